@@ -1,0 +1,36 @@
+//! Paths as people write them.
+
+use std::path::PathBuf;
+
+use laneway_core::environment::Vars;
+
+/// The user's home directory, as `env` has it.
+pub fn user_home(env: &Vars) -> Option<PathBuf> {
+    env.get("HOME").or_else(|| env.get("USERPROFILE")).map(PathBuf::from).or_else(std::env::home_dir)
+}
+
+/// Expands `~`, `$VAR`, `${VAR}` and `%VAR%`. A variable that is not set stays as it is written.
+pub fn expand(path: &str, env: &Vars) -> PathBuf {
+    let mut unix_style = String::new();
+    let mut rest = path;
+    while let Some((before, after)) = rest.split_once('%') {
+        let known = after.split_once('%').filter(|(name, _)| env.get(name).is_some());
+        unix_style += before;
+        unix_style += known.and_then(|(name, _)| env.get(name)).unwrap_or("%");
+        rest = known.map_or(after, |(_, after)| after);
+    }
+    unix_style += rest;
+    let home = || user_home(env).map(|home| home.to_string_lossy().into_owned());
+    shellexpand::full_with_context_no_errors(&unix_style, home, |name| env.get(name)).into_owned().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_variable_expands() {
+        let env = Vars::from_iter([("HOME", "/home/u"), ("A", "x")]);
+        assert_eq!(expand("~/$A/${A}y/%A%/100%/%B%/$B", &env), PathBuf::from("/home/u/x/xy/x/100%/%B%/$B"));
+    }
+}

@@ -1,0 +1,1 @@
+//! Laneway's supervisor as hosts see it.

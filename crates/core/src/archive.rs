@@ -1,0 +1,215 @@
+//! The whole store as JSON Lines: a header, then one record a line. Indexes are rebuilt on import.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{
+    Error, Failure, FailureKind, Job, JobId, ProductId, Status, StoreError, Timestamp,
+    environment::Environment,
+    job::TextKind,
+    notice::Notice,
+    ports::Direction,
+    quota::Reading,
+    records::{Batch, Records, tally_key, thread_key},
+    stats::Tally,
+    thread::Thread,
+};
+
+/// The version of these lines.
+const FORMAT: u32 = 1;
+/// The kinds of record, in the order in which they are written.
+const PREFIXES: [&str; 6] = ["env/", "job/", "thread/", "inbox/", "quota/", "tally/"];
+/// A page ends after this many records, or once it has this many bytes.
+const PAGE: (usize, usize) = (500, 4 << 20);
+
+/// One line.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Line {
+    Laneway { format: u32 },
+    Environment(Environment),
+    Job { record: Box<Job>, texts: BTreeMap<TextKind, String> },
+    Thread { key: String, record: Thread },
+    Notice(Notice),
+    Quota { product: ProductId, reading: Reading },
+    Tally(Tally),
+}
+
+/// A part of an export.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Page {
+    /// Lines of JSON.
+    pub lines: Vec<String>,
+    /// Where the next page starts, if there is one.
+    pub next: Option<String>,
+}
+
+/// What became of one imported line.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Imported {
+    /// Its record is now in the store.
+    Added,
+    /// The store had it already, or it holds no record.
+    Skipped,
+    /// It was left out, for this reason.
+    Refused(String),
+}
+
+/// The page that follows the place `after`, or the first.
+pub fn export(records: &Records, after: Option<&str>) -> Result<Page, Error> {
+    let mut page = Page::default();
+    let mut bytes = 0;
+    if after.is_none() {
+        page.lines.push(encode(&Line::Laneway { format: FORMAT })?);
+    }
+    for prefix in
+        PREFIXES.into_iter().skip_while(|prefix| after.is_some_and(|after| !after.starts_with(prefix)))
+    {
+        let mut from = after.filter(|after| after.starts_with(prefix)).map(str::to_owned);
+        while let Some((key, line)) = next_line(records, prefix, from.as_deref())? {
+            let line = encode(&line)?;
+            bytes += line.len();
+            page.lines.push(line);
+            if page.lines.len() >= PAGE.0 || bytes >= PAGE.1 {
+                return Ok(Page { next: Some(key), ..page });
+            }
+            from = Some(key);
+        }
+    }
+    Ok(page)
+}
+
+fn next_line(
+    records: &Records,
+    prefix: &str,
+    from: Option<&str>,
+) -> Result<Option<(String, Line)>, StoreError> {
+    fn next<T: DeserializeOwned>(
+        (records, prefix, from): (&Records, &str, Option<&str>),
+        line: impl FnOnce(&str, T) -> Result<Line, StoreError>,
+    ) -> Result<Option<(String, Line)>, StoreError> {
+        let found = records.page(prefix, from, Direction::Forward, 1)?.pop();
+        found.map(|(key, record)| line(&key[prefix.len()..], record).map(|line| (key, line))).transpose()
+    }
+    let place = (records, prefix, from);
+    match prefix {
+        "env/" => next(place, |_, environment| Ok(Line::Environment(environment))),
+        "job/" => next(place, |_, job: Job| {
+            let mut texts = BTreeMap::new();
+            for kind in
+                TextKind::ALL.into_iter().filter(|kind| job.text(*kind).is_some_and(|text| !text.is_whole()))
+            {
+                texts.extend(records.text(&job, kind)?.map(|text| (kind, text)));
+            }
+            Ok(Line::Job { record: job.into(), texts })
+        }),
+        "thread/" => next(place, |key, record| Ok(Line::Thread { key: key.to_owned(), record })),
+        "inbox/" => next(place, |_, notice| Ok(Line::Notice(notice))),
+        "quota/" => next(place, |key, reading| match key.parse() {
+            Ok(product) => Ok(Line::Quota { product, reading }),
+            Err(error) => Err(StoreError::Damaged { key: key.to_owned(), reason: format!("{error}") }),
+        }),
+        _ => next(place, |_, tally| Ok(Line::Tally(tally))),
+    }
+}
+
+fn encode(line: &Line) -> Result<String, StoreError> {
+    serde_json::to_string(line).map_err(|error| StoreError::Unavailable(error.to_string()))
+}
+
+/// Adds the records in `lines` to `batch`, and says what became of each. Nothing that the store has is
+/// replaced, so an import is safe to repeat.
+pub fn import(
+    records: &Records,
+    batch: &mut Batch,
+    lines: &[String],
+    now: Timestamp,
+) -> Result<Vec<Imported>, Error> {
+    let mut importer = Importer { records, batch, now, added: BTreeMap::new() };
+    let one = |line: &String| match line.trim_start_matches('\u{feff}').trim() {
+        "" => Ok(Imported::Skipped),
+        line => match serde_json::from_str(line) {
+            Ok(line) => importer.add(line),
+            Err(error) => {
+                Ok(Imported::Refused(format!("this is not a line from `laneway export` ({error})")))
+            }
+        },
+    };
+    lines.iter().map(one).collect()
+}
+
+struct Importer<'a> {
+    records: &'a Records,
+    batch: &'a mut Batch,
+    now: Timestamp,
+    /// The submission behind each job in the batch.
+    added: BTreeMap<JobId, String>,
+}
+
+impl Importer<'_> {
+    fn add(&mut self, line: Line) -> Result<Imported, Error> {
+        let is_new = match line {
+            Line::Laneway { format: ..=FORMAT } => false,
+            Line::Laneway { format } => return Err(StoreError::Newer { found: format.to_string() }.into()),
+            Line::Job { record, texts } => return Ok(self.add_job(*record, &texts)?),
+            Line::Environment(record) => {
+                self.add_if_absent(format!("env/{}", record.fingerprint()), &record)?
+            }
+            Line::Thread { key, record } => self.add_if_absent(thread_key(&key), &record)?,
+            Line::Quota { product, reading } => self.add_if_absent(format!("quota/{product}"), &reading)?,
+            Line::Tally(tally) => self.add_if_absent(tally_key(&tally), &tally)?,
+            // Under its id this store may have another job, which the notice is not about.
+            Line::Notice(notice)
+                if self.request_of(notice.job)?.is_some_and(|id| notice.id.ends_with(&id)) =>
+            {
+                self.add_if_absent(crate::records::notice_key(&notice), &notice)?
+            }
+            Line::Notice(_) => false,
+        };
+        Ok(if is_new { Imported::Added } else { Imported::Skipped })
+    }
+
+    fn add_job(&mut self, mut job: Job, texts: &BTreeMap<TextKind, String>) -> Result<Imported, StoreError> {
+        let id = job.id;
+        match self.request_of(id)? {
+            Some(request) if request == job.order.request => return Ok(Imported::Skipped),
+            Some(_) => {
+                return Ok(Imported::Refused(format!("{id} is another job here; import into a new home")));
+            }
+            None => {}
+        }
+        let is_cut = |kind: &TextKind| job.text(*kind).is_some_and(|text| !text.is_whole());
+        if let Some(kind) = TextKind::ALL.into_iter().filter(is_cut).find(|kind| !texts.contains_key(kind)) {
+            return Ok(Imported::Refused(format!("the {kind} of {id} is missing from its line")));
+        }
+        // The home that it came from may still run it.
+        if !job.has_ended() {
+            let message = "it was unfinished when it was exported; resume it if it did not finish there";
+            job.give_up(Failure::new(FailureKind::Interrupted, message), Status::Retryable, self.now);
+        }
+        for (kind, text) in texts {
+            self.batch.put_text(id, *kind, text);
+        }
+        self.batch.put_job(None, &job);
+        self.added.insert(id, job.order.request);
+        Ok(Imported::Added)
+    }
+
+    fn request_of(&self, id: JobId) -> Result<Option<String>, StoreError> {
+        Ok(self.records.job(id)?.map(|job| job.order.request).or_else(|| self.added.get(&id).cloned()))
+    }
+
+    fn add_if_absent<T: Serialize + DeserializeOwned>(
+        &mut self,
+        key: String,
+        record: &T,
+    ) -> Result<bool, StoreError> {
+        let is_absent = self.records.get::<T>(&key)?.is_none();
+        if is_absent {
+            self.batch.put(key, record);
+        }
+        Ok(is_absent)
+    }
+}

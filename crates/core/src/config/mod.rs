@@ -1,0 +1,237 @@
+//! The user's settings, checked. A [`Config`] exists only if its file had no mistakes.
+
+mod edit;
+mod parse;
+mod reader;
+pub mod recipe;
+#[cfg(test)]
+mod tests;
+
+use std::{fmt, path::PathBuf, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+pub use self::edit::{LaneChange, LaneEdit};
+use self::recipe::Recipe;
+use crate::{Authority, Error, LaneId, ProductId, driver::Tuning, environment::Vars};
+
+/// Everything in `config.json`, with defaults for what it leaves out.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Config {
+    /// The file, which need not exist.
+    pub path: PathBuf,
+    /// Where lanes have their directories, as written.
+    pub workspace_root: String,
+    /// The deadline of a job that names none.
+    pub default_timeout: Option<Duration>,
+    /// Whether a session is told when its job ends.
+    pub notify_on_completion: bool,
+    /// How much of its attachments a packet inlines.
+    pub inline: InlineLimits,
+    /// Which sessions get the tools.
+    pub scope: Scope,
+    /// The gate's threshold, or `None` with the gate switched off.
+    pub warn_at_percent: Option<f64>,
+    /// Times and counts that keep workers in bounds.
+    pub limits: Limits,
+    /// Built-in products, then the embedder's, then recipes.
+    pub products: Vec<Product>,
+    /// The declared lanes, or else one for each product.
+    pub lanes: Vec<Lane>,
+    /// Whether the file declares lanes.
+    pub declares_lanes: bool,
+}
+
+/// How much of its attachments a packet inlines.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct InlineLimits {
+    /// From the start of one file.
+    pub file_bytes: usize,
+    /// From all files and logs together.
+    pub total_bytes: usize,
+    /// From the end of one log.
+    pub log_lines: usize,
+}
+
+/// Which of a host's sessions get the tools.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Scope {
+    /// All, none, or all but the excluded.
+    pub mode: ScopeMode,
+    /// Agent presets to leave out.
+    pub exclude_presets: Vec<String>,
+    /// Working directories to leave out.
+    pub exclude_workspaces: Vec<String>,
+    /// Sessions to leave out.
+    pub exclude_session_ids: Vec<String>,
+}
+
+/// The ways to choose sessions.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum ScopeMode {
+    /// Every session that is not excluded.
+    #[default]
+    PerSession,
+    /// Every session.
+    Global,
+    /// None.
+    Off,
+}
+
+/// Times and counts that keep workers in bounds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limits {
+    /// How long a streaming worker may stay silent.
+    pub silence: Option<Duration>,
+    /// How long an idle worker, or an idle daemon, stays.
+    pub warm_for: Duration,
+    /// How many idle workers stay.
+    pub warm_workers: usize,
+    /// The pause before a first retry. Each later one is four times the last.
+    pub retry_delay: Duration,
+    /// How long the log of a finished job is kept.
+    pub log_retention: Option<Duration>,
+}
+
+/// An agent CLI, and how to run it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Product {
+    /// Its name in the config.
+    pub id: ProductId,
+    /// Its name for people.
+    pub label: String,
+    /// The name of its tool.
+    pub tool: String,
+    /// Which driver speaks to it.
+    pub protocol: Protocol,
+    /// Whether it takes jobs.
+    pub enabled: bool,
+    /// The program to run, instead of searching for one.
+    pub cli_path: Option<String>,
+    /// Arguments to add to its command line.
+    pub extra_args: Vec<String>,
+    /// What its jobs may change, unless a person says otherwise.
+    pub authority: Authority,
+    /// Secrets that its workers do get.
+    pub pass_env: Vec<String>,
+    /// Variables to set for its workers.
+    pub env: Vars,
+    /// How many of its jobs run at once, over all lanes.
+    pub max_concurrent: usize,
+}
+
+/// How a product is spoken to.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Protocol {
+    /// Claude Code's stream-json.
+    Claude,
+    /// Codex's app-server.
+    Codex,
+    /// One process for each turn, as a recipe describes.
+    Command(Box<Recipe>),
+    /// A driver that the embedder supplies.
+    Custom,
+    /// Not at all: its recipe is switched off, or has these mistakes.
+    Skipped(Vec<Mistake>),
+}
+
+/// A product, model and role with a lasting thread.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Lane {
+    /// Its name.
+    pub id: LaneId,
+    /// The product that works in it.
+    pub product: ProductId,
+    /// What it is for. Its worker is told, and so are models that choose a lane.
+    pub role: Option<String>,
+    /// Model, effort and speed.
+    pub tuning: Tuning,
+}
+
+/// One thing that is wrong in the config.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mistake {
+    /// Where, such as `lanes[1].worker`.
+    pub path: String,
+    /// The rule that it breaks.
+    pub rule: String,
+}
+
+/// All that is wrong in a config file.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{} needs fixing:{}", path.display(), mistakes.iter().map(|m| format!("\n  {m}")).collect::<String>())]
+pub struct ConfigError {
+    /// The file.
+    pub path: PathBuf,
+    /// At least one.
+    pub mistakes: Vec<Mistake>,
+}
+
+impl Config {
+    /// A product by its id.
+    pub fn product(&self, id: &ProductId) -> Option<&Product> {
+        self.products.iter().find(|product| product.id == *id)
+    }
+
+    /// A product by what a user typed.
+    pub fn find_product(&self, name: &str) -> Result<&Product, Error> {
+        name.parse().ok().and_then(|id| self.product(&id)).ok_or_else(|| Error::UnknownProduct {
+            name: name.to_owned(),
+            known: self.products.iter().map(|product| product.id.clone()).collect(),
+        })
+    }
+
+    /// A lane by what a user typed.
+    pub fn find_lane(&self, name: &str) -> Result<&Lane, Error> {
+        let id = name.parse::<LaneId>().ok();
+        self.lanes.iter().find(|lane| Some(&lane.id) == id.as_ref()).ok_or_else(|| Error::UnknownLane {
+            name: name.to_owned(),
+            known: self.lanes.iter().map(|lane| lane.id.clone()).collect(),
+            config: self.path.clone(),
+        })
+    }
+
+    /// What is wrong with `product`'s recipe. Such a mistake stops that product alone.
+    pub fn mistakes_in(&self, product: &Product) -> Option<ConfigError> {
+        let Protocol::Skipped(mistakes) = &product.protocol else { return None };
+        (!mistakes.is_empty()).then(|| ConfigError { path: self.path.clone(), mistakes: mistakes.clone() })
+    }
+}
+
+impl Product {
+    /// A product with default settings.
+    pub fn new(id: ProductId, protocol: Protocol) -> Self {
+        // Many workers of one subscription refresh one login at once, and trip its rate limits.
+        let max_concurrent = if matches!(protocol, Protocol::Claude | Protocol::Codex) { 4 } else { 16 };
+        Self {
+            label: id.to_string(),
+            tool: format!("delegate_{}", id.as_str().replace('-', "_")),
+            id,
+            protocol,
+            enabled: true,
+            cli_path: None,
+            extra_args: Vec::new(),
+            authority: Authority::default(),
+            pass_env: Vec::new(),
+            env: Vars::default(),
+            max_concurrent,
+        }
+    }
+
+    /// Claude Code, with default settings.
+    pub fn claude() -> Self {
+        Self { label: "Claude Code".into(), ..Self::new(ProductId::built_in("claude"), Protocol::Claude) }
+    }
+
+    /// Codex, with default settings.
+    pub fn codex() -> Self {
+        Self { label: "Codex".into(), ..Self::new(ProductId::built_in("gpt"), Protocol::Codex) }
+    }
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.path.is_empty() { f.write_str(&self.rule) } else { write!(f, "{}: {}", self.path, self.rule) }
+    }
+}

@@ -1,0 +1,214 @@
+//! From the file's JSON to a [`Config`]. The defaults are here.
+
+use std::{collections::HashSet, path::Path, time::Duration};
+
+use serde_json::Value;
+
+use super::{
+    Config, ConfigError, InlineLimits, Lane, Limits, Product, Protocol, Scope, ScopeMode,
+    reader::{Mistakes, Node},
+    recipe,
+};
+use crate::{
+    Authority, ProductId,
+    driver::{Tuning, is_plain_value},
+    limits, text,
+};
+
+/// Antigravity's id. Its settings are accepted, but it has no driver.
+pub(super) const RESERVED: &str = "google";
+
+const MINUTE: f64 = 60.0;
+const DAY: f64 = 86_400.0;
+
+impl Config {
+    /// Checks the contents of the file at `path`. `Value::Null` stands for no file, and `custom` names the
+    /// products whose drivers an embedder supplies.
+    pub fn parse(path: &Path, json: &Value, custom: &[ProductId]) -> Result<Self, ConfigError> {
+        let mistakes = Mistakes::default();
+        let root = Node::root(json, &mistakes);
+        root.only(&[
+            "$schema",
+            "workspaceRoot",
+            "defaultTimeoutMinutes",
+            "notifyOnCompletion",
+            "maxInlineFileBytes",
+            "maxTotalInlineBytes",
+            "logTailLines",
+            "scope",
+            "workers",
+            "lanes",
+            "quota",
+            "limits",
+            "products",
+            "supa",
+        ]);
+        let products = products(&root, custom);
+        let declared = lanes(&root.get("lanes"), &products);
+        let config = Self {
+            path: path.to_owned(),
+            workspace_root: root.get("workspaceRoot").text().unwrap_or_else(|| "~/.dsh/workers".into()),
+            default_timeout: unless_zero(duration(&root.get("defaultTimeoutMinutes"), MINUTE, 0.0)),
+            notify_on_completion: root.get("notifyOnCompletion").flag().unwrap_or(true),
+            inline: InlineLimits {
+                file_bytes: root.get("maxInlineFileBytes").count(0..=limits::TASK_BYTES).unwrap_or(65_536),
+                total_bytes: root.get("maxTotalInlineBytes").count(0..=limits::TASK_BYTES).unwrap_or(524_288),
+                log_lines: root.get("logTailLines").count(1..=1_000_000).unwrap_or(200),
+            },
+            scope: scope(&root.get("scope")),
+            warn_at_percent: threshold(&root.get("quota")),
+            limits: worker_limits(&root.get("limits")),
+            declares_lanes: !declared.is_empty(),
+            lanes: if declared.is_empty() { products.iter().map(own_lane).collect() } else { declared },
+            products,
+        };
+        let mut mistakes = mistakes.into_inner();
+        if mistakes.is_empty() {
+            return Ok(config);
+        }
+        mistakes
+            .extend(config.products.iter().filter_map(|p| config.mistakes_in(p)).flat_map(|e| e.mistakes));
+        Err(ConfigError { path: config.path, mistakes })
+    }
+}
+
+fn duration(node: &Node, unit_seconds: f64, default: f64) -> Duration {
+    Duration::from_secs_f64(node.number(0.0..=1_000_000.0).unwrap_or(default) * unit_seconds)
+}
+
+fn unless_zero(duration: Duration) -> Option<Duration> {
+    (!duration.is_zero()).then_some(duration)
+}
+
+fn scope(node: &Node) -> Scope {
+    node.only(&["mode", "excludePresets", "excludeWorkspaces", "excludeSessionIds"]);
+    let modes =
+        [("per-session", ScopeMode::PerSession), ("global", ScopeMode::Global), ("off", ScopeMode::Off)];
+    Scope {
+        mode: node.get("mode").choice(&modes).unwrap_or_default(),
+        exclude_presets: node.get("excludePresets").words(),
+        exclude_workspaces: node.get("excludeWorkspaces").words(),
+        exclude_session_ids: node.get("excludeSessionIds").words(),
+    }
+}
+
+fn threshold(node: &Node) -> Option<f64> {
+    node.only(&["enabled", "warnAtPercent"]);
+    let percent = node.get("warnAtPercent").number(1.0..=100.0).unwrap_or(90.0);
+    node.get("enabled").flag().unwrap_or(true).then_some(percent)
+}
+
+fn worker_limits(node: &Node) -> Limits {
+    node.only(&["silenceMinutes", "warmMinutes", "warmWorkers", "retrySeconds", "logRetentionDays"]);
+    Limits {
+        silence: unless_zero(duration(&node.get("silenceMinutes"), MINUTE, 30.0)),
+        warm_for: duration(&node.get("warmMinutes"), MINUTE, 10.0),
+        warm_workers: node.get("warmWorkers").count(0..=10_000).unwrap_or(16),
+        retry_delay: duration(&node.get("retrySeconds"), 1.0, 5.0),
+        log_retention: unless_zero(duration(&node.get("logRetentionDays"), DAY, 30.0)),
+    }
+}
+
+fn products(root: &Node, custom: &[ProductId]) -> Vec<Product> {
+    let mut products = vec![Product::claude(), Product::codex()];
+    products.retain(|product| !custom.contains(&product.id));
+    products.extend(custom.iter().map(|id| Product::new(id.clone(), Protocol::Custom)));
+    for (name, node) in root.get("products").members() {
+        products.extend(recipe::product(name, &node, &products));
+    }
+    for (name, node) in root.get("workers").members() {
+        match products.iter_mut().find(|product| product.id.as_str().eq_ignore_ascii_case(name)) {
+            Some(product) => settings(&node, product),
+            None if name == RESERVED => {}
+            None => node.mistake(no_such_product(name, &products)),
+        }
+    }
+    products
+}
+
+fn no_such_product(name: &str, products: &[Product]) -> String {
+    let known = text::listed(products.iter().map(|product| &product.id));
+    format!("`{name}` is not a product; use one of {known}, or describe it under `products`")
+}
+
+fn settings(node: &Node, product: &mut Product) {
+    use Authority::{Full, ReadOnly, Workspace};
+
+    node.only(&[
+        "enabled",
+        "cliPath",
+        "extraArgs",
+        "authority",
+        "permissionMode",
+        "sandboxMode",
+        "approvalPolicy",
+        "passEnv",
+        "env",
+        "maxConcurrent",
+    ]);
+    product.enabled &= node.get("enabled").flag().unwrap_or(true);
+    product.cli_path = node.get("cliPath").text();
+    product.extra_args = node.get("extraArgs").words();
+    product.pass_env = node.get("passEnv").words();
+    product.max_concurrent = node.get("maxConcurrent").count(1..=10_000).unwrap_or(product.max_concurrent);
+    for (name, value) in node.get("env").members() {
+        if name.is_empty() || name.contains(['=', '\0']) {
+            value.mistake("is not a variable's name");
+        }
+        product.env.0.extend(value.required().word().map(|value| (name.to_owned(), value)));
+    }
+
+    // Claude's stricter modes refuse every write when nobody is there to ask.
+    let permission_modes = [
+        ("acceptEdits", Workspace),
+        ("auto", Workspace),
+        ("bypassPermissions", Full),
+        ("default", ReadOnly),
+        ("dontAsk", ReadOnly),
+        ("manual", ReadOnly),
+        ("plan", ReadOnly),
+    ];
+    let sandbox_modes =
+        [("read-only", ReadOnly), ("workspace-write", Workspace), ("danger-full-access", Full)];
+    let levels = [
+        node.get("authority").choice(&Authority::NAMES),
+        node.get("permissionMode").choice(&permission_modes),
+        node.get("sandboxMode").choice(&sandbox_modes),
+    ];
+    let mut levels = levels.into_iter().flatten();
+    product.authority = levels.next().unwrap_or_default();
+    if levels.any(|level| level != product.authority) {
+        node.mistake("`authority`, `permissionMode` and `sandboxMode` disagree; keep one of them");
+    }
+}
+
+fn lanes(node: &Node, products: &[Product]) -> Vec<Lane> {
+    let mut seen = HashSet::new();
+    let lane = |node: &Node| {
+        node.required().only(&["id", "worker", "role", "model", "effort", "speed"]);
+        let id: Option<crate::LaneId> = node.get("id").required().parsed();
+        if let Some(id) = id.as_ref().filter(|id| !seen.insert((*id).clone())) {
+            node.get("id").mistake(format!("`{id}` is already a lane; give each lane its own id"));
+        }
+        let product: Option<ProductId> = node.get("worker").required().parsed();
+        if let Some(id) = product.as_ref().filter(|id| products.iter().all(|product| product.id != **id)) {
+            node.get("worker").mistake(no_such_product(id.as_str(), products));
+        }
+        let [model, effort, speed] = ["model", "effort", "speed"].map(|key| plain_value(&node.get(key)));
+        let role = node.get("role").text();
+        Some(Lane { id: id?, product: product?, role, tuning: Tuning { model, effort, speed } })
+    };
+    node.items().iter().filter_map(lane).collect()
+}
+
+fn plain_value(node: &Node) -> Option<String> {
+    let value = node.text()?;
+    if !is_plain_value(&value) {
+        node.mistake("must be one short line that does not start with `-`");
+    }
+    Some(value)
+}
+
+fn own_lane(product: &Product) -> Lane {
+    Lane { id: product.id.lane(), product: product.id.clone(), role: None, tuning: Tuning::default() }
+}

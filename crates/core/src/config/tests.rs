@@ -1,0 +1,129 @@
+use std::{path::Path, time::Duration};
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{JobId, driver::Turn};
+
+fn parse(json: &Value) -> Result<Config, ConfigError> {
+    Config::parse(Path::new("config.json"), json, &[])
+}
+
+fn paths(error: &ConfigError) -> Vec<&str> {
+    let mut paths: Vec<_> = error.mistakes.iter().map(|mistake| mistake.path.as_str()).collect();
+    paths.sort_unstable();
+    paths
+}
+
+fn with_recipe(recipe: Value) -> (Config, Product) {
+    let config = parse(&json!({ "products": { "fig": recipe } })).unwrap();
+    let product = config.find_product("fig").unwrap().clone();
+    (config, product)
+}
+
+fn command_line(args: Value, edit: impl FnOnce(&mut Turn)) -> Vec<String> {
+    let (_, product) = with_recipe(json!({ "bin": { "names": ["fig"] }, "stdin": true, "args": args }));
+    let Protocol::Command(recipe) = product.protocol else { panic!("{:?}", product.protocol) };
+    let mut turn = Turn {
+        job: JobId(1),
+        prompt: String::new(),
+        prompt_file: "/p.md".into(),
+        cwd: "/w".into(),
+        out_dir: "/o".into(),
+        thread: None,
+        tuning: Tuning::default(),
+        images: Vec::new(),
+        timeout: None,
+    };
+    edit(&mut turn);
+    recipe.command_line(&turn)
+}
+
+#[test]
+fn no_file_gives_each_product_a_confined_lane() {
+    let config = parse(&Value::Null).unwrap();
+    assert_eq!(config.lanes.iter().map(|lane| lane.id.as_str()).collect::<Vec<_>>(), ["claude", "gpt"]);
+    assert!(config.products.iter().all(|product| product.authority == Authority::Workspace));
+    assert_eq!(config.warn_at_percent, Some(90.0));
+}
+
+#[test]
+fn every_mistake_is_reported_at_once() {
+    let error = parse(&json!({
+        "_note": "ignored",
+        "Scope": {},
+        "logTailLines": "200",
+        "quota": { "warnAtPercent": 150 },
+        "workers": { "gpt": { "sandboxMode": "yolo" }, "nope": {} },
+        "lanes": [{ "id": "a", "worker": "gpt" }, { "id": "A", "worker": "nope", "model": "--yolo" }],
+        "products": { "fig": { "stdin": true } },
+    }))
+    .unwrap_err();
+    let expected = [
+        "Scope",
+        "lanes[1].id",
+        "lanes[1].model",
+        "lanes[1].worker",
+        "logTailLines",
+        "products.fig.bin",
+        "quota.warnAtPercent",
+        "workers.gpt.sandboxMode",
+        "workers.nope",
+    ];
+    assert_eq!(paths(&error), expected);
+    assert!(error.to_string().contains("Scope: is not a setting; did you mean `scope`?"), "{error}");
+}
+
+#[test]
+fn the_vendors_modes_map_to_authority() {
+    let workers =
+        json!({ "claude": { "permissionMode": "plan" }, "gpt": { "sandboxMode": "Danger-Full-Access" } });
+    let config = parse(&json!({ "workers": workers })).unwrap();
+    let levels: Vec<_> = config.products.iter().map(|product| product.authority).collect();
+    assert_eq!(levels, [Authority::ReadOnly, Authority::Full]);
+}
+
+#[test]
+fn a_bad_recipe_stops_only_its_product() {
+    let (config, product) = with_recipe(json!({
+        "tool": "worker_config",
+        "bin": { "names": ["/bin/fig"] },
+        "args": { "base": ["{model}"], "resume": [], "speed": ["{image}"], "other": 1 },
+        "output": { "sessionPattern": "(?:id)" },
+    }));
+    let fields =
+        ["args", "args.base", "args.resume", "args.speed", "bin.names", "output.sessionPattern", "tool"];
+    assert_eq!(
+        paths(&config.mistakes_in(&product).unwrap()),
+        fields.map(|field| format!("products.fig.{field}"))
+    );
+}
+
+#[test]
+fn a_recipe_that_is_switched_off_is_not_checked() {
+    let (config, product) = with_recipe(json!({ "enabled": false, "bin": 7 }));
+    assert_eq!((product.enabled, config.mistakes_in(&product)), (false, None));
+}
+
+#[test]
+fn sections_come_in_order_and_drop_whole() {
+    let args = json!({
+        "extra": ["--json", 2, "{\"a\":{}}"],
+        "images": ["--img{index}", "{image}"],
+        "effort": ["--think"],
+        "model": ["--model={model}"],
+        "resume": ["--continue"],
+        "cwd": ["--limit", "{timeout}m"],
+        "base": ["run"],
+    });
+    assert_eq!(command_line(args.clone(), |_| {}), ["run", "--json", "2", "{\"a\":{}}"]);
+    let full = command_line(args, |turn| {
+        turn.thread = Some("t".into());
+        turn.tuning = Tuning { model: Some("{cwd}".into()), effort: Some("high".into()), speed: None };
+        turn.images = vec!["a.png".into(), "b.png".into()];
+        turn.timeout = Some(Duration::from_secs(90));
+    });
+    let expected =
+        "run --limit 2m --continue --model={cwd} --think --img0 a.png --img1 b.png --json 2 {\"a\":{}}";
+    assert_eq!(full.join(" "), expected);
+}

@@ -1,0 +1,177 @@
+//! The port that a product implements: take a prompt, work, and say what happened.
+//!
+//! A keeper drives it, and takes care of deadlines, the log, artifacts and recovery.
+
+use std::{path::PathBuf, time::Duration};
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::{Authority, Event, Failure, JobId, config::Product, environment::Vars};
+
+/// The code for one product.
+pub trait Driver: Send + Sync {
+    /// A worker for one lane. It is used for turn after turn, for as long as `launch` stays the same.
+    fn worker(&self, launch: &Launch) -> Box<dyn Worker>;
+}
+
+/// Runs one turn at a time. Dropping it must end whatever it started.
+#[async_trait]
+pub trait Worker: Send {
+    /// What it can do besides answering.
+    fn abilities(&self) -> Abilities {
+        Abilities::default()
+    }
+
+    /// Gets ready without asking the model anything. A quota reading that is emitted here can still
+    /// keep the prompt from being sent.
+    async fn prepare(&mut self, _turn: &Turn, _link: &dyn Link) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Sends the prompt and follows the turn to its end.
+    async fn run(&mut self, turn: &Turn, link: &dyn Link) -> Outcome;
+
+    /// Ends an idle worker in good order. It is dropped afterwards, or after a short grace.
+    async fn retire(&mut self) {}
+}
+
+/// What a worker can do besides answering.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Abilities {
+    /// It reports all that it does as it goes. So long silence means that it is stuck, and a turn without
+    /// events did no work.
+    pub streams: bool,
+    /// It acts on [`Control::Steer`].
+    pub steers: bool,
+    /// It acts on [`Control::Interrupt`]. Any other worker is dropped instead.
+    pub interrupts: bool,
+}
+
+/// A worker's line to its keeper during a turn.
+#[async_trait]
+pub trait Link: Send + Sync {
+    /// Logs an event.
+    fn emit(&self, event: Event);
+
+    /// Notes a sign of life that is not worth logging.
+    fn heartbeat(&self);
+
+    /// The next order for this turn. Safe to use in `select!`.
+    async fn control(&self) -> Control;
+}
+
+/// An order for a running turn.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Control {
+    /// Give the model this message too. The sender is told that it arrived, so the turn must not end
+    /// without it.
+    Steer(String),
+    /// Stop the turn and its commands, keep the thread, and return with a failure of any kind.
+    Interrupt,
+}
+
+/// What a worker is started with. A change in any of it replaces the worker.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The product's settings.
+    pub product: Product,
+    /// The worker's whole environment.
+    pub env: Vars,
+    /// What it may change.
+    pub authority: Authority,
+}
+
+impl Launch {
+    /// A launch from its parts.
+    pub fn new(product: Product, env: Vars, authority: Authority) -> Self {
+        Self { product, env, authority }
+    }
+}
+
+/// One prompt, with every setting that applies to it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    /// The job that it belongs to.
+    pub job: JobId,
+    /// What to send.
+    pub prompt: String,
+    /// A file that holds the prompt, for a product that cannot take it on stdin.
+    pub prompt_file: PathBuf,
+    /// The directory to work in.
+    pub cwd: PathBuf,
+    /// Where deliverables go: `<lane directory>/jobs/<job>/out`.
+    pub out_dir: PathBuf,
+    /// The thread to continue, or `None` to start one.
+    pub thread: Option<String>,
+    /// Model, effort and speed.
+    pub tuning: Tuning,
+    /// Images to attach.
+    pub images: Vec<PathBuf>,
+    /// How long the turn may take. The keeper enforces it.
+    pub timeout: Option<Duration>,
+}
+
+/// Model, effort and speed, in the product's own words. `None` leaves the choice to the product.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tuning {
+    /// A model's name or alias.
+    pub model: Option<String>,
+    /// A reasoning effort, such as `high`.
+    pub effort: Option<String>,
+    /// A service tier, such as `fast`.
+    pub speed: Option<String>,
+}
+
+impl Tuning {
+    /// These choices, with the gaps filled from `other`.
+    #[must_use]
+    pub fn or(&self, other: &Self) -> Self {
+        let pick = |own: &Option<String>, other: &Option<String>| own.as_ref().or(other.as_ref()).cloned();
+        Self {
+            model: pick(&self.model, &other.model),
+            effort: pick(&self.effort, &other.effort),
+            speed: pick(&self.speed, &other.speed),
+        }
+    }
+
+    /// Each choice under its name.
+    pub fn fields(&self) -> [(&'static str, &Option<String>); 3] {
+        [("model", &self.model), ("effort", &self.effort), ("speed", &self.speed)]
+    }
+}
+
+/// Whether `value` can go on a command line as a model, effort, speed or thread id without being taken
+/// for an option.
+pub fn is_plain_value(value: &str) -> bool {
+    (1..=crate::limits::NAME_BYTES).contains(&value.len())
+        && !value.starts_with('-')
+        && !value.contains(char::is_control)
+}
+
+/// How a turn ended.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Outcome {
+    /// The final answer, or as much of one as there is. A blank one counts as a failure.
+    pub answer: String,
+    /// Why the turn failed, if it did.
+    pub failure: Option<Failure>,
+    /// How the worker's process exited, if it did.
+    pub exit_code: Option<i32>,
+    /// The end of its stderr.
+    pub stderr: String,
+}
+
+impl Outcome {
+    /// A turn that ended well.
+    pub fn answer(answer: impl Into<String>) -> Self {
+        Self { answer: answer.into(), ..Self::default() }
+    }
+}
+
+impl From<Failure> for Outcome {
+    fn from(failure: Failure) -> Self {
+        Self { failure: Some(failure), ..Self::default() }
+    }
+}

@@ -1,0 +1,193 @@
+//! Which of a host's environment variables a worker gets.
+//!
+//! An inherited API key would turn a subscription into a metered bill, and another agent's session
+//! variables would let the worker speak as that agent. Both are withheld.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    config::{Product, Protocol},
+    id::fingerprint,
+};
+
+/// Environment variables. `Debug` shows their names only.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Vars(pub BTreeMap<String, String>);
+
+/// The part of a host's environment that a job keeps. It holds no secret, so it may be stored.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Environment {
+    /// The ordinary variables.
+    pub vars: Vars,
+    /// The names of the secrets that the worker gets as well.
+    pub secrets: Vec<String>,
+}
+
+/// A secret's name has one of these as a word, or at the end of one (`PGPASSWORD`, `AUTHTOKEN`).
+const SECRET_ENDINGS: [&str; 9] =
+    ["APIKEY", "TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS"];
+/// Or one of these as a whole word.
+const SECRET_WORDS: [&str; 10] =
+    ["KEY", "KEYS", "AUTH", "PASS", "PWD", "PAT", "COOKIE", "DSN", "JWT", "HEADERS"];
+/// Names that tie a process to another agent's session start like this.
+const SESSION_PREFIXES: [&str; 14] = [
+    "CLAUDECODE",
+    "CLAUDE_CODE_CHILD",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_MESSAGING",
+    "CLAUDE_CODE_SESSION",
+    "CLAUDE_CODE_SSE_PORT",
+    "CLAUDE_PID",
+    "CODEX_SANDBOX",
+    "CODEX_SESSION",
+    "CODEX_THREAD",
+    "DSH_SESSION",
+    "DSH_SHELL",
+    "DSH_WEB_URL",
+    "LANEWAY_WORKER",
+];
+/// These differ from call to call, and would replace a warm worker for nothing.
+const VOLATILE: [&str; 6] = ["_", "PWD", "OLDPWD", "SHLVL", "LINES", "COLUMNS"];
+
+impl Environment {
+    /// Splits a host's variables into what a job of `product` stores, and the secrets that it needs.
+    pub fn split(host: &Vars, product: &Product) -> (Self, Vars) {
+        let (mut kept, mut secrets) = (Self::default(), Vars::default());
+        for (name, value) in host.0.iter().filter(|(name, _)| !product.env.0.contains_key(*name)) {
+            let upper = name.to_ascii_uppercase();
+            let is_secret = looks_secret(&upper, value);
+            // A proxy's address can hold a password, and without it the worker has no network.
+            let passes = product.pass_env.iter().any(|passed| passed.eq_ignore_ascii_case(name))
+                || (product.protocol == Protocol::Claude && upper == "CLAUDE_CODE_OAUTH_TOKEN")
+                || (is_secret && upper.ends_with("_PROXY"));
+            if passes {
+                kept.secrets.push(name.clone());
+                secrets.0.insert(name.clone(), value.clone());
+            } else if !is_secret && !is_per_session(&upper) {
+                kept.vars.0.insert(name.clone(), value.clone());
+            }
+        }
+        (kept, secrets)
+    }
+
+    /// The name that it is stored under.
+    pub fn fingerprint(&self) -> String {
+        let vars = self.vars.0.iter().flat_map(|(name, value)| [name.as_str(), value]);
+        fingerprint(vars.chain([""]).chain(self.secrets.iter().map(String::as_str)))
+    }
+
+    /// A worker's whole environment, or the name of a secret that `secret` does not know.
+    pub fn complete(
+        &self,
+        product: &Product,
+        secret: impl Fn(&str) -> Option<String>,
+    ) -> Result<Vars, String> {
+        let mut vars = self.vars.clone();
+        for name in self.secrets.iter().filter(|name| !product.env.0.contains_key(*name)) {
+            vars.0.insert(name.clone(), secret(name).ok_or_else(|| name.clone())?);
+        }
+        vars.0.extend(product.env.0.clone());
+        Ok(vars)
+    }
+}
+
+impl Vars {
+    /// The environment that a worker of `product` would get from this host, for looking at the product.
+    #[must_use]
+    pub fn for_product(&self, product: &Product) -> Self {
+        let (kept, secrets) = Environment::split(self, product);
+        Self(kept.vars.0.into_iter().chain(secrets.0).chain(product.env.0.clone()).collect())
+    }
+
+    /// A variable's value, unless it is empty. Windows spells `PATH` as `Path`, so case is the second choice.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        let any_case =
+            || self.0.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value);
+        self.0.get(name).or_else(any_case).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// The names of the variables that look like secrets.
+    pub fn secret_names(&self) -> impl Iterator<Item = &String> {
+        self.0
+            .iter()
+            .filter(|(name, value)| looks_secret(&name.to_ascii_uppercase(), value))
+            .map(|(name, _)| name)
+    }
+}
+
+impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Vars {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
+        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+    }
+}
+
+impl fmt::Debug for Vars {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
+fn looks_secret(upper_name: &str, value: &str) -> bool {
+    let is_secret_word = |word: &str| {
+        SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
+    };
+    let has_login = |(_, rest): (&str, &str)| rest.split('/').next().is_some_and(|host| host.contains('@'));
+    upper_name.split(|c: char| !c.is_ascii_alphanumeric()).any(is_secret_word)
+        || value.split_once("://").is_some_and(has_login)
+        || value.starts_with("sk-")
+        || value.contains("PRIVATE KEY-----")
+}
+
+fn is_per_session(upper_name: &str) -> bool {
+    VOLATILE.contains(&upper_name) || SESSION_PREFIXES.iter().any(|prefix| upper_name.starts_with(prefix))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(vars: &Vars) -> Vec<&str> {
+        vars.0.keys().map(String::as_str).collect()
+    }
+
+    #[test]
+    fn secrets_and_other_sessions_are_withheld() {
+        let withheld = [
+            "ANTHROPIC_API_KEY",
+            "ANTHROPIC_AUTH_TOKEN",
+            "CODEX_API_KEY",
+            "AWS_SECRET_ACCESS_KEY",
+            "PGPASSWORD",
+            "npm_config__authToken",
+            "SSH_AUTH_SOCK",
+            "CLAUDE_CODE_OAUTH_TOKEN",
+            "CLAUDECODE",
+            "CLAUDE_CODE_SESSION_ID",
+            "CODEX_THREAD_ID",
+        ];
+        let kept = ["CODEX_HOME", "GIT_AUTHOR_NAME", "MAX_THINKING_TOKENS", "PATH", "TOKENIZERS_PARALLELISM"];
+        let mut host: Vars = withheld.iter().chain(&kept).map(|name| (*name, "x")).collect();
+        host.0.insert("DATABASE_URL".into(), "postgres://app:hunter2@db/app".into());
+        assert_eq!(names(&host.for_product(&Product::codex())), kept);
+    }
+
+    #[test]
+    fn what_passes_as_a_secret_is_never_in_the_stored_part() {
+        let mut product = Product::claude();
+        product.pass_env.push("MY_SETTING".into());
+        let host: Vars = [
+            ("CLAUDE_CODE_OAUTH_TOKEN", "t"),
+            ("MY_SETTING", "s"),
+            ("https_proxy", "http://u:p@proxy"),
+            ("LANG", "C"),
+        ]
+        .into_iter()
+        .collect();
+        let (kept, secrets) = Environment::split(&host, &product);
+        assert_eq!(names(&kept.vars), ["LANG"]);
+        assert_eq!(kept.complete(&product, |name| secrets.0.get(name).cloned()), Ok(host));
+        assert_eq!(kept.complete(&product, |_| None), Err("CLAUDE_CODE_OAUTH_TOKEN".into()));
+    }
+}

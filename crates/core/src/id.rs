@@ -1,0 +1,176 @@
+//! Names and numbers that identify things. Each is checked once, when it is made.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+/// A job's number, written `ext-N`. Later jobs have higher numbers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct JobId(pub u64);
+
+/// One try at a job. Results and timers carry it, so that a late one is recognised.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AttemptId {
+    /// The job that is tried.
+    pub job: JobId,
+    /// Counted from 1.
+    pub number: u32,
+}
+
+/// Text that is not a valid id.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("`{text}` is not a {what}; {rule}")]
+pub struct BadId {
+    text: String,
+    what: &'static str,
+    rule: &'static str,
+}
+
+impl BadId {
+    fn new(text: &str, what: &'static str, rule: &'static str) -> Self {
+        Self { text: crate::text::clip(text, 80).into_owned(), what, rule }
+    }
+}
+
+impl FromStr for JobId {
+    type Err = BadId;
+
+    fn from_str(text: &str) -> Result<Self, BadId> {
+        let lower = text.trim().to_ascii_lowercase();
+        // Numbers stay within what JSON readers hold exactly, which also leaves room to count on.
+        let number = lower.strip_prefix("ext-").unwrap_or(&lower).parse().ok().filter(|n| *n < 1 << 53);
+        number.map(Self).ok_or_else(|| BadId::new(text, "job id", "ids look like `ext-12`"))
+    }
+}
+
+impl fmt::Display for JobId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ext-{}", self.0)
+    }
+}
+
+impl fmt::Display for AttemptId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.job, self.number)
+    }
+}
+
+macro_rules! stored_as_text {
+    ($name:ident) => {
+        impl TryFrom<String> for $name {
+            type Error = BadId;
+
+            fn try_from(text: String) -> Result<Self, BadId> {
+                text.parse()
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(id: $name) -> Self {
+                id.to_string()
+            }
+        }
+    };
+}
+
+macro_rules! name {
+    ($(#[$doc:meta])* $name:ident, $what:literal, $rule:literal, $fits:expr) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(try_from = "String", into = "String")]
+        pub struct $name(String);
+
+        impl $name {
+            /// The name, in lower case.
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = BadId;
+
+            fn from_str(text: &str) -> Result<Self, BadId> {
+                let name = text.trim().to_ascii_lowercase();
+                let plain = name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-' || b == b'_');
+                let fits: fn(&[u8]) -> bool = $fits;
+                if plain && fits(name.as_bytes()) { Ok(Self(name)) } else { Err(BadId::new(text, $what, $rule)) }
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+
+        stored_as_text!($name);
+    };
+}
+
+stored_as_text!(JobId);
+
+name!(
+    /// A lane's name. It is safe as a file name.
+    LaneId,
+    "lane id",
+    "use 1 to 32 letters, digits, `-` or `_`, starting with a letter or digit",
+    |name| (1..=32).contains(&name.len()) && name[0].is_ascii_alphanumeric()
+);
+
+name!(
+    /// A product's name, such as `claude` or `gpt`. It is safe as a file name.
+    ProductId,
+    "product id",
+    "use 2 to 24 letters, digits, `-` or `_`, starting with a letter",
+    |name| (2..=24).contains(&name.len()) && name[0].is_ascii_alphabetic()
+);
+
+impl ProductId {
+    pub(crate) fn built_in(name: &'static str) -> Self {
+        Self(name.to_owned())
+    }
+
+    /// The lane that is named after this product.
+    pub fn lane(&self) -> LaneId {
+        LaneId(self.0.clone())
+    }
+}
+
+/// A stable 32-digit name for a sequence of values.
+pub fn fingerprint<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.as_ref().len() as u64).to_be_bytes());
+        hasher.update(part);
+    }
+    let number =
+        hasher.finalize().iter().take(16).fold(0u128, |number, byte| number << 8 | u128::from(*byte));
+    format!("{number:032x}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_are_read_as_people_type_them() {
+        assert_eq!(" EXT-12 ".parse(), Ok(JobId(12)));
+        assert_eq!("12".parse(), Ok(JobId(12)));
+        assert_eq!(" Review ".parse::<LaneId>().unwrap().as_str(), "review");
+    }
+
+    #[test]
+    fn a_name_cannot_be_a_path() {
+        for name in ["", "..", "a/b", "a\\b", "-a", "a b", &"a".repeat(33)] {
+            assert!(name.parse::<LaneId>().is_err(), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_fingerprint_sees_where_parts_end() {
+        assert_ne!(fingerprint(["ab", "c"]), fingerprint(["a", "bc"]));
+    }
+}

@@ -1,0 +1,283 @@
+//! A job's life. Each method is one transition: commit the job before acting on it.
+
+use std::time::Duration;
+
+use super::{Job, State, Status, Text};
+use crate::{
+    AttemptId, Failure, FailureKind, Timestamp,
+    event::{End, Ending, Progress, Report, remark},
+    quota::{Allowance, Consent, Gate, Reading},
+};
+
+/// How often a thread is resumed after its worker died.
+pub const CRASH_RETRIES: u32 = 2;
+/// How often a job is retried after an outage.
+pub const OUTAGE_RETRIES: u32 = 3;
+/// How often a job waits for its plan.
+pub const RESET_RETRIES: u32 = 10;
+
+/// The facts that decide whether a job can start.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Conditions {
+    /// Why its product takes no jobs, and until when.
+    pub stall: Option<(Failure, Timestamp)>,
+    /// A secret that it needs and nobody has.
+    pub missing_secret: Option<String>,
+    /// The newest reading of its product's plan.
+    pub reading: Option<Reading>,
+    /// The gate's threshold, unless the gate is off.
+    pub warn_at_percent: Option<f64>,
+}
+
+/// Whether a job can start.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Readiness {
+    /// It can.
+    Ready,
+    /// Not before this time, and the jobs behind it wait too.
+    Later(Timestamp),
+    /// It needs a person, or perhaps only this time to come. The jobs behind it are considered meanwhile.
+    Aside(Option<Timestamp>),
+}
+
+impl Job {
+    /// The gate. Every attempt comes through here, whatever caused it.
+    pub fn consider(&mut self, conditions: &Conditions, now: Timestamp) -> Readiness {
+        if let State::Waiting(until) = self.state
+            && until > now
+        {
+            return Readiness::Later(until);
+        }
+        if self.order.outside_workspace && !self.consents.contains(&Consent::Directory) {
+            return Readiness::Aside(None);
+        }
+        if let Some(name) = &conditions.missing_secret {
+            let message = format!(
+                "the secret {name} is kept in memory only, and was lost in a restart; \
+                 run any `laneway` command with {name} set, and the job goes on"
+            );
+            self.failure = Some(Failure::new(FailureKind::NeedsSecret, message));
+            self.state = State::NeedsSecret;
+            return Readiness::Aside(None);
+        }
+        if let Some((failure, until)) = conditions.stall.as_ref().filter(|(_, until)| *until > now) {
+            self.stall(failure);
+            return Readiness::Aside(Some(*until));
+        }
+        if matches!(self.state, State::NeedsSecret | State::Stalled) {
+            self.failure = None;
+        }
+        let allowance = self.allowance(conditions.warn_at_percent);
+        let Some((allowance, reading)) = allowance.zip(conditions.reading.as_ref()) else {
+            self.state = State::Queued;
+            return Readiness::Ready;
+        };
+        let (state, readiness) = match allowance.gate(reading, now) {
+            Gate::Open => (State::Queued, Readiness::Ready),
+            Gate::Hold(needs) => (State::Held(needs), Readiness::Aside(reading.next_reset(now))),
+            Gate::Wait(reset) => (State::Waiting(reset), Readiness::Later(reset)),
+        };
+        if readiness != Readiness::Ready {
+            self.quota = Some(reading.clone());
+        }
+        self.state = state;
+        readiness
+    }
+
+    /// What it may spend, unless the gate is off.
+    pub fn allowance(&self, warn_at_percent: Option<f64>) -> Option<Allowance> {
+        warn_at_percent.map(|warn_at_percent| Allowance { warn_at_percent, consents: self.consents.clone() })
+    }
+
+    /// Begins its next attempt, in `thread` or in a new one.
+    pub fn start(&mut self, thread: Option<String>, now: Timestamp) -> AttemptId {
+        if self.session.is_none() {
+            self.joined.clone_from(&thread);
+            self.session = thread;
+        }
+        self.state = State::Running(now);
+        self.attempts += 1;
+        self.started_at.get_or_insert(now);
+        self.pid = None;
+        self.quota = None;
+        // A kept job is tried now and then to see whether its product is back. That is no news.
+        if !self.kept {
+            self.announced = None;
+        }
+        AttemptId { job: self.id, number: self.attempts }
+    }
+
+    /// Takes back an attempt that was committed and never reached its keeper.
+    pub fn unstart(&mut self, now: Timestamp) {
+        self.attempts = self.attempts.saturating_sub(1);
+        match self.state {
+            State::Canceling(_) => self.end(Status::Canceled, now),
+            _ => self.requeue(State::Queued),
+        }
+    }
+
+    /// Notes what is known so far of the running attempt.
+    pub fn observe(&mut self, report: &Report) {
+        self.pid = report.pid.or(self.pid);
+        self.session = report.thread.clone().or(self.session.take());
+    }
+
+    /// Decides what follows the running attempt, which ended at `now`.
+    pub fn finish(&mut self, end: &End, retry_delay: Duration, now: Timestamp) {
+        let (State::Running(since) | State::Canceling(since)) = self.state else { return };
+        let canceling = matches!(self.state, State::Canceling(_));
+        self.worked += now.since(since);
+        self.record(end);
+        self.failure = None;
+        match &end.ending {
+            // An answer that beat the cancellation was paid for, and is kept.
+            Ending::Answered => self.end(Status::Completed, now),
+            Ending::Canceled => self.end(Status::Canceled, now),
+            _ if canceling => self.end(Status::Canceled, now),
+            Ending::Gated if spend(&mut self.retries.resets, RESET_RETRIES) => self.requeue(State::Queued),
+            Ending::Gated => {
+                let message =
+                    "the quota gate stopped it again and again; see `laneway quota`, then resume it";
+                self.give_up(Failure::new(FailureKind::Quota, message), Status::Retryable, now);
+            }
+            Ending::Failed(failure) => self.recover(failure, retry_delay, now),
+        }
+    }
+
+    /// Ends it, or marks it so that its keeper is told to.
+    pub fn cancel(&mut self, now: Timestamp) {
+        match self.state {
+            State::Running(since) => self.state = State::Canceling(since),
+            State::Canceling(_) | State::Ended(_) => {}
+            _ => {
+                self.failure = None;
+                self.end(Status::Canceled, now);
+            }
+        }
+    }
+
+    /// Records a person's yes. The gate is asked again before anything starts.
+    pub fn approve(&mut self, consents: &[Consent]) {
+        if self.has_ended() {
+            return;
+        }
+        for consent in consents {
+            if !self.consents.contains(consent) {
+                self.consents.push(*consent);
+            }
+        }
+        if let State::Held(needs) = &mut self.state {
+            needs.retain(|need| !consents.contains(need));
+            if needs.is_empty() {
+                self.state = State::Queued;
+                self.announced = None;
+            }
+        }
+    }
+
+    /// Keeps it queued while its product needs a person.
+    pub fn stall(&mut self, failure: &Failure) {
+        self.kept = true;
+        self.failure = Some(failure.clone());
+        self.requeue(State::Stalled);
+    }
+
+    /// Ends it for a reason that retrying would not change.
+    pub fn give_up(&mut self, failure: Failure, status: Status, now: Timestamp) {
+        self.failure = Some(failure);
+        self.end(status, now);
+    }
+
+    /// What is left of its timeout.
+    pub fn time_left(&self) -> Option<Duration> {
+        self.order.timeout.map(|timeout| timeout.saturating_sub(self.worked))
+    }
+
+    fn recover(&mut self, failure: &Failure, retry_delay: Duration, now: Timestamp) {
+        use FailureKind as Kind;
+
+        // Work that was begun can only go on in the thread that knows of it.
+        let can_go_on = self.progress < Progress::Underway || self.session.is_some();
+        let next = match failure.kind {
+            kind if kind.stalls_product() && self.kept && can_go_on => State::Stalled,
+            kind if kind.stalls_product() => State::Ended(Status::Blocked),
+            Kind::Config | Kind::Context | Kind::Error => State::Ended(Status::Failed),
+            Kind::ThreadLost => {
+                self.session = None;
+                let untouched = self.progress < Progress::Underway;
+                if untouched && spend(&mut self.retries.threads, 1) {
+                    remark(
+                        &mut self.warnings,
+                        "the thread was gone, so a new one was started and re-briefed",
+                    );
+                    State::Queued
+                } else {
+                    State::Ended(Status::Retryable)
+                }
+            }
+            _ if !can_go_on => State::Ended(Status::Retryable),
+            Kind::Interrupted if spend(&mut self.retries.crashes, CRASH_RETRIES) => {
+                remark(&mut self.warnings, &format!("resumed after an interruption: {failure}"));
+                State::Queued
+            }
+            Kind::RateLimit | Kind::Server | Kind::ThreadLocked
+                if spend(&mut self.retries.outages, OUTAGE_RETRIES) =>
+            {
+                let backoff = now + retry_delay * 4u32.pow(self.retries.outages - 1);
+                State::Waiting(backoff.max(failure.retry_at.unwrap_or_default()))
+            }
+            Kind::Quota => match failure.retry_at.or_else(|| self.quota.as_ref()?.spent_until(now)) {
+                Some(reset) if spend(&mut self.retries.resets, RESET_RETRIES) => {
+                    State::Waiting(reset.max(now + retry_delay))
+                }
+                _ => State::Ended(Status::Retryable),
+            },
+            _ => State::Ended(Status::Retryable),
+        };
+        self.failure = Some(failure.clone());
+        match next {
+            State::Ended(status) => self.end(status, now),
+            state => self.requeue(state),
+        }
+    }
+
+    fn record(&mut self, end: &End) {
+        let report = &end.report;
+        self.observe(report);
+        self.progress = self.progress.max(report.progress);
+        self.actual_model = report.model.clone().or(self.actual_model.take());
+        self.usage += report.usage;
+        self.credits_spent += report.credits_spent;
+        self.on_credits |= report.on_credits;
+        self.quota.clone_from(&report.quota);
+        report.denials.iter().for_each(|denial| remark(&mut self.denials, denial));
+        report.warnings.iter().for_each(|warning| remark(&mut self.warnings, warning));
+        if !end.answer.is_empty() {
+            self.result = Some(Text::of(&end.answer));
+        }
+        self.artifacts.clone_from(&end.artifacts);
+        self.exit_code = end.exit_code;
+        self.stderr.clone_from(&end.stderr);
+    }
+
+    fn requeue(&mut self, state: State) {
+        // A product may forget a thread in which nothing happened, and the lane's may change meanwhile.
+        if self.progress == Progress::Unsent || (state == State::Stalled && self.progress == Progress::Sent) {
+            self.session = None;
+        }
+        self.state = state;
+    }
+
+    fn end(&mut self, status: Status, now: Timestamp) {
+        self.state = State::Ended(status);
+        self.finished_at = Some(now);
+        self.announced = None;
+    }
+}
+
+/// Uses one of `limit` tries, if there is one left.
+fn spend(used: &mut u32, limit: u32) -> bool {
+    let available = *used < limit;
+    *used += u32::from(available);
+    available
+}

@@ -1,0 +1,351 @@
+//! A job's record. [`life`] holds the rules by which it changes.
+
+pub mod life;
+
+use std::{path::PathBuf, str::FromStr, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    AttemptId, Authority, Error, Failure, JobId, LaneId, ProductId, Timestamp,
+    driver::Tuning,
+    event::{Progress, Usage},
+    quota::{Consent, Reading},
+    text,
+};
+
+/// One task, and all that came of it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Job {
+    /// Its id.
+    pub id: JobId,
+    /// When it was submitted.
+    pub created_at: Timestamp,
+    /// The directory that the worker works in.
+    pub cwd: PathBuf,
+    /// The directory of its packet and its `out/`.
+    pub dir: PathBuf,
+    /// The job that it follows up.
+    pub parent: Option<JobId>,
+    /// What the worker may change.
+    pub authority: Authority,
+    /// The rest of what was settled at submission.
+    pub order: Order,
+    /// The caller's words.
+    pub task: Text,
+    /// What the worker is told.
+    pub packet: Text,
+
+    /// Where it stands.
+    pub state: State,
+    /// How many attempts have been started.
+    pub attempts: u32,
+    /// The retries that it has used.
+    pub retries: Retries,
+    /// How far the task has got, over all attempts.
+    pub progress: Progress,
+    /// What a person has allowed.
+    pub consents: Vec<Consent>,
+    /// It has stayed queued through a stall of its product, and will stay queued through more.
+    pub kept: bool,
+    /// The status that its owner last heard of.
+    pub announced: Option<Status>,
+    /// How many notices it has caused.
+    pub notices: u32,
+
+    /// The thread that it works in.
+    pub session: Option<String>,
+    /// The thread that it was first sent to, if it did not start one.
+    pub joined: Option<String>,
+    /// Whether its prompt carried a re-brief.
+    pub rebriefed: bool,
+    /// The answer, whole or partial.
+    pub result: Option<Text>,
+    /// Why the last attempt failed, or why none can start.
+    pub failure: Option<Failure>,
+    /// The reading that it is held by, or else the last that it saw.
+    pub quota: Option<Reading>,
+    /// The files in its `out/`.
+    pub artifacts: Vec<PathBuf>,
+    /// Refused tool calls.
+    pub denials: Vec<String>,
+    /// What its user should know besides.
+    pub warnings: Vec<String>,
+    /// The model that really answered.
+    pub actual_model: Option<String>,
+    /// Tokens and cost, over all attempts.
+    pub usage: Usage,
+    /// The fall in the credit balance while it ran.
+    pub credits_spent: f64,
+    /// Whether any of it ran on credits or overage.
+    pub on_credits: bool,
+    /// The last worker's process.
+    pub pid: Option<u32>,
+    /// How that worker exited, if it did.
+    pub exit_code: Option<i32>,
+    /// The end of its stderr.
+    pub stderr: String,
+    /// When the first attempt started.
+    pub started_at: Option<Timestamp>,
+    /// When it ended.
+    pub finished_at: Option<Timestamp>,
+    /// The time that its finished attempts took.
+    pub worked: Duration,
+}
+
+/// What was settled when a job was submitted.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Order {
+    /// The lane that runs it.
+    pub lane: LaneId,
+    /// That lane's product.
+    pub product: ProductId,
+    /// The submission's id, as a fingerprint.
+    pub request: String,
+    /// The session that gets its notices.
+    pub owner: Option<String>,
+    /// Whether its owner is told when it ends.
+    pub notify: bool,
+    /// Whether its directory is outside its owner's workspace.
+    pub outside_workspace: bool,
+    /// The stored environment's fingerprint.
+    pub environment: String,
+    /// Model, effort and speed.
+    pub tuning: Tuning,
+    /// The part of those that differs from the lane's.
+    pub overrides: Tuning,
+    /// Images to attach.
+    pub images: Vec<PathBuf>,
+    /// Whether it starts a new thread.
+    pub new_session: bool,
+    /// Whether its caller waits for it.
+    pub foreground: bool,
+    /// The most working time.
+    pub timeout: Option<Duration>,
+}
+
+/// Where a job stands, in more detail than its [`Status`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    /// It waits for its turn.
+    Queued,
+    /// It stays in the queue while its product needs a person.
+    Stalled,
+    /// It waits for a host that has a secret that it was submitted with.
+    NeedsSecret,
+    /// It waits for a person to allow each of these.
+    Held(Vec<Consent>),
+    /// It goes on by itself at this time.
+    Waiting(Timestamp),
+    /// An attempt has been running since this time.
+    Running(Timestamp),
+    /// The same, and its keeper is being told to stop it.
+    Canceling(Timestamp),
+    /// It is over, with this status.
+    Ended(Status),
+}
+
+/// A job's status, as users see it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    /// It waits for its turn.
+    Queued,
+    /// A worker has it.
+    Running,
+    /// It waits for a person's yes.
+    Held,
+    /// It goes on by itself at a known time.
+    Waiting,
+    /// It has an answer.
+    Completed,
+    /// It went wrong, and would go wrong again.
+    Failed,
+    /// A person must sign in, install something or supply a secret.
+    Blocked,
+    /// It was cut short. Resuming it may well work.
+    Retryable,
+    /// Someone cancelled it.
+    Canceled,
+}
+
+/// How often a job has been tried again, by cause. Each has its own bound.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Retries {
+    /// After the worker or the machine died.
+    pub crashes: u32,
+    /// After a rate limit, a server error or a locked thread.
+    pub outages: u32,
+    /// After the plan ran out.
+    pub resets: u32,
+    /// After the thread turned out to be gone.
+    pub threads: u32,
+}
+
+/// Text of any length. The record holds its start; a longer one is stored whole beside the record.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Text {
+    /// All of it, or its first 2 KiB.
+    pub start: String,
+    /// The length of the whole, in bytes.
+    pub len: usize,
+}
+
+/// A job's texts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TextKind {
+    /// [`Job::task`].
+    Task,
+    /// [`Job::packet`].
+    Packet,
+    /// [`Job::result`].
+    Result,
+}
+
+impl Job {
+    /// A queued job, with its texts still to be filled in.
+    pub fn new(id: JobId, order: Order, cwd: PathBuf, dir: PathBuf, now: Timestamp) -> Self {
+        Self {
+            id,
+            created_at: now,
+            cwd,
+            dir,
+            parent: None,
+            authority: Authority::default(),
+            state: if order.outside_workspace {
+                State::Held(vec![Consent::Directory])
+            } else {
+                State::Queued
+            },
+            order,
+            task: Text::default(),
+            packet: Text::default(),
+            attempts: 0,
+            retries: Retries::default(),
+            progress: Progress::Unsent,
+            consents: Vec::new(),
+            kept: false,
+            announced: None,
+            notices: 0,
+            session: None,
+            joined: None,
+            rebriefed: false,
+            result: None,
+            failure: None,
+            quota: None,
+            artifacts: Vec::new(),
+            denials: Vec::new(),
+            warnings: Vec::new(),
+            actual_model: None,
+            usage: Usage::default(),
+            credits_spent: 0.0,
+            on_credits: false,
+            pid: None,
+            exit_code: None,
+            stderr: String::new(),
+            started_at: None,
+            finished_at: None,
+            worked: Duration::ZERO,
+        }
+    }
+
+    /// Its status, as users see it.
+    pub fn status(&self) -> Status {
+        match self.state {
+            State::Queued | State::Stalled => Status::Queued,
+            State::NeedsSecret => Status::Blocked,
+            State::Held(_) => Status::Held,
+            State::Waiting(_) => Status::Waiting,
+            State::Running(_) | State::Canceling(_) => Status::Running,
+            State::Ended(status) => status,
+        }
+    }
+
+    /// Whether it is over. Nothing changes it after that.
+    pub fn has_ended(&self) -> bool {
+        matches!(self.state, State::Ended(_))
+    }
+
+    /// Whether it is unfinished, and cannot go on until a person acts.
+    pub fn needs_person(&self) -> bool {
+        matches!(self.state, State::Stalled | State::NeedsSecret | State::Held(_))
+    }
+
+    /// The attempt that is running.
+    pub fn running(&self) -> Option<AttemptId> {
+        (self.status() == Status::Running).then_some(AttemptId { job: self.id, number: self.attempts })
+    }
+
+    /// Where its deliverables go.
+    pub fn out_dir(&self) -> PathBuf {
+        self.dir.join("out")
+    }
+
+    /// Where its packet is saved for the worker.
+    pub fn packet_path(&self) -> PathBuf {
+        self.dir.join(PACKET_FILE)
+    }
+
+    /// One of its texts, if it has that one.
+    pub fn text(&self, kind: TextKind) -> Option<&Text> {
+        match kind {
+            TextKind::Task => Some(&self.task),
+            TextKind::Packet => Some(&self.packet),
+            TextKind::Result => self.result.as_ref(),
+        }
+    }
+}
+
+/// The packet's name in a job's directory.
+pub const PACKET_FILE: &str = "packet.md";
+
+impl Text {
+    /// What a record holds of `whole`.
+    pub fn of(whole: &str) -> Self {
+        Self { start: text::head(whole, 2048).to_owned(), len: whole.len() }
+    }
+
+    /// Whether the record holds all of it.
+    pub fn is_whole(&self) -> bool {
+        self.start.len() == self.len
+    }
+}
+
+impl TextKind {
+    /// All of them.
+    pub const ALL: [Self; 3] = [Self::Task, Self::Packet, Self::Result];
+}
+
+display_as_serialized!(TextKind);
+
+impl Status {
+    /// All of them.
+    pub const ALL: [Self; 9] = [
+        Self::Queued,
+        Self::Running,
+        Self::Held,
+        Self::Waiting,
+        Self::Completed,
+        Self::Failed,
+        Self::Blocked,
+        Self::Retryable,
+        Self::Canceled,
+    ];
+}
+
+display_as_serialized!(Status);
+
+impl FromStr for Status {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let found = Self::ALL.into_iter().find(|status| status.to_string().eq_ignore_ascii_case(name.trim()));
+        found.ok_or_else(|| {
+            Error::Usage(format!("`{name}` is not a status; use one of {}", text::listed(Self::ALL)))
+        })
+    }
+}

@@ -1,0 +1,29 @@
+//! The fixed limits. `docs/limits.md` states them for users.
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+/// A task with its acceptance criteria and references. Also the most that files may add to a packet.
+pub const TASK_BYTES: usize = 8 * MIB;
+/// A worker's answer, and any one string in its output. The middle of a longer one is cut.
+pub const ANSWER_BYTES: usize = 8 * MIB;
+/// One message on a socket. JSON can spell a byte in six, and the largest task must still fit.
+pub const FRAME_BYTES: usize = 128 * MIB;
+/// The text of one event in a job's log.
+pub const EVENT_BYTES: usize = 32 * KIB;
+/// One attempt's log. Past it, only what recovery needs is written.
+pub const LOG_BYTES: u64 = 64 * MIB as u64;
+/// One image.
+pub const IMAGE_BYTES: u64 = 20 * MIB as u64;
+/// Files, logs and images in one packet.
+pub const ATTACHMENTS: usize = 1000;
+/// Unfinished jobs in one lane.
+pub const QUEUE_JOBS: usize = 10_000;
+/// Artifacts listed on one job.
+pub const ARTIFACTS: usize = 100;
+/// Refused tool calls, and warnings, kept on one job.
+pub const REMARKS: usize = 20;
+/// A failure's message, and the tail of a worker's stderr.
+pub const ERROR_BYTES: usize = 2 * KIB;
+/// A session id, request id, model name or the like.
+pub const NAME_BYTES: usize = 256;

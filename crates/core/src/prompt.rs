@@ -1,0 +1,62 @@
+//! What is sent when the packet alone would be wrong: after an interruption, or to a thread that forgot.
+
+use std::path::Path;
+
+use crate::{
+    Job,
+    packet::push_section,
+    text::{listed, one_line},
+};
+
+/// For a product that takes its prompt as an argument, which is too small for a packet.
+pub fn pointer(file: &Path) -> String {
+    format!("Your task is in the file {}. Read all of it, and do what it says.", file.display())
+}
+
+/// For a thread that has begun `job`. Sending the packet again would invite doing the work twice.
+pub fn continuation(job: &Job) -> String {
+    let cause =
+        job.failure.as_ref().map_or("it had to wait for a person's consent", |failure| &failure.message);
+    format!(
+        "# Task packet — {id}, continued\n\n\
+         Your last turn on {id} was interrupted ({cause}). Some of the work may be done. Look at the real \
+         state of things first, repeat nothing that has already happened, and finish the task. \
+         Its full text is in `{packet}`, and its output contract still holds.\n",
+        id = job.id,
+        cause = one_line(cause, 200),
+        packet = job.packet_path().display(),
+    )
+}
+
+/// Adds what the records know of a thread's `earlier` jobs, oldest first.
+pub fn add_rebrief(prompt: &mut String, earlier: &[Job]) {
+    let mut body = "This thread was lost or compacted, so here is what the records say of its last jobs. \
+                    They are background only: do not do them again."
+        .to_owned();
+    for job in earlier {
+        body +=
+            &format!("\n\n### {} ({})\n\n- Task: {}", job.id, job.status(), one_line(&job.task.start, 500));
+        if let Some(result) = &job.result {
+            body += &format!("\n- Answer: {}", one_line(&result.start, 1000));
+        }
+        if !job.artifacts.is_empty() {
+            body += &format!(
+                "\n- Artifacts: {}",
+                listed(job.artifacts.iter().take(10).map(|path| path.display()))
+            );
+        }
+        body += &format!("\n- Full packet: `{}`", job.packet_path().display());
+    }
+    push_section(prompt, "Re-brief", &body);
+}
+
+/// Adds the packet of a job that this one continues, and that the thread has not seen.
+pub fn add_parent(prompt: &mut String, parent: &Job, packet: &str) {
+    let state = if parent.progress == crate::event::Progress::Underway {
+        format!("It was begun in another thread and ended as {}: check what is done first.", parent.status())
+    } else {
+        "No work was done on it.".to_owned()
+    };
+    let title = format!("The packet of {}", parent.id);
+    push_section(prompt, &title, &format!("{state} Use the deliverables directory given above.\n\n{packet}"));
+}

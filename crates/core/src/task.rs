@@ -1,0 +1,117 @@
+//! What a caller asks for.
+
+use std::{path::PathBuf, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Authority, Error, JobId, ProductId,
+    authority::Caller,
+    driver::{Tuning, is_plain_value},
+    environment::Vars,
+    limits,
+};
+
+/// A piece of work to hand over. Only `text` is needed:
+/// `Task { lane: Some("review".into()), ..Task::new("Review the parser.") }`.
+///
+/// Paths may be relative to the caller's directory, and may use `~`, `$VAR` or `%VAR%`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Task {
+    /// The whole assignment.
+    pub text: String,
+    /// The lane. The default is the first one whose product is installed.
+    pub lane: Option<String>,
+    /// The product that the lane must belong to.
+    pub product: Option<ProductId>,
+    /// A job to follow up, in its lane, directory and thread.
+    pub continues: Option<JobId>,
+    /// The directory to work in. The default is the lane's own.
+    pub cwd: Option<PathBuf>,
+    /// What the result must satisfy.
+    pub acceptance: Vec<String>,
+    /// Links, facts and the like.
+    pub references: Vec<String>,
+    /// Files whose start is inlined, and directories to list.
+    pub files: Vec<PathBuf>,
+    /// Files whose last lines are inlined.
+    pub logs: Vec<PathBuf>,
+    /// Images to attach.
+    pub images: Vec<PathBuf>,
+    /// Overrides for this job. Another model than the lane's gets a thread of its own.
+    pub tuning: Tuning,
+    /// Starts a new thread, which then replaces the lane's.
+    pub new_session: bool,
+    /// The most working time, over all attempts. Zero is unlimited; the default comes from the config.
+    pub timeout: Option<Duration>,
+    /// What the worker may change. The default comes from the config.
+    pub authority: Option<Authority>,
+    /// The caller waits for the result, so the job ends as `blocked` rather than waiting for a sign-in.
+    pub foreground: bool,
+    /// Makes the submission safe to repeat: the same id always gives the same job.
+    pub request_id: Option<String>,
+}
+
+/// Where a request comes from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Origin {
+    /// Who makes it.
+    pub caller: Caller,
+    /// What its relative paths start from.
+    pub cwd: PathBuf,
+    /// The host's whole environment, secrets included.
+    pub env: std::sync::Arc<Vars>,
+}
+
+impl Task {
+    /// A task with every default.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    /// Refuses a task that is empty, too large or has a setting that cannot go on a command line.
+    pub fn check(&self) -> Result<(), Error> {
+        check_message("the task", &self.text)?;
+        let lists = self.acceptance.iter().chain(&self.references).map(|item| item.len() + 1);
+        check_size("the task with its lists", self.text.len() + lists.sum::<usize>())?;
+        let attachments = self.attachments();
+        if attachments > limits::ATTACHMENTS {
+            return Err(Error::TooLarge {
+                what: "the number of attachments".into(),
+                size: attachments.to_string(),
+                limit: limits::ATTACHMENTS.to_string(),
+                advice: "name their directory instead",
+            });
+        }
+        let mut settings = self.tuning.fields().into_iter();
+        match settings.find(|(_, value)| value.as_deref().is_some_and(|value| !is_plain_value(value))) {
+            Some((name, _)) => {
+                Err(Error::Usage(format!("the {name} must be one short line that does not start with `-`")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// How many files, logs and images it names.
+    pub fn attachments(&self) -> usize {
+        self.files.len() + self.logs.len() + self.images.len()
+    }
+}
+
+/// Refuses a task or a steering message that is blank or too large.
+pub fn check_message(what: &str, text: &str) -> Result<(), Error> {
+    if text.trim().is_empty() {
+        return Err(Error::Usage(format!("{what} is empty; say what the worker should do")));
+    }
+    check_size(what, text.len())
+}
+
+fn check_size(what: &str, size: usize) -> Result<(), Error> {
+    Error::check_bytes(
+        what,
+        size as u64,
+        limits::TASK_BYTES as u64,
+        "put the material in a file, and name that",
+    )
+}

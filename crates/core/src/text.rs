@@ -1,0 +1,62 @@
+//! Shortening text without splitting a character, and saying so.
+
+use std::borrow::Cow;
+
+/// The first `max` bytes of `text`, with `…` if there was more.
+pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
+    if text.len() <= max { text.into() } else { format!("{}…", head(text, max)).into() }
+}
+
+/// Both ends of `text`, `max` bytes in all, around a note of how much is missing.
+pub fn clip_middle(text: &str, max: usize) -> Cow<'_, str> {
+    if text.len() <= max {
+        return text.into();
+    }
+    let (start, end) = (head(text, max / 2), tail(text, max / 2));
+    format!("{start}\n[… {} bytes cut …]\n{end}", text.len() - start.len() - end.len()).into()
+}
+
+/// At most the first `max` bytes.
+pub fn head(text: &str, max: usize) -> &str {
+    &text[..text.floor_char_boundary(max)]
+}
+
+/// At most the last `max` bytes.
+pub fn tail(text: &str, max: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(max))..]
+}
+
+/// The start of `text` on one line, for a list or a table.
+pub fn one_line(text: &str, max: usize) -> String {
+    let text = clip(text.trim(), max);
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join(" ")
+}
+
+/// `text` in a Markdown code fence that nothing inside it can close.
+pub fn fenced(text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat((longest_run + 1).max(3));
+    format!("{fence}\n{}\n{fence}", text.strip_suffix('\n').unwrap_or(text))
+}
+
+/// Items separated by commas.
+pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_fall_between_characters() {
+        assert_eq!(clip("泳道泳道", 7), "泳道…");
+        assert_eq!(clip_middle("泳道泳道", 8), "泳\n[… 6 bytes cut …]\n道");
+    }
+
+    #[test]
+    fn a_fence_outgrows_its_content() {
+        assert_eq!(fenced("a\n````\nb\n"), "`````\na\n````\nb\n`````");
+    }
+}

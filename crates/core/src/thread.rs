@@ -1,0 +1,96 @@
+//! A lane's lasting threads: which one a job works in, and what that thread has to be told.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    FailureKind, Job, JobId,
+    event::{End, Ending, Progress},
+    id::fingerprint,
+};
+
+/// How many jobs a re-brief goes back.
+const RECENT_JOBS: usize = 10;
+
+/// The conversation that a lane keeps for one directory and model.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Thread {
+    /// The product's id for it.
+    pub session: Option<String>,
+    /// It was lost or compacted, so the next prompt needs a re-brief.
+    pub forgetful: bool,
+    /// The last jobs that worked in it, oldest first.
+    pub recent: Vec<JobId>,
+}
+
+/// Where a job's next attempt runs, and what it must be told besides.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Placement {
+    /// The thread to continue, or `None` for a new one.
+    pub session: Option<String>,
+    /// The jobs to re-brief it on.
+    pub rebrief: Vec<JobId>,
+    /// Whether it needs the packet of the job that this one follows up.
+    pub needs_parent: bool,
+}
+
+impl Thread {
+    /// The name under which `job`'s thread is stored.
+    pub fn key(job: &Job) -> String {
+        let model = job.order.overrides.model.as_deref().unwrap_or_default();
+        let parts = [job.order.product.as_str(), &job.cwd.to_string_lossy(), model];
+        format!("{}/{}", job.order.lane, fingerprint(parts))
+    }
+
+    /// Chooses the thread for `job`'s next attempt. A follow-up goes to its parent's, even if the lane
+    /// has moved on.
+    pub fn place(&self, job: &Job, parent: Option<&Job>) -> Placement {
+        let lost = job.retries.threads > 0;
+        let parent_worked = parent.is_some_and(|parent| parent.progress == Progress::Underway);
+        let session = match parent {
+            _ if job.session.is_some() => job.session.clone(),
+            _ if lost || job.order.new_session => None,
+            Some(parent) if parent_worked => parent.session.clone(),
+            Some(parent) if parent.order.new_session => None,
+            _ => self.session.clone(),
+        };
+        let is_lanes = session == self.session && !job.order.new_session;
+        let orphaned = parent_worked && session.is_none();
+        let rebrief = match parent {
+            _ if is_lanes && self.forgetful => {
+                self.recent.iter().copied().filter(|id| *id != job.id).collect()
+            }
+            Some(parent) if orphaned => vec![parent.id],
+            _ => Vec::new(),
+        };
+        let needs_parent = parent.is_some_and(|parent| parent.has_ended() && (orphaned || !parent_worked));
+        Placement { session, rebrief, needs_parent }
+    }
+
+    /// Takes in an attempt of `job` that has just ended. Call it before the job itself is finished.
+    pub fn absorb(&mut self, job: &Job, end: &End) {
+        let is_lanes = job.joined == self.session || job.session == self.session;
+        if matches!(&end.ending, Ending::Failed(failure) if failure.kind == FailureKind::ThreadLost) {
+            if job.session == self.session {
+                (self.session, self.forgetful) = (None, true);
+            }
+            return;
+        }
+        // Until something has happened in it, a new thread is not worth more than the one that it replaces.
+        let Some(session) = end.report.thread.as_ref().or(job.session.as_ref()) else { return };
+        if end.report.progress < Progress::Underway {
+            self.forgetful |= is_lanes && end.report.compacted;
+            return;
+        }
+        if !(is_lanes || job.order.new_session || self.session.is_none()) {
+            return;
+        }
+        if job.order.new_session && self.session.as_ref() != Some(session) {
+            self.recent.clear();
+        }
+        self.session = Some(session.clone());
+        self.forgetful = end.report.compacted;
+        self.recent.retain(|id| *id != job.id);
+        self.recent.push(job.id);
+        self.recent.drain(..self.recent.len().saturating_sub(RECENT_JOBS));
+    }
+}

@@ -1,0 +1,435 @@
+//! Jobs, lanes and products as users see them. These are the shapes that `--json` prints.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Authority, Failure, FailureKind, Job, JobId, LaneId, ProductId, Status, Timestamp,
+    driver::Tuning,
+    event::Usage,
+    job::State,
+    notice,
+    quota::{Consent, Reading},
+    text::listed,
+    time::span,
+};
+
+/// A job at one moment.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct JobView {
+    /// Its id.
+    pub id: JobId,
+    /// Its lane.
+    pub lane: LaneId,
+    /// That lane's product.
+    pub worker: ProductId,
+    /// Where it stands.
+    pub status: Status,
+    /// Whether it is over. A `blocked` job that only lacks a secret is not.
+    pub ended: bool,
+    /// Why it is not running, and what would make it go on.
+    pub note: Option<String>,
+    /// What a person must allow, while it is held.
+    pub needs: Vec<Consent>,
+    /// When it goes on, while it is waiting.
+    pub resumes_at: Option<Timestamp>,
+    /// The caller's words.
+    pub task: String,
+    /// The answer. A job that failed keeps as much of one as there was.
+    pub result_text: Option<String>,
+    /// Whether the task or the answer is cut to its first 2 KiB, as in lists.
+    pub shortened: bool,
+    /// What checks made of the answer.
+    pub verdict: Verdict,
+    /// What sort of thing went wrong.
+    pub failure_kind: Option<FailureKind>,
+    /// The cause and the fix.
+    pub last_error: Option<String>,
+    /// Whether resuming it as it is may work.
+    pub retryable: bool,
+    /// The files in its `out/`: relative to `cwd` if they are inside it, and otherwise absolute.
+    pub artifacts: Vec<PathBuf>,
+    /// Refused tool calls, as `tool: target`.
+    pub denials: Vec<String>,
+    /// What its user should know besides.
+    pub warnings: Vec<String>,
+    /// The product's id for its thread.
+    pub session_id: Option<String>,
+    /// Whether it was asked to start a new thread.
+    pub new_session: bool,
+    /// Whether its prompt carried a re-brief from the records.
+    pub rebriefed: bool,
+    /// The job that it follows up.
+    pub parent_job_id: Option<JobId>,
+    /// The session that gets its notices.
+    pub owner_session_id: Option<String>,
+    /// The model, effort and speed that were asked for.
+    #[serde(flatten)]
+    pub tuning: Tuning,
+    /// The model that really answered.
+    pub actual_model: Option<String>,
+    /// Tokens and cost, for this job alone.
+    pub usage: Usage,
+    /// The fall in the credit balance while it ran.
+    pub credits_spent: Option<f64>,
+    /// Whether any of it ran on credits or overage.
+    pub on_credits: bool,
+    /// The reading that it is held by, or else the last that it saw.
+    pub quota: Option<Reading>,
+    /// What the worker may change.
+    pub authority: Authority,
+    /// The directory that the worker works in.
+    pub cwd: PathBuf,
+    /// The directory of its packet and its `out/`.
+    pub job_dir: PathBuf,
+    /// Its packet, from the first attempt on.
+    pub packet_path: PathBuf,
+    /// The attached images.
+    pub images: Vec<PathBuf>,
+    /// Whether its caller waited for it.
+    pub foreground: bool,
+    /// Its timeout. Zero is none.
+    pub timeout_minutes: f64,
+    /// How many attempts were started.
+    pub attempts: u32,
+    /// The last worker's process.
+    pub pid: Option<u32>,
+    /// How that worker exited, if it did.
+    pub exit_code: Option<i32>,
+    /// The end of its stderr.
+    pub stderr_tail: String,
+    /// When it was submitted.
+    pub created_at: Timestamp,
+    /// When its first attempt started.
+    pub started_at: Option<Timestamp>,
+    /// When it ended.
+    pub finished_at: Option<Timestamp>,
+}
+
+/// What checks made of a job's answer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// No check was run: the answer is the worker's claim.
+    Unchecked,
+}
+
+/// Which jobs to list. They come newest first.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Filter {
+    /// Only this lane's.
+    pub lane: Option<LaneId>,
+    /// Only this product's.
+    pub product: Option<ProductId>,
+    /// Only those with this status.
+    pub status: Option<Status>,
+    /// Only those older than this one, for paging.
+    pub before: Option<JobId>,
+    /// At most this many. The default is 25.
+    pub limit: usize,
+}
+
+/// A lane at one moment.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct LaneView {
+    /// Its name.
+    pub id: LaneId,
+    /// Its product.
+    pub worker: ProductId,
+    /// What it is for.
+    pub role: Option<String>,
+    /// Its model, effort and speed.
+    #[serde(flatten)]
+    pub tuning: Tuning,
+    /// Whether it can take jobs.
+    pub state: LaneState,
+    /// Why not, and the fix.
+    pub last_error: Option<String>,
+    /// The job that it runs.
+    pub running: Option<JobId>,
+    /// How many other unfinished jobs it has.
+    pub queued: usize,
+    /// The last job that it started.
+    pub last_job_id: Option<JobId>,
+    /// That job's thread.
+    pub session_id: Option<String>,
+    /// That job's directory.
+    pub cwd: Option<PathBuf>,
+    /// The model that answered it.
+    pub last_model: Option<String>,
+    /// The product's program.
+    pub cli_path: Option<PathBuf>,
+}
+
+/// Whether a lane can take jobs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum LaneState {
+    /// It has never run one.
+    Idle,
+    /// It can.
+    Ready,
+    /// It is running one.
+    Busy,
+    /// Its product is not signed in.
+    NeedsLogin,
+    /// Its product is not installed.
+    CliMissing,
+    /// Its actor kept crashing.
+    Degraded,
+    /// Something else is in the way.
+    Error,
+}
+
+/// What `doctor` finds out about a product.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Checkup {
+    /// The product.
+    pub product: ProductId,
+    /// Its program, if it is installed.
+    pub path: Option<PathBuf>,
+    /// What that says its version is.
+    pub version: Option<String>,
+    /// Whether a worker would be signed in, if the product can tell.
+    pub signed_in: Option<bool>,
+    /// Whether a sandbox holds its workers to their authority.
+    pub confined: bool,
+    /// Each thing that is wrong, with its fix.
+    pub problems: Vec<String>,
+}
+
+/// A model that a product offers.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Model {
+    /// What to put in a lane's `model`.
+    pub id: String,
+    /// The efforts that it takes, if the product says.
+    pub efforts: Vec<String>,
+}
+
+/// A product's plan, as last read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct QuotaView {
+    /// The product.
+    pub product: ProductId,
+    /// The reading, less the windows that have expired. `None` if the product has given no numbers.
+    pub reading: Option<Reading>,
+    /// How old that is.
+    pub age_seconds: Option<u64>,
+    /// The same in words.
+    pub summary: String,
+}
+
+impl JobView {
+    /// The view of `job`, with only as much of its texts as the record holds.
+    pub fn brief(job: &Job, now: Timestamp) -> Self {
+        let order = &job.order;
+        let relative = |path: &PathBuf| path.strip_prefix(&job.cwd).unwrap_or(path).to_owned();
+        Self {
+            id: job.id,
+            lane: order.lane.clone(),
+            worker: order.product.clone(),
+            status: job.status(),
+            ended: job.has_ended(),
+            note: note(job, now),
+            needs: if let State::Held(needs) = &job.state { needs.clone() } else { Vec::new() },
+            resumes_at: if let State::Waiting(until) = job.state { Some(until) } else { None },
+            task: job.task.start.clone(),
+            result_text: job.result.as_ref().map(|result| result.start.clone()),
+            shortened: [&job.task].into_iter().chain(&job.result).any(|text| !text.is_whole()),
+            verdict: Verdict::Unchecked,
+            failure_kind: job.failure.as_ref().map(|failure| failure.kind),
+            last_error: job.failure.as_ref().map(|failure| failure.message.clone()),
+            retryable: job.status() == Status::Retryable,
+            artifacts: job.artifacts.iter().map(relative).collect(),
+            denials: job.denials.clone(),
+            warnings: job.warnings.clone(),
+            session_id: job.session.clone(),
+            new_session: order.new_session,
+            rebriefed: job.rebriefed,
+            parent_job_id: job.parent,
+            owner_session_id: order.owner.clone(),
+            tuning: order.tuning.clone(),
+            actual_model: job.actual_model.clone(),
+            usage: job.usage,
+            credits_spent: Some((job.credits_spent * 1e4).round() / 1e4).filter(|spent| *spent > 0.0),
+            on_credits: job.on_credits,
+            quota: job.quota.clone(),
+            authority: job.authority,
+            cwd: job.cwd.clone(),
+            job_dir: job.dir.clone(),
+            packet_path: job.packet_path(),
+            images: order.images.clone(),
+            foreground: order.foreground,
+            timeout_minutes: order.timeout.unwrap_or_default().as_secs_f64() / 60.0,
+            attempts: job.attempts,
+            pid: job.pid,
+            exit_code: job.exit_code,
+            stderr_tail: job.stderr.clone(),
+            created_at: job.created_at,
+            started_at: job.started_at,
+            finished_at: job.finished_at,
+        }
+    }
+
+    /// What anyone who reads its answer should know too, a line each, with at most so many artifacts and
+    /// refusals.
+    pub fn remarks(&self, artifacts: usize, denials: usize) -> Vec<String> {
+        fn some(label: &str, items: impl ExactSizeIterator<Item = String>, limit: usize) -> Option<String> {
+            let count = items.len();
+            let more = (count > limit).then(|| format!("and {} more", count - limit));
+            (count > 0).then(|| format!("{label}: {}", listed(items.take(limit).chain(more))))
+        }
+        let failure = self.failure_kind.zip(self.last_error.as_ref());
+        let credits = match self.credits_spent {
+            Some(spent) => Some(format!("Credits spent: {spent}")),
+            None => self.on_credits.then(|| "It ran on paid credits or overage.".to_owned()),
+        };
+        let lines = [
+            failure.map(|(kind, message)| format!("Failure ({kind}): {message}")),
+            self.note.clone(),
+            credits,
+            some(
+                "Artifacts",
+                self.artifacts.iter().map(|path| self.cwd.join(path).display().to_string()),
+                artifacts,
+            ),
+            some("Refused", self.denials.iter().cloned(), denials),
+            self.rebriefed.then(|| "The worker was re-briefed from the records.".to_owned()),
+        ];
+        lines
+            .into_iter()
+            .flatten()
+            .chain(self.warnings.iter().map(|warning| format!("Warning: {warning}")))
+            .collect()
+    }
+
+    /// Its record on one line each: everything but its texts and its [remarks](Self::remarks).
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let asked = listed(self.tuning.fields().into_iter().filter_map(|(_, value)| value.as_ref()));
+        let took = self.finished_at.zip(self.started_at).map(|(end, start)| span(end.since(start)));
+        let facts = [
+            ("Status", Some(self.status.to_string())),
+            ("Lane", Some(format!("{} ({})", self.lane, self.worker))),
+            ("Directory", Some(format!("{} ({})", self.cwd.display(), self.authority))),
+            ("Session", self.session_id.clone()),
+            ("Continues", self.parent_job_id.map(|id| id.to_string())),
+            ("Owner", self.owner_session_id.clone()),
+            ("Asked for", Some(asked).filter(|asked| !asked.is_empty())),
+            ("Model used", self.actual_model.clone()),
+            ("Usage", (self.usage != Usage::default()).then(|| self.usage.to_string())),
+            ("Attempts", Some(self.attempts.to_string())),
+            ("Created", Some(self.created_at.to_string())),
+            ("Started", self.started_at.map(|time| time.to_string())),
+            ("Finished", self.finished_at.map(|time| time.to_string())),
+            ("Took", took),
+        ];
+        facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    }
+}
+
+fn note(job: &Job, now: Timestamp) -> Option<String> {
+    let id = job.id;
+    Some(match &job.state {
+        State::Held(needs) => {
+            let flags = needs.iter().filter(|_| needs.contains(&Consent::Credits));
+            let flags: String = flags.map(|need| format!(" --{need}")).collect();
+            let reset =
+                if job.quota.is_some() { " Otherwise it starts once the plan has reset." } else { "" };
+            let wish = notice::wish(job, needs, now);
+            format!("It needs a person's yes to {wish}: `laneway approve {id}{flags}`.{reset}")
+        }
+        State::Waiting(until) => {
+            let plan = job.quota.as_ref().filter(|reading| reading.spent_until(now).is_some());
+            let plan = plan.map(|reading| format!("The plan is spent ({}). ", reading.describe(now)));
+            format!(
+                "{}It goes on by itself in {}, at {until}.",
+                plan.unwrap_or_default(),
+                span(until.since(now))
+            )
+        }
+        State::Stalled => {
+            format!("It stays queued, and starts by itself once {} works again.", job.order.product)
+        }
+        State::Canceling(_) => "It is being cancelled.".to_owned(),
+        _ => return None,
+    })
+}
+
+impl Default for Filter {
+    fn default() -> Self {
+        Self { lane: None, product: None, status: None, before: None, limit: 25 }
+    }
+}
+
+impl LaneView {
+    /// The view of a lane, from its `last` started job, its `unfinished` ones, the result of looking for its
+    /// program, and whatever else is in its way.
+    pub fn new(
+        lane: &crate::config::Lane,
+        last: Option<Job>,
+        unfinished: usize,
+        program: Result<Option<PathBuf>, Failure>,
+        obstacle: Option<(LaneState, String)>,
+    ) -> Self {
+        let running = last.as_ref().and_then(Job::running).map(|attempt| attempt.job);
+        let obstacle =
+            program.as_ref().err().map(|failure| (failure.into(), failure.message.clone())).or(obstacle);
+        let state = match (&obstacle, running, &last) {
+            (_, Some(_), _) => LaneState::Busy,
+            (Some((state, _)), ..) => *state,
+            (_, _, Some(_)) => LaneState::Ready,
+            _ => LaneState::Idle,
+        };
+        Self {
+            id: lane.id.clone(),
+            worker: lane.product.clone(),
+            role: lane.role.clone(),
+            tuning: lane.tuning.clone(),
+            state,
+            last_error: obstacle.map(|(_, message)| message),
+            running,
+            queued: unfinished.saturating_sub(usize::from(running.is_some())),
+            last_job_id: last.as_ref().map(|job| job.id),
+            session_id: last.as_ref().and_then(|job| job.session.clone()),
+            cwd: last.as_ref().map(|job| job.cwd.clone()),
+            last_model: last.and_then(|job| job.actual_model),
+            cli_path: program.ok().flatten(),
+        }
+    }
+}
+
+impl From<&Failure> for LaneState {
+    fn from(failure: &Failure) -> Self {
+        match failure.kind {
+            FailureKind::NeedsLogin => Self::NeedsLogin,
+            FailureKind::CliMissing => Self::CliMissing,
+            _ => Self::Error,
+        }
+    }
+}
+
+impl QuotaView {
+    /// The view of a product's newest reading.
+    pub fn new(product: ProductId, reading: Option<Reading>, now: Timestamp) -> Self {
+        Self {
+            product,
+            age_seconds: reading.as_ref().map(|reading| now.since(reading.at).as_secs()),
+            summary: reading.as_ref().map_or("no reading".to_owned(), |reading| reading.describe(now)),
+            reading: reading
+                .map(|reading| Reading { windows: reading.current(now).cloned().collect(), ..reading }),
+        }
+    }
+}
+
+display_as_serialized!(LaneState);
