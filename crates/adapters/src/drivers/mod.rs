@@ -1,1 +1,114 @@
-//! One driver for each protocol.
+//! The drivers: one for each protocol that products speak.
+
+mod command;
+mod locate;
+mod probe;
+mod process;
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+
+use async_trait::async_trait;
+use laneway_core::{
+    Failure, FailureKind, ProductId,
+    config::{Product, Protocol},
+    driver::{Driver, Launch, Link, Outcome, Turn, Worker},
+    environment::Vars,
+    limits,
+    ports::Products,
+    quota::Reading,
+    text,
+    view::{Checkup, Model},
+};
+
+use self::{command::CommandWorker, probe::Probe};
+
+/// Every driver, chosen by a product's protocol.
+pub struct Drivers {
+    home: PathBuf,
+    custom: BTreeMap<ProductId, Arc<dyn Driver>>,
+}
+
+impl Drivers {
+    /// The built-in drivers and an embedder's own. Confined workers are kept from writing to `home`.
+    pub fn new(home: PathBuf, custom: BTreeMap<ProductId, Arc<dyn Driver>>) -> Self {
+        Self { home, custom }
+    }
+
+    fn try_worker(&self, launch: &Launch) -> Result<Box<dyn Worker>, Failure> {
+        locate::usable(&launch.product)?;
+        Ok(match &launch.product.protocol {
+            Protocol::Command(recipe) => Box::new(CommandWorker::new(launch, recipe)),
+            _ => {
+                let id = &launch.product.id;
+                let message = || format!("{id} needs the driver of the program that embeds Laneway");
+                let driver = self.custom.get(id).ok_or_else(|| Failure::new(FailureKind::Config, message()));
+                driver?.worker(launch)
+            }
+        })
+    }
+
+    async fn examine(&self, product: &Product, env: &Vars, checkup: &mut Checkup) -> Result<(), Failure> {
+        checkup.path = self.locate(product, env)?;
+        Ok(())
+    }
+}
+
+impl Driver for Drivers {
+    fn worker(&self, launch: &Launch) -> Box<dyn Worker> {
+        self.try_worker(launch).unwrap_or_else(|failure| Box::new(Unusable(failure)))
+    }
+}
+
+#[async_trait]
+impl Products for Drivers {
+    fn locate(&self, product: &Product, env: &Vars) -> Result<Option<PathBuf>, Failure> {
+        locate::usable(product)?;
+        (product.protocol != Protocol::Custom).then(|| locate::program(product, env)).transpose()
+    }
+
+    async fn check(&self, product: &Product, env: &Vars) -> Checkup {
+        let mut checkup = Checkup {
+            product: product.id.clone(),
+            path: None,
+            version: None,
+            signed_in: None,
+            confined: false,
+            problems: Vec::new(),
+        };
+        if let Err(failure) = self.examine(product, env, &mut checkup).await {
+            checkup.problems.push(failure.message);
+        }
+        checkup
+    }
+
+    async fn models(&self, product: &Product, env: &Vars) -> Result<Vec<Model>, Failure> {
+        match &product.protocol {
+            Protocol::Command(recipe) => command::models(&Probe::new(product, env)?, recipe).await,
+            _ => locate::usable(product).map(|()| Vec::new()),
+        }
+    }
+
+    fn quota(&self, _product: &Product, _env: &Vars) -> Option<Reading> {
+        None
+    }
+}
+
+/// The worker of a product that takes no jobs.
+struct Unusable(Failure);
+
+#[async_trait]
+impl Worker for Unusable {
+    async fn prepare(&mut self, _: &Turn, _: &dyn Link) -> Result<(), Failure> {
+        Err(self.0.clone())
+    }
+
+    async fn run(&mut self, _: &Turn, _: &dyn Link) -> Outcome {
+        self.0.clone().into()
+    }
+}
+
+/// As much of `text` as a log keeps, so that a huge one is not copied only to be cut.
+fn excerpt(text: &str) -> String {
+    // The margin leaves room for the note, which a second cut would take out again.
+    text::clip_middle(text, limits::EVENT_BYTES - 64).into_owned()
+}

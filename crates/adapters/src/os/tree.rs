@@ -1,1 +1,128 @@
-//! Starting and ending whole process trees.
+//! Starting a worker so that everything it starts can be ended with it.
+
+use std::{
+    collections::HashSet,
+    ffi::OsString,
+    io,
+    process::ExitStatus,
+    time::{Duration, Instant},
+};
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap};
+use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+
+/// The variable that marks a lane's workers. What they start inherits it, even outside their group.
+pub const TAG: &str = "LANEWAY_WORKER";
+
+/// A process that is stuck in the kernel, or belongs to another user, must not hold a lane for ever.
+const SWEEP_PATIENCE: Duration = Duration::from_secs(5);
+
+/// A process in a group, or on Windows a job object, of its own. Dropping it kills them all.
+#[derive(Debug)]
+pub(crate) struct Tree {
+    child: Box<dyn ChildWrapper>,
+    killed: bool,
+}
+
+impl Tree {
+    pub(crate) fn spawn(command: Command) -> io::Result<Self> {
+        let mut command = CommandWrap::from(command);
+        #[cfg(unix)]
+        command.wrap(process_wrap::tokio::ProcessGroup::leader());
+        #[cfg(windows)]
+        {
+            use process_wrap::tokio::{CreationFlags, JobObject, KillOnDrop};
+            // This is CREATE_NO_WINDOW: a keeper has no console, so each worker would open one.
+            let mut flags = CreationFlags(Default::default());
+            flags.0.0 = 0x0800_0000;
+            command.wrap(flags).wrap(KillOnDrop).wrap(JobObject);
+        }
+        Ok(Self { child: command.spawn()?, killed: false })
+    }
+
+    pub(crate) fn pid(&self) -> u32 {
+        self.child.id().unwrap_or_default()
+    }
+
+    pub(crate) fn take_pipes(&mut self) -> (Option<ChildStdin>, Option<ChildStdout>, Option<ChildStderr>) {
+        (self.child.stdin().take(), self.child.stdout().take(), self.child.stderr().take())
+    }
+
+    /// Waits for the first process alone, since the others may never end.
+    pub(crate) async fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.child.inner_mut().wait().await
+    }
+
+    pub(crate) fn is_running(&mut self) -> bool {
+        matches!(self.child.inner_mut().try_wait(), Ok(None))
+    }
+
+    /// Kills the group. It does so once only, because an empty group's id can be given out again.
+    pub(crate) fn kill(&mut self) {
+        if !std::mem::replace(&mut self.killed, true) {
+            // It fails when nothing is left to kill.
+            let _ = self.child.start_kill();
+        }
+    }
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// Kills every process whose [`TAG`] is `tag`, and their descendants, and returns once they are gone.
+///
+/// It blocks, and reads the whole process table, so it is not for the path of a normal turn.
+pub fn sweep(tag: &str) {
+    let mark = OsString::from(format!("{TAG}={tag}"));
+    let details = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+    let own = Pid::from_u32(std::process::id());
+    let deadline = Instant::now() + SWEEP_PATIENCE;
+    let mut system = match System::new() {
+        Ok(system) => system,
+        Err(error) => return tracing::warn!(%error, "cannot list processes, so a worker's may be left"),
+    };
+    let mut doomed = HashSet::new();
+    loop {
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+        let is_alive = |process: &&Process| {
+            process.pid() != own && !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead)
+        };
+        let alive: Vec<_> = system.processes().values().filter(is_alive).collect();
+        // A dying process has no environment left, so the last round's are remembered.
+        let marked = alive.iter().filter(|it| doomed.contains(&it.pid()) || it.environ().contains(&mark));
+        doomed = with_descendants(marked.map(|process| process.pid()).collect(), &alive);
+        if doomed.is_empty() {
+            return;
+        }
+        if Instant::now() > deadline {
+            return tracing::warn!(?doomed, "some of a worker's processes could not be killed");
+        }
+        for process in alive.iter().filter(|process| doomed.contains(&process.pid())) {
+            process.kill();
+        }
+        // They are not our children, so there is no event to wait for.
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
+fn with_descendants(mut family: HashSet<Pid>, processes: &[&Process]) -> HashSet<Pid> {
+    // Windows keeps naming a dead parent, whose id a younger process may have by now.
+    let is_parent = |parent: Pid, child: &Process| {
+        processes.iter().any(|it| it.pid() == parent && it.start_time() <= child.start_time())
+    };
+    loop {
+        let size = family.len();
+        for process in processes {
+            if process.parent().is_some_and(|parent| family.contains(&parent) && is_parent(parent, process)) {
+                family.insert(process.pid());
+            }
+        }
+        if family.len() == size {
+            return family;
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Why a recipe's turn failed. The answer is never searched: a task may talk about any error it likes.
+
+use laneway_core::{
+    Failure, FailureKind,
+    config::recipe::{Format, Output},
+    driver::Turn,
+    text,
+};
+
+use super::output::Said;
+use crate::drivers::process::Exit;
+
+/// The first row that matches decides.
+const PHRASES: [(FailureKind, &[&str]); 4] = [
+    (
+        FailureKind::NeedsLogin,
+        &[
+            "not logged in",
+            "please run /login",
+            "authentication required",
+            "unauthenticated",
+            "invalid api key",
+            "please log in",
+            "sign in required",
+            "no credentials",
+        ],
+    ),
+    (FailureKind::RateLimit, &["rate limit", "rate-limit", "rate_limit", "too many requests"]),
+    (FailureKind::Quota, &["quota", "usage limit", "session limit", "credits exhausted", "credits exceeded"]),
+    (
+        FailureKind::ThreadLost,
+        &[
+            "no conversation",
+            "session not found",
+            "unknown session",
+            "invalid session",
+            "could not find session",
+            "could not find conversation",
+            "could not resume",
+        ],
+    ),
+];
+
+/// The failure, if there is one. `bad_exit` is any exit but a clean one.
+pub fn judge(said: &Said, bad_exit: Option<&Exit>, output: &Output, turn: &Turn) -> Option<Failure> {
+    let mut rows =
+        PHRASES.into_iter().filter(|(kind, _)| *kind != FailureKind::ThreadLost || turn.thread.is_some());
+    if let Some(error) = &said.error {
+        let lower = error.to_lowercase();
+        let row = rows.find(|(_, phrases)| phrases.iter().any(|phrase| lower.contains(phrase)));
+        return Some(Failure::new(row.map_or_else(|| loose_kind(&lower), |(kind, _)| kind), error));
+    }
+    if let Some(exit) = bad_exit {
+        let complaint = rows.find_map(|(kind, phrases)| Some(Failure::new(kind, exit.complaint(phrases)?)));
+        return complaint
+            .filter(|_| exit.code().is_some())
+            .or_else(|| Some(exit.failure(FailureKind::Error)));
+    }
+    said.answer.trim().is_empty().then(|| Failure::new(FailureKind::Error, no_answer(said, output)))
+}
+
+/// These words are too common to trust anywhere but in the product's own error field.
+fn loose_kind(error: &str) -> FailureKind {
+    let has_word = |word| error.split(|c: char| !c.is_alphanumeric()).any(|it| it == word);
+    if error.split_once("hit your ").is_some_and(|(_, rest)| rest.contains("limit")) {
+        FailureKind::Quota
+    } else if has_word("429") || has_word("capacity") {
+        FailureKind::RateLimit
+    } else if error.contains("timed out") || error.contains("timeout") {
+        FailureKind::Timeout
+    } else {
+        FailureKind::Error
+    }
+}
+
+fn no_answer(said: &Said, output: &Output) -> String {
+    let opening = text::one_line(&said.opening, 200);
+    let format = if output.format == Format::Jsonl { "jsonl" } else { "json" };
+    match &output.text {
+        _ if opening.is_empty() || output.format == Format::Text => "the worker printed no answer".into(),
+        _ if !said.parsed => {
+            format!("the recipe's `output.format` is {format}, but the worker printed: {opening}")
+        }
+        Some(path) => format!("the worker's output has no text at `{path}` (`output.text`): {opening}"),
+        None => format!("the recipe needs `output.text`, the path of the answer in: {opening}"),
+    }
+}

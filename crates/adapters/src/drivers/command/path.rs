@@ -1,0 +1,48 @@
+//! Following a dotted path into JSON without building a tree of it.
+
+use std::{borrow::Cow, fmt};
+
+use serde::{
+    Deserializer,
+    de::{MapAccess, SeqAccess, Visitor},
+};
+use serde_json::value::RawValue;
+
+/// The string at `path`, unless it is blank.
+pub fn string(json: &str, path: &str) -> Option<String> {
+    serde_json::from_str(find(json, path)?).ok().filter(|text: &String| !text.trim().is_empty())
+}
+
+/// The JSON at `path`. Digits index arrays, and the empty path is the whole.
+pub fn find<'a>(json: &'a str, path: &str) -> Option<&'a str> {
+    path.split_terminator('.').try_fold(json, |json, step| {
+        serde_json::Deserializer::from_str(json).deserialize_any(Step(step)).ok()?.map(RawValue::get)
+    })
+}
+
+struct Step<'a>(&'a str);
+
+impl<'de> Visitor<'de> for Step<'_> {
+    type Value = Option<&'de RawValue>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object or an array")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut found = None;
+        while let Some((key, value)) = map.next_entry::<Cow<'_, str>, _>()? {
+            found = if key == self.0 { Some(value) } else { found };
+        }
+        Ok(found)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+        let (wanted, mut index, mut found) = (self.0.parse().ok(), 0usize, None);
+        while let Some(item) = items.next_element()? {
+            found = if wanted == Some(index) { Some(item) } else { found };
+            index += 1;
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,65 @@
+//! Asking a product's program something that needs no model.
+
+use std::{path::PathBuf, time::Duration};
+
+use laneway_core::{Failure, FailureKind, config::Product, environment::Vars, text, time::span};
+
+use super::{
+    locate,
+    process::{ClippedText, Exit, Process},
+};
+use crate::paths;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// An installed product.
+pub(super) struct Probe<'a> {
+    pub product: &'a Product,
+    pub env: &'a Vars,
+    pub program: PathBuf,
+}
+
+impl<'a> Probe<'a> {
+    pub fn new(product: &'a Product, env: &'a Vars) -> Result<Self, Failure> {
+        locate::usable(product)?;
+        Ok(Self { product, env, program: locate::program(product, env)? })
+    }
+
+    /// Starts it away from any project, so that no project's settings apply.
+    pub fn spawn(&self, args: &[impl ToString]) -> Result<Process, Failure> {
+        let args: Vec<_> = args.iter().map(ToString::to_string).collect();
+        let cwd = paths::user_home(self.env).filter(|home| home.is_dir()).unwrap_or_else(std::env::temp_dir);
+        Process::spawn(&self.program, &args, self.env, &cwd)
+    }
+
+    /// Its stdout and its exit.
+    pub async fn run(&self, args: &[impl ToString]) -> Result<(String, Exit), Failure> {
+        let mut process = self.spawn(args)?;
+        process.close_stdin();
+        self.in_time(async {
+            let mut stdout = ClippedText::default();
+            while let Some(more) = process.read().await {
+                stdout.push(&more);
+            }
+            Ok((stdout.finish(), process.exit().clone()))
+        })
+        .await
+    }
+
+    /// Its stdout, if it succeeds.
+    pub async fn stdout(&self, args: &[impl ToString]) -> Result<String, Failure> {
+        let (stdout, exit) = self.run(args).await?;
+        if exit.code() == Some(0) { Ok(stdout) } else { Err(exit.failure(FailureKind::Error)) }
+    }
+
+    pub async fn version(&self) -> Result<String, Failure> {
+        Ok(text::one_line(&self.stdout(&["--version"]).await?, 80))
+    }
+
+    pub async fn in_time<T>(&self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+        tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(|_| {
+            let message = format!("{} did not answer within {}", self.program.display(), span(PATIENCE));
+            Err(Failure::new(FailureKind::Timeout, message))
+        })
+    }
+}

@@ -1,0 +1,210 @@
+//! A worker's process: its three pipes and its exit, served together so that none can block another.
+
+mod clip;
+mod exit;
+mod lines;
+
+use std::{collections::VecDeque, io, path::Path, process::Stdio, time::Duration};
+
+use laneway_core::{Failure, FailureKind, environment::Vars};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
+    process::{ChildStderr, ChildStdin, ChildStdout, Command},
+    time::{Instant, sleep_until},
+};
+
+pub(super) use self::{
+    clip::{ClippedText, warn_if_cut},
+    exit::Exit,
+    lines::JsonLines,
+};
+use crate::os::tree::{self, Tree};
+
+const CHUNK_BYTES: usize = 64 * 1024;
+/// How long after the exit its pipes may stay open. Only a process that left the group can keep them so.
+const LINGER: Duration = Duration::from_millis(100);
+/// More than a pipe holds. Whatever comes after the exit and this much is not the worker's.
+const LINGER_BYTES: usize = 2 * 1024 * 1024;
+
+/// A running program. Dropping it kills its process group.
+pub(super) struct Process {
+    tree: Tree,
+    pid: u32,
+    tag: Option<String>,
+    stdin: Inlet,
+    stdout: Outlet<ChildStdout>,
+    stderr: Outlet<ChildStderr>,
+    exit: Exit,
+    /// Set by the exit: until when, and for how many more bytes, the pipes are read.
+    linger: Option<(Instant, usize)>,
+    flooded: bool,
+}
+
+impl Process {
+    /// Starts `program` with exactly `env`.
+    pub fn spawn(program: &Path, args: &[String], env: &Vars, cwd: &Path) -> Result<Self, Failure> {
+        let mut command = Command::new(program);
+        command.args(args).env_clear().envs(&env.0).current_dir(cwd);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut tree = Tree::spawn(command).map_err(|error| not_started(program, cwd, &error))?;
+        let (stdin, stdout, stderr) = tree.take_pipes();
+        Ok(Self {
+            pid: tree.pid(),
+            tree,
+            tag: env.get(tree::TAG).map(str::to_owned),
+            stdin: Inlet { pipe: stdin, queue: VecDeque::new(), closing: false },
+            stdout: Outlet::new(stdout),
+            stderr: Outlet::new(stderr),
+            exit: Exit::of(program),
+            linger: None,
+            flooded: false,
+        })
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.pid
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        self.tree.is_running()
+    }
+
+    /// Queues bytes for stdin. They are written while [`Self::read`] is awaited.
+    pub fn send(&mut self, bytes: Vec<u8>) {
+        if self.stdin.pipe.is_some() && !bytes.is_empty() {
+            self.stdin.queue.push_back(io::Cursor::new(bytes));
+        }
+    }
+
+    /// Closes stdin once all that is queued has been written.
+    pub fn close_stdin(&mut self) {
+        self.stdin.closing = true;
+        self.stdin.close_if_done();
+    }
+
+    /// The next piece of stdout, or `None` once the process has exited. Safe to use in `select!`.
+    pub async fn read(&mut self) -> Option<String> {
+        loop {
+            if std::mem::take(&mut self.flooded) {
+                tokio::task::yield_now().await;
+            }
+            let deadline = self.linger.map(|(deadline, _)| deadline);
+            if deadline.is_some() && !self.stdout.is_open() && !self.stderr.is_open() {
+                return None;
+            }
+            let wanted = self.linger.is_none_or(|(_, bytes)| bytes > 0);
+            tokio::select! {
+                biased;
+                () = self.stdin.write(), if !self.stdin.queue.is_empty() => {}
+                status = self.tree.wait(), if deadline.is_none() => {
+                    self.exit.status = status.ok();
+                    self.tree.kill();
+                    self.linger = Some((Instant::now() + LINGER, LINGER_BYTES));
+                }
+                text = self.stdout.read(), if wanted && self.stdout.is_open() => {
+                    self.count(&text);
+                    return Some(text);
+                }
+                text = self.stderr.read(), if wanted && self.stderr.is_open() => {
+                    self.count(&text);
+                    self.exit.push_stderr(&text);
+                }
+                () = async { sleep_until(deadline.unwrap_or_else(Instant::now)).await }, if deadline.is_some() => {
+                    (self.stdout.pipe, self.stderr.pipe) = (None, None);
+                    self.end().await;
+                }
+            }
+        }
+    }
+
+    /// What is known so far of how it ended.
+    pub fn exit(&self) -> &Exit {
+        &self.exit
+    }
+
+    /// Kills it with all that it started, in its group or not.
+    pub async fn end(&mut self) {
+        self.tree.kill();
+        if let Some(tag) = self.tag.take() {
+            // It fails only when the runtime is shutting down.
+            let _ = tokio::task::spawn_blocking(move || tree::sweep(&tag)).await;
+        }
+    }
+
+    fn count(&mut self, text: &str) {
+        // A pipe that is always ready would keep the runtime from ever seeing a cancel.
+        self.flooded = text.len() >= CHUNK_BYTES / 16;
+        if let Some((_, bytes)) = &mut self.linger {
+            *bytes = bytes.saturating_sub(text.len());
+        }
+    }
+}
+
+fn not_started(program: &Path, cwd: &Path, error: &io::Error) -> Failure {
+    if !cwd.is_dir() {
+        return Failure::new(FailureKind::Error, format!("the directory {} is gone", cwd.display()));
+    }
+    let kind = match error.kind() {
+        io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => FailureKind::CliMissing,
+        _ => FailureKind::Error,
+    };
+    Failure::new(kind, format!("could not start {}: {error}; check its installation", program.display()))
+}
+
+struct Inlet {
+    pipe: Option<ChildStdin>,
+    queue: VecDeque<io::Cursor<Vec<u8>>>,
+    closing: bool,
+}
+
+impl Inlet {
+    async fn write(&mut self) {
+        let (Some(pipe), Some(next)) = (&mut self.pipe, self.queue.front_mut()) else { return };
+        match pipe.write_buf(next).await {
+            Ok(_) if next.position() < next.get_ref().len() as u64 => {}
+            Ok(_) => drop(self.queue.pop_front()),
+            // It has stopped reading. Its output and its exit say whether that is a failure.
+            Err(_) => (self.pipe, self.queue) = (None, VecDeque::new()),
+        }
+        self.close_if_done();
+    }
+
+    fn close_if_done(&mut self) {
+        if self.closing && self.queue.is_empty() {
+            self.pipe = None;
+        }
+    }
+}
+
+/// A pipe, read as text.
+struct Outlet<R> {
+    pipe: Option<R>,
+    /// Between reads, the start of a character whose end is still to come.
+    bytes: Vec<u8>,
+}
+
+impl<R: AsyncRead + Unpin> Outlet<R> {
+    fn new(pipe: Option<R>) -> Self {
+        Self { pipe, bytes: Vec::with_capacity(CHUNK_BYTES) }
+    }
+
+    fn is_open(&self) -> bool {
+        self.pipe.is_some()
+    }
+
+    async fn read(&mut self) -> String {
+        let Some(pipe) = &mut self.pipe else { return String::new() };
+        let mut whole = match pipe.read_buf(&mut self.bytes).await {
+            Ok(1..) => self.bytes.len(),
+            _ => {
+                self.pipe = None;
+                return String::from_utf8_lossy(&self.bytes).into_owned();
+            }
+        };
+        whole -= self.bytes[whole.saturating_sub(3)..].utf8_chunks().last().map_or(0, |end| {
+            let is_unfinished = str::from_utf8(end.invalid()).is_err_and(|error| error.error_len().is_none());
+            if is_unfinished { end.invalid().len() } else { 0 }
+        });
+        String::from_utf8_lossy(self.bytes.drain(..whole).as_slice()).into_owned()
+    }
+}
