@@ -68,7 +68,7 @@ pub(super) fn program(product: &Product, env: &Vars) -> Result<PathBuf, Failure>
     })
 }
 
-pub(super) fn on_path(name: &Path, env: &Vars) -> Option<PathBuf> {
+fn on_path(name: &Path, env: &Vars) -> Option<PathBuf> {
     first_in(std::env::split_paths(env.get("PATH")?), name)
 }
 

@@ -1,15 +1,19 @@
 //! The drivers: one for each protocol that products speak.
 
+mod claude;
+mod codex;
 mod command;
 mod locate;
 mod probe;
 mod process;
+mod sandbox;
+mod warm;
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
 use laneway_core::{
-    Failure, FailureKind, ProductId,
+    Failure, FailureKind, ProductId, Timestamp,
     config::{Product, Protocol},
     driver::{Driver, Launch, Link, Outcome, Turn, Worker},
     environment::Vars,
@@ -20,25 +24,34 @@ use laneway_core::{
     view::{Checkup, Model},
 };
 
-use self::{command::CommandWorker, probe::Probe};
+use self::{
+    claude::Claude,
+    codex::{Codex, Rollouts},
+    command::CommandWorker,
+    probe::Probe,
+    warm::WarmWorker,
+};
 
 /// Every driver, chosen by a product's protocol.
 pub struct Drivers {
     home: PathBuf,
     custom: BTreeMap<ProductId, Arc<dyn Driver>>,
+    rollouts: Rollouts,
 }
 
 impl Drivers {
     /// The built-in drivers and an embedder's own. Confined workers are kept from writing to `home`.
     pub fn new(home: PathBuf, custom: BTreeMap<ProductId, Arc<dyn Driver>>) -> Self {
-        Self { home, custom }
+        Self { home, custom, rollouts: Rollouts::default() }
     }
 
     fn try_worker(&self, launch: &Launch) -> Result<Box<dyn Worker>, Failure> {
         locate::usable(&launch.product)?;
         Ok(match &launch.product.protocol {
+            Protocol::Claude => Box::new(WarmWorker::<Claude>::new(launch, &self.home)),
+            Protocol::Codex => Box::new(WarmWorker::<Codex>::new(launch, &self.home)),
             Protocol::Command(recipe) => Box::new(CommandWorker::new(launch, recipe)),
-            _ => {
+            Protocol::Custom | Protocol::Skipped(_) => {
                 let id = &launch.product.id;
                 let message = || format!("{id} needs the driver of the program that embeds Laneway");
                 let driver = self.custom.get(id).ok_or_else(|| Failure::new(FailureKind::Config, message()));
@@ -49,7 +62,14 @@ impl Drivers {
 
     async fn examine(&self, product: &Product, env: &Vars, checkup: &mut Checkup) -> Result<(), Failure> {
         checkup.path = self.locate(product, env)?;
-        Ok(())
+        let Some(program) = checkup.path.clone() else { return Ok(()) };
+        let probe = Probe { product, env, program };
+        match product.protocol {
+            Protocol::Claude => claude::examine(&probe, checkup).await,
+            Protocol::Codex => codex::examine(&probe, &self.home, checkup).await,
+            // A recipe names no harmless way to run its program: `--version` could be taken for a task.
+            _ => Ok(()),
+        }
     }
 }
 
@@ -83,13 +103,15 @@ impl Products for Drivers {
 
     async fn models(&self, product: &Product, env: &Vars) -> Result<Vec<Model>, Failure> {
         match &product.protocol {
+            Protocol::Claude => claude::models(&Probe::new(product, env)?).await,
+            Protocol::Codex => codex::models(&Probe::new(product, env)?, &self.home).await,
             Protocol::Command(recipe) => command::models(&Probe::new(product, env)?, recipe).await,
             _ => locate::usable(product).map(|()| Vec::new()),
         }
     }
 
-    fn quota(&self, _product: &Product, _env: &Vars) -> Option<Reading> {
-        None
+    fn quota(&self, product: &Product, env: &Vars) -> Option<Reading> {
+        (product.protocol == Protocol::Codex).then(|| self.rollouts.newest_reading(env)).flatten()
     }
 }
 
@@ -111,4 +133,9 @@ impl Worker for Unusable {
 fn excerpt(text: &str) -> String {
     // The margin leaves room for the note, which a second cut would take out again.
     text::clip_middle(text, limits::EVENT_BYTES - 64).into_owned()
+}
+
+/// Reads a time as products write it, in RFC 3339.
+fn parse_time(text: &str) -> Option<Timestamp> {
+    text.parse::<jiff::Timestamp>().ok()?.as_millisecond().try_into().ok().map(Timestamp)
 }

@@ -8,9 +8,12 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
+use crate::drivers::process::LongText;
+
 /// The string at `path`, unless it is blank.
 pub fn string(json: &str, path: &str) -> Option<String> {
-    serde_json::from_str(find(json, path)?).ok().filter(|text: &String| !text.trim().is_empty())
+    let LongText(text) = serde_json::from_str(find(json, path)?).ok()?;
+    (!text.trim().is_empty()).then_some(text)
 }
 
 /// The JSON at `path`. Digits index arrays, and the empty path is the whole.

@@ -44,6 +44,11 @@ impl Exit {
         self.tail.drain(..self.tail.len() - text::tail(&self.tail, limits::ERROR_BYTES).len());
     }
 
+    pub(super) fn forget_stderr(&mut self) {
+        self.opening.clear();
+        self.tail.clear();
+    }
+
     pub fn code(&self) -> Option<i32> {
         self.status?.code()
     }

@@ -2,10 +2,15 @@
 
 use std::{collections::VecDeque, ops::Range};
 
-use laneway_core::{Event, limits};
+use laneway_core::{Event, limits, text};
 use memchr::{memchr, memchr2};
+use serde::{Deserialize, Deserializer, de::Error};
+use serde_json::value::RawValue;
 
 use super::clip::Clip;
+
+/// The longest escape: a surrogate pair.
+const PAIR_BYTES: usize = 12;
 
 /// Takes text in any pieces, and gives whole lines. A string that is too long loses its middle, and its line
 /// stays valid JSON.
@@ -37,7 +42,7 @@ impl Default for JsonLines {
 }
 
 impl JsonLines {
-    fn new(string_bytes: usize) -> Self {
+    pub(super) fn new(string_bytes: usize) -> Self {
         let (line, ready) = Default::default();
         Self { string_bytes, line, string: None, escaped: false, skipping: false, ready }
     }
@@ -121,9 +126,29 @@ impl JsonLines {
     }
 }
 
+/// A JSON string that may be huge. It is decoded piece by piece, since serde would hold two copies of it.
+#[derive(Debug, Default)]
+pub struct LongText(pub String);
+
+impl<'de> Deserialize<'de> for LongText {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let json = <&RawValue>::deserialize(deserializer)?.get();
+        let inside = json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        let mut rest = inside.ok_or_else(|| Error::custom("expected a string"))?;
+        let mut text = String::with_capacity(rest.len());
+        while !rest.is_empty() {
+            let piece;
+            (piece, rest) = rest.split_at(escape_boundary(rest, super::CHUNK_BYTES));
+            text += &serde_json::from_str::<String>(&format!("\"{piece}\"")).map_err(Error::custom)?;
+        }
+        Ok(Self(text))
+    }
+}
+
 /// The first place at or after `at` that is inside neither a character nor an escape.
 fn escape_boundary(json: &str, at: usize) -> usize {
-    let across = escapes(json).find(|escape| escape.end > at).filter(|escape| escape.start < at);
+    let near = text::head(json, at + PAIR_BYTES);
+    let across = escapes(near).find(|escape| escape.end > at).filter(|escape| escape.start < at);
     json.ceil_char_boundary(across.map_or(at, |escape| escape.end))
 }
 
@@ -145,7 +170,7 @@ fn escapes(json: &str) -> impl Iterator<Item = Range<usize>> {
     std::iter::from_fn(move || {
         let start = end + memchr(b'\\', json.as_bytes().get(end..)?)?;
         let length = match (json.as_bytes().get(start + 1), surrogate(json, start)) {
-            (_, Some(..0xDC00)) if matches!(surrogate(json, start + 6), Some(0xDC00..)) => 12,
+            (_, Some(..0xDC00)) if matches!(surrogate(json, start + 6), Some(0xDC00..)) => PAIR_BYTES,
             (Some(b'u'), _) => 6,
             _ => 2,
         };

@@ -3,6 +3,8 @@
 mod clip;
 mod exit;
 mod lines;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::VecDeque, io, path::Path, process::Stdio, time::Duration};
 
@@ -16,7 +18,7 @@ use tokio::{
 pub(super) use self::{
     clip::{ClippedText, warn_if_cut},
     exit::Exit,
-    lines::JsonLines,
+    lines::{JsonLines, LongText},
 };
 use crate::os::tree::{self, Tree};
 
@@ -122,10 +124,15 @@ impl Process {
         &self.exit
     }
 
+    /// Keeps one turn's stderr out of the next turn's record.
+    pub fn forget_stderr(&mut self) {
+        self.exit.forget_stderr();
+    }
+
     /// Kills it with all that it started, in its group or not.
     pub async fn end(&mut self) {
         self.tree.kill();
-        if let Some(tag) = self.tag.take() {
+        if let Some(tag) = self.tag.clone() {
             // It fails only when the runtime is shutting down.
             let _ = tokio::task::spawn_blocking(move || tree::sweep(&tag)).await;
         }
@@ -140,9 +147,13 @@ impl Process {
     }
 }
 
+pub(super) fn directory_gone(cwd: &Path) -> Failure {
+    Failure::new(FailureKind::Error, format!("the directory {} is gone", cwd.display()))
+}
+
 fn not_started(program: &Path, cwd: &Path, error: &io::Error) -> Failure {
     if !cwd.is_dir() {
-        return Failure::new(FailureKind::Error, format!("the directory {} is gone", cwd.display()));
+        return directory_gone(cwd);
     }
     let kind = match error.kind() {
         io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => FailureKind::CliMissing,

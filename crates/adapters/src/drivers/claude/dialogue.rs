@@ -1,0 +1,216 @@
+//! One turn with Claude Code.
+
+use std::collections::BTreeSet;
+
+use laneway_core::{Event, Failure, FailureKind, driver::Turn};
+use serde_json::{Value, from_str, json};
+
+use super::{
+    Claude,
+    message::{
+        self, Block, Cause, ControlRequest, Head, RateLimitEvent, Speech, System, ToolUse, TurnResult,
+    },
+    policy::Shell,
+    wants_fast,
+};
+use crate::drivers::{
+    excerpt, sandbox,
+    warm::{Answer, Dialogue, Talk},
+};
+
+pub struct ClaudeDialogue<'a> {
+    claude: &'a Claude,
+    turn: &'a Turn,
+    /// The ids of our messages that no result has named yet. Messages and results are not one to one.
+    pending: Vec<String>,
+    answer: Answer,
+    failure: Option<Failure>,
+    cause: Cause,
+    model: Option<String>,
+    /// The calls whose refusal has been reported. The result lists them again.
+    denied: BTreeSet<String>,
+}
+
+impl<'a> ClaudeDialogue<'a> {
+    pub fn new(claude: &'a Claude, turn: &'a Turn) -> Self {
+        let (pending, answer, cause, denied) = Default::default();
+        Self { claude, turn, pending, answer, failure: None, cause, model: None, denied }
+    }
+
+    pub fn say(&mut self, text: &str, mut blocks: Vec<Value>, talk: &mut Talk<'_>) {
+        // A message that begins with a slash would be run as a command.
+        let lead = if text.trim_start().starts_with('/') { "Message:\n" } else { "" };
+        let mut block = json!({ "type": "text" });
+        block["text"] = [lead, text].concat().into();
+        blocks.push(block);
+        let id = uuid::Uuid::new_v4().to_string();
+        let mut message = json!({ "type": "user", "uuid": id, "message": { "role": "user" } });
+        message["message"]["content"] = blocks.into();
+        talk.send(message);
+        self.pending.push(id);
+    }
+
+    fn read(&mut self, line: &str, talk: &mut Talk<'_>) -> serde_json::Result<()> {
+        match &*from_str::<Head<'_>>(line)?.kind {
+            "system" => self.on_system(from_str(line)?, talk),
+            "assistant" => self.on_assistant(from_str(line)?, talk),
+            "user" => {
+                from_str::<Speech<'_>>(line)?.message.content.iter().for_each(|it| self.on_output(it, talk))
+            }
+            "control_request" => self.on_request(&from_str(line)?, talk),
+            "rate_limit_event" => {
+                let event: RateLimitEvent = from_str(line)?;
+                self.cause.reset = event.reset();
+                event.reading().into_iter().for_each(|reading| talk.link.emit(Event::Quota { reading }));
+            }
+            "result" => {
+                // The result repeats the last text, which may be too large to hold twice.
+                self.answer.latest = excerpt(&self.answer.latest);
+                match from_str(line) {
+                    Ok(result) => self.on_result(result, talk),
+                    Err(error) => talk.abandon(Failure::new(
+                        FailureKind::Error,
+                        format!("cannot read Claude Code's result: {error}"),
+                    )),
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn on_system(&self, system: System, talk: &mut Talk<'_>) {
+        match &*system.subtype {
+            "init"
+                if system.sandbox_enabled == Some(false) && self.claude.policy.shell == Shell::Sandboxed =>
+            {
+                let message = "Claude Code started without its sandbox; see whether `extraArgs` or managed \
+                               settings switch that off";
+                talk.abandon(Failure::new(FailureKind::Config, message));
+            }
+            "init" if wants_fast(self.turn) && system.fast_mode_state.is_some_and(|state| state != "on") => {
+                talk.warn(
+                    "fast mode is not available for this model or account, so it ran at standard speed",
+                );
+            }
+            "api_retry" => {
+                talk.warn(format!("a request failed ({}) and was retried", system.error.unwrap_or_default()))
+            }
+            "model_fallback" => {
+                talk.warn(system.content.unwrap_or_else(|| "it fell back to another model".into()))
+            }
+            "compact_boundary" => talk.link.emit(Event::Compacted),
+            _ => {}
+        }
+    }
+
+    fn on_assistant(&mut self, speech: Speech<'_>, talk: &Talk<'_>) {
+        let is_main = speech.parent_tool_use_id.is_none();
+        if is_main {
+            self.cause.error.clone_from(&speech.error);
+        }
+        let model = speech.message.model.filter(|name| name != "<synthetic>");
+        let Some(name) = model.filter(|_| speech.error.is_none()) else { return };
+        if is_main && self.model.as_ref() != Some(&name) {
+            self.model = Some(name.clone());
+            talk.link.emit(Event::Model { name });
+        }
+        for Block { kind, text, id, name, input, .. } in speech.message.content {
+            match &*kind {
+                "text" if is_main => {
+                    talk.link.emit(Event::Text { text: excerpt(&text.0) });
+                    self.answer.latest = text.0;
+                }
+                "thinking" if !text.0.is_empty() => {
+                    talk.link.emit(Event::Reasoning { text: excerpt(&text.0) })
+                }
+                "tool_use" => {
+                    let input = excerpt(input.map_or("", |input| input.get()));
+                    talk.link.emit(Event::ToolCall { id, name, input });
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn on_output(&self, block: &Block<'_>, talk: &Talk<'_>) {
+        if block.kind == "tool_result" {
+            let output = excerpt(&block.output());
+            let is_suspect = block.is_error && self.claude.policy.shell == Shell::Sandboxed;
+            let denial = is_suspect.then(|| sandbox::blocked_write(&output)).flatten();
+            talk.link.emit(Event::ToolResult { id: block.id.clone(), output, failed: block.is_error });
+            denial.into_iter().for_each(|denial| talk.link.emit(denial));
+        }
+    }
+
+    fn on_request(&mut self, ControlRequest { request_id, request }: &ControlRequest, talk: &mut Talk<'_>) {
+        let policy = &self.claude.policy;
+        let answer = |answer| json!({ "subtype": "success", "request_id": request_id, "response": answer });
+        let response = if request.subtype != "can_use_tool" {
+            json!({ "subtype": "error", "request_id": request_id, "error": "nobody is here to answer" })
+        } else if policy.allows(&request.tool_name, request.file(), self.turn) {
+            answer(json!({ "behavior": "allow", "updatedInput": request.input }))
+        } else {
+            self.report_denial(request, talk);
+            let message = format!("This job's authority is {}, which does not allow that.", policy.authority);
+            answer(json!({ "behavior": "deny", "message": message }))
+        };
+        talk.send(json!({ "type": "control_response", "response": response }));
+    }
+
+    fn report_denial(&mut self, call: &ToolUse, talk: &Talk<'_>) {
+        if self.denied.insert(call.tool_use_id.clone()) || call.tool_use_id.is_empty() {
+            talk.link.emit(Event::Denied { tool: call.tool_name.clone(), target: excerpt(call.target()) });
+        }
+    }
+
+    fn on_result(&mut self, result: TurnResult, talk: &Talk<'_>) {
+        result.usage().for_each(|usage| talk.link.emit(Event::Usage(usage)));
+        result.permission_denials.iter().for_each(|call| self.report_denial(call, talk));
+        let cause = std::mem::take(&mut self.cause);
+
+        let waiting = self.pending.len();
+        let names_nobody = result.user_message_uuids.is_empty() && result.origin.is_none();
+        self.pending.retain(|id| !names_nobody && !result.user_message_uuids.contains(id));
+        if self.pending.len() == waiting {
+            // That turn was a background task's, and what was said in it is not our answer.
+            return self.answer.latest.clear();
+        }
+        match result.failure(&cause) {
+            Some(mut failure) => {
+                if failure.kind == FailureKind::NeedsLogin {
+                    failure.message = format!("{}; {}", failure.message, self.claude.advice);
+                }
+                self.failure.get_or_insert(failure);
+            }
+            None => self.answer.latest = result.result.unwrap_or_default().0,
+        }
+        self.answer.conclude();
+    }
+}
+
+impl Dialogue for ClaudeDialogue<'_> {
+    fn hear(&mut self, line: &str, talk: &mut Talk<'_>) {
+        if let Err(error) = self.read(line, talk) {
+            tracing::debug!(%error, "skipped a line from Claude Code");
+        }
+    }
+
+    fn steer(&mut self, text: String, talk: &mut Talk<'_>) {
+        self.say(&text, Vec::new(), talk);
+    }
+
+    fn interrupt(&mut self, talk: &mut Talk<'_>) {
+        talk.send(message::control_request(json!({ "subtype": "interrupt", "cancel_queued": true })));
+        // The steers that are still queued will get no result.
+        self.pending.truncate(1);
+    }
+
+    fn is_over(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    fn finish(self, _: &mut Talk<'_>) -> (String, Option<Failure>) {
+        (self.answer.finish(), self.failure)
+    }
+}

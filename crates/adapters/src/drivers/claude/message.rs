@@ -1,0 +1,256 @@
+//! The lines that Claude Code prints, as far as they are read.
+
+use std::{borrow::Cow, collections::BTreeMap};
+
+use laneway_core::{
+    Failure, FailureKind, Timestamp,
+    event::Usage,
+    quota::{Credits, Reading, Window},
+};
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
+
+use crate::drivers::process::LongText;
+
+pub fn control_request(request: Value) -> Value {
+    json!({ "type": "control_request", "request_id": uuid::Uuid::new_v4().to_string(), "request": request })
+}
+
+/// Enough of any line to tell what else to read.
+#[derive(Deserialize)]
+pub struct Head<'a> {
+    #[serde(rename = "type", borrow)]
+    pub kind: Cow<'a, str>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct System {
+    pub subtype: String,
+    pub content: Option<String>,
+    pub error: Option<String>,
+    pub sandbox_enabled: Option<bool>,
+    pub fast_mode_state: Option<String>,
+}
+
+/// An `assistant` or `user` line.
+#[derive(Deserialize)]
+pub struct Speech<'a> {
+    #[serde(borrow)]
+    pub message: Message<'a>,
+    /// Set when a subagent speaks.
+    pub parent_tool_use_id: Option<String>,
+    /// Set when this is no speech of the model's, but the API's failure.
+    pub error: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Message<'a> {
+    pub model: Option<String>,
+    #[serde(borrow)]
+    pub content: Vec<Block<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Block<'a> {
+    #[serde(rename = "type")]
+    pub kind: String,
+    #[serde(alias = "thinking")]
+    pub text: LongText,
+    #[serde(alias = "tool_use_id")]
+    pub id: String,
+    pub name: String,
+    #[serde(borrow)]
+    pub input: Option<&'a RawValue>,
+    pub content: Option<&'a RawValue>,
+    pub is_error: bool,
+}
+
+impl Block<'_> {
+    /// A tool's result, which is a string or a list of blocks.
+    pub fn output(&self) -> String {
+        let json = self.content.map_or("", RawValue::get);
+        serde_json::from_str(json).map(|LongText(text)| text).unwrap_or_else(|_| {
+            let blocks: Vec<Block<'_>> = serde_json::from_str(json).unwrap_or_default();
+            blocks.into_iter().map(|block| block.text.0).collect::<Vec<_>>().join("\n")
+        })
+    }
+}
+
+#[derive(Deserialize)]
+pub struct ControlRequest {
+    pub request_id: String,
+    pub request: ToolUse,
+}
+
+/// A call that asks for permission, or was refused it.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ToolUse {
+    pub subtype: String,
+    pub tool_name: String,
+    pub tool_use_id: String,
+    #[serde(alias = "tool_input")]
+    pub input: Value,
+}
+
+impl ToolUse {
+    pub fn file(&self) -> Option<&str> {
+        self.input[if self.tool_name == "NotebookEdit" { "notebook_path" } else { "file_path" }].as_str()
+    }
+
+    pub fn target(&self) -> &str {
+        let other = || ["command", "path", "url", "host"].iter().find_map(|key| self.input[key].as_str());
+        self.file().or_else(other).unwrap_or_default()
+    }
+}
+
+/// A `result` line.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct TurnResult {
+    pub is_error: bool,
+    pub result: Option<LongText>,
+    pub user_message_uuids: Vec<String>,
+    /// Set when something other than a message began the turn, such as the end of a background task.
+    pub origin: Option<Value>,
+    pub permission_denials: Vec<ToolUse>,
+    subtype: String,
+    errors: Vec<String>,
+    terminal_reason: Option<String>,
+    startup_failure_reason: Option<String>,
+    api_error: Option<String>,
+    api_error_status: Option<u16>,
+    /// The other totals on this line are cumulative, or leave out compaction.
+    model_usage_since_last_result: BTreeMap<String, ModelUsage>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ModelUsage {
+    input_tokens: u64,
+    output_tokens: u64,
+    cache_read_input_tokens: u64,
+    cache_creation_input_tokens: u64,
+    #[serde(rename = "costUSD")]
+    cost_usd: Option<f64>,
+}
+
+/// What earlier lines said about a failure that the result only hints at.
+#[derive(Default)]
+pub struct Cause {
+    /// The `error` of the last assistant line.
+    pub error: Option<String>,
+    /// The reset of the limit that refused a request.
+    pub reset: Option<Timestamp>,
+}
+
+impl TurnResult {
+    pub fn usage(&self) -> impl Iterator<Item = Usage> {
+        self.model_usage_since_last_result.values().map(|it| Usage {
+            input_tokens: (it.input_tokens)
+                .saturating_add(it.cache_read_input_tokens)
+                .saturating_add(it.cache_creation_input_tokens),
+            cached_input_tokens: it.cache_read_input_tokens,
+            output_tokens: it.output_tokens,
+            cost_usd: it.cost_usd,
+        })
+    }
+
+    pub fn lacks_sandbox(&self) -> bool {
+        self.startup_failure_reason.as_deref() == Some("sandbox_required_unavailable")
+    }
+
+    pub fn failure(&self, cause: &Cause) -> Option<Failure> {
+        let kind = self.is_error.then(|| self.kind(cause))?;
+        let message = match &self.result {
+            Some(LongText(text)) if !text.is_empty() => text,
+            _ if self.errors.is_empty() => &self.subtype,
+            _ => &self.errors.join("\n"),
+        };
+        Some(Failure {
+            retry_at: cause.reset.filter(|_| kind == FailureKind::Quota),
+            ..Failure::new(kind, message)
+        })
+    }
+
+    fn kind(&self, cause: &Cause) -> FailureKind {
+        match self.startup_failure_reason.as_deref() {
+            Some("resume_target_not_found") => return FailureKind::ThreadLost,
+            Some(_) => return FailureKind::Config,
+            None if self.terminal_reason.as_deref() == Some("prompt_too_long") => {
+                return FailureKind::Context;
+            }
+            None => {}
+        }
+        let is_spent = self.api_error.as_deref() == Some("usage_limit_reached") || cause.reset.is_some();
+        match (cause.error.as_deref().unwrap_or_default(), self.api_error_status) {
+            ("authentication_failed", _) | (_, Some(401)) => FailureKind::NeedsLogin,
+            ("billing_error", _) => FailureKind::Billing,
+            ("rate_limit", _) | (_, Some(429)) if is_spent => FailureKind::Quota,
+            ("rate_limit", _) | (_, Some(429)) => FailureKind::RateLimit,
+            ("server_error" | "overloaded", _) | (_, Some(500..)) => FailureKind::Server,
+            ("model_not_found", _) => FailureKind::Config,
+            _ => FailureKind::Error,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct RateLimitEvent {
+    rate_limit_info: RateLimit,
+    written_at: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct RateLimit {
+    status: String,
+    rate_limit_type: Option<String>,
+    resets_at: Option<u64>,
+    overage_status: Option<String>,
+    is_using_overage: bool,
+    unified_windows: BTreeMap<String, Option<Share>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Share {
+    utilization: Option<f64>,
+    resets_at: Option<u64>,
+}
+
+impl RateLimitEvent {
+    /// When the limit that refused the request resets.
+    pub fn reset(&self) -> Option<Timestamp> {
+        let info = &self.rate_limit_info;
+        info.resets_at
+            .filter(|_| info.status == "rejected" && !info.is_using_overage)
+            .map(Timestamp::from_seconds)
+    }
+
+    pub fn reading(&self) -> Option<Reading> {
+        let info = &self.rate_limit_info;
+        let window = |name: &str, share: f64, reset: Option<u64>| Window {
+            minutes: if name.starts_with("seven_day") { 7 * 24 * 60 } else { 5 * 60 },
+            used_percent: (share * 1e4).round() / 1e2,
+            resets_at: reset.map(Timestamp::from_seconds),
+        };
+        // The other windows bind one model each, and must not hold up the rest.
+        let shared = ["five_hour", "seven_day"].into_iter().filter_map(|name| {
+            let share = info.unified_windows.get(name)?.as_ref()?;
+            Some(window(name, share.utilization?, share.resets_at))
+        });
+        let mut windows: Vec<_> = shared.collect();
+        if info.is_using_overage && windows.iter().all(|window| window.used_percent < 100.0) {
+            let spent = window(info.rate_limit_type.as_deref().unwrap_or_default(), 1.0, info.resets_at);
+            windows.retain(|window| window.minutes != spent.minutes);
+            windows.push(spent);
+        }
+        let allowed = info.overage_status.as_ref().is_some_and(|status| status.starts_with("allowed"));
+        let credits = Credits { available: allowed || info.is_using_overage, balance: None };
+        let at = self.written_at.as_deref().and_then(crate::drivers::parse_time).unwrap_or_else(crate::now);
+        (!windows.is_empty()).then_some(Reading { at, windows, credits })
+    }
+}

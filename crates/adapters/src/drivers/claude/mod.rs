@@ -1,0 +1,239 @@
+//! The driver for Claude Code, kept warm through its stream-json protocol.
+
+mod dialogue;
+mod message;
+mod policy;
+#[cfg(test)]
+mod tests;
+
+use std::{fs, path::Path};
+
+use async_trait::async_trait;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use laneway_core::{
+    Event, Failure, FailureKind,
+    config::Product,
+    driver::Turn,
+    view::{Checkup, Model},
+};
+use serde_json::{Value, json};
+
+use self::{
+    dialogue::ClaudeDialogue,
+    message::{Head, TurnResult},
+    policy::{Policy, Shell},
+};
+use super::{
+    probe::Probe,
+    process::Process,
+    warm::{Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
+};
+
+/// A repository's own settings could name hooks and servers to run, so only the user's are read.
+const BASE_ARGS: [&str; 10] = [
+    "-p",
+    "--input-format",
+    "stream-json",
+    "--output-format",
+    "stream-json",
+    "--verbose",
+    "--permission-prompt-tool",
+    "stdio",
+    "--setting-sources",
+    "user",
+];
+
+/// What a worker's environment has, unless the user says otherwise.
+const DEFAULT_ENV: [(&str, &str); 2] = [
+    // Its own ten retries take three minutes. Two are enough to refresh a login, and Laneway retries too.
+    ("CLAUDE_CODE_MAX_RETRIES", "2"),
+    // Otherwise one job's `cd` carries over to the next.
+    ("CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR", "1"),
+];
+
+pub struct Claude {
+    policy: Policy,
+    advice: String,
+    /// Said again on every turn, since each may be another job's.
+    warnings: Vec<String>,
+}
+
+/// Why a process never got ready.
+enum Unready {
+    NoSandbox(String),
+    Failed(Failure),
+}
+
+#[async_trait]
+impl Dialect for Claude {
+    async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
+        let Start { launch, turn, .. } = start;
+        let thread = turn.thread.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+        // Claude Code would take any other id for a title, and search for that.
+        if uuid::Uuid::try_parse(&thread).is_err() {
+            return Err(Failure::new(FailureKind::ThreadLost, format!("Claude Code has no thread {thread}")));
+        }
+        let mut policy = Policy::new(start);
+        let mut wire = spawn(start, &policy, &thread)?;
+        let mut ready = request(&mut wire, json!({ "subtype": "initialize" })).await;
+        if let Err(Unready::NoSandbox(reason)) = ready {
+            policy.shell = Shell::Denied(reason);
+            wire = spawn(start, &policy, &thread)?;
+            ready = request(&mut wire, json!({ "subtype": "initialize" })).await;
+        }
+        ready?;
+
+        // A resumed thread keeps its last model, even over the user's settings.
+        if turn.thread.is_some() && turn.tuning.model.is_none() && !has_flag(&launch.product, "--model") {
+            let settings = request(&mut wire, json!({ "subtype": "get_settings" })).await?;
+            let model = launch.env.get("ANTHROPIC_MODEL").or(settings["effective"]["model"].as_str());
+            request(&mut wire, json!({ "subtype": "set_model", "model": model.unwrap_or("default") }))
+                .await?;
+        }
+        let ignored_effort = wire.process.exit().complaint(&["warning: unknown --effort"]).map(str::to_owned);
+        let warnings = policy.shell.warning().into_iter().chain(ignored_effort).collect();
+        Ok((Self { policy, advice: advice(&launch.product), warnings }, wire, thread))
+    }
+
+    fn begin<'a>(&'a mut self, turn: &'a Turn, talk: &mut Talk<'_>) -> Result<impl Dialogue + 'a, Failure> {
+        self.warnings.iter().for_each(|warning| talk.warn(warning));
+        let images = turn.images.iter().map(|path| image_block(path)).collect::<Result<_, _>>()?;
+        let mut dialogue = ClaudeDialogue::new(self, turn);
+        dialogue.say(&turn.prompt, images, talk);
+        Ok(dialogue)
+    }
+}
+
+fn spawn(start: &Start<'_>, policy: &Policy, thread: &str) -> Result<Wire, Failure> {
+    let Start { launch, turn, .. } = start;
+    let mut env = launch.env.clone();
+    for (name, value) in DEFAULT_ENV {
+        env.0.entry(name.into()).or_insert_with(|| value.into());
+    }
+    let mut args = BASE_ARGS.map(String::from).to_vec();
+    let mut flag = |name: &str, value: &str| args.extend([name.to_owned(), value.to_owned()]);
+    flag(if turn.thread.is_some() { "--resume" } else { "--session-id" }, thread);
+
+    let mut settings = policy.settings();
+    if let Some(model) = &turn.tuning.model {
+        flag("--model", model);
+    }
+    if let Some(effort) = &turn.tuning.effort {
+        flag("--effort", effort);
+        // The variable beats the flag, whether it is inherited or comes from the user's settings.
+        env.0.remove("CLAUDE_CODE_EFFORT_LEVEL");
+        settings["env"] = json!({ "CLAUDE_CODE_EFFORT_LEVEL": effort });
+    }
+    if turn.tuning.speed.is_some() {
+        settings["fastMode"] = wants_fast(turn).into();
+    }
+    flag("--settings", &settings.to_string());
+    policy.flags().for_each(|(name, value)| flag(name, value));
+
+    // Leaving out the project's settings leaves out its instructions too, and those are only text.
+    let instructions = turn.cwd.ancestors().map(|it| it.join("CLAUDE.md")).find(|file| file.is_file());
+    if let Some(file) = instructions.filter(|_| !has_flag(&launch.product, "--append-system-prompt")) {
+        flag("--append-system-prompt-file", &file.to_string_lossy());
+    }
+    args.extend_from_slice(&launch.product.extra_args);
+    let process = Process::spawn(start.program, &args, &env, &turn.cwd)?;
+    start.link.emit(Event::Worker { pid: process.pid() });
+    Ok(Wire::new(process))
+}
+
+/// Makes a control request before the first turn. A refusal reads as null.
+async fn request(wire: &mut Wire, request: Value) -> Result<Value, Unready> {
+    wire.send(&message::control_request(request));
+    let reply = wire.expect(|line| match &*serde_json::from_str::<Head<'_>>(line).ok()?.kind {
+        "control_response" => {
+            Some(Ok(serde_json::from_str::<Value>(line).ok()?["response"]["response"].clone()))
+        }
+        "result" => {
+            let result: TurnResult = serde_json::from_str(line).ok()?;
+            let failure = result.failure(&Default::default())?;
+            Some(Err(if result.lacks_sandbox() {
+                Unready::NoSandbox(failure.message)
+            } else {
+                Unready::Failed(failure)
+            }))
+        }
+        _ => None,
+    });
+    reply.await.map_err(Unready::Failed)?
+}
+
+impl From<Unready> for Failure {
+    fn from(unready: Unready) -> Self {
+        match unready {
+            Unready::NoSandbox(reason) => Self::new(FailureKind::Config, reason),
+            Unready::Failed(failure) => failure,
+        }
+    }
+}
+
+fn has_flag(product: &Product, flag: &str) -> bool {
+    product.extra_args.iter().any(|arg| arg.starts_with(flag))
+}
+
+fn wants_fast(turn: &Turn) -> bool {
+    turn.tuning.speed.as_deref().is_some_and(|speed| !matches!(speed, "standard" | "default" | "normal"))
+}
+
+fn advice(product: &Product) -> String {
+    sign_in_advice(product, "claude auth login", "ANTHROPIC_API_KEY")
+}
+
+fn image_block(path: &Path) -> Result<Value, Failure> {
+    let unusable =
+        |why: &str| Failure::new(FailureKind::Error, format!("cannot attach {}: {why}", path.display()));
+    let bytes = fs::read(path).map_err(|error| unusable(&error.to_string()))?;
+    // The API refuses an image whose stated type is wrong, and file names often are.
+    let format = match bytes.as_slice() {
+        [0x89, b'P', b'N', b'G', ..] => "image/png",
+        [0xFF, 0xD8, ..] => "image/jpeg",
+        [b'G', b'I', b'F', ..] => "image/gif",
+        [b'R', b'I', b'F', b'F', ..] => "image/webp",
+        _ => return Err(unusable("Claude takes PNG, JPEG, GIF and WebP")),
+    };
+    let source = json!({ "type": "base64", "media_type": format, "data": BASE64_STANDARD.encode(bytes) });
+    Ok(json!({ "type": "image", "source": source }))
+}
+
+/// Fills in the version, the login and the sandbox.
+pub async fn examine(probe: &Probe<'_>, checkup: &mut Checkup) -> Result<(), Failure> {
+    checkup.version = Some(probe.version().await?);
+    let (status, _) = probe.run(&["auth", "status"]).await?;
+    checkup.signed_in = serde_json::from_str::<Value>(&status).ok().and_then(|it| it["loggedIn"].as_bool());
+    if checkup.signed_in == Some(false) {
+        checkup.problems.push(format!("Claude Code is not signed in; {}", advice(probe.product)));
+    }
+    let settings = json!({ "sandbox": policy::sandbox(&[]) });
+    let mut wire = spawn_idle(probe, settings)?;
+    match probe.in_time(async { Ok(request(&mut wire, json!({ "subtype": "initialize" })).await) }).await? {
+        Ok(_) => checkup.confined = true,
+        Err(Unready::NoSandbox(reason)) => checkup.problems.extend(Shell::Denied(reason).warning()),
+        Err(Unready::Failed(failure)) => return Err(failure),
+    }
+    Ok(())
+}
+
+pub async fn models(probe: &Probe<'_>) -> Result<Vec<Model>, Failure> {
+    let mut wire = spawn_idle(probe, json!({}))?;
+    let list =
+        probe.in_time(async { Ok(request(&mut wire, json!({ "subtype": "list_models" })).await?) }).await?;
+    let model = |entry: &Value| {
+        let efforts = serde_json::from_value(entry["supportedEffortLevels"].clone()).unwrap_or_default();
+        Some(Model { id: entry["value"].as_str()?.to_owned(), efforts })
+    };
+    let entries = list["models"].as_array();
+    let unlisted =
+        || Failure::new(FailureKind::Config, "this Claude Code does not list its models; update it");
+    Ok(entries.ok_or_else(unlisted)?.iter().filter_map(model).collect())
+}
+
+/// A process that will get no turn, and so needs none of the user's hooks and servers.
+fn spawn_idle(probe: &Probe<'_>, mut settings: Value) -> Result<Wire, Failure> {
+    settings["disableAllHooks"] = true.into();
+    let more = ["--strict-mcp-config", "--no-session-persistence", "--settings", &settings.to_string()];
+    probe.spawn(&[&BASE_ARGS[..], &more].concat()).map(Wire::new)
+}

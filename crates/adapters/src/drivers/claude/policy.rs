@@ -1,0 +1,116 @@
+//! An authority, as Claude Code's settings and as answers to its permission requests.
+//!
+//! Its sandbox holds the shell. Its file tools run outside that, so each edit is put to us: an `ask` rule
+//! beats any `allow` rule in the user's settings.
+
+use std::path::{Path, PathBuf};
+
+use laneway_core::{Authority, driver::Turn};
+use serde_json::{Value, json};
+
+use crate::drivers::{
+    sandbox,
+    warm::{Start, jobs_directory},
+};
+
+/// Nobody is there to answer these, or they would start work after the job has ended.
+const UNATTENDED: &str = "AskUserQuestion,EnterPlanMode,CronCreate,ScheduleWakeup";
+/// These reach other sessions, whose authority may be greater, or move the work out of its directory.
+const ESCAPES: &str = "RemoteTrigger,SendMessage,ListAgents,EnterWorktree";
+const EDITORS: [&str; 3] = ["Edit", "Write", "NotebookEdit"];
+
+pub struct Policy {
+    pub authority: Authority,
+    pub shell: Shell,
+    /// Changing directories between turns costs as much as a turn, so the shell gets all the lane's jobs.
+    pub jobs: PathBuf,
+    /// What must not be written although it lies in a directory that may be.
+    pub guarded: Vec<PathBuf>,
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Shell {
+    Free,
+    Sandboxed,
+    /// For this reason.
+    Denied(String),
+}
+
+impl Policy {
+    pub fn new(start: &Start<'_>) -> Self {
+        let Start { launch, turn, .. } = start;
+        let mut guarded = sandbox::exposed_home(start.home, turn, &launch.env);
+        if launch.authority == Authority::ReadOnly {
+            guarded.push(turn.cwd.clone());
+        }
+        let pattern = guarded.iter().find(|path| path.to_string_lossy().contains(['*', '?', '[', ']']));
+        let shell = match pattern {
+            _ if launch.authority == Authority::Full => Shell::Free,
+            Some(path) => {
+                Shell::Denied(format!("its sandbox would take {} for a pattern; rename it", path.display()))
+            }
+            None => Shell::Sandboxed,
+        };
+        Self { authority: launch.authority, shell, jobs: jobs_directory(turn).to_owned(), guarded }
+    }
+
+    pub fn flags(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let is_confined = self.authority != Authority::Full;
+        // `bypassPermissions` is refused to root, so `full` says yes to each request instead.
+        let always = [
+            ("--permission-mode", "acceptEdits"),
+            ("--allowedTools", "Bash,Read,WebSearch"),
+            ("--disallowedTools", UNATTENDED),
+        ];
+        always.into_iter().chain(is_confined.then_some(("--disallowedTools", ESCAPES)))
+    }
+
+    pub fn settings(&self) -> Value {
+        let (sandbox, ask) = match self.shell {
+            Shell::Free => return json!({ "sandbox": { "enabled": false } }),
+            Shell::Sandboxed => (sandbox(&self.guarded), &["PowerShell"][..]),
+            Shell::Denied(_) => (json!({ "enabled": false }), &["PowerShell", "Bash", "Monitor"][..]),
+        };
+        let ask: Vec<_> = ask.iter().chain(&EDITORS).collect();
+        let directories =
+            Vec::from_iter((self.authority == Authority::Workspace).then(|| self.jobs.to_string_lossy()));
+        json!({
+            "sandbox": sandbox,
+            "permissions": { "ask": ask, "additionalDirectories": directories },
+            // Its notes lie outside the workspace, and would be read by the user's own sessions.
+            "autoMemoryEnabled": false,
+        })
+    }
+
+    /// The answer to a permission request. `path` is the file that the tool names.
+    pub fn allows(&self, tool: &str, path: Option<&str>, turn: &Turn) -> bool {
+        let roots: [&Path; 2] = [&turn.cwd, &turn.out_dir];
+        match self.authority {
+            Authority::Full => true,
+            Authority::Workspace if EDITORS.contains(&tool) => {
+                let is_plain = |path: &&str| !path.starts_with('~') && path.trim() == *path;
+                path.filter(is_plain)
+                    .is_some_and(|it| sandbox::may_edit(&turn.cwd.join(it), &roots, &self.guarded))
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Shell {
+    pub fn warning(&self) -> Option<String> {
+        let Self::Denied(reason) = self else { return None };
+        Some(format!("Claude Code cannot be confined here, so it may run no commands: {reason}"))
+    }
+}
+
+/// A sandbox that no command can leave, and without which Claude Code does not start.
+pub fn sandbox(guarded: &[PathBuf]) -> Value {
+    let guarded: Vec<_> = guarded.iter().map(|path| path.to_string_lossy()).collect();
+    json!({
+        "enabled": true,
+        "failIfUnavailable": true,
+        "allowUnsandboxedCommands": false,
+        "filesystem": { "denyWrite": guarded },
+    })
+}

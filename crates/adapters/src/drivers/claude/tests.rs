@@ -1,0 +1,92 @@
+use laneway_core::{Authority, Timestamp, event::Report};
+use proptest::{collection::vec, prelude::*, sample::select};
+
+use super::*;
+use crate::drivers::warm::replay::{Summing, capture, seeded, turn};
+
+/// The answer and the failure, if the lines end the turn, and the sum of the events.
+fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, Report) {
+    let policy =
+        Policy { authority: Authority::Full, shell: Shell::Free, jobs: "/".into(), guarded: Vec::new() };
+    let mut claude = Claude { policy, advice: advice(&Product::claude()), warnings: Vec::new() };
+    let (link, turn) = (Summing::default(), turn());
+    let mut talk = link.talk();
+    let mut dialogue = claude.begin(&turn, &mut talk).unwrap();
+    lines.iter().for_each(|line| dialogue.hear(line, &mut talk));
+    (dialogue.is_over().then(|| dialogue.finish(&mut talk)), link.0.lock().clone())
+}
+
+fn recorded(name: &str) -> Vec<String> {
+    capture(&format!("claude/{name}"))
+}
+
+#[test]
+fn each_failure_has_its_kind_and_is_no_answer() {
+    for (name, kind) in [
+        ("not-logged-in", FailureKind::NeedsLogin),
+        ("fail-401-plan", FailureKind::NeedsLogin),
+        ("fail-quota", FailureKind::Quota),
+        ("fail-429-plan", FailureKind::RateLimit),
+        ("fail-billing", FailureKind::Billing),
+        ("fail-500-no-retries", FailureKind::Server),
+        ("fail-529", FailureKind::Server),
+        ("fail-unknown-model", FailureKind::Config),
+        ("fail-context", FailureKind::Context),
+        ("resume-unknown", FailureKind::ThreadLost),
+    ] {
+        let (end, report) = play(&recorded(name));
+        let (answer, failure) = end.unwrap();
+        let reset = (kind == FailureKind::Quota).then_some(Timestamp::from_seconds(1_798_845_014));
+        assert_eq!(failure.map(|it| (it.kind, it.retry_at)), Some((kind, reset)), "{name}");
+        assert_eq!((answer, report.model), (String::new(), None), "{name}");
+    }
+}
+
+#[test]
+fn a_resumed_turn_costs_only_its_own_tokens() {
+    let usage = play(&recorded("resume")).1.usage;
+    assert_eq!(usage.to_string(), "100 tokens in (0 cached), 10 out, $0.0003 at list price");
+}
+
+#[test]
+fn readings_are_dated_by_their_event_and_show_overage() {
+    let high = play(&recorded("rate-limit-warning")).1.quota.unwrap();
+    assert_eq!((high.windows[0].used_percent, high.credits.available), (95.0, false));
+    assert!(high.at.to_string().starts_with("2027-01-01T20:"));
+
+    let with_windows = recorded("rate-limit-overage");
+    let without = with_windows.iter().map(|line| line.replace("unifiedWindows", "other")).collect();
+    for lines in [with_windows, without] {
+        let (end, report) = play(&lines);
+        assert_eq!(end, Some(("ok".into(), None)));
+        assert!(report.quota.is_some_and(|reading| reading.is_on_credits(reading.at)));
+    }
+}
+
+#[test]
+fn a_denial_names_its_target() {
+    assert_eq!(play(&recorded("perm-default-denied")).1.denials, ["Write: /home/user/src/a/a.txt"]);
+}
+
+#[test]
+fn a_background_tasks_result_settles_nothing() {
+    let lines = recorded("background-task");
+    let late = lines.iter().find(|line| line.contains("task-notification")).unwrap();
+    let (end, report) = play(std::slice::from_ref(late));
+    assert_eq!((end, report.usage.input_tokens), (None, 100));
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn noise_before_the_result_does_not_change_it(
+        noise in vec((select(recorded("fail-quota")), any::<prop::sample::Index>(), ".{0,20}"), 0..8),
+    ) {
+        let broken = noise.iter().map(|(line, at, junk)| {
+            format!("{}\u{0}{junk}", laneway_core::text::head(line, at.index(line.len())))
+        });
+        let lines: Vec<_> = broken.chain(recorded("resume")).collect();
+        prop_assert_eq!(play(&lines), play(&recorded("resume")));
+    }
+}

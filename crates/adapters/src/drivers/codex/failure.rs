@@ -1,0 +1,97 @@
+//! Codex's errors, as kinds of failure.
+
+use laneway_core::{Failure, FailureKind};
+use serde::Deserialize;
+use serde_json::Value;
+
+/// Why a turn failed, or why a request within it is being retried.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TurnError {
+    message: String,
+    /// A name, or an object whose one key is the name.
+    #[serde(default)]
+    codex_error_info: Value,
+    additional_details: Option<String>,
+}
+
+impl TurnError {
+    /// A retry notice has its cause in the details.
+    pub fn cause(&self) -> &str {
+        self.additional_details.as_deref().unwrap_or(&self.message)
+    }
+
+    pub fn is_about_websockets(&self) -> bool {
+        let cause = self.cause().to_lowercase();
+        ["websocket", "wss://", "ws://"].iter().any(|word| cause.contains(word))
+    }
+
+    pub fn failure(&self) -> Failure {
+        let message = match &self.additional_details {
+            Some(details) => &format!("{} ({details})", self.message),
+            None => &self.message,
+        };
+        Failure::new(self.kind(), message)
+    }
+
+    fn kind(&self) -> FailureKind {
+        let begins = |prefix| self.cause().starts_with(prefix);
+        // These two come untyped, or typed as a lost connection.
+        if begins("Missing environment variable") || begins("Failed to refresh token") {
+            return FailureKind::NeedsLogin;
+        }
+        let connection =
+            self.codex_error_info.as_object().and_then(|info| info.values().next()?.get("httpStatusCode"));
+        if let Some(status) = connection {
+            return match status.as_u64() {
+                Some(401) => FailureKind::NeedsLogin,
+                Some(402) => FailureKind::Billing,
+                Some(429) => FailureKind::RateLimit,
+                Some(404) => FailureKind::Config,
+                None | Some(..=399 | 408 | 500..) => FailureKind::Server,
+                Some(_) => FailureKind::Error,
+            };
+        }
+        match self.codex_error_info.as_str().unwrap_or_default() {
+            "unauthorized" => FailureKind::NeedsLogin,
+            // An empty balance has the same name as a spent plan.
+            "usageLimitExceeded" if begins("Quota exceeded") => FailureKind::Billing,
+            "usageLimitExceeded" => FailureKind::Quota,
+            name if name.ends_with("SpendLimitExceeded") => FailureKind::Billing,
+            "rateLimitExceeded" => FailureKind::RateLimit,
+            "serverOverloaded" | "internalServerError" | "flexUnavailable" => FailureKind::Server,
+            "contextWindowExceeded" => FailureKind::Context,
+            "modelNotFound" => FailureKind::Config,
+            _ if begins("stream disconnected") => FailureKind::Server,
+            _ => FailureKind::Error,
+        }
+    }
+}
+
+/// The error in a reply. Its code is the same for nearly every cause, so its words decide.
+#[derive(Deserialize)]
+pub struct Refusal {
+    message: String,
+    #[serde(default)]
+    code: i64,
+}
+
+impl Refusal {
+    const INTERNAL: i64 = -32603;
+
+    pub fn failure(&self) -> Failure {
+        let Self { message, code } = self;
+        let is_lost =
+            ["no rollout found", "invalid session id", "thread not found"].map(|it| message.starts_with(it));
+        let kind = if is_lost.contains(&true) {
+            FailureKind::ThreadLost
+        } else if message.ends_with("already has an active writer") {
+            FailureKind::ThreadLocked
+        } else if *code == Self::INTERNAL {
+            FailureKind::Error
+        } else {
+            FailureKind::Config
+        };
+        Failure::new(kind, format!("Codex refused: {message}"))
+    }
+}

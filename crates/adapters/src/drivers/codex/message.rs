@@ -1,0 +1,131 @@
+//! The messages that Codex sends, as far as they are read.
+
+use std::borrow::Cow;
+
+use laneway_core::{Event, event::Usage, text};
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+
+use super::{
+    failure::{Refusal, TurnError},
+    limits::Limits,
+};
+use crate::drivers::{excerpt, process::LongText};
+
+/// A request has an id and a method, a notification only a method, and a reply only an id.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Envelope<'a> {
+    pub id: Option<Value>,
+    #[serde(borrow)]
+    pub method: Option<Cow<'a, str>>,
+    pub params: Option<&'a RawValue>,
+    pub result: Option<&'a RawValue>,
+    pub error: Option<Refusal>,
+    pub emitted_at_ms: Option<u64>,
+}
+
+pub fn parse<'a, T: Deserialize<'a>>(json: Option<&'a RawValue>) -> serde_json::Result<T> {
+    serde_json::from_str(json.map_or("{}", RawValue::get))
+}
+
+/// The fields of all the notifications, requests and replies that matter. Each has a few of them.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Params<'a> {
+    pub thread_id: Option<String>,
+    pub turn_id: Option<String>,
+    pub turn: Option<TurnState>,
+    #[serde(borrow)]
+    pub item: Option<Item<'a>>,
+    pub token_usage: Option<TokenUsage>,
+    pub rate_limits: Option<Limits>,
+    pub error: Option<TurnError>,
+    pub will_retry: bool,
+    pub message: Option<String>,
+    pub to_model: Option<String>,
+    pub server_name: Option<String>,
+    pub permissions: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+pub struct TurnState {
+    pub id: String,
+    pub status: Option<String>,
+    pub error: Option<TurnError>,
+}
+
+#[derive(Deserialize)]
+pub struct TokenUsage {
+    pub total: Tokens,
+    pub last: Tokens,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Tokens {
+    pub input_tokens: u64,
+    cached_input_tokens: u64,
+    output_tokens: u64,
+}
+
+impl From<Tokens> for Usage {
+    fn from(Tokens { input_tokens, cached_input_tokens, output_tokens }: Tokens) -> Self {
+        Self { input_tokens, cached_input_tokens, output_tokens, cost_usd: None }
+    }
+}
+
+/// One step of a turn.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Item<'a> {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub id: String,
+    pub text: LongText,
+    pub phase: Option<String>,
+    pub summary: Vec<String>,
+    status: Option<String>,
+    command: Option<LongText>,
+    aggregated_output: Option<LongText>,
+    changes: Vec<Change>,
+    server: Option<String>,
+    tool: Option<String>,
+    #[serde(alias = "path", alias = "prompt")]
+    query: Option<String>,
+    #[serde(borrow)]
+    arguments: Option<&'a RawValue>,
+    result: Option<&'a RawValue>,
+    error: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Change {
+    path: String,
+}
+
+impl Item<'_> {
+    /// The tool's name and its input, if this is a tool call.
+    pub fn call(&self) -> Option<(String, String)> {
+        let tool = || self.server.iter().chain(&self.tool).map(String::as_str).collect::<Vec<_>>().join(".");
+        let input = self.arguments.map(RawValue::get).or(self.query.as_deref()).unwrap_or_default();
+        Some(match &*self.kind {
+            "commandExecution" => ("shell".into(), excerpt(&self.command.as_ref()?.0)),
+            "fileChange" => ("edit".into(), text::listed(self.changes.iter().map(|change| &change.path))),
+            "mcpToolCall" | "dynamicToolCall" | "collabAgentToolCall" => (tool(), excerpt(input)),
+            "webSearch" | "imageView" | "imageGeneration" => (self.kind.clone(), excerpt(input)),
+            _ => return None,
+        })
+    }
+
+    pub fn was_declined(&self) -> bool {
+        self.status.as_deref() == Some("declined")
+    }
+
+    pub fn tool_result(&self) -> Event {
+        let structured = self.error.or(self.result).map(RawValue::get);
+        let output = self.aggregated_output.as_ref().map(|output| &*output.0).or(structured);
+        let failed = self.status.as_ref().is_some_and(|status| status != "completed");
+        Event::ToolResult { id: self.id.clone(), output: excerpt(output.unwrap_or_default()), failed }
+    }
+}

@@ -1,0 +1,245 @@
+//! The driver for Codex, kept warm through its app-server protocol.
+
+mod dialogue;
+mod failure;
+mod limits;
+mod message;
+mod rollout;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use laneway_core::{
+    Authority, Event, Failure, FailureKind,
+    config::Product,
+    driver::Turn,
+    environment::Vars,
+    view::{Checkup, Model},
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+pub use self::rollout::Rollouts;
+use self::{dialogue::CodexDialogue, limits::Limits, message::Envelope};
+use super::{
+    probe::Probe,
+    process::Process,
+    sandbox,
+    warm::{Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
+};
+
+/// How long a new process may take to read the plan. Without a reading, the job goes ahead.
+const QUOTA_PATIENCE: Duration = Duration::from_millis(1500);
+
+pub struct Codex {
+    thread: String,
+    model: Option<String>,
+    authority: Authority,
+    advice: String,
+    /// The file in which Codex records the thread.
+    rollout: Option<PathBuf>,
+    /// The last running total of tokens for the thread, and for each of its subagents.
+    totals: BTreeMap<String, u64>,
+    /// Requests are numbered through all turns, so that a late reply is not taken for a new one.
+    requests: u64,
+}
+
+#[async_trait]
+impl Dialect for Codex {
+    async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
+        let Start { launch, turn, link, .. } = start;
+        let mut wire = spawn(start.program, &launch.product, &launch.env, start.home)?;
+        link.emit(Event::Worker { pid: wire.process.pid() });
+        initialize(&mut wire).await?;
+
+        let mut params = thread_settings(start);
+        let method = if let Some(thread) = &turn.thread {
+            // Unless it is told the provider, Codex takes the model and effort from the thread's last turn.
+            let config = &call(&mut wire, "config/read", json!({})).await?["config"];
+            params["modelProvider"] = config["model_provider"].as_str().unwrap_or("openai").into();
+            params["serviceTier"] = turn.tuning.speed.as_deref().or(config["service_tier"].as_str()).into();
+            (params["threadId"], params["excludeTurns"]) = (thread.as_str().into(), true.into());
+            params["cwd"] = neutral_directory(start.home).to_string_lossy().into();
+            "thread/resume"
+        } else {
+            "thread/start"
+        };
+        let opened = call(&mut wire, method, params).await?;
+
+        let plan =
+            tokio::time::timeout(QUOTA_PATIENCE, call(&mut wire, "account/rateLimits/read", Value::Null));
+        if let Ok(Ok(plan)) = plan.await
+            && let Some(reading) =
+                Limits::deserialize(&plan["rateLimits"]).ok().and_then(|it| it.reading(crate::now()))
+        {
+            link.emit(Event::Quota { reading });
+        }
+
+        let thread = opened["thread"]["id"].as_str().unwrap_or_default().to_owned();
+        if turn.thread.as_ref().is_some_and(|wanted| *wanted != thread) {
+            return Err(Failure::new(
+                FailureKind::ThreadLost,
+                "Codex opened another thread than it was asked to",
+            ));
+        }
+        let codex = Self {
+            thread: thread.clone(),
+            model: opened["model"].as_str().map(str::to_owned),
+            authority: launch.authority,
+            advice: advice(&launch.product),
+            rollout: opened["thread"]["path"].as_str().map(PathBuf::from),
+            totals: BTreeMap::new(),
+            requests: 0,
+        };
+        Ok((codex, wire, thread))
+    }
+
+    fn begin<'a>(&'a mut self, turn: &'a Turn, talk: &mut Talk<'_>) -> Result<impl Dialogue + 'a, Failure> {
+        // Codex itself would accept a directory that does not exist.
+        if !turn.cwd.is_dir() {
+            return Err(super::process::directory_gone(&turn.cwd));
+        }
+        Ok(CodexDialogue::begin(self, turn, talk))
+    }
+}
+
+/// A directory that belongs to no repository.
+///
+/// Codex reads a project's config, with its servers, hooks and rules, where a thread is opened, and records
+/// in the user's config that the project is trusted. So threads are opened here, and each turn names its own
+/// directory. That still finds the project's `AGENTS.md`.
+fn neutral_directory(home: &Path) -> &Path {
+    let repository = home.ancestors().filter(|directory| directory.join(".git").exists()).last();
+    repository.and_then(Path::parent).unwrap_or(home).ancestors().find(|it| it.is_dir()).unwrap_or(home)
+}
+
+fn thread_settings(start: &Start<'_>) -> Value {
+    let Start { launch, turn, .. } = start;
+    let mut params = json!({
+        "model": turn.tuning.model,
+        "runtimeWorkspaceRoots": roots(turn),
+        // Under `never` a refusal leaves no trace in the stream. Like this it is put to us, and reported.
+        "approvalPolicy": if launch.authority == Authority::Full { "never" } else { "on-request" },
+        "approvalsReviewer": "user",
+        "config": { "sandbox_workspace_write.writable_roots": [] },
+    });
+    if let Some(effort) = &turn.tuning.effort {
+        params["config"]["model_reasoning_effort"] = effort.as_str().into();
+    }
+    if let Some(speed) = &turn.tuning.speed {
+        params["serviceTier"] = speed.as_str().into();
+    }
+    let guarded = sandbox::exposed_home(start.home, turn, &launch.env);
+    match launch.authority {
+        Authority::ReadOnly => params["sandbox"] = "read-only".into(),
+        Authority::Full => params["sandbox"] = "danger-full-access".into(),
+        Authority::Workspace if guarded.is_empty() => params["sandbox"] = "workspace-write".into(),
+        // Only a profile can make an exception, but a person cannot resume its thread without naming another.
+        Authority::Workspace => {
+            let rules: BTreeMap<_, _> = guarded.iter().map(|path| (path.to_string_lossy(), "read")).collect();
+            params["config"]["permissions.laneway"] = json!({ "extends": ":workspace", "filesystem": rules });
+            params["permissions"] = "laneway".into();
+        }
+    }
+    params
+}
+
+/// The directories that `workspace` may write to.
+fn roots(turn: &Turn) -> Value {
+    json!([turn.cwd.to_string_lossy(), turn.out_dir.to_string_lossy()])
+}
+
+fn spawn(program: &Path, product: &Product, env: &Vars, home: &Path) -> Result<Wire, Failure> {
+    let args = [&["app-server".to_owned()], &product.extra_args[..]].concat();
+    // Its log goes to stderr, and from there into the job's record.
+    let mut env = env.clone();
+    env.0.insert("NO_COLOR".into(), "1".into());
+    Process::spawn(program, &args, &env, neutral_directory(home)).map(Wire::new)
+}
+
+async fn initialize(wire: &mut Wire) -> Result<(), Failure> {
+    let params = json!({
+        "clientInfo": { "name": "laneway", "version": env!("CARGO_PKG_VERSION") },
+        "capabilities": { "experimentalApi": true },
+    });
+    call(wire, "initialize", params).await?;
+    wire.send(&json!({ "method": "initialized" }));
+    Ok(())
+}
+
+/// Makes a request before the first turn. The method's name serves as its id.
+async fn call(wire: &mut Wire, method: &str, params: Value) -> Result<Value, Failure> {
+    wire.send(&json!({ "id": method, "method": method, "params": params }));
+    let reply = wire.expect(|line| {
+        let reply: Envelope<'_> = serde_json::from_str(line).ok()?;
+        (reply.method.is_none() && reply.id? == method).then(|| match reply.error {
+            Some(error) => Err(error.failure()),
+            None => Ok(message::parse(reply.result).unwrap_or_default()),
+        })
+    });
+    reply.await?
+}
+
+fn advice(product: &Product) -> String {
+    sign_in_advice(product, "codex login", "the provider's `env_key`")
+}
+
+/// Fills in the version, the login and the sandbox.
+pub async fn examine(probe: &Probe<'_>, home: &Path, checkup: &mut Checkup) -> Result<(), Failure> {
+    checkup.version = Some(probe.version().await?);
+    let config = &ask(probe, home, "config/read").await?["config"];
+    let provider = &config["model_providers"][config["model_provider"].as_str().unwrap_or_default()];
+    let is_built_in = matches!(config["model_provider"].as_str(), None | Some("openai"));
+    let problem = match provider["env_key"].as_str() {
+        Some(key) => probe.env.get(key).is_none().then(|| {
+            format!(
+                "Codex's provider needs {key}; set it, and name it in `workers.{}.passEnv`",
+                probe.product.id
+            )
+        }),
+        None if is_built_in || provider["requires_openai_auth"] == true => {
+            let (_, exit) = probe.run(&["login", "status"]).await?;
+            (exit.code() != Some(0)).then(|| format!("Codex is not signed in; {}", advice(probe.product)))
+        }
+        None => None,
+    };
+    checkup.signed_in = Some(problem.is_none());
+    checkup.problems.extend(problem);
+
+    let (_, exit) = probe.run(&["sandbox", "--", &probe.program.to_string_lossy(), "--version"]).await?;
+    checkup.confined = exit.code() == Some(0);
+    if !checkup.confined {
+        let fix = "on Linux, install bubblewrap and allow user namespaces";
+        checkup
+            .problems
+            .push(format!("Codex's sandbox does not start, so commands will fail; {fix}: {}", exit.stderr()));
+    }
+    Ok(())
+}
+
+pub async fn models(probe: &Probe<'_>, home: &Path) -> Result<Vec<Model>, Failure> {
+    let model = |entry: &Value| {
+        let efforts = entry["supportedReasoningEfforts"].as_array().into_iter().flatten();
+        let efforts = efforts.filter_map(|it| it["reasoningEffort"].as_str()).map(str::to_owned).collect();
+        Some(Model { id: entry["model"].as_str()?.to_owned(), efforts })
+    };
+    let list = ask(probe, home, "model/list").await?;
+    Ok(list["data"].as_array().into_iter().flatten().filter_map(model).collect())
+}
+
+/// Starts a process for one request.
+async fn ask(probe: &Probe<'_>, home: &Path, method: &str) -> Result<Value, Failure> {
+    let mut wire = spawn(&probe.program, probe.product, probe.env, home)?;
+    probe
+        .in_time(async {
+            initialize(&mut wire).await?;
+            call(&mut wire, method, json!({})).await
+        })
+        .await
+}

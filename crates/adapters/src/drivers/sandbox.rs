@@ -1,0 +1,119 @@
+//! What the products' sandboxes must be told, and what they leave behind.
+
+use std::{
+    fs,
+    path::{Component, Path, PathBuf},
+};
+
+use laneway_core::{Event, driver::Turn, environment::Vars, text};
+
+/// Settings through which a file could make some later program run a command. While a sandboxed command
+/// runs, an empty placeholder stands in for each that does not exist.
+const SETTINGS: [&str; 17] = [
+    ".agents",
+    ".aws",
+    ".bash_profile",
+    ".bashrc",
+    ".claude",
+    ".codex",
+    ".git",
+    ".gitconfig",
+    ".gitmodules",
+    ".husky",
+    ".idea",
+    ".mcp.json",
+    ".profile",
+    ".ripgreprc",
+    ".vscode",
+    ".zprofile",
+    ".zshrc",
+];
+
+/// The parts of Laneway's `home` that a sandbox would let `turn` write to, and must not.
+pub fn exposed_home(home: &Path, turn: &Turn, env: &Vars) -> Vec<PathBuf> {
+    let Some(home) = resolve(home) else { return Vec::new() };
+    let granted: Vec<_> = [&turn.cwd, &turn.out_dir].into_iter().filter_map(|path| resolve(path)).collect();
+    let temporary = ["/tmp"].into_iter().chain(env.get("TMPDIR")).filter_map(|path| resolve(path.as_ref()));
+    if !granted.iter().cloned().chain(temporary).any(|root| home.starts_with(root)) {
+        return Vec::new();
+    }
+    let holds_work = |path: &Path| granted.iter().any(|directory| directory.starts_with(path));
+    if holds_work(&home) { entries(&home).filter(|entry| !holds_work(entry)).collect() } else { vec![home] }
+}
+
+/// Whether `path` really lies below one of `roots`, and is neither `guarded` nor a file of settings.
+pub fn may_edit(path: &Path, roots: &[&Path], guarded: &[PathBuf]) -> bool {
+    let Some(path) = resolve(path) else { return false };
+    let is_setting =
+        |part: Component<'_>| SETTINGS.iter().any(|name| part.as_os_str().eq_ignore_ascii_case(name));
+    let mut below = roots.iter().filter_map(|root| path.strip_prefix(resolve(root)?).ok());
+    below.any(|rest| !rest.components().any(is_setting)) && !guarded.iter().any(|it| path.starts_with(it))
+}
+
+/// Where a write to `path` would land, although its last parts may not exist yet.
+fn resolve(path: &Path) -> Option<PathBuf> {
+    let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;
+    let rest = path.strip_prefix(existing).ok()?;
+    let mut real = dunce::canonicalize(existing).ok()?;
+    real.extend(rest);
+    rest.components().all(|part| matches!(part, Component::Normal(_))).then_some(real)
+}
+
+/// The write that the sandbox blocked, if a failed command's `output` shows one. Products report nothing else.
+pub fn blocked_write(output: &str) -> Option<Event> {
+    let line =
+        output.lines().find(|line| line.contains("Read-only file system") || line.contains("EROFS:"))?;
+    Some(Event::Denied { tool: "shell".into(), target: text::one_line(line, 300) })
+}
+
+/// Knows which settings a directory lacked before a worker came, to take their placeholders away again.
+pub struct Placeholders {
+    cwd: PathBuf,
+    missing: Vec<PathBuf>,
+    in_claude_before: Vec<PathBuf>,
+}
+
+impl Placeholders {
+    pub fn note(cwd: &Path) -> Self {
+        let missing = SETTINGS.iter().map(|name| cwd.join(name)).filter(|it| it.symlink_metadata().is_err());
+        let in_claude_before = entries(&cwd.join(".claude")).collect();
+        Self { cwd: cwd.to_owned(), missing: missing.collect(), in_claude_before }
+    }
+
+    /// Removes the empty staging directory that Claude Code makes for every command and never removes.
+    pub fn remove_staging(&self) {
+        let claude = self.cwd.join(".claude");
+        if fs::remove_dir(claude.join(".cc-writes")).is_ok() {
+            // It stays if there is anything in it.
+            let _ = fs::remove_dir(claude);
+        }
+    }
+
+    pub fn any_left(&self) -> bool {
+        self.candidates().any(|path| is_empty(&path))
+    }
+
+    /// Removes those of a killed worker. Each guards its path for as long as a command still runs.
+    pub fn remove(&self) {
+        for path in self.candidates().filter(|path| is_empty(path)) {
+            if let Err(error) = fs::remove_dir(&path).or_else(|_| fs::remove_file(&path)) {
+                tracing::debug!(?path, %error, "a placeholder stays");
+            }
+        }
+    }
+
+    fn candidates(&self) -> impl Iterator<Item = PathBuf> {
+        let in_claude = entries(&self.cwd.join(".claude")).filter(|it| !self.in_claude_before.contains(it));
+        in_claude.chain(self.missing.iter().cloned())
+    }
+}
+
+fn is_empty(path: &Path) -> bool {
+    path.symlink_metadata()
+        .is_ok_and(|it| if it.is_dir() { entries(path).next().is_none() } else { it.len() == 0 })
+}
+
+/// What is in a directory, if there is one.
+pub fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path())
+}

@@ -1,0 +1,313 @@
+//! What Claude Code and Codex share: a process that stays from turn to turn, and holds one thread.
+//!
+//! A [`Dialect`] starts the process. A [`Dialogue`] follows one turn, and touches no pipe.
+
+#[cfg(test)]
+pub mod replay;
+mod wire;
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use futures_util::FutureExt;
+use laneway_core::{
+    Event, Failure, FailureKind,
+    config::Product,
+    driver::{Abilities, Control, Launch, Link, Outcome, Tuning, Turn, Worker, is_plain_value},
+    limits,
+};
+use serde_json::Value;
+use tokio::time::{Instant, sleep_until, timeout};
+
+pub use self::wire::Wire;
+use super::{locate, process::warn_if_cut, sandbox::Placeholders};
+use crate::os::tree;
+
+/// How long a product gets to end a turn, and then again to exit. The keeper waits two seconds in all.
+const GRACE: Duration = Duration::from_millis(800);
+
+/// One product's protocol. A value is what must be remembered about one process.
+#[async_trait]
+pub trait Dialect: Sized + Send + Sync + 'static {
+    /// Starts a process with the turn's thread open, and gives that thread's id.
+    async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure>;
+
+    /// Sends the prompt.
+    fn begin<'a>(&'a mut self, turn: &'a Turn, talk: &mut Talk<'_>) -> Result<impl Dialogue + 'a, Failure>;
+}
+
+/// One turn of a protocol.
+pub trait Dialogue: Send {
+    fn hear(&mut self, line: &str, talk: &mut Talk<'_>);
+    fn steer(&mut self, text: String, talk: &mut Talk<'_>);
+    fn interrupt(&mut self, talk: &mut Talk<'_>);
+    /// Whether the prompt and every steer have been dealt with.
+    fn is_over(&self) -> bool;
+    /// The answer so far, and the failure that the product reported.
+    fn finish(self, talk: &mut Talk<'_>) -> (String, Option<Failure>);
+}
+
+/// All that a process is started from.
+pub struct Start<'a> {
+    pub program: &'a Path,
+    pub launch: &'a Launch,
+    /// Laneway's home.
+    pub home: &'a Path,
+    pub turn: &'a Turn,
+    pub link: &'a dyn Link,
+}
+
+/// What a dialogue can do.
+pub struct Talk<'a> {
+    pub link: &'a dyn Link,
+    outbox: Vec<Value>,
+    abandoned: Option<Failure>,
+}
+
+impl<'a> Talk<'a> {
+    fn new(link: &'a dyn Link) -> Self {
+        Self { link, outbox: Vec::new(), abandoned: None }
+    }
+
+    pub fn send(&mut self, message: Value) {
+        self.outbox.push(message);
+    }
+
+    pub fn warn(&self, text: impl Into<String>) {
+        self.link.emit(Event::Warning { text: text.into() });
+    }
+
+    /// Has the turn interrupted, to fail like this.
+    pub fn abandon(&mut self, failure: Failure) {
+        self.abandoned.get_or_insert(failure);
+    }
+}
+
+/// A turn's answer. A steer that comes after the model has concluded adds to it, and does not replace it.
+#[derive(Default)]
+pub struct Answer {
+    concluded: String,
+    /// The last thing that the model said.
+    pub latest: String,
+}
+
+impl Answer {
+    pub fn conclude(&mut self) {
+        let latest = std::mem::take(&mut self.latest);
+        if self.concluded.is_empty() {
+            self.concluded = latest;
+        } else if !latest.is_empty() {
+            self.concluded.extend(["\n\n", &latest]);
+        }
+    }
+
+    pub fn finish(mut self) -> String {
+        self.conclude();
+        if self.concluded.len() > limits::ANSWER_BYTES {
+            return laneway_core::text::clip_middle(&self.concluded, limits::ANSWER_BYTES).into_owned();
+        }
+        self.concluded
+    }
+}
+
+/// How to get `product` signed in. `key` is the variable that can stand in for a login.
+pub fn sign_in_advice(product: &Product, command: &str, key: &str) -> String {
+    format!(
+        "run `{command}`. To pay by API key instead, name its variable ({key}) in `workers.{}.passEnv`: \
+         keys are withheld otherwise",
+        product.id
+    )
+}
+
+pub struct WarmWorker<D> {
+    launch: Launch,
+    home: PathBuf,
+    session: Option<Session<D>>,
+}
+
+/// A process, and the settings that it was started with. Products keep some settings from turn to turn and
+/// drop others, so a change in any of them gets a new process.
+struct Session<D> {
+    dialect: D,
+    wire: Wire,
+    thread: String,
+    /// Whether its thread is new, and has had no prompt.
+    blank: bool,
+    cwd: PathBuf,
+    jobs: PathBuf,
+    tuning: Tuning,
+    // This is last, so that it is dropped after the process.
+    tidier: Tidier,
+}
+
+impl<D: Dialect> WarmWorker<D> {
+    pub fn new(launch: &Launch, home: &Path) -> Self {
+        Self { launch: launch.clone(), home: home.to_owned(), session: None }
+    }
+
+    async fn session(&mut self, turn: &Turn, link: &dyn Link) -> Result<&mut Session<D>, Failure> {
+        if let Some(image) = turn.images.iter().find(|image| !image.is_file()) {
+            return Err(Failure::new(FailureKind::Error, format!("the image {} is gone", image.display())));
+        }
+        if !self.session.as_mut().is_some_and(|session| session.fits(turn)) {
+            self.retire().await;
+        }
+        let session = match self.session.take() {
+            Some(session) => session,
+            None => self.open(turn, link).await?,
+        };
+        Ok(self.session.insert(session))
+    }
+
+    async fn open(&self, turn: &Turn, link: &dyn Link) -> Result<Session<D>, Failure> {
+        let Self { launch, home, .. } = self;
+        let program = &locate::program(&launch.product, &launch.env)?;
+        let tag = launch.env.get(tree::TAG).map(str::to_owned);
+        let tidier = Tidier { placeholders: Placeholders::note(&turn.cwd), tag };
+        let (dialect, wire, thread) = D::open(&Start { program, launch, home, turn, link }).await?;
+        if !is_plain_value(&thread) {
+            return Err(Failure::new(FailureKind::Error, "the worker gave its thread an unusable id"));
+        }
+        let (cwd, jobs, tuning) = (turn.cwd.clone(), jobs_directory(turn).to_owned(), turn.tuning.clone());
+        Ok(Session { dialect, wire, thread, blank: turn.thread.is_none(), cwd, jobs, tuning, tidier })
+    }
+}
+
+#[async_trait]
+impl<D: Dialect> Worker for WarmWorker<D> {
+    fn abilities(&self) -> Abilities {
+        Abilities { streams: true, steers: true, interrupts: true }
+    }
+
+    async fn prepare(&mut self, turn: &Turn, link: &dyn Link) -> Result<(), Failure> {
+        let warm = self.session.as_ref().map(|session| session.wire.process.pid());
+        let pid = self.session(turn, link).await?.wire.process.pid();
+        // A new process has been announced already, as soon as it was started.
+        if warm == Some(pid) {
+            link.emit(Event::Worker { pid });
+        }
+        Ok(())
+    }
+
+    async fn run(&mut self, turn: &Turn, link: &dyn Link) -> Outcome {
+        let session = match self.session(turn, link).await {
+            Ok(session) => session,
+            Err(failure) => return failure.into(),
+        };
+        let (outcome, reusable) = session.run(turn, link).await;
+        // A process may hold on to a login that a person is about to replace.
+        if !reusable || outcome.failure.as_ref().is_some_and(|failure| failure.kind.stalls_product()) {
+            self.retire().await;
+        }
+        outcome
+    }
+
+    async fn retire(&mut self) {
+        let Some(Session { wire, .. }) = &mut self.session else { return };
+        // The end of its input makes it save the thread and exit. If it takes too long, it is killed.
+        wire.process.close_stdin();
+        let _ = timeout(GRACE, async { while wire.process.read().await.is_some() {} }).await;
+        wire.process.end().await;
+        self.session = None;
+    }
+}
+
+impl<D: Dialect> Session<D> {
+    fn fits(&mut self, turn: &Turn) -> bool {
+        turn.thread.as_ref().map_or(self.blank, |thread| *thread == self.thread)
+            && (&self.cwd, &*self.jobs, &self.tuning) == (&turn.cwd, jobs_directory(turn), &turn.tuning)
+            && self.wire.process.is_running()
+    }
+
+    /// Also says whether the process can take another turn. After an interrupt it cannot: only its end makes
+    /// sure that every command has ended, those in the background too.
+    async fn run(&mut self, turn: &Turn, link: &dyn Link) -> (Outcome, bool) {
+        let Self { dialect, wire, .. } = self;
+        let mut talk = Talk::new(link);
+        let mut dialogue = match dialect.begin(turn, &mut talk) {
+            Ok(dialogue) => dialogue,
+            Err(failure) => return (failure.into(), true),
+        };
+        link.emit(Event::Thread { id: self.thread.clone() });
+        self.blank = false;
+
+        follow(&mut dialogue, wire, &mut talk).await;
+        let is_over = dialogue.is_over();
+        let (answer, reported) = dialogue.finish(&mut talk);
+        let reusable = is_over && talk.abandoned.is_none();
+        let died = || (!is_over).then(|| wire.process.exit().failure(FailureKind::Interrupted));
+        let failure = talk.abandoned.or(reported).or_else(died);
+        warn_if_cut(&answer, link);
+        self.tidier.placeholders.remove_staging();
+        let outcome = wire.process.exit().outcome(answer, failure);
+        wire.process.forget_stderr();
+        (outcome, reusable)
+    }
+}
+
+/// Returns when the dialogue is over, the process has exited, or an interrupt has had its time.
+async fn follow(dialogue: &mut impl Dialogue, wire: &mut Wire, talk: &mut Talk<'_>) {
+    let link = talk.link;
+    let mut deadline = None;
+    loop {
+        if talk.abandoned.is_some() && deadline.is_none() {
+            dialogue.interrupt(talk);
+            deadline = Some(Instant::now() + GRACE);
+        }
+        talk.outbox.drain(..).for_each(|message| wire.send(&message));
+        let control = if dialogue.is_over() {
+            // The sender of a steer has been told that it arrived, so even the last moment counts.
+            let waiting = deadline.is_none().then(|| link.control().now_or_never()).flatten();
+            let Some(steer @ Control::Steer(_)) = waiting else { return };
+            steer
+        } else {
+            tokio::select! {
+                biased;
+                control = link.control(), if deadline.is_none() => control,
+                () = async { sleep_until(deadline.unwrap_or_else(Instant::now)).await }, if deadline.is_some() => return,
+                line = wire.receive() => {
+                    link.heartbeat();
+                    match line {
+                        Some(Ok(line)) => dialogue.hear(&line, talk),
+                        Some(Err(warning)) => link.emit(warning),
+                        None => return,
+                    }
+                    continue;
+                }
+            }
+        };
+        match control {
+            Control::Steer(text) => dialogue.steer(text, talk),
+            Control::Interrupt => {
+                talk.abandon(Failure::new(FailureKind::Interrupted, "the turn was interrupted"))
+            }
+        }
+    }
+}
+
+/// The directory that holds the `out/` of every job in the turn's lane.
+pub fn jobs_directory(turn: &Turn) -> &Path {
+    turn.out_dir.ancestors().nth(2).filter(|jobs| jobs.ends_with("jobs")).unwrap_or(&turn.out_dir)
+}
+
+/// Takes away the placeholders of a worker that ended during a command.
+struct Tidier {
+    placeholders: Placeholders,
+    tag: Option<String>,
+}
+
+impl Drop for Tidier {
+    fn drop(&mut self) {
+        self.placeholders.remove_staging();
+        if self.placeholders.any_left() {
+            // This blocks, but only after a kill, and the command must be gone before its guards are.
+            if let Some(tag) = &self.tag {
+                tree::sweep(tag);
+            }
+            self.placeholders.remove();
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! A process that is spoken to in lines of JSON.
+
+use laneway_core::{Event, Failure, FailureKind};
+use serde_json::Value;
+
+use crate::drivers::process::{JsonLines, Process};
+
+pub struct Wire {
+    pub process: Process,
+    lines: JsonLines,
+}
+
+impl Wire {
+    pub fn new(process: Process) -> Self {
+        Self { process, lines: JsonLines::default() }
+    }
+
+    pub fn send(&mut self, message: &Value) {
+        let mut line = serde_json::to_vec(message).unwrap_or_default();
+        line.push(b'\n');
+        self.process.send(line);
+    }
+
+    /// The next line, or a warning in its place, or `None` after the exit. Safe to use in `select!`.
+    pub async fn receive(&mut self) -> Option<Result<String, Event>> {
+        loop {
+            if let Some(line) = self.lines.pop() {
+                return Some(line.map_err(Event::from));
+            }
+            match self.process.read().await {
+                Some(more) => self.lines.push(&more),
+                None => {
+                    self.lines.end_line();
+                    return Some(self.lines.pop()?.map_err(Event::from));
+                }
+            }
+        }
+    }
+
+    /// Skips lines until `pick` takes one. For use before the first turn.
+    pub async fn expect<T>(&mut self, mut pick: impl FnMut(&str) -> Option<T> + Send) -> Result<T, Failure> {
+        while let Some(line) = self.receive().await {
+            if let Some(picked) = line.ok().and_then(|line| pick(&line)) {
+                return Ok(picked);
+            }
+        }
+        Err(self.process.exit().failure(FailureKind::Error))
+    }
+}
