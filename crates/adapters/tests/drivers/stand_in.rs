@@ -1,0 +1,45 @@
+//! Shell scripts as products.
+
+use std::{fs, path::Path};
+
+use laneway_core::{
+    config::{Config, Product},
+    environment::Vars,
+};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::lane::Lane;
+
+/// The product `fig`, from its recipe.
+pub fn product(recipe: &Value) -> Product {
+    let config = Config::parse(Path::new("config.json"), &json!({ "products": { "fig": recipe } }), &[]);
+    config.unwrap().find_product("fig").unwrap().clone()
+}
+
+/// A lane whose recipe runs `script`, with the prompt on stdin and a thread to resume as `$1`.
+pub fn recipe_lane(format: &str, script: &str) -> (TempDir, Lane) {
+    let root = tempfile::tempdir().unwrap();
+    let file = root.path().join("script");
+    fs::write(&file, script).unwrap();
+    let product = product(&json!({
+        "bin": { "names": ["sh"] },
+        "args": { "base": [file], "resume": ["{session}"] },
+        "stdin": true,
+        "output": {
+            "format": format, "session": "id", "text": "out.0.text", "error": "error", "model": "model",
+            "sessionPattern": "session: (\\S+)",
+        },
+    }));
+    let lane = Lane::new(root.path(), product, env());
+    (root, lane)
+}
+
+pub fn env() -> Vars {
+    Vars::from_iter([("PATH", std::env::var("PATH").unwrap())])
+}
+
+/// A line of JSON that has `text` where the recipe looks for the answer.
+pub fn answer_line(text: &str) -> String {
+    json!({ "out": [{ "text": text }] }).to_string()
+}
