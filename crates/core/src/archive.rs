@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    Error, Failure, FailureKind, Job, JobId, ProductId, Status, StoreError, Timestamp,
+    Error, Failure, FailureKind, Job, ProductId, Status, StoreError, Timestamp,
     environment::Environment,
     job::TextKind,
     notice::Notice,
     ports::Direction,
     quota::Reading,
-    records::{Batch, Records, tally_key, thread_key},
+    records::{Batch, Records, notice_key, quota_key, tally_key, thread_key},
     stats::Tally,
     thread::Thread,
 };
@@ -51,8 +51,10 @@ pub struct Page {
 pub enum Imported {
     /// Its record is now in the store.
     Added,
-    /// The store had it already, or it holds no record.
-    Skipped,
+    /// The store had it already.
+    Known,
+    /// It holds no record.
+    Blank,
     /// It was left out, for this reason.
     Refused(String),
 }
@@ -98,9 +100,7 @@ fn next_line(
         "env/" => next(place, |_, environment| Ok(Line::Environment(environment))),
         "job/" => next(place, |_, job: Job| {
             let mut texts = BTreeMap::new();
-            for kind in
-                TextKind::ALL.into_iter().filter(|kind| job.text(*kind).is_some_and(|text| !text.is_whole()))
-            {
+            for kind in long_texts(&job) {
                 texts.extend(records.text(&job, kind)?.map(|text| (kind, text)));
             }
             Ok(Line::Job { record: job.into(), texts })
@@ -121,17 +121,11 @@ fn encode(line: &Line) -> Result<String, StoreError> {
 
 /// Adds the records in `lines` to `batch`, and says what became of each. Nothing that the store has is
 /// replaced, so an import is safe to repeat.
-pub fn import(
-    records: &Records,
-    batch: &mut Batch,
-    lines: &[String],
-    now: Timestamp,
-) -> Result<Vec<Imported>, Error> {
-    let mut importer = Importer { records, batch, now, added: BTreeMap::new() };
+pub fn import(batch: &mut Batch, lines: &[String], now: Timestamp) -> Result<Vec<Imported>, StoreError> {
     let one = |line: &String| match line.trim_start_matches('\u{feff}').trim() {
-        "" => Ok(Imported::Skipped),
+        "" => Ok(Imported::Blank),
         line => match serde_json::from_str(line) {
-            Ok(line) => importer.add(line),
+            Ok(line) => add(batch, line, now),
             Err(error) => {
                 Ok(Imported::Refused(format!("this is not a line from `laneway export` ({error})")))
             }
@@ -140,76 +134,51 @@ pub fn import(
     lines.iter().map(one).collect()
 }
 
-struct Importer<'a> {
-    records: &'a Records,
-    batch: &'a mut Batch,
-    now: Timestamp,
-    /// The submission behind each job in the batch.
-    added: BTreeMap<JobId, String>,
+fn add(batch: &mut Batch, line: Line, now: Timestamp) -> Result<Imported, StoreError> {
+    let is_new = match line {
+        Line::Laneway { format: ..=FORMAT } => return Ok(Imported::Blank),
+        Line::Laneway { format } => return Err(StoreError::Newer { found: format.to_string() }),
+        Line::Job { record, texts } => return add_job(batch, *record, &texts, now),
+        Line::Environment(record) => batch.put_environment(&record.fingerprint(), &record)?,
+        Line::Thread { key, record } => batch.put_if_absent(thread_key(&key), &record)?,
+        Line::Quota { product, reading } => batch.put_if_absent(quota_key(&product), &reading)?,
+        Line::Tally(tally) => batch.put_if_absent(tally_key(&tally), &tally)?,
+        // Under its id this store may have another job, which the notice is not about.
+        Line::Notice(notice) => {
+            batch.job(notice.job)?.is_some_and(|job| notice.id.ends_with(&job.order.request))
+                && batch.put_if_absent(notice_key(&notice), &notice)?
+        }
+    };
+    Ok(if is_new { Imported::Added } else { Imported::Known })
 }
 
-impl Importer<'_> {
-    fn add(&mut self, line: Line) -> Result<Imported, Error> {
-        let is_new = match line {
-            Line::Laneway { format: ..=FORMAT } => false,
-            Line::Laneway { format } => return Err(StoreError::Newer { found: format.to_string() }.into()),
-            Line::Job { record, texts } => return Ok(self.add_job(*record, &texts)?),
-            Line::Environment(record) => {
-                self.add_if_absent(format!("env/{}", record.fingerprint()), &record)?
-            }
-            Line::Thread { key, record } => self.add_if_absent(thread_key(&key), &record)?,
-            Line::Quota { product, reading } => self.add_if_absent(format!("quota/{product}"), &reading)?,
-            Line::Tally(tally) => self.add_if_absent(tally_key(&tally), &tally)?,
-            // Under its id this store may have another job, which the notice is not about.
-            Line::Notice(notice)
-                if self.request_of(notice.job)?.is_some_and(|id| notice.id.ends_with(&id)) =>
-            {
-                self.add_if_absent(crate::records::notice_key(&notice), &notice)?
-            }
-            Line::Notice(_) => false,
-        };
-        Ok(if is_new { Imported::Added } else { Imported::Skipped })
+fn add_job(
+    batch: &mut Batch,
+    mut job: Job,
+    texts: &BTreeMap<TextKind, String>,
+    now: Timestamp,
+) -> Result<Imported, StoreError> {
+    let id = job.id;
+    match batch.job(id)? {
+        Some(stored) if stored.order.request == job.order.request => return Ok(Imported::Known),
+        Some(_) => return Ok(Imported::Refused(format!("{id} is another job here; import into a new home"))),
+        None => {}
     }
+    if let Some(kind) = long_texts(&job).find(|kind| !texts.contains_key(kind)) {
+        return Ok(Imported::Refused(format!("the {kind} of {id} is missing from its line")));
+    }
+    // The home that it came from may still run it.
+    if !job.has_ended() {
+        let message = "it was unfinished when it was exported; resume it if it did not finish there";
+        job.give_up(Failure::new(FailureKind::Interrupted, message), Status::Retryable, now);
+    }
+    for (kind, text) in texts {
+        batch.put_text(id, *kind, text);
+    }
+    batch.put_job(None, &job);
+    Ok(Imported::Added)
+}
 
-    fn add_job(&mut self, mut job: Job, texts: &BTreeMap<TextKind, String>) -> Result<Imported, StoreError> {
-        let id = job.id;
-        match self.request_of(id)? {
-            Some(request) if request == job.order.request => return Ok(Imported::Skipped),
-            Some(_) => {
-                return Ok(Imported::Refused(format!("{id} is another job here; import into a new home")));
-            }
-            None => {}
-        }
-        let is_cut = |kind: &TextKind| job.text(*kind).is_some_and(|text| !text.is_whole());
-        if let Some(kind) = TextKind::ALL.into_iter().filter(is_cut).find(|kind| !texts.contains_key(kind)) {
-            return Ok(Imported::Refused(format!("the {kind} of {id} is missing from its line")));
-        }
-        // The home that it came from may still run it.
-        if !job.has_ended() {
-            let message = "it was unfinished when it was exported; resume it if it did not finish there";
-            job.give_up(Failure::new(FailureKind::Interrupted, message), Status::Retryable, self.now);
-        }
-        for (kind, text) in texts {
-            self.batch.put_text(id, *kind, text);
-        }
-        self.batch.put_job(None, &job);
-        self.added.insert(id, job.order.request);
-        Ok(Imported::Added)
-    }
-
-    fn request_of(&self, id: JobId) -> Result<Option<String>, StoreError> {
-        Ok(self.records.job(id)?.map(|job| job.order.request).or_else(|| self.added.get(&id).cloned()))
-    }
-
-    fn add_if_absent<T: Serialize + DeserializeOwned>(
-        &mut self,
-        key: String,
-        record: &T,
-    ) -> Result<bool, StoreError> {
-        let is_absent = self.records.get::<T>(&key)?.is_none();
-        if is_absent {
-            self.batch.put(key, record);
-        }
-        Ok(is_absent)
-    }
+fn long_texts(job: &Job) -> impl Iterator<Item = TextKind> {
+    TextKind::ALL.into_iter().filter(|kind| job.text(*kind).is_some_and(|text| !text.is_whole()))
 }

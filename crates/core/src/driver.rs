@@ -136,6 +136,12 @@ impl Tuning {
         }
     }
 
+    /// The choices that are made, on one line.
+    pub fn describe(&self) -> Option<String> {
+        let chosen = crate::text::listed(self.fields().into_iter().filter_map(|(_, value)| value.as_ref()));
+        (!chosen.is_empty()).then_some(chosen)
+    }
+
     /// Each choice under its name.
     pub fn fields(&self) -> [(&'static str, &Option<String>); 3] {
         [("model", &self.model), ("effort", &self.effort), ("speed", &self.speed)]

@@ -1,6 +1,6 @@
 //! What happens during an attempt, in words that are the same for every product.
 
-use std::{fmt, ops::AddAssign, path::PathBuf};
+use std::{fmt, ops::AddAssign, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -123,6 +123,8 @@ pub enum Progress {
 pub struct Report {
     /// How far the task got.
     pub progress: Progress,
+    /// How long the attempt has run. Time that the machine spent switched off is not in it.
+    pub worked: Duration,
     /// The worker's process.
     pub pid: Option<u32>,
     /// The thread that it worked in.

@@ -67,6 +67,14 @@ impl FailureKind {
     pub fn stalls_product(self) -> bool {
         matches!(self, Self::NeedsLogin | Self::CliMissing | Self::Disabled | Self::Billing)
     }
+
+    /// Whether a product fails like this instead of beginning a turn.
+    pub fn precedes_work(self) -> bool {
+        matches!(
+            self,
+            Self::NeedsLogin | Self::CliMissing | Self::Disabled | Self::ThreadLost | Self::ThreadLocked
+        )
+    }
 }
 
 display_as_serialized!(FailureKind);

@@ -14,6 +14,7 @@ macro_rules! display_as_serialized {
     };
 }
 
+pub mod admission;
 pub mod archive;
 pub mod authority;
 pub mod config;

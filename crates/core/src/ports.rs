@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Entry, Error, Failure, JobId, LaneId, StoreError, Timestamp,
+    Entry, Error, Failure, JobId, LaneId, ProductId, StoreError, Timestamp,
     config::{Config, ConfigError, InlineLimits, LaneEdit, Product},
     environment::Vars,
     keeper::{Reply, Request},
@@ -62,7 +62,7 @@ pub trait Settings: Send + Sync {
 #[async_trait]
 pub trait Keepers: Send + Sync {
     /// A line to the lane's keeper, which is started if there is none. It replaces any earlier line.
-    async fn connect(&self, lane: &LaneId, product: &Product) -> Result<Box<dyn KeeperLine>, Failure>;
+    async fn connect(&self, lane: &LaneId, product: &ProductId) -> Result<Box<dyn KeeperLine>, Failure>;
 
     /// Ends the idle keepers. Those that outlive this process go on with their attempts, and end after them.
     async fn retire(&self);

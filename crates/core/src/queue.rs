@@ -17,12 +17,14 @@ pub struct Queue {
 }
 
 /// What a lane should do next.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Next {
-    /// Start this job.
-    Start(JobId),
-    /// Nothing, until this time or until something changes.
-    Pause(Option<Timestamp>),
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Next {
+    /// The job to start.
+    pub start: Option<JobId>,
+    /// When to look again.
+    pub wake_at: Option<Timestamp>,
+    /// Whether a job needs a person, so that whatever a person does is a reason to look again.
+    pub is_parked: bool,
 }
 
 /// A job to commit.
@@ -59,6 +61,11 @@ impl Queue {
         self.jobs.is_empty()
     }
 
+    /// Its jobs, oldest first.
+    pub fn iter(&self) -> impl Iterator<Item = &Job> {
+        self.jobs.values()
+    }
+
     /// A job, if it is here.
     pub fn get(&self, id: JobId) -> Option<&Job> {
         self.jobs.get(&id)
@@ -67,11 +74,6 @@ impl Queue {
     /// The job that has the lane.
     pub fn running(&self) -> Option<&Job> {
         self.get(self.running?)
-    }
-
-    /// Whether any job will go on without a person.
-    pub fn is_busy(&self) -> bool {
-        self.jobs.values().any(|job| !job.needs_person())
     }
 
     /// Applies a transition to a job, if it is here.
@@ -87,26 +89,38 @@ impl Queue {
         Some(result)
     }
 
-    /// Finds the oldest job that can start, asking `consider` about each in turn.
+    /// Finds the oldest job that can start, asking `consider` about each in turn. Those that need a person
+    /// are always asked about, so that none goes on saying so after the need has passed.
     pub fn next<E>(&mut self, mut consider: impl FnMut(&mut Job) -> Result<Readiness, E>) -> Result<Next, E> {
-        let mut wake = None;
-        let earlier = |wake: Option<Timestamp>, time| wake.into_iter().chain(time).min();
-        if self.running.is_some() {
-            return Ok(Next::Pause(None));
-        }
-        for job in self.jobs.values_mut().filter(|job| !job.has_ended()) {
+        let mut next = Next::default();
+        let mut is_taken = self.running.is_some();
+        for job in self.jobs.values_mut() {
+            if job.has_ended() || (is_taken && !job.needs_person()) {
+                continue;
+            }
             let (was, before) = (job.status(), (job.state.clone(), job.quota.clone()));
             let readiness = consider(job)?;
             if (&job.state, &job.quota) != (&before.0, &before.1) {
                 self.changed.entry(job.id).or_insert(Some(was));
             }
-            match readiness {
-                Readiness::Ready => return Ok(Next::Start(job.id)),
-                Readiness::Later(time) => return Ok(Next::Pause(earlier(wake, Some(time)))),
-                Readiness::Aside(time) => wake = earlier(wake, time),
-            }
+            let wake_at = match readiness {
+                Readiness::Ready if is_taken => None,
+                Readiness::Ready => {
+                    (next.start, is_taken) = (Some(job.id), true);
+                    None
+                }
+                Readiness::Later(time) => {
+                    is_taken = true;
+                    Some(time)
+                }
+                Readiness::Aside(time) => {
+                    next.is_parked = true;
+                    time
+                }
+            };
+            next.wake_at = next.wake_at.into_iter().chain(wake_at).min();
         }
-        Ok(Next::Pause(wake))
+        Ok(next)
     }
 
     /// A kept job has shown that its product still needs a person. Callers who came since, and are waiting

@@ -42,9 +42,9 @@ type Result<T> = std::result::Result<T, StoreError>;
 #[derive(Clone)]
 pub struct Records(Arc<dyn Store>);
 
-/// Writes that are committed together.
-#[derive(Debug, Default)]
+/// Writes that are committed together. Its own reads see them already.
 pub struct Batch {
+    records: Records,
     writes: BTreeMap<String, Option<Vec<u8>>>,
     error: Option<StoreError>,
 }
@@ -55,29 +55,19 @@ impl Records {
         Self(store)
     }
 
-    /// Returns once all of `batch` is on disk.
-    pub async fn commit(&self, batch: Batch) -> Result<()> {
-        match batch.error {
-            Some(error) => Err(error),
-            None if batch.writes.is_empty() => Ok(()),
-            None => self.0.commit(batch.writes.into_iter().collect()).await,
-        }
+    /// An empty batch of writes.
+    pub fn batch(&self) -> Batch {
+        Batch { records: self.clone(), writes: BTreeMap::new(), error: None }
+    }
+
+    /// One of a job's texts, whole.
+    pub fn text(&self, job: &Job, kind: TextKind) -> Result<Option<String>> {
+        self.batch().text(job, kind)
     }
 
     /// A job.
     pub fn job(&self, id: JobId) -> Result<Option<Job>> {
         self.get(&job_key(id))
-    }
-
-    /// One of a job's texts, whole.
-    pub fn text(&self, job: &Job, kind: TextKind) -> Result<Option<String>> {
-        match job.text(kind) {
-            Some(text) if !text.is_whole() => {
-                let key = text_key(job.id, kind);
-                self.get(&key)?.map(Some).ok_or(StoreError::Damaged { key, reason: "it is missing".into() })
-            }
-            text => Ok(text.map(|text| text.start.clone())),
-        }
     }
 
     /// The job that a submission made.
@@ -101,7 +91,21 @@ impl Records {
         self.all(&lane.map_or("live/".to_owned(), |lane| format!("live/{lane}/")))
     }
 
-    /// Those jobs themselves.
+    /// The lanes that have unfinished jobs. Those whose last job may still have a worker come first.
+    pub fn live_lanes(&self) -> Result<Vec<LaneId>> {
+        let mut lanes = Vec::new();
+        let mut from = None;
+        while let Some((_, id)) = self.page("live/", from.as_deref(), Direction::Forward, 1)?.pop() {
+            let Some(Job { order, .. }) = self.job(id)? else { break };
+            from = Some(format!("live/{}/{LAST}", order.lane));
+            let is_idle = self.last_started(&order.lane)?.is_none_or(|job| job.running().is_none());
+            lanes.push((is_idle, order.lane));
+        }
+        lanes.sort_unstable();
+        Ok(lanes.into_iter().map(|(_, lane)| lane).collect())
+    }
+
+    /// The unfinished jobs, of one lane or of all.
     pub fn live(&self, lane: Option<&LaneId>) -> Result<Vec<Job>> {
         self.jobs_by_id(self.live_ids(lane)?)
     }
@@ -140,16 +144,6 @@ impl Records {
         self.jobs_by_id(ids.into_iter().take(filter.limit))
     }
 
-    /// The thread that belongs to a job's lane, directory and model.
-    pub fn thread(&self, job: &Job) -> Result<Thread> {
-        Ok(self.get(&thread_key(&Thread::key(job)))?.unwrap_or_default())
-    }
-
-    /// A stored environment.
-    pub fn environment(&self, fingerprint: &str) -> Result<Option<Environment>> {
-        self.get(&format!("env/{fingerprint}"))
-    }
-
     /// The oldest notice in a session's inbox.
     pub fn first_notice(&self, owner: &str) -> Result<Option<Notice>> {
         Ok(self.page(&inbox_key(owner), None, Direction::Forward, 1)?.pop().map(|(_, notice)| notice))
@@ -157,7 +151,7 @@ impl Records {
 
     /// The last reading that a product's workers gave.
     pub fn reading(&self, product: &ProductId) -> Result<Option<Reading>> {
-        self.get(&format!("quota/{product}"))
+        self.get(&quota_key(product))
     }
 
     /// Every tally, by day and then lane.
@@ -165,20 +159,7 @@ impl Records {
         self.all("tally/")
     }
 
-    /// Counts a job that has ended. Only its lane may do this, since it reads and then writes.
-    pub fn tally(&self, batch: &mut Batch, job: &Job) -> Result<()> {
-        let empty = Tally::for_job(job);
-        let key = tally_key(&empty);
-        let mut tally = match batch.writes.get(&key) {
-            Some(Some(pending)) => decode(&key, pending)?,
-            _ => self.get(&key)?.unwrap_or(empty),
-        };
-        tally.add(job);
-        batch.put(key, &tally);
-        Ok(())
-    }
-
-    pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+    fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         self.0.get(key)?.map(|bytes| decode(key, &bytes)).transpose()
     }
 
@@ -213,6 +194,43 @@ impl Records {
 }
 
 impl Batch {
+    /// Returns once all of it is on disk.
+    pub async fn commit(self) -> Result<()> {
+        match self.error {
+            Some(error) => Err(error),
+            None if self.writes.is_empty() => Ok(()),
+            None => self.records.0.commit(self.writes.into_iter().collect()).await,
+        }
+    }
+
+    /// One of a job's texts, whole.
+    pub fn text(&self, job: &Job, kind: TextKind) -> Result<Option<String>> {
+        match job.text(kind) {
+            Some(text) if !text.is_whole() => self.require(text_key(job.id, kind)).map(Some),
+            text => Ok(text.map(|text| text.start.clone())),
+        }
+    }
+
+    /// The thread that belongs to a job's lane, directory and model.
+    pub fn thread(&self, job: &Job) -> Result<Thread> {
+        Ok(self.get(&thread_key(&Thread::key(job)))?.unwrap_or_default())
+    }
+
+    /// The environment that a job was submitted with.
+    pub fn environment(&self, job: &Job) -> Result<Environment> {
+        self.require(environment_key(&job.order.environment))
+    }
+
+    /// Counts a job that has ended. Only its lane may do this, since it reads and then writes.
+    pub fn tally(&mut self, job: &Job) -> Result<()> {
+        let empty = Tally::for_job(job);
+        let key = tally_key(&empty);
+        let mut tally = self.get(&key)?.unwrap_or(empty);
+        tally.add(job);
+        self.put(key, &tally);
+        Ok(())
+    }
+
     /// Stores a job and keeps its indexes right. `was` is its stored status, if it is stored.
     pub fn put_job(&mut self, was: Option<Status>, job: &Job) {
         let [live, lane, status, request] = index_keys(job);
@@ -250,14 +268,14 @@ impl Batch {
         text
     }
 
-    /// Stores a thread under its [key](Thread::key).
-    pub fn put_thread(&mut self, key: &str, thread: &Thread) {
-        self.put(thread_key(key), thread);
+    /// Stores the thread that belongs to a job's lane, directory and model.
+    pub fn put_thread(&mut self, job: &Job, thread: &Thread) {
+        self.put(thread_key(&Thread::key(job)), thread);
     }
 
-    /// Stores an environment under its fingerprint.
-    pub fn put_environment(&mut self, environment: &Environment) {
-        self.put(format!("env/{}", environment.fingerprint()), environment);
+    /// Stores an environment under its fingerprint, once.
+    pub fn put_environment(&mut self, fingerprint: &str, environment: &Environment) -> Result<bool> {
+        self.put_if_absent(environment_key(fingerprint), environment)
     }
 
     /// Adds a notice to its owner's inbox.
@@ -272,10 +290,34 @@ impl Batch {
 
     /// Stores a product's reading.
     pub fn put_reading(&mut self, product: &ProductId, reading: &Reading) {
-        self.put(format!("quota/{product}"), reading);
+        self.put(quota_key(product), reading);
     }
 
-    pub(crate) fn put(&mut self, key: String, value: &impl Serialize) {
+    pub(crate) fn job(&self, id: JobId) -> Result<Option<Job>> {
+        self.get(&job_key(id))
+    }
+
+    /// Says whether it was absent.
+    pub(crate) fn put_if_absent(&mut self, key: String, value: &impl Serialize) -> Result<bool> {
+        let is_absent = !self.writes.contains_key(&key) && self.records.0.get(&key)?.is_none();
+        if is_absent {
+            self.put(key, value);
+        }
+        Ok(is_absent)
+    }
+
+    fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        match self.writes.get(key) {
+            Some(pending) => pending.as_ref().map(|bytes| decode(key, bytes)).transpose(),
+            None => self.records.get(key),
+        }
+    }
+
+    fn require<T: DeserializeOwned>(&self, key: String) -> Result<T> {
+        self.get(&key)?.ok_or(StoreError::Damaged { key, reason: "it is missing".into() })
+    }
+
+    fn put(&mut self, key: String, value: &impl Serialize) {
         let mut bytes = vec![VERSION];
         match rmp_serde::encode::write_named(&mut bytes, value) {
             Ok(()) => drop(self.writes.insert(key, Some(bytes))),
@@ -347,6 +389,14 @@ pub(crate) fn thread_key(key: &str) -> String {
 
 pub(crate) fn tally_key(tally: &Tally) -> String {
     format!("tally/{}/{}", tally.day, tally.lane)
+}
+
+fn environment_key(fingerprint: &str) -> String {
+    format!("env/{fingerprint}")
+}
+
+pub(crate) fn quota_key(product: &ProductId) -> String {
+    format!("quota/{product}")
 }
 
 fn inbox_key(owner: &str) -> String {

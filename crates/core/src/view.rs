@@ -316,7 +316,6 @@ impl JobView {
 
     /// Its record on one line each: everything but its texts and its [remarks](Self::remarks).
     pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let asked = listed(self.tuning.fields().into_iter().filter_map(|(_, value)| value.as_ref()));
         let took = self.finished_at.zip(self.started_at).map(|(end, start)| span(end.since(start)));
         let facts = [
             ("Status", Some(self.status.to_string())),
@@ -325,7 +324,7 @@ impl JobView {
             ("Session", self.session_id.clone()),
             ("Continues", self.parent_job_id.map(|id| id.to_string())),
             ("Owner", self.owner_session_id.clone()),
-            ("Asked for", Some(asked).filter(|asked| !asked.is_empty())),
+            ("Asked for", self.tuning.describe()),
             ("Model used", self.actual_model.clone()),
             ("Usage", (self.usage != Usage::default()).then(|| self.usage.to_string())),
             ("Attempts", Some(self.attempts.to_string())),
@@ -361,7 +360,7 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
         State::Stalled => {
             format!("It stays queued, and starts by itself once {} works again.", job.order.product)
         }
-        State::Canceling(_) => "It is being cancelled.".to_owned(),
+        State::Canceling => "It is being cancelled.".to_owned(),
         _ => return None,
     })
 }
@@ -416,6 +415,13 @@ impl From<&Failure> for LaneState {
             FailureKind::CliMissing => Self::CliMissing,
             _ => Self::Error,
         }
+    }
+}
+
+impl Checkup {
+    /// Whether nothing that is known keeps the product from taking a job.
+    pub fn is_ready(&self) -> bool {
+        self.path.is_some() && self.signed_in != Some(false)
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Job, State, Status, Text};
 use crate::{
-    AttemptId, Failure, FailureKind, Timestamp,
+    AttemptId, Error, Failure, FailureKind, Timestamp,
     event::{End, Ending, Progress, Report, remark},
     quota::{Allowance, Consent, Gate, Reading},
 };
@@ -95,7 +95,7 @@ impl Job {
             self.joined.clone_from(&thread);
             self.session = thread;
         }
-        self.state = State::Running(now);
+        self.state = State::Running;
         self.attempts += 1;
         self.started_at.get_or_insert(now);
         self.pid = None;
@@ -111,7 +111,7 @@ impl Job {
     pub fn unstart(&mut self, now: Timestamp) {
         self.attempts = self.attempts.saturating_sub(1);
         match self.state {
-            State::Canceling(_) => self.end(Status::Canceled, now),
+            State::Canceling => self.end(Status::Canceled, now),
             _ => self.requeue(State::Queued),
         }
     }
@@ -124,16 +124,16 @@ impl Job {
 
     /// Decides what follows the running attempt, which ended at `now`.
     pub fn finish(&mut self, end: &End, retry_delay: Duration, now: Timestamp) {
-        let (State::Running(since) | State::Canceling(since)) = self.state else { return };
-        let canceling = matches!(self.state, State::Canceling(_));
-        self.worked += now.since(since);
+        if self.running().is_none() {
+            return;
+        }
         self.record(end);
         self.failure = None;
         match &end.ending {
             // An answer that beat the cancellation was paid for, and is kept.
             Ending::Answered => self.end(Status::Completed, now),
             Ending::Canceled => self.end(Status::Canceled, now),
-            _ if canceling => self.end(Status::Canceled, now),
+            _ if self.state == State::Canceling => self.end(Status::Canceled, now),
             Ending::Gated if spend(&mut self.retries.resets, RESET_RETRIES) => self.requeue(State::Queued),
             Ending::Gated => {
                 let message =
@@ -147,11 +147,33 @@ impl Job {
     /// Ends it, or marks it so that its keeper is told to.
     pub fn cancel(&mut self, now: Timestamp) {
         match self.state {
-            State::Running(since) => self.state = State::Canceling(since),
-            State::Canceling(_) | State::Ended(_) => {}
+            State::Running => self.state = State::Canceling,
+            State::Canceling | State::Ended(_) => {}
             _ => {
                 self.failure = None;
                 self.end(Status::Canceled, now);
+            }
+        }
+    }
+
+    /// What a person allows by approving it and naming `named`. Paid credits always have to be named.
+    pub fn consents_to_approve(&self, named: &[Consent]) -> Result<Vec<Consent>, Error> {
+        let id = self.id;
+        let unnamed = match &self.state {
+            State::Held(needs) => needs.iter().copied().filter(|need| *need != Consent::Credits).collect(),
+            State::Ended(status) => {
+                return Err(Error::Usage(format!("{id} is {status}, so it needs no approval")));
+            }
+            _ => Vec::new(),
+        };
+        match (named, self.status()) {
+            ([_, ..], _) => Ok(named.to_vec()),
+            _ if !unnamed.is_empty() => Ok(unnamed),
+            (_, Status::Held) => Err(Error::Usage(format!(
+                "{id} would spend paid credits, which needs a yes of its own: `laneway approve {id} --credits`"
+            ))),
+            (_, status) => {
+                Err(Error::Usage(format!("{id} is {status}, not held, so there is nothing to approve")))
             }
         }
     }
@@ -246,6 +268,7 @@ impl Job {
         self.observe(report);
         self.progress = self.progress.max(report.progress);
         self.actual_model = report.model.clone().or(self.actual_model.take());
+        self.worked = self.worked.saturating_add(report.worked);
         self.usage += report.usage;
         self.credits_spent += report.credits_spent;
         self.on_credits |= report.on_credits;

@@ -140,16 +140,16 @@ pub enum State {
     Held(Vec<Consent>),
     /// It goes on by itself at this time.
     Waiting(Timestamp),
-    /// An attempt has been running since this time.
-    Running(Timestamp),
+    /// An attempt is running.
+    Running,
     /// The same, and its keeper is being told to stop it.
-    Canceling(Timestamp),
+    Canceling,
     /// It is over, with this status.
     Ended(Status),
 }
 
 /// A job's status, as users see it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
     /// It waits for its turn.
@@ -260,7 +260,7 @@ impl Job {
             State::NeedsSecret => Status::Blocked,
             State::Held(_) => Status::Held,
             State::Waiting(_) => Status::Waiting,
-            State::Running(_) | State::Canceling(_) => Status::Running,
+            State::Running | State::Canceling => Status::Running,
             State::Ended(status) => status,
         }
     }

@@ -1,0 +1,136 @@
+//! From a caller's task to a job: its lane, its authority and its settings are settled here, once.
+
+use std::path::PathBuf;
+
+use crate::{
+    Authority, Error, Job, JobId, Timestamp,
+    authority::Caller,
+    config::{Config, Lane, Product},
+    driver::Tuning,
+    job::Order,
+    quota::Consent,
+    task::Task,
+};
+
+/// A task with all that is needed to make its job, short of an id.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Admission {
+    /// What is settled.
+    pub order: Order,
+    /// Where it works.
+    pub cwd: PathBuf,
+    /// What it may change.
+    pub authority: Authority,
+    /// The job that it follows up.
+    pub parent: Option<JobId>,
+}
+
+/// What was looked up for a task.
+#[derive(Debug)]
+pub struct Findings<'a> {
+    /// Its lane.
+    pub lane: &'a Lane,
+    /// That lane's product.
+    pub product: &'a Product,
+    /// The job that it follows up.
+    pub parent: Option<&'a Job>,
+    /// The real path of the lane's own directory.
+    pub lane_directory: PathBuf,
+    /// The real path of the directory that it names.
+    pub cwd: Option<PathBuf>,
+    /// The real paths of its images.
+    pub images: Vec<PathBuf>,
+    /// The fingerprint of its request id.
+    pub request: String,
+    /// The fingerprint of its environment.
+    pub environment: String,
+}
+
+/// The lane that a task names, by itself, by its product or by the job that it continues.
+pub fn named_lane<'a>(
+    config: &'a Config,
+    task: &Task,
+    parent: Option<&Job>,
+) -> Result<Option<&'a Lane>, Error> {
+    let name = parent.map(|parent| parent.order.lane.as_str()).or(task.lane.as_deref());
+    let product = parent.map(|parent| &parent.order.product).or(task.product.as_ref());
+    let mut own_lanes = config.lanes.iter().filter(|lane| Some(&lane.product) == product);
+    let lane = match (name, product) {
+        (None, None) => return Ok(None),
+        (Some(name), _) => config.find_lane(name)?,
+        (None, Some(product)) => own_lanes.next().ok_or_else(|| {
+            Error::Usage(format!("`{product}` has no lane; add one to `lanes` in {}", config.path.display()))
+        })?,
+    };
+    match product.filter(|product| **product != lane.product) {
+        Some(product) => Err(Error::Usage(format!(
+            "lane `{}` belongs to `{}`, not to `{product}`, whose lanes are: {}",
+            lane.id,
+            lane.product,
+            crate::text::listed(own_lanes.map(|lane| &lane.id)),
+        ))),
+        None => Ok(Some(lane)),
+    }
+}
+
+impl Admission {
+    /// Settles a task. A follow-up keeps its parent's directory, authority and overrides unless it names others.
+    pub fn new(task: &Task, caller: &Caller, config: &Config, found: Findings) -> Self {
+        let Findings { lane, product, parent, .. } = found;
+        let cwd =
+            found.cwd.or(parent.map(|parent| parent.cwd.clone())).unwrap_or(found.lane_directory.clone());
+        let mut overrides =
+            task.tuning.or(parent.map_or(&Tuning::default(), |parent| &parent.order.overrides));
+        overrides.model.take_if(|model| Some(&*model) == lane.tuning.model.as_ref());
+        let session = caller.session();
+        let is_allowed_there = |parent: &Job| {
+            parent.cwd == cwd
+                && parent.order.owner.as_ref() == session.map(|session| &session.id)
+                && (!parent.order.outside_workspace || parent.consents.contains(&Consent::Directory))
+        };
+        let order = Order {
+            lane: lane.id.clone(),
+            product: product.id.clone(),
+            request: found.request,
+            owner: session.map(|session| session.id.clone()),
+            notify: config.notify_on_completion,
+            outside_workspace: session.is_some_and(|session| !cwd.starts_with(&session.workspace))
+                && !cwd.starts_with(&found.lane_directory)
+                && !parent.is_some_and(is_allowed_there),
+            environment: found.environment,
+            tuning: overrides.or(&lane.tuning),
+            overrides,
+            images: found.images,
+            new_session: task.new_session,
+            foreground: task.foreground,
+            timeout: task.timeout.or(config.default_timeout).filter(|timeout| !timeout.is_zero()),
+        };
+        let authority =
+            caller.grant(product.authority, task.authority.or(parent.map(|parent| parent.authority)));
+        Self { order, cwd, authority, parent: parent.map(|parent| parent.id) }
+    }
+
+    /// The job, with its texts still to be filled in.
+    pub fn job(&self, id: JobId, dir: PathBuf, now: Timestamp) -> Job {
+        let job = Job::new(id, self.order.clone(), self.cwd.clone(), dir, now);
+        Job { authority: self.authority, parent: self.parent, ..job }
+    }
+}
+
+/// Refuses a model that would direct or stop work that it could not have started.
+pub fn check_control(caller: &Caller, job: &Job) -> Result<(), Error> {
+    let Some(session) = caller.session() else { return Ok(()) };
+    let in_lane_directory = job.dir.ancestors().nth(2).is_some_and(|lane| job.cwd.starts_with(lane));
+    let in_reach = job.order.owner.as_ref() == Some(&session.id)
+        || in_lane_directory
+        || job.cwd.starts_with(&session.workspace);
+    if in_reach && job.authority <= session.authority {
+        return Ok(());
+    }
+    Err(Error::Forbidden(format!(
+        "{} works in {} with {} authority, which is more than this session has; a person can do it with `laneway`",
+        job.id,
+        job.cwd.display(),
+        job.authority,
+    )))
+}
