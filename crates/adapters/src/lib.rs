@@ -1,12 +1,27 @@
 //! Laneway's ports, for real: the sled store, the config file, the keeper and the drivers.
 
+pub mod config_file;
 pub mod drivers;
+pub mod files;
+pub mod home;
+pub mod keeper;
+pub mod logs;
 pub mod os;
 pub mod paths;
+pub mod socket;
+pub mod store;
 
-use laneway_core::Timestamp;
+use laneway_core::{Timestamp, environment::Vars};
 
 /// The wall clock.
 pub fn now() -> Timestamp {
     std::time::SystemTime::now().into()
+}
+
+/// This process's environment, less any variable that is not text.
+pub fn process_env() -> Vars {
+    let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+        name.into_string().ok().zip(value.into_string().ok())
+    };
+    std::env::vars_os().filter_map(text).collect()
 }

@@ -1,0 +1,221 @@
+//! `config.json`: JSON with comments, read on every use and edited in place.
+
+use std::{
+    collections::HashSet,
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use jsonc_parser::{
+    ParseOptions,
+    cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode},
+};
+use laneway_core::{
+    Error, LaneId, ProductId,
+    config::{Config, ConfigError, Lane, LaneChange, LaneEdit, Mistake},
+    ports::Settings,
+};
+use parking_lot::Mutex;
+use serde_json::Value;
+
+/// The config file at a path.
+pub struct ConfigFile {
+    path: PathBuf,
+    custom: Vec<ProductId>,
+    /// The text that was last parsed. Comparing it is cheap, and unlike a file's times it cannot miss an edit.
+    parsed: Mutex<Option<(String, Arc<Config>)>>,
+}
+
+impl ConfigFile {
+    /// The file at `path`. `custom` names the products whose drivers an embedder supplies.
+    pub fn new(path: PathBuf, custom: Vec<ProductId>) -> Self {
+        Self { path, custom, parsed: Mutex::default() }
+    }
+
+    fn read(&self) -> Result<String, ConfigError> {
+        match fs::read_to_string(&self.path) {
+            Ok(text) => Ok(text.trim_start_matches('\u{feff}').to_owned()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok("{}\n".into()),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                Err(self.unusable("it is not UTF-8 text; save it as UTF-8".into()))
+            }
+            Err(error) => Err(self.unusable(format!("it cannot be read: {error}"))),
+        }
+    }
+
+    fn syntax(&self, text: &str) -> Result<CstRootNode, ConfigError> {
+        // A missing comma or quote is more often a slip than a style, and guessing could change the meaning.
+        let options = ParseOptions {
+            allow_loose_object_property_names: false,
+            allow_missing_commas: false,
+            allow_non_finite_numbers: false,
+            allow_extended_string_escapes: false,
+            ..ParseOptions::default()
+        };
+        CstRootNode::parse(text, &options)
+            .map_err(|error| self.unusable(format!("it is not valid JSON: {error}")))
+    }
+
+    fn parse(&self, text: &str) -> Result<Config, ConfigError> {
+        let root = self.syntax(text)?;
+        // An editor that is half-way through saving must not switch everything to its default.
+        let (Some(node), Some(json @ Value::Object(_))) = (root.value(), root.to_serde_value()) else {
+            return Err(
+                self.unusable("it must hold a JSON object; for the defaults, write `{}` or delete it".into())
+            );
+        };
+        let mut repeated = Vec::new();
+        find_repeated_keys(&node, "", &mut repeated);
+        match Config::parse(&self.path, &json, &self.custom) {
+            Ok(config) if repeated.is_empty() => Ok(config),
+            parsed => {
+                repeated.extend(parsed.err().into_iter().flat_map(|error| error.mistakes));
+                Err(ConfigError { path: self.path.clone(), mistakes: repeated })
+            }
+        }
+    }
+
+    fn unusable(&self, rule: String) -> ConfigError {
+        ConfigError { path: self.path.clone(), mistakes: vec![Mistake { path: String::new(), rule }] }
+    }
+}
+
+impl Settings for ConfigFile {
+    fn load(&self) -> Result<Arc<Config>, ConfigError> {
+        let text = self.read()?;
+        let mut parsed = self.parsed.lock();
+        if let Some((_, config)) = parsed.as_ref().filter(|(last, _)| *last == text) {
+            return Ok(Arc::clone(config));
+        }
+        let config = Arc::new(self.parse(&text)?);
+        *parsed = Some((text, Arc::clone(&config)));
+        Ok(config)
+    }
+
+    fn edit(&self, edit: &LaneEdit, current: &[Lane]) -> Result<(), Error> {
+        let _one_at_a_time = self.parsed.lock();
+        let text = self.read()?;
+        let config = self.parse(&text)?;
+        let root = self.syntax(&text)?;
+        let lanes = root.object_value_or_set().array_value_or_set("lanes");
+        if !config.declares_lanes {
+            current.iter().for_each(|lane| append(&lanes, &lane.id, &lane.product));
+        }
+        if let LaneChange::Add(product) = &edit.change {
+            append(&lanes, &edit.lane, product);
+        }
+        let entry = find(&lanes, &edit.lane)
+            .ok_or_else(|| Error::Usage(format!("there is no lane `{}`", edit.lane)))?;
+        for (key, value) in &edit.fields {
+            match (entry.get(key), value.as_deref().map(CstInputValue::from)) {
+                (Some(field), Some(value)) => field.set_value(value),
+                (Some(field), None) => field.remove(),
+                (None, Some(value)) => drop(entry.append(key, value)),
+                (None, None) => {}
+            }
+        }
+        if edit.change == LaneChange::Remove {
+            entry.remove();
+        }
+        let edited = root.to_string();
+        self.parse(&edited)?;
+        replace(&self.path, &edited).map_err(Error::io("write", &self.path))
+    }
+}
+
+fn append(lanes: &CstArray, lane: &LaneId, product: &ProductId) {
+    let fields = [("id", lane.as_str()), ("worker", product.as_str())];
+    lanes.append(CstInputValue::Object(fields.map(|(key, value)| (key.into(), value.into())).into()));
+}
+
+fn find(lanes: &CstArray, lane: &LaneId) -> Option<CstObject> {
+    let id = |entry: &CstObject| entry.get("id")?.to_serde_value()?.as_str()?.parse::<LaneId>().ok();
+    lanes.elements().iter().filter_map(CstNode::as_object).find(|entry| id(entry).as_ref() == Some(lane))
+}
+
+/// JSON lets the later of two equal keys silently undo the earlier.
+fn find_repeated_keys(node: &CstNode, path: &str, mistakes: &mut Vec<Mistake>) {
+    for (index, item) in node.as_array().iter().flat_map(CstArray::elements).enumerate() {
+        find_repeated_keys(&item, &format!("{path}[{index}]"), mistakes);
+    }
+    let mut seen = HashSet::new();
+    for member in node.as_object().iter().flat_map(CstObject::properties) {
+        let Some((key, value)) = member.decoded_name().zip(member.value()) else { continue };
+        let path = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
+        find_repeated_keys(&value, &path, mistakes);
+        if !key.starts_with('_') && !seen.insert(key) {
+            mistakes.push(Mistake { path, rule: "is given twice; merge the two".into() });
+        }
+    }
+}
+
+/// Replaces a file in one step. If it is a link, as into a repository of dotfiles, the link stays.
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let target = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(path))?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(target)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn file_with(contents: impl AsRef<[u8]>) -> (tempfile::TempDir, ConfigFile) {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("config.json");
+        fs::write(&path, contents).unwrap();
+        (directory, ConfigFile::new(path, Vec::new()))
+    }
+
+    fn edit(file: &ConfigFile, lane: &str, change: LaneChange, model: Option<&str>) -> Result<(), Error> {
+        let edit =
+            LaneEdit { lane: lane.parse().unwrap(), change, fields: vec![("model", model.map(Into::into))] };
+        file.edit(&edit, &file.load().unwrap().lanes)
+    }
+
+    #[test]
+    fn a_file_as_windows_saves_it_is_read() {
+        let (_directory, file) = file_with("\u{feff}{\r\n  // ours\r\n  \"logTailLines\": 7,\r\n}\r\n");
+        assert_eq!(file.load().unwrap().inline.log_lines, 7);
+    }
+
+    #[test]
+    fn a_broken_file_never_means_defaults() {
+        let cases: [(&[u8], &str); 5] = [
+            (b"{\n\"lanes\": []\n\"quota\": {}}", "line 2"),
+            (b"", "must hold a JSON object"),
+            (b"\xff\xfe{\0}\0", "save it as UTF-8"),
+            (br#"{"scope": {"mode": "off"}, "scope": {}}"#, "scope: is given twice"),
+            (br#"{"workspaceRoot": "C:\Users\me"}"#, "escape"),
+        ];
+        for (contents, expected) in cases {
+            let error = file_with(contents).1.load().unwrap_err().to_string();
+            assert!(error.contains(expected), "{error}");
+        }
+    }
+
+    #[test]
+    fn edits_keep_comments_and_the_lanes_that_were_implied() {
+        let (_directory, file) = file_with("{\n  // keep me\n  \"logTailLines\": 7\n}\n");
+        edit(&file, "deep", LaneChange::Add("gpt".parse().unwrap()), Some("big \"one\"")).unwrap();
+        edit(&file, "gpt", LaneChange::Set, Some("small")).unwrap();
+        edit(&file, "claude", LaneChange::Remove, None).unwrap();
+        let config = file.load().unwrap();
+        let lanes: Vec<_> =
+            config.lanes.iter().map(|lane| (lane.id.as_str(), lane.tuning.model.as_deref())).collect();
+        assert_eq!(lanes, [("gpt", Some("small")), ("deep", Some("big \"one\""))]);
+        assert!(fs::read_to_string(&file.path).unwrap().contains("// keep me"));
+    }
+
+    #[test]
+    fn an_edit_that_would_break_the_file_changes_nothing() {
+        let (_directory, file) = file_with("{}");
+        assert!(matches!(edit(&file, "gpt", LaneChange::Set, Some("--yolo")), Err(Error::Config(_))));
+        assert_eq!(fs::read_to_string(&file.path).unwrap(), "{}");
+    }
+}

@@ -1,0 +1,228 @@
+//! Reading what a task attaches, and making the lanes' directories.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read, Seek, SeekFrom},
+    path::{Path, PathBuf},
+};
+
+use cap_std::{ambient_authority, fs::Dir};
+use laneway_core::{
+    Error, JobId, LaneId,
+    config::InlineLimits,
+    environment::Vars,
+    limits,
+    packet::{Attachments, Excerpt, Part},
+    ports::Files,
+    task::Task,
+};
+
+use crate::{home::Home, paths};
+
+/// How many names of a directory are listed.
+const LISTED_NAMES: usize = 200;
+/// How much of a log's end is inlined at most.
+const LOG_TAIL_BYTES: usize = 128 * 1024;
+
+/// This machine's file system.
+pub struct LocalFiles {
+    home: Home,
+    env: Vars,
+}
+
+impl LocalFiles {
+    /// A relative `workspaceRoot` starts at `home`, and its variables come from `env`.
+    pub fn new(home: Home, env: Vars) -> Self {
+        Self { home, env }
+    }
+}
+
+impl Files for LocalFiles {
+    fn directory(&self, path: &Path, base: &Path, env: &Vars) -> Result<PathBuf, Error> {
+        with_path(path, base, env, "the working directory", |path| {
+            if path.is_dir() { Ok(path) } else { Err(io::ErrorKind::NotADirectory.into()) }
+        })
+    }
+
+    fn gather(
+        &self,
+        task: &Task,
+        base: &Path,
+        env: &Vars,
+        limits: InlineLimits,
+    ) -> Result<Attachments, Error> {
+        // Logs come last in a packet, so they are the first to lose out.
+        let mut budget = limits.total_bytes;
+        let mut read =
+            |paths: &[PathBuf], role, cap: usize, excerpt: &dyn Fn(&Path, usize) -> io::Result<_>| {
+                let one = |path: &PathBuf| {
+                    with_path(path, base, env, role, |path| {
+                        let (text, part): (String, Part) = excerpt(&path, cap.min(budget))?;
+                        let part = if text.is_empty() && budget == 0 { Part::OverBudget } else { part };
+                        budget = budget.saturating_sub(text.len());
+                        Ok(Excerpt { path, text, part })
+                    })
+                };
+                paths.iter().map(one).collect::<Result<Vec<_>, Error>>()
+            };
+        Ok(Attachments {
+            files: read(&task.files, "a context file", limits.file_bytes, &start_of)?,
+            logs: read(&task.logs, "a log", LOG_TAIL_BYTES, &|path, cap| {
+                end_of(path, cap, limits.log_lines)
+            })?,
+            images: task.images.iter().map(|path| image(path, base, env)).collect::<Result<_, _>>()?,
+        })
+    }
+
+    fn lane_directory(&self, workspace_root: &str, lane: &LaneId) -> Result<PathBuf, Error> {
+        let path = self.home.path().join(paths::expand(workspace_root, &self.env)).join(lane.as_str());
+        let real =
+            dunce::canonicalize(&path).or_else(|_| fs::create_dir_all(&path).and(dunce::canonicalize(&path)));
+        real.map_err(Error::io("make the lane's directory (see `workspaceRoot`)", &path))
+    }
+
+    fn claim(&self, lane_directory: &Path, job: JobId) -> Result<Option<PathBuf>, Error> {
+        let name = Path::new("jobs").join(job.to_string());
+        // Workers can write here, so no link of theirs may lead us out.
+        let made = Dir::open_ambient_dir(lane_directory, ambient_authority()).and_then(|lane| {
+            lane.create_dir(&name).or_else(|error| match error.kind() {
+                io::ErrorKind::NotFound => lane.create_dir_all(&name),
+                _ => Err(error),
+            })
+        });
+        let path = lane_directory.join(name);
+        match made {
+            Ok(()) => Ok(Some(path)),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && path.symlink_metadata().is_ok() => {
+                Ok(None)
+            }
+            Err(error) => Err(Error::io("make", &path)(error)),
+        }
+    }
+}
+
+/// Finds what a caller means by `path`, and uses it. A name that exists as it is written is not expanded.
+fn with_path<T>(
+    path: &Path,
+    base: &Path,
+    env: &Vars,
+    role: &'static str,
+    action: impl FnOnce(PathBuf) -> io::Result<T>,
+) -> Result<T, Error> {
+    let literal = base.join(path);
+    let path =
+        if literal.exists() { literal } else { base.join(paths::expand(&path.to_string_lossy(), env)) };
+    let real = dunce::canonicalize(&path).and_then(|real| match real.to_str() {
+        Some(_) => Ok(real),
+        None => Err(io::Error::other("its name is not UTF-8")),
+    });
+    real.and_then(action).map_err(|error| Error::Path { path, role, reason: error.to_string() })
+}
+
+fn image(path: &Path, base: &Path, env: &Vars) -> Result<PathBuf, Error> {
+    let (size, path) = with_path(path, base, env, "an image", |path| Ok((open(&path)?.1, path)))?;
+    Error::check_bytes(path.display(), size, limits::IMAGE_BYTES, "scale it down")?;
+    Ok(path)
+}
+
+/// A regular file and its size. Opening a pipe or a device could wait for ever.
+fn open(path: &Path) -> io::Result<(File, u64)> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    Ok((File::open(path)?, metadata.len()))
+}
+
+fn start_of(path: &Path, cap: usize) -> io::Result<(String, Part)> {
+    if path.is_dir() {
+        return listing(path, cap);
+    }
+    let (file, size) = open(path)?;
+    let Some(text) = read_text(file, cap)? else { return Ok((String::new(), Part::Binary)) };
+    if size <= cap as u64 {
+        return Ok((text, Part::Whole));
+    }
+    Ok((text.trim_end_matches(char::REPLACEMENT_CHARACTER).to_owned(), Part::Start(size)))
+}
+
+fn end_of(path: &Path, cap: usize, lines: usize) -> io::Result<(String, Part)> {
+    let (mut file, size) = open(path)?;
+    let skipped = file.seek(SeekFrom::Start(size.saturating_sub(cap as u64)))?;
+    let Some(text) = read_text(file, cap)? else { return Ok((String::new(), Part::Binary)) };
+    let mut all: Vec<_> = text.lines().collect();
+    if skipped > 0 && all.len() > 1 {
+        all.remove(0);
+    }
+    let tail = all[all.len().saturating_sub(lines)..].join("\n");
+    Ok((tail.trim_start_matches(char::REPLACEMENT_CHARACTER).to_owned(), Part::End))
+}
+
+fn read_text(file: File, cap: usize) -> io::Result<Option<String>> {
+    let mut bytes = Vec::new();
+    file.take(cap as u64).read_to_end(&mut bytes)?;
+    Ok((!bytes.contains(&0))
+        .then(|| String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()))
+}
+
+fn listing(directory: &Path, cap: usize) -> io::Result<(String, Part)> {
+    let name = |entry: fs::DirEntry| {
+        let slash = if entry.file_type().is_ok_and(|kind| kind.is_dir()) { "/" } else { "" };
+        format!("{}{slash}\n", entry.file_name().display())
+    };
+    let mut names = fs::read_dir(directory)?.map(|entry| entry.map(name)).collect::<io::Result<Vec<_>>>()?;
+    names.sort_unstable();
+    let mut text = String::new();
+    for name in names.iter().take(LISTED_NAMES) {
+        if text.len() + name.len() > cap {
+            break;
+        }
+        text += name;
+    }
+    Ok((text, Part::Listing(names.len())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LIMITS: InlineLimits = InlineLimits { file_bytes: 10, total_bytes: 1 << 20, log_lines: 2 };
+
+    fn gather(
+        contents: &[(&str, &[u8])],
+        task: &Task,
+        limits: InlineLimits,
+    ) -> Result<Vec<(String, Part)>, Error> {
+        let directory = tempfile::tempdir().unwrap();
+        contents.iter().for_each(|(name, bytes)| fs::write(directory.path().join(name), bytes).unwrap());
+        let files = LocalFiles::new(Home::open(&directory.path().join("home")).unwrap(), Vars::default());
+        let found = files.gather(task, directory.path(), &Vars::default(), limits)?;
+        Ok(found.files.into_iter().chain(found.logs).map(|excerpt| (excerpt.text, excerpt.part)).collect())
+    }
+
+    #[test]
+    fn a_long_log_gives_its_true_tail() {
+        let log: String = (0..100_000).map(|i| format!("line {i}\r\n")).collect();
+        let task = Task { logs: vec!["log".into()], ..Task::default() };
+        let found = gather(&[("log", log.as_bytes())], &task, LIMITS).unwrap();
+        assert_eq!(found, [("line 99998\nline 99999".into(), Part::End)]);
+    }
+
+    #[test]
+    fn what_is_not_inlined_whole_is_marked() {
+        let contents = [("a", "泳道泳道".as_bytes()), ("b", b"\0\x01"), ("c", b"abc"), ("d", b"more")];
+        let task = Task { files: ["a", "b", "c", "d"].map(Into::into).into(), ..Task::default() };
+        let found = gather(&contents, &task, InlineLimits { total_bytes: 12, ..LIMITS }).unwrap();
+        let expected =
+            [("泳道泳", Part::Start(12)), ("", Part::Binary), ("abc", Part::Whole), ("", Part::OverBudget)];
+        assert_eq!(found, expected.map(|(text, part)| (text.to_owned(), part)));
+    }
+
+    #[test]
+    fn a_missing_file_is_named() {
+        let task = Task { files: vec!["gone.txt".into()], ..Task::default() };
+        assert!(
+            matches!(gather(&[], &task, LIMITS), Err(Error::Path { path, .. }) if path.ends_with("gone.txt"))
+        );
+    }
+}

@@ -1,0 +1,67 @@
+//! The directory that holds a runtime's config, store, logs and sockets.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use laneway_core::{Error, environment::Vars};
+
+use crate::{os, paths};
+
+/// A home that exists, and that only its user can enter.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Home(PathBuf);
+
+impl Home {
+    /// Where the home is: `$LANEWAY_HOME`, else `$DSH_HOME/laneway`, else `~/.dsh/laneway`.
+    pub fn locate(env: &Vars) -> Result<PathBuf, Error> {
+        let named = |name| env.get(name).map(|path| paths::expand(path, env));
+        let dsh_home = || named("DSH_HOME").or_else(|| Some(paths::user_home(env)?.join(".dsh")));
+        let home = named("LANEWAY_HOME").or_else(|| Some(dsh_home()?.join("laneway")));
+        home.ok_or_else(|| Error::Usage("this user has no home directory; set LANEWAY_HOME".into()))
+    }
+
+    /// Opens the home at `path`, making it if need be.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let make =
+            |directory: &Path| fs::create_dir_all(directory).and_then(|()| os::make_private(directory));
+        let root =
+            make(path).and_then(|()| dunce::canonicalize(path)).map_err(Error::io("use the home", path))?;
+        let home = Self(root);
+        for directory in [home.store(), home.logs(), home.run()] {
+            make(&directory).map_err(Error::io("make", &directory))?;
+        }
+        Ok(home)
+    }
+
+    /// The home itself.
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// The config file.
+    pub fn config(&self) -> PathBuf {
+        self.0.join("config.json")
+    }
+
+    /// The store's directory.
+    pub fn store(&self) -> PathBuf {
+        self.0.join("store")
+    }
+
+    /// Where the attempts' logs are.
+    pub fn logs(&self) -> PathBuf {
+        self.0.join("logs")
+    }
+
+    /// Where sockets and the keepers' markers are.
+    pub fn run(&self) -> PathBuf {
+        self.0.join("run")
+    }
+
+    /// Where the daemon and the keepers write about their own troubles.
+    pub fn service_log(&self) -> PathBuf {
+        self.0.join("daemon.log")
+    }
+}

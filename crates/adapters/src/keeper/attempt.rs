@@ -1,0 +1,302 @@
+//! One attempt: the worker's turn, and everything that can cut it short.
+
+use std::{collections::HashSet, panic::AssertUnwindSafe, pin::pin, time::Duration};
+
+use async_trait::async_trait;
+use futures_util::FutureExt;
+use laneway_core::{
+    Entry, Event, Failure, FailureKind,
+    driver::{Abilities, Control, Link, Outcome, Worker},
+    event::{End, Ending, Progress},
+    keeper::{Attempt, Reply, Request, SteerRefusal},
+    limits,
+    quota::Gate,
+    text,
+    time::span,
+};
+use parking_lot::Mutex;
+use tokio::{
+    sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
+    time::{Instant, sleep_until},
+};
+
+use super::{door::Door, journal::Journal};
+use crate::now;
+
+/// How long a worker gets to stop by itself.
+const INTERRUPT_GRACE: Duration = Duration::from_secs(2);
+
+/// Runs `attempt` to its end, answering the door all the while.
+pub(super) async fn run(
+    attempt: &Attempt,
+    worker: &mut dyn Worker,
+    journal: &mut Journal,
+    door: &mut Door,
+) -> End {
+    let (news, mut inbox) = unbounded_channel();
+    let (orders, controls) = unbounded_channel();
+    let link = TurnLink {
+        journal: Mutex::new(journal),
+        last_sign: Mutex::new(Instant::now()),
+        last_text: Mutex::default(),
+        controls: controls.into(),
+        news,
+    };
+    let abilities = worker.abilities();
+    let mut watch =
+        Watch { attempt, abilities, link: &link, door, orders, steers: Steers::default(), stop: None };
+    let started = Instant::now();
+
+    let outcome = {
+        let mut turn = pin!(AssertUnwindSafe(take_turn(attempt, worker, &link)).catch_unwind());
+        loop {
+            let deadline = watch.deadline(started);
+            tokio::select! {
+                // In this order, a worker that floods its output cannot delay a cancellation.
+                biased;
+                request = watch.door.next() => watch.answer(request),
+                Some(news) = inbox.recv() => watch.hear(news),
+                () = until(deadline) => match watch.stop {
+                    Some(_) => break None,
+                    None => watch.check_time(started),
+                },
+                outcome = &mut turn => break outcome.unwrap_or_else(|_| {
+                    Some(Failure::new(FailureKind::Error, "the driver panicked; this is a bug in it").into())
+                }),
+            }
+        }
+    };
+    while let Ok(news) = inbox.try_recv() {
+        watch.hear(news);
+    }
+    watch.conclude(outcome, started)
+}
+
+/// `None` means that the gate closed before the prompt.
+async fn take_turn(attempt: &Attempt, worker: &mut dyn Worker, link: &TurnLink<'_>) -> Option<Outcome> {
+    if let Some(reading) = attempt.reading.clone() {
+        link.journal.lock().record(Event::Quota { reading });
+    }
+    if let Err(failure) = worker.prepare(&attempt.turn, link).await {
+        return Some(failure.into());
+    }
+    let reading = link.journal.lock().report().quota.clone();
+    let gate =
+        attempt.allowance.as_ref().zip(reading).map(|(allowance, reading)| allowance.gate(&reading, now()));
+    if gate.is_some_and(|gate| gate != Gate::Open) {
+        return None;
+    }
+    link.emit(Event::Prompt {
+        text: text::clip_middle(&attempt.turn.prompt, limits::EVENT_BYTES - 64).into_owned(),
+    });
+    Some(worker.run(&attempt.turn, link).await)
+}
+
+async fn until(deadline: Option<Instant>) {
+    match deadline {
+        // A timer would round this up to its next tick.
+        Some(deadline) if deadline <= Instant::now() => {}
+        Some(deadline) => sleep_until(deadline).await,
+        None => std::future::pending().await,
+    }
+}
+
+/// The keeper's side of a running turn.
+struct Watch<'a, 'j> {
+    attempt: &'a Attempt,
+    abilities: Abilities,
+    link: &'a TurnLink<'j>,
+    door: &'a mut Door,
+    orders: UnboundedSender<Order>,
+    steers: Steers,
+    /// Why the turn is being stopped, and when the worker is dropped if it has not stopped by then.
+    stop: Option<(Ending, Instant)>,
+}
+
+/// The ids of steering messages.
+#[derive(Default)]
+struct Steers {
+    pending: HashSet<String>,
+    taken: HashSet<String>,
+}
+
+impl Watch<'_, '_> {
+    fn answer(&mut self, request: Request) {
+        let ours = self.attempt.id;
+        match request {
+            Request::Start(attempt) if attempt.id == ours => self.door.catch_up(0),
+            Request::Events { attempt, after } if attempt == ours => self.door.catch_up(after),
+            // A lane runs one attempt at a time, so its supervisor has given this one up.
+            Request::Start(_) | Request::Events { .. } => {
+                self.door.hang_up();
+                self.interrupt(Ending::Canceled);
+            }
+            Request::Cancel { attempt } if attempt == ours => self.interrupt(Ending::Canceled),
+            Request::Cancel { .. } => {}
+            Request::Steer { attempt, id, text } => {
+                let result = match () {
+                    () if self.steers.taken.contains(&id) => Ok(()),
+                    () if attempt != ours || self.stop.is_some() => Err(SteerRefusal::NotRunning),
+                    () if !self.abilities.steers => Err(SteerRefusal::Unsupported),
+                    () => return self.queue_steer(id, text),
+                };
+                self.door.reply(Reply::Steered { id, result });
+            }
+            Request::Retire => self.door.reply(Reply::Busy),
+        }
+    }
+
+    /// Its sender is answered once the worker has taken it.
+    fn queue_steer(&mut self, id: String, text: String) {
+        if self.steers.pending.insert(id.clone()) {
+            let _ = self.orders.send(Order::Steer { id, text });
+        }
+    }
+
+    fn hear(&mut self, news: News) {
+        match news {
+            News::Milestone(entry) => {
+                if let (Event::Quota { reading }, Some(allowance)) = (&entry.event, &self.attempt.allowance)
+                    && allowance.is_exceeded(reading, now())
+                {
+                    self.interrupt(Ending::Gated);
+                }
+                self.door.announce(entry);
+            }
+            News::SteerTaken(id) => {
+                self.steers.pending.remove(&id);
+                self.steers.taken.insert(id.clone());
+                self.door.reply(Reply::Steered { id, result: Ok(()) });
+            }
+        }
+    }
+
+    fn deadline(&self, started: Instant) -> Option<Instant> {
+        match &self.stop {
+            Some((_, drop_at)) => Some(*drop_at),
+            None => self.timeout_at(started).into_iter().chain(self.silent_at()).min(),
+        }
+    }
+
+    fn timeout_at(&self, started: Instant) -> Option<Instant> {
+        started.checked_add(self.attempt.turn.timeout?)
+    }
+
+    fn silent_at(&self) -> Option<Instant> {
+        self.link.last_sign.lock().checked_add(self.attempt.silence.filter(|_| self.abilities.streams)?)
+    }
+
+    fn check_time(&mut self, started: Instant) {
+        let has_passed = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
+        let message = if has_passed(self.timeout_at(started)) {
+            "its time ran out; resume it to go on, with a longer timeout".to_owned()
+        } else if has_passed(self.silent_at()) {
+            let silence = span(self.attempt.silence.unwrap_or_default());
+            format!("the worker was silent for {silence}; resume the job, or raise `limits.silenceMinutes`")
+        } else {
+            return;
+        };
+        self.interrupt(Ending::Failed(Failure::new(FailureKind::Timeout, message)));
+    }
+
+    fn interrupt(&mut self, ending: Ending) {
+        if self.stop.is_some() {
+            return;
+        }
+        let prompted = self.link.journal.lock().report().progress > Progress::Unsent;
+        let grace = if self.abilities.interrupts && prompted { INTERRUPT_GRACE } else { Duration::ZERO };
+        let _ = self.orders.send(Order::Interrupt);
+        self.stop = Some((ending, Instant::now() + grace));
+    }
+
+    fn conclude(self, outcome: Option<Outcome>, started: Instant) -> End {
+        for id in self.steers.pending {
+            self.door.reply(Reply::Steered { id, result: Err(SteerRefusal::NotRunning) });
+        }
+        let mut report = self.link.journal.lock().report().clone();
+        report.worked = started.elapsed();
+        let returned = outcome.is_some();
+        let Outcome { mut answer, failure, exit_code, stderr } = outcome.unwrap_or_default();
+        let has_answer = !answer.trim().is_empty();
+        let ending = match (self.stop, failure) {
+            (_, None) if has_answer => Ending::Answered,
+            (Some((ending, _)), _) => ending,
+            (None, Some(failure)) => Ending::Failed(failure),
+            (None, None) if returned => Ending::Failed(Failure::new(
+                FailureKind::Error,
+                "the worker ended its turn without an answer",
+            )),
+            (None, None) => Ending::Gated,
+        };
+        // What a worker did that reports only at the end is unknown, unless the product refused to start.
+        let refused = matches!(&ending, Ending::Failed(failure) if failure.kind.precedes_work());
+        if report.progress == Progress::Sent && (has_answer || !self.abilities.streams) && !refused {
+            report.progress = Progress::Underway;
+        }
+        if !has_answer {
+            answer = std::mem::take(&mut self.link.last_text.lock());
+        }
+        // A driver's own cut leaves the answer longer than the limit by the length of its note.
+        if answer.len() > limits::ANSWER_BYTES + 1024 {
+            answer = text::clip_middle(&answer, limits::ANSWER_BYTES).into_owned();
+            let text =
+                format!("the answer was over {} MiB, and its middle was cut", limits::ANSWER_BYTES >> 20);
+            report.absorb(&Event::Warning { text });
+        }
+        let stderr = text::tail(&stderr, limits::ERROR_BYTES).to_owned();
+        End { answer, exit_code, stderr, ..End::bare(ending, report) }
+    }
+}
+
+/// The worker's side of a running turn.
+struct TurnLink<'j> {
+    journal: Mutex<&'j mut Journal>,
+    last_sign: Mutex<Instant>,
+    /// Stands in for the answer of a turn that is cut short.
+    last_text: Mutex<String>,
+    controls: tokio::sync::Mutex<UnboundedReceiver<Order>>,
+    news: UnboundedSender<News>,
+}
+
+enum Order {
+    Steer { id: String, text: String },
+    Interrupt,
+}
+
+enum News {
+    Milestone(Entry),
+    SteerTaken(String),
+}
+
+#[async_trait]
+impl Link for TurnLink<'_> {
+    fn emit(&self, event: Event) {
+        self.heartbeat();
+        match &event {
+            Event::Text { text } => {
+                *self.last_text.lock() = text::clip_middle(text, limits::EVENT_BYTES).into_owned()
+            }
+            // Only the keeper ends an attempt.
+            Event::End(_) => return,
+            _ => {}
+        }
+        if let Some(milestone) = self.journal.lock().record(event) {
+            let _ = self.news.send(News::Milestone(milestone));
+        }
+    }
+
+    fn heartbeat(&self) {
+        *self.last_sign.lock() = Instant::now();
+    }
+
+    async fn control(&self) -> Control {
+        match self.controls.lock().await.recv().await {
+            Some(Order::Steer { id, text }) => {
+                self.emit(Event::Steer { text: text.clone() });
+                let _ = self.news.send(News::SteerTaken(id));
+                Control::Steer(text)
+            }
+            Some(Order::Interrupt) | None => Control::Interrupt,
+        }
+    }
+}

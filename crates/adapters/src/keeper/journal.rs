@@ -1,0 +1,147 @@
+//! Writes one attempt's log: numbered, bounded in size, and without secrets.
+
+use std::{
+    fs::File,
+    io::{self, BufWriter, Write},
+    path::PathBuf,
+};
+
+use laneway_core::{
+    AttemptId, Entry, Event,
+    event::{Ending, Report},
+    keeper::Attempt,
+    limits, text,
+};
+
+use crate::{logs::LogFiles, now, os};
+
+/// A shorter value is too likely to stand in ordinary text by chance, where replacing it would do harm.
+const SHORTEST_SECRET: usize = 16;
+
+pub(super) struct Journal {
+    attempt: u32,
+    path: PathBuf,
+    /// Trouble with the log must not cost the job its result, so it is only noted.
+    file: io::Result<BufWriter<File>>,
+    seq: u64,
+    bytes: u64,
+    /// Names and values.
+    secrets: Vec<(String, String)>,
+    report: Report,
+}
+
+impl Journal {
+    pub fn create(logs: &LogFiles, attempt: &Attempt) -> Self {
+        let value = |name: &String| Some((name.clone(), attempt.launch.env.0.get(name)?.clone()));
+        let secrets =
+            attempt.secrets.iter().filter_map(value).filter(|(_, value)| value.len() >= SHORTEST_SECRET);
+        Self { secrets: secrets.collect(), ..Self::open(logs, attempt.id) }
+    }
+
+    /// Picks up a log that an earlier keeper wrote, or gives its last entry if it was closed.
+    pub fn reopen(logs: &LogFiles, attempt: AttemptId) -> Result<Self, Box<Entry>> {
+        let (mut report, mut seq, mut offset, mut began) = (Report::default(), 0, 0, None);
+        let pages =
+            std::iter::from_fn(|| logs.page(attempt, &mut offset).ok().filter(|page| !page.is_empty()));
+        for entry in pages.flatten() {
+            if matches!(entry.event, Event::End(_)) {
+                return Err(entry.into());
+            }
+            report.absorb(&entry.event);
+            report.worked = entry.at.since(*began.get_or_insert(entry.at));
+            seq = entry.seq;
+        }
+        let mut journal = Self { seq, report, ..Self::open(logs, attempt) };
+        // The last line may be torn.
+        journal.with_file(|file| file.write_all(b"\n"));
+        Ok(journal)
+    }
+
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// Logs an event, and gives it back as an entry if it is a milestone.
+    pub fn record(&mut self, mut event: Event) -> Option<Entry> {
+        if let Some(text) = event.text_mut() {
+            self.redact(text);
+            if text.len() > limits::EVENT_BYTES {
+                *text = text::clip_middle(text, limits::EVENT_BYTES).into_owned();
+            }
+        }
+        self.report.absorb(&event);
+        let was_full = self.is_full();
+        if was_full && !event.is_milestone() {
+            return None;
+        }
+        let entry = self.number(event);
+        let mut line = serde_json::to_vec(&entry).unwrap_or_default();
+        line.push(b'\n');
+        self.bytes += line.len() as u64;
+        // Each line goes out at once, for those who follow the log and for a keeper that takes over.
+        self.with_file(|file| file.write_all(&line).and_then(|()| file.flush()));
+        if self.is_full() && !was_full {
+            let text =
+                format!("the log reached {} MiB, and leaves out what followed", limits::LOG_BYTES >> 20);
+            self.report.absorb(&Event::Warning { text });
+        }
+        entry.event.is_milestone().then_some(entry)
+    }
+
+    /// Logs the last event. Also says whether the log holds it.
+    pub fn close(mut self, mut event: Event, sync: bool) -> (Entry, bool) {
+        if let Event::End(end) = &mut event {
+            let message =
+                if let Ending::Failed(failure) = &mut end.ending { Some(&mut failure.message) } else { None };
+            [&mut end.answer, &mut end.stderr].into_iter().chain(message).for_each(|text| self.redact(text));
+        }
+        let entry = self.number(event);
+        let directory = self.path.parent().filter(|_| sync).map(ToOwned::to_owned);
+        self.with_file(|file| {
+            serde_json::to_writer(&mut *file, &entry)?;
+            file.write_all(b"\n")?;
+            file.flush()?;
+            directory
+                .map_or(Ok(()), |directory| file.get_ref().sync_data().and(os::sync_directory(&directory)))
+        });
+        (entry, self.file.is_ok())
+    }
+
+    fn open(logs: &LogFiles, attempt: AttemptId) -> Self {
+        let path = logs.path(attempt);
+        let file = File::options().create(true).append(true).open(&path).map(BufWriter::new);
+        Self {
+            attempt: attempt.number,
+            path,
+            file,
+            seq: 0,
+            bytes: 0,
+            secrets: Vec::new(),
+            report: Report::default(),
+        }
+    }
+
+    fn number(&mut self, event: Event) -> Entry {
+        self.seq += 1;
+        Entry { attempt: self.attempt, seq: self.seq, at: now(), event }
+    }
+
+    fn is_full(&self) -> bool {
+        self.bytes >= limits::LOG_BYTES
+    }
+
+    fn redact(&self, text: &mut String) {
+        for (name, value) in &self.secrets {
+            if text.contains(value) {
+                *text = text.replace(value, &format!("[${name}]"));
+            }
+        }
+    }
+
+    fn with_file(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) {
+        if let Ok(Err(error)) = self.file.as_mut().map(write) {
+            tracing::warn!("cannot write {}: {error}", self.path.display());
+            self.file = Err(error);
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! A keeper's lock, and its one durable fact: the last attempt that it began.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::{self, Read, Seek, Write},
+};
+
+use laneway_core::AttemptId;
+
+use crate::{home::Home, os};
+
+const EXTENSION: &str = ".keeper";
+
+pub(super) struct Marker {
+    file: File,
+    contents: String,
+}
+
+impl Marker {
+    /// Takes the lock of the keeper called `name`, or gives `None` if another has it.
+    pub fn lock(home: &Home, name: &str) -> io::Result<Option<Self>> {
+        let path = home.run().join(format!("{name}{EXTENSION}"));
+        let mut file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            locked => locked?,
+        }
+        let mut contents = String::new();
+        if file.read_to_string(&mut contents)? == 0 {
+            os::sync_directory(&home.run())?;
+        }
+        Ok(Some(Self { file, contents }))
+    }
+
+    /// The names of the keepers that have ever run in `home`.
+    pub fn names(home: &Home) -> impl Iterator<Item = String> {
+        let entries = fs::read_dir(home.run()).into_iter().flatten().flatten();
+        entries.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(EXTENSION)?.to_owned()))
+    }
+
+    pub fn is(&self, attempt: AttemptId) -> bool {
+        self.contents.trim_end() == attempt.to_string()
+    }
+
+    /// Returns once no crash can make this attempt look as if it had not begun.
+    pub fn begin(&mut self, attempt: AttemptId) -> io::Result<()> {
+        // At a fixed width the write changes no metadata, which makes the sync cheap.
+        self.contents = format!("{:<47}\n", attempt.to_string());
+        self.file.rewind()?;
+        self.file.write_all(self.contents.as_bytes())?;
+        self.file.sync_data()
+    }
+}

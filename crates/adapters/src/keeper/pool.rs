@@ -1,0 +1,179 @@
+//! The supervisor's side: finds or starts each lane's keeper, and keeps the idle ones in bounds.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    io,
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use laneway_core::{
+    Failure, FailureKind, LaneId, ProductId,
+    driver::Driver,
+    keeper::{PROTOCOL, Reply, Request},
+    ports::{KeeperLine, Keepers},
+};
+use parking_lot::Mutex;
+use tokio::{process::Command, sync::mpsc::UnboundedSender, task::JoinHandle, time::timeout};
+
+use super::{
+    Keeper,
+    door::{Door, KeeperEnd, SupervisorEnd, connection},
+    marker::Marker,
+    process::{relay, socket, taken},
+};
+use crate::{
+    home::Home,
+    os::tree,
+    socket::{Startup, connect_or_start, spawn_service},
+};
+
+/// How long an idle keeper gets to retire.
+const RETIRE_TIME: Duration = Duration::from_secs(5);
+
+/// The keepers of one home.
+pub struct KeeperPool {
+    home: Home,
+    driver: Arc<dyn Driver>,
+    binary: Option<PathBuf>,
+    custom: Vec<ProductId>,
+    tasks: Mutex<HashMap<String, KeeperTask>>,
+    idle: Idle,
+}
+
+/// Open connections to idle keepers, under their names, longest idle first.
+type Idle = Arc<Mutex<VecDeque<(String, SupervisorEnd)>>>;
+
+/// A keeper inside this process. It ends with the pool.
+struct KeeperTask {
+    knock: UnboundedSender<KeeperEnd>,
+    task: JoinHandle<()>,
+    tag: String,
+}
+
+struct Line {
+    name: String,
+    channel: SupervisorEnd,
+    idle: Idle,
+}
+
+impl KeeperPool {
+    /// With the path of a `laneway` binary, keepers are processes that outlive this one. Without, and for
+    /// the `custom` products, they are tasks that use `driver`.
+    pub fn new(home: Home, driver: Arc<dyn Driver>, binary: Option<PathBuf>, custom: Vec<ProductId>) -> Self {
+        Self { home, driver, binary, custom, tasks: Mutex::default(), idle: Idle::default() }
+    }
+
+    async fn find(&self, name: &str) -> io::Result<Option<SupervisorEnd>> {
+        let (near, far) = connection();
+        if self.tasks.lock().get(name).is_some_and(|keeper| keeper.knock.send(far).is_ok()) {
+            return Ok(Some(near));
+        }
+        let Some((lines, greeting)) = socket(&self.home, name).connect().await? else { return Ok(None) };
+        if greeting.protocol != PROTOCOL {
+            return Err(io::Error::other(format!(
+                "process {} belongs to another version of Laneway",
+                greeting.pid
+            )));
+        }
+        let (near, far) = connection();
+        tokio::spawn(relay(lines, far));
+        Ok(Some(near))
+    }
+
+    async fn start(&self, name: &str, product: &ProductId) -> io::Result<Startup> {
+        if let Some(binary) = self.binary.as_ref().filter(|_| !self.custom.contains(product)) {
+            let mut command = Command::new(binary);
+            command.arg("keeper").arg(self.home.path()).arg(name);
+            // Workers bring their own environment, and this process's may hold secrets.
+            let needed = ["HOME", "PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "TMPDIR", "TEMP"];
+            command
+                .env_clear()
+                .envs(needed.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+            return spawn_service(command, &self.home).await;
+        }
+        let Some(mut keeper) = Keeper::claim(&self.home, name, Arc::clone(&self.driver))? else {
+            return Ok(taken(name));
+        };
+        let (knock, mut door) = Door::new();
+        let tag = keeper.tag.clone();
+        let task = tokio::spawn(async move {
+            keeper.serve(&mut door).await;
+            keeper.dismiss_worker().await;
+        });
+        self.tasks.lock().insert(name.to_owned(), KeeperTask { knock, task, tag });
+        Ok(Startup::Ready)
+    }
+}
+
+#[async_trait]
+impl Keepers for KeeperPool {
+    async fn connect(&self, lane: &LaneId, product: &ProductId) -> Result<Box<dyn KeeperLine>, Failure> {
+        let name = format!("{lane}.{product}");
+        let warm = {
+            let mut idle = self.idle.lock();
+            idle.retain(|(_, channel)| !channel.sender.is_closed());
+            idle.iter().position(|(idle_name, _)| *idle_name == name).and_then(|index| idle.remove(index))
+        };
+        let channel = match warm {
+            Some((_, channel)) => channel,
+            None => connect_or_start(|| self.find(&name), || self.start(&name, product)).await.map_err(
+                |error| {
+                    Failure::new(
+                        FailureKind::Interrupted,
+                        format!("the lane's keeper could not be started: {error}"),
+                    )
+                },
+            )?,
+        };
+        Ok(Box::new(Line { name, channel, idle: Arc::clone(&self.idle) }))
+    }
+
+    async fn retire(&self) {
+        self.idle.lock().clear();
+        let retire = async |name: String| {
+            let mut channel = self.find(&name).await.ok()??;
+            channel.sender.send(Request::Retire).ok()?;
+            timeout(RETIRE_TIME, channel.receiver.recv()).await.ok()
+        };
+        let names: Vec<_> = Marker::names(&self.home).collect();
+        futures_util::future::join_all(names.into_iter().map(retire)).await;
+
+        // A busy keeper inside this process cannot go on without it. Its attempt is resumed on the next start.
+        let tasks = std::mem::take(&mut *self.tasks.lock());
+        for mut keeper in tasks.into_values() {
+            keeper.task.abort();
+            if (&mut keeper.task).await.is_err() {
+                let _ = tokio::task::spawn_blocking(move || tree::sweep(&keeper.tag)).await;
+            }
+        }
+    }
+}
+
+impl Drop for KeeperPool {
+    fn drop(&mut self) {
+        self.tasks.get_mut().values().for_each(|keeper| keeper.task.abort());
+    }
+}
+
+#[async_trait]
+impl KeeperLine for Line {
+    fn send(&mut self, request: Request) {
+        let _ = self.channel.sender.send(request);
+    }
+
+    async fn receive(&mut self) -> Option<Reply> {
+        self.channel.receiver.recv().await
+    }
+
+    fn release(self: Box<Self>, warm_workers: usize) {
+        let mut idle = self.idle.lock();
+        idle.push_back((self.name, self.channel));
+        let surplus = idle.len().saturating_sub(warm_workers);
+        for (_, channel) in idle.drain(..surplus) {
+            let _ = channel.sender.send(Request::Retire);
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! A keeper as a process of its own, behind a socket.
+
+use std::{io, sync::Arc, time::Duration};
+
+use futures_util::{SinkExt, StreamExt};
+use laneway_core::{driver::Driver, id::fingerprint, keeper::PROTOCOL};
+use serde::{Serialize, de::DeserializeOwned};
+use tokio::task::JoinSet;
+
+use super::{
+    Keeper,
+    door::{Channel, Door, connection},
+};
+use crate::{
+    home::Home,
+    socket::{Lines, Listener, Socket, Startup},
+};
+
+/// How long the last replies get to reach the supervisor.
+const FAREWELL: Duration = Duration::from_secs(5);
+
+/// A keeper that has its lock and is listening.
+pub struct KeeperProcess {
+    keeper: Keeper,
+    listener: Listener,
+}
+
+impl KeeperProcess {
+    /// Becomes the keeper called `name`, or says why not.
+    pub async fn start(home: &Home, name: &str, driver: Arc<dyn Driver>) -> Result<Self, Startup> {
+        let failed = |error: io::Error| Startup::Failed(error.to_string());
+        let keeper = Keeper::claim(home, name, driver).map_err(failed)?.ok_or_else(|| taken(name))?;
+        Ok(Self { keeper, listener: socket(home, name).listen().await.map_err(failed)? })
+    }
+
+    /// Serves until it retires.
+    pub async fn serve(self) {
+        let Self { mut keeper, listener } = self;
+        let (knock, mut door) = Door::new();
+        let mut connections = JoinSet::new();
+        let accept = async {
+            loop {
+                let (visitor, knock) = (listener.accept().await, knock.clone());
+                while connections.try_join_next().is_some() {}
+                connections.spawn(async move {
+                    let lines = visitor.admit(PROTOCOL).await?;
+                    let (near, far) = connection();
+                    knock.send(far).ok()?;
+                    Some(relay(lines, near).await)
+                });
+            }
+        };
+        tokio::select! {
+            () = keeper.serve(&mut door) => {}
+            () = accept => {}
+        }
+        drop(listener);
+        // Whoever asked it to retire sees the connection close, and knows then that the worker is gone.
+        keeper.dismiss_worker().await;
+        drop((keeper, door));
+        let _ = tokio::time::timeout(FAREWELL, connections.join_all()).await;
+    }
+}
+
+pub(super) fn socket(home: &Home, name: &str) -> Socket {
+    // A socket's path has to be short.
+    Socket::new(home, &fingerprint([name])[..16])
+}
+
+pub(super) fn taken(name: &str) -> Startup {
+    Startup::Busy(format!("another process is the keeper of {name}, and does not answer"))
+}
+
+/// Carries messages between a socket and a channel until either closes. What was sent still goes out.
+pub(super) async fn relay<Out: DeserializeOwned, In: Serialize>(lines: Lines, channel: Channel<Out, In>) {
+    let (mut sink, mut stream) = lines.split();
+    let Channel { sender, mut receiver } = channel;
+    let inbound = async {
+        while let Some(Ok(line)) = stream.next().await {
+            // A newer peer may say things that mean nothing here.
+            if let Ok(message) = serde_json::from_str(&line) {
+                let _ = sender.send(message);
+            }
+        }
+    };
+    let outbound = async {
+        while let Some(Ok(line)) = receiver.recv().await.map(|message| serde_json::to_string(&message)) {
+            if sink.send(line).await.is_err() {
+                // The peer's last words may still be unread.
+                return std::future::pending().await;
+            }
+        }
+    };
+    tokio::select! {
+        () = inbound => {}
+        () = outbound => {}
+    }
+}

@@ -1,0 +1,70 @@
+//! Files, sockets and services on Linux and macOS.
+
+use std::{
+    fs::{self, File, Permissions},
+    io,
+    os::{fd::AsRawFd, unix::fs::PermissionsExt},
+    path::Path,
+};
+
+use interprocess::local_socket::{GenericFilePath, Name, ToFsName};
+use tokio::signal::unix::{SignalKind, signal};
+
+/// A socket's address holds about this many bytes of path.
+const SOCKET_PATH_BYTES: usize = 100;
+
+/// Closes a directory to other users, unless it is one that everybody shares, like `/tmp`.
+pub fn make_private(directory: &Path) -> io::Result<()> {
+    let mode = fs::metadata(directory)?.permissions().mode();
+    if mode & 0o077 == 0 || mode & 0o1000 != 0 {
+        return Ok(());
+    }
+    fs::set_permissions(directory, Permissions::from_mode(0o700))
+}
+
+/// Makes the names in a directory survive a power cut.
+pub fn sync_directory(directory: &Path) -> io::Result<()> {
+    File::open(directory)?.sync_all()
+}
+
+/// Calls `action` with the name of the socket `file` in `directory`.
+pub async fn with_socket_name<T>(
+    directory: &Path,
+    file: &str,
+    action: impl AsyncFnOnce(Name<'static>) -> io::Result<T>,
+) -> io::Result<T> {
+    let path = directory.join(file);
+    if path.as_os_str().len() <= SOCKET_PATH_BYTES || !cfg!(target_os = "linux") {
+        return action(path.to_fs_name::<GenericFilePath>()?).await;
+    }
+    let handle = File::open(directory)?;
+    let short_path = format!("/proc/self/fd/{}/{file}", handle.as_raw_fd());
+    action(short_path.to_fs_name::<GenericFilePath>()?).await
+}
+
+/// Sets up a child to outlive this process. Here the child sees to that, in [`leave_terminal`].
+pub fn detach(_command: &mut tokio::process::Command) {}
+
+/// Takes this process out of its parent's session, beyond the reach of Ctrl-C and hang-ups.
+pub fn leave_terminal() {
+    // This fails only for a group's leader, which is a service that someone runs in the foreground.
+    let _ = rustix::process::setsid();
+}
+
+/// What a client in another language connects to.
+pub fn socket_address(directory: &Path, file: &str) -> String {
+    directory.join(file).display().to_string()
+}
+
+/// Resolves when this process is asked to end.
+pub async fn terminated() {
+    let (Ok(mut terminate), Ok(mut interrupt)) =
+        (signal(SignalKind::terminate()), signal(SignalKind::interrupt()))
+    else {
+        return std::future::pending().await;
+    };
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+}

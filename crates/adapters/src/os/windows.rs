@@ -1,0 +1,52 @@
+//! Files, named pipes and services on Windows.
+
+use std::{io, path::Path};
+
+use interprocess::local_socket::{GenericNamespaced, Name, ToNsName};
+use laneway_core::id::fingerprint;
+
+const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
+const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+
+/// A directory in the user's profile inherits the profile's private access list.
+pub fn make_private(_directory: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+/// NTFS journals a file's name along with its contents.
+pub fn sync_directory(_directory: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+/// Calls `action` with the name of the pipe that stands for the socket `file` in `directory`.
+pub async fn with_socket_name<T>(
+    directory: &Path,
+    file: &str,
+    action: impl AsyncFnOnce(Name<'static>) -> io::Result<T>,
+) -> io::Result<T> {
+    action(pipe_name(directory, file).to_ns_name::<GenericNamespaced>()?).await
+}
+
+/// What a client in another language connects to.
+pub fn socket_address(directory: &Path, file: &str) -> String {
+    format!(r"\\.\pipe\{}", pipe_name(directory, file))
+}
+
+/// Sets up a child to outlive this process and its console.
+pub fn detach(command: &mut tokio::process::Command) {
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
+}
+
+/// Here the parent has seen to that, in [`detach`].
+pub fn leave_terminal() {}
+
+/// Resolves when this process is asked to end.
+pub async fn terminated() {
+    if tokio::signal::ctrl_c().await.is_err() {
+        std::future::pending().await
+    }
+}
+
+fn pipe_name(directory: &Path, file: &str) -> String {
+    format!("laneway-{}", fingerprint([&*directory.to_string_lossy(), file]))
+}

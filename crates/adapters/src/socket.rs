@@ -1,0 +1,292 @@
+//! Local sockets that carry lines of JSON, for the daemon and for keepers.
+//!
+//! A sandboxed shell can connect to a socket, and must not get out of its sandbox that way. So the server
+//! names a file, and serves a client only once it has made that file in the home.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use futures_util::{SinkExt, StreamExt};
+use interprocess::local_socket::{
+    ListenerOptions,
+    tokio::{self as local, prelude::*},
+};
+use laneway_core::limits;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    process::Command,
+    time::{Instant, sleep, timeout},
+};
+use tokio_util::codec::{Framed, LinesCodec};
+
+use crate::{home::Home, os};
+
+/// How long a service may take to start, or its predecessor to finish.
+const START_TIME: Duration = Duration::from_secs(15);
+/// How long either side waits for the other's part of the handshake.
+const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
+const HANDSHAKE_BYTES: usize = 4096;
+
+/// An open connection.
+pub type Lines = Framed<Stream, LinesCodec>;
+/// The bytes under it.
+pub type Stream = local::Stream;
+
+/// A socket in a home.
+#[derive(Debug, Clone)]
+pub struct Socket {
+    directory: PathBuf,
+    file: String,
+}
+
+/// A socket that is being listened on. Its file goes when it does.
+pub struct Listener {
+    socket: Socket,
+    listener: local::Listener,
+}
+
+/// A client that has not yet proved anything.
+pub struct Visitor {
+    directory: PathBuf,
+    lines: Lines,
+}
+
+/// A server's first line.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Greeting {
+    /// The version of the protocol that follows.
+    pub protocol: u32,
+    /// The server's process.
+    pub pid: u32,
+    /// The file to make in the socket's directory.
+    nonce: String,
+}
+
+/// A server's second line.
+#[derive(Serialize, Deserialize)]
+struct Verdict {
+    admitted: bool,
+}
+
+/// What a service prints once it knows how its start went.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Startup {
+    /// It is listening.
+    Ready,
+    /// Another process holds its lock: one that is starting, stopping or serving.
+    Busy(String),
+    /// It cannot run.
+    Failed(String),
+}
+
+impl Socket {
+    /// The socket called `name`.
+    pub fn new(home: &Home, name: &str) -> Self {
+        Self { directory: home.run(), file: format!("{name}.sock") }
+    }
+
+    /// What a client in another language connects to.
+    pub fn address(&self) -> String {
+        os::socket_address(&self.directory, &self.file)
+    }
+
+    /// Listens. The caller must hold the service's lock, since any earlier socket is replaced.
+    pub async fn listen(&self) -> io::Result<Listener> {
+        let _ = fs::remove_file(self.path());
+        let bind = async |name| ListenerOptions::new().name(name).reclaim_name(false).create_tokio();
+        Ok(Listener {
+            listener: os::with_socket_name(&self.directory, &self.file, bind).await?,
+            socket: self.clone(),
+        })
+    }
+
+    /// Connects, or gives `None` if nothing listens.
+    pub async fn connect(&self) -> io::Result<Option<(Lines, Greeting)>> {
+        use io::ErrorKind::{BrokenPipe, ConnectionRefused, ConnectionReset, NotFound, UnexpectedEof};
+
+        let handshake = async {
+            let mut lines =
+                framed(os::with_socket_name(&self.directory, &self.file, local::Stream::connect).await?);
+            let greeting: Greeting = receive(&mut lines).await?;
+            let proof = self.directory.join(Path::new(&greeting.nonce).file_name().unwrap_or_default());
+            let proved = fs::File::create_new(&proof).map(|_| tempfile::TempPath::try_from_path(proof));
+            let _proof = proved.map_err(|error| {
+                io::Error::other(format!("only a process that can write to the home may use it: {error}"))
+            })??;
+            send(&mut lines, &serde_json::json!({})).await?;
+            if !receive::<Verdict>(&mut lines).await?.admitted {
+                return Err(io::Error::other(
+                    "the server did not find the proof that we can write to its home",
+                ));
+            }
+            Ok((widen(lines), greeting))
+        };
+        match timeout(HANDSHAKE_TIME, handshake).await? {
+            Err(e)
+                if matches!(
+                    e.kind(),
+                    NotFound | ConnectionRefused | ConnectionReset | BrokenPipe | UnexpectedEof
+                ) =>
+            {
+                Ok(None)
+            }
+            connected => connected.map(Some),
+        }
+    }
+
+    fn path(&self) -> PathBuf {
+        self.directory.join(&self.file)
+    }
+}
+
+impl Listener {
+    /// The next client. Safe to use in `select!`.
+    pub async fn accept(&self) -> Visitor {
+        loop {
+            match self.listener.accept().await {
+                Ok(stream) => {
+                    return Visitor { directory: self.socket.directory.clone(), lines: framed(stream) };
+                }
+                // Most likely the descriptors have run out, which passes.
+                Err(_) => sleep(Duration::from_millis(50)).await,
+            }
+        }
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(self.socket.path());
+    }
+}
+
+impl Visitor {
+    /// Has it prove that it can write to the home.
+    pub async fn admit(mut self, protocol: u32) -> Option<Lines> {
+        let nonce = format!("proof-{}", uuid::Uuid::new_v4().simple());
+        let proof = self.directory.join(&nonce);
+        let challenge = async {
+            send(&mut self.lines, &Greeting { protocol, pid: std::process::id(), nonce }).await?;
+            receive::<serde::de::IgnoredAny>(&mut self.lines).await
+        };
+        let answered = matches!(timeout(HANDSHAKE_TIME, challenge).await, Ok(Ok(_)));
+        let admitted = fs::remove_file(proof).is_ok() && answered;
+        send(&mut self.lines, &Verdict { admitted }).await.ok().filter(|()| admitted)?;
+        Some(widen(self.lines))
+    }
+}
+
+/// Connects to a service, starting it if there is none. Of several that start at once, the lock picks one.
+pub async fn connect_or_start<T, C, S>(
+    mut connect: impl FnMut() -> C,
+    mut start: impl FnMut() -> S,
+) -> io::Result<T>
+where
+    C: Future<Output = io::Result<Option<T>>>,
+    S: Future<Output = io::Result<Startup>>,
+{
+    let deadline = Instant::now() + START_TIME;
+    let mut pause = Duration::from_millis(5);
+    loop {
+        if let Some(connection) = connect().await? {
+            return Ok(connection);
+        }
+        match start().await? {
+            Startup::Failed(reason) => return Err(io::Error::other(reason)),
+            Startup::Busy(reason) if Instant::now() > deadline => return Err(io::Error::other(reason)),
+            Startup::Ready if Instant::now() > deadline => {
+                return Err(io::Error::other("it keeps going away"));
+            }
+            Startup::Ready => {}
+            Startup::Busy(_) => {
+                sleep(pause).await;
+                pause = (pause * 2).min(Duration::from_millis(200));
+            }
+        }
+    }
+}
+
+/// Starts a service that outlives this process, and waits for its [`Startup`] line.
+pub async fn spawn_service(mut command: Command, home: &Home) -> io::Result<Startup> {
+    let log = fs::File::options().create(true).append(true).open(home.service_log());
+    // With the tag of the worker that started it, it would be ended along with that worker.
+    command.env_remove(os::tree::TAG).current_dir(home.path());
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log.map_or(Stdio::null(), Stdio::from));
+    os::detach(&mut command);
+    let mut child = command.spawn()?;
+    let mut line = String::new();
+    if let Some(stdout) = child.stdout.take() {
+        BufReader::new(stdout).read_line(&mut line).await?;
+    }
+    tokio::spawn(async move { child.wait().await });
+    let died = || Startup::Busy(format!("it ended while starting; see {}", home.service_log().display()));
+    Ok(serde_json::from_str(&line).unwrap_or_else(|_| died()))
+}
+
+/// Sends one message.
+pub async fn send(lines: &mut Lines, message: &impl Serialize) -> io::Result<()> {
+    lines.send(serde_json::to_string(message)?).await.map_err(into_io)
+}
+
+/// The next message. Safe to use in `select!`.
+pub async fn receive<T: DeserializeOwned>(lines: &mut Lines) -> io::Result<T> {
+    let line = lines.next().await.ok_or(io::ErrorKind::UnexpectedEof)?.map_err(into_io)?;
+    Ok(serde_json::from_str(&line)?)
+}
+
+fn framed(stream: local::Stream) -> Lines {
+    Framed::new(stream, LinesCodec::new_with_max_length(HANDSHAKE_BYTES))
+}
+
+fn widen(lines: Lines) -> Lines {
+    lines.map_codec(|_| LinesCodec::new_with_max_length(limits::FRAME_BYTES))
+}
+
+fn into_io(error: tokio_util::codec::LinesCodecError) -> io::Error {
+    match error {
+        tokio_util::codec::LinesCodecError::Io(error) => error,
+        too_long => io::Error::other(too_long),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn listening(depth: usize) -> (tempfile::TempDir, Socket, Listener) {
+        let directory = tempfile::tempdir().unwrap();
+        let socket = Socket::new(&Home::open(&directory.path().join("x".repeat(depth))).unwrap(), "test");
+        let listener = socket.listen().await.unwrap();
+        (directory, socket, listener)
+    }
+
+    #[tokio::test]
+    async fn a_client_that_can_write_is_admitted_however_long_the_path() {
+        let (_directory, socket, listener) = listening(if cfg!(target_os = "linux") { 200 } else { 1 }).await;
+        let (client, server) =
+            tokio::join!(socket.connect(), async { listener.accept().await.admit(7).await });
+        assert_eq!((client.unwrap().unwrap().1.protocol, server.is_some()), (7, true));
+        drop(listener);
+        assert!(socket.connect().await.unwrap().is_none());
+    }
+
+    #[tokio::test]
+    async fn a_client_that_makes_no_file_is_refused() {
+        let (_directory, socket, listener) = listening(1).await;
+        let client = async {
+            let stream = os::with_socket_name(&socket.directory, &socket.file, local::Stream::connect).await;
+            let mut lines = framed(stream.unwrap());
+            receive::<Greeting>(&mut lines).await.unwrap();
+            send(&mut lines, &serde_json::json!({})).await.unwrap();
+            receive::<Verdict>(&mut lines).await.unwrap().admitted
+        };
+        let (admitted, server) = tokio::join!(client, async { listener.accept().await.admit(1).await });
+        assert!(!admitted && server.is_none());
+    }
+}
