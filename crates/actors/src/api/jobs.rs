@@ -1,0 +1,172 @@
+//! Reading, awaiting and controlling jobs.
+
+use std::{sync::Arc, time::Duration};
+
+use laneway_core::{
+    Entry, Error, Job, JobId, admission,
+    authority::Caller,
+    job::{State, TextKind},
+    ports::Cursor,
+    quota::Consent,
+    task::check_message,
+    view::{Filter, JobView},
+};
+
+use super::{Supervisor, new_request_id};
+use crate::{
+    lane::{self, LaneActor, Message},
+    now,
+    registry::{self, Reply},
+};
+
+/// How often a log is looked at while someone follows it.
+const LOG_POLL: Duration = Duration::from_millis(100);
+
+impl Supervisor {
+    /// A job, with its whole task and answer.
+    pub fn job(&self, id: JobId) -> Result<JobView, Error> {
+        self.view(&self.record(id)?)
+    }
+
+    /// The newest jobs that match, with long texts shortened.
+    pub fn jobs(&self, filter: &Filter) -> Result<Vec<JobView>, Error> {
+        let jobs = self.context.records.jobs(filter)?;
+        if let (true, Some(lane), Ok(config)) = (jobs.is_empty(), &filter.lane, self.context.config())
+            && self.context.records.last_started(lane)?.is_none()
+        {
+            config.find_lane(lane.as_str())?;
+        }
+        Ok(jobs.iter().map(|job| JobView::brief(job, now())).collect())
+    }
+
+    /// A job, once it has ended or needs a person.
+    pub async fn wait(&self, id: JobId) -> Result<JobView, Error> {
+        let job = self.record(id)?;
+        if job.state == State::Stalled {
+            self.retry_product(&job).await;
+        }
+        self.view(&*self.until(id, |job| job.has_ended() || job.needs_person()).await?)
+    }
+
+    /// A job, once it has ended, however long a person takes.
+    pub async fn wait_for_end(&self, id: JobId) -> Result<JobView, Error> {
+        self.view(&*self.until(id, Job::has_ended).await?)
+    }
+
+    /// The next entries of a job's log. With `follow`, it waits for some, and gives none only once the job has
+    /// ended or needs a person.
+    pub async fn log(&self, id: JobId, cursor: &mut Cursor, follow: bool) -> Result<Vec<Entry>, Error> {
+        let mut watch = self.context.watchers.watch(id);
+        loop {
+            let job = self.record(id)?;
+            let entries = self.context.ports.logs.read(id, job.attempts, cursor)?;
+            if !entries.is_empty() || !follow || job.has_ended() || job.needs_person() {
+                return Ok(entries);
+            }
+            let _ = tokio::time::timeout(LOG_POLL, watch.next()).await;
+        }
+    }
+
+    /// Cancels a job. A running one has ended a moment later. One that has ended stays as it is.
+    pub async fn cancel(&self, caller: &Caller, id: JobId) -> Result<JobView, Error> {
+        let job = self.record(id)?;
+        if caller.session().map(|session| &session.id) != job.order.owner.as_ref() {
+            admission::check_control(caller, &job)?;
+        }
+        self.order(&job, |reply| Message::Cancel(id, reply)).await
+    }
+
+    /// Cancels every unfinished job, and names them.
+    pub async fn cancel_all(&self) -> Result<Vec<JobId>, Error> {
+        let mut ids = self.context.records.live_ids(None)?;
+        // Newest first, so that no job starts because the one before it has gone.
+        ids.sort_unstable_by(|a, b| b.cmp(a));
+        let (running, waiting): (Vec<_>, Vec<_>) = self
+            .context
+            .records
+            .jobs_by_id(ids.clone())?
+            .into_iter()
+            .partition(|job| job.running().is_some());
+        for job in waiting.iter().chain(&running) {
+            self.order(job, |reply| Message::Cancel(job.id, reply)).await?;
+        }
+        Ok(ids)
+    }
+
+    /// Adds a message to a job's running turn. It returns once the worker has it, which happens once for each
+    /// `request_id`.
+    pub async fn steer(
+        &self,
+        caller: &Caller,
+        id: JobId,
+        text: &str,
+        request_id: Option<String>,
+    ) -> Result<JobView, Error> {
+        check_message("the message", text)?;
+        let job = self.record(id)?;
+        admission::check_control(caller, &job)?;
+        let request_id = request_id.unwrap_or_else(new_request_id);
+        self.order(&job, |reply| Message::Steer {
+            job: id,
+            id: request_id.clone(),
+            text: text.to_owned(),
+            reply,
+        })
+        .await
+    }
+
+    /// Records a person's yes to `consents`. With none named, it is a yes to all that the job is held for
+    /// but paid credits. Never call this on a model's word.
+    pub async fn approve(&self, id: JobId, consents: &[Consent]) -> Result<JobView, Error> {
+        let job = self.record(id)?;
+        let consents = job.consents_to_approve(consents)?;
+        self.order(&job, |reply| Message::Approve(id, consents.clone(), reply)).await
+    }
+
+    pub(super) fn record(&self, id: JobId) -> Result<Job, Error> {
+        let records = &self.context.records;
+        if let Some(job) = records.job(id)? {
+            return Ok(job);
+        }
+        let newest = records.jobs(&Filter { limit: 15, ..Filter::default() })?;
+        Err(Error::UnknownJob { job: id, newest: newest.iter().map(|job| job.id).collect() })
+    }
+
+    fn view(&self, job: &Job) -> Result<JobView, Error> {
+        let mut view = JobView::brief(job, now());
+        if std::mem::take(&mut view.shortened) {
+            view.task = self.context.records.text(job, TextKind::Task)?.unwrap_or_default();
+            view.result_text = self.context.records.text(job, TextKind::Result)?;
+        }
+        Ok(view)
+    }
+
+    async fn order(&self, job: &Job, message: impl Fn(Reply<()>) -> Message) -> Result<JobView, Error> {
+        registry::ask::<LaneActor, ()>(&self.context, &job.order.lane, message).await?;
+        Ok(JobView::brief(&self.record(job.id)?, now()))
+    }
+
+    async fn until(&self, id: JobId, is_done: impl Fn(&Job) -> bool) -> Result<Arc<Job>, Error> {
+        let mut watch = self.context.watchers.watch(id);
+        let mut job = Arc::new(self.record(id)?);
+        while !is_done(&job) {
+            job = tokio::select! {
+                biased;
+                job = watch.next() => job,
+                error = self.stopped() => return Err(error),
+                // A lane that is degraded, or whose last commit failed, tells of no change.
+                () = tokio::time::sleep(Duration::from_secs(2)) => {
+                    registry::health::<LaneActor>(&self.context, &job.order.lane).await?;
+                    self.context.records.job(id).ok().flatten().map_or(job, Arc::new)
+                }
+            };
+        }
+        Ok(job)
+    }
+
+    /// Whoever asks after a stalled job may well have just fixed its product.
+    async fn retry_product(&self, job: &Job) {
+        self.context.products.hasten(&job.order.product);
+        lane::wake_parked(&self.context).await;
+    }
+}

@@ -1,0 +1,94 @@
+//! The handle to the tree. Changes go through an actor; reads go straight to the store, so that no busy
+//! lane can delay them.
+
+mod jobs;
+mod roster;
+mod sessions;
+mod submit;
+mod upkeep;
+
+use std::sync::Arc;
+
+use laneway_core::{Error, StoreError, environment::Vars};
+use ractor::Actor;
+
+pub use self::upkeep::Pruned;
+use crate::{OwnedTask, Ports, context::Context, lane, root::Root};
+
+/// A running supervisor tree. Clones share it, and it stops when the last is dropped.
+#[derive(Clone)]
+pub struct Supervisor {
+    context: Arc<Context>,
+    _life: Arc<Life>,
+}
+
+struct Life {
+    context: Arc<Context>,
+    _upkeep: OwnedTask,
+}
+
+impl Supervisor {
+    /// Starts the tree, and picks up every unfinished job. `env` may supply the secrets that those need.
+    pub async fn start(ports: Ports, env: &Vars) -> Result<Self, Error> {
+        let context = Arc::new(Context::new(ports)?);
+        context.secrets.offer(env);
+        let started = Actor::spawn(None, Root, Arc::clone(&context)).await;
+        started.map_err(|error| StoreError::Unavailable(error.to_string()))?;
+        let upkeep = OwnedTask::spawn(upkeep::trim_logs_daily(Arc::clone(&context)));
+        let life = Arc::new(Life { context: Arc::clone(&context), _upkeep: upkeep });
+        lane::wake(&context, context.records.live_lanes()?).await;
+        Ok(Self { context, _life: life })
+    }
+
+    /// Stops the actors and the idle workers. Keepers that are processes finish their attempts.
+    pub async fn stop(&self) {
+        if let Ok(root) = self.context.root() {
+            let _ = root.stop_and_wait(None, None).await;
+        }
+        self.context.ports.keepers.retire().await;
+    }
+
+    /// Takes note of a host that has connected. Jobs that lack a secret get it from `env`, and those that
+    /// need a person look whether they still do.
+    pub async fn meet(&self, env: &Vars) {
+        self.context.secrets.offer(env);
+        lane::wake_parked(&self.context).await;
+    }
+
+    /// How many jobs are unfinished.
+    pub fn open_count(&self) -> Result<usize, Error> {
+        Ok(self.context.records.live_ids(None)?.len())
+    }
+
+    /// Whether any job will go on without a person.
+    pub fn is_busy(&self) -> Result<bool, Error> {
+        Ok(self.context.records.live(None)?.iter().any(|job| !job.needs_person()))
+    }
+
+    /// Resolves once the tree has stopped.
+    async fn stopped(&self) -> Error {
+        if let Ok(root) = self.context.root() {
+            let _ = root.wait(None).await;
+        }
+        Error::Stopped
+    }
+}
+
+impl Drop for Life {
+    fn drop(&mut self) {
+        if let Ok(root) = self.context.root() {
+            root.stop(None);
+        }
+    }
+}
+
+/// Runs file work that may take long away from the actors' threads.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work).await.unwrap_or(Err(Error::Stopped))
+}
+
+fn new_request_id() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
+}

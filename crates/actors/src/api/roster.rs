@@ -1,0 +1,118 @@
+//! Lanes and products: what there is, what state it is in, and changes to it.
+
+use std::{path::PathBuf, sync::Arc};
+
+use laneway_core::{
+    Authority, Error, Failure, FailureKind,
+    authority::Caller,
+    config::{Config, Lane, LaneEdit, Product, Protocol},
+    environment::Vars,
+    task::Origin,
+    view::{Checkup, LaneState, LaneView, Model, QuotaView},
+};
+
+use super::Supervisor;
+use crate::{
+    lane::{self, LaneActor},
+    now, registry,
+};
+
+impl Supervisor {
+    /// The config as it is now. While the file stays the same, so does the `Arc`.
+    pub fn config(&self) -> Result<Arc<Config>, Error> {
+        Ok(self.context.config()?)
+    }
+
+    /// The lanes on offer to a host with `env`: those that are declared, or else one for each product that is
+    /// installed or described.
+    pub fn offered_lanes<'a>(&self, config: &'a Config, env: &Vars) -> Vec<&'a Lane> {
+        let is_offered = |lane: &&Lane| match config.product(&lane.product) {
+            _ if config.declares_lanes => true,
+            Some(Product { protocol: Protocol::Claude | Protocol::Codex, .. }) => {
+                self.locate(config, lane, env).is_ok()
+            }
+            product => product.is_some_and(|product| product.enabled),
+        };
+        config.lanes.iter().filter(is_offered).collect()
+    }
+
+    /// Those lanes, with their state.
+    pub async fn lanes(&self, env: &Vars) -> Result<Vec<LaneView>, Error> {
+        let (config, records) = (self.config()?, &self.context.records);
+        let mut views = Vec::new();
+        for lane in self.offered_lanes(&config, env) {
+            let stall = self.context.products.stall(&lane.product).map(|(failure, _)| failure);
+            // Those two are seen afresh, in looking for the program.
+            let stall = stall
+                .filter(|failure| !matches!(failure.kind, FailureKind::CliMissing | FailureKind::Disabled));
+            let obstacle = match registry::health::<LaneActor>(&self.context, &lane.id).await {
+                Err(error) => Some((LaneState::Degraded, error.to_string())),
+                Ok(()) => stall.map(|failure| (LaneState::from(&failure), failure.message)),
+            };
+            let (last, unfinished) =
+                (records.last_started(&lane.id)?, records.live_ids(Some(&lane.id))?.len());
+            views.push(LaneView::new(lane, last, unfinished, self.locate(&config, lane, env), obstacle));
+        }
+        Ok(views)
+    }
+
+    /// Changes a lane in the config file.
+    pub fn edit_lane(&self, origin: &Origin, edit: &LaneEdit) -> Result<(), Error> {
+        if matches!(&origin.caller, Caller::Model(session) if session.authority == Authority::ReadOnly) {
+            return Err(Error::Forbidden("this session is read-only, so it cannot change lanes".into()));
+        }
+        let config = self.config()?;
+        let offered: Vec<_> = self.offered_lanes(&config, &origin.env).into_iter().cloned().collect();
+        edit.check(&Config { lanes: offered.clone(), ..Config::clone(&config) })?;
+        self.context.ports.settings.edit(edit, &offered)
+    }
+
+    /// Whether each product is installed, signed in and confined.
+    pub async fn doctor(&self, env: &Vars) -> Result<Vec<Checkup>, Error> {
+        let config = self.config()?;
+        let check = async |product: &Product| {
+            let checkup = self.context.ports.products.check(product, &env.for_product(product)).await;
+            if checkup.is_ready() {
+                self.context.products.hasten(&product.id);
+            }
+            checkup
+        };
+        let checkups =
+            futures_util::future::join_all(config.products.iter().filter(|p| p.enabled).map(check)).await;
+        lane::wake_parked(&self.context).await;
+        Ok(checkups)
+    }
+
+    /// The models that a product offers. A list from the last ten minutes is reused, unless `fresh` is set.
+    pub async fn models(&self, product: &Product, env: &Vars, fresh: bool) -> Result<Vec<Model>, Error> {
+        if let Some(models) = self.context.products.models(&product.id).filter(|_| !fresh) {
+            return Ok(models);
+        }
+        let models = self.context.ports.products.models(product, &env.for_product(product)).await?;
+        self.context.products.set_models(&product.id, &models);
+        Ok(models)
+    }
+
+    /// Each product's plan, as last read.
+    pub fn quota(&self, env: &Vars) -> Result<Vec<QuotaView>, Error> {
+        let view = |product: &Product| {
+            let elsewhere = self.context.ports.products.quota(product, &env.for_product(product));
+            Ok(QuotaView::new(
+                product.id.clone(),
+                self.context.products.reading(&product.id, elsewhere)?,
+                now(),
+            ))
+        };
+        self.config()?.products.iter().filter(|product| product.enabled).map(view).collect()
+    }
+
+    pub(super) fn locate(
+        &self,
+        config: &Config,
+        lane: &Lane,
+        env: &Vars,
+    ) -> Result<Option<PathBuf>, Failure> {
+        let locate = |product| self.context.ports.products.locate(product, &env.for_product(product));
+        config.product(&lane.product).map_or(Ok(None), locate)
+    }
+}

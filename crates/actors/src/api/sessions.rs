@@ -1,0 +1,71 @@
+//! Sessions: where their notices go, and which jobs they have open.
+
+use std::{path::Path, sync::Arc};
+
+use laneway_core::{
+    Authority, Error, Job, JobId, Status,
+    authority::{Caller, Session},
+    environment::Vars,
+    job::Text,
+    ports::Host,
+    task::{Origin, Task},
+};
+
+use super::Supervisor;
+use crate::inbox;
+
+impl Supervisor {
+    /// The origin of a model's call from the session `id`, which works in `workspace`.
+    pub fn model_origin(&self, id: String, authority: Authority, workspace: &Path, env: Arc<Vars>) -> Origin {
+        let real = self.context.ports.files.directory(workspace, workspace, &Vars::default());
+        let workspace = real.unwrap_or_else(|_| workspace.to_owned());
+        Origin { cwd: workspace.clone(), caller: Caller::Model(Session { id, authority, workspace }), env }
+    }
+
+    /// Sends a session's notices to `host` from now on, starting with those that have waited.
+    pub async fn attach(&self, session: &str, host: Arc<dyn Host>) -> Result<(), Error> {
+        self.context.hosts.lock().insert(session.to_owned(), host);
+        inbox::look(&self.context, &session.to_owned()).await
+    }
+
+    /// Lets a session's notices wait again, unless another host has taken it over.
+    pub async fn detach(&self, session: &str, host: &Arc<dyn Host>) -> Result<(), Error> {
+        {
+            let mut hosts = self.context.hosts.lock();
+            if !hosts.get(session).is_some_and(|current| Arc::ptr_eq(current, host)) {
+                return Ok(());
+            }
+            hosts.remove(session);
+        }
+        inbox::look(&self.context, &session.to_owned()).await
+    }
+
+    /// The sessions that have a host.
+    pub fn sessions(&self) -> Vec<String> {
+        self.context.hosts.lock().keys().cloned().collect()
+    }
+
+    /// A session's unfinished jobs, oldest first.
+    pub fn open_jobs(&self, session: &str) -> Result<Vec<Job>, Error> {
+        let mut jobs = self.context.records.live(None)?;
+        jobs.retain(|job| job.order.owner.as_deref() == Some(session));
+        jobs.sort_unstable_by_key(|job| job.id);
+        Ok(jobs)
+    }
+
+    /// If the session already has `task` as a held job, asks its person again and names that job. A second
+    /// job would do the work twice.
+    pub fn ask_again(&self, session: &str, task: &Task) -> Result<Option<JobId>, Error> {
+        let is_same = |job: &Job| {
+            job.status() == Status::Held
+                && job.task == Text::of(&task.text)
+                && task.product.as_ref() == Some(&job.order.product)
+                && task.lane.as_ref().is_none_or(|lane| lane.parse().as_ref() == Ok(&job.order.lane))
+        };
+        let held = self.open_jobs(session)?.into_iter().find(is_same).map(|job| job.id);
+        if let Some((id, host)) = held.zip(self.context.hosts.lock().get(session).cloned()) {
+            tokio::spawn(inbox::consult(Arc::clone(&self.context), host, session.to_owned(), id));
+        }
+        Ok(held)
+    }
+}

@@ -1,0 +1,112 @@
+//! The store as a whole: totals, export, import and pruning.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use laneway_core::{
+    Error, Status, Timestamp,
+    archive::{self, Imported, Page},
+    stats::Tally,
+    view::Filter,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Supervisor, blocking};
+use crate::{context::Context, now};
+
+/// Start-up comes first.
+const FIRST_TRIM: Duration = Duration::from_secs(30);
+/// How many jobs are deleted in one commit.
+const PRUNE_PAGE: usize = 500;
+
+/// What pruning deleted.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Pruned {
+    /// Logs of attempts.
+    pub logs: usize,
+    /// Records of jobs, with their results.
+    pub jobs: usize,
+}
+
+impl Supervisor {
+    /// The totals of the jobs that have ended, by day and lane.
+    pub fn stats(&self) -> Result<Vec<Tally>, Error> {
+        Ok(self.context.records.tallies()?)
+    }
+
+    /// How many jobs have each status, pruned ones included.
+    pub fn counts(&self) -> Result<BTreeMap<Status, u64>, Error> {
+        let ended = self.stats()?.into_iter().flat_map(|tally| tally.statuses);
+        let open = self.context.records.live(None)?.into_iter().map(|job| (job.status(), 1));
+        let mut counts = BTreeMap::new();
+        ended.chain(open).for_each(|(status, count)| *counts.entry(status).or_default() += count);
+        Ok(counts)
+    }
+
+    /// A part of the store as lines of JSON: the first, or the one that an earlier part named as next.
+    pub fn export(&self, after: Option<&str>) -> Result<Page, Error> {
+        archive::export(&self.context.records, after)
+    }
+
+    /// Adds exported lines to the store, and says what became of each.
+    pub async fn import(&self, lines: &[String]) -> Result<Vec<Imported>, Error> {
+        let _numbering = self.context.numbering.write().await;
+        let mut batch = self.context.records.batch();
+        let outcomes = archive::import(&mut batch, lines, now())?;
+        batch.commit().await?;
+        self.context.sync_ids()?;
+        Ok(outcomes)
+    }
+
+    /// Deletes the logs of jobs that ended longer ago than `age`, which is the config's retention by default.
+    pub async fn prune_logs(&self, age: Option<Duration>) -> Result<Pruned, Error> {
+        Ok(Pruned { logs: trim_logs(&self.context, age).await?, jobs: 0 })
+    }
+
+    /// Deletes those jobs' records as well. Their directories, with their artifacts, stay.
+    pub async fn prune_jobs(&self, age: Duration) -> Result<Pruned, Error> {
+        let mut pruned = self.prune_logs(Some(age)).await?;
+        let (cutoff, highest) = (now().before(age), self.context.sync_ids()?);
+        let mut filter = Filter { limit: PRUNE_PAGE, ..Filter::default() };
+        loop {
+            let page = self.context.records.jobs(&filter)?;
+            let Some(oldest) = page.last() else { return Ok(pruned) };
+            filter.before = Some(oldest.id);
+            let mut batch = self.context.records.batch();
+            for job in page.iter().filter(|job| job.finished_at.is_some_and(|time: Timestamp| time <= cutoff))
+            {
+                batch.remove_job(job, highest);
+                pruned.jobs += 1;
+            }
+            batch.commit().await?;
+            tokio::task::yield_now().await;
+        }
+    }
+}
+
+pub(super) async fn trim_logs_daily(context: Arc<Context>) {
+    tokio::time::sleep(FIRST_TRIM).await;
+    loop {
+        if let Err(error) = trim_logs(&context, None).await {
+            tracing::warn!("cannot trim old logs: {error}");
+        }
+        tokio::time::sleep(Duration::from_hours(24)).await;
+    }
+}
+
+async fn trim_logs(context: &Context, age: Option<Duration>) -> Result<usize, Error> {
+    let Some(age) =
+        age.map_or_else(|| context.config().map(|config| config.limits.log_retention), |age| Ok(Some(age)))?
+    else {
+        return Ok(0);
+    };
+    // The log of an unfinished job is what its recovery reads, and so is that of a job newer than this list.
+    let highest = context.sync_ids()?;
+    let live: HashSet<_> = context.records.live_ids(None)?.into_iter().collect();
+    let (logs, cutoff) = (Arc::clone(&context.ports.logs), now().before(age));
+    blocking(move || logs.trim(cutoff, &|job| job > highest || live.contains(&job))).await
+}

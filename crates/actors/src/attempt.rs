@@ -1,0 +1,189 @@
+//! Follows one attempt at its keeper, through lost connections and dead keepers, until it ends.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use laneway_core::{
+    AttemptId, Error, Event, Failure, FailureKind, Job, LaneId, ProductId, Timestamp,
+    event::{End, Ending, Progress, Report},
+    job::State,
+    keeper::{Attempt, Reply, Request, SteerRefusal},
+    ports::KeeperLine,
+};
+use tokio::{
+    sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
+    time::{Instant, sleep_until},
+};
+
+use crate::{OwnedTask, context::Context, now, registry};
+
+/// How long news of a worker waits for more. A quick turn is over by then, and costs no commit for it.
+const NEWS_DELAY: Duration = Duration::from_millis(100);
+/// How many connections in a row may end without a word.
+const SILENT_CONNECTIONS: usize = 5;
+
+/// The handle to an attempt that is being followed. Dropping it leaves the attempt running.
+pub(crate) struct Following {
+    orders: UnboundedSender<Order>,
+    _task: OwnedTask,
+}
+
+/// What its owner hears of an attempt.
+pub(crate) enum News {
+    /// What is known so far.
+    Progress(Box<Report>),
+    /// It ended at this time.
+    Ended(Box<End>, Timestamp),
+    /// Its keeper never got it.
+    NeverBegun,
+}
+
+enum Order {
+    Cancel,
+    Steer { id: String, text: String, reply: registry::Reply<()> },
+}
+
+struct Follower<F> {
+    context: Arc<Context>,
+    id: AttemptId,
+    lane: LaneId,
+    product: ProductId,
+    /// `None` for an attempt that an earlier actor started, and once the keeper is known to have it.
+    start: Option<Box<Attempt>>,
+    canceled: bool,
+    steers: HashMap<String, (String, registry::Reply<()>)>,
+    orders: UnboundedReceiver<Order>,
+    seen: u64,
+    report: Report,
+    news_due: Option<Instant>,
+    tell: F,
+}
+
+impl Following {
+    /// Follows `job`'s running attempt, after starting it if `start` is given.
+    pub fn new(
+        context: &Arc<Context>,
+        job: &Job,
+        start: Option<Box<Attempt>>,
+        tell: impl Fn(AttemptId, News) + Send + 'static,
+    ) -> Self {
+        let (orders, receiver) = unbounded_channel();
+        let follower = Follower {
+            context: Arc::clone(context),
+            id: AttemptId { job: job.id, number: job.attempts },
+            lane: job.order.lane.clone(),
+            product: job.order.product.clone(),
+            start,
+            canceled: job.state == State::Canceling,
+            steers: HashMap::new(),
+            orders: receiver,
+            seen: 0,
+            report: Report::default(),
+            news_due: None,
+            tell,
+        };
+        Self { orders, _task: OwnedTask::spawn(follower.run()) }
+    }
+
+    pub fn cancel(&self) {
+        let _ = self.orders.send(Order::Cancel);
+    }
+
+    pub fn steer(&self, id: String, text: String, reply: registry::Reply<()>) {
+        let _ = self.orders.send(Order::Steer { id, text, reply });
+    }
+}
+
+impl<F: Fn(AttemptId, News)> Follower<F> {
+    async fn run(mut self) {
+        let news = self.follow().await;
+        for (_, (_, reply)) in self.steers.drain() {
+            let _ =
+                reply.send(Err(Error::CannotSteer { job: self.id.job, refusal: SteerRefusal::NotRunning }));
+        }
+        (self.tell)(self.id, news);
+    }
+
+    async fn follow(&mut self) -> News {
+        let mut may_have_begun = self.start.is_none();
+        let mut silent = 0;
+        let failure = loop {
+            let mut line = match self.context.ports.keepers.connect(&self.lane, &self.product).await {
+                Ok(line) => line,
+                Err(failure) => break failure,
+            };
+            may_have_begun = true;
+            let seen = self.seen;
+            if let Some(news) = self.listen(line.as_mut()).await {
+                line.release(self.context.working_config().map_or(0, |config| config.limits.warm_workers));
+                return news;
+            }
+            silent = if self.seen == seen { silent + 1 } else { 0 };
+            if silent == SILENT_CONNECTIONS {
+                break Failure::new(
+                    FailureKind::Interrupted,
+                    "the lane's keeper keeps dying; see daemon.log in the home",
+                );
+            }
+        };
+        let progress = if may_have_begun { Progress::Underway } else { Progress::Unsent };
+        News::Ended(
+            End::bare(Ending::Failed(failure), Report { progress, ..self.report.clone() }).into(),
+            now(),
+        )
+    }
+
+    /// `None` means that the connection ended first.
+    async fn listen(&mut self, line: &mut dyn KeeperLine) -> Option<News> {
+        let attempt = self.id;
+        line.send(self.start.clone().map_or(Request::Events { attempt, after: self.seen }, Request::Start));
+        if self.canceled {
+            line.send(Request::Cancel { attempt });
+        }
+        for (id, (text, _)) in &self.steers {
+            line.send(Request::Steer { attempt, id: id.clone(), text: text.clone() });
+        }
+        loop {
+            let news_due = self.news_due;
+            tokio::select! {
+                reply = line.receive() => if let Some(news) = self.hear(reply?) {
+                    return Some(news);
+                },
+                Some(order) = self.orders.recv() => line.send(match order {
+                    Order::Cancel => {
+                        self.canceled = true;
+                        Request::Cancel { attempt }
+                    }
+                    Order::Steer { id, text, reply } => {
+                        self.steers.insert(id.clone(), (text.clone(), reply));
+                        Request::Steer { attempt, id, text }
+                    }
+                }),
+                () = async { sleep_until(news_due.unwrap_or_else(Instant::now)).await }, if news_due.is_some() => {
+                    self.news_due = None;
+                    (self.tell)(attempt, News::Progress(self.report.clone().into()));
+                }
+            }
+        }
+    }
+
+    fn hear(&mut self, reply: Reply) -> Option<News> {
+        match reply {
+            Reply::Event(entry) => match entry.event {
+                Event::End(end) => return Some(News::Ended(end, entry.at)),
+                event => {
+                    (self.seen, self.start) = (entry.seq, None);
+                    self.report.absorb(&event);
+                    self.news_due.get_or_insert_with(|| Instant::now() + NEWS_DELAY);
+                }
+            },
+            Reply::Unknown => return Some(News::NeverBegun),
+            Reply::Steered { id, result } => {
+                let (_, reply) = self.steers.remove(&id)?;
+                let _ =
+                    reply.send(result.map_err(|refusal| Error::CannotSteer { job: self.id.job, refusal }));
+            }
+            Reply::Busy => {}
+        }
+        None
+    }
+}

@@ -1,0 +1,81 @@
+//! What all actors share. It lives outside them, so it survives their restarts.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use laneway_core::{
+    Error, JobId, LaneId, StoreError,
+    config::{Config, ConfigError},
+    ports::Host,
+    records::Records,
+};
+use parking_lot::Mutex;
+use ractor::ActorRef;
+
+use crate::{Ports, products::ProductBoard, root, secrets::Secrets, watchers::Watchers};
+
+pub(crate) struct Context {
+    pub ports: Ports,
+    pub records: Records,
+    pub products: ProductBoard,
+    pub secrets: Secrets,
+    pub watchers: Watchers,
+    /// The host that each session lives in.
+    pub hosts: Mutex<HashMap<String, Arc<dyn Host>>>,
+    /// The lanes in which a job needs a person.
+    pub parked: Mutex<BTreeSet<LaneId>>,
+    /// Held for reading from the choice of a job's id until its commit, and for writing by an import.
+    pub numbering: tokio::sync::RwLock<()>,
+    pub root: OnceLock<ActorRef<root::Message>>,
+    highest_id: AtomicU64,
+    last_good_config: Mutex<Option<Arc<Config>>>,
+}
+
+impl Context {
+    pub fn new(ports: Ports) -> Result<Self, StoreError> {
+        let records = Records::new(Arc::clone(&ports.store));
+        Ok(Self {
+            highest_id: records.highest_id()?.0.into(),
+            products: ProductBoard::new(records.clone()),
+            ports,
+            records,
+            secrets: Secrets::default(),
+            watchers: Watchers::default(),
+            hosts: Mutex::default(),
+            parked: Mutex::default(),
+            numbering: tokio::sync::RwLock::default(),
+            root: OnceLock::new(),
+            last_good_config: Mutex::default(),
+        })
+    }
+
+    /// The config, for a new request.
+    pub fn config(&self) -> Result<Arc<Config>, ConfigError> {
+        self.ports.settings.load().inspect(|config| *self.last_good_config.lock() = Some(Arc::clone(config)))
+    }
+
+    /// The config, for work that was accepted already and should not stop for a half-made edit.
+    pub fn working_config(&self) -> Result<Arc<Config>, ConfigError> {
+        self.config().or_else(|error| self.last_good_config.lock().clone().ok_or(error))
+    }
+
+    pub fn next_id(&self) -> JobId {
+        JobId(self.highest_id.fetch_add(1, Ordering::Relaxed) + 1)
+    }
+
+    /// Makes sure that no id that the store knows of is given out again, and returns the highest.
+    pub fn sync_ids(&self) -> Result<JobId, StoreError> {
+        let stored = self.records.highest_id()?;
+        self.highest_id.fetch_max(stored.0, Ordering::Relaxed);
+        Ok(stored)
+    }
+
+    pub fn root(&self) -> Result<&ActorRef<root::Message>, Error> {
+        self.root.get().ok_or(Error::Stopped)
+    }
+}

@@ -1,0 +1,216 @@
+//! The Lane actor: runs one lane's jobs, one at a time and in order.
+//!
+//! Every message takes the same three steps: change the queue, commit, act. No step waits for a worker.
+
+mod decide;
+mod dispatch;
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use laneway_core::{
+    AttemptId, Error, Job, JobId, LaneId, StoreError, Timestamp,
+    job::State as JobState,
+    keeper::{Attempt, SteerRefusal},
+    notice::Notice,
+    queue::{Change, Queue},
+    quota::Consent,
+    records::Batch,
+};
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio::sync::Notify;
+
+pub(crate) use self::decide::Submission;
+use crate::{
+    OwnedTask,
+    attempt::{Following, News},
+    context::Context,
+    inbox, now,
+    products::Ticket,
+    registry::{self, Member, Reply},
+    root,
+};
+
+/// The longest sleep. Timers stand still while a laptop is shut, and a plan's reset does not.
+const LONGEST_SLEEP: Duration = Duration::from_mins(1);
+
+#[derive(Default)]
+pub(crate) struct LaneActor;
+
+pub(crate) enum Message {
+    Submit(Arc<Submission>, Reply<JobId>),
+    Cancel(JobId, Reply<()>),
+    Approve(JobId, Vec<Consent>, Reply<()>),
+    Steer {
+        job: JobId,
+        id: String,
+        text: String,
+        reply: Reply<()>,
+    },
+    /// Something outside may have changed what can start.
+    Wake(Option<Reply<()>>),
+    Heard(AttemptId, News),
+}
+
+pub(crate) struct Lane {
+    context: Arc<Context>,
+    id: LaneId,
+    myself: ActorRef<Message>,
+    queue: Queue,
+    following: Option<Following>,
+    /// Its place among the lanes of its product, while it runs a job or wants to.
+    ticket: Option<Ticket>,
+    bell: Arc<Notify>,
+    alarm: Option<OwnedTask>,
+}
+
+impl Member for LaneActor {
+    type Key = LaneId;
+
+    fn name(lane: &LaneId) -> String {
+        format!("lane `{lane}`")
+    }
+
+    fn with_work(context: &Context) -> Result<Vec<LaneId>, StoreError> {
+        context.records.live_lanes()
+    }
+
+    fn route(message: registry::Message<Self>) -> root::Message {
+        root::Message::Lanes(message)
+    }
+}
+
+#[async_trait]
+impl Actor for LaneActor {
+    type Msg = Message;
+    type State = Lane;
+    type Arguments = (Arc<Context>, LaneId);
+
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Message>,
+        (context, id): Self::Arguments,
+    ) -> Result<Lane, ActorProcessingErr> {
+        let queue = Queue::restore(context.records.live(Some(&id))?);
+        let bell = Arc::default();
+        let ticket = queue.running().map(|job| context.products.jump_line(&job.order.product, &bell));
+        let mut lane = Lane { context, id, myself, queue, following: None, ticket, bell, alarm: None };
+        if !lane.queue.is_empty() {
+            // An earlier actor may have died between a commit and telling of it.
+            lane.queue.iter().for_each(|job| lane.context.watchers.publish(&Arc::new(job.clone())));
+            lane.follow(None);
+            lane.myself.cast(Message::Wake(None))?;
+        }
+        Ok(lane)
+    }
+
+    async fn handle(
+        &self,
+        _: ActorRef<Message>,
+        message: Message,
+        lane: &mut Lane,
+    ) -> Result<(), ActorProcessingErr> {
+        let mut batch = lane.context.records.batch();
+        match message {
+            Message::Submit(submission, reply) => match lane.admit(&mut batch, &submission) {
+                Ok(id) => lane.settle(batch, Some((reply, id))).await?,
+                Err(error) => drop(reply.send(Err(error))),
+            },
+            Message::Cancel(job, reply) => {
+                lane.queue.edit(job, |job| job.cancel(now()));
+                lane.settle(batch, Some((reply, ()))).await?;
+            }
+            Message::Approve(job, consents, reply) => {
+                lane.queue.edit(job, |job| job.approve(&consents));
+                lane.settle(batch, Some((reply, ()))).await?;
+            }
+            Message::Steer { job, id, text, reply } => match (&lane.following, lane.queue.running()) {
+                (Some(following), Some(running)) if running.id == job => following.steer(id, text, reply),
+                _ => drop(reply.send(Err(Error::CannotSteer { job, refusal: SteerRefusal::NotRunning }))),
+            },
+            Message::Wake(reply) => lane.settle(batch, reply.map(|reply| (reply, ()))).await?,
+            Message::Heard(attempt, news) => {
+                lane.hear(&mut batch, attempt, news)?;
+                lane.settle::<()>(batch, None).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Lane {
+    /// Commits and acts, and then answers. After an error its queue is ahead of the store, so it must fail.
+    async fn settle<T>(&mut self, batch: Batch, answer: Option<(Reply<T>, T)>) -> Result<(), StoreError> {
+        let outcome = self.commit_and_act(batch).await;
+        if let Some((reply, value)) = answer {
+            let _ = reply.send(outcome.clone().map(|()| value).map_err(Error::from));
+        }
+        outcome
+    }
+
+    async fn commit_and_act(&mut self, mut batch: Batch) -> Result<(), StoreError> {
+        // The next job's start shares the commit of whatever let it start.
+        let (attempt, wake_at) = self.dispatch(&batch)?;
+        let changes = self.queue.take_changes();
+        for Change { was, job, announce } in &changes {
+            batch.put_job(*was, job);
+            if job.has_ended() {
+                batch.tally(job)?;
+            }
+            announce
+                .then(|| Notice::about(job, now()))
+                .flatten()
+                .iter()
+                .for_each(|notice| batch.put_notice(notice));
+        }
+        batch.commit().await?;
+
+        if attempt.is_some() {
+            self.follow(attempt);
+        }
+        for Change { job, announce, .. } in changes {
+            match (&job.state, &self.following) {
+                (JobState::Canceling, Some(following)) => following.cancel(),
+                (JobState::Ended(_), _) => self.context.secrets.forget(job.id),
+                _ => {}
+            }
+            job.order.owner.iter().filter(|_| announce).for_each(|owner| inbox::nudge(&self.context, owner));
+            self.context.watchers.publish(&Arc::new(job));
+        }
+        self.set_alarm(wake_at);
+        Ok(())
+    }
+
+    fn follow(&mut self, start: Option<Box<Attempt>>) {
+        let myself = self.myself.clone();
+        let tell = move |attempt, news| drop(myself.cast(Message::Heard(attempt, news)));
+        self.following =
+            self.queue.running().map(|job: &Job| Following::new(&self.context, job, start, tell));
+    }
+
+    /// Has the lane woken at `time`, or when its turn comes in its product's line.
+    fn set_alarm(&mut self, time: Option<Timestamp>) {
+        let is_in_line = self.ticket.is_some() && self.following.is_none();
+        let (myself, bell) = (self.myself.clone(), Arc::clone(&self.bell));
+        let pause = time.map_or(LONGEST_SLEEP, |time| time.since(now()).min(LONGEST_SLEEP));
+        let ring = async move {
+            let _ = tokio::time::timeout(pause, bell.notified()).await;
+            let _ = myself.cast(Message::Wake(None));
+        };
+        self.alarm = (is_in_line || time.is_some()).then(|| OwnedTask::spawn(ring));
+    }
+}
+
+/// Has each of `lanes` look again at what can start, and waits until they have.
+pub(crate) async fn wake(context: &Context, lanes: impl IntoIterator<Item = LaneId>) {
+    for lane in lanes {
+        // A lane that cannot be woken says why to whoever uses it next.
+        let _ = registry::ask::<LaneActor, ()>(context, &lane, |reply| Message::Wake(Some(reply))).await;
+    }
+}
+
+/// The same for the lanes in which a job needs a person.
+pub(crate) async fn wake_parked(context: &Context) {
+    let parked = context.parked.lock().clone();
+    wake(context, parked).await;
+}
