@@ -1,0 +1,119 @@
+//! The daemon's socket protocol: one JSON value on each line.
+//!
+//! A client sends `{"id", "method", "params"}` and gets `{"id", "result"}` or `{"id", "error"}`, in any order.
+//! Its first request is `hello`. Methods that start with `host.` are in [`crate::host`].
+//!
+//! Every request is safe to send again after a lost connection.
+
+use std::{path::PathBuf, time::Duration};
+
+use laneway_core::{
+    Entry, Error, JobId, environment::Vars, ports::Cursor, quota::Consent, task::Task, view::Filter,
+};
+use serde::{Deserialize, Serialize};
+
+/// Raised when a message changes in a way that an older peer would misread.
+pub const PROTOCOL: u32 = 1;
+
+/// What a person's client can ask.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "method", content = "params", rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[expect(missing_docs, reason = "each variant's comment covers its fields")]
+pub enum Request {
+    /// Gives the client's directory and environment, which its jobs start from.
+    Hello { cwd: PathBuf, env: Vars },
+    /// Stores a job, and gives it.
+    Submit(Box<Task>),
+    /// Gives a job, whole.
+    Job { job: JobId },
+    /// Gives the newest jobs that match.
+    Jobs(Filter),
+    /// Gives a job once it has ended or needs a person.
+    Wait { job: JobId },
+    /// Gives a [`LogPage`].
+    Log { job: JobId, cursor: Cursor, follow: bool },
+    /// Adds a message to a job's running turn, and gives the job.
+    Steer { job: JobId, text: String, request_id: String },
+    /// Cancels a job, and gives it.
+    Cancel { job: JobId },
+    /// Cancels every unfinished job, and gives their ids.
+    CancelAll,
+    /// Records a person's yes, and gives the job.
+    Approve { job: JobId, consents: Vec<Consent> },
+    /// Gives the lanes.
+    Lanes,
+    /// Gives a checkup of each product.
+    Doctor,
+    /// Gives each product's plan.
+    Quota,
+    /// Gives the totals by day and lane.
+    Stats,
+    /// Gives a page of the store.
+    Export { after: Option<String> },
+    /// Adds exported lines, and gives what became of each.
+    Import { lines: Vec<String> },
+    /// Deletes old logs, and gives how many.
+    PruneLogs { age: Option<Duration> },
+    /// Deletes old jobs with their logs, and gives how many.
+    PruneJobs { age: Duration },
+    /// Gives a [`DaemonStatus`].
+    Status,
+    /// Stops the daemon. There is no answer: the connection closes once it has stopped.
+    Stop,
+}
+
+/// A part of a job's log.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LogPage {
+    /// None means that there are no more.
+    pub entries: Vec<Entry>,
+    /// Where to go on from.
+    pub cursor: Cursor,
+}
+
+/// A running daemon.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DaemonStatus {
+    /// Its process.
+    pub pid: u32,
+    /// Its version.
+    pub version: String,
+    /// How many clients are connected, the one that asks included.
+    pub clients: usize,
+    /// How many jobs are unfinished.
+    pub open_jobs: usize,
+}
+
+/// Why a request was refused.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[error("{message}")]
+pub struct Refusal {
+    /// The cause and the fix.
+    pub message: String,
+    /// Whether the request or the config is at fault.
+    pub usage: bool,
+}
+
+/// A request's id, beside its method and parameters.
+#[derive(Serialize)]
+pub(crate) struct Numbered<T> {
+    pub id: u64,
+    #[serde(flatten)]
+    pub body: T,
+}
+
+/// The answer to a request.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Outcome<T> {
+    Result(T),
+    Error(Refusal),
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self { message: error.to_string(), usage: error.is_usage() }
+    }
+}

@@ -1,0 +1,146 @@
+//! Core's `Host` port, over a connection.
+
+use std::collections::{HashMap, HashSet};
+
+use async_trait::async_trait;
+use laneway_core::{
+    JobId, Status,
+    notice::{Notice, Question},
+    ports::{Host, HostAway},
+    quota::Consent,
+    view::JobView,
+};
+use parking_lot::Mutex;
+use serde::Serialize;
+use tokio::sync::{mpsc::UnboundedSender, oneshot, watch};
+
+use crate::host::Command;
+
+pub(crate) struct RemoteHost {
+    outbox: UnboundedSender<String>,
+    calls: Mutex<Calls>,
+    /// The sessions that are in a tool call, once for each call. Its reply may say what a notice would.
+    in_call: watch::Sender<Vec<String>>,
+    /// What such replies have said.
+    told: Mutex<HashSet<(JobId, Status)>>,
+}
+
+#[derive(Default)]
+struct Calls {
+    last: u32,
+    open: HashMap<u32, oneshot::Sender<Option<bool>>>,
+}
+
+/// Holds a session's notices back for as long as it lives.
+pub(crate) struct Hush<'a> {
+    host: &'a RemoteHost,
+    session: &'a str,
+}
+
+/// Withdraws a command that nobody waits for any more.
+struct OpenCall<'a> {
+    host: &'a RemoteHost,
+    call: u32,
+}
+
+impl RemoteHost {
+    pub fn new(outbox: UnboundedSender<String>) -> Self {
+        Self { outbox, calls: Mutex::default(), in_call: watch::Sender::default(), told: Mutex::default() }
+    }
+
+    pub fn send(&self, message: &impl Serialize) {
+        match serde_json::to_string(message) {
+            Ok(line) => drop(self.outbox.send(line)),
+            Err(error) => tracing::error!("cannot encode a message: {error}"),
+        }
+    }
+
+    pub fn answer(&self, call: u32, value: Option<bool>) {
+        if let Some(waiting) = self.calls.lock().open.remove(&call) {
+            let _ = waiting.send(value);
+        }
+    }
+
+    pub fn hush<'a>(&'a self, session: &'a str) -> Hush<'a> {
+        self.in_call.send_modify(|sessions| sessions.push(session.to_owned()));
+        Hush { host: self, session }
+    }
+
+    async fn call(&self, command: impl FnOnce(u32) -> Command) -> Option<bool> {
+        let (waiting, answer) = oneshot::channel();
+        let call = {
+            let mut calls = self.calls.lock();
+            let call = calls.last.wrapping_add(1);
+            calls.last = call;
+            calls.open.insert(call, waiting);
+            call
+        };
+        let _open = OpenCall { host: self, call };
+        self.send(&command(call));
+        tokio::select! {
+            biased;
+            answer = answer => answer.ok()?,
+            () = self.outbox.closed() => None,
+        }
+    }
+}
+
+#[async_trait]
+impl Host for RemoteHost {
+    async fn deliver(&self, notice: &Notice) -> Result<(), HostAway> {
+        let _ = self.in_call.subscribe().wait_for(|sessions| !sessions.contains(&notice.owner)).await;
+        if self.told.lock().remove(&(notice.job, notice.status)) {
+            return Ok(());
+        }
+        let Notice { id, owner: session, job, summary, text, .. } = notice.clone();
+        let taken = self
+            .call(|call| Command::Deliver { call, session, id, job: job.to_string(), summary, text })
+            .await;
+        if taken == Some(true) { Ok(()) } else { Err(HostAway) }
+    }
+
+    async fn ask(&self, session: &str, question: &Question) -> Option<bool> {
+        let (header, yes) = match question.consent {
+            Consent::Directory => ("Directory", "Allow this directory"),
+            Consent::Quota => ("Plan quota", "Use the remaining quota"),
+            Consent::Credits => ("Paid credits", "Spend paid credits"),
+        };
+        let ask = |call| Command::Ask {
+            call,
+            session: session.to_owned(),
+            header: header.to_owned(),
+            question: question.text.clone(),
+            yes: yes.to_owned(),
+            no: "Cancel the job".to_owned(),
+        };
+        self.call(ask).await
+    }
+}
+
+impl Hush<'_> {
+    /// The session is about to read `job`'s state in a reply, so it needs no notice of the same.
+    pub fn has_told(self, job: &JobView) {
+        if job.ended || job.note.is_some() {
+            self.host.told.lock().insert((job.id, job.status));
+        }
+    }
+}
+
+impl Drop for Hush<'_> {
+    fn drop(&mut self) {
+        self.host.in_call.send_modify(|sessions| {
+            sessions
+                .iter()
+                .position(|session| session == self.session)
+                .map(|index| sessions.swap_remove(index));
+        });
+    }
+}
+
+impl Drop for OpenCall<'_> {
+    fn drop(&mut self) {
+        if self.host.calls.lock().open.remove(&self.call).is_some() {
+            self.host.send(&Command::Withdraw { call: self.call });
+        }
+    }
+}

@@ -1,0 +1,303 @@
+//! Serves the supervisor to connections. Each request runs by itself, so a long wait delays no other.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use futures_util::{SinkExt, StreamExt};
+use laneway_actors::{Supervisor, now};
+use laneway_core::{Error, authority::Caller, limits, notice, ports::Host, task::Origin, view::JobView};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    sync::{Notify, mpsc, watch},
+    task::{AbortHandle, JoinSet},
+};
+use tokio_util::codec::{Framed, LinesCodec, LinesCodecError};
+
+use crate::{
+    host::{Command, HostRequest, JobBrief},
+    protocol::{DaemonStatus, LogPage, Numbered, Outcome, Refusal, Request},
+    remote_host::RemoteHost,
+    tools,
+};
+
+/// How often the config and the installed products are looked at for a host's catalogue.
+const CATALOGUE_POLL: Duration = Duration::from_secs(1);
+
+/// The daemon's side of every connection.
+pub struct Server {
+    supervisor: Supervisor,
+    clients: watch::Sender<usize>,
+    stopping: watch::Sender<bool>,
+    /// Rung after a tool call, which may have changed the lanes.
+    tool_used: Notify,
+}
+
+struct Connection {
+    server: Arc<Server>,
+    host: Arc<RemoteHost>,
+    origin: Origin,
+    sessions: Mutex<HashSet<String>>,
+}
+
+type Answer = Result<Box<RawValue>, Error>;
+
+/// Enough of a request to answer it, even if the rest makes no sense.
+#[derive(Deserialize)]
+struct Head {
+    id: u64,
+    method: String,
+}
+
+impl Server {
+    /// A server of `supervisor`.
+    pub fn new(supervisor: Supervisor) -> Arc<Self> {
+        let (clients, stopping) = Default::default();
+        Arc::new(Self { supervisor, clients, stopping, tool_used: Notify::new() })
+    }
+
+    /// How many clients are connected, now and as it changes.
+    pub fn clients(&self) -> watch::Receiver<usize> {
+        self.clients.subscribe()
+    }
+
+    /// Answers nothing more. Clients ask the next daemon once their connections have closed.
+    pub fn stop(&self) {
+        self.stopping.send_replace(true);
+    }
+
+    /// Resolves once [`Self::stop`] was called, or a client has asked for that.
+    pub async fn stopping(&self) {
+        let _ = self.stopping.subscribe().wait_for(|stopping| *stopping).await;
+    }
+
+    /// Serves a client that has been admitted, until it goes.
+    pub async fn serve(self: Arc<Self>, lines: Framed<impl AsyncRead + AsyncWrite, LinesCodec>) {
+        self.clients.send_modify(|clients| *clients += 1);
+        let (mut sink, mut stream) = lines.split();
+        let (outbox, mut outgoing) = mpsc::unbounded_channel();
+        let host = Arc::new(RemoteHost::new(outbox));
+        let mut reader =
+            Reader { server: &self, host, connection: None, tasks: JoinSet::new(), open: HashMap::new() };
+        let read = async {
+            while let Some(line) = stream.next().await {
+                match line {
+                    Ok(line) => reader.accept(&line).await,
+                    Err(LinesCodecError::MaxLineLengthExceeded) => {
+                        let limit = limits::FRAME_BYTES >> 20;
+                        reader.refuse(
+                            0,
+                            format!("a message is over the limit of {limit} MiB; send less at once"),
+                        );
+                    }
+                    Err(LinesCodecError::Io(_)) => break,
+                }
+            }
+        };
+        let write = async {
+            while sink.send(outgoing.recv().await?).await.is_ok() {}
+            Some(())
+        };
+        tokio::select! {
+            biased;
+            _ = write => {}
+            () = read => {}
+        }
+        reader.close().await;
+        self.clients.send_modify(|clients| *clients -= 1);
+    }
+
+    fn reply(&self, host: &RemoteHost, id: u64, answer: Answer) {
+        if !*self.stopping.borrow() {
+            let body = answer.map_or_else(|error| Outcome::Error(Refusal::from(error)), Outcome::Result);
+            host.send(&Numbered { id, body });
+        }
+    }
+}
+
+/// Turns one connection's lines into tasks.
+struct Reader<'a> {
+    server: &'a Arc<Server>,
+    host: Arc<RemoteHost>,
+    /// Set by `hello`.
+    connection: Option<Arc<Connection>>,
+    tasks: JoinSet<()>,
+    open: HashMap<u64, AbortHandle>,
+}
+
+impl Reader<'_> {
+    async fn accept(&mut self, line: &str) {
+        let head = serde_json::from_str::<Head>(line);
+        let id = head.as_ref().map_or(0, |head| head.id);
+        let accepted = match head {
+            Ok(head) if head.method.starts_with("host.") => {
+                serde_json::from_str(line).map(|r| self.for_host(id, r))
+            }
+            Ok(_) => match serde_json::from_str(line) {
+                Ok(request) => Ok(self.for_person(id, request).await),
+                Err(error) => Err(error),
+            },
+            Err(error) => Err(error),
+        };
+        match accepted {
+            Ok(Some(())) => {}
+            Ok(None) => self.refuse(id, "send `hello` first".into()),
+            Err(error) => {
+                self.refuse(id, format!("this is not a request that this version of Laneway knows: {error}"))
+            }
+        }
+    }
+
+    async fn for_person(&mut self, id: u64, request: Request) -> Option<()> {
+        match request {
+            Request::Hello { cwd, env } if self.connection.is_none() => {
+                self.server.supervisor.meet(&env).await;
+                let origin = Origin { caller: Caller::Person, cwd, env: env.into() };
+                let (server, host) = (Arc::clone(self.server), Arc::clone(&self.host));
+                self.connection =
+                    Some(Arc::new(Connection { server, host, origin, sessions: Mutex::default() }));
+                self.server.reply(&self.host, id, json(()));
+            }
+            Request::Stop => self.server.stop(),
+            request => self.spawn(id, async |connection| connection.answer_person(request).await)?,
+        }
+        Some(())
+    }
+
+    fn for_host(&mut self, id: u64, request: HostRequest) -> Option<()> {
+        match request {
+            // These are done in line: the host may be gone right after.
+            HostRequest::Answer { call, value } => self.host.answer(call, value),
+            HostRequest::Abandon { request } => {
+                self.open.remove(&request.into()).iter().for_each(AbortHandle::abort)
+            }
+            HostRequest::Catalogue => {
+                let connection = Arc::clone(self.connection.as_ref()?);
+                self.tasks.spawn(async move { connection.publish_catalogue(id).await });
+                return Some(());
+            }
+            request => return self.spawn(id, async |connection| connection.answer_host(request).await),
+        }
+        self.server.reply(&self.host, id, json(()));
+        Some(())
+    }
+
+    fn spawn<F>(&mut self, id: u64, answer: impl FnOnce(Arc<Connection>) -> F) -> Option<()>
+    where
+        F: Future<Output = Answer> + Send + 'static,
+    {
+        let connection = Arc::clone(self.connection.as_ref()?);
+        let answer = answer(Arc::clone(&connection));
+        while self.tasks.try_join_next().is_some() {}
+        if self.open.len() > 2 * self.tasks.len() {
+            self.open.retain(|_, task| !task.is_finished());
+        }
+        let task =
+            self.tasks.spawn(async move { connection.server.reply(&connection.host, id, answer.await) });
+        self.open.insert(id, task);
+        Some(())
+    }
+
+    fn refuse(&self, id: u64, message: String) {
+        self.server.reply(&self.host, id, Err(Error::Usage(message)));
+    }
+
+    async fn close(mut self) {
+        self.tasks.shutdown().await;
+        let sessions = self.connection.map(|connection| connection.sessions.lock().clone());
+        let host: Arc<dyn Host> = self.host;
+        for session in sessions.unwrap_or_default() {
+            let _ = self.server.supervisor.detach(&session, &host).await;
+        }
+    }
+}
+
+impl Connection {
+    async fn answer_person(&self, request: Request) -> Answer {
+        let (supervisor, Origin { caller, env, .. }) = (&self.server.supervisor, &self.origin);
+        match request {
+            Request::Submit(task) => json(supervisor.submit(&self.origin, *task).await?),
+            Request::Job { job } => json(supervisor.job(job)?),
+            Request::Jobs(filter) => json(supervisor.jobs(&filter)?),
+            Request::Wait { job } => json(supervisor.wait(job).await?),
+            Request::Log { job, mut cursor, follow } => {
+                json(LogPage { entries: supervisor.log(job, &mut cursor, follow).await?, cursor })
+            }
+            Request::Steer { job, text, request_id } => {
+                json(supervisor.steer(caller, job, &text, Some(request_id)).await?)
+            }
+            Request::Cancel { job } => json(supervisor.cancel(caller, job).await?),
+            Request::CancelAll => json(supervisor.cancel_all().await?),
+            Request::Approve { job, consents } => json(supervisor.approve(job, &consents).await?),
+            Request::Lanes => json(supervisor.lanes(env).await?),
+            Request::Doctor => json(supervisor.doctor(env).await?),
+            Request::Quota => json(supervisor.quota(env)?),
+            Request::Stats => json(supervisor.stats()?),
+            Request::Export { after } => json(supervisor.export(after.as_deref())?),
+            Request::Import { lines } => json(supervisor.import(&lines).await?),
+            Request::PruneLogs { age } => json(supervisor.prune_logs(age).await?),
+            Request::PruneJobs { age } => json(supervisor.prune_jobs(age).await?),
+            Request::Status => {
+                let clients = *self.server.clients.borrow();
+                let version = env!("CARGO_PKG_VERSION").into();
+                json(DaemonStatus {
+                    pid: std::process::id(),
+                    version,
+                    clients,
+                    open_jobs: supervisor.open_count()?,
+                })
+            }
+            Request::Hello { .. } | Request::Stop => Err(Error::Usage("`hello` is sent only once".into())),
+        }
+    }
+
+    async fn answer_host(&self, request: HostRequest) -> Answer {
+        let supervisor = &self.server.supervisor;
+        let host: Arc<dyn Host> = self.host.clone();
+        match request {
+            HostRequest::Attach { session } => {
+                self.sessions.lock().insert(session.clone());
+                supervisor.attach(&session, host).await?;
+                let brief = |job| JobBrief::from(&JobView::brief(job, now()));
+                json(supervisor.open_jobs(&session)?.iter().map(brief).collect::<Vec<_>>())
+            }
+            HostRequest::Detach { session } => {
+                self.sessions.lock().remove(&session);
+                json(supervisor.detach(&session, &host).await?)
+            }
+            HostRequest::Tool(call) => {
+                let reply = tools::run(supervisor, &self.host, &self.origin.env, call).await;
+                self.server.tool_used.notify_waiters();
+                json(reply)
+            }
+            HostRequest::Ended { job } => json(JobBrief::from(&supervisor.wait_for_end(job.parse()?).await?)),
+            HostRequest::Rebrief { session } => json(notice::rebrief(&supervisor.open_jobs(&session)?)),
+            HostRequest::Catalogue | HostRequest::Answer { .. } | HostRequest::Abandon { .. } => json(()),
+        }
+    }
+
+    /// Answers with the catalogue, and then pushes each change. A broken config changes nothing.
+    async fn publish_catalogue(&self, id: u64) {
+        let catalogue = || tools::catalogue(&self.server.supervisor, &self.origin.env);
+        let first = catalogue();
+        self.server.reply(&self.host, id, first.as_ref().map_err(Clone::clone).and_then(json));
+        let mut sent = first.ok();
+        loop {
+            let _ = tokio::time::timeout(CATALOGUE_POLL, self.server.tool_used.notified()).await;
+            if let Some(changed) = catalogue().ok().filter(|current| Some(current) != sent.as_ref()) {
+                self.host.send(&Command::Catalogue(changed.clone()));
+                sent = Some(changed);
+            }
+        }
+    }
+}
+
+fn json(value: impl Serialize) -> Answer {
+    to_raw_value(&value)
+        .map_err(|error| Error::Usage(format!("the answer cannot be written as JSON: {error}")))
+}

@@ -1,0 +1,150 @@
+//! Each tool's arguments. The comments on their fields are what the model reads, so every word costs tokens.
+
+use std::path::PathBuf;
+
+use laneway_core::Error;
+use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Delegate {
+    /// The whole assignment.
+    pub task: String,
+    /// Paths of files to inline.
+    pub context_files: Option<Vec<PathBuf>>,
+    /// Paths of logs; their tails are inlined.
+    pub logs: Option<Vec<PathBuf>>,
+    /// Paths of images.
+    pub images: Option<Vec<PathBuf>>,
+    pub references: Option<Vec<String>>,
+    /// What the result must satisfy.
+    pub acceptance: Option<Vec<String>>,
+    pub lane: Option<String>,
+    /// Directory to work in. Default: the lane's own.
+    pub cwd: Option<PathBuf>,
+    /// For this job only, as are effort and speed.
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub speed: Option<String>,
+    /// Replace the lane's thread with a new one.
+    pub new_session: Option<bool>,
+    /// Wait for the result, up to 60 minutes.
+    pub foreground: Option<bool>,
+    /// 0 is unlimited.
+    pub timeout_minutes: Option<u32>,
+    /// Ask the user again about this task, held for quota.
+    pub allow_quota: Option<bool>,
+    /// The same, for paid credits.
+    pub allow_credits: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Resume {
+    pub job_id: String,
+    /// What to do next.
+    pub instruction: String,
+    /// Paths of files to inline.
+    pub extra_context: Option<Vec<PathBuf>>,
+    pub acceptance: Option<Vec<String>>,
+    /// Wait for the result, up to 60 minutes.
+    pub foreground: Option<bool>,
+    /// 0 is unlimited.
+    pub timeout_minutes: Option<u32>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Check {
+    /// Such as ext-12.
+    pub job_id: Option<String>,
+    /// List only this product's jobs.
+    pub worker: Option<String>,
+    pub lane: Option<String>,
+    pub status: Option<String>,
+    /// Default true.
+    pub include_output: Option<bool>,
+    pub include_stderr: Option<bool>,
+    /// 1 to 50; default 10.
+    pub limit: Option<i64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Control {
+    pub action: ControlAction,
+    pub job_id: String,
+    /// The message, for steer.
+    pub text: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum ControlAction {
+    Cancel,
+    Steer,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Configure {
+    pub action: ConfigureAction,
+    pub lane: Option<String>,
+    /// The product, for add and models.
+    pub worker: Option<String>,
+    pub role: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub speed: Option<String>,
+    /// With set: unset the fields given, or all four.
+    pub clear: Option<bool>,
+    /// With models: skip the cache.
+    pub fresh: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum ConfigureAction {
+    Show,
+    Models,
+    Set,
+    Add,
+    Remove,
+}
+
+/// Reads what a model gave. Models write an empty string for an argument that they mean to leave out.
+pub(super) fn parse<T: DeserializeOwned>(args: Value) -> Result<T, Error> {
+    let mut args = match args {
+        Value::Object(args) => args,
+        Value::Null => serde_json::Map::new(),
+        _ => {
+            return Err(Error::Usage("the arguments are not a valid JSON object; call the tool again".into()));
+        }
+    };
+    let names_what_to_clear = args.get("clear") == Some(&Value::Bool(true));
+    args.retain(|_, value| names_what_to_clear || value.as_str().is_none_or(|text| !text.trim().is_empty()));
+    serde_path_to_error::deserialize(Value::Object(args))
+        .map_err(|error| Error::Usage(format!("bad arguments: {error}")))
+}
+
+/// The schema of `T`, in the small part of JSON Schema that every DSH preset and provider understands.
+pub(super) fn schema<T: JsonSchema>() -> Value {
+    const KEYWORDS: [&str; 7] =
+        ["type", "properties", "required", "additionalProperties", "items", "enum", "description"];
+    let simplify = |schema: &mut Schema| {
+        let Some(schema) = schema.as_object_mut() else { return };
+        schema.retain(|keyword, _| KEYWORDS.contains(&keyword.as_str()));
+        if let Some(Value::Array(types)) = schema.get("type") {
+            let plain = types.iter().find(|name| *name != "null").cloned();
+            schema.insert("type".into(), plain.unwrap_or_default());
+        }
+    };
+    let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+    settings
+        .with_transform(RecursiveTransform(simplify))
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value()
+}

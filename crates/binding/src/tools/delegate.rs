@@ -1,0 +1,98 @@
+//! The tools that start, follow up and control jobs.
+
+use std::time::Duration;
+
+use laneway_core::{Error, ProductId, driver::Tuning, task::Task, view::JobView};
+
+use super::{
+    Call,
+    arguments::{Control, ControlAction, Delegate, Resume},
+    render,
+};
+use crate::host::ToolReply;
+
+/// How long a call waits for its job in the foreground. The job goes on after that.
+const FOREGROUND: Duration = Duration::from_hours(1);
+
+impl Call<'_> {
+    pub(super) async fn delegate(&self, product: ProductId, args: Delegate) -> Result<ToolReply, Error> {
+        let task = Task {
+            product: Some(product),
+            lane: args.lane,
+            cwd: args.cwd,
+            acceptance: args.acceptance.unwrap_or_default(),
+            references: args.references.unwrap_or_default(),
+            files: args.context_files.unwrap_or_default(),
+            logs: args.logs.unwrap_or_default(),
+            images: args.images.unwrap_or_default(),
+            tuning: Tuning { model: args.model, effort: args.effort, speed: args.speed },
+            new_session: args.new_session.unwrap_or(false),
+            ..self.task(args.task, args.foreground, args.timeout_minutes)
+        };
+        // These flags allow nothing. A job that needs a yes is held, and its person is asked.
+        if [args.allow_quota, args.allow_credits].contains(&Some(true))
+            && let Some(held) = self.supervisor.ask_again(self.session, &task)?
+        {
+            return Ok(self.reply(&self.supervisor.job(held)?));
+        }
+        self.submit(task).await
+    }
+
+    pub(super) async fn resume(&self, args: Resume) -> Result<ToolReply, Error> {
+        let task = Task {
+            continues: Some(args.job_id.parse()?),
+            files: args.extra_context.unwrap_or_default(),
+            acceptance: args.acceptance.unwrap_or_default(),
+            ..self.task(args.instruction, args.foreground, args.timeout_minutes)
+        };
+        self.submit(task).await
+    }
+
+    pub(super) async fn control(&self, args: Control) -> Result<String, Error> {
+        let (id, caller) = (args.job_id.parse()?, &self.origin.caller);
+        match args.action {
+            ControlAction::Cancel => {
+                let job = self.supervisor.cancel(caller, id).await?;
+                Ok(if job.ended {
+                    format!("{id} is {}.", job.status)
+                } else {
+                    format!("{id} is being cancelled.")
+                })
+            }
+            ControlAction::Steer => {
+                let request_id = Some(self.request_id.to_owned());
+                self.supervisor.steer(caller, id, &args.text.unwrap_or_default(), request_id).await?;
+                Ok(format!("The worker of {id} has the message."))
+            }
+        }
+    }
+
+    fn task(&self, text: String, foreground: Option<bool>, timeout_minutes: Option<u32>) -> Task {
+        Task {
+            foreground: foreground.unwrap_or(false),
+            timeout: timeout_minutes.map(|minutes| Duration::from_mins(minutes.into())),
+            request_id: Some(self.request_id.to_owned()),
+            ..Task::new(text)
+        }
+    }
+
+    async fn submit(&self, task: Task) -> Result<ToolReply, Error> {
+        let hush = self.host.hush(self.session);
+        let mut job = self.supervisor.submit(&self.origin, task).await?;
+        if job.foreground || job.ended {
+            let waited = tokio::time::timeout(FOREGROUND, self.supervisor.wait(job.id)).await;
+            job = waited.unwrap_or_else(|_| self.supervisor.job(job.id))?;
+        }
+        hush.has_told(&job);
+        Ok(self.reply(&job))
+    }
+
+    fn reply(&self, job: &JobView) -> ToolReply {
+        if job.ended {
+            return render::job(job).into();
+        }
+        let plans = self.supervisor.quota(&self.origin.env).unwrap_or_default();
+        let plan = plans.into_iter().find(|plan| plan.product == job.worker && plan.reading.is_some());
+        ToolReply { text: render::open_job(job, plan.as_ref()), job: Some(job.into()) }
+    }
+}

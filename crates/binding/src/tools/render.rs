@@ -1,0 +1,122 @@
+//! Jobs and lanes as Markdown, for a model to read.
+
+use laneway_core::{
+    Status,
+    text::{clip_middle, fenced, listed, one_line},
+    view::{JobView, LaneView, Model, QuotaView},
+};
+
+const RESULT_BYTES: usize = 12_000;
+const MODELS: usize = 40;
+
+pub(super) fn job(job: &JobView) -> String {
+    let facts = job.facts().into_iter().map(|(name, value)| format!("{name}: {value}"));
+    let lines =
+        [format!("Task: {}", one_line(&job.task, 200))].into_iter().chain(facts).chain(job.remarks(30, 20));
+    let mut text =
+        format!("# Job {}\n{}", job.id, lines.map(|line| format!("\n- {line}")).collect::<String>());
+    if let Some(result) = &job.result_text {
+        let title = if job.status == Status::Completed {
+            "The worker's answer"
+        } else {
+            "The worker's partial answer"
+        };
+        text += &format!("\n\n## {title}\n\n{}", fenced(&clip_middle(result, RESULT_BYTES)));
+        if result.len() > RESULT_BYTES {
+            text += &format!("\n\nFor the part that is cut, resume {} and ask for it as a file.", job.id);
+        }
+    }
+    text
+}
+
+pub(super) fn stderr(job: &JobView) -> String {
+    format!("\n\n## The end of stderr\n\n{}", fenced(&job.stderr_tail))
+}
+
+/// The reply to a call that has left its job unfinished.
+pub(super) fn open_job(job: &JobView, quota: Option<&QuotaView>) -> String {
+    let thread = match (&job.session_id, job.attempts, job.new_session) {
+        (Some(session), ..) => format!(", continuing session {session}"),
+        (None, 1.., _) | (None, _, true) => ", in a new session".to_owned(),
+        _ => String::new(),
+    };
+    let mut lines =
+        vec![format!("{} is {} on {} in lane `{}`{thread}.", job.id, job.status, job.worker, job.lane)];
+    lines.extend(job.remarks(0, 0));
+    if job.status == Status::Held {
+        lines.push(
+            "Only the user can allow it, and is asked where that is possible. Do not delegate it again."
+                .into(),
+        );
+    }
+    lines.push(format!("To look at it, call check_external_job with job_id \"{}\".", job.id));
+    lines.extend(quota.filter(|_| job.quota.is_none()).map(plan));
+    lines.join("\n")
+}
+
+pub(super) fn plan(plan: &QuotaView) -> String {
+    format!("Quota of {}: {}.", plan.product, plan.summary)
+}
+
+pub(super) fn jobs(jobs: &[JobView]) -> String {
+    let row = |job: &JobView| {
+        [
+            job.id.to_string(),
+            job.lane.to_string(),
+            job.status.to_string(),
+            job.created_at.to_string(),
+            one_line(&job.task, 80),
+        ]
+    };
+    table(["job", "lane", "status", "created", "task"], jobs.iter().map(row))
+}
+
+pub(super) fn lanes(lanes: &[LaneView]) -> String {
+    if lanes.is_empty() {
+        return "There is no lane, since no agent CLI is installed. `laneway doctor` says how to get one."
+            .into();
+    }
+    let row = |lane: &LaneView| {
+        let program = lane.cli_path.as_ref().map(|path| path.display().to_string());
+        let [model, effort, speed] = lane.tuning.fields().map(|(_, value)| value.clone());
+        let (id, product, state) = (lane.id.to_string(), lane.worker.to_string(), lane.state.to_string());
+        [
+            Some(id),
+            Some(product),
+            lane.role.clone(),
+            model,
+            effort,
+            speed,
+            Some(state),
+            lane.session_id.clone(),
+            lane.last_model.clone(),
+            program,
+        ]
+        .map(|cell| cell.unwrap_or_else(|| "-".into()))
+    };
+    let header =
+        ["lane", "product", "role", "model", "effort", "speed", "state", "session", "last ran", "program"];
+    let problems = lanes
+        .iter()
+        .filter_map(|lane| Some(format!("\n\nLane `{}`: {}", lane.id, lane.last_error.as_ref()?)));
+    table(header, lanes.iter().map(row)) + &problems.collect::<String>()
+}
+
+pub(super) fn models(models: &[Model]) -> String {
+    let line = |model: &Model| match &model.efforts[..] {
+        [] => format!("- {}", model.id),
+        efforts => format!("- {} (efforts: {})", model.id, listed(efforts)),
+    };
+    let more =
+        models.len().checked_sub(MODELS).filter(|more| *more > 0).map(|more| format!("- and {more} more"));
+    let lines: Vec<_> = models.iter().take(MODELS).map(line).chain(more).collect();
+    if lines.is_empty() { "It lists no models.".into() } else { lines.join("\n") }
+}
+
+fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let line = |cells: [String; N]| {
+        format!("| {} |", cells.map(|cell| one_line(&cell, 300).replace('|', "\\|")).join(" | "))
+    };
+    let top = [header, ["---"; N]].map(|cells| cells.map(str::to_owned));
+    top.into_iter().chain(rows).map(line).collect::<Vec<_>>().join("\n")
+}
