@@ -1,1 +1,54 @@
-//! Laneway.
+//! Laneway hands long tasks to coding agents (Claude Code, Codex, any agent CLI) and makes sure that they come
+//! back: in a thread that remembers, through any crash, and without surprise bills.
+//!
+//! ```no_run
+//! use laneway::{Runtime, Task};
+//!
+//! # async fn example() -> Result<(), laneway::Error> {
+//! let runtime = Runtime::open("/var/lib/my-app/laneway").await?;
+//! let job = runtime.run(Task::new("Write a haiku about queues.")).await?;
+//! let again = runtime.run(Task { continues: Some(job.id), ..Task::new("Now make it rhyme.") }).await?;
+//! println!("{}", again.result_text.unwrap_or_default());
+//! runtime.shutdown().await;
+//! # Ok(()) }
+//! ```
+//!
+//! Start at [`Runtime`]. To add a product in code, see [`driver`]; to keep the records elsewhere, [`store`].
+
+mod builder;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod runtime;
+
+pub use laneway_actors::Pruned;
+pub use laneway_core::{
+    Authority, Entry, Error, Event, Failure, FailureKind, JobId, LaneId, ProductId, Status, Timestamp,
+    driver::Tuning,
+    event::Usage,
+    ports::Cursor,
+    quota::Consent,
+    stats::Tally,
+    task::Task,
+    view::{Filter, JobView as Job, LaneState, LaneView as Lane, QuotaView as Quota, Verdict},
+};
+
+pub use self::{builder::Builder, runtime::Runtime};
+
+/// What a product of your own implements. See `examples/custom_driver.rs`.
+pub mod driver {
+    pub use async_trait::async_trait;
+    pub use laneway_core::{
+        driver::{Abilities, Control, Driver, Launch, Link, Outcome, Turn, Worker},
+        quota::{Credits, Reading, Window},
+    };
+}
+
+/// What a store of your own implements.
+pub mod store {
+    pub use async_trait::async_trait;
+    pub use laneway_core::{
+        StoreError,
+        ports::{Direction, Store},
+    };
+}

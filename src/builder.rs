@@ -1,0 +1,90 @@
+//! Wires the adapters to the actors.
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+
+use laneway_actors::{Ports, Supervisor};
+use laneway_adapters::{
+    config_file::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
+    logs::LogFiles, process_env, store::SledStore,
+};
+use laneway_core::{
+    Error, ProductId, authority::Caller, driver::Driver, environment::Vars, ports::Store, task::Origin,
+};
+
+use crate::Runtime;
+
+/// Sets up a [`Runtime`]. Made by [`Runtime::builder`].
+#[must_use]
+pub struct Builder {
+    home: PathBuf,
+    env: Option<Vars>,
+    drivers: Vec<(String, Arc<dyn Driver>)>,
+    store: Option<Arc<dyn Store>>,
+    keeper_binary: Option<PathBuf>,
+}
+
+impl Builder {
+    pub(crate) fn new(home: PathBuf) -> Self {
+        Self { home, env: None, drivers: Vec::new(), store: None, keeper_binary: None }
+    }
+
+    /// Adds a product called `id`. Unless the config declares lanes, it gets one of the same name.
+    pub fn driver(mut self, id: &str, driver: impl Driver + 'static) -> Self {
+        self.drivers.push((id.to_owned(), Arc::new(driver)));
+        self
+    }
+
+    /// Keeps the records in `store`, instead of in the home.
+    pub fn store(mut self, store: Arc<dyn Store>) -> Self {
+        self.store = Some(store);
+        self
+    }
+
+    /// Runs workers under the `laneway` binary at `path`, so that they outlive this process and their results
+    /// are collected on the next start. Without it they end with this process, and are resumed then.
+    pub fn keeper_binary(mut self, path: impl Into<PathBuf>) -> Self {
+        self.keeper_binary = Some(path.into());
+        self
+    }
+
+    /// The environment that workers start from, instead of this process's. Secrets are withheld from either.
+    pub fn env<K: Into<String>, V: Into<String>>(mut self, vars: impl IntoIterator<Item = (K, V)>) -> Self {
+        self.env = Some(vars.into_iter().collect());
+        self
+    }
+
+    /// Opens the home, and picks up every job that is unfinished there. Needs a tokio runtime with time and
+    /// I/O enabled.
+    pub async fn open(self) -> Result<Runtime, Error> {
+        let home = Home::open(&self.home)?;
+        let env = self.env.unwrap_or_else(process_env);
+        let custom = self.drivers.into_iter().map(|(id, driver)| Ok((id.parse()?, driver)));
+        let custom = custom.collect::<Result<BTreeMap<ProductId, _>, Error>>()?;
+        let custom_ids: Vec<_> = custom.keys().cloned().collect();
+        let drivers = Arc::new(Drivers::new(home.path().to_owned(), custom));
+        let cwd = std::env::current_dir().unwrap_or_else(|_| home.path().to_owned());
+        // Keepers start in the home, where a relative path would mean something else. A bare name is for `PATH`.
+        let binary =
+            self.keeper_binary.map(|path| if path.components().count() > 1 { cwd.join(path) } else { path });
+
+        let (store, sled): (Arc<dyn Store>, _) = match self.store {
+            Some(store) => (store, None),
+            None => {
+                let directory = home.store();
+                let opened = tokio::task::spawn_blocking(move || SledStore::open(&directory)).await;
+                let sled = Arc::new(opened.map_err(Error::io("open", &home.store()))??);
+                (sled.clone(), Some(sled))
+            }
+        };
+        let ports = Ports {
+            store,
+            settings: Arc::new(ConfigFile::new(home.config(), custom_ids.clone())),
+            keepers: Arc::new(KeeperPool::new(home.clone(), drivers.clone(), binary, custom_ids)),
+            products: drivers,
+            files: Arc::new(LocalFiles::new(home.clone(), env.clone())),
+            logs: Arc::new(LogFiles::new(&home)),
+        };
+        let supervisor = Supervisor::start(ports, &env).await?;
+        Ok(Runtime { supervisor, origin: Origin { caller: Caller::Person, cwd, env: env.into() }, sled })
+    }
+}

@@ -1,0 +1,129 @@
+//! The commands that work on the whole store.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, BufWriter, Read, Write},
+    path::{Path, PathBuf},
+    process::ExitCode,
+    time::Duration,
+};
+
+use laneway_actors::Pruned;
+use laneway_binding::protocol::Request;
+use laneway_core::{
+    Error,
+    archive::{Imported, Page},
+    limits,
+};
+use serde::Serialize;
+
+use super::{Cli, Outcome, Problem, exit_code};
+
+/// About how much is imported in one commit.
+const IMPORT_BYTES: usize = 1 << 20;
+/// Past this many, refused lines are only counted.
+const SHOWN_REFUSALS: usize = 20;
+
+#[derive(Default, Serialize)]
+struct ImportReport {
+    added: usize,
+    skipped: usize,
+    refused: usize,
+}
+
+impl Cli {
+    pub(super) async fn export(mut self, file: Option<PathBuf>) -> Outcome {
+        let Some(path) = file.filter(|path| path != Path::new("-")) else {
+            return self.write_export(io::stdout().lock()).await.map(|_| ExitCode::SUCCESS);
+        };
+        // An earlier export stays whole until this one is, and this one is as private as the store.
+        let directory =
+            path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let draft = tempfile::NamedTempFile::new_in(directory).map_err(Error::io("write", &path))?;
+        let records = self.write_export(draft.as_file()).await?;
+        draft.as_file().sync_all()?;
+        draft.persist(&path).map_err(Error::io("write", &path))?;
+        let report = serde_json::json!({ "records": records });
+        self.out.result(&report, |_| format!("Wrote {records} records to {}.", path.display()))?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// Says how many records there were.
+    async fn write_export(&mut self, target: impl Write) -> Result<usize, Problem> {
+        let (mut target, mut after, mut lines) = (BufWriter::new(target), None, 0);
+        loop {
+            let page: Page = self.daemon.call(&Request::Export { after }).await?;
+            page.lines.iter().try_for_each(|line| writeln!(target, "{line}"))?;
+            (lines, after) = (lines + page.lines.len(), page.next);
+            if after.is_none() {
+                target.flush()?;
+                return Ok(lines.saturating_sub(1));
+            }
+        }
+    }
+
+    pub(super) async fn import(mut self, path: &Path) -> Outcome {
+        let unreadable = |error: io::Error| Error::Path {
+            path: path.to_owned(),
+            role: "an export",
+            reason: error.to_string(),
+        };
+        let mut source: Box<dyn BufRead> = match path.to_str() {
+            Some("-") => Box::new(io::stdin().lock()),
+            _ => Box::new(BufReader::new(File::open(path).map_err(unreadable)?)),
+        };
+        let (mut report, mut number) = (ImportReport::default(), 0);
+        loop {
+            let lines = read_lines(&mut source).map_err(unreadable)?;
+            if lines.is_empty() {
+                break;
+            }
+            for outcome in self.daemon.call::<Vec<Imported>>(&Request::Import { lines }).await? {
+                number += 1;
+                match outcome {
+                    Imported::Added => report.added += 1,
+                    Imported::Known => report.skipped += 1,
+                    Imported::Blank => {}
+                    Imported::Refused(reason) => {
+                        report.refused += 1;
+                        if report.refused <= SHOWN_REFUSALS {
+                            self.out.remark(&format!("line {number}: {reason}"));
+                        }
+                    }
+                }
+            }
+        }
+        self.out.result(&report, |ImportReport { added, skipped, refused }| {
+            format!("Added {added} records; {skipped} were there already, and {refused} lines were refused.")
+        })?;
+        Ok(exit_code(report.refused == 0))
+    }
+
+    pub(super) async fn prune_logs(self, age: Option<Duration>) -> Outcome {
+        self.report(&Request::PruneLogs { age }, |pruned: &Pruned| format!("Deleted {} logs.", pruned.logs))
+            .await
+    }
+
+    pub(super) async fn prune_jobs(self, age: Duration) -> Outcome {
+        let describe = |pruned: &Pruned| format!("Deleted {} jobs and {} logs.", pruned.jobs, pruned.logs);
+        self.report(&Request::PruneJobs { age }, describe).await
+    }
+}
+
+/// The next lines, or none at the end.
+fn read_lines(source: &mut impl BufRead) -> io::Result<Vec<String>> {
+    let longest = limits::FRAME_BYTES / 2;
+    let (mut lines, mut bytes) = (Vec::new(), 0);
+    while bytes < IMPORT_BYTES {
+        let mut line = String::new();
+        match source.by_ref().take(longest as u64).read_line(&mut line)? {
+            0 => break,
+            length if length == longest => {
+                return Err(io::Error::other(format!("a line is over {} MiB", longest >> 20)));
+            }
+            length => bytes += length,
+        }
+        lines.push(line);
+    }
+    Ok(lines)
+}

@@ -1,0 +1,139 @@
+//! The command line's way to the daemon: starts one if need be, and another if that one dies.
+
+use std::{io, process::ExitCode, time::Duration};
+
+use laneway_adapters::{
+    home::Home,
+    socket::{Greeting, Lines, Socket, Startup, Stream, connect_or_start, spawn_service},
+};
+use laneway_binding::{
+    client::{CallError, Client},
+    protocol::{DaemonStatus, PROTOCOL, Request},
+};
+use laneway_core::environment::Vars;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::{Cli, Outcome, Problem};
+
+/// A request is given up when this many daemons in a row die on it at once.
+const SUDDEN_DEATHS: usize = 20;
+const SUDDEN: Duration = Duration::from_secs(1);
+
+pub(super) struct Daemon {
+    home: Home,
+    env: Vars,
+    client: Option<Client<Stream>>,
+}
+
+pub(super) fn socket(home: &Home) -> Socket {
+    Socket::new(home, "daemon")
+}
+
+impl Daemon {
+    pub fn new(home: Home, env: Vars) -> Self {
+        Self { home, env, client: None }
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    pub async fn call<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, Problem> {
+        let mut deaths = 0;
+        loop {
+            let client = match &mut self.client {
+                Some(client) => client,
+                None => {
+                    let socket = socket(&self.home);
+                    let connection = connect_or_start(|| socket.connect(), || self.start()).await;
+                    let client = self.greet(connection.map_err(Problem::Daemon)?).await?;
+                    self.client.insert(client)
+                }
+            };
+            let sent = Instant::now();
+            match client.call(request).await {
+                Ok(result) => return Ok(result),
+                Err(CallError::Refused(refusal)) => return Err(refusal.into()),
+                Err(CallError::Lost) if deaths < SUDDEN_DEATHS => self.client = None,
+                Err(error) => return Err(Problem::Call(error)),
+            }
+            deaths = if sent.elapsed() < SUDDEN { deaths + 1 } else { 0 };
+        }
+    }
+
+    async fn start(&self) -> io::Result<Startup> {
+        let mut command = tokio::process::Command::new(std::env::current_exe()?);
+        command.args(["daemon", "run"]).env("LANEWAY_HOME", self.home.path());
+        spawn_service(command, &self.home).await
+    }
+
+    async fn greet(&self, (lines, greeting): (Lines, Greeting)) -> Result<Client<Stream>, Problem> {
+        if greeting.protocol != PROTOCOL {
+            let advice =
+                "it is another version of Laneway; run `laneway daemon stop`, which leaves jobs running";
+            return Err(Problem::Daemon(io::Error::other(advice)));
+        }
+        // A command that needs the directory says so itself if it is gone.
+        let cwd = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned().into();
+        let mut client = Client::new(lines);
+        client.queue(&Request::Hello { cwd, env: self.env.clone() }).await.map_err(Problem::Call)?;
+        Ok(client)
+    }
+
+    async fn running(&self) -> Result<Option<(Lines, Greeting)>, Problem> {
+        socket(&self.home).connect().await.map_err(Problem::Daemon)
+    }
+}
+
+impl Cli {
+    pub(super) async fn daemon_status(self) -> Outcome {
+        let status = match self.daemon.running().await? {
+            Some(connection) => match self.daemon.greet(connection).await?.call(&Request::Status).await {
+                Err(CallError::Lost) => None,
+                status => Some(status.map_err(Problem::Call)?),
+            },
+            None => None,
+        };
+        self.print_status(status.as_ref())
+    }
+
+    pub(super) async fn start_daemon(mut self) -> Outcome {
+        let status = self.daemon.call(&Request::Status).await?;
+        self.print_status(Some(&status))
+    }
+
+    pub(super) async fn stop_daemon(self) -> Outcome {
+        match self.daemon.running().await? {
+            // The only answer is that the connection closes, and every version understands the request.
+            Some((lines, _)) => drop(Client::new(lines).call::<IgnoredAny>(&Request::Stop).await),
+            // A daemon that was killed has left its idle workers behind.
+            None => super::service::retire_keepers(&self.daemon.home).await,
+        }
+        self.print_status(None)
+    }
+
+    fn print_status(&self, status: Option<&DaemonStatus>) -> Outcome {
+        let home = &self.daemon.home;
+        let report = json!({
+            "running": status.is_some(),
+            "pid": status.map(|status| status.pid),
+            "version": status.map(|status| &status.version),
+            "clients": status.map(|status| status.clients),
+            "openJobs": status.map(|status| status.open_jobs),
+            "home": home.path().to_string_lossy(),
+            "socket": socket(home).address(),
+        });
+        self.out.result(&report, |_| match status {
+            Some(DaemonStatus { pid, version, open_jobs, .. }) => {
+                format!(
+                    "running: pid {pid}, version {version}, {open_jobs} open jobs, home {}",
+                    home.path().display()
+                )
+            }
+            None => format!("not running: home {}", home.path().display()),
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

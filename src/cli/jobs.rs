@@ -1,0 +1,234 @@
+//! The commands that start, show and control jobs.
+
+use std::{
+    io::{self, IsTerminal, Read},
+    process::ExitCode,
+    time::Duration,
+};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use laneway_binding::protocol::{LogPage, Request};
+use laneway_core::{
+    Entry, Error, JobId, LaneId, Status,
+    driver::Tuning,
+    limits,
+    ports::Cursor,
+    quota::Consent,
+    task::Task,
+    view::{Filter, JobView},
+};
+
+use super::{
+    Cli, Outcome, Problem,
+    args::{Approve, JobOptions, Resume, Run},
+    exit_code,
+    output::printable,
+    render,
+};
+
+/// The usual exit code after Ctrl-C.
+const INTERRUPTED: u8 = 130;
+
+impl Cli {
+    pub(super) async fn run(self, Run { task, lane, cwd, new_session, options }: Run) -> Outcome {
+        self.submit(Task { lane, cwd: Some(cwd), new_session, ..Task::new(text_or_stdin(task)?) }, options)
+            .await
+    }
+
+    pub(super) async fn resume(self, Resume { job, text, options }: Resume) -> Outcome {
+        self.submit(Task { continues: Some(job), ..Task::new(text_or_stdin(text)?) }, options).await
+    }
+
+    async fn submit(mut self, task: Task, options: JobOptions) -> Outcome {
+        let JobOptions {
+            detach,
+            files,
+            logs,
+            images,
+            acceptance,
+            references,
+            timeout,
+            model,
+            effort,
+            speed,
+            authority,
+        } = options;
+        let tuning = Tuning { model, effort, speed };
+        let request_id = Some(request_id());
+        let task = Task {
+            files,
+            logs,
+            images,
+            acceptance,
+            references,
+            timeout,
+            tuning,
+            authority,
+            request_id,
+            foreground: !detach,
+            ..task
+        };
+        task.check()?;
+        let job: JobView = self.daemon.call(&Request::Submit(task.into())).await?;
+        if !detach {
+            return self.wait(job.id).await;
+        }
+        self.print_change(&job, |job| job.id.to_string())
+    }
+
+    pub(super) async fn wait(mut self, id: JobId) -> Outcome {
+        let out = self.out;
+        let job = tokio::select! {
+            biased;
+            Ok(()) = tokio::signal::ctrl_c() => {
+                out.remark(&format!("{id} goes on. `laneway wait {id}` waits for it, and `laneway cancel {id}` ends it."));
+                return Ok(ExitCode::from(INTERRUPTED));
+            }
+            job = self.watch(id) => job?,
+        };
+        out.result(&job, |job| job.result_text.clone().unwrap_or_default())?;
+        if !out.is_json() || job.status != Status::Completed {
+            out.remark(&render::ending(&job));
+        }
+        Ok(exit_code(job.status == Status::Completed))
+    }
+
+    /// Waits for a job, and shows what it is doing if a person is looking.
+    async fn watch(&mut self, job: JobId) -> Result<JobView, Problem> {
+        if io::stderr().is_terminal() {
+            let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}");
+            let spinner = ProgressBar::new_spinner().with_prefix(job.to_string()).with_message("queued");
+            let spinner = spinner.with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+            let spinner = spinner.with_finish(indicatif::ProgressFinish::AndClear);
+            let now: JobView = self.daemon.call(&Request::Job { job }).await?;
+            if !now.ended {
+                now.note.into_iter().for_each(|note| spinner.set_message(note));
+                spinner.enable_steady_tick(Duration::from_millis(100));
+                let show = |entry: &Entry| {
+                    let (step, state) = render::progress(&entry.event);
+                    step.iter().for_each(|step| spinner.println(printable(step)));
+                    state.into_iter().for_each(|state| spinner.set_message(state));
+                    Ok(())
+                };
+                self.read_log(job, true, show).await?;
+            }
+        }
+        self.daemon.call(&Request::Wait { job }).await
+    }
+
+    pub(super) async fn jobs(mut self, lane: Option<LaneId>, status: Option<Status>, limit: u32) -> Outcome {
+        /// Keeps each answer far below the socket's limit.
+        const PAGE: usize = 1000;
+        let is_filtered = lane.is_some() || status.is_some();
+        let mut jobs = Vec::<JobView>::new();
+        loop {
+            let (limit, before) = (PAGE.min(limit as usize - jobs.len()), jobs.last().map(|job| job.id));
+            let filter = Filter { lane: lane.clone(), status, before, limit, product: None };
+            let page: Vec<JobView> = self.daemon.call(&Request::Jobs(filter)).await?;
+            let is_last = page.len() < PAGE;
+            jobs.extend(page);
+            if is_last {
+                break;
+            }
+        }
+        self.out.result(&jobs[..], |jobs| match (jobs, is_filtered) {
+            ([], true) => "No job matches.".into(),
+            ([], false) => "There are no jobs yet. Start one with `laneway run \"a task\"`.".into(),
+            _ => render::jobs(jobs),
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    pub(super) async fn show(self, job: JobId) -> Outcome {
+        self.report(&Request::Job { job }, render::job).await
+    }
+
+    pub(super) async fn logs(mut self, job: JobId, follow: bool) -> Outcome {
+        let (out, mut is_empty) = (self.out, true);
+        let print = |entry: &Entry| {
+            is_empty = false;
+            out.result(entry, render::entry)
+        };
+        self.read_log(job, follow, print).await?;
+        if is_empty {
+            out.remark(&format!("{job} has no log: it has not started, or its log was pruned."));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    async fn read_log(
+        &mut self,
+        job: JobId,
+        follow: bool,
+        mut each: impl FnMut(&Entry) -> io::Result<()>,
+    ) -> Result<(), Problem> {
+        let mut cursor = Cursor::default();
+        loop {
+            let page: LogPage = self.daemon.call(&Request::Log { job, cursor, follow }).await?;
+            if page.entries.is_empty() {
+                return Ok(());
+            }
+            page.entries.iter().try_for_each(&mut each)?;
+            cursor = page.cursor;
+        }
+    }
+
+    pub(super) async fn steer(self, job: JobId, text: String) -> Outcome {
+        let request = Request::Steer { job, text: text_or_stdin(text)?, request_id: request_id() };
+        self.report(&request, |_: &JobView| format!("The worker of {job} has the message.")).await
+    }
+
+    pub(super) async fn cancel(mut self, job: JobId) -> Outcome {
+        self.daemon.call::<JobView>(&Request::Cancel { job }).await?;
+        self.report(&Request::Wait { job }, render::status).await
+    }
+
+    pub(super) async fn cancel_all(mut self) -> Outcome {
+        let mut jobs = Vec::<JobView>::new();
+        for job in self.daemon.call::<Vec<JobId>>(&Request::CancelAll).await? {
+            jobs.push(self.daemon.call(&Request::Wait { job }).await?);
+        }
+        self.out.result(&jobs[..], |jobs| match jobs {
+            [] => "No job is unfinished.".into(),
+            _ => jobs.iter().map(render::status).collect::<Vec<_>>().join("\n"),
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    pub(super) async fn approve(mut self, &Approve { job, quota, credits }: &Approve) -> Outcome {
+        let consents = [quota.then_some(Consent::Quota), credits.then_some(Consent::Credits)];
+        let job = self
+            .daemon
+            .call(&Request::Approve { job, consents: consents.into_iter().flatten().collect() })
+            .await?;
+        self.print_change(&job, render::status)
+    }
+
+    fn print_change(&self, job: &JobView, describe: impl FnOnce(&JobView) -> String) -> Outcome {
+        self.out.result(job, describe)?;
+        job.remarks(0, 0).iter().filter(|_| !job.ended).for_each(|remark| self.out.remark(remark));
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn request_id() -> String {
+    uuid::Uuid::new_v4().to_string()
+}
+
+fn text_or_stdin(argument: String) -> Result<String, Error> {
+    if argument != "-" {
+        return Ok(argument);
+    }
+    let mut bytes = Vec::new();
+    let read = io::stdin().take(limits::TASK_BYTES as u64 + 1).read_to_end(&mut bytes);
+    let unusable = |reason: String| Error::Usage(format!("the text on stdin {reason}"));
+    if read.map_err(|error| unusable(format!("cannot be read: {error}")))? > limits::TASK_BYTES {
+        let limit = limits::TASK_BYTES >> 20;
+        return Err(unusable(format!(
+            "is over the limit of {limit} MiB; put the material in a file, and name that"
+        )));
+    }
+    let text = String::from_utf8(bytes)
+        .map_err(|_| unusable("is not UTF-8; convert it, or attach it with --file".into()))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}

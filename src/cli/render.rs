@@ -1,0 +1,206 @@
+//! Jobs, logs and reports as text for people.
+
+use std::{path::Path, time::Duration};
+
+use comfy_table::{ContentArrangement, Table, presets};
+use laneway_actors::now;
+use laneway_core::{
+    Entry, Event, Status,
+    event::Ending,
+    limits,
+    stats::Tally,
+    text::{listed, one_line},
+    time::span,
+    view::{Checkup, JobView, LaneView, QuotaView},
+};
+
+pub(super) fn status(job: &JobView) -> String {
+    format!("{} is {}.", job.id, job.status)
+}
+
+/// What stands beside an answer.
+pub(super) fn ending(job: &JobView) -> String {
+    let took = job.finished_at.map(|end| format!(" after {}", span(end.since(job.created_at))));
+    let mut lines =
+        vec![format!("{} {}{} (lane {}).", job.id, job.status, took.unwrap_or_default(), job.lane)];
+    lines.extend(job.remarks(12, 5));
+    if job.ended && matches!(job.status, Status::Retryable | Status::Blocked) {
+        lines.push(format!("To go on from here: laneway resume {} \"Go on.\"", job.id));
+    }
+    lines.join("\n")
+}
+
+pub(super) fn job(job: &JobView) -> String {
+    let facts = job.facts().into_iter().map(|(name, value)| format!("{name:<12}{value}"));
+    let facts = [format!("{:<12}{}", "Job", job.id)].into_iter().chain(facts).collect::<Vec<_>>().join("\n");
+    let stderr =
+        (job.failure_kind.is_some() && !job.stderr_tail.trim().is_empty()).then_some(&job.stderr_tail);
+    let sections =
+        [("Task", Some(&job.task)), ("Answer", job.result_text.as_ref()), ("End of stderr", stderr)];
+    let sections =
+        sections.into_iter().filter_map(|(title, text)| Some(format!("{title}:\n{}", text?.trim_end())));
+    let parts =
+        [facts, job.remarks(limits::ARTIFACTS, limits::REMARKS).join("\n")].into_iter().chain(sections);
+    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+pub(super) fn jobs(jobs: &[JobView]) -> String {
+    let row = |job: &JobView| {
+        let took = job.started_at.map(|start| span(job.finished_at.unwrap_or_else(now).since(start)));
+        let age = span(now().since(job.created_at));
+        [
+            job.id.to_string(),
+            job.lane.to_string(),
+            job.status.to_string(),
+            age,
+            or_dash(took),
+            one_line(&job.task, 60),
+        ]
+    };
+    table(["JOB", "LANE", "STATUS", "AGE", "TOOK", "TASK"], jobs.iter().map(row))
+}
+
+pub(super) fn entry(entry: &Entry) -> String {
+    let (label, text) = match &entry.event {
+        Event::Worker { pid } => ("worker", format!("pid {pid}, attempt {}", entry.attempt)),
+        Event::Prompt { text } => ("prompt", text.clone()),
+        Event::Steer { text } => ("steer", text.clone()),
+        Event::Thread { id } => ("thread", id.clone()),
+        Event::Model { name } => ("model", name.clone()),
+        Event::Text { text } => ("text", text.clone()),
+        Event::Reasoning { text } => ("thinks", text.clone()),
+        Event::ToolCall { name, input, .. } => ("tool", format!("{name} {input}")),
+        Event::ToolResult { output, failed, .. } => {
+            (if *failed { "failed" } else { "result" }, output.clone())
+        }
+        Event::Denied { tool, target } => ("refused", format!("{tool}: {target}")),
+        Event::Usage(usage) => ("usage", usage.to_string()),
+        Event::Quota { reading } => ("quota", reading.describe(entry.at)),
+        Event::Compacted => ("thread", "was compacted".into()),
+        Event::Warning { text } => ("warning", text.clone()),
+        Event::End(end) => ("end", ending_of(&end.ending)),
+        _ => return String::new(),
+    };
+    let time =
+        i64::try_from(entry.at.0).ok().and_then(|millis| jiff::Timestamp::from_millisecond(millis).ok());
+    let time = time.unwrap_or_default().to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%T");
+    format!("{time} {label:<8}{}", text.trim_end().replace('\n', &format!("\n{:17}", "")))
+}
+
+/// For someone who watches a job: a line that stays, and what the job is doing now.
+pub(super) fn progress(event: &Event) -> (Option<String>, Option<String>) {
+    let step = |text: String| Some(format!("  {}", one_line(&text, 110)));
+    match event {
+        Event::Worker { .. } | Event::Prompt { .. } | Event::ToolResult { .. } => {
+            (None, Some("working".into()))
+        }
+        Event::Text { text } | Event::Reasoning { text } => (None, Some(one_line(text, 200))),
+        Event::ToolCall { name, input, .. } => {
+            (step(format!("{name} {input}")), Some(format!("running {name}")))
+        }
+        Event::Denied { tool, target } => (step(format!("refused {tool}: {target}")), None),
+        Event::Warning { text } => (step(format!("warning: {text}")), None),
+        Event::End(end) => (None, Some(format!("waiting: {}", one_line(&ending_of(&end.ending), 200)))),
+        _ => (None, None),
+    }
+}
+
+fn ending_of(ending: &Ending) -> String {
+    match ending {
+        Ending::Answered => "answered".into(),
+        Ending::Failed(failure) => format!("{}: {failure}", failure.kind),
+        Ending::Canceled => "canceled".into(),
+        Ending::Gated => "stopped by the quota gate".into(),
+    }
+}
+
+pub(super) fn lanes(lanes: &[LaneView]) -> String {
+    if lanes.is_empty() {
+        return "There is no lane, since no agent CLI is installed. `laneway doctor` says how to get one."
+            .into();
+    }
+    let row = |lane: &LaneView| {
+        let state = lane.running.map_or(lane.state.to_string(), |job| format!("runs {job}"));
+        let (tuning, role) = (or_dash(lane.tuning.describe()), or_dash(lane.role.as_ref()));
+        [
+            lane.id.to_string(),
+            lane.worker.to_string(),
+            tuning,
+            state,
+            lane.queued.to_string(),
+            or_dash(lane.last_job_id),
+            role,
+        ]
+    };
+    let problems =
+        lanes.iter().filter_map(|lane| Some(format!("\n\n{}: {}", lane.id, lane.last_error.as_ref()?)));
+    table(["LANE", "PRODUCT", "MODEL", "STATE", "QUEUED", "LAST JOB", "ROLE"], lanes.iter().map(row))
+        + &problems.collect::<String>()
+}
+
+pub(super) fn quota(plans: &[QuotaView]) -> String {
+    table(["PRODUCT", "PLAN"], plans.iter().map(|plan| [plan.product.to_string(), plan.summary.clone()]))
+}
+
+pub(super) fn stats(tallies: &[Tally]) -> String {
+    if tallies.is_empty() {
+        return "No job has ended yet.".into();
+    }
+    let row = |tally: &Tally| {
+        [
+            tally.day.clone(),
+            tally.lane.to_string(),
+            listed(tally.statuses.iter().map(|(status, count)| format!("{count} {status}"))),
+            span(Duration::from_millis(tally.worked_ms)),
+            tally.usage.input_tokens.to_string(),
+            tally.usage.output_tokens.to_string(),
+            or_dash(tally.usage.cost_usd.map(|cost| format!("${cost:.4}"))),
+            or_dash((tally.credits_spent > 0.0).then(|| format!("{:.2}", tally.credits_spent))),
+        ]
+    };
+    table(
+        ["DAY (UTC)", "LANE", "JOBS", "TIME", "TOKENS IN", "TOKENS OUT", "LIST PRICE", "CREDITS"],
+        tallies.iter().map(row),
+    )
+}
+
+pub(super) fn doctor(config: &Path, products: &[Checkup]) -> String {
+    let yes_no = |fact: bool| if fact { "yes" } else { "no" };
+    let row = |checkup: &Checkup| {
+        let known = |fact: Option<bool>| or_dash(fact.filter(|_| checkup.path.is_some()).map(yes_no));
+        [
+            checkup.product.to_string(),
+            checkup.path.as_ref().map_or("no".into(), |path| path.display().to_string()),
+            or_dash(checkup.version.as_ref()),
+            known(checkup.signed_in),
+            known(Some(checkup.confined)),
+        ]
+    };
+    let problems = products
+        .iter()
+        .flat_map(|checkup| checkup.problems.iter().map(|text| format!("\n{}: {text}", checkup.product)));
+    format!(
+        "Config: {}{}\n\n{}\n{}",
+        config.display(),
+        if config.exists() { "" } else { " (absent, so the defaults apply)" },
+        table(["PRODUCT", "INSTALLED", "VERSION", "SIGNED IN", "CONFINED"], products.iter().map(row)),
+        problems.collect::<String>(),
+    )
+}
+
+fn or_dash(value: Option<impl ToString>) -> String {
+    value.map_or("-".into(), |value| value.to_string())
+}
+
+fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let mut table = Table::new();
+    table
+        .load_style(presets::NOTHING)
+        .set_content_arrangement(ContentArrangement::Dynamic)
+        .set_header(header)
+        .add_rows(rows);
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    table.trim_fmt()
+}

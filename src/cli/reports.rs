@@ -1,0 +1,48 @@
+//! The commands that only look.
+
+use std::process::ExitCode;
+
+use laneway_binding::protocol::Request;
+use laneway_core::view::Checkup;
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{Cli, Outcome, exit_code, render};
+
+impl Cli {
+    pub(super) async fn lanes(self) -> Outcome {
+        self.report(&Request::Lanes, |lanes: &Vec<_>| render::lanes(lanes)).await
+    }
+
+    pub(super) async fn quota(self) -> Outcome {
+        self.report(&Request::Quota, |plans: &Vec<_>| render::quota(plans)).await
+    }
+
+    pub(super) async fn stats(self) -> Outcome {
+        self.report(&Request::Stats, |tallies: &Vec<_>| render::stats(tallies)).await
+    }
+
+    /// Succeeds if at least one product can take a job.
+    pub(super) async fn doctor(mut self) -> Outcome {
+        let products: Vec<Checkup> = self.daemon.call(&Request::Doctor).await?;
+        let home = self.daemon.home();
+        let ready: Vec<_> =
+            products.iter().filter(|product| product.is_ready()).map(|product| &product.product).collect();
+        let report = serde_json::json!({
+            "home": home.path().to_string_lossy(),
+            "config": home.config().to_string_lossy(),
+            "ready": ready,
+            "products": products,
+        });
+        self.out.result(&report, |_| render::doctor(&home.config(), &products))?;
+        Ok(exit_code(!ready.is_empty()))
+    }
+
+    /// Asks one thing, and prints the answer.
+    pub(super) async fn report<T>(mut self, request: &Request, describe: impl FnOnce(&T) -> String) -> Outcome
+    where
+        T: Serialize + DeserializeOwned,
+    {
+        self.out.result(&self.daemon.call(request).await?, describe)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,99 @@
+//! The two background processes: the daemon, and a lane's keeper.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+    process::ExitCode,
+    sync::Arc,
+    time::Duration,
+};
+
+use laneway_adapters::{
+    drivers::Drivers,
+    home::Home,
+    keeper::{pool::KeeperPool, process::KeeperProcess},
+    os,
+    socket::{Listener, Startup},
+};
+use laneway_binding::{protocol::PROTOCOL, server::Server};
+use laneway_core::{Error, StoreError, ports::Keepers};
+
+use super::{Outcome, daemon::socket};
+use crate::Runtime;
+
+/// The least time that a daemon waits for a client, since whoever started it has yet to connect.
+const SHORTEST_IDLE: Duration = Duration::from_secs(1);
+
+/// Serves the home until it is told to stop, or nothing needs it.
+pub(super) async fn daemon(home: &Home) -> Outcome {
+    let Some((runtime, listener)) = start(open(home)).await else { return Ok(ExitCode::FAILURE) };
+    let server = Server::new(runtime.supervisor.clone());
+    let accept = async {
+        loop {
+            let (visitor, server) = (listener.accept().await, Arc::clone(&server));
+            tokio::spawn(async move { Some(server.serve(visitor.admit(PROTOCOL).await?).await) });
+        }
+    };
+    tokio::select! {
+        () = accept => {}
+        () = server.stopping() => {}
+        () = unneeded(&runtime, &server) => {}
+        () = os::terminated() => {}
+    }
+    server.stop();
+    drop(listener);
+    runtime.shutdown().await;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub(super) async fn keeper(home: &Home, name: &str) -> Outcome {
+    let Some(keeper) = start(KeeperProcess::start(home, name, drivers(home))).await else {
+        return Ok(ExitCode::FAILURE);
+    };
+    keeper.serve().await;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub(super) async fn retire_keepers(home: &Home) {
+    KeeperPool::new(home.clone(), drivers(home), None, Vec::new()).retire().await;
+}
+
+fn drivers(home: &Home) -> Arc<Drivers> {
+    Arc::new(Drivers::new(home.path().to_owned(), BTreeMap::new()))
+}
+
+/// Opens a service, and tells whoever started it how that went.
+async fn start<T>(open: impl Future<Output = Result<T, Startup>>) -> Option<T> {
+    os::leave_terminal();
+    let log = tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(tracing::Level::WARN);
+    log.log_internal_errors(false).init();
+    let opened = open.await;
+    let startup = opened.as_ref().err().unwrap_or(&Startup::Ready);
+    // Whoever that was may be gone by now.
+    let _ = writeln!(io::stdout(), "{}", serde_json::json!(startup));
+    opened.ok()
+}
+
+async fn open(home: &Home) -> Result<(Runtime, Listener), Startup> {
+    let failed = |error: io::Error| Startup::Failed(error.to_string());
+    let builder = Runtime::builder(home.path()).keeper_binary(std::env::current_exe().map_err(failed)?);
+    let runtime = builder.open().await.map_err(|error| match error {
+        Error::Store(StoreError::InUse { .. }) => Startup::Busy(error.to_string()),
+        error => Startup::Failed(error.to_string()),
+    })?;
+    Ok((runtime, socket(home).listen().await.map_err(failed)?))
+}
+
+/// Resolves once there has been no client for as long as workers stay warm, and no job will go on by itself.
+async fn unneeded(runtime: &Runtime, server: &Server) {
+    let mut clients = server.clients();
+    loop {
+        let _ = clients.wait_for(|clients| *clients == 0).await;
+        let idle =
+            runtime.supervisor.config().map_or(Duration::from_mins(1), |config| config.limits.warm_for);
+        let has_had_client = tokio::time::timeout(idle.max(SHORTEST_IDLE), clients.changed()).await.is_ok();
+        if !has_had_client && runtime.supervisor.is_busy() == Ok(false) {
+            return;
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! The `laneway` command.
+
+fn main() -> std::process::ExitCode {
+    laneway::cli::main()
+}

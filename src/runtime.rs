@@ -1,0 +1,107 @@
+//! The API for embedders.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use laneway_actors::Supervisor;
+use laneway_adapters::store::SledStore;
+use laneway_core::task::Origin;
+
+use crate::{Builder, Consent, Cursor, Entry, Error, Filter, Job, JobId, Lane, Pruned, Quota, Tally, Task};
+
+/// Laneway, running inside your process on a home that it has to itself. Clones share it.
+///
+/// Its caller counts as a person: it may choose any directory and authority, and approve spending. Do not pass a
+/// model's wishes to those unchecked.
+#[derive(Clone)]
+pub struct Runtime {
+    pub(crate) supervisor: Supervisor,
+    pub(crate) origin: Origin,
+    pub(crate) sled: Option<Arc<SledStore>>,
+}
+
+impl Runtime {
+    /// Opens the home at `home` with every default, making it if need be. Its `config.json` is optional.
+    pub async fn open(home: impl Into<PathBuf>) -> Result<Self, Error> {
+        Self::builder(home).open().await
+    }
+
+    /// The same, with options.
+    pub fn builder(home: impl Into<PathBuf>) -> Builder {
+        Builder::new(home.into())
+    }
+
+    /// Submits a task and [waits](Self::wait) for its job. A job that fails is still `Ok`: see its status.
+    pub async fn run(&self, task: Task) -> Result<Job, Error> {
+        let job = self.submit(Task { foreground: true, ..task }).await?;
+        self.wait(job.id).await
+    }
+
+    /// Queues a task in its lane. Once this returns, no crash loses the job.
+    pub async fn submit(&self, task: Task) -> Result<Job, Error> {
+        self.supervisor.submit(&self.origin, task).await
+    }
+
+    /// A job, once it has ended or needs a person. Dropping this future does not disturb the job.
+    pub async fn wait(&self, job: JobId) -> Result<Job, Error> {
+        self.supervisor.wait(job).await
+    }
+
+    /// Adds a message to a job's running turn, and returns once the worker has it.
+    pub async fn steer(&self, job: JobId, text: &str) -> Result<Job, Error> {
+        self.supervisor.steer(&self.origin.caller, job, text, None).await
+    }
+
+    /// Cancels a job, with every process that it started. A running one has ended a moment later.
+    pub async fn cancel(&self, job: JobId) -> Result<Job, Error> {
+        self.supervisor.cancel(&self.origin.caller, job).await
+    }
+
+    /// Gives a person's yes to `consents`, such as the [`needs`](Job::needs) of a held job.
+    pub async fn approve(&self, job: JobId, consents: &[Consent]) -> Result<Job, Error> {
+        self.supervisor.approve(job, consents).await
+    }
+
+    /// A job as it is now.
+    pub fn job(&self, job: JobId) -> Result<Job, Error> {
+        self.supervisor.job(job)
+    }
+
+    /// The newest jobs that match, with long texts [shortened](Job::shortened).
+    pub fn jobs(&self, filter: &Filter) -> Result<Vec<Job>, Error> {
+        self.supervisor.jobs(filter)
+    }
+
+    /// Waits for the next entries of a job's log, and moves `cursor` past them. It gives none only once the job
+    /// has ended or needs a person.
+    pub async fn follow(&self, job: JobId, cursor: &mut Cursor) -> Result<Vec<Entry>, Error> {
+        self.supervisor.log(job, cursor, true).await
+    }
+
+    /// The lanes, with their state.
+    pub async fn lanes(&self) -> Result<Vec<Lane>, Error> {
+        self.supervisor.lanes(&self.origin.env).await
+    }
+
+    /// Each product's plan, as last read.
+    pub fn quota(&self) -> Result<Vec<Quota>, Error> {
+        self.supervisor.quota(&self.origin.env)
+    }
+
+    /// The totals of the jobs that have ended, by day and lane.
+    pub fn stats(&self) -> Result<Vec<Tally>, Error> {
+        self.supervisor.stats()
+    }
+
+    /// Deletes the records and logs of the jobs that ended longer ago than `age`. Their artifacts stay.
+    pub async fn prune(&self, age: Duration) -> Result<Pruned, Error> {
+        self.supervisor.prune_jobs(age).await
+    }
+
+    /// Ends the idle workers and frees the home. Unfinished jobs go on when it is next opened.
+    pub async fn shutdown(self) {
+        self.supervisor.stop().await;
+        if let Some(sled) = self.sled {
+            let _ = tokio::task::spawn_blocking(move || sled.close()).await;
+        }
+    }
+}
