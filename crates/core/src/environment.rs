@@ -134,7 +134,9 @@ fn looks_secret(upper_name: &str, value: &str) -> bool {
         SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
     };
     let has_login = |(_, rest): (&str, &str)| rest.split('/').next().is_some_and(|host| host.contains('@'));
-    upper_name.split(|c: char| !c.is_ascii_alphanumeric()).any(is_secret_word)
+    // Where to get a token is not a token.
+    let name = upper_name.replace("TOKEN_URL", "URL").replace("AUTH_URL", "URL");
+    name.split(|c: char| !c.is_ascii_alphanumeric()).any(is_secret_word)
         || value.split_once("://").is_some_and(has_login)
         || value.starts_with("sk-")
         || value.contains("PRIVATE KEY-----")
@@ -167,7 +169,14 @@ mod tests {
             "CLAUDE_CODE_SESSION_ID",
             "CODEX_THREAD_ID",
         ];
-        let kept = ["CODEX_HOME", "GIT_AUTHOR_NAME", "MAX_THINKING_TOKENS", "PATH", "TOKENIZERS_PARALLELISM"];
+        let kept = [
+            "CODEX_HOME",
+            "CODEX_REFRESH_TOKEN_URL_OVERRIDE",
+            "GIT_AUTHOR_NAME",
+            "MAX_THINKING_TOKENS",
+            "PATH",
+            "TOKENIZERS_PARALLELISM",
+        ];
         let mut host: Vars = withheld.iter().chain(&kept).map(|name| (*name, "x")).collect();
         host.0.insert("DATABASE_URL".into(), "postgres://app:hunter2@db/app".into());
         assert_eq!(names(&host.for_product(&Product::codex())), kept);

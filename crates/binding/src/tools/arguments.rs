@@ -120,7 +120,9 @@ pub(super) fn parse<T: DeserializeOwned>(args: Value) -> Result<T, Error> {
         Value::Object(args) => args,
         Value::Null => serde_json::Map::new(),
         _ => {
-            return Err(Error::Usage("the arguments are not a valid JSON object; call the tool again".into()));
+            return Err(Error::Usage(
+                "the arguments are not a valid JSON object; call the tool again".into(),
+            ));
         }
     };
     let names_what_to_clear = args.get("clear") == Some(&Value::Bool(true));
