@@ -1,0 +1,107 @@
+//! The gate, on every path to an attempt.
+
+use std::time::Duration;
+
+use laneway_actors::now;
+use laneway_core::{
+    Event, Failure, FailureKind, Status,
+    quota::{Consent, Credits, Reading, Window},
+    task::Task,
+};
+use serde_json::json;
+
+use crate::rig::Rig;
+
+const HOUR: Duration = Duration::from_hours(1);
+
+pub fn reading(used_percent: f64, resets_in: Duration, balance: Option<f64>) -> Event {
+    let windows = vec![Window { minutes: 300, used_percent, resets_at: Some(now() + resets_in) }];
+    Event::Quota {
+        reading: Reading { at: now(), windows, credits: Credits { available: balance.is_some(), balance } },
+    }
+}
+
+pub async fn report(rig: &mut Rig, reading: Event) -> laneway_core::JobId {
+    let id = rig.submit("a", "x").await;
+    let turn = rig.turn().await.work_in("t");
+    turn.emit(reading);
+    turn.answer("done");
+    rig.wait(id).await.id
+}
+
+#[tokio::test]
+async fn a_high_reading_holds_every_lane_and_every_path_until_a_person_says_yes() {
+    let mut rig = Rig::new().await;
+    let first = report(&mut rig, reading(95.0, HOUR, None)).await;
+    rig.restart().await;
+    let follow_up = rig.submit_task(Task { continues: Some(first), ..Task::new("x") }).await;
+    let other_lane = rig.submit("b", "x").await;
+    for job in [rig.wait(follow_up).await, rig.wait(other_lane).await] {
+        assert_eq!((job.status, job.attempts, &job.needs[..]), (Status::Held, 0, &[Consent::Quota][..]));
+        assert!(job.note.unwrap().contains("5h 95%"));
+    }
+    rig.supervisor.approve(other_lane, &[]).await.unwrap();
+    assert_eq!(rig.turn().await.turn.job, other_lane);
+    assert_eq!(rig.job(follow_up).status, Status::Held);
+}
+
+#[tokio::test]
+async fn a_retry_goes_through_the_gate_too() {
+    let mut rig = Rig::new().await;
+    let id = rig.submit("a", "x").await;
+    let turn = rig.turn().await.work_in("t");
+    turn.emit(reading(95.0, HOUR, None));
+    turn.fail(FailureKind::Server);
+    assert_eq!((rig.wait(id).await.status, rig.job(id).attempts), (Status::Held, 1));
+}
+
+#[tokio::test]
+async fn a_turn_that_spills_into_credits_is_stopped_and_needs_a_yes_of_its_own() {
+    let mut rig = Rig::new().await;
+    report(&mut rig, reading(50.0, HOUR, Some(10.0))).await;
+    let id = rig.submit("a", "x").await;
+    let turn = rig.turn().await.work_in("t");
+    turn.emit(reading(100.0, HOUR, Some(9.5)));
+    let job = rig.wait(id).await;
+    assert_eq!((job.needs, job.credits_spent), (vec![Consent::Quota, Consent::Credits], Some(0.5)));
+
+    assert_eq!(rig.supervisor.approve(id, &[]).await.unwrap().needs, [Consent::Credits]);
+    assert!(rig.supervisor.approve(id, &[]).await.unwrap_err().to_string().contains("--credits"));
+    rig.supervisor.approve(id, &[Consent::Credits]).await.unwrap();
+    let turn = rig.turn().await;
+    assert_eq!(turn.turn.thread.as_deref(), Some("t"));
+    turn.emit(reading(100.0, HOUR, Some(8.0)));
+    turn.answer("done");
+    let job = rig.wait(id).await;
+    assert_eq!((job.status, job.credits_spent), (Status::Completed, Some(2.0)));
+}
+
+#[tokio::test]
+async fn a_spent_plan_waits_across_a_restart_and_resumes_in_its_thread() {
+    let mut rig = Rig::new().await;
+    let (id, behind) = (rig.submit("a", "x").await, rig.submit("a", "x").await);
+    let reset = now() + Duration::from_millis(700);
+    rig.turn()
+        .await
+        .work_in("t")
+        .end(Failure { retry_at: Some(reset), ..Failure::new(FailureKind::Quota, "spent") }.into());
+    rig.until(id, |job| job.resumes_at == Some(reset)).await;
+    rig.restart().await;
+
+    let turn = rig.turn().await.turn;
+    assert!(now() >= reset);
+    assert_eq!((turn.job, turn.thread.as_deref(), rig.job(behind).status), (id, Some("t"), Status::Queued));
+}
+
+#[tokio::test]
+async fn a_held_job_starts_when_its_window_resets_or_the_gate_is_switched_off() {
+    let mut rig = Rig::new().await;
+    report(&mut rig, reading(95.0, Duration::from_millis(300), None)).await;
+    report(&mut rig, reading(95.0, HOUR, None)).await;
+
+    let id = rig.submit("a", "x").await;
+    assert_eq!(rig.wait(id).await.status, Status::Held);
+    rig.configure(json!({ "quota": { "enabled": false } }));
+    rig.supervisor.meet(&rig.origin.env).await;
+    assert_eq!(rig.turn().await.turn.job, id);
+}

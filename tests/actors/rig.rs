@@ -1,0 +1,272 @@
+//! A supervisor whose worker is a puppet, and whose store can be made to fail.
+
+use std::{
+    fs,
+    ops::Range,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use laneway_actors::{Ports, Supervisor};
+use laneway_adapters::{
+    config_file::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
+    logs::LogFiles, store::SledStore,
+};
+use laneway_core::{
+    Event, Failure, FailureKind, JobId, ProductId, StoreError,
+    authority::Caller,
+    driver::{Abilities, Control, Driver, Launch, Link, Outcome, Turn, Worker},
+    environment::Vars,
+    ports::{Direction, Store},
+    task::{Origin, Task},
+    view::JobView,
+};
+use serde_json::{Value, json};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+pub struct Rig {
+    pub supervisor: Supervisor,
+    pub origin: Origin,
+    pub store: Arc<FaultyStore>,
+    pub home: Home,
+    puppet: Puppet,
+    turns: UnboundedReceiver<Strings>,
+    _directory: tempfile::TempDir,
+}
+
+impl Rig {
+    /// With the lanes `a`, `b` and `c` on the puppet.
+    pub async fn new() -> Self {
+        let directory = tempfile::tempdir().unwrap();
+        let home = Home::open(directory.path()).unwrap();
+        let (sender, turns) = unbounded_channel();
+        let puppet = Puppet(sender);
+        configure(&home, json!({}));
+        let env = Vars::from_iter([("PLAIN", "1"), ("MY_TOKEN", "a-secret-of-some-length")]);
+        let (supervisor, store) = open(&home, &puppet, &env).await;
+        let origin = Origin { caller: Caller::Person, cwd: home.path().to_owned(), env: env.into() };
+        Self { supervisor, origin, store, home, puppet, turns, _directory: directory }
+    }
+
+    /// Writes the config, with these top-level keys replaced.
+    pub fn configure(&self, overrides: Value) {
+        configure(&self.home, overrides);
+    }
+
+    /// Stops everything, workers included, and starts again with an empty environment.
+    pub async fn restart(&mut self) {
+        self.supervisor.stop().await;
+        self.store.sled.close();
+        (self.supervisor, self.store) = open(&self.home, &self.puppet, &Vars::default()).await;
+    }
+
+    pub async fn submit(&self, lane: &str, text: &str) -> JobId {
+        self.submit_task(Task { lane: Some(lane.into()), ..Task::new(text) }).await
+    }
+
+    pub async fn submit_task(&self, task: Task) -> JobId {
+        self.supervisor.submit(&self.origin, task).await.unwrap().id
+    }
+
+    /// Runs a job on lane `a` whose worker answers in `thread`, and gives the turn that it was sent.
+    pub async fn complete(&mut self, task: Task, thread: &str) -> (Turn, JobView) {
+        let id = self.submit_task(task).await;
+        let strings = self.turn().await;
+        let turn = strings.turn.clone();
+        strings.work_in(thread).answer(&format!("answer of {id}"));
+        (turn, self.wait(id).await)
+    }
+
+    /// The next turn that any worker is given.
+    pub async fn turn(&mut self) -> Strings {
+        soon(self.turns.recv()).await.unwrap()
+    }
+
+    pub async fn wait(&self, id: JobId) -> JobView {
+        soon(self.supervisor.wait(id)).await.unwrap()
+    }
+
+    pub fn job(&self, id: JobId) -> JobView {
+        self.supervisor.job(id).unwrap()
+    }
+
+    /// Waits for a change that `wait` does not return for.
+    pub async fn until(&self, id: JobId, is_there: impl Fn(&JobView) -> bool) -> JobView {
+        soon(async {
+            while !is_there(&self.job(id)) {
+                tokio::time::sleep(Duration::from_millis(2)).await;
+            }
+            self.job(id)
+        })
+        .await
+    }
+}
+
+pub async fn soon<T>(future: impl Future<Output = T>) -> T {
+    tokio::time::timeout(Duration::from_secs(30), future).await.expect("it never happened")
+}
+
+fn configure(home: &Home, overrides: Value) {
+    let lanes = ["a", "b", "c"].map(|id| json!({ "id": id, "worker": "puppet" }));
+    let mut config =
+        json!({ "workspaceRoot": "workers", "lanes": lanes, "limits": { "retrySeconds": 0.001 } });
+    config.as_object_mut().unwrap().extend(overrides.as_object().unwrap().clone());
+    fs::write(home.config(), config.to_string()).unwrap();
+}
+
+async fn open(home: &Home, puppet: &Puppet, env: &Vars) -> (Supervisor, Arc<FaultyStore>) {
+    let id: ProductId = "puppet".parse().unwrap();
+    let driver: Arc<dyn Driver> = Arc::new(puppet.clone());
+    let drivers = Arc::new(Drivers::new(home.path().to_owned(), [(id.clone(), driver)].into()));
+    let store =
+        Arc::new(FaultyStore { sled: SledStore::open(&home.store()).unwrap(), faults: Mutex::default() });
+    let ports = Ports {
+        store: store.clone(),
+        settings: Arc::new(ConfigFile::new(home.config(), vec![id.clone()])),
+        keepers: Arc::new(KeeperPool::new(home.clone(), drivers.clone(), None, vec![id])),
+        products: drivers,
+        files: Arc::new(LocalFiles::new(home.clone(), Vars::default())),
+        logs: Arc::new(LogFiles::new(home)),
+    };
+    (Supervisor::start(ports, env).await.unwrap(), store)
+}
+
+/// A worker that does what the test tells it to.
+#[derive(Clone)]
+struct Puppet(UnboundedSender<Strings>);
+
+/// The test's hold on one turn.
+pub struct Strings {
+    pub turn: Turn,
+    pub launch: Launch,
+    pub controls: UnboundedReceiver<Control>,
+    moves: UnboundedSender<Move>,
+}
+
+enum Move {
+    Emit(Event),
+    End(Outcome),
+    Panic,
+}
+
+impl Strings {
+    pub fn emit(&self, event: Event) {
+        self.moves.send(Move::Emit(event)).unwrap();
+    }
+
+    /// Names its thread, and does something in it.
+    pub fn work_in(self, thread: &str) -> Self {
+        self.emit(Event::Thread { id: thread.into() });
+        self.emit(Event::Text { text: "working on it".into() });
+        self
+    }
+
+    pub fn answer(self, text: &str) {
+        self.end(Outcome::answer(text));
+    }
+
+    pub fn fail(self, kind: FailureKind) {
+        self.end(Failure::new(kind, format!("scripted {kind}")).into());
+    }
+
+    pub fn end(self, outcome: Outcome) {
+        self.moves.send(Move::End(outcome)).unwrap();
+    }
+
+    pub fn panic(self) {
+        self.moves.send(Move::Panic).unwrap();
+    }
+}
+
+struct PuppetWorker(Puppet, Launch);
+
+impl Driver for Puppet {
+    fn worker(&self, launch: &Launch) -> Box<dyn Worker> {
+        Box::new(PuppetWorker(self.clone(), launch.clone()))
+    }
+}
+
+#[async_trait]
+impl Worker for PuppetWorker {
+    fn abilities(&self) -> Abilities {
+        Abilities { streams: true, steers: true, interrupts: true }
+    }
+
+    async fn run(&mut self, turn: &Turn, link: &dyn Link) -> Outcome {
+        let ((moves, mut pulled), (felt, controls)) = (unbounded_channel(), unbounded_channel());
+        self.0.0.send(Strings { turn: turn.clone(), launch: self.1.clone(), controls, moves }).unwrap();
+        loop {
+            tokio::select! {
+                biased;
+                Some(next) = pulled.recv() => match next {
+                    Move::Emit(event) => link.emit(event),
+                    Move::End(outcome) => return outcome,
+                    Move::Panic => panic!("scripted panic"),
+                },
+                control = link.control() => match control {
+                    Control::Interrupt => return Failure::new(FailureKind::Error, "interrupted").into(),
+                    steer => drop(felt.send(steer)),
+                },
+            }
+        }
+    }
+}
+
+/// The real store, with faults on commits that touch certain keys.
+pub struct FaultyStore {
+    sled: SledStore,
+    faults: Mutex<Vec<(String, Fault)>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Fault {
+    PanicBefore,
+    PanicAfter,
+    Full,
+}
+
+impl FaultyStore {
+    /// Spoils the next `times` commits with a key that contains `pattern`.
+    pub fn inject(&self, pattern: &str, fault: Fault, times: usize) {
+        self.faults.lock().unwrap().extend(vec![(pattern.to_owned(), fault); times]);
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.faults.lock().unwrap().is_empty()
+    }
+}
+
+#[async_trait]
+impl Store for FaultyStore {
+    fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
+        self.sled.get(key)
+    }
+
+    fn scan(
+        &self,
+        keys: Range<&str>,
+        direction: Direction,
+        limit: usize,
+    ) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
+        self.sled.scan(keys, direction, limit)
+    }
+
+    async fn commit(&self, writes: Vec<(String, Option<Vec<u8>>)>) -> Result<(), StoreError> {
+        let fault = {
+            let mut faults = self.faults.lock().unwrap();
+            let index =
+                faults.iter().position(|(pattern, _)| writes.iter().any(|(key, _)| key.contains(pattern)));
+            index.map(|index| faults.remove(index).1)
+        };
+        match fault {
+            None => self.sled.commit(writes).await,
+            Some(Fault::Full) => Err(StoreError::Unavailable("no space left on device".into())),
+            Some(Fault::PanicBefore) => panic!("scripted panic"),
+            Some(Fault::PanicAfter) => {
+                self.sled.commit(writes).await.unwrap();
+                panic!("scripted panic")
+            }
+        }
+    }
+}
