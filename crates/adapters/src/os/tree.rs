@@ -33,10 +33,9 @@ impl Tree {
         #[cfg(windows)]
         {
             use process_wrap::tokio::{CreationFlags, JobObject, KillOnDrop};
-            // This is CREATE_NO_WINDOW: a keeper has no console, so each worker would open one.
-            let mut flags = CreationFlags(Default::default());
-            flags.0.0 = 0x0800_0000;
-            command.wrap(flags).wrap(KillOnDrop).wrap(JobObject);
+            // A keeper has no console, so each worker would open one.
+            const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+            command.wrap(CreationFlags(CREATE_NO_WINDOW)).wrap(KillOnDrop).wrap(JobObject);
         }
         Ok(Self { child: command.spawn()?, killed: false })
     }

@@ -259,7 +259,11 @@ impl Dialogue for CodexDialogue<'_> {
 
     fn steer(&mut self, text: String, talk: &mut Talk<'_>) {
         // A refusal would cost the whole turn.
-        let text = laneway_core::text::clip_middle(&text, INPUT_CHARS - 64).into_owned();
+        let room = INPUT_CHARS - 64;
+        if text.len() > room {
+            talk.warn("the steer was longer than Codex takes, so its middle was cut");
+        }
+        let text = laneway_core::text::clip_middle(&text, room).into_owned();
         self.say(&text, &[], talk);
         self.last_steer = Some(text);
     }
