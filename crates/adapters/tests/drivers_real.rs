@@ -1,6 +1,6 @@
 //! The Claude Code and Codex drivers, with the real programs on the scripted model.
 
-#![cfg(unix)]
+#![cfg(target_os = "linux")]
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 #[path = "../../../tests/support/agents.rs"]
@@ -174,6 +174,11 @@ async fn workspace_writes_to_its_two_directories_only(product: Product) {
     }
     lane.run(&format!("@@write {here}/link/edit x @@write {here}/.git/hooks/pre-commit x")).await.answer();
 
+    let fetch =
+        format!("fetch('{}/models').then(() => 'reached', () => 'cut off').then(console.log)", agents.url);
+    let offline = lane.run(&format!("@@shell node -e \"{fetch}\"")).await;
+    assert!(offline.answer().contains("cut off"), "{offline:#?}");
+
     // On Codex, this model calls its tools directly and not from a script.
     lane.turn.tuning.model = Some(if is_claude(&lane) { "haiku" } else { "gpt-5.5" }.into());
     let resumed = lane.run("@@shell touch ../outside/resumed ../laneway/resumed").await;
@@ -285,15 +290,18 @@ async fn failures_have_their_kinds(product: Product) {
         lane.run("hello").await.assert_failed(FailureKind::ThreadLost, "");
     }
     lane.retire().await;
+    lane.turn.thread = None;
     lane.launch.product.extra_args = vec!["--no-such-flag".into()];
     lane.run("hello").await.assert_failed(FailureKind::Config, "--no-such-flag");
 }
 
 async fn a_refused_login_says_how_to_sign_in(product: Product) {
     for login in [Login::Key, Login::Plan, Login::None] {
-        let (agents, mut lane) = set_up(product.clone(), login);
-        lane.run("@@fail 401").await.assert_failed(FailureKind::NeedsLogin, " login`");
-        assert!(agents.model_requests().len() <= 5);
+        let (_agents, mut lane) = set_up(product.clone(), login);
+        let ran = lane.run("@@fail 401").await;
+        ran.assert_failed(FailureKind::NeedsLogin, " login`");
+        let retries = ran.events.iter().filter(|event| matches!(event, Event::Warning { .. }));
+        assert!(retries.count() <= 2, "{ran:#?}");
     }
 }
 
@@ -317,7 +325,8 @@ async fn a_plan_is_read_and_its_end_has_a_time(product: Product) {
         let on_file = lane.drivers().quota(&lane.launch.product, &lane.launch.env).unwrap();
         assert_eq!(on_file.windows, spent.report.quota.unwrap().windows);
         // This reply has no numbers of its own, so the reading is the one from before the prompt.
-        assert_eq!(lane.run("hello").await.report.quota.unwrap().windows, on_file.windows);
+        let next = lane.run("@@say fine").await;
+        assert_eq!((next.answer(), &next.report.quota.as_ref().unwrap().windows), ("fine", &on_file.windows));
     }
 }
 

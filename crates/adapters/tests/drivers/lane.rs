@@ -164,8 +164,10 @@ pub async fn until(condition: impl Fn() -> bool) {
 
 /// Whether a live process has `word` as an argument.
 pub fn is_running(word: &str) -> bool {
-    let list = Command::new("ps").args(["-A", "-ww", "-o", "args="]).output().unwrap();
-    String::from_utf8_lossy(&list.stdout).split_whitespace().any(|argument| argument == word)
+    let processes = fs::read_dir("/proc").unwrap().flatten();
+    let mut commands =
+        processes.filter_map(|process| fs::read_to_string(process.path().join("cmdline")).ok());
+    commands.any(|command| command.split('\0').any(|argument| argument == word))
 }
 
 /// Writes a shell script. Another process does it, since a file that a parallel test's child still has open

@@ -1,6 +1,6 @@
 //! The drivers, with shell scripts standing in for products.
 
-#![cfg(unix)]
+#![cfg(target_os = "linux")]
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
 mod faults;
