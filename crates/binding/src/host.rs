@@ -29,9 +29,12 @@ pub enum HostRequest {
     /// Runs a tool, and gives a `ToolReply`.
     #[serde(rename = "host.tool")]
     Tool(ToolCall),
-    /// Gives a `JobBrief` once the job has ended.
+    /// Gives an `Ending` once the job has ended.
     #[serde(rename = "host.ended")]
     Ended { job: String },
+    /// Cancels a job from the host's own list.
+    #[serde(rename = "host.cancel")]
+    Cancel { job: String },
     /// Gives a few lines about a session's open jobs, or null if it has none.
     #[serde(rename = "host.rebrief")]
     Rebrief { session: String },
@@ -137,9 +140,17 @@ pub struct JobBrief {
     pub id: String,
     /// One line that names it.
     pub label: String,
-    /// Where it stands.
+}
+
+/// How a job ended, for a host's own list.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Ending {
+    /// Its last status.
     #[cfg_attr(test, ts(type = "string"))]
     pub status: Status,
+    /// The job, for a model to read.
+    pub text: String,
 }
 
 impl From<&config::Scope> for Scope {
@@ -160,12 +171,13 @@ impl From<&config::Scope> for Scope {
 impl From<&JobView> for JobBrief {
     fn from(job: &JobView) -> Self {
         let label = format!("{} ({}): {}", job.id, job.lane, one_line(&job.task, 80));
-        Self { id: job.id.to_string(), label, status: job.status }
+        Self { id: job.id.to_string(), label }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use laneway_core::limits::FRAME_BYTES;
     use ts_rs::TS;
 
     use super::*;
@@ -183,11 +195,13 @@ mod tests {
             ToolCall::decl(&config),
             ToolReply::decl(&config),
             JobBrief::decl(&config),
+            Ending::decl(&config),
             Refusal::decl(&config),
         ];
         let mut expected =
             "// Generated from src/host.rs by `UPDATE=1 cargo test -p laneway-binding`.\n".to_owned();
         expected += &format!("\nexport const PROTOCOL = {PROTOCOL};\n");
+        expected += &format!("export const FRAME_BYTES = {FRAME_BYTES};\n");
         expected
             .extend(declarations.map(|declaration| format!("\nexport {declaration}\n").replace(" \n", "\n")));
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/plugin/src/protocol.ts");

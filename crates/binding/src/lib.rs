@@ -3,6 +3,7 @@
 //! It translates, and decides nothing. The TypeScript half, in `plugin/`, speaks [`host`]'s messages.
 
 pub mod client;
+mod frames;
 pub mod host;
 pub mod protocol;
 mod remote_host;

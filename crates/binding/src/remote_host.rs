@@ -19,8 +19,8 @@ use crate::host::Command;
 pub(crate) struct RemoteHost {
     outbox: UnboundedSender<String>,
     calls: Mutex<Calls>,
-    /// The sessions that are in a tool call, once for each call. Its reply may say what a notice would.
-    in_call: watch::Sender<Vec<String>>,
+    /// The tool calls whose replies may say what a notice would, by request id.
+    hushes: watch::Sender<HashMap<String, Hushed>>,
     /// What such replies have said.
     told: Mutex<HashSet<(JobId, Status)>>,
 }
@@ -31,10 +31,16 @@ struct Calls {
     open: HashMap<u32, oneshot::Sender<Option<bool>>>,
 }
 
-/// Holds a session's notices back for as long as it lives.
+/// Holds notices back for as long as it lives.
 pub(crate) struct Hush<'a> {
     host: &'a RemoteHost,
-    session: &'a str,
+    request_id: &'a str,
+}
+
+enum Hushed {
+    /// The call does not know its job yet.
+    Session(String),
+    Job(JobId),
 }
 
 /// Withdraws a command that nobody waits for any more.
@@ -45,7 +51,7 @@ struct OpenCall<'a> {
 
 impl RemoteHost {
     pub fn new(outbox: UnboundedSender<String>) -> Self {
-        Self { outbox, calls: Mutex::default(), in_call: watch::Sender::default(), told: Mutex::default() }
+        Self { outbox, calls: Mutex::default(), hushes: watch::Sender::default(), told: Mutex::default() }
     }
 
     pub fn send(&self, message: &impl Serialize) {
@@ -61,9 +67,10 @@ impl RemoteHost {
         }
     }
 
-    pub fn hush<'a>(&'a self, session: &'a str) -> Hush<'a> {
-        self.in_call.send_modify(|sessions| sessions.push(session.to_owned()));
-        Hush { host: self, session }
+    pub fn hush<'a>(&'a self, request_id: &'a str, session: &str) -> Hush<'a> {
+        let hush = Hush { host: self, request_id };
+        hush.cover(Hushed::Session(session.to_owned()));
+        hush
     }
 
     async fn call(&self, command: impl FnOnce(u32) -> Command) -> Option<bool> {
@@ -88,7 +95,11 @@ impl RemoteHost {
 #[async_trait]
 impl Host for RemoteHost {
     async fn deliver(&self, notice: &Notice) -> Result<(), HostAway> {
-        let _ = self.in_call.subscribe().wait_for(|sessions| !sessions.contains(&notice.owner)).await;
+        let covers = |hushed: &Hushed| match hushed {
+            Hushed::Session(session) => *session == notice.owner,
+            Hushed::Job(job) => *job == notice.job,
+        };
+        let _ = self.hushes.subscribe().wait_for(|hushes| !hushes.values().any(covers)).await;
         if self.told.lock().remove(&(notice.job, notice.status)) {
             return Ok(());
         }
@@ -118,22 +129,26 @@ impl Host for RemoteHost {
 }
 
 impl Hush<'_> {
+    /// Lets the notices of other jobs pass, since the wait for this one can be long.
+    pub fn narrow_to(&self, job: JobId) {
+        self.cover(Hushed::Job(job));
+    }
+
     /// The session is about to read `job`'s state in a reply, so it needs no notice of the same.
     pub fn has_told(self, job: &JobView) {
         if job.ended || job.note.is_some() {
             self.host.told.lock().insert((job.id, job.status));
         }
     }
+
+    fn cover(&self, hushed: Hushed) {
+        self.host.hushes.send_modify(|hushes| drop(hushes.insert(self.request_id.to_owned(), hushed)));
+    }
 }
 
 impl Drop for Hush<'_> {
     fn drop(&mut self) {
-        self.host.in_call.send_modify(|sessions| {
-            sessions
-                .iter()
-                .position(|session| session == self.session)
-                .map(|index| sessions.swap_remove(index));
-        });
+        self.host.hushes.send_modify(|hushes| drop(hushes.remove(self.request_id)));
     }
 }
 

@@ -8,19 +8,20 @@ use std::{
 
 use futures_util::{SinkExt, StreamExt};
 use laneway_actors::{Supervisor, now};
-use laneway_core::{Error, authority::Caller, limits, notice, ports::Host, task::Origin, view::JobView};
+use laneway_core::{Error, authority::Caller, notice, ports::Host, task::Origin, view::JobView};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
-    sync::{Notify, mpsc, watch},
+    sync::{mpsc, watch},
     task::{AbortHandle, JoinSet},
 };
-use tokio_util::codec::{Framed, LinesCodec, LinesCodecError};
+use tokio_util::codec::{Framed, LinesCodec};
 
 use crate::{
-    host::{Command, HostRequest, JobBrief},
+    frames::Frames,
+    host::{Catalogue, Command, Ending, HostRequest, JobBrief},
     protocol::{DaemonStatus, LogPage, Numbered, Outcome, Refusal, Request},
     remote_host::RemoteHost,
     tools,
@@ -34,8 +35,6 @@ pub struct Server {
     supervisor: Supervisor,
     clients: watch::Sender<usize>,
     stopping: watch::Sender<bool>,
-    /// Rung after a tool call, which may have changed the lanes.
-    tool_used: Notify,
 }
 
 struct Connection {
@@ -43,6 +42,14 @@ struct Connection {
     host: Arc<RemoteHost>,
     origin: Origin,
     sessions: Mutex<HashSet<String>>,
+    catalogue: Mutex<Subscription>,
+}
+
+/// Whether a host wants the catalogue's changes, and which catalogue it has.
+#[derive(Default)]
+struct Subscription {
+    is_active: bool,
+    sent: Option<Catalogue>,
 }
 
 type Answer = Result<Box<RawValue>, Error>;
@@ -58,7 +65,7 @@ impl Server {
     /// A server of `supervisor`.
     pub fn new(supervisor: Supervisor) -> Arc<Self> {
         let (clients, stopping) = Default::default();
-        Arc::new(Self { supervisor, clients, stopping, tool_used: Notify::new() })
+        Arc::new(Self { supervisor, clients, stopping })
     }
 
     /// How many clients are connected, now and as it changes.
@@ -79,23 +86,16 @@ impl Server {
     /// Serves a client that has been admitted, until it goes.
     pub async fn serve(self: Arc<Self>, lines: Framed<impl AsyncRead + AsyncWrite, LinesCodec>) {
         self.clients.send_modify(|clients| *clients += 1);
-        let (mut sink, mut stream) = lines.split();
+        let (mut sink, mut stream) = lines.map_codec(Frames).split();
         let (outbox, mut outgoing) = mpsc::unbounded_channel();
         let host = Arc::new(RemoteHost::new(outbox));
         let mut reader =
             Reader { server: &self, host, connection: None, tasks: JoinSet::new(), open: HashMap::new() };
         let read = async {
-            while let Some(line) = stream.next().await {
+            while let Some(Ok(line)) = stream.next().await {
                 match line {
                     Ok(line) => reader.accept(&line).await,
-                    Err(LinesCodecError::MaxLineLengthExceeded) => {
-                        let limit = limits::FRAME_BYTES >> 20;
-                        reader.refuse(
-                            0,
-                            format!("a message is over the limit of {limit} MiB; send less at once"),
-                        );
-                    }
-                    Err(LinesCodecError::Io(_)) => break,
+                    Err(problem) => reader.refuse(0, problem),
                 }
             }
         };
@@ -159,8 +159,8 @@ impl Reader<'_> {
                 self.server.supervisor.meet(&env).await;
                 let origin = Origin { caller: Caller::Person, cwd, env: env.into() };
                 let (server, host) = (Arc::clone(self.server), Arc::clone(&self.host));
-                self.connection =
-                    Some(Arc::new(Connection { server, host, origin, sessions: Mutex::default() }));
+                let (sessions, catalogue) = Default::default();
+                self.connection = Some(Arc::new(Connection { server, host, origin, sessions, catalogue }));
                 self.server.reply(&self.host, id, json(()));
             }
             Request::Stop => self.server.stop(),
@@ -272,27 +272,42 @@ impl Connection {
             }
             HostRequest::Tool(call) => {
                 let reply = tools::run(supervisor, &self.host, &self.origin.env, call).await;
-                self.server.tool_used.notify_waiters();
+                // The call may have changed the lanes, and the model's next step must show that.
+                self.push_catalogue();
                 json(reply)
             }
-            HostRequest::Ended { job } => json(JobBrief::from(&supervisor.wait_for_end(job.parse()?).await?)),
+            HostRequest::Ended { job } => {
+                let job = supervisor.wait_for_end(job.parse()?).await?;
+                json(Ending { status: job.status, text: tools::render_job(&job) })
+            }
+            HostRequest::Cancel { job } => {
+                json(supervisor.cancel(&self.origin.caller, job.parse()?).await.map(drop)?)
+            }
             HostRequest::Rebrief { session } => json(notice::rebrief(&supervisor.open_jobs(&session)?)),
             HostRequest::Catalogue | HostRequest::Answer { .. } | HostRequest::Abandon { .. } => json(()),
         }
     }
 
-    /// Answers with the catalogue, and then pushes each change. A broken config changes nothing.
+    /// Answers with the catalogue, and then pushes each change.
     async fn publish_catalogue(&self, id: u64) {
-        let catalogue = || tools::catalogue(&self.server.supervisor, &self.origin.env);
-        let first = catalogue();
+        let first = tools::catalogue(&self.server.supervisor, &self.origin.env);
         self.server.reply(&self.host, id, first.as_ref().map_err(Clone::clone).and_then(json));
-        let mut sent = first.ok();
+        *self.catalogue.lock() = Subscription { is_active: true, sent: first.ok() };
         loop {
-            let _ = tokio::time::timeout(CATALOGUE_POLL, self.server.tool_used.notified()).await;
-            if let Some(changed) = catalogue().ok().filter(|current| Some(current) != sent.as_ref()) {
-                self.host.send(&Command::Catalogue(changed.clone()));
-                sent = Some(changed);
-            }
+            tokio::time::sleep(CATALOGUE_POLL).await;
+            self.push_catalogue();
+        }
+    }
+
+    /// A broken config changes nothing.
+    fn push_catalogue(&self) {
+        let mut subscription = self.catalogue.lock();
+        if subscription.is_active
+            && let Ok(current) = tools::catalogue(&self.server.supervisor, &self.origin.env)
+            && subscription.sent.as_ref() != Some(&current)
+        {
+            self.host.send(&Command::Catalogue(current.clone()));
+            subscription.sent = Some(current);
         }
     }
 }

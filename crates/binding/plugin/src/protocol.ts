@@ -1,8 +1,9 @@
 // Generated from src/host.rs by `UPDATE=1 cargo test -p laneway-binding`.
 
 export const PROTOCOL = 1;
+export const FRAME_BYTES = 134217728;
 
-export type HostRequest = { "method": "host.catalogue" } | { "method": "host.attach", "params": { session: string, } } | { "method": "host.detach", "params": { session: string, } } | { "method": "host.tool", "params": ToolCall } | { "method": "host.ended", "params": { job: string, } } | { "method": "host.rebrief", "params": { session: string, } } | { "method": "host.answer", "params": { call: number, value: boolean | null, } } | { "method": "host.abandon", "params": { request: number, } };
+export type HostRequest = { "method": "host.catalogue" } | { "method": "host.attach", "params": { session: string, } } | { "method": "host.detach", "params": { session: string, } } | { "method": "host.tool", "params": ToolCall } | { "method": "host.ended", "params": { job: string, } } | { "method": "host.cancel", "params": { job: string, } } | { "method": "host.rebrief", "params": { session: string, } } | { "method": "host.answer", "params": { call: number, value: boolean | null, } } | { "method": "host.abandon", "params": { request: number, } };
 
 export type Command = { "method": "catalogue", "params": Catalogue } | { "method": "deliver", "params": { call: number, session: string, id: string, job: string, summary: string, text: string, } } | { "method": "ask", "params": { call: number, session: string, header: string, question: string, yes: string, no: string, } } | { "method": "withdraw", "params": { call: number, } };
 
@@ -92,11 +93,17 @@ id: string,
 /**
  * One line that names it.
  */
-label: string,
+label: string, };
+
+export type Ending = {
 /**
- * Where it stands.
+ * Its last status.
  */
-status: string, };
+status: string,
+/**
+ * The job, for a model to read.
+ */
+text: string, };
 
 export type Refusal = {
 /**

@@ -77,9 +77,10 @@ impl Call<'_> {
     }
 
     async fn submit(&self, task: Task) -> Result<ToolReply, Error> {
-        let hush = self.host.hush(self.session);
+        let hush = self.host.hush(self.request_id, self.session);
         let mut job = self.supervisor.submit(&self.origin, task).await?;
         if job.foreground || job.ended {
+            hush.narrow_to(job.id);
             let waited = tokio::time::timeout(FOREGROUND, self.supervisor.wait(job.id)).await;
             job = waited.unwrap_or_else(|_| self.supervisor.job(job.id))?;
         }

@@ -17,6 +17,7 @@ use laneway_core::{
     text::one_line,
 };
 
+pub(crate) use self::render::job as render_job;
 use self::arguments::{Check, Configure, Control, Delegate, Resume, parse, schema};
 use crate::{
     host::{Catalogue, Tool, ToolCall, ToolReply},

@@ -9,7 +9,7 @@ use laneway_core::{
 const RESULT_BYTES: usize = 12_000;
 const MODELS: usize = 40;
 
-pub(super) fn job(job: &JobView) -> String {
+pub(crate) fn job(job: &JobView) -> String {
     let facts = job.facts().into_iter().map(|(name, value)| format!("{name}: {value}"));
     let lines =
         [format!("Task: {}", one_line(&job.task, 200))].into_iter().chain(facts).chain(job.remarks(30, 20));

@@ -1,0 +1,3 @@
+- insert:
+    - id: laneway
+      name: dsh-laneway

@@ -1,0 +1,2 @@
+allowBuilds:
+  esbuild: false

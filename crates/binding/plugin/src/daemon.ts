@@ -1,0 +1,162 @@
+// The daemon as one lasting peer, over connections that come and go. Every request is safe to send again.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { dial, type Wire } from './dial.ts';
+import { attempt, messageOf } from './log.ts';
+import { FRAME_BYTES } from './protocol.ts';
+import type { Catalogue, Command, Ending, HostRequest, JobBrief, Refusal, ToolReply } from './protocol.ts';
+
+const FIRST_PAUSE_MS = 50;
+const LONGEST_PAUSE_MS = 3000;
+/** A connection that has lasted this long ends an outage. A daemon that dies sooner is still failing. */
+const STEADY_MS = 2000;
+/** How long an outage may hold up a tool call. */
+const PATIENCE_MS = 8000;
+
+type Params<Message, Method> = Extract<Message, { method: Method }> extends { params: infer P } ? P : undefined;
+export type Notice = Params<Command, 'deliver'>;
+export type Question = Params<Command, 'ask'>;
+
+interface Results {
+  'host.catalogue': Catalogue;
+  'host.attach': JobBrief[];
+  'host.detach': null;
+  'host.tool': ToolReply;
+  'host.ended': Ending;
+  'host.cancel': null;
+  'host.rebrief': string | null;
+}
+
+export interface Listener {
+  /** There is a new connection, which knows nothing of the last. */
+  connected(): void;
+  unreachable(problem: unknown): void;
+  catalogue(catalogue: Catalogue): void;
+  /** Gives whether the session has the notice for good. */
+  deliver(notice: Notice): Promise<boolean>;
+  /** Gives the person's yes or no, or null for neither. */
+  ask(question: Question, withdrawn: AbortSignal): Promise<boolean | null>;
+}
+
+interface Pending {
+  request: { id: number; method: keyof Results; params: unknown };
+  resolve(result: unknown): void;
+  reject(problem: unknown): void;
+}
+
+type Answer = { id: number; result?: unknown; error?: Refusal };
+
+export class Daemon {
+  readonly #closing = new AbortController();
+  readonly #pending = new Map<number, Pending>();
+  #wire: Wire | undefined;
+  #lastId = 0;
+
+  /** Keeps a connection up until `close`. It never rejects. */
+  async run(listener: Listener): Promise<void> {
+    const { signal } = this.#closing;
+    let outage = { since: performance.now(), pause: FIRST_PAUSE_MS };
+    while (!signal.aborted) {
+      let connectedAt = Infinity;
+      try {
+        const wire = await dial(signal);
+        connectedAt = performance.now();
+        await this.#serve(wire, listener);
+      } catch (problem) {
+        if (signal.aborted) return;
+        const now = performance.now();
+        if (now - connectedAt > STEADY_MS) outage = { since: now, pause: FIRST_PAUSE_MS };
+        if (now - outage.since > PATIENCE_MS) this.#failToolCalls(problem);
+        listener.unreachable(problem);
+      }
+      await sleep(outage.pause, undefined, { ref: false });
+      outage.pause = Math.min(outage.pause * 2, LONGEST_PAUSE_MS);
+    }
+  }
+
+  /** Asks this daemon or the next. Aborting `signal` ends the wait, and leaves any job going. */
+  async request<Method extends keyof Results>(
+    method: Method,
+    params: Params<HostRequest, Method>,
+    signal?: AbortSignal,
+  ): Promise<Results[Method]> {
+    const stop = AbortSignal.any([this.#closing.signal, signal ?? []].flat());
+    stop.throwIfAborted();
+    const request = { id: ++this.#lastId, method, params };
+    // The daemon could not tell which request it refuses.
+    if (Buffer.byteLength(JSON.stringify(request)) > FRAME_BYTES) {
+      throw new Error(`the call is over the limit of ${FRAME_BYTES >> 20} MiB; name files instead`);
+    }
+    const { promise, resolve, reject } = Promise.withResolvers<Results[Method]>();
+    const abandon = (): void => {
+      this.#tell(this.#wire, { method: 'host.abandon', params: { request: request.id } });
+      reject(stop.reason);
+    };
+    stop.addEventListener('abort', abandon);
+    this.#pending.set(request.id, { request, resolve, reject });
+    this.#wire?.send(request);
+    try {
+      return await promise;
+    } finally {
+      this.#pending.delete(request.id);
+      stop.removeEventListener('abort', abandon);
+    }
+  }
+
+  close(): void {
+    this.#closing.abort();
+    this.#wire?.close();
+  }
+
+  /** Serves one connection, and throws the reason for its end. */
+  async #serve(wire: Wire, listener: Listener): Promise<never> {
+    // A command's number means something on its own connection only, so no answer is ever sent again.
+    const commands = new Map<number, AbortController>();
+    const obey = async (call: number, work: (withdrawn: AbortSignal) => Promise<boolean | null>): Promise<void> => {
+      const command = new AbortController();
+      commands.set(call, command);
+      const value = (await attempt('reach a session', () => work(command.signal))) ?? null;
+      commands.delete(call);
+      this.#tell(wire, { method: 'host.answer', params: { call, value } });
+    };
+    try {
+      wire.send({ id: ++this.#lastId, method: 'hello', params: { cwd: process.cwd(), env: process.env } });
+      // These go before the sessions attach, so that a call in the foreground gets its job's end as its reply
+      // and not as a notice too.
+      for (const { request } of this.#pending.values()) wire.send(request);
+      this.#wire = wire;
+      listener.connected();
+      for (;;) {
+        const message = await wire.receive<Answer | Command>();
+        if ('id' in message) this.#settle(message);
+        else if (message.method === 'catalogue') listener.catalogue(message.params);
+        else if (message.method === 'withdraw') commands.get(message.params.call)?.abort();
+        else if (message.method === 'deliver') void obey(message.params.call, () => listener.deliver(message.params));
+        else void obey(message.params.call, (withdrawn) => listener.ask(message.params, withdrawn));
+      }
+    } finally {
+      this.#wire = undefined;
+      wire.close();
+      for (const command of commands.values()) command.abort();
+    }
+  }
+
+  #settle({ id, result, error }: Answer): void {
+    const pending = this.#pending.get(id);
+    if (error) pending?.reject(new Error(error.message));
+    else pending?.resolve(result);
+  }
+
+  #tell(wire: Wire | undefined, request: HostRequest): void {
+    wire?.send({ id: ++this.#lastId, ...request });
+  }
+
+  /** A model is waiting for these. The other requests wait for as long as it takes. */
+  #failToolCalls(problem: unknown): void {
+    const advice = 'Jobs that it has stored are safe. Tell the user, and check the jobs before you delegate again.';
+    for (const { request, reject } of this.#pending.values()) {
+      if (request.method === 'host.tool') reject(new Error(`Laneway's daemon is down: ${messageOf(problem)}. ${advice}`));
+    }
+  }
+}

@@ -1,0 +1,113 @@
+// From nothing to an admitted connection: finds the binary, has it start the daemon, and shakes hands.
+
+import { execFile } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { chmod, open, writeFile } from 'node:fs/promises';
+import { connect, type Socket } from 'node:net';
+import { basename, dirname, join } from 'node:path';
+
+import { PROTOCOL } from './protocol.ts';
+
+const START_MS = 20_000;
+const HANDSHAKE_MS = 10_000;
+const SOCKET_PATH_BYTES = 100;
+const PLATFORM = `${process.platform}-${process.arch}`;
+const NO_BINARY =
+  `the plugin has no binary for ${PLATFORM}, and \`laneway\` is not on PATH; run \`cargo install --path .\` ` +
+  'in a checkout of Laneway, or add a tarball that `scripts/dist` made on this platform';
+
+/** A connection that carries one JSON value on each line. */
+export class Wire {
+  readonly #socket: Socket;
+  readonly #lines: AsyncGenerator<string, void>;
+
+  constructor(socket: Socket) {
+    this.#socket = socket.setEncoding('utf8');
+    this.#lines = lines(socket);
+  }
+
+  send(message: object): void {
+    this.#socket.write(`${JSON.stringify(message)}\n`);
+  }
+
+  /** The next message. It throws once the connection is gone. */
+  async receive<T>(): Promise<T> {
+    const line = await this.#lines.next();
+    if (line.done) throw new Error('the connection was lost');
+    return JSON.parse(line.value);
+  }
+
+  close(): void {
+    this.#socket.destroy();
+  }
+}
+
+/** Connects to the daemon, which is started if there is none. */
+export async function dial(signal: AbortSignal): Promise<Wire> {
+  const daemon = await startDaemon(signal);
+  const socket = await reach(daemon.socket);
+  const wire = new Wire(socket);
+  socket.setTimeout(HANDSHAKE_MS, () => socket.destroy(new Error('it does not answer')));
+  try {
+    const { protocol, nonce } = await wire.receive<{ protocol: number; nonce: string }>();
+    if (protocol !== PROTOCOL) {
+      throw new Error('it is of another version than the plugin; update both, and run `laneway daemon stop`');
+    }
+    await writeFile(join(daemon.home, 'run', basename(nonce)), '', { flag: 'wx' });
+    wire.send({});
+    const { admitted } = await wire.receive<{ admitted: boolean }>();
+    if (!admitted) throw new Error(`it found no proof that DSH can write to ${daemon.home}`);
+    signal.throwIfAborted();
+  } catch (error) {
+    wire.close();
+    throw error;
+  }
+  socket.setTimeout(0);
+  return wire;
+}
+
+async function startDaemon(signal: AbortSignal): Promise<{ socket: string; home: string }> {
+  const program = await findBinary();
+  const report = await new Promise<string>((resolve, reject) => {
+    const options = { signal, timeout: START_MS, windowsHide: true };
+    execFile(program, ['daemon', 'start', '--json'], options, (error, stdout, stderr) => {
+      if (!error) resolve(stdout);
+      else reject(new Error(error.code === 'ENOENT' ? NO_BINARY : stderr.trim() || error.message));
+    });
+  });
+  return JSON.parse(report);
+}
+
+async function findBinary(): Promise<string> {
+  const file = process.platform === 'win32' ? 'laneway.exe' : 'laneway';
+  const bundled = join(import.meta.dirname, 'bin', PLATFORM, file);
+  if (!existsSync(bundled)) return file;
+  // A package manager may drop the executable bit. If it cannot be set and is missing, the start says so.
+  await chmod(bundled, 0o755).catch(() => {});
+  return bundled;
+}
+
+async function reach(path: string): Promise<Socket> {
+  const isTooLong = process.platform === 'linux' && Buffer.byteLength(path) > SOCKET_PATH_BYTES;
+  const directory = isTooLong ? await open(dirname(path)) : undefined;
+  try {
+    const socket = connect(directory ? `/proc/self/fd/${directory.fd}/${basename(path)}` : path);
+    await once(socket, 'connect');
+    // An error reaches whoever receives next. Without a listener it would end DSH.
+    return socket.on('error', () => {});
+  } finally {
+    await directory?.close();
+  }
+}
+
+/** Splits at line feeds alone. `readline` also splits at U+2028, which JSON leaves as it is in a string. */
+async function* lines(chunks: AsyncIterable<string>): AsyncGenerator<string, void> {
+  let partial = '';
+  for await (const chunk of chunks) {
+    const parts = chunk.split('\n');
+    parts[0] = partial + parts[0];
+    partial = parts.pop() ?? '';
+    yield* parts;
+  }
+}

@@ -1,0 +1,33 @@
+//! Lines, read so that a bad one costs only itself. A codec's own error would end the stream.
+
+use laneway_core::limits::FRAME_BYTES;
+use tokio_util::{
+    bytes::BytesMut,
+    codec::{Decoder, Encoder, LinesCodec, LinesCodecError},
+};
+
+pub(crate) struct Frames(pub LinesCodec);
+
+impl Decoder for Frames {
+    /// A line, or what is wrong with it.
+    type Item = Result<String, String>;
+    type Error = LinesCodecError;
+
+    fn decode(&mut self, bytes: &mut BytesMut) -> Result<Option<Self::Item>, Self::Error> {
+        let line = self.0.decode(bytes).map_err(|error| match error {
+            LinesCodecError::MaxLineLengthExceeded => {
+                format!("a message is over the limit of {} MiB; send less at once", FRAME_BYTES >> 20)
+            }
+            LinesCodecError::Io(_) => "a message is not UTF-8".to_owned(),
+        });
+        Ok(line.transpose())
+    }
+}
+
+impl Encoder<String> for Frames {
+    type Error = LinesCodecError;
+
+    fn encode(&mut self, line: String, bytes: &mut BytesMut) -> Result<(), Self::Error> {
+        self.0.encode(line, bytes)
+    }
+}
