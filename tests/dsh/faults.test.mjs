@@ -7,15 +7,16 @@ import { LANEWAY } from './support/install.mjs';
 import { Web } from './support/web.mjs';
 import { World, lanewayTools, until } from './support/world.mjs';
 
-const untilEquipped = (session) => until('the tools are there', async () => lanewayTools(await session.turn()).length > 0);
+const bundledBinary = (profile) =>
+  `dsh/profiles/${profile}/node_modules/dsh-laneway/bin/${process.platform}-${process.arch}/laneway`;
+const untilEquipped = (session) =>
+  until('the tools are there', async () => lanewayTools(await session.turn()).length > 0);
 
 test('without a binary DSH works, is told what to do, and recovers', async (t) => {
   const world = await World.create(t);
   const others = world.env.PATH.split(delimiter).filter((directory) => !existsSync(join(directory, 'laneway')));
   world.env.PATH = [world.directory('bin'), ...others].join(delimiter);
-  const bundled = (profile) =>
-    world.path(`dsh/profiles/${profile}/node_modules/dsh-laneway/bin/${process.platform}-${process.arch}/laneway`);
-  for (const profile of ['web', 'headless']) renameSync(bundled(profile), world.path(profile));
+  for (const profile of ['web', 'headless']) renameSync(world.path(bundledBinary(profile)), world.path(profile));
 
   const { stdout, stderr } = await world.headless('@@say unharmed');
   assert.equal(stdout, 'unharmed\n');
@@ -31,8 +32,14 @@ test('without a binary DSH works, is told what to do, and recovers', async (t) =
   await world.laneway('daemon', 'stop');
   assert.match(await session.use('check_external_job'), /daemon is down.*not on PATH/);
   chmodSync(world.path('web'), 0o644);
-  renameSync(world.path('web'), bundled('web'));
+  renameSync(world.path('web'), world.path(bundledBinary('web')));
   assert.match(await session.use('check_external_job'), /No job has been delegated yet/);
+});
+
+test('a binary that never answers holds up neither the boot nor the exit', async (t) => {
+  const world = await World.create(t);
+  world.write(bundledBinary('headless'), '#!/bin/sh\nexec sleep 600\n');
+  assert.equal((await world.headless('@@say unharmed')).stdout, 'unharmed\n');
 });
 
 test('with a broken config DSH works, is told what is wrong, and recovers', async (t) => {

@@ -43,7 +43,10 @@ test('a notice that a busy session has not read survives a shutdown and a kill',
   const world = await World.create(t);
   let web = await Web.start(world);
   let session = await web.create('busy');
-  for (const [job, signal] of [['ext-1', 'SIGTERM'], ['ext-2', 'SIGKILL']]) {
+  for (const [job, signal] of [
+    ['ext-1', 'SIGTERM'],
+    ['ext-2', 'SIGKILL'],
+  ]) {
     await session.use('delegate_sh', { task: world.gated(signal) });
     const tag = await session.send('@@stall');
     await until('the model is busy', () => world.steps(tag).length > 0);
@@ -64,7 +67,7 @@ test('a notice that a busy session has not read survives a shutdown and a kill',
 test('a daemon that is killed in the middle of jobs loses and repeats nothing', async (t) => {
   const world = await World.create(t);
   const session = await (await Web.start(world)).create('owner');
-  const work = `echo once >> effects; until [ -e ${world.path('gates/codex')} ]; do sleep 0.1; done`;
+  const work = `echo once >> effects; ${world.gate('codex')}`;
   await session.use('delegate_gpt', { task: scripted(`@@shell ${work} @@say survived`) });
   const foreground = session.use('delegate_sh', { task: world.gated('waited'), foreground: true });
   await world.untilJobIs('ext-2', 'running');
@@ -74,7 +77,7 @@ test('a daemon that is killed in the middle of jobs loses and repeats nothing', 
   world.release('waited');
   assert.match(await foreground, /Job ext-2[^]*completed[^]*waited/);
   world.release('codex');
-  await session.untilAnswered('survived');
+  await session.untilAnswered(completed('ext-1', 'gpt'));
   assert.deepEqual(await session.notices(), [completed('ext-1', 'gpt')]);
   assert.equal(world.read('lanes/gpt/effects'), 'once\n');
   assert.equal((await world.laneway('jobs')).length, 2);
@@ -83,7 +86,10 @@ test('a daemon that is killed in the middle of jobs loses and repeats nothing', 
 test("DSH's job list limits no job, and a kill there cancels one", async (t) => {
   const world = await World.create(t);
   const session = await (await Web.start(world)).create('many');
-  await session.turn(call('delegate_sh', { task: world.gated('all') }).repeat(12));
+  const calls = Array.from({ length: 12 }, (_, index) =>
+    call('delegate_sh', { task: `${index}. ${world.gated('all')}` }),
+  );
+  await session.turn(calls.join(''));
   const own = await session.use('bash', { command: 'sleep 60', description: 'own', run_in_background: true });
   assert.match(own, /bash-1/);
   await session.turn(call('job_kill', { job_id: 'bash-1' }) + call('job_kill', { job_id: 'laneway-2' }));

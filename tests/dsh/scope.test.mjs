@@ -4,7 +4,14 @@ import { test } from 'node:test';
 import { Web } from './support/web.mjs';
 import { World, call, lanewayTools, until } from './support/world.mjs';
 
-const TOOLS = ['check_external_job', 'control_external_job', 'delegate_gpt', 'delegate_sh', 'resume_external_job', 'worker_config'];
+const TOOLS = [
+  'check_external_job',
+  'control_external_job',
+  'delegate_gpt',
+  'delegate_sh',
+  'resume_external_job',
+  'worker_config',
+];
 
 test('a session outside the scope has no trace of the plugin', async (t) => {
   const world = await World.create(t);
@@ -32,13 +39,14 @@ test('a session outside the scope has no trace of the plugin', async (t) => {
     return world.steps(text).at(-1);
   };
 
-  await world.dsh('plugin', '--profile', 'web', 'remove', 'dsh-laneway');
+  world.removeDsh();
   const bare = await Web.start(world);
   const without = {};
   for (const id of Object.keys(sessions)) without[id] = JSON.stringify(await firstRequest(bare, id));
   await bare.stop('SIGTERM');
   assert.equal((await world.laneway('daemon', 'status')).running, false);
 
+  world.removeDsh();
   world.installDsh();
   world.configure({ scope: exclusions });
   const web = await Web.start(world, bare.port);

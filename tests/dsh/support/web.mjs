@@ -18,7 +18,8 @@ export class Web {
     events.addEventListener('message', ({ data }) => {
       const { rpcId, payload } = JSON.parse(data);
       if (payload.type === 'question/requested') web.cards.push({ rpcId, ...payload });
-      if (payload.type === 'question/resolved') web.cards = web.cards.filter((card) => card.rpcId !== payload.questionRpcId);
+      if (payload.type === 'question/resolved')
+        web.cards = web.cards.filter((card) => card.rpcId !== payload.questionRpcId);
     });
     await once(events, 'open');
     return web;

@@ -1,5 +1,6 @@
 // A scratch user with DSH, the plugin, real Codex and a stand-in worker, all on the scripted model.
 
+import assert from 'node:assert/strict';
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync } from 'node:fs';
@@ -73,9 +74,13 @@ export class World {
     renameSync(this.path('draft'), this.path(name));
   }
 
-  /** Gives DSH a new home, with the plugin and no sessions. */
+  /** Leaves DSH as if it had never run. */
+  removeDsh() {
+    rmSync(this.env.DSH_HOME, { recursive: true });
+  }
+
+  /** Gives DSH a home with the plugin and no sessions. */
   installDsh() {
-    rmSync(this.env.DSH_HOME, { recursive: true, force: true });
     cpSync(process.env.DSH_TEMPLATE, this.env.DSH_HOME, { recursive: true, verbatimSymlinks: true });
   }
 
@@ -93,13 +98,18 @@ export class World {
     this.write('laneway/config.json', JSON.stringify(config));
   }
 
-  /** A task for the stand-in, which answers `answer` once that has been passed to `release`. */
-  gated(answer) {
-    return `Wait.\n$ until [ -e ${this.path(`gates/${answer}`)} ]; do sleep 0.05; done; answer=${answer}`;
+  /** A shell command that ends once `name` has been passed to `release`. */
+  gate(name) {
+    return `until [ -e ${this.path(`gates/${name}`)} ]; do sleep 0.05; done`;
   }
 
-  release(answer) {
-    this.write(`gates/${answer}`, '');
+  /** A task for the stand-in, which waits at the gate `name` and then answers with that name. */
+  gated(name) {
+    return `Wait.\n$ ${this.gate(name)}; answer=${name}`;
+  }
+
+  release(name) {
+    this.write(`gates/${name}`, '');
   }
 
   /** What the command line prints, whatever its exit code. */
@@ -113,17 +123,16 @@ export class World {
   }
 
   /** Runs DSH to its end. It rejects unless the exit code is 0. */
-  dsh(...args) {
-    return run('dsh', args, { env: this.env, cwd: this.project, timeout: 90_000 });
-  }
-
   headless(prompt) {
-    return this.dsh('--profile', 'headless', prompt);
+    return run('dsh', ['--profile', 'headless', prompt], { env: this.env, cwd: this.project, timeout: 90_000 });
   }
 
   /** The bodies of the requests that the model has had on `path`. */
   requests(path) {
-    const records = this.read('requests.jsonl').split('\n').slice(0, -1).map((line) => JSON.parse(line));
+    const records = this.read('requests.jsonl')
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => JSON.parse(line));
     return records.filter((record) => record.body && record.path.endsWith(path)).map(({ body }) => body);
   }
 
@@ -152,7 +161,8 @@ export class World {
   #signCodexIn(url) {
     const account = { chatgpt_plan_type: 'plus', chatgpt_account_id: 'x', chatgpt_user_id: 'x' };
     const claims = { exp: 4_102_444_800, 'https://api.openai.com/auth': account };
-    const token = `${[{ alg: 'none' }, claims].map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.')}.x`;
+    const encode = (part) => Buffer.from(JSON.stringify(part)).toString('base64url');
+    const token = `${encode({ alg: 'none' })}.${encode(claims)}.x`;
     const tokens = { id_token: token, access_token: token, refresh_token: 'x', account_id: 'x' };
     const login = { auth_mode: 'chatgpt', last_refresh: '2099-01-01T00:00:00Z', tokens };
     this.write('home/.codex/auth.json', JSON.stringify(login));
@@ -166,7 +176,7 @@ export class World {
 
   async #end() {
     await Promise.all(this.#children.map((stop) => stop('SIGKILL')));
-    for (const job of await this.laneway('cancel', '--all')) await this.laneway('wait', job);
+    await this.laneway('cancel', '--all');
     await this.laneway('daemon', 'stop');
     rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
   }
@@ -193,7 +203,14 @@ export function scripted(directives) {
   return `${'Do as the script says. '.repeat(10)}\n${directives}`;
 }
 
+/** The first job that a text names. */
+export function jobIn(text) {
+  return text.match(/ext-\d+/)?.[0] ?? assert.fail(`no job in: ${text}`);
+}
+
 /** The names of Laneway's tools in a request. */
 export function lanewayTools({ tools }) {
-  return tools.map((tool) => tool.function.name).filter((name) => /^delegate_|_external_job$|^worker_config$/.test(name));
+  return tools
+    .map((tool) => tool.function.name)
+    .filter((name) => /^delegate_|_external_job$|^worker_config$/.test(name));
 }

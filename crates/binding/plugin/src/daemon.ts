@@ -81,7 +81,7 @@ export class Daemon {
     params: Params<HostRequest, Method>,
     signal?: AbortSignal,
   ): Promise<Results[Method]> {
-    const stop = AbortSignal.any([this.#closing.signal, signal ?? []].flat());
+    const stop = AbortSignal.any(signal ? [this.#closing.signal, signal] : [this.#closing.signal]);
     stop.throwIfAborted();
     const request = { id: ++this.#lastId, method, params };
     // The daemon could not tell which request it refuses.
@@ -129,11 +129,15 @@ export class Daemon {
       listener.connected();
       for (;;) {
         const message = await wire.receive<Answer | Command>();
-        if ('id' in message) this.#settle(message);
-        else if (message.method === 'catalogue') listener.catalogue(message.params);
-        else if (message.method === 'withdraw') commands.get(message.params.call)?.abort();
-        else if (message.method === 'deliver') void obey(message.params.call, () => listener.deliver(message.params));
-        else void obey(message.params.call, (withdrawn) => listener.ask(message.params, withdrawn));
+        if ('id' in message) {
+          this.#settle(message);
+          continue;
+        }
+        const { method, params } = message;
+        if (method === 'catalogue') listener.catalogue(params);
+        if (method === 'deliver') void obey(params.call, () => listener.deliver(params));
+        if (method === 'ask') void obey(params.call, (withdrawn) => listener.ask(params, withdrawn));
+        if (method === 'withdraw') commands.get(params.call)?.abort();
       }
     } finally {
       this.#wire = undefined;
@@ -156,7 +160,8 @@ export class Daemon {
   #failToolCalls(problem: unknown): void {
     const advice = 'Jobs that it has stored are safe. Tell the user, and check the jobs before you delegate again.';
     for (const { request, reject } of this.#pending.values()) {
-      if (request.method === 'host.tool') reject(new Error(`Laneway's daemon is down: ${messageOf(problem)}. ${advice}`));
+      if (request.method === 'host.tool')
+        reject(new Error(`Laneway's daemon is down: ${messageOf(problem)}. ${advice}`));
     }
   }
 }

@@ -104,7 +104,6 @@ export class Session {
         schema: { type: 'object', properties: { text: { type: 'string' } }, required: ['text'] },
         render: (_args, { text }) => [{ type: 'text', text }],
       },
-      isConcurrencySafe: () => true,
       execute: async (args, { signal }) => ({ text: await run(args, signal) }),
     });
   }
@@ -124,7 +123,8 @@ export class Session {
   async requeueNotices(how: 'steer' | 'inject'): Promise<void> {
     const agent = this.#agent;
     // A running turn may hold a notice that is in neither the queue nor the history.
-    await agent.whenIdle();
+    do await agent.whenIdle();
+    while (agent.status !== 'idle');
     if (this.#context.agents.get(this.id) !== agent) return;
     const { queued, shown } = this.#notices();
     const unread = [...queued.values()].filter(({ id }) => !shown.has(id));
@@ -221,6 +221,7 @@ interface Events {
 
 interface Agent {
   id: string;
+  status: 'idle' | 'running';
   ctx: Context;
   session: SessionLog;
   inbox: { remove(id: string): boolean };
@@ -255,7 +256,6 @@ interface TextBlock {
 
 interface ToolDefinition extends Tool {
   output: { schema: object; render(args: unknown, value: { text: string }): TextBlock[] };
-  isConcurrencySafe(): boolean;
   execute(args: unknown, call: { signal: AbortSignal }): Promise<{ text: string }>;
 }
 

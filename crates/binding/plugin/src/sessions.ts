@@ -121,9 +121,9 @@ export class Sessions implements Watcher {
   /** Has a session's notices sent here and lists its open jobs. Doing so again changes nothing else. */
   #attach({ session, jobs }: Entry): void {
     if (!jobs) return;
-    const request = (): Promise<void> =>
-      this.#daemon.request('host.attach', { session: session.id }).then((open) => jobs.add(open));
-    void attempt('attach a session', request);
+    void attempt('attach a session', async () => {
+      jobs.add(await this.#daemon.request('host.attach', { session: session.id }));
+    });
   }
 
   async #call(caller: Session, { name }: Tool, args: unknown, signal: AbortSignal): Promise<string> {

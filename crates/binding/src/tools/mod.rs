@@ -17,8 +17,8 @@ use laneway_core::{
     text::one_line,
 };
 
-pub(crate) use self::render::job as render_job;
 use self::arguments::{Check, Configure, Control, Delegate, Resume, parse, schema};
+pub(crate) use self::render::job as render_job;
 use crate::{
     host::{Catalogue, Tool, ToolCall, ToolReply},
     remote_host::RemoteHost,

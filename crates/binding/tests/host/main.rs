@@ -1,0 +1,9 @@
+//! The server as a host meets it, over real adapters and a shell script as the worker.
+
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "helpers of tests may panic too")]
+
+mod connection;
+mod rig;
+mod sessions;
+mod tools;
