@@ -1,5 +1,6 @@
 use std::{path::Path, time::Duration};
 
+use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
 use super::*;
@@ -126,4 +127,32 @@ fn sections_come_in_order_and_drop_whole() {
     let expected =
         "run --limit 2m --continue --model={cwd} --think --img0 a.png --img1 b.png --json 2 {\"a\":{}}";
     assert_eq!(full.join(" "), expected);
+}
+
+fn any_json() -> impl Strategy<Value = Value> {
+    let key = "lanes|id|worker|workers|gpt|env|products|fig|bin|names|args|base|output|sessionPattern|limits|warmMinutes";
+    let leaf = prop_oneof![
+        any::<bool>().prop_map(Value::from),
+        any::<f64>().prop_map(Value::from),
+        any::<i64>().prop_map(Value::from),
+        "[{}()泳a-z\\\\-]{0,8}|\\{prompt\\}".prop_map(Value::from),
+    ];
+    leaf.prop_recursive(5, 60, 6, move |inner| {
+        let object = prop::collection::btree_map(key, inner.clone(), 0..6).prop_map(|map| json!(map));
+        prop_oneof![3 => object, 1 => prop::collection::vec(inner, 0..3).prop_map(Value::from)]
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_json_is_a_sound_config_or_a_list_of_mistakes(json in any_json()) {
+        for json in [json.clone(), json!({ "products": { "fig": json } })] {
+            match parse(&json) {
+                Ok(config) => prop_assert!(config.lanes.iter().all(|lane| config.product(&lane.product).is_some())),
+                Err(error) => prop_assert!(!error.mistakes.is_empty()),
+            }
+        }
+    }
 }

@@ -134,10 +134,11 @@ impl Job {
             Ending::Answered => self.end(Status::Completed, now),
             Ending::Canceled => self.end(Status::Canceled, now),
             _ if self.state == State::Canceling => self.end(Status::Canceled, now),
-            Ending::Gated if spend(&mut self.retries.resets, RESET_RETRIES) => self.requeue(State::Queued),
+            Ending::Gated if self.can_go_on() && spend(&mut self.retries.resets, RESET_RETRIES) => {
+                self.requeue(State::Queued)
+            }
             Ending::Gated => {
-                let message =
-                    "the quota gate stopped it again and again; see `laneway quota`, then resume it";
+                let message = "the quota gate stopped it, and it cannot go on by itself; see `laneway quota`, then resume it";
                 self.give_up(Failure::new(FailureKind::Quota, message), Status::Retryable, now);
             }
             Ending::Failed(failure) => self.recover(failure, retry_delay, now),
@@ -218,8 +219,7 @@ impl Job {
     fn recover(&mut self, failure: &Failure, retry_delay: Duration, now: Timestamp) {
         use FailureKind as Kind;
 
-        // Work that was begun can only go on in the thread that knows of it.
-        let can_go_on = self.progress < Progress::Underway || self.session.is_some();
+        let can_go_on = self.can_go_on();
         let next = match failure.kind {
             kind if kind.stalls_product() && self.kept && can_go_on => State::Stalled,
             kind if kind.stalls_product() => State::Ended(Status::Blocked),
@@ -261,6 +261,11 @@ impl Job {
             State::Ended(status) => self.end(status, now),
             state => self.requeue(state),
         }
+    }
+
+    /// Work that was begun can only go on in the thread that knows of it.
+    fn can_go_on(&self) -> bool {
+        self.progress < Progress::Underway || self.session.is_some()
     }
 
     fn record(&mut self, end: &End) {

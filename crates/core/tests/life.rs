@@ -1,0 +1,234 @@
+//! A lane's queue and its jobs' lives, under any order of events. The seed is fixed, so a failure repeats.
+
+#![allow(clippy::unwrap_used, reason = "a failed step should fail its test")]
+
+use std::{collections::BTreeMap, convert::Infallible, time::Duration};
+
+use laneway_core::{
+    Failure, FailureKind, Job, JobId, Status, Timestamp,
+    driver::Tuning,
+    event::{End, Ending, Progress, Report},
+    job::{
+        Order, State,
+        life::{CRASH_RETRIES, Conditions, OUTAGE_RETRIES, RESET_RETRIES},
+    },
+    queue::{Change, Queue},
+    quota::{Consent, Credits, Reading, Window},
+    thread::Thread,
+};
+use proptest::{prelude::*, sample::select, test_runner::RngSeed};
+
+const HOUR: Duration = Duration::from_hours(1);
+
+#[derive(Debug, Clone)]
+enum Step {
+    Submit { outside: bool },
+    Cancel(u64),
+    Approve(u64, Consent),
+    Read { percent: f64, credits: bool },
+    LoseSecret(bool),
+    Sleep(Duration),
+    End { ending: Ending, progress: Progress, names_thread: bool },
+    NeverBegun,
+    Restart,
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    use FailureKind::*;
+    let kinds = [
+        NeedsLogin,
+        Billing,
+        Quota,
+        RateLimit,
+        Server,
+        Timeout,
+        Interrupted,
+        ThreadLost,
+        ThreadLocked,
+        Config,
+    ];
+    let ending = prop_oneof![
+        2 => select(vec![Ending::Answered, Ending::Gated]),
+        5 => select(kinds.to_vec()).prop_map(|kind| Ending::Failed(Failure::new(kind, "scripted"))),
+    ];
+    let progress = select(vec![Progress::Unsent, Progress::Sent, Progress::Underway]);
+    let consent = select(vec![Consent::Directory, Consent::Quota, Consent::Credits]);
+    prop_oneof![
+        3 => prop::bool::weighted(0.2).prop_map(|outside| Step::Submit { outside }),
+        1 => (1..12u64).prop_map(Step::Cancel),
+        3 => (1..12u64, consent).prop_map(|(job, consent)| Step::Approve(job, consent)),
+        1 => (select(vec![10.0, 95.0, 100.0]), any::<bool>()).prop_map(|(percent, credits)| Step::Read { percent, credits }),
+        1 => prop::bool::weighted(0.3).prop_map(Step::LoseSecret),
+        4 => select(vec![Duration::from_secs(30), HOUR]).prop_map(Step::Sleep),
+        8 => (ending, progress, any::<bool>()).prop_map(|(ending, progress, names_thread)| Step::End { ending, progress, names_thread }),
+        1 => Just(Step::NeverBegun),
+        1 => Just(Step::Restart),
+    ]
+}
+
+/// What a Lane actor does, with a map for its store.
+#[derive(Default)]
+struct World {
+    queue: Queue,
+    stored: BTreeMap<JobId, Job>,
+    thread: Thread,
+    conditions: Conditions,
+    now: Timestamp,
+    /// The yeses that were really given.
+    consents: Vec<(JobId, Consent)>,
+    final_notices: BTreeMap<JobId, usize>,
+}
+
+impl World {
+    fn take(&mut self, step: Step) {
+        let (now, running) = (self.now, self.queue.running().map(|job| job.id));
+        match (step, running) {
+            (Step::Submit { outside }, _) => {
+                self.queue.push(job(JobId(self.stored.len() as u64 + 1), outside, now))
+            }
+            (Step::Cancel(id), _) => drop(self.queue.edit(JobId(id), |job| job.cancel(now))),
+            (Step::Approve(id, consent), _) => {
+                self.consents.extend(
+                    self.queue.edit(JobId(id), |job| job.approve(&[consent])).map(|()| (JobId(id), consent)),
+                );
+            }
+            (Step::Read { percent, credits }, _) => {
+                let windows =
+                    vec![Window { minutes: 300, used_percent: percent, resets_at: Some(now + HOUR) }];
+                self.conditions.reading = Some(Reading {
+                    at: now,
+                    windows,
+                    credits: Credits { available: credits, balance: None },
+                });
+            }
+            (Step::LoseSecret(is_lost), _) => self.conditions.missing_secret = is_lost.then(|| "KEY".into()),
+            (Step::Sleep(time), _) => self.now = now + time,
+            (Step::End { ending, progress, names_thread }, Some(id)) => {
+                if let Ending::Failed(failure) = &ending {
+                    self.conditions.stall =
+                        failure.kind.stalls_product().then(|| (failure.clone(), now + HOUR));
+                }
+                let known = self.queue.get(id).unwrap().session.clone();
+                let thread = names_thread.then(|| known.unwrap_or(format!("thread of {id}")));
+                let end = End::bare(ending, Report { progress, thread, ..Report::default() });
+                self.thread.absorb(self.queue.get(id).unwrap(), &end);
+                self.queue.edit(id, |job| job.finish(&end, Duration::from_secs(5), now));
+            }
+            (Step::NeverBegun, Some(id)) => drop(self.queue.edit(id, |job| job.unstart(now))),
+            (Step::Restart, _) => {
+                self.queue =
+                    Queue::restore(self.stored.values().filter(|job| !job.has_ended()).cloned().collect())
+            }
+            (Step::End { .. } | Step::NeverBegun, None) => {}
+        }
+        self.dispatch();
+        self.commit();
+    }
+
+    fn dispatch(&mut self) {
+        let (conditions, now) = (&self.conditions, self.now);
+        let Ok(next) = self.queue.next(|job| Ok::<_, Infallible>(job.consider(conditions, now)));
+        let Some(id) = next.start else {
+            let is_stuck = self.queue.running().is_none() && next.wake_at.is_none();
+            assert!(
+                !is_stuck || self.queue.iter().all(|job| job.has_ended() || job.needs_person()),
+                "a job was forgotten"
+            );
+            return;
+        };
+        let job = self.queue.get(id).unwrap();
+        let is_allowed = |consent| self.consents.contains(&(id, consent));
+        let used = conditions
+            .reading
+            .as_ref()
+            .filter(|reading| now < reading.at + HOUR)
+            .map(|reading| reading.windows[0].used_percent);
+        assert!(used < Some(90.0) || is_allowed(Consent::Quota), "it started past the threshold");
+        assert!(used < Some(100.0) || is_allowed(Consent::Credits), "it started on credits");
+        assert!(
+            !job.order.outside_workspace || is_allowed(Consent::Directory),
+            "it started outside its workspace"
+        );
+        assert!(conditions.missing_secret.is_none());
+        assert!(
+            self.queue.iter().all(|other| other.id >= id || other.has_ended() || other.needs_person()),
+            "it overtook"
+        );
+
+        let session = self.thread.place(job, None).session;
+        assert!(
+            job.progress < Progress::Underway || (session.is_some() && session == job.session),
+            "a blind rerun"
+        );
+        self.queue.edit(id, |job| job.start(session, now));
+    }
+
+    fn commit(&mut self) {
+        for Change { was, job, announce } in self.queue.take_changes() {
+            let before = self.stored.get(&job.id);
+            assert_eq!(was, before.map(Job::status), "an index would go stale");
+            assert!(before.is_none_or(|before| !before.has_ended()), "an ended job changed");
+            if before.is_some_and(|before| before.state == State::Canceling) {
+                assert!(matches!(
+                    job.state,
+                    State::Canceling | State::Ended(Status::Canceled | Status::Completed)
+                ));
+            }
+            let retries = job.retries;
+            assert!(
+                retries.crashes <= CRASH_RETRIES
+                    && retries.outages <= OUTAGE_RETRIES
+                    && retries.resets <= RESET_RETRIES
+            );
+            *self.final_notices.entry(job.id).or_default() += usize::from(announce && job.has_ended());
+            self.stored.insert(job.id, job);
+        }
+        assert!(
+            self.queue.iter().all(|job| self.stored[&job.id].state == job.state),
+            "a change was not committed"
+        );
+        assert!(self.stored.values().filter(|job| job.running().is_some()).count() <= 1);
+    }
+}
+
+fn job(id: JobId, outside_workspace: bool, now: Timestamp) -> Job {
+    let order = Order {
+        lane: "lane".parse().unwrap(),
+        product: "product".parse().unwrap(),
+        request: id.to_string(),
+        owner: Some("session".into()),
+        notify: true,
+        outside_workspace,
+        environment: String::new(),
+        tuning: Tuning::default(),
+        overrides: Tuning::default(),
+        images: Vec::new(),
+        new_session: false,
+        foreground: false,
+        timeout: None,
+    };
+    Job::new(id, order, "/cwd".into(), "/dir".into(), now)
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn every_job_keeps_the_rules_and_ends_with_one_notice(steps in prop::collection::vec(step(), 0..120)) {
+        let mut world = World::default();
+        world.conditions.warn_at_percent = Some(90.0);
+        steps.into_iter().for_each(|step| world.take(step));
+
+        // Once nothing is in the way any more, everything finishes.
+        world.take(Step::LoseSecret(false));
+        for id in 1..=world.stored.len() as u64 {
+            world.take(Step::Approve(id, Consent::Directory));
+        }
+        for _ in 0..world.stored.len() {
+            world.take(Step::Sleep(HOUR));
+            world.take(Step::End { ending: Ending::Answered, progress: Progress::Underway, names_thread: true });
+        }
+        prop_assert!(world.queue.is_empty() && world.stored.values().all(Job::has_ended));
+        prop_assert!(world.final_notices.values().all(|count| *count == 1));
+    }
+}
