@@ -21,7 +21,12 @@ pub struct Host {
 
 impl Host {
     /// Connects to the running daemon of `home`, and attaches `session`.
-    pub fn attach(home: &Path, session: &str, workspace: &Path, env: &BTreeMap<String, String>) -> io::Result<Self> {
+    pub fn attach(
+        home: &Path,
+        session: &str,
+        workspace: &Path,
+        env: &BTreeMap<String, String>,
+    ) -> io::Result<Self> {
         let stream = UnixStream::connect(home.join("run/daemon.sock"))?;
         stream.set_read_timeout(Some(Duration::from_secs(60)))?;
         let (stream, session, workspace) = (BufReader::new(stream), session.to_owned(), workspace.to_owned());

@@ -29,10 +29,15 @@ impl Sandbox {
             fs::create_dir(sandbox.path(name)).unwrap();
         }
         for tool in ["sh", "sed", "tee", "head", "cat", "sleep", "tr", "env", "mkfifo", "ln", "mkdir", "rm"] {
-            let path = ["/bin", "/usr/bin"].map(|root| Path::new(root).join(tool)).into_iter().find(|path| path.exists());
+            let path = ["/bin", "/usr/bin"]
+                .map(|root| Path::new(root).join(tool))
+                .into_iter()
+                .find(|path| path.exists());
             std::os::unix::fs::symlink(path.expect(tool), sandbox.path("bin").join(tool)).unwrap();
         }
-        for (name, path) in [("LANEWAY_HOME", "home"), ("HOME", "user"), ("THREADS", "threads"), ("PATH", "bin")] {
+        for (name, path) in
+            [("LANEWAY_HOME", "home"), ("HOME", "user"), ("THREADS", "threads"), ("PATH", "bin")]
+        {
             sandbox.env.insert(name.into(), sandbox.path(path).display().to_string());
         }
         sandbox
@@ -67,8 +72,9 @@ impl Sandbox {
 
     /// Replaces a file in one step, since the daemon may be reading it.
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        fs::write(self.path("draft"), contents).unwrap();
-        fs::rename(self.path("draft"), self.path(name)).unwrap();
+        let draft = self.path(&format!("{name}.draft"));
+        fs::write(&draft, contents).unwrap();
+        fs::rename(draft, self.path(name)).unwrap();
     }
 
     /// A file's text, which is empty if there is no such file.
@@ -88,8 +94,13 @@ impl Sandbox {
     }
 
     pub fn output_with_stdin(&self, args: &[&str], stdin: &[u8]) -> Output {
-        let mut child =
-            self.command(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = self
+            .command(args)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         // It may refuse the input before it has read all of it.
         let _ = child.stdin.take().unwrap().write_all(stdin);
         child.wait_with_output().unwrap()
@@ -107,7 +118,8 @@ impl Sandbox {
     #[track_caller]
     pub fn json(&self, args: &[&str]) -> Value {
         let output = self.output(&[&["--json"], args].concat());
-        let value: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{args:?}: {output:?}"));
+        let value: Value =
+            serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{args:?}: {output:?}"));
         assert!(value.get("error").is_none(), "laneway {args:?}: {value}");
         value
     }
@@ -136,7 +148,9 @@ impl Sandbox {
         let root = format!("{}/", self.directory.path().display());
         let ours = |entry: fs::DirEntry| {
             let pid = entry.file_name().to_str()?.parse().ok()?;
-            let read = |name| Some(String::from_utf8_lossy(&fs::read(entry.path().join(name)).ok()?).replace('\0', " "));
+            let read = |name| {
+                Some(String::from_utf8_lossy(&fs::read(entry.path().join(name)).ok()?).replace('\0', " "))
+            };
             read("environ")?.contains(&root).then_some((pid, read("cmdline")?))
         };
         fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(ours).collect()
@@ -144,7 +158,11 @@ impl Sandbox {
 
     /// The pids of its keepers.
     pub fn keepers(&self) -> Vec<u32> {
-        self.processes().into_iter().filter(|(_, command)| command.contains(" keeper ")).map(|(pid, _)| pid).collect()
+        self.processes()
+            .into_iter()
+            .filter(|(_, command)| command.contains(" keeper "))
+            .map(|(pid, _)| pid)
+            .collect()
     }
 }
 

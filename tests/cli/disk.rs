@@ -1,0 +1,172 @@
+//! A power cut and a full disk, on file systems of their own. Mounting needs root: `scripts/power-cut` runs these.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread,
+};
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Sandbox, eventually, signal};
+
+/// Below and above the limits of a record, of a value in sled, and of a page in sled.
+const SIZES: [usize; 6] = [10, 3000, 30_000, 40_000, 300_000, 4_200_000];
+
+/// A file system on a sandbox's home.
+struct Mount(PathBuf);
+
+impl Mount {
+    fn new(sandbox: &Sandbox, options: &[&str], source: &Path) -> Self {
+        run(Command::new("mount").args(options).arg(source).arg(sandbox.path("home")));
+        Self(sandbox.path("home"))
+    }
+}
+
+impl Drop for Mount {
+    fn drop(&mut self) {
+        let _ = Command::new("umount").arg("--lazy").arg(&self.0).status();
+    }
+}
+
+fn run(command: &mut Command) {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {output:?}");
+}
+
+/// A task of about `size` bytes, whose answer is that long too.
+fn task(name: &str, size: usize) -> String {
+    format!("$ echo {name} >>effects; answer=$(head -c {size} /dev/zero | tr '\\0' r)\n{}", "t".repeat(size))
+}
+
+fn submit(sandbox: &Sandbox, lane: &str, task: &str) -> Result<String, String> {
+    let output = sandbox.output_with_stdin(&["run", "--detach", "--lane", lane, "-"], task.as_bytes());
+    let text = |bytes| String::from_utf8(bytes).unwrap().trim().to_owned();
+    if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+}
+
+fn kill_everything(sandbox: &Sandbox) {
+    eventually("every process to die", || {
+        let processes = sandbox.processes();
+        processes.iter().for_each(|(pid, _)| signal(*pid, "KILL"));
+        processes.is_empty().then_some(())
+    });
+}
+
+#[test]
+#[ignore = "needs root: run scripts/power-cut"]
+fn a_power_cut_loses_no_acknowledged_job_or_result() {
+    for cut_after in [1, 4, 13, 40, 75] {
+        let sandbox = Sandbox::new();
+        let (image, copy) = (sandbox.path("disk.img"), sandbox.path("copy.img"));
+        fs::File::create(&image).unwrap().set_len(1 << 30).unwrap();
+        run(Command::new("mkfs.ext4").arg("-q").arg(&image));
+        // The journal commits only when asked to, so the image holds what was synced and little else.
+        let mount = Mount::new(&sandbox, &["-o", "loop,commit=600"], &image);
+        sandbox.configure(json!({}));
+        run(Command::new("sync").arg("-f").arg(sandbox.path("home")));
+
+        let acknowledged = work_until_cut(&sandbox, cut_after);
+        run(Command::new("cp").arg("--sparse=always").arg(&image).arg(&copy));
+        drop(mount);
+        let _mount = Mount::new(&sandbox, &["-o", "loop"], &copy);
+
+        for (id, task, result) in &acknowledged {
+            let job = sandbox.json(&["wait", id]);
+            assert!(job["task"] == *task, "the task of {id} is damaged");
+            assert!(
+                result.as_ref().is_none_or(|result| job["resultText"] == *result),
+                "the result of {id} is lost"
+            );
+            assert!(
+                job["status"] == "completed" || (result.is_none() && job["status"] == "retryable"),
+                "{id}: {}",
+                job["lastError"]
+            );
+        }
+        let effects = sandbox.read("project/effects");
+        assert!(
+            effects.lines().all(|effect| effects.lines().filter(|other| *other == effect).count() == 1),
+            "{effects}"
+        );
+        kill_everything(&sandbox);
+    }
+}
+
+/// Runs jobs on two lanes, and kills everything right after the `cut_after`th acknowledgement. Gives each
+/// acknowledged job's id and task, and its result if that was acknowledged too.
+fn work_until_cut(sandbox: &Sandbox, cut_after: usize) -> Vec<(String, String, Option<Value>)> {
+    let (acknowledged, is_cut) = (Mutex::new(Vec::new()), AtomicBool::new(false));
+    let acknowledge = |record| {
+        let mut acknowledged = acknowledged.lock().unwrap();
+        if !is_cut.load(Ordering::SeqCst) {
+            acknowledged.push(record);
+            is_cut.store(acknowledged.len() == cut_after, Ordering::SeqCst);
+        }
+        if is_cut.load(Ordering::SeqCst) {
+            kill_everything(sandbox);
+        }
+        (!is_cut.load(Ordering::SeqCst)).then_some(())
+    };
+    let work = |lane: &str| -> Option<()> {
+        for (n, size) in SIZES.into_iter().cycle().enumerate() {
+            let task = task(&format!("{lane}{n}"), size);
+            let id = submit(sandbox, lane, &task).ok()?;
+            acknowledge((id.clone(), task.clone(), None))?;
+            let job: Value = serde_json::from_slice(&sandbox.output(&["wait", &id, "--json"]).stdout).ok()?;
+            acknowledge((id, task, Some(job["resultText"].clone())))?;
+        }
+        None
+    };
+    thread::scope(|scope| {
+        scope.spawn(|| work("a"));
+        work("b");
+    });
+    let acknowledged = acknowledged.into_inner().unwrap();
+    assert_eq!(acknowledged.len(), cut_after);
+    acknowledged
+}
+
+#[test]
+#[ignore = "needs root: run scripts/power-cut"]
+fn a_full_disk_is_a_clear_error_and_all_that_was_acknowledged_is_there_afterwards() {
+    for size in [1000, 100_000] {
+        let sandbox = Sandbox::new();
+        let _mount = Mount::new(&sandbox, &["-t", "tmpfs", "-o", "size=32m"], Path::new("tmpfs"));
+        sandbox.configure(json!({}));
+        let mut ids = vec![submit(&sandbox, "a", &task("first", size)).unwrap()];
+        sandbox.text(&["wait", &ids[0]]);
+        ids.push(sandbox.detach("b", &format!("$ mkfifo go; cat go\n{}", task("paused", size))));
+        eventually("the paused job", || sandbox.path("project/go").exists().then_some(()));
+
+        assert!(fs::write(sandbox.path("home/ballast"), vec![1; 32 << 20]).is_err());
+        let refusal =
+            eventually("a refusal", || match submit(&sandbox, "b", &task(&ids.len().to_string(), size)) {
+                Ok(id) => {
+                    ids.push(id);
+                    None
+                }
+                Err(refusal) => Some(refusal),
+            });
+        assert!(
+            refusal.contains("No space left on device") && refusal.contains("Free some disk space"),
+            "{refusal}"
+        );
+        fs::write(sandbox.path("project/go"), "").unwrap();
+        eventually("the paused job's work", || {
+            sandbox.read("project/effects").contains("paused").then_some(())
+        });
+
+        fs::remove_file(sandbox.path("home/ballast")).unwrap();
+        for id in &ids {
+            assert_eq!(sandbox.text(&["wait", id]).len(), size + 1);
+        }
+        assert_eq!(sandbox.read("project/effects").lines().count(), ids.len());
+        kill_everything(&sandbox);
+    }
+}

@@ -1,0 +1,59 @@
+//! `laneway::Runtime`, beside the binary.
+
+use std::fs;
+
+use laneway::{Cursor, Error, Event, Runtime, Status, Task, store::StoreError};
+
+use crate::sandbox::{LANEWAY, Sandbox, eventually};
+
+fn builder(sandbox: &Sandbox) -> laneway::Builder {
+    Runtime::builder(sandbox.path("home")).env(sandbox.env.clone())
+}
+
+fn in_project(sandbox: &Sandbox, text: &str) -> Task {
+    Task { cwd: Some(sandbox.path("project")), ..Task::new(text) }
+}
+
+#[tokio::test]
+async fn an_embedder_needs_no_daemon_and_shares_its_records_with_the_command_line() {
+    let sandbox = Sandbox::new();
+    let runtime = builder(&sandbox).open().await.unwrap();
+    let job = runtime.run(Task::new("$ echo >$out/a.txt; answer=hello")).await.unwrap();
+    assert_eq!(
+        (job.result_text.as_deref(), &job.artifacts[..]),
+        (Some("hello"), &["jobs/ext-1/out/a.txt".into()][..])
+    );
+    let entries = runtime.follow(job.id, &mut Cursor::default()).await.unwrap();
+    assert!(matches!(entries.last().unwrap().event, Event::End(_)));
+    assert_eq!(sandbox.processes(), []);
+    assert!(matches!(builder(&sandbox).open().await, Err(Error::Store(StoreError::InUse { .. }))));
+
+    runtime.shutdown().await;
+    assert_eq!(sandbox.text(&["wait", "ext-1"]), "hello\n");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn with_a_keeper_binary_the_worker_outlives_its_embedder() {
+    let sandbox = Sandbox::new();
+    let runtime = builder(&sandbox).keeper_binary(LANEWAY).open().await.unwrap();
+    let id = runtime.submit(in_project(&sandbox, "$ mkfifo go; cat go; answer=alone")).await.unwrap().id;
+    eventually("the worker", || sandbox.path("project/go").exists().then_some(()));
+    runtime.shutdown().await;
+    fs::write(sandbox.path("project/go"), "").unwrap();
+
+    let job = builder(&sandbox).open().await.unwrap().wait(id).await.unwrap();
+    assert_eq!((job.result_text.as_deref(), job.attempts), (Some("alone"), 1));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn without_one_the_worker_ends_with_its_embedder_and_is_resumed_by_the_next() {
+    let sandbox = Sandbox::new();
+    let runtime = builder(&sandbox).open().await.unwrap();
+    let id = runtime.submit(in_project(&sandbox, "$ sleep 600")).await.unwrap().id;
+    let thread = eventually("the thread", || runtime.job(id).unwrap().session_id);
+    runtime.shutdown().await;
+    assert_eq!(sandbox.processes(), []);
+
+    let job = builder(&sandbox).open().await.unwrap().wait(id).await.unwrap();
+    assert_eq!((job.status, job.attempts, job.session_id), (Status::Completed, 2, Some(thread)));
+}

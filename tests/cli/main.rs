@@ -1,0 +1,19 @@
+//! Drives the `laneway` binary as a user would, with a stand-in for the worker. Linux only: the tests look at
+//! processes through `/proc`.
+
+#![cfg(target_os = "linux")]
+#![allow(clippy::unwrap_used, reason = "a failed step should fail its test")]
+
+#[path = "../support/host.rs"]
+mod host;
+#[path = "../support/sandbox.rs"]
+mod sandbox;
+
+mod archive;
+mod crash;
+mod daemon;
+mod disk;
+mod environment;
+mod jobs;
+mod library;
+mod mistakes;
