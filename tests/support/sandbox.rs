@@ -1,5 +1,7 @@
 //! A scratch home and project, and the `laneway` binary pointed at them.
 
+#![allow(dead_code, reason = "each test uses a part of it")]
+
 use std::{
     collections::BTreeMap,
     fs,
