@@ -2,10 +2,12 @@
 
 use std::{io, sync::Arc, time::Duration};
 
-use futures_util::{SinkExt, StreamExt};
-use laneway_core::{driver::Driver, id::fingerprint, keeper::PROTOCOL};
+use laneway_core::{driver::Driver, id::fingerprint, keeper::PROTOCOL, limits};
 use serde::{Serialize, de::DeserializeOwned};
-use tokio::task::JoinSet;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    task::JoinSet,
+};
 
 use super::{
     Keeper,
@@ -72,27 +74,35 @@ pub(super) fn taken(name: &str) -> Startup {
 }
 
 /// Carries messages between a socket and a channel until either closes. What was sent still goes out.
+///
+/// Each message has a buffer of its own: a shared one would stay as large as the largest answer for as long as
+/// the keeper is warm, and would cost another copy of it.
 pub(super) async fn relay<Out: DeserializeOwned, In: Serialize>(lines: Lines, channel: Channel<Out, In>) {
-    let (mut sink, mut stream) = lines.split();
+    let parts = lines.into_parts();
+    let (reader, mut writer) = tokio::io::split(parts.io);
+    let mut reader = BufReader::new(io::Cursor::new(parts.read_buf).chain(reader));
     let Channel { sender, mut receiver } = channel;
     let inbound = async {
-        while let Some(Ok(line)) = stream.next().await {
+        loop {
+            let mut line = Vec::new();
+            (&mut reader).take(limits::FRAME_BYTES as u64).read_until(b'\n', &mut line).await.ok()?;
             // A newer peer may say things that mean nothing here.
-            if let Ok(message) = serde_json::from_str(&line) {
+            if let Ok(message) = serde_json::from_slice(line.strip_suffix(b"\n")?) {
                 let _ = sender.send(message);
             }
         }
     };
     let outbound = async {
-        while let Some(Ok(line)) = receiver.recv().await.map(|message| serde_json::to_string(&message)) {
-            if sink.send(line).await.is_err() {
+        while let Some(Ok(mut line)) = receiver.recv().await.map(|message| serde_json::to_vec(&message)) {
+            line.push(b'\n');
+            if writer.write_all(&line).await.is_err() {
                 // The peer's last words may still be unread.
                 return std::future::pending().await;
             }
         }
     };
     tokio::select! {
-        () = inbound => {}
+        None::<()> = inbound => {}
         () = outbound => {}
     }
 }
