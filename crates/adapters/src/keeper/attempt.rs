@@ -230,7 +230,16 @@ impl Watch<'_, '_> {
         };
         // What a worker did that reports only at the end is unknown, unless the product refused to start.
         let refused = matches!(&ending, Ending::Failed(failure) if failure.kind.precedes_work());
-        if report.progress == Progress::Sent && (has_answer || !self.abilities.streams) && !refused {
+        // So is what was done in a turn that was cut short: Codex reports a command only after starting it.
+        let was_cut = match &ending {
+            Ending::Failed(failure) => {
+                matches!(failure.kind, FailureKind::Interrupted | FailureKind::Timeout)
+            }
+            Ending::Canceled | Ending::Gated => true,
+            Ending::Answered => false,
+        };
+        if report.progress == Progress::Sent && (has_answer || was_cut || !self.abilities.streams) && !refused
+        {
             report.progress = Progress::Underway;
         }
         if !has_answer {
