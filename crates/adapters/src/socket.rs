@@ -136,6 +136,10 @@ impl Socket {
             {
                 Ok(None)
             }
+            Err(e) if e.kind() == io::ErrorKind::PermissionDenied => Err(io::Error::new(
+                e.kind(),
+                format!("{e}; a sandboxed command may not use the home, so run this outside the sandbox"),
+            )),
             connected => connected.map(Some),
         }
     }
