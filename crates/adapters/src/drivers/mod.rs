@@ -24,6 +24,7 @@ use laneway_core::{
     view::{Checkup, Model},
 };
 
+pub(crate) use self::sandbox::Placeholders;
 use self::{
     claude::Claude,
     codex::{Codex, Rollouts},

@@ -6,6 +6,7 @@ use std::{
 };
 
 use laneway_core::{Event, driver::Turn, environment::Vars, text};
+use serde::{Deserialize, Serialize};
 
 /// Settings through which a file could make some later program run a command. While a sandboxed command
 /// runs, an empty placeholder stands in for each that does not exist.
@@ -67,6 +68,7 @@ pub fn blocked_write(output: &str) -> Option<Event> {
 }
 
 /// Knows which settings a directory lacked before a worker came, to take their placeholders away again.
+#[derive(Serialize, Deserialize)]
 pub struct Placeholders {
     cwd: PathBuf,
     missing: Vec<PathBuf>,
@@ -78,6 +80,29 @@ impl Placeholders {
         let missing = SETTINGS.iter().map(|name| cwd.join(name)).filter(|it| it.symlink_metadata().is_err());
         let in_claude_before = entries(&cwd.join(".claude")).collect();
         Self { cwd: cwd.to_owned(), missing: missing.collect(), in_claude_before }
+    }
+
+    /// The file in Laneway's `home` that keeps this knowledge while the worker with this tag lives.
+    pub fn record(home: &Path, tag: &str) -> PathBuf {
+        home.join("run").join(format!("{tag}.placeholders"))
+    }
+
+    pub fn save(&self, record: &Path) {
+        if let Err(error) = serde_json::to_vec(self).map_err(Into::into).and_then(|it| fs::write(record, it))
+        {
+            tracing::debug!(?record, %error, "placeholders would outlast a crash");
+        }
+    }
+
+    /// Removes those of a worker whose keeper died. Its commands must have ended.
+    pub fn recover(record: &Path) {
+        if let Some(placeholders) =
+            fs::read(record).ok().and_then(|it| serde_json::from_slice::<Self>(&it).ok())
+        {
+            placeholders.remove_staging();
+            placeholders.remove();
+        }
+        let _ = fs::remove_file(record);
     }
 
     /// Removes the empty staging directory that Claude Code makes for every command and never removes.

@@ -10,7 +10,7 @@ mod marker;
 pub mod pool;
 pub mod process;
 
-use std::{io, sync::Arc, time::Duration};
+use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
 use laneway_core::{
     AttemptId, Entry, Event, Failure, FailureKind,
@@ -22,7 +22,7 @@ use laneway_core::{
 use tokio::time::{Instant, timeout, timeout_at};
 
 use self::{door::Door, journal::Journal, marker::Marker};
-use crate::{home::Home, logs::LogFiles, os::tree};
+use crate::{drivers::Placeholders, home::Home, logs::LogFiles, os::tree};
 
 /// How long a new keeper waits for its first request.
 const FIRST_REQUEST: Duration = Duration::from_secs(30);
@@ -35,6 +35,8 @@ struct Keeper {
     marker: Marker,
     /// Every process that this lane's workers start inherits it, so that none can get away.
     tag: String,
+    /// Where a worker notes what its sandbox would leave in its directory if it were killed.
+    placeholders: PathBuf,
     worker: Option<(Launch, Box<dyn Worker>)>,
     /// The end of the last attempt, if a full disk kept it out of the log.
     unlogged: Option<(AttemptId, Entry)>,
@@ -45,7 +47,8 @@ impl Keeper {
     fn claim(home: &Home, name: &str, driver: Arc<dyn Driver>) -> io::Result<Option<Self>> {
         let Some(marker) = Marker::lock(home, name)? else { return Ok(None) };
         let tag = fingerprint([&*home.path().to_string_lossy(), name]);
-        Ok(Some(Self { driver, logs: LogFiles::new(home), marker, tag, worker: None, unlogged: None }))
+        let (logs, placeholders) = (LogFiles::new(home), Placeholders::record(home.path(), &tag));
+        Ok(Some(Self { driver, logs, marker, tag, placeholders, worker: None, unlogged: None }))
     }
 
     /// Serves requests until it is told to retire, or has been idle for long enough.
@@ -108,6 +111,7 @@ impl Keeper {
         };
         // Its worker may have lived on, and must not run beside the one that resumes the thread.
         self.sweep().await;
+        Placeholders::recover(&self.placeholders);
         let mut end = interrupted("its keeper or the machine died".into(), &journal);
         // The log is not synced as it grows, so it cannot prove that nothing was done.
         end.report.progress = Progress::Underway;

@@ -166,7 +166,7 @@ impl<D: Dialect> WarmWorker<D> {
         let Self { launch, home, .. } = self;
         let program = &locate::program(&launch.product, &launch.env)?;
         let tag = launch.env.get(tree::TAG).map(str::to_owned);
-        let tidier = Tidier { placeholders: Placeholders::note(&turn.cwd), tag };
+        let tidier = Tidier::new(home, &turn.cwd, tag);
         let (dialect, wire, thread) = D::open(&Start { program, launch, home, turn, link }).await?;
         if !is_plain_value(&thread) {
             return Err(Failure::new(FailureKind::Error, "the worker gave its thread an unusable id"));
@@ -297,6 +297,17 @@ pub fn jobs_directory(turn: &Turn) -> &Path {
 struct Tidier {
     placeholders: Placeholders,
     tag: Option<String>,
+    /// What the next keeper needs to do the same, if this one dies.
+    record: Option<PathBuf>,
+}
+
+impl Tidier {
+    fn new(home: &Path, cwd: &Path, tag: Option<String>) -> Self {
+        let placeholders = Placeholders::note(cwd);
+        let record = tag.as_ref().map(|tag| Placeholders::record(home, tag));
+        record.iter().for_each(|record| placeholders.save(record));
+        Self { placeholders, tag, record }
+    }
 }
 
 impl Drop for Tidier {
@@ -309,5 +320,6 @@ impl Drop for Tidier {
             }
             self.placeholders.remove();
         }
+        let _ = self.record.as_ref().map(std::fs::remove_file);
     }
 }
