@@ -1,0 +1,40 @@
+//! The `laneway` binary with the real Claude Code and Codex, on the scripted model.
+
+#![cfg(target_os = "linux")]
+#![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
+
+/// Runs each scenario once for each product.
+macro_rules! for_both {
+    ($($scenario:ident),* $(,)?) => {$(
+        mod $scenario {
+            #[test]
+            #[ignore = "needs the pinned tools: run scripts/test"]
+            fn claude() {
+                super::$scenario(crate::rig::CLAUDE);
+            }
+
+            #[test]
+            #[ignore = "needs the pinned tools: run scripts/test"]
+            fn codex() {
+                super::$scenario(crate::rig::CODEX);
+            }
+        }
+    )*};
+}
+
+#[path = "../support/agents.rs"]
+mod agents;
+#[path = "../support/host.rs"]
+#[allow(dead_code, reason = "each test binary uses a part of it")]
+mod host;
+#[path = "../support/sandbox.rs"]
+#[allow(dead_code, reason = "each test binary uses a part of it")]
+mod sandbox;
+
+mod access;
+mod crashes;
+mod first_steps;
+mod jobs;
+mod quota;
+mod rig;
+mod threads;
