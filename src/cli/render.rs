@@ -100,7 +100,9 @@ pub(super) fn progress(event: &Event) -> (Option<String>, Option<String>) {
         }
         Event::Denied { tool, target } => (step(format!("refused {tool}: {target}")), None),
         Event::Warning { text } => (step(format!("warning: {text}")), None),
-        Event::End(end) => (None, Some(format!("waiting: {}", one_line(&ending_of(&end.ending), 200)))),
+        Event::End(end) if end.ending != Ending::Answered => {
+            (None, Some(format!("waiting: {}", one_line(&ending_of(&end.ending), 200))))
+        }
         _ => (None, None),
     }
 }
