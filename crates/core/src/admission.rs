@@ -8,7 +8,9 @@ use crate::{
     config::{Config, Lane, Product},
     driver::Tuning,
     job::Order,
+    ladder::routing::Routing,
     quota::Consent,
+    supa::child::Child,
     task::Task,
 };
 
@@ -23,6 +25,8 @@ pub struct Admission {
     pub authority: Authority,
     /// The job that it follows up.
     pub parent: Option<JobId>,
+    /// Its way down the ladder, if it is routed.
+    pub routing: Option<Routing>,
 }
 
 /// What was looked up for a task.
@@ -107,13 +111,41 @@ impl Admission {
         };
         let authority =
             caller.grant(product.authority, task.authority.or(parent.map(|parent| parent.authority)));
-        Self { order, cwd, authority, parent: parent.map(|parent| parent.id) }
+        Self { order, cwd, authority, parent: parent.map(|parent| parent.id), routing: None }
+    }
+
+    /// Makes it a routed job. A child's has the child's level, as far as its caller's own tools reach.
+    pub fn route(&mut self, routing: Routing, caller: &Caller, child: Option<&Child>) {
+        if let Some((session, child)) = caller.session().zip(child) {
+            self.authority = child.level.min(session.authority);
+        }
+        // A child's ending is a letter, and a probe's is the answer to its caller.
+        self.order.notify &= child.is_none() && !routing.is_probe;
+        self.routing = Some(routing);
     }
 
     /// The job, with its texts still to be filled in.
     pub fn job(&self, id: JobId, dir: PathBuf, now: Timestamp) -> Job {
         let job = Job::new(id, self.order.clone(), self.cwd.clone(), dir, now);
-        Job { authority: self.authority, parent: self.parent, ..job }
+        let routing = self.routing.clone().map(Box::new);
+        let mut job = Job { authority: self.authority, parent: self.parent, routing, ..job };
+        job.tier().cloned().into_iter().for_each(|tier| job.move_to(tier));
+        job
+    }
+}
+
+/// Refuses a child that would start work, and anyone but its parent who would go on with a child in its host.
+pub fn check_caller(caller: &Caller, parent: Option<&Job>) -> Result<(), Error> {
+    let session = caller.session().map(|session| &session.id);
+    if session.is_some_and(|id| Child::behind(id).is_some()) {
+        return Err(Error::Forbidden("a child cannot start jobs; ask your parent with supa_report".into()));
+    }
+    match parent.filter(|parent| parent.routing.is_some() && parent.order.owner.as_ref() != session) {
+        Some(parent) if session.is_some() || parent.is_subagent() => Err(Error::Forbidden(format!(
+            "{} is a child's job, and only the child's parent can go on with it",
+            parent.id
+        ))),
+        _ => Ok(()),
     }
 }
 
@@ -121,9 +153,10 @@ impl Admission {
 pub fn check_control(caller: &Caller, job: &Job) -> Result<(), Error> {
     let Some(session) = caller.session() else { return Ok(()) };
     let in_lane_directory = job.dir.ancestors().nth(2).is_some_and(|lane| job.cwd.starts_with(lane));
-    let in_reach = job.order.owner.as_ref() == Some(&session.id)
-        || in_lane_directory
-        || job.cwd.starts_with(&session.workspace);
+    let is_nearby = in_lane_directory || job.cwd.starts_with(&session.workspace);
+    // Children have no way to each other, and nobody but its parent has one to a child.
+    let is_private = job.routing.is_some() || Child::behind(&session.id).is_some();
+    let in_reach = job.order.owner.as_ref() == Some(&session.id) || (is_nearby && !is_private);
     if in_reach && job.authority <= session.authority {
         return Ok(());
     }

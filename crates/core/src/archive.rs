@@ -8,18 +8,25 @@ use crate::{
     Error, Failure, FailureKind, Job, ProductId, Status, StoreError, Timestamp,
     environment::Environment,
     job::TextKind,
+    ladder::Health,
     notice::Notice,
     ports::Direction,
     quota::Reading,
-    records::{Batch, Records, notice_key, quota_key, tally_key, thread_key},
+    records::{
+        Batch, Records, notice_key, quota_key,
+        supa::{HEALTH_KEY, letter_key, session_key},
+        tally_key, thread_key,
+    },
     stats::Tally,
+    supa::{child::Child, mail::Letter, session::SessionRecord},
     thread::Thread,
 };
 
 /// The version of these lines.
 const FORMAT: u32 = 1;
 /// The kinds of record, in the order in which they are written.
-const PREFIXES: [&str; 6] = ["env/", "job/", "thread/", "inbox/", "quota/", "tally/"];
+const PREFIXES: [&str; 10] =
+    ["env/", "job/", "thread/", "inbox/", "quota/", "tally/", "health/", "child/", "session/", "mail/"];
 /// A page ends after this many records, or once it has this many bytes.
 const PAGE: (usize, usize) = (500, 4 << 20);
 
@@ -34,6 +41,10 @@ enum Line {
     Notice(Notice),
     Quota { product: ProductId, reading: Reading },
     Tally(Tally),
+    Health(Health),
+    Child(Child),
+    Session(SessionRecord),
+    Letter(Letter),
 }
 
 /// A part of an export.
@@ -111,7 +122,11 @@ fn next_line(
             Ok(product) => Ok(Line::Quota { product, reading }),
             Err(error) => Err(StoreError::Damaged { key: key.to_owned(), reason: format!("{error}") }),
         }),
-        _ => next(place, |_, tally| Ok(Line::Tally(tally))),
+        "tally/" => next(place, |_, tally| Ok(Line::Tally(tally))),
+        "health/" => next(place, |_, health| Ok(Line::Health(health))),
+        "child/" => next(place, |_, child| Ok(Line::Child(child))),
+        "session/" => next(place, |_, record| Ok(Line::Session(record))),
+        _ => next(place, |_, letter| Ok(Line::Letter(letter))),
     }
 }
 
@@ -143,10 +158,23 @@ fn add(batch: &mut Batch, line: Line, now: Timestamp) -> Result<Imported, StoreE
         Line::Thread { key, record } => batch.put_if_absent(thread_key(&key), &record)?,
         Line::Quota { product, reading } => batch.put_if_absent(quota_key(&product), &reading)?,
         Line::Tally(tally) => batch.put_if_absent(tally_key(&tally), &tally)?,
+        Line::Health(health) => batch.put_if_absent(HEALTH_KEY.into(), &health)?,
+        Line::Session(record) => batch.put_if_absent(session_key(&record.id), &record)?,
+        Line::Child(child) => batch.child(&child.id)?.is_none().then(|| batch.put_child(&child)).is_some(),
+        Line::Letter(letter) if batch.put_if_absent(letter_key(&letter.owner, letter.seq), &letter)? => {
+            batch.put_letter(&letter);
+            batch.set_unread(&letter.owner, true);
+            true
+        }
+        Line::Letter(_) => false,
         // Under its id this store may have another job, which the notice is not about.
         Line::Notice(notice) => {
-            batch.job(notice.job)?.is_some_and(|job| notice.id.ends_with(&job.order.request))
-                && batch.put_if_absent(notice_key(&notice), &notice)?
+            let job = notice.job.map(|(id, _)| batch.job(id)).transpose()?;
+            let is_ours =
+                job.is_none_or(|job| job.is_some_and(|job| notice.id.ends_with(&job.order.request)));
+            (is_ours && batch.put_if_absent(notice_key(&notice), &notice)?)
+                .then(|| batch.put_notice(&notice))
+                .is_some()
         }
     };
     Ok(if is_new { Imported::Added } else { Imported::Known })

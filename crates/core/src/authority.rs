@@ -39,7 +39,7 @@ pub enum Caller {
 }
 
 /// A host's conversation with a model.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Session {
     /// The host's id for it. It owns the jobs that it starts, and gets their notices.
     pub id: String,
@@ -47,6 +47,10 @@ pub struct Session {
     pub authority: Authority,
     /// The directory that it may write to.
     pub workspace: PathBuf,
+    /// The host's preset for it.
+    pub preset: Option<String>,
+    /// Whether it is a subagent of another session.
+    pub has_parent: bool,
 }
 
 impl Caller {
@@ -55,6 +59,16 @@ impl Caller {
         match self {
             Self::Person => None,
             Self::Model(session) => Some(session),
+        }
+    }
+
+    /// Refuses a read-only session that wants to `action`.
+    pub fn check_writes(&self, action: &str) -> Result<(), crate::Error> {
+        match self.session() {
+            Some(Session { authority: Authority::ReadOnly, .. }) => {
+                Err(crate::Error::Forbidden(format!("this session is read-only, so it cannot {action}")))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -75,7 +89,7 @@ mod tests {
     fn a_model_never_gets_more_than_its_session_or_the_config() {
         let levels = Authority::NAMES.map(|(_, level)| level);
         for authority in levels {
-            let model = Caller::Model(Session { id: "s".into(), authority, workspace: "/w".into() });
+            let model = Caller::Model(Session { authority, ..Session::default() });
             for configured in levels {
                 assert_eq!(model.grant(configured, Some(Authority::Full)), authority.min(configured));
             }

@@ -101,6 +101,13 @@ impl Vars {
         Self(kept.vars.0.into_iter().chain(secrets.0).chain(product.env.0.clone()).collect())
     }
 
+    /// All of it but what looks like a secret.
+    #[must_use]
+    pub fn without_secrets(&self) -> Self {
+        let plain = self.0.iter().filter(|(name, value)| !looks_secret(&name.to_ascii_uppercase(), value));
+        plain.collect()
+    }
+
     /// A variable's value, unless it is empty. Windows spells `PATH` as `Path`, so case is the second choice.
     pub fn get(&self, name: &str) -> Option<&str> {
         let any_case =

@@ -48,6 +48,8 @@ pub enum FailureKind {
     ThreadLocked,
     /// The thread or the packet is too long for the model.
     Context,
+    /// The model declined the task.
+    Refusal,
     /// The product refused a flag, a model or another setting.
     Config,
     /// Anything else, an empty answer included.

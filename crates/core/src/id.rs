@@ -128,7 +128,33 @@ name!(
     |name| (2..=24).contains(&name.len()) && name[0].is_ascii_alphabetic()
 );
 
+impl LaneId {
+    /// Starts the id of every child, and of no lane in a config.
+    pub const CHILD_PREFIX: &str = "child-";
+
+    /// The child that the submission with this fingerprint spawns.
+    pub fn child(request: &str) -> Self {
+        Self(format!("{}{}", Self::CHILD_PREFIX, crate::text::head(request, 12)))
+    }
+
+    /// Whether it is a child's.
+    pub fn is_child(&self) -> bool {
+        self.0.starts_with(Self::CHILD_PREFIX)
+    }
+
+    /// The name that it is counted under. Children are counted together.
+    #[must_use]
+    pub fn group(&self) -> Self {
+        if self.is_child() { Self("children".into()) } else { self.clone() }
+    }
+}
+
 impl ProductId {
+    /// Stands for the host, in a job that runs as its subagent.
+    pub fn host() -> Self {
+        Self::built_in("dsh")
+    }
+
     pub(crate) fn built_in(name: &'static str) -> Self {
         Self(name.to_owned())
     }

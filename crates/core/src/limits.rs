@@ -27,3 +27,9 @@ pub const REMARKS: usize = 20;
 pub const ERROR_BYTES: usize = 2 * KIB;
 /// A session id, request id, model name or the like.
 pub const NAME_BYTES: usize = 256;
+/// A report, or a ledger's note.
+pub const NOTE_BYTES: usize = MIB;
+/// A ledger's file.
+pub const LEDGER_BYTES: u64 = 256 * MIB as u64;
+/// Unfinished children of one parent.
+pub const OPEN_CHILDREN: usize = 1000;

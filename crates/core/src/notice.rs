@@ -10,21 +10,17 @@ use crate::{
     view::JobView,
 };
 
-/// News of a job, kept in its owner's inbox until a host has taken it.
+/// News, kept in its owner's inbox until a host has taken it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Notice {
     /// The same for every delivery, and unlike that of any other notice in any home.
     pub id: String,
     /// The session that it is for.
     pub owner: String,
-    /// The job.
-    pub job: JobId,
-    /// Counted from 1 within the job.
-    pub number: u32,
-    /// The job's status then.
-    pub status: Status,
-    /// When that was.
-    pub at: Timestamp,
+    /// Its place in the inbox.
+    pub seq: u64,
+    /// The job that it is about, with its status then.
+    pub job: Option<(JobId, Status)>,
     /// One short line.
     pub summary: String,
     /// What the session's model reads.
@@ -43,6 +39,12 @@ pub struct Question {
 }
 
 impl Job {
+    /// The id of the notice that tells of its present status, if there is one.
+    pub fn notice_id(&self) -> Option<String> {
+        (self.announced == Some(self.status()))
+            .then(|| format!("{}.{}.{}", self.id, self.notices, self.order.request))
+    }
+
     /// Whether its owner must be told of its status now. It says so once for each piece of news.
     pub(crate) fn announce(&mut self) -> bool {
         let is_news = match self.state {
@@ -64,7 +66,7 @@ impl Job {
 
 impl Notice {
     /// The notice that `job` last announced, if it has an owner.
-    pub fn about(job: &Job, now: Timestamp) -> Option<Self> {
+    pub fn about(job: &Job, seq: u64, now: Timestamp) -> Option<Self> {
         let view = JobView::brief(job, now);
         let summary = format!("{} in lane {} is {}", job.id, view.lane, view.status);
         let mut lines = vec![format!("[laneway] {summary}. Task: {}", one_line(&view.task, 120))];
@@ -76,12 +78,10 @@ impl Notice {
             lines.push(format!("Read all of it with check_external_job (job_id \"{}\").", job.id));
         }
         Some(Self {
-            id: format!("{}.{}.{}", job.id, job.notices, job.order.request),
+            id: job.notice_id()?,
             owner: job.order.owner.clone()?,
-            job: job.id,
-            number: job.notices,
-            status: view.status,
-            at: now,
+            seq,
+            job: Some((job.id, view.status)),
             summary,
             text: lines.join("\n"),
         })

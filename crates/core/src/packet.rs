@@ -1,9 +1,6 @@
 //! The packet: everything that a worker is told about a job, as Markdown.
 
-use std::{
-    fmt::Write,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
 use crate::{
     Authority, Job,
@@ -21,6 +18,8 @@ pub struct Attachments {
     pub logs: Vec<Excerpt>,
     /// Absolute paths.
     pub images: Vec<PathBuf>,
+    /// What else a parent chose, under its titles.
+    pub sections: Vec<(&'static str, String)>,
 }
 
 /// A part of a file.
@@ -51,22 +50,24 @@ pub enum Part {
     OverBudget,
 }
 
-/// Writes the packet of `job`, which was made from `task`.
+/// Writes the packet of `job`, which was made from `task`, for the worker of a lane. A routed job has none yet,
+/// so its output contract is added for each attempt.
 ///
 /// It opens with a line of our own, so that a task can never be taken for a slash command.
-pub fn render(job: &Job, task: &Task, lane: &Lane, product: &Product, attachments: &Attachments) -> String {
-    let mut packet =
-        format!("# Task packet — {}\n\n- Worker: {}, in lane `{}`\n", job.id, product.label, lane.id);
-    if let Some(role) = &lane.role {
-        let _ = writeln!(packet, "- Your role: {role}");
-    }
-    let _ = write!(
-        packet,
-        "- Working directory: `{}`\n- Deliverables directory: `{}`\n- Issued: {}",
-        job.cwd.display(),
-        job.out_dir().display(),
-        job.created_at,
-    );
+pub fn render(
+    job: &Job,
+    task: &Task,
+    worker: Option<(&Lane, &Product)>,
+    attachments: &Attachments,
+) -> String {
+    let facts = [
+        worker.map(|(lane, product)| format!("Worker: {}, in lane `{}`", product.label, lane.id)),
+        worker.and_then(|(lane, _)| lane.role.as_ref()).map(|role| format!("Your role: {role}")),
+        Some(format!("Working directory: `{}`", job.cwd.display())),
+        worker.map(|_| deliverables(job)),
+        Some(format!("Issued: {}", job.created_at)),
+    ];
+    let mut packet = format!("# Task packet — {}\n\n{}", job.id, bullets(facts.into_iter().flatten()));
     let follow_up = job.parent.map(|parent| format!("This task continues {parent}."));
     let images = attachments.images.iter().map(|path| format!("`{}`", path.display()));
     let sections = [
@@ -77,9 +78,11 @@ pub fn render(job: &Job, task: &Task, lane: &Lane, product: &Product, attachment
         ("Context files", &excerpts(&attachments.files)),
         ("Logs", &excerpts(&attachments.logs)),
         ("Images / screenshots", &bullets(images)),
-        ("Output contract", &contract(job.authority, &job.out_dir())),
     ];
-    for (title, body) in sections.into_iter().filter(|(_, body)| !body.is_empty()) {
+    let chosen = attachments.sections.iter().map(|(title, body)| (*title, body.as_str()));
+    let contract = worker.map(|_| contract(job)).unwrap_or_default();
+    let sections = sections.into_iter().chain(chosen).chain([("Output contract", contract.as_str())]);
+    for (title, body) in sections.filter(|(_, body)| !body.is_empty()) {
         push_section(&mut packet, title, body);
     }
     packet.push('\n');
@@ -90,7 +93,7 @@ pub(crate) fn push_section(text: &mut String, title: &str, body: &str) {
     text.extend(["\n\n---\n\n## ", title, "\n\n", body]);
 }
 
-fn bullets<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+pub(crate) fn bullets<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     let items = items.into_iter().filter(|item| !item.as_ref().trim().is_empty());
     items
         .map(|item| format!("- {}", item.as_ref().trim().replace('\n', "\n  ")))
@@ -118,13 +121,20 @@ fn excerpts(excerpts: &[Excerpt]) -> String {
     excerpts.iter().map(one).collect::<Vec<_>>().join("\n\n")
 }
 
-fn contract(authority: Authority, out_dir: &Path) -> String {
-    let files = match authority {
+pub(crate) fn deliverables(job: &Job) -> String {
+    format!("Deliverables directory: `{}`", job.out_dir().display())
+}
+
+pub(crate) fn contract(job: &Job) -> String {
+    let files = match job.effective_authority() {
         Authority::ReadOnly => {
             "This job is read-only: change no file, and put everything in your answer.".into()
         }
         Authority::Workspace | Authority::Full => {
-            format!("Files that you hand back, other than edits in place, go in `{}`.", out_dir.display())
+            format!(
+                "Files that you hand back, other than edits in place, go in `{}`.",
+                job.out_dir().display()
+            )
         }
     };
     format!(

@@ -4,16 +4,20 @@ use std::{
     ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
+    time::SystemTime,
 };
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Entry, Error, Failure, JobId, LaneId, ProductId, StoreError, Timestamp,
-    config::{Config, ConfigError, InlineLimits, LaneEdit, Product},
+    AttemptId, Authority, Entry, Error, Failure, JobId, LaneId, ProductId, StoreError, Timestamp,
+    config::{Config, ConfigError, InlineLimits, LaneEdit, Product, TierEdit},
+    driver::Outcome,
     environment::Vars,
+    event::Usage,
     keeper::{Reply, Request},
+    ladder::Route,
     notice::{Notice, Question},
     packet::Attachments,
     quota::Reading,
@@ -56,6 +60,10 @@ pub trait Settings: Send + Sync {
 
     /// Changes it, keeping its comments. `current` names the lanes to write out if it declares none yet.
     fn edit(&self, edit: &LaneEdit, current: &[crate::config::Lane]) -> Result<(), Error>;
+
+    /// Changes the ladder under the key `workspace`, which starts as a copy of the common one, or else the
+    /// common one. Gives the tier's id.
+    fn edit_ladder(&self, edit: &TierEdit, workspace: Option<&str>) -> Result<String, Error>;
 }
 
 /// The keepers, one for each lane.
@@ -146,7 +154,86 @@ pub trait Host: Send + Sync {
 
     /// Asks the person behind a session. `None` if nobody could be asked, or they gave no clear answer.
     async fn ask(&self, session: &str, question: &Question) -> Option<bool>;
+
+    /// Returns once a session is not in a turn.
+    async fn idle(&self, session: &str) -> Result<(), HostAway>;
+
+    /// Why the host cannot use a provider's route, if it cannot. Asks no model.
+    async fn resolve(&self, route: &Route) -> Result<Option<String>, HostAway>;
+
+    /// Follows a subagent's attempt to its end, after beginning it if it has a prompt and was never begun.
+    /// `None` means that it has no prompt and was never begun. Dropping this does not disturb the subagent.
+    async fn run_subagent(&self, subagent: &Subagent) -> Result<Option<SubagentEnd>, HostAway>;
+
+    /// Adds a message to its running turn, once for each `id`. Says whether it was running.
+    async fn steer_subagent(&self, subagent: &Subagent, id: &str, text: &str) -> Result<bool, HostAway>;
+
+    /// Stops its running turn. Its thread stays.
+    async fn interrupt_subagent(&self, subagent: &Subagent) -> Result<(), HostAway>;
 }
+
+/// One attempt of a child, as a subagent of its parent's host.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Subagent {
+    /// The parent's session.
+    pub parent: String,
+    /// The host's id for the subagent. It is made if it does not exist, and followed up if it does.
+    pub session: String,
+    /// The attempt. Its prompt must be sent at most once.
+    pub attempt: AttemptId,
+    /// What to send. There is none for an attempt that an earlier daemon started.
+    pub prompt: Option<String>,
+    /// Its name for people.
+    pub label: String,
+    /// Its model.
+    pub route: Route,
+    /// What its tools may do.
+    pub authority: Authority,
+    /// The host's provider of subagents.
+    pub provider: String,
+    /// The host's preset for it, instead of its parent's.
+    pub preset: Option<String>,
+}
+
+/// How a subagent's attempt ended.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct SubagentEnd {
+    /// Its last message, and why it failed if it did. A turn that a crash cut short is `Interrupted`.
+    pub outcome: Outcome,
+    /// Whether it said or did anything.
+    pub did_work: bool,
+    /// Its tokens in this attempt.
+    pub usage: Usage,
+}
+
+/// The ledgers' files. `file` is relative to `workspace`, and no link may lead out of that.
+pub trait Ledgers: Send + Sync {
+    /// Something that changes whenever the file does, and `None` while there is no file.
+    fn stamp(&self, workspace: &Path, file: &Path) -> Result<Option<Stamp>, Error>;
+
+    /// Its text.
+    fn read(&self, workspace: &Path, file: &Path) -> Result<String, Error>;
+
+    /// Adds a line for good, after any torn one. Gives its stamps from just before and just after.
+    fn append(
+        &self,
+        workspace: &Path,
+        file: &Path,
+        line: &str,
+    ) -> Result<(Option<Stamp>, Option<Stamp>), Error>;
+
+    /// Replaces its text in one step, unless it no longer has the stamp `unless_changed`. Says whether it did.
+    fn replace(
+        &self,
+        workspace: &Path,
+        file: &Path,
+        text: &str,
+        unless_changed: Option<Stamp>,
+    ) -> Result<bool, Error>;
+}
+
+/// A file's length, and when it was made and last written.
+pub type Stamp = (u64, Option<SystemTime>, Option<SystemTime>);
 
 /// The host, or the session in it, is gone for now.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]

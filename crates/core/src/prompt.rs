@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::{
-    Job,
-    packet::push_section,
+    Authority, Job,
+    packet::{bullets, contract, deliverables, push_section},
     text::{listed, one_line},
 };
 
@@ -17,14 +17,18 @@ pub fn pointer(file: &Path) -> String {
 pub fn continuation(job: &Job) -> String {
     let cause =
         job.failure.as_ref().map_or("it had to wait for a person's consent", |failure| &failure.message);
+    // A subagent has no packet on disk, and its host never drops a prompt from its thread.
+    let packet = format!(
+        " Its full text is in `{}`, and its output contract still holds.",
+        job.packet_path().display()
+    );
     format!(
         "# Task packet — {id}, continued\n\n\
          Your last turn on {id} was interrupted ({cause}). Some of the work may be done. Look at the real \
-         state of things first, repeat nothing that has already happened, and finish the task. \
-         Its full text is in `{packet}`, and its output contract still holds.\n",
+         state of things first, repeat nothing that has already happened, and finish the task.{packet}\n",
         id = job.id,
         cause = one_line(cause, 200),
-        packet = job.packet_path().display(),
+        packet = if job.is_subagent() { "" } else { &packet },
     )
 }
 
@@ -59,4 +63,25 @@ pub fn add_parent(prompt: &mut String, parent: &Job, packet: &str) {
     };
     let title = format!("The packet of {}", parent.id);
     push_section(prompt, &title, &format!("{state} Use the deliverables directory given above.\n\n{packet}"));
+}
+
+/// Adds what depends on a routed job's tier: what earlier workers did, and the rules for this one.
+pub fn add_route(prompt: &mut String, job: &Job) {
+    let (Some(routing), Some(tier)) = (&job.routing, job.tier()) else { return };
+    if !routing.handover.is_empty() {
+        let advice = "Look at the real state of things first, and repeat nothing that has already happened.";
+        push_section(prompt, "Earlier attempts", &format!("{}\n\n{advice}", bullets(&routing.handover)));
+    }
+    let route = match routing.left.last() {
+        Some(_) => format!("You are tier {tier}, after a stronger one failed."),
+        None => format!("You are tier {tier}: {}.", routing.why),
+    };
+    let rules = match (job.is_subagent(), job.effective_authority()) {
+        (true, Authority::ReadOnly) => {
+            "This job is read-only: change no file. Your final answer is the result.".into()
+        }
+        (true, _) => "Your final answer is the result: say what you did, decided and could not do.".into(),
+        (false, _) => format!("- {}\n\n{}", deliverables(job), contract(job)),
+    };
+    push_section(prompt, "Output contract", &format!("{route}\n\n{rules}\n"));
 }

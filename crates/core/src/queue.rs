@@ -98,9 +98,10 @@ impl Queue {
             if job.has_ended() || (is_taken && !job.needs_person()) {
                 continue;
             }
-            let (was, before) = (job.status(), (job.state.clone(), job.quota.clone()));
+            let standing = |job: &Job| (job.state.clone(), job.quota.clone(), job.tier().cloned());
+            let (was, before) = (job.status(), standing(job));
             let readiness = consider(job)?;
-            if (&job.state, &job.quota) != (&before.0, &before.1) {
+            if standing(job) != before {
                 self.changed.entry(job.id).or_insert(Some(was));
             }
             let wake_at = match readiness {

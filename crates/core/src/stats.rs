@@ -32,7 +32,7 @@ impl Tally {
     pub fn for_job(job: &Job) -> Self {
         Self {
             day: job.finished_at.unwrap_or(job.created_at).day(),
-            lane: job.order.lane.clone(),
+            lane: job.order.lane.group(),
             jobs: 0,
             statuses: BTreeMap::new(),
             worked_ms: 0,

@@ -9,6 +9,7 @@ use crate::{
     authority::Caller,
     driver::{Tuning, is_plain_value},
     environment::Vars,
+    ladder::{TIERS, Wish},
     limits,
 };
 
@@ -27,6 +28,8 @@ pub struct Task {
     pub product: Option<ProductId>,
     /// A job to follow up, in its lane, directory and thread.
     pub continues: Option<JobId>,
+    /// Has the ladder choose where it runs, instead of a lane. It then has a thread of its own.
+    pub wish: Option<Wish>,
     /// The directory to work in. The default is the lane's own.
     pub cwd: Option<PathBuf>,
     /// What the result must satisfy.
@@ -75,6 +78,16 @@ impl Task {
         check_message("the task", &self.text)?;
         let lists = self.acceptance.iter().chain(&self.references).map(|item| item.len() + 1);
         check_size("the task with its lists", self.text.len() + lists.sum::<usize>())?;
+        if let Some(wish) = &self.wish {
+            if self.lane.is_some() || self.tuning != Tuning::default() {
+                return Err(Error::Usage(
+                    "the ladder chooses the lane and the model; give those or a difficulty".into(),
+                ));
+            }
+            if wish.difficulty.is_some_and(|difficulty| !(1..=TIERS).contains(&difficulty)) {
+                return Err(Error::Usage(format!("the difficulty must be from 1 to {TIERS}")));
+            }
+        }
         let attachments = self.attachments();
         if attachments > limits::ATTACHMENTS {
             return Err(Error::TooLarge {

@@ -46,10 +46,18 @@ impl Thread {
     pub fn place(&self, job: &Job, parent: Option<&Job>) -> Placement {
         let lost = job.retries.threads > 0;
         let parent_worked = parent.is_some_and(|parent| parent.progress == Progress::Underway);
+        // A thread belongs to one product and model.
+        let is_alike = |parent: &&Job| {
+            (&parent.order.product, &parent.order.overrides.model)
+                == (&job.order.product, &job.order.overrides.model)
+        };
+        let was_handed_over = job.routing.as_ref().is_some_and(|routing| !routing.handover.is_empty());
         let session = match parent {
             _ if job.session.is_some() => job.session.clone(),
-            _ if lost || job.order.new_session => None,
-            Some(parent) if parent_worked => parent.session.clone(),
+            _ if lost || was_handed_over || job.order.new_session => None,
+            Some(parent) if parent_worked => {
+                Some(parent).filter(is_alike).and_then(|parent| parent.session.clone())
+            }
             Some(parent) if parent.order.new_session => None,
             _ => self.session.clone(),
         };

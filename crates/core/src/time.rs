@@ -34,6 +34,11 @@ impl Timestamp {
         self.civil().strftime("%F").to_string()
     }
 
+    /// In RFC 3339, with milliseconds.
+    pub fn precisely(self) -> String {
+        format!("{:.3}", self.civil())
+    }
+
     fn civil(self) -> jiff::Timestamp {
         let millis = i64::try_from(self.0).unwrap_or(i64::MAX);
         jiff::Timestamp::from_millisecond(millis).unwrap_or(jiff::Timestamp::MAX)

@@ -66,6 +66,12 @@ pub struct JobView {
     pub parent_job_id: Option<JobId>,
     /// The session that gets its notices.
     pub owner_session_id: Option<String>,
+    /// The id of the notice that tells that session of this status.
+    pub notice_id: Option<String>,
+    /// The tier that it is on, if it is routed.
+    pub tier: Option<String>,
+    /// The tiers that it has left.
+    pub fallbacks: Vec<String>,
     /// The model, effort and speed that were asked for.
     #[serde(flatten)]
     pub tuning: Tuning,
@@ -259,13 +265,21 @@ impl JobView {
             rebriefed: job.rebriefed,
             parent_job_id: job.parent,
             owner_session_id: order.owner.clone(),
+            notice_id: job.notice_id(),
+            tier: job.tier().map(|tier| tier.id.clone()),
+            fallbacks: job
+                .routing
+                .iter()
+                .flat_map(|routing| &routing.left)
+                .map(|left| left.tier.id.clone())
+                .collect(),
             tuning: order.tuning.clone(),
             actual_model: job.actual_model.clone(),
             usage: job.usage,
             credits_spent: Some((job.credits_spent * 1e4).round() / 1e4).filter(|spent| *spent > 0.0),
             on_credits: job.on_credits,
             quota: job.quota.clone(),
-            authority: job.authority,
+            authority: job.effective_authority(),
             cwd: job.cwd.clone(),
             job_dir: job.dir.clone(),
             packet_path: job.packet_path(),
@@ -321,6 +335,7 @@ impl JobView {
             ("Status", Some(self.status.to_string())),
             ("Lane", Some(format!("{} ({})", self.lane, self.worker))),
             ("Directory", Some(format!("{} ({})", self.cwd.display(), self.authority))),
+            ("Tier", self.tier.clone()),
             ("Session", self.session_id.clone()),
             ("Continues", self.parent_job_id.map(|id| id.to_string())),
             ("Owner", self.owner_session_id.clone()),
@@ -347,6 +362,12 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
                 if job.quota.is_some() { " Otherwise it starts once the plan has reset." } else { "" };
             let wish = notice::wish(job, needs, now);
             format!("It needs a person's yes to {wish}: `laneway approve {id}{flags}`.{reset}")
+        }
+        State::Waiting(until) if job.routing.is_some() && job.tier().is_none() => {
+            format!(
+                "Every tier is cooling down. It goes on by itself in {}, at {until}.",
+                span(until.since(now))
+            )
         }
         State::Waiting(until) => {
             let plan = job.quota.as_ref().filter(|reading| reading.spent_until(now).is_some());

@@ -1,7 +1,13 @@
-//! Changes that a tool or the CLI can make to the lanes.
+//! Changes that a tool or the CLI can make to the lanes and the ladder.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::Config;
-use crate::{Error, LaneId, ProductId};
+use crate::{
+    Error, LaneId, ProductId,
+    ladder::{Tier, no_such_tier},
+};
 
 /// A request to change one lane.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -38,5 +44,76 @@ impl LaneEdit {
             }
             LaneChange::Set | LaneChange::Remove => config.find_lane(self.lane.as_str()).map(drop),
         }
+    }
+}
+
+/// A request to change one tier of a ladder.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TierEdit {
+    /// The tier. A new one is given an id if it has none.
+    pub id: Option<String>,
+    /// What happens to it.
+    pub change: TierChange,
+    /// Values for a tier's keys in the config. Null unsets one.
+    pub fields: Map<String, Value>,
+    /// Whether the caller's workspace gets a ladder of its own first, if it has none.
+    pub own_ladder: bool,
+}
+
+/// What an edit does to its tier.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TierChange {
+    /// Makes it, at this position from 1, or else as the weakest.
+    Add(Option<usize>),
+    /// Only sets fields.
+    Set,
+    /// Takes it out.
+    Remove,
+    /// Swaps it with the tier at this position, from 1.
+    Move(usize),
+}
+
+impl TierEdit {
+    /// An edit that sets those of the object `given`'s keys that are not null. A tier has a `worker` or a
+    /// `provider`, so setting one unsets the other.
+    pub fn new(id: Option<String>, change: TierChange, given: Value, own_ladder: bool) -> Self {
+        let mut fields = if let Value::Object(fields) = given { fields } else { Map::new() };
+        fields.retain(|_, value| !value.is_null());
+        for (set, other) in [("worker", "provider"), ("provider", "worker")] {
+            if fields.get(set).is_some_and(|value| !value.is_null()) {
+                fields.entry(other).or_insert(Value::Null);
+            }
+        }
+        Self { id, change, fields, own_ladder }
+    }
+
+    /// The id of its tier in `tiers` and its index there, or for a new one where it goes. The edited file is
+    /// checked as a whole afterwards.
+    pub fn locate(&self, tiers: &[Tier]) -> Result<(String, usize), Error> {
+        let index = |id: &str| tiers.iter().position(|tier| tier.id.eq_ignore_ascii_case(id.trim()));
+        let in_range = |position: usize, last: usize| match (1..=last).contains(&position) {
+            true => Ok(position - 1),
+            false => Err(Error::Usage(format!("the position must be from 1, the strongest, to {last}"))),
+        };
+        if let TierChange::Add(position) = self.change {
+            let free = (1..).map(|number| format!("t{number}")).find(|id| index(id).is_none());
+            let end = tiers.len() + 1;
+            return Ok((
+                self.id.clone().or(free).unwrap_or_default(),
+                in_range(position.unwrap_or(end), end)?,
+            ));
+        }
+        let id = self.id.as_deref().ok_or(Error::Usage("name the tier by its `id`".into()))?;
+        let found = index(id).ok_or_else(|| no_such_tier(id, tiers.iter()))?;
+        match self.change {
+            TierChange::Move(position) => drop(in_range(position, tiers.len())?),
+            TierChange::Set if self.fields.is_empty() => {
+                return Err(Error::Usage("there is nothing to set".into()));
+            }
+            _ => {}
+        }
+        Ok((tiers[found].id.clone(), found))
     }
 }

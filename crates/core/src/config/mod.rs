@@ -4,6 +4,7 @@ mod edit;
 mod parse;
 mod reader;
 pub mod recipe;
+mod supa;
 #[cfg(test)]
 mod tests;
 
@@ -11,8 +12,11 @@ use std::{fmt, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::edit::{LaneChange, LaneEdit};
 use self::recipe::Recipe;
+pub use self::{
+    edit::{LaneChange, LaneEdit, TierChange, TierEdit},
+    supa::{Mode, PackLimits, Supa},
+};
 use crate::{Authority, Error, LaneId, ProductId, driver::Tuning, environment::Vars};
 
 /// Everything in `config.json`, with defaults for what it leaves out.
@@ -40,6 +44,8 @@ pub struct Config {
     pub lanes: Vec<Lane>,
     /// Whether the file declares lanes.
     pub declares_lanes: bool,
+    /// The ladder, and the sessions that use it.
+    pub supa: Supa,
 }
 
 /// How much of its attachments a packet inlines.

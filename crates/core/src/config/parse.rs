@@ -58,6 +58,7 @@ impl Config {
             scope: scope(&root.get("scope")),
             warn_at_percent: threshold(&root.get("quota")),
             limits: worker_limits(&root.get("limits")),
+            supa: super::supa::supa(&root.get("supa"), &products),
             declares_lanes: !declared.is_empty(),
             lanes: if declared.is_empty() { products.iter().map(own_lane).collect() } else { declared },
             products,
@@ -126,7 +127,7 @@ fn products(root: &Node, custom: &[ProductId]) -> Vec<Product> {
     products
 }
 
-fn no_such_product(name: &str, products: &[Product]) -> String {
+pub(super) fn no_such_product(name: &str, products: &[Product]) -> String {
     let known = text::listed(products.iter().map(|product| &product.id));
     format!("`{name}` is not a product; use one of {known}, or describe it under `products`")
 }
@@ -190,6 +191,10 @@ fn lanes(node: &Node, products: &[Product]) -> Vec<Lane> {
         if let Some(id) = id.as_ref().filter(|id| !seen.insert((*id).clone())) {
             node.get("id").mistake(format!("`{id}` is already a lane; give each lane its own id"));
         }
+        if id.as_ref().is_some_and(|id| id.is_child() || id.as_str() == "children") {
+            node.get("id")
+                .mistake("`children` and ids that start with `child-` are the ladder's; choose another");
+        }
         let product: Option<ProductId> = node.get("worker").required().parsed();
         if let Some(id) = product.as_ref().filter(|id| products.iter().all(|product| product.id != **id)) {
             node.get("worker").mistake(no_such_product(id.as_str(), products));
@@ -201,7 +206,7 @@ fn lanes(node: &Node, products: &[Product]) -> Vec<Lane> {
     node.items().iter().filter_map(lane).collect()
 }
 
-fn plain_value(node: &Node) -> Option<String> {
+pub(super) fn plain_value(node: &Node) -> Option<String> {
     let value = node.text()?;
     if !is_plain_value(&value) {
         node.mistake("must be one short line that does not start with `-`");

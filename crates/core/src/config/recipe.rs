@@ -218,7 +218,9 @@ fn uses(args: &[(Section, Vec<String>)], placeholder: &str) -> bool {
 /// Reads the recipe called `name`. Mistakes inside it stay with the product, and stop only that.
 pub(super) fn product(name: &str, node: &Node, others: &[Product]) -> Option<Product> {
     let id: ProductId = name.parse().map_err(|error| node.mistake(error)).ok()?;
-    if id.as_str() == RESERVED || others.iter().any(|other| other.id == id) {
+    let is_reserved =
+        [RESERVED, "children"].contains(&id.as_str()) || id == ProductId::host() || id.lane().is_child();
+    if is_reserved || others.iter().any(|other| other.id == id) {
         node.mistake("this id belongs to another product; choose a different one");
         return None;
     }
@@ -257,7 +259,10 @@ fn check_tool(node: &Node, tool: &str, others: &[Product]) {
         && name.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'_');
     if !well_formed {
         node.mistake("must be 2 to 31 lower-case letters, digits or `_`, starting with a letter");
-    } else if OWN_TOOLS.contains(&tool) || others.iter().any(|other| other.tool == tool) {
+    } else if OWN_TOOLS.contains(&tool)
+        || tool.starts_with("supa_")
+        || others.iter().any(|other| other.tool == tool)
+    {
         node.mistake(format!("`{tool}` is already a tool; choose another name"));
     }
 }

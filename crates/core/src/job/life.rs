@@ -43,12 +43,15 @@ pub enum Readiness {
 impl Job {
     /// The gate. Every attempt comes through here, whatever caused it.
     pub fn consider(&mut self, conditions: &Conditions, now: Timestamp) -> Readiness {
+        if self.has_ended() {
+            return Readiness::Aside(None);
+        }
         if let State::Waiting(until) = self.state
             && until > now
         {
             return Readiness::Later(until);
         }
-        if self.order.outside_workspace && !self.consents.contains(&Consent::Directory) {
+        if self.needs_directory() {
             return Readiness::Aside(None);
         }
         if let Some(name) = &conditions.missing_secret {
@@ -84,6 +87,11 @@ impl Job {
         readiness
     }
 
+    /// Whether it is still held for its directory.
+    pub(crate) fn needs_directory(&self) -> bool {
+        self.order.outside_workspace && !self.consents.contains(&Consent::Directory)
+    }
+
     /// What it may spend, unless the gate is off.
     pub fn allowance(&self, warn_at_percent: Option<f64>) -> Option<Allowance> {
         warn_at_percent.map(|warn_at_percent| Allowance { warn_at_percent, consents: self.consents.clone() })
@@ -97,6 +105,7 @@ impl Job {
         }
         self.state = State::Running;
         self.attempts += 1;
+        self.routing.iter_mut().for_each(|routing| routing.is_settled = true);
         self.started_at.get_or_insert(now);
         self.pid = None;
         self.quota = None;
@@ -213,7 +222,10 @@ impl Job {
 
     /// What is left of its timeout.
     pub fn time_left(&self) -> Option<Duration> {
-        self.order.timeout.map(|timeout| timeout.saturating_sub(self.worked))
+        // Each tier gets the whole time.
+        let elsewhere = self.routing.as_ref().and_then(|routing| routing.left.last()).map(|left| left.worked);
+        let worked = self.worked.saturating_sub(elsewhere.unwrap_or_default());
+        self.order.timeout.map(|timeout| timeout.saturating_sub(worked))
     }
 
     fn recover(&mut self, failure: &Failure, retry_delay: Duration, now: Timestamp) {
@@ -223,7 +235,7 @@ impl Job {
         let next = match failure.kind {
             kind if kind.stalls_product() && self.kept && can_go_on => State::Stalled,
             kind if kind.stalls_product() => State::Ended(Status::Blocked),
-            Kind::Config | Kind::Context | Kind::Error => State::Ended(Status::Failed),
+            Kind::Config | Kind::Context | Kind::Refusal | Kind::Error => State::Ended(Status::Failed),
             Kind::ThreadLost => {
                 self.session = None;
                 let untouched = self.progress < Progress::Underway;
@@ -264,11 +276,11 @@ impl Job {
     }
 
     /// Work that was begun can only go on in the thread that knows of it.
-    fn can_go_on(&self) -> bool {
+    pub(crate) fn can_go_on(&self) -> bool {
         self.progress < Progress::Underway || self.session.is_some()
     }
 
-    fn record(&mut self, end: &End) {
+    pub(crate) fn record(&mut self, end: &End) {
         let report = &end.report;
         self.observe(report);
         self.progress = self.progress.max(report.progress);
@@ -288,7 +300,7 @@ impl Job {
         self.stderr.clone_from(&end.stderr);
     }
 
-    fn requeue(&mut self, state: State) {
+    pub(crate) fn requeue(&mut self, state: State) {
         // A product may forget a thread in which nothing happened, and the lane's may change meanwhile.
         if self.progress == Progress::Unsent || (state == State::Stalled && self.progress == Progress::Sent) {
             self.session = None;

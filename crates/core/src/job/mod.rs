@@ -10,6 +10,7 @@ use crate::{
     AttemptId, Authority, Error, Failure, JobId, LaneId, ProductId, Timestamp,
     driver::Tuning,
     event::{Progress, Usage},
+    ladder::routing::Routing,
     quota::{Consent, Reading},
     text,
 };
@@ -32,6 +33,8 @@ pub struct Job {
     pub authority: Authority,
     /// The rest of what was settled at submission.
     pub order: Order,
+    /// Its way down the ladder, if it is a child's.
+    pub routing: Option<Box<Routing>>,
     /// The caller's words.
     pub task: Text,
     /// What the worker is told.
@@ -222,6 +225,7 @@ impl Job {
                 State::Queued
             },
             order,
+            routing: None,
             task: Text::default(),
             packet: Text::default(),
             attempts: 0,

@@ -9,10 +9,13 @@
 //! | `last/<lane>` | the last job that a lane started |
 //! | `thread/<lane>/<hash>` | [`Thread`] |
 //! | `env/<hash>` | [`Environment`] |
-//! | `inbox/<owner>/<time>/<n>/<count>` | [`Notice`] |
+//! | `inbox/<owner>/<seq>` | [`Notice`] |
 //! | `quota/<product>` | [`Reading`] |
 //! | `tally/<day>/<lane>` | [`Tally`] |
 //! | `pruned` | the highest job id when jobs were last pruned |
+//! | `sequence` | about the highest place in any inbox |
+
+pub(crate) mod supa;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -21,7 +24,6 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{
     Job, JobId, LaneId, ProductId, Status, StoreError,
     environment::Environment,
-    id::fingerprint,
     job::{Text, TextKind},
     notice::Notice,
     ports::{Direction, Store},
@@ -86,23 +88,29 @@ impl Records {
         Ok(newest.max(self.get("pruned")?).unwrap_or(JobId(0)))
     }
 
+    /// About the highest place that any inbox has given out.
+    pub fn highest_sequence(&self) -> Result<u64> {
+        Ok(self.get("sequence")?.unwrap_or(0))
+    }
+
     /// The ids of the unfinished jobs, of one lane or of all, oldest first within a lane.
     pub fn live_ids(&self, lane: Option<&LaneId>) -> Result<Vec<JobId>> {
         self.all(&lane.map_or("live/".to_owned(), |lane| format!("live/{lane}/")))
     }
 
-    /// The lanes that have unfinished jobs. Those whose last job may still have a worker come first.
+    /// The lanes that have unfinished jobs. Those whose last job may still have a worker come first, and
+    /// then those that have waited longest.
     pub fn live_lanes(&self) -> Result<Vec<LaneId>> {
         let mut lanes = Vec::new();
         let mut from = None;
-        while let Some((_, id)) = self.page("live/", from.as_deref(), Direction::Forward, 1)?.pop() {
+        while let Some((_, id)) = self.page::<JobId>("live/", from.as_deref(), Direction::Forward, 1)?.pop() {
             let Some(Job { order, .. }) = self.job(id)? else { break };
             from = Some(format!("live/{}/{LAST}", order.lane));
             let is_idle = self.last_started(&order.lane)?.is_none_or(|job| job.running().is_none());
-            lanes.push((is_idle, order.lane));
+            lanes.push((is_idle, id, order.lane));
         }
         lanes.sort_unstable();
-        Ok(lanes.into_iter().map(|(_, lane)| lane).collect())
+        Ok(lanes.into_iter().map(|(.., lane)| lane).collect())
     }
 
     /// The unfinished jobs, of one lane or of all.
@@ -235,11 +243,14 @@ impl Batch {
     pub fn put_job(&mut self, was: Option<Status>, job: &Job) {
         let [live, lane, status, request] = index_keys(job);
         if was.is_none() {
-            self.put(lane, &Listing::of(job));
             self.put(request, &job.id);
             self.put(live.clone(), &job.id);
         }
-        if was != Some(job.status()) {
+        // A routed job changes its product as it goes.
+        if was.is_none() || job.routing.is_some() {
+            self.put(lane, &Listing::of(job));
+        }
+        if was != Some(job.status()) || job.routing.is_some() {
             was.into_iter().for_each(|was| self.remove(status_key(was, job.id)));
             self.put(status, &Listing::of(job));
             if job.running().is_some() {
@@ -281,6 +292,7 @@ impl Batch {
     /// Adds a notice to its owner's inbox.
     pub fn put_notice(&mut self, notice: &Notice) {
         self.put(notice_key(notice), notice);
+        self.note_sequence(notice.seq);
     }
 
     /// Takes it out again.
@@ -291,6 +303,12 @@ impl Batch {
     /// Stores a product's reading.
     pub fn put_reading(&mut self, product: &ProductId, reading: &Reading) {
         self.put(quota_key(product), reading);
+    }
+
+    fn note_sequence(&mut self, seq: u64) {
+        if self.get::<u64>("sequence").is_ok_and(|highest| highest < Some(seq)) {
+            self.put("sequence".into(), &seq);
+        }
     }
 
     pub(crate) fn job(&self, id: JobId) -> Result<Option<Job>> {
@@ -400,9 +418,9 @@ pub(crate) fn quota_key(product: &ProductId) -> String {
 }
 
 fn inbox_key(owner: &str) -> String {
-    format!("inbox/{}/", fingerprint([owner]))
+    supa::owned("inbox", owner)
 }
 
 pub(crate) fn notice_key(notice: &Notice) -> String {
-    format!("{}{:016}/{}/{:06}", inbox_key(&notice.owner), notice.at.0, number(notice.job), notice.number)
+    format!("{}{:020}", inbox_key(&notice.owner), notice.seq)
 }

@@ -1,0 +1,343 @@
+//! The ladder: tiers, strongest first, and which of them a task goes to.
+
+pub mod routing;
+pub mod view;
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, ProductId, Timestamp, text::listed};
+
+/// How many tiers a ladder can have, and the highest difficulty.
+pub const TIERS: u8 = 10;
+
+/// A route with a ceiling.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Tier {
+    /// Its name in its ladder.
+    pub id: String,
+    /// Its name for people.
+    pub label: Option<String>,
+    /// Who does its work.
+    pub route: Route,
+    /// The hardest task that it should get.
+    pub ceiling: u8,
+    /// What it is good at, in lower case.
+    pub tags: Vec<String>,
+    /// Whether its children may only read.
+    pub readonly: bool,
+    /// Whether it is switched on.
+    pub enabled: bool,
+}
+
+/// A model, and where it runs. Health belongs to routes, so it is the same in every ladder.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Route {
+    /// Where.
+    pub target: Target,
+    /// Which model. A product can be left to choose.
+    pub model: Option<String>,
+    /// Its reasoning effort.
+    pub effort: Option<String>,
+}
+
+/// Where a route runs.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Target {
+    /// On an agent CLI.
+    Product(ProductId),
+    /// As a subagent of the host, on this provider.
+    Provider(String),
+    /// As a subagent of the host, on whatever its parent uses.
+    Parent,
+}
+
+/// What a caller says about where its task should go.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Wish {
+    /// From 1 to 10.
+    pub difficulty: Option<u8>,
+    /// A tier's id. It beats the difficulty, and has no fallback.
+    pub tier: Option<String>,
+    /// Tags that the tier should have.
+    pub needs: Vec<String>,
+}
+
+/// Whether a tier can be routed to.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "kebab-case")]
+#[expect(missing_docs, reason = "each variant's comment covers its fields")]
+pub enum Condition {
+    /// It can.
+    Usable,
+    /// It was switched off by hand.
+    Off,
+    /// Its program or its provider is not there.
+    Unavailable { reason: String },
+    /// It is out of quota or had an outage, and returns by itself.
+    Cooling { reason: String, until: Timestamp },
+    /// It kept failing, and stays out until it is retried or cleared.
+    Marked { reason: String },
+}
+
+/// What is known about routes, under their names. Only the Ladder actor changes it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Health {
+    /// Those that are cooling or marked.
+    pub troubles: BTreeMap<String, Condition>,
+    /// What the last probe of each found.
+    pub pins: BTreeMap<String, Pin>,
+}
+
+/// What one real call of a route found.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pin {
+    /// Whether it answered.
+    pub ok: bool,
+    /// When.
+    pub at: Timestamp,
+    /// The start of the answer, or the error.
+    pub text: String,
+}
+
+/// Something that has been learnt about a route.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Finding {
+    /// It is cooling or marked.
+    Trouble(Condition),
+    /// It was probed.
+    Probed(Pin),
+    /// A person or a parent has cleared it.
+    Cleared,
+}
+
+/// Where a task goes, and why.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Choice {
+    /// The tier that gets it, and then those that it would fall back to. Empty if it has to wait.
+    pub chain: Vec<Tier>,
+    /// When a tier returns, if it has to wait.
+    pub wait_until: Option<Timestamp>,
+    /// The reasons, for people.
+    pub why: String,
+}
+
+/// A ladder at one moment.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Ladder {
+    /// Its tiers, strongest first.
+    pub tiers: Vec<(Tier, Condition)>,
+    /// Whether the caller is a host's session, which can have subagents.
+    pub has_host: bool,
+}
+
+impl Ladder {
+    /// Routes a task: to the weakest usable tier that covers its difficulty, else the strongest usable one.
+    pub fn choose(&self, wish: &Wish) -> Result<Choice, Error> {
+        let choice = |chain, why: String| Ok(Choice { chain, wait_until: None, why });
+        if let Some(id) = &wish.tier {
+            let (tier, condition) = self.find(id)?;
+            return match condition {
+                Condition::Usable | Condition::Cooling { .. } => {
+                    choice(vec![tier.clone()], "it was asked for".into())
+                }
+                _ => Err(Error::Usage(format!(
+                    "tier `{}` is {condition}; choose another, or fix it first",
+                    tier.id
+                ))),
+            };
+        }
+        let Some(difficulty) = wish.difficulty else {
+            return self.inherit("no difficulty or route was given");
+        };
+        let (usable, note) = self.candidates(wish);
+        let covering = usable.iter().rposition(|tier| tier.ceiling >= difficulty);
+        if let Some(tier) = usable.get(covering.unwrap_or(0)) {
+            let why = match covering {
+                Some(_) => format!(
+                    "it is the weakest usable tier whose ceiling, {}, covers {difficulty}",
+                    tier.ceiling
+                ),
+                None => format!("no usable tier covers {difficulty}, and it is the strongest"),
+            };
+            return choice(usable[covering.unwrap_or(0)..].iter().copied().cloned().collect(), why + note);
+        }
+        let returns = self.tiers.iter().filter_map(|(_, condition)| match condition {
+            Condition::Cooling { until, .. } => Some(*until),
+            _ => None,
+        });
+        match (returns.min(), self.last_resort()) {
+            (Some(time), _) => Ok(Choice {
+                chain: Vec::new(),
+                wait_until: Some(time),
+                why: format!("no tier is usable until {time}"),
+            }),
+            (None, Some(fallback)) => {
+                choice(vec![fallback], "every tier that is switched on is marked".into())
+            }
+            (None, None) if self.tiers.is_empty() => self.inherit("the ladder is empty"),
+            (None, None) => {
+                let states =
+                    self.tiers.iter().map(|(tier, condition)| format!("`{}` is {condition}", tier.id));
+                self.inherit(&format!("no tier is usable ({})", listed(states)))
+            }
+        }
+    }
+
+    /// Where a task goes after it has failed on the tier `id`.
+    pub fn below(&self, id: &str, wish: &Wish) -> Option<Tier> {
+        wish.tier.is_none().then_some(())?;
+        let position = |id: &str| self.tiers.iter().position(|(tier, _)| tier.id == id);
+        let failed = position(id)?;
+        let weaker = self.candidates(wish).0.into_iter().find(|tier| position(&tier.id) > Some(failed));
+        weaker.cloned().or_else(|| self.last_resort())
+    }
+
+    /// A tier by what a user typed.
+    pub fn find(&self, id: &str) -> Result<&(Tier, Condition), Error> {
+        let found = self.tiers.iter().find(|(tier, _)| tier.id.eq_ignore_ascii_case(id.trim()));
+        found.ok_or_else(|| no_such_tier(id, self.tiers.iter().map(|(tier, _)| tier)))
+    }
+
+    /// The usable tiers with every tag that is needed or, with a note, all usable ones if none has them.
+    fn candidates(&self, wish: &Wish) -> (Vec<&Tier>, &'static str) {
+        let usable =
+            self.tiers.iter().filter(|(_, condition)| *condition == Condition::Usable).map(|(tier, _)| tier);
+        let has_tags =
+            |tier: &&Tier| wish.needs.iter().all(|need| tier.tags.contains(&need.trim().to_lowercase()));
+        match usable.clone().filter(has_tags).collect::<Vec<_>>() {
+            tagged if tagged.is_empty() => (usable.collect(), "; no usable tier has the tags that it needs"),
+            tagged => (tagged, ""),
+        }
+    }
+
+    /// The built-in fallback. It stands in for marked tiers only: one that is switched off was a choice.
+    fn last_resort(&self) -> Option<Tier> {
+        let any = |is: fn(&Condition) -> bool| self.tiers.iter().any(|(_, condition)| is(condition));
+        let all_marked = any(|condition| matches!(condition, Condition::Marked { .. }))
+            && !any(|condition| matches!(condition, Condition::Usable | Condition::Cooling { .. }));
+        let target = Target::Provider("deepseek-official".into());
+        let route = Route { target, model: Some("deepseek-flash".into()), effort: Some("high".into()) };
+        (all_marked && self.has_host).then(|| Tier::unlisted("fallback", route))
+    }
+
+    fn inherit(&self, reason: &str) -> Result<Choice, Error> {
+        if !self.has_host {
+            return Err(Error::Usage(format!(
+                "{reason}; add a product's tier with `laneway ladder add`, or name a lane"
+            )));
+        }
+        let tier = Tier::unlisted("inherit", Route { target: Target::Parent, model: None, effort: None });
+        Ok(Choice {
+            chain: vec![tier],
+            wait_until: None,
+            why: format!("{reason}, so it has its parent's route"),
+        })
+    }
+}
+
+pub(crate) fn no_such_tier<'a>(id: &str, tiers: impl Iterator<Item = &'a Tier>) -> Error {
+    match listed(tiers.map(|tier| &tier.id)) {
+        known if known.is_empty() => {
+            Error::Usage(format!("there is no tier `{id}`, since the ladder is empty"))
+        }
+        known => Error::Usage(format!("there is no tier `{id}`; use one of {known}")),
+    }
+}
+
+impl Tier {
+    /// A tier that is in no ladder.
+    pub fn unlisted(id: &str, route: Route) -> Self {
+        Self {
+            id: id.into(),
+            label: None,
+            route,
+            ceiling: TIERS,
+            tags: Vec::new(),
+            readonly: false,
+            enabled: true,
+        }
+    }
+}
+
+impl Route {
+    /// The product that runs it, unless the host does.
+    pub fn product(&self) -> Option<&ProductId> {
+        if let Target::Product(product) = &self.target { Some(product) } else { None }
+    }
+}
+
+impl Health {
+    /// What has been learnt of `route`, as far as it holds at `now`.
+    pub fn condition(&self, route: &Route, now: Timestamp) -> Condition {
+        match self.troubles.get(&route.to_string()) {
+            Some(Condition::Cooling { until, .. }) if *until <= now => Condition::Usable,
+            trouble => trouble.cloned().unwrap_or(Condition::Usable),
+        }
+    }
+
+    /// Takes in a finding. Doing so twice changes nothing more.
+    pub fn learn(&mut self, route: &Route, finding: Finding) {
+        let name = route.to_string();
+        match finding {
+            // A mark does not run out because an outage came on top of it.
+            Finding::Trouble(Condition::Cooling { .. })
+                if matches!(self.troubles.get(&name), Some(Condition::Marked { .. })) => {}
+            Finding::Trouble(condition) => drop(self.troubles.insert(name, condition)),
+            Finding::Cleared => drop(self.troubles.remove(&name)),
+            Finding::Probed(pin) => {
+                self.troubles.retain(|troubled, _| !(pin.ok && *troubled == name));
+                self.pins.insert(name, pin);
+            }
+        }
+    }
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.target, &self.model) {
+            (Target::Parent, _) => f.write_str("the parent's model"),
+            (Target::Product(product), None) => write!(f, "{product}"),
+            (Target::Product(product), Some(model)) => write!(f, "{product} {model}"),
+            (Target::Provider(provider), model) => {
+                write!(f, "{provider}/{}", model.as_deref().unwrap_or_default())
+            }
+        }?;
+        self.effort.iter().try_for_each(|effort| write!(f, "@{effort}"))
+    }
+}
+
+impl fmt::Display for Tier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` ({})", self.id, self.route)
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Usable => f.write_str("usable"),
+            Self::Off => f.write_str("switched off"),
+            Self::Unavailable { reason } => write!(f, "unavailable: {reason}"),
+            Self::Cooling { reason, until } => write!(f, "cooling until {until}: {reason}"),
+            Self::Marked { reason } => write!(f, "marked: {reason}"),
+        }
+    }
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.chain[..] {
+            [] => write!(f, "It would wait: {}.", self.why),
+            [tier] => write!(f, "It goes to {tier}: {}. There is no weaker tier to fall back to.", self.why),
+            [tier, weaker @ ..] => {
+                write!(f, "It goes to {tier}: {}. It would fall back to {}.", self.why, listed(weaker))
+            }
+        }
+    }
+}

@@ -1,0 +1,314 @@
+//! A routed job's way down the ladder: which tier it is on, and what a failure there leads to.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Choice, Condition, Ladder, Pin, Tier, Wish};
+use crate::{
+    Authority, Failure, FailureKind, Job, ProductId, Status, Timestamp,
+    config::Product,
+    driver::Tuning,
+    event::{End, Ending, Progress, Usage, remark},
+    job::{Retries, State},
+    quota::Consent,
+    text::{clip, one_line},
+};
+
+/// The part of a job's record that only a routed job has.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Routing {
+    /// What its caller asked for.
+    pub wish: Wish,
+    /// The ladder when it was submitted. Later edits do not reach it.
+    pub tiers: Vec<Tier>,
+    /// Why some of those could not be reached then, by their ids.
+    pub unavailable: BTreeMap<String, String>,
+    /// The fingerprint of its environment for each of those products.
+    pub environments: BTreeMap<ProductId, String>,
+    /// How it is supervised.
+    pub rules: Rules,
+    /// Whether it only tests its tier, with one call.
+    pub is_probe: bool,
+    /// The tier that it is on.
+    pub tier: Option<Tier>,
+    /// Why that one.
+    pub why: String,
+    /// Whether it stays there until it fails. Until then it is routed afresh, as tiers come and go.
+    pub is_settled: bool,
+    /// How often it has failed there.
+    pub failures: u32,
+    /// The tiers that it has left.
+    pub left: Vec<Departure>,
+    /// What a worker that starts afresh is told of the attempts before it.
+    pub handover: Vec<String>,
+}
+
+/// How failures on a tier are dealt with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Rules {
+    /// How often a job may fail on one tier.
+    pub tier_attempts: u32,
+    /// How many tiers it may go down.
+    pub max_moves: usize,
+    /// The pause before it is tried on the same tier again.
+    pub retry_delay: Duration,
+    /// How long a tier rests after an outage, or after a spent plan that names no reset.
+    pub cooldown: Duration,
+}
+
+/// A tier that a job has left.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Departure {
+    /// The tier.
+    pub tier: Tier,
+    /// The job's working time until then.
+    pub worked: Duration,
+    /// The job's usage until then.
+    pub usage: Usage,
+}
+
+/// What a failure says about the tier that it happened on.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Blame {
+    /// Nothing: the job recovers as any other would.
+    Nobody,
+    /// Nothing yet: the job is tried there again.
+    NotYet,
+    /// The job moves on. The tier is in this trouble, or else the fault was the task's own.
+    Leave(Option<Condition>),
+}
+
+impl Routing {
+    /// The routing of a job that has yet to be given a tier.
+    pub fn new(wish: Wish, tiers: Vec<Tier>, unavailable: BTreeMap<String, String>, rules: Rules) -> Self {
+        Self {
+            wish,
+            tiers,
+            unavailable,
+            environments: BTreeMap::new(),
+            rules,
+            is_probe: false,
+            tier: None,
+            why: String::new(),
+            is_settled: false,
+            failures: 0,
+            left: Vec::new(),
+            handover: Vec::new(),
+        }
+    }
+
+    /// The routing of a job that tests `tier`, whatever is known against it.
+    pub fn probe(tier: Tier, rules: Rules) -> Self {
+        let routing = Self::new(Wish::default(), vec![tier.clone()], BTreeMap::new(), rules);
+        Self {
+            is_probe: true,
+            tier: Some(tier),
+            why: "it is being tested".into(),
+            is_settled: true,
+            ..routing
+        }
+    }
+
+    /// Makes sure that a follow-up can stay on any tier that the job before it could be on.
+    pub fn keep_in_reach(&mut self, earlier: &Self) {
+        let is_new =
+            |tier: &&Tier| self.tiers.iter().all(|known| known.route.product() != tier.route.product());
+        let gone: Vec<_> =
+            earlier.tiers.iter().filter(is_new).map(|tier| Tier { enabled: false, ..tier.clone() }).collect();
+        self.tiers.extend(gone);
+    }
+}
+
+impl Job {
+    /// The tier that it is on, if it is routed.
+    pub fn tier(&self) -> Option<&Tier> {
+        self.routing.as_ref()?.tier.as_ref()
+    }
+
+    /// Whether it runs as a subagent of its owner's host.
+    pub fn is_subagent(&self) -> bool {
+        self.tier().is_some_and(|tier| tier.route.product().is_none())
+    }
+
+    /// Its authority on its tier.
+    pub fn effective_authority(&self) -> Authority {
+        if self.tier().is_some_and(|tier| tier.readonly) { Authority::ReadOnly } else { self.authority }
+    }
+
+    /// Its authority on `product`. Nobody chose the product for a routed job, so one that the config keeps
+    /// read-only stays so.
+    pub fn authority_on(&self, product: &Product) -> Authority {
+        let is_kept_read_only = self.routing.is_some() && product.authority == Authority::ReadOnly;
+        if is_kept_read_only { Authority::ReadOnly } else { self.effective_authority() }
+    }
+
+    /// Routes a job that has not begun on any tier. `current` is the one that its child has worked on, if any.
+    pub fn route(&mut self, ladder: &Ladder, current: Option<&Tier>, now: Timestamp) {
+        let Some(routing) = self.routing.as_mut().filter(|routing| !routing.is_settled) else { return };
+        let stay = |tier: &Tier| Choice {
+            chain: vec![tier.clone()],
+            wait_until: None,
+            why: "its thread is there".into(),
+        };
+        match current.map_or_else(|| ladder.choose(&routing.wish), |tier| Ok(stay(tier))) {
+            Err(error) => {
+                self.give_up(Failure::new(FailureKind::Config, error.to_string()), Status::Blocked, now)
+            }
+            Ok(choice) => {
+                routing.why = choice.why;
+                match (choice.chain.into_iter().next(), choice.wait_until) {
+                    (Some(tier), _) if routing.tier.as_ref() == Some(&tier) => {}
+                    (Some(tier), _) => self.move_to(tier),
+                    (None, until) => {
+                        routing.tier = None;
+                        self.wait_for_tier(until.unwrap_or(now));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Judges the end of its running attempt.
+    pub fn blame(&self, end: &End, now: Timestamp) -> Blame {
+        use FailureKind as Kind;
+
+        let (Some(routing), Ending::Failed(failure), State::Running) =
+            (&self.routing, &end.ending, &self.state)
+        else {
+            return Blame::Nobody;
+        };
+        let reason = one_line(&failure.message, 300);
+        let reset = failure.retry_at.or_else(|| end.report.quota.as_ref()?.spent_until(now));
+        let cooling = Condition::Cooling {
+            reason: reason.clone(),
+            until: reset.unwrap_or(now + routing.rules.cooldown),
+        };
+        let has_tries = routing.failures + 1 < routing.rules.tier_attempts;
+        match failure.kind {
+            _ if routing.is_probe => Blame::Nobody,
+            Kind::Error | Kind::RateLimit | Kind::Server if has_tries => Blame::NotYet,
+            Kind::Error => Blame::Leave(Some(Condition::Marked { reason })),
+            Kind::RateLimit | Kind::Server | Kind::Quota => Blame::Leave(Some(cooling)),
+            // A product that needs a person is stalled as a whole, and its tiers with it.
+            kind if kind.stalls_product() => Blame::Leave(None),
+            Kind::Timeout | Kind::Context | Kind::Refusal | Kind::Config => Blame::Leave(None),
+            _ => Blame::Nobody,
+        }
+    }
+
+    /// Decides what follows the running attempt of a routed job. `ladder` already knows of `blame`. If the
+    /// job moves to another tier, this gives the story.
+    pub fn finish_routed(
+        &mut self,
+        end: &End,
+        blame: &Blame,
+        ladder: &Ladder,
+        retry_delay: Duration,
+        now: Timestamp,
+    ) -> Option<String> {
+        let (Some(routing), Some(tier), Ending::Failed(failure)) =
+            (&self.routing, self.tier().cloned(), &end.ending)
+        else {
+            self.finish(end, retry_delay, now);
+            return None;
+        };
+        let rules = routing.rules;
+        let next = ladder.below(&tier.id, &routing.wish).filter(|_| routing.left.len() < rules.max_moves);
+        let fate = match blame {
+            Blame::Leave(Some(Condition::Marked { .. })) => "and is marked",
+            Blame::Leave(Some(_)) => "and is cooling down",
+            _ => "and is not marked for it",
+        };
+        let story =
+            format!("tier {tier} failed ({}: {}) {fate}", failure.kind, one_line(&failure.message, 200));
+        match (blame, next) {
+            (Blame::NotYet, _) => {
+                self.record(end);
+                self.failure = Some(failure.clone());
+                if !self.can_go_on() {
+                    self.hand_over(&tier, failure);
+                }
+                self.routing.iter_mut().for_each(|routing| routing.failures += 1);
+                self.requeue(State::Waiting(now + rules.retry_delay));
+            }
+            (Blame::Leave(_), Some(next)) => {
+                self.record(end);
+                self.hand_over(&tier, failure);
+                let story = format!("{story}, so the job moved to {next}");
+                remark(&mut self.warnings, &story);
+                let departure = Departure { tier, worked: self.worked, usage: self.usage };
+                self.routing.iter_mut().for_each(|routing| routing.left.push(departure.clone()));
+                (self.state, self.failure) = (State::Queued, None);
+                self.move_to(next);
+                return Some(story);
+            }
+            (Blame::Leave(_), None) => {
+                remark(&mut self.warnings, &format!("{story}; there is no tier left to move to"));
+                self.finish(end, retry_delay, now);
+            }
+            (Blame::Nobody, _) if self.is_probe() && self.state == State::Running => {
+                self.record(end);
+                self.give_up(failure.clone(), Status::Failed, now);
+            }
+            (Blame::Nobody, _) => self.finish(end, retry_delay, now),
+        }
+        None
+    }
+
+    /// Whether it only tests its tier.
+    pub fn is_probe(&self) -> bool {
+        self.routing.as_ref().is_some_and(|routing| routing.is_probe)
+    }
+
+    /// What the end of its running attempt shows, if it is a probe.
+    pub fn probed(&self, end: &End, now: Timestamp) -> Option<Pin> {
+        let (ok, text) = match &end.ending {
+            Ending::Answered => (true, &end.answer),
+            Ending::Failed(failure) => (false, &failure.message),
+            Ending::Canceled | Ending::Gated => return None,
+        };
+        self.is_probe().then(|| Pin { ok, at: now, text: one_line(text, 200) })
+    }
+
+    /// Puts it on `tier`, with that tier's product, model and environment.
+    pub fn move_to(&mut self, tier: Tier) {
+        let Some(routing) = &mut self.routing else { return };
+        let product = tier.route.product().cloned().unwrap_or_else(ProductId::host);
+        // A yes to spending is for one product's plan.
+        if product != self.order.product && routing.tier.is_some() {
+            self.consents.retain(|consent| *consent == Consent::Directory);
+        }
+        self.order.environment = routing.environments.get(&product).cloned().unwrap_or_default();
+        self.order.product = product;
+        self.order.tuning =
+            Tuning { model: tier.route.model.clone(), effort: tier.route.effort.clone(), speed: None };
+        self.order.overrides = self.order.tuning.clone();
+        (routing.tier, routing.failures, self.retries) = (Some(tier), 0, Retries::default());
+        if matches!(self.state, State::Waiting(_)) {
+            self.state = State::Queued;
+        }
+    }
+
+    fn wait_for_tier(&mut self, until: Timestamp) {
+        if !self.needs_directory() {
+            self.state = State::Waiting(until);
+        }
+    }
+
+    /// Leaves its thread behind. The next worker gets the whole packet, and is told what was done.
+    fn hand_over(&mut self, tier: &Tier, failure: &Failure) {
+        let done = match (self.progress, self.result.take()) {
+            (Progress::Underway, Some(said)) => {
+                format!("It had begun work, and last said: {}", clip(&said.start, 1500))
+            }
+            (Progress::Underway, None) => "It may have begun work.".to_owned(),
+            _ => "It had done nothing.".to_owned(),
+        };
+        let note = format!("A worker on {} failed ({}). {done}", tier.route, one_line(&failure.message, 200));
+        self.routing.iter_mut().for_each(|routing| routing.handover.push(note.clone()));
+        (self.progress, self.session, self.joined) = (Progress::Unsent, None, None);
+    }
+}

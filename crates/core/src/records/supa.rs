@@ -1,0 +1,172 @@
+//! The records of the ladder and of sessions that lead children.
+//!
+//! | Key | Value |
+//! |---|---|
+//! | `health/routes` | [`Health`] |
+//! | `child/<id>` | [`Child`] |
+//! | `children/<parent>/<time>/<id>` | an index of children |
+//! | `session/<owner>` | [`SessionRecord`] |
+//! | `mail/<owner>/<seq>` | [`Letter`] |
+//! | `unread/<owner>` | there is mail that its owner has not been woken for |
+//! | `receipts/<sender>` | [`Receipts`] |
+
+use std::collections::BTreeMap;
+
+use super::{Batch, Listing, Records, Result};
+use crate::{
+    Job, LaneId,
+    id::fingerprint,
+    ladder::Health,
+    ports::Direction,
+    supa::{
+        child::Child,
+        mail::{Letter, Receipts},
+        session::SessionRecord,
+    },
+};
+
+pub(crate) const HEALTH_KEY: &str = "health/routes";
+
+impl Records {
+    /// What is known about routes.
+    pub fn health(&self) -> Result<Health> {
+        Ok(self.get(HEALTH_KEY)?.unwrap_or_default())
+    }
+
+    /// A child.
+    pub fn child(&self, id: &LaneId) -> Result<Option<Child>> {
+        self.get(&child_key(id))
+    }
+
+    /// A session's children, newest first.
+    pub fn children(&self, parent: &str) -> Result<Vec<Child>> {
+        let ids = self.page(&owned("children", parent), None, Direction::Backward, usize::MAX)?;
+        ids.iter().filter_map(|(_, id)| self.child(id).transpose()).collect()
+    }
+
+    /// The newest jobs of these children, or of all.
+    pub fn routed_jobs(&self, children: Option<&[LaneId]>, limit: usize) -> Result<Vec<Job>> {
+        let all = || vec![format!("lane/{}", LaneId::CHILD_PREFIX)];
+        let mut ids = Vec::new();
+        for index in
+            children.map_or_else(all, |children| children.iter().map(|id| format!("lane/{id}/")).collect())
+        {
+            ids.extend(self.all::<Listing>(&index)?.into_iter().map(|listing| listing.id));
+        }
+        ids.sort_unstable_by(|a, b| b.cmp(a));
+        self.jobs_by_id(ids.into_iter().take(limit))
+    }
+
+    /// What is remembered of a session.
+    pub fn session(&self, id: &str) -> Result<SessionRecord> {
+        Ok(self
+            .get(&session_key(id))?
+            .unwrap_or_else(|| SessionRecord { id: id.to_owned(), ..SessionRecord::default() }))
+    }
+
+    /// The oldest letters in an inbox, after the one at `after`.
+    pub fn letters(&self, owner: &str, after: Option<u64>, limit: usize) -> Result<Vec<Letter>> {
+        let from = after.map(|seq| letter_key(owner, seq));
+        let page = self.page(&owned("mail", owner), from.as_deref(), Direction::Forward, limit)?;
+        Ok(page.into_iter().map(|(_, letter)| letter).collect())
+    }
+
+    /// One letter, if it is pending.
+    pub fn letter(&self, owner: &str, seq: u64) -> Result<Option<Letter>> {
+        self.get(&letter_key(owner, seq))
+    }
+
+    /// How many letters are pending from each child.
+    pub fn pending(&self, owner: &str) -> Result<BTreeMap<String, usize>> {
+        let (mut counts, mut after) = (BTreeMap::new(), None);
+        loop {
+            let page = self.letters(owner, after, 1000)?;
+            let Some(last) = page.last() else { return Ok(counts) };
+            after = Some(last.seq);
+            page.into_iter().for_each(|letter| *counts.entry(letter.from).or_default() += 1);
+        }
+    }
+
+    /// Whether there is mail that its owner has not been woken for.
+    pub fn has_unread(&self, owner: &str) -> Result<bool> {
+        Ok(self.get(&owned("unread", owner))?.unwrap_or(false))
+    }
+}
+
+impl Batch {
+    /// Stores what is known about routes.
+    pub fn put_health(&mut self, health: &Health) {
+        self.put(HEALTH_KEY.into(), health);
+    }
+
+    /// A child.
+    pub fn child(&self, id: &LaneId) -> Result<Option<Child>> {
+        self.get(&child_key(id))
+    }
+
+    /// Stores a child.
+    pub fn put_child(&mut self, child: &Child) {
+        self.put(child_key(&child.id), child);
+        self.put(children_key(child), &child.id);
+    }
+
+    /// Forgets a child whose jobs are gone.
+    pub fn remove_child(&mut self, child: &Child) {
+        let id = &child.id;
+        [child_key(id), children_key(child), owned("receipts", id.as_str())]
+            .into_iter()
+            .for_each(|key| self.remove(key));
+    }
+
+    /// Stores what is remembered of a session.
+    pub fn put_session(&mut self, record: &SessionRecord) {
+        self.put(session_key(&record.id), record);
+    }
+
+    /// Adds a letter to its owner's inbox, or replaces the one in its place.
+    pub fn put_letter(&mut self, letter: &Letter) {
+        self.put(letter_key(&letter.owner, letter.seq), letter);
+        self.note_sequence(letter.seq);
+    }
+
+    /// Takes it out again.
+    pub fn remove_letter(&mut self, letter: &Letter) {
+        self.remove(letter_key(&letter.owner, letter.seq));
+    }
+
+    /// Notes whether there is mail that `owner` has not been woken for.
+    pub fn set_unread(&mut self, owner: &str, is_unread: bool) {
+        self.put(owned("unread", owner), &is_unread);
+    }
+
+    /// The answers to `sender`'s last requests.
+    pub fn receipts(&self, sender: &str) -> Result<Receipts> {
+        Ok(self.get(&owned("receipts", sender))?.unwrap_or_default())
+    }
+
+    /// Stores them.
+    pub fn put_receipts(&mut self, sender: &str, receipts: &Receipts) {
+        self.put(owned("receipts", sender), receipts);
+    }
+}
+
+/// A host's id can hold any character, so keys have its fingerprint.
+pub(super) fn owned(kind: &str, owner: &str) -> String {
+    format!("{kind}/{}/", fingerprint([owner]))
+}
+
+fn child_key(id: &LaneId) -> String {
+    format!("child/{id}")
+}
+
+fn children_key(child: &Child) -> String {
+    format!("{}{:016}/{}", owned("children", &child.parent), child.created_at.0, child.id)
+}
+
+pub(crate) fn session_key(id: &str) -> String {
+    owned("session", id)
+}
+
+pub(crate) fn letter_key(owner: &str, seq: u64) -> String {
+    format!("{}{seq:020}", owned("mail", owner))
+}

@@ -1,0 +1,212 @@
+//! A workspace's shared notes: one JSON object on each line of a file that people and git edit too.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{base36, check_text};
+use crate::{
+    Error, Timestamp,
+    text::{fenced, listed, one_line},
+};
+
+/// The ledger's name in its directory.
+pub const FILE: &str = "context.jsonl";
+/// How far back a write that is sent again is recognised.
+const RECENT: usize = 256;
+
+/// One line of a ledger. One that was written by hand needs only its text.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Note {
+    /// Its name.
+    pub id: String,
+    /// When it was written, in RFC 3339.
+    pub at: String,
+    /// The session that wrote it.
+    pub session: String,
+    /// What sort it is, such as `decision`.
+    pub kind: String,
+    /// What it is about.
+    pub tags: Vec<String>,
+    /// What it says.
+    pub text: String,
+    /// How many notes it has replaced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub covers: Option<usize>,
+}
+
+/// A note that has yet to be written.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Draft {
+    /// Its kind.
+    pub kind: String,
+    /// Its tags. The first eight are kept.
+    pub tags: Vec<String>,
+    /// Its text.
+    pub text: String,
+    /// The ids of the notes that it replaces.
+    pub replaces: Vec<String>,
+}
+
+/// Which notes are wanted.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Query {
+    /// The last so many.
+    Last(usize),
+    /// The last so many with this in their text, tags or kind, in any letter case.
+    Search(String, usize),
+    /// The last so many that these name. A name that is an id is not also taken as a tag.
+    Named(Vec<String>, usize),
+}
+
+/// What a query found.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Found {
+    /// The notes, oldest first.
+    pub notes: Vec<Note>,
+    /// How many the ledger has.
+    pub total: usize,
+}
+
+/// A ledger's notes, oldest first.
+#[derive(Debug, Default)]
+pub struct Ledger {
+    /// Each with what a search looks through, in lower case.
+    notes: Vec<(Note, String)>,
+}
+
+impl Ledger {
+    /// Reads a file. A line that is no note, such as a torn one or git's conflict marker, is passed over, and
+    /// so is one that a merge has doubled.
+    pub fn parse(text: &str) -> Self {
+        let (mut ledger, mut lines) = (Self::default(), HashSet::new());
+        for note in text.lines().filter(|line| lines.insert(*line)).filter_map(Note::parse) {
+            ledger.push(note);
+        }
+        ledger
+    }
+
+    /// Adds a note that has been written.
+    pub fn push(&mut self, note: Note) {
+        let haystack = format!("{}\n{}\n{}", note.text, note.tags.join("\n"), note.kind).to_lowercase();
+        self.notes.push((note, haystack));
+    }
+
+    /// The note that the same request wrote before, if it did.
+    pub fn twin_of(&self, note: &Note) -> Option<&Note> {
+        let is_twin = |other: &&Note| {
+            other.id.rsplit('-').next() == note.id.rsplit('-').next()
+                && (&other.session, &other.text) == (&note.session, &note.text)
+        };
+        self.notes.iter().rev().take(RECENT).map(|(note, _)| note).find(is_twin)
+    }
+
+    /// Answers a query.
+    pub fn find(&self, query: &Query) -> Found {
+        let last = |limit: &usize, is_wanted: &dyn Fn(&Note, &str) -> bool| {
+            let wanted = self.notes.iter().rev().filter(|(note, haystack)| is_wanted(note, haystack));
+            let mut notes: Vec<_> = wanted.take(*limit).map(|(note, _)| note.clone()).collect();
+            notes.reverse();
+            Found { notes, total: self.notes.len() }
+        };
+        match query {
+            Query::Last(limit) => last(limit, &|_, _| true),
+            Query::Search(text, limit) => {
+                let needle = text.trim().to_lowercase();
+                last(limit, &|_, haystack| haystack.contains(&needle))
+            }
+            Query::Named(names, limit) => {
+                let names: HashSet<_> = names.iter().map(|name| name.trim()).collect();
+                let ids: HashSet<_> = self
+                    .notes
+                    .iter()
+                    .map(|(note, _)| note.id.as_str())
+                    .filter(|id| names.contains(id))
+                    .collect();
+                let is_tag = |tag: &String| names.contains(tag.as_str()) && !ids.contains(tag.as_str());
+                last(limit, &|note, _| ids.contains(note.id.as_str()) || note.tags.iter().any(is_tag))
+            }
+        }
+    }
+}
+
+/// The text of a ledger's file with `note` in place of the notes `ids`. Every other line stays as it is.
+pub fn compact(text: &str, ids: &[String], note: &Note) -> Result<String, Error> {
+    let wanted: HashSet<_> = ids.iter().map(|id| id.trim()).collect();
+    let (mut missing, mut kept) = (wanted.clone(), String::with_capacity(text.len()));
+    for line in text.lines() {
+        match Note::parse(line).and_then(|note| wanted.get(note.id.as_str())) {
+            Some(id) => drop(missing.remove(id)),
+            None => kept.extend([line, "\n"]),
+        }
+    }
+    if !missing.is_empty() {
+        return Err(Error::Usage(format!("the ledger has no note {}; nothing was changed", listed(missing))));
+    }
+    Ok(kept + &note.line())
+}
+
+impl Note {
+    /// The note that `session` writes with the request whose fingerprint is `request`.
+    pub fn new(draft: &Draft, session: &str, request: &str, now: Timestamp) -> Result<Self, Error> {
+        check_text("a note", &draft.text)?;
+        let covers = Some(draft.replaces.iter().collect::<HashSet<_>>().len()).filter(|count| *count > 0);
+        let tags = draft.tags.iter().map(|tag| one_line(tag, 64)).filter(|tag| !tag.is_empty()).take(8);
+        Ok(Self {
+            id: format!("n-{}-{}", base36(now.0), crate::text::head(request, 4)),
+            at: now.precisely(),
+            session: session.to_owned(),
+            kind: draft.kind.clone(),
+            tags: tags.chain(covers.map(|_| "compacted".to_owned())).collect(),
+            text: draft.text.clone(),
+            covers,
+        })
+    }
+
+    /// Its line in the file.
+    pub fn line(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default() + "\n"
+    }
+
+    /// All of it, for a model to read.
+    pub fn render(&self) -> String {
+        format!("{}\n{}", self.heading(), fenced(&self.text))
+    }
+
+    fn heading(&self) -> String {
+        let tags = self.tags.iter().map(|tag| format!(" #{tag}")).collect::<String>();
+        one_line(&format!("{} [{}]{tags}", self.id, self.kind), 200)
+    }
+
+    fn parse(line: &str) -> Option<Self> {
+        let mut note: Self = serde_json::from_str(line.trim_start_matches('\u{feff}')).ok()?;
+        if note.id.is_empty() {
+            note.id = format!("n-{}", &crate::id::fingerprint([&note.text])[..8]);
+        }
+        if note.kind.is_empty() {
+            note.kind = "note".into();
+        }
+        Some(note).filter(|note| !note.text.trim().is_empty())
+    }
+}
+
+impl Found {
+    /// The count, and the first line of each note.
+    pub fn digest(&self) -> String {
+        let line = |note: &Note| {
+            format!(
+                "\n- {}: {}",
+                note.heading(),
+                one_line(note.text.trim().lines().next().unwrap_or_default(), 160)
+            )
+        };
+        match self.total {
+            0 => "The ledger is empty.".into(),
+            total => format!(
+                "Notes in the ledger: {total}. The newest:{}",
+                self.notes.iter().map(line).collect::<String>()
+            ),
+        }
+    }
+}
