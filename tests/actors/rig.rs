@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use laneway_actors::{Ports, Supervisor};
 use laneway_adapters::{
     config_file::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
-    logs::LogFiles, store::SledStore,
+    ledger_files::LedgerFiles, logs::LogFiles, store::SledStore,
 };
 use laneway_core::{
     Event, Failure, FailureKind, JobId, ProductId, StoreError,
@@ -127,6 +127,7 @@ async fn open(home: &Home, puppet: &Puppet, env: &Vars) -> (Supervisor, Arc<Faul
         keepers: Arc::new(KeeperPool::new(home.clone(), drivers.clone(), None, vec![id])),
         products: drivers,
         files: Arc::new(LocalFiles::new(home.clone(), Vars::default())),
+        ledgers: Arc::new(LedgerFiles),
         logs: Arc::new(LogFiles::new(home)),
     };
     (Supervisor::start(ports, env).await.unwrap(), store)

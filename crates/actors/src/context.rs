@@ -16,31 +16,45 @@ use laneway_core::{
 };
 use parking_lot::Mutex;
 use ractor::ActorRef;
+use tokio::sync::Notify;
 
-use crate::{Ports, products::ProductBoard, root, secrets::Secrets, watchers::Watchers};
+use crate::{Ports, lines::Lines, products::ProductBoard, root, secrets::Secrets, watchers::Watchers};
+
+const SEQUENCE_SLACK: u64 = 100_000;
 
 pub(crate) struct Context {
     pub ports: Ports,
     pub records: Records,
     pub products: ProductBoard,
+    /// Who has, or waits for, a worker of each product.
+    pub workers: Lines,
+    /// Which children of each parent run, or wait to.
+    pub children: Lines,
     pub secrets: Secrets,
     pub watchers: Watchers,
     /// The host that each session lives in.
     pub hosts: Mutex<HashMap<String, Arc<dyn Host>>>,
+    /// Rung when a session has got a host.
+    pub host_came: Notify,
     /// The lanes in which a job needs a person.
     pub parked: Mutex<BTreeSet<LaneId>>,
     /// Held for reading from the choice of a job's id until its commit, and for writing by an import.
     pub numbering: tokio::sync::RwLock<()>,
     pub root: OnceLock<ActorRef<root::Message>>,
     highest_id: AtomicU64,
+    highest_seq: AtomicU64,
     last_good_config: Mutex<Option<Arc<Config>>>,
 }
 
 impl Context {
     pub fn new(ports: Ports) -> Result<Self, StoreError> {
         let records = Records::new(Arc::clone(&ports.store));
-        Ok(Self {
-            highest_id: records.highest_id()?.0.into(),
+        let context = Self {
+            highest_id: AtomicU64::default(),
+            highest_seq: AtomicU64::default(),
+            workers: Lines::default(),
+            children: Lines::default(),
+            host_came: Notify::new(),
             products: ProductBoard::new(records.clone()),
             ports,
             records,
@@ -51,7 +65,8 @@ impl Context {
             numbering: tokio::sync::RwLock::default(),
             root: OnceLock::new(),
             last_good_config: Mutex::default(),
-        })
+        };
+        context.sync_ids().map(|_| context)
     }
 
     /// The config, for a new request.
@@ -68,8 +83,26 @@ impl Context {
         JobId(self.highest_id.fetch_add(1, Ordering::Relaxed) + 1)
     }
 
+    /// The next place in any inbox.
+    pub fn next_seq(&self) -> u64 {
+        self.highest_seq.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    /// A session's host, once it has one.
+    pub async fn host_of(&self, session: &str) -> Arc<dyn Host> {
+        loop {
+            let came = self.host_came.notified();
+            if let Some(host) = self.hosts.lock().get(session).cloned() {
+                return host;
+            }
+            came.await;
+        }
+    }
+
     /// Makes sure that no id that the store knows of is given out again, and returns the highest.
     pub fn sync_ids(&self) -> Result<JobId, StoreError> {
+        // Actors that commit side by side can leave the stored place a little behind.
+        self.highest_seq.fetch_max(self.records.highest_sequence()? + SEQUENCE_SLACK, Ordering::Relaxed);
         let stored = self.records.highest_id()?;
         self.highest_id.fetch_max(stored.0, Ordering::Relaxed);
         Ok(stored)

@@ -3,7 +3,9 @@
 //! ```text
 //! Supervisor
 //! ├── Lanes   ── one Lane actor per lane in use
-//! └── Inboxes ── one Inbox actor per session with a host
+//! ├── Ladder  ── tier health; one Child actor per live child
+//! ├── Inboxes ── one Inbox actor per session in use
+//! └── Ledgers ── one Ledger actor per workspace in use
 //! ```
 //!
 //! An actor asks core what to do, commits that, and only then acts through a port. It keeps nothing that it
@@ -13,7 +15,10 @@ mod api;
 mod attempt;
 mod context;
 mod inbox;
+mod ladder;
 mod lane;
+mod ledger;
+mod lines;
 mod products;
 mod registry;
 mod root;
@@ -23,11 +28,14 @@ mod watchers;
 use std::sync::Arc;
 
 use laneway_core::{
-    Timestamp,
-    ports::{Files, Keepers, Logs, Products, Settings, Store},
+    Error, Timestamp,
+    ports::{Files, Keepers, Ledgers, Logs, Products, Settings, Store},
 };
 
-pub use self::api::{Pruned, Supervisor};
+pub use self::{
+    api::{Pruned, Spawned, Supervisor},
+    inbox::Drained,
+};
 
 /// The outside world, as the actors see it.
 #[derive(Clone)]
@@ -38,12 +46,23 @@ pub struct Ports {
     pub keepers: Arc<dyn Keepers>,
     pub products: Arc<dyn Products>,
     pub files: Arc<dyn Files>,
+    pub ledgers: Arc<dyn Ledgers>,
     pub logs: Arc<dyn Logs>,
 }
 
 /// The wall clock.
 pub fn now() -> Timestamp {
     std::time::SystemTime::now().into()
+}
+
+/// Runs file work that may take long away from the actors' threads. A panic in it is the caller's.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| match error.try_into_panic() {
+        Ok(panic) => std::panic::resume_unwind(panic),
+        Err(_) => Err(Error::Stopped),
+    })
 }
 
 /// A task that ends when its owner does, however that happens.

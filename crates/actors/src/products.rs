@@ -1,12 +1,11 @@
-//! What the lanes of one product have in common: its cap, its login and its plan.
+//! What the lanes of one product have in common: its login, its plan and its models.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, time::Duration};
 
 use laneway_core::{
     Failure, ProductId, StoreError, Timestamp, quota::Reading, records::Records, view::Model,
 };
 use parking_lot::Mutex;
-use tokio::sync::Notify;
 
 use crate::now;
 
@@ -22,7 +21,6 @@ pub(crate) struct ProductBoard {
 
 #[derive(Default)]
 struct Entry {
-    line: Arc<Mutex<Line>>,
     stall: Option<Stall>,
     reading: Option<Reading>,
     models: Option<(Timestamp, Vec<Model>)>,
@@ -34,36 +32,9 @@ struct Stall {
     until: Timestamp,
 }
 
-/// The lanes that want a worker, in the order in which they asked. The first `cap` may have one.
-#[derive(Default)]
-struct Line {
-    cap: usize,
-    lanes: Vec<Arc<Notify>>,
-}
-
-/// A lane's place in its product's line. Dropping it lets the next lane in.
-pub(crate) struct Ticket {
-    line: Arc<Mutex<Line>>,
-    bell: Arc<Notify>,
-}
-
 impl ProductBoard {
     pub fn new(records: Records) -> Self {
         Self { records, entries: Mutex::default() }
-    }
-
-    /// A place at the back of the line. `bell` is rung when its turn comes.
-    pub fn join_line(&self, product: &ProductId, bell: &Arc<Notify>) -> Ticket {
-        let line = self.with(product, |entry| Arc::clone(&entry.line));
-        line.lock().lanes.push(Arc::clone(bell));
-        Ticket { line, bell: Arc::clone(bell) }
-    }
-
-    /// A place at the front, for a worker that is running already.
-    pub fn jump_line(&self, product: &ProductId, bell: &Arc<Notify>) -> Ticket {
-        let line = self.with(product, |entry| Arc::clone(&entry.line));
-        line.lock().lanes.insert(0, Arc::clone(bell));
-        Ticket { line, bell: Arc::clone(bell) }
     }
 
     /// Why the product last refused work, and when it is tried again.
@@ -112,25 +83,5 @@ impl ProductBoard {
 
     fn with<T>(&self, product: &ProductId, action: impl FnOnce(&mut Entry) -> T) -> T {
         action(self.entries.lock().entry(product.clone()).or_default())
-    }
-}
-
-impl Ticket {
-    /// Whether it is among the first `cap`.
-    pub fn is_called(&self, cap: usize) -> bool {
-        let mut line = self.line.lock();
-        let earlier_cap = std::mem::replace(&mut line.cap, cap);
-        line.lanes.iter().take(cap).skip(earlier_cap).for_each(|bell| bell.notify_one());
-        line.lanes.iter().take(cap).any(|bell| Arc::ptr_eq(bell, &self.bell))
-    }
-}
-
-impl Drop for Ticket {
-    fn drop(&mut self) {
-        let mut line = self.line.lock();
-        line.lanes.retain(|bell| !Arc::ptr_eq(bell, &self.bell));
-        if let Some(bell) = line.cap.checked_sub(1).and_then(|last| line.lanes.get(last)) {
-            bell.notify_one();
-        }
     }
 }

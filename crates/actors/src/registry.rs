@@ -16,6 +16,9 @@ use crate::{context::Context, now, root};
 /// How often an actor tries again while the store is out of use.
 const STORE_RETRY: Duration = Duration::from_secs(1);
 
+/// An actor that has had nothing to do for about this long stops. The next message starts it again.
+pub(crate) const IDLE: Duration = Duration::from_mins(5);
+
 /// The answer to a request.
 pub(crate) type Reply<T> = oneshot::Sender<Result<T, Error>>;
 
@@ -27,10 +30,9 @@ pub(crate) trait Member: Actor<Arguments = (Arc<Context>, Self::Key)> + Default 
     fn name(key: &Self::Key) -> String;
 
     /// Those that have work to do before anyone asks.
-    fn with_work(context: &Context) -> Result<Vec<Self::Key>, StoreError>;
-
-    /// Addresses a message to this kind's registry.
-    fn route(message: Message<Self>) -> root::Message;
+    fn with_work(_context: &Context) -> Result<Vec<Self::Key>, StoreError> {
+        Ok(Vec::new())
+    }
 }
 
 pub(crate) struct Registry<M>(PhantomData<fn() -> M>);
@@ -65,7 +67,7 @@ pub(crate) async fn ask<M: Member, T>(
 ) -> Result<T, Error> {
     loop {
         let ((reply, answer), (receipt, forwarded)) = (oneshot::channel(), oneshot::channel());
-        let message = M::route(Message::Forward(key.clone(), request(reply), receipt));
+        let message = root::Message::new::<M>(Message::Forward(key.clone(), request(reply), receipt));
         context.root()?.cast(message).map_err(|_| Error::Stopped)?;
         match answer.await {
             Ok(answer) => return answer,
@@ -76,10 +78,20 @@ pub(crate) async fn ask<M: Member, T>(
     }
 }
 
+/// Gives a caller the outcome of a commit. After an error the actor is ahead of the store, so it must fail.
+pub(crate) fn answer<T>(reply: Reply<T>, outcome: Result<T, StoreError>) -> Result<(), StoreError> {
+    let error = outcome.as_ref().err().cloned();
+    let _ = reply.send(outcome.map_err(Error::from));
+    error.map_or(Ok(()), Err)
+}
+
 /// Fails if the actor for `key` is degraded.
 pub(crate) async fn health<M: Member>(context: &Context, key: &M::Key) -> Result<(), Error> {
     let (reply, answer) = oneshot::channel();
-    context.root()?.cast(M::route(Message::Health(key.clone(), reply))).map_err(|_| Error::Stopped)?;
+    context
+        .root()?
+        .cast(root::Message::new::<M>(Message::Health(key.clone(), reply)))
+        .map_err(|_| Error::Stopped)?;
     answer.await.unwrap_or(Ok(()))
 }
 

@@ -1,28 +1,40 @@
-//! The top of the tree. It passes each message to the registry that it is for.
+//! The top of the tree. It keeps one registry for each kind of actor, and passes each message to its own.
 
-use std::sync::Arc;
+use std::{any::TypeId, collections::HashMap, sync::Arc};
 
 use async_trait::async_trait;
-use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
+use futures_util::future::BoxFuture;
+use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
 
 use crate::{
     context::Context,
     inbox::InboxActor,
-    lane::LaneActor,
+    ladder::LadderActor,
+    lane::{ChildActor, LaneActor},
+    ledger::LedgerActor,
     registry::{self, Member, Registry},
 };
 
 pub(crate) struct Root;
 
-pub(crate) enum Message {
-    Lanes(registry::Message<LaneActor>),
-    Inboxes(registry::Message<InboxActor>),
+/// A message for the registry of one kind of actor.
+pub(crate) struct Message {
+    kind: TypeId,
+    deliver: Box<dyn FnOnce(&ActorCell) + Send>,
 }
 
 pub(crate) struct State {
     context: Arc<Context>,
-    lanes: ActorRef<registry::Message<LaneActor>>,
-    inboxes: ActorRef<registry::Message<InboxActor>>,
+    registries: HashMap<TypeId, (ActorCell, Start)>,
+}
+
+type Start = fn(ActorCell, Arc<Context>) -> BoxFuture<'static, Result<ActorCell, SpawnErr>>;
+
+impl Message {
+    pub fn new<M: Member>(message: registry::Message<M>) -> Self {
+        // A message that finds no registry is dropped with its reply, and so is sent again.
+        Self { kind: TypeId::of::<M>(), deliver: Box::new(|registry| drop(registry.send_message(message))) }
+    }
 }
 
 #[async_trait]
@@ -37,11 +49,18 @@ impl Actor for Root {
         context: Arc<Context>,
     ) -> Result<State, ActorProcessingErr> {
         let _ = context.root.set(myself.clone());
-        Ok(State {
-            inboxes: start(&myself, &context).await?,
-            lanes: start(&myself, &context).await?,
-            context,
-        })
+        let mut registries = HashMap::new();
+        let kinds = [
+            kind::<LadderActor>(),
+            kind::<LedgerActor>(),
+            kind::<InboxActor>(),
+            kind::<LaneActor>(),
+            kind::<ChildActor>(),
+        ];
+        for (kind, start) in kinds {
+            registries.insert(kind, (start(myself.get_cell(), Arc::clone(&context)).await?, start));
+        }
+        Ok(State { context, registries })
     }
 
     async fn handle(
@@ -50,11 +69,9 @@ impl Actor for Root {
         message: Message,
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
-        // A message that finds no registry is dropped with its reply, and so is sent again.
-        let _delivered = match message {
-            Message::Lanes(message) => state.lanes.cast(message).is_ok(),
-            Message::Inboxes(message) => state.inboxes.cast(message).is_ok(),
-        };
+        if let Some((registry, _)) = state.registries.get(&message.kind) {
+            (message.deliver)(registry);
+        }
         Ok(())
     }
 
@@ -64,22 +81,21 @@ impl Actor for Root {
         event: SupervisionEvent,
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
-        if let SupervisionEvent::ActorFailed(registry, error) = event {
+        if let SupervisionEvent::ActorFailed(failed, error) = event
+            && let Some((registry, start)) =
+                state.registries.values_mut().find(|(registry, _)| *registry == failed)
+        {
             tracing::error!("a registry failed: {error}");
-            if registry.get_id() == state.lanes.get_id() {
-                state.lanes = start(&myself, &state.context).await?;
-            } else {
-                state.inboxes = start(&myself, &state.context).await?;
-            }
+            *registry = start(myself.get_cell(), Arc::clone(&state.context)).await?;
         }
         Ok(())
     }
 
     async fn post_stop(&self, _: ActorRef<Message>, state: &mut State) -> Result<(), ActorProcessingErr> {
         // Whatever they were in the middle of is as safe to cut short as it is in a crash.
-        for registry in [state.lanes.get_cell(), state.inboxes.get_cell()] {
+        for (registry, _) in state.registries.values() {
             let members = registry.get_children();
-            for actor in [registry].into_iter().chain(members) {
+            for actor in [registry].into_iter().chain(&members) {
                 let _ = actor.kill_and_wait(None).await;
             }
         }
@@ -87,9 +103,11 @@ impl Actor for Root {
     }
 }
 
-async fn start<M: Member>(
-    root: &ActorRef<Message>,
-    context: &Arc<Context>,
-) -> Result<ActorRef<registry::Message<M>>, ActorProcessingErr> {
-    Ok(Actor::spawn_linked(None, Registry::<M>::default(), Arc::clone(context), root.get_cell()).await?.0)
+fn kind<M: Member>() -> (TypeId, Start) {
+    let start: Start = |root, context| {
+        Box::pin(async move {
+            Ok(Actor::spawn_linked(None, Registry::<M>::default(), context, root).await?.0.get_cell())
+        })
+    };
+    (TypeId::of::<M>(), start)
 }

@@ -71,11 +71,14 @@ impl Files for LocalFiles {
                 end_of(path, cap, limits.log_lines)
             })?,
             images: task.images.iter().map(|path| image(path, base, env)).collect::<Result<_, _>>()?,
+            sections: Vec::new(),
         })
     }
 
     fn lane_directory(&self, workspace_root: &str, lane: &LaneId) -> Result<PathBuf, Error> {
-        let path = self.home.path().join(paths::expand(workspace_root, &self.env)).join(lane.as_str());
+        let root = self.home.path().join(paths::expand(workspace_root, &self.env));
+        let path = root.join(lane.group().as_str());
+        let path = if lane.is_child() { path.join(lane.as_str()) } else { path };
         let real =
             dunce::canonicalize(&path).or_else(|_| fs::create_dir_all(&path).and(dunce::canonicalize(&path)));
         real.map_err(Error::io("make the lane's directory (see `workspaceRoot`)", &path))

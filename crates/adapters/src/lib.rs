@@ -5,6 +5,7 @@ pub mod drivers;
 pub mod files;
 pub mod home;
 pub mod keeper;
+pub mod ledger_files;
 pub mod logs;
 pub mod os;
 pub mod paths;

@@ -14,9 +14,9 @@ use laneway_core::{
 
 use super::{Supervisor, new_request_id};
 use crate::{
-    lane::{self, LaneActor, Message},
+    lane::{self, Message},
     now,
-    registry::{self, Reply},
+    registry::Reply,
 };
 
 /// How often a log is looked at while someone follows it.
@@ -78,7 +78,10 @@ impl Supervisor {
 
     /// Cancels every unfinished job, and names them.
     pub async fn cancel_all(&self) -> Result<Vec<JobId>, Error> {
-        let mut ids = self.context.records.live_ids(None)?;
+        self.cancel_each(self.context.records.live_ids(None)?).await
+    }
+
+    pub(super) async fn cancel_each(&self, mut ids: Vec<JobId>) -> Result<Vec<JobId>, Error> {
         // Newest first, so that no job starts because the one before it has gone.
         ids.sort_unstable_by(|a, b| b.cmp(a));
         let (running, waiting): (Vec<_>, Vec<_>) = self
@@ -142,11 +145,11 @@ impl Supervisor {
     }
 
     async fn order(&self, job: &Job, message: impl Fn(Reply<()>) -> Message) -> Result<JobView, Error> {
-        registry::ask::<LaneActor, ()>(&self.context, &job.order.lane, message).await?;
+        lane::ask(&self.context, &job.order.lane, message).await?;
         Ok(JobView::brief(&self.record(job.id)?, now()))
     }
 
-    async fn until(&self, id: JobId, is_done: impl Fn(&Job) -> bool) -> Result<Arc<Job>, Error> {
+    pub(super) async fn until(&self, id: JobId, is_done: impl Fn(&Job) -> bool) -> Result<Arc<Job>, Error> {
         let mut watch = self.context.watchers.watch(id);
         let mut job = Arc::new(self.record(id)?);
         while !is_done(&job) {
@@ -156,7 +159,7 @@ impl Supervisor {
                 error = self.stopped() => return Err(error),
                 // A lane that is degraded, or whose last commit failed, tells of no change.
                 () = tokio::time::sleep(Duration::from_secs(2)) => {
-                    registry::health::<LaneActor>(&self.context, &job.order.lane).await?;
+                    lane::health(&self.context, &job.order.lane).await?;
                     self.context.records.job(id).ok().flatten().map_or(job, Arc::new)
                 }
             };

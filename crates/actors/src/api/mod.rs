@@ -1,10 +1,13 @@
 //! The handle to the tree. Changes go through an actor; reads go straight to the store, so that no busy
 //! lane can delay them.
 
+mod children;
 mod jobs;
+mod ladder;
 mod roster;
 mod sessions;
 mod submit;
+mod supa;
 mod upkeep;
 
 use std::sync::Arc;
@@ -12,7 +15,7 @@ use std::sync::Arc;
 use laneway_core::{Error, StoreError, environment::Vars};
 use ractor::Actor;
 
-pub use self::upkeep::Pruned;
+pub use self::{children::Spawned, upkeep::Pruned};
 use crate::{OwnedTask, Ports, context::Context, lane, root::Root};
 
 /// A running supervisor tree. Clones share it, and it stops when the last is dropped.
@@ -80,13 +83,6 @@ impl Drop for Life {
             root.stop(None);
         }
     }
-}
-
-/// Runs file work that may take long away from the actors' threads.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
-) -> Result<T, Error> {
-    tokio::task::spawn_blocking(work).await.unwrap_or(Err(Error::Stopped))
 }
 
 fn new_request_id() -> String {

@@ -3,8 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use laneway_core::{
-    Authority, Error, Failure, FailureKind,
-    authority::Caller,
+    Error, Failure, FailureKind,
     config::{Config, Lane, LaneEdit, Product, Protocol},
     environment::Vars,
     task::Origin,
@@ -12,10 +11,7 @@ use laneway_core::{
 };
 
 use super::Supervisor;
-use crate::{
-    lane::{self, LaneActor},
-    now, registry,
-};
+use crate::{lane, now};
 
 impl Supervisor {
     /// The config as it is now. While the file stays the same, so does the `Arc`.
@@ -45,7 +41,7 @@ impl Supervisor {
             // Those two are seen afresh, in looking for the program.
             let stall = stall
                 .filter(|failure| !matches!(failure.kind, FailureKind::CliMissing | FailureKind::Disabled));
-            let obstacle = match registry::health::<LaneActor>(&self.context, &lane.id).await {
+            let obstacle = match lane::health(&self.context, &lane.id).await {
                 Err(error) => Some((LaneState::Degraded, error.to_string())),
                 Ok(()) => stall.map(|failure| (LaneState::from(&failure), failure.message)),
             };
@@ -58,9 +54,7 @@ impl Supervisor {
 
     /// Changes a lane in the config file.
     pub fn edit_lane(&self, origin: &Origin, edit: &LaneEdit) -> Result<(), Error> {
-        if matches!(&origin.caller, Caller::Model(session) if session.authority == Authority::ReadOnly) {
-            return Err(Error::Forbidden("this session is read-only, so it cannot change lanes".into()));
-        }
+        origin.caller.check_writes("change lanes")?;
         let config = self.config()?;
         let offered: Vec<_> = self.offered_lanes(&config, &origin.env).into_iter().cloned().collect();
         edit.check(&Config { lanes: offered.clone(), ..Config::clone(&config) })?;
@@ -112,7 +106,10 @@ impl Supervisor {
         lane: &Lane,
         env: &Vars,
     ) -> Result<Option<PathBuf>, Failure> {
-        let locate = |product| self.context.ports.products.locate(product, &env.for_product(product));
-        config.product(&lane.product).map_or(Ok(None), locate)
+        config.product(&lane.product).map_or(Ok(None), |product| self.locate_product(product, env))
+    }
+
+    pub(super) fn locate_product(&self, product: &Product, env: &Vars) -> Result<Option<PathBuf>, Failure> {
+        self.context.ports.products.locate(product, &env.for_product(product))
     }
 }

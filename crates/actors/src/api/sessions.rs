@@ -1,9 +1,9 @@
 //! Sessions: where their notices go, and which jobs they have open.
 
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
 use laneway_core::{
-    Authority, Error, Job, JobId, Status,
+    Error, Job, JobId, Status,
     authority::{Caller, Session},
     environment::Vars,
     job::Text,
@@ -15,16 +15,18 @@ use super::Supervisor;
 use crate::inbox;
 
 impl Supervisor {
-    /// The origin of a model's call from the session `id`, which works in `workspace`.
-    pub fn model_origin(&self, id: String, authority: Authority, workspace: &Path, env: Arc<Vars>) -> Origin {
-        let real = self.context.ports.files.directory(workspace, workspace, &Vars::default());
-        let workspace = real.unwrap_or_else(|_| workspace.to_owned());
-        Origin { cwd: workspace.clone(), caller: Caller::Model(Session { id, authority, workspace }), env }
+    /// The origin of a model's call from `session`.
+    pub fn model_origin(&self, session: Session, env: Arc<Vars>) -> Origin {
+        let real =
+            self.context.ports.files.directory(&session.workspace, &session.workspace, &Vars::default());
+        let workspace = real.unwrap_or(session.workspace);
+        Origin { cwd: workspace.clone(), caller: Caller::Model(Session { workspace, ..session }), env }
     }
 
     /// Sends a session's notices to `host` from now on, starting with those that have waited.
     pub async fn attach(&self, session: &str, host: Arc<dyn Host>) -> Result<(), Error> {
         self.context.hosts.lock().insert(session.to_owned(), host);
+        self.context.host_came.notify_waiters();
         inbox::look(&self.context, &session.to_owned()).await
     }
 

@@ -3,86 +3,207 @@
 use std::sync::Arc;
 
 use laneway_core::{
-    Error, Job,
+    Authority, Error, Job, LaneId, ProductId,
     admission::{self, Admission, Findings},
-    config::{Config, Lane},
+    config::{Config, InlineLimits, Lane, Product, Protocol},
+    driver::Tuning,
     environment::{Environment, Vars},
     id::fingerprint,
+    ladder::{Tier, routing::Routing},
     packet::Attachments,
+    supa::child::Child,
     task::{Origin, Task},
+    text::one_line,
     view::JobView,
 };
 
-use super::{Supervisor, blocking, new_request_id};
+use super::{Supervisor, new_request_id};
 use crate::{
-    lane::{LaneActor, Message, Submission},
-    now, registry,
+    blocking,
+    lane::{self, Message, Submission},
+    now,
 };
+
+/// Why a task is submitted.
+pub(super) enum Purpose {
+    /// For its own sake.
+    Plain,
+    /// To spawn a child, whose pack has been put together.
+    Child { label: Option<String>, level: Authority, attachments: Attachments },
+    /// To test a tier.
+    Probe(Tier),
+}
 
 impl Supervisor {
     /// Stores a task as a job in its lane's queue. Once this returns, no crash loses it.
     pub async fn submit(&self, origin: &Origin, task: Task) -> Result<JobView, Error> {
-        let owner = origin.caller.session().map_or("", |session| &session.id);
-        let request = fingerprint([owner, &task.request_id.clone().unwrap_or_else(new_request_id)]);
-        let job = match self.context.records.submitted(&request)? {
-            Some(job) => job,
-            None => {
-                let submission = Arc::new(self.prepare(origin, task, request).await?);
-                let submit = |reply| Message::Submit(Arc::clone(&submission), reply);
-                let _numbering = self.context.numbering.read().await;
-                self.record(registry::ask::<LaneActor, _>(&self.context, &submission.lane.id, submit).await?)?
-            }
-        };
-        Ok(JobView::brief(&job, now()))
+        Ok(JobView::brief(&self.admit(origin, task, Purpose::Plain).await?, now()))
     }
 
-    async fn prepare(&self, origin: &Origin, task: Task, request: String) -> Result<Submission, Error> {
+    pub(super) async fn admit(&self, origin: &Origin, task: Task, purpose: Purpose) -> Result<Job, Error> {
+        let owner = origin.caller.session().map_or("", |session| &session.id);
+        let request = fingerprint([owner, &task.request_id.clone().unwrap_or_else(new_request_id)]);
+        if let Some(job) = self.context.records.submitted(&request)? {
+            return Ok(job);
+        }
+        let submission = Arc::new(self.prepare(origin, task, purpose, request).await?);
+        let submit = |reply| Message::Submit(Arc::clone(&submission), reply);
+        let _numbering = self.context.numbering.read().await;
+        self.record(lane::ask(&self.context, &submission.admission.order.lane, submit).await?)
+    }
+
+    async fn prepare(
+        &self,
+        origin: &Origin,
+        task: Task,
+        mut purpose: Purpose,
+        request: String,
+    ) -> Result<Submission, Error> {
         task.check()?;
         let config = self.context.config()?;
         let parent = task.continues.map(|id| self.record(id)).transpose()?;
-        let lane = self.choose_lane(&config, &task, parent.as_ref(), &origin.env)?;
-        let product = config.find_product(lane.product.as_str())?;
-        config.mistakes_in(product).map_or(Ok(()), Err)?;
-
-        // Paths are expanded without the secrets, since an error would show them to the caller.
-        let (environment, secrets) = Environment::split(&origin.env, product);
-        let files = &self.context.ports.files;
-        let cwd = task.cwd.as_ref().or(parent.as_ref().map(|parent| &parent.cwd));
-        let lane_directory = files.lane_directory(&config.workspace_root, &lane.id)?;
-        let cwd = cwd.map(|cwd| files.directory(cwd, &origin.cwd, &environment.vars)).transpose()?;
-        let (task, attachments) = if task.attachments() == 0 {
-            (task, Attachments::default())
-        } else {
-            let (files, base, vars, limits) =
-                (Arc::clone(files), origin.cwd.clone(), environment.vars.clone(), config.inline);
-            blocking(move || files.gather(&task, &base, &vars, limits).map(|found| (task, found))).await?
+        admission::check_caller(&origin.caller, parent.as_ref())?;
+        let mut routing = self.routing(origin, &config, &task, parent.as_ref(), &purpose).await?;
+        let (lane, product) = match &routing {
+            None => self.choose_lane(&config, &task, parent.as_ref(), &origin.env)?,
+            Some(_) => {
+                let id = parent
+                    .as_ref()
+                    .map_or_else(|| LaneId::child(&request), |parent| parent.order.lane.clone());
+                let lane = Lane { id, product: ProductId::host(), role: None, tuning: Tuning::default() };
+                (lane, Product::new(ProductId::host(), Protocol::Custom))
+            }
         };
 
+        // Each product that the job could go to gets its own part of the environment, and no other's secrets.
+        let routes = routing
+            .iter()
+            .flat_map(|routing| &routing.tiers)
+            .filter_map(|tier| config.product(tier.route.product()?));
+        let (mut environments, mut secrets) = (Vec::new(), Vars::default());
+        for product in [&product].into_iter().chain(routes) {
+            let (environment, own_secrets) = Environment::split(&origin.env, product);
+            environments.push((product.id.clone(), environment.fingerprint(), environment));
+            secrets.0.extend(own_secrets.0);
+        }
+        if let Some(routing) = &mut routing {
+            routing.environments =
+                environments.iter().map(|(product, name, _)| (product.clone(), name.clone())).collect();
+        }
+
+        let (files, (_, environment, Environment { vars, .. })) =
+            (&self.context.ports.files, &environments[0]);
+        let cwd = task.cwd.as_ref().or(parent.as_ref().map(|parent| &parent.cwd));
+        let cwd = cwd.map(|cwd| files.directory(cwd, &origin.cwd, vars)).transpose()?;
+        let attachments = match &mut purpose {
+            Purpose::Child { attachments, .. } => std::mem::take(attachments),
+            _ => self.gather(origin, &task, config.inline).await?,
+        };
+        let lane_directory = files.lane_directory(&config.workspace_root, &lane.id)?;
         let findings = Findings {
-            lane,
-            product,
+            lane: &lane,
+            product: &product,
             parent: parent.as_ref(),
             lane_directory: lane_directory.clone(),
             cwd,
             images: attachments.images.clone(),
             request,
-            environment: environment.fingerprint(),
+            environment: environment.clone(),
         };
-        let admission = Admission::new(&task, &origin.caller, &config, findings);
-        let (lane, product) = (lane.clone(), product.clone());
-        Ok(Submission { task, admission, lane, product, lane_directory, attachments, environment, secrets })
+        let mut admission = Admission::new(&task, &origin.caller, &config, findings);
+        let child = match (origin.caller.session(), purpose) {
+            (Some(session), Purpose::Child { label, level, .. }) => Some(Child {
+                id: lane.id.clone(),
+                parent: session.id.clone(),
+                label: one_line(&label.unwrap_or_else(|| task.text.clone()), 48),
+                workspace: session.workspace.clone(),
+                level,
+                created_at: now(),
+            }),
+            _ => None,
+        };
+        if let Some(routing) = routing {
+            let stored = self.context.records.child(&lane.id)?;
+            admission.route(routing, &origin.caller, child.as_ref().or(stored.as_ref()));
+        }
+        let worker = admission.routing.is_none().then_some((lane, product));
+        Ok(Submission { task, admission, worker, child, lane_directory, attachments, environments, secrets })
     }
 
-    fn choose_lane<'a>(
+    /// How the task is routed, unless it goes to a lane. A wish that no tier could meet is refused here.
+    async fn routing(
         &self,
-        config: &'a Config,
+        origin: &Origin,
+        config: &Config,
+        task: &Task,
+        parent: Option<&Job>,
+        purpose: &Purpose,
+    ) -> Result<Option<Routing>, Error> {
+        let rules = config.supa.rules;
+        if let Purpose::Probe(tier) = purpose {
+            return Ok(Some(Routing::probe(tier.clone(), rules)));
+        }
+        let earlier = parent.and_then(|parent| parent.routing.as_deref());
+        let Some(wish) =
+            earlier.map(|routing| &routing.wish).or(task.wish.as_ref().filter(|_| parent.is_none()))
+        else {
+            return Ok(None);
+        };
+        // The ladder is that of the directory where the work is, which for a session is its workspace.
+        let cwd = task
+            .cwd
+            .as_ref()
+            .or(parent.map(|parent| &parent.cwd))
+            .filter(|_| origin.caller.session().is_none());
+        let cwd =
+            cwd.map(|cwd| self.context.ports.files.directory(cwd, &origin.cwd, &origin.env)).transpose()?;
+        let reach = self
+            .reach(&Origin { cwd: cwd.unwrap_or_else(|| origin.cwd.clone()), ..origin.clone() }, config)
+            .await?;
+        let mut routing = Routing::new(wish.clone(), reach.tiers, reach.unavailable, rules);
+        match earlier {
+            // The tier that the child is on may have left the ladder since.
+            Some(earlier) => routing.keep_in_reach(earlier),
+            None => drop(reach.ladder.choose(wish)?),
+        }
+        Ok(Some(routing))
+    }
+
+    /// Reads what a task attaches. Paths are expanded without the secrets, since an error would show them.
+    pub(super) async fn gather(
+        &self,
+        origin: &Origin,
+        task: &Task,
+        limits: InlineLimits,
+    ) -> Result<Attachments, Error> {
+        if task.attachments() == 0 {
+            return Ok(Attachments::default());
+        }
+        let paths = Task {
+            files: task.files.clone(),
+            logs: task.logs.clone(),
+            images: task.images.clone(),
+            ..Task::default()
+        };
+        let (files, base, vars) =
+            (Arc::clone(&self.context.ports.files), origin.cwd.clone(), origin.env.without_secrets());
+        blocking(move || files.gather(&paths, &base, &vars, limits)).await
+    }
+
+    fn choose_lane(
+        &self,
+        config: &Config,
         task: &Task,
         parent: Option<&Job>,
         env: &Vars,
-    ) -> Result<&'a Lane, Error> {
-        if let Some(lane) = admission::named_lane(config, task, parent)? {
-            return Ok(lane);
-        }
+    ) -> Result<(Lane, Product), Error> {
+        let lane = admission::named_lane(config, task, parent)?
+            .map_or_else(|| self.default_lane(config, env), Ok)?;
+        let product = config.find_product(lane.product.as_str())?;
+        config.mistakes_in(product).map_or(Ok((lane.clone(), product.clone())), |error| Err(error.into()))
+    }
+
+    fn default_lane<'a>(&self, config: &'a Config, env: &Vars) -> Result<&'a Lane, Error> {
         let mut reasons = Vec::new();
         for lane in &config.lanes {
             match self.locate(config, lane, env) {

@@ -7,15 +7,15 @@ use std::{
 };
 
 use laneway_core::{
-    Error, Status, Timestamp,
+    Error, Job, Status, Timestamp,
     archive::{self, Imported, Page},
     stats::Tally,
     view::Filter,
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Supervisor, blocking};
-use crate::{context::Context, now};
+use super::Supervisor;
+use crate::{blocking, context::Context, now};
 
 /// Start-up comes first.
 const FIRST_TRIM: Duration = Duration::from_secs(30);
@@ -83,8 +83,21 @@ impl Supervisor {
                 pruned.jobs += 1;
             }
             batch.commit().await?;
+            self.forget_children(&page).await?;
             tokio::task::yield_now().await;
         }
+    }
+
+    /// Forgets those children of `jobs` that have no job left.
+    async fn forget_children(&self, jobs: &[Job]) -> Result<(), Error> {
+        let records = &self.context.records;
+        let mut batch = records.batch();
+        for lane in jobs.iter().map(|job| &job.order.lane).filter(|lane| lane.is_child()) {
+            if records.routed_jobs(Some(std::slice::from_ref(lane)), 1)?.is_empty() {
+                records.child(lane)?.iter().for_each(|child| batch.remove_child(child));
+            }
+        }
+        Ok(batch.commit().await?)
     }
 }
 

@@ -1,48 +1,27 @@
-//! Follows one attempt at its keeper, through lost connections and dead keepers, until it ends.
+//! An attempt that runs at a keeper, followed through lost connections and dead keepers.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use laneway_core::{
-    AttemptId, Error, Event, Failure, FailureKind, Job, LaneId, ProductId, Timestamp,
+    AttemptId, Error, Event, Failure, FailureKind, Job, LaneId, ProductId,
     event::{End, Ending, Progress, Report},
-    job::State,
     keeper::{Attempt, Reply, Request, SteerRefusal},
     ports::KeeperLine,
 };
 use tokio::{
-    sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
+    sync::mpsc::UnboundedReceiver,
     time::{Instant, sleep_until},
 };
 
-use crate::{OwnedTask, context::Context, now, registry};
+use super::{News, Order};
+use crate::{context::Context, now, registry};
 
 /// How long news of a worker waits for more. A quick turn is over by then, and costs no commit for it.
 const NEWS_DELAY: Duration = Duration::from_millis(100);
 /// How many connections in a row may end without a word.
 const SILENT_CONNECTIONS: usize = 5;
 
-/// The handle to an attempt that is being followed. Dropping it leaves the attempt running.
-pub(crate) struct Following {
-    orders: UnboundedSender<Order>,
-    _task: OwnedTask,
-}
-
-/// What its owner hears of an attempt.
-pub(crate) enum News {
-    /// What is known so far.
-    Progress(Box<Report>),
-    /// It ended at this time.
-    Ended(Box<End>, Timestamp),
-    /// Its keeper never got it.
-    NeverBegun,
-}
-
-enum Order {
-    Cancel,
-    Steer { id: String, text: String, reply: registry::Reply<()> },
-}
-
-struct Follower<F> {
+pub(super) struct Follower<F> {
     context: Arc<Context>,
     id: AttemptId,
     lane: LaneId,
@@ -58,43 +37,31 @@ struct Follower<F> {
     tell: F,
 }
 
-impl Following {
-    /// Follows `job`'s running attempt, after starting it if `start` is given.
+impl<F: Fn(AttemptId, News)> Follower<F> {
     pub fn new(
-        context: &Arc<Context>,
+        context: Arc<Context>,
         job: &Job,
         start: Option<Box<Attempt>>,
-        tell: impl Fn(AttemptId, News) + Send + 'static,
+        orders: UnboundedReceiver<Order>,
+        tell: F,
     ) -> Self {
-        let (orders, receiver) = unbounded_channel();
-        let follower = Follower {
-            context: Arc::clone(context),
+        Self {
+            context,
             id: AttemptId { job: job.id, number: job.attempts },
             lane: job.order.lane.clone(),
             product: job.order.product.clone(),
             start,
-            canceled: job.state == State::Canceling,
+            canceled: false,
             steers: HashMap::new(),
-            orders: receiver,
+            orders,
             seen: 0,
             report: Report::default(),
             news_due: None,
             tell,
-        };
-        Self { orders, _task: OwnedTask::spawn(follower.run()) }
+        }
     }
 
-    pub fn cancel(&self) {
-        let _ = self.orders.send(Order::Cancel);
-    }
-
-    pub fn steer(&self, id: String, text: String, reply: registry::Reply<()>) {
-        let _ = self.orders.send(Order::Steer { id, text, reply });
-    }
-}
-
-impl<F: Fn(AttemptId, News)> Follower<F> {
-    async fn run(mut self) {
+    pub async fn run(mut self) {
         let news = self.follow().await;
         for (_, (_, reply)) in self.steers.drain() {
             let _ =

@@ -1,6 +1,9 @@
-//! The Inbox actor: hands one session's notices to its host, in order, until each is acknowledged.
+//! The Inbox actor: all that is one session's own. It hands the session's notices to its host, in order, until
+//! each is acknowledged, and keeps its [mail] and its record.
 //!
-//! Lanes commit a notice together with the change that it tells of, so this actor only ever takes them out.
+//! Lanes and children commit a notice or a letter together with the change that it tells of.
+
+mod mail;
 
 use std::{sync::Arc, time::Duration};
 
@@ -9,16 +12,17 @@ use laneway_core::{
     Error, JobId, Status, StoreError,
     notice::{Notice, Question},
     ports::{Host, HostAway},
+    supa::session::{Nudge, SessionRecord},
 };
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 
+pub use self::mail::Drained;
+pub(crate) use self::mail::{Post, Take};
 use crate::{
     OwnedTask,
     context::Context,
-    lane::{self, LaneActor},
-    now,
+    lane, now,
     registry::{self, Member, Reply},
-    root,
 };
 
 /// The pause before a host that could not take a notice is offered it again.
@@ -31,12 +35,23 @@ pub(crate) enum Message {
     /// There may be a new notice, or the session may have a new host or none.
     Look(Option<Reply<()>>),
     Delivered(Box<Notice>),
+    Post(Box<Post>),
+    Flush,
+    Take(Take, Reply<Drained>),
+    /// Mail has gathered, and the session is idle.
+    Ring,
+    OptIn(bool, Reply<()>),
+    Nudge(Nudge, Reply<Option<&'static str>>),
+    Tick,
 }
 
 pub(crate) struct Inbox {
     context: Arc<Context>,
     owner: String,
+    myself: ActorRef<Message>,
     delivery: Option<(Arc<dyn Host>, OwnedTask)>,
+    posted: Vec<Post>,
+    bell: Option<(Arc<dyn Host>, OwnedTask)>,
 }
 
 impl Member for InboxActor {
@@ -48,10 +63,6 @@ impl Member for InboxActor {
 
     fn with_work(context: &Context) -> Result<Vec<String>, StoreError> {
         Ok(context.hosts.lock().keys().cloned().collect())
-    }
-
-    fn route(message: registry::Message<Self>) -> root::Message {
-        root::Message::Inboxes(message)
     }
 }
 
@@ -66,10 +77,9 @@ impl Actor for InboxActor {
         myself: ActorRef<Message>,
         (context, owner): Self::Arguments,
     ) -> Result<Inbox, ActorProcessingErr> {
-        if context.hosts.lock().contains_key(&owner) {
-            myself.cast(Message::Look(None))?;
-        }
-        Ok(Inbox { context, owner, delivery: None })
+        myself.cast(Message::Look(None))?;
+        myself.send_interval(registry::IDLE, || Message::Tick);
+        Ok(Inbox { context, owner, myself, delivery: None, posted: Vec::new(), bell: None })
     }
 
     async fn handle(
@@ -80,16 +90,36 @@ impl Actor for InboxActor {
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::Look(reply) => drop(reply.map(|reply| reply.send(Ok(())))),
-            Message::Delivered(notice) => {
-                let mut batch = inbox.context.records.batch();
-                batch.remove_notice(&notice);
-                batch.commit().await?;
-                if let Some((host, _)) = inbox.delivery.take().filter(|_| notice.status == Status::Held) {
-                    tokio::spawn(consult(Arc::clone(&inbox.context), host, notice.owner, notice.job));
+            Message::Delivered(notice) => inbox.acknowledge(*notice).await?,
+            Message::Post(post) => {
+                inbox.posted.push(*post);
+                // The flush goes to the back of the mailbox, so all that is posted until then shares its commit.
+                if inbox.posted.len() > 1 || myself.cast(Message::Flush).is_ok() {
+                    return Ok(());
                 }
+                inbox.flush().await?;
             }
+            Message::Flush => inbox.flush().await?,
+            Message::Take(take, reply) => drop(reply.send(inbox.take(take).await)),
+            Message::Ring => inbox.ring().await?,
+            Message::OptIn(is_on, reply) => {
+                registry::answer(reply, inbox.update(|record| record.opted_in = Some(is_on)).await)?
+            }
+            Message::Nudge(nudge, reply) => {
+                let config = inbox.context.working_config().ok();
+                registry::answer(
+                    reply,
+                    inbox.update(|record| record.nudge(&config?.supa, nudge, now())).await,
+                )?;
+            }
+            Message::Tick if inbox.host().is_none() => drop(myself.drain()),
+            Message::Tick => {}
         }
-        Ok(inbox.deliver_next(myself)?)
+        if let Some(host) = inbox.host() {
+            inbox.set_bell(&host)?;
+            inbox.deliver_next(host)?;
+        }
+        Ok(())
     }
 
     async fn post_stop(&self, _: ActorRef<Message>, inbox: &mut Inbox) -> Result<(), ActorProcessingErr> {
@@ -100,17 +130,34 @@ impl Actor for InboxActor {
 }
 
 impl Inbox {
-    fn deliver_next(&mut self, myself: ActorRef<Message>) -> Result<(), StoreError> {
-        let Some(host) = self.context.hosts.lock().get(&self.owner).cloned() else {
-            // What is in its mailbox already may include an acknowledgement.
-            let _ = myself.drain();
-            return Ok(());
-        };
+    fn host(&self) -> Option<Arc<dyn Host>> {
+        self.context.hosts.lock().get(&self.owner).cloned()
+    }
+
+    async fn update<T>(&self, change: impl FnOnce(&mut SessionRecord) -> T) -> Result<T, StoreError> {
+        let (mut record, mut batch) =
+            (self.context.records.session(&self.owner)?, self.context.records.batch());
+        let outcome = change(&mut record);
+        batch.put_session(&record);
+        batch.commit().await.map(|()| outcome)
+    }
+
+    async fn acknowledge(&mut self, notice: Notice) -> Result<(), StoreError> {
+        let mut batch = self.context.records.batch();
+        batch.remove_notice(&notice);
+        batch.commit().await?;
+        if let (Some((host, _)), Some((job, Status::Held))) = (self.delivery.take(), notice.job) {
+            tokio::spawn(consult(Arc::clone(&self.context), host, notice.owner, job));
+        }
+        Ok(())
+    }
+
+    fn deliver_next(&mut self, host: Arc<dyn Host>) -> Result<(), StoreError> {
         if self.delivery.as_ref().is_some_and(|(current, _)| Arc::ptr_eq(current, &host)) {
             return Ok(());
         }
         self.delivery = self.context.records.first_notice(&self.owner)?.map(|notice| {
-            let to = Arc::clone(&host);
+            let (to, myself) = (Arc::clone(&host), self.myself.clone());
             let deliver = async move {
                 while let Err(HostAway) = to.deliver(&notice).await {
                     tokio::time::sleep(REDELIVERY).await;
@@ -160,7 +207,7 @@ pub(crate) async fn consult(
             true => lane::Message::Approve(id, vec![question.consent], reply),
             false => lane::Message::Cancel(id, reply),
         };
-        registry::ask::<LaneActor, ()>(&context, &job.order.lane, order).await.ok()?;
+        lane::ask(&context, &job.order.lane, order).await.ok()?;
         // A need that arises after this yes comes with a notice of its own.
         context.records.job(id).ok()?.filter(|after| after.notices == job.notices)?;
     }

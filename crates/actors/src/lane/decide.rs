@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use laneway_core::{
-    AttemptId, Error, Job, JobId, StoreError, Timestamp,
+    AttemptId, Error, Job, JobId, ProductId, StoreError, Timestamp,
     admission::Admission,
     config::{self, Product},
     environment::{Environment, Vars},
@@ -13,6 +13,7 @@ use laneway_core::{
     packet::{self, Attachments},
     quota::Reading,
     records::Batch,
+    supa::child::Child,
     task::Task,
 };
 
@@ -23,11 +24,14 @@ use crate::{attempt::News, now};
 pub(crate) struct Submission {
     pub task: Task,
     pub admission: Admission,
-    pub lane: config::Lane,
-    pub product: Product,
+    /// Its lane and product, unless it is routed.
+    pub worker: Option<(config::Lane, Product)>,
+    /// The child that it spawns.
+    pub child: Option<Child>,
     pub lane_directory: PathBuf,
     pub attachments: Attachments,
-    pub environment: Environment,
+    /// Its environment for each product that it can go to, with the fingerprint.
+    pub environments: Vec<(ProductId, String, Environment)>,
     pub secrets: Vars,
 }
 
@@ -48,11 +52,14 @@ impl Lane {
                 break admission.job(id, dir, now());
             }
         };
-        let packet =
-            packet::render(&job, task, &submission.lane, &submission.product, &submission.attachments);
+        let worker = submission.worker.as_ref().map(|(lane, product)| (lane, product));
+        let packet = packet::render(&job, task, worker, &submission.attachments);
         job.task = batch.put_text(job.id, TextKind::Task, &task.text);
         job.packet = batch.put_text(job.id, TextKind::Packet, &packet);
-        batch.put_environment(&order.environment, &submission.environment)?;
+        for (_, fingerprint, environment) in &submission.environments {
+            batch.put_environment(fingerprint, environment)?;
+        }
+        submission.child.iter().for_each(|child| batch.put_child(child));
         context.secrets.keep(job.id, &submission.secrets);
         // Whoever sends new work may well have just fixed what stalled the product.
         job.kept = context.products.hasten(&order.product) && !order.foreground;
@@ -61,7 +68,7 @@ impl Lane {
         Ok(id)
     }
 
-    pub(super) fn hear(
+    pub(super) async fn hear(
         &mut self,
         batch: &mut Batch,
         attempt: AttemptId,
@@ -78,7 +85,7 @@ impl Lane {
             }
             News::Ended(end, at) => {
                 self.note_reading(batch, attempt, end.report.quota.clone())?;
-                self.finish(batch, attempt.job, &end, at)?;
+                self.finish(batch, attempt.job, &end, at).await?;
             }
             News::NeverBegun => drop(self.queue.edit(attempt.job, |job| job.unstart(now()))),
         }
@@ -87,7 +94,13 @@ impl Lane {
         Ok(())
     }
 
-    fn finish(&mut self, batch: &mut Batch, id: JobId, end: &End, at: Timestamp) -> Result<(), StoreError> {
+    async fn finish(
+        &mut self,
+        batch: &mut Batch,
+        id: JobId,
+        end: &End,
+        at: Timestamp,
+    ) -> Result<(), StoreError> {
         let Some(job) = self.queue.get(id) else { return Ok(()) };
         let product = job.order.product.clone();
         let mut thread = batch.thread(job)?;
@@ -97,12 +110,14 @@ impl Lane {
 
         let retry_delay =
             self.context.working_config().map_or(Duration::from_secs(5), |config| config.limits.retry_delay);
-        let is_kept = self.queue.edit(id, |job| {
-            job.finish(end, retry_delay, at);
-            job.state == State::Stalled
-        });
+        if self.id.is_child() {
+            self.finish_routed(batch, id, end, retry_delay, at).await?;
+        } else {
+            self.queue.edit(id, |job| job.finish(end, retry_delay, at));
+        }
+        let is_kept = self.queue.get(id).map(|job| job.state == State::Stalled);
         match &end.ending {
-            Ending::Failed(failure) if failure.kind.stalls_product() => {
+            Ending::Failed(failure) if failure.kind.stalls_product() && product != ProductId::host() => {
                 self.context.products.set_stall(&product, failure);
                 if is_kept == Some(true) {
                     self.queue.turn_away(failure, now());

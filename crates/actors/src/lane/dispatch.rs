@@ -6,28 +6,22 @@ use std::{
 };
 
 use laneway_core::{
-    Failure, FailureKind, Job, JobId, ProductId, StoreError, Timestamp,
+    AttemptId, Failure, FailureKind, Job, JobId, ProductId, StoreError, Timestamp,
     config::{Config, ConfigError, Product},
     driver::{Launch, Turn},
     environment::Vars,
-    event::Progress,
-    job::{
-        TextKind,
-        life::{Conditions, Readiness},
-    },
+    job::life::{Conditions, Readiness},
     keeper::Attempt,
-    prompt,
     quota::Reading,
     records::Batch,
+    supa::child::Child,
 };
 
-use super::Lane;
-use crate::{context::Context, now};
+use super::{Lane, brief::Brief, child::ladder_of};
+use crate::{attempt::Venue, context::Context, now};
 
 /// How often a lane looks whether a config that is of no use to its jobs has been fixed.
 const CONFIG_RETRY: Duration = Duration::from_secs(5);
-/// How far back a chain of follow-ups is searched for packets that no thread has seen.
-const UNSEEN_PARENTS: usize = 8;
 
 /// What a job's worker would start with.
 struct Setup<'a> {
@@ -42,17 +36,18 @@ impl Lane {
     pub(super) fn dispatch(
         &mut self,
         batch: &Batch,
-    ) -> Result<(Option<Box<Attempt>>, Option<Timestamp>), StoreError> {
+    ) -> Result<(Option<Venue>, Option<Timestamp>), StoreError> {
         let (context, now) = (&*self.context, now());
         let config = context.working_config();
         let config = config.as_deref();
-        let mut ready = HashMap::new();
-        let mut readings = HashMap::new();
+        let current_tier = self.current_tier()?;
+        let (mut ready, mut readings) = (HashMap::new(), HashMap::new());
         let next = self.queue.next(|job| {
+            job.route(&ladder_of(context, job)?, current_tier.as_ref(), now);
             let (conditions, setup) = survey(context, batch, config, job, &mut readings)?;
             let readiness = job.consider(&conditions, now);
             if readiness == Readiness::Ready {
-                ready.extend(setup.map(|setup| (job.id, setup)));
+                ready.insert(job.id, setup);
             }
             Ok::<_, StoreError>(readiness)
         })?;
@@ -64,15 +59,37 @@ impl Lane {
 
         let (Some((id, setup)), Ok(config)) = (next.start.and_then(|id| ready.remove_entry(&id)), config)
         else {
-            self.ticket.take_if(|_| self.following.is_none());
+            if self.following.is_none() {
+                (self.ticket, self.slot) = (None, None);
+            }
             return Ok((None, next.wake_at));
         };
+        let venue = if self.is_called(config, id, setup.as_ref()) {
+            self.begin(batch, config, id, setup)?
+        } else {
+            None
+        };
+        Ok((venue, next.wake_at))
+    }
+
+    /// Whether the job is within its parent's cap and then its product's. Otherwise the lane stands in line.
+    fn is_called(&mut self, config: &Config, id: JobId, setup: Option<&Setup>) -> bool {
+        let parent =
+            self.queue.get(id).and_then(|job| job.order.owner.as_ref()).filter(|_| self.id.is_child());
+        let has_slot = parent.is_none_or(|parent| {
+            self.slot
+                .get_or_insert_with(|| self.context.children.join(parent, &self.bell))
+                .is_called(config.supa.max_children)
+        });
+        let Some(Setup { product, .. }) = setup.filter(|_| has_slot) else {
+            self.ticket = None;
+            return has_slot;
+        };
+        // A child that waits in line may be routed to another product meanwhile.
+        self.ticket.take_if(|ticket| !self.context.workers.holds(product.id.as_str(), ticket));
         let ticket =
-            self.ticket.get_or_insert_with(|| context.products.join_line(&setup.product.id, &self.bell));
-        if !ticket.is_called(setup.product.max_concurrent) {
-            return Ok((None, next.wake_at));
-        }
-        Ok((self.begin(batch, config, id, setup)?, next.wake_at))
+            self.ticket.get_or_insert_with(|| self.context.workers.join(product.id.as_str(), &self.bell));
+        ticket.is_called(product.max_concurrent)
     }
 
     fn begin(
@@ -80,69 +97,40 @@ impl Lane {
         batch: &Batch,
         config: &Config,
         id: JobId,
-        setup: Setup,
-    ) -> Result<Option<Box<Attempt>>, StoreError> {
+        setup: Option<Setup>,
+    ) -> Result<Option<Venue>, StoreError> {
         let Some(job) = self.queue.get(id) else { return Ok(None) };
-        let parent = self.parent_of(job)?;
-        let placement = batch.thread(job)?.place(job, parent.as_ref());
-
-        let mut packet = batch.text(job, TextKind::Packet)?.unwrap_or_default();
-        let mut unseen = parent.filter(|_| placement.needs_parent);
-        for _ in 0..UNSEEN_PARENTS {
-            let Some(parent) = unseen else { break };
-            prompt::add_parent(
-                &mut packet,
-                &parent,
-                &batch.text(&parent, TextKind::Packet)?.unwrap_or_default(),
-            );
-            unseen = self
-                .parent_of(&parent)?
-                .filter(|older| older.has_ended() && older.progress < Progress::Underway);
-        }
-        let (mut prompt, packet, prompt_file) = match job.progress {
-            Progress::Underway => (prompt::continuation(job), Some(packet), job.dir.join("continuation.md")),
-            Progress::Unsent | Progress::Sent => (packet, None, job.packet_path()),
-        };
-        let earlier = placement.rebrief.iter().filter_map(|id| self.find(*id).transpose());
-        let earlier = earlier.collect::<Result<Vec<_>, _>>()?;
-        if !earlier.is_empty() {
-            prompt::add_rebrief(&mut prompt, &earlier);
-        }
-
-        Ok(self.queue.edit(id, |job| {
-            let id = job.start(placement.session, now());
-            job.rebriefed |= !earlier.is_empty();
-            Box::new(Attempt {
-                id,
-                launch: Launch::new(setup.product.clone(), setup.env, job.authority),
-                turn: Turn {
-                    job: job.id,
-                    prompt,
-                    prompt_file,
-                    cwd: job.cwd.clone(),
-                    out_dir: job.out_dir(),
-                    thread: job.session.clone(),
-                    tuning: job.order.tuning.clone(),
-                    images: job.order.images.clone(),
-                    timeout: job.time_left(),
-                },
-                packet,
-                secrets: setup.secrets,
-                allowance: job.allowance(config.warn_at_percent),
-                reading: setup.reading,
-                silence: config.limits.silence,
-                warm_for: config.limits.warm_for,
-            })
-        }))
-    }
-
-    fn parent_of(&self, job: &Job) -> Result<Option<Job>, StoreError> {
-        job.parent.map_or(Ok(None), |parent| self.find(parent))
-    }
-
-    /// The queue comes first, since the job that has just ended is not committed yet.
-    fn find(&self, id: JobId) -> Result<Option<Job>, StoreError> {
-        self.queue.get(id).map_or_else(|| self.context.records.job(id), |job| Ok(Some(job.clone())))
+        let Brief { prompt, packet, prompt_file, session, is_rebrief } = self.brief(batch, job)?;
+        // We name a subagent ourselves, so that it is on record before it exists.
+        let attempt = AttemptId { job: id, number: job.attempts + 1 };
+        let session = session.or_else(|| job.is_subagent().then(|| Child::subagent_id(&self.id, attempt)));
+        self.queue.edit(id, |job| {
+            job.start(session, now());
+            job.rebriefed |= is_rebrief;
+        });
+        let Some(job) = self.queue.get(id) else { return Ok(None) };
+        let Some(setup) = setup else { return Ok(self.subagent(job, batch.child(&self.id)?, Some(prompt))) };
+        Ok(Some(Venue::Keeper(Some(Box::new(Attempt {
+            id: attempt,
+            launch: Launch::new(setup.product.clone(), setup.env, job.authority_on(setup.product)),
+            turn: Turn {
+                job: id,
+                prompt,
+                prompt_file,
+                cwd: job.cwd.clone(),
+                out_dir: job.out_dir(),
+                thread: job.session.clone(),
+                tuning: job.order.tuning.clone(),
+                images: job.order.images.clone(),
+                timeout: job.time_left(),
+            },
+            packet,
+            secrets: setup.secrets,
+            allowance: job.allowance(config.warn_at_percent),
+            reading: setup.reading,
+            silence: config.limits.silence,
+            warm_for: config.limits.warm_for,
+        })))))
     }
 }
 
@@ -155,6 +143,9 @@ fn survey<'a>(
     job: &Job,
     readings: &mut HashMap<(ProductId, String), Option<Reading>>,
 ) -> Result<(Conditions, Option<Setup<'a>>), StoreError> {
+    if job.order.product == ProductId::host() {
+        return Ok((Conditions::default(), None));
+    }
     let (config, product) = match usable_product(config, job) {
         Ok(found) => found,
         Err(reason) => {

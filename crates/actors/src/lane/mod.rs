@@ -1,7 +1,9 @@
-//! The Lane actor: runs one lane's jobs, one at a time and in order.
+//! The Lane and Child actors. Each runs its jobs one at a time and in order; a child's are routed as well.
 //!
 //! Every message takes the same three steps: change the queue, commit, act. No step waits for a worker.
 
+mod brief;
+mod child;
 mod decide;
 mod dispatch;
 
@@ -9,9 +11,9 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use laneway_core::{
-    AttemptId, Error, Job, JobId, LaneId, StoreError, Timestamp,
+    AttemptId, Error, JobId, LaneId, StoreError, Timestamp,
     job::State as JobState,
-    keeper::{Attempt, SteerRefusal},
+    keeper::SteerRefusal,
     notice::Notice,
     queue::{Change, Queue},
     quota::Consent,
@@ -23,19 +25,21 @@ use tokio::sync::Notify;
 pub(crate) use self::decide::Submission;
 use crate::{
     OwnedTask,
-    attempt::{Following, News},
+    attempt::{Following, News, Venue},
     context::Context,
-    inbox, now,
-    products::Ticket,
+    inbox,
+    lines::Ticket,
+    now,
     registry::{self, Member, Reply},
-    root,
 };
 
 /// The longest sleep. Timers stand still while a laptop is shut, and a plan's reset does not.
 const LONGEST_SLEEP: Duration = Duration::from_mins(1);
 
 #[derive(Default)]
-pub(crate) struct LaneActor;
+pub(crate) struct Runner<const CHILD: bool>;
+pub(crate) type LaneActor = Runner<false>;
+pub(crate) type ChildActor = Runner<true>;
 
 pub(crate) enum Message {
     Submit(Arc<Submission>, Reply<JobId>),
@@ -60,28 +64,26 @@ pub(crate) struct Lane {
     following: Option<Following>,
     /// Its place among the lanes of its product, while it runs a job or wants to.
     ticket: Option<Ticket>,
+    /// A child's place among the children of its parent, likewise.
+    slot: Option<Ticket>,
     bell: Arc<Notify>,
     alarm: Option<OwnedTask>,
 }
 
-impl Member for LaneActor {
+impl<const CHILD: bool> Member for Runner<CHILD> {
     type Key = LaneId;
 
     fn name(lane: &LaneId) -> String {
-        format!("lane `{lane}`")
+        format!("{} `{lane}`", if CHILD { "child" } else { "lane" })
     }
 
     fn with_work(context: &Context) -> Result<Vec<LaneId>, StoreError> {
-        context.records.live_lanes()
-    }
-
-    fn route(message: registry::Message<Self>) -> root::Message {
-        root::Message::Lanes(message)
+        Ok(context.records.live_lanes()?.into_iter().filter(|lane| lane.is_child() == CHILD).collect())
     }
 }
 
 #[async_trait]
-impl Actor for LaneActor {
+impl<const CHILD: bool> Actor for Runner<CHILD> {
     type Msg = Message;
     type State = Lane;
     type Arguments = (Arc<Context>, LaneId);
@@ -93,12 +95,15 @@ impl Actor for LaneActor {
     ) -> Result<Lane, ActorProcessingErr> {
         let queue = Queue::restore(context.records.live(Some(&id))?);
         let bell = Arc::default();
-        let ticket = queue.running().map(|job| context.products.jump_line(&job.order.product, &bell));
-        let mut lane = Lane { context, id, myself, queue, following: None, ticket, bell, alarm: None };
+        let ticket = queue.running().map(|job| context.workers.jump(job.order.product.as_str(), &bell));
+        let parent = queue.running().and_then(|job| job.order.owner.as_ref()).filter(|_| CHILD);
+        let slot = parent.map(|parent| context.children.jump(parent, &bell));
+        let mut lane = Lane { context, id, myself, queue, following: None, ticket, slot, bell, alarm: None };
         if !lane.queue.is_empty() {
             // An earlier actor may have died between a commit and telling of it.
             lane.queue.iter().for_each(|job| lane.context.watchers.publish(&Arc::new(job.clone())));
-            lane.follow(None);
+            let venue = lane.queue.running().map(|job| lane.venue_of(job)).transpose()?;
+            lane.follow(venue);
             lane.myself.cast(Message::Wake(None))?;
         }
         Ok(lane)
@@ -130,22 +135,35 @@ impl Actor for LaneActor {
             },
             Message::Wake(reply) => lane.settle(batch, reply.map(|reply| (reply, ()))).await?,
             Message::Heard(attempt, news) => {
-                lane.hear(&mut batch, attempt, news)?;
+                lane.hear(&mut batch, attempt, news).await?;
                 lane.settle::<()>(batch, None).await?;
             }
+        }
+        // There are few lanes and any number of children, so an idle child is only its records.
+        if CHILD && lane.queue.is_empty() {
+            let _ = lane.myself.drain();
+        }
+        Ok(())
+    }
+
+    async fn post_stop(&self, _: ActorRef<Message>, lane: &mut Lane) -> Result<(), ActorProcessingErr> {
+        // A job may have come while this actor was leaving for want of one.
+        if !lane.queue.is_empty() {
+            let (context, id) = (Arc::clone(&lane.context), lane.id.clone());
+            tokio::spawn(async move { wake(&context, [id]).await });
         }
         Ok(())
     }
 }
 
 impl Lane {
-    /// Commits and acts, and then answers. After an error its queue is ahead of the store, so it must fail.
+    /// Commits and acts, and then answers.
     async fn settle<T>(&mut self, batch: Batch, answer: Option<(Reply<T>, T)>) -> Result<(), StoreError> {
         let outcome = self.commit_and_act(batch).await;
-        if let Some((reply, value)) = answer {
-            let _ = reply.send(outcome.clone().map(|()| value).map_err(Error::from));
+        match answer {
+            Some((reply, value)) => registry::answer(reply, outcome.map(|()| value)),
+            None => outcome,
         }
-        outcome
     }
 
     async fn commit_and_act(&mut self, mut batch: Batch) -> Result<(), StoreError> {
@@ -156,9 +174,10 @@ impl Lane {
             batch.put_job(*was, job);
             if job.has_ended() {
                 batch.tally(job)?;
+                self.post_ending(&mut batch, job)?;
             }
             announce
-                .then(|| Notice::about(job, now()))
+                .then(|| Notice::about(job, self.context.next_seq(), now()))
                 .flatten()
                 .iter()
                 .for_each(|notice| batch.put_notice(notice));
@@ -174,23 +193,30 @@ impl Lane {
                 (JobState::Ended(_), _) => self.context.secrets.forget(job.id),
                 _ => {}
             }
-            job.order.owner.iter().filter(|_| announce).for_each(|owner| inbox::nudge(&self.context, owner));
+            job.order
+                .owner
+                .iter()
+                .filter(|_| announce || self.id.is_child())
+                .for_each(|owner| inbox::nudge(&self.context, owner));
             self.context.watchers.publish(&Arc::new(job));
         }
         self.set_alarm(wake_at);
         Ok(())
     }
 
-    fn follow(&mut self, start: Option<Box<Attempt>>) {
+    fn follow(&mut self, venue: Option<Venue>) {
         let myself = self.myself.clone();
         let tell = move |attempt, news| drop(myself.cast(Message::Heard(attempt, news)));
-        self.following =
-            self.queue.running().map(|job: &Job| Following::new(&self.context, job, start, tell));
+        self.following = self
+            .queue
+            .running()
+            .zip(venue)
+            .map(|(job, venue)| Following::new(&self.context, job, venue, tell));
     }
 
     /// Has the lane woken at `time`, or when its turn comes in its product's line.
     fn set_alarm(&mut self, time: Option<Timestamp>) {
-        let is_in_line = self.ticket.is_some() && self.following.is_none();
+        let is_in_line = (self.ticket.is_some() || self.slot.is_some()) && self.following.is_none();
         let (myself, bell) = (self.myself.clone(), Arc::clone(&self.bell));
         let pause = time.map_or(LONGEST_SLEEP, |time| time.since(now()).min(LONGEST_SLEEP));
         let ring = async move {
@@ -201,11 +227,33 @@ impl Lane {
     }
 }
 
+/// Asks the actor of a lane or a child.
+pub(crate) async fn ask<T>(
+    context: &Context,
+    lane: &LaneId,
+    request: impl Fn(Reply<T>) -> Message,
+) -> Result<T, Error> {
+    if lane.is_child() {
+        registry::ask::<ChildActor, T>(context, lane, request).await
+    } else {
+        registry::ask::<LaneActor, T>(context, lane, request).await
+    }
+}
+
+/// Fails if that actor is degraded.
+pub(crate) async fn health(context: &Context, lane: &LaneId) -> Result<(), Error> {
+    if lane.is_child() {
+        registry::health::<ChildActor>(context, lane).await
+    } else {
+        registry::health::<LaneActor>(context, lane).await
+    }
+}
+
 /// Has each of `lanes` look again at what can start, and waits until they have.
 pub(crate) async fn wake(context: &Context, lanes: impl IntoIterator<Item = LaneId>) {
     for lane in lanes {
         // A lane that cannot be woken says why to whoever uses it next.
-        let _ = registry::ask::<LaneActor, ()>(context, &lane, |reply| Message::Wake(Some(reply))).await;
+        let _ = ask(context, &lane, |reply| Message::Wake(Some(reply))).await;
     }
 }
 

@@ -1,5 +1,7 @@
 //! `config.json`: JSON with comments, read on every use and edited in place.
 
+mod edit;
+
 use std::{
     collections::HashSet,
     fs,
@@ -10,11 +12,11 @@ use std::{
 
 use jsonc_parser::{
     ParseOptions,
-    cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode},
+    cst::{CstArray, CstNode, CstObject, CstRootNode},
 };
 use laneway_core::{
-    Error, LaneId, ProductId,
-    config::{Config, ConfigError, Lane, LaneChange, LaneEdit, Mistake},
+    Error, ProductId,
+    config::{Config, ConfigError, Lane, LaneEdit, Mistake, TierEdit},
     ports::Settings,
 };
 use parking_lot::Mutex;
@@ -77,6 +79,17 @@ impl ConfigFile {
         }
     }
 
+    /// The one way in which the file is changed. A change that would break it is not saved.
+    fn rewrite<T>(&self, change: impl FnOnce(&CstObject, &Config) -> Result<T, Error>) -> Result<T, Error> {
+        let _one_at_a_time = self.parsed.lock();
+        let text = self.read()?;
+        let root = self.syntax(&text)?;
+        let outcome = change(&root.object_value_or_set(), &self.parse(&text)?)?;
+        let edited = root.to_string();
+        self.parse(&edited)?;
+        replace(&self.path, &edited).map_err(Error::io("write", &self.path)).map(|()| outcome)
+    }
+
     fn unusable(&self, rule: String) -> ConfigError {
         ConfigError { path: self.path.clone(), mistakes: vec![Mistake { path: String::new(), rule }] }
     }
@@ -95,44 +108,12 @@ impl Settings for ConfigFile {
     }
 
     fn edit(&self, edit: &LaneEdit, current: &[Lane]) -> Result<(), Error> {
-        let _one_at_a_time = self.parsed.lock();
-        let text = self.read()?;
-        let config = self.parse(&text)?;
-        let root = self.syntax(&text)?;
-        let lanes = root.object_value_or_set().array_value_or_set("lanes");
-        if !config.declares_lanes {
-            current.iter().for_each(|lane| append(&lanes, &lane.id, &lane.product));
-        }
-        if let LaneChange::Add(product) = &edit.change {
-            append(&lanes, &edit.lane, product);
-        }
-        let entry = find(&lanes, &edit.lane)
-            .ok_or_else(|| Error::Usage(format!("there is no lane `{}`", edit.lane)))?;
-        for (key, value) in &edit.fields {
-            match (entry.get(key), value.as_deref().map(CstInputValue::from)) {
-                (Some(field), Some(value)) => field.set_value(value),
-                (Some(field), None) => field.remove(),
-                (None, Some(value)) => drop(entry.append(key, value)),
-                (None, None) => {}
-            }
-        }
-        if edit.change == LaneChange::Remove {
-            entry.remove();
-        }
-        let edited = root.to_string();
-        self.parse(&edited)?;
-        replace(&self.path, &edited).map_err(Error::io("write", &self.path))
+        self.rewrite(|root, config| edit::lane(root, config, edit, current))
     }
-}
 
-fn append(lanes: &CstArray, lane: &LaneId, product: &ProductId) {
-    let fields = [("id", lane.as_str()), ("worker", product.as_str())];
-    lanes.append(CstInputValue::Object(fields.map(|(key, value)| (key.into(), value.into())).into()));
-}
-
-fn find(lanes: &CstArray, lane: &LaneId) -> Option<CstObject> {
-    let id = |entry: &CstObject| entry.get("id")?.to_serde_value()?.as_str()?.parse::<LaneId>().ok();
-    lanes.elements().iter().filter_map(CstNode::as_object).find(|entry| id(entry).as_ref() == Some(lane))
+    fn edit_ladder(&self, edit: &TierEdit, workspace: Option<&str>) -> Result<String, Error> {
+        self.rewrite(|root, config| edit::tier(root, config, edit, workspace))
+    }
 }
 
 /// JSON lets the later of two equal keys silently undo the earlier.
@@ -163,6 +144,8 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use laneway_core::config::LaneChange;
+
     use super::*;
 
     fn file_with(contents: impl AsRef<[u8]>) -> (tempfile::TempDir, ConfigFile) {

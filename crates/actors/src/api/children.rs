@@ -1,0 +1,186 @@
+//! A parent's children: spawning them, going on with them, and stopping them.
+
+use std::time::Duration;
+
+use laneway_core::{
+    Authority, Error, Job, JobId, limits,
+    supa::{
+        child::{Child, ChildView},
+        ledger::{Draft, Query},
+        pack::{self, Pack, Spawn},
+    },
+    task::{Origin, Task},
+    view::{Filter, JobView},
+};
+
+use super::{Supervisor, submit::Purpose};
+use crate::now;
+
+/// How far back statistics go.
+const STATS_JOBS: usize = 2000;
+
+/// A child that has just been given a job.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Spawned {
+    /// The job. Its lane is the child's id.
+    pub job: JobView,
+    /// Where it goes, and why.
+    pub route: String,
+    /// The size of its pack.
+    pub pack_bytes: usize,
+    /// What was left out of that.
+    pub cuts: Vec<String>,
+}
+
+impl Supervisor {
+    /// Spawns a child. It queues if its parent has as many running as it may.
+    pub async fn spawn(&self, origin: &Origin, mut spawn: Spawn) -> Result<Spawned, Error> {
+        let (config, session, role) = self.as_parent(origin)?;
+        if self.context.children.length(&session.id) >= limits::OPEN_CHILDREN {
+            let limit = limits::OPEN_CHILDREN;
+            return Err(Error::Forbidden(format!(
+                "this session has {limit} unfinished children; wait for some, or stop them"
+            )));
+        }
+        let (asked, held) = (spawn.task.authority.unwrap_or_default(), role.level(&config.supa, session));
+        if asked > held {
+            return Err(Error::Forbidden(format!(
+                "this session holds {held} authority, so it cannot give a child {asked}"
+            )));
+        }
+        let chosen = self.notes(origin, Query::Named(spawn.notes.clone(), pack::NOTES)).await?;
+        let digest = self.notes(origin, Query::Last(pack::DIGEST_NOTES)).await?;
+        let pack = Pack::new(&mut spawn, &chosen, config.supa.pack);
+        let mut attachments = self.gather(origin, &spawn.task, pack.inline_limits()).await?;
+        if let Some(outside) =
+            attachments.files.iter().find(|file| !file.path.starts_with(&session.workspace))
+        {
+            let path = outside.path.display();
+            return Err(Error::Forbidden(format!(
+                "{path} is outside the workspace; put what the child needs of it in `extra`"
+            )));
+        }
+        let cuts = pack.finish(&mut attachments, spawn.include_ledger.then_some(&digest), &spawn.messages);
+
+        let task = Task {
+            wish: Some(spawn.task.wish.unwrap_or_default()),
+            cwd: spawn.task.cwd.or(Some(session.workspace.clone())),
+            timeout: spawn.task.timeout.or(Some(config.supa.cli_timeout.unwrap_or(Duration::ZERO))),
+            ..spawn.task
+        };
+        let purpose = Purpose::Child { label: spawn.label, level: Child::clamp(asked, held), attachments };
+        Ok(Spawned { cuts, ..spawned(&self.admit(origin, task, purpose).await?) })
+    }
+
+    /// Gives a child another job, in its thread and on its tier. Only the task is sent.
+    pub async fn continue_child(&self, origin: &Origin, name: &str, task: Task) -> Result<Spawned, Error> {
+        let last = self.newest_job(&self.own_child(origin, name)?)?;
+        let task = Task {
+            continues: Some(last.id),
+            wish: None,
+            timeout: Some(last.order.timeout.unwrap_or_default()),
+            ..task
+        };
+        Ok(spawned(&self.admit(origin, task, Purpose::Plain).await?))
+    }
+
+    /// Gives a child context: in its running turn if that takes messages, and otherwise as its next job.
+    pub async fn supply(
+        &self,
+        origin: &Origin,
+        name: &str,
+        text: &str,
+        request_id: &str,
+    ) -> Result<JobView, Error> {
+        let last = self.newest_job(&self.own_child(origin, name)?)?;
+        let text = format!("Context from your parent:\n\n{text}");
+        match self.steer(&origin.caller, last.id, &text, Some(request_id.to_owned())).await {
+            Err(Error::CannotSteer { .. }) => {
+                let task = Task { request_id: Some(request_id.to_owned()), ..Task::new(text) };
+                Ok(self.continue_child(origin, name, task).await?.job)
+            }
+            steered => steered,
+        }
+    }
+
+    /// Cancels the unfinished jobs of one child, or of all, and names them. A child can be continued afterwards.
+    pub async fn stop_children(&self, origin: &Origin, name: Option<&str>) -> Result<Vec<JobId>, Error> {
+        let (_, session, _) = self.as_parent(origin)?;
+        let children = name.map_or_else(
+            || Ok(self.context.records.children(&session.id)?),
+            |name| self.own_child(origin, name).map(|child| vec![child]),
+        )?;
+        let mut ids = Vec::new();
+        for child in children {
+            ids.extend(self.context.records.live_ids(Some(&child.id))?);
+        }
+        self.cancel_each(ids).await
+    }
+
+    /// Sets a child's level, as far as its parent holds it, and gives the result. It applies to the child's next
+    /// request and its next job.
+    pub async fn authorize(
+        &self,
+        origin: &Origin,
+        name: &str,
+        asked: Authority,
+        request_id: &str,
+    ) -> Result<Authority, Error> {
+        let (config, session, role) = self.as_parent(origin)?;
+        let child = Child {
+            level: Child::clamp(asked, role.level(&config.supa, session)),
+            ..self.own_child(origin, name)?
+        };
+        let text = format!(
+            "{} ({}) was given {} authority; {asked} was asked for.",
+            child.id, child.label, child.level
+        );
+        self.audit(
+            origin,
+            &Draft { kind: "escalation".into(), tags: vec!["permission".into()], text, replaces: Vec::new() },
+            request_id,
+        )
+        .await?;
+        let mut batch = self.context.records.batch();
+        batch.put_child(&child);
+        batch.commit().await?;
+        Ok(child.level)
+    }
+
+    /// A session's children, newest first.
+    pub fn children(&self, session: &str) -> Result<Vec<ChildView>, Error> {
+        let view = |child: Child| self.newest_job(&child).map(|job| ChildView::new(child, &job));
+        self.context.records.children(session)?.into_iter().map(view).collect()
+    }
+
+    /// The routed jobs of one session or of all, newest first, that are no older than `age`.
+    pub fn routed_jobs(&self, session: Option<&str>, age: Option<Duration>) -> Result<Vec<Job>, Error> {
+        let lanes = session.map(|session| self.context.records.children(session)).transpose()?;
+        let lanes: Option<Vec<_>> =
+            lanes.map(|children| children.into_iter().map(|child| child.id).collect());
+        let mut jobs = self.context.records.routed_jobs(lanes.as_deref(), STATS_JOBS)?;
+        jobs.retain(|job| age.is_none_or(|age| job.created_at >= now().before(age)));
+        Ok(jobs)
+    }
+
+    fn own_child(&self, origin: &Origin, name: &str) -> Result<Child, Error> {
+        Child::find(self.context.records.children(&self.as_parent(origin)?.1.id)?, name)
+    }
+
+    fn newest_job(&self, child: &Child) -> Result<Job, Error> {
+        let newest = self
+            .context
+            .records
+            .jobs(&Filter { lane: Some(child.id.clone()), limit: 1, ..Filter::default() })?
+            .pop();
+        newest.ok_or_else(|| {
+            Error::Usage(format!("the jobs of {} have been pruned; spawn another child", child.id))
+        })
+    }
+}
+
+fn spawned(job: &Job) -> Spawned {
+    let why = job.routing.as_ref().map(|routing| routing.why.clone()).unwrap_or_default();
+    let route = job.tier().map_or(why.clone(), |tier| format!("{tier}: {why}"));
+    Spawned { job: JobView::brief(job, now()), route, pack_bytes: job.packet.len, cuts: Vec::new() }
+}

@@ -1,0 +1,207 @@
+//! The ladder: looking at it, changing it, and testing its tiers.
+
+use std::collections::BTreeMap;
+
+use laneway_core::{
+    Error, Status,
+    config::{Config, TierEdit},
+    ladder::{
+        Choice, Finding, Ladder, Route, Target, Tier, Wish,
+        view::{Probe, Scan, TierView},
+    },
+    task::{Origin, Task},
+    text::one_line,
+    view::JobView,
+};
+
+use super::{Supervisor, submit::Purpose};
+use crate::{ladder, now};
+
+/// The tiers that a caller can route among, and why some cannot be reached, by their ids.
+pub(super) struct Reach {
+    pub tiers: Vec<Tier>,
+    pub unavailable: BTreeMap<String, String>,
+    pub ladder: Ladder,
+}
+
+impl Supervisor {
+    /// The ladder of the caller's directory.
+    pub async fn tiers(&self, origin: &Origin) -> Result<Vec<TierView>, Error> {
+        let health = self.context.records.health()?;
+        let view = |(index, (tier, condition)): (usize, (Tier, _))| TierView {
+            position: index + 1,
+            pin: health.pins.get(&tier.route.to_string()).cloned(),
+            tier,
+            condition,
+        };
+        Ok(self
+            .reach(origin, &*self.config()?)
+            .await?
+            .ladder
+            .tiers
+            .into_iter()
+            .enumerate()
+            .map(view)
+            .collect())
+    }
+
+    /// Where a task would go, and why. It costs nothing.
+    pub async fn dry_run(&self, origin: &Origin, wish: &Wish) -> Result<Choice, Error> {
+        Task { wish: Some(wish.clone()), ..Task::new("a dry run") }.check()?;
+        self.reach(origin, &*self.config()?).await?.ladder.choose(wish)
+    }
+
+    /// Changes that ladder in the config file, and gives the tier's id.
+    pub fn edit_ladder(&self, origin: &Origin, edit: &TierEdit) -> Result<String, Error> {
+        origin.caller.check_writes("change the ladder")?;
+        let config = self.config()?;
+        let own = origin.cwd.to_string_lossy();
+        let key = self.ladder_at(origin, &config).0.or(edit.own_ladder.then_some(&own));
+        self.context.ports.settings.edit_ladder(edit, key)
+    }
+
+    /// Lifts the mark or the cool-down of one tier, or of all, without testing them.
+    pub async fn clear_tiers(&self, origin: &Origin, id: Option<&str>) -> Result<(), Error> {
+        let ladder = self.reach(origin, &*self.config()?).await?.ladder;
+        let tiers =
+            id.map_or(Ok(ladder.tiers.iter().collect()), |id| ladder.find(id).map(|tier| vec![tier]))?;
+        let findings: Vec<_> =
+            tiers.into_iter().map(|(tier, _)| (tier.route.clone(), Finding::Cleared)).collect();
+        ladder::learn(&self.context, &findings).await
+    }
+
+    /// The models of every product that is installed. It asks no model.
+    pub async fn scan(&self, origin: &Origin) -> Result<Vec<Scan>, Error> {
+        let config = self.config()?;
+        let installed =
+            config.products.iter().filter(|product| self.locate_product(product, &origin.env).is_ok());
+        let scan = async |product: &laneway_core::config::Product| {
+            let found = self.models(product, &origin.env, true).await;
+            Scan {
+                product: product.id.clone(),
+                error: found.as_ref().err().map(Error::to_string),
+                models: found.unwrap_or_default(),
+            }
+        };
+        Ok(futures_util::future::join_all(installed.map(scan)).await)
+    }
+
+    /// Makes one real call of a tier. An answer lifts its mark.
+    pub async fn retry_tier(&self, origin: &Origin, id: &str, request_id: &str) -> Result<Probe, Error> {
+        let route = self.reach(origin, &*self.config()?).await?.ladder.find(id)?.0.route.clone();
+        self.probe(origin, route, request_id).await
+    }
+
+    /// Makes one real call for each effort of `model`, or else for each product's tier. A route that has passed
+    /// is not called again, unless `force` is set. It stops at a call that the quota gate holds back.
+    pub async fn pin(
+        &self,
+        origin: &Origin,
+        model: Option<&str>,
+        force: bool,
+        request_id: &str,
+    ) -> Result<Vec<Probe>, Error> {
+        let mut probes = Vec::<Probe>::new();
+        for route in self.routes_to_pin(origin, model).await? {
+            let name = route.to_string();
+            match self.context.records.health()?.pins.remove(&name) {
+                _ if probes.iter().any(|probe| probe.route == name) => {}
+                Some(pin) if pin.ok && !force => {
+                    probes.push(Probe { route: name, job: None, ok: Some(true), text: pin.text })
+                }
+                _ => probes.push(self.probe(origin, route, request_id).await?),
+            }
+            if probes.last().is_some_and(|probe| probe.ok.is_none()) {
+                break;
+            }
+        }
+        Ok(probes)
+    }
+
+    async fn routes_to_pin(&self, origin: &Origin, model: Option<&str>) -> Result<Vec<Route>, Error> {
+        let config = self.config()?;
+        let Some(name) = model else {
+            let tiers = self
+                .ladder_at(origin, &config)
+                .1
+                .iter()
+                .filter(|tier| tier.enabled && tier.route.product().is_some());
+            return Ok(tiers.map(|tier| tier.route.clone()).collect());
+        };
+        for product in &config.products {
+            let models = self.models(product, &origin.env, false).await.unwrap_or_default();
+            if let Some(model) = models.into_iter().find(|model| model.id == name) {
+                let route = |effort| Route {
+                    target: Target::Product(product.id.clone()),
+                    model: Some(model.id.clone()),
+                    effort,
+                };
+                let efforts =
+                    model.efforts.iter().cloned().map(Some).chain(model.efforts.is_empty().then_some(None));
+                return Ok(efforts.map(route).collect());
+            }
+        }
+        Err(Error::Usage(format!("no product offers a model `{name}`; `scan` lists those that there are")))
+    }
+
+    async fn probe(&self, origin: &Origin, route: Route, request_id: &str) -> Result<Probe, Error> {
+        let name = route.to_string();
+        if route.product().is_none() && origin.caller.session().is_none() {
+            return Err(Error::Usage(format!(
+                "{name} runs inside DSH; retry it there with supa_models, or clear it"
+            )));
+        }
+        let task = Task {
+            request_id: Some(format!("{request_id} {name}")),
+            foreground: true,
+            ..Task::new("Reply with the word ok.")
+        };
+        let id = self.admit(origin, task, Purpose::Probe(Tier::unlisted("probe", route))).await?.id;
+        let has_verdict = |job: &laneway_core::Job| {
+            job.has_ended() || job.needs_person() || job.status() == Status::Waiting
+        };
+        let job = JobView::brief(&*self.until(id, has_verdict).await?, now());
+        let text = job.note.or(job.last_error).or(job.result_text).unwrap_or_default();
+        Ok(Probe {
+            route: name,
+            job: Some(id),
+            ok: job.ended.then_some(job.status == Status::Completed),
+            text: one_line(&text, 400),
+        })
+    }
+
+    pub(super) async fn reach(&self, origin: &Origin, config: &Config) -> Result<Reach, Error> {
+        let tiers = self.ladder_at(origin, config).1.to_vec();
+        let session = origin.caller.session();
+        let host = session.and_then(|session| self.context.hosts.lock().get(&session.id).cloned());
+        let mut unavailable = BTreeMap::new();
+        for tier in tiers.iter().filter(|tier| tier.enabled) {
+            let reason = match (tier.route.product().and_then(|id| config.product(id)), &host) {
+                (Some(product), _) => {
+                    let elsewhere =
+                        self.context.ports.products.quota(product, &origin.env.for_product(product));
+                    self.context.products.reading(&product.id, elsewhere)?;
+                    self.locate_product(product, &origin.env).err().map(|failure| failure.message)
+                }
+                (None, _) if session.is_none() => Some("it runs inside DSH".to_owned()),
+                // A host that is away says nothing against a tier.
+                (None, Some(host)) => host.resolve(&tier.route).await.ok().flatten(),
+                (None, None) => None,
+            };
+            unavailable.extend(reason.map(|reason| (tier.id.clone(), one_line(&reason, 200))));
+        }
+        let ladder = ladder::survey(&self.context, &tiers, &unavailable, session.is_some())?;
+        Ok(Reach { tiers, unavailable, ladder })
+    }
+
+    /// The ladder of the nearest directory that has one, with its key in the config.
+    fn ladder_at<'a>(&self, origin: &Origin, config: &'a Config) -> (Option<&'a str>, &'a [Tier]) {
+        let around = config.supa.workspaces.iter().filter_map(|(key, tiers)| {
+            let directory =
+                self.context.ports.files.directory(key.as_ref(), config.path.parent()?, &origin.env).ok()?;
+            origin.cwd.starts_with(&directory).then_some((directory, key, tiers))
+        });
+        let nearest = around.max_by_key(|(directory, ..)| directory.components().count());
+        nearest.map_or((None, &config.supa.ladder), |(_, key, tiers)| (Some(key), tiers))
+    }
+}

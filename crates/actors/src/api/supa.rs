@@ -1,0 +1,212 @@
+//! What a session does as a parent or a child, short of spawning: its role, its mail and its ledger.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use laneway_core::{
+    Authority, Error,
+    authority::Session,
+    config::Config,
+    id::fingerprint,
+    supa::{
+        child::Child,
+        ledger::{self, Draft, Found, Note, Query},
+        mail::{self, Letter, LetterKind},
+        session::{Approval, Briefing, Nudge, Role},
+    },
+    task::Origin,
+    text::one_line,
+};
+
+use super::Supervisor;
+use crate::{
+    inbox::{self, Drained, InboxActor, Post, Take},
+    ledger::{LedgerActor, Message as LedgerMessage, Place},
+    now, registry,
+};
+
+/// A caller's config, session and role.
+type Standing<'a> = (Arc<Config>, &'a Session, Role);
+
+impl Supervisor {
+    /// What a host needs to know before a session's next step.
+    pub async fn briefing(&self, origin: &Origin) -> Result<Briefing, Error> {
+        let (config, _, role) = self.standing(origin)?;
+        let wants_digest = role.is_active() && config.supa.digest_notes > 0;
+        // A ledger that cannot be read says why when it is used, and must not cost the session its turn.
+        let digest = if wants_digest {
+            self.notes(origin, Query::Last(config.supa.digest_notes)).await.ok()
+        } else {
+            None
+        };
+        Ok(role.briefing(&config.supa, digest.map(|found| found.digest())))
+    }
+
+    /// Switches a session on or off, for good. Off is a soft stop: children go on, and their reports wait.
+    pub async fn opt_in(&self, origin: &Origin, is_on: bool) -> Result<(), Error> {
+        let (_, session, _) = self.as_role(origin, |role| matches!(role, Role::Off | Role::Parent))?;
+        registry::ask::<InboxActor, _>(&self.context, &session.id, |reply| {
+            inbox::Message::OptIn(is_on, reply)
+        })
+        .await
+    }
+
+    /// What to wake a session with whose turn has ended for this reason, if anything.
+    pub async fn nudge(&self, origin: &Origin, nudge: Nudge) -> Result<Option<&'static str>, Error> {
+        let (_, session, Role::Parent) = self.standing(origin)? else { return Ok(None) };
+        registry::ask::<InboxActor, _>(&self.context, &session.id, |reply| {
+            inbox::Message::Nudge(nudge, reply)
+        })
+        .await
+    }
+
+    /// Decides on a session's request for something that needs `needs`, and records the decision. `what` is the
+    /// tool and its reason.
+    pub async fn approval(
+        &self,
+        origin: &Origin,
+        needs: Authority,
+        what: &str,
+        request_id: &str,
+    ) -> Result<Approval, Error> {
+        let (config, session, role) = self.standing(origin)?;
+        let (approval, what) = (role.approval(&config.supa, session, needs), one_line(what, 400));
+        let (kind, text) = match approval {
+            Approval::Pass => return Ok(approval),
+            Approval::Grant => ("auto-approval", format!("Granted once, with {needs} authority: {what}")),
+            Approval::Park => ("escalation", format!("Refused, since it needs {needs} authority: {what}")),
+        };
+        if approval == Approval::Park {
+            let letter = format!("{text}\nTo allow it, use supa_authority, and tell the child to try again.");
+            self.report(origin, LetterKind::Permission, letter, request_id).await?;
+        }
+        let draft = Draft { kind: kind.into(), tags: vec!["permission".into()], text, replaces: Vec::new() };
+        self.audit(origin, &draft, request_id).await?;
+        Ok(approval)
+    }
+
+    /// Puts a child's letter in its parent's inbox, once for each `request_id`, and gives its id.
+    pub async fn report(
+        &self,
+        origin: &Origin,
+        kind: LetterKind,
+        text: String,
+        request_id: &str,
+    ) -> Result<String, Error> {
+        let child = match self.standing(origin)?.2 {
+            Role::Child(child) => child,
+            _ => return Err(Role::Parent.refusal()),
+        };
+        let (letter, request) = (Letter::new(&child, kind, text, now())?, fingerprint([request_id]));
+        let post =
+            |reply| Post { letter: letter.clone(), child: child.id.clone(), request: request.clone(), reply };
+        registry::ask::<InboxActor, _>(&self.context, &child.parent, |reply| {
+            inbox::Message::Post(post(reply).into())
+        })
+        .await
+    }
+
+    /// How many letters are pending from each child.
+    pub fn pending(&self, session: &str) -> Result<BTreeMap<String, usize>, Error> {
+        Ok(self.context.records.pending(session)?)
+    }
+
+    /// The oldest letters of a parent, as many as fit one reading. They stay pending.
+    pub fn peek(&self, origin: &Origin) -> Result<Vec<Letter>, Error> {
+        Ok(mail::page(self.context.records.letters(&self.as_parent(origin)?.1.id, None, mail::PAGE.0)?))
+    }
+
+    /// Takes out the letters with these ids, or else the oldest. The same `request_id` gives the same letters.
+    pub async fn drain(&self, origin: &Origin, ids: Vec<String>, request_id: &str) -> Result<Drained, Error> {
+        self.take(origin, Take { ids, summary: None, request: fingerprint([request_id]) }).await
+    }
+
+    /// Replaces the letters with these ids, or else all, by the parent's summary of them.
+    pub async fn compact_mail(
+        &self,
+        origin: &Origin,
+        ids: Vec<String>,
+        summary: String,
+        request_id: &str,
+    ) -> Result<String, Error> {
+        Ok(self
+            .take(origin, Take { ids, summary: Some(summary), request: fingerprint([request_id]) })
+            .await?
+            .text)
+    }
+
+    /// Writes a note in the session's ledger, once for each `request_id`, and gives its id.
+    pub async fn note(&self, origin: &Origin, draft: &Draft, request_id: &str) -> Result<String, Error> {
+        origin.caller.check_writes("write in the ledger")?;
+        self.audit(origin, draft, request_id).await
+    }
+
+    /// Looks notes up in that ledger.
+    pub async fn notes(&self, origin: &Origin, query: Query) -> Result<Found, Error> {
+        let place = self.ledger_of(origin)?;
+        registry::ask::<LedgerActor, _>(&self.context, &place, |reply| {
+            LedgerMessage::Find(query.clone(), reply)
+        })
+        .await
+    }
+
+    /// Where that ledger is.
+    pub fn ledger_path(&self, origin: &Origin) -> Result<std::path::PathBuf, Error> {
+        self.ledger_of(origin).map(|place| place.workspace.join(place.file))
+    }
+
+    /// A session's role.
+    pub fn role(&self, origin: &Origin) -> Result<Role, Error> {
+        Ok(self.standing(origin)?.2)
+    }
+
+    /// Writes a note of our own about the session, whatever its authority.
+    pub(super) async fn audit(
+        &self,
+        origin: &Origin,
+        draft: &Draft,
+        request_id: &str,
+    ) -> Result<String, Error> {
+        let note = Note::new(draft, &self.standing(origin)?.1.id, &fingerprint([request_id]), now())?;
+        let write = |reply| LedgerMessage::Write(note.clone(), draft.replaces.clone(), reply);
+        registry::ask::<LedgerActor, _>(&self.context, &self.ledger_of(origin)?, write).await
+    }
+
+    pub(super) fn as_parent<'a>(&self, origin: &'a Origin) -> Result<Standing<'a>, Error> {
+        self.as_role(origin, |role| *role == Role::Parent)
+    }
+
+    async fn take(&self, origin: &Origin, take: Take) -> Result<Drained, Error> {
+        let owner = &self.as_parent(origin)?.1.id;
+        registry::ask::<InboxActor, _>(&self.context, owner, |reply| {
+            inbox::Message::Take(take.clone(), reply)
+        })
+        .await
+    }
+
+    fn ledger_of(&self, origin: &Origin) -> Result<Place, Error> {
+        let (config, session, role) = self.as_role(origin, Role::is_active)?;
+        let workspace =
+            if let Role::Child(child) = role { child.workspace } else { session.workspace.clone() };
+        Ok(Place { workspace, file: config.supa.ledger_dir.join(ledger::FILE) })
+    }
+
+    fn as_role<'a>(
+        &self,
+        origin: &'a Origin,
+        is_allowed: impl Fn(&Role) -> bool,
+    ) -> Result<Standing<'a>, Error> {
+        let standing = self.standing(origin)?;
+        if is_allowed(&standing.2) { Ok(standing) } else { Err(standing.2.refusal()) }
+    }
+
+    fn standing<'a>(&self, origin: &'a Origin) -> Result<Standing<'a>, Error> {
+        let session = origin
+            .caller
+            .session()
+            .ok_or_else(|| Error::Usage("only a host's session can do that".into()))?;
+        let (config, records) = (self.context.working_config()?, &self.context.records);
+        let child = Child::behind(&session.id).map(|id| records.child(&id)).transpose()?.flatten();
+        let role = Role::of(&config.supa, session, &records.session(&session.id)?, child);
+        Ok((config, session, role))
+    }
+}

@@ -1,0 +1,61 @@
+//! What a job's next attempt is told, from the records.
+
+use std::path::PathBuf;
+
+use laneway_core::{Job, JobId, StoreError, event::Progress, job::TextKind, prompt, records::Batch};
+
+use super::Lane;
+
+/// How far back a chain of follow-ups is searched for packets that no thread has seen.
+const UNSEEN_PARENTS: usize = 8;
+
+pub(super) struct Brief {
+    pub prompt: String,
+    /// The job's packet, when the prompt only refers to it.
+    pub packet: Option<String>,
+    pub prompt_file: PathBuf,
+    /// The thread to continue.
+    pub session: Option<String>,
+    pub is_rebrief: bool,
+}
+
+impl Lane {
+    pub(super) fn brief(&self, batch: &Batch, job: &Job) -> Result<Brief, StoreError> {
+        let parent = self.parent_of(job)?;
+        let placement = batch.thread(job)?.place(job, parent.as_ref());
+
+        let mut packet = batch.text(job, TextKind::Packet)?.unwrap_or_default();
+        prompt::add_route(&mut packet, job);
+        let mut unseen = parent.filter(|_| placement.needs_parent);
+        for _ in 0..UNSEEN_PARENTS {
+            let Some(parent) = unseen else { break };
+            prompt::add_parent(
+                &mut packet,
+                &parent,
+                &batch.text(&parent, TextKind::Packet)?.unwrap_or_default(),
+            );
+            unseen = self
+                .parent_of(&parent)?
+                .filter(|older| older.has_ended() && older.progress < Progress::Underway);
+        }
+        let (mut prompt, packet, prompt_file) = match job.progress {
+            Progress::Underway => (prompt::continuation(job), Some(packet), job.dir.join("continuation.md")),
+            Progress::Unsent | Progress::Sent => (packet, None, job.packet_path()),
+        };
+        let earlier = placement.rebrief.iter().filter_map(|id| self.find(*id).transpose());
+        let earlier = earlier.collect::<Result<Vec<_>, _>>()?;
+        if !earlier.is_empty() {
+            prompt::add_rebrief(&mut prompt, &earlier);
+        }
+        Ok(Brief { prompt, packet, prompt_file, session: placement.session, is_rebrief: !earlier.is_empty() })
+    }
+
+    fn parent_of(&self, job: &Job) -> Result<Option<Job>, StoreError> {
+        job.parent.map_or(Ok(None), |parent| self.find(parent))
+    }
+
+    /// The queue comes first, since the job that has just ended is not committed yet.
+    fn find(&self, id: JobId) -> Result<Option<Job>, StoreError> {
+        self.queue.get(id).map_or_else(|| self.context.records.job(id), |job| Ok(Some(job.clone())))
+    }
+}

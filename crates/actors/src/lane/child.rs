@@ -1,0 +1,111 @@
+//! What only a child does: it is routed, it tells the ladder what it finds, and it writes to its parent.
+
+use std::time::Duration;
+
+use laneway_core::{
+    AttemptId, Job, JobId, StoreError, Timestamp,
+    event::End,
+    job::TextKind,
+    ladder::{Finding, Ladder, Tier, routing::Blame},
+    ports::Subagent,
+    records::Batch,
+    supa::{
+        child::Child,
+        mail::{Letter, LetterKind},
+    },
+};
+
+use super::Lane;
+use crate::{attempt::Venue, context::Context, ladder, now};
+
+impl Lane {
+    /// The tier on which the child last worked, where its thread is.
+    pub(super) fn current_tier(&self) -> Result<Option<Tier>, StoreError> {
+        if !self.id.is_child() {
+            return Ok(None);
+        }
+        let uncommitted = self.queue.iter().filter(|job| job.attempts > 0).last().cloned();
+        let last =
+            uncommitted.map_or_else(|| self.context.records.last_started(&self.id), |job| Ok(Some(job)))?;
+        Ok(last.and_then(|job| job.tier().cloned()))
+    }
+
+    /// Decides what follows an attempt of a routed job.
+    pub(super) async fn finish_routed(
+        &mut self,
+        batch: &mut Batch,
+        id: JobId,
+        end: &End,
+        retry_delay: Duration,
+        at: Timestamp,
+    ) -> Result<(), StoreError> {
+        let Some((job, tier)) = self.queue.get(id).and_then(|job| Some((job, job.tier()?))) else {
+            return Ok(());
+        };
+        let blame = job.blame(end, at);
+        let finding = match (&blame, job.probed(end, at)) {
+            (Blame::Leave(Some(trouble)), _) => Some(Finding::Trouble(trouble.clone())),
+            (_, probed) => probed.map(Finding::Probed),
+        };
+        // This comes before the job's own commit, since a crash in between only has it said twice.
+        if let Some(finding) = finding
+            && let Err(error) = ladder::learn(&self.context, &[(tier.route.clone(), finding)]).await
+        {
+            tracing::warn!("what {id} found out about {tier} is lost: {error}");
+        }
+        let ladder = ladder_of(&self.context, job)?;
+        let departure =
+            self.queue.edit(id, |job| job.finish_routed(end, &blame, &ladder, retry_delay, at)).flatten();
+        if let Some((story, child)) = departure.zip(batch.child(&self.id)?) {
+            self.post(batch, Letter::about(&child, LetterKind::Retry, format!("{id}: {story}."), now()));
+        }
+        Ok(())
+    }
+
+    /// Tells a child's parent how a job ended.
+    pub(super) fn post_ending(&self, batch: &mut Batch, job: &Job) -> Result<(), StoreError> {
+        if let Some(child) = self.id.is_child().then(|| batch.child(&self.id)).transpose()?.flatten() {
+            let limit = self.context.working_config().map_or(8000, |config| config.supa.result_bytes);
+            let answer = batch.text(job, TextKind::Result)?;
+            self.post(batch, Letter::ending(&child, job, answer.as_deref(), limit, now()));
+        }
+        Ok(())
+    }
+
+    /// Where the running attempt of `job` is to be found again.
+    pub(super) fn venue_of(&self, job: &Job) -> Result<Venue, StoreError> {
+        Ok(self.subagent(job, self.context.records.child(&self.id)?, None).unwrap_or(Venue::Keeper(None)))
+    }
+
+    /// The running attempt of `job` as its host is told of it, if it runs there.
+    pub(super) fn subagent(&self, job: &Job, child: Option<Child>, prompt: Option<String>) -> Option<Venue> {
+        let supa = self
+            .context
+            .working_config()
+            .ok()
+            .map(|config| (config.supa.spawn_provider.clone(), config.supa.child_preset.clone()));
+        let (provider, preset) = supa.unwrap_or_default();
+        Some(Venue::Host(Box::new(Subagent {
+            route: job.tier().filter(|_| job.is_subagent())?.route.clone(),
+            parent: job.order.owner.clone()?,
+            session: job.session.clone()?,
+            attempt: AttemptId { job: job.id, number: job.attempts },
+            prompt,
+            label: child.map_or("a test of a tier".into(), |child| child.label),
+            authority: job.effective_authority(),
+            provider,
+            preset,
+        })))
+    }
+
+    fn post(&self, batch: &mut Batch, letter: Letter) {
+        batch.set_unread(&letter.owner, true);
+        batch.put_letter(&Letter { seq: self.context.next_seq(), ..letter });
+    }
+}
+
+/// The ladder that `job` was submitted to, as it stands now.
+pub(super) fn ladder_of(context: &Context, job: &Job) -> Result<Ladder, StoreError> {
+    let Some(routing) = &job.routing else { return Ok(Ladder::default()) };
+    ladder::survey(context, &routing.tiers, &routing.unavailable, job.order.owner.is_some())
+}

@@ -1,0 +1,160 @@
+//! The Ledger actor: one workspace's notes. The file is the truth, and is read again whenever someone else has
+//! changed it.
+
+use std::{path::PathBuf, sync::Arc};
+
+use async_trait::async_trait;
+use laneway_core::{
+    Error,
+    ports::{Ledgers, Stamp},
+    supa::ledger::{self, Found, Ledger, Note, Query},
+};
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+
+use crate::{
+    blocking,
+    context::Context,
+    registry::{IDLE, Member, Reply},
+};
+
+/// How often a compaction starts again because the file changed under it.
+const COMPACTION_TRIES: usize = 5;
+
+#[derive(Default)]
+pub(crate) struct LedgerActor;
+
+/// A workspace, and its ledger's path inside it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Place {
+    pub workspace: PathBuf,
+    pub file: PathBuf,
+}
+
+pub(crate) enum Message {
+    /// Adds a note in place of those with these ids, and gives its id.
+    Write(Note, Vec<String>, Reply<String>),
+    Find(Query, Reply<Found>),
+    /// Frees its memory if nobody has used it since the last tick.
+    Tick,
+}
+
+pub(crate) struct State {
+    files: Arc<dyn Ledgers>,
+    place: Place,
+    ledger: Ledger,
+    /// The file that `ledger` stands for. `None` is a file that does not exist.
+    stamp: Option<Stamp>,
+    is_used: bool,
+}
+
+impl Member for LedgerActor {
+    type Key = Place;
+
+    fn name(place: &Place) -> String {
+        format!("the ledger of {}", place.workspace.display())
+    }
+}
+
+#[async_trait]
+impl Actor for LedgerActor {
+    type Msg = Message;
+    type State = State;
+    type Arguments = (Arc<Context>, Place);
+
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Message>,
+        (context, place): Self::Arguments,
+    ) -> Result<State, ActorProcessingErr> {
+        myself.send_interval(IDLE, || Message::Tick);
+        Ok(State {
+            files: Arc::clone(&context.ports.ledgers),
+            place,
+            ledger: Ledger::default(),
+            stamp: None,
+            is_used: true,
+        })
+    }
+
+    async fn handle(
+        &self,
+        myself: ActorRef<Message>,
+        message: Message,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
+        let was_used = std::mem::replace(&mut state.is_used, !matches!(message, Message::Tick));
+        match message {
+            Message::Write(note, replaces, reply) => drop(reply.send(state.write(note, replaces).await)),
+            Message::Find(query, reply) => {
+                drop(reply.send(state.refresh().await.map(|()| state.ledger.find(&query))))
+            }
+            Message::Tick if was_used => {}
+            Message::Tick => drop(myself.drain()),
+        }
+        Ok(())
+    }
+}
+
+impl State {
+    async fn refresh(&mut self) -> Result<(), Error> {
+        let stamp = self.files.stamp(&self.place.workspace, &self.place.file)?;
+        if stamp != self.stamp {
+            self.ledger = self
+                .with_file(|files, Place { workspace, file }| {
+                    Ok(Ledger::parse(&files.read(workspace, file)?))
+                })
+                .await?;
+            self.stamp = stamp;
+        }
+        Ok(())
+    }
+
+    async fn write(&mut self, note: Note, replaces: Vec<String>) -> Result<String, Error> {
+        self.refresh().await?;
+        if let Some(twin) = self.ledger.twin_of(&note) {
+            return Ok(twin.id.clone());
+        }
+        let id = note.id.clone();
+        if !replaces.is_empty() {
+            self.with_file(move |files, place| compact(files, place, &replaces, &note)).await?;
+            return Ok(id);
+        }
+        let line = note.line();
+        let (before, after) = self
+            .with_file(move |files, Place { workspace, file }| files.append(workspace, file, &line))
+            .await?;
+        if before == self.stamp {
+            self.ledger.push(note);
+            self.stamp = after;
+        }
+        Ok(id)
+    }
+
+    async fn with_file<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&dyn Ledgers, &Place) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let (files, place) = (Arc::clone(&self.files), self.place.clone());
+        blocking(move || work(&*files, &place)).await
+    }
+}
+
+fn compact(
+    files: &dyn Ledgers,
+    Place { workspace, file }: &Place,
+    replaces: &[String],
+    note: &Note,
+) -> Result<(), Error> {
+    for _ in 0..COMPACTION_TRIES {
+        let stamp = files.stamp(workspace, file)?;
+        if files.replace(
+            workspace,
+            file,
+            &ledger::compact(&files.read(workspace, file)?, replaces, note)?,
+            stamp,
+        )? {
+            return Ok(());
+        }
+    }
+    Err(Error::io("compact", &workspace.join(file))("something else keeps writing to it; try again later"))
+}
