@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 use laneway_actors::{Ports, Supervisor};
 use laneway_adapters::{
     config_file::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
-    logs::LogFiles, process_env, store::SledStore,
+    ledger_files::LedgerFiles, logs::LogFiles, process_env, store::SledStore,
 };
 use laneway_core::{
     Error, ProductId, authority::Caller, driver::Driver, environment::Vars, ports::Store, task::Origin,
@@ -82,6 +82,7 @@ impl Builder {
             keepers: Arc::new(KeeperPool::new(home.clone(), drivers.clone(), binary, custom_ids)),
             products: drivers,
             files: Arc::new(LocalFiles::new(home.clone(), env.clone())),
+            ledgers: Arc::new(LedgerFiles),
             logs: Arc::new(LogFiles::new(&home)),
         };
         let supervisor = Supervisor::start(ports, &env).await?;

@@ -26,6 +26,7 @@ pub use laneway_core::{
     Authority, Entry, Error, Event, Failure, FailureKind, JobId, LaneId, ProductId, Status, Timestamp,
     driver::Tuning,
     event::Usage,
+    ladder::Wish,
     ports::Cursor,
     quota::Consent,
     stats::Tally,

@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
+use super::ladder::{LadderCommand, WishOptions};
 use clap::{Parser, Subcommand, builder::PossibleValuesParser, builder::TypedValueParser};
 use laneway_core::{Authority, JobId, LaneId, Status};
 
@@ -67,6 +68,11 @@ pub(super) enum Command {
     Approve(Approve),
     /// List the lanes
     Lanes,
+    /// Show, change or test the ladder of this directory
+    Ladder {
+        #[command(subcommand)]
+        command: Option<LadderCommand>,
+    },
     /// Show how much of each plan is used
     Quota,
     /// Show jobs, time, tokens and cost by day and lane
@@ -118,8 +124,10 @@ pub(super) struct Run {
     /// The task, or - to read it from stdin
     pub task: String,
     /// The lane [default: the first whose product is installed]
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["difficulty", "route"])]
     pub lane: Option<String>,
+    #[command(flatten)]
+    pub wish: WishOptions,
     /// The directory to work in
     #[arg(long, value_name = "DIR", default_value = ".")]
     pub cwd: PathBuf,

@@ -30,9 +30,12 @@ use super::{
 const INTERRUPTED: u8 = 130;
 
 impl Cli {
-    pub(super) async fn run(self, Run { task, lane, cwd, new_session, options }: Run) -> Outcome {
-        self.submit(Task { lane, cwd: Some(cwd), new_session, ..Task::new(text_or_stdin(task)?) }, options)
-            .await
+    pub(super) async fn run(self, Run { task, lane, wish, cwd, new_session, options }: Run) -> Outcome {
+        self.submit(
+            Task { lane, wish: wish.into(), cwd: Some(cwd), new_session, ..Task::new(text_or_stdin(task)?) },
+            options,
+        )
+        .await
     }
 
     pub(super) async fn resume(self, Resume { job, text, options }: Resume) -> Outcome {
@@ -211,7 +214,7 @@ impl Cli {
     }
 }
 
-fn request_id() -> String {
+pub(super) fn request_id() -> String {
     uuid::Uuid::new_v4().to_string()
 }
 

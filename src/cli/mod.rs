@@ -4,6 +4,7 @@ mod archive;
 mod args;
 mod daemon;
 mod jobs;
+mod ladder;
 mod output;
 mod render;
 mod reports;
@@ -82,6 +83,7 @@ async fn run(command: Command, out: Output) -> Outcome {
         Command::Cancel { job: None, .. } => cli()?.cancel_all().await,
         Command::Approve(args) => cli()?.approve(&args).await,
         Command::Lanes => cli()?.lanes().await,
+        Command::Ladder { command } => cli()?.ladder(command.unwrap_or_default()).await,
         Command::Quota => cli()?.quota().await,
         Command::Stats => cli()?.stats().await,
         Command::Doctor => cli()?.doctor().await,

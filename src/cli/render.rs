@@ -21,8 +21,8 @@ pub(super) fn status(job: &JobView) -> String {
 /// What stands beside an answer.
 pub(super) fn ending(job: &JobView) -> String {
     let took = job.finished_at.map(|end| format!(" after {}", span(end.since(job.created_at))));
-    let mut lines =
-        vec![format!("{} {}{} (lane {}).", job.id, job.status, took.unwrap_or_default(), job.lane)];
+    let place = job.tier.as_ref().map_or(format!("lane {}", job.lane), |tier| format!("tier {tier}"));
+    let mut lines = vec![format!("{} {}{} ({place}).", job.id, job.status, took.unwrap_or_default())];
     lines.extend(job.remarks(12, 5));
     if job.ended && matches!(job.status, Status::Retryable | Status::Blocked) {
         lines.push(format!("To go on from here: laneway resume {} \"Go on.\"", job.id));
@@ -194,7 +194,7 @@ fn or_dash(value: Option<impl ToString>) -> String {
     value.map_or("-".into(), |value| value.to_string())
 }
 
-fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+pub(super) fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
     let mut table = Table::new();
     table
         .load_style(presets::NOTHING)

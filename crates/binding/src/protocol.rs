@@ -8,7 +8,8 @@
 use std::{path::PathBuf, time::Duration};
 
 use laneway_core::{
-    Entry, Error, JobId, environment::Vars, ports::Cursor, quota::Consent, task::Task, view::Filter,
+    Entry, Error, JobId, config::TierEdit, environment::Vars, ladder::Wish, ports::Cursor, quota::Consent,
+    task::Task, view::Filter,
 };
 use serde::{Deserialize, Serialize};
 
@@ -42,6 +43,20 @@ pub enum Request {
     Approve { job: JobId, consents: Vec<Consent> },
     /// Gives the lanes.
     Lanes,
+    /// Gives the tiers of the ladder of the client's directory.
+    Tiers,
+    /// Gives where a task would go on it, and why.
+    DryRun(Wish),
+    /// Changes it, and gives the tier's id.
+    EditLadder(TierEdit),
+    /// Lifts the mark or the cool-down of one tier, or of all.
+    ClearTiers { id: Option<String> },
+    /// Gives every installed product's models.
+    Scan,
+    /// Makes one real call for each route, and gives what each found.
+    Pin { model: Option<String>, force: bool, request_id: String },
+    /// The same for one tier, whatever is known of it.
+    RetryTier { id: String, request_id: String },
     /// Gives a checkup of each product.
     Doctor,
     /// Gives each product's plan.

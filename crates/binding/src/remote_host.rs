@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use laneway_core::{
     JobId, Status,
     notice::{Notice, Question},
-    ports::{Host, HostAway},
+    ports::{Host, HostAway, Subagent, SubagentEnd},
     quota::Consent,
     view::JobView,
 };
@@ -97,15 +97,22 @@ impl Host for RemoteHost {
     async fn deliver(&self, notice: &Notice) -> Result<(), HostAway> {
         let covers = |hushed: &Hushed| match hushed {
             Hushed::Session(session) => *session == notice.owner,
-            Hushed::Job(job) => *job == notice.job,
+            Hushed::Job(job) => notice.job.is_some_and(|(about, _)| about == *job),
         };
         let _ = self.hushes.subscribe().wait_for(|hushes| !hushes.values().any(covers)).await;
-        if self.told.lock().remove(&(notice.job, notice.status)) {
+        if notice.job.is_some_and(|job| self.told.lock().remove(&job)) {
             return Ok(());
         }
         let Notice { id, owner: session, job, summary, text, .. } = notice.clone();
         let taken = self
-            .call(|call| Command::Deliver { call, session, id, job: job.to_string(), summary, text })
+            .call(|call| Command::Deliver {
+                call,
+                session,
+                id,
+                job: job.map(|(id, _)| id.to_string()).unwrap_or_default(),
+                summary,
+                text,
+            })
             .await;
         if taken == Some(true) { Ok(()) } else { Err(HostAway) }
     }
@@ -125,6 +132,26 @@ impl Host for RemoteHost {
             no: "Cancel the job".to_owned(),
         };
         self.call(ask).await
+    }
+
+    async fn idle(&self, _: &str) -> Result<(), HostAway> {
+        Err(HostAway)
+    }
+
+    async fn resolve(&self, _: &laneway_core::ladder::Route) -> Result<Option<String>, HostAway> {
+        Err(HostAway)
+    }
+
+    async fn run_subagent(&self, _: &Subagent) -> Result<Option<SubagentEnd>, HostAway> {
+        Err(HostAway)
+    }
+
+    async fn steer_subagent(&self, _: &Subagent, _: &str, _: &str) -> Result<bool, HostAway> {
+        Err(HostAway)
+    }
+
+    async fn interrupt_subagent(&self, _: &Subagent) -> Result<(), HostAway> {
+        Err(HostAway)
     }
 }
 

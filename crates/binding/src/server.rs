@@ -235,6 +235,17 @@ impl Connection {
             Request::CancelAll => json(supervisor.cancel_all().await?),
             Request::Approve { job, consents } => json(supervisor.approve(job, &consents).await?),
             Request::Lanes => json(supervisor.lanes(env).await?),
+            Request::Tiers => json(supervisor.tiers(&self.origin).await?),
+            Request::DryRun(wish) => json(supervisor.dry_run(&self.origin, &wish).await?),
+            Request::EditLadder(edit) => json(supervisor.edit_ladder(&self.origin, &edit)?),
+            Request::ClearTiers { id } => json(supervisor.clear_tiers(&self.origin, id.as_deref()).await?),
+            Request::Scan => json(supervisor.scan(&self.origin).await?),
+            Request::Pin { model, force, request_id } => {
+                json(supervisor.pin(&self.origin, model.as_deref(), force, &request_id).await?)
+            }
+            Request::RetryTier { id, request_id } => {
+                json(supervisor.retry_tier(&self.origin, &id, &request_id).await?)
+            }
             Request::Doctor => json(supervisor.doctor(env).await?),
             Request::Quota => json(supervisor.quota(env)?),
             Request::Stats => json(supervisor.stats()?),

@@ -6,11 +6,12 @@ mod inspect;
 mod lanes;
 mod render;
 
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
 use laneway_actors::Supervisor;
 use laneway_core::{
     Error,
+    authority::Session,
     config::{Lane, Product},
     environment::Vars,
     task::Origin,
@@ -95,7 +96,10 @@ pub(crate) async fn run(
     request: ToolCall,
 ) -> ToolReply {
     let ToolCall { name, args, request_id, session, workspace, authority } = request;
-    let origin = supervisor.model_origin(session.clone(), authority, Path::new(&workspace), Arc::clone(env));
+    let origin = supervisor.model_origin(
+        Session { id: session.clone(), authority, workspace: workspace.into(), ..Session::default() },
+        Arc::clone(env),
+    );
     let call = Call { supervisor, host, origin, session: &session, request_id: &request_id };
     let reply = async {
         match name.as_str() {

@@ -12,7 +12,7 @@ use futures_util::StreamExt;
 use laneway_actors::{Ports, Supervisor};
 use laneway_adapters::{
     config_file::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
-    logs::LogFiles, store::SledStore,
+    ledger_files::LedgerFiles, logs::LogFiles, store::SledStore,
 };
 use laneway_binding::{host::Command, server::Server};
 use laneway_core::{environment::Vars, limits::FRAME_BYTES, view::JobView};
@@ -67,6 +67,7 @@ impl Rig {
 
         let drivers = Arc::new(Drivers::new(home.path().to_owned(), BTreeMap::new()));
         let ports = Ports {
+            ledgers: Arc::new(LedgerFiles),
             logs: Arc::new(LogFiles::new(&home)),
             files: Arc::new(LocalFiles::new(home.clone(), env.clone())),
             store: Arc::new(SledStore::open(&home.store()).unwrap()),

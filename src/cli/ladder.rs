@@ -1,0 +1,180 @@
+//! `laneway ladder`, and the options that route a task on it.
+
+use clap::Subcommand;
+use laneway_binding::protocol::Request;
+use laneway_core::{
+    config::{TierChange, TierEdit},
+    ladder::{
+        Choice, Wish,
+        view::{Probe, Scan, TierView},
+    },
+    text::listed,
+};
+use serde_json::json;
+
+use super::{Cli, Outcome, exit_code, jobs::request_id, render};
+
+#[derive(Default, Subcommand)]
+pub(super) enum LadderCommand {
+    /// List the tiers, strongest first
+    #[default]
+    List,
+    /// Add a tier, as the weakest
+    Add {
+        /// Its id [default: t1, t2, ...]
+        id: Option<String>,
+        /// Put it here instead, counted from 1, the strongest
+        #[arg(long)]
+        position: Option<usize>,
+        #[command(flatten)]
+        options: TierOptions,
+    },
+    /// Change a tier
+    Set {
+        id: String,
+        #[command(flatten)]
+        options: TierOptions,
+    },
+    /// Take a tier out
+    Remove { id: String },
+    /// Swap a tier with the one at a position, counted from 1, the strongest
+    Move { id: String, position: usize },
+    /// Say where a task would go, and why. This costs nothing
+    Route(WishOptions),
+    /// Lift the mark or the cool-down of a tier, or of all, without testing it
+    Clear { id: Option<String> },
+    /// Make one real call of a tier. An answer lifts its mark
+    Retry { id: String },
+    /// List every installed product's models. This costs nothing
+    Scan,
+    /// Make one real call of each product's tier, or of each effort of a model. Each call uses quota
+    Pin {
+        model: Option<String>,
+        /// Call even the routes that have passed before
+        #[arg(long)]
+        force: bool,
+    },
+}
+
+#[derive(clap::Args)]
+pub(super) struct TierOptions {
+    /// The agent CLI that it runs on
+    #[arg(long, conflicts_with = "provider")]
+    worker: Option<String>,
+    /// Or the DSH provider
+    #[arg(long)]
+    provider: Option<String>,
+    /// Its model
+    #[arg(long)]
+    model: Option<String>,
+    /// Its reasoning effort
+    #[arg(long)]
+    effort: Option<String>,
+    /// Its name for people
+    #[arg(long)]
+    label: Option<String>,
+    /// The hardest task that it should get, from 1 to 10 [default: 11 less its position]
+    #[arg(long)]
+    ceiling: Option<u8>,
+    /// What it is good at
+    #[arg(long = "tag", value_name = "TAG")]
+    tags: Option<Vec<String>>,
+    /// Whether its jobs may only read
+    #[arg(long, num_args = 0..=1, default_missing_value = "true")]
+    readonly: Option<bool>,
+    /// Whether it is switched on
+    #[arg(long, num_args = 0..=1, default_missing_value = "true")]
+    enabled: Option<bool>,
+    /// Give this directory a ladder of its own first, as a copy of the common one
+    #[arg(long)]
+    here: bool,
+}
+
+#[derive(clap::Args)]
+pub(super) struct WishOptions {
+    /// Have the ladder choose the product and model, for a task this hard
+    #[arg(long, value_name = "1-10", value_parser = clap::value_parser!(u8).range(1..=10))]
+    difficulty: Option<u8>,
+    /// Use this tier, with no fallback
+    #[arg(long, value_name = "TIER")]
+    route: Option<String>,
+    /// Prefer tiers with this tag
+    #[arg(long = "needs", value_name = "TAG", requires = "difficulty")]
+    needs: Vec<String>,
+}
+
+impl Cli {
+    pub(super) async fn ladder(mut self, command: LadderCommand) -> Outcome {
+        let edit = |id, change| TierEdit::new(Some(id), change, json!({}), false);
+        let change = match command {
+            LadderCommand::List => return self.report(&Request::Tiers, |found: &Vec<_>| tiers(found)).await,
+            LadderCommand::Add { id, position, options } => {
+                Request::EditLadder(options.edit(id, TierChange::Add(position)))
+            }
+            LadderCommand::Set { id, options } => {
+                Request::EditLadder(options.edit(Some(id), TierChange::Set))
+            }
+            LadderCommand::Remove { id } => Request::EditLadder(edit(id, TierChange::Remove)),
+            LadderCommand::Move { id, position } => Request::EditLadder(edit(id, TierChange::Move(position))),
+            LadderCommand::Clear { id } => Request::ClearTiers { id },
+            LadderCommand::Route(options) => {
+                let wish = Option::from(options).unwrap_or(Wish { difficulty: Some(5), ..Wish::default() });
+                return self.report(&Request::DryRun(wish), Choice::to_string).await;
+            }
+            LadderCommand::Scan => return self.report(&Request::Scan, |scans: &Vec<_>| models(scans)).await,
+            LadderCommand::Retry { id } => {
+                let probe: Probe =
+                    self.daemon.call(&Request::RetryTier { id, request_id: request_id() }).await?;
+                self.out.result(&probe, Probe::to_string)?;
+                return Ok(exit_code(probe.ok == Some(true)));
+            }
+            LadderCommand::Pin { model, force } => return self.pin(model, force).await,
+        };
+        self.daemon.call::<serde::de::IgnoredAny>(&change).await?;
+        self.report(&Request::Tiers, |found: &Vec<_>| tiers(found)).await
+    }
+
+    async fn pin(mut self, model: Option<String>, force: bool) -> Outcome {
+        let probes: Vec<Probe> =
+            self.daemon.call(&Request::Pin { model, force, request_id: request_id() }).await?;
+        self.out.result(&probes[..], |probes| match probes {
+            [] => "No tier runs on an agent CLI, so there is nothing to pin.".into(),
+            _ => probes.iter().map(Probe::to_string).collect::<Vec<_>>().join("\n"),
+        })?;
+        Ok(exit_code(probes.iter().all(|probe| probe.ok == Some(true))))
+    }
+}
+
+impl TierOptions {
+    fn edit(self, id: Option<String>, change: TierChange) -> TierEdit {
+        let Self { worker, provider, model, effort, label, ceiling, tags, readonly, enabled, here } = self;
+        let given = json!({
+            "worker": worker, "provider": provider, "model": model, "effort": effort, "label": label,
+            "ceiling": ceiling, "tags": tags, "readonly": readonly, "enabled": enabled,
+        });
+        TierEdit::new(id, change, given, here)
+    }
+}
+
+impl From<WishOptions> for Option<Wish> {
+    fn from(WishOptions { difficulty, route, needs }: WishOptions) -> Self {
+        (difficulty.is_some() || route.is_some()).then_some(Wish { difficulty, tier: route, needs })
+    }
+}
+
+fn tiers(tiers: &[TierView]) -> String {
+    if tiers.is_empty() {
+        return "The ladder is empty. Add its strongest tier first: `laneway ladder add --worker gpt --effort high`.".into();
+    }
+    let headings = TierView::HEADINGS.map(str::to_uppercase);
+    render::table(headings.each_ref().map(String::as_str), tiers.iter().map(TierView::cells))
+}
+
+fn models(scans: &[Scan]) -> String {
+    let rows = scans.iter().flat_map(|Scan { product, models, error }| {
+        let models =
+            models.iter().map(|model| [product.to_string(), model.id.clone(), listed(&model.efforts)]);
+        models.chain(error.iter().map(|error| [product.to_string(), "-".into(), error.clone()]))
+    });
+    render::table(["PRODUCT", "MODEL", "EFFORTS"], rows)
+}
