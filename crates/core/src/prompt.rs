@@ -59,7 +59,7 @@ pub fn add_parent(prompt: &mut String, parent: &Job, packet: &str) {
     let state = if parent.progress == crate::event::Progress::Underway {
         format!("It was begun in another thread and ended as {}: check what is done first.", parent.status())
     } else {
-        "No work was done on it.".to_owned()
+        "No work on it is on record.".to_owned()
     };
     let title = format!("The packet of {}", parent.id);
     push_section(prompt, &title, &format!("{state} Use the deliverables directory given above.\n\n{packet}"));

@@ -25,6 +25,8 @@ use crate::now;
 
 /// How long a worker gets to stop by itself.
 const INTERRUPT_GRACE: Duration = Duration::from_secs(2);
+/// A product that will not work says so within this time.
+const PROMPT_REFUSAL: Duration = Duration::from_secs(5);
 
 /// Runs `attempt` to its end, answering the door all the while.
 pub(super) async fn run(
@@ -228,17 +230,8 @@ impl Watch<'_, '_> {
             )),
             (None, None) => Ending::Gated,
         };
-        // What a worker did that reports only at the end is unknown, unless the product refused to start.
-        let refused = matches!(&ending, Ending::Failed(failure) if failure.kind.precedes_work());
-        // So is what was done in a turn that was cut short: Codex reports a command only after starting it.
-        let was_cut = match &ending {
-            Ending::Failed(failure) => {
-                matches!(failure.kind, FailureKind::Interrupted | FailureKind::Timeout)
-            }
-            Ending::Canceled | Ending::Gated => true,
-            Ending::Answered => false,
-        };
-        if report.progress == Progress::Sent && (has_answer || was_cut || !self.abilities.streams) && !refused
+        if report.progress == Progress::Sent
+            && (has_answer || may_have_worked(&ending, self.abilities, report.worked))
         {
             report.progress = Progress::Underway;
         }
@@ -254,6 +247,21 @@ impl Watch<'_, '_> {
         }
         let stderr = text::tail(&stderr, limits::ERROR_BYTES).to_owned();
         End { answer, exit_code, stderr, ..End::bare(ending, report) }
+    }
+}
+
+/// Whether a turn that reported nothing may have done something all the same.
+fn may_have_worked(ending: &Ending, abilities: Abilities, took: Duration) -> bool {
+    match ending {
+        // A worker that reports only at the end is taken at its word if it refuses at once. Later on, the same
+        // words may be about a login that expired on the way.
+        Ending::Failed(failure) if failure.kind.precedes_work() => {
+            !abilities.streams && took > PROMPT_REFUSAL
+        }
+        // Codex reports a command only after starting it.
+        Ending::Failed(Failure { kind: FailureKind::Interrupted | FailureKind::Timeout, .. }) => true,
+        Ending::Failed(_) => !abilities.streams,
+        Ending::Answered | Ending::Canceled | Ending::Gated => true,
     }
 }
 
