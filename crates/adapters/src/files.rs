@@ -8,7 +8,7 @@ use std::{
 
 use cap_std::{ambient_authority, fs::Dir};
 use laneway_core::{
-    Error, JobId, LaneId,
+    AttemptId, Error, JobId, LaneId,
     config::InlineLimits,
     environment::Vars,
     limits,
@@ -17,7 +17,7 @@ use laneway_core::{
     task::Task,
 };
 
-use crate::{home::Home, paths};
+use crate::{home::Home, logs::LogFiles, paths};
 
 /// How many names of a directory are listed.
 const LISTED_NAMES: usize = 200;
@@ -85,6 +85,10 @@ impl Files for LocalFiles {
     }
 
     fn claim(&self, lane_directory: &Path, job: JobId) -> Result<Option<PathBuf>, Error> {
+        // The store may be an older one than the logs, and a keeper would take that log for this job's.
+        if LogFiles::new(&self.home).path(AttemptId { job, number: 1 }).exists() {
+            return Ok(None);
+        }
         let name = Path::new("jobs").join(job.to_string());
         // Workers can write here, so no link of theirs may lead us out.
         let made = Dir::open_ambient_dir(lane_directory, ambient_authority()).and_then(|lane| {

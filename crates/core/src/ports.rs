@@ -123,7 +123,7 @@ pub trait Files: Send + Sync {
     /// The real path of a lane's own directory, which is made if need be.
     fn lane_directory(&self, workspace_root: &str, lane: &LaneId) -> Result<PathBuf, Error>;
 
-    /// Makes a job's directory. `None` means that another home has used this id there.
+    /// Makes a job's directory. `None` means that the id has been used, by another home or an earlier store.
     fn claim(&self, lane_directory: &Path, job: JobId) -> Result<Option<PathBuf>, Error>;
 }
 

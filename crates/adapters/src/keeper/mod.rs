@@ -10,12 +10,17 @@ mod marker;
 pub mod pool;
 pub mod process;
 
-use std::{io, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use laneway_core::{
     AttemptId, Entry, Event, Failure, FailureKind,
     driver::{Driver, Launch, Worker},
-    event::{End, Ending, Progress},
+    event::{End, Ending, Progress, Report},
     id::fingerprint,
     keeper::{Attempt, Reply, Request, SteerRefusal},
 };
@@ -26,6 +31,8 @@ use crate::{drivers::Placeholders, home::Home, logs::LogFiles, os::tree};
 
 /// How long a new keeper waits for its first request.
 const FIRST_REQUEST: Duration = Duration::from_secs(30);
+/// How often a result that could not be logged is written again.
+const LOG_RETRY: Duration = Duration::from_secs(2);
 /// How long a worker gets to end in good order.
 const RETIRE_GRACE: Duration = Duration::from_secs(1);
 
@@ -54,8 +61,18 @@ impl Keeper {
     /// Serves requests until it is told to retire, or has been idle for long enough.
     async fn serve(&mut self, door: &mut Door) {
         let mut idle_until = Instant::now() + FIRST_REQUEST;
-        while !door.is_retiring() {
-            let Ok(request) = timeout_at(idle_until, door.next()).await else { break };
+        loop {
+            // A result that is only in memory would die with this keeper.
+            let must_stay = self.log_again();
+            if door.is_retiring() && !must_stay {
+                return;
+            }
+            let until = if must_stay { Instant::now() + LOG_RETRY } else { idle_until };
+            let request = match timeout_at(until, door.next()).await {
+                Ok(request) => request,
+                Err(_) if must_stay => continue,
+                Err(_) => return,
+            };
             match request {
                 Request::Start(attempt) if !self.has_begun(attempt.id) => {
                     let warm_for = attempt.warm_for;
@@ -67,6 +84,7 @@ impl Keeper {
                 Request::Steer { id, .. } => {
                     door.reply(Reply::Steered { id, result: Err(SteerRefusal::NotRunning) })
                 }
+                Request::Retire if must_stay => door.reply(Reply::Busy),
                 Request::Cancel { .. } | Request::Retire => {}
             }
         }
@@ -80,6 +98,14 @@ impl Keeper {
         let begun = self.marker.begin(attempt.id);
         let mut journal = Journal::create(&self.logs, &attempt);
         let mut end = match begun.and_then(|()| job_directory::prepare(&attempt)) {
+            // Whoever was allowed to work there was not allowed wherever a link now leads.
+            Ok(()) if dunce::canonicalize(&attempt.turn.cwd).is_ok_and(|real| real != attempt.turn.cwd) => {
+                let message = format!(
+                    "{} has become a link to another place; submit the job again",
+                    attempt.turn.cwd.display()
+                );
+                End::bare(Ending::Failed(Failure::new(FailureKind::Config, message)), Report::default())
+            }
             Ok(()) => {
                 let launch = &attempt.launch;
                 let (_, worker) =
@@ -123,6 +149,21 @@ impl Keeper {
         let (entry, is_logged) = journal.close(Event::End(end.into()), !is_watched);
         self.unlogged = (!is_logged).then(|| (attempt, entry.clone()));
         entry
+    }
+
+    /// Tries to write the end that a full disk kept out of the log. Says whether it is still out.
+    fn log_again(&mut self) -> bool {
+        // With its directory gone, nobody will come for it.
+        let unlogged = self
+            .unlogged
+            .take()
+            .filter(|(attempt, _)| self.logs.path(*attempt).parent().is_some_and(Path::exists));
+        if let Some((attempt, entry)) = unlogged
+            && let Ok(journal) = Journal::reopen(&self.logs, attempt)
+        {
+            self.unlogged = (!journal.close(entry.event.clone(), true).1).then_some((attempt, entry));
+        }
+        self.unlogged.is_some()
     }
 
     fn has_begun(&self, attempt: AttemptId) -> bool {

@@ -48,7 +48,8 @@ impl KeeperProcess {
                     let lines = visitor.admit(PROTOCOL).await?;
                     let (near, far) = connection();
                     knock.send(far).ok()?;
-                    Some(relay(lines, near).await)
+                    relay(lines, near).await;
+                    Some(())
                 });
             }
         };
