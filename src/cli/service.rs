@@ -31,7 +31,11 @@ pub(super) async fn daemon(home: &Home) -> Outcome {
     let accept = async {
         loop {
             let (visitor, server) = (listener.accept().await, Arc::clone(&server));
-            tokio::spawn(async move { Some(server.serve(visitor.admit(PROTOCOL).await?).await) });
+            tokio::spawn(async move {
+                if let Some(lines) = visitor.admit(PROTOCOL).await {
+                    server.serve(lines).await;
+                }
+            });
         }
     };
     tokio::select! {

@@ -28,6 +28,8 @@ pub enum FailureKind {
     CliMissing,
     /// The product is switched off in the config.
     Disabled,
+    /// The lane's keeper could not be started or reached.
+    NoKeeper,
     /// A secret that the job was submitted with is no longer in memory.
     NeedsSecret,
     /// The account's balance is empty.
@@ -67,7 +69,7 @@ impl Failure {
 impl FailureKind {
     /// Whether every job of the product would fail like this until a person acts.
     pub fn stalls_product(self) -> bool {
-        matches!(self, Self::NeedsLogin | Self::CliMissing | Self::Disabled | Self::Billing)
+        matches!(self, Self::NeedsLogin | Self::CliMissing | Self::Disabled | Self::NoKeeper | Self::Billing)
     }
 
     /// Whether a product fails like this instead of beginning a turn.

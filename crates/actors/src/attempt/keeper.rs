@@ -10,7 +10,7 @@ use laneway_core::{
 };
 use tokio::{
     sync::mpsc::UnboundedReceiver,
-    time::{Instant, sleep_until},
+    time::{Instant, sleep_until, timeout},
 };
 
 use super::{News, Order};
@@ -18,6 +18,8 @@ use crate::{context::Context, now, registry};
 
 /// How long news of a worker waits for more. A quick turn is over by then, and costs no commit for it.
 const NEWS_DELAY: Duration = Duration::from_millis(100);
+/// The pause before a keeper that could not be reached is tried again.
+const RECONNECT: Duration = Duration::from_secs(2);
 /// How many connections in a row may end without a word.
 const SILENT_CONNECTIONS: usize = 5;
 
@@ -76,7 +78,12 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
         let failure = loop {
             let mut line = match self.context.ports.keepers.connect(&self.lane, &self.product).await {
                 Ok(line) => line,
-                Err(failure) => break failure,
+                Err(failure) if !may_have_begun => break failure,
+                // The worker may be running, or have finished. Giving up would lose its result.
+                Err(failure) => match self.pause_after(&failure).await {
+                    Some(()) => continue,
+                    None => return News::Ended(self.cut_short(Ending::Canceled, true), now()),
+                },
             };
             may_have_begun = true;
             let seen = self.seen;
@@ -92,11 +99,24 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
                 );
             }
         };
+        News::Ended(self.cut_short(Ending::Failed(failure), may_have_begun), now())
+    }
+
+    /// `None` means that the job has been cancelled.
+    async fn pause_after(&mut self, failure: &Failure) -> Option<()> {
+        self.report.absorb(&Event::Warning { text: failure.message.clone() });
+        (self.tell)(self.id, News::Progress(self.report.clone().into()));
+        match timeout(RECONNECT, self.orders.recv()).await {
+            Ok(Some(Order::Steer { id, text, reply })) => drop(self.steers.insert(id, (text, reply))),
+            Ok(_) => self.canceled = true,
+            Err(_) => {}
+        }
+        (!self.canceled).then_some(())
+    }
+
+    fn cut_short(&self, ending: Ending, may_have_begun: bool) -> Box<End> {
         let progress = if may_have_begun { Progress::Underway } else { Progress::Unsent };
-        News::Ended(
-            End::bare(Ending::Failed(failure), Report { progress, ..self.report.clone() }).into(),
-            now(),
-        )
+        End::bare(ending, Report { progress, ..self.report.clone() }).into()
     }
 
     /// `None` means that the connection ended first.

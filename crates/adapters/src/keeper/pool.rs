@@ -121,10 +121,7 @@ impl Keepers for KeeperPool {
             Some((_, channel)) => channel,
             None => connect_or_start(|| self.find(&name), || self.start(&name, product)).await.map_err(
                 |error| {
-                    Failure::new(
-                        FailureKind::Interrupted,
-                        format!("the lane's keeper could not be started: {error}"),
-                    )
+                    Failure::new(FailureKind::NoKeeper, format!("cannot reach the lane's keeper: {error}. If Laneway was moved or upgraded, run `laneway daemon stop`"))
                 },
             )?,
         };

@@ -128,6 +128,7 @@ impl Job {
     /// Notes what is known so far of the running attempt.
     pub fn observe(&mut self, report: &Report) {
         self.pid = report.pid.or(self.pid);
+        report.warnings.iter().for_each(|warning| remark(&mut self.warnings, warning));
         self.session = report.thread.clone().or(self.session.take());
     }
 
@@ -291,7 +292,6 @@ impl Job {
         self.on_credits |= report.on_credits;
         self.quota.clone_from(&report.quota);
         report.denials.iter().for_each(|denial| remark(&mut self.denials, denial));
-        report.warnings.iter().for_each(|warning| remark(&mut self.warnings, warning));
         if !end.answer.is_empty() {
             self.result = Some(Text::of(&end.answer));
         }
