@@ -56,6 +56,13 @@ impl Builder {
     /// Opens the home, and picks up every job that is unfinished there. Needs a tokio runtime with time and
     /// I/O enabled.
     pub async fn open(self) -> Result<Runtime, Error> {
+        let runtime = self.open_held().await?;
+        runtime.supervisor.meet(&runtime.origin.env).await;
+        Ok(runtime)
+    }
+
+    /// The same, but no attempt starts until the supervisor has met a host.
+    pub(crate) async fn open_held(self) -> Result<Runtime, Error> {
         let home = Home::open(&self.home)?;
         let env = self.env.unwrap_or_else(process_env);
         let custom = self.drivers.into_iter().map(|(id, driver)| Ok((id.parse()?, driver)));

@@ -48,7 +48,7 @@ impl Daemon {
                 None => {
                     let socket = socket(&self.home);
                     let connection = connect_or_start(|| socket.connect(), || self.start()).await;
-                    let client = self.greet(connection.map_err(Problem::Daemon)?).await?;
+                    let client = self.greet(connection.map_err(Problem::Daemon)?, request).await?;
                     self.client.insert(client)
                 }
             };
@@ -69,7 +69,11 @@ impl Daemon {
         spawn_service(command, &self.home).await
     }
 
-    async fn greet(&self, (lines, greeting): (Lines, Greeting)) -> Result<Client<Stream>, Problem> {
+    async fn greet(
+        &self,
+        (lines, greeting): (Lines, Greeting),
+        first: &Request,
+    ) -> Result<Client<Stream>, Problem> {
         if greeting.protocol != PROTOCOL {
             let advice =
                 "it is another version of Laneway; run `laneway daemon stop`, which leaves jobs running";
@@ -77,8 +81,9 @@ impl Daemon {
         }
         // A command that needs the directory says so itself if it is gone.
         let cwd = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned().into();
+        let quiet = matches!(first, Request::Cancel { .. } | Request::CancelAll);
         let mut client = Client::new(lines);
-        client.queue(&Request::Hello { cwd, env: self.env.clone() }).await.map_err(Problem::Call)?;
+        client.queue(&Request::Hello { cwd, env: self.env.clone(), quiet }).await.map_err(Problem::Call)?;
         Ok(client)
     }
 
@@ -90,10 +95,12 @@ impl Daemon {
 impl Cli {
     pub(super) async fn daemon_status(self) -> Outcome {
         let status = match self.daemon.running().await? {
-            Some(connection) => match self.daemon.greet(connection).await?.call(&Request::Status).await {
-                Err(CallError::Lost) => None,
-                status => Some(status.map_err(Problem::Call)?),
-            },
+            Some(connection) => {
+                match self.daemon.greet(connection, &Request::Status).await?.call(&Request::Status).await {
+                    Err(CallError::Lost) => None,
+                    status => Some(status.map_err(Problem::Call)?),
+                }
+            }
             None => None,
         };
         self.print_status(status.as_ref())

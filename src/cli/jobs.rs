@@ -74,6 +74,11 @@ impl Cli {
         task.check()?;
         let job: JobView = self.daemon.call(&Request::Submit(task.into())).await?;
         if !detach {
+            // On a terminal the spinner says it.
+            job.note
+                .iter()
+                .filter(|_| job.status == Status::Waiting && !io::stderr().is_terminal())
+                .for_each(|note| self.out.remark(note));
             return self.wait(job.id).await;
         }
         self.print_change(&job, |job| job.id.to_string())

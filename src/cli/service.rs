@@ -21,8 +21,8 @@ use laneway_core::{Error, StoreError, ports::Keepers};
 use super::{Outcome, daemon::socket};
 use crate::Runtime;
 
-/// The least time that a daemon waits for a client, since whoever started it has yet to connect.
-const SHORTEST_IDLE: Duration = Duration::from_secs(1);
+/// How long whoever started a daemon may take to connect and say what it wants.
+const FIRST_WORD: Duration = Duration::from_secs(1);
 
 /// Serves the home until it is told to stop, or nothing needs it.
 pub(super) async fn daemon(home: &Home) -> Outcome {
@@ -38,6 +38,12 @@ pub(super) async fn daemon(home: &Home) -> Outcome {
             });
         }
     };
+    // Whoever started the daemon gets a moment to say what it wants, which may be to cancel what is queued.
+    let (supervisor, env) = (runtime.supervisor.clone(), Arc::clone(&runtime.origin.env));
+    tokio::spawn(async move {
+        tokio::time::sleep(FIRST_WORD).await;
+        supervisor.meet(&env).await;
+    });
     tokio::select! {
         () = accept => {}
         () = server.stopping() => {}
@@ -81,7 +87,7 @@ async fn start<T>(open: impl Future<Output = Result<T, Startup>>) -> Option<T> {
 async fn open(home: &Home) -> Result<(Runtime, Listener), Startup> {
     let failed = |error: io::Error| Startup::Failed(error.to_string());
     let builder = Runtime::builder(home.path()).keeper_binary(std::env::current_exe().map_err(failed)?);
-    let runtime = builder.open().await.map_err(|error| match error {
+    let runtime = builder.open_held().await.map_err(|error| match error {
         Error::Store(StoreError::InUse { .. }) => Startup::Busy(error.to_string()),
         error => Startup::Failed(error.to_string()),
     })?;
@@ -95,7 +101,7 @@ async fn unneeded(runtime: &Runtime, server: &Server) {
         let _ = clients.wait_for(|clients| *clients == 0).await;
         let idle =
             runtime.supervisor.config().map_or(Duration::from_mins(1), |config| config.limits.warm_for);
-        let has_had_client = tokio::time::timeout(idle.max(SHORTEST_IDLE), clients.changed()).await.is_ok();
+        let has_had_client = tokio::time::timeout(idle.max(2 * FIRST_WORD), clients.changed()).await.is_ok();
         if !has_had_client && runtime.supervisor.is_busy() == Ok(false) {
             return;
         }

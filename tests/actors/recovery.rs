@@ -88,7 +88,8 @@ async fn a_login_failure_blocks_one_job_and_keeps_the_rest_of_the_product_queued
     assert_eq!((rig.wait(watched).await.status, rig.job(behind).status), (Status::Blocked, Status::Queued));
 
     // Once signed in, work in any lane of the product gets the queue going.
-    let other_lane = rig.submit("b", "x").await;
+    let other_lane =
+        rig.submit_task(Task { lane: Some("b".into()), foreground: true, ..Task::new("x") }).await;
     rig.turn().await.answer("done");
     rig.turn().await.answer("done");
     assert_eq!([rig.wait(other_lane).await.status, rig.wait(behind).await.status], [Status::Completed; 2]);

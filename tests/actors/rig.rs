@@ -130,7 +130,9 @@ async fn open(home: &Home, puppet: &Puppet, env: &Vars) -> (Supervisor, Arc<Faul
         ledgers: Arc::new(LedgerFiles),
         logs: Arc::new(LogFiles::new(home)),
     };
-    (Supervisor::start(ports, env).await.unwrap(), store)
+    let supervisor = Supervisor::start(ports, env).await.unwrap();
+    supervisor.meet(env).await;
+    (supervisor, store)
 }
 
 /// A worker that does what the test tells it to.

@@ -1,10 +1,10 @@
 //! What all actors share. It lives outside them, so it survives their restarts.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, HashMap},
     sync::{
         Arc, OnceLock,
-        atomic::{AtomicU64, Ordering},
+        atomic::{AtomicBool, AtomicU64, Ordering},
     },
 };
 
@@ -36,8 +36,10 @@ pub(crate) struct Context {
     pub hosts: Mutex<HashMap<String, Arc<dyn Host>>>,
     /// Rung when a session has got a host.
     pub host_came: Notify,
-    /// The lanes in which a job needs a person.
-    pub parked: Mutex<BTreeSet<LaneId>>,
+    /// The lanes in which a job needs a person, and whether time alone may change that.
+    pub parked: Mutex<BTreeMap<LaneId, bool>>,
+    /// Nothing starts until this is set, so that whoever started the tree can first cancel what is queued.
+    pub is_released: AtomicBool,
     /// Held for reading from the choice of a job's id until its commit, and for writing by an import.
     pub numbering: tokio::sync::RwLock<()>,
     pub root: OnceLock<ActorRef<root::Message>>,
@@ -62,6 +64,7 @@ impl Context {
             watchers: Watchers::default(),
             hosts: Mutex::default(),
             parked: Mutex::default(),
+            is_released: AtomicBool::new(false),
             numbering: tokio::sync::RwLock::default(),
             root: OnceLock::new(),
             last_good_config: Mutex::default(),

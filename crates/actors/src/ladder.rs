@@ -73,8 +73,9 @@ pub(crate) fn survey(
     let is_gated = context.working_config().is_ok_and(|config| config.warn_at_percent.is_some());
     let condition = |tier: &Tier| {
         let product = tier.route.product();
-        let stall =
-            product.and_then(|product| context.products.stall(product)).filter(|(_, until)| *until > now);
+        let stall = product.and_then(|product| context.products.stall(product));
+        // A product that is left alone until a person acts is tried by each child instead, which then moves on.
+        let stall = stall.and_then(|(failure, until)| Some((failure, until.filter(|until| *until > now)?)));
         let reading = product
             .filter(|_| is_gated)
             .map(|product| context.products.reading(product, None))

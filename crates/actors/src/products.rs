@@ -9,8 +9,10 @@ use parking_lot::Mutex;
 
 use crate::now;
 
-/// The pause before a stalled product is tried again. It doubles each time, up to the second.
-const STALL_PAUSE: (Duration, Duration) = (Duration::from_secs(30), Duration::from_mins(10));
+/// The pause before a stalled product is tried again. It doubles each time.
+const STALL_PAUSE: Duration = Duration::from_secs(30);
+/// After this many tries, it is left alone until a person acts.
+const STALL_TRIES: u32 = 6;
 /// How long a list of models is reused.
 const MODELS_AGE: Duration = Duration::from_mins(10);
 
@@ -28,8 +30,9 @@ struct Entry {
 
 struct Stall {
     failure: Failure,
-    pause: Duration,
-    until: Timestamp,
+    at: Timestamp,
+    tries: u32,
+    until: Option<Timestamp>,
 }
 
 impl ProductBoard {
@@ -37,22 +40,25 @@ impl ProductBoard {
         Self { records, entries: Mutex::default() }
     }
 
-    /// Why the product last refused work, and when it is tried again.
-    pub fn stall(&self, product: &ProductId) -> Option<(Failure, Timestamp)> {
+    /// Why the product last refused work, and when it is tried again, if not only when a person acts.
+    pub fn stall(&self, product: &ProductId) -> Option<(Failure, Option<Timestamp>)> {
         self.with(product, |entry| entry.stall.as_ref().map(|stall| (stall.failure.clone(), stall.until)))
     }
 
     pub fn set_stall(&self, product: &ProductId, failure: &Failure) {
         self.with(product, |entry| {
-            let pause =
-                entry.stall.as_ref().map_or(STALL_PAUSE.0, |last| (last.pause * 2).min(STALL_PAUSE.1));
-            entry.stall = Some(Stall { failure: failure.clone(), pause, until: now() + pause });
+            let tries = entry.stall.as_ref().map_or(0, |last| last.tries + 1);
+            let until = (tries < STALL_TRIES).then(|| now() + STALL_PAUSE * (1 << tries));
+            entry.stall = Some(Stall { failure: failure.clone(), at: now(), tries, until });
         });
     }
 
-    /// Lets the next job try the product at once. Says whether it was stalled.
-    pub fn hasten(&self, product: &ProductId) -> bool {
-        self.with(product, |entry| entry.stall.as_mut().map(|stall| stall.until = Timestamp(0)).is_some())
+    /// Lets the next job try the product at once, unless it refused within the last `rest`. Says whether it will.
+    pub fn hasten(&self, product: &ProductId, rest: Duration) -> bool {
+        self.with(product, |entry| {
+            let stall = entry.stall.as_mut().filter(|stall| now().since(stall.at) >= rest);
+            stall.map(|stall| stall.until = Some(Timestamp(0))).is_some()
+        })
     }
 
     /// Says whether it was stalled.

@@ -21,8 +21,14 @@ pub const PROTOCOL: u32 = 1;
 #[serde(tag = "method", content = "params", rename_all = "camelCase", rename_all_fields = "camelCase")]
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
 pub enum Request {
-    /// Gives the client's directory and environment, which its jobs start from.
-    Hello { cwd: PathBuf, env: Vars },
+    /// Gives the client's directory and environment, which its jobs start from. Unless it is `quiet`, as before
+    /// a cancellation, jobs that need a person look again whether they can start.
+    Hello {
+        cwd: PathBuf,
+        env: Vars,
+        #[serde(default)]
+        quiet: bool,
+    },
     /// Stores a job, and gives it.
     Submit(Box<Task>),
     /// Gives a job, whole.

@@ -155,8 +155,10 @@ impl Reader<'_> {
 
     async fn for_person(&mut self, id: u64, request: Request) -> Option<()> {
         match request {
-            Request::Hello { cwd, env } if self.connection.is_none() => {
-                self.server.supervisor.meet(&env).await;
+            Request::Hello { cwd, env, quiet } if self.connection.is_none() => {
+                if !quiet {
+                    self.server.supervisor.meet(&env).await;
+                }
                 let origin = Origin { caller: Caller::Person, cwd, env: env.into() };
                 let (server, host) = (Arc::clone(self.server), Arc::clone(&self.host));
                 let (sessions, catalogue) = Default::default();

@@ -78,18 +78,15 @@ impl Environment {
         fingerprint(vars.chain([""]).chain(self.secrets.iter().map(String::as_str)))
     }
 
-    /// A worker's whole environment, or the name of a secret that `secret` does not know.
-    pub fn complete(
-        &self,
-        product: &Product,
-        secret: impl Fn(&str) -> Option<String>,
-    ) -> Result<Vars, String> {
-        let mut vars = self.vars.clone();
-        for name in self.secrets.iter().filter(|name| !product.env.0.contains_key(*name)) {
-            vars.0.insert(name.clone(), secret(name).ok_or_else(|| name.clone())?);
-        }
-        vars.0.extend(product.env.0.clone());
-        Ok(vars)
+    /// The names of the secrets that a worker of `product` cannot do without.
+    pub fn needed_secrets(&self, product: &Product) -> impl Iterator<Item = &String> {
+        self.secrets.iter().filter(|name| !product.env.0.contains_key(*name))
+    }
+
+    /// A worker's environment, with those secrets that `secret` knows.
+    pub fn complete(&self, product: &Product, secret: impl Fn(&str) -> Option<String>) -> Vars {
+        let secrets = self.needed_secrets(product).filter_map(|name| Some((name.clone(), secret(name)?)));
+        Vars(self.vars.0.clone().into_iter().chain(secrets).chain(product.env.0.clone()).collect())
     }
 }
 
@@ -98,7 +95,7 @@ impl Vars {
     #[must_use]
     pub fn for_product(&self, product: &Product) -> Self {
         let (kept, secrets) = Environment::split(self, product);
-        Self(kept.vars.0.into_iter().chain(secrets.0).chain(product.env.0.clone()).collect())
+        kept.complete(product, |name| secrets.0.get(name).cloned())
     }
 
     /// All of it but what looks like a secret.
@@ -203,7 +200,6 @@ mod tests {
         .collect();
         let (kept, secrets) = Environment::split(&host, &product);
         assert_eq!(names(&kept.vars), ["LANG"]);
-        assert_eq!(kept.complete(&product, |name| secrets.0.get(name).cloned()), Ok(host));
-        assert_eq!(kept.complete(&product, |_| None), Err("CLAUDE_CODE_OAUTH_TOKEN".into()));
+        assert_eq!(kept.complete(&product, |name| secrets.0.get(name).cloned()), host);
     }
 }

@@ -1,9 +1,9 @@
 //! One lane's unfinished jobs: which goes next, and which have changed since the last commit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    Failure, Job, JobId, Status, Timestamp,
+    Job, JobId, Status, Timestamp,
     job::{State, life::Readiness},
 };
 
@@ -14,6 +14,8 @@ pub struct Queue {
     /// The stored status of each job that has changed. A new job has none.
     changed: BTreeMap<JobId, Option<Status>>,
     running: Option<JobId>,
+    /// The jobs that were found to need a person, each with the time that might change that.
+    parked: BTreeMap<JobId, Option<Timestamp>>,
 }
 
 /// What a lane should do next.
@@ -42,7 +44,7 @@ impl Queue {
     /// A queue of jobs that are already stored.
     pub fn restore(jobs: Vec<Job>) -> Self {
         let running = jobs.iter().find_map(Job::running).map(|attempt| attempt.job);
-        Self { jobs: jobs.into_iter().map(|job| (job.id, job)).collect(), changed: BTreeMap::new(), running }
+        Self { jobs: jobs.into_iter().map(|job| (job.id, job)).collect(), running, ..Self::default() }
     }
 
     /// Adds a new job.
@@ -80,6 +82,7 @@ impl Queue {
     pub fn edit<T>(&mut self, id: JobId, transition: impl FnOnce(&mut Job) -> T) -> Option<T> {
         let job = self.jobs.get_mut(&id)?;
         self.changed.entry(id).or_insert(Some(job.status()));
+        self.parked.remove(&id);
         let result = transition(job);
         if job.running().is_some() {
             self.running = Some(id);
@@ -89,25 +92,43 @@ impl Queue {
         Some(result)
     }
 
-    /// Finds the oldest job that can start, asking `consider` about each in turn. Those that need a person
-    /// are always asked about, so that none goes on saying so after the need has passed.
-    pub fn next<E>(&mut self, mut consider: impl FnMut(&mut Job) -> Result<Readiness, E>) -> Result<Next, E> {
-        let mut next = Next::default();
+    /// Has the next search ask again about every job that needs a person, since conditions may have changed.
+    pub fn review(&mut self) {
+        self.parked.clear();
+    }
+
+    /// Finds the oldest job that can start, asking `consider` about each in turn. One that needs a person is
+    /// asked about even while the lane is taken, but only once until the next [review](Self::review).
+    pub fn next<E>(
+        &mut self,
+        now: Timestamp,
+        mut consider: impl FnMut(&mut Job) -> Result<Readiness, E>,
+    ) -> Result<Next, E> {
+        let (mut next, mut aside) = (Next::default(), BTreeSet::new());
         let mut is_taken = self.running.is_some();
         for job in self.jobs.values_mut() {
-            if job.has_ended() || (is_taken && !job.needs_person()) {
+            let is_behind = job.parent.is_some_and(|parent| aside.contains(&parent));
+            if job.has_ended() || job.running().is_some() || (is_taken && !job.needs_person() && !is_behind) {
                 continue;
             }
-            let standing = |job: &Job| (job.state.clone(), job.quota.clone(), job.tier().cloned());
-            let (was, before) = (job.status(), standing(job));
-            let readiness = consider(job)?;
-            if standing(job) != before {
-                self.changed.entry(job.id).or_insert(Some(was));
-            }
+            let readiness = match self.parked.get(&job.id).filter(|time| time.is_none_or(|time| time > now)) {
+                Some(time) if is_behind == (job.state == State::Behind) => Readiness::Aside(*time),
+                _ => {
+                    let standing = |job: &Job| (job.state.clone(), job.quota.clone(), job.tier().cloned());
+                    let (was, before) = (job.status(), standing(job));
+                    let readiness = if is_behind { job.stand_behind() } else { consider(job)? };
+                    if standing(job) != before {
+                        self.changed.entry(job.id).or_insert(Some(was));
+                    }
+                    self.parked.remove(&job.id);
+                    readiness
+                }
+            };
             let wake_at = match readiness {
-                Readiness::Ready if is_taken => None,
+                _ if job.has_ended() => None,
                 Readiness::Ready => {
-                    (next.start, is_taken) = (Some(job.id), true);
+                    next.start = next.start.or((!is_taken).then_some(job.id));
+                    is_taken = true;
                     None
                 }
                 Readiness::Later(time) => {
@@ -116,21 +137,14 @@ impl Queue {
                 }
                 Readiness::Aside(time) => {
                     next.is_parked = true;
+                    aside.insert(job.id);
+                    self.parked.insert(job.id, time);
                     time
                 }
             };
             next.wake_at = next.wake_at.into_iter().chain(wake_at).min();
         }
         Ok(next)
-    }
-
-    /// A kept job has shown that its product still needs a person. Callers who came since, and are waiting
-    /// for an answer, get that one: a job of theirs that ran unwatched later would be a surprise.
-    pub fn turn_away(&mut self, failure: &Failure, now: Timestamp) {
-        let newcomers = self.jobs.values().filter(|job| job.state == State::Queued && job.order.foreground);
-        for id in newcomers.filter(|job| !job.kept).map(|job| job.id).collect::<Vec<_>>() {
-            self.edit(id, |job| job.give_up(failure.clone(), Status::Blocked, now));
-        }
     }
 
     /// Hands over what must be committed, and lets go of the jobs that have ended.

@@ -61,6 +61,8 @@ pub struct Allowance {
     pub warn_at_percent: f64,
     /// What a person has allowed for this job.
     pub consents: Vec<Consent>,
+    /// When a person told it to try, whatever the readings until then say of a spent plan.
+    pub urged_at: Option<Timestamp>,
 }
 
 /// The gate's answer.
@@ -78,11 +80,13 @@ impl Allowance {
     /// Decides whether a job may start.
     pub fn gate(&self, reading: &Reading, now: Timestamp) -> Gate {
         let spent_until = reading.spent_until(now);
-        if let Some(reset) = spent_until.filter(|_| !reading.credits.available) {
+        if let Some(reset) =
+            spent_until.filter(|_| !reading.credits.available && self.urged_at < Some(reading.at))
+        {
             return Gate::Wait(reset);
         }
         let high = reading.current(now).any(|window| window.used_percent.round() >= self.warn_at_percent);
-        let needed = [(Consent::Quota, high), (Consent::Credits, spent_until.is_some())];
+        let needed = [(Consent::Quota, high), (Consent::Credits, reading.is_on_credits(now))];
         let missing =
             needed.into_iter().filter(|(consent, needed)| *needed && !self.consents.contains(consent));
         let missing: Vec<_> = missing.map(|(consent, _)| consent).collect();
@@ -175,7 +179,7 @@ mod tests {
     }
 
     fn gate(reading: &Reading, consents: &[Consent], now: Timestamp) -> Gate {
-        Allowance { warn_at_percent: 90.0, consents: consents.to_vec() }.gate(reading, now)
+        Allowance { warn_at_percent: 90.0, consents: consents.to_vec(), urged_at: None }.gate(reading, now)
     }
 
     #[test]

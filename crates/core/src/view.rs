@@ -372,15 +372,16 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
         State::Waiting(until) => {
             let plan = job.quota.as_ref().filter(|reading| reading.spent_until(now).is_some());
             let plan = plan.map(|reading| format!("The plan is spent ({}). ", reading.describe(now)));
-            format!(
-                "{}It goes on by itself in {}, at {until}.",
-                plan.unwrap_or_default(),
-                span(until.since(now))
-            )
+            let (plan, pause) = (plan.unwrap_or_default(), span(until.since(now)));
+            format!("{plan}It goes on by itself in {pause}, at {until}; `laneway approve {id}` tries it now.")
         }
         State::Stalled => {
-            format!("It stays queued, and starts by itself once {} works again.", job.order.product)
+            format!(
+                "It stays queued, and is tried again by `laneway wait {id}`, or when {} next gets a job.",
+                job.order.product
+            )
         }
+        State::Behind => format!("It follows up {}, which needs a person first.", job.parent?),
         State::Canceling => "It is being cancelled.".to_owned(),
         _ => return None,
     })

@@ -82,6 +82,9 @@ struct World {
 impl World {
     fn take(&mut self, step: Step) {
         let (now, running) = (self.now, self.queue.running().map(|job| job.id));
+        if matches!(step, Step::Read { .. } | Step::LoseSecret(_) | Step::End { .. }) {
+            self.queue.review();
+        }
         match (step, running) {
             (Step::Submit { outside }, _) => {
                 self.queue.push(job(JobId(self.stored.len() as u64 + 1), outside, now))
@@ -89,7 +92,9 @@ impl World {
             (Step::Cancel(id), _) => drop(self.queue.edit(JobId(id), |job| job.cancel(now))),
             (Step::Approve(id, consent), _) => {
                 self.consents.extend(
-                    self.queue.edit(JobId(id), |job| job.approve(&[consent])).map(|()| (JobId(id), consent)),
+                    self.queue
+                        .edit(JobId(id), |job| job.approve(&[consent], now))
+                        .map(|()| (JobId(id), consent)),
                 );
             }
             (Step::Read { percent, credits }, _) => {
@@ -106,7 +111,7 @@ impl World {
             (Step::End { ending, progress, names_thread }, Some(id)) => {
                 if let Ending::Failed(failure) = &ending {
                     self.conditions.stall =
-                        failure.kind.stalls_product().then(|| (failure.clone(), now + HOUR));
+                        failure.kind.stalls_product().then(|| (failure.clone(), Some(now + HOUR)));
                 }
                 let known = self.queue.get(id).unwrap().session.clone();
                 let thread = names_thread.then(|| known.unwrap_or(format!("thread of {id}")));
@@ -127,7 +132,7 @@ impl World {
 
     fn dispatch(&mut self) {
         let (conditions, now) = (&self.conditions, self.now);
-        let Ok(next) = self.queue.next(|job| Ok::<_, Infallible>(job.consider(conditions, now)));
+        let Ok(next) = self.queue.next(now, |job| Ok::<_, Infallible>(job.consider(conditions, now)));
         let Some(id) = next.start else {
             let is_stuck = self.queue.running().is_none() && next.wake_at.is_none();
             assert!(
@@ -144,7 +149,9 @@ impl World {
             .filter(|reading| now < reading.at + HOUR)
             .map(|reading| reading.windows[0].used_percent);
         assert!(used < Some(90.0) || is_allowed(Consent::Quota), "it started past the threshold");
-        assert!(used < Some(100.0) || is_allowed(Consent::Credits), "it started on credits");
+        let has_credits = conditions.reading.as_ref().is_some_and(|reading| reading.credits.available);
+        let may_pass = if has_credits { is_allowed(Consent::Credits) } else { job.urged_at.is_some() };
+        assert!(used < Some(100.0) || may_pass, "it started on a spent plan");
         assert!(
             !job.order.outside_workspace || is_allowed(Consent::Directory),
             "it started outside its workspace"

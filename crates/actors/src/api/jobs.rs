@@ -1,6 +1,6 @@
 //! Reading, awaiting and controlling jobs.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use laneway_core::{
     Entry, Error, Job, JobId, admission,
@@ -73,7 +73,7 @@ impl Supervisor {
         if caller.session().map(|session| &session.id) != job.order.owner.as_ref() {
             admission::check_control(caller, &job)?;
         }
-        self.order(&job, |reply| Message::Cancel(id, reply)).await
+        self.order(&job, |reply| Message::Cancel(vec![id], reply)).await
     }
 
     /// Cancels every unfinished job, and names them.
@@ -82,16 +82,18 @@ impl Supervisor {
     }
 
     pub(super) async fn cancel_each(&self, mut ids: Vec<JobId>) -> Result<Vec<JobId>, Error> {
-        // Newest first, so that no job starts because the one before it has gone.
         ids.sort_unstable_by(|a, b| b.cmp(a));
-        let (running, waiting): (Vec<_>, Vec<_>) = self
-            .context
-            .records
-            .jobs_by_id(ids.clone())?
-            .into_iter()
-            .partition(|job| job.running().is_some());
-        for job in waiting.iter().chain(&running) {
-            self.order(job, |reply| Message::Cancel(job.id, reply)).await?;
+        let mut lanes = HashMap::<_, (bool, Vec<_>)>::new();
+        for job in self.context.records.jobs_by_id(ids.clone())? {
+            let (is_running, ids) = lanes.entry(job.order.lane.clone()).or_default();
+            *is_running |= job.running().is_some();
+            ids.push(job.id);
+        }
+        // Lanes that wait for a worker go first, so that none starts a job because another has made room.
+        let mut lanes: Vec<_> = lanes.into_iter().collect();
+        lanes.sort_unstable_by_key(|(_, (is_running, _))| *is_running);
+        for (lane, (_, ids)) in lanes {
+            lane::ask(&self.context, &lane, |reply| Message::Cancel(ids.clone(), reply)).await?;
         }
         Ok(ids)
     }
@@ -169,7 +171,7 @@ impl Supervisor {
 
     /// Whoever asks after a stalled job may well have just fixed its product.
     async fn retry_product(&self, job: &Job) {
-        self.context.products.hasten(&job.order.product);
+        self.context.products.hasten(&job.order.product, Duration::ZERO);
         lane::wake_parked(&self.context).await;
     }
 }

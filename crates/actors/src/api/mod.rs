@@ -10,7 +10,7 @@ mod submit;
 mod supa;
 mod upkeep;
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering};
 
 use laneway_core::{Error, StoreError, environment::Vars};
 use ractor::Actor;
@@ -31,7 +31,8 @@ struct Life {
 }
 
 impl Supervisor {
-    /// Starts the tree, and picks up every unfinished job. `env` may supply the secrets that those need.
+    /// Starts the tree, and follows the attempts that are running. `env` may supply the secrets that jobs need.
+    /// No attempt starts before the first call of [`Self::meet`].
     pub async fn start(ports: Ports, env: &Vars) -> Result<Self, Error> {
         let context = Arc::new(Context::new(ports)?);
         context.secrets.offer(env);
@@ -39,7 +40,6 @@ impl Supervisor {
         started.map_err(|error| StoreError::Unavailable(error.to_string()))?;
         let upkeep = OwnedTask::spawn(upkeep::trim_logs_daily(Arc::clone(&context)));
         let life = Arc::new(Life { context: Arc::clone(&context), _upkeep: upkeep });
-        lane::wake(&context, context.records.live_lanes()?).await;
         Ok(Self { context, _life: life })
     }
 
@@ -55,7 +55,12 @@ impl Supervisor {
     /// need a person look whether they still do.
     pub async fn meet(&self, env: &Vars) {
         self.context.secrets.offer(env);
-        lane::wake_parked(&self.context).await;
+        let is_first = !self.context.is_released.swap(true, Ordering::SeqCst);
+        if is_first {
+            lane::wake(&self.context, self.context.records.live_lanes().unwrap_or_default()).await;
+        } else {
+            lane::wake_parked(&self.context).await;
+        }
     }
 
     /// How many jobs are unfinished.
@@ -65,7 +70,10 @@ impl Supervisor {
 
     /// Whether any job will go on without a person.
     pub fn is_busy(&self) -> Result<bool, Error> {
-        Ok(self.context.records.live(None)?.iter().any(|job| !job.needs_person()))
+        let has_timer = self.context.parked.lock().values().any(|has_timer| *has_timer);
+        // A subagent can do nothing without its host, and a host that comes back starts a daemon.
+        Ok(has_timer
+            || self.context.records.live(None)?.iter().any(|job| !job.needs_person() && !job.is_subagent()))
     }
 
     /// Resolves once the tree has stopped.

@@ -1,6 +1,6 @@
 //! Lanes and products: what there is, what state it is in, and changes to it.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use laneway_core::{
     Error, Failure, FailureKind,
@@ -67,7 +67,7 @@ impl Supervisor {
         let check = async |product: &Product| {
             let checkup = self.context.ports.products.check(product, &env.for_product(product)).await;
             if checkup.is_ready() {
-                self.context.products.hasten(&product.id);
+                self.context.products.hasten(&product.id, Duration::ZERO);
             }
             checkup
         };

@@ -205,7 +205,7 @@ pub(crate) async fn consult(
         };
         let order = |reply| match yes {
             true => lane::Message::Approve(id, vec![question.consent], reply),
-            false => lane::Message::Cancel(id, reply),
+            false => lane::Message::Cancel(vec![id], reply),
         };
         lane::ask(&context, &job.order.lane, order).await.ok()?;
         // A need that arises after this yes comes with a notice of its own.

@@ -8,7 +8,7 @@ use laneway_core::{
     config::{self, Product},
     environment::{Environment, Vars},
     event::{End, Ending},
-    job::{State, TextKind},
+    job::TextKind,
     limits,
     packet::{self, Attachments},
     quota::Reading,
@@ -19,6 +19,9 @@ use laneway_core::{
 
 use super::{Lane, wake_parked};
 use crate::{attempt::News, now};
+
+/// A burst of background submissions tries a stalled product no more often than this.
+const STALL_REST: Duration = Duration::from_secs(5);
 
 /// A checked task, with everything that had to be read for it.
 pub(crate) struct Submission {
@@ -62,7 +65,11 @@ impl Lane {
         submission.child.iter().for_each(|child| batch.put_child(child));
         context.secrets.keep(job.id, &submission.secrets);
         // Whoever sends new work may well have just fixed what stalled the product.
-        job.kept = context.products.hasten(&order.product) && !order.foreground;
+        job.kept = context.products.stall(&order.product).is_some() && !order.foreground;
+        if context.products.hasten(&order.product, if order.foreground { Duration::ZERO } else { STALL_REST })
+        {
+            self.queue.review();
+        }
         let id = job.id;
         self.queue.push(job);
         Ok(id)
@@ -115,13 +122,9 @@ impl Lane {
         } else {
             self.queue.edit(id, |job| job.finish(end, retry_delay, at));
         }
-        let is_kept = self.queue.get(id).map(|job| job.state == State::Stalled);
         match &end.ending {
             Ending::Failed(failure) if failure.kind.stalls_product() && product != ProductId::host() => {
                 self.context.products.set_stall(&product, failure);
-                if is_kept == Some(true) {
-                    self.queue.turn_away(failure, now());
-                }
             }
             Ending::Answered if self.context.products.clear_stall(&product) => {
                 let context = Arc::clone(&self.context);

@@ -2,16 +2,17 @@
 
 use std::{
     collections::{HashMap, hash_map::Entry},
-    time::Duration,
+    sync::{Arc, atomic::Ordering},
 };
 
 use laneway_core::{
-    AttemptId, Failure, FailureKind, Job, JobId, ProductId, StoreError, Timestamp,
+    AttemptId, Failure, FailureKind, Job, JobId, ProductId, StoreError,
     config::{Config, ConfigError, Product},
     driver::{Launch, Turn},
-    environment::Vars,
-    job::life::{Conditions, Readiness},
+    environment::{Environment, Vars},
+    job::life::Conditions,
     keeper::Attempt,
+    queue::Next,
     quota::Reading,
     records::Batch,
     supa::child::Child,
@@ -19,9 +20,6 @@ use laneway_core::{
 
 use super::{Lane, brief::Brief, child::ladder_of};
 use crate::{attempt::Venue, context::Context, now};
-
-/// How often a lane looks whether a config that is of no use to its jobs has been fixed.
-const CONFIG_RETRY: Duration = Duration::from_secs(5);
 
 /// What a job's worker would start with.
 struct Setup<'a> {
@@ -31,45 +29,37 @@ struct Setup<'a> {
     reading: Option<Reading>,
 }
 
+/// What one pass over a queue has found out, by product and environment. A long queue has few of those.
+type Surveys = HashMap<(ProductId, String), (Environment, Conditions)>;
+
 impl Lane {
     /// Starts the next job in the queue if one can start. Also says when to look again.
-    pub(super) fn dispatch(
-        &mut self,
-        batch: &Batch,
-    ) -> Result<(Option<Venue>, Option<Timestamp>), StoreError> {
-        let (context, now) = (&*self.context, now());
+    pub(super) fn dispatch(&mut self, batch: &Batch) -> Result<(Option<Venue>, Next), StoreError> {
+        let (context, now) = (Arc::clone(&self.context), now());
         let config = context.working_config();
-        let config = config.as_deref();
-        let current_tier = self.current_tier()?;
-        let (mut ready, mut readings) = (HashMap::new(), HashMap::new());
-        let next = self.queue.next(|job| {
-            job.route(&ladder_of(context, job)?, current_tier.as_ref(), now);
-            let (conditions, setup) = survey(context, batch, config, job, &mut readings)?;
-            let readiness = job.consider(&conditions, now);
-            if readiness == Readiness::Ready {
-                ready.insert(job.id, setup);
-            }
-            Ok::<_, StoreError>(readiness)
+        let (current_tier, mut surveys) = (self.current_tier()?, Surveys::new());
+        let next = self.queue.next(now, |job| {
+            job.route(&ladder_of(&context, job)?, current_tier.as_ref(), now);
+            let conditions = survey(&context, batch, config.as_deref(), job, &mut surveys)?;
+            Ok::<_, StoreError>(job.consider(&conditions, now))
         })?;
-        if next.is_parked {
-            context.parked.lock().insert(self.id.clone());
-        } else {
-            context.parked.lock().remove(&self.id);
-        }
-
-        let (Some((id, setup)), Ok(config)) = (next.start.and_then(|id| ready.remove_entry(&id)), config)
-        else {
+        let start = next
+            .start
+            .and_then(|id| self.queue.get(id))
+            .filter(|_| context.is_released.load(Ordering::SeqCst));
+        let (Some(job), Ok(config)) = (start, config.as_deref()) else {
             if self.following.is_none() {
                 (self.ticket, self.slot) = (None, None);
             }
-            return Ok((None, next.wake_at));
+            return Ok((None, next));
         };
+        let (id, setup) = (job.id, setup(&context, config, job, surveys));
         let venue = if self.is_called(config, id, setup.as_ref()) {
             self.begin(batch, config, id, setup)?
         } else {
             None
         };
-        Ok((venue, next.wake_at))
+        Ok((venue, next))
     }
 
     /// Whether the job is within its parent's cap and then its product's. Otherwise the lane stands in line.
@@ -134,56 +124,65 @@ impl Lane {
     }
 }
 
-/// Gathers the facts that decide whether `job` can start. `readings` spares reading a product's files for
-/// every job of a long queue.
-fn survey<'a>(
+/// Gathers the facts that decide whether `job` can start.
+fn survey(
     context: &Context,
     batch: &Batch,
-    config: Result<&'a Config, &ConfigError>,
+    config: Result<&Config, &ConfigError>,
     job: &Job,
-    readings: &mut HashMap<(ProductId, String), Option<Reading>>,
-) -> Result<(Conditions, Option<Setup<'a>>), StoreError> {
-    if job.order.product == ProductId::host() {
-        return Ok((Conditions::default(), None));
-    }
+    surveys: &mut Surveys,
+) -> Result<Conditions, StoreError> {
     let (config, product) = match usable_product(config, job) {
-        Ok(found) => found,
+        Ok(Some(found)) => found,
+        Ok(None) => return Ok(Conditions::default()),
         Err(reason) => {
-            let stall = Some((Failure::new(FailureKind::Config, reason), now() + CONFIG_RETRY));
-            return Ok((Conditions { stall, ..Conditions::default() }, None));
+            return Ok(Conditions {
+                stall: Some((Failure::new(FailureKind::Config, reason), None)),
+                ..Conditions::default()
+            });
         }
     };
-    let environment = batch.environment(job)?;
-    let env = match environment.complete(product, |name| context.secrets.get(job.id, name)) {
-        Ok(env) => env,
-        Err(name) => return Ok((Conditions { missing_secret: Some(name), ..Conditions::default() }, None)),
+    let (environment, conditions) = match surveys.entry((product.id.clone(), job.order.environment.clone())) {
+        Entry::Occupied(known) => known.into_mut(),
+        Entry::Vacant(entry) => {
+            let (environment, products) = (batch.environment(job)?, &context.ports.products);
+            let env = environment.complete(product, |_| None);
+            // Whether a program is there can be seen without spending an attempt on it.
+            let is_over = |(failure, _): &(Failure, _)| {
+                matches!(failure.kind, FailureKind::CliMissing | FailureKind::Disabled)
+                    && products.locate(product, &env).is_ok()
+            };
+            let conditions = Conditions {
+                stall: context.products.stall(&product.id).filter(|stall| !is_over(stall)),
+                missing_secret: None,
+                reading: context.products.reading(&product.id, products.quota(product, &env))?,
+                warn_at_percent: config.warn_at_percent,
+            };
+            entry.insert((environment, conditions))
+        }
     };
-    let reading = match readings.entry((product.id.clone(), job.order.environment.clone())) {
-        Entry::Occupied(known) => known.get().clone(),
-        Entry::Vacant(entry) => entry
-            .insert(context.products.reading(&product.id, context.ports.products.quota(product, &env))?)
-            .clone(),
-    };
-    // Whether a program is there can be seen without spending an attempt on it.
-    let is_over = |(failure, _): &(Failure, _)| {
-        matches!(failure.kind, FailureKind::CliMissing | FailureKind::Disabled)
-            && context.ports.products.locate(product, &env).is_ok()
-    };
-    let conditions = Conditions {
-        stall: context.products.stall(&product.id).filter(|stall| !is_over(stall)),
-        missing_secret: None,
-        reading: reading.clone(),
-        warn_at_percent: config.warn_at_percent,
-    };
+    let missing_secret =
+        environment.needed_secrets(product).find(|name| context.secrets.get(job.id, name).is_none());
+    Ok(Conditions { missing_secret: missing_secret.cloned(), ..conditions.clone() })
+}
+
+/// A subagent has no worker, and so no setup.
+fn setup<'a>(context: &Context, config: &'a Config, job: &Job, mut surveys: Surveys) -> Option<Setup<'a>> {
+    let product = config.product(&job.order.product)?;
+    let (environment, conditions) = surveys.remove(&(product.id.clone(), job.order.environment.clone()))?;
+    let env = environment.complete(product, |name| context.secrets.get(job.id, name));
     let secrets = environment.secrets.into_iter().chain(product.env.secret_names().cloned()).collect();
-    Ok((conditions, Some(Setup { product, env, secrets, reading })))
+    Some(Setup { product, env, secrets, reading: conditions.reading })
 }
 
 fn usable_product<'a>(
     config: Result<&'a Config, &ConfigError>,
     job: &Job,
-) -> Result<(&'a Config, &'a Product), String> {
+) -> Result<Option<(&'a Config, &'a Product)>, String> {
     let config = config.map_err(ToString::to_string)?;
+    if job.order.product == ProductId::host() {
+        return Ok(None);
+    }
     let product = config.find_product(job.order.product.as_str()).map_err(|error| error.to_string())?;
-    config.mistakes_in(product).map_or(Ok((config, product)), |error| Err(error.to_string()))
+    config.mistakes_in(product).map_or(Ok(Some((config, product))), |error| Err(error.to_string()))
 }

@@ -11,11 +11,11 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use laneway_core::{
-    AttemptId, Error, JobId, LaneId, StoreError, Timestamp,
+    AttemptId, Error, JobId, LaneId, StoreError,
     job::State as JobState,
     keeper::SteerRefusal,
     notice::Notice,
-    queue::{Change, Queue},
+    queue::{Change, Next, Queue},
     quota::Consent,
     records::Batch,
 };
@@ -43,7 +43,7 @@ pub(crate) type ChildActor = Runner<true>;
 
 pub(crate) enum Message {
     Submit(Arc<Submission>, Reply<JobId>),
-    Cancel(JobId, Reply<()>),
+    Cancel(Vec<JobId>, Reply<()>),
     Approve(JobId, Vec<Consent>, Reply<()>),
     Steer {
         job: JobId,
@@ -116,17 +116,22 @@ impl<const CHILD: bool> Actor for Runner<CHILD> {
         lane: &mut Lane,
     ) -> Result<(), ActorProcessingErr> {
         let mut batch = lane.context.records.batch();
+        if matches!(message, Message::Wake(_) | Message::Heard(..)) {
+            lane.queue.review();
+        }
         match message {
             Message::Submit(submission, reply) => match lane.admit(&mut batch, &submission) {
                 Ok(id) => lane.settle(batch, Some((reply, id))).await?,
                 Err(error) => drop(reply.send(Err(error))),
             },
-            Message::Cancel(job, reply) => {
-                lane.queue.edit(job, |job| job.cancel(now()));
+            Message::Cancel(jobs, reply) => {
+                for job in jobs {
+                    lane.queue.edit(job, |job| job.cancel(now()));
+                }
                 lane.settle(batch, Some((reply, ()))).await?;
             }
             Message::Approve(job, consents, reply) => {
-                lane.queue.edit(job, |job| job.approve(&consents));
+                lane.queue.edit(job, |job| job.approve(&consents, now()));
                 lane.settle(batch, Some((reply, ()))).await?;
             }
             Message::Steer { job, id, text, reply } => match (&lane.following, lane.queue.running()) {
@@ -168,7 +173,7 @@ impl Lane {
 
     async fn commit_and_act(&mut self, mut batch: Batch) -> Result<(), StoreError> {
         // The next job's start shares the commit of whatever let it start.
-        let (attempt, wake_at) = self.dispatch(&batch)?;
+        let (attempt, next) = self.dispatch(&batch)?;
         let changes = self.queue.take_changes();
         for Change { was, job, announce } in &changes {
             batch.put_job(*was, job);
@@ -200,7 +205,7 @@ impl Lane {
                 .for_each(|owner| inbox::nudge(&self.context, owner));
             self.context.watchers.publish(&Arc::new(job));
         }
-        self.set_alarm(wake_at);
+        self.set_alarm(next);
         Ok(())
     }
 
@@ -214,8 +219,13 @@ impl Lane {
             .map(|(job, venue)| Following::new(&self.context, job, venue, tell));
     }
 
-    /// Has the lane woken at `time`, or when its turn comes in its product's line.
-    fn set_alarm(&mut self, time: Option<Timestamp>) {
+    /// Has the lane woken when a job may have become able to start.
+    fn set_alarm(&mut self, Next { wake_at: time, is_parked, .. }: Next) {
+        if is_parked {
+            self.context.parked.lock().insert(self.id.clone(), time.is_some());
+        } else {
+            self.context.parked.lock().remove(&self.id);
+        }
         let is_in_line = (self.ticket.is_some() || self.slot.is_some()) && self.following.is_none();
         let (myself, bell) = (self.myself.clone(), Arc::clone(&self.bell));
         let pause = time.map_or(LONGEST_SLEEP, |time| time.since(now()).min(LONGEST_SLEEP));
@@ -223,7 +233,7 @@ impl Lane {
             let _ = tokio::time::timeout(pause, bell.notified()).await;
             let _ = myself.cast(Message::Wake(None));
         };
-        self.alarm = (is_in_line || time.is_some()).then(|| OwnedTask::spawn(ring));
+        self.alarm = (is_in_line || is_parked || time.is_some()).then(|| OwnedTask::spawn(ring));
     }
 }
 
@@ -259,6 +269,6 @@ pub(crate) async fn wake(context: &Context, lanes: impl IntoIterator<Item = Lane
 
 /// The same for the lanes in which a job needs a person.
 pub(crate) async fn wake_parked(context: &Context) {
-    let parked = context.parked.lock().clone();
+    let parked: Vec<_> = context.parked.lock().keys().cloned().collect();
     wake(context, parked).await;
 }

@@ -19,8 +19,8 @@ pub const RESET_RETRIES: u32 = 10;
 /// The facts that decide whether a job can start.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Conditions {
-    /// Why its product takes no jobs, and until when.
-    pub stall: Option<(Failure, Timestamp)>,
+    /// Why its product takes no jobs, and until when, if not until a person acts.
+    pub stall: Option<(Failure, Option<Timestamp>)>,
     /// A secret that it needs and nobody has.
     pub missing_secret: Option<String>,
     /// The newest reading of its product's plan.
@@ -48,6 +48,7 @@ impl Job {
         }
         if let State::Waiting(until) = self.state
             && until > now
+            && !self.has_waited_in_vain(conditions, now)
         {
             return Readiness::Later(until);
         }
@@ -63,9 +64,16 @@ impl Job {
             self.state = State::NeedsSecret;
             return Readiness::Aside(None);
         }
-        if let Some((failure, until)) = conditions.stall.as_ref().filter(|(_, until)| *until > now) {
-            self.stall(failure);
-            return Readiness::Aside(Some(*until));
+        if let Some((failure, until)) =
+            conditions.stall.as_ref().filter(|(_, until)| until.is_none_or(|until| until > now))
+        {
+            // A caller who waits for the answer is told, and will try again. Keeping the job would run it twice.
+            if self.order.foreground && self.attempts == 0 && failure.kind.stalls_product() {
+                self.give_up(failure.clone(), Status::Blocked, now);
+            } else {
+                self.stall(failure);
+            }
+            return Readiness::Aside(*until);
         }
         if matches!(self.state, State::NeedsSecret | State::Stalled) {
             self.failure = None;
@@ -87,6 +95,30 @@ impl Job {
         readiness
     }
 
+    /// Sets it aside with the job that it follows up.
+    pub(crate) fn stand_behind(&mut self) -> Readiness {
+        // A job that is held for its directory is asked about once, when it is made.
+        if !self.needs_directory() {
+            self.state = State::Behind;
+        }
+        Readiness::Aside(None)
+    }
+
+    fn is_out_of_quota(&self) -> bool {
+        self.quota.as_ref().is_some_and(|seen| seen.spent_until(seen.at).is_some())
+    }
+
+    /// Whether it waits for a plan's reset, and no longer has to.
+    fn has_waited_in_vain(&self, conditions: &Conditions, now: Timestamp) -> bool {
+        let Some(seen) = self.quota.as_ref().filter(|seen| seen.spent_until(now).is_some()) else {
+            return false;
+        };
+        let is_better =
+            |news: &Reading| news.at > seen.at && (news.spent_until(now).is_none() || news.credits.available);
+        let is_gate_off = self.failure.is_none() && conditions.warn_at_percent.is_none();
+        is_gate_off || conditions.reading.as_ref().is_some_and(is_better)
+    }
+
     /// Whether it is still held for its directory.
     pub(crate) fn needs_directory(&self) -> bool {
         self.order.outside_workspace && !self.consents.contains(&Consent::Directory)
@@ -94,7 +126,11 @@ impl Job {
 
     /// What it may spend, unless the gate is off.
     pub fn allowance(&self, warn_at_percent: Option<f64>) -> Option<Allowance> {
-        warn_at_percent.map(|warn_at_percent| Allowance { warn_at_percent, consents: self.consents.clone() })
+        warn_at_percent.map(|warn_at_percent| Allowance {
+            warn_at_percent,
+            consents: self.consents.clone(),
+            urged_at: self.urged_at,
+        })
     }
 
     /// Begins its next attempt, in `thread` or in a new one.
@@ -175,6 +211,8 @@ impl Job {
             State::Ended(status) => {
                 return Err(Error::Usage(format!("{id} is {status}, so it needs no approval")));
             }
+            State::Waiting(_) if self.is_out_of_quota() => vec![Consent::Quota],
+            State::Waiting(_) => return Ok(named.to_vec()),
             _ => Vec::new(),
         };
         match (named, self.status()) {
@@ -190,7 +228,7 @@ impl Job {
     }
 
     /// Records a person's yes. The gate is asked again before anything starts.
-    pub fn approve(&mut self, consents: &[Consent]) {
+    pub fn approve(&mut self, consents: &[Consent], now: Timestamp) {
         if self.has_ended() {
             return;
         }
@@ -198,6 +236,10 @@ impl Job {
             if !self.consents.contains(consent) {
                 self.consents.push(*consent);
             }
+        }
+        // The plan may have been upgraded since it was read, and only a turn would show that.
+        if matches!(self.state, State::Waiting(_)) {
+            (self.state, self.urged_at) = (State::Queued, Some(now));
         }
         if let State::Held(needs) = &mut self.state {
             needs.retain(|need| !consents.contains(need));

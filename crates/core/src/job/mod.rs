@@ -50,6 +50,8 @@ pub struct Job {
     pub progress: Progress,
     /// What a person has allowed.
     pub consents: Vec<Consent>,
+    /// When a person last told it to try in spite of a spent plan.
+    pub urged_at: Option<Timestamp>,
     /// It has stayed queued through a stall of its product, and will stay queued through more.
     pub kept: bool,
     /// The status that its owner last heard of.
@@ -137,6 +139,8 @@ pub enum State {
     Queued,
     /// It stays in the queue while its product needs a person.
     Stalled,
+    /// It follows up a job that needs a person.
+    Behind,
     /// It waits for a host that has a secret that it was submitted with.
     NeedsSecret,
     /// It waits for a person to allow each of these.
@@ -232,6 +236,7 @@ impl Job {
             retries: Retries::default(),
             progress: Progress::Unsent,
             consents: Vec::new(),
+            urged_at: None,
             kept: false,
             announced: None,
             notices: 0,
@@ -260,7 +265,7 @@ impl Job {
     /// Its status, as users see it.
     pub fn status(&self) -> Status {
         match self.state {
-            State::Queued | State::Stalled => Status::Queued,
+            State::Queued | State::Stalled | State::Behind => Status::Queued,
             State::NeedsSecret => Status::Blocked,
             State::Held(_) => Status::Held,
             State::Waiting(_) => Status::Waiting,
@@ -276,7 +281,7 @@ impl Job {
 
     /// Whether it is unfinished, and cannot go on until a person acts.
     pub fn needs_person(&self) -> bool {
-        matches!(self.state, State::Stalled | State::NeedsSecret | State::Held(_))
+        matches!(self.state, State::Stalled | State::Behind | State::NeedsSecret | State::Held(_))
     }
 
     /// The attempt that is running.
