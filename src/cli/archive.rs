@@ -57,7 +57,7 @@ impl Cli {
             (lines, after) = (lines + page.lines.len(), page.next);
             if after.is_none() {
                 target.flush()?;
-                return Ok(lines.saturating_sub(1));
+                return Ok(lines.saturating_sub(2));
             }
         }
     }
@@ -72,7 +72,7 @@ impl Cli {
             Some("-") => Box::new(io::stdin().lock()),
             _ => Box::new(BufReader::new(File::open(path).map_err(unreadable)?)),
         };
-        let (mut report, mut number) = (ImportReport::default(), 0);
+        let (mut report, mut number, mut is_whole) = (ImportReport::default(), 0, false);
         loop {
             let lines = read_lines(&mut source).map_err(unreadable)?;
             if lines.is_empty() {
@@ -84,6 +84,7 @@ impl Cli {
                     Imported::Added => report.added += 1,
                     Imported::Known => report.skipped += 1,
                     Imported::Blank => {}
+                    Imported::End => is_whole = true,
                     Imported::Refused(reason) => {
                         report.refused += 1;
                         if report.refused <= SHOWN_REFUSALS {
@@ -96,7 +97,10 @@ impl Cli {
         self.out.result(&report, |ImportReport { added, skipped, refused }| {
             format!("Added {added} records; {skipped} were there already, and {refused} lines were refused.")
         })?;
-        Ok(exit_code(report.refused == 0))
+        if !is_whole {
+            self.out.remark("This is not a whole export: its last line is missing. Export it again.");
+        }
+        Ok(exit_code(is_whole && report.refused == 0))
     }
 
     pub(super) async fn prune_logs(self, age: Option<Duration>) -> Outcome {

@@ -20,7 +20,7 @@ fn an_export_imports_whole_and_a_second_time_changes_nothing() {
     from.output(&["run", "--lane", "b", "$ exit 1"]);
     from.text(&["export", "all.jsonl"]);
     let export = from.read("project/all.jsonl");
-    let records = export.lines().count() - 1;
+    let records = export.lines().count() - 2;
 
     let as_windows_saves_it = format!("\u{feff}{}\r\n", export.replace('\n', "\r\n"));
     assert_eq!(import(&to, &as_windows_saves_it).0, json!({ "added": records, "skipped": 0, "refused": 0 }));
@@ -95,7 +95,7 @@ fn every_released_store_opens_whole() {
     let statuses: Vec<_> =
         sandbox.json(&["jobs"]).as_array().unwrap().iter().map(|job| job["status"].clone()).collect();
     assert_eq!(statuses, ["completed", "held", "canceled", "retryable", "failed", "completed", "completed"]);
-    assert_eq!(import(&Sandbox::new(), &export).0["added"], expected.len() - 1);
+    assert_eq!(import(&Sandbox::new(), &export).0["added"], expected.len() - 2);
 }
 
 /// Later versions may add fields.

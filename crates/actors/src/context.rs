@@ -40,7 +40,8 @@ pub(crate) struct Context {
     pub parked: Mutex<BTreeMap<LaneId, bool>>,
     /// Nothing starts until this is set, so that whoever started the tree can first cancel what is queued.
     pub is_released: AtomicBool,
-    /// Held for reading from the choice of a job's id until its commit, and for writing by an import.
+    /// Held for reading from the choice of a job's id until its commit, and for writing by upkeep that a
+    /// new job must not overtake.
     pub numbering: tokio::sync::RwLock<()>,
     pub root: OnceLock<ActorRef<root::Message>>,
     highest_id: AtomicU64,

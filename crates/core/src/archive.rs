@@ -1,12 +1,12 @@
-//! The whole store as JSON Lines: a header, then one record a line. Indexes are rebuilt on import.
+//! The whole store as JSON Lines: a header, one record a line, and an end mark. Indexes are rebuilt on import.
+//! Environments are left out, since an imported job never runs.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    Error, Failure, FailureKind, Job, ProductId, Status, StoreError, Timestamp,
-    environment::Environment,
+    Error, Failure, FailureKind, Job, JobId, ProductId, Status, StoreError, Timestamp,
     job::TextKind,
     ladder::Health,
     notice::Notice,
@@ -24,9 +24,10 @@ use crate::{
 
 /// The version of these lines.
 const FORMAT: u32 = 1;
+const HIGHEST_ID: JobId = JobId(1 << 40);
 /// The kinds of record, in the order in which they are written.
-const PREFIXES: [&str; 10] =
-    ["env/", "job/", "thread/", "inbox/", "quota/", "tally/", "health/", "child/", "session/", "mail/"];
+const PREFIXES: [&str; 9] =
+    ["job/", "thread/", "inbox/", "quota/", "tally/", "health/", "child/", "session/", "mail/"];
 /// A page ends after this many records, or once it has this many bytes.
 const PAGE: (usize, usize) = (500, 4 << 20);
 
@@ -35,7 +36,6 @@ const PAGE: (usize, usize) = (500, 4 << 20);
 #[serde(rename_all = "camelCase")]
 enum Line {
     Laneway { format: u32 },
-    Environment(Environment),
     Job { record: Box<Job>, texts: BTreeMap<TextKind, String> },
     Thread { key: String, record: Thread },
     Notice(Notice),
@@ -45,6 +45,7 @@ enum Line {
     Child(Child),
     Session(SessionRecord),
     Letter(Letter),
+    End,
 }
 
 /// A part of an export.
@@ -66,6 +67,8 @@ pub enum Imported {
     Known,
     /// It holds no record.
     Blank,
+    /// It shows that the export is whole.
+    End,
     /// It was left out, for this reason.
     Refused(String),
 }
@@ -91,6 +94,7 @@ pub fn export(records: &Records, after: Option<&str>) -> Result<Page, Error> {
             from = Some(key);
         }
     }
+    page.lines.push(encode(&Line::End)?);
     Ok(page)
 }
 
@@ -108,7 +112,6 @@ fn next_line(
     }
     let place = (records, prefix, from);
     match prefix {
-        "env/" => next(place, |_, environment| Ok(Line::Environment(environment))),
         "job/" => next(place, |_, job: Job| {
             let mut texts = BTreeMap::new();
             for kind in long_texts(&job) {
@@ -154,8 +157,17 @@ fn add(batch: &mut Batch, line: Line, now: Timestamp) -> Result<Imported, StoreE
         Line::Laneway { format: ..=FORMAT } => return Ok(Imported::Blank),
         Line::Laneway { format } => return Err(StoreError::Newer { found: format.to_string() }),
         Line::Job { record, texts } => return add_job(batch, *record, &texts, now),
-        Line::Environment(record) => batch.put_environment(&record.fingerprint(), &record)?,
-        Line::Thread { key, record } => batch.put_if_absent(thread_key(&key), &record)?,
+        Line::End => return Ok(Imported::End),
+        // Under their ids this store may have other jobs, which a re-brief must not quote.
+        Line::Thread { key, mut record } => {
+            let jobs = record
+                .recent
+                .iter()
+                .filter_map(|id| batch.job(*id).transpose())
+                .collect::<Result<Vec<_>, _>>()?;
+            record.recent = jobs.iter().filter(|job| Thread::key(job) == key).map(|job| job.id).collect();
+            batch.put_if_absent(thread_key(&key), &record)?
+        }
         Line::Quota { product, reading } => batch.put_if_absent(quota_key(&product), &reading)?,
         Line::Tally(tally) => batch.put_if_absent(tally_key(&tally), &tally)?,
         Line::Health(health) => batch.put_if_absent(HEALTH_KEY.into(), &health)?,
@@ -187,6 +199,9 @@ fn add_job(
     now: Timestamp,
 ) -> Result<Imported, StoreError> {
     let id = job.id;
+    if id > HIGHEST_ID {
+        return Ok(Imported::Refused(format!("{id} is too high for later jobs to count on from")));
+    }
     match batch.job(id)? {
         Some(stored) if stored.order.request == job.order.request => return Ok(Imported::Known),
         Some(_) => return Ok(Imported::Refused(format!("{id} is another job here; import into a new home"))),

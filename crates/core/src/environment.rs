@@ -26,11 +26,36 @@ pub struct Environment {
 }
 
 /// A secret's name has one of these as a word, or at the end of one (`PGPASSWORD`, `AUTHTOKEN`).
-const SECRET_ENDINGS: [&str; 9] =
-    ["APIKEY", "TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS"];
+const SECRET_ENDINGS: [&str; 12] = [
+    "APIKEY",
+    "ACCESSKEY",
+    "SECRETKEY",
+    "PRIVATEKEY",
+    "TOKEN",
+    "SECRET",
+    "SECRETS",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "CREDENTIAL",
+    "CREDENTIALS",
+];
 /// Or one of these as a whole word.
 const SECRET_WORDS: [&str; 10] =
     ["KEY", "KEYS", "AUTH", "PASS", "PWD", "PAT", "COOKIE", "DSN", "JWT", "HEADERS"];
+/// A secret's value starts with one of these,
+const SECRET_STARTS: [&str; 7] = ["sk-", "ghp_", "gho_", "github_pat_", "glpat-", "xoxb-", "xoxp-"];
+/// or has one of these in it, in any letter case.
+const SECRET_PARTS: [&str; 8] = [
+    "private key-----",
+    "password=",
+    "accountkey=",
+    "token=",
+    "secret=",
+    "api_key=",
+    "apikey=",
+    "authorization:",
+];
 /// Names that tie a process to another agent's session start like this.
 const SESSION_PREFIXES: [&str; 14] = [
     "CLAUDECODE",
@@ -57,7 +82,7 @@ impl Environment {
         let (mut kept, mut secrets) = (Self::default(), Vars::default());
         for (name, value) in host.0.iter().filter(|(name, _)| !product.env.0.contains_key(*name)) {
             let upper = name.to_ascii_uppercase();
-            let is_secret = looks_secret(&upper, value);
+            let is_secret = host.is_secret(&upper, value);
             // A proxy's address can hold a password, and without it the worker has no network.
             let passes = product.pass_env.iter().any(|passed| passed.eq_ignore_ascii_case(name))
                 || (product.protocol == Protocol::Claude && upper == "CLAUDE_CODE_OAUTH_TOKEN")
@@ -101,7 +126,7 @@ impl Vars {
     /// All of it but what looks like a secret.
     #[must_use]
     pub fn without_secrets(&self) -> Self {
-        let plain = self.0.iter().filter(|(name, value)| !looks_secret(&name.to_ascii_uppercase(), value));
+        let plain = self.0.iter().filter(|(name, value)| !self.is_secret(&name.to_ascii_uppercase(), value));
         plain.collect()
     }
 
@@ -116,8 +141,21 @@ impl Vars {
     pub fn secret_names(&self) -> impl Iterator<Item = &String> {
         self.0
             .iter()
-            .filter(|(name, value)| looks_secret(&name.to_ascii_uppercase(), value))
+            .filter(|(name, value)| self.is_secret(&name.to_ascii_uppercase(), value))
             .map(|(name, _)| name)
+    }
+
+    fn is_secret(&self, upper_name: &str, value: &str) -> bool {
+        // Git's numbered settings only work as a whole, and their `KEY` is a setting's name.
+        let is_git_setting = |name: &str| {
+            ["COUNT", "KEY_", "VALUE_"]
+                .iter()
+                .any(|part| name.strip_prefix("GIT_CONFIG_").is_some_and(|rest| rest.starts_with(part)))
+        };
+        if is_git_setting(upper_name) {
+            return self.0.iter().any(|(name, value)| is_git_setting(name) && is_secret_value(value));
+        }
+        is_secret_name(upper_name) || is_secret_value(value)
     }
 }
 
@@ -133,17 +171,21 @@ impl fmt::Debug for Vars {
     }
 }
 
-fn looks_secret(upper_name: &str, value: &str) -> bool {
+fn is_secret_name(upper_name: &str) -> bool {
     let is_secret_word = |word: &str| {
         SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
     };
-    let has_login = |(_, rest): (&str, &str)| rest.split('/').next().is_some_and(|host| host.contains('@'));
     // Where to get a token is not a token.
     let name = upper_name.replace("TOKEN_URL", "URL").replace("AUTH_URL", "URL");
-    name.split(|c: char| !c.is_ascii_alphanumeric()).any(is_secret_word)
-        || value.split_once("://").is_some_and(has_login)
-        || value.starts_with("sk-")
-        || value.contains("PRIVATE KEY-----")
+    name.split(|c: char| !c.is_ascii_alphabetic()).any(is_secret_word)
+}
+
+fn is_secret_value(value: &str) -> bool {
+    let has_login = |(_, rest): (&str, &str)| rest.split('/').next().is_some_and(|host| host.contains('@'));
+    let lower = value.to_ascii_lowercase();
+    value.split_once("://").is_some_and(has_login)
+        || SECRET_STARTS.iter().any(|start| value.starts_with(start))
+        || SECRET_PARTS.iter().any(|part| lower.contains(part))
 }
 
 fn is_per_session(upper_name: &str) -> bool {
@@ -166,6 +208,8 @@ mod tests {
             "CODEX_API_KEY",
             "AWS_SECRET_ACCESS_KEY",
             "PGPASSWORD",
+            "MINIO_SECRETKEY",
+            "GITHUB_TOKEN2",
             "npm_config__authToken",
             "SSH_AUTH_SOCK",
             "CLAUDE_CODE_OAUTH_TOKEN",
@@ -184,6 +228,29 @@ mod tests {
         let mut host: Vars = withheld.iter().chain(&kept).map(|name| (*name, "x")).collect();
         host.0.insert("DATABASE_URL".into(), "postgres://app:hunter2@db/app".into());
         assert_eq!(names(&host.for_product(&Product::codex())), kept);
+    }
+
+    #[test]
+    fn a_secret_is_known_by_its_value_too() {
+        let host = Vars::from_iter([
+            ("A", "ghp_abc"),
+            ("B", "jdbc:pg://db/app?Password=x"),
+            ("C", "Name=n;AccountKey=k"),
+        ]);
+        assert_eq!(host.without_secrets(), Vars::default());
+    }
+
+    #[test]
+    fn gits_numbered_settings_pass_or_are_withheld_together() {
+        let git = |value| {
+            Vars::from_iter([
+                ("GIT_CONFIG_COUNT", "1"),
+                ("GIT_CONFIG_KEY_0", "a.b"),
+                ("GIT_CONFIG_VALUE_0", value),
+            ])
+        };
+        assert_eq!(git("main").without_secrets(), git("main"));
+        assert_eq!(git("Authorization: Basic x").without_secrets(), Vars::default());
     }
 
     #[test]

@@ -39,7 +39,7 @@ impl FromStr for JobId {
 
     fn from_str(text: &str) -> Result<Self, BadId> {
         let lower = text.trim().to_ascii_lowercase();
-        // Numbers stay within what JSON readers hold exactly, which also leaves room to count on.
+        // Numbers stay within what JSON readers hold exactly.
         let number = lower.strip_prefix("ext-").unwrap_or(&lower).parse().ok().filter(|n| *n < 1 << 53);
         number.map(Self).ok_or_else(|| BadId::new(text, "job id", "ids look like `ext-12`"))
     }

@@ -111,7 +111,14 @@ pub(super) async fn trim_logs_daily(context: Arc<Context>) {
     }
 }
 
+/// Forgets unused environments on the way, since the filter may have missed a secret in one.
 async fn trim_logs(context: &Context, age: Option<Duration>) -> Result<usize, Error> {
+    {
+        let _no_submissions = context.numbering.write().await;
+        let mut batch = context.records.batch();
+        batch.remove_unused_environments()?;
+        batch.commit().await?;
+    }
     let Some(age) =
         age.map_or_else(|| context.config().map(|config| config.limits.log_retention), |age| Ok(Some(age)))?
     else {

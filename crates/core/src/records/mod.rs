@@ -17,9 +17,15 @@
 
 pub(crate) mod supa;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 
 use crate::{
     Job, JobId, LaneId, ProductId, Status, StoreError,
@@ -285,8 +291,24 @@ impl Batch {
     }
 
     /// Stores an environment under its fingerprint, once.
-    pub fn put_environment(&mut self, fingerprint: &str, environment: &Environment) -> Result<bool> {
-        self.put_if_absent(environment_key(fingerprint), environment)
+    pub fn put_environment(&mut self, fingerprint: &str, environment: &Environment) -> Result<()> {
+        self.put_if_absent(environment_key(fingerprint), environment).map(drop)
+    }
+
+    /// Forgets the environments that no unfinished job has.
+    pub fn remove_unused_environments(&mut self) -> Result<()> {
+        let live = self.records.live(None)?;
+        let routed =
+            live.iter().flat_map(|job| &job.routing).flat_map(|routing| routing.environments.values());
+        let used: BTreeSet<_> = live
+            .iter()
+            .map(|job| &job.order.environment)
+            .chain(routed)
+            .map(|name| environment_key(name))
+            .collect();
+        let stored = self.records.page::<IgnoredAny>("env/", None, Direction::Forward, usize::MAX)?;
+        stored.into_iter().filter(|(key, _)| !used.contains(key)).for_each(|(key, _)| self.remove(key));
+        Ok(())
     }
 
     /// Adds a notice to its owner's inbox.
