@@ -1,83 +1,18 @@
 //! Notices and questions, between an inbox and its host.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use async_trait::async_trait;
-use laneway_core::{
-    Authority, JobId, Status,
-    notice::{Notice, Question},
-    ports::{Host, HostAway},
-    quota::Consent,
-    task::Task,
-};
+use laneway_core::{Authority, JobId, Status, quota::Consent, task::Task};
 use serde_json::json;
-use tokio::sync::{
-    mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
-    oneshot,
-};
 
 use crate::{
+    host::{Session, origin},
     quota::{reading, report},
     rig::{Fault, Rig, soon},
 };
 
-/// Passes everything to the test, and answers as the test says.
-struct Relay {
-    notices: UnboundedSender<(Notice, oneshot::Sender<()>)>,
-    questions: UnboundedSender<(Question, oneshot::Sender<bool>)>,
-}
-
-struct Session {
-    host: Arc<dyn Host>,
-    notices: UnboundedReceiver<(Notice, oneshot::Sender<()>)>,
-    questions: UnboundedReceiver<(Question, oneshot::Sender<bool>)>,
-}
-
-#[async_trait]
-impl Host for Relay {
-    async fn deliver(&self, notice: &Notice) -> Result<(), HostAway> {
-        let (acknowledge, acknowledged) = oneshot::channel();
-        self.notices.send((notice.clone(), acknowledge)).map_err(|_| HostAway)?;
-        acknowledged.await.map_err(|_| HostAway)
-    }
-
-    async fn ask(&self, _: &str, question: &Question) -> Option<bool> {
-        let (answer, answered) = oneshot::channel();
-        self.questions.send((question.clone(), answer)).ok()?;
-        answered.await.ok()
-    }
-}
-
-impl Session {
-    async fn attach(rig: &Rig) -> Self {
-        let ((notice_sender, notices), (question_sender, questions)) =
-            (unbounded_channel(), unbounded_channel());
-        let host: Arc<dyn Host> = Arc::new(Relay { notices: notice_sender, questions: question_sender });
-        rig.supervisor.attach("s", host.clone()).await.unwrap();
-        Self { host, notices, questions }
-    }
-
-    async fn take(&mut self) -> Notice {
-        let (notice, acknowledge) = soon(self.notices.recv()).await.unwrap();
-        acknowledge.send(()).unwrap();
-        notice
-    }
-
-    async fn answer(&mut self, yes: bool) -> Question {
-        let (question, answer) = soon(self.questions.recv()).await.unwrap();
-        answer.send(yes).unwrap();
-        question
-    }
-}
-
 async fn delegate(rig: &Rig, task: Task) -> JobId {
-    let origin = rig.supervisor.model_origin(
-        "s".into(),
-        Authority::Workspace,
-        &rig.home.logs(),
-        rig.origin.env.clone(),
-    );
-    rig.supervisor.submit(&origin, task).await.unwrap().id
+    rig.supervisor.submit(&origin(rig, "s", Authority::Workspace), task).await.unwrap().id
 }
 
 async fn finish_one(rig: &mut Rig) -> JobId {
@@ -94,11 +29,11 @@ async fn notices_wait_for_a_host_across_a_restart_and_come_in_order() {
     let mut session = Session::attach(&rig).await;
     for id in ids {
         let notice = session.take().await;
-        assert_eq!((notice.job, notice.status), (id, Status::Completed));
+        assert_eq!(notice.job, Some((id, Status::Completed)));
         assert!(notice.text.contains("the answer"));
     }
     let later = finish_one(&mut rig).await;
-    assert_eq!(session.take().await.job, later);
+    assert_eq!(session.take().await.job.unwrap().0, later);
 }
 
 #[tokio::test]
@@ -117,7 +52,7 @@ async fn an_inbox_that_panics_goes_on_with_the_next_notice() {
     let ids = [finish_one(&mut rig).await, finish_one(&mut rig).await];
     rig.store.inject("inbox/", Fault::PanicAfter, 1);
     let mut session = Session::attach(&rig).await;
-    assert_eq!([session.take().await.job, session.take().await.job], ids);
+    assert_eq!([session.take().await.job.unwrap().0, session.take().await.job.unwrap().0], ids);
     assert!(rig.store.is_spent());
 }
 
@@ -128,7 +63,7 @@ async fn no_notice_is_made_when_the_config_wants_none() {
     finish_one(&mut rig).await;
     rig.configure(json!({}));
     let announced = finish_one(&mut rig).await;
-    assert_eq!(Session::attach(&rig).await.take().await.job, announced);
+    assert_eq!(Session::attach(&rig).await.take().await.job.unwrap().0, announced);
 }
 
 #[tokio::test]
@@ -138,10 +73,10 @@ async fn a_person_is_asked_about_each_need_in_turn() {
     let mut session = Session::attach(&rig).await;
     let id = delegate(&rig, Task { cwd: Some(rig.home.run()), ..Task::new("x") }).await;
 
-    assert_eq!(session.take().await.status, Status::Held);
+    assert_eq!(session.take().await.job.unwrap().1, Status::Held);
     assert_eq!(session.answer(true).await.consent, Consent::Directory);
     assert!(session.take().await.text.contains("7 credits left"));
     assert_eq!(session.answer(true).await.consent, Consent::Quota);
     assert_eq!(session.answer(false).await.consent, Consent::Credits);
-    assert_eq!((session.take().await.status, rig.job(id).attempts), (Status::Canceled, 0));
+    assert_eq!((session.take().await.job.unwrap().1, rig.job(id).attempts), (Status::Canceled, 0));
 }

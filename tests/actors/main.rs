@@ -2,8 +2,15 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed step should fail its test")]
 
+mod children;
+mod family;
+mod faults;
+mod host;
 mod inbox;
+mod ladder;
 mod lanes;
+mod ledger;
+mod mail;
 mod quota;
 mod recovery;
 mod rig;

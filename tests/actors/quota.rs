@@ -105,3 +105,36 @@ async fn a_held_job_starts_when_its_window_resets_or_the_gate_is_switched_off() 
     rig.supervisor.meet(&rig.origin.env).await;
     assert_eq!(rig.turn().await.turn.job, id);
 }
+
+#[tokio::test]
+async fn a_waiting_job_goes_on_when_a_person_says_so_or_the_plan_is_seen_to_be_back() {
+    let mut rig = Rig::new().await;
+    report(&mut rig, reading(100.0, HOUR, None)).await;
+    let (urged, other) = (rig.submit("a", "x").await, rig.submit("b", "x").await);
+    assert_eq!([rig.job(urged).status, rig.job(other).status], [Status::Waiting; 2]);
+
+    rig.supervisor.approve(urged, &[]).await.unwrap();
+    let turn = rig.turn().await;
+    turn.emit(reading(5.0, HOUR, None));
+    turn.answer("done");
+    rig.wait(urged).await;
+    rig.submit("b", "wakes the lane").await;
+    assert_eq!(rig.turn().await.turn.job, other);
+}
+
+#[tokio::test]
+async fn a_follow_up_does_not_overtake_its_held_parent_and_the_daemon_stays_for_the_reset() {
+    let mut rig = Rig::new().await;
+    report(&mut rig, reading(95.0, HOUR, None)).await;
+    let parent = rig.submit("a", "x").await;
+    let follow_up = rig.submit_task(Task { continues: Some(parent), ..Task::new("x") }).await;
+    let job = rig.supervisor.approve(follow_up, &[Consent::Quota]).await.unwrap();
+    assert_eq!((job.status, job.attempts, rig.supervisor.is_busy()), (Status::Queued, 0, Ok(true)));
+
+    rig.supervisor.approve(parent, &[]).await.unwrap();
+    for id in [parent, follow_up] {
+        let turn = rig.turn().await;
+        assert_eq!(turn.turn.job, id);
+        turn.answer("done");
+    }
+}

@@ -1,34 +1,32 @@
 //! A supervisor whose worker is a puppet, and whose store can be made to fail.
 
-use std::{
-    fs,
-    ops::Range,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use laneway_actors::{Ports, Supervisor};
 use laneway_adapters::{
     config_file::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
-    ledger_files::LedgerFiles, logs::LogFiles, store::SledStore,
+    logs::LogFiles,
 };
 use laneway_core::{
-    Event, Failure, FailureKind, JobId, ProductId, StoreError,
+    Event, Failure, FailureKind, JobId, ProductId,
     authority::Caller,
     driver::{Abilities, Control, Driver, Launch, Link, Outcome, Turn, Worker},
     environment::Vars,
-    ports::{Direction, Store},
     task::{Origin, Task},
     view::JobView,
 };
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
+pub use crate::faults::Fault;
+use crate::faults::{FaultyLedgers, FaultyStore};
+
 pub struct Rig {
     pub supervisor: Supervisor,
     pub origin: Origin,
     pub store: Arc<FaultyStore>,
+    pub ledgers: Arc<FaultyLedgers>,
     pub home: Home,
     puppet: Puppet,
     turns: UnboundedReceiver<Strings>,
@@ -43,10 +41,16 @@ impl Rig {
         let (sender, turns) = unbounded_channel();
         let puppet = Puppet(sender);
         configure(&home, json!({}));
+        fs::create_dir(home.path().join("project")).unwrap();
+        let ledgers = Arc::default();
         let env = Vars::from_iter([("PLAIN", "1"), ("MY_TOKEN", "a-secret-of-some-length")]);
-        let (supervisor, store) = open(&home, &puppet, &env).await;
+        let (supervisor, store) = open(&home, &puppet, &ledgers, &env).await;
         let origin = Origin { caller: Caller::Person, cwd: home.path().to_owned(), env: env.into() };
-        Self { supervisor, origin, store, home, puppet, turns, _directory: directory }
+        Self { supervisor, origin, store, ledgers, home, puppet, turns, _directory: directory }
+    }
+
+    pub fn project(&self) -> PathBuf {
+        self.home.path().join("project")
     }
 
     /// Writes the config, with these top-level keys replaced.
@@ -57,8 +61,8 @@ impl Rig {
     /// Stops everything, workers included, and starts again with an empty environment.
     pub async fn restart(&mut self) {
         self.supervisor.stop().await;
-        self.store.sled.close();
-        (self.supervisor, self.store) = open(&self.home, &self.puppet, &Vars::default()).await;
+        self.store.close();
+        (self.supervisor, self.store) = open(&self.home, &self.puppet, &self.ledgers, &Vars::default()).await;
     }
 
     pub async fn submit(&self, lane: &str, text: &str) -> JobId {
@@ -115,19 +119,23 @@ fn configure(home: &Home, overrides: Value) {
     fs::write(home.config(), config.to_string()).unwrap();
 }
 
-async fn open(home: &Home, puppet: &Puppet, env: &Vars) -> (Supervisor, Arc<FaultyStore>) {
+async fn open(
+    home: &Home,
+    puppet: &Puppet,
+    ledgers: &Arc<FaultyLedgers>,
+    env: &Vars,
+) -> (Supervisor, Arc<FaultyStore>) {
     let id: ProductId = "puppet".parse().unwrap();
     let driver: Arc<dyn Driver> = Arc::new(puppet.clone());
     let drivers = Arc::new(Drivers::new(home.path().to_owned(), [(id.clone(), driver)].into()));
-    let store =
-        Arc::new(FaultyStore { sled: SledStore::open(&home.store()).unwrap(), faults: Mutex::default() });
+    let store = Arc::new(FaultyStore::open(&home.store()));
     let ports = Ports {
         store: store.clone(),
         settings: Arc::new(ConfigFile::new(home.config(), vec![id.clone()])),
         keepers: Arc::new(KeeperPool::new(home.clone(), drivers.clone(), None, vec![id])),
         products: drivers,
         files: Arc::new(LocalFiles::new(home.clone(), Vars::default())),
-        ledgers: Arc::new(LedgerFiles),
+        ledgers: ledgers.clone(),
         logs: Arc::new(LogFiles::new(home)),
     };
     let supervisor = Supervisor::start(ports, env).await.unwrap();
@@ -211,64 +219,6 @@ impl Worker for PuppetWorker {
                     Control::Interrupt => return Failure::new(FailureKind::Error, "interrupted").into(),
                     steer => drop(felt.send(steer)),
                 },
-            }
-        }
-    }
-}
-
-/// The real store, with faults on commits that touch certain keys.
-pub struct FaultyStore {
-    sled: SledStore,
-    faults: Mutex<Vec<(String, Fault)>>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Fault {
-    PanicBefore,
-    PanicAfter,
-    Full,
-}
-
-impl FaultyStore {
-    /// Spoils the next `times` commits with a key that contains `pattern`.
-    pub fn inject(&self, pattern: &str, fault: Fault, times: usize) {
-        self.faults.lock().unwrap().extend(vec![(pattern.to_owned(), fault); times]);
-    }
-
-    pub fn is_spent(&self) -> bool {
-        self.faults.lock().unwrap().is_empty()
-    }
-}
-
-#[async_trait]
-impl Store for FaultyStore {
-    fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
-        self.sled.get(key)
-    }
-
-    fn scan(
-        &self,
-        keys: Range<&str>,
-        direction: Direction,
-        limit: usize,
-    ) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
-        self.sled.scan(keys, direction, limit)
-    }
-
-    async fn commit(&self, writes: Vec<(String, Option<Vec<u8>>)>) -> Result<(), StoreError> {
-        let fault = {
-            let mut faults = self.faults.lock().unwrap();
-            let index =
-                faults.iter().position(|(pattern, _)| writes.iter().any(|(key, _)| key.contains(pattern)));
-            index.map(|index| faults.remove(index).1)
-        };
-        match fault {
-            None => self.sled.commit(writes).await,
-            Some(Fault::Full) => Err(StoreError::Unavailable("no space left on device".into())),
-            Some(Fault::PanicBefore) => panic!("scripted panic"),
-            Some(Fault::PanicAfter) => {
-                self.sled.commit(writes).await.unwrap();
-                panic!("scripted panic")
             }
         }
     }

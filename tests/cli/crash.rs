@@ -125,10 +125,6 @@ impl Session {
         let text = submitted["text"].as_str().unwrap();
         let id =
             text.split_whitespace().find(|word| word.starts_with("ext-")).unwrap_or_else(|| panic!("{text}"));
-        // A reply that has the result stands in for the notice.
-        if submitted["job"].is_null() && self.notices.iter().all(|(_, job)| job != id) {
-            self.notices.push((String::new(), id.to_owned()));
-        }
         self.jobs.push(id.to_owned());
         Ok(())
     }
@@ -136,8 +132,7 @@ impl Session {
     /// Only a notice whose acknowledgement died with the daemon comes again, and then under its own id.
     fn take(&mut self, notice: &Value) {
         let (id, job) = (notice["id"].as_str().unwrap(), notice["job"].as_str().unwrap());
-        let last_delivered = self.notices.iter().rfind(|(id, _)| !id.is_empty());
-        if last_delivered.is_none_or(|(last, _)| last != id) {
+        if self.notices.last().is_none_or(|(last, _)| last != id) {
             self.notices.push((id.to_owned(), job.to_owned()));
         }
     }

@@ -130,3 +130,60 @@ fn the_home_follows_the_variables() {
     sandbox.env.insert("DSH_HOME".into(), sandbox.path("home").display().to_string());
     assert_eq!(sandbox.json(&["daemon", "status"])["home"], json!(sandbox.path("home/laneway")));
 }
+
+#[test]
+fn the_daemon_that_a_cancellation_starts_does_not_start_the_job() {
+    let sandbox = Sandbox::new();
+    pause_a_job(&sandbox);
+    let queued = sandbox.detach("a", "$ echo queued >>effects");
+    sandbox.text(&["daemon", "stop"]);
+    let_it_go(&sandbox);
+    all_gone(&sandbox);
+    let job = sandbox.json(&["cancel", &queued]);
+    assert_eq!([&job["status"], &job["attempts"]], [&json!("canceled"), &json!(0)]);
+}
+
+#[test]
+fn a_result_that_cannot_be_logged_is_held_until_it_can() {
+    let sandbox = Sandbox::new();
+    let log = sandbox.path("home/logs/ext-2.1.jsonl");
+    sandbox.detach("a", "$ mkfifo first; cat first");
+    let id = sandbox.detach("a", PAUSING);
+    // It cannot be opened while its target's directory is missing.
+    std::os::unix::fs::symlink(sandbox.path("room/log"), &log).unwrap();
+    eventually("the first job", || sandbox.path("project/first").exists().then_some(()));
+    fs::write(sandbox.path("project/first"), "").unwrap();
+    eventually("the second job", || sandbox.path("project/effects").exists().then_some(()));
+    sandbox.text(&["daemon", "stop"]);
+    let_it_go(&sandbox);
+    eventually("only the keeper to be left", || (sandbox.processes().len() == 1).then_some(()));
+
+    fs::create_dir(sandbox.path("room")).unwrap();
+    all_gone(&sandbox);
+    assert_eq!(
+        (sandbox.text(&["wait", &id]).as_str(), sandbox.read("project/effects").as_str()),
+        ("finished\n", "effect\n")
+    );
+}
+
+#[test]
+fn a_log_from_an_earlier_store_does_not_answer_a_new_job() {
+    let sandbox = Sandbox::new();
+    sandbox.text(&["run", "--lane", "a", "$ answer=old"]);
+    sandbox.text(&["daemon", "stop"]);
+    fs::remove_dir_all(sandbox.path("home/store")).unwrap();
+    assert_eq!(sandbox.text(&["run", "--lane", "b", "$ answer=new"]), "new\n");
+}
+
+#[test]
+fn a_queued_job_does_not_follow_a_link_that_has_replaced_its_directory() {
+    let sandbox = Sandbox::new();
+    fs::create_dir(sandbox.path("project/sub")).unwrap();
+    pause_a_job(&sandbox);
+    let id = sandbox.text(&["run", "--detach", "--cwd", "sub", "$ echo >here"]);
+    fs::remove_dir(sandbox.path("project/sub")).unwrap();
+    std::os::unix::fs::symlink(sandbox.path("user"), sandbox.path("project/sub")).unwrap();
+    let_it_go(&sandbox);
+    assert!(sandbox.stderr(&["wait", id.trim()], 1).contains("has become a link"));
+    assert!(!sandbox.path("user/here").exists());
+}

@@ -15,5 +15,6 @@ mod daemon;
 mod disk;
 mod environment;
 mod jobs;
+mod ladder;
 mod library;
 mod mistakes;

@@ -1,5 +1,7 @@
 //! The least that a host is: a blocking client of the daemon's socket that owns one session.
 
+#![allow(dead_code, reason = "each test uses a part of it")]
+
 use std::{
     collections::{BTreeMap, VecDeque},
     fs,

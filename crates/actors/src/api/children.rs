@@ -48,8 +48,13 @@ impl Supervisor {
                 "this session holds {held} authority, so it cannot give a child {asked}"
             )));
         }
-        let chosen = self.notes(origin, Query::Named(spawn.notes.clone(), pack::NOTES)).await?;
-        let digest = self.notes(origin, Query::Last(pack::DIGEST_NOTES)).await?;
+        let find = async |is_wanted: bool, query| {
+            if is_wanted { self.notes(origin, query).await.map(Some) } else { Ok(None) }
+        };
+        let chosen = find(!spawn.notes.is_empty(), Query::Named(spawn.notes.clone(), pack::NOTES))
+            .await?
+            .unwrap_or_default();
+        let digest = find(spawn.include_ledger, Query::Last(pack::DIGEST_NOTES)).await?;
         let pack = Pack::new(&mut spawn, &chosen, config.supa.pack);
         let mut attachments = self.gather(origin, &spawn.task, pack.inline_limits()).await?;
         if let Some(outside) =
@@ -60,7 +65,7 @@ impl Supervisor {
                 "{path} is outside the workspace; put what the child needs of it in `extra`"
             )));
         }
-        let cuts = pack.finish(&mut attachments, spawn.include_ledger.then_some(&digest), &spawn.messages);
+        let cuts = pack.finish(&mut attachments, digest.as_ref(), &spawn.messages);
 
         let task = Task {
             wish: Some(spawn.task.wish.unwrap_or_default()),

@@ -99,9 +99,12 @@ impl<const CHILD: bool> Actor for Runner<CHILD> {
         let parent = queue.running().and_then(|job| job.order.owner.as_ref()).filter(|_| CHILD);
         let slot = parent.map(|parent| context.children.jump(parent, &bell));
         let mut lane = Lane { context, id, myself, queue, following: None, ticket, slot, bell, alarm: None };
+        // An earlier actor may have died between a commit and telling of it.
+        for job in lane.context.records.last_started(&lane.id)?.iter().chain(lane.queue.iter()) {
+            lane.context.watchers.publish(&Arc::new(job.clone()));
+            job.order.owner.iter().for_each(|owner| inbox::nudge(&lane.context, owner));
+        }
         if !lane.queue.is_empty() {
-            // An earlier actor may have died between a commit and telling of it.
-            lane.queue.iter().for_each(|job| lane.context.watchers.publish(&Arc::new(job.clone())));
             let venue = lane.queue.running().map(|job| lane.venue_of(job)).transpose()?;
             lane.follow(venue);
             lane.myself.cast(Message::Wake(None))?;

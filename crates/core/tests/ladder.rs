@@ -1,0 +1,105 @@
+//! Routing and authority, for any ladder and any chain of grants. The seed is fixed, so a failure repeats.
+
+#![allow(clippy::unwrap_used, reason = "a failed step should fail its test")]
+
+use std::path::Path;
+
+use laneway_core::{
+    Authority, Timestamp,
+    authority::Session,
+    config::Config,
+    ladder::{Condition, Ladder, Route, Target, Tier, Wish},
+    supa::{
+        child::Child,
+        session::{Approval, Role},
+    },
+};
+use proptest::{prelude::*, sample::select, test_runner::RngSeed};
+use serde_json::json;
+
+fn tags() -> impl Strategy<Value = Vec<String>> {
+    prop::sample::subsequence(vec!["rust".to_owned(), "vision".to_owned()], 0..=2)
+}
+
+fn ladder() -> impl Strategy<Value = Ladder> {
+    let condition = select(vec![
+        Condition::Usable,
+        Condition::Usable,
+        Condition::Off,
+        Condition::Unavailable { reason: String::new() },
+        Condition::Cooling { reason: String::new(), until: Timestamp(9) },
+        Condition::Marked { reason: String::new() },
+    ]);
+    (prop::collection::vec((1..=10u8, tags(), condition), 0..=10), any::<bool>()).prop_map(
+        |(tiers, has_host)| {
+            let tier = |(index, (ceiling, tags, condition)): (usize, _)| {
+                let route = Route { target: Target::Parent, model: None, effort: None };
+                (Tier { ceiling, tags, ..Tier::unlisted(&index.to_string(), route) }, condition)
+            };
+            Ladder { tiers: tiers.into_iter().enumerate().map(tier).collect(), has_host }
+        },
+    )
+}
+
+fn authority() -> impl Strategy<Value = Authority> {
+    select(Authority::NAMES.map(|(_, level)| level).to_vec())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn routing_never_picks_an_unusable_tier_or_a_stronger_one_than_needed(ladder in ladder(), difficulty in 1..=10u8, needs in tags()) {
+        let wish = Wish { difficulty: Some(difficulty), tier: None, needs };
+        let chain = ladder.choose(&wish).map(|choice| choice.chain).unwrap_or_default();
+        let with = |wanted: fn(&Condition) -> bool| ladder.tiers.iter().filter(move |(_, condition)| wanted(condition)).map(|(tier, _)| tier);
+        let mut usable: Vec<_> = with(|condition| *condition == Condition::Usable).collect();
+        let has_tags = |tier: &&Tier| wish.needs.iter().all(|need| tier.tags.contains(need));
+        if usable.iter().any(has_tags) {
+            usable.retain(has_tags);
+        }
+
+        let Some(picked) = usable.iter().position(|tier| Some(*tier) == chain.first()) else {
+            prop_assert!(usable.is_empty());
+            let is_marked = with(|condition| matches!(condition, Condition::Marked { .. })).count() > 0;
+            let is_cooling = with(|condition| matches!(condition, Condition::Cooling { .. })).count() > 0;
+            let expected = (ladder.has_host && !is_cooling).then_some(if is_marked { "fallback" } else { "inherit" });
+            prop_assert_eq!(chain.first().map(|tier| tier.id.as_str()), expected);
+            return Ok(());
+        };
+        prop_assert!(usable[picked + 1..].iter().all(|weaker| weaker.ceiling < difficulty));
+        prop_assert!(usable[picked].ceiling >= difficulty || (picked == 0));
+        prop_assert_eq!(chain.iter().collect::<Vec<_>>(), &usable[picked..]);
+        prop_assert_eq!(ladder.below(&chain[0].id, &wish), chain.get(1).cloned());
+    }
+
+    #[test]
+    fn authority_never_rises_down_the_tree(
+        own in authority(),
+        is_trusted in any::<bool>(),
+        grants in prop::collection::vec((authority(), authority()), 1..5),
+        needs in authority(),
+    ) {
+        let supa = json!({ "supa": { "autoApprove": true, "authority": if is_trusted { "full" } else { "workspace" } } });
+        let supa = Config::parse(Path::new("config.json"), &supa, &[]).unwrap().supa;
+        let (mut role, mut session) = (Role::Parent, Session { authority: own, ..Session::default() });
+        let top = role.level(&supa, &session);
+        prop_assert!(top < Authority::Full || own == Authority::Full || is_trusted);
+
+        // Whatever is asked for, and whatever a child's own host claims of it.
+        for (asked, claimed) in grants {
+            let above = role.level(&supa, &session);
+            let child = Child {
+                id: "child-1".parse().unwrap(),
+                parent: String::new(),
+                label: String::new(),
+                workspace: "/".into(),
+                level: Child::clamp(asked, above),
+                created_at: Timestamp(0),
+            };
+            (role, session.authority) = (Role::Child(child.into()), claimed);
+            prop_assert!(role.level(&supa, &session) <= above.min(asked));
+            prop_assert!(role.approval(&supa, &session, needs) == Approval::Park || needs <= above.min(top));
+        }
+    }
+}

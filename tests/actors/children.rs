@@ -1,0 +1,265 @@
+//! Spawning, going on with and stopping children, and what each may do.
+
+use std::fs;
+
+use laneway_core::{
+    Authority, Error, FailureKind, Status, restart,
+    supa::{
+        ledger::{Draft, Query},
+        mail::LetterKind,
+        pack::Spawn,
+        session::{Approval, Nudge, Role},
+    },
+    task::Task,
+};
+use serde_json::json;
+
+use crate::{
+    family::{Family, request},
+    host::{Session, origin},
+    rig::{Fault, soon},
+};
+
+#[tokio::test]
+async fn children_over_the_cap_queue_and_start_in_order() {
+    let mut family = Family::new(json!({ "maxChildren": 2 })).await;
+    let mut jobs = Vec::new();
+    for _ in 0..4 {
+        jobs.push(family.spawn(1).await.job);
+    }
+    assert_eq!(
+        jobs.iter().map(|job| job.status).collect::<Vec<_>>(),
+        [Status::Running, Status::Running, Status::Queued, Status::Queued]
+    );
+    for job in jobs {
+        let run = family.session.run().await;
+        assert_eq!(run.subagent.attempt.job, job.id);
+        run.answer("done");
+        family.rig.wait(job.id).await;
+    }
+}
+
+#[tokio::test]
+async fn a_pack_has_what_the_parent_chose_and_says_what_was_cut() {
+    let mut family = Family::new(json!({ "maxFiles": 1, "maxPackBytes": 300 })).await;
+    let supervisor = &family.rig.supervisor;
+    for (text, tag) in [("use UTC", "dates"), ("unrelated", "other")] {
+        supervisor
+            .note(
+                &family.parent,
+                &Draft { tags: vec![tag.into()], text: text.into(), ..Draft::default() },
+                text,
+            )
+            .await
+            .unwrap();
+    }
+    ["a.txt", "b.txt"]
+        .iter()
+        .for_each(|name| fs::write(family.rig.project().join(name), format!("inside {name}")).unwrap());
+    let spawn = Spawn {
+        task: Task { files: vec!["a.txt".into(), "b.txt".into()], ..request(1).task },
+        notes: vec!["dates".into()],
+        messages: vec!["old ".repeat(100), "newest message".into()],
+        extra: Some("one more thing".into()),
+        ..Spawn::default()
+    };
+    assert_eq!(supervisor.spawn(&family.parent, spawn).await.unwrap().cuts.len(), 2);
+
+    let outside =
+        Spawn { task: Task { files: vec![family.rig.home.config()], ..request(1).task }, ..Spawn::default() };
+    assert!(matches!(supervisor.spawn(&family.parent, outside).await, Err(Error::Forbidden(_))));
+    let run = family.session.run().await;
+    for (part, is_there) in [
+        ("use UTC", true),
+        ("unrelated", false),
+        ("inside a.txt", true),
+        ("inside b.txt", false),
+        ("b.txt\n- 1 older messages", true),
+        ("newest message", true),
+        ("one more thing", true),
+        ("## Output contract", true),
+    ] {
+        assert_eq!(run.prompt().contains(part), is_there, "{part} in {}", run.prompt());
+    }
+}
+
+#[tokio::test]
+async fn context_reaches_a_running_child_in_its_turn_and_wakes_an_idle_one_in_its_thread() {
+    let mut family = Family::new(json!({})).await;
+    let job = family.spawn(2).await.job;
+    let (child, run) = (job.lane.as_str(), family.session.run().await);
+    let thread = run.subagent.session.clone();
+    family.rig.supervisor.supply(&family.parent, child, "it is 7", "1").await.unwrap();
+    assert!(family.session.orders.recv().await.unwrap().unwrap().ends_with("it is 7"));
+    run.answer("done");
+    family.rig.wait(job.id).await;
+
+    family.rig.supervisor.supply(&family.parent, &child[6..12], "now 8", "2").await.unwrap();
+    let woken = family.session.run().await;
+    assert_eq!((&woken.subagent.session, woken.model().as_str()), (&thread, "p/small"));
+    assert!(woken.prompt().contains("now 8") && !woken.prompt().contains("the brief"));
+}
+
+#[tokio::test]
+async fn a_stopped_child_can_be_continued() {
+    let mut family = Family::new(json!({})).await;
+    let job = family.spawn(2).await.job;
+    let run = family.session.run().await;
+    let thread = run.subagent.session.clone();
+    assert_eq!(family.rig.supervisor.stop_children(&family.parent, None).await.unwrap(), [job.id]);
+    assert_eq!(soon(family.session.orders.recv()).await, Some(None));
+    run.fail(FailureKind::Interrupted);
+    assert_eq!(family.rig.wait(job.id).await.status, Status::Canceled);
+
+    family
+        .rig
+        .supervisor
+        .continue_child(&family.parent, job.lane.as_str(), Task::new("go on"))
+        .await
+        .unwrap();
+    assert_eq!(family.session.run().await.subagent.session, thread);
+}
+
+#[tokio::test]
+async fn a_child_that_a_restart_interrupted_goes_on_when_its_parent_is_back_and_no_tier_is_blamed() {
+    let mut family = Family::new(json!({})).await;
+    let id = family.spawn(2).await.job.id;
+    let thread = family.session.run().await.subagent.session;
+    family.rig.restart().await;
+    assert_eq!((family.rig.job(id).status, family.rig.supervisor.is_busy()), (Status::Running, Ok(false)));
+
+    family.session = Session::attach(&family.rig).await;
+    let asked = family.session.run().await;
+    assert_eq!(asked.subagent.prompt, None);
+    asked.fail(FailureKind::Interrupted);
+    let resumed = family.session.run().await;
+    assert!(resumed.subagent.session == thread && resumed.prompt().contains("interrupted"));
+    resumed.answer("done");
+    assert_eq!(
+        (family.rig.wait(id).await.status, family.conditions().await),
+        (Status::Completed, vec!["usable"; 3])
+    );
+}
+
+#[tokio::test]
+async fn a_child_that_panics_recovers_and_one_that_keeps_panicking_leaves_its_sibling_alone() {
+    let mut family = Family::new(json!({})).await;
+    let (sound, doomed) = (family.spawn(1).await.job, family.spawn(1).await.job);
+    let (sounds_run, mut run) = (family.session.run().await, family.session.run().await);
+    family.rig.store.inject(&format!("live/{}/", doomed.lane), Fault::PanicBefore, restart::LIMIT + 1);
+    for _ in 0..restart::LIMIT {
+        run.answer("done");
+        run = family.session.run().await;
+        assert_eq!((run.subagent.attempt.number, &run.subagent.prompt), (1, &None));
+    }
+    run.answer("done");
+    assert!(matches!(soon(family.rig.supervisor.wait(doomed.id)).await, Err(Error::Degraded { .. })));
+
+    family.rig.store.inject(&format!("live/{}/", sound.lane), Fault::PanicAfter, 1);
+    sounds_run.answer("sound");
+    assert_eq!(family.rig.wait(sound.id).await.status, Status::Completed);
+    assert_eq!((family.letters().len(), family.rig.store.is_spent()), (1, true));
+    family.session.is_idle.send_replace(true);
+    assert!(family.session.take().await.text.contains("Reports pending: 1"));
+}
+
+#[tokio::test]
+async fn a_child_cannot_spawn_delegate_or_reach_a_sibling() {
+    let mut family = Family::new(json!({})).await;
+    let (_, sibling) = (family.spawn(1).await, family.spawn(1).await.job);
+    let run = family.session.run().await;
+    let (child, supervisor) = (family.origin_of(&run), &family.rig.supervisor);
+    let stranger = origin(&family.rig, "stranger", Authority::Full);
+    supervisor.opt_in(&stranger, true).await.unwrap();
+    let follow_up = || Task { continues: Some(sibling.id), ..Task::new("x") };
+    let refusals = [
+        supervisor.spawn(&child, request(1)).await.err(),
+        supervisor.submit(&child, Task::new("x")).await.err(),
+        supervisor.supply(&child, sibling.lane.as_str(), "x", "1").await.err(),
+        supervisor.steer(&child.caller, sibling.id, "x", None).await.err(),
+        supervisor.cancel(&child.caller, sibling.id).await.err(),
+        supervisor.peek(&child).err(),
+        supervisor.steer(&stranger.caller, sibling.id, "x", None).await.err(),
+        supervisor.submit(&stranger, follow_up()).await.err(),
+    ];
+    assert!(refusals.iter().all(|refusal| matches!(refusal, Some(Error::Forbidden(_)))), "{refusals:?}");
+}
+
+#[tokio::test]
+async fn a_request_within_the_level_is_granted_and_noted_and_one_above_it_goes_up() {
+    let mut family = Family::new(json!({ "autoApprove": true })).await;
+    let job = family.spawn(1).await.job;
+    let run = family.session.run().await;
+    let (child, supervisor) = (family.origin_of(&run), &family.rig.supervisor);
+    assert_eq!(
+        supervisor.approval(&child, Authority::Workspace, "bash: build", "1").await,
+        Ok(Approval::Grant)
+    );
+    assert_eq!(supervisor.approval(&child, Authority::Full, "bash: install", "2").await, Ok(Approval::Park));
+    assert_eq!(
+        supervisor.approval(&family.parent, Authority::Full, "bash: install", "3").await,
+        Ok(Approval::Pass)
+    );
+    assert_eq!(
+        family.letters().iter().map(|letter| letter.kind).collect::<Vec<_>>(),
+        [LetterKind::Permission]
+    );
+    let kinds: Vec<_> = supervisor
+        .notes(&child, Query::Last(9))
+        .await
+        .unwrap()
+        .notes
+        .into_iter()
+        .map(|note| note.kind)
+        .collect();
+    assert_eq!(kinds, ["auto-approval", "escalation"]);
+
+    let full =
+        Spawn { task: Task { authority: Some(Authority::Full), ..request(1).task }, ..Spawn::default() };
+    assert!(matches!(supervisor.spawn(&family.parent, full).await, Err(Error::Forbidden(_))));
+    assert_eq!(
+        supervisor.authorize(&family.parent, job.lane.as_str(), Authority::Full, "4").await,
+        Ok(Authority::Workspace)
+    );
+    let trusted = origin(&family.rig, "s", Authority::Full);
+    assert_eq!(
+        supervisor.authorize(&trusted, job.lane.as_str(), Authority::Full, "5").await,
+        Ok(Authority::Full)
+    );
+    family.restart().await;
+    assert_eq!(
+        family.rig.supervisor.approval(&child, Authority::Full, "bash: install", "6").await,
+        Ok(Approval::Grant)
+    );
+}
+
+#[tokio::test]
+async fn a_choice_is_remembered_and_switching_off_is_a_soft_stop() {
+    let mut family = Family::new(json!({ "mode": "all" })).await;
+    let id = family.spawn(1).await.job.id;
+    family.rig.supervisor.opt_in(&family.parent, false).await.unwrap();
+    family.restart().await;
+    let supervisor = family.rig.supervisor.clone();
+    assert_eq!(supervisor.role(&family.parent), Ok(Role::Off));
+    assert_eq!(supervisor.role(&origin(&family.rig, "other", Authority::Workspace)), Ok(Role::Parent));
+    assert!(matches!(supervisor.spawn(&family.parent, request(1)).await, Err(Error::Forbidden(_))));
+
+    family.session.run().await.answer("done");
+    assert_eq!(family.rig.wait(id).await.status, Status::Completed);
+    family.session.is_idle.send_replace(true);
+    supervisor.opt_in(&family.parent, true).await.unwrap();
+    assert!(family.session.take().await.text.contains("Reports pending: 1"));
+}
+
+#[tokio::test]
+async fn nudges_are_capped_across_a_restart_and_todo_nudges_are_off_by_default() {
+    let mut family = Family::new(json!({ "maxBlockedNudges": 2 })).await;
+    let mut sent = Vec::new();
+    for nudge in [Nudge::Blocked, Nudge::OpenTodos, Nudge::Blocked, Nudge::Blocked] {
+        sent.push(family.rig.supervisor.nudge(&family.parent, nudge).await.unwrap().is_some());
+        family.restart().await;
+    }
+    assert_eq!(sent, [true, false, true, false]);
+    family.rig.configure(json!({ "supa": { "maxBlockedNudges": 2, "nudgeWindowMs": 0 } }));
+    assert!(family.rig.supervisor.nudge(&family.parent, Nudge::Blocked).await.unwrap().is_some());
+}

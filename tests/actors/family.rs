@@ -1,0 +1,77 @@
+//! A parent that has opted in, on a ladder of three models.
+
+use laneway_actors::Spawned;
+use laneway_core::{
+    Authority,
+    ladder::{Condition, Wish},
+    supa::{mail::Letter, pack::Spawn},
+    task::{Origin, Task},
+};
+use serde_json::{Value, json};
+
+use crate::{
+    host::{Run, Session, origin},
+    rig::Rig,
+};
+
+pub struct Family {
+    pub rig: Rig,
+    pub session: Session,
+    pub parent: Origin,
+}
+
+impl Family {
+    /// With these keys of `supa` replaced.
+    pub async fn new(overrides: Value) -> Self {
+        let rig = Rig::new().await;
+        let tier = |id, ceiling| json!({ "id": id, "provider": "p", "model": id, "ceiling": ceiling });
+        let mut supa = json!({ "ladder": [tier("big", 10), tier("mid", 6), tier("small", 3)], "tierRetryDelayMs": 1, "coalesceMs": 1 });
+        supa.as_object_mut().unwrap().extend(overrides.as_object().unwrap().clone());
+        rig.configure(json!({ "supa": supa }));
+        let parent = origin(&rig, "s", Authority::Workspace);
+        rig.supervisor.opt_in(&parent, true).await.unwrap();
+        Self { session: Session::attach(&rig).await, rig, parent }
+    }
+
+    pub async fn restart(&mut self) {
+        self.rig.restart().await;
+        self.session = Session::attach(&self.rig).await;
+    }
+
+    pub async fn spawn(&self, difficulty: u8) -> Spawned {
+        self.rig.supervisor.spawn(&self.parent, request(difficulty)).await.unwrap()
+    }
+
+    /// The origin of a call from the subagent that `run` is an attempt of.
+    pub fn origin_of(&self, run: &Run) -> Origin {
+        origin(&self.rig, &run.subagent.session, run.subagent.authority)
+    }
+
+    pub fn letters(&self) -> Vec<Letter> {
+        self.rig.supervisor.peek(&self.parent).unwrap()
+    }
+
+    /// Each tier's condition, in a word.
+    pub async fn conditions(&self) -> Vec<&'static str> {
+        let word = |condition| match condition {
+            Condition::Usable => "usable",
+            Condition::Off => "off",
+            Condition::Unavailable { .. } => "unavailable",
+            Condition::Cooling { .. } => "cooling",
+            Condition::Marked { .. } => "marked",
+        };
+        self.rig
+            .supervisor
+            .tiers(&self.parent)
+            .await
+            .unwrap()
+            .into_iter()
+            .map(|tier| word(tier.condition))
+            .collect()
+    }
+}
+
+pub fn request(difficulty: u8) -> Spawn {
+    let wish = Some(Wish { difficulty: Some(difficulty), ..Wish::default() });
+    Spawn { task: Task { wish, ..Task::new("the brief") }, ..Spawn::default() }
+}

@@ -1,0 +1,125 @@
+//! The real store and ledgers, with faults where a test wants them.
+
+use std::{
+    ops::Range,
+    path::Path,
+    sync::{
+        Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use async_trait::async_trait;
+use laneway_adapters::{ledger_files::LedgerFiles, store::SledStore};
+use laneway_core::{
+    Error, StoreError,
+    ports::{Direction, Ledgers, Stamp, Store},
+};
+
+/// The real store, with faults on commits that touch certain keys.
+pub struct FaultyStore {
+    sled: SledStore,
+    faults: Mutex<Vec<(String, Fault)>>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Fault {
+    PanicBefore,
+    PanicAfter,
+    Full,
+}
+
+impl FaultyStore {
+    pub fn open(directory: &Path) -> Self {
+        Self { sled: SledStore::open(directory).unwrap(), faults: Mutex::default() }
+    }
+
+    pub fn close(&self) {
+        self.sled.close();
+    }
+
+    /// Spoils the next `times` commits with a key that contains `pattern`.
+    pub fn inject(&self, pattern: &str, fault: Fault, times: usize) {
+        self.faults.lock().unwrap().extend(vec![(pattern.to_owned(), fault); times]);
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.faults.lock().unwrap().is_empty()
+    }
+}
+
+#[async_trait]
+impl Store for FaultyStore {
+    fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
+        self.sled.get(key)
+    }
+
+    fn scan(
+        &self,
+        keys: Range<&str>,
+        direction: Direction,
+        limit: usize,
+    ) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
+        self.sled.scan(keys, direction, limit)
+    }
+
+    async fn commit(&self, writes: Vec<(String, Option<Vec<u8>>)>) -> Result<(), StoreError> {
+        let fault = {
+            let mut faults = self.faults.lock().unwrap();
+            let index =
+                faults.iter().position(|(pattern, _)| writes.iter().any(|(key, _)| key.contains(pattern)));
+            index.map(|index| faults.remove(index).1)
+        };
+        match fault {
+            None => self.sled.commit(writes).await,
+            Some(Fault::Full) => Err(StoreError::Unavailable("no space left on device".into())),
+            Some(Fault::PanicBefore) => panic!("scripted panic"),
+            Some(Fault::PanicAfter) => {
+                self.sled.commit(writes).await.unwrap();
+                panic!("scripted panic")
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct FaultyLedgers(AtomicUsize);
+
+impl FaultyLedgers {
+    pub fn panic_after_appending(&self, times: usize) {
+        self.0.store(times, Ordering::SeqCst);
+    }
+}
+
+impl Ledgers for FaultyLedgers {
+    fn stamp(&self, workspace: &Path, file: &Path) -> Result<Option<Stamp>, Error> {
+        LedgerFiles.stamp(workspace, file)
+    }
+
+    fn read(&self, workspace: &Path, file: &Path) -> Result<String, Error> {
+        LedgerFiles.read(workspace, file)
+    }
+
+    fn append(
+        &self,
+        workspace: &Path,
+        file: &Path,
+        line: &str,
+    ) -> Result<(Option<Stamp>, Option<Stamp>), Error> {
+        let stamps = LedgerFiles.append(workspace, file, line);
+        let is_due =
+            self.0.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |left| left.checked_sub(1)).is_ok();
+        assert!(!is_due, "scripted panic");
+        stamps
+    }
+
+    fn replace(
+        &self,
+        workspace: &Path,
+        file: &Path,
+        text: &str,
+        stamp: Option<Stamp>,
+    ) -> Result<bool, Error> {
+        LedgerFiles.replace(workspace, file, text, stamp)
+    }
+}

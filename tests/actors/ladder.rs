@@ -1,0 +1,195 @@
+//! Routing, and what a failure does to a child and to its tier.
+
+use std::time::Duration;
+
+use laneway_core::{
+    Authority, Error, FailureKind, Status, restart,
+    supa::{mail::LetterKind, pack::Spawn},
+    task::Task,
+};
+use serde_json::json;
+
+use crate::{
+    family::{Family, request},
+    quota::{reading, report},
+    rig::Fault,
+};
+
+#[tokio::test]
+async fn a_failing_tier_is_retried_marked_and_left_and_the_parent_reads_why() {
+    let mut family = Family::new(json!({})).await;
+    let id = family.spawn(9).await.job.id;
+    let first = family.session.run().await;
+    let thread = first.subagent.session.clone();
+    first.fail(FailureKind::Error);
+    let retry = family.session.run().await;
+    assert_eq!((retry.model().as_str(), &retry.subagent.session), ("p/big", &thread));
+    retry.fail(FailureKind::Error);
+
+    let weaker = family.session.run().await;
+    assert!(weaker.model() == "p/mid" && weaker.subagent.session != thread);
+    assert!(
+        weaker.prompt().contains("the brief") && weaker.prompt().contains("last said: half done"),
+        "{}",
+        weaker.prompt()
+    );
+    weaker.answer("done");
+    let job = family.rig.wait(id).await;
+    assert_eq!(
+        (job.status, job.tier.as_deref(), &job.fallbacks[..]),
+        (Status::Completed, Some("mid"), &["big".to_owned()][..])
+    );
+    let letters = family.letters();
+    assert_eq!(
+        letters.iter().map(|letter| letter.kind).collect::<Vec<_>>(),
+        [LetterKind::Retry, LetterKind::Result]
+    );
+    assert!(
+        letters.iter().all(|letter| letter.text.contains("(error: scripted error) and is marked")),
+        "{letters:?}"
+    );
+
+    family.restart().await;
+    assert_eq!(family.conditions().await, ["marked", "usable", "usable"]);
+    assert_eq!(family.spawn(9).await.job.tier.as_deref(), Some("mid"));
+}
+
+#[tokio::test]
+async fn the_tasks_own_fault_moves_only_that_child_and_only_so_far() {
+    let mut family = Family::new(json!({ "maxRouteRetries": 1 })).await;
+    let id = family.spawn(10).await.job.id;
+    family.session.run().await.fail(FailureKind::Refusal);
+    family.session.run().await.fail(FailureKind::Context);
+    assert_eq!((family.rig.wait(id).await.status, family.rig.job(id).attempts), (Status::Failed, 2));
+    assert_eq!(family.conditions().await, ["usable"; 3]);
+}
+
+#[tokio::test]
+async fn a_spent_plan_only_cools_a_tier_and_a_child_waits_when_all_are_cooling() {
+    let ladder = json!([{ "provider": "p", "model": "only" }]);
+    let mut family = Family::new(json!({ "ladder": ladder, "failureCooldownMs": 600 })).await;
+    let first = family.spawn(5).await.job.id;
+    family.session.run().await.fail(FailureKind::Quota);
+    family.rig.wait(first).await;
+    assert_eq!(family.conditions().await, ["cooling"]);
+
+    let second = family.spawn(5).await.job;
+    assert_eq!((second.status, second.tier), (Status::Waiting, None));
+    assert_eq!(family.session.run().await.model(), "p/only");
+    assert_eq!(family.conditions().await, ["usable"]);
+}
+
+#[tokio::test]
+async fn with_every_tier_marked_the_fallback_stands_in_and_a_retry_brings_a_tier_back() {
+    let ladder = json!([{ "id": "only", "provider": "p", "model": "only" }]);
+    let mut family = Family::new(json!({ "ladder": ladder, "tierAttempts": 1 })).await;
+    family.spawn(5).await;
+    family.session.run().await.fail(FailureKind::Error);
+    let fallback = family.session.run().await;
+    assert_eq!(fallback.model(), "deepseek-official/deepseek-flash@high");
+    fallback.answer("done");
+
+    for (request, works, condition) in [("1", false, "marked"), ("2", true, "usable")] {
+        let worker = async {
+            let run = family.session.run().await;
+            if works { run.answer("ok") } else { run.fail(FailureKind::Server) }
+        };
+        let (probe, ()) =
+            tokio::join!(family.rig.supervisor.retry_tier(&family.parent, "only", request), worker);
+        assert_eq!((probe.unwrap().ok, family.conditions().await), (Some(works), vec![condition]));
+    }
+}
+
+#[tokio::test]
+async fn with_no_tier_to_use_and_none_marked_a_child_has_its_parents_route() {
+    let off = json!({ "provider": "p", "model": "m", "enabled": false });
+    for ladder in [json!([]), json!([off]), json!([{ "provider": "unknown", "model": "m" }])] {
+        let mut family = Family::new(json!({ "ladder": ladder })).await;
+        family.spawn(5).await;
+        assert_eq!(family.session.run().await.model(), "the parent's model");
+    }
+}
+
+#[tokio::test]
+async fn a_products_tier_has_the_gate_its_own_secrets_and_the_same_inbox() {
+    let mut family = Family::new(json!({})).await;
+    let ladder = json!([{ "worker": "puppet", "model": "m", "effort": "high", "readonly": true }, { "provider": "p", "model": "low" }]);
+    family.rig.configure(
+        json!({ "supa": { "ladder": ladder }, "workers": { "puppet": { "passEnv": ["MY_TOKEN"] } } }),
+    );
+    report(&mut family.rig, reading(95.0, Duration::from_hours(1), None)).await;
+
+    let job = family.spawn(10).await.job;
+    assert_eq!((job.status, family.session.take().await.job), (Status::Held, Some((job.id, Status::Held))));
+    family.session.answer(true).await;
+    let turn = family.rig.turn().await;
+    assert_eq!(
+        (turn.turn.tuning.describe().unwrap().as_str(), turn.launch.authority),
+        ("m, high", Authority::ReadOnly)
+    );
+    assert!(turn.launch.env.get("MY_TOKEN").is_some() && turn.turn.cwd == family.rig.project());
+    turn.emit(reading(100.0, Duration::from_hours(1), None));
+    turn.answer("from the product");
+    family.rig.wait(job.id).await;
+    assert!(family.letters()[0].text.contains("from the product"));
+
+    assert_eq!(family.conditions().await, ["cooling", "usable"]);
+    assert_eq!(family.spawn(10).await.job.tier.as_deref(), Some("t2"));
+}
+
+#[tokio::test]
+async fn a_pin_is_one_gated_call_for_each_route_and_a_pass_is_reused() {
+    let ladder = json!([{ "worker": "puppet", "effort": "high" }, { "worker": "puppet", "effort": "high" }, { "worker": "puppet" }]);
+    let mut family = Family::new(json!({ "ladder": ladder })).await;
+    let (supervisor, person) = (family.rig.supervisor.clone(), family.rig.origin.clone());
+    let worker = async {
+        let turn = family.rig.turn().await;
+        turn.emit(reading(95.0, Duration::from_hours(1), None));
+        turn.answer("ok");
+    };
+    let (probes, ()) = tokio::join!(supervisor.pin(&person, None, false, "1"), worker);
+    let verdicts = |probes: Vec<laneway_core::ladder::view::Probe>| -> Vec<_> {
+        probes.into_iter().map(|p| (p.route, p.job.is_some(), p.ok)).collect()
+    };
+    assert_eq!(
+        verdicts(probes.unwrap()),
+        [("puppet@high".into(), true, Some(true)), ("puppet".into(), true, None)]
+    );
+    assert_eq!(
+        verdicts(supervisor.pin(&person, None, false, "2").await.unwrap())[0],
+        ("puppet@high".into(), false, Some(true))
+    );
+}
+
+#[tokio::test]
+async fn a_ladder_that_panics_keeps_its_marks_and_one_that_is_degraded_stops_no_child() {
+    let mut family = Family::new(json!({ "tierAttempts": 1 })).await;
+    family.rig.store.inject("health/", Fault::PanicBefore, 1);
+    family.spawn(10).await;
+    family.session.run().await.fail(FailureKind::Error);
+    let on_mid = family.session.run().await;
+    assert_eq!(family.conditions().await, ["marked", "usable", "usable"]);
+
+    family.rig.store.inject("health/", Fault::PanicBefore, restart::LIMIT);
+    on_mid.fail(FailureKind::Error);
+    assert_eq!(family.session.run().await.model(), "p/small");
+    assert!(matches!(
+        family.rig.supervisor.clear_tiers(&family.parent, None).await,
+        Err(Error::Degraded { .. })
+    ));
+    assert_eq!(family.spawn(10).await.job.tier.as_deref(), Some("mid"));
+}
+
+#[tokio::test]
+async fn a_named_tier_has_no_fallback_and_an_unknown_one_is_refused() {
+    let mut family = Family::new(json!({})).await;
+    let named = |tier: &str| {
+        let wish = laneway_core::ladder::Wish { tier: Some(tier.into()), ..Default::default() };
+        Spawn { task: Task { wish: Some(wish), ..request(1).task }, ..Spawn::default() }
+    };
+    let refused = family.rig.supervisor.spawn(&family.parent, named("huge")).await.unwrap_err();
+    assert!(refused.to_string().contains("use one of big, mid, small"), "{refused}");
+    let id = family.rig.supervisor.spawn(&family.parent, named("BIG")).await.unwrap().job.id;
+    family.session.run().await.fail(FailureKind::Refusal);
+    assert_eq!((family.rig.wait(id).await.status, family.rig.job(id).attempts), (Status::Failed, 1));
+}
