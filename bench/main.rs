@@ -1,26 +1,30 @@
-//! Times Laneway beside its floors. `scripts/bench [jobs] [history] [floods] [agents]` runs it, and
+//! Times Laneway beside its floors. `scripts/bench [jobs] [history] [floods] [agents] [ladder]` runs it, and
 //! `docs/benchmarks.md` has the method and the figures. Linux only.
 
 #![allow(clippy::unwrap_used, reason = "a failed step should end the run")]
 
 #[path = "../tests/support/agents.rs"]
 mod agents;
+#[path = "../tests/support/host.rs"]
+mod host;
 #[path = "../tests/support/sandbox.rs"]
 mod sandbox;
 
 mod floods;
 mod follow_ups;
 mod jobs;
+mod ladder;
 
 use std::time::Instant;
 
 fn main() {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let parts: [(&str, fn()); 4] = [
+    let parts: [(&str, fn()); 5] = [
         ("jobs", jobs::durable),
         ("history", jobs::history),
         ("floods", floods::all),
         ("agents", follow_ups::all),
+        ("ladder", ladder::all),
     ];
     for (name, part) in parts {
         if chosen.is_empty() || chosen.iter().any(|choice| choice == name) {
