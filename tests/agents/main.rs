@@ -25,10 +25,8 @@ macro_rules! for_both {
 #[path = "../support/agents.rs"]
 mod agents;
 #[path = "../support/host.rs"]
-#[allow(dead_code, reason = "each test binary uses a part of it")]
 mod host;
 #[path = "../support/sandbox.rs"]
-#[allow(dead_code, reason = "each test binary uses a part of it")]
 mod sandbox;
 
 mod access;
