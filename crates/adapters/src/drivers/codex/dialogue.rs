@@ -80,12 +80,12 @@ impl<'a> CodexDialogue<'a> {
     fn say(&mut self, text: &str, images: &[PathBuf], talk: &mut Talk<'_>) {
         let images = images.iter().map(|it| json!({ "type": "localImage", "path": it.to_string_lossy() }));
         let input: Value = [json!({ "type": "text", "text": text })].into_iter().chain(images).collect();
-        let params = json!({
-            "threadId": self.codex.thread,
-            "input": input,
-            "cwd": self.turn.cwd.to_string_lossy(),
-            "runtimeWorkspaceRoots": roots(self.turn),
-        });
+        let mut params = json!({ "threadId": self.codex.thread, "input": input });
+        // These last for the process, which is replaced if they change. Saying them again costs time.
+        if self.codex.requests == 0 {
+            (params["cwd"], params["runtimeWorkspaceRoots"]) =
+                (self.turn.cwd.to_string_lossy().into(), roots(self.turn));
+        }
         let id = self.request("turn/start", params, talk);
         self.awaited.insert(id);
         self.unheard += 1;

@@ -31,7 +31,7 @@ use super::{
     probe::Probe,
     process::Process,
     sandbox,
-    warm::{Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
+    warm::{Dialect, Dialogue, Start, Talk, Wire, jobs_directory, sign_in_advice},
 };
 
 /// How long a new process may take to read the plan. Without a reading, the job goes ahead.
@@ -150,9 +150,10 @@ fn thread_settings(start: &Start<'_>) -> Value {
     params
 }
 
-/// The directories that `workspace` may write to.
+/// The directories that `workspace` may write to. With each job's own `out/` here, Codex would explain its
+/// permissions to the model anew in every turn, at the price of tokens and a third more time.
 fn roots(turn: &Turn) -> Value {
-    json!([turn.cwd.to_string_lossy(), turn.out_dir.to_string_lossy()])
+    json!([turn.cwd.to_string_lossy(), jobs_directory(turn).to_string_lossy()])
 }
 
 fn spawn(program: &Path, product: &Product, env: &Vars, home: &Path) -> Result<Wire, Failure> {
