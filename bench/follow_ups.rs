@@ -3,6 +3,7 @@
 use std::{
     io::{BufRead, BufReader, Lines, Write},
     process::{Child, ChildStdout, Command, Stdio},
+    time::Duration,
 };
 
 use serde_json::{Value, json};
@@ -10,11 +11,13 @@ use serde_json::{Value, json};
 use crate::{
     Embedded,
     agents::{Agents, Login, PASS_ENV},
-    race,
+    race_with_rest,
     sandbox::Sandbox,
 };
 
 const ROUNDS: usize = 60;
+/// Both products go on working after their last event, which would be charged to whoever runs next.
+const REST: Duration = Duration::from_millis(50);
 
 pub fn all() {
     follow_up("gpt", "Codex", bare_codex);
@@ -23,11 +26,12 @@ pub fn all() {
 
 fn follow_up<F: FnMut(&str)>(lane: &str, name: &str, bare: fn(&Agents) -> F) {
     let agents = Agents::start(Login::Key);
-    let [library, cli] = [(); 2].map(|()| {
+    let [library, cli] = ["library", "cli"].map(|name| {
         let mut sandbox = Sandbox::empty();
         sandbox.env.extend(agents.env.clone());
+        // Like the bare one, they work outside any repository: in one, Codex runs git in every turn.
         let config =
-            json!({ "workspaceRoot": sandbox.path("user"), "workers": { lane: { "passEnv": PASS_ENV } } });
+            json!({ "workspaceRoot": agents.directory(name), "workers": { lane: { "passEnv": PASS_ENV } } });
         sandbox.write("home/config.json", config.to_string());
         sandbox
     });
@@ -36,8 +40,9 @@ fn follow_up<F: FnMut(&str)>(lane: &str, name: &str, bare: fn(&Agents) -> F) {
     let packet = std::fs::read_to_string(embedded.run(lane, "task").packet_path).unwrap();
     let own_directory = agents.directory("project").display().to_string();
     let mut bare = bare(&agents);
-    race(
+    race_with_rest(
         ROUNDS,
+        REST,
         &mut [
             (&format!("{name}, bare and warm"), &mut || bare(&packet)),
             (&format!("{name}, library"), &mut || drop(embedded.run(lane, "task"))),
@@ -67,7 +72,8 @@ fn bare_codex(agents: &Agents) -> impl FnMut(&str) + use<> {
 
 fn bare_claude(agents: &Agents) -> impl FnMut(&str) + use<> {
     let args = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
-    let mut claude = Bare::spawn(agents, "claude", &args);
+    let confined = ["--permission-mode", "acceptEdits", "--settings", r#"{"sandbox": {"enabled": true}}"#];
+    let mut claude = Bare::spawn(agents, "claude", &[&args[..], &confined].concat());
     move |text| {
         let message = json!({ "type": "user", "message": { "role": "user", "content": text } });
         assert_eq!(claude.ask(&message, |line| line["type"] == "result")["is_error"], false);

@@ -15,7 +15,7 @@ mod follow_ups;
 mod jobs;
 mod ladder;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 fn main() {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
@@ -39,10 +39,16 @@ type Contender<'a> = (&'a str, &'a mut dyn FnMut());
 
 /// Runs the contenders in turn, so that all see the same machine, and prints each beside the first.
 fn race(rounds: usize, contenders: &mut [Contender]) {
+    race_with_rest(rounds, Duration::ZERO, contenders);
+}
+
+/// The same, with an untimed pause before each run.
+fn race_with_rest(rounds: usize, rest: Duration, contenders: &mut [Contender]) {
     const WARM_UP: usize = 3;
     let mut times = vec![Vec::new(); contenders.len()];
     for _ in 0..WARM_UP + rounds {
         for ((_, run), times) in contenders.iter_mut().zip(&mut times) {
+            std::thread::sleep(rest);
             times.push(milliseconds(run));
         }
     }
