@@ -1,0 +1,175 @@
+//! Lanes and products as users see them.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Failure, FailureKind, Job, JobId, LaneId, ProductId, Timestamp, config::Lane, driver::Tuning,
+    quota::Reading,
+};
+
+/// A lane at one moment.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct LaneView {
+    /// Its name.
+    pub id: LaneId,
+    /// Its product.
+    pub worker: ProductId,
+    /// What it is for.
+    pub role: Option<String>,
+    /// Its model, effort and speed.
+    #[serde(flatten)]
+    pub tuning: Tuning,
+    /// Whether it can take jobs.
+    pub state: LaneState,
+    /// Why not, and the fix.
+    pub last_error: Option<String>,
+    /// The job that it runs.
+    pub running: Option<JobId>,
+    /// How many other unfinished jobs it has.
+    pub queued: usize,
+    /// The last job that it started.
+    pub last_job_id: Option<JobId>,
+    /// That job's thread.
+    pub session_id: Option<String>,
+    /// That job's directory.
+    pub cwd: Option<PathBuf>,
+    /// The model that answered it.
+    pub last_model: Option<String>,
+    /// The product's program.
+    pub cli_path: Option<PathBuf>,
+}
+
+/// Whether a lane can take jobs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum LaneState {
+    /// It has never run one.
+    Idle,
+    /// It can.
+    Ready,
+    /// It is running one.
+    Busy,
+    /// Its product is not signed in.
+    NeedsLogin,
+    /// Its product is not installed.
+    CliMissing,
+    /// Its actor kept crashing.
+    Degraded,
+    /// Something else is in the way.
+    Error,
+}
+
+/// What `doctor` finds out about a product.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Checkup {
+    /// The product.
+    pub product: ProductId,
+    /// Its program, if it is installed.
+    pub path: Option<PathBuf>,
+    /// What that says its version is.
+    pub version: Option<String>,
+    /// Whether a worker would be signed in, if the product can tell.
+    pub signed_in: Option<bool>,
+    /// Whether a sandbox holds its workers to their authority.
+    pub confined: bool,
+    /// Each thing that is wrong, with its fix.
+    pub problems: Vec<String>,
+}
+
+/// A model that a product offers.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Model {
+    /// What to put in a lane's `model`.
+    pub id: String,
+    /// The efforts that it takes, if the product says.
+    pub efforts: Vec<String>,
+}
+
+/// A product's plan, as last read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct QuotaView {
+    /// The product.
+    pub product: ProductId,
+    /// The reading, less the windows that have expired. `None` if the product has given no numbers.
+    pub reading: Option<Reading>,
+    /// How old that is.
+    pub age_seconds: Option<u64>,
+    /// The same in words.
+    pub summary: String,
+}
+
+impl LaneView {
+    /// The view of a lane, from its `last` started job, its `unfinished` ones, the result of looking for its
+    /// program, and whatever else is in its way.
+    pub fn new(
+        lane: &Lane,
+        last: Option<Job>,
+        unfinished: usize,
+        program: Result<Option<PathBuf>, Failure>,
+        obstacle: Option<(LaneState, String)>,
+    ) -> Self {
+        let running = last.as_ref().and_then(Job::running).map(|attempt| attempt.job);
+        let obstacle =
+            program.as_ref().err().map(|failure| (failure.into(), failure.message.clone())).or(obstacle);
+        let state = match (&obstacle, running, &last) {
+            (_, Some(_), _) => LaneState::Busy,
+            (Some((state, _)), ..) => *state,
+            (_, _, Some(_)) => LaneState::Ready,
+            _ => LaneState::Idle,
+        };
+        Self {
+            id: lane.id.clone(),
+            worker: lane.product.clone(),
+            role: lane.role.clone(),
+            tuning: lane.tuning.clone(),
+            state,
+            last_error: obstacle.map(|(_, message)| message),
+            running,
+            queued: unfinished.saturating_sub(usize::from(running.is_some())),
+            last_job_id: last.as_ref().map(|job| job.id),
+            session_id: last.as_ref().and_then(|job| job.session.clone()),
+            cwd: last.as_ref().map(|job| job.cwd.clone()),
+            last_model: last.and_then(|job| job.actual_model),
+            cli_path: program.ok().flatten(),
+        }
+    }
+}
+
+impl From<&Failure> for LaneState {
+    fn from(failure: &Failure) -> Self {
+        match failure.kind {
+            FailureKind::NeedsLogin => Self::NeedsLogin,
+            FailureKind::CliMissing => Self::CliMissing,
+            _ => Self::Error,
+        }
+    }
+}
+
+impl Checkup {
+    /// Whether nothing that is known keeps the product from taking a job.
+    pub fn is_ready(&self) -> bool {
+        self.path.is_some() && self.signed_in != Some(false)
+    }
+}
+
+impl QuotaView {
+    /// The view of a product's newest reading.
+    pub fn new(product: ProductId, reading: Option<Reading>, now: Timestamp) -> Self {
+        Self {
+            product,
+            age_seconds: reading.as_ref().map(|reading| now.since(reading.at).as_secs()),
+            summary: reading.as_ref().map_or("no reading".to_owned(), |reading| reading.describe(now)),
+            reading: reading
+                .map(|reading| Reading { windows: reading.current(now).cloned().collect(), ..reading }),
+        }
+    }
+}
+
+display_as_serialized!(LaneState);
