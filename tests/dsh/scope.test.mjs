@@ -10,6 +10,7 @@ const TOOLS = [
   'delegate_gpt',
   'delegate_sh',
   'resume_external_job',
+  'supa_session',
   'worker_config',
 ];
 

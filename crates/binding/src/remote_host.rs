@@ -1,40 +1,46 @@
 //! Core's `Host` port, over a connection.
 
-use std::collections::{HashMap, HashSet};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use laneway_core::{
-    JobId, Status,
+    JobId,
+    ladder::Route,
     notice::{Notice, Question},
     ports::{Host, HostAway, Subagent, SubagentEnd},
     quota::Consent,
-    view::JobView,
 };
 use parking_lot::Mutex;
-use serde::Serialize;
-use tokio::sync::{mpsc::UnboundedSender, oneshot, watch};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+use tokio::{
+    sync::{mpsc::UnboundedSender, oneshot, watch},
+    time::Instant,
+};
 
-use crate::host::Command;
+use crate::host::{Command, Followed, Model, Resolved, ToolCall};
+
+/// How long a host's word on a route holds.
+const RESOLVED_FOR: Duration = Duration::from_mins(1);
 
 pub(crate) struct RemoteHost {
     outbox: UnboundedSender<String>,
     calls: Mutex<Calls>,
-    /// The tool calls whose replies may say what a notice would, by request id.
+    /// The tool calls that have no reply yet, by request id.
     hushes: watch::Sender<HashMap<String, Hushed>>,
-    /// What such replies have said.
-    told: Mutex<HashSet<(JobId, Status)>>,
+    resolved: Mutex<HashMap<Model, (Instant, Option<String>)>>,
 }
 
 #[derive(Default)]
 struct Calls {
     last: u32,
-    open: HashMap<u32, oneshot::Sender<Option<bool>>>,
+    open: HashMap<u32, oneshot::Sender<Value>>,
 }
 
-/// Holds notices back for as long as it lives.
-pub(crate) struct Hush<'a> {
-    host: &'a RemoteHost,
-    request_id: &'a str,
+/// Holds notices back for as long as it lives, so that none overtakes a reply that covers it.
+pub(crate) struct Hush {
+    host: Arc<RemoteHost>,
+    request_id: String,
 }
 
 enum Hushed {
@@ -51,7 +57,7 @@ struct OpenCall<'a> {
 
 impl RemoteHost {
     pub fn new(outbox: UnboundedSender<String>) -> Self {
-        Self { outbox, calls: Mutex::default(), hushes: watch::Sender::default(), told: Mutex::default() }
+        Self { outbox, calls: Mutex::default(), hushes: watch::Sender::default(), resolved: Mutex::default() }
     }
 
     pub fn send(&self, message: &impl Serialize) {
@@ -61,19 +67,32 @@ impl RemoteHost {
         }
     }
 
-    pub fn answer(&self, call: u32, value: Option<bool>) {
+    pub fn answer(&self, call: u32, value: Value) {
         if let Some(waiting) = self.calls.lock().open.remove(&call) {
             let _ = waiting.send(value);
         }
     }
 
-    pub fn hush<'a>(&'a self, request_id: &'a str, session: &str) -> Hush<'a> {
-        let hush = Hush { host: self, request_id };
-        hush.cover(Hushed::Session(session.to_owned()));
-        hush
+    pub fn hush(self: &Arc<Self>, call: &ToolCall) -> Hush {
+        self.set_hush(&call.request_id, Hushed::Session(call.caller.session.clone()));
+        Hush { host: Arc::clone(self), request_id: call.request_id.clone() }
     }
 
-    async fn call(&self, command: impl FnOnce(u32) -> Command) -> Option<bool> {
+    /// Lets the notices of other jobs pass, since a call's wait for this one can be long.
+    pub fn narrow_hush(&self, request_id: &str, job: JobId) {
+        self.set_hush(request_id, Hushed::Job(job));
+    }
+
+    fn set_hush(&self, request_id: &str, hushed: Hushed) {
+        self.hushes.send_modify(|hushes| drop(hushes.insert(request_id.to_owned(), hushed)));
+    }
+
+    /// Sends a command that is answered with true once it is done.
+    async fn order(&self, command: impl FnOnce(u32) -> Command) -> Result<(), HostAway> {
+        if self.call(command).await? { Ok(()) } else { Err(HostAway) }
+    }
+
+    async fn call<T: DeserializeOwned>(&self, command: impl FnOnce(u32) -> Command) -> Result<T, HostAway> {
         let (waiting, answer) = oneshot::channel();
         let call = {
             let mut calls = self.calls.lock();
@@ -86,8 +105,8 @@ impl RemoteHost {
         self.send(&command(call));
         tokio::select! {
             biased;
-            answer = answer => answer.ok()?,
-            () = self.outbox.closed() => None,
+            answer = answer => answer.ok().and_then(|value| serde_json::from_value(value).ok()).ok_or(HostAway),
+            () = self.outbox.closed() => Err(HostAway),
         }
     }
 }
@@ -100,21 +119,9 @@ impl Host for RemoteHost {
             Hushed::Job(job) => notice.job.is_some_and(|(about, _)| about == *job),
         };
         let _ = self.hushes.subscribe().wait_for(|hushes| !hushes.values().any(covers)).await;
-        if notice.job.is_some_and(|job| self.told.lock().remove(&job)) {
-            return Ok(());
-        }
         let Notice { id, owner: session, job, summary, text, .. } = notice.clone();
-        let taken = self
-            .call(|call| Command::Deliver {
-                call,
-                session,
-                id,
-                job: job.map(|(id, _)| id.to_string()).unwrap_or_default(),
-                summary,
-                text,
-            })
-            .await;
-        if taken == Some(true) { Ok(()) } else { Err(HostAway) }
+        let job = job.map(|(id, _)| id.to_string()).unwrap_or_default();
+        self.order(|call| Command::Deliver { call, session, id, job, summary, text }).await
     }
 
     async fn ask(&self, session: &str, question: &Question) -> Option<bool> {
@@ -131,51 +138,42 @@ impl Host for RemoteHost {
             yes: yes.to_owned(),
             no: "Cancel the job".to_owned(),
         };
-        self.call(ask).await
+        self.call(ask).await.ok()
     }
 
-    async fn idle(&self, _: &str) -> Result<(), HostAway> {
-        Err(HostAway)
+    async fn idle(&self, session: &str) -> Result<(), HostAway> {
+        self.order(|call| Command::Idle { call, session: session.to_owned() }).await
     }
 
-    async fn resolve(&self, _: &laneway_core::ladder::Route) -> Result<Option<String>, HostAway> {
-        Err(HostAway)
-    }
-
-    async fn run_subagent(&self, _: &Subagent) -> Result<Option<SubagentEnd>, HostAway> {
-        Err(HostAway)
-    }
-
-    async fn steer_subagent(&self, _: &Subagent, _: &str, _: &str) -> Result<bool, HostAway> {
-        Err(HostAway)
-    }
-
-    async fn interrupt_subagent(&self, _: &Subagent) -> Result<(), HostAway> {
-        Err(HostAway)
-    }
-}
-
-impl Hush<'_> {
-    /// Lets the notices of other jobs pass, since the wait for this one can be long.
-    pub fn narrow_to(&self, job: JobId) {
-        self.cover(Hushed::Job(job));
-    }
-
-    /// The session is about to read `job`'s state in a reply, so it needs no notice of the same.
-    pub fn has_told(self, job: &JobView) {
-        if job.ended || job.note.is_some() {
-            self.host.told.lock().insert((job.id, job.status));
+    async fn resolve(&self, route: &Route) -> Result<Option<String>, HostAway> {
+        let Some(model) = Model::of(route) else { return Ok(None) };
+        self.resolved.lock().retain(|_, (at, _)| at.elapsed() < RESOLVED_FOR);
+        if let Some((_, problem)) = self.resolved.lock().get(&model) {
+            return Ok(problem.clone());
         }
+        let Resolved { problem } = self.call(|call| Command::Resolve { call, model: model.clone() }).await?;
+        self.resolved.lock().insert(model, (Instant::now(), problem.clone()));
+        Ok(problem)
     }
 
-    fn cover(&self, hushed: Hushed) {
-        self.host.hushes.send_modify(|hushes| drop(hushes.insert(self.request_id.to_owned(), hushed)));
+    async fn run_subagent(&self, subagent: &Subagent) -> Result<Option<SubagentEnd>, HostAway> {
+        let Followed { turn } = self.call(|call| Command::Run { call, subagent: subagent.into() }).await?;
+        Ok(turn.map(SubagentEnd::from))
+    }
+
+    async fn steer_subagent(&self, subagent: &Subagent, id: &str, text: &str) -> Result<bool, HostAway> {
+        let session = subagent.session.clone();
+        self.call(|call| Command::Steer { call, session, id: id.to_owned(), text: text.to_owned() }).await
+    }
+
+    async fn interrupt_subagent(&self, subagent: &Subagent) -> Result<(), HostAway> {
+        self.order(|call| Command::Interrupt { call, session: subagent.session.clone() }).await
     }
 }
 
-impl Drop for Hush<'_> {
+impl Drop for Hush {
     fn drop(&mut self) {
-        self.host.hushes.send_modify(|hushes| drop(hushes.remove(self.request_id)));
+        self.host.hushes.send_modify(|hushes| drop(hushes.remove(&self.request_id)));
     }
 }
 

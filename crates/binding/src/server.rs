@@ -21,9 +21,9 @@ use tokio_util::codec::{Framed, LinesCodec};
 
 use crate::{
     frames::Frames,
-    host::{Catalogue, Command, Ending, HostRequest, JobBrief},
+    host::{Approval, Briefing, Catalogue, Command, Ending, HostRequest, JobBrief},
     protocol::{DaemonStatus, LogPage, Numbered, Outcome, Refusal, Request},
-    remote_host::RemoteHost,
+    remote_host::{Hush, RemoteHost},
     tools,
 };
 
@@ -164,7 +164,7 @@ impl Reader<'_> {
                 self.server.reply(&self.host, id, json(()));
             }
             Request::Stop => self.server.stop(),
-            request => self.spawn(id, async |connection| connection.answer_person(request).await)?,
+            request => self.spawn(id, None, async |connection| connection.answer_person(request).await)?,
         }
         Some(())
     }
@@ -181,13 +181,22 @@ impl Reader<'_> {
                 self.tasks.spawn(async move { connection.publish_catalogue(id).await });
                 return Some(());
             }
-            request => return self.spawn(id, async |connection| connection.answer_host(request).await),
+            request => {
+                let hush =
+                    if let HostRequest::Tool(call) = &request { Some(self.host.hush(call)) } else { None };
+                return self.spawn(id, hush, async |connection| connection.answer_host(request).await);
+            }
         }
         self.server.reply(&self.host, id, json(()));
         Some(())
     }
 
-    fn spawn<F>(&mut self, id: u64, answer: impl FnOnce(Arc<Connection>) -> F) -> Option<()>
+    fn spawn<F>(
+        &mut self,
+        id: u64,
+        hush: Option<Hush>,
+        answer: impl FnOnce(Arc<Connection>) -> F,
+    ) -> Option<()>
     where
         F: Future<Output = Answer> + Send + 'static,
     {
@@ -197,8 +206,10 @@ impl Reader<'_> {
         if self.open.len() > 2 * self.tasks.len() {
             self.open.retain(|_, task| !task.is_finished());
         }
-        let task =
-            self.tasks.spawn(async move { connection.server.reply(&connection.host, id, answer.await) });
+        let task = self.tasks.spawn(async move {
+            connection.server.reply(&connection.host, id, answer.await);
+            drop(hush);
+        });
         self.open.insert(id, task);
         Some(())
     }
@@ -270,6 +281,9 @@ impl Connection {
     async fn answer_host(&self, request: HostRequest) -> Answer {
         let supervisor = &self.server.supervisor;
         let host: Arc<dyn Host> = self.host.clone();
+        let origin = |caller: crate::host::Caller| {
+            supervisor.model_origin(caller.into(), Arc::clone(&self.origin.env))
+        };
         match request {
             HostRequest::Attach { session } => {
                 self.sessions.lock().insert(session.clone());
@@ -282,7 +296,7 @@ impl Connection {
                 json(supervisor.detach(&session, &host).await?)
             }
             HostRequest::Tool(call) => {
-                let reply = tools::run(supervisor, &self.host, &self.origin.env, call).await;
+                let reply = tools::run(supervisor, &self.host, origin(call.caller.clone()), call).await;
                 // The call may have changed the lanes, and the model's next step must show that.
                 self.push_catalogue();
                 json(reply)
@@ -295,6 +309,13 @@ impl Connection {
                 json(supervisor.cancel(&self.origin.caller, job.parse()?).await.map(drop)?)
             }
             HostRequest::Rebrief { session } => json(notice::rebrief(&supervisor.open_jobs(&session)?)),
+            HostRequest::Briefing(caller) => {
+                json(Briefing::from(supervisor.briefing(&origin(caller)).await?))
+            }
+            HostRequest::Approval { caller, needs, what, request_id } => {
+                json(Approval::from(supervisor.approval(&origin(caller), needs, &what, &request_id).await?))
+            }
+            HostRequest::Nudge { caller, nudge } => json(supervisor.nudge(&origin(caller), nudge).await?),
             HostRequest::Catalogue | HostRequest::Answer { .. } | HostRequest::Abandon { .. } => json(()),
         }
     }

@@ -4,11 +4,13 @@ import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 
-import { call, until } from './world.mjs';
+import { call, jobIn, until } from './world.mjs';
 
 export class Web {
   /** The question cards that are up. */
   cards = [];
+  /** The sessions that have asked their person for an approval. */
+  approvals = [];
 
   static async start(world, port = 0) {
     const args = ['web', '--no-open', '--port', String(port)];
@@ -18,6 +20,7 @@ export class Web {
     events.addEventListener('message', ({ data }) => {
       const { rpcId, payload } = JSON.parse(data);
       if (payload.type === 'question/requested') web.cards.push({ rpcId, ...payload });
+      if (payload.type === 'approval/requested') web.approvals.push(payload.sessionId);
       if (payload.type === 'question/resolved')
         web.cards = web.cards.filter((card) => card.rpcId !== payload.questionRpcId);
     });
@@ -34,6 +37,13 @@ export class Web {
   async create(sessionId, options) {
     await this.rpc('session.create', { sessionId, cwd: this.world.project, ...options });
     return new Session(this, sessionId);
+  }
+
+  /** Creates a session that has opted in. */
+  async parent(sessionId, options) {
+    const session = await this.create(sessionId, options);
+    await session.use('supa_session', { action: 'enable' });
+    return session;
   }
 
   /** Opens a session of an earlier run, as the page does. */
@@ -100,6 +110,22 @@ class Session {
       return shown >= 0 && events.slice(shown).find(({ type }) => type === 'turn/end');
     });
     assert.deepEqual(end.data.reason, { kind: 'completed' });
+  }
+
+  /** Spawns a child, and gives its id and its job's. */
+  async spawn(args) {
+    const reply = await this.use('supa_spawn', { label: 'worker', ...args });
+    return { child: reply.match(/child-\w+/)?.[0] ?? assert.fail(reply), job: jobIn(reply) };
+  }
+
+  /** Spawns a child, and gives its reports once it has ended. */
+  async lead(args) {
+    await this.web.world.laneway('wait', (await this.spawn(args)).job);
+    return this.drain();
+  }
+
+  drain() {
+    return this.use('supa_inbox', { action: 'drain' });
   }
 
   untilQueued(text) {

@@ -142,6 +142,11 @@ export class World {
     return this.requests('/chat/completions').filter(isStep);
   }
 
+  /** The requests of the children whose brief holds `text`. */
+  childSteps(text) {
+    return this.steps(text).filter(({ messages }) => JSON.stringify(messages).includes('Laneway attempt'));
+  }
+
   /** Starts a process, and waits for it to print a line that matches `ready`. */
   async start(program, args, ready, cwd = this.project) {
     const child = spawn(program, args, { env: this.env, cwd });
@@ -203,6 +208,11 @@ export function scripted(directives) {
   return `${'Do as the script says. '.repeat(10)}\n${directives}`;
 }
 
+/** A tier on one of DSH's own models. */
+export function tier(id, effort, options) {
+  return { id, provider: 'deepseek-official', model: `model-${id}`, effort, ...options };
+}
+
 /** The first job that a text names. */
 export function jobIn(text) {
   return text.match(/ext-\d+/)?.[0] ?? assert.fail(`no job in: ${text}`);
@@ -212,5 +222,5 @@ export function jobIn(text) {
 export function lanewayTools({ tools }) {
   return tools
     .map((tool) => tool.function.name)
-    .filter((name) => /^delegate_|_external_job$|^worker_config$/.test(name));
+    .filter((name) => /^delegate_|^supa_|_external_job$|^worker_config$/.test(name));
 }

@@ -5,7 +5,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { dial, type Wire } from './dial.ts';
 import { attempt, messageOf } from './log.ts';
 import { FRAME_BYTES } from './protocol.ts';
-import type { Catalogue, Command, Ending, HostRequest, JobBrief, Refusal, ToolReply } from './protocol.ts';
+import type { Approval, Briefing, Catalogue, Command, Ending, HostRequest } from './protocol.ts';
+import type { JobBrief, Refusal, ToolReply } from './protocol.ts';
 
 const FIRST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 3000;
@@ -17,6 +18,8 @@ const PATIENCE_MS = 8000;
 type Params<Message, Method> = Extract<Message, { method: Method }> extends { params: infer P } ? P : undefined;
 export type Notice = Params<Command, 'deliver'>;
 export type Question = Params<Command, 'ask'>;
+/** A command that wants an answer. */
+export type Order = Exclude<Command, { method: 'catalogue' | 'withdraw' }>;
 
 interface Results {
   'host.catalogue': Catalogue;
@@ -26,6 +29,9 @@ interface Results {
   'host.ended': Ending;
   'host.cancel': null;
   'host.rebrief': string | null;
+  'host.briefing': Briefing;
+  'host.approval': Approval;
+  'host.nudge': string | null;
 }
 
 export interface Listener {
@@ -33,10 +39,8 @@ export interface Listener {
   connected(): void;
   unreachable(problem: unknown): void;
   catalogue(catalogue: Catalogue): void;
-  /** Gives whether the session has the notice for good. */
-  deliver(notice: Notice): Promise<boolean>;
-  /** Gives the person's yes or no, or null for neither. */
-  ask(question: Question, withdrawn: AbortSignal): Promise<boolean | null>;
+  /** Gives the answer, or nothing if the order cannot be carried out for now. */
+  obey(order: Order, withdrawn: AbortSignal): unknown;
 }
 
 interface Pending {
@@ -104,6 +108,10 @@ export class Daemon {
     }
   }
 
+  isConnected(): boolean {
+    return this.#wire !== undefined;
+  }
+
   close(): void {
     this.#closing.abort();
     this.#wire?.close();
@@ -113,10 +121,11 @@ export class Daemon {
   async #serve(wire: Wire, listener: Listener): Promise<never> {
     // A command's number means something on its own connection only, so no answer is ever sent again.
     const commands = new Map<number, AbortController>();
-    const obey = async (call: number, work: (withdrawn: AbortSignal) => Promise<boolean | null>): Promise<void> => {
+    const obey = async (order: Order): Promise<void> => {
+      const { call } = order.params;
       const command = new AbortController();
       commands.set(call, command);
-      const value = (await attempt('reach a session', () => work(command.signal))) ?? null;
+      const value = (await attempt('reach a session', () => listener.obey(order, command.signal))) ?? null;
       commands.delete(call);
       this.#tell(wire, { method: 'host.answer', params: { call, value } });
     };
@@ -129,15 +138,10 @@ export class Daemon {
       listener.connected();
       for (;;) {
         const message = await wire.receive<Answer | Command>();
-        if ('id' in message) {
-          this.#settle(message);
-          continue;
-        }
-        const { method, params } = message;
-        if (method === 'catalogue') listener.catalogue(params);
-        if (method === 'deliver') void obey(params.call, () => listener.deliver(params));
-        if (method === 'ask') void obey(params.call, (withdrawn) => listener.ask(params, withdrawn));
-        if (method === 'withdraw') commands.get(params.call)?.abort();
+        if ('id' in message) this.#settle(message);
+        else if (message.method === 'catalogue') listener.catalogue(message.params);
+        else if (message.method === 'withdraw') commands.get(message.params.call)?.abort();
+        else void obey(message);
       }
     } finally {
       this.#wire = undefined;

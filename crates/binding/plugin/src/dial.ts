@@ -28,7 +28,7 @@ export class Wire {
   }
 
   send(message: object): void {
-    this.#socket.write(`${JSON.stringify(message)}\n`);
+    this.#socket.write(`${JSON.stringify(message, wellFormed)}\n`);
   }
 
   /** The next message. It throws once the connection is gone. */
@@ -110,4 +110,9 @@ async function* lines(chunks: AsyncIterable<string>): AsyncGenerator<string, voi
     partial = parts.pop() ?? '';
     yield* parts;
   }
+}
+
+/** The daemon refuses half a surrogate pair, which any text of a model's can have. */
+function wellFormed(_key: string, value: unknown): unknown {
+  return typeof value === 'string' ? value.toWellFormed() : value;
 }

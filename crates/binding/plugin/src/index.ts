@@ -2,12 +2,15 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { Daemon } from './daemon.ts';
-import { Dsh, type Context } from './dsh.ts';
+import { Daemon, type Order } from './daemon.ts';
+import { watch } from './dsh/hooks.ts';
+import type { Context } from './dsh/shapes.ts';
+import { Subagents } from './dsh/subagents.ts';
 import { attempt, report } from './log.ts';
 import { Sessions } from './sessions.ts';
 
-export { inject } from './dsh.ts';
+/** The services without which the plugin is not loaded. The others are looked up when they are needed. */
+export const inject = ['agents', 'sessions', 'systemPrompt', 'tools'];
 export const name = 'laneway';
 
 /** The longest that DSH's boot waits for the catalogue. One that comes later is attached then. */
@@ -15,15 +18,16 @@ const BOOT_MS = 5000;
 
 export async function apply(context: Context): Promise<void> {
   await attempt('start', async () => {
-    const dsh = new Dsh(context);
     const daemon = new Daemon();
     const sessions = new Sessions(daemon);
+    const subagents = new Subagents(context);
     const loaded = Promise.withResolvers<void>();
-    dsh.onUnload(() => {
+    const unload = (): void => {
       sessions.close();
       daemon.close();
-    });
-    dsh.watch(sessions);
+    };
+    context.effect(() => () => attempt('unload', unload));
+    watch(context, sessions);
     void daemon.run({
       connected: () => void attempt('load the tools', () => sessions.resume()).then(loaded.resolve),
       unreachable(problem) {
@@ -31,10 +35,28 @@ export async function apply(context: Context): Promise<void> {
         loaded.resolve();
       },
       catalogue: (catalogue) => sessions.offer(catalogue),
-      deliver: (notice) => sessions.deliver(notice),
-      ask: (question, withdrawn) => sessions.ask(question, withdrawn),
+      obey: (order, withdrawn) => obey(sessions, subagents, order, withdrawn),
     });
     // A headless run makes its first model request right after the boot, and needs the tools by then.
     await Promise.race([loaded.promise, sleep(BOOT_MS, undefined, { ref: false })]);
   });
+}
+
+function obey(sessions: Sessions, subagents: Subagents, { method, params }: Order, withdrawn: AbortSignal): unknown {
+  switch (method) {
+    case 'deliver':
+      return sessions.deliver(params);
+    case 'ask':
+      return sessions.ask(params, withdrawn);
+    case 'idle':
+      return sessions.idle(params.session);
+    case 'resolve':
+      return subagents.resolve(params.model);
+    case 'run':
+      return subagents.run(params.subagent);
+    case 'steer':
+      return subagents.steer(params.session, params.id, params.text);
+    case 'interrupt':
+      return subagents.interrupt(params.session);
+  }
 }

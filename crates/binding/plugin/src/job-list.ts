@@ -1,7 +1,7 @@
 // Mirrors a session's open jobs in DSH's own job list. An entry is only a view: no job depends on having one.
 
 import type { Daemon } from './daemon.ts';
-import type { Session } from './dsh.ts';
+import type { Session } from './dsh/session.ts';
 import { attempt } from './log.ts';
 import type { JobBrief } from './protocol.ts';
 

@@ -1,25 +1,33 @@
-// Keeps each live session attached or not, as the catalogue says, and hands it what the daemon sends.
+// Keeps each live session equipped as the catalogue and its briefing say, and hands it what the daemon sends.
 //
-// DSH disposes a child session whenever it settles, so nothing could reach it later. The jobs that a child
-// starts therefore belong to its root session, and only roots are known to the daemon.
+// DSH disposes a subagent whenever it settles, so nothing could reach it later. One that is not a child of
+// Laneway's therefore acts in the name of its root session, and only roots are attached to the daemon.
 
 import { randomUUID } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 
 import type { Daemon, Notice, Question } from './daemon.ts';
-import type { Session, Watcher } from './dsh.ts';
+import type { Watcher } from './dsh/hooks.ts';
+import { field, receipt, type Session } from './dsh/session.ts';
 import { JobList } from './job-list.ts';
 import { attempt } from './log.ts';
-import type { Catalogue, Tool } from './protocol.ts';
+import type { Approval, Authority, Briefing, Catalogue, Role, Tool } from './protocol.ts';
 import { isInScope } from './scope.ts';
 
 /** How long a question card stays up. Its job is still held after that. */
 const QUESTION_MS = 10 * 60_000;
+/** How long a step or an approval waits for a daemon that is away. */
+const DECISION_MS = 5000;
 
 interface Entry {
   session: Session;
-  /** What is registered, and the means to take it away again. */
-  tools: Tool[];
+  /** The last that the daemon has said about it. */
+  briefing: Briefing | undefined;
+  /** What takes its tools and its prompt away again. There are some while it is in scope. */
   disposers: (() => void)[];
+  /** For each notice that a reply covers, whether that reply has got to disk. */
+  covered: Map<string, Promise<boolean | undefined>>;
   /** Set while it is a root in scope. */
   jobs: JobList | undefined;
 }
@@ -51,7 +59,7 @@ export class Sessions implements Watcher {
   }
 
   created(session: Session): void {
-    const entry: Entry = { session, tools: [], disposers: [], jobs: undefined };
+    const entry: Entry = { session, briefing: undefined, disposers: [], covered: new Map(), jobs: undefined };
     this.#entries.set(session.id, entry);
     this.#update(entry);
   }
@@ -59,27 +67,69 @@ export class Sessions implements Watcher {
   disposed(id: string): void {
     const entry = this.#entries.get(id);
     this.#entries.delete(id);
-    if (entry) this.#equip(entry, []);
+    if (entry) this.#equip(entry, undefined);
   }
 
   reconsider(): void {
     for (const entry of this.#entries.values()) void attempt('attach the tools', () => this.#update(entry));
   }
 
+  async prepare(id: string): Promise<boolean> {
+    const entry = this.#entries.get(id);
+    if (!entry || !this.#toolsOf(entry) || (entry.briefing && !this.#daemon.isConnected())) return false;
+    const briefing = await this.#daemon.request('host.briefing', entry.session.caller(), AbortSignal.timeout(DECISION_MS));
+    if (isDeepStrictEqual(briefing, entry.briefing) || this.#entries.get(id) !== entry) return false;
+    entry.briefing = briefing;
+    this.#update(entry);
+    return true;
+  }
+
+  refusesQuestions(id: string): string | undefined {
+    return this.#entries.get(id)?.briefing?.refuseQuestions ?? undefined;
+  }
+
+  async approval(id: string, needs: Authority, what: string): Promise<Approval> {
+    const session = this.#inRole(id, 'parent', 'child');
+    if (!session) return 'pass';
+    const request = { caller: session.caller(), needs, what, requestId: randomUUID() };
+    return this.#daemon.request('host.approval', request, AbortSignal.timeout(DECISION_MS));
+  }
+
   async compacted(id: string): Promise<void> {
     if (!this.#attached(id)) return;
     const text = await this.#daemon.request('host.rebrief', { session: id });
-    if (text) this.#attached(id)?.remind('Open jobs', text);
+    if (text) this.#attached(id)?.tell('inject', 'Open jobs', text);
   }
 
-  async interrupted(id: string): Promise<void> {
-    await this.#attached(id)?.requeueNotices('inject');
+  async turnEnded(id: string, reason: string): Promise<void> {
+    const session = this.#attached(id);
+    // A turn that was cut short may have taken notices from the queue.
+    if (reason !== 'completed') await session?.requeueNotices('inject');
+    if (!session || !this.#inRole(id, 'parent')) return;
+    const hasTodos = reason === 'completed' && session.openTodos().length > 0;
+    if (reason !== 'blocked' && !hasTodos) return;
+    const nudge = hasTodos ? 'open-todos' : 'blocked';
+    const text = await this.#daemon.request('host.nudge', { caller: session.caller(), nudge });
+    if (text && !session.isRunning()) this.#attached(id)?.tell('steer', 'Keep going', `[laneway] ${text}`);
   }
 
+  /** Gives whether the session has the notice for good. */
   async deliver({ session, id, summary, text }: Notice): Promise<boolean> {
-    return (await this.#attached(session)?.notify(id, summary, text)) ?? false;
+    // A reply that covers the notice has come before it, and its call must get to say so.
+    await setImmediate();
+    const covered = this.#entries.get(session)?.covered;
+    const isKept = await covered?.get(id);
+    const owner = this.#attached(session);
+    if (!isKept) await owner?.notify(id, summary, text);
+    covered?.delete(id);
+    return owner !== undefined;
   }
 
+  idle(id: string): Promise<boolean> | undefined {
+    return this.#attached(id)?.idle();
+  }
+
+  /** Gives the person's yes or no, or null for neither. */
   async ask({ session, header, question, yes, no }: Question, withdrawn: AbortSignal): Promise<boolean | null> {
     const signal = AbortSignal.any([withdrawn, AbortSignal.timeout(QUESTION_MS)]);
     const choice = await this.#attached(session)?.ask(header, question, [yes, no], signal);
@@ -91,27 +141,38 @@ export class Sessions implements Watcher {
     return entry?.jobs && entry.session;
   }
 
-  #update(entry: Entry): void {
-    const catalogue = this.#catalogue;
-    const isIncluded = catalogue && entry.session.lineage().every((place) => isInScope(catalogue.scope, place));
-    this.#equip(entry, isIncluded ? catalogue.tools : []);
+  #inRole(id: string, ...roles: Role[]): Session | undefined {
+    const entry = this.#entries.get(id);
+    return entry?.briefing && roles.includes(entry.briefing.role) ? entry.session : undefined;
   }
 
-  #equip(entry: Entry, tools: Tool[]): void {
-    if (entry.tools === tools) return;
+  /** A session outside the scope has none. */
+  #toolsOf({ session, briefing }: Entry): Tool[] | undefined {
+    const catalogue = this.#catalogue;
+    if (!catalogue || !session.lineage().every((place) => isInScope(catalogue.scope, place))) return undefined;
+    const role = briefing?.role ?? (session.isChild() ? 'child' : 'outside');
+    return catalogue.tools.filter(({ roles }) => roles.includes(role));
+  }
+
+  #update(entry: Entry): void {
+    this.#equip(entry, this.#toolsOf(entry));
+  }
+
+  #equip(entry: Entry, tools: Tool[] | undefined): void {
     const { session } = entry;
     for (const dispose of entry.disposers.splice(0)) dispose();
-    entry.tools = tools;
-    for (const tool of tools) {
+    if (!tools) entry.briefing = undefined;
+    if (entry.briefing) entry.disposers.push(...session.brief(entry.briefing));
+    for (const tool of tools ?? []) {
       const run = (args: unknown, signal: AbortSignal): Promise<string> => this.#call(session, tool, args, signal);
       // A name that another plugin has taken costs only that tool.
       void attempt(`register ${tool.name}`, () => entry.disposers.push(session.register(tool, run)));
     }
-    if (tools.length > 0 && !entry.jobs && session.rootId() === session.id) {
+    if (tools && !entry.jobs && session.rootId() === session.id) {
       entry.jobs = new JobList(this.#daemon, session);
       this.#attach(entry);
       void attempt('queue the unread notices', () => session.requeueNotices('steer'));
-    } else if (tools.length === 0 && entry.jobs) {
+    } else if (!tools && entry.jobs) {
       entry.jobs.close();
       entry.jobs = undefined;
       void attempt('detach a session', () => this.#daemon.request('host.detach', { session: session.id }));
@@ -126,15 +187,19 @@ export class Sessions implements Watcher {
     });
   }
 
-  async #call(caller: Session, { name }: Tool, args: unknown, signal: AbortSignal): Promise<string> {
-    const session = caller.rootId();
-    const owner = this.#entries.get(session);
+  async #call(session: Session, { name }: Tool, args: unknown, signal: AbortSignal): Promise<string> {
+    const caller = session.caller();
+    const owner = this.#entries.get(caller.session);
+    const messages = session.lastMessages(Number(field(args, 'transcript_messages')));
     // A provider's own call ids can repeat, and a repeated id would be answered with the earlier job.
-    const call = { name, args: args ?? null, requestId: randomUUID(), session, ...caller.confinement() };
+    const call = { name, args: args ?? null, requestId: randomUUID(), messages, todos: session.openTodos(), ...caller };
     try {
-      const { text, job } = await this.#daemon.request('host.tool', call, signal);
+      const { text, job, covers } = await this.#daemon.request('host.tool', call, signal);
       if (job) owner?.jobs?.add([job]);
-      return text;
+      if (covers === null) return text;
+      const isKept = attempt('save a reply', () => session.keeps(covers));
+      owner?.covered.set(covers, isKept);
+      return text + receipt(covers);
     } catch (error) {
       // The call may have left a job behind.
       if (owner) this.#attach(owner);

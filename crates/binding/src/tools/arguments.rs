@@ -1,4 +1,4 @@
-//! Each tool's arguments. The comments on their fields are what the model reads, so every word costs tokens.
+//! The job tools' arguments, and how any tool's are read.
 
 use std::path::PathBuf;
 
@@ -114,7 +114,7 @@ pub(super) enum ConfigureAction {
     Remove,
 }
 
-/// Reads what a model gave. Models write an empty string for an argument that they mean to leave out.
+/// Reads what a model gave. Models write null or an empty string for an argument that they mean to leave out.
 pub(super) fn parse<T: DeserializeOwned>(args: Value) -> Result<T, Error> {
     let mut args = match args {
         Value::Object(args) => args,
@@ -127,8 +127,19 @@ pub(super) fn parse<T: DeserializeOwned>(args: Value) -> Result<T, Error> {
     };
     let names_what_to_clear = args.get("clear") == Some(&Value::Bool(true));
     args.retain(|_, value| names_what_to_clear || value.as_str().is_none_or(|text| !text.trim().is_empty()));
+    args.retain(|_, value| !value.is_null());
     serde_path_to_error::deserialize(Value::Object(args))
         .map_err(|error| Error::Usage(format!("bad arguments: {error}")))
+}
+
+/// An argument that only some of a tool's actions need.
+pub(super) fn needed<T>(value: Option<T>, name: &str) -> Result<T, Error> {
+    value.ok_or_else(|| Error::Usage(format!("this action needs `{name}`")))
+}
+
+/// The count from 1 to `most` that is nearest to what a model gave.
+pub(super) fn within(count: i64, most: usize) -> usize {
+    usize::try_from(count).unwrap_or(0).clamp(1, most)
 }
 
 /// The schema of `T`, in the small part of JSON Schema that every DSH preset and provider understands.
@@ -138,6 +149,9 @@ pub(super) fn schema<T: JsonSchema>() -> Value {
     let simplify = |schema: &mut Schema| {
         let Some(schema) = schema.as_object_mut() else { return };
         schema.retain(|keyword, _| KEYWORDS.contains(&keyword.as_str()));
+        if let Some(Value::Array(values)) = schema.get_mut("enum") {
+            values.retain(|value| !value.is_null());
+        }
         if let Some(Value::Array(types)) = schema.get("type") {
             let plain = types.iter().find(|name| *name != "null").cloned();
             schema.insert("type".into(), plain.unwrap_or_default());

@@ -77,15 +77,13 @@ impl Call<'_> {
     }
 
     async fn submit(&self, task: Task) -> Result<ToolReply, Error> {
-        let hush = self.host.hush(self.request_id, self.session);
         let mut job = self.supervisor.submit(&self.origin, task).await?;
         if job.foreground || job.ended {
-            hush.narrow_to(job.id);
+            self.host.narrow_hush(self.request_id, job.id);
             let waited = tokio::time::timeout(FOREGROUND, self.supervisor.wait(job.id)).await;
             job = waited.unwrap_or_else(|_| self.supervisor.job(job.id))?;
         }
-        hush.has_told(&job);
-        Ok(self.reply(&job))
+        Ok(ToolReply { covers: job.notice_id.clone(), ..self.reply(&job) })
     }
 
     fn reply(&self, job: &JobView) -> ToolReply {
@@ -94,6 +92,6 @@ impl Call<'_> {
         }
         let plans = self.supervisor.quota(&self.origin.env).unwrap_or_default();
         let plan = plans.into_iter().find(|plan| plan.product == job.worker && plan.reading.is_some());
-        ToolReply { text: render::open_job(job, plan.as_ref()), job: Some(job.into()) }
+        ToolReply { text: render::open_job(job, plan.as_ref()), job: Some(job.into()), covers: None }
     }
 }

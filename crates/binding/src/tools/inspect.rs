@@ -2,7 +2,11 @@
 
 use laneway_core::{Error, text::listed, view::Filter};
 
-use super::{Call, arguments::Check, render};
+use super::{
+    Call,
+    arguments::{Check, within},
+    render,
+};
 
 impl Call<'_> {
     pub(super) async fn check(&self, args: Check) -> Result<String, Error> {
@@ -22,7 +26,7 @@ impl Call<'_> {
             product: args.worker.as_deref().map(str::parse).transpose()?,
             status: args.status.as_deref().map(str::parse).transpose()?,
             before: None,
-            limit: args.limit.unwrap_or(10).clamp(1, 50).unsigned_abs() as usize,
+            limit: within(args.limit.unwrap_or(10), 50),
         };
         let (counts, jobs) = (self.supervisor.counts()?, self.supervisor.jobs(&filter)?);
         let totals = listed(counts.iter().map(|(status, count)| format!("{count} {status}")));

@@ -7,22 +7,19 @@ use laneway_core::{
 
 use super::{
     Call,
-    arguments::{Configure, ConfigureAction},
+    arguments::{Configure, ConfigureAction, needed},
     render,
 };
 
 impl Call<'_> {
     pub(super) async fn configure(&self, args: Configure) -> Result<String, Error> {
-        let needed = |value: &Option<String>, name| {
-            value.clone().ok_or(Error::Usage(format!("this action needs `{name}`")))
-        };
         let (change, done) = match args.action {
             ConfigureAction::Show => return self.roster().await,
             ConfigureAction::Models => {
                 return self.models(args.worker.as_deref(), args.fresh.unwrap_or(false)).await;
             }
             ConfigureAction::Set => (LaneChange::Set, "changed"),
-            ConfigureAction::Add => (LaneChange::Add(needed(&args.worker, "worker")?.parse()?), "added"),
+            ConfigureAction::Add => (LaneChange::Add(needed(args.worker, "worker")?.parse()?), "added"),
             ConfigureAction::Remove => (LaneChange::Remove, "removed"),
         };
         let mut fields =
@@ -32,7 +29,7 @@ impl Call<'_> {
             fields.retain(|(_, value)| value.is_some());
         }
         fields.iter_mut().filter(|_| clear).for_each(|(_, value)| *value = None);
-        let edit = LaneEdit { lane: needed(&args.lane, "lane")?.parse()?, change, fields };
+        let edit = LaneEdit { lane: needed(args.lane, "lane")?.parse()?, change, fields };
         self.supervisor.edit_lane(&self.origin, &edit)?;
         Ok(format!("Lane `{}` was {done}.\n\n{}", edit.lane, self.roster().await?))
     }

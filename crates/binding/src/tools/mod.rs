@@ -1,34 +1,29 @@
 //! The tools that a model gets: their catalogue, and running a call.
+//!
+//! The comments on the fields of a tool's arguments are what the model reads, so every word costs tokens.
 
 mod arguments;
+mod catalogue;
+mod children;
 mod delegate;
 mod inspect;
+mod ladder;
 mod lanes;
+mod ledger;
+mod mail;
 mod render;
-
-use std::sync::Arc;
+mod session;
 
 use laneway_actors::Supervisor;
-use laneway_core::{
-    Error,
-    authority::Session,
-    config::{Lane, Product},
-    environment::Vars,
-    task::Origin,
-    text::one_line,
-};
+use laneway_core::{Error, task::Origin};
+use serde_json::Value;
 
-use self::arguments::{Check, Configure, Control, Delegate, Resume, parse, schema};
-pub(crate) use self::render::job as render_job;
+use self::arguments::parse;
+pub(crate) use self::{catalogue::catalogue, render::job as render_job};
 use crate::{
-    host::{Catalogue, Tool, ToolCall, ToolReply},
+    host::{Role, ToolCall, ToolReply},
     remote_host::RemoteHost,
 };
-
-const CHECK: &str = "check_external_job";
-const RESUME: &str = "resume_external_job";
-const CONTROL: &str = "control_external_job";
-const CONFIGURE: &str = "worker_config";
 
 /// One call, with all that a tool may use.
 struct Call<'a> {
@@ -37,90 +32,58 @@ struct Call<'a> {
     origin: Origin,
     session: &'a str,
     request_id: &'a str,
-}
-
-/// The tools of a host with `env`.
-pub(crate) fn catalogue(supervisor: &Supervisor, env: &Vars) -> Result<Catalogue, Error> {
-    let config = supervisor.config()?;
-    let lanes = supervisor.offered_lanes(&config, env);
-    let tool = |name: &str, description: &str, parameters| Tool {
-        name: name.into(),
-        description: description.into(),
-        parameters,
-    };
-    let delegates = config.products.iter().filter(|product| product.enabled).filter_map(|product| {
-        let own: Vec<_> = lanes.iter().copied().filter(|lane| lane.product == product.id).collect();
-        (!own.is_empty()).then(|| tool(&product.tool, &describe(product, &own), schema::<Delegate>()))
-    });
-    let common = [
-        tool(
-            CHECK,
-            "Read a delegated job: status, answer, artifacts and errors. Without job_id, list jobs, lanes and quota.",
-            schema::<Check>(),
-        ),
-        tool(
-            RESUME,
-            "Follow up a job, whatever its status, as a new job in the same thread and directory.",
-            schema::<Resume>(),
-        ),
-        tool(CONTROL, "Cancel a job, or steer its running turn with a message.", schema::<Control>()),
-        tool(
-            CONFIGURE,
-            "Show the lanes, list each product's real models, or set, add or remove a lane.",
-            schema::<Configure>(),
-        ),
-    ];
-    Ok(Catalogue { tools: delegates.chain(common).collect(), scope: (&config.scope).into() })
-}
-
-fn describe(product: &Product, lanes: &[&Lane]) -> String {
-    let lane = |lane: &&Lane| {
-        let tuning = lane.tuning.describe().map(|tuning| format!(" ({tuning})")).unwrap_or_default();
-        let role = lane.role.as_ref().map(|role| format!(": {}", one_line(role, 200)));
-        format!("\n- {}{tuning}{}", lane.id, role.unwrap_or_default())
-    };
-    format!(
-        "Hand a long, self-contained task to {}. It runs in the background and survives restarts; you get a \
-         notice when it ends, so do not poll. The worker remembers its lane's earlier jobs, and nothing of this \
-         conversation. Lanes (the first is the default):{}",
-        product.label,
-        lanes.iter().map(lane).collect::<String>(),
-    )
+    messages: &'a [String],
+    todos: &'a [String],
 }
 
 /// Runs a call. Whatever goes wrong comes back as text that says what to do instead.
 pub(crate) async fn run(
     supervisor: &Supervisor,
     host: &RemoteHost,
-    env: &Arc<Vars>,
+    origin: Origin,
     request: ToolCall,
 ) -> ToolReply {
-    let ToolCall { name, args, request_id, session, workspace, authority } = request;
-    let origin = supervisor.model_origin(
-        Session { id: session.clone(), authority, workspace: workspace.into(), ..Session::default() },
-        Arc::clone(env),
-    );
-    let call = Call { supervisor, host, origin, session: &session, request_id: &request_id };
-    let reply = async {
-        match name.as_str() {
-            CHECK => call.check(parse(args)?).await.map(ToolReply::from),
-            RESUME => call.resume(parse(args)?).await,
-            CONTROL => call.control(parse(args)?).await.map(ToolReply::from),
-            CONFIGURE => call.configure(parse(args)?).await.map(ToolReply::from),
+    let ToolCall { name, args, ref request_id, ref caller, ref messages, ref todos } = request;
+    let call = Call { supervisor, host, origin, session: &caller.session, request_id, messages, todos };
+    call.run(&name, args).await.unwrap_or_else(|error| format!("Not done: {error}").into())
+}
+
+impl Call<'_> {
+    async fn run(&self, name: &str, args: Value) -> Result<ToolReply, Error> {
+        let role = self.supervisor.role(&self.origin)?;
+        if !catalogue::roles(name).contains(&Role::from(&role)) {
+            return Err(role.refusal());
+        }
+        Ok(match name {
+            "check_external_job" => self.check(parse(args)?).await?.into(),
+            "resume_external_job" => self.resume(parse(args)?).await?,
+            "control_external_job" => self.control(parse(args)?).await?.into(),
+            "worker_config" => self.configure(parse(args)?).await?.into(),
+            "supa_session" => self.switch(parse(args)?).await?.into(),
+            "supa_status" => self.status().await?.into(),
+            "supa_context" => self.context(parse(args)?).await?.into(),
+            "supa_spawn" => self.spawn(parse(args)?).await?,
+            "supa_stop" => self.stop(parse(args)?).await?.into(),
+            "supa_authority" => self.authorize(parse(args)?).await?.into(),
+            "supa_context_supply" => self.supply(parse(args)?).await?,
+            "supa_inbox" => self.inbox(parse(args)?).await?,
+            "supa_report" => self.report(parse(args)?).await?.into(),
+            "supa_context_request" => self.request_context(parse(args)?).await?.into(),
+            "supa_models" => self.ladder(parse(args)?).await?.into(),
+            "supa_stats" => self.stats(&parse(args)?)?.into(),
             _ => {
-                let config = supervisor.config()?;
+                let config = self.supervisor.config()?;
                 let product = config.products.iter().find(|product| product.tool == name);
                 let product =
                     product.ok_or_else(|| Error::Usage(format!("there is no tool `{name}` any more")))?;
-                call.delegate(product.id.clone(), parse(args)?).await
+                self.delegate(product.id.clone(), parse(args)?).await?
             }
-        }
-    };
-    reply.await.unwrap_or_else(|error| format!("Not done: {error}").into())
+        })
+    }
 }
 
 impl From<String> for ToolReply {
     fn from(text: String) -> Self {
-        Self { text, job: None }
+        Self { text, job: None, covers: None }
     }
 }

@@ -113,7 +113,7 @@ pub(super) fn models(models: &[Model]) -> String {
     if lines.is_empty() { "It lists no models.".into() } else { lines.join("\n") }
 }
 
-fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+pub(super) fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
     let line = |cells: [String; N]| {
         format!("| {} |", cells.map(|cell| one_line(&cell, 300).replace('|', "\\|")).join(" | "))
     };

@@ -6,4 +6,5 @@
 mod connection;
 mod rig;
 mod sessions;
+mod supa;
 mod tools;

@@ -32,7 +32,7 @@ pub struct Rig {
 
 /// The session that calls the tools.
 pub struct Caller {
-    pub session: &'static str,
+    pub session: String,
     pub authority: &'static str,
     pub workspace: &'static str,
 }
@@ -81,7 +81,7 @@ impl Rig {
         tokio::spawn(Server::new(supervisor.clone()).serve(served));
 
         let lines = Framed::new(near, LinesCodec::new());
-        let caller = Caller { session: "mine", authority: "workspace", workspace: "project" };
+        let caller = Caller { session: "mine".into(), authority: "workspace", workspace: "project" };
         let mut rig = Self { supervisor, caller, lines, unread: VecDeque::new(), last_id: 0, directory };
         rig.request("hello", json!({ "cwd": "/", "env": env })).await;
         rig.request("host.attach", json!({ "session": "mine" })).await;
@@ -133,6 +133,8 @@ impl Rig {
             "args": args,
             "requestId": self.last_id.to_string(),
             "session": self.caller.session,
+            "messages": ["user: older", "user: newer"],
+            "todos": ["Tidy up"],
             "authority": self.caller.authority,
             "workspace": self.path(self.caller.workspace),
         })
@@ -156,11 +158,15 @@ impl Rig {
     pub async fn notice(&mut self) -> String {
         let command = self.command().await;
         let Command::Deliver { call, summary, .. } = command else { panic!("{command:?}") };
-        self.request("host.answer", json!({ "call": call, "value": true })).await;
+        self.obey(call, json!(true)).await;
         summary
     }
 
-    async fn receive(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Value {
+    pub async fn obey(&mut self, call: u32, value: Value) {
+        self.request("host.answer", json!({ "call": call, "value": value })).await;
+    }
+
+    pub async fn receive(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Value {
         loop {
             if let Some(index) = self.unread.iter().position(&is_wanted) {
                 return self.unread.remove(index).unwrap();

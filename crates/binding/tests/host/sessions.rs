@@ -7,11 +7,12 @@ use serde_json::json;
 use crate::rig::{Caller, Rig};
 
 #[tokio::test]
-async fn a_reply_in_the_foreground_takes_the_place_of_the_notice() {
+async fn a_reply_in_the_foreground_names_the_notice_that_follows_it() {
     let mut rig = Rig::start().await;
-    rig.check("delegate_sh", json!({ "task": "First.", "foreground": true }), &["completed"]).await;
-    rig.check("delegate_sh", json!({ "task": "Second." }), &["ext-2"]).await;
-    assert_eq!(rig.notice().await, "ext-2 in lane one is completed");
+    rig.send("host.tool", rig.call("delegate_sh", json!({ "task": "First.", "foreground": true }))).await;
+    let (reply, notice) = (rig.receive(|_| true).await, rig.receive(|_| true).await);
+    assert!(reply["result"]["covers"].is_string(), "{reply}");
+    assert_eq!(reply["result"]["covers"], notice["params"]["id"]);
 }
 
 #[tokio::test]
@@ -36,6 +37,7 @@ async fn a_directory_outside_the_workspace_needs_a_yes_and_a_no_cancels() {
     for (job, yes, status) in [("ext-1", false, Status::Canceled), ("ext-2", true, Status::Completed)] {
         let args = json!({ "task": "$ touch here", "cwd": "../elsewhere", "allow_quota": true });
         rig.check("delegate_sh", args, &[&format!("{job} is held")]).await;
+        assert_eq!(rig.notice().await, format!("{job} in lane one is held"));
         let Command::Ask { call, question, .. } = rig.command().await else { panic!("no question") };
         assert!(question.contains("elsewhere, outside its session's workspace"), "{question}");
 
@@ -64,7 +66,7 @@ async fn a_session_cannot_control_a_job_that_it_could_not_have_started() {
     let mut rig = Rig::start().await;
     rig.check("delegate_sh", json!({ "task": rig.gated(), "cwd": "." }), &[]).await;
     for (authority, workspace) in [("read-only", "project"), ("workspace", "elsewhere")] {
-        rig.caller = Caller { session: "other", authority, workspace };
+        rig.caller = Caller { session: "other".into(), authority, workspace };
         for action in ["steer", "cancel"] {
             let args = json!({ "action": action, "job_id": "ext-1", "text": "Go faster." });
             rig.check("control_external_job", args, &["Not done:", "more than this session has"]).await;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use laneway_binding::host::{Catalogue, Command};
+use laneway_binding::host::{Catalogue, Command, Role};
 use laneway_core::Status;
 use serde_json::{Value, json};
 
@@ -15,9 +15,8 @@ async fn the_catalogue_lists_the_lanes_in_schemas_that_dsh_understands() {
             match (keyword.as_str(), value) {
                 ("properties", Value::Object(properties)) => properties.values().for_each(check_keywords),
                 ("items", _) => check_keywords(value),
-                ("type" | "description", Value::String(_))
-                | ("required" | "enum", Value::Array(_))
-                | ("additionalProperties", Value::Bool(_)) => {}
+                ("type" | "description", Value::String(_)) | ("additionalProperties", Value::Bool(_)) => {}
+                ("required" | "enum", Value::Array(names)) if names.iter().all(Value::is_string) => {}
                 _ => panic!("DSH does not take `{keyword}` in {schema}"),
             }
         }
@@ -28,11 +27,24 @@ async fn the_catalogue_lists_the_lanes_in_schemas_that_dsh_understands() {
     let Catalogue { tools, .. } =
         serde_json::from_value(rig.request("host.catalogue", Value::Null).await).unwrap();
     assert_eq!(
-        tools.iter().map(|tool| &tool.name).collect::<Vec<_>>(),
+        tools
+            .iter()
+            .filter(|tool| tool.roles.contains(&Role::Outside))
+            .map(|tool| &tool.name)
+            .collect::<Vec<_>>(),
         ["delegate_sh", "check_external_job", "resume_external_job", "control_external_job", "worker_config"]
     );
     assert!(tools[0].description.ends_with("\n- one: Does chores\n- two"));
     tools.iter().for_each(|tool| check_keywords(&tool.parameters));
+}
+
+#[tokio::test]
+async fn the_catalogue_of_three_products_is_small() {
+    let mut rig = Rig::start().await;
+    let catalogue = rig.request("host.catalogue", Value::Null).await;
+    let (all, one_product) = (catalogue["tools"].to_string().len(), catalogue["tools"][0].to_string().len());
+    let bytes = all + 2 * one_product;
+    assert!(bytes < 15_000, "{bytes} bytes");
 }
 
 #[tokio::test]

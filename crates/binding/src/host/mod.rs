@@ -2,14 +2,23 @@
 //!
 //! Besides answers, a host gets lines with a `method` and no `id`: each is a [`Command`].
 
+mod session;
+mod subagent;
+
 use laneway_core::{
     Authority, Status,
     config::{self, ScopeMode},
+    supa::session::Nudge,
     text::one_line,
     view::JobView,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+pub use self::{
+    session::{Approval, Briefing, Caller, Role},
+    subagent::{Followed, Model, Resolved, Subagent, Turn},
+};
 
 /// What a host can ask, after `hello`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -38,10 +47,32 @@ pub enum HostRequest {
     /// Gives a few lines about a session's open jobs, or null if it has none.
     #[serde(rename = "host.rebrief")]
     Rebrief { session: String },
-    /// Answers a command: for `deliver`, whether the session has the notice for good; for `ask`, the person's
-    /// yes or no, or null for neither.
+    /// Gives a session's `Briefing`. A host asks before each step.
+    #[serde(rename = "host.briefing")]
+    Briefing(Caller),
+    /// Gives the `Approval` of a session's request to do `what`.
+    #[serde(rename = "host.approval", rename_all = "camelCase")]
+    Approval {
+        caller: Caller,
+        #[cfg_attr(test, ts(type = "Authority"))]
+        needs: Authority,
+        what: String,
+        request_id: String,
+    },
+    /// Gives the text with which to wake a session whose turn has ended like this, or null.
+    #[serde(rename = "host.nudge")]
+    Nudge {
+        caller: Caller,
+        #[cfg_attr(test, ts(type = r#""blocked" | "open-todos""#))]
+        nudge: Nudge,
+    },
+    /// Answers a command. Null means that it could not be carried out for now.
     #[serde(rename = "host.answer")]
-    Answer { call: u32, value: Option<bool> },
+    Answer {
+        call: u32,
+        #[cfg_attr(test, ts(type = "unknown"))]
+        value: Value,
+    },
     /// Stops waiting for an earlier request, which gets no answer. Its job goes on.
     #[serde(rename = "host.abandon")]
     Abandon { request: u32 },
@@ -55,10 +86,21 @@ pub enum HostRequest {
 pub enum Command {
     /// The catalogue has changed.
     Catalogue(Catalogue),
-    /// Give a session a notice, unless it has one with this `id` already. Then answer `call`.
+    /// Give a session a notice, unless it has one with this `id` already, or a reply that covers it. Answer
+    /// true once it has either for good.
     Deliver { call: u32, session: String, id: String, job: String, summary: String, text: String },
-    /// Ask the person behind a session, with exactly these two options. Then answer `call`.
+    /// Ask the person behind a session, with exactly these two options. Answer with their yes or no.
     Ask { call: u32, session: String, header: String, question: String, yes: String, no: String },
+    /// Answer true once a session is not in a turn.
+    Idle { call: u32, session: String },
+    /// Answer with `Resolved`, without asking the model.
+    Resolve { call: u32, model: Model },
+    /// Follow a subagent's attempt to its end, and answer with `Followed`. Its prompt is sent at most once.
+    Run { call: u32, subagent: Subagent },
+    /// Add a message to a subagent's turn, once for each `id`. Answer whether it was in one.
+    Steer { call: u32, session: String, id: String, text: String },
+    /// Stop a subagent's turn, and answer true.
+    Interrupt { call: u32, session: String },
     /// The answer to `call` is no longer needed.
     Withdraw { call: u32 },
 }
@@ -84,6 +126,8 @@ pub struct Tool {
     /// A JSON Schema of its arguments.
     #[cfg_attr(test, ts(type = "Record<string, unknown>"))]
     pub parameters: Value,
+    /// The sessions that get it.
+    pub roles: Vec<Role>,
 }
 
 /// Which sessions get the tools: none unless it is enabled, and then all that no list names.
@@ -114,12 +158,14 @@ pub struct ToolCall {
     /// Unique to this call, and the same if it is sent again.
     pub request_id: String,
     /// The session that calls.
-    pub session: String,
-    /// The directory that the session may write to.
-    pub workspace: String,
-    /// What the session's own tools may do.
-    #[cfg_attr(test, ts(type = r#""read-only" | "workspace" | "full""#))]
-    pub authority: Authority,
+    #[serde(flatten)]
+    pub caller: Caller,
+    /// Its last messages, oldest first: as many as the argument `transcript_messages` asks for.
+    #[serde(default)]
+    pub messages: Vec<String>,
+    /// Its open todos.
+    #[serde(default)]
+    pub todos: Vec<String>,
 }
 
 /// What a tool gives back.
@@ -130,6 +176,9 @@ pub struct ToolReply {
     pub text: String,
     /// The job that the call left open, for the host's own list.
     pub job: Option<JobBrief>,
+    /// The id of a notice that says the same. It is delivered after this reply, and is to be shown only if the
+    /// session has not kept the reply.
+    pub covers: Option<String>,
 }
 
 /// A job, for a host's own list.
@@ -177,7 +226,7 @@ impl From<&JobView> for JobBrief {
 
 #[cfg(test)]
 mod tests {
-    use laneway_core::limits::FRAME_BYTES;
+    use laneway_core::{LaneId, limits::FRAME_BYTES};
     use ts_rs::TS;
 
     use super::*;
@@ -197,11 +246,23 @@ mod tests {
             JobBrief::decl(&config),
             Ending::decl(&config),
             Refusal::decl(&config),
+            Caller::decl(&config),
+            Role::decl(&config),
+            Briefing::decl(&config),
+            Approval::decl(&config),
+            Model::decl(&config),
+            Resolved::decl(&config),
+            Subagent::decl(&config),
+            Followed::decl(&config),
+            Turn::decl(&config),
         ];
         let mut expected =
-            "// Generated from src/host.rs by `UPDATE=1 cargo test -p laneway-binding`.\n".to_owned();
+            "// Generated from src/host by `UPDATE=1 cargo test -p laneway-binding`.\n".to_owned();
         expected += &format!("\nexport const PROTOCOL = {PROTOCOL};\n");
         expected += &format!("export const FRAME_BYTES = {FRAME_BYTES};\n");
+        expected += &format!("export const CHILD_PREFIX = {:?};\n", LaneId::CHILD_PREFIX);
+        let levels = Authority::NAMES.map(|(name, _)| format!("{name:?}"));
+        expected += &format!("\nexport type Authority = {};\n", levels.join(" | "));
         expected
             .extend(declarations.map(|declaration| format!("\nexport {declaration}\n").replace(" \n", "\n")));
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/plugin/src/protocol.ts");

@@ -1,0 +1,164 @@
+//! A child that runs inside its host, and how its turn ended there.
+
+use laneway_core::{
+    Authority, Failure, FailureKind,
+    driver::Outcome,
+    event::Usage,
+    ladder::{Route, Target},
+    ports::{self, SubagentEnd},
+};
+use serde::{Deserialize, Serialize};
+
+/// One attempt of a subagent.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Subagent {
+    /// The parent's session.
+    pub parent: String,
+    /// Its own, which is made if it does not exist.
+    pub session: String,
+    /// The attempt's id.
+    pub attempt: String,
+    /// What to send, unless the attempt is only to be looked for.
+    pub prompt: Option<String>,
+    /// Its name for people.
+    pub label: String,
+    /// Its model, instead of its parent's.
+    pub model: Option<Model>,
+    /// What its tools may do.
+    #[cfg_attr(test, ts(type = "Authority"))]
+    pub authority: Authority,
+    /// The host's provider of subagents.
+    pub provider: String,
+    /// Its preset, instead of its parent's.
+    pub preset: Option<String>,
+}
+
+/// One of a host's models.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Model {
+    /// Who serves it.
+    pub provider: String,
+    /// Its id there.
+    pub model: String,
+    /// Its reasoning effort, instead of its default.
+    pub effort: Option<String>,
+}
+
+/// Whether a host can use a model.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Resolved {
+    /// Why not.
+    pub problem: Option<String>,
+}
+
+/// What became of an attempt.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Followed {
+    /// Null if it has no prompt and was never begun.
+    pub turn: Option<Turn>,
+}
+
+/// A subagent's finished turn, in DSH's terms.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(default, rename_all = "camelCase")]
+pub struct Turn {
+    /// Why it ended, such as `completed` or `error`.
+    pub reason: String,
+    /// The error's code.
+    pub code: Option<String>,
+    /// The error's HTTP status.
+    pub status: Option<u16>,
+    /// The error's message.
+    pub message: Option<String>,
+    /// The last that the model said.
+    pub answer: String,
+    /// Whether the model said or did anything.
+    pub did_work: bool,
+    /// All input, cached or not.
+    #[cfg_attr(test, ts(type = "number"))]
+    pub input_tokens: u64,
+    /// The part of that which was read from a cache.
+    #[cfg_attr(test, ts(type = "number"))]
+    pub cached_input_tokens: u64,
+    /// All output.
+    #[cfg_attr(test, ts(type = "number"))]
+    pub output_tokens: u64,
+}
+
+impl Model {
+    /// The model that `route` names, if it is a provider's.
+    pub(crate) fn of(route: &Route) -> Option<Self> {
+        let Target::Provider(provider) = &route.target else { return None };
+        Some(Self { provider: provider.clone(), model: route.model.clone()?, effort: route.effort.clone() })
+    }
+}
+
+impl Turn {
+    fn failure(&self) -> Option<Failure> {
+        let kind = match (self.reason.as_str(), self.code.as_deref().unwrap_or_default(), self.status) {
+            ("completed", ..) => return None,
+            ("interrupted" | "aborted", ..) => FailureKind::Interrupted,
+            ("max-tokens", ..) | (_, "CONTEXT_WINDOW_EXCEEDED", _) => FailureKind::Context,
+            ("refusal", ..) | (_, "CONTENT_FILTER" | "REFUSAL", _) => FailureKind::Refusal,
+            (_, "QUOTA", _) | (.., Some(402)) => FailureKind::Quota,
+            (_, "RATE_LIMIT", _) | (.., Some(429)) => FailureKind::RateLimit,
+            (_, "SERVER" | "TRANSPORT" | "TIMEOUT" | "STREAM_CLOSED", _) | (.., Some(500..)) => {
+                FailureKind::Server
+            }
+            _ => FailureKind::Error,
+        };
+        let unexplained = || format!("DSH ended the subagent's turn as `{}`", self.reason);
+        Some(Failure::new(kind, self.message.clone().unwrap_or_else(unexplained)))
+    }
+}
+
+impl From<&ports::Subagent> for Subagent {
+    fn from(subagent: &ports::Subagent) -> Self {
+        let ports::Subagent { parent, session, attempt, prompt, label, route, authority, provider, preset } =
+            subagent.clone();
+        let (attempt, model) = (attempt.to_string(), Model::of(&route));
+        Self { parent, session, attempt, prompt, label, model, authority, provider, preset }
+    }
+}
+
+impl From<Turn> for SubagentEnd {
+    fn from(turn: Turn) -> Self {
+        let failure = turn.failure();
+        let Turn { answer, did_work, input_tokens, cached_input_tokens, output_tokens, .. } = turn;
+        let usage = Usage { input_tokens, cached_input_tokens, output_tokens, cost_usd: None };
+        Self { outcome: Outcome { answer, failure, ..Outcome::default() }, did_work, usage }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_s_kind_comes_from_its_fields_and_not_from_its_words() {
+        for (reason, code, status, kind) in [
+            ("completed", None, None, None),
+            ("interrupted", None, None, Some(FailureKind::Interrupted)),
+            ("aborted", None, None, Some(FailureKind::Interrupted)),
+            ("max-tokens", None, None, Some(FailureKind::Context)),
+            ("error", Some("CONTEXT_WINDOW_EXCEEDED"), Some(400), Some(FailureKind::Context)),
+            ("error", Some("CONTENT_FILTER"), None, Some(FailureKind::Refusal)),
+            ("error", Some("QUOTA"), Some(429), Some(FailureKind::Quota)),
+            ("error", Some("HTTP_402"), Some(402), Some(FailureKind::Quota)),
+            ("error", Some("RATE_LIMIT"), Some(429), Some(FailureKind::RateLimit)),
+            ("error", Some("PI_AI_ERROR"), Some(503), Some(FailureKind::Server)),
+            ("error", Some("TRANSPORT"), None, Some(FailureKind::Server)),
+            ("error", Some("AUTH"), Some(401), Some(FailureKind::Error)),
+            ("error", Some("HTTP_404"), Some(404), Some(FailureKind::Error)),
+        ] {
+            let (code, message) = (code.map(String::from), Some("429: quota".into()));
+            let turn = Turn { reason: reason.into(), code, status, message, ..Turn::default() };
+            assert_eq!(turn.failure().map(|failure| failure.kind), kind, "{turn:?}");
+        }
+    }
+}

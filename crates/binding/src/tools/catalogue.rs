@@ -1,0 +1,102 @@
+//! The tools as a model is shown them, and which sessions get each.
+
+use laneway_actors::Supervisor;
+use laneway_core::{
+    Error,
+    config::{Lane, Product},
+    environment::Vars,
+    text::one_line,
+};
+use serde_json::Value;
+
+use super::{
+    arguments::{Check, Configure, Control, Delegate, Resume, schema},
+    children, ladder, ledger, mail, session,
+};
+use crate::host::{
+    Catalogue,
+    Role::{self, Child, Off, Outside, Parent},
+    Tool,
+};
+
+/// Who can hand work to a lane.
+const DELEGATORS: &[Role] = &[Outside, Off, Parent];
+
+/// A tool's name, who gets it, its parameters and its description.
+type Entry = (&'static str, &'static [Role], fn() -> Value, &'static str);
+
+/// Every tool but those that are named after a product.
+#[rustfmt::skip]
+const TOOLS: [Entry; 16] = [
+    ("check_external_job", DELEGATORS, schema::<Check>,
+        "Read a delegated job: status, answer, artifacts and errors. Without job_id, list jobs, lanes and quota."),
+    ("resume_external_job", DELEGATORS, schema::<Resume>,
+        "Follow up a job, whatever its status, as a new job in the same thread and directory."),
+    ("control_external_job", DELEGATORS, schema::<Control>,
+        "Cancel a job, or steer its running turn with a message."),
+    ("worker_config", DELEGATORS, schema::<Configure>,
+        "Show the lanes, list each product's real models, or set, add or remove a lane."),
+    ("supa_session", &[Off, Parent, Child], schema::<session::Switch>,
+        "Opt in to leading children on a ladder of models, with a shared ledger. Disabling stops no child."),
+    ("supa_status", &[Parent, Child], schema::<session::Nothing>,
+        "Show this session's role, ledger, open todos and children."),
+    ("supa_context", &[Parent, Child], schema::<ledger::Context>,
+        "The workspace's shared ledger. compact replaces the notes `ids` by `text`."),
+    ("supa_spawn", &[Parent], schema::<children::Spawn>,
+        "Start a child in the background, on the weakest tier that covers its difficulty. It reports to your inbox."),
+    ("supa_stop", &[Parent], schema::<children::Stop>,
+        "Stop a child, or all. It can be continued. With no argument, list the children."),
+    ("supa_authority", &[Parent], schema::<children::Authorize>,
+        "Set what a child may be granted, up to your own level."),
+    ("supa_context_supply", &[Parent], schema::<children::Supply>,
+        "Send a child context. It wakes an idle one."),
+    ("supa_inbox", &[Parent], schema::<mail::Inbox>,
+        "Your children's reports. drain takes them out; compact replaces them by `text`."),
+    ("supa_report", &[Child], schema::<mail::Report>,
+        "Put a report in your parent's inbox."),
+    ("supa_context_request", &[Child], schema::<mail::Request>,
+        "Ask your parent for context. It does not wait: the answer comes as a message."),
+    ("supa_models", &[Parent], schema::<ladder::Models>,
+        "See or edit the ladder, strongest tier first. route is a dry run, scan lists the CLIs' models, clear lifts \
+         marks. pin and retry make paid test calls."),
+    ("supa_stats", &[Parent], schema::<ladder::Stats>,
+        "What each route has done."),
+];
+
+/// The tools of a host with `env`.
+pub(crate) fn catalogue(supervisor: &Supervisor, env: &Vars) -> Result<Catalogue, Error> {
+    let config = supervisor.config()?;
+    let lanes = supervisor.offered_lanes(&config, env);
+    let tool = |name: &str, description: &str, parameters| Tool {
+        name: name.into(),
+        description: description.into(),
+        parameters,
+        roles: roles(name).to_vec(),
+    };
+    let delegates = config.products.iter().filter(|product| product.enabled).filter_map(|product| {
+        let own: Vec<_> = lanes.iter().copied().filter(|lane| lane.product == product.id).collect();
+        (!own.is_empty()).then(|| tool(&product.tool, &describe(product, &own), schema::<Delegate>()))
+    });
+    let common = TOOLS.map(|(name, _, schema, description)| tool(name, description, schema()));
+    Ok(Catalogue { tools: delegates.chain(common).collect(), scope: (&config.scope).into() })
+}
+
+/// The sessions that can call a tool.
+pub(super) fn roles(tool: &str) -> &'static [Role] {
+    TOOLS.iter().find(|(name, ..)| *name == tool).map_or(DELEGATORS, |(_, roles, ..)| roles)
+}
+
+fn describe(product: &Product, lanes: &[&Lane]) -> String {
+    let lane = |lane: &&Lane| {
+        let tuning = lane.tuning.describe().map(|tuning| format!(" ({tuning})")).unwrap_or_default();
+        let role = lane.role.as_ref().map(|role| format!(": {}", one_line(role, 200)));
+        format!("\n- {}{tuning}{}", lane.id, role.unwrap_or_default())
+    };
+    format!(
+        "Hand a long, self-contained task to {}. It runs in the background and survives restarts; you get a \
+         notice when it ends, so do not poll. The worker remembers its lane's earlier jobs, and nothing of this \
+         conversation. Lanes (the first is the default):{}",
+        product.label,
+        lanes.iter().map(lane).collect::<String>(),
+    )
+}

@@ -1,0 +1,94 @@
+//! The tools with which children write to their parent, and with which it reads.
+
+use laneway_actors::Drained;
+use laneway_core::{
+    Error,
+    supa::mail::{self, LetterKind},
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Call, arguments::needed};
+use crate::host::ToolReply;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Report {
+    text: String,
+    kind: Option<Kind>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Kind {
+    Progress,
+    Result,
+    Blocked,
+    Question,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Request {
+    question: String,
+    needed_for: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Inbox {
+    action: Action,
+    /// Default: all.
+    ids: Option<Vec<String>>,
+    text: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Action {
+    Peek,
+    Drain,
+    Stats,
+    Compact,
+}
+
+impl Call<'_> {
+    pub(super) async fn report(&self, args: Report) -> Result<String, Error> {
+        let kind = match args.kind {
+            None | Some(Kind::Progress) => LetterKind::Progress,
+            Some(Kind::Result) => LetterKind::Result,
+            Some(Kind::Blocked) => LetterKind::Blocked,
+            Some(Kind::Question) => LetterKind::Question,
+        };
+        let id = self.supervisor.report(&self.origin, kind, args.text, self.request_id).await?;
+        Ok(format!("It is in your parent's inbox as {id}."))
+    }
+
+    pub(super) async fn request_context(&self, args: Request) -> Result<String, Error> {
+        let purpose = args.needed_for.map(|purpose| format!("\nNeeded for: {purpose}")).unwrap_or_default();
+        let sent = self.report(Report { text: args.question + &purpose, kind: Some(Kind::Question) }).await?;
+        Ok(format!("{sent} Go on with what you can, or end your turn: the answer wakes you."))
+    }
+
+    pub(super) async fn inbox(&self, args: Inbox) -> Result<ToolReply, Error> {
+        let (supervisor, origin, ids) = (self.supervisor, &self.origin, args.ids.unwrap_or_default());
+        let text = match args.action {
+            Action::Drain => {
+                let Drained { text, notice_id } = supervisor.drain(origin, ids, self.request_id).await?;
+                return Ok(ToolReply { covers: Some(notice_id), ..text.into() });
+            }
+            Action::Peek => format!("{}\n\n{}", mail::render(&supervisor.peek(origin)?), self.pending()?),
+            Action::Stats => self.pending()?,
+            Action::Compact => {
+                supervisor.compact_mail(origin, ids, needed(args.text, "text")?, self.request_id).await?
+            }
+        };
+        Ok(text.trim_start().to_owned().into())
+    }
+
+    fn pending(&self) -> Result<String, Error> {
+        let pending = self.supervisor.pending(self.session)?;
+        let children: String = pending.iter().map(|(from, count)| format!("\n- {from}: {count}")).collect();
+        Ok(format!("Pending: {}.{children}", pending.values().sum::<usize>()))
+    }
+}
