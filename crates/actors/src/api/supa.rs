@@ -68,7 +68,14 @@ impl Supervisor {
         what: &str,
         request_id: &str,
     ) -> Result<Approval, Error> {
-        let (config, session, role) = self.standing(origin)?;
+        let (config, session, mut role) = self.standing(origin)?;
+        // A read-only tier holds whatever the child's own level is.
+        if let Role::Child(child) = &mut role
+            && let Some(job) = self.context.records.last_started(&child.id)?
+            && job.tier().is_some_and(|tier| tier.readonly)
+        {
+            child.level = Authority::ReadOnly;
+        }
         let (approval, what) = (role.approval(&config.supa, session, needs), one_line(what, 400));
         let (kind, text) = match approval {
             Approval::Pass => return Ok(approval),
