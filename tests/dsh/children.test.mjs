@@ -63,8 +63,8 @@ test('a parent', async (t) => {
 
   await t.test('stops a child, and goes on with it', async () => {
     const parent = await web.parent('stopper');
-    const { child, job } = await parent.spawn({ brief: 'Endless. WORD=kept @@stall' });
-    await until('the child is at work', () => world.childSteps('Endless.').length > 0);
+    const { child, job } = await parent.spawn({ brief: `WORD=kept @@shell echo > begun; ${world.gate('never')}` });
+    await until('the child is at work', () => world.read('project/begun'));
     await parent.use('supa_stop', { child });
     await world.untilJobIs(job, 'canceled');
     assert.match(await parent.lead({ continue: child, brief: '@@recall WORD' }), /canceled[^]*WORD=kept/);
