@@ -14,7 +14,8 @@ test('a parent', async (t) => {
     { id: 'codex', worker: 'gpt', ceiling: 1 },
     { id: 'absent', provider: 'nobody', model: 'none', ceiling: 1 },
   ];
-  const world = await World.create(t, { supa: { ladder, tierRetryDelayMs: 10, coalesceMs: 600_000 } });
+  const supa = { ladder, tierRetryDelayMs: 10, coalesceMs: 600_000 };
+  const world = await World.create(t, { supa });
   const web = await Web.start(world);
 
   await t.test("gets each tier's model and effort, and a Codex tier's result in the same inbox", async () => {
@@ -38,15 +39,32 @@ test('a parent', async (t) => {
   await t.test('reads why a failing tier was retried, marked and left', async () => {
     const parent = await web.parent('patient');
     const reports = await parent.lead({ brief: 'Doomed. @@fail 401 @@only model-flaky @@say rescued', difficulty: 5 });
-    assert.deepEqual(world.childSteps('Doomed.').map(routeOf), ['model-flaky@high', 'model-flaky@high', 'model-weak@low']);
+    const routes = world.childSteps('Doomed.').map(routeOf);
+    assert.deepEqual(routes, ['model-flaky@high', 'model-flaky@high', 'model-weak@low']);
     assert.match(reports, /`flaky` .*Incorrect API key.* is marked, so the job moved to `weak`[^]*rescued/);
     assert.match(await parent.use('supa_models', { action: 'list' }), /flaky .* marked: /);
     assert.match(await parent.use('supa_models', { action: 'retry', id: 'flaky' }), /works[^]*flaky .* usable/);
   });
 
+  await t.test("has no tier marked for a task's fault, the config's, or an empty balance", async () => {
+    const parent = await web.parent('fair');
+    for (const [brief, settings, story] of [
+      ['@@stop refusal', {}, /\(refusal: .* is not marked/],
+      ['@@stop max_tokens', {}, /\(context: .* is not marked/],
+      ['@@fail context', {}, /\(context: .* is not marked/],
+      ['Anything.', { childPreset: 'missing' }, /\(config: .*missing.* is not marked/],
+      ['Anything.', { spawnProvider: 'missing' }, /\(config: .*missing.* is not marked/],
+      ['@@fail billing', {}, /\(quota: .* is cooling down/],
+    ]) {
+      world.configure({ supa: { ...supa, ...settings } });
+      assert.match(await parent.lead({ brief, route: 'strong' }), story);
+    }
+  });
+
   await t.test('answers the question of a child that is running, and of one that is idle', async () => {
     const parent = await web.parent('oracle');
-    const brief = `${call('supa_context_request', { question: 'Which key?' })}@@shell ${world.gate('asked')}\n@@recall KEY`;
+    const request = call('supa_context_request', { question: 'Which key?' });
+    const brief = `${request}@@shell ${world.gate('asked')}\n@@recall KEY`;
     const { child, job } = await parent.spawn({ brief, difficulty: 2 });
     await until('the child has asked', () => world.childSteps('the answer wakes you').length > 0);
     assert.match(await parent.drain(), /\(question\):\n```\nWhich key\?/);

@@ -54,17 +54,23 @@ test('reports survive a kill of DSH and the daemon, and an interrupted child goe
   assert.deepEqual(await parent.notices(), []);
 });
 
-test('a child that a shutdown interrupted goes on', async (t) => {
-  const world = await World.create(t, { supa: { coalesceMs: 10 } });
+test('children that a shutdown interrupted go on, whether or not they had begun work', async (t) => {
+  const world = await World.create(t, { supa: { coalesceMs: 600_000 } });
   const web = await Web.start(world);
-  await (await web.parent('lead')).spawn({ brief: `@@shell echo > begun; ${world.gate('never')}` });
-  await until('the child is at work', () => world.read('project/begun'));
+  let parent = await web.parent('lead');
+  await parent.spawn({ brief: `@@shell echo > begun; ${world.gate('never')}` });
+  await until('one child is at work', () => world.read('project/begun'));
+  await parent.spawn({ brief: 'Thinking. @@stall 3000' });
+  await until('the other waits for its model', () => world.childSteps('Thinking.').length > 0);
   await web.stop('SIGTERM');
 
-  const parent = await (await Web.start(world)).open('lead');
-  await parent.untilAnswered('Reports pending');
-  assert.match(await parent.drain(), /ext-1 is completed[^]*Drained: 1\./);
-  assert.deepEqual(await parent.notices(), ['[laneway] Reports pending: 1, from 1 of your children']);
+  parent = await (await Web.start(world)).open('lead');
+  for (const job of ['ext-1', 'ext-2']) {
+    const { status, attempts } = await world.laneway('wait', job);
+    assert.deepEqual([status, attempts], ['completed', 2]);
+  }
+  assert.match(await parent.drain(), /Drained: 2\./);
+  assert.deepEqual(await parent.notices(), []);
 });
 
 test('a notice that a reply covers is shown only to a session that has lost the reply', async (t) => {

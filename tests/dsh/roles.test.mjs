@@ -5,9 +5,9 @@ import { Web } from './support/web.mjs';
 import { World, call, lanewayTools, tier, until } from './support/world.mjs';
 
 const supaTools = (request) => lanewayTools(request).filter((name) => name.startsWith('supa_'));
-const PARENT = ['authority', 'context', 'context_supply', 'inbox', 'models', 'session', 'spawn', 'stats', 'status', 'stop'];
-const CHILD = ['context', 'context_request', 'report', 'session', 'status'];
-const named = (names) => names.map((name) => `supa_${name}`);
+const named = (names) => names.split(' ').map((name) => `supa_${name}`);
+const PARENT = named('authority context context_supply inbox models session spawn stats status stop');
+const CHILD = named('context context_request report session status');
 
 test('a session has the tools of its role, from its first request and across a restart', async (t) => {
   const world = await World.create(t, { supa: { coalesceMs: 600_000 } });
@@ -16,12 +16,12 @@ test('a session has the tools of its role, from its first request and across a r
   const tag = await parent.send(call('supa_session', { action: 'enable' }));
   await parent.untilAnswered(tag);
   const [before, after] = world.steps(tag);
-  assert.deepEqual([before, after].map(supaTools), [['supa_session'], named(PARENT)]);
+  assert.deepEqual([before, after].map(supaTools), [['supa_session'], PARENT]);
   assert.deepEqual([before, after].map(({ messages }) => messages[0].content.includes('You lead')), [false, true]);
 
   await parent.lead({ brief: `Fenced.\n${call('list_agents')}@@tool report {"output":"bypass"}` });
   const [first] = world.childSteps('Fenced.');
-  assert.deepEqual(lanewayTools(first), named(CHILD));
+  assert.deepEqual(lanewayTools(first), CHILD);
   const isDshTool = ({ function: { name } }) => /agent|message|workflow|ralph|^report|^ask_user/.test(name);
   assert.deepEqual(first.tools.filter(isDshTool), []);
   assert.match(first.messages[0].content, /You are a child/);
@@ -30,11 +30,11 @@ test('a session has the tools of its role, from its first request and across a r
   await web.stop('SIGKILL');
   await world.laneway('daemon', 'stop');
   web = await Web.start(world);
-  assert.deepEqual(supaTools(await (await web.open('lead')).turn()), named(PARENT));
+  assert.deepEqual(supaTools(await (await web.open('lead')).turn()), PARENT);
 
   world.configure({ supa: { mode: 'preset', presets: ['standard'], childPreset: 'code', coalesceMs: 600_000 } });
   const byPreset = await web.create('by-preset');
-  assert.deepEqual(supaTools(await byPreset.turn()), named(PARENT));
+  assert.deepEqual(supaTools(await byPreset.turn()), PARENT);
   await byPreset.lead({ brief: 'In code.' });
   assert.deepEqual(world.childSteps('In code.')[0].tools.map((tool) => tool.function.name), ['run_code']);
 
@@ -61,13 +61,14 @@ test('what is decided for a session', async (t) => {
   world.write('dsh/profiles/web/cordis.patch.yml', `- insert: [{ id: blocker, name: ${world.path('blocker.mjs')} }]`);
   const web = await Web.start(world);
   const escalate = (file, sandbox_permissions) =>
-    call('bash', { command: `echo yes > ${world.path(file)}`, description: 'write', sandbox_permissions, justification: 'test' });
+    call('bash', { command: `echo yes > ${world.path(file)}`, sandbox_permissions, description: 'x', justification: 'x' });
   const ledger = () => world.read('project/.dsh-supa/context.jsonl');
 
   await t.test('a read-only tier cannot write, even with autoApprove', async () => {
     configure({ autoApprove: true });
     const parent = await web.parent('reading');
-    const brief = `@@shell echo yes > shell\n@@write ${world.path('project/tool')} yes\n${escalate('project/asked', 'workspace-write')}`;
+    const writes = `@@shell echo yes > shell\n@@write ${world.path('project/tool')} yes\n`;
+    const brief = writes + escalate('project/asked', 'workspace-write');
     const written = () => ['shell', 'tool', 'asked'].map((name) => world.read(`project/${name}`));
     assert.match(await parent.lead({ brief, route: 'reader' }), /\(permission\)/);
     assert.deepEqual(written(), ['', '', '']);
@@ -111,7 +112,8 @@ test('what is decided for a session', async (t) => {
     configure({ continueOnOpenTodos: true, maxTodoNudges: 2 });
     const parent = await web.parent('lazy');
     await parent.turn(call('todo_write', { todos: [{ content: 'Finish', status: 'pending' }] }));
-    await until('it was nudged twice', () => world.steps('Finish').some((step) => JSON.stringify(step).split('still have open').length > 2));
+    const hasTwoNudges = (step) => /(still have open todos.*){2}/.test(JSON.stringify(step));
+    await until('it was nudged twice', () => world.steps('Finish').some(hasTwoNudges));
     assert.match(await parent.use('supa_status'), /Open todos: 1\n {2}- Finish/);
     assert.deepEqual(await parent.notices(), Array(2).fill('[laneway] You still have open todos'));
   });

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 
-import { call, jobIn, until } from './world.mjs';
+import { call, isChildStep, jobIn, until } from './world.mjs';
 
 export class Web {
   /** The question cards that are up. */
@@ -93,7 +93,8 @@ class Session {
   async turn(text = '') {
     const tag = await this.send(text);
     await this.untilAnswered(tag);
-    return this.web.world.steps(tag).at(-1);
+    // A child's pack can quote the prompt.
+    return this.web.world.steps(tag).findLast((step) => !isChildStep(step));
   }
 
   /** Has the model call a tool, and gives what the model was then shown. */

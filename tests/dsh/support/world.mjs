@@ -144,7 +144,7 @@ export class World {
 
   /** The requests of the children whose brief holds `text`. */
   childSteps(text) {
-    return this.steps(text).filter(({ messages }) => JSON.stringify(messages).includes('Laneway attempt'));
+    return this.steps(text).filter(isChildStep);
   }
 
   /** Starts a process, and waits for it to print a line that matches `ready`. */
@@ -206,6 +206,10 @@ export function call(tool, args = {}) {
 /** A task for Codex. Its directives come after the part that a notice quotes to DSH's model. */
 export function scripted(directives) {
   return `${'Do as the script says. '.repeat(10)}\n${directives}`;
+}
+
+export function isChildStep({ messages }) {
+  return JSON.stringify(messages).includes('Laneway attempt');
 }
 
 /** A tier on one of DSH's own models. */

@@ -253,7 +253,7 @@ turn: Turn | null, };
 
 export type Turn = {
 /**
- * Why it ended, such as `completed` or `error`.
+ * Why it ended, such as `completed` or `error`. It is `unstarted` if the subagent could not be set up.
  */
 reason: string,
 /**

@@ -77,7 +77,8 @@ export class Sessions implements Watcher {
   async prepare(id: string): Promise<boolean> {
     const entry = this.#entries.get(id);
     if (!entry || !this.#toolsOf(entry) || (entry.briefing && !this.#daemon.isConnected())) return false;
-    const briefing = await this.#daemon.request('host.briefing', entry.session.caller(), AbortSignal.timeout(DECISION_MS));
+    const patience = AbortSignal.timeout(DECISION_MS);
+    const briefing = await this.#daemon.request('host.briefing', entry.session.caller(), patience);
     if (isDeepStrictEqual(briefing, entry.briefing) || this.#entries.get(id) !== entry) return false;
     entry.briefing = briefing;
     this.#update(entry);

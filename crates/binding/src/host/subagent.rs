@@ -67,7 +67,7 @@ pub struct Followed {
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Turn {
-    /// Why it ended, such as `completed` or `error`.
+    /// Why it ended, such as `completed` or `error`. It is `unstarted` if the subagent could not be set up.
     pub reason: String,
     /// The error's code.
     pub code: Option<String>,
@@ -102,6 +102,7 @@ impl Turn {
     fn failure(&self) -> Option<Failure> {
         let kind = match (self.reason.as_str(), self.code.as_deref().unwrap_or_default(), self.status) {
             ("completed", ..) => return None,
+            ("unstarted", ..) => FailureKind::Config,
             ("interrupted" | "aborted", ..) => FailureKind::Interrupted,
             ("max-tokens", ..) | (_, "CONTEXT_WINDOW_EXCEEDED", _) => FailureKind::Context,
             ("refusal", ..) | (_, "CONTENT_FILTER" | "REFUSAL", _) => FailureKind::Refusal,

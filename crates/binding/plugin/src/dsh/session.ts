@@ -105,7 +105,7 @@ export class Session {
     });
   }
 
-  /** Queues a notice and wakes the agent, unless it has had it, or a reply that covers it. Ends once that is on disk. */
+  /** Queues a notice and wakes the agent, unless it has had it or its receipt. Ends once that is on disk. */
   async notify(id: string, summary: string, text: string): Promise<void> {
     const notice = message(NOTICE_PREFIX + id, summary, text);
     const isKnown = this.#notices().queued.has(notice.id) || this.#events().some((event) => hasReceipt(event, id));

@@ -15,6 +15,8 @@ interface Run {
   subagent: Subagent;
   parent: Agent;
   isInterrupted: boolean;
+  /** Rejects if its agent could not be set up. */
+  ready?: Promise<void>;
   /** Ends the wait for its agent to be disposed. */
   settle?: () => void;
   followed?: Promise<Followed | undefined>;
@@ -79,6 +81,7 @@ export class Subagents {
       await this.#send(run, prompt, log !== undefined);
       if (run.isInterrupted) this.interrupt(session);
       log = await this.#settledLog(run);
+      await run.ready;
     }
     return { turn: turnOf(log ?? [], attempt) };
   }
@@ -119,7 +122,7 @@ export class Subagents {
     const run = this.#runs.get(agent.id);
     if (!run) return;
     const { model, authority, preset } = run.subagent;
-    const ready = agent.runMaintenance(async () => {
+    run.ready = agent.runMaintenance(async () => {
       agent.session.append('sandbox/mode', { mode: SANDBOX_MODES[authority], source: 'delegation' });
       // Under the policy that subagents start with, no request would reach our hook.
       agent.session.append('approval/policy', { policy: 'ask', source: 'delegation' });
@@ -128,13 +131,13 @@ export class Subagents {
       new Session(this.#context, agent).requeueNow('inject');
       if (preset !== null) await this.#context.get('agentPresets')?.recompose(agent.ctx, preset);
     });
-    ready.catch(() => {});
+    run.ready.catch(() => {});
     // The parent's own options do not follow a switch of its model, but its requests do.
     const route = model ? callConfig(model) : run.parent.session.requestHeader()?.config;
     agent.ctx.on(
       'agent/request',
       async (_, next) => {
-        await ready;
+        await run.ready;
         return route ?? next();
       },
       { prepend: true },

@@ -2,7 +2,7 @@
 
 import { messageOf } from '../log.ts';
 import type { Turn } from '../protocol.ts';
-import { field, textOf } from './session.ts';
+import { textOf } from './session.ts';
 import type { Block, Message, SessionEvent, Usage } from './shapes.ts';
 
 const MARK = '\n\nLaneway attempt: ';
@@ -45,8 +45,7 @@ export function turnOf(log: readonly SessionEvent[], attempt: string): Turn {
 
 /** What stands for the turn of a subagent that DSH would not start. */
 export function failedStart(error: unknown): Turn {
-  const code = field(error, 'code');
-  return { ...turnOf([], ''), reason: 'error', code: typeof code === 'string' ? code : null, message: messageOf(error) };
+  return { ...turnOf([], ''), reason: 'unstarted', message: messageOf(error) };
 }
 
 function attemptOf({ content }: Message): string | undefined {
