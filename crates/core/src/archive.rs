@@ -13,9 +13,8 @@ use crate::{
     ports::Direction,
     quota::Reading,
     records::{
-        Batch, Records, notice_key, quota_key,
-        supa::{HEALTH_KEY, letter_key, session_key},
-        tally_key, thread_key,
+        Batch, Records,
+        keys::{HEALTH_KEY, letter_key, notice_key, quota_key, session_key, tally_key, thread_key},
     },
     stats::Tally,
     supa::{child::Child, mail::Letter, session::SessionRecord},

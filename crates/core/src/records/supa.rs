@@ -1,21 +1,10 @@
 //! The records of the ladder and of sessions that lead children.
-//!
-//! | Key | Value |
-//! |---|---|
-//! | `health/routes` | [`Health`] |
-//! | `child/<id>` | [`Child`] |
-//! | `children/<parent>/<time>/<id>` | an index of children |
-//! | `session/<owner>` | [`SessionRecord`] |
-//! | `mail/<owner>/<seq>` | [`Letter`] |
-//! | `unread/<owner>` | there is mail that its owner has not been woken for |
-//! | `receipts/<sender>` | [`Receipts`] |
 
 use std::collections::BTreeMap;
 
-use super::{Batch, Listing, Records, Result};
+use super::{Batch, Listing, Records, Result, keys::*};
 use crate::{
     Job, LaneId,
-    id::fingerprint,
     ladder::Health,
     ports::Direction,
     supa::{
@@ -24,8 +13,6 @@ use crate::{
         session::SessionRecord,
     },
 };
-
-pub(crate) const HEALTH_KEY: &str = "health/routes";
 
 impl Records {
     /// What is known about routes.
@@ -148,25 +135,4 @@ impl Batch {
     pub fn put_receipts(&mut self, sender: &str, receipts: &Receipts) {
         self.put(owned("receipts", sender), receipts);
     }
-}
-
-/// A host's id can hold any character, so keys have its fingerprint.
-pub(super) fn owned(kind: &str, owner: &str) -> String {
-    format!("{kind}/{}/", fingerprint([owner]))
-}
-
-fn child_key(id: &LaneId) -> String {
-    format!("child/{id}")
-}
-
-fn children_key(child: &Child) -> String {
-    format!("{}{:016}/{}", owned("children", &child.parent), child.created_at.0, child.id)
-}
-
-pub(crate) fn session_key(id: &str) -> String {
-    owned("session", id)
-}
-
-pub(crate) fn letter_key(owner: &str, seq: u64) -> String {
-    format!("{}{seq:020}", owned("mail", owner))
 }

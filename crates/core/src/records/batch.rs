@@ -1,0 +1,196 @@
+//! Writing records.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
+
+use super::{Listing, Records, Result, VERSION, decode, keys::*};
+use crate::{
+    Job, JobId, ProductId, Status, StoreError,
+    environment::Environment,
+    job::{Text, TextKind},
+    notice::Notice,
+    ports::Direction,
+    quota::Reading,
+    stats::Tally,
+    thread::Thread,
+};
+
+/// Writes that are committed together. Its own reads see them already.
+pub struct Batch {
+    records: Records,
+    writes: BTreeMap<String, Option<Vec<u8>>>,
+    error: Option<StoreError>,
+}
+
+impl Batch {
+    pub(super) fn new(records: Records) -> Self {
+        Self { records, writes: BTreeMap::new(), error: None }
+    }
+
+    /// Returns once all of it is on disk.
+    pub async fn commit(self) -> Result<()> {
+        match self.error {
+            Some(error) => Err(error),
+            None if self.writes.is_empty() => Ok(()),
+            None => self.records.0.commit(self.writes.into_iter().collect()).await,
+        }
+    }
+
+    /// One of a job's texts, whole.
+    pub fn text(&self, job: &Job, kind: TextKind) -> Result<Option<String>> {
+        match job.text(kind) {
+            Some(text) if !text.is_whole() => self.require(text_key(job.id, kind)).map(Some),
+            text => Ok(text.map(|text| text.start.clone())),
+        }
+    }
+
+    /// The thread that belongs to a job's lane, directory and model.
+    pub fn thread(&self, job: &Job) -> Result<Thread> {
+        Ok(self.get(&thread_key(&Thread::key(job)))?.unwrap_or_default())
+    }
+
+    /// The environment that a job was submitted with.
+    pub fn environment(&self, job: &Job) -> Result<Environment> {
+        self.require(environment_key(&job.order.environment))
+    }
+
+    /// Counts a job that has ended. Only its lane may do this, since it reads and then writes.
+    pub fn tally(&mut self, job: &Job) -> Result<()> {
+        let empty = Tally::for_job(job);
+        let key = tally_key(&empty);
+        let mut tally = self.get(&key)?.unwrap_or(empty);
+        tally.add(job);
+        self.put(key, &tally);
+        Ok(())
+    }
+
+    /// Stores a job and keeps its indexes right. `was` is its stored status, if it is stored.
+    pub fn put_job(&mut self, was: Option<Status>, job: &Job) {
+        let [live, lane, status, request] = index_keys(job);
+        if was.is_none() {
+            self.put(request, &job.id);
+            self.put(live.clone(), &job.id);
+        }
+        // A routed job changes its product as it goes.
+        if was.is_none() || job.routing.is_some() {
+            self.put(lane, &Listing::of(job));
+        }
+        if was != Some(job.status()) || job.routing.is_some() {
+            was.into_iter().for_each(|was| self.remove(status_key(was, job.id)));
+            self.put(status, &Listing::of(job));
+            if job.running().is_some() {
+                self.put(format!("last/{}", job.order.lane), &job.id);
+            }
+        }
+        if job.has_ended() {
+            self.remove(live);
+        }
+        self.put(job_key(job.id), job);
+    }
+
+    /// Forgets a job that has ended. No id up to `highest` will be given out again.
+    pub fn remove_job(&mut self, job: &Job, highest: JobId) {
+        let texts = TextKind::ALL.map(|kind| text_key(job.id, kind));
+        index_keys(job).into_iter().chain(texts).chain([job_key(job.id)]).for_each(|key| self.remove(key));
+        self.put("pruned".into(), &highest);
+    }
+
+    /// Stores whatever of a text does not fit a job's record, and gives what does.
+    pub fn put_text(&mut self, job: JobId, kind: TextKind, whole: &str) -> Text {
+        let text = Text::of(whole);
+        if !text.is_whole() {
+            self.put(text_key(job, kind), &whole);
+        }
+        text
+    }
+
+    /// Stores the thread that belongs to a job's lane, directory and model.
+    pub fn put_thread(&mut self, job: &Job, thread: &Thread) {
+        self.put(thread_key(&Thread::key(job)), thread);
+    }
+
+    /// Stores an environment under its fingerprint, once.
+    pub fn put_environment(&mut self, fingerprint: &str, environment: &Environment) -> Result<()> {
+        self.put_if_absent(environment_key(fingerprint), environment).map(drop)
+    }
+
+    /// Forgets the environments that no unfinished job has.
+    pub fn remove_unused_environments(&mut self) -> Result<()> {
+        let live = self.records.live(None)?;
+        let routed =
+            live.iter().flat_map(|job| &job.routing).flat_map(|routing| routing.environments.values());
+        let used: BTreeSet<_> = live
+            .iter()
+            .map(|job| &job.order.environment)
+            .chain(routed)
+            .map(|name| environment_key(name))
+            .collect();
+        let stored = self.records.page::<IgnoredAny>("env/", None, Direction::Forward, usize::MAX)?;
+        stored.into_iter().filter(|(key, _)| !used.contains(key)).for_each(|(key, _)| self.remove(key));
+        Ok(())
+    }
+
+    /// Adds a notice to its owner's inbox.
+    pub fn put_notice(&mut self, notice: &Notice) {
+        self.put(notice_key(notice), notice);
+        self.note_sequence(notice.seq);
+    }
+
+    /// Takes it out again.
+    pub fn remove_notice(&mut self, notice: &Notice) {
+        self.remove(notice_key(notice));
+    }
+
+    /// Stores a product's reading.
+    pub fn put_reading(&mut self, product: &ProductId, reading: &Reading) {
+        self.put(quota_key(product), reading);
+    }
+
+    pub(super) fn note_sequence(&mut self, seq: u64) {
+        if self.get::<u64>("sequence").is_ok_and(|highest| highest < Some(seq)) {
+            self.put("sequence".into(), &seq);
+        }
+    }
+
+    pub(crate) fn job(&self, id: JobId) -> Result<Option<Job>> {
+        self.get(&job_key(id))
+    }
+
+    /// Says whether it was absent.
+    pub(crate) fn put_if_absent(&mut self, key: String, value: &impl Serialize) -> Result<bool> {
+        let is_absent = !self.writes.contains_key(&key) && self.records.0.get(&key)?.is_none();
+        if is_absent {
+            self.put(key, value);
+        }
+        Ok(is_absent)
+    }
+
+    pub(super) fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        match self.writes.get(key) {
+            Some(pending) => pending.as_ref().map(|bytes| decode(key, bytes)).transpose(),
+            None => self.records.get(key),
+        }
+    }
+
+    fn require<T: DeserializeOwned>(&self, key: String) -> Result<T> {
+        self.get(&key)?.ok_or(StoreError::Damaged { key, reason: "it is missing".into() })
+    }
+
+    pub(super) fn put(&mut self, key: String, value: &impl Serialize) {
+        let mut bytes = vec![VERSION];
+        match rmp_serde::encode::write_named(&mut bytes, value) {
+            Ok(()) => drop(self.writes.insert(key, Some(bytes))),
+            Err(error) => {
+                self.error = Some(StoreError::Unavailable(format!("cannot encode `{key}`: {error}")))
+            }
+        }
+    }
+
+    pub(super) fn remove(&mut self, key: String) {
+        self.writes.insert(key, None);
+    }
+}

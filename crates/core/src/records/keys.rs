@@ -1,0 +1,98 @@
+//! Where each record lives in the store.
+//!
+//! | Key | Value |
+//! |---|---|
+//! | `job/<n>` | `Job` |
+//! | `text/<n>/<kind>` | a text that is too long for its job's record |
+//! | `live/<lane>/<n>`, `lane/<lane>/<n>`, `status/<status>/<n>` | indexes of jobs |
+//! | `request/<id>` | the job that a submission made |
+//! | `last/<lane>` | the last job that a lane started |
+//! | `thread/<lane>/<hash>` | `Thread` |
+//! | `env/<hash>` | `Environment` |
+//! | `inbox/<owner>/<seq>` | `Notice` |
+//! | `quota/<product>` | `Reading` |
+//! | `tally/<day>/<lane>` | `Tally` |
+//! | `pruned` | the highest job id when jobs were last pruned |
+//! | `sequence` | about the highest place in any inbox |
+//! | `health/routes` | `Health` |
+//! | `child/<id>` | `Child` |
+//! | `children/<parent>/<time>/<id>` | an index of children |
+//! | `session/<owner>` | `SessionRecord` |
+//! | `mail/<owner>/<seq>` | `Letter` |
+//! | `unread/<owner>` | there is mail that its owner has not been woken for |
+//! | `receipts/<sender>` | `Receipts` |
+
+use crate::{
+    Job, JobId, LaneId, ProductId, Status, id::fingerprint, job::TextKind, notice::Notice, stats::Tally,
+    supa::child::Child,
+};
+
+pub(crate) const HEALTH_KEY: &str = "health/routes";
+
+/// Of a fixed width, so that keys sort as the ids do.
+pub(crate) fn number(id: JobId) -> String {
+    format!("{:016}", id.0)
+}
+
+pub(crate) fn job_key(id: JobId) -> String {
+    format!("job/{}", number(id))
+}
+
+pub(crate) fn text_key(id: JobId, kind: TextKind) -> String {
+    format!("text/{}/{kind}", number(id))
+}
+
+pub(crate) fn status_key(status: Status, id: JobId) -> String {
+    format!("status/{status}/{}", number(id))
+}
+
+pub(crate) fn index_keys(job: &Job) -> [String; 4] {
+    let (lane, n) = (&job.order.lane, number(job.id));
+    let request = format!("request/{}", job.order.request);
+    [format!("live/{lane}/{n}"), format!("lane/{lane}/{n}"), status_key(job.status(), job.id), request]
+}
+
+pub(crate) fn thread_key(key: &str) -> String {
+    format!("thread/{key}")
+}
+
+pub(crate) fn tally_key(tally: &Tally) -> String {
+    format!("tally/{}/{}", tally.day, tally.lane)
+}
+
+pub(crate) fn environment_key(fingerprint: &str) -> String {
+    format!("env/{fingerprint}")
+}
+
+pub(crate) fn quota_key(product: &ProductId) -> String {
+    format!("quota/{product}")
+}
+
+pub(crate) fn inbox_key(owner: &str) -> String {
+    owned("inbox", owner)
+}
+
+pub(crate) fn notice_key(notice: &Notice) -> String {
+    format!("{}{:020}", inbox_key(&notice.owner), notice.seq)
+}
+
+/// A host's id can hold any character, so keys have its fingerprint.
+pub(crate) fn owned(kind: &str, owner: &str) -> String {
+    format!("{kind}/{}/", fingerprint([owner]))
+}
+
+pub(crate) fn child_key(id: &LaneId) -> String {
+    format!("child/{id}")
+}
+
+pub(crate) fn children_key(child: &Child) -> String {
+    format!("{}{:016}/{}", owned("children", &child.parent), child.created_at.0, child.id)
+}
+
+pub(crate) fn session_key(id: &str) -> String {
+    owned("session", id)
+}
+
+pub(crate) fn letter_key(owner: &str, seq: u64) -> String {
+    format!("{}{seq:020}", owned("mail", owner))
+}
