@@ -36,9 +36,18 @@ pub(super) enum LadderCommand {
         options: TierOptions,
     },
     /// Take a tier out
-    Remove { id: String },
+    Remove {
+        id: String,
+        #[command(flatten)]
+        scope: Scope,
+    },
     /// Swap a tier with the one at a position, counted from 1, the strongest
-    Move { id: String, position: usize },
+    Move {
+        id: String,
+        position: usize,
+        #[command(flatten)]
+        scope: Scope,
+    },
     /// Say where a task would go, and why. This costs nothing
     Route(WishOptions),
     /// Lift the mark or the cool-down of a tier, or of all, without testing it
@@ -85,7 +94,13 @@ pub(super) struct TierOptions {
     /// Whether it is switched on
     #[arg(long, num_args = 0..=1, default_missing_value = "true")]
     enabled: Option<bool>,
-    /// Give this directory a ladder of its own first, as a copy of the common one
+    #[command(flatten)]
+    scope: Scope,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Scope {
+    /// Give this directory a ladder of its own first, as a copy of the one that applies
     #[arg(long)]
     here: bool,
 }
@@ -105,7 +120,7 @@ pub(super) struct WishOptions {
 
 impl Cli {
     pub(super) async fn ladder(mut self, command: LadderCommand) -> Outcome {
-        let edit = |id, change| TierEdit::new(Some(id), change, json!({}), false);
+        let edit = |id, change, scope: Scope| TierEdit::new(Some(id), change, json!({}), scope.here);
         let change = match command {
             LadderCommand::List => return self.report(&Request::Tiers, |found: &Vec<_>| tiers(found)).await,
             LadderCommand::Add { id, position, options } => {
@@ -114,8 +129,10 @@ impl Cli {
             LadderCommand::Set { id, options } => {
                 Request::EditLadder(options.edit(Some(id), TierChange::Set))
             }
-            LadderCommand::Remove { id } => Request::EditLadder(edit(id, TierChange::Remove)),
-            LadderCommand::Move { id, position } => Request::EditLadder(edit(id, TierChange::Move(position))),
+            LadderCommand::Remove { id, scope } => Request::EditLadder(edit(id, TierChange::Remove, scope)),
+            LadderCommand::Move { id, position, scope } => {
+                Request::EditLadder(edit(id, TierChange::Move(position), scope))
+            }
             LadderCommand::Clear { id } => Request::ClearTiers { id },
             LadderCommand::Route(options) => {
                 let wish = Option::from(options).unwrap_or(Wish { difficulty: Some(5), ..Wish::default() });
@@ -147,12 +164,12 @@ impl Cli {
 
 impl TierOptions {
     fn edit(self, id: Option<String>, change: TierChange) -> TierEdit {
-        let Self { worker, provider, model, effort, label, ceiling, tags, readonly, enabled, here } = self;
+        let Self { worker, provider, model, effort, label, ceiling, tags, readonly, enabled, scope } = self;
         let given = json!({
             "worker": worker, "provider": provider, "model": model, "effort": effort, "label": label,
             "ceiling": ceiling, "tags": tags, "readonly": readonly, "enabled": enabled,
         });
-        TierEdit::new(id, change, given, here)
+        TierEdit::new(id, change, given, scope.here)
     }
 }
 

@@ -94,7 +94,11 @@ async fn context_reaches_a_running_child_in_its_turn_and_wakes_an_idle_one_in_it
     run.answer("done");
     family.rig.wait(job.id).await;
 
-    family.rig.supervisor.supply(&family.parent, &child[6..12], "now 8", "2").await.unwrap();
+    assert_eq!(family.rig.supervisor.supply(&family.parent, child, "it is 7", "1").await.unwrap().id, job.id);
+    for _ in 0..2 {
+        family.rig.supervisor.supply(&family.parent, &child[6..12], "now 8", "2").await.unwrap();
+    }
+    assert!(family.session.orders.try_recv().is_err());
     let woken = family.session.run().await;
     assert_eq!((&woken.subagent.session, woken.model().as_str()), (&thread, "p/small"));
     assert!(woken.prompt().contains("now 8") && !woken.prompt().contains("the brief"));
@@ -262,4 +266,19 @@ async fn nudges_are_capped_across_a_restart_and_todo_nudges_are_off_by_default()
     assert_eq!(sent, [true, false, true, false]);
     family.rig.configure(json!({ "supa": { "maxBlockedNudges": 2, "nudgeWindowMs": 0 } }));
     assert!(family.rig.supervisor.nudge(&family.parent, Nudge::Blocked).await.unwrap().is_some());
+}
+
+#[tokio::test]
+async fn children_that_end_together_are_all_counted() {
+    let mut family = Family::new(json!({ "maxChildren": 20 })).await;
+    let mut children = Vec::new();
+    for _ in 0..20 {
+        children.push((family.spawn(1).await.job.id, family.session.run().await));
+    }
+    let ids: Vec<_> = children.iter().map(|(id, _)| *id).collect();
+    children.into_iter().for_each(|(_, run)| run.answer("done"));
+    for id in ids {
+        family.rig.wait(id).await;
+    }
+    assert_eq!(family.rig.supervisor.stats().unwrap()[0].jobs, 20);
 }

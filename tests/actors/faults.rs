@@ -96,7 +96,7 @@ impl Ledgers for FaultyLedgers {
         LedgerFiles.stamp(workspace, file)
     }
 
-    fn read(&self, workspace: &Path, file: &Path) -> Result<String, Error> {
+    fn read(&self, workspace: &Path, file: &Path) -> Result<Vec<u8>, Error> {
         LedgerFiles.read(workspace, file)
     }
 
@@ -117,9 +117,9 @@ impl Ledgers for FaultyLedgers {
         &self,
         workspace: &Path,
         file: &Path,
-        text: &str,
+        contents: &[u8],
         stamp: Option<Stamp>,
     ) -> Result<bool, Error> {
-        LedgerFiles.replace(workspace, file, text, stamp)
+        LedgerFiles.replace(workspace, file, contents, stamp)
     }
 }

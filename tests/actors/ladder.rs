@@ -193,3 +193,55 @@ async fn a_named_tier_has_no_fallback_and_an_unknown_one_is_refused() {
     family.session.run().await.fail(FailureKind::Refusal);
     assert_eq!((family.rig.wait(id).await.status, family.rig.job(id).attempts), (Status::Failed, 1));
 }
+
+#[tokio::test]
+async fn a_signed_out_products_tier_is_passed_over_until_it_is_retried() {
+    let ladder = json!([{ "id": "cli", "worker": "puppet" }, { "provider": "p", "model": "low" }]);
+    let mut family = Family::new(json!({ "ladder": ladder })).await;
+    let mut turns = Vec::new();
+    for _ in 0..7 {
+        family.spawn(10).await;
+        turns.push(family.rig.turn().await);
+    }
+    for turn in turns {
+        turn.fail(FailureKind::NeedsLogin);
+        family.session.run().await.answer("done");
+    }
+    assert_eq!(
+        (family.conditions().await, family.spawn(10).await.job.tier),
+        (vec!["cooling", "usable"], Some("t2".into()))
+    );
+
+    let supervisor = family.rig.supervisor.clone();
+    let (probe, ()) = tokio::join!(supervisor.retry_tier(&family.parent, "cli", "1"), async {
+        family.rig.turn().await.answer("ok")
+    });
+    assert_eq!((probe.unwrap().ok, family.conditions().await), (Some(true), vec!["usable"; 2]));
+}
+
+#[tokio::test]
+async fn neither_a_fall_nor_a_follow_up_gets_more_authority_than_its_tier_gives() {
+    let tier = |id, readonly, enabled| json!({ "id": id, "provider": "p", "model": id, "readonly": readonly, "enabled": enabled });
+    let mut family =
+        Family::new(json!({ "ladder": [tier("big", true, true), tier("small", false, true)] })).await;
+    family.spawn(10).await;
+    family.session.run().await.fail(FailureKind::Refusal);
+    let fallen = family.session.run().await;
+    assert_eq!((fallen.model().as_str(), fallen.subagent.authority), ("p/small", Authority::ReadOnly));
+
+    let job = family.spawn(1).await.job;
+    family.session.run().await.answer("done");
+    for (small, expected) in [(tier("small", true, true), "p/small"), (tier("small", false, false), "p/big")]
+    {
+        family.rig.configure(json!({ "supa": { "ladder": [tier("big", true, true), small] } }));
+        family
+            .rig
+            .supervisor
+            .continue_child(&family.parent, job.lane.as_str(), Task::new("more"))
+            .await
+            .unwrap();
+        let run = family.session.run().await;
+        assert_eq!((run.model().as_str(), run.subagent.authority), (expected, Authority::ReadOnly));
+        run.answer("done");
+    }
+}

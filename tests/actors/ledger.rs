@@ -82,8 +82,11 @@ async fn compacting_keeps_every_other_line_as_it_is_or_changes_nothing() {
     );
     assert_eq!(fs::read_to_string(file(&family)).unwrap(), TORN);
 
+    let by_hand = b"{\"text\": \"caf\xe9\"}\r\n".as_slice();
+    fs::write(file(&family), [by_hand, TORN.as_bytes()].concat()).unwrap();
     write(&family, "merged", &["n-a-0001"]).await.unwrap();
-    assert!(fs::read_to_string(file(&family)).unwrap().starts_with(TORN.split_once('\n').unwrap().1));
+    let kept = [by_hand, TORN.split_once('\n').unwrap().1.as_bytes(), b"\n"].concat();
+    assert!(fs::read(file(&family)).unwrap().starts_with(&kept));
     assert_eq!(texts(&family, Query::Named(vec!["compacted".into(), "dates".into()], 10)).await, ["merged"]);
 }
 

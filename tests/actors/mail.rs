@@ -63,6 +63,13 @@ async fn reports_can_be_drained_by_id_and_compacted() {
         family.letters().into_iter().map(|letter| letter.text).collect::<Vec<_>>(),
         ["odd ones", "four"]
     );
+
+    supervisor.report(&children[0], LetterKind::Question, "unseen".into(), "5").await.unwrap();
+    supervisor.compact_mail(&family.parent, Vec::new(), "the rest".into(), "3").await.unwrap();
+    assert_eq!(
+        family.letters().into_iter().map(|letter| letter.text).collect::<Vec<_>>(),
+        ["the rest", "unseen"]
+    );
 }
 
 #[tokio::test]

@@ -100,6 +100,12 @@ fn edits_keep_comments_and_ids_and_a_directory_can_have_its_own_ladder() {
         [true, false]
     );
     assert_eq!(column(&sandbox, &["ladder", "remove", "t2"], "id"), ["t1"]);
+    std::fs::create_dir(sandbox.path("project/sub")).unwrap();
+    let below = sandbox
+        .command(&["ladder", "remove", "t1", "--here"])
+        .current_dir(sandbox.path("project/sub"))
+        .output();
+    assert!(below.unwrap().status.success() && column(&sandbox, &["ladder"], "id") == ["t1"]);
     let elsewhere =
         sandbox.command(&["ladder", "--json"]).current_dir(sandbox.path("user")).output().unwrap();
     assert_eq!(serde_json::from_slice::<Value>(&elsewhere.stdout).unwrap()[1]["enabled"], true);

@@ -34,6 +34,8 @@ pub(crate) struct Context {
     pub watchers: Watchers,
     /// The host that each session lives in.
     pub hosts: Mutex<HashMap<String, Arc<dyn Host>>>,
+    /// The place of the last letter that each session has peeked at.
+    pub peeked: Mutex<HashMap<String, u64>>,
     /// Rung when a session has got a host.
     pub host_came: Notify,
     /// The lanes in which a job needs a person, and whether time alone may change that.
@@ -43,6 +45,8 @@ pub(crate) struct Context {
     /// Held for reading from the choice of a job's id until its commit, and for writing by upkeep that a
     /// new job must not overtake.
     pub numbering: tokio::sync::RwLock<()>,
+    /// Held by a child from reading the tally that all children share until its commit.
+    pub children_tally: tokio::sync::Mutex<()>,
     pub root: OnceLock<ActorRef<root::Message>>,
     highest_id: AtomicU64,
     highest_seq: AtomicU64,
@@ -64,9 +68,11 @@ impl Context {
             secrets: Secrets::default(),
             watchers: Watchers::default(),
             hosts: Mutex::default(),
+            peeked: Mutex::default(),
             parked: Mutex::default(),
             is_released: AtomicBool::new(false),
             numbering: tokio::sync::RwLock::default(),
+            children_tally: tokio::sync::Mutex::default(),
             root: OnceLock::new(),
             last_good_config: Mutex::default(),
         };

@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use async_trait::async_trait;
 use laneway_core::{
     Error, StoreError,
-    ladder::{Condition, Finding, Health, Ladder, Route, Tier},
+    ladder::{Facts, Finding, Health, Ladder, Route, Tier},
 };
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 
@@ -71,32 +71,16 @@ pub(crate) fn survey(
 ) -> Result<Ladder, StoreError> {
     let (health, now) = (context.records.health()?, now());
     let is_gated = context.working_config().is_ok_and(|config| config.warn_at_percent.is_some());
-    let condition = |tier: &Tier| {
+    let stand = |tier: &Tier| {
         let product = tier.route.product();
-        let stall = product.and_then(|product| context.products.stall(product));
-        // A product that is left alone until a person acts is tried by each child instead, which then moves on.
-        let stall = stall.and_then(|(failure, until)| Some((failure, until.filter(|until| *until > now)?)));
-        let reading = product
-            .filter(|_| is_gated)
-            .map(|product| context.products.reading(product, None))
-            .transpose()?;
-        let reset = reading
-            .flatten()
-            .filter(|reading| !reading.credits.available)
-            .and_then(|reading| reading.spent_until(now));
-        Ok(match (unavailable.get(&tier.id), health.condition(&tier.route, now), stall, reset) {
-            _ if !tier.enabled => Condition::Off,
-            (Some(reason), ..) => Condition::Unavailable { reason: reason.clone() },
-            (_, Condition::Usable, Some((failure, until)), _) => {
-                Condition::Cooling { reason: failure.message, until }
-            }
-            (_, Condition::Usable, _, Some(until)) => {
-                Condition::Cooling { reason: "its plan is spent".into(), until }
-            }
-            (_, condition, ..) => condition,
-        })
+        let reading = product.filter(|_| is_gated).map(|product| context.products.reading(product, None));
+        let facts = Facts {
+            unavailable: unavailable.get(&tier.id).cloned(),
+            stall: product.and_then(|product| context.products.stall(product)),
+            reading: reading.transpose()?.flatten(),
+        };
+        Ok((tier.clone(), health.condition_of(tier, facts, now)))
     };
-    let tiers =
-        tiers.iter().map(|tier| Ok((tier.clone(), condition(tier)?))).collect::<Result<_, StoreError>>()?;
+    let tiers = tiers.iter().map(stand).collect::<Result<_, StoreError>>()?;
     Ok(Ladder { tiers, has_host })
 }

@@ -89,7 +89,7 @@ impl Actor for LedgerActor {
                 drop(reply.send(state.refresh().await.map(|()| state.ledger.find(&query))))
             }
             Message::Tick if was_used => {}
-            Message::Tick => drop(myself.drain()),
+            Message::Tick => myself.stop(None),
         }
         Ok(())
     }

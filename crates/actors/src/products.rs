@@ -47,6 +47,10 @@ impl ProductBoard {
 
     pub fn set_stall(&self, product: &ProductId, failure: &Failure) {
         self.with(product, |entry| {
+            // Attempts that were running side by side when the product stalled are one try.
+            if entry.stall.as_ref().is_some_and(|last| last.until.is_none_or(|until| until > now())) {
+                return;
+            }
             let tries = entry.stall.as_ref().map_or(0, |last| last.tries + 1);
             let until = (tries < STALL_TRIES).then(|| now() + STALL_PAUSE * (1 << tries));
             entry.stall = Some(Stall { failure: failure.clone(), at: now(), tries, until });

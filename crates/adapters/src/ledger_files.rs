@@ -32,14 +32,14 @@ impl Ledgers for LedgerFiles {
         Ok(stamp)
     }
 
-    fn read(&self, workspace: &Path, file: &Path) -> Result<String, Error> {
+    fn read(&self, workspace: &Path, file: &Path) -> Result<Vec<u8>, Error> {
         within(workspace, file, "read", |workspace| match workspace.read(file) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
             // Appending to it would make a file that is neither one thing nor the other.
             Ok(bytes) if bytes.starts_with(b"\xff\xfe") => {
                 Err(io::Error::other("it is UTF-16; save it as UTF-8"))
             }
-            bytes => Ok(String::from_utf8_lossy(&bytes?).into_owned()),
+            contents => contents,
         })
     }
 
@@ -74,14 +74,14 @@ impl Ledgers for LedgerFiles {
         &self,
         root: &Path,
         file: &Path,
-        text: &str,
+        contents: &[u8],
         unless_changed: Option<Stamp>,
     ) -> Result<bool, Error> {
         within(root, file, "write", |workspace| {
             let name = file.with_extension(format!("{}.draft", uuid::Uuid::new_v4().simple()));
             let mut draft = workspace.open_with(&name, OpenOptions::new().write(true).create_new(true))?;
             let replace = || {
-                draft.write_all(text.as_bytes())?;
+                draft.write_all(contents)?;
                 draft.sync_all()?;
                 let is_unchanged = stamp(workspace, file)? == unless_changed;
                 is_unchanged.then(|| workspace.rename(&name, workspace, file)).transpose()?;

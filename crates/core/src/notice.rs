@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    FailureKind, Job, JobId, Status, Timestamp,
+    FailureKind, Job, JobId, ProductId, Status, Timestamp,
     job::State,
     quota::Consent,
     text::{clip, listed, one_line},
@@ -34,6 +34,8 @@ pub struct Question {
     pub job: JobId,
     /// What a yes allows.
     pub consent: Consent,
+    /// The product that it is about. A routed job can move to another while the question is open.
+    pub product: ProductId,
     /// The question, with the real numbers.
     pub text: String,
 }
@@ -95,7 +97,7 @@ impl Question {
         let consent = *needs.first()?;
         let (id, lane, task) = (job.id, &job.order.lane, one_line(&job.task.start, 120));
         let text = format!("May {id} in lane {lane} {}? Its task: {task}", wish(job, &[consent], now));
-        Some(Self { job: id, consent, text })
+        Some(Self { job: id, consent, product: job.order.product.clone(), text })
     }
 }
 

@@ -61,9 +61,14 @@ pub trait Settings: Send + Sync {
     /// Changes it, keeping its comments. `current` names the lanes to write out if it declares none yet.
     fn edit(&self, edit: &LaneEdit, current: &[crate::config::Lane]) -> Result<(), Error>;
 
-    /// Changes the ladder under the key `workspace`, which starts as a copy of the common one, or else the
-    /// common one. Gives the tier's id.
-    fn edit_ladder(&self, edit: &TierEdit, workspace: Option<&str>) -> Result<String, Error>;
+    /// Changes the ladder under the key `workspace`, or else the common one. With `copy`, it changes a copy of
+    /// that under this new key instead. Gives the tier's id.
+    fn edit_ladder(
+        &self,
+        edit: &TierEdit,
+        workspace: Option<&str>,
+        copy: Option<&str>,
+    ) -> Result<String, Error>;
 }
 
 /// The keepers, one for each lane.
@@ -211,8 +216,8 @@ pub trait Ledgers: Send + Sync {
     /// Something that changes whenever the file does, and `None` while there is no file.
     fn stamp(&self, workspace: &Path, file: &Path) -> Result<Option<Stamp>, Error>;
 
-    /// Its text.
-    fn read(&self, workspace: &Path, file: &Path) -> Result<String, Error>;
+    /// Its contents.
+    fn read(&self, workspace: &Path, file: &Path) -> Result<Vec<u8>, Error>;
 
     /// Adds a line for good, after any torn one. Gives its stamps from just before and just after.
     fn append(
@@ -222,12 +227,12 @@ pub trait Ledgers: Send + Sync {
         line: &str,
     ) -> Result<(Option<Stamp>, Option<Stamp>), Error>;
 
-    /// Replaces its text in one step, unless it no longer has the stamp `unless_changed`. Says whether it did.
+    /// Replaces its contents in one step, unless it no longer has the stamp `unless_changed`. Says whether it did.
     fn replace(
         &self,
         workspace: &Path,
         file: &Path,
-        text: &str,
+        contents: &[u8],
         unless_changed: Option<Stamp>,
     ) -> Result<bool, Error>;
 }

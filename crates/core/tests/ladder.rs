@@ -95,6 +95,7 @@ proptest! {
                 label: String::new(),
                 workspace: "/".into(),
                 level: Child::clamp(asked, above),
+                parent_sandbox: own,
                 created_at: Timestamp(0),
             };
             (role, session.authority) = (Role::Child(child.into()), claimed);

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use laneway_core::{
-    Authority, Error, Job, JobId, limits,
+    Authority, Error, Job, JobId,
+    id::fingerprint,
+    limits,
     supa::{
         child::{Child, ChildView},
         ledger::{Draft, Query},
@@ -16,6 +18,8 @@ use laneway_core::{
 use super::{Supervisor, submit::Purpose};
 use crate::now;
 
+/// How many supplies to one child are recognised when they are sent again.
+const SUPPLIES: usize = 8;
 /// How far back statistics go.
 const STATS_JOBS: usize = 2000;
 
@@ -73,7 +77,7 @@ impl Supervisor {
             timeout: spawn.task.timeout.or(Some(config.supa.cli_timeout.unwrap_or(Duration::ZERO))),
             ..spawn.task
         };
-        let purpose = Purpose::Child { label: spawn.label, level: Child::clamp(asked, held), attachments };
+        let purpose = Purpose::Child { label: spawn.label, level: asked, attachments };
         Ok(Spawned { cuts, ..spawned(&self.admit(origin, task, purpose).await?) })
     }
 
@@ -97,14 +101,28 @@ impl Supervisor {
         text: &str,
         request_id: &str,
     ) -> Result<JobView, Error> {
-        let last = self.newest_job(&self.own_child(origin, name)?)?;
+        let (child, records) = (self.own_child(origin, name)?, &self.context.records);
+        let (sender, request) = (format!("to {}", child.id), fingerprint([&child.parent, request_id]));
+        // A request that is sent again must not take the other way this time.
+        let mut batch = records.batch();
+        let mut receipts = batch.receipts(&sender)?;
+        let steered = receipts.get(&request).and_then(|id| id.parse().ok());
+        if let Some(id) = steered.or(records.submitted(&request)?.map(|job| job.id)) {
+            return self.job(id);
+        }
         let text = format!("Context from your parent:\n\n{text}");
-        match self.steer(&origin.caller, last.id, &text, Some(request_id.to_owned())).await {
+        let running = records.last_started(&child.id)?.map_or_else(|| self.newest_job(&child), Ok)?;
+        match self.steer(&origin.caller, running.id, &text, Some(request.clone())).await {
             Err(Error::CannotSteer { .. }) => {
                 let task = Task { request_id: Some(request_id.to_owned()), ..Task::new(text) };
                 Ok(self.continue_child(origin, name, task).await?.job)
             }
-            steered => steered,
+            steered => {
+                let job = steered?;
+                receipts.add(request, job.id.to_string(), SUPPLIES);
+                batch.put_receipts(&sender, &receipts);
+                Ok(batch.commit().await.map(|()| job)?)
+            }
         }
     }
 
@@ -134,6 +152,7 @@ impl Supervisor {
         let (config, session, role) = self.as_parent(origin)?;
         let child = Child {
             level: Child::clamp(asked, role.level(&config.supa, session)),
+            parent_sandbox: session.authority,
             ..self.own_child(origin, name)?
         };
         let text = format!(
@@ -169,7 +188,11 @@ impl Supervisor {
     }
 
     fn own_child(&self, origin: &Origin, name: &str) -> Result<Child, Error> {
-        Child::find(self.context.records.children(&self.as_parent(origin)?.1.id)?, name)
+        let (records, parent) = (&self.context.records, &self.as_parent(origin)?.1.id);
+        let exact = name.parse().ok().map(|id| records.child(&id)).transpose()?.flatten();
+        exact
+            .filter(|child| child.parent == *parent)
+            .map_or_else(|| Child::find(records.children(parent)?, name), Ok)
     }
 
     fn newest_job(&self, child: &Child) -> Result<Job, Error> {

@@ -1,10 +1,10 @@
 //! The ladder: looking at it, changing it, and testing its tiers.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use laneway_core::{
-    Error, Status,
-    config::{Config, TierEdit},
+    Error, Job, LaneId, Status,
+    config::{Config, Product, TierEdit},
     ladder::{
         Choice, Finding, Ladder, Route, Target, Tier, Wish,
         view::{Probe, Scan, TierView},
@@ -15,7 +15,7 @@ use laneway_core::{
 };
 
 use super::{Supervisor, submit::Purpose};
-use crate::{ladder, now};
+use crate::{ladder, lane, now};
 
 /// The tiers that a caller can route among, and why some cannot be reached, by their ids.
 pub(super) struct Reach {
@@ -55,9 +55,11 @@ impl Supervisor {
     pub fn edit_ladder(&self, origin: &Origin, edit: &TierEdit) -> Result<String, Error> {
         origin.caller.check_writes("change the ladder")?;
         let config = self.config()?;
-        let own = origin.cwd.to_string_lossy();
-        let key = self.ladder_at(origin, &config).0.or(edit.own_ladder.then_some(&own));
-        self.context.ports.settings.edit_ladder(edit, key)
+        let nearest = self.ladder_at(origin, &config).0;
+        let is_new =
+            edit.own_ladder && nearest.as_ref().is_none_or(|(directory, _)| *directory != origin.cwd);
+        let copy = is_new.then(|| origin.cwd.to_string_lossy());
+        self.context.ports.settings.edit_ladder(edit, nearest.map(|(_, key)| key), copy.as_deref())
     }
 
     /// Lifts the mark or the cool-down of one tier, or of all, without testing them.
@@ -65,9 +67,13 @@ impl Supervisor {
         let ladder = self.reach(origin, &*self.config()?).await?.ladder;
         let tiers =
             id.map_or(Ok(ladder.tiers.iter().collect()), |id| ladder.find(id).map(|tier| vec![tier]))?;
+        self.hasten(tiers.iter().map(|(tier, _)| tier), Duration::ZERO);
         let findings: Vec<_> =
             tiers.into_iter().map(|(tier, _)| (tier.route.clone(), Finding::Cleared)).collect();
-        ladder::learn(&self.context, &findings).await
+        ladder::learn(&self.context, &findings).await?;
+        let children = self.context.records.live_lanes()?.into_iter().filter(LaneId::is_child);
+        lane::wake(&self.context, children).await;
+        Ok(())
     }
 
     /// The models of every product that is installed. It asks no model.
@@ -75,7 +81,7 @@ impl Supervisor {
         let config = self.config()?;
         let installed =
             config.products.iter().filter(|product| self.locate_product(product, &origin.env).is_ok());
-        let scan = async |product: &laneway_core::config::Product| {
+        let scan = async |product: &Product| {
             let found = self.models(product, &origin.env, true).await;
             Scan {
                 product: product.id.clone(),
@@ -157,9 +163,8 @@ impl Supervisor {
             ..Task::new("Reply with the word ok.")
         };
         let id = self.admit(origin, task, Purpose::Probe(Tier::unlisted("probe", route))).await?.id;
-        let has_verdict = |job: &laneway_core::Job| {
-            job.has_ended() || job.needs_person() || job.status() == Status::Waiting
-        };
+        let has_verdict =
+            |job: &Job| job.has_ended() || job.needs_person() || job.status() == Status::Waiting;
         let job = JobView::brief(&*self.until(id, has_verdict).await?, now());
         let text = job.note.or(job.last_error).or(job.result_text).unwrap_or_default();
         Ok(Probe {
@@ -168,6 +173,13 @@ impl Supervisor {
             ok: job.ended.then_some(job.status == Status::Completed),
             text: one_line(&text, 400),
         })
+    }
+
+    /// Lets the stalled products of `tiers` be tried again, unless they refused within the last `rest`.
+    pub(super) fn hasten<'a>(&self, tiers: impl IntoIterator<Item = &'a Tier>, rest: Duration) {
+        for product in tiers.into_iter().filter_map(|tier| tier.route.product()) {
+            self.context.products.hasten(product, rest);
+        }
     }
 
     pub(super) async fn reach(&self, origin: &Origin, config: &Config) -> Result<Reach, Error> {
@@ -194,14 +206,18 @@ impl Supervisor {
         Ok(Reach { tiers, unavailable, ladder })
     }
 
-    /// The ladder of the nearest directory that has one, with its key in the config.
-    fn ladder_at<'a>(&self, origin: &Origin, config: &'a Config) -> (Option<&'a str>, &'a [Tier]) {
+    /// The ladder of the nearest directory that has one, with that directory and its key in the config.
+    pub(super) fn ladder_at<'a>(
+        &self,
+        origin: &Origin,
+        config: &'a Config,
+    ) -> (Option<(PathBuf, &'a str)>, &'a [Tier]) {
         let around = config.supa.workspaces.iter().filter_map(|(key, tiers)| {
             let directory =
                 self.context.ports.files.directory(key.as_ref(), config.path.parent()?, &origin.env).ok()?;
             origin.cwd.starts_with(&directory).then_some((directory, key, tiers))
         });
         let nearest = around.max_by_key(|(directory, ..)| directory.components().count());
-        nearest.map_or((None, &config.supa.ladder), |(_, key, tiers)| (Some(key), tiers))
+        nearest.map_or((None, &config.supa.ladder), |(directory, key, tiers)| (Some((directory, key)), tiers))
     }
 }

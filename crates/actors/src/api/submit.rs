@@ -1,6 +1,6 @@
 //! Checks a task and reads what it names, before its lane is troubled with it.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use laneway_core::{
     Authority, Error, Job, LaneId, ProductId,
@@ -23,6 +23,9 @@ use crate::{
     lane::{self, Message, Submission},
     now,
 };
+
+/// Children try a stalled product no more often than this, since each try uses up one of their moves.
+const STALL_REST: Duration = Duration::from_mins(1);
 
 /// Why a task is submitted.
 pub(super) enum Purpose {
@@ -118,6 +121,7 @@ impl Supervisor {
                 label: one_line(&label.unwrap_or_else(|| task.text.clone()), 48),
                 workspace: session.workspace.clone(),
                 level,
+                parent_sandbox: session.authority,
                 created_at: now(),
             }),
             _ => None,
@@ -141,6 +145,7 @@ impl Supervisor {
     ) -> Result<Option<Routing>, Error> {
         let rules = config.supa.rules;
         if let Purpose::Probe(tier) = purpose {
+            self.hasten([tier], Duration::ZERO);
             return Ok(Some(Routing::probe(tier.clone(), rules)));
         }
         let earlier = parent.and_then(|parent| parent.routing.as_deref());
@@ -157,16 +162,17 @@ impl Supervisor {
             .filter(|_| origin.caller.session().is_none());
         let cwd =
             cwd.map(|cwd| self.context.ports.files.directory(cwd, &origin.cwd, &origin.env)).transpose()?;
-        let reach = self
-            .reach(&Origin { cwd: cwd.unwrap_or_else(|| origin.cwd.clone()), ..origin.clone() }, config)
-            .await?;
-        let mut routing = Routing::new(wish.clone(), reach.tiers, reach.unavailable, rules);
-        match earlier {
-            // The tier that the child is on may have left the ladder since.
-            Some(earlier) => routing.keep_in_reach(earlier),
-            None => drop(reach.ladder.choose(wish)?),
+        let origin = &Origin { cwd: cwd.unwrap_or_else(|| origin.cwd.clone()), ..origin.clone() };
+        self.hasten(
+            self.ladder_at(origin, config).1,
+            if task.foreground { Duration::ZERO } else { STALL_REST },
+        );
+        let reach = self.reach(origin, config).await?;
+        // A follow-up may be able to stay on its tier, whatever else is usable.
+        if earlier.is_none() {
+            reach.ladder.choose(wish)?;
         }
-        Ok(Some(routing))
+        Ok(Some(Routing::new(wish.clone(), reach.tiers, reach.unavailable, rules)))
     }
 
     /// Reads what a task attaches. Paths are expanded without the secrets, since an error would show them.

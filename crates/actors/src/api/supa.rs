@@ -69,12 +69,8 @@ impl Supervisor {
         request_id: &str,
     ) -> Result<Approval, Error> {
         let (config, session, mut role) = self.standing(origin)?;
-        // A read-only tier holds whatever the child's own level is.
-        if let Role::Child(child) = &mut role
-            && let Some(job) = self.context.records.last_started(&child.id)?
-            && job.tier().is_some_and(|tier| tier.readonly)
-        {
-            child.level = Authority::ReadOnly;
+        if let Role::Child(child) = &mut role {
+            self.context.records.last_started(&child.id)?.iter().for_each(|job| child.bound_by(job));
         }
         let (approval, what) = (role.approval(&config.supa, session, needs), one_line(what, 400));
         let (kind, text) = match approval {
@@ -119,7 +115,10 @@ impl Supervisor {
 
     /// The oldest letters of a parent, as many as fit one reading. They stay pending.
     pub fn peek(&self, origin: &Origin) -> Result<Vec<Letter>, Error> {
-        Ok(mail::page(self.context.records.letters(&self.as_parent(origin)?.1.id, None, mail::PAGE.0)?))
+        let owner = &self.as_parent(origin)?.1.id;
+        let letters = mail::page(self.context.records.letters(owner, None, mail::PAGE.0)?);
+        self.context.peeked.lock().extend(letters.last().map(|last| (owner.clone(), last.seq)));
+        Ok(letters)
     }
 
     /// Takes out the letters with these ids, or else the oldest. The same `request_id` gives the same letters.
@@ -127,7 +126,7 @@ impl Supervisor {
         self.take(origin, Take { ids, summary: None, request: fingerprint([request_id]) }).await
     }
 
-    /// Replaces the letters with these ids, or else all, by the parent's summary of them.
+    /// Replaces the letters with these ids, or else those that were peeked at and all that report progress, by the parent's summary of them.
     pub async fn compact_mail(
         &self,
         origin: &Origin,

@@ -6,7 +6,7 @@ use laneway_core::{
     Error, LaneId, StoreError,
     notice::Notice,
     ports::Host,
-    supa::mail::{self, Letter},
+    supa::mail::{self, Letter, LetterKind},
 };
 
 use super::{Inbox, Message};
@@ -81,7 +81,14 @@ impl Inbox {
         named.sort_unstable();
         named.dedup();
         let letters = match (&ids[..], &summary) {
-            ([], Some(_)) => records.letters(owner, None, usize::MAX)?,
+            // A result or a question may have come since the summary was written, and must not go unseen.
+            ([], Some(_)) => {
+                let pending = records.letters(owner, None, usize::MAX)?.into_iter();
+                let seen = self.context.peeked.lock().remove(owner);
+                pending
+                    .filter(|letter| letter.kind == LetterKind::Progress || Some(letter.seq) <= seen)
+                    .collect()
+            }
             ([], None) => records.letters(owner, None, mail::PAGE.0)?,
             _ => named
                 .into_iter()

@@ -9,7 +9,7 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use laneway_core::{
-    Error, JobId, Status, StoreError,
+    Error, Job, JobId, Status, StoreError,
     notice::{Notice, Question},
     ports::{Host, HostAway},
     supa::session::{Nudge, SessionRecord},
@@ -94,10 +94,10 @@ impl Actor for InboxActor {
             Message::Post(post) => {
                 inbox.posted.push(*post);
                 // The flush goes to the back of the mailbox, so all that is posted until then shares its commit.
-                if inbox.posted.len() > 1 || myself.cast(Message::Flush).is_ok() {
-                    return Ok(());
+                if inbox.posted.len() == 1 {
+                    myself.cast(Message::Flush)?;
                 }
-                inbox.flush().await?;
+                return Ok(());
             }
             Message::Flush => inbox.flush().await?,
             Message::Take(take, reply) => drop(reply.send(inbox.take(take).await)),
@@ -112,19 +112,13 @@ impl Actor for InboxActor {
                     inbox.update(|record| record.nudge(&config?.supa, nudge, now())).await,
                 )?;
             }
-            Message::Tick if inbox.host().is_none() => drop(myself.drain()),
+            Message::Tick if inbox.host().is_none() => myself.stop(None),
             Message::Tick => {}
         }
         if let Some(host) = inbox.host() {
             inbox.set_bell(&host)?;
             inbox.deliver_next(host)?;
         }
-        Ok(())
-    }
-
-    async fn post_stop(&self, _: ActorRef<Message>, inbox: &mut Inbox) -> Result<(), ActorProcessingErr> {
-        // A host may have come while this actor was leaving for want of one.
-        nudge(&inbox.context, &inbox.owner);
         Ok(())
     }
 }
@@ -194,14 +188,15 @@ pub(crate) async fn consult(
     loop {
         let job = context.records.job(id).ok()??;
         let question = Question::about(&job, now())?;
-        let is_settled_elsewhere = async {
-            while Question::about(&*watch.next().await, now())
-                .is_some_and(|next| next.consent == question.consent)
-            {}
+        let is_open = |job: &Job| {
+            Question::about(job, now())
+                .is_some_and(|open| (open.consent, &open.product) == (question.consent, &question.product))
         };
+        let is_settled_elsewhere = async { while is_open(&*watch.next().await) {} };
         let yes = tokio::select! {
-            answer = host.ask(&owner, &question) => answer?,
+            biased;
             () = is_settled_elsewhere => continue,
+            answer = host.ask(&owner, &question) => answer?,
         };
         let order = |reply| match yes {
             true => lane::Message::Approve(id, vec![question.consent], reply),

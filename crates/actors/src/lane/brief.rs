@@ -50,7 +50,7 @@ impl Lane {
         Ok(Brief { prompt, packet, prompt_file, session: placement.session, is_rebrief: !earlier.is_empty() })
     }
 
-    fn parent_of(&self, job: &Job) -> Result<Option<Job>, StoreError> {
+    pub(super) fn parent_of(&self, job: &Job) -> Result<Option<Job>, StoreError> {
         job.parent.map_or(Ok(None), |parent| self.find(parent))
     }
 

@@ -1,12 +1,13 @@
 //! What only a child does: it is routed, it tells the ladder what it finds, and it writes to its parent.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use laneway_core::{
     AttemptId, Job, JobId, StoreError, Timestamp,
-    event::End,
+    event::{End, Ending},
     job::TextKind,
-    ladder::{Finding, Ladder, Tier, routing::Blame},
+    ladder::{Condition, Finding, Ladder, routing::Blame},
+    limits,
     ports::Subagent,
     records::Batch,
     supa::{
@@ -19,15 +20,11 @@ use super::Lane;
 use crate::{attempt::Venue, context::Context, ladder, now};
 
 impl Lane {
-    /// The tier on which the child last worked, where its thread is.
-    pub(super) fn current_tier(&self) -> Result<Option<Tier>, StoreError> {
-        if !self.id.is_child() {
-            return Ok(None);
-        }
-        let uncommitted = self.queue.iter().filter(|job| job.attempts > 0).last().cloned();
-        let last =
-            uncommitted.map_or_else(|| self.context.records.last_started(&self.id), |job| Ok(Some(job)))?;
-        Ok(last.and_then(|job| job.tier().cloned()))
+    /// The jobs that a child's unrouted jobs follow up.
+    pub(super) fn parents(&self) -> Result<HashMap<JobId, Job>, StoreError> {
+        let jobs = self.id.is_child().then(|| self.queue.iter()).into_iter().flatten();
+        let parents = jobs.filter(|job| job.attempts == 0).filter_map(|job| self.parent_of(job).transpose());
+        parents.map(|parent| parent.map(|parent| (parent.id, parent))).collect()
     }
 
     /// Decides what follows an attempt of a routed job.
@@ -45,7 +42,12 @@ impl Lane {
         let blame = job.blame(end, at);
         let finding = match (&blame, job.probed(end, at)) {
             (Blame::Leave(Some(trouble)), _) => Some(Finding::Trouble(trouble.clone())),
-            (_, probed) => probed.map(Finding::Probed),
+            (_, Some(pin)) => Some(Finding::Probed(pin)),
+            _ if end.ending == Ending::Answered => {
+                let condition = self.context.records.health()?.condition(&tier.route, at);
+                matches!(condition, Condition::Cooling { .. }).then_some(Finding::Cleared)
+            }
+            _ => None,
         };
         // This comes before the job's own commit, since a crash in between only has it said twice.
         if let Some(finding) = finding
@@ -65,7 +67,8 @@ impl Lane {
     /// Tells a child's parent how a job ended.
     pub(super) fn post_ending(&self, batch: &mut Batch, job: &Job) -> Result<(), StoreError> {
         if let Some(child) = self.id.is_child().then(|| batch.child(&self.id)).transpose()?.flatten() {
-            let limit = self.context.working_config().map_or(8000, |config| config.supa.result_bytes);
+            let limit =
+                self.context.working_config().map_or(limits::NOTE_BYTES, |config| config.supa.result_bytes);
             let answer = batch.text(job, TextKind::Result)?;
             self.post(batch, Letter::ending(&child, job, answer.as_deref(), limit, now()));
         }

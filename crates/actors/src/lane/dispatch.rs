@@ -37,9 +37,9 @@ impl Lane {
     pub(super) fn dispatch(&mut self, batch: &Batch) -> Result<(Option<Venue>, Next), StoreError> {
         let (context, now) = (Arc::clone(&self.context), now());
         let config = context.working_config();
-        let (current_tier, mut surveys) = (self.current_tier()?, Surveys::new());
+        let (parents, mut surveys) = (self.parents()?, Surveys::new());
         let next = self.queue.next(now, |job| {
-            job.route(&ladder_of(&context, job)?, current_tier.as_ref(), now);
+            job.route(&ladder_of(&context, job)?, job.parent.and_then(|id| parents.get(&id)), now);
             let conditions = survey(&context, batch, config.as_deref(), job, &mut surveys)?;
             Ok::<_, StoreError>(job.consider(&conditions, now))
         })?;

@@ -147,18 +147,10 @@ impl<const CHILD: bool> Actor for Runner<CHILD> {
                 lane.settle::<()>(batch, None).await?;
             }
         }
-        // There are few lanes and any number of children, so an idle child is only its records.
+        // There are few lanes and any number of children, so an idle child is only its records. Whoever
+        // was about to be heard asks its successor.
         if CHILD && lane.queue.is_empty() {
-            let _ = lane.myself.drain();
-        }
-        Ok(())
-    }
-
-    async fn post_stop(&self, _: ActorRef<Message>, lane: &mut Lane) -> Result<(), ActorProcessingErr> {
-        // A job may have come while this actor was leaving for want of one.
-        if !lane.queue.is_empty() {
-            let (context, id) = (Arc::clone(&lane.context), lane.id.clone());
-            tokio::spawn(async move { wake(&context, [id]).await });
+            lane.myself.stop(None);
         }
         Ok(())
     }
@@ -178,6 +170,8 @@ impl Lane {
         // The next job's start shares the commit of whatever let it start.
         let (attempt, next) = self.dispatch(&batch)?;
         let changes = self.queue.take_changes();
+        let shares_tally = self.id.is_child() && changes.iter().any(|change| change.job.has_ended());
+        let turn = if shares_tally { Some(self.context.children_tally.lock().await) } else { None };
         for Change { was, job, announce } in &changes {
             batch.put_job(*was, job);
             if job.has_ended() {
@@ -191,6 +185,7 @@ impl Lane {
                 .for_each(|notice| batch.put_notice(notice));
         }
         batch.commit().await?;
+        drop(turn);
 
         if attempt.is_some() {
             self.follow(attempt);

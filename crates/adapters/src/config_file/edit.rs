@@ -36,22 +36,19 @@ pub(super) fn tier(
     config: &Config,
     edit: &TierEdit,
     workspace: Option<&str>,
+    copy: Option<&str>,
 ) -> Result<String, Error> {
     let own = config.supa.workspaces.iter().find(|(key, _)| Some(key.as_str()) == workspace);
     let tiers = own.map_or(&config.supa.ladder, |(_, tiers)| tiers);
     let (id, index) = edit.locate(tiers)?;
 
     let supa = root.object_value_or_set("supa");
-    let holder =
-        workspace.map_or(supa.clone(), |key| supa.object_value_or_set("workspaces").object_value_or_set(key));
-    if workspace.is_some() && own.is_none() {
-        set(
-            &holder,
-            "ladder",
-            &supa.get("ladder").and_then(|common| common.to_serde_value()).unwrap_or_default(),
-        );
+    let holder_of = |key| supa.object_value_or_set("workspaces").object_value_or_set(key);
+    let mut ladder = workspace.map_or(supa.clone(), holder_of).array_value_or_set("ladder");
+    if let Some(holder) = copy.map(holder_of) {
+        set(&holder, "ladder", &ladder.to_serde_value().unwrap_or_default());
+        ladder = holder.array_value_or_set("ladder");
     }
-    let ladder = holder.array_value_or_set("ladder");
     // An id that is not written down comes from the position, and would change with it.
     for (entry, tier) in entries(&ladder).iter().zip(tiers).filter(|(entry, _)| entry.get("id").is_none()) {
         entry.insert(0, "id", tier.id.as_str().into());

@@ -111,8 +111,13 @@ impl Settings for ConfigFile {
         self.rewrite(|root, config| edit::lane(root, config, edit, current))
     }
 
-    fn edit_ladder(&self, edit: &TierEdit, workspace: Option<&str>) -> Result<String, Error> {
-        self.rewrite(|root, config| edit::tier(root, config, edit, workspace))
+    fn edit_ladder(
+        &self,
+        edit: &TierEdit,
+        workspace: Option<&str>,
+        copy: Option<&str>,
+    ) -> Result<String, Error> {
+        self.rewrite(|root, config| edit::tier(root, config, edit, workspace, copy))
     }
 }
 

@@ -51,7 +51,7 @@ const TOOLS: [Entry; 16] = [
     ("supa_context_supply", &[Parent], schema::<children::Supply>,
         "Send a child context. It wakes an idle one."),
     ("supa_inbox", &[Parent], schema::<mail::Inbox>,
-        "Your children's reports. drain takes them out; compact replaces them by `text`."),
+        "Your children's reports. drain takes them out; compact replaces `ids`, or those seen, by `text`."),
     ("supa_report", &[Child], schema::<mail::Report>,
         "Put a report in your parent's inbox."),
     ("supa_context_request", &[Child], schema::<mail::Request>,

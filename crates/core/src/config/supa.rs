@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Authority, LaneId, ProductId,
-    ladder::{Route, TIERS, Target, Tier, routing::Rules},
+    ladder::{BUILT_IN, Route, TIERS, Target, Tier, routing::Rules},
     limits,
     supa::session::NudgeRule,
 };
@@ -203,7 +203,7 @@ fn ladder(node: &Node, products: &[Product]) -> Vec<Tier> {
             "id", "label", "worker", "provider", "model", "effort", "ceiling", "tags", "readonly", "enabled",
         ]);
         let id = node.get("id").parsed::<LaneId>().map_or(format!("t{position}"), String::from);
-        if ["inherit", "fallback"].contains(&id.as_str()) || !ids.insert(id.clone()) {
+        if BUILT_IN.contains(&id.as_str()) || !ids.insert(id.clone()) {
             node.get("id").mistake(format!("`{id}` is taken; give each tier its own id"));
         }
         Some(Tier {

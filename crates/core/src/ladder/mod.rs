@@ -1,16 +1,20 @@
 //! The ladder: tiers, strongest first, and which of them a task goes to.
 
+mod health;
 pub mod routing;
 pub mod view;
 
-use std::{collections::BTreeMap, fmt};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::health::{Condition, Facts, Finding, Health, Pin};
 use crate::{Error, ProductId, Timestamp, text::listed};
 
 /// How many tiers a ladder can have, and the highest difficulty.
 pub const TIERS: u8 = 10;
+/// The ids of the tiers that are in no ladder.
+pub(crate) const BUILT_IN: [&str; 2] = ["inherit", "fallback"];
 
 /// A route with a ceiling.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,54 +69,6 @@ pub struct Wish {
     pub tier: Option<String>,
     /// Tags that the tier should have.
     pub needs: Vec<String>,
-}
-
-/// Whether a tier can be routed to.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "state", rename_all = "kebab-case")]
-#[expect(missing_docs, reason = "each variant's comment covers its fields")]
-pub enum Condition {
-    /// It can.
-    Usable,
-    /// It was switched off by hand.
-    Off,
-    /// Its program or its provider is not there.
-    Unavailable { reason: String },
-    /// It is out of quota or had an outage, and returns by itself.
-    Cooling { reason: String, until: Timestamp },
-    /// It kept failing, and stays out until it is retried or cleared.
-    Marked { reason: String },
-}
-
-/// What is known about routes, under their names. Only the Ladder actor changes it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Health {
-    /// Those that are cooling or marked.
-    pub troubles: BTreeMap<String, Condition>,
-    /// What the last probe of each found.
-    pub pins: BTreeMap<String, Pin>,
-}
-
-/// What one real call of a route found.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Pin {
-    /// Whether it answered.
-    pub ok: bool,
-    /// When.
-    pub at: Timestamp,
-    /// The start of the answer, or the error.
-    pub text: String,
-}
-
-/// Something that has been learnt about a route.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Finding {
-    /// It is cooling or marked.
-    Trouble(Condition),
-    /// It was probed.
-    Probed(Pin),
-    /// A person or a parent has cleared it.
-    Cleared,
 }
 
 /// Where a task goes, and why.
@@ -189,6 +145,15 @@ impl Ladder {
         }
     }
 
+    /// The choice to go on where a thread is, with the tier's settings as they are now. There is none if the
+    /// tier has been switched off or taken out.
+    pub fn stay_on(&self, tier: &Tier) -> Option<Choice> {
+        let listed = self.tiers.iter().filter(|(other, _)| other.route == tier.route && other.enabled);
+        let listed = listed.map(|(other, _)| other).max_by_key(|other| other.id == tier.id);
+        let tier = listed.or(BUILT_IN.contains(&tier.id.as_str()).then_some(tier))?;
+        Some(Choice { chain: vec![tier.clone()], wait_until: None, why: "its thread is there".into() })
+    }
+
     /// Where a task goes after it has failed on the tier `id`.
     pub fn below(&self, id: &str, wish: &Wish) -> Option<Tier> {
         wish.tier.is_none().then_some(())?;
@@ -223,7 +188,8 @@ impl Ladder {
             && !any(|condition| matches!(condition, Condition::Usable | Condition::Cooling { .. }));
         let target = Target::Provider("deepseek-official".into());
         let route = Route { target, model: Some("deepseek-flash".into()), effort: Some("high".into()) };
-        (all_marked && self.has_host).then(|| Tier::unlisted("fallback", route))
+        let readonly = self.tiers.iter().all(|(tier, _)| tier.readonly || !tier.enabled);
+        (all_marked && self.has_host).then(|| Tier { readonly, ..Tier::unlisted("fallback", route) })
     }
 
     fn inherit(&self, reason: &str) -> Result<Choice, Error> {
@@ -272,32 +238,6 @@ impl Route {
     }
 }
 
-impl Health {
-    /// What has been learnt of `route`, as far as it holds at `now`.
-    pub fn condition(&self, route: &Route, now: Timestamp) -> Condition {
-        match self.troubles.get(&route.to_string()) {
-            Some(Condition::Cooling { until, .. }) if *until <= now => Condition::Usable,
-            trouble => trouble.cloned().unwrap_or(Condition::Usable),
-        }
-    }
-
-    /// Takes in a finding. Doing so twice changes nothing more.
-    pub fn learn(&mut self, route: &Route, finding: Finding) {
-        let name = route.to_string();
-        match finding {
-            // A mark does not run out because an outage came on top of it.
-            Finding::Trouble(Condition::Cooling { .. })
-                if matches!(self.troubles.get(&name), Some(Condition::Marked { .. })) => {}
-            Finding::Trouble(condition) => drop(self.troubles.insert(name, condition)),
-            Finding::Cleared => drop(self.troubles.remove(&name)),
-            Finding::Probed(pin) => {
-                self.troubles.retain(|troubled, _| !(pin.ok && *troubled == name));
-                self.pins.insert(name, pin);
-            }
-        }
-    }
-}
-
 impl fmt::Display for Route {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.target, &self.model) {
@@ -315,18 +255,6 @@ impl fmt::Display for Route {
 impl fmt::Display for Tier {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`{}` ({})", self.id, self.route)
-    }
-}
-
-impl fmt::Display for Condition {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Usable => f.write_str("usable"),
-            Self::Off => f.write_str("switched off"),
-            Self::Unavailable { reason } => write!(f, "unavailable: {reason}"),
-            Self::Cooling { reason, until } => write!(f, "cooling until {until}: {reason}"),
-            Self::Marked { reason } => write!(f, "marked: {reason}"),
-        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Choice, Condition, Ladder, Pin, Tier, Wish};
+use super::{Condition, Ladder, Pin, Tier, Wish};
 use crate::{
     Authority, Failure, FailureKind, Job, ProductId, Status, Timestamp,
     config::Product,
@@ -37,6 +37,8 @@ pub struct Routing {
     pub why: String,
     /// Whether it stays there until it fails. Until then it is routed afresh, as tiers come and go.
     pub is_settled: bool,
+    /// Whether it has left a read-only tier. A failure must not be a way to more authority.
+    pub was_read_only: bool,
     /// How often it has failed there.
     pub failures: u32,
     /// The tiers that it has left.
@@ -94,6 +96,7 @@ impl Routing {
             tier: None,
             why: String::new(),
             is_settled: false,
+            was_read_only: false,
             failures: 0,
             left: Vec::new(),
             handover: Vec::new(),
@@ -111,15 +114,6 @@ impl Routing {
             ..routing
         }
     }
-
-    /// Makes sure that a follow-up can stay on any tier that the job before it could be on.
-    pub fn keep_in_reach(&mut self, earlier: &Self) {
-        let is_new =
-            |tier: &&Tier| self.tiers.iter().all(|known| known.route.product() != tier.route.product());
-        let gone: Vec<_> =
-            earlier.tiers.iter().filter(is_new).map(|tier| Tier { enabled: false, ..tier.clone() }).collect();
-        self.tiers.extend(gone);
-    }
 }
 
 impl Job {
@@ -133,27 +127,33 @@ impl Job {
         self.tier().is_some_and(|tier| tier.route.product().is_none())
     }
 
+    /// Whether a tier keeps it read-only, whatever its own authority is.
+    pub fn is_kept_read_only(&self) -> bool {
+        self.routing.as_ref().is_some_and(|routing| routing.was_read_only)
+            || self.tier().is_some_and(|tier| tier.readonly)
+    }
+
     /// Its authority on its tier.
     pub fn effective_authority(&self) -> Authority {
-        if self.tier().is_some_and(|tier| tier.readonly) { Authority::ReadOnly } else { self.authority }
+        if self.is_kept_read_only() { Authority::ReadOnly } else { self.authority }
     }
 
-    /// Its authority on `product`. Nobody chose the product for a routed job, so one that the config keeps
-    /// read-only stays so.
+    /// Its authority on `product`. Nobody chose the product for a routed job, so the config's level for it
+    /// bounds a model's job, and one that it keeps read-only stays so for a person's too.
     pub fn authority_on(&self, product: &Product) -> Authority {
-        let is_kept_read_only = self.routing.is_some() && product.authority == Authority::ReadOnly;
-        if is_kept_read_only { Authority::ReadOnly } else { self.effective_authority() }
+        let is_bounded = self.routing.is_some()
+            && (self.order.owner.is_some() || product.authority == Authority::ReadOnly);
+        self.effective_authority().min(if is_bounded { product.authority } else { Authority::Full })
     }
 
-    /// Routes a job that has not begun on any tier. `current` is the one that its child has worked on, if any.
-    pub fn route(&mut self, ladder: &Ladder, current: Option<&Tier>, now: Timestamp) {
+    /// Routes a job that has not begun on any tier. A follow-up stays where `parent` worked, if it can.
+    pub fn route(&mut self, ladder: &Ladder, parent: Option<&Self>, now: Timestamp) {
         let Some(routing) = self.routing.as_mut().filter(|routing| !routing.is_settled) else { return };
-        let stay = |tier: &Tier| Choice {
-            chain: vec![tier.clone()],
-            wait_until: None,
-            why: "its thread is there".into(),
-        };
-        match current.map_or_else(|| ladder.choose(&routing.wish), |tier| Ok(stay(tier))) {
+        let parent = parent.filter(|parent| parent.attempts > 0);
+        routing.was_read_only =
+            parent.and_then(|parent| parent.routing.as_ref()).is_some_and(|earlier| earlier.was_read_only);
+        let kept = parent.and_then(Self::tier).and_then(|tier| ladder.stay_on(tier));
+        match kept.map_or_else(|| ladder.choose(&routing.wish), Ok) {
             Err(error) => {
                 self.give_up(Failure::new(FailureKind::Config, error.to_string()), Status::Blocked, now)
             }
@@ -232,7 +232,9 @@ impl Job {
                     self.hand_over(&tier, failure);
                 }
                 self.routing.iter_mut().for_each(|routing| routing.failures += 1);
-                self.requeue(State::Waiting(now + rules.retry_delay));
+                self.requeue(State::Waiting(
+                    (now + rules.retry_delay).max(failure.retry_at.unwrap_or_default()),
+                ));
             }
             (Blame::Leave(_), Some(next)) => {
                 self.record(end);
@@ -240,7 +242,10 @@ impl Job {
                 let story = format!("{story}, so the job moved to {next}");
                 remark(&mut self.warnings, &story);
                 let departure = Departure { tier, worked: self.worked, usage: self.usage };
-                self.routing.iter_mut().for_each(|routing| routing.left.push(departure.clone()));
+                if let Some(routing) = &mut self.routing {
+                    routing.was_read_only |= departure.tier.readonly;
+                    routing.left.push(departure);
+                }
                 (self.state, self.failure) = (State::Queued, None);
                 self.move_to(next);
                 return Some(story);
@@ -278,7 +283,7 @@ impl Job {
         let Some(routing) = &mut self.routing else { return };
         let product = tier.route.product().cloned().unwrap_or_else(ProductId::host);
         // A yes to spending is for one product's plan.
-        if product != self.order.product && routing.tier.is_some() {
+        if product != self.order.product {
             self.consents.retain(|consent| *consent == Consent::Directory);
         }
         self.order.environment = routing.environments.get(&product).cloned().unwrap_or_default();

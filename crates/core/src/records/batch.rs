@@ -58,7 +58,7 @@ impl Batch {
         self.require(environment_key(&job.order.environment))
     }
 
-    /// Counts a job that has ended. Only its lane may do this, since it reads and then writes.
+    /// Counts a job that has ended. This reads and then writes, so a tally can be in one batch at a time.
     pub fn tally(&mut self, job: &Job) -> Result<()> {
         let empty = Tally::for_job(job);
         let key = tally_key(&empty);

@@ -100,9 +100,14 @@ impl Batch {
     /// Forgets a child whose jobs are gone.
     pub fn remove_child(&mut self, child: &Child) {
         let id = &child.id;
-        [child_key(id), children_key(child), owned("receipts", id.as_str())]
-            .into_iter()
-            .for_each(|key| self.remove(key));
+        [
+            child_key(id),
+            children_key(child),
+            owned("receipts", id.as_str()),
+            owned("receipts", &format!("to {id}")),
+        ]
+        .into_iter()
+        .for_each(|key| self.remove(key));
     }
 
     /// Stores what is remembered of a session.

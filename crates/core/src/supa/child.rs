@@ -20,6 +20,8 @@ pub struct Child {
     pub workspace: PathBuf,
     /// What it may be granted. This is never more than its parent held when it was set.
     pub level: Authority,
+    /// What its parent's own tools could do then.
+    pub parent_sandbox: Authority,
     /// When it was spawned.
     pub created_at: Timestamp,
 }
@@ -45,6 +47,13 @@ impl Child {
     /// The level that a parent at `parent_level` gives a child by asking for `asked`.
     pub fn clamp(asked: Authority, parent_level: Authority) -> Authority {
         asked.min(parent_level)
+    }
+
+    /// Lowers its level for as long as it works on `job`, if a tier keeps that read-only.
+    pub fn bound_by(&mut self, job: &Job) {
+        if job.is_kept_read_only() {
+            self.level = Authority::ReadOnly;
+        }
     }
 
     /// The host's id for a subagent that `attempt` starts. The child can be read back from it.

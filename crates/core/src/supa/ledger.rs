@@ -79,7 +79,8 @@ pub struct Ledger {
 impl Ledger {
     /// Reads a file. A line that is no note, such as a torn one or git's conflict marker, is passed over, and
     /// so is one that a merge has doubled.
-    pub fn parse(text: &str) -> Self {
+    pub fn parse(contents: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(contents);
         let (mut ledger, mut lines) = (Self::default(), HashSet::new());
         for note in text.lines().filter(|line| lines.insert(*line)).filter_map(Note::parse) {
             ledger.push(note);
@@ -131,20 +132,22 @@ impl Ledger {
     }
 }
 
-/// The text of a ledger's file with `note` in place of the notes `ids`. Every other line stays as it is.
-pub fn compact(text: &str, ids: &[String], note: &Note) -> Result<String, Error> {
+/// The contents of a ledger's file with `note` in place of the notes `ids`. Every other line stays as it is.
+pub fn compact(contents: &[u8], ids: &[String], note: &Note) -> Result<Vec<u8>, Error> {
     let wanted: HashSet<_> = ids.iter().map(|id| id.trim()).collect();
-    let (mut missing, mut kept) = (wanted.clone(), String::with_capacity(text.len()));
-    for line in text.lines() {
-        match Note::parse(line).and_then(|note| wanted.get(note.id.as_str())) {
+    let (mut missing, mut kept) = (wanted.clone(), Vec::with_capacity(contents.len()));
+    for line in contents.split_inclusive(|byte| *byte == b'\n') {
+        match Note::parse(&String::from_utf8_lossy(line)).and_then(|note| wanted.get(note.id.as_str())) {
             Some(id) => drop(missing.remove(id)),
-            None => kept.extend([line, "\n"]),
+            None => kept.extend(line),
         }
     }
     if !missing.is_empty() {
         return Err(Error::Usage(format!("the ledger has no note {}; nothing was changed", listed(missing))));
     }
-    Ok(kept + &note.line())
+    kept.extend(kept.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
+    kept.extend(note.line().bytes());
+    Ok(kept)
 }
 
 impl Note {

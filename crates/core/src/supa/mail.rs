@@ -80,7 +80,9 @@ impl Letter {
     /// The letter that stands for `replaced`, in the place of the first.
     pub fn summary(replaced: &[Self], text: String, now: Timestamp) -> Result<Self, Error> {
         check_text("a summary", &text)?;
-        let first = replaced.first().ok_or(Error::Usage("no such report is pending".into()))?;
+        let first = replaced.first().ok_or(Error::Usage(
+            "there is nothing to compact; `peek` at the reports first, or name their `ids`".into(),
+        ))?;
         Ok(Self { from: "compacted".into(), kind: LetterKind::Summary, text, at: now, ..first.clone() })
     }
 

@@ -133,7 +133,8 @@ impl Role {
     /// The most that `session` can be granted, or can give a child.
     pub fn level(&self, supa: &Supa, session: &Session) -> Authority {
         match self {
-            Self::Child(child) => child.level,
+            // The config may have been lowered since.
+            Self::Child(child) => child.level.min(child.parent_sandbox.max(supa.authority)),
             _ => session.authority.max(supa.authority),
         }
     }
