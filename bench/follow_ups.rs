@@ -102,7 +102,7 @@ impl Bare {
 
 impl Drop for Bare {
     fn drop(&mut self) {
-        let _ = self.child.kill();
+        // This closes its stdin first, so that it ends its own helpers.
         let _ = self.child.wait();
     }
 }

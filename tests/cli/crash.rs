@@ -92,7 +92,8 @@ fn kill_daemons(sandbox: &Sandbox, kills: u64, seed: u64) {
 impl Session {
     /// Keeps the lanes fed for as long as the killing lasts, and takes notices until none is owed.
     fn work(&mut self, sandbox: &Sandbox, is_calm: &AtomicBool) -> io::Result<()> {
-        sandbox.output(&["daemon", "start"]);
+        let complaint = String::from_utf8(sandbox.output(&["daemon", "start"]).stderr).unwrap();
+        assert!(!complaint.contains("store"), "{complaint}");
         let mut host =
             Host::attach(&sandbox.path("home"), "session", &sandbox.path("project"), &sandbox.env)?;
         loop {

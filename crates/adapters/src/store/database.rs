@@ -35,6 +35,7 @@ pub(super) struct Database {
 impl Database {
     pub fn open(directory: &Path) -> io::Result<Self> {
         let (path, large) = (directory.join("sled"), directory.join("large"));
+        remove_half_written_files(&path)?;
         let config = sled::Config::new()
             .path(&path)
             .segment_size(4 << 20)
@@ -141,6 +142,19 @@ impl Database {
     fn file_of(&self, stored: &[u8]) -> Option<PathBuf> {
         stored.strip_prefix(&[IN_FILE]).map(|name| self.large.join(&*String::from_utf8_lossy(name)))
     }
+}
+
+/// sled writes two files while it opens. If a kill or a full disk cuts either short, it refuses the whole store
+/// as corrupt from then on, although neither holds anything that is not elsewhere.
+fn remove_half_written_files(path: &Path) -> io::Result<()> {
+    let has_data = path.join("db").metadata().is_ok_and(|log| log.len() > 0);
+    for file in fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        let is_snapshot_draft = file.extension().is_some_and(|extension| extension == "generating");
+        if is_snapshot_draft || (!has_data && file.ends_with("conf")) {
+            fs::remove_file(file)?;
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn write_synced(path: &Path, contents: &[u8]) -> io::Result<()> {

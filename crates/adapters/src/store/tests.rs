@@ -70,3 +70,17 @@ fn a_second_opener_and_a_newer_format_are_refused() {
     fs::write(directory.path().join("format"), "2").unwrap();
     assert!(matches!(SledStore::open(directory.path()), Err(StoreError::Newer { .. })));
 }
+
+#[tokio::test]
+async fn a_kill_while_sled_was_opening_does_not_cost_the_store() {
+    let directory = tempfile::tempdir().unwrap();
+    let sled = directory.path().join("sled");
+    fs::create_dir(&sled).unwrap();
+    fs::write(sled.join("conf"), "segment_size: 4194304\nuse_compression: false\nversion: 0.34\n").unwrap();
+    SledStore::open(directory.path()).unwrap().commit(vec![put("key", b"value")]).await.unwrap();
+
+    for draft in [&b""[..], b"the first half of a snapshot"] {
+        fs::write(sled.join("snap.7FFFFFFFFFFFFFFF.generating"), draft).unwrap();
+        assert_eq!(SledStore::open(directory.path()).unwrap().get("key").unwrap(), Some(b"value".to_vec()));
+    }
+}
