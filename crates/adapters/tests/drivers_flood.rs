@@ -30,6 +30,7 @@ async fn floods_keep_both_ends_in_bounded_memory() {
         assert!(answer.starts_with("start") && answer.ends_with("end") && answer.len() <= ANSWER_BYTES);
         ran.assert_warned("middle was cut");
         let growth = peak_bytes() - before;
-        assert!(growth < 3 * ANSWER_BYTES, "{format}: {growth} bytes");
+        // Room for what the allocator keeps between runs, yet less than the smallest flood.
+        assert!(growth < 5 * ANSWER_BYTES, "{format}: {growth} bytes");
     }
 }
