@@ -136,10 +136,7 @@ impl<M: Member> Actor for Registry<M> {
             Message::Restart(key) => {
                 let held = state.slots.remove(&key);
                 if state.start(&myself, &key).await.is_err() {
-                    myself.send_after(STORE_RETRY, {
-                        let key = key.clone();
-                        || Message::Restart(key)
-                    });
+                    restart_after(&myself, STORE_RETRY, key.clone());
                 }
                 if let Some(Slot::Restarting(held)) = held {
                     for (message, receipt) in held {
@@ -167,7 +164,7 @@ impl<M: Member> Actor for Registry<M> {
         if let SupervisionEvent::ActorFailed(_, error) = event
             && state.on_failure(&myself, &key, &error).is_err()
         {
-            myself.send_after(STORE_RETRY, || Message::Restart(key));
+            restart_after(&myself, STORE_RETRY, key);
         }
         Ok(())
     }
@@ -223,8 +220,11 @@ impl<M: Member> State<M> {
                 }
             };
         self.slots.insert(key.clone(), slot);
-        let key = key.clone();
-        myself.send_after(pause, || Message::Restart(key));
+        restart_after(myself, pause, key.clone());
         Ok(())
     }
+}
+
+fn restart_after<M: Member>(registry: &ActorRef<Message<M>>, pause: Duration, key: M::Key) {
+    registry.send_after(pause, || Message::Restart(key));
 }

@@ -173,8 +173,7 @@ fn add(batch: &mut Batch, line: Line, now: Timestamp) -> Result<Imported, StoreE
         Line::Session(record) => batch.put_if_absent(session_key(&record.id), &record)?,
         Line::Child(child) => batch.child(&child.id)?.is_none().then(|| batch.put_child(&child)).is_some(),
         Line::Letter(letter) if batch.put_if_absent(letter_key(&letter.owner, letter.seq), &letter)? => {
-            batch.put_letter(&letter);
-            batch.set_unread(&letter.owner, true);
+            batch.put_unread_letter(&letter);
             true
         }
         Line::Letter(_) => false,

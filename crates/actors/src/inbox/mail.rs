@@ -56,8 +56,7 @@ impl Inbox {
                 let letter = Letter { seq: self.context.next_seq(), ..letter };
                 receipts.add(request, letter.id(), REMEMBERED.0);
                 batch.put_receipts(child.as_str(), &receipts);
-                batch.put_letter(&letter);
-                batch.set_unread(&self.owner, true);
+                batch.put_unread_letter(&letter);
                 letter.id()
             });
             answers.push((reply, id));

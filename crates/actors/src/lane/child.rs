@@ -102,8 +102,7 @@ impl Lane {
     }
 
     fn post(&self, batch: &mut Batch, letter: Letter) {
-        batch.set_unread(&letter.owner, true);
-        batch.put_letter(&Letter { seq: self.context.next_seq(), ..letter });
+        batch.put_unread_letter(&Letter { seq: self.context.next_seq(), ..letter });
     }
 }
 

@@ -115,8 +115,10 @@ impl Lane {
         batch.put_thread(job, &thread);
         batch.put_text(id, TextKind::Result, &end.answer);
 
-        let retry_delay =
-            self.context.working_config().map_or(Duration::from_secs(5), |config| config.limits.retry_delay);
+        let retry_delay = self
+            .context
+            .working_config()
+            .map_or(config::Limits::DEFAULT_RETRY_DELAY, |config| config.limits.retry_delay);
         if self.id.is_child() {
             self.finish_routed(batch, id, end, retry_delay, at).await?;
         } else {

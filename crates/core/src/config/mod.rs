@@ -99,6 +99,11 @@ pub struct Limits {
     pub log_retention: Option<Duration>,
 }
 
+impl Limits {
+    /// The `retry_delay` of a config that sets none, or that cannot be read.
+    pub const DEFAULT_RETRY_DELAY: Duration = Duration::from_secs(5);
+}
+
 /// An agent CLI, and how to run it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Product {

@@ -105,7 +105,7 @@ fn worker_limits(node: &Node) -> Limits {
         silence: unless_zero(duration(&node.get("silenceMinutes"), MINUTE, 30.0)),
         warm_for: duration(&node.get("warmMinutes"), MINUTE, 10.0),
         warm_workers: node.get("warmWorkers").count(0..=10_000).unwrap_or(16),
-        retry_delay: duration(&node.get("retrySeconds"), 1.0, 5.0),
+        retry_delay: duration(&node.get("retrySeconds"), 1.0, Limits::DEFAULT_RETRY_DELAY.as_secs_f64()),
         log_retention: unless_zero(duration(&node.get("logRetentionDays"), DAY, 30.0)),
     }
 }

@@ -121,7 +121,13 @@ impl Batch {
         self.note_sequence(letter.seq);
     }
 
-    /// Takes it out again.
+    /// Adds a letter that its owner is to be woken for.
+    pub fn put_unread_letter(&mut self, letter: &Letter) {
+        self.put_letter(letter);
+        self.set_unread(&letter.owner, true);
+    }
+
+    /// Takes a letter out again.
     pub fn remove_letter(&mut self, letter: &Letter) {
         self.remove(letter_key(&letter.owner, letter.seq));
     }
