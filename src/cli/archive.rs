@@ -24,6 +24,12 @@ const IMPORT_BYTES: usize = 1 << 20;
 /// Past this many, refused lines are only counted.
 const SHOWN_REFUSALS: usize = 20;
 
+#[derive(clap::Args)]
+pub(super) struct Import {
+    /// The export, or - for stdin
+    file: PathBuf,
+}
+
 #[derive(Default, Serialize)]
 struct ImportReport {
     added: usize,
@@ -62,7 +68,8 @@ impl Cli {
         }
     }
 
-    pub(super) async fn import(mut self, path: &Path) -> Outcome {
+    pub(super) async fn import(mut self, args: Import) -> Outcome {
+        let path: &Path = &args.file;
         let unreadable = |error: io::Error| Error::Path {
             path: path.to_owned(),
             role: "an export",

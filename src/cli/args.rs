@@ -85,10 +85,7 @@ pub(super) enum Command {
         file: Option<PathBuf>,
     },
     /// Add the records of an export to the store
-    Import {
-        /// The export, or - for stdin
-        file: PathBuf,
-    },
+    Import(super::archive::Import),
     /// Delete the logs of old jobs. Results stay, unless --jobs is given
     Prune {
         /// How old, such as 7d [default: the config's logRetentionDays]
@@ -98,6 +95,8 @@ pub(super) enum Command {
         #[arg(long, requires = "older_than")]
         jobs: bool,
     },
+    /// Serve the tools to an MCP host, on stdio
+    Mcp(super::mcp::Options),
     /// Look at, start or stop the background process
     #[command(subcommand)]
     Daemon(DaemonCommand),

@@ -5,6 +5,7 @@ mod args;
 mod daemon;
 mod jobs;
 mod ladder;
+mod mcp;
 mod output;
 mod render;
 mod reports;
@@ -88,7 +89,8 @@ async fn run(command: Command, out: Output) -> Outcome {
         Command::Stats => cli()?.stats().await,
         Command::Doctor => cli()?.doctor().await,
         Command::Export { file } => cli()?.export(file).await,
-        Command::Import { file } => cli()?.import(&file).await,
+        Command::Import(args) => cli()?.import(args).await,
+        Command::Mcp(options) => mcp::serve(options).await,
         Command::Prune { older_than: Some(age), jobs: true } => cli()?.prune_jobs(age).await,
         Command::Prune { older_than, .. } => cli()?.prune_logs(older_than).await,
         Command::Daemon(DaemonCommand::Status) => cli()?.daemon_status().await,

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     Error, Failure, FailureKind, Job, JobId, ProductId, Status, StoreError, Timestamp,
+    driver::Exchange,
     job::TextKind,
     ladder::Health,
     notice::Notice,
@@ -25,8 +26,8 @@ use crate::{
 const FORMAT: u32 = 1;
 const HIGHEST_ID: JobId = JobId(1 << 40);
 /// The kinds of record, in the order in which they are written.
-const PREFIXES: [&str; 9] =
-    ["job/", "thread/", "inbox/", "quota/", "tally/", "health/", "child/", "session/", "mail/"];
+const PREFIXES: [&str; 10] =
+    ["job/", "thread/", "history/", "inbox/", "quota/", "tally/", "health/", "child/", "session/", "mail/"];
 /// A page ends after this many records, or once it has this many bytes.
 const PAGE: (usize, usize) = (500, 4 << 20);
 
@@ -37,6 +38,7 @@ enum Line {
     Laneway { format: u32 },
     Job { record: Box<Job>, texts: BTreeMap<TextKind, String> },
     Thread { key: String, record: Thread },
+    Exchange { key: String, record: Exchange },
     Notice(Notice),
     Quota { product: ProductId, reading: Reading },
     Tally(Tally),
@@ -119,6 +121,7 @@ fn next_line(
             Ok(Line::Job { record: job.into(), texts })
         }),
         "thread/" => next(place, |key, record| Ok(Line::Thread { key: key.to_owned(), record })),
+        "history/" => next(place, |key, record| Ok(Line::Exchange { key: key.to_owned(), record })),
         "inbox/" => next(place, |_, notice| Ok(Line::Notice(notice))),
         "quota/" => next(place, |key, reading| match key.parse() {
             Ok(product) => Ok(Line::Quota { product, reading }),
@@ -167,6 +170,7 @@ fn add(batch: &mut Batch, line: Line, now: Timestamp) -> Result<Imported, StoreE
             record.recent = jobs.iter().filter(|job| Thread::key(job) == key).map(|job| job.id).collect();
             batch.put_if_absent(thread_key(&key), &record)?
         }
+        Line::Exchange { key, record } => batch.put_if_absent(format!("history/{key}"), &record)?,
         Line::Quota { product, reading } => batch.put_if_absent(quota_key(&product), &reading)?,
         Line::Tally(tally) => batch.put_if_absent(tally_key(&tally), &tally)?,
         Line::Health(health) => batch.put_if_absent(HEALTH_KEY.into(), &health)?,

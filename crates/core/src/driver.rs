@@ -81,12 +81,28 @@ pub struct Launch {
     pub env: Vars,
     /// What it may change.
     pub authority: Authority,
+    /// The MCP server through which it reaches its job's owner, if there is one. The keeper sets it.
+    #[serde(default)]
+    pub callbacks: Option<McpServer>,
+}
+
+/// An MCP server that a worker starts and speaks to on stdio. Its tools need no permission.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct McpServer {
+    /// What the worker calls it.
+    pub name: String,
+    /// Its program, as an absolute path.
+    pub command: PathBuf,
+    /// That program's arguments.
+    pub args: Vec<String>,
+    /// The variables that it needs.
+    pub env: Vars,
 }
 
 impl Launch {
     /// A launch from its parts.
     pub fn new(product: Product, env: Vars, authority: Authority) -> Self {
-        Self { product, env, authority }
+        Self { product, env, authority, callbacks: None }
     }
 }
 
@@ -111,6 +127,18 @@ pub struct Turn {
     pub images: Vec<PathBuf>,
     /// How long the turn may take. The keeper enforces it.
     pub timeout: Option<Duration>,
+    /// The thread so far, oldest first, for a product that remembers nothing itself.
+    #[serde(default)]
+    pub history: Vec<Exchange>,
+}
+
+/// One finished turn of a thread that Laneway keeps.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Exchange {
+    /// What was sent.
+    pub prompt: String,
+    /// What came back.
+    pub answer: String,
 }
 
 /// Model, effort and speed, in the product's own words. `None` leaves the choice to the product.

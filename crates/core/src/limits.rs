@@ -7,6 +7,8 @@ const MIB: usize = 1024 * KIB;
 pub const TASK_BYTES: usize = 8 * MIB;
 /// A worker's answer, and any one string in its output. The middle of a longer one is cut.
 pub const ANSWER_BYTES: usize = 8 * MIB;
+/// How far back a thread that Laneway keeps is read for a turn.
+pub const HISTORY_BYTES: usize = 8 * MIB;
 /// One message on a socket. JSON can spell a byte in six, and the largest task must still fit.
 pub const FRAME_BYTES: usize = 128 * MIB;
 /// The text of one event in a job's log.

@@ -24,7 +24,7 @@ impl Supervisor {
     pub fn offered_lanes<'a>(&self, config: &'a Config, env: &Vars) -> Vec<&'a Lane> {
         let is_offered = |lane: &&Lane| match config.product(&lane.product) {
             _ if config.declares_lanes => true,
-            Some(Product { protocol: Protocol::Claude | Protocol::Codex, .. }) => {
+            Some(Product { protocol: Protocol::Claude | Protocol::Codex | Protocol::Acp(_), .. }) => {
                 self.locate(config, lane, env).is_ok()
             }
             product => product.is_some_and(|product| product.enabled),

@@ -20,7 +20,8 @@ pub(super) struct Brief {
 }
 
 impl Lane {
-    pub(super) fn brief(&self, batch: &Batch, job: &Job) -> Result<Brief, StoreError> {
+    /// A product that `remembers` nothing has no use for a continuation, and has done nothing that could repeat.
+    pub(super) fn brief(&self, batch: &Batch, job: &Job, remembers: bool) -> Result<Brief, StoreError> {
         let parent = self.parent_of(job)?;
         let placement = batch.thread(job)?.place(job, parent.as_ref());
 
@@ -39,8 +40,10 @@ impl Lane {
                 .filter(|older| older.has_ended() && older.progress < Progress::Underway);
         }
         let (mut prompt, packet, prompt_file) = match job.progress {
-            Progress::Underway => (prompt::continuation(job), Some(packet), job.dir.join("continuation.md")),
-            Progress::Unsent | Progress::Sent => (packet, None, job.packet_path()),
+            Progress::Underway if remembers => {
+                (prompt::continuation(job), Some(packet), job.dir.join("continuation.md"))
+            }
+            _ => (packet, None, job.packet_path()),
         };
         let earlier = placement.rebrief.iter().filter_map(|id| self.find(*id).transpose());
         let earlier = earlier.collect::<Result<Vec<_>, _>>()?;

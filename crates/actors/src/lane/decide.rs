@@ -6,6 +6,7 @@ use laneway_core::{
     AttemptId, Error, Job, JobId, ProductId, StoreError, Timestamp,
     admission::Admission,
     config::{self, Product},
+    driver::Exchange,
     environment::{Environment, Vars},
     event::{End, Ending},
     job::TextKind,
@@ -114,11 +115,17 @@ impl Lane {
         thread.absorb(job, end);
         batch.put_thread(job, &thread);
         batch.put_text(id, TextKind::Result, &end.answer);
+        let config = self.context.working_config();
+        let settings = config.as_ref().ok().and_then(|config| config.product(&product));
+        if let Some(session) = end.report.thread.as_ref().filter(|_| end.ending == Ending::Answered)
+            && settings.is_some_and(|product| product.protocol.needs_history())
+        {
+            let prompt = batch.text(job, TextKind::Packet)?.unwrap_or_default();
+            batch.push_exchange(session, &Exchange { prompt, answer: end.answer.clone() })?;
+        }
 
-        let retry_delay = self
-            .context
-            .working_config()
-            .map_or(config::Limits::DEFAULT_RETRY_DELAY, |config| config.limits.retry_delay);
+        let retry_delay =
+            config.map_or(config::Limits::DEFAULT_RETRY_DELAY, |config| config.limits.retry_delay);
         if self.id.is_child() {
             self.finish_routed(batch, id, end, retry_delay, at).await?;
         } else {

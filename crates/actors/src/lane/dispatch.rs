@@ -90,7 +90,11 @@ impl Lane {
         setup: Option<Setup>,
     ) -> Result<Option<Venue>, StoreError> {
         let Some(job) = self.queue.get(id) else { return Ok(None) };
-        let Brief { prompt, packet, prompt_file, session, is_rebrief } = self.brief(batch, job)?;
+        let needs_history = setup.as_ref().is_some_and(|setup| setup.product.protocol.needs_history());
+        let Brief { prompt, packet, prompt_file, session, is_rebrief } =
+            self.brief(batch, job, !needs_history)?;
+        let history =
+            session.as_ref().filter(|_| needs_history).map(|session| batch.history(session)).transpose()?;
         // We name a subagent ourselves, so that it is on record before it exists.
         let attempt = AttemptId { job: id, number: job.attempts + 1 };
         let session = session.or_else(|| job.is_subagent().then(|| Child::subagent_id(&self.id, attempt)));
@@ -113,6 +117,7 @@ impl Lane {
                 tuning: job.order.tuning.clone(),
                 images: job.order.images.clone(),
                 timeout: job.time_left(),
+                history: history.unwrap_or_default(),
             },
             packet,
             secrets: setup.secrets,

@@ -52,13 +52,14 @@ pub(super) fn program(product: &Product, env: &Vars) -> Result<PathBuf, Failure>
         let usual = USUAL_PLACES.iter().map(|place| paths::expand(place, env));
         on_path(name.as_ref(), env).or_else(|| first_in(usual, name.as_ref()))
     };
+    let described = |bin: &Bin| {
+        newest_under_roots(bin, env).or_else(|| bin.names.iter().find_map(|name| on_path(name.as_ref(), env)))
+    };
     let (found, hint) = match &product.protocol {
         Protocol::Claude => (built_in("claude"), Some("npm install -g @anthropic-ai/claude-code")),
         Protocol::Codex => (built_in("codex"), Some("npm install -g @openai/codex")),
-        Protocol::Command(recipe) => {
-            let named = || recipe.bin.names.iter().find_map(|name| on_path(name.as_ref(), env));
-            (newest_under_roots(&recipe.bin, env).or_else(named), recipe.bin.hint.as_deref())
-        }
+        Protocol::Acp(agent) => (described(&agent.bin), agent.bin.hint.as_deref()),
+        Protocol::Command(recipe) => (described(&recipe.bin), recipe.bin.hint.as_deref()),
         Protocol::Custom | Protocol::Skipped(_) => (None, None),
     };
     found.ok_or_else(|| {

@@ -1,5 +1,6 @@
 //! The drivers: one for each protocol that products speak.
 
+mod acp;
 mod claude;
 mod codex;
 mod command;
@@ -51,6 +52,7 @@ impl Drivers {
         Ok(match &launch.product.protocol {
             Protocol::Claude => Box::new(WarmWorker::<Claude>::new(launch, &self.home)),
             Protocol::Codex => Box::new(WarmWorker::<Codex>::new(launch, &self.home)),
+            Protocol::Acp(agent) => acp::worker(launch, agent, &self.home)?,
             Protocol::Command(recipe) => Box::new(CommandWorker::new(launch, recipe)),
             Protocol::Custom | Protocol::Skipped(_) => {
                 let id = &launch.product.id;
@@ -65,9 +67,10 @@ impl Drivers {
         checkup.path = self.locate(product, env)?;
         let Some(program) = checkup.path.clone() else { return Ok(()) };
         let probe = Probe { product, env, program };
-        match product.protocol {
+        match &product.protocol {
             Protocol::Claude => claude::examine(&probe, checkup).await,
             Protocol::Codex => codex::examine(&probe, &self.home, checkup).await,
+            Protocol::Acp(agent) => acp::examine(&probe, agent, checkup).await,
             // A recipe names no harmless way to run its program: `--version` could be taken for a task.
             _ => Ok(()),
         }
@@ -106,6 +109,7 @@ impl Products for Drivers {
         match &product.protocol {
             Protocol::Claude => claude::models(&Probe::new(product, env)?).await,
             Protocol::Codex => codex::models(&Probe::new(product, env)?, &self.home).await,
+            Protocol::Acp(agent) => acp::models(&Probe::new(product, env)?, agent).await,
             Protocol::Command(recipe) => command::models(&Probe::new(product, env)?, recipe).await,
             _ => locate::usable(product).map(|()| Vec::new()),
         }

@@ -63,6 +63,7 @@ impl Lane {
             tuning: Tuning::default(),
             images: Vec::new(),
             timeout: None,
+            history: Vec::new(),
         };
         let launch = Launch::new(product, env, Authority::Workspace);
         Self { launch, home, turn, root: root.to_owned(), jobs: 1, worker: None }

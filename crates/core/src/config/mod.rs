@@ -1,7 +1,9 @@
 //! The user's settings, checked. A [`Config`] exists only if its file had no mistakes.
 
+pub mod acp;
 mod edit;
 mod parse;
+mod products;
 mod reader;
 pub mod recipe;
 mod supa;
@@ -139,6 +141,8 @@ pub enum Protocol {
     Claude,
     /// Codex's app-server.
     Codex,
+    /// The Agent Client Protocol.
+    Acp(Box<acp::Agent>),
     /// One process for each turn, as a recipe describes.
     Command(Box<Recipe>),
     /// A driver that the embedder supplies.
@@ -238,6 +242,13 @@ impl Product {
     /// Codex, with default settings.
     pub fn codex() -> Self {
         Self { label: "Codex".into(), ..Self::new(ProductId::built_in("gpt"), Protocol::Codex) }
+    }
+}
+
+impl Protocol {
+    /// Whether the product remembers nothing, so that its thread is kept in the store and sent with each turn.
+    pub fn needs_history(&self) -> bool {
+        false
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Product, Protocol,
-    parse::RESERVED,
+    products::RESERVED,
     reader::{Mistakes, Node},
 };
 use crate::{ProductId, driver::Turn, text};
@@ -231,23 +231,30 @@ pub(super) fn product(name: &str, node: &Node, others: &[Product]) -> Option<Pro
         return Some(Product { enabled: false, ..product });
     }
 
-    node.only(&["enabled", "label", "tool", "bin", "args", "stdin", "output", "models", "state"]);
     product.label = node.get("label").text().unwrap_or(product.label);
     product.tool = node.get("tool").text().unwrap_or(product.tool);
     check_tool(&node.get("tool"), &product.tool, others);
+    let protocol = if node.get("acp").is_set() {
+        Protocol::Acp(super::acp::agent(&node).into())
+    } else {
+        Protocol::Command(recipe(&node).into())
+    };
+    let mistakes = mistakes.into_inner();
+    product.protocol = if mistakes.is_empty() { protocol } else { Protocol::Skipped(mistakes) };
+    Some(product)
+}
+
+fn recipe(node: &Node) -> Recipe {
+    node.only(&["enabled", "label", "tool", "bin", "args", "stdin", "output", "models", "state"]);
     let stdin = node.get("stdin").flag().unwrap_or(false);
-    let recipe = Recipe {
+    Recipe {
         bin: bin(node.get("bin").required()),
         args: args(&node.get("args"), stdin),
         stdin,
         output: output(&node.get("output")),
         models: models(&node.get("models")),
         state_dir: node.get("state").only(&["dir"]).get("dir").text(),
-    };
-    let mistakes = mistakes.into_inner();
-    product.protocol =
-        if mistakes.is_empty() { Protocol::Command(recipe.into()) } else { Protocol::Skipped(mistakes) };
-    Some(product)
+    }
 }
 
 fn check_tool(node: &Node, tool: &str, others: &[Product]) {
@@ -267,7 +274,7 @@ fn check_tool(node: &Node, tool: &str, others: &[Product]) {
     }
 }
 
-fn bin(node: &Node) -> Bin {
+pub(super) fn bin(node: &Node) -> Bin {
     node.only(&["names", "roots", "file", "depth", "hint"]);
     let names = if node.is_set() { node.get("names").required().some_words() } else { Vec::new() };
     if names.iter().any(|name| name.is_empty() || name.contains(['/', '\\'])) {

@@ -6,11 +6,7 @@ use std::{
     time::Duration,
 };
 
-use super::{
-    Product,
-    parse::{no_such_product, plain_value},
-    reader::Node,
-};
+use super::{Product, parse::plain_value, products::no_such_product, reader::Node};
 use crate::{
     Authority, LaneId, ProductId,
     ladder::{BUILT_IN, Route, TIERS, Target, Tier, routing::Rules},

@@ -35,6 +35,7 @@ fn command_line(args: Value, edit: impl FnOnce(&mut Turn)) -> Vec<String> {
         tuning: Tuning::default(),
         images: Vec::new(),
         timeout: None,
+        history: Vec::new(),
     };
     edit(&mut turn);
     recipe.command_line(&turn)

@@ -21,7 +21,7 @@ use crate::{
 
 /// Writes that are committed together. Its own reads see them already.
 pub struct Batch {
-    records: Records,
+    pub(super) records: Records,
     writes: BTreeMap<String, Option<Vec<u8>>>,
     error: Option<StoreError>,
 }
@@ -162,11 +162,15 @@ impl Batch {
 
     /// Says whether it was absent.
     pub(crate) fn put_if_absent(&mut self, key: String, value: &impl Serialize) -> Result<bool> {
-        let is_absent = !self.writes.contains_key(&key) && self.records.0.get(&key)?.is_none();
+        let is_absent = !self.is_pending(&key) && self.records.0.get(&key)?.is_none();
         if is_absent {
             self.put(key, value);
         }
         Ok(is_absent)
+    }
+
+    pub(super) fn is_pending(&self, key: &str) -> bool {
+        self.writes.contains_key(key)
     }
 
     pub(super) fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {

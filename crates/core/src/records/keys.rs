@@ -8,6 +8,7 @@
 //! | `request/<id>` | the job that a submission made |
 //! | `last/<lane>` | the last job that a lane started |
 //! | `thread/<lane>/<hash>` | `Thread` |
+//! | `history/<session>/<n>` | `Exchange` |
 //! | `env/<hash>` | `Environment` |
 //! | `inbox/<owner>/<seq>` | `Notice` |
 //! | `quota/<product>` | `Reading` |
@@ -54,6 +55,14 @@ pub(crate) fn index_keys(job: &Job) -> [String; 4] {
 
 pub(crate) fn thread_key(key: &str) -> String {
     format!("thread/{key}")
+}
+
+pub(crate) fn history_key(session: &str) -> String {
+    owned("history", session)
+}
+
+pub(crate) fn exchange_key(session: &str, index: u64) -> String {
+    format!("{}{index:016}", history_key(session))
 }
 
 pub(crate) fn tally_key(tally: &Tally) -> String {

@@ -1,6 +1,7 @@
 //! Reading records, and how they are encoded.
 
 mod batch;
+mod history;
 pub(crate) mod keys;
 mod supa;
 

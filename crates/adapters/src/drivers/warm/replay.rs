@@ -60,6 +60,7 @@ pub fn turn() -> Turn {
         tuning: Tuning::default(),
         images: Vec::new(),
         timeout: None,
+        history: Vec::new(),
     }
 }
 

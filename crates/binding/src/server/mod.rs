@@ -1,5 +1,7 @@
 //! Serves the supervisor to connections. Each request runs by itself, so a long wait delays no other.
 
+mod person;
+
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
@@ -22,7 +24,7 @@ use tokio_util::codec::{Framed, LinesCodec};
 use crate::{
     frames::Frames,
     host::{Approval, Briefing, Catalogue, Command, Ending, HostRequest, JobBrief},
-    protocol::{DaemonStatus, LogPage, Numbered, Outcome, Refusal, Request},
+    protocol::{Numbered, Outcome, Refusal, Request},
     remote_host::{Hush, RemoteHost},
     tools,
 };
@@ -231,55 +233,6 @@ impl Reader<'_> {
 }
 
 impl Connection {
-    async fn answer_person(&self, request: Request) -> Answer {
-        let (supervisor, Origin { caller, env, .. }) = (&self.server.supervisor, &self.origin);
-        match request {
-            Request::Submit(task) => json(supervisor.submit(&self.origin, *task).await?),
-            Request::Job { job } => json(supervisor.job(job)?),
-            Request::Jobs(filter) => json(supervisor.jobs(&filter)?),
-            Request::Wait { job } => json(supervisor.wait(job).await?),
-            Request::Log { job, mut cursor, follow } => {
-                json(LogPage { entries: supervisor.log(job, &mut cursor, follow).await?, cursor })
-            }
-            Request::Steer { job, text, request_id } => {
-                json(supervisor.steer(caller, job, &text, Some(request_id)).await?)
-            }
-            Request::Cancel { job } => json(supervisor.cancel(caller, job).await?),
-            Request::CancelAll => json(supervisor.cancel_all().await?),
-            Request::Approve { job, consents } => json(supervisor.approve(job, &consents).await?),
-            Request::Lanes => json(supervisor.lanes(env).await?),
-            Request::Tiers => json(supervisor.tiers(&self.origin).await?),
-            Request::DryRun(wish) => json(supervisor.dry_run(&self.origin, &wish).await?),
-            Request::EditLadder(edit) => json(supervisor.edit_ladder(&self.origin, &edit)?),
-            Request::ClearTiers { id } => json(supervisor.clear_tiers(&self.origin, id.as_deref()).await?),
-            Request::Scan => json(supervisor.scan(&self.origin).await?),
-            Request::Pin { model, force, request_id } => {
-                json(supervisor.pin(&self.origin, model.as_deref(), force, &request_id).await?)
-            }
-            Request::RetryTier { id, request_id } => {
-                json(supervisor.retry_tier(&self.origin, &id, &request_id).await?)
-            }
-            Request::Doctor => json(supervisor.doctor(env).await?),
-            Request::Quota => json(supervisor.quota(env)?),
-            Request::Stats => json(supervisor.stats()?),
-            Request::Export { after } => json(supervisor.export(after.as_deref())?),
-            Request::Import { lines } => json(supervisor.import(&lines).await?),
-            Request::PruneLogs { age } => json(supervisor.prune_logs(age).await?),
-            Request::PruneJobs { age } => json(supervisor.prune_jobs(age).await?),
-            Request::Status => {
-                let clients = *self.server.clients.borrow();
-                let version = env!("CARGO_PKG_VERSION").into();
-                json(DaemonStatus {
-                    pid: std::process::id(),
-                    version,
-                    clients,
-                    open_jobs: supervisor.open_count()?,
-                })
-            }
-            Request::Hello { .. } | Request::Stop => Err(Error::Usage("`hello` is sent only once".into())),
-        }
-    }
-
     async fn answer_host(&self, request: HostRequest) -> Answer {
         let supervisor = &self.server.supervisor;
         let host: Arc<dyn Host> = self.host.clone();

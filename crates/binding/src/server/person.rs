@@ -1,0 +1,57 @@
+//! Answers what a person's client asks.
+
+use laneway_core::{Error, task::Origin};
+
+use super::{Answer, Connection, json};
+use crate::protocol::{DaemonStatus, LogPage, Request};
+
+impl Connection {
+    pub(super) async fn answer_person(&self, request: Request) -> Answer {
+        let (supervisor, Origin { caller, env, .. }) = (&self.server.supervisor, &self.origin);
+        match request {
+            Request::Submit(task) => json(supervisor.submit(&self.origin, *task).await?),
+            Request::Job { job } => json(supervisor.job(job)?),
+            Request::Jobs(filter) => json(supervisor.jobs(&filter)?),
+            Request::Wait { job } => json(supervisor.wait(job).await?),
+            Request::Log { job, mut cursor, follow } => {
+                json(LogPage { entries: supervisor.log(job, &mut cursor, follow).await?, cursor })
+            }
+            Request::Steer { job, text, request_id } => {
+                json(supervisor.steer(caller, job, &text, Some(request_id)).await?)
+            }
+            Request::Cancel { job } => json(supervisor.cancel(caller, job).await?),
+            Request::CancelAll => json(supervisor.cancel_all().await?),
+            Request::Approve { job, consents } => json(supervisor.approve(job, &consents).await?),
+            Request::Lanes => json(supervisor.lanes(env).await?),
+            Request::Tiers => json(supervisor.tiers(&self.origin).await?),
+            Request::DryRun(wish) => json(supervisor.dry_run(&self.origin, &wish).await?),
+            Request::EditLadder(edit) => json(supervisor.edit_ladder(&self.origin, &edit)?),
+            Request::ClearTiers { id } => json(supervisor.clear_tiers(&self.origin, id.as_deref()).await?),
+            Request::Scan => json(supervisor.scan(&self.origin).await?),
+            Request::Pin { model, force, request_id } => {
+                json(supervisor.pin(&self.origin, model.as_deref(), force, &request_id).await?)
+            }
+            Request::RetryTier { id, request_id } => {
+                json(supervisor.retry_tier(&self.origin, &id, &request_id).await?)
+            }
+            Request::Doctor => json(supervisor.doctor(env).await?),
+            Request::Quota => json(supervisor.quota(env)?),
+            Request::Stats => json(supervisor.stats()?),
+            Request::Export { after } => json(supervisor.export(after.as_deref())?),
+            Request::Import { lines } => json(supervisor.import(&lines).await?),
+            Request::PruneLogs { age } => json(supervisor.prune_logs(age).await?),
+            Request::PruneJobs { age } => json(supervisor.prune_jobs(age).await?),
+            Request::Status => {
+                let clients = *self.server.clients.borrow();
+                let version = env!("CARGO_PKG_VERSION").into();
+                json(DaemonStatus {
+                    pid: std::process::id(),
+                    version,
+                    clients,
+                    open_jobs: supervisor.open_count()?,
+                })
+            }
+            Request::Hello { .. } | Request::Stop => Err(Error::Usage("`hello` is sent only once".into())),
+        }
+    }
+}
