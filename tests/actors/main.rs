@@ -11,6 +11,7 @@ mod ladder;
 mod lanes;
 mod ledger;
 mod mail;
+mod questions;
 mod quota;
 mod recovery;
 mod rig;

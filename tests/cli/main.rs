@@ -9,7 +9,9 @@ mod host;
 #[path = "../support/sandbox.rs"]
 mod sandbox;
 
+mod api;
 mod archive;
+mod confinement;
 mod crash;
 mod daemon;
 mod disk;
@@ -17,4 +19,7 @@ mod environment;
 mod jobs;
 mod ladder;
 mod library;
+mod mcp;
 mod mistakes;
+mod switching;
+mod upgrade;

@@ -1,0 +1,1 @@
+//! `laneway mcp`, with a real client.

@@ -1,0 +1,1 @@
+//! Threads that the predecessors began.

@@ -1,0 +1,1 @@
+//! What a confined worker cannot do.

@@ -1,0 +1,1 @@
+//! A newer binary beside an older daemon.
