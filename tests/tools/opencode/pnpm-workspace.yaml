@@ -1,0 +1,3 @@
+# Its install script puts the native binary in place.
+allowBuilds:
+  opencode-ai: true

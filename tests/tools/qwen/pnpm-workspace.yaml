@@ -1,0 +1,3 @@
+# It works without its native part.
+allowBuilds:
+  '@qwen-code/audio-capture': false
