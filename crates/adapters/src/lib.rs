@@ -2,6 +2,7 @@
 
 pub mod config_file;
 pub mod drivers;
+pub mod fence;
 pub mod files;
 pub mod home;
 pub mod keeper;

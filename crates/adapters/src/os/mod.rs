@@ -2,9 +2,14 @@
 
 pub mod tree;
 
+#[cfg_attr(target_os = "linux", path = "landlock.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "unconfined.rs")]
+pub(crate) mod confine;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
+pub(crate) use self::platform::{
+    SHELL, make_private, pass_to_shell, socket_address, sync_directory, with_socket_name,
+};
 pub use self::platform::{detach, leave_terminal, terminated};
-pub(crate) use self::platform::{make_private, socket_address, sync_directory, with_socket_name};

@@ -13,6 +13,13 @@ use tokio::signal::unix::{SignalKind, signal};
 /// A socket's address holds about this many bytes of path.
 const SOCKET_PATH_BYTES: usize = 100;
 
+pub const SHELL: &str = "/bin/sh";
+
+/// Gives the [`SHELL`] a command line to run.
+pub fn pass_to_shell(shell: &mut tokio::process::Command, line: &str) {
+    shell.args(["-c", "--", line]);
+}
+
 /// Closes a directory to other users, unless it is one that everybody shares, like `/tmp`.
 pub fn make_private(directory: &Path) -> io::Result<()> {
     let mode = fs::metadata(directory)?.permissions().mode();

@@ -8,6 +8,13 @@ use laneway_core::id::fingerprint;
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 
+pub const SHELL: &str = "cmd.exe";
+
+/// Gives the [`SHELL`] a command line to run. It strips the outer quotes, and knows no escapes.
+pub fn pass_to_shell(shell: &mut tokio::process::Command, line: &str) {
+    shell.raw_arg(format!("/d /s /c \"{line}\""));
+}
+
 /// A directory in the user's profile inherits the profile's private access list.
 pub fn make_private(_directory: &Path) -> io::Result<()> {
     Ok(())

@@ -11,7 +11,7 @@ use std::{collections::VecDeque, io, path::Path, process::Stdio, time::Duration}
 use laneway_core::{Failure, FailureKind, environment::Vars};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
-    process::{ChildStderr, ChildStdin, ChildStdout, Command},
+    process::{ChildStderr, ChildStdin, ChildStdout},
     time::{Instant, sleep_until},
 };
 
@@ -20,7 +20,10 @@ pub(super) use self::{
     exit::Exit,
     lines::{JsonLines, LongText},
 };
-use crate::os::tree::{self, Tree};
+use crate::{
+    fence::Fence,
+    os::tree::{self, Tree},
+};
 
 const CHUNK_BYTES: usize = 64 * 1024;
 /// How long after the exit its pipes may stay open. Only a process that left the group can keep them so.
@@ -31,6 +34,8 @@ const LINGER_BYTES: usize = 2 * 1024 * 1024;
 /// A running program. Dropping it kills its process group.
 pub(super) struct Process {
     tree: Tree,
+    /// It may own the temporary directory, so it is dropped after the tree.
+    _fence: Fence,
     pid: u32,
     tag: Option<String>,
     stdin: Inlet,
@@ -43,16 +48,28 @@ pub(super) struct Process {
 }
 
 impl Process {
-    /// Starts `program` with exactly `env`.
+    /// Starts `program` with exactly `env`. It is for a program that has a sandbox of its own, or takes no task.
     pub fn spawn(program: &Path, args: &[String], env: &Vars, cwd: &Path) -> Result<Self, Failure> {
-        let mut command = Command::new(program);
-        command.args(args).env_clear().envs(&env.0).current_dir(cwd);
+        Self::spawn_fenced(program, args, env, cwd, Fence::default())
+    }
+
+    /// Starts `program` inside `fence`, with exactly `env`.
+    pub fn spawn_fenced(
+        program: &Path,
+        args: &[String],
+        env: &Vars,
+        cwd: &Path,
+        fence: Fence,
+    ) -> Result<Self, Failure> {
+        let mut command = fence.command(program, env);
+        command.args(args).current_dir(cwd);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut tree = Tree::spawn(command).map_err(|error| not_started(program, cwd, &error))?;
         let (stdin, stdout, stderr) = tree.take_pipes();
         Ok(Self {
             pid: tree.pid(),
             tree,
+            _fence: fence,
             tag: env.get(tree::TAG).map(str::to_owned),
             stdin: Inlet { pipe: stdin, queue: VecDeque::new(), closing: false },
             stdout: Outlet::new(stdout),

@@ -1,0 +1,64 @@
+//! Turns "here, but not there" into a list of paths, since Landlock can only allow.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+/// What the runtime keeps in its home. Any other directory there may be somebody's place of work.
+const RECORDS: [&str; 5] = ["config.json", "daemon.log", "logs", "run", "store"];
+
+/// Real paths, free of links, below which everything may be written.
+pub(super) struct Grants {
+    home: PathBuf,
+    guarded: Vec<PathBuf>,
+    allowed: Vec<PathBuf>,
+}
+
+impl Grants {
+    pub fn guarding(home: &Path) -> Self {
+        Self { home: home.to_owned(), guarded: vec![home.to_owned()], allowed: Vec::new() }
+    }
+
+    /// Keeps `path` out of any directory that is allowed from now on.
+    pub fn guard(&mut self, path: &Path) {
+        self.guarded.push(path.to_owned());
+    }
+
+    /// Allows as much of `path` as is not guarded, and says whether that is all of it.
+    pub fn allow(&mut self, path: &Path) -> bool {
+        if self.allow_whole(path) {
+            return true;
+        }
+        if self.guarded.iter().any(|guarded| guarded != path && guarded.starts_with(path)) {
+            let entries = fs::read_dir(path).into_iter().flatten().flatten();
+            for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink())) {
+                self.allow(&entry.path());
+            }
+        }
+        false
+    }
+
+    /// Allows `path` if it exists and nothing in it is guarded, and says whether it did.
+    pub fn allow_whole(&mut self, path: &Path) -> bool {
+        let is_free = |real: &PathBuf| {
+            !self.guarded.iter().any(|guarded| guarded.starts_with(real))
+                && !RECORDS.iter().any(|name| real.starts_with(self.home.join(name)))
+        };
+        dunce::canonicalize(path).ok().filter(is_free).map(|real| self.allowed.push(real)).is_some()
+    }
+
+    /// Allows `path`, unless the way to it has a link that an earlier worker could have put there.
+    pub fn allow_unless_redirected(&mut self, path: &Path) {
+        let links = path.ancestors().filter(|it| it.is_symlink());
+        let mut holders = links.filter_map(|link| dunce::canonicalize(link.parent()?).ok());
+        let is_redirected = holders.any(|holder| self.allowed.iter().any(|it| holder.starts_with(it)));
+        if let Some(real) = dunce::canonicalize(path).ok().filter(|_| !is_redirected) {
+            self.allow(&real);
+        }
+    }
+
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.allowed
+    }
+}

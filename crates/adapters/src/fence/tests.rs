@@ -1,0 +1,98 @@
+use std::os::unix::fs::symlink;
+
+use super::*;
+
+/// Directories side by side, in a place that is not temporary to a fence.
+struct Yard(TempDir);
+
+impl Yard {
+    fn new() -> Self {
+        Self::within(std::env::current_exe().unwrap().parent().unwrap())
+    }
+
+    fn within(parent: &Path) -> Self {
+        let yard = Self(tempfile::tempdir_in(parent).unwrap());
+        for name in ["work/src", "work/.dsh/home/run", "home/run", "outside"] {
+            fs::create_dir_all(yard.path(name)).unwrap();
+        }
+        fs::write(yard.path("outside/kept"), "kept").unwrap();
+        yard
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn fence(&self, authority: Authority, cwd: &str, writable: &[&str], home: &str) -> Fence {
+        let writable: Vec<_> = writable.iter().map(|name| self.path(name)).collect();
+        Fence::new(authority, &self.path(cwd), &writable, &self.path(home), &Vars::default()).unwrap()
+    }
+
+    async fn check(&self, fence: &Fence, allowed: &[&str], denied: &[&str]) {
+        let env = Vars::from_iter([("PATH", "/usr/bin:/bin")]);
+        for line in allowed.iter().chain(denied) {
+            let output = fence.shell(line, &env).current_dir(self.path("")).output().await.unwrap();
+            assert_eq!(output.status.success(), allowed.contains(line), "{line}: {output:?}");
+        }
+    }
+}
+
+const TEMPORARY: &str = "rm $(mktemp) && echo >/dev/null";
+
+#[tokio::test]
+async fn each_authority_writes_where_it_may() {
+    let yard = Yard::new();
+    let inside = "touch work/a && mv work/a work/src/a && rm work/src/a";
+    let outside = [
+        "touch outside/new",
+        "echo >>outside/kept",
+        "truncate -s0 outside/kept",
+        "rm outside/kept",
+        "ln outside/kept state/kept",
+        "ln -sf ../outside/kept state/link && echo >state/link",
+        "touch home/run/proof",
+    ];
+    let fence = |authority| yard.fence(authority, "work", &["state"], "home");
+    yard.check(&fence(Authority::Workspace), &[inside, "touch state/a", TEMPORARY], &outside).await;
+    let denied = [&outside[..], &[inside]].concat();
+    yard.check(&fence(Authority::ReadOnly), &["touch state/b", TEMPORARY], &denied).await;
+    yard.check(&fence(Authority::Full), &outside[..4], &[]).await;
+}
+
+#[tokio::test]
+async fn a_home_under_the_working_directory_stays_closed() {
+    let yard = Yard::new();
+    symlink(yard.path("outside"), yard.path("work/link")).unwrap();
+    let fence = yard.fence(Authority::Workspace, "work", &["work/.dsh/workers"], "work/.dsh/home");
+    let denied = ["touch work/.dsh/home/run/proof", "mv work/.dsh work/src", "touch work/link/new"];
+    yard.check(&fence, &["touch work/src/a work/.dsh/workers/a"], &denied).await;
+    assert_eq!(fence.warnings().count(), 1);
+}
+
+#[tokio::test]
+async fn a_temporary_directory_opens_neither_the_home_nor_a_read_only_project() {
+    let (yard, elsewhere) = (Yard::within("/tmp".as_ref()), Yard::new());
+    let fence = yard.fence(Authority::Workspace, "work", &[], "home");
+    yard.check(&fence, &["touch work/a", TEMPORARY], &["touch home/run/proof", "mv home other"]).await;
+
+    let fence = yard.fence(Authority::ReadOnly, "work", &[], elsewhere.path("home").to_str().unwrap());
+    yard.check(&fence, &[TEMPORARY], &["touch work/b"]).await;
+}
+
+#[tokio::test]
+async fn work_inside_the_home_does_not_open_its_records() {
+    let yard = Yard::new();
+    for cwd in ["home", "home/run"] {
+        let fence = yard.fence(Authority::Workspace, cwd, &["home/lanes"], "home");
+        yard.check(&fence, &["touch home/lanes/a"], &["touch home/run/proof", "touch home/config.json"])
+            .await;
+    }
+}
+
+#[tokio::test]
+async fn a_link_that_a_worker_left_opens_nothing_for_the_next() {
+    let yard = Yard::new();
+    symlink(yard.path("outside"), yard.path("work/jobs")).unwrap();
+    let fence = yard.fence(Authority::Workspace, "work", &["work/jobs"], "home");
+    yard.check(&fence, &[], &["touch outside/new"]).await;
+}

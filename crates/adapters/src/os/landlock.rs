@@ -1,0 +1,73 @@
+//! Limiting a program's writes on Linux.
+
+use std::{io, path::PathBuf, sync::Arc};
+
+use landlock::{
+    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
+    RulesetStatus, path_beneath_rules,
+};
+use tokio::process::Command;
+
+/// Temporary directories and harmless devices, which any program expects to write to.
+pub const SHARED: [&str; 11] = [
+    "/tmp",
+    "/var/tmp",
+    "/dev/shm",
+    "/dev/full",
+    "/dev/null",
+    "/dev/ptmx",
+    "/dev/pts",
+    "/dev/random",
+    "/dev/tty",
+    "/dev/urandom",
+    "/dev/zero",
+];
+
+/// The first version that covers every way to change a file's contents. Later ones add sockets and `ioctl`.
+const WRITES: ABI = ABI::V3;
+
+/// A set of paths that the kernel has taken note of.
+#[derive(Debug)]
+pub struct Rules(RulesetCreated);
+
+impl Rules {
+    pub fn is_available() -> bool {
+        supports(ABI::V1)
+    }
+
+    /// What this kernel lets through although it should not.
+    pub fn shortfall() -> Option<&'static str> {
+        (!supports(WRITES)).then_some("before Linux 6.2, a confined program can still truncate outside files")
+    }
+
+    pub fn allowing(paths: &[PathBuf]) -> io::Result<Self> {
+        let writes = AccessFs::from_write(WRITES);
+        // A device of its own making would let root write to the disk under any file.
+        let allowed = writes & !(AccessFs::MakeBlock | AccessFs::MakeChar);
+        let rules = || {
+            Ruleset::default().handle_access(writes)?.create()?.add_rules(path_beneath_rules(paths, allowed))
+        };
+        rules().map(Self).map_err(io::Error::other)
+    }
+
+    /// Has `command` take these rules on before its program starts, or else fail to start.
+    #[expect(
+        unsafe_code,
+        reason = "only the child may be restricted, so it must happen between fork and exec"
+    )]
+    pub fn impose(self: &Arc<Self>, command: &mut Command) {
+        let rules = Arc::clone(self);
+        let restrict = move || match rules.0.try_clone()?.restrict_self() {
+            Ok(status) if status.ruleset != RulesetStatus::NotEnforced => Ok(()),
+            _ => Err(io::ErrorKind::Unsupported.into()),
+        };
+        // SAFETY: the closure makes system calls (fcntl, prctl, landlock_restrict_self, close) and nothing else.
+        // It neither allocates nor locks.
+        unsafe { command.pre_exec(restrict) };
+    }
+}
+
+fn supports(abi: ABI) -> bool {
+    let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    strict.handle_access(AccessFs::from_write(abi)).and_then(Ruleset::create).is_ok()
+}

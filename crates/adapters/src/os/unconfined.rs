@@ -1,0 +1,29 @@
+//! Systems on which Laneway cannot limit a program's writes.
+
+use std::{io, path::PathBuf};
+
+use tokio::process::Command;
+
+pub const SHARED: [&str; 0] = [];
+
+/// There are none, so nothing can start under rules that do not hold.
+#[derive(Debug)]
+pub enum Rules {}
+
+impl Rules {
+    pub fn is_available() -> bool {
+        false
+    }
+
+    pub fn shortfall() -> Option<&'static str> {
+        None
+    }
+
+    pub fn allowing(_paths: &[PathBuf]) -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn impose(&self, _command: &mut Command) {
+        match *self {}
+    }
+}
