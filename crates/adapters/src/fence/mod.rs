@@ -3,7 +3,8 @@
 //! A fence limits writes. Reading and the network stay open, since a worker needs its tools and its model.
 
 mod grants;
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests;
 
 use std::{
