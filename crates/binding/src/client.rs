@@ -1,12 +1,15 @@
-//! A person's side of a connection: one request at a time.
+//! A client's side of a connection: one request at a time.
 
 use futures_util::{SinkExt, StreamExt};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::codec::{Framed, LinesCodec};
 
-use crate::protocol::{Numbered, Refusal, Request};
+use crate::{
+    host::Command,
+    protocol::{Numbered, Refusal},
+};
 
 /// A connection to the daemon.
 pub struct Client<S> {
@@ -43,16 +46,31 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Client<S> {
     }
 
     /// Puts a request in front of the next call, which saves waiting for its answer.
-    pub async fn queue(&mut self, request: &Request) -> Result<(), CallError> {
+    pub async fn queue(&mut self, request: &impl Serialize) -> Result<(), CallError> {
         self.last_id += 1;
         let line = serde_json::to_string(&Numbered { id: self.last_id, body: request })?;
         self.lines.feed(line).await.map_err(|_| CallError::Lost)
     }
 
-    /// Sends a request and waits for its result. It may be dropped half-way, and the client used again.
-    pub async fn call<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, CallError> {
+    /// Sends a request whose result does not matter.
+    pub async fn tell(&mut self, request: &impl Serialize) -> Result<(), CallError> {
         self.queue(request).await?;
-        SinkExt::<String>::flush(&mut self.lines).await.map_err(|_| CallError::Lost)?;
+        SinkExt::<String>::flush(&mut self.lines).await.map_err(|_| CallError::Lost)
+    }
+
+    /// The next command for a host, or `None` once the daemon is gone. Results are passed over, as commands are
+    /// by [`Self::call`]. Safe to use in `select!`.
+    pub async fn command(&mut self) -> Option<Command> {
+        loop {
+            if let Ok(command) = serde_json::from_str(&self.lines.next().await?.ok()?) {
+                return Some(command);
+            }
+        }
+    }
+
+    /// Sends a request and waits for its result. It may be dropped half-way, and the client used again.
+    pub async fn call<T: DeserializeOwned>(&mut self, request: &impl Serialize) -> Result<T, CallError> {
+        self.tell(request).await?;
         loop {
             let line = self.lines.next().await.and_then(Result::ok).ok_or(CallError::Lost)?;
             // A daemon that is killed can leave half a line.
