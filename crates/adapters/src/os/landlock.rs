@@ -9,9 +9,8 @@ use landlock::{
 use tokio::process::Command;
 
 /// Temporary directories and harmless devices, which any program expects to write to.
-pub const SHARED: [&str; 11] = [
+pub const SHARED: [&str; 10] = [
     "/tmp",
-    "/var/tmp",
     "/dev/shm",
     "/dev/full",
     "/dev/null",
