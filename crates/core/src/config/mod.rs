@@ -91,6 +91,8 @@ pub enum ScopeMode {
 pub struct Limits {
     /// How long a streaming worker may stay silent.
     pub silence: Option<Duration>,
+    /// How long a worker waits for the answer to a question. Without it, workers get no callbacks.
+    pub question_wait: Option<Duration>,
     /// How long an idle worker, or an idle daemon, stays.
     pub warm_for: Duration,
     /// How many idle workers stay.

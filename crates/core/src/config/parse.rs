@@ -97,9 +97,17 @@ fn threshold(node: &Node) -> Option<f64> {
 }
 
 fn worker_limits(node: &Node) -> Limits {
-    node.only(&["silenceMinutes", "warmMinutes", "warmWorkers", "retrySeconds", "logRetentionDays"]);
+    node.only(&[
+        "silenceMinutes",
+        "questionMinutes",
+        "warmMinutes",
+        "warmWorkers",
+        "retrySeconds",
+        "logRetentionDays",
+    ]);
     Limits {
         silence: unless_zero(duration(&node.get("silenceMinutes"), MINUTE, 30.0)),
+        question_wait: unless_zero(duration(&node.get("questionMinutes"), MINUTE, 10.0)),
         warm_for: duration(&node.get("warmMinutes"), MINUTE, 10.0),
         warm_workers: node.get("warmWorkers").count(0..=10_000).unwrap_or(16),
         retry_delay: duration(&node.get("retrySeconds"), 1.0, Limits::DEFAULT_RETRY_DELAY.as_secs_f64()),
