@@ -11,7 +11,10 @@ use laneway_binding::{
     protocol::{DaemonStatus, PROTOCOL, Request},
 };
 use laneway_core::environment::Vars;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -41,16 +44,20 @@ impl Daemon {
     }
 
     pub async fn call<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, Problem> {
+        self.send(request, matches!(request, Request::Cancel { .. } | Request::CancelAll)).await
+    }
+
+    /// The same for any request. A new connection that is `quiet` has no job look again whether it can start.
+    pub async fn send<T: DeserializeOwned>(
+        &mut self,
+        request: &impl Serialize,
+        quiet: bool,
+    ) -> Result<T, Problem> {
         let mut deaths = 0;
         loop {
             let client = match &mut self.client {
                 Some(client) => client,
-                None => {
-                    let socket = socket(&self.home);
-                    let connection = connect_or_start(|| socket.connect(), || self.start()).await;
-                    let client = self.greet(connection.map_err(Problem::Daemon)?, request).await?;
-                    self.client.insert(client)
-                }
+                None => self.client.insert(self.connect(quiet).await?),
             };
             let sent = Instant::now();
             match client.call(request).await {
@@ -63,6 +70,13 @@ impl Daemon {
         }
     }
 
+    /// A connection of its own.
+    pub async fn connect(&self, quiet: bool) -> Result<Client<Stream>, Problem> {
+        let socket = socket(&self.home);
+        let connection = connect_or_start(|| socket.connect(), || self.start()).await;
+        self.greet(connection.map_err(Problem::Daemon)?, quiet).await
+    }
+
     async fn start(&self) -> io::Result<Startup> {
         let mut command = tokio::process::Command::new(std::env::current_exe()?);
         command.args(["daemon", "run"]).env("LANEWAY_HOME", self.home.path());
@@ -72,7 +86,7 @@ impl Daemon {
     async fn greet(
         &self,
         (lines, greeting): (Lines, Greeting),
-        first: &Request,
+        quiet: bool,
     ) -> Result<Client<Stream>, Problem> {
         if greeting.protocol != PROTOCOL {
             let advice =
@@ -81,7 +95,6 @@ impl Daemon {
         }
         // A command that needs the directory says so itself if it is gone.
         let cwd = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned().into();
-        let quiet = matches!(first, Request::Cancel { .. } | Request::CancelAll);
         let mut client = Client::new(lines);
         client.queue(&Request::Hello { cwd, env: self.env.clone(), quiet }).await.map_err(Problem::Call)?;
         Ok(client)
@@ -96,7 +109,7 @@ impl Cli {
     pub(super) async fn daemon_status(self) -> Outcome {
         let status = match self.daemon.running().await? {
             Some(connection) => {
-                match self.daemon.greet(connection, &Request::Status).await?.call(&Request::Status).await {
+                match self.daemon.greet(connection, false).await?.call(&Request::Status).await {
                     Err(CallError::Lost) => None,
                     status => Some(status.map_err(Problem::Call)?),
                 }

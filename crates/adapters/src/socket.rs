@@ -38,7 +38,7 @@ pub type Lines = Framed<Stream, LinesCodec>;
 pub type Stream = local::Stream;
 
 /// A socket in a home.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Socket {
     directory: PathBuf,
     file: String,
@@ -106,6 +106,11 @@ impl Socket {
         })
     }
 
+    /// Connects to a server that [waives](Visitor::waive_proof) the proof.
+    pub async fn dial(&self) -> io::Result<Lines> {
+        os::with_socket_name(&self.directory, &self.file, local::Stream::connect).await.map(framed).map(widen)
+    }
+
     /// Connects, or gives `None` if nothing listens.
     pub async fn connect(&self) -> io::Result<Option<(Lines, Greeting)>> {
         use io::ErrorKind::{BrokenPipe, ConnectionRefused, ConnectionReset, NotFound, UnexpectedEof};
@@ -171,6 +176,11 @@ impl Drop for Listener {
 }
 
 impl Visitor {
+    /// For a server that has another way to tell who its client is. Lines may have this many bytes.
+    pub fn waive_proof(self, line_bytes: usize) -> Lines {
+        self.lines.map_codec(|_| LinesCodec::new_with_max_length(line_bytes))
+    }
+
     /// Has it prove that it can write to the home.
     pub async fn admit(mut self, protocol: u32) -> Option<Lines> {
         let nonce = format!("proof-{}", uuid::Uuid::new_v4().simple());
