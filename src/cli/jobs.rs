@@ -131,7 +131,7 @@ impl Cli {
         let mut jobs = Vec::<JobView>::new();
         loop {
             let (limit, before) = (PAGE.min(limit as usize - jobs.len()), jobs.last().map(|job| job.id));
-            let filter = Filter { lane: lane.clone(), status, before, limit, product: None };
+            let filter = Filter { lane: lane.clone(), status, before, limit, ..Filter::default() };
             let page: Vec<JobView> = self.daemon.call(&Request::Jobs(filter)).await?;
             let is_last = page.len() < PAGE;
             jobs.extend(page);

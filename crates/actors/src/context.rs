@@ -18,7 +18,9 @@ use parking_lot::Mutex;
 use ractor::ActorRef;
 use tokio::sync::Notify;
 
-use crate::{Ports, lines::Lines, products::ProductBoard, root, secrets::Secrets, watchers::Watchers};
+use crate::{
+    Ports, changes::Changes, lines::Lines, products::ProductBoard, root, secrets::Secrets, watchers::Watchers,
+};
 
 const SEQUENCE_SLACK: u64 = 100_000;
 
@@ -32,6 +34,7 @@ pub(crate) struct Context {
     pub children: Lines,
     pub secrets: Secrets,
     pub watchers: Watchers,
+    pub changes: Changes,
     /// The host that each session lives in.
     pub hosts: Mutex<HashMap<String, Arc<dyn Host>>>,
     /// The place of the last letter that each session has peeked at.
@@ -55,7 +58,8 @@ pub(crate) struct Context {
 
 impl Context {
     pub fn new(ports: Ports) -> Result<Self, StoreError> {
-        let records = Records::new(Arc::clone(&ports.store));
+        let changes = Changes::default();
+        let records = Records::new(changes.of(Arc::clone(&ports.store)));
         let context = Self {
             highest_id: AtomicU64::default(),
             highest_seq: AtomicU64::default(),
@@ -65,6 +69,7 @@ impl Context {
             products: ProductBoard::new(records.clone()),
             ports,
             records,
+            changes,
             secrets: Secrets::default(),
             watchers: Watchers::default(),
             hosts: Mutex::default(),

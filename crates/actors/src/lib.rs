@@ -13,6 +13,7 @@
 
 mod api;
 mod attempt;
+mod changes;
 mod context;
 mod inbox;
 mod ladder;

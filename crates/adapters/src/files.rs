@@ -106,6 +106,31 @@ impl Files for LocalFiles {
             Err(error) => Err(Error::io("make", &path)(error)),
         }
     }
+
+    fn read_artifact(&self, job_directory: &Path, path: &Path) -> Result<Vec<u8>, Error> {
+        let open = || {
+            let outside = || io::Error::other("it is not a file in the job's directory");
+            let lane_path = job_directory.ancestors().nth(2).ok_or_else(outside)?;
+            let own_name = job_directory.strip_prefix(lane_path).map_err(|_| outside())?;
+            let name = path.strip_prefix(job_directory).map_err(|_| outside())?;
+            // The worker could have replaced the job's directory itself by a link.
+            let lane = Dir::open_ambient_dir(lane_path, ambient_authority())?;
+            let job = lane.open_dir(own_name)?;
+            let is_inside = lane.canonicalize(own_name)? == own_name && job.metadata(name)?.is_file();
+            if is_inside { job.open(name) } else { Err(outside()) }
+        };
+        let mut bytes = Vec::new();
+        let read = open().and_then(|file| {
+            let size = file.metadata()?.len();
+            if size <= limits::ARTIFACT_BYTES {
+                file.take(size).read_to_end(&mut bytes)?;
+            }
+            Ok(size)
+        });
+        let size = read.map_err(Error::io("read", path))?;
+        Error::check_bytes(path.display(), size, limits::ARTIFACT_BYTES, "open the file itself")
+            .map(|()| bytes)
+    }
 }
 
 /// Finds what a caller means by `path`, and uses it. A name that exists as it is written is not expanded.

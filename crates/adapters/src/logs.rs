@@ -2,13 +2,14 @@
 
 use std::{
     fs::{self, File},
-    io::{self, BufRead, BufReader, Seek, SeekFrom},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
+    ops::Range,
     path::PathBuf,
 };
 
 use laneway_core::{
     AttemptId, Entry, Error, Event, JobId, Timestamp, limits,
-    ports::{Cursor, Logs},
+    ports::{Cursor, Logs, Stretch},
     text,
 };
 
@@ -16,6 +17,9 @@ use crate::home::Home;
 
 /// About how much one read returns.
 const PAGE_BYTES: u64 = 1 << 20;
+/// How many entries one read backwards returns at most, and how much it looks through at a time.
+const BACK_ENTRIES: usize = 60;
+const BACK_BLOCK_BYTES: u64 = 64 << 10;
 
 /// The logs in a home.
 #[derive(Debug, Clone)]
@@ -51,6 +55,50 @@ impl LogFiles {
         }
         Ok(entries)
     }
+
+    /// The last whole lines within a range, `count` at most, and the part of the range that they take up.
+    fn page_back(
+        &self,
+        attempt: AttemptId,
+        within: Range<u64>,
+        count: usize,
+    ) -> io::Result<(Vec<Entry>, Range<u64>)> {
+        let mut file = match File::open(self.path(attempt)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                return Ok((Vec::new(), within.start..within.start));
+            }
+            file => file?,
+        };
+        let mut unread = within.end.min(file.metadata()?.len());
+        let mut read = |part: Range<u64>| {
+            let mut bytes = vec![0; (part.end - part.start) as usize];
+            file.seek(SeekFrom::Start(part.start)).and_then(|_| file.read_exact(&mut bytes)).map(|()| bytes)
+        };
+        // Where lines end, last first.
+        let mut breaks = Vec::<u64>::new();
+        let is_enough = |breaks: &[u64]| match breaks {
+            [last, .., first] => breaks.len() > count || last - first > PAGE_BYTES,
+            _ => false,
+        };
+        while unread > within.start && !is_enough(&breaks) {
+            let from = unread.saturating_sub(BACK_BLOCK_BYTES).max(within.start);
+            let block = read(from..unread)?;
+            let ends = block.iter().enumerate().rev().filter(|(_, byte)| **byte == b'\n');
+            breaks.extend(ends.map(|(index, _)| from + index as u64 + 1));
+            unread = from;
+        }
+        breaks.extend((unread <= within.start).then_some(within.start));
+        let taken = breaks[count.min(breaks.len() - 1)]..breaks[0];
+        let lines = read(taken.clone())?;
+        Ok((lines.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice).collect(), taken))
+    }
+}
+
+/// The whole answer is in the log for recovery. Readers get it from the job.
+fn clip_answer(entry: &mut Entry) {
+    if let Event::End(end) = &mut entry.event {
+        end.answer = text::clip_middle(&end.answer, limits::EVENT_BYTES).into_owned();
+    }
 }
 
 impl Logs for LogFiles {
@@ -60,16 +108,33 @@ impl Logs for LogFiles {
             let mut entries =
                 self.page(attempt, &mut cursor.offset).map_err(Error::io("read", &self.path(attempt)))?;
             if !entries.is_empty() || attempt.number >= attempts {
-                for entry in &mut entries {
-                    // The whole answer is there for recovery. Readers get it from the job.
-                    if let Event::End(end) = &mut entry.event {
-                        end.answer = text::clip_middle(&end.answer, limits::EVENT_BYTES).into_owned();
-                    }
-                }
+                entries.iter_mut().for_each(clip_answer);
                 return Ok(entries);
             }
             *cursor = Cursor { attempts: attempt.number, offset: 0 };
         }
+    }
+
+    fn read_back(&self, job: JobId, within: Range<Cursor>) -> Result<Stretch, Error> {
+        let mut stretch = Stretch { entries: Vec::new(), start: within.start, end: within.start };
+        for attempts in (within.start.attempts..=within.end.attempts).rev() {
+            let attempt = AttemptId { job, number: attempts.saturating_add(1) };
+            let bound = |cursor: Cursor| (cursor.attempts == attempts).then_some(cursor.offset);
+            let part = bound(within.start).unwrap_or(0)..bound(within.end).unwrap_or(u64::MAX);
+            let (mut entries, taken) = self
+                .page_back(attempt, part.clone(), BACK_ENTRIES - stretch.entries.len())
+                .map_err(Error::io("read", &self.path(attempt)))?;
+            entries.iter_mut().for_each(clip_answer);
+            stretch.entries.splice(0..0, entries);
+            stretch.start = Cursor { attempts, offset: taken.start };
+            if attempts == within.end.attempts {
+                stretch.end = Cursor { attempts, offset: taken.end };
+            }
+            if taken.start > part.start {
+                break;
+            }
+        }
+        Ok(stretch)
     }
 
     fn trim(&self, cutoff: Timestamp, keep: &dyn Fn(JobId) -> bool) -> Result<usize, Error> {
@@ -81,5 +146,52 @@ impl Logs for LogFiles {
         Ok(entries
             .filter(|entry| is_due(entry) == Some(true) && fs::remove_file(entry.path()).is_ok())
             .count())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 40,
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn reading_backwards_gives_what_reading_forwards_does(
+            attempts in prop::collection::vec(
+                prop::collection::vec(prop_oneof![30 => 0..200usize, 1 => 60_000..70_000usize], 0..130),
+                1..4,
+            ),
+        ) {
+            let directory = tempfile::tempdir().unwrap();
+            let (logs, job) = (LogFiles(directory.path().to_owned()), JobId(1));
+            for (number, sizes) in (1..).zip(&attempts).filter(|(_, sizes)| !sizes.is_empty()) {
+                let lines = (1..).zip(sizes).map(|(seq, size)| {
+                    let event = Event::Text { text: "x".repeat(*size) };
+                    serde_json::to_string(&Entry { attempt: number, seq, at: Timestamp(0), event }).unwrap() + "\n"
+                });
+                let unfinished = r#"{"attempt":"#;
+                fs::write(logs.path(AttemptId { job, number }), lines.collect::<String>() + unfinished).unwrap();
+            }
+            let (count, mut cursor, mut forwards) = (attempts.len() as u32, Cursor::default(), Vec::new());
+            while let entries @ [_, ..] = &logs.read(job, count, &mut cursor).unwrap()[..] {
+                forwards.extend_from_slice(entries);
+            }
+            let (mut end, mut backwards) = (Cursor { attempts: count - 1, offset: u64::MAX }, Vec::new());
+            prop_assert_eq!(logs.read_back(job, Cursor::default()..end).unwrap().end, cursor);
+            while end != Cursor::default() {
+                let stretch = logs.read_back(job, Cursor::default()..end).unwrap();
+                prop_assert!(stretch.entries.len() <= BACK_ENTRIES);
+                backwards.splice(0..0, stretch.entries);
+                end = stretch.start;
+            }
+            prop_assert!(forwards == backwards);
+        }
     }
 }

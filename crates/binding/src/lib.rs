@@ -5,7 +5,10 @@
 pub mod client;
 mod frames;
 pub mod host;
+pub mod panel;
 pub mod protocol;
 mod remote_host;
 pub mod server;
 mod tools;
+#[cfg(test)]
+mod typescript;

@@ -1,7 +1,8 @@
 //! The daemon's socket protocol: one JSON value on each line.
 //!
 //! A client sends `{"id", "method", "params"}` and gets `{"id", "result"}` or `{"id", "error"}`, in any order.
-//! Its first request is `hello`. Methods that start with `host.` are in [`crate::host`].
+//! Its first request is `hello`. Methods that start with `host.` are in [`crate::host`], and those that
+//! start with `panel.` in [`crate::panel`].
 //!
 //! Every request is safe to send again after a lost connection.
 

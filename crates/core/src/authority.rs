@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// What a worker may change. Levels are ordered, and a job never has more than its caller.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub enum Authority {
     /// It may read, and write nothing.

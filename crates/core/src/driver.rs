@@ -143,6 +143,7 @@ pub struct Exchange {
 
 /// Model, effort and speed, in the product's own words. `None` leaves the choice to the product.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Tuning {
     /// A model's name or alias.
     pub model: Option<String>,

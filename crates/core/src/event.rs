@@ -8,6 +8,7 @@ use crate::{Failure, Timestamp, limits, quota::Reading, text};
 
 /// One line of an attempt's log.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Entry {
     /// The attempt's number within its job.
     pub attempt: u32,
@@ -22,6 +23,7 @@ pub struct Entry {
 
 /// Something that a worker did or reported.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "kebab-case")]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
@@ -60,6 +62,7 @@ pub enum Event {
 
 /// Tokens and their price.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Usage {
     /// All input, cached or not.
@@ -74,6 +77,7 @@ pub struct Usage {
 
 /// Everything that a job keeps of a finished attempt.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct End {
     /// How it ended.
@@ -81,6 +85,7 @@ pub struct End {
     /// The answer, or as much of one as there is.
     pub answer: String,
     /// The sum of its events.
+    #[cfg_attr(feature = "typescript", ts(skip))]
     pub report: Report,
     /// The files in the job's `out/`.
     pub artifacts: Vec<PathBuf>,
@@ -92,6 +97,7 @@ pub struct End {
 
 /// The ways in which an attempt ends.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(rename = "AttemptEnding"))]
 #[serde(rename_all = "kebab-case")]
 pub enum Ending {
     /// The worker finished its turn with an answer.

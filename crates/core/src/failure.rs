@@ -6,6 +6,7 @@ use crate::{Timestamp, limits, text};
 
 /// A failure's kind, which decides what follows, and its message, which says what to do.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[error("{message}")]
 pub struct Failure {
@@ -19,6 +20,7 @@ pub struct Failure {
 
 /// The sorts of failure. Drivers take them from structured fields, never from the task's output.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum FailureKind {

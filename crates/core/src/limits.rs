@@ -23,6 +23,8 @@ pub const ATTACHMENTS: usize = 1000;
 pub const QUEUE_JOBS: usize = 10_000;
 /// Artifacts listed on one job.
 pub const ARTIFACTS: usize = 100;
+/// One artifact, as a page is given it.
+pub const ARTIFACT_BYTES: u64 = 24 * MIB as u64;
 /// Refused tool calls, and warnings, kept on one job.
 pub const REMARKS: usize = 20;
 /// A failure's message, and the tail of a worker's stderr.

@@ -130,6 +130,9 @@ pub trait Files: Send + Sync {
 
     /// Makes a job's directory. `None` means that the id has been used, by another home or an earlier store.
     fn claim(&self, lane_directory: &Path, job: JobId) -> Result<Option<PathBuf>, Error>;
+
+    /// Reads the regular file at `path`, unless that or a link on the way to it leaves `job_directory`.
+    fn read_artifact(&self, job_directory: &Path, path: &Path) -> Result<Vec<u8>, Error>;
 }
 
 /// The attempts' logs.
@@ -137,17 +140,33 @@ pub trait Logs: Send + Sync {
     /// Some of a job's entries from `cursor` on, which is moved past them. None means that there are no more.
     fn read(&self, job: JobId, attempts: u32, cursor: &mut Cursor) -> Result<Vec<Entry>, Error>;
 
+    /// The last few of a job's entries within a range. It takes no longer for a long log.
+    fn read_back(&self, job: JobId, within: Range<Cursor>) -> Result<Stretch, Error>;
+
     /// Deletes the logs that were last written before `cutoff`, unless `keep` wants their job's. Says how many.
     fn trim(&self, cutoff: Timestamp, keep: &dyn Fn(JobId) -> bool) -> Result<usize, Error>;
 }
 
 /// A place in a job's logs. The default is their start.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Cursor {
     /// How many attempts have been read to their end.
     pub attempts: u32,
     /// The position in the next one's log.
     pub offset: u64,
+}
+
+/// A part of a job's logs.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+pub struct Stretch {
+    /// Oldest first.
+    pub entries: Vec<Entry>,
+    /// Where it starts.
+    pub start: Cursor,
+    /// Where it ends.
+    pub end: Cursor,
 }
 
 /// A connected client that owns sessions.

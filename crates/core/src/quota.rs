@@ -8,6 +8,7 @@ use crate::{Timestamp, text, time::span};
 
 /// What a product reported about its plan at one moment.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Reading {
     /// The time of the product's own event, not of our seeing it.
@@ -20,6 +21,7 @@ pub struct Reading {
 
 /// One rolling allowance, such as five hours or a week.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(rename = "QuotaWindow"))]
 #[serde(rename_all = "camelCase")]
 pub struct Window {
     /// The window's length.
@@ -32,6 +34,7 @@ pub struct Window {
 
 /// Paid credits, or overage.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Credits {
     /// Whether work past the plan would go on and be billed.
@@ -42,6 +45,7 @@ pub struct Credits {
 
 /// Something that only a person can allow. One yes never implies another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub enum Consent {
     /// Working outside the workspace of the session that asked.

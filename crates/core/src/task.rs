@@ -18,6 +18,7 @@ use crate::{
 ///
 /// Paths may be relative to the caller's directory, and may use `~`, `$VAR` or `%VAR%`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Task {
     /// The whole assignment.
@@ -47,6 +48,7 @@ pub struct Task {
     /// Starts a new thread, which then replaces the lane's.
     pub new_session: bool,
     /// The most working time, over all attempts. Zero is unlimited; the default comes from the config.
+    #[cfg_attr(feature = "typescript", ts(skip))]
     pub timeout: Option<Duration>,
     /// What the worker may change. The default comes from the config.
     pub authority: Option<Authority>,

@@ -4,6 +4,7 @@
 mod children;
 mod jobs;
 mod ladder;
+mod panel;
 mod roster;
 mod sessions;
 mod submit;

@@ -52,13 +52,7 @@ pub enum HostRequest {
     Briefing(Caller),
     /// Gives the `Approval` of a session's request to do `what`.
     #[serde(rename = "host.approval", rename_all = "camelCase")]
-    Approval {
-        caller: Caller,
-        #[cfg_attr(test, ts(type = "Authority"))]
-        needs: Authority,
-        what: String,
-        request_id: String,
-    },
+    Approval { caller: Caller, needs: Authority, what: String, request_id: String },
     /// Gives the text with which to wake a session whose turn has ended like this, or null.
     #[serde(rename = "host.nudge")]
     Nudge {
@@ -196,7 +190,6 @@ pub struct JobBrief {
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Ending {
     /// Its last status.
-    #[cfg_attr(test, ts(type = "string"))]
     pub status: Status,
     /// The job, for a model to read.
     pub text: String,
@@ -221,58 +214,5 @@ impl From<&JobView> for JobBrief {
     fn from(job: &JobView) -> Self {
         let label = format!("{} ({}): {}", job.id, job.lane, one_line(&job.task, 80));
         Self { id: job.id.to_string(), label }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use laneway_core::{LaneId, limits::FRAME_BYTES};
-    use ts_rs::TS;
-
-    use super::*;
-    use crate::protocol::{PROTOCOL, Refusal};
-
-    #[test]
-    fn the_plugin_has_the_types_of_this_version() {
-        let config = ts_rs::Config::default();
-        let declarations = [
-            HostRequest::decl(&config),
-            Command::decl(&config),
-            Catalogue::decl(&config),
-            Tool::decl(&config),
-            Scope::decl(&config),
-            ToolCall::decl(&config),
-            ToolReply::decl(&config),
-            JobBrief::decl(&config),
-            Ending::decl(&config),
-            Refusal::decl(&config),
-            Caller::decl(&config),
-            Role::decl(&config),
-            Briefing::decl(&config),
-            Approval::decl(&config),
-            Model::decl(&config),
-            Resolved::decl(&config),
-            Subagent::decl(&config),
-            Followed::decl(&config),
-            Turn::decl(&config),
-        ];
-        let mut expected =
-            "// Generated from src/host by `UPDATE=1 cargo test -p laneway-binding`.\n".to_owned();
-        expected += &format!("\nexport const PROTOCOL = {PROTOCOL};\n");
-        expected += &format!("export const FRAME_BYTES = {FRAME_BYTES};\n");
-        expected += &format!("export const CHILD_PREFIX = {:?};\n", LaneId::CHILD_PREFIX);
-        let levels = Authority::NAMES.map(|(name, _)| format!("{name:?}"));
-        expected += &format!("\nexport type Authority = {};\n", levels.join(" | "));
-        expected
-            .extend(declarations.map(|declaration| format!("\nexport {declaration}\n").replace(" \n", "\n")));
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/plugin/src/protocol.ts");
-        if std::env::var_os("UPDATE").is_some() {
-            std::fs::write(path, &expected).unwrap();
-        }
-        assert_eq!(
-            std::fs::read_to_string(path).unwrap().replace('\r', ""),
-            expected,
-            "run again with UPDATE=1"
-        );
     }
 }

@@ -13,7 +13,6 @@ pub struct Caller {
     /// The directory that it may write to.
     pub workspace: String,
     /// What its own tools may do.
-    #[cfg_attr(test, ts(type = "Authority"))]
     pub authority: Authority,
     /// The host's preset for it.
     pub preset: Option<String>,

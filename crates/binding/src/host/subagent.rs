@@ -26,7 +26,6 @@ pub struct Subagent {
     /// Its model, instead of its parent's.
     pub model: Option<Model>,
     /// What its tools may do.
-    #[cfg_attr(test, ts(type = "Authority"))]
     pub authority: Authority,
     /// The host's provider of subagents.
     pub provider: String,

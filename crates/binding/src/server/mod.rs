@@ -24,6 +24,7 @@ use tokio_util::codec::{Framed, LinesCodec};
 use crate::{
     frames::Frames,
     host::{Approval, Briefing, Catalogue, Command, Ending, HostRequest, JobBrief},
+    panel::{Panel, PanelRequest},
     protocol::{Numbered, Outcome, Refusal, Request},
     remote_host::{Hush, RemoteHost},
     tools,
@@ -54,7 +55,7 @@ struct Subscription {
     sent: Option<Catalogue>,
 }
 
-type Answer = Result<Box<RawValue>, Error>;
+pub(crate) type Answer = Result<Box<RawValue>, Error>;
 
 /// Enough of a request to answer it, even if the rest makes no sense.
 #[derive(Deserialize)]
@@ -140,6 +141,9 @@ impl Reader<'_> {
             Ok(head) if head.method.starts_with("host.") => {
                 serde_json::from_str(line).map(|r| self.for_host(id, r))
             }
+            Ok(head) if head.method.starts_with("panel.") => serde_json::from_str(line).map(|request| {
+                self.spawn(id, None, async |connection| connection.answer_panel(request).await)
+            }),
             Ok(_) => match serde_json::from_str(line) {
                 Ok(request) => Ok(self.for_person(id, request).await),
                 Err(error) => Err(error),
@@ -275,6 +279,10 @@ impl Connection {
         }
     }
 
+    async fn answer_panel(&self, request: PanelRequest) -> Answer {
+        Panel { supervisor: &self.server.supervisor, origin: &self.origin }.answer(request).await
+    }
+
     /// Answers with the catalogue, and then pushes each change.
     async fn publish_catalogue(&self, id: u64) {
         let first = tools::catalogue(&self.server.supervisor, &self.origin.env);
@@ -299,7 +307,7 @@ impl Connection {
     }
 }
 
-fn json(value: impl Serialize) -> Answer {
+pub(crate) fn json(value: impl Serialize) -> Answer {
     to_raw_value(&value)
         .map_err(|error| Error::Usage(format!("the answer cannot be written as JSON: {error}")))
 }

@@ -25,8 +25,8 @@ impl Call<'_> {
             lane: args.lane.as_deref().map(str::parse).transpose()?,
             product: args.worker.as_deref().map(str::parse).transpose()?,
             status: args.status.as_deref().map(str::parse).transpose()?,
-            before: None,
             limit: within(args.limit.unwrap_or(10), 50),
+            ..Filter::default()
         };
         let (counts, jobs) = (self.supervisor.counts()?, self.supervisor.jobs(&filter)?);
         let totals = listed(counts.iter().map(|(status, count)| format!("{count} {status}")));

@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, reason = "helpers of tests may panic too")]
 
 mod connection;
+mod panel;
 mod rig;
 mod sessions;
 mod supa;

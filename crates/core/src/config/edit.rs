@@ -63,6 +63,7 @@ pub struct TierEdit {
 
 /// What an edit does to its tier.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub enum TierChange {
     /// Makes it, at this position from 1, or else as the weakest.

@@ -9,6 +9,7 @@ use crate::{Failure, Timestamp, quota::Reading};
 
 /// Whether a tier can be routed to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "state", rename_all = "kebab-case")]
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
 pub enum Condition {
@@ -35,6 +36,7 @@ pub struct Health {
 
 /// What one real call of a route found.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Pin {
     /// Whether it answered.
     pub ok: bool,

@@ -18,6 +18,7 @@ pub(crate) const BUILT_IN: [&str; 2] = ["inherit", "fallback"];
 
 /// A route with a ceiling.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Tier {
     /// Its name in its ladder.
@@ -38,6 +39,7 @@ pub struct Tier {
 
 /// A model, and where it runs. Health belongs to routes, so it is the same in every ladder.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Route {
     /// Where.
     pub target: Target,
@@ -49,6 +51,7 @@ pub struct Route {
 
 /// Where a route runs.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub enum Target {
     /// On an agent CLI.
@@ -61,6 +64,7 @@ pub enum Target {
 
 /// What a caller says about where its task should go.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default)]
 pub struct Wish {
     /// From 1 to 10.
@@ -73,6 +77,7 @@ pub struct Wish {
 
 /// Where a task goes, and why.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Choice {
     /// The tier that gets it, and then those that it would fall back to. Empty if it has to wait.

@@ -9,6 +9,7 @@ use crate::{Job, JobId, ProductId, Status, event::Usage, text::one_line, time::m
 
 /// A tier at one moment.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct TierView {
     /// From 1, the strongest.
     pub position: usize,
@@ -24,6 +25,7 @@ pub struct TierView {
 
 /// What probing one route came to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Probe {
     /// The route.
     pub route: String,
@@ -37,6 +39,7 @@ pub struct Probe {
 
 /// The models that a product offers.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Scan {
     /// The product.
     pub product: ProductId,

@@ -77,7 +77,7 @@ impl Batch {
         }
         // A routed job changes its product as it goes.
         if was.is_none() || job.routing.is_some() {
-            self.put(lane, &Listing::of(job));
+            owner_key(job).into_iter().chain([lane]).for_each(|key| self.put(key, &Listing::of(job)));
         }
         if was != Some(job.status()) || job.routing.is_some() {
             was.into_iter().for_each(|was| self.remove(status_key(was, job.id)));
@@ -95,7 +95,8 @@ impl Batch {
     /// Forgets a job that has ended. No id up to `highest` will be given out again.
     pub fn remove_job(&mut self, job: &Job, highest: JobId) {
         let texts = TextKind::ALL.map(|kind| text_key(job.id, kind));
-        index_keys(job).into_iter().chain(texts).chain([job_key(job.id)]).for_each(|key| self.remove(key));
+        let indexes = index_keys(job).into_iter().chain(owner_key(job));
+        indexes.chain(texts).chain([job_key(job.id)]).for_each(|key| self.remove(key));
         self.put("pruned".into(), &highest);
     }
 

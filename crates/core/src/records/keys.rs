@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `job/<n>` | `Job` |
 //! | `text/<n>/<kind>` | a text that is too long for its job's record |
-//! | `live/<lane>/<n>`, `lane/<lane>/<n>`, `status/<status>/<n>` | indexes of jobs |
+//! | `live/<lane>/<n>`, `lane/<lane>/<n>`, `status/<status>/<n>`, `owner/<owner>/<n>` | indexes of jobs |
 //! | `request/<id>` | the job that a submission made |
 //! | `last/<lane>` | the last job that a lane started |
 //! | `thread/<lane>/<hash>` | `Thread` |
@@ -51,6 +51,10 @@ pub(crate) fn index_keys(job: &Job) -> [String; 4] {
     let (lane, n) = (&job.order.lane, number(job.id));
     let request = format!("request/{}", job.order.request);
     [format!("live/{lane}/{n}"), format!("lane/{lane}/{n}"), status_key(job.status(), job.id), request]
+}
+
+pub(crate) fn owner_key(job: &Job) -> Option<String> {
+    Some(owned("owner", job.order.owner.as_ref()?) + &number(job.id))
 }
 
 pub(crate) fn thread_key(key: &str) -> String {

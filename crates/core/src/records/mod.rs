@@ -106,10 +106,11 @@ impl Records {
 
     /// The newest jobs that match, read through the narrowest index.
     pub fn jobs(&self, filter: &Filter) -> Result<Vec<Job>> {
-        let indexes = match (filter.status, &filter.lane) {
-            (Some(status), _) => vec![format!("status/{status}/")],
-            (None, Some(lane)) => vec![format!("lane/{lane}/")],
-            (None, None) => Status::ALL.map(|status| format!("status/{status}/")).into(),
+        let indexes = match (filter.status, &filter.owner, &filter.lane) {
+            (Some(status), ..) => vec![format!("status/{status}/")],
+            (None, Some(owner), _) => vec![owned("owner", owner)],
+            (None, None, Some(lane)) => vec![format!("lane/{lane}/")],
+            (None, None, None) => Status::ALL.map(|status| format!("status/{status}/")).into(),
         };
         let mut ids = Vec::new();
         for index in indexes {
@@ -188,16 +189,25 @@ struct Listing {
     id: JobId,
     lane: LaneId,
     product: ProductId,
+    #[serde(default)]
+    owner: Option<String>,
 }
 
 impl Listing {
     fn of(job: &Job) -> Self {
-        Self { id: job.id, lane: job.order.lane.clone(), product: job.order.product.clone() }
+        let order = &job.order;
+        Self {
+            id: job.id,
+            lane: order.lane.clone(),
+            product: order.product.clone(),
+            owner: order.owner.clone(),
+        }
     }
 
     fn matches(&self, filter: &Filter) -> bool {
         filter.lane.as_ref().is_none_or(|lane| *lane == self.lane)
             && filter.product.as_ref().is_none_or(|product| *product == self.product)
+            && (filter.owner.is_none() || filter.owner == self.owner)
     }
 }
 

@@ -16,6 +16,7 @@ pub const PAGE: (usize, usize) = (200, 48 * 1024);
 
 /// One record in an inbox.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Letter {
     /// The session that it is for.
     pub owner: String,
@@ -33,6 +34,7 @@ pub struct Letter {
 
 /// The sorts of letter.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub enum LetterKind {
     /// How the work is going.

@@ -17,6 +17,7 @@ use crate::{
 
 /// A job at one moment.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct JobView {
@@ -117,6 +118,7 @@ pub struct JobView {
 
 /// What checks made of a job's answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Verdict {
@@ -126,6 +128,7 @@ pub enum Verdict {
 
 /// Which jobs to list. They come newest first.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default)]
 pub struct Filter {
     /// Only this lane's.
@@ -134,6 +137,8 @@ pub struct Filter {
     pub product: Option<ProductId>,
     /// Only those with this status.
     pub status: Option<Status>,
+    /// Only this session's.
+    pub owner: Option<String>,
     /// Only those older than this one, for paging.
     pub before: Option<JobId>,
     /// At most this many. The default is 25.
@@ -293,6 +298,6 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
 
 impl Default for Filter {
     fn default() -> Self {
-        Self { lane: None, product: None, status: None, before: None, limit: 25 }
+        Self { lane: None, product: None, status: None, owner: None, before: None, limit: 25 }
     }
 }

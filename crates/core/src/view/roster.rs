@@ -11,6 +11,7 @@ use crate::{
 
 /// A lane at one moment.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct LaneView {
@@ -45,6 +46,7 @@ pub struct LaneView {
 
 /// Whether a lane can take jobs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum LaneState {
@@ -66,6 +68,7 @@ pub enum LaneState {
 
 /// What `doctor` finds out about a product.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Checkup {
     /// The product.
@@ -84,6 +87,7 @@ pub struct Checkup {
 
 /// A model that a product offers.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(rename = "ProductModel"))]
 pub struct Model {
     /// What to put in a lane's `model`.
     pub id: String,

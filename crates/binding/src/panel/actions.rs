@@ -1,0 +1,166 @@
+//! What a person can do on the page. Each is an operation that a tool or the command line has too.
+
+use std::{path::PathBuf, sync::Arc};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use laneway_core::{
+    Error, JobId, ProductId,
+    config::{LaneChange, LaneEdit, TierChange, TierEdit},
+    ladder::Wish,
+    ports::Cursor,
+    quota::Consent,
+    task::Task,
+};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{Panel, Place};
+use crate::{
+    host::Caller,
+    server::{Answer, json},
+};
+
+/// Something to do once.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[expect(missing_docs, reason = "each variant's comment covers its fields")]
+pub enum Action {
+    /// Stores a job, and gives it.
+    Submit {
+        #[cfg_attr(test, ts(type = "Partial<Task>"))]
+        task: Box<Task>,
+    },
+    /// Adds a message to a job's running turn.
+    Steer { job: JobId, text: String },
+    /// Cancels a job.
+    Cancel { job: JobId },
+    /// Records the person's yes.
+    Approve { job: JobId, consents: Vec<Consent> },
+    /// Gives the `Stretch` of a job's log that ends at `end`.
+    Earlier { job: JobId, end: Cursor },
+    /// Gives a file in a job's directory, in Base64.
+    Artifact { job: JobId, path: PathBuf },
+    /// Switches the ladder on or off for a session.
+    OptIn { caller: Caller, on: bool },
+    /// Changes a lane, or with a `worker` adds it.
+    SaveLane { lane: String, worker: Option<ProductId>, fields: LaneFields },
+    /// Takes a lane out of the config.
+    RemoveLane { lane: String },
+    /// Gives a product's models.
+    Models { product: String },
+    /// Gives a checkup of each product.
+    Doctor,
+    /// Changes a ladder. A workspace that shares one gets a copy first.
+    EditTier {
+        place: Place,
+        id: Option<String>,
+        change: TierChange,
+        #[cfg_attr(test, ts(type = "Record<string, unknown>"))]
+        fields: Map<String, Value>,
+    },
+    /// Lifts a tier's mark or cool-down without testing it.
+    ClearTier { place: Place, id: String },
+    /// Makes one real call of a tier, and gives the `Probe`.
+    RetryTier { place: Place, id: String },
+    /// Gives the `Choice` for a task of this difficulty.
+    DryRun { place: Place, difficulty: u8 },
+    /// Gives every installed product's models.
+    Scan,
+    /// Makes one real call for each effort of a model, or else for each tier, and gives the `Probe`s.
+    Pin { place: Place, model: Option<String> },
+}
+
+/// A lane's settings. One that is left out stays as it is, and an empty one is unset.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[expect(missing_docs, reason = "they are the keys of a lane in the config")]
+pub struct LaneFields {
+    pub role: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub speed: Option<String>,
+}
+
+impl Panel<'_> {
+    pub(super) async fn act(&self, action: Action, request_id: String) -> Answer {
+        let Self { supervisor, origin } = *self;
+        let person_at = |place: &Place| self.person_in(place.directory.as_deref());
+        match action {
+            Action::Submit { task } => {
+                json(supervisor.submit(origin, Task { request_id: Some(request_id), ..*task }).await?)
+            }
+            Action::Steer { job, text } => {
+                json(supervisor.steer(&origin.caller, job, &text, Some(request_id)).await?)
+            }
+            Action::Cancel { job } => json(supervisor.cancel(&origin.caller, job).await?),
+            Action::Approve { job, consents } => json(supervisor.approve(job, &consents).await?),
+            Action::Earlier { job, end } => json(supervisor.log_back(job, Cursor::default(), Some(end))?),
+            Action::Artifact { job, path } => {
+                json(BASE64_STANDARD.encode(supervisor.artifact(job, &path).await?))
+            }
+            Action::OptIn { caller, on } => json(
+                supervisor
+                    .opt_in(&supervisor.model_origin(caller.into(), Arc::clone(&origin.env)), on)
+                    .await?,
+            ),
+            Action::SaveLane { lane, worker, fields } => {
+                let change = worker.map_or(LaneChange::Set, LaneChange::Add);
+                let edit = LaneEdit { lane: lane.parse()?, change, fields: fields.into_changes() };
+                self.edited(supervisor.edit_lane(origin, &edit))
+            }
+            Action::RemoveLane { lane } => {
+                let edit = LaneEdit { lane: lane.parse()?, change: LaneChange::Remove, fields: Vec::new() };
+                self.edited(supervisor.edit_lane(origin, &edit))
+            }
+            Action::Models { product } => json(
+                supervisor.models(supervisor.config()?.find_product(&product)?, &origin.env, false).await?,
+            ),
+            Action::Doctor => json(supervisor.doctor(&origin.env).await?),
+            Action::EditTier { place, id, change, fields } => {
+                let edit = TierEdit { id, change, fields, own_ladder: place.directory.is_some() };
+                self.edited(supervisor.edit_ladder(&person_at(&place)?, &edit))
+            }
+            Action::ClearTier { place, id } => {
+                json(supervisor.clear_tiers(&person_at(&place)?, Some(&id)).await?)
+            }
+            Action::RetryTier { place, id } => self.retry_tier(&place, &id, &request_id).await,
+            Action::DryRun { place, difficulty } => {
+                let wish = Wish { difficulty: Some(difficulty), ..Wish::default() };
+                json(supervisor.dry_run(&self.session_in(&place)?, &wish).await?)
+            }
+            Action::Scan => json(supervisor.scan(origin).await?),
+            Action::Pin { place, model } => {
+                json(supervisor.pin(&person_at(&place)?, model.as_deref(), false, &request_id).await?)
+            }
+        }
+    }
+
+    /// No commit tells of an edit of the config.
+    fn edited<T: serde::Serialize>(&self, outcome: Result<T, Error>) -> Answer {
+        self.supervisor.announce_change();
+        json(outcome?)
+    }
+
+    /// A tier on one of the host's own models is called as a subagent of the session that is open.
+    async fn retry_tier(&self, place: &Place, id: &str, request_id: &str) -> Answer {
+        let mut origin = self.person_in(place.directory.as_deref())?;
+        let tiers = self.supervisor.tiers(&origin).await?;
+        if tiers.iter().any(|view| view.tier.id == id && view.tier.route.product().is_none()) {
+            if !self.supervisor.sessions().iter().any(|open| Some(open) == place.session.as_ref()) {
+                return Err(Error::Usage(format!("tier `{id}` runs inside a session; open one, and retry")));
+            }
+            origin = self.session_in(place)?;
+        }
+        json(self.supervisor.retry_tier(&origin, id, request_id).await?)
+    }
+}
+
+impl LaneFields {
+    fn into_changes(self) -> Vec<(&'static str, Option<String>)> {
+        let Self { role, model, effort, speed } = self;
+        let fields = [("role", role), ("model", model), ("effort", effort), ("speed", speed)];
+        let unless_empty = |value: &str| (!value.is_empty()).then(|| value.to_owned());
+        fields.into_iter().filter_map(|(key, value)| Some((key, unless_empty(value?.trim())))).collect()
+    }
+}
