@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 use laneway_actors::{Ports, Supervisor};
 use laneway_adapters::{
     config_file::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
-    ledger_files::LedgerFiles, logs::LogFiles, process_env, store::SledStore,
+    ledger_files::LedgerFiles, logs::LogFiles, process_env, store::SledStore, workbench::LocalWorkbench,
 };
 use laneway_core::{
     Error, ProductId, authority::Caller, driver::Driver, environment::Vars, ports::Store, task::Origin,
@@ -91,6 +91,7 @@ impl Builder {
             files: Arc::new(LocalFiles::new(home.clone(), env.clone())),
             ledgers: Arc::new(LedgerFiles),
             logs: Arc::new(LogFiles::new(&home)),
+            workbench: Arc::new(LocalWorkbench::new(home.clone())),
         };
         let supervisor = Supervisor::start(ports, &env).await?;
         Ok(Runtime { supervisor, origin: Origin { caller: Caller::Person, cwd, env: env.into() }, sled })

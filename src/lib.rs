@@ -21,9 +21,10 @@ mod builder;
 pub mod cli;
 mod runtime;
 
-pub use laneway_actors::Pruned;
+pub use laneway_actors::{Finished, Pruned};
 pub use laneway_core::{
     Authority, Entry, Error, Event, Failure, FailureKind, JobId, LaneId, ProductId, Status, Timestamp,
+    check::{Evidence, Verdict},
     driver::Tuning,
     event::Usage,
     ladder::Wish,
@@ -31,7 +32,8 @@ pub use laneway_core::{
     quota::Consent,
     stats::Tally,
     task::Task,
-    view::{Filter, JobView as Job, LaneState, LaneView as Lane, QuotaView as Quota, Verdict},
+    view::{Filter, JobView as Job, LaneState, LaneView as Lane, QuotaView as Quota},
+    worktree::{Fate, WorktreeView as Worktree},
 };
 
 pub use self::{builder::Builder, runtime::Runtime};

@@ -6,7 +6,9 @@ use laneway_actors::Supervisor;
 use laneway_adapters::store::SledStore;
 use laneway_core::task::Origin;
 
-use crate::{Builder, Consent, Cursor, Entry, Error, Filter, Job, JobId, Lane, Pruned, Quota, Tally, Task};
+use crate::{
+    Builder, Consent, Cursor, Entry, Error, Filter, Finished, Job, JobId, Lane, Pruned, Quota, Tally, Task,
+};
 
 /// Laneway, running inside your process on a home that it has to itself. Clones share it.
 ///
@@ -41,6 +43,13 @@ impl Runtime {
         self.supervisor.submit(&self.origin, task).await
     }
 
+    /// Queues a task on each of `lanes`, for second opinions: all of them, or none. Those that can write get a
+    /// worktree each.
+    pub async fn submit_each(&self, task: Task, lanes: &[&str]) -> Result<Vec<Job>, Error> {
+        let lanes: Vec<_> = lanes.iter().map(ToString::to_string).collect();
+        self.supervisor.submit_each(&self.origin, task, &lanes).await
+    }
+
     /// A job, once it has ended or needs a person. Dropping this future does not disturb the job.
     pub async fn wait(&self, job: JobId) -> Result<Job, Error> {
         self.supervisor.wait(job).await
@@ -59,6 +68,21 @@ impl Runtime {
     /// Gives a person's yes to `consents`, such as the [`needs`](Job::needs) of a held job.
     pub async fn approve(&self, job: JobId, consents: &[Consent]) -> Result<Job, Error> {
         self.supervisor.approve(job, consents).await
+    }
+
+    /// What a job changed in its worktree, as a patch for `git apply`.
+    pub fn diff(&self, job: JobId) -> Result<String, Error> {
+        self.supervisor.diff(job)
+    }
+
+    /// Writes all of that to the checkout, and deletes the worktree. An [`Error::Conflict`] has changed nothing.
+    pub async fn apply(&self, job: JobId) -> Result<Finished, Error> {
+        self.supervisor.apply(&self.origin, job).await
+    }
+
+    /// Deletes a job's worktree with all that is in it.
+    pub async fn discard(&self, job: JobId) -> Result<Finished, Error> {
+        self.supervisor.discard(&self.origin, job).await
     }
 
     /// A job as it is now.

@@ -66,6 +66,19 @@ pub(super) enum Command {
     },
     /// Let a held job go on. Paid credits need --credits
     Approve(Approve),
+    /// Print what a job changed in its worktree, as a patch
+    Diff { job: JobId },
+    /// Write all of that to the checkout, or none of it, and delete the worktree
+    Apply { job: JobId },
+    /// Delete a job's worktree
+    Discard { job: JobId },
+    /// List the models of one product, or of every installed one
+    Models {
+        product: Option<String>,
+        /// Ask again, even if the list is recent
+        #[arg(long)]
+        fresh: bool,
+    },
     /// List the lanes
     Lanes,
     /// Show, change or test the ladder of this directory
@@ -122,9 +135,9 @@ pub(super) enum DaemonCommand {
 pub(super) struct Run {
     /// The task, or - to read it from stdin
     pub task: String,
-    /// The lane [default: the first whose product is installed]
-    #[arg(long, conflicts_with_all = ["difficulty", "route"])]
-    pub lane: Option<String>,
+    /// The lane; repeat it for second opinions [default: the first whose product is installed]
+    #[arg(long = "lane", value_name = "LANE", conflicts_with_all = ["difficulty", "route"])]
+    pub lanes: Vec<String>,
     #[command(flatten)]
     pub wish: WishOptions,
     /// The directory to work in
@@ -166,6 +179,21 @@ pub(super) struct JobOptions {
     /// A link or fact for the worker
     #[arg(long = "reference", value_name = "TEXT")]
     pub references: Vec<String>,
+    /// An earlier job whose answer and diff are inlined
+    #[arg(long = "from", value_name = "JOB")]
+    pub from_jobs: Vec<JobId>,
+    /// A command, or a check named in the config, that must succeed afterwards
+    #[arg(long = "check", value_name = "COMMAND")]
+    pub checks: Vec<String>,
+    /// A path that the worker must leave unchanged
+    #[arg(long, value_name = "PATH")]
+    pub protect: Vec<PathBuf>,
+    /// How often a refuted result goes back to the worker [default: 2, or what the config says]
+    #[arg(long, value_name = "N")]
+    pub repairs: Option<u32>,
+    /// Work in a git worktree, to be applied or discarded afterwards
+    #[arg(long)]
+    pub worktree: bool,
     /// The most working time, such as 90s or 1h30m; 0 is unlimited
     #[arg(long, value_parser = duration)]
     pub timeout: Option<Duration>,

@@ -27,51 +27,24 @@ use super::{
 };
 
 /// The usual exit code after Ctrl-C.
-const INTERRUPTED: u8 = 130;
+pub(super) const INTERRUPTED: u8 = 130;
 
 impl Cli {
-    pub(super) async fn run(self, Run { task, lane, wish, cwd, new_session, options }: Run) -> Outcome {
-        self.submit(
-            Task { lane, wish: wish.into(), cwd: Some(cwd), new_session, ..Task::new(text_or_stdin(task)?) },
-            options,
-        )
-        .await
+    pub(super) async fn run(self, Run { task, mut lanes, wish, cwd, new_session, options }: Run) -> Outcome {
+        let task = Task { wish: wish.into(), cwd: Some(cwd), new_session, ..options.task(task)? };
+        if lanes.len() > 1 {
+            return self.run_each(task, lanes).await;
+        }
+        self.submit(Task { lane: lanes.pop(), ..task }).await
     }
 
     pub(super) async fn resume(self, Resume { job, text, options }: Resume) -> Outcome {
-        self.submit(Task { continues: Some(job), ..Task::new(text_or_stdin(text)?) }, options).await
+        self.submit(Task { continues: Some(job), ..options.task(text)? }).await
     }
 
-    async fn submit(mut self, task: Task, options: JobOptions) -> Outcome {
-        let JobOptions {
-            detach,
-            files,
-            logs,
-            images,
-            acceptance,
-            references,
-            timeout,
-            model,
-            effort,
-            speed,
-            authority,
-        } = options;
-        let tuning = Tuning { model, effort, speed };
-        let request_id = Some(request_id());
-        let task = Task {
-            files,
-            logs,
-            images,
-            acceptance,
-            references,
-            timeout,
-            tuning,
-            authority,
-            request_id,
-            foreground: !detach,
-            ..task
-        };
+    async fn submit(mut self, task: Task) -> Outcome {
         task.check()?;
+        let detach = !task.foreground;
         let job: JobView = self.daemon.call(&Request::Submit(task.into())).await?;
         if !detach {
             // On a terminal the spinner says it.
@@ -95,14 +68,14 @@ impl Cli {
             job = self.watch(id) => job?,
         };
         out.result(&job, |job| job.result_text.clone().unwrap_or_default())?;
-        if !out.is_json() || job.status != Status::Completed {
+        if !out.is_json() || !job.succeeded() {
             out.remark(&render::ending(&job));
         }
-        Ok(exit_code(job.status == Status::Completed))
+        Ok(exit_code(job.succeeded()))
     }
 
     /// Waits for a job, and shows what it is doing if a person is looking.
-    async fn watch(&mut self, job: JobId) -> Result<JobView, Problem> {
+    pub(super) async fn watch(&mut self, job: JobId) -> Result<JobView, Problem> {
         if io::stderr().is_terminal() {
             let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}");
             let spinner = ProgressBar::new_spinner().with_prefix(job.to_string()).with_message("queued");
@@ -216,6 +189,29 @@ impl Cli {
         self.out.result(job, describe)?;
         job.remarks(0, 0).iter().filter(|_| !job.ended).for_each(|remark| self.out.remark(remark));
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl JobOptions {
+    fn task(self, text: String) -> Result<Task, Error> {
+        Ok(Task {
+            files: self.files,
+            logs: self.logs,
+            images: self.images,
+            acceptance: self.acceptance,
+            references: self.references,
+            from_jobs: self.from_jobs,
+            checks: self.checks,
+            protect: self.protect,
+            repairs: self.repairs,
+            worktree: self.worktree,
+            timeout: self.timeout,
+            tuning: Tuning { model: self.model, effort: self.effort, speed: self.speed },
+            authority: self.authority,
+            request_id: Some(request_id()),
+            foreground: !self.detach,
+            ..Task::new(text_or_stdin(text)?)
+        })
     }
 }
 

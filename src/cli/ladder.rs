@@ -138,7 +138,7 @@ impl Cli {
                 let wish = Option::from(options).unwrap_or(Wish { difficulty: Some(5), ..Wish::default() });
                 return self.report(&Request::DryRun(wish), Choice::to_string).await;
             }
-            LadderCommand::Scan => return self.report(&Request::Scan, |scans: &Vec<_>| models(scans)).await,
+            LadderCommand::Scan => return self.models(None, true).await,
             LadderCommand::Retry { id } => {
                 let probe: Probe =
                     self.daemon.call(&Request::RetryTier { id, request_id: request_id() }).await?;
@@ -187,7 +187,7 @@ fn tiers(tiers: &[TierView]) -> String {
     render::table(headings.each_ref().map(String::as_str), tiers.iter().map(TierView::cells))
 }
 
-fn models(scans: &[Scan]) -> String {
+pub(super) fn models(scans: &[Scan]) -> String {
     let rows = scans.iter().flat_map(|Scan { product, models, error }| {
         let models =
             models.iter().map(|model| [product.to_string(), model.id.clone(), listed(&model.efforts)]);

@@ -6,10 +6,12 @@ mod daemon;
 mod jobs;
 mod ladder;
 mod mcp;
+mod opinions;
 mod output;
 mod render;
 mod reports;
 mod service;
+mod worktrees;
 
 use std::{io, process::ExitCode};
 
@@ -83,6 +85,10 @@ async fn run(command: Command, out: Output) -> Outcome {
         Command::Cancel { job: Some(job), .. } => cli()?.cancel(job).await,
         Command::Cancel { job: None, .. } => cli()?.cancel_all().await,
         Command::Approve(args) => cli()?.approve(&args).await,
+        Command::Diff { job } => cli()?.diff(job).await,
+        Command::Apply { job } => cli()?.apply(job).await,
+        Command::Discard { job } => cli()?.discard(job).await,
+        Command::Models { product, fresh } => cli()?.models(product, fresh).await,
         Command::Lanes => cli()?.lanes().await,
         Command::Ladder { command } => cli()?.ladder(command.unwrap_or_default()).await,
         Command::Quota => cli()?.quota().await,

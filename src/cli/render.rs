@@ -6,12 +6,14 @@ use comfy_table::{ContentArrangement, Table, presets};
 use laneway_actors::now;
 use laneway_core::{
     Entry, Event, Status,
+    check::{self, Verdict},
     event::Ending,
     limits,
     stats::Tally,
-    text::{listed, one_line},
+    text::{clip_middle, listed, one_line},
     time::span,
     view::{Checkup, JobView, LaneView, QuotaView},
+    worktree::Fate,
 };
 
 pub(super) fn status(job: &JobView) -> String {
@@ -24,6 +26,20 @@ pub(super) fn ending(job: &JobView) -> String {
     let place = job.tier.as_ref().map_or(format!("lane {}", job.lane), |tier| format!("tier {tier}"));
     let mut lines = vec![format!("{} {}{} ({place}).", job.id, job.status, took.unwrap_or_default())];
     lines.extend(job.remarks(12, 5));
+    let failed = job.checks.iter().filter(|check| !check.passed && !check.output.trim().is_empty());
+    lines.extend(
+        failed.map(|check| format!("{}:\n{}", check.name, clip_middle(check.output.trim_end(), 2000))),
+    );
+    if job
+        .worktree
+        .as_ref()
+        .is_some_and(|worktree| worktree.state == Fate::Open && !worktree.files.is_empty())
+    {
+        lines.push(format!(
+            "Next: laneway diff {id}, then laneway apply {id} or laneway discard {id}",
+            id = job.id
+        ));
+    }
     if job.ended && matches!(job.status, Status::Retryable | Status::Blocked) {
         lines.push(format!("To go on from here: laneway resume {} \"Go on.\"", job.id));
     }
@@ -35,8 +51,16 @@ pub(super) fn job(job: &JobView) -> String {
     let facts = [format!("{:<12}{}", "Job", job.id)].into_iter().chain(facts).collect::<Vec<_>>().join("\n");
     let stderr =
         (job.failure_kind.is_some() && !job.stderr_tail.trim().is_empty()).then_some(&job.stderr_tail);
-    let sections =
-        [("Task", Some(&job.task)), ("Answer", job.result_text.as_ref()), ("End of stderr", stderr)];
+    let failures = Some(check::failures(&job.checks)).filter(|text| !text.is_empty());
+    let files =
+        job.worktree.as_ref().map(|worktree| worktree.files.join("\n")).filter(|text| !text.is_empty());
+    let sections = [
+        ("Task", Some(&job.task)),
+        ("Answer", job.result_text.as_ref()),
+        ("Failed checks", failures.as_ref()),
+        ("Changed files", files.as_ref()),
+        ("End of stderr", stderr),
+    ];
     let sections =
         sections.into_iter().filter_map(|(title, text)| Some(format!("{title}:\n{}", text?.trim_end())));
     let parts =
@@ -51,7 +75,11 @@ pub(super) fn jobs(jobs: &[JobView]) -> String {
         [
             job.id.to_string(),
             job.lane.to_string(),
-            job.status.to_string(),
+            if job.verdict == Verdict::Unchecked {
+                job.status.to_string()
+            } else {
+                format!("{}, {}", job.status, job.verdict)
+            },
             age,
             or_dash(took),
             one_line(&job.task, 60),

@@ -13,6 +13,10 @@ impl Cli {
         self.report(&Request::Lanes, |lanes: &Vec<_>| render::lanes(lanes)).await
     }
 
+    pub(super) async fn models(self, product: Option<String>, fresh: bool) -> Outcome {
+        self.report(&Request::Models { product, fresh }, |scans: &Vec<_>| super::ladder::models(scans)).await
+    }
+
     pub(super) async fn quota(self) -> Outcome {
         self.report(&Request::Quota, |plans: &Vec<_>| render::quota(plans)).await
     }

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use laneway_actors::{Ports, Supervisor};
 use laneway_adapters::{
     config_file::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
-    logs::LogFiles,
+    logs::LogFiles, workbench::LocalWorkbench,
 };
 use laneway_core::{
     Event, Failure, FailureKind, JobId, ProductId,
@@ -137,6 +137,7 @@ async fn open(
         files: Arc::new(LocalFiles::new(home.clone(), Vars::default())),
         ledgers: ledgers.clone(),
         logs: Arc::new(LogFiles::new(home)),
+        workbench: Arc::new(LocalWorkbench::new(home.clone())),
     };
     let supervisor = Supervisor::start(ports, env).await.unwrap();
     supervisor.meet(env).await;

@@ -48,8 +48,10 @@ pub(crate) struct Context {
     /// Held for reading from the choice of a job's id until its commit, and for writing by upkeep that a
     /// new job must not overtake.
     pub numbering: tokio::sync::RwLock<()>,
-    /// Held by a child from reading the tally that all children share until its commit.
-    pub children_tally: tokio::sync::Mutex<()>,
+    /// Held from reading what several lanes share until the commit: the children's tally, or a group of jobs.
+    pub shared_records: tokio::sync::Mutex<()>,
+    /// Held while a worktree is applied or discarded, and while a follow-up joins one.
+    pub worktrees: tokio::sync::Mutex<()>,
     pub root: OnceLock<ActorRef<root::Message>>,
     highest_id: AtomicU64,
     highest_seq: AtomicU64,
@@ -77,7 +79,8 @@ impl Context {
             parked: Mutex::default(),
             is_released: AtomicBool::new(false),
             numbering: tokio::sync::RwLock::default(),
-            children_tally: tokio::sync::Mutex::default(),
+            shared_records: tokio::sync::Mutex::default(),
+            worktrees: tokio::sync::Mutex::default(),
             root: OnceLock::new(),
             last_good_config: Mutex::default(),
         };

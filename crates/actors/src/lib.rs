@@ -30,11 +30,12 @@ use std::sync::Arc;
 
 use laneway_core::{
     Error, Timestamp,
+    inspection::Workbench,
     ports::{Files, Keepers, Ledgers, Logs, Products, Settings, Store},
 };
 
 pub use self::{
-    api::{Pruned, Spawned, Supervisor},
+    api::{Finished, Pruned, Spawned, Supervisor},
     inbox::Drained,
 };
 
@@ -49,6 +50,7 @@ pub struct Ports {
     pub files: Arc<dyn Files>,
     pub ledgers: Arc<dyn Ledgers>,
     pub logs: Arc<dyn Logs>,
+    pub workbench: Arc<dyn Workbench>,
 }
 
 /// The wall clock.

@@ -75,6 +75,10 @@ impl Files for LocalFiles {
         })
     }
 
+    fn exists(&self, path: &Path) -> bool {
+        path.exists()
+    }
+
     fn lane_directory(&self, workspace_root: &str, lane: &LaneId) -> Result<PathBuf, Error> {
         let root = self.home.path().join(paths::expand(workspace_root, &self.env));
         let path = root.join(lane.group().as_str());

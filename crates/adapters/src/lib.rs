@@ -12,6 +12,7 @@ pub mod os;
 pub mod paths;
 pub mod socket;
 pub mod store;
+pub mod workbench;
 
 use laneway_core::{Timestamp, environment::Vars};
 

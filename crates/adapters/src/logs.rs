@@ -98,6 +98,7 @@ impl LogFiles {
 fn clip_answer(entry: &mut Entry) {
     if let Event::End(end) = &mut entry.event {
         end.answer = text::clip_middle(&end.answer, limits::EVENT_BYTES).into_owned();
+        end.diff = String::new();
     }
 }
 

@@ -32,6 +32,14 @@ pub enum Request {
     },
     /// Stores a job, and gives it.
     Submit(Box<Task>),
+    /// Stores a job on each of the lanes, and gives them.
+    SubmitEach { task: Box<Task>, lanes: Vec<String> },
+    /// Gives a job's diff.
+    Diff { job: JobId },
+    /// Applies it to its checkout, and gives what became of the worktree.
+    Apply { job: JobId },
+    /// Deletes the worktree, and gives the same.
+    Discard { job: JobId },
     /// Gives a job, whole.
     Job { job: JobId },
     /// Gives the newest jobs that match.
@@ -58,8 +66,8 @@ pub enum Request {
     EditLadder(TierEdit),
     /// Lifts the mark or the cool-down of one tier, or of all.
     ClearTiers { id: Option<String> },
-    /// Gives every installed product's models.
-    Scan,
+    /// Gives the models of one product, or of every installed one.
+    Models { product: Option<String>, fresh: bool },
     /// Makes one real call for each route, and gives what each found.
     Pin { model: Option<String>, force: bool, request_id: String },
     /// The same for one tier, whatever is known of it.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::{
     Authority, Error, Job, JobId, Timestamp,
     authority::Caller,
+    check::Plan,
     config::{Config, Lane, Product},
     driver::Tuning,
     job::Order,
@@ -12,6 +13,7 @@ use crate::{
     quota::Consent,
     supa::child::Child,
     task::Task,
+    worktree::Isolation,
 };
 
 /// A task with all that is needed to make its job, short of an id.
@@ -27,6 +29,10 @@ pub struct Admission {
     pub parent: Option<JobId>,
     /// Its way down the ladder, if it is routed.
     pub routing: Option<Routing>,
+    /// How its answers are checked.
+    pub plan: Option<Plan>,
+    /// Its worktree, if it has one. `cwd` is then the directory that this is a copy of.
+    pub isolation: Option<Isolation>,
 }
 
 /// What was looked up for a task.
@@ -38,7 +44,7 @@ pub struct Findings<'a> {
     pub product: &'a Product,
     /// The job that it follows up.
     pub parent: Option<&'a Job>,
-    /// The real path of the lane's own directory.
+    /// The real path of the directory that the lane works in unless it is told otherwise.
     pub lane_directory: PathBuf,
     /// The real path of the directory that it names.
     pub cwd: Option<PathBuf>,
@@ -88,7 +94,7 @@ impl Admission {
         overrides.model.take_if(|model| Some(&*model) == lane.tuning.model.as_ref());
         let session = caller.session();
         let is_allowed_there = |parent: &Job| {
-            parent.cwd == cwd
+            parent.source() == cwd
                 && parent.order.owner.as_ref() == session.map(|session| &session.id)
                 && (!parent.order.outside_workspace || parent.consents.contains(&Consent::Directory))
         };
@@ -111,7 +117,8 @@ impl Admission {
         };
         let authority =
             caller.grant(product.authority, task.authority.or(parent.map(|parent| parent.authority)));
-        Self { order, cwd, authority, parent: parent.map(|parent| parent.id), routing: None }
+        let (plan, parent) = (Plan::of(task, parent, &config.checks), parent.map(|parent| parent.id));
+        Self { order, cwd, authority, parent, routing: None, plan, isolation: None }
     }
 
     /// Makes it a routed job. A child's has the child's level, as far as its caller's own tools reach.
@@ -128,7 +135,9 @@ impl Admission {
     pub fn job(&self, id: JobId, dir: PathBuf, now: Timestamp) -> Job {
         let job = Job::new(id, self.order.clone(), self.cwd.clone(), dir, now);
         let routing = self.routing.clone().map(Box::new);
-        let mut job = Job { authority: self.authority, parent: self.parent, routing, ..job };
+        let plan = self.plan.clone().map(Box::new);
+        let mut job = Job { authority: self.authority, parent: self.parent, routing, plan, ..job };
+        self.isolation.iter().for_each(|isolation| isolation.place(&mut job));
         job.tier().cloned().into_iter().for_each(|tier| job.move_to(tier));
         job
     }
@@ -152,8 +161,8 @@ pub fn check_caller(caller: &Caller, parent: Option<&Job>) -> Result<(), Error> 
 /// Refuses a model that would direct or stop work that it could not have started.
 pub fn check_control(caller: &Caller, job: &Job) -> Result<(), Error> {
     let Some(session) = caller.session() else { return Ok(()) };
-    let in_lane_directory = job.dir.ancestors().nth(2).is_some_and(|lane| job.cwd.starts_with(lane));
-    let is_nearby = in_lane_directory || job.cwd.starts_with(&session.workspace);
+    let place = job.source();
+    let is_nearby = place.starts_with(job.lane_directory()) || place.starts_with(&session.workspace);
     // Children have no way to each other, and nobody but its parent has one to a child.
     let is_private = job.routing.is_some() || Child::behind(&session.id).is_some();
     let in_reach = job.order.owner.as_ref() == Some(&session.id) || (is_nearby && !is_private);
@@ -163,7 +172,7 @@ pub fn check_control(caller: &Caller, job: &Job) -> Result<(), Error> {
     Err(Error::Forbidden(format!(
         "{} works in {} with {} authority, which is more than this session has; a person can do it with `laneway`",
         job.id,
-        job.cwd.display(),
+        place.display(),
         job.authority,
     )))
 }

@@ -36,6 +36,13 @@ pub enum Error {
     QueueFull { lane: LaneId },
     #[error("cannot steer {job}: {refusal}; resume the job to send a follow-up")]
     CannotSteer { job: JobId, refusal: SteerRefusal },
+    #[error(
+        "nothing was applied, since these differ in the checkout too: {}. Resolve that there and apply again, or hand the diff to a new job",
+        listed(files)
+    )]
+    Conflict { files: Vec<String> },
+    #[error("git failed in {}: {reason}", path.display())]
+    Git { path: PathBuf, reason: String },
     #[error("{0}")]
     Forbidden(String),
     #[error(

@@ -4,7 +4,7 @@ use std::{fmt, ops::AddAssign, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, Timestamp, limits, quota::Reading, text};
+use crate::{Failure, Timestamp, check::Evidence, limits, quota::Reading, text, worktree::Capture};
 
 /// One line of an attempt's log.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -93,6 +93,15 @@ pub struct End {
     pub exit_code: Option<i32>,
     /// The end of the worker's stderr.
     pub stderr: String,
+    /// What the checks found in the answer.
+    #[serde(default)]
+    pub evidence: Vec<Evidence>,
+    /// How the worker left the job's worktree.
+    #[serde(default)]
+    pub capture: Option<Capture>,
+    /// That, as a patch.
+    #[serde(default)]
+    pub diff: String,
 }
 
 /// The ways in which an attempt ends.
@@ -163,6 +172,9 @@ impl End {
             artifacts: Vec::new(),
             exit_code: None,
             stderr: String::new(),
+            evidence: Vec::new(),
+            capture: None,
+            diff: String::new(),
         }
     }
 }

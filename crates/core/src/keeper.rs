@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     AttemptId, Entry,
     driver::{Launch, Turn},
+    inspection::Inspection,
     quota::{Allowance, Reading},
 };
 
@@ -70,6 +71,8 @@ pub struct Attempt {
     pub turn: Turn,
     /// The job's packet, when the prompt only refers to it.
     pub packet: Option<String>,
+    /// What to do before and after the turn.
+    pub inspection: Option<Box<Inspection>>,
     /// The variables in the launch whose values must stay out of the log.
     pub secrets: Vec<String>,
     /// What the job may spend, or `None` with the gate switched off.

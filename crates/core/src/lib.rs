@@ -17,6 +17,7 @@ macro_rules! display_as_serialized {
 pub mod admission;
 pub mod archive;
 pub mod authority;
+pub mod check;
 pub mod config;
 pub mod driver;
 pub mod environment;
@@ -24,11 +25,13 @@ mod error;
 pub mod event;
 mod failure;
 pub mod id;
+pub mod inspection;
 pub mod job;
 pub mod keeper;
 pub mod ladder;
 pub mod limits;
 pub mod notice;
+pub mod opinions;
 pub mod packet;
 pub mod ports;
 pub mod prompt;
@@ -43,6 +46,7 @@ pub mod text;
 pub mod thread;
 pub mod time;
 pub mod view;
+pub mod worktree;
 
 pub use self::{
     authority::Authority,

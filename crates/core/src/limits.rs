@@ -37,3 +37,15 @@ pub const NOTE_BYTES: usize = MIB;
 pub const LEDGER_BYTES: u64 = 256 * MIB as u64;
 /// Unfinished children of one parent.
 pub const OPEN_CHILDREN: usize = 1000;
+/// Checks on one job.
+pub const CHECKS: usize = 20;
+/// A check's command, and what is kept of its output.
+pub const CHECK_BYTES: usize = 16 * KIB;
+/// Repairs by one worker of one job.
+pub const REPAIRS: u32 = 10;
+/// Protected files of one job.
+pub const PROTECTED_FILES: usize = 200_000;
+/// The text of a job's diff. A longer one is cut, and can still be applied.
+pub const DIFF_BYTES: usize = 16 * MIB;
+/// Lanes that get one task at once, and earlier jobs that a task takes as context.
+pub const OPINIONS: usize = 16;

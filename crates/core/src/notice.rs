@@ -43,8 +43,10 @@ pub struct Question {
 impl Job {
     /// The id of the notice that tells of its present status, if there is one.
     pub fn notice_id(&self) -> Option<String> {
-        (self.announced == Some(self.status()))
-            .then(|| format!("{}.{}.{}", self.id, self.notices, self.order.request))
+        (self.announced == Some(self.status())).then(|| match &self.group {
+            Some(group) if self.has_ended() => group.notice_id(),
+            _ => format!("{}.{}.{}", self.id, self.notices, self.order.request),
+        })
     }
 
     /// Whether its owner must be told of its status now. It says so once for each piece of news.

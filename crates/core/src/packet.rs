@@ -64,6 +64,12 @@ pub fn render(
         worker.map(|(lane, product)| format!("Worker: {}, in lane `{}`", product.label, lane.id)),
         worker.and_then(|(lane, _)| lane.role.as_ref()).map(|role| format!("Your role: {role}")),
         Some(format!("Working directory: `{}`", job.cwd.display())),
+        job.worktree.as_ref().map(|worktree| {
+            let checkout = worktree.base.root.display();
+            format!(
+                "That is in your own git worktree of `{checkout}`. Edit only your copy, and do not commit"
+            )
+        }),
         worker.map(|_| deliverables(job)),
         Some(format!("Issued: {}", job.created_at)),
     ];
@@ -73,6 +79,7 @@ pub fn render(
     let sections = [
         ("Task", task.text.trim_end()),
         ("Acceptance criteria", &bullets(&task.acceptance)),
+        ("Checks", &job.plan.as_ref().map(|plan| plan.describe()).unwrap_or_default()),
         ("Follow-up instruction", &follow_up.unwrap_or_default()),
         ("References", &bullets(&task.references)),
         ("Context files", &excerpts(&attachments.files)),

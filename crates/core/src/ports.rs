@@ -116,6 +116,9 @@ pub trait Files: Send + Sync {
     /// The real path of an existing directory that a caller at `base` named.
     fn directory(&self, path: &Path, base: &Path, env: &Vars) -> Result<PathBuf, Error>;
 
+    /// Whether there is anything at an absolute path.
+    fn exists(&self, path: &Path) -> bool;
+
     /// Reads what `task` attaches.
     fn gather(
         &self,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::{
-    Authority, Job,
+    Authority, Job, check,
     packet::{bullets, contract, deliverables, push_section},
     text::{listed, one_line},
 };
@@ -30,6 +30,25 @@ pub fn continuation(job: &Job) -> String {
         cause = one_line(cause, 200),
         packet = if job.is_subagent() { "" } else { &packet },
     )
+}
+
+/// For a thread whose answer to `job` was refuted. Follow it with the [refutation](add_refutation).
+pub fn repair(job: &Job) -> String {
+    format!(
+        "# Task packet — {id}, to be repaired\n\n\
+         Your answer to {id} did not pass its checks. Its task and its output contract still hold.",
+        id = job.id
+    )
+}
+
+/// Adds what the checks found, if they refuted `job`'s last answer.
+pub fn add_refutation(prompt: &mut String, job: &Job) {
+    let failures = check::failures(&job.evidence);
+    if !failures.is_empty() {
+        let advice = "The work so far is in place, and these checks refuted it. Fix the cause, without weakening \
+                      a check or a test, and answer again. If you cannot, say why.";
+        push_section(prompt, "Failed checks", &format!("{advice}\n\n{failures}\n"));
+    }
 }
 
 /// Adds what the records know of a thread's `earlier` jobs, oldest first.
@@ -73,7 +92,7 @@ pub fn add_route(prompt: &mut String, job: &Job) {
         push_section(prompt, "Earlier attempts", &format!("{}\n\n{advice}", bullets(&routing.handover)));
     }
     let route = match routing.left.last() {
-        Some(_) => format!("You are tier {tier}, after a stronger one failed."),
+        Some(_) => format!("You are tier {tier}, after another one failed."),
         None => format!("You are tier {tier}: {}.", routing.why),
     };
     let rules = match (job.is_subagent(), job.effective_authority()) {

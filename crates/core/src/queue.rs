@@ -53,6 +53,13 @@ impl Queue {
         self.jobs.insert(job.id, job);
     }
 
+    /// Takes in a job that someone else has stored, unless it is here already or has ended.
+    pub fn adopt(&mut self, job: Job) {
+        if !job.has_ended() && !self.jobs.contains_key(&job.id) {
+            self.jobs.insert(job.id, job);
+        }
+    }
+
     /// How many jobs it has.
     pub fn len(&self) -> usize {
         self.jobs.len()

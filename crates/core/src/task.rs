@@ -43,6 +43,16 @@ pub struct Task {
     pub logs: Vec<PathBuf>,
     /// Images to attach.
     pub images: Vec<PathBuf>,
+    /// Jobs that have ended, whose answers and diffs are inlined.
+    pub from_jobs: Vec<JobId>,
+    /// Commands, or names of checks in the config, that must succeed once the worker has answered.
+    pub checks: Vec<String>,
+    /// Paths that the worker must leave unchanged, relative to its directory.
+    pub protect: Vec<PathBuf>,
+    /// How often a refuted result goes back to the worker. The default comes from the config.
+    pub repairs: Option<u32>,
+    /// Works in a git worktree that starts from the present state of `cwd`, or else of the caller's directory.
+    pub worktree: bool,
     /// Overrides for this job. Another model than the lane's gets a thread of its own.
     pub tuning: Tuning,
     /// Starts a new thread, which then replaces the lane's.
@@ -89,6 +99,10 @@ impl Task {
             if wish.difficulty.is_some_and(|difficulty| !(1..=TIERS).contains(&difficulty)) {
                 return Err(Error::Usage(format!("the difficulty must be from 1 to {TIERS}")));
             }
+        }
+        crate::check::check_task(self)?;
+        if self.from_jobs.len() > limits::OPINIONS {
+            return Err(Error::Usage(format!("a task takes up to {} earlier jobs", limits::OPINIONS)));
         }
         let attachments = self.attachments();
         if attachments > limits::ATTACHMENTS {

@@ -137,7 +137,7 @@ impl Supervisor {
         Err(Error::UnknownJob { job: id, newest: newest.iter().map(|job| job.id).collect() })
     }
 
-    fn view(&self, job: &Job) -> Result<JobView, Error> {
+    pub(super) fn view(&self, job: &Job) -> Result<JobView, Error> {
         let mut view = JobView::brief(job, now());
         if std::mem::take(&mut view.shortened) {
             view.task = self.context.records.text(job, TextKind::Task)?.unwrap_or_default();

@@ -78,11 +78,27 @@ impl Supervisor {
 
     /// The models of every product that is installed. It asks no model.
     pub async fn scan(&self, origin: &Origin) -> Result<Vec<Scan>, Error> {
+        self.model_lists(origin, None, true).await
+    }
+
+    /// The same for the product called `only`, or for all, from the cache unless `fresh` is set.
+    pub async fn model_lists(
+        &self,
+        origin: &Origin,
+        only: Option<&str>,
+        fresh: bool,
+    ) -> Result<Vec<Scan>, Error> {
         let config = self.config()?;
-        let installed =
-            config.products.iter().filter(|product| self.locate_product(product, &origin.env).is_ok());
+        let only = only.map(|name| config.find_product(name)).transpose()?;
+        let is_wanted = |product: &&Product| {
+            only.map_or_else(
+                || self.locate_product(product, &origin.env).is_ok(),
+                |only| only.id == product.id,
+            )
+        };
+        let installed = config.products.iter().filter(is_wanted);
         let scan = async |product: &Product| {
-            let found = self.models(product, &origin.env, true).await;
+            let found = self.models(product, &origin.env, fresh).await;
             Scan {
                 product: product.id.clone(),
                 error: found.as_ref().err().map(Error::to_string),

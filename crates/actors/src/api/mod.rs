@@ -4,19 +4,21 @@
 mod children;
 mod jobs;
 mod ladder;
+mod opinions;
 mod panel;
 mod roster;
 mod sessions;
 mod submit;
 mod supa;
 mod upkeep;
+mod worktrees;
 
 use std::sync::{Arc, atomic::Ordering};
 
 use laneway_core::{Error, StoreError, environment::Vars};
 use ractor::Actor;
 
-pub use self::{children::Spawned, upkeep::Pruned};
+pub use self::{children::Spawned, upkeep::Pruned, worktrees::Finished};
 use crate::{OwnedTask, Ports, context::Context, lane, root::Root};
 
 /// A running supervisor tree. Clones share it, and it stops when the last is dropped.
@@ -40,6 +42,9 @@ impl Supervisor {
         let started = Actor::spawn(None, Root, Arc::clone(&context)).await;
         started.map_err(|error| StoreError::Unavailable(error.to_string()))?;
         let upkeep = OwnedTask::spawn(upkeep::trim_logs_daily(Arc::clone(&context)));
+        if !context.records.applying()?.is_empty() {
+            tokio::spawn(worktrees::resume(Arc::clone(&context), env.clone()));
+        }
         let life = Arc::new(Life { context: Arc::clone(&context), _upkeep: upkeep });
         Ok(Self { context, _life: life })
     }
@@ -74,6 +79,7 @@ impl Supervisor {
         let has_timer = self.context.parked.lock().values().any(|has_timer| *has_timer);
         // A subagent can do nothing without its host, and a host that comes back starts a daemon.
         Ok(has_timer
+            || !self.context.records.applying()?.is_empty()
             || self.context.records.live(None)?.iter().any(|job| !job.needs_person() && !job.is_subagent()))
     }
 

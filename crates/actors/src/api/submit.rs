@@ -19,7 +19,7 @@ use laneway_core::{
 
 use super::{Supervisor, new_request_id};
 use crate::{
-    blocking,
+    blocking, ladder,
     lane::{self, Message, Submission},
     now,
 };
@@ -44,21 +44,26 @@ impl Supervisor {
     }
 
     pub(super) async fn admit(&self, origin: &Origin, task: Task, purpose: Purpose) -> Result<Job, Error> {
-        let owner = origin.caller.session().map_or("", |session| &session.id);
-        let request = fingerprint([owner, &task.request_id.clone().unwrap_or_else(new_request_id)]);
+        let request = request_of(origin, &task);
         if let Some(job) = self.context.records.submitted(&request)? {
             return Ok(job);
         }
-        let submission = Arc::new(self.prepare(origin, task, purpose, request).await?);
+        let parent = task.continues.map(|id| self.record(id)).transpose()?;
+        // The worktree that it joins must not be applied or discarded meanwhile.
+        let joins = parent.is_some_and(|parent| parent.worktree.is_some());
+        let _worktrees = if joins { Some(self.context.worktrees.lock().await) } else { None };
+        let mut submission = self.prepare(origin, task, purpose, request).await?;
+        self.isolate(origin, &mut submission).await?;
+        let submission = Arc::new(submission);
         let submit = |reply| Message::Submit(Arc::clone(&submission), reply);
         let _numbering = self.context.numbering.read().await;
         self.record(lane::ask(&self.context, &submission.admission.order.lane, submit).await?)
     }
 
-    async fn prepare(
+    pub(super) async fn prepare(
         &self,
         origin: &Origin,
-        task: Task,
+        mut task: Task,
         mut purpose: Purpose,
         request: String,
     ) -> Result<Submission, Error> {
@@ -66,6 +71,8 @@ impl Supervisor {
         let config = self.context.config()?;
         let parent = task.continues.map(|id| self.record(id)).transpose()?;
         admission::check_caller(&origin.caller, parent.as_ref())?;
+        task.worktree |=
+            task.cwd.is_none() && parent.as_ref().is_some_and(|parent| parent.worktree.is_some());
         let mut routing = self.routing(origin, &config, &task, parent.as_ref(), &purpose).await?;
         let (lane, product) = match &routing {
             None => self.choose_lane(&config, &task, parent.as_ref(), &origin.env)?,
@@ -73,7 +80,8 @@ impl Supervisor {
                 let id = parent
                     .as_ref()
                     .map_or_else(|| LaneId::child(&request), |parent| parent.order.lane.clone());
-                let lane = Lane { id, product: ProductId::host(), role: None, tuning: Tuning::default() };
+                let lane =
+                    Lane { id, product: ProductId::host(), role: None, cwd: None, tuning: Tuning::default() };
                 (lane, Product::new(ProductId::host(), Protocol::Custom))
             }
         };
@@ -96,18 +104,22 @@ impl Supervisor {
 
         let (files, (_, environment, Environment { vars, .. })) =
             (&self.context.ports.files, &environments[0]);
-        let cwd = task.cwd.as_ref().or(parent.as_ref().map(|parent| &parent.cwd));
-        let cwd = cwd.map(|cwd| files.directory(cwd, &origin.cwd, vars)).transpose()?;
-        let attachments = match &mut purpose {
+        let cwd = task.cwd.clone().or_else(|| parent.as_ref().map(Job::source));
+        let cwd = cwd.or_else(|| task.worktree.then(|| origin.cwd.clone()));
+        let cwd = cwd.map(|cwd| files.directory(&cwd, &origin.cwd, vars)).transpose()?;
+        let mut attachments = match &mut purpose {
             Purpose::Child { attachments, .. } => std::mem::take(attachments),
             _ => self.gather(origin, &task, config.inline).await?,
         };
+        attachments.sections.extend(self.earlier_jobs(&task, config.inline)?);
         let lane_directory = files.lane_directory(&config.workspace_root, &lane.id)?;
+        let usual = lane.cwd.as_ref().filter(|_| task.cwd.is_none());
+        let usual = usual.map(|cwd| files.directory(cwd.as_ref(), &lane_directory, vars)).transpose()?;
         let findings = Findings {
             lane: &lane,
             product: &product,
             parent: parent.as_ref(),
-            lane_directory: lane_directory.clone(),
+            lane_directory: usual.unwrap_or_else(|| lane_directory.clone()),
             cwd,
             images: attachments.images.clone(),
             request,
@@ -157,17 +169,24 @@ impl Supervisor {
         // The ladder is that of the directory where the work is, which for a session is its workspace.
         let cwd = task
             .cwd
-            .as_ref()
-            .or(parent.map(|parent| &parent.cwd))
+            .clone()
+            .or_else(|| parent.map(Job::source))
             .filter(|_| origin.caller.session().is_none());
         let cwd =
-            cwd.map(|cwd| self.context.ports.files.directory(cwd, &origin.cwd, &origin.env)).transpose()?;
+            cwd.map(|cwd| self.context.ports.files.directory(&cwd, &origin.cwd, &origin.env)).transpose()?;
         let origin = &Origin { cwd: cwd.unwrap_or_else(|| origin.cwd.clone()), ..origin.clone() };
         self.hasten(
             self.ladder_at(origin, config).1,
             if task.foreground { Duration::ZERO } else { STALL_REST },
         );
-        let reach = self.reach(origin, config).await?;
+        let mut reach = self.reach(origin, config).await?;
+        if task.worktree {
+            let hosted = reach.tiers.iter().filter(|tier| tier.route.product().is_none());
+            reach
+                .unavailable
+                .extend(hosted.map(|tier| (tier.id.clone(), "it cannot work in a worktree".into())));
+            reach.ladder = ladder::survey(&self.context, &reach.tiers, &reach.unavailable, false)?;
+        }
         // A follow-up may be able to stay on its tier, whatever else is usable.
         if earlier.is_none() {
             reach.ladder.choose(wish)?;
@@ -221,4 +240,10 @@ impl Supervisor {
         // A lane that the user declared gets the job, which then says what it is blocked by.
         config.lanes.first().filter(|_| config.declares_lanes).ok_or(Error::NoLane { reasons })
     }
+}
+
+/// The fingerprint by which a submission is known when it is sent again.
+pub(super) fn request_of(origin: &Origin, task: &Task) -> String {
+    let owner = origin.caller.session().map_or("", |session| &session.id);
+    fingerprint([owner, &task.request_id.clone().unwrap_or_else(new_request_id)])
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use laneway_core::{
-    Error, Job, Status, Timestamp,
+    Error, Job, Status,
     archive::{self, Imported, Page},
     stats::Tally,
     view::Filter,
@@ -71,14 +71,16 @@ impl Supervisor {
     pub async fn prune_jobs(&self, age: Duration) -> Result<Pruned, Error> {
         let mut pruned = self.prune_logs(Some(age)).await?;
         let (cutoff, highest) = (now().before(age), self.context.sync_ids()?);
+        // An open worktree can only be applied through its job.
+        let is_due =
+            |job: &&Job| job.finished_at.is_some_and(|time| time <= cutoff) && job.open_worktree().is_none();
         let mut filter = Filter { limit: PRUNE_PAGE, ..Filter::default() };
         loop {
             let page = self.context.records.jobs(&filter)?;
             let Some(oldest) = page.last() else { return Ok(pruned) };
             filter.before = Some(oldest.id);
             let mut batch = self.context.records.batch();
-            for job in page.iter().filter(|job| job.finished_at.is_some_and(|time: Timestamp| time <= cutoff))
-            {
+            for job in page.iter().filter(is_due) {
                 batch.remove_job(job, highest);
                 pruned.jobs += 1;
             }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use laneway_core::{
     AttemptId, Job, Timestamp,
     event::{End, Report},
+    inspection::Inspection,
     job::State,
     keeper::Attempt,
     ports::Subagent,
@@ -25,7 +26,7 @@ pub(crate) struct Following {
 /// Where an attempt runs, and what starts it unless an earlier actor has seen to that.
 pub(crate) enum Venue {
     Keeper(Option<Box<Attempt>>),
-    Host(Box<Subagent>),
+    Host(Box<Subagent>, Option<Box<Inspection>>),
 }
 
 /// What its owner hears of an attempt.
@@ -60,8 +61,8 @@ impl Following {
             Venue::Keeper(start) => {
                 OwnedTask::spawn(keeper::Follower::new(context, job, start, receiver, tell).run())
             }
-            Venue::Host(subagent) => OwnedTask::spawn(async move {
-                let news = subagent::follow(&context, &subagent, receiver).await;
+            Venue::Host(subagent, inspection) => OwnedTask::spawn(async move {
+                let news = subagent::follow(&context, &subagent, inspection.as_deref(), receiver).await;
                 tell(subagent.attempt, news);
             }),
         };

@@ -5,6 +5,7 @@ use std::{pin::pin, time::Duration};
 use laneway_core::{
     Error, Failure, FailureKind,
     event::{End, Ending, Progress, Report},
+    inspection::Inspection,
     keeper::SteerRefusal,
     ports::{HostAway, Subagent, SubagentEnd},
 };
@@ -21,15 +22,44 @@ const RETRY: Duration = Duration::from_millis(500);
 /// How long a cancelled attempt waits for its host, which may only be reconnecting.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(3);
 
+/// A subagent has no keeper, so its checks run here. A restart has the host give its answer again, and runs
+/// them again.
 pub(super) async fn follow(
     context: &Context,
     subagent: &Subagent,
+    inspection: Option<&Inspection>,
     mut orders: UnboundedReceiver<Order>,
 ) -> News {
-    let answer = |reply: Reply<()>, arrived: bool| {
-        let refusal = Error::CannotSteer { job: subagent.attempt.job, refusal: SteerRefusal::NotRunning };
-        let _ = reply.send(if arrived { Ok(()) } else { Err(refusal) });
+    let Some(inspection) = inspection else { return follow_turn(context, subagent, &mut orders).await };
+    let workbench = &context.ports.workbench;
+    if subagent.prompt.is_some()
+        && let Err(failure) = workbench.prepare(inspection).await
+    {
+        return News::Ended(End::bare(Ending::Failed(failure), Report::default()).into(), now());
+    }
+    let mut end = match follow_turn(context, subagent, &mut orders).await {
+        News::Ended(end, _) if end.ending == Ending::Answered => end,
+        news => return news,
     };
+    let canceled = async {
+        while let Some(Order::Steer { reply, .. }) = orders.recv().await {
+            answer_steer(subagent, reply, false);
+        }
+    };
+    tokio::select! {
+        evidence = workbench.check(inspection) => end.evidence = evidence,
+        () = canceled => end.ending = Ending::Canceled,
+    }
+    News::Ended(end, now())
+}
+
+fn answer_steer(subagent: &Subagent, reply: Reply<()>, arrived: bool) {
+    let refusal = Error::CannotSteer { job: subagent.attempt.job, refusal: SteerRefusal::NotRunning };
+    let _ = reply.send(if arrived { Ok(()) } else { Err(refusal) });
+}
+
+async fn follow_turn(context: &Context, subagent: &Subagent, orders: &mut UnboundedReceiver<Order>) -> News {
+    let answer = |reply, arrived| answer_steer(subagent, reply, arrived);
     let mut canceled = false;
     loop {
         let host = tokio::select! {

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use laneway_core::{Job, JobId, StoreError, event::Progress, job::TextKind, prompt, records::Batch};
+use laneway_core::{
+    Job, JobId, StoreError, check::Verdict, event::Progress, job::TextKind, prompt, records::Batch,
+};
 
 use super::Lane;
 
@@ -39,12 +41,21 @@ impl Lane {
                 .parent_of(&parent)?
                 .filter(|older| older.has_ended() && older.progress < Progress::Underway);
         }
+        let is_repair = job.verdict() == Verdict::Refuted && job.failure.is_none();
         let (mut prompt, packet, prompt_file) = match job.progress {
+            Progress::Underway if remembers && is_repair && job.session.is_some() => {
+                (prompt::repair(job), Some(packet), job.dir.join("repair.md"))
+            }
+            // A product that keeps no thread needs the whole task again for a repair.
+            Progress::Underway if job.verdict() == Verdict::Refuted && job.session.is_none() => {
+                (packet, None, job.packet_path())
+            }
             Progress::Underway if remembers => {
                 (prompt::continuation(job), Some(packet), job.dir.join("continuation.md"))
             }
             _ => (packet, None, job.packet_path()),
         };
+        prompt::add_refutation(&mut prompt, job);
         let earlier = placement.rebrief.iter().filter_map(|id| self.find(*id).transpose());
         let earlier = earlier.collect::<Result<Vec<_>, _>>()?;
         if !earlier.is_empty() {

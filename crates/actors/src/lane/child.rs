@@ -5,15 +5,13 @@ use std::{collections::HashMap, time::Duration};
 use laneway_core::{
     AttemptId, Job, JobId, StoreError, Timestamp,
     event::{End, Ending},
+    inspection::Inspection,
     job::TextKind,
     ladder::{Condition, Finding, Ladder, routing::Blame},
     limits,
     ports::Subagent,
     records::Batch,
-    supa::{
-        child::Child,
-        mail::{Letter, LetterKind},
-    },
+    supa::mail::{Letter, LetterKind},
 };
 
 use super::Lane;
@@ -77,28 +75,41 @@ impl Lane {
 
     /// Where the running attempt of `job` is to be found again.
     pub(super) fn venue_of(&self, job: &Job) -> Result<Venue, StoreError> {
-        Ok(self.subagent(job, self.context.records.child(&self.id)?, None).unwrap_or(Venue::Keeper(None)))
+        Ok(self.subagent(&self.context.records.batch(), job, None)?.unwrap_or(Venue::Keeper(None)))
     }
 
     /// The running attempt of `job` as its host is told of it, if it runs there.
-    pub(super) fn subagent(&self, job: &Job, child: Option<Child>, prompt: Option<String>) -> Option<Venue> {
+    pub(super) fn subagent(
+        &self,
+        batch: &Batch,
+        job: &Job,
+        prompt: Option<String>,
+    ) -> Result<Option<Venue>, StoreError> {
+        let (Some(tier), Some(parent), Some(session)) =
+            (job.tier().filter(|_| job.is_subagent()), &job.order.owner, &job.session)
+        else {
+            return Ok(None);
+        };
+        let authority = job.effective_authority();
+        let inspection = Inspection::of(job, authority, &batch.environment(job)?.vars, &[]);
         let supa = self
             .context
             .working_config()
             .ok()
             .map(|config| (config.supa.spawn_provider.clone(), config.supa.child_preset.clone()));
         let (provider, preset) = supa.unwrap_or_default();
-        Some(Venue::Host(Box::new(Subagent {
-            route: job.tier().filter(|_| job.is_subagent())?.route.clone(),
-            parent: job.order.owner.clone()?,
-            session: job.session.clone()?,
+        let subagent = Subagent {
+            route: tier.route.clone(),
+            parent: parent.clone(),
+            session: session.clone(),
             attempt: AttemptId { job: job.id, number: job.attempts },
             prompt,
-            label: child.map_or("a test of a tier".into(), |child| child.label),
-            authority: job.effective_authority(),
+            label: batch.child(&self.id)?.map_or("a test of a tier".into(), |child| child.label),
+            authority,
             provider,
             preset,
-        })))
+        };
+        Ok(Some(Venue::Host(subagent.into(), inspection)))
     }
 
     fn post(&self, batch: &mut Batch, letter: Letter) {
@@ -109,5 +120,10 @@ impl Lane {
 /// The ladder that `job` was submitted to, as it stands now.
 pub(super) fn ladder_of(context: &Context, job: &Job) -> Result<Ladder, StoreError> {
     let Some(routing) = &job.routing else { return Ok(Ladder::default()) };
-    ladder::survey(context, &routing.tiers, &routing.unavailable, job.order.owner.is_some())
+    ladder::survey(
+        context,
+        &routing.tiers,
+        &routing.unavailable,
+        job.order.owner.is_some() && job.worktree.is_none(),
+    )
 }

@@ -1,81 +1,20 @@
-//! How a lane's queue changes when a job arrives, and when there is news of an attempt.
+//! How a lane's queue changes when there is news of an attempt.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use laneway_core::{
-    AttemptId, Error, Job, JobId, ProductId, StoreError, Timestamp,
-    admission::Admission,
-    config::{self, Product},
+    AttemptId, Job, JobId, ProductId, StoreError, Timestamp, config,
     driver::Exchange,
-    environment::{Environment, Vars},
     event::{End, Ending},
     job::TextKind,
-    limits,
-    packet::{self, Attachments},
     quota::Reading,
     records::Batch,
-    supa::child::Child,
-    task::Task,
 };
 
 use super::{Lane, wake_parked};
 use crate::{attempt::News, now};
 
-/// A burst of background submissions tries a stalled product no more often than this.
-const STALL_REST: Duration = Duration::from_secs(5);
-
-/// A checked task, with everything that had to be read for it.
-pub(crate) struct Submission {
-    pub task: Task,
-    pub admission: Admission,
-    /// Its lane and product, unless it is routed.
-    pub worker: Option<(config::Lane, Product)>,
-    /// The child that it spawns.
-    pub child: Option<Child>,
-    pub lane_directory: PathBuf,
-    pub attachments: Attachments,
-    /// Its environment for each product that it can go to, with the fingerprint.
-    pub environments: Vec<(ProductId, String, Environment)>,
-    pub secrets: Vars,
-}
-
 impl Lane {
-    /// Queues a submission's job, unless it has one already. On an error the queue is as it was.
-    pub(super) fn admit(&mut self, batch: &mut Batch, submission: &Submission) -> Result<JobId, Error> {
-        let Submission { task, admission, .. } = submission;
-        let (context, order) = (&self.context, &admission.order);
-        if let Some(job) = context.records.submitted(&order.request)? {
-            return Ok(job.id);
-        }
-        if self.queue.len() >= limits::QUEUE_JOBS {
-            return Err(Error::QueueFull { lane: self.id.clone() });
-        }
-        let mut job = loop {
-            let id = context.next_id();
-            if let Some(dir) = context.ports.files.claim(&submission.lane_directory, id)? {
-                break admission.job(id, dir, now());
-            }
-        };
-        let worker = submission.worker.as_ref().map(|(lane, product)| (lane, product));
-        let packet = packet::render(&job, task, worker, &submission.attachments);
-        job.task = batch.put_text(job.id, TextKind::Task, &task.text);
-        job.packet = batch.put_text(job.id, TextKind::Packet, &packet);
-        for (_, fingerprint, environment) in &submission.environments {
-            batch.put_environment(fingerprint, environment)?;
-        }
-        submission.child.iter().for_each(|child| batch.put_child(child));
-        context.secrets.keep(job.id, &submission.secrets);
-        // Whoever sends new work may well have just fixed what stalled the product.
-        job.kept = context.products.stall(&order.product).is_some() && !order.foreground;
-        if context.products.hasten(&order.product, if order.foreground { Duration::ZERO } else { STALL_REST })
-        {
-            self.queue.review();
-        }
-        let id = job.id;
-        self.queue.push(job);
-        Ok(id)
-    }
-
     pub(super) async fn hear(
         &mut self,
         batch: &mut Batch,
@@ -115,6 +54,7 @@ impl Lane {
         thread.absorb(job, end);
         batch.put_thread(job, &thread);
         batch.put_text(id, TextKind::Result, &end.answer);
+        batch.put_text(id, TextKind::Diff, &end.diff);
         let config = self.context.working_config();
         let settings = config.as_ref().ok().and_then(|config| config.product(&product));
         if let Some(session) = end.report.thread.as_ref().filter(|_| end.ending == Ending::Answered)

@@ -10,6 +10,7 @@ use laneway_core::{
     config::{Config, ConfigError, Product},
     driver::{Launch, Turn},
     environment::{Environment, Vars},
+    inspection::Inspection,
     job::life::Conditions,
     keeper::Attempt,
     queue::Next,
@@ -103,10 +104,12 @@ impl Lane {
             job.rebriefed |= is_rebrief;
         });
         let Some(job) = self.queue.get(id) else { return Ok(None) };
-        let Some(setup) = setup else { return Ok(self.subagent(job, batch.child(&self.id)?, Some(prompt))) };
+        let Some(setup) = setup else { return self.subagent(batch, job, Some(prompt)) };
+        let authority = job.authority_on(setup.product);
+        let inspection = Inspection::of(job, authority, &setup.env, &setup.secrets);
         Ok(Some(Venue::Keeper(Some(Box::new(Attempt {
             id: attempt,
-            launch: Launch::new(setup.product.clone(), setup.env, job.authority_on(setup.product)),
+            launch: Launch::new(setup.product.clone(), setup.env, authority),
             turn: Turn {
                 job: id,
                 prompt,
@@ -120,6 +123,7 @@ impl Lane {
                 history: history.unwrap_or_default(),
             },
             packet,
+            inspection,
             secrets: setup.secrets,
             allowance: job.allowance(config.warn_at_percent),
             reading: setup.reading,

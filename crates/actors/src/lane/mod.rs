@@ -2,6 +2,7 @@
 //!
 //! Every message takes the same three steps: change the queue, commit, act. No step waits for a worker.
 
+mod admit;
 mod brief;
 mod child;
 mod decide;
@@ -11,7 +12,7 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use laneway_core::{
-    AttemptId, Error, JobId, LaneId, StoreError,
+    AttemptId, Error, Job, JobId, LaneId, StoreError,
     job::State as JobState,
     keeper::SteerRefusal,
     notice::Notice,
@@ -22,7 +23,7 @@ use laneway_core::{
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::Notify;
 
-pub(crate) use self::decide::Submission;
+pub(crate) use self::admit::Submission;
 use crate::{
     OwnedTask,
     attempt::{Following, News, Venue},
@@ -43,6 +44,8 @@ pub(crate) type ChildActor = Runner<true>;
 
 pub(crate) enum Message {
     Submit(Arc<Submission>, Reply<JobId>),
+    /// A job of this lane has been stored, together with those of other lanes.
+    Adopt(JobId, Reply<()>),
     Cancel(Vec<JobId>, Reply<()>),
     Approve(JobId, Vec<Consent>, Reply<()>),
     Steer {
@@ -127,6 +130,10 @@ impl<const CHILD: bool> Actor for Runner<CHILD> {
                 Ok(id) => lane.settle(batch, Some((reply, id))).await?,
                 Err(error) => drop(reply.send(Err(error))),
             },
+            Message::Adopt(id, reply) => {
+                lane.adopt(id)?;
+                lane.settle(batch, Some((reply, ()))).await?;
+            }
             Message::Cancel(jobs, reply) => {
                 for job in jobs {
                     lane.queue.edit(job, |job| job.cancel(now()));
@@ -170,19 +177,18 @@ impl Lane {
         // The next job's start shares the commit of whatever let it start.
         let (attempt, next) = self.dispatch(&batch)?;
         let changes = self.queue.take_changes();
-        let shares_tally = self.id.is_child() && changes.iter().any(|change| change.job.has_ended());
-        let turn = if shares_tally { Some(self.context.children_tally.lock().await) } else { None };
+        let shares = |job: &Job| job.has_ended() && (self.id.is_child() || job.group.is_some());
+        let is_shared = changes.iter().any(|change| shares(&change.job));
+        let turn = if is_shared { Some(self.context.shared_records.lock().await) } else { None };
         for Change { was, job, announce } in &changes {
             batch.put_job(*was, job);
             if job.has_ended() {
                 batch.tally(job)?;
                 self.post_ending(&mut batch, job)?;
             }
-            announce
-                .then(|| Notice::about(job, self.context.next_seq(), now()))
-                .flatten()
-                .iter()
-                .for_each(|notice| batch.put_notice(notice));
+            if *announce {
+                self.notice(job)?.iter().for_each(|notice| batch.put_notice(notice));
+            }
         }
         batch.commit().await?;
         drop(turn);
@@ -205,6 +211,17 @@ impl Lane {
         }
         self.set_alarm(next);
         Ok(())
+    }
+
+    /// Of the jobs that were given one task, only the last to end has a notice, which tells of them all.
+    fn notice(&self, job: &Job) -> Result<Option<Notice>, StoreError> {
+        let seq = self.context.next_seq();
+        let Some(group) = job.group.as_ref().filter(|_| job.has_ended()) else {
+            return Ok(Notice::about(job, seq, now()));
+        };
+        let mut jobs = self.context.records.jobs_by_id(group.jobs.iter().copied())?;
+        jobs.iter_mut().filter(|stored| stored.id == job.id).for_each(|stored| stored.clone_from(job));
+        Ok(group.notice(&jobs, seq, now()))
     }
 
     fn follow(&mut self, venue: Option<Venue>) {

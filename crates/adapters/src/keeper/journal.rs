@@ -93,7 +93,9 @@ impl Journal {
         if let Event::End(end) = &mut event {
             let message =
                 if let Ending::Failed(failure) = &mut end.ending { Some(&mut failure.message) } else { None };
-            [&mut end.answer, &mut end.stderr].into_iter().chain(message).for_each(|text| self.redact(text));
+            let outputs = end.evidence.iter_mut().map(|evidence| &mut evidence.output);
+            let texts = [&mut end.answer, &mut end.stderr, &mut end.diff].into_iter().chain(outputs);
+            texts.chain(message).for_each(|text| self.redact(text));
         }
         let entry = self.number(event);
         let directory = self.path.parent().filter(|_| sync).map(ToOwned::to_owned);

@@ -4,6 +4,7 @@
 
 mod attempt;
 mod door;
+mod inspection;
 mod job_directory;
 mod journal;
 mod marker;
@@ -22,12 +23,13 @@ use laneway_core::{
     driver::{Driver, Launch, Worker},
     event::{End, Ending, Progress, Report},
     id::fingerprint,
+    inspection::Workbench,
     keeper::{Attempt, Reply, Request, SteerRefusal},
 };
 use tokio::time::{Instant, timeout, timeout_at};
 
 use self::{door::Door, journal::Journal, marker::Marker};
-use crate::{drivers::Placeholders, home::Home, logs::LogFiles, os::tree};
+use crate::{drivers::Placeholders, home::Home, logs::LogFiles, os::tree, workbench::LocalWorkbench};
 
 /// How long a new keeper waits for its first request.
 const FIRST_REQUEST: Duration = Duration::from_secs(30);
@@ -38,6 +40,7 @@ const RETIRE_GRACE: Duration = Duration::from_secs(1);
 
 struct Keeper {
     driver: Arc<dyn Driver>,
+    bench: LocalWorkbench,
     logs: LogFiles,
     marker: Marker,
     /// Every process that this lane's workers start inherits it, so that none can get away.
@@ -55,7 +58,8 @@ impl Keeper {
         let Some(marker) = Marker::lock(home, name)? else { return Ok(None) };
         let tag = fingerprint([&*home.path().to_string_lossy(), name]);
         let (logs, placeholders) = (LogFiles::new(home), Placeholders::record(home.path(), &tag));
-        Ok(Some(Self { driver, logs, marker, tag, placeholders, worker: None, unlogged: None }))
+        let bench = LocalWorkbench::new(home.clone());
+        Ok(Some(Self { driver, bench, logs, marker, tag, placeholders, worker: None, unlogged: None }))
     }
 
     /// Serves requests until it is told to retire, or has been idle for long enough.
@@ -97,30 +101,42 @@ impl Keeper {
         }
         let begun = self.marker.begin(attempt.id);
         let mut journal = Journal::create(&self.logs, &attempt);
-        let mut end = match begun.and_then(|()| job_directory::prepare(&attempt)) {
-            // Whoever was allowed to work there was not allowed wherever a link now leads.
-            Ok(()) if dunce::canonicalize(&attempt.turn.cwd).is_ok_and(|real| real != attempt.turn.cwd) => {
-                let message = format!(
-                    "{} has become a link to another place; submit the job again",
-                    attempt.turn.cwd.display()
-                );
-                End::bare(Ending::Failed(Failure::new(FailureKind::Config, message)), Report::default())
-            }
+        let mut end = match self.prepare(&attempt, begun).await {
             Ok(()) => {
                 let launch = &attempt.launch;
                 let (_, worker) =
                     self.worker.get_or_insert_with(|| (launch.clone(), self.driver.worker(launch)));
                 attempt::run(&attempt, worker.as_mut(), &mut journal, door).await
             }
-            Err(error) => interrupted(format!("its files could not be written: {error}"), &journal),
+            Err(failure) => End::bare(Ending::Failed(failure), Report::default()),
         };
         // Whatever went wrong, the next job gets a clean process and this one leaves none behind.
         if end.ending != Ending::Answered {
             self.dismiss_worker().await;
         }
+        if let Some(inspection) = &attempt.inspection {
+            inspection::run(&self.bench, attempt.id, inspection, &mut end, &mut journal, door).await;
+        }
         job_directory::list_artifacts(&attempt.turn.out_dir, &mut end);
         let entry = self.close(attempt.id, journal, end, door.is_watched());
         door.finish(entry);
+    }
+
+    async fn prepare(&mut self, attempt: &Attempt, begun: io::Result<()>) -> Result<(), Failure> {
+        begun.and_then(|()| job_directory::prepare(attempt)).map_err(|error| {
+            Failure::new(FailureKind::Interrupted, format!("its files could not be written: {error}"))
+        })?;
+        // Whoever was allowed to work there was not allowed wherever a link now leads.
+        let cwd = &attempt.turn.cwd;
+        if dunce::canonicalize(cwd).is_ok_and(|real| real != *cwd) {
+            let message =
+                format!("{} has become a link to another place; submit the job again", cwd.display());
+            return Err(Failure::new(FailureKind::Config, message));
+        }
+        match &attempt.inspection {
+            Some(inspection) => self.bench.prepare(inspection).await,
+            None => Ok(()),
+        }
     }
 
     /// How an attempt that is not running ended. One that an earlier keeper left open ends now.
@@ -138,7 +154,9 @@ impl Keeper {
         // Its worker may have lived on, and must not run beside the one that resumes the thread.
         self.sweep().await;
         Placeholders::recover(&self.placeholders);
-        let mut end = interrupted("its keeper or the machine died".into(), &journal);
+        self.bench.end_checks(attempt.job);
+        let failure = Failure::new(FailureKind::Interrupted, "its keeper or the machine died");
+        let mut end = End::bare(Ending::Failed(failure), journal.report().clone());
         // The log is not synced as it grows, so it cannot prove that nothing was done.
         end.report.progress = Progress::Underway;
         Reply::Event(self.close(attempt, journal, end, true))
@@ -182,8 +200,4 @@ impl Keeper {
         let tag = self.tag.clone();
         let _ = tokio::task::spawn_blocking(move || tree::sweep(&tag)).await;
     }
-}
-
-fn interrupted(cause: String, journal: &Journal) -> End {
-    End::bare(Ending::Failed(Failure::new(FailureKind::Interrupted, cause)), journal.report().clone())
 }

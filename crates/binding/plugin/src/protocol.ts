@@ -53,6 +53,24 @@ preset: string | null,
  */
 hasParent: boolean, };
 
+export type Capture = {
+/**
+ * A commit of its files, on top of the base.
+ */
+commit: string,
+/**
+ * The tree of its files once the checks had run too. Anything else is somebody's later work.
+ */
+settled: string,
+/**
+ * How much differs from the base, such as `2 files changed, 5 insertions(+)`. Empty if nothing does.
+ */
+summary: string,
+/**
+ * The first of those files, as `A new`, `M changed`, `D gone` or `R old -> new`.
+ */
+files: Array<string>, };
+
 export type Catalogue = {
 /**
  * The tools.
@@ -175,7 +193,19 @@ exitCode: number | null,
 /**
  * The end of the worker's stderr.
  */
-stderr: string, };
+stderr: string,
+/**
+ * What the checks found in the answer.
+ */
+evidence: Array<Evidence>,
+/**
+ * How the worker left the job's worktree.
+ */
+capture: Capture | null,
+/**
+ * That, as a patch.
+ */
+diff: string, };
 
 export type Ending = {
 /**
@@ -201,6 +231,24 @@ seq: number,
  */
 at: Timestamp, } & ({ "type": "worker", pid: number, } | { "type": "prompt", text: string, } | { "type": "steer", text: string, } | { "type": "thread", id: string, } | { "type": "model", name: string, } | { "type": "text", text: string, } | { "type": "reasoning", text: string, } | { "type": "tool-call", id: string, name: string, input: string, } | { "type": "tool-result", id: string, output: string, failed: boolean, } | { "type": "denied", tool: string, target: string, } | { "type": "usage" } & Usage | { "type": "quota", reading: Reading, } | { "type": "compacted" } | { "type": "warning", text: string, } | { "type": "end" } & End);
 
+export type Evidence = {
+/**
+ * The check's name.
+ */
+name: string,
+/**
+ * Whether it passed.
+ */
+passed: boolean,
+/**
+ * How it ended, such as `exited with code 1`.
+ */
+outcome: string,
+/**
+ * Both ends of what it printed.
+ */
+output: string, };
+
 export type Failure = {
 /**
  * What sort of thing went wrong.
@@ -216,6 +264,8 @@ message: string,
 retryAt: Timestamp | null, };
 
 export type FailureKind = "needs-login" | "cli-missing" | "disabled" | "no-keeper" | "needs-secret" | "billing" | "quota" | "rate-limit" | "server" | "timeout" | "interrupted" | "thread-lost" | "thread-locked" | "context" | "refusal" | "config" | "error";
+
+export type Fate = "open" | "applying" | "applied" | "discarded";
 
 export type Filter = {
 /**
@@ -322,6 +372,22 @@ shortened: boolean,
  * What checks made of the answer.
  */
 verdict: Verdict,
+/**
+ * What each check found in the last answer.
+ */
+checks: Array<Evidence>,
+/**
+ * How often a refuted answer went back to its present worker.
+ */
+repairs: number,
+/**
+ * Its worktree, if it has one.
+ */
+worktree: WorktreeView | null,
+/**
+ * The jobs that were given its task at once, itself included.
+ */
+group: Array<JobId>,
 /**
  * What sort of thing went wrong.
  */
@@ -895,6 +961,26 @@ logs: Array<string>,
  */
 images: Array<string>,
 /**
+ * Jobs that have ended, whose answers and diffs are inlined.
+ */
+fromJobs: Array<JobId>,
+/**
+ * Commands, or names of checks in the config, that must succeed once the worker has answered.
+ */
+checks: Array<string>,
+/**
+ * Paths that the worker must leave unchanged, relative to its directory.
+ */
+protect: Array<string>,
+/**
+ * How often a refuted result goes back to the worker. The default comes from the config.
+ */
+repairs: number | null,
+/**
+ * Works in a git worktree that starts from the present state of `cwd`, or else of the caller's directory.
+ */
+worktree: boolean,
+/**
  * Overrides for this job. Another model than the lane's gets a thread of its own.
  */
 tuning: Tuning,
@@ -1146,7 +1232,7 @@ outputTokens: number,
  */
 costUsd: number | null, };
 
-export type Verdict = "unchecked";
+export type Verdict = "unchecked" | "verified" | "refuted";
 
 export type View = { "type": "session", caller: Caller, } | { "type": "lanes" } | { "type": "jobs", filter: Partial<Filter>, } | { "type": "job", job: JobId, } | { "type": "log", job: JobId, } | { "type": "children", session: string, } | { "type": "timeline" } | { "type": "setup" } | { "type": "ladder", place: Place, };
 
@@ -1163,3 +1249,25 @@ tier: string | null,
  * Tags that the tier should have.
  */
 needs: Array<string>, };
+
+export type WorktreeView = {
+/**
+ * What has become of it.
+ */
+state: Fate,
+/**
+ * Its top directory.
+ */
+path: string,
+/**
+ * The checkout that it came from, and that its changes are applied to.
+ */
+checkout: string,
+/**
+ * How much the job changed, once it has worked there. Empty if it changed nothing.
+ */
+summary: string | null,
+/**
+ * The first changed files, as `A new`, `M changed`, `D gone` or `R old -> new`.
+ */
+files: Array<string>, };

@@ -10,6 +10,12 @@ impl Connection {
         let (supervisor, Origin { caller, env, .. }) = (&self.server.supervisor, &self.origin);
         match request {
             Request::Submit(task) => json(supervisor.submit(&self.origin, *task).await?),
+            Request::SubmitEach { task, lanes } => {
+                json(supervisor.submit_each(&self.origin, *task, &lanes).await?)
+            }
+            Request::Diff { job } => json(supervisor.diff(job)?),
+            Request::Apply { job } => json(supervisor.apply(&self.origin, job).await?),
+            Request::Discard { job } => json(supervisor.discard(&self.origin, job).await?),
             Request::Job { job } => json(supervisor.job(job)?),
             Request::Jobs(filter) => json(supervisor.jobs(&filter)?),
             Request::Wait { job } => json(supervisor.wait(job).await?),
@@ -27,7 +33,9 @@ impl Connection {
             Request::DryRun(wish) => json(supervisor.dry_run(&self.origin, &wish).await?),
             Request::EditLadder(edit) => json(supervisor.edit_ladder(&self.origin, &edit)?),
             Request::ClearTiers { id } => json(supervisor.clear_tiers(&self.origin, id.as_deref()).await?),
-            Request::Scan => json(supervisor.scan(&self.origin).await?),
+            Request::Models { product, fresh } => {
+                json(supervisor.model_lists(&self.origin, product.as_deref(), fresh).await?)
+            }
             Request::Pin { model, force, request_id } => {
                 json(supervisor.pin(&self.origin, model.as_deref(), force, &request_id).await?)
             }

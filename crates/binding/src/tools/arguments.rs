@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use laneway_core::Error;
+use laneway_core::{Error, JobId};
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -10,31 +10,39 @@ use serde_json::Value;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Delegate {
-    /// The whole assignment.
     pub task: String,
-    /// Paths of files to inline.
+    /// Paths to inline.
     pub context_files: Option<Vec<PathBuf>>,
-    /// Paths of logs; their tails are inlined.
+    /// Paths; tails are inlined.
     pub logs: Option<Vec<PathBuf>>,
-    /// Paths of images.
+    /// Paths.
     pub images: Option<Vec<PathBuf>>,
     pub references: Option<Vec<String>>,
-    /// What the result must satisfy.
     pub acceptance: Option<Vec<String>>,
+    /// Commands that must pass afterwards.
+    pub checks: Option<Vec<String>>,
+    /// Paths it must not change.
+    pub protect: Option<Vec<PathBuf>>,
+    /// Isolate it in a git worktree.
+    pub worktree: Option<bool>,
+    /// Ids; results and diffs are inlined.
+    pub from_jobs: Option<Vec<String>>,
     pub lane: Option<String>,
-    /// Directory to work in. Default: the lane's own.
+    /// Run on each, of any product.
+    pub lanes: Option<Vec<String>>,
+    /// Default: the lane's own.
     pub cwd: Option<PathBuf>,
     /// For this job only, as are effort and speed.
     pub model: Option<String>,
     pub effort: Option<String>,
     pub speed: Option<String>,
-    /// Replace the lane's thread with a new one.
+    /// Replace the lane's thread.
     pub new_session: Option<bool>,
-    /// Wait for the result, up to 60 minutes.
+    /// Wait for it, up to an hour.
     pub foreground: Option<bool>,
     /// 0 is unlimited.
     pub timeout_minutes: Option<u32>,
-    /// Ask the user again about this task, held for quota.
+    /// If held for quota, ask the user again.
     pub allow_quota: Option<bool>,
     /// The same, for paid credits.
     pub allow_credits: Option<bool>,
@@ -49,6 +57,8 @@ pub(super) struct Resume {
     /// Paths of files to inline.
     pub extra_context: Option<Vec<PathBuf>>,
     pub acceptance: Option<Vec<String>>,
+    pub checks: Option<Vec<String>>,
+    pub protect: Option<Vec<PathBuf>>,
     /// Wait for the result, up to 60 minutes.
     pub foreground: Option<bool>,
     /// 0 is unlimited.
@@ -85,6 +95,9 @@ pub(super) struct Control {
 pub(super) enum ControlAction {
     Cancel,
     Steer,
+    Diff,
+    Apply,
+    Discard,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -135,6 +148,10 @@ pub(super) fn parse<T: DeserializeOwned>(args: Value) -> Result<T, Error> {
 /// An argument that only some of a tool's actions need.
 pub(super) fn needed<T>(value: Option<T>, name: &str) -> Result<T, Error> {
     value.ok_or_else(|| Error::Usage(format!("this action needs `{name}`")))
+}
+
+pub(super) fn job_ids(names: Option<Vec<String>>) -> Result<Vec<JobId>, Error> {
+    names.iter().flatten().map(|name| Ok(name.parse()?)).collect()
 }
 
 /// The count from 1 to `most` that is nearest to what a model gave.

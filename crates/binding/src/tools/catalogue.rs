@@ -33,7 +33,7 @@ const TOOLS: [Entry; 16] = [
     ("resume_external_job", DELEGATORS, schema::<Resume>,
         "Follow up a job, whatever its status, as a new job in the same thread and directory."),
     ("control_external_job", DELEGATORS, schema::<Control>,
-        "Cancel a job, or steer its running turn with a message."),
+        "Cancel a job, or steer its running turn. Read its worktree's diff, apply that to the checkout, or discard it."),
     ("worker_config", DELEGATORS, schema::<Configure>,
         "Show the lanes, list each product's real models, or set, add or remove a lane."),
     ("supa_session", &[Off, Parent, Child], schema::<session::Switch>,
@@ -93,9 +93,8 @@ fn describe(product: &Product, lanes: &[&Lane]) -> String {
         format!("\n- {}{tuning}{}", lane.id, role.unwrap_or_default())
     };
     format!(
-        "Hand a long, self-contained task to {}. It runs in the background and survives restarts; you get a \
-         notice when it ends, so do not poll. The worker remembers its lane's earlier jobs, and nothing of this \
-         conversation. Lanes (the first is the default):{}",
+        "Hand a long, self-contained task to {}, in the background. A notice comes when it ends, so do not poll. \
+         The worker knows its lane's earlier jobs, not this conversation. Lanes (default first):{}",
         product.label,
         lanes.iter().map(lane).collect::<String>(),
     )

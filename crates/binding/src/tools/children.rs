@@ -12,7 +12,7 @@ use laneway_core::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Call, ladder::wish, render};
+use super::{Call, arguments::job_ids, ladder::wish, render};
 use crate::host::ToolReply;
 
 const LISTED: usize = 50;
@@ -40,6 +40,12 @@ pub(super) struct Spawn {
     transcript_messages: Option<usize>,
     extra: Option<String>,
     cwd: Option<PathBuf>,
+    /// Commands that must then succeed, or it repairs and then climbs a tier.
+    checks: Option<Vec<String>>,
+    protect: Option<Vec<PathBuf>>,
+    /// Only on CLI tiers.
+    worktree: Option<bool>,
+    from_jobs: Option<Vec<String>>,
     authority: Option<Level>,
     /// A child's id: send it only the brief, in its thread.
     r#continue: Option<String>,
@@ -81,7 +87,14 @@ enum Level {
 impl Call<'_> {
     pub(super) async fn spawn(&self, args: Spawn) -> Result<ToolReply, Error> {
         let task = Task { request_id: Some(self.request_id.to_owned()), ..Task::new(args.brief) };
-        let task = Task { acceptance: args.acceptance.into_iter().collect(), ..task };
+        let task = Task {
+            acceptance: args.acceptance.into_iter().collect(),
+            checks: args.checks.unwrap_or_default(),
+            protect: args.protect.unwrap_or_default(),
+            worktree: args.worktree.unwrap_or(false),
+            from_jobs: job_ids(args.from_jobs)?,
+            ..task
+        };
         let Spawned { job, route, pack_bytes, cuts } = if let Some(child) = args.r#continue {
             self.supervisor.continue_child(&self.origin, &child, task).await?
         } else {

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use laneway_core::{Error, ProductId, driver::Tuning, task::Task, view::JobView};
+use tokio::time::{Instant, timeout_at};
 
 use super::{
     Call,
-    arguments::{Control, ControlAction, Delegate, Resume},
+    arguments::{Control, ControlAction, Delegate, Resume, job_ids},
     render,
 };
 use crate::host::ToolReply;
@@ -26,6 +27,10 @@ impl Call<'_> {
             logs: args.logs.unwrap_or_default(),
             images: args.images.unwrap_or_default(),
             tuning: Tuning { model: args.model, effort: args.effort, speed: args.speed },
+            checks: args.checks.unwrap_or_default(),
+            protect: args.protect.unwrap_or_default(),
+            worktree: args.worktree.unwrap_or(false),
+            from_jobs: job_ids(args.from_jobs)?,
             new_session: args.new_session.unwrap_or(false),
             ..self.task(args.task, args.foreground, args.timeout_minutes)
         };
@@ -35,7 +40,10 @@ impl Call<'_> {
         {
             return Ok(self.reply(&self.supervisor.job(held)?));
         }
-        self.submit(task).await
+        match args.lanes.filter(|lanes| !lanes.is_empty()) {
+            Some(lanes) => self.submit_each(task, &lanes).await,
+            None => self.submit(task).await,
+        }
     }
 
     pub(super) async fn resume(&self, args: Resume) -> Result<ToolReply, Error> {
@@ -43,6 +51,8 @@ impl Call<'_> {
             continues: Some(args.job_id.parse()?),
             files: args.extra_context.unwrap_or_default(),
             acceptance: args.acceptance.unwrap_or_default(),
+            checks: args.checks.unwrap_or_default(),
+            protect: args.protect.unwrap_or_default(),
             ..self.task(args.instruction, args.foreground, args.timeout_minutes)
         };
         self.submit(task).await
@@ -64,6 +74,9 @@ impl Call<'_> {
                 self.supervisor.steer(caller, id, &args.text.unwrap_or_default(), request_id).await?;
                 Ok(format!("The worker of {id} has the message."))
             }
+            ControlAction::Diff => Ok(render::diff(&self.supervisor.job(id)?, &self.supervisor.diff(id)?)),
+            ControlAction::Apply => Ok(self.supervisor.apply(&self.origin, id).await?.describe()),
+            ControlAction::Discard => Ok(self.supervisor.discard(&self.origin, id).await?.describe()),
         }
     }
 
@@ -77,13 +90,33 @@ impl Call<'_> {
     }
 
     async fn submit(&self, task: Task) -> Result<ToolReply, Error> {
-        let mut job = self.supervisor.submit(&self.origin, task).await?;
-        if job.foreground || job.ended {
-            self.host.narrow_hush(self.request_id, job.id);
-            let waited = tokio::time::timeout(FOREGROUND, self.supervisor.wait(job.id)).await;
-            job = waited.unwrap_or_else(|_| self.supervisor.job(job.id))?;
-        }
+        let mut jobs = [self.supervisor.submit(&self.origin, task).await?];
+        self.wait(&mut jobs).await?;
+        let [job] = jobs;
         Ok(ToolReply { covers: job.notice_id.clone(), ..self.reply(&job) })
+    }
+
+    async fn submit_each(&self, task: Task, lanes: &[String]) -> Result<ToolReply, Error> {
+        let mut jobs = self.supervisor.submit_each(&self.origin, task, lanes).await?;
+        self.wait(&mut jobs).await?;
+        let text = jobs.iter().map(|job| self.reply(job).text).collect::<Vec<_>>().join("\n\n");
+        // Their one notice goes by the name of the first.
+        let (first, is_over) = (jobs.first(), jobs.iter().all(|job| job.ended));
+        let covers = first.filter(|_| is_over).and_then(|job| job.notice_id.clone());
+        Ok(ToolReply { text, job: first.filter(|_| !is_over).map(Into::into), covers })
+    }
+
+    /// Waits for those of `jobs` that are in the foreground, and reads the whole of those that have ended.
+    async fn wait(&self, jobs: &mut [JobView]) -> Result<(), Error> {
+        let (Some(first), deadline) = (jobs.first().map(|job| job.id), Instant::now() + FOREGROUND) else {
+            return Ok(());
+        };
+        for job in jobs.iter_mut().filter(|job| job.foreground || job.ended) {
+            self.host.narrow_hush(self.request_id, first);
+            let waited = timeout_at(deadline, self.supervisor.wait(job.id)).await;
+            *job = waited.unwrap_or_else(|_| self.supervisor.job(job.id))?;
+        }
+        Ok(())
     }
 
     fn reply(&self, job: &JobView) -> ToolReply {

@@ -1,9 +1,10 @@
 //! Jobs and lanes as Markdown, for a model to read.
 
 use laneway_core::{
-    Status,
+    Status, check,
     text::{clip_middle, fenced, listed, one_line},
     view::{JobView, LaneView, Model, QuotaView},
+    worktree,
 };
 
 const RESULT_BYTES: usize = 12_000;
@@ -26,7 +27,27 @@ pub(crate) fn job(job: &JobView) -> String {
             text += &format!("\n\nFor the part that is cut, resume {} and ask for it as a file.", job.id);
         }
     }
+    let failures = check::failures(&job.checks);
+    if !failures.is_empty() {
+        text += &format!("\n\n## Failed checks\n\n{}", clip_middle(&failures, RESULT_BYTES / 2));
+    }
+    if let Some(worktree) = job.worktree.as_ref().filter(|worktree| !worktree.files.is_empty()) {
+        let files = fenced(&worktree.files.join("\n"));
+        text +=
+            &format!("\n\n## Changed files\n\n{files}\n\ncontrol_external_job has diff, apply and discard.");
+    }
     text
+}
+
+pub(super) fn diff(job: &JobView, patch: &str) -> String {
+    if patch.is_empty() {
+        return format!("{} changed nothing.", job.id);
+    }
+    format!(
+        "The diff of {}:\n\n{}",
+        job.id,
+        fenced(&clip_middle(&worktree::readable(patch), 4 * RESULT_BYTES))
+    )
 }
 
 pub(super) fn stderr(job: &JobView) -> String {

@@ -12,7 +12,7 @@ use futures_util::StreamExt;
 use laneway_actors::{Ports, Supervisor};
 use laneway_adapters::{
     config_file::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
-    ledger_files::LedgerFiles, logs::LogFiles, store::SledStore,
+    ledger_files::LedgerFiles, logs::LogFiles, store::SledStore, workbench::LocalWorkbench,
 };
 use laneway_binding::{host::Command, server::Server};
 use laneway_core::{environment::Vars, limits::FRAME_BYTES, view::JobView};
@@ -69,6 +69,7 @@ impl Rig {
         let ports = Ports {
             ledgers: Arc::new(LedgerFiles),
             logs: Arc::new(LogFiles::new(&home)),
+            workbench: Arc::new(LocalWorkbench::new(home.clone())),
             files: Arc::new(LocalFiles::new(home.clone(), env.clone())),
             store: Arc::new(SledStore::open(&home.store()).unwrap()),
             settings: Arc::new(ConfigFile::new(home.config(), Vec::new())),

@@ -1,6 +1,7 @@
 //! The user's settings, checked. A [`Config`] exists only if its file had no mistakes.
 
 pub mod acp;
+mod checks;
 mod edit;
 mod parse;
 mod products;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use self::recipe::Recipe;
 pub use self::{
+    checks::CheckSettings,
     edit::{LaneChange, LaneEdit, TierChange, TierEdit},
     supa::{Mode, PackLimits, Supa},
 };
@@ -40,6 +42,8 @@ pub struct Config {
     pub warn_at_percent: Option<f64>,
     /// Times and counts that keep workers in bounds.
     pub limits: Limits,
+    /// How answers are checked.
+    pub checks: CheckSettings,
     /// Built-in products, then the embedder's, then recipes.
     pub products: Vec<Product>,
     /// The declared lanes, or else one for each product.
@@ -162,6 +166,8 @@ pub struct Lane {
     pub product: ProductId,
     /// What it is for. Its worker is told, and so are models that choose a lane.
     pub role: Option<String>,
+    /// Where a job works that names no directory, as written, instead of the lane's own.
+    pub cwd: Option<String>,
     /// Model, effort and speed.
     pub tuning: Tuning,
 }

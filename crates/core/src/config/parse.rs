@@ -15,7 +15,7 @@ use crate::{
     limits,
 };
 
-const MINUTE: f64 = 60.0;
+pub(super) const MINUTE: f64 = 60.0;
 const DAY: f64 = 86_400.0;
 
 impl Config {
@@ -37,6 +37,7 @@ impl Config {
             "lanes",
             "quota",
             "limits",
+            "checks",
             "products",
             "supa",
         ]);
@@ -55,6 +56,7 @@ impl Config {
             scope: scope(&root.get("scope")),
             warn_at_percent: threshold(&root.get("quota")),
             limits: worker_limits(&root.get("limits")),
+            checks: super::checks::settings(&root),
             supa: super::supa::supa(&root.get("supa"), &products),
             declares_lanes: !declared.is_empty(),
             lanes: if declared.is_empty() { products.iter().map(own_lane).collect() } else { declared },
@@ -104,6 +106,8 @@ fn worker_limits(node: &Node) -> Limits {
         "warmWorkers",
         "retrySeconds",
         "logRetentionDays",
+        "checkMinutes",
+        "repairs",
     ]);
     Limits {
         silence: unless_zero(duration(&node.get("silenceMinutes"), MINUTE, 30.0)),
@@ -118,7 +122,7 @@ fn worker_limits(node: &Node) -> Limits {
 fn lanes(node: &Node, products: &[Product]) -> Vec<Lane> {
     let mut seen = HashSet::new();
     let lane = |node: &Node| {
-        node.required().only(&["id", "worker", "role", "model", "effort", "speed"]);
+        node.required().only(&["id", "worker", "role", "cwd", "model", "effort", "speed"]);
         let id: Option<crate::LaneId> = node.get("id").required().parsed();
         if let Some(id) = id.as_ref().filter(|id| !seen.insert((*id).clone())) {
             node.get("id").mistake(format!("`{id}` is already a lane; give each lane its own id"));
@@ -133,7 +137,13 @@ fn lanes(node: &Node, products: &[Product]) -> Vec<Lane> {
         }
         let [model, effort, speed] = ["model", "effort", "speed"].map(|key| plain_value(&node.get(key)));
         let role = node.get("role").text();
-        Some(Lane { id: id?, product: product?, role, tuning: Tuning { model, effort, speed } })
+        Some(Lane {
+            id: id?,
+            product: product?,
+            role,
+            cwd: node.get("cwd").text(),
+            tuning: Tuning { model, effort, speed },
+        })
     };
     node.items().iter().filter_map(lane).collect()
 }
@@ -147,5 +157,11 @@ pub(super) fn plain_value(node: &Node) -> Option<String> {
 }
 
 fn own_lane(product: &Product) -> Lane {
-    Lane { id: product.id.lane(), product: product.id.clone(), role: None, tuning: Tuning::default() }
+    Lane {
+        id: product.id.lane(),
+        product: product.id.clone(),
+        role: None,
+        cwd: None,
+        tuning: Tuning::default(),
+    }
 }

@@ -34,6 +34,10 @@ impl<'a> Node<'a> {
         !self.value.is_null()
     }
 
+    pub fn is_text(&self) -> bool {
+        self.value.is_string()
+    }
+
     pub fn mistake(&self, rule: impl Display) {
         self.mistakes.borrow_mut().push(Mistake { path: self.path.clone(), rule: rule.to_string() });
     }

@@ -176,6 +176,10 @@ impl Job {
         self.record(end);
         self.failure = None;
         match &end.ending {
+            Ending::Answered if self.is_repairable() && self.has_repairs_left() => {
+                self.retries.repairs += 1;
+                self.requeue(State::Queued);
+            }
             // An answer that beat the cancellation was paid for, and is kept.
             Ending::Answered => self.end(Status::Completed, now),
             Ending::Canceled => self.end(Status::Canceled, now),
@@ -336,6 +340,13 @@ impl Job {
         report.denials.iter().for_each(|denial| remark(&mut self.denials, denial));
         if !end.answer.is_empty() {
             self.result = Some(Text::of(&end.answer));
+        }
+        if end.ending == Ending::Answered {
+            self.evidence.clone_from(&end.evidence);
+        }
+        if let Some((worktree, capture)) = self.worktree.as_mut().zip(end.capture.as_ref()) {
+            worktree.capture = Some(capture.clone());
+            self.diff = Some(Text::of(&end.diff));
         }
         self.artifacts.clone_from(&end.artifacts);
         self.exit_code = end.exit_code;

@@ -2,17 +2,24 @@
 
 pub mod life;
 
-use std::{path::PathBuf, str::FromStr, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    str::FromStr,
+    time::Duration,
+};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
     AttemptId, Authority, Error, Failure, JobId, LaneId, ProductId, Timestamp,
+    check::{Evidence, Plan},
     driver::Tuning,
     event::{Progress, Usage},
     ladder::routing::Routing,
+    opinions::Group,
     quota::{Consent, Reading},
     text,
+    worktree::Worktree,
 };
 
 /// One task, and all that came of it.
@@ -35,6 +42,15 @@ pub struct Job {
     pub order: Order,
     /// Its way down the ladder, if it is a child's.
     pub routing: Option<Box<Routing>>,
+    /// How its answers are checked.
+    #[serde(default)]
+    pub plan: Option<Box<Plan>>,
+    /// The worktree that it works in.
+    #[serde(default)]
+    pub worktree: Option<Box<Worktree>>,
+    /// The jobs that were given the same task with it.
+    #[serde(default)]
+    pub group: Option<Box<Group>>,
     /// The caller's words.
     pub task: Text,
     /// What the worker is told.
@@ -67,6 +83,12 @@ pub struct Job {
     pub rebriefed: bool,
     /// The answer, whole or partial.
     pub result: Option<Text>,
+    /// What the checks found in its last answer.
+    #[serde(default)]
+    pub evidence: Vec<Evidence>,
+    /// What differs in its worktree, as a patch.
+    #[serde(default)]
+    pub diff: Option<Text>,
     /// Why the last attempt failed, or why none can start.
     pub failure: Option<Failure>,
     /// The reading that it is held by, or else the last that it saw.
@@ -191,6 +213,9 @@ pub struct Retries {
     pub resets: u32,
     /// After the thread turned out to be gone.
     pub threads: u32,
+    /// After its checks refuted its answer.
+    #[serde(default)]
+    pub repairs: u32,
 }
 
 /// Text of any length. The record holds its start; a longer one is stored whole beside the record.
@@ -212,6 +237,8 @@ pub enum TextKind {
     Packet,
     /// [`Job::result`].
     Result,
+    /// [`Job::diff`].
+    Diff,
 }
 
 impl Job {
@@ -231,6 +258,9 @@ impl Job {
             },
             order,
             routing: None,
+            plan: None,
+            worktree: None,
+            group: None,
             task: Text::default(),
             packet: Text::default(),
             attempts: 0,
@@ -245,6 +275,8 @@ impl Job {
             joined: None,
             rebriefed: false,
             result: None,
+            evidence: Vec::new(),
+            diff: None,
             failure: None,
             quota: None,
             artifacts: Vec::new(),
@@ -290,6 +322,11 @@ impl Job {
         (self.status() == Status::Running).then_some(AttemptId { job: self.id, number: self.attempts })
     }
 
+    /// Its lane's own directory.
+    pub fn lane_directory(&self) -> &Path {
+        self.dir.ancestors().nth(2).unwrap_or(&self.dir)
+    }
+
     /// Where its deliverables go.
     pub fn out_dir(&self) -> PathBuf {
         self.dir.join("out")
@@ -306,6 +343,7 @@ impl Job {
             TextKind::Task => Some(&self.task),
             TextKind::Packet => Some(&self.packet),
             TextKind::Result => self.result.as_ref(),
+            TextKind::Diff => self.diff.as_ref(),
         }
     }
 }
@@ -327,7 +365,7 @@ impl Text {
 
 impl TextKind {
     /// All of them.
-    pub const ALL: [Self; 3] = [Self::Task, Self::Packet, Self::Result];
+    pub const ALL: [Self; 4] = [Self::Task, Self::Packet, Self::Result, Self::Diff];
 }
 
 display_as_serialized!(TextKind);

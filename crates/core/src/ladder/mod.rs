@@ -162,10 +162,23 @@ impl Ladder {
     /// Where a task goes after it has failed on the tier `id`.
     pub fn below(&self, id: &str, wish: &Wish) -> Option<Tier> {
         wish.tier.is_none().then_some(())?;
-        let position = |id: &str| self.tiers.iter().position(|(tier, _)| tier.id == id);
-        let failed = position(id)?;
-        let weaker = self.candidates(wish).0.into_iter().find(|tier| position(&tier.id) > Some(failed));
+        let failed = self.position(id)?;
+        let weaker = self.candidates(wish).0.into_iter().find(|tier| self.position(&tier.id) > Some(failed));
         weaker.cloned().or_else(|| self.last_resort())
+    }
+
+    /// Where a task goes after its result was refuted on the tier `id`: to the next stronger one that can write
+    /// and that it has not `left` before.
+    pub fn above(&self, id: &str, wish: &Wish, left: &[&str]) -> Option<Tier> {
+        wish.tier.is_none().then_some(())?;
+        let refuted = self.position(id)?;
+        let is_fit = |tier: &&Tier| !tier.readonly && !left.contains(&tier.id.as_str());
+        let usable = self.candidates(wish).0.into_iter().filter(is_fit);
+        usable.take_while(|tier| self.position(&tier.id) < Some(refuted)).last().cloned()
+    }
+
+    fn position(&self, id: &str) -> Option<usize> {
+        self.tiers.iter().position(|(tier, _)| tier.id == id)
     }
 
     /// A tier by what a user typed.

@@ -209,6 +209,9 @@ impl Job {
         retry_delay: Duration,
         now: Timestamp,
     ) -> Option<String> {
+        if let Some(story) = self.climb(end, ladder) {
+            return Some(story);
+        }
         let (Some(routing), Some(tier), Ending::Failed(failure)) =
             (&self.routing, self.tier().cloned(), &end.ending)
         else {
@@ -229,7 +232,7 @@ impl Job {
                 self.record(end);
                 self.failure = Some(failure.clone());
                 if !self.can_go_on() {
-                    self.hand_over(&tier, failure);
+                    self.hand_over(&tier, &failure.message);
                 }
                 self.routing.iter_mut().for_each(|routing| routing.failures += 1);
                 self.requeue(State::Waiting(
@@ -238,17 +241,7 @@ impl Job {
             }
             (Blame::Leave(_), Some(next)) => {
                 self.record(end);
-                self.hand_over(&tier, failure);
-                let story = format!("{story}, so the job moved to {next}");
-                remark(&mut self.warnings, &story);
-                let departure = Departure { tier, worked: self.worked, usage: self.usage };
-                if let Some(routing) = &mut self.routing {
-                    routing.was_read_only |= departure.tier.readonly;
-                    routing.left.push(departure);
-                }
-                (self.state, self.failure) = (State::Queued, None);
-                self.move_to(next);
-                return Some(story);
+                return Some(self.leave(tier, next, &failure.message, &story));
             }
             (Blame::Leave(_), None) => {
                 remark(&mut self.warnings, &format!("{story}; there is no tier left to move to"));
@@ -261,6 +254,37 @@ impl Job {
             (Blame::Nobody, _) => self.finish(end, retry_delay, now),
         }
         None
+    }
+
+    /// Moves it one tier up, if its answer is refuted and its worker has no repair left. Gives the story.
+    fn climb(&mut self, end: &End, ladder: &Ladder) -> Option<String> {
+        let (routing, tier) = (self.routing.as_ref()?, self.tier()?.clone());
+        (end.evidence.iter().any(|evidence| !evidence.passed)
+            && routing.left.len() < routing.rules.max_moves)
+            .then_some(())?;
+        let left: Vec<_> = routing.left.iter().map(|left| left.tier.id.as_str()).collect();
+        let next = ladder.above(&tier.id, &routing.wish, &left)?;
+        let mut job = self.clone();
+        job.record(end);
+        (job.is_repairable() && !job.has_repairs_left()).then_some(())?;
+        *self = job;
+        let story = format!("the result of tier {tier} was refuted");
+        Some(self.leave(tier, next, "its checks refuted its result", &story))
+    }
+
+    /// Goes from `tier` to `next` for `reason`, and gives the end of the `story`.
+    fn leave(&mut self, tier: Tier, next: Tier, reason: &str, story: &str) -> String {
+        self.hand_over(&tier, reason);
+        let story = format!("{story}, so the job moved to {next}");
+        remark(&mut self.warnings, &story);
+        let departure = Departure { tier, worked: self.worked, usage: self.usage };
+        if let Some(routing) = &mut self.routing {
+            routing.was_read_only |= departure.tier.readonly;
+            routing.left.push(departure);
+        }
+        (self.state, self.failure) = (State::Queued, None);
+        self.move_to(next);
+        story
     }
 
     /// Whether it only tests its tier.
@@ -304,7 +328,7 @@ impl Job {
     }
 
     /// Leaves its thread behind. The next worker gets the whole packet, and is told what was done.
-    fn hand_over(&mut self, tier: &Tier, failure: &Failure) {
+    fn hand_over(&mut self, tier: &Tier, reason: &str) {
         let done = match (self.progress, self.result.take()) {
             (Progress::Underway, Some(said)) => {
                 format!("It had begun work, and last said: {}", clip(&said.start, 1500))
@@ -312,7 +336,7 @@ impl Job {
             (Progress::Underway, None) => "It may have begun work.".to_owned(),
             _ => "It had done nothing.".to_owned(),
         };
-        let note = format!("A worker on {} failed ({}). {done}", tier.route, one_line(&failure.message, 200));
+        let note = format!("A worker on {} failed ({}). {done}", tier.route, one_line(reason, 200));
         self.routing.iter_mut().for_each(|routing| routing.handover.push(note.clone()));
         (self.progress, self.session, self.joined) = (Progress::Unsent, None, None);
     }

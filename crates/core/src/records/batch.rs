@@ -74,6 +74,7 @@ impl Batch {
         if was.is_none() {
             self.put(request, &job.id);
             self.put(live.clone(), &job.id);
+            sharer_key(job).into_iter().for_each(|key| self.put(key, &job.id));
         }
         // A routed job changes its product as it goes.
         if was.is_none() || job.routing.is_some() {
@@ -95,7 +96,7 @@ impl Batch {
     /// Forgets a job that has ended. No id up to `highest` will be given out again.
     pub fn remove_job(&mut self, job: &Job, highest: JobId) {
         let texts = TextKind::ALL.map(|kind| text_key(job.id, kind));
-        let indexes = index_keys(job).into_iter().chain(owner_key(job));
+        let indexes = index_keys(job).into_iter().chain(owner_key(job)).chain(sharer_key(job));
         indexes.chain(texts).chain([job_key(job.id)]).for_each(|key| self.remove(key));
         self.put("pruned".into(), &highest);
     }

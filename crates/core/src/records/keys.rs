@@ -7,6 +7,8 @@
 //! | `live/<lane>/<n>`, `lane/<lane>/<n>`, `status/<status>/<n>`, `owner/<owner>/<n>` | indexes of jobs |
 //! | `request/<id>` | the job that a submission made |
 //! | `last/<lane>` | the last job that a lane started |
+//! | `worktree/<opener>/<n>` | an index of the jobs in a worktree |
+//! | `applying/<n>` | a job whose worktree is being applied |
 //! | `thread/<lane>/<hash>` | `Thread` |
 //! | `history/<session>/<n>` | `Exchange` |
 //! | `env/<hash>` | `Environment` |
@@ -55,6 +57,14 @@ pub(crate) fn index_keys(job: &Job) -> [String; 4] {
 
 pub(crate) fn owner_key(job: &Job) -> Option<String> {
     Some(owned("owner", job.order.owner.as_ref()?) + &number(job.id))
+}
+
+pub(crate) fn sharers_key(opener: JobId) -> String {
+    format!("worktree/{}/", number(opener))
+}
+
+pub(crate) fn sharer_key(job: &Job) -> Option<String> {
+    Some(sharers_key(job.worktree.as_ref()?.opener) + &number(job.id))
 }
 
 pub(crate) fn thread_key(key: &str) -> String {

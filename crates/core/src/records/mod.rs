@@ -4,6 +4,7 @@ mod batch;
 mod history;
 pub(crate) mod keys;
 mod supa;
+mod worktree;
 
 use std::sync::Arc;
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{base36, check_text, child::Child};
 use crate::{
-    Error, Job, Status, Timestamp,
+    Error, Job, Timestamp,
     text::{clip_middle, fenced},
     view::JobView,
 };
@@ -75,7 +75,7 @@ impl Letter {
         if answer.is_some_and(|answer| answer.len() > limit) {
             lines.push(format!("check_external_job (job_id \"{}\") has more of the answer.", job.id));
         }
-        let kind = if view.status == Status::Completed { LetterKind::Result } else { LetterKind::Blocked };
+        let kind = if view.succeeded() { LetterKind::Result } else { LetterKind::Blocked };
         Self::about(child, kind, lines.join("\n"), now)
     }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Authority, FailureKind, Job, JobId, LaneId, ProductId, Status, Timestamp,
+    check::{self, Evidence, Verdict},
     driver::Tuning,
     event::Usage,
     job::State,
@@ -13,6 +14,7 @@ use crate::{
     quota::{Consent, Reading},
     text::listed,
     time::span,
+    worktree::WorktreeView,
 };
 
 /// A job at one moment.
@@ -45,6 +47,14 @@ pub struct JobView {
     pub shortened: bool,
     /// What checks made of the answer.
     pub verdict: Verdict,
+    /// What each check found in the last answer.
+    pub checks: Vec<Evidence>,
+    /// How often a refuted answer went back to its present worker.
+    pub repairs: u32,
+    /// Its worktree, if it has one.
+    pub worktree: Option<WorktreeView>,
+    /// The jobs that were given its task at once, itself included.
+    pub group: Vec<JobId>,
     /// What sort of thing went wrong.
     pub failure_kind: Option<FailureKind>,
     /// The cause and the fix.
@@ -116,16 +126,6 @@ pub struct JobView {
     pub finished_at: Option<Timestamp>,
 }
 
-/// What checks made of a job's answer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Verdict {
-    /// No check was run: the answer is the worker's claim.
-    Unchecked,
-}
-
 /// Which jobs to list. They come newest first.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
@@ -162,7 +162,11 @@ impl JobView {
             task: job.task.start.clone(),
             result_text: job.result.as_ref().map(|result| result.start.clone()),
             shortened: [&job.task].into_iter().chain(&job.result).any(|text| !text.is_whole()),
-            verdict: Verdict::Unchecked,
+            verdict: job.verdict(),
+            checks: job.evidence.clone(),
+            repairs: job.retries.repairs,
+            worktree: job.worktree.as_deref().map(WorktreeView::of),
+            group: job.group.as_ref().map(|group| group.jobs.clone()).unwrap_or_default(),
             failure_kind: job.failure.as_ref().map(|failure| failure.kind),
             last_error: job.failure.as_ref().map(|failure| failure.message.clone()),
             retryable: job.status() == Status::Retryable,
@@ -205,6 +209,11 @@ impl JobView {
         }
     }
 
+    /// Whether it has an answer that no check refuted.
+    pub fn succeeded(&self) -> bool {
+        self.status == Status::Completed && self.verdict != Verdict::Refuted
+    }
+
     /// What anyone who reads its answer should know too, a line each, with at most so many artifacts and
     /// refusals.
     pub fn remarks(&self, artifacts: usize, denials: usize) -> Vec<String> {
@@ -221,6 +230,8 @@ impl JobView {
         let lines = [
             failure.map(|(kind, message)| format!("Failure ({kind}): {message}")),
             self.note.clone(),
+            check::summary(&self.checks, self.repairs),
+            self.worktree.as_ref().and_then(WorktreeView::describe),
             credits,
             some(
                 "Artifacts",
@@ -247,6 +258,10 @@ impl JobView {
             ("Tier", self.tier.clone()),
             ("Session", self.session_id.clone()),
             ("Continues", self.parent_job_id.map(|id| id.to_string())),
+            (
+                "Alongside",
+                (!self.group.is_empty()).then(|| listed(self.group.iter().filter(|id| **id != self.id))),
+            ),
             ("Owner", self.owner_session_id.clone()),
             ("Asked for", self.tuning.describe()),
             ("Model used", self.actual_model.clone()),

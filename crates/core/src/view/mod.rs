@@ -4,6 +4,6 @@ mod job;
 mod roster;
 
 pub use self::{
-    job::{Filter, JobView, Verdict},
+    job::{Filter, JobView},
     roster::{Checkup, LaneState, LaneView, Model, QuotaView},
 };

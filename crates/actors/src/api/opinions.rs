@@ -1,0 +1,133 @@
+//! One task on several lanes at once, and earlier jobs as a task's context.
+
+use std::sync::Arc;
+
+use laneway_core::{
+    Authority, Error, Job, JobId,
+    config::InlineLimits,
+    id::fingerprint,
+    job::TextKind,
+    opinions::{self, Earlier, Group},
+    task::{Origin, Task},
+    view::JobView,
+    worktree::Isolation,
+};
+
+use super::{
+    Supervisor,
+    submit::{Purpose, request_of},
+    worktrees::no_checkout,
+};
+use crate::{
+    context::Context,
+    lane::{self, Message, Submission},
+    now,
+};
+
+impl Supervisor {
+    /// Stores a task as one job on each of `lanes`: all of them, or none. Those that can write get a worktree
+    /// each, and their owner gets one notice.
+    pub async fn submit_each(
+        &self,
+        origin: &Origin,
+        task: Task,
+        lanes: &[String],
+    ) -> Result<Vec<JobView>, Error> {
+        let request = request_of(origin, &task);
+        let lanes = opinions::lanes(&*self.context.config()?, &task, lanes)?;
+        let mut submissions = Vec::new();
+        for lane in &lanes {
+            let task = Task { lane: Some(lane.to_string()), product: None, ..task.clone() };
+            let own = fingerprint([request.as_str(), lane.as_str()]);
+            submissions.push(self.prepare(origin, task, Purpose::Plain, own).await?);
+        }
+        let warning = self.keep_apart(origin, &task, &mut submissions).await?;
+        // A caller that goes away must not leave jobs stored that no lane knows of.
+        let stored = tokio::spawn(store(Arc::clone(&self.context), request, submissions, warning));
+        let jobs = self.context.records.jobs_by_id(stored.await.unwrap_or(Err(Error::Stopped))?)?;
+        Ok(jobs.iter().map(|job| JobView::brief(job, now())).collect())
+    }
+
+    /// Sees to it that no two of them write to one directory. Gives what their user must know of that.
+    async fn keep_apart(
+        &self,
+        origin: &Origin,
+        task: &Task,
+        submissions: &mut [Submission],
+    ) -> Result<Option<String>, Error> {
+        let admissions = submissions.iter_mut().map(|submission| &mut submission.admission);
+        let writers: Vec<_> =
+            admissions.filter(|it| task.worktree || it.authority > Authority::ReadOnly).collect();
+        let Some(first) = writers.first() else { return Ok(None) };
+        let is_named = task.cwd.is_some() || task.worktree;
+        let directory = if is_named {
+            first.cwd.clone()
+        } else {
+            self.context.ports.files.directory(&origin.cwd, &origin.cwd, &origin.env)?
+        };
+        match self.snapshot(origin, &directory).await? {
+            Some(base) => {
+                writers.into_iter().for_each(|it| it.isolation = Some(Isolation::New(base.clone())))
+            }
+            // Each has its own lane's directory.
+            None if !is_named => {}
+            None if task.worktree || task.authority.is_some() => return Err(no_checkout(&directory)),
+            None => {
+                writers.into_iter().for_each(|it| it.authority = Authority::ReadOnly);
+                let directory = directory.display();
+                return Ok(Some(format!(
+                    "it is read-only, since {directory} is shared and is no git checkout"
+                )));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The section of a packet that holds the earlier jobs which `task` names, if it names any.
+    pub(super) fn earlier_jobs(
+        &self,
+        task: &Task,
+        limits: InlineLimits,
+    ) -> Result<Option<(&'static str, String)>, Error> {
+        let earlier = |id: &JobId| {
+            let job = self.record(*id)?;
+            Ok(Earlier { job: self.view(&job)?, diff: self.context.records.text(&job, TextKind::Diff)? })
+        };
+        let jobs = task.from_jobs.iter().map(earlier).collect::<Result<Vec<_>, Error>>()?;
+        (!jobs.is_empty()).then(|| opinions::context(&jobs, limits.total_bytes)).transpose()
+    }
+}
+
+/// Commits the jobs together, unless this request has done so before, and hands each to its lane.
+async fn store(
+    context: Arc<Context>,
+    request: String,
+    submissions: Vec<Submission>,
+    warning: Option<String>,
+) -> Result<Vec<JobId>, Error> {
+    let records = &context.records;
+    let turn = (context.numbering.read().await, context.shared_records.lock().await);
+    let known =
+        submissions.iter().filter_map(|it| records.submitted(&it.admission.order.request).transpose());
+    let mut jobs = known.collect::<Result<Vec<Job>, _>>()?;
+    if jobs.is_empty() {
+        let mut batch = records.batch();
+        for submission in &submissions {
+            let queued = records.live_ids(Some(&submission.admission.order.lane))?.len();
+            jobs.push(submission.make_job(&context, &mut batch, queued)?);
+        }
+        let group = Group { jobs: jobs.iter().map(|job| job.id).collect(), request };
+        for job in &mut jobs {
+            job.group = Some(group.clone().into());
+            job.warnings.extend(warning.clone());
+            batch.put_job(None, job);
+        }
+        batch.commit().await?;
+    }
+    drop(turn);
+    // A lane that is degraded takes its job from the store when it is back, and must not hold up the others.
+    let adopt =
+        async |job: &Job| lane::ask(&context, &job.order.lane, |reply| Message::Adopt(job.id, reply)).await;
+    futures_util::future::join_all(jobs.iter().map(adopt)).await;
+    Ok(jobs.iter().map(|job| job.id).collect())
+}

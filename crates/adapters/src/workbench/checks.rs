@@ -1,0 +1,132 @@
+//! Runs one check: confined like its worker, within its time, and leaving no process behind.
+
+use std::{io, process::Stdio, time::Duration};
+
+use laneway_core::{
+    Failure, JobId,
+    check::{Check, Evidence},
+    id::fingerprint,
+    inspection::Inspection,
+    limits, text,
+    time::span,
+};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt},
+    time::timeout,
+};
+
+use crate::{
+    fence::Fence,
+    home::Home,
+    os::tree::{self, Tree},
+};
+
+/// What is kept of the output of a check that passed.
+const PASSED_BYTES: usize = 1024;
+/// How long the pipes are read once every process that is known to have them is gone.
+const LINGER: Duration = Duration::from_secs(1);
+
+pub(super) async fn run(home: &Home, inspection: &Inspection, check: &Check) -> Evidence {
+    let output = parking_lot::Mutex::default();
+    let outcome = execute(home, inspection, check, &output).await;
+    let (passed, output) = (outcome.is_ok(), output.into_inner().into_text());
+    Evidence {
+        name: check.name.clone(),
+        passed,
+        outcome: outcome.err().unwrap_or_else(|| "passed".into()),
+        output: if passed { text::tail(&output, PASSED_BYTES).to_owned() } else { output },
+    }
+}
+
+pub(super) fn fence(home: &Home, inspection: &Inspection) -> Result<Fence, Failure> {
+    let Inspection { authority, cwd, out_dir, env, .. } = inspection;
+    Fence::new(*authority, cwd, std::slice::from_ref(out_dir), home.path(), env)
+}
+
+async fn execute(
+    home: &Home,
+    inspection: &Inspection,
+    check: &Check,
+    output: &parking_lot::Mutex<Ends>,
+) -> Result<(), String> {
+    let not_run = |reason: &dyn ToString| format!("could not be run: {}", reason.to_string());
+    let fence = fence(home, inspection).map_err(|failure| not_run(&failure))?;
+    // A daemon that was killed may have left this job's check running.
+    drop(Brood::of(home, inspection.job));
+    let brood = Brood::of(home, inspection.job);
+    let mut command = fence.shell(&check.command, &inspection.env);
+    command.env(tree::TAG, &brood.0).current_dir(&inspection.cwd);
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut process = Tree::spawn(command).map_err(|error| not_run(&error))?;
+    let (_, stdout, stderr) = process.take_pipes();
+
+    let mut reading = std::pin::pin!(futures_util::future::maybe_done(async {
+        tokio::join!(copy(stdout, output), copy(stderr, output))
+    }));
+    let status = tokio::select! {
+        biased;
+        status = timeout(check.timeout, process.wait()) => status,
+        never = async { (&mut reading).await; std::future::pending().await } => never,
+    };
+    drop((process, brood));
+    let _ = timeout(LINGER, reading).await;
+    let status = status.map_err(|_| format!("timed out after {}", span(check.timeout)))?;
+    match status.map_err(|error| not_run(&error))? {
+        status if status.success() => Ok(()),
+        status => Err(status
+            .code()
+            .map_or(format!("was killed ({status})"), |code| format!("exited with code {code}"))),
+    }
+}
+
+async fn copy(pipe: Option<impl AsyncRead + Unpin>, output: &parking_lot::Mutex<Ends>) -> io::Result<()> {
+    let (Some(mut pipe), mut chunk) = (pipe, vec![0; 64 * 1024]) else { return Ok(()) };
+    while let count @ 1.. = pipe.read(&mut chunk).await? {
+        output.lock().push(&chunk[..count]);
+        // A pipe that is always ready would keep a cancellation from being seen.
+        tokio::task::yield_now().await;
+    }
+    Ok(())
+}
+
+/// The processes of one job's checks, by their tag. Dropping it kills them all.
+pub(super) struct Brood(String);
+
+impl Brood {
+    pub fn of(home: &Home, job: JobId) -> Self {
+        Self(fingerprint([&*home.path().to_string_lossy(), &job.to_string()]))
+    }
+}
+
+impl Drop for Brood {
+    fn drop(&mut self) {
+        tree::sweep(&self.0);
+    }
+}
+
+/// The start of an output, where a compiler's first error is, and its end, where a test runner sums up.
+#[derive(Default)]
+struct Ends {
+    bytes: Vec<u8>,
+    cut: u64,
+}
+
+impl Ends {
+    const START: usize = limits::CHECK_BYTES / 4;
+
+    fn push(&mut self, more: &[u8]) {
+        self.bytes.extend_from_slice(more);
+        let surplus = self.bytes.len().saturating_sub(limits::CHECK_BYTES);
+        if surplus > 0 {
+            self.bytes.drain(Self::START..Self::START + surplus);
+            self.cut += surplus as u64;
+        }
+    }
+
+    fn into_text(mut self) -> String {
+        if self.cut > 0 {
+            self.bytes.splice(Self::START..Self::START, format!("\n[… {} bytes cut …]\n", self.cut).bytes());
+        }
+        String::from_utf8_lossy(&self.bytes).into_owned()
+    }
+}

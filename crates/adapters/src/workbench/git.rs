@@ -1,0 +1,219 @@
+//! Runs git on files that workers have written, with an index of its own so that the user's is never touched.
+//!
+//! A repository's config can name commands, and a confined model may have written it. So hooks are off, no
+//! `.git` in a worktree is believed, and git is fenced in to the repository wherever the system can do that.
+
+use std::{
+    ffi::OsStr,
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use laneway_core::{Authority, Error, environment::Vars, limits, text, worktree::Snapshot};
+use tempfile::TempDir;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    process::Command,
+};
+
+use crate::{fence::Fence, home::Home, os::tree::Tree};
+
+const SETTINGS: [&str; 7] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.splitIndex=false",
+    "core.quotePath=false",
+    "core.safecrlf=false",
+    "submodule.recurse=false",
+    "gc.auto=0",
+];
+/// Only a filter that hangs takes this long.
+const PATIENCE: Duration = Duration::from_mins(15);
+
+/// Git, for one directory of files.
+pub(super) struct Git {
+    files: PathBuf,
+    git_dir: Option<PathBuf>,
+    scratch: TempDir,
+    fence: Fence,
+    env: Vars,
+}
+
+/// The files of a directory, as git's objects.
+pub(super) struct Staged {
+    pub tree: String,
+    /// Other repositories inside it, which a tree cannot hold.
+    pub nested: Vec<String>,
+}
+
+/// What a command printed, and whether it answered yes (0) or no (1).
+pub(super) struct Printed {
+    pub bytes: Vec<u8>,
+    pub is_yes: bool,
+    stderr: String,
+}
+
+impl Git {
+    /// For questions about the checkout at `root`, which run nothing that a config names.
+    pub fn asking(root: &Path, env: &Vars) -> Result<Self, Error> {
+        // Whoever calls from a hook has variables that would point git elsewhere.
+        let is_kept = |name: &str| {
+            !name.starts_with("GIT_") || name.starts_with("GIT_CONFIG_") || name == "GIT_EXEC_PATH"
+        };
+        let env = env.without_secrets().0.into_iter().filter(|(name, _)| is_kept(name)).collect();
+        let scratch = tempfile::Builder::new().prefix("laneway-git-").tempdir();
+        let scratch = scratch.map_err(Error::io("make a directory in", &std::env::temp_dir()))?;
+        Ok(Self { files: root.to_owned(), git_dir: None, scratch, fence: Fence::default(), env })
+    }
+
+    /// For work on `files`, which are a checkout of the repository of `base`. It can write to `writable` too.
+    pub fn on(
+        files: &Path,
+        writable: &Path,
+        base: &Snapshot,
+        home: &Home,
+        env: &Vars,
+    ) -> Result<Self, Error> {
+        let mut git = Self { git_dir: Some(base.git_dir.clone()), ..Self::asking(files, env)? };
+        if Fence::is_available() {
+            let also = [base.common_dir.clone(), git.scratch.path().to_owned()];
+            git.fence = Fence::new(Authority::Workspace, writable, &also, home.path(), &git.env)?;
+        }
+        Ok(git)
+    }
+
+    /// A command that uses the private index.
+    pub fn command<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Command {
+        let mut command = self.plain(args);
+        command.env("GIT_INDEX_FILE", self.index());
+        if self.git_dir.is_some() {
+            command.env("GIT_WORK_TREE", &self.files);
+        }
+        command
+    }
+
+    /// A command that names the repository and nothing else.
+    pub fn plain<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Command {
+        let mut command = self.fence.command("git".as_ref(), &self.env);
+        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(args).current_dir(&self.files);
+        command.envs(self.git_dir.iter().map(|path| ("GIT_DIR", path)));
+        for role in ["AUTHOR", "COMMITTER"] {
+            command
+                .env(format!("GIT_{role}_NAME"), "Laneway")
+                .env(format!("GIT_{role}_EMAIL"), "laneway@localhost");
+        }
+        command.env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::piped());
+        command
+    }
+
+    /// The output of a command that must succeed, without its last line break.
+    pub async fn line(&self, args: &[&str]) -> Result<String, Error> {
+        let bytes = self.bytes(self.command(args), &[]).await?;
+        Ok(String::from_utf8_lossy(bytes.strip_suffix(b"\n").unwrap_or(&bytes)).into_owned())
+    }
+
+    /// The output of a command that must succeed.
+    pub async fn bytes(&self, command: Command, input: &[u8]) -> Result<Vec<u8>, Error> {
+        let printed = self.run(command, input, usize::MAX).await?;
+        if printed.is_yes { Ok(printed.bytes) } else { Err(self.failed(printed.stderr)) }
+    }
+
+    /// The commit that `name` stands for, if any.
+    pub async fn resolve(&self, name: &str) -> Result<Option<String>, Error> {
+        let printed =
+            self.run(self.command(["rev-parse", "--quiet", "--verify", name]), &[], usize::MAX).await?;
+        Ok(printed.is_yes.then(|| String::from_utf8_lossy(&printed.bytes).trim().to_owned()))
+    }
+
+    /// Runs a command, or as much of it as prints `limit` bytes.
+    pub async fn run(&self, mut command: Command, input: &[u8], limit: usize) -> Result<Printed, Error> {
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let spawned = Tree::spawn(command);
+        let mut git = spawned.map_err(|error| {
+            self.failed(format!("it cannot be started ({error}); install git 2.38 or later"))
+        })?;
+        let (stdin, Some(stdout), Some(mut stderr)) = git.take_pipes() else {
+            return Err(self.failed("it has no pipes"));
+        };
+        let (mut bytes, mut complaint) = (Vec::new(), Vec::new());
+        let write = async {
+            // If it stops reading, its exit says why.
+            let _ = stdin?.write_all(input).await;
+            Some(())
+        };
+        let read = async { stdout.take(limit as u64).read_to_end(&mut bytes).await };
+        let all = async {
+            let (_, read, _) = tokio::join!(write, read, stderr.read_to_end(&mut complaint));
+            Ok::<_, io::Error>((read?, git.wait().await?))
+        };
+        let ended = tokio::time::timeout(PATIENCE, all).await.unwrap_or(Err(io::ErrorKind::TimedOut.into()));
+        let (length, status) = ended.map_err(|error| self.failed(error))?;
+        let stderr = text::one_line(
+            text::tail(&String::from_utf8_lossy(&complaint), limits::ERROR_BYTES),
+            limits::ERROR_BYTES,
+        );
+        match status.code() {
+            Some(1) => Ok(Printed { bytes, is_yes: false, stderr }),
+            _ if status.success() || length == limit => Ok(Printed { bytes, is_yes: true, stderr }),
+            _ => Err(self.failed(format!("{stderr} ({status})"))),
+        }
+    }
+
+    /// Starts the private index as a copy of the checkout's, which spares reading the unchanged files.
+    pub fn copy_index(&self, git_dir: &Path) -> Result<(), Error> {
+        let original = git_dir.join("index");
+        let copy = || {
+            // Git trusts an entry only if it is older than its index, so the copy must not look any newer.
+            let written = original.metadata()?.modified()?;
+            fs::copy(&original, self.index())?;
+            File::options().write(true).open(self.index())?.set_modified(written)
+        };
+        if original.exists() { copy().map_err(Error::io("copy", &original)) } else { Ok(()) }
+    }
+
+    /// Brings the private index up to date with the files that are not ignored. `git add` would also run git
+    /// inside each submodule, on whatever config a worker has put there.
+    pub async fn stage(&self) -> Result<Staged, Error> {
+        let mut nested = Vec::new();
+        for which in [&["--others", "--exclude-standard"][..], &["--modified"]] {
+            let names = self.bytes(self.command(["ls-files", "-z"].iter().chain(which)), &[]).await?;
+            nested.extend(fields(&names).filter(|name| name.ends_with(b"/")).map(lossy));
+            if !names.is_empty() {
+                self.bytes(
+                    self.command(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]),
+                    &names,
+                )
+                .await?;
+            }
+        }
+        Ok(Staged { tree: self.line(&["write-tree"]).await?, nested })
+    }
+
+    /// A commit of `tree`, on no branch.
+    pub async fn commit(&self, tree: &str, parent: Option<&str>, message: &str) -> Result<String, Error> {
+        let parent = parent.into_iter().flat_map(|parent| ["-p", parent]);
+        let args: Vec<_> =
+            ["commit-tree", "--no-gpg-sign", "-m", message, tree].into_iter().chain(parent).collect();
+        self.line(&args).await
+    }
+
+    pub fn failed(&self, reason: impl ToString) -> Error {
+        Error::Git { path: self.files.clone(), reason: reason.to_string() }
+    }
+
+    fn index(&self) -> PathBuf {
+        self.scratch.path().join("index")
+    }
+}
+
+/// The fields of an output that was asked for with `-z`.
+pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|byte| *byte == 0).filter(|field| !field.is_empty())
+}
+
+pub(super) fn lossy(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}

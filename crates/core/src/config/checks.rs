@@ -1,0 +1,50 @@
+//! The config's `checks`, and the limits that belong to them.
+
+use std::{path::PathBuf, time::Duration};
+
+use super::{parse::MINUTE, reader::Node};
+use crate::{
+    check::{Check, PROTECT_RULE, is_protectable},
+    limits,
+};
+
+/// How answers are checked.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CheckSettings {
+    /// The checks that a job can name, each with the paths that it protects.
+    pub named: Vec<(Check, Vec<PathBuf>)>,
+    /// How long a check may take, unless it says.
+    pub timeout: Duration,
+    /// How often a worker may try to repair a refuted result, unless its job says.
+    pub repairs: u32,
+}
+
+pub(super) fn settings(root: &Node) -> CheckSettings {
+    let minutes =
+        |node: Node| node.number(0.001..=1_000_000.0).map(|count| Duration::from_secs_f64(count * MINUTE));
+    let timeout = minutes(root.get("limits").get("checkMinutes")).unwrap_or(Duration::from_mins(10));
+    let named = |(name, node): (&str, Node)| {
+        let check = |command: Node, timeout| {
+            let line = command.required().text();
+            if command.is_text() && line.is_none() {
+                command.mistake("must not be empty");
+            }
+            Some(Check { name: name.to_owned(), command: line?, timeout })
+        };
+        if node.is_text() {
+            return Some((check(node, timeout)?, Vec::new()));
+        }
+        node.only(&["command", "timeoutMinutes", "protect"]);
+        let protect: Vec<_> = node.get("protect").words().into_iter().map(PathBuf::from).collect();
+        if !protect.iter().all(|path| is_protectable(path)) {
+            node.get("protect").mistake(PROTECT_RULE);
+        }
+        Some((check(node.get("command"), minutes(node.get("timeoutMinutes")).unwrap_or(timeout))?, protect))
+    };
+    let repairs = root.get("limits").get("repairs").count(0..=limits::REPAIRS as usize);
+    CheckSettings {
+        named: root.get("checks").members().into_iter().filter_map(named).collect(),
+        timeout,
+        repairs: repairs.map_or(2, |count| count as u32),
+    }
+}
