@@ -24,12 +24,17 @@ macro_rules! for_both {
 
 #[path = "../support/agents.rs"]
 mod agents;
+#[path = "../support/git.rs"]
+mod git;
 #[path = "../support/host.rs"]
 mod host;
 #[path = "../support/sandbox.rs"]
 mod sandbox;
 
 mod access;
+mod aider;
+mod api;
+mod checks;
 mod crashes;
 mod first_steps;
 mod jobs;

@@ -4,6 +4,8 @@
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used, reason = "a failed step should fail its test")]
 
+#[path = "../support/git.rs"]
+mod git;
 #[path = "../support/host.rs"]
 mod host;
 #[path = "../support/sandbox.rs"]
@@ -11,6 +13,7 @@ mod sandbox;
 
 mod api;
 mod archive;
+mod checks;
 mod confinement;
 mod crash;
 mod daemon;
@@ -21,5 +24,7 @@ mod ladder;
 mod library;
 mod mcp;
 mod mistakes;
+mod opinions;
 mod switching;
 mod upgrade;
+mod worktrees;

@@ -6,6 +6,7 @@ use std::{collections::BTreeMap, convert::Infallible, time::Duration};
 
 use laneway_core::{
     Failure, FailureKind, Job, JobId, Status, Timestamp,
+    check::{Evidence, Plan, Verdict},
     driver::Tuning,
     event::{End, Ending, Progress, Report},
     job::{
@@ -19,6 +20,7 @@ use laneway_core::{
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 
 const HOUR: Duration = Duration::from_hours(1);
+const REPAIRS: u32 = 2;
 
 #[derive(Debug, Clone)]
 enum Step {
@@ -28,7 +30,7 @@ enum Step {
     Read { percent: f64, credits: bool },
     LoseSecret(bool),
     Sleep(Duration),
-    End { ending: Ending, progress: Progress, names_thread: bool },
+    End { ending: Ending, progress: Progress, names_thread: bool, passes: bool },
     NeverBegun,
     Restart,
 }
@@ -60,7 +62,7 @@ fn step() -> impl Strategy<Value = Step> {
         1 => (select(vec![10.0, 95.0, 100.0]), any::<bool>()).prop_map(|(percent, credits)| Step::Read { percent, credits }),
         1 => prop::bool::weighted(0.3).prop_map(Step::LoseSecret),
         4 => select(vec![Duration::from_secs(30), HOUR]).prop_map(Step::Sleep),
-        8 => (ending, progress, any::<bool>()).prop_map(|(ending, progress, names_thread)| Step::End { ending, progress, names_thread }),
+        8 => (ending, progress, any::<(bool, bool)>()).prop_map(|(ending, progress, (names_thread, passes))| Step::End { ending, progress, names_thread, passes }),
         1 => Just(Step::NeverBegun),
         1 => Just(Step::Restart),
     ]
@@ -108,14 +110,18 @@ impl World {
             }
             (Step::LoseSecret(is_lost), _) => self.conditions.missing_secret = is_lost.then(|| "KEY".into()),
             (Step::Sleep(time), _) => self.now = now + time,
-            (Step::End { ending, progress, names_thread }, Some(id)) => {
+            (Step::End { ending, progress, names_thread, passes }, Some(id)) => {
                 if let Ending::Failed(failure) = &ending {
                     self.conditions.stall =
                         failure.kind.stalls_product().then(|| (failure.clone(), Some(now + HOUR)));
                 }
                 let known = self.queue.get(id).unwrap().session.clone();
                 let thread = names_thread.then(|| known.unwrap_or(format!("thread of {id}")));
-                let end = End::bare(ending, Report { progress, thread, ..Report::default() });
+                let mut end = End::bare(ending, Report { progress, thread, ..Report::default() });
+                if end.ending == Ending::Answered {
+                    let (name, outcome, output) = Default::default();
+                    end.evidence.push(Evidence { name, passed: passes, outcome, output });
+                }
                 self.thread.absorb(self.queue.get(id).unwrap(), &end);
                 self.queue.edit(id, |job| job.finish(&end, Duration::from_secs(5), now));
             }
@@ -164,7 +170,9 @@ impl World {
 
         let session = self.thread.place(job, None).session;
         assert!(
-            job.progress < Progress::Underway || (session.is_some() && session == job.session),
+            job.progress < Progress::Underway
+                || job.verdict() == Verdict::Refuted
+                || (session.is_some() && session == job.session),
             "a blind rerun"
         );
         self.queue.edit(id, |job| job.start(session, now));
@@ -186,7 +194,15 @@ impl World {
                 retries.crashes <= CRASH_RETRIES
                     && retries.outages <= OUTAGE_RETRIES
                     && retries.resets <= RESET_RETRIES
+                    && retries.repairs <= REPAIRS
             );
+            if job.status() == Status::Completed {
+                let was_canceling = before.is_some_and(|before| before.state == State::Canceling);
+                assert!(
+                    job.verdict() == Verdict::Verified || retries.repairs == REPAIRS || was_canceling,
+                    "it gave up early"
+                );
+            }
             *self.final_notices.entry(job.id).or_default() += usize::from(announce && job.has_ended());
             self.stored.insert(job.id, job);
         }
@@ -214,7 +230,8 @@ fn job(id: JobId, outside_workspace: bool, now: Timestamp) -> Job {
         foreground: false,
         timeout: None,
     };
-    Job::new(id, order, "/cwd".into(), "/dir".into(), now)
+    let plan = Plan { checks: Vec::new(), protect: Vec::new(), repairs: REPAIRS, since: None };
+    Job { plan: Some(plan.into()), ..Job::new(id, order, "/cwd".into(), "/dir".into(), now) }
 }
 
 proptest! {
@@ -233,7 +250,7 @@ proptest! {
         }
         for _ in 0..world.stored.len() {
             world.take(Step::Sleep(HOUR));
-            world.take(Step::End { ending: Ending::Answered, progress: Progress::Underway, names_thread: true });
+            world.take(Step::End { ending: Ending::Answered, progress: Progress::Underway, names_thread: true, passes: true });
         }
         prop_assert!(world.queue.is_empty() && world.stored.values().all(Job::has_ended));
         prop_assert!(world.final_notices.values().all(|count| *count == 1));

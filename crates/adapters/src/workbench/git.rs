@@ -204,8 +204,13 @@ impl Git {
         Error::Git { path: self.files.clone(), reason: reason.to_string() }
     }
 
+    /// A directory that goes when this does.
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
     fn index(&self) -> PathBuf {
-        self.scratch.path().join("index")
+        self.scratch().join("index")
     }
 }
 

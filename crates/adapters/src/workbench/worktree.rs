@@ -159,7 +159,9 @@ async fn patch(git: &Git, args: Vec<&str>) -> Result<(String, bool), Error> {
         return Ok((lossy(&patch), is_cut));
     }
     // A file in another encoding goes in as a binary one, so that the patch still applies.
-    let binary = read(&["-c", "core.bigFileThreshold=1"]).await?;
+    let attributes = git.scratch().join("attributes");
+    std::fs::write(&attributes, "* -diff\n").map_err(Error::io("write", &attributes))?;
+    let binary = read(&["-c", &format!("core.attributesFile={}", attributes.display())]).await?;
     let mut stand_ins = sections(&binary);
     let section = |own| stand_ins.next().filter(|_| str::from_utf8(own).is_err()).unwrap_or(own);
     Ok((sections(&patch).map(section).map(lossy).collect(), binary.len() == limits::DIFF_BYTES))

@@ -1,0 +1,148 @@
+//! Checks, on the stand-in. It obeys the lines of a check's output that start with `$ `, as a repair.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Sandbox, eventually, signal};
+
+fn outcomes(job: &Value) -> Vec<&str> {
+    job["checks"].as_array().unwrap().iter().map(|check| check["outcome"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn a_refuted_result_is_repaired_in_its_thread() {
+    let sandbox = Sandbox::new();
+    let check = "[ -e fixed ] || { echo '$ echo >fixed; answer=repaired'; exit 3; }";
+    let job = sandbox.json(&["run", "--check", check, "$ answer=done"]);
+    assert_eq!([&job["status"], &job["verdict"], &job["resultText"]], ["completed", "verified", "repaired"]);
+    assert_eq!([&job["attempts"], &job["repairs"]], [2, 1]);
+    let thread = sandbox.read(&format!("threads/{}", job["sessionId"].as_str().unwrap()));
+    assert!(thread.contains("## Checks") && thread.contains(": exited with code 3"), "{thread}");
+    assert_eq!(thread.matches("$ answer=done").count(), 1);
+    assert_eq!(sandbox.text(&["logs", "ext-1"]).matches("tool    check [ -e fixed ]").count(), 2);
+}
+
+#[test]
+fn repairs_are_bounded_and_a_follow_up_is_no_way_round_the_checks() {
+    let sandbox = Sandbox::new();
+    let said =
+        sandbox.stderr(&["run", "--check", "true", "--check", "echo broken >&2; [ -e fixed ]", "x"], 1);
+    assert!(said.contains("Refuted, after 2 repairs: echo broken") && said.contains(":\nbroken"), "{said}");
+    let job = sandbox.json(&["show", "ext-1"]);
+    assert_eq!((&job["attempts"], outcomes(&job)), (&json!(3), vec!["passed", "exited with code 1"]));
+    sandbox.stderr(&["wait", "ext-1"], 1);
+
+    assert_eq!(sandbox.json(&["resume", "ext-1", "--repairs", "0", "Go on."])["verdict"], "refuted");
+    assert_eq!(sandbox.json(&["resume", "ext-2", "$ echo >fixed"])["verdict"], "verified");
+    assert_eq!(sandbox.json(&["resume", "ext-3", "Explain it."])["verdict"], "unchecked");
+}
+
+#[test]
+fn protected_paths_must_stay_as_they_were_when_the_work_began() {
+    let sandbox = Sandbox::new();
+    sandbox.check_out(&[("tests/a", b"a"), ("tests/b", b"b"), (".gitignore", b"*.log\n")]);
+    let run =
+        |task| sandbox.json(&["run", "--protect", "./tests/", "--check", "true", "--repairs", "0", task]);
+    assert_eq!(
+        run("$ mkdir tests/__pycache__; echo >tests/__pycache__/a; echo >tests/run.log")["verdict"],
+        "verified"
+    );
+
+    let job = run("$ : >tests/a; echo tests/a >>.gitignore; rm tests/b; echo >tests/skip");
+    assert_eq!(job["checks"][0]["output"], "changed: tests/a\ndeleted: tests/b\nadded: tests/skip");
+    assert_eq!((&job["verdict"], outcomes(&job).len()), (&json!("refuted"), 1));
+    assert_eq!(sandbox.json(&["resume", "ext-2", "Go on."])["verdict"], "refuted");
+    let repair = "$ printf a >tests/a; printf b >tests/b; rm tests/skip";
+    assert_eq!(sandbox.json(&["resume", "ext-3", repair])["verdict"], "verified");
+}
+
+#[test]
+fn a_path_that_cannot_be_protected_costs_no_turn() {
+    let sandbox = Sandbox::new();
+    assert!(sandbox.stderr(&["run", "--protect", "../x", "x"], 2).contains("inside the job's directory"));
+    assert!(
+        sandbox
+            .stderr(&["run", "--protect", "tests/*.py", "$ echo >ran"], 1)
+            .contains("patterns are not expanded")
+    );
+    assert!(sandbox.stderr(&["run", "--check", " ", "x"], 2).contains("a check must be a command"));
+    assert!(!sandbox.path("project/ran").exists());
+}
+
+#[test]
+fn named_checks_bring_their_time_and_their_paths_and_leave_no_process() {
+    let sandbox = Sandbox::new();
+    sandbox.write("project/spec", "spec");
+    let slow = json!({ "command": "sleep 600 & sleep 600", "timeoutMinutes": 0.002, "protect": ["spec"] });
+    sandbox.configure(json!({ "checks": { "slow": slow, "loud": "head -c 9000000 /dev/zero | tr '\\0' x; echo end; exit 1" } }));
+    let job = sandbox.json(&["run", "--check", "Slow", "--check", "loud", "--repairs", "0", "x"]);
+    assert!(
+        matches!(outcomes(&job)[..], ["unchanged", late, "exited with code 1"] if late.starts_with("timed out")),
+        "{job}"
+    );
+    let output = job["checks"][2]["output"].as_str().unwrap();
+    assert!(output.len() < 17_000 && output.contains("bytes cut") && output.ends_with("xend\n"));
+    assert!(!sandbox.processes().iter().any(|(_, command)| command.contains("sleep")));
+
+    sandbox.configure(json!({ "checks": { "a": "", "b": { "comand": "x" }, "c": { "command": "x", "protect": ["/etc"] } } }));
+    let said = sandbox.stderr(&["run", "x"], 2);
+    for mistake in ["checks.a: must not be empty", "did you mean `command`", "checks.c.protect: name a path"]
+    {
+        assert!(said.contains(mistake), "{said}");
+    }
+}
+
+#[test]
+fn a_check_is_confined_like_its_worker_and_gets_no_secret() {
+    let mut sandbox = Sandbox::new();
+    sandbox.env.insert("MY_TOKEN".into(), "a-secret-of-some-length".into());
+    sandbox.configure(json!({ "workers": { "stand-in": { "passEnv": ["MY_TOKEN"] } } }));
+    let checks = ["echo >inside", "echo >../outside", "echo >$LANEWAY_HOME/x", "[ -n \"$MY_TOKEN\" ]"];
+    let checks = checks.into_iter().flat_map(|check| ["--check", check]);
+    let job = sandbox.json(&["run", "--repairs", "0", "x"].into_iter().chain(checks).collect::<Vec<_>>());
+    let passed: Vec<_> =
+        job["checks"].as_array().unwrap().iter().map(|check| check["passed"] == true).collect();
+    assert_eq!(passed, [true, false, false, false]);
+    assert!(!sandbox.path("outside").exists());
+}
+
+fn pause_in_a_check(sandbox: &Sandbox) {
+    let check = "echo check >>effects; [ -e go ] || { mkfifo go; cat go; }";
+    sandbox.text(&["run", "--detach", "--check", check, "$ echo work >>effects"]);
+    eventually("the check", || sandbox.path("project/go").exists().then_some(()));
+}
+
+fn runs_check(sandbox: &Sandbox) -> bool {
+    sandbox.processes().iter().any(|(_, command)| command.contains("cat go"))
+}
+
+#[test]
+fn a_check_outlives_the_daemon_and_runs_once() {
+    let sandbox = Sandbox::new();
+    pause_in_a_check(&sandbox);
+    signal(sandbox.daemon().unwrap(), "KILL");
+    assert_eq!(sandbox.json(&["show", "ext-1"])["status"], "running");
+    fs::write(sandbox.path("project/go"), "").unwrap();
+    assert_eq!(sandbox.json(&["wait", "ext-1"])["verdict"], "verified");
+    assert_eq!(sandbox.read("project/effects"), "work\ncheck\n");
+}
+
+#[test]
+fn a_check_whose_keeper_died_is_ended_and_run_again() {
+    let sandbox = Sandbox::new();
+    pause_in_a_check(&sandbox);
+    signal(sandbox.keepers()[0], "KILL");
+    assert_eq!(sandbox.json(&["wait", "ext-1"])["verdict"], "verified");
+    assert_eq!(sandbox.read("project/effects"), "work\ncheck\ncheck\n");
+    assert!(!runs_check(&sandbox));
+}
+
+#[test]
+fn cancel_ends_a_check_and_keeps_the_answer() {
+    let sandbox = Sandbox::new();
+    pause_in_a_check(&sandbox);
+    let job = sandbox.json(&["cancel", "ext-1"]);
+    assert_eq!([&job["status"], &job["verdict"], &job["resultText"]], ["canceled", "unchecked", "ok"]);
+    assert!(!runs_check(&sandbox));
+}

@@ -1,0 +1,72 @@
+//! A sandbox's project as a git checkout.
+
+#![allow(dead_code, reason = "each test uses a part of it")]
+
+use std::{collections::BTreeMap, fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
+
+use crate::sandbox::Sandbox;
+
+impl Sandbox {
+    /// Commits these files, and puts on the `PATH` a git that first runs `.git/before` if there is one.
+    pub fn check_out(&self, files: &[(&str, &[u8])]) {
+        let path = std::env::var_os("PATH").unwrap();
+        let real =
+            std::env::split_paths(&path).map(|directory| directory.join("git")).find(|git| git.exists());
+        let script =
+            format!("#!/bin/sh\n[ -e .git/before ] && . .git/before\nexec {:?} \"$@\"\n", real.expect("git"));
+        // Written by a child, since a file that this process has open for writing cannot be run.
+        self.write("git.txt", script);
+        assert!(
+            Command::new("cp").args([self.path("git.txt"), self.path("bin/git")]).status().unwrap().success()
+        );
+        fs::set_permissions(self.path("bin/git"), fs::Permissions::from_mode(0o755)).unwrap();
+        self.git(&["init", "--quiet"]);
+        for (name, contents) in files {
+            let path = self.path("project").join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, contents).unwrap();
+        }
+        if !files.is_empty() {
+            self.git(&["add", "--all"]);
+            self.git(&[
+                "-c",
+                "user.name=Test",
+                "-c",
+                "user.email=test@localhost",
+                "commit",
+                "--quiet",
+                "-m",
+                "First",
+            ]);
+        }
+    }
+
+    /// The output of a git command in the project, which must succeed.
+    #[track_caller]
+    pub fn git(&self, args: &[&str]) -> String {
+        let mut git = Command::new(self.path("bin/git"));
+        let output =
+            git.args(args).env_clear().envs(&self.env).current_dir(self.path("project")).output().unwrap();
+        assert!(output.status.success(), "git {args:?}: {output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    /// The project's files with their contents, less `.git`.
+    pub fn checkout(&self) -> BTreeMap<String, Vec<u8>> {
+        fn walk(root: &Path, directory: &Path, files: &mut BTreeMap<String, Vec<u8>>) {
+            for path in fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()) {
+                match () {
+                    () if path.ends_with(".git") => {}
+                    () if path.is_dir() => walk(root, &path, files),
+                    () => drop(files.insert(
+                        path.strip_prefix(root).unwrap().display().to_string(),
+                        fs::read(&path).unwrap(),
+                    )),
+                }
+            }
+        }
+        let mut files = BTreeMap::new();
+        walk(&self.path("project"), &self.path("project"), &mut files);
+        files
+    }
+}
