@@ -21,7 +21,7 @@ importers:
         specifier: 1.100.0
         version: 1.100.0
       playwright-core:
-        specifier: ^1.66.1
+        specifier: 1.66.1
         version: 1.66.1
       typescript:
         specifier: 7.1.2

@@ -18,6 +18,7 @@ const STAND_IN = {
   bin: { names: ['stand-in.sh'], roots: [join(REPOSITORY, 'tests/support')] },
   tool: 'delegate_sh',
   stdin: true,
+  state: { dir: '$THREADS' },
   args: { resume: ['{session}'] },
   output: { format: 'jsonl', session: 'thread', text: 'answer', error: 'error' },
 };

@@ -6,13 +6,13 @@ import { dial, type Wire } from './dial.ts';
 import { attempt, messageOf } from './log.ts';
 import { FRAME_BYTES } from './protocol.ts';
 import type { Approval, Briefing, Catalogue, Command, Ending, HostRequest } from './protocol.ts';
-import type { JobBrief, Refusal, ToolReply } from './protocol.ts';
+import type { JobBrief, PanelRequest, Refusal, ToolReply, Update } from './protocol.ts';
 
 const FIRST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 3000;
 /** A connection that has lasted this long ends an outage. A daemon that dies sooner is still failing. */
 const STEADY_MS = 2000;
-/** How long an outage may hold up a tool call. */
+/** How long an outage may hold up a tool call or a click. */
 const PATIENCE_MS = 8000;
 
 type Params<Message, Method> = Extract<Message, { method: Method }> extends { params: infer P } ? P : undefined;
@@ -32,6 +32,8 @@ interface Results {
   'host.briefing': Briefing;
   'host.approval': Approval;
   'host.nudge': string | null;
+  'panel.watch': Update;
+  'panel.act': unknown;
 }
 
 export interface Listener {
@@ -71,7 +73,7 @@ export class Daemon {
         if (signal.aborted) return;
         const now = performance.now();
         if (now - connectedAt > STEADY_MS) outage = { since: now, pause: FIRST_PAUSE_MS };
-        if (now - outage.since > PATIENCE_MS) this.#failToolCalls(problem);
+        if (now - outage.since > PATIENCE_MS) this.#failCalls(problem);
         listener.unreachable(problem);
       }
       await sleep(outage.pause, undefined, { ref: false });
@@ -82,7 +84,7 @@ export class Daemon {
   /** Asks this daemon or the next. Aborting `signal` ends the wait, and leaves any job going. */
   async request<Method extends keyof Results>(
     method: Method,
-    params: Params<HostRequest, Method>,
+    params: Params<HostRequest | PanelRequest, Method>,
     signal?: AbortSignal,
   ): Promise<Results[Method]> {
     const stop = AbortSignal.any(signal ? [this.#closing.signal, signal] : [this.#closing.signal]);
@@ -160,12 +162,13 @@ export class Daemon {
     wire?.send({ id: ++this.#lastId, ...request });
   }
 
-  /** A model is waiting for these. The other requests wait for as long as it takes. */
-  #failToolCalls(problem: unknown): void {
-    const advice = 'Jobs that it has stored are safe. Tell the user, and check the jobs before you delegate again.';
+  /** A model or a person is waiting for these. The other requests wait for as long as it takes. */
+  #failCalls(problem: unknown): void {
+    const down = `Laneway's daemon is down: ${messageOf(problem)}. Jobs that it has stored are safe.`;
+    const advice = 'Tell the user, and check the jobs before you delegate again.';
     for (const { request, reject } of this.#pending.values()) {
-      if (request.method === 'host.tool')
-        reject(new Error(`Laneway's daemon is down: ${messageOf(problem)}. ${advice}`));
+      if (request.method === 'host.tool') reject(new Error(`${down} ${advice}`));
+      if (request.method === 'panel.act') reject(new Error(down));
     }
   }
 }

@@ -1,4 +1,5 @@
 // The host half of the plugin. It forwards tool calls to the daemon and carries out the daemon's commands.
+// The browser half is in page/, and reaches the daemon through the routes in web/.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 
@@ -6,8 +7,10 @@ import { Daemon, type Order } from './daemon.ts';
 import { watch } from './dsh/hooks.ts';
 import type { Context } from './dsh/shapes.ts';
 import { Subagents } from './dsh/subagents.ts';
-import { attempt, report } from './log.ts';
+import { serve } from './dsh/web.ts';
+import { attempt, messageOf, report } from './log.ts';
 import { Sessions } from './sessions.ts';
+import { Routes } from './web/routes.ts';
 
 /** The services without which the plugin is not loaded. The others are looked up when they are needed. */
 export const inject = ['agents', 'sessions', 'systemPrompt', 'tools'];
@@ -21,17 +24,24 @@ export async function apply(context: Context): Promise<void> {
     const daemon = new Daemon();
     const sessions = new Sessions(daemon);
     const subagents = new Subagents(context);
+    const routes = new Routes(daemon);
     const loaded = Promise.withResolvers<void>();
     const unload = (): void => {
       sessions.close();
+      routes.close();
       daemon.close();
     };
     context.effect(() => () => attempt('unload', unload));
     watch(context, sessions);
+    serve(context, (request, response, host) => routes.handle(request, response, host));
     void daemon.run({
-      connected: () => void attempt('load the tools', () => sessions.resume()).then(loaded.resolve),
+      connected() {
+        routes.announce(null);
+        void attempt('load the tools', () => sessions.resume()).then(loaded.resolve);
+      },
       unreachable(problem) {
         report('reach the daemon', problem);
+        routes.announce(messageOf(problem));
         loaded.resolve();
       },
       catalogue: (catalogue) => sessions.offer(catalogue),

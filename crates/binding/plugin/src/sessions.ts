@@ -97,13 +97,13 @@ export class Sessions implements Watcher {
   }
 
   async compacted(id: string): Promise<void> {
-    if (!this.#attached(id)) return;
+    if (!this.attached(id)) return;
     const text = await this.#daemon.request('host.rebrief', { session: id });
-    if (text) this.#attached(id)?.tell('inject', 'Open jobs', text);
+    if (text) this.attached(id)?.tell('inject', 'Open jobs', text);
   }
 
   async turnEnded(id: string, reason: string): Promise<void> {
-    const session = this.#attached(id);
+    const session = this.attached(id);
     // A turn that was cut short may have taken notices from the queue.
     if (reason !== 'completed') await session?.requeueNotices('inject');
     if (!session || !this.#inRole(id, 'parent')) return;
@@ -111,7 +111,7 @@ export class Sessions implements Watcher {
     if (reason !== 'blocked' && !hasTodos) return;
     const nudge = hasTodos ? 'open-todos' : 'blocked';
     const text = await this.#daemon.request('host.nudge', { caller: session.caller(), nudge });
-    if (text && !session.isRunning()) this.#attached(id)?.tell('steer', 'Keep going', `[laneway] ${text}`);
+    if (text && !session.isRunning()) this.attached(id)?.tell('steer', 'Keep going', `[laneway] ${text}`);
   }
 
   /** Gives whether the session has the notice for good. */
@@ -120,24 +120,25 @@ export class Sessions implements Watcher {
     await setImmediate();
     const covered = this.#entries.get(session)?.covered;
     const isKept = await covered?.get(id);
-    const owner = this.#attached(session);
+    const owner = this.attached(session);
     if (!isKept) await owner?.notify(id, summary, text);
     covered?.delete(id);
     return owner !== undefined;
   }
 
   idle(id: string): Promise<boolean> | undefined {
-    return this.#attached(id)?.idle();
+    return this.attached(id)?.idle();
   }
 
   /** Gives the person's yes or no, or null for neither. */
   async ask({ session, header, question, yes, no }: Question, withdrawn: AbortSignal): Promise<boolean | null> {
     const signal = AbortSignal.any([withdrawn, AbortSignal.timeout(QUESTION_MS)]);
-    const choice = await this.#attached(session)?.ask(header, question, [yes, no], signal);
+    const choice = await this.attached(session)?.ask(header, question, [yes, no], signal);
     return choice === yes || choice === no ? choice === yes : null;
   }
 
-  #attached(id: string): Session | undefined {
+  /** A session, if it is a root in scope. */
+  attached(id: string): Session | undefined {
     const entry = this.#entries.get(id);
     return entry?.jobs && entry.session;
   }

@@ -1,0 +1,91 @@
+// Parts of a job that both its details and its conversation show.
+
+import { IconPaperclipOutline16 } from '@deepseek-ai/dsh-client-ui-primitives';
+import { useState, type ReactNode } from 'react';
+
+import type { Consent, JobId, JobView } from '../../protocol.ts';
+import { fileName, imageType } from '../../web/wire.ts';
+import { useWork } from '../hooks.ts';
+import { act, artifactUrl } from '../link.ts';
+import { moment, t } from '../text.ts';
+import { Note, Problem } from '../ui/basics.tsx';
+import { Small } from '../ui/controls.tsx';
+import { Meters } from '../ui/status.tsx';
+import { go } from './position.ts';
+
+export function JobLink({ id }: { id: JobId }): ReactNode {
+  return (
+    <button type="button" className="lw-link" onClick={() => go({ job: id })}>
+      {id}
+    </button>
+  );
+}
+
+/** What keeps a job from going on or made it fail, and what a person can do about that. */
+export function Obstacles({ job }: { job: JobView }): ReactNode {
+  const isHeldUp = job.status === 'held' || job.status === 'waiting';
+  return (
+    <>
+      {isHeldUp ? <Hold job={job} /> : <Note tone="plain">{job.note}</Note>}
+      <Note tone="error">{job.lastError}</Note>
+    </>
+  );
+}
+
+function Hold({ job }: { job: JobView }): ReactNode {
+  const { isBusy, error, run } = useWork();
+  const approve = (...consents: Consent[]): void => run(() => act({ type: 'approve', job: job.id, consents }));
+  const title = job.resumesAt ? t('hold.waiting', { time: moment(job.resumesAt) }) : t('hold.title');
+  return (
+    <div className="lw-callout" role="group" aria-label={title}>
+      <p className="lw-name">{title}</p>
+      {job.needs.map((need) => (
+        <p key={need} className="lw-secondary">
+          {t(`hold.${need}`, { directory: job.cwd, product: job.worker })}
+        </p>
+      ))}
+      {job.quota && <Meters reading={job.quota} warnAt={100} />}
+      <Problem error={error} />
+      <div className="lw-row lw-wrap">
+        {job.needs.map((need) => (
+          <Small key={need} variant="primary" off={isBusy} onClick={() => approve(need)}>
+            {t(`allow.${need}`)}
+          </Small>
+        ))}
+        {job.status === 'waiting' && (
+          <Small off={isBusy} onClick={() => approve()}>
+            {t('hold.now')}
+          </Small>
+        )}
+      </div>
+    </div>
+  );
+}
+
+export function Artifacts({ job }: { job: JobView }): ReactNode {
+  return (
+    job.artifacts.length > 0 && (
+      <div className="lw-artifacts">
+        {job.artifacts.map((path) => (
+          <Artifact key={path} url={artifactUrl(job.id, path)} path={path} />
+        ))}
+      </div>
+    )
+  );
+}
+
+function Artifact({ url, path }: { url: string; path: string }): ReactNode {
+  const [isImage, setImage] = useState(imageType(path) !== undefined);
+  return (
+    <a href={url} target="_blank" rel="noreferrer" title={path} className={isImage ? 'lw-image' : 'lw-file'}>
+      {isImage ? (
+        <img src={url} alt={fileName(path)} loading="lazy" onError={() => setImage(false)} />
+      ) : (
+        <IconPaperclipOutline16 size={14} />
+      )}
+      <span className="lw-clip" aria-hidden={isImage}>
+        {fileName(path)}
+      </span>
+    </a>
+  );
+}
