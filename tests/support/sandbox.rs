@@ -62,6 +62,7 @@ impl Sandbox {
                 "stdin": true,
                 "args": { "resume": ["{session}"] },
                 "output": { "format": "jsonl", "session": "thread", "text": "answer", "error": "error" },
+                "state": { "dir": "$THREADS" },
             } },
         });
         config.as_object_mut().unwrap().extend(overrides.as_object().unwrap().clone());

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, time::Duration};
 
 use laneway_core::{
-    Failure, ProductId, StoreError, Timestamp, quota::Reading, records::Records, view::Model,
+    Failure, ProductId, StoreError, Timestamp, config::Product, quota::Reading, records::Records, view::Model,
 };
 use parking_lot::Mutex;
 
@@ -25,7 +25,14 @@ pub(crate) struct ProductBoard {
 struct Entry {
     stall: Option<Stall>,
     reading: Option<Reading>,
-    models: Option<(Timestamp, Vec<Model>)>,
+    models: Option<Listing>,
+}
+
+struct Listing {
+    at: Timestamp,
+    /// Under other settings it may be another program, or another server.
+    settings: Product,
+    models: Vec<Model>,
 }
 
 struct Stall {
@@ -82,13 +89,14 @@ impl ProductBoard {
         })
     }
 
-    pub fn models(&self, product: &ProductId) -> Option<Vec<Model>> {
-        let cached = self.with(product, |entry| entry.models.clone());
-        cached.filter(|(at, _)| now().since(*at) < MODELS_AGE).map(|(_, models)| models)
+    pub fn models(&self, product: &Product) -> Option<Vec<Model>> {
+        let is_good = |it: &&Listing| now().since(it.at) < MODELS_AGE && it.settings == *product;
+        self.with(&product.id, |entry| entry.models.as_ref().filter(is_good).map(|it| it.models.clone()))
     }
 
-    pub fn set_models(&self, product: &ProductId, models: &[Model]) {
-        self.with(product, |entry| entry.models = Some((now(), models.to_vec())));
+    pub fn set_models(&self, product: &Product, models: &[Model]) {
+        let listing = Listing { at: now(), settings: product.clone(), models: models.to_vec() };
+        self.with(&product.id, |entry| entry.models = Some(listing));
     }
 
     fn with<T>(&self, product: &ProductId, action: impl FnOnce(&mut Entry) -> T) -> T {

@@ -7,10 +7,7 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    config::{Product, Protocol},
-    id::fingerprint,
-};
+use crate::{config::Product, id::fingerprint};
 
 /// Environment variables. `Debug` shows their names only.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,7 +82,7 @@ impl Environment {
             let is_secret = host.is_secret(&upper, value);
             // A proxy's address can hold a password, and without it the worker has no network.
             let passes = product.pass_env.iter().any(|passed| passed.eq_ignore_ascii_case(name))
-                || (product.protocol == Protocol::Claude && upper == "CLAUDE_CODE_OAUTH_TOKEN")
+                || product.protocol.login_variable() == Some(&upper)
                 || (is_secret && upper.ends_with("_PROXY"));
             if passes {
                 kept.secrets.push(name.clone());
@@ -171,7 +168,7 @@ impl fmt::Debug for Vars {
     }
 }
 
-fn is_secret_name(upper_name: &str) -> bool {
+pub(crate) fn is_secret_name(upper_name: &str) -> bool {
     let is_secret_word = |word: &str| {
         SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
     };
@@ -180,7 +177,7 @@ fn is_secret_name(upper_name: &str) -> bool {
     name.split(|c: char| !c.is_ascii_alphabetic()).any(is_secret_word)
 }
 
-fn is_secret_value(value: &str) -> bool {
+pub(crate) fn is_secret_value(value: &str) -> bool {
     let has_login = |(_, rest): (&str, &str)| rest.split('/').next().is_some_and(|host| host.contains('@'));
     let lower = value.to_ascii_lowercase();
     value.split_once("://").is_some_and(has_login)

@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
+use futures_util::future::join_all;
 use laneway_core::{
     Error, Failure, FailureKind,
     config::{Config, Lane, LaneEdit, Product, Protocol},
@@ -19,17 +20,18 @@ impl Supervisor {
         Ok(self.context.config()?)
     }
 
-    /// The lanes on offer to a host with `env`: those that are declared, or else one for each product that is
-    /// installed or described.
+    /// The products on offer to a host with `env`: those that are installed, or that the config asks for.
+    pub fn offered_products<'a>(&self, config: &'a Config, env: &Vars) -> Vec<&'a Product> {
+        let is_wanted = |product| config.asks_for(product) || self.locate_product(product, env).is_ok();
+        config.products.iter().filter(|product| product.enabled && is_wanted(product)).collect()
+    }
+
+    /// The lanes on offer to a host with `env`: those that are declared, and the default lanes of its products.
     pub fn offered_lanes<'a>(&self, config: &'a Config, env: &Vars) -> Vec<&'a Lane> {
-        let is_offered = |lane: &&Lane| match config.product(&lane.product) {
-            _ if config.declares_lanes => true,
-            Some(Product { protocol: Protocol::Claude | Protocol::Codex | Protocol::Acp(_), .. }) => {
-                self.locate(config, lane, env).is_ok()
-            }
-            product => product.is_some_and(|product| product.enabled),
-        };
-        config.lanes.iter().filter(is_offered).collect()
+        let products = self.offered_products(config, env);
+        let (declared, defaults) = config.lanes.split_at(config.declared_lanes().len());
+        let is_offered = |lane: &&Lane| products.iter().any(|product| product.id == lane.product);
+        declared.iter().chain(defaults.iter().filter(is_offered)).collect()
     }
 
     /// Those lanes, with their state.
@@ -57,11 +59,11 @@ impl Supervisor {
         origin.caller.check_writes("change lanes")?;
         let config = self.config()?;
         let offered: Vec<_> = self.offered_lanes(&config, &origin.env).into_iter().cloned().collect();
-        edit.check(&Config { lanes: offered.clone(), ..Config::clone(&config) })?;
+        edit.check(&config, &offered)?;
         self.context.ports.settings.edit(edit, &offered)
     }
 
-    /// Whether each product is installed, signed in and confined.
+    /// Whether each product on offer is installed, signed in and confined.
     pub async fn doctor(&self, env: &Vars) -> Result<Vec<Checkup>, Error> {
         let config = self.config()?;
         let check = async |product: &Product| {
@@ -71,19 +73,18 @@ impl Supervisor {
             }
             checkup
         };
-        let checkups =
-            futures_util::future::join_all(config.products.iter().filter(|p| p.enabled).map(check)).await;
+        let checkups = join_all(self.shown_products(&config, env).map(check)).await;
         lane::wake_parked(&self.context).await;
         Ok(checkups)
     }
 
     /// The models that a product offers. A list from the last ten minutes is reused, unless `fresh` is set.
     pub async fn models(&self, product: &Product, env: &Vars, fresh: bool) -> Result<Vec<Model>, Error> {
-        if let Some(models) = self.context.products.models(&product.id).filter(|_| !fresh) {
+        if let Some(models) = self.context.products.models(product).filter(|_| !fresh) {
             return Ok(models);
         }
         let models = self.context.ports.products.models(product, &env.for_product(product)).await?;
-        self.context.products.set_models(&product.id, &models);
+        self.context.products.set_models(product, &models);
         Ok(models)
     }
 
@@ -97,7 +98,16 @@ impl Supervisor {
                 now(),
             ))
         };
-        self.config()?.products.iter().filter(|product| product.enabled).map(view).collect()
+        self.shown_products(&*self.config()?, env).map(view).collect()
+    }
+
+    /// Reports also show Claude Code and Codex while they are missing, to say how to get started.
+    fn shown_products<'a>(&self, config: &'a Config, env: &Vars) -> impl Iterator<Item = &'a Product> {
+        let offered = self.offered_products(config, env);
+        config.products.iter().filter(move |product| {
+            let is_usual = matches!(product.protocol, Protocol::Claude | Protocol::Codex);
+            (is_usual && product.enabled) || offered.contains(product)
+        })
     }
 
     pub(super) fn locate(

@@ -230,7 +230,8 @@ impl Supervisor {
 
     fn default_lane<'a>(&self, config: &'a Config, env: &Vars) -> Result<&'a Lane, Error> {
         let mut reasons = Vec::new();
-        for lane in &config.lanes {
+        let declared = config.declared_lanes();
+        for lane in if declared.is_empty() { &config.lanes } else { declared } {
             match self.locate(config, lane, env) {
                 Ok(_) => return Ok(lane),
                 Err(reason) if !reasons.contains(&reason) => reasons.push(reason),
@@ -238,7 +239,7 @@ impl Supervisor {
             }
         }
         // A lane that the user declared gets the job, which then says what it is blocked by.
-        config.lanes.first().filter(|_| config.declares_lanes).ok_or(Error::NoLane { reasons })
+        declared.first().ok_or(Error::NoLane { reasons })
     }
 }
 

@@ -3,7 +3,12 @@
 use std::path::PathBuf;
 
 use laneway_core::{
-    Job, JobId, StoreError, check::Verdict, event::Progress, job::TextKind, prompt, records::Batch,
+    Job, JobId, StoreError,
+    check::Verdict,
+    event::Progress,
+    job::{Status, TextKind},
+    prompt,
+    records::Batch,
 };
 
 use super::Lane;
@@ -29,7 +34,16 @@ impl Lane {
 
         let mut packet = batch.text(job, TextKind::Packet)?.unwrap_or_default();
         prompt::add_route(&mut packet, job);
-        let mut unseen = parent.filter(|_| placement.needs_parent);
+        // A thread that Laneway keeps holds only the jobs that were answered.
+        let is_unseen = |job: &Job| {
+            job.has_ended()
+                && if remembers {
+                    job.progress < Progress::Underway
+                } else {
+                    job.status() != Status::Completed
+                }
+        };
+        let mut unseen = parent.filter(|parent| placement.needs_parent || is_unseen(parent));
         for _ in 0..UNSEEN_PARENTS {
             let Some(parent) = unseen else { break };
             prompt::add_parent(
@@ -37,9 +51,7 @@ impl Lane {
                 &parent,
                 &batch.text(&parent, TextKind::Packet)?.unwrap_or_default(),
             );
-            unseen = self
-                .parent_of(&parent)?
-                .filter(|older| older.has_ended() && older.progress < Progress::Underway);
+            unseen = self.parent_of(&parent)?.filter(is_unseen);
         }
         let is_repair = job.verdict() == Verdict::Refuted && job.failure.is_none();
         let (mut prompt, packet, prompt_file) = match job.progress {

@@ -1,9 +1,11 @@
 //! The drivers: one for each protocol that products speak.
 
 mod acp;
+mod chat;
 mod claude;
 mod codex;
 mod command;
+mod image;
 mod locate;
 mod probe;
 mod process;
@@ -15,8 +17,8 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 use async_trait::async_trait;
 use laneway_core::{
     Failure, FailureKind, ProductId, Timestamp,
-    config::{Product, Protocol},
-    driver::{Driver, Launch, Link, Outcome, Turn, Worker},
+    config::{Product, Protocol, recipe::Recipe},
+    driver::{Driver, Launch, Link, Outcome, Turn, Worker, is_plain_value},
     environment::Vars,
     limits,
     ports::Products,
@@ -27,9 +29,10 @@ use laneway_core::{
 
 pub(crate) use self::sandbox::Placeholders;
 use self::{
+    chat::ChatWorker,
     claude::Claude,
     codex::{Codex, Rollouts},
-    command::CommandWorker,
+    command::{Agy, Aider, CommandWorker},
     probe::Probe,
     warm::WarmWorker,
 };
@@ -53,7 +56,12 @@ impl Drivers {
             Protocol::Claude => Box::new(WarmWorker::<Claude>::new(launch, &self.home)),
             Protocol::Codex => Box::new(WarmWorker::<Codex>::new(launch, &self.home)),
             Protocol::Acp(agent) => acp::worker(launch, agent, &self.home)?,
-            Protocol::Command(recipe) => Box::new(CommandWorker::new(launch, recipe)),
+            Protocol::Command(recipe) => {
+                Box::new(CommandWorker::new(Recipe::clone(recipe), launch, &self.home))
+            }
+            Protocol::Aider => Box::new(CommandWorker::new(Aider, launch, &self.home)),
+            Protocol::Agy => Box::new(CommandWorker::new(Agy, launch, &self.home)),
+            Protocol::Chat(endpoint) => Box::new(ChatWorker::new(launch, endpoint, &self.home)),
             Protocol::Custom | Protocol::Skipped(_) => {
                 let id = &launch.product.id;
                 let message = || format!("{id} needs the driver of the program that embeds Laneway");
@@ -64,6 +72,9 @@ impl Drivers {
     }
 
     async fn examine(&self, product: &Product, env: &Vars, checkup: &mut Checkup) -> Result<(), Failure> {
+        if let Protocol::Chat(endpoint) = &product.protocol {
+            return chat::examine(endpoint, env, &self.home, checkup).await;
+        }
         checkup.path = self.locate(product, env)?;
         let Some(program) = checkup.path.clone() else { return Ok(()) };
         let probe = Probe { product, env, program };
@@ -71,8 +82,7 @@ impl Drivers {
             Protocol::Claude => claude::examine(&probe, checkup).await,
             Protocol::Codex => codex::examine(&probe, &self.home, checkup).await,
             Protocol::Acp(agent) => acp::examine(&probe, agent, checkup).await,
-            // A recipe names no harmless way to run its program: `--version` could be taken for a task.
-            _ => Ok(()),
+            _ => command::examine(&probe, checkup).await,
         }
     }
 }
@@ -87,7 +97,8 @@ impl Driver for Drivers {
 impl Products for Drivers {
     fn locate(&self, product: &Product, env: &Vars) -> Result<Option<PathBuf>, Failure> {
         locate::usable(product)?;
-        (product.protocol != Protocol::Custom).then(|| locate::program(product, env)).transpose()
+        let has_program = !matches!(product.protocol, Protocol::Chat(_) | Protocol::Custom);
+        has_program.then(|| locate::program(product, env)).transpose()
     }
 
     async fn check(&self, product: &Product, env: &Vars) -> Checkup {
@@ -111,6 +122,9 @@ impl Products for Drivers {
             Protocol::Codex => codex::models(&Probe::new(product, env)?, &self.home).await,
             Protocol::Acp(agent) => acp::models(&Probe::new(product, env)?, agent).await,
             Protocol::Command(recipe) => command::models(&Probe::new(product, env)?, recipe).await,
+            Protocol::Aider => Aider::models(&Probe::new(product, env)?).await,
+            Protocol::Agy => Agy::models(&Probe::new(product, env)?).await,
+            Protocol::Chat(endpoint) if product.enabled => chat::models(endpoint, env, &self.home).await,
             _ => locate::usable(product).map(|()| Vec::new()),
         }
     }
@@ -138,6 +152,12 @@ impl Worker for Unusable {
 fn excerpt(text: &str) -> String {
     // The margin leaves room for the note, which a second cut would take out again.
     text::clip_middle(text, limits::EVENT_BYTES - 64).into_owned()
+}
+
+/// Models that are known by name alone, less those that could not go on a command line.
+fn named_models<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Vec<Model> {
+    let ids = names.into_iter().map(|name| name.as_ref().trim().to_owned());
+    ids.filter(|id| is_plain_value(id)).map(|id| Model { id, efforts: Vec::new() }).collect()
 }
 
 /// Reads a time as products write it, in RFC 3339.

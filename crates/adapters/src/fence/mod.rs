@@ -53,13 +53,7 @@ impl Fence {
         if authority == Authority::Full {
             return Ok(Self::default());
         }
-        if !Self::is_available() {
-            let message = format!(
-                "this system cannot hold a program to `{authority}` authority, which takes Linux with Landlock; \
-                 use a product with a sandbox of its own, or give the job `full` authority"
-            );
-            return Err(Failure::new(FailureKind::Config, message));
-        }
+        Self::check(authority)?;
         Self::build(authority, cwd, writable, home, env).map_err(|error| {
             let message = format!("could not confine a program to {}: {error}", cwd.display());
             Failure::new(FailureKind::Error, message)
@@ -78,6 +72,18 @@ impl Fence {
     /// Whether this system can enforce a fence.
     pub fn is_available() -> bool {
         Rules::is_available()
+    }
+
+    /// Fails if this system cannot hold a program to `authority`.
+    pub fn check(authority: Authority) -> Result<(), Failure> {
+        if authority == Authority::Full || Self::is_available() {
+            return Ok(());
+        }
+        let message = format!(
+            "this system cannot hold a program to `{authority}` authority, which takes Linux with Landlock; \
+             use a product with a sandbox of its own, or give the job `full` authority"
+        );
+        Err(Failure::new(FailureKind::Config, message))
     }
 
     /// A command that runs `program` inside the fence, with exactly `env`.
@@ -103,6 +109,11 @@ impl Fence {
     /// What a job should say of the ways in which this fence differs from its authority.
     pub fn warnings(&self) -> impl Iterator<Item = Event> {
         self.caveats.iter().map(|text| Event::Warning { text: text.clone() })
+    }
+
+    /// Whether a program's `complaint` reads like one about this fence.
+    pub fn could_explain(&self, complaint: &str) -> bool {
+        self.rules.is_some() && (complaint.contains("ermission denied") || complaint.contains("EACCES"))
     }
 
     fn build(

@@ -10,6 +10,6 @@ pub(crate) mod confine;
 mod platform;
 
 pub(crate) use self::platform::{
-    SHELL, make_private, pass_to_shell, socket_address, sync_directory, with_socket_name,
+    SHELL, make_private, pass_to_shell, socket_address, sync_directory, with_socket_name, with_tls,
 };
 pub use self::platform::{detach, leave_terminal, terminated};

@@ -8,6 +8,7 @@ use std::{
 };
 
 use interprocess::local_socket::{GenericFilePath, Name, ToFsName};
+use rustls_platform_verifier::BuilderVerifierExt;
 use tokio::signal::unix::{SignalKind, signal};
 
 /// A socket's address holds about this many bytes of path.
@@ -47,6 +48,15 @@ pub async fn with_socket_name<T>(
     let handle = File::open(directory)?;
     let short_path = format!("/proc/self/fd/{}/{file}", handle.as_raw_fd());
     action(short_path.to_fs_name::<GenericFilePath>()?).await
+}
+
+/// Gives an HTTP client TLS that trusts the system's certificates, and leaves an embedder's own choice alone.
+#[expect(deprecated, reason = "ring lacks only post-quantum key exchange; Cargo.toml says why it is chosen")]
+pub fn with_tls(client: reqwest::ClientBuilder) -> io::Result<reqwest::ClientBuilder> {
+    let config = rustls::ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+    let config =
+        config.with_safe_default_protocol_versions().and_then(BuilderVerifierExt::with_platform_verifier);
+    Ok(client.tls_backend_preconfigured(config.map_err(io::Error::other)?.with_no_client_auth()))
 }
 
 /// Sets up a child to outlive this process. Here the child sees to that, in [`leave_terminal`].

@@ -39,6 +39,11 @@ pub fn socket_address(directory: &Path, file: &str) -> String {
     format!(r"\\.\pipe\{}", pipe_name(directory, file))
 }
 
+/// Gives an HTTP client the system's TLS.
+pub fn with_tls(client: reqwest::ClientBuilder) -> io::Result<reqwest::ClientBuilder> {
+    Ok(client.tls_backend_native())
+}
+
 /// Sets up a child to outlive this process and its console.
 pub fn detach(command: &mut tokio::process::Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);

@@ -141,9 +141,9 @@ fn stragglers(nap: &str) -> String {
 }
 
 #[tokio::test]
-async fn a_recipe_cannot_be_read_only() {
-    let (_root, mut lane) = recipe_lane("text", "touch ran");
+async fn a_read_only_recipe_runs_and_changes_nothing() {
+    let (_root, mut lane) = recipe_lane("text", "touch new || echo refused");
     lane.launch.authority = Authority::ReadOnly;
-    lane.run("hello").await.assert_failed(FailureKind::Config, "read-only");
-    assert!(!lane.turn.cwd.join("ran").exists());
+    assert_eq!(lane.run("hello").await.answer(), "refused");
+    assert!(!lane.turn.cwd.join("new").exists());
 }

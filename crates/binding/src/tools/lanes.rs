@@ -46,7 +46,7 @@ impl Call<'_> {
         let config = self.supervisor.config()?;
         let products = match name {
             Some(name) => vec![config.find_product(name)?],
-            None => config.products.iter().filter(|product| product.enabled).collect(),
+            None => self.supervisor.offered_products(&config, &self.origin.env),
         };
         let list = async |product: &Product| {
             let models = self.supervisor.models(product, &self.origin.env, fresh).await;

@@ -57,6 +57,7 @@ impl Rig {
                 "stdin": true,
                 "args": { "resume": ["{session}"] },
                 "output": { "format": "jsonl", "session": "thread", "text": "answer", "error": "error" },
+                "state": { "dir": "$THREADS" },
                 "models": { "command": ["models"] },
             } },
         });

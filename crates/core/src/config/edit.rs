@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Config;
+use super::{Config, Lane};
 use crate::{
     Error, LaneId, ProductId,
     ladder::{Tier, no_such_tier},
@@ -32,17 +32,23 @@ pub enum LaneChange {
 }
 
 impl LaneEdit {
-    /// Checks it against the lanes that exist. The edited file is checked as a whole afterwards.
-    pub fn check(&self, config: &Config) -> Result<(), Error> {
+    /// Checks it against the lanes on offer. The edited file is checked as a whole afterwards.
+    pub fn check(&self, config: &Config, offered: &[Lane]) -> Result<(), Error> {
         match &self.change {
-            LaneChange::Add(_) if config.lanes.iter().any(|lane| lane.id == self.lane) => {
+            LaneChange::Add(_) if offered.iter().any(|lane| lane.id == self.lane) => {
                 Err(Error::Usage(format!("lane `{}` exists already; change it with `set`", self.lane)))
             }
             LaneChange::Add(product) => config.find_product(product.as_str()).map(drop),
             LaneChange::Set if self.fields.is_empty() => {
                 Err(Error::Usage("nothing to set; give a role, model, effort or speed".into()))
             }
-            LaneChange::Set | LaneChange::Remove => config.find_lane(self.lane.as_str()).map(drop),
+            LaneChange::Set => config.lane_among(offered, self.lane.as_str()).map(drop),
+            LaneChange::Remove => match config.lane_among(offered, self.lane.as_str())? {
+                lane if config.declared_lanes().contains(lane) => Ok(()),
+                Lane { id, product, .. } => Err(Error::Usage(format!(
+                    "`{id}` is a default lane; to be rid of it, set `workers.{product}.enabled` to false"
+                ))),
+            },
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The user's settings, checked. A [`Config`] exists only if its file had no mistakes.
 
 pub mod acp;
+pub mod api;
 mod checks;
 mod edit;
 mod parse;
@@ -46,10 +47,12 @@ pub struct Config {
     pub checks: CheckSettings,
     /// Built-in products, then the embedder's, then recipes.
     pub products: Vec<Product>,
-    /// The declared lanes, or else one for each product.
+    /// The declared lanes, then a default lane for each product that has none.
     pub lanes: Vec<Lane>,
     /// Whether the file declares lanes.
     pub declares_lanes: bool,
+    /// How many of the lanes the file declares.
+    declared_lanes: usize,
     /// The ladder, and the sessions that use it.
     pub supa: Supa,
 }
@@ -112,7 +115,7 @@ impl Limits {
     pub const DEFAULT_RETRY_DELAY: Duration = Duration::from_secs(5);
 }
 
-/// An agent CLI, and how to run it.
+/// An agent CLI or a model's API, and how to run it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Product {
     /// Its name in the config.
@@ -123,6 +126,9 @@ pub struct Product {
     pub tool: String,
     /// Which driver speaks to it.
     pub protocol: Protocol,
+    /// Whether Laneway knows it without being told, so that the user may never have heard of it.
+    #[serde(default)]
+    pub is_built_in: bool,
     /// Whether it takes jobs.
     pub enabled: bool,
     /// The program to run, instead of searching for one.
@@ -151,6 +157,12 @@ pub enum Protocol {
     Acp(Box<acp::Agent>),
     /// One process for each turn, as a recipe describes.
     Command(Box<Recipe>),
+    /// One aider for each turn.
+    Aider,
+    /// One `agy`, Antigravity's CLI, for each turn.
+    Agy,
+    /// OpenAI's chat completions, over HTTP.
+    Chat(Box<api::Endpoint>),
     /// A driver that the embedder supplies.
     Custom,
     /// Not at all: its recipe is switched off, or has these mistakes.
@@ -207,12 +219,30 @@ impl Config {
 
     /// A lane by what a user typed.
     pub fn find_lane(&self, name: &str) -> Result<&Lane, Error> {
+        self.lane_among(&self.lanes, name)
+    }
+
+    fn lane_among<'a>(&self, lanes: &'a [Lane], name: &str) -> Result<&'a Lane, Error> {
         let id = name.parse::<LaneId>().ok();
-        self.lanes.iter().find(|lane| Some(&lane.id) == id.as_ref()).ok_or_else(|| Error::UnknownLane {
+        lanes.iter().find(|lane| Some(&lane.id) == id.as_ref()).ok_or_else(|| Error::UnknownLane {
             name: name.to_owned(),
-            known: self.lanes.iter().map(|lane| lane.id.clone()).collect(),
+            known: lanes.iter().map(|lane| lane.id.clone()).collect(),
             config: self.path.clone(),
         })
+    }
+
+    /// The lanes that the file declares.
+    pub fn declared_lanes(&self) -> &[Lane] {
+        &self.lanes[..self.declared_lanes]
+    }
+
+    /// Whether the file asks for `product`: describes it, names its program, or gives it a lane or a tier.
+    pub fn asks_for(&self, product: &Product) -> bool {
+        let mut tiers = self.supa.workspaces.iter().flat_map(|(_, tiers)| tiers).chain(&self.supa.ladder);
+        !product.is_built_in
+            || product.cli_path.is_some()
+            || self.declared_lanes().iter().any(|lane| lane.product == product.id)
+            || tiers.any(|tier| tier.route.product() == Some(&product.id))
     }
 
     /// What is wrong with `product`'s recipe. Such a mistake stops that product alone.
@@ -232,6 +262,7 @@ impl Product {
             tool: format!("delegate_{}", id.as_str().replace('-', "_")),
             id,
             protocol,
+            is_built_in: false,
             enabled: true,
             cli_path: None,
             extra_args: Vec::new(),
@@ -256,7 +287,19 @@ impl Product {
 impl Protocol {
     /// Whether the product remembers nothing, so that its thread is kept in the store and sent with each turn.
     pub fn needs_history(&self) -> bool {
-        false
+        matches!(self, Self::Chat(_))
+    }
+
+    /// The secret variable that is the product's own login, and so is not withheld from it.
+    pub fn login_variable(&self) -> Option<&str> {
+        match self {
+            Self::Claude => Some("CLAUDE_CODE_OAUTH_TOKEN"),
+            Self::Chat(endpoint) => match &endpoint.key {
+                Some(api::Key::Variable(name)) => Some(name),
+                _ => None,
+            },
+            _ => None,
+        }
     }
 }
 

@@ -59,7 +59,8 @@ impl Config {
             checks: super::checks::settings(&root),
             supa: super::supa::supa(&root.get("supa"), &products),
             declares_lanes: !declared.is_empty(),
-            lanes: if declared.is_empty() { products.iter().map(own_lane).collect() } else { declared },
+            declared_lanes: declared.len(),
+            lanes: with_default_lanes(declared, &products),
             products,
         };
         let mut mistakes = mistakes.into_inner();
@@ -156,12 +157,17 @@ pub(super) fn plain_value(node: &Node) -> Option<String> {
     Some(value)
 }
 
-fn own_lane(product: &Product) -> Lane {
-    Lane {
-        id: product.id.lane(),
-        product: product.id.clone(),
-        role: None,
-        cwd: None,
-        tuning: Tuning::default(),
+fn with_default_lanes(mut lanes: Vec<Lane>, products: &[Product]) -> Vec<Lane> {
+    for Product { id, .. } in products {
+        if lanes.iter().all(|lane| lane.product != *id && lane.id != id.lane()) {
+            lanes.push(Lane {
+                id: id.lane(),
+                product: id.clone(),
+                role: None,
+                cwd: None,
+                tuning: Tuning::default(),
+            });
+        }
     }
+    lanes
 }

@@ -30,6 +30,10 @@ impl<'a> Node<'a> {
         Node { value: self.value, path: self.path.clone(), mistakes }
     }
 
+    pub fn json(&self) -> &'a Value {
+        self.value
+    }
+
     pub fn is_set(&self) -> bool {
         !self.value.is_null()
     }

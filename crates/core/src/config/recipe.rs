@@ -3,12 +3,8 @@
 use regress::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Product, Protocol,
-    products::RESERVED,
-    reader::{Mistakes, Node},
-};
-use crate::{ProductId, driver::Turn, text};
+use super::reader::Node;
+use crate::{driver::Turn, text};
 
 /// One entry of the config's `products`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,8 +19,9 @@ pub struct Recipe {
     pub output: Output,
     /// How to list its models.
     pub models: Option<Models>,
-    /// Where it keeps its own state.
-    pub state_dir: Option<String>,
+    /// Where it keeps its own state, and so may write although it is confined.
+    #[serde(default)]
+    pub state: Vec<String>,
 }
 
 /// How to find a program.
@@ -215,36 +212,8 @@ fn uses(args: &[(Section, Vec<String>)], placeholder: &str) -> bool {
     templates.flat_map(|template| placeholders(template)).any(|name| name == placeholder)
 }
 
-/// Reads the recipe called `name`. Mistakes inside it stay with the product, and stop only that.
-pub(super) fn product(name: &str, node: &Node, others: &[Product]) -> Option<Product> {
-    let id: ProductId = name.parse().map_err(|error| node.mistake(error)).ok()?;
-    let is_reserved =
-        [RESERVED, "children"].contains(&id.as_str()) || id == ProductId::host() || id.lane().is_child();
-    if is_reserved || others.iter().any(|other| other.id == id) {
-        node.mistake("this id belongs to another product; choose a different one");
-        return None;
-    }
-    let mistakes = Mistakes::default();
-    let node = node.reporting_to(&mistakes);
-    let mut product = Product::new(id, Protocol::Skipped(Vec::new()));
-    if node.get("enabled").flag() == Some(false) {
-        return Some(Product { enabled: false, ..product });
-    }
-
-    product.label = node.get("label").text().unwrap_or(product.label);
-    product.tool = node.get("tool").text().unwrap_or(product.tool);
-    check_tool(&node.get("tool"), &product.tool, others);
-    let protocol = if node.get("acp").is_set() {
-        Protocol::Acp(super::acp::agent(&node).into())
-    } else {
-        Protocol::Command(recipe(&node).into())
-    };
-    let mistakes = mistakes.into_inner();
-    product.protocol = if mistakes.is_empty() { protocol } else { Protocol::Skipped(mistakes) };
-    Some(product)
-}
-
-fn recipe(node: &Node) -> Recipe {
+/// Reads an entry of `products`.
+pub(super) fn recipe(node: &Node) -> Recipe {
     node.only(&["enabled", "label", "tool", "bin", "args", "stdin", "output", "models", "state"]);
     let stdin = node.get("stdin").flag().unwrap_or(false);
     Recipe {
@@ -253,25 +222,18 @@ fn recipe(node: &Node) -> Recipe {
         stdin,
         output: output(&node.get("output")),
         models: models(&node.get("models")),
-        state_dir: node.get("state").only(&["dir"]).get("dir").text(),
+        state: state(&node.get("state").only(&["dir"]).get("dir")),
     }
 }
 
-fn check_tool(node: &Node, tool: &str, others: &[Product]) {
-    const OWN_TOOLS: [&str; 4] =
-        ["check_external_job", "resume_external_job", "control_external_job", "worker_config"];
-    let name = tool.strip_prefix("delegate_").unwrap_or(tool);
-    let well_formed = (2..=31).contains(&name.len())
-        && name.starts_with(|c: char| c.is_ascii_lowercase())
-        && name.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'_');
-    if !well_formed {
-        node.mistake("must be 2 to 31 lower-case letters, digits or `_`, starting with a letter");
-    } else if OWN_TOOLS.contains(&tool)
-        || tool.starts_with("supa_")
-        || others.iter().any(|other| other.tool == tool)
-    {
-        node.mistake(format!("`{tool}` is already a tool; choose another name"));
+fn state(node: &Node) -> Vec<String> {
+    let paths = if node.json().is_array() { node.words() } else { node.text().into_iter().collect() };
+    let is_anchored =
+        |path: &String| path.starts_with(['~', '$', '%', '/', '\\']) || path.get(1..2) == Some(":");
+    if !paths.iter().all(is_anchored) {
+        node.mistake("must be absolute, or start with `~` or a variable");
     }
+    paths
 }
 
 pub(super) fn bin(node: &Node) -> Bin {

@@ -16,6 +16,10 @@ fn paths(error: &ConfigError) -> Vec<&str> {
     paths
 }
 
+fn lanes(config: &Config) -> Vec<&str> {
+    config.lanes.iter().map(|lane| lane.id.as_str()).collect()
+}
+
 fn with_recipe(recipe: Value) -> (Config, Product) {
     let config = parse(&json!({ "products": { "fig": recipe } })).unwrap();
     let product = config.find_product("fig").unwrap().clone();
@@ -44,7 +48,9 @@ fn command_line(args: Value, edit: impl FnOnce(&mut Turn)) -> Vec<String> {
 #[test]
 fn no_file_gives_each_product_a_confined_lane() {
     let config = parse(&Value::Null).unwrap();
-    assert_eq!(config.lanes.iter().map(|lane| lane.id.as_str()).collect::<Vec<_>>(), ["claude", "gpt"]);
+    assert_eq!(lanes(&config)[..3], ["claude", "gpt", "google"]);
+    assert_eq!(config.lanes.len(), config.products.len());
+    assert!(!config.products.iter().any(|product| config.asks_for(product)));
     assert!(config.products.iter().all(|product| product.authority == Authority::Workspace));
     assert_eq!(config.warn_at_percent, Some(90.0));
 }
@@ -82,7 +88,7 @@ fn the_vendors_modes_map_to_authority() {
         json!({ "claude": { "permissionMode": "plan" }, "gpt": { "sandboxMode": "Danger-Full-Access" } });
     let config = parse(&json!({ "workers": workers })).unwrap();
     let levels: Vec<_> = config.products.iter().map(|product| product.authority).collect();
-    assert_eq!(levels, [Authority::ReadOnly, Authority::Full]);
+    assert_eq!(levels[..2], [Authority::ReadOnly, Authority::Full]);
 }
 
 #[test]
@@ -92,13 +98,61 @@ fn a_bad_recipe_stops_only_its_product() {
         "bin": { "names": ["/bin/fig"] },
         "args": { "base": ["{model}"], "resume": [], "speed": ["{image}"], "other": 1 },
         "output": { "sessionPattern": "(?:id)" },
+        "state": { "dir": ["~/.fig", "cache"] },
     }));
-    let fields =
-        ["args", "args.base", "args.resume", "args.speed", "bin.names", "output.sessionPattern", "tool"];
+    let fields = [
+        "args",
+        "args.base",
+        "args.resume",
+        "args.speed",
+        "bin.names",
+        "output.sessionPattern",
+        "state.dir",
+        "tool",
+    ];
     assert_eq!(
         paths(&config.mistakes_in(&product).unwrap()),
         fields.map(|field| format!("products.fig.{field}"))
     );
+}
+
+#[test]
+fn a_product_without_a_declared_lane_has_its_default_one() {
+    let declared = json!([{ "id": "deep", "worker": "gpt" }, { "id": "google", "worker": "gpt" }]);
+    let config = parse(&json!({ "lanes": declared, "workers": { "aider": { "cliPath": "/a" } } })).unwrap();
+    assert_eq!((&lanes(&config)[..3], config.declared_lanes().len()), (&["deep", "google", "claude"][..], 2));
+    assert_eq!(lanes(&config).iter().filter(|id| ["gpt", "google"].contains(id)).count(), 1);
+    let asked = config.products.iter().filter(|it| config.asks_for(it)).map(|it| it.id.as_str());
+    assert_eq!(asked.collect::<Vec<_>>(), ["gpt", "aider"]);
+}
+
+#[test]
+fn a_recipe_replaces_a_built_in_product_of_its_name() {
+    let recipe = json!({ "bin": { "names": ["x"] }, "stdin": true });
+    let config = parse(&json!({ "products": { "aider": recipe } })).unwrap();
+    assert!(matches!(config.find_product("aider").unwrap().protocol, Protocol::Command(_)));
+    assert_eq!(paths(&parse(&json!({ "products": { "claude": recipe } })).unwrap_err()), ["products.claude"]);
+}
+
+#[test]
+fn a_key_in_the_config_is_a_mistake_that_does_not_repeat_it() {
+    let url = "https://example.com/v1";
+    for (api, field) in [
+        (json!({ "baseUrl": url, "apiKey": "hunter2" }), "apiKey"),
+        (json!({ "baseUrl": url, "keyEnv": "gsk_hunter2_key" }), "keyEnv"),
+        (json!({ "baseUrl": url, "keyEnv": "MY_LLM" }), "keyEnv"),
+        (json!({ "baseUrl": url, "keyFile": "sk-hunter2" }), "keyFile"),
+        (json!({ "baseUrl": "https://me:hunter2@example.com" }), "baseUrl"),
+        (json!({ "baseUrl": "https://example.com?api-key=hunter2" }), "baseUrl"),
+    ] {
+        let (config, product) = with_recipe(json!({ "api": api }));
+        let error = config.mistakes_in(&product).unwrap();
+        assert_eq!(paths(&error), [format!("products.fig.api.{field}")]);
+        assert!(!error.to_string().contains("hunter2"), "{error}");
+    }
+    let products = json!({ "fig": { "api": { "baseUrl": url, "keyEnv": "FIG_KEY" } } });
+    let config = json!({ "products": products, "workers": { "fig": { "env": { "FIG_KEY": "hunter2" } } } });
+    assert_eq!(paths(&parse(&config).unwrap_err()), ["workers.fig.env.FIG_KEY"]);
 }
 
 #[test]
@@ -131,7 +185,7 @@ fn sections_come_in_order_and_drop_whole() {
 }
 
 fn any_json() -> impl Strategy<Value = Value> {
-    let key = "lanes|id|worker|workers|gpt|env|products|fig|bin|names|args|base|output|sessionPattern|limits|warmMinutes";
+    let key = "lanes|id|worker|workers|gpt|env|products|fig|bin|names|args|base|output|sessionPattern|limits|warmMinutes|api|baseUrl|body|state|dir";
     let leaf = prop_oneof![
         any::<bool>().prop_map(Value::from),
         any::<f64>().prop_map(Value::from),

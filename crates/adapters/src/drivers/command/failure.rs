@@ -8,7 +8,6 @@ use laneway_core::{
 };
 
 use super::output::Said;
-use crate::drivers::process::Exit;
 
 /// The first row that matches decides.
 const PHRASES: [(FailureKind, &[&str]); 4] = [
@@ -41,8 +40,8 @@ const PHRASES: [(FailureKind, &[&str]); 4] = [
     ),
 ];
 
-/// The failure, if there is one. `bad_exit` is any exit but a clean one.
-pub fn judge(said: &Said, bad_exit: Option<&Exit>, output: &Output, turn: &Turn) -> Option<Failure> {
+/// The failure, if there is one.
+pub fn judge(said: &Said, output: &Output, turn: &Turn) -> Option<Failure> {
     let mut rows =
         PHRASES.into_iter().filter(|(kind, _)| *kind != FailureKind::ThreadLost || turn.thread.is_some());
     if let Some(error) = &said.error {
@@ -50,7 +49,7 @@ pub fn judge(said: &Said, bad_exit: Option<&Exit>, output: &Output, turn: &Turn)
         let row = rows.find(|(_, phrases)| phrases.iter().any(|phrase| lower.contains(phrase)));
         return Some(Failure::new(row.map_or_else(|| loose_kind(&lower), |(kind, _)| kind), error));
     }
-    if let Some(exit) = bad_exit {
+    if let Some(exit) = &said.bad_exit {
         let complaint = rows.find_map(|(kind, phrases)| Some(Failure::new(kind, exit.complaint(phrases)?)));
         return complaint
             .filter(|_| exit.code().is_some())

@@ -1,16 +1,23 @@
-//! Reading a recipe's stdout as it arrives.
+//! Reading a program's stdout as it arrives.
+
+use std::time::Duration;
 
 use laneway_core::{
     Event,
-    config::recipe::{Format, Recipe},
+    config::recipe::{Format, Output},
     driver::{Link, is_plain_value},
     limits, text,
 };
 use serde::de::IgnoredAny;
 
 use super::path;
-use crate::drivers::process::{ClippedText, JsonLines};
+use crate::drivers::{
+    excerpt,
+    process::{ClippedText, Exit, JsonLines, Process, warn_if_cut},
+};
 
+/// How long a program may go on in silence after it has printed its one JSON result.
+const EXIT_GRACE: Duration = Duration::from_secs(3);
 /// How far into plain text the thread's id is looked for before the end.
 const EARLY_BYTES: usize = 256 * 1024;
 const OPENING_BYTES: usize = 200;
@@ -26,10 +33,16 @@ pub struct Said {
     pub parsed: bool,
     /// How it began, to show when it cannot be read.
     pub opening: String,
+    /// How it exited, unless that was cleanly or at our hands.
+    pub bad_exit: Option<Exit>,
 }
 
-pub struct Reader<'a> {
-    recipe: &'a Recipe,
+pub struct Reader<'a, F> {
+    output: &'a Output,
+    /// Whether a thread's id is of any use.
+    resumes: bool,
+    /// Is shown each JSON value, for what dotted paths cannot say.
+    inspect: F,
     link: &'a dyn Link,
     said: Said,
     thread: Option<String>,
@@ -43,26 +56,51 @@ pub struct Reader<'a> {
     searched: usize,
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(recipe: &'a Recipe, link: &'a dyn Link) -> Self {
+impl<'a, F: FnMut(&str)> Reader<'a, F> {
+    pub fn new(output: &'a Output, resumes: bool, link: &'a dyn Link, inspect: F) -> Self {
         Self {
-            recipe,
+            output,
+            resumes,
+            inspect,
             link,
             said: Said::default(),
             thread: None,
             model: None,
             lines: JsonLines::default(),
-            document: (recipe.output.format == Format::Json).then(String::new),
+            document: (output.format == Format::Json).then(String::new),
             closed_once: false,
             text: ClippedText::default(),
             searched: 0,
         }
     }
 
-    pub fn push(&mut self, more: &str) {
+    /// Reads `process` to its end, and logs its answer.
+    pub async fn follow(mut self, process: &mut Process) -> Said {
+        let exited = loop {
+            let more = tokio::select! {
+                more = process.read() => more,
+                () = async { tokio::time::sleep(EXIT_GRACE).await }, if self.has_result() => break false,
+            };
+            let Some(more) = more else { break true };
+            self.push(&more);
+        };
+        let link = self.link;
+        if !exited {
+            link.emit(Event::Warning { text: "the worker printed its result and did not exit".into() });
+            process.end().await;
+        }
+        let said = self.finish();
+        if !said.answer.is_empty() {
+            warn_if_cut(&said.answer, link);
+            link.emit(Event::Text { text: excerpt(&said.answer) });
+        }
+        Said { bad_exit: Some(process.exit()).filter(|it| exited && it.code() != Some(0)).cloned(), ..said }
+    }
+
+    fn push(&mut self, more: &str) {
         let more = if self.said.opening.is_empty() { more.trim_start_matches('\u{feff}') } else { more };
         self.said.opening += text::head(more, OPENING_BYTES.saturating_sub(self.said.opening.len()));
-        if self.recipe.output.format != Format::Text {
+        if self.output.format != Format::Text {
             self.lines.push(more);
             return self.read_lines();
         }
@@ -76,13 +114,12 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether the one value of the `json` format has come, so that only the exit is missing.
-    pub fn has_result(&self) -> bool {
-        self.recipe.output.format == Format::Json
-            && (!self.said.answer.is_empty() || self.said.error.is_some())
+    fn has_result(&self) -> bool {
+        self.output.format == Format::Json && (!self.said.answer.is_empty() || self.said.error.is_some())
     }
 
-    pub fn finish(mut self) -> Said {
-        if self.recipe.output.format == Format::Text {
+    fn finish(mut self) -> Said {
+        if self.output.format == Format::Text {
             let mut answer = std::mem::take(&mut self.text).finish();
             self.note_thread(self.search(&answer));
             answer.truncate(answer.trim_end().len());
@@ -139,7 +176,8 @@ impl<'a> Reader<'a> {
         if !is_value(json) {
             return false;
         }
-        let output = &self.recipe.output;
+        (self.inspect)(json);
+        let output = self.output;
         if output.format == Format::Json {
             (self.said.answer, self.said.error) = (String::new(), None);
         }
@@ -157,12 +195,12 @@ impl<'a> Reader<'a> {
     }
 
     fn search(&self, text: &str) -> Option<String> {
-        let pattern = self.recipe.output.session_pattern.as_ref().filter(|_| self.thread.is_none())?;
+        let pattern = self.output.session_pattern.as_ref().filter(|_| self.thread.is_none())?;
         pattern.capture(text).map(|id| id.trim().to_owned())
     }
 
     fn note_thread(&mut self, id: Option<String>) {
-        let is_news = |id: &String| self.thread.as_ref() != Some(id) && self.recipe.resumes();
+        let is_news = |id: &String| self.thread.as_ref() != Some(id) && self.resumes;
         if let Some(id) = id.filter(is_news).filter(|id| is_plain_value(id)) {
             self.thread = Some(id.clone());
             self.link.emit(Event::Thread { id });

@@ -1,0 +1,94 @@
+//! Putting a completion together from its pieces.
+
+use laneway_core::{
+    Event, Failure, FailureKind,
+    driver::{Link, Outcome},
+    event::Usage,
+};
+use serde_json::Value;
+
+use crate::drivers::{
+    excerpt,
+    process::{ClippedText, warn_if_cut},
+};
+
+#[derive(Default)]
+pub struct Reply {
+    text: ClippedText,
+    reasoning: ClippedText,
+    model: Option<String>,
+    usage: Option<Usage>,
+    finish_reason: Option<String>,
+    is_refusal: bool,
+}
+
+impl Reply {
+    /// Takes a piece of a stream, or a whole completion. One that reports an error is given back.
+    pub fn absorb(&mut self, json: &str) -> Result<(), String> {
+        let piece = serde_json::from_str::<Value>(json).ok().filter(|piece| piece["error"].is_null());
+        let piece = piece.ok_or_else(|| json.to_owned())?;
+        let choice = &piece["choices"][0];
+        let delta = choice.get("delta").unwrap_or(&choice["message"]);
+        let word = |value: &Value| value.as_str().filter(|it| !it.is_empty()).map(str::to_owned);
+
+        let parts = delta["content"].as_array().into_iter().flatten().map(|part| &part["text"]);
+        for text in parts.chain([&delta["content"], &delta["refusal"]]).filter_map(Value::as_str) {
+            self.text.push(text);
+        }
+        self.is_refusal |= word(&delta["refusal"]).is_some();
+        self.reasoning
+            .push(delta["reasoning_content"].as_str().or(delta["reasoning"].as_str()).unwrap_or(""));
+        self.model = word(&piece["model"]).or(self.model.take());
+        self.finish_reason = word(&choice["finish_reason"]).or(self.finish_reason.take());
+        if let usage @ Value::Object(_) = &piece["usage"] {
+            let count = |value: &Value| value.as_u64().unwrap_or_default();
+            self.usage = Some(Usage {
+                input_tokens: count(&usage["prompt_tokens"]),
+                cached_input_tokens: count(&usage["prompt_tokens_details"]["cached_tokens"]),
+                output_tokens: count(&usage["completion_tokens"]),
+                cost_usd: usage["cost"].as_f64(),
+            });
+        }
+        Ok(())
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.text.as_str().is_empty() && self.reasoning.as_str().is_empty()
+    }
+
+    /// Whether the server has said that there is no more text.
+    pub fn has_ended(&self) -> bool {
+        self.finish_reason.is_some()
+    }
+
+    /// Logs it. `failure` is why the request did not run to its end.
+    pub fn finish(self, failure: Option<Failure>, link: &dyn Link) -> Outcome {
+        let failure = failure.or_else(|| self.shortcoming());
+        let (answer, reasoning) = (self.text.finish(), self.reasoning.finish());
+        let events = [
+            self.model.map(|name| Event::Model { name }),
+            (!reasoning.is_empty()).then(|| Event::Reasoning { text: excerpt(&reasoning) }),
+            (!answer.is_empty()).then(|| Event::Text { text: excerpt(&answer) }),
+            self.usage.map(Event::Usage),
+        ];
+        events.into_iter().flatten().for_each(|event| link.emit(event));
+        warn_if_cut(&answer, link);
+        Outcome { failure, ..Outcome::answer(answer) }
+    }
+
+    fn shortcoming(&self) -> Option<Failure> {
+        let (kind, message) = match self.finish_reason.as_deref() {
+            reason if self.is_refusal || reason == Some("content_filter") => {
+                (FailureKind::Refusal, "the model declined the task")
+            }
+            Some("length") => (
+                FailureKind::Context,
+                "the answer was cut off at the model's limit; raise `max_tokens` in `api.body`, or leave it more \
+                 room with a lower `api.historyBytes`",
+            ),
+            Some("error") => (FailureKind::Server, "the server failed in the middle of its answer"),
+            _ => return None,
+        };
+        Some(Failure::new(kind, message))
+    }
+}

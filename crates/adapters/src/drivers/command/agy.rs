@@ -1,0 +1,162 @@
+//! Antigravity's CLI, in its print mode.
+
+use std::path::Path;
+
+use async_trait::async_trait;
+use laneway_core::{
+    Authority, Event, Failure, FailureKind,
+    config::recipe::{Format, Output},
+    driver::{Launch, Link, Outcome, Turn},
+    event::Usage,
+    prompt,
+    view::Model,
+};
+use serde::Deserialize;
+
+use super::{Call, Program, failure, output::Reader};
+use crate::{
+    drivers::{named_models, probe::Probe},
+    fence::Fence,
+    now,
+};
+
+/// Older versions stop after five minutes unless they are told otherwise. The keeper has the real deadline.
+const PRINT_TIMEOUT: &str = "720h";
+
+pub struct Agy;
+
+/// What its result says besides the answer.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Summary {
+    conversation_id: Option<String>,
+    status: Option<String>,
+    usage: Option<Tokens>,
+    denied_actions: Option<Vec<Denial>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Tokens {
+    input_tokens: u64,
+    cache_read_tokens: u64,
+    output_tokens: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Denial {
+    action: String,
+    display_name: String,
+}
+
+#[async_trait]
+impl Program for Agy {
+    fn fence(&self, launch: &Launch, turn: &Turn, home: &Path) -> Result<Fence, Failure> {
+        if !Fence::is_available() {
+            // Its own permissions hold it instead: see `arguments`.
+            return Ok(Fence::default());
+        }
+        Fence::for_worker(launch, turn, &["~/.gemini".into()], home)
+    }
+
+    async fn run(&self, call: Call<'_>) -> Result<Outcome, Failure> {
+        let Call { launch, turn, link, .. } = call;
+        let args = arguments(turn, launch.authority, Fence::is_available());
+        let mut process = call.spawn(args, &launch.env, "")?;
+        if let Some(id) = turn.thread.clone() {
+            link.emit(Event::Thread { id });
+        }
+        let (output, mut summary) = (output(), Summary::default());
+        let inspect = |json: &str| summary = serde_json::from_str(json).unwrap_or_default();
+        let said = Reader::new(&output, true, link, inspect).follow(&mut process).await;
+        summary.report(turn, link);
+
+        let stderr = process.exit().stderr();
+        let mut failure = failure_on_stderr(stderr, said.error.as_deref())
+            .or_else(|| failure::judge(&said, &output, turn))
+            .or_else(|| summary.failure());
+        if let Some(failure) = failure.as_mut().filter(|it| it.kind == FailureKind::NeedsLogin) {
+            failure.message += "\nRun `agy` once, and sign in.";
+        }
+        Ok(process.exit().outcome(said.answer, failure))
+    }
+}
+
+impl Agy {
+    pub async fn models(probe: &Probe<'_>) -> Result<Vec<Model>, Failure> {
+        let listing = probe.stdout(&["models"]).await?;
+        Ok(named_models(listing.lines().filter_map(|line| Some(line.split_once('\t')?.0))))
+    }
+}
+
+impl Summary {
+    fn report(&mut self, turn: &Turn, link: &dyn Link) {
+        let used = self.conversation_id.as_ref().filter(|id| !id.is_empty());
+        if turn.thread.as_ref().zip(used).is_some_and(|(asked, used)| asked != used) {
+            let text = "agy no longer had the thread, and did this job in a new one".into();
+            link.emit(Event::Warning { text });
+            // This has the next prompt carry a re-brief.
+            link.emit(Event::Compacted);
+        }
+        for Denial { action, display_name } in self.denied_actions.take().into_iter().flatten() {
+            link.emit(Event::Denied { tool: action, target: display_name });
+        }
+        if let Some(Tokens { input_tokens, cache_read_tokens, output_tokens }) = self.usage {
+            let usage =
+                Usage { input_tokens, cached_input_tokens: cache_read_tokens, output_tokens, cost_usd: None };
+            link.emit(Event::Usage(usage));
+        }
+    }
+
+    fn failure(&self) -> Option<Failure> {
+        let status = self.status.as_ref().filter(|status| *status != "SUCCESS")?;
+        Some(Failure::new(FailureKind::Error, format!("agy ended with the status {status}")))
+    }
+}
+
+fn arguments(turn: &Turn, authority: Authority, is_fenced: bool) -> Vec<String> {
+    let pointer = prompt::pointer(&turn.prompt_file);
+    let mut args = vec!["-p", &pointer, "--output-format", "json", "--print-timeout", PRINT_TIMEOUT];
+    // With nobody to ask, it refuses whatever its mode does not allow. So only a fence gives it a shell.
+    args.extend_from_slice(match authority {
+        Authority::ReadOnly => &[],
+        Authority::Workspace if !is_fenced => &["--mode", "accept-edits"],
+        Authority::Workspace | Authority::Full => &["--dangerously-skip-permissions"],
+    });
+    let job_directory = turn.out_dir.parent().map(|path| path.display().to_string());
+    let names_effort = |model: &String| ["-low", "-medium", "-high"].iter().any(|it| model.ends_with(it));
+    let options = [
+        ("--add-dir", job_directory.as_ref()),
+        ("--conversation", turn.thread.as_ref()),
+        ("--model", turn.tuning.model.as_ref()),
+        ("--effort", turn.tuning.effort.as_ref().filter(|_| !turn.tuning.model.iter().any(names_effort))),
+    ];
+    args.extend(options.into_iter().filter_map(|(flag, value)| Some([flag, value?])).flatten());
+    args.into_iter().map(str::to_owned).collect()
+}
+
+fn output() -> Output {
+    let [session, text, error] = ["conversation_id", "response", "error"].map(|path| Some(path.to_owned()));
+    Output { format: Format::Json, session, text, error, model: None, session_pattern: None }
+}
+
+/// The failures that only stderr tells apart. After its own timeout it even reports success.
+fn failure_on_stderr(stderr: &str, error: Option<&str>) -> Option<Failure> {
+    if let Some(line) = stderr.lines().find(|line| line.starts_with("[agy] print timeout")) {
+        return Some(Failure::new(FailureKind::Timeout, line));
+    }
+    let json = stderr.lines().rev().find_map(|line| line.strip_prefix("AGY_ERROR:"))?;
+    let kind = match super::path::string(json, "status")?.as_str() {
+        "RESOURCE_EXHAUSTED" => FailureKind::Quota,
+        "RATE_LIMITED" => FailureKind::RateLimit,
+        "UNAUTHENTICATED" => FailureKind::NeedsLogin,
+        "UNAVAILABLE" | "INTERNAL" | "DEADLINE_EXCEEDED" => FailureKind::Server,
+        _ => return None,
+    };
+    let retry_at = error.into_iter().chain([json]).find_map(|text| {
+        let wait = text.split_once("esets in ")?.1.split(|c: char| !c.is_ascii_alphanumeric()).next()?;
+        Some(now() + wait.parse::<jiff::SignedDuration>().ok()?.unsigned_abs())
+    });
+    Some(Failure { retry_at, ..Failure::new(kind, error.unwrap_or(json)) })
+}

@@ -1,0 +1,174 @@
+//! aider, which takes one message from a file and edits what the model's reply says.
+
+mod transcript;
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use async_trait::async_trait;
+use laneway_core::{
+    Authority, Event, Failure, FailureKind,
+    driver::{Launch, Outcome, Turn},
+    environment::Vars,
+    view::Model,
+};
+use tempfile::NamedTempFile;
+
+use self::transcript::Transcript;
+use super::{Call, Program};
+use crate::{
+    drivers::{named_models, probe::Probe, sandbox::entries},
+    fence::Fence,
+    paths,
+};
+
+/// Where its threads are: one of its chat histories for each.
+const THREADS: &str = "~/.aider/laneway";
+/// These keep it from decorating its output, and from doing anything but the task.
+const FLAGS: [&str; 12] = [
+    "--no-pretty",
+    "--no-stream",
+    "--no-fancy-input",
+    "--no-show-model-warnings",
+    "--no-show-release-notes",
+    "--no-detect-urls",
+    "--no-check-update",
+    "--no-analytics",
+    "--no-auto-commits",
+    "--no-dirty-commits",
+    "--no-gitignore",
+    "--restore-chat-history",
+];
+const MENTIONED_FILES: usize = 20;
+const MENTIONED_FILE_BYTES: u64 = 256 * 1024;
+
+pub struct Aider;
+
+#[async_trait]
+impl Program for Aider {
+    fn fence(&self, launch: &Launch, turn: &Turn, home: &Path) -> Result<Fence, Failure> {
+        Fence::for_worker(launch, turn, &["~/.aider".into()], home)
+    }
+
+    async fn run(&self, call: Call<'_>) -> Result<Outcome, Failure> {
+        let Call { launch, turn, link, .. } = call;
+        let id = turn.thread.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+        let threads = paths::expand(THREADS, &launch.env);
+        let history = threads.join(format!("{id}.md"));
+        // It would start afresh without a word.
+        if turn.thread.is_some() && !history.is_file() {
+            return Err(Failure::new(FailureKind::ThreadLost, format!("{} is gone", history.display())));
+        }
+        let log = fs::create_dir_all(&threads).and_then(|()| NamedTempFile::new_in(&threads));
+        let log = log.map_err(|error| {
+            Failure::new(FailureKind::Error, format!("cannot write in {}: {error}", threads.display()))
+        })?;
+
+        let _caches = Caches::note(&turn.cwd);
+        let args = arguments(turn, launch.authority, &history, log.path());
+        let mut process = call.spawn(args, &environment(&launch.env), "")?;
+        link.emit(Event::Thread { id });
+        let mut transcript = Transcript::new(log.as_file());
+        while let Some(more) = process.read().await {
+            transcript.push(&more);
+            if transcript.is_hopeless() {
+                process.end().await;
+                break;
+            }
+        }
+        let (answer, mut failure) = transcript.finish(process.exit(), link);
+        if let Some(failure) = failure.as_mut().filter(|it| it.kind == FailureKind::NeedsLogin) {
+            failure.message += "\nName your key's variable, such as OPENAI_API_KEY, in `workers.aider.passEnv`: \
+                                keys are withheld otherwise.";
+        }
+        Ok(process.exit().outcome(answer, failure))
+    }
+}
+
+impl Aider {
+    /// It knows thousands, so those of the providers whose keys it gets come first.
+    pub async fn models(probe: &Probe<'_>) -> Result<Vec<Model>, Failure> {
+        let nowhere = if cfg!(windows) { "nul" } else { "/dev/null" };
+        let args = [&FLAGS[..], &["--no-git", "--chat-history-file", nowhere, "--list-models", "/"]].concat();
+        let listing = probe.stdout(&args).await?;
+        let mut models = named_models(listing.lines().filter_map(|line| line.strip_prefix("- ")));
+        models.sort_by_cached_key(|model| {
+            let provider = model.id.split('/').next().unwrap_or_default();
+            probe.env.get(&format!("{provider}_API_KEY")).is_none()
+        });
+        Ok(models)
+    }
+}
+
+fn arguments(turn: &Turn, authority: Authority, history: &Path, log: &Path) -> Vec<String> {
+    let mut args = FLAGS.map(str::to_owned).to_vec();
+    let mut files = vec![
+        ("message-file", turn.prompt_file.clone()),
+        ("chat-history-file", history.to_owned()),
+        ("input-history-file", history.with_extension("commands")),
+        ("llm-history-file", log.to_owned()),
+    ];
+    files.extend(turn.images.iter().map(|image| ("read", image.clone())));
+    // Below a repository's root, or in a linked worktree, git would have to write outside the directory.
+    if !turn.cwd.join(".git").is_dir() {
+        args.push("--no-git".into());
+        files.extend(mentioned_files(turn).into_iter().map(|file| ("file", file)));
+    }
+    args.extend(files.iter().map(|(flag, path)| format!("--{flag}={}", path.display())));
+    args.extend(turn.tuning.model.iter().map(|model| format!("--model={model}")));
+    args.extend(turn.tuning.effort.iter().map(|effort| format!("--reasoning-effort={effort}")));
+    args.extend((authority == Authority::ReadOnly).then(|| "--chat-mode=ask".into()));
+    args
+}
+
+/// Without git it knows of no file, and its model would rewrite one that it has never seen.
+fn mentioned_files(turn: &Turn) -> BTreeSet<PathBuf> {
+    let words = turn.prompt.split(|c: char| c.is_whitespace() || "\"'`*(),;!?".contains(c));
+    let mut seen = BTreeSet::new();
+    let words = words.map(|word| word.trim_end_matches(['.', ':'])).filter(|word| seen.insert(*word));
+    let is_small_file =
+        |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MENTIONED_FILE_BYTES);
+    let files = words.map(|word| turn.cwd.join(word)).filter(is_small_file);
+    let real = files.filter_map(|path| dunce::canonicalize(path).ok());
+    real.filter(|path| path.starts_with(&turn.cwd)).take(MENTIONED_FILES).collect()
+}
+
+fn environment(env: &Vars) -> Vars {
+    let own = [
+        // It would wrap its messages, and open any address in one of them.
+        ("COLUMNS", "100000"),
+        ("BROWSER", "true"),
+        ("PYTHONUTF8", "1"),
+        // Finding no author, it would write a placeholder into the repository's config.
+        ("GIT_CONFIG_PARAMETERS", "'user.name=aider' 'user.email=aider@localhost'"),
+    ];
+    env.0.iter().map(|(name, value)| (name.as_str(), value.as_str())).chain(own).collect()
+}
+
+/// Removes the map of the repository that aider leaves in it, unless the user's own aider had made one.
+struct Caches<'a> {
+    cwd: &'a Path,
+    before: Vec<PathBuf>,
+}
+
+impl<'a> Caches<'a> {
+    fn note(cwd: &'a Path) -> Self {
+        Self { cwd, before: Self::find(cwd).collect() }
+    }
+
+    fn find(cwd: &Path) -> impl Iterator<Item = PathBuf> {
+        let is_cache = |name: &std::ffi::OsStr| name.to_string_lossy().starts_with(".aider.tags.cache.");
+        entries(cwd).filter(move |path| path.file_name().is_some_and(is_cache))
+    }
+}
+
+impl Drop for Caches<'_> {
+    fn drop(&mut self) {
+        for cache in Self::find(self.cwd).filter(|cache| !self.before.contains(cache)) {
+            let _ = fs::remove_dir_all(cache);
+        }
+    }
+}
