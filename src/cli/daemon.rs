@@ -34,6 +34,11 @@ pub(super) fn socket(home: &Home) -> Socket {
     Socket::new(home, "daemon")
 }
 
+/// The only answer is that the connection closes, and every version understands the request.
+async fn stop(lines: Lines) {
+    let _ = Client::new(lines).call::<IgnoredAny>(&Request::Stop).await;
+}
+
 impl Daemon {
     pub fn new(home: Home, env: Vars) -> Self {
         Self { home, env, client: None }
@@ -41,6 +46,10 @@ impl Daemon {
 
     pub fn home(&self) -> &Home {
         &self.home
+    }
+
+    pub fn env(&self) -> &Vars {
+        &self.env
     }
 
     pub async fn call<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, Problem> {
@@ -73,7 +82,17 @@ impl Daemon {
     /// A connection of its own.
     pub async fn connect(&self, quiet: bool) -> Result<Client<Stream>, Problem> {
         let socket = socket(&self.home);
-        let connection = connect_or_start(|| socket.connect(), || self.start()).await;
+        let connect = || async {
+            match socket.connect().await? {
+                // Its jobs go on in their keepers, and the daemon that this program starts next picks them up.
+                Some((lines, greeting)) if greeting.is_outdated() => {
+                    stop(lines).await;
+                    Ok(None)
+                }
+                connection => Ok(connection),
+            }
+        };
+        let connection = connect_or_start(connect, || self.start()).await;
         self.greet(connection.map_err(Problem::Daemon)?, quiet).await
     }
 
@@ -89,8 +108,7 @@ impl Daemon {
         quiet: bool,
     ) -> Result<Client<Stream>, Problem> {
         if greeting.protocol != PROTOCOL {
-            let advice =
-                "it is another version of Laneway; run `laneway daemon stop`, which leaves jobs running";
+            let advice = "it is another version of Laneway; use the newer of the two, or run `laneway daemon stop`, which leaves jobs running";
             return Err(Problem::Daemon(io::Error::other(advice)));
         }
         // A command that needs the directory says so itself if it is gone.
@@ -126,8 +144,7 @@ impl Cli {
 
     pub(super) async fn stop_daemon(self) -> Outcome {
         match self.daemon.running().await? {
-            // The only answer is that the connection closes, and every version understands the request.
-            Some((lines, _)) => drop(Client::new(lines).call::<IgnoredAny>(&Request::Stop).await),
+            Some((lines, _)) => stop(lines).await,
             // A daemon that was killed has left its idle workers behind.
             None => super::service::retire_keepers(&self.daemon.home).await,
         }

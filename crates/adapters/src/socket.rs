@@ -32,6 +32,9 @@ const START_TIME: Duration = Duration::from_secs(15);
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 const HANDSHAKE_BYTES: usize = 4096;
 
+/// This program and its version, as a server announces them.
+const PROGRAM: &str = concat!("laneway/", env!("CARGO_PKG_VERSION"));
+
 /// An open connection.
 pub type Lines = Framed<Stream, LinesCodec>;
 /// The bytes under it.
@@ -63,6 +66,9 @@ pub struct Greeting {
     pub protocol: u32,
     /// The server's process.
     pub pid: u32,
+    /// The server's program and its version.
+    #[serde(default)]
+    program: String,
     /// The file to make in the socket's directory.
     nonce: String,
 }
@@ -83,6 +89,14 @@ pub enum Startup {
     Busy(String),
     /// It cannot run.
     Failed(String),
+}
+
+impl Greeting {
+    /// Whether the server is an earlier release than this process.
+    pub fn is_outdated(&self) -> bool {
+        let version = |program: &str| semver::Version::parse(program.split_once('/')?.1).ok();
+        version(&self.program) < version(PROGRAM)
+    }
 }
 
 impl Socket {
@@ -186,7 +200,11 @@ impl Visitor {
         let nonce = format!("proof-{}", uuid::Uuid::new_v4().simple());
         let proof = self.directory.join(&nonce);
         let challenge = async {
-            send(&mut self.lines, &Greeting { protocol, pid: std::process::id(), nonce }).await?;
+            send(
+                &mut self.lines,
+                &Greeting { protocol, pid: std::process::id(), program: PROGRAM.into(), nonce },
+            )
+            .await?;
             receive::<serde::de::IgnoredAny>(&mut self.lines).await
         };
         let answered = matches!(timeout(HANDSHAKE_TIME, challenge).await, Ok(Ok(_)));

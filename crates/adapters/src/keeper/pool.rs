@@ -56,6 +56,8 @@ struct KeeperTask {
 struct Line {
     name: String,
     channel: SupervisorEnd,
+    /// The keeper is from before an upgrade, so it finishes its attempt and is not kept warm.
+    is_outdated: bool,
     idle: Idle,
 }
 
@@ -66,10 +68,11 @@ impl KeeperPool {
         Self { home, driver, binary, custom, tasks: Mutex::default(), idle: Idle::default() }
     }
 
-    async fn find(&self, name: &str) -> io::Result<Option<SupervisorEnd>> {
+    /// Also says whether it is outdated.
+    async fn find(&self, name: &str) -> io::Result<Option<(SupervisorEnd, bool)>> {
         let (near, far) = connection();
         if self.tasks.lock().get(name).is_some_and(|keeper| keeper.knock.send(far).is_ok()) {
-            return Ok(Some(near));
+            return Ok(Some((near, false)));
         }
         let Some((lines, greeting)) = socket(&self.home, name).connect().await? else { return Ok(None) };
         if greeting.protocol != PROTOCOL {
@@ -80,7 +83,7 @@ impl KeeperPool {
         }
         let (near, far) = connection();
         tokio::spawn(relay(lines, far));
-        Ok(Some(near))
+        Ok(Some((near, greeting.is_outdated())))
     }
 
     async fn start(&self, name: &str, product: &ProductId) -> io::Result<Startup> {
@@ -117,21 +120,21 @@ impl Keepers for KeeperPool {
             idle.retain(|(_, channel)| !channel.sender.is_closed());
             idle.iter().position(|(idle_name, _)| *idle_name == name).and_then(|index| idle.remove(index))
         };
-        let channel = match warm {
-            Some((_, channel)) => channel,
+        let (channel, is_outdated) = match warm {
+            Some((_, channel)) => (channel, false),
             None => connect_or_start(|| self.find(&name), || self.start(&name, product)).await.map_err(
                 |error| {
                     Failure::new(FailureKind::NoKeeper, format!("cannot reach the lane's keeper: {error}. If Laneway was moved or upgraded, run `laneway daemon stop`"))
                 },
             )?,
         };
-        Ok(Box::new(Line { name, channel, idle: Arc::clone(&self.idle) }))
+        Ok(Box::new(Line { name, channel, is_outdated, idle: Arc::clone(&self.idle) }))
     }
 
     async fn retire(&self) {
         self.idle.lock().clear();
         let retire = async |name: String| {
-            let mut channel = self.find(&name).await.ok()??;
+            let (mut channel, _) = self.find(&name).await.ok()??;
             channel.sender.send(Request::Retire).ok()?;
             timeout(RETIRE_TIME, channel.receiver.recv()).await.ok()
         };
@@ -166,6 +169,9 @@ impl KeeperLine for Line {
     }
 
     fn release(self: Box<Self>, warm_workers: usize) {
+        if self.is_outdated {
+            return drop(self.channel.sender.send(Request::Retire));
+        }
         let mut idle = self.idle.lock();
         idle.push_back((self.name, self.channel));
         let surplus = idle.len().saturating_sub(warm_workers);
