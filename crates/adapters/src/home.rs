@@ -16,9 +16,8 @@ pub struct Home(PathBuf);
 impl Home {
     /// Where the home is: `$LANEWAY_HOME`, else `$DSH_HOME/laneway`, else `~/.dsh/laneway`.
     pub fn locate(env: &Vars) -> Result<PathBuf, Error> {
-        let named = |name| env.get(name).map(|path| paths::expand(path, env));
-        let dsh_home = || named("DSH_HOME").or_else(|| Some(paths::user_home(env)?.join(".dsh")));
-        let home = named("LANEWAY_HOME").or_else(|| Some(dsh_home()?.join("laneway")));
+        let named = env.get("LANEWAY_HOME").map(|path| paths::expand(path, env));
+        let home = named.or_else(|| Some(paths::dsh_home(env)?.join("laneway")));
         home.ok_or_else(|| Error::Usage("this user has no home directory; set LANEWAY_HOME".into()))
     }
 

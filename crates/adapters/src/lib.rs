@@ -5,6 +5,7 @@ pub mod drivers;
 pub mod fence;
 pub mod files;
 pub mod home;
+pub mod import;
 pub mod keeper;
 pub mod ledger_files;
 pub mod logs;

@@ -9,6 +9,11 @@ pub fn user_home(env: &Vars) -> Option<PathBuf> {
     env.get("HOME").or_else(|| env.get("USERPROFILE")).map(PathBuf::from).or_else(std::env::home_dir)
 }
 
+/// DSH's home: `$DSH_HOME`, else `~/.dsh`.
+pub fn dsh_home(env: &Vars) -> Option<PathBuf> {
+    env.get("DSH_HOME").map(|path| expand(path, env)).or_else(|| Some(user_home(env)?.join(".dsh")))
+}
+
 /// Expands `~`, `$VAR`, `${VAR}` and `%VAR%`. A variable that is not set stays as it is written.
 pub fn expand(path: &str, env: &Vars) -> PathBuf {
     let mut unix_style = String::new();

@@ -1,10 +1,10 @@
 //! Running totals by lane and day. They are kept as jobs end, so they cost no scan and outlive pruning.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Job, LaneId, Status, event::Usage, time::millis};
+use crate::{Job, LaneId, Status, Timestamp, event::Usage, time::millis};
 
 /// The jobs that ended in one lane on one day.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -30,9 +30,13 @@ pub struct Tally {
 impl Tally {
     /// The empty tally that `job`, which has ended, belongs to.
     pub fn for_job(job: &Job) -> Self {
+        Self::empty(job.finished_at.unwrap_or(job.created_at), &job.order.lane)
+    }
+
+    pub(crate) fn empty(at: Timestamp, lane: &LaneId) -> Self {
         Self {
-            day: job.finished_at.unwrap_or(job.created_at).day(),
-            lane: job.order.lane.group(),
+            day: at.day(),
+            lane: lane.group(),
             jobs: 0,
             statuses: BTreeMap::new(),
             worked_ms: 0,
@@ -43,10 +47,14 @@ impl Tally {
 
     /// Counts a job that has ended.
     pub fn add(&mut self, job: &Job) {
-        self.jobs += 1;
-        *self.statuses.entry(job.status()).or_default() += 1;
-        self.worked_ms = self.worked_ms.saturating_add(millis(job.worked));
-        self.usage += job.usage;
+        self.count(job.status(), job.worked, job.usage);
         self.credits_spent += job.credits_spent;
+    }
+
+    pub(crate) fn count(&mut self, status: Status, worked: Duration, usage: Usage) {
+        self.jobs += 1;
+        *self.statuses.entry(status).or_default() += 1;
+        self.worked_ms = self.worked_ms.saturating_add(millis(worked));
+        self.usage += usage;
     }
 }

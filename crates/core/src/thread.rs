@@ -1,15 +1,17 @@
 //! A lane's lasting threads: which one a job works in, and what that thread has to be told.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    FailureKind, Job, JobId,
+    FailureKind, Job, JobId, LaneId, ProductId,
     event::{End, Ending, Progress},
     id::fingerprint,
 };
 
 /// How many jobs a re-brief goes back.
-const RECENT_JOBS: usize = 10;
+pub const RECENT_JOBS: usize = 10;
 
 /// The conversation that a lane keeps for one directory and model.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,9 +38,15 @@ pub struct Placement {
 impl Thread {
     /// The name under which `job`'s thread is stored.
     pub fn key(job: &Job) -> String {
-        let model = job.order.overrides.model.as_deref().unwrap_or_default();
-        let parts = [job.order.product.as_str(), &job.cwd.to_string_lossy(), model];
-        format!("{}/{}", job.order.lane, fingerprint(parts))
+        Self::key_of(&job.order.lane, &job.order.product, &job.cwd, job.order.overrides.model.as_deref())
+    }
+
+    /// The name of a lane's thread in `cwd`, on its own model or on another.
+    pub fn key_of(lane: &LaneId, product: &ProductId, cwd: &Path, model: Option<&str>) -> String {
+        format!(
+            "{lane}/{}",
+            fingerprint([product.as_str(), &cwd.to_string_lossy(), model.unwrap_or_default()])
+        )
     }
 
     /// Chooses the thread for `job`'s next attempt. A follow-up goes to its parent's, even if the lane

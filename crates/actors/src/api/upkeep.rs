@@ -8,14 +8,14 @@ use std::{
 
 use laneway_core::{
     Error, Job, Status,
-    archive::{self, Imported, Page},
+    archive::{self, Imported, Importer, Page},
     stats::Tally,
     view::Filter,
 };
 use serde::{Deserialize, Serialize};
 
 use super::Supervisor;
-use crate::{blocking, context::Context, now};
+use crate::{blocking, context::Context, inbox, ladder, now};
 
 /// Start-up comes first.
 const FIRST_TRIM: Duration = Duration::from_secs(30);
@@ -54,11 +54,21 @@ impl Supervisor {
 
     /// Adds exported lines to the store, and says what became of each.
     pub async fn import(&self, lines: &[String]) -> Result<Vec<Imported>, Error> {
-        let _numbering = self.context.numbering.write().await;
-        let mut batch = self.context.records.batch();
-        let outcomes = archive::import(&mut batch, lines, now())?;
+        let context = &self.context;
+        let _numbering = context.numbering.write().await;
+        let _tallies = context.shared_records.lock().await;
+        let next_seq = || context.next_seq();
+        let mut importer = Importer::new(&context.records, &next_seq, now())?;
+        let outcomes = lines.iter().map(|line| importer.take(line)).collect::<Result<_, _>>()?;
+        let (findings, batch) = importer.finish();
+        // Learning a thing twice does no harm, so this goes before the commit that says it was imported.
+        if !findings.is_empty() {
+            ladder::learn(context, &findings).await?;
+        }
         batch.commit().await?;
-        self.context.sync_ids()?;
+        context.sync_ids()?;
+        let attached: Vec<_> = context.hosts.lock().keys().cloned().collect();
+        attached.iter().for_each(|session| inbox::nudge(context, session));
         Ok(outcomes)
     }
 

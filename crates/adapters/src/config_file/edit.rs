@@ -7,7 +7,7 @@ use laneway_core::{
 };
 use serde_json::{Value, json};
 
-/// `current` names the lanes to write out if the file declares none yet.
+/// Those of the `current` lanes that the file does not declare yet are written out, which keeps their order.
 pub(super) fn lane(
     root: &CstObject,
     config: &Config,
@@ -15,7 +15,10 @@ pub(super) fn lane(
     current: &[Lane],
 ) -> Result<(), Error> {
     let lanes = root.array_value_or_set("lanes");
-    let implied = current.iter().filter(|_| !config.declares_lanes).map(|lane| (&lane.id, &lane.product));
+    let implied = current
+        .iter()
+        .filter(|lane| !config.declared_lanes().contains(lane))
+        .map(|lane| (&lane.id, &lane.product));
     let added = if let LaneChange::Add(product) = &edit.change { Some((&edit.lane, product)) } else { None };
     for (id, product) in implied.chain(added) {
         lanes.append(input(&json!({ "id": id, "worker": product })));
@@ -75,7 +78,7 @@ fn entries(list: &CstArray) -> Vec<CstObject> {
 }
 
 /// Null takes the key out.
-fn set(object: &CstObject, key: &str, value: &Value) {
+pub(super) fn set(object: &CstObject, key: &str, value: &Value) {
     match (object.get(key), value) {
         (Some(field), Value::Null) => field.remove(),
         (Some(field), value) => field.set_value(input(value)),
@@ -84,7 +87,7 @@ fn set(object: &CstObject, key: &str, value: &Value) {
     }
 }
 
-fn input(value: &Value) -> CstInputValue {
+pub(super) fn input(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(flag) => CstInputValue::Bool(*flag),

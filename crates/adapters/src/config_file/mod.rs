@@ -1,5 +1,6 @@
 //! `config.json`: JSON with comments, read on every use and edited in place.
 
+mod draft;
 mod edit;
 
 use std::{
@@ -7,7 +8,7 @@ use std::{
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
 use jsonc_parser::{
@@ -21,6 +22,17 @@ use laneway_core::{
 };
 use parking_lot::Mutex;
 use serde_json::Value;
+
+pub use self::draft::Draft;
+
+/// A missing comma or quote is more often a slip than a style, and guessing could change the meaning.
+pub(crate) static SYNTAX: LazyLock<ParseOptions> = LazyLock::new(|| ParseOptions {
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+    ..ParseOptions::default()
+});
 
 /// The config file at a path.
 pub struct ConfigFile {
@@ -48,15 +60,7 @@ impl ConfigFile {
     }
 
     fn syntax(&self, text: &str) -> Result<CstRootNode, ConfigError> {
-        // A missing comma or quote is more often a slip than a style, and guessing could change the meaning.
-        let options = ParseOptions {
-            allow_loose_object_property_names: false,
-            allow_missing_commas: false,
-            allow_non_finite_numbers: false,
-            allow_extended_string_escapes: false,
-            ..ParseOptions::default()
-        };
-        CstRootNode::parse(text, &options)
+        CstRootNode::parse(text, &SYNTAX)
             .map_err(|error| self.unusable(format!("it is not valid JSON: {error}")))
     }
 
@@ -138,7 +142,7 @@ fn find_repeated_keys(node: &CstNode, path: &str, mistakes: &mut Vec<Mistake>) {
 }
 
 /// Replaces a file in one step. If it is a link, as into a repository of dotfiles, the link stays.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
+pub(crate) fn replace(path: &Path, text: &str) -> io::Result<()> {
     let target = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(path))?;
     file.write_all(text.as_bytes())?;
@@ -163,7 +167,7 @@ mod tests {
     fn edit(file: &ConfigFile, lane: &str, change: LaneChange, model: Option<&str>) -> Result<(), Error> {
         let edit =
             LaneEdit { lane: lane.parse().unwrap(), change, fields: vec![("model", model.map(Into::into))] };
-        file.edit(&edit, &file.load().unwrap().lanes)
+        file.edit(&edit, &file.load().unwrap().lanes[..2])
     }
 
     #[test]
@@ -194,8 +198,11 @@ mod tests {
         edit(&file, "gpt", LaneChange::Set, Some("small")).unwrap();
         edit(&file, "claude", LaneChange::Remove, None).unwrap();
         let config = file.load().unwrap();
-        let lanes: Vec<_> =
-            config.lanes.iter().map(|lane| (lane.id.as_str(), lane.tuning.model.as_deref())).collect();
+        let lanes: Vec<_> = config
+            .declared_lanes()
+            .iter()
+            .map(|lane| (lane.id.as_str(), lane.tuning.model.as_deref()))
+            .collect();
         assert_eq!(lanes, [("gpt", Some("small")), ("deep", Some("big \"one\""))]);
         assert!(fs::read_to_string(&file.path).unwrap().contains("// keep me"));
     }

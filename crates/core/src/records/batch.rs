@@ -84,7 +84,7 @@ impl Batch {
             was.into_iter().for_each(|was| self.remove(status_key(was, job.id)));
             self.put(status, &Listing::of(job));
             if job.running().is_some() {
-                self.put(format!("last/{}", job.order.lane), &job.id);
+                self.put(last_key(&job.order.lane), &job.id);
             }
         }
         if job.has_ended() {
@@ -175,7 +175,7 @@ impl Batch {
         self.writes.contains_key(key)
     }
 
-    pub(super) fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+    pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         match self.writes.get(key) {
             Some(pending) => pending.as_ref().map(|bytes| decode(key, bytes)).transpose(),
             None => self.records.get(key),
@@ -186,7 +186,7 @@ impl Batch {
         self.get(&key)?.ok_or(StoreError::Damaged { key, reason: "it is missing".into() })
     }
 
-    pub(super) fn put(&mut self, key: String, value: &impl Serialize) {
+    pub(crate) fn put(&mut self, key: String, value: &impl Serialize) {
         let mut bytes = vec![VERSION];
         match rmp_serde::encode::write_named(&mut bytes, value) {
             Ok(()) => drop(self.writes.insert(key, Some(bytes))),

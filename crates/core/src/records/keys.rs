@@ -24,6 +24,7 @@
 //! | `mail/<owner>/<seq>` | `Letter` |
 //! | `unread/<owner>` | there is mail that its owner has not been woken for |
 //! | `receipts/<sender>` | `Receipts` |
+//! | `inherited/<origin>` | a predecessor's record has been imported |
 
 use crate::{
     Job, JobId, LaneId, ProductId, Status, id::fingerprint, job::TextKind, notice::Notice, stats::Tally,
@@ -51,7 +52,7 @@ pub(crate) fn status_key(status: Status, id: JobId) -> String {
 
 pub(crate) fn index_keys(job: &Job) -> [String; 4] {
     let (lane, n) = (&job.order.lane, number(job.id));
-    let request = format!("request/{}", job.order.request);
+    let request = request_key(&job.order.request);
     [format!("live/{lane}/{n}"), format!("lane/{lane}/{n}"), status_key(job.status(), job.id), request]
 }
 
@@ -65,6 +66,18 @@ pub(crate) fn sharers_key(opener: JobId) -> String {
 
 pub(crate) fn sharer_key(job: &Job) -> Option<String> {
     Some(sharers_key(job.worktree.as_ref()?.opener) + &number(job.id))
+}
+
+pub(crate) fn last_key(lane: &LaneId) -> String {
+    format!("last/{lane}")
+}
+
+pub(crate) fn request_key(request: &str) -> String {
+    format!("request/{request}")
+}
+
+pub(crate) fn inherited_key(origin: &str) -> String {
+    format!("inherited/{origin}")
 }
 
 pub(crate) fn thread_key(key: &str) -> String {

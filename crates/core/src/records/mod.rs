@@ -56,12 +56,12 @@ impl Records {
 
     /// The job that a submission made.
     pub fn submitted(&self, request: &str) -> Result<Option<Job>> {
-        self.job_named_by(&format!("request/{request}"))
+        self.job_named_by(&request_key(request))
     }
 
     /// The last job that a lane started.
     pub fn last_started(&self, lane: &LaneId) -> Result<Option<Job>> {
-        self.job_named_by(&format!("last/{lane}"))
+        self.job_named_by(&last_key(lane))
     }
 
     /// The highest id that was ever stored.

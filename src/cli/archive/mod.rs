@@ -1,5 +1,7 @@
 //! The commands that work on the whole store.
 
+mod switching;
+
 use std::{
     fs::File,
     io::{self, BufRead, BufReader, BufWriter, Read, Write},
@@ -26,8 +28,10 @@ const SHOWN_REFUSALS: usize = 20;
 
 #[derive(clap::Args)]
 pub(super) struct Import {
-    /// The export, or - for stdin
-    file: PathBuf,
+    /// An export, or - for stdin [default: the files of dsh-external-workers and dsh-ladder-superagents]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    predecessors: switching::Options,
 }
 
 #[derive(Default, Serialize)]
@@ -69,7 +73,7 @@ impl Cli {
     }
 
     pub(super) async fn import(mut self, args: Import) -> Outcome {
-        let path: &Path = &args.file;
+        let Some(path) = &args.file else { return self.import_predecessors(args.predecessors).await };
         let unreadable = |error: io::Error| Error::Path {
             path: path.to_owned(),
             role: "an export",
@@ -88,7 +92,7 @@ impl Cli {
             for outcome in self.daemon.call::<Vec<Imported>>(&Request::Import { lines }).await? {
                 number += 1;
                 match outcome {
-                    Imported::Added => report.added += 1,
+                    Imported::Added | Imported::Renumbered { .. } => report.added += 1,
                     Imported::Known => report.skipped += 1,
                     Imported::Blank => {}
                     Imported::End => is_whole = true,

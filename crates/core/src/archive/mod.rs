@@ -1,0 +1,286 @@
+//! The whole store as JSON Lines: a header, one record a line, and an end mark. Indexes are rebuilt on import.
+//! Environments are left out, since an imported job never runs.
+
+mod inheritance;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+pub use self::inheritance::{Heirloom, Record};
+use crate::{
+    Error, Failure, FailureKind, Job, JobId, ProductId, Status, StoreError, Timestamp,
+    driver::Exchange,
+    job::TextKind,
+    ladder::{Finding, Health, Route},
+    notice::Notice,
+    ports::Direction,
+    quota::Reading,
+    records::{
+        Batch, Records,
+        keys::{
+            HEALTH_KEY, inherited_key, letter_key, notice_key, quota_key, session_key, tally_key, thread_key,
+        },
+    },
+    stats::Tally,
+    supa::{child::Child, mail::Letter, session::SessionRecord},
+    thread::Thread,
+};
+
+/// The version of these lines.
+const FORMAT: u32 = 1;
+/// Later jobs can count on from any id up to this.
+pub const HIGHEST_ID: JobId = JobId(1 << 40);
+/// The kinds of record, in the order in which they are written.
+const PREFIXES: [&str; 11] = [
+    "job/",
+    "thread/",
+    "history/",
+    "inbox/",
+    "quota/",
+    "tally/",
+    "health/",
+    "child/",
+    "session/",
+    "inherited/",
+    "mail/",
+];
+/// A page ends after this many records, or once it has this many bytes.
+const PAGE: (usize, usize) = (500, 4 << 20);
+
+/// One line.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Line {
+    Laneway { format: u32 },
+    Job { record: Box<Job>, texts: BTreeMap<TextKind, String> },
+    Thread { key: String, record: Thread },
+    Exchange { key: String, record: Exchange },
+    Notice(Notice),
+    Quota { product: ProductId, reading: Reading },
+    Tally(Tally),
+    Health(Health),
+    Child(Child),
+    Session(SessionRecord),
+    Letter(Letter),
+    Heirloom(Heirloom),
+    Inherited { origin: String },
+    End,
+}
+
+/// A part of an export.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Page {
+    /// Lines of JSON.
+    pub lines: Vec<String>,
+    /// Where the next page starts, if there is one.
+    pub next: Option<String>,
+}
+
+/// What became of one imported line.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Imported {
+    /// Its record is now in the store.
+    Added,
+    /// Its job is now in the store, under a new id.
+    Renumbered {
+        /// The id that it had, which is another job's here.
+        from: JobId,
+        /// The id that it has.
+        to: JobId,
+    },
+    /// The store had it already.
+    Known,
+    /// It holds no record.
+    Blank,
+    /// It shows that the export is whole.
+    End,
+    /// It was left out, for this reason.
+    Refused(String),
+}
+
+/// The page that follows the place `after`, or the first.
+pub fn export(records: &Records, after: Option<&str>) -> Result<Page, Error> {
+    let mut page = Page::default();
+    let mut bytes = 0;
+    if after.is_none() {
+        page.lines.push(encode(&Line::Laneway { format: FORMAT })?);
+    }
+    for prefix in
+        PREFIXES.into_iter().skip_while(|prefix| after.is_some_and(|after| !after.starts_with(prefix)))
+    {
+        let mut from = after.filter(|after| after.starts_with(prefix)).map(str::to_owned);
+        while let Some((key, line)) = next_line(records, prefix, from.as_deref())? {
+            let line = encode(&line)?;
+            bytes += line.len();
+            page.lines.push(line);
+            if page.lines.len() >= PAGE.0 || bytes >= PAGE.1 {
+                return Ok(Page { next: Some(key), ..page });
+            }
+            from = Some(key);
+        }
+    }
+    page.lines.push(encode(&Line::End)?);
+    Ok(page)
+}
+
+fn next_line(
+    records: &Records,
+    prefix: &str,
+    from: Option<&str>,
+) -> Result<Option<(String, Line)>, StoreError> {
+    fn next<T: DeserializeOwned>(
+        (records, prefix, from): (&Records, &str, Option<&str>),
+        line: impl FnOnce(&str, T) -> Result<Line, StoreError>,
+    ) -> Result<Option<(String, Line)>, StoreError> {
+        let found = records.page(prefix, from, Direction::Forward, 1)?.pop();
+        found.map(|(key, record)| line(&key[prefix.len()..], record).map(|line| (key, line))).transpose()
+    }
+    let place = (records, prefix, from);
+    match prefix {
+        "job/" => next(place, |_, job: Job| {
+            let mut texts = BTreeMap::new();
+            for kind in long_texts(&job) {
+                texts.extend(records.text(&job, kind)?.map(|text| (kind, text)));
+            }
+            Ok(Line::Job { record: job.into(), texts })
+        }),
+        "thread/" => next(place, |key, record| Ok(Line::Thread { key: key.to_owned(), record })),
+        "history/" => next(place, |key, record| Ok(Line::Exchange { key: key.to_owned(), record })),
+        "inbox/" => next(place, |_, notice| Ok(Line::Notice(notice))),
+        "quota/" => next(place, |key, reading| match key.parse() {
+            Ok(product) => Ok(Line::Quota { product, reading }),
+            Err(error) => Err(StoreError::Damaged { key: key.to_owned(), reason: format!("{error}") }),
+        }),
+        "tally/" => next(place, |_, tally| Ok(Line::Tally(tally))),
+        "health/" => next(place, |_, health| Ok(Line::Health(health))),
+        "child/" => next(place, |_, child| Ok(Line::Child(child))),
+        "session/" => next(place, |_, record| Ok(Line::Session(record))),
+        "inherited/" => next(place, |origin, ()| Ok(Line::Inherited { origin: origin.to_owned() })),
+        _ => next(place, |_, letter| Ok(Line::Letter(letter))),
+    }
+}
+
+fn encode(line: &Line) -> Result<String, StoreError> {
+    serde_json::to_string(line).map_err(|error| StoreError::Unavailable(error.to_string()))
+}
+
+/// Adds lines to a store. Nothing that the store has is replaced, so an import is safe to repeat.
+pub struct Importer<'a> {
+    records: &'a Records,
+    batch: Batch,
+    findings: Vec<(Route, Finding)>,
+    highest: JobId,
+    next_seq: &'a (dyn Fn() -> u64 + Sync),
+    now: Timestamp,
+}
+
+impl<'a> Importer<'a> {
+    /// No job may be numbered until its batch is committed. `next_seq` gives out places in inboxes.
+    pub fn new(
+        records: &'a Records,
+        next_seq: &'a (dyn Fn() -> u64 + Sync),
+        now: Timestamp,
+    ) -> Result<Self, StoreError> {
+        let (batch, highest) = (records.batch(), records.highest_id()?);
+        Ok(Self { records, batch, findings: Vec::new(), highest, next_seq, now })
+    }
+
+    /// Takes in one line, and says what became of it.
+    pub fn take(&mut self, line: &str) -> Result<Imported, StoreError> {
+        match line.trim_start_matches('\u{feff}').trim() {
+            "" => Ok(Imported::Blank),
+            line => match serde_json::from_str(line) {
+                Ok(line) => self.add(line),
+                Err(error) => {
+                    Ok(Imported::Refused(format!("this is not a line from `laneway export` ({error})")))
+                }
+            },
+        }
+    }
+
+    /// What the ladder has to learn, and then what is to be committed.
+    pub fn finish(self) -> (Vec<(Route, Finding)>, Batch) {
+        (self.findings, self.batch)
+    }
+
+    fn add(&mut self, line: Line) -> Result<Imported, StoreError> {
+        let batch = &mut self.batch;
+        let is_new = match line {
+            Line::Laneway { format: ..=FORMAT } => return Ok(Imported::Blank),
+            Line::Laneway { format } => return Err(StoreError::Newer { found: format.to_string() }),
+            Line::Job { mut record, texts } => return self.add_job(&mut record, &texts),
+            Line::Heirloom(heirloom) => return self.inherit(heirloom),
+            Line::Inherited { origin } => batch.put_if_absent(inherited_key(&origin), &())?,
+            Line::End => return Ok(Imported::End),
+            // Under their ids this store may have other jobs, which a re-brief must not quote.
+            Line::Thread { key, mut record } => {
+                let jobs = record
+                    .recent
+                    .iter()
+                    .filter_map(|id| batch.job(*id).transpose())
+                    .collect::<Result<Vec<_>, _>>()?;
+                record.recent = jobs.iter().filter(|job| Thread::key(job) == key).map(|job| job.id).collect();
+                batch.put_if_absent(thread_key(&key), &record)?
+            }
+            Line::Exchange { key, record } => batch.put_if_absent(format!("history/{key}"), &record)?,
+            Line::Quota { product, reading } => batch.put_if_absent(quota_key(&product), &reading)?,
+            Line::Tally(tally) => batch.put_if_absent(tally_key(&tally), &tally)?,
+            Line::Health(health) => batch.put_if_absent(HEALTH_KEY.into(), &health)?,
+            Line::Session(record) => batch.put_if_absent(session_key(&record.id), &record)?,
+            Line::Child(child) => {
+                batch.child(&child.id)?.is_none().then(|| batch.put_child(&child)).is_some()
+            }
+            Line::Letter(letter)
+                if batch.put_if_absent(letter_key(&letter.owner, letter.seq), &letter)? =>
+            {
+                batch.put_unread_letter(&letter);
+                true
+            }
+            Line::Letter(_) => false,
+            // Under its id this store may have another job, which the notice is not about.
+            Line::Notice(notice) => {
+                let job = notice.job.map(|(id, _)| batch.job(id)).transpose()?;
+                let is_ours =
+                    job.is_none_or(|job| job.is_some_and(|job| notice.id.ends_with(&job.order.request)));
+                (is_ours && batch.put_if_absent(notice_key(&notice), &notice)?)
+                    .then(|| batch.put_notice(&notice))
+                    .is_some()
+            }
+        };
+        Ok(if is_new { Imported::Added } else { Imported::Known })
+    }
+
+    fn add_job(&mut self, job: &mut Job, texts: &BTreeMap<TextKind, String>) -> Result<Imported, StoreError> {
+        let (batch, id) = (&mut self.batch, job.id);
+        if id > HIGHEST_ID {
+            return Ok(Imported::Refused(format!("{id} is too high for later jobs to count on from")));
+        }
+        match batch.job(id)? {
+            Some(stored) if stored.order.request == job.order.request => return Ok(Imported::Known),
+            Some(_) => {
+                return Ok(Imported::Refused(format!("{id} is another job here; import into a new home")));
+            }
+            None => {}
+        }
+        if let Some(kind) = long_texts(job).find(|kind| !texts.contains_key(kind)) {
+            return Ok(Imported::Refused(format!("the {kind} of {id} is missing from its line")));
+        }
+        // The home that it came from may still run it.
+        if !job.has_ended() {
+            let message = "it was unfinished when it was exported; resume it if it did not finish there";
+            job.give_up(Failure::new(FailureKind::Interrupted, message), Status::Retryable, self.now);
+        }
+        for (kind, text) in texts {
+            batch.put_text(id, *kind, text);
+        }
+        batch.put_job(None, job);
+        self.highest = self.highest.max(id);
+        Ok(Imported::Added)
+    }
+}
+
+fn long_texts(job: &Job) -> impl Iterator<Item = TextKind> {
+    TextKind::ALL.into_iter().filter(|kind| job.text(*kind).is_some_and(|text| !text.is_whole()))
+}
