@@ -1,15 +1,14 @@
 // From nothing to an admitted connection: finds the binary, has it start the daemon, and shakes hands.
 
-import { execFile } from 'node:child_process';
+import { execFile, type ExecFileException } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
 import { chmod, open, writeFile } from 'node:fs/promises';
 import { connect, type Socket } from 'node:net';
 import { basename, dirname, join } from 'node:path';
 
-import { PROTOCOL } from './protocol.ts';
+import { FRAME_BYTES, PROTOCOL } from './protocol.ts';
 
-const START_MS = 20_000;
+const COMMAND_MS = 20_000;
 const HANDSHAKE_MS = 10_000;
 const SOCKET_PATH_BYTES = 100;
 const PLATFORM = `${process.platform}-${process.arch}`;
@@ -45,7 +44,7 @@ export class Wire {
 
 /** Connects to the daemon, which is started if there is none. */
 export async function dial(signal: AbortSignal): Promise<Wire> {
-  const daemon = await startDaemon(signal);
+  const daemon = await laneway<{ socket: string; home: string }>(['daemon', 'start'], signal);
   const socket = await reach(daemon.socket);
   const wire = new Wire(socket);
   socket.setTimeout(HANDSHAKE_MS, () => socket.destroy(new Error('it does not answer')));
@@ -67,25 +66,24 @@ export async function dial(signal: AbortSignal): Promise<Wire> {
   return wire;
 }
 
-async function startDaemon(signal: AbortSignal): Promise<{ socket: string; home: string }> {
-  const program = await findBinary();
-  const report = await new Promise<string>((resolve, reject) => {
-    const options = { signal, timeout: START_MS, windowsHide: true };
-    execFile(program, ['daemon', 'start', '--json'], options, (error, stdout, stderr) => {
-      if (!error) resolve(stdout);
-      else reject(new Error(error.code === 'ENOENT' ? NO_BINARY : stderr.trim() || error.message));
-    });
-  });
-  return JSON.parse(report);
-}
-
-async function findBinary(): Promise<string> {
+/** What `laneway` prints as JSON. The binary is the plugin's own for this platform, else the one on PATH. */
+export async function laneway<T>(args: string[], signal: AbortSignal, timeout = COMMAND_MS): Promise<T> {
   const file = process.platform === 'win32' ? 'laneway.exe' : 'laneway';
   const bundled = join(import.meta.dirname, 'bin', PLATFORM, file);
-  if (!existsSync(bundled)) return file;
   // A package manager may drop the executable bit. If it cannot be set and is missing, the start says so.
   await chmod(bundled, 0o755).catch(() => {});
-  return bundled;
+  for (const program of [bundled, file]) {
+    const { promise, resolve } = Promise.withResolvers<[ExecFileException | null, string, string]>();
+    const options = { signal, timeout, maxBuffer: FRAME_BYTES, windowsHide: true };
+    execFile(program, [...args, '--json'], options, (...outcome) => resolve(outcome));
+    const [error, stdout, stderr] = await promise;
+    // A binary whose C library is missing gives this too.
+    if (error?.code === 'ENOENT') continue;
+    // A command that has done only a part of its work exits with 1, and says the rest on stdout alone.
+    if (error && (error.code !== 1 || stderr || !stdout)) throw new Error(stderr.trim() || error.message);
+    return JSON.parse(stdout);
+  }
+  throw new Error(NO_BINARY);
 }
 
 async function reach(path: string): Promise<Socket> {

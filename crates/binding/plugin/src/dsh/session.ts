@@ -6,6 +6,7 @@ import { CHILD_PREFIX } from '../protocol.ts';
 import type { Authority, Briefing, Caller, Ending, Tool } from '../protocol.ts';
 import type { Placement } from '../scope.ts';
 import type { Agent, Block, Context, Message, Outcome, SessionEvent } from './shapes.ts';
+import { eventsOf, sourceOf } from './versions.ts';
 
 export const SANDBOX_MODES: Record<Authority, string> = {
   'read-only': 'read-only',
@@ -75,7 +76,7 @@ export class Session {
   }
 
   openTodos(): string[] {
-    const todos = this.#agent.session.events.findLast((event) => event.type === 'todo/write')?.data.todos ?? [];
+    const todos = eventsOf(this.#agent.session).findLast((event) => event.type === 'todo/write')?.data.todos ?? [];
     return todos.filter(({ status }) => status !== 'completed').map(({ content }) => content);
   }
 
@@ -107,7 +108,7 @@ export class Session {
 
   /** Queues a notice and wakes the agent, unless it has had it or its receipt. Ends once that is on disk. */
   async notify(id: string, summary: string, text: string): Promise<void> {
-    const notice = message(NOTICE_PREFIX + id, summary, text);
+    const notice = this.#message(NOTICE_PREFIX + id, summary, text);
     const isKnown = this.#notices().queued.has(notice.id) || this.#events().some((event) => hasReceipt(event, id));
     if (!isKnown) this.#agent.steer(notice);
     await this.#context.sessions.flush(this.#agent.session);
@@ -158,7 +159,7 @@ export class Session {
 
   /** Adds a message to the next step. Only `steer` wakes the agent. */
   tell(how: 'steer' | 'inject', summary: string, text: string): void {
-    this.#agent[how](message(randomUUID(), summary, text));
+    this.#agent[how](this.#message(randomUUID(), summary, text));
   }
 
   /** Shows a question card. Gives the label that the person picked, if they picked one and added nothing. */
@@ -190,8 +191,14 @@ export class Session {
 
   /** The session's log, which compaction does not shorten. What a fork began with is not its own. */
   #events(): SessionEvent[] {
-    const { events, header } = this.#agent.session;
-    return events.slice(header.seedLength);
+    const { session } = this.#agent;
+    return eventsOf(session).slice(session.header.seedLength);
+  }
+
+  #message(id: string, summary: string, text: string): Message {
+    const notice = { form: 'notice', summary: summary.slice(0, SUMMARY_LENGTH) };
+    const source = { ...sourceOf(this.#agent.session, PLUGIN), ...notice };
+    return { id, role: 'user', content: [{ type: 'text', text }], source };
   }
 
   #notices(): { queued: Map<string, Message>; shown: Set<string> } {
@@ -226,9 +233,4 @@ export function textOf(blocks: Block[]): string {
 /** A field of a value that may be anything, such as the arguments that a model gave. */
 export function field(value: unknown, name: string): unknown {
   return typeof value === 'object' && value !== null ? Reflect.get(value, name) : undefined;
-}
-
-function message(id: string, summary: string, text: string): Message {
-  const source = { kind: 'plugin', plugin: PLUGIN, form: 'notice', summary: summary.slice(0, SUMMARY_LENGTH) };
-  return { id, role: 'user', content: [{ type: 'text', text }], source };
 }

@@ -1,4 +1,4 @@
-// DSH as this directory uses it. The shapes are those of 0.1.0-rc.8, cut down.
+// DSH as this directory uses it. The shapes are those of 0.1.0-rc.8, cut down. `versions.ts` knows the later ones.
 
 import type { Tool } from '../protocol.ts';
 
@@ -18,7 +18,7 @@ export interface Context {
   effect(start: () => () => Promise<void>): void;
 }
 
-interface Services {
+export interface Services {
   agentPresets: {
     composedPreset(context: Context): string | undefined;
     recompose(context: Context, preset: string): Promise<unknown>;
@@ -33,7 +33,8 @@ interface Services {
       signal: AbortSignal;
       request: { parent: Agent; prompt: Block[]; agentOptions: Partial<CallConfig> };
     }): Promise<unknown>;
-    followup(
+    sendMessage?(parent: Agent, child: string, prompt: Block[], options: { signal: AbortSignal }): Promise<unknown>;
+    followup?(
       parent: Agent,
       child: string,
       prompt: Block[],
@@ -89,10 +90,11 @@ export interface Agent {
   whenIdle(): Promise<void>;
 }
 
-interface SessionLog {
+export interface SessionLog {
   id: string;
-  header: { cwd?: string; origin?: string; parentSession?: string; seedLength?: number };
-  events: readonly SessionEvent[];
+  header: { version: number; cwd?: string; origin?: string; parentSession?: string; seedLength?: number };
+  events?: readonly SessionEvent[];
+  snapshotEvents?(): readonly SessionEvent[];
   append(type: 'sandbox/mode' | 'approval/policy', data: object): void;
   deriveMessages(): Message[];
   requestHeader(): { config: CallConfig } | undefined;

@@ -6,6 +6,7 @@ import { listen } from './hooks.ts';
 import { field, SANDBOX_MODES, Session } from './session.ts';
 import type { Agent, CallConfig, Context, SessionEvent } from './shapes.ts';
 import { failedStart, promptOf, queuedPrompts, turnOf, wasShown } from './turns.ts';
+import { eventsOf, followUp } from './versions.ts';
 
 /** The codes with which DSH refuses a subagent while it shuts down, or lets go of the parent. */
 const CLOSING = new Set<unknown>(['DRAINING', 'ACTIVATION_CLOSING', 'UNAUTHORIZED']);
@@ -92,7 +93,7 @@ export class Subagents {
     const agent = this.#context.agents.get(session);
     if (agent) {
       await new Promise<void>((resolve) => (run.settle = resolve));
-      return agent.session.events;
+      return eventsOf(agent.session);
     }
     try {
       return (await this.#context.get('sessionPersistence')?.inspect(session))?.events;
@@ -109,8 +110,7 @@ export class Subagents {
     if (!subagents) throw new Error('this DSH profile has no subagents; use a tier on an agent CLI');
     const [prompt, { signal }] = [promptOf(text, attempt), new AbortController()];
     if (exists) {
-      const source = { kind: 'coordinator', form: 'relay', senderSessionId: parent.id };
-      await subagents.followup(parent, childId, prompt, { signal, source });
+      await followUp(subagents, parent, childId, prompt, signal);
     } else {
       const agentOptions = model ? { provider: model.provider, model: model.model } : {};
       await subagents.startContinuable({ provider, label, childId, signal, request: { parent, prompt, agentOptions } });
@@ -127,7 +127,7 @@ export class Subagents {
       // Under the policy that subagents start with, no request would reach our hook.
       agent.session.append('approval/policy', { policy: 'ask', source: 'delegation' });
       // A crash can leave behind a prompt that the daemon has since sent again, or a message that it has not.
-      for (const { id } of queuedPrompts(agent.session.events)) agent.inbox.remove(id);
+      for (const { id } of queuedPrompts(eventsOf(agent.session))) agent.inbox.remove(id);
       new Session(this.#context, agent).requeueNow('inject');
       if (preset !== null) await this.#context.get('agentPresets')?.recompose(agent.ctx, preset);
     });
