@@ -81,3 +81,28 @@ fn an_imported_thread_remembers(product: Product) {
     rig.stop();
     assert_has(&rig.json(&["resume", "ext-1", "@@recall WORD"]), remembered);
 }
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn an_imported_api_lane_remembers() {
+    let mut rig = Rig::new(CLAUDE);
+    let variables =
+        [("API_LANE_BASE_URL", format!("{}/v1", rig.agents.url)), ("API_LANE_API_KEY", "dummy".into())];
+    rig.sandbox.env.extend(variables.map(|(name, value)| (name.to_owned(), value)));
+    let recipe =
+        json!({ "bin": { "names": ["node"] }, "args": { "base": ["api-lane.mjs", "-p", "{prompt}"] } });
+    let config =
+        json!({ "products": { "grok": recipe }, "lanes": [{ "id": "ask", "worker": "grok", "model": "m" }] });
+    let lane = json!({ "worker": "grok", "cwd": rig.path("project"), "sessionId": "0a1b2c3d4e5f" });
+    let store = json!({ "unit": { "name": "external_workers", "version": 1 }, "tables": { "workers": { "ask": lane } } });
+    let messages =
+        json!([{ "role": "user", "content": "WORD=kiwi" }, { "role": "assistant", "content": "ok" }]);
+    let history = json!({ "sessionId": "0a1b2c3d4e5f", "messages": messages });
+    write(&rig.path("user/config.json"), &config.to_string());
+    write(&rig.path("user/external_workers.json"), &store.to_string());
+    write(&rig.path("project/.api-history/0a1b2c3d4e5f.json"), &history.to_string());
+    rig.text(&["import", "--from", "../user"]);
+
+    let job = rig.json(&["run", "--lane", "ask", "@@recall WORD"]);
+    assert_has(&job, json!({ "resultText": "WORD=kiwi", "sessionId": "0a1b2c3d4e5f", "rebriefed": false }));
+}

@@ -280,6 +280,29 @@ fn a_bad_record_is_named_and_costs_only_itself() {
 }
 
 #[test]
+fn numbers_and_names_are_read_however_they_are_spelt() {
+    let (clean, spelt) = (Sandbox::empty(), Sandbox::empty());
+    let spellings = [
+        (r#""slot": 9"#, r#""slot": 9.0"#),
+        (r#""llm""#, r#"" LLM""#),
+        ("id: supa", "id: Supa"),
+        ("600000,", "600,"),
+    ];
+    for (path, text) in
+        files(SAMPLES.as_ref()).iter().filter(|(path, _)| !path.to_str().unwrap().contains("dsh-supa"))
+    {
+        let name = format!("project/{}", path.strip_prefix(SAMPLES).unwrap().display());
+        put(&clean, &name, text);
+        put(&spelt, &name, spellings.iter().fold(text.clone(), |text, (from, to)| text.replace(from, to)));
+    }
+    let outcome = |sandbox: &Sandbox| {
+        sandbox.text(&["import", "--from", "."]);
+        (config(sandbox), sandbox.json(&["jobs"]), sandbox.json(&["stats"]))
+    };
+    assert_eq!(outcome(&spelt), outcome(&clean));
+}
+
+#[test]
 fn lanes_wait_for_a_file_that_cannot_be_read_and_come_once_it_is_mended() {
     let sandbox = with_samples(Sandbox::empty());
     let whole = sandbox.read(CONFIG);

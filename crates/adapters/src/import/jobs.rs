@@ -7,7 +7,7 @@ use std::{
 };
 
 use laneway_core::{
-    Failure, FailureKind, Job, JobId, LaneId, ProductId, Status, Timestamp,
+    Failure, FailureKind, Job, JobId, LaneId, ProductId, Status,
     archive::{HIGHEST_ID, Heirloom, Record},
     driver::Tuning,
     event::Progress,
@@ -19,7 +19,7 @@ use serde::Deserialize;
 use super::{
     Plan,
     lanes::{Roster, real_path},
-    read::{Object, given},
+    read::{Moment, Object, given},
 };
 
 /// What a lane needs to know of one of its jobs.
@@ -54,9 +54,9 @@ struct OldJob {
     result_text: Option<String>,
     credits_spent: Option<f64>,
     timeout_minutes: Option<f64>,
-    created_at: Timestamp,
-    started_at: Option<Timestamp>,
-    finished_at: Option<Timestamp>,
+    created_at: Moment,
+    started_at: Option<Moment>,
+    finished_at: Option<Moment>,
     attempts: u32,
     /// Windows has codes above `i32::MAX`.
     exit_code: Option<i64>,
@@ -90,7 +90,7 @@ impl Plan<'_> {
         let last = jobs.last().map_or(JobId(0), |(_, old)| old.id);
         let (mut origins, mut summaries) = (HashMap::new(), Vec::new());
         for (lane, old) in jobs {
-            let name = ["job", &old.id.to_string(), &old.created_at.0.to_string()];
+            let name = ["job", &old.id.to_string(), &old.created_at.0.precisely()];
             let parent = old.parent_job_id.and_then(|parent| origins.get(&parent).cloned());
             let (mut job, texts) = old.into_job(lane.clone());
             // A follow-up has its parent's authority, which must be no more than the config gives now.
@@ -109,6 +109,7 @@ impl OldJob {
     fn into_job(self, lane: LaneId) -> (Job, BTreeMap<TextKind, String>) {
         let (status, failure) = self.ending();
         let packet = self.packet();
+        let [started, finished] = [self.started_at, self.finished_at].map(|time| time.map(|time| time.0));
         let minutes = self.timeout_minutes.filter(|minutes| *minutes > 0.0);
         let order = Order {
             lane,
@@ -157,14 +158,10 @@ impl OldJob {
             credits_spent: self.credits_spent.unwrap_or(0.0),
             on_credits: self.credits_spent.is_some_and(|credits| credits > 0.0),
             exit_code: self.exit_code.map(|code| code as i32),
-            started_at: self.started_at,
-            finished_at: self.finished_at.or(self.started_at).or(Some(self.created_at)),
-            worked: self
-                .finished_at
-                .zip(self.started_at)
-                .map(|(end, start)| end.since(start))
-                .unwrap_or_default(),
-            ..Job::new(self.id, order, cwd, real_path(&self.job_dir), self.created_at)
+            started_at: started,
+            finished_at: finished.or(started).or(Some(self.created_at.0)),
+            worked: finished.zip(started).map(|(end, start)| end.since(start)).unwrap_or_default(),
+            ..Job::new(self.id, order, cwd, real_path(&self.job_dir), self.created_at.0)
         };
         (job, texts)
     }

@@ -58,7 +58,11 @@ impl Plan<'_> {
         };
         let rows =
             patch.iter().flat_map(|entry| entry["insert"].as_array().into_iter().flatten().chain([entry]));
-        let mut configs = rows.filter(|row| row["id"] == "supa").filter_map(|row| row.get("config"));
+        let is_ladders = |row: &&Value| {
+            row["id"].as_str().is_some_and(|id| id.eq_ignore_ascii_case("supa"))
+                || row["name"] == search::LADDER
+        };
+        let mut configs = rows.filter(is_ladders).filter_map(|row| row.get("config"));
         for (key, value) in self.members(file, "config", configs.next_back().cloned().unwrap_or_default()) {
             match (key.strip_suffix("Command"), key.as_str()) {
                 (Some(_), _) if value == "" => {}

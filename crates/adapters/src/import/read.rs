@@ -6,8 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::text;
-use serde::de::DeserializeOwned;
+use laneway_core::{Timestamp, text};
+use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use super::Plan;
@@ -22,6 +22,19 @@ pub(super) type Object = Map<String, Value>;
 pub(super) enum Unread {
     Missing,
     Unusable,
+}
+
+/// A time since 1970 in milliseconds. One that would be before 1973 is taken to be in seconds.
+#[derive(Clone, Copy)]
+pub(super) struct Moment(pub Timestamp);
+
+impl<'de> Deserialize<'de> for Moment {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(match u64::deserialize(deserializer)? {
+            seconds @ ..100_000_000_000 => Timestamp::from_seconds(seconds),
+            millis => Timestamp(millis),
+        }))
+    }
 }
 
 impl Plan<'_> {
@@ -46,8 +59,10 @@ impl Plan<'_> {
             bytes.split(|byte| *byte == b'\n').zip(1..).filter(|(line, _)| !line.trim_ascii().is_empty());
         let record = |(line, number): (&[u8], usize)| {
             let line = str::from_utf8(line).map_err(|_| "it is not UTF-8 text".to_owned());
-            let value =
-                line.and_then(|line| serde_json::from_str(&well_formed(line)).map_err(|e| e.to_string()));
+            let not_json = |error: serde_json::Error| {
+                format!("it is not one JSON object, from column {}", error.column())
+            };
+            let value = line.and_then(|line| serde_json::from_str(&well_formed(line)).map_err(not_json));
             value.and_then(typed).map_err(|error| self.problem(file, format!("line {number}: {error}"))).ok()
         };
         Ok(lines.filter_map(record).collect())
@@ -85,8 +100,22 @@ impl Plan<'_> {
     }
 }
 
-fn typed<T: DeserializeOwned>(value: Value) -> Result<T, String> {
+fn typed<T: DeserializeOwned>(mut value: Value) -> Result<T, String> {
+    drop_points(&mut value);
     serde_path_to_error::deserialize(value).map_err(|error| text::clip(&error.to_string(), 300).into_owned())
+}
+
+/// JavaScript sees no difference between `9.0` and `9`.
+fn drop_points(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_points),
+        Value::Object(members) => members.values_mut().for_each(drop_points),
+        _ => {
+            if let Some(number) = value.as_f64().filter(|number| *number == *number as i64 as f64) {
+                *value = (number as i64).into();
+            }
+        }
+    }
 }
 
 /// What a directory holds, in order.

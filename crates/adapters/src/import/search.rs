@@ -14,7 +14,7 @@ use super::read::entries;
 use crate::paths;
 
 const WORKERS: &str = "dsh-external-workers";
-const LADDER: &str = "dsh-ladder-superagents";
+pub(super) const LADDER: &str = "dsh-ladder-superagents";
 const STORE: &str = "external_workers.json";
 const PATCH: &str = "cordis.patch.yml";
 const LEDGER: &str = ".dsh-supa";

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::{
     Plan,
-    read::{Unread, entries, given},
+    read::{Moment, Unread, entries, given},
     search::name,
 };
 
@@ -42,7 +42,7 @@ struct Drained {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Run {
-    at: Timestamp,
+    at: Moment,
     kind: Stage,
     child: Option<String>,
     route: Option<String>,
@@ -117,11 +117,11 @@ impl Plan<'_> {
             let worked = Duration::from_millis(run.ms.unwrap_or(0));
             let origin = [
                 "run",
-                &run.at.0.to_string(),
+                &run.at.0.precisely(),
                 &run.child.unwrap_or_default(),
                 &run.route.unwrap_or_default(),
             ];
-            self.inherit(&origin, Record::Run { at: run.at, status, worked, usage });
+            self.inherit(&origin, Record::Run { at: run.at.0, status, worked, usage });
         }
     }
 }

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use laneway_core::{
-    Timestamp,
     archive::Record,
     ladder::{Condition, Pin, Route, TIERS, Target},
 };
@@ -12,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{
     Plan,
-    read::{Object, Unread, given, without_nulls},
+    read::{Moment, Object, Unread, given, without_nulls},
 };
 
 const MOST_TAGS: usize = 8;
@@ -36,7 +35,7 @@ struct Models {
 struct OldTier {
     id: Option<String>,
     label: Option<String>,
-    kind: Option<Kind>,
+    kind: Option<String>,
     driver: Option<String>,
     command: Option<String>,
     provider: Option<String>,
@@ -52,16 +51,8 @@ struct OldTier {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Kind {
-    Llm,
-    Cli,
-    Codex,
-}
-
-#[derive(Deserialize)]
 struct Mark {
-    at: Timestamp,
+    at: Moment,
     error: String,
 }
 
@@ -74,7 +65,7 @@ struct Catalogue {
 #[derive(Deserialize)]
 struct Probe {
     ok: bool,
-    at: Timestamp,
+    at: Moment,
     answer: Option<String>,
     error: Option<String>,
 }
@@ -159,7 +150,9 @@ impl Plan<'_> {
 
     fn read_marks(&mut self, file: &Path, tiers: &mut [Tier]) {
         for (key, record) in self.json::<Object>(file).unwrap_or_default() {
-            let Some(Mark { at, error: reason }) = self.record(file, &key, record) else { continue };
+            let Some(Mark { at: Moment(at), error: reason }) = self.record(file, &key, record) else {
+                continue;
+            };
             let by_id = || Some(tiers.iter().find(|tier| tier.id.eq_ignore_ascii_case(&key))?.route.clone());
             let Some(route) = key.strip_prefix("route:").map_or_else(by_id, route_named) else {
                 self.note(file, format!("{key}: no tier has this mark, so it was left out"));
@@ -172,17 +165,19 @@ impl Plan<'_> {
             let until = at + self.draft.config().supa.rules.cooldown;
             let condition =
                 if is_marked { Condition::Marked { reason } } else { Condition::Cooling { reason, until } };
-            self.inherit(&["mark", &key, &at.0.to_string()], Record::Mark { route, condition });
+            self.inherit(&["mark", &key, &at.precisely()], Record::Mark { route, condition });
         }
     }
 
     fn read_probes(&mut self, file: &Path) {
         for (key, record) in self.json(file).map(|catalogue: Catalogue| catalogue.probes).unwrap_or_default()
         {
-            let Some(Probe { ok, at, answer, error }) = self.record(file, &key, record) else { continue };
+            let Some(Probe { ok, at: Moment(at), answer, error }) = self.record(file, &key, record) else {
+                continue;
+            };
             let Some(route) = route_named(&format!("codex {key}")) else { continue };
             let pin = Pin { ok, at, text: answer.or(error).unwrap_or_default() };
-            self.inherit(&["probe", &key, &at.0.to_string()], Record::Pin { route, pin });
+            self.inherit(&["probe", &key, &at.precisely()], Record::Pin { route, pin });
         }
     }
 }
@@ -192,12 +187,13 @@ impl OldTier {
         let product = |driver: &str| {
             product_of(driver).parse().map(Target::Product).map_err(|error| format!("{error}"))
         };
-        let target = match self.kind {
-            Some(Kind::Codex) => product("codex")?,
-            Some(Kind::Cli) => product(&given(&self.driver).ok_or("it names no `driver`")?.to_lowercase())?,
-            Some(Kind::Llm) | None => {
-                Target::Provider(given(&self.provider).ok_or("it names no `provider`")?)
+        let target = match given(&self.kind).map(|kind| kind.to_lowercase()).as_deref() {
+            Some("codex") => product("codex")?,
+            Some("cli") => product(&given(&self.driver).ok_or("it names no `driver`")?.to_lowercase())?,
+            Some(kind) if kind != "llm" => {
+                return Err(format!("kind: `{kind}` is not `llm`, `cli` or `codex`"));
             }
+            _ => Target::Provider(given(&self.provider).ok_or("it names no `provider`")?),
         };
         Ok(Route { target, model: given(&self.model), effort: given(&self.reasoning_effort) })
     }
