@@ -19,7 +19,7 @@ test('the tarball alone runs a job, and DSH works once it is removed', async (t)
   world.env.PATH = others.join(delimiter);
 
   const { stdout } = await world.headless(call('delegate_sh', { task: 'Go.\n$ answer=packed', foreground: true }));
-  assert.match(stdout, /ext-1 is completed[^]*packed/);
+  assert.match(stdout, /Status: completed[^]*^packed$/m);
   const { pid } = await world.laneway('daemon', 'status');
   assert.ok(readlinkSync(`/proc/${pid}/exe`).startsWith(world.env.DSH_HOME));
 
