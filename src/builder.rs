@@ -5,7 +5,8 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 use laneway_actors::{Ports, Supervisor};
 use laneway_adapters::{
     config_file::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
-    ledger_files::LedgerFiles, logs::LogFiles, process_env, store::SledStore, workbench::LocalWorkbench,
+    ledger_files::LedgerFiles, logs::LogFiles, process_env, remote::Machines, store::SledStore,
+    workbench::LocalWorkbench,
 };
 use laneway_core::{
     Error, ProductId, authority::Caller, driver::Driver, environment::Vars, ports::Store, task::Origin,
@@ -83,11 +84,14 @@ impl Builder {
                 (sled.clone(), Some(sled))
             }
         };
+        let settings = Arc::new(ConfigFile::new(home.config(), custom_ids.clone()));
+        let keepers = KeeperPool::new(home.clone(), drivers.clone(), binary, custom_ids);
+        let machines = Arc::new(Machines::new(home.clone(), env.clone(), settings.clone(), keepers, drivers));
         let ports = Ports {
             store,
-            settings: Arc::new(ConfigFile::new(home.config(), custom_ids.clone())),
-            keepers: Arc::new(KeeperPool::new(home.clone(), drivers.clone(), binary, custom_ids)),
-            products: drivers,
+            settings,
+            keepers: machines.clone(),
+            products: machines,
             files: Arc::new(LocalFiles::new(home.clone(), env.clone())),
             ledgers: Arc::new(LedgerFiles),
             logs: Arc::new(LogFiles::new(&home)),

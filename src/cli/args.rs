@@ -117,6 +117,8 @@ pub(super) enum Command {
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     Keeper { home: PathBuf, name: String },
+    #[command(hide = true)]
+    Relay,
 }
 
 #[derive(Subcommand)]

@@ -70,6 +70,9 @@ pub(super) struct TierOptions {
     /// The agent CLI that it runs on
     #[arg(long, conflicts_with = "provider")]
     worker: Option<String>,
+    /// The other machine that it runs on, as ssh knows it
+    #[arg(long, conflicts_with = "provider")]
+    host: Option<String>,
     /// Or the DSH provider
     #[arg(long)]
     provider: Option<String>,
@@ -164,9 +167,10 @@ impl Cli {
 
 impl TierOptions {
     fn edit(self, id: Option<String>, change: TierChange) -> TierEdit {
-        let Self { worker, provider, model, effort, label, ceiling, tags, readonly, enabled, scope } = self;
+        let Self { worker, host, provider, model, effort, label, ceiling, tags, readonly, enabled, scope } =
+            self;
         let given = json!({
-            "worker": worker, "provider": provider, "model": model, "effort": effort, "label": label,
+            "worker": worker, "host": host, "provider": provider, "model": model, "effort": effort, "label": label,
             "ceiling": ceiling, "tags": tags, "readonly": readonly, "enabled": enabled,
         });
         TierEdit::new(id, change, given, scope.here)

@@ -1,4 +1,4 @@
-//! The two background processes: the daemon, and a lane's keeper.
+//! The background processes: the daemon, a lane's keeper, and the relay for another machine.
 
 use std::{
     collections::BTreeMap,
@@ -12,13 +12,13 @@ use laneway_adapters::{
     drivers::Drivers,
     home::Home,
     keeper::{pool::KeeperPool, process::KeeperProcess},
-    os,
+    os, process_env, remote,
     socket::{Listener, Startup},
 };
 use laneway_binding::{protocol::PROTOCOL, server::Server};
 use laneway_core::{Error, StoreError, ports::Keepers};
 
-use super::{Outcome, daemon::socket};
+use super::{Outcome, Problem, daemon::socket};
 use crate::Runtime;
 
 /// How long whoever started a daemon may take to connect and say what it wants.
@@ -64,12 +64,19 @@ pub(super) async fn keeper(home: &Home, name: &str) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
+/// Serves another machine's daemon, which has reached this one through `ssh`.
+pub(super) async fn relay(home: &Home) -> Outcome {
+    let binary = std::env::current_exe().map_err(Problem::Daemon)?;
+    remote::relay(home, binary, process_env()).await.map_err(Problem::Daemon)?;
+    Ok(ExitCode::SUCCESS)
+}
+
 pub(super) async fn retire_keepers(home: &Home) {
     KeeperPool::new(home.clone(), drivers(home), None, Vec::new()).retire().await;
 }
 
 fn drivers(home: &Home) -> Arc<Drivers> {
-    Arc::new(Drivers::new(home.path().to_owned(), BTreeMap::new()))
+    Arc::new(Drivers::new(home.guarded().to_owned(), BTreeMap::new()))
 }
 
 /// Opens a service, and tells whoever started it how that went.

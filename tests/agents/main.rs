@@ -42,5 +42,6 @@ mod mcp;
 mod questions;
 mod quota;
 mod rig;
+mod ssh;
 mod switching;
 mod threads;

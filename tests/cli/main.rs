@@ -25,6 +25,8 @@ mod library;
 mod mcp;
 mod mistakes;
 mod opinions;
+mod remote;
+mod roster;
 mod switching;
 mod upgrade;
 mod worktrees;

@@ -37,6 +37,16 @@ impl LocalFiles {
     }
 }
 
+/// Writes `value` as JSON, whole or not at all, and returns once it would survive a power cut.
+pub(crate) fn save_synced(path: &Path, value: &impl serde::Serialize) -> io::Result<()> {
+    let directory = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut draft = tempfile::NamedTempFile::new_in(directory)?;
+    io::Write::write_all(&mut draft, &serde_json::to_vec(value)?)?;
+    draft.as_file().sync_data()?;
+    draft.persist(path)?;
+    crate::os::sync_directory(directory)
+}
+
 impl Files for LocalFiles {
     fn directory(&self, path: &Path, base: &Path, env: &Vars) -> Result<PathBuf, Error> {
         with_path(path, base, env, "the working directory", |path| {

@@ -9,6 +9,9 @@ use laneway_core::{Error, environment::Vars};
 
 use crate::{os, paths};
 
+/// Where the homes of other machines' jobs are.
+pub(crate) const GUESTS: &str = "guests";
+
 /// A home that exists, and that only its user can enter.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Home(PathBuf);
@@ -37,6 +40,16 @@ impl Home {
     /// The home itself.
     pub fn path(&self) -> &Path {
         &self.0
+    }
+
+    /// The home, inside this one, of the jobs that another machine's home `id` runs here.
+    pub(crate) fn guest(&self, id: &str) -> Result<Self, Error> {
+        Self::open(&self.0.join(GUESTS).join(id))
+    }
+
+    /// What no worker may write to: the home, or the one that it is a guest of.
+    pub fn guarded(&self) -> &Path {
+        self.0.parent().filter(|parent| parent.ends_with(GUESTS)).and_then(Path::parent).unwrap_or(&self.0)
     }
 
     /// The config file.

@@ -11,6 +11,7 @@ pub mod ledger_files;
 pub mod logs;
 pub mod os;
 pub mod paths;
+pub mod remote;
 pub mod socket;
 pub mod store;
 pub mod workbench;

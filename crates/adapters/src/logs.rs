@@ -35,6 +35,18 @@ impl LogFiles {
         self.0.join(format!("{attempt}.jsonl"))
     }
 
+    /// The copy here of a log that is written on another machine.
+    pub(crate) fn mirror(&self, attempt: AttemptId) -> io::Result<Mirror> {
+        let (mut last, mut offset) = (0, 0);
+        while let Some(entry) = self.page(attempt, &mut offset)?.pop() {
+            last = entry.seq;
+        }
+        let file = File::options().create(true).append(true).open(self.path(attempt))?;
+        // A kill may have torn the last line.
+        file.set_len(offset)?;
+        Ok(Mirror { file, last })
+    }
+
     /// Some entries from `offset` on, which is moved past them. A line that is still being written is left
     /// for later, and one that a crash has torn is skipped.
     pub(crate) fn page(&self, attempt: AttemptId, offset: &mut u64) -> io::Result<Vec<Entry>> {
@@ -99,6 +111,33 @@ fn clip_answer(entry: &mut Entry) {
     if let Event::End(end) = &mut entry.event {
         end.answer = text::clip_middle(&end.answer, limits::EVENT_BYTES).into_owned();
         end.diff = String::new();
+    }
+}
+
+/// An attempt's log, as far as it has come from another machine.
+pub(crate) struct Mirror {
+    file: File,
+    last: u64,
+}
+
+impl Mirror {
+    /// The number of its last entry.
+    pub fn last(&self) -> u64 {
+        self.last
+    }
+
+    /// Adds those of `entries` that are new. Trouble with the log must not cost the job its result.
+    pub fn append(&mut self, entries: &[Entry]) {
+        let mut lines = Vec::new();
+        for entry in entries {
+            if entry.seq > self.last && serde_json::to_writer(&mut lines, entry).is_ok() {
+                lines.push(b'\n');
+                self.last = entry.seq;
+            }
+        }
+        if let Err(error) = io::Write::write_all(&mut self.file, &lines) {
+            tracing::warn!("cannot write a log: {error}");
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! From a caller's task to a job: its lane, its authority and its settings are settled here, once.
 
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 
 use crate::{
     Authority, Error, Job, JobId, Timestamp,
@@ -64,7 +64,11 @@ pub fn named_lane<'a>(
 ) -> Result<Option<&'a Lane>, Error> {
     let name = parent.map(|parent| parent.order.lane.as_str()).or(task.lane.as_deref());
     let product = parent.map(|parent| &parent.order.product).or(task.product.as_ref());
-    let mut own_lanes = config.lanes.iter().filter(|lane| Some(&lane.product) == product);
+    // A follow-up must stay on its machine.
+    let is_own = |lane: &Lane| {
+        product.is_some_and(|id| *id == lane.product || (parent.is_none() && *id == lane.product.local()))
+    };
+    let mut own_lanes = config.lanes.iter().filter(|lane| is_own(lane));
     let lane = match (name, product) {
         (None, None) => return Ok(None),
         (Some(name), _) => config.find_lane(name)?,
@@ -72,7 +76,7 @@ pub fn named_lane<'a>(
             Error::Usage(format!("`{product}` has no lane; add one to `lanes` in {}", config.path.display()))
         })?,
     };
-    match product.filter(|product| **product != lane.product) {
+    match product.filter(|_| !is_own(lane)) {
         Some(product) => Err(Error::Usage(format!(
             "lane `{}` belongs to `{}`, not to `{product}`, whose lanes are: {}",
             lane.id,
@@ -81,6 +85,19 @@ pub fn named_lane<'a>(
         ))),
         None => Ok(Some(lane)),
     }
+}
+
+/// The directory on another machine that a task `named`. A relative path starts at the lane's `usual` one there,
+/// or else at the caller's directory, which that machine is then taken to have too.
+pub fn remote_directory(named: &Path, usual: Option<&Path>, caller: &Path) -> Result<PathBuf, Error> {
+    if named.components().any(|part| part == Component::ParentDir) {
+        return Err(Error::Usage(format!(
+            "name {} without `..`, since it is on another machine",
+            named.display()
+        )));
+    }
+    let base = if named.starts_with("~") { Path::new("") } else { usual.unwrap_or(caller) };
+    Ok(base.join(named).components().collect())
 }
 
 impl Admission {

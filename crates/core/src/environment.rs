@@ -77,6 +77,10 @@ impl Environment {
     /// Splits a host's variables into what a job of `product` stores, and the secrets that it needs.
     pub fn split(host: &Vars, product: &Product) -> (Self, Vars) {
         let (mut kept, mut secrets) = (Self::default(), Vars::default());
+        // A worker on another machine has that machine's.
+        if product.id.machine().is_some() {
+            return (kept, secrets);
+        }
         for (name, value) in host.0.iter().filter(|(name, _)| !product.env.0.contains_key(*name)) {
             let upper = name.to_ascii_uppercase();
             let is_secret = host.is_secret(&upper, value);
@@ -118,6 +122,12 @@ impl Vars {
     pub fn for_product(&self, product: &Product) -> Self {
         let (kept, secrets) = Environment::split(self, product);
         kept.complete(product, |name| secrets.0.get(name).cloned())
+    }
+
+    /// All of it but the variables with these names.
+    #[must_use]
+    pub fn without(&self, names: &[String]) -> Self {
+        self.0.iter().filter(|(name, _)| !names.contains(name)).collect()
     }
 
     /// All of it but what looks like a secret.

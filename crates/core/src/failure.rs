@@ -32,6 +32,8 @@ pub enum FailureKind {
     Disabled,
     /// The lane's keeper could not be started or reached.
     NoKeeper,
+    /// The other machine that the lane is on could not be reached.
+    Unreachable,
     /// A secret that the job was submitted with is no longer in memory.
     NeedsSecret,
     /// The account's balance is empty.
@@ -71,7 +73,15 @@ impl Failure {
 impl FailureKind {
     /// Whether every job of the product would fail like this until a person acts.
     pub fn stalls_product(self) -> bool {
-        matches!(self, Self::NeedsLogin | Self::CliMissing | Self::Disabled | Self::NoKeeper | Self::Billing)
+        matches!(
+            self,
+            Self::NeedsLogin
+                | Self::CliMissing
+                | Self::Disabled
+                | Self::NoKeeper
+                | Self::Unreachable
+                | Self::Billing
+        )
     }
 
     /// Whether a product fails like this instead of beginning a turn.

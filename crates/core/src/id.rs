@@ -1,6 +1,6 @@
 //! Names and numbers that identify things. Each is checked once, when it is made.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, ops::RangeInclusive, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -77,7 +77,7 @@ macro_rules! stored_as_text {
 }
 
 macro_rules! name {
-    ($(#[$doc:meta])* $name:ident, $what:literal, $rule:literal, $fits:expr) => {
+    ($(#[$doc:meta])* $name:ident, $what:literal, $rule:literal, $parse:expr) => {
         $(#[$doc])*
         #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
@@ -95,10 +95,8 @@ macro_rules! name {
             type Err = BadId;
 
             fn from_str(text: &str) -> Result<Self, BadId> {
-                let name = text.trim().to_ascii_lowercase();
-                let plain = name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-' || b == b'_');
-                let fits: fn(&[u8]) -> bool = $fits;
-                if plain && fits(name.as_bytes()) { Ok(Self(name)) } else { Err(BadId::new(text, $what, $rule)) }
+                let parse: fn(&str) -> Option<String> = $parse;
+                parse(text.trim()).map(Self).ok_or_else(|| BadId::new(text, $what, $rule))
             }
         }
 
@@ -119,16 +117,33 @@ name!(
     LaneId,
     "lane id",
     "use 1 to 32 letters, digits, `-` or `_`, starting with a letter or digit",
-    |name| (1..=32).contains(&name.len()) && name[0].is_ascii_alphanumeric()
+    |name| plain(name, 1..=32, u8::is_ascii_alphanumeric)
 );
 
 name!(
-    /// A product's name, such as `claude` or `gpt`. It is safe as a file name.
+    /// A product's name, such as `claude` or `gpt`, or `gpt@buildbox` for one on another machine. It is safe as a file name.
     ProductId,
     "product id",
     "use 2 to 24 letters, digits, `-` or `_`, starting with a letter",
-    |name| (2..=24).contains(&name.len()) && name[0].is_ascii_alphabetic()
+    |text| {
+        let (name, machine) = text.split_at(text.find('@').unwrap_or(text.len()));
+        let name = plain(name, 2..=24, u8::is_ascii_alphabetic)?;
+        (machine.is_empty() || is_machine(&machine[1..])).then(|| name + machine)
+    }
 );
+
+fn plain(name: &str, length: RangeInclusive<usize>, may_start: fn(&u8) -> bool) -> Option<String> {
+    let is_plain = name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
+    (is_plain && length.contains(&name.len()) && name.as_bytes().first().is_some_and(may_start))
+        .then(|| name.to_ascii_lowercase())
+}
+
+/// Whether `ssh` can be given `name` as a destination, and could take it for nothing else.
+pub(crate) fn is_machine(name: &str) -> bool {
+    name.len() <= 100
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.@".contains(&b))
+}
 
 impl LaneId {
     /// Starts the id of every child, and of no lane in a config.
@@ -163,7 +178,18 @@ impl ProductId {
 
     /// The lane that is named after this product.
     pub fn lane(&self) -> LaneId {
-        LaneId(self.0.clone())
+        LaneId(self.local().0)
+    }
+
+    /// The other machine that it runs on, as `ssh` knows it.
+    pub fn machine(&self) -> Option<&str> {
+        self.0.split_once('@').map(|(_, machine)| machine)
+    }
+
+    /// Its name on the machine that it runs on.
+    #[must_use]
+    pub fn local(&self) -> Self {
+        Self(self.0.split('@').next().unwrap_or_default().to_owned())
     }
 }
 

@@ -63,7 +63,7 @@ impl Inspection {
                 cwd: job.cwd.clone(),
                 out_dir: job.out_dir(),
                 authority,
-                env: env.0.iter().filter(|(name, _)| !secrets.contains(name)).collect(),
+                env: env.without(secrets),
                 plan: job.plan.as_deref().cloned(),
                 worktree: job.worktree.as_deref().cloned(),
             })

@@ -49,3 +49,5 @@ pub const PROTECTED_FILES: usize = 200_000;
 pub const DIFF_BYTES: usize = 16 * MIB;
 /// Lanes that get one task at once, and earlier jobs that a task takes as context.
 pub const OPINIONS: usize = 16;
+/// The artifacts of one job that are fetched from another machine.
+pub const FETCHED_BYTES: u64 = 1024 * MIB as u64;

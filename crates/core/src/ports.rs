@@ -23,6 +23,7 @@ use crate::{
     quota::Reading,
     task::Task,
     view::{Checkup, Model},
+    worktree::Worktree,
 };
 
 /// An ordered, durable map from keys to bytes.
@@ -76,6 +77,18 @@ pub trait Settings: Send + Sync {
 pub trait Keepers: Send + Sync {
     /// A line to the lane's keeper, which is started if there is none. It replaces any earlier line.
     async fn connect(&self, lane: &LaneId, product: &ProductId) -> Result<Box<dyn KeeperLine>, Failure>;
+
+    /// Deletes the copy of a worktree that `product`'s machine has. With `spare_work`, it stays if it holds more
+    /// than its capture.
+    async fn remove_copy(
+        &self,
+        _: &LaneId,
+        _: &ProductId,
+        _: &Worktree,
+        _spare_work: bool,
+    ) -> Result<(), Failure> {
+        Ok(())
+    }
 
     /// Ends the idle keepers. Those that outlive this process go on with their attempts, and end after them.
     async fn retire(&self);

@@ -58,13 +58,13 @@ impl Supervisor {
         let admissions = submissions.iter_mut().map(|submission| &mut submission.admission);
         let writers: Vec<_> =
             admissions.filter(|it| task.worktree || it.authority > Authority::ReadOnly).collect();
-        let Some(first) = writers.first() else { return Ok(None) };
-        let is_named = task.cwd.is_some() || task.worktree;
-        let directory = if is_named {
-            first.cwd.clone()
-        } else {
-            self.context.ports.files.directory(&origin.cwd, &origin.cwd, &origin.env)?
-        };
+        if writers.is_empty() {
+            return Ok(None);
+        }
+        let (is_named, named) =
+            (task.cwd.is_some() || task.worktree, task.cwd.as_ref().unwrap_or(&origin.cwd));
+        let directory =
+            self.context.ports.files.directory(named, &origin.cwd, &origin.env.without_secrets())?;
         match self.snapshot(origin, &directory).await? {
             Some(base) => {
                 writers.into_iter().for_each(|it| it.isolation = Some(Isolation::New(base.clone())))

@@ -41,8 +41,10 @@ impl Supervisor {
         for lane in self.offered_lanes(&config, env) {
             let stall = self.context.products.stall(&lane.product).map(|(failure, _)| failure);
             // Those two are seen afresh, in looking for the program.
-            let stall = stall
-                .filter(|failure| !matches!(failure.kind, FailureKind::CliMissing | FailureKind::Disabled));
+            let stall = stall.filter(|failure| {
+                lane.product.machine().is_some()
+                    || !matches!(failure.kind, FailureKind::CliMissing | FailureKind::Disabled)
+            });
             let obstacle = match lane::health(&self.context, &lane.id).await {
                 Err(error) => Some((LaneState::Degraded, error.to_string())),
                 Ok(()) => stall.map(|failure| (LaneState::from(&failure), failure.message)),

@@ -1,6 +1,6 @@
 //! Checks a task and reads what it names, before its lane is troubled with it.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use laneway_core::{
     Authority, Error, Job, LaneId, ProductId,
@@ -102,19 +102,23 @@ impl Supervisor {
                 environments.iter().map(|(product, name, _)| (product.clone(), name.clone())).collect();
         }
 
-        let (files, (_, environment, Environment { vars, .. })) =
-            (&self.context.ports.files, &environments[0]);
-        let cwd = task.cwd.clone().or_else(|| parent.as_ref().map(Job::source));
-        let cwd = cwd.or_else(|| task.worktree.then(|| origin.cwd.clone()));
-        let cwd = cwd.map(|cwd| files.directory(&cwd, &origin.cwd, vars)).transpose()?;
+        let (files, (_, environment, _)) = (&self.context.ports.files, &environments[0]);
         let mut attachments = match &mut purpose {
             Purpose::Child { attachments, .. } => std::mem::take(attachments),
             _ => self.gather(origin, &task, config.inline).await?,
         };
         attachments.sections.extend(self.earlier_jobs(&task, config.inline)?);
         let lane_directory = files.lane_directory(&config.workspace_root, &lane.id)?;
-        let usual = lane.cwd.as_ref().filter(|_| task.cwd.is_none());
-        let usual = usual.map(|cwd| files.directory(cwd.as_ref(), &lane_directory, vars)).transpose()?;
+        let find = |path: &Path, usual: Option<&Path>, base: &Path| match product.id.machine() {
+            Some(_) if !task.worktree => admission::remote_directory(path, usual, base),
+            _ => files.directory(path, base, &origin.env.without_secrets()),
+        };
+        let is_usual = !task.worktree && (task.cwd.is_none() || product.id.machine().is_some());
+        let usual = lane.cwd.as_ref().filter(|_| is_usual);
+        let usual = usual.map(|cwd| find(cwd.as_ref(), None, &lane_directory)).transpose()?;
+        let cwd = task.cwd.clone().or_else(|| parent.as_ref().map(Job::source));
+        let cwd = cwd.or_else(|| task.worktree.then(|| origin.cwd.clone()));
+        let cwd = cwd.map(|cwd| find(&cwd, usual.as_deref(), &origin.cwd)).transpose()?;
         let findings = Findings {
             lane: &lane,
             product: &product,

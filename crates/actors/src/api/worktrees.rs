@@ -1,6 +1,6 @@
 //! Giving a job a worktree, and finishing that: its diff is read, applied or discarded.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use laneway_core::{
     Error, Job, JobId,
@@ -134,7 +134,22 @@ async fn finish(context: &Context, caller: &Caller, env: &Vars, id: JobId, fate:
         sharers.into_iter().for_each(|job| context.watchers.publish(&Arc::new(job)));
         Ok::<_, Error>(())
     };
+    let remove_copies = async |spare_work| {
+        let left = sharers.iter().flat_map(|job| &job.routing).flat_map(|routing| &routing.left);
+        let products = sharers
+            .iter()
+            .map(|job| &job.order.product)
+            .chain(left.filter_map(|left| left.tier.route.product()));
+        for product in products.filter(|product| product.machine().is_some()).collect::<BTreeSet<_>>() {
+            if let Err(failure) =
+                context.ports.keepers.remove_copy(&job.order.lane, product, worktree, spare_work).await
+            {
+                tracing::warn!("the worktree of {id} is left where {product} runs: {failure}");
+            }
+        }
+    };
     if fate == Fate::Discarded {
+        remove_copies(false).await;
         workbench.remove(worktree, env).await?;
         return settle(if worktree.fate == Fate::Applied { Fate::Applied } else { fate }).await;
     }
@@ -143,6 +158,7 @@ async fn finish(context: &Context, caller: &Caller, env: &Vars, id: JobId, fate:
         settle(Fate::Open).await?;
         return Err(error);
     }
+    remove_copies(true).await;
     // The changes are in. A worktree that cannot be deleted is only kept, which the caller is told.
     if workbench.is_dirty(worktree, env).await == Ok(false) {
         let _ = workbench.remove(worktree, env).await;

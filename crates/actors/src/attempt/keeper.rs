@@ -20,8 +20,12 @@ use crate::{context::Context, now, registry};
 const NEWS_DELAY: Duration = Duration::from_millis(100);
 /// The pause before a keeper that could not be reached is tried again.
 const RECONNECT: Duration = Duration::from_secs(2);
-/// How many connections in a row may end without a word.
+/// How many connections in a row may end at once, without a word.
 const SILENT_CONNECTIONS: usize = 5;
+/// One that lasted this long was cut, and its keeper may be well.
+const LASTING: Duration = Duration::from_secs(3);
+/// How long a cancellation waits for a machine that cannot be reached.
+const CANCEL_PATIENCE: Duration = Duration::from_mins(1);
 
 pub(super) struct Follower<F> {
     context: Arc<Context>,
@@ -30,7 +34,7 @@ pub(super) struct Follower<F> {
     product: ProductId,
     /// `None` for an attempt that an earlier actor started, and once the keeper is known to have it.
     start: Option<Box<Attempt>>,
-    canceled: bool,
+    canceled: Option<Instant>,
     steers: HashMap<String, (String, registry::Reply<()>)>,
     orders: UnboundedReceiver<Order>,
     seen: u64,
@@ -53,7 +57,7 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
             lane: job.order.lane.clone(),
             product: job.order.product.clone(),
             start,
-            canceled: false,
+            canceled: None,
             steers: HashMap::new(),
             orders,
             seen: 0,
@@ -86,12 +90,12 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
                 },
             };
             may_have_begun = true;
-            let seen = self.seen;
+            let (seen, connected) = (self.seen, Instant::now());
             if let Some(news) = self.listen(line.as_mut()).await {
                 line.release(self.context.working_config().map_or(0, |config| config.limits.warm_workers));
                 return news;
             }
-            silent = if self.seen == seen { silent + 1 } else { 0 };
+            silent = if self.seen == seen && connected.elapsed() < LASTING { silent + 1 } else { 0 };
             if silent == SILENT_CONNECTIONS {
                 break Failure::new(
                     FailureKind::Interrupted,
@@ -108,10 +112,18 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
         (self.tell)(self.id, News::Progress(self.report.clone().into()));
         match timeout(RECONNECT, self.orders.recv()).await {
             Ok(Some(Order::Steer { id, text, reply })) => drop(self.steers.insert(id, (text, reply))),
-            Ok(_) => self.canceled = true,
+            Ok(_) => drop(self.canceled.get_or_insert_with(Instant::now)),
             Err(_) => {}
         }
-        (!self.canceled).then_some(())
+        let patience =
+            if failure.kind == FailureKind::Unreachable { CANCEL_PATIENCE } else { Duration::ZERO };
+        if self.canceled.is_none_or(|canceled| canceled.elapsed() < patience) {
+            return Some(());
+        }
+        let text =
+            "its worker could not be told to stop; that happens when its lane next gets through".into();
+        self.report.absorb(&Event::Warning { text });
+        None
     }
 
     fn cut_short(&self, ending: Ending, may_have_begun: bool) -> Box<End> {
@@ -123,7 +135,7 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
     async fn listen(&mut self, line: &mut dyn KeeperLine) -> Option<News> {
         let attempt = self.id;
         line.send(self.start.clone().map_or(Request::Events { attempt, after: self.seen }, Request::Start));
-        if self.canceled {
+        if self.canceled.is_some() {
             line.send(Request::Cancel { attempt });
         }
         for (id, (text, _)) in &self.steers {
@@ -137,7 +149,7 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
                 },
                 Some(order) = self.orders.recv() => line.send(match order {
                     Order::Cancel => {
-                        self.canceled = true;
+                        self.canceled.get_or_insert_with(Instant::now);
                         Request::Cancel { attempt }
                     }
                     Order::Steer { id, text, reply } => {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use laneway_core::{
-    AttemptId, Job, JobId, ProductId, StoreError, Timestamp, config,
+    AttemptId, FailureKind, Job, JobId, ProductId, StoreError, Timestamp, config,
     driver::Exchange,
     event::{End, Ending},
     job::TextKind,
@@ -64,22 +64,30 @@ impl Lane {
             batch.push_exchange(session, &Exchange { prompt, answer: end.answer.clone() })?;
         }
 
-        let retry_delay =
-            config.map_or(config::Limits::DEFAULT_RETRY_DELAY, |config| config.limits.retry_delay);
-        if self.id.is_child() {
-            self.finish_routed(batch, id, end, retry_delay, at).await?;
-        } else {
-            self.queue.edit(id, |job| job.finish(end, retry_delay, at));
-        }
+        // This comes first, so that a child does not move to a tier that is stalled as well.
         match &end.ending {
             Ending::Failed(failure) if failure.kind.stalls_product() && product != ProductId::host() => {
-                self.context.products.set_stall(&product, failure);
+                let all = config.iter().flat_map(|config| &config.products).map(|other| &other.id);
+                let is_cut_off = |other: &&ProductId| {
+                    failure.kind == FailureKind::Unreachable && other.machine() == product.machine()
+                };
+                all.filter(is_cut_off)
+                    .chain([&product])
+                    .for_each(|id| self.context.products.set_stall(id, failure));
             }
             Ending::Answered if self.context.products.clear_stall(&product) => {
                 let context = Arc::clone(&self.context);
                 tokio::spawn(async move { wake_parked(&context).await });
             }
             _ => {}
+        }
+
+        let retry_delay =
+            config.as_ref().map_or(config::Limits::DEFAULT_RETRY_DELAY, |config| config.limits.retry_delay);
+        if self.id.is_child() {
+            self.finish_routed(batch, id, end, retry_delay, at).await?;
+        } else {
+            self.queue.edit(id, |job| job.finish(end, retry_delay, at));
         }
         Ok(())
     }

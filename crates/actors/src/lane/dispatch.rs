@@ -159,6 +159,7 @@ fn survey(
             // Whether a program is there can be seen without spending an attempt on it.
             let is_over = |(failure, _): &(Failure, _)| {
                 matches!(failure.kind, FailureKind::CliMissing | FailureKind::Disabled)
+                    && product.id.machine().is_none()
                     && products.locate(product, &env).is_ok()
             };
             let conditions = Conditions {

@@ -102,14 +102,7 @@ impl Products for Drivers {
     }
 
     async fn check(&self, product: &Product, env: &Vars) -> Checkup {
-        let mut checkup = Checkup {
-            product: product.id.clone(),
-            path: None,
-            version: None,
-            signed_in: None,
-            confined: false,
-            problems: Vec::new(),
-        };
+        let mut checkup = Checkup::unknown(product.id.clone());
         if let Err(failure) = self.examine(product, env, &mut checkup).await {
             checkup.problems.push(failure.message);
         }

@@ -6,7 +6,7 @@ use std::{
 };
 
 /// What the runtime keeps in its home. Any other directory there may be somebody's place of work.
-const RECORDS: [&str; 5] = ["config.json", "daemon.log", "logs", "run", "store"];
+const RECORDS: [&str; 6] = ["config.json", "daemon.log", crate::home::GUESTS, "logs", "run", "store"];
 
 /// Real paths, free of links, below which everything may be written.
 pub(super) struct Grants {

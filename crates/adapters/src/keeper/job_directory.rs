@@ -1,7 +1,8 @@
 //! `jobs/<id>/` in a lane's directory. Workers can write there, so no link in it is trusted.
 
 use std::{
-    io::{self, Write},
+    fs::File,
+    io::{self, Seek, Write},
     path::Path,
 };
 
@@ -14,21 +15,72 @@ use laneway_core::{Event, event::End, job::PACKET_FILE, keeper::Attempt, limits}
 const ARTIFACT_DEPTH: usize = 6;
 
 /// Makes the attempt's `out/`, and saves its prompt beside that.
-pub(super) fn prepare(attempt: &Attempt) -> io::Result<()> {
+pub(crate) fn prepare(attempt: &Attempt) -> io::Result<()> {
     let turn = &attempt.turn;
-    let lane_path = turn.out_dir.ancestors().nth(3).ok_or(io::ErrorKind::InvalidInput)?;
-    let inside = |path: &'_ Path| path.strip_prefix(lane_path).map(Path::to_owned).map_err(io::Error::other);
-    let open_lane = || Dir::open_ambient_dir(lane_path, ambient_authority());
-    let lane = open_lane().or_else(|_| std::fs::create_dir_all(lane_path).and_then(|()| open_lane()))?;
-    lane.create_dir_all(inside(&turn.out_dir)?)?;
-
+    let lane = LaneDirectory::around(&turn.out_dir)?;
     let packet = attempt.packet.as_ref().map(|packet| (turn.prompt_file.with_file_name(PACKET_FILE), packet));
     for (path, text) in packet.into_iter().chain([(turn.prompt_file.clone(), &turn.prompt)]) {
-        let name = inside(&path)?;
-        let create = || lane.open_with(&name, OpenOptions::new().write(true).create_new(true));
-        create().or_else(|_| lane.remove_file(&name).and_then(|()| create()))?.write_all(text.as_bytes())?;
+        lane.create(&path)?.write_all(text.as_bytes())?;
     }
     Ok(())
+}
+
+/// Copies `contents` to `path`, in the job directory that holds `out_dir`.
+pub(crate) fn save_beside(out_dir: &Path, path: &Path, contents: &mut File) -> io::Result<()> {
+    contents.rewind()?;
+    io::copy(contents, &mut LaneDirectory::around(out_dir)?.create(path)?).map(drop)
+}
+
+/// An empty file called `name` in `out_dir`. No name leads out of that.
+pub(crate) fn create_artifact(out_dir: &Path, name: &Path) -> io::Result<File> {
+    let out = LaneDirectory::around(out_dir)?.open(out_dir)?;
+    out.create_dir_all(name.parent().unwrap_or(name))?;
+    create(&out, name)
+}
+
+/// The file called `name` in `out_dir`.
+pub(crate) fn open_artifact(out_dir: &Path, name: &Path) -> io::Result<File> {
+    let out = LaneDirectory::around(out_dir)?.open(out_dir)?;
+    // Opening a pipe would wait for its other end.
+    if !out.metadata(name)?.is_file() {
+        return Err(io::ErrorKind::InvalidInput.into());
+    }
+    Ok(out.open(name)?.into_std())
+}
+
+struct LaneDirectory<'a> {
+    path: &'a Path,
+    handle: Dir,
+}
+
+impl<'a> LaneDirectory<'a> {
+    /// The one that holds `out_dir`, which is made if need be.
+    fn around(out_dir: &'a Path) -> io::Result<Self> {
+        let path = out_dir.ancestors().nth(3).ok_or(io::ErrorKind::InvalidInput)?;
+        let open = || Dir::open_ambient_dir(path, ambient_authority());
+        let lane =
+            Self { path, handle: open().or_else(|_| std::fs::create_dir_all(path).and_then(|()| open()))? };
+        lane.handle.create_dir_all(lane.inside(out_dir)?)?;
+        Ok(lane)
+    }
+
+    fn open(&self, directory: &Path) -> io::Result<Dir> {
+        self.handle.open_dir(self.inside(directory)?)
+    }
+
+    fn create(&self, path: &Path) -> io::Result<File> {
+        create(&self.handle, self.inside(path)?)
+    }
+
+    fn inside<'p>(&self, path: &'p Path) -> io::Result<&'p Path> {
+        path.strip_prefix(self.path).map_err(io::Error::other)
+    }
+}
+
+/// Replaces whatever has the name, instead of writing through it.
+fn create(directory: &Dir, name: &Path) -> io::Result<File> {
+    let create = || directory.open_with(name, OpenOptions::new().write(true).create_new(true));
+    Ok(create().or_else(|_| directory.remove_file(name).and_then(|()| create()))?.into_std())
 }
 
 /// Puts the regular files in `out_dir` on `end`.

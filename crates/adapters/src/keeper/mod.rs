@@ -5,7 +5,7 @@
 mod attempt;
 mod door;
 mod inspection;
-mod job_directory;
+pub(crate) mod job_directory;
 mod journal;
 mod marker;
 pub mod pool;

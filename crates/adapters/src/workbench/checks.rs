@@ -40,7 +40,7 @@ pub(super) async fn run(home: &Home, inspection: &Inspection, check: &Check) -> 
 
 pub(super) fn fence(home: &Home, inspection: &Inspection) -> Result<Fence, Failure> {
     let Inspection { authority, cwd, out_dir, env, .. } = inspection;
-    Fence::new(*authority, cwd, std::slice::from_ref(out_dir), home.path(), env)
+    Fence::new(*authority, cwd, std::slice::from_ref(out_dir), home.guarded(), env)
 }
 
 async fn execute(

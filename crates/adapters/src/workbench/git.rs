@@ -15,7 +15,7 @@ use std::{
 use laneway_core::{Authority, Error, environment::Vars, limits, text, worktree::Snapshot};
 use tempfile::TempDir;
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
+    io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     process::Command,
 };
 
@@ -80,7 +80,7 @@ impl Git {
         let mut git = Self { git_dir: Some(base.git_dir.clone()), ..Self::asking(files, env)? };
         if Fence::is_available() {
             let also = [base.common_dir.clone(), git.scratch.path().to_owned()];
-            git.fence = Fence::new(Authority::Workspace, writable, &also, home.path(), &git.env)?;
+            git.fence = Fence::new(Authority::Workspace, writable, &also, home.guarded(), &git.env)?;
         }
         Ok(git)
     }
@@ -105,7 +105,8 @@ impl Git {
                 .env(format!("GIT_{role}_NAME"), "Laneway")
                 .env(format!("GIT_{role}_EMAIL"), "laneway@localhost");
         }
-        command.env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::piped());
+        command.env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
@@ -129,35 +130,30 @@ impl Git {
     }
 
     /// Runs a command, or as much of it as prints `limit` bytes.
-    pub async fn run(&self, mut command: Command, input: &[u8], limit: usize) -> Result<Printed, Error> {
-        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    pub async fn run(&self, command: Command, input: &[u8], limit: usize) -> Result<Printed, Error> {
         let spawned = Tree::spawn(command);
         let mut git = spawned.map_err(|error| {
             self.failed(format!("it cannot be started ({error}); install git 2.38 or later"))
         })?;
-        let (stdin, Some(stdout), Some(mut stderr)) = git.take_pipes() else {
-            return Err(self.failed("it has no pipes"));
-        };
-        let (mut bytes, mut complaint) = (Vec::new(), Vec::new());
+        let (stdin, stdout, stderr) = git.take_pipes();
         let write = async {
             // If it stops reading, its exit says why.
             let _ = stdin?.write_all(input).await;
             Some(())
         };
-        let read = async { stdout.take(limit as u64).read_to_end(&mut bytes).await };
         let all = async {
-            let (_, read, _) = tokio::join!(write, read, stderr.read_to_end(&mut complaint));
-            Ok::<_, io::Error>((read?, git.wait().await?))
+            let (_, bytes, complaint) = tokio::join!(write, read(stdout, limit), read(stderr, usize::MAX));
+            Ok::<_, io::Error>((bytes?, complaint?, git.wait().await?))
         };
         let ended = tokio::time::timeout(PATIENCE, all).await.unwrap_or(Err(io::ErrorKind::TimedOut.into()));
-        let (length, status) = ended.map_err(|error| self.failed(error))?;
+        let (bytes, complaint, status) = ended.map_err(|error| self.failed(error))?;
         let stderr = text::one_line(
             text::tail(&String::from_utf8_lossy(&complaint), limits::ERROR_BYTES),
             limits::ERROR_BYTES,
         );
         match status.code() {
             Some(1) => Ok(Printed { bytes, is_yes: false, stderr }),
-            _ if status.success() || length == limit => Ok(Printed { bytes, is_yes: true, stderr }),
+            _ if status.success() || bytes.len() == limit => Ok(Printed { bytes, is_yes: true, stderr }),
             _ => Err(self.failed(format!("{stderr} ({status})"))),
         }
     }
@@ -212,6 +208,14 @@ impl Git {
     fn index(&self) -> PathBuf {
         self.scratch().join("index")
     }
+}
+
+async fn read(pipe: Option<impl AsyncRead + Unpin>, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe {
+        pipe.take(limit as u64).read_to_end(&mut bytes).await?;
+    }
+    Ok(bytes)
 }
 
 /// The fields of an output that was asked for with `-z`.

@@ -4,6 +4,7 @@ mod apply;
 mod checks;
 mod git;
 mod protect;
+pub(crate) mod transfer;
 mod worktree;
 
 use std::path::Path;

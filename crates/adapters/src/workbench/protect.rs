@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File},
-    io::{self, Write},
+    io,
     path::{Path, PathBuf},
 };
 
@@ -11,7 +11,7 @@ use laneway_core::{Error, check::Evidence, inspection::Inspection, limits};
 use sha2::{Digest, Sha256};
 
 use super::blocking;
-use crate::{home::Home, os};
+use crate::{files, home::Home};
 
 /// What this check is called.
 pub(super) const NAME: &str = "protected paths";
@@ -48,8 +48,8 @@ impl Baseline {
                 let reason = "there is no such file or directory (patterns are not expanded)".into();
                 return Err(Error::Path { path, role: "a protected path", reason });
             }
-            let digests = self.digests()?;
-            self.save(&digests).map_err(Error::io("write", &self.file))
+            // A power cut must not let a second look take the worker's changes for the original.
+            files::save_synced(&self.file, &self.digests()?).map_err(Error::io("write", &self.file))
         })
         .await
     }
@@ -106,16 +106,6 @@ impl Baseline {
             }
         }
         Ok(digests)
-    }
-
-    /// A power cut must not let a second look take the worker's changes for the original.
-    fn save(&self, digests: &Digests) -> io::Result<()> {
-        let directory = self.file.parent().ok_or(io::ErrorKind::InvalidInput)?;
-        let mut draft = tempfile::NamedTempFile::new_in(directory)?;
-        draft.write_all(&serde_json::to_vec(digests)?)?;
-        draft.as_file().sync_data()?;
-        draft.persist(&self.file)?;
-        os::sync_directory(directory)
     }
 }
 

@@ -99,7 +99,16 @@ pub(super) async fn stage(home: &Home, worktree: &Worktree, env: &Vars) -> Resul
 }
 
 pub(super) async fn record(home: &Home, worktree: &Worktree, env: &Vars) -> Result<Recording, Error> {
-    let (git, Staged { tree, nested }) = stage(home, worktree, env).await?;
+    let (git, staged) = stage(home, worktree, env).await?;
+    record_tree(&git, worktree, staged).await
+}
+
+/// Makes a tree the worktree's result.
+pub(super) async fn record_tree(
+    git: &Git,
+    worktree: &Worktree,
+    Staged { tree, nested }: Staged,
+) -> Result<Recording, Error> {
     let base = worktree.base.commit.as_str();
     let commit = git.commit(&tree, Some(base), &format!("The work of {}", worktree.opener)).await?;
     let compare =
@@ -110,7 +119,7 @@ pub(super) async fn record(home: &Home, worktree: &Worktree, env: &Vars) -> Resu
         git.line(&pin),
         git.line(&stat),
         git.bytes(git.command(compare(&["-z", "--name-status"])), &[]),
-        patch(&git, compare(&["--patch", "--binary", "--no-ext-diff", "--no-textconv"])),
+        patch(git, compare(&["--patch", "--binary", "--no-ext-diff", "--no-textconv"])),
     )?;
     let mut names = fields(&names).map(lossy);
     let change = || {
@@ -173,7 +182,7 @@ fn sections(patch: &[u8]) -> impl Iterator<Item = &[u8]> {
     ends.scan(0, |start, end| Some(&patch[std::mem::replace(start, end)..end]))
 }
 
-fn reference(worktree: &Worktree) -> String {
+pub(super) fn reference(worktree: &Worktree) -> String {
     format!("refs/laneway/{}", worktree.name)
 }
 

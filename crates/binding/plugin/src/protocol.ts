@@ -263,7 +263,7 @@ message: string,
  */
 retryAt: Timestamp | null, };
 
-export type FailureKind = "needs-login" | "cli-missing" | "disabled" | "no-keeper" | "needs-secret" | "billing" | "quota" | "rate-limit" | "server" | "timeout" | "interrupted" | "thread-lost" | "thread-locked" | "context" | "refusal" | "config" | "error";
+export type FailureKind = "needs-login" | "cli-missing" | "disabled" | "no-keeper" | "unreachable" | "needs-secret" | "billing" | "quota" | "rate-limit" | "server" | "timeout" | "interrupted" | "thread-lost" | "thread-locked" | "context" | "refusal" | "config" | "error";
 
 export type Fate = "open" | "applying" | "applied" | "discarded";
 

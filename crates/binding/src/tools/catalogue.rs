@@ -74,7 +74,7 @@ pub(crate) fn catalogue(supervisor: &Supervisor, env: &Vars) -> Result<Catalogue
         roles: roles(name).to_vec(),
     };
     let delegates = config.products.iter().filter(|product| product.enabled).filter_map(|product| {
-        let own: Vec<_> = lanes.iter().copied().filter(|lane| lane.product == product.id).collect();
+        let own: Vec<_> = lanes.iter().copied().filter(|lane| lane.product.local() == product.id).collect();
         (!own.is_empty()).then(|| tool(&product.tool, &describe(product, &own), schema::<Delegate>()))
     });
     let common = TOOLS.map(|(name, _, schema, description)| tool(name, description, schema()));
@@ -89,8 +89,9 @@ pub(super) fn roles(tool: &str) -> &'static [Role] {
 fn describe(product: &Product, lanes: &[&Lane]) -> String {
     let lane = |lane: &&Lane| {
         let tuning = lane.tuning.describe().map(|tuning| format!(" ({tuning})")).unwrap_or_default();
+        let machine = lane.product.machine().map(|machine| format!(" on {machine}")).unwrap_or_default();
         let role = lane.role.as_ref().map(|role| format!(": {}", one_line(role, 200)));
-        format!("\n- {}{tuning}{}", lane.id, role.unwrap_or_default())
+        format!("\n- {}{machine}{tuning}{}", lane.id, role.unwrap_or_default())
     };
     format!(
         "Hand a long, self-contained task to {}, in the background. A notice comes when it ends, so do not poll. \

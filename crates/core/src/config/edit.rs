@@ -88,12 +88,23 @@ impl TierEdit {
     pub fn new(id: Option<String>, change: TierChange, given: Value, own_ladder: bool) -> Self {
         let mut fields = if let Value::Object(fields) = given { fields } else { Map::new() };
         fields.retain(|_, value| !value.is_null());
-        for (set, other) in [("worker", "provider"), ("provider", "worker")] {
+        for (set, other) in [("worker", "provider"), ("provider", "worker"), ("provider", "host")] {
             if fields.get(set).is_some_and(|value| !value.is_null()) {
                 fields.entry(other).or_insert(Value::Null);
             }
         }
         Self { id, change, fields, own_ladder }
+    }
+
+    /// Refuses a machine that the config does not use that product on yet. Only a person can add one.
+    pub fn check_machine(&self, config: &Config) -> Result<(), Error> {
+        let worker = self.fields.get("worker").and_then(Value::as_str).filter(|worker| worker.contains('@'));
+        if worker.is_some_and(|worker| config.find_product(worker).is_err())
+            || self.fields.get("host").is_some_and(|host| !host.is_null())
+        {
+            return Err(Error::Forbidden("only a person can put a tier on another machine".into()));
+        }
+        Ok(())
     }
 
     /// The id of its tier in `tiers` and its index there, or for a new one where it goes. The edited file is

@@ -8,11 +8,12 @@ mod parse;
 mod products;
 mod reader;
 pub mod recipe;
+mod remote;
 mod supa;
 #[cfg(test)]
 mod tests;
 
-use std::{fmt, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, fmt, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -45,6 +46,8 @@ pub struct Config {
     pub limits: Limits,
     /// How answers are checked.
     pub checks: CheckSettings,
+    /// Where `laneway` is on those other machines that do not have it in a usual place.
+    pub remote_programs: BTreeMap<String, String>,
     /// Built-in products, then the embedder's, then recipes.
     pub products: Vec<Product>,
     /// The declared lanes, then a default lane for each product that has none.

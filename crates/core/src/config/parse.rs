@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::{
     Config, ConfigError, InlineLimits, Lane, Limits, Product, Scope, ScopeMode,
-    products::{no_such_product, products},
+    products::products,
     reader::{Mistakes, Node},
+    remote,
 };
 use crate::{
     ProductId,
@@ -38,12 +39,13 @@ impl Config {
             "quota",
             "limits",
             "checks",
+            "hosts",
             "products",
             "supa",
         ]);
         let products = products(&root, custom);
         let declared = lanes(&root.get("lanes"), &products);
-        let config = Self {
+        let mut config = Self {
             path: path.to_owned(),
             workspace_root: root.get("workspaceRoot").text().unwrap_or_else(|| "~/.dsh/workers".into()),
             default_timeout: unless_zero(duration(&root.get("defaultTimeoutMinutes"), MINUTE, 0.0)),
@@ -57,12 +59,14 @@ impl Config {
             warn_at_percent: threshold(&root.get("quota")),
             limits: worker_limits(&root.get("limits")),
             checks: super::checks::settings(&root),
+            remote_programs: remote::programs(&root.get("hosts")),
             supa: super::supa::supa(&root.get("supa"), &products),
             declares_lanes: !declared.is_empty(),
             declared_lanes: declared.len(),
             lanes: with_default_lanes(declared, &products),
             products,
         };
+        remote::add_products(&mut config);
         let mut mistakes = mistakes.into_inner();
         if mistakes.is_empty() {
             return Ok(config);
@@ -123,7 +127,7 @@ fn worker_limits(node: &Node) -> Limits {
 fn lanes(node: &Node, products: &[Product]) -> Vec<Lane> {
     let mut seen = HashSet::new();
     let lane = |node: &Node| {
-        node.required().only(&["id", "worker", "role", "cwd", "model", "effort", "speed"]);
+        node.required().only(&["id", "worker", "host", "role", "cwd", "model", "effort", "speed"]);
         let id: Option<crate::LaneId> = node.get("id").required().parsed();
         if let Some(id) = id.as_ref().filter(|id| !seen.insert((*id).clone())) {
             node.get("id").mistake(format!("`{id}` is already a lane; give each lane its own id"));
@@ -132,10 +136,7 @@ fn lanes(node: &Node, products: &[Product]) -> Vec<Lane> {
             node.get("id")
                 .mistake("`children` and ids that start with `child-` are the ladder's; choose another");
         }
-        let product: Option<ProductId> = node.get("worker").required().parsed();
-        if let Some(id) = product.as_ref().filter(|id| products.iter().all(|product| product.id != **id)) {
-            node.get("worker").mistake(no_such_product(id.as_str(), products));
-        }
+        let product = remote::product_of(node, products);
         let [model, effort, speed] = ["model", "effort", "speed"].map(|key| plain_value(&node.get(key)));
         let role = node.get("role").text();
         Some(Lane {

@@ -42,6 +42,10 @@ fn yields_to_config(product: &Product) -> bool {
 /// Reads the entry of `products` called `name`. Mistakes inside it stay with the product, and stop only that.
 fn described(name: &str, node: &Node, others: &[Product]) -> Option<Product> {
     let id: ProductId = name.parse().map_err(|error| node.mistake(error)).ok()?;
+    if id.machine().is_some() {
+        node.mistake("a product's id has no `@`; give its lane a `host` instead");
+        return None;
+    }
     let is_reserved = id.as_str() == "children" || id == ProductId::host() || id.lane().is_child();
     if is_reserved || others.iter().any(|other| other.id == id) {
         node.mistake("this id belongs to another product; choose a different one");

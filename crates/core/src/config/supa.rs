@@ -6,9 +6,9 @@ use std::{
     time::Duration,
 };
 
-use super::{Product, parse::plain_value, products::no_such_product, reader::Node};
+use super::{Product, parse::plain_value, reader::Node};
 use crate::{
-    Authority, LaneId, ProductId,
+    Authority, LaneId,
     ladder::{BUILT_IN, Route, TIERS, Target, Tier, routing::Rules},
     limits,
     supa::session::NudgeRule,
@@ -196,7 +196,8 @@ fn ladder(node: &Node, products: &[Product]) -> Vec<Tier> {
     let mut ids = HashSet::new();
     let tier = |(node, position): (&Node, u8)| {
         node.required().only(&[
-            "id", "label", "worker", "provider", "model", "effort", "ceiling", "tags", "readonly", "enabled",
+            "id", "label", "worker", "host", "provider", "model", "effort", "ceiling", "tags", "readonly",
+            "enabled",
         ]);
         let id = node.get("id").parsed::<LaneId>().map_or(format!("t{position}"), String::from);
         if BUILT_IN.contains(&id.as_str()) || !ids.insert(id.clone()) {
@@ -221,14 +222,8 @@ fn ladder(node: &Node, products: &[Product]) -> Vec<Tier> {
 fn route(node: &Node, products: &[Product]) -> Option<Route> {
     let [provider, model, effort] = ["provider", "model", "effort"].map(|key| plain_value(&node.get(key)));
     let target = match (node.get("worker").is_set(), provider, &model) {
-        (false, Some(provider), Some(_)) => Target::Provider(provider),
-        (true, None, _) => {
-            let id: ProductId = node.get("worker").parsed()?;
-            if products.iter().all(|product| product.id != id) {
-                node.get("worker").mistake(no_such_product(id.as_str(), products));
-            }
-            Target::Product(id)
-        }
+        (false, Some(provider), Some(_)) if !node.get("host").is_set() => Target::Provider(provider),
+        (true, None, _) => Target::Product(super::remote::product_of(node, products)?),
         _ => {
             node.mistake("needs either a `worker` (an agent CLI), or a DSH `provider` and `model`");
             return None;

@@ -157,6 +157,11 @@ impl From<&Failure> for LaneState {
 }
 
 impl Checkup {
+    /// That of a product about which nothing is known yet.
+    pub fn unknown(product: ProductId) -> Self {
+        Self { product, path: None, version: None, signed_in: None, confined: false, problems: Vec::new() }
+    }
+
     /// Whether nothing that is known keeps the product from taking a job.
     pub fn is_ready(&self) -> bool {
         self.path.is_some() && self.signed_in != Some(false)

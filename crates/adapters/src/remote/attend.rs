@@ -1,0 +1,225 @@
+//! The daemon's side of an attempt on another machine: sends it out, and takes in all that comes back.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use laneway_core::{
+    Entry, Error, Event, LaneId, ProductId,
+    event::End,
+    keeper::{Attempt, Reply, Request},
+    ports::KeeperLine,
+    worktree::Worktree,
+};
+use serde::{Deserialize, Serialize};
+use tokio::{
+    process::ChildStdout,
+    sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
+    task::JoinSet,
+};
+
+use super::{
+    Links, failed,
+    ssh::Link,
+    wire::{Attendance, Order, Receiver, Report, attempt_of},
+};
+use crate::{
+    files,
+    keeper::job_directory,
+    logs::{LogFiles, Mirror},
+    now,
+    workbench::{
+        Recording,
+        transfer::{Origin, Parcel},
+    },
+};
+
+/// A line to a keeper, for one attempt. Dropping it hangs up.
+struct Line {
+    requests: UnboundedSender<Request>,
+    replies: UnboundedReceiver<Reply>,
+    _task: JoinSet<()>,
+}
+
+/// Where an attempt's results belong. It is kept here, so that the other machine never chooses a path on this one.
+#[derive(Serialize, Deserialize)]
+struct Address {
+    out_dir: PathBuf,
+    worktree: Option<(Worktree, Parcel)>,
+}
+
+pub(super) fn line(
+    links: &Arc<Links>,
+    mut link: Link,
+    lane: &LaneId,
+    product: &ProductId,
+) -> Box<dyn KeeperLine> {
+    let ((requests, mut inbox), (outbox, replies)) = (unbounded_channel(), unbounded_channel());
+    let (links, lane, product, mut task) = (Arc::clone(links), lane.clone(), product.clone(), JoinSet::new());
+    task.spawn(async move {
+        let Some(request) = inbox.recv().await else { return };
+        let attendance = Attendance { lane, product: product.local(), request, logged: 0, parcel: None };
+        match attend(&links, &mut link, attendance, &mut inbox, &outbox).await {
+            Ok(last) => {
+                links.keep(product.machine().unwrap_or_default(), link);
+                let _ = outbox.send(last);
+            }
+            Err(error) => tracing::warn!("the connection to {product} ended: {error}"),
+        }
+    });
+    Box::new(Line { requests, replies, _task: task })
+}
+
+/// Gives the keeper's last word on the attempt.
+async fn attend(
+    links: &Links,
+    link: &mut Link,
+    mut attendance: Attendance,
+    inbox: &mut UnboundedReceiver<Request>,
+    outbox: &UnboundedSender<Reply>,
+) -> io::Result<Reply> {
+    let (id, logs) = (attempt_of(&attendance.request)?, LogFiles::new(&links.home));
+    let note = logs.path(id).with_extension("address");
+    let (address, files) = match attendance.start() {
+        Some(attempt) => match gather(links, link, attempt, &note).await {
+            Ok(gathered) => gathered,
+            // An earlier connection may have begun it. If not, the next attempt comes to the same error.
+            Err(_) if note.exists() => {
+                attendance.request = Request::Events { attempt: id, after: 0 };
+                (serde_json::from_slice(&fs::read(&note)?)?, Vec::new())
+            }
+            Err(error) => return Ok(super::guest::refusal(id, failed(error))),
+        },
+        // The note is written before anything is sent.
+        None if !note.exists() => return Ok(Reply::Unknown),
+        None => (serde_json::from_slice(&fs::read(&note)?)?, Vec::new()),
+    };
+    let mut mirror = logs.mirror(id)?;
+    (attendance.logged, attendance.parcel) =
+        (mirror.last(), address.worktree.clone().map(|(_, parcel)| parcel));
+
+    let Link { sender, receiver, .. } = link;
+    let send = async {
+        sender.send(&Order::Attend(attendance.into())).await?;
+        for file in files {
+            sender.send_file(file).await?;
+        }
+        while let Some(request) = inbox.recv().await {
+            sender.send(&Order::Keeper(request)).await?;
+        }
+        Err(io::ErrorKind::BrokenPipe.into())
+    };
+    tokio::select! {
+        error = send => error,
+        last = listen(links, receiver, &address, &mut mirror, outbox) => last,
+    }
+}
+
+/// Saves the attempt's packet and address here, and opens the files that go with it.
+async fn gather(
+    links: &Links,
+    link: &Link,
+    attempt: &Attempt,
+    note: &Path,
+) -> Result<(Address, Vec<File>), Error> {
+    let out_dir = attempt.turn.out_dir.clone();
+    job_directory::prepare(attempt).map_err(Error::io("make", &out_dir))?;
+    let images = attempt.turn.images.iter().map(|path| File::open(path).map_err(Error::io("read", path)));
+    let mut files = images.collect::<Result<Vec<_>, _>>()?;
+    let mut address = Address { out_dir, worktree: None };
+    if let Some(worktree) = attempt.inspection.as_ref().and_then(|inspection| inspection.worktree.as_ref()) {
+        let origin = Origin::open(&links.home, worktree, &links.env)?;
+        let parcel = origin.parcel().await?;
+        files.push(origin.pack(&parcel, &link.welcome.trees).await?);
+        address.worktree = Some((worktree.clone(), parcel));
+    }
+    files::save_synced(note, &address).map_err(Error::io("write", note))?;
+    Ok((address, files))
+}
+
+async fn listen(
+    links: &Links,
+    receiver: &mut Receiver<ChildStdout>,
+    address: &Address,
+    mirror: &mut Mirror,
+    outbox: &UnboundedSender<Reply>,
+) -> io::Result<Reply> {
+    let mut returns = Returns::default();
+    loop {
+        match receiver.receive().await? {
+            Report::Log(entries) => mirror.append(&entries),
+            Report::Artifact(name) => {
+                let path = address.out_dir.join(&name);
+                let file =
+                    receiver.receive_file(job_directory::create_artifact(&address.out_dir, &name)).await?;
+                match file {
+                    Ok(_) => returns.artifacts.push(path),
+                    Err(error) => {
+                        returns.warnings.push(format!("{} could not be fetched: {error}", path.display()))
+                    }
+                }
+            }
+            Report::Tree(tree) => {
+                let pack = receiver.receive_file(tempfile::tempfile()).await?;
+                let Some((worktree, _)) = &address.worktree else { continue };
+                let record = async {
+                    let pack = pack.map_err(Error::io("write to", &std::env::temp_dir()))?;
+                    Origin::open(&links.home, worktree, &links.env)?.receive(pack, &tree).await
+                };
+                match record.await {
+                    Ok(recording) => returns.recording = Some(recording),
+                    Err(error) => returns.warnings.push(format!("its diff could not be fetched: {error}")),
+                }
+            }
+            Report::Keeper(Reply::Event(Entry { attempt, seq, at, event: Event::End(mut end) })) => {
+                returns.put_on(&mut end);
+                // The other machine's clock may be ahead.
+                let entry = Entry { attempt, seq, at: at.min(now()), event: Event::End(end) };
+                mirror.append(std::slice::from_ref(&entry));
+                return Ok(Reply::Event(entry));
+            }
+            Report::Keeper(Reply::Unknown) => return Ok(Reply::Unknown),
+            Report::Keeper(reply) => drop(outbox.send(reply)),
+            Report::Checkup(_) | Report::Models(_) | Report::Removed(_) => {}
+        }
+    }
+}
+
+/// What has come back ahead of an attempt's end.
+#[derive(Default)]
+struct Returns {
+    artifacts: Vec<PathBuf>,
+    recording: Option<Recording>,
+    warnings: Vec<String>,
+}
+
+impl Returns {
+    fn put_on(mut self, end: &mut End) {
+        let theirs = end.capture.take();
+        if let Some((Recording { mut capture, diff, warnings }, theirs)) = self.recording.zip(theirs) {
+            capture.settled = theirs.settled;
+            (end.capture, end.diff) = (Some(capture), diff);
+            self.warnings.extend(warnings);
+        }
+        end.artifacts = self.artifacts;
+        self.warnings.into_iter().for_each(|text| end.report.absorb(&Event::Warning { text }));
+    }
+}
+
+#[async_trait]
+impl KeeperLine for Line {
+    fn send(&mut self, request: Request) {
+        let _ = self.requests.send(request);
+    }
+
+    async fn receive(&mut self) -> Option<Reply> {
+        self.replies.recv().await
+    }
+
+    /// Its connection has been kept already.
+    fn release(self: Box<Self>, _: usize) {}
+}

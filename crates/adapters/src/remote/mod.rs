@@ -1,0 +1,204 @@
+//! Lanes on other machines: the same keeper, reached through `ssh`.
+//!
+//! The daemon runs `laneway relay` there. That passes the keeper's protocol on, with paths translated, and carries
+//! the log, artifacts and worktree back. It holds nothing, so a lost connection costs only another.
+
+mod attend;
+mod guest;
+mod relay;
+mod ssh;
+mod wire;
+
+use std::{
+    fs, io,
+    path::PathBuf,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use laneway_core::{
+    Failure, FailureKind, LaneId, ProductId,
+    config::Product,
+    environment::Vars,
+    ports::{KeeperLine, Keepers, Products, Settings},
+    quota::Reading,
+    view::{Checkup, Model},
+    worktree::Worktree,
+};
+use parking_lot::Mutex;
+use tokio::time::{Instant, timeout};
+
+pub use self::relay::relay;
+use self::{
+    ssh::Link,
+    wire::{Order, Report},
+};
+use crate::{drivers::Drivers, files, home::Home, keeper::pool::KeeperPool, workbench::transfer::Origin};
+
+/// How long a connection is kept for the next job. A relay waits a little longer.
+const IDLE: Duration = Duration::from_mins(10);
+/// How long another machine may take to answer a question.
+const ANSWER: Duration = Duration::from_mins(2);
+
+/// The keepers and products of this machine, and of those that lanes are on.
+pub struct Machines {
+    keepers: KeeperPool,
+    drivers: Arc<Drivers>,
+    links: Arc<Links>,
+}
+
+/// Opens connections, and keeps those that are done with.
+struct Links {
+    home: Home,
+    /// What `ssh` and git get.
+    env: Vars,
+    settings: Arc<dyn Settings>,
+    idle: Mutex<Vec<(String, Instant, Link)>>,
+}
+
+impl Machines {
+    /// `keepers` and `drivers` are this machine's.
+    pub fn new(
+        home: Home,
+        env: Vars,
+        settings: Arc<dyn Settings>,
+        keepers: KeeperPool,
+        drivers: Arc<Drivers>,
+    ) -> Self {
+        Self { keepers, drivers, links: Arc::new(Links { home, env, settings, idle: Mutex::default() }) }
+    }
+}
+
+#[async_trait]
+impl Keepers for Machines {
+    async fn connect(&self, lane: &LaneId, product: &ProductId) -> Result<Box<dyn KeeperLine>, Failure> {
+        match product.machine() {
+            Some(machine) => Ok(attend::line(&self.links, self.links.take(machine).await?, lane, product)),
+            None => self.keepers.connect(lane, product).await,
+        }
+    }
+
+    async fn remove_copy(
+        &self,
+        lane: &LaneId,
+        product: &ProductId,
+        worktree: &Worktree,
+        spare_work: bool,
+    ) -> Result<(), Failure> {
+        let Some(machine) = product.machine() else { return Ok(()) };
+        let parcel = async { Origin::open(&self.links.home, worktree, &self.links.env)?.parcel().await };
+        let parcel = parcel.await.map_err(failed)?;
+        let order =
+            Order::Remove { lane: lane.clone(), worktree: worktree.clone().into(), parcel, spare_work };
+        match self.links.ask(machine, &order).await?.1 {
+            Report::Removed(outcome) => outcome,
+            _ => Err(confused(machine)),
+        }
+    }
+
+    async fn retire(&self) {
+        let retire = async |(_, _, mut link): (_, _, Link)| {
+            link.sender.send(&Order::Retire).await?;
+            link.receiver.line().await
+        };
+        let idle = std::mem::take(&mut *self.links.idle.lock());
+        let elsewhere = futures_util::future::join_all(idle.into_iter().map(retire));
+        let _ = tokio::join!(self.keepers.retire(), timeout(Duration::from_secs(5), elsewhere));
+    }
+}
+
+#[async_trait]
+impl Products for Machines {
+    fn locate(&self, product: &Product, env: &Vars) -> Result<Option<PathBuf>, Failure> {
+        product.id.machine().map_or_else(|| self.drivers.locate(product, env), |_| Ok(None))
+    }
+
+    async fn check(&self, product: &Product, env: &Vars) -> Checkup {
+        let Some(machine) = product.id.machine() else { return self.drivers.check(product, env).await };
+        let failure = match self.links.ask(machine, &Order::Examine(product.clone().into())).await {
+            Ok((laneway, Report::Checkup(checkup))) => {
+                let own = checkup.version.iter().map(|version| format!("{version}, ")).collect::<String>();
+                return Checkup {
+                    product: product.id.clone(),
+                    version: Some(format!("{own}Laneway {laneway}")),
+                    ..checkup
+                };
+            }
+            Ok(_) => confused(machine),
+            Err(failure) => failure,
+        };
+        Checkup { problems: vec![failure.message], ..Checkup::unknown(product.id.clone()) }
+    }
+
+    async fn models(&self, product: &Product, env: &Vars) -> Result<Vec<Model>, Failure> {
+        let Some(machine) = product.id.machine() else { return self.drivers.models(product, env).await };
+        match self.links.ask(machine, &Order::Models(product.clone().into())).await?.1 {
+            Report::Models(models) => models,
+            _ => Err(confused(machine)),
+        }
+    }
+
+    fn quota(&self, product: &Product, env: &Vars) -> Option<Reading> {
+        product.id.machine().is_none().then(|| self.drivers.quota(product, env)).flatten()
+    }
+}
+
+impl Links {
+    /// A connection that has just answered.
+    async fn take(&self, machine: &str) -> Result<Link, Failure> {
+        let guest = self.guest().map_err(failed)?;
+        let idle = self.idle.lock().extract_if(.., |(name, ..)| name == machine).next();
+        if let Some((.., link)) = idle
+            && let Some(link) = link.revive(&guest).await
+        {
+            return Ok(link);
+        }
+        let program =
+            self.settings.load().ok().and_then(|config| config.remote_programs.get(machine).cloned());
+        Link::open(machine, program.as_deref(), &guest, &self.env).await
+    }
+
+    fn keep(self: &Arc<Self>, machine: &str, link: Link) {
+        self.idle.lock().push((machine.to_owned(), Instant::now(), link));
+        let links = Arc::downgrade(self);
+        tokio::spawn(async move {
+            tokio::time::sleep(IDLE).await;
+            Weak::upgrade(&links)
+                .inspect(|links| links.idle.lock().retain(|(_, since, _)| since.elapsed() < IDLE));
+        });
+    }
+
+    /// The answer to `order`, with the version of the Laneway that gave it.
+    async fn ask(self: &Arc<Self>, machine: &str, order: &Order) -> Result<(String, Report), Failure> {
+        let mut link = self.take(machine).await?;
+        let exchange = async {
+            link.sender.send(order).await?;
+            link.receiver.receive().await
+        };
+        let report =
+            timeout(ANSWER, exchange).await.ok().and_then(Result::ok).ok_or_else(|| confused(machine))?;
+        let version = link.welcome.laneway.clone();
+        self.keep(machine, link);
+        Ok((version, report))
+    }
+
+    /// What tells this home's jobs from those of others on the same machine. It is made once.
+    fn guest(&self) -> io::Result<String> {
+        let path = self.home.path().join("id");
+        // The lock keeps two lanes from each making one.
+        let _turn = self.idle.lock();
+        if !path.exists() {
+            files::save_synced(&path, &&uuid::Uuid::new_v4().simple().to_string()[..12])?;
+        }
+        Ok(serde_json::from_slice(&fs::read(path)?)?)
+    }
+}
+
+fn failed(error: impl ToString) -> Failure {
+    Failure::new(FailureKind::Config, error.to_string())
+}
+
+fn confused(machine: &str) -> Failure {
+    Failure::new(FailureKind::Unreachable, format!("the connection to {machine} was lost; try again"))
+}

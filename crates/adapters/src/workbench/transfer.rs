@@ -1,0 +1,162 @@
+//! Carries a worktree's files to another machine and back, as packs of git's objects.
+//!
+//! Only trees travel, and no history. The other machine keeps a bare repository for each checkout, so that a
+//! later job sends only what has changed.
+
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    path::{Path, PathBuf},
+};
+
+use laneway_core::{
+    Error,
+    environment::Vars,
+    id::fingerprint,
+    worktree::{Snapshot, Worktree},
+};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Recording,
+    git::{Git, Staged},
+    worktree::{record_tree, reference},
+};
+use crate::home::Home;
+
+/// The file in a bare repository that names the last tree that it was sent.
+const LAST_TREE: &str = "last-tree";
+
+/// A worktree, in words that hold on both machines.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Parcel {
+    /// Stands for its checkout.
+    checkout: String,
+    base: String,
+    /// What it holds by now, which is not the base if it was begun elsewhere.
+    latest: String,
+}
+
+/// The side that has the checkout.
+pub(crate) struct Origin<'a> {
+    git: Git,
+    worktree: &'a Worktree,
+}
+
+impl<'a> Origin<'a> {
+    pub fn open(home: &Home, worktree: &'a Worktree, env: &Vars) -> Result<Self, Error> {
+        let base = &worktree.base;
+        Ok(Self { git: Git::on(&base.root, &base.common_dir, base, home, env)?, worktree })
+    }
+
+    pub async fn parcel(&self) -> Result<Parcel, Error> {
+        let Snapshot { commit, common_dir, .. } = &self.worktree.base;
+        let base = self.git.line(&["rev-parse", &format!("{commit}^{{tree}}")]).await?;
+        let latest = self.git.resolve(&format!("{}^{{tree}}", reference(self.worktree))).await?;
+        let checkout = fingerprint([common_dir.as_os_str().as_encoded_bytes()]);
+        Ok(Parcel { checkout, latest: latest.unwrap_or_else(|| base.clone()), base })
+    }
+
+    /// What a machine lacks of `parcel`, given the last tree that it has of each checkout.
+    pub async fn pack(&self, parcel: &Parcel, known: &BTreeMap<String, String>) -> Result<File, Error> {
+        let known = match known.get(&parcel.checkout).filter(|tree| is_object(tree)) {
+            Some(tree) => self.git.resolve(&format!("{tree}^{{tree}}")).await?,
+            None => None,
+        };
+        pack(&self.git, &[&parcel.base, &parcel.latest], known.as_deref()).await
+    }
+
+    /// Takes in the `tree` that the worker left. The diff is made here, so it is what `apply` will do.
+    pub async fn receive(&self, pack: File, tree: &str) -> Result<Recording, Error> {
+        unpack(&self.git, pack, &["--strict"]).await?;
+        if !is_object(tree) {
+            return Err(self.git.failed("the other machine named no tree"));
+        }
+        record_tree(&self.git, self.worktree, Staged { tree: tree.into(), nested: Vec::new() }).await
+    }
+}
+
+/// The side that has the worker.
+pub(crate) struct Depot {
+    git: Git,
+    base: Snapshot,
+    parcel: Parcel,
+}
+
+impl Depot {
+    /// The last tree that each repository in `directory` was sent.
+    pub fn last_trees(directory: &Path) -> BTreeMap<String, String> {
+        let tree = |entry: fs::DirEntry| {
+            Some((
+                entry.file_name().into_string().ok()?,
+                fs::read_to_string(entry.path().join(LAST_TREE)).ok()?,
+            ))
+        };
+        fs::read_dir(directory).into_iter().flatten().flatten().filter_map(tree).collect()
+    }
+
+    /// The repository in `directory` for `parcel`, which is made if need be.
+    pub async fn open(home: &Home, directory: &Path, parcel: Parcel, env: &Vars) -> Result<Self, Error> {
+        let root = directory.join(&parcel.checkout);
+        fs::create_dir_all(&root).map_err(Error::io("make", &root))?;
+        let (git_dir, common_dir) = (root.clone(), root.clone());
+        let base = Snapshot { root, inner: PathBuf::new(), git_dir, common_dir, commit: parcel.base.clone() };
+        let git = Git::on(&base.root, &base.root, &base, home, env)?;
+        if !base.root.join(LAST_TREE).exists() {
+            let format =
+                if parcel.base.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
+            git.bytes(git.plain(["init", "--quiet", "--bare", format]), &[]).await?;
+        }
+        Ok(Self { git, base, parcel })
+    }
+
+    /// `worktree` as it is known here, at `path`. Its base is only a tree until it has been received.
+    pub fn localize(&self, worktree: &Worktree, path: PathBuf) -> Worktree {
+        Worktree {
+            path,
+            base: Snapshot { inner: worktree.base.inner.clone(), ..self.base.clone() },
+            ..worktree.clone()
+        }
+    }
+
+    /// Takes in the files of a localized `worktree`, so that a keeper can make it.
+    pub async fn receive(&self, pack: File, worktree: &mut Worktree) -> Result<(), Error> {
+        let (git, Parcel { base, latest, .. }) = (&self.git, &self.parcel);
+        unpack(git, pack, &[]).await?;
+        let note = self.base.root.join(LAST_TREE);
+        fs::write(&note, base).map_err(Error::io("write", &note))?;
+        worktree.base.commit = git.commit(base, None, "The checkout").await?;
+        if latest != base {
+            let commit = git.commit(latest, Some(&worktree.base.commit), "The work so far").await?;
+            git.line(&["update-ref", &reference(worktree), &commit]).await?;
+        }
+        Ok(())
+    }
+
+    /// The tree of `commit`, and what the other side lacks of it.
+    pub async fn pack(&self, commit: &str) -> Result<(String, File), Error> {
+        let tree = self.git.line(&["rev-parse", &format!("{commit}^{{tree}}")]).await?;
+        let pack = pack(&self.git, &[&tree], Some(&self.parcel.base)).await?;
+        Ok((tree, pack))
+    }
+}
+
+async fn pack(git: &Git, trees: &[&String], known: Option<&str>) -> Result<File, Error> {
+    let lines = trees.iter().map(|tree| format!("{tree}\n")).chain(known.map(|tree| format!("^{tree}\n")));
+    let file = tempfile::tempfile().and_then(|file| Ok((file.try_clone()?, file)));
+    let (output, pack) = file.map_err(|error| git.failed(error))?;
+    let mut command = git.command(["pack-objects", "--quiet", "--revs", "--delta-base-offset", "--stdout"]);
+    command.stdout(output);
+    git.bytes(command, lines.collect::<String>().as_bytes()).await.map(|_| pack)
+}
+
+async fn unpack(git: &Git, mut pack: File, options: &[&str]) -> Result<(), Error> {
+    std::io::Seek::rewind(&mut pack).map_err(|error| git.failed(error))?;
+    let mut command = git.command(["index-pack", "--stdin"].iter().chain(options));
+    command.stdin(pack);
+    git.bytes(command, &[]).await.map(drop)
+}
+
+fn is_object(name: &str) -> bool {
+    matches!(name.len(), 40 | 64) && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}

@@ -1,0 +1,201 @@
+//! Lanes on another machine, with the stand-in as the worker and a script as `ssh`. `tests/agents/ssh.rs` has
+//! the real ones.
+
+use std::{fs, os::unix::fs::symlink, path::Path};
+
+use serde_json::{Value, json};
+
+use crate::{
+    host::Host,
+    sandbox::{LANEWAY, Sandbox, eventually, signal},
+};
+
+/// The lane `far` is on the machine `Box`, whose user's home is `far/`.
+fn machines() -> Sandbox {
+    let sandbox = Sandbox::new();
+    fs::create_dir_all(sandbox.path("far/.cargo/bin")).unwrap();
+    fs::create_dir_all(sandbox.path("far/threads")).unwrap();
+    symlink(LANEWAY, sandbox.path("far/.cargo/bin/laneway")).unwrap();
+    symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/ssh.sh"), sandbox.path("bin/ssh")).unwrap();
+    configure(&sandbox, json!({}));
+    sandbox
+}
+
+fn configure(sandbox: &Sandbox, mut overrides: Value) {
+    overrides["lanes"] = json!([
+        { "id": "near", "worker": "stand-in" },
+        { "id": "far", "worker": "stand-in", "host": "Box" },
+        { "id": "there", "worker": "stand-in", "host": "Box", "cwd": "~/threads" },
+    ]);
+    sandbox.configure(overrides);
+}
+
+#[track_caller]
+fn run(sandbox: &Sandbox, args: &[&str]) -> Value {
+    let job = sandbox.json(&[&["run", "--lane", "far"], args].concat());
+    assert_eq!((&job["status"], &job["warnings"]), (&json!("completed"), &json!([])), "{job:#}");
+    job
+}
+
+fn relays(sandbox: &Sandbox) -> Vec<u32> {
+    sandbox
+        .processes()
+        .into_iter()
+        .filter(|(_, command)| command.ends_with(" relay "))
+        .map(|(pid, _)| pid)
+        .collect()
+}
+
+#[test]
+fn a_job_runs_with_that_machines_environment_and_its_files_come_back() {
+    let mut sandbox = machines();
+    sandbox.env.insert("ONLY_HERE".into(), "leaked".into());
+    sandbox.write("project/shot.png", b"\x89PNG\r\n\x1a\nrest");
+    let task = "$ mkdir $out/sub; cat $out/../image-1-shot.png >$out/sub/copy.png; answer=$HOME$ONLY_HERE";
+    let job = run(&sandbox, &["--image", "shot.png", "--check", "[ -d $HOME/.cargo ]", task]);
+    assert_eq!(Path::new(job["resultText"].as_str().unwrap()), sandbox.path("far"));
+    assert_eq!([&job["worker"], &job["verdict"]], ["stand-in@Box", "verified"]);
+    let copy = sandbox.path("user/.dsh/workers/far/jobs/ext-1/out/sub/copy.png");
+    assert_eq!(
+        (&job["artifacts"], fs::read(&copy).unwrap()),
+        (&json!([copy]), b"\x89PNG\r\n\x1a\nrest".to_vec())
+    );
+    let log = sandbox.text(&["logs", "ext-1"]);
+    assert!(log.contains("tool    check") && log.ends_with("end     answered\n"), "{log}");
+
+    assert_eq!(sandbox.json(&["resume", "ext-1", "more"])["sessionId"], job["sessionId"]);
+    assert_eq!(relays(&sandbox).len(), 1);
+    sandbox.text(&["daemon", "stop"]);
+    eventually("every process to end", || sandbox.processes().is_empty().then_some(()));
+}
+
+#[test]
+fn the_directory_is_one_on_that_machine() {
+    let sandbox = machines();
+    let at = |args: &[&str]| sandbox.text(&[&["run", "$ answer=$(pwd)"], args].concat()).trim().to_owned();
+    assert_eq!(Path::new(&at(&["--lane", "far"])), sandbox.path("project"));
+    assert_eq!(Path::new(&at(&["--lane", "there"])), sandbox.path("far/threads"));
+    assert_eq!(Path::new(&at(&["--lane", "far", "--cwd", "~/.cargo"])), sandbox.path("far/.cargo"));
+    assert!(
+        sandbox.stderr(&["run", "--lane", "there", "--cwd", "gone", "x"], 1).contains("has no directory")
+    );
+    assert!(sandbox.stderr(&["run", "--lane", "there", "--cwd", "../x", "x"], 2).contains("without `..`"));
+
+    let mut host =
+        Host::attach(&sandbox.path("home"), "session", &sandbox.path("project"), &sandbox.env).unwrap();
+    let mut call = |id, args| host.tool("delegate_stand_in", id, args).unwrap()["text"].to_string();
+    let own = call("1", json!({ "task": "$ answer=$(pwd)", "lane": "far", "foreground": true }));
+    assert!(own.contains("far/.dsh/workers/.guests/"), "{own}");
+    assert!(call("2", json!({ "task": "x", "lane": "far", "cwd": "~" })).contains("is held"));
+}
+
+#[test]
+fn a_worktree_goes_out_and_its_diff_comes_back() {
+    let sandbox = machines();
+    sandbox.check_out(&[("kept", b"kept\n"), ("gone", b"gone\n")]);
+    sandbox.write("project/unsaved", "unsaved\n");
+    let task = "$ cat unsaved >>kept; rm gone; printf '\\0\\1' >binary; answer=$(pwd)";
+    let job = run(&sandbox, &["--worktree", "--check", "[ -e binary ] && echo >litter", task]);
+    let copy = Path::new(job["resultText"].as_str().unwrap());
+    assert!(copy.starts_with(sandbox.path("far")) && copy.exists());
+    assert_eq!(job["worktree"]["files"], json!(["A binary", "D gone", "M kept"]));
+    assert!(sandbox.text(&["diff", "ext-1"]).contains("\n+unsaved\n"));
+
+    sandbox.text(&["resume", "ext-1", "$ rm litter; echo more >>kept"]);
+    sandbox.text(&["apply", "ext-2"]);
+    assert_eq!(
+        [sandbox.read("project/kept"), sandbox.read("project/binary")],
+        ["kept\nunsaved\nmore\n", "\0\x01"]
+    );
+    assert!(!copy.exists() && !sandbox.path("project/gone").exists());
+
+    let both = sandbox.json(&["run", "--lane", "there", "--lane", "near", "$ cat kept >copy"]);
+    assert_eq!(
+        [&both[0]["worktree"]["summary"], &both[1]["worktree"]["summary"]],
+        ["1 file changed, 3 insertions(+)"; 2]
+    );
+}
+
+#[test]
+fn lost_connections_and_a_killed_daemon_cost_nothing() {
+    let sandbox = machines();
+    let id = sandbox.detach("far", "$ echo effect >>effects; mkfifo go; cat go; echo >$out/a; answer=once");
+    eventually("the worker", || sandbox.path("project/go").exists().then_some(()));
+    for _ in 0..2 {
+        let relay = eventually("a relay", || relays(&sandbox).pop());
+        signal(relay, "KILL");
+        eventually("the next", || relays(&sandbox).into_iter().find(|next| *next != relay));
+    }
+    signal(sandbox.daemon().unwrap(), "KILL");
+    fs::write(sandbox.path("project/go"), "").unwrap();
+    let job = sandbox.json(&["wait", &id]);
+    assert_eq!(
+        (&job["resultText"], &job["attempts"], job["artifacts"][0].is_string()),
+        (&json!("once"), &json!(1), true)
+    );
+    assert_eq!(sandbox.read("project/effects"), "effect\n");
+    let numbers: Vec<_> = sandbox
+        .text(&["--json", "logs", &id])
+        .lines()
+        .map(|line| line.parse::<Value>().unwrap()["seq"].clone())
+        .collect();
+    assert_eq!(numbers, (1..=numbers.len()).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_cancellation_waits_for_the_machine_to_be_back() {
+    let sandbox = machines();
+    let id = sandbox.detach("far", "$ mkfifo go; cat go");
+    eventually("the worker", || sandbox.path("project/go").exists().then_some(()));
+    sandbox.write("far/down", "");
+    signal(relays(&sandbox)[0], "KILL");
+    let mut cancel = sandbox.command(&["cancel", &id]).spawn().unwrap();
+    eventually("the wish", || sandbox.text(&["show", &id]).contains("being cancelled").then_some(()));
+    fs::remove_file(sandbox.path("far/down")).unwrap();
+    assert!(cancel.wait().unwrap().success());
+    assert!(!sandbox.processes().iter().any(|(_, command)| command.contains("cat go")));
+}
+
+#[test]
+fn an_unreachable_machine_cools_all_of_its_tiers_and_doctor_says_why() {
+    let sandbox = machines();
+    for tier in ["one --host Box --model m1", "two --host Box --model m2", "three"] {
+        sandbox.text(&format!("ladder add --worker stand-in {tier}").split(' ').collect::<Vec<_>>());
+    }
+    let report = sandbox.text(&["doctor"]);
+    assert!(
+        report.contains("stand-in@Box") && report.contains(concat!("Laneway ", env!("CARGO_PKG_VERSION"))),
+        "{report}"
+    );
+    signal(relays(&sandbox)[0], "KILL");
+    sandbox.write("far/down", "");
+
+    let job = sandbox.json(&["run", "--difficulty", "10", "x"]);
+    assert_eq!((&job["tier"], &job["fallbacks"]), (&json!("three"), &json!(["one"])));
+    assert_eq!(sandbox.text(&["ladder"]).matches("cooling").count(), 2);
+    assert_eq!(sandbox.json(&["run", "--lane", "far", "x"])["failureKind"], "unreachable");
+    assert!(sandbox.text(&["doctor"]).contains("cannot reach Box: ssh: no route to Box"));
+
+    fs::remove_file(sandbox.path("far/down")).unwrap();
+    configure(&sandbox, json!({ "hosts": { "Box": { "laneway": "~/it's gone" } } }));
+    assert!(sandbox.text(&["doctor"]).contains("Laneway is not installed on Box"));
+    symlink(LANEWAY, sandbox.path("far/it's gone")).unwrap();
+    run(&sandbox, &["x"]);
+}
+
+#[test]
+fn a_host_is_a_name_and_only_a_person_adds_one() {
+    let sandbox = machines();
+    let add = ["ladder", "add", "t", "--worker", "stand-in", "--host=-oProxyCommand=x"];
+    assert!(sandbox.stderr(&add, 2).contains("must be a name that `ssh` knows"));
+    let mut host =
+        Host::attach(&sandbox.path("home"), "session", &sandbox.path("project"), &sandbox.env).unwrap();
+    host.tool("supa_session", "1", json!({ "action": "enable" })).unwrap();
+    let mut add = |driver| {
+        host.tool("supa_models", driver, json!({ "action": "add", "kind": "cli", "driver": driver }))
+            .unwrap()
+            .to_string()
+    };
+    assert!(add("stand-in@elsewhere").contains("only a person"));
+    assert!(!add("stand-in@Box").contains("Not done"));
+}

@@ -1,0 +1,1 @@
+//! Which products and lanes are on offer.
