@@ -39,6 +39,7 @@ fn a_shared_directory_that_is_no_checkout_is_only_read() {
     let sandbox = Sandbox::new();
     // The sandbox may itself be inside a checkout.
     let plain = tempfile::tempdir().unwrap();
+    fs::create_dir(plain.path().join(".git")).unwrap();
     let run = [&BOTH[..], &["--cwd", plain.path().to_str().unwrap(), "What is here?"]].concat();
     let jobs = sandbox.json(&run);
     assert_eq!(column(&jobs, "/authority"), ["read-only", "read-only"]);

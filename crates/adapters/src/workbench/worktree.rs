@@ -32,7 +32,12 @@ pub(crate) struct Recording {
 
 pub(super) async fn snapshot(home: &Home, directory: &Path, env: &Vars) -> Result<Option<Snapshot>, Error> {
     // Git's own answer can be set in the repository's config, and would move the fence.
-    let Some(root) = directory.ancestors().find(|root| root.join(".git").exists()) else { return Ok(None) };
+    let is_root = |root: &&Path| {
+        // Sandboxes leave an empty `.git` wherever they keep a worker from making one.
+        root.join(".git/HEAD").exists()
+            || root.join(".git").metadata().is_ok_and(|it| it.is_file() && it.len() > 0)
+    };
+    let Some(root) = directory.ancestors().find(is_root) else { return Ok(None) };
     let inner = directory.strip_prefix(root).unwrap_or(directory);
     let git = Git::asking(root, env)?;
     let place =
