@@ -5,10 +5,13 @@ use std::{
     io,
     os::{fd::AsRawFd, unix::fs::PermissionsExt},
     path::Path,
+    sync::Arc,
 };
 
 use interprocess::local_socket::{GenericFilePath, Name, ToFsName};
-use rustls_platform_verifier::BuilderVerifierExt;
+use reqwest::ClientBuilder;
+use rustls::pki_types::{CertificateDer, pem::PemObject};
+use rustls_platform_verifier::Verifier;
 use tokio::signal::unix::{SignalKind, signal};
 
 /// A socket's address holds about this many bytes of path.
@@ -50,13 +53,18 @@ pub async fn with_socket_name<T>(
     action(short_path.to_fs_name::<GenericFilePath>()?).await
 }
 
-/// Gives an HTTP client TLS that trusts the system's certificates, and leaves an embedder's own choice alone.
+/// Gives an HTTP client TLS that trusts the system's certificates, and those in the file `more_roots`.
 #[expect(deprecated, reason = "ring lacks only post-quantum key exchange; Cargo.toml says why it is chosen")]
-pub fn with_tls(client: reqwest::ClientBuilder) -> io::Result<reqwest::ClientBuilder> {
-    let config = rustls::ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+pub fn with_tls(client: ClientBuilder, more_roots: Option<&str>) -> io::Result<ClientBuilder> {
+    let read = |path| CertificateDer::pem_file_iter(path)?.collect::<Result<Vec<_>, _>>();
+    let roots = more_roots.map_or(Ok(Vec::new()), read).map_err(io::Error::other)?;
+    // The provider is not installed for the whole process, since that choice is an embedder's.
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let verifier = Verifier::new_with_extra_roots(roots, Arc::clone(&provider)).map_err(io::Error::other)?;
+    let config = rustls::ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
     let config =
-        config.with_safe_default_protocol_versions().and_then(BuilderVerifierExt::with_platform_verifier);
-    Ok(client.tls_backend_preconfigured(config.map_err(io::Error::other)?.with_no_client_auth()))
+        config.map_err(io::Error::other)?.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
+    Ok(client.tls_backend_preconfigured(config.with_no_client_auth()))
 }
 
 /// Sets up a child to outlive this process. Here the child sees to that, in [`leave_terminal`].

@@ -4,6 +4,7 @@ use std::{io, path::Path};
 
 use interprocess::local_socket::{GenericNamespaced, Name, ToNsName};
 use laneway_core::id::fingerprint;
+use reqwest::ClientBuilder;
 
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
@@ -39,8 +40,8 @@ pub fn socket_address(directory: &Path, file: &str) -> String {
     format!(r"\\.\pipe\{}", pipe_name(directory, file))
 }
 
-/// Gives an HTTP client the system's TLS.
-pub fn with_tls(client: reqwest::ClientBuilder) -> io::Result<reqwest::ClientBuilder> {
+/// Gives an HTTP client the system's TLS, which takes its certificates from the system alone.
+pub fn with_tls(client: ClientBuilder, _more_roots: Option<&str>) -> io::Result<ClientBuilder> {
     Ok(client.tls_backend_native())
 }
 

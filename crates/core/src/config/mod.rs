@@ -52,8 +52,6 @@ pub struct Config {
     pub products: Vec<Product>,
     /// The declared lanes, then a default lane for each product that has none.
     pub lanes: Vec<Lane>,
-    /// Whether the file declares lanes.
-    pub declares_lanes: bool,
     /// How many of the lanes the file declares.
     declared_lanes: usize,
     /// The ladder, and the sessions that use it.

@@ -61,7 +61,6 @@ impl Config {
             checks: super::checks::settings(&root),
             remote_programs: remote::programs(&root.get("hosts")),
             supa: super::supa::supa(&root.get("supa"), &products),
-            declares_lanes: !declared.is_empty(),
             declared_lanes: declared.len(),
             lanes: with_default_lanes(declared, &products),
             products,

@@ -38,7 +38,8 @@ impl Client {
             Failure::new(FailureKind::Config, format!("cannot use {what}: {}", causes(error)))
         };
         let base = Url::parse(&endpoint.base_url).map_err(|error| unusable("`api.baseUrl`", &error))?;
-        let builder = os::with_tls(reqwest::Client::builder()).map_err(|error| unusable("TLS", &error))?;
+        let builder = os::with_tls(reqwest::Client::builder(), env.get("SSL_CERT_FILE"))
+            .map_err(|error| unusable("TLS", &error))?;
         // A redirect would take the packet to a server that the user never named.
         let mut builder = builder.no_proxy().redirect(redirect::Policy::none()).connect_timeout(PATIENCE);
         if let Some(url) = env.get(&format!("{}_proxy", base.scheme())).or(env.get("all_proxy")) {

@@ -64,9 +64,8 @@ impl ChatWorker {
             asked?;
             self.room = room.map(|room| (model, room));
             if past.len() < turn.history.len() {
-                let kept = past.len();
                 let text =
-                    format!("the thread was too long, so it was trimmed to its last {kept} earlier jobs");
+                    format!("the thread was too long, and was trimmed; earlier jobs sent: {}", past.len());
                 link.emit(Event::Warning { text });
             }
             return Ok(());
