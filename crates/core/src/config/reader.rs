@@ -133,7 +133,9 @@ impl<'a> Node<'a> {
     pub fn count(&self, range: RangeInclusive<usize>) -> Option<usize> {
         let what = format!("a whole number from {} to {}", range.start(), range.end());
         self.expect(&what, |value| {
-            usize::try_from(value.as_u64()?).ok().filter(|count| range.contains(count))
+            // JSON has one kind of number, so `2.0` is whole too.
+            let whole = value.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0)?;
+            Some(whole as usize).filter(|count| range.contains(count))
         })
     }
 
