@@ -166,3 +166,14 @@ fn a_key_reaches_its_server_and_nothing_else() {
         assert!(kept[1].contains("[key]") && !kept.concat().contains(KEY));
     }
 }
+
+#[test]
+fn a_key_file_with_more_than_the_key_is_not_sent() {
+    for contents in ["KEY=hunter2", "\"hunter2\"", "# mine\nhunter2", "h\0u\0"] {
+        let (sandbox, requests) = serve(json!({ "keyFile": "key" }), |_| says("ok"));
+        sandbox.write("home/key", contents);
+        let error = sandbox.json(&["run", "hello"])["lastError"].to_string();
+        assert!(error.contains("the key alone") && !error.contains("hunter2"), "{error}");
+        assert_eq!(requests.try_iter().count(), 0);
+    }
+}

@@ -19,7 +19,7 @@ fn host(sandbox: &Sandbox) -> Host {
 
 /// The tools that are named after a product.
 fn delegates(sandbox: &Sandbox) -> Vec<String> {
-    let tools = column(&host(sandbox).call("host.catalogue", json!({})).unwrap()["tools"], "name");
+    let tools = column(&host(sandbox).call("host.catalogue", Value::Null).unwrap()["tools"], "name");
     tools.into_iter().take_while(|name| name != "check_external_job").collect()
 }
 

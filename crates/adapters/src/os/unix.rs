@@ -57,7 +57,9 @@ pub async fn with_socket_name<T>(
 #[expect(deprecated, reason = "ring lacks only post-quantum key exchange; Cargo.toml says why it is chosen")]
 pub fn with_tls(client: ClientBuilder, more_roots: Option<&str>) -> io::Result<ClientBuilder> {
     let read = |path| CertificateDer::pem_file_iter(path)?.collect::<Result<Vec<_>, _>>();
-    let roots = more_roots.map_or(Ok(Vec::new()), read).map_err(io::Error::other)?;
+    let read =
+        |path| read(path).map_err(|error| io::Error::other(format!("the certificates in {path}: {error}")));
+    let roots = more_roots.map_or(Ok(Vec::new()), read)?;
     // The provider is not installed for the whole process, since that choice is an embedder's.
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let verifier = Verifier::new_with_extra_roots(roots, Arc::clone(&provider)).map_err(io::Error::other)?;

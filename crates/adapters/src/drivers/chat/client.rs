@@ -158,10 +158,16 @@ fn read_key(key: &Key, env: &Vars, home: &Path) -> Result<String, Failure> {
         }
     };
     let key = text.and_then(|text| match text.trim_start_matches('\u{feff}').trim() {
-        key if !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(key.to_owned()),
-        _ => Err("it must hold the key alone, on one line, as UTF-8".to_owned()),
+        key if is_bare_key(key) => Ok(key.to_owned()),
+        _ => Err("it must hold the key alone, as UTF-8, with no name, quotes or comment".to_owned()),
     });
     key.map_err(|why| Failure::new(FailureKind::NeedsLogin, format!("there is no API key in {place}: {why}")))
+}
+
+fn is_bare_key(text: &str) -> bool {
+    // Base64 may end in `=`, but has none before that.
+    let is_plain = |byte: u8| byte.is_ascii_graphic() && !b"\"'=".contains(&byte);
+    !text.is_empty() && text.trim_end_matches('=').bytes().all(is_plain)
 }
 
 fn too_long() -> Failure {
