@@ -46,7 +46,7 @@ fn the_recipes_of_dsh_external_workers_load_and_outlast_a_broken_one() {
     let sandbox = Sandbox::empty();
     let mut config: Value = serde_json::from_str(SAMPLE).unwrap();
     sandbox.write("home/config.json", SAMPLE);
-    assert_eq!(delegates(&sandbox), ["delegate_claude", "delegate_gpt", "ask_fig", "delegate_plum_cli"]);
+    assert_eq!(delegates(&sandbox), ["delegate_claude", "delegate_gpt", "delegate_plum_cli", "ask_fig"]);
     assert!(!sandbox.text(&["lanes"]).contains("needs fixing"));
 
     config["products"]["plum-cli"]["bin"]["depth"] = json!("deep");
