@@ -7,6 +7,7 @@ import { World, call, lanewayTools, until } from './support/world.mjs';
 const TOOLS = [
   'check_external_job',
   'control_external_job',
+  'delegate_claude',
   'delegate_gpt',
   'delegate_sh',
   'resume_external_job',
