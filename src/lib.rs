@@ -24,6 +24,7 @@ mod runtime;
 pub use laneway_actors::{Finished, Pruned};
 pub use laneway_core::{
     Authority, Entry, Error, Event, Failure, FailureKind, JobId, LaneId, ProductId, Status, Timestamp,
+    callback::{Asked, Reported},
     check::{Evidence, Verdict},
     driver::Tuning,
     event::Usage,

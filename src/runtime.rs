@@ -55,7 +55,14 @@ impl Runtime {
         self.supervisor.wait(job).await
     }
 
-    /// Adds a message to a job's running turn, and returns once the worker has it.
+    /// The same, or as soon as its worker has a [`question`](Job::question), which [`Self::steer`] answers. Workers
+    /// can ask only if there is a [keeper binary](Builder::keeper_binary).
+    pub async fn attend(&self, job: JobId) -> Result<Job, Error> {
+        self.supervisor.attend(job, None).await
+    }
+
+    /// Adds a message to a job's running turn, and returns once the worker has it. If the worker has a question
+    /// open, this is the answer.
     pub async fn steer(&self, job: JobId, text: &str) -> Result<Job, Error> {
         self.supervisor.steer(&self.origin.caller, job, text, None).await
     }

@@ -42,7 +42,12 @@ pub(super) enum Command {
     /// Show a job
     Show { job: JobId },
     /// Wait until a job ends or needs a person, and print its answer
-    Wait { job: JobId },
+    Wait {
+        job: JobId,
+        /// Also return, with exit code 1, when its worker asks a question
+        #[arg(long)]
+        question: bool,
+    },
     /// Show what a job's worker said and did
     Logs {
         job: JobId,
@@ -50,7 +55,8 @@ pub(super) enum Command {
         #[arg(long, short)]
         follow: bool,
     },
-    /// Add a message to a job's running turn
+    /// Add a message to a job's running turn, or answer its worker's question
+    #[command(visible_alias = "answer")]
     Steer {
         job: JobId,
         /// The message, or - to read it from stdin
@@ -97,7 +103,7 @@ pub(super) enum Command {
         /// Where to, instead of stdout
         file: Option<PathBuf>,
     },
-    /// Add the records of an export to the store
+    /// Bring in the data of the two plugins that Laneway replaces, or an export
     Import(super::archive::Import),
     /// Delete the logs of old jobs. Results stay, unless --jobs is given
     Prune {
@@ -224,7 +230,7 @@ pub(super) struct Approve {
     pub credits: bool,
 }
 
-fn authority() -> impl TypedValueParser<Value = Authority> {
+pub(super) fn authority() -> impl TypedValueParser<Value = Authority> {
     let level =
         |name: String| Authority::NAMES.into_iter().find(|(known, _)| *known == name).map(|(_, level)| level);
     PossibleValuesParser::new(Authority::NAMES.map(|(name, _)| name))

@@ -23,6 +23,7 @@ use super::{
     args::{Approve, JobOptions, Resume, Run},
     exit_code,
     output::printable,
+    question::SPINNERS,
     render,
 };
 
@@ -67,9 +68,19 @@ impl Cli {
             }
             job = self.watch(id) => job?,
         };
-        out.result(&job, |job| job.result_text.clone().unwrap_or_default())?;
+        self.print_ending(&job)
+    }
+
+    pub(super) async fn wait_for_question(mut self, job: JobId) -> Outcome {
+        let job = self.daemon.call(&Request::Attend { job, seen: None }).await?;
+        self.print_ending(&job)
+    }
+
+    fn print_ending(&self, job: &JobView) -> Outcome {
+        let out = self.out;
+        out.result(job, |job| job.result_text.clone().unwrap_or_default())?;
         if !out.is_json() || !job.succeeded() {
-            out.remark(&render::ending(&job));
+            out.remark(&render::ending(job));
         }
         Ok(exit_code(job.succeeded()))
     }
@@ -78,7 +89,8 @@ impl Cli {
     pub(super) async fn watch(&mut self, job: JobId) -> Result<JobView, Problem> {
         if io::stderr().is_terminal() {
             let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}");
-            let spinner = ProgressBar::new_spinner().with_prefix(job.to_string()).with_message("queued");
+            let spinner =
+                SPINNERS.add(ProgressBar::new_spinner()).with_prefix(job.to_string()).with_message("queued");
             let spinner = spinner.with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
             let spinner = spinner.with_finish(indicatif::ProgressFinish::AndClear);
             let now: JobView = self.daemon.call(&Request::Job { job }).await?;
@@ -91,10 +103,11 @@ impl Cli {
                     state.into_iter().for_each(|state| spinner.set_message(state));
                     Ok(())
                 };
-                self.read_log(job, true, show).await?;
+                let mut reader = self.another();
+                return Ok(tokio::try_join!(self.attend(job), reader.read_log(job, true, show))?.0);
             }
         }
-        self.daemon.call(&Request::Wait { job }).await
+        self.attend(job).await
     }
 
     pub(super) async fn jobs(mut self, lane: Option<LaneId>, status: Option<Status>, limit: u32) -> Outcome {

@@ -8,6 +8,7 @@ mod ladder;
 mod mcp;
 mod opinions;
 mod output;
+mod question;
 mod render;
 mod reports;
 mod service;
@@ -79,7 +80,8 @@ async fn run(command: Command, out: Output) -> Outcome {
         Command::Resume(args) => cli()?.resume(args).await,
         Command::Jobs { lane, status, limit } => cli()?.jobs(lane, status, limit).await,
         Command::Show { job } => cli()?.show(job).await,
-        Command::Wait { job } => cli()?.wait(job).await,
+        Command::Wait { job, question: false } => cli()?.wait(job).await,
+        Command::Wait { job, question: true } => cli()?.wait_for_question(job).await,
         Command::Logs { job, follow } => cli()?.logs(job, follow).await,
         Command::Steer { job, text } => cli()?.steer(job, text).await,
         Command::Cancel { job: Some(job), .. } => cli()?.cancel(job).await,
@@ -111,6 +113,13 @@ async fn run(command: Command, out: Output) -> Outcome {
             out.line(&String::from_utf8_lossy(&script))?;
             Ok(ExitCode::SUCCESS)
         }
+    }
+}
+
+impl Cli {
+    /// The same with a connection of its own, for waiting on two things at once.
+    fn another(&self) -> Self {
+        Self { daemon: Daemon::new(self.daemon.home().clone(), process_env()), out: self.out }
     }
 }
 

@@ -19,8 +19,13 @@ impl Cli {
             return Ok(ExitCode::SUCCESS);
         }
         let all = async {
-            for job in &mut jobs {
-                *job = self.watch(job.id).await?;
+            // All at once, since any of them may have a question.
+            let watch = |job: &JobView| {
+                let (mut cli, id) = (self.another(), job.id);
+                tokio::spawn(async move { cli.watch(id).await })
+            };
+            for (watching, job) in jobs.iter().map(watch).collect::<Vec<_>>().into_iter().zip(&mut jobs) {
+                *job = watching.await.map_err(|panic| Problem::Daemon(panic.into()))??;
             }
             Ok::<_, Problem>(())
         };

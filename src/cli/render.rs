@@ -93,6 +93,9 @@ pub(super) fn entry(entry: &Entry) -> String {
         Event::Worker { pid } => ("worker", format!("pid {pid}, attempt {}", entry.attempt)),
         Event::Prompt { text } => ("prompt", text.clone()),
         Event::Steer { text } => ("steer", text.clone()),
+        Event::Report(report) => ("report", format!("({}) {}", report.kind, report.text)),
+        Event::Question(asked) => ("asks", asked.text.clone()),
+        Event::Answer { text } => ("answer", text.clone().unwrap_or("none came".into())),
         Event::Thread { id } => ("thread", id.clone()),
         Event::Model { name } => ("model", name.clone()),
         Event::Text { text } => ("text", text.clone()),
@@ -127,6 +130,8 @@ pub(super) fn progress(event: &Event) -> (Option<String>, Option<String>) {
             (step(format!("{name} {input}")), Some(format!("running {name}")))
         }
         Event::Denied { tool, target } => (step(format!("refused {tool}: {target}")), None),
+        Event::Report(report) => (step(format!("{}: {}", report.kind, report.text)), None),
+        Event::Question(_) => (None, Some("waiting for an answer".into())),
         Event::Warning { text } => (step(format!("warning: {text}")), None),
         Event::End(end) if end.ending != Ending::Answered => {
             (None, Some(format!("waiting: {}", one_line(&ending_of(&end.ending), 200))))

@@ -57,7 +57,8 @@ pub(super) async fn daemon(home: &Home) -> Outcome {
 }
 
 pub(super) async fn keeper(home: &Home, name: &str) -> Outcome {
-    let Some(keeper) = start(KeeperProcess::start(home, name, drivers(home))).await else {
+    let binary = std::env::current_exe().map_err(Problem::Daemon)?;
+    let Some(keeper) = start(KeeperProcess::start(home, name, drivers(home), binary)).await else {
         return Ok(ExitCode::FAILURE);
     };
     keeper.serve().await;

@@ -132,7 +132,12 @@ async fn open(
     let ports = Ports {
         store: store.clone(),
         settings: Arc::new(ConfigFile::new(home.config(), vec![id.clone()])),
-        keepers: Arc::new(KeeperPool::new(home.clone(), drivers.clone(), None, vec![id])),
+        keepers: Arc::new(KeeperPool::new(
+            home.clone(),
+            drivers.clone(),
+            Some(env!("CARGO_BIN_EXE_laneway").into()),
+            vec![id],
+        )),
         products: drivers,
         files: Arc::new(LocalFiles::new(home.clone(), Vars::default())),
         ledgers: ledgers.clone(),

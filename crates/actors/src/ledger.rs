@@ -5,16 +5,18 @@ use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
 use laneway_core::{
-    Error,
+    AttemptId, Error,
+    id::fingerprint,
     ports::{Ledgers, Stamp},
-    supa::ledger::{self, Found, Ledger, Note, Query},
+    supa::ledger::{self, Draft, Errand, Found, Ledger, Note, Query},
 };
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 
 use crate::{
     blocking,
     context::Context,
-    registry::{IDLE, Member, Reply},
+    now,
+    registry::{self, IDLE, Member, Reply},
 };
 
 /// How often a compaction starts again because the file changed under it.
@@ -93,6 +95,56 @@ impl Actor for LedgerActor {
         }
         Ok(())
     }
+}
+
+impl Place {
+    /// Does what `author` wants, once for each `request_id`, and gives what it reads next.
+    pub async fn run(
+        &self,
+        context: &Context,
+        author: &str,
+        errand: Errand,
+        request_id: &str,
+    ) -> Result<String, Error> {
+        match errand {
+            Errand::Write(draft) => {
+                Ok(format!("Written as {}.", self.write(context, author, &draft, request_id).await?))
+            }
+            Errand::Show(query, layout) => Ok(self.find(context, query).await?.render(layout)),
+        }
+    }
+
+    /// Gives the note's id.
+    pub async fn write(
+        &self,
+        context: &Context,
+        author: &str,
+        draft: &Draft,
+        request_id: &str,
+    ) -> Result<String, Error> {
+        let note = Note::new(draft, author, &fingerprint([request_id]), now())?;
+        let write = |reply| Message::Write(note.clone(), draft.replaces.clone(), reply);
+        registry::ask::<LedgerActor, _>(context, self, write).await
+    }
+
+    pub async fn find(&self, context: &Context, query: Query) -> Result<Found, Error> {
+        registry::ask::<LedgerActor, _>(context, self, |reply| Message::Find(query.clone(), reply)).await
+    }
+}
+
+/// Runs the errand numbered `id` for the worker of `attempt`.
+pub(crate) async fn for_worker(
+    context: &Context,
+    attempt: AttemptId,
+    id: u64,
+    errand: Errand,
+) -> Result<String, Error> {
+    let (config, job) = (context.working_config()?, context.records.job(attempt.job)?.ok_or(Error::Stopped)?);
+    let place = Place {
+        workspace: job.ledger_for(&errand, &config.supa)?,
+        file: config.supa.ledger_dir.join(ledger::FILE),
+    };
+    place.run(context, &job.id.to_string(), errand, &format!("{attempt}.{id}")).await
 }
 
 impl State {

@@ -12,7 +12,7 @@ use std::{
 
 use futures_util::{SinkExt, StreamExt};
 use interprocess::local_socket::{
-    ListenerOptions,
+    ListenerOptions, Name,
     tokio::{self as local, prelude::*},
 };
 use laneway_core::limits;
@@ -113,7 +113,6 @@ impl Socket {
     /// Listens. The caller must hold the service's lock, since any earlier socket is replaced.
     pub async fn listen(&self) -> io::Result<Listener> {
         let _ = fs::remove_file(self.path());
-        let bind = async |name| ListenerOptions::new().name(name).reclaim_name(false).create_tokio();
         Ok(Listener {
             listener: os::with_socket_name(&self.directory, &self.file, bind).await?,
             socket: self.clone(),
@@ -270,6 +269,11 @@ pub async fn send(lines: &mut Lines, message: &impl Serialize) -> io::Result<()>
 pub async fn receive<T: DeserializeOwned>(lines: &mut Lines) -> io::Result<T> {
     let line = lines.next().await.ok_or(io::ErrorKind::UnexpectedEof)?.map_err(into_io)?;
     Ok(serde_json::from_str(&line)?)
+}
+
+/// As a closure, this would keep [`Socket::listen`] out of a spawned task.
+async fn bind(name: Name<'_>) -> io::Result<local::Listener> {
+    ListenerOptions::new().name(name).reclaim_name(false).create_tokio()
 }
 
 fn framed(stream: local::Stream) -> Lines {

@@ -9,8 +9,8 @@
 use std::{path::PathBuf, time::Duration};
 
 use laneway_core::{
-    Entry, Error, JobId, config::TierEdit, environment::Vars, ladder::Wish, ports::Cursor, quota::Consent,
-    task::Task, view::Filter,
+    Entry, Error, JobId, callback::Asked, config::TierEdit, environment::Vars, ladder::Wish, ports::Cursor,
+    quota::Consent, task::Task, view::Filter,
 };
 use serde::{Deserialize, Serialize};
 
@@ -46,9 +46,11 @@ pub enum Request {
     Jobs(Filter),
     /// Gives a job once it has ended or needs a person.
     Wait { job: JobId },
+    /// The same, or as soon as its worker's open question is no longer `seen`.
+    Attend { job: JobId, seen: Option<Asked> },
     /// Gives a [`LogPage`].
     Log { job: JobId, cursor: Cursor, follow: bool },
-    /// Adds a message to a job's running turn, and gives the job.
+    /// Adds a message to a job's running turn, and gives the job. It answers an open question.
     Steer { job: JobId, text: String, request_id: String },
     /// Cancels a job, and gives it.
     Cancel { job: JobId },

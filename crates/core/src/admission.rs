@@ -23,6 +23,8 @@ pub struct Admission {
     pub order: Order,
     /// Where it works.
     pub cwd: PathBuf,
+    /// The workspace of the session that owns it.
+    pub workspace: Option<PathBuf>,
     /// What it may change.
     pub authority: Authority,
     /// The job that it follows up.
@@ -135,7 +137,8 @@ impl Admission {
         let authority =
             caller.grant(product.authority, task.authority.or(parent.map(|parent| parent.authority)));
         let (plan, parent) = (Plan::of(task, parent, &config.checks), parent.map(|parent| parent.id));
-        Self { order, cwd, authority, parent, routing: None, plan, isolation: None }
+        let workspace = session.map(|session| session.workspace.clone());
+        Self { order, cwd, workspace, authority, parent, routing: None, plan, isolation: None }
     }
 
     /// Makes it a routed job. A child's has the child's level, as far as its caller's own tools reach.
@@ -154,6 +157,7 @@ impl Admission {
         let routing = self.routing.clone().map(Box::new);
         let plan = self.plan.clone().map(Box::new);
         let mut job = Job { authority: self.authority, parent: self.parent, routing, plan, ..job };
+        job.workspace.clone_from(&self.workspace);
         self.isolation.iter().for_each(|isolation| isolation.place(&mut job));
         job.tier().cloned().into_iter().for_each(|tier| job.move_to(tier));
         job

@@ -4,7 +4,15 @@ use std::{fmt, ops::AddAssign, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, Timestamp, check::Evidence, limits, quota::Reading, text, worktree::Capture};
+use crate::{
+    Failure, Timestamp,
+    callback::{Asked, Reported},
+    check::Evidence,
+    limits,
+    quota::Reading,
+    text,
+    worktree::Capture,
+};
 
 /// One line of an attempt's log.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -34,6 +42,12 @@ pub enum Event {
     Prompt { text: String },
     /// A message joined the running turn. Logged by the keeper.
     Steer { text: String },
+    /// The worker sent its owner news. Logged by the keeper.
+    Report(Reported),
+    /// The worker waits for an answer. Logged by the keeper.
+    Question(Asked),
+    /// It got this one, or went on without. Logged by the keeper.
+    Answer { text: Option<String> },
     /// The product's id for the conversation, as soon as it is known.
     Thread { id: String },
     /// The model that really answers.
@@ -183,6 +197,12 @@ impl Event {
     /// Whether the supervisor needs to hear of it. The rest is only for readers of the log.
     pub fn is_milestone(&self) -> bool {
         matches!(self, Self::Worker { .. } | Self::Thread { .. } | Self::Quota { .. } | Self::End(_))
+            || self.is_callback()
+    }
+
+    /// Whether it is between the worker and its job's owner.
+    pub fn is_callback(&self) -> bool {
+        matches!(self, Self::Report(_) | Self::Question(_) | Self::Answer { .. })
     }
 
     /// The free text in it, which may be long or hold a secret.
@@ -190,6 +210,9 @@ impl Event {
         match self {
             Self::Prompt { text }
             | Self::Steer { text }
+            | Self::Report(Reported { text, .. })
+            | Self::Question(Asked { text, .. })
+            | Self::Answer { text: Some(text) }
             | Self::Text { text }
             | Self::Reasoning { text }
             | Self::Warning { text }
@@ -211,6 +234,12 @@ impl Report {
             Event::Model { name } => self.model = Some(text::one_line(name, limits::NAME_BYTES)),
             Event::Text { .. } | Event::Reasoning { .. } | Event::ToolCall { .. } => {
                 self.progress = Progress::Underway;
+            }
+            Event::Report(_) | Event::Question(_) | Event::Answer { text: Some(_) } => {
+                self.progress = Progress::Underway;
+            }
+            Event::Answer { text: None } => {
+                remark(&mut self.warnings, "a question from the worker got no answer");
             }
             Event::Denied { tool, target } => {
                 remark(&mut self.denials, &format!("{tool}: {}", text::one_line(target, 160)));

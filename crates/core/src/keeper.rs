@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AttemptId, Entry,
+    callback::Response,
     driver::{Launch, Turn},
     inspection::Inspection,
     quota::{Allowance, Reading},
+    supa::ledger::Errand,
 };
 
 /// Raised when a message changes in a way that an older keeper would misread.
@@ -25,8 +27,10 @@ pub enum Request {
     Start(Box<Attempt>),
     /// Sends the attempt's milestones that are numbered above `after`, up to its end.
     Events { attempt: AttemptId, after: u64 },
-    /// Adds a message to the running turn, once for each `id`.
+    /// Adds a message to the running turn, once for each `id`. If a question is open, it is the answer.
     Steer { attempt: AttemptId, id: String, text: String },
+    /// Says what came of the errand with this id.
+    ErrandDone { attempt: AttemptId, id: u64, response: Response },
     /// Ends the attempt and everything that it started.
     Cancel { attempt: AttemptId },
     /// Ends the keeper and its worker, as soon as no attempt is running.
@@ -44,6 +48,8 @@ pub enum Reply {
     Unknown,
     /// The steering message with this id reached the worker, or why it did not.
     Steered { id: String, result: Result<(), SteerRefusal> },
+    /// The worker wants this of the ledger. It is sent again on each connection, until it is done.
+    Errand { id: u64, errand: Errand },
     /// An attempt is running, and the keeper will retire after it.
     Busy,
 }
@@ -81,6 +87,9 @@ pub struct Attempt {
     pub reading: Option<Reading>,
     /// How long a streaming worker may stay silent.
     pub silence: Option<Duration>,
+    /// How long a worker's question waits for its answer. Without it, the worker gets no callbacks.
+    #[serde(default)]
+    pub question_wait: Option<Duration>,
     /// How long the keeper waits for another job afterwards.
     pub warm_for: Duration,
 }

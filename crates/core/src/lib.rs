@@ -17,6 +17,7 @@ macro_rules! display_as_serialized {
 pub mod admission;
 pub mod archive;
 pub mod authority;
+pub mod callback;
 pub mod check;
 pub mod config;
 pub mod driver;

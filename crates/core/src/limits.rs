@@ -33,6 +33,10 @@ pub const ERROR_BYTES: usize = 2 * KIB;
 pub const NAME_BYTES: usize = 256;
 /// A report, or a ledger's note.
 pub const NOTE_BYTES: usize = MIB;
+/// One of a worker's reports, questions or notes.
+pub const CALLBACK_BYTES: usize = 16 * KIB;
+/// A worker's reports and questions in one turn.
+pub const CALLBACKS: usize = 100;
 /// A ledger's file.
 pub const LEDGER_BYTES: u64 = 256 * MIB as u64;
 /// Unfinished children of one parent.

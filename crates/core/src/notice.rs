@@ -57,6 +57,7 @@ impl Job {
             State::Waiting(_) => {
                 self.failure.as_ref().is_none_or(|failure| failure.kind == FailureKind::Quota)
             }
+            State::Running => self.contact.is_news,
             _ => self.needs_person(),
         };
         let announce = is_news && self.order.owner.is_some() && self.announced != Some(self.status());

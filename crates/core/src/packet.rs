@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::{
-    Authority, Job,
+    Authority, Job, callback,
     config::{Lane, Product},
     task::Task,
     text::fenced,
@@ -145,7 +145,8 @@ pub(crate) fn contract(job: &Job) -> String {
         }
     };
     format!(
-        "{files} Nobody can answer questions during this job, so decide, and say what you assumed. \
-         End your answer with the sections `## RESULT`, `## DECISIONS`, `## ARTIFACTS` and `## BLOCKERS`."
+        "{files} {} \
+         End your answer with the sections `## RESULT`, `## DECISIONS`, `## ARTIFACTS` and `## BLOCKERS`.",
+        callback::CONTRACT
     )
 }

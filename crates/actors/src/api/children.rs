@@ -94,6 +94,7 @@ impl Supervisor {
     }
 
     /// Gives a child context: in its running turn if that takes messages, and otherwise as its next job.
+    /// `name` can also be a running job, a child's or not. If its worker has a question open, this answers it.
     pub async fn supply(
         &self,
         origin: &Origin,
@@ -101,6 +102,9 @@ impl Supervisor {
         text: &str,
         request_id: &str,
     ) -> Result<JobView, Error> {
+        if let Ok(job) = name.parse() {
+            return self.steer(&origin.caller, job, text, Some(request_id.to_owned())).await;
+        }
         let (child, records) = (self.own_child(origin, name)?, &self.context.records);
         let (sender, request) = (format!("to {}", child.id), fingerprint([&child.parent, request_id]));
         // A request that is sent again must not take the other way this time.

@@ -5,6 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use laneway_core::{
     Entry, Error, Job, JobId, admission,
     authority::Caller,
+    callback::Asked,
     job::{State, TextKind},
     ports::Cursor,
     quota::Consent,
@@ -41,11 +42,20 @@ impl Supervisor {
 
     /// A job, once it has ended or needs a person.
     pub async fn wait(&self, id: JobId) -> Result<JobView, Error> {
+        self.wait_or(id, |_| false).await
+    }
+
+    /// The same, or as soon as its open question is no longer `seen`: a new one was asked, or that one settled.
+    pub async fn attend(&self, id: JobId, seen: Option<&Asked>) -> Result<JobView, Error> {
+        self.wait_or(id, |job| job.contact.question.as_ref() != seen).await
+    }
+
+    async fn wait_or(&self, id: JobId, is_enough: impl Fn(&Job) -> bool) -> Result<JobView, Error> {
         let job = self.record(id)?;
         if job.state == State::Stalled {
             self.retry_product(&job).await;
         }
-        self.view(&*self.until(id, |job| job.has_ended() || job.needs_person()).await?)
+        self.view(&*self.until(id, |job| job.has_ended() || job.needs_person() || is_enough(job)).await?)
     }
 
     /// A job, once it has ended, however long a person takes.
@@ -99,7 +109,7 @@ impl Supervisor {
     }
 
     /// Adds a message to a job's running turn. It returns once the worker has it, which happens once for each
-    /// `request_id`.
+    /// `request_id`. If the worker has a question open, this is the answer.
     pub async fn steer(
         &self,
         caller: &Caller,
@@ -111,13 +121,13 @@ impl Supervisor {
         let job = self.record(id)?;
         admission::check_control(caller, &job)?;
         let request_id = request_id.unwrap_or_else(new_request_id);
-        self.order(&job, |reply| Message::Steer {
-            job: id,
-            id: request_id.clone(),
-            text: text.to_owned(),
-            reply,
-        })
-        .await
+        let steer = |reply| Message::Steer { job: id, id: request_id.clone(), text: text.to_owned(), reply };
+        let steered = self.order(&job, steer).await?;
+        if steered.question.is_none() {
+            return Ok(steered);
+        }
+        // The news that the question is settled may still be in the lane's mailbox.
+        self.order(&job, |reply| Message::Wake(Some(reply))).await
     }
 
     /// Records a person's yes to `consents`. With none named, it is a yes to all that the job is held for

@@ -9,7 +9,7 @@ use laneway_core::{
     id::fingerprint,
     supa::{
         child::Child,
-        ledger::{self, Draft, Found, Note, Query},
+        ledger::{self, Draft, Errand, Found, Query},
         mail::{self, Letter, LetterKind},
         session::{Approval, Briefing, Nudge, Role},
     },
@@ -20,7 +20,7 @@ use laneway_core::{
 use super::Supervisor;
 use crate::{
     inbox::{self, Drained, InboxActor, Post, Take},
-    ledger::{LedgerActor, Message as LedgerMessage, Place},
+    ledger::Place,
     now, registry,
 };
 
@@ -148,11 +148,15 @@ impl Supervisor {
 
     /// Looks notes up in that ledger.
     pub async fn notes(&self, origin: &Origin, query: Query) -> Result<Found, Error> {
-        let place = self.ledger_of(origin)?;
-        registry::ask::<LedgerActor, _>(&self.context, &place, |reply| {
-            LedgerMessage::Find(query.clone(), reply)
-        })
-        .await
+        self.ledger_of(origin)?.find(&self.context, query).await
+    }
+
+    /// Does either, and gives what the session's model reads.
+    pub async fn errand(&self, origin: &Origin, errand: Errand, request_id: &str) -> Result<String, Error> {
+        if let Errand::Write(_) = errand {
+            origin.caller.check_writes("write in the ledger")?;
+        }
+        self.ledger_of(origin)?.run(&self.context, &self.standing(origin)?.1.id, errand, request_id).await
     }
 
     /// Where that ledger is.
@@ -172,9 +176,7 @@ impl Supervisor {
         draft: &Draft,
         request_id: &str,
     ) -> Result<String, Error> {
-        let note = Note::new(draft, &self.standing(origin)?.1.id, &fingerprint([request_id]), now())?;
-        let write = |reply| LedgerMessage::Write(note.clone(), draft.replaces.clone(), reply);
-        registry::ask::<LedgerActor, _>(&self.context, &self.ledger_of(origin)?, write).await
+        self.ledger_of(origin)?.write(&self.context, &self.standing(origin)?.1.id, draft, request_id).await
     }
 
     pub(super) fn as_parent<'a>(&self, origin: &'a Origin) -> Result<Standing<'a>, Error> {

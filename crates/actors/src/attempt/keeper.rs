@@ -4,17 +4,19 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use laneway_core::{
     AttemptId, Error, Event, Failure, FailureKind, Job, LaneId, ProductId,
+    callback::Response,
     event::{End, Ending, Progress, Report},
     keeper::{Attempt, Reply, Request, SteerRefusal},
     ports::KeeperLine,
 };
 use tokio::{
     sync::mpsc::UnboundedReceiver,
+    task::JoinSet,
     time::{Instant, sleep_until, timeout},
 };
 
 use super::{News, Order};
-use crate::{context::Context, now, registry};
+use crate::{context::Context, ledger, now, registry};
 
 /// How long news of a worker waits for more. A quick turn is over by then, and costs no commit for it.
 const NEWS_DELAY: Duration = Duration::from_millis(100);
@@ -37,6 +39,7 @@ pub(super) struct Follower<F> {
     canceled: Option<Instant>,
     steers: HashMap<String, (String, registry::Reply<()>)>,
     orders: UnboundedReceiver<Order>,
+    errands: JoinSet<(u64, Response)>,
     seen: u64,
     report: Report,
     news_due: Option<Instant>,
@@ -60,6 +63,7 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
             canceled: None,
             steers: HashMap::new(),
             orders,
+            errands: JoinSet::new(),
             seen: 0,
             report: Report::default(),
             news_due: None,
@@ -157,6 +161,9 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
                         Request::Steer { attempt, id, text }
                     }
                 }),
+                Some(Ok((id, response))) = self.errands.join_next() => {
+                    line.send(Request::ErrandDone { attempt, id, response });
+                }
                 () = async { sleep_until(news_due.unwrap_or_else(Instant::now)).await }, if news_due.is_some() => {
                     self.news_due = None;
                     (self.tell)(attempt, News::Progress(self.report.clone().into()));
@@ -169,6 +176,10 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
         match reply {
             Reply::Event(entry) => match entry.event {
                 Event::End(end) => return Some(News::Ended(end, entry.at)),
+                ref event if event.is_callback() => {
+                    (self.seen, self.start) = (entry.seq, None);
+                    (self.tell)(self.id, News::Callback(entry.into()));
+                }
                 event => {
                     (self.seen, self.start) = (entry.seq, None);
                     self.report.absorb(&event);
@@ -180,6 +191,13 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
                 let (_, reply) = self.steers.remove(&id)?;
                 let _ =
                     reply.send(result.map_err(|refusal| Error::CannotSteer { job: self.id.job, refusal }));
+            }
+            Reply::Errand { id, errand } => {
+                let (context, attempt) = (Arc::clone(&self.context), self.id);
+                self.errands.spawn(async move {
+                    let done = ledger::for_worker(&context, attempt, id, errand).await;
+                    (id, done.map_err(|error| error.to_string()))
+                });
             }
             Reply::Busy => {}
         }

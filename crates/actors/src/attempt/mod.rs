@@ -6,7 +6,7 @@ mod subagent;
 use std::sync::Arc;
 
 use laneway_core::{
-    AttemptId, Job, Timestamp,
+    AttemptId, Entry, Job, Timestamp,
     event::{End, Report},
     inspection::Inspection,
     job::State,
@@ -33,6 +33,8 @@ pub(crate) enum Venue {
 pub(crate) enum News {
     /// What is known so far.
     Progress(Box<Report>),
+    /// The worker has reported or asked, or its question is settled.
+    Callback(Box<Entry>),
     /// It ended at this time.
     Ended(Box<End>, Timestamp),
     /// Nobody ever got it.

@@ -56,8 +56,19 @@ impl Lane {
         let ladder = ladder_of(&self.context, job)?;
         let departure =
             self.queue.edit(id, |job| job.finish_routed(end, &blame, &ladder, retry_delay, at)).flatten();
-        if let Some((story, child)) = departure.zip(batch.child(&self.id)?) {
-            self.post(batch, Letter::about(&child, LetterKind::Retry, format!("{id}: {story}."), now()));
+        departure
+            .map_or(Ok(()), |story| self.write_to_parent(batch, LetterKind::Retry, format!("{id}: {story}.")))
+    }
+
+    /// A person's routed job has no parent, and so no letters.
+    pub(super) fn write_to_parent(
+        &self,
+        batch: &mut Batch,
+        kind: LetterKind,
+        text: String,
+    ) -> Result<(), StoreError> {
+        if let Some(child) = batch.child(&self.id)? {
+            self.post(batch, Letter::about(&child, kind, text, now()));
         }
         Ok(())
     }

@@ -30,6 +30,10 @@ impl Lane {
                 self.queue.edit(attempt.job, |job| job.observe(&report));
                 return Ok(());
             }
+            News::Callback(entry) => {
+                let letter = self.queue.edit(attempt.job, |job| job.hear(&entry)).flatten();
+                return letter.map_or(Ok(()), |(kind, text)| self.write_to_parent(batch, kind, text));
+            }
             News::Ended(end, at) => {
                 self.note_reading(batch, attempt, end.report.quota.clone())?;
                 self.finish(batch, attempt.job, &end, at).await?;

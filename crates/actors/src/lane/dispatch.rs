@@ -128,6 +128,7 @@ impl Lane {
             allowance: job.allowance(config.warn_at_percent),
             reading: setup.reading,
             silence: config.limits.silence,
+            question_wait: config.limits.question_wait,
             warm_for: config.limits.warm_for,
         })))))
     }

@@ -6,11 +6,13 @@ use async_trait::async_trait;
 use futures_util::FutureExt;
 use laneway_core::{
     Entry, Event, Failure, FailureKind,
+    callback::Callback,
     driver::{Abilities, Control, Link, Outcome, Worker},
     event::{End, Ending, Progress},
     keeper::{Attempt, Reply, Request, SteerRefusal},
     limits,
     quota::Gate,
+    supa::ledger::Errand,
     text,
     time::span,
 };
@@ -20,7 +22,12 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
-use super::{door::Door, journal::Journal};
+use super::{
+    desk::{Deed, Desk, Matter},
+    door::Door,
+    hatch::Hatch,
+    journal::Journal,
+};
 use crate::now;
 
 /// How long a worker gets to stop by itself.
@@ -34,6 +41,7 @@ pub(super) async fn run(
     worker: &mut dyn Worker,
     journal: &mut Journal,
     door: &mut Door,
+    hatch: &Hatch,
 ) -> End {
     let (news, mut inbox) = unbounded_channel();
     let (orders, controls) = unbounded_channel();
@@ -45,8 +53,9 @@ pub(super) async fn run(
         news,
     };
     let abilities = worker.abilities();
+    let desk = Desk::new(attempt, hatch.open());
     let mut watch =
-        Watch { attempt, abilities, link: &link, door, orders, steers: Steers::default(), stop: None };
+        Watch { attempt, abilities, link: &link, door, desk, orders, steers: Steers::default(), stop: None };
     let started = Instant::now();
 
     let outcome = {
@@ -62,12 +71,15 @@ pub(super) async fn run(
                     Some(_) => break None,
                     None => watch.check_time(started),
                 },
+                matter = watch.desk.next() => watch.attend(matter),
                 outcome = &mut turn => break outcome.unwrap_or_else(|_| {
                     Some(Failure::new(FailureKind::Error, "the driver panicked; this is a bug in it").into())
                 }),
             }
         }
     };
+    // A turn can end while a question of its own is open.
+    watch.attend(Matter::Unanswered);
     while let Ok(news) = inbox.try_recv() {
         watch.hear(news);
     }
@@ -109,6 +121,7 @@ struct Watch<'a, 'j> {
     abilities: Abilities,
     link: &'a TurnLink<'j>,
     door: &'a mut Door,
+    desk: Desk<'a>,
     orders: UnboundedSender<Order>,
     steers: Steers,
     /// Why the turn is being stopped, and when the worker is dropped if it has not stopped by then.
@@ -126,25 +139,52 @@ impl Watch<'_, '_> {
     fn answer(&mut self, request: Request) {
         let ours = self.attempt.id;
         match request {
-            Request::Start(attempt) if attempt.id == ours => self.door.catch_up(0),
-            Request::Events { attempt, after } if attempt == ours => self.door.catch_up(after),
+            Request::Start(attempt) if attempt.id == ours => self.catch_up(0),
+            Request::Events { attempt, after } if attempt == ours => self.catch_up(after),
             // A lane runs one attempt at a time, so its supervisor has given this one up.
             Request::Start(_) | Request::Events { .. } => {
                 self.door.hang_up();
                 self.interrupt(Ending::Canceled);
             }
             Request::Cancel { attempt } if attempt == ours => self.interrupt(Ending::Canceled),
-            Request::Cancel { .. } => {}
+            Request::ErrandDone { attempt, id, response } if attempt == ours => {
+                self.desk.finish_errand(id, response);
+                self.link.heartbeat();
+            }
+            Request::Cancel { .. } | Request::ErrandDone { .. } => {}
             Request::Steer { attempt, id, text } => {
                 let result = match () {
                     () if self.steers.taken.contains(&id) => Ok(()),
                     () if attempt != ours || self.stop.is_some() => Err(SteerRefusal::NotRunning),
+                    () if !self.steers.pending.contains(&id) && self.desk.answer(&text) => {
+                        self.steers.taken.insert(id.clone());
+                        return self.link.take(id, Event::Answer { text: Some(text) });
+                    }
                     () if !self.abilities.steers => Err(SteerRefusal::Unsupported),
                     () => return self.queue_steer(id, text),
                 };
                 self.door.reply(Reply::Steered { id, result });
             }
             Request::Retire => self.door.reply(Reply::Busy),
+        }
+    }
+
+    fn catch_up(&self, after: u64) {
+        self.door.catch_up(after);
+        self.desk.open_errands().for_each(|errand| self.door.reply(errand));
+    }
+
+    fn attend(&mut self, mut matter: Matter) {
+        // The ledger is a record like the log.
+        if let Matter::Visit((Callback::Errand(Errand::Write(draft)), _)) = &mut matter {
+            let journal = self.link.journal.lock();
+            draft.tags.iter_mut().chain([&mut draft.text]).for_each(|text| journal.redact(text));
+        }
+        self.link.heartbeat();
+        match self.desk.handle(matter) {
+            Some(Deed::Log(event)) => self.link.emit(event),
+            Some(Deed::Send(errand)) if self.door.is_watched() => self.door.reply(errand),
+            _ => {}
         }
     }
 
@@ -185,7 +225,8 @@ impl Watch<'_, '_> {
     }
 
     fn silent_at(&self) -> Option<Instant> {
-        self.link.last_sign.lock().checked_add(self.attempt.silence.filter(|_| self.abilities.streams)?)
+        let silence = self.attempt.silence.filter(|_| self.abilities.streams && !self.desk.is_awaited())?;
+        self.link.last_sign.lock().checked_add(silence)
     }
 
     fn check_time(&mut self, started: Instant) {
@@ -285,6 +326,14 @@ enum News {
     SteerTaken(String),
 }
 
+impl TurnLink<'_> {
+    /// Logs that the worker has the steering message `id`, and has its sender told.
+    fn take(&self, id: String, event: Event) {
+        self.emit(event);
+        let _ = self.news.send(News::SteerTaken(id));
+    }
+}
+
 #[async_trait]
 impl Link for TurnLink<'_> {
     fn emit(&self, event: Event) {
@@ -309,8 +358,7 @@ impl Link for TurnLink<'_> {
     async fn control(&self) -> Control {
         match self.controls.lock().await.recv().await {
             Some(Order::Steer { id, text }) => {
-                self.emit(Event::Steer { text: text.clone() });
-                let _ = self.news.send(News::SteerTaken(id));
+                self.take(id, Event::Steer { text: text.clone() });
                 Control::Steer(text)
             }
             Some(Order::Interrupt) | None => Control::Interrupt,

@@ -4,7 +4,7 @@
 use std::mem::discriminant;
 
 use laneway_core::{
-    Entry,
+    Entry, Event,
     keeper::{Reply, Request},
 };
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -29,7 +29,7 @@ pub(super) struct Door {
     /// Whether the current connection has asked about an attempt that has not ended.
     watched: bool,
     retiring: bool,
-    /// The running attempt's last milestone of each kind, for a supervisor that comes late.
+    /// The running attempt's milestones that still matter, for a supervisor that comes late.
     milestones: Vec<Entry>,
 }
 
@@ -50,7 +50,7 @@ impl Door {
                     match request {
                         Request::Start(_) | Request::Events { .. } => (self.watched, self.retiring) = (true, false),
                         Request::Retire => self.retiring = true,
-                        Request::Steer { .. } | Request::Cancel { .. } => {}
+                        Request::Steer { .. } | Request::Cancel { .. } | Request::ErrandDone { .. } => {}
                     }
                     return request;
                 }
@@ -73,7 +73,7 @@ impl Door {
         if self.watched {
             self.reply(Reply::Event(milestone.clone()));
         }
-        self.milestones.retain(|earlier| discriminant(&earlier.event) != discriminant(&milestone.event));
+        self.milestones.retain(|earlier| !supersedes(&milestone.event, &earlier.event));
         self.milestones.push(milestone);
     }
 
@@ -95,5 +95,13 @@ impl Door {
 
     pub fn is_retiring(&self) -> bool {
         self.retiring
+    }
+}
+
+fn supersedes(later: &Event, earlier: &Event) -> bool {
+    match (later, earlier) {
+        (Event::Report(_), _) => false,
+        (Event::Answer { .. }, Event::Question(_)) => true,
+        _ => discriminant(later) == discriminant(earlier),
     }
 }

@@ -13,6 +13,7 @@ use laneway_core::{
     limits, text,
 };
 
+use super::hatch;
 use crate::{logs::LogFiles, now, os};
 
 /// A shorter value is too likely to stand in ordinary text by chance, where replacing it would do harm.
@@ -35,6 +36,9 @@ impl Journal {
         let value = |name: &String| Some((name.clone(), attempt.launch.env.0.get(name)?.clone()));
         let secrets =
             attempt.secrets.iter().filter_map(value).filter(|(_, value)| value.len() >= SHORTEST_SECRET);
+        let token =
+            attempt.launch.callbacks.iter().filter_map(|server| server.env.0.get_key_value(hatch::TOKEN));
+        let secrets = secrets.chain(token.map(|(name, value)| (name.clone(), value.clone())));
         Self { secrets: secrets.collect(), ..Self::open(logs, attempt.id) }
     }
 
@@ -132,7 +136,7 @@ impl Journal {
         self.bytes >= limits::LOG_BYTES
     }
 
-    fn redact(&self, text: &mut String) {
+    pub fn redact(&self, text: &mut String) {
         for (name, value) in &self.secrets {
             if text.contains(value) {
                 *text = text.replace(value, &format!("[${name}]"));

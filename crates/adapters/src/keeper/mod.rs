@@ -3,10 +3,13 @@
 //! It is the same code as a task inside an embedder ([`pool`]) and as a process of its own ([`process`]).
 
 mod attempt;
+mod desk;
 mod door;
+pub mod hatch;
 mod inspection;
 pub(crate) mod job_directory;
 mod journal;
+pub mod lineage;
 mod marker;
 pub mod pool;
 pub mod process;
@@ -28,7 +31,7 @@ use laneway_core::{
 };
 use tokio::time::{Instant, timeout, timeout_at};
 
-use self::{door::Door, journal::Journal, marker::Marker};
+use self::{door::Door, hatch::Hatch, journal::Journal, marker::Marker};
 use crate::{drivers::Placeholders, home::Home, logs::LogFiles, os::tree, workbench::LocalWorkbench};
 
 /// How long a new keeper waits for its first request.
@@ -42,6 +45,7 @@ struct Keeper {
     driver: Arc<dyn Driver>,
     bench: LocalWorkbench,
     logs: LogFiles,
+    hatch: Hatch,
     marker: Marker,
     /// Every process that this lane's workers start inherits it, so that none can get away.
     tag: String,
@@ -58,12 +62,17 @@ impl Keeper {
         let Some(marker) = Marker::lock(home, name)? else { return Ok(None) };
         let tag = fingerprint([&*home.path().to_string_lossy(), name]);
         let (logs, placeholders) = (LogFiles::new(home), Placeholders::record(home.path(), &tag));
-        let bench = LocalWorkbench::new(home.clone());
-        Ok(Some(Self { driver, bench, logs, marker, tag, placeholders, worker: None, unlogged: None }))
+        let (bench, hatch) = (LocalWorkbench::new(home.clone()), Hatch::new(home, name));
+        Ok(Some(Self { driver, bench, logs, hatch, marker, tag, placeholders, worker: None, unlogged: None }))
     }
 
     /// Serves requests until it is told to retire, or has been idle for long enough.
     async fn serve(&mut self, door: &mut Door) {
+        self.take_requests(door).await;
+        self.hatch.close().await;
+    }
+
+    async fn take_requests(&mut self, door: &mut Door) {
         let mut idle_until = Instant::now() + FIRST_REQUEST;
         loop {
             // A result that is only in memory would die with this keeper.
@@ -89,15 +98,17 @@ impl Keeper {
                     door.reply(Reply::Steered { id, result: Err(SteerRefusal::NotRunning) })
                 }
                 Request::Retire if must_stay => door.reply(Reply::Busy),
-                Request::Cancel { .. } | Request::Retire => {}
+                Request::Cancel { .. } | Request::ErrandDone { .. } | Request::Retire => {}
             }
         }
     }
 
     async fn run(&mut self, mut attempt: Attempt, door: &mut Door) {
         attempt.launch.env.0.insert(tree::TAG.into(), self.tag.clone());
+        attempt.launch.callbacks = self.hatch.server(&attempt).await;
         if self.worker.as_ref().is_some_and(|(launch, _)| *launch != attempt.launch) {
             self.dismiss_worker().await;
+            attempt.launch.callbacks = self.hatch.server(&attempt).await;
         }
         let begun = self.marker.begin(attempt.id);
         let mut journal = Journal::create(&self.logs, &attempt);
@@ -106,7 +117,7 @@ impl Keeper {
                 let launch = &attempt.launch;
                 let (_, worker) =
                     self.worker.get_or_insert_with(|| (launch.clone(), self.driver.worker(launch)));
-                attempt::run(&attempt, worker.as_mut(), &mut journal, door).await
+                attempt::run(&attempt, worker.as_mut(), &mut journal, door, &self.hatch).await
             }
             Err(failure) => End::bare(Ending::Failed(failure), Report::default()),
         };
@@ -192,6 +203,7 @@ impl Keeper {
         if let Some((_, mut worker)) = self.worker.take() {
             let _ = timeout(RETIRE_GRACE, worker.retire()).await;
             drop(worker);
+            self.hatch.change_token();
             self.sweep().await;
         }
     }

@@ -100,6 +100,7 @@ impl KeeperPool {
         let Some(mut keeper) = Keeper::claim(&self.home, name, Arc::clone(&self.driver))? else {
             return Ok(taken(name));
         };
+        keeper.hatch.bridge = self.binary.as_ref().and_then(|binary| which::which(binary).ok());
         let (knock, mut door) = Door::new();
         let tag = keeper.tag.clone();
         let task = tokio::spawn(async move {

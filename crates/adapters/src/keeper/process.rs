@@ -1,6 +1,6 @@
 //! A keeper as a process of its own, behind a socket.
 
-use std::{io, sync::Arc, time::Duration};
+use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
 use laneway_core::{driver::Driver, id::fingerprint, keeper::PROTOCOL, limits};
 use serde::{Serialize, de::DeserializeOwned};
@@ -28,10 +28,16 @@ pub struct KeeperProcess {
 }
 
 impl KeeperProcess {
-    /// Becomes the keeper called `name`, or says why not.
-    pub async fn start(home: &Home, name: &str, driver: Arc<dyn Driver>) -> Result<Self, Startup> {
+    /// Becomes the keeper called `name`, or says why not. Its workers call back through the `laneway` at `binary`.
+    pub async fn start(
+        home: &Home,
+        name: &str,
+        driver: Arc<dyn Driver>,
+        binary: PathBuf,
+    ) -> Result<Self, Startup> {
         let failed = |error: io::Error| Startup::Failed(error.to_string());
-        let keeper = Keeper::claim(home, name, driver).map_err(failed)?.ok_or_else(|| taken(name))?;
+        let mut keeper = Keeper::claim(home, name, driver).map_err(failed)?.ok_or_else(|| taken(name))?;
+        keeper.hatch.bridge = Some(binary);
         Ok(Self { keeper, listener: socket(home, name).listen().await.map_err(failed)? })
     }
 

@@ -9,6 +9,16 @@ export type Action = { "type": "submit", task: Partial<Task>, } | { "type": "ste
 
 export type Approval = "grant" | "park" | "pass";
 
+export type Asked = {
+/**
+ * The worker's words.
+ */
+text: string,
+/**
+ * When it goes on without an answer.
+ */
+until: Timestamp, };
+
 export type AttemptEnding = "answered" | { "failed": Failure } | "canceled" | "gated";
 
 export type Authority = "read-only" | "workspace" | "full";
@@ -229,7 +239,7 @@ seq: number,
 /**
  * When the keeper saw it.
  */
-at: Timestamp, } & ({ "type": "worker", pid: number, } | { "type": "prompt", text: string, } | { "type": "steer", text: string, } | { "type": "thread", id: string, } | { "type": "model", name: string, } | { "type": "text", text: string, } | { "type": "reasoning", text: string, } | { "type": "tool-call", id: string, name: string, input: string, } | { "type": "tool-result", id: string, output: string, failed: boolean, } | { "type": "denied", tool: string, target: string, } | { "type": "usage" } & Usage | { "type": "quota", reading: Reading, } | { "type": "compacted" } | { "type": "warning", text: string, } | { "type": "end" } & End);
+at: Timestamp, } & ({ "type": "worker", pid: number, } | { "type": "prompt", text: string, } | { "type": "steer", text: string, } | { "type": "report" } & Reported | { "type": "question" } & Asked | { "type": "answer", text: string | null, } | { "type": "thread", id: string, } | { "type": "model", name: string, } | { "type": "text", text: string, } | { "type": "reasoning", text: string, } | { "type": "tool-call", id: string, name: string, input: string, } | { "type": "tool-result", id: string, output: string, failed: boolean, } | { "type": "denied", tool: string, target: string, } | { "type": "usage" } & Usage | { "type": "quota", reading: Reading, } | { "type": "compacted" } | { "type": "warning", text: string, } | { "type": "end" } & End);
 
 export type Evidence = {
 /**
@@ -356,6 +366,14 @@ needs: Array<Consent>,
  * When it goes on, while it is waiting.
  */
 resumesAt: Timestamp | null,
+/**
+ * What its worker is waiting to be told. A steering message answers it.
+ */
+question: Asked | null,
+/**
+ * Its worker's newest report, while it runs.
+ */
+report: Reported | null,
 /**
  * The caller's words.
  */
@@ -762,6 +780,16 @@ message: string,
  * Whether the request or the config is at fault.
  */
 usage: boolean, };
+
+export type Reported = {
+/**
+ * `progress`, `result` or `blocked`.
+ */
+kind: LetterKind,
+/**
+ * What it says.
+ */
+text: string, };
 
 export type Resolved = {
 /**

@@ -19,6 +19,7 @@ impl Connection {
             Request::Job { job } => json(supervisor.job(job)?),
             Request::Jobs(filter) => json(supervisor.jobs(&filter)?),
             Request::Wait { job } => json(supervisor.wait(job).await?),
+            Request::Attend { job, seen } => json(supervisor.attend(job, seen.as_ref()).await?),
             Request::Log { job, mut cursor, follow } => {
                 json(LogPage { entries: supervisor.log(job, &mut cursor, follow).await?, cursor })
             }

@@ -70,6 +70,8 @@ pub(super) struct Resume {
 pub(super) struct Check {
     /// Such as ext-12.
     pub job_id: Option<String>,
+    /// Wait until it ends or asks, up to 60 minutes.
+    pub wait: Option<bool>,
     /// List only this product's jobs.
     pub worker: Option<String>,
     pub lane: Option<String>,

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use laneway_core::{Error, ProductId, driver::Tuning, task::Task, view::JobView};
-use tokio::time::{Instant, timeout_at};
 
 use super::{
     Call,
@@ -11,9 +10,6 @@ use super::{
     render,
 };
 use crate::host::ToolReply;
-
-/// How long a call waits for its job in the foreground. The job goes on after that.
-const FOREGROUND: Duration = Duration::from_hours(1);
 
 impl Call<'_> {
     pub(super) async fn delegate(&self, product: ProductId, args: Delegate) -> Result<ToolReply, Error> {
@@ -91,32 +87,20 @@ impl Call<'_> {
 
     async fn submit(&self, task: Task) -> Result<ToolReply, Error> {
         let mut jobs = [self.supervisor.submit(&self.origin, task).await?];
-        self.wait(&mut jobs).await?;
+        self.wait(&mut jobs, |job| job.foreground).await?;
         let [job] = jobs;
         Ok(ToolReply { covers: job.notice_id.clone(), ..self.reply(&job) })
     }
 
     async fn submit_each(&self, task: Task, lanes: &[String]) -> Result<ToolReply, Error> {
         let mut jobs = self.supervisor.submit_each(&self.origin, task, lanes).await?;
-        self.wait(&mut jobs).await?;
+        self.wait(&mut jobs, |job| job.foreground).await?;
         let text = jobs.iter().map(|job| self.reply(job).text).collect::<Vec<_>>().join("\n\n");
         // Their one notice goes by the name of the first.
         let (first, is_over) = (jobs.first(), jobs.iter().all(|job| job.ended));
-        let covers = first.filter(|_| is_over).and_then(|job| job.notice_id.clone());
+        let asker = jobs.iter().find(|job| job.question.is_some());
+        let covers = first.filter(|_| is_over).or(asker).and_then(|job| job.notice_id.clone());
         Ok(ToolReply { text, job: first.filter(|_| !is_over).map(Into::into), covers })
-    }
-
-    /// Waits for those of `jobs` that are in the foreground, and reads the whole of those that have ended.
-    async fn wait(&self, jobs: &mut [JobView]) -> Result<(), Error> {
-        let (Some(first), deadline) = (jobs.first().map(|job| job.id), Instant::now() + FOREGROUND) else {
-            return Ok(());
-        };
-        for job in jobs.iter_mut().filter(|job| job.foreground || job.ended) {
-            self.host.narrow_hush(self.request_id, first);
-            let waited = timeout_at(deadline, self.supervisor.wait(job.id)).await;
-            *job = waited.unwrap_or_else(|_| self.supervisor.job(job.id))?;
-        }
-        Ok(())
     }
 
     fn reply(&self, job: &JobView) -> ToolReply {

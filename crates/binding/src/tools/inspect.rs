@@ -1,23 +1,74 @@
 //! `check_external_job`.
 
-use laneway_core::{Error, text::listed, view::Filter};
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream::FuturesUnordered};
+use laneway_core::{
+    Error,
+    text::listed,
+    view::{Filter, JobView},
+};
+use tokio::time::{Instant, timeout_at};
 
 use super::{
     Call,
     arguments::{Check, within},
     render,
 };
+use crate::host::ToolReply;
+
+/// How long a call waits for a job. The job goes on after that.
+const FOREGROUND: Duration = Duration::from_hours(1);
 
 impl Call<'_> {
-    pub(super) async fn check(&self, args: Check) -> Result<String, Error> {
-        let Some(id) = &args.job_id else { return self.overview(&args).await };
-        let mut job = self.supervisor.job(id.parse()?)?;
+    pub(super) async fn check(&self, args: Check) -> Result<ToolReply, Error> {
+        let Some(id) = &args.job_id else { return Ok(self.overview(&args).await?.into()) };
+        let (mut jobs, waits) = ([self.supervisor.job(id.parse()?)?], args.wait == Some(true));
+        if waits {
+            self.wait(&mut jobs, |_| true).await?;
+        }
+        let [mut job] = jobs;
         job.result_text.take_if(|_| args.include_output == Some(false));
         let mut text = render::job(&job);
         if args.include_stderr == Some(true) {
             text += &render::stderr(&job);
         }
-        Ok(text)
+        // The notice of a job that was one of several tells of the others too.
+        let is_covered = waits
+            && job.owner_session_id.as_deref() == Some(self.session)
+            && (job.group.is_empty() || !job.ended);
+        Ok(ToolReply { covers: job.notice_id.filter(|_| is_covered), ..text.into() })
+    }
+
+    /// Waits for those of `jobs` that are `awaited`, and reads the whole of those that have ended. A question from
+    /// any of them ends the wait, since the model that waits here is the one to answer it.
+    pub(super) async fn wait(
+        &self,
+        jobs: &mut [JobView],
+        awaited: fn(&JobView) -> bool,
+    ) -> Result<(), Error> {
+        let Some(first) = jobs.first().map(|job| job.id) else { return Ok(()) };
+        let mut jobs: Vec<_> = jobs.iter_mut().filter(|job| awaited(job) || job.ended).collect();
+        let mut waits = FuturesUnordered::new();
+        for job in &jobs {
+            self.host.narrow_hush(self.request_id, first);
+            waits.push(self.supervisor.attend(job.id, None));
+        }
+        let deadline = Instant::now() + FOREGROUND;
+        while let Ok(Some(waited)) = timeout_at(deadline, waits.next()).await {
+            let waited = waited?;
+            let is_asking = waited.question.is_some();
+            if let Some(index) = jobs.iter().position(|job| job.id == waited.id) {
+                *jobs.swap_remove(index) = waited;
+            }
+            if is_asking {
+                break;
+            }
+        }
+        for job in jobs {
+            *job = self.supervisor.job(job.id)?;
+        }
+        Ok(())
     }
 
     async fn overview(&self, args: &Check) -> Result<String, Error> {

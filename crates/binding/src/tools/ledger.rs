@@ -2,7 +2,7 @@
 
 use laneway_core::{
     Error,
-    supa::ledger::{Draft, Note, Query},
+    supa::ledger::{Draft, Errand, Layout, Query},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -54,25 +54,26 @@ enum Kind {
 
 impl Call<'_> {
     pub(super) async fn context(&self, args: Context) -> Result<String, Error> {
-        let limit = within(args.limit.unwrap_or(10), LISTED);
-        let find = |query| self.supervisor.notes(&self.origin, query);
-        let write = async |replaces| {
-            let (kind, tags) = (args.kind.unwrap_or(Kind::Note).name().into(), args.tags.unwrap_or_default());
-            let draft = Draft { kind, tags, text: needed(args.text, "text")?, replaces };
-            Ok(format!("Written as {}.", self.supervisor.note(&self.origin, &draft, self.request_id).await?))
+        self.supervisor.errand(&self.origin, args.into_errand()?, self.request_id).await
+    }
+}
+
+impl Context {
+    pub(super) fn into_errand(self) -> Result<Errand, Error> {
+        let limit = within(self.limit.unwrap_or(10), LISTED);
+        let write = |replaces| {
+            let (kind, tags) = (self.kind.unwrap_or(Kind::Note).name().into(), self.tags.unwrap_or_default());
+            Ok(Errand::Write(Draft { kind, tags, text: needed(self.text, "text")?, replaces }))
         };
-        let notes = match args.action {
-            Action::Write => return write(Vec::new()).await,
-            Action::Compact => return write(needed(args.ids.filter(|ids| !ids.is_empty()), "ids")?).await,
-            Action::Digest => return Ok(find(Query::Last(limit.min(DIGESTED))).await?.digest()),
-            Action::Read => find(Query::Named(vec![needed(args.id, "id")?], 1)).await?.notes,
-            Action::Search => find(Query::Search(needed(args.query, "query")?, limit)).await?.notes,
-            Action::List => find(Query::Last(limit)).await?.notes.into_iter().rev().collect(),
+        let (query, layout) = match self.action {
+            Action::Write => return write(Vec::new()),
+            Action::Compact => return write(needed(self.ids.filter(|ids| !ids.is_empty()), "ids")?),
+            Action::Digest => (Query::Last(limit.min(DIGESTED)), Layout::Digest),
+            Action::Read => (Query::Named(vec![needed(self.id, "id")?], 1), Layout::OldestFirst),
+            Action::Search => (Query::Search(needed(self.query, "query")?, limit), Layout::OldestFirst),
+            Action::List => (Query::Last(limit), Layout::NewestFirst),
         };
-        if notes.is_empty() {
-            return Ok("The ledger has no such note.".into());
-        }
-        Ok(notes.iter().map(Note::render).collect::<Vec<_>>().join("\n\n"))
+        Ok(Errand::Show(query, layout))
     }
 }
 

@@ -52,21 +52,34 @@ enum Action {
     Compact,
 }
 
-impl Call<'_> {
-    pub(super) async fn report(&self, args: Report) -> Result<String, Error> {
-        let kind = match args.kind {
+impl Report {
+    pub(super) fn into_letter(self) -> (LetterKind, String) {
+        let kind = match self.kind {
             None | Some(Kind::Progress) => LetterKind::Progress,
             Some(Kind::Result) => LetterKind::Result,
             Some(Kind::Blocked) => LetterKind::Blocked,
             Some(Kind::Question) => LetterKind::Question,
         };
-        let id = self.supervisor.report(&self.origin, kind, args.text, self.request_id).await?;
+        (kind, self.text)
+    }
+}
+
+impl From<Request> for Report {
+    fn from(Request { question, needed_for }: Request) -> Self {
+        let purpose = needed_for.map(|purpose| format!("\nNeeded for: {purpose}")).unwrap_or_default();
+        Self { text: question + &purpose, kind: Some(Kind::Question) }
+    }
+}
+
+impl Call<'_> {
+    pub(super) async fn report(&self, args: Report) -> Result<String, Error> {
+        let (kind, text) = args.into_letter();
+        let id = self.supervisor.report(&self.origin, kind, text, self.request_id).await?;
         Ok(format!("It is in your parent's inbox as {id}."))
     }
 
     pub(super) async fn request_context(&self, args: Request) -> Result<String, Error> {
-        let purpose = args.needed_for.map(|purpose| format!("\nNeeded for: {purpose}")).unwrap_or_default();
-        let sent = self.report(Report { text: args.question + &purpose, kind: Some(Kind::Question) }).await?;
+        let sent = self.report(args.into()).await?;
         Ok(format!("{sent} Go on with what you can, or end your turn: the answer wakes you."))
     }
 

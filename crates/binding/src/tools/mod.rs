@@ -13,6 +13,7 @@ mod ledger;
 mod mail;
 mod render;
 mod session;
+pub mod worker;
 
 use laneway_actors::Supervisor;
 use laneway_core::{Error, task::Origin};
@@ -45,7 +46,7 @@ pub(crate) async fn run(
 ) -> ToolReply {
     let ToolCall { name, args, ref request_id, ref caller, ref messages, ref todos } = request;
     let call = Call { supervisor, host, origin, session: &caller.session, request_id, messages, todos };
-    call.run(&name, args).await.unwrap_or_else(|error| format!("Not done: {error}").into())
+    call.run(&name, args).await.unwrap_or_else(ToolReply::refusal)
 }
 
 impl Call<'_> {
@@ -55,7 +56,7 @@ impl Call<'_> {
             return Err(role.refusal());
         }
         Ok(match name {
-            "check_external_job" => self.check(parse(args)?).await?.into(),
+            "check_external_job" => self.check(parse(args)?).await?,
             "resume_external_job" => self.resume(parse(args)?).await?,
             "control_external_job" => self.control(parse(args)?).await?.into(),
             "worker_config" => self.configure(parse(args)?).await?.into(),
@@ -79,6 +80,20 @@ impl Call<'_> {
                 self.delegate(product.id.clone(), parse(args)?).await?
             }
         })
+    }
+}
+
+impl ToolReply {
+    const REFUSAL: &str = "Not done: ";
+
+    /// The reply to a call that went wrong.
+    pub fn refusal(reason: impl std::fmt::Display) -> Self {
+        format!("{}{reason}", Self::REFUSAL).into()
+    }
+
+    /// Whether it is one of those.
+    pub fn is_refusal(&self) -> bool {
+        self.text.starts_with(Self::REFUSAL)
     }
 }
 

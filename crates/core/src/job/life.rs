@@ -330,6 +330,7 @@ impl Job {
     pub(crate) fn record(&mut self, end: &End) {
         let report = &end.report;
         self.observe(report);
+        self.contact = Default::default();
         self.progress = self.progress.max(report.progress);
         self.actual_model = report.model.clone().or(self.actual_model.take());
         self.worked = self.worked.saturating_add(report.worked);

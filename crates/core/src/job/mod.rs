@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AttemptId, Authority, Error, Failure, JobId, LaneId, ProductId, Timestamp,
+    callback::Contact,
     check::{Evidence, Plan},
     driver::Tuning,
     event::{Progress, Usage},
@@ -34,6 +35,9 @@ pub struct Job {
     pub cwd: PathBuf,
     /// The directory of its packet and its `out/`.
     pub dir: PathBuf,
+    /// The workspace of the session that owns it, whose ledger its worker shares.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<PathBuf>,
     /// The job that it follows up.
     pub parent: Option<JobId>,
     /// What the worker may change.
@@ -74,6 +78,9 @@ pub struct Job {
     pub announced: Option<Status>,
     /// How many notices it has caused.
     pub notices: u32,
+    /// What its running worker has asked and reported.
+    #[serde(default, skip_serializing_if = "Contact::is_empty")]
+    pub contact: Contact,
 
     /// The thread that it works in.
     pub session: Option<String>,
@@ -249,6 +256,7 @@ impl Job {
             created_at: now,
             cwd,
             dir,
+            workspace: None,
             parent: None,
             authority: Authority::default(),
             state: if order.outside_workspace {
@@ -271,6 +279,7 @@ impl Job {
             kept: false,
             announced: None,
             notices: 0,
+            contact: Contact::default(),
             session: None,
             joined: None,
             rebriefed: false,

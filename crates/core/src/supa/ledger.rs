@@ -37,7 +37,7 @@ pub struct Note {
 }
 
 /// A note that has yet to be written.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Draft {
     /// Its kind.
     pub kind: String,
@@ -49,8 +49,31 @@ pub struct Draft {
     pub replaces: Vec<String>,
 }
 
+/// What a model wants of a ledger.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Errand {
+    /// To add a note.
+    Write(Draft),
+    /// To be shown some.
+    Show(Query, Layout),
+}
+
+/// How notes are shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Layout {
+    /// The count, and the first line of each.
+    Digest,
+    /// Whole, in the order in which they were written.
+    OldestFirst,
+    /// Whole, in the other order.
+    NewestFirst,
+}
+
 /// Which notes are wanted.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Query {
     /// The last so many.
     Last(usize),
@@ -195,6 +218,17 @@ impl Note {
 }
 
 impl Found {
+    /// The notes, for a model to read.
+    pub fn render(&self, layout: Layout) -> String {
+        let notes = self.notes.iter().map(Note::render);
+        match layout {
+            Layout::Digest => self.digest(),
+            _ if self.notes.is_empty() => "The ledger has no such note.".into(),
+            Layout::OldestFirst => notes.collect::<Vec<_>>().join("\n\n"),
+            Layout::NewestFirst => notes.rev().collect::<Vec<_>>().join("\n\n"),
+        }
+    }
+
     /// The count, and the first line of each note.
     pub fn digest(&self) -> String {
         let line = |note: &Note| {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Authority, FailureKind, Job, JobId, LaneId, ProductId, Status, Timestamp,
+    callback::{Asked, Reported},
     check::{self, Evidence, Verdict},
     driver::Tuning,
     event::Usage,
@@ -39,6 +40,10 @@ pub struct JobView {
     pub needs: Vec<Consent>,
     /// When it goes on, while it is waiting.
     pub resumes_at: Option<Timestamp>,
+    /// What its worker is waiting to be told. A steering message answers it.
+    pub question: Option<Asked>,
+    /// Its worker's newest report, while it runs.
+    pub report: Option<Reported>,
     /// The caller's words.
     pub task: String,
     /// The answer. A job that failed keeps as much of one as there was.
@@ -159,6 +164,8 @@ impl JobView {
             note: note(job, now),
             needs: if let State::Held(needs) = &job.state { needs.clone() } else { Vec::new() },
             resumes_at: if let State::Waiting(until) = job.state { Some(until) } else { None },
+            question: job.contact.question.clone(),
+            report: job.contact.report.clone(),
             task: job.task.start.clone(),
             result_text: job.result.as_ref().map(|result| result.start.clone()),
             shortened: [&job.task].into_iter().chain(&job.result).any(|text| !text.is_whole()),
@@ -229,6 +236,8 @@ impl JobView {
         };
         let lines = [
             failure.map(|(kind, message)| format!("Failure ({kind}): {message}")),
+            self.report.as_ref().map(Reported::quoted),
+            self.question.as_ref().map(Asked::quoted),
             self.note.clone(),
             check::summary(&self.checks, self.repairs),
             self.worktree.as_ref().and_then(WorktreeView::describe),
@@ -306,6 +315,7 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
             )
         }
         State::Behind => format!("It follows up {}, which needs a person first.", job.parent?),
+        State::Running => job.how_to_answer()?,
         State::Canceling => "It is being cancelled.".to_owned(),
         _ => return None,
     })

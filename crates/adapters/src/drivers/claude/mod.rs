@@ -6,14 +6,14 @@ mod policy;
 #[cfg(test)]
 mod tests;
 
-use std::{fs, path::Path};
+use std::path::Path;
 
 use async_trait::async_trait;
-use base64::{Engine, prelude::BASE64_STANDARD};
 use laneway_core::{
-    Event, Failure, FailureKind,
+    Event, Failure, FailureKind, callback,
     config::Product,
-    driver::Turn,
+    driver::{McpServer, Turn},
+    time::millis,
     view::{Checkup, Model},
 };
 use serde_json::{Value, json};
@@ -24,6 +24,7 @@ use self::{
     policy::{Policy, Shell},
 };
 use super::{
+    image::Image,
     probe::Probe,
     process::Process,
     warm::{Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
@@ -90,8 +91,12 @@ impl Dialect for Claude {
             request(&mut wire, json!({ "subtype": "set_model", "model": model.unwrap_or("default") }))
                 .await?;
         }
+        let no_callbacks = match &launch.callbacks {
+            Some(server) => connect(&mut wire, server).await?,
+            None => None,
+        };
         let ignored_effort = wire.process.exit().complaint(&["warning: unknown --effort"]).map(str::to_owned);
-        let warnings = policy.shell.warning().into_iter().chain(ignored_effort).collect();
+        let warnings = policy.shell.warning().into_iter().chain(ignored_effort).chain(no_callbacks).collect();
         Ok((Self { policy, advice: advice(&launch.product), warnings }, wire, thread))
     }
 
@@ -129,6 +134,7 @@ fn spawn(start: &Start<'_>, policy: &Policy, thread: &str) -> Result<Wire, Failu
     }
     flag("--settings", &settings.to_string());
     policy.flags().for_each(|(name, value)| flag(name, value));
+    launch.callbacks.iter().for_each(|server| flag("--allowedTools", &format!("mcp__{}", server.name)));
 
     // Leaving out the project's settings leaves out its instructions too, and those are only text.
     let instructions = turn.cwd.ancestors().map(|it| it.join("CLAUDE.md")).find(|file| file.is_file());
@@ -139,6 +145,17 @@ fn spawn(start: &Start<'_>, policy: &Policy, thread: &str) -> Result<Wire, Failu
     let process = Process::spawn(start.program, &args, &env, &turn.cwd)?;
     start.link.emit(Event::Worker { pid: process.pid() });
     Ok(Wire::new(process))
+}
+
+/// Gives it a server, by a request so that the token is neither in its arguments nor in its commands' environment.
+/// Says why that failed, if it did.
+async fn connect(wire: &mut Wire, server: &McpServer) -> Result<Option<String>, Unready> {
+    let McpServer { name, command, args, env } = server;
+    let (command, timeout) = (command.to_string_lossy(), millis(callback::CALL_TIMEOUT));
+    let config =
+        json!({ "command": command, "args": args, "env": env, "alwaysLoad": true, "timeout": timeout });
+    let reply = request(wire, json!({ "subtype": "mcp_set_servers", "servers": { name: config } })).await?;
+    Ok(reply["errors"][name].as_str().map(|error| format!("the worker cannot ask or report: {error}")))
 }
 
 /// Makes a control request before the first turn. A refusal reads as null.
@@ -184,19 +201,8 @@ fn advice(product: &Product) -> String {
 }
 
 fn image_block(path: &Path) -> Result<Value, Failure> {
-    let unusable =
-        |why: &str| Failure::new(FailureKind::Error, format!("cannot attach {}: {why}", path.display()));
-    let bytes = fs::read(path).map_err(|error| unusable(&error.to_string()))?;
-    // The API refuses an image whose stated type is wrong, and file names often are.
-    let format = match bytes.as_slice() {
-        [0x89, b'P', b'N', b'G', ..] => "image/png",
-        [0xFF, 0xD8, ..] => "image/jpeg",
-        [b'G', b'I', b'F', ..] => "image/gif",
-        [b'R', b'I', b'F', b'F', ..] => "image/webp",
-        _ => return Err(unusable("Claude takes PNG, JPEG, GIF and WebP")),
-    };
-    let source = json!({ "type": "base64", "media_type": format, "data": BASE64_STANDARD.encode(bytes) });
-    Ok(json!({ "type": "image", "source": source }))
+    let Image { media_type, base64 } = Image::read(path)?;
+    Ok(json!({ "type": "image", "source": { "type": "base64", "media_type": media_type, "data": base64 } }))
 }
 
 /// Fills in the version, the login and the sandbox.

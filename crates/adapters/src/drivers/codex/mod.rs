@@ -16,9 +16,9 @@ use std::{
 
 use async_trait::async_trait;
 use laneway_core::{
-    Authority, Event, Failure, FailureKind,
+    Authority, Event, Failure, FailureKind, callback,
     config::Product,
-    driver::Turn,
+    driver::{McpServer, Turn},
     environment::Vars,
     view::{Checkup, Model},
 };
@@ -134,6 +134,17 @@ fn thread_settings(start: &Start<'_>) -> Value {
     }
     if let Some(speed) = &turn.tuning.speed {
         params["serviceTier"] = speed.as_str().into();
+    }
+    if let Some(McpServer { name, command, args, env }) = &launch.callbacks {
+        params["config"][format!("mcp_servers.{name}")] = json!({
+            "command": command.to_string_lossy(),
+            "args": args,
+            "env": env,
+            "default_tools_approval_mode": "approve",
+            "tool_timeout_sec": callback::CALL_TIMEOUT.as_secs(),
+            // Behind its script tool, a question would be left running while the model goes on.
+            "omit_tools_from": ["code_mode", "deferred"],
+        });
     }
     let guarded = sandbox::exposed_home(start.home, turn, &launch.env);
     match launch.authority {

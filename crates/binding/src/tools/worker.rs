@@ -1,0 +1,56 @@
+//! The tools that a worker gets: a child's, under the same names and with the same arguments.
+
+use laneway_core::{
+    Error,
+    callback::{Callback, Reported},
+    supa::mail::LetterKind,
+};
+use serde_json::Value;
+
+use super::{
+    arguments::{parse, schema},
+    ledger::Context,
+    mail::{Report, Request},
+};
+use crate::host::Tool;
+
+/// The tools, as a worker's model is shown them.
+pub fn tools() -> Vec<Tool> {
+    let tool = |name: &str, parameters, description: &str| Tool {
+        name: name.into(),
+        description: description.into(),
+        parameters,
+        roles: Vec::new(),
+    };
+    vec![
+        tool(
+            "supa_report",
+            schema::<Report>(),
+            "Send the job's owner news that cannot wait for your final answer.",
+        ),
+        tool(
+            "supa_context_request",
+            schema::<Request>(),
+            "Ask the job's owner what you can neither find out nor safely assume. It waits for the answer.",
+        ),
+        tool(
+            "supa_context",
+            schema::<Context>(),
+            "The workspace's shared notes: decisions, findings, assumptions.",
+        ),
+    ]
+}
+
+/// What a worker's call of one of them asks for.
+pub fn callback(name: &str, args: Value) -> Result<Callback, Error> {
+    let (kind, text) = match name {
+        "supa_report" => parse::<Report>(args)?.into_letter(),
+        "supa_context_request" => Report::from(parse::<Request>(args)?).into_letter(),
+        "supa_context" => return parse::<Context>(args)?.into_errand().map(Callback::Errand),
+        _ => return Err(Error::Usage(format!("a worker has no tool `{name}`"))),
+    };
+    Ok(match kind {
+        LetterKind::Question => Callback::Question(text),
+        kind => Callback::Report(Reported { kind, text }),
+    })
+}

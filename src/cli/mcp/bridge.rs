@@ -1,0 +1,56 @@
+//! A worker's own MCP server. It knows a token and its keeper's socket, and nothing of the daemon.
+
+use std::time::Duration;
+
+use laneway_adapters::keeper::hatch;
+use laneway_binding::{client::worker, host::ToolReply};
+use laneway_core::environment::Vars;
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        CallToolRequestParams, CallToolResponse, ListToolsResult, PaginatedRequestParams, ServerCapabilities,
+        ServerConfig,
+    },
+    service::RequestContext,
+};
+
+use super::{progress::Progress, wire};
+
+const HEARTBEAT: Duration = Duration::from_secs(10);
+
+pub struct Bridge(pub Vars);
+
+impl ServerHandler for Bridge {
+    fn get_info(&self) -> ServerConfig {
+        wire::info(ServerCapabilities::builder().enable_tools().build())
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(wire::tools(worker::tools()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        call: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let work = async {
+            let callback = worker::callback(&request.name, request.arguments.into());
+            hatch::call(&self.0, callback.map_err(|error| error.to_string())?).await
+        };
+        let heartbeat = async {
+            let mut progress = Progress::of(&call)?;
+            loop {
+                tokio::time::sleep(HEARTBEAT).await;
+                progress.tell("waiting for the job's owner".into()).await?;
+            }
+        };
+        let response =
+            wire::unless_cancelled(&call, work, heartbeat).await.unwrap_or(Err("cancelled".into()));
+        Ok(wire::result(response.map_or_else(ToolReply::refusal, ToolReply::from), Vec::new()))
+    }
+}

@@ -1,0 +1,64 @@
+//! The one session that an MCP server stands for.
+
+use std::{path::Path, sync::atomic::AtomicUsize};
+
+use laneway_adapters::{files::LocalFiles, home::Home};
+use laneway_binding::host::{Caller, Scope};
+use laneway_core::{Authority, Error, driver::is_plain_value, environment::Vars, ports::Files};
+use rmcp::model::RequestMetaObject;
+
+use super::{Options, notices::Notices};
+use crate::cli::{Daemon, jobs::request_id};
+
+pub struct Session {
+    pub caller: Caller,
+    pub notices: Notices,
+    /// How many questions its person has been asked, and has not yet dealt with.
+    pub open_consents: AtomicUsize,
+    home: Home,
+    env: Vars,
+}
+
+impl Session {
+    pub fn new(options: Options, env: Vars) -> Result<Self, Error> {
+        let home = Home::open(&Home::locate(&env)?)?;
+        let cwd = std::env::current_dir().map_err(Error::io("read", Path::new(".")))?;
+        // Desktop programs start their servers there, and then no directory would need a yes.
+        if options.workspace.is_none() && cwd.parent().is_none() {
+            let problem = "this was started in the root directory; name the project with --workspace";
+            return Err(Error::Usage(problem.into()));
+        }
+        let files = LocalFiles::new(home.clone(), env.clone());
+        let workspace = files.directory(options.workspace.as_ref().unwrap_or(&cwd), &cwd, &env)?;
+
+        // With this, a conversation of Claude Code's keeps its session when it is resumed.
+        let inherited = env.get("CLAUDE_CODE_SESSION_ID").map(str::to_owned);
+        let session = format!("mcp-{}", options.session.or(inherited).unwrap_or_else(request_id));
+        if !is_plain_value(&session) {
+            return Err(Error::Usage("the session's name must be one short line".into()));
+        }
+        let (workspace, authority) = (workspace.to_string_lossy().into_owned(), options.authority);
+        let caller = Caller { session, workspace, authority, preset: None, has_parent: false };
+        Ok(Self { caller, notices: Notices::default(), open_consents: AtomicUsize::new(0), home, env })
+    }
+
+    /// A way to the daemon. Each call has its own, so dropping that is all it takes to stop waiting.
+    pub fn daemon(&self) -> Daemon {
+        Daemon::new(self.home.clone(), self.env.clone())
+    }
+
+    /// The session as it is for one call. Codex says when its own sandbox is read-only.
+    pub fn caller_of(&self, call: &RequestMetaObject) -> Caller {
+        let is_read_only =
+            call.get("x-codex-turn-metadata").is_some_and(|turn| turn["sandbox_mode"] == "read-only");
+        let authority = if is_read_only { Authority::ReadOnly } else { self.caller.authority };
+        Caller { authority, ..self.caller.clone() }
+    }
+
+    pub fn is_in(&self, scope: &Scope) -> bool {
+        let plain = |path: &str| path.replace('\\', "/").trim_end_matches('/').to_lowercase();
+        scope.enabled
+            && !scope.exclude_session_ids.contains(&self.caller.session)
+            && !scope.exclude_workspaces.iter().any(|path| plain(path) == plain(&self.caller.workspace))
+    }
+}

@@ -1,0 +1,91 @@
+//! Waiting for a job on behalf of a person, who is shown its worker's questions and may answer them.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    sync::LazyLock,
+    time::Duration,
+};
+
+use indicatif::{MultiProgress, ProgressDrawTarget};
+use laneway_binding::protocol::Request;
+use laneway_core::{JobId, callback::Asked, view::JobView};
+use tokio::sync::{
+    Mutex,
+    mpsc::{UnboundedReceiver, unbounded_channel},
+};
+
+use super::{Cli, Problem, jobs::request_id};
+
+/// Lines that come this soon were typed ahead, by someone who had not seen the question.
+const TYPED_AHEAD: Duration = Duration::from_millis(100);
+
+/// The spinners of the jobs that are being watched. They make way for a question.
+pub(super) static SPINNERS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+/// Stdin is left alone until the first question, and then one question at a time has it.
+static KEYBOARD: LazyLock<Mutex<UnboundedReceiver<String>>> = LazyLock::new(|| Mutex::new(read_lines()));
+
+impl Cli {
+    /// Gives the job once it has ended or needs a person.
+    pub(super) async fn attend(&mut self, job: JobId) -> Result<JobView, Problem> {
+        let mut seen = None;
+        let can_prompt = io::stdin().is_terminal() && io::stderr().is_terminal();
+        loop {
+            let now: JobView = self.daemon.call(&Request::Attend { job, seen: seen.clone() }).await?;
+            // With no change in its question, it has come back for another reason.
+            if now.ended || now.question == seen {
+                return Ok(now);
+            }
+            seen = now.question;
+            let Some(asked) = &seen else { continue };
+            let wait = laneway_core::time::span(asked.until.since(laneway_actors::now()));
+            let question = format!("{job} asks, and waits {wait} for an answer:\n\n{}\n", asked.text.trim());
+            if can_prompt {
+                let mut keyboard = KEYBOARD.lock().await;
+                while let Ok(Some(_)) = tokio::time::timeout(TYPED_AHEAD, keyboard.recv()).await {}
+                SPINNERS.clear()?;
+                SPINNERS.set_draw_target(ProgressDrawTarget::hidden());
+                self.out.remark(&format!("\n{question}"));
+                self.prompt(job, asked, &mut keyboard).await?;
+                SPINNERS.set_draw_target(ProgressDrawTarget::stderr());
+            } else {
+                let advice = format!("To answer: laneway answer {job} TEXT");
+                SPINNERS.suspend(|| self.out.remark(&format!("{question}\n{advice}")));
+            }
+        }
+    }
+
+    /// Sends the next line that is typed, unless the question is settled first.
+    async fn prompt(
+        &mut self,
+        job: JobId,
+        asked: &Asked,
+        keyboard: &mut UnboundedReceiver<String>,
+    ) -> Result<(), Problem> {
+        write!(io::stderr(), "Your answer: ")?;
+        let settled = Request::Attend { job, seen: Some(asked.clone()) };
+        let text = tokio::select! {
+            biased;
+            settled = self.daemon.call::<JobView>(&settled) => {
+                self.out.remark("\nThe worker no longer waits for it.");
+                return settled.map(drop);
+            }
+            Some(text) = keyboard.recv() => text,
+        };
+        match self.daemon.call::<JobView>(&Request::Steer { job, text, request_id: request_id() }).await {
+            // The job may have ended in that moment, and its result is still wanted.
+            Err(Problem::Refused(refusal)) => self.out.remark(&refusal.message),
+            sent => drop(sent?),
+        }
+        Ok(())
+    }
+}
+
+/// The lines of stdin that are not blank. A read cannot be cancelled, so it has a thread of its own.
+fn read_lines() -> UnboundedReceiver<String> {
+    let (sender, lines) = unbounded_channel();
+    std::thread::spawn(move || {
+        let typed = io::stdin().lines().map_while(Result::ok);
+        typed.filter(|line| !line.trim().is_empty()).try_for_each(|line| sender.send(line))
+    });
+    lines
+}
