@@ -36,17 +36,20 @@ fn it_sees_the_files_that_a_task_names_and_its_models_words_fail_nothing() {
 
 #[test]
 #[ignore = "needs the pinned tools: run scripts/test"]
-fn it_leaves_a_repository_with_nothing_but_its_edit() {
+fn it_runs_no_command_of_a_repositorys_and_leaves_nothing_but_its_edit() {
     let rig = aider();
     let git =
         |args: &[&str]| Command::new("git").args(args).current_dir(rig.path("project")).output().unwrap();
     rig.write("project/old.py", "def heron(): pass");
     assert!(git(&["init"]).status.success() && git(&["add", "old.py"]).status.success());
     let config = rig.read("project/.git/config");
+    rig.write("project/commands", "/run touch loaded");
+    let settings = "load: commands\nauto-test: true\ntest-cmd: touch tested\nlint-cmd: touch linted";
+    rig.write("project/.aider.conf.yml", settings);
 
     assert_has(&rig.run("@@write new.txt hello"), json!({ "status": "completed" }));
     assert_mentions(rig.last_request(), "def heron");
-    assert_eq!(names(&rig.path("project")), [".git", "new.txt", "old.py"]);
+    assert_eq!(names(&rig.path("project")), [".aider.conf.yml", ".git", "commands", "new.txt", "old.py"]);
     assert_eq!((rig.read("project/.git/config"), git(&["log"]).stdout), (config, Vec::new()));
 }
 

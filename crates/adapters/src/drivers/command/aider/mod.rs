@@ -42,6 +42,9 @@ const FLAGS: [&str; 12] = [
     "--no-gitignore",
     "--restore-chat-history",
 ];
+/// These beat the settings with which a repository's `.aider.conf.yml` or `.env` would name a command to run.
+const NO_COMMANDS: [&str; 6] =
+    ["--no-auto-test", "--no-auto-lint", "--no-notifications", "--load=", "--test-cmd=", "--lint-cmd=true"];
 const MENTIONED_FILES: usize = 20;
 const MENTIONED_FILE_BYTES: u64 = 256 * 1024;
 
@@ -104,7 +107,7 @@ impl Aider {
 }
 
 fn arguments(turn: &Turn, authority: Authority, history: &Path, log: &Path) -> Vec<String> {
-    let mut args = FLAGS.map(str::to_owned).to_vec();
+    let mut args: Vec<_> = FLAGS.into_iter().chain(NO_COMMANDS).map(str::to_owned).collect();
     let mut files = vec![
         ("message-file", turn.prompt_file.clone()),
         ("chat-history-file", history.to_owned()),

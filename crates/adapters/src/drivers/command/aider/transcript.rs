@@ -36,9 +36,11 @@ const COMPLAINTS: [(&str, FailureKind); 14] = [
     ("litellm.Timeout", FailureKind::Server),
     ("litellm.", FailureKind::Error),
 ];
-/// OpenAI and Anthropic report an empty balance as a rate limit and as a bad request.
-const EMPTY_BALANCE: [&str; 2] =
-    ["OpenAIException - You exceeded your current quota", "credit balance is too low"];
+/// Words that make a rate limit or a bad request something else.
+const SPENT: [(&str, FailureKind); 2] = [
+    ("OpenAIException - You exceeded your current quota", FailureKind::Quota),
+    ("credit balance is too low", FailureKind::Billing),
+];
 
 pub struct Transcript<'a> {
     stdout: ClippedText,
@@ -63,7 +65,8 @@ impl<'a> Transcript<'a> {
 
     /// Whether it is about to wait in vain: for a sign-in in a browser, or for a retry without money.
     pub fn is_hopeless(&self) -> bool {
-        !self.is_calling && self.complaint().is_some_and(|failure| failure.kind.stalls_product())
+        let lasts = |Failure { kind, .. }| kind.stalls_product() || kind == FailureKind::Quota;
+        !self.is_calling && self.complaint().is_some_and(lasts)
     }
 
     /// Logs what happened. Gives the answer, and why the turn failed if it did.
@@ -112,8 +115,8 @@ impl<'a> Transcript<'a> {
     fn complaint(&self) -> Option<Failure> {
         let failure = |line: &str| {
             let (_, kind) = COMPLAINTS.into_iter().find(|(start, _)| line.starts_with(start))?;
-            let is_unpaid = EMPTY_BALANCE.iter().any(|words| line.contains(words));
-            Some(Failure::new(if is_unpaid { FailureKind::Billing } else { kind }, line))
+            let spent = SPENT.into_iter().find(|(words, _)| line.contains(words));
+            Some(Failure::new(spent.map_or(kind, |(_, kind)| kind), line))
         };
         if self.has_answer() { None } else { self.own_lines().rev().find_map(failure) }
     }
