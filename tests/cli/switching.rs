@@ -277,6 +277,10 @@ fn a_bad_record_is_named_and_costs_only_itself() {
     assert_eq!((&report["records"]["jobs"], &report["records"]["reports"]), (&json!(6), &json!(4)));
     assert_eq!(sandbox.json(&["show", "ext-6"])["resultText"], "Renamed \u{fffd}");
     assert_eq!(column(&config(&sandbox)["supa"]["ladder"], "id"), json!(["t2", "t3", "t4", "t5"]));
+
+    edit(&sandbox, "user/.dsh/supa/models.json", |models| models["tiers"][0]["kind"] = json!("llm"));
+    assert_eq!(sandbox.json(&["import"])["settings"], json!(["supa.ladder[t1]"]));
+    assert_eq!(config(&sandbox)["supa"]["ladder"][0]["id"], "t1");
 }
 
 #[test]

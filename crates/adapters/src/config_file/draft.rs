@@ -41,12 +41,12 @@ impl<'a> Draft<'a> {
         self.change(keys, |object, key| edit::set(object, key, value))
     }
 
-    /// Adds to a list, unless that would be a mistake.
-    pub fn push(&mut self, keys: &[&str], item: &Value) -> Result<(), ConfigError> {
+    /// Puts an item in a list, at `index` or else at the end, unless that would be a mistake.
+    pub fn insert(&mut self, keys: &[&str], index: Option<usize>, item: &Value) -> Result<(), ConfigError> {
         self.change(keys, |object, key| {
             let list = object.array_value_or_set(key);
             list.ensure_multiline();
-            list.append(edit::input(item));
+            list.insert(index.unwrap_or_else(|| list.elements().len()), edit::input(item));
         })
     }
 

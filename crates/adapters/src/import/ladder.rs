@@ -28,8 +28,14 @@ impl Plan<'_> {
         renamed.into_iter().for_each(|folder| search::add(&mut ledgers, folder));
 
         let mut sessions = Vec::new();
-        for folder in &sources.states {
+        let mut ladders = sources.states.iter().filter(|folder| folder.join("models.json").exists());
+        if let Some(folder) = ladders.next().or(sources.states.first()) {
             self.read_tiers(folder, Place::State);
+        }
+        ladders.for_each(|folder| {
+            self.note(folder, "its ladder was left out, since all profiles now share one")
+        });
+        for folder in &sources.states {
             self.read_conversations(&folder.join("cli-sessions.json"));
             self.read_usage(&folder.join("usage.jsonl"));
             sessions.extend(self.read_sessions(&folder.join("sessions.json")));

@@ -55,6 +55,11 @@ impl Plan<'_> {
 
     /// Offers it an item of a list, which is known by its `id` if it has one.
     pub(super) fn offer_item(&mut self, file: &Path, keys: &[&str], item: &Value) {
+        self.offer_item_at(file, keys, None, item);
+    }
+
+    /// The same, for a list whose order matters.
+    pub(super) fn offer_item_at(&mut self, file: &Path, keys: &[&str], index: Option<usize>, item: &Value) {
         let id = |item: &Value| {
             let id = item.get("id").unwrap_or(item);
             id.as_str().map_or_else(|| id.to_string(), |id| id.trim().to_lowercase())
@@ -62,7 +67,7 @@ impl Plan<'_> {
         let own =
             self.draft.get(keys).as_array().into_iter().flatten().find(|own| id(own) == id(item)).cloned();
         let name = format!("{}[{}]", keys.join("."), id(item));
-        self.settle(file, name, own, item, |plan| plan.draft.push(keys, item));
+        self.settle(file, name, own, item, |plan| plan.draft.insert(keys, index, item));
     }
 
     /// Offers it a value that lets a worker do anything, which takes a yes.

@@ -100,8 +100,11 @@ impl Plan<'_> {
             // Two ladders shuffled together would be neither's.
             return self.offer(file, &keys, &tiers.iter().map(Tier::entry).collect());
         }
-        for tier in &tiers {
-            self.offer_item(file, &keys, &tier.entry());
+        for (rank, tier) in tiers.iter().enumerate() {
+            // One that was mended after an earlier import goes above those that are weaker.
+            let is_weaker = |own: &Value| tiers[rank..].iter().any(|tier| own["id"] == tier.id);
+            let index = self.draft.get(&keys).as_array().and_then(|own| own.iter().position(is_weaker));
+            self.offer_item_at(file, &keys, index, &tier.entry());
             match (given(&tier.old.command).zip(tier.route.product()), place) {
                 (None, _) => {}
                 (Some((command, product)), Place::State) => {
