@@ -42,8 +42,7 @@ fn repairs_are_bounded_and_a_follow_up_is_no_way_round_the_checks() {
 fn protected_paths_must_stay_as_they_were_when_the_work_began() {
     let sandbox = Sandbox::new();
     sandbox.check_out(&[("tests/a", b"a"), ("tests/b", b"b"), (".gitignore", b"*.log\n")]);
-    let run =
-        |task| sandbox.json(&["run", "--protect", "./tests/", "--check", "true", "--repairs", "0", task]);
+    let run = |task| sandbox.json(&["run", "--protect", "tests/", "--check", "true", "--repairs", "0", task]);
     assert_eq!(
         run("$ mkdir tests/__pycache__; echo >tests/__pycache__/a; echo >tests/run.log")["verdict"],
         "verified"
@@ -52,9 +51,30 @@ fn protected_paths_must_stay_as_they_were_when_the_work_began() {
     let job = run("$ : >tests/a; echo tests/a >>.gitignore; rm tests/b; echo >tests/skip");
     assert_eq!(job["checks"][0]["output"], "changed: tests/a\ndeleted: tests/b\nadded: tests/skip");
     assert_eq!((&job["verdict"], outcomes(&job).len()), (&json!("refuted"), 1));
-    assert_eq!(sandbox.json(&["resume", "ext-2", "Go on."])["verdict"], "refuted");
+    assert_eq!(
+        sandbox.json(&["resume", "ext-2", "--protect", "tests", "--repairs", "0", "Go on."])["verdict"],
+        "refuted"
+    );
     let repair = "$ printf a >tests/a; printf b >tests/b; rm tests/skip";
     assert_eq!(sandbox.json(&["resume", "ext-3", repair])["verdict"], "verified");
+}
+
+#[test]
+fn neither_an_ignore_rule_nor_a_check_hides_a_change_to_protected_paths() {
+    let sandbox = Sandbox::new();
+    sandbox.check_out(&[("tests/a", b"a")]);
+    let run =
+        |check, task| sandbox.json(&["run", "--protect", "tests", "--check", check, "--repairs", "1", task]);
+    let littering = run("echo >>tests/out; [ -e again ] || ! echo >again", "x");
+    assert_eq!((&littering["verdict"], &littering["repairs"]), (&json!("verified"), &json!(1)));
+    assert_eq!(run(": >tests/a", "x")["checks"][0]["output"], "changed: tests/a");
+    let hiding = run("true", "$ echo '*' >tests/.gitignore; echo >tests/skip");
+    assert_eq!(hiding["checks"][0]["output"], "added: tests/.gitignore\nadded: tests/skip");
+
+    // A test that was wrong is the user's to mend.
+    assert_eq!(run("[ -s tests/a ]", "x")["verdict"], "refuted");
+    sandbox.write("project/tests/a", "mended");
+    assert_eq!(sandbox.json(&["resume", "ext-4", "Go on."])["verdict"], "verified");
 }
 
 #[test]
@@ -97,13 +117,24 @@ fn named_checks_bring_their_time_and_their_paths_and_leave_no_process() {
 fn a_check_is_confined_like_its_worker_and_gets_no_secret() {
     let mut sandbox = Sandbox::new();
     sandbox.env.insert("MY_TOKEN".into(), "a-secret-of-some-length".into());
-    sandbox.configure(json!({ "workers": { "stand-in": { "passEnv": ["MY_TOKEN"] } } }));
-    let checks = ["echo >inside", "echo >../outside", "echo >$LANEWAY_HOME/x", "[ -n \"$MY_TOKEN\" ]"];
+    sandbox.check_out(&[]);
+    let cached = json!({ "command": "echo >~/cache/a", "state": ["~/cache"] });
+    sandbox.configure(
+        json!({ "workers": { "stand-in": { "passEnv": ["MY_TOKEN"] } }, "checks": { "cached": cached } }),
+    );
+    let checks = [
+        "echo >inside",
+        "cached",
+        "echo >.git/hooks/planted",
+        "echo >../outside",
+        "echo >$LANEWAY_HOME/x",
+        "[ -n \"$MY_TOKEN\" ]",
+    ];
     let checks = checks.into_iter().flat_map(|check| ["--check", check]);
     let job = sandbox.json(&["run", "--repairs", "0", "x"].into_iter().chain(checks).collect::<Vec<_>>());
     let passed: Vec<_> =
         job["checks"].as_array().unwrap().iter().map(|check| check["passed"] == true).collect();
-    assert_eq!(passed, [true, false, false, false]);
+    assert_eq!(passed, [true, true, false, false, false, false]);
     assert!(!sandbox.path("outside").exists());
 }
 

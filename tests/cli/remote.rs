@@ -101,7 +101,7 @@ fn a_worktree_goes_out_and_its_diff_comes_back() {
     assert_eq!(job["worktree"]["files"], json!(["A binary", "D gone", "M kept"]));
     assert!(sandbox.text(&["diff", "ext-1"]).contains("\n+unsaved\n"));
 
-    sandbox.text(&["resume", "ext-1", "$ rm litter; echo more >>kept"]);
+    sandbox.text(&["resume", "ext-1", "$ echo more >>kept"]);
     sandbox.text(&["apply", "ext-2"]);
     assert_eq!(
         [sandbox.read("project/kept"), sandbox.read("project/binary")],
@@ -114,6 +114,30 @@ fn a_worktree_goes_out_and_its_diff_comes_back() {
         [&both[0]["worktree"]["summary"], &both[1]["worktree"]["summary"]],
         ["1 file changed, 3 insertions(+)"; 2]
     );
+}
+
+#[test]
+fn a_worktree_and_its_protection_follow_a_job_from_machine_to_machine() {
+    let sandbox = machines();
+    sandbox.check_out(&[("test", b"strict\n")]);
+    for tier in ["strong --host Box", "weak"] {
+        sandbox.text(&format!("ladder add --worker stand-in {tier}").split(' ').collect::<Vec<_>>());
+    }
+    let run = |args: &[&str]| {
+        sandbox.json(&[&["run", "--difficulty", "1", "--worktree", "--repairs", "0"], args].concat())
+    };
+    let tampered = run(&["--protect", "test", "$ : >test"]);
+    assert_eq!([&tampered["tier"], &tampered["verdict"]], ["strong", "refuted"]);
+
+    let climbed = run(&["--check", "[ -d ~/.cargo ]", "$ echo ${HOME##*/} >>trail"]);
+    assert_eq!([&climbed["tier"], &climbed["verdict"]], ["strong", "verified"]);
+    sandbox.text(&["ladder", "set", "strong", "--enabled", "false"]);
+    assert_eq!(
+        sandbox.json(&["resume", "ext-2", "$ cat trail >seen; exec echo '{\"answer\": \"ok\"}'"])["tier"],
+        "weak"
+    );
+    assert_eq!(sandbox.json(&["apply", "ext-3"])["kept"], Value::Null);
+    assert_eq!(sandbox.read("project/seen"), "user\nfar\n");
 }
 
 #[test]

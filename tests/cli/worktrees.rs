@@ -112,17 +112,41 @@ fn an_apply_that_fails_half_way_is_taken_back() {
 #[test]
 fn what_is_not_in_the_diff_is_deleted_only_when_asked() {
     let sandbox = project();
-    let checked = sandbox.json(&["run", "--worktree", "--check", "echo >report", "$ echo >a"]);
-    assert_eq!(checked["worktree"]["files"], json!(["A a"]));
+    let formatter = "echo >report; echo x >report.env; mkdir -p node_modules; echo neat >a; [ -e b ] || ! echo '$ echo >b'";
+    let checked = sandbox.json(&["run", "--worktree", "--check", formatter, "$ echo messy >a"]);
+    assert_eq!((&checked["worktree"]["files"], &checked["repairs"]), (&json!(["A a", "A b"]), &json!(1)));
     assert_eq!(sandbox.json(&["apply", "ext-1"])["kept"], Value::Null);
+    assert_eq!(sandbox.read("project/a"), "neat\n");
 
-    let job = work(&sandbox, "$ echo >b");
+    let job = work(&sandbox, "$ echo >c");
     fs::write(place(&job).join("by-hand"), "").unwrap();
     sandbox.text(&["prune", "--jobs", "--older-than", "0"]);
     assert!(sandbox.text(&["apply", "ext-2"]).contains("so it was kept"));
     assert!(place(&job).join("by-hand").exists() && !sandbox.path("project/by-hand").exists());
     assert_eq!(sandbox.json(&["discard", "ext-2"])["worktree"]["state"], "applied");
     assert!(!place(&job).exists());
+}
+
+#[test]
+fn work_that_no_diff_can_hold_is_named_and_kept() {
+    let sandbox = project();
+    let head = sandbox.git(&["rev-parse", "HEAD"]);
+    sandbox.git(&["update-index", "--add", "--cacheinfo", &format!("160000,{},vendor", head.trim())]);
+    fs::create_dir(sandbox.path("project/vendor")).unwrap();
+    sandbox.write("project/.git/info/exclude", "node_modules\n");
+    let task = "$ echo x >vendor/patch; echo x >my.env; mkdir node_modules; echo x >node_modules/a";
+    let job = sandbox.json(&["run", "--worktree", task]);
+    assert!(job["warnings"][0].as_str().unwrap().ends_with(": my.env, vendor/"), "{job:#}");
+    assert!(sandbox.text(&["apply", "ext-1"]).contains("so it was kept"));
+}
+
+#[test]
+fn a_result_that_could_not_be_recorded_is_not_stood_in_for_by_an_older_one() {
+    let sandbox = project();
+    let repair = "[ -e a.ps1 ] || ! echo '$ echo x >a.ps1; echo \"*.ps1 working-tree-encoding=UTF-16\" >.gitattributes'";
+    let job = sandbox.json(&["run", "--worktree", "--check", repair, "$ echo wrong >poem"]);
+    assert!(job["warnings"][0].as_str().unwrap().contains("could not be recorded"), "{job:#}");
+    assert!(sandbox.stderr(&["apply", "ext-1"], 2).contains("no diff on record"));
 }
 
 #[test]
@@ -163,9 +187,13 @@ fn a_worktree_is_made_of_any_part_of_any_checkout() {
 
     let sparse = project();
     sparse.git(&["sparse-checkout", "set", "--no-cone", "/poem"]);
-    assert_eq!(work(&sparse, "$ cat old >>poem")["worktree"]["files"], json!(["M poem"]));
+    sparse.git(&["update-index", "--assume-unchanged", "poem"]);
+    sparse.write("project/poem", "mine\n");
+    let job = work(&sparse, "$ cat gone >>poem; echo more >>gone; echo new >new");
+    assert_eq!(job["worktree"]["files"], json!(["M gone", "A new", "M poem"]));
     sparse.text(&["apply", "ext-1"]);
-    assert_eq!(sparse.git(&["status", "--short"]), " M poem\n");
+    let files = ["poem", "gone", "new", "old"].map(|name| sparse.read(&format!("project/{name}")));
+    assert_eq!(files, ["mine\nx\n", "x\nmore\n", "new\n", ""]);
 }
 
 #[test]

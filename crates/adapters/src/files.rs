@@ -47,6 +47,11 @@ pub(crate) fn save_synced(path: &Path, value: &impl serde::Serialize) -> io::Res
     crate::os::sync_directory(directory)
 }
 
+/// Reads what [`save_synced`] wrote.
+pub(crate) fn load<T: serde::de::DeserializeOwned>(path: &Path) -> io::Result<T> {
+    Ok(serde_json::from_slice(&fs::read(path)?)?)
+}
+
 impl Files for LocalFiles {
     fn directory(&self, path: &Path, base: &Path, env: &Vars) -> Result<PathBuf, Error> {
         with_path(path, base, env, "the working directory", |path| {

@@ -16,6 +16,9 @@ use crate::{
     text::{fenced, listed, one_line},
 };
 
+/// The name of the check that compares the protected paths.
+pub const PROTECTION: &str = "protected paths";
+
 /// What checks made of a job's answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
@@ -39,6 +42,8 @@ pub struct Check {
     pub command: String,
     /// How long it may take.
     pub timeout: Duration,
+    /// Directories besides the job's that it may write to, as the config has them.
+    pub state: Vec<String>,
 }
 
 /// How a job's answers are checked.
@@ -73,28 +78,42 @@ impl Plan {
     /// The plan of `task`, if it has one. A follow-up that names none goes on with that of a `parent` which was
     /// not verified, so that "go on" is no way round the checks.
     pub fn of(task: &Task, parent: Option<&Job>, settings: &CheckSettings) -> Option<Self> {
-        if task.checks.is_empty() && task.protect.is_empty() {
-            let parent =
-                parent.filter(|parent| parent.verdict() != Verdict::Verified && task.cwd.is_none())?;
-            let plan = parent.plan.as_deref()?.clone();
-            let (repairs, since) = (task.repairs.unwrap_or(plan.repairs), plan.since.or(Some(parent.id)));
-            return Some(Self { repairs, since, ..plan });
-        }
+        let parent = parent.filter(|parent| parent.verdict() != Verdict::Verified && task.cwd.is_none());
+        let earlier = parent.and_then(|parent| Some((parent, parent.plan.as_deref()?)));
+        let mut plan = match task.checks.is_empty() && task.protect.is_empty() {
+            true => earlier?.1.clone(),
+            false => Self::named_by(task, settings),
+        };
+        plan.repairs = task.repairs.unwrap_or(plan.repairs);
+        // Until the protected paths have been found whole, they are held to what they were before the parent.
+        let is_whole =
+            |job: &Job| job.evidence.iter().any(|evidence| evidence.name == PROTECTION && evidence.passed);
+        let open = earlier.filter(|(parent, earlier)| earlier.protect == plan.protect && !is_whole(parent));
+        plan.since = open.map(|(parent, earlier)| earlier.since.unwrap_or(parent.id));
+        Some(plan)
+    }
+
+    fn named_by(task: &Task, settings: &CheckSettings) -> Self {
         let mut plan = Self {
             checks: Vec::new(),
             protect: task.protect.clone(),
-            repairs: task.repairs.unwrap_or(settings.repairs),
+            repairs: settings.repairs,
             since: None,
         };
         for line in task.checks.iter().map(|line| line.trim()) {
             let named = settings.named.iter().find(|(check, _)| check.name.eq_ignore_ascii_case(line));
             plan.protect.extend(named.into_iter().flat_map(|(_, protect)| protect).cloned());
             plan.checks.push(named.map_or_else(
-                || Check { name: one_line(line, 120), command: line.into(), timeout: settings.timeout },
+                || Check {
+                    name: one_line(line, 120),
+                    command: line.into(),
+                    timeout: settings.timeout,
+                    state: Vec::new(),
+                },
                 |(check, _)| check.clone(),
             ));
         }
-        Some(plan)
+        plan
     }
 
     /// What the worker is told of it.

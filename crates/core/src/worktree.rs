@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Job, JobId, admission, authority::Caller};
+use crate::{Error, Job, JobId, admission, authority::Caller, event::Progress};
 
 /// A checkout at one moment, uncommitted changes included.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,8 +62,6 @@ pub enum Fate {
 pub struct Capture {
     /// A commit of its files, on top of the base.
     pub commit: String,
-    /// The tree of its files once the checks had run too. Anything else is somebody's later work.
-    pub settled: String,
     /// How much differs from the base, such as `2 files changed, 5 insertions(+)`. Empty if nothing does.
     pub summary: String,
     /// The first of those files, as `A new`, `M changed`, `D gone` or `R old -> new`.
@@ -158,9 +156,8 @@ impl Job {
                 busy.status()
             ));
         }
-        let has_capture =
-            |job: &&Self| job.worktree.as_ref().is_some_and(|worktree| worktree.capture.is_some());
-        let later = sharers.iter().filter(has_capture).map(|job| job.id).max().filter(|last| *last > id);
+        let has_worked = |job: &&Self| job.progress == Progress::Underway;
+        let later = sharers.iter().filter(has_worked).map(|job| job.id).max().filter(|last| *last > id);
         match (worktree.fate, fate, later) {
             // What an apply had to leave behind can still be thrown away.
             (_, Fate::Discarded, _) => Ok(true),

@@ -24,6 +24,8 @@ pub struct Finished {
     pub job: JobView,
     /// The worktree, if it was not deleted because it holds more than the diff.
     pub kept: Option<PathBuf>,
+    /// Why a copy of it is left on another machine, for each that is.
+    pub left: Vec<String>,
 }
 
 impl Supervisor {
@@ -50,11 +52,11 @@ impl Supervisor {
         let (context, Origin { caller, env, .. }) = (Arc::clone(&self.context), origin.clone());
         // A caller that goes away must not leave a checkout half written.
         let finished = tokio::spawn(async move { finish(&context, &caller, &env, id, fate).await });
-        finished.await.unwrap_or(Err(Error::Stopped))?;
+        let left = finished.await.unwrap_or(Err(Error::Stopped))?;
         let job = self.record(id)?;
         let kept =
             Some(job.own_worktree()?.path.clone()).filter(|path| self.context.ports.files.exists(path));
-        Ok(Finished { job: JobView::brief(&job, now()), kept })
+        Ok(Finished { job: JobView::brief(&job, now()), kept, left })
     }
 
     /// Settles the worktree of a submission that is to have one.
@@ -97,7 +99,7 @@ impl Finished {
         format!(
             "{id}: {}.{}",
             state.unwrap_or_else(|| "Worktree: discarded".into()),
-            kept.unwrap_or_default()
+            kept.into_iter().chain(self.left.iter().map(|line| format!("\n{line}"))).collect::<String>()
         )
     }
 }
@@ -118,14 +120,20 @@ pub(super) async fn resume(context: Arc<Context>, env: Vars) {
     }
 }
 
-async fn finish(context: &Context, caller: &Caller, env: &Vars, id: JobId, fate: Fate) -> Result<(), Error> {
+async fn finish(
+    context: &Context,
+    caller: &Caller,
+    env: &Vars,
+    id: JobId,
+    fate: Fate,
+) -> Result<Vec<String>, Error> {
     let _turn = context.worktrees.lock().await;
     let (records, workbench) = (&context.records, &context.ports.workbench);
     let job = records.job(id)?.ok_or(Error::UnknownJob { job: id, newest: Vec::new() })?;
     let worktree = job.own_worktree()?;
     let sharers = records.sharers(worktree)?;
     if !job.may_finish(fate, &sharers, caller)? {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let settle = async |fate| {
         let (mut batch, mut sharers) = (records.batch(), sharers.clone());
@@ -135,6 +143,7 @@ async fn finish(context: &Context, caller: &Caller, env: &Vars, id: JobId, fate:
         Ok::<_, Error>(())
     };
     let remove_copies = async |spare_work| {
+        let mut stuck = Vec::new();
         let left = sharers.iter().flat_map(|job| &job.routing).flat_map(|routing| &routing.left);
         let products = sharers
             .iter()
@@ -144,24 +153,27 @@ async fn finish(context: &Context, caller: &Caller, env: &Vars, id: JobId, fate:
             if let Err(failure) =
                 context.ports.keepers.remove_copy(&job.order.lane, product, worktree, spare_work).await
             {
-                tracing::warn!("the worktree of {id} is left where {product} runs: {failure}");
+                stuck.push(format!("Its copy is left where {product} runs: {failure}"));
             }
         }
+        stuck
     };
     if fate == Fate::Discarded {
-        remove_copies(false).await;
+        let left = remove_copies(false).await;
         workbench.remove(worktree, env).await?;
-        return settle(if worktree.fate == Fate::Applied { Fate::Applied } else { fate }).await;
+        return settle(if worktree.fate == Fate::Applied { Fate::Applied } else { fate })
+            .await
+            .map(|()| left);
     }
     settle(Fate::Applying).await?;
     if let Err(error) = workbench.apply(worktree, env).await {
         settle(Fate::Open).await?;
         return Err(error);
     }
-    remove_copies(true).await;
+    let left = remove_copies(true).await;
     // The changes are in. A worktree that cannot be deleted is only kept, which the caller is told.
     if workbench.is_dirty(worktree, env).await == Ok(false) {
         let _ = workbench.remove(worktree, env).await;
     }
-    settle(Fate::Applied).await
+    settle(Fate::Applied).await.map(|()| left)
 }

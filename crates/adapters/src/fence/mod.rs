@@ -35,6 +35,8 @@ pub struct Fence {
     rules: Option<Arc<Rules>>,
     /// Stands in for a temporary directory that holds something which must not be written.
     scratch: Option<Arc<TempDir>>,
+    /// A directory that stays read-only, although it is in one that can be written.
+    frozen: Option<PathBuf>,
     caveats: Vec<String>,
 }
 
@@ -69,6 +71,12 @@ impl Fence {
         Self::new(launch.authority, &turn.cwd, &writable, home, &launch.env)
     }
 
+    /// Also keeps `directory` read-only, where the system gives a program mounts of its own.
+    #[must_use]
+    pub fn freezing(self, directory: &Path) -> Self {
+        Self { frozen: directory.is_dir().then(|| directory.to_owned()), ..self }
+    }
+
     /// Whether this system can enforce a fence.
     pub fn is_available() -> bool {
         Rules::is_available()
@@ -94,6 +102,7 @@ impl Fence {
             command.env("TMPDIR", scratch.path());
         }
         if let Some(rules) = &self.rules {
+            self.frozen.iter().for_each(|path| os::confine::freeze(&mut command, path));
             rules.impose(&mut command);
         }
         command
@@ -153,6 +162,6 @@ impl Fence {
         }
         let rules = Rules::allowing(grants.paths())?;
         caveats.extend(Rules::shortfall().map(str::to_owned));
-        Ok(Self { rules: Some(Arc::new(rules)), scratch: scratch.map(Arc::new), caveats })
+        Ok(Self { rules: Some(Arc::new(rules)), scratch: scratch.map(Arc::new), frozen: None, caveats })
     }
 }

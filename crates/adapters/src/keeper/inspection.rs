@@ -1,4 +1,4 @@
-//! What follows a worker's turn: its worktree is recorded, and its answer is checked.
+//! What follows a worker's turn: its answer is checked, and its worktree is recorded.
 
 use std::pin::pin;
 
@@ -21,31 +21,34 @@ pub(super) async fn run(
     journal: &mut Journal,
     door: &mut Door,
 ) {
-    let worktree = inspection.worktree.as_ref().filter(|_| end.report.progress > Progress::Unsent);
-    // This comes first, so that what the checks leave lying about is not taken for the worker's.
-    if let Some(worktree) = worktree {
-        let warnings = match bench.record(worktree, &inspection.env).await {
-            Ok(Recording { capture, diff, warnings }) => {
-                (end.capture, end.diff) = (Some(capture), diff);
-                warnings
-            }
-            Err(error) => vec![format!("its diff could not be recorded: {error}")],
-        };
-        warnings.into_iter().for_each(|text| end.report.absorb(&Event::Warning { text }));
+    let survey = match inspection.worktree.as_ref().filter(|_| end.report.progress > Progress::Unsent) {
+        Some(worktree) => Some(bench.survey(worktree, &inspection.env).await),
+        None => None,
+    };
+    let is_checked = end.ending == Ending::Answered && inspection.plan.is_some();
+    if is_checked {
+        let checks = bench.check_aloud(inspection, |event| drop(journal.record(event)));
+        match attend(door, attempt, checks).await {
+            Some(evidence) => end.evidence = evidence,
+            None => end.ending = Ending::Canceled,
+        }
     }
-    if end.ending != Ending::Answered || inspection.plan.is_none() {
-        return;
-    }
-    let checks = bench.check_aloud(inspection, |event| drop(journal.record(event)));
-    match attend(door, attempt, checks).await {
-        Some(evidence) => end.evidence = evidence,
-        None => end.ending = Ending::Canceled,
-    }
-    if let Some((worktree, capture)) = worktree.zip(end.capture.as_mut())
-        && let Ok(tree) = bench.tree_of(worktree, &inspection.env).await
-    {
-        capture.settled = tree;
-    }
+    let Some(survey) = survey else { return };
+    let record = async {
+        let mut survey = survey?;
+        if is_checked {
+            survey.tidy().await?;
+        }
+        survey.record().await
+    };
+    let warnings = match record.await {
+        Ok(Recording { capture, diff, warnings }) => {
+            (end.capture, end.diff) = (Some(capture), diff);
+            warnings
+        }
+        Err(error) => vec![format!("its diff could not be recorded: {error}")],
+    };
+    warnings.into_iter().for_each(|text| end.report.absorb(&Event::Warning { text }));
 }
 
 /// Answers the door until `work` is done. `None` means that the attempt was cancelled first.

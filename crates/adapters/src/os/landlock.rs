@@ -8,6 +8,8 @@ use landlock::{
 };
 use tokio::process::Command;
 
+pub use super::mounts::freeze;
+
 /// Temporary directories and harmless devices, which any program expects to write to.
 pub const SHARED: [&str; 10] = [
     "/tmp",

@@ -13,3 +13,6 @@ pub(crate) use self::platform::{
     SHELL, make_private, pass_to_shell, socket_address, sync_directory, with_socket_name, with_tls,
 };
 pub use self::platform::{detach, leave_terminal, terminated};
+
+#[cfg(target_os = "linux")]
+mod mounts;

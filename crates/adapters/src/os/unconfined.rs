@@ -27,3 +27,5 @@ impl Rules {
         match *self {}
     }
 }
+
+pub fn freeze(_: &mut Command, _: &std::path::Path) {}

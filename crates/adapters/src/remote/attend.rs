@@ -1,7 +1,7 @@
 //! The daemon's side of an attempt on another machine: sends it out, and takes in all that comes back.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io,
     path::{Path, PathBuf},
     sync::Arc,
@@ -33,7 +33,7 @@ use crate::{
     logs::{LogFiles, Mirror},
     now,
     workbench::{
-        Recording,
+        Baseline, Recording,
         transfer::{Origin, Parcel},
     },
 };
@@ -50,6 +50,7 @@ struct Line {
 struct Address {
     out_dir: PathBuf,
     worktree: Option<(Worktree, Parcel)>,
+    baseline: Option<PathBuf>,
 }
 
 pub(super) fn line(
@@ -62,7 +63,8 @@ pub(super) fn line(
     let (links, lane, product, mut task) = (Arc::clone(links), lane.clone(), product.clone(), JoinSet::new());
     task.spawn(async move {
         let Some(request) = inbox.recv().await else { return };
-        let attendance = Attendance { lane, product: product.local(), request, logged: 0, parcel: None };
+        let attendance =
+            Attendance { lane, product: product.local(), request, logged: 0, parcel: None, baseline: None };
         match attend(&links, &mut link, attendance, &mut inbox, &outbox).await {
             Ok(last) => {
                 links.keep(product.machine().unwrap_or_default(), link);
@@ -90,17 +92,20 @@ async fn attend(
             // An earlier connection may have begun it. If not, the next attempt comes to the same error.
             Err(_) if note.exists() => {
                 attendance.request = Request::Events { attempt: id, after: 0 };
-                (serde_json::from_slice(&fs::read(&note)?)?, Vec::new())
+                (files::load(&note)?, Vec::new())
             }
             Err(error) => return Ok(super::guest::refusal(id, failed(error))),
         },
         // The note is written before anything is sent.
         None if !note.exists() => return Ok(Reply::Unknown),
-        None => (serde_json::from_slice(&fs::read(&note)?)?, Vec::new()),
+        None => (files::load(&note)?, Vec::new()),
     };
     let mut mirror = logs.mirror(id)?;
     (attendance.logged, attendance.parcel) =
         (mirror.last(), address.worktree.clone().map(|(_, parcel)| parcel));
+
+    attendance.baseline =
+        address.baseline.as_ref().and_then(|file| Some((file.file_name()?.into(), files::load(file).ok())));
 
     let Link { sender, receiver, .. } = link;
     let send = async {
@@ -130,12 +135,14 @@ async fn gather(
     job_directory::prepare(attempt).map_err(Error::io("make", &out_dir))?;
     let images = attempt.turn.images.iter().map(|path| File::open(path).map_err(Error::io("read", path)));
     let mut files = images.collect::<Result<Vec<_>, _>>()?;
-    let mut address = Address { out_dir, worktree: None };
+    let mut address = Address { out_dir, worktree: None, baseline: None };
     if let Some(worktree) = attempt.inspection.as_ref().and_then(|inspection| inspection.worktree.as_ref()) {
         let origin = Origin::open(&links.home, worktree, &links.env)?;
         let parcel = origin.parcel().await?;
         files.push(origin.pack(&parcel, &link.welcome.trees).await?);
         address.worktree = Some((worktree.clone(), parcel));
+        address.baseline =
+            attempt.inspection.as_ref().and_then(|it| Baseline::of(&links.home, it)).map(|it| it.file);
     }
     files::save_synced(note, &address).map_err(Error::io("write", note))?;
     Ok((address, files))
@@ -182,6 +189,9 @@ async fn listen(
                 mirror.append(std::slice::from_ref(&entry));
                 return Ok(Reply::Event(entry));
             }
+            Report::Baseline(notes) => {
+                address.baseline.iter().try_for_each(|file| files::save_synced(file, &notes))?;
+            }
             Report::Keeper(Reply::Unknown) => return Ok(Reply::Unknown),
             Report::Keeper(reply) => drop(outbox.send(reply)),
             Report::Checkup(_) | Report::Models(_) | Report::Removed(_) => {}
@@ -199,9 +209,8 @@ struct Returns {
 
 impl Returns {
     fn put_on(mut self, end: &mut End) {
-        let theirs = end.capture.take();
-        if let Some((Recording { mut capture, diff, warnings }, theirs)) = self.recording.zip(theirs) {
-            capture.settled = theirs.settled;
+        end.capture = None;
+        if let Some(Recording { capture, diff, warnings }) = self.recording {
             (end.capture, end.diff) = (Some(capture), diff);
             self.warnings.extend(warnings);
         }

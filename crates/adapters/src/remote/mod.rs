@@ -10,7 +10,7 @@ mod ssh;
 mod wire;
 
 use std::{
-    fs, io,
+    io,
     path::PathBuf,
     sync::{Arc, Weak},
     time::Duration,
@@ -191,7 +191,7 @@ impl Links {
         if !path.exists() {
             files::save_synced(&path, &&uuid::Uuid::new_v4().simple().to_string()[..12])?;
         }
-        Ok(serde_json::from_slice(&fs::read(path)?)?)
+        files::load(&path)
     }
 }
 

@@ -22,6 +22,7 @@ use super::{
 };
 use crate::{
     config_file::ConfigFile,
+    files,
     home::Home,
     keeper::job_directory,
     workbench::transfer::{Depot, Parcel},
@@ -85,6 +86,11 @@ impl Relay {
     /// Gives the keeper's last word on the attempt, once all else has been sent.
     async fn attend(&mut self, guest: &Guest, mut attendance: Attendance) -> io::Result<Reply> {
         let (id, lane, parcel) = (attendance.attempt()?, attendance.lane.clone(), attendance.parcel.clone());
+        let baseline =
+            attendance.baseline.take().map(|(name, notes)| (guest.logs.path(id).with_file_name(name), notes));
+        if let Some((file, Some(notes))) = baseline.as_ref().filter(|(file, _)| !file.exists()) {
+            files::save_synced(file, notes)?;
+        }
         if let Some(attempt) = attendance.start() {
             let mut files = Vec::new();
             for _ in 0..attempt.turn.images.len() + usize::from(parcel.is_some()) {
@@ -119,6 +125,9 @@ impl Relay {
         };
         while self.send_log(guest, id, &mut offset, attendance.logged).await? {}
         if let Reply::Event(Entry { event: Event::End(end), .. }) = &mut last {
+            if let Some(Ok(notes)) = baseline.map(|(file, _)| files::load(&file)) {
+                self.sender.send(&Report::Baseline(notes)).await?;
+            }
             self.send_returns(guest, &lane, id, parcel, end).await?;
         }
         Ok(last)

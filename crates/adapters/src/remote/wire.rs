@@ -18,6 +18,7 @@ use laneway_core::{
     worktree::Worktree,
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 
@@ -56,6 +57,8 @@ pub(super) struct Attendance {
     /// How much of the log the daemon has.
     pub logged: u64,
     pub parcel: Option<Parcel>,
+    /// The name of the log that notes its worktree's protected paths, with the daemon's copy if it has one.
+    pub baseline: Option<(PathBuf, Option<Value>)>,
 }
 
 /// The relay's answer to a hello. Its first two fields must stay as they are in every version.
@@ -81,6 +84,8 @@ pub(super) enum Report {
     Artifact(PathBuf),
     /// A pack follows, with this tree of the job's worktree.
     Tree(String),
+    /// That log, which must go along if the job moves to another machine.
+    Baseline(Value),
     /// From the keeper. The end comes after all of the above.
     Keeper(Reply),
 }

@@ -17,8 +17,8 @@ pub(super) async fn apply(home: &Home, worktree: &Worktree, env: &Vars) -> Resul
     let (base, Some(capture)) = (&worktree.base, &worktree.capture) else { return Ok(()) };
     let lock = lock(home, &base.root).await?;
     let git = Git::on(&base.root, &base.root, base, home, env)?;
-    git.copy_index(&base.git_dir)?;
-    let before = git.stage().await?.tree;
+    git.copy_index(&base.git_dir).await?;
+    let before = git.stage().await?;
     let ours = git.commit(&before, Some(&base.commit), "The checkout").await?;
 
     let merge = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", &ours, &capture.commit];
@@ -86,7 +86,7 @@ async fn obstacles(git: &Git, root: &Path, changes: &[Change]) -> Result<Vec<Str
 
 /// Has git change the files from one tree to another. It holds the lock until it is done, even if we die.
 async fn switch(git: &Git, lock: &File, from: &str, to: &str) -> Result<(), Error> {
-    git.line(&["update-index", "-q", "--ignore-missing", "--refresh"]).await?;
+    git.refresh().await?;
     let mut switch = git.command(["read-tree", "-m", "-u", from, to]);
     switch.stdin(lock.try_clone().map_err(|error| git.failed(error))?);
     git.bytes(switch, &[]).await.map(drop)
@@ -94,7 +94,7 @@ async fn switch(git: &Git, lock: &File, from: &str, to: &str) -> Result<(), Erro
 
 /// Takes back the `made` changes that a failed switch got to. A file that someone has edited since stays.
 async fn undo(git: &Git, lock: &File, made: &[Change], after: &str) -> Result<(), Error> {
-    let now = git.stage().await?.tree;
+    let now = git.stage().await?;
     let unlike = changes(git, &now, after).await?;
     let others: HashSet<_> =
         unlike.iter().filter(|change| change.status != 'A').map(|change| &change.path).collect();

@@ -19,6 +19,7 @@ use crate::{
     fence::Fence,
     home::Home,
     os::tree::{self, Tree},
+    paths,
 };
 
 /// What is kept of the output of a check that passed.
@@ -27,30 +28,43 @@ const PASSED_BYTES: usize = 1024;
 const LINGER: Duration = Duration::from_secs(1);
 
 pub(super) async fn run(home: &Home, inspection: &Inspection, check: &Check) -> Evidence {
-    let output = parking_lot::Mutex::default();
-    let outcome = execute(home, inspection, check, &output).await;
+    let (output, fence) = (parking_lot::Mutex::default(), fence(home, inspection, &check.state));
+    let outcome = match &fence {
+        Ok(fence) => execute(home, inspection, check, fence, &output).await,
+        Err(failure) => Err(not_run(failure)),
+    };
     let (passed, output) = (outcome.is_ok(), output.into_inner().into_text());
+    let hint = match fence.is_ok_and(|fence| fence.could_explain(&output)) {
+        true => ", perhaps since a check can write only to its directory and its `state`",
+        false => "",
+    };
     Evidence {
         name: check.name.clone(),
         passed,
-        outcome: outcome.err().unwrap_or_else(|| "passed".into()),
+        outcome: outcome.map_or_else(|outcome| outcome + hint, |()| "passed".into()),
         output: if passed { text::tail(&output, PASSED_BYTES).to_owned() } else { output },
     }
 }
 
-pub(super) fn fence(home: &Home, inspection: &Inspection) -> Result<Fence, Failure> {
+pub(super) fn fence(home: &Home, inspection: &Inspection, state: &[String]) -> Result<Fence, Failure> {
     let Inspection { authority, cwd, out_dir, env, .. } = inspection;
-    Fence::new(*authority, cwd, std::slice::from_ref(out_dir), home.guarded(), env)
+    let state = state.iter().map(|path| cwd.join(paths::expand(path, env)));
+    let writable: Vec<_> = state.chain([out_dir.clone()]).collect();
+    // The products' own sandboxes keep a worker from planting a hook, and so must what runs its code.
+    Ok(Fence::new(*authority, cwd, &writable, home.guarded(), env)?.freezing(&cwd.join(".git")))
+}
+
+fn not_run(reason: &impl ToString) -> String {
+    format!("could not be run: {}", reason.to_string())
 }
 
 async fn execute(
     home: &Home,
     inspection: &Inspection,
     check: &Check,
+    fence: &Fence,
     output: &parking_lot::Mutex<Ends>,
 ) -> Result<(), String> {
-    let not_run = |reason: &dyn ToString| format!("could not be run: {}", reason.to_string());
-    let fence = fence(home, inspection).map_err(|failure| not_run(&failure))?;
     // A daemon that was killed may have left this job's check running.
     drop(Brood::of(home, inspection.job));
     let brood = Brood::of(home, inspection.job);

@@ -21,10 +21,12 @@ use tokio::{
 
 use crate::{fence::Fence, home::Home, os::tree::Tree};
 
-const SETTINGS: [&str; 7] = [
+const SETTINGS: [&str; 8] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.splitIndex=false",
+    // What a sparse checkout leaves out would pass for deleted, and would not be written.
+    "core.sparseCheckout=false",
     "core.quotePath=false",
     "core.safecrlf=false",
     "submodule.recurse=false",
@@ -40,13 +42,6 @@ pub(super) struct Git {
     scratch: TempDir,
     fence: Fence,
     env: Vars,
-}
-
-/// The files of a directory, as git's objects.
-pub(super) struct Staged {
-    pub tree: String,
-    /// Other repositories inside it, which a tree cannot hold.
-    pub nested: Vec<String>,
 }
 
 /// What a command printed, and whether it answered yes (0) or no (1).
@@ -77,7 +72,11 @@ impl Git {
         home: &Home,
         env: &Vars,
     ) -> Result<Self, Error> {
-        let mut git = Self { git_dir: Some(base.git_dir.clone()), ..Self::asking(files, env)? };
+        if !files.exists() {
+            return Err(Error::Git { path: files.to_owned(), reason: "that directory is gone".into() });
+        }
+        let git_dir = if files == base.root { &base.git_dir } else { &base.common_dir };
+        let mut git = Self { git_dir: Some(git_dir.clone()), ..Self::asking(files, env)? };
         if Fence::is_available() {
             let also = [base.common_dir.clone(), git.scratch.path().to_owned()];
             git.fence = Fence::new(Authority::Workspace, writable, &also, home.guarded(), &git.env)?;
@@ -159,33 +158,53 @@ impl Git {
     }
 
     /// Starts the private index as a copy of the checkout's, which spares reading the unchanged files.
-    pub fn copy_index(&self, git_dir: &Path) -> Result<(), Error> {
+    pub async fn copy_index(&self, git_dir: &Path) -> Result<(), Error> {
         let original = git_dir.join("index");
+        if !original.exists() {
+            return Ok(());
+        }
         let copy = || {
             // Git trusts an entry only if it is older than its index, so the copy must not look any newer.
             let written = original.metadata()?.modified()?;
             fs::copy(&original, self.index())?;
             File::options().write(true).open(self.index())?.set_modified(written)
         };
-        if original.exists() { copy().map_err(Error::io("copy", &original)) } else { Ok(()) }
+        copy().map_err(Error::io("copy", &original))?;
+
+        // A file that git has been told not to look at is part of the checkout all the same.
+        let entries = self.bytes(self.command(["ls-files", "-z", "-v"]), &[]).await?;
+        let hidden = fields(&entries)
+            .filter(|entry| matches!(entry[0], b'S' | b's' | b'h'))
+            .filter_map(|entry| entry.get(2..));
+        let present = hidden.filter(|name| self.files.join(lossy(name)).exists());
+        let names: Vec<_> = present.flat_map(|name| [name, b"\0"].concat()).collect();
+        for flag in ["--no-skip-worktree", "--no-assume-unchanged"].into_iter().filter(|_| !names.is_empty())
+        {
+            self.bytes(self.command(["update-index", flag, "-z", "--stdin"]), &names).await?;
+        }
+        Ok(())
     }
 
-    /// Brings the private index up to date with the files that are not ignored. `git add` would also run git
-    /// inside each submodule, on whatever config a worker has put there.
-    pub async fn stage(&self) -> Result<Staged, Error> {
-        let mut nested = Vec::new();
+    /// Notes which files are as the private index has them, so that they are not read again.
+    pub async fn refresh(&self) -> Result<(), Error> {
+        self.line(&["update-index", "-q", "--ignore-missing", "--refresh"]).await.map(drop)
+    }
+
+    /// Brings the private index up to date with the files that are not ignored, and gives its tree. `git add`
+    /// would also run git inside each submodule, on whatever config a worker has put there.
+    pub async fn stage(&self) -> Result<String, Error> {
         for which in [&["--others", "--exclude-standard"][..], &["--modified"]] {
             let names = self.bytes(self.command(["ls-files", "-z"].iter().chain(which)), &[]).await?;
-            nested.extend(fields(&names).filter(|name| name.ends_with(b"/")).map(lossy));
             if !names.is_empty() {
-                self.bytes(
-                    self.command(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]),
-                    &names,
-                )
-                .await?;
+                let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+                self.bytes(self.command(update), &names).await?;
             }
         }
-        Ok(Staged { tree: self.line(&["write-tree"]).await?, nested })
+        self.line(&["write-tree"]).await
+    }
+
+    pub async fn tree_of(&self, commit: &str) -> Result<String, Error> {
+        self.line(&["rev-parse", &format!("{commit}^{{tree}}")]).await
     }
 
     /// A commit of `tree`, on no branch.

@@ -4,6 +4,7 @@ mod apply;
 mod checks;
 mod git;
 mod protect;
+mod record;
 pub(crate) mod transfer;
 mod worktree;
 
@@ -12,14 +13,16 @@ use std::path::Path;
 use async_trait::async_trait;
 use laneway_core::{
     Error, Event, Failure, FailureKind, JobId,
-    check::Evidence,
+    check::{self, Evidence},
     environment::Vars,
     inspection::{Inspection, Workbench},
     worktree::{Snapshot, Worktree},
 };
 
-use self::protect::Baseline;
-pub(crate) use self::worktree::Recording;
+pub(crate) use self::{
+    protect::Baseline,
+    record::{Recording, Survey},
+};
 use crate::home::Home;
 
 /// This machine's git and shell.
@@ -52,8 +55,9 @@ impl LocalWorkbench {
             output: format!("{outcome}\n{output}"),
             failed: !passed,
         };
-        if let Some(baseline) = Baseline::of(&self.home, inspection) {
-            log(call(0, protect::NAME));
+        let baseline = Baseline::of(&self.home, inspection);
+        if let Some(baseline) = baseline.clone() {
+            log(call(0, check::PROTECTION));
             let evidence = baseline.compare().await;
             log(result(0, &evidence));
             // Tests that have been tampered with prove nothing.
@@ -68,17 +72,16 @@ impl LocalWorkbench {
             log(result(found.len(), &evidence));
             found.push(evidence);
         }
+        // The checks ran what the worker wrote, which may have done the tampering.
+        if let Some(baseline) = baseline.filter(|_| !plan.checks.is_empty()) {
+            found[0] = baseline.compare_after_checks().await;
+        }
         found
     }
 
-    /// Records a worktree as it is now.
-    pub(crate) async fn record(&self, worktree: &Worktree, env: &Vars) -> Result<Recording, Error> {
-        worktree::record(&self.home, worktree, env).await
-    }
-
-    /// The tree of a worktree's files, as they are now.
-    pub(crate) async fn tree_of(&self, worktree: &Worktree, env: &Vars) -> Result<String, Error> {
-        Ok(worktree::stage(&self.home, worktree, env).await?.1.tree)
+    /// Reads a worktree as it is now.
+    pub(crate) async fn survey<'a>(&self, worktree: &'a Worktree, env: &Vars) -> Result<Survey<'a>, Error> {
+        Survey::take(&self.home, worktree, env).await
     }
 
     /// Ends whatever is left of the checks of a keeper that died.
@@ -96,7 +99,7 @@ impl Workbench for LocalWorkbench {
         }
         // A turn whose answer could not be checked is not worth paying for.
         if inspection.plan.as_ref().is_some_and(|plan| !plan.checks.is_empty()) {
-            checks::fence(&self.home, inspection)?;
+            checks::fence(&self.home, inspection, &[])?;
         }
         match Baseline::of(&self.home, inspection) {
             Some(baseline) => baseline.take().await.map_err(unready),
@@ -117,17 +120,20 @@ impl Workbench for LocalWorkbench {
     }
 
     async fn is_dirty(&self, worktree: &Worktree, env: &Vars) -> Result<bool, Error> {
-        if !worktree.path.exists() {
-            return Ok(false);
-        }
-        let (_, staged) = worktree::stage(&self.home, worktree, env).await?;
-        let is_known = worktree.capture.as_ref().is_some_and(|capture| capture.settled == staged.tree);
-        Ok(!is_known || !staged.nested.is_empty())
+        Ok(worktree.path.exists() && self.survey(worktree, env).await?.is_dirty().await?)
     }
 
     async fn remove(&self, worktree: &Worktree, env: &Vars) -> Result<(), Error> {
         worktree::remove(&self.home, worktree, env).await
     }
+}
+
+/// Whether `path` is a directory that tools fill by themselves, and would fill again.
+fn is_cache(path: &Path) -> bool {
+    const NAMES: [&str; 6] =
+        ["__pycache__", ".gradle", ".mypy_cache", ".pytest_cache", ".ruff_cache", "node_modules"];
+    NAMES.iter().any(|name| path.ends_with(name))
+        || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|tag| path.join(tag).exists())
 }
 
 /// Runs file work that may take long away from the thread that answers requests.

@@ -1,33 +1,48 @@
 //! Protected paths: what they held before the worker began, and what differs now.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs::{self, File},
     io,
     path::{Path, PathBuf},
 };
 
-use laneway_core::{Error, check::Evidence, inspection::Inspection, limits};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use laneway_core::{
+    Error,
+    check::{Evidence, PROTECTION},
+    inspection::Inspection,
+    limits,
+};
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::blocking;
+use super::{blocking, worktree::root_of};
 use crate::{files, home::Home};
 
-/// What this check is called.
-pub(super) const NAME: &str = "protected paths";
 /// How many differences are named.
 const NAMED: usize = 50;
 /// What merely running tests leaves beside them, in a project that does not ignore it.
 const CACHES: [&str; 3] = [".git", ".pytest_cache", "__pycache__"];
 
-/// The digest of each file, under its path from the job's directory.
-type Digests = BTreeMap<String, String>;
-
-/// A job's protected paths, and the file in which their digests are kept where no worker can write.
-pub(super) struct Baseline {
+/// A job's protected paths, and the file in which they are noted where no worker can write.
+#[derive(Clone)]
+pub(crate) struct Baseline {
     cwd: PathBuf,
     paths: Vec<PathBuf>,
-    file: PathBuf,
+    pub file: PathBuf,
+}
+
+/// Paths are from the top of the checkout, so that they hold in any copy of it.
+#[derive(Default, Serialize, Deserialize)]
+struct Notes {
+    /// How far above the job's directory that top is.
+    height: usize,
+    /// The `.gitignore` of each directory. The worker's own say nothing about what is protected.
+    rules: BTreeMap<PathBuf, String>,
+    digests: BTreeMap<String, String>,
+    /// The files that checks have made there.
+    litter: BTreeSet<String>,
 }
 
 impl Baseline {
@@ -38,7 +53,7 @@ impl Baseline {
     }
 
     /// Takes note of the files, unless an earlier attempt has.
-    pub async fn take(self) -> Result<(), Error> {
+    pub(super) async fn take(self) -> Result<(), Error> {
         blocking(move || {
             if self.file.exists() {
                 return Ok(());
@@ -48,54 +63,87 @@ impl Baseline {
                 let reason = "there is no such file or directory (patterns are not expanded)".into();
                 return Err(Error::Path { path, role: "a protected path", reason });
             }
-            // A power cut must not let a second look take the worker's changes for the original.
-            files::save_synced(&self.file, &self.digests()?).map_err(Error::io("write", &self.file))
+            let height = root_of(&self.cwd).map_or(0, |root| self.cwd.iter().count() - root.iter().count());
+            let mut notes = Notes { height, ..Notes::default() };
+            let top = self.top(&notes);
+            let read = |directory: &Path| {
+                let text = String::from_utf8_lossy(&fs::read(top.join(directory).join(".gitignore")).ok()?)
+                    .into_owned();
+                notes.rules.insert(directory.to_owned(), text.clone());
+                Some(text)
+            };
+            notes.digests = self.digests(top, read)?;
+            self.save(&notes)
         })
         .await
     }
 
-    pub async fn compare(self) -> Evidence {
-        let (passed, outcome, output) = match blocking(move || self.differences()).await {
-            Ok(changes) if changes.is_empty() => (true, "unchanged".into(), String::new()),
-            Ok(changes) => {
-                let outcome = format!("{} changed; put back what was there", changes.len());
-                (false, outcome, changes[..changes.len().min(NAMED)].join("\n"))
+    pub(super) async fn compare(self) -> Evidence {
+        evidence(
+            blocking(move || {
+                self.look().map(|(_, changed, added)| {
+                    changed.into_iter().chain(added.iter().map(|name| format!("added: {name}"))).collect()
+                })
+            })
+            .await,
+        )
+    }
+
+    /// The same, but what has been added since the last comparison is the checks' own, and never counts again.
+    pub(super) async fn compare_after_checks(self) -> Evidence {
+        let look = move || {
+            let (mut notes, changed, added) = self.look()?;
+            if !added.is_empty() {
+                notes.litter.extend(added);
+                self.save(&notes)?;
             }
-            Err(error) => (false, "could not be compared".into(), error.to_string()),
+            Ok(changed.into_iter().map(|change| format!("{change}, while the checks ran")).collect())
         };
-        Evidence { name: NAME.into(), passed, outcome, output }
+        evidence(blocking(look).await)
     }
 
-    fn differences(&self) -> Result<Vec<String>, Error> {
-        let saved = fs::read(&self.file).map_err(Error::io("read", &self.file))?;
-        let before: Digests = serde_json::from_slice(&saved).map_err(Error::io("read", &self.file))?;
-        let now = self.digests()?;
-        let changed = before.iter().filter_map(|(name, was)| {
-            // A file that has since been ignored is still protected.
-            match now.get(name).cloned().or_else(|| digest(&self.cwd.join(name)).ok()) {
-                None => Some(format!("deleted: {name}")),
-                Some(digest) => (digest != *was).then(|| format!("changed: {name}")),
-            }
-        });
-        let added =
-            now.keys().filter(|name| !before.contains_key(*name)).map(|name| format!("added: {name}"));
-        Ok(changed.chain(added).collect())
+    /// The notes, what has become of the files in them, and the names of new ones.
+    fn look(&self) -> Result<(Notes, Vec<String>, Vec<String>), Error> {
+        let notes: Notes = files::load(&self.file).map_err(Error::io("read", &self.file))?;
+        let mut now = self.digests(self.top(&notes), |directory| notes.rules.get(directory).cloned())?;
+        let change = |(name, was): (&String, &String)| match now.remove(name) {
+            None => Some(format!("deleted: {name}")),
+            Some(digest) => (digest != *was).then(|| format!("changed: {name}")),
+        };
+        let changed = notes.digests.iter().filter_map(change).collect();
+        let added = now.into_keys().filter(|name| !notes.litter.contains(name)).collect();
+        Ok((notes, changed, added))
     }
 
-    /// Files that git would ignore are left out, unless they are named themselves.
-    fn digests(&self) -> Result<Digests, Error> {
-        let mut digests = Digests::new();
-        for top in self.paths.iter().map(|path| self.cwd.join(path)).filter(|top| top.exists()) {
-            let mut walk = ignore::WalkBuilder::new(&top);
-            walk.hidden(false).ignore(false).git_global(false);
-            walk.filter_entry(|entry| !CACHES.iter().any(|cache| entry.file_name() == *cache));
-            for entry in walk.build() {
-                let entry = entry.map_err(Error::io("list", &top))?;
-                if entry.file_type().is_some_and(|kind| !kind.is_dir()) {
-                    let name: PathBuf =
-                        entry.path().strip_prefix(&self.cwd).unwrap_or(entry.path()).iter().collect();
+    /// Files that the `rules` of a directory above them ignore are left out, unless they are named themselves.
+    fn digests(
+        &self,
+        top: &Path,
+        mut rules: impl FnMut(&Path) -> Option<String>,
+    ) -> Result<BTreeMap<String, String>, Error> {
+        let inner = |path: &Path| path.strip_prefix(top).unwrap_or(path).iter().collect::<PathBuf>();
+        let mut matchers = BTreeMap::<PathBuf, Option<Gitignore>>::new();
+        let mut is_ignored = |path: &Path, is_dir| {
+            let verdict = |directory: &Path| {
+                let matcher = matchers
+                    .entry(directory.to_owned())
+                    .or_insert_with(|| matcher(directory, &rules(directory)?));
+                let found = matcher.as_ref()?.matched(path, is_dir);
+                (!found.is_none()).then(|| found.is_ignore())
+            };
+            CACHES.iter().any(|cache| path.ends_with(cache))
+                || path.ancestors().skip(1).find_map(verdict) == Some(true)
+        };
+        let mut digests = BTreeMap::new();
+        for named in self.paths.iter().map(|path| self.cwd.join(path)).filter(|named| named.exists()) {
+            let walk = walkdir::WalkDir::new(&named).into_iter();
+            for entry in walk
+                .filter_entry(|it| it.depth() == 0 || !is_ignored(&inner(it.path()), it.file_type().is_dir()))
+            {
+                let entry = entry.map_err(Error::io("list", &named))?;
+                if !entry.file_type().is_dir() {
                     let digest = digest(entry.path()).map_err(Error::io("read", entry.path()))?;
-                    digests.insert(name.to_string_lossy().into_owned(), digest);
+                    digests.insert(inner(entry.path()).to_string_lossy().into_owned(), digest);
                 }
                 if digests.len() > limits::PROTECTED_FILES {
                     let limit = limits::PROTECTED_FILES;
@@ -107,6 +155,36 @@ impl Baseline {
         }
         Ok(digests)
     }
+
+    fn top(&self, notes: &Notes) -> &Path {
+        self.cwd.ancestors().nth(notes.height).unwrap_or(&self.cwd)
+    }
+
+    /// A power cut must not let a second look take the worker's changes for the original.
+    fn save(&self, notes: &Notes) -> Result<(), Error> {
+        files::save_synced(&self.file, notes).map_err(Error::io("write", &self.file))
+    }
+}
+
+fn evidence(changes: Result<Vec<String>, Error>) -> Evidence {
+    let (passed, outcome, output) = match changes {
+        Ok(changes) if changes.is_empty() => (true, "unchanged".into(), String::new()),
+        Ok(changes) => {
+            let outcome = format!("{} changed; put back what was there", changes.len());
+            (false, outcome, changes[..changes.len().min(NAMED)].join("\n"))
+        }
+        Err(error) => (false, "could not be compared".into(), error.to_string()),
+    };
+    Evidence { name: PROTECTION.into(), passed, outcome, output }
+}
+
+fn matcher(directory: &Path, rules: &str) -> Option<Gitignore> {
+    let mut builder = GitignoreBuilder::new(directory);
+    for line in rules.trim_start_matches('\u{feff}').lines() {
+        // Git passes over a line that is no pattern too.
+        let _ = builder.add_line(None, line);
+    }
+    builder.build().ok()
 }
 
 /// Of a link's target, and of the contents of a regular file. Reading anything else could block.

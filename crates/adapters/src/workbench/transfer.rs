@@ -18,9 +18,9 @@ use laneway_core::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Recording,
-    git::{Git, Staged},
-    worktree::{record_tree, reference},
+    git::Git,
+    record::{Recording, record},
+    worktree::Mark,
 };
 use crate::home::Home;
 
@@ -51,10 +51,10 @@ impl<'a> Origin<'a> {
 
     pub async fn parcel(&self) -> Result<Parcel, Error> {
         let Snapshot { commit, common_dir, .. } = &self.worktree.base;
-        let base = self.git.line(&["rev-parse", &format!("{commit}^{{tree}}")]).await?;
-        let latest = self.git.resolve(&format!("{}^{{tree}}", reference(self.worktree))).await?;
+        let base = self.git.tree_of(commit).await?;
+        let latest = self.git.tree_of(&Mark::Latest.read(&self.git, self.worktree).await?).await?;
         let checkout = fingerprint([common_dir.as_os_str().as_encoded_bytes()]);
-        Ok(Parcel { checkout, latest: latest.unwrap_or_else(|| base.clone()), base })
+        Ok(Parcel { checkout, base, latest })
     }
 
     /// What a machine lacks of `parcel`, given the last tree that it has of each checkout.
@@ -72,7 +72,7 @@ impl<'a> Origin<'a> {
         if !is_object(tree) {
             return Err(self.git.failed("the other machine named no tree"));
         }
-        record_tree(&self.git, self.worktree, Staged { tree: tree.into(), nested: Vec::new() }).await
+        record(&self.git, self.worktree, tree).await
     }
 }
 
@@ -126,16 +126,18 @@ impl Depot {
         let note = self.base.root.join(LAST_TREE);
         fs::write(&note, base).map_err(Error::io("write", &note))?;
         worktree.base.commit = git.commit(base, None, "The checkout").await?;
-        if latest != base {
+        // The same news again must not undo work that is here and has not got back yet.
+        if git.tree_of(&Mark::Sent.read(git, worktree).await?).await? != *latest {
             let commit = git.commit(latest, Some(&worktree.base.commit), "The work so far").await?;
-            git.line(&["update-ref", &reference(worktree), &commit]).await?;
+            Mark::Latest.set(git, worktree, &commit).await?;
+            Mark::Sent.set(git, worktree, &commit).await?;
         }
         Ok(())
     }
 
     /// The tree of `commit`, and what the other side lacks of it.
     pub async fn pack(&self, commit: &str) -> Result<(String, File), Error> {
-        let tree = self.git.line(&["rev-parse", &format!("{commit}^{{tree}}")]).await?;
+        let tree = self.git.tree_of(commit).await?;
         let pack = pack(&self.git, &[&tree], Some(&self.parcel.base)).await?;
         Ok((tree, pack))
     }

@@ -1,4 +1,4 @@
-//! Makes, records and removes a job's worktree.
+//! Makes and removes a job's worktree.
 
 use std::{
     io,
@@ -9,35 +9,53 @@ use cap_std::{ambient_authority, fs::Dir};
 use laneway_core::{
     Error,
     environment::Vars,
-    limits,
-    text::listed,
-    worktree::{Capture, Snapshot, Worktree},
+    worktree::{Snapshot, Worktree},
 };
 
-use super::{
-    blocking,
-    git::{Git, Staged, fields, lossy},
-};
+use super::{blocking, git::Git, record::Survey};
 use crate::home::Home;
 
 /// Where a worktree is filled before it gets its name, so that one which has its name is whole.
 const DRAFTS: &str = ".new";
 
-/// A worktree, as it was found.
-pub(crate) struct Recording {
-    pub capture: Capture,
-    pub diff: String,
-    pub warnings: Vec<String>,
+/// The refs of a worktree. They keep git from collecting its commits.
+#[derive(Clone, Copy)]
+pub(super) enum Mark {
+    /// Its last result, on whichever machine.
+    Latest,
+    /// What this machine's copy was last known to hold.
+    Here,
+    /// What the machine with the checkout last said that it holds.
+    Sent,
+}
+
+impl Mark {
+    pub fn of(self, worktree: &Worktree) -> String {
+        format!("refs/laneway/{}/{}", worktree.name, ["latest", "here", "sent"][self as usize])
+    }
+
+    /// The commit that it stands for, which is the base until it is set.
+    pub async fn read(self, git: &Git, worktree: &Worktree) -> Result<String, Error> {
+        Ok(git.resolve(&self.of(worktree)).await?.unwrap_or_else(|| worktree.base.commit.clone()))
+    }
+
+    pub async fn set(self, git: &Git, worktree: &Worktree, commit: &str) -> Result<(), Error> {
+        git.line(&["update-ref", &self.of(worktree), commit]).await.map(drop)
+    }
+}
+
+/// The top of the checkout that `directory` is in. Git's own answer can be set in the repository's config, and
+/// would move the fence.
+pub(super) fn root_of(directory: &Path) -> Option<&Path> {
+    // Sandboxes leave an empty `.git` wherever they keep a worker from making one.
+    directory.ancestors().find(|root| {
+        root.join(".git/HEAD").exists()
+            || root.join(".git").metadata().is_ok_and(|it| it.is_file() && it.len() > 0)
+    })
 }
 
 pub(super) async fn snapshot(home: &Home, directory: &Path, env: &Vars) -> Result<Option<Snapshot>, Error> {
-    // Git's own answer can be set in the repository's config, and would move the fence.
-    let is_root = |root: &&Path| {
-        // Sandboxes leave an empty `.git` wherever they keep a worker from making one.
-        root.join(".git/HEAD").exists()
-            || root.join(".git").metadata().is_ok_and(|it| it.is_file() && it.len() > 0)
-    };
-    let Some(root) = directory.ancestors().find(is_root) else { return Ok(None) };
+    let Some(root) = root_of(directory) else { return Ok(None) };
     let inner = directory.strip_prefix(root).unwrap_or(directory);
     let git = Git::asking(root, env)?;
     let place =
@@ -47,148 +65,62 @@ pub(super) async fn snapshot(home: &Home, directory: &Path, env: &Vars) -> Resul
         Snapshot { root: root.into(), inner: inner.into(), git_dir, common_dir, commit: String::new() };
 
     let git = Git::on(root, root, &base, home, env)?;
-    git.copy_index(&base.git_dir)?;
+    git.copy_index(&base.git_dir).await?;
     // Work in an ignored directory would show in no diff.
     let is_ignored =
         git.command(["check-ignore".as_ref(), "--quiet".as_ref(), Path::new(".").join(inner).as_os_str()]);
     if directory != root && git.run(is_ignored, &[], usize::MAX).await?.is_yes {
         return Ok(None);
     }
-    let (staged, head, head_tree) =
+    let (tree, head, head_tree) =
         tokio::try_join!(git.stage(), git.resolve("HEAD"), git.resolve("HEAD^{tree}"))?;
     base.commit = match head {
-        Some(head) if head_tree.as_ref() == Some(&staged.tree) => head,
-        head => git.commit(&staged.tree, head.as_deref(), "Uncommitted changes").await?,
+        Some(head) if head_tree.as_ref() == Some(&tree) => head,
+        head => git.commit(&tree, head.as_deref(), "Uncommitted changes").await?,
     };
     Ok(Some(base))
 }
 
-/// Makes a worktree, unless it is there.
+/// Makes a worktree or, if its job has worked on another machine since, brings it up to date.
 pub(super) async fn create(home: &Home, worktree: &Worktree, env: &Vars) -> Result<(), Error> {
     let place = Place::of(worktree)?;
+    let git = place.git(home, worktree, env)?;
+    let (latest, here) =
+        tokio::try_join!(Mark::Latest.read(&git, worktree), Mark::Here.read(&git, worktree))?;
     if !worktree.path.exists() {
         let draft = Path::new(DRAFTS).join(&place.name);
         place.clear(draft.clone()).await?;
-        let (git, draft) = (place.git(home, worktree, env)?, place.shelf_path.join(draft));
-        let start = git.resolve(&reference(worktree)).await?.unwrap_or_else(|| worktree.base.commit.clone());
-        // What a sparse checkout left out would later pass for deleted.
-        let mut add = git.plain([
-            "-c",
-            "core.sparseCheckout=false",
-            "worktree",
-            "add",
-            "--force",
-            "--force",
-            "--detach",
-        ]);
-        add.arg(&draft).arg(start);
+        let draft = place.shelf_path.join(draft);
+        let mut add = git.plain(["worktree", "add", "--force", "--force", "--detach"]);
+        add.arg(&draft).arg(&latest);
         git.bytes(add, &[]).await?;
         let mut rename = git.plain(["worktree", "move", "--force"]);
         rename.arg(draft).arg(&worktree.path);
         git.bytes(rename, &[]).await?;
+    } else if latest != here {
+        Survey::take(home, worktree, env).await?.switch(&here, &latest).await?;
+    }
+    if latest != here {
+        Mark::Here.set(&git, worktree, &latest).await?;
     }
     let cwd = place.name.join(&worktree.base.inner);
     place.shelf.create_dir_all(&cwd).map_err(Error::io("make", &place.shelf_path.join(&cwd)))
 }
 
-/// Reads a worktree's files into git.
-pub(super) async fn stage(home: &Home, worktree: &Worktree, env: &Vars) -> Result<(Git, Staged), Error> {
-    let Worktree { path, base, .. } = worktree;
-    if dunce::canonicalize(path).map_err(Error::io("open", path))? != *path {
-        return Err(Error::io("open", path)("it has become a link to another place"));
-    }
-    let git = Git::on(path, path, base, home, env)?;
-    git.line(&["-c", "core.sparseCheckout=false", "read-tree", &base.commit]).await?;
-    let staged = git.stage().await?;
-    Ok((git, staged))
-}
-
-pub(super) async fn record(home: &Home, worktree: &Worktree, env: &Vars) -> Result<Recording, Error> {
-    let (git, staged) = stage(home, worktree, env).await?;
-    record_tree(&git, worktree, staged).await
-}
-
-/// Makes a tree the worktree's result.
-pub(super) async fn record_tree(
-    git: &Git,
-    worktree: &Worktree,
-    Staged { tree, nested }: Staged,
-) -> Result<Recording, Error> {
-    let base = worktree.base.commit.as_str();
-    let commit = git.commit(&tree, Some(base), &format!("The work of {}", worktree.opener)).await?;
-    let compare =
-        |format: &'static [&'static str]| [&["diff-tree", "-r", "-M"], format, &[base, &commit]].concat();
-    let (pin, stat) = (["update-ref", &reference(worktree), &commit], compare(&["--shortstat"]));
-    let (_, summary, names, (diff, is_cut)) = tokio::try_join!(
-        // The ref keeps git from collecting the commit.
-        git.line(&pin),
-        git.line(&stat),
-        git.bytes(git.command(compare(&["-z", "--name-status"])), &[]),
-        patch(git, compare(&["--patch", "--binary", "--no-ext-diff", "--no-textconv"])),
-    )?;
-    let mut names = fields(&names).map(lossy);
-    let change = || {
-        let (status, name) = (names.next()?.chars().next()?, names.next()?);
-        Some(if status == 'R' {
-            format!("R {name} -> {}", names.next()?)
-        } else {
-            format!("{status} {name}")
-        })
-    };
-    let files = std::iter::from_fn(change).take(limits::ARTIFACTS).collect();
-    let warnings = [
-        is_cut.then(|| {
-            format!("the diff's text is cut at {} MiB; `apply` takes all of it", limits::DIFF_BYTES >> 20)
-        }),
-        (!nested.is_empty())
-            .then(|| format!("repositories of their own are not in the diff: {}", listed(nested))),
-    ];
-    let capture = Capture { commit, settled: tree, summary: summary.trim().to_owned(), files };
-    Ok(Recording { capture, diff, warnings: warnings.into_iter().flatten().collect() })
-}
-
 pub(super) async fn remove(home: &Home, worktree: &Worktree, env: &Vars) -> Result<(), Error> {
     let place = Place::of(worktree)?;
     place.clear(place.name.clone()).await?;
-    if worktree.base.git_dir.exists() {
+    if worktree.base.common_dir.exists() {
         let git = place.git(home, worktree, env)?;
         let mut forget = git.plain(["worktree", "remove", "--force"]);
         forget.arg(&worktree.path);
         // This fails for one that git has forgotten already, or never knew.
         let _ = git.bytes(forget, &[]).await;
-        git.bytes(git.plain(["update-ref", "-d", &reference(worktree)]), &[]).await?;
+        let marks =
+            [Mark::Latest, Mark::Here, Mark::Sent].map(|mark| format!("delete {}\n", mark.of(worktree)));
+        git.bytes(git.plain(["update-ref", "--stdin"]), marks.concat().as_bytes()).await?;
     }
     Ok(())
-}
-
-/// A patch that is text throughout, and whether it had to be cut.
-async fn patch(git: &Git, args: Vec<&str>) -> Result<(String, bool), Error> {
-    let read = async |settings: &[&str]| {
-        let command = git.command(settings.iter().chain(&args));
-        Ok::<_, Error>(git.run(command, &[], limits::DIFF_BYTES).await?.bytes)
-    };
-    let patch = read(&[]).await?;
-    let is_cut = patch.len() == limits::DIFF_BYTES;
-    if is_cut || str::from_utf8(&patch).is_ok() {
-        return Ok((lossy(&patch), is_cut));
-    }
-    // A file in another encoding goes in as a binary one, so that the patch still applies.
-    let attributes = git.scratch().join("attributes");
-    std::fs::write(&attributes, "* -diff\n").map_err(Error::io("write", &attributes))?;
-    let binary = read(&["-c", &format!("core.attributesFile={}", attributes.display())]).await?;
-    let mut stand_ins = sections(&binary);
-    let section = |own| stand_ins.next().filter(|_| str::from_utf8(own).is_err()).unwrap_or(own);
-    Ok((sections(&patch).map(section).map(lossy).collect(), binary.len() == limits::DIFF_BYTES))
-}
-
-/// A patch, file by file.
-fn sections(patch: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let ends = memchr::memmem::find_iter(patch, b"\ndiff --git ").map(|at| at + 1).chain([patch.len()]);
-    ends.scan(0, |start, end| Some(&patch[std::mem::replace(start, end)..end]))
-}
-
-pub(super) fn reference(worktree: &Worktree) -> String {
-    format!("refs/laneway/{}", worktree.name)
 }
 
 /// A worktree's name in its lane's `worktrees/`. Workers can write to the lane's directory, so no link is trusted.

@@ -69,10 +69,6 @@ export type Capture = {
  */
 commit: string,
 /**
- * The tree of its files once the checks had run too. Anything else is somebody's later work.
- */
-settled: string,
-/**
  * How much differs from the base, such as `2 files changed, 5 insertions(+)`. Empty if nothing does.
  */
 summary: string,

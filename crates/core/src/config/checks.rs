@@ -24,22 +24,29 @@ pub(super) fn settings(root: &Node) -> CheckSettings {
         |node: Node| node.number(0.001..=1_000_000.0).map(|count| Duration::from_secs_f64(count * MINUTE));
     let timeout = minutes(root.get("limits").get("checkMinutes")).unwrap_or(Duration::from_mins(10));
     let named = |(name, node): (&str, Node)| {
-        let check = |command: Node, timeout| {
+        let check = |command: Node, timeout, state| {
             let line = command.required().text();
             if command.is_text() && line.is_none() {
                 command.mistake("must not be empty");
             }
-            Some(Check { name: name.to_owned(), command: line?, timeout })
+            Some(Check { name: name.to_owned(), command: line?, timeout, state })
         };
         if node.is_text() {
-            return Some((check(node, timeout)?, Vec::new()));
+            return Some((check(node, timeout, Vec::new())?, Vec::new()));
         }
-        node.only(&["command", "timeoutMinutes", "protect"]);
+        node.only(&["command", "timeoutMinutes", "protect", "state"]);
         let protect: Vec<_> = node.get("protect").words().into_iter().map(PathBuf::from).collect();
         if !protect.iter().all(|path| is_protectable(path)) {
             node.get("protect").mistake(PROTECT_RULE);
         }
-        Some((check(node.get("command"), minutes(node.get("timeoutMinutes")).unwrap_or(timeout))?, protect))
+        Some((
+            check(
+                node.get("command"),
+                minutes(node.get("timeoutMinutes")).unwrap_or(timeout),
+                node.get("state").words(),
+            )?,
+            protect,
+        ))
     };
     let repairs = root.get("limits").get("repairs").count(0..=limits::REPAIRS as usize);
     CheckSettings {

@@ -345,9 +345,12 @@ impl Job {
         if end.ending == Ending::Answered {
             self.evidence.clone_from(&end.evidence);
         }
-        if let Some((worktree, capture)) = self.worktree.as_mut().zip(end.capture.as_ref()) {
-            worktree.capture = Some(capture.clone());
-            self.diff = Some(Text::of(&end.diff));
+        // An older capture would not be what the worker left, nor what the checks judged.
+        if let Some(worktree) =
+            self.worktree.as_mut().filter(|_| end.capture.is_some() || report.progress == Progress::Underway)
+        {
+            worktree.capture.clone_from(&end.capture);
+            self.diff = end.capture.as_ref().map(|_| Text::of(&end.diff));
         }
         self.artifacts.clone_from(&end.artifacts);
         self.exit_code = end.exit_code;
