@@ -10,11 +10,13 @@ use laneway_core::{
     ports::Cursor,
     quota::Consent,
     task::Task,
+    text::clip_middle,
+    worktree,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Panel, Place};
+use super::{Panel, Place, TEXT_BYTES};
 use crate::{
     host::Caller,
     server::{Answer, json},
@@ -26,10 +28,16 @@ use crate::{
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
 pub enum Action {
-    /// Stores a job, and gives it.
+    /// Stores a job with the config's authority, and gives it.
     Submit {
         #[cfg_attr(test, ts(type = "Partial<Task>"))]
         task: Box<Task>,
+    },
+    /// The same on each of several lanes.
+    SubmitEach {
+        #[cfg_attr(test, ts(type = "Partial<Task>"))]
+        task: Box<Task>,
+        lanes: Vec<String>,
     },
     /// Adds a message to a job's running turn.
     Steer { job: JobId, text: String },
@@ -37,6 +45,12 @@ pub enum Action {
     Cancel { job: JobId },
     /// Records the person's yes.
     Approve { job: JobId, consents: Vec<Consent> },
+    /// Gives what a job changed in its worktree, or as much of that as a page can show.
+    Diff { job: JobId },
+    /// Writes that to the checkout. Gives the worktree's path if it holds more, and so was kept.
+    Apply { job: JobId },
+    /// Deletes the worktree.
+    Discard { job: JobId },
     /// Gives the `Stretch` of a job's log that ends at `end`.
     Earlier { job: JobId, end: Cursor },
     /// Gives a file in a job's directory, in Base64.
@@ -86,15 +100,22 @@ impl Panel<'_> {
     pub(super) async fn act(&self, action: Action, request_id: String) -> Answer {
         let Self { supervisor, origin } = *self;
         let person_at = |place: &Place| self.person_in(place.directory.as_deref());
+        let own = |task| Task { request_id: Some(request_id.clone()), authority: None, ..task };
         match action {
-            Action::Submit { task } => {
-                json(supervisor.submit(origin, Task { request_id: Some(request_id), ..*task }).await?)
+            Action::Submit { task } => json(supervisor.submit(origin, own(*task)).await?),
+            Action::SubmitEach { task, lanes } => {
+                json(supervisor.submit_each(origin, own(*task), &lanes).await?)
             }
             Action::Steer { job, text } => {
                 json(supervisor.steer(&origin.caller, job, &text, Some(request_id)).await?)
             }
             Action::Cancel { job } => json(supervisor.cancel(&origin.caller, job).await?),
             Action::Approve { job, consents } => json(supervisor.approve(job, &consents).await?),
+            Action::Diff { job } => {
+                json(clip_middle(&worktree::readable(&supervisor.diff(job)?), TEXT_BYTES))
+            }
+            Action::Apply { job } => json(supervisor.apply(origin, job).await?.kept),
+            Action::Discard { job } => json(supervisor.discard(origin, job).await?.kept),
             Action::Earlier { job, end } => json(supervisor.log_back(job, Cursor::default(), Some(end))?),
             Action::Artifact { job, path } => {
                 json(BASE64_STANDARD.encode(supervisor.artifact(job, &path).await?))

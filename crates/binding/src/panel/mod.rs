@@ -23,6 +23,9 @@ pub use self::{
 };
 use crate::server::{Answer, json};
 
+/// The most of a task, an answer or a diff. A browser would stall on megabytes.
+const TEXT_BYTES: usize = 128 << 10;
+
 /// What a host can ask for its page, after `hello`.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]

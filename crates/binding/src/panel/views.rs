@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::time::{sleep, timeout};
 
-use super::{Panel, Place};
+use super::{Panel, Place, TEXT_BYTES};
 use crate::{
     host::{Caller, Role, Scope},
     server::{Answer, json},
@@ -31,8 +31,6 @@ const LOOK_AT_LOG: Duration = Duration::from_millis(60);
 /// The most jobs or children in one view.
 const MOST: usize = 200;
 const SESSION_JOBS: usize = 12;
-/// The most of a task or an answer. A browser would stall on all 8 MiB.
-const TEXT_BYTES: usize = 128 << 10;
 const REPORT_BYTES: usize = 2 << 10;
 
 /// Something to keep up to date.

@@ -10,6 +10,9 @@ const LONGEST_PAUSE_MS = 5000;
 
 interface Results {
   submit: JobView;
+  diff: string;
+  apply: string | null;
+  discard: string | null;
   earlier: Stretch;
   models: ProductModel[];
   doctor: Checkup[];

@@ -43,7 +43,6 @@ declare module '@deepseek-ai/dsh-client-ui-primitives' {
   export const IconListPenOutline16: Icon;
   export const IconPaperclipOutline16: Icon;
   export const IconPlusOutline16: Icon;
-  export const IconQueueOutline14: Icon;
   export const IconSendOutline14: Icon;
   export const IconThinkOutline14: Icon;
 }

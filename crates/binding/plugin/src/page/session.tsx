@@ -1,6 +1,6 @@
 // What the plugin adds around a session: its jobs above the composer, and two pills in its header.
 
-import { IconQueueOutline14, Pill } from '@deepseek-ai/dsh-client-ui-primitives';
+import { Pill } from '@deepseek-ai/dsh-client-ui-primitives';
 import type { ReactNode } from 'react';
 
 import type { Caller, SessionView } from '../protocol.ts';
@@ -11,7 +11,7 @@ import { useView, useWork } from './hooks.ts';
 import { act } from './link.ts';
 import { firstLine, t } from './text.ts';
 import { Small } from './ui/controls.tsx';
-import { Dot, Elapsed, TONES } from './ui/status.tsx';
+import { Dot, Elapsed, standingOf, toneOf } from './ui/status.tsx';
 
 /** As many as fit beside each other. */
 const CHIPS = 3;
@@ -31,16 +31,16 @@ function Jobs(props: SessionProps): ReactNode {
   return (
     <div className="lw lw-dock" role="group" aria-label={t('dock.label')}>
       <div className="lw-dock-bar">
-        <IconQueueOutline14 />
+        <LanesIcon />
         <div className="lw-chips">
           {shown.map((job) => (
             <button key={job.id} type="button" className="lw-chip" title={job.task} onClick={() => showConversation(job)}>
-              <Dot tone={TONES[job.status]} />
+              <Dot tone={toneOf(job)} />
               <span className="lw-clip">
                 <b>{job.id}</b> {firstLine(job.task)}
               </span>
-              <span className="lw-meta" data-tone={TONES[job.status]}>
-                {t(`status.${job.status}`)}
+              <span className="lw-meta" data-tone={toneOf(job)}>
+                {standingOf(job)}
               </span>
               {job.status === 'running' && shown.length === 1 && <Elapsed job={job} />}
             </button>
@@ -74,10 +74,18 @@ function Pills(props: SessionProps): ReactNode {
         </Pill>
       )}
       <Pill title={t('drawer.open')} onClick={() => go({})}>
-        <IconQueueOutline14 />
+        <LanesIcon />
         Laneway
       </Pill>
     </span>
+  );
+}
+
+function LanesIcon(): ReactNode {
+  return (
+    <svg width="14" height="14" stroke="currentColor" strokeWidth="1.4" strokeLinecap="round" aria-hidden>
+      <path d="M1.5 3h7M5 7h7.5M3 11h6" />
+    </svg>
   );
 }
 

@@ -22,7 +22,7 @@ interface ComposerProps {
 export function Composer({ lane, lanes, jobs, workspace }: ComposerProps): ReactNode {
   const [running, last] = [jobs.find(({ status }) => status === 'running'), jobs.at(-1)];
   const [chosen, choose] = useState<Mode>();
-  const [options, setOptions] = useState<NewJob>({ cwd: workspace ?? '' });
+  const [options, setOptions] = useState<NewJob>({ cwd: workspace ?? '', check: '', worktree: false, others: [] });
   const offered = { steer: running, reply: last, new: lanes.find(({ id }) => id === lane) };
   const modes = (['steer', 'reply', 'new'] as const).filter((name) => offered[name]);
   const mode = modes.find((name) => name === chosen) ?? modes[0];
@@ -36,7 +36,10 @@ export function Composer({ lane, lanes, jobs, workspace }: ComposerProps): React
     showConversation({ lane });
   };
   const directories = [workspace, last?.cwd].filter((directory) => directory !== undefined);
-  const fields = mode === 'new' && <NewJobFields value={options} onChange={setOptions} directories={directories} />;
+  const others = lanes.map(({ id }) => id).filter((id) => id !== lane);
+  const fields = mode === 'new' && (
+    <NewJobFields value={options} onChange={setOptions} directories={directories} lanes={others} />
+  );
   return (
     // What the person has begun to write keeps its meaning when a job starts meanwhile.
     <MessageBox hint={t(`compose.${mode}.hint`)} onSend={send} onType={() => choose(mode)} fields={fields}>

@@ -14,7 +14,7 @@ import type { TabProps } from './drawer.tsx';
 import { Artifacts, JobLink, Obstacles } from './job-parts.tsx';
 import { NoLanes } from './lanes.tsx';
 import { Log } from './log.tsx';
-import { showConversation } from './position.ts';
+import { go, showConversation } from './position.ts';
 
 /** How many jobs are shown at first, and added each time. */
 const TURNS = 4;
@@ -107,6 +107,9 @@ function Turn({ job, previous }: { job: JobView; previous: JobView | undefined }
         <Elapsed job={job} />
         <JobLink id={job.id} />
         <span className="lw-meta lw-clip lw-grow">{joined(job.actualModel, moment(job.createdAt))}</span>
+        {job.worktree?.state === 'open' && job.worktree.summary && (
+          <Small onClick={() => go({ job: job.id })}>{t('changes.review')}</Small>
+        )}
         {!job.ended && (
           <Small off={isBusy} onClick={() => run(() => act({ type: 'cancel', job: job.id }))}>
             {t('job.cancel')}

@@ -8,10 +8,12 @@ import { firstLine, joined, moment, number, t, tuningOf, usageOf } from '../text
 import { Facts, Fold, Loaded, Note, Problem, Prose, Section, Verbatim } from '../ui/basics.tsx';
 import { IconButton, Small } from '../ui/controls.tsx';
 import { Elapsed, JobState } from '../ui/status.tsx';
+import { Changes } from './changes.tsx';
 import { MessageBox } from './composer.tsx';
 import { Artifacts, JobLink, Obstacles } from './job-parts.tsx';
 import { Log } from './log.tsx';
 import { go, showConversation } from './position.ts';
+import { Checks, Opinions } from './verdict.tsx';
 
 export function Detail({ id }: { id: JobId }): ReactNode {
   const remote = useView({ type: 'job', job: id });
@@ -56,12 +58,15 @@ function Record({ job }: { job: JobView }): ReactNode {
       <Section title={t('job.task')}>
         <p className="lw-task">{job.task}</p>
       </Section>
+      {job.group.length > 1 && <Opinions job={job} />}
       {job.resultText && (
         <Section title={t(job.status === 'completed' ? 'job.result' : 'job.partial')}>
           <Prose text={job.resultText} />
         </Section>
       )}
       <Note tone="plain">{job.shortened && t('job.shortened', { id: job.id })}</Note>
+      {job.checks.length > 0 && <Checks job={job} />}
+      {job.worktree && <Changes job={job} worktree={job.worktree} />}
       {job.artifacts.length > 0 && (
         <Section title={t('job.artifacts')}>
           <Artifacts job={job} />

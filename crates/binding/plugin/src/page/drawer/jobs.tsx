@@ -6,7 +6,7 @@ import { useView } from '../hooks.ts';
 import { firstLine, joined, moment, t } from '../text.ts';
 import { Empty, Loaded } from '../ui/basics.tsx';
 import { IconButton, Select } from '../ui/controls.tsx';
-import { Dot, Elapsed, TONES } from '../ui/status.tsx';
+import { Dot, Elapsed, standingOf, toneOf, TONES } from '../ui/status.tsx';
 import type { TabProps } from './drawer.tsx';
 import { go } from './position.ts';
 
@@ -85,10 +85,10 @@ export function NoJobs(): ReactNode {
 function Row({ job }: { job: JobView }): ReactNode {
   return (
     <button type="button" className="lw-job" onClick={() => go({ job: job.id })}>
-      <Dot tone={TONES[job.status]} />
+      <Dot tone={toneOf(job)} />
       <span className="lw-clip">{firstLine(job.task)}</span>
-      <span className="lw-meta" data-tone={TONES[job.status]}>
-        {t(`status.${job.status}`)}
+      <span className="lw-meta" data-tone={toneOf(job)}>
+        {standingOf(job)}
       </span>
       <span className="lw-meta lw-clip">{joined(job.id, job.lane, job.actualModel, moment(job.createdAt))}</span>
       <Elapsed job={job} />

@@ -98,8 +98,8 @@ export function Outage(): ReactNode {
 }
 
 /** One line that opens. What is inside is not made until then. */
-export function Fold({ icon, title, summary, children }: FoldProps): ReactNode {
-  const [isOpen, setOpen] = useState(false);
+export function Fold({ icon, title, summary, startsOpen = false, children }: FoldProps): ReactNode {
+  const [isOpen, setOpen] = useState(startsOpen);
   return (
     <DisclosureRow
       icon={icon}
@@ -121,6 +121,7 @@ interface FoldProps {
   icon: ReactNode;
   title: string;
   summary?: ReactNode;
+  startsOpen?: boolean;
   children: ReactNode;
 }
 

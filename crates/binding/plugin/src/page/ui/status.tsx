@@ -37,7 +37,16 @@ export function State({ tone, children }: { tone: Tone; children: ReactNode }): 
 }
 
 export function JobState({ job }: { job: JobView }): ReactNode {
-  return <State tone={TONES[job.status]}>{t(`status.${job.status}`)}</State>;
+  return <State tone={toneOf(job)}>{standingOf(job)}</State>;
+}
+
+/** An answer that a check has refuted is no success. */
+export function toneOf({ status, verdict }: JobView): Tone {
+  return status === 'completed' && verdict === 'refuted' ? 'error' : TONES[status];
+}
+
+export function standingOf({ status, verdict }: JobView): string {
+  return t(status === 'completed' && verdict !== 'unchecked' ? `verdict.${verdict}` : `status.${status}`);
 }
 
 export function LaneStanding({ state }: { state: LaneState }): ReactNode {

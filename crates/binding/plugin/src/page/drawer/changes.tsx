@@ -1,0 +1,76 @@
+// What a job changed in its worktree, and the person's choice between applying and discarding that.
+
+import { memo, useState, type ReactNode } from 'react';
+
+import type { JobView, WorktreeView } from '../../protocol.ts';
+import { useAnswer, useWork } from '../hooks.ts';
+import { act } from '../link.ts';
+import { joined, t } from '../text.ts';
+import { Loaded, Note, Problem, Section } from '../ui/basics.tsx';
+import { Confirm, Small } from '../ui/controls.tsx';
+import type { Tone } from '../ui/status.tsx';
+
+const LINE_TONES: Partial<Record<string, Tone>> = { '+': 'done', '-': 'error', '@': 'quiet' };
+
+export function Changes({ job, worktree }: { job: JobView; worktree: WorktreeView }): ReactNode {
+  const { state, checkout, summary } = worktree;
+  const [isAsking, setAsking] = useState(false);
+  const [kept, setKept] = useState<string | null>(null);
+  const { isBusy, error, run } = useWork();
+  const finish = (type: 'apply' | 'discard'): Promise<void> => act({ type, job: job.id }).then(setKept);
+  const actions = job.ended && state === 'open' && (
+    <>
+      <Small onClick={() => setAsking(true)}>{t('changes.discard')}</Small>
+      {summary && (
+        <Small variant="primary" off={isBusy} onClick={() => run(() => finish('apply'))}>
+          {t('changes.apply')}
+        </Small>
+      )}
+    </>
+  );
+  return (
+    <Section title={t('changes.title')} hint={joined(summary, t(`changes.${state}`, { checkout }))} actions={actions}>
+      <Problem error={error} />
+      {isAsking && (
+        <Confirm
+          question={t('changes.confirm')}
+          yes={t('changes.discard')}
+          onConfirm={() => finish('discard')}
+          onClose={() => setAsking(false)}
+        />
+      )}
+      <Note tone="plain">{kept && t('changes.kept', { path: kept })}</Note>
+      <Note tone="plain">{summary === '' && t('changes.none')}</Note>
+      {summary && <Diff job={job} />}
+    </Section>
+  );
+}
+
+function Diff({ job }: { job: JobView }): ReactNode {
+  const patch = useAnswer(() => act({ type: 'diff', job: job.id }), `${job.attempts} ${job.ended}`);
+  return <Loaded remote={patch}>{(text) => <Patch text={text} />}</Loaded>;
+}
+
+const Patch = memo(function Patch({ text }: { text: string }): ReactNode {
+  // Between a file's first line and its first hunk, `+++` is a name and not an added line.
+  let isInHunk = false;
+  const draw = (line: string, index: number): ReactNode => {
+    const isFile = line.startsWith('diff --git ');
+    isInHunk = !isFile && (isInHunk || line.startsWith('@@'));
+    if (!isInHunk && /^(index|---|\+\+\+) /.test(line)) return null;
+    return isFile ? (
+      <span key={index} className="lw-diff-file">
+        {line.replace(/^diff --git (a\/(.*) b\/\2$)?/, '$2')}
+      </span>
+    ) : (
+      <span key={index} data-tone={isInHunk ? LINE_TONES[line.charAt(0)] : 'quiet'}>
+        {line}
+      </span>
+    );
+  };
+  return (
+    <pre className="lw-diff">
+      <div>{text.trimEnd().split('\n').map(draw)}</div>
+    </pre>
+  );
+});

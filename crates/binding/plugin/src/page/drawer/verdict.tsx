@@ -1,0 +1,53 @@
+// What an answer is worth: what its checks found, and what other lanes made of the same task.
+
+import type { ReactNode } from 'react';
+
+import type { JobId, JobView } from '../../protocol.ts';
+import { useView } from '../hooks.ts';
+import { joined, t } from '../text.ts';
+import { Fold, Section, Verbatim } from '../ui/basics.tsx';
+import { Dot, JobState } from '../ui/status.tsx';
+import { go } from './position.ts';
+
+const EXCERPT_LENGTH = 400;
+
+export function Checks({ job: { checks, repairs } }: { job: JobView }): ReactNode {
+  const repaired = repairs > 0 && <span className="lw-meta">{t('checks.repairs', { n: repairs })}</span>;
+  return (
+    <Section title={t('checks.title')} actions={repaired}>
+      {checks.map(({ name, passed, outcome, output }, index) => (
+        <Fold key={index} icon={<Dot tone={passed ? 'done' : 'error'} />} title={name} summary={outcome} startsOpen={!passed}>
+          <Verbatim text={[output.trimEnd(), `(${outcome})`].filter(Boolean).join('\n')} />
+        </Fold>
+      ))}
+    </Section>
+  );
+}
+
+export function Opinions({ job }: { job: JobView }): ReactNode {
+  return (
+    <Section title={t('opinions.title')}>
+      <div className="lw-opinions">
+        {job.group.map((id) => (
+          <Opinion key={id} id={id} isShown={id === job.id} />
+        ))}
+      </div>
+    </Section>
+  );
+}
+
+function Opinion({ id, isShown }: { id: JobId; isShown: boolean }): ReactNode {
+  const job = useView({ type: 'job', job: id }).value;
+  return (
+    job && (
+      <button type="button" className="lw-card" aria-current={isShown} onClick={() => go({ job: id })}>
+        <span className="lw-row">
+          <span className="lw-name lw-clip lw-grow">{job.lane}</span>
+          <JobState job={job} />
+        </span>
+        <span className="lw-hint">{joined(id, job.worktree?.summary)}</span>
+        <span className="lw-secondary lw-excerpt">{(job.lastError ?? job.resultText)?.slice(0, EXCERPT_LENGTH)}</span>
+      </button>
+    )
+  );
+}
