@@ -159,8 +159,11 @@ test('a person follows and steers jobs from the page', async (t) => {
     await press(drawer, 'This session');
     await listed(2);
     await press(drawer, 'This session');
-    await drawer.getByRole('combobox', { name: 'Status' }).selectOption('canceled');
-    await listed(1);
+    await drawer.getByRole('combobox', { name: 'Status' }).selectOption('failed');
+    await see(drawer, 'No job matches');
+    await drawer.getByRole('combobox', { name: 'Status' }).selectOption('');
+    await drawer.getByRole('combobox', { name: 'Lane' }).selectOption('gpt');
+    await listed(8);
     await browser.show('Timeline');
     await drawer.getByRole('group', { name: 'gpt' }).getByRole('button', { name: /^ext-1 ·/ }).press('Enter');
     await see(drawer.getByRole('region', { name: 'Result' }), 'Drawn');

@@ -51,7 +51,7 @@ test('the Settings page and the routes', async (t) => {
     await see(lanes.getByRole('alert'), 'is not a lane id');
     await lanes.getByRole('textbox', { name: 'Name' }).fill('extra');
     await saved(lanes);
-    assert.deepEqual(config().lanes[2], { id: 'extra', worker: 'sh' });
+    assert.deepEqual(config().lanes.at(-1), { id: 'extra', worker: 'sh' });
     await press(lanes.getByRole('article', { name: 'extra' }), 'Remove');
     await press(lanes.getByRole('alertdialog'), 'Remove');
     await lanes.getByRole('article', { name: 'extra' }).waitFor({ state: 'detached' });
@@ -59,7 +59,7 @@ test('the Settings page and the routes', async (t) => {
 
   await t.test('a red tier is retried, on a product and inside DSH', async () => {
     await session.use('supa_session', { action: 'enable' });
-    for (const [route, brief] of [['shell', 'Fail.\n$ exit 1'], ['flash', '@@fail model']]) {
+    for (const [route, brief] of [['shell', `Fail.\n$ echo '{"error": "boom"}'; exit 1`], ['flash', '@@fail 401']]) {
       await session.lead({ route, brief });
       await see(row(route), /^Marked$/);
       await press(row(route), 'Retry');

@@ -21,6 +21,7 @@ export class Browser {
     const browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
     t.after(() => browser.close());
     const context = await browser.newContext({ viewport: { width: 1400, height: 860 }, locale: 'en-US', ...options });
+    context.setDefaultTimeout(Number(process.env.PAGE_TIMEOUT_MS ?? 30_000));
     const self = new Browser(await context.newPage());
     await self.page.goto(web.url);
     return self;

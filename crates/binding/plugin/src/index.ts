@@ -7,6 +7,8 @@ import { Daemon, type Order } from './daemon.ts';
 import { watch } from './dsh/hooks.ts';
 import type { Context } from './dsh/shapes.ts';
 import { Subagents } from './dsh/subagents.ts';
+import { offerImport } from './dsh/switching.ts';
+import { checkHost } from './dsh/versions.ts';
 import { serve } from './dsh/web.ts';
 import { attempt, messageOf, report } from './log.ts';
 import { Sessions } from './sessions.ts';
@@ -21,6 +23,7 @@ const BOOT_MS = 5000;
 
 export async function apply(context: Context): Promise<void> {
   await attempt('start', async () => {
+    checkHost(context);
     const daemon = new Daemon();
     const sessions = new Sessions(daemon);
     const subagents = new Subagents(context);
@@ -33,6 +36,7 @@ export async function apply(context: Context): Promise<void> {
     };
     context.effect(() => () => attempt('unload', unload));
     watch(context, sessions);
+    offerImport(context, sessions);
     serve(context, (request, response, host) => routes.handle(request, response, host));
     void daemon.run({
       connected() {

@@ -17,9 +17,10 @@ interface ComposerProps {
   /** Those on show, oldest first. */
   jobs: JobView[];
   workspace: string | undefined;
+  onSent(): void;
 }
 
-export function Composer({ lane, lanes, jobs, workspace }: ComposerProps): ReactNode {
+export function Composer({ lane, lanes, jobs, workspace, onSent }: ComposerProps): ReactNode {
   const [running, last] = [jobs.find(({ status }) => status === 'running'), jobs.at(-1)];
   const [chosen, choose] = useState<Mode>();
   const [options, setOptions] = useState<NewJob>({ cwd: workspace ?? '', check: '', worktree: false, others: [] });
@@ -42,7 +43,7 @@ export function Composer({ lane, lanes, jobs, workspace }: ComposerProps): React
   );
   return (
     // What the person has begun to write keeps its meaning when a job starts meanwhile.
-    <MessageBox hint={t(`compose.${mode}.hint`)} onSend={send} onType={() => choose(mode)} fields={fields}>
+    <MessageBox hint={t(`compose.${mode}.hint`)} onSend={(text) => send(text).then(onSent)} onType={() => choose(mode)} fields={fields}>
       {modes.map((name) => (
         <Pill key={name} active={name === mode} aria-pressed={name === mode} onClick={() => choose(name)}>
           {t(`compose.${name}`)}

@@ -1,6 +1,6 @@
 // A lane's jobs in order, as the turns of one conversation.
 
-import { useState, type ReactNode } from 'react';
+import { useEffect, useRef, useState, type ReactNode } from 'react';
 
 import type { JobId, JobView, LaneId, LaneView } from '../../protocol.ts';
 import { useView, useWork } from '../hooks.ts';
@@ -14,7 +14,7 @@ import type { TabProps } from './drawer.tsx';
 import { Artifacts, JobLink, Obstacles } from './job-parts.tsx';
 import { NoLanes } from './lanes.tsx';
 import { Log } from './log.tsx';
-import { go, showConversation } from './position.ts';
+import { go, position, showConversation } from './position.ts';
 
 /** How many jobs are shown at first, and added each time. */
 const TURNS = 4;
@@ -64,9 +64,17 @@ function Turns({ lane, lanes, until, workspace }: TurnsProps): ReactNode {
   const before = until ? `ext-${numberOf(until) + 1}` : null;
   const page = useView({ type: 'jobs', filter: { lane, limit, before } });
   const jobs = page.value?.jobs.toReversed() ?? [];
+  const scroller = useRef<HTMLDivElement>(null);
+  // It is laid out from the bottom.
+  const scrollToEnd = (): void => void scroller.current?.scrollTo(0, 0);
+  useEffect(scrollToEnd, [until]);
+  // Whoever has come for the newest job sees those that follow it too.
+  useEffect(() => {
+    if (until && until === newest?.id) position.set({ ...position.get(), until: undefined });
+  }, [until, newest?.id]);
   return (
     <>
-      <div key={until} className="lw-scroll lw-turns" role="log">
+      <div ref={scroller} className="lw-scroll lw-turns" role="log">
         <div className="lw-stack lw-roomy">
           {page.value?.more && jobs.length === limit && (
             <Small className="lw-centered" onClick={() => setLimit(limit + TURNS)}>
@@ -86,7 +94,7 @@ function Turns({ lane, lanes, until, workspace }: TurnsProps): ReactNode {
           )}
         </div>
       </div>
-      {page.value && <Composer lane={lane} lanes={lanes} jobs={jobs} workspace={workspace} />}
+      {page.value && <Composer lane={lane} lanes={lanes} jobs={jobs} workspace={workspace} onSent={scrollToEnd} />}
     </>
   );
 }
