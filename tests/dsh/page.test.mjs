@@ -23,7 +23,9 @@ test('a person follows and steers jobs from the page', async (t) => {
     assert.equal(await dock.count(), 0);
     const draw = `echo ${PIXEL} | base64 -d > ${world.path('lanes/gpt/jobs/ext-1/out/dot.png')}`;
     const steps = `@@think Mull it over @@shell seq -f row%g 50 @@shell ${world.gate('draw')}; ${draw} @@say Drawn`;
-    await page.getByRole('textbox', { name: 'Message the agent' }).fill(call('delegate_gpt', { task: scripted(`WORD=kiwi ${steps}`) }));
+    await page
+      .getByRole('textbox', { name: 'Message the agent' })
+      .fill(call('delegate_gpt', { task: scripted(`WORD=kiwi ${steps}`) }));
     await page.keyboard.press('Enter');
     await press(dock, /^ext-1 .* Running/);
 
@@ -54,7 +56,9 @@ test('a person follows and steers jobs from the page', async (t) => {
   await t.test('a running turn is steered, and a job cancelled and resumed', async () => {
     await see(turn('ext-3'), 'Completed');
     await browser.say(`@@shell ${world.gate('steer')}`);
-    await turn('ext-4').getByRole('button', { name: /until \[/ }).waitFor();
+    await turn('ext-4')
+      .getByRole('button', { name: /until \[/ })
+      .waitFor();
     await browser.say('@@say Steered');
     await see(turn('ext-4'), '@@say Steered');
     world.release('steer');
@@ -105,7 +109,8 @@ test('a person follows and steers jobs from the page', async (t) => {
   });
 
   await t.test('a checked job in a worktree shows its diff, which can be applied', async () => {
-    const git = (...args) => execFileSync('git', ['-c', 'user.name=t', '-c', 'user.email=t@t', ...args], { cwd: world.project });
+    const git = (...args) =>
+      execFileSync('git', ['-c', 'user.name=t', '-c', 'user.email=t@t', ...args], { cwd: world.project });
     git('init', '-q');
     git('commit', '-q', '--allow-empty', '-m', 'Start');
     await drawer.getByRole('combobox', { name: 'Lane' }).selectOption('sh');
@@ -165,7 +170,10 @@ test('a person follows and steers jobs from the page', async (t) => {
     await drawer.getByRole('combobox', { name: 'Lane' }).selectOption('gpt');
     await listed(8);
     await browser.show('Timeline');
-    await drawer.getByRole('group', { name: 'gpt' }).getByRole('button', { name: /^ext-1 ·/ }).press('Enter');
+    await drawer
+      .getByRole('group', { name: 'gpt' })
+      .getByRole('button', { name: /^ext-1 ·/ })
+      .press('Enter');
     await see(drawer.getByRole('region', { name: 'Result' }), 'Drawn');
     await press(drawer, 'Close');
   });

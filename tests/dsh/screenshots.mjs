@@ -54,7 +54,8 @@ test('screenshots', async (t) => {
     await see(settings, 'Signed in');
     for (const name of ['Lanes', 'Quota', 'Model catalogue']) {
       if (state === 'busy' && name === 'Lanes') await press(settings.getByRole('article', { name: 'build' }), 'Edit');
-      if (state === 'busy' && name === 'Model catalogue') await press(settings, 'Scan').then(() => see(settings, 'low · '));
+      if (state === 'busy' && name === 'Model catalogue')
+        await press(settings, 'Scan').then(() => see(settings, 'low · '));
       await settings.getByRole('region', { name }).evaluate((section) => section.scrollIntoView());
       await shoot(`${state}-settings-${name.split(' ')[0].toLowerCase()}`);
     }
@@ -65,32 +66,48 @@ test('screenshots', async (t) => {
 
   await shootAll('empty');
 
-  world.configure({ lanes: LANES, supa: { coalesceMs: 600_000, tierRetryDelayMs: 10, ladder: LADDER }, notifyOnCompletion: false });
+  world.configure({
+    lanes: LANES,
+    supa: { coalesceMs: 600_000, tierRetryDelayMs: 10, ladder: LADDER },
+    notifyOnCompletion: false,
+  });
   world.write('project/parser.js', 'export function split(text) {\n  return [...text].filter((c) => c !== " ");\n}\n');
   world.write('lanes/build/bench.sh', 'sleep 2; echo "parse 10 MB: 88 ms"; cp chart.svg jobs/ext-1/out/timing.svg');
   world.write('lanes/build/chart.svg', CHART);
-  world.write('lanes/build/test.sh', world.gate('end'));
   for (const command of ['init -q', 'add .', '-c user.name=t -c user.email=t@t commit -qm Start']) {
     execFileSync('git', command.split(' '), { cwd: world.project });
   }
   const profile = '@@limits 46 18 @@think The tokenizer copies its input for each token. @@shell sh bench.sh';
-  const found = 'The tokenizer copied its input for every token. It now slices it, which makes parsing **4.7 times** as fast.';
+  const found =
+    'The tokenizer copied its input for every token. It now slices it, which makes parsing **4.7 times** as fast.';
   await session.turn(
     'Make the parser faster, and have the change reviewed.\n' +
-      delegate('build', 'Profile the parser and fix what is slowest.', `${profile} @@say ${found}`, { foreground: true }) +
-      delegate('build', 'Now run the whole test suite.', '@@shell sh test.sh') +
-      delegate('review', 'Review the change to the tokenizer.', `@@shell ${world.gate('end')}`) +
+      delegate('build', 'Profile the parser and fix what is slowest.', `${profile} @@say ${found}`, {
+        foreground: true,
+      }) +
+      delegate('build', 'Now run the whole test suite.', '@@hang') +
+      delegate('review', 'Review the change to the tokenizer.', '@@hang') +
       delegate('review', 'Check the release notes.', '@@say Fine.') +
       '@@say The parser is 4.7 times as fast now. The `build` lane is running the tests and `review` is reading the change. I will tell you what they find.',
   );
   await page.getByRole('switch', { name: 'SupA' }).click();
   await page.getByRole('switch', { name: 'SupA', checked: true }).waitFor();
   await press(browser.dock, /^ext-2/);
-  await see(drawer, 'test.sh');
+  await see(drawer, 'timing.svg');
   await shoot('overview', 760);
 
-  await session.spawn({ label: 'Survey the callers', brief: '@@say Three callers, all in cli.js.', difficulty: 3 });
-  await session.spawn({ label: 'Draft the changelog', brief: '@@hang', difficulty: 9 });
+  await session.spawn({
+    label: 'Survey the callers',
+    brief: 'Find the callers.',
+    acceptance: '@@say Three, all in cli.js.',
+    difficulty: 3,
+  });
+  await session.spawn({
+    label: 'Draft the changelog',
+    brief: 'Draft the changelog.',
+    acceptance: '@@hang',
+    difficulty: 9,
+  });
   const rewrite = 'Skip tabs too.\n$ sed -i "s/c !== . ./c.trim()/" parser.js; answer="It skips all white space now."';
   const inWorktree = ['run', '--lane', 'sh', '--cwd', world.project, '--worktree'];
   const checked = await world.laneway(...inWorktree, '--check', 'grep trim parser.js', rewrite);
@@ -100,10 +117,12 @@ test('screenshots', async (t) => {
   await press(drawer, 'New session');
   await shoot('busy-new-session');
 
-  world.release('end');
   await world.laneway('cancel', '--all');
   const doomed = '@@fail 401 @@only deepseek-v4-pro @@say Ported on the weaker tier.';
-  await world.laneway('wait', (await session.spawn({ label: 'Port the lexer', brief: doomed, difficulty: 6 })).job);
+  await world.laneway(
+    'wait',
+    (await session.spawn({ label: 'Port the lexer', brief: 'Port the lexer.', acceptance: doomed, difficulty: 6 })).job,
+  );
   const refuted = await world.laneway(...inWorktree, '--check', 'echo "1 of 12 tests failed"; false', 'Fix the tests.');
   await session.turn(delegate('build', 'Upgrade the toolchain.', '@@fail 400', { foreground: true }));
   const spending = await world.laneway('run', '--lane', 'review', '--accept', '@@limits 100 64 50', 'Read the docs.');
@@ -118,9 +137,8 @@ test('screenshots', async (t) => {
 
 /** Takes the scripted model's directives, and the ids that the test rig adds, out of DSH's own messages. */
 function hideScript() {
-  const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
-  while (texts.nextNode()) {
-    const { currentNode: text } = texts;
-    if (!text.parentElement.closest('.lw')) text.data = text.data.replace(/^[\da-f-]{36}\s*|\s*@@[^]*/g, '');
+  for (const bubble of document.querySelectorAll('[class$="_bubble"]')) {
+    const [, words] = bubble.textContent.match(/^[\da-f-]{36}\s*([^@]*)/) ?? [];
+    if (words !== undefined) bubble.replaceChildren(words.trim() || 'Hello.');
   }
 }

@@ -57,19 +57,15 @@ test('the Settings page and the routes', async (t) => {
     await lanes.getByRole('article', { name: 'extra' }).waitFor({ state: 'detached' });
   });
 
-  await t.test('a red tier is retried, on a product and inside DSH', async () => {
-    await session.use('supa_session', { action: 'enable' });
-    for (const [route, brief] of [['shell', `Fail.\n$ echo '{"error": "boom"}'; exit 1`], ['flash', '@@fail 401']]) {
-      await session.lead({ route, brief });
-      await see(row(route), /^Marked$/);
-      await press(row(route), 'Retry');
-      await see(row(route), /^Usable$/);
-      await see(row(route).getByRole('status'), 'Works');
-    }
-  });
-
   await t.test('the ladder is reordered and changed, and the dry run follows', async () => {
-    const order = (...ids) => until(`the order is ${ids}`, () => config().supa.ladder.map(({ id }) => id).join() === ids.join());
+    const order = (...ids) =>
+      until(
+        `the order is ${ids}`,
+        () =>
+          config()
+            .supa.ladder.map(({ id }) => id)
+            .join() === ids.join(),
+      );
     await see(section('Ladder'), 'Goes to flash · falls back to shell');
     await press(row('flash'), 'Move up');
     await order('flash', 'codex', 'shell');
@@ -108,6 +104,17 @@ test('the Settings page and the routes', async (t) => {
     await press(catalogue, 'Make the calls');
     await see(catalogue.getByRole('status'), 'Works');
     assert.equal(world.requests('/responses').length, spent + 1);
+  });
+
+  await t.test('a red tier is retried, on a product and inside DSH', async () => {
+    await session.use('supa_session', { action: 'enable' });
+    for (const [route, status] of Object.entries({ codex: 400, flash: 401 })) {
+      await session.lead({ route, brief: `@@fail ${status}` });
+      await see(row(route), /^Marked$/);
+      await press(row(route), 'Retry');
+      await see(row(route), /^Usable$/);
+      await see(row(route).getByRole('status'), 'Works');
+    }
   });
 
   await t.test('a mistake in the config is shown until it is mended', async () => {
@@ -155,7 +162,8 @@ test('the Settings page and the routes', async (t) => {
 
   await t.test("nothing outside a job's directory is served, and bad requests harm nothing", async () => {
     symlinkSync(world.path('laneway/config.json'), `${job.jobDir}/out/link.txt`);
-    for (const name of ['link.txt', '../../../../../laneway/config.json']) assert.equal(await status(artifact(name)), 400);
+    for (const name of ['link.txt', '../../../../../laneway/config.json'])
+      assert.equal(await status(artifact(name)), 400);
     for (const body of ['{', '3', '[null]']) assert.equal(await status('watch', {}, body), 400);
     assert.equal(await status(artifact('a.txt')), 200);
   });

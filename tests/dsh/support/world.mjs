@@ -115,7 +115,8 @@ export class World {
 
   /** What the command line prints, whatever its exit code. */
   async laneway(...args) {
-    const { stdout } = await run(LANEWAY, [...args, '--json'], { env: this.env }).catch((failure) => failure);
+    const options = { env: this.env, cwd: this.project };
+    const { stdout } = await run(LANEWAY, [...args, '--json'], options).catch((failure) => failure);
     return JSON.parse(stdout);
   }
 

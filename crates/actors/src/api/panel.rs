@@ -3,10 +3,13 @@
 use std::{path::Path, sync::Arc};
 
 use laneway_core::{
-    Error, JobId,
+    Error, JobId, LaneId,
     config::Config,
     ports::{Cursor, Stretch},
-    supa::mail::{self, Letter},
+    supa::{
+        child::Child,
+        mail::{self, Letter},
+    },
     task::Origin,
     view::JobView,
 };
@@ -50,6 +53,11 @@ impl Supervisor {
         let (job, files) = (self.record(id)?, Arc::clone(&self.context.ports.files));
         let path = job.cwd.join(path);
         blocking(move || files.read_artifact(&job.dir, &path)).await
+    }
+
+    /// The child that a lane is, if it is one.
+    pub fn child(&self, lane: &LaneId) -> Result<Option<Child>, Error> {
+        Ok(self.context.records.child(lane)?)
     }
 
     /// The oldest letters that wait for a session. Unlike [`Self::peek`], this is not the session's own reading.

@@ -881,7 +881,11 @@ products: Array<ProductCard>,
  */
 plans: Array<Plan>, };
 
-export type Span = { id: JobId, lane: LaneId, status: Status, task: string, start: Timestamp, end: Timestamp | null, };
+export type Span = { id: JobId, lane: LaneId,
+/**
+ * The lane's name for people, if it is a child.
+ */
+label: string | null, status: Status, task: string, start: Timestamp, end: Timestamp | null, };
 
 export type Status = "queued" | "running" | "held" | "waiting" | "completed" | "failed" | "blocked" | "retryable" | "canceled";
 

@@ -130,6 +130,8 @@ pub struct ChildCard {
 pub struct Span {
     pub id: JobId,
     pub lane: LaneId,
+    /// The lane's name for people, if it is a child.
+    pub label: Option<String>,
     pub status: Status,
     pub task: String,
     pub start: Timestamp,
@@ -234,10 +236,7 @@ impl Panel<'_> {
                 json(stretch)
             }
             View::Children { session } => self.children(session),
-            View::Timeline => {
-                let jobs = supervisor.jobs(&Filter { limit: MOST, ..Filter::default() })?;
-                json(jobs.into_iter().filter_map(Span::of).collect::<Vec<_>>())
-            }
+            View::Timeline => self.timeline(),
             View::Setup => self.setup(),
             View::Ladder { place } => {
                 let origin = self.session_in(place)?;
@@ -309,6 +308,18 @@ impl Panel<'_> {
         json(Children { children: cards.collect::<Result<_, Error>>()?, total })
     }
 
+    fn timeline(&self) -> Answer {
+        let mut spans = Vec::new();
+        for job in self.supervisor.jobs(&Filter { limit: MOST, ..Filter::default() })? {
+            let JobView { id, lane, status, started_at: Some(start), finished_at: end, .. } = job else {
+                continue;
+            };
+            let label = self.supervisor.child(&lane)?.map(|child| child.label);
+            spans.push(Span { id, lane, label, status, task: one_line(&job.task, 120), start, end });
+        }
+        json(spans)
+    }
+
     fn setup(&self) -> Answer {
         let config = self.supervisor.config()?;
         let products = config.products.iter().map(|product| ProductCard {
@@ -326,12 +337,5 @@ impl Panel<'_> {
                 .filter_map(|plan| Some(Plan { product: plan.product, reading: plan.reading? }))
                 .collect(),
         })
-    }
-}
-
-impl Span {
-    fn of(job: JobView) -> Option<Self> {
-        let JobView { id, lane, status, finished_at: end, .. } = job;
-        Some(Self { id, lane, status, task: one_line(&job.task, 120), start: job.started_at?, end })
     }
 }

@@ -47,7 +47,10 @@ export function serve(context: Context, handle: Handler): void {
       rejection: (request) => connection.requestRejection?.(request),
       providers: () => Promise.all(llm.listProviders().map(describe)),
     };
-    const handler = (request: IncomingMessage, response: ServerResponse): Promise<void> => handle(request, response, host);
-    void attempt('serve the page', () => web.effect(() => web.webServer.register({ kind: 'prefix', path: PREFIX, handler })));
+    const handler = (request: IncomingMessage, response: ServerResponse): Promise<void> =>
+      handle(request, response, host);
+    void attempt('serve the page', () =>
+      web.effect(() => web.webServer.register({ kind: 'prefix', path: PREFIX, handler })),
+    );
   });
 }

@@ -8,6 +8,7 @@ import { link } from './link.ts';
 import { Dock, HeaderActions } from './session.tsx';
 import { Settings } from './settings/settings.tsx';
 import base from './styles/base.css';
+import controls from './styles/controls.css';
 import conversation from './styles/conversation.css';
 import drawer from './styles/drawer.css';
 import settings from './styles/settings.css';
@@ -23,7 +24,7 @@ export function apply(context: ClientContext): void {
   context.effect(() => link.start());
   context.effect(() => {
     const style = document.createElement('style');
-    style.textContent = [base, drawer, conversation, settings].join('\n');
+    style.textContent = [base, controls, drawer, conversation, settings].join('\n');
     document.head.append(style);
     return () => style.remove();
   });

@@ -34,7 +34,13 @@ function Jobs(props: SessionProps): ReactNode {
         <LanesIcon />
         <div className="lw-chips">
           {shown.map((job) => (
-            <button key={job.id} type="button" className="lw-chip" title={job.task} onClick={() => showConversation(job)}>
+            <button
+              key={job.id}
+              type="button"
+              className="lw-chip"
+              title={job.task}
+              onClick={() => showConversation(job)}
+            >
               <Dot tone={toneOf(job)} />
               <span className="lw-clip">
                 <b>{job.id}</b> {firstLine(job.task)}
@@ -47,7 +53,7 @@ function Jobs(props: SessionProps): ReactNode {
           ))}
         </div>
         <Small variant="ghost" onClick={() => go({ tab: 'jobs', isOwnOnly: true })}>
-          {view.open > CHIPS ? t('dock.open', { n: view.open }) : t('dock.all')}
+          {view.open > 1 ? t('dock.open', { n: view.open }) : t('dock.all')}
         </Small>
       </div>
     </div>
@@ -60,7 +66,7 @@ function Pills(props: SessionProps): ReactNode {
   if (!view || !isIncluded) return null;
   const isOn = view.role === 'parent';
   return (
-    <span className="lw lw-row">
+    <span className="lw lw-pills">
       {(isOn || view.role === 'off') && !caller.hasParent && (
         <Pill
           role="switch"
@@ -73,9 +79,8 @@ function Pills(props: SessionProps): ReactNode {
           SupA
         </Pill>
       )}
-      <Pill title={t('drawer.open')} onClick={() => go({})}>
+      <Pill aria-label="Laneway" title={t('drawer.open')} onClick={() => go({})}>
         <LanesIcon />
-        Laneway
       </Pill>
     </span>
   );
@@ -99,7 +104,13 @@ function useStanding({ sessionId: id, useSessions }: SessionProps): Standing {
   const { cwd: directory, agentPreset: preset, origin } = useSessions(({ byId }) => byId[id]) ?? {};
   const hasParent = origin === 'subagent';
   // Nothing that the page does in a session's name needs more authority.
-  const caller: Caller = { session: id, workspace: directory ?? '', authority: 'read-only', preset: preset ?? null, hasParent };
+  const caller: Caller = {
+    session: id,
+    workspace: directory ?? '',
+    authority: 'read-only',
+    preset: preset ?? null,
+    hasParent,
+  };
   const view = useView({ type: 'session', caller }).value;
   return { caller, view, isIncluded: view !== undefined && isInScope(view.scope, { id, directory, preset }) };
 }

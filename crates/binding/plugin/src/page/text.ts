@@ -36,14 +36,22 @@ export function span(milliseconds: number): string {
     return n ? t(`unit.${unit}`, { n }) : '';
   });
   const first = parts.findIndex(Boolean);
-  return first < 0 ? t('unit.second', { n: 0 }) : parts.slice(first, first + 2).join(' ').trim();
+  return first < 0
+    ? t('unit.second', { n: 0 })
+    : parts
+        .slice(first, first + 2)
+        .join(' ')
+        .trim();
 }
 
 /** A moment, with its date unless that is today's. */
 export function moment(time: number, timeStyle: 'short' | 'medium' = 'short'): string {
   const date = new Date(time);
-  const isToday = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString(language(), isToday ? { timeStyle } : { dateStyle: 'medium', timeStyle });
+  const today = new Date();
+  const clock = date.toLocaleTimeString(language(), { timeStyle });
+  if (date.toDateString() === today.toDateString()) return clock;
+  const year = date.getFullYear() === today.getFullYear() ? undefined : 'numeric';
+  return `${date.toLocaleDateString(language(), { year, month: 'short', day: 'numeric' })} ${clock}`;
 }
 
 export function number(value: number): string {

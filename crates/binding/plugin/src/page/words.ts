@@ -130,7 +130,10 @@ export const WORDS = {
   'job.refusals': ['Refused tool calls', '被拒绝的工具调用'],
   'job.result': ['Result', '结果'],
   'job.resume': ['Resume', '继续'],
-  'job.shortened': ['A long text is cut here. "laneway show {id}" prints all of it.', '长文本已截断，“laneway show {id}”可查看全文。'],
+  'job.shortened': [
+    'A long text is cut here. `laneway show {id}` prints all of it.',
+    '长文本已截断，`laneway show {id}` 可查看全文。',
+  ],
   'job.task': ['Task', '任务'],
   'job.tokens': ['{input} in ({cached} cached), {output} out', '输入 {input}（缓存 {cached}），输出 {output}'],
   'job.warnings': ['Warnings', '警告'],
@@ -144,7 +147,10 @@ export const WORDS = {
   'changes.apply': ['Apply', '应用'],
   'changes.discard': ['Discard', '丢弃'],
   'changes.confirm': ['Delete this worktree, with all that is in it?', '删除此工作树及其中的全部内容？'],
-  'changes.kept': ['The worktree holds more than this diff, so it is still at {path}.', '工作树中还有差异之外的内容，因此仍保留在 {path}。'],
+  'changes.kept': [
+    'The worktree holds more than this diff, so it is still at {path}.',
+    '工作树中还有差异之外的内容，因此仍保留在 {path}。',
+  ],
   'changes.none': ['Nothing has changed.', '没有改动。'],
   'changes.review': ['Review changes', '查看改动'],
   'changes.open': ['In a worktree of {checkout}', '位于 {checkout} 的工作树中'],
@@ -153,7 +159,10 @@ export const WORDS = {
   'changes.discarded': ['Discarded', '已丢弃'],
 
   'hold.title': ['This job needs your approval', '此任务需要你的批准'],
-  'hold.directory': ["It would work in {directory}, outside its session's workspace.", '它将在会话工作区之外的 {directory} 中工作。'],
+  'hold.directory': [
+    "It would work in {directory}, outside its session's workspace.",
+    '它将在会话工作区之外的 {directory} 中工作。',
+  ],
   'hold.quota': ['It would use the last of the {product} plan.', '它将使用 {product} 套餐的剩余额度。'],
   'hold.credits': ['The plan is spent, so it would be billed to paid credits.', '套餐额度已用完，它将消耗付费积分。'],
   'hold.waiting': ['It goes on by itself at {time}', '它将在 {time} 自动继续'],
@@ -165,7 +174,10 @@ export const WORDS = {
   'turns.earlier': ['Show earlier jobs', '显示更早的任务'],
   'turns.newest': ['Go to the newest job', '跳到最新任务'],
   'turns.none': ['Nothing has been said here yet', '这里还没有对话'],
-  'turns.none.hint': ['Each message is a job, and passes the same quota gate.', '每条消息都是一个任务，同样要经过额度检查。'],
+  'turns.none.hint': [
+    'Each message is a job, and passes the same quota gate.',
+    '每条消息都是一个任务，同样要经过额度检查。',
+  ],
   'turns.otherThread': ['Another thread', '另一个线程'],
 
   'log.attempt': ['Attempt {n}', '第 {n} 次尝试'],
@@ -231,7 +243,10 @@ export const WORDS = {
   'quota.age': ['Read {span} ago', '{span}前读取'],
   'quota.balance': ['{n} paid credits left', '剩余 {n} 付费积分'],
   'quota.credits': ['Paid credits are available', '可使用付费积分'],
-  'quota.gate': ['From {n}% of a plan on, a job waits for your approval.', '套餐用量达到 {n}% 后，任务需经你批准才会运行。'],
+  'quota.gate': [
+    'From {n}% of a plan on, a job waits for your approval.',
+    '套餐用量达到 {n}% 后，任务需经你批准才会运行。',
+  ],
   'quota.none': ['No product has reported on its plan yet.', '还没有产品报告套餐用量。'],
   'quota.resets': ['Resets in {span} ({time})', '{span}后重置（{time}）'],
   'quota.ungated': ['The quota gate is switched off in the config.', '配置中已关闭额度检查。'],
@@ -248,7 +263,10 @@ export const WORDS = {
   'ladder.clear': ['Clear', '清除标记'],
   'ladder.common': ['All workspaces', '所有工作区'],
   'ladder.down': ['Move down', '下移'],
-  'ladder.empty': ["The ladder is empty, so children use their parent's model.", '阶梯为空，子代理将使用父会话的模型。'],
+  'ladder.empty': [
+    "The ladder is empty, so children use their parent's model.",
+    '阶梯为空，子代理将使用父会话的模型。',
+  ],
   'ladder.enabled': ['Switched on', '启用'],
   'ladder.own': ['own ladder', '独立阶梯'],
   'ladder.parent': ["The parent's model", '父会话的模型'],

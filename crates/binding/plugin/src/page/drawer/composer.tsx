@@ -43,7 +43,12 @@ export function Composer({ lane, lanes, jobs, workspace, onSent }: ComposerProps
   );
   return (
     // What the person has begun to write keeps its meaning when a job starts meanwhile.
-    <MessageBox hint={t(`compose.${mode}.hint`)} onSend={(text) => send(text).then(onSent)} onType={() => choose(mode)} fields={fields}>
+    <MessageBox
+      hint={t(`compose.${mode}.hint`)}
+      onSend={(text) => send(text).then(onSent)}
+      onType={() => choose(mode)}
+      fields={fields}
+    >
       {modes.map((name) => (
         <Pill key={name} active={name === mode} aria-pressed={name === mode} onClick={() => choose(name)}>
           {t(`compose.${name}`)}

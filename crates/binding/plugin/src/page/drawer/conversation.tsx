@@ -44,7 +44,7 @@ export function Conversation({ at, session }: TabProps): ReactNode {
           onChange={(chosen) => showConversation({ lane: chosen })}
         />
         {lane && <LaneStanding state={lane.state} />}
-        {lane && <span className="lw-meta lw-clip">{joined(lane.worker, tuningOf(lane))}</span>}
+        {lane && <span className="lw-meta lw-clip">{joined(lane.worker !== id && lane.worker, tuningOf(lane))}</span>}
       </div>
       <Turns key={id} lane={id} lanes={lanes} until={at.until} workspace={session?.cwd} />
     </>

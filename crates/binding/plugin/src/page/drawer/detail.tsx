@@ -1,4 +1,8 @@
-import { IconApiOutline14, IconChecklistOutline14, IconChevronLeftOutline14 } from '@deepseek-ai/dsh-client-ui-primitives';
+import {
+  IconApiOutline14,
+  IconChecklistOutline14,
+  IconChevronLeftOutline14,
+} from '@deepseek-ai/dsh-client-ui-primitives';
 import { useState, type ReactNode } from 'react';
 
 import type { JobId, JobView } from '../../protocol.ts';
@@ -103,7 +107,9 @@ function Remarks({ title, lines }: { title: string; lines: string[] }): ReactNod
 
 function factsOf(job: JobView): [string, ReactNode][] {
   const { costUsd } = job.usage;
-  const credits = job.creditsSpent ? t('job.credits', { n: number(job.creditsSpent) }) : job.onCredits && t('job.onCredits');
+  const credits = job.creditsSpent
+    ? t('job.credits', { n: number(job.creditsSpent) })
+    : job.onCredits && t('job.onCredits');
   const time = (at: number | null): ReactNode => at && moment(at, 'medium');
   return [
     [t('fact.lane'), joined(job.lane, job.worker !== job.lane && job.worker)],

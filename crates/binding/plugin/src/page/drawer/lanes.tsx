@@ -29,7 +29,7 @@ function Card({ lane }: { lane: LaneView }): ReactNode {
     <article className="lw-card" aria-label={lane.id}>
       <div className="lw-row">
         <h3 className="lw-name lw-clip">{lane.id}</h3>
-        <Tag>{lane.worker}</Tag>
+        {lane.worker !== lane.id && <Tag>{lane.worker}</Tag>}
         <LaneStanding state={lane.state} />
         <span className="lw-grow" />
         <Small onClick={() => showConversation({ lane: lane.id })}>{t('tab.conversation')}</Small>

@@ -107,10 +107,21 @@ const Line = memo(function Line({ entry, result, isLive, isLast, hasSpoken }: Li
   }
 });
 
-function Tool({ name, input, result, isLive }: { name: string; input: string } & Pick<LineProps, 'result' | 'isLive'>): ReactNode {
+function Tool({
+  name,
+  input,
+  result,
+  isLive,
+}: { name: string; input: string } & Pick<LineProps, 'result' | 'isLive'>): ReactNode {
   const output = result?.output.trimEnd() ?? '';
   const isShort = SHORT_OUTPUT.test(output);
-  const icon = result?.failed ? <Dot tone="error" /> : !result && isLive ? <Dot tone="ongoing" /> : <IconApiOutline14 />;
+  const icon = result?.failed ? (
+    <Dot tone="error" />
+  ) : !result && isLive ? (
+    <Dot tone="ongoing" />
+  ) : (
+    <IconApiOutline14 />
+  );
   return (
     <div>
       <Fold icon={icon} title={name} summary={<code>{firstLine(input || output)}</code>}>

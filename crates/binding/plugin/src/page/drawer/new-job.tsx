@@ -19,7 +19,11 @@ export interface NewJob {
 
 export function submitNew(lane: LaneId, text: string, { cwd, check, worktree, others }: NewJob): Promise<unknown> {
   const task = { text, newSession: true, cwd: cwd || null, checks: check.trim() ? [check] : [], worktree };
-  return act(others.length ? { type: 'submitEach', task, lanes: [lane, ...others] } : { type: 'submit', task: { ...task, lane } });
+  return act(
+    others.length
+      ? { type: 'submitEach', task, lanes: [lane, ...others] }
+      : { type: 'submit', task: { ...task, lane } },
+  );
 }
 
 interface FieldsProps {
@@ -50,7 +54,12 @@ export function NewJobFields({ value, onChange, directories, lanes }: FieldsProp
           options={[...paths.map((path) => [path, path] as const), ['', t('compose.ownDirectory')]]}
           onChange={(cwd) => change({ cwd })}
         />
-        <TextField label={t('compose.check')} hint={t('compose.check.hint')} value={value.check} onChange={(check) => change({ check })} />
+        <TextField
+          label={t('compose.check')}
+          hint={t('compose.check.hint')}
+          value={value.check}
+          onChange={(check) => change({ check })}
+        />
       </div>
       <div className="lw-row lw-wrap">
         <Check label={t('compose.worktree')} checked={value.worktree} onChange={(worktree) => change({ worktree })} />

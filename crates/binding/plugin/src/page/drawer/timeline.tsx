@@ -68,10 +68,10 @@ function Chart({ spans, reach }: { spans: Span[]; reach: number }): ReactNode {
           <span key={index}>{moment(time, to - from < 10 * MINUTE ? 'medium' : 'short')}</span>
         ))}
       </div>
-      {[...new Set(shown.map(({ lane }) => lane))].map((lane) => (
-        <div key={lane} className="lw-swimlane" role="group" aria-label={lane}>
-          <span className="lw-clip" title={lane}>
-            {lane}
+      {[...new Map(shown.map(({ lane, label }) => [lane, label ?? lane]))].map(([lane, name]) => (
+        <div key={lane} className="lw-swimlane" role="group" aria-label={name}>
+          <span className="lw-clip" title={name}>
+            {name}
           </span>
           <div>{shown.filter((job) => job.lane === lane).map(bar)}</div>
         </div>

@@ -16,7 +16,13 @@ export function Checks({ job: { checks, repairs } }: { job: JobView }): ReactNod
   return (
     <Section title={t('checks.title')} actions={repaired}>
       {checks.map(({ name, passed, outcome, output }, index) => (
-        <Fold key={index} icon={<Dot tone={passed ? 'done' : 'error'} />} title={name} summary={outcome} startsOpen={!passed}>
+        <Fold
+          key={index}
+          icon={<Dot tone={passed ? 'done' : 'error'} />}
+          title={name}
+          summary={outcome}
+          startsOpen={!passed}
+        >
           <Verbatim text={[output.trimEnd(), `(${outcome})`].filter(Boolean).join('\n')} />
         </Fold>
       ))}

@@ -55,7 +55,9 @@ function Pinnable({ place, model }: { place: Place; model?: ProductModel }): Rea
       </div>
       {isAsking && <Confirm question={question} yes={t('pin.yes')} onConfirm={pin} onClose={() => setAsking(false)} />}
       <Note tone="plain">{probes?.length === 0 && t('pin.nothing')}</Note>
-      {probes?.map((probe) => <ProbeResult key={probe.route} probe={probe} />)}
+      {probes?.map((probe) => (
+        <ProbeResult key={probe.route} probe={probe} />
+      ))}
     </div>
   );
 }

@@ -1,4 +1,8 @@
-import { IconChevronDownOutline14, IconChevronUpOutline14, IconPlusOutline16 } from '@deepseek-ai/dsh-client-ui-primitives';
+import {
+  IconChevronDownOutline14,
+  IconChevronUpOutline14,
+  IconPlusOutline16,
+} from '@deepseek-ai/dsh-client-ui-primitives';
 import { useState, type ReactNode } from 'react';
 
 import { TIERS, type Place, type Probe, type ProductCard, type TierChange, type TierView } from '../../protocol.ts';
@@ -32,9 +36,14 @@ export function Ladder({ place, onPick, workspaces, products }: LadderProps): Re
   const remote = useView({ type: 'ladder', place });
   const [isAdding, setAdding] = useState(false);
   const own = remote.value?.workspaces ?? [];
-  const directories = [...new Set([...workspaces.map(({ path }) => path), ...own, place.directory ?? ''])].filter(Boolean);
+  const directories = [...new Set([...workspaces.map(({ path }) => path), ...own, place.directory ?? ''])].filter(
+    Boolean,
+  );
   const nameOf = (directory: string): string =>
-    joined(workspaces.find(({ path }) => path === directory)?.title ?? directory, own.includes(directory) && t('ladder.own'));
+    joined(
+      workspaces.find(({ path }) => path === directory)?.title ?? directory,
+      own.includes(directory) && t('ladder.own'),
+    );
   const actions = (
     <>
       <Select
@@ -82,7 +91,8 @@ function Row({ tier, count, place, products }: RowProps): ReactNode {
   const [probe, setProbe] = useState<Probe>();
   const [edits, retry] = [useWork(), useWork()];
   const close = (): void => setOpen(undefined);
-  const edit = (change: TierChange, fields = {}): Promise<unknown> => act({ type: 'editTier', place, id, change, fields });
+  const edit = (change: TierChange, fields = {}): Promise<unknown> =>
+    act({ type: 'editTier', place, id, change, fields });
   const set = (fields: object): void => edits.run(() => edit('set', fields));
   const move = (to: number): void => edits.run(() => edit({ move: to }));
   return (
@@ -92,12 +102,24 @@ function Row({ tier, count, place, products }: RowProps): ReactNode {
         <h4 className="lw-name lw-clip">{tier.label ?? id}</h4>
         <State tone={TONES[state]}>{t(`tier.${state}`)}</State>
         <span className="lw-grow" />
-        <IconButton label={t('ladder.up')} icon={<IconChevronUpOutline14 />} off={position === 1} onClick={() => move(position - 1)} />
-        <IconButton label={t('ladder.down')} icon={<IconChevronDownOutline14 />} off={position === count} onClick={() => move(position + 1)} />
+        <IconButton
+          label={t('ladder.up')}
+          icon={<IconChevronUpOutline14 />}
+          off={position === 1}
+          onClick={() => move(position - 1)}
+        />
+        <IconButton
+          label={t('ladder.down')}
+          icon={<IconChevronDownOutline14 />}
+          off={position === count}
+          onClick={() => move(position + 1)}
+        />
         <Switch label={t('ladder.enabled')} checked={tier.enabled} onChange={(enabled) => set({ enabled })} />
       </div>
       <div className="lw-row lw-wrap">
-        <p className="lw-hint lw-grow">{joined(routeOf(tier.route), ...tier.tags, tier.readonly && t('authority.read-only'))}</p>
+        <p className="lw-hint lw-grow">
+          {joined(routeOf(tier.route), ...tier.tags, tier.readonly && t('authority.read-only'))}
+        </p>
         <Select
           label={t('ladder.ceiling')}
           value={String(tier.ceiling)}
@@ -116,7 +138,11 @@ function Row({ tier, count, place, products }: RowProps): ReactNode {
       )}
       {(state === 'marked' || state === 'cooling') && (
         <div className="lw-row lw-wrap">
-          <Small variant="primary" off={retry.isBusy} onClick={() => retry.run(() => act({ type: 'retryTier', place, id }).then(setProbe))}>
+          <Small
+            variant="primary"
+            off={retry.isBusy}
+            onClick={() => retry.run(() => act({ type: 'retryTier', place, id }).then(setProbe))}
+          >
             {t(retry.isBusy ? 'working' : 'ladder.retry')}
           </Small>
           <Small onClick={() => edits.run(() => act({ type: 'clearTier', place, id }))}>{t('ladder.clear')}</Small>
@@ -127,7 +153,12 @@ function Row({ tier, count, place, products }: RowProps): ReactNode {
       <Problem error={edits.error ?? retry.error} />
       {open === 'edit' && <TierEditor tier={tier} place={place} products={products} onClose={close} />}
       {open === 'remove' && (
-        <Confirm question={t('ladder.remove', { id })} yes={t('remove')} onConfirm={() => edit('remove')} onClose={close} />
+        <Confirm
+          question={t('ladder.remove', { id })}
+          yes={t('remove')}
+          onConfirm={() => edit('remove')}
+          onClose={close}
+        />
       )}
     </li>
   );
@@ -136,7 +167,10 @@ function Row({ tier, count, place, products }: RowProps): ReactNode {
 /** Where a task would go. The daemon says so, and it costs nothing. */
 function DryRun({ place, tiers }: { place: Place; tiers: TierView[] }): ReactNode {
   const [difficulty, setDifficulty] = useState(TIERS / 2);
-  const choice = useAnswer(() => act({ type: 'dryRun', place, difficulty }), JSON.stringify([place, tiers, difficulty]));
+  const choice = useAnswer(
+    () => act({ type: 'dryRun', place, difficulty }),
+    JSON.stringify([place, tiers, difficulty]),
+  );
   const [first, ...weaker] = choice.value?.chain.map(({ label, id }) => label ?? id) ?? [];
   return (
     <div className="lw-editor lw-dry-run">

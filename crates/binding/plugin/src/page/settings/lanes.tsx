@@ -20,7 +20,9 @@ export function Lanes({ products }: { products: ProductCard[] }): ReactNode {
   return (
     <Section title={t('tab.lanes')} hint={t('lanes.hint')} actions={add}>
       {isAdding && <LaneEditor products={products} onClose={() => setAdding(false)} />}
-      <Loaded remote={useView({ type: 'lanes' })}>{(lanes) => lanes.map((lane) => <Row key={lane.id} lane={lane} />)}</Loaded>
+      <Loaded remote={useView({ type: 'lanes' })}>
+        {(lanes) => lanes.map((lane) => <Row key={lane.id} lane={lane} />)}
+      </Loaded>
     </Section>
   );
 }
@@ -34,7 +36,7 @@ function Row({ lane }: { lane: LaneView }): ReactNode {
         <div className="lw-grow">
           <div className="lw-row">
             <h4 className="lw-name lw-clip">{lane.id}</h4>
-            <Tag>{lane.worker}</Tag>
+            {lane.worker !== lane.id && <Tag>{lane.worker}</Tag>}
             <LaneStanding state={lane.state} />
           </div>
           <p className="lw-hint">{joined(tuningOf(lane), lane.role)}</p>
@@ -58,7 +60,15 @@ function Row({ lane }: { lane: LaneView }): ReactNode {
 }
 
 /** Without a `lane`, it adds one. */
-function LaneEditor({ lane, products, onClose }: { lane?: LaneView; products: ProductCard[]; onClose(): void }): ReactNode {
+function LaneEditor({
+  lane,
+  products,
+  onClose,
+}: {
+  lane?: LaneView;
+  products: ProductCard[];
+  onClose(): void;
+}): ReactNode {
   const offered = products.filter(({ enabled }) => enabled);
   const [id, setId] = useState(lane?.id ?? '');
   const [product, setProduct] = useState(lane?.worker ?? offered[0]?.id ?? '');
@@ -68,7 +78,8 @@ function LaneEditor({ lane, products, onClose }: { lane?: LaneView; products: Pr
   const change = (more: LaneFields): void => setFields({ ...fields, ...more });
   const field = (name: keyof LaneFields): string => fields[name] ?? lane?.[name] ?? '';
   const save = async (): Promise<unknown> =>
-    (!lane || Object.keys(fields).length > 0) && act({ type: 'saveLane', lane: id, worker: lane ? null : product, fields });
+    (!lane || Object.keys(fields).length > 0) &&
+    act({ type: 'saveLane', lane: id, worker: lane ? null : product, fields });
   return (
     <Editor label={lane ? t('edit') : t('lanes.add')} onSave={save} onClose={onClose}>
       {!lane && (
@@ -82,9 +93,20 @@ function LaneEditor({ lane, products, onClose }: { lane?: LaneView; products: Pr
           />
         </>
       )}
-      <TextField label={t('field.role')} hint={t('field.role.hint')} value={field('role')} onChange={(role) => change({ role })} isWide />
+      <TextField
+        label={t('field.role')}
+        hint={t('field.role.hint')}
+        value={field('role')}
+        onChange={(role) => change({ role })}
+        isWide
+      />
       <ModelFields models={models} value={{ model: field('model'), effort: field('effort') }} onChange={change}>
-        <TextField label={t('field.speed')} hint={t('default')} value={field('speed')} onChange={(speed) => change({ speed })} />
+        <TextField
+          label={t('field.speed')}
+          hint={t('default')}
+          value={field('speed')}
+          onChange={(speed) => change({ speed })}
+        />
       </ModelFields>
     </Editor>
   );

@@ -30,7 +30,12 @@ export function ModelFields({ models, value, onChange, children }: ModelFieldsPr
         value={value.model}
         onChange={(model) => onChange({ model })}
       />
-      <OpenField label={t('field.effort')} known={efforts} value={value.effort} onChange={(effort) => onChange({ effort })} />
+      <OpenField
+        label={t('field.effort')}
+        known={efforts}
+        value={value.effort}
+        onChange={(effort) => onChange({ effort })}
+      />
       {children}
       {!models.value && (
         <p className="lw-hint" data-wide>

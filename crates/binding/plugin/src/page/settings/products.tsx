@@ -53,7 +53,11 @@ function Product({ label, checkup }: { label: string; checkup: Checkup }): React
           </State>
         </div>
         <p className="lw-hint" title={path ?? undefined}>
-          {joined(version, signedIn && t('products.signedIn'), path && t(confined ? 'products.confined' : 'products.open'))}
+          {joined(
+            version,
+            signedIn && t('products.signedIn'),
+            path && t(confined ? 'products.confined' : 'products.open'),
+          )}
         </p>
       </div>
       <Note tone={path ? 'warning' : 'plain'}>{problems.join('\n')}</Note>

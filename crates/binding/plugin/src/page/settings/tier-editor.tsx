@@ -40,7 +40,8 @@ export function TierEditor({ tier, place, products, onClose }: TierEditorProps):
     const [label, model, effort] = [draft.label, draft.model, draft.effort].map((text) => text.trim() || null);
     const tags = draft.tags.split(/[,，\s]+/).filter(Boolean);
     const unlessDefault = { tags: tags.length ? tags : null, readonly: draft.readonly || null };
-    const fields = { worker: product, provider, label, model, effort, ...unlessDefault };
+    const isMoved = !tier || draft.target !== keyOf(tier.route.target);
+    const fields = { ...(isMoved && { worker: product, provider }), label, model, effort, ...unlessDefault };
     return act({ type: 'editTier', place, id: tier?.id ?? null, change: tier ? 'set' : { add: null }, fields });
   };
   if (!targets.has(draft.target)) targets.set(draft.target, product ?? provider ?? '');
@@ -54,8 +55,17 @@ export function TierEditor({ tier, place, products, onClose }: TierEditorProps):
       />
       <ModelFields models={useAnswer(listModels, draft.target)} value={draft} onChange={change}>
         <TextField label={t('field.name')} value={draft.label} onChange={(label) => change({ label })} />
-        <TextField label={t('field.tags')} hint={t('field.tags.hint')} value={draft.tags} onChange={(tags) => change({ tags })} />
-        <Check label={t('authority.read-only')} checked={draft.readonly} onChange={(readonly) => change({ readonly })} />
+        <TextField
+          label={t('field.tags')}
+          hint={t('field.tags.hint')}
+          value={draft.tags}
+          onChange={(tags) => change({ tags })}
+        />
+        <Check
+          label={t('authority.read-only')}
+          checked={draft.readonly}
+          onChange={(readonly) => change({ readonly })}
+        />
       </ModelFields>
     </Editor>
   );

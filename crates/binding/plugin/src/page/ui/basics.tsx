@@ -60,24 +60,30 @@ export function Empty({ title, hint }: { title: string; hint?: string }): ReactN
   );
 }
 
-export function Note({ tone, children }: { tone: 'error' | 'warning' | 'plain'; children: ReactNode }): ReactNode {
+export function Note({ tone, role, children: text }: NoteProps): ReactNode {
+  // The daemon puts commands and names in backticks.
+  const parts = (text || '').split(/`([^`\n]+)`/);
   return (
-    children && (
-      <div className="lw-note" data-tone={tone}>
-        {children}
+    text && (
+      <div className="lw-note" data-tone={tone} role={role}>
+        {parts.map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
       </div>
     )
   );
 }
 
+interface NoteProps {
+  tone: 'error' | 'warning' | 'plain';
+  role?: 'alert';
+  children: string | false | null | undefined;
+}
+
 /** Why what the person has just asked for was not done. */
 export function Problem({ error }: { error: string | undefined }): ReactNode {
   return (
-    error && (
-      <div className="lw-note" data-tone="error" role="alert">
-        {error}
-      </div>
-    )
+    <Note tone="error" role="alert">
+      {error}
+    </Note>
   );
 }
 

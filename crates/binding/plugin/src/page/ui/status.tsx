@@ -77,7 +77,9 @@ export function Meters({ reading, warnAt }: { reading: Reading; warnAt: number }
               <div data-tone={tone} style={{ width: `${Math.min(used, 100)}%` }} />
             </div>
             {resetsAt && (
-              <span className="lw-hint">{t('quota.resets', { span: span(resetsAt - now), time: moment(resetsAt) })}</span>
+              <span className="lw-hint">
+                {t('quota.resets', { span: span(resetsAt - now), time: moment(resetsAt) })}
+              </span>
             )}
           </div>
         );
