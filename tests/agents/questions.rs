@@ -100,9 +100,8 @@ fn a_worker_that_loads_laneway_itself_cannot_delegate(product: Product) {
     add.args(&program[1..]).args(["laneway", "--", "sh", "-c", &wrapper]).env_clear().envs(&rig.env);
     assert!(add.output().unwrap().status.success());
 
-    // Codex shows its servers' tools only to a script.
-    let list = r#"@@tool delegate_gpt {"task": "more"}"#;
-    let job = rig.run_with(&["--authority", "full"], list);
+    let task = r#"@@tool delegate_gpt {"task": "more"}"#;
+    let job = rig.run_with(&["--authority", "full"], task);
     assert!(rig.path("loaded").exists());
     assert!(!answer(&job).contains("ext-"), "{job:#}");
     assert!(!rig.last_request().contains("check_external_job"));
@@ -134,4 +133,23 @@ fn run_takes_the_answer_from_a_terminal_and_otherwise_says_how_to_give_it() {
     rig.text(&["answer", "ext-2", "Port 9090."]);
     assert!(piped.wait().unwrap().success());
     shows("Port 9090.");
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn whoever_waits_for_several_lanes_hears_the_question_of_each() {
+    let rig = Rig::new(CODEX);
+    let mut run = rig.command(&["run", "--lane", "claude", "--lane", "gpt", "--authority", "read-only", ASK]);
+    let mut run =
+        run.stdout(Stdio::null()).stderr(fs::File::create(rig.path("screen")).unwrap()).spawn().unwrap();
+    for id in ["ext-2", "ext-1"] {
+        eventually(id, || rig.read("screen").contains(&format!("laneway answer {id}")).then_some(()));
+        rig.text(&["answer", id, "Port 8080."]);
+    }
+    assert!(run.wait().unwrap().success());
+
+    let args = json!({ "task": ASK, "lanes": ["claude", "gpt"], "foreground": true });
+    let reply = rig.host().tool("delegate_gpt", "1", args).unwrap();
+    assert_mentions(&reply["text"], "The worker asks:");
+    assert!(reply["covers"].is_string(), "{reply}");
 }
