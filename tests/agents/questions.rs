@@ -53,7 +53,14 @@ fn the_owner_answers_from_its_inbox_and_the_worker_stays_warm(product: Product) 
     let reply = host.tool("check_external_job", "4", json!({ "job_id": id, "wait": true })).unwrap();
     assert_mentions(&reply["text"], "Port 9090.");
     assert_eq!(rig.wait(id)["pid"], first["pid"]);
+
+    // A new process has the tools in the old thread too.
+    drop(host);
     rig.stop();
+    let resumed = rig.text(&["resume", "--detach", id, ASK]);
+    wait_for_question(&rig, resumed.trim());
+    rig.text(&["answer", resumed.trim(), "Port 7070."]);
+    assert_mentions(answer(&rig.wait(resumed.trim())), "Port 7070.");
 }
 
 fn an_answer_arrives_across_a_kill_of_the_daemon_and_the_token_is_kept_nowhere(product: Product) {

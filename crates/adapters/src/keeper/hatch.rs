@@ -69,7 +69,9 @@ impl Hatch {
 
     /// The server for the worker of `attempt`, if it is to have one.
     pub async fn server(&mut self, attempt: &Attempt) -> Option<McpServer> {
-        let command = self.bridge.clone().filter(|_| attempt.question_wait.is_some())?;
+        // An upgrade may have taken the binary away from under a warm keeper, and the job can do without it.
+        let command =
+            self.bridge.clone().filter(|binary| attempt.question_wait.is_some() && binary.is_file())?;
         if self.task.is_empty() {
             let listener = self.socket.listen().await;
             let listener =

@@ -141,6 +141,9 @@ fn thread_settings(start: &Start<'_>) -> Value {
             "args": args,
             "env": env,
             "default_tools_approval_mode": "approve",
+            // Otherwise the first prompt may not wait for it.
+            "required": true,
+            "startup_timeout_sec": 60,
             "tool_timeout_sec": callback::CALL_TIMEOUT.as_secs(),
             // Behind its script tool, a question would be left running while the model goes on.
             "omit_tools_from": ["code_mode", "deferred"],
