@@ -78,8 +78,9 @@ async function timeOpening(text) {
   const frame = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   const start = performance.now();
   document.querySelector('button[aria-label="Laneway"]').click();
+  const isShown = () => document.querySelector('.lw-drawer')?.textContent.includes(text);
   do await frame();
-  while (!document.querySelector('.lw-drawer')?.textContent.includes(text));
+  while (!isShown());
   const time = performance.now() - start;
   document.querySelector('.lw-drawer [aria-label="Close"]').click();
   await new Promise((resolve) => setTimeout(resolve, 100));

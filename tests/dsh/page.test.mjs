@@ -197,7 +197,7 @@ test('a person follows and steers jobs from the page', async (t) => {
     assert.equal(await drawer.count(), 0);
   });
 
-  await t.test('an idle page asks nothing, and goes on by itself after the daemon is killed', async () => {
+  await t.test('it goes on after the daemon is killed, without a request of its own', async () => {
     await browser.show('Conversation');
     await browser.say(world.gated('restart'));
     await see(turn('ext-33'), 'Running');
@@ -211,6 +211,39 @@ test('a person follows and steers jobs from the page', async (t) => {
     assert.deepEqual(asked, []);
   });
 
+  await t.test('a long conversation opens at its end, and gives the rest on request', async () => {
+    const line = (_, index) =>
+      JSON.stringify({ attempt: 1, seq: index + 1, at: 0, type: 'text', text: `Step ${index}` });
+    world.write('laneway/logs/ext-33.1.jsonl', `${Array.from({ length: 100 }, line).join('\n')}\n`);
+    await browser.show('Lanes');
+    await browser.show('Conversation');
+    const steps = turn('ext-33').getByText(/^Step \d+$/);
+    await see(turn('ext-33'), 'Step 99');
+    assert.equal(await steps.count(), 60);
+    await press(turn('ext-33'), 'Show earlier steps');
+    await see(turn('ext-33'), 'Step 0');
+    assert.deepEqual(
+      await steps.allTextContents(),
+      Array.from({ length: 100 }, (_, index) => `Step ${index}`),
+    );
+  });
+
+  await t.test("one task goes to two lanes, and a worker's question is answered", async () => {
+    await press(drawer, 'New session');
+    await press(drawer.getByRole('group', { name: 'Also on' }), 'gpt');
+    await browser.say(`@@limits 10 10 ${call('supa_context_request', { question: 'Which port?' })}`);
+    await press(turn('ext-34'), 'ext-34');
+    await press(drawer.getByRole('region', { name: 'The same task on each lane' }), /^gpt/);
+    for (const need of ['Use the remaining quota', 'Spend paid credits']) await press(drawer, need);
+    await see(drawer.getByRole('group', { name: 'The worker has a question' }), 'Which port?');
+    await browser.say('Port 4321');
+    await see(drawer.getByRole('region', { name: 'Result', exact: true }), 'Port 4321');
+    await press(drawer, 'Discard');
+    await press(drawer.getByRole('alertdialog'), 'Discard');
+    await see(drawer, 'Discarded');
+    await press(drawer, 'Back');
+  });
+
   await t.test('none of that has logged an error', () => assert.deepEqual(browser.errors, []));
 
   await t.test('the page comes back after DSH does', async () => {
@@ -218,7 +251,7 @@ test('a person follows and steers jobs from the page', async (t) => {
     await see(drawer, 'Reconnecting');
     await world.laneway('run', '--lane', 'sh', 'Meanwhile.');
     web = await Web.start(world, web.port);
-    await see(turn('ext-34'), 'Completed');
+    await see(turn('ext-36'), 'Completed');
     assert.equal(await drawer.getByText('Reconnecting').count(), 0);
   });
 });

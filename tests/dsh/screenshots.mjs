@@ -78,6 +78,7 @@ test('screenshots', async (t) => {
     execFileSync('git', command.split(' '), { cwd: world.project });
   }
   const profile = '@@limits 46 18 @@think The tokenizer copies its input for each token. @@shell sh bench.sh';
+  const question = 'Must the old `split` stay public?';
   const found =
     'The tokenizer copied its input for every token. It now slices it, which makes parsing **4.7 times** as fast.';
   await session.turn(
@@ -86,7 +87,7 @@ test('screenshots', async (t) => {
         foreground: true,
       }) +
       delegate('build', 'Now run the whole test suite.', '@@hang') +
-      delegate('review', 'Review the change to the tokenizer.', '@@hang') +
+      delegate('review', 'Review the change to the tokenizer.', call('supa_context_request', { question })) +
       delegate('review', 'Check the release notes.', '@@say Fine.') +
       '@@say The parser is 4.7 times as fast now. The `build` lane is running the tests and `review` is reading the change. I will tell you what they find.',
   );
@@ -94,7 +95,8 @@ test('screenshots', async (t) => {
   await page.getByRole('switch', { name: 'SupA', checked: true }).waitFor();
   await press(browser.dock, /^ext-2/);
   await see(drawer, 'timing.svg');
-  await shoot('overview', 760);
+  await see(browser.dock, 'Asking');
+  await shoot('overview', 800);
 
   await session.spawn({
     label: 'Survey the callers',
@@ -113,6 +115,7 @@ test('screenshots', async (t) => {
   const checked = await world.laneway(...inWorktree, '--check', 'grep trim parser.js', rewrite);
   await shootAll('busy');
   await browser.details(checked.id).then(() => shoot('busy-details'));
+  await browser.details('ext-3').then(() => shoot('busy-question'));
   await browser.show('Conversation');
   await press(drawer, 'New session');
   await shoot('busy-new-session');

@@ -263,7 +263,9 @@ impl Panel<'_> {
     fn session(&self, caller: &Caller) -> Answer {
         let supervisor = self.supervisor;
         let mut open = supervisor.open_jobs(&caller.session)?;
-        open.sort_by_key(|job| (!job.needs_person(), job.running().is_none()));
+        open.sort_by_key(|job| {
+            (!(job.needs_person() || job.contact.question.is_some()), job.running().is_none())
+        });
         let owner = Some(caller.session.clone());
         let newest = supervisor.jobs(&Filter { owner, limit: SESSION_JOBS, ..Filter::default() })?;
         let ended = newest.into_iter().filter(|job| job.ended && open.iter().all(|open| open.id != job.id));

@@ -13,6 +13,9 @@ const UNITS = [
   ['second', 1],
 ] as const;
 
+/** Making one takes far longer than using it. */
+const formats = new Map<string, Intl.DateTimeFormat>();
+
 let translate: Translate = (key) => key;
 
 /** Has `t` follow DSH's language, until the returned function is called. */
@@ -46,12 +49,11 @@ export function span(milliseconds: number): string {
 
 /** A moment, with its date unless that is today's. */
 export function moment(time: number, timeStyle: 'short' | 'medium' = 'short'): string {
-  const date = new Date(time);
-  const today = new Date();
-  const clock = date.toLocaleTimeString(language(), { timeStyle });
+  const [date, today] = [new Date(time), new Date()];
+  const clock = format(date, { timeStyle });
   if (date.toDateString() === today.toDateString()) return clock;
   const year = date.getFullYear() === today.getFullYear() ? undefined : 'numeric';
-  return `${date.toLocaleDateString(language(), { year, month: 'short', day: 'numeric' })} ${clock}`;
+  return `${format(date, { year, month: 'short', day: 'numeric' })} ${clock}`;
 }
 
 export function number(value: number): string {
@@ -79,6 +81,13 @@ export function usageOf({ usage }: JobView): string {
   const { inputTokens, cachedInputTokens, outputTokens } = usage;
   const values = { input: number(inputTokens), cached: number(cachedInputTokens), output: number(outputTokens) };
   return inputTokens + outputTokens > 0 ? t('job.tokens', values) : '';
+}
+
+function format(date: Date, options: Intl.DateTimeFormatOptions): string {
+  const key = JSON.stringify([language(), options]);
+  const formatter = formats.get(key) ?? new Intl.DateTimeFormat(language(), options);
+  formats.set(key, formatter);
+  return formatter.format(date);
 }
 
 /** DSH keeps it on the document. */

@@ -38,6 +38,7 @@ export const WORDS = {
 
   'status.queued': ['Queued', '排队中'],
   'status.running': ['Running', '运行中'],
+  'status.asking': ['Asking', '等待回答'],
   'status.held': ['Held', '待批准'],
   'status.waiting': ['Waiting', '等待中'],
   'status.completed': ['Completed', '已完成'],
@@ -158,6 +159,10 @@ export const WORDS = {
   'changes.applied': ['Applied to {checkout}', '已应用到 {checkout}'],
   'changes.discarded': ['Discarded', '已丢弃'],
 
+  'question.title': ['The worker has a question', '代理有一个问题'],
+  'question.until': ['Without an answer, it goes on by itself at {time}.', '若无人回答，它将在 {time} 自行继续。'],
+  'question.unanswered': ['Nobody answered', '无人回答'],
+
   'hold.title': ['This job needs your approval', '此任务需要你的批准'],
   'hold.directory': [
     "It would work in {directory}, outside its session's workspace.",
@@ -188,6 +193,8 @@ export const WORDS = {
   'log.prompt': ['Prompt', '提示词'],
   'log.reasoning': ['Reasoning', '思考'],
 
+  'compose.answer': ['Answer', '回答'],
+  'compose.answer.hint': ['Answer its question', '回答它的问题'],
   'compose.check': ['Check', '检查命令'],
   'compose.check.hint': ['cargo test', 'cargo test'],
   'compose.others': ['Also on', '同时交给'],

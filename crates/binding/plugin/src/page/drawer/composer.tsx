@@ -28,6 +28,8 @@ export function Composer({ lane, lanes, jobs, workspace, onSent }: ComposerProps
   const modes = (['steer', 'reply', 'new'] as const).filter((name) => offered[name]);
   const mode = modes.find((name) => name === chosen) ?? modes[0];
   if (!mode) return null;
+  // While a question is open, a steering message is its answer.
+  const wordFor = (name: Mode): Mode | 'answer' => (name === 'steer' && running?.question ? 'answer' : name);
 
   const send = async (text: string): Promise<void> => {
     if (mode === 'steer' && running) return void (await act({ type: 'steer', job: running.id, text }));
@@ -44,14 +46,14 @@ export function Composer({ lane, lanes, jobs, workspace, onSent }: ComposerProps
   return (
     // What the person has begun to write keeps its meaning when a job starts meanwhile.
     <MessageBox
-      hint={t(`compose.${mode}.hint`)}
+      hint={t(`compose.${wordFor(mode)}.hint`)}
       onSend={(text) => send(text).then(onSent)}
       onType={() => choose(mode)}
       fields={fields}
     >
       {modes.map((name) => (
         <Pill key={name} active={name === mode} aria-pressed={name === mode} onClick={() => choose(name)}>
-          {t(`compose.${name}`)}
+          {t(`compose.${wordFor(name)}`)}
         </Pill>
       ))}
     </MessageBox>

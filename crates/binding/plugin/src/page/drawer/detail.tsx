@@ -50,6 +50,9 @@ export function Detail({ id }: { id: JobId }): ReactNode {
         <Problem error={error} />
         <Loaded remote={remote}>{(loaded) => <Record job={loaded} />}</Loaded>
       </div>
+      {job?.question && (
+        <MessageBox hint={t('compose.answer.hint')} onSend={(text) => act({ type: 'steer', job: id, text })} />
+      )}
       {isResuming && <MessageBox hint={t('compose.reply.hint')} onSend={resume} autoFocus />}
     </section>
   );
@@ -59,6 +62,7 @@ function Record({ job }: { job: JobView }): ReactNode {
   return (
     <>
       <Obstacles job={job} />
+      <Note tone="plain">{job.report && joined(t(`report.${job.report.kind}`), job.report.text)}</Note>
       <Section title={t('job.task')}>
         <p className="lw-task">{job.task}</p>
       </Section>

@@ -3,7 +3,7 @@
 import { IconPaperclipOutline16 } from '@deepseek-ai/dsh-client-ui-primitives';
 import { useState, type ReactNode } from 'react';
 
-import type { Consent, JobId, JobView } from '../../protocol.ts';
+import type { Asked, Consent, JobId, JobView } from '../../protocol.ts';
 import { fileName, imageType } from '../../web/wire.ts';
 import { useWork } from '../hooks.ts';
 import { act, artifactUrl } from '../link.ts';
@@ -23,12 +23,23 @@ export function JobLink({ id }: { id: JobId }): ReactNode {
 
 /** What keeps a job from going on or made it fail, and what a person can do about that. */
 export function Obstacles({ job }: { job: JobView }): ReactNode {
+  if (job.question) return <Question {...job.question} />;
   const isHeldUp = job.status === 'held' || job.status === 'waiting';
   return (
     <>
       {isHeldUp ? <Hold job={job} /> : <Note tone="plain">{job.note}</Note>}
       <Note tone="error">{job.lastError}</Note>
     </>
+  );
+}
+
+function Question({ text, until }: Asked): ReactNode {
+  return (
+    <div className="lw-callout" role="group" aria-label={t('question.title')}>
+      <p className="lw-name">{t('question.title')}</p>
+      <p className="lw-plain">{text}</p>
+      <p className="lw-hint">{t('question.until', { time: moment(until) })}</p>
+    </div>
   );
 }
 

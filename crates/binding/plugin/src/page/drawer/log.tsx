@@ -6,7 +6,7 @@ import { memo, useEffect, useRef, useState, type ReactNode } from 'react';
 import type { Cursor, Entry, JobView, Stretch } from '../../protocol.ts';
 import { useWork } from '../hooks.ts';
 import { act, link } from '../link.ts';
-import { firstLine, t } from '../text.ts';
+import { firstLine, joined, t } from '../text.ts';
 import { Fold, Note, Problem, Prose, Verbatim } from '../ui/basics.tsx';
 import { Small } from '../ui/controls.tsx';
 import { Dot } from '../ui/status.tsx';
@@ -30,6 +30,9 @@ export function Log({ job, otherwise }: { job: JobView; otherwise?: ReactNode })
     if (entry.type === 'tool-call') called.add(callOf(entry));
     if (entry.type === 'text') spoken.add(entry.attempt);
   }
+  const isShownElsewhere = (entry: Entry): boolean =>
+    (entry.type === 'tool-result' && called.has(callOf(entry))) ||
+    (entry.type === 'question' && entry.until === job.question?.until);
   if (stretches && entries.length === 0) return otherwise;
   return (
     <>
@@ -40,7 +43,7 @@ export function Log({ job, otherwise }: { job: JobView; otherwise?: ReactNode })
         </Small>
       )}
       {entries
-        .filter((entry) => !(entry.type === 'tool-result' && called.has(callOf(entry))))
+        .filter((entry) => !isShownElsewhere(entry))
         .map((entry) => (
           <Line
             key={`${entry.attempt}.${entry.seq}`}
@@ -88,6 +91,16 @@ const Line = memo(function Line({ entry, result, isLive, isLast, hasSpoken }: Li
       return <Tool name={entry.name} input={entry.input} result={result} isLive={isLive} />;
     case 'tool-result':
       return <Tool name={t('log.output')} input="" result={entry} isLive={false} />;
+    case 'question':
+      return <Note tone="plain">{joined(t('report.question'), entry.text)}</Note>;
+    case 'answer':
+      return entry.text ? (
+        <p className="lw-bubble">{entry.text}</p>
+      ) : (
+        <p className="lw-divider">{t('question.unanswered')}</p>
+      );
+    case 'report':
+      return <Note tone="plain">{joined(t(`report.${entry.kind}`), entry.text)}</Note>;
     case 'denied':
       return <Note tone="warning">{t('log.denied', { tool: entry.tool, target: entry.target })}</Note>;
     case 'warning':

@@ -41,11 +41,13 @@ export function JobState({ job }: { job: JobView }): ReactNode {
 }
 
 /** An answer that a check has refuted is no success. */
-export function toneOf({ status, verdict }: JobView): Tone {
+export function toneOf({ status, verdict, question }: JobView): Tone {
+  if (question) return 'warning';
   return status === 'completed' && verdict === 'refuted' ? 'error' : TONES[status];
 }
 
-export function standingOf({ status, verdict }: JobView): string {
+export function standingOf({ status, verdict, question }: JobView): string {
+  if (question) return t('status.asking');
   return t(status === 'completed' && verdict !== 'unchecked' ? `verdict.${verdict}` : `status.${status}`);
 }
 
