@@ -1,7 +1,7 @@
 //! Waiting for a job on behalf of a person, who is shown its worker's questions and may answer them.
 
 use std::{
-    io::{self, IsTerminal, Write},
+    io::{self, BufRead, IsTerminal, Write},
     sync::LazyLock,
     time::Duration,
 };
@@ -84,8 +84,9 @@ impl Cli {
 fn read_lines() -> UnboundedReceiver<String> {
     let (sender, lines) = unbounded_channel();
     std::thread::spawn(move || {
-        let typed = io::stdin().lines().map_while(Result::ok);
-        typed.filter(|line| !line.trim().is_empty()).try_for_each(|line| sender.send(line))
+        let typed = io::stdin().lock().split(b'\n').map_while(Result::ok);
+        let typed = typed.map(|line| String::from_utf8_lossy(&line).trim().to_owned());
+        typed.filter(|line| !line.is_empty()).try_for_each(|line| sender.send(line))
     });
     lines
 }
