@@ -29,11 +29,11 @@ const CHART = `<svg xmlns="http://www.w3.org/2000/svg" width="300" height="96" f
 test('screenshots', async (t) => {
   const world = await World.create(t, { lanes: LANES, supa: { coalesceMs: 600_000 }, notifyOnCompletion: false });
   const web = await Web.start(world);
-  const session = await titledSession(web, 'Speed up the parser');
+  const session = await titledSession(web, 'Parser');
   const browser = await Browser.open(t, web);
   const { page, drawer } = browser;
   await browser.acknowledge();
-  await browser.enter('Speed up the parser');
+  await browser.enter('Parser');
 
   const shoot = async (name, height = 860) => {
     for (const width of [800, 1400]) {
@@ -42,7 +42,10 @@ test('screenshots', async (t) => {
         await page.emulateMedia({ colorScheme });
         await page.waitForTimeout(350);
         await page.evaluate(hideScript);
-        await page.screenshot({ path: join(REPOSITORY, `target/screenshots/${name}-${width}-${colorScheme}.png`) });
+        await page.screenshot({
+          animations: 'disabled',
+          path: join(REPOSITORY, `target/screenshots/${name}-${width}-${colorScheme}.png`),
+        });
       }
     }
   };
@@ -78,7 +81,6 @@ test('screenshots', async (t) => {
     execFileSync('git', command.split(' '), { cwd: world.project });
   }
   const profile = '@@limits 46 18 @@think The tokenizer copies its input for each token. @@shell sh bench.sh';
-  const question = 'Must the old `split` stay public?';
   const found =
     'The tokenizer copied its input for every token. It now slices it, which makes parsing **4.7 times** as fast.';
   await session.turn(
@@ -87,7 +89,7 @@ test('screenshots', async (t) => {
         foreground: true,
       }) +
       delegate('build', 'Now run the whole test suite.', '@@hang') +
-      delegate('review', 'Review the change to the tokenizer.', call('supa_context_request', { question })) +
+      delegate('review', 'Review the change to the tokenizer.', '@@hang') +
       delegate('review', 'Check the release notes.', '@@say Fine.') +
       '@@say The parser is 4.7 times as fast now. The `build` lane is running the tests and `review` is reading the change. I will tell you what they find.',
   );
@@ -95,8 +97,7 @@ test('screenshots', async (t) => {
   await page.getByRole('switch', { name: 'SupA', checked: true }).waitFor();
   await press(browser.dock, /^ext-2/);
   await see(drawer, 'timing.svg');
-  await see(browser.dock, 'Asking');
-  await shoot('overview', 800);
+  await shoot('overview', 780);
 
   await session.spawn({
     label: 'Survey the callers',
@@ -115,7 +116,11 @@ test('screenshots', async (t) => {
   const checked = await world.laneway(...inWorktree, '--check', 'grep trim parser.js', rewrite);
   await shootAll('busy');
   await browser.details(checked.id).then(() => shoot('busy-details'));
-  await browser.details('ext-3').then(() => shoot('busy-question'));
+  const question = call('supa_context_request', { question: 'Must the old `split` stay public?' });
+  for (const job of ['ext-4', 'ext-3']) await world.laneway('cancel', job);
+  const asking = await world.laneway('run', '--detach', '--lane', 'review', '--accept', question, 'Review the API.');
+  await see(await browser.details(asking.id), 'has a question');
+  await shoot('busy-question');
   await browser.show('Conversation');
   await press(drawer, 'New session');
   await shoot('busy-new-session');
@@ -136,6 +141,12 @@ test('screenshots', async (t) => {
   await see(drawer, 'needs your approval');
   await shootAll('failed');
   await browser.details(refuted.id).then(() => shoot('failed-details'));
+
+  const chinese = await Browser.open(t, web, { locale: 'zh-CN' });
+  await chinese.enter('Parser');
+  await chinese.show('对话');
+  await see(chinese.drawer, '此任务需要你的批准');
+  await chinese.page.screenshot({ path: join(REPOSITORY, 'target/screenshots/chinese.png') });
 });
 
 /** Takes the scripted model's directives, and the ids that the test rig adds, out of DSH's own messages. */

@@ -85,7 +85,7 @@ export function see(scope, text) {
 export async function titledSession(web, title) {
   const { workspace } = await web.rpc('workspace.create', { path: web.world.project });
   const session = await web.create(randomUUID(), { cwd: undefined, workspaceId: workspace.workspaceId });
-  await session.turn();
+  await session.turn('@@say Hello. What shall we work on?');
   await web.rpc('session.rename', { sessionId: session.id, title });
   return session;
 }

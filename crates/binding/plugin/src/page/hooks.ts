@@ -28,11 +28,13 @@ export interface Work {
 }
 
 /** A view, kept up to date. When `view` changes, the last one stays until the new one has come. */
-export function useView<V extends View & { type: keyof Views }>(view: V): Remote<Views[V['type']]> {
+export function useView<V extends View & { type: keyof Views }>(view: V | undefined): Remote<Views[V['type']]> {
   const [remote, setRemote] = useState<Remote<Views[V['type']]>>({});
   const key = JSON.stringify(view);
   useEffect(
-    () => link.watch(view, ({ value, error }) => setRemote(error ? { error } : { value: value as Views[V['type']] })),
+    () =>
+      view &&
+      link.watch(view, ({ value, error }) => setRemote(error ? { error } : { value: value as Views[V['type']] })),
     [key],
   );
   return remote;

@@ -101,12 +101,13 @@ function Turns({ lane, lanes, until, workspace }: TurnsProps): ReactNode {
 
 function Turn({ job, previous }: { job: JobView; previous: JobView | undefined }): ReactNode {
   const { isBusy, error, run } = useWork();
+  const { task, resultText } = useView(job.shortened ? { type: 'job', job: job.id } : undefined).value ?? job;
   const isElsewhere = previous && job.sessionId && job.sessionId !== previous.sessionId;
   return (
     <article className="lw-stack" aria-label={job.id}>
       {isElsewhere && <p className="lw-divider">{t(job.newSession ? 'compose.new' : 'turns.otherThread')}</p>}
-      <p className="lw-bubble">{job.task}</p>
-      <Log job={job} otherwise={job.resultText && <Prose text={job.resultText} />} />
+      <p className="lw-bubble">{task}</p>
+      <Log job={job} otherwise={resultText && <Prose text={resultText} />} />
       <Artifacts job={job} />
       <Obstacles job={job} />
       <Problem error={error} />

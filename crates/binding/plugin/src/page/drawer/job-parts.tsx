@@ -8,7 +8,7 @@ import { fileName, imageType } from '../../web/wire.ts';
 import { useWork } from '../hooks.ts';
 import { act, artifactUrl } from '../link.ts';
 import { moment, t } from '../text.ts';
-import { Note, Problem } from '../ui/basics.tsx';
+import { Note, Problem, Prose } from '../ui/basics.tsx';
 import { Small } from '../ui/controls.tsx';
 import { Meters } from '../ui/status.tsx';
 import { go } from './position.ts';
@@ -37,7 +37,7 @@ function Question({ text, until }: Asked): ReactNode {
   return (
     <div className="lw-callout" role="group" aria-label={t('question.title')}>
       <p className="lw-name">{t('question.title')}</p>
-      <p className="lw-plain">{text}</p>
+      <Prose text={text} />
       <p className="lw-hint">{t('question.until', { time: moment(until) })}</p>
     </div>
   );
