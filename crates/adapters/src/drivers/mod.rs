@@ -29,6 +29,7 @@ use laneway_core::{
 
 pub(crate) use self::sandbox::Placeholders;
 use self::{
+    acp::Acp,
     chat::ChatWorker,
     claude::Claude,
     codex::{Codex, Rollouts},
@@ -55,7 +56,7 @@ impl Drivers {
         Ok(match &launch.product.protocol {
             Protocol::Claude => Box::new(WarmWorker::<Claude>::new(launch, &self.home)),
             Protocol::Codex => Box::new(WarmWorker::<Codex>::new(launch, &self.home)),
-            Protocol::Acp(agent) => acp::worker(launch, agent, &self.home)?,
+            Protocol::Acp(_) => Box::new(WarmWorker::<Acp>::new(launch, &self.home)),
             Protocol::Command(recipe) => {
                 Box::new(CommandWorker::new(Recipe::clone(recipe), launch, &self.home))
             }

@@ -25,11 +25,14 @@ impl<'a> Probe<'a> {
         Ok(Self { product, env, program: locate::program(product, env)? })
     }
 
-    /// Starts it away from any project, so that no project's settings apply.
+    /// Where it runs: away from any project, so that no project's settings apply.
+    pub fn directory(&self) -> PathBuf {
+        paths::user_home(self.env).filter(|home| home.is_dir()).unwrap_or_else(std::env::temp_dir)
+    }
+
     pub fn spawn(&self, args: &[impl ToString]) -> Result<Process, Failure> {
         let args: Vec<_> = args.iter().map(ToString::to_string).collect();
-        let cwd = paths::user_home(self.env).filter(|home| home.is_dir()).unwrap_or_else(std::env::temp_dir);
-        Process::spawn(&self.program, &args, self.env, &cwd)
+        Process::spawn(&self.program, &args, self.env, &self.directory())
     }
 
     /// Its stdout and its exit.

@@ -1,28 +1,131 @@
 //! The driver for agents that speak the Agent Client Protocol.
+//!
+//! The messages are the `agent-client-protocol` crate's. They travel on the same [`Wire`] as the other warm
+//! drivers', which bounds a line's size and owns the process.
 
-use std::path::Path;
+mod calls;
+mod checkup;
+mod dialogue;
+mod failure;
+mod mirror;
+mod policy;
+mod rpc;
+mod session;
+mod speech;
+mod start;
+mod steering;
+mod tally;
+#[cfg(test)]
+mod tests;
 
+use std::time::Duration;
+
+use agent_client_protocol::v1::schema::{ContentBlock, ImageContent, SessionId};
+use async_trait::async_trait;
 use laneway_core::{
-    Failure, FailureKind,
-    config::acp::Agent,
-    driver::{Launch, Worker},
-    view::{Checkup, Model},
+    Event, Failure, FailureKind,
+    config::{Product, Protocol, acp::Agent},
+    driver::Turn,
+    time::span,
 };
 
-use super::probe::Probe;
+pub(super) use self::checkup::{examine, models};
+use self::{
+    dialogue::AcpDialogue,
+    policy::Policy,
+    session::Session,
+    start::{Files, Started},
+    steering::Steering,
+    tally::Tally,
+};
+use super::{
+    image::Image,
+    warm::{Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
+};
 
-fn unfinished() -> Failure {
-    Failure::new(FailureKind::Config, "the ACP driver is not written yet")
+/// An agent can panic in a task and live on, without ever answering.
+const OPENING_PATIENCE: Duration = Duration::from_mins(2);
+
+pub struct Acp {
+    agent: Agent,
+    session: SessionId,
+    model: Option<String>,
+    takes_images: bool,
+    steering: Steering,
+    policy: Policy,
+    tally: Tally,
+    advice: String,
+    /// Said again on every turn, since each may be another job's.
+    warnings: Vec<Event>,
+    /// Requests are numbered through all turns, so that a late reply is not taken for a new one.
+    requests: u64,
+    _files: Files,
 }
 
-pub(super) fn worker(_: &Launch, _: &Agent, _home: &Path) -> Result<Box<dyn Worker>, Failure> {
-    Err(unfinished())
+#[async_trait]
+impl Dialect for Acp {
+    async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
+        let Start { launch, turn, .. } = start;
+        let Protocol::Acp(agent) = &launch.product.protocol else {
+            return Err(Failure::new(FailureKind::Config, "this product is no ACP agent"));
+        };
+        let Started { files, mut wire, policy, mode, servers, mut warnings } = start::spawn(start, agent)?;
+        let advice = advice(&launch.product, agent);
+        let opening = async {
+            let greeting = session::greet(&mut wire).await?;
+            let mut session = match &turn.thread {
+                Some(thread) => Session::load(&mut wire, &greeting, thread, &turn.cwd, servers).await?,
+                None => Session::create(&mut wire, &turn.cwd, servers).await?,
+            };
+            if let Some(mode) = mode {
+                session.set_mode(&mut wire, mode).await?;
+            }
+            warnings.extend(session.tune(&mut wire, &turn.tuning).await?);
+            Ok((greeting, session))
+        };
+        let opened = tokio::time::timeout(OPENING_PATIENCE, opening).await.unwrap_or_else(|_| {
+            let (time, stderr) = (span(OPENING_PATIENCE), wire.process.exit().stderr());
+            Err(Failure::new(
+                FailureKind::Timeout,
+                format!("the agent opened no thread within {time}\n{stderr}"),
+            ))
+        });
+        let (greeting, session) = opened.map_err(|it| failure::advised(it, &advice))?;
+        files.forget_servers();
+        let acp = Self {
+            agent: Agent::clone(agent),
+            model: session.model(),
+            takes_images: greeting.agent_capabilities.prompt_capabilities.image,
+            steering: Steering::offered_in(&greeting),
+            policy,
+            tally: Tally::new(agent, turn),
+            advice,
+            warnings,
+            requests: 0,
+            session: session.id,
+            _files: files,
+        };
+        let thread = acp.session.to_string();
+        Ok((acp, wire, thread))
+    }
+
+    fn begin<'a>(&'a mut self, turn: &'a Turn, talk: &mut Talk<'_>) -> Result<impl Dialogue + 'a, Failure> {
+        let mut prompt = vec![ContentBlock::from(turn.prompt.clone())];
+        if self.takes_images {
+            for path in &turn.images {
+                let Image { media_type, base64 } = Image::read(path)?;
+                prompt.push(ContentBlock::Image(ImageContent::new(base64, media_type)));
+            }
+        } else if !turn.images.is_empty() {
+            talk.warn("this agent takes no images, so it was given only their paths");
+        }
+        let model = self.model.clone().map(|name| Event::Model { name });
+        self.warnings.iter().cloned().chain(model).for_each(|event| talk.link.emit(event));
+        Ok(AcpDialogue::begin(self, turn, prompt, talk))
+    }
 }
 
-pub(super) async fn examine(_: &Probe<'_>, _: &Agent, _: &mut Checkup) -> Result<(), Failure> {
-    Err(unfinished())
-}
-
-pub(super) async fn models(_: &Probe<'_>, _: &Agent) -> Result<Vec<Model>, Failure> {
-    Err(unfinished())
+fn advice(product: &Product, agent: &Agent) -> String {
+    let command = agent.login.as_ref().unwrap_or(&agent.bin.file);
+    sign_in_advice(product, command, agent.key.as_deref().unwrap_or("the provider's own"))
 }

@@ -1,4 +1,4 @@
-//! What Claude Code and Codex share: a process that stays from turn to turn, and holds one thread.
+//! What Claude Code, Codex and ACP agents share: a process that stays from turn to turn, and holds one thread.
 //!
 //! A [`Dialect`] starts the process. A [`Dialogue`] follows one turn, and touches no pipe.
 
@@ -20,7 +20,7 @@ use laneway_core::{
     limits,
 };
 use serde_json::Value;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep_until};
 
 pub use self::wire::Wire;
 use super::{locate, process::warn_if_cut, sandbox::Placeholders};
@@ -131,8 +131,9 @@ pub struct WarmWorker<D> {
 /// A process, and the settings that it was started with. Products keep some settings from turn to turn and
 /// drop others, so a change in any of them gets a new process.
 struct Session<D> {
-    dialect: D,
+    // This is first, since the rest may own files that the process uses.
     wire: Wire,
+    dialect: D,
     thread: String,
     /// Whether its thread is new, and has had no prompt.
     blank: bool,
@@ -207,10 +208,7 @@ impl<D: Dialect> Worker for WarmWorker<D> {
 
     async fn retire(&mut self) {
         let Some(Session { wire, .. }) = &mut self.session else { return };
-        // The end of its input makes it save the thread and exit. If it takes too long, it is killed.
-        wire.process.close_stdin();
-        let _ = timeout(GRACE, async { while wire.process.read().await.is_some() {} }).await;
-        wire.process.end().await;
+        wire.close().await;
         self.session = None;
     }
 }

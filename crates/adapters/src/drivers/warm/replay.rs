@@ -4,7 +4,7 @@ use std::path::Path;
 
 use async_trait::async_trait;
 use laneway_core::{
-    Event,
+    Event, Failure,
     driver::{Control, Link, Tuning, Turn},
     event::Report,
 };
@@ -40,6 +40,10 @@ impl Link for Summing {
 impl Talk<'_> {
     pub fn sent(&self) -> &[Value] {
         &self.outbox
+    }
+
+    pub fn abandoned(&self) -> Option<&Failure> {
+        self.abandoned.as_ref()
     }
 }
 

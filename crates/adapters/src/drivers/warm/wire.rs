@@ -2,7 +2,9 @@
 
 use laneway_core::{Event, Failure, FailureKind};
 use serde_json::Value;
+use tokio::time::timeout;
 
+use super::GRACE;
 use crate::drivers::process::{JsonLines, Process};
 
 pub struct Wire {
@@ -35,6 +37,13 @@ impl Wire {
                 }
             }
         }
+    }
+
+    /// The end of its input makes it save its thread and exit. If it takes too long, it is killed.
+    pub async fn close(&mut self) {
+        self.process.close_stdin();
+        let _ = timeout(GRACE, async { while self.process.read().await.is_some() {} }).await;
+        self.process.end().await;
     }
 
     /// Skips lines until `pick` takes one. For use before the first turn.

@@ -141,8 +141,9 @@ fn events(index: usize, line: &str) -> Vec<Event> {
         call("edit", path.into())
     } else if let Some(command) = line.strip_prefix("Running ") {
         call("shell", command.into())
-    } else if let Some(target) =
-        between("Unable to create ", ", skipping").or_else(|| between("Unable to write file ", " after "))
+    } else if let Some(target) = between("Unable to create ", ", skipping")
+        .or_else(|| between("Unable to write file ", " after "))
+        .or_else(|| between("'", "' is not in the subpath of"))
     {
         vec![Event::Denied { tool: "edit".into(), target }]
     } else if line.ends_with("reflections allowed, stopping.") {

@@ -1,0 +1,205 @@
+//! Tool calls. An agent tells of one in pieces, and is not sure to name its tool or its kind.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use agent_client_protocol::v1::schema::{
+    ContentBlock, ToolCallContent, ToolCallStatus, ToolCallUpdate, ToolKind,
+};
+use laneway_core::{Event, driver::Link, text};
+use serde_json::Value;
+
+use crate::drivers::excerpt;
+
+/// More than any model has open at once.
+const OPEN_CALLS: usize = 256;
+/// The tools of goose, which gives none a kind.
+const KINDS: [(&str, ToolKind); 10] = [
+    ("analyze", ToolKind::Read),
+    ("edit", ToolKind::Edit),
+    ("load", ToolKind::Read),
+    ("load_skill", ToolKind::Read),
+    ("read_image", ToolKind::Read),
+    ("shell", ToolKind::Execute),
+    // Its subagents ask for nothing.
+    ("delegate", ToolKind::Execute),
+    ("todo__todo_write", ToolKind::Think),
+    ("tree", ToolKind::Read),
+    ("write", ToolKind::Edit),
+];
+
+/// The calls that have not ended, by id.
+#[derive(Default)]
+pub struct Calls(BTreeMap<String, Call>);
+
+#[derive(Default)]
+pub struct Call {
+    id: String,
+    kind: ToolKind,
+    /// The tool's own name, where the agent has a field for it.
+    name: Option<String>,
+    /// Some agents begin with the tool's name here, and go on to a description.
+    first_title: String,
+    title: String,
+    input: Value,
+    locations: Vec<PathBuf>,
+    output: String,
+    status: ToolCallStatus,
+    is_announced: bool,
+    is_refused: bool,
+}
+
+impl Calls {
+    pub fn update(&mut self, update: ToolCallUpdate) -> &mut Call {
+        let id = text::head(&update.tool_call_id.0, 256).to_owned();
+        if self.0.len() >= OPEN_CALLS && !self.0.contains_key(&id) {
+            self.0.pop_first();
+        }
+        let call = self.0.entry(id.clone()).or_insert_with(|| Call { id, ..Call::default() });
+        call.absorb(update);
+        call
+    }
+
+    /// Takes in news of a call, and logs its start and its end. Gives the call once it has ended.
+    pub fn follow(&mut self, update: ToolCallUpdate, link: &dyn Link) -> Option<Call> {
+        let call = self.update(update);
+        if call.status == ToolCallStatus::Pending {
+            return None;
+        }
+        call.announce(link);
+        if call.status == ToolCallStatus::InProgress {
+            return None;
+        }
+        let (id, failed) = (call.id.clone(), call.status == ToolCallStatus::Failed);
+        link.emit(Event::ToolResult { id: id.clone(), output: call.output.clone(), failed });
+        self.0.remove(&id)
+    }
+
+    /// Logs those that are still open, since they may have done something.
+    pub fn abandon(self, link: &dyn Link) {
+        self.0.into_values().for_each(|mut call| call.announce(link));
+    }
+}
+
+impl Call {
+    fn absorb(&mut self, update: ToolCallUpdate) {
+        let (fields, meta) = (update.fields, Value::Object(update.meta.unwrap_or_default()));
+        // A request to leave the directory comes as a read, even when the call is an edit.
+        if self.kind == ToolKind::Other {
+            self.kind = fields.kind.unwrap_or_default();
+        }
+        let text_at = |pointer| meta.pointer(pointer).and_then(Value::as_str).map(str::to_owned);
+        let gemini = text_at("/gemini-cli/mcp/server_name").zip(text_at("/gemini-cli/mcp/tool_name"));
+        let name = fields.name.or(text_at("/toolName")).or(text_at("/goose/toolCall/toolName"));
+        self.name = name.or(gemini.map(|(server, tool)| format!("{server}__{tool}"))).or(self.name.take());
+        if let Some(title) = fields.title {
+            self.title = excerpt(&title);
+        }
+        if self.first_title.is_empty() {
+            self.first_title = text::one_line(&self.title, 80);
+        }
+        let shown = fields.content.iter().flatten().filter_map(content_text).collect::<Vec<_>>().join("\n");
+        // Kimi asks before it gives the input, but has shown it as text.
+        let early =
+            || (self.input.is_null() && fields.status == Some(ToolCallStatus::Pending)).then_some(&shown);
+        if let Some(Value::Object(input)) = fields.raw_input.or_else(|| serde_json::from_str(early()?).ok()) {
+            let short = |value: &Value| value.as_str().map_or_else(|| value.clone(), |it| excerpt(it).into());
+            self.input = input.iter().map(|(key, value)| (key.clone(), short(value))).collect();
+        }
+        if let Some(locations) = fields.locations.filter(|it| !it.is_empty()) {
+            self.locations = locations.into_iter().map(|location| location.path).collect();
+        }
+        self.status = fields.status.unwrap_or(self.status);
+        match fields.raw_output {
+            _ if !shown.is_empty() => self.output = excerpt(&shown),
+            Some(output) => {
+                self.output = excerpt(&output.as_str().map_or_else(|| output.to_string(), Into::into))
+            }
+            None => {}
+        }
+    }
+
+    pub fn kind(&self) -> ToolKind {
+        let named = KINDS.iter().find(|(name, _)| self.name.as_deref() == Some(name)).map(|(_, kind)| *kind);
+        named.filter(|_| self.kind == ToolKind::Other).unwrap_or(self.kind)
+    }
+
+    /// The files that it names.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let named = ["path", "file_path", "filePath"].into_iter().filter_map(|key| self.input[key].as_str());
+        self.locations.iter().cloned().chain(named.map(PathBuf::from)).collect()
+    }
+
+    /// Whether its tool is one of this MCP server's. The title of a command or an edit is the model's to choose.
+    pub fn is_of_server(&self, server: &str) -> bool {
+        let name = self.name.as_ref().unwrap_or(&self.first_title);
+        let tool = name.strip_prefix("mcp__").unwrap_or(name).strip_prefix(server);
+        self.kind() == ToolKind::Other && tool.is_some_and(|tool| tool.starts_with(['_', '-']))
+    }
+
+    pub fn announce(&mut self, link: &dyn Link) {
+        if !std::mem::replace(&mut self.is_announced, true) {
+            link.emit(Event::ToolCall { id: self.id.clone(), name: self.tool(), input: self.target() });
+        }
+    }
+
+    pub fn refuse(&mut self, link: &dyn Link) {
+        self.is_refused = true;
+        link.emit(Event::Denied { tool: self.tool(), target: self.target() });
+    }
+
+    /// The write that a fence or the agent itself blocked, if the output shows one. Nothing else reports it.
+    pub fn blocked_write(&self) -> Option<Event> {
+        let is_denial = |line: &&str| {
+            line.contains(": Permission denied") || line.contains("EACCES:") || line.contains("(os error 13)")
+        };
+        let target = match self.kind() {
+            _ if self.is_refused => return None,
+            ToolKind::Execute => text::one_line(unwrapped(&self.output).lines().find(is_denial)?, 300),
+            ToolKind::Edit if self.status == ToolCallStatus::Failed => {
+                let signs = ["not in workspace", "ermission denied", "PermissionDenied"];
+                signs.iter().find(|sign| self.output.contains(*sign))?;
+                text::one_line(&self.output, 300)
+            }
+            _ => return None,
+        };
+        Some(Event::Denied { tool: self.tool(), target })
+    }
+
+    /// Its name in the log, which is the same for every product where the kind is known.
+    fn tool(&self) -> String {
+        match self.kind() {
+            ToolKind::Execute => "shell".into(),
+            ToolKind::Edit | ToolKind::Delete | ToolKind::Move => "edit".into(),
+            ToolKind::Read => "read".into(),
+            _ => self.name.clone().unwrap_or_else(|| self.first_title.clone()),
+        }
+    }
+
+    fn target(&self) -> String {
+        let path = self.paths().first().map(|path| path.display().to_string());
+        let has_input = self.input.as_object().is_some_and(|input| !input.is_empty());
+        match (self.kind(), self.input["command"].as_str(), path) {
+            (ToolKind::Execute, Some(command), _) => command.to_owned(),
+            (ToolKind::Edit | ToolKind::Delete | ToolKind::Move | ToolKind::Read, _, Some(path)) => path,
+            _ if has_input => excerpt(&self.input.to_string()),
+            _ => self.title.clone(),
+        }
+    }
+}
+
+/// Gemini gives a command's output as a terminal shows it, with long lines broken.
+fn unwrapped(output: &str) -> String {
+    const COLUMNS: usize = 80;
+    output.lines().flat_map(|line| [line, if line.chars().count() == COLUMNS { "" } else { "\n" }]).collect()
+}
+
+fn content_text(content: &ToolCallContent) -> Option<String> {
+    match content {
+        ToolCallContent::Content(block) => match &block.content {
+            ContentBlock::Text(text) => Some(excerpt(&text.text)),
+            _ => None,
+        },
+        ToolCallContent::Diff(diff) => Some(format!("changed {}", diff.path.display())),
+        _ => None,
+    }
+}

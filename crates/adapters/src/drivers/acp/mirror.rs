@@ -1,0 +1,46 @@
+//! A stand-in for a directory in which an agent keeps both its state and the user's settings.
+//!
+//! Agents make lock files and drafts right beside their settings, and a fence cannot allow the one without the
+//! other. So a confined agent gets a directory of links to the real entries. It can do what it likes to the
+//! links, which nothing else reads, and can write through only those that lead to state.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use laneway_core::config::acp::Home;
+
+use crate::drivers::sandbox::entries;
+
+/// Builds the mirror of `real` at `mirror`, and gives the real paths that must be writable.
+pub fn build(home: &Home, real: &Path, mirror: &Path) -> io::Result<Vec<PathBuf>> {
+    for directory in home.shared.iter().filter(|path| path.ends_with('/')) {
+        fs::create_dir_all(real.join(directory))?;
+    }
+
+    let is_open = |relative: &Path| {
+        let holds = |path: &str| Path::new(path).parent().is_some_and(|it| it.starts_with(relative));
+        home.own.iter().any(|path| relative == Path::new(path) || holds(path))
+            || home.shared.iter().any(|it| holds(it))
+    };
+    reflect(real, mirror, Path::new(""), &is_open)?;
+    Ok(home.shared.iter().map(|path| real.join(path)).filter(|path| path.exists()).collect())
+}
+
+fn reflect(real: &Path, mirror: &Path, relative: &Path, is_open: &impl Fn(&Path) -> bool) -> io::Result<()> {
+    fs::create_dir_all(mirror.join(relative))?;
+    for entry in entries(&real.join(relative)) {
+        let relative = relative.join(entry.file_name().unwrap_or_default());
+        if is_open(&relative) && entry.is_dir() {
+            reflect(real, mirror, &relative, is_open)?;
+        } else if entry.metadata().is_ok_and(|it| it.is_file() && (is_open(&relative) || it.len() == 0)) {
+            // An empty file is a lock, which must be opened for writing.
+            fs::copy(entry, mirror.join(relative))?;
+        } else {
+            #[expect(deprecated, reason = "it compiles everywhere, and only Linux comes here")]
+            fs::soft_link(entry, mirror.join(relative))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,63 @@
+//! An authority, as answers to an agent's requests for permission.
+//!
+//! The fence is what holds an agent. The answers cover what it cannot see, such as the tools of an MCP server,
+//! and are all that there is on a system without one.
+
+use std::path::{Path, PathBuf};
+
+use agent_client_protocol::v1::schema::ToolKind;
+use laneway_core::{Authority, driver::Turn};
+
+use super::calls::Call;
+use crate::drivers::{sandbox, warm::Start};
+
+pub struct Policy {
+    pub authority: Authority,
+    pub is_fenced: bool,
+    /// What must not be written although it lies in a directory that may be.
+    pub guarded: Vec<PathBuf>,
+    /// Temporary directories, which only a fence keeps apart from everything else.
+    pub temporary: Vec<PathBuf>,
+    /// The name of the MCP server whose tools need no permission.
+    pub callbacks: Option<String>,
+}
+
+impl Policy {
+    pub const NO_SHELL: &str = "this system cannot confine the agent, which takes Linux with Landlock, so it \
+        may run no commands; give the job `full` authority if it needs them";
+
+    pub fn new(start: &Start<'_>, is_fenced: bool) -> Self {
+        let Start { launch, turn, .. } = start;
+        let temporary = ["/tmp"].into_iter().chain(launch.env.get("TMPDIR")).filter(|_| is_fenced);
+        Self {
+            authority: launch.authority,
+            is_fenced,
+            guarded: sandbox::exposed_home(start.home, turn, &launch.env),
+            temporary: temporary.map(PathBuf::from).collect(),
+            callbacks: launch.callbacks.as_ref().map(|server| server.name.clone()),
+        }
+    }
+
+    pub fn allows(&self, call: &Call, turn: &Turn) -> bool {
+        if self.authority == Authority::Full
+            || self.callbacks.as_ref().is_some_and(|it| call.is_of_server(it))
+        {
+            return true;
+        }
+        match call.kind() {
+            ToolKind::Read | ToolKind::Search | ToolKind::Think | ToolKind::Fetch => true,
+            ToolKind::Execute => self.is_fenced,
+            ToolKind::Edit | ToolKind::Delete | ToolKind::Move if self.authority == Authority::Workspace => {
+                let paths = call.paths();
+                if paths.is_empty() { self.is_fenced } else { paths.iter().all(|it| self.may_edit(it, turn)) }
+            }
+            _ => false,
+        }
+    }
+
+    fn may_edit(&self, path: &Path, turn: &Turn) -> bool {
+        let roots = [&turn.cwd, &turn.out_dir].into_iter().chain(&self.temporary);
+        let roots: Vec<_> = roots.map(PathBuf::as_path).collect();
+        !path.starts_with("~") && sandbox::may_edit(&turn.cwd.join(path), &roots, &self.guarded)
+    }
+}

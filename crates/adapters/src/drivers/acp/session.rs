@@ -1,0 +1,244 @@
+//! Opening a thread, and giving it a job's settings.
+
+use std::path::Path;
+
+use agent_client_protocol::{
+    JsonRpcRequest,
+    schema::ProtocolVersion,
+    v1::schema::{
+        Implementation, InitializeRequest, InitializeResponse, ListSessionsRequest, ListSessionsResponse,
+        LoadSessionRequest, LoadSessionResponse, McpServer, NewSessionRequest, SessionConfigKind,
+        SessionConfigOption, SessionConfigOptionCategory as Category, SessionConfigSelectOptions, SessionId,
+        SessionModeId, SetSessionConfigOptionRequest, SetSessionModeRequest,
+    },
+};
+use laneway_core::{Event, Failure, FailureKind, driver::Tuning, view::Model};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::Value;
+
+use super::{failure, rpc::call};
+use crate::drivers::warm::Wire;
+
+pub struct Session {
+    pub id: SessionId,
+    offer: Offer,
+}
+
+/// What an agent says of a thread as it opens or changes it.
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+struct Offer {
+    session_id: Option<SessionId>,
+    /// The list that came before config options. Gemini has only this.
+    models: Option<Value>,
+    settings: LoadSessionResponse,
+}
+
+impl TryFrom<Value> for Offer {
+    type Error = serde_json::Error;
+
+    fn try_from(reply: Value) -> Result<Self, Self::Error> {
+        Ok(Self {
+            session_id: Option::deserialize(&reply["sessionId"])?,
+            models: reply.get("models").cloned(),
+            settings: LoadSessionResponse::deserialize(reply)?,
+        })
+    }
+}
+
+/// Its request, which the crate no longer has.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonRpcRequest)]
+#[request(method = "session/set_model", response = Value)]
+#[serde(rename_all = "camelCase")]
+struct SetModel {
+    session_id: SessionId,
+    model_id: String,
+}
+
+/// One of a setting's values.
+struct Choice {
+    value: String,
+    name: String,
+    is_current: bool,
+}
+
+pub async fn greet(wire: &mut Wire) -> Result<InitializeResponse, Failure> {
+    let client = Implementation::new("laneway", env!("CARGO_PKG_VERSION"));
+    let request = InitializeRequest::new(ProtocolVersion::V1).client_info(client);
+    let greeting: InitializeResponse = call(wire, request).await?.map_err(|it| failure::of(&it))?;
+    if greeting.protocol_version != ProtocolVersion::V1 {
+        let message = format!("the agent speaks version {} of ACP, and not 1", greeting.protocol_version);
+        return Err(Failure::new(FailureKind::Config, message));
+    }
+    Ok(greeting)
+}
+
+impl Session {
+    pub async fn create(wire: &mut Wire, cwd: &Path, servers: Vec<McpServer>) -> Result<Self, Failure> {
+        let request = NewSessionRequest::new(cwd).mcp_servers(servers);
+        let mut offer: Offer = call(wire, request).await?.map_err(|it| failure::of(&it))?;
+        Ok(Self { id: offer.session_id.take().unwrap_or_else(|| SessionId::new("")), offer })
+    }
+
+    pub async fn load(
+        wire: &mut Wire,
+        greeting: &InitializeResponse,
+        thread: &str,
+        cwd: &Path,
+        servers: Vec<McpServer>,
+    ) -> Result<Self, Failure> {
+        let (id, can) = (SessionId::new(thread), &greeting.agent_capabilities);
+        if !can.load_session {
+            return Err(Failure::new(FailureKind::ThreadLost, "this agent cannot load a thread"));
+        }
+        let mut failure =
+            match call(wire, LoadSessionRequest::new(id.clone(), cwd).mcp_servers(servers)).await? {
+                Ok(offer) => return Ok(Self { id, offer }),
+                Err(refusal) => failure::of_loading(&refusal),
+            };
+        // opencode gives no reason, and a thread must not be given up on a guess.
+        if failure.kind == FailureKind::Error
+            && can.session_capabilities.list.is_some()
+            && is_unlisted(wire, &id, cwd).await?
+        {
+            failure.kind = FailureKind::ThreadLost;
+        }
+        Err(failure)
+    }
+
+    pub async fn set_mode(&self, wire: &mut Wire, mode: String) -> Result<(), Failure> {
+        let id = SessionModeId::new(mode.as_str());
+        if self.offer.settings.modes.as_ref().is_some_and(|modes| modes.current_mode_id == id) {
+            return Ok(());
+        }
+        let reply = call::<IgnoredAny>(wire, SetSessionModeRequest::new(self.id.clone(), id)).await?;
+        reply.map(drop).map_err(|it| failure::of_setting(&it, "mode", &mode, &[]))
+    }
+
+    /// Sets the model and the effort, and gives a warning for each choice that the agent has no setting for.
+    pub async fn tune(&mut self, wire: &mut Wire, tuning: &Tuning) -> Result<Vec<Event>, Failure> {
+        let mut warnings = Vec::new();
+        for (name, wanted) in tuning.fields() {
+            let Some(wanted) = wanted else { continue };
+            // The efforts on offer depend on the model, so they are looked up after it is set.
+            match name {
+                "model" => self.choose(wire, name, &Category::Model, wanted).await?,
+                "effort" if self.option(&Category::ThoughtLevel).is_some() => {
+                    self.choose(wire, name, &Category::ThoughtLevel, wanted).await?;
+                }
+                _ => {
+                    warnings.push(Event::Warning { text: format!("this agent has no setting for `{name}`") })
+                }
+            }
+        }
+        Ok(warnings)
+    }
+
+    pub fn model(&self) -> Option<String> {
+        self.choices(&Category::Model).into_iter().find(|it| it.is_current).map(Choice::label)
+    }
+
+    /// An agent tells the efforts of its current model only.
+    pub fn models(&self) -> Vec<Model> {
+        let efforts = || self.choices(&Category::ThoughtLevel).into_iter().map(Choice::label).collect();
+        let model = |choice: Choice| Model {
+            efforts: if choice.is_current { efforts() } else { Vec::new() },
+            id: choice.label(),
+        };
+        self.choices(&Category::Model).into_iter().map(model).collect()
+    }
+
+    async fn choose(
+        &mut self,
+        wire: &mut Wire,
+        what: &str,
+        of: &Category,
+        wanted: &str,
+    ) -> Result<(), Failure> {
+        let choices = self.choices(of);
+        let named = || choices.iter().find(|it| it.name.eq_ignore_ascii_case(wanted));
+        let known = choices.iter().find(|it| it.value == wanted).or_else(named);
+        if known.is_some_and(|choice| choice.is_current) {
+            return Ok(());
+        }
+        // Some agents take more than they list.
+        let value = known.map_or(wanted, |choice| &choice.value).to_owned();
+        let labels: Vec<_> = choices.into_iter().map(Choice::label).collect();
+        let refused = |error| failure::of_setting(&error, what, wanted, &labels);
+        if let Some(option) = self.option(of) {
+            let request = SetSessionConfigOptionRequest::new(self.id.clone(), option.id.clone(), &*value);
+            let changed: Offer = call(wire, request).await?.map_err(refused)?;
+            self.offer.settings.config_options = changed.settings.config_options;
+        } else {
+            let request = SetModel { session_id: self.id.clone(), model_id: value.clone() };
+            call::<IgnoredAny>(wire, request).await?.map_err(refused)?;
+            self.offer.models = Some(serde_json::json!({ "currentModelId": value }));
+        }
+        Ok(())
+    }
+
+    fn option(&self, of: &Category) -> Option<&SessionConfigOption> {
+        self.offer.settings.config_options.iter().flatten().find(|it| it.category.as_ref() == Some(of))
+    }
+
+    fn choices(&self, of: &Category) -> Vec<Choice> {
+        let Some(SessionConfigKind::Select(select)) = self.option(of).map(|option| &option.kind) else {
+            return self
+                .offer
+                .models
+                .iter()
+                .filter(|_| *of == Category::Model)
+                .flat_map(older_choices)
+                .collect();
+        };
+        let options: Vec<_> = match &select.options {
+            SessionConfigSelectOptions::Ungrouped(options) => options.iter().collect(),
+            SessionConfigSelectOptions::Grouped(groups) => groups.iter().flat_map(|it| &it.options).collect(),
+            _ => Vec::new(),
+        };
+        let choices = options.into_iter().map(|option| Choice {
+            value: option.value.to_string(),
+            name: option.name.clone(),
+            is_current: option.value == select.current_value,
+        });
+        choices.collect()
+    }
+}
+
+impl Choice {
+    /// What a user would call it. Qwen and Kimi have values such as `__kimi_env_model__`.
+    fn label(self) -> String {
+        if self.value.starts_with(['$', '_']) { self.name } else { self.value }
+    }
+}
+
+fn older_choices(models: &Value) -> Vec<Choice> {
+    let current = models["currentModelId"].as_str();
+    let listed = models["availableModels"].as_array().into_iter().flatten();
+    let mut pairs: Vec<_> = listed.filter_map(|it| it["modelId"].as_str().zip(it["name"].as_str())).collect();
+    let unlisted = current.filter(|current| pairs.iter().all(|(value, _)| value != current));
+    pairs.extend(unlisted.zip(unlisted));
+    let choice = |(value, name): (&str, &str)| Choice {
+        value: value.into(),
+        name: name.into(),
+        is_current: current == Some(value),
+    };
+    pairs.into_iter().map(choice).collect()
+}
+
+/// Whether the agent lists all its threads for `cwd`, and `id` is not among them.
+async fn is_unlisted(wire: &mut Wire, id: &SessionId, cwd: &Path) -> Result<bool, Failure> {
+    const PAGES: usize = 1000;
+    let mut cursor = None;
+    for _ in 0..PAGES {
+        let request = ListSessionsRequest::new().cwd(cwd.to_owned()).cursor(cursor);
+        match call::<ListSessionsResponse>(wire, request).await? {
+            Ok(page) if page.sessions.iter().all(|it| it.session_id != *id) => match page.next_cursor {
+                Some(next) => cursor = Some(next),
+                None => return Ok(true),
+            },
+            _ => break,
+        }
+    }
+    Ok(false)
+}

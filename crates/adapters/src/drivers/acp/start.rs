@@ -1,0 +1,193 @@
+//! From an agent's row and a job's authority to a running process.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use agent_client_protocol::v1::schema::{EnvVariable, McpServer, McpServerStdio};
+use laneway_core::{
+    Authority, Event, Failure, FailureKind,
+    config::acp::{Agent, Project, Setup},
+    driver,
+    environment::Vars,
+};
+use serde_json::json;
+use uuid::Uuid;
+
+use super::{mirror, policy::Policy};
+use crate::{
+    drivers::{
+        process::Process,
+        warm::{Start, Wire, jobs_directory},
+    },
+    fence::Fence,
+    os::tree,
+    paths,
+};
+
+const SERVERS: &str = "mcp.json";
+
+/// A process that has not been spoken to yet, and what its session needs.
+pub struct Started {
+    pub wire: Wire,
+    pub files: Files,
+    pub policy: Policy,
+    pub mode: Option<String>,
+    pub servers: Vec<McpServer>,
+    pub warnings: Vec<Event>,
+}
+
+/// One process's directory in Laneway's home, where no other worker can write. Dropping it deletes it.
+pub struct Files(pub PathBuf);
+
+/// Arguments and variables, from the parts that apply.
+pub struct CommandLine {
+    pub args: Vec<String>,
+    pub env: Vars,
+}
+
+pub fn spawn(start: &Start<'_>, agent: &Agent) -> Result<Started, Failure> {
+    let Start { launch, turn, home, .. } = start;
+    let is_full = launch.authority == Authority::Full;
+    let unfenced = agent.unfenced.as_ref().filter(|_| !is_full && !Fence::is_available());
+    let is_fenced = !is_full && unfenced.is_none();
+    let level = if is_full { &agent.full } else { &agent.asking };
+    let (project, about_project) = for_project(start, agent, unfenced.is_some())?;
+    // Flags go before a subcommand.
+    let parts = [level, project].into_iter().chain(unfenced).chain([&agent.base]);
+    let mut line = CommandLine::new(parts, &launch.env, &turn.cwd, jobs_directory(turn));
+
+    let files = Files::new(home, &launch.env);
+    let unwritable =
+        |error| Failure::new(FailureKind::Error, format!("could not set up the agent's files: {error}"));
+    let mut servers = Vec::new();
+    match (&launch.callbacks, &agent.mcp_flag) {
+        (Some(server), Some(flag)) => {
+            let file = files.describe(server).map_err(unwritable)?;
+            line.args.extend([flag.clone(), format!("@{}", file.display())]);
+        }
+        (server, _) => servers.extend(server.as_ref().map(stdio_server)),
+    }
+    let mut fence = Fence::default();
+    if is_fenced {
+        let mut state = files.mirror(agent, &mut line.env).map_err(unwritable)?;
+        state.extend_from_slice(&agent.state);
+        fence = Fence::for_worker(launch, turn, &state, home)?;
+    }
+
+    let no_shell = unfenced.map(|_| Policy::NO_SHELL.to_owned());
+    let warnings = about_project.into_iter().chain(no_shell).map(|text| Event::Warning { text });
+    let warnings = warnings.chain(fence.warnings()).collect();
+
+    line.args.extend_from_slice(&launch.product.extra_args);
+    let process = Process::spawn_fenced(start.program, &line.args, &line.env, &turn.cwd, fence)?;
+    start.link.emit(Event::Worker { pid: process.pid() });
+    let (wire, policy) = (Wire::new(process), Policy::new(start, is_fenced));
+    Ok(Started { wire, files, policy, mode: level.mode.clone(), servers, warnings })
+}
+
+impl CommandLine {
+    pub fn new<'a>(parts: impl IntoIterator<Item = &'a Setup>, env: &Vars, cwd: &Path, jobs: &Path) -> Self {
+        let fill = |template: &String| match template.as_str() {
+            "{jobs}" => jobs.to_string_lossy().into_owned(),
+            "{secret}" => Uuid::new_v4().to_string(),
+            _ => template.clone(),
+        };
+        let mut line = Self { args: Vec::new(), env: env.clone() };
+        // opencode believes this variable over its real directory.
+        line.env.0.insert("PWD".into(), cwd.to_string_lossy().into_owned());
+        for part in parts {
+            line.args.extend(part.args.iter().map(fill));
+            line.env.0.extend(part.env.iter().map(|(name, value)| (name.clone(), fill(value))));
+        }
+        line
+    }
+}
+
+impl Files {
+    /// A keeper's workers take turns with one name, so each clears away what a killed one has left.
+    fn new(home: &Path, env: &Vars) -> Self {
+        let name = env.get(tree::TAG).map_or_else(|| Uuid::new_v4().to_string(), str::to_owned);
+        let path = home.join("agents").join(name);
+        let _ = fs::remove_dir_all(&path);
+        Self(path)
+    }
+
+    /// Writes an MCP config. On a command line, every user could read the server's token.
+    fn describe(&self, server: &driver::McpServer) -> io::Result<PathBuf> {
+        let driver::McpServer { name, command, args, env } = server;
+        let entry = json!({ "command": command.to_string_lossy(), "args": args, "env": env, "tools": ["*"] });
+        let file = self.0.join(SERVERS);
+        fs::create_dir_all(&self.0)?;
+        fs::write(&file, json!({ "mcpServers": { name: entry } }).to_string())?;
+        Ok(file)
+    }
+
+    /// Once the agent has read the token, nobody else should.
+    pub fn forget_servers(&self) {
+        let _ = fs::remove_file(self.0.join(SERVERS));
+    }
+
+    /// Points `env` at mirrors of the agent's homes, and gives what must be writable for those.
+    fn mirror(&self, agent: &Agent, env: &mut Vars) -> io::Result<Vec<String>> {
+        let mut writable = Vec::new();
+        for home in &agent.homes {
+            let real = paths::expand(env.get(&home.variable).unwrap_or(&home.default), env);
+            let mirror = self.0.join(&home.variable);
+            writable.extend(mirror::build(home, &real, &mirror)?);
+            env.0.insert(home.variable.clone(), mirror.to_string_lossy().into_owned());
+            writable.push(mirror);
+        }
+        Ok(writable.iter().map(|path| path.to_string_lossy().into_owned()).collect())
+    }
+}
+
+impl Drop for Files {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.0);
+    }
+}
+
+/// How to start the agent in this project, and what the job should say of that.
+fn for_project<'a>(
+    start: &Start<'_>,
+    agent: &'a Agent,
+    is_unfenced: bool,
+) -> Result<(&'a Setup, Option<String>), Failure> {
+    let Project { with, without, .. } = &agent.project;
+    let Some(file) = project_settings(agent, &start.turn.cwd, &start.launch.env) else {
+        return Ok((without, None));
+    };
+    let file = file.display();
+    match with {
+        Some(setup) => Ok((
+            setup,
+            Some(format!("{file} can name commands, so Laneway did not turn on the project's settings")),
+        )),
+        None if is_unfenced => {
+            let message = format!(
+                "the agent would run the commands in {file}, and this system cannot confine them; \
+                 use another product, or give the job `full` authority"
+            );
+            Err(Failure::new(FailureKind::Config, message))
+        }
+        None => {
+            Ok((without, Some(format!("the agent runs the commands in {file}, with the job's authority"))))
+        }
+    }
+}
+
+/// A file of the project's that could have the agent run a command. Those in the user's home are the user's.
+fn project_settings(agent: &Agent, cwd: &Path, env: &Vars) -> Option<PathBuf> {
+    let user = paths::user_home(env).and_then(|home| dunce::canonicalize(home).ok());
+    let cwd = dunce::canonicalize(cwd).ok()?;
+    let directories = cwd.ancestors().take_while(|directory| Some(*directory) != user.as_deref());
+    let mut files = directories.flat_map(|it| agent.project.settings.iter().map(|name| it.join(name)));
+    files.find(|file| file.exists())
+}
+
+fn stdio_server(server: &driver::McpServer) -> McpServer {
+    let env = server.env.0.iter().map(|(name, value)| EnvVariable::new(name, value)).collect();
+    McpServer::Stdio(McpServerStdio::new(&server.name, &server.command).args(server.args.clone()).env(env))
+}
