@@ -26,15 +26,19 @@ pub use laneway_core::{
     Authority, Entry, Error, Event, Failure, FailureKind, JobId, LaneId, ProductId, Status, Timestamp,
     callback::{Asked, Reported},
     check::{Evidence, Verdict},
+    config::ConfigError,
     driver::Tuning,
-    event::Usage,
+    event::{End, Ending, Progress, Report, Usage},
+    id::BadId,
+    keeper::SteerRefusal,
     ladder::Wish,
     ports::Cursor,
     quota::Consent,
     stats::Tally,
+    supa::mail::LetterKind,
     task::Task,
     view::{Filter, JobView as Job, LaneState, LaneView as Lane, QuotaView as Quota},
-    worktree::{Fate, WorktreeView as Worktree},
+    worktree::{Capture, Fate, WorktreeView as Worktree},
 };
 
 pub use self::{builder::Builder, runtime::Runtime};
@@ -43,7 +47,8 @@ pub use self::{builder::Builder, runtime::Runtime};
 pub mod driver {
     pub use async_trait::async_trait;
     pub use laneway_core::{
-        driver::{Abilities, Control, Driver, Launch, Link, Outcome, Turn, Worker},
+        driver::{Abilities, Control, Driver, Exchange, Launch, Link, McpServer, Outcome, Turn, Worker},
+        environment::Vars,
         quota::{Credits, Reading, Window},
     };
 }

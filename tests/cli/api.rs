@@ -133,6 +133,11 @@ fn a_follow_up_of_a_failed_job_carries_its_packet() {
     assert_eq!(sandbox.json(&["run", "Count the herons."])["status"], "failed");
     assert_eq!(sandbox.json(&["resume", "ext-1", "Go on."])["resultText"], "done");
     assert!(requests.try_iter().last().unwrap().1.to_string().contains("herons"));
+    sandbox.text(&["run", "And now?"]);
+    assert!(requests.try_iter().last().unwrap().1.to_string().contains("herons"));
+
+    sandbox.text(&["prune", "--jobs", "--older-than", "0"]);
+    assert!(!sandbox.text(&["export"]).contains("herons"));
 }
 
 #[test]

@@ -51,6 +51,7 @@ fn protected_paths_must_stay_as_they_were_when_the_work_began() {
     let job = run("$ : >tests/a; echo tests/a >>.gitignore; rm tests/b; echo >tests/skip");
     assert_eq!(job["checks"][0]["output"], "changed: tests/a\ndeleted: tests/b\nadded: tests/skip");
     assert_eq!((&job["verdict"], outcomes(&job).len()), (&json!("refuted"), 1));
+    sandbox.text(&["prune", "--older-than", "0"]);
     assert_eq!(
         sandbox.json(&["resume", "ext-2", "--protect", "tests", "--repairs", "0", "Go on."])["verdict"],
         "refuted"

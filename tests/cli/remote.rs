@@ -141,6 +141,20 @@ fn a_worktree_and_its_protection_follow_a_job_from_machine_to_machine() {
 }
 
 #[test]
+fn a_secret_of_that_machine_stays_out_of_the_diff_on_record() {
+    let sandbox = machines();
+    sandbox.check_out(&[]);
+    fs::create_dir_all(sandbox.path("far/.dsh/laneway")).unwrap();
+    configure(
+        &sandbox,
+        json!({ "workers": { "stand-in": { "env": { "MY_TOKEN": "a-secret-of-some-length" } } } }),
+    );
+    sandbox.write("far/.dsh/laneway/config.json", sandbox.read("home/config.json"));
+    run(&sandbox, &["--worktree", "$ echo $MY_TOKEN >file"]);
+    assert!(sandbox.text(&["diff", "ext-1"]).ends_with("+[$MY_TOKEN]\n"));
+}
+
+#[test]
 fn lost_connections_and_a_killed_daemon_cost_nothing() {
     let sandbox = machines();
     let id = sandbox.detach("far", "$ echo effect >>effects; mkfifo go; cat go; echo >$out/a; answer=once");

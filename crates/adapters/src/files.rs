@@ -11,6 +11,7 @@ use laneway_core::{
     AttemptId, Error, JobId, LaneId,
     config::InlineLimits,
     environment::Vars,
+    job::layout,
     limits,
     packet::{Attachments, Excerpt, Part},
     ports::Files,
@@ -108,7 +109,7 @@ impl Files for LocalFiles {
         if LogFiles::new(&self.home).path(AttemptId { job, number: 1 }).exists() {
             return Ok(None);
         }
-        let name = Path::new("jobs").join(job.to_string());
+        let name = layout::job(job);
         // Workers can write here, so no link of theirs may lead us out.
         let made = Dir::open_ambient_dir(lane_directory, ambient_authority()).and_then(|lane| {
             lane.create_dir(&name).or_else(|error| match error.kind() {

@@ -9,12 +9,13 @@ use std::{
 
 use laneway_core::{
     AttemptId, Entry, Error, Event, JobId, Timestamp, limits,
-    ports::{Cursor, Logs, Stretch},
+    ports::{Cursor, LogKind, Logs, Stretch},
     text,
 };
 
 use crate::home::Home;
 
+const BASELINE: &str = "protected.json";
 /// About how much one read returns.
 const PAGE_BYTES: u64 = 1 << 20;
 /// How many entries one read backwards returns at most, and how much it looks through at a time.
@@ -33,6 +34,10 @@ impl LogFiles {
 
     pub(crate) fn path(&self, attempt: AttemptId) -> PathBuf {
         self.0.join(format!("{attempt}.jsonl"))
+    }
+
+    pub(crate) fn baseline(&self, job: JobId) -> PathBuf {
+        self.0.join(format!("{job}.{BASELINE}"))
     }
 
     /// The copy here of a log that is written on another machine.
@@ -177,10 +182,13 @@ impl Logs for LogFiles {
         Ok(stretch)
     }
 
-    fn trim(&self, cutoff: Timestamp, keep: &dyn Fn(JobId) -> bool) -> Result<usize, Error> {
+    fn trim(&self, cutoff: Timestamp, keep: &dyn Fn(JobId, LogKind) -> bool) -> Result<usize, Error> {
         let is_due = |entry: &fs::DirEntry| {
-            let job = entry.file_name().to_str()?.split('.').next()?.parse().ok()?;
-            Some(Timestamp::from(entry.metadata().ok()?.modified().ok()?) <= cutoff && !keep(job))
+            let name = entry.file_name().into_string().ok()?;
+            let (job, rest) = name.split_once('.')?;
+            let (job, kind) =
+                (job.parse().ok()?, if rest == BASELINE { LogKind::Baseline } else { LogKind::Events });
+            Some(Timestamp::from(entry.metadata().ok()?.modified().ok()?) <= cutoff && !keep(job, kind))
         };
         let entries = fs::read_dir(&self.0).map_err(Error::io("list", &self.0))?.flatten();
         Ok(entries

@@ -89,9 +89,39 @@ pub fn named_lane<'a>(
     }
 }
 
+/// Whether a task works in a worktree: it asks for one, or goes on where a job that had one left off.
+pub fn has_worktree(task: &Task, parent: Option<&Job>) -> bool {
+    task.worktree || (task.cwd.is_none() && parent.is_some_and(|parent| parent.worktree.is_some()))
+}
+
+/// The directory that the config gives `lane`, if that counts for `task`, and the one that the task is meant for,
+/// if any. `local` finds a directory on this machine, from a base.
+pub fn directories(
+    task: &Task,
+    lane: &Lane,
+    parent: Option<&Job>,
+    (caller, lane_directory): (&Path, &Path),
+    local: impl Fn(&Path, &Path) -> Result<PathBuf, Error>,
+) -> Result<(Option<PathBuf>, Option<PathBuf>), Error> {
+    // A worktree is always a copy of something here.
+    let is_remote = lane.product.machine().is_some() && !task.worktree;
+    let find = |path: &Path, usual: Option<&Path>, base| {
+        if is_remote { remote_directory(path, usual, base) } else { local(path, base) }
+    };
+    let usual = lane.cwd.as_ref().filter(|_| is_remote || (task.cwd.is_none() && !task.worktree));
+    let usual = usual.map(|cwd| find(cwd.as_ref(), None, lane_directory)).transpose()?;
+    let named = task
+        .cwd
+        .clone()
+        .or_else(|| parent.map(Job::source))
+        .or_else(|| task.worktree.then(|| caller.to_owned()));
+    let named = named.map(|cwd| find(&cwd, usual.as_deref(), caller)).transpose()?;
+    Ok((usual, named))
+}
+
 /// The directory on another machine that a task `named`. A relative path starts at the lane's `usual` one there,
 /// or else at the caller's directory, which that machine is then taken to have too.
-pub fn remote_directory(named: &Path, usual: Option<&Path>, caller: &Path) -> Result<PathBuf, Error> {
+fn remote_directory(named: &Path, usual: Option<&Path>, caller: &Path) -> Result<PathBuf, Error> {
     if named.components().any(|part| part == Component::ParentDir) {
         return Err(Error::Usage(format!(
             "name {} without `..`, since it is on another machine",

@@ -76,6 +76,7 @@ pub enum Control {
 #[non_exhaustive]
 pub struct Launch {
     /// The product's settings.
+    #[doc(hidden)]
     pub product: Product,
     /// The worker's whole environment.
     pub env: Vars,

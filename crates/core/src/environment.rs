@@ -109,6 +109,11 @@ impl Environment {
         self.secrets.iter().filter(|name| !product.env.0.contains_key(*name))
     }
 
+    /// The variables of a worker of `product` whose values must stay out of logs and checks.
+    pub fn hidden_names(&self, product: &Product) -> Vec<String> {
+        self.secrets.iter().chain(product.env.secret_names()).cloned().collect()
+    }
+
     /// A worker's environment, with those secrets that `secret` knows.
     pub fn complete(&self, product: &Product, secret: impl Fn(&str) -> Option<String>) -> Vars {
         let secrets = self.needed_secrets(product).filter_map(|name| Some((name.clone(), secret(name)?)));

@@ -94,11 +94,13 @@ impl Error {
     }
 
     /// For `map_err`: a file operation failed.
+    #[doc(hidden)]
     pub fn io<E: ToString>(action: &'static str, path: &std::path::Path) -> impl FnOnce(E) -> Self {
         move |error| Self::Io { action, path: path.to_owned(), reason: error.to_string() }
     }
 
     /// Refuses more than `limit` bytes.
+    #[doc(hidden)]
     pub fn check_bytes(what: impl ToString, size: u64, limit: u64, advice: &'static str) -> Result<(), Self> {
         if size <= limit {
             return Ok(());

@@ -252,6 +252,11 @@ impl Report {
         }
     }
 
+    /// Adds a warning that is in no log.
+    pub fn warn(&mut self, text: &str) {
+        remark(&mut self.warnings, text);
+    }
+
     fn absorb_reading(&mut self, reading: &Reading) {
         // A reading from before the prompt is only the starting point.
         if self.progress > Progress::Unsent {

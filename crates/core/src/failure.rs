@@ -72,6 +72,7 @@ impl Failure {
 
 impl FailureKind {
     /// Whether every job of the product would fail like this until a person acts.
+    #[doc(hidden)]
     pub fn stalls_product(self) -> bool {
         matches!(
             self,
@@ -85,6 +86,7 @@ impl FailureKind {
     }
 
     /// Whether a product fails like this instead of beginning a turn.
+    #[doc(hidden)]
     pub fn precedes_work(self) -> bool {
         matches!(
             self,

@@ -150,6 +150,7 @@ impl LaneId {
     pub const CHILD_PREFIX: &str = "child-";
 
     /// The child that the submission with this fingerprint spawns.
+    #[doc(hidden)]
     pub fn child(request: &str) -> Self {
         Self(format!("{}{}", Self::CHILD_PREFIX, crate::text::head(request, 12)))
     }
@@ -161,6 +162,7 @@ impl LaneId {
 
     /// The name that it is counted under. Children are counted together.
     #[must_use]
+    #[doc(hidden)]
     pub fn group(&self) -> Self {
         if self.is_child() { Self("children".into()) } else { self.clone() }
     }
@@ -168,6 +170,7 @@ impl LaneId {
 
 impl ProductId {
     /// Stands for the host, in a job that runs as its subagent.
+    #[doc(hidden)]
     pub fn host() -> Self {
         Self::built_in("dsh")
     }

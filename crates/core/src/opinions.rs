@@ -1,16 +1,20 @@
 //! Second opinions: one task on several lanes at once, and one job's work as another's context.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Error, Job, JobId, LaneId, Timestamp, check,
+    Authority, Error, Job, JobId, LaneId, Timestamp,
+    admission::Admission,
+    check,
     config::Config,
     limits,
     notice::Notice,
     task::Task,
     text::{clip, clip_middle, fenced, listed, one_line},
     view::JobView,
-    worktree,
+    worktree::{self, Isolation, Snapshot},
 };
 
 /// The jobs that were made from one task. Their owner gets one notice, when the last has ended.
@@ -51,6 +55,30 @@ pub fn lanes(config: &Config, task: &Task, names: &[String]) -> Result<Vec<LaneI
         lanes.push(lane.clone());
     }
     Ok(lanes)
+}
+
+/// Sees to it that no two `writers` share `directory`, whose checkout is `base` if it has one. Gives what their user
+/// must know of that.
+pub fn keep_apart(
+    task: &Task,
+    writers: Vec<&mut Admission>,
+    directory: &Path,
+    base: Option<Snapshot>,
+) -> Result<Option<String>, Error> {
+    match base {
+        Some(base) => writers.into_iter().for_each(|it| it.isolation = Some(Isolation::New(base.clone()))),
+        // Each has its own lane's directory.
+        None if task.cwd.is_none() && !task.worktree => {}
+        None if task.worktree || task.authority.is_some() => return Err(worktree::no_checkout(directory)),
+        None => {
+            writers.into_iter().for_each(|it| it.authority = Authority::ReadOnly);
+            return Ok(Some(format!(
+                "it is read-only, since {} is shared and is no git checkout",
+                directory.display()
+            )));
+        }
+    }
+    Ok(None)
 }
 
 impl Group {

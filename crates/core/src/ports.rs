@@ -159,8 +159,18 @@ pub trait Logs: Send + Sync {
     /// The last few of a job's entries within a range. It takes no longer for a long log.
     fn read_back(&self, job: JobId, within: Range<Cursor>) -> Result<Stretch, Error>;
 
-    /// Deletes the logs that were last written before `cutoff`, unless `keep` wants their job's. Says how many.
-    fn trim(&self, cutoff: Timestamp, keep: &dyn Fn(JobId) -> bool) -> Result<usize, Error>;
+    /// Deletes the logs that were last written before `cutoff`, unless `keep` wants that kind of their job's. Says
+    /// how many.
+    fn trim(&self, cutoff: Timestamp, keep: &dyn Fn(JobId, LogKind) -> bool) -> Result<usize, Error>;
+}
+
+/// What is logged of a job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LogKind {
+    /// What happened in an attempt.
+    Events,
+    /// What its protected paths held, which a follow-up is held to as well.
+    Baseline,
 }
 
 /// A place in a job's logs. The default is their start.

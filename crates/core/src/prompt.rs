@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use crate::{
-    Authority, Job, check,
+    Authority, Job,
+    check::{self, Verdict},
+    event::Progress,
     packet::{bullets, contract, deliverables, push_section},
     text::{listed, one_line},
 };
@@ -13,8 +15,27 @@ pub fn pointer(file: &Path) -> String {
     format!("Your task is in the file {}. Read all of it, and do what it says.", file.display())
 }
 
-/// For a thread that has begun `job`. Sending the packet again would invite doing the work twice.
-pub fn continuation(job: &Job) -> String {
+/// What a thread that has begun `job` is sent, with a name for its file. Sending the packet again would invite doing
+/// the work twice.
+pub fn sequel(job: &Job) -> Option<(String, &'static str)> {
+    match (job.progress, job.verdict(), &job.session, &job.failure) {
+        (Progress::Unsent | Progress::Sent, ..) => None,
+        // A product that keeps no thread needs the whole task again for a repair.
+        (_, Verdict::Refuted, None, _) => None,
+        (_, Verdict::Refuted, _, None) => Some((repair(job), "repair.md")),
+        _ => Some((continuation(job), "continuation.md")),
+    }
+}
+
+fn repair(job: &Job) -> String {
+    format!(
+        "# Task packet — {id}, to be repaired\n\n\
+         Your answer to {id} did not pass its checks. Its task and its output contract still hold.",
+        id = job.id
+    )
+}
+
+fn continuation(job: &Job) -> String {
     let cause =
         job.failure.as_ref().map_or("it had to wait for a person's consent", |failure| &failure.message);
     // A subagent has no packet on disk, and its host never drops a prompt from its thread.
@@ -29,15 +50,6 @@ pub fn continuation(job: &Job) -> String {
         id = job.id,
         cause = one_line(cause, 200),
         packet = if job.is_subagent() { "" } else { &packet },
-    )
-}
-
-/// For a thread whose answer to `job` was refuted. Follow it with the [refutation](add_refutation).
-pub fn repair(job: &Job) -> String {
-    format!(
-        "# Task packet — {id}, to be repaired\n\n\
-         Your answer to {id} did not pass its checks. Its task and its output contract still hold.",
-        id = job.id
     )
 }
 
@@ -75,7 +87,7 @@ pub fn add_rebrief(prompt: &mut String, earlier: &[Job]) {
 
 /// Adds the packet of a job that this one continues, and that the thread has not seen.
 pub fn add_parent(prompt: &mut String, parent: &Job, packet: &str) {
-    let state = if parent.progress == crate::event::Progress::Underway {
+    let state = if parent.progress == Progress::Underway {
         format!("It was begun in another thread and ended as {}: check what is done first.", parent.status())
     } else {
         "No work on it is on record.".to_owned()

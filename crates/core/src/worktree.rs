@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Job, JobId, admission, authority::Caller, event::Progress};
+use crate::{Error, Job, JobId, admission, authority::Caller, event::Progress, job::layout};
 
 /// A checkout at one moment, uncommitted changes included.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -110,7 +110,7 @@ impl Isolation {
             Self::New(base) => Worktree {
                 opener: job.id,
                 name: job.order.request.clone(),
-                path: job.lane_directory().join("worktrees").join(job.id.to_string()),
+                path: job.lane_directory().join(layout::worktree(job.id)),
                 base: base.clone(),
                 fate: Fate::Open,
                 capture: None,
@@ -187,6 +187,14 @@ pub fn check_reach(caller: &Caller, directory: &Path) -> Result<(), Error> {
         ))),
         None => Ok(()),
     }
+}
+
+/// Why `directory` can have no worktree.
+pub fn no_checkout(directory: &Path) -> Error {
+    Error::Usage(format!(
+        "{} is in no git checkout, or git ignores it, so it can have no worktree; name another directory, or run `git init`",
+        directory.display()
+    ))
 }
 
 /// `patch` without the encoded contents of binary files, which tell a reader nothing.

@@ -70,7 +70,9 @@ impl Server {
         let mut daemon = self.0.daemon();
         let Catalogue { tools, scope } = daemon.send(&HostRequest::Catalogue, true).await?;
         let Briefing { role, .. } = daemon.send(&HostRequest::Briefing(self.0.caller.clone()), true).await?;
-        Ok(wire::tools(tools.into_iter().filter(|tool| self.0.is_in(&scope) && tool.roles.contains(&role))))
+        Ok(wire::tools(
+            tools.into_iter().filter(|tool| scope.includes(&self.0.caller) && tool.roles.contains(&role)),
+        ))
     }
 
     /// Runs a tool. If that leaves a job held, the call stays open while the person is asked, and then goes on.
@@ -81,6 +83,11 @@ impl Server {
         call: &RequestContext<RoleServer>,
     ) -> Result<ToolReply, Problem> {
         let (mut daemon, caller) = (self.0.daemon(), self.0.caller_of(&call.meta));
+        // The host may have listed the tools before the scope was narrowed.
+        let Catalogue { scope, .. } = daemon.send(&HostRequest::Catalogue, true).await?;
+        if !scope.includes(&caller) {
+            return Ok("Not done: the config's `scope` leaves this session out".to_owned().into());
+        }
         let mut reply = tool(&mut daemon, &caller, name, args).await?;
         if let Some(job) = reply.job.as_ref().filter(|_| consent::is_possible(&call.peer))
             && let Some(job) =

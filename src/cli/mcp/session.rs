@@ -3,7 +3,7 @@
 use std::{path::Path, sync::atomic::AtomicUsize};
 
 use laneway_adapters::{files::LocalFiles, home::Home};
-use laneway_binding::host::{Caller, Scope};
+use laneway_binding::host::Caller;
 use laneway_core::{Authority, Error, driver::is_plain_value, environment::Vars, ports::Files};
 use rmcp::model::RequestMetaObject;
 
@@ -53,12 +53,5 @@ impl Session {
             call.get("x-codex-turn-metadata").is_some_and(|turn| turn["sandbox_mode"] == "read-only");
         let authority = if is_read_only { Authority::ReadOnly } else { self.caller.authority };
         Caller { authority, ..self.caller.clone() }
-    }
-
-    pub fn is_in(&self, scope: &Scope) -> bool {
-        let plain = |path: &str| path.replace('\\', "/").trim_end_matches('/').to_lowercase();
-        scope.enabled
-            && !scope.exclude_session_ids.contains(&self.caller.session)
-            && !scope.exclude_workspaces.iter().any(|path| plain(path) == plain(&self.caller.workspace))
     }
 }

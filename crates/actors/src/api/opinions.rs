@@ -10,13 +10,11 @@ use laneway_core::{
     opinions::{self, Earlier, Group},
     task::{Origin, Task},
     view::JobView,
-    worktree::Isolation,
 };
 
 use super::{
     Supervisor,
     submit::{Purpose, request_of},
-    worktrees::no_checkout,
 };
 use crate::{
     context::Context,
@@ -61,26 +59,10 @@ impl Supervisor {
         if writers.is_empty() {
             return Ok(None);
         }
-        let (is_named, named) =
-            (task.cwd.is_some() || task.worktree, task.cwd.as_ref().unwrap_or(&origin.cwd));
-        let directory =
-            self.context.ports.files.directory(named, &origin.cwd, &origin.env.without_secrets())?;
-        match self.snapshot(origin, &directory).await? {
-            Some(base) => {
-                writers.into_iter().for_each(|it| it.isolation = Some(Isolation::New(base.clone())))
-            }
-            // Each has its own lane's directory.
-            None if !is_named => {}
-            None if task.worktree || task.authority.is_some() => return Err(no_checkout(&directory)),
-            None => {
-                writers.into_iter().for_each(|it| it.authority = Authority::ReadOnly);
-                let directory = directory.display();
-                return Ok(Some(format!(
-                    "it is read-only, since {directory} is shared and is no git checkout"
-                )));
-            }
-        }
-        Ok(None)
+        let named = task.cwd.as_ref().unwrap_or(&origin.cwd);
+        let directory = self.directory(origin, named, &origin.cwd)?;
+        let base = self.snapshot(origin, &directory).await?;
+        opinions::keep_apart(task, writers, &directory, base)
     }
 
     /// The section of a packet that holds the earlier jobs which `task` names, if it names any.

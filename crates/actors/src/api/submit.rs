@@ -1,6 +1,10 @@
 //! Checks a task and reads what it names, before its lane is troubled with it.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use laneway_core::{
     Authority, Error, Job, LaneId, ProductId,
@@ -71,8 +75,7 @@ impl Supervisor {
         let config = self.context.config()?;
         let parent = task.continues.map(|id| self.record(id)).transpose()?;
         admission::check_caller(&origin.caller, parent.as_ref())?;
-        task.worktree |=
-            task.cwd.is_none() && parent.as_ref().is_some_and(|parent| parent.worktree.is_some());
+        task.worktree = admission::has_worktree(&task, parent.as_ref());
         let mut routing = self.routing(origin, &config, &task, parent.as_ref(), &purpose).await?;
         let (lane, product) = match &routing {
             None => self.choose_lane(&config, &task, parent.as_ref(), &origin.env)?,
@@ -86,39 +89,16 @@ impl Supervisor {
             }
         };
 
-        // Each product that the job could go to gets its own part of the environment, and no other's secrets.
-        let routes = routing
-            .iter()
-            .flat_map(|routing| &routing.tiers)
-            .filter_map(|tier| config.product(tier.route.product()?));
-        let (mut environments, mut secrets) = (Vec::new(), Vars::default());
-        for product in [&product].into_iter().chain(routes) {
-            let (environment, own_secrets) = Environment::split(&origin.env, product);
-            environments.push((product.id.clone(), environment.fingerprint(), environment));
-            secrets.0.extend(own_secrets.0);
-        }
-        if let Some(routing) = &mut routing {
-            routing.environments =
-                environments.iter().map(|(product, name, _)| (product.clone(), name.clone())).collect();
-        }
-
-        let (files, (_, environment, _)) = (&self.context.ports.files, &environments[0]);
+        let (environments, secrets) = environments(origin, &config, &product, routing.as_mut());
         let mut attachments = match &mut purpose {
             Purpose::Child { attachments, .. } => std::mem::take(attachments),
             _ => self.gather(origin, &task, config.inline).await?,
         };
         attachments.sections.extend(self.earlier_jobs(&task, config.inline)?);
-        let lane_directory = files.lane_directory(&config.workspace_root, &lane.id)?;
-        let find = |path: &Path, usual: Option<&Path>, base: &Path| match product.id.machine() {
-            Some(_) if !task.worktree => admission::remote_directory(path, usual, base),
-            _ => files.directory(path, base, &origin.env.without_secrets()),
-        };
-        let is_usual = !task.worktree && (task.cwd.is_none() || product.id.machine().is_some());
-        let usual = lane.cwd.as_ref().filter(|_| is_usual);
-        let usual = usual.map(|cwd| find(cwd.as_ref(), None, &lane_directory)).transpose()?;
-        let cwd = task.cwd.clone().or_else(|| parent.as_ref().map(Job::source));
-        let cwd = cwd.or_else(|| task.worktree.then(|| origin.cwd.clone()));
-        let cwd = cwd.map(|cwd| find(&cwd, usual.as_deref(), &origin.cwd)).transpose()?;
+        let lane_directory = self.context.ports.files.lane_directory(&config.workspace_root, &lane.id)?;
+        let local = |path: &Path, base: &Path| self.directory(origin, path, base);
+        let (usual, cwd) =
+            admission::directories(&task, &lane, parent.as_ref(), (&origin.cwd, &lane_directory), local)?;
         let findings = Findings {
             lane: &lane,
             product: &product,
@@ -127,7 +107,7 @@ impl Supervisor {
             cwd,
             images: attachments.images.clone(),
             request,
-            environment: environment.clone(),
+            environment: environments[0].1.clone(),
         };
         let mut admission = Admission::new(&task, &origin.caller, &config, findings);
         let child = match (origin.caller.session(), purpose) {
@@ -176,8 +156,7 @@ impl Supervisor {
             .clone()
             .or_else(|| parent.map(Job::source))
             .filter(|_| origin.caller.session().is_none());
-        let cwd =
-            cwd.map(|cwd| self.context.ports.files.directory(&cwd, &origin.cwd, &origin.env)).transpose()?;
+        let cwd = cwd.map(|cwd| self.directory(origin, &cwd, &origin.cwd)).transpose()?;
         let origin = &Origin { cwd: cwd.unwrap_or_else(|| origin.cwd.clone()), ..origin.clone() };
         self.hasten(
             self.ladder_at(origin, config).1,
@@ -198,7 +177,12 @@ impl Supervisor {
         Ok(Some(Routing::new(wish.clone(), reach.tiers, reach.unavailable, rules)))
     }
 
-    /// Reads what a task attaches. Paths are expanded without the secrets, since an error would show them.
+    /// The real path of a directory. Paths are expanded without the secrets, since an error would show them.
+    pub(super) fn directory(&self, origin: &Origin, path: &Path, base: &Path) -> Result<PathBuf, Error> {
+        self.context.ports.files.directory(path, base, &origin.env.without_secrets())
+    }
+
+    /// Reads what a task attaches.
     pub(super) async fn gather(
         &self,
         origin: &Origin,
@@ -245,6 +229,29 @@ impl Supervisor {
         // A lane that the user declared gets the job, which then says what it is blocked by.
         declared.first().ok_or(Error::NoLane { reasons })
     }
+}
+
+/// Each product that a job could go to gets its own part of the environment, and no other's secrets. The first is
+/// `product`'s.
+fn environments(
+    origin: &Origin,
+    config: &Config,
+    product: &Product,
+    routing: Option<&mut Routing>,
+) -> (Vec<(ProductId, String, Environment)>, Vars) {
+    let tiers = routing.iter().flat_map(|routing| &routing.tiers);
+    let (mut environments, mut secrets) = (Vec::new(), Vars::default());
+    for product in [product].into_iter().chain(tiers.filter_map(|tier| config.product(tier.route.product()?)))
+    {
+        let (environment, own_secrets) = Environment::split(&origin.env, product);
+        environments.push((product.id.clone(), environment.fingerprint(), environment));
+        secrets.0.extend(own_secrets.0);
+    }
+    if let Some(routing) = routing {
+        routing.environments =
+            environments.iter().map(|(product, name, _)| (product.clone(), name.clone())).collect();
+    }
+    (environments, secrets)
 }
 
 /// The fingerprint by which a submission is known when it is sent again.

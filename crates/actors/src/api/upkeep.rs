@@ -9,6 +9,8 @@ use std::{
 use laneway_core::{
     Error, Job, Status,
     archive::{self, Imported, Importer, Page},
+    check::Verdict,
+    ports::LogKind,
     stats::Tally,
     view::Filter,
 };
@@ -85,9 +87,14 @@ impl Supervisor {
         let is_due =
             |job: &&Job| job.finished_at.is_some_and(|time| time <= cutoff) && job.open_worktree().is_none();
         let mut filter = Filter { limit: PRUNE_PAGE, ..Filter::default() };
+        // Whether each thread still has a job.
+        let mut threads = BTreeMap::<String, bool>::new();
         loop {
             let page = self.context.records.jobs(&filter)?;
-            let Some(oldest) = page.last() else { return Ok(pruned) };
+            let Some(oldest) = page.last() else { break };
+            for (job, session) in page.iter().filter_map(|job| Some((job, job.session.clone()?))) {
+                *threads.entry(session).or_default() |= !is_due(&job);
+            }
             filter.before = Some(oldest.id);
             let mut batch = self.context.records.batch();
             for job in page.iter().filter(is_due) {
@@ -98,6 +105,12 @@ impl Supervisor {
             self.forget_children(&page).await?;
             tokio::task::yield_now().await;
         }
+        let mut batch = self.context.records.batch();
+        threads
+            .iter()
+            .filter(|(_, has_job)| !**has_job)
+            .try_for_each(|(session, _)| batch.remove_history(session))?;
+        Ok(batch.commit().await.map(|()| pruned)?)
     }
 
     /// Forgets those children of `jobs` that have no job left.
@@ -140,5 +153,12 @@ async fn trim_logs(context: &Context, age: Option<Duration>) -> Result<usize, Er
     let highest = context.sync_ids()?;
     let live: HashSet<_> = context.records.live_ids(None)?.into_iter().collect();
     let (logs, cutoff) = (Arc::clone(&context.ports.logs), now().before(age));
-    blocking(move || logs.trim(cutoff, &|job| job > highest || live.contains(&job))).await
+    let records = context.records.clone();
+    let is_open_to_follow_up = move |job| {
+        records.job(job).map_or(true, |job| job.is_some_and(|job| job.verdict() != Verdict::Verified))
+    };
+    let keep = move |job, kind| {
+        job > highest || live.contains(&job) || (kind == LogKind::Baseline && is_open_to_follow_up(job))
+    };
+    blocking(move || logs.trim(cutoff, &keep)).await
 }

@@ -69,7 +69,9 @@ impl Supervisor {
         admission.isolation = Some(match parent.as_ref().and_then(Job::open_worktree) {
             Some(worktree) => Isolation::Shared(worktree.clone()),
             None => Isolation::New(
-                self.snapshot(origin, &admission.cwd).await?.ok_or_else(|| no_checkout(&admission.cwd))?,
+                self.snapshot(origin, &admission.cwd)
+                    .await?
+                    .ok_or_else(|| worktree::no_checkout(&admission.cwd))?,
             ),
         });
         Ok(())
@@ -104,13 +106,6 @@ impl Finished {
     }
 }
 
-pub(super) fn no_checkout(directory: &std::path::Path) -> Error {
-    Error::Usage(format!(
-        "{} is in no git checkout, or git ignores it, so it can have no worktree; name another directory, or run `git init`",
-        directory.display()
-    ))
-}
-
 /// Finishes the applies that a crash cut short.
 pub(super) async fn resume(context: Arc<Context>, env: Vars) {
     for id in context.records.applying().unwrap_or_default() {
@@ -127,7 +122,7 @@ async fn finish(
     id: JobId,
     fate: Fate,
 ) -> Result<Vec<String>, Error> {
-    let _turn = context.worktrees.lock().await;
+    let turn = context.worktrees.lock().await;
     let (records, workbench) = (&context.records, &context.ports.workbench);
     let job = records.job(id)?.ok_or(Error::UnknownJob { job: id, newest: Vec::new() })?;
     let worktree = job.own_worktree()?;
@@ -142,38 +137,32 @@ async fn finish(
         sharers.into_iter().for_each(|job| context.watchers.publish(&Arc::new(job)));
         Ok::<_, Error>(())
     };
-    let remove_copies = async |spare_work| {
-        let mut stuck = Vec::new();
-        let left = sharers.iter().flat_map(|job| &job.routing).flat_map(|routing| &routing.left);
-        let products = sharers
-            .iter()
-            .map(|job| &job.order.product)
-            .chain(left.filter_map(|left| left.tier.route.product()));
-        for product in products.filter(|product| product.machine().is_some()).collect::<BTreeSet<_>>() {
-            if let Err(failure) =
-                context.ports.keepers.remove_copy(&job.order.lane, product, worktree, spare_work).await
-            {
-                stuck.push(format!("Its copy is left where {product} runs: {failure}"));
-            }
-        }
-        stuck
-    };
     if fate == Fate::Discarded {
-        let left = remove_copies(false).await;
         workbench.remove(worktree, env).await?;
-        return settle(if worktree.fate == Fate::Applied { Fate::Applied } else { fate })
-            .await
-            .map(|()| left);
+        settle(if worktree.fate == Fate::Applied { Fate::Applied } else { fate }).await?;
+    } else {
+        settle(Fate::Applying).await?;
+        if let Err(error) = workbench.apply(worktree, env).await {
+            settle(Fate::Open).await?;
+            return Err(error);
+        }
+        // The changes are in. A worktree that cannot be deleted is only kept, which the caller is told.
+        if workbench.is_dirty(worktree, env).await == Ok(false) {
+            let _ = workbench.remove(worktree, env).await;
+        }
+        settle(Fate::Applied).await?;
     }
-    settle(Fate::Applying).await?;
-    if let Err(error) = workbench.apply(worktree, env).await {
-        settle(Fate::Open).await?;
-        return Err(error);
+    // A machine that does not answer must not hold up other worktrees.
+    drop(turn);
+    let mut left = Vec::new();
+    let products: BTreeSet<_> = sharers.iter().flat_map(Job::products).collect();
+    for product in products.into_iter().filter(|product| product.machine().is_some()) {
+        let removed = context
+            .ports
+            .keepers
+            .remove_copy(&job.order.lane, product, worktree, fate == Fate::Applied)
+            .await;
+        left.extend(removed.err().map(|failure| format!("Its copy is left where {product} runs: {failure}")));
     }
-    let left = remove_copies(true).await;
-    // The changes are in. A worktree that cannot be deleted is only kept, which the caller is told.
-    if workbench.is_dirty(worktree, env).await == Ok(false) {
-        let _ = workbench.remove(worktree, env).await;
-    }
-    settle(Fate::Applied).await.map(|()| left)
+    Ok(left)
 }

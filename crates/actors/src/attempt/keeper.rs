@@ -112,7 +112,7 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
 
     /// `None` means that the job has been cancelled.
     async fn pause_after(&mut self, failure: &Failure) -> Option<()> {
-        self.report.absorb(&Event::Warning { text: failure.message.clone() });
+        self.report.warn(&failure.message);
         (self.tell)(self.id, News::Progress(self.report.clone().into()));
         match timeout(RECONNECT, self.orders.recv()).await {
             Ok(Some(Order::Steer { id, text, reply })) => drop(self.steers.insert(id, (text, reply))),
@@ -124,9 +124,8 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
         if self.canceled.is_none_or(|canceled| canceled.elapsed() < patience) {
             return Some(());
         }
-        let text =
-            "its worker could not be told to stop; that happens when its lane next gets through".into();
-        self.report.absorb(&Event::Warning { text });
+        let text = "its worker could not be told to stop; that happens when its lane next gets through";
+        self.report.warn(text);
         None
     }
 

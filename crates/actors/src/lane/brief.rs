@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use laneway_core::{
     Job, JobId, StoreError,
-    check::Verdict,
     event::Progress,
     job::{Status, TextKind},
     prompt,
@@ -53,19 +52,9 @@ impl Lane {
             );
             unseen = self.parent_of(&parent)?.filter(is_unseen);
         }
-        let is_repair = job.verdict() == Verdict::Refuted && job.failure.is_none();
-        let (mut prompt, packet, prompt_file) = match job.progress {
-            Progress::Underway if remembers && is_repair && job.session.is_some() => {
-                (prompt::repair(job), Some(packet), job.dir.join("repair.md"))
-            }
-            // A product that keeps no thread needs the whole task again for a repair.
-            Progress::Underway if job.verdict() == Verdict::Refuted && job.session.is_none() => {
-                (packet, None, job.packet_path())
-            }
-            Progress::Underway if remembers => {
-                (prompt::continuation(job), Some(packet), job.dir.join("continuation.md"))
-            }
-            _ => (packet, None, job.packet_path()),
+        let (mut prompt, packet, prompt_file) = match prompt::sequel(job).filter(|_| remembers) {
+            Some((prompt, file)) => (prompt, Some(packet), job.dir.join(file)),
+            None => (packet, None, job.packet_path()),
         };
         prompt::add_refutation(&mut prompt, job);
         let earlier = placement.rebrief.iter().filter_map(|id| self.find(*id).transpose());

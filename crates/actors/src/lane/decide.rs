@@ -54,19 +54,19 @@ impl Lane {
     ) -> Result<(), StoreError> {
         let Some(job) = self.queue.get(id) else { return Ok(()) };
         let product = job.order.product.clone();
-        let mut thread = batch.thread(job)?;
-        thread.absorb(job, end);
-        batch.put_thread(job, &thread);
-        batch.put_text(id, TextKind::Result, &end.answer);
-        batch.put_text(id, TextKind::Diff, &end.diff);
         let config = self.context.working_config();
         let settings = config.as_ref().ok().and_then(|config| config.product(&product));
         if let Some(session) = end.report.thread.as_ref().filter(|_| end.ending == Ending::Answered)
             && settings.is_some_and(|product| product.protocol.needs_history())
         {
-            let prompt = batch.text(job, TextKind::Packet)?.unwrap_or_default();
+            let prompt = self.brief(batch, job, false)?.prompt;
             batch.push_exchange(session, &Exchange { prompt, answer: end.answer.clone() })?;
         }
+        let mut thread = batch.thread(job)?;
+        thread.absorb(job, end);
+        batch.put_thread(job, &thread);
+        batch.put_text(id, TextKind::Result, &end.answer);
+        batch.put_text(id, TextKind::Diff, &end.diff);
 
         // This comes first, so that a child does not move to a tier that is stalled as well.
         match &end.ending {

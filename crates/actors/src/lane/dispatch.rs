@@ -182,7 +182,7 @@ fn setup<'a>(context: &Context, config: &'a Config, job: &Job, mut surveys: Surv
     let product = config.product(&job.order.product)?;
     let (environment, conditions) = surveys.remove(&(product.id.clone(), job.order.environment.clone()))?;
     let env = environment.complete(product, |name| context.secrets.get(job.id, name));
-    let secrets = environment.secrets.into_iter().chain(product.env.secret_names().cloned()).collect();
+    let secrets = environment.hidden_names(product);
     Some(Setup { product, env, secrets, reading: conditions.reading })
 }
 

@@ -143,7 +143,7 @@ impl Worker for Unusable {
 }
 
 /// As much of `text` as a log keeps, so that a huge one is not copied only to be cut.
-fn excerpt(text: &str) -> String {
+pub(crate) fn excerpt(text: &str) -> String {
     // The margin leaves room for the note, which a second cut would take out again.
     text::clip_middle(text, limits::EVENT_BYTES - 64).into_owned()
 }

@@ -100,9 +100,7 @@ async fn take_turn(attempt: &Attempt, worker: &mut dyn Worker, link: &TurnLink<'
     if gate.is_some_and(|gate| gate != Gate::Open) {
         return None;
     }
-    link.emit(Event::Prompt {
-        text: text::clip_middle(&attempt.turn.prompt, limits::EVENT_BYTES - 64).into_owned(),
-    });
+    link.emit(Event::Prompt { text: crate::drivers::excerpt(&attempt.turn.prompt) });
     Some(worker.run(&attempt.turn, link).await)
 }
 
@@ -284,7 +282,7 @@ impl Watch<'_, '_> {
             answer = text::clip_middle(&answer, limits::ANSWER_BYTES).into_owned();
             let text =
                 format!("the answer was over {} MiB, and its middle was cut", limits::ANSWER_BYTES >> 20);
-            report.absorb(&Event::Warning { text });
+            report.warn(&text);
         }
         let stderr = text::tail(&stderr, limits::ERROR_BYTES).to_owned();
         End { answer, exit_code, stderr, ..End::bare(ending, report) }

@@ -3,7 +3,7 @@
 use std::pin::pin;
 
 use laneway_core::{
-    AttemptId, Event,
+    AttemptId,
     event::{End, Ending, Progress},
     inspection::Inspection,
     keeper::{Reply, Request, SteerRefusal},
@@ -48,7 +48,7 @@ pub(super) async fn run(
         }
         Err(error) => vec![format!("its diff could not be recorded: {error}")],
     };
-    warnings.into_iter().for_each(|text| end.report.absorb(&Event::Warning { text }));
+    warnings.into_iter().for_each(|text| end.report.warn(&text));
 }
 
 /// Answers the door until `work` is done. `None` means that the attempt was cancelled first.

@@ -10,7 +10,12 @@ use cap_std::{
     ambient_authority,
     fs::{Dir, OpenOptions},
 };
-use laneway_core::{Event, event::End, job::PACKET_FILE, keeper::Attempt, limits};
+use laneway_core::{
+    event::End,
+    job::{PACKET_FILE, layout},
+    keeper::Attempt,
+    limits,
+};
 
 const ARTIFACT_DEPTH: usize = 6;
 
@@ -56,7 +61,7 @@ struct LaneDirectory<'a> {
 impl<'a> LaneDirectory<'a> {
     /// The one that holds `out_dir`, which is made if need be.
     fn around(out_dir: &'a Path) -> io::Result<Self> {
-        let path = out_dir.ancestors().nth(3).ok_or(io::ErrorKind::InvalidInput)?;
+        let path = layout::lane_around(out_dir).ok_or(io::ErrorKind::InvalidInput)?;
         let open = || Dir::open_ambient_dir(path, ambient_authority());
         let lane =
             Self { path, handle: open().or_else(|_| std::fs::create_dir_all(path).and_then(|()| open()))? };
@@ -92,6 +97,6 @@ pub(super) fn list_artifacts(out_dir: &Path, end: &mut End) {
     end.artifacts = paths.map(|entry| entry.path().to_string_lossy().into_owned().into()).collect();
     if files.next().is_some() {
         let text = format!("only the first {} files in {} are listed", limits::ARTIFACTS, out_dir.display());
-        end.report.absorb(&Event::Warning { text });
+        end.report.warn(&text);
     }
 }

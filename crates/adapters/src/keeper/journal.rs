@@ -16,6 +16,8 @@ use laneway_core::{
 use super::hatch;
 use crate::{logs::LogFiles, now, os};
 
+/// Starts what stands in for a secret. Its name follows.
+pub(crate) const REDACTED: &str = "[$";
 /// A shorter value is too likely to stand in ordinary text by chance, where replacing it would do harm.
 const SHORTEST_SECRET: usize = 16;
 
@@ -87,7 +89,7 @@ impl Journal {
         if self.is_full() && !was_full {
             let text =
                 format!("the log reached {} MiB, and leaves out what followed", limits::LOG_BYTES >> 20);
-            self.report.absorb(&Event::Warning { text });
+            self.report.warn(&text);
         }
         entry.event.is_milestone().then_some(entry)
     }
@@ -139,7 +141,7 @@ impl Journal {
     pub fn redact(&self, text: &mut String) {
         for (name, value) in &self.secrets {
             if text.contains(value) {
-                *text = text.replace(value, &format!("[${name}]"));
+                *text = text.replace(value, &format!("{REDACTED}{name}]"));
             }
         }
     }

@@ -31,6 +31,7 @@ use laneway_core::{
 };
 use tokio::time::{Instant, timeout, timeout_at};
 
+pub(crate) use self::journal::REDACTED;
 use self::{door::Door, hatch::Hatch, journal::Journal, marker::Marker};
 use crate::{drivers::Placeholders, home::Home, logs::LogFiles, os::tree, workbench::LocalWorkbench};
 

@@ -211,11 +211,14 @@ impl Returns {
     fn put_on(mut self, end: &mut End) {
         end.capture = None;
         if let Some(Recording { capture, diff, warnings }) = self.recording {
-            (end.capture, end.diff) = (Some(capture), diff);
+            end.capture = Some(capture);
+            if end.diff.is_empty() {
+                end.diff = diff;
+            }
             self.warnings.extend(warnings);
         }
         end.artifacts = self.artifacts;
-        self.warnings.into_iter().for_each(|text| end.report.absorb(&Event::Warning { text }));
+        self.warnings.into_iter().for_each(|text| end.report.warn(&text));
     }
 }
 

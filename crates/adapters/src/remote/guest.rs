@@ -13,8 +13,9 @@ use laneway_core::{
     environment::{Environment, Vars},
     event::{End, Ending, Report},
     inspection::Workbench,
+    job::layout,
     keeper::{Attempt, Reply},
-    ports::{Files, Logs},
+    ports::{Files, LogKind, Logs},
     worktree::Worktree,
 };
 
@@ -59,7 +60,7 @@ impl Guest {
         let (depots, logs) =
             (files.lane_directory(&guests, &id)?.join(".repositories"), LogFiles::new(&home));
         if let Some(age) = config.limits.log_retention {
-            logs.trim(now().before(age), &|_| false)?;
+            logs.trim(now().before(age), &|_, kind| kind == LogKind::Baseline)?;
         }
         let keepers = KeeperPool::new(home.clone(), drivers.clone(), Some(binary), Vec::new());
         Ok(Self {
@@ -92,7 +93,7 @@ impl Guest {
     }
 
     pub fn out_dir(&self, lane: &LaneId, job: JobId) -> Result<PathBuf, Error> {
-        Ok(self.lane_directory(lane)?.join("jobs").join(job.to_string()).join("out"))
+        Ok(layout::out(&self.lane_directory(lane)?.join(layout::job(job))))
     }
 
     pub async fn depot(&self, parcel: Parcel) -> Result<Depot, Error> {
@@ -109,7 +110,7 @@ impl Guest {
     ) -> Result<(), Error> {
         let files = files.into_iter().collect::<io::Result<Vec<_>>>();
         let mut files = files.map_err(Error::io("write to", &std::env::temp_dir()))?.into_iter();
-        let theirs = attempt.turn.out_dir.ancestors().nth(3).unwrap_or(Path::new("/")).to_owned();
+        let theirs = layout::lane_around(&attempt.turn.out_dir).unwrap_or(Path::new("/")).to_owned();
         let ours = self.lane_directory(lane)?;
         let translate =
             |path: &Path| match (path.strip_prefix(&theirs), path.strip_prefix("~"), self.user_home()) {
@@ -134,8 +135,7 @@ impl Guest {
         }
 
         let (product, env) = self.product(&attempt.launch.product);
-        let passed = Environment::split(&self.env, &product).0.secrets;
-        attempt.secrets = passed.into_iter().chain(product.env.secret_names().cloned()).collect();
+        attempt.secrets = Environment::split(&self.env, &product).0.hidden_names(&product);
         if let Some(inspection) = &mut attempt.inspection {
             (inspection.cwd, inspection.out_dir) = (turn.cwd.clone(), turn.out_dir.clone());
             inspection.env = env.without(&attempt.secrets);
@@ -158,7 +158,7 @@ impl Guest {
         parcel: Parcel,
         spare_work: bool,
     ) -> Result<(), Error> {
-        let path = self.lane_directory(lane)?.join("worktrees").join(worktree.opener.to_string());
+        let path = self.lane_directory(lane)?.join(layout::worktree(worktree.opener));
         let (worktree, bench) =
             (self.depot(parcel).await?.localize(worktree, path), LocalWorkbench::new(self.home.clone()));
         if spare_work && bench.is_dirty(&worktree, &self.env).await? {

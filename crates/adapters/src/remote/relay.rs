@@ -24,7 +24,7 @@ use crate::{
     config_file::ConfigFile,
     files,
     home::Home,
-    keeper::job_directory,
+    keeper::{REDACTED, job_directory},
     workbench::transfer::{Depot, Parcel},
 };
 
@@ -184,8 +184,11 @@ impl Relay {
                 Err(error) => warnings.push(format!("its diff could not be fetched: {error}")),
             }
         }
-        end.diff.clear();
-        warnings.into_iter().for_each(|text| end.report.absorb(&Event::Warning { text }));
+        // The daemon makes its own text of the diff, unless that would show a secret of this machine's.
+        if !end.diff.contains(REDACTED) {
+            end.diff.clear();
+        }
+        warnings.into_iter().for_each(|text| end.report.warn(&text));
         Ok(())
     }
 }

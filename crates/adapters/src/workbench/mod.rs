@@ -140,5 +140,7 @@ fn is_cache(path: &Path) -> bool {
 async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Error> + Send + 'static,
 ) -> Result<T, Error> {
-    tokio::task::spawn_blocking(work).await.unwrap_or(Err(Error::Stopped))
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| {
+        Err(Error::Io { action: "work on", path: "a job's files".into(), reason: error.to_string() })
+    })
 }

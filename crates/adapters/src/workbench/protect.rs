@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{blocking, worktree::root_of};
-use crate::{files, home::Home};
+use crate::{files, home::Home, logs::LogFiles};
 
 /// How many differences are named.
 const NAMED: usize = 50;
@@ -48,7 +48,7 @@ struct Notes {
 impl Baseline {
     pub fn of(home: &Home, inspection: &Inspection) -> Option<Self> {
         let plan = inspection.plan.as_ref().filter(|plan| !plan.protect.is_empty())?;
-        let file = home.logs().join(format!("{}.protected.json", plan.since.unwrap_or(inspection.job)));
+        let file = LogFiles::new(home).baseline(plan.since.unwrap_or(inspection.job));
         Some(Self { cwd: inspection.cwd.clone(), paths: plan.protect.clone(), file })
     }
 

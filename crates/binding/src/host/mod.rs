@@ -139,6 +139,16 @@ pub struct Scope {
     pub exclude_session_ids: Vec<String>,
 }
 
+impl Scope {
+    /// Whether it includes a session that has no preset.
+    pub fn includes(&self, caller: &Caller) -> bool {
+        let plain = |path: &str| path.replace('\\', "/").trim_end_matches('/').to_lowercase();
+        self.enabled
+            && !self.exclude_session_ids.contains(&caller.session)
+            && !self.exclude_workspaces.iter().any(|path| plain(path) == plain(&caller.workspace))
+    }
+}
+
 /// A model's call of a tool.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]

@@ -1,6 +1,8 @@
 //! A job's record. [`life`] holds the rules by which it changes.
 
+pub mod layout;
 pub mod life;
+mod text;
 
 use std::{
     path::{Path, PathBuf},
@@ -10,6 +12,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
+pub use self::text::{Text, TextKind};
 use crate::{
     AttemptId, Authority, Error, Failure, JobId, LaneId, ProductId, Timestamp,
     callback::Contact,
@@ -19,7 +22,7 @@ use crate::{
     ladder::routing::Routing,
     opinions::Group,
     quota::{Consent, Reading},
-    text,
+    text::listed,
     worktree::Worktree,
 };
 
@@ -225,29 +228,6 @@ pub struct Retries {
     pub repairs: u32,
 }
 
-/// Text of any length. The record holds its start; a longer one is stored whole beside the record.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Text {
-    /// All of it, or its first 2 KiB.
-    pub start: String,
-    /// The length of the whole, in bytes.
-    pub len: usize,
-}
-
-/// A job's texts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum TextKind {
-    /// [`Job::task`].
-    Task,
-    /// [`Job::packet`].
-    Packet,
-    /// [`Job::result`].
-    Result,
-    /// [`Job::diff`].
-    Diff,
-}
-
 impl Job {
     /// A queued job, with its texts still to be filled in.
     pub fn new(id: JobId, order: Order, cwd: PathBuf, dir: PathBuf, now: Timestamp) -> Self {
@@ -338,7 +318,7 @@ impl Job {
 
     /// Where its deliverables go.
     pub fn out_dir(&self) -> PathBuf {
-        self.dir.join("out")
+        layout::out(&self.dir)
     }
 
     /// Where its packet is saved for the worker.
@@ -359,25 +339,6 @@ impl Job {
 
 /// The packet's name in a job's directory.
 pub const PACKET_FILE: &str = "packet.md";
-
-impl Text {
-    /// What a record holds of `whole`.
-    pub fn of(whole: &str) -> Self {
-        Self { start: text::head(whole, 2048).to_owned(), len: whole.len() }
-    }
-
-    /// Whether the record holds all of it.
-    pub fn is_whole(&self) -> bool {
-        self.start.len() == self.len
-    }
-}
-
-impl TextKind {
-    /// All of them.
-    pub const ALL: [Self; 4] = [Self::Task, Self::Packet, Self::Result, Self::Diff];
-}
-
-display_as_serialized!(TextKind);
 
 impl Status {
     /// All of them.
@@ -402,7 +363,7 @@ impl FromStr for Status {
     fn from_str(name: &str) -> Result<Self, Error> {
         let found = Self::ALL.into_iter().find(|status| status.to_string().eq_ignore_ascii_case(name.trim()));
         found.ok_or_else(|| {
-            Error::Usage(format!("`{name}` is not a status; use one of {}", text::listed(Self::ALL)))
+            Error::Usage(format!("`{name}` is not a status; use one of {}", listed(Self::ALL)))
         })
     }
 }

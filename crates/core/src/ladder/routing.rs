@@ -122,6 +122,12 @@ impl Job {
         self.routing.as_ref()?.tier.as_ref()
     }
 
+    /// Its product, and those of the tiers that it has left.
+    pub fn products(&self) -> impl Iterator<Item = &ProductId> {
+        let left = self.routing.iter().flat_map(|routing| &routing.left);
+        left.filter_map(|left| left.tier.route.product()).chain([&self.order.product])
+    }
+
     /// Whether it runs as a subagent of its owner's host.
     pub fn is_subagent(&self) -> bool {
         self.tier().is_some_and(|tier| tier.route.product().is_none())

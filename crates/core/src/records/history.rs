@@ -25,6 +25,12 @@ impl Batch {
         Ok(())
     }
 
+    /// Forgets a thread, if it is one that is kept here.
+    pub fn remove_history(&mut self, session: &str) -> Result<()> {
+        (0..self.history_len(session)?).for_each(|index| self.remove(exchange_key(session, index)));
+        Ok(())
+    }
+
     fn history_len(&self, session: &str) -> Result<u64> {
         let stored = self.records.page::<serde::de::IgnoredAny>(
             &history_key(session),

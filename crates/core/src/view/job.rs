@@ -152,6 +152,7 @@ pub struct Filter {
 
 impl JobView {
     /// The view of `job`, with only as much of its texts as the record holds.
+    #[doc(hidden)]
     pub fn brief(job: &Job, now: Timestamp) -> Self {
         let order = &job.order;
         let relative = |path: &PathBuf| path.strip_prefix(&job.cwd).unwrap_or(path).to_owned();

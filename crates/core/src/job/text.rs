@@ -1,0 +1,49 @@
+//! A job's texts, which can be longer than its record should be.
+
+use serde::{Deserialize, Serialize};
+
+#[cfg(doc)]
+use crate::Job;
+use crate::text;
+
+/// Text of any length. The record holds its start; a longer one is stored whole beside the record.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Text {
+    /// All of it, or its first 2 KiB.
+    pub start: String,
+    /// The length of the whole, in bytes.
+    pub len: usize,
+}
+
+/// A job's texts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TextKind {
+    /// [`Job::task`].
+    Task,
+    /// [`Job::packet`].
+    Packet,
+    /// [`Job::result`].
+    Result,
+    /// [`Job::diff`].
+    Diff,
+}
+
+impl Text {
+    /// What a record holds of `whole`.
+    pub fn of(whole: &str) -> Self {
+        Self { start: text::head(whole, 2048).to_owned(), len: whole.len() }
+    }
+
+    /// Whether the record holds all of it.
+    pub fn is_whole(&self) -> bool {
+        self.start.len() == self.len
+    }
+}
+
+impl TextKind {
+    /// All of them.
+    pub const ALL: [Self; 4] = [Self::Task, Self::Packet, Self::Result, Self::Diff];
+}
+
+display_as_serialized!(TextKind);
