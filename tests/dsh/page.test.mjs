@@ -123,7 +123,7 @@ test('a person follows and steers jobs from the page', async (t) => {
     await see(drawer, '+hello');
     assert.equal(world.read('project/note.txt'), '');
     await press(drawer, 'Apply');
-    await see(drawer, 'Applied to');
+    await see(drawer, /· Applied to/);
     assert.equal(world.read('project/note.txt'), 'hello\n');
   });
 

@@ -47,9 +47,9 @@ pub enum Action {
     Approve { job: JobId, consents: Vec<Consent> },
     /// Gives what a job changed in its worktree, or as much of that as a page can show.
     Diff { job: JobId },
-    /// Writes that to the checkout. Gives the worktree's path if it holds more, and so was kept.
+    /// Writes that to the checkout. Gives the job, with what is `kept` here and `left` on other machines.
     Apply { job: JobId },
-    /// Deletes the worktree.
+    /// Deletes the worktree, and gives the same.
     Discard { job: JobId },
     /// Gives the `Stretch` of a job's log that ends at `end`.
     Earlier { job: JobId, end: Cursor },
@@ -114,8 +114,8 @@ impl Panel<'_> {
             Action::Diff { job } => {
                 json(clip_middle(&worktree::readable(&supervisor.diff(job)?), TEXT_BYTES))
             }
-            Action::Apply { job } => json(supervisor.apply(origin, job).await?.kept),
-            Action::Discard { job } => json(supervisor.discard(origin, job).await?.kept),
+            Action::Apply { job } => json(supervisor.apply(origin, job).await?),
+            Action::Discard { job } => json(supervisor.discard(origin, job).await?),
             Action::Earlier { job, end } => json(supervisor.log_back(job, Cursor::default(), Some(end))?),
             Action::Artifact { job, path } => {
                 json(BASE64_STANDARD.encode(supervisor.artifact(job, &path).await?))

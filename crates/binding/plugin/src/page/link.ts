@@ -8,11 +8,17 @@ import { Signal } from './signal.ts';
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 5000;
 
+/** What is still there of a worktree that has been applied or discarded. */
+export interface Leftovers {
+  kept: string | null;
+  left: string[];
+}
+
 interface Results {
   submit: JobView;
   diff: string;
-  apply: string | null;
-  discard: string | null;
+  apply: Leftovers;
+  discard: Leftovers;
   earlier: Stretch;
   models: ProductModel[];
   doctor: Checkup[];

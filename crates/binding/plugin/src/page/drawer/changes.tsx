@@ -4,7 +4,7 @@ import { memo, useState, type ReactNode } from 'react';
 
 import type { JobView, WorktreeView } from '../../protocol.ts';
 import { useAnswer, useWork } from '../hooks.ts';
-import { act } from '../link.ts';
+import { act, type Leftovers } from '../link.ts';
 import { joined, t } from '../text.ts';
 import { Loaded, Note, Problem, Section } from '../ui/basics.tsx';
 import { Confirm, Small } from '../ui/controls.tsx';
@@ -15,9 +15,9 @@ const LINE_TONES: Partial<Record<string, Tone>> = { '+': 'done', '-': 'error', '
 export function Changes({ job, worktree }: { job: JobView; worktree: WorktreeView }): ReactNode {
   const { state, checkout, summary } = worktree;
   const [isAsking, setAsking] = useState(false);
-  const [kept, setKept] = useState<string | null>(null);
+  const [{ kept, left }, setLeftovers] = useState<Leftovers>({ kept: null, left: [] });
   const { isBusy, error, run } = useWork();
-  const finish = (type: 'apply' | 'discard'): Promise<void> => act({ type, job: job.id }).then(setKept);
+  const finish = (type: 'apply' | 'discard'): Promise<void> => act({ type, job: job.id }).then(setLeftovers);
   const actions = job.ended && state === 'open' && (
     <>
       <Small onClick={() => setAsking(true)}>{t('changes.discard')}</Small>
@@ -40,6 +40,7 @@ export function Changes({ job, worktree }: { job: JobView; worktree: WorktreeVie
         />
       )}
       <Note tone="plain">{kept && t('changes.kept', { path: kept })}</Note>
+      <Note tone="warning">{left.join('\n')}</Note>
       <Note tone="plain">{summary === '' && t('changes.none')}</Note>
       {summary && <Diff job={job} />}
     </Section>
