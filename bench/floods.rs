@@ -4,7 +4,10 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::{megabytes, milliseconds, percentile, sandbox::Sandbox};
+use crate::{
+    measure::{megabytes, milliseconds, percentile},
+    sandbox::Sandbox,
+};
 
 pub fn all() {
     let one_line = |field: &'static str| move |bytes| format!("{{\"{field}\": \"{}\"}}\n", "x".repeat(bytes));

@@ -4,7 +4,12 @@ use std::{fmt::Write as _, thread};
 
 use serde_json::json;
 
-use crate::{host::Host, megabytes, milliseconds, race, sandbox::Sandbox};
+use crate::{
+    host::Host,
+    measure::{megabytes, milliseconds, race},
+    rig::attach,
+    sandbox::Sandbox,
+};
 
 const CHILDREN: usize = 64;
 const REPORTS: usize = 500;
@@ -24,10 +29,6 @@ fn parent() -> (Sandbox, Host) {
     sandbox.text(&["daemon", "start"]);
     let host = attach(&sandbox, "parent");
     (sandbox, host)
-}
-
-fn attach(sandbox: &Sandbox, session: &str) -> Host {
-    Host::attach(&sandbox.path("home"), session, &sandbox.path("project"), &sandbox.env).unwrap()
 }
 
 fn call(host: &mut Host, tool: &str, request: impl ToString, args: serde_json::Value) -> String {
