@@ -26,7 +26,7 @@ pub struct Session {
     pub is_idle: watch::Sender<bool>,
     /// What its subagents were told during their turns. An interrupt is `None`.
     pub orders: UnboundedReceiver<Option<String>>,
-    questions: UnboundedReceiver<(Question, oneshot::Sender<bool>)>,
+    pub questions: UnboundedReceiver<(Question, oneshot::Sender<bool>)>,
     subagents: UnboundedReceiver<Run>,
 }
 

@@ -80,3 +80,26 @@ async fn a_person_is_asked_about_each_need_in_turn() {
     assert_eq!(session.answer(false).await.consent, Consent::Credits);
     assert_eq!((session.take().await.job.unwrap().1, rig.job(id).attempts), (Status::Canceled, 0));
 }
+
+#[tokio::test]
+async fn a_new_host_is_asked_once_about_each_held_job() {
+    let mut rig = Rig::new().await;
+    let outside = |rig: &Rig| Task { cwd: Some(rig.home.run()), ..Task::new("x") };
+    let mut first = Session::attach(&rig).await;
+    let announced = delegate(&rig, outside(&rig)).await;
+    first.take().await;
+    soon(first.questions.recv()).await.unwrap();
+    rig.restart().await;
+    let unannounced = delegate(&rig, outside(&rig)).await;
+
+    let mut second = Session::attach(&rig).await;
+    assert_eq!(second.take().await.job, Some((unannounced, Status::Held)));
+    rig.supervisor.attach("s", second.host.clone()).await.unwrap();
+    let mut asked = [second.answer(false).await.job, second.answer(false).await.job];
+    asked.sort_unstable();
+    assert_eq!(asked, [announced, unannounced]);
+    for _ in asked {
+        assert_eq!(second.take().await.job.unwrap().1, Status::Canceled);
+    }
+    assert!(second.questions.is_empty());
+}

@@ -51,4 +51,14 @@ test('only a person lets a job go on', async (t) => {
     assert.match(stdout, /ext-5 is held/);
     assert.equal((await world.laneway('show', 'ext-5')).status, 'held');
   });
+
+  await t.test('and a card comes back after DSH does', async () => {
+    await session.use('delegate_sh', outside);
+    await web.card();
+    await web.stop('SIGKILL');
+    const next = await Web.start(world);
+    await next.open(session.id);
+    await next.answer(await next.card(), { selected: ['Allow this directory'] });
+    await world.untilJobIs('ext-6', 'completed');
+  });
 });

@@ -49,10 +49,7 @@ impl Supervisor {
 
     /// A session's unfinished jobs, oldest first.
     pub fn open_jobs(&self, session: &str) -> Result<Vec<Job>, Error> {
-        let mut jobs = self.context.records.live(None)?;
-        jobs.retain(|job| job.order.owner.as_deref() == Some(session));
-        jobs.sort_unstable_by_key(|job| job.id);
-        Ok(jobs)
+        Ok(inbox::open_jobs(&self.context, session)?)
     }
 
     /// If the session already has `task` as a held job, asks its person again and names that job. A second

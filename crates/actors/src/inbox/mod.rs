@@ -52,6 +52,8 @@ pub(crate) struct Inbox {
     delivery: Option<(Arc<dyn Host>, OwnedTask)>,
     posted: Vec<Post>,
     bell: Option<(Arc<dyn Host>, OwnedTask)>,
+    /// The present host, and the jobs that were held before it came and that it has not been asked about.
+    unasked: Option<(Arc<dyn Host>, Vec<JobId>)>,
 }
 
 impl Member for InboxActor {
@@ -79,7 +81,7 @@ impl Actor for InboxActor {
     ) -> Result<Inbox, ActorProcessingErr> {
         myself.cast(Message::Look(None))?;
         myself.send_interval(registry::IDLE, || Message::Tick);
-        Ok(Inbox { context, owner, myself, delivery: None, posted: Vec::new(), bell: None })
+        Ok(Inbox { context, owner, myself, delivery: None, posted: Vec::new(), bell: None, unasked: None })
     }
 
     async fn handle(
@@ -116,8 +118,12 @@ impl Actor for InboxActor {
             Message::Tick => {}
         }
         if let Some(host) = inbox.host() {
+            inbox.greet(&host)?;
             inbox.set_bell(&host)?;
             inbox.deliver_next(host)?;
+            inbox.ask_again();
+        } else {
+            inbox.unasked = None;
         }
         Ok(())
     }
@@ -141,9 +147,29 @@ impl Inbox {
         batch.remove_notice(&notice);
         batch.commit().await?;
         if let (Some((host, _)), Some((job, Status::Held))) = (self.delivery.take(), notice.job) {
+            self.unasked.iter_mut().for_each(|(_, jobs)| jobs.retain(|held| *held != job));
             tokio::spawn(consult(Arc::clone(&self.context), host, notice.owner, job));
         }
         Ok(())
+    }
+
+    /// A question goes with the host that showed it, so a new host has to ask again.
+    fn greet(&mut self, host: &Arc<dyn Host>) -> Result<(), StoreError> {
+        if !self.unasked.as_ref().is_some_and(|(current, _)| Arc::ptr_eq(current, host)) {
+            let open = open_jobs(&self.context, &self.owner)?;
+            let held = open.iter().filter(|job| job.status() == Status::Held).map(|job| job.id);
+            self.unasked = Some((Arc::clone(host), held.collect()));
+        }
+        Ok(())
+    }
+
+    /// The notices come first, since one that tells of a hold brings its own question.
+    fn ask_again(&mut self) {
+        if let (None, Some((host, jobs))) = (&self.delivery, &mut self.unasked) {
+            for job in jobs.drain(..) {
+                tokio::spawn(consult(Arc::clone(&self.context), Arc::clone(host), self.owner.clone(), job));
+            }
+        }
     }
 
     fn deliver_next(&mut self, host: Arc<dyn Host>) -> Result<(), StoreError> {
@@ -162,6 +188,14 @@ impl Inbox {
         });
         Ok(())
     }
+}
+
+/// A session's unfinished jobs, oldest first.
+pub(crate) fn open_jobs(context: &Context, owner: &str) -> Result<Vec<Job>, StoreError> {
+    let mut jobs = context.records.live(None)?;
+    jobs.retain(|job| job.order.owner.as_deref() == Some(owner));
+    jobs.sort_unstable_by_key(|job| job.id);
+    Ok(jobs)
 }
 
 /// Tells a session's inbox that it has a new notice, if there is a host to take it.
