@@ -42,6 +42,17 @@ test('a binary that never answers holds up neither the boot nor the exit', async
   assert.equal((await world.headless('@@say unharmed')).stdout, 'unharmed\n');
 });
 
+test('a call to a frozen daemon fails instead of hanging, and the plugin recovers', async (t) => {
+  const world = await World.create(t);
+  const session = await (await Web.start(world)).create('patient');
+  await untilEquipped(session);
+  const { pid } = await world.laneway('daemon', 'status');
+  process.kill(pid, 'SIGSTOP');
+  const reply = await session.use('check_external_job').finally(() => process.kill(pid, 'SIGCONT'));
+  assert.match(reply, /daemon is down/);
+  assert.match(await session.use('check_external_job'), /No job has been delegated yet/);
+});
+
 test('with a broken config DSH works, is told what is wrong, and recovers', async (t) => {
   const world = await World.create(t, { scope: { mode: 'sometimes' } });
   const session = await (await Web.start(world)).create('patient');

@@ -14,6 +14,9 @@ const LONGEST_PAUSE_MS = 3000;
 const STEADY_MS = 2000;
 /** How long an outage may hold up a tool call or a click. */
 const PATIENCE_MS = 8000;
+const BEAT_MS = 3000;
+/** After this many with no word, a daemon counts as gone. Unlike a clock, they stop while DSH itself is asleep. */
+const SILENT_BEATS = 3;
 
 type Params<Message, Method> = Extract<Message, { method: Method }> extends { params: infer P } ? P : undefined;
 export type Notice = Params<Command, 'deliver'>;
@@ -131,6 +134,11 @@ export class Daemon {
       commands.delete(call);
       this.#tell(wire, { method: 'host.answer', params: { call, value } });
     };
+    let silentBeats = 0;
+    const heartbeat = setInterval(() => {
+      if (++silentBeats > SILENT_BEATS) wire.close(new Error('it does not answer'));
+      else wire.send({ id: ++this.#lastId, method: 'status' });
+    }, BEAT_MS).unref();
     try {
       wire.send({ id: ++this.#lastId, method: 'hello', params: { cwd: process.cwd(), env: process.env } });
       // These go before the sessions attach, so that a call in the foreground gets its job's end as its reply
@@ -140,12 +148,14 @@ export class Daemon {
       listener.connected();
       for (;;) {
         const message = await wire.receive<Answer | Command>();
+        silentBeats = 0;
         if ('id' in message) this.#settle(message);
         else if (message.method === 'catalogue') listener.catalogue(message.params);
         else if (message.method === 'withdraw') commands.get(message.params.call)?.abort();
         else void obey(message);
       }
     } finally {
+      clearInterval(heartbeat);
       this.#wire = undefined;
       wire.close();
       for (const command of commands.values()) command.abort();

@@ -37,8 +37,8 @@ export class Wire {
     return JSON.parse(line.value);
   }
 
-  close(): void {
-    this.#socket.destroy();
+  close(reason?: Error): void {
+    this.#socket.destroy(reason);
   }
 }
 
