@@ -45,6 +45,23 @@ async fn twenty_children_that_report_together_cause_one_wake_once_the_parent_is_
 }
 
 #[tokio::test]
+async fn a_busy_parent_learns_of_reports_at_its_next_step_and_more_of_them_change_nothing() {
+    let (family, children, _runs) = with_children(1).await;
+    let digest = async |of| family.rig.supervisor.briefing(of).await.unwrap().digest.unwrap();
+    let without = digest(&family.parent).await;
+    for text in ["one", "two"] {
+        report(&family, &children[0], text).await.unwrap();
+        assert_eq!(
+            digest(&family.parent).await,
+            format!("{without}\nReports from your children are in supa_inbox.")
+        );
+    }
+    assert_eq!(digest(&children[0]).await, without);
+    family.rig.supervisor.drain(&family.parent, Vec::new(), "1").await.unwrap();
+    assert_eq!(digest(&family.parent).await, without);
+}
+
+#[tokio::test]
 async fn reports_can_be_drained_by_id_and_compacted() {
     let (family, children, _runs) = with_children(1).await;
     let mut ids = Vec::new();

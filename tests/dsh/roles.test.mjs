@@ -112,6 +112,7 @@ test('what is decided for a session', async (t) => {
     configure({ continueOnOpenTodos: true, maxTodoNudges: 2 });
     const parent = await web.parent('lazy');
     await parent.turn(call('todo_write', { todos: [{ content: 'Finish', status: 'pending' }] }));
+    assert.match(JSON.stringify(world.steps('Finish').at(-1)), /Open todo: Finish/);
     const hasTwoNudges = (step) => /(still have open todos.*){2}/.test(JSON.stringify(step));
     await until('it was nudged twice', () => world.steps('Finish').some(hasTwoNudges));
     assert.match(await parent.use('supa_status'), /Open todos: 1\n {2}- Finish/);

@@ -30,7 +30,9 @@ type Standing<'a> = (Arc<Config>, &'a Session, Role);
 impl Supervisor {
     /// What a host needs to know before a session's next step.
     pub async fn briefing(&self, origin: &Origin) -> Result<Briefing, Error> {
-        let (config, _, role) = self.standing(origin)?;
+        let (config, session, role) = self.standing(origin)?;
+        let has_mail =
+            role == Role::Parent && !self.context.records.letters(&session.id, None, 1)?.is_empty();
         let wants_digest = role.is_active() && config.supa.digest_notes > 0;
         // A ledger that cannot be read says why when it is used, and must not cost the session its turn.
         let digest = if wants_digest {
@@ -38,7 +40,7 @@ impl Supervisor {
         } else {
             None
         };
-        Ok(role.briefing(&config.supa, digest.map(|found| found.digest())))
+        Ok(role.briefing(&config.supa, digest.map(|found| found.digest()), has_mail))
     }
 
     /// Switches a session on or off, for good. Off is a soft stop: children go on, and their reports wait.

@@ -43,7 +43,7 @@ pub struct Briefing {
     pub role: Role,
     /// A section of its system prompt, which never changes.
     pub charter: Option<&'static str>,
-    /// The newest notes of its ledger. It changes only when those do.
+    /// The newest notes of its ledger, and whether reports are pending. It changes only when those do.
     pub digest: Option<String>,
     /// What to tell it instead of letting it ask the user.
     pub refuse_questions: Option<&'static str>,
@@ -93,6 +93,9 @@ You are a child, working on one brief for a parent. Your final answer goes to it
 - Send progress that it should know sooner with supa_report.
 - If you lack context, ask with supa_context_request, and go on with what you can. The answer comes as a message.
 - The ledger (supa_context) is shared. You cannot spawn, or reach the parent's other children.";
+
+/// It has no count, since a host sends the whole digest again whenever that changes.
+const HAS_MAIL: &str = "Reports from your children are in supa_inbox.";
 
 const NO_QUESTIONS: &str =
     "Questions to the user are switched off. Decide yourself, and record the decision with supa_context.";
@@ -149,13 +152,14 @@ impl Role {
     }
 
     /// What a host needs to know of it. `digest` is that of its ledger.
-    pub fn briefing(self, supa: &Supa, digest: Option<String>) -> Briefing {
+    pub fn briefing(self, supa: &Supa, digest: Option<String>, has_mail: bool) -> Briefing {
         let charter = match self {
             Self::Parent => Some(PARENT_CHARTER),
             Self::Child(_) => Some(CHILD_CHARTER),
             Self::Outside | Self::Off => None,
         };
         let refuse_questions = (supa.deny_blocking_questions && self.is_active()).then_some(NO_QUESTIONS);
+        let digest = digest.into_iter().chain(has_mail.then(|| HAS_MAIL.into())).reduce(|a, b| a + "\n" + &b);
         Briefing { role: self, charter, digest, refuse_questions }
     }
 }

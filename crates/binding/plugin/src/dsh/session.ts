@@ -83,12 +83,15 @@ export class Session {
   /** Adds to this session's prompt, until the returned functions are called. */
   brief({ charter, digest }: Briefing): (() => void)[] {
     const prompt = this.#agent.ctx.systemPrompt;
-    const add = (kind: 'section' | 'context', name: string, text: string | null): (() => void)[] => {
-      if (text === null) return [];
+    const add = (kind: 'section' | 'context', name: string, text: () => string): (() => void)[] => {
       // A variable's value is not read as a template.
-      return [prompt.variable(name, () => text), prompt[kind]({ name, order: PROMPT_ORDER, text: `{{${name}}}` })];
+      return [prompt.variable(name, text), prompt[kind]({ name, order: PROMPT_ORDER, text: `{{${name}}}` })];
     };
-    return [...add('section', 'laneway_charter', charter), ...add('context', 'laneway_ledger', digest)];
+    const state = (): string => [digest, ...this.openTodos().map((todo) => `Open todo: ${todo}`)].join('\n');
+    return [
+      ...(charter === null ? [] : add('section', 'laneway_charter', () => charter)),
+      ...(digest === null ? [] : add('context', 'laneway_ledger', state)),
+    ];
   }
 
   /** Gives this session alone a tool. It outlives the plugin unless the returned function is called. */
