@@ -391,6 +391,9 @@ async fn a_checkup_tells_login_sandbox_and_models(product: Product) {
             assert!(withheld.problems[0].contains("passEnv"), "{withheld:#?}");
             let models = lane.drivers().models(&product, &lane.launch.env).await.unwrap();
             assert!(models.iter().any(|model| model.efforts.contains(&"high".into())), "{models:#?}");
+            if product.protocol == Protocol::Codex {
+                assert_eq!(models.last().unwrap().id, "codex-auto-review", "hidden models come last");
+            }
         }
         assert_eq!(agents.model_requests(), [""; 0]);
     }

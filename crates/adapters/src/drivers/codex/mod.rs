@@ -208,7 +208,7 @@ fn advice(product: &Product) -> String {
 /// Fills in the version, the login and the sandbox.
 pub async fn examine(probe: &Probe<'_>, home: &Path, checkup: &mut Checkup) -> Result<(), Failure> {
     checkup.version = Some(probe.version().await?);
-    let config = &ask(probe, home, "config/read").await?["config"];
+    let config = &ask(probe, home, "config/read", json!({})).await?["config"];
     let provider = &config["model_providers"][config["model_provider"].as_str().unwrap_or_default()];
     let is_built_in = matches!(config["model_provider"].as_str(), None | Some("openai"));
     let problem = match provider["env_key"].as_str() {
@@ -244,17 +244,20 @@ pub async fn models(probe: &Probe<'_>, home: &Path) -> Result<Vec<Model>, Failur
         let efforts = efforts.filter_map(|it| it["reasoningEffort"].as_str()).map(str::to_owned).collect();
         Some(Model { id: entry["model"].as_str()?.to_owned(), efforts })
     };
-    let list = ask(probe, home, "model/list").await?;
-    Ok(list["data"].as_array().into_iter().flatten().filter_map(model).collect())
+    // A model that Codex's own picker hides can still be named by a lane or a tier.
+    let list = ask(probe, home, "model/list", json!({ "includeHidden": true })).await?;
+    let mut entries: Vec<_> = list["data"].as_array().into_iter().flatten().collect();
+    entries.sort_by_key(|entry| entry["hidden"] == true);
+    Ok(entries.into_iter().filter_map(model).collect())
 }
 
 /// Starts a process for one request.
-async fn ask(probe: &Probe<'_>, home: &Path, method: &str) -> Result<Value, Failure> {
+async fn ask(probe: &Probe<'_>, home: &Path, method: &str, params: Value) -> Result<Value, Failure> {
     let mut wire = spawn(&probe.program, probe.product, probe.env, home)?;
     probe
         .in_time(async {
             initialize(&mut wire).await?;
-            call(&mut wire, method, json!({})).await
+            call(&mut wire, method, params).await
         })
         .await
 }
