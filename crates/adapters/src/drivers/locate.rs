@@ -13,11 +13,12 @@ use walkdir::WalkDir;
 use crate::paths;
 
 /// Where installers put programs. A host that was not started from a shell often lacks these on its `PATH`.
-const USUAL_PLACES: [&str; 11] = [
+const USUAL_PLACES: [&str; 12] = [
     "~/.local/bin",
     "~/.claude/local",
     "~/.npm-global/bin",
     "~/.bun/bin",
+    "~/.cargo/bin",
     "~/.volta/bin",
     "~/.opencode/bin",
     "%APPDATA%/npm",
@@ -75,7 +76,11 @@ fn bin(protocol: &Protocol) -> Option<Bin> {
         Protocol::Claude => {
             ("claude", &["%APPDATA%/Claude/claude-code"], "npm install -g @anthropic-ai/claude-code")
         }
-        Protocol::Codex => ("codex", &["%LOCALAPPDATA%/OpenAI/Codex/bin"], "npm install -g @openai/codex"),
+        Protocol::Codex => (
+            "codex",
+            &["%LOCALAPPDATA%/OpenAI/Codex/bin", "%USERPROFILE%/.codex/plugins"],
+            "npm install -g @openai/codex",
+        ),
         Protocol::Agy => ("agy", &[], "see antigravity.google"),
         Protocol::Aider => ("aider", &[], "pipx install aider-chat"),
         Protocol::Acp(agent) => return Some(agent.bin.clone()),

@@ -35,6 +35,16 @@ fn the_newest_program_under_a_root_beats_the_path() {
     assert_eq!(drivers().locate(&Product::claude(), &env), Ok(Some(at(".local/bin/claude"))));
 }
 
+#[test]
+fn codex_is_found_where_cargo_and_its_desktop_app_put_it() {
+    let home = tempfile::tempdir().unwrap();
+    let env = Vars::from_iter(["HOME", "USERPROFILE"].map(|name| (name, home.path().display().to_string())));
+    for program in [".cargo/bin/codex", ".codex/plugins/app/codex"].map(|name| home.path().join(name)) {
+        executable(&program, "");
+        assert_eq!(drivers().locate(&Product::codex(), &env), Ok(Some(program)));
+    }
+}
+
 #[tokio::test]
 async fn a_product_that_takes_no_jobs_says_why() {
     for (product, kind, words) in [

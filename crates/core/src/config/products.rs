@@ -3,7 +3,7 @@
 use super::{
     Product, Protocol, acp, api,
     reader::{Mistakes, Node},
-    recipe,
+    recipe, supa,
 };
 use crate::{Authority, ProductId, text};
 
@@ -20,6 +20,12 @@ pub(super) fn products(root: &Node, custom: &[ProductId]) -> Vec<Product> {
         match products.iter_mut().find(|product| product.id.as_str().eq_ignore_ascii_case(name)) {
             Some(product) => settings(&node, product),
             None => node.mistake(no_such_product(name, &products)),
+        }
+    }
+    for (key, id) in supa::PROGRAMS {
+        let product = products.iter_mut().find(|it| it.id.as_str() == id && it.cli_path.is_none());
+        if let Some(product) = product {
+            product.cli_path = root.get("supa").get(key).text();
         }
     }
     products

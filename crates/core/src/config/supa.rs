@@ -15,15 +15,10 @@ use crate::{
 };
 
 /// Settings of the ladder plugin that mean nothing here. A file that has them still loads.
-const UNUSED: [&str; 7] = [
-    "profile",
-    "handOffShell",
-    "handOffMode",
-    "inboxPromptLanes",
-    "codexEphemeral",
-    "codexCommand",
-    "claudeCommand",
-];
+const UNUSED: [&str; 5] = ["profile", "handOffShell", "handOffMode", "inboxPromptLanes", "codexEphemeral"];
+
+/// The ladder plugin's names for `workers.<id>.cliPath`.
+pub(super) const PROGRAMS: [(&str, &str); 2] = [("codexCommand", "gpt"), ("claudeCommand", "claude")];
 
 /// The settings under `supa`.
 #[derive(Debug, Clone, PartialEq)]
@@ -132,7 +127,7 @@ pub(super) fn supa(node: &Node, products: &[Product]) -> Supa {
         "maxTranscriptChars",
         "promptDigestNotes",
     ];
-    node.only(&[&known[..], &UNUSED].concat());
+    node.only(&[&known[..], &UNUSED, &PROGRAMS.map(|(key, _)| key)].concat());
     let flag = |key, default| node.get(key).flag().unwrap_or(default);
     let count = |key, range, default| node.get(key).count(range).unwrap_or(default);
     let millis = |key, default| Duration::from_millis(count(key, 0..=2_000_000_000, default) as u64);

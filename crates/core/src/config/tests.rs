@@ -56,6 +56,17 @@ fn no_file_gives_each_product_a_confined_lane() {
 }
 
 #[test]
+fn the_ladder_plugins_command_names_a_program_unless_cli_path_does() {
+    let config = parse(&json!({
+        "supa": { "codexCommand": "/old/codex", "claudeCommand": "/old/claude" },
+        "workers": { "claude": { "cliPath": "/new/claude" }, "gpt": { "cliPath": null } },
+    }))
+    .unwrap();
+    let programs = ["gpt", "claude"].map(|id| config.find_product(id).unwrap().cli_path.as_deref());
+    assert_eq!(programs, [Some("/old/codex"), Some("/new/claude")]);
+}
+
+#[test]
 fn every_mistake_is_reported_at_once() {
     let error = parse(&json!({
         "_note": "ignored",
