@@ -144,7 +144,13 @@ impl Cli {
 
     pub(super) async fn stop_daemon(self) -> Outcome {
         match self.daemon.running().await? {
-            Some((lines, _)) => stop(lines).await,
+            Some((lines, _)) => {
+                stop(lines).await;
+                if !self.out.is_json() {
+                    self.out.line(&format!("stopped: home {}", self.daemon.home.path().display()))?;
+                    return Ok(ExitCode::SUCCESS);
+                }
+            }
             // A daemon that was killed has left its idle workers behind.
             None => super::service::retire_keepers(&self.daemon.home).await,
         }
@@ -165,7 +171,7 @@ impl Cli {
         self.out.result(&report, |_| match status {
             Some(DaemonStatus { pid, version, open_jobs, .. }) => {
                 format!(
-                    "running: pid {pid}, version {version}, {open_jobs} open jobs, home {}",
+                    "running: pid {pid}, version {version}, open jobs {open_jobs}, home {}",
                     home.path().display()
                 )
             }

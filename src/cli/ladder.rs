@@ -192,6 +192,9 @@ fn tiers(tiers: &[TierView]) -> String {
 }
 
 pub(super) fn models(scans: &[Scan]) -> String {
+    if scans.iter().all(|scan| scan.models.is_empty() && scan.error.is_none()) {
+        return "No installed product lists its models.".into();
+    }
     let rows = scans.iter().flat_map(|Scan { product, models, error }| {
         let models =
             models.iter().map(|model| [product.to_string(), model.id.clone(), listed(&model.efforts)]);

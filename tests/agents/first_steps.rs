@@ -89,3 +89,12 @@ fn the_embed_example_runs_a_job_and_a_follow_up() {
     assert!(output.ends_with("ext-1 completed: noted\next-2 completed: WORD=kiwi\n"), "{output}");
     assert_eq!(rig.processes(), []);
 }
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn the_default_lane_is_one_that_is_signed_in() {
+    let mut rig = Rig::new(CODEX);
+    rig.sandbox.env.remove("CLAUDE_CODE_OAUTH_TOKEN");
+    let job = rig.json(&["run", "Hello."]);
+    assert_eq!([&job["lane"], &job["status"]], [CODEX, "completed"]);
+}

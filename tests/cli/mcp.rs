@@ -256,12 +256,18 @@ fn the_list_follows_the_role_the_config_and_the_scope() {
     assert!(client.has_tool("supa_spawn") && !client.has_tool("supa_report"));
 
     // With no route, a child would be a subagent of the host.
-    client.call("supa_spawn", json!({ "brief": "x" }));
-    assert!(sandbox.json(&["wait", "ext-1"])["lastError"].as_str().unwrap().contains("only DSH"));
+    assert!(
+        format!("{:?}", client.call("supa_spawn", json!({ "brief": "x" })))
+            .contains("Not done: no difficulty")
+    );
+    assert_eq!(sandbox.json(&["jobs"]), json!([]));
 
     sandbox.configure(json!({ "scope": { "excludeWorkspaces": [sandbox.path("project")] } }));
     client.expect("notifications/tools/list_changed");
     assert_eq!(client.tools(), [] as [Value; 0]);
+    assert!(
+        format!("{:?}", client.call(DELEGATE, json!({ "task": "x" }))).contains("leaves this session out")
+    );
 }
 
 #[test]

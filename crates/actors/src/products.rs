@@ -13,6 +13,8 @@ use crate::now;
 const STALL_PAUSE: Duration = Duration::from_secs(30);
 /// After this many tries, it is left alone until a person acts.
 const STALL_TRIES: u32 = 6;
+/// How long a product is taken to be signed out once it has said so.
+const SIGNED_OUT_FOR: Duration = Duration::from_mins(1);
 /// How long a list of models is reused.
 const MODELS_AGE: Duration = Duration::from_mins(10);
 
@@ -26,6 +28,8 @@ struct Entry {
     stall: Option<Stall>,
     reading: Option<Reading>,
     models: Option<Listing>,
+    /// Whether it said that it is signed out, and when.
+    signed_out: Option<(bool, Timestamp)>,
 }
 
 struct Listing {
@@ -87,6 +91,15 @@ impl ProductBoard {
             entry.reading = Reading::newest(known, news);
             Ok(entry.reading.clone())
         })
+    }
+
+    pub fn is_signed_out(&self, product: &ProductId) -> Option<bool> {
+        let known = self.with(product, |entry| entry.signed_out);
+        known.filter(|(is_out, at)| !is_out || now().since(*at) < SIGNED_OUT_FOR).map(|(is_out, _)| is_out)
+    }
+
+    pub fn set_signed_out(&self, product: &ProductId, is_out: bool) {
+        self.with(product, |entry| entry.signed_out = Some((is_out, now())));
     }
 
     pub fn models(&self, product: &Product) -> Option<Vec<Model>> {

@@ -1,6 +1,13 @@
 //! Core's `Host` port, over a connection.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use laneway_core::{
@@ -26,6 +33,7 @@ const RESOLVED_FOR: Duration = Duration::from_mins(1);
 pub(crate) struct RemoteHost {
     outbox: UnboundedSender<String>,
     calls: Mutex<Calls>,
+    lacks_subagents: AtomicBool,
     /// The tool calls that have no reply yet, by request id.
     hushes: watch::Sender<HashMap<String, Hushed>>,
     resolved: Mutex<HashMap<Model, (Instant, Option<String>)>>,
@@ -57,7 +65,13 @@ struct OpenCall<'a> {
 
 impl RemoteHost {
     pub fn new(outbox: UnboundedSender<String>) -> Self {
-        Self { outbox, calls: Mutex::default(), hushes: watch::Sender::default(), resolved: Mutex::default() }
+        Self {
+            outbox,
+            calls: Mutex::default(),
+            lacks_subagents: AtomicBool::default(),
+            hushes: watch::Sender::default(),
+            resolved: Mutex::default(),
+        }
     }
 
     pub fn send(&self, message: &impl Serialize) {
@@ -65,6 +79,10 @@ impl RemoteHost {
             Ok(line) => drop(self.outbox.send(line)),
             Err(error) => tracing::error!("cannot encode a message: {error}"),
         }
+    }
+
+    pub fn forgo_subagents(&self) {
+        self.lacks_subagents.store(true, Ordering::Relaxed);
     }
 
     pub fn answer(&self, call: u32, value: Value) {
@@ -143,6 +161,10 @@ impl Host for RemoteHost {
 
     async fn idle(&self, session: &str) -> Result<(), HostAway> {
         self.order(|call| Command::Idle { call, session: session.to_owned() }).await
+    }
+
+    fn has_subagents(&self) -> bool {
+        !self.lacks_subagents.load(Ordering::Relaxed)
     }
 
     async fn resolve(&self, route: &Route) -> Result<Option<String>, HostAway> {

@@ -115,12 +115,13 @@ impl Cli {
     }
 
     pub(super) async fn prune_logs(self, age: Option<Duration>) -> Outcome {
-        self.report(&Request::PruneLogs { age }, |pruned: &Pruned| format!("Deleted {} logs.", pruned.logs))
+        self.report(&Request::PruneLogs { age }, |pruned: &Pruned| format!("Logs deleted: {}.", pruned.logs))
             .await
     }
 
     pub(super) async fn prune_jobs(self, age: Duration) -> Outcome {
-        let describe = |pruned: &Pruned| format!("Deleted {} jobs and {} logs.", pruned.jobs, pruned.logs);
+        let describe =
+            |pruned: &Pruned| format!("Jobs deleted: {}. Logs deleted: {}.", pruned.jobs, pruned.logs);
         self.report(&Request::PruneJobs { age }, describe).await
     }
 }

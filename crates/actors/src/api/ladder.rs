@@ -219,7 +219,8 @@ impl Supervisor {
             };
             unavailable.extend(reason.map(|reason| (tier.id.clone(), one_line(&reason, 200))));
         }
-        let ladder = ladder::survey(&self.context, &tiers, &unavailable, session.is_some())?;
+        let has_host = session.is_some() && host.is_none_or(|host| host.has_subagents());
+        let ladder = ladder::survey(&self.context, &tiers, &unavailable, has_host)?;
         Ok(Reach { tiers, unavailable, ladder })
     }
 

@@ -2,6 +2,7 @@
 //! lane can delay them.
 
 mod children;
+mod choice;
 mod jobs;
 mod ladder;
 mod opinions;

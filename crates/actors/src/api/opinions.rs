@@ -32,7 +32,9 @@ impl Supervisor {
         lanes: &[String],
     ) -> Result<Vec<JobView>, Error> {
         let request = request_of(origin, &task);
-        let lanes = opinions::lanes(&*self.context.config()?, &task, lanes)?;
+        let config = self.context.config()?;
+        let lanes = opinions::lanes(&config, &task, lanes)
+            .map_err(|error| self.suggest_offered(error, &config, &origin.env))?;
         let mut submissions = Vec::new();
         for lane in &lanes {
             let task = Task { lane: Some(lane.to_string()), product: None, ..task.clone() };

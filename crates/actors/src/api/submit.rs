@@ -78,7 +78,7 @@ impl Supervisor {
         task.worktree = admission::has_worktree(&task, parent.as_ref());
         let mut routing = self.routing(origin, &config, &task, parent.as_ref(), &purpose).await?;
         let (lane, product) = match &routing {
-            None => self.choose_lane(&config, &task, parent.as_ref(), &origin.env)?,
+            None => self.choose_lane(&config, &task, parent.as_ref(), &origin.env).await?,
             Some(_) => {
                 let id = parent
                     .as_ref()
@@ -201,33 +201,6 @@ impl Supervisor {
         let (files, base, vars) =
             (Arc::clone(&self.context.ports.files), origin.cwd.clone(), origin.env.without_secrets());
         blocking(move || files.gather(&paths, &base, &vars, limits)).await
-    }
-
-    fn choose_lane(
-        &self,
-        config: &Config,
-        task: &Task,
-        parent: Option<&Job>,
-        env: &Vars,
-    ) -> Result<(Lane, Product), Error> {
-        let lane = admission::named_lane(config, task, parent)?
-            .map_or_else(|| self.default_lane(config, env), Ok)?;
-        let product = config.find_product(lane.product.as_str())?;
-        config.mistakes_in(product).map_or(Ok((lane.clone(), product.clone())), |error| Err(error.into()))
-    }
-
-    fn default_lane<'a>(&self, config: &'a Config, env: &Vars) -> Result<&'a Lane, Error> {
-        let mut reasons = Vec::new();
-        let declared = config.declared_lanes();
-        for lane in if declared.is_empty() { &config.lanes } else { declared } {
-            match self.locate(config, lane, env) {
-                Ok(_) => return Ok(lane),
-                Err(reason) if !reasons.contains(&reason) => reasons.push(reason),
-                Err(_) => {}
-            }
-        }
-        // A lane that the user declared gets the job, which then says what it is blocked by.
-        declared.first().ok_or(Error::NoLane { reasons })
     }
 }
 

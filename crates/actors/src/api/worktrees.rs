@@ -99,7 +99,7 @@ impl Finished {
         });
         let state = self.job.worktree.as_ref().and_then(|worktree| worktree.describe());
         format!(
-            "{id}: {}.{}",
+            "{id} is finished. {}.{}",
             state.unwrap_or_else(|| "Worktree: discarded".into()),
             kept.into_iter().chain(self.left.iter().map(|line| format!("\n{line}"))).collect::<String>()
         )

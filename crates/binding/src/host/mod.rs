@@ -32,6 +32,9 @@ pub enum HostRequest {
     /// Has a session's notices delivered here, and gives its open jobs as `JobBrief`s.
     #[serde(rename = "host.attach")]
     Attach { session: String },
+    /// Says that this host runs no subagents, so that no child is routed to it.
+    #[serde(rename = "host.forgoSubagents")]
+    ForgoSubagents,
     /// Lets a session's notices wait again.
     #[serde(rename = "host.detach")]
     Detach { session: String },

@@ -142,7 +142,7 @@ impl Call<'_> {
 
     pub(super) async fn tiers(&self) -> Result<String, Error> {
         Ok(match &self.supervisor.tiers(&self.origin).await?[..] {
-            [] => "The ladder is empty, so children have your own model. Add tiers with supa_models.".into(),
+            [] => "The ladder is empty, so children have your own model if your host has subagents. Add tiers with supa_models.".into(),
             tiers => render::table(TierView::HEADINGS, tiers.iter().map(TierView::cells)),
         })
     }
