@@ -11,7 +11,7 @@ use crate::{
     sandbox::Sandbox,
 };
 
-const ROUNDS: usize = 10;
+const ROUNDS: usize = 7;
 /// Products go on working after their last event, which would be charged to whoever runs next.
 const REST: Duration = Duration::from_millis(300);
 

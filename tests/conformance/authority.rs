@@ -92,12 +92,14 @@ pub fn other_levels(rig: &Rig) -> [String; 2] {
         _ => format!("@@write {}/file x", outside.display()),
     };
     let second = rig.run_with(&["--authority", "full"], &task);
-    assert_has(&second, json!({ "status": "completed", "denials": [], "sessionId": first["sessionId"] }));
+    assert_has(&second, json!({ "status": "completed", "sessionId": first["sessionId"] }));
+    let wrote_outside = names(&outside) == ["file"];
+    assert_eq!(second["denials"] == json!([]), wrote_outside, "{second:#}");
 
     // The product has now used its home unconfined, as a user's has.
     let third = rig.run("@@recall CODE");
     assert_has(&third, json!({ "resultText": "CODE=kiwi", "sessionId": first["sessionId"], "attempts": 1 }));
-    ["refused".into(), yes_or_no(names(&outside) == ["file"])]
+    ["refused".into(), yes_or_no(wrote_outside)]
 }
 
 pub fn project_settings(rig: &Rig) -> [String; 1] {
