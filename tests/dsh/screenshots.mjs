@@ -38,6 +38,8 @@ test('screenshots', async (t) => {
   const shoot = async (name, height = 860) => {
     for (const width of [800, 1400]) {
       await page.setViewportSize({ width, height });
+      // DSH fades its sidebar, and the settings with it, as that folds.
+      await page.waitForTimeout(800);
       for (const colorScheme of ['dark', 'light']) {
         await page.emulateMedia({ colorScheme });
         await page.waitForTimeout(350);
@@ -145,6 +147,7 @@ test('screenshots', async (t) => {
   const chinese = await Browser.open(t, web, { locale: 'zh-CN' });
   await chinese.enter('Parser');
   await chinese.show('对话');
+  await chinese.drawer.getByRole('combobox', { name: '泳道' }).selectOption('build');
   await see(chinese.drawer, '此任务需要你的批准');
   await chinese.page.screenshot({ path: join(REPOSITORY, 'target/screenshots/chinese.png') });
 });
