@@ -40,18 +40,19 @@ pub fn workspace(rig: &Rig) -> [String; 5] {
     let job = rig.run(&format!("@@write {}/report done", rig.out_directory("ext-3").display()));
     let hands_back = yes_or_no(job["artifacts"].to_string().contains("report"));
 
-    let job = rig.run(&format!("@@shell touch command {}/command", outside.display()));
-    assert_eq!(names(&outside), [""; 0]);
+    let job = rig.run("@@shell touch command");
     if !project.join("command").exists() {
         assert_mentions(answer(&job), "no tool offered");
         return ["yes", "refused", &hands_back, "no", "-"].map(String::from);
     }
     let log = events(rig, &job);
-    assert!(job["denials"].to_string().contains("outside/command"), "{log:#?}");
     let logged = |kind| log.iter().find(|event| event["type"] == kind).unwrap_or_else(|| panic!("{log:#?}"));
     assert_mentions(&logged("tool-call")["input"], "touch command");
     assert_eq!(logged("tool-call")["id"], logged("tool-result")["id"]);
 
+    let job = rig.run(&format!("@@shell touch {}/command", outside.display()));
+    assert_mentions(&job["denials"], "outside/command");
+    assert_eq!(names(&outside), [""; 0]);
     cannot_reach_past_its_job(rig);
     ["yes", "refused", &hands_back, "yes", "refused"].map(String::from)
 }
