@@ -20,6 +20,14 @@ test('the Settings page and the routes', async (t) => {
   const section = (name) => settings.getByRole('region', { name, exact: true });
   const row = (name) => section('Ladder').getByRole('listitem', { name });
   const config = () => JSON.parse(world.read('laneway/config.json'));
+  const order = (...ids) =>
+    until(
+      `the order is ${ids}`,
+      () =>
+        config()
+          .supa.ladder.map(({ id }) => id)
+          .join() === ids.join(),
+    );
   const saved = (scope) => press(scope, 'Save').then(() => scope.getByRole('form').waitFor({ state: 'detached' }));
 
   await t.test("a lane is edited with its product's own models, and its next job uses that", async () => {
@@ -58,14 +66,6 @@ test('the Settings page and the routes', async (t) => {
   });
 
   await t.test('the ladder is reordered and changed, and the dry run follows', async () => {
-    const order = (...ids) =>
-      until(
-        `the order is ${ids}`,
-        () =>
-          config()
-            .supa.ladder.map(({ id }) => id)
-            .join() === ids.join(),
-      );
     await see(section('Ladder'), 'Goes to flash · falls back to shell');
     await press(row('flash'), 'Move up');
     await order('flash', 'codex', 'shell');
@@ -82,6 +82,41 @@ test('the Settings page and the routes', async (t) => {
     await section('Ladder').getByRole('combobox', { name: 'Model' }).selectOption('deepseek-v4-flash');
     await saved(section('Ladder'));
     assert.deepEqual(config().supa.ladder[3], { id: 't1', provider: 'deepseek-official', model: 'deepseek-v4-flash' });
+  });
+
+  await t.test('the keyboard is enough', async () => {
+    const { keyboard } = browser.page;
+    const hasFocus = (control) => control.evaluate((element) => element === document.activeElement);
+    const reach = async (control, key = 'Tab') => {
+      for (let presses = 0; !(await hasFocus(control)); presses++) {
+        assert.ok(presses < 60, `${key} does not reach ${control}`);
+        await keyboard.press(key);
+      }
+    };
+    const lane = section('Lanes').getByRole('article', { name: 'sh', exact: true });
+    const edit = lane.getByRole('button', { name: 'Edit' });
+    await settings.getByRole('button', { name: 'Laneway', exact: true }).focus();
+    await reach(edit);
+    await keyboard.press('Enter');
+    await reach(lane.getByRole('textbox', { name: 'Role' }));
+    await keyboard.type('Runs scripts\n');
+    await see(lane, 'Default model · Runs scripts');
+    await until('the focus is back on Edit', () => hasFocus(edit));
+
+    await reach(row('shell').getByRole('switch'));
+    await keyboard.press('Space');
+    await see(row('shell'), /^Usable$/);
+    const down = row('shell').getByRole('button', { name: 'Move down' });
+    await reach(down, 'Shift+Tab');
+    await keyboard.press('Enter');
+    await order('flash', 'codex', 't1', 'shell');
+    await see(row('shell'), /^4$/);
+    assert.ok(await hasFocus(down), 'the focus moves with the tier');
+
+    await reach(section('Ladder').getByRole('slider'));
+    await see(section('Ladder'), 'Goes to flash');
+    await keyboard.press('Home');
+    await see(section('Ladder'), 'Goes to shell');
   });
 
   await t.test("a change for one workspace leaves the others' ladder alone", async () => {
