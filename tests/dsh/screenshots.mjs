@@ -43,9 +43,9 @@ test('screenshots', async (t) => {
       for (const colorScheme of ['dark', 'light']) {
         await page.emulateMedia({ colorScheme });
         await page.waitForTimeout(350);
+        await page.waitForFunction(isSettled);
         await page.evaluate(hideScript);
         await page.screenshot({
-          animations: 'disabled',
           path: join(REPOSITORY, `target/screenshots/${name}-${width}-${colorScheme}.png`),
         });
       }
@@ -151,6 +151,14 @@ test('screenshots', async (t) => {
   await see(chinese.drawer, '此任务需要你的批准');
   await chinese.page.screenshot({ path: join(REPOSITORY, 'target/screenshots/chinese.png') });
 });
+
+/** Whether nothing is fading. The dot of a running job never ends, and is all but invisible when it is stopped. */
+function isSettled() {
+  const hasEnded = ({ playState, effect }) => playState !== 'running' || effect.getTiming().iterations === Infinity;
+  const isOpaque = (element) =>
+    !element || (getComputedStyle(element).opacity === '1' && isOpaque(element.parentElement));
+  return document.getAnimations().every(hasEnded) && isOpaque(document.querySelector('.lw-settings'));
+}
 
 /** Takes the scripted model's directives, and the ids that the test rig adds, out of DSH's own messages. */
 function hideScript() {

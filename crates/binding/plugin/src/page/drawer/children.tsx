@@ -71,7 +71,12 @@ function Child({ label, job, reports, pending }: ChildCard): ReactNode {
         ]}
       />
       {reports.map(({ seq, kind, text }) => (
-        <Fold key={seq} icon={<IconListPenOutline16 size={14} />} title={t(`report.${kind}`)} summary={firstLine(text)}>
+        <Fold
+          key={seq}
+          icon={<IconListPenOutline16 size={14} />}
+          title={t(`report.${kind}`)}
+          summary={firstLine(text).replaceAll('`', '')}
+        >
           <p className="lw-plain lw-secondary">{text}</p>
         </Fold>
       ))}

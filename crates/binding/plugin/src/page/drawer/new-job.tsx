@@ -5,7 +5,7 @@ import type { ReactNode } from 'react';
 
 import type { LaneId } from '../../protocol.ts';
 import { act } from '../link.ts';
-import { t } from '../text.ts';
+import { joined, t } from '../text.ts';
 import { Check, SelectField, TextField } from '../ui/controls.tsx';
 
 export interface NewJob {
@@ -24,6 +24,11 @@ export function submitNew(lane: LaneId, text: string, { cwd, check, worktree, ot
       ? { type: 'submitEach', task, lanes: [lane, ...others] }
       : { type: 'submit', task: { ...task, lane } },
   );
+}
+
+/** A narrow field cuts off a path's end, which is what tells it from the others. */
+function nameFirst(path: string): string {
+  return joined(path.split(/[\\/]/).at(-1), path);
 }
 
 interface FieldsProps {
@@ -51,7 +56,7 @@ export function NewJobFields({ value, onChange, directories, lanes }: FieldsProp
         <SelectField
           label={t('fact.directory')}
           value={value.cwd}
-          options={[...paths.map((path) => [path, path] as const), ['', t('compose.ownDirectory')]]}
+          options={[...paths.map((path) => [path, nameFirst(path)] as const), ['', t('compose.ownDirectory')]]}
           onChange={(cwd) => change({ cwd })}
         />
         <TextField

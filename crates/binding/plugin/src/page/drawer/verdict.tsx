@@ -6,7 +6,7 @@ import type { JobId, JobView } from '../../protocol.ts';
 import { useView } from '../hooks.ts';
 import { joined, t } from '../text.ts';
 import { Fold, Section, Verbatim } from '../ui/basics.tsx';
-import { Dot, JobState } from '../ui/status.tsx';
+import { Dot, JobState, State } from '../ui/status.tsx';
 import { go } from './position.ts';
 
 const EXCERPT_LENGTH = 400;
@@ -23,7 +23,8 @@ export function Checks({ job: { checks, repairs } }: { job: JobView }): ReactNod
           summary={outcome}
           startsOpen={!passed}
         >
-          <Verbatim text={[output.trimEnd(), `(${outcome})`].filter(Boolean).join('\n')} />
+          {output.trim() && <Verbatim text={output.trimEnd()} />}
+          <State tone={passed ? 'done' : 'error'}>{outcome}</State>
         </Fold>
       ))}
     </Section>
