@@ -23,6 +23,11 @@ pub trait Worker: Send {
         Abilities::default()
     }
 
+    /// Whether it holds anything between turns that would be slow to start again.
+    fn stays_warm(&self) -> bool {
+        true
+    }
+
     /// Gets ready without asking the model anything. A quota reading that is emitted here can still
     /// keep the prompt from being sent.
     async fn prepare(&mut self, _turn: &Turn, _link: &dyn Link) -> Result<(), Failure> {

@@ -37,6 +37,8 @@ use crate::{drivers::Placeholders, home::Home, logs::LogFiles, os::tree, workben
 
 /// How long a new keeper waits for its first request.
 const FIRST_REQUEST: Duration = Duration::from_secs(30);
+/// How long one with no warm worker waits for another job. Starting it again takes milliseconds.
+const COLD_IDLE: Duration = Duration::from_secs(8);
 /// How often a result that could not be logged is written again.
 const LOG_RETRY: Duration = Duration::from_secs(2);
 /// How long a worker gets to end in good order.
@@ -91,7 +93,8 @@ impl Keeper {
                 Request::Start(attempt) if !self.has_begun(attempt.id) => {
                     let warm_for = attempt.warm_for;
                     self.run(*attempt, door).await;
-                    idle_until = Instant::now() + warm_for;
+                    let is_warm = self.worker.as_ref().is_some_and(|(_, worker)| worker.stays_warm());
+                    idle_until = Instant::now() + if is_warm { warm_for } else { warm_for.min(COLD_IDLE) };
                 }
                 Request::Start(attempt) => door.reply(self.recall(attempt.id).await),
                 Request::Events { attempt, .. } => door.reply(self.recall(attempt).await),

@@ -115,6 +115,10 @@ impl ChatWorker {
 
 #[async_trait]
 impl Worker for ChatWorker {
+    fn stays_warm(&self) -> bool {
+        false
+    }
+
     fn abilities(&self) -> Abilities {
         Abilities { streams: true, steers: false, interrupts: true }
     }

@@ -78,6 +78,10 @@ impl<P: Program> CommandWorker<P> {
 
 #[async_trait]
 impl<P: Program> Worker for CommandWorker<P> {
+    fn stays_warm(&self) -> bool {
+        false
+    }
+
     async fn prepare(&mut self, turn: &Turn, _: &dyn Link) -> Result<(), Failure> {
         self.ready = Some(self.get_ready(turn)?);
         Ok(())
