@@ -1,6 +1,6 @@
 //! Lanes and products: what there is, what state it is in, and changes to it.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
 use laneway_core::{
@@ -37,7 +37,7 @@ impl Supervisor {
     /// Those lanes, with their state.
     pub async fn lanes(&self, env: &Vars) -> Result<Vec<LaneView>, Error> {
         let (config, records) = (self.config()?, &self.context.records);
-        let mut views = Vec::new();
+        let (mut views, mut programs) = (Vec::new(), HashMap::new());
         for lane in self.offered_lanes(&config, env) {
             let stall = self.context.products.stall(&lane.product).map(|(failure, _)| failure);
             // Those two are seen afresh, in looking for the program.
@@ -51,7 +51,8 @@ impl Supervisor {
             };
             let (last, unfinished) =
                 (records.last_started(&lane.id)?, records.live_ids(Some(&lane.id))?.len());
-            views.push(LaneView::new(lane, last, unfinished, self.locate(&config, lane, env), obstacle));
+            let program = programs.entry(&lane.product).or_insert_with(|| self.locate(&config, lane, env));
+            views.push(LaneView::new(lane, last, unfinished, program.clone(), obstacle));
         }
         Ok(views)
     }

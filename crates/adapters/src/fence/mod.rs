@@ -23,7 +23,7 @@ use tokio::process::Command;
 
 use self::grants::Grants;
 use crate::{
-    os::{self, confine::Rules},
+    os::{self, confine::Rules, tree::Tree},
     paths,
 };
 
@@ -74,7 +74,7 @@ impl Fence {
     /// Also keeps `directory` read-only, where the system gives a program mounts of its own.
     #[must_use]
     pub fn freezing(self, directory: &Path) -> Self {
-        Self { frozen: directory.is_dir().then(|| directory.to_owned()), ..self }
+        Self { frozen: Some(directory.to_owned()), ..self }
     }
 
     /// Whether this system can enforce a fence.
@@ -94,25 +94,23 @@ impl Fence {
         Err(Failure::new(FailureKind::Config, message))
     }
 
-    /// A command that runs `program` inside the fence, with exactly `env`.
-    pub fn command(&self, program: &Path, env: &Vars) -> Command {
-        let mut command = Command::new(program);
-        command.env_clear().envs(&env.0);
+    /// Starts `command` inside the fence.
+    pub(crate) fn spawn(&self, mut command: Command) -> io::Result<Tree> {
         if let Some(scratch) = &self.scratch {
             command.env("TMPDIR", scratch.path());
         }
-        if let Some(rules) = &self.rules {
-            self.frozen.iter().for_each(|path| os::confine::freeze(&mut command, path));
-            rules.impose(&mut command);
+        match (&self.rules, &self.frozen) {
+            (None, _) => Tree::spawn(command),
+            (Some(rules), None) => rules.around(|| Tree::spawn(command)),
+            // The rules forbid mounting, so they must come after that.
+            (Some(rules), Some(frozen)) => {
+                if frozen.is_dir() {
+                    os::confine::freeze(&mut command, frozen);
+                }
+                rules.impose(&mut command);
+                Tree::spawn(command)
+            }
         }
-        command
-    }
-
-    /// A command that has the system's shell run `line` inside the fence, with exactly `env`.
-    pub fn shell(&self, line: &str, env: &Vars) -> Command {
-        let mut command = self.command(os::SHELL.as_ref(), env);
-        os::pass_to_shell(&mut command, line);
-        command
     }
 
     /// What a job should say of the ways in which this fence differs from its authority.

@@ -31,8 +31,10 @@ impl Yard {
     async fn check(&self, fence: &Fence, allowed: &[&str], denied: &[&str]) {
         let env = Vars::from_iter([("PATH", "/usr/bin:/bin")]);
         for line in allowed.iter().chain(denied) {
-            let output = fence.shell(line, &env).current_dir(self.path("")).output().await.unwrap();
-            assert_eq!(output.status.success(), allowed.contains(line), "{line}: {output:?}");
+            let mut command = crate::os::shell(line, &env);
+            command.current_dir(self.path("")).stderr(std::process::Stdio::null());
+            let status = fence.spawn(command).unwrap().wait().await.unwrap();
+            assert_eq!(status.success(), allowed.contains(line), "{line}");
         }
     }
 }

@@ -51,6 +51,27 @@ impl Rules {
         rules().map(Self).map_err(io::Error::other)
     }
 
+    /// Calls `spawn` on a thread that has taken these rules on, so that its child has them too. Unlike
+    /// [`Self::impose`], this does not make the system copy the whole process first.
+    pub fn around<T: Send>(&self, spawn: impl FnOnce() -> io::Result<T> + Send) -> io::Result<T> {
+        let runtime = tokio::runtime::Handle::current();
+        let restricted = || {
+            let _runtime = runtime.enter();
+            self.restrict().and_then(|()| spawn())
+        };
+        let ended = std::thread::scope(|scope| {
+            std::thread::Builder::new().spawn_scoped(scope, restricted).map(|it| it.join())
+        });
+        ended?.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+
+    fn restrict(&self) -> io::Result<()> {
+        match self.0.try_clone()?.restrict_self() {
+            Ok(status) if status.ruleset != RulesetStatus::NotEnforced => Ok(()),
+            _ => Err(io::ErrorKind::Unsupported.into()),
+        }
+    }
+
     /// Has `command` take these rules on before its program starts, or else fail to start.
     #[expect(
         unsafe_code,
@@ -58,13 +79,9 @@ impl Rules {
     )]
     pub fn impose(self: &Arc<Self>, command: &mut Command) {
         let rules = Arc::clone(self);
-        let restrict = move || match rules.0.try_clone()?.restrict_self() {
-            Ok(status) if status.ruleset != RulesetStatus::NotEnforced => Ok(()),
-            _ => Err(io::ErrorKind::Unsupported.into()),
-        };
         // SAFETY: the closure makes system calls (fcntl, prctl, landlock_restrict_self, close) and nothing else.
         // It neither allocates nor locks.
-        unsafe { command.pre_exec(restrict) };
+        unsafe { command.pre_exec(move || rules.restrict()) };
     }
 }
 

@@ -9,6 +9,9 @@ pub(crate) mod confine;
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
+use laneway_core::environment::Vars;
+use tokio::process::Command;
+
 pub(crate) use self::platform::{
     SHELL, make_private, pass_to_shell, socket_address, sync_directory, with_socket_name, with_tls,
 };
@@ -16,3 +19,17 @@ pub use self::platform::{detach, leave_terminal, terminated};
 
 #[cfg(target_os = "linux")]
 mod mounts;
+
+/// A command that runs `program` with exactly `env`.
+pub(crate) fn command(program: &std::path::Path, env: &Vars) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().envs(&env.0);
+    command
+}
+
+/// A command that has the system's shell run `line`, with exactly `env`.
+pub(crate) fn shell(line: &str, env: &Vars) -> Command {
+    let mut command = command(SHELL.as_ref(), env);
+    pass_to_shell(&mut command, line);
+    command
+}

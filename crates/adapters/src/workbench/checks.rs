@@ -18,7 +18,7 @@ use tokio::{
 use crate::{
     fence::Fence,
     home::Home,
-    os::tree::{self, Tree},
+    os::{self, tree},
     paths,
 };
 
@@ -65,13 +65,11 @@ async fn execute(
     fence: &Fence,
     output: &parking_lot::Mutex<Ends>,
 ) -> Result<(), String> {
-    // A daemon that was killed may have left this job's check running.
-    drop(Brood::of(home, inspection.job));
     let brood = Brood::of(home, inspection.job);
-    let mut command = fence.shell(&check.command, &inspection.env);
+    let mut command = os::shell(&check.command, &inspection.env);
     command.env(tree::TAG, &brood.0).current_dir(&inspection.cwd);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut process = Tree::spawn(command).map_err(|error| not_run(&error))?;
+    let mut process = fence.spawn(command).map_err(|error| not_run(&error))?;
     let (_, stdout, stderr) = process.take_pipes();
 
     let mut reading = std::pin::pin!(futures_util::future::maybe_done(async {

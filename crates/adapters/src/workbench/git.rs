@@ -19,7 +19,7 @@ use tokio::{
     process::Command,
 };
 
-use crate::{fence::Fence, home::Home, os::tree::Tree};
+use crate::{fence::Fence, home::Home, os};
 
 const SETTINGS: [&str; 8] = [
     "core.hooksPath=/dev/null",
@@ -96,7 +96,7 @@ impl Git {
 
     /// A command that names the repository and nothing else.
     pub fn plain<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Command {
-        let mut command = self.fence.command("git".as_ref(), &self.env);
+        let mut command = os::command("git".as_ref(), &self.env);
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(args).current_dir(&self.files);
         command.envs(self.git_dir.iter().map(|path| ("GIT_DIR", path)));
         for role in ["AUTHOR", "COMMITTER"] {
@@ -130,7 +130,7 @@ impl Git {
 
     /// Runs a command, or as much of it as prints `limit` bytes.
     pub async fn run(&self, command: Command, input: &[u8], limit: usize) -> Result<Printed, Error> {
-        let spawned = Tree::spawn(command);
+        let spawned = self.fence.spawn(command);
         let mut git = spawned.map_err(|error| {
             self.failed(format!("it cannot be started ({error}); install git 2.38 or later"))
         })?;

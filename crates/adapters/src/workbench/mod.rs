@@ -84,7 +84,7 @@ impl LocalWorkbench {
         Survey::take(&self.home, worktree, env).await
     }
 
-    /// Ends whatever is left of the checks of a keeper that died.
+    /// Ends whatever is left of the checks of a keeper or a daemon that died.
     pub(crate) fn end_checks(&self, job: JobId) {
         drop(checks::Brood::of(&self.home, job));
     }
@@ -108,6 +108,7 @@ impl Workbench for LocalWorkbench {
     }
 
     async fn check(&self, inspection: &Inspection) -> Vec<Evidence> {
+        self.end_checks(inspection.job);
         self.check_aloud(inspection, drop).await
     }
 

@@ -61,10 +61,10 @@ impl Process {
         cwd: &Path,
         fence: Fence,
     ) -> Result<Self, Failure> {
-        let mut command = fence.command(program, env);
+        let mut command = crate::os::command(program, env);
         command.args(args).current_dir(cwd);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut tree = Tree::spawn(command).map_err(|error| not_started(program, cwd, &error))?;
+        let mut tree = fence.spawn(command).map_err(|error| not_started(program, cwd, &error))?;
         let (stdin, stdout, stderr) = tree.take_pipes();
         Ok(Self {
             pid: tree.pid(),
