@@ -61,3 +61,14 @@ fn a_workers_shell_can_neither_submit_nor_approve_wherever_the_home_is() {
         assert_eq!(succeeds(&sandbox, "full", &commands[..2]), [true; 2], "{home:?}");
     }
 }
+
+#[test]
+fn a_directory_that_is_made_anew_between_two_jobs_can_be_written() {
+    let sandbox = Sandbox::new();
+    for _ in 0..2 {
+        std::fs::remove_dir_all(sandbox.path("project")).unwrap();
+        std::fs::create_dir(sandbox.path("project")).unwrap();
+        sandbox.text(&["run", "$ echo made >file"]);
+        assert_eq!(sandbox.read("project/file"), "made\n");
+    }
+}

@@ -19,6 +19,7 @@ mod rig;
 mod sandbox;
 
 mod authority;
+mod described;
 mod failures;
 mod table;
 mod turns;

@@ -94,6 +94,11 @@ impl Fence {
         Err(Failure::new(FailureKind::Config, message))
     }
 
+    /// Whether it would come out the same if it were made again. One with caveats lists a directory's entries.
+    pub fn is_current(&self) -> bool {
+        self.caveats.is_empty() && self.rules.as_ref().is_none_or(|rules| rules.is_current())
+    }
+
     /// Starts `command` inside the fence.
     pub(crate) fn spawn(&self, mut command: Command) -> io::Result<Tree> {
         if let Some(scratch) = &self.scratch {

@@ -1,6 +1,11 @@
 //! Limiting a program's writes on Linux.
 
-use std::{io, path::PathBuf, sync::Arc};
+use std::{
+    io,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use landlock::{
     ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
@@ -29,7 +34,10 @@ const WRITES: ABI = ABI::V3;
 
 /// A set of paths that the kernel has taken note of.
 #[derive(Debug)]
-pub struct Rules(RulesetCreated);
+pub struct Rules(RulesetCreated, Vec<(PathBuf, Option<FileId>)>);
+
+/// A device and an inode.
+type FileId = (u64, u64);
 
 impl Rules {
     pub fn is_available() -> bool {
@@ -48,7 +56,13 @@ impl Rules {
         let rules = || {
             Ruleset::default().handle_access(writes)?.create()?.add_rules(path_beneath_rules(paths, allowed))
         };
-        rules().map(Self).map_err(io::Error::other)
+        let files = paths.iter().map(|path| (path.clone(), file_id(path))).collect();
+        Ok(Self(rules().map_err(io::Error::other)?, files))
+    }
+
+    /// Whether each path still names the file that the kernel took note of.
+    pub fn is_current(&self) -> bool {
+        self.1.iter().all(|(path, id)| file_id(path) == *id)
     }
 
     /// Calls `spawn` on a thread that has taken these rules on, so that its child has them too. Unlike
@@ -83,6 +97,10 @@ impl Rules {
         // It neither allocates nor locks.
         unsafe { command.pre_exec(move || rules.restrict()) };
     }
+}
+
+fn file_id(path: &Path) -> Option<FileId> {
+    path.metadata().ok().map(|file| (file.dev(), file.ino()))
 }
 
 fn supports(abi: ABI) -> bool {

@@ -23,6 +23,10 @@ impl Rules {
         Err(io::ErrorKind::Unsupported.into())
     }
 
+    pub fn is_current(&self) -> bool {
+        match *self {}
+    }
+
     pub fn around<T>(&self, _spawn: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         match *self {}
     }

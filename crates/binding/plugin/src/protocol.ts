@@ -885,7 +885,7 @@ export type Span = { id: JobId, lane: LaneId,
 /**
  * The lane's name for people, if it is a child.
  */
-label: string | null, status: Status, task: string, start: Timestamp, end: Timestamp | null, };
+label: string | null, status: Status, verdict: Verdict, task: string, start: Timestamp, end: Timestamp | null, };
 
 export type Status = "queued" | "running" | "held" | "waiting" | "completed" | "failed" | "blocked" | "retryable" | "canceled";
 

@@ -4,6 +4,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use laneway_core::{
     Error, JobId, LaneId, ProductId, Status, Timestamp,
+    check::Verdict,
     id::fingerprint,
     ladder::view::TierView,
     ports::Cursor,
@@ -133,6 +134,7 @@ pub struct Span {
     /// The lane's name for people, if it is a child.
     pub label: Option<String>,
     pub status: Status,
+    pub verdict: Verdict,
     pub task: String,
     pub start: Timestamp,
     pub end: Option<Timestamp>,
@@ -313,11 +315,12 @@ impl Panel<'_> {
     fn timeline(&self) -> Answer {
         let mut spans = Vec::new();
         for job in self.supervisor.jobs(&Filter { limit: MOST, ..Filter::default() })? {
-            let JobView { id, lane, status, started_at: Some(start), finished_at: end, .. } = job else {
+            let JobView { id, lane, status, verdict, started_at: Some(start), finished_at: end, .. } = job
+            else {
                 continue;
             };
             let label = self.supervisor.child(&lane)?.map(|child| child.label);
-            spans.push(Span { id, lane, label, status, task: one_line(&job.task, 120), start, end });
+            spans.push(Span { id, lane, label, status, verdict, task: one_line(&job.task, 120), start, end });
         }
         json(spans)
     }

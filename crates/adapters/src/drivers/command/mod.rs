@@ -15,6 +15,7 @@ use laneway_core::{
     config::Protocol,
     driver::{Launch, Link, Outcome, Turn, Worker},
     environment::Vars,
+    job::layout,
     view::Checkup,
 };
 
@@ -61,18 +62,27 @@ pub(super) struct CommandWorker<P> {
     path: Option<PathBuf>,
     /// Made while the turn is prepared, so that a refusal is known to have done no work.
     ready: Option<(PathBuf, Fence)>,
+    /// The last fence, under the directories of its turn and its lane.
+    fence: Option<([PathBuf; 2], Fence)>,
 }
 
 impl<P: Program> CommandWorker<P> {
     pub fn new(program: P, launch: &Launch, home: &Path) -> Self {
-        Self { program, launch: launch.clone(), home: home.to_owned(), path: None, ready: None }
+        Self { program, launch: launch.clone(), home: home.to_owned(), path: None, ready: None, fence: None }
     }
 
     fn get_ready(&mut self, turn: &Turn) -> Result<(PathBuf, Fence), Failure> {
         let Launch { product, env, .. } = &self.launch;
         let known = self.path.take().filter(|path| path.is_file());
         let path = self.path.insert(known.map_or_else(|| locate::program(product, env), Ok)?);
-        Ok((path.clone(), self.program.fence(&self.launch, turn, &self.home)?))
+        let place =
+            [turn.cwd.clone(), layout::lane_around(&turn.out_dir).unwrap_or(&turn.out_dir).to_owned()];
+        let fence = match self.fence.take() {
+            Some((last, fence)) if last == place && fence.is_current() => fence,
+            _ => self.program.fence(&self.launch, turn, &self.home)?,
+        };
+        self.fence = Some((place, fence.clone()));
+        Ok((path.clone(), fence))
     }
 }
 

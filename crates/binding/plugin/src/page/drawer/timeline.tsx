@@ -7,7 +7,7 @@ import type { Span } from '../../protocol.ts';
 import { useNow, useView } from '../hooks.ts';
 import { joined, moment, span, t } from '../text.ts';
 import { Empty, Loaded } from '../ui/basics.tsx';
-import { TONES } from '../ui/status.tsx';
+import { standingOf, toneOf } from '../ui/status.tsx';
 import { NoJobs } from './jobs.tsx';
 import { go } from './position.ts';
 
@@ -43,15 +43,15 @@ function Chart({ spans, reach }: { spans: Span[]; reach: number }): ReactNode {
   const from = isFitted ? Math.min(to - 1000, ...shown.map(({ start }) => start)) : now - reach;
   const share = (time: number): string => `${(100 * time) / (to - from)}%`;
 
-  const bar = ({ id, status, task, start, end }: Span): ReactNode => {
-    const label = joined(id, t(`status.${status}`), moment(start), span((end ?? now) - start), task);
+  const bar = ({ id, status, verdict, task, start, end }: Span): ReactNode => {
+    const label = joined(id, standingOf({ status, verdict }), moment(start), span((end ?? now) - start), task);
     const begin = Math.max(start, from);
     return (
       <button
         key={id}
         type="button"
         className="lw-bar"
-        data-tone={TONES[status]}
+        data-tone={toneOf({ status, verdict })}
         style={{ left: `min(${share(begin - from)}, 100% - 4px)`, width: share((end ?? now) - begin) }}
         title={label}
         aria-label={label}

@@ -41,12 +41,14 @@ export function JobState({ job }: { job: JobView }): ReactNode {
 }
 
 /** An answer that a check has refuted is no success. */
-export function toneOf({ status, verdict, question }: JobView): Tone {
+type Progress = Pick<JobView, 'status' | 'verdict'> & Partial<Pick<JobView, 'question'>>;
+
+export function toneOf({ status, verdict, question }: Progress): Tone {
   if (question) return 'warning';
   return status === 'completed' && verdict === 'refuted' ? 'error' : TONES[status];
 }
 
-export function standingOf({ status, verdict, question }: JobView): string {
+export function standingOf({ status, verdict, question }: Progress): string {
   if (question) return t('status.asking');
   return t(status === 'completed' && verdict !== 'unchecked' ? `verdict.${verdict}` : `status.${status}`);
 }
