@@ -149,3 +149,17 @@ async fn a_list_pages_through_its_filter_newest_first() {
         [ids[6], ids[5], ids[4]]
     );
 }
+
+#[tokio::test]
+async fn a_lane_among_very_many_keeps_its_thread() {
+    let mut rig = Rig::new().await;
+    let lanes: Vec<_> = (0..70).map(|n| format!("l{n}")).collect();
+    let declared: Vec<_> = lanes.iter().map(|id| json!({ "id": id, "worker": "puppet" })).collect();
+    rig.configure(json!({ "lanes": declared }));
+    for is_known in [false, true] {
+        for lane in &lanes {
+            let (turn, _) = rig.complete(Task { lane: Some(lane.clone()), ..Task::new("x") }, lane).await;
+            assert_eq!(turn.thread.as_ref(), is_known.then_some(lane));
+        }
+    }
+}

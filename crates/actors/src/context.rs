@@ -52,6 +52,8 @@ pub(crate) struct Context {
     pub shared_records: tokio::sync::Mutex<()>,
     /// Held while a worktree is applied or discarded, and while a follow-up joins one.
     pub worktrees: tokio::sync::Mutex<()>,
+    /// Each Lane and Child actor holds a clone, which counts them.
+    pub lane_actors: Arc<()>,
     pub root: OnceLock<ActorRef<root::Message>>,
     highest_id: AtomicU64,
     highest_seq: AtomicU64,
@@ -81,6 +83,7 @@ impl Context {
             numbering: tokio::sync::RwLock::default(),
             shared_records: tokio::sync::Mutex::default(),
             worktrees: tokio::sync::Mutex::default(),
+            lane_actors: Arc::default(),
             root: OnceLock::new(),
             last_good_config: Mutex::default(),
         };

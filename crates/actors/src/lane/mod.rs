@@ -34,6 +34,8 @@ use crate::{
     registry::{self, Member, Reply},
 };
 
+/// How many actors may be alive before an idle lane gives up its own.
+const RESIDENT_LANES: usize = 64;
 /// The longest sleep. Timers stand still while a laptop is shut, and a plan's reset does not.
 const LONGEST_SLEEP: Duration = Duration::from_mins(1);
 
@@ -61,6 +63,7 @@ pub(crate) enum Message {
 
 pub(crate) struct Lane {
     context: Arc<Context>,
+    headcount: Arc<()>,
     id: LaneId,
     myself: ActorRef<Message>,
     queue: Queue,
@@ -101,7 +104,9 @@ impl<const CHILD: bool> Actor for Runner<CHILD> {
         let ticket = queue.running().map(|job| context.workers.jump(job.order.product.as_str(), &bell));
         let parent = queue.running().and_then(|job| job.order.owner.as_ref()).filter(|_| CHILD);
         let slot = parent.map(|parent| context.children.jump(parent, &bell));
-        let mut lane = Lane { context, id, myself, queue, following: None, ticket, slot, bell, alarm: None };
+        let headcount = Arc::clone(&context.lane_actors);
+        let mut lane =
+            Lane { context, headcount, id, myself, queue, following: None, ticket, slot, bell, alarm: None };
         // An earlier actor may have died between a commit and telling of it.
         for job in lane.context.records.last_started(&lane.id)?.iter().chain(lane.queue.iter()) {
             lane.context.watchers.publish(&Arc::new(job.clone()));
@@ -154,9 +159,9 @@ impl<const CHILD: bool> Actor for Runner<CHILD> {
                 lane.settle::<()>(batch, None).await?;
             }
         }
-        // There are few lanes and any number of children, so an idle child is only its records. Whoever
-        // was about to be heard asks its successor.
-        if CHILD && lane.queue.is_empty() {
+        // An idle child is only its records, and so is an idle lane once there are many. Whoever was about to be
+        // heard asks its successor.
+        if lane.queue.is_empty() && (CHILD || Arc::strong_count(&lane.headcount) > RESIDENT_LANES) {
             lane.myself.stop(None);
         }
         Ok(())

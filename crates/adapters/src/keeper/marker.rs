@@ -3,6 +3,7 @@
 use std::{
     fs::{self, File, TryLockError},
     io::{self, Read, Seek, Write},
+    sync::Arc,
 };
 
 use laneway_core::AttemptId;
@@ -12,7 +13,7 @@ use crate::{home::Home, os};
 const EXTENSION: &str = ".keeper";
 
 pub(super) struct Marker {
-    file: File,
+    file: Arc<File>,
     contents: String,
 }
 
@@ -29,7 +30,7 @@ impl Marker {
         if file.read_to_string(&mut contents)? == 0 {
             os::sync_directory(&home.run())?;
         }
-        Ok(Some(Self { file, contents }))
+        Ok(Some(Self { file: file.into(), contents }))
     }
 
     /// The names of the keepers that have ever run in `home`.
@@ -42,12 +43,17 @@ impl Marker {
         self.contents.trim_end() == attempt.to_string()
     }
 
-    /// Returns once no crash can make this attempt look as if it had not begun.
-    pub fn begin(&mut self, attempt: AttemptId) -> io::Result<()> {
+    /// Resolves once no crash can make this attempt look as if it had not begun. The disk is at work from the
+    /// call on, and keeps no other lane in this process waiting.
+    pub fn begin(&mut self, attempt: AttemptId) -> impl Future<Output = io::Result<()>> + use<> {
         // At a fixed width the write changes no metadata, which makes the sync cheap.
         self.contents = format!("{:<47}\n", attempt.to_string());
-        self.file.rewind()?;
-        self.file.write_all(self.contents.as_bytes())?;
-        self.file.sync_data()
+        let (mut file, contents) = (Arc::clone(&self.file), self.contents.clone());
+        let synced = tokio::task::spawn_blocking(move || {
+            file.rewind()?;
+            file.write_all(contents.as_bytes())?;
+            file.sync_data()
+        });
+        async { synced.await? }
     }
 }

@@ -137,8 +137,13 @@ impl Keeper {
         door.finish(entry);
     }
 
-    async fn prepare(&mut self, attempt: &Attempt, begun: io::Result<()>) -> Result<(), Failure> {
-        begun.and_then(|()| job_directory::prepare(attempt)).map_err(|error| {
+    async fn prepare(
+        &mut self,
+        attempt: &Attempt,
+        begun: impl Future<Output = io::Result<()>>,
+    ) -> Result<(), Failure> {
+        let written = job_directory::prepare(attempt);
+        begun.await.and(written).map_err(|error| {
             Failure::new(FailureKind::Interrupted, format!("its files could not be written: {error}"))
         })?;
         // Whoever was allowed to work there was not allowed wherever a link now leads.
