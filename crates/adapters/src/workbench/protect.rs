@@ -33,12 +33,12 @@ pub(crate) struct Baseline {
     pub file: PathBuf,
 }
 
-/// Paths are from the top of the checkout, so that they hold in any copy of it.
+/// Paths are relative, so that they hold in any copy of the checkout.
 #[derive(Default, Serialize, Deserialize)]
 struct Notes {
-    /// How far above the job's directory that top is.
+    /// How far above the job's directory the checkout's top is.
     height: usize,
-    /// The `.gitignore` of each directory. The worker's own say nothing about what is protected.
+    /// The `.gitignore` of each directory, from that top. The worker's own say nothing about what is protected.
     rules: BTreeMap<PathBuf, String>,
     digests: BTreeMap<String, String>,
     /// The files that checks have made there.
@@ -121,7 +121,8 @@ impl Baseline {
         top: &Path,
         mut rules: impl FnMut(&Path) -> Option<String>,
     ) -> Result<BTreeMap<String, String>, Error> {
-        let inner = |path: &Path| path.strip_prefix(top).unwrap_or(path).iter().collect::<PathBuf>();
+        let from =
+            |base: &Path, path: &Path| path.strip_prefix(base).unwrap_or(path).iter().collect::<PathBuf>();
         let mut matchers = BTreeMap::<PathBuf, Option<Gitignore>>::new();
         let mut is_ignored = |path: &Path, is_dir| {
             let verdict = |directory: &Path| {
@@ -137,13 +138,13 @@ impl Baseline {
         let mut digests = BTreeMap::new();
         for named in self.paths.iter().map(|path| self.cwd.join(path)).filter(|named| named.exists()) {
             let walk = walkdir::WalkDir::new(&named).into_iter();
-            for entry in walk
-                .filter_entry(|it| it.depth() == 0 || !is_ignored(&inner(it.path()), it.file_type().is_dir()))
-            {
+            for entry in walk.filter_entry(|it| {
+                it.depth() == 0 || !is_ignored(&from(top, it.path()), it.file_type().is_dir())
+            }) {
                 let entry = entry.map_err(Error::io("list", &named))?;
                 if !entry.file_type().is_dir() {
                     let digest = digest(entry.path()).map_err(Error::io("read", entry.path()))?;
-                    digests.insert(inner(entry.path()).to_string_lossy().into_owned(), digest);
+                    digests.insert(from(&self.cwd, entry.path()).to_string_lossy().into_owned(), digest);
                 }
                 if digests.len() > limits::PROTECTED_FILES {
                     let limit = limits::PROTECTED_FILES;
