@@ -102,7 +102,9 @@ impl Lane {
             return Ok(None);
         };
         let authority = job.effective_authority();
-        let inspection = Inspection::of(job, authority, &batch.environment(job)?.vars, &[]);
+        // Only its checks have a use for the stored environment.
+        let environment = job.plan.as_ref().map(|_| batch.environment(job)).transpose()?;
+        let inspection = environment.and_then(|stored| Inspection::of(job, authority, &stored.vars, &[]));
         let supa = self
             .context
             .working_config()
