@@ -14,6 +14,7 @@ pub mod paths;
 pub mod remote;
 pub mod socket;
 pub mod store;
+mod toolchains;
 pub mod workbench;
 
 use laneway_core::{Timestamp, environment::Vars};

@@ -44,6 +44,7 @@ for_both!(
     tuning_is_sent_and_never_inherited,
     images_and_huge_prompts_arrive,
     workspace_writes_to_its_two_directories_only,
+    commands_write_to_what_the_launch_names,
     laneways_home_is_safe_inside_the_directory,
     read_only_writes_nothing_and_full_anything,
     a_repository_chooses_no_command,
@@ -185,6 +186,29 @@ async fn workspace_writes_to_its_two_directories_only(product: Product) {
     assert!(was_denied(&resumed, "outside/resumed"), "{resumed:#?}");
     assert_eq!([names(&outside), names(&lane.home)], [[""; 0]; 2]);
     assert_eq!(names(&cwd), ["a", "b", "link"]);
+}
+
+async fn commands_write_to_what_the_launch_names(product: Product) {
+    let (agents, mut lane) = set_up(product, Login::Key);
+    let (cache, lock) = (agents.directory("cache"), agents.directory("above").join("lock"));
+    lane.home = agents.directory("state/home");
+    let state = agents.directory("state");
+    write(&lock, "");
+    for (authority, writable, written) in [
+        (Authority::Workspace, vec![cache.clone()], "cache/entry"),
+        (Authority::Workspace, vec![lock.clone(), state], "above/lock state/entry"),
+        (Authority::ReadOnly, vec![cache, lock], ""),
+    ] {
+        (lane.launch.authority, lane.launch.writable) = (authority, writable);
+        let files = "cache/entry above/lock above/other state/entry state/home/entry";
+        let ran = lane
+            .run(&format!(
+                "@@shell echo written: $(for f in {files}; do (echo >../$f) 2>&- && echo $f; done)."
+            ))
+            .await;
+        assert!(ran.answer().contains(&format!("written: {written}.")), "{ran:#?}");
+        lane.retire().await;
+    }
 }
 
 async fn laneways_home_is_safe_inside_the_directory(product: Product) {

@@ -90,6 +90,9 @@ pub struct Launch {
     /// The MCP server through which it reaches its job's owner, if there is one. The keeper sets it.
     #[serde(default)]
     pub callbacks: Option<McpServer>,
+    /// What it may write to besides its directory and its lane's jobs, at `workspace` authority. The keeper sets it.
+    #[serde(default)]
+    pub writable: Vec<PathBuf>,
 }
 
 /// An MCP server that a worker starts and speaks to on stdio. Its tools need no permission.
@@ -108,7 +111,7 @@ pub struct McpServer {
 impl Launch {
     /// A launch from its parts.
     pub fn new(product: Product, env: Vars, authority: Authority) -> Self {
-        Self { product, env, authority, callbacks: None }
+        Self { product, env, authority, callbacks: None, writable: Vec::new() }
     }
 }
 

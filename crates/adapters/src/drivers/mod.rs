@@ -27,7 +27,7 @@ use laneway_core::{
     view::{Checkup, Model},
 };
 
-pub(crate) use self::sandbox::Placeholders;
+pub(crate) use self::sandbox::{Placeholders, entries, resolve};
 use self::{
     acp::Acp,
     chat::ChatWorker,

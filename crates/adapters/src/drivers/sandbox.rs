@@ -5,12 +5,16 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use laneway_core::{Event, driver::Turn, environment::Vars, text};
+use laneway_core::{
+    Event,
+    driver::{Launch, Turn},
+    text,
+};
 use serde::{Deserialize, Serialize};
 
 /// Settings through which a file could make some later program run a command. While a sandboxed command
 /// runs, an empty placeholder stands in for each that does not exist.
-const SETTINGS: [&str; 17] = [
+pub const SETTINGS: [&str; 17] = [
     ".agents",
     ".aws",
     ".bash_profile",
@@ -31,10 +35,12 @@ const SETTINGS: [&str; 17] = [
 ];
 
 /// The parts of Laneway's `home` that a sandbox would let `turn` write to, and must not.
-pub fn exposed_home(home: &Path, turn: &Turn, env: &Vars) -> Vec<PathBuf> {
+pub fn exposed_home(home: &Path, turn: &Turn, launch: &Launch) -> Vec<PathBuf> {
     let Some(home) = resolve(home) else { return Vec::new() };
-    let granted: Vec<_> = [&turn.cwd, &turn.out_dir].into_iter().filter_map(|path| resolve(path)).collect();
-    let temporary = ["/tmp"].into_iter().chain(env.get("TMPDIR")).filter_map(|path| resolve(path.as_ref()));
+    let granted = [&turn.cwd, &turn.out_dir].into_iter().chain(&launch.writable);
+    let granted: Vec<_> = granted.filter_map(|path| resolve(path)).collect();
+    let temporary =
+        ["/tmp"].into_iter().chain(launch.env.get("TMPDIR")).filter_map(|path| resolve(path.as_ref()));
     if !granted.iter().cloned().chain(temporary).any(|root| home.starts_with(root)) {
         return Vec::new();
     }
@@ -52,7 +58,7 @@ pub fn may_edit(path: &Path, roots: &[&Path], guarded: &[PathBuf]) -> bool {
 }
 
 /// Where a write to `path` would land, although its last parts may not exist yet.
-fn resolve(path: &Path) -> Option<PathBuf> {
+pub fn resolve(path: &Path) -> Option<PathBuf> {
     let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;
     let rest = path.strip_prefix(existing).ok()?;
     let mut real = dunce::canonicalize(existing).ok()?;

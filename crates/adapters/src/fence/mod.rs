@@ -62,12 +62,13 @@ impl Fence {
         })
     }
 
-    /// The fence of a worker, which also writes to its lane's `jobs` and to its product's `state` directories.
-    /// Those may hold `~` and variables; one with a variable that is not set is passed over.
+    /// The fence of a worker, which also writes to its lane's `jobs`, to what its launch names, and to its product's
+    /// `state` directories. Those may hold `~` and variables; one with a variable that is not set is passed over.
     pub fn for_worker(launch: &Launch, turn: &Turn, state: &[String], home: &Path) -> Result<Self, Failure> {
         let jobs = turn.out_dir.ancestors().nth(2).map(Path::to_owned);
         let state = state.iter().map(|path| paths::expand(path, &launch.env));
-        let writable: Vec<_> = state.filter(|path| path.is_absolute()).chain(jobs).collect();
+        let more = launch.writable.iter().filter(|_| launch.authority == Authority::Workspace).cloned();
+        let writable: Vec<_> = state.filter(|path| path.is_absolute()).chain(jobs).chain(more).collect();
         Self::new(launch.authority, &turn.cwd, &writable, home, &launch.env)
     }
 

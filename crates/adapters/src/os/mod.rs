@@ -13,7 +13,7 @@ use laneway_core::environment::Vars;
 use tokio::process::Command;
 
 pub(crate) use self::platform::{
-    SHELL, make_private, pass_to_shell, socket_address, sync_directory, with_socket_name, with_tls,
+    SHELL, link_in, make_private, pass_to_shell, socket_address, sync_directory, with_socket_name, with_tls,
 };
 pub use self::platform::{detach, leave_terminal, terminated};
 

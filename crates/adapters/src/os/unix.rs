@@ -33,6 +33,11 @@ pub fn make_private(directory: &Path) -> io::Result<()> {
     fs::set_permissions(directory, Permissions::from_mode(0o700))
 }
 
+/// Makes `name` in `directory` a symbolic link to `original`.
+pub fn link_in(directory: &cap_std::fs::Dir, original: &Path, name: &Path) -> io::Result<()> {
+    directory.symlink_contents(original, name)
+}
+
 /// Makes the names in a directory survive a power cut.
 pub fn sync_directory(directory: &Path) -> io::Result<()> {
     File::open(directory)?.sync_all()

@@ -21,6 +21,11 @@ pub fn make_private(_directory: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Making a symbolic link takes a privilege that most users lack.
+pub fn link_in(_directory: &cap_std::fs::Dir, _original: &Path, _name: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
 /// NTFS journals a file's name along with its contents.
 pub fn sync_directory(_directory: &Path) -> io::Result<()> {
     Ok(())

@@ -32,7 +32,7 @@ impl Policy {
         Self {
             authority: launch.authority,
             is_fenced,
-            guarded: sandbox::exposed_home(start.home, turn, &launch.env),
+            guarded: sandbox::exposed_home(start.home, turn, launch),
             temporary: temporary.map(PathBuf::from).collect(),
             callbacks: launch.callbacks.as_ref().map(|server| server.name.clone()),
         }

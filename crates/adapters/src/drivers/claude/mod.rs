@@ -29,6 +29,7 @@ use super::{
     process::Process,
     warm::{Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
 };
+use crate::toolchains;
 
 /// A repository's own settings could name hooks and servers to run, so only the user's are read.
 const BASE_ARGS: [&str; 10] = [
@@ -114,6 +115,9 @@ fn spawn(start: &Start<'_>, policy: &Policy, thread: &str) -> Result<Wire, Failu
     let mut env = launch.env.clone();
     for (name, value) in DEFAULT_ENV {
         env.0.entry(name.into()).or_insert_with(|| value.into());
+    }
+    if policy.shell == Shell::Sandboxed {
+        env.0.extend(toolchains::OFFLINE.map(|(name, value)| (name.into(), value.into())));
     }
     let mut args = BASE_ARGS.map(String::from).to_vec();
     let mut flag = |name: &str, value: &str| args.extend([name.to_owned(), value.to_owned()]);
@@ -213,7 +217,7 @@ pub async fn examine(probe: &Probe<'_>, checkup: &mut Checkup) -> Result<(), Fai
     if checkup.signed_in == Some(false) {
         checkup.problems.push(format!("Claude Code is not signed in; {}", advice(probe.product)));
     }
-    let settings = json!({ "sandbox": policy::sandbox(&[]) });
+    let settings = json!({ "sandbox": policy::sandbox(&[], &[]) });
     let mut wire = spawn_idle(probe, settings)?;
     match probe.in_time(async { Ok(request(&mut wire, json!({ "subtype": "initialize" })).await) }).await? {
         Ok(_) => checkup.confined = true,

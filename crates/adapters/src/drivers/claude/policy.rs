@@ -24,6 +24,8 @@ pub struct Policy {
     pub shell: Shell,
     /// Changing directories between turns costs as much as a turn, so the shell gets all the lane's jobs.
     pub jobs: PathBuf,
+    /// What else the shell may write to.
+    pub writable: Vec<PathBuf>,
     /// What must not be written although it lies in a directory that may be.
     pub guarded: Vec<PathBuf>,
 }
@@ -39,11 +41,15 @@ pub enum Shell {
 impl Policy {
     pub fn new(start: &Start<'_>) -> Self {
         let Start { launch, turn, .. } = start;
-        let mut guarded = sandbox::exposed_home(start.home, turn, &launch.env);
+        let mut guarded = sandbox::exposed_home(start.home, turn, launch);
         if launch.authority == Authority::ReadOnly {
             guarded.push(turn.cwd.clone());
         }
-        let pattern = guarded.iter().find(|path| path.to_string_lossy().contains(['*', '?', '[', ']']));
+        let is_pattern = |path: &&PathBuf| path.to_string_lossy().contains(['*', '?', '[', ']']);
+        let writable =
+            launch.writable.iter().filter(|it| launch.authority == Authority::Workspace && !is_pattern(it));
+        let writable = writable.cloned().collect();
+        let pattern = guarded.iter().find(is_pattern);
         let shell = match pattern {
             _ if launch.authority == Authority::Full => Shell::Free,
             Some(path) => {
@@ -51,7 +57,7 @@ impl Policy {
             }
             None => Shell::Sandboxed,
         };
-        Self { authority: launch.authority, shell, jobs: jobs_directory(turn).to_owned(), guarded }
+        Self { authority: launch.authority, shell, jobs: jobs_directory(turn).to_owned(), writable, guarded }
     }
 
     pub fn flags(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -68,7 +74,7 @@ impl Policy {
     pub fn settings(&self) -> Value {
         let (sandbox, ask) = match self.shell {
             Shell::Free => return json!({ "sandbox": { "enabled": false } }),
-            Shell::Sandboxed => (sandbox(&self.guarded), &["PowerShell"][..]),
+            Shell::Sandboxed => (sandbox(&self.writable, &self.guarded), &["PowerShell"][..]),
             Shell::Denied(_) => (json!({ "enabled": false }), &["PowerShell", "Bash", "Monitor"][..]),
         };
         let ask: Vec<_> = ask.iter().chain(&EDITORS).collect();
@@ -105,12 +111,13 @@ impl Shell {
 }
 
 /// A sandbox that no command can leave, and without which Claude Code does not start.
-pub fn sandbox(guarded: &[PathBuf]) -> Value {
-    let guarded: Vec<_> = guarded.iter().map(|path| path.to_string_lossy()).collect();
+pub fn sandbox(writable: &[PathBuf], guarded: &[PathBuf]) -> Value {
+    let texts =
+        |paths: &[PathBuf]| Vec::from_iter(paths.iter().map(|path| path.to_string_lossy().into_owned()));
     json!({
         "enabled": true,
         "failIfUnavailable": true,
         "allowUnsandboxedCommands": false,
-        "filesystem": { "denyWrite": guarded },
+        "filesystem": { "allowWrite": texts(writable), "denyWrite": texts(guarded) },
     })
 }

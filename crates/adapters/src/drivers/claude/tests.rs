@@ -6,8 +6,13 @@ use crate::drivers::warm::replay::{Summing, capture, seeded, turn};
 
 /// The answer and the failure, if the lines end the turn, and the sum of the events.
 fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, Report) {
-    let policy =
-        Policy { authority: Authority::Full, shell: Shell::Free, jobs: "/".into(), guarded: Vec::new() };
+    let policy = Policy {
+        authority: Authority::Full,
+        shell: Shell::Free,
+        jobs: "/".into(),
+        writable: Vec::new(),
+        guarded: Vec::new(),
+    };
     let mut claude = Claude { policy, advice: advice(&Product::claude()), warnings: Vec::new() };
     let (link, turn) = (Summing::default(), turn());
     let mut talk = link.talk();

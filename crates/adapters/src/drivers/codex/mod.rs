@@ -33,6 +33,7 @@ use super::{
     sandbox,
     warm::{Dialect, Dialogue, Start, Talk, Wire, jobs_directory, sign_in_advice},
 };
+use crate::toolchains;
 
 /// How long a new process may take to read the plan. Without a reading, the job goes ahead.
 const QUOTA_PATIENCE: Duration = Duration::from_millis(1500);
@@ -149,16 +150,31 @@ fn thread_settings(start: &Start<'_>) -> Value {
             "omit_tools_from": ["code_mode", "deferred"],
         });
     }
-    let guarded = sandbox::exposed_home(start.home, turn, &launch.env);
+    let guarded = sandbox::exposed_home(start.home, turn, launch);
+    let text = |path: &PathBuf| path.to_string_lossy().into_owned();
+    let files: Vec<_> = launch.writable.iter().filter(|path| path.is_file()).collect();
     match launch.authority {
         Authority::ReadOnly => params["sandbox"] = "read-only".into(),
         Authority::Full => params["sandbox"] = "danger-full-access".into(),
-        Authority::Workspace if guarded.is_empty() => params["sandbox"] = "workspace-write".into(),
+        Authority::Workspace if guarded.is_empty() && files.is_empty() => {
+            params["sandbox"] = "workspace-write".into();
+            params["config"]["sandbox_workspace_write.writable_roots"] =
+                launch.writable.iter().map(text).collect();
+        }
         // Only a profile can make an exception, but a person cannot resume its thread without naming another.
         Authority::Workspace => {
-            let rules: BTreeMap<_, _> = guarded.iter().map(|path| (path.to_string_lossy(), "read")).collect();
+            // Codex would guard the settings in a file as it does in a directory, and then run no command.
+            let settings = files.iter().flat_map(|file| sandbox::SETTINGS.map(|name| file.join(name)));
+            let writable = launch.writable.iter().cloned().chain(settings).map(|path| (text(&path), "write"));
+            let rules: BTreeMap<_, _> =
+                writable.chain(guarded.iter().map(|path| (text(path), "read"))).collect();
             params["config"]["permissions.laneway"] = json!({ "extends": ":workspace", "filesystem": rules });
             params["permissions"] = "laneway".into();
+        }
+    }
+    if launch.authority != Authority::Full {
+        for (name, value) in toolchains::OFFLINE {
+            params["config"][format!("shell_environment_policy.set.{name}")] = value.into();
         }
     }
     params

@@ -1,0 +1,121 @@
+//! Cargo: a home of the project's own, with links to the user's settings and to the crates that are locked.
+
+use std::path::{Path, PathBuf};
+
+use laneway_core::id::fingerprint;
+
+use super::{Changes, Context, folder::Take, survey};
+use crate::drivers::{entries, resolve};
+
+const HOME: &str = "cargo";
+const SETTINGS: [&str; 5] = ["bin", "config", "config.toml", "credentials", "credentials.toml"];
+/// The directories of output that a user can move: the key under `build`, and the variables that set it.
+const OUTPUTS: [(&str, &[&str]); 2] = [
+    ("target-dir", &["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"]),
+    ("build-dir", &["CARGO_BUILD_BUILD_DIR"]),
+];
+
+pub fn provide(context: &Context<'_>, changes: &mut Changes) {
+    let Context { site, caches, .. } = context;
+    let Some(project) = context.survey.with("Cargo.toml").next() else { return };
+    let theirs = context.user.path_or("CARGO_HOME", ".cargo");
+    changes.set("CARGO_HOME", caches.join(HOME));
+    // Cargo rebuilds a crate whose source has moved, as it has with another home. This variable goes into the
+    // names of its output, so that a job's lies beside the user's and replaces none of it. A worktree then also
+    // runs no copied test that has the checkout's path compiled in.
+    changes.set("__CARGO_DEFAULT_LIB_METADATA", fingerprint([site.top.as_os_str().as_encoded_bytes()]));
+
+    for name in SETTINGS {
+        caches.force_link(&theirs.join(name), &Path::new(HOME).join(name));
+    }
+    for project in context.survey.with("Cargo.toml") {
+        link_locked(context, &theirs, &survey::read(&project.join("Cargo.lock")));
+    }
+
+    for (key, variables) in OUTPUTS {
+        let default = || (key == "target-dir").then(|| project.join("target"));
+        let Some(output) = configured(context, &theirs, key, variables).or_else(default) else { continue };
+        if leads_outside(&output, site.top) {
+            changes.set(variables[0], context.build.join(format!("cargo-{key}")));
+        }
+    }
+}
+
+/// The top directory of the workspace that `cwd` is in, if that is above it.
+pub fn workspace_above<'a>(context: &'a Context<'_>) -> Option<&'a Path> {
+    let cwd = context.site.cwd;
+    let projects: Vec<_> = context.survey.with("Cargo.toml").filter(|it| cwd.starts_with(it)).collect();
+    let is_workspace = |project: &&&Path| survey::read(&project.join("Cargo.toml")).contains("[workspace");
+    projects.iter().rfind(is_workspace).or(projects.last()).copied().filter(|root| *root != cwd)
+}
+
+fn configured(context: &Context<'_>, home: &Path, key: &str, variables: &[&str]) -> Option<PathBuf> {
+    let cwd = context.site.cwd;
+    let in_file = |directory: PathBuf| {
+        let value = |file| survey::toml_string(&directory.join(file), &["build", key]);
+        Some((directory.parent()?.to_owned(), value("config").or_else(|| value("config.toml"))?))
+    };
+    let in_variable =
+        variables.iter().find_map(|name| Some((cwd.to_owned(), context.user.env.get(name)?.into())));
+    let mut directories = cwd.ancestors().map(|it| it.join(".cargo")).chain([home.to_owned()]);
+    let (base, value): (PathBuf, String) = in_variable.or_else(|| directories.find_map(in_file))?;
+    Some(base.join(value.replace("{workspace-root}", &cwd.to_string_lossy())))
+}
+
+fn leads_outside(path: &Path, top: &Path) -> bool {
+    !resolve(path).is_some_and(|real| real.starts_with(top))
+}
+
+fn link_locked(context: &Context<'_>, theirs: &Path, lock: &str) {
+    let Ok(lock) = toml_edit::Document::parse(lock) else { return };
+    let Some(packages) = lock.get("package").and_then(|it| it.as_array_of_tables()) else { return };
+    let registries: Vec<_> = entries(&theirs.join("registry/index")).collect();
+    let ours = |name: &str| Path::new(HOME).join(name);
+
+    for package in packages {
+        let field = |key| package.get(key).and_then(|it| it.as_str()).unwrap_or_default();
+        let (name, version) = (field("name"), field("version"));
+        if let Some(url) = field("source").strip_prefix("git+") {
+            copy_repository(context, theirs, url);
+            continue;
+        }
+        for registry in registries.iter().filter_map(|it| it.file_name()?.to_str()) {
+            // Cargo writes to the index in place.
+            for file in ["config.json".to_owned(), format!(".cache/{}", index_path(name))] {
+                let file = format!("registry/index/{registry}/{file}");
+                context.caches.copy(&theirs.join(&file), &ours(&file));
+            }
+            let archive = format!("registry/cache/{registry}/{name}-{version}.crate");
+            context.caches.link(&theirs.join(&archive), &ours(&archive));
+        }
+    }
+}
+
+/// Copies the user's clone of a git dependency. Cargo fetches into it, and checks out from it.
+fn copy_repository(context: &Context<'_>, theirs: &Path, url: &str) {
+    let path = url.split(['?', '#']).next().unwrap_or_default().trim_end_matches('/');
+    let name = path.rsplit('/').next().unwrap_or_default().trim_end_matches(".git");
+    for clone in entries(&theirs.join("git/db")) {
+        let Ok(rest) = clone.strip_prefix(theirs) else { continue };
+        let stem = clone.file_name().and_then(|it| it.to_str()?.rsplit_once('-'));
+        if stem.is_some_and(|(stem, _hash)| stem.eq_ignore_ascii_case(name)) {
+            let ours = Path::new(HOME).join(rest);
+            // Git takes a directory for a repository only if it has this, which may be empty.
+            context.caches.make_directory(&ours.join("refs"));
+            context
+                .caches
+                .mirror(&clone, &ours, |it| if it.file_type().is_dir() { Take::Enter } else { Take::Copy });
+        }
+    }
+}
+
+/// Where a registry's index lists a crate.
+fn index_path(name: &str) -> String {
+    let name = name.to_ascii_lowercase();
+    let part = |range| name.get(range).unwrap_or_default();
+    match name.len() {
+        length @ 0..=2 => format!("{length}/{name}"),
+        3 => format!("3/{}/{name}", part(0..1)),
+        _ => format!("{}/{}/{name}", part(0..2), part(2..4)),
+    }
+}

@@ -1,0 +1,173 @@
+//! Writes in a directory that jobs can write too, without following their links out of it.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Component, Path, PathBuf},
+};
+
+use cap_std::{
+    ambient_authority,
+    fs::{Dir, OpenOptions},
+};
+
+use crate::os;
+
+/// A directory, in which every method takes a relative name.
+///
+/// A change that fails is only logged. Whatever a job has left in the way must not fail the jobs after it, and a
+/// tool fetches what it misses or says so.
+pub struct Folder {
+    path: PathBuf,
+    dir: Dir,
+}
+
+/// What [`Folder::mirror`] does with one of the user's files or directories.
+#[derive(Clone, Copy)]
+pub enum Take {
+    /// For what a tool never changes, or replaces by renaming.
+    Link,
+    /// For a file that a tool writes to.
+    Copy,
+    /// For a directory that a tool adds to.
+    Enter,
+    Skip,
+}
+
+impl Folder {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let path = dunce::canonicalize(path)?;
+        Ok(Self { dir: Dir::open_ambient_dir(&path, ambient_authority())?, path })
+    }
+
+    pub fn create(path: &Path) -> io::Result<Self> {
+        Self::open(path).or_else(|_| fs::create_dir_all(path).and_then(|()| Self::open(path)))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn join(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.path.join(name)
+    }
+
+    pub fn has(&self, name: &Path) -> bool {
+        self.dir.symlink_metadata(name).is_ok()
+    }
+
+    pub fn make_directory(&self, name: &Path) {
+        self.attempt(name, || self.dir.create_dir_all(name));
+    }
+
+    /// Makes `name` a link to `original`, if that exists and the tool has nothing of its own there.
+    pub fn link(&self, original: &Path, name: &Path) {
+        let has_own = self.dir.symlink_metadata(name).is_ok_and(|it| !it.is_symlink());
+        if is_plain(name) && !has_own {
+            self.force_link(original, name);
+        }
+    }
+
+    /// Makes `name` a link to `original` if that exists, and otherwise removes it.
+    pub fn force_link(&self, original: &Path, name: &Path) {
+        let is_wanted = original.exists();
+        if is_wanted && self.is_link_to(original, name) {
+            return;
+        }
+        let _ = self.dir.remove_file(name).or_else(|_| self.dir.remove_dir_all(name));
+        if is_wanted {
+            self.attempt(name, || os::link_in(&self.dir, original, name));
+        }
+    }
+
+    /// Copies the file `original` to `name`, unless that is newer.
+    pub fn copy(&self, original: &Path, name: &Path) {
+        let Some(theirs) = fs::metadata(original).ok().filter(|it| it.is_file() && is_plain(name)) else {
+            return;
+        };
+        let ours = self.dir.symlink_metadata(name).and_then(|ours| ours.modified());
+        if ours.is_ok_and(|ours| theirs.modified().is_ok_and(|theirs| theirs <= ours.into_std())) {
+            return;
+        }
+        self.replace(name, Some(theirs.permissions()), |file| {
+            io::copy(&mut fs::File::open(original)?, file).map(drop)
+        });
+    }
+
+    pub fn write(&self, name: &Path, text: &str) {
+        let permissions = fs::metadata(self.join(name)).ok().map(|old| old.permissions());
+        self.replace(name, permissions, |file| file.write_all(text.as_bytes()));
+    }
+
+    /// Writes `text` to `name` with the permissions of the file `original`.
+    pub fn write_like(&self, original: &Path, name: &Path, text: &str) {
+        let permissions = fs::metadata(original).ok().map(|it| it.permissions());
+        self.replace(name, permissions, |file| file.write_all(text.as_bytes()));
+    }
+
+    /// Brings what is in the user's directory `original` into `name`. `choose` says how.
+    pub fn mirror(&self, original: &Path, name: &Path, choose: impl Fn(&walkdir::DirEntry) -> Take) {
+        let mut entries = walkdir::WalkDir::new(original).min_depth(1).into_iter();
+        while let Some(entry) = entries.next() {
+            let Ok(entry) = entry else { continue };
+            let Ok(rest) = entry.path().strip_prefix(original) else { continue };
+            match choose(&entry) {
+                Take::Enter => continue,
+                Take::Link => self.link(entry.path(), &name.join(rest)),
+                Take::Copy => self.copy(entry.path(), &name.join(rest)),
+                Take::Skip => {}
+            }
+            if entry.file_type().is_dir() {
+                entries.skip_current_dir();
+            }
+        }
+    }
+
+    /// Links to all that is `depth` directories deep in `original`, where 1 means its own entries.
+    pub fn link_entries(&self, original: &Path, name: &Path, depth: usize) {
+        self.mirror(original, name, |entry| if entry.depth() < depth { Take::Enter } else { Take::Link });
+    }
+
+    fn is_link_to(&self, original: &Path, name: &Path) -> bool {
+        self.dir.read_link_contents(name).is_ok_and(|target| target == original)
+    }
+
+    /// Renames a new file into place, since a tool may be reading the old one, or it may be a hard link.
+    fn replace(
+        &self,
+        name: &Path,
+        permissions: Option<fs::Permissions>,
+        fill: impl Fn(&mut fs::File) -> io::Result<()>,
+    ) {
+        let draft = name.with_file_name(format!(".laneway-{}", uuid::Uuid::new_v4()));
+        self.attempt(name, || {
+            let mut file =
+                self.dir.open_with(&draft, OpenOptions::new().write(true).create_new(true))?.into_std();
+            let written = fill(&mut file)
+                .and_then(|()| permissions.clone().map_or(Ok(()), |it| file.set_permissions(it)))
+                .and_then(|()| self.dir.rename(&draft, &self.dir, name));
+            if written.is_err() {
+                let _ = self.dir.remove_file(&draft);
+            }
+            written
+        });
+    }
+
+    /// Tries `change`, and again with the directories above `name` if those are missing.
+    fn attempt(&self, name: &Path, change: impl Fn() -> io::Result<()>) {
+        let done = change().or_else(|error| match name.parent() {
+            Some(parent) if error.kind() == io::ErrorKind::NotFound => {
+                self.dir.create_dir_all(parent).and_then(|()| change())
+            }
+            _ => Err(error),
+        });
+        if let Err(error) = done {
+            tracing::debug!(path = ?self.join(name), %error, "a tool's file could not be prepared");
+        }
+    }
+}
+
+/// A name can come from a lock file, and is joined to the user's directory as well as to ours.
+fn is_plain(name: &Path) -> bool {
+    name.components().all(|part| matches!(part, Component::Normal(_)))
+}

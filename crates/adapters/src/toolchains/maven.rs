@@ -1,0 +1,60 @@
+//! Maven: a local repository of the job's own, with links to all that is in the user's.
+//!
+//! `mvn install` puts the project's own code there, so no worktree shares it.
+
+use std::path::{Path, PathBuf};
+
+use super::{Changes, Context, folder::Take, survey, user::User};
+
+const REPOSITORY: &str = "maven";
+const OPTION: &str = "-Dmaven.repo.local=";
+
+pub fn provide(context: &Context<'_>, changes: &mut Changes) {
+    let Context { user, build, .. } = context;
+    let ours = build.join(REPOSITORY).to_string_lossy().into_owned();
+    // Maven's launcher splits its options at any space, in quotes or not.
+    if !context.survey.has("pom.xml") || ours.contains(char::is_whitespace) {
+        return;
+    }
+    let options = user.env.get("MAVEN_OPTS").unwrap_or_default();
+    changes.set("MAVEN_OPTS", format!("{options} {OPTION}{ours}").trim_start());
+    build.mirror(&users_repository(user, options), Path::new(REPOSITORY), choose);
+}
+
+fn users_repository(user: &User<'_>, options: &str) -> PathBuf {
+    if let Some(path) = options.split_whitespace().rev().find_map(|option| option.strip_prefix(OPTION)) {
+        return path.into();
+    }
+    let settings = survey::read(&user.home.join(".m2/settings.xml"));
+    // The settings that Maven comes with have this element in a comment.
+    let mut uncommented = settings.split("-->").filter_map(|part| part.split("<!--").next());
+    let configured = uncommented.find_map(|part| part.split_once("<localRepository>")?.1.split('<').next());
+    match configured {
+        Some(path) => user.expand(&path.trim().replace("${user.home}", "~").replace("${env.", "${")),
+        None => user.home.join(".m2/repository"),
+    }
+}
+
+fn choose(entry: &walkdir::DirEntry) -> Take {
+    if entry.file_type().is_dir() {
+        return Take::Enter;
+    }
+    let path = entry.path();
+    let is_artifact =
+        path.extension().is_some_and(|it| it != "xml" && it != "properties" && it != "repositories");
+    // Maven writes in place to its records, and to what it installs or finds a newer snapshot of.
+    let is_rewritten = || {
+        path.to_string_lossy().contains("-SNAPSHOT")
+            || path
+                .ancestors()
+                .nth(2)
+                .is_some_and(|artifact| artifact.join("maven-metadata-local.xml").exists())
+    };
+    match path.extension() {
+        Some(extension) if extension == "lastUpdated" || extension == "lock" || extension == "part" => {
+            Take::Skip
+        }
+        _ if is_artifact && !is_rewritten() => Take::Link,
+        _ => Take::Copy,
+    }
+}

@@ -1,0 +1,109 @@
+//! The build output that a job in a sub-directory of the user's checkout may write outside that directory.
+
+use std::{
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use super::{Context, cargo, folder::Folder};
+use crate::drivers::entries;
+
+/// What tools call their directories of output.
+const NAMES: [&str; 16] = [
+    ".gradle",
+    ".mypy_cache",
+    ".next",
+    ".nx",
+    ".pytest_cache",
+    ".ruff_cache",
+    ".tox",
+    ".turbo",
+    ".venv",
+    "build",
+    "coverage",
+    "dist",
+    "node_modules",
+    "obj",
+    "out",
+    "target",
+];
+/// The directory that a tool makes at the top of a workspace, by the file that it keeps there.
+const MADE_BESIDE: [(&str, &str); 4] = [
+    ("package-lock.json", "node_modules"),
+    ("pnpm-lock.yaml", "node_modules"),
+    ("uv.lock", ".venv"),
+    ("yarn.lock", "node_modules"),
+];
+/// Cargo marks a `target` for backup programs only if it makes the directory itself.
+const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
+
+pub fn outside_cwd(context: &Context<'_>) -> Vec<PathBuf> {
+    let (cwd, top) = (context.site.cwd, context.site.top);
+    if cwd == top {
+        return Vec::new();
+    }
+    let mut paths = make_missing(context);
+    paths.extend(ignored_outputs(context));
+    // A link could lead anywhere.
+    paths.retain(|path| !path.starts_with(cwd) && dunce::canonicalize(path).is_ok_and(|real| real == *path));
+    paths.sort();
+    paths.dedup_by(|inner, outer| inner.starts_with(outer));
+    paths
+}
+
+/// Makes what a workspace's tool would make above `cwd`, since a sandbox can only allow what exists.
+fn make_missing(context: &Context<'_>) -> Vec<PathBuf> {
+    let site = context.site;
+    let Ok(top) = Folder::open(site.top) else { return Vec::new() };
+    let name_in = |root: &Path, name: &str| root.strip_prefix(site.top).unwrap_or(root).join(name);
+    let mut paths = Vec::new();
+
+    for (marker, name) in MADE_BESIDE {
+        let above =
+            context.survey.with(marker).filter(|root| site.cwd.starts_with(root) && site.cwd != *root);
+        for name in above.map(|root| name_in(root, name)) {
+            top.make_directory(&name);
+            // Git lists no empty directory as ignored.
+            if entries(&top.join(&name)).next().is_none() {
+                paths.push(top.join(name));
+            }
+        }
+    }
+    if let Some(root) = cargo::workspace_above(context) {
+        let (target, lock) = (name_in(root, "target"), name_in(root, "Cargo.lock"));
+        if !top.has(&target) {
+            top.write(&target.join("CACHEDIR.TAG"), CACHE_TAG);
+        }
+        if !top.has(&lock) {
+            top.write(&lock, "version = 3\n");
+        }
+        paths.extend([top.join(lock)].into_iter().filter(|lock| lock.is_file()));
+        paths.extend([top.join(target)].into_iter().filter(|target| is_tagged(target)));
+    }
+    paths
+}
+
+/// The directories of output that git ignores, and tracks nothing in.
+fn ignored_outputs(context: &Context<'_>) -> Vec<PathBuf> {
+    let top = context.site.top;
+    let is_kept = |name: &str| !name.starts_with("GIT_") || name.starts_with("GIT_CONFIG");
+    let mut git = Command::new("git");
+    git.args(["-c", "core.fsmonitor=false", "ls-files", "-z"]);
+    git.args(["--others", "--ignored", "--directory", "--exclude-standard"]);
+    git.env_clear().envs(context.user.env.0.iter().filter(|(name, _)| is_kept(name)));
+    let Ok(listing) = git.current_dir(top).stdin(Stdio::null()).output() else { return Vec::new() };
+
+    let is_output = |directory: &&str| {
+        let (above, name) = directory.rsplit_once('/').unwrap_or(("", directory));
+        // Agents and editors keep their settings in hidden directories.
+        !above.split('/').any(|part| part.starts_with('.'))
+            && (NAMES.contains(&name) || !name.starts_with('.') && is_tagged(&top.join(directory)))
+    };
+    let listing = String::from_utf8_lossy(&listing.stdout);
+    let directories = listing.split('\0').filter_map(|path| path.strip_suffix('/'));
+    directories.filter(is_output).map(|directory| top.join(directory)).collect()
+}
+
+fn is_tagged(directory: &Path) -> bool {
+    directory.join("CACHEDIR.TAG").is_file()
+}

@@ -1,0 +1,99 @@
+//! Poetry: a cache of the project's own, and environments that build on the user's.
+//!
+//! Poetry keeps an environment outside the project, under a name made from the project's path. For each of the
+//! user's, a job gets a small one that it can install into, and that sees the packages of the user's.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use base64::{Engine, prelude::BASE64_URL_SAFE};
+use sha2::{Digest, Sha256};
+
+use super::{Changes, Context, folder::Folder, survey};
+use crate::drivers::entries;
+
+const ENVIRONMENTS: &str = "poetry-environments";
+/// Says which Python a project uses, if the user has chosen one.
+const CHOICES: &str = "envs.toml";
+/// A larger file in `bin` is no script.
+const SCRIPT_BYTES: u64 = 64 * 1024;
+
+pub fn provide(context: &Context<'_>, changes: &mut Changes) {
+    let Context { build, .. } = context;
+    changes.set("POETRY_CACHE_DIR", context.caches.join("pypoetry"));
+    changes.set("POETRY_VIRTUALENVS_PATH", build.join(ENVIRONMENTS));
+    if !context.survey.has("pyproject.toml") {
+        return;
+    }
+
+    let theirs = users_environments(context);
+    let names: Vec<_> =
+        entries(&theirs).filter_map(|it| Some(it.file_name()?.to_str()?.to_owned())).collect();
+    let mut choices = survey::read(&theirs.join(CHOICES));
+    for project in context.survey.with("pyproject.toml") {
+        let (their_hash, our_hash) = (hash(&context.in_checkout(project)), hash(project));
+        choices = choices.replace(&their_hash, &our_hash);
+        for name in names.iter().filter(|name| name.contains(&their_hash)) {
+            extend(
+                &theirs.join(name),
+                build,
+                &Path::new(ENVIRONMENTS).join(name.replace(&their_hash, &our_hash)),
+            );
+        }
+    }
+    if !choices.is_empty() {
+        build.write(&Path::new(ENVIRONMENTS).join(CHOICES), &choices);
+    }
+}
+
+fn users_environments(context: &Context<'_>) -> PathBuf {
+    let user = &context.user;
+    let config =
+        user.path("POETRY_CONFIG_DIR").unwrap_or_else(|| user.config("pypoetry")).join("config.toml");
+    let setting = |variable, keys| {
+        user.env.get(variable).map(str::to_owned).or_else(|| survey::toml_string(&config, keys))
+    };
+    let cache = setting("POETRY_CACHE_DIR", &["cache-dir"][..]);
+    let cache = cache.map_or_else(|| user.cache("pypoetry"), |path| user.expand(&path));
+    match setting("POETRY_VIRTUALENVS_PATH", &["virtualenvs", "path"]) {
+        Some(path) => user.expand(&path.replace("{cache-dir}", &cache.to_string_lossy())),
+        None => cache.join("virtualenvs"),
+    }
+}
+
+/// The part of an environment's name that stands for the project's directory.
+fn hash(project: &Path) -> String {
+    let digest = Sha256::digest(project.as_os_str().as_encoded_bytes());
+    BASE64_URL_SAFE.encode(digest).chars().take(8).collect()
+}
+
+/// Makes the environment `name`, with the commands and packages of `theirs`.
+fn extend(theirs: &Path, build: &Folder, name: &Path) {
+    build.copy(&theirs.join("pyvenv.cfg"), &name.join("pyvenv.cfg"));
+    for command in entries(&theirs.join("bin")) {
+        let Ok(rest) = command.strip_prefix(theirs) else { continue };
+        let ours = name.join(rest);
+        if build.has(&ours) {
+            continue;
+        }
+        let is_small =
+            fs::symlink_metadata(&command).is_ok_and(|it| it.is_file() && it.len() <= SCRIPT_BYTES);
+        match is_small.then(|| survey::read(&command)).filter(|script| !script.is_empty()) {
+            Some(script) => {
+                let script = script.replace(&*theirs.to_string_lossy(), &build.join(name).to_string_lossy());
+                build.write_like(&command, &ours, &script);
+            }
+            None => build.link(&command, &ours),
+        }
+    }
+    for packages in entries(&theirs.join("lib")).map(|python| python.join("site-packages")) {
+        let (Ok(rest), Ok(quoted)) = (packages.strip_prefix(theirs), serde_json::to_string(&packages)) else {
+            continue;
+        };
+        // Python reads these files in the order of their names, and what a job installs must come first.
+        let line = format!("import site; site.addsitedir({quoted})\n");
+        build.write(&name.join(rest).join("~user.pth"), &line);
+    }
+}

@@ -1,0 +1,152 @@
+//! What needs no real tool. `scripts/ecosystems` runs those.
+
+use std::{fs, os::unix::fs::symlink, process::Command};
+
+use super::*;
+
+const LOCK: &str = "[[package]]\nname = 'itoa'\nversion = '1.0.0'\nsource = 'registry+x'\n";
+
+/// A home, a checkout and a worktree.
+struct Scene {
+    root: PathBuf,
+    env: Vars,
+    _directory: tempfile::TempDir,
+}
+
+impl Scene {
+    fn new(files: &[(&str, &str)]) -> Self {
+        let directory = tempfile::tempdir().unwrap();
+        let root = directory.path().canonicalize().unwrap();
+        for (name, text) in files {
+            fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
+            fs::write(root.join(name), text).unwrap();
+        }
+        let home = root.join("home").display().to_string();
+        let env = Vars::from_iter([("HOME", home), ("PATH", std::env::var("PATH").unwrap())]);
+        Self { root, env, _directory: directory }
+    }
+
+    /// Calls `action` with the site of a job in `cwd`, which is in `checkout` or `worktree`.
+    fn at<T>(&self, cwd: &str, action: impl FnOnce(&Site<'_>) -> T) -> T {
+        let top = cwd.split('/').next().unwrap();
+        let paths = [cwd, top, "caches", "checkout", "build", "support"].map(|name| self.root.join(name));
+        let [cwd, top, caches, checkout, build, support] = &paths;
+        let worktree = (top != checkout).then_some(Worktree { checkout, build, support });
+        action(&Site { cwd, top, caches, worktree })
+    }
+
+    /// The job's environment, and what it can write, relative to the root.
+    fn provide(&self, cwd: &str) -> (Vars, Vec<String>) {
+        let mut env = self.env.clone();
+        let writable = self.at(cwd, |site| provide(site, &mut env)).unwrap();
+        let relative = |path: &PathBuf| path.strip_prefix(&self.root).unwrap().display().to_string();
+        (env, writable.iter().map(relative).collect())
+    }
+
+    fn git(&self, args: &[&str]) {
+        let mut git = Command::new("git");
+        git.args(args).current_dir(self.root.join("checkout")).env_clear().envs(&self.env.0);
+        assert!(git.output().unwrap().status.success());
+    }
+
+    fn read(&self, name: &str) -> String {
+        survey::read(&self.root.join(name))
+    }
+}
+
+#[test]
+fn a_member_writes_its_workspaces_output_and_nothing_else_above_it() {
+    let scene = Scene::new(&[
+        ("checkout/Cargo.toml", "[workspace]"),
+        ("checkout/crates/a/Cargo.toml", ""),
+        ("checkout/.gitignore", "build\ndist\nout\nnode_modules\nsecrets\n.vscode\n"),
+        ("checkout/web/dist/bundle.js", ""),
+        ("checkout/web/index.js", ""),
+        ("checkout/build/tracked.sh", ""),
+        ("checkout/secrets/key", ""),
+        ("checkout/.vscode/node_modules/x", ""),
+        ("outside/file", ""),
+    ]);
+    symlink(scene.root.join("outside"), scene.root.join("checkout/out")).unwrap();
+    scene.git(&["init"]);
+    scene.git(&["add", "--force", "build", "web/index.js"]);
+
+    let first = scene.provide("checkout/crates/a");
+    assert_eq!(first.1, ["caches/shared", "checkout/Cargo.lock", "checkout/target", "checkout/web/dist"]);
+    assert_eq!(scene.provide("checkout/crates/a"), first);
+}
+
+#[test]
+fn nothing_is_written_through_a_link_that_a_job_has_planted() {
+    let scene = Scene::new(&[
+        ("checkout/Cargo.toml", ""),
+        ("checkout/Cargo.lock", LOCK),
+        ("home/.cargo/registry/index/r/config.json", "{}"),
+        ("home/.cargo/registry/cache/r/itoa-1.0.0.crate", "crate"),
+        ("outside/config.toml", "mine"),
+    ]);
+    scene.provide("checkout");
+    assert_eq!(scene.read("caches/shared/cargo/registry/cache/r/itoa-1.0.0.crate"), "crate");
+
+    fs::remove_dir_all(scene.root.join("caches/shared/cargo")).unwrap();
+    symlink("../../outside", scene.root.join("caches/shared/cargo")).unwrap();
+    assert_eq!(scene.provide("checkout").1, ["caches/shared"]);
+    assert_eq!(fs::read_dir(scene.root.join("outside")).unwrap().count(), 1);
+    assert_eq!(scene.read("outside/config.toml"), "mine");
+}
+
+#[test]
+fn a_lock_file_cannot_have_the_users_other_files_copied() {
+    let lock = LOCK.replace("itoa", "../../../../private");
+    let scene = Scene::new(&[
+        ("checkout/Cargo.toml", ""),
+        ("checkout/Cargo.lock", &lock),
+        ("home/.cargo/registry/index/r/.cache/x", ""),
+        ("caches/shared/cargo/registry/index/r/.cache/x", ""),
+        ("home/private", "secret"),
+    ]);
+    scene.provide("checkout");
+    assert_eq!(scene.read("caches/shared/private"), "");
+}
+
+#[test]
+fn cargo_has_the_users_settings_and_not_an_earlier_jobs() {
+    let scene = Scene::new(&[
+        ("checkout/Cargo.toml", ""),
+        ("home/.cargo/config.toml", "# the user's"),
+        ("caches/shared/cargo/config.toml", "# a job's"),
+        ("caches/shared/cargo/config", "# a job's"),
+    ]);
+    scene.provide("checkout");
+    assert_eq!(scene.read("caches/shared/cargo/config.toml"), "# the user's");
+    assert_eq!(scene.read("caches/shared/cargo/config"), "");
+}
+
+#[test]
+fn a_target_directory_outside_the_project_is_neither_granted_nor_shared() {
+    let config = "build.target-dir = '../outside'";
+    let scene = Scene::new(&[
+        ("checkout/Cargo.toml", ""),
+        ("checkout/.cargo/config.toml", config),
+        ("worktree/Cargo.toml", ""),
+        ("worktree/.cargo/config.toml", config),
+    ]);
+    for (cwd, directory) in [("checkout", "caches/shared"), ("worktree", "build")] {
+        let (env, writable) = scene.provide(cwd);
+        let expected = scene.root.join(directory).join("cargo-target-dir");
+        assert_eq!(env.get("CARGO_TARGET_DIR"), expected.to_str());
+        assert_eq!(writable.last().unwrap(), directory);
+    }
+}
+
+#[test]
+fn node_modules_names_the_users_pnpm_store_again_after_a_job() {
+    let record = "{\n  \"storeDir\": \"/disk/store/v10\",\n  \"virtualStoreDir\": \".pnpm\"\n}\n";
+    let name = "checkout/node_modules/.modules.yaml";
+    let scene = Scene::new(&[("checkout/pnpm-lock.yaml", ""), (name, record)]);
+    scene.provide("checkout");
+    let (env, _) = scene.provide("checkout");
+    assert_eq!(scene.read(name), record.replace("/disk/store", env.get("pnpm_config_store_dir").unwrap()));
+    scene.at("checkout", |site| restore(site, &scene.env));
+    assert_eq!(scene.read(name), record);
+}

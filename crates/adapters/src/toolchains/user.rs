@@ -1,0 +1,55 @@
+//! Where the user keeps tools' caches and settings.
+
+use std::path::{Path, PathBuf};
+
+use laneway_core::environment::Vars;
+
+use crate::paths;
+
+/// The user's own environment, before any of it is changed.
+pub struct User<'a> {
+    pub env: &'a Vars,
+    pub home: PathBuf,
+}
+
+impl<'a> User<'a> {
+    pub fn new(env: &'a Vars) -> Self {
+        Self { env, home: paths::user_home(env).unwrap_or_default() }
+    }
+
+    /// The path in a variable.
+    pub fn path(&self, variable: &str) -> Option<PathBuf> {
+        self.env.get(variable).map(|path| self.expand(path))
+    }
+
+    /// The path in a variable, or else `default` in the home.
+    pub fn path_or(&self, variable: &str, default: &str) -> PathBuf {
+        self.path(variable).unwrap_or_else(|| self.home.join(default))
+    }
+
+    pub fn expand(&self, path: &str) -> PathBuf {
+        paths::expand(path, self.env)
+    }
+
+    pub fn cache(&self, name: &str) -> PathBuf {
+        self.either(self.path_or("XDG_CACHE_HOME", ".cache").join(name), "Library/Caches", name)
+    }
+
+    pub fn config(&self, name: &str) -> PathBuf {
+        self.either(
+            self.path_or("XDG_CONFIG_HOME", ".config").join(name),
+            "Library/Application Support",
+            name,
+        )
+    }
+
+    pub fn data(&self, name: &str) -> PathBuf {
+        self.either(self.path_or("XDG_DATA_HOME", ".local/share").join(name), "Library", name)
+    }
+
+    /// On macOS some tools follow the XDG layout, and others the system's.
+    fn either(&self, xdg: PathBuf, library: &str, name: &str) -> PathBuf {
+        let native = self.home.join(Path::new(library)).join(name);
+        if !xdg.exists() && native.exists() { native } else { xdg }
+    }
+}
