@@ -29,7 +29,7 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) {
         caches.force_link(&theirs.join(name), &Path::new(HOME).join(name));
     }
     for project in context.survey.with("Cargo.toml") {
-        link_locked(context, &theirs, &survey::read(&project.join("Cargo.lock")));
+        link_locked(context, &theirs, &project.join("Cargo.lock"));
     }
 
     for (key, variables) in OUTPUTS {
@@ -66,22 +66,17 @@ fn leads_outside(path: &Path, top: &Path) -> bool {
     !resolve(path).is_some_and(|real| real.starts_with(top))
 }
 
-fn link_locked(context: &Context<'_>, theirs: &Path, lock: &str) {
-    let Ok(lock) = toml_edit::Document::parse(lock) else { return };
-    let Some(packages) = lock.get("package").and_then(|it| it.as_array_of_tables()) else { return };
+fn link_locked(context: &Context<'_>, theirs: &Path, lock: &Path) {
     let registries: Vec<_> = entries(&theirs.join("registry/index")).collect();
     let ours = |name: &str| Path::new(HOME).join(name);
-
-    for package in packages {
-        let field = |key| package.get(key).and_then(|it| it.as_str()).unwrap_or_default();
-        let (name, version) = (field("name"), field("version"));
-        if let Some(url) = field("source").strip_prefix("git+") {
+    for survey::Package { name, version, source } in survey::locked(lock) {
+        if let Some(url) = source.strip_prefix("git+") {
             copy_repository(context, theirs, url);
             continue;
         }
         for registry in registries.iter().filter_map(|it| it.file_name()?.to_str()) {
             // Cargo writes to the index in place.
-            for file in ["config.json".to_owned(), format!(".cache/{}", index_path(name))] {
+            for file in ["config.json".to_owned(), format!(".cache/{}", index_path(&name))] {
                 let file = format!("registry/index/{registry}/{file}");
                 context.caches.copy(&theirs.join(&file), &ours(&file));
             }

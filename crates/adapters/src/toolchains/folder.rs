@@ -128,6 +128,22 @@ impl Folder {
         self.mirror(original, name, |entry| if entry.depth() < depth { Take::Enter } else { Take::Link });
     }
 
+    /// Makes `name` a directory like `original`, with a link for each file, whole or not at all.
+    pub fn link_files(&self, original: &Path, name: &Path) {
+        if self.has(name) {
+            return;
+        }
+        let draft = draft_beside(name);
+        self.mirror(
+            original,
+            &draft,
+            |entry| if entry.file_type().is_dir() { Take::Enter } else { Take::Link },
+        );
+        if self.dir.rename(&draft, &self.dir, name).is_err() {
+            let _ = self.dir.remove_dir_all(&draft);
+        }
+    }
+
     fn is_link_to(&self, original: &Path, name: &Path) -> bool {
         self.dir.read_link_contents(name).is_ok_and(|target| target == original)
     }
@@ -139,7 +155,7 @@ impl Folder {
         permissions: Option<fs::Permissions>,
         fill: impl Fn(&mut fs::File) -> io::Result<()>,
     ) {
-        let draft = name.with_file_name(format!(".laneway-{}", uuid::Uuid::new_v4()));
+        let draft = draft_beside(name);
         self.attempt(name, || {
             let mut file =
                 self.dir.open_with(&draft, OpenOptions::new().write(true).create_new(true))?.into_std();
@@ -165,6 +181,10 @@ impl Folder {
             tracing::debug!(path = ?self.join(name), %error, "a tool's file could not be prepared");
         }
     }
+}
+
+fn draft_beside(name: &Path) -> PathBuf {
+    name.with_file_name(format!(".laneway-{}", uuid::Uuid::new_v4()))
 }
 
 /// A name can come from a lock file, and is joined to the user's directory as well as to ours.

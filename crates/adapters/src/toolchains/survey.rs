@@ -83,11 +83,30 @@ pub fn read(path: &Path) -> String {
     text
 }
 
-/// The string under `keys` in a TOML file.
+/// What is under `keys` in a TOML file, which may be nothing.
+pub fn toml(path: &Path, keys: &[&str]) -> toml_edit::Item {
+    let Ok(document) = toml_edit::Document::parse(read(path)) else { return toml_edit::Item::None };
+    keys.iter().try_fold(document.as_item(), |item, key| item.get(key)).cloned().unwrap_or_default()
+}
+
 pub fn toml_string(path: &Path, keys: &[&str]) -> Option<String> {
-    let document = toml_edit::Document::parse(read(path)).ok()?;
-    let value = keys.iter().try_fold(document.as_item(), |item, key| item.get(key))?;
-    value.as_str().map(str::to_owned)
+    toml(path, keys).as_str().map(str::to_owned)
+}
+
+/// An entry of a lock file. A field that it lacks is empty.
+pub struct Package {
+    pub name: String,
+    pub version: String,
+    pub source: String,
+}
+
+/// The packages in a lock file of Cargo's or uv's.
+pub fn locked(path: &Path) -> Vec<Package> {
+    let package = |table: &toml_edit::Table| {
+        let field = |key| table.get(key).and_then(|it| it.as_str()).unwrap_or_default().to_owned();
+        Package { name: field("name"), version: field("version"), source: field("source") }
+    };
+    toml(path, &["package"]).as_array_of_tables().into_iter().flatten().map(package).collect()
 }
 
 /// The last value of `key` in a file whose lines are a key, `=` or `:`, and a value. Both may be in quotes.

@@ -2,7 +2,11 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use super::{Changes, Context, folder::Take, survey};
+use super::{
+    Changes, Context,
+    folder::{Folder, Take},
+    survey,
+};
 
 /// Yarn 1's cache, and the global folder of later versions.
 const CLASSIC: &str = "yarn";
@@ -28,6 +32,9 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) {
         let theirs = theirs.or_else(|| Some(user.path("XDG_DATA_HOME")?.join("yarn/berry")));
         let theirs = theirs.unwrap_or_else(|| user.home.join(".yarn/berry"));
         link_locked(context, &berry, &theirs.join("cache"), &Path::new(BERRY).join("cache"));
+        for project in context.survey.with("yarn.lock") {
+            correct_map(context, project, [&theirs, &caches.join(BERRY)]);
+        }
     }
 }
 
@@ -42,4 +49,31 @@ fn link_locked(context: &Context<'_>, locks: &[String], theirs: &Path, name: &Pa
         let is_locked = entry.file_name().to_string_lossy().split('-').any(|part| versions.contains(part));
         if is_locked { Take::Link } else { Take::Skip }
     });
+}
+
+/// Plug'n'Play finds packages by their paths from the project, which lead elsewhere from a worktree.
+fn correct_map(context: &Context<'_>, project: &Path, folders: [&Path; 2]) {
+    let (top, original) = (context.site.top, context.in_checkout(project));
+    let (Ok(worktree), Ok(name)) = (Folder::open(top), project.strip_prefix(top)) else { return };
+    for file in [".pnp.cjs", ".pnp.data.json"].into_iter().filter(|_| original != project) {
+        let copied = survey::read(&project.join(file));
+        let mut map = copied.clone();
+        for cache in folders.map(|folder| folder.join("cache")) {
+            for (old, new) in spellings(&original, &cache).iter().zip(spellings(project, &cache)) {
+                map = map.replace(old, &new);
+            }
+        }
+        if map != copied {
+            worktree.write(&name.join(file), &map);
+        }
+    }
+}
+
+/// How the map of `project` starts a path into `cache`: plainly, and for a package with peer dependencies.
+fn spellings(project: &Path, cache: &Path) -> [String; 2] {
+    let mut above = project.ancestors().enumerate();
+    let (steps_up, rest) =
+        above.find_map(|(steps, it)| Some((steps, cache.strip_prefix(it).ok()?))).unwrap_or((0, cache));
+    let rest = rest.display();
+    [format!("\"{}{rest}/", "../".repeat(steps_up)), format!("/{}/{rest}/", steps_up + 1)]
 }

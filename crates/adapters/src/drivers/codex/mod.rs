@@ -130,6 +130,8 @@ fn thread_settings(start: &Start<'_>) -> Value {
         "approvalsReviewer": "user",
         "config": { "sandbox_workspace_write.writable_roots": [] },
     });
+    // A login shell would replace `PATH`, and so lose an active virtual environment, and the project's caches too.
+    params["config"]["allow_login_shell"] = false.into();
     if let Some(effort) = &turn.tuning.effort {
         params["config"]["model_reasoning_effort"] = effort.as_str().into();
     }
