@@ -15,11 +15,31 @@ use laneway_core::{
     Error, StoreError,
     ports::{Direction, Ledgers, Stamp, Store},
 };
+use tokio::sync::oneshot;
+
+use crate::rig::soon;
 
 /// The real store, with faults on commits that touch certain keys.
 pub struct FaultyStore {
     sled: SledStore,
     faults: Mutex<Vec<(String, Fault)>>,
+    pause: Mutex<Option<(String, oneshot::Sender<Resume>)>>,
+}
+
+/// Keeps one commit from reaching the store, until this is dropped.
+pub struct Pause {
+    reached: oneshot::Receiver<Resume>,
+    resume: Option<Resume>,
+}
+
+/// A paused commit goes on when this is dropped.
+type Resume = oneshot::Sender<()>;
+
+impl Pause {
+    /// Waits for the commit to be made.
+    pub async fn reached(&mut self) {
+        self.resume = Some(soon(&mut self.reached).await.unwrap());
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -31,7 +51,7 @@ pub enum Fault {
 
 impl FaultyStore {
     pub fn open(directory: &Path) -> Self {
-        Self { sled: SledStore::open(directory).unwrap(), faults: Mutex::default() }
+        Self { sled: SledStore::open(directory).unwrap(), faults: Mutex::default(), pause: Mutex::default() }
     }
 
     pub fn close(&self) {
@@ -41,6 +61,13 @@ impl FaultyStore {
     /// Spoils the next `times` commits with a key that contains `pattern`.
     pub fn inject(&self, pattern: &str, fault: Fault, times: usize) {
         self.faults.lock().unwrap().extend(vec![(pattern.to_owned(), fault); times]);
+    }
+
+    /// Pauses the next commit with a key that contains `pattern`.
+    pub fn pause(&self, pattern: &str) -> Pause {
+        let (sender, reached) = oneshot::channel();
+        *self.pause.lock().unwrap() = Some((pattern.to_owned(), sender));
+        Pause { reached, resume: None }
     }
 
     pub fn is_spent(&self) -> bool {
@@ -64,10 +91,16 @@ impl Store for FaultyStore {
     }
 
     async fn commit(&self, writes: Vec<(String, Option<Vec<u8>>)>) -> Result<(), StoreError> {
+        let touches = |pattern: &str| writes.iter().any(|(key, _)| key.contains(pattern));
+        let pause = self.pause.lock().unwrap().take_if(|(pattern, _)| touches(pattern));
+        if let Some((_, reached)) = pause {
+            let (resume, resumed) = oneshot::channel();
+            drop(reached.send(resume));
+            let _ = resumed.await;
+        }
         let fault = {
             let mut faults = self.faults.lock().unwrap();
-            let index =
-                faults.iter().position(|(pattern, _)| writes.iter().any(|(key, _)| key.contains(pattern)));
+            let index = faults.iter().position(|(pattern, _)| touches(pattern));
             index.map(|index| faults.remove(index).1)
         };
         match fault {

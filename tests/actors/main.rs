@@ -18,3 +18,4 @@ mod recovery;
 mod rig;
 mod supervision;
 mod threads;
+mod wakeups;

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::rig::Rig;
 
-const HOUR: Duration = Duration::from_hours(1);
+pub const HOUR: Duration = Duration::from_hours(1);
 
 pub fn reading(used_percent: f64, resets_in: Duration, balance: Option<f64>) -> Event {
     let windows = vec![Window { minutes: 300, used_percent, resets_at: Some(now() + resets_in) }];

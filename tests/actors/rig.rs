@@ -45,6 +45,7 @@ impl Rig {
         let ledgers = Arc::default();
         let env = Vars::from_iter([("PLAIN", "1"), ("MY_TOKEN", "a-secret-of-some-length")]);
         let (supervisor, store) = open(&home, &puppet, &ledgers, &env).await;
+        supervisor.meet(&env).await;
         let origin = Origin { caller: Caller::Person, cwd: home.path().to_owned(), env: env.into() };
         Self { supervisor, origin, store, ledgers, home, puppet, turns, _directory: directory }
     }
@@ -60,6 +61,12 @@ impl Rig {
 
     /// Stops everything, workers included, and starts again with an empty environment.
     pub async fn restart(&mut self) {
+        self.restart_without_host().await;
+        self.supervisor.meet(&Vars::default()).await;
+    }
+
+    /// Restarts, and leaves the tree as a new daemon's is until its first host connects.
+    pub async fn restart_without_host(&mut self) {
         self.supervisor.stop().await;
         self.store.close();
         (self.supervisor, self.store) = open(&self.home, &self.puppet, &self.ledgers, &Vars::default()).await;
@@ -144,9 +151,7 @@ async fn open(
         logs: Arc::new(LogFiles::new(home)),
         workbench: Arc::new(LocalWorkbench::new(home.clone())),
     };
-    let supervisor = Supervisor::start(ports, env).await.unwrap();
-    supervisor.meet(env).await;
-    (supervisor, store)
+    (Supervisor::start(ports, env).await.unwrap(), store)
 }
 
 /// A worker that does what the test tells it to.

@@ -1,15 +1,15 @@
 //! What all actors share. It lives outside them, so it survives their restarts.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::HashMap,
     sync::{
         Arc, OnceLock,
-        atomic::{AtomicBool, AtomicU64, Ordering},
+        atomic::{AtomicU64, Ordering},
     },
 };
 
 use laneway_core::{
-    Error, JobId, LaneId, StoreError,
+    Error, JobId, StoreError,
     config::{Config, ConfigError},
     ports::Host,
     records::Records,
@@ -19,7 +19,8 @@ use ractor::ActorRef;
 use tokio::sync::Notify;
 
 use crate::{
-    Ports, changes::Changes, lines::Lines, products::ProductBoard, root, secrets::Secrets, watchers::Watchers,
+    Ports, changes::Changes, lines::Lines, products::ProductBoard, root, secrets::Secrets, wakeups::Wakeups,
+    watchers::Watchers,
 };
 
 const SEQUENCE_SLACK: u64 = 100_000;
@@ -41,10 +42,7 @@ pub(crate) struct Context {
     pub peeked: Mutex<HashMap<String, u64>>,
     /// Rung when a session has got a host.
     pub host_came: Notify,
-    /// The lanes in which a job needs a person, and whether time alone may change that.
-    pub parked: Mutex<BTreeMap<LaneId, bool>>,
-    /// Nothing starts until this is set, so that whoever started the tree can first cancel what is queued.
-    pub is_released: AtomicBool,
+    pub wakeups: Wakeups,
     /// Held for reading from the choice of a job's id until its commit, and for writing by upkeep that a
     /// new job must not overtake.
     pub numbering: tokio::sync::RwLock<()>,
@@ -78,8 +76,7 @@ impl Context {
             watchers: Watchers::default(),
             hosts: Mutex::default(),
             peeked: Mutex::default(),
-            parked: Mutex::default(),
-            is_released: AtomicBool::new(false),
+            wakeups: Wakeups::default(),
             numbering: tokio::sync::RwLock::default(),
             shared_records: tokio::sync::Mutex::default(),
             worktrees: tokio::sync::Mutex::default(),

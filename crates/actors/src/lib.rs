@@ -24,6 +24,7 @@ mod products;
 mod registry;
 mod root;
 mod secrets;
+mod wakeups;
 mod watchers;
 
 use std::sync::Arc;

@@ -72,8 +72,7 @@ impl Supervisor {
         let findings: Vec<_> =
             tiers.into_iter().map(|(tier, _)| (tier.route.clone(), Finding::Cleared)).collect();
         ladder::learn(&self.context, &findings).await?;
-        let children = self.context.records.live_lanes()?.into_iter().filter(LaneId::is_child);
-        lane::wake(&self.context, children).await;
+        lane::wake_live(&self.context, LaneId::is_child).await;
         Ok(())
     }
 

@@ -14,7 +14,7 @@ mod supa;
 mod upkeep;
 mod worktrees;
 
-use std::sync::{Arc, atomic::Ordering};
+use std::sync::Arc;
 
 use laneway_core::{Error, StoreError, environment::Vars};
 use ractor::Actor;
@@ -62,9 +62,8 @@ impl Supervisor {
     /// need a person look whether they still do.
     pub async fn meet(&self, env: &Vars) {
         self.context.secrets.offer(env);
-        let is_first = !self.context.is_released.swap(true, Ordering::SeqCst);
-        if is_first {
-            lane::wake(&self.context, self.context.records.live_lanes().unwrap_or_default()).await;
+        if self.context.wakeups.release() {
+            lane::wake_live(&self.context, |_| true).await;
         } else {
             lane::wake_parked(&self.context).await;
         }
@@ -77,9 +76,8 @@ impl Supervisor {
 
     /// Whether any job will go on without a person.
     pub fn is_busy(&self) -> Result<bool, Error> {
-        let has_timer = self.context.parked.lock().values().any(|has_timer| *has_timer);
         // A subagent can do nothing without its host, and a host that comes back starts a daemon.
-        Ok(has_timer
+        Ok(self.context.wakeups.has_timer()
             || !self.context.records.applying()?.is_empty()
             || self.context.records.live(None)?.iter().any(|job| !job.needs_person() && !job.is_subagent()))
     }

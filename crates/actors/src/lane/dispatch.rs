@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, hash_map::Entry},
-    sync::{Arc, atomic::Ordering},
+    sync::Arc,
 };
 
 use laneway_core::{
@@ -44,10 +44,7 @@ impl Lane {
             let conditions = survey(&context, batch, config.as_deref(), job, &mut surveys)?;
             Ok::<_, StoreError>(job.consider(&conditions, now))
         })?;
-        let start = next
-            .start
-            .and_then(|id| self.queue.get(id))
-            .filter(|_| context.is_released.load(Ordering::SeqCst));
+        let start = next.start.and_then(|id| self.queue.get(id)).filter(|_| self.round.is_released);
         let (Some(job), Ok(config)) = (start, config.as_deref()) else {
             if self.following.is_none() {
                 (self.ticket, self.slot) = (None, None);

@@ -8,7 +8,7 @@ mod child;
 mod decide;
 mod dispatch;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use laneway_core::{
@@ -32,6 +32,7 @@ use crate::{
     lines::Ticket,
     now,
     registry::{self, Member, Reply},
+    wakeups::{Parked, Round},
 };
 
 /// How many actors may be alive before an idle lane gives up its own.
@@ -74,6 +75,8 @@ pub(crate) struct Lane {
     slot: Option<Ticket>,
     bell: Arc<Notify>,
     alarm: Option<OwnedTask>,
+    /// The round in which it began to handle its latest message.
+    round: Round,
 }
 
 impl<const CHILD: bool> Member for Runner<CHILD> {
@@ -105,8 +108,9 @@ impl<const CHILD: bool> Actor for Runner<CHILD> {
         let parent = queue.running().and_then(|job| job.order.owner.as_ref()).filter(|_| CHILD);
         let slot = parent.map(|parent| context.children.jump(parent, &bell));
         let headcount = Arc::clone(&context.lane_actors);
+        let (following, alarm, round) = Default::default();
         let mut lane =
-            Lane { context, headcount, id, myself, queue, following: None, ticket, slot, bell, alarm: None };
+            Lane { context, headcount, id, myself, queue, following, ticket, slot, bell, alarm, round };
         // An earlier actor may have died between a commit and telling of it.
         for job in lane.context.records.last_started(&lane.id)?.iter().chain(lane.queue.iter()) {
             lane.context.watchers.publish(&Arc::new(job.clone()));
@@ -127,7 +131,8 @@ impl<const CHILD: bool> Actor for Runner<CHILD> {
         lane: &mut Lane,
     ) -> Result<(), ActorProcessingErr> {
         let mut batch = lane.context.records.batch();
-        if matches!(message, Message::Wake(_) | Message::Heard(..)) {
+        let earlier = std::mem::replace(&mut lane.round, lane.context.wakeups.round());
+        if lane.round != earlier || matches!(message, Message::Wake(_) | Message::Heard(..)) {
             lane.queue.review();
         }
         match message {
@@ -240,15 +245,15 @@ impl Lane {
     }
 
     /// Has the lane woken when a job may have become able to start.
-    fn set_alarm(&mut self, Next { wake_at: time, is_parked, .. }: Next) {
-        if is_parked {
-            self.context.parked.lock().insert(self.id.clone(), time.is_some());
-        } else {
-            self.context.parked.lock().remove(&self.id);
-        }
+    fn set_alarm(&mut self, Next { start, wake_at: time, is_parked }: Next) {
+        let is_parked = is_parked || (start.is_some() && !self.round.is_released);
+        let parked = is_parked.then_some(Parked { has_timer: time.is_some() });
+        let has_missed_change = self.context.wakeups.record(&self.id, self.round, parked);
+        let time_left =
+            if has_missed_change { Some(Duration::ZERO) } else { time.map(|time| time.since(now())) };
         let is_in_line = (self.ticket.is_some() || self.slot.is_some()) && self.following.is_none();
         let (myself, bell) = (self.myself.clone(), Arc::clone(&self.bell));
-        let pause = time.map_or(LONGEST_SLEEP, |time| time.since(now()).min(LONGEST_SLEEP));
+        let pause = time_left.map_or(LONGEST_SLEEP, |left| left.min(LONGEST_SLEEP));
         let ring = async move {
             let _ = tokio::time::timeout(pause, bell.notified()).await;
             let _ = myself.cast(Message::Wake(None));
@@ -279,16 +284,35 @@ pub(crate) async fn health(context: &Context, lane: &LaneId) -> Result<(), Error
     }
 }
 
-/// Has each of `lanes` look again at what can start, and waits until they have.
-pub(crate) async fn wake(context: &Context, lanes: impl IntoIterator<Item = LaneId>) {
-    for lane in lanes {
-        // A lane that cannot be woken says why to whoever uses it next.
-        let _ = ask(context, &lane, |reply| Message::Wake(Some(reply))).await;
-    }
+/// Has the parked lanes look again at what can start, and waits until they have. Call it after the change.
+pub(crate) async fn wake_parked(context: &Arc<Context>) {
+    wake_each(context, context.wakeups.next_round()).await;
 }
 
-/// The same for the lanes in which a job needs a person.
-pub(crate) async fn wake_parked(context: &Context) {
-    let parked: Vec<_> = context.parked.lock().keys().cloned().collect();
-    wake(context, parked).await;
+/// Wakes the parked lanes, and before them those with unfinished jobs that `is_concerned` picks, oldest job first.
+pub(crate) async fn wake_live(context: &Arc<Context>, is_concerned: impl Fn(&LaneId) -> bool) {
+    let mut parked = BTreeSet::from_iter(context.wakeups.next_round());
+    // If the store cannot be read, each lane that waits still has its alarm.
+    let mut lanes = context.records.live_lanes().unwrap_or_default();
+    lanes.retain(is_concerned);
+    for lane in &lanes {
+        parked.remove(lane);
+    }
+    lanes.extend(parked);
+    wake_each(context, lanes).await;
+}
+
+async fn wake_each(context: &Arc<Context>, lanes: Vec<LaneId>) {
+    if lanes.is_empty() {
+        return;
+    }
+    let context = Arc::clone(context);
+    // A caller that goes away must not leave the rest of the lanes waiting.
+    let waking = tokio::spawn(async move {
+        for lane in lanes {
+            // A lane that cannot be woken says why to whoever uses it next.
+            let _ = ask(&context, &lane, |reply| Message::Wake(Some(reply))).await;
+        }
+    });
+    let _ = waking.await;
 }
