@@ -3,7 +3,9 @@
 use std::fs;
 
 use laneway_core::{
-    Authority, Error, FailureKind, Status, restart,
+    Authority, Error, FailureKind, Status,
+    id::fingerprint,
+    restart,
     supa::{
         ledger::{Draft, Query},
         mail::LetterKind,
@@ -102,6 +104,19 @@ async fn context_reaches_a_running_child_in_its_turn_and_wakes_an_idle_one_in_it
     let woken = family.session.run().await;
     assert_eq!((&woken.subagent.session, woken.model().as_str()), (&thread, "p/small"));
     assert!(woken.prompt().contains("now 8") && !woken.prompt().contains("the brief"));
+}
+
+#[tokio::test]
+async fn a_child_whose_id_starts_with_digits_is_not_taken_for_a_job() {
+    let mut family = Family::new(json!({})).await;
+    let short_id = |request: &str| fingerprint(["s", request])[..6].to_owned();
+    let mut requests = (0..).map(|number: u32| number.to_string());
+    let mut spawn = request(2);
+    spawn.task.request_id = requests.find(|request| short_id(request).parse::<u32>().is_ok());
+    let name = short_id(spawn.task.request_id.as_ref().unwrap());
+    let job = family.rig.supervisor.spawn(&family.parent, spawn).await.unwrap().job;
+    let _run = family.session.run().await;
+    assert_eq!(family.rig.supervisor.supply(&family.parent, &name, "it is 7", "1").await.unwrap().id, job.id);
 }
 
 #[tokio::test]

@@ -102,7 +102,10 @@ impl Supervisor {
         text: &str,
         request_id: &str,
     ) -> Result<JobView, Error> {
-        if let Ok(job) = name.parse() {
+        // The start of a child's id can be all digits, like a job's number.
+        if let Ok(job) = name.parse()
+            && (self.context.records.job(job)?.is_some() || self.own_child(origin, name).is_err())
+        {
             return self.steer(&origin.caller, job, text, Some(request_id.to_owned())).await;
         }
         let (child, records) = (self.own_child(origin, name)?, &self.context.records);
