@@ -180,8 +180,11 @@ fn a_call_and_the_session_survive_a_kill_of_the_daemon() {
     signal(sandbox.daemon().unwrap(), "KILL");
     sandbox.write("project/release", "");
     assert!(client.text(call).contains("```\nreleased\n```"));
-    let reply = client.call(DELEGATE, json!({ "task": "$ sleep 0.1" }));
+    // A job that ended before the reply would have its notice on that reply, and on no later one.
+    std::fs::remove_file(sandbox.path("project/release")).unwrap();
+    let reply = client.call(DELEGATE, json!({ "task": LONG, "cwd": "." }));
     assert!(reply.starts_with("ext-2 "), "{reply}");
+    sandbox.write("project/release", "");
     let reply = client.notice("ext-2 in lane a is completed");
     assert!(!reply.contains("ext-1 in"), "{reply}");
 }
