@@ -35,6 +35,9 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes bubblewrap socat
           sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
+      - uses: taiki-e/install-action@v2
+        with:
+          tool: cargo-nextest
       - run: scripts/test
 
   install:
@@ -64,7 +67,11 @@ jobs:
       - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-      - run: cargo test --locked --workspace ${{ matrix.tests }}
+      - uses: taiki-e/install-action@v2
+        with:
+          tool: cargo-nextest
+      - run: scripts/nextest ${{ matrix.tests }}
+      - run: cargo test --locked --workspace --doc
       - run: cargo build --locked --release --bin laneway
       - name: Start and stop a daemon
         run: |

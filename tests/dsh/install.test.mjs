@@ -1,15 +1,15 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { existsSync, readlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { test } from 'node:test';
 
+import { runSync } from './support/install.mjs';
 import { World, call, lanewayTools } from './support/world.mjs';
 
 const packed = dirname(process.env.DSH_TEMPLATE);
 
 test('the tarball has its checksum', () => {
-  const said = execFileSync('sha256sum', ['--check', 'SHA256SUMS'], { cwd: packed, encoding: 'utf8' });
+  const said = runSync('sha256sum', ['--check', 'SHA256SUMS'], { cwd: packed });
   assert.match(said, /^dsh-laneway-.*\.tgz: OK\n$/);
 });
 
@@ -24,7 +24,7 @@ test('the tarball alone runs a job, and DSH works once it is removed', async (t)
   assert.ok(readlinkSync(`/proc/${pid}/exe`).startsWith(world.env.DSH_HOME));
 
   const remove = ['plugin', '--profile', 'headless', 'remove', 'dsh-laneway', '--store-dir', join(packed, 'store')];
-  execFileSync('dsh', remove, { env: world.env, cwd: world.project });
+  runSync('dsh', remove, { env: world.env, cwd: world.project });
   assert.deepEqual(await world.headless('@@say without it'), { stdout: 'without it\n', stderr: '' });
   assert.deepEqual(lanewayTools(world.steps('without it').at(-1)), []);
   assert.equal((await world.laneway('show', 'ext-1')).resultText, 'packed');

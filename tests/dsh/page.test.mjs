@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
 
 import { Browser, press, see, titledSession } from './support/browser.mjs';
+import { runSync } from './support/install.mjs';
 import { Web } from './support/web.mjs';
 import { World, call, scripted, until } from './support/world.mjs';
 
@@ -110,7 +110,7 @@ test('a person follows and steers jobs from the page', async (t) => {
 
   await t.test('a checked job in a worktree shows its diff, which can be applied', async () => {
     const git = (...args) =>
-      execFileSync('git', ['-c', 'user.name=t', '-c', 'user.email=t@t', ...args], { cwd: world.project });
+      runSync('git', ['-c', 'user.name=t', '-c', 'user.email=t@t', ...args], { cwd: world.project });
     git('init', '-q');
     git('commit', '-q', '--allow-empty', '-m', 'Start');
     await drawer.getByRole('combobox', { name: 'Lane' }).selectOption('sh');

@@ -8,13 +8,21 @@ import { join } from 'node:path';
 export const REPOSITORY = join(import.meta.dirname, '../../..');
 export const LANEWAY = join(process.env.CARGO_TARGET_DIR ?? join(REPOSITORY, 'target'), 'debug/laneway');
 
+/** Long enough to build the binary from nothing. */
+const SETUP_LIMIT = 15 * 60_000;
+
 let directory;
+
+/** Runs a program and gives its output. A test's own time limit cannot end a call that blocks, so this has one. */
+export function runSync(program, args, options) {
+  return execFileSync(program, args, { encoding: 'utf8', timeout: 120_000, killSignal: 'SIGKILL', ...options });
+}
 
 export function globalSetup() {
   directory = mkdtempSync(join(tmpdir(), 'laneway-dsh-'));
   process.env.DSH_TEMPLATE = join(directory, 'dsh');
   const env = { ...process.env, DSH_HOME: process.env.DSH_TEMPLATE, DSH_TELEMETRY_DISABLED: '1' };
-  const run = (program, ...args) => execFileSync(program, args, { cwd: REPOSITORY, env, encoding: 'utf8' }).trim();
+  const run = (program, ...args) => runSync(program, args, { cwd: REPOSITORY, env, timeout: SETUP_LIMIT }).trim();
   run('cargo', 'build', '--quiet', '--bin', 'laneway');
   const tarball = run('scripts/dist', LANEWAY, directory);
   // The package store is a scratch one, so that each run does not leave another binary in the user's.
