@@ -25,6 +25,7 @@ pub use laneway_actors::{Finished, Pruned};
 pub use laneway_core::{
     Authority, Entry, Error, Event, Failure, FailureKind, JobId, LaneId, ProductId, Status, Timestamp,
     callback::{Asked, Reported},
+    change::Change,
     check::{Evidence, Verdict},
     config::ConfigError,
     driver::Tuning,

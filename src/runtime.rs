@@ -77,14 +77,47 @@ impl Runtime {
         self.supervisor.approve(job, consents).await
     }
 
-    /// What a job changed in its worktree, as a patch for `git apply`.
+    /// What a job has changed, as a patch for `git apply`. For an open worktree that is what is in it now, and this
+    /// blocks while git reads it.
     pub fn diff(&self, job: JobId) -> Result<String, Error> {
-        self.supervisor.diff(job)
+        // The caller's own thread may belong to a runtime, which cannot wait inside itself.
+        let read = || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            let runtime = runtime.map_err(Error::io("start git in", &self.origin.cwd))?;
+            runtime.block_on(self.supervisor.peek_diff(&self.origin.env, job))
+        };
+        std::thread::scope(|scope| scope.spawn(read).join())
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
-    /// Writes all of that to the checkout, and deletes the worktree. An [`Error::Conflict`] has changed nothing.
+    /// Runs a job's checks again on its work as that is now, with no model turn, and gives the job with its new
+    /// verdict. `checks`, if any, take the place of its own.
+    pub async fn check(&self, job: JobId, checks: &[&str]) -> Result<Job, Error> {
+        let checks: Vec<_> = checks.iter().map(ToString::to_string).collect();
+        self.supervisor.check(&self.origin, job, &checks).await
+    }
+
+    /// Writes a job's worktree to the checkout, and deletes it. An [`Error::Conflict`] has changed nothing, and
+    /// [`Self::rebase`] is the way out. Work that its checks refuted is refused, with [`Error::Refuted`].
     pub async fn apply(&self, job: JobId) -> Result<Finished, Error> {
         self.supervisor.apply(&self.origin, job).await
+    }
+
+    /// Applies a job's worktree whatever its checks found.
+    pub async fn apply_anyway(&self, job: JobId) -> Result<Finished, Error> {
+        self.supervisor.apply_anyway(&self.origin, job).await
+    }
+
+    /// Moves a job's work onto the checkout as it is now, and gives the job to apply once its checks have run. If
+    /// there are conflicts, that is a follow-up in which the worker has one turn to resolve them.
+    pub async fn rebase(&self, job: JobId) -> Result<Job, Error> {
+        let job = self.supervisor.rebase(&self.origin, job, None).await?;
+        self.wait(job.id).await
+    }
+
+    /// Takes back what a job without a worktree changed in its checkout: all of it or none, and nothing else.
+    pub async fn undo(&self, job: JobId) -> Result<Job, Error> {
+        self.supervisor.undo(&self.origin, job).await
     }
 
     /// Deletes a job's worktree with all that is in it.

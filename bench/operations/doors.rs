@@ -75,7 +75,7 @@ impl Door for Embedded {
             }),
             Request::Cancel { job } => reply(self, laneway.cancel(job)),
             Request::Diff { job } => reply(self, async { laneway.diff(job) }),
-            Request::Apply { job } => reply(self, laneway.apply(job)),
+            Request::Apply { job, .. } => reply(self, laneway.apply(job)),
             Request::Discard { job } => reply(self, laneway.discard(job)),
             Request::Job { job } => reply(self, async { laneway.job(job) }),
             Request::Jobs(filter) => reply(self, async { laneway.jobs(&filter) }),
@@ -152,7 +152,7 @@ impl Door for &Sandbox {
             Request::Log { job, .. } => about("logs", job),
             Request::Cancel { job } => about("cancel", job),
             Request::Diff { job } => about("diff", job),
-            Request::Apply { job } => about("apply", job),
+            Request::Apply { job, .. } => about("apply", job),
             Request::Discard { job } => about("discard", job),
             Request::Job { job } => about("show", job),
             Request::Jobs(filter) => match filter.status {
@@ -212,7 +212,7 @@ fn as_tool(request: &Request) -> Option<(&'static str, Value)> {
         Request::SubmitEach { task, lanes } => delegate(task, Some(lanes)),
         Request::Cancel { job } => control("cancel", job),
         Request::Diff { job } => control("diff", job),
-        Request::Apply { job } => control("apply", job),
+        Request::Apply { job, .. } => control("apply", job),
         Request::Discard { job } => control("discard", job),
         Request::Job { job } => ("check_external_job", json!({ "job_id": job })),
         Request::Jobs(filter) => {

@@ -163,7 +163,7 @@ fn worktrees(trial: &mut Trial) -> Option<()> {
     };
     let job = trial.run("A job in a worktree of 1,000 files", Linear, task.clone(), "completed")?;
     trial.ask("Its diff, of 9 files", Linear, Request::Diff { job }, "+changed");
-    trial.ask("Apply it", Linear, Request::Apply { job }, "appl");
+    trial.ask("Apply it", Linear, Request::Apply { job, force: false }, "appl");
     assert!(trial.scene.sandbox.git(&["-C", "large", "diff"]).contains("+changed"));
     trial.scene.sandbox.git(&["-C", "large", "checkout", "."]);
     let job = trial.untimed(task)?;

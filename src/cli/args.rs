@@ -72,10 +72,26 @@ pub(super) enum Command {
     },
     /// Let a held job go on. Paid credits need --credits
     Approve(Approve),
-    /// Print what a job changed in its worktree, as a patch
+    /// Print what a job changed, as a patch
     Diff { job: JobId },
-    /// Write all of that to the checkout, or none of it, and delete the worktree
-    Apply { job: JobId },
+    /// Run a job's checks again, with no model turn
+    Check {
+        job: JobId,
+        /// A command, or a check named in the config, to use instead of the job's
+        #[arg(long = "check", value_name = "COMMAND")]
+        checks: Vec<String>,
+    },
+    /// Write a job's worktree to the checkout, all of it or none, and delete the worktree
+    Apply {
+        job: JobId,
+        /// Even if its checks refuted it
+        #[arg(long)]
+        force: bool,
+    },
+    /// Move a job's work onto the checkout as it is now, check it, and print the job to apply
+    Rebase { job: JobId },
+    /// Take back what a job without a worktree changed in the checkout
+    Undo { job: JobId },
     /// Delete a job's worktree
     Discard { job: JobId },
     /// List the models of one product, or of every installed one
@@ -97,7 +113,11 @@ pub(super) enum Command {
     /// Show jobs, time, tokens and cost by day and lane
     Stats,
     /// Say what is installed, signed in and confined, and how to fix the rest
-    Doctor,
+    Doctor {
+        /// Instead, try this check in a fresh worktree of the current directory
+        #[arg(long = "check", value_name = "COMMAND")]
+        checks: Vec<String>,
+    },
     /// Write the whole store as JSON Lines
     Export {
         /// Where to, instead of stdout
@@ -193,6 +213,9 @@ pub(super) struct JobOptions {
     /// A command, or a check named in the config, that must succeed afterwards
     #[arg(long = "check", value_name = "COMMAND")]
     pub checks: Vec<String>,
+    /// Leave out the checks of the job that is followed up, and those that the config gives this directory
+    #[arg(long)]
+    pub no_check: bool,
     /// A path that the worker must leave unchanged
     #[arg(long, value_name = "PATH")]
     pub protect: Vec<PathBuf>,

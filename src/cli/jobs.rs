@@ -215,6 +215,7 @@ impl JobOptions {
             references: self.references,
             from_jobs: self.from_jobs,
             checks: self.checks,
+            no_check: self.no_check,
             protect: self.protect,
             repairs: self.repairs,
             worktree: self.worktree,

@@ -12,7 +12,7 @@ mod question;
 mod render;
 mod reports;
 mod service;
-mod worktrees;
+mod work;
 
 use std::{io, process::ExitCode};
 
@@ -88,14 +88,18 @@ async fn run(command: Command, out: Output) -> Outcome {
         Command::Cancel { job: None, .. } => cli()?.cancel_all().await,
         Command::Approve(args) => cli()?.approve(&args).await,
         Command::Diff { job } => cli()?.diff(job).await,
-        Command::Apply { job } => cli()?.apply(job).await,
+        Command::Check { job, checks } => cli()?.check(job, checks).await,
+        Command::Apply { job, force } => cli()?.apply(job, force).await,
+        Command::Rebase { job } => cli()?.rebase(job).await,
+        Command::Undo { job } => cli()?.undo(job).await,
         Command::Discard { job } => cli()?.discard(job).await,
         Command::Models { product, fresh } => cli()?.models(product, fresh).await,
         Command::Lanes => cli()?.lanes().await,
         Command::Ladder { command } => cli()?.ladder(command.unwrap_or_default()).await,
         Command::Quota => cli()?.quota().await,
         Command::Stats => cli()?.stats().await,
-        Command::Doctor => cli()?.doctor().await,
+        Command::Doctor { checks } if checks.is_empty() => cli()?.doctor().await,
+        Command::Doctor { checks } => cli()?.try_checks(checks).await,
         Command::Export { file } => cli()?.export(file).await,
         Command::Import(args) => cli()?.import(args).await,
         Command::Mcp(options) => mcp::serve(options).await,

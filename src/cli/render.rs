@@ -3,10 +3,10 @@
 use std::{path::Path, time::Duration};
 
 use comfy_table::{ContentArrangement, Table, presets};
-use laneway_actors::now;
+use laneway_actors::{Trial, now};
 use laneway_core::{
-    Entry, Event, Status,
-    check::{self, Verdict},
+    Entry, Event, FailureKind, Status,
+    check::{self, Evidence, Verdict},
     event::Ending,
     limits,
     stats::Tally,
@@ -25,25 +25,62 @@ pub(super) fn ending(job: &JobView) -> String {
     let took = job.finished_at.map(|end| format!(" after {}", span(end.since(job.created_at))));
     let place = job.tier.as_ref().map_or(format!("lane {}", job.lane), |tier| format!("tier {tier}"));
     let mut lines = vec![format!("{} {}{} ({place}).", job.id, job.status, took.unwrap_or_default())];
-    lines.extend(job.remarks(12, 5));
-    let failed = job.checks.iter().filter(|check| !check.passed && !check.output.trim().is_empty());
-    lines.extend(
-        failed.map(|check| format!("{}:\n{}", check.name, clip_middle(check.output.trim_end(), 2000))),
-    );
-    if job
-        .worktree
-        .as_ref()
-        .is_some_and(|worktree| worktree.state == Fate::Open && !worktree.files.is_empty())
-    {
-        lines.push(format!(
-            "Next: laneway diff {id}, then laneway apply {id} or laneway discard {id}",
-            id = job.id
-        ));
-    }
-    if job.ended && matches!(job.status, Status::Retryable | Status::Blocked) {
-        lines.push(format!("To go on from here: laneway resume {} \"Go on.\"", job.id));
-    }
+    lines.extend(outcome(job));
     lines.join("\n")
+}
+
+/// A job whose checks have just run again.
+pub(super) fn verdict(job: &JobView) -> String {
+    let heading = format!("{} is {}, {}.", job.id, job.status, job.verdict);
+    [heading].into_iter().chain(outcome(job)).collect::<Vec<_>>().join("\n")
+}
+
+/// What checks found in a fresh worktree.
+pub(super) fn trial(trial: &Trial) -> String {
+    let one = |check: &Evidence| {
+        let Evidence { name, passed, outcome, remedy, .. } = check;
+        let finding = match remedy {
+            _ if *passed => format!("`{name}` passes in a fresh worktree."),
+            Some(remedy) => format!("`{name}` {outcome}. {remedy}"),
+            None => format!("`{name}` runs in a fresh worktree, and fails there: it {outcome}."),
+        };
+        [finding].into_iter().chain(output(check))
+    };
+    let warnings = trial.warnings.iter().map(|warning| format!("Warning: {warning}"));
+    trial.checks.iter().flat_map(one).chain(warnings).collect::<Vec<_>>().join("\n")
+}
+
+/// A job's remarks, what its failed checks printed, and what to do next.
+fn outcome(job: &JobView) -> impl Iterator<Item = String> {
+    job.remarks(12, 5).into_iter().chain(job.checks.iter().filter_map(output)).chain(next_step(job))
+}
+
+fn output(check: &Evidence) -> Option<String> {
+    let output = check.output.trim_end();
+    (!check.passed && !output.is_empty()).then(|| format!("{}:\n{}", check.name, clip_middle(output, 2000)))
+}
+
+fn next_step(job: &JobView) -> Option<String> {
+    let id = job.id;
+    let open =
+        job.worktree.as_ref().filter(|worktree| worktree.state == Fate::Open && !worktree.files.is_empty());
+    Some(match open {
+        _ if !job.ended => return None,
+        _ if job.failure_kind == Some(FailureKind::CannotCheck) => format!(
+            "Its work is kept. Next: laneway check {id}, which costs no turn, or laneway check {id} --check COMMAND for another check"
+        ),
+        _ if matches!(job.status, Status::Retryable | Status::Blocked) => {
+            format!("To go on from here: laneway resume {id} \"Go on.\"")
+        }
+        _ if job.verdict == Verdict::Stale => format!("Next: laneway check {id}"),
+        Some(worktree) if worktree.is_faulty => {
+            format!(
+                "Next: laneway diff {id}, then laneway resume {id} \"What to mend\" or laneway discard {id}"
+            )
+        }
+        Some(_) => format!("Next: laneway diff {id}, then laneway apply {id} or laneway discard {id}"),
+        None => return None,
+    })
 }
 
 pub(super) fn job(job: &JobView) -> String {
@@ -52,8 +89,7 @@ pub(super) fn job(job: &JobView) -> String {
     let stderr =
         (job.failure_kind.is_some() && !job.stderr_tail.trim().is_empty()).then_some(&job.stderr_tail);
     let failures = Some(check::failures(&job.checks)).filter(|text| !text.is_empty());
-    let files =
-        job.worktree.as_ref().map(|worktree| worktree.files.join("\n")).filter(|text| !text.is_empty());
+    let files = Some(job.changed_files().join("\n")).filter(|text| !text.is_empty());
     let sections = [
         ("Task", Some(&job.task)),
         ("Answer", job.result_text.as_ref()),

@@ -9,18 +9,18 @@ use std::{
 };
 
 use laneway_core::{
-    Error, JobId, StoreError,
+    Error, Job, JobId, Status, StoreError,
     config::{Config, ConfigError},
     ports::Host,
-    records::Records,
+    records::{Batch, Records},
 };
 use parking_lot::Mutex;
 use ractor::ActorRef;
 use tokio::sync::Notify;
 
 use crate::{
-    Ports, changes::Changes, lines::Lines, products::ProductBoard, root, secrets::Secrets, wakeups::Wakeups,
-    watchers::Watchers,
+    Ports, changes::Changes, checkouts::Checkouts, lines::Lines, locks::Locks, products::ProductBoard, root,
+    secrets::Secrets, wakeups::Wakeups, watchers::Watchers,
 };
 
 const SEQUENCE_SLACK: u64 = 100_000;
@@ -33,6 +33,8 @@ pub(crate) struct Context {
     pub workers: Lines,
     /// Which children of each parent run, or wait to.
     pub children: Lines,
+    /// Who writes to each checkout, or waits to.
+    pub checkouts: Checkouts,
     pub secrets: Secrets,
     pub watchers: Watchers,
     pub changes: Changes,
@@ -48,8 +50,8 @@ pub(crate) struct Context {
     pub numbering: tokio::sync::RwLock<()>,
     /// Held from reading what several lanes share until the commit: the children's tally, or a group of jobs.
     pub shared_records: tokio::sync::Mutex<()>,
-    /// Held while a worktree is applied or discarded, and while a follow-up joins one.
-    pub worktrees: tokio::sync::Mutex<()>,
+    /// Held while the work of jobs that have ended is changed or checked, and while a follow-up joins their worktree.
+    pub work: Locks,
     /// Each Lane and Child actor holds a clone, which counts them.
     pub lane_actors: Arc<()>,
     pub root: OnceLock<ActorRef<root::Message>>,
@@ -79,7 +81,8 @@ impl Context {
             wakeups: Wakeups::default(),
             numbering: tokio::sync::RwLock::default(),
             shared_records: tokio::sync::Mutex::default(),
-            worktrees: tokio::sync::Mutex::default(),
+            work: Locks::default(),
+            checkouts: Checkouts::default(),
             lane_actors: Arc::default(),
             root: OnceLock::new(),
             last_good_config: Mutex::default(),
@@ -104,6 +107,14 @@ impl Context {
     /// The next place in any inbox.
     pub fn next_seq(&self) -> u64 {
         self.highest_seq.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    /// Stores jobs that have ended, each of which had the status `was`, and tells those who watch them.
+    pub async fn revise(&self, mut batch: Batch, jobs: Vec<(Status, Job)>) -> Result<(), StoreError> {
+        jobs.iter().for_each(|(was, job)| batch.put_job(Some(*was), job));
+        batch.commit().await?;
+        jobs.into_iter().for_each(|(_, job)| self.watchers.publish(&Arc::new(job)));
+        Ok(())
     }
 
     /// A session's host, once it has one.

@@ -14,12 +14,14 @@
 mod api;
 mod attempt;
 mod changes;
+mod checkouts;
 mod context;
 mod inbox;
 mod ladder;
 mod lane;
 mod ledger;
 mod lines;
+mod locks;
 mod products;
 mod registry;
 mod root;
@@ -36,7 +38,7 @@ use laneway_core::{
 };
 
 pub use self::{
-    api::{Finished, Pruned, Spawned, Supervisor},
+    api::{Finished, Pruned, Spawned, Supervisor, Trial},
     inbox::Drained,
 };
 

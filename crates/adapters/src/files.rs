@@ -18,7 +18,7 @@ use laneway_core::{
     task::Task,
 };
 
-use crate::{home::Home, logs::LogFiles, paths};
+use crate::{home::Home, logs::LogFiles, os, paths};
 
 /// How many names of a directory are listed.
 const LISTED_NAMES: usize = 200;
@@ -45,7 +45,7 @@ pub(crate) fn save_synced(path: &Path, value: &impl serde::Serialize) -> io::Res
     io::Write::write_all(&mut draft, &serde_json::to_vec(value)?)?;
     draft.as_file().sync_data()?;
     draft.persist(path)?;
-    crate::os::sync_directory(directory)
+    os::sync_directory(directory)
 }
 
 /// Reads what [`save_synced`] wrote.
@@ -102,6 +102,14 @@ impl Files for LocalFiles {
         let real =
             dunce::canonicalize(&path).or_else(|_| fs::create_dir_all(&path).and(dunce::canonicalize(&path)));
         real.map_err(Error::io("make the lane's directory (see `workspaceRoot`)", &path))
+    }
+
+    fn stores(&self, workspace_root: &str) -> Result<PathBuf, Error> {
+        let path = self.home.path().join(paths::expand(workspace_root, &self.env)).join(layout::STORES);
+        // Worktrees hold copies of their projects' ignored files, secrets among them.
+        let make = || fs::create_dir_all(&path).and_then(|()| os::make_private(&path));
+        let real = dunce::canonicalize(&path).or_else(|_| make().and_then(|()| dunce::canonicalize(&path)));
+        real.map_err(Error::io("make the projects' directory (see `workspaceRoot`)", &path))
     }
 
     fn claim(&self, lane_directory: &Path, job: JobId) -> Result<Option<PathBuf>, Error> {

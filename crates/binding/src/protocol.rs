@@ -36,10 +36,22 @@ pub enum Request {
     SubmitEach { task: Box<Task>, lanes: Vec<String> },
     /// Gives a job's diff.
     Diff { job: JobId },
-    /// Applies it to its checkout, and gives what became of the worktree.
-    Apply { job: JobId },
-    /// Deletes the worktree, and gives the same.
+    /// Applies a job's worktree to its checkout, even refuted work with `force`, and gives what became of it.
+    Apply {
+        job: JobId,
+        #[serde(default)]
+        force: bool,
+    },
+    /// Deletes a job's worktree, and gives what became of it.
     Discard { job: JobId },
+    /// Runs a job's checks again, or else these `checks`, and gives the job.
+    Check { job: JobId, checks: Vec<String> },
+    /// Moves a job's work onto its checkout as that is now, and gives the job to apply.
+    Rebase { job: JobId, request_id: String },
+    /// Takes back the change of a job in place, and gives the job.
+    Undo { job: JobId },
+    /// Runs checks in a fresh worktree of the client's directory, and gives what they found.
+    TryChecks { checks: Vec<String> },
     /// Gives a job, whole.
     Job { job: JobId },
     /// Gives the newest jobs that match.

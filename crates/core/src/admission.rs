@@ -10,6 +10,7 @@ use crate::{
     driver::Tuning,
     job::Order,
     ladder::routing::Routing,
+    project::Project,
     quota::Consent,
     supa::child::Child,
     task::Task,
@@ -31,6 +32,8 @@ pub struct Admission {
     pub parent: Option<JobId>,
     /// Its way down the ladder, if it is routed.
     pub routing: Option<Routing>,
+    /// The project that it works on.
+    pub project: Project,
     /// How its answers are checked.
     pub plan: Option<Plan>,
     /// Its worktree, if it has one. `cwd` is then the directory that this is a copy of.
@@ -48,8 +51,10 @@ pub struct Findings<'a> {
     pub parent: Option<&'a Job>,
     /// The real path of the directory that the lane works in unless it is told otherwise.
     pub lane_directory: PathBuf,
-    /// The real path of the directory that it names.
-    pub cwd: Option<PathBuf>,
+    /// The real path of the directory that it is meant for.
+    pub cwd: PathBuf,
+    /// The project that this is part of.
+    pub project: Project,
     /// The real paths of its images.
     pub images: Vec<PathBuf>,
     /// The fingerprint of its request id.
@@ -135,9 +140,7 @@ fn remote_directory(named: &Path, usual: Option<&Path>, caller: &Path) -> Result
 impl Admission {
     /// Settles a task. A follow-up keeps its parent's directory, authority and overrides unless it names others.
     pub fn new(task: &Task, caller: &Caller, config: &Config, found: Findings) -> Self {
-        let Findings { lane, product, parent, .. } = found;
-        let cwd =
-            found.cwd.or(parent.map(|parent| parent.cwd.clone())).unwrap_or(found.lane_directory.clone());
+        let Findings { lane, product, parent, cwd, project, .. } = found;
         let mut overrides =
             task.tuning.or(parent.map_or(&Tuning::default(), |parent| &parent.order.overrides));
         overrides.model.take_if(|model| Some(&*model) == lane.tuning.model.as_ref());
@@ -166,9 +169,11 @@ impl Admission {
         };
         let authority =
             caller.grant(product.authority, task.authority.or(parent.map(|parent| parent.authority)));
-        let (plan, parent) = (Plan::of(task, parent, &config.checks), parent.map(|parent| parent.id));
+        let can_write = authority > Authority::ReadOnly && product.protocol.has_tools();
+        let plan = Plan::of(task, parent, can_write, project.repo.as_deref(), &config.checks);
+        let parent = parent.map(|parent| parent.id);
         let workspace = session.map(|session| session.workspace.clone());
-        Self { order, cwd, workspace, authority, parent, routing: None, plan, isolation: None }
+        Self { order, cwd, workspace, authority, parent, routing: None, project, plan, isolation: None }
     }
 
     /// Makes it a routed job. A child's has the child's level, as far as its caller's own tools reach.
@@ -186,7 +191,8 @@ impl Admission {
         let job = Job::new(id, self.order.clone(), self.cwd.clone(), dir, now);
         let routing = self.routing.clone().map(Box::new);
         let plan = self.plan.clone().map(Box::new);
-        let mut job = Job { authority: self.authority, parent: self.parent, routing, plan, ..job };
+        let project = Some(self.project.clone().into());
+        let mut job = Job { authority: self.authority, parent: self.parent, routing, project, plan, ..job };
         job.workspace.clone_from(&self.workspace);
         self.isolation.iter().for_each(|isolation| isolation.place(&mut job));
         job.tier().cloned().into_iter().for_each(|tier| job.move_to(tier));

@@ -20,6 +20,23 @@ pub struct Environment {
     pub vars: Vars,
     /// The names of the secrets that the worker gets as well.
     pub secrets: Vec<String>,
+    /// The names of the secrets that its project needs, which its checks get.
+    #[serde(default)]
+    pub project_secrets: Vec<String>,
+    /// The names of the secrets that nothing gets.
+    #[serde(default)]
+    pub withheld: Vec<String>,
+}
+
+/// The environment of a job's checks.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckEnv {
+    /// What they get.
+    pub vars: Vars,
+    /// Which of those are secrets, whose values must stay out of their output.
+    pub secrets: Vec<String>,
+    /// The names of the host's variables that they do not get.
+    pub withheld: Vec<String>,
 }
 
 /// A secret's name has one of these as a word, or at the end of one (`PGPASSWORD`, `AUTHTOKEN`).
@@ -70,12 +87,21 @@ const SESSION_PREFIXES: [&str; 14] = [
     "DSH_WEB_URL",
     "LANEWAY_WORKER",
 ];
+/// A secret whose name starts or ends like this may be one that an agent would pay its model with.
+const MODEL_KEY_STARTS: [&str; 8] =
+    ["ANTHROPIC_", "AWS_", "AZURE_", "CLAUDE_", "CODEX_", "GEMINI_", "GOOGLE_", "OPENAI_"];
+const MODEL_KEY_ENDINGS: [&str; 4] = ["API_KEY", "APIKEY", "GITHUB_TOKEN", "GH_TOKEN"];
+/// A shorter value is too likely to stand in ordinary text by chance, where replacing it would do harm.
+const SHORTEST_SECRET: usize = 16;
+/// Starts what stands in for a secret in a text. Its name follows.
+pub const REDACTED: &str = "[$";
 /// These differ from call to call, and would replace a warm worker for nothing.
 const VOLATILE: [&str; 6] = ["_", "PWD", "OLDPWD", "SHLVL", "LINES", "COLUMNS"];
 
 impl Environment {
-    /// Splits a host's variables into what a job of `product` stores, and the secrets that it needs.
-    pub fn split(host: &Vars, product: &Product) -> (Self, Vars) {
+    /// Splits a host's variables into what a job of `product` stores, and the secrets that it needs. Its project
+    /// needs those in `project_secrets`.
+    pub fn split(host: &Vars, product: &Product, project_secrets: &[String]) -> (Self, Vars) {
         let (mut kept, mut secrets) = (Self::default(), Vars::default());
         // A worker on another machine has that machine's.
         if product.id.machine().is_some() {
@@ -84,14 +110,23 @@ impl Environment {
         for (name, value) in host.0.iter().filter(|(name, _)| !product.env.0.contains_key(*name)) {
             let upper = name.to_ascii_uppercase();
             let is_secret = host.is_secret(&upper, value);
-            // A proxy's address can hold a password, and without it the worker has no network.
-            let passes = product.pass_env.iter().any(|passed| passed.eq_ignore_ascii_case(name))
+            let is_in = |names: &[String]| names.iter().any(|named| named.eq_ignore_ascii_case(name));
+            // A proxy's address can hold a password, and without it nothing has a network.
+            let for_project = is_in(project_secrets) || (is_secret && upper.ends_with("_PROXY"));
+            let for_worker = is_in(&product.pass_env)
                 || product.protocol.login_variable() == Some(&upper)
-                || (is_secret && upper.ends_with("_PROXY"));
-            if passes {
+                || (for_project && !(is_secret && is_model_key(&upper)));
+            if for_project {
+                kept.project_secrets.push(name.clone());
+            }
+            if for_worker {
                 kept.secrets.push(name.clone());
+            }
+            if for_project || for_worker {
                 secrets.0.insert(name.clone(), value.clone());
-            } else if !is_secret && !is_per_session(&upper) {
+            } else if is_secret {
+                kept.withheld.push(name.clone());
+            } else if !is_per_session(&upper) {
                 kept.vars.0.insert(name.clone(), value.clone());
             }
         }
@@ -101,23 +136,34 @@ impl Environment {
     /// The name that it is stored under.
     pub fn fingerprint(&self) -> String {
         let vars = self.vars.0.iter().flat_map(|(name, value)| [name.as_str(), value]);
-        fingerprint(vars.chain([""]).chain(self.secrets.iter().map(String::as_str)))
+        let lists = [&self.secrets, &self.project_secrets, &self.withheld];
+        fingerprint(vars.chain(
+            lists.into_iter().flat_map(|names| [""].into_iter().chain(names.iter().map(String::as_str))),
+        ))
     }
 
-    /// The names of the secrets that a worker of `product` cannot do without.
+    /// The names of the secrets that a job of `product` cannot do without.
     pub fn needed_secrets(&self, product: &Product) -> impl Iterator<Item = &String> {
-        self.secrets.iter().filter(|name| !product.env.0.contains_key(*name))
+        self.secrets.iter().chain(&self.project_secrets).filter(|name| !product.env.0.contains_key(*name))
     }
 
-    /// The variables of a worker of `product` whose values must stay out of logs and checks.
+    /// The variables of a worker of `product` whose values must stay out of logs.
     pub fn hidden_names(&self, product: &Product) -> Vec<String> {
         self.secrets.iter().chain(product.env.secret_names()).cloned().collect()
     }
 
     /// A worker's environment, with those secrets that `secret` knows.
     pub fn complete(&self, product: &Product, secret: impl Fn(&str) -> Option<String>) -> Vars {
-        let secrets = self.needed_secrets(product).filter_map(|name| Some((name.clone(), secret(name)?)));
+        let secrets = self.secrets.iter().filter_map(|name| Some((name.clone(), secret(name)?)));
         Vars(self.vars.0.clone().into_iter().chain(secrets).chain(product.env.0.clone()).collect())
+    }
+
+    /// The environment of that worker's checks: none of its secrets but those that its project needs.
+    pub fn for_checks(&self, product: &Product, secret: impl Fn(&str) -> Option<String>) -> CheckEnv {
+        let mut vars = self.complete(product, |_| None).without_secrets();
+        vars.0.extend(self.project_secrets.iter().filter_map(|name| Some((name.clone(), secret(name)?))));
+        let withheld = self.withheld.iter().chain(&self.secrets).filter(|name| !vars.0.contains_key(*name));
+        CheckEnv { withheld: withheld.cloned().collect(), secrets: self.project_secrets.clone(), vars }
     }
 }
 
@@ -125,14 +171,29 @@ impl Vars {
     /// The environment that a worker of `product` would get from this host, for looking at the product.
     #[must_use]
     pub fn for_product(&self, product: &Product) -> Self {
-        let (kept, secrets) = Environment::split(self, product);
+        let (kept, secrets) = Environment::split(self, product, &[]);
         kept.complete(product, |name| secrets.0.get(name).cloned())
     }
 
-    /// All of it but the variables with these names.
+    /// The environment that the checks of a job of `product` would get from this host.
+    pub fn for_checks(&self, product: &Product, project_secrets: &[String]) -> CheckEnv {
+        let (kept, secrets) = Environment::split(self, product, project_secrets);
+        kept.for_checks(product, |name| secrets.0.get(name).cloned())
+    }
+
+    /// Only the variables with these names.
     #[must_use]
-    pub fn without(&self, names: &[String]) -> Self {
-        self.0.iter().filter(|(name, _)| !names.contains(name)).collect()
+    pub fn only<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Self {
+        names.into_iter().filter_map(|name| self.0.get_key_value(name)).collect()
+    }
+
+    /// Replaces each of its values in `text` by the variable's name.
+    pub fn redact(&self, text: &mut String) {
+        for (name, value) in &self.0 {
+            if value.len() >= SHORTEST_SECRET && text.contains(value) {
+                *text = text.replace(value, &format!("{REDACTED}{name}]"));
+            }
+        }
     }
 
     /// All of it but what looks like a secret.
@@ -198,6 +259,11 @@ pub(crate) fn is_secret_value(value: &str) -> bool {
     value.split_once("://").is_some_and(has_login)
         || SECRET_STARTS.iter().any(|start| value.starts_with(start))
         || SECRET_PARTS.iter().any(|part| lower.contains(part))
+}
+
+fn is_model_key(upper_name: &str) -> bool {
+    MODEL_KEY_STARTS.iter().any(|start| upper_name.starts_with(start))
+        || MODEL_KEY_ENDINGS.iter().any(|ending| upper_name.ends_with(ending))
 }
 
 fn is_per_session(upper_name: &str) -> bool {
@@ -266,6 +332,21 @@ mod tests {
     }
 
     #[test]
+    fn a_projects_secret_reaches_its_checks_and_its_worker_unless_that_could_pay_with_it() {
+        let host: Vars = ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "DB_PASSWORD", "NPM_TOKEN"]
+            .into_iter()
+            .map(|name| (name, "x"))
+            .collect();
+        let (product, needed) = (Product::claude(), ["db_password".into(), "ANTHROPIC_API_KEY".into()]);
+        let (kept, secrets) = Environment::split(&host, &product, &needed);
+        let worker = kept.complete(&product, |name| secrets.0.get(name).cloned());
+        let checks = host.for_checks(&product, &needed);
+        assert_eq!(names(&worker), ["CLAUDE_CODE_OAUTH_TOKEN", "DB_PASSWORD"]);
+        assert_eq!(names(&checks.vars), ["ANTHROPIC_API_KEY", "DB_PASSWORD"]);
+        assert_eq!(checks.withheld, ["NPM_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"]);
+    }
+
+    #[test]
     fn what_passes_as_a_secret_is_never_in_the_stored_part() {
         let mut product = Product::claude();
         product.pass_env.push("MY_SETTING".into());
@@ -277,7 +358,7 @@ mod tests {
         ]
         .into_iter()
         .collect();
-        let (kept, secrets) = Environment::split(&host, &product);
+        let (kept, secrets) = Environment::split(&host, &product, &[]);
         assert_eq!(names(&kept.vars), ["LANG"]);
         assert_eq!(kept.complete(&product, |name| secrets.0.get(name).cloned()), host);
     }

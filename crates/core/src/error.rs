@@ -37,10 +37,19 @@ pub enum Error {
     #[error("cannot steer {job}: {refusal}; resume the job to send a follow-up")]
     CannotSteer { job: JobId, refusal: SteerRefusal },
     #[error(
-        "nothing was applied, since these differ in the checkout too: {}. Resolve that there and apply again, or hand the diff to a new job",
+        "nothing was applied, since these differ in the checkout too: {}. Rebase the job (`laneway rebase JOB`), or move away those that git ignores",
         listed(files)
     )]
     Conflict { files: Vec<String> },
+    #[error(
+        "{job} was not undone, since these have changed again: {}. Undo the later jobs first, or take the change back by hand",
+        listed(files)
+    )]
+    ChangedSince { job: JobId, files: Vec<String> },
+    #[error("nothing was written, since {0}")]
+    CheckoutBusy(String),
+    #[error("{job} was not applied: {reason}")]
+    Refuted { job: JobId, reason: String },
     #[error("git failed in {}: {reason}", path.display())]
     Git { path: PathBuf, reason: String },
     #[error("{0}")]

@@ -110,7 +110,7 @@ pub struct End {
     /// What the checks found in the answer.
     #[serde(default)]
     pub evidence: Vec<Evidence>,
-    /// How the worker left the job's worktree.
+    /// How the worker left the job's files, if they are in a worktree or a checkout.
     #[serde(default)]
     pub capture: Option<Capture>,
     /// That, as a patch.

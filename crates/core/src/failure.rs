@@ -58,6 +58,10 @@ pub enum FailureKind {
     Refusal,
     /// The product refused a flag, a model or another setting.
     Config,
+    /// The project's `setup` command failed, so the prompt was not sent.
+    Setup,
+    /// There is an answer, but one of its checks could not run.
+    CannotCheck,
     /// Anything else, an empty answer included.
     Error,
 }

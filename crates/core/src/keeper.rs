@@ -77,7 +77,7 @@ pub struct Attempt {
     pub turn: Turn,
     /// The job's packet, when the prompt only refers to it.
     pub packet: Option<String>,
-    /// What to do before and after the turn.
+    /// What to do before and after the turn. A job that can write, or that has checks or a worktree, has one.
     pub inspection: Option<Box<Inspection>>,
     /// The variables in the launch whose values must stay out of the log.
     pub secrets: Vec<String>,

@@ -45,12 +45,22 @@ pub const OPEN_CHILDREN: usize = 1000;
 pub const CHECKS: usize = 20;
 /// A check's command, and what is kept of its output.
 pub const CHECK_BYTES: usize = 16 * KIB;
+/// Jobs of one project whose checks run at once.
+pub const PARALLEL_CHECKS: usize = 64;
 /// Repairs by one worker of one job.
 pub const REPAIRS: u32 = 10;
 /// Protected files of one job.
 pub const PROTECTED_FILES: usize = 200_000;
 /// The text of a job's diff. A longer one is cut, and can still be applied.
 pub const DIFF_BYTES: usize = 16 * MIB;
+/// One untracked file of a checkout, for it to be copied into git's objects.
+pub const UNTRACKED_FILE_BYTES: u64 = 4 * MIB as u64;
+/// All such files together. The smallest are taken.
+pub const UNTRACKED_BYTES: u64 = 16 * MIB as u64;
+/// The files that a job adds in place, for them to be in its diff.
+pub const ADDED_BYTES: u64 = 256 * MIB as u64;
+/// The ignored files that a worktree gets a copy of, other than installed dependencies.
+pub const IGNORED_BYTES: u64 = 2048 * MIB as u64;
 /// Lanes that get one task at once, and earlier jobs that a task takes as context.
 pub const OPINIONS: usize = 16;
 /// The artifacts of one job that are fetched from another machine.

@@ -67,7 +67,8 @@ pub fn render(
         job.worktree.as_ref().map(|worktree| {
             let checkout = worktree.base.root.display();
             format!(
-                "That is in your own git worktree of `{checkout}`. Edit only your copy, and do not commit"
+                "That is in your own git worktree of `{checkout}`. Edit only your copy, and do not commit. \
+                 Changes to ignored files and submodules are not handed back"
             )
         }),
         worker.map(|_| deliverables(job)),
@@ -94,6 +95,16 @@ pub fn render(
     }
     packet.push('\n');
     packet
+}
+
+/// Replaces each of these paths by another, where a packet quotes it.
+pub fn rename(text: &str, renamed: &[(PathBuf, PathBuf)]) -> String {
+    let one = |text: String, (from, to): &(PathBuf, PathBuf)| {
+        let (from, to) = (from.display(), to.display());
+        text.replace(&format!("`{from}/"), &format!("`{to}/"))
+            .replace(&format!("`{from}`"), &format!("`{to}`"))
+    };
+    renamed.iter().rev().fold(text.to_owned(), one)
 }
 
 pub(crate) fn push_section(text: &mut String, title: &str, body: &str) {

@@ -11,11 +11,14 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AttemptId, Authority, Entry, Error, Failure, JobId, LaneId, ProductId, StoreError, Timestamp,
+    AttemptId, Authority, Entry, Error, Failure, FailureKind, JobId, LaneId, ProductId, StoreError,
+    Timestamp,
+    check::Evidence,
     config::{Config, ConfigError, InlineLimits, LaneEdit, Product, TierEdit},
     driver::Outcome,
     environment::Vars,
     event::Usage,
+    inspection::Inspection,
     keeper::{Reply, Request},
     ladder::Route,
     notice::{Notice, Question},
@@ -90,6 +93,16 @@ pub trait Keepers: Send + Sync {
         Ok(())
     }
 
+    /// Runs the checks of a job whose files are on `product`'s machine, with no turn.
+    async fn check_copy(
+        &self,
+        _: &LaneId,
+        product: &Product,
+        _: &Inspection,
+    ) -> Result<Vec<Evidence>, Failure> {
+        Err(Failure::new(FailureKind::Unreachable, format!("there is no way to {}", product.id)))
+    }
+
     /// Ends the idle keepers. Those that outlive this process go on with their attempts, and end after them.
     async fn retire(&self);
 }
@@ -143,6 +156,9 @@ pub trait Files: Send + Sync {
 
     /// The real path of a lane's own directory, which is made if need be.
     fn lane_directory(&self, workspace_root: &str, lane: &LaneId) -> Result<PathBuf, Error>;
+
+    /// The real path of the directory that holds the projects' stores, which is made if need be.
+    fn stores(&self, workspace_root: &str) -> Result<PathBuf, Error>;
 
     /// Makes a job's directory. `None` means that the id has been used, by another home or an earlier store.
     fn claim(&self, lane_directory: &Path, job: JobId) -> Result<Option<PathBuf>, Error>;

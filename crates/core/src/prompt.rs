@@ -7,7 +7,7 @@ use crate::{
     check::{self, Verdict},
     event::Progress,
     packet::{bullets, contract, deliverables, push_section},
-    text::{listed, one_line},
+    text::{fenced, listed, one_line},
 };
 
 /// For a product that takes its prompt as an argument, which is too small for a packet.
@@ -53,9 +53,20 @@ fn continuation(job: &Job) -> String {
     )
 }
 
+/// The task of the job that resolves what a rebase could not merge in these `files`.
+pub fn resolve_conflicts(files: &[String]) -> String {
+    format!(
+        "Your work has been moved onto the project as it is now, and these files are in conflict:\n\n{}\n\n\
+         Between the markers, the project's present text comes first and yours second. A file without markers was \
+         deleted or renamed on one side, or is binary. Resolve each so that both changes keep their purpose, remove \
+         every marker, and change nothing else.",
+        fenced(&files.join("\n"))
+    )
+}
+
 /// Adds what the checks found, if they refuted `job`'s last answer.
 pub fn add_refutation(prompt: &mut String, job: &Job) {
-    let failures = check::failures(&job.evidence);
+    let failures = check::refutations(&job.evidence);
     if !failures.is_empty() {
         let advice = "The work so far is in place, and these checks refuted it. Fix the cause, without weakening \
                       a check or a test, and answer again. If you cannot, say why.";

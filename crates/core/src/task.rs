@@ -47,6 +47,8 @@ pub struct Task {
     pub from_jobs: Vec<JobId>,
     /// Commands, or names of checks in the config, that must succeed once the worker has answered.
     pub checks: Vec<String>,
+    /// Leaves out the checks and protected paths of the job that it follows up, and its project's checks.
+    pub no_check: bool,
     /// Paths that the worker must leave unchanged, relative to its directory.
     pub protect: Vec<PathBuf>,
     /// How often a refuted result goes back to the worker. The default comes from the config.

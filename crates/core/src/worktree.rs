@@ -4,7 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Job, JobId, admission, authority::Caller, event::Progress, job::layout};
+use crate::{
+    Authority, Error, Job, JobId, Timestamp, admission, authority::Caller, check::Verdict, event::Progress,
+    job::layout, text::listed,
+};
 
 /// A checkout at one moment, uncommitted changes included.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,8 +21,11 @@ pub struct Snapshot {
     pub git_dir: PathBuf,
     /// The one that all of the repository's worktrees share.
     pub common_dir: PathBuf,
-    /// A commit of its files.
+    /// A commit of its files, less those that are ignored, and untracked ones that are large.
     pub commit: String,
+    /// When it was begun. A file that has not changed since is as the commit has it.
+    #[serde(default)]
+    pub taken_at: Timestamp,
 }
 
 /// A worktree, as one of the jobs that work in it knows it. Follow-ups share their parent's.
@@ -30,14 +36,29 @@ pub struct Worktree {
     pub opener: JobId,
     /// Its name among the repository's refs, which other homes share.
     pub name: String,
-    /// Its top directory.
+    /// The name of its top directory in its lane's. It is a link to where the files are.
     pub path: PathBuf,
-    /// What it started from.
+    /// Where its project keeps the files of its worktrees, if not beside `path`.
+    #[serde(default)]
+    pub pool: Option<PathBuf>,
+    /// What it started from, or was last moved onto.
     pub base: Snapshot,
+    /// Its work as that move left it.
+    #[serde(default)]
+    pub rebased: Option<Rebased>,
     /// What has become of it.
     pub fate: Fate,
     /// How this job left it.
     pub capture: Option<Capture>,
+}
+
+/// A worktree's work, merged onto a newer base.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rebased {
+    /// A commit of the result, on top of that base.
+    pub commit: String,
+    /// The files that could not be merged.
+    pub conflicts: Vec<String>,
 }
 
 /// What has become of a worktree.
@@ -55,7 +76,7 @@ pub enum Fate {
     Discarded,
 }
 
-/// A worktree as a worker left it.
+/// A job's files, as its worker or a person left them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
@@ -66,6 +87,9 @@ pub struct Capture {
     pub summary: String,
     /// The first of those files, as `A new`, `M changed`, `D gone` or `R old -> new`.
     pub files: Vec<String>,
+    /// The files that still hold the markers of a rebase's conflicts.
+    #[serde(default)]
+    pub unresolved: Vec<String>,
 }
 
 /// A job's worktree, as users see it.
@@ -84,6 +108,9 @@ pub struct WorktreeView {
     pub summary: Option<String>,
     /// The first changed files, as `A new`, `M changed`, `D gone` or `R old -> new`.
     pub files: Vec<String>,
+    /// Whether `apply` would refuse the work, because it was refuted or still holds conflict markers.
+    #[serde(default)]
+    pub is_faulty: bool,
 }
 
 /// Where a job that is isolated will work.
@@ -102,6 +129,13 @@ impl Snapshot {
     }
 }
 
+impl Capture {
+    /// The capture of files that are still as in `commit`.
+    pub fn empty(commit: String) -> Self {
+        Self { commit, summary: String::new(), files: Vec::new(), unresolved: Vec::new() }
+    }
+}
+
 impl Isolation {
     /// Moves a new job into its worktree.
     pub(crate) fn place(&self, job: &mut Job) {
@@ -111,7 +145,9 @@ impl Isolation {
                 opener: job.id,
                 name: job.order.request.clone(),
                 path: job.lane_directory().join(layout::worktree(job.id)),
+                pool: Some(job.project().store.join(layout::POOL)),
                 base: base.clone(),
+                rebased: None,
                 fate: Fate::Open,
                 capture: None,
             },
@@ -142,38 +178,91 @@ impl Job {
 
     /// Whether its worktree has yet to meet `fate`, which `caller` asks for. `sharers` are all the jobs in it.
     pub fn may_finish(&self, fate: Fate, sharers: &[Self], caller: &Caller) -> Result<bool, Error> {
-        let (id, worktree) = (self.id, self.own_worktree()?);
-        let refuse = |reason: String| Err(Error::Usage(reason));
+        let worktree = self.own_worktree()?;
         caller.check_writes("apply or discard a worktree")?;
         admission::check_control(caller, self)?;
-        if fate == Fate::Applied {
-            check_reach(caller, &self.source())?;
+        // What an apply had to leave behind can still be thrown away.
+        if fate == Fate::Discarded {
+            return check_is_idle(sharers).map(|()| true);
         }
-        if let Some(busy) = sharers.iter().find(|job| !job.has_ended()) {
-            return refuse(format!(
-                "{} is {} in that worktree; wait for it, or cancel it",
-                busy.id,
-                busy.status()
-            ));
+        check_reach(caller, &self.source())?;
+        if worktree.fate == Fate::Applied {
+            return Ok(false);
         }
+        self.check_is_newest(sharers, "apply").map(|()| true)
+    }
+
+    /// Refuses to move its worktree for `caller`, unless its work is there to be moved.
+    pub fn may_rebase(&self, sharers: &[Self], caller: &Caller) -> Result<(), Error> {
+        self.own_worktree()?;
+        admission::check_control(caller, self)?;
+        check_reach(caller, &self.source())?;
+        self.check_is_newest(sharers, "rebase")
+    }
+
+    /// Refuses `command` unless its worktree is open and idle, and no later job has worked there.
+    pub fn check_is_newest(&self, sharers: &[Self], command: &str) -> Result<(), Error> {
+        let (id, worktree) = (self.id, self.own_worktree()?);
+        check_is_idle(sharers)?;
         let has_worked = |job: &&Self| job.progress == Progress::Underway;
         let later = sharers.iter().filter(has_worked).map(|job| job.id).max().filter(|last| *last > id);
-        match (worktree.fate, fate, later) {
-            // What an apply had to leave behind can still be thrown away.
-            (_, Fate::Discarded, _) => Ok(true),
-            (Fate::Applied, ..) => Ok(false),
-            (Fate::Discarded, ..) => {
-                refuse(format!("the worktree of {id} was discarded; its diff is still on record"))
+        Err(Error::Usage(match (worktree.fate, later) {
+            (Fate::Applied, _) => format!("the worktree of {id} was applied; its diff is still on record"),
+            (Fate::Discarded, _) => {
+                format!("the worktree of {id} was discarded; its diff is still on record")
             }
-            (_, _, Some(later)) => {
-                refuse(format!("{later} went on from {id} in the same worktree; apply {later}"))
+            (_, Some(later)) => format!("{later} went on from {id} in the same worktree; {command} {later}"),
+            (_, None) => return Ok(()),
+        }))
+    }
+
+    /// The capture of its worktree, for a caller that needs one.
+    pub fn own_capture(&self) -> Result<&Capture, Error> {
+        let worktree = self.own_worktree()?;
+        worktree.capture.as_ref().ok_or_else(|| {
+            let (id, path) = (self.id, worktree.path.display());
+            Error::Usage(format!("{id} has no diff on record; resume it, or look in {path}"))
+        })
+    }
+
+    /// Refuses work that is known to be at fault. A follow-up that could only read has the verdict of the last
+    /// of `sharers` that could write.
+    pub fn check_is_sound(&self, sharers: &[Self]) -> Result<(), Error> {
+        let id = self.id;
+        let has_say = |job: &&Self| {
+            !job.evidence.is_empty()
+                || (job.progress == Progress::Underway && job.authority > Authority::ReadOnly)
+        };
+        let earlier = sharers.iter().filter(|job| job.id < id);
+        let judged = earlier.chain([self]).rfind(has_say).unwrap_or(self);
+        let advice = format!("Resume {id}, or mend its worktree and check it again");
+        let reason = match &self.own_capture()?.unresolved[..] {
+            files @ [_, ..] => format!("{} still hold conflict markers. {advice}", listed(files)),
+            _ if Verdict::of(&judged.evidence) != Verdict::Refuted => return Ok(()),
+            _ if self.is_stale => {
+                format!("its checks refuted it, and have not run since it was edited. Check {id} again")
             }
-            _ if worktree.capture.is_none() => refuse(format!(
-                "{id} has no diff on record; resume it, or look in {}",
-                worktree.path.display()
-            )),
-            _ => Ok(true),
+            _ => format!("its checks refuted it. {advice}"),
+        };
+        Err(Error::Refuted { job: id, reason })
+    }
+
+    /// Takes in its worktree as it is now, which is not what its checks ran on.
+    pub fn take_capture(&mut self, capture: Capture) {
+        if let Some(worktree) = &mut self.worktree {
+            (worktree.capture, self.is_stale) = (Some(capture), true);
         }
+    }
+}
+
+fn check_is_idle(sharers: &[Job]) -> Result<(), Error> {
+    match sharers.iter().find(|job| !job.has_ended()) {
+        Some(busy) => Err(Error::Usage(format!(
+            "{} is {} in that worktree; wait for it, or cancel it",
+            busy.id,
+            busy.status()
+        ))),
+        None => Ok(()),
     }
 }
 
@@ -182,7 +271,7 @@ pub fn check_reach(caller: &Caller, directory: &Path) -> Result<(), Error> {
     caller.check_writes("make a worktree")?;
     match caller.session().filter(|session| !directory.starts_with(&session.workspace)) {
         Some(_) => Err(Error::Forbidden(format!(
-            "{} is outside this session's workspace, so only a person can make or apply a worktree of it",
+            "{} is outside this session's workspace, so only a person can copy or change that checkout",
             directory.display()
         ))),
         None => Ok(()),
@@ -209,15 +298,17 @@ pub fn readable(patch: &str) -> String {
 }
 
 impl WorktreeView {
-    pub(crate) fn of(worktree: &Worktree) -> Self {
+    pub(crate) fn of(job: &Job) -> Option<Self> {
+        let worktree = job.worktree.as_deref()?;
         let capture = worktree.capture.as_ref();
-        Self {
+        Some(Self {
             state: worktree.fate,
             path: worktree.path.clone(),
             checkout: worktree.base.root.clone(),
             summary: capture.map(|capture| capture.summary.clone()),
             files: capture.map(|capture| capture.files.clone()).unwrap_or_default(),
-        }
+            is_faulty: matches!(job.check_is_sound(&[]), Err(Error::Refuted { .. })),
+        })
     }
 
     /// Where it stands, on one line.
@@ -227,6 +318,7 @@ impl WorktreeView {
             (if summary.is_empty() { "no changes" } else { summary }, self.checkout.display());
         Some(match self.state {
             Fate::Open if summary.is_empty() => "Worktree: no changes; discard it to free its space".into(),
+            Fate::Open if self.is_faulty => format!("Worktree: {changes}, not in {checkout}"),
             Fate::Open => format!("Worktree: {changes}, not yet in {checkout}; apply or discard it"),
             Fate::Applying => format!("Worktree: {changes}, being applied to {checkout}"),
             Fate::Applied => format!("Worktree: {changes}, applied to {checkout}"),
@@ -235,8 +327,8 @@ impl WorktreeView {
     }
 }
 
-/// Joining an empty path would add a slash.
-fn below(top: &Path, inner: &Path) -> PathBuf {
+/// The path `inner` below `top`. Joining an empty path would add a slash.
+pub fn below(top: &Path, inner: &Path) -> PathBuf {
     top.components().chain(inner.components()).collect()
 }
 

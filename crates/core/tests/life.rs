@@ -120,7 +120,7 @@ impl World {
                 let mut end = End::bare(ending, Report { progress, thread, ..Report::default() });
                 if end.ending == Ending::Answered {
                     let (name, outcome, output) = Default::default();
-                    end.evidence.push(Evidence { name, passed: passes, outcome, output });
+                    end.evidence.push(Evidence { name, passed: passes, outcome, output, remedy: None });
                 }
                 self.thread.absorb(self.queue.get(id).unwrap(), &end);
                 self.queue.edit(id, |job| job.finish(&end, Duration::from_secs(5), now));
@@ -230,7 +230,7 @@ fn job(id: JobId, outside_workspace: bool, now: Timestamp) -> Job {
         foreground: false,
         timeout: None,
     };
-    let plan = Plan { checks: Vec::new(), protect: Vec::new(), repairs: REPAIRS, since: None };
+    let plan = Plan { repairs: REPAIRS, ..Plan::default() };
     Job { plan: Some(plan.into()), ..Job::new(id, order, "/cwd".into(), "/dir".into(), now) }
 }
 

@@ -11,7 +11,10 @@ mod roster;
 mod sessions;
 mod submit;
 mod supa;
+mod undo;
 mod upkeep;
+mod verdicts;
+mod work;
 mod worktrees;
 
 use std::sync::Arc;
@@ -19,7 +22,7 @@ use std::sync::Arc;
 use laneway_core::{Error, StoreError, environment::Vars};
 use ractor::Actor;
 
-pub use self::{children::Spawned, upkeep::Pruned, worktrees::Finished};
+pub use self::{children::Spawned, upkeep::Pruned, verdicts::Trial, worktrees::Finished};
 use crate::{OwnedTask, Ports, context::Context, lane, root::Root};
 
 /// A running supervisor tree. Clones share it, and it stops when the last is dropped.
@@ -43,11 +46,12 @@ impl Supervisor {
         let started = Actor::spawn(None, Root, Arc::clone(&context)).await;
         started.map_err(|error| StoreError::Unavailable(error.to_string()))?;
         let upkeep = OwnedTask::spawn(upkeep::trim_logs_daily(Arc::clone(&context)));
-        if !context.records.applying()?.is_empty() {
-            tokio::spawn(worktrees::resume(Arc::clone(&context), env.clone()));
-        }
         let life = Arc::new(Life { context: Arc::clone(&context), _upkeep: upkeep });
-        Ok(Self { context, _life: life })
+        let supervisor = Self { context, _life: life };
+        if !supervisor.context.records.applying()?.is_empty() {
+            tokio::spawn(supervisor.clone().resume_writing(env.clone()));
+        }
+        Ok(supervisor)
     }
 
     /// Stops the actors and the idle workers. Keepers that are processes finish their attempts.

@@ -1,9 +1,9 @@
 //! One task on several lanes at once, and earlier jobs as a task's context.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use laneway_core::{
-    Authority, Error, Job, JobId,
+    Authority, Error, Job, JobId, LaneId,
     config::InlineLimits,
     id::fingerprint,
     job::TextKind,
@@ -35,13 +35,30 @@ impl Supervisor {
         let config = self.context.config()?;
         let lanes = opinions::lanes(&config, &task, lanes)
             .map_err(|error| self.suggest_offered(error, &config, &origin.env))?;
+        // Another snapshot would take the place of the one that the stored jobs start from.
+        let own = |lane: &LaneId| fingerprint([request.as_str(), lane.as_str()]);
+        let mut is_known = false;
+        for lane in &lanes {
+            is_known |= self.context.records.submitted(&own(lane))?.is_some();
+        }
+        let directory = self.directory(origin, task.cwd.as_ref().unwrap_or(&origin.cwd), &origin.cwd)?;
+        // Jobs that name no directory get worktrees of the caller's, if it is in a checkout.
+        let is_callers = task.cwd.is_none() && self.project(origin, &config, &directory)?.is_checkout;
         let mut submissions = Vec::new();
         for lane in &lanes {
             let task = Task { lane: Some(lane.to_string()), product: None, ..task.clone() };
-            let own = fingerprint([request.as_str(), lane.as_str()]);
-            submissions.push(self.prepare(origin, task, Purpose::Plain, own).await?);
+            let mut submission = self.prepare(origin, task.clone(), Purpose::Plain, own(lane)).await?;
+            if is_callers && submission.admission.authority > Authority::ReadOnly {
+                let task = Task { cwd: Some(directory.clone()), ..task };
+                submission = self.prepare(origin, task, Purpose::Plain, own(lane)).await?;
+            }
+            submissions.push(submission);
         }
-        let warning = self.keep_apart(origin, &task, &mut submissions).await?;
+        let warning = if is_known {
+            None
+        } else {
+            self.keep_apart(origin, &task, &directory, &mut submissions).await?
+        };
         // A caller that goes away must not leave jobs stored that no lane knows of.
         let stored = tokio::spawn(store(Arc::clone(&self.context), request, submissions, warning));
         let jobs = self.context.records.jobs_by_id(stored.await.unwrap_or(Err(Error::Stopped))?)?;
@@ -53,6 +70,7 @@ impl Supervisor {
         &self,
         origin: &Origin,
         task: &Task,
+        directory: &Path,
         submissions: &mut [Submission],
     ) -> Result<Option<String>, Error> {
         let admissions = submissions.iter_mut().map(|submission| &mut submission.admission);
@@ -61,10 +79,9 @@ impl Supervisor {
         if writers.is_empty() {
             return Ok(None);
         }
-        let named = task.cwd.as_ref().unwrap_or(&origin.cwd);
-        let directory = self.directory(origin, named, &origin.cwd)?;
-        let base = self.snapshot(origin, &directory).await?;
-        opinions::keep_apart(task, writers, &directory, base)
+        let names: Vec<_> = writers.iter().map(|writer| writer.order.request.as_str()).collect();
+        let base = self.snapshot(origin, directory, &names).await?;
+        opinions::keep_apart(task, writers, directory, base)
     }
 
     /// The section of a packet that holds the earlier jobs which `task` names, if it names any.

@@ -6,15 +6,17 @@ use std::{
     time::Duration,
 };
 
+use futures_util::future::OptionFuture;
 use laneway_core::{
     Authority, Error, Job, LaneId, ProductId,
     admission::{self, Admission, Findings},
-    config::{Config, InlineLimits, Lane, Product, Protocol},
+    config::{Config, InlineLimits, Lane, Product},
     driver::Tuning,
     environment::{Environment, Vars},
     id::fingerprint,
     ladder::{Tier, routing::Routing},
     packet::Attachments,
+    project::Project,
     supa::child::Child,
     task::{Origin, Task},
     text::one_line,
@@ -54,8 +56,19 @@ impl Supervisor {
         }
         let parent = task.continues.map(|id| self.record(id)).transpose()?;
         // The worktree that it joins must not be applied or discarded meanwhile.
-        let joins = parent.is_some_and(|parent| parent.worktree.is_some());
-        let _worktrees = if joins { Some(self.context.worktrees.lock().await) } else { None };
+        let joined = parent.filter(|parent| parent.worktree.is_some());
+        let _work = OptionFuture::from(joined.as_ref().map(|parent| self.context.work.lock(parent))).await;
+        self.admit_new(origin, task, purpose, request).await
+    }
+
+    /// Stores a submission that is not known yet. Its caller holds the lock of the worktree that it joins, if any.
+    pub(super) async fn admit_new(
+        &self,
+        origin: &Origin,
+        task: Task,
+        purpose: Purpose,
+        request: String,
+    ) -> Result<Job, Error> {
         let mut submission = self.prepare(origin, task, purpose, request).await?;
         self.isolate(origin, &mut submission).await?;
         let submission = Arc::new(submission);
@@ -75,6 +88,7 @@ impl Supervisor {
         let config = self.context.config()?;
         let parent = task.continues.map(|id| self.record(id)).transpose()?;
         admission::check_caller(&origin.caller, parent.as_ref())?;
+        task.no_check |= matches!(purpose, Purpose::Probe(_));
         task.worktree = admission::has_worktree(&task, parent.as_ref());
         let mut routing = self.routing(origin, &config, &task, parent.as_ref(), &purpose).await?;
         let (lane, product) = match &routing {
@@ -85,11 +99,10 @@ impl Supervisor {
                     .map_or_else(|| LaneId::child(&request), |parent| parent.order.lane.clone());
                 let lane =
                     Lane { id, product: ProductId::host(), role: None, cwd: None, tuning: Tuning::default() };
-                (lane, Product::new(ProductId::host(), Protocol::Custom))
+                (lane, Product::host())
             }
         };
 
-        let (environments, secrets) = environments(origin, &config, &product, routing.as_mut());
         let mut attachments = match &mut purpose {
             Purpose::Child { attachments, .. } => std::mem::take(attachments),
             _ => self.gather(origin, &task, config.inline).await?,
@@ -99,12 +112,17 @@ impl Supervisor {
         let local = |path: &Path, base: &Path| self.directory(origin, path, base);
         let (usual, cwd) =
             admission::directories(&task, &lane, parent.as_ref(), (&origin.cwd, &lane_directory), local)?;
+        let usual = usual.unwrap_or_else(|| lane_directory.clone());
+        let cwd = cwd.unwrap_or_else(|| usual.clone());
+        let project = self.project(origin, &config, &cwd)?;
+        let (environments, secrets) = environments(origin, &config, &product, &project, routing.as_mut());
         let findings = Findings {
             lane: &lane,
             product: &product,
             parent: parent.as_ref(),
-            lane_directory: usual.unwrap_or_else(|| lane_directory.clone()),
+            lane_directory: usual,
             cwd,
+            project,
             images: attachments.images.clone(),
             request,
             environment: environments[0].1.clone(),
@@ -177,6 +195,20 @@ impl Supervisor {
         Ok(Some(Routing::new(wish.clone(), reach.tiers, reach.unavailable, rules)))
     }
 
+    /// The project that `directory` is part of, with the config's exceptions for it.
+    pub(super) fn project(
+        &self,
+        origin: &Origin,
+        config: &Config,
+        directory: &Path,
+    ) -> Result<Project, Error> {
+        let ports = &self.context.ports;
+        let mut project = ports.workbench.project(directory, &ports.files.stores(&config.workspace_root)?);
+        let locate = |key: &str| self.directory(origin, key.as_ref(), config.path.parent()?).ok();
+        project.choose_repo(directory, &config.repos, locate);
+        Ok(project)
+    }
+
     /// The real path of a directory. Paths are expanded without the secrets, since an error would show them.
     pub(super) fn directory(&self, origin: &Origin, path: &Path, base: &Path) -> Result<PathBuf, Error> {
         self.context.ports.files.directory(path, base, &origin.env.without_secrets())
@@ -210,13 +242,14 @@ fn environments(
     origin: &Origin,
     config: &Config,
     product: &Product,
+    project: &Project,
     routing: Option<&mut Routing>,
 ) -> (Vec<(ProductId, String, Environment)>, Vars) {
     let tiers = routing.iter().flat_map(|routing| &routing.tiers);
     let (mut environments, mut secrets) = (Vec::new(), Vars::default());
     for product in [product].into_iter().chain(tiers.filter_map(|tier| config.product(tier.route.product()?)))
     {
-        let (environment, own_secrets) = Environment::split(&origin.env, product);
+        let (environment, own_secrets) = Environment::split(&origin.env, product, project.pass_env());
         environments.push((product.id.clone(), environment.fingerprint(), environment));
         secrets.0.extend(own_secrets.0);
     }

@@ -153,9 +153,21 @@ async fn trim_logs(context: &Context, age: Option<Duration>) -> Result<usize, Er
     let highest = context.sync_ids()?;
     let live: HashSet<_> = context.records.live_ids(None)?.into_iter().collect();
     let (logs, cutoff) = (Arc::clone(&context.ports.logs), now().before(age));
+    // What an unfinished job has noted of its checkout is as old as that job.
+    let oldest = context.records.jobs_by_id(live.iter().min().copied())?.pop().map(|job| job.created_at);
+    if let Ok(config) = context.config() {
+        let stores = context.ports.files.stores(&config.workspace_root)?;
+        context
+            .ports
+            .workbench
+            .trim(&stores, oldest.map_or(cutoff, |oldest| cutoff.min(oldest.before(Duration::from_secs(1)))))
+            .await;
+    }
     let records = context.records.clone();
     let is_open_to_follow_up = move |job| {
-        records.job(job).map_or(true, |job| job.is_some_and(|job| job.verdict() != Verdict::Verified))
+        records.job(job).map_or(true, |job| {
+            job.is_some_and(|job| job.verdict() != Verdict::Verified || job.open_worktree().is_some())
+        })
     };
     let keep = move |job, kind| {
         job > highest || live.contains(&job) || (kind == LogKind::Baseline && is_open_to_follow_up(job))

@@ -1,20 +1,29 @@
-//! Giving a job a worktree, and finishing that: its diff is read, applied or discarded.
+//! Giving a job a worktree, and finishing that: it is applied, discarded or rebased.
 
-use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use laneway_core::{
     Error, Job, JobId,
     authority::Caller,
+    check::Verdict,
     environment::Vars,
-    job::TextKind,
-    task::Origin,
+    inspection::Patch,
+    prompt,
+    task::{Origin, Task},
     view::JobView,
     worktree::{self, Fate, Isolation, Snapshot},
 };
 use serde::{Deserialize, Serialize};
 
-use super::Supervisor;
-use crate::{context::Context, lane::Submission, now};
+use super::{
+    Supervisor,
+    submit::{Purpose, request_of},
+    work::Work,
+};
+use crate::{lane::Submission, now};
 
 /// A job whose worktree has been applied or discarded.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -28,35 +37,184 @@ pub struct Finished {
     pub left: Vec<String>,
 }
 
+/// What is asked for a worktree.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Finish {
+    Apply,
+    ApplyAnyway,
+    Discard,
+}
+
 impl Supervisor {
-    /// What a job changed in its worktree, as a patch for `git apply`.
-    pub fn diff(&self, id: JobId) -> Result<String, Error> {
-        let job = self.record(id)?;
-        job.own_worktree()?;
-        let missing = || Error::Usage(format!("{id} is {}, and has no diff on record yet", job.status()));
-        self.context.records.text(&job, TextKind::Diff)?.ok_or_else(missing)
+    /// Writes all that is in a job's worktree to the checkout that it came from, or none of it, and deletes the
+    /// worktree. Work that its checks refuted is refused.
+    pub async fn apply(&self, origin: &Origin, id: JobId) -> Result<Finished, Error> {
+        self.uninterrupted(origin, async move |this, origin| this.finish(&origin, id, Finish::Apply).await)
+            .await
     }
 
-    /// Writes all of that to the checkout that the worktree came from, or none of it, and deletes the worktree.
-    pub async fn apply(&self, origin: &Origin, id: JobId) -> Result<Finished, Error> {
-        self.finish(origin, id, Fate::Applied).await
+    /// Applies a worktree whatever its checks found. Never call this on a model's word.
+    pub async fn apply_anyway(&self, origin: &Origin, id: JobId) -> Result<Finished, Error> {
+        self.uninterrupted(origin, async move |this, origin| {
+            this.finish(&origin, id, Finish::ApplyAnyway).await
+        })
+        .await
     }
 
     /// Deletes a job's worktree with all that is in it. Its diff stays on record.
     pub async fn discard(&self, origin: &Origin, id: JobId) -> Result<Finished, Error> {
-        self.finish(origin, id, Fate::Discarded).await
+        self.uninterrupted(origin, async move |this, origin| this.finish(&origin, id, Finish::Discard).await)
+            .await
     }
 
-    async fn finish(&self, origin: &Origin, id: JobId, fate: Fate) -> Result<Finished, Error> {
-        self.record(id)?;
-        let (context, Origin { caller, env, .. }) = (Arc::clone(&self.context), origin.clone());
-        // A caller that goes away must not leave a checkout half written.
-        let finished = tokio::spawn(async move { finish(&context, &caller, &env, id, fate).await });
-        let left = finished.await.unwrap_or(Err(Error::Stopped))?;
+    /// Moves a job's work onto its checkout as that is now, and gives the job to apply. Without conflicts that is
+    /// the same job, checked again. With them it is a follow-up, in which its worker has one turn to resolve them.
+    pub async fn rebase(
+        &self,
+        origin: &Origin,
+        id: JobId,
+        request_id: Option<String>,
+    ) -> Result<JobView, Error> {
+        let follow_up = Task { continues: Some(id), repairs: Some(0), request_id, ..Task::default() };
+        let request = request_of(origin, &follow_up);
+        let mut work = self.work(id).await?;
+        if let Some(job) = self.context.records.submitted(&request)? {
+            return self.view(&job);
+        }
+        work.job.may_rebase(&work.sharers, &origin.caller)?;
+        self.refresh(&origin.env, &mut work).await?;
+        let unresolved = work.job.own_capture()?.unresolved.clone();
+        let conflicts = self.move_onto_checkout(origin, &mut work).await?.unwrap_or(unresolved);
+        if !conflicts.is_empty() {
+            let task = Task { text: prompt::resolve_conflicts(&conflicts), ..follow_up };
+            return self.view(&self.admit_new(origin, task, Purpose::Plain, request).await?);
+        }
+        if work.job.verdict() != Verdict::Verified {
+            self.check_work(origin, &mut work, &[]).await?;
+        }
+        self.view(&work.job)
+    }
+
+    /// Gives the files that are in conflict, unless the checkout is still as the worktree began with.
+    async fn move_onto_checkout(
+        &self,
+        origin: &Origin,
+        work: &mut Work,
+    ) -> Result<Option<Vec<String>>, Error> {
+        let (worktree, source) = (work.job.own_worktree()?, work.job.source());
+        let base =
+            self.snapshot(origin, &source, &[]).await?.ok_or_else(|| worktree::no_checkout(&source))?;
+        let rebased = self.context.ports.workbench.rebase(worktree, &base, &origin.env).await?;
+        let Some((rebased, recording)) = rebased else { return Ok(None) };
+        let (mut batch, job) = (self.context.records.batch(), &mut work.job);
+        job.renew_protection();
+        self.take_recording(&mut batch, &origin.env, job, recording);
+        // Whichever of them is followed up, the follow-up must find the worktree on its new base.
+        let others = work.sharers.iter_mut().filter(|other| other.id != work.job.id).collect::<Vec<_>>();
+        let mut jobs = Vec::new();
+        for job in others.into_iter().chain([&mut work.job]) {
+            if let Some(worktree) = &mut job.worktree {
+                (worktree.base, worktree.rebased) = (base.clone(), Some(rebased.clone()));
+            }
+            jobs.push((job.status(), job.clone()));
+        }
+        self.context.revise(batch, jobs).await?;
+        Ok(Some(rebased.conflicts))
+    }
+
+    async fn finish(&self, origin: &Origin, id: JobId, finish: Finish) -> Result<Finished, Error> {
+        let mut work = self.work(id).await?;
+        let fate = if finish == Finish::Discard { Fate::Discarded } else { Fate::Applied };
+        let mut left = Vec::new();
+        if work.job.may_finish(fate, &work.sharers, &origin.caller)? {
+            let worktree = work.job.own_worktree()?.clone();
+            if finish == Finish::Discard {
+                self.context.ports.workbench.remove(&worktree, &origin.env).await?;
+                self.settle(&work.job, if worktree.fate == Fate::Applied { Fate::Applied } else { fate })
+                    .await?;
+            } else {
+                self.write_to_checkout(origin, &mut work, finish).await?;
+            }
+            left = self.remove_copies(&work, fate).await;
+        }
         let job = self.record(id)?;
         let kept =
             Some(job.own_worktree()?.path.clone()).filter(|path| self.context.ports.files.exists(path));
         Ok(Finished { job: JobView::brief(&job, now()), kept, left })
+    }
+
+    async fn write_to_checkout(&self, origin: &Origin, work: &mut Work, finish: Finish) -> Result<(), Error> {
+        let (env, workbench) = (&origin.env, &self.context.ports.workbench);
+        // An apply that a crash cut short has been allowed already, for the files as they were then.
+        if work.job.own_worktree()?.fate != Fate::Applying {
+            self.refresh(env, work).await?;
+            if finish == Finish::Apply {
+                work.job.check_is_sound(&work.sharers)?;
+            }
+        }
+        let (job, project) = (&work.job, work.job.project());
+        let (worktree, within) =
+            (job.own_worktree()?, origin.caller.session().map(|session| &*session.workspace));
+        let patch =
+            Patch { project: &project, from: &worktree.base.commit, to: &job.own_capture()?.commit, within };
+        let write = async {
+            let _writing = self.context.checkouts.write_now(job)?;
+            self.settle(job, Fate::Applying).await?;
+            workbench.apply(patch, env).await
+        };
+        if let Err(error) = write.await {
+            self.settle(job, Fate::Open).await?;
+            return Err(error);
+        }
+        // The changes are in. A worktree that cannot be deleted is only kept, which the caller is told.
+        if workbench.is_dirty(worktree, env).await == Ok(false) {
+            let _ = workbench.remove(worktree, env).await;
+        }
+        self.settle(job, Fate::Applied).await
+    }
+
+    /// Stores the `fate` of the worktree of `job` on all of the jobs in it.
+    async fn settle(&self, job: &Job, fate: Fate) -> Result<(), Error> {
+        let (mut batch, mut sharers) =
+            (self.context.records.batch(), self.context.records.sharers(job.own_worktree()?)?);
+        sharers.iter_mut().flat_map(|job| &mut job.worktree).for_each(|worktree| worktree.fate = fate);
+        batch.put_applying(job.id, fate == Fate::Applying);
+        Ok(self.context.revise(batch, sharers.into_iter().map(|job| (job.status(), job)).collect()).await?)
+    }
+
+    /// Deletes the copies that other machines have of a worktree, and gives why for each that is left.
+    async fn remove_copies(&self, Work { job, sharers, .. }: &Work, fate: Fate) -> Vec<String> {
+        let Some(worktree) = &job.worktree else { return Vec::new() };
+        let products: BTreeSet<_> = sharers.iter().flat_map(Job::products).collect();
+        let mut left = Vec::new();
+        for product in products.into_iter().filter(|product| product.machine().is_some()) {
+            let removed = self
+                .context
+                .ports
+                .keepers
+                .remove_copy(&job.order.lane, product, worktree, fate == Fate::Applied)
+                .await;
+            left.extend(
+                removed.err().map(|failure| format!("Its copy is left where {product} runs: {failure}")),
+            );
+        }
+        left
+    }
+
+    /// Finishes the applies and the undos that a crash cut short.
+    pub(super) async fn resume_writing(self, env: Vars) {
+        let origin = Origin { caller: Caller::Person, cwd: PathBuf::new(), env: env.into() };
+        for id in self.context.records.applying().unwrap_or_default() {
+            let finished = match self.record(id) {
+                Ok(job) if job.worktree.is_none() => self.undo(&origin, id).await.map(drop),
+                _ => self.apply(&origin, id).await.map(drop),
+            };
+            if let Err(error) = finished {
+                tracing::warn!(
+                    "the checkout of {id} was being written to, and that cannot be finished: {error}"
+                );
+            }
+        }
     }
 
     /// Settles the worktree of a submission that is to have one.
@@ -69,7 +227,7 @@ impl Supervisor {
         admission.isolation = Some(match parent.as_ref().and_then(Job::open_worktree) {
             Some(worktree) => Isolation::Shared(worktree.clone()),
             None => Isolation::New(
-                self.snapshot(origin, &admission.cwd)
+                self.snapshot(origin, &admission.cwd, &[&admission.order.request])
                     .await?
                     .ok_or_else(|| worktree::no_checkout(&admission.cwd))?,
             ),
@@ -77,13 +235,15 @@ impl Supervisor {
         Ok(())
     }
 
+    /// The checkout of `directory` as it is now, which is kept for the worktrees with these `names`.
     pub(super) async fn snapshot(
         &self,
         origin: &Origin,
-        directory: &std::path::Path,
+        directory: &Path,
+        names: &[&str],
     ) -> Result<Option<Snapshot>, Error> {
         worktree::check_reach(&origin.caller, directory)?;
-        self.context.ports.workbench.snapshot(directory, &origin.env).await
+        self.context.ports.workbench.snapshot(directory, names, &origin.env).await
     }
 }
 
@@ -93,76 +253,22 @@ impl Finished {
         let id = self.job.id;
         let kept = self.kept.as_ref().map(|path| {
             format!(
-                "\n{} holds more than that diff, so it was kept; discard {id} to delete it.",
+                "{} holds more than that diff, so it was kept; discard {id} to delete it.",
                 path.display()
             )
         });
-        let state = self.job.worktree.as_ref().and_then(|worktree| worktree.describe());
-        format!(
-            "{id} is finished. {}.{}",
-            state.unwrap_or_else(|| "Worktree: discarded".into()),
-            kept.into_iter().chain(self.left.iter().map(|line| format!("\n{line}"))).collect::<String>()
-        )
+        let worktree = self.job.worktree.as_ref();
+        let is_unchecked =
+            self.job.verdict == Verdict::Stale && worktree.is_some_and(|it| it.state == Fate::Applied);
+        let stale = is_unchecked
+            .then(|| "It had changed since its checks ran, so they say nothing of what was applied.".into());
+        let state =
+            worktree.and_then(|worktree| worktree.describe()).unwrap_or_else(|| "Worktree: discarded".into());
+        let lines = [format!("{id} is finished. {state}.")]
+            .into_iter()
+            .chain(stale)
+            .chain(kept)
+            .chain(self.left.clone());
+        lines.collect::<Vec<_>>().join("\n")
     }
-}
-
-/// Finishes the applies that a crash cut short.
-pub(super) async fn resume(context: Arc<Context>, env: Vars) {
-    for id in context.records.applying().unwrap_or_default() {
-        if let Err(error) = finish(&context, &Caller::Person, &env, id, Fate::Applied).await {
-            tracing::warn!("the worktree of {id} was being applied, and that cannot be finished: {error}");
-        }
-    }
-}
-
-async fn finish(
-    context: &Context,
-    caller: &Caller,
-    env: &Vars,
-    id: JobId,
-    fate: Fate,
-) -> Result<Vec<String>, Error> {
-    let turn = context.worktrees.lock().await;
-    let (records, workbench) = (&context.records, &context.ports.workbench);
-    let job = records.job(id)?.ok_or(Error::UnknownJob { job: id, newest: Vec::new() })?;
-    let worktree = job.own_worktree()?;
-    let sharers = records.sharers(worktree)?;
-    if !job.may_finish(fate, &sharers, caller)? {
-        return Ok(Vec::new());
-    }
-    let settle = async |fate| {
-        let (mut batch, mut sharers) = (records.batch(), sharers.clone());
-        batch.put_fate(id, &mut sharers, fate);
-        batch.commit().await?;
-        sharers.into_iter().for_each(|job| context.watchers.publish(&Arc::new(job)));
-        Ok::<_, Error>(())
-    };
-    if fate == Fate::Discarded {
-        workbench.remove(worktree, env).await?;
-        settle(if worktree.fate == Fate::Applied { Fate::Applied } else { fate }).await?;
-    } else {
-        settle(Fate::Applying).await?;
-        if let Err(error) = workbench.apply(worktree, env).await {
-            settle(Fate::Open).await?;
-            return Err(error);
-        }
-        // The changes are in. A worktree that cannot be deleted is only kept, which the caller is told.
-        if workbench.is_dirty(worktree, env).await == Ok(false) {
-            let _ = workbench.remove(worktree, env).await;
-        }
-        settle(Fate::Applied).await?;
-    }
-    // A machine that does not answer must not hold up other worktrees.
-    drop(turn);
-    let mut left = Vec::new();
-    let products: BTreeSet<_> = sharers.iter().flat_map(Job::products).collect();
-    for product in products.into_iter().filter(|product| product.machine().is_some()) {
-        let removed = context
-            .ports
-            .keepers
-            .remove_copy(&job.order.lane, product, worktree, fate == Fate::Applied)
-            .await;
-        left.extend(removed.err().map(|failure| format!("Its copy is left where {product} runs: {failure}")));
-    }
-    Ok(left)
 }

@@ -38,7 +38,7 @@ pub(super) async fn follow(
         return News::Ended(End::bare(Ending::Failed(failure), Report::default()).into(), now());
     }
     let mut end = match follow_turn(context, subagent, &mut orders).await {
-        News::Ended(end, _) if end.ending == Ending::Answered => end,
+        News::Ended(end, _) => end,
         news => return news,
     };
     let canceled = async {
@@ -46,9 +46,20 @@ pub(super) async fn follow(
             answer_steer(subagent, reply, false);
         }
     };
-    tokio::select! {
-        evidence = workbench.check(inspection) => end.evidence = evidence,
-        () = canceled => end.ending = Ending::Canceled,
+    let mut found = None;
+    if end.ending == Ending::Answered && inspection.plan.is_some() {
+        tokio::select! {
+            findings = workbench.inspect(inspection) => found = Some(findings),
+            () = canceled => end.ending = Ending::Canceled,
+        }
+    }
+    let found = match found {
+        Some(findings) => findings,
+        None => workbench.inspect(&Inspection { plan: None, ..inspection.clone() }).await,
+    };
+    match found {
+        Ok(findings) => findings.put_on(&mut end),
+        Err(error) => end.ending = Ending::Failed(Failure::new(FailureKind::Error, error.to_string())),
     }
     News::Ended(end, now())
 }

@@ -4,6 +4,7 @@ use std::{collections::HashMap, time::Duration};
 
 use laneway_core::{
     AttemptId, Job, JobId, StoreError, Timestamp,
+    config::Product,
     event::{End, Ending},
     inspection::Inspection,
     job::TextKind,
@@ -102,9 +103,16 @@ impl Lane {
             return Ok(None);
         };
         let authority = job.effective_authority();
-        // Only its checks have a use for the stored environment.
-        let environment = job.plan.as_ref().map(|_| batch.environment(job)).transpose()?;
-        let inspection = environment.and_then(|stored| Inspection::of(job, authority, &stored.vars, &[]));
+        // Only its checks and its diff have a use for the stored environment.
+        let has_commands =
+            job.plan.is_some() || job.project.as_ref().is_some_and(|project| project.is_checkout);
+        let environment = has_commands.then(|| batch.environment(job)).transpose()?;
+        let host = Product::host();
+        let inspection = environment.and_then(|stored| {
+            Inspection::of(job, authority, || {
+                stored.for_checks(&host, |name| self.context.secrets.get(job.id, name))
+            })
+        });
         let supa = self
             .context
             .working_config()

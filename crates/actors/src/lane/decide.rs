@@ -12,7 +12,7 @@ use laneway_core::{
 };
 
 use super::{Lane, wake_parked};
-use crate::{attempt::News, now};
+use crate::{attempt::News, checkouts::Claim, now};
 
 impl Lane {
     pub(super) async fn hear(
@@ -36,7 +36,7 @@ impl Lane {
             }
             News::Ended(end, at) => {
                 self.note_reading(batch, attempt, end.report.quota.clone())?;
-                self.finish(batch, attempt.job, &end, at).await?;
+                self.finish(batch, attempt.job, *end, at).await?;
             }
             News::NeverBegun => drop(self.queue.edit(attempt.job, |job| job.unstart(now()))),
         }
@@ -49,9 +49,14 @@ impl Lane {
         &mut self,
         batch: &mut Batch,
         id: JobId,
-        end: &End,
+        mut end: End,
         at: Timestamp,
     ) -> Result<(), StoreError> {
+        if let Some(others) =
+            self.checkout.as_ref().map(Claim::end_writing).filter(|others| !others.is_empty())
+        {
+            self.queue.edit(id, |job| job.note_other_writers(&others));
+        }
         let Some(job) = self.queue.get(id) else { return Ok(()) };
         let product = job.order.product.clone();
         let config = self.context.working_config();
@@ -63,8 +68,10 @@ impl Lane {
             batch.push_exchange(session, &Exchange { prompt, answer: end.answer.clone() })?;
         }
         let mut thread = batch.thread(job)?;
-        thread.absorb(job, end);
+        thread.absorb(job, &end);
         batch.put_thread(job, &thread);
+        end.answer = job.result_after(batch.text(job, TextKind::Result)?.as_deref(), end.answer);
+        let end = &end;
         batch.put_text(id, TextKind::Result, &end.answer);
         batch.put_text(id, TextKind::Diff, &end.diff);
 

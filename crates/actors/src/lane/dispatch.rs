@@ -20,13 +20,13 @@ use laneway_core::{
 };
 
 use super::{Lane, brief::Brief, child::ladder_of};
-use crate::{attempt::Venue, context::Context, now};
+use crate::{attempt::Venue, checkouts::Claim, context::Context, now};
 
 /// What a job's worker would start with.
 struct Setup<'a> {
     product: &'a Product,
     env: Vars,
-    secrets: Vec<String>,
+    environment: Environment,
     reading: Option<Reading>,
 }
 
@@ -47,7 +47,7 @@ impl Lane {
         let start = next.start.and_then(|id| self.queue.get(id)).filter(|_| self.round.is_released);
         let (Some(job), Ok(config)) = (start, config.as_deref()) else {
             if self.following.is_none() {
-                (self.ticket, self.slot) = (None, None);
+                (self.ticket, self.slot, self.checkout) = (None, None, None);
             }
             return Ok((None, next));
         };
@@ -60,7 +60,8 @@ impl Lane {
         Ok((venue, next))
     }
 
-    /// Whether the job is within its parent's cap and then its product's. Otherwise the lane stands in line.
+    /// Whether the job is within its parent's cap, has its checkout, and is within its product's cap. Every lane
+    /// asks in that order, so no two can wait for each other. Otherwise the lane stands in line.
     fn is_called(&mut self, config: &Config, id: JobId, setup: Option<&Setup>) -> bool {
         let parent =
             self.queue.get(id).and_then(|job| job.order.owner.as_ref()).filter(|_| self.id.is_child());
@@ -69,15 +70,29 @@ impl Lane {
                 .get_or_insert_with(|| self.context.children.join(parent, &self.bell))
                 .is_called(config.supa.max_children)
         });
-        let Some(Setup { product, .. }) = setup.filter(|_| has_slot) else {
+        self.checkout.take_if(|claim| !has_slot || claim.job() != id);
+        let has_tools = setup.is_none_or(|setup| setup.product.protocol.has_tools());
+        let is_next = has_slot && (!has_tools || self.has_checkout(id));
+        let Some(Setup { product, .. }) = setup.filter(|_| is_next) else {
             self.ticket = None;
-            return has_slot;
+            return is_next;
         };
         // A child that waits in line may be routed to another product meanwhile.
         self.ticket.take_if(|ticket| !self.context.workers.holds(product.id.as_str(), ticket));
         let ticket =
             self.ticket.get_or_insert_with(|| self.context.workers.join(product.id.as_str(), &self.bell));
         ticket.is_called(product.max_concurrent)
+    }
+
+    /// Whether the job can have its checkout now. Otherwise its record says whom it waits for.
+    fn has_checkout(&mut self, id: JobId) -> bool {
+        let Some(job) = self.queue.get(id) else { return false };
+        self.checkout = self.checkout.take().or_else(|| self.context.checkouts.join(job, &self.bell));
+        let waits_for = self.checkout.as_ref().and_then(Claim::waits_for);
+        if job.waits_for != waits_for {
+            self.queue.edit(id, |job| job.waits_for = waits_for);
+        }
+        waits_for.is_none()
     }
 
     fn begin(
@@ -100,10 +115,16 @@ impl Lane {
             job.start(session, now());
             job.rebriefed |= is_rebrief;
         });
+        self.checkout.iter().for_each(Claim::begin_writing);
         let Some(job) = self.queue.get(id) else { return Ok(None) };
         let Some(setup) = setup else { return self.subagent(batch, job, Some(prompt)) };
         let authority = job.authority_on(setup.product);
-        let inspection = Inspection::of(job, authority, &setup.env, &setup.secrets);
+        let for_checks =
+            || setup.environment.for_checks(setup.product, |name| self.context.secrets.get(id, name));
+        let mut inspection = Inspection::of(job, authority, for_checks);
+        if let Some(inspection) = &mut inspection {
+            inspection.records_in_place &= setup.product.protocol.has_tools();
+        }
         Ok(Some(Venue::Keeper(Some(Box::new(Attempt {
             id: attempt,
             launch: Launch::new(setup.product.clone(), setup.env, authority),
@@ -121,7 +142,7 @@ impl Lane {
             },
             packet,
             inspection,
-            secrets: setup.secrets,
+            secrets: setup.environment.hidden_names(setup.product),
             allowance: job.allowance(config.warn_at_percent),
             reading: setup.reading,
             silence: config.limits.silence,
@@ -179,8 +200,7 @@ fn setup<'a>(context: &Context, config: &'a Config, job: &Job, mut surveys: Surv
     let product = config.product(&job.order.product)?;
     let (environment, conditions) = surveys.remove(&(product.id.clone(), job.order.environment.clone()))?;
     let env = environment.complete(product, |name| context.secrets.get(job.id, name));
-    let secrets = environment.hidden_names(product);
-    Some(Setup { product, env, secrets, reading: conditions.reading })
+    Some(Setup { product, env, environment, reading: conditions.reading })
 }
 
 fn usable_product<'a>(

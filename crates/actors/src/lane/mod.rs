@@ -27,6 +27,7 @@ pub(crate) use self::admit::Submission;
 use crate::{
     OwnedTask,
     attempt::{Following, News, Venue},
+    checkouts::Claim,
     context::Context,
     inbox,
     lines::Ticket,
@@ -73,6 +74,8 @@ pub(crate) struct Lane {
     ticket: Option<Ticket>,
     /// A child's place among the children of its parent, likewise.
     slot: Option<Ticket>,
+    /// Its job's place among those that write to the same checkout, likewise.
+    checkout: Option<Claim>,
     bell: Arc<Notify>,
     alarm: Option<OwnedTask>,
     /// The round in which it began to handle its latest message.
@@ -107,10 +110,23 @@ impl<const CHILD: bool> Actor for Runner<CHILD> {
         let ticket = queue.running().map(|job| context.workers.jump(job.order.product.as_str(), &bell));
         let parent = queue.running().and_then(|job| job.order.owner.as_ref()).filter(|_| CHILD);
         let slot = parent.map(|parent| context.children.jump(parent, &bell));
+        let checkout = queue.running().and_then(|job| context.checkouts.rejoin(job, &bell));
         let headcount = Arc::clone(&context.lane_actors);
         let (following, alarm, round) = Default::default();
-        let mut lane =
-            Lane { context, headcount, id, myself, queue, following, ticket, slot, bell, alarm, round };
+        let mut lane = Lane {
+            context,
+            headcount,
+            id,
+            myself,
+            queue,
+            following,
+            ticket,
+            slot,
+            checkout,
+            bell,
+            alarm,
+            round,
+        };
         // An earlier actor may have died between a commit and telling of it.
         for job in lane.context.records.last_started(&lane.id)?.iter().chain(lane.queue.iter()) {
             lane.context.watchers.publish(&Arc::new(job.clone()));
@@ -251,7 +267,8 @@ impl Lane {
         let has_missed_change = self.context.wakeups.record(&self.id, self.round, parked);
         let time_left =
             if has_missed_change { Some(Duration::ZERO) } else { time.map(|time| time.since(now())) };
-        let is_in_line = (self.ticket.is_some() || self.slot.is_some()) && self.following.is_none();
+        let is_in_line = (self.ticket.is_some() || self.slot.is_some() || self.checkout.is_some())
+            && self.following.is_none();
         let (myself, bell) = (self.myself.clone(), Arc::clone(&self.bell));
         let pause = time_left.map_or(LONGEST_SLEEP, |left| left.min(LONGEST_SLEEP));
         let ring = async move {

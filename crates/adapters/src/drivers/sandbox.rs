@@ -139,6 +139,11 @@ impl Placeholders {
     }
 }
 
+/// Whether `name`, in the directory `top`, looks like what a sandbox leaves while a command runs.
+pub fn is_placeholder(top: &Path, name: &Path) -> bool {
+    name.iter().any(|part| SETTINGS.iter().any(|setting| part == *setting)) && is_empty(&top.join(name))
+}
+
 fn is_empty(path: &Path) -> bool {
     path.symlink_metadata()
         .is_ok_and(|it| if it.is_dir() { entries(path).next().is_none() } else { it.len() == 0 })

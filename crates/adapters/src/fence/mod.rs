@@ -23,7 +23,7 @@ use tokio::process::Command;
 
 use self::grants::Grants;
 use crate::{
-    os::{self, confine::Rules, tree::Tree},
+    os::{self, Mount, confine::Rules, tree::Tree},
     paths,
 };
 
@@ -35,9 +35,16 @@ pub struct Fence {
     rules: Option<Arc<Rules>>,
     /// Stands in for a temporary directory that holds something which must not be written.
     scratch: Option<Arc<TempDir>>,
-    /// A directory that stays read-only, although it is in one that can be written.
-    frozen: Option<PathBuf>,
+    mounts: Vec<Mount>,
     caveats: Vec<String>,
+}
+
+/// A directory whose files a program cannot read.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Hidden<'a> {
+    pub directory: &'a Path,
+    /// What it can read there all the same, relative to the directory.
+    pub except: &'a [PathBuf],
 }
 
 impl Fence {
@@ -52,11 +59,23 @@ impl Fence {
         home: &Path,
         env: &Vars,
     ) -> Result<Self, Failure> {
+        Self::hiding(None, authority, cwd, writable, home, env)
+    }
+
+    /// A fence as [`Self::new`] makes it, which also keeps a program from reading what is `hidden`.
+    pub(crate) fn hiding(
+        hidden: Option<Hidden<'_>>,
+        authority: Authority,
+        cwd: &Path,
+        writable: &[PathBuf],
+        home: &Path,
+        env: &Vars,
+    ) -> Result<Self, Failure> {
         if authority == Authority::Full {
             return Ok(Self::default());
         }
         Self::check(authority)?;
-        Self::build(authority, cwd, writable, home, env).map_err(|error| {
+        Self::build(hidden, authority, cwd, writable, home, env).map_err(|error| {
             let message = format!("could not confine a program to {}: {error}", cwd.display());
             Failure::new(FailureKind::Error, message)
         })
@@ -72,10 +91,16 @@ impl Fence {
         Self::new(launch.authority, &turn.cwd, &writable, home, &launch.env)
     }
 
-    /// Also keeps `directory` read-only, where the system gives a program mounts of its own.
+    /// Also gives its programs these mounts, where the system allows that.
     #[must_use]
-    pub fn freezing(self, directory: &Path) -> Self {
-        Self { frozen: Some(directory.to_owned()), ..self }
+    pub(crate) fn mounting(self, mounts: Vec<Mount>) -> Self {
+        if mounts.is_empty() || !os::confine::can_mount() { self } else { Self { mounts, ..self } }
+    }
+
+    /// Whether it keeps a program from writing to the real path `path`.
+    pub(crate) fn refuses(&self, path: &Path) -> bool {
+        let is_frozen = |mount: &Mount| matches!(mount, Mount::ReadOnly(frozen) if path.starts_with(frozen));
+        self.mounts.iter().any(is_frozen) || self.rules.as_ref().is_some_and(|rules| !rules.allows(path))
     }
 
     /// Whether this system can enforce a fence.
@@ -105,18 +130,18 @@ impl Fence {
         if let Some(scratch) = &self.scratch {
             command.env("TMPDIR", scratch.path());
         }
-        match (&self.rules, &self.frozen) {
-            (None, _) => Tree::spawn(command),
-            (Some(rules), None) => rules.around(|| Tree::spawn(command)),
-            // The rules forbid mounting, so they must come after that.
-            (Some(rules), Some(frozen)) => {
-                if frozen.is_dir() {
-                    os::confine::freeze(&mut command, frozen);
-                }
-                rules.impose(&mut command);
-                Tree::spawn(command)
-            }
+        if self.mounts.is_empty() {
+            return match &self.rules {
+                Some(rules) => rules.around(|| Tree::spawn(command)),
+                None => Tree::spawn(command),
+            };
         }
+        // The rules forbid mounting, so they must come after that.
+        os::confine::mount(command.as_std_mut(), &self.mounts)?;
+        if let Some(rules) = &self.rules {
+            rules.impose(&mut command);
+        }
+        Tree::spawn(command)
     }
 
     /// What a job should say of the ways in which this fence differs from its authority.
@@ -130,6 +155,7 @@ impl Fence {
     }
 
     fn build(
+        hidden: Option<Hidden<'_>>,
         authority: Authority,
         cwd: &Path,
         writable: &[PathBuf],
@@ -150,6 +176,10 @@ impl Fence {
             ));
         }
 
+        // Whatever can be written can be read too.
+        if let Some(Hidden { directory, .. }) = hidden {
+            grants.guard(directory);
+        }
         let temporary = Path::new(env.get("TMPDIR").filter(|it| it.starts_with('/')).unwrap_or("/tmp"));
         let is_usable = grants.allow_whole(temporary);
         let scratch = (!is_usable).then(|| tempfile::Builder::new().prefix("laneway-").tempdir());
@@ -164,8 +194,9 @@ impl Fence {
             let _ = fs::create_dir_all(path);
             grants.allow_unless_redirected(path);
         }
-        let rules = Rules::allowing(grants.paths())?;
+        let readable = hidden.map(|Hidden { directory, except }| grants::all_but(directory, except));
+        let rules = Rules::allowing(grants.paths(), readable.as_deref())?;
         caveats.extend(Rules::shortfall().map(str::to_owned));
-        Ok(Self { rules: Some(Arc::new(rules)), scratch: scratch.map(Arc::new), frozen: None, caveats })
+        Ok(Self { rules: Some(Arc::new(rules)), scratch: scratch.map(Arc::new), mounts: Vec::new(), caveats })
     }
 }

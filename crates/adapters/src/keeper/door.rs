@@ -1,7 +1,7 @@
 //! A keeper's one connection. A new one replaces the old, so a dead supervisor's last words cannot
 //! overtake its successor's.
 
-use std::mem::discriminant;
+use std::{collections::VecDeque, mem::discriminant};
 
 use laneway_core::{
     Entry, Event,
@@ -26,6 +26,8 @@ pub(super) fn connection<A, B>() -> (Channel<A, B>, Channel<B, A>) {
 pub(super) struct Door {
     arrivals: UnboundedReceiver<KeeperEnd>,
     current: Option<KeeperEnd>,
+    /// Requests that came too early, and are given out again first.
+    deferred: VecDeque<Request>,
     /// Whether the current connection has asked about an attempt that has not ended.
     watched: bool,
     retiring: bool,
@@ -36,11 +38,24 @@ pub(super) struct Door {
 impl Door {
     pub fn new() -> (UnboundedSender<KeeperEnd>, Self) {
         let (knock, arrivals) = unbounded_channel();
-        (knock, Self { arrivals, current: None, watched: false, retiring: false, milestones: Vec::new() })
+        (
+            knock,
+            Self {
+                arrivals,
+                current: None,
+                deferred: VecDeque::new(),
+                watched: false,
+                retiring: false,
+                milestones: Vec::new(),
+            },
+        )
     }
 
     /// The next request. Safe to use in `select!`.
     pub async fn next(&mut self) -> Request {
+        if let Some(request) = self.deferred.pop_front() {
+            return request;
+        }
         loop {
             let request = async { self.current.as_mut()?.receiver.recv().await };
             tokio::select! {
@@ -63,6 +78,11 @@ impl Door {
         if let Some(current) = &self.current {
             let _ = current.sender.send(reply);
         }
+    }
+
+    /// Has `requests` come again, for whoever listens next.
+    pub fn defer(&mut self, requests: Vec<Request>) {
+        self.deferred.extend(requests);
     }
 
     pub fn hang_up(&mut self) {

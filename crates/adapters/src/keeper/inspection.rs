@@ -1,19 +1,55 @@
-//! What follows a worker's turn: its answer is checked, and its worktree is recorded.
+//! What comes before and after a worker's turn, with the supervisor's requests answered meanwhile.
 
 use std::pin::pin;
 
 use laneway_core::{
-    AttemptId,
+    AttemptId, Authority, Failure, FailureKind,
     event::{End, Ending, Progress},
     inspection::Inspection,
-    keeper::{Reply, Request, SteerRefusal},
+    keeper::{Attempt, Reply, Request, SteerRefusal},
+    packet,
 };
 
 use super::{door::Door, journal::Journal};
-use crate::workbench::{LocalWorkbench, Recording};
+use crate::workbench::LocalWorkbench;
 
-/// Adds what it finds to `end`.
-pub(super) async fn run(
+/// Gets the attempt's place ready, and points the attempt at it. Gives its ending if it cannot go on.
+pub(super) async fn before_turn(
+    bench: &LocalWorkbench,
+    attempt: &mut Attempt,
+    journal: &mut Journal,
+    door: &mut Door,
+) -> Result<(), Ending> {
+    let Attempt { id, launch, turn, packet, inspection, .. } = attempt;
+    let refuse = |message: String| Ending::Failed(Failure::new(FailureKind::Config, message));
+    // Whoever was allowed to work there was not allowed wherever a link now leads.
+    let has_worktree = inspection.as_ref().is_some_and(|inspection| inspection.worktree.is_some());
+    if !has_worktree && dunce::canonicalize(&turn.cwd).is_ok_and(|real| real != turn.cwd) {
+        return Err(refuse(format!(
+            "{} has become a link to another place; submit the job again",
+            turn.cwd.display()
+        )));
+    }
+    let Some(inspection) = inspection.as_deref() else { return Ok(()) };
+    let mut log = |event| drop(journal.record(event));
+    let mut steers = Vec::new();
+    let place = attend(door, *id, Some(&mut steers), bench.open(inspection, &mut log)).await;
+    door.defer(steers);
+    let place = place.ok_or(Ending::Canceled)?;
+    let place = place.map_err(Ending::Failed)?;
+    if launch.authority > Authority::ReadOnly || has_worktree {
+        let writable = place.equip(&place.cwd, launch.authority, &mut launch.env);
+        launch.writable = writable.map_err(|error| refuse(error.to_string()))?;
+    }
+    if has_worktree {
+        let renamed = [(std::mem::replace(&mut turn.cwd, place.cwd.clone()), place.cwd)];
+        packet.iter_mut().chain([&mut turn.prompt]).for_each(|text| *text = packet::rename(text, &renamed));
+    }
+    Ok(())
+}
+
+/// Checks the answer in `end`, records the job's change, and adds what it finds to `end`.
+pub(super) async fn after_turn(
     bench: &LocalWorkbench,
     attempt: AttemptId,
     inspection: &Inspection,
@@ -21,38 +57,33 @@ pub(super) async fn run(
     journal: &mut Journal,
     door: &mut Door,
 ) {
-    let survey = match inspection.worktree.as_ref().filter(|_| end.report.progress > Progress::Unsent) {
-        Some(worktree) => Some(bench.survey(worktree, &inspection.env).await),
-        None => None,
-    };
-    let is_checked = end.ending == Ending::Answered && inspection.plan.is_some();
-    if is_checked {
-        let checks = bench.check_aloud(inspection, |event| drop(journal.record(event)));
-        match attend(door, attempt, checks).await {
-            Some(evidence) => end.evidence = evidence,
-            None => end.ending = Ending::Canceled,
-        }
+    if end.report.progress == Progress::Unsent && inspection.worktree.is_some() {
+        return;
     }
-    let Some(survey) = survey else { return };
-    let record = async {
-        let mut survey = survey?;
-        if is_checked {
-            survey.tidy().await?;
+    let mut inspector = match bench.inspector(inspection).await {
+        Ok(inspector) => inspector,
+        Err(error) => {
+            return end.ending = Ending::Failed(Failure::new(FailureKind::Error, error.to_string()));
         }
-        survey.record().await
     };
-    let warnings = match record.await {
-        Ok(Recording { capture, diff, warnings }) => {
-            (end.capture, end.diff) = (Some(capture), diff);
-            warnings
-        }
-        Err(error) => vec![format!("its diff could not be recorded: {error}")],
-    };
-    warnings.into_iter().for_each(|text| end.report.warn(&text));
+    let mut log = |event| drop(journal.record(event));
+    if end.ending == Ending::Answered
+        && inspection.plan.is_some()
+        && attend(door, attempt, None, inspector.check(&mut log)).await.is_none()
+    {
+        end.ending = Ending::Canceled;
+    }
+    inspector.finish().await.put_on(end);
 }
 
-/// Answers the door until `work` is done. `None` means that the attempt was cancelled first.
-async fn attend<T>(door: &mut Door, ours: AttemptId, work: impl Future<Output = T>) -> Option<T> {
+/// Answers the door until `work` is done. `None` means that the attempt was cancelled first. Steering messages are
+/// refused, unless there is a turn to come for which they can be kept in `steers`.
+async fn attend<T>(
+    door: &mut Door,
+    ours: AttemptId,
+    mut steers: Option<&mut Vec<Request>>,
+    work: impl Future<Output = T>,
+) -> Option<T> {
     let mut work = pin!(work);
     loop {
         let request = tokio::select! {
@@ -68,9 +99,10 @@ async fn attend<T>(door: &mut Door, ours: AttemptId, work: impl Future<Output = 
                 return None;
             }
             Request::Cancel { attempt } if attempt == ours => return None,
-            Request::Steer { id, .. } => {
-                door.reply(Reply::Steered { id, result: Err(SteerRefusal::NotRunning) })
-            }
+            Request::Steer { ref id, .. } => match &mut steers {
+                Some(steers) => steers.push(request),
+                None => door.reply(Reply::Steered { id: id.clone(), result: Err(SteerRefusal::NotRunning) }),
+            },
             Request::Retire => door.reply(Reply::Busy),
             _ => {}
         }

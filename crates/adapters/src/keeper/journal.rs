@@ -8,6 +8,8 @@ use std::{
 
 use laneway_core::{
     AttemptId, Entry, Event,
+    driver::Launch,
+    environment::Vars,
     event::{Ending, Report},
     keeper::Attempt,
     limits, text,
@@ -16,11 +18,6 @@ use laneway_core::{
 use super::hatch;
 use crate::{logs::LogFiles, now, os};
 
-/// Starts what stands in for a secret. Its name follows.
-pub(crate) const REDACTED: &str = "[$";
-/// A shorter value is too likely to stand in ordinary text by chance, where replacing it would do harm.
-const SHORTEST_SECRET: usize = 16;
-
 pub(super) struct Journal {
     attempt: u32,
     path: PathBuf,
@@ -28,20 +25,19 @@ pub(super) struct Journal {
     file: io::Result<BufWriter<File>>,
     seq: u64,
     bytes: u64,
-    /// Names and values.
-    secrets: Vec<(String, String)>,
+    secrets: Vars,
     report: Report,
 }
 
 impl Journal {
     pub fn create(logs: &LogFiles, attempt: &Attempt) -> Self {
-        let value = |name: &String| Some((name.clone(), attempt.launch.env.0.get(name)?.clone()));
-        let secrets =
-            attempt.secrets.iter().filter_map(value).filter(|(_, value)| value.len() >= SHORTEST_SECRET);
-        let token =
-            attempt.launch.callbacks.iter().filter_map(|server| server.env.0.get_key_value(hatch::TOKEN));
-        let secrets = secrets.chain(token.map(|(name, value)| (name.clone(), value.clone())));
-        Self { secrets: secrets.collect(), ..Self::open(logs, attempt.id) }
+        Self { secrets: attempt.launch.env.only(&attempt.secrets), ..Self::open(logs, attempt.id) }
+    }
+
+    /// Also keeps out the token with which the worker of `launch` reaches its keeper.
+    pub fn hide_token(&mut self, launch: &Launch) {
+        let token = launch.callbacks.iter().filter_map(|server| server.env.0.get_key_value(hatch::TOKEN));
+        self.secrets.0.extend(token.map(|(name, value)| (name.clone(), value.clone())));
     }
 
     /// Picks up a log that an earlier keeper wrote, or gives its last entry if it was closed.
@@ -124,7 +120,7 @@ impl Journal {
             file,
             seq: 0,
             bytes: 0,
-            secrets: Vec::new(),
+            secrets: Vars::default(),
             report: Report::default(),
         }
     }
@@ -139,11 +135,7 @@ impl Journal {
     }
 
     pub fn redact(&self, text: &mut String) {
-        for (name, value) in &self.secrets {
-            if text.contains(value) {
-                *text = text.replace(value, &format!("{REDACTED}{name}]"));
-            }
-        }
+        self.secrets.redact(text);
     }
 
     fn with_file(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) {

@@ -24,14 +24,12 @@ use std::{
 use laneway_core::{
     AttemptId, Entry, Event, Failure, FailureKind,
     driver::{Driver, Launch, Worker},
-    event::{End, Ending, Progress, Report},
+    event::{End, Ending, Progress},
     id::fingerprint,
-    inspection::Workbench,
     keeper::{Attempt, Reply, Request, SteerRefusal},
 };
 use tokio::time::{Instant, timeout, timeout_at};
 
-pub(crate) use self::journal::REDACTED;
 use self::{door::Door, hatch::Hatch, journal::Journal, marker::Marker};
 use crate::{drivers::Placeholders, home::Home, logs::LogFiles, os::tree, workbench::LocalWorkbench};
 
@@ -108,55 +106,57 @@ impl Keeper {
     }
 
     async fn run(&mut self, mut attempt: Attempt, door: &mut Door) {
-        attempt.launch.env.0.insert(tree::TAG.into(), self.tag.clone());
-        attempt.launch.callbacks = self.hatch.server(&attempt).await;
-        if self.worker.as_ref().is_some_and(|(launch, _)| *launch != attempt.launch) {
-            self.dismiss_worker().await;
-            attempt.launch.callbacks = self.hatch.server(&attempt).await;
-        }
         let begun = self.marker.begin(attempt.id);
         let mut journal = Journal::create(&self.logs, &attempt);
-        let mut end = match self.prepare(&attempt, begun).await {
-            Ok(()) => {
-                let launch = &attempt.launch;
-                let (_, worker) =
-                    self.worker.get_or_insert_with(|| (launch.clone(), self.driver.worker(launch)));
-                attempt::run(&attempt, worker.as_mut(), &mut journal, door, &self.hatch).await
-            }
-            Err(failure) => End::bare(Ending::Failed(failure), Report::default()),
+        let mut end = match self.prepare(&mut attempt, begun, &mut journal, door).await {
+            Ok(()) => self.take_turn(&mut attempt, &mut journal, door).await,
+            Err(ending) => End::bare(ending, journal.report().clone()),
         };
-        // Whatever went wrong, the next job gets a clean process and this one leaves none behind.
-        if end.ending != Ending::Answered {
+        // Whatever went wrong, the next job gets a clean process and this one leaves none behind. Nor may anything
+        // go on running in a worktree while that is checked, or once it is another job's.
+        let has_worktree =
+            attempt.inspection.as_ref().is_some_and(|inspection| inspection.worktree.is_some());
+        if end.ending != Ending::Answered || has_worktree {
             self.dismiss_worker().await;
         }
         if let Some(inspection) = &attempt.inspection {
-            inspection::run(&self.bench, attempt.id, inspection, &mut end, &mut journal, door).await;
+            inspection::after_turn(&self.bench, attempt.id, inspection, &mut end, &mut journal, door).await;
         }
         job_directory::list_artifacts(&attempt.turn.out_dir, &mut end);
         let entry = self.close(attempt.id, journal, end, door.is_watched());
         door.finish(entry);
     }
 
+    /// Gives the attempt's ending if it cannot have its turn.
     async fn prepare(
         &mut self,
-        attempt: &Attempt,
+        attempt: &mut Attempt,
         begun: impl Future<Output = io::Result<()>>,
-    ) -> Result<(), Failure> {
+        journal: &mut Journal,
+        door: &mut Door,
+    ) -> Result<(), Ending> {
+        let prepared = inspection::before_turn(&self.bench, attempt, journal, door).await;
         let written = job_directory::prepare(attempt);
         begun.await.and(written).map_err(|error| {
-            Failure::new(FailureKind::Interrupted, format!("its files could not be written: {error}"))
+            Ending::Failed(Failure::new(
+                FailureKind::Interrupted,
+                format!("its files could not be written: {error}"),
+            ))
         })?;
-        // Whoever was allowed to work there was not allowed wherever a link now leads.
-        let cwd = &attempt.turn.cwd;
-        if dunce::canonicalize(cwd).is_ok_and(|real| real != *cwd) {
-            let message =
-                format!("{} has become a link to another place; submit the job again", cwd.display());
-            return Err(Failure::new(FailureKind::Config, message));
+        prepared
+    }
+
+    async fn take_turn(&mut self, attempt: &mut Attempt, journal: &mut Journal, door: &mut Door) -> End {
+        attempt.launch.env.0.insert(tree::TAG.into(), self.tag.clone());
+        attempt.launch.callbacks = self.hatch.server(attempt).await;
+        if self.worker.as_ref().is_some_and(|(launch, _)| *launch != attempt.launch) {
+            self.dismiss_worker().await;
+            attempt.launch.callbacks = self.hatch.server(attempt).await;
         }
-        match &attempt.inspection {
-            Some(inspection) => self.bench.prepare(inspection).await,
-            None => Ok(()),
-        }
+        journal.hide_token(&attempt.launch);
+        let launch = &attempt.launch;
+        let (_, worker) = self.worker.get_or_insert_with(|| (launch.clone(), self.driver.worker(launch)));
+        attempt::run(attempt, worker.as_mut(), journal, door, &self.hatch).await
     }
 
     /// How an attempt that is not running ended. One that an earlier keeper left open ends now.

@@ -162,6 +162,11 @@ impl Drop for KeeperPool {
 #[async_trait]
 impl KeeperLine for Line {
     fn send(&mut self, request: Request) {
+        // An older keeper would run the attempt by older rules. It has not begun it, says so, and is retired.
+        let request = match request {
+            Request::Start(attempt) if self.is_outdated => Request::Events { attempt: attempt.id, after: 0 },
+            request => request,
+        };
         let _ = self.channel.sender.send(request);
     }
 

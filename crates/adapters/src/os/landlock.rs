@@ -13,7 +13,7 @@ use landlock::{
 };
 use tokio::process::Command;
 
-pub use super::mounts::freeze;
+pub use super::mounts::{can_mount, mount};
 
 /// Temporary directories and harmless devices, which any program expects to write to.
 pub const SHARED: [&str; 10] = [
@@ -49,15 +49,24 @@ impl Rules {
         (!supports(WRITES)).then_some("before Linux 6.2, a confined program can still truncate outside files")
     }
 
-    pub fn allowing(paths: &[PathBuf]) -> io::Result<Self> {
-        let writes = AccessFs::from_write(WRITES);
+    /// Allows writes below `paths` only. With `readable`, files can be read only below those and below `paths`.
+    pub fn allowing(paths: &[PathBuf], readable: Option<&[PathBuf]>) -> io::Result<Self> {
+        let mut handled = AccessFs::from_write(WRITES);
+        handled.set(AccessFs::ReadFile, readable.is_some());
         // A device of its own making would let root write to the disk under any file.
-        let allowed = writes & !(AccessFs::MakeBlock | AccessFs::MakeChar);
+        let allowed = handled & !(AccessFs::MakeBlock | AccessFs::MakeChar);
+        let reads = path_beneath_rules(readable.unwrap_or_default(), AccessFs::ReadFile);
         let rules = || {
-            Ruleset::default().handle_access(writes)?.create()?.add_rules(path_beneath_rules(paths, allowed))
+            let ruleset = Ruleset::default().handle_access(handled)?.create()?;
+            ruleset.add_rules(path_beneath_rules(paths, allowed))?.add_rules(reads)
         };
         let files = paths.iter().map(|path| (path.clone(), file_id(path))).collect();
         Ok(Self(rules().map_err(io::Error::other)?, files))
+    }
+
+    /// Whether they allow writing to the real path `path`.
+    pub fn allows(&self, path: &Path) -> bool {
+        self.1.iter().any(|(allowed, _)| path.starts_with(allowed))
     }
 
     /// Whether each path still names the file that the kernel took note of.

@@ -5,9 +5,14 @@ pub mod tree;
 #[cfg_attr(target_os = "linux", path = "landlock.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "unconfined.rs")]
 pub(crate) mod confine;
+#[cfg_attr(unix, path = "files_unix.rs")]
+#[cfg_attr(windows, path = "files_windows.rs")]
+pub(crate) mod files;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
+
+use std::path::PathBuf;
 
 use laneway_core::environment::Vars;
 use tokio::process::Command;
@@ -19,6 +24,16 @@ pub use self::platform::{detach, leave_terminal, terminated};
 
 #[cfg(target_os = "linux")]
 mod mounts;
+
+/// A change to the directories that one program sees.
+#[derive(Debug, Clone)]
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has such mounts"))]
+pub(crate) enum Mount {
+    /// What is at `from` is at `to` as well, in place of what was there.
+    Bind { from: PathBuf, to: PathBuf },
+    /// Nothing in this directory can be changed.
+    ReadOnly(PathBuf),
+}
 
 /// A command that runs `program` with exactly `env`.
 pub(crate) fn command(program: &std::path::Path, env: &Vars) -> Command {

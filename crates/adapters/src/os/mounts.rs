@@ -1,4 +1,4 @@
-//! A read-only directory inside a writable one, which Landlock cannot express.
+//! Mounts that only one program sees, for what Landlock cannot express.
 
 use std::{
     ffi::CString,
@@ -6,7 +6,7 @@ use std::{
     os::unix::{ffi::OsStrExt, process::CommandExt},
     path::Path,
     process::Command,
-    sync::OnceLock,
+    sync::LazyLock,
 };
 
 use rustix::{
@@ -16,28 +16,30 @@ use rustix::{
     thread::UnshareFlags,
 };
 
-/// Has `command` see `directory` as read-only, if this system lets it have mounts of its own.
-pub fn freeze(command: &mut tokio::process::Command, directory: &Path) {
-    static WORKS: OnceLock<bool> = OnceLock::new();
-    let works = WORKS.get_or_init(|| {
+use super::Mount;
+
+/// Whether this system lets a program have mounts of its own.
+pub fn can_mount() -> bool {
+    static WORKS: LazyLock<bool> = LazyLock::new(|| {
         let mut trial = Command::new(super::SHELL);
-        remount(trial.args(["-c", ":"]), directory).and_then(|()| trial.status()).is_ok()
+        let mounts = [Mount::ReadOnly(std::env::temp_dir())];
+        mount(trial.args(["-c", ":"]), &mounts).and_then(|()| trial.status()).is_ok()
     });
-    if *works {
-        // It fails only for a directory that is gone.
-        let _ = remount(command.as_std_mut(), directory);
-    }
+    *WORKS
 }
 
+/// Has `command` make these mounts, in order, before its program starts, or else fail to start.
 #[expect(
     unsafe_code,
     reason = "only the child may have its mounts changed, so it happens between fork and exec"
 )]
-fn remount(command: &mut Command, directory: &Path) -> io::Result<()> {
-    let path = CString::new(directory.as_os_str().as_bytes())?;
-    // A namespace may not drop the restrictions that the mount came with.
-    let kept = StatVfsMountFlags::NOSUID | StatVfsMountFlags::NODEV | StatVfsMountFlags::NOEXEC;
-    let kept = MountFlags::from_bits_truncate((rustix::fs::statvfs(directory)?.f_flag & kept).bits() as u32);
+pub fn mount(command: &mut Command, mounts: &[Mount]) -> io::Result<()> {
+    let name = |path: &Path| CString::new(path.as_os_str().as_bytes());
+    let prepare = |mount: &Mount| match mount {
+        Mount::Bind { from, to } => Ok((name(from)?, name(to)?, None)),
+        Mount::ReadOnly(path) => Ok((name(path)?, name(path)?, Some(read_only_flags(path)?))),
+    };
+    let mounts = mounts.iter().map(prepare).collect::<io::Result<Vec<_>>>()?;
     let (user, group) = (geteuid().as_raw(), getegid().as_raw());
     let identity = [
         (c"/proc/self/setgroups", "deny".to_owned()),
@@ -55,10 +57,22 @@ fn remount(command: &mut Command, directory: &Path) -> io::Result<()> {
             )?;
         }
         rustix::mount::mount_change(c"/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
-        rustix::mount::mount_bind_recursive(&*path, &*path)?;
-        Ok(rustix::mount::mount_remount(&*path, MountFlags::BIND | MountFlags::RDONLY | kept, c"")?)
+        for (from, to, flags) in &mounts {
+            rustix::mount::mount_bind_recursive(&**from, &**to)?;
+            if let Some(flags) = flags {
+                rustix::mount::mount_remount(&**to, *flags, c"")?;
+            }
+        }
+        Ok(())
     };
     // SAFETY: the closure makes system calls on what was prepared above. It neither allocates nor locks.
     unsafe { command.pre_exec(enter) };
     Ok(())
+}
+
+/// A namespace may not drop the restrictions that a mount came with, so they are named again.
+fn read_only_flags(path: &Path) -> io::Result<MountFlags> {
+    let kept = StatVfsMountFlags::NOSUID | StatVfsMountFlags::NODEV | StatVfsMountFlags::NOEXEC;
+    let kept = MountFlags::from_bits_truncate((rustix::fs::statvfs(path)?.f_flag & kept).bits() as u32);
+    Ok(MountFlags::BIND | MountFlags::RDONLY | kept)
 }

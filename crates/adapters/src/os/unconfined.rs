@@ -19,8 +19,12 @@ impl Rules {
         None
     }
 
-    pub fn allowing(_paths: &[PathBuf]) -> io::Result<Self> {
+    pub fn allowing(_paths: &[PathBuf], _readable: Option<&[PathBuf]>) -> io::Result<Self> {
         Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn allows(&self, _path: &std::path::Path) -> bool {
+        match *self {}
     }
 
     pub fn is_current(&self) -> bool {
@@ -36,4 +40,10 @@ impl Rules {
     }
 }
 
-pub fn freeze(_: &mut Command, _: &std::path::Path) {}
+pub fn can_mount() -> bool {
+    false
+}
+
+pub fn mount(_: &mut std::process::Command, _: &[super::Mount]) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}

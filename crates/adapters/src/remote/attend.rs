@@ -11,6 +11,7 @@ use async_trait::async_trait;
 use laneway_core::{
     Entry, Error, Event, LaneId, ProductId,
     event::End,
+    inspection::Recording,
     keeper::{Attempt, Reply, Request},
     ports::KeeperLine,
     worktree::Worktree,
@@ -33,7 +34,7 @@ use crate::{
     logs::{LogFiles, Mirror},
     now,
     workbench::{
-        Baseline, Recording,
+        Baseline, cut_warning,
         transfer::{Origin, Parcel},
     },
 };
@@ -137,12 +138,10 @@ async fn gather(
     let mut files = images.collect::<Result<Vec<_>, _>>()?;
     let mut address = Address { out_dir, worktree: None, baseline: None };
     if let Some(worktree) = attempt.inspection.as_ref().and_then(|inspection| inspection.worktree.as_ref()) {
-        let origin = Origin::open(&links.home, worktree, &links.env)?;
-        let parcel = origin.parcel().await?;
-        files.push(origin.pack(&parcel, &link.welcome.trees).await?);
+        let (parcel, pack) = links.pack(worktree, link).await?;
+        files.push(pack);
         address.worktree = Some((worktree.clone(), parcel));
-        address.baseline =
-            attempt.inspection.as_ref().and_then(|it| Baseline::of(&links.home, it)).map(|it| it.file);
+        address.baseline = attempt.inspection.as_ref().and_then(|it| Baseline::file_of(&links.home, it));
     }
     files::save_synced(note, &address).map_err(Error::io("write", note))?;
     Ok((address, files))
@@ -183,7 +182,7 @@ async fn listen(
                 }
             }
             Report::Keeper(Reply::Event(Entry { attempt, seq, at, event: Event::End(mut end) })) => {
-                returns.put_on(&mut end);
+                returns.put_on(&mut end, address);
                 // The other machine's clock may be ahead.
                 let entry = Entry { attempt, seq, at: at.min(now()), event: Event::End(end) };
                 mirror.append(std::slice::from_ref(&entry));
@@ -194,7 +193,7 @@ async fn listen(
             }
             Report::Keeper(Reply::Unknown) => return Ok(Reply::Unknown),
             Report::Keeper(reply) => drop(outbox.send(reply)),
-            Report::Checkup(_) | Report::Models(_) | Report::Removed(_) => {}
+            Report::Checkup(_) | Report::Models(_) | Report::Checked(_) | Report::Removed(_) => {}
         }
     }
 }
@@ -208,14 +207,17 @@ struct Returns {
 }
 
 impl Returns {
-    fn put_on(mut self, end: &mut End) {
-        end.capture = None;
-        if let Some(Recording { capture, diff, warnings }) = self.recording {
-            end.capture = Some(capture);
+    fn put_on(mut self, end: &mut End, address: &Address) {
+        // The capture of a worktree is what `apply` writes here, so it is never taken on the other machine's word.
+        if address.worktree.is_some() {
+            end.capture = None;
+        }
+        if let Some(recording) = self.recording {
+            self.warnings.extend(cut_warning(&recording));
+            end.capture = Some(recording.capture);
             if end.diff.is_empty() {
-                end.diff = diff;
+                end.diff = recording.diff;
             }
-            self.warnings.extend(warnings);
         }
         end.artifacts = self.artifacts;
         self.warnings.into_iter().for_each(|text| end.report.warn(&text));

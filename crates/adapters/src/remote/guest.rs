@@ -8,15 +8,18 @@ use std::{
 };
 
 use laneway_core::{
-    AttemptId, Entry, Error, Event, Failure, JobId, LaneId,
+    AttemptId, Authority, Entry, Error, Event, Failure, JobId, LaneId,
+    check::Evidence,
     config::{Config, Product, Protocol},
     environment::{Environment, Vars},
     event::{End, Ending, Report},
-    inspection::Workbench,
+    inspection::{Inspection, Workbench},
     job::layout,
     keeper::{Attempt, Reply},
+    packet,
     ports::{Files, LogKind, Logs},
-    worktree::Worktree,
+    project::Project,
+    worktree::{Worktree, below},
 };
 
 use crate::{
@@ -38,6 +41,7 @@ pub(super) struct Guest {
     pub logs: LogFiles,
     /// Where its bare repositories are.
     pub depots: PathBuf,
+    bench: LocalWorkbench,
     home: Home,
     config: Arc<Config>,
     env: Vars,
@@ -68,6 +72,7 @@ impl Guest {
             drivers,
             logs,
             depots,
+            bench: LocalWorkbench::new(home.clone()),
             home,
             config,
             env,
@@ -110,18 +115,11 @@ impl Guest {
     ) -> Result<(), Error> {
         let files = files.into_iter().collect::<io::Result<Vec<_>>>();
         let mut files = files.map_err(Error::io("write to", &std::env::temp_dir()))?.into_iter();
-        let theirs = layout::lane_around(&attempt.turn.out_dir).unwrap_or(Path::new("/")).to_owned();
-        let ours = self.lane_directory(lane)?;
-        let translate =
-            |path: &Path| match (path.strip_prefix(&theirs), path.strip_prefix("~"), self.user_home()) {
-                (Ok(inner), ..) => ours.components().chain(inner.components()).collect(),
-                (_, Ok(inner), Some(home)) => home.components().chain(inner.components()).collect(),
-                _ => path.to_owned(),
-            };
+        let paths = self.paths(lane, &attempt.turn.out_dir)?;
         let turn = &mut attempt.turn;
-        let mut renamed = vec![(theirs.clone(), ours.clone())];
+        let mut renamed = vec![(paths.theirs.clone(), paths.ours.clone())];
         for path in [&mut turn.cwd, &mut turn.out_dir, &mut turn.prompt_file] {
-            *path = translate(path);
+            *path = paths.translate(path);
         }
         for (number, (image, mut file)) in turn.images.iter_mut().zip(&mut files).enumerate() {
             let name =
@@ -131,24 +129,36 @@ impl Guest {
             renamed.push((std::mem::replace(image, copy.clone()), copy));
         }
         for text in attempt.packet.iter_mut().chain([&mut turn.prompt]) {
-            *text = rename(text, &renamed);
+            *text = packet::rename(text, &renamed);
         }
 
-        let (product, env) = self.product(&attempt.launch.product);
-        attempt.secrets = Environment::split(&self.env, &product).0.hidden_names(&product);
-        if let Some(inspection) = &mut attempt.inspection {
-            (inspection.cwd, inspection.out_dir) = (turn.cwd.clone(), turn.out_dir.clone());
-            inspection.env = env.without(&attempt.secrets);
+        let (product, _) = self.product(&attempt.launch.product);
+        let needed = attempt.inspection.as_ref().map_or(&[][..], |inspection| inspection.project.pass_env());
+        let (environment, secrets) = Environment::split(&self.env, &product, needed);
+        attempt.secrets = environment.hidden_names(&product);
+        attempt.launch.env = environment.complete(&product, |name| secrets.0.get(name).cloned());
+        attempt.launch.product = product;
+        match &mut attempt.inspection {
+            Some(inspection) => {
+                self.settle_inspection(&paths, &attempt.launch.product, inspection, parcel.zip(files.next()))
+                    .await
+            }
+            None => check_directory(&turn.cwd),
         }
-        (attempt.launch.product, attempt.launch.env) = (product, env);
+    }
 
-        let worktree = attempt.inspection.as_mut().and_then(|inspection| inspection.worktree.as_mut());
-        let Some(((worktree, parcel), pack)) = worktree.zip(parcel).zip(files.next()) else {
-            return check_directory(&turn.cwd);
-        };
-        let depot = self.depot(parcel).await?;
-        *worktree = depot.localize(worktree, translate(&worktree.path));
-        depot.receive(pack, worktree).await
+    /// Runs the checks of a job that has worked here. `pack` has the files of its worktree.
+    pub async fn check(
+        &self,
+        lane: &LaneId,
+        product: &Product,
+        mut inspection: Inspection,
+        pack: Option<(Parcel, File)>,
+    ) -> Result<Vec<Evidence>, Error> {
+        let paths = self.paths(lane, &inspection.out_dir)?;
+        self.settle_inspection(&paths, &self.product(product).0, &mut inspection, pack).await?;
+        self.bench.prepare(&inspection).await?;
+        Ok(self.bench.inspect(&inspection).await?.evidence)
     }
 
     pub async fn remove(
@@ -159,20 +169,86 @@ impl Guest {
         spare_work: bool,
     ) -> Result<(), Error> {
         let path = self.lane_directory(lane)?.join(layout::worktree(worktree.opener));
-        let (worktree, bench) =
-            (self.depot(parcel).await?.localize(worktree, path), LocalWorkbench::new(self.home.clone()));
-        if spare_work && bench.is_dirty(&worktree, &self.env).await? {
+        let (worktree, _) = self.localize(&self.depot(parcel).await?, worktree, path).await?;
+        if spare_work && self.bench.is_dirty(&worktree, &self.env).await? {
             return Err(Error::Usage(format!("{} holds more than its diff", worktree.path.display())));
         }
-        bench.remove(&worktree, &self.env).await
+        self.bench.remove(&worktree, &self.env).await
+    }
+
+    async fn settle_inspection(
+        &self,
+        paths: &Paths,
+        product: &Product,
+        inspection: &mut Inspection,
+        pack: Option<(Parcel, File)>,
+    ) -> Result<(), Error> {
+        (inspection.cwd, inspection.out_dir) =
+            (paths.translate(&inspection.cwd), paths.translate(&inspection.out_dir));
+        inspection.env = self.env.for_checks(product, inspection.project.pass_env());
+        let mut project = match inspection.worktree.as_mut().zip(pack) {
+            Some((worktree, (parcel, pack))) => {
+                let depot = self.depot(parcel).await?;
+                let project;
+                (*worktree, project) =
+                    self.localize(&depot, worktree, paths.translate(&worktree.path)).await?;
+                depot.receive(pack, worktree).await?;
+                project
+            }
+            None => {
+                check_directory(&inspection.cwd)?;
+                let project = self.bench.project(&inspection.cwd, &self.stores()?);
+                inspection.records_in_place =
+                    project.is_checkout && inspection.authority > Authority::ReadOnly;
+                project
+            }
+        };
+        project.repo = inspection.project.repo.take();
+        inspection.project = project;
+        Ok(())
+    }
+
+    /// `worktree` as it is known here, at `path`, and its project.
+    async fn localize(
+        &self,
+        depot: &Depot,
+        worktree: &Worktree,
+        path: PathBuf,
+    ) -> Result<(Worktree, Project), Error> {
+        let project = self.bench.project(depot.root(), &self.stores()?);
+        Ok((depot.localize(worktree, path, project.store.join(layout::POOL)).await?, project))
+    }
+
+    /// How the paths of the job with this `out_dir` become this machine's.
+    fn paths(&self, lane: &LaneId, out_dir: &Path) -> Result<Paths, Error> {
+        let theirs = layout::lane_around(out_dir).unwrap_or(Path::new("/")).to_owned();
+        let user_home = paths::user_home(&self.env).and_then(|home| dunce::canonicalize(home).ok());
+        Ok(Paths { theirs, ours: self.lane_directory(lane)?, user_home })
+    }
+
+    fn stores(&self) -> Result<PathBuf, Error> {
+        self.files.stores(&self.workspace_root)
     }
 
     fn lane_directory(&self, lane: &LaneId) -> Result<PathBuf, Error> {
         self.files.lane_directory(&self.workspace_root, lane)
     }
+}
 
-    fn user_home(&self) -> Option<PathBuf> {
-        dunce::canonicalize(paths::user_home(&self.env)?).ok()
+/// A lane's directory on the daemon's machine and on this one.
+struct Paths {
+    theirs: PathBuf,
+    ours: PathBuf,
+    user_home: Option<PathBuf>,
+}
+
+impl Paths {
+    fn translate(&self, path: &Path) -> PathBuf {
+        match (path.strip_prefix(&self.theirs), path.strip_prefix("~"), &self.user_home) {
+            (Ok(inner), ..) => below(&self.ours, inner),
+            (_, Ok(inner), Some(home)) => below(home, inner),
+            _ => path.to_owned(),
+        }
     }
 }
 
@@ -190,14 +266,4 @@ fn check_directory(cwd: &Path) -> Result<(), Error> {
         _ => "send your files along with a worktree, or set the lane's `cwd` to a directory there".into(),
     };
     Err(Error::Usage(format!("the lane's machine has no directory {}; {advice}", cwd.display())))
-}
-
-/// Replaces each path where the packet quotes it.
-fn rename(text: &str, renamed: &[(PathBuf, PathBuf)]) -> String {
-    let one = |text: String, (from, to): &(PathBuf, PathBuf)| {
-        let (from, to) = (from.display(), to.display());
-        text.replace(&format!("`{from}/"), &format!("`{to}/"))
-            .replace(&format!("`{from}`"), &format!("`{to}`"))
-    };
-    renamed.iter().rev().fold(text.to_owned(), one)
 }

@@ -10,6 +10,7 @@ mod ssh;
 mod wire;
 
 use std::{
+    fs::File,
     io,
     path::PathBuf,
     sync::{Arc, Weak},
@@ -17,10 +18,13 @@ use std::{
 };
 
 use async_trait::async_trait;
+use futures_util::future::OptionFuture;
 use laneway_core::{
-    Failure, FailureKind, LaneId, ProductId,
+    Error, Failure, FailureKind, LaneId, ProductId,
+    check::Evidence,
     config::Product,
     environment::Vars,
+    inspection::Inspection,
     ports::{KeeperLine, Keepers, Products, Settings},
     quota::Reading,
     view::{Checkup, Model},
@@ -34,7 +38,13 @@ use self::{
     ssh::Link,
     wire::{Order, Report},
 };
-use crate::{drivers::Drivers, files, home::Home, keeper::pool::KeeperPool, workbench::transfer::Origin};
+use crate::{
+    drivers::Drivers,
+    files,
+    home::Home,
+    keeper::pool::KeeperPool,
+    workbench::transfer::{Origin, Parcel},
+};
 
 /// How long a connection is kept for the next job. A relay waits a little longer.
 const IDLE: Duration = Duration::from_mins(10);
@@ -95,6 +105,35 @@ impl Keepers for Machines {
             Report::Removed(outcome) => outcome,
             _ => Err(confused(machine)),
         }
+    }
+
+    async fn check_copy(
+        &self,
+        lane: &LaneId,
+        product: &Product,
+        inspection: &Inspection,
+    ) -> Result<Vec<Evidence>, Failure> {
+        let (links, machine) = (&self.links, product.id.machine().unwrap_or_default());
+        let mut link = links.take(machine).await?;
+        let packed = inspection.worktree.as_ref().map(|worktree| links.pack(worktree, &link));
+        let (parcel, pack) = OptionFuture::from(packed).await.transpose().map_err(failed)?.unzip();
+        let order = Order::Check {
+            lane: lane.clone(),
+            product: product.clone().into(),
+            inspection: inspection.clone().into(),
+            parcel,
+        };
+        // Each check has its own time, and ssh notices a link that has died.
+        let exchange = async {
+            link.sender.send(&order).await?;
+            if let Some(pack) = pack {
+                link.sender.send_file(pack).await?;
+            }
+            link.receiver.receive().await
+        };
+        let Ok(Report::Checked(evidence)) = exchange.await else { return Err(confused(machine)) };
+        links.keep(machine, link);
+        evidence
     }
 
     async fn retire(&self) {
@@ -167,6 +206,13 @@ impl Links {
             Weak::upgrade(&links)
                 .inspect(|links| links.idle.lock().retain(|(_, since, _)| since.elapsed() < IDLE));
         });
+    }
+
+    /// `worktree` as another machine is told of it, and what the one behind `link` lacks of its files.
+    async fn pack(&self, worktree: &Worktree, link: &Link) -> Result<(Parcel, File), Error> {
+        let origin = Origin::open(&self.home, worktree, &self.env)?;
+        let parcel = origin.parcel().await?;
+        origin.pack(&parcel, &link.welcome.trees).await.map(|pack| (parcel, pack))
     }
 
     /// The answer to `order`, with the version of the Laneway that gave it.

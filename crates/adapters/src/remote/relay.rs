@@ -4,7 +4,7 @@ use std::{io, path::PathBuf, time::Duration};
 
 use laneway_core::{
     AttemptId, Entry, Event, LaneId,
-    environment::Vars,
+    environment::{REDACTED, Vars},
     event::End,
     keeper::Reply,
     limits,
@@ -24,7 +24,7 @@ use crate::{
     config_file::ConfigFile,
     files,
     home::Home,
-    keeper::{REDACTED, job_directory},
+    keeper::job_directory,
     workbench::transfer::{Depot, Parcel},
 };
 
@@ -68,6 +68,13 @@ pub async fn relay(home: &Home, binary: PathBuf, env: Vars) -> io::Result<()> {
             }
             (Order::Attend(attendance), Some(guest)) => {
                 Report::Keeper(relay.attend(guest, *attendance).await?)
+            }
+            (Order::Check { lane, product, inspection, parcel }, Some(guest)) => {
+                let pack = match parcel {
+                    Some(parcel) => Some((parcel, relay.receiver.receive_file(tempfile::tempfile()).await??)),
+                    None => None,
+                };
+                Report::Checked(guest.check(&lane, &product, *inspection, pack).await.map_err(failed))
             }
             (Order::Remove { lane, worktree, parcel, spare_work }, Some(guest)) => {
                 Report::Removed(guest.remove(&lane, &worktree, parcel, spare_work).await.map_err(failed))
@@ -175,6 +182,7 @@ impl Relay {
                 Err(error) => warnings.push(format!("{} could not be fetched: {error}", path.display())),
             }
         }
+        let has_worktree = parcel.is_some();
         if let Some((parcel, capture)) = parcel.zip(end.capture.as_ref()) {
             match async { guest.depot(parcel).await?.pack(&capture.commit).await }.await {
                 Ok((tree, pack)) => {
@@ -184,8 +192,8 @@ impl Relay {
                 Err(error) => warnings.push(format!("its diff could not be fetched: {error}")),
             }
         }
-        // The daemon makes its own text of the diff, unless that would show a secret of this machine's.
-        if !end.diff.contains(REDACTED) {
+        // The daemon makes its own text of a worktree's diff, unless that would show a secret of this machine's.
+        if has_worktree && !end.diff.contains(REDACTED) {
             end.diff.clear();
         }
         warnings.into_iter().for_each(|text| end.report.warn(&text));

@@ -11,7 +11,9 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use futures_util::{SinkExt, StreamExt};
 use laneway_core::{
     AttemptId, Entry, Failure, LaneId, ProductId,
+    check::Evidence,
     config::Product,
+    inspection::Inspection,
     keeper::{Attempt, Reply, Request},
     limits,
     view::{Checkup, Model},
@@ -25,7 +27,7 @@ use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 use crate::workbench::transfer::Parcel;
 
 /// Raised when a message here, or in the keeper's protocol, changes in a way that an older peer would misread.
-pub(super) const PROTOCOL: u32 = 1;
+pub(super) const PROTOCOL: u32 = 2;
 const CHUNK_BYTES: u64 = 256 * 1024;
 
 /// From the daemon.
@@ -42,6 +44,8 @@ pub(super) enum Order {
     Attend(Box<Attendance>),
     /// Is passed on to the keeper that is being attended.
     Keeper(Request),
+    /// Runs a job's checks with no turn, and is answered with what they found. Its worktree's pack follows.
+    Check { lane: LaneId, product: Box<Product>, inspection: Box<Inspection>, parcel: Option<Parcel> },
     /// Deletes a worktree, and is answered once that is done.
     Remove { lane: LaneId, worktree: Box<Worktree>, parcel: Parcel, spare_work: bool },
     /// Ends the idle keepers, and then the relay.
@@ -77,6 +81,7 @@ pub(super) struct Welcome {
 pub(super) enum Report {
     Checkup(Checkup),
     Models(Result<Vec<Model>, Failure>),
+    Checked(Result<Vec<Evidence>, Failure>),
     Removed(Result<(), Failure>),
     /// More of the attempt's log.
     Log(Vec<Entry>),

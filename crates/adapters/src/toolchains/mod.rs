@@ -43,6 +43,8 @@ pub(crate) struct Site<'a> {
     pub cwd: &'a Path,
     /// The top of the checkout or worktree that holds `cwd`, or `cwd` itself if there is none.
     pub top: &'a Path,
+    /// Whether `cwd` is a lane's own directory, whose many jobs are no projects.
+    pub is_lane: bool,
     /// The project's lasting cache directory, shared by its jobs. It may not exist yet.
     pub caches: &'a Path,
     pub worktree: Option<Worktree<'a>>,

@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use laneway_core::job::layout;
+
 use super::Site;
 
 const MARKERS: [&str; 10] = [
@@ -48,6 +50,7 @@ impl Survey {
                     && entry.file_type().is_ok_and(|kind| kind.is_dir())
                     && !name.starts_with('.')
                     && !PASSED_OVER.contains(&&*name)
+                    && !(site.is_lane && depth == 0 && name == layout::JOBS)
                 {
                     below.push((entry.path(), depth + 1));
                 }

@@ -32,7 +32,7 @@ impl Scene {
         let paths = [cwd, top, "caches", "checkout", "build", "support"].map(|name| self.root.join(name));
         let [cwd, top, caches, checkout, build, support] = &paths;
         let worktree = (top != checkout).then_some(Worktree { checkout, build, support });
-        action(&Site { cwd, top, caches, worktree })
+        action(&Site { is_lane: false, cwd, top, caches, worktree })
     }
 
     /// The job's environment, and what it can write, relative to the root.

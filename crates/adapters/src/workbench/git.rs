@@ -5,23 +5,23 @@
 
 use std::{
     ffi::OsStr,
-    fs::{self, File},
-    io,
+    fs, io,
     path::{Path, PathBuf},
     process::Stdio,
     time::Duration,
 };
 
-use laneway_core::{Authority, Error, environment::Vars, limits, text, worktree::Snapshot};
+use laneway_core::{Authority, Error, environment::Vars, limits, text};
 use tempfile::TempDir;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     process::Command,
 };
 
+use super::checkout::Checkout;
 use crate::{fence::Fence, home::Home, os};
 
-const SETTINGS: [&str; 8] = [
+const SETTINGS: [&str; 9] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.splitIndex=false",
@@ -31,7 +31,13 @@ const SETTINGS: [&str; 8] = [
     "core.safecrlf=false",
     "submodule.recurse=false",
     "gc.auto=0",
+    "worktree.useRelativePaths=false",
 ];
+/// The variables of git's that pass. Whoever calls from a hook has others, which would point it elsewhere.
+const VARIABLES: [&str; 7] =
+    ["GIT_ASKPASS", "GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_LFS_", "GIT_PROXY_", "GIT_SSH", "GIT_SSL_"];
+/// A partial clone fetches what it lacks, and may need the user's agent for that.
+const SSH_AGENT: &str = "SSH_AUTH_SOCK";
 /// Only a filter that hangs takes this long.
 const PATIENCE: Duration = Duration::from_mins(15);
 
@@ -51,35 +57,68 @@ pub(super) struct Printed {
     stderr: String,
 }
 
+/// The result of a merge, in which each of the `conflicts` has markers.
+pub(super) struct Merge {
+    pub tree: String,
+    pub conflicts: Vec<String>,
+}
+
 impl Git {
     /// For questions about the checkout at `root`, which run nothing that a config names.
     pub fn asking(root: &Path, env: &Vars) -> Result<Self, Error> {
-        // Whoever calls from a hook has variables that would point git elsewhere.
-        let is_kept = |name: &str| {
-            !name.starts_with("GIT_") || name.starts_with("GIT_CONFIG_") || name == "GIT_EXEC_PATH"
-        };
-        let env = env.without_secrets().0.into_iter().filter(|(name, _)| is_kept(name)).collect();
+        let is_kept =
+            |name: &str| !name.starts_with("GIT_") || VARIABLES.iter().any(|kept| name.starts_with(kept));
+        let plain = env.without_secrets().0.into_iter().filter(|(name, _)| is_kept(name));
+        let env = plain.chain(env.get(SSH_AGENT).map(|socket| (SSH_AGENT.into(), socket.into()))).collect();
         let scratch = tempfile::Builder::new().prefix("laneway-git-").tempdir();
         let scratch = scratch.map_err(Error::io("make a directory in", &std::env::temp_dir()))?;
         Ok(Self { files: root.to_owned(), git_dir: None, scratch, fence: Fence::default(), env })
     }
 
-    /// For work on `files`, which are a checkout of the repository of `base`. It can write to `writable` too.
-    pub fn on(
+    /// For work on `files`, which are `checkout` or a copy of it. It can write to them and to the repository.
+    pub fn on(files: &Path, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self, Error> {
+        Self::fenced(files, files, checkout, home, env)
+    }
+
+    /// For work on the repository of `checkout`. It can write to nothing else.
+    pub fn in_repository(checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self, Error> {
+        Self::on(&checkout.common_dir, checkout, home, env)
+    }
+
+    /// For work on `checkout` itself that leaves nothing in its repository: new objects go to `objects`.
+    pub fn keeping_objects_in(
+        objects: &Path,
+        checkout: &Checkout,
+        home: &Home,
+        env: &Vars,
+    ) -> Result<Self, Error> {
+        let (list, shared) = (objects.join("info/alternates"), checkout.common_dir.join("objects"));
+        let line = [shared.as_os_str().as_encoded_bytes(), b"\n"].concat();
+        if !fs::read(&list).is_ok_and(|listed| listed == line) {
+            let write = || fs::create_dir_all(objects.join("info")).and_then(|()| fs::write(&list, line));
+            write().map_err(Error::io("write", &list))?;
+        }
+        let mut git = Self::fenced(&checkout.root, objects, checkout, home, env)?;
+        git.env.0.insert("GIT_OBJECT_DIRECTORY".into(), objects.to_string_lossy().into_owned());
+        Ok(git)
+    }
+
+    fn fenced(
         files: &Path,
         writable: &Path,
-        base: &Snapshot,
+        checkout: &Checkout,
         home: &Home,
         env: &Vars,
     ) -> Result<Self, Error> {
         if !files.exists() {
             return Err(Error::Git { path: files.to_owned(), reason: "that directory is gone".into() });
         }
-        let git_dir = if files == base.root { &base.git_dir } else { &base.common_dir };
+        // A filter may keep its key in the checkout's own git directory.
+        let git_dir = if checkout.git_dir.exists() { &checkout.git_dir } else { &checkout.common_dir };
         let mut git = Self { git_dir: Some(git_dir.clone()), ..Self::asking(files, env)? };
         if Fence::is_available() {
-            let also = [base.common_dir.clone(), git.scratch.path().to_owned()];
-            git.fence = Fence::new(Authority::Workspace, writable, &also, home.guarded(), &git.env)?;
+            let also = [writable.to_owned(), checkout.common_dir.clone(), git.scratch.path().to_owned()];
+            git.fence = Fence::new(Authority::Workspace, files, &also, home.guarded(), &git.env)?;
         }
         Ok(git)
     }
@@ -157,62 +196,40 @@ impl Git {
         }
     }
 
-    /// Starts the private index as a copy of the checkout's, which spares reading the unchanged files.
-    pub async fn copy_index(&self, git_dir: &Path) -> Result<(), Error> {
-        let original = git_dir.join("index");
-        if !original.exists() {
-            return Ok(());
-        }
-        let copy = || {
-            // Git trusts an entry only if it is older than its index, so the copy must not look any newer.
-            let written = original.metadata()?.modified()?;
-            fs::copy(&original, self.index())?;
-            File::options().write(true).open(self.index())?.set_modified(written)
-        };
-        copy().map_err(Error::io("copy", &original))?;
-
-        // A file that git has been told not to look at is part of the checkout all the same.
-        let entries = self.bytes(self.command(["ls-files", "-z", "-v"]), &[]).await?;
-        let hidden = fields(&entries)
-            .filter(|entry| matches!(entry[0], b'S' | b's' | b'h'))
-            .filter_map(|entry| entry.get(2..));
-        let present = hidden.filter(|name| self.files.join(lossy(name)).exists());
-        let names: Vec<_> = present.flat_map(|name| [name, b"\0"].concat()).collect();
-        for flag in ["--no-skip-worktree", "--no-assume-unchanged"].into_iter().filter(|_| !names.is_empty())
-        {
-            self.bytes(self.command(["update-index", flag, "-z", "--stdin"]), &names).await?;
-        }
-        Ok(())
-    }
-
-    /// Notes which files are as the private index has them, so that they are not read again.
-    pub async fn refresh(&self) -> Result<(), Error> {
-        self.line(&["update-index", "-q", "--ignore-missing", "--refresh"]).await.map(drop)
-    }
-
-    /// Brings the private index up to date with the files that are not ignored, and gives its tree. `git add`
-    /// would also run git inside each submodule, on whatever config a worker has put there.
-    pub async fn stage(&self) -> Result<String, Error> {
-        for which in [&["--others", "--exclude-standard"][..], &["--modified"]] {
-            let names = self.bytes(self.command(["ls-files", "-z"].iter().chain(which)), &[]).await?;
-            if !names.is_empty() {
-                let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
-                self.bytes(self.command(update), &names).await?;
-            }
-        }
-        self.line(&["write-tree"]).await
-    }
-
     pub async fn tree_of(&self, commit: &str) -> Result<String, Error> {
         self.line(&["rev-parse", &format!("{commit}^{{tree}}")]).await
     }
 
     /// A commit of `tree`, on no branch.
     pub async fn commit(&self, tree: &str, parent: Option<&str>, message: &str) -> Result<String, Error> {
-        let parent = parent.into_iter().flat_map(|parent| ["-p", parent]);
-        let args: Vec<_> =
-            ["commit-tree", "--no-gpg-sign", "-m", message, tree].into_iter().chain(parent).collect();
-        self.line(&args).await
+        let mut command = self.command(["commit-tree", "--no-gpg-sign", "-m", message, tree]);
+        match parent {
+            Some(parent) => command.args(["-p", parent]),
+            // Without a history, the same tree always makes the same commit.
+            None => {
+                command.envs(["AUTHOR", "COMMITTER"].map(|role| (format!("GIT_{role}_DATE"), "@0 +0000")))
+            }
+        };
+        Ok(lossy(self.bytes(command, &[]).await?.trim_ascii_end()))
+    }
+
+    /// Merges what `theirs` changes in `base` into `ours`. Each is a tree or a commit.
+    pub async fn merge(&self, base: &str, ours: &str, theirs: &str) -> Result<Merge, Error> {
+        let on_base = async |side: &str, base| {
+            self.commit(&format!("{side}^{{tree}}"), base, "A side of a merge").await
+        };
+        // Git before 2.40 finds the base of a merge by itself only.
+        let base = on_base(base, None).await?;
+        let (ours, theirs) = tokio::try_join!(on_base(ours, Some(&base)), on_base(theirs, Some(&base)))?;
+        let merge = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", &ours, &theirs];
+        let merged = self.run(self.command(merge), &[], usize::MAX).await?;
+        let mut printed = fields(&merged.bytes).map(lossy);
+        let tree = printed.next().ok_or_else(|| self.failed(&merged.stderr))?;
+        let conflicts: Vec<_> = printed.collect();
+        if !merged.is_yes && conflicts.is_empty() {
+            return Err(self.failed("the two sides rename a directory in ways that it cannot merge"));
+        }
+        Ok(Merge { tree, conflicts })
     }
 
     pub fn failed(&self, reason: impl ToString) -> Error {
@@ -224,7 +241,12 @@ impl Git {
         self.scratch.path()
     }
 
-    fn index(&self) -> PathBuf {
+    /// The directory that it works on.
+    pub fn files(&self) -> &Path {
+        &self.files
+    }
+
+    pub fn index(&self) -> PathBuf {
         self.scratch().join("index")
     }
 }
@@ -240,6 +262,14 @@ async fn read(pipe: Option<impl AsyncRead + Unpin>, limit: usize) -> io::Result<
 /// The fields of an output that was asked for with `-z`.
 pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|byte| *byte == 0).filter(|field| !field.is_empty())
+}
+
+/// `names`, as a command takes them with `-z --stdin`.
+pub(super) fn joined<P: AsRef<Path>>(names: impl IntoIterator<Item = P>) -> Vec<u8> {
+    names
+        .into_iter()
+        .flat_map(|name| [name.as_ref().as_os_str().as_encoded_bytes(), b"\0"].concat())
+        .collect()
 }
 
 pub(super) fn lossy(bytes: &[u8]) -> String {

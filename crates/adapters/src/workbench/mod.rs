@@ -1,27 +1,50 @@
-//! What happens around a worker's turn: git worktrees, protected files and checks.
+//! What happens around a worker's turn: worktrees, diffs, protected files and checks.
 
 mod apply;
-mod checks;
+mod checkout;
+mod disk;
+mod generated;
 mod git;
+mod in_place;
+mod inspector;
+mod overlay;
+mod prepare;
 mod protect;
 mod record;
+mod shell;
+mod stage;
 pub(crate) mod transfer;
+mod trial;
+mod trim;
+mod workplace;
 mod worktree;
 
-use std::path::Path;
+use std::{
+    path::Path,
+    time::{Duration, SystemTime},
+};
 
 use async_trait::async_trait;
 use laneway_core::{
-    Error, Event, Failure, FailureKind, JobId,
-    check::{self, Evidence},
+    Error, Event, Failure, JobId, Timestamp,
     environment::Vars,
-    inspection::{Inspection, Workbench},
-    worktree::{Snapshot, Worktree},
+    inspection::{Findings, Inspection, Patch, Recording, Workbench},
+    project::Project,
+    worktree::{Capture, Rebased, Snapshot, Worktree},
 };
 
+use self::{
+    checkout::Checkout,
+    disk::{blocking, delete, delete_later, in_parallel, lock, lock_now, open_lock},
+    git::Git,
+    shell::Run,
+    worktree::{Mark, Survey},
+};
 pub(crate) use self::{
+    inspector::{Inspector, Log},
     protect::Baseline,
-    record::{Recording, Survey},
+    record::cut_warning,
+    workplace::Workplace,
 };
 use crate::home::Home;
 
@@ -37,111 +60,109 @@ impl LocalWorkbench {
         Self { home }
     }
 
-    /// Checks an answer, and tells `log` of each step.
-    pub(crate) async fn check_aloud(
-        &self,
-        inspection: &Inspection,
-        mut log: impl FnMut(Event) + Send,
-    ) -> Vec<Evidence> {
-        let Some(plan) = &inspection.plan else { return Vec::new() };
-        let mut found = Vec::new();
-        let call = |id: usize, input: &str| Event::ToolCall {
-            id: format!("check-{id}"),
-            name: "check".into(),
-            input: input.into(),
-        };
-        let result = |id: usize, Evidence { passed, outcome, output, .. }: &Evidence| Event::ToolResult {
-            id: format!("check-{id}"),
-            output: format!("{outcome}\n{output}"),
-            failed: !passed,
-        };
-        let baseline = Baseline::of(&self.home, inspection);
-        if let Some(baseline) = baseline.clone() {
-            log(call(0, check::PROTECTION));
-            let evidence = baseline.compare().await;
-            log(result(0, &evidence));
-            // Tests that have been tampered with prove nothing.
-            if !evidence.passed {
-                return vec![evidence];
-            }
-            found.push(evidence);
-        }
-        for check in &plan.checks {
-            log(call(found.len(), &check.command));
-            let evidence = checks::run(&self.home, inspection, check).await;
-            log(result(found.len(), &evidence));
-            found.push(evidence);
-        }
-        // The checks ran what the worker wrote, which may have done the tampering.
-        if let Some(baseline) = baseline.filter(|_| !plan.checks.is_empty()) {
-            found[0] = baseline.compare_after_checks().await;
-        }
-        found
+    /// Gets ready for a turn, tells `log` of each step, and gives where the turn takes place.
+    pub(crate) async fn open<'a>(
+        &'a self,
+        inspection: &'a Inspection,
+        log: Log<'_>,
+    ) -> Result<Workplace<'a>, Failure> {
+        prepare::prepare(&self.home, inspection, log).await
     }
 
-    /// Reads a worktree as it is now.
-    pub(crate) async fn survey<'a>(&self, worktree: &'a Worktree, env: &Vars) -> Result<Survey<'a>, Error> {
-        Survey::take(&self.home, worktree, env).await
+    /// Begins to look at what a turn has done.
+    pub(crate) async fn inspector<'a>(&'a self, inspection: &'a Inspection) -> Result<Inspector<'a>, Error> {
+        Inspector::begin(&self.home, inspection).await
     }
 
     /// Ends whatever is left of the checks of a keeper or a daemon that died.
     pub(crate) fn end_checks(&self, job: JobId) {
-        drop(checks::Brood::of(&self.home, job));
+        drop(shell::Processes::of(&self.home, job));
     }
 }
 
 #[async_trait]
 impl Workbench for LocalWorkbench {
+    fn project(&self, directory: &Path, stores: &Path) -> Project {
+        checkout::project(directory, stores)
+    }
+
     async fn prepare(&self, inspection: &Inspection) -> Result<(), Failure> {
-        let unready = |error: Error| Failure::new(FailureKind::Config, error.to_string());
-        if let Some(worktree) = &inspection.worktree {
-            worktree::create(&self.home, worktree, &inspection.env).await.map_err(unready)?;
+        self.open(inspection, &mut drop).await.map(drop)
+    }
+
+    async fn inspect(&self, inspection: &Inspection) -> Result<Findings, Error> {
+        if inspection.plan.is_some() {
+            self.end_checks(inspection.job);
         }
-        // A turn whose answer could not be checked is not worth paying for.
-        if inspection.plan.as_ref().is_some_and(|plan| !plan.checks.is_empty()) {
-            checks::fence(&self.home, inspection, &[])?;
-        }
-        match Baseline::of(&self.home, inspection) {
-            Some(baseline) => baseline.take().await.map_err(unready),
-            None => Ok(()),
+        let mut inspector = self.inspector(inspection).await?;
+        inspector.check(&mut drop).await;
+        Ok(inspector.finish().await)
+    }
+
+    async fn try_checks(&self, inspection: &Inspection, base: Snapshot) -> Result<Findings, Error> {
+        let checks = inspection.plan.as_ref().map_or(&[][..], |plan| &plan.checks);
+        let (mut warnings, _turn) = (Vec::new(), inspector::take_turn(&inspection.project).await);
+        let mut log = |event| {
+            if let Event::Warning { text } = event {
+                warnings.push(text);
+            }
+        };
+        let runs = trial::run(&self.home, inspection, base, checks, &mut log).await?;
+        let judge = |Run { evidence, obstacles }| match obstacles.first() {
+            Some(obstacle) => evidence.blocked(obstacle, obstacle.remedy(&inspection.project, true)),
+            None => evidence,
+        };
+        Ok(Findings { evidence: runs.into_iter().map(judge).collect(), recording: None, warnings })
+    }
+
+    async fn snapshot(
+        &self,
+        directory: &Path,
+        names: &[&str],
+        env: &Vars,
+    ) -> Result<Option<Snapshot>, Error> {
+        checkout::snapshot(&self.home, directory, names, env).await
+    }
+
+    async fn survey(&self, worktree: &Worktree, env: &Vars) -> Result<Option<Recording>, Error> {
+        let Some(survey) = Survey::take(&self.home, worktree, env).await? else { return Ok(None) };
+        match &worktree.capture {
+            Some(capture) if !survey.differs_from(&capture.commit).await? => Ok(None),
+            _ => survey.describe().await.map(Some),
         }
     }
 
-    async fn check(&self, inspection: &Inspection) -> Vec<Evidence> {
-        self.end_checks(inspection.job);
-        self.check_aloud(inspection, drop).await
+    async fn keep(&self, worktree: &Worktree, capture: &Capture, env: &Vars) -> Result<(), Error> {
+        let git = Git::in_repository(&Checkout::of(&worktree.base), &self.home, env)?;
+        Mark::keep(&git, worktree, &capture.commit).await
     }
 
-    async fn snapshot(&self, directory: &Path, env: &Vars) -> Result<Option<Snapshot>, Error> {
-        worktree::snapshot(&self.home, directory, env).await
+    async fn rebase(
+        &self,
+        worktree: &Worktree,
+        base: &Snapshot,
+        env: &Vars,
+    ) -> Result<Option<(Rebased, Recording)>, Error> {
+        worktree::rebase(&self.home, worktree, base, env).await
     }
 
-    async fn apply(&self, worktree: &Worktree, env: &Vars) -> Result<(), Error> {
-        apply::apply(&self.home, worktree, env).await
+    async fn apply(&self, patch: Patch<'_>, env: &Vars) -> Result<(), Error> {
+        apply::apply(&self.home, patch, env).await
     }
 
     async fn is_dirty(&self, worktree: &Worktree, env: &Vars) -> Result<bool, Error> {
-        Ok(worktree.path.exists() && self.survey(worktree, env).await?.is_dirty().await?)
+        match Survey::take(&self.home, worktree, env).await? {
+            Some(survey) => survey.is_dirty().await,
+            None => Ok(false),
+        }
     }
 
     async fn remove(&self, worktree: &Worktree, env: &Vars) -> Result<(), Error> {
         worktree::remove(&self.home, worktree, env).await
     }
-}
 
-/// Whether `path` is a directory that tools fill by themselves, and would fill again.
-fn is_cache(path: &Path) -> bool {
-    const NAMES: [&str; 6] =
-        ["__pycache__", ".gradle", ".mypy_cache", ".pytest_cache", ".ruff_cache", "node_modules"];
-    NAMES.iter().any(|name| path.ends_with(name))
-        || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|tag| path.join(tag).exists())
-}
-
-/// Runs file work that may take long away from the thread that answers requests.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
-) -> Result<T, Error> {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| {
-        Err(Error::Io { action: "work on", path: "a job's files".into(), reason: error.to_string() })
-    })
+    async fn trim(&self, stores: &Path, cutoff: Timestamp) {
+        let (stores, cutoff) = (stores.to_owned(), SystemTime::UNIX_EPOCH + Duration::from_millis(cutoff.0));
+        let _ = tokio::task::spawn_blocking(move || trim::trim(&stores, cutoff)).await;
+    }
 }

@@ -17,7 +17,7 @@ use laneway_core::{
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{blocking, worktree::root_of};
+use super::{blocking, checkout::root_of};
 use crate::{files, home::Home, logs::LogFiles};
 
 /// How many differences are named.
@@ -30,7 +30,8 @@ const CACHES: [&str; 3] = [".git", ".pytest_cache", "__pycache__"];
 pub(crate) struct Baseline {
     cwd: PathBuf,
     paths: Vec<PathBuf>,
-    pub file: PathBuf,
+    renewals: u32,
+    file: PathBuf,
 }
 
 /// Paths are relative, so that they hold in any copy of the checkout.
@@ -43,20 +44,38 @@ struct Notes {
     digests: BTreeMap<String, String>,
     /// The files that checks have made there.
     litter: BTreeSet<String>,
+    /// The paths that were looked at. A follow-up can name more.
+    #[serde(default)]
+    paths: Vec<PathBuf>,
+    /// The plan's count of renewals when they were.
+    #[serde(default)]
+    renewals: u32,
 }
 
 impl Baseline {
-    pub fn of(home: &Home, inspection: &Inspection) -> Option<Self> {
-        let plan = inspection.plan.as_ref().filter(|plan| !plan.protect.is_empty())?;
-        let file = LogFiles::new(home).baseline(plan.since.unwrap_or(inspection.job));
-        Some(Self { cwd: inspection.cwd.clone(), paths: plan.protect.clone(), file })
+    /// The baseline of `inspection`, whose files are really in `cwd`.
+    pub(super) fn of(home: &Home, inspection: &Inspection, cwd: &Path) -> Option<Self> {
+        let (plan, file) = (inspection.plan.as_ref()?, Self::file_of(home, inspection)?);
+        Some(Self { cwd: cwd.to_owned(), paths: plan.protect.clone(), renewals: plan.renewals, file })
     }
 
-    /// Takes note of the files, unless an earlier attempt has.
-    pub(super) async fn take(self) -> Result<(), Error> {
+    /// The file that notes the protected paths of `inspection`, if it has any.
+    pub fn file_of(home: &Home, inspection: &Inspection) -> Option<PathBuf> {
+        let plan = inspection.plan.as_ref().filter(|plan| !plan.protect.is_empty())?;
+        Some(LogFiles::new(home).baseline(plan.since.unwrap_or(inspection.job)))
+    }
+
+    /// Takes note of the paths that no earlier attempt has.
+    pub(super) async fn take(mut self) -> Result<(), Error> {
         blocking(move || {
-            if self.file.exists() {
-                return Ok(());
+            let earlier = self.file.exists().then(|| self.load()).transpose()?;
+            let earlier = earlier.filter(|notes| notes.renewals >= self.renewals);
+            if let Some(notes) = &earlier {
+                // Notes that list no paths are of all that their job named.
+                self.paths.retain(|path| !notes.paths.is_empty() && !notes.paths.contains(path));
+                if self.paths.is_empty() {
+                    return Ok(());
+                }
             }
             if let Some(path) = self.paths.iter().map(|path| self.cwd.join(path)).find(|path| !path.exists())
             {
@@ -64,15 +83,17 @@ impl Baseline {
                 return Err(Error::Path { path, role: "a protected path", reason });
             }
             let height = root_of(&self.cwd).map_or(0, |root| self.cwd.iter().count() - root.iter().count());
-            let mut notes = Notes { height, ..Notes::default() };
+            let mut notes = earlier.unwrap_or(Notes { height, renewals: self.renewals, ..Notes::default() });
             let top = self.top(&notes);
             let read = |directory: &Path| {
                 let text = String::from_utf8_lossy(&fs::read(top.join(directory).join(".gitignore")).ok()?)
                     .into_owned();
-                notes.rules.insert(directory.to_owned(), text.clone());
-                Some(text)
+                Some(notes.rules.entry(directory.to_owned()).or_insert(text).clone())
             };
-            notes.digests = self.digests(top, read)?;
+            let mut digests = self.digests(top, read)?;
+            digests.append(&mut notes.digests);
+            notes.digests = digests;
+            notes.paths.extend_from_slice(&self.paths);
             self.save(&notes)
         })
         .await
@@ -89,7 +110,7 @@ impl Baseline {
         )
     }
 
-    /// The same, but what has been added since the last comparison is the checks' own, and never counts again.
+    /// Compares them after the checks. What has been added since the last comparison is the checks' own, and never counts again.
     pub(super) async fn compare_after_checks(self) -> Evidence {
         let look = move || {
             let (mut notes, changed, added) = self.look()?;
@@ -104,7 +125,7 @@ impl Baseline {
 
     /// The notes, what has become of the files in them, and the names of new ones.
     fn look(&self) -> Result<(Notes, Vec<String>, Vec<String>), Error> {
-        let notes: Notes = files::load(&self.file).map_err(Error::io("read", &self.file))?;
+        let notes = self.load()?;
         let mut now = self.digests(self.top(&notes), |directory| notes.rules.get(directory).cloned())?;
         let change = |(name, was): (&String, &String)| match now.remove(name) {
             None => Some(format!("deleted: {name}")),
@@ -161,6 +182,10 @@ impl Baseline {
         self.cwd.ancestors().nth(notes.height).unwrap_or(&self.cwd)
     }
 
+    fn load(&self) -> Result<Notes, Error> {
+        files::load(&self.file).map_err(Error::io("read", &self.file))
+    }
+
     /// A power cut must not let a second look take the worker's changes for the original.
     fn save(&self, notes: &Notes) -> Result<(), Error> {
         files::save_synced(&self.file, notes).map_err(Error::io("write", &self.file))
@@ -168,15 +193,16 @@ impl Baseline {
 }
 
 fn evidence(changes: Result<Vec<String>, Error>) -> Evidence {
-    let (passed, outcome, output) = match changes {
-        Ok(changes) if changes.is_empty() => (true, "unchanged".into(), String::new()),
+    match changes {
+        Ok(changes) if changes.is_empty() => Evidence::new(PROTECTION, true, "unchanged", ""),
         Ok(changes) => {
             let outcome = format!("{} changed; put back what was there", changes.len());
-            (false, outcome, changes[..changes.len().min(NAMED)].join("\n"))
+            Evidence::new(PROTECTION, false, outcome, changes[..changes.len().min(NAMED)].join("\n"))
         }
-        Err(error) => (false, "could not be compared".into(), error.to_string()),
-    };
-    Evidence { name: PROTECTION.into(), passed, outcome, output }
+        Err(error) => {
+            Evidence::new(PROTECTION, false, "", "").blocked(error, "Mend that, or protect other paths.")
+        }
+    }
 }
 
 fn matcher(directory: &Path, rules: &str) -> Option<Gitignore> {

@@ -13,19 +13,23 @@ use laneway_core::{
     Error,
     environment::Vars,
     id::fingerprint,
-    worktree::{Snapshot, Worktree},
+    inspection::Recording,
+    worktree::{Rebased, Snapshot, Worktree},
 };
 use serde::{Deserialize, Serialize};
 
 use super::{
+    checkout::Checkout,
     git::Git,
-    record::{Recording, record},
-    worktree::Mark,
+    record::record,
+    worktree::{self, Mark},
 };
 use crate::home::Home;
 
 /// The file in a bare repository that names the last tree that it was sent.
 const LAST_TREE: &str = "last-tree";
+/// The message of the commit that stands for a worktree's base. The same tree must always make the same commit.
+const BASE_MESSAGE: &str = "The checkout";
 
 /// A worktree, in words that hold on both machines.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,14 +49,13 @@ pub(crate) struct Origin<'a> {
 
 impl<'a> Origin<'a> {
     pub fn open(home: &Home, worktree: &'a Worktree, env: &Vars) -> Result<Self, Error> {
-        let base = &worktree.base;
-        Ok(Self { git: Git::on(&base.root, &base.common_dir, base, home, env)?, worktree })
+        Ok(Self { git: Git::in_repository(&Checkout::of(&worktree.base), home, env)?, worktree })
     }
 
     pub async fn parcel(&self) -> Result<Parcel, Error> {
         let Snapshot { commit, common_dir, .. } = &self.worktree.base;
         let base = self.git.tree_of(commit).await?;
-        let latest = self.git.tree_of(&Mark::Latest.read(&self.git, self.worktree).await?).await?;
+        let latest = self.git.tree_of(&worktree::latest(&self.git, self.worktree).await?).await?;
         let checkout = fingerprint([common_dir.as_os_str().as_encoded_bytes()]);
         Ok(Parcel { checkout, base, latest })
     }
@@ -72,7 +75,10 @@ impl<'a> Origin<'a> {
         if !is_object(tree) {
             return Err(self.git.failed("the other machine named no tree"));
         }
-        record(&self.git, self.worktree, tree).await
+        let recording =
+            record(&self.git, &self.worktree.base.commit, tree, worktree::conflicts(self.worktree)).await?;
+        Mark::Latest.set(&self.git, &self.worktree.name, &recording.capture.commit).await?;
+        Ok(recording)
     }
 }
 
@@ -99,9 +105,9 @@ impl Depot {
     pub async fn open(home: &Home, directory: &Path, parcel: Parcel, env: &Vars) -> Result<Self, Error> {
         let root = directory.join(&parcel.checkout);
         fs::create_dir_all(&root).map_err(Error::io("make", &root))?;
-        let (git_dir, common_dir) = (root.clone(), root.clone());
-        let base = Snapshot { root, inner: PathBuf::new(), git_dir, common_dir, commit: parcel.base.clone() };
-        let git = Git::on(&base.root, &base.root, &base, home, env)?;
+        let checkout = Checkout { git_dir: root.clone(), common_dir: root.clone(), root };
+        let git = Git::in_repository(&checkout, home, env)?;
+        let base = checkout.as_of(parcel.base.clone(), Path::new(""));
         if !base.root.join(LAST_TREE).exists() {
             let format =
                 if parcel.base.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
@@ -110,13 +116,35 @@ impl Depot {
         Ok(Self { git, base, parcel })
     }
 
-    /// `worktree` as it is known here, at `path`. Its base is only a tree until it has been received.
-    pub fn localize(&self, worktree: &Worktree, path: PathBuf) -> Worktree {
-        Worktree {
+    /// The directory of the repository.
+    pub fn root(&self) -> &Path {
+        &self.base.root
+    }
+
+    /// `worktree` as it is known here, at `path` and in `pool`.
+    pub async fn localize(
+        &self,
+        worktree: &Worktree,
+        path: PathBuf,
+        pool: PathBuf,
+    ) -> Result<Worktree, Error> {
+        // Until its files have been received, there is nothing to make a commit of.
+        let commit = match self.git.resolve(&format!("{}^{{tree}}", self.parcel.base)).await? {
+            Some(tree) => self.git.commit(&tree, None, BASE_MESSAGE).await?,
+            None => self.parcel.base.clone(),
+        };
+        Ok(Worktree {
             path,
-            base: Snapshot { inner: worktree.base.inner.clone(), ..self.base.clone() },
+            pool: worktree.pool.is_some().then_some(pool),
+            base: Snapshot { inner: worktree.base.inner.clone(), commit, ..self.base.clone() },
+            // The commit of a rebase is known there only, and its files come as the latest work.
+            rebased: worktree
+                .rebased
+                .clone()
+                .map(|rebased| Rebased { commit: self.parcel.latest.clone(), ..rebased }),
+            capture: None,
             ..worktree.clone()
-        }
+        })
     }
 
     /// Takes in the files of a localized `worktree`, so that a keeper can make it.
@@ -125,12 +153,15 @@ impl Depot {
         unpack(git, pack, &[]).await?;
         let note = self.base.root.join(LAST_TREE);
         fs::write(&note, base).map_err(Error::io("write", &note))?;
-        worktree.base.commit = git.commit(base, None, "The checkout").await?;
+        worktree.base.commit = git.commit(base, None, BASE_MESSAGE).await?;
         // The same news again must not undo work that is here and has not got back yet.
-        if git.tree_of(&Mark::Sent.read(git, worktree).await?).await? != *latest {
+        let sent = Mark::Sent.read(git, worktree).await?;
+        let is_rebased_since =
+            worktree.rebased.is_some() && !worktree::is_on_base(git, &sent, worktree).await?;
+        if is_rebased_since || git.tree_of(&sent).await? != *latest {
             let commit = git.commit(latest, Some(&worktree.base.commit), "The work so far").await?;
-            Mark::Latest.set(git, worktree, &commit).await?;
-            Mark::Sent.set(git, worktree, &commit).await?;
+            Mark::Latest.set(git, &worktree.name, &commit).await?;
+            Mark::Sent.set(git, &worktree.name, &commit).await?;
         }
         Ok(())
     }
@@ -141,6 +172,15 @@ impl Depot {
         let pack = pack(&self.git, &[&tree], Some(&self.parcel.base)).await?;
         Ok((tree, pack))
     }
+}
+
+/// Copies the objects that `commit` needs from where `from` keeps them to where `to` does.
+pub(super) async fn share(from: &Git, to: &Git, commit: &String) -> Result<(), Error> {
+    let mut command = to.command(["unpack-objects", "-q"]);
+    let mut pack = pack(from, &[commit], None).await?;
+    std::io::Seek::rewind(&mut pack).map_err(|error| to.failed(error))?;
+    command.stdin(pack);
+    to.bytes(command, &[]).await.map(drop)
 }
 
 async fn pack(git: &Git, trees: &[&String], known: Option<&str>) -> Result<File, Error> {

@@ -112,7 +112,7 @@ impl Panel<'_> {
             Action::Cancel { job } => json(supervisor.cancel(&origin.caller, job).await?),
             Action::Approve { job, consents } => json(supervisor.approve(job, &consents).await?),
             Action::Diff { job } => {
-                json(clip_middle(&worktree::readable(&supervisor.diff(job)?), TEXT_BYTES))
+                json(clip_middle(&worktree::readable(&supervisor.diff(&origin.env, job).await?), TEXT_BYTES))
             }
             Action::Apply { job } => json(supervisor.apply(origin, job).await?),
             Action::Discard { job } => json(supervisor.discard(origin, job).await?),

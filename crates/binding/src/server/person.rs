@@ -13,10 +13,17 @@ impl Connection {
             Request::SubmitEach { task, lanes } => {
                 json(supervisor.submit_each(&self.origin, *task, &lanes).await?)
             }
-            Request::Diff { job } => json(supervisor.diff(job)?),
-            Request::Apply { job } => json(supervisor.apply(&self.origin, job).await?),
+            Request::Diff { job } => json(supervisor.diff(env, job).await?),
+            Request::Apply { job, force: false } => json(supervisor.apply(&self.origin, job).await?),
+            Request::Apply { job, force: true } => json(supervisor.apply_anyway(&self.origin, job).await?),
+            Request::Check { job, checks } => json(supervisor.check(&self.origin, job, &checks).await?),
+            Request::Rebase { job, request_id } => {
+                json(supervisor.rebase(&self.origin, job, Some(request_id)).await?)
+            }
+            Request::Undo { job } => json(supervisor.undo(&self.origin, job).await?),
+            Request::TryChecks { checks } => json(supervisor.try_checks(&self.origin, &checks).await?),
             Request::Discard { job } => json(supervisor.discard(&self.origin, job).await?),
-            Request::Job { job } => json(supervisor.job(job)?),
+            Request::Job { job } => json(supervisor.current_job(env, job).await?),
             Request::Jobs(filter) => json(supervisor.jobs(&filter)?),
             Request::Wait { job } => json(supervisor.wait(job).await?),
             Request::Attend { job, seen } => json(supervisor.attend(job, seen.as_ref()).await?),

@@ -90,6 +90,8 @@ pub(super) struct Control {
     pub job_id: String,
     /// The message, for steer.
     pub text: Option<String>,
+    /// For check: commands to use instead.
+    pub checks: Option<Vec<String>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -100,6 +102,9 @@ pub(super) enum ControlAction {
     Diff,
     Apply,
     Discard,
+    Check,
+    Rebase,
+    Undo,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -33,7 +33,7 @@ const TOOLS: [Entry; 16] = [
     ("resume_external_job", DELEGATORS, schema::<Resume>,
         "Follow up a job, whatever its status, as a new job in the same thread and directory."),
     ("control_external_job", DELEGATORS, schema::<Control>,
-        "Cancel a job, or steer its running turn. Read its worktree's diff, apply that to the checkout, or discard it."),
+        "Cancel a job, or steer its running turn. Read its diff, or run its checks again. Apply its worktree to the checkout, rebase it onto that, or discard it. Undo a job that had none."),
     ("worker_config", DELEGATORS, schema::<Configure>,
         "Show the lanes, list each product's real models, or set, add or remove a lane."),
     ("supa_session", &[Off, Parent, Child], schema::<session::Switch>,

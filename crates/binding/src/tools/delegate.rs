@@ -54,26 +54,42 @@ impl Call<'_> {
         self.submit(task).await
     }
 
-    pub(super) async fn control(&self, args: Control) -> Result<String, Error> {
+    pub(super) async fn control(&self, args: Control) -> Result<ToolReply, Error> {
         let (id, caller) = (args.job_id.parse()?, &self.origin.caller);
-        match args.action {
-            ControlAction::Cancel => {
-                let job = self.supervisor.cancel(caller, id).await?;
-                Ok(if job.ended {
-                    format!("{id} is {}.", job.status)
-                } else {
-                    format!("{id} is being cancelled.")
-                })
-            }
+        let text = match args.action {
+            ControlAction::Cancel => match self.supervisor.cancel(caller, id).await? {
+                job if job.ended => format!("{id} is {}.", job.status),
+                _ => format!("{id} is being cancelled."),
+            },
             ControlAction::Steer => {
                 let request_id = Some(self.request_id.to_owned());
                 self.supervisor.steer(caller, id, &args.text.unwrap_or_default(), request_id).await?;
-                Ok(format!("The worker of {id} has the message."))
+                format!("The worker of {id} has the message.")
             }
-            ControlAction::Diff => Ok(render::diff(&self.supervisor.job(id)?, &self.supervisor.diff(id)?)),
-            ControlAction::Apply => Ok(self.supervisor.apply(&self.origin, id).await?.describe()),
-            ControlAction::Discard => Ok(self.supervisor.discard(&self.origin, id).await?.describe()),
-        }
+            ControlAction::Diff => render::diff(id, &self.supervisor.diff(&self.origin.env, id).await?),
+            ControlAction::Apply => self.supervisor.apply(&self.origin, id).await?.describe(),
+            ControlAction::Discard => self.supervisor.discard(&self.origin, id).await?.describe(),
+            ControlAction::Check => render::verdict(
+                &self.supervisor.check(&self.origin, id, &args.checks.unwrap_or_default()).await?,
+            ),
+            ControlAction::Rebase => {
+                match self.supervisor.rebase(&self.origin, id, Some(self.request_id.into())).await? {
+                    job if job.id == id => {
+                        format!("{id} is on the checkout as it is now.\n\n{}", render::verdict(&job))
+                    }
+                    job => {
+                        let mut reply = self.reply(&job);
+                        reply.text = format!(
+                            "{id} had conflicts. {} resolves them, and is the job to apply.\n\n{}",
+                            job.id, reply.text
+                        );
+                        return Ok(reply);
+                    }
+                }
+            }
+            ControlAction::Undo => self.supervisor.undo(&self.origin, id).await?.describe_undo(),
+        };
+        Ok(text.into())
     }
 
     fn task(&self, text: String, foreground: Option<bool>, timeout_minutes: Option<u32>) -> Task {

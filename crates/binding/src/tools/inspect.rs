@@ -23,7 +23,8 @@ const FOREGROUND: Duration = Duration::from_hours(1);
 impl Call<'_> {
     pub(super) async fn check(&self, args: Check) -> Result<ToolReply, Error> {
         let Some(id) = &args.job_id else { return Ok(self.overview(&args).await?.into()) };
-        let (mut jobs, waits) = ([self.supervisor.job(id.parse()?)?], args.wait == Some(true));
+        let (mut jobs, waits) =
+            ([self.supervisor.current_job(&self.origin.env, id.parse()?).await?], args.wait == Some(true));
         if waits {
             self.wait(&mut jobs, |_| true).await?;
         }

@@ -58,7 +58,7 @@ impl Call<'_> {
         Ok(match name {
             "check_external_job" => self.check(parse(args)?).await?,
             "resume_external_job" => self.resume(parse(args)?).await?,
-            "control_external_job" => self.control(parse(args)?).await?.into(),
+            "control_external_job" => self.control(parse(args)?).await?,
             "worker_config" => self.configure(parse(args)?).await?.into(),
             "supa_session" => self.switch(parse(args)?).await?.into(),
             "supa_status" => self.status().await?.into(),

@@ -1,7 +1,7 @@
 //! Jobs and lanes as Markdown, for a model to read.
 
 use laneway_core::{
-    Status, check,
+    JobId, Status, check,
     text::{clip_middle, fenced, listed, one_line},
     view::{JobView, LaneView, Model, QuotaView},
     worktree,
@@ -27,27 +27,47 @@ pub(crate) fn job(job: &JobView) -> String {
             text += &format!("\n\nFor the part that is cut, resume {} and ask for it as a file.", job.id);
         }
     }
-    let failures = check::failures(&job.checks);
-    if !failures.is_empty() {
-        text += &format!("\n\n## Failed checks\n\n{}", clip_middle(&failures, RESULT_BYTES / 2));
-    }
-    if let Some(worktree) = job.worktree.as_ref().filter(|worktree| !worktree.files.is_empty()) {
-        let files = fenced(&worktree.files.join("\n"));
-        text +=
-            &format!("\n\n## Changed files\n\n{files}\n\ncontrol_external_job has diff, apply and discard.");
-    }
-    text
+    text + &failed_checks(job) + &changed_files(job)
 }
 
-pub(super) fn diff(job: &JobView, patch: &str) -> String {
-    if patch.is_empty() {
-        return format!("{} changed nothing.", job.id);
-    }
+/// A job whose checks have run again, without its answer.
+pub(super) fn verdict(job: &JobView) -> String {
+    let remarks = job.remarks(0, 0).join("\n");
     format!(
-        "The diff of {}:\n\n{}",
+        "{} is {}, {}.\n{remarks}{}{}",
         job.id,
-        fenced(&clip_middle(&worktree::readable(patch), 4 * RESULT_BYTES))
+        job.status,
+        job.verdict,
+        failed_checks(job),
+        changed_files(job)
     )
+}
+
+fn failed_checks(job: &JobView) -> String {
+    match check::failures(&job.checks) {
+        failures if failures.is_empty() => failures,
+        failures => format!("\n\n## Failed checks\n\n{}", clip_middle(&failures, RESULT_BYTES / 2)),
+    }
+}
+
+fn changed_files(job: &JobView) -> String {
+    let actions = match &job.worktree {
+        _ if job.changed_files().is_empty() => return String::new(),
+        Some(worktree) if worktree.is_faulty => "diff, check and discard",
+        Some(_) => "diff, apply and discard",
+        None => "diff and undo",
+    };
+    format!(
+        "\n\n## Changed files\n\n{}\n\ncontrol_external_job has {actions}.",
+        fenced(&job.changed_files().join("\n"))
+    )
+}
+
+pub(super) fn diff(job: JobId, patch: &str) -> String {
+    if patch.is_empty() {
+        return format!("{job} changed nothing.");
+    }
+    format!("The diff of {job}:\n\n{}", fenced(&clip_middle(&worktree::readable(patch), 4 * RESULT_BYTES)))
 }
 
 pub(super) fn stderr(job: &JobView) -> String {

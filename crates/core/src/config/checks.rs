@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use super::{parse::MINUTE, reader::Node};
 use crate::{
-    check::{Check, PROTECT_RULE, is_protectable},
+    check::{Check, PROTECT_RULE, is_inner_path},
     limits,
 };
 
@@ -19,6 +19,13 @@ pub struct CheckSettings {
     pub repairs: u32,
 }
 
+impl CheckSettings {
+    /// The check that a user means by `name`, with the paths that it protects.
+    pub fn named(&self, name: &str) -> Option<&(Check, Vec<PathBuf>)> {
+        self.named.iter().find(|(check, _)| check.name.eq_ignore_ascii_case(name))
+    }
+}
+
 pub(super) fn settings(root: &Node) -> CheckSettings {
     let minutes =
         |node: Node| node.number(0.001..=1_000_000.0).map(|count| Duration::from_secs_f64(count * MINUTE));
@@ -29,14 +36,14 @@ pub(super) fn settings(root: &Node) -> CheckSettings {
             if command.is_text() && line.is_none() {
                 command.mistake("must not be empty");
             }
-            Some(Check { name: name.to_owned(), command: line?, timeout, state })
+            Some(Check { name: name.to_owned(), command: line?, timeout, state, directory: None })
         };
         if node.is_text() {
             return Some((check(node, timeout, Vec::new())?, Vec::new()));
         }
         node.only(&["command", "timeoutMinutes", "protect", "state"]);
         let protect: Vec<_> = node.get("protect").words().into_iter().map(PathBuf::from).collect();
-        if !protect.iter().all(|path| is_protectable(path)) {
+        if !protect.iter().all(|path| is_inner_path(path)) {
             node.get("protect").mistake(PROTECT_RULE);
         }
         Some((

@@ -9,6 +9,7 @@ mod products;
 mod reader;
 pub mod recipe;
 mod remote;
+mod repos;
 mod supa;
 #[cfg(test)]
 mod tests;
@@ -23,7 +24,7 @@ pub use self::{
     edit::{LaneChange, LaneEdit, TierChange, TierEdit},
     supa::{Mode, PackLimits, Supa},
 };
-use crate::{Authority, Error, LaneId, ProductId, driver::Tuning, environment::Vars};
+use crate::{Authority, Error, LaneId, ProductId, driver::Tuning, environment::Vars, project::Repo};
 
 /// Everything in `config.json`, with defaults for what it leaves out.
 #[derive(Debug, Clone, PartialEq)]
@@ -46,6 +47,8 @@ pub struct Config {
     pub limits: Limits,
     /// How answers are checked.
     pub checks: CheckSettings,
+    /// What some directories need beyond the defaults.
+    pub repos: Vec<Repo>,
     /// Where `laneway` is on those other machines that do not have it in a usual place.
     pub remote_programs: BTreeMap<String, String>,
     /// Built-in products, then the embedder's, then recipes.
@@ -274,6 +277,11 @@ impl Product {
         }
     }
 
+    /// What stands for a host's subagents, and for checks that follow no worker.
+    pub fn host() -> Self {
+        Self::new(ProductId::host(), Protocol::Custom)
+    }
+
     /// Claude Code, with default settings.
     pub fn claude() -> Self {
         Self { label: "Claude Code".into(), ..Self::new(ProductId::built_in("claude"), Protocol::Claude) }
@@ -289,6 +297,11 @@ impl Protocol {
     /// Whether the product remembers nothing, so that its thread is kept in the store and sent with each turn.
     pub fn needs_history(&self) -> bool {
         matches!(self, Self::Chat(_))
+    }
+
+    /// Whether its worker can run commands or edit files at all.
+    pub fn has_tools(&self) -> bool {
+        !matches!(self, Self::Chat(_))
     }
 
     /// The secret variable that is the product's own login, and so is not withheld from it.

@@ -1,12 +1,25 @@
-//! What is where in a lane's directory: `jobs/<id>/out`, and `worktrees/<id>`.
+//! What is where in `workspaceRoot`: a lane's `jobs/<id>/out` and `worktrees/<id>`, and the projects' stores.
 
 use std::path::{Path, PathBuf};
 
 use crate::JobId;
 
+/// The directory in a lane's that holds its jobs' directories.
+pub const JOBS: &str = "jobs";
+/// The directory in `workspaceRoot` that holds each project's store.
+pub const STORES: &str = ".projects";
+/// The directory in a project's store that holds the files of its worktrees.
+pub const POOL: &str = "worktrees";
+/// The one that holds the caches of its tools.
+pub const CACHES: &str = "caches";
+/// The one that holds the objects of git's that are not for the user's repository.
+pub const OBJECTS: &str = "objects";
+/// The one that notes how each job in place found the checkout.
+pub const STARTS: &str = "starts";
+
 /// The directory of a job, relative to its lane's.
 pub fn job(id: JobId) -> PathBuf {
-    Path::new("jobs").join(id.to_string())
+    Path::new(JOBS).join(id.to_string())
 }
 
 /// The worktree that was made for a job, relative to its lane's directory.

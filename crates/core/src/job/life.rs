@@ -5,8 +5,11 @@ use std::time::Duration;
 use super::{Job, State, Status, Text};
 use crate::{
     AttemptId, Error, Failure, FailureKind, Timestamp,
+    change::Change,
     event::{End, Ending, Progress, Report, remark},
+    limits,
     quota::{Allowance, Consent, Gate, Reading},
+    text,
 };
 
 /// How often a thread is resumed after its worker died.
@@ -143,7 +146,7 @@ impl Job {
         self.attempts += 1;
         self.routing.iter_mut().for_each(|routing| routing.is_settled = true);
         self.started_at.get_or_insert(now);
-        self.pid = None;
+        (self.pid, self.waits_for) = (None, None);
         self.quota = None;
         // A kept job is tried now and then to see whether its product is back. That is no news.
         if !self.kept {
@@ -168,6 +171,19 @@ impl Job {
         self.session = report.thread.clone().or(self.session.take());
     }
 
+    /// Its result once the running attempt has said `answer`. A repair says only what it mended, so its answer is
+    /// added to the `earlier` result.
+    pub fn result_after(&self, earlier: Option<&str>, answer: String) -> String {
+        match earlier.filter(|_| self.retries.repairs > 0 && !answer.is_empty()) {
+            Some(earlier) => {
+                let whole =
+                    format!("{}\n\n---\n\n# Repair {}\n\n{answer}", earlier.trim_end(), self.retries.repairs);
+                text::clip_middle(&whole, limits::ANSWER_BYTES).into_owned()
+            }
+            None => answer,
+        }
+    }
+
     /// Decides what follows the running attempt, which ended at `now`.
     pub fn finish(&mut self, end: &End, retry_delay: Duration, now: Timestamp) {
         if self.running().is_none() {
@@ -181,7 +197,10 @@ impl Job {
                 self.requeue(State::Queued);
             }
             // An answer that beat the cancellation was paid for, and is kept.
-            Ending::Answered => self.end(Status::Completed, now),
+            Ending::Answered => {
+                let status = self.conclude_checks();
+                self.end(status, now);
+            }
             Ending::Canceled => self.end(Status::Canceled, now),
             _ if self.state == State::Canceling => self.end(Status::Canceled, now),
             Ending::Gated if self.can_go_on() && spend(&mut self.retries.resets, RESET_RETRIES) => {
@@ -282,6 +301,7 @@ impl Job {
         let next = match failure.kind {
             kind if kind.stalls_product() && self.kept && can_go_on => State::Stalled,
             kind if kind.stalls_product() => State::Ended(Status::Blocked),
+            Kind::Setup => State::Ended(Status::Blocked),
             Kind::Config | Kind::Context | Kind::Refusal | Kind::Error => State::Ended(Status::Failed),
             Kind::ThreadLost => {
                 self.session = None;
@@ -346,10 +366,13 @@ impl Job {
             self.evidence.clone_from(&end.evidence);
         }
         // An older capture would not be what the worker left, nor what the checks judged.
-        if let Some(worktree) =
-            self.worktree.as_mut().filter(|_| end.capture.is_some() || report.progress == Progress::Underway)
-        {
-            worktree.capture.clone_from(&end.capture);
+        if end.capture.is_some() || report.progress == Progress::Underway {
+            match &mut self.worktree {
+                Some(worktree) => worktree.capture.clone_from(&end.capture),
+                None => {
+                    self.change = end.capture.clone().map(|capture| Change { capture, undone: false }.into())
+                }
+            }
             self.diff = end.capture.as_ref().map(|_| Text::of(&end.diff));
         }
         self.artifacts.clone_from(&end.artifacts);

@@ -16,11 +16,13 @@ pub use self::text::{Text, TextKind};
 use crate::{
     AttemptId, Authority, Error, Failure, JobId, LaneId, ProductId, Timestamp,
     callback::Contact,
+    change::Change,
     check::{Evidence, Plan},
     driver::Tuning,
     event::{Progress, Usage},
     ladder::routing::Routing,
     opinions::Group,
+    project::Project,
     quota::{Consent, Reading},
     text::listed,
     worktree::Worktree,
@@ -49,6 +51,9 @@ pub struct Job {
     pub order: Order,
     /// Its way down the ladder, if it is a child's.
     pub routing: Option<Box<Routing>>,
+    /// The project that it works on.
+    #[serde(default)]
+    pub project: Option<Box<Project>>,
     /// How its answers are checked.
     #[serde(default)]
     pub plan: Option<Box<Plan>>,
@@ -77,6 +82,9 @@ pub struct Job {
     pub urged_at: Option<Timestamp>,
     /// It has stayed queued through a stall of its product, and will stay queued through more.
     pub kept: bool,
+    /// The job whose turn in their checkout it waits for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waits_for: Option<JobId>,
     /// The status that its owner last heard of.
     pub announced: Option<Status>,
     /// How many notices it has caused.
@@ -96,7 +104,16 @@ pub struct Job {
     /// What the checks found in its last answer.
     #[serde(default)]
     pub evidence: Vec<Evidence>,
-    /// What differs in its worktree, as a patch.
+    /// Whether its worktree has changed since then.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_stale: bool,
+    /// What it has changed in its checkout, if it had no worktree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<Box<Change>>,
+    /// The jobs that wrote to its directory while it ran there.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_writers: Vec<JobId>,
+    /// What it has changed, in its worktree or in place, as a patch.
     #[serde(default)]
     pub diff: Option<Text>,
     /// Why the last attempt failed, or why none can start.
@@ -204,7 +221,7 @@ pub enum Status {
     Completed,
     /// It went wrong, and would go wrong again.
     Failed,
-    /// A person must sign in, install something or supply a secret.
+    /// A person must sign in, install something, supply a secret or let a check run.
     Blocked,
     /// It was cut short. Resuming it may well work.
     Retryable,
@@ -246,6 +263,7 @@ impl Job {
             },
             order,
             routing: None,
+            project: None,
             plan: None,
             worktree: None,
             group: None,
@@ -257,6 +275,7 @@ impl Job {
             consents: Vec::new(),
             urged_at: None,
             kept: false,
+            waits_for: None,
             announced: None,
             notices: 0,
             contact: Contact::default(),
@@ -265,6 +284,9 @@ impl Job {
             rebriefed: false,
             result: None,
             evidence: Vec::new(),
+            is_stale: false,
+            change: None,
+            other_writers: Vec::new(),
             diff: None,
             failure: None,
             quota: None,

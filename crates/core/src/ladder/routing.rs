@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Condition, Ladder, Pin, Tier, Wish};
 use crate::{
     Authority, Failure, FailureKind, Job, ProductId, Status, Timestamp,
+    check::Evidence,
     config::Product,
     driver::Tuning,
     event::{End, Ending, Progress, Usage, remark},
@@ -265,8 +266,7 @@ impl Job {
     /// Moves it one tier up, if its answer is refuted and its worker has no repair left. Gives the story.
     fn climb(&mut self, end: &End, ladder: &Ladder) -> Option<String> {
         let (routing, tier) = (self.routing.as_ref()?, self.tier()?.clone());
-        (end.evidence.iter().any(|evidence| !evidence.passed)
-            && routing.left.len() < routing.rules.max_moves)
+        (end.evidence.iter().any(Evidence::refutes) && routing.left.len() < routing.rules.max_moves)
             .then_some(())?;
         let left: Vec<_> = routing.left.iter().map(|left| left.tier.id.as_str()).collect();
         let next = ladder.above(&tier.id, &routing.wish, &left)?;

@@ -8,7 +8,7 @@
 //! | `request/<id>` | the job that a submission made |
 //! | `last/<lane>` | the last job that a lane started |
 //! | `worktree/<opener>/<n>` | an index of the jobs in a worktree |
-//! | `applying/<n>` | a job whose worktree is being applied |
+//! | `applying/<n>` | a job whose worktree is being applied, or whose change is being undone |
 //! | `thread/<lane>/<hash>` | `Thread` |
 //! | `history/<session>/<n>` | `Exchange` |
 //! | `env/<hash>` | `Environment` |

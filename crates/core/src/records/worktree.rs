@@ -4,10 +4,7 @@ use super::{
     Batch, Records, Result,
     keys::{number, sharers_key},
 };
-use crate::{
-    Job, JobId,
-    worktree::{Fate, Worktree},
-};
+use crate::{Job, JobId, worktree::Worktree};
 
 impl Records {
     /// The jobs in a worktree, oldest first.
@@ -15,20 +12,16 @@ impl Records {
         self.jobs_by_id(self.all::<JobId>(&sharers_key(worktree.opener))?)
     }
 
-    /// The jobs whose worktrees were being applied.
+    /// The jobs whose worktrees were being applied, or whose changes were being undone.
     pub fn applying(&self) -> Result<Vec<JobId>> {
         self.all("applying/")
     }
 }
 
 impl Batch {
-    /// Stores the `fate` of the worktree of the job `id` on all of its `sharers`, which have ended.
-    pub fn put_fate(&mut self, id: JobId, sharers: &mut [Job], fate: Fate) {
-        for job in sharers {
-            job.worktree.iter_mut().for_each(|worktree| worktree.fate = fate);
-            self.put_job(Some(job.status()), job);
-        }
+    /// Notes whether a job's change is being written to its checkout, or taken out of it.
+    pub fn put_applying(&mut self, id: JobId, is_applying: bool) {
         let key = format!("applying/{}", number(id));
-        if fate == Fate::Applying { self.put(key, &id) } else { self.remove(key) }
+        if is_applying { self.put(key, &id) } else { self.remove(key) }
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Authority, FailureKind, Job, JobId, LaneId, ProductId, Status, Timestamp,
     callback::{Asked, Reported},
+    change::Change,
     check::{self, Evidence, Verdict},
     driver::Tuning,
     event::Usage,
@@ -58,6 +59,9 @@ pub struct JobView {
     pub repairs: u32,
     /// Its worktree, if it has one.
     pub worktree: Option<WorktreeView>,
+    /// What it changed in its checkout, if it worked there directly.
+    #[serde(default)]
+    pub change: Option<Change>,
     /// The jobs that were given its task at once, itself included.
     pub group: Vec<JobId>,
     /// What sort of thing went wrong.
@@ -173,14 +177,15 @@ impl JobView {
             verdict: job.verdict(),
             checks: job.evidence.clone(),
             repairs: job.retries.repairs,
-            worktree: job.worktree.as_deref().map(WorktreeView::of),
+            worktree: WorktreeView::of(job),
+            change: job.change.as_deref().cloned(),
             group: job.group.as_ref().map(|group| group.jobs.clone()).unwrap_or_default(),
             failure_kind: job.failure.as_ref().map(|failure| failure.kind),
             last_error: job.failure.as_ref().map(|failure| failure.message.clone()),
             retryable: job.status() == Status::Retryable,
             artifacts: job.artifacts.iter().map(relative).collect(),
             denials: job.denials.clone(),
-            warnings: job.warnings.clone(),
+            warnings: job.warnings.iter().cloned().chain(job.mixed_change()).collect(),
             session_id: job.session.clone(),
             new_session: order.new_session,
             rebriefed: job.rebriefed,
@@ -217,9 +222,23 @@ impl JobView {
         }
     }
 
-    /// Whether it has an answer that no check refuted.
+    /// Whether it has an answer, and its checks, if any, have verified its work as it is now.
     pub fn succeeded(&self) -> bool {
-        self.status == Status::Completed && self.verdict != Verdict::Refuted
+        self.status == Status::Completed && matches!(self.verdict, Verdict::Verified | Verdict::Unchecked)
+    }
+
+    /// What has become of its change, for whoever asked to undo that.
+    pub fn describe_undo(&self) -> String {
+        match self.change.as_ref().filter(|change| change.undone) {
+            Some(change) => format!("The change of {} is taken back: {}.", self.id, change.capture.summary),
+            None => format!("{} changed nothing.", self.id),
+        }
+    }
+
+    /// The first files that it changed, in its worktree or in place.
+    pub fn changed_files(&self) -> &[String] {
+        let in_place = self.change.as_ref().map(|change| &change.capture.files);
+        self.worktree.as_ref().map(|worktree| &worktree.files).or(in_place).map_or(&[], Vec::as_slice)
     }
 
     /// What anyone who reads its answer should know too, a line each, with at most so many artifacts and
@@ -240,8 +259,9 @@ impl JobView {
             self.report.as_ref().map(Reported::quoted),
             self.question.as_ref().map(Asked::quoted),
             self.note.clone(),
-            check::summary(&self.checks, self.repairs),
+            check::summary(self.verdict, &self.checks, self.repairs),
             self.worktree.as_ref().and_then(WorktreeView::describe),
+            self.change.as_ref().and_then(Change::describe),
             credits,
             some(
                 "Artifacts",
@@ -315,6 +335,10 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
                 job.order.product
             )
         }
+        State::Queued => format!(
+            "It waits for {} in the same checkout, since a job with checks has that to itself.",
+            job.waits_for?
+        ),
         State::Behind => format!("It follows up {}, which needs a person first.", job.parent?),
         State::Running => job.how_to_answer()?,
         State::Canceling => "It is being cancelled.".to_owned(),

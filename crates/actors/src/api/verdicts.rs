@@ -1,0 +1,122 @@
+//! Running checks with no model turn: again on a job's work, or on a checkout before any job.
+
+use futures_util::future::OptionFuture;
+use laneway_core::{
+    Authority, Error, JobId,
+    check::{Evidence, Plan, check_lines},
+    config::Product,
+    inspection::Inspection,
+    task::{Origin, Task},
+    view::JobView,
+    worktree,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Supervisor, work::Work};
+
+/// What checks found in a fresh worktree that no worker had touched.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Trial {
+    /// What each found.
+    pub checks: Vec<Evidence>,
+    /// What a job's user would be told of such a worktree.
+    pub warnings: Vec<String>,
+}
+
+impl Supervisor {
+    /// Runs a job's checks again on its work as that is now, and gives the job with its new verdict. `checks`, if
+    /// any, take the place of its own.
+    pub async fn check(&self, origin: &Origin, id: JobId, checks: &[String]) -> Result<JobView, Error> {
+        check_lines(checks)?;
+        let mut work = self.work(id).await?;
+        work.job.may_check(&work.sharers, &origin.caller)?;
+        if checks.is_empty() && work.job.plan.is_none() {
+            return Err(Error::Usage(format!(
+                "{id} has no checks; name one, as in `laneway check {id} --check COMMAND`"
+            )));
+        }
+        self.check_work(origin, &mut work, checks).await?;
+        self.view(&work.job)
+    }
+
+    /// Tries `checks` as a job in a worktree of the caller's directory would run them.
+    pub async fn try_checks(&self, origin: &Origin, checks: &[String]) -> Result<Trial, Error> {
+        check_lines(checks)?;
+        let (config, cwd) = (self.context.config()?, self.directory(origin, ".".as_ref(), &origin.cwd)?);
+        let project = self.project(origin, &config, &cwd)?;
+        let base = self.snapshot(origin, &cwd, &[]).await?.ok_or_else(|| worktree::no_checkout(&cwd))?;
+        let task = Task { checks: checks.to_vec(), ..Task::default() };
+        let inspection = Inspection {
+            // No job has this number, so no job's checks are ended with these.
+            job: JobId(0),
+            out_dir: project.store.join("out"),
+            authority: Authority::Workspace,
+            env: origin.env.for_checks(&Product::host(), project.pass_env()),
+            plan: Plan::of(&task, None, true, project.repo.as_deref(), &config.checks),
+            worktree: None,
+            records_in_place: false,
+            project,
+            cwd,
+        };
+        let findings = self.context.ports.workbench.try_checks(&inspection, base).await?;
+        Ok(Trial { checks: findings.evidence, warnings: findings.warnings })
+    }
+
+    /// Brings a job's files up to date, runs its checks if it has any, and stores what they found. The config is
+    /// read again, since its user may have added what they lacked.
+    pub(super) async fn check_work(
+        &self,
+        origin: &Origin,
+        work: &mut Work,
+        checks: &[String],
+    ) -> Result<(), Error> {
+        self.refresh(&origin.env, work).await?;
+        let (config, ports, job) = (self.context.config()?, &self.context.ports, &mut work.job);
+        let mut project = job.project();
+        project.repo = self.project(origin, &config, &job.source())?.repo;
+        if job.worktree.is_none() {
+            job.renew_protection();
+        }
+        let plan = job
+            .plan
+            .as_deref()
+            .cloned()
+            .unwrap_or_else(|| Plan { repairs: config.checks.repairs, ..Plan::default() });
+        let plan = Some(plan.revised(checks, &config.checks)).filter(|plan| !plan.is_empty());
+        let product = config.product(&job.order.product).cloned().unwrap_or_else(Product::host);
+        // The checks of a follow-up that only read are those of the job that wrote, and need as much.
+        let writer = work.sharers.iter().map(|sharer| sharer.authority_on(&product)).max();
+        let granted = origin.caller.session().map_or(Authority::Full, |session| session.authority);
+        let authority = writer.unwrap_or_else(|| job.authority_on(&product)).min(granted);
+        let inspection = Inspection {
+            job: job.id,
+            cwd: job.cwd.clone(),
+            out_dir: job.out_dir(),
+            authority,
+            env: origin.env.for_checks(&product, project.pass_env()),
+            plan: plan.clone(),
+            worktree: job.worktree.as_deref().cloned(),
+            records_in_place: false,
+            project: project.clone(),
+        };
+
+        let checkout = job.worktree.is_none().then(|| self.context.checkouts.take(job));
+        let checkout = OptionFuture::from(checkout).await;
+        checkout.iter().for_each(|claim| claim.begin_writing());
+        let (mut batch, was) = (self.context.records.batch(), job.status());
+        let evidence = if product.id.machine().is_some() {
+            ports.keepers.check_copy(&job.order.lane, &product, &inspection).await?
+        } else {
+            ports.workbench.prepare(&inspection).await?;
+            let findings = ports.workbench.inspect(&inspection).await?;
+            if let Some(recording) = findings.recording {
+                self.take_recording(&mut batch, &origin.env, job, recording);
+            }
+            findings.evidence
+        };
+        (job.plan, job.project) = (plan.map(Box::new), Some(project.into()));
+        job.take_evidence(evidence);
+        self.store(batch, was, job).await
+    }
+}

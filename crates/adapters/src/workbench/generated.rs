@@ -1,0 +1,119 @@
+//! Tells the files that tools make by themselves from those that somebody wrote.
+
+use std::{ffi::OsStr, fs::File, io::Read, path::Path};
+
+/// What a file that is in no diff is there for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Origin {
+    /// A tool's cache, log or report, on which no result depends.
+    Cache,
+    /// An installed package.
+    Dependency,
+    /// What a build makes.
+    Output,
+    /// Anything else, which may be somebody's work.
+    Work,
+}
+
+/// Directories that are never part of a project, whether git ignores them or not.
+const NEVER_SOURCE: [&str; 4] = ["__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"];
+const CACHES: [&str; 19] = [
+    ".cache",
+    ".coverage",
+    ".DS_Store",
+    ".eslintcache",
+    ".gradle",
+    ".hypothesis",
+    ".nox",
+    ".nyc_output",
+    ".parcel-cache",
+    ".tox",
+    ".turbo",
+    ".vite",
+    ".vite-temp",
+    ".yarn-integrity",
+    "coverage",
+    "coverage.xml",
+    "htmlcov",
+    "install-state.gz",
+    "logs",
+];
+const CACHE_EXTENSIONS: [&str; 6] = ["gcda", "gcno", "lcov", "log", "profraw", "pyc"];
+const OUTPUTS: [&str; 14] = [
+    ".next",
+    ".nuxt",
+    ".svelte-kit",
+    "_build",
+    "build",
+    "Cargo.lock",
+    "dist",
+    "obj",
+    "out",
+    "package-lock.json",
+    "target",
+    "tmp",
+    "uv.lock",
+    "yarn.lock",
+];
+const OUTPUT_EXTENSIONS: [&str; 13] =
+    ["a", "class", "d", "dll", "dylib", "egg-info", "exe", "jar", "map", "o", "obj", "so", "tsbuildinfo"];
+/// The files in which projects name their dependencies.
+const MANIFESTS: [&str; 11] = [
+    "bun.lock",
+    "package-lock.json",
+    "package.json",
+    "Pipfile",
+    "pnpm-lock.yaml",
+    "poetry.lock",
+    "pyproject.toml",
+    "setup.cfg",
+    "setup.py",
+    "uv.lock",
+    "yarn.lock",
+];
+
+/// The origin of what is at `path`, as far as its own name and contents say. It holds for all that is inside.
+pub(super) fn origin_of(path: &Path, is_directory: bool) -> Origin {
+    let is_one_of =
+        |part: Option<&OsStr>, names: &[&str]| part.is_some_and(|part| names.iter().any(|it| part == *it));
+    if is_directory && is_dependencies(path) {
+        Origin::Dependency
+    } else if is_one_of(path.file_name(), &CACHES)
+        || is_one_of(path.extension(), &CACHE_EXTENSIONS)
+        || (is_directory && is_never_source(path))
+    {
+        Origin::Cache
+    } else if is_one_of(path.file_name(), &OUTPUTS) || is_one_of(path.extension(), &OUTPUT_EXTENSIONS) {
+        Origin::Output
+    } else {
+        Origin::Work
+    }
+}
+
+/// Whether `directory` is a cache or a Python environment, which belongs in no diff even if git does not ignore it.
+pub(super) fn is_never_source(directory: &Path) -> bool {
+    NEVER_SOURCE.iter().any(|name| directory.ends_with(name))
+        || ["CACHEDIR.TAG", PYTHON_MARKER, CARGO_MARKER].iter().any(|marker| directory.join(marker).exists())
+}
+
+/// The file at the top of a Python virtual environment.
+pub(super) const PYTHON_MARKER: &str = "pyvenv.cfg";
+/// The file at the top of Cargo's target directory.
+pub(super) const CARGO_MARKER: &str = ".rustc_info.json";
+
+/// Whether `directory` holds installed packages.
+pub(super) fn is_dependencies(directory: &Path) -> bool {
+    directory.ends_with("node_modules")
+        || [PYTHON_MARKER, "conda-meta"].iter().any(|it| directory.join(it).exists())
+}
+
+/// Whether a change to the file `path` can call for other packages.
+pub(super) fn is_manifest(path: &Path) -> bool {
+    MANIFESTS.iter().any(|name| path.ends_with(name)) || path.to_string_lossy().contains("requirements")
+}
+
+/// Whether the regular file at `path` is no text, by the test that git uses.
+pub(super) fn is_binary(path: &Path) -> bool {
+    let mut start = Vec::new();
+    File::open(path).and_then(|file| file.take(8000).read_to_end(&mut start)).is_ok() && start.contains(&0)
+}

@@ -1,0 +1,202 @@
+//! Runs one of a project's commands, a check or its `setup`: confined like its worker, within its time, and leaving
+//! no process behind.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use laneway_core::{
+    Authority, Error, JobId,
+    check::{
+        Check, Evidence,
+        obstacle::{Failed, Obstacle},
+    },
+    environment::Vars,
+    id::fingerprint,
+    limits, text,
+    time::span,
+    worktree::below,
+};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt},
+    time::timeout,
+};
+
+use super::{overlay, workplace::Workplace};
+use crate::{
+    fence::{Fence, Hidden},
+    home::Home,
+    os::{self, Mount, tree},
+    paths,
+};
+
+/// What is kept of the output of a check that passed.
+const PASSED_BYTES: usize = 1024;
+/// How long the pipes are read once every process that is known to have them is gone.
+const LINGER: Duration = Duration::from_secs(1);
+
+/// How a command ended, and what may have kept it from running if it failed.
+pub(super) struct Run {
+    pub evidence: Evidence,
+    pub obstacles: Vec<Obstacle>,
+}
+
+/// All that a command is started with.
+struct Shell<'a> {
+    place: &'a Workplace<'a>,
+    cwd: PathBuf,
+    env: Vars,
+    fence: Fence,
+}
+
+pub(super) async fn run(place: &Workplace<'_>, check: &Check, authority: Authority) -> Run {
+    let output = parking_lot::Mutex::default();
+    let not_run = |reason: String| Run {
+        evidence: Evidence::new(&check.name, false, "", "").blocked(reason, "Mend that on this machine."),
+        obstacles: Vec::new(),
+    };
+    let shell = match Shell::new(place, check, authority) {
+        Ok(shell) => shell,
+        Err(error) => return not_run(error.to_string()),
+    };
+    let failure = match shell.execute(check, &output).await {
+        Ok(failure) => failure,
+        Err(error) => {
+            return not_run(format!("{} could not be started in {}: {error}", os::SHELL, shell.cwd.display()));
+        }
+    };
+    let (mut output, env) = (output.into_inner().into_text(), &place.inspection.env);
+    env.vars.only(&env.secrets).redact(&mut output);
+    let Some(outcome) = failure else {
+        let evidence = Evidence::new(&check.name, true, "passed", text::tail(&output, PASSED_BYTES));
+        return Run { evidence, obstacles: Vec::new() };
+    };
+    let failed = Failed { command: &check.command, output: &output, withheld: &env.withheld };
+    let obstacles = failed.obstacles(|path| shell.refused(path));
+    Run { evidence: Evidence::new(&check.name, false, outcome, output), obstacles }
+}
+
+impl<'a> Shell<'a> {
+    fn new(place: &'a Workplace<'a>, check: &Check, authority: Authority) -> Result<Self, Error> {
+        let cwd =
+            check.directory.as_ref().map_or_else(|| place.cwd.clone(), |inner| below(&place.top, inner));
+        let mut env = place.inspection.env.vars.clone();
+        let mut writable = place.equip(&cwd, authority, &mut env)?;
+        writable.extend(check.state.iter().map(|path| cwd.join(paths::expand(path, &env))));
+        writable.push(place.inspection.out_dir.clone());
+
+        // The products' own sandboxes keep a worker from planting a hook, and so must what runs its code.
+        let git = Some(place.cwd.join(".git")).filter(|git| git.is_dir() && authority < Authority::Full);
+        let git = git.filter(|git| !writable.iter().any(|path| path.starts_with(git)));
+        let (mut mounts, mut hidden) = (Vec::from_iter(git.map(Mount::ReadOnly)), None);
+        // Whatever still names the checkout then gets the worktree, or else fails loudly.
+        if let Some((slot, checkout)) = place.original() {
+            if os::confine::can_mount() {
+                mounts.extend(
+                    overlay::prepare(slot, checkout).map_err(Error::io("make links in", slot.directory()))?,
+                );
+            } else {
+                hidden = Some(Hidden { directory: checkout, except: &slot.state.shared });
+            }
+        }
+        let fence = Fence::hiding(hidden, authority, &place.cwd, &writable, place.home.guarded(), &env)?;
+        Ok(Self { place, cwd, env, fence: fence.mounting(mounts) })
+    }
+
+    /// Gives how the command failed, if it did.
+    async fn execute(&self, check: &Check, output: &parking_lot::Mutex<Ends>) -> io::Result<Option<String>> {
+        let processes = Processes::of(self.place.home, self.place.inspection.job);
+        let mut command = os::shell(&check.command, &self.env);
+        command.env(tree::TAG, &processes.0).current_dir(&self.cwd);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut process = self.fence.spawn(command)?;
+        let (_, stdout, stderr) = process.take_pipes();
+
+        let mut reading = std::pin::pin!(futures_util::future::maybe_done(async {
+            tokio::join!(copy(stdout, output), copy(stderr, output))
+        }));
+        let status = tokio::select! {
+            biased;
+            status = timeout(check.timeout, process.wait()) => status,
+            never = async { (&mut reading).await; std::future::pending().await } => never,
+        };
+        drop((process, processes));
+        let _ = timeout(LINGER, reading).await;
+        let Ok(status) = status else { return Ok(Some(format!("timed out after {}", span(check.timeout)))) };
+        let status = status?;
+        let failure = || {
+            status.code().map_or(format!("was killed ({status})"), |code| format!("exited with code {code}"))
+        };
+        Ok((!status.success()).then(failure))
+    }
+
+    /// What would have to be allowed, if it is the sandbox that keeps the command from the path that it `named`.
+    fn refused(&self, named: &Path) -> Option<PathBuf> {
+        let path = self.cwd.join(named);
+        let existing = path.ancestors().find(|ancestor| ancestor.exists())?;
+        let real = dunce::canonicalize(existing).ok()?;
+        let path = below(&real, path.strip_prefix(existing).ok()?);
+        if !self.fence.refuses(&path) || !os::files::can_write(&real) {
+            return None;
+        }
+        // A tool that writes a file needs its directory, but the user's whole home is too much to suggest.
+        let is_home = |directory: &Path| paths::user_home(&self.env).is_some_and(|home| home == directory);
+        let parent = path.parent().filter(|parent| !path.is_dir() && !is_home(parent));
+        Some(parent.map_or_else(|| path.clone(), Path::to_owned))
+    }
+}
+
+async fn copy(pipe: Option<impl AsyncRead + Unpin>, output: &parking_lot::Mutex<Ends>) -> io::Result<()> {
+    let (Some(mut pipe), mut chunk) = (pipe, vec![0; 64 * 1024]) else { return Ok(()) };
+    while let count @ 1.. = pipe.read(&mut chunk).await? {
+        output.lock().push(&chunk[..count]);
+        // A pipe that is always ready would keep a cancellation from being seen.
+        tokio::task::yield_now().await;
+    }
+    Ok(())
+}
+
+/// The processes of one job's checks, by their tag. Dropping it kills them all.
+pub(super) struct Processes(String);
+
+impl Processes {
+    pub fn of(home: &Home, job: JobId) -> Self {
+        Self(fingerprint([&*home.path().to_string_lossy(), &job.to_string()]))
+    }
+}
+
+impl Drop for Processes {
+    fn drop(&mut self) {
+        tree::sweep(&self.0);
+    }
+}
+
+/// The start of an output, where a compiler's first error is, and its end, where a test runner sums up.
+#[derive(Default)]
+struct Ends {
+    bytes: Vec<u8>,
+    cut: u64,
+}
+
+impl Ends {
+    const START: usize = limits::CHECK_BYTES / 4;
+
+    fn push(&mut self, more: &[u8]) {
+        self.bytes.extend_from_slice(more);
+        let surplus = self.bytes.len().saturating_sub(limits::CHECK_BYTES);
+        if surplus > 0 {
+            self.bytes.drain(Self::START..Self::START + surplus);
+            self.cut += surplus as u64;
+        }
+    }
+
+    fn into_text(mut self) -> String {
+        if self.cut > 0 {
+            self.bytes.splice(Self::START..Self::START, format!("\n[… {} bytes cut …]\n", self.cut).bytes());
+        }
+        String::from_utf8_lossy(&self.bytes).into_owned()
+    }
+}

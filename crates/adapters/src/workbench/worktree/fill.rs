@@ -1,0 +1,234 @@
+//! Fills a slot: copies the checkout into it, and then has git make it the commit that the worktree starts from.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use laneway_core::{
+    Error, environment::Vars, inspection::Inspection, limits, text::listed, worktree::Worktree,
+};
+
+use super::{
+    Slot, latest,
+    manifest::Manifest,
+    mirror::{Mirror, Pass, Report, Rule},
+    pool::lock_files,
+    register::{register, share_repository},
+    rules::rules,
+    strays,
+};
+use crate::{
+    home::Home,
+    now, os,
+    workbench::{blocking, checkout::Checkout, delete, git::Git, in_parallel},
+};
+
+/// Git reads each copied file once to find it unchanged. That is left to its next use if there are only so many.
+const UNREFRESHED_FILES: usize = 200;
+/// A directory with more entries than this is no home of a few related projects.
+const NEIGHBOURS: usize = 500;
+
+/// A slot that has been filled.
+pub(super) struct Filled {
+    /// The commit that its files are.
+    pub commit: String,
+    pub warnings: Vec<String>,
+}
+
+/// What copying has left.
+struct Copied {
+    manifest: Manifest,
+    report: Report,
+    shared: Vec<PathBuf>,
+    too_large: Vec<PathBuf>,
+}
+
+pub(super) async fn fill(
+    home: &Home,
+    inspection: &Inspection,
+    worktree: &Worktree,
+    slot: &mut Slot,
+) -> Result<Filled, Error> {
+    let (env, checkout) = (&inspection.env.vars, Checkout::of(&worktree.base));
+    let pass = match (&slot.state.base, slot.files.exists()) {
+        (Some(_), true) => Pass::Rebase,
+        _ if slot.note(INDEX).exists() || slot.note(SPARSE_INDEX).exists() => Pass::Reuse,
+        _ => Pass::First,
+    };
+    fs::create_dir_all(&slot.files).map_err(Error::io("make", &slot.files))?;
+    slot.check_is_real()?;
+    let git = Git::on(&slot.files, &checkout, home, env)?;
+    // Only the checkout's own index says which files a sparse checkout leaves out.
+    let is_sparse = checkout.git_dir.join("info/sparse-checkout").exists();
+    let is_index_known = !is_sparse && slot.note(INDEX).exists();
+    git.load_index(&if is_index_known { slot.note(INDEX) } else { checkout.index() })?;
+    let (copied, (), git_dir, commit) = tokio::try_join!(
+        copy(home, inspection, worktree, slot, pass, env),
+        git.reset_index(&worktree.base.commit),
+        register(home, worktree, slot, env),
+        latest(&git, worktree),
+    )?;
+    let Copied { mut manifest, report, shared, too_large } = copied;
+
+    let is_true_to_base =
+        pass != Pass::Rebase && !checkout.is_bare() && !report.is_newer && report.unreadable.is_empty();
+    let must_move = !is_true_to_base || commit != worktree.base.commit;
+    if must_move || !is_index_known || report.written > UNREFRESHED_FILES {
+        git.refresh().await?;
+    }
+    if must_move {
+        move_to(&git, &commit, &mut manifest, &report.newer).await?;
+        manifest.save(slot)?;
+        git.reset_index(&worktree.base.commit).await?;
+    }
+    git.save_index(&git_dir.join("index"))?;
+    let (index, other) = if is_sparse { (SPARSE_INDEX, INDEX) } else { (INDEX, SPARSE_INDEX) };
+    git.save_index(&slot.note(index))?;
+    delete(&slot.note(other)).map_err(Error::io("delete", &slot.note(other)))?;
+
+    (slot.state.base, slot.state.is_set_up, slot.state.shared) =
+        (Some(worktree.base.commit.clone()), false, shared);
+    let named = |names: &[PathBuf]| listed(names.iter().take(limits::REMARKS).map(|name| name.display()));
+    let mut warnings = Vec::new();
+    if !too_large.is_empty() {
+        let (names, line) = (
+            named(&too_large),
+            inspection.project.config_line("omit", &serde_json::json!([too_large[0].to_string_lossy()])),
+        );
+        warnings.push(format!(
+            "too large to copy, so the worktree has links to them, or lacks them if they are build output: {names}. \
+             To leave one out, add this to the config: {line}"
+        ));
+    }
+    if !report.unreadable.is_empty() {
+        warnings
+            .push(format!("not in the worktree, since they cannot be read: {}", named(&report.unreadable)));
+    }
+    Ok(Filled { commit, warnings })
+}
+
+const INDEX: &str = "index";
+/// The index of a sparse checkout's worktree, which is of no use to the next one.
+const SPARSE_INDEX: &str = "sparse-index";
+
+/// The index that knows the files of a filled `slot`.
+pub(super) fn index_of(slot: &Slot) -> PathBuf {
+    Some(slot.note(SPARSE_INDEX)).filter(|index| index.exists()).unwrap_or_else(|| slot.note(INDEX))
+}
+
+async fn copy(
+    home: &Home,
+    inspection: &Inspection,
+    worktree: &Worktree,
+    slot: &Slot,
+    pass: Pass,
+    env: &Vars,
+) -> Result<Copied, Error> {
+    let checkout = Checkout::of(&worktree.base);
+    let mut ignored = Vec::new();
+    if !checkout.is_bare() {
+        let git = Git::on(&checkout.root, &checkout, home, env)?;
+        git.load_index(&checkout.index())?;
+        ignored = git.ignored(&[]).await?;
+    }
+    let repo = inspection.project.repo.clone().unwrap_or_default();
+    let omitted: Vec<PathBuf> = repo
+        .omit
+        .iter()
+        .map(|name| {
+            repo.inner.join(name).components().filter(|part| *part != std::path::Component::CurDir).collect()
+        })
+        .collect();
+    let lanes = inspection.project.store.ancestors().nth(2).map(Path::to_owned);
+    let private: Vec<_> = lanes.into_iter().chain([home.guarded().to_owned()]).collect();
+    let (slot, base_time) = (slot.clone(), nanoseconds(worktree.base.taken_at));
+    blocking(move || {
+        let (_still, root) = (lock_files(&slot)?, &checkout.root);
+        strays::discard(&slot)?;
+        let (rules, too_large) = rules(root, ignored, &omitted, &private);
+        let mirror = Mirror {
+            source: (!checkout.is_bare()).then_some(root),
+            copy: &slot.files,
+            rules: &rules,
+            pass,
+            base_time,
+            start_time: nanoseconds(now()),
+            report: Default::default(),
+        };
+        let manifest = in_parallel(|| mirror.run(Manifest::load(&slot)))?;
+        manifest.save(&slot)?;
+        let report = mirror.report.into_inner();
+        let shared = shared_paths(&checkout, &slot, &rules, &report.repositories);
+        if !checkout.is_bare() {
+            link_neighbours(root, &slot.files).map_err(Error::io("make links beside", &slot.files))?;
+        }
+        Ok(Copied { manifest, report, shared, too_large })
+    })
+    .await
+}
+
+/// Has git change the files to those of `commit`. `newer` are the ones that came from the checkout after its
+/// snapshot was taken.
+async fn move_to(git: &Git, commit: &str, manifest: &mut Manifest, newer: &[PathBuf]) -> Result<(), Error> {
+    let (mut listing, newer) = (git.list(&[]).await?, newer.iter().collect::<HashSet<_>>());
+    // Whatever else came from the checkout and is in no commit was left out of the snapshot, and stays.
+    listing.untracked.retain(|name| newer.contains(name) || manifest.stamp(name).is_none());
+    listing.leave_out_large(git.files());
+    git.stage(listing.all()).await?;
+    git.line(&["read-tree", "--reset", "-u", commit]).await?;
+    let gone = listing.untracked.iter().filter(|name| git.files().join(name).symlink_metadata().is_err());
+    gone.for_each(|name| manifest.accept(git.files(), name));
+    Ok(())
+}
+
+/// Makes the slot's `repositories` work, and gives all that the slot uses in the checkout, relative to its top.
+fn shared_paths(
+    checkout: &Checkout,
+    slot: &Slot,
+    rules: &HashMap<PathBuf, Rule>,
+    repositories: &[PathBuf],
+) -> Vec<PathBuf> {
+    let root = &checkout.root;
+    // A `.git` that leads nowhere is no repository in the checkout either.
+    let repositories = repositories
+        .iter()
+        .filter_map(|name| share_repository(&root.join(name), &slot.files.join(name)).ok());
+    let own = [root.join(".git"), checkout.git_dir.clone(), checkout.common_dir.clone()];
+    let inside = repositories.chain(own).filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()));
+    let left = rules.iter().filter(|(_, rule)| **rule != Rule::Ignored).map(|(name, _)| name.clone());
+    let mut shared: Vec<_> =
+        inside.chain(left).filter(|name| !name.as_os_str().is_empty() && root.join(name).exists()).collect();
+    shared.sort_unstable();
+    shared.dedup_by(|inner, outer| inner.starts_with(outer));
+    shared
+}
+
+/// Gives the worktree the checkout's neighbours, so that a dependency at `../library` is found.
+fn link_neighbours(root: &Path, files: &Path) -> io::Result<()> {
+    let Some((theirs, ours)) = root.parent().zip(files.parent().filter(|it| it.ends_with("files"))) else {
+        return Ok(());
+    };
+    let names =
+        |directory| fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let is_neighbour = |name: &std::ffi::OsString| Some(&**name) != files.file_name();
+    let visible =
+        names(theirs).filter(|name| is_neighbour(name) && !name.as_encoded_bytes().starts_with(b"."));
+    let mut missing: HashSet<_> = visible.take(NEIGHBOURS + 1).collect();
+    if missing.len() > NEIGHBOURS {
+        missing.clear();
+    }
+    for name in names(ours).filter(is_neighbour) {
+        if !(ours.join(&name).is_symlink() && missing.remove(&name)) {
+            delete(&ours.join(name))?;
+        }
+    }
+    // Where links take a privilege, the worktree does without its neighbours.
+    let _ = missing.iter().try_for_each(|name| os::files::symlink(theirs.join(name), ours.join(name)));
+    Ok(())
+}
+
+fn nanoseconds(time: laneway_core::Timestamp) -> i64 {
+    time.0.cast_signed().saturating_mul(1_000_000)
+}

@@ -1,0 +1,171 @@
+//! What each file of a worktree was when it was copied. That tells what has changed since, on either side,
+//! without reading any file.
+
+use std::{
+    collections::HashMap,
+    ffi::{OsStr, OsString},
+    fs::{self, Metadata},
+    io,
+    path::{Path, PathBuf},
+};
+
+use laneway_core::Error;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Slot;
+use crate::{
+    os,
+    workbench::generated::{Origin, origin_of},
+};
+
+const FILE: &str = "manifest";
+
+/// What is known of one directory, by name.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Manifest(pub HashMap<String, Known>);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Known {
+    /// A file or a link: the stamp of the checkout's if the copy is true to that, and the stamp of the copy.
+    #[serde(rename = "f")]
+    File(Option<Stamp>, Stamp),
+    #[serde(rename = "d")]
+    Directory(Manifest),
+}
+
+/// Changes whenever its file does, even if that file's times are set back.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(in crate::workbench) struct Stamp(i64, u64, u64);
+
+/// A file that has been added, changed or deleted since it was copied, or a whole directory of dependencies.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Difference {
+    pub name: PathBuf,
+    pub origin: Origin,
+}
+
+impl Stamp {
+    pub fn of(file: &Metadata) -> Self {
+        Self(os::files::changed_at(file), file.len(), os::files::inode(file))
+    }
+
+    pub fn at(path: &Path) -> Option<Self> {
+        path.symlink_metadata().ok().map(|file| Self::of(&file))
+    }
+}
+
+impl Manifest {
+    /// The manifest of `slot`. Without one, every file there counts as new.
+    pub fn load(slot: &Slot) -> Self {
+        fs::read(slot.note(FILE))
+            .ok()
+            .and_then(|bytes| rmp_serde::from_slice(&bytes).ok())
+            .unwrap_or_default()
+    }
+
+    pub fn save(&self, slot: &Slot) -> Result<(), Error> {
+        let (file, draft) = (slot.note(FILE), slot.note("manifest.draft"));
+        let bytes = rmp_serde::to_vec_named(self).map_err(Error::io("write", &file))?;
+        fs::write(&draft, bytes).and_then(|()| fs::rename(draft, &file)).map_err(Error::io("write", &file))
+    }
+
+    /// The stamp that the copy of the file `name` had, if it came from the checkout.
+    pub fn stamp(&self, name: &Path) -> Option<Stamp> {
+        let holder = name.parent()?.iter().try_fold(self, |holder, part| match holder.0.get(&key(part))? {
+            Known::Directory(inner) => Some(inner),
+            Known::File(..) => None,
+        });
+        match holder?.0.get(&key(name.file_name()?))? {
+            Known::File(_, copy) => Some(*copy),
+            Known::Directory(_) => None,
+        }
+    }
+
+    /// Whether the file `name` in `top` is as it came from the checkout.
+    pub fn is_unchanged(&self, top: &Path, name: &Path) -> bool {
+        self.stamp(name).is_some_and(|stamp| Stamp::at(&top.join(name)) == Some(stamp))
+    }
+
+    /// Has the file `name` in `top` count as unchanged as it is now, until the slot is next filled.
+    pub fn accept(&mut self, top: &Path, name: &Path) {
+        let Some((parent, file)) = name.parent().zip(name.file_name()) else { return };
+        let holder = parent.iter().try_fold(self, |holder, part| {
+            match holder.0.entry(key(part)).or_insert_with(|| Known::Directory(Self::default())) {
+                Known::Directory(inner) => Some(inner),
+                Known::File(..) => None,
+            }
+        });
+        let Some(holder) = holder else { return };
+        match top.join(name).symlink_metadata() {
+            Ok(metadata) if metadata.is_dir() => {}
+            Ok(metadata) => drop(holder.0.insert(key(file), Known::File(None, Stamp::of(&metadata)))),
+            Err(_) => drop(holder.0.remove(&key(file))),
+        }
+    }
+
+    /// How the files in `top` differ from it, less caches.
+    pub fn differences(&self, top: &Path) -> Vec<Difference> {
+        let mut differences = self.differences_in(top, Path::new(""), Origin::Work);
+        differences.sort_unstable();
+        differences
+    }
+
+    fn differences_in(&self, top: &Path, directory: &Path, outer: Origin) -> Vec<Difference> {
+        let entries = entries(&top.join(directory)).unwrap_or_default();
+        let found = |name: PathBuf| {
+            let origin = outer.min(origin_of(&top.join(&name), false));
+            Vec::from_iter((origin != Origin::Cache).then_some(Difference { name, origin }))
+        };
+        let compare = |(part, metadata): (&OsString, &Metadata)| {
+            let known = self.0.get(&key(part));
+            if part == ".git" || matches!(known, Some(Known::File(_, copy)) if *copy == Stamp::of(metadata)) {
+                return Vec::new();
+            }
+            let name = directory.join(part);
+            if !metadata.is_dir() {
+                return found(name);
+            }
+            // A package may well have a directory that is named like a cache.
+            let origin = if outer == Origin::Dependency && !part.to_string_lossy().starts_with(['.', '_']) {
+                outer
+            } else {
+                outer.min(origin_of(&top.join(&name), true))
+            };
+            match (known, origin) {
+                (_, Origin::Cache) => Vec::new(),
+                (Some(Known::Directory(inner)), _) => inner.differences_in(top, &name, origin),
+                (_, Origin::Dependency)
+                    if fs::read_dir(top.join(&name)).is_ok_and(|mut it| it.next().is_some()) =>
+                {
+                    vec![Difference { name, origin }]
+                }
+                _ => Self::default().differences_in(top, &name, origin),
+            }
+        };
+        let mut differences: Vec<_> = entries.par_iter().flat_map_iter(compare).collect();
+        for (part, known) in self.0.iter().filter(|(part, _)| !entries.contains_key(OsStr::new(part))) {
+            let name = directory.join(part);
+            differences.extend(match known {
+                // A name that is no text is known by a likeness only, which names no file.
+                _ if part.contains(char::REPLACEMENT_CHARACTER) => Vec::new(),
+                Known::File(..) => found(name),
+                Known::Directory(inner) => {
+                    inner.differences_in(top, &name, outer.min(origin_of(&top.join(&name), true)))
+                }
+            });
+        }
+        differences
+    }
+}
+
+/// The name under which a manifest knows a file.
+pub(super) fn key(name: &OsStr) -> String {
+    name.to_string_lossy().into_owned()
+}
+
+/// What is in a directory, without following links. What vanishes meanwhile is passed over.
+pub(super) fn entries(directory: &Path) -> io::Result<HashMap<OsString, Metadata>> {
+    let entries = fs::read_dir(directory)?.flatten();
+    Ok(entries.filter_map(|entry| Some((entry.file_name(), entry.metadata().ok()?))).collect())
+}

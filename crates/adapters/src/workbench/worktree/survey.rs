@@ -1,0 +1,228 @@
+//! Reads what has been done in a worktree: the work that its diff holds, and the changes that no diff can.
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use cap_std::{ambient_authority, fs::Dir};
+use laneway_core::{Error, environment::Vars, inspection::Recording, worktree::Worktree};
+
+use super::{
+    Mark, Slot, conflicts,
+    fill::index_of,
+    latest,
+    manifest::{Difference, Manifest},
+    strays,
+};
+use crate::{
+    drivers::is_placeholder,
+    home::Home,
+    workbench::{
+        blocking,
+        checkout::Checkout,
+        generated::{Origin, is_binary, is_manifest},
+        git::Git,
+        in_parallel,
+        record::record,
+        stage::Listing,
+    },
+};
+
+/// A worktree's files, as git's objects.
+pub(in crate::workbench) struct Survey<'a> {
+    git: Git,
+    worktree: &'a Worktree,
+    slot: Slot,
+    manifest: Arc<Manifest>,
+    tree: String,
+    /// The files in which that tree may differ from the base.
+    staged: HashSet<PathBuf>,
+    /// The changes that it does not hold, less caches.
+    strays: Vec<Difference>,
+}
+
+impl<'a> Survey<'a> {
+    /// Reads `worktree`, and changes nothing in it. There is none unless this machine has its latest files.
+    pub async fn take(home: &Home, worktree: &'a Worktree, env: &Vars) -> Result<Option<Self>, Error> {
+        let Some(slot) = Slot::find(home, worktree)?.filter(|slot| slot.is_filled_for(worktree)) else {
+            return Ok(None);
+        };
+        slot.check_is_real()?;
+        let git = Git::on(&slot.files, &Checkout::of(&worktree.base), home, env)?;
+        git.load_index(&index_of(&slot))?;
+        let load = blocking({
+            let slot = slot.clone();
+            move || Ok(Arc::new(Manifest::load(&slot)))
+        });
+        let index = async {
+            git.reset_index(&worktree.base.commit).await?;
+            git.refresh().await
+        };
+        let (manifest, (), latest, here) =
+            tokio::try_join!(load, index, latest(&git, worktree), Mark::Here.read(&git, worktree))?;
+        if latest != here {
+            return Ok(None);
+        }
+        let mut survey = Self {
+            git,
+            worktree,
+            slot,
+            manifest,
+            tree: String::new(),
+            staged: HashSet::new(),
+            strays: Vec::new(),
+        };
+        let (listing, differences) = survey.look().await?;
+        survey.stage(listing.all()).await?;
+        survey.strays = survey.strays_among(differences, &listing);
+        Ok(Some(survey))
+    }
+
+    /// Whether its tree differs from `commit`'s.
+    pub async fn differs_from(&self, commit: &str) -> Result<bool, Error> {
+        Ok(self.git.tree_of(commit).await? != self.tree)
+    }
+
+    /// Whether it holds any work that has not been recorded.
+    pub async fn is_dirty(&self) -> Result<bool, Error> {
+        let recorded = Mark::Here.read(&self.git, self.worktree).await?;
+        Ok(self.stray_work().next().is_some() || self.differs_from(&recorded).await?)
+    }
+
+    /// The changed files that are in no diff, and that no tool would make again.
+    pub fn stray_work(&self) -> impl Iterator<Item = &Path> {
+        self.strays.iter().filter(|stray| stray.origin == Origin::Work).map(|stray| &*stray.name)
+    }
+
+    /// The changes that are in no diff, and that the checkout would lack if it ran the checks. Those that
+    /// `setup` made or would make do not count.
+    pub fn unapplied(&self, has_setup: bool) -> Vec<PathBuf> {
+        self.unapplied_among(&self.strays, has_setup)
+    }
+
+    /// Takes those changes out of the worktree, with what the checks have built on them, until [`Self::put_back`].
+    pub async fn set_aside(&self, has_setup: bool) -> Result<(), Error> {
+        let (listing, differences) = self.look().await?;
+        let names = self.unapplied_among(&self.strays_among(differences, &listing), has_setup);
+        // It is not left to a thread, since a cancellation must not put files back while it still moves them.
+        strays::set_aside(&self.slot, &self.worktree.base.root, &self.manifest, &names)
+    }
+
+    pub fn put_back(&self) -> Result<(), Error> {
+        strays::put_back(&self.slot)
+    }
+
+    /// Looks again after the checks. What they added is not the worker's, and is deleted. What they changed, as a
+    /// formatter does, is part of what they judged, and stays.
+    pub async fn tidy(&mut self) -> Result<(), Error> {
+        let (listing, differences) = self.look().await?;
+        let earlier: HashSet<_> = self.strays.iter().map(|stray| &stray.name).collect();
+        let later =
+            self.strays_among(differences, &listing).into_iter().filter(|it| !earlier.contains(&it.name));
+        let (top, untracked) = (&self.slot.files, listing.untracked.iter().collect::<HashSet<_>>());
+        let files = Dir::open_ambient_dir(top, ambient_authority()).map_err(Error::io("open", top))?;
+        let mut accepted = Vec::new();
+        for Difference { name, origin } in later {
+            let is_litter = origin == Origin::Work && self.manifest.stamp(&name).is_none();
+            if untracked.contains(&name) || is_litter {
+                // One that stays is reported as the worker's, for all to see.
+                let _ = files.remove_file(&name);
+            } else if origin == Origin::Work {
+                accepted.push(name);
+            }
+        }
+        self.stage(&listing.modified).await?;
+        accept(&self.slot, &accepted)
+    }
+
+    /// Describes its tree, and keeps nothing.
+    pub async fn describe(&self) -> Result<Recording, Error> {
+        record(&self.git, &self.worktree.base.commit, &self.tree, conflicts(self.worktree)).await
+    }
+
+    /// Makes its tree the worktree's result.
+    pub async fn record(&self) -> Result<Recording, Error> {
+        let recording = self.describe().await?;
+        Mark::keep(&self.git, self.worktree, &recording.capture.commit).await?;
+        self.git.save_index(&index_of(&self.slot))?;
+        Ok(recording)
+    }
+
+    /// How the files differ from the index and from the manifest. What came from the checkout is nobody's work.
+    async fn look(&self) -> Result<(Listing, Vec<Difference>), Error> {
+        let (manifest, top) = (Arc::clone(&self.manifest), self.slot.files.clone());
+        let compare = blocking(move || Ok(in_parallel(|| manifest.differences(&top))));
+        let (mut listing, differences) = tokio::try_join!(self.git.list(&[]), compare)?;
+        listing.modified.retain(|name| !self.manifest.is_unchanged(&self.slot.files, name));
+        listing.untracked.retain(|name| self.manifest.stamp(name).is_none());
+        Ok((listing, differences))
+    }
+
+    async fn stage(&mut self, names: impl IntoIterator<Item = &PathBuf>) -> Result<(), Error> {
+        let names: Vec<_> = names.into_iter().collect();
+        self.tree = self.git.stage(&names).await?;
+        self.staged.extend(names.into_iter().cloned());
+        Ok(())
+    }
+
+    fn strays_among(&self, mut differences: Vec<Difference>, listing: &Listing) -> Vec<Difference> {
+        let (top, tracked) = (&self.slot.files, listing.tracked());
+        let staged: HashSet<_> = self.staged.iter().flat_map(|name| name.ancestors()).collect();
+        differences.retain(|Difference { name, .. }| {
+            let spelt = name.as_os_str().as_encoded_bytes();
+            !staged.contains(&**name) && !tracked.contains(spelt) && !is_placeholder(top, name)
+        });
+        for stray in differences.iter_mut().filter(|stray| stray.origin == Origin::Work) {
+            let path = top.join(&stray.name);
+            // A program that has been linked has no name to know it by.
+            if path.extension().is_none()
+                && path.symlink_metadata().is_ok_and(|it| it.is_file())
+                && is_binary(&path)
+            {
+                stray.origin = Origin::Output;
+            }
+        }
+        differences
+    }
+
+    fn unapplied_among(&self, strays: &[Difference], has_setup: bool) -> Vec<PathBuf> {
+        // Whoever applies a change to the dependencies installs them. Another machine has nothing to compare with.
+        let is_copy =
+            !self.manifest.0.is_empty() && !Checkout::of(&self.worktree.base).is_bare() && !has_setup;
+        let keeps_dependencies = !self.staged.iter().any(|name| is_manifest(name));
+        let counts = |stray: &&Difference| match stray.origin {
+            Origin::Work => true,
+            Origin::Output => is_copy,
+            Origin::Dependency => is_copy && keeps_dependencies,
+            Origin::Cache => false,
+        };
+        strays.iter().filter(counts).map(|stray| stray.name.clone()).collect()
+    }
+}
+
+/// Runs `setup`, and has what that changes in `slot` count as part of what the worktree began with.
+pub(in crate::workbench) async fn accept_around<T>(
+    slot: &Slot,
+    setup: impl Future<Output = T>,
+) -> Result<T, Error> {
+    let differences = || {
+        let slot = slot.clone();
+        blocking(move || Ok(in_parallel(|| Manifest::load(&slot).differences(&slot.files))))
+    };
+    // After a rebase, the job's own work is there already.
+    let work: HashSet<_> = differences().await?.into_iter().map(|difference| difference.name).collect();
+    let outcome = setup.await;
+    let names = differences().await?.into_iter().map(|difference| difference.name);
+    accept(slot, &names.filter(|name| !work.contains(name)).collect::<Vec<_>>()).map(|()| outcome)
+}
+
+fn accept(slot: &Slot, names: &[PathBuf]) -> Result<(), Error> {
+    if names.is_empty() {
+        return Ok(());
+    }
+    let mut manifest = Manifest::load(slot);
+    names.iter().for_each(|name| manifest.accept(&slot.files, name));
+    manifest.save(slot)
+}

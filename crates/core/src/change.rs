@@ -1,0 +1,91 @@
+//! What a job has changed in a checkout that it worked in directly, and whether that can be taken back.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Error, Job, JobId, admission,
+    authority::Caller,
+    text::listed,
+    worktree::{Capture, check_reach},
+};
+
+/// A job's change to its checkout.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Change {
+    /// The files as the job left them. The parent of that commit has them as they were.
+    #[serde(flatten)]
+    pub capture: Capture,
+    /// Whether it has been taken back.
+    pub undone: bool,
+}
+
+impl Change {
+    /// Where it stands, on one line, unless it is empty.
+    pub fn describe(&self) -> Option<String> {
+        let (summary, undone) = (&self.capture.summary, if self.undone { ", undone" } else { "" });
+        (!summary.is_empty()).then(|| format!("In place: {summary}{undone}"))
+    }
+}
+
+impl Job {
+    /// Notes other jobs that wrote to its directory while it ran, whose changes cannot be told from its own.
+    pub fn note_other_writers(&mut self, jobs: &[JobId]) {
+        self.other_writers.extend(jobs);
+        self.other_writers.sort_unstable();
+        self.other_writers.dedup();
+    }
+
+    /// Why its diff may hold more than its own work, if it may.
+    pub(crate) fn mixed_change(&self) -> Option<String> {
+        let has_change = self.change.as_ref().is_some_and(|change| !change.capture.summary.is_empty());
+        (has_change && !self.other_writers.is_empty()).then(|| {
+            format!(
+                "{} wrote to the same directory meanwhile, so the diff may hold that work too",
+                listed(&self.other_writers)
+            )
+        })
+    }
+
+    /// Why it has no diff.
+    pub fn no_diff(&self) -> Error {
+        let (id, cwd) = (self.id, self.cwd.display());
+        Error::Usage(if self.worktree.is_none() && self.project.as_ref().is_none_or(|it| !it.is_checkout) {
+            format!(
+                "{id} has no diff, since it worked in {cwd}, which is in no git checkout; its changes are there"
+            )
+        } else if self.has_ended() {
+            format!("{id} has no diff on record, since it could change nothing or was cut short")
+        } else {
+            format!("{id} is {}, and has no diff on record yet", self.status())
+        })
+    }
+
+    /// The change that `caller` asks to take back, unless there is nothing left to do.
+    pub fn change_to_undo(&self, caller: &Caller) -> Result<Option<&Change>, Error> {
+        let id = self.id;
+        let refuse = |reason: String| Err(Error::Usage(reason));
+        caller.check_writes("undo a job")?;
+        admission::check_control(caller, self)?;
+        check_reach(caller, &self.source())?;
+        if self.worktree.is_some() {
+            return refuse(format!("{id} worked in a worktree, and `undo` is for jobs in place; discard it"));
+        }
+        if !self.has_ended() {
+            return refuse(format!("{id} is {}; wait for it, or cancel it", self.status()));
+        }
+        let by_hand = format!(
+            "`laneway diff {id}` gives the patch, and `git apply --reverse` takes back what you keep of it"
+        );
+        if self.products().any(|product| product.machine().is_some()) {
+            return refuse(format!("{id} worked on another machine; {by_hand}"));
+        }
+        let change = self.change.as_deref().ok_or_else(|| self.no_diff())?;
+        if let Some(reason) = self.mixed_change() {
+            return refuse(format!("{id} cannot be undone alone: {reason}; {by_hand}"));
+        }
+        Ok((!change.undone && !change.capture.summary.is_empty()).then_some(change))
+    }
+}
