@@ -14,16 +14,19 @@
 mod api;
 mod attempt;
 mod changes;
+mod checkouts;
 mod context;
 mod inbox;
 mod ladder;
 mod lane;
 mod ledger;
 mod lines;
+mod locks;
 mod products;
 mod registry;
 mod root;
 mod secrets;
+mod wakeups;
 mod watchers;
 
 use std::sync::Arc;
@@ -35,7 +38,7 @@ use laneway_core::{
 };
 
 pub use self::{
-    api::{Finished, Pruned, Spawned, Supervisor},
+    api::{Finished, Pruned, Spawned, Supervisor, Trial},
     inbox::Drained,
 };
 

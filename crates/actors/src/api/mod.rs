@@ -11,15 +11,18 @@ mod roster;
 mod sessions;
 mod submit;
 mod supa;
+mod undo;
 mod upkeep;
+mod verdicts;
+mod work;
 mod worktrees;
 
-use std::sync::{Arc, atomic::Ordering};
+use std::sync::Arc;
 
 use laneway_core::{Error, StoreError, environment::Vars};
 use ractor::Actor;
 
-pub use self::{children::Spawned, upkeep::Pruned, worktrees::Finished};
+pub use self::{children::Spawned, upkeep::Pruned, verdicts::Trial, worktrees::Finished};
 use crate::{OwnedTask, Ports, context::Context, lane, root::Root};
 
 /// A running supervisor tree. Clones share it, and it stops when the last is dropped.
@@ -43,11 +46,12 @@ impl Supervisor {
         let started = Actor::spawn(None, Root, Arc::clone(&context)).await;
         started.map_err(|error| StoreError::Unavailable(error.to_string()))?;
         let upkeep = OwnedTask::spawn(upkeep::trim_logs_daily(Arc::clone(&context)));
-        if !context.records.applying()?.is_empty() {
-            tokio::spawn(worktrees::resume(Arc::clone(&context), env.clone()));
-        }
         let life = Arc::new(Life { context: Arc::clone(&context), _upkeep: upkeep });
-        Ok(Self { context, _life: life })
+        let supervisor = Self { context, _life: life };
+        if !supervisor.context.records.applying()?.is_empty() {
+            tokio::spawn(supervisor.clone().resume_writing(env.clone()));
+        }
+        Ok(supervisor)
     }
 
     /// Stops the actors and the idle workers. Keepers that are processes finish their attempts.
@@ -62,9 +66,8 @@ impl Supervisor {
     /// need a person look whether they still do.
     pub async fn meet(&self, env: &Vars) {
         self.context.secrets.offer(env);
-        let is_first = !self.context.is_released.swap(true, Ordering::SeqCst);
-        if is_first {
-            lane::wake(&self.context, self.context.records.live_lanes().unwrap_or_default()).await;
+        if self.context.wakeups.release() {
+            lane::wake_live(&self.context, |_| true).await;
         } else {
             lane::wake_parked(&self.context).await;
         }
@@ -77,9 +80,8 @@ impl Supervisor {
 
     /// Whether any job will go on without a person.
     pub fn is_busy(&self) -> Result<bool, Error> {
-        let has_timer = self.context.parked.lock().values().any(|has_timer| *has_timer);
         // A subagent can do nothing without its host, and a host that comes back starts a daemon.
-        Ok(has_timer
+        Ok(self.context.wakeups.has_timer()
             || !self.context.records.applying()?.is_empty()
             || self.context.records.live(None)?.iter().any(|job| !job.needs_person() && !job.is_subagent()))
     }
