@@ -11,6 +11,8 @@ use super::{
 /// Yarn 1's cache, and the global folder of later versions.
 const CLASSIC: &str = "yarn";
 const BERRY: &str = "yarn-berry";
+/// Where Yarn 1 keeps the cache of the user `root`.
+const ROOTS_CACHE: &str = "/usr/local/share/.cache/yarn";
 
 pub fn provide(context: &Context<'_>, changes: &mut Changes) {
     let Context { user, caches, .. } = context;
@@ -22,7 +24,9 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) {
         if berry.is_empty() {
             changes.set("YARN_CACHE_FOLDER", caches.join(CLASSIC));
         }
-        let theirs = user.path("YARN_CACHE_FOLDER").unwrap_or_else(|| user.cache("yarn"));
+        let theirs =
+            user.path("YARN_CACHE_FOLDER").or_else(|| Some(user.cache("yarn")).filter(|it| it.exists()));
+        let theirs = theirs.unwrap_or_else(|| ROOTS_CACHE.into());
         link_locked(context, &classic, &theirs.join("v6"), &Path::new(CLASSIC).join("v6"));
     }
     if !berry.is_empty() {

@@ -65,7 +65,11 @@ pub(super) async fn run(place: &Workplace<'_>, check: &Check, authority: Authori
     let failure = match shell.execute(check, &output).await {
         Ok(failure) => failure,
         Err(error) => {
-            return not_run(format!("{} could not be started in {}: {error}", os::SHELL, shell.cwd.display()));
+            return not_run(format!(
+                "{} could not be started in {}: {error}",
+                os::SHELL,
+                shell.cwd.display()
+            ));
         }
     };
     let (mut output, env) = (output.into_inner().into_text(), &place.inspection.env);

@@ -1,0 +1,2 @@
+allowBuilds:
+  yarn: false
