@@ -19,7 +19,7 @@ impl Cli {
     pub(super) async fn check(mut self, job: JobId, checks: Vec<String>) -> Outcome {
         let job: JobView = self.daemon.call(&Request::Check { job, checks }).await?;
         self.out.result(&job, render::verdict)?;
-        Ok(exit_code(job.verdict == Verdict::Verified))
+        Ok(exit_code(job.verdict == Verdict::Verified || job.succeeded()))
     }
 
     pub(super) async fn try_checks(mut self, checks: Vec<String>) -> Outcome {

@@ -9,6 +9,7 @@ for_both!(
     an_emptied_protected_test_is_refuted,
     a_refuted_child_climbs_a_tier,
     a_check_cannot_write_outside_its_directory,
+    a_conflict_goes_back_to_the_worker_in_its_thread,
 );
 
 fn a_false_claim_is_refuted_repaired_and_verified(product: Product) {
@@ -61,6 +62,33 @@ fn a_check_cannot_write_outside_its_directory(product: Product) {
     assert!(rig.path("project/inside").exists() && !rig.path("outside").exists());
 }
 
+fn a_conflict_goes_back_to_the_worker_in_its_thread(product: Product) {
+    let rig = Rig::new(product);
+    // The scripted model acts on its prompt, and this prompt is Laneway's own, so a file's name carries the order.
+    let name = "@@shell sed -i '1,3d;5d' *shell*";
+    rig.check_out(&[(name, b"base\n")]);
+    let first = rig.run_with(&["--worktree", "--check", "true"], "@@shell sed -i s/base/mine/ *shell*");
+    rig.write(&format!("project/{name}"), "theirs\n");
+    let second = rig.json(&["rebase", "ext-1"]);
+    assert_has(&second, json!({ "id": "ext-2", "verdict": "verified", "sessionId": first["sessionId"] }));
+    rig.text(&["apply", "ext-2"]);
+    assert_eq!(rig.read(&format!("project/{name}")), "mine\n");
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn a_server_that_is_left_running_puts_no_placeholder_in_a_diff() {
+    let server = json!({ "command": "sleep 600", "description": "server", "run_in_background": true });
+    for (flags, changes) in [(&["--worktree"][..], "worktree"), (&[], "change")] {
+        let rig = Rig::new(CLAUDE);
+        rig.check_out(&[("file", b"old\n")]);
+        let wait = "until [ -e .mcp.json ]; do sleep 0.05; done";
+        let job =
+            rig.run_with(flags, &format!("@@tool Bash {server}\n@@shell {wait}; echo new >file\n@@say done"));
+        assert_eq!((&job[changes]["files"], &job["warnings"]), (&json!(["M file"]), &json!([])), "{job:#}");
+    }
+}
+
 #[test]
 #[ignore = "needs the pinned tools: run scripts/test"]
 fn two_workers_edit_one_repository_at_once() {
@@ -84,7 +112,8 @@ fn two_workers_edit_one_repository_at_once() {
     }
     assert_eq!(rig.read("project/file"), "old\n");
 
+    let place = std::fs::canonicalize(jobs[1]["cwd"].as_str().unwrap()).unwrap();
     rig.text(&["apply", "ext-2"]);
     assert_mentions(rig.stderr(&["apply", "ext-1"], 1), "too: file.");
-    assert_eq!(rig.read("project/file").trim(), jobs[1]["cwd"]);
+    assert_eq!(rig.read("project/file").trim(), place.to_str().unwrap());
 }

@@ -15,7 +15,8 @@ fn a_refuted_result_is_repaired_in_its_thread() {
     let sandbox = Sandbox::new();
     let check = "[ -e fixed ] || { echo '$ echo >fixed; answer=repaired'; exit 3; }";
     let job = sandbox.json(&["run", "--check", check, "$ answer=done"]);
-    assert_eq!([&job["status"], &job["verdict"], &job["resultText"]], ["completed", "verified", "repaired"]);
+    assert_eq!([&job["status"], &job["verdict"]], ["completed", "verified"]);
+    assert_eq!(job["resultText"], "done\n\n---\n\n# Repair 1\n\nrepaired");
     assert_eq!([&job["attempts"], &job["repairs"]], [2, 1]);
     let thread = sandbox.read(&format!("threads/{}", job["sessionId"].as_str().unwrap()));
     assert!(thread.contains("## Checks") && thread.contains(": exited with code 3"), "{thread}");
@@ -35,7 +36,19 @@ fn repairs_are_bounded_and_a_follow_up_is_no_way_round_the_checks() {
 
     assert_eq!(sandbox.json(&["resume", "ext-1", "--repairs", "0", "Go on."])["verdict"], "refuted");
     assert_eq!(sandbox.json(&["resume", "ext-2", "$ echo >fixed"])["verdict"], "verified");
-    assert_eq!(sandbox.json(&["resume", "ext-3", "Explain it."])["verdict"], "unchecked");
+    let added = sandbox.json(&["resume", "ext-3", "--check", "[ -d . ]", "$ rm fixed"]);
+    assert_eq!(outcomes(&added), ["passed", "exited with code 1", "passed"]);
+
+    // A follow-up that only reads runs none, and hands them on.
+    assert_eq!(
+        sandbox.json(&["resume", "ext-4", "--authority", "read-only", "Why?"])["verdict"],
+        "unchecked"
+    );
+    assert_eq!(
+        sandbox.json(&["resume", "ext-5", "--authority", "workspace", "Go on."])["verdict"],
+        "refuted"
+    );
+    assert_eq!(sandbox.json(&["resume", "ext-6", "--no-check", "Leave it."])["verdict"], "unchecked");
 }
 
 #[test]
@@ -76,6 +89,62 @@ fn neither_an_ignore_rule_nor_a_check_hides_a_change_to_protected_paths() {
     assert_eq!(run("[ -s tests/a ]", "x")["verdict"], "refuted");
     sandbox.write("project/tests/a", "mended");
     assert_eq!(sandbox.json(&["resume", "ext-4", "Go on."])["verdict"], "verified");
+}
+
+#[test]
+fn a_follow_up_keeps_the_protected_paths_and_can_add_more() {
+    let sandbox = Sandbox::new();
+    sandbox.check_out(&[("tests/a", b"a"), ("spec", b"b")]);
+    assert_eq!(sandbox.json(&["run", "--protect", "tests", "--repairs", "0", "x"])["verdict"], "verified");
+    assert_eq!(sandbox.json(&["resume", "ext-1", "$ : >tests/a"])["verdict"], "refuted");
+    let more = sandbox.json(&["resume", "ext-2", "--protect", "spec", "$ : >spec"]);
+    assert_eq!(more["checks"][0]["output"], "changed: spec\nchanged: tests/a");
+}
+
+#[test]
+fn a_job_with_checks_has_its_checkout_to_itself() {
+    let sandbox = Sandbox::new();
+    sandbox.check_out(&[("tests/a", b"a"), ("sub/b", b"b")]);
+    sandbox.text(&["run", "--worktree", "--lane", "b", "$ echo >applied"]);
+    let task = "$ mkfifo $out/go; cat $out/go";
+    sandbox.text(&["run", "--detach", "--lane", "a", "--check", "true", "--protect", "tests", task]);
+    let go = sandbox.path("user/.dsh/workers/a/jobs/ext-2/out/go");
+    eventually("the worker", || go.exists().then_some(()));
+
+    assert_eq!(sandbox.json(&["run", "--lane", "b", "--authority", "read-only", "x"])["status"], "completed");
+    let waiting = sandbox.json(&["run", "--detach", "--lane", "b", "$ echo >tests/new"]);
+    assert!(waiting["note"].as_str().unwrap().starts_with("It waits for ext-2"), "{waiting:#}");
+    assert!(sandbox.stderr(&["apply", "ext-1"], 1).contains("ext-2 has checks, and is at work"));
+    // The next daemon finds the one at work, and the other still waits.
+    signal(sandbox.daemon().unwrap(), "KILL");
+    assert_eq!(sandbox.json(&["show", "ext-4"])["status"], "queued");
+
+    fs::write(go, "").unwrap();
+    let job = sandbox.json(&["wait", "ext-2"]);
+    assert_eq!((&job["verdict"], &job["attempts"]), (&json!("verified"), &json!(1)));
+    assert_eq!(sandbox.json(&["wait", "ext-4"])["change"]["files"], json!(["A tests/new"]));
+}
+
+#[test]
+fn one_projects_checks_run_one_at_a_time_unless_the_config_allows_more() {
+    let sandbox = Sandbox::new();
+    sandbox.check_out(&[("a", b"a")]);
+    let shared = sandbox.path("shared");
+    let verdicts = |check: &str| {
+        let jobs =
+            sandbox.json(&["run", "--lane", "a", "--lane", "b", "--repairs", "0", "--check", check, "x"]);
+        [0, 1].map(|index| jobs[index]["verdict"].clone())
+    };
+    sandbox.configure_project(json!({ "write": [shared] }));
+    let alone = format!("mkdir {0}/port && sleep 0.3 && rm -r {0}/port", shared.display());
+    assert_eq!(verdicts(&alone), ["verified"; 2]);
+
+    sandbox.configure_project(json!({ "write": [shared], "parallelChecks": 2 }));
+    let together = format!(
+        "cd {}; mkdir first || {{ mkdir second; exit; }}; until [ -e second ]; do sleep 0.02; done",
+        shared.display()
+    );
+    assert_eq!(verdicts(&together), ["verified"; 2]);
 }
 
 #[test]

@@ -170,3 +170,25 @@ fn a_full_disk_is_a_clear_error_and_all_that_was_acknowledged_is_there_afterward
         kill_everything(&sandbox);
     }
 }
+
+#[test]
+#[ignore = "needs root: run scripts/power-cut"]
+fn an_apply_to_a_full_disk_changes_nothing() {
+    let sandbox = Sandbox::new();
+    run(Command::new("mount").args(["-t", "tmpfs", "-o", "size=4m", "tmpfs"]).arg(sandbox.path("project")));
+    let _mount = Mount(sandbox.path("project"));
+    sandbox.check_out(&[("a", b"one\n")]);
+    sandbox.write("project/mine", "unsaved\n");
+    sandbox.text(&["run", "--worktree", "$ echo two >>a; head -c 3000000 /dev/zero >>mine; echo >z"]);
+    sandbox.write("project/.git/ballast", vec![1; 2_500_000]);
+    let before = sandbox.checkout();
+    assert!(sandbox.stderr(&["apply", "ext-1"], 1).contains("mine"));
+    assert_eq!(sandbox.checkout(), before);
+
+    fs::remove_file(sandbox.path("project/.git/ballast")).unwrap();
+    sandbox.text(&["apply", "ext-1"]);
+    assert_eq!(
+        (sandbox.read("project/a"), sandbox.read("project/mine").len()),
+        ("one\ntwo\n".into(), 3_000_008)
+    );
+}

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use laneway::{Cursor, Error, Event, Runtime, Status, Task, store::StoreError};
+use laneway::{Cursor, Error, Event, Runtime, Status, Task, Verdict, store::StoreError};
 
 use crate::sandbox::{LANEWAY, Sandbox, eventually};
 
@@ -56,4 +56,23 @@ async fn without_one_the_worker_ends_with_its_embedder_and_is_resumed_by_the_nex
 
     let job = builder(&sandbox).open().await.unwrap().wait(id).await.unwrap();
     assert_eq!((job.status, job.attempts, job.session_id), (Status::Completed, 2, Some(thread)));
+}
+
+#[tokio::test]
+async fn an_embedder_checks_rebases_and_undoes() {
+    let sandbox = crate::worktrees::project();
+    let runtime = builder(&sandbox).open().await.unwrap();
+    let task = Task { worktree: true, checks: vec!["tset".into()], ..in_project(&sandbox, "$ echo >a") };
+    let job = runtime.run(task).await.unwrap();
+    assert_eq!((job.status, job.verdict), (Status::Blocked, Verdict::Unchecked));
+    assert_eq!(runtime.check(job.id, &["[ -e b ]"]).await.unwrap().verdict, Verdict::Refuted);
+    assert!(matches!(runtime.apply(job.id).await, Err(Error::Refuted { .. })));
+    fs::write(job.cwd.join("by-hand"), "").unwrap();
+    assert!(runtime.diff(job.id).unwrap().contains("by-hand"));
+
+    let in_place = runtime.run(in_project(&sandbox, "$ echo >b")).await.unwrap();
+    assert_eq!(runtime.rebase(job.id).await.unwrap().verdict, Verdict::Verified);
+    runtime.apply(job.id).await.unwrap();
+    assert!(runtime.undo(in_place.id).await.unwrap().change.unwrap().undone);
+    assert!(sandbox.path("project/a").exists() && !sandbox.path("project/b").exists());
 }

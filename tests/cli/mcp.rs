@@ -308,3 +308,23 @@ fn the_whole_catalogue_with_three_products_is_under_15_000_bytes() {
     println!("the catalogue has {bytes} bytes");
     assert!(bytes < 15_000, "it has {bytes} bytes");
 }
+
+#[test]
+fn a_model_checks_rebases_and_undoes() {
+    let sandbox = crate::worktrees::project();
+    let mut client = Client::plain(&sandbox);
+    let task =
+        json!({ "task": "$ echo mine >poem", "worktree": true, "checks": ["tset"], "foreground": true });
+    assert!(client.call(DELEGATE, task).contains("`tset` is missing"));
+    client.call(DELEGATE, json!({ "task": "$ echo theirs >poem", "cwd": ".", "foreground": true }));
+    let mut control = |mut args: Value, id: &str| {
+        args["job_id"] = id.into();
+        client.call("control_external_job", args)
+    };
+    let checked = control(json!({ "action": "check", "checks": ["true"] }), "ext-1");
+    assert!(checked.contains("ext-1 is completed, verified"), "{checked}");
+    assert!(control(json!({ "action": "rebase" }), "ext-1").contains("ext-3 resolves them"));
+    assert!(control(json!({ "action": "diff" }), "ext-2").contains("+theirs"));
+    assert!(control(json!({ "action": "undo" }), "ext-2").contains("is taken back"));
+    assert!(sandbox.read("project/poem").starts_with("one\n"));
+}

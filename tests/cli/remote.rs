@@ -102,18 +102,51 @@ fn a_worktree_goes_out_and_its_diff_comes_back() {
     assert!(sandbox.text(&["diff", "ext-1"]).contains("\n+unsaved\n"));
 
     sandbox.text(&["resume", "ext-1", "$ echo more >>kept"]);
-    sandbox.text(&["apply", "ext-2"]);
+    assert_eq!(sandbox.json(&["apply", "ext-2"])["left"], json!([]));
     assert_eq!(
         [sandbox.read("project/kept"), sandbox.read("project/binary")],
         ["kept\nunsaved\nmore\n", "\0\x01"]
     );
-    assert!(!copy.exists() && !sandbox.path("project/gone").exists());
+    assert!(!sandbox.path("project/gone").exists());
 
     let both = sandbox.json(&["run", "--lane", "there", "--lane", "near", "$ cat kept >copy"]);
     assert_eq!(
         [&both[0]["worktree"]["summary"], &both[1]["worktree"]["summary"]],
         ["1 file changed, 3 insertions(+)"; 2]
     );
+}
+
+#[test]
+fn ignored_files_stay_here_and_setup_serves_there() {
+    let sandbox = machines();
+    sandbox.check_out(&[(".gitignore", b".env\ndeps\n"), ("poem", b"one\n2\n3\n4\nfive\n")]);
+    sandbox.write("project/.env", "private");
+    let check = "[ ! -e .env ] && . ./deps";
+    let job = sandbox.json(&[
+        "run",
+        "--lane",
+        "far",
+        "--worktree",
+        "--check",
+        "./deps",
+        "$ sed -i s/one/ONE/ poem",
+    ]);
+    assert!(job["lastError"].as_str().unwrap().contains(r#""setup": "#), "{job:#}");
+
+    let project = sandbox.path("project").display().to_string();
+    configure(&sandbox, json!({ "repos": { project: { "setup": "echo '[ -d ~/.cargo ]' >deps" } } }));
+    assert_eq!(sandbox.json(&["check", "ext-1", "--check", check])["verdict"], "verified");
+
+    // The checks of a rebase run there too, on both changes.
+    sandbox.write("project/poem", "one\n2\n3\n4\nFIVE\n");
+    assert_eq!(sandbox.text(&["rebase", "ext-1"]), "ext-1\n");
+    let job = sandbox.json(&["resume", "ext-1", "$ answer=$(tr -d '\\n' <poem)"]);
+    assert_eq!([&job["resultText"], &job["verdict"]], ["ONE234FIVE", "verified"]);
+    assert_eq!(job["worktree"]["summary"], "1 file changed, 1 insertion(+), 1 deletion(-)");
+
+    run(&sandbox, &["$ echo >in-place"]);
+    assert!(sandbox.text(&["diff", "ext-3"]).contains("b/in-place"));
+    assert!(sandbox.stderr(&["undo", "ext-3"], 2).contains("on another machine"));
 }
 
 #[test]
@@ -133,7 +166,12 @@ fn a_worktree_and_its_protection_follow_a_job_from_machine_to_machine() {
     assert_eq!([&climbed["tier"], &climbed["verdict"]], ["strong", "verified"]);
     sandbox.text(&["ladder", "set", "strong", "--enabled", "false"]);
     assert_eq!(
-        sandbox.json(&["resume", "ext-2", "$ cat trail >seen; exec echo '{\"answer\": \"ok\"}'"])["tier"],
+        sandbox.json(&[
+            "resume",
+            "ext-2",
+            "--no-check",
+            "$ cat trail >seen; exec echo '{\"answer\": \"ok\"}'"
+        ])["tier"],
         "weak"
     );
     assert_eq!(sandbox.json(&["apply", "ext-3"])["kept"], Value::Null);

@@ -8,7 +8,7 @@ use crate::sandbox::{Sandbox, eventually, signal};
 
 const POEM: &[u8] = b"one\ntwo\nthree\nfour\nfive\nsix\n";
 
-fn project() -> Sandbox {
+pub fn project() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.check_out(&[
         ("poem", POEM),
@@ -20,13 +20,13 @@ fn project() -> Sandbox {
 }
 
 #[track_caller]
-fn work(sandbox: &Sandbox, task: &str) -> Value {
+pub fn work(sandbox: &Sandbox, task: &str) -> Value {
     let job = sandbox.json(&["run", "--worktree", task]);
     assert_eq!((&job["status"], &job["warnings"]), (&json!("completed"), &json!([])), "{job:#}");
     job
 }
 
-fn place(job: &Value) -> &Path {
+pub fn place(job: &Value) -> &Path {
     job["worktree"]["path"].as_str().unwrap().as_ref()
 }
 
@@ -41,7 +41,7 @@ fn every_kind_of_change_survives_the_trip_and_the_index_is_left_alone() {
 
     let job = work(
         &sandbox,
-        "$ cat staged untracked >seen; [ -e secret.env ] && exit 1; cat old >新; rm old gone; mkdir gone; echo >gone/in\n\
+        "$ cat staged untracked >seen; [ -e secret.env ] || exit 1; cat old >新; rm old gone; mkdir gone; echo >gone/in\n\
          $ printf 'a\\0\\377' >picture; printf 'caf\\351\\r\\n' >latin; ln -s poem link; echo seven >>poem",
     );
     let files = ["D gone", "A gone/in", "A latin", "A link", "A picture", "M poem", "A seen", "R old -> 新"];
@@ -75,41 +75,6 @@ fn every_kind_of_change_survives_the_trip_and_the_index_is_left_alone() {
 }
 
 #[test]
-fn a_conflict_changes_nothing_and_names_its_files() {
-    let sandbox = project();
-    work(&sandbox, "$ sed -i s/one/ONE/ poem");
-    work(&sandbox, "$ sed -i s/one/uno/ poem; echo >new; rm gone");
-    work(&sandbox, "$ sed -i s/six/SIX/ poem");
-    work(&sandbox, "$ rm .gitignore; echo theirs >my.env");
-    sandbox.write("project/my.env", "mine");
-    sandbox.text(&["apply", "ext-1"]);
-    let before = sandbox.checkout();
-    assert!(sandbox.stderr(&["apply", "ext-2"], 1).contains("differ in the checkout too: poem."));
-    assert!(sandbox.stderr(&["apply", "ext-4"], 1).contains("too: my.env."));
-    assert_eq!(sandbox.checkout(), before);
-    assert_eq!(sandbox.json(&["show", "ext-2"])["worktree"]["state"], "open");
-
-    sandbox.text(&["apply", "ext-3"]);
-    assert_eq!(sandbox.read("project/poem"), "ONE\ntwo\nthree\nfour\nfive\nSIX\n");
-    let job = sandbox.json(&["discard", "ext-2"]);
-    assert!(!place(&job).exists() && sandbox.text(&["diff", "ext-2"]).contains("+uno"));
-    assert!(sandbox.stderr(&["apply", "ext-2"], 2).contains("was discarded"));
-}
-
-#[test]
-fn an_apply_that_fails_half_way_is_taken_back() {
-    let sandbox = project();
-    work(&sandbox, "$ echo >a; echo seven >>poem; rm gone; echo >z.fails");
-    let before = sandbox.checkout();
-    sandbox.write("project/.git/info/attributes", "*.fails filter=broken\n");
-    for (key, value) in [("smudge", "exit 1"), ("clean", "cat"), ("required", "true")] {
-        sandbox.git(&["config", &format!("filter.broken.{key}"), value]);
-    }
-    assert!(sandbox.stderr(&["apply", "ext-1"], 1).contains("z.fails"));
-    assert_eq!(sandbox.checkout(), before);
-}
-
-#[test]
 fn what_is_not_in_the_diff_is_deleted_only_when_asked() {
     let sandbox = project();
     let formatter = "echo >report; echo x >report.env; mkdir -p node_modules; echo neat >a; [ -e b ] || ! echo '$ echo >b'";
@@ -119,12 +84,120 @@ fn what_is_not_in_the_diff_is_deleted_only_when_asked() {
     assert_eq!(sandbox.read("project/a"), "neat\n");
 
     let job = work(&sandbox, "$ echo >c");
-    fs::write(place(&job).join("by-hand"), "").unwrap();
+    fs::write(place(&job).join("by-hand.env"), "").unwrap();
     sandbox.text(&["prune", "--jobs", "--older-than", "0"]);
     assert!(sandbox.text(&["apply", "ext-2"]).contains("so it was kept"));
-    assert!(place(&job).join("by-hand").exists() && !sandbox.path("project/by-hand").exists());
+    assert!(place(&job).join("by-hand.env").exists() && !sandbox.path("project/by-hand.env").exists());
     assert_eq!(sandbox.json(&["discard", "ext-2"])["worktree"]["state"], "applied");
     assert!(!place(&job).exists());
+}
+
+#[test]
+fn a_persons_edit_is_in_the_diff_and_makes_the_verdict_stale_until_it_is_checked() {
+    let sandbox = project();
+    let job = sandbox.json(&["run", "--worktree", "--check", "[ $(cat new) != wrong ]", "$ echo draft >new"]);
+    assert_eq!(job["verdict"], "verified");
+    fs::write(place(&job).join("new"), "wrong\n").unwrap();
+    assert_eq!(sandbox.json(&["show", "ext-1"])["verdict"], "stale");
+    assert!(sandbox.stderr(&["wait", "ext-1"], 1).contains("Next: laneway check ext-1"));
+    assert_eq!(sandbox.json(&["check", "ext-1"])["verdict"], "refuted");
+
+    fs::write(place(&job).join("new"), "by-hand\n").unwrap();
+    assert!(sandbox.text(&["diff", "ext-1"]).contains("+by-hand"));
+    assert!(sandbox.stderr(&["apply", "ext-1"], 1).contains("have not run since it was edited"));
+    let job = sandbox.json(&["check", "ext-1"]);
+    assert_eq!((&job["verdict"], &job["attempts"]), (&json!("verified"), &json!(1)));
+    fs::write(place(&job).join("last"), "").unwrap();
+    assert!(sandbox.text(&["apply", "ext-1"]).contains("changed since its checks ran"));
+    assert!(sandbox.read("project/new") == "by-hand\n" && sandbox.path("project/last").exists());
+}
+
+#[test]
+fn the_diff_of_a_running_job_is_what_its_worktree_holds() {
+    let sandbox = project();
+    let task = "$ echo early >a; : >.mcp.json; mkfifo $out/go; cat $out/go";
+    sandbox.text(&["run", "--detach", "--worktree", task]);
+    eventually("the worker", || sandbox.path("user/.dsh/workers/a/jobs/ext-1/out/go").exists().then_some(()));
+    let diff = sandbox.text(&["diff", "ext-1"]);
+    assert!(diff.contains("+early") && !diff.contains(".mcp.json"), "{diff}");
+}
+
+#[test]
+fn a_queued_worktree_starts_from_the_checkout_as_it_was_submitted_whatever_git_collects() {
+    let sandbox = project();
+    sandbox.detach("a", "$ mkfifo $out/go; cat $out/go");
+    sandbox.write("project/unsaved", "then\n");
+    sandbox.write("project/sub/moved", "");
+    sandbox.text(&["run", "--detach", "--worktree", "$ answer=$(echo * */* $(cat unsaved my.env))"]);
+    sandbox.write("project/unsaved", "now\n");
+    sandbox.write("project/later", "");
+    sandbox.write("project/my.env", "ignored");
+    fs::remove_file(sandbox.path("project/gone")).unwrap();
+    fs::rename(sandbox.path("project/sub"), sandbox.path("project/renamed")).unwrap();
+    sandbox.git(&["gc", "--quiet", "--prune=now"]);
+    let go = sandbox.path("user/.dsh/workers/a/jobs/ext-1/out/go");
+    eventually("the worker", || go.exists().then_some(()));
+    fs::write(go, "").unwrap();
+
+    let job = sandbox.json(&["wait", "ext-2"]);
+    assert_eq!(job["resultText"], "gone my.env old poem sub unsaved sub/moved then ignored");
+    assert_eq!((&job["worktree"]["files"], &job["warnings"]), (&json!([]), &json!([])));
+}
+
+#[test]
+fn a_worktree_whose_making_a_kill_cut_short_is_discarded_whole() {
+    let sandbox = project();
+    // Git has added the worktree, and the keeper has yet to point that at the files.
+    let pause = "case $* in *'worktree add'*) PATH=/usr/bin:/usr/local/bin git \"$@\"; mkfifo $GIT_DIR/go; cat $GIT_DIR/go;; esac";
+    sandbox.write("project/.git/before", pause);
+    sandbox.text(&["run", "--detach", "--worktree", "x"]);
+    eventually("git", || sandbox.path("project/.git/go").exists().then_some(()));
+    assert_eq!(sandbox.git(&["worktree", "list"]).lines().count(), 2);
+    signal(sandbox.keepers()[0], "KILL");
+    assert_eq!(sandbox.json(&["wait", "ext-1"])["status"], "retryable");
+    sandbox.text(&["discard", "ext-1"]);
+    assert_eq!(sandbox.git(&["worktree", "list"]).lines().count(), 1);
+    assert_eq!(sandbox.git(&["for-each-ref", "refs/laneway"]), "");
+
+    fs::remove_file(sandbox.path("project/.git/before")).unwrap();
+    assert_eq!(work(&sandbox, "$ cat gone >copy")["worktree"]["files"], json!(["A copy"]));
+}
+
+#[test]
+fn a_worktree_that_has_its_files_under_its_own_name_is_followed_up_and_applied() {
+    let sandbox = project();
+    let job = work(&sandbox, "$ echo first >a");
+    let (path, export) = (place(&job).to_str().unwrap(), sandbox.text(&["export"]));
+    let refs = sandbox.git(&["for-each-ref", "--format=%(refname) %(objectname)", "refs/laneway"]);
+    sandbox.text(&["discard", "ext-1"]);
+    sandbox.text(&["daemon", "stop"]);
+    fs::remove_dir_all(sandbox.path("home/store")).unwrap();
+
+    // Format 1 began with neither pools nor projects.
+    fn strip(value: &mut Value) {
+        if let Some(fields) = value.as_object_mut() {
+            fields.retain(|name, _| !["pool", "project", "takenAt", "rebased"].contains(&name.as_str()));
+            fields.values_mut().for_each(strip);
+        }
+    }
+    let lines = export.lines().map(|line| {
+        let mut value = serde_json::from_str(line).unwrap();
+        strip(&mut value);
+        format!("{value}\n")
+    });
+    sandbox.write("export", lines.collect::<String>());
+    sandbox.text(&["import", "../export"]);
+    for (name, commit) in refs.lines().map(|line| line.split_once(' ').unwrap()) {
+        sandbox.git(&["update-ref", name, commit]);
+    }
+    sandbox.git(&["worktree", "add", "--quiet", "--detach", path]);
+    fs::write(place(&job).join("a"), "first\n").unwrap();
+
+    let next = sandbox.json(&["resume", "ext-1", "--check", "[ -e b ]", "$ cat a >b; answer=$(pwd -P)"]);
+    assert_eq!([&next["resultText"], &next["verdict"]], [path, "verified"]);
+    assert_eq!(sandbox.json(&["apply", "ext-2"])["kept"], Value::Null);
+    assert_eq!([sandbox.read("project/a"), sandbox.read("project/b")], ["first\n"; 2]);
+    assert!(!place(&job).exists() && sandbox.git(&["worktree", "list"]).lines().count() == 1);
 }
 
 #[test]
@@ -136,7 +209,7 @@ fn work_that_no_diff_can_hold_is_named_and_kept() {
     sandbox.write("project/.git/info/exclude", "node_modules\n");
     let task = "$ echo x >vendor/patch; echo x >my.env; mkdir node_modules; echo x >node_modules/a";
     let job = sandbox.json(&["run", "--worktree", task]);
-    assert!(job["warnings"][0].as_str().unwrap().ends_with(": my.env, vendor/"), "{job:#}");
+    assert!(job["warnings"][0].as_str().unwrap().ends_with(": my.env, vendor/patch"), "{job:#}");
     assert!(sandbox.text(&["apply", "ext-1"]).contains("so it was kept"));
 }
 
@@ -146,7 +219,8 @@ fn a_result_that_could_not_be_recorded_is_not_stood_in_for_by_an_older_one() {
     let repair = "[ -e a.ps1 ] || ! echo '$ echo x >a.ps1; echo \"*.ps1 working-tree-encoding=UTF-16\" >.gitattributes'";
     let job = sandbox.json(&["run", "--worktree", "--check", repair, "$ echo wrong >poem"]);
     assert!(job["warnings"][0].as_str().unwrap().contains("could not be recorded"), "{job:#}");
-    assert!(sandbox.stderr(&["apply", "ext-1"], 2).contains("no diff on record"));
+    assert!(sandbox.stderr(&["apply", "--force", "ext-1"], 1).contains("a.ps1"));
+    assert_eq!(sandbox.read("project/poem").as_bytes(), POEM);
 }
 
 #[test]
@@ -182,18 +256,18 @@ fn a_worktree_is_made_of_any_part_of_any_checkout() {
 
     sandbox.write("project/.gitignore", "sub\n");
     assert!(sandbox.stderr(&["run", "--worktree", "--cwd", "sub", "x"], 2).contains("or git ignores it"));
-    sandbox.text(&["run", "x"]);
-    assert!(sandbox.stderr(&["diff", "ext-2"], 2).contains("had no worktree"));
+    sandbox.text(&["run", "--cwd", "sub", "x"]);
+    assert!(sandbox.stderr(&["diff", "ext-2"], 2).contains("is in no git checkout"));
 
     let sparse = project();
     sparse.git(&["sparse-checkout", "set", "--no-cone", "/poem"]);
     sparse.git(&["update-index", "--assume-unchanged", "poem"]);
     sparse.write("project/poem", "mine\n");
-    let job = work(&sparse, "$ cat gone >>poem; echo more >>gone; echo new >new");
+    let job = work(&sparse, "$ echo * >>poem; echo more >gone; echo new >new");
     assert_eq!(job["worktree"]["files"], json!(["M gone", "A new", "M poem"]));
     sparse.text(&["apply", "ext-1"]);
     let files = ["poem", "gone", "new", "old"].map(|name| sparse.read(&format!("project/{name}")));
-    assert_eq!(files, ["mine\nx\n", "x\nmore\n", "new\n", ""]);
+    assert_eq!(files, ["mine\npoem\n", "more\n", "new\n", ""]);
 }
 
 #[test]
@@ -209,30 +283,4 @@ fn nothing_in_a_repository_gets_a_command_out_of_it() {
     assert_eq!(job["worktree"]["files"], json!(["A a"]));
     assert_eq!(sandbox.json(&["apply", "ext-1"])["kept"], Value::Null);
     assert!(!sandbox.path("escaped").exists());
-}
-
-#[test]
-fn an_apply_that_a_kill_cut_short_is_finished() {
-    for kills_git in [false, true] {
-        let sandbox = project();
-        work(&sandbox, "$ echo seven >>poem; rm gone");
-        let pause = "case $* in *'read-tree -m'*) rm .git/before; mkfifo .git/go; cat .git/go;; esac\n";
-        sandbox.write("project/.git/before", pause);
-        let mut apply = sandbox.command(&["apply", "ext-1"]).spawn().unwrap();
-        eventually("the apply", || sandbox.path("project/.git/go").exists().then_some(()));
-        let daemon = sandbox.daemon().unwrap();
-        apply.kill().unwrap();
-        apply.wait().unwrap();
-        signal(daemon, "KILL");
-        if kills_git {
-            sandbox.processes().into_iter().for_each(|(pid, _)| signal(pid, "KILL"));
-        } else {
-            assert_eq!(sandbox.json(&["show", "ext-1"])["worktree"]["state"], "applying");
-            fs::write(sandbox.path("project/.git/go"), "").unwrap();
-        }
-        eventually("its end", || {
-            (sandbox.json(&["show", "ext-1"])["worktree"]["state"] == "applied").then_some(())
-        });
-        assert_eq!(sandbox.git(&["diff", "--numstat"]), "0\t1\tgone\n1\t0\tpoem\n");
-    }
 }

@@ -12,32 +12,46 @@ impl Sandbox {
         let path = std::env::var_os("PATH").unwrap();
         let real =
             std::env::split_paths(&path).map(|directory| directory.join("git")).find(|git| git.exists());
-        let script =
-            format!("#!/bin/sh\n[ -e .git/before ] && . .git/before\nexec {:?} \"$@\"\n", real.expect("git"));
+        let script = format!(
+            "#!/bin/sh\nbefore=${{GIT_DIR:-.git}}/before\n[ -e \"$before\" ] && . \"$before\"\nexec {:?} \"$@\"\n",
+            real.expect("git")
+        );
         // Written by a child, since a file that this process has open for writing cannot be run.
         self.write("git.txt", script);
         assert!(
             Command::new("cp").args([self.path("git.txt"), self.path("bin/git")]).status().unwrap().success()
         );
         fs::set_permissions(self.path("bin/git"), fs::Permissions::from_mode(0o755)).unwrap();
-        self.git(&["init", "--quiet"]);
+        self.git(&["init", "--quiet", "--initial-branch=main"]);
+        self.git(&["config", "user.name", "Test"]);
+        self.git(&["config", "user.email", "test@localhost"]);
         for (name, contents) in files {
             let path = self.path("project").join(name);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, contents).unwrap();
         }
         if !files.is_empty() {
-            self.git(&["add", "--all"]);
-            self.git(&[
-                "-c",
-                "user.name=Test",
-                "-c",
-                "user.email=test@localhost",
-                "commit",
-                "--quiet",
-                "-m",
-                "First",
-            ]);
+            self.commit();
+        }
+    }
+
+    /// Commits all that is in the project.
+    pub fn commit(&self) {
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--quiet", "--allow-empty", "-m", "More"]);
+    }
+
+    /// Writes the stand-in's config, with this entry for the project under `repos`.
+    pub fn configure_project(&self, repo: serde_json::Value) {
+        self.configure(serde_json::json!({ "repos": { self.path("project").display().to_string(): repo } }));
+    }
+
+    /// Puts more of the system's programs on the `PATH`.
+    pub fn provide(&self, programs: &[&str]) {
+        for program in programs {
+            let path = ["/usr/bin", "/bin", "/usr/local/bin"].map(|root| Path::new(root).join(program));
+            let path = path.into_iter().find(|path| path.exists()).expect(program);
+            std::os::unix::fs::symlink(path, self.path("bin").join(program)).unwrap();
         }
     }
 

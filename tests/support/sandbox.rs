@@ -76,6 +76,7 @@ impl Sandbox {
     /// Replaces a file in one step, since the daemon may be reading it.
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         let draft = self.path(&format!("{name}.draft"));
+        fs::create_dir_all(draft.parent().unwrap()).unwrap();
         fs::write(&draft, contents).unwrap();
         fs::rename(draft, self.path(name)).unwrap();
     }

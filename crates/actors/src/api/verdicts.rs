@@ -31,7 +31,7 @@ impl Supervisor {
         check_lines(checks)?;
         let mut work = self.work(id).await?;
         work.job.may_check(&work.sharers, &origin.caller)?;
-        if checks.is_empty() && work.job.plan.is_none() {
+        if checks.is_empty() && work.job.plan.is_none() && work.job.evidence.is_empty() {
             return Err(Error::Usage(format!(
                 "{id} has no checks; name one, as in `laneway check {id} --check COMMAND`"
             )));

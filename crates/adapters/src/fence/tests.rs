@@ -98,3 +98,16 @@ async fn a_link_that_a_worker_left_opens_nothing_for_the_next() {
     let fence = yard.fence(Authority::Workspace, "work", &["work/jobs"], "home");
     yard.check(&fence, &[], &["touch outside/new"]).await;
 }
+
+#[tokio::test]
+async fn what_is_hidden_cannot_be_read_but_for_its_exceptions() {
+    let yard = Yard::new();
+    fs::write(yard.path("outside/shown"), "").unwrap();
+    fs::write(yard.path("home/other"), "").unwrap();
+    let hidden = Hidden { directory: &yard.path("outside"), except: &["shown".into()] };
+    let (cwd, home) = (yard.path("work"), yard.path("home"));
+    let fence =
+        Fence::hiding(Some(hidden), Authority::Workspace, &cwd, &[], &home, &Vars::default()).unwrap();
+    let allowed = ["cat outside/shown home/other", "echo >work/a && mv work/a work/src && cat work/src/a"];
+    yard.check(&fence, &allowed, &["cat outside/kept", "echo >outside/shown"]).await;
+}

@@ -38,7 +38,7 @@ pub(super) async fn before_turn(
     let place = place.ok_or(Ending::Canceled)?;
     let place = place.map_err(Ending::Failed)?;
     if launch.authority > Authority::ReadOnly || has_worktree {
-        let writable = place.equip(&place.cwd, launch.authority, &mut launch.env);
+        let writable = place.equip(&place.cwd, launch.authority, &mut launch.env).await;
         launch.writable = writable.map_err(|error| refuse(error.to_string()))?;
     }
     if has_worktree {

@@ -59,7 +59,7 @@ impl<'a> InPlace<'a> {
         let git = Git::keeping_objects_in(&private_objects(project), &checkout, home, &env.vars)?;
         let mut scope = Vec::new();
         if *authority < Authority::Full && *cwd != project.root {
-            let writable = place.equip(cwd, *authority, &mut env.vars.clone())?;
+            let writable = place.equip(cwd, *authority, &mut env.vars.clone()).await?;
             let inside =
                 [cwd].into_iter().chain(&writable).filter_map(|path| path.strip_prefix(&project.root).ok());
             scope.extend(inside.map(|name| Path::new(".").join(name)));

@@ -58,14 +58,18 @@ pub(super) async fn run(place: &Workplace<'_>, check: &Check, authority: Authori
         evidence: Evidence::new(&check.name, false, "", "").blocked(reason, "Mend that on this machine."),
         obstacles: Vec::new(),
     };
-    let shell = match Shell::new(place, check, authority) {
+    let shell = match Shell::new(place, check, authority).await {
         Ok(shell) => shell,
         Err(error) => return not_run(error.to_string()),
     };
     let failure = match shell.execute(check, &output).await {
         Ok(failure) => failure,
         Err(error) => {
-            return not_run(format!("{} could not be started in {}: {error}", os::SHELL, shell.cwd.display()));
+            return not_run(format!(
+                "{} could not be started in {}: {error}",
+                os::SHELL,
+                shell.cwd.display()
+            ));
         }
     };
     let (mut output, env) = (output.into_inner().into_text(), &place.inspection.env);
@@ -80,11 +84,11 @@ pub(super) async fn run(place: &Workplace<'_>, check: &Check, authority: Authori
 }
 
 impl<'a> Shell<'a> {
-    fn new(place: &'a Workplace<'a>, check: &Check, authority: Authority) -> Result<Self, Error> {
+    async fn new(place: &'a Workplace<'a>, check: &Check, authority: Authority) -> Result<Self, Error> {
         let cwd =
             check.directory.as_ref().map_or_else(|| place.cwd.clone(), |inner| below(&place.top, inner));
         let mut env = place.inspection.env.vars.clone();
-        let mut writable = place.equip(&cwd, authority, &mut env)?;
+        let mut writable = place.equip(&cwd, authority, &mut env).await?;
         writable.extend(check.state.iter().map(|path| cwd.join(paths::expand(path, &env))));
         writable.push(place.inspection.out_dir.clone());
 

@@ -10,6 +10,7 @@ use laneway_core::{
 };
 
 use super::{
+    blocking,
     checkout::Checkout,
     worktree::{Relocation, Slot},
 };
@@ -43,25 +44,33 @@ impl<'a> Workplace<'a> {
     }
 
     /// Changes `env` for commands that run in `cwd` with `authority`, and gives what else they may write to.
-    pub fn equip(&self, cwd: &Path, authority: Authority, env: &mut Vars) -> Result<Vec<PathBuf>, Error> {
+    pub async fn equip(
+        &self,
+        cwd: &Path,
+        authority: Authority,
+        env: &mut Vars,
+    ) -> Result<Vec<PathBuf>, Error> {
         let Inspection { project, worktree, .. } = self.inspection;
         // In place, a command that can do whatever its user can is best served by the user's own caches.
-        if authority == Authority::Full && self.slot.is_none() {
+        if authority == Authority::Full && worktree.is_none() {
             return Ok(Vec::new());
         }
-        let is_read_only = authority == Authority::ReadOnly;
         if let Some(worktree) = worktree {
             Relocation::new(&worktree.base.root, &self.top).env(env);
         }
-        let caches = self.caches(authority);
-        let writable = self.with_site(cwd, authority, |site| toolchains::provide(site, env));
-        let mut writable = writable.map_err(Error::io("prepare the tools' caches in", &caches))?;
-        if is_read_only {
+        let (site, mut changed) = (self.site(cwd, authority), std::mem::take(env));
+        let caches = site.caches.clone();
+        let mut writable;
+        (writable, *env) = blocking(move || {
+            let writable = toolchains::provide(&site.borrow(), &mut changed);
+            Ok((writable.map_err(Error::io("prepare the tools' caches in", &site.caches))?, changed))
+        })
+        .await?;
+        if authority == Authority::ReadOnly {
             writable.retain(|path| path.starts_with(&caches));
             return Ok(writable);
         }
-        if self.slot.is_some() {
-            writable.retain(|path| !path.starts_with(&self.top));
+        if worktree.is_some() {
             writable.push(self.top.clone());
         }
         for (repo, path) in
@@ -78,36 +87,23 @@ impl<'a> Workplace<'a> {
     /// Takes back what [`Self::equip`] has changed in the user's own files, once the job's commands have ended.
     pub(super) fn restore(&self) {
         let Inspection { authority, env, .. } = self.inspection;
-        self.with_site(&self.cwd, *authority, |site| toolchains::restore(site, &env.vars));
+        toolchains::restore(&self.site(&self.cwd, *authority).borrow(), &env.vars);
     }
 
-    fn with_site<T>(
-        &self,
-        cwd: &Path,
-        authority: Authority,
-        work: impl FnOnce(&toolchains::Site<'_>) -> T,
-    ) -> T {
-        let own = self.slot.as_ref().map(|slot| (slot.note("build"), slot.note("support")));
-        let worktree =
-            own.as_ref().zip(self.inspection.worktree.as_ref()).map(|((build, support), worktree)| {
-                toolchains::Worktree { checkout: &worktree.base.root, build, support }
-            });
-        // A job that can only read has no build output above its directory to be made.
-        let top = if authority == Authority::ReadOnly && worktree.is_none() { cwd } else { &self.top };
-        let lane = layout::lane_around(&self.inspection.out_dir).filter(|lane| *lane == cwd);
-        work(&toolchains::Site {
-            cwd,
-            top,
-            is_lane: lane.is_some(),
-            caches: &self.caches(authority),
+    fn site(&self, cwd: &Path, authority: Authority) -> OwnedSite {
+        let Inspection { project, worktree, out_dir, .. } = self.inspection;
+        let worktree = self.slot.as_ref().zip(worktree.as_ref());
+        let worktree = worktree
+            .map(|(slot, worktree)| [worktree.base.root.clone(), slot.note("build"), slot.note("support")]);
+        // A job that can only read has no output above its directory, and leaves nothing in what others build with.
+        let is_read_only = authority == Authority::ReadOnly;
+        OwnedSite {
+            cwd: cwd.to_owned(),
+            top: if is_read_only && worktree.is_none() { cwd.to_owned() } else { self.top.clone() },
+            is_lane: layout::lane_around(out_dir) == Some(cwd),
+            caches: project.store.join(layout::CACHES).join(authority.min(Authority::Workspace).to_string()),
             worktree,
-        })
-    }
-
-    /// A job that can only read must not leave anything in what the others build with.
-    fn caches(&self, authority: Authority) -> PathBuf {
-        let level = if authority == Authority::ReadOnly { Authority::ReadOnly } else { Authority::Workspace };
-        self.inspection.project.store.join(layout::CACHES).join(level.to_string())
+        }
     }
 
     /// The slot of its worktree, and the checkout whose files that stands in for.
@@ -120,5 +116,26 @@ impl<'a> Workplace<'a> {
     /// The project's `setup`, if this is a worktree.
     pub(super) fn setup(&self) -> Option<&str> {
         self.slot.as_ref().and(self.inspection.project.repo.as_ref()?.setup.as_deref())
+    }
+}
+
+/// A [`toolchains::Site`] that another thread can take.
+struct OwnedSite {
+    cwd: PathBuf,
+    top: PathBuf,
+    is_lane: bool,
+    caches: PathBuf,
+    worktree: Option<[PathBuf; 3]>,
+}
+
+impl OwnedSite {
+    fn borrow(&self) -> toolchains::Site<'_> {
+        let Self { cwd, top, is_lane, caches, worktree } = self;
+        let worktree = worktree.as_ref().map(|[checkout, build, support]| toolchains::Worktree {
+            checkout,
+            build,
+            support,
+        });
+        toolchains::Site { cwd, top, is_lane: *is_lane, caches, worktree }
     }
 }

@@ -42,7 +42,7 @@ const MISSING: [&str; 16] = [
     r"^\S*sh: \d+: (?:cannot open|Can't open) ([^\s:]+)",
     r"^(?:\S*env|g?make(?:\[\d+\])?): ['‘]?([^\s'’]+)['’]?: (?:No such file or directory|Command not found)$",
     r"^'(.+)' is not recognized as an internal or external command",
-    r"No rule to make target ['`](.+)'\.  Stop",
+    r"No rule to make target ['`]([^']+)'\.  Stop",
     r#"Missing script: "?([^\s"]+)"#,
     r#"(?:Command "|Couldn't find a script named "|Command not found: )([^\s"]+)"#,
     r"^error: (?:no such command: |Failed to spawn: )`(.+)`",

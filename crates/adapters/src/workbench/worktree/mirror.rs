@@ -120,8 +120,10 @@ impl Mirror<'_> {
         scope.is_ignored |= has(&sources, PYTHON_MARKER);
         scope.is_in_cargo_package |= has(&sources, "Cargo.toml");
         if let Some(source) = source.filter(|source| self.is_newer(source, scope)) {
+            // A change inside a directory gives it one time for both, where moving it changes only the first.
             let written = FileTime::from_last_modification_time(source);
-            scope.is_moved |= written.unix_seconds() < self.base_time / 1_000_000_000;
+            scope.is_moved |=
+                changed_at(source).rem_euclid(1_000_000_000) != i64::from(written.nanoseconds());
             self.report.lock().is_newer = true;
         }
 
@@ -175,7 +177,7 @@ impl Mirror<'_> {
                     .map(|manifest| Some(Known::Directory(manifest)))
             }
             Some(source) => self.file(name, &source, copy, known, scope),
-            None => copy.map_or(Ok(()), |copy| self.remove(name, &copy, known, scope)).map(|()| None),
+            None => copy.map_or(Ok(None), |copy| self.remove(name, &copy, known, scope)),
         }
     }
 
@@ -245,22 +247,32 @@ impl Mirror<'_> {
         made.map_err(Error::io("make", &path))
     }
 
-    /// Deals with what only the copy has.
-    fn remove(&self, name: &Path, copy: &Metadata, known: Option<Known>, scope: Scope) -> Result<(), Error> {
+    /// Deals with what only the copy has, and gives what is known of it if it stays.
+    fn remove(
+        &self,
+        name: &Path,
+        copy: &Metadata,
+        known: Option<Known>,
+        scope: Scope,
+    ) -> Result<Option<Known>, Error> {
         let path = self.copy.join(name);
-        let is_kept = match known {
+        match known {
             _ if copy.is_dir() && path.join(CARGO_MARKER).exists() => {
-                return self.directory(name, None, Manifest::default(), scope).map(drop);
+                return self.directory(name, None, Manifest::default(), scope).map(|_| None);
             }
-            _ if self.pass != Pass::Rebase || name.ends_with(".git") => false,
+            _ if self.pass != Pass::Rebase || name.ends_with(".git") => {}
             Some(Known::Directory(known)) if copy.is_dir() => {
-                self.directory(name, None, known, scope)?;
-                fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_some())
+                let known = self.directory(name, None, known, scope)?;
+                if fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_some()) {
+                    return Ok(Some(Known::Directory(known)));
+                }
             }
-            Some(Known::File(Some(_), copied)) => copied != Stamp::of(copy),
-            _ => true,
-        };
-        if is_kept { Ok(()) } else { delete(&path).map_err(Error::io("delete", &path)) }
+            Some(Known::File(Some(_), copied)) if copied == Stamp::of(copy) => {}
+            // It was never the checkout's, as with what `setup` made.
+            Some(Known::File(None, _)) => return Ok(known),
+            _ => return Ok(None),
+        }
+        delete(&path).map(|()| None).map_err(Error::io("delete", &path))
     }
 
     fn is_newer(&self, source: &Metadata, scope: Scope) -> bool {
