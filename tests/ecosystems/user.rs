@@ -25,6 +25,15 @@ const INHERITED: [&str; 8] =
 /// What in the home belongs to the agents and to Laneway.
 const NOT_THE_USERS: [&str; 5] = [".claude", ".codex", ".config/anthropic", ".config/git", ".dsh"];
 
+/// Runs a command to its end. Codex's plain call gives up waiting after 30 seconds.
+const CODEX_SCRIPT: &str = r#"// @exec: {"yield_time_ms": 300000}
+    let result = await tools.exec_command({ cmd: COMMAND }), output = result.output;
+    while (result.session_id) {
+        result = await tools.write_stdin({ session_id: result.session_id, chars: "" });
+        output += result.output;
+    }
+    text(output);"#;
+
 pub struct User {
     rig: Rig,
     pub project: Project,
@@ -91,14 +100,15 @@ impl User {
         let mut command = format!(r"sed -i -E 's/(ANSWER.* = )[0-9]+/\1{}/' {source}", job.answer);
         if let Some(test) = job.worker_runs {
             // The model repeats only the start of a result.
-            command += &format!(
-                r#"; log=$({{ {test}; }} 2>&1) && how=passed || how=failed; \
-                echo "$how: $(echo "$log" | grep -o 'answer is [0-9]*' | head -n 1)."; echo "$log" | tail -c 400"#
-            );
+            command += &format!("; log=$({{ {test}; }} 2>&1) && how=passed || how=failed");
+            command += r#"; echo "$how: $(echo "$log" | grep -o 'answer is [0-9]*' | head -n 1).""#;
+            command += r#"; echo "$log" | tail -c 400"#;
         }
         let task = match self.rig.product {
-            CODEX => format!("@@tool exec_command {}", json!({ "cmd": command, "yield_time_ms": 300_000 })),
-            _ => format!("@@shell {}", command.replace("\\\n", "")),
+            CODEX => {
+                format!("@@tool exec {}", json!(CODEX_SCRIPT.replace("COMMAND", &json!(command).to_string())))
+            }
+            _ => format!("@@shell {command}"),
         };
         // The right fix is left its repairs, to show that it needs none.
         let repairs: &[_] = if job.answer == RIGHT { &[] } else { &["--repairs", "0"] };

@@ -20,6 +20,8 @@ cat >pom.xml <<END
   <modules><module>shop</module></modules>
   <properties>
     <maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target>
+    <!-- Debian's Surefire waits ten seconds for a fork that has ended. -->
+    <forkCount>0</forkCount>
   </properties>
   <build><plugins>$(plugin resources)$(plugin compiler)$(plugin surefire)</plugins></build>
 </project>

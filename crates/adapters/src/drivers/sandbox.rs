@@ -79,13 +79,33 @@ pub struct Placeholders {
     cwd: PathBuf,
     missing: Vec<PathBuf>,
     in_claude_before: Vec<PathBuf>,
+    /// The `.claude` that each directory between `cwd` and the top of its worktree lacks.
+    #[serde(default)]
+    between: Vec<PathBuf>,
+    /// The top of its worktree and of the main checkout, in which Claude Code stages too.
+    #[serde(default)]
+    tops: Vec<PathBuf>,
 }
 
 impl Placeholders {
-    pub fn note(cwd: &Path) -> Self {
-        let missing = SETTINGS.iter().map(|name| cwd.join(name)).filter(|it| it.symlink_metadata().is_err());
+    /// A sandbox also guards the directories above `cwd` that are `writable`.
+    pub fn note(cwd: &Path, writable: &[PathBuf]) -> Self {
+        let is_missing = |path: &PathBuf| path.symlink_metadata().is_err();
+        let is_writable = |directory: &&Path| writable.iter().any(|it| directory.starts_with(it));
+        let mut above: Vec<_> = cwd.ancestors().skip(1).take_while(is_writable).collect();
+        let settings = above.iter().chain([&cwd]).flat_map(|directory| SETTINGS.map(|it| directory.join(it)));
+        let missing = settings.filter(is_missing).collect();
+        let tops = above.pop().map(Path::to_owned).into_iter().chain(main_checkout(cwd)).collect();
+        let between = above.iter().map(|directory| directory.join(".claude")).filter(is_missing).collect();
         let in_claude_before = entries(&cwd.join(".claude")).collect();
-        Self { cwd: cwd.to_owned(), missing: missing.collect(), in_claude_before }
+        Self { cwd: cwd.to_owned(), missing, in_claude_before, between, tops }
+    }
+
+    /// Puts files where Claude Code would put directories, which Cargo would take for members of `crates/*`.
+    pub fn begin_turn(&self) {
+        for path in &self.between {
+            let _ = fs::File::create_new(path);
+        }
     }
 
     /// The file in Laneway's `home` that keeps this knowledge while the worker with this tag lives.
@@ -105,18 +125,23 @@ impl Placeholders {
         if let Some(placeholders) =
             fs::read(record).ok().and_then(|it| serde_json::from_slice::<Self>(&it).ok())
         {
-            placeholders.remove_staging();
+            placeholders.end_turn();
             placeholders.remove();
         }
         let _ = fs::remove_file(record);
     }
 
-    /// Removes the empty staging directory that Claude Code makes for every command and never removes.
-    pub fn remove_staging(&self) {
-        let claude = self.cwd.join(".claude");
-        if fs::remove_dir(claude.join(".cc-writes")).is_ok() {
-            // It stays if there is anything in it.
-            let _ = fs::remove_dir(claude);
+    /// Removes the files of [`Self::begin_turn`], and the empty staging directories that Claude Code makes for
+    /// every command and never removes.
+    pub fn end_turn(&self) {
+        for path in self.between.iter().filter(|path| is_empty(path)) {
+            let _ = fs::remove_file(path);
+        }
+        for claude in self.tops.iter().chain([&self.cwd]).map(|directory| directory.join(".claude")) {
+            if fs::remove_dir(claude.join(".cc-writes")).is_ok() {
+                // It stays if there is anything in it.
+                let _ = fs::remove_dir(claude);
+            }
         }
     }
 
@@ -137,6 +162,14 @@ impl Placeholders {
         let in_claude = entries(&self.cwd.join(".claude")).filter(|it| !self.in_claude_before.contains(it));
         in_claude.chain(self.missing.iter().cloned())
     }
+}
+
+/// The checkout that `cwd` is in a linked worktree of, if it is.
+fn main_checkout(cwd: &Path) -> Option<PathBuf> {
+    let git = cwd.ancestors().map(|directory| directory.join(".git")).find(|git| git.exists())?;
+    let text = if git.is_file() { fs::read_to_string(git).ok()? } else { return None };
+    let (checkout, _name) = text.strip_prefix("gitdir: ")?.rsplit_once("/.git/worktrees/")?;
+    Some(checkout.into())
 }
 
 /// Whether `name`, in the directory `top`, looks like what a sandbox leaves while a command runs.

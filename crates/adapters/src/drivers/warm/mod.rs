@@ -167,7 +167,7 @@ impl<D: Dialect> WarmWorker<D> {
         let Self { launch, home, .. } = self;
         let program = &locate::program(&launch.product, &launch.env)?;
         let tag = launch.env.get(tree::TAG).map(str::to_owned);
-        let tidier = Tidier::new(home, &turn.cwd, tag);
+        let tidier = Tidier::new(home, Placeholders::note(&turn.cwd, &launch.writable), tag);
         let (dialect, wire, thread) = D::open(&Start { program, launch, home, turn, link }).await?;
         if !is_plain_value(&thread) {
             return Err(Failure::new(FailureKind::Error, "the worker gave its thread an unusable id"));
@@ -231,6 +231,7 @@ impl<D: Dialect> Session<D> {
         };
         link.emit(Event::Thread { id: self.thread.clone() });
         self.blank = false;
+        self.tidier.placeholders.begin_turn();
 
         follow(&mut dialogue, wire, &mut talk).await;
         let is_over = dialogue.is_over();
@@ -239,7 +240,7 @@ impl<D: Dialect> Session<D> {
         let died = || (!is_over).then(|| wire.process.exit().failure(FailureKind::Interrupted));
         let failure = talk.abandoned.or(reported).or_else(died);
         warn_if_cut(&answer, link);
-        self.tidier.placeholders.remove_staging();
+        self.tidier.placeholders.end_turn();
         let outcome = wire.process.exit().outcome(answer, failure);
         wire.process.forget_stderr();
         (outcome, reusable)
@@ -300,8 +301,7 @@ struct Tidier {
 }
 
 impl Tidier {
-    fn new(home: &Path, cwd: &Path, tag: Option<String>) -> Self {
-        let placeholders = Placeholders::note(cwd);
+    fn new(home: &Path, placeholders: Placeholders, tag: Option<String>) -> Self {
         let record = tag.as_ref().map(|tag| Placeholders::record(home, tag));
         record.iter().for_each(|record| placeholders.save(record));
         Self { placeholders, tag, record }
@@ -310,7 +310,7 @@ impl Tidier {
 
 impl Drop for Tidier {
     fn drop(&mut self) {
-        self.placeholders.remove_staging();
+        self.placeholders.end_turn();
         if self.placeholders.any_left() {
             // This blocks, but only after a kill, and the command must be gone before its guards are.
             if let Some(tag) = &self.tag {
