@@ -77,10 +77,11 @@ fn every_kind_of_change_survives_the_trip_and_the_index_is_left_alone() {
 #[test]
 fn what_is_not_in_the_diff_is_deleted_only_when_asked() {
     let sandbox = project();
-    let formatter = "echo >report; echo x >report.env; mkdir -p node_modules; echo neat >a; [ -e b ] || ! echo '$ echo >b'";
+    let formatter = "echo >report >report.log; echo x >report.env; mkdir -p node_modules; echo neat >a; [ -e b ] || ! echo '$ echo >b'";
     let checked = sandbox.json(&["run", "--worktree", "--check", formatter, "$ echo messy >a"]);
     assert_eq!((&checked["worktree"]["files"], &checked["repairs"]), (&json!(["A a", "A b"]), &json!(1)));
-    assert_eq!(sandbox.json(&["apply", "ext-1"])["kept"], Value::Null);
+    let applied = sandbox.json(&["apply", "ext-1"]);
+    assert_eq!((&applied["kept"], &applied["verdict"]), (&Value::Null, &json!("verified")));
     assert_eq!(sandbox.read("project/a"), "neat\n");
 
     let job = work(&sandbox, "$ echo >c");

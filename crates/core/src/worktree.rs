@@ -119,7 +119,7 @@ pub enum Isolation {
     /// In a worktree of its own.
     New(Snapshot),
     /// In that of the job that it follows up.
-    Shared(Worktree),
+    Shared(Box<Worktree>),
 }
 
 impl Snapshot {
@@ -140,7 +140,7 @@ impl Isolation {
     /// Moves a new job into its worktree.
     pub(crate) fn place(&self, job: &mut Job) {
         let worktree = match self {
-            Self::Shared(worktree) => Worktree { capture: None, ..worktree.clone() },
+            Self::Shared(worktree) => Worktree { capture: None, ..Worktree::clone(worktree) },
             Self::New(base) => Worktree {
                 opener: job.id,
                 name: job.order.request.clone(),

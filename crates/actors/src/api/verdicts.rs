@@ -48,8 +48,8 @@ impl Supervisor {
         let base = self.snapshot(origin, &cwd, &[]).await?.ok_or_else(|| worktree::no_checkout(&cwd))?;
         let task = Task { checks: checks.to_vec(), ..Task::default() };
         let inspection = Inspection {
-            // No job has this number, so no job's checks are ended with these.
-            job: JobId(0),
+            // The processes of checks are ended by their job's number, so this one must be nobody else's.
+            job: JobId(uuid::Uuid::new_v4().as_u64_pair().1),
             out_dir: project.store.join("out"),
             authority: Authority::Workspace,
             env: origin.env.for_checks(&Product::host(), project.pass_env()),

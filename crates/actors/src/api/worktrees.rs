@@ -225,7 +225,7 @@ impl Supervisor {
         }
         let parent = task.continues.filter(|_| task.cwd.is_none()).map(|id| self.record(id)).transpose()?;
         admission.isolation = Some(match parent.as_ref().and_then(Job::open_worktree) {
-            Some(worktree) => Isolation::Shared(worktree.clone()),
+            Some(worktree) => Isolation::Shared(worktree.clone().into()),
             None => Isolation::New(
                 self.snapshot(origin, &admission.cwd, &[&admission.order.request])
                     .await?

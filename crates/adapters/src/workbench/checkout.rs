@@ -37,7 +37,7 @@ impl Checkout {
     }
 
     /// Its directory `inner` as of `commit`, with no word on when that was.
-    pub fn as_of(self, commit: String, inner: &Path) -> Snapshot {
+    pub fn into_snapshot(self, commit: String, inner: &Path) -> Snapshot {
         let Self { root, git_dir, common_dir } = self;
         Snapshot { root, inner: inner.into(), git_dir, common_dir, commit, taken_at: Default::default() }
     }
@@ -126,5 +126,5 @@ pub(super) async fn snapshot(
     for name in names {
         Mark::Base.set(&git, name, &commit).await?;
     }
-    Ok(Some(Snapshot { taken_at, ..checkout.as_of(commit, inner) }))
+    Ok(Some(Snapshot { taken_at, ..checkout.into_snapshot(commit, inner) }))
 }

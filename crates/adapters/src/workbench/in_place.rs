@@ -124,7 +124,7 @@ impl<'a> InPlace<'a> {
         let (base, Inspection { cwd, env, .. }) = (self.load()?.base, self.inspection);
         transfer::share(&self.git, &Git::in_repository(&self.checkout, self.home, &env.vars)?, &base).await?;
         let inner = cwd.strip_prefix(&self.checkout.root).unwrap_or(Path::new(""));
-        Ok(self.checkout.clone().as_of(base, inner))
+        Ok(self.checkout.clone().into_snapshot(base, inner))
     }
 
     /// The job's base with what others have changed since its last attempt `left` the checkout, which is not

@@ -107,7 +107,7 @@ impl Depot {
         fs::create_dir_all(&root).map_err(Error::io("make", &root))?;
         let checkout = Checkout { git_dir: root.clone(), common_dir: root.clone(), root };
         let git = Git::in_repository(&checkout, home, env)?;
-        let base = checkout.as_of(parcel.base.clone(), Path::new(""));
+        let base = checkout.into_snapshot(parcel.base.clone(), Path::new(""));
         if !base.root.join(LAST_TREE).exists() {
             let format =
                 if parcel.base.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };

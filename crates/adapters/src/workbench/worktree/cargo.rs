@@ -5,7 +5,7 @@
 //! again, so those have to show what has changed.
 
 use std::{
-    io,
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -28,7 +28,18 @@ pub(super) fn tidy_target(target: &Path) -> io::Result<()> {
 ///
 /// An ignored binary is some other build's output, and looking new would keep that from being built again.
 pub(super) fn must_look_new(path: &Path, is_in_package: bool, is_ignored: bool) -> bool {
-    path.extension().is_some_and(|it| it == "rs") || (is_in_package && !(is_ignored && is_binary(path)))
+    is_source(path) || (is_in_package && !(is_ignored && is_binary(path)))
+}
+
+/// Whether `copy` is Rust source that is the same as `original`, as once a job's work has been applied. It keeps
+/// its time then, and what was built from it stays fresh.
+pub(super) fn is_same_source(original: &Path, copy: &Path) -> bool {
+    let read = |path: &Path| Some((path.metadata().ok()?.permissions(), fs::read(path).ok()?));
+    is_source(copy) && read(original).is_some_and(|original| Some(original) == read(copy))
+}
+
+fn is_source(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "rs")
 }
 
 /// What Cargo checks in a target directory, and the rest. Profiles are at its top, or under a platform's name.

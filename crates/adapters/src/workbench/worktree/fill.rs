@@ -141,8 +141,10 @@ async fn copy(
             repo.inner.join(name).components().filter(|part| *part != std::path::Component::CurDir).collect()
         })
         .collect();
-    let lanes = inspection.project.store.ancestors().nth(2).map(Path::to_owned);
-    let private: Vec<_> = lanes.into_iter().chain([home.guarded().to_owned()]).collect();
+    let lanes = inspection.project.store.ancestors().nth(2);
+    let private =
+        lanes.into_iter().chain([home.guarded()]).filter_map(|path| path.strip_prefix(&checkout.root).ok());
+    let private: Vec<_> = private.filter(|name| !name.as_os_str().is_empty()).map(Path::to_owned).collect();
     let (slot, base_time) = (slot.clone(), nanoseconds(worktree.base.taken_at));
     blocking(move || {
         let (_still, root) = (lock_files(&slot)?, &checkout.root);
@@ -159,7 +161,9 @@ async fn copy(
         };
         let manifest = in_parallel(|| mirror.run(Manifest::load(&slot)))?;
         manifest.save(&slot)?;
-        let report = mirror.report.into_inner();
+        let mut report = mirror.report.into_inner();
+        // Git may track some of what has been left out, and must write that.
+        report.is_newer |= !private.is_empty();
         let shared = shared_paths(&checkout, &slot, &rules, &report.repositories);
         if !checkout.is_bare() {
             link_neighbours(root, &slot.files).map_err(Error::io("make links beside", &slot.files))?;

@@ -62,8 +62,6 @@ pub(super) enum Rule {
     Ignored,
     /// Git ignores it, and the worktree gets links to it.
     Linked,
-    /// It is left out, if it lies in something that git ignores.
-    Omitted,
     /// It is left out.
     LeftOut,
 }
@@ -117,7 +115,8 @@ impl Mirror<'_> {
             cargo::tidy_target(&to).map_err(Error::io("tidy", &to))?;
             return Ok(Manifest::default());
         }
-        scope.is_ignored |= has(&sources, PYTHON_MARKER);
+        let is_top = name.as_os_str().is_empty();
+        scope.is_ignored |= !is_top && has(&sources, PYTHON_MARKER);
         scope.is_in_cargo_package |= has(&sources, "Cargo.toml");
         if let Some(source) = source.filter(|source| self.is_newer(source, scope)) {
             // A change inside a directory gives it one time for both, where moving it changes only the first.
@@ -129,7 +128,7 @@ impl Mirror<'_> {
 
         let git = OsString::from(".git");
         let is_repository = sources.remove(&git).is_some();
-        if name.as_os_str().is_empty() {
+        if is_top {
             copies.remove(&git);
         } else if is_repository {
             self.report.lock().repositories.push(name.to_owned());
@@ -164,7 +163,7 @@ impl Mirror<'_> {
         let is_link = scope.is_linked;
         scope.is_ignored |= matches!(rule, Some(Rule::Ignored | Rule::Linked));
         scope.is_linked |= rule == Some(Rule::Linked);
-        let is_left_out = rule == Some(Rule::LeftOut) || (rule == Some(Rule::Omitted) && scope.is_ignored);
+        let is_left_out = rule == Some(Rule::LeftOut);
         // Sockets, pipes and devices are nobody's files.
         let source = source.filter(|it| !is_left_out && (it.is_file() || it.is_dir() || it.is_symlink()));
         match source {
@@ -203,10 +202,14 @@ impl Mirror<'_> {
             return Ok(known);
         }
         let (Some(top), to) = (self.source, self.copy.join(name)) else { return Ok(None) };
-        if copy.is_some() {
+        let is_true = source.is_file()
+            && copy.as_ref().is_some_and(Metadata::is_file)
+            && cargo::is_same_source(&top.join(name), &to);
+        if copy.is_some() && !is_true {
             delete(&to).map_err(Error::io("delete", &to))?;
         }
-        match self.write(top, name, source, scope).and_then(|()| to.symlink_metadata()) {
+        let written = if is_true { Ok(()) } else { self.write(top, name, source, scope) };
+        match written.and_then(|()| to.symlink_metadata()) {
             Ok(copied) => {
                 self.report.lock().written += 1;
                 let is_settled = scope.is_linked || changed_at(source) < self.start_time - CLOCK_SLACK;

@@ -15,19 +15,20 @@ const FILE_COST: u64 = 16 << 10;
 
 /// The rules for the checkout at `root`, and the ignored paths that are too large to copy.
 ///
-/// `omitted` are the user's exceptions, and `private` are Laneway's own directories, which may lie inside.
+/// `omitted` are the user's exceptions, which count only as far as git ignores them. `private` are Laneway's own
+/// directories in the checkout.
 pub(super) fn rules(
     root: &Path,
     ignored: Vec<PathBuf>,
     omitted: &[PathBuf],
     private: &[PathBuf],
 ) -> (HashMap<PathBuf, Rule>, Vec<PathBuf>) {
-    let mut rules: HashMap<_, _> = omitted.iter().map(|name| (name.clone(), Rule::Omitted)).collect();
-    rules.extend(
-        private.iter().filter_map(|path| Some((path.strip_prefix(root).ok()?.to_owned(), Rule::LeftOut))),
-    );
-    let (unwanted, wanted): (Vec<_>, Vec<_>) =
-        ignored.into_iter().partition(|name| name.ancestors().any(|it| rules.contains_key(it)));
+    let is_ignored = |name: &&PathBuf| ignored.iter().any(|outer| name.starts_with(outer));
+    let left_out = omitted.iter().filter(is_ignored).chain(private);
+    let mut rules: HashMap<_, _> = left_out.map(|name| (name.clone(), Rule::LeftOut)).collect();
+    let (unwanted, wanted): (Vec<_>, Vec<_>) = ignored
+        .into_iter()
+        .partition(|name| omitted.iter().chain(private).any(|outer| name.starts_with(outer)));
     let mut sized: Vec<_> = wanted.into_iter().map(|name| (size(root, &name, &rules), name)).collect();
     rules.extend(unwanted.into_iter().map(|name| (name, Rule::LeftOut)));
 

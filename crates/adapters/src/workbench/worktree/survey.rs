@@ -121,20 +121,16 @@ impl<'a> Survey<'a> {
         let earlier: HashSet<_> = self.strays.iter().map(|stray| &stray.name).collect();
         let later =
             self.strays_among(differences, &listing).into_iter().filter(|it| !earlier.contains(&it.name));
-        let (top, untracked) = (&self.slot.files, listing.untracked.iter().collect::<HashSet<_>>());
+        let later = later.filter(|stray| stray.origin == Origin::Work).map(|stray| stray.name);
+        let (changed, added): (Vec<_>, Vec<_>) = later.partition(|name| self.manifest.stamp(name).is_some());
+        let top = &self.slot.files;
         let files = Dir::open_ambient_dir(top, ambient_authority()).map_err(Error::io("open", top))?;
-        let mut accepted = Vec::new();
-        for Difference { name, origin } in later {
-            let is_litter = origin == Origin::Work && self.manifest.stamp(&name).is_none();
-            if untracked.contains(&name) || is_litter {
-                // One that stays is reported as the worker's, for all to see.
-                let _ = files.remove_file(&name);
-            } else if origin == Origin::Work {
-                accepted.push(name);
-            }
+        for name in listing.untracked.iter().chain(&added) {
+            // One that stays is reported as the worker's, for all to see.
+            let _ = files.remove_file(name);
         }
         self.stage(&listing.modified).await?;
-        accept(&self.slot, &accepted)
+        accept(&self.slot, &changed)
     }
 
     /// Describes its tree, and keeps nothing.
