@@ -1,4 +1,4 @@
-//! What a newcomer runs first: `scripts/try`, and the example that embeds Laneway.
+//! What a newcomer runs first: `scripts/try`, the README's example, and the one that embeds Laneway.
 
 use std::{
     fs,
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     agents::Login,
-    rig::{CODEX, Rig, assert_has, assert_mentions, names},
+    rig::{CLAUDE, CODEX, Rig, assert_has, assert_mentions, names},
     sandbox::LANEWAY,
 };
 
@@ -48,25 +48,82 @@ fn try_uses_the_first_lane_that_is_signed_in() {
 
 #[test]
 #[ignore = "needs the pinned tools: run scripts/test"]
-fn try_without_a_login_shows_a_scripted_job_and_leaves_no_trace() {
+fn try_without_a_login_shows_a_repair_and_leaves_no_trace() {
     let mut rig = Rig::with_login(CODEX, Login::None);
     rig.sandbox.env.remove("LANEWAY_HOME");
-    let (code, output) = run_try(&rig, &["Say \"hi\" to $USER"]);
+    let (code, output) = run_try(&rig, &["Write a haiku"]);
     assert_eq!(code, Some(0), "{output}");
-    assert_mentions(&output, "no real model");
-    assert_mentions(&output, "The thread remembered");
+    for step in ["no real model", "FAILED: 2000", "Verified, after 1 repair", "tests passed", "\nTICKET="] {
+        assert_mentions(&output, step);
+    }
 
-    let artifact =
-        output.lines().find_map(|line| line.strip_prefix("Artifacts: ")).map(PathBuf::from).unwrap();
-    let scratch = artifact.ancestors().find(|it| it.parent().unwrap().ends_with("target/try")).unwrap();
-    let packet = artifact.parent().unwrap().with_file_name("packet.md");
-    assert_mentions(fs::read_to_string(packet).unwrap(), "Say \"hi\" to $USER");
-    assert!(artifact.is_file());
-    fs::remove_dir_all(scratch).unwrap();
-
+    let project = output.split_once("not yet in ").and_then(|(_, rest)| rest.split_once(';')).unwrap().0;
+    assert!(!Path::new(project).parent().unwrap().exists());
     assert_eq!((rig.processes(), rig.model_requests()), (vec![], 0));
     assert_eq!(names(&rig.path("project")), [""; 0]);
     assert!(!rig.agents.home.join(".dsh").exists());
+}
+
+/// A Cargo project with the two bugs that the README's example speaks of.
+const EXAMPLE_PROJECT: [(&str, &[u8]); 6] = [
+    (".gitignore", b"/target\n"),
+    ("Cargo.toml", b"package = { name = 'shop', edition = '2024' }\n[workspace]\n"),
+    ("src/lib.rs", b"pub mod count;\npub mod date;\n"),
+    ("src/date.rs", b"pub fn is_leap(year: u32) -> bool { year % 4 == 0 }\n"),
+    (
+        "src/count.rs",
+        b"pub fn add(count: &std::cell::Cell<u32>, meanwhile: impl Fn()) {
+            let seen = count.get();
+            meanwhile();
+            count.set(seen + 1);
+        }",
+    ),
+    (
+        "tests/race.rs",
+        b"#[test]
+        fn no_addition_is_lost() {
+            let count = Default::default();
+            shop::count::add(&count, || shop::count::add(&count, || ()));
+            assert_eq!(count.get(), 2);
+        }",
+    ),
+];
+
+/// The commands under "Use it" in the README, less those that install something.
+fn readme_example() -> String {
+    let readme = fs::read_to_string(Path::new(REPOSITORY).join("README.md")).unwrap();
+    let block = readme.lines().skip_while(|line| *line != "## Use it").skip_while(|line| *line != "```sh");
+    let installs = |line: &str| line.starts_with("cargo install") || line.starts_with("claude mcp add");
+    let commands = block.skip(1).take_while(|line| *line != "```").filter(|line| !installs(line));
+    commands.collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn the_readme_example_runs_as_written() {
+    let mut rig = Rig::new(CODEX);
+    // The toolchain's own Cargo comes first, since rustup's would look for it in the scratch home.
+    let [laneway, cargo] = [LANEWAY, env!("CARGO")].map(|it| Path::new(it).parent().unwrap().display());
+    rig.sandbox.env.insert("PATH".into(), format!("{laneway}:{cargo}:{}", rig.env["PATH"]));
+    rig.check_out(&EXAMPLE_PROJECT);
+    let cues = json!({
+        "Fix leap years": "@@shell sed -i 's/% 4 == 0/% if year % 100 == 0 { 400 } else { 4 } == 0/' src/date.rs",
+        "a test for 2100": "@@shell echo '#[test] fn in_2100() { assert!(!shop::date::is_leap(2100)) }' >tests/date.rs",
+        "Fix the race": "@@shell sed -i '/let seen/d; s/seen/count.get()/' src/count.rs",
+    });
+    rig.agents.set_cues(&cues.to_string());
+
+    let (code, output) = run(&rig, Path::new("sh"), &["-exc", &readme_example()]);
+    assert_eq!(code, Some(0), "{output}");
+    for (id, lane, state) in [("ext-3", CLAUDE, "open"), ("ext-4", CODEX, "applied")] {
+        let job = rig.json(&["show", id]);
+        assert_has(&job, json!({ "lane": lane, "verdict": "verified", "repairs": 0 }));
+        assert_has(&job["worktree"], json!({ "state": state, "files": ["M src/count.rs"] }));
+    }
+    let (code, output) = run(&rig, Path::new("cargo"), &["test"]);
+    assert_eq!(code, Some(0), "{output}");
+    assert_mentions(&output, "in_2100 ... ok");
+    assert_mentions(&output, "no_addition_is_lost ... ok");
 }
 
 #[test]

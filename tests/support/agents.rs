@@ -57,7 +57,7 @@ impl Agents {
         let root = fs::canonicalize("/var/tmp").expect("/var/tmp exists").join(name);
         write(&root.join("model-server.mjs"), MODEL_SERVER);
         let mut server = Command::new("node")
-            .args(["model-server.mjs", "--log", "requests.jsonl", "--bodies"])
+            .args(["model-server.mjs", "--log", "requests.jsonl", "--bodies", "--cues", "cues.json"])
             .current_dir(&root)
             .stdout(Stdio::piped())
             .spawn()
@@ -91,6 +91,11 @@ impl Agents {
     /// The user's Codex config. Tables can be added at its end.
     pub fn codex_config(&self) -> PathBuf {
         self.home.join(".codex/config.toml")
+    }
+
+    /// Scripts the model for prompts that hold no directives. `cues` is a JSON object of phrases and their directives.
+    pub fn set_cues(&self, cues: &str) {
+        write(&self.root.join("cues.json"), cues);
     }
 
     /// The requests that the model has had, each as a line of JSON with its whole body.
