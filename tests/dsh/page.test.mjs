@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 
 import { Browser, press, see, titledSession } from './support/browser.mjs';
@@ -244,6 +246,39 @@ test('a person follows and steers jobs from the page', async (t) => {
     await press(drawer, 'Back');
   });
 
+  await t.test('refuted work cannot be applied, and an edit makes its verdict stale', async () => {
+    const options = ['--lane', 'sh', '--worktree', '--check', 'grep -q right note.txt', '--repairs', '0'];
+    const { id, worktree } = await world.laneway('run', ...options, 'Guess.\n$ echo wrong > note.txt');
+    const details = await browser.details(id);
+    await see(details, 'Refuted');
+    await see(details, 'This cannot be applied');
+    await see(details, '+wrong');
+    assert.equal(await details.getByRole('button', { name: 'Apply' }).count(), 0);
+
+    writeFileSync(join(worktree.path, 'note.txt'), 'right\n');
+    await world.laneway('diff', id);
+    await see(details, 'Changed since its checks');
+    await see(details, '+right');
+    await world.laneway('check', id);
+    await details.getByRole('button', { name: 'Apply' }).waitFor();
+    assert.equal(await details.getByText('This cannot be applied').count(), 0);
+    await press(drawer, 'Back');
+  });
+
+  await t.test('a check that could not run is a warning, and a job in place has a diff', async () => {
+    const task = 'Add.\n$ echo more >> note.txt';
+    const { id, checks } = await world.laneway('run', '--lane', 'sh', '--check', 'no-such-tool', task);
+    const details = await browser.details(id);
+    const remedy = checks[0].remedy.replaceAll('`', '');
+    await see(details.getByRole('region', { name: 'Checks' }).locator('[data-tone=warning]'), remedy);
+    assert.equal(await details.locator('[data-tone=error]').count(), 0);
+    await see(details, '+more');
+    await see(details, /· Made directly in/);
+    await world.laneway('undo', id);
+    await see(details, /· Undone/);
+    await browser.show('Conversation');
+  });
+
   await t.test('none of that has logged an error', () => assert.deepEqual(browser.errors, []));
 
   await t.test('the page comes back after DSH does', async () => {
@@ -251,7 +286,7 @@ test('a person follows and steers jobs from the page', async (t) => {
     await see(drawer, 'Reconnecting');
     await world.laneway('run', '--lane', 'sh', 'Meanwhile.');
     web = await Web.start(world, web.port);
-    await see(turn('ext-36'), 'Completed');
+    await see(turn('ext-38'), 'Completed');
     assert.equal(await drawer.getByText('Reconnecting').count(), 0);
   });
 });

@@ -75,7 +75,11 @@ summary: string,
 /**
  * The first of those files, as `A new`, `M changed`, `D gone` or `R old -> new`.
  */
-files: Array<string>, };
+files: Array<string>,
+/**
+ * The files that still hold the markers of a rebase's conflicts.
+ */
+unresolved: Array<string>, };
 
 export type Catalogue = {
 /**
@@ -86,6 +90,28 @@ tools: Array<Tool>,
  * Which sessions get them.
  */
 scope: Scope, };
+
+export type Change = {
+/**
+ * Whether it has been taken back.
+ */
+undone: boolean,
+/**
+ * A commit of its files, on top of the base.
+ */
+commit: string,
+/**
+ * How much differs from the base, such as `2 files changed, 5 insertions(+)`. Empty if nothing does.
+ */
+summary: string,
+/**
+ * The first of those files, as `A new`, `M changed`, `D gone` or `R old -> new`.
+ */
+files: Array<string>,
+/**
+ * The files that still hold the markers of a rebase's conflicts.
+ */
+unresolved: Array<string>, };
 
 export type Checkup = {
 /**
@@ -205,7 +231,7 @@ stderr: string,
  */
 evidence: Array<Evidence>,
 /**
- * How the worker left the job's worktree.
+ * How the worker left the job's files, if they are in a worktree or a checkout.
  */
 capture: Capture | null,
 /**
@@ -253,7 +279,11 @@ outcome: string,
 /**
  * Both ends of what it printed.
  */
-output: string, };
+output: string,
+/**
+ * What would let it run, if it could not. It then says nothing about the work.
+ */
+remedy: string | null, };
 
 export type Failure = {
 /**
@@ -269,7 +299,7 @@ message: string,
  */
 retryAt: Timestamp | null, };
 
-export type FailureKind = "needs-login" | "cli-missing" | "disabled" | "no-keeper" | "unreachable" | "needs-secret" | "billing" | "quota" | "rate-limit" | "server" | "timeout" | "interrupted" | "thread-lost" | "thread-locked" | "context" | "refusal" | "config" | "error";
+export type FailureKind = "needs-login" | "cli-missing" | "disabled" | "no-keeper" | "unreachable" | "needs-secret" | "billing" | "quota" | "rate-limit" | "server" | "timeout" | "interrupted" | "thread-lost" | "thread-locked" | "context" | "refusal" | "config" | "setup" | "cannot-check" | "error";
 
 export type Fate = "open" | "applying" | "applied" | "discarded";
 
@@ -398,6 +428,10 @@ repairs: number,
  * Its worktree, if it has one.
  */
 worktree: WorktreeView | null,
+/**
+ * What it changed in its checkout, if it worked there directly.
+ */
+change: Change | null,
 /**
  * The jobs that were given its task at once, itself included.
  */
@@ -997,6 +1031,10 @@ fromJobs: Array<JobId>,
  */
 checks: Array<string>,
 /**
+ * Leaves out the checks and protected paths of the job that it follows up, and its project's checks.
+ */
+noCheck: boolean,
+/**
  * Paths that the worker must leave unchanged, relative to its directory.
  */
 protect: Array<string>,
@@ -1260,7 +1298,7 @@ outputTokens: number,
  */
 costUsd: number | null, };
 
-export type Verdict = "unchecked" | "verified" | "refuted";
+export type Verdict = "unchecked" | "verified" | "refuted" | "stale";
 
 export type View = { "type": "session", caller: Caller, } | { "type": "lanes" } | { "type": "jobs", filter: Partial<Filter>, } | { "type": "job", job: JobId, } | { "type": "log", job: JobId, } | { "type": "children", session: string, } | { "type": "timeline" } | { "type": "setup" } | { "type": "ladder", place: Place, };
 
@@ -1298,4 +1336,8 @@ summary: string | null,
 /**
  * The first changed files, as `A new`, `M changed`, `D gone` or `R old -> new`.
  */
-files: Array<string>, };
+files: Array<string>,
+/**
+ * Whether `apply` would refuse the work, because it was refuted or still holds conflict markers.
+ */
+isFaulty: boolean, };

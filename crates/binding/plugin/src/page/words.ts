@@ -141,6 +141,7 @@ export const WORDS = {
 
   'verdict.verified': ['Verified', '已验证'],
   'verdict.refuted': ['Refuted', '未通过检查'],
+  'verdict.stale': ['Changed since its checks', '检查后有改动'],
   'checks.title': ['Checks', '检查'],
   'checks.repairs': ['Repairs: {n}', '已返修 {n} 次'],
   'opinions.title': ['The same task on each lane', '各泳道对同一任务的结果'],
@@ -153,11 +154,17 @@ export const WORDS = {
     '工作树中还有差异之外的内容，因此仍保留在 {path}。',
   ],
   'changes.none': ['Nothing has changed.', '没有改动。'],
+  'changes.faulty': [
+    'This cannot be applied: its checks refuted it, or it still holds conflict markers.',
+    '无法应用：改动未通过检查，或仍含有冲突标记。',
+  ],
   'changes.review': ['Review changes', '查看改动'],
   'changes.open': ['In a worktree of {checkout}', '位于 {checkout} 的工作树中'],
   'changes.applying': ['Being applied to {checkout}', '正在应用到 {checkout}'],
   'changes.applied': ['Applied to {checkout}', '已应用到 {checkout}'],
   'changes.discarded': ['Discarded', '已丢弃'],
+  'changes.inPlace': ['Made directly in {directory}', '直接在 {directory} 中修改'],
+  'changes.undone': ['Undone', '已撤销'],
 
   'question.title': ['The worker has a question', '代理有一个问题'],
   'question.until': ['Without an answer, it goes on by itself at {time}.', '若无人回答，它将在 {time} 自行继续。'],

@@ -1,8 +1,8 @@
-// What a job changed in its worktree, and the person's choice between applying and discarding that.
+// What a job changed, and the person's choice between applying and discarding its worktree.
 
 import { memo, useState, type ReactNode } from 'react';
 
-import type { JobView, WorktreeView } from '../../protocol.ts';
+import type { Change, JobView, WorktreeView } from '../../protocol.ts';
 import { useAnswer, useWork } from '../hooks.ts';
 import { act, type Leftovers } from '../link.ts';
 import { joined, t } from '../text.ts';
@@ -13,15 +13,16 @@ import type { Tone } from '../ui/status.tsx';
 const LINE_TONES: Partial<Record<string, Tone>> = { '+': 'done', '-': 'error', '@': 'quiet' };
 
 export function Changes({ job, worktree }: { job: JobView; worktree: WorktreeView }): ReactNode {
-  const { state, checkout, summary } = worktree;
+  const { state, checkout, summary, isFaulty } = worktree;
   const [isAsking, setAsking] = useState(false);
   const [{ kept, left }, setLeftovers] = useState<Leftovers>({ kept: null, left: [] });
   const { isBusy, error, run } = useWork();
   const finish = (type: 'apply' | 'discard'): Promise<void> => act({ type, job: job.id }).then(setLeftovers);
-  const actions = job.ended && state === 'open' && (
+  const isUndecided = job.ended && state === 'open';
+  const actions = isUndecided && (
     <>
       <Small onClick={() => setAsking(true)}>{t('changes.discard')}</Small>
-      {summary && (
+      {summary && !isFaulty && (
         <Small variant="primary" off={isBusy} onClick={() => run(() => finish('apply'))}>
           {t('changes.apply')}
         </Small>
@@ -39,6 +40,7 @@ export function Changes({ job, worktree }: { job: JobView; worktree: WorktreeVie
           onClose={() => setAsking(false)}
         />
       )}
+      <Note tone="warning">{isUndecided && isFaulty && t('changes.faulty')}</Note>
       <Note tone="plain">{kept && t('changes.kept', { path: kept })}</Note>
       <Note tone="warning">{left.join('\n')}</Note>
       <Note tone="plain">{summary === '' && t('changes.none')}</Note>
@@ -47,8 +49,19 @@ export function Changes({ job, worktree }: { job: JobView; worktree: WorktreeVie
   );
 }
 
+export function ChangesInPlace({ job, change: { summary, undone } }: { job: JobView; change: Change }): ReactNode {
+  const standing = undone ? t('changes.undone') : t('changes.inPlace', { directory: job.cwd });
+  return (
+    <Section title={t('changes.title')} hint={joined(summary, standing)}>
+      <Diff job={job} />
+    </Section>
+  );
+}
+
 function Diff({ job }: { job: JobView }): ReactNode {
-  const patch = useAnswer(() => act({ type: 'diff', job: job.id }), `${job.attempts} ${job.ended}`);
+  // A person's edit or a rebase changes the diff of a job that has ended.
+  const version = `${job.attempts} ${job.ended} ${job.verdict} ${job.worktree?.summary}`;
+  const patch = useAnswer(() => act({ type: 'diff', job: job.id }), version);
   return <Loaded remote={patch}>{(text) => <Patch text={text} />}</Loaded>;
 }
 

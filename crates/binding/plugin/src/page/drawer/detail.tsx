@@ -12,7 +12,7 @@ import { firstLine, joined, moment, number, t, tuningOf, usageOf } from '../text
 import { Facts, Fold, Loaded, Note, Problem, Prose, Section, Verbatim } from '../ui/basics.tsx';
 import { IconButton, Small } from '../ui/controls.tsx';
 import { Elapsed, JobState } from '../ui/status.tsx';
-import { Changes } from './changes.tsx';
+import { Changes, ChangesInPlace } from './changes.tsx';
 import { MessageBox } from './composer.tsx';
 import { Artifacts, JobLink, Obstacles } from './job-parts.tsx';
 import { Log } from './log.tsx';
@@ -75,6 +75,7 @@ function Record({ job }: { job: JobView }): ReactNode {
       <Note tone="plain">{job.shortened && t('job.shortened', { id: job.id })}</Note>
       {job.checks.length > 0 && <Checks job={job} />}
       {job.worktree && <Changes job={job} worktree={job.worktree} />}
+      {job.change?.summary && <ChangesInPlace job={job} change={job.change} />}
       {job.artifacts.length > 0 && (
         <Section title={t('job.artifacts')}>
           <Artifacts job={job} />

@@ -28,7 +28,7 @@ export function Obstacles({ job }: { job: JobView }): ReactNode {
   return (
     <>
       {isHeldUp ? <Hold job={job} /> : <Note tone="plain">{job.note}</Note>}
-      <Note tone="error">{job.lastError}</Note>
+      <Note tone={job.failureKind === 'cannot-check' ? 'warning' : 'error'}>{job.lastError}</Note>
     </>
   );
 }

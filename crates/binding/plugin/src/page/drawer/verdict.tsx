@@ -2,10 +2,10 @@
 
 import type { ReactNode } from 'react';
 
-import type { JobId, JobView } from '../../protocol.ts';
+import type { Evidence, JobId, JobView } from '../../protocol.ts';
 import { useView } from '../hooks.ts';
 import { joined, t } from '../text.ts';
-import { Fold, Section, Verbatim } from '../ui/basics.tsx';
+import { Fold, Note, Section, Verbatim } from '../ui/basics.tsx';
 import { Dot, JobState, State } from '../ui/status.tsx';
 import { go } from './position.ts';
 
@@ -15,19 +15,22 @@ export function Checks({ job: { checks, repairs } }: { job: JobView }): ReactNod
   const repaired = repairs > 0 && <span className="lw-meta">{t('checks.repairs', { n: repairs })}</span>;
   return (
     <Section title={t('checks.title')} actions={repaired}>
-      {checks.map(({ name, passed, outcome, output }, index) => (
-        <Fold
-          key={index}
-          icon={<Dot tone={passed ? 'done' : 'error'} />}
-          title={name}
-          summary={outcome}
-          startsOpen={!passed}
-        >
-          {output.trim() && <Verbatim text={output.trimEnd()} />}
-          <State tone={passed ? 'done' : 'error'}>{outcome}</State>
-        </Fold>
+      {checks.map((check, index) => (
+        <Finding key={index} {...check} />
       ))}
     </Section>
+  );
+}
+
+function Finding({ name, passed, outcome, output, remedy }: Evidence): ReactNode {
+  // A check with a remedy could not run, which says nothing about the work.
+  const tone = passed ? 'done' : remedy ? 'warning' : 'error';
+  return (
+    <Fold icon={<Dot tone={tone} />} title={name} summary={outcome} startsOpen={!passed}>
+      {output.trim() && <Verbatim text={output.trimEnd()} />}
+      <State tone={tone}>{outcome}</State>
+      <Note tone="warning">{remedy}</Note>
+    </Fold>
   );
 }
 

@@ -3,7 +3,7 @@
 import { StateDot } from '@deepseek-ai/dsh-client-ui-primitives';
 import type { ReactNode } from 'react';
 
-import type { JobView, LaneState, Reading, Status } from '../../protocol.ts';
+import type { JobView, LaneState, Reading, Status, Verdict } from '../../protocol.ts';
 import { useNow } from '../hooks.ts';
 import { joined, moment, number, span, t } from '../text.ts';
 
@@ -19,6 +19,13 @@ export const TONES: Record<Status, Tone> = {
   blocked: 'error',
   retryable: 'error',
   canceled: 'quiet',
+};
+
+const VERDICT_TONES: Record<Verdict, Tone> = {
+  unchecked: 'done',
+  verified: 'done',
+  refuted: 'error',
+  stale: 'warning',
 };
 
 const LANE_TONES: Partial<Record<LaneState, Tone>> = { idle: 'quiet', ready: 'done', busy: 'ongoing' };
@@ -40,12 +47,11 @@ export function JobState({ job }: { job: JobView }): ReactNode {
   return <State tone={toneOf(job)}>{standingOf(job)}</State>;
 }
 
-/** An answer that a check has refuted is no success. */
-type Progress = Pick<JobView, 'status' | 'verdict'> & Partial<Pick<JobView, 'question'>>;
+type Progress = Pick<JobView, 'status' | 'verdict'> & Partial<Pick<JobView, 'question' | 'failureKind'>>;
 
-export function toneOf({ status, verdict, question }: Progress): Tone {
-  if (question) return 'warning';
-  return status === 'completed' && verdict === 'refuted' ? 'error' : TONES[status];
+export function toneOf({ status, verdict, question, failureKind }: Progress): Tone {
+  if (question || failureKind === 'cannot-check') return 'warning';
+  return status === 'completed' ? VERDICT_TONES[verdict] : TONES[status];
 }
 
 export function standingOf({ status, verdict, question }: Progress): string {
