@@ -23,12 +23,14 @@ mod pipe;
 mod products;
 mod rig;
 mod soak;
+mod worktrees;
 
 use std::process::ExitCode;
 
-const PARTS: [(&str, fn()); 6] = [
+const PARTS: [(&str, fn()); 7] = [
     ("peer", peer::all),
     ("operations", operations::all),
+    ("worktrees", worktrees::all),
     ("floods", floods::all),
     ("ladder", ladder::all),
     ("soak", soak::run),

@@ -93,6 +93,11 @@ pub fn figure(value: f64) -> String {
     }
 }
 
+/// The cell that says whether a target is met.
+pub fn outcome(is_met: bool) -> String {
+    if is_met { "met" } else { "**missed**" }.into()
+}
+
 /// Prints a Markdown table, whose first row is its heading.
 pub fn print_table(mut rows: Vec<Vec<String>>) {
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap();

@@ -62,6 +62,14 @@ pub fn fill(sandbox: &Sandbox, jobs: usize) {
     fs::remove_file(path).unwrap();
 }
 
+/// Makes a directory of the project a git checkout, with all of its files in one pack.
+pub fn commit_packed(sandbox: &Sandbox, directory: &str) {
+    let settings = "-c user.name=Bench -c user.email=bench@localhost -c gc.auto=0";
+    for command in ["init", "add --all", "commit -m First", "repack -ad"] {
+        sandbox.git(&format!("-C {directory} {settings} {command}").split(' ').collect::<Vec<_>>());
+    }
+}
+
 /// Connects to the sandbox's daemon as the host of `session`.
 pub fn attach(sandbox: &Sandbox, session: &str) -> Host {
     Host::attach(&sandbox.path("home"), session, &sandbox.path("project"), &sandbox.env).unwrap()

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::{
     agents::write,
     measure::count,
-    rig::{fill, locate},
+    rig::{commit_packed, fill, locate},
     sandbox::{LANEWAY, Sandbox},
 };
 
@@ -53,19 +53,7 @@ impl Scene {
             write(&project.join(source(n)), &format!("line of file {n}\n").repeat(100));
         }
         for checkout in ["large", "."] {
-            let git = [
-                "-C",
-                checkout,
-                "-c",
-                "user.name=Bench",
-                "-c",
-                "user.email=bench@localhost",
-                "-c",
-                "gc.auto=0",
-            ];
-            for command in ["init", "add --all", "commit -m First", "repack -ad"] {
-                self.sandbox.git(&git.into_iter().chain(command.split(' ')).collect::<Vec<_>>());
-            }
+            commit_packed(&self.sandbox, checkout);
         }
         let note = |n| {
             let text = format!("Finding {n}: the parser keeps dates in UTC.");

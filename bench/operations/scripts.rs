@@ -20,13 +20,14 @@ use crate::{
 type Script = fn(&mut Trial) -> Option<()>;
 
 /// Each with its rounds, and its doors if it is not for all.
-pub const SCRIPTS: [(Script, usize, &[&str]); 11] = [
+pub const SCRIPTS: [(Script, usize, &[&str]); 12] = [
     (jobs, 15, &[]),
     (reads, 15, &[]),
     (sizes, 5, &[]),
     (queue, 3, &["Library", "Socket"]),
     (checks, 3, &[]),
     (worktrees, 3, &[]),
+    (in_place, 3, &[]),
     (fan_out, 3, &[]),
     (remote, 5, &[]),
     (remote_worktree, 3, &["Socket"]),
@@ -44,6 +45,15 @@ impl Trial<'_> {
     /// The same in the large checkout.
     fn large_task(&self, text: &str) -> Task {
         Task { cwd: Some(self.scene.sandbox.path("project/large")), ..self.task(text) }
+    }
+
+    /// A task that changes some files of the large checkout.
+    fn editing_task(&self) -> Task {
+        self.large_task(&repeat(self.edited_files(), "echo changed >>src/0/$n.txt"))
+    }
+
+    fn edited_files(&self) -> usize {
+        10 * self.scene.scale - 1
     }
 
     fn run(
@@ -152,22 +162,34 @@ fn checks(trial: &mut Trial) -> Option<()> {
     let job = trial.run("2 checks", Linear, Task { checks, ..trial.task("task") }, "verified")?;
     let log = Request::Log { job, cursor: Cursor::default(), follow: false };
     trial.ask("Read that job's log", Linear, log, "[ 1 ]");
+    trial.ask("Run its checks again", Linear, Request::Check { job, checks: Vec::new() }, "verified");
     let task = Task { checks: vec!["true".into()], protect: vec!["src".into()], ..trial.large_task("task") };
     trial.run("1,000 protected files", Linear, task, "verified").map(drop)
 }
 
 fn worktrees(trial: &mut Trial) -> Option<()> {
-    let task = Task {
-        worktree: true,
-        ..trial.large_task(&repeat(10 * trial.scene.scale - 1, "echo changed >>src/0/$n.txt"))
-    };
+    let task = Task { worktree: true, ..trial.editing_task() };
     let job = trial.run("A job in a worktree of 1,000 files", Linear, task.clone(), "completed")?;
     trial.ask("Its diff, of 9 files", Linear, Request::Diff { job }, "+changed");
     trial.ask("Apply it", Linear, Request::Apply { job, force: false }, "appl");
     assert!(trial.scene.sandbox.git(&["-C", "large", "diff"]).contains("+changed"));
     trial.scene.sandbox.git(&["-C", "large", "checkout", "."]);
     let job = trial.untimed(task)?;
+    // The checkout gets one of the job's changes, so a rebase leaves the job with one fewer.
+    let file = format!("project/{}", source(1));
+    trial.scene.sandbox.write(&file, trial.scene.sandbox.read(&file) + "changed\n");
+    let rest = format!("{} files changed", trial.edited_files() - 1);
+    trial.ask("Rebase such a job", Linear, Request::Rebase { job, request_id: job.to_string() }, &rest);
+    trial.scene.sandbox.git(&["-C", "large", "checkout", "."]);
     trial.ask("Discard such a worktree", Linear, Request::Discard { job }, "discard").map(drop)
+}
+
+fn in_place(trial: &mut Trial) -> Option<()> {
+    let job =
+        trial.run("A job in place, among 1,000 files", Linear, trial.editing_task(), "files changed")?;
+    trial.ask("Undo it", Linear, Request::Undo { job }, "files changed");
+    assert_eq!(trial.scene.sandbox.git(&["-C", "large", "diff"]), "");
+    Some(())
 }
 
 fn fan_out(trial: &mut Trial) -> Option<()> {

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::measure::{figure, in_turn, load, percentile, print_table};
+use crate::measure::{figure, in_turn, load, outcome, percentile, print_table};
 
 pub fn all() {
     let parts = [jobs::rows, follow_ups::rows, history::rows, memory::rows, crashes::rows];
@@ -83,15 +83,7 @@ impl Row {
         };
         let (wanted, reached, is_met) = self.verdict();
         let [floor, peer, laneway] = [self.floor, self.peer, Some(self.laneway)].map(cell);
-        vec![
-            self.measure.clone(),
-            floor,
-            peer,
-            laneway,
-            wanted,
-            reached,
-            if is_met { "met" } else { "**missed**" }.into(),
-        ]
+        vec![self.measure.clone(), floor, peer, laneway, wanted, reached, outcome(is_met)]
     }
 
     fn json(&self) -> serde_json::Value {
