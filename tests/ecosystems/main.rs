@@ -105,6 +105,7 @@ fn with_cold_caches(project: Project, product: Product) {
     user.disconnect();
     user.delegate(&Job { answer: WRONG, worker_runs: Some(project.test), ..job });
     user.home().assert_same_as(&home);
+    // pnpm has recorded a store that the user does not have.
     if project.install == projects::PNPM.install {
         user.sh(project.afterwards);
     }

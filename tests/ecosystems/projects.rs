@@ -78,14 +78,16 @@ pub const PIP: Project = Project {
     afterwards: "python -m shop.check | grep 'answer is'",
 };
 
-/// An environment in the user's home that is not active, whose editable install is a finder.
+/// An environment in the user's home that is not active, whose editable install is a finder. The user has a
+/// `sitecustomize` too.
 pub const PIP_OUTSIDE: Project = Project {
-    env: &[],
+    env: &[("PYTHONPATH", "$HOME/python")],
     create: r#"sh -e $PROJECTS/python.sh setuptools==80.9.0 setuptools.build_meta
-        printf '[tool.setuptools]\npackages = ["shop"]\npackage-dir.shop = "src/shop"\n' >>pyproject.toml"#,
+        printf '[tool.setuptools]\npackages = ["shop"]\npackage-dir.shop = "src/shop"\n' >>pyproject.toml
+        mkdir ~/python; echo 'MINE = True' >~/python/sitecustomize.py"#,
     install: "python3 -m venv ~/env; ~/env/bin/pip install --editable .; ls ~/env/lib/*/*/__editable__*finder.py",
     can_install: false,
-    test: "~/env/bin/python -m shop.check",
+    test: "~/env/bin/python -c 'from sitecustomize import MINE; import shop.check'",
     afterwards: "~/env/bin/python -m shop.check | grep 'answer is'",
     ..PIP
 };

@@ -56,6 +56,16 @@ impl Folder {
         self.dir.symlink_metadata(name).is_ok()
     }
 
+    pub fn is_as_new_as(&self, original: &Path, name: &Path) -> bool {
+        let ours = self.dir.symlink_metadata(name).and_then(|ours| ours.modified());
+        let theirs = fs::metadata(original).and_then(|theirs| theirs.modified());
+        ours.is_ok_and(|ours| theirs.is_ok_and(|theirs| theirs <= ours.into_std()))
+    }
+
+    pub fn remove(&self, name: &Path) {
+        let _ = self.dir.remove_file(name).or_else(|_| self.dir.remove_dir_all(name));
+    }
+
     pub fn make_directory(&self, name: &Path) {
         self.attempt(name, || self.dir.create_dir_all(name));
     }
@@ -74,7 +84,7 @@ impl Folder {
         if is_wanted && self.is_link_to(original, name) {
             return;
         }
-        let _ = self.dir.remove_file(name).or_else(|_| self.dir.remove_dir_all(name));
+        self.remove(name);
         if is_wanted {
             self.attempt(name, || os::link_in(&self.dir, original, name));
         }
@@ -85,8 +95,7 @@ impl Folder {
         let Some(theirs) = fs::metadata(original).ok().filter(|it| it.is_file() && is_plain(name)) else {
             return;
         };
-        let ours = self.dir.symlink_metadata(name).and_then(|ours| ours.modified());
-        if ours.is_ok_and(|ours| theirs.modified().is_ok_and(|theirs| theirs <= ours.into_std())) {
+        if self.is_as_new_as(original, name) {
             return;
         }
         self.replace(name, Some(theirs.permissions()), |file| {
@@ -95,8 +104,7 @@ impl Folder {
     }
 
     pub fn write(&self, name: &Path, text: &str) {
-        let permissions = fs::metadata(self.join(name)).ok().map(|old| old.permissions());
-        self.replace(name, permissions, |file| file.write_all(text.as_bytes()));
+        self.write_like(&self.join(name), name, text);
     }
 
     /// Writes `text` to `name` with the permissions of the file `original`.
@@ -140,7 +148,7 @@ impl Folder {
             |entry| if entry.file_type().is_dir() { Take::Enter } else { Take::Link },
         );
         if self.dir.rename(&draft, &self.dir, name).is_err() {
-            let _ = self.dir.remove_dir_all(&draft);
+            self.remove(&draft);
         }
     }
 
@@ -163,7 +171,7 @@ impl Folder {
                 .and_then(|()| permissions.clone().map_or(Ok(()), |it| file.set_permissions(it)))
                 .and_then(|()| self.dir.rename(&draft, &self.dir, name));
             if written.is_err() {
-                let _ = self.dir.remove_file(&draft);
+                self.remove(&draft);
             }
             written
         });

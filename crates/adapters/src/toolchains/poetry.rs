@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 use super::{Changes, Context, folder::Folder, survey};
 use crate::drivers::entries;
 
-const ENVIRONMENTS: &str = "poetry-environments";
+const ENVIRONMENTS: &str = "environments/poetry";
 /// Says which Python a project uses, if the user has chosen one.
 const CHOICES: &str = "envs.toml";
 /// A larger file in `bin` is no script.
@@ -69,15 +69,24 @@ fn hash(project: &Path) -> String {
     BASE64_URL_SAFE.encode(digest).chars().take(8).collect()
 }
 
-/// Makes the environment `name`, with the commands and packages of `theirs`.
+/// Makes the environment `name`, with the commands and packages of `theirs`. What jobs have installed in it
+/// lasts until the user's packages change.
 fn extend(theirs: &Path, build: &Folder, name: &Path) {
+    let Some(packages) = entries(&theirs.join("lib")).map(|python| python.join("site-packages")).min() else {
+        return;
+    };
+    let (Ok(rest), Ok(quoted)) = (packages.strip_prefix(theirs), serde_json::to_string(&packages)) else {
+        return;
+    };
+    // Python reads these files in the order of their names, and what a job installs must come first.
+    let path_file = name.join(rest).join("~user.pth");
+    if build.is_as_new_as(&packages, &path_file) {
+        return;
+    }
+    build.remove(name);
     build.copy(&theirs.join("pyvenv.cfg"), &name.join("pyvenv.cfg"));
     for command in entries(&theirs.join("bin")) {
-        let Ok(rest) = command.strip_prefix(theirs) else { continue };
-        let ours = name.join(rest);
-        if build.has(&ours) {
-            continue;
-        }
+        let ours = name.join("bin").join(command.file_name().unwrap_or_default());
         let is_small =
             fs::symlink_metadata(&command).is_ok_and(|it| it.is_file() && it.len() <= SCRIPT_BYTES);
         match is_small.then(|| survey::read(&command)).filter(|script| !script.is_empty()) {
@@ -88,12 +97,5 @@ fn extend(theirs: &Path, build: &Folder, name: &Path) {
             None => build.link(&command, &ours),
         }
     }
-    for packages in entries(&theirs.join("lib")).map(|python| python.join("site-packages")) {
-        let (Ok(rest), Ok(quoted)) = (packages.strip_prefix(theirs), serde_json::to_string(&packages)) else {
-            continue;
-        };
-        // Python reads these files in the order of their names, and what a job installs must come first.
-        let line = format!("import site; site.addsitedir({quoted})\n");
-        build.write(&name.join(rest).join("~user.pth"), &line);
-    }
+    build.write(&path_file, &format!("import site; site.addsitedir({quoted})\n"));
 }

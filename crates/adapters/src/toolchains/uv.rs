@@ -27,7 +27,7 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) {
 
     // `uv run` installs the project into its environment, so one outside the project cannot serve.
     if user.path("UV_PROJECT_ENVIRONMENT").is_some_and(|it| it.is_absolute() && !it.starts_with(site.top)) {
-        changes.set("UV_PROJECT_ENVIRONMENT", context.build.join("uv-environment"));
+        changes.set("UV_PROJECT_ENVIRONMENT", context.build.join("environments/uv"));
     }
 
     if context.survey.has("uv.lock") {
