@@ -7,7 +7,6 @@ use laneway_core::id::fingerprint;
 use super::{Changes, Context, folder::Take, survey};
 use crate::drivers::{entries, resolve};
 
-const HOME: &str = "cargo";
 const SETTINGS: [&str; 5] = ["bin", "config", "config.toml", "credentials", "credentials.toml"];
 /// The directories of output that a user can move: the key under `build`, and the variables that set it.
 const OUTPUTS: [(&str, &[&str]); 2] = [
@@ -19,17 +18,24 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) {
     let Context { site, caches, .. } = context;
     let Some(project) = context.survey.with("Cargo.toml").next() else { return };
     let theirs = context.user.path_or("CARGO_HOME", ".cargo");
-    changes.set("CARGO_HOME", caches.join(HOME));
+    // Cargo also reads each `.cargo` above its directory, and would double the lists in a config that it read twice.
+    let finds_config = site.cwd.ancestors().any(|directory| directory.join(".cargo") == theirs);
+    let ours = Path::new(if finds_config { "cargo-without-config" } else { "cargo" });
+    changes.set("CARGO_HOME", caches.join(ours));
     // Cargo rebuilds a crate whose source has moved, as it has with another home. This variable goes into the
     // names of its output, so that a job's lies beside the user's and replaces none of it. A worktree then also
     // runs no copied test that has the checkout's path compiled in.
     changes.set("__CARGO_DEFAULT_LIB_METADATA", fingerprint([site.top.as_os_str().as_encoded_bytes()]));
 
     for name in SETTINGS {
-        caches.force_link(&theirs.join(name), &Path::new(HOME).join(name));
+        if finds_config && name.starts_with("config") {
+            caches.remove(&ours.join(name));
+        } else {
+            caches.force_link(&theirs.join(name), &ours.join(name));
+        }
     }
     for project in context.survey.with("Cargo.toml") {
-        link_locked(context, &theirs, &project.join("Cargo.lock"));
+        link_locked(context, &theirs, ours, &project.join("Cargo.lock"));
     }
 
     for (key, variables) in OUTPUTS {
@@ -66,35 +72,34 @@ fn leads_outside(path: &Path, top: &Path) -> bool {
     !resolve(path).is_some_and(|real| real.starts_with(top))
 }
 
-fn link_locked(context: &Context<'_>, theirs: &Path, lock: &Path) {
+fn link_locked(context: &Context<'_>, theirs: &Path, ours: &Path, lock: &Path) {
     let registries: Vec<_> = entries(&theirs.join("registry/index")).collect();
-    let ours = |name: &str| Path::new(HOME).join(name);
     for survey::Package { name, version, source } in survey::locked(lock) {
         if let Some(url) = source.strip_prefix("git+") {
-            copy_repository(context, theirs, url);
+            copy_repository(context, theirs, ours, url);
             continue;
         }
         for registry in registries.iter().filter_map(|it| it.file_name()?.to_str()) {
             // Cargo writes to the index in place.
             for file in ["config.json".to_owned(), format!(".cache/{}", index_path(&name))] {
                 let file = format!("registry/index/{registry}/{file}");
-                context.caches.copy(&theirs.join(&file), &ours(&file));
+                context.caches.copy(&theirs.join(&file), &ours.join(&file));
             }
             let archive = format!("registry/cache/{registry}/{name}-{version}.crate");
-            context.caches.link(&theirs.join(&archive), &ours(&archive));
+            context.caches.link(&theirs.join(&archive), &ours.join(&archive));
         }
     }
 }
 
 /// Copies the user's clone of a git dependency. Cargo fetches into it, and checks out from it.
-fn copy_repository(context: &Context<'_>, theirs: &Path, url: &str) {
+fn copy_repository(context: &Context<'_>, theirs: &Path, ours: &Path, url: &str) {
     let path = url.split(['?', '#']).next().unwrap_or_default().trim_end_matches('/');
     let name = path.rsplit('/').next().unwrap_or_default().trim_end_matches(".git");
     for clone in entries(&theirs.join("git/db")) {
         let Ok(rest) = clone.strip_prefix(theirs) else { continue };
         let stem = clone.file_name().and_then(|it| it.to_str()?.rsplit_once('-'));
         if stem.is_some_and(|(stem, _hash)| stem.eq_ignore_ascii_case(name)) {
-            let ours = Path::new(HOME).join(rest);
+            let ours = ours.join(rest);
             // Git takes a directory for a repository only if it has this, which may be empty.
             context.caches.make_directory(&ours.join("refs"));
             context

@@ -123,6 +123,15 @@ fn cargo_has_the_users_settings_and_not_an_earlier_jobs() {
 }
 
 #[test]
+fn cargo_reads_the_users_config_once_in_a_project_below_it() {
+    let mut scene =
+        Scene::new(&[("checkout/Cargo.toml", ""), (".cargo/config.toml", ""), (".cargo/bin/tool", "")]);
+    scene.env.0.insert("HOME".into(), scene.root.display().to_string());
+    let home = PathBuf::from(scene.provide("checkout").0.get("CARGO_HOME").unwrap());
+    assert!(home.join("bin/tool").exists() && !home.join("config.toml").exists());
+}
+
+#[test]
 fn a_target_directory_outside_the_project_is_neither_granted_nor_shared() {
     let config = "build.target-dir = '../outside'";
     let scene = Scene::new(&[
