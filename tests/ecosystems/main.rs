@@ -96,7 +96,7 @@ fn fix_rightly_and_wrongly(user: &User, product: Product, options: &[&str]) {
 /// A fresh clone on a new machine. A check fetches the dependencies, and then a worker can use them.
 fn with_cold_caches(project: Project, product: Product) {
     let user = User::new(project, product);
-    user.sh("git clean -dfx; cd; rm -rf .cache .cargo/registry .local .m2/repository .npm .yarn go");
+    user.sh("git clean -dfx; cd; chmod -R u+w .; rm -rf .cache .cargo/registry .local .m2/repository .npm .yarn go");
     let home = user.home();
     let check = &format!("{{ {}; }} && {}", project.install, project.test);
     let job = Job { answer: RIGHT, is_in_member: false, options: &[], worker_runs: None, check };

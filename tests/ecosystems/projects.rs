@@ -133,8 +133,6 @@ pub const GO: Project = Project {
         ("GOPROXY", "file://$REGISTRY"),
         ("GOSUMDB", "off"),
         ("GOTOOLCHAIN", "local"),
-        // Otherwise the scratch home could not be deleted.
-        ("GOFLAGS", "-modcacherw"),
     ],
     create: "sh -e $PROJECTS/go.sh",
     install: "go mod download github.com/google/go-cmp",

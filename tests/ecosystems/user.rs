@@ -135,6 +135,13 @@ impl User {
     }
 }
 
+impl Drop for User {
+    /// Go and virtualenv make directories that cannot be deleted as they are.
+    fn drop(&mut self) {
+        let _ = Command::new("chmod").args(["-R", "u+w"]).arg(&self.rig.agents.home).output();
+    }
+}
+
 /// A hash of each file in a directory, and of where each link leads.
 pub struct Files(BTreeMap<PathBuf, String>);
 

@@ -72,9 +72,8 @@ fn hash(project: &Path) -> String {
 /// Makes the environment `name`, with the commands and packages of `theirs`. What jobs have installed in it
 /// lasts until the user's packages change.
 fn extend(theirs: &Path, build: &Folder, name: &Path) {
-    let Some(packages) = entries(&theirs.join("lib")).map(|python| python.join("site-packages")).min() else {
-        return;
-    };
+    let mut candidates = entries(&theirs.join("lib")).map(|python| python.join("site-packages"));
+    let Some(packages) = candidates.find(|packages| packages.is_dir()) else { return };
     let (Ok(rest), Ok(quoted)) = (packages.strip_prefix(theirs), serde_json::to_string(&packages)) else {
         return;
     };
