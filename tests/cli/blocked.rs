@@ -79,6 +79,11 @@ fn what_the_work_itself_has_broken_is_refuted() {
             ("true", "$ echo jestt >test.sh", "refuted"),
             // The work speaks of the program too, but it was missing before.
             ("jestt", "$ echo 'jestt.fn()' >new.js", "unchecked"),
+            // Without the work, the check does not get as far as that program.
+            ("[ -e new.js ] && jestt", "$ echo '// jestt' >new.js", "unchecked"),
+            ("[ -e new.js ] && sh new.js", "$ echo jestt >new.js", "refuted"),
+            // The work declares it, and nobody has installed it yet.
+            ("[ ! -e package.json ] || jestt", "$ echo jestt >package.json", "unchecked"),
         ] {
             let sandbox = Sandbox::new();
             sandbox.check_out(&[("test.sh", script.as_bytes())]);

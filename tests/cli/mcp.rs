@@ -323,6 +323,11 @@ fn a_model_checks_rebases_and_undoes() {
     };
     let checked = control(json!({ "action": "check", "checks": ["true"] }), "ext-1");
     assert!(checked.contains("ext-1 is completed, verified"), "{checked}");
+    // A check that can run is not replaced on a model's word.
+    for check in ["[ -d poem ]", "[ -f poem ]"] {
+        control(json!({ "action": "check", "checks": [check] }), "ext-1");
+    }
+    assert_eq!(sandbox.json(&["show", "ext-1"])["verdict"], "refuted");
     assert!(control(json!({ "action": "rebase" }), "ext-1").contains("ext-3 resolves them"));
     assert!(control(json!({ "action": "diff" }), "ext-2").contains("+theirs"));
     assert!(control(json!({ "action": "undo" }), "ext-2").contains("is taken back"));

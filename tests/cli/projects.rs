@@ -231,7 +231,7 @@ fn nothing_that_an_earlier_job_left_reaches_the_next() {
     sandbox.text(&["discard", "ext-1"]);
 
     let litter = "$ echo y >gone; echo bad >node_modules/lib; rm my.env old; ln -s $HOME old; echo >left.env; \
-                  mkdir -p locked/in; chmod 0 locked; sleep 600 >/dev/null 2>&1 &";
+                  echo >node_modules/.rustc_info.json; mkdir -p locked/in; chmod 0 locked; sleep 600 >/dev/null 2>&1 &";
     sandbox.text(&["run", "--worktree", litter]);
     assert!(!sandbox.processes().iter().any(|(_, command)| command.starts_with("sleep")));
     sandbox.text(&["discard", "ext-2"]);
@@ -256,4 +256,49 @@ fn a_tool_has_a_cache_and_the_users_own_stays_unwritable() {
         (sandbox.read("user/.cache/uv/own"), sandbox.path("user/.cache/uv/lock").exists()),
         (String::new(), false)
     );
+}
+
+#[test]
+fn source_that_git_happens_to_ignore_and_an_empty_directory_are_not_verified() {
+    let sandbox = Sandbox::new();
+    sandbox.check_out(&[(".gitignore", b"logs\nbuild\n"), ("src/main", b"")]);
+    for repo in [json!({}), json!({ "setup": "true" })] {
+        sandbox.configure_project(repo);
+        for name in ["src/logs", "build"] {
+            let job =
+                checked(&sandbox, &format!("[ -d {name} ]"), &format!("$ mkdir {name}; echo >{name}/a >b"));
+            assert_eq!([&job["status"], &job["verdict"]], ["blocked", "unchecked"], "{job:#}");
+            assert_eq!(job["warnings"].to_string().contains(name), name == "src/logs", "{job:#}");
+        }
+    }
+    assert_eq!(checked(&sandbox, "[ -d uploads ]", "$ mkdir uploads")["verdict"], "unchecked");
+}
+
+#[test]
+fn installed_packages_are_in_no_diff_even_if_git_does_not_ignore_them() {
+    let task = "$ mkdir -p node_modules/x; echo >node_modules/x/index.js >node_modules/.package-lock.json >a";
+    assert_eq!(work(&project(), task)["worktree"]["files"], json!(["A a"]));
+}
+
+#[test]
+fn a_job_leaves_nothing_in_the_caches_of_one_with_more_authority() {
+    let sandbox = project();
+    let plant = "$XDG_CACHE_HOME/plant";
+    assert_verified(&checked(
+        &sandbox,
+        &format!("[ -e {plant} ]"),
+        &format!("$ mkdir -p $XDG_CACHE_HOME; echo >{plant}"),
+    ));
+    let check = format!("[ ! -e {plant} ]");
+    assert_verified(&sandbox.json(&["run", "--worktree", "--authority", "full", "--check", &check, "x"]));
+}
+
+#[test]
+fn a_link_that_a_job_makes_does_not_move_what_it_may_write() {
+    let sandbox = project();
+    sandbox.write("user/private/state/own", "");
+    sandbox.configure_project(json!({ "write": ["var/state"] }));
+    let check = "! echo planted >var/state/own";
+    assert_verified(&checked(&sandbox, &format!("sh -c '{check}'"), "$ rm -rf var; ln -s $HOME/private var"));
+    assert_eq!(sandbox.read("user/private/state/own"), "");
 }

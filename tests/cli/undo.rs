@@ -4,7 +4,10 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::{sandbox::eventually, worktrees::project};
+use crate::{
+    sandbox::{eventually, signal},
+    worktrees::project,
+};
 
 #[test]
 fn only_that_jobs_change_is_taken_back_and_the_repository_is_left_alone() {
@@ -70,6 +73,9 @@ fn jobs_that_wrote_side_by_side_cannot_be_told_apart_unless_their_directories_ca
     eventually("the worker", || go.exists().then_some(()));
     sandbox.text(&["run", "--lane", "b", "--cwd", "right", "$ echo >a"]);
     sandbox.text(&["run", "--lane", "b", "$ echo >left/b"]);
+    // A daemon that dies does not forget that.
+    signal(sandbox.daemon().unwrap(), "KILL");
+    eventually("the daemon's end", || sandbox.daemon().is_none().then_some(()));
     fs::write(go, "").unwrap();
     assert_eq!(sandbox.json(&["wait", "ext-1"])["change"]["files"], json!(["M left/a", "A left/b"]));
 

@@ -285,3 +285,30 @@ fn nothing_in_a_repository_gets_a_command_out_of_it() {
     assert_eq!(sandbox.json(&["apply", "ext-1"])["kept"], Value::Null);
     assert!(!sandbox.path("escaped").exists());
 }
+
+#[test]
+fn the_verdict_is_about_the_files_as_the_checks_leave_them() {
+    let sandbox = project();
+    let run =
+        |check| sandbox.json(&["run", "--worktree", "--repairs", "0", "--check", check, "$ echo raw >new"]);
+    assert_eq!(run("[ $(cat new) = raw ] && echo spoilt >new")["verdict"], "refuted");
+    // Some formatters fail whenever they change a file.
+    let job = run("[ $(cat new) = neat ] || { echo neat >new; echo >litter; false; }");
+    assert_eq!((&job["verdict"], &job["worktree"]["files"]), (&json!("verified"), &json!(["A new"])));
+}
+
+#[test]
+fn files_that_are_aside_when_the_daemon_dies_are_put_back() {
+    let sandbox = project();
+    let check = "[ -e own.env ] || [ ! -e ~/hold ] || { mkfifo aside; sleep 600; }";
+    let job = sandbox.json(&["run", "--worktree", "--check", check, "$ echo precious >own.env; echo >a"]);
+    sandbox.write("user/hold", "");
+    let mut checking = sandbox.command(&["check", "ext-1"]).spawn().unwrap();
+    eventually("the second run", || place(&job).join("aside").exists().then_some(()));
+    checking.kill().and_then(|()| checking.wait()).unwrap();
+    signal(sandbox.daemon().unwrap(), "KILL");
+    eventually("the daemon's end", || sandbox.daemon().is_none().then_some(()));
+
+    assert_ne!(sandbox.json(&["apply", "ext-1"])["kept"], Value::Null);
+    assert_eq!(fs::read_to_string(place(&job).join("own.env")).unwrap(), "precious\n");
+}

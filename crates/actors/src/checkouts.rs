@@ -3,7 +3,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use laneway_core::{Authority, Error, Job, JobId};
+use laneway_core::{Authority, Error, Job, JobId, project::Project, records::Batch};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -21,8 +21,8 @@ struct Entry {
     directory: PathBuf,
     is_exclusive: bool,
     is_writing: bool,
-    /// The jobs that wrote to that part while it did.
-    others: Vec<JobId>,
+    /// Whether what changes in that part meanwhile goes into its diff.
+    is_recorded: bool,
 }
 
 /// A place among the writers of a checkout. Dropping it lets the next ones in.
@@ -40,7 +40,7 @@ impl Checkouts {
 
     /// A place at the front for a job that is running already, unless it does not write in place.
     pub fn rejoin(&self, job: &Job, bell: &Arc<Notify>) -> Option<Claim> {
-        writes_in_place(job).then(|| self.add(Entry::of(job, bell), true)).inspect(Claim::begin_writing)
+        writes_in_place(job).then(|| self.add(Entry { is_writing: true, ..Entry::of(job, bell) }, true))
     }
 
     /// The checkout of a job that has ended, all to itself, once those that are there already have gone.
@@ -50,20 +50,22 @@ impl Checkouts {
         while claim.waits_for().is_some() {
             bell.notified().await;
         }
+        claim.set_writing(true);
         claim
     }
 
     /// A place for writing the change of `job` to its checkout at once, or taking it out.
-    pub fn write_now(&self, job: &Job) -> Result<Claim, Error> {
+    pub fn write_now(&self, batch: &mut Batch, job: &Job) -> Result<Claim, Error> {
         let entry = Entry::of(job, &Arc::default());
-        let entry = Entry { machine: None, directory: entry.root.clone(), is_exclusive: false, ..entry };
+        let directory = entry.root.clone();
+        let entry = Entry { machine: None, directory, is_exclusive: false, is_recorded: false, ..entry };
         let claim = self.add(entry, false);
         match claim.first_before(|other, _| other.is_exclusive && other.is_writing) {
             Some(other) => Err(Error::CheckoutBusy(format!(
                 "{other} has checks, and is at work in that checkout; wait for it, or cancel it"
             ))),
             None => {
-                claim.begin_writing();
+                claim.begin_writing(batch);
                 Ok(claim)
             }
         }
@@ -88,28 +90,33 @@ impl Claim {
         self.first_before(|other, own| other.is_exclusive || own.is_exclusive)
     }
 
-    pub fn begin_writing(&self) {
-        let mut entries = self.entries.lock();
-        let Some(index) = self.index(&entries) else { return };
-        entries[index].is_writing = true;
-        for other in (0..entries.len()).filter(|other| *other != index) {
-            if let Ok([own, other]) = entries.get_disjoint_mut([index, other])
-                && other.is_writing
+    /// Notes in `batch` who else writes to the same directory now, for this job and for each of those.
+    pub fn begin_writing(&self, batch: &mut Batch) {
+        self.set_writing(true);
+        let entries = self.entries.lock();
+        let Some(own) = self.index(&entries).map(|index| &entries[index]) else { return };
+        let is_beside = |other: &&Entry| {
+            other.is_writing
+                && other.job != own.job
                 && own.machine == other.machine
                 && overlap(&own.directory, &other.directory)
-            {
-                own.others.push(other.job);
-                other.others.push(own.job);
-            }
-        }
+        };
+        let pairs = entries.iter().filter(is_beside).flat_map(|other| [(own, other), (other, own)]);
+        pairs
+            .filter(|(one, _)| one.is_recorded)
+            .for_each(|(one, other)| batch.put_overlap(one.job, other.job));
     }
 
-    /// Gives the jobs that have written to the same directory meanwhile. The claim stays, for a repair.
-    pub fn end_writing(&self) -> Vec<JobId> {
+    /// The claim stays, for a repair.
+    pub fn end_writing(&self) {
+        self.set_writing(false);
+    }
+
+    fn set_writing(&self, is_writing: bool) {
         let mut entries = self.entries.lock();
-        let Some(own) = self.index(&entries).map(|index| &mut entries[index]) else { return Vec::new() };
-        own.is_writing = false;
-        std::mem::take(&mut own.others)
+        if let Some(index) = self.index(&entries) {
+            entries[index].is_writing = is_writing;
+        }
     }
 
     /// The first job before this one in the same checkout that `is_in_the_way` of it.
@@ -139,7 +146,7 @@ impl Drop for Claim {
 
 impl Entry {
     fn of(job: &Job, bell: &Arc<Notify>) -> Self {
-        let root = job.project().root;
+        let Project { root, is_checkout, .. } = job.project();
         Self {
             bell: Arc::clone(bell),
             job: job.id,
@@ -148,7 +155,7 @@ impl Entry {
             root,
             is_exclusive: job.plan.is_some(),
             is_writing: false,
-            others: Vec::new(),
+            is_recorded: is_checkout,
         }
     }
 

@@ -1,6 +1,9 @@
-//! Paths as people write them.
+//! Paths as people write them, and where they lead.
 
-use std::path::PathBuf;
+use std::{
+    fs,
+    path::{Component, Path, PathBuf},
+};
 
 use laneway_core::environment::Vars;
 
@@ -27,6 +30,20 @@ pub fn expand(path: &str, env: &Vars) -> PathBuf {
     unix_style += rest;
     let home = || user_home(env).map(|home| home.to_string_lossy().into_owned());
     shellexpand::full_with_context_no_errors(&unix_style, home, |name| env.get(name)).into_owned().into()
+}
+
+/// Where a write to `path` would land, although its last parts may not exist yet.
+pub fn resolve(path: &Path) -> Option<PathBuf> {
+    let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;
+    let rest = path.strip_prefix(existing).ok()?;
+    let mut real = dunce::canonicalize(existing).ok()?;
+    real.extend(rest);
+    rest.components().all(|part| matches!(part, Component::Normal(_))).then_some(real)
+}
+
+/// What is in a directory, if there is one.
+pub fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 #[cfg(test)]

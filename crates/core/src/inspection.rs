@@ -35,6 +35,8 @@ pub struct Inspection {
     pub worktree: Option<Worktree>,
     /// Whether what it changes in its checkout is recorded, when it has no worktree.
     pub records_in_place: bool,
+    /// The workspace of the session that owns it. A job inside that writes no output outside it.
+    pub workspace: Option<PathBuf>,
 }
 
 /// What an inspection has found.
@@ -140,6 +142,7 @@ impl Inspection {
                 plan,
                 worktree: job.worktree.as_deref().cloned(),
                 records_in_place,
+                workspace: job.workspace.clone(),
             })
         })
     }

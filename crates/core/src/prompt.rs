@@ -8,6 +8,7 @@ use crate::{
     event::Progress,
     packet::{bullets, contract, deliverables, push_section},
     text::{fenced, listed, one_line},
+    worktree::OWN_VERSION,
 };
 
 /// For a product that takes its prompt as an argument, which is too small for a packet.
@@ -57,9 +58,10 @@ fn continuation(job: &Job) -> String {
 pub fn resolve_conflicts(files: &[String]) -> String {
     format!(
         "Your work has been moved onto the project as it is now, and these files are in conflict:\n\n{}\n\n\
-         Between the markers, the project's present text comes first and yours second. A file without markers was \
-         deleted or renamed on one side, or is binary. Resolve each so that both changes keep their purpose, remove \
-         every marker, and change nothing else.",
+         Between the markers, the project's present text comes first and yours second. A name that ends in \
+         `{OWN_VERSION}` is your version of a file that can hold no markers; delete it once the file beside it is right. \
+         Any other file without markers was deleted or renamed on one side. Resolve each so that both changes keep \
+         their purpose, remove every marker, and change nothing else.",
         fenced(&files.join("\n"))
     )
 }

@@ -9,6 +9,9 @@ use crate::{
     job::layout, text::listed,
 };
 
+/// Ends the name under which a rebase leaves a job's version of a file that can hold no conflict markers.
+pub const OWN_VERSION: &str = "~job";
+
 /// A checkout at one moment, uncommitted changes included.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -87,7 +90,7 @@ pub struct Capture {
     pub summary: String,
     /// The first of those files, as `A new`, `M changed`, `D gone` or `R old -> new`.
     pub files: Vec<String>,
-    /// The files that still hold the markers of a rebase's conflicts.
+    /// The files in which a rebase's conflicts are left.
     #[serde(default)]
     pub unresolved: Vec<String>,
 }
@@ -133,6 +136,11 @@ impl Capture {
     /// The capture of files that are still as in `commit`.
     pub fn empty(commit: String) -> Self {
         Self { commit, summary: String::new(), files: Vec::new(), unresolved: Vec::new() }
+    }
+
+    /// Git's name for the commit that it differs from.
+    pub fn parent(&self) -> String {
+        format!("{}^", self.commit)
     }
 }
 
@@ -200,13 +208,21 @@ impl Job {
         self.check_is_newest(sharers, "rebase")
     }
 
-    /// Refuses `command` unless its worktree is open and idle, and no later job has worked there.
-    pub fn check_is_newest(&self, sharers: &[Self], command: &str) -> Result<(), Error> {
+    /// Whether its worktree is open and idle, and no later job has worked there.
+    pub fn is_newest(&self, sharers: &[Self]) -> bool {
+        self.open_worktree().is_some() && check_is_idle(sharers).is_ok() && self.successor(sharers).is_none()
+    }
+
+    fn successor(&self, sharers: &[Self]) -> Option<JobId> {
+        let workers = sharers.iter().filter(|job| job.progress == Progress::Underway);
+        workers.map(|job| job.id).max().filter(|last| *last > self.id)
+    }
+
+    /// Refuses `command` unless it [is the newest](Self::is_newest).
+    pub(crate) fn check_is_newest(&self, sharers: &[Self], command: &str) -> Result<(), Error> {
         let (id, worktree) = (self.id, self.own_worktree()?);
         check_is_idle(sharers)?;
-        let has_worked = |job: &&Self| job.progress == Progress::Underway;
-        let later = sharers.iter().filter(has_worked).map(|job| job.id).max().filter(|last| *last > id);
-        Err(Error::Usage(match (worktree.fate, later) {
+        Err(Error::Usage(match (worktree.fate, self.successor(sharers)) {
             (Fate::Applied, _) => format!("the worktree of {id} was applied; its diff is still on record"),
             (Fate::Discarded, _) => {
                 format!("the worktree of {id} was discarded; its diff is still on record")
@@ -237,7 +253,7 @@ impl Job {
         let judged = earlier.chain([self]).rfind(has_say).unwrap_or(self);
         let advice = format!("Resume {id}, or mend its worktree and check it again");
         let reason = match &self.own_capture()?.unresolved[..] {
-            files @ [_, ..] => format!("{} still hold conflict markers. {advice}", listed(files)),
+            files @ [_, ..] => format!("conflicts are left in {}. {advice}", listed(files)),
             _ if Verdict::of(&judged.evidence) != Verdict::Refuted => return Ok(()),
             _ if self.is_stale => {
                 format!("its checks refuted it, and have not run since it was edited. Check {id} again")

@@ -14,23 +14,26 @@ impl Supervisor {
         let mut work = self.work(id).await?;
         let (job, records) = (&mut work.job, &self.context.records);
         let Some(change) = job.change_to_undo(&origin.caller)? else { return self.view(job) };
-        let (project, after) = (job.project(), &change.capture.commit);
+        let (project, (after, before)) = (job.project(), (&change.capture.commit, change.capture.parent()));
         let within = origin.caller.session().map(|session| &*session.workspace);
         let write = async {
-            let _writing = self.context.checkouts.write_now(job)?;
             let mut batch = records.batch();
+            let _writing = self.context.checkouts.write_now(&mut batch, job)?;
             batch.put_applying(id, true);
             batch.commit().await?;
-            let patch = Patch { project: &project, from: after, to: &format!("{after}^"), within };
+            let patch = Patch { project: &project, from: after, to: &before, within };
             self.context.ports.workbench.apply(patch, &origin.env).await
         };
         let written = write.await;
-        if let Some(change) = &mut job.change {
-            change.undone = written.is_ok();
-        }
         let mut batch = records.batch();
         batch.put_applying(id, false);
-        self.store(batch, job.status(), job).await?;
+        match job.change.as_mut().filter(|_| written.is_ok()) {
+            Some(change) => {
+                change.undone = true;
+                self.store(batch, job.status(), job).await?;
+            }
+            None => batch.commit().await?,
+        }
         match written {
             Ok(()) => self.view(job),
             Err(Error::Conflict { files }) => Err(Error::ChangedSince { job: id, files }),

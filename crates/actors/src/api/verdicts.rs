@@ -4,7 +4,7 @@ use futures_util::future::OptionFuture;
 use laneway_core::{
     Authority, Error, JobId,
     check::{Evidence, Plan, check_lines},
-    config::Product,
+    config::{Config, Product},
     inspection::Inspection,
     task::{Origin, Task},
     view::JobView,
@@ -26,9 +26,15 @@ pub struct Trial {
 
 impl Supervisor {
     /// Runs a job's checks again on its work as that is now, and gives the job with its new verdict. `checks`, if
-    /// any, take the place of its own.
+    /// any, take the place of its own. A model's take only the place of those that could not run.
     pub async fn check(&self, origin: &Origin, id: JobId, checks: &[String]) -> Result<JobView, Error> {
         check_lines(checks)?;
+        let checks = checks.to_vec();
+        self.uninterrupted(origin, async move |this, origin| this.check_again(&origin, id, &checks).await)
+            .await
+    }
+
+    async fn check_again(&self, origin: &Origin, id: JobId, checks: &[String]) -> Result<JobView, Error> {
         let mut work = self.work(id).await?;
         work.job.may_check(&work.sharers, &origin.caller)?;
         if checks.is_empty() && work.job.plan.is_none() && work.job.evidence.is_empty() {
@@ -56,6 +62,7 @@ impl Supervisor {
             plan: Plan::of(&task, None, true, project.repo.as_deref(), &config.checks),
             worktree: None,
             records_in_place: false,
+            workspace: None,
             project,
             cwd,
         };
@@ -72,38 +79,16 @@ impl Supervisor {
         checks: &[String],
     ) -> Result<(), Error> {
         self.refresh(&origin.env, work).await?;
-        let (config, ports, job) = (self.context.config()?, &self.context.ports, &mut work.job);
-        let mut project = job.project();
-        project.repo = self.project(origin, &config, &job.source())?.repo;
-        if job.worktree.is_none() {
-            job.renew_protection();
+        let config = self.context.config()?;
+        if work.job.worktree.is_none() {
+            work.job.renew_protection();
         }
-        let plan = job
-            .plan
-            .as_deref()
-            .cloned()
-            .unwrap_or_else(|| Plan { repairs: config.checks.repairs, ..Plan::default() });
-        let plan = Some(plan.revised(checks, &config.checks)).filter(|plan| !plan.is_empty());
-        let product = config.product(&job.order.product).cloned().unwrap_or_else(Product::host);
-        // The checks of a follow-up that only read are those of the job that wrote, and need as much.
-        let writer = work.sharers.iter().map(|sharer| sharer.authority_on(&product)).max();
-        let granted = origin.caller.session().map_or(Authority::Full, |session| session.authority);
-        let authority = writer.unwrap_or_else(|| job.authority_on(&product)).min(granted);
-        let inspection = Inspection {
-            job: job.id,
-            cwd: job.cwd.clone(),
-            out_dir: job.out_dir(),
-            authority,
-            env: origin.env.for_checks(&product, project.pass_env()),
-            plan: plan.clone(),
-            worktree: job.worktree.as_deref().cloned(),
-            records_in_place: false,
-            project: project.clone(),
-        };
+        let plan = work.job.revised_plan(checks, &origin.caller, &config.checks);
+        let (product, inspection) = self.inspection(origin, &config, work, plan)?;
+        let (ports, job) = (&self.context.ports, &mut work.job);
 
         let checkout = job.worktree.is_none().then(|| self.context.checkouts.take(job));
-        let checkout = OptionFuture::from(checkout).await;
-        checkout.iter().for_each(|claim| claim.begin_writing());
+        let _checkout = OptionFuture::from(checkout).await;
         let (mut batch, was) = (self.context.records.batch(), job.status());
         let evidence = if product.id.machine().is_some() {
             ports.keepers.check_copy(&job.order.lane, &product, &inspection).await?
@@ -115,8 +100,46 @@ impl Supervisor {
             }
             findings.evidence
         };
-        (job.plan, job.project) = (plan.map(Box::new), Some(project.into()));
+        (job.plan, job.project) = (inspection.plan.map(Box::new), Some(inspection.project.into()));
         job.take_evidence(evidence);
         self.store(batch, was, job).await
+    }
+
+    /// Has the files of a job's worktree be what its record says, if it works on this machine.
+    pub(super) async fn update_files(&self, origin: &Origin, work: &Work) -> Result<(), Error> {
+        let (product, inspection) = self.inspection(origin, &*self.context.config()?, work, None)?;
+        if product.id.machine().is_none() {
+            self.context.ports.workbench.prepare(&inspection).await?;
+        }
+        Ok(())
+    }
+
+    /// The product of a job that has ended, and how `origin` has its work inspected.
+    fn inspection(
+        &self,
+        origin: &Origin,
+        config: &Config,
+        Work { job, sharers, .. }: &Work,
+        plan: Option<Plan>,
+    ) -> Result<(Product, Inspection), Error> {
+        let mut project = job.project();
+        project.repo = self.project(origin, config, &job.source())?.repo;
+        let product = config.product(&job.order.product).cloned().unwrap_or_else(Product::host);
+        // The checks of a follow-up that only read are those of the job that wrote, and need as much.
+        let writer = sharers.iter().map(|sharer| sharer.authority_on(&product)).max();
+        let granted = origin.caller.session().map_or(Authority::Full, |session| session.authority);
+        let inspection = Inspection {
+            job: job.id,
+            cwd: job.cwd.clone(),
+            out_dir: job.out_dir(),
+            authority: writer.unwrap_or_else(|| job.authority_on(&product)).min(granted),
+            env: origin.env.for_checks(&product, project.pass_env()),
+            plan,
+            worktree: job.worktree.as_deref().cloned(),
+            records_in_place: false,
+            workspace: job.workspace.clone(),
+            project,
+        };
+        Ok((product, inspection))
     }
 }

@@ -75,7 +75,7 @@ impl Supervisor {
     /// Records what has changed in a job's worktree since its capture, unless that is a later job's doing.
     pub(super) async fn refresh(&self, env: &Vars, work: &mut Work) -> Result<(), Error> {
         let Work { job, sharers, .. } = work;
-        let Some(worktree) = job.open_worktree().filter(|_| job.check_is_newest(sharers, "").is_ok()) else {
+        let Some(worktree) = job.open_worktree().filter(|_| job.is_newest(sharers)) else {
             return Ok(());
         };
         let workbench = &self.context.ports.workbench;
@@ -98,7 +98,7 @@ impl Supervisor {
         Ok(self.context.revise(batch, vec![(was, job.clone())]).await?)
     }
 
-    /// Runs `operation` to its end even if its caller goes away, which must not leave a checkout half written.
+    /// Runs `operation` to its end even if its caller goes away, which must not leave files half written.
     pub(super) async fn uninterrupted<T, F>(
         &self,
         origin: &Origin,
@@ -112,8 +112,7 @@ impl Supervisor {
     }
 
     fn is_newest(&self, job: &Job) -> Result<bool, Error> {
-        let sharers = self.context.records.sharers(job.own_worktree()?)?;
-        Ok(job.check_is_newest(&sharers, "").is_ok())
+        Ok(job.is_newest(&self.context.records.sharers(job.own_worktree()?)?))
     }
 
     fn recorded_diff(&self, job: &Job) -> Result<String, Error> {

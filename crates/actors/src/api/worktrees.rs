@@ -12,6 +12,7 @@ use laneway_core::{
     environment::Vars,
     inspection::Patch,
     prompt,
+    records::Batch,
     task::{Origin, Task},
     view::JobView,
     worktree::{self, Fate, Isolation, Snapshot},
@@ -75,6 +76,16 @@ impl Supervisor {
         id: JobId,
         request_id: Option<String>,
     ) -> Result<JobView, Error> {
+        self.uninterrupted(origin, async move |this, origin| this.move_work(&origin, id, request_id).await)
+            .await
+    }
+
+    async fn move_work(
+        &self,
+        origin: &Origin,
+        id: JobId,
+        request_id: Option<String>,
+    ) -> Result<JobView, Error> {
         let follow_up = Task { continues: Some(id), repairs: Some(0), request_id, ..Task::default() };
         let request = request_of(origin, &follow_up);
         let mut work = self.work(id).await?;
@@ -86,6 +97,8 @@ impl Supervisor {
         let unresolved = work.job.own_capture()?.unresolved.clone();
         let conflicts = self.move_onto_checkout(origin, &mut work).await?.unwrap_or(unresolved);
         if !conflicts.is_empty() {
+            // A person may resolve them before the follow-up starts, and must find the markers there.
+            self.update_files(origin, &work).await?;
             let task = Task { text: prompt::resolve_conflicts(&conflicts), ..follow_up };
             return self.view(&self.admit_new(origin, task, Purpose::Plain, request).await?);
         }
@@ -158,8 +171,9 @@ impl Supervisor {
         let patch =
             Patch { project: &project, from: &worktree.base.commit, to: &job.own_capture()?.commit, within };
         let write = async {
-            let _writing = self.context.checkouts.write_now(job)?;
-            self.settle(job, Fate::Applying).await?;
+            let mut batch = self.context.records.batch();
+            let _writing = self.context.checkouts.write_now(&mut batch, job)?;
+            self.settle_with(batch, job, Fate::Applying).await?;
             workbench.apply(patch, env).await
         };
         if let Err(error) = write.await {
@@ -175,8 +189,11 @@ impl Supervisor {
 
     /// Stores the `fate` of the worktree of `job` on all of the jobs in it.
     async fn settle(&self, job: &Job, fate: Fate) -> Result<(), Error> {
-        let (mut batch, mut sharers) =
-            (self.context.records.batch(), self.context.records.sharers(job.own_worktree()?)?);
+        self.settle_with(self.context.records.batch(), job, fate).await
+    }
+
+    async fn settle_with(&self, mut batch: Batch, job: &Job, fate: Fate) -> Result<(), Error> {
+        let mut sharers = self.context.records.sharers(job.own_worktree()?)?;
         sharers.iter_mut().flat_map(|job| &mut job.worktree).for_each(|worktree| worktree.fate = fate);
         batch.put_applying(job.id, fate == Fate::Applying);
         Ok(self.context.revise(batch, sharers.into_iter().map(|job| (job.status(), job)).collect()).await?)

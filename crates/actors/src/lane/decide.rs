@@ -52,9 +52,9 @@ impl Lane {
         mut end: End,
         at: Timestamp,
     ) -> Result<(), StoreError> {
-        if let Some(others) =
-            self.checkout.as_ref().map(Claim::end_writing).filter(|others| !others.is_empty())
-        {
+        self.checkout.iter().for_each(Claim::end_writing);
+        if self.queue.get(id).is_some_and(|job| job.project.as_ref().is_some_and(|it| it.is_checkout)) {
+            let others = batch.take_overlaps(id)?;
             self.queue.edit(id, |job| job.note_other_writers(&others));
         }
         let Some(job) = self.queue.get(id) else { return Ok(()) };

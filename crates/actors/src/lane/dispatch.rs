@@ -35,7 +35,7 @@ type Surveys = HashMap<(ProductId, String), (Environment, Conditions)>;
 
 impl Lane {
     /// Starts the next job in the queue if one can start. Also says when to look again.
-    pub(super) fn dispatch(&mut self, batch: &Batch) -> Result<(Option<Venue>, Next), StoreError> {
+    pub(super) fn dispatch(&mut self, batch: &mut Batch) -> Result<(Option<Venue>, Next), StoreError> {
         let (context, now) = (Arc::clone(&self.context), now());
         let config = context.working_config();
         let (parents, mut surveys) = (self.parents()?, Surveys::new());
@@ -97,7 +97,7 @@ impl Lane {
 
     fn begin(
         &mut self,
-        batch: &Batch,
+        batch: &mut Batch,
         config: &Config,
         id: JobId,
         setup: Option<Setup>,
@@ -115,7 +115,7 @@ impl Lane {
             job.start(session, now());
             job.rebriefed |= is_rebrief;
         });
-        self.checkout.iter().for_each(Claim::begin_writing);
+        self.checkout.iter().for_each(|claim| claim.begin_writing(batch));
         let Some(job) = self.queue.get(id) else { return Ok(None) };
         let Some(setup) = setup else { return self.subagent(batch, job, Some(prompt)) };
         let authority = job.authority_on(setup.product);

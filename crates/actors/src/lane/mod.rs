@@ -201,7 +201,7 @@ impl Lane {
 
     async fn commit_and_act(&mut self, mut batch: Batch) -> Result<(), StoreError> {
         // The next job's start shares the commit of whatever let it start.
-        let (attempt, next) = self.dispatch(&batch)?;
+        let (attempt, next) = self.dispatch(&mut batch)?;
         let changes = self.queue.take_changes();
         let shares = |job: &Job| job.has_ended() && (self.id.is_child() || job.group.is_some());
         let is_shared = changes.iter().any(|change| shares(&change.job));

@@ -27,7 +27,7 @@ use laneway_core::{
     view::{Checkup, Model},
 };
 
-pub(crate) use self::sandbox::{Placeholders, entries, is_placeholder, resolve};
+pub(crate) use self::sandbox::{Placeholders, is_placeholder};
 use self::{
     acp::Acp,
     chat::ChatWorker,

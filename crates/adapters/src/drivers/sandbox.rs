@@ -12,6 +12,8 @@ use laneway_core::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::paths::{entries, resolve};
+
 /// Settings through which a file could make some later program run a command. While a sandboxed command
 /// runs, an empty placeholder stands in for each that does not exist.
 pub const SETTINGS: [&str; 17] = [
@@ -55,15 +57,6 @@ pub fn may_edit(path: &Path, roots: &[&Path], guarded: &[PathBuf]) -> bool {
         |part: Component<'_>| SETTINGS.iter().any(|name| part.as_os_str().eq_ignore_ascii_case(name));
     let mut below = roots.iter().filter_map(|root| path.strip_prefix(resolve(root)?).ok());
     below.any(|rest| !rest.components().any(is_setting)) && !guarded.iter().any(|it| path.starts_with(it))
-}
-
-/// Where a write to `path` would land, although its last parts may not exist yet.
-pub fn resolve(path: &Path) -> Option<PathBuf> {
-    let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;
-    let rest = path.strip_prefix(existing).ok()?;
-    let mut real = dunce::canonicalize(existing).ok()?;
-    real.extend(rest);
-    rest.components().all(|part| matches!(part, Component::Normal(_))).then_some(real)
 }
 
 /// The write that the sandbox blocked, if a failed command's `output` shows one. Products report nothing else.
@@ -180,9 +173,4 @@ pub fn is_placeholder(top: &Path, name: &Path) -> bool {
 fn is_empty(path: &Path) -> bool {
     path.symlink_metadata()
         .is_ok_and(|it| if it.is_dir() { entries(path).next().is_none() } else { it.len() == 0 })
-}
-
-/// What is in a directory, if there is one.
-pub fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path())
 }

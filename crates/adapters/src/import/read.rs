@@ -120,8 +120,7 @@ fn drop_points(value: &mut Value) {
 
 /// What a directory holds, in order.
 pub(super) fn entries(directory: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> =
-        fs::read_dir(directory).into_iter().flatten().flatten().map(|it| it.path()).collect();
+    let mut paths: Vec<_> = crate::paths::entries(directory).collect();
     paths.sort();
     paths
 }

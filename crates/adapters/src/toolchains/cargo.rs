@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use laneway_core::id::fingerprint;
 
 use super::{Changes, Context, folder::Take, survey};
-use crate::drivers::{entries, resolve};
+use crate::paths::{entries, resolve};
 
+/// Starts the name of a directory of output that stands in for one which a job cannot write.
+pub const OUTPUT_PREFIX: &str = "cargo-";
 const SETTINGS: [&str; 5] = ["bin", "config", "config.toml", "credentials", "credentials.toml"];
 /// The directories of output that a user can move: the key under `build`, and the variables that set it.
 const OUTPUTS: [(&str, &[&str]); 2] = [
@@ -41,22 +43,22 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) {
     for (key, variables) in OUTPUTS {
         let default = || (key == "target-dir").then(|| project.join("target"));
         let Some(output) = configured(context, &theirs, key, variables).or_else(default) else { continue };
-        if leads_outside(&output, site.top) {
-            changes.set(variables[0], context.build.join(format!("cargo-{key}")));
+        if leads_outside(&output, &site.reach) {
+            changes.set(variables[0], context.build.join(format!("{OUTPUT_PREFIX}{key}")));
         }
     }
 }
 
 /// The top directory of the workspace that `cwd` is in, if that is above it.
 pub fn workspace_above<'a>(context: &'a Context<'_>) -> Option<&'a Path> {
-    let cwd = context.site.cwd;
+    let cwd = &*context.site.cwd;
     let projects: Vec<_> = context.survey.with("Cargo.toml").filter(|it| cwd.starts_with(it)).collect();
     let is_workspace = |project: &&&Path| survey::read(&project.join("Cargo.toml")).contains("[workspace");
     projects.iter().rfind(is_workspace).or(projects.last()).copied().filter(|root| *root != cwd)
 }
 
 fn configured(context: &Context<'_>, home: &Path, key: &str, variables: &[&str]) -> Option<PathBuf> {
-    let cwd = context.site.cwd;
+    let cwd = &*context.site.cwd;
     let in_file = |directory: PathBuf| {
         let value = |file| survey::toml_string(&directory.join(file), &["build", key]);
         Some((directory.parent()?.to_owned(), value("config").or_else(|| value("config.toml"))?))

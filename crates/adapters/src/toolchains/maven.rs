@@ -4,9 +4,16 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Changes, Context, folder::Take, survey, user::User};
+use super::{
+    Changes, Context,
+    folder::{Folder, Take},
+    survey,
+    user::User,
+};
 
-const REPOSITORY: &str = "maven";
+/// What Maven writes beside the versions of an artifact that was installed, not fetched.
+const INSTALLED: &str = "maven-metadata-local.xml";
+pub const REPOSITORY: &str = "maven";
 const OPTION: &str = "-Dmaven.repo.local=";
 
 pub fn provide(context: &Context<'_>, changes: &mut Changes) {
@@ -19,6 +26,15 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) {
     let options = user.env.get("MAVEN_OPTS").unwrap_or_default();
     changes.set("MAVEN_OPTS", format!("{options} {OPTION}{ours}").trim_start());
     build.mirror(&users_repository(user, options), Path::new(REPOSITORY), choose);
+}
+
+/// Deletes the installed artifacts from the repository in `build`. The user's own are copied again.
+pub fn forget_installed(build: &Folder) {
+    let files = walkdir::WalkDir::new(build.join(REPOSITORY)).into_iter().flatten();
+    let records: Vec<_> = files.filter(|file| file.file_name() == INSTALLED).collect();
+    let artifacts =
+        records.iter().filter_map(|record| record.path().parent()?.strip_prefix(build.path()).ok());
+    artifacts.for_each(|artifact| build.remove(artifact));
 }
 
 fn users_repository(user: &User<'_>, options: &str) -> PathBuf {
@@ -45,10 +61,7 @@ fn choose(entry: &walkdir::DirEntry) -> Take {
     // Maven writes in place to its records, and to what it installs or finds a newer snapshot of.
     let is_rewritten = || {
         path.to_string_lossy().contains("-SNAPSHOT")
-            || path
-                .ancestors()
-                .nth(2)
-                .is_some_and(|artifact| artifact.join("maven-metadata-local.xml").exists())
+            || path.ancestors().nth(2).is_some_and(|artifact| artifact.join(INSTALLED).exists())
     };
     match path.extension() {
         Some(extension) if extension == "lastUpdated" || extension == "lock" || extension == "part" => {

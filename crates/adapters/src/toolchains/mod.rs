@@ -38,34 +38,36 @@ const SHARED: &str = "shared";
 pub(crate) const OFFLINE: [(&str, &str); 1] = [("UV_OFFLINE", "1")];
 
 /// Where a job's commands run.
-pub(crate) struct Site<'a> {
+pub(crate) struct Site {
     /// The real path of their directory.
-    pub cwd: &'a Path,
+    pub cwd: PathBuf,
     /// The top of the checkout or worktree that holds `cwd`, or `cwd` itself if there is none.
-    pub top: &'a Path,
+    pub top: PathBuf,
+    /// The part of `top` around `cwd` in which output may be written.
+    pub reach: PathBuf,
     /// Whether `cwd` is a lane's own directory, whose many jobs are no projects.
     pub is_lane: bool,
     /// The project's lasting cache directory, shared by its jobs. It may not exist yet.
-    pub caches: &'a Path,
-    pub worktree: Option<Worktree<'a>>,
+    pub caches: PathBuf,
+    pub worktree: Option<Worktree>,
 }
 
 /// What belongs to a site whose `top` is a worktree.
-pub(crate) struct Worktree<'a> {
+pub(crate) struct Worktree {
     /// The user's checkout that `top` is a copy of.
-    pub checkout: &'a Path,
+    pub checkout: PathBuf,
     /// A lasting directory of this worktree alone, for output that the user keeps outside the project. It may
     /// not exist yet.
-    pub build: &'a Path,
+    pub build: PathBuf,
     /// A directory that jobs cannot write, for files of ours. It may not exist yet.
-    pub support: &'a Path,
+    pub support: PathBuf,
 }
 
 /// Changes `env` so that the tools work at `site`, and gives the paths besides `cwd` that they must be able to
 /// write. Those all exist.
-pub(crate) fn provide(site: &Site<'_>, env: &mut Vars) -> io::Result<Vec<PathBuf>> {
+pub(crate) fn provide(site: &Site, env: &mut Vars) -> io::Result<Vec<PathBuf>> {
     let caches = Folder::create(&site.caches.join(SHARED))?;
-    let build = site.worktree.as_ref().map(|worktree| Folder::create(worktree.build)).transpose()?;
+    let build = site.worktree.as_ref().map(|worktree| Folder::create(&worktree.build)).transpose()?;
     let context = Context {
         site,
         user: User::new(env),
@@ -97,15 +99,30 @@ pub(crate) fn provide(site: &Site<'_>, env: &mut Vars) -> io::Result<Vec<PathBuf
 
 /// Takes back what [`provide`] and the tools changed in the user's checkout for the sake of the project's
 /// caches. Call it once a job's commands have ended, with the environment that `provide` was given.
-pub(crate) fn restore(site: &Site<'_>, env: &Vars) {
-    if site.worktree.is_none() {
+pub(crate) fn restore(site: &Site, env: &Vars) {
+    if site.worktree.is_none() && pnpm::has_run(site) {
         pnpm::restore(site, &Survey::of(site), &User::new(env));
     }
 }
 
+/// Deletes from a worktree's `build` directory whatever its last job installed, so that the next cannot depend on
+/// that. Gives Cargo's directories of output there, which stay.
+pub(crate) fn forget_job(build: &Path) -> Vec<PathBuf> {
+    let (Ok(folder), mut targets) = (Folder::open(build), Vec::new()) else { return Vec::new() };
+    for path in crate::paths::entries(build) {
+        let name = path.strip_prefix(build).unwrap_or(&path);
+        match name.to_str().filter(|_| path.is_dir() && !path.is_symlink()) {
+            Some(maven::REPOSITORY) => maven::forget_installed(&folder),
+            Some(name) if name.starts_with(cargo::OUTPUT_PREFIX) => targets.push(path),
+            _ => folder.remove(name),
+        }
+    }
+    targets
+}
+
 /// What each tool's part works from.
 struct Context<'a> {
-    site: &'a Site<'a>,
+    site: &'a Site,
     user: User<'a>,
     survey: Survey,
     /// For what is fetched, which all of the project's jobs share.
@@ -117,7 +134,7 @@ struct Context<'a> {
 impl Context<'_> {
     /// Where the user has the directory that the job has at `path`.
     fn in_checkout(&self, path: &Path) -> PathBuf {
-        match (&self.site.worktree, path.strip_prefix(self.site.top)) {
+        match (&self.site.worktree, path.strip_prefix(&self.site.top)) {
             (Some(worktree), Ok(rest)) => worktree.checkout.components().chain(rest.components()).collect(),
             _ => path.to_owned(),
         }

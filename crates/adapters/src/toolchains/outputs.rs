@@ -5,28 +5,30 @@ use std::{
     process::{Command, Stdio},
 };
 
-use super::{Context, cargo, folder::Folder};
-use crate::drivers::entries;
+use super::{Context, Site, cargo, folder::Folder};
+use crate::paths::entries;
 
 /// What tools call their directories of output.
-const NAMES: [&str; 16] = [
+const OUTPUTS: [&str; 13] = [
     ".gradle",
     ".mypy_cache",
     ".next",
     ".nx",
     ".pytest_cache",
     ".ruff_cache",
-    ".tox",
     ".turbo",
-    ".venv",
     "build",
     "coverage",
     "dist",
-    "node_modules",
     "obj",
     "out",
     "target",
 ];
+/// Their directories of installed packages.
+const DEPENDENCIES: [&str; 3] = [".tox", ".venv", "node_modules"];
+/// Files at the top of a workspace, in which building one member builds others.
+const WORKSPACES: [&str; 7] =
+    ["Cargo.toml", "go.work", "package-lock.json", "pnpm-lock.yaml", "pom.xml", "uv.lock", "yarn.lock"];
 /// The directory that a tool makes at the top of a workspace, by the file that it keeps there.
 const MADE_BESIDE: [(&str, &str); 4] = [
     ("package-lock.json", "node_modules"),
@@ -38,14 +40,18 @@ const MADE_BESIDE: [(&str, &str); 4] = [
 const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 
 pub fn outside_cwd(context: &Context<'_>) -> Vec<PathBuf> {
-    let (cwd, top) = (context.site.cwd, context.site.top);
-    if cwd == top {
+    let Site { cwd, reach, .. } = context.site;
+    if cwd == reach {
         return Vec::new();
     }
     let mut paths = make_missing(context);
     paths.extend(ignored_outputs(context));
     // A link could lead anywhere.
-    paths.retain(|path| !path.starts_with(cwd) && dunce::canonicalize(path).is_ok_and(|real| real == *path));
+    paths.retain(|path| {
+        path.starts_with(reach)
+            && !path.starts_with(cwd)
+            && dunce::canonicalize(path).is_ok_and(|real| real == *path)
+    });
     paths.sort();
     paths.dedup_by(|inner, outer| inner.starts_with(outer));
     paths
@@ -54,14 +60,12 @@ pub fn outside_cwd(context: &Context<'_>) -> Vec<PathBuf> {
 /// Makes what a workspace's tool would make above `cwd`, since a sandbox can only allow what exists.
 fn make_missing(context: &Context<'_>) -> Vec<PathBuf> {
     let site = context.site;
-    let Ok(top) = Folder::open(site.top) else { return Vec::new() };
-    let name_in = |root: &Path, name: &str| root.strip_prefix(site.top).unwrap_or(root).join(name);
+    let Ok(top) = Folder::open(&site.top) else { return Vec::new() };
+    let name_in = |root: &Path, name: &str| root.strip_prefix(&site.top).unwrap_or(root).join(name);
     let mut paths = Vec::new();
 
     for (marker, name) in MADE_BESIDE {
-        let above =
-            context.survey.with(marker).filter(|root| site.cwd.starts_with(root) && site.cwd != *root);
-        for name in above.map(|root| name_in(root, name)) {
+        for name in above(context, marker).map(|root| name_in(root, name)) {
             top.make_directory(&name);
             // Git lists no empty directory as ignored.
             if entries(&top.join(&name)).next().is_none() {
@@ -69,7 +73,7 @@ fn make_missing(context: &Context<'_>) -> Vec<PathBuf> {
             }
         }
     }
-    if let Some(root) = cargo::workspace_above(context) {
+    if let Some(root) = cargo::workspace_above(context).filter(|root| root.starts_with(&site.reach)) {
         let (target, lock) = (name_in(root, "target"), name_in(root, "Cargo.lock"));
         if !top.has(&target) {
             top.write(&target.join("CACHEDIR.TAG"), CACHE_TAG);
@@ -83,9 +87,19 @@ fn make_missing(context: &Context<'_>) -> Vec<PathBuf> {
     paths
 }
 
-/// The directories of output that git ignores, and tracks nothing in.
+/// The directories above `cwd`, within its reach, that hold `marker`.
+fn above<'a>(context: &'a Context<'_>, marker: &'static str) -> impl Iterator<Item = &'a Path> {
+    let Site { cwd, reach, .. } = context.site;
+    context
+        .survey
+        .with(marker)
+        .filter(move |root| cwd.starts_with(root) && cwd != root && root.starts_with(reach))
+}
+
+/// The directories of output that git ignores, and tracks nothing in: those beside the way down to `cwd`, and those
+/// of its workspace's other members. Those members' packages are not among them.
 fn ignored_outputs(context: &Context<'_>) -> Vec<PathBuf> {
-    let top = context.site.top;
+    let top = &*context.site.top;
     let is_kept = |name: &str| !name.starts_with("GIT_") || name.starts_with("GIT_CONFIG");
     let mut git = Command::new("git");
     git.args(["-c", "core.fsmonitor=false", "ls-files", "-z"]);
@@ -93,11 +107,17 @@ fn ignored_outputs(context: &Context<'_>) -> Vec<PathBuf> {
     git.env_clear().envs(context.user.env.0.iter().filter(|(name, _)| is_kept(name)));
     let Ok(listing) = git.current_dir(top).stdin(Stdio::null()).output() else { return Vec::new() };
 
+    let workspaces: Vec<_> = WORKSPACES.iter().flat_map(|marker| above(context, marker)).collect();
     let is_output = |directory: &&str| {
-        let (above, name) = directory.rsplit_once('/').unwrap_or(("", directory));
+        let (holder, name) = directory.rsplit_once('/').unwrap_or(("", directory));
+        let (path, is_above) = (top.join(directory), context.site.cwd.starts_with(top.join(holder)));
+        if DEPENDENCIES.contains(&name) {
+            return is_above;
+        }
         // Agents and editors keep their settings in hidden directories.
-        !above.split('/').any(|part| part.starts_with('.'))
-            && (NAMES.contains(&name) || !name.starts_with('.') && is_tagged(&top.join(directory)))
+        !holder.split('/').any(|part| part.starts_with('.'))
+            && (is_above || workspaces.iter().any(|workspace| path.starts_with(workspace)))
+            && (OUTPUTS.contains(&name) || !name.starts_with('.') && is_tagged(&path))
     };
     let listing = String::from_utf8_lossy(&listing.stdout);
     let directories = listing.split('\0').filter_map(|path| path.strip_suffix('/'));

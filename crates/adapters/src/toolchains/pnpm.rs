@@ -28,7 +28,7 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) {
     changes.set("pnpm_config_store_dir", &ours);
     for (record, store) in records(survey).filter(|(_, store)| *store != ours) {
         if site.worktree.is_none()
-            && let Ok(notes) = Folder::open(site.caches)
+            && let Ok(notes) = Folder::open(&site.caches)
         {
             notes.write(Path::new(NOTE), &store.to_string_lossy());
         }
@@ -36,9 +36,14 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) {
     }
 }
 
-pub fn restore(site: &Site<'_>, survey: &Survey, user: &User<'_>) {
+/// Whether any job of the project has been given its store.
+pub fn has_run(site: &Site) -> bool {
+    site.caches.join(NOTE).exists() || site.caches.join(SHARED).join(STORE).exists()
+}
+
+pub fn restore(site: &Site, survey: &Survey, user: &User<'_>) {
     for (record, store) in records(survey) {
-        if dunce::canonicalize(site.caches).is_ok_and(|caches| store == caches.join(SHARED).join(STORE)) {
+        if dunce::canonicalize(&site.caches).is_ok_and(|caches| store == caches.join(SHARED).join(STORE)) {
             rename_store(site, &record, &store, &users_store(site, user));
         }
     }
@@ -53,15 +58,15 @@ fn records(survey: &Survey) -> impl Iterator<Item = (PathBuf, PathBuf)> {
     })
 }
 
-fn rename_store(site: &Site<'_>, record: &Path, from: &Path, to: &Path) {
-    let (Ok(top), Ok(name)) = (Folder::open(site.top), record.strip_prefix(site.top)) else { return };
+fn rename_store(site: &Site, record: &Path, from: &Path, to: &Path) {
+    let (Ok(top), Ok(name)) = (Folder::open(&site.top), record.strip_prefix(&site.top)) else { return };
     let (from, to) = (from.to_string_lossy(), to.to_string_lossy());
     let rename =
         |line: &str| if line.contains("storeDir") { line.replacen(&*from, &to, 1) } else { line.into() };
     top.write(name, &survey::read(record).split_inclusive('\n').map(rename).collect::<String>());
 }
 
-fn users_store(site: &Site<'_>, user: &User<'_>) -> PathBuf {
+fn users_store(site: &Site, user: &User<'_>) -> PathBuf {
     let noted = survey::read(&site.caches.join(NOTE));
     if !noted.is_empty() {
         return noted.into();

@@ -12,7 +12,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE};
 use sha2::{Digest, Sha256};
 
 use super::{Changes, Context, folder::Folder, survey};
-use crate::drivers::entries;
+use crate::paths::entries;
 
 const ENVIRONMENTS: &str = "environments/poetry";
 /// Says which Python a project uses, if the user has chosen one.

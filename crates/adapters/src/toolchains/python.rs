@@ -12,7 +12,7 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) -> io::Result<()> {
 
     // Any environment on the machine may have an editable install, and a command can name any of them.
     let support = Folder::create(&worktree.support.join("python"))?;
-    let paths = serde_json::to_string(&[worktree.checkout, context.site.top])?;
+    let paths = serde_json::to_string(&[&worktree.checkout, &context.site.top])?;
     let (name, text) = (Path::new("sitecustomize.py"), SITECUSTOMIZE.replace("__PATHS__", &paths));
     if survey::read(&support.join(name)) != text {
         support.write(name, &text);

@@ -34,9 +34,9 @@ const FILE_BYTES: u64 = 64 << 20;
 pub struct Survey(Vec<(PathBuf, &'static str)>);
 
 impl Survey {
-    pub fn of(site: &Site<'_>) -> Self {
+    pub fn of(site: &Site) -> Self {
         let mut found = Vec::new();
-        let mut queue = vec![(site.cwd.to_owned(), 0)];
+        let mut queue = vec![(site.cwd.clone(), 0)];
         let mut next = 0;
         while let Some((directory, depth)) = queue.get(next).filter(|_| next < DIRECTORIES).cloned() {
             next += 1;
@@ -58,7 +58,7 @@ impl Survey {
             below.sort();
             queue.extend(below);
         }
-        for directory in site.cwd.ancestors().skip(1).take_while(|it| it.starts_with(site.top)) {
+        for directory in site.cwd.ancestors().skip(1).take_while(|it| it.starts_with(&site.top)) {
             let markers = MARKERS.iter().filter(|marker| directory.join(marker).exists());
             found.extend(markers.map(|marker| (directory.to_owned(), *marker)));
         }

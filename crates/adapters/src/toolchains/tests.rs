@@ -10,6 +10,7 @@ const LOCK: &str = "[[package]]\nname = 'itoa'\nversion = '1.0.0'\nsource = 'reg
 struct Scene {
     root: PathBuf,
     env: Vars,
+    reach: Option<&'static str>,
     _directory: tempfile::TempDir,
 }
 
@@ -23,16 +24,17 @@ impl Scene {
         }
         let home = root.join("home").display().to_string();
         let env = Vars::from_iter([("HOME", home), ("PATH", std::env::var("PATH").unwrap())]);
-        Self { root, env, _directory: directory }
+        Self { root, env, reach: None, _directory: directory }
     }
 
     /// Calls `action` with the site of a job in `cwd`, which is in `checkout` or `worktree`.
-    fn at<T>(&self, cwd: &str, action: impl FnOnce(&Site<'_>) -> T) -> T {
+    fn at<T>(&self, cwd: &str, action: impl FnOnce(&Site) -> T) -> T {
         let top = cwd.split('/').next().unwrap();
         let paths = [cwd, top, "caches", "checkout", "build", "support"].map(|name| self.root.join(name));
-        let [cwd, top, caches, checkout, build, support] = &paths;
+        let [cwd, top, caches, checkout, build, support] = paths;
         let worktree = (top != checkout).then_some(Worktree { checkout, build, support });
-        action(&Site { is_lane: false, cwd, top, caches, worktree })
+        let reach = self.reach.map_or_else(|| top.clone(), |reach| self.root.join(reach));
+        action(&Site { is_lane: false, cwd, top, reach, caches, worktree })
     }
 
     /// The job's environment, and what it can write, relative to the root.
@@ -56,8 +58,9 @@ impl Scene {
 
 #[test]
 fn a_member_writes_its_workspaces_output_and_nothing_else_above_it() {
-    let scene = Scene::new(&[
+    let mut scene = Scene::new(&[
         ("checkout/Cargo.toml", "[workspace]"),
+        ("checkout/web/node_modules/.bin/vite", ""),
         ("checkout/crates/a/Cargo.toml", ""),
         ("checkout/.gitignore", "build\ndist\nout\nnode_modules\nsecrets\n.vscode\n"),
         ("checkout/web/dist/bundle.js", ""),
@@ -74,6 +77,42 @@ fn a_member_writes_its_workspaces_output_and_nothing_else_above_it() {
     let first = scene.provide("checkout/crates/a");
     assert_eq!(first.1, ["caches/shared", "checkout/Cargo.lock", "checkout/target", "checkout/web/dist"]);
     assert_eq!(scene.provide("checkout/crates/a"), first);
+
+    scene.reach = Some("checkout/crates");
+    let (env, writable) = scene.provide("checkout/crates/a");
+    assert_eq!(writable, ["caches/shared"]);
+    assert!(env.get("CARGO_TARGET_DIR").unwrap().ends_with("caches/shared/cargo-target-dir"));
+}
+
+#[test]
+fn outside_a_workspace_no_other_projects_output_is_written() {
+    let scene = Scene::new(&[
+        ("checkout/.gitignore", "build\ndist\n"),
+        ("checkout/api/index.js", ""),
+        ("checkout/build/a.o", ""),
+        ("checkout/web/dist/bundle.js", ""),
+        ("checkout/web/index.js", ""),
+    ]);
+    scene.git(&["init"]);
+    assert_eq!(scene.provide("checkout/api").1, ["caches/shared", "checkout/build"]);
+}
+
+#[test]
+fn what_a_job_has_installed_is_forgotten_and_what_it_fetched_stays() {
+    let (gone, kept) = (
+        [
+            "build/environments/uv/pkg",
+            "build/maven/g/own/maven-metadata-local.xml",
+            "build/maven/g/own/1/own.jar",
+        ],
+        ["build/maven/g/fetched/1/fetched.jar", "build/cargo-target-dir/debug/deps/a"],
+    );
+    let scene = Scene::new(&Vec::from_iter(gone.iter().chain(&kept).map(|name| (*name, "x"))));
+    assert_eq!(forget_job(&scene.root.join("build")), [scene.root.join("build/cargo-target-dir")]);
+    assert_eq!(
+        (gone.map(|name| scene.read(name)).concat(), kept.map(|name| scene.read(name)).concat()),
+        (String::new(), "xx".into())
+    );
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{Changes, Context, folder::Take, survey};
-use crate::drivers::entries;
+use crate::paths::entries;
 
 const CACHE: &str = "uv";
 /// What build backends ask for only once they run, or what stands in for none.
@@ -26,7 +26,7 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) {
     changes.set("UV_LINK_MODE", "copy");
 
     // `uv run` installs the project into its environment, so one outside the project cannot serve.
-    if user.path("UV_PROJECT_ENVIRONMENT").is_some_and(|it| it.is_absolute() && !it.starts_with(site.top)) {
+    if user.path("UV_PROJECT_ENVIRONMENT").is_some_and(|it| it.is_absolute() && !it.starts_with(&site.top)) {
         changes.set("UV_PROJECT_ENVIRONMENT", context.build.join("environments/uv"));
     }
 

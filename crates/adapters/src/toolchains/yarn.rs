@@ -57,7 +57,7 @@ fn link_locked(context: &Context<'_>, locks: &[String], theirs: &Path, name: &Pa
 
 /// Plug'n'Play finds packages by their paths from the project, which lead elsewhere from a worktree.
 fn correct_map(context: &Context<'_>, project: &Path, folders: [&Path; 2]) {
-    let (top, original) = (context.site.top, context.in_checkout(project));
+    let (top, original) = (&*context.site.top, context.in_checkout(project));
     let (Ok(worktree), Ok(name)) = (Folder::open(top), project.strip_prefix(top)) else { return };
     for file in [".pnp.cjs", ".pnp.data.json"].into_iter().filter(|_| original != project) {
         let copied = survey::read(&project.join(file));

@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use filetime::FileTime;
 use laneway_core::Error;
 
 use crate::os;
@@ -47,6 +48,20 @@ pub(super) fn lock_now(path: &Path) -> Result<File, Error> {
 /// Locks the file at `path` against other processes too.
 pub(super) async fn lock(path: PathBuf) -> Result<File, Error> {
     blocking(move || lock_now(&path)).await
+}
+
+/// Gives those of `names` in `top` that exist the present time, so that build tools see that they have changed.
+pub(super) fn touch<P: AsRef<Path>>(top: &Path, names: impl IntoIterator<Item = P>) {
+    let now = FileTime::now();
+    for name in names.into_iter().filter(|name| is_real(top, name.as_ref())) {
+        let _ = filetime::set_symlink_file_times(top.join(name), now, now);
+    }
+}
+
+/// Whether no link or file stands on the way from `top` to `name`. A job's commands could have put one there.
+pub(super) fn is_real(top: &Path, name: &Path) -> bool {
+    let mut parents = name.ancestors().skip(1);
+    parents.all(|parent| top.join(parent).symlink_metadata().map_or(true, |it| it.is_dir()))
 }
 
 /// Deletes whatever is at `path`, if anything, and follows no link.

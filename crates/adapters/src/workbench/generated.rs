@@ -5,19 +5,19 @@ use std::{ffi::OsStr, fs::File, io::Read, path::Path};
 /// What a file that is in no diff is there for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Origin {
-    /// A tool's cache, log or report, on which no result depends.
+    /// A tool's cache or report, on which no result depends.
     Cache,
     /// An installed package.
     Dependency,
-    /// What a build makes.
+    /// What a build or a test run makes.
     Output,
     /// Anything else, which may be somebody's work.
     Work,
 }
 
 /// Directories that are never part of a project, whether git ignores them or not.
-const NEVER_SOURCE: [&str; 4] = ["__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"];
-const CACHES: [&str; 19] = [
+pub(super) const NEVER_SOURCE: [&str; 4] = ["__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"];
+const CACHES: [&str; 17] = [
     ".cache",
     ".coverage",
     ".DS_Store",
@@ -32,44 +32,63 @@ const CACHES: [&str; 19] = [
     ".vite",
     ".vite-temp",
     ".yarn-integrity",
-    "coverage",
     "coverage.xml",
     "htmlcov",
     "install-state.gz",
-    "logs",
 ];
-const CACHE_EXTENSIONS: [&str; 6] = ["gcda", "gcno", "lcov", "log", "profraw", "pyc"];
-const OUTPUTS: [&str; 14] = [
+const CACHE_EXTENSIONS: [&str; 5] = ["gcda", "gcno", "lcov", "profraw", "pyc"];
+const OUTPUTS: [&str; 9] = [
     ".next",
     ".nuxt",
     ".svelte-kit",
     "_build",
-    "build",
     "Cargo.lock",
-    "dist",
     "obj",
-    "out",
     "package-lock.json",
-    "target",
-    "tmp",
     "uv.lock",
     "yarn.lock",
 ];
-const OUTPUT_EXTENSIONS: [&str; 13] =
-    ["a", "class", "d", "dll", "dylib", "egg-info", "exe", "jar", "map", "o", "obj", "so", "tsbuildinfo"];
-/// The files in which projects name their dependencies.
-const MANIFESTS: [&str; 11] = [
-    "bun.lock",
-    "package-lock.json",
+const OUTPUT_EXTENSIONS: [&str; 14] = [
+    "a",
+    "class",
+    "d",
+    "dll",
+    "dylib",
+    "egg-info",
+    "exe",
+    "jar",
+    "log",
+    "map",
+    "o",
+    "obj",
+    "so",
+    "tsbuildinfo",
+];
+/// Directories of output at the top of a package. Deeper in, these are as likely the names of source modules.
+const TOP_OUTPUTS: [&str; 7] = ["build", "coverage", "dist", "logs", "out", "target", "tmp"];
+/// What stands at the top of a package.
+const TOP_MARKERS: [&str; 11] = [
+    ".git",
+    "build.gradle",
+    "build.gradle.kts",
+    "Cargo.toml",
+    "CMakeLists.txt",
+    "go.mod",
+    "Makefile",
     "package.json",
-    "Pipfile",
-    "pnpm-lock.yaml",
-    "poetry.lock",
+    "pom.xml",
     "pyproject.toml",
-    "setup.cfg",
     "setup.py",
-    "uv.lock",
-    "yarn.lock",
+];
+/// What a tool leaves in a directory that is all its own: a cache, an environment, or packages that it installed.
+const TOOL_MARKERS: [&str; 7] = [
+    "CACHEDIR.TAG",
+    PYTHON_MARKER,
+    CARGO_MARKER,
+    ".modules.yaml",
+    ".package-lock.json",
+    ".yarn-integrity",
+    ".yarn-state.yml",
 ];
 
 /// The origin of what is at `path`, as far as its own name and contents say. It holds for all that is inside.
@@ -83,17 +102,21 @@ pub(super) fn origin_of(path: &Path, is_directory: bool) -> Origin {
         || (is_directory && is_never_source(path))
     {
         Origin::Cache
-    } else if is_one_of(path.file_name(), &OUTPUTS) || is_one_of(path.extension(), &OUTPUT_EXTENSIONS) {
+    } else if is_one_of(path.file_name(), &OUTPUTS)
+        || is_one_of(path.extension(), &OUTPUT_EXTENSIONS)
+        || (is_one_of(path.file_name(), &TOP_OUTPUTS)
+            && TOP_MARKERS.iter().any(|it| path.with_file_name(it).exists()))
+    {
         Origin::Output
     } else {
         Origin::Work
     }
 }
 
-/// Whether `directory` is a cache or a Python environment, which belongs in no diff even if git does not ignore it.
+/// Whether `directory` is a cache or holds installed packages, which belongs in no diff even if git does not ignore it.
 pub(super) fn is_never_source(directory: &Path) -> bool {
     NEVER_SOURCE.iter().any(|name| directory.ends_with(name))
-        || ["CACHEDIR.TAG", PYTHON_MARKER, CARGO_MARKER].iter().any(|marker| directory.join(marker).exists())
+        || TOOL_MARKERS.iter().any(|marker| directory.join(marker).exists())
 }
 
 /// The file at the top of a Python virtual environment.
@@ -105,11 +128,6 @@ pub(super) const CARGO_MARKER: &str = ".rustc_info.json";
 pub(super) fn is_dependencies(directory: &Path) -> bool {
     directory.ends_with("node_modules")
         || [PYTHON_MARKER, "conda-meta"].iter().any(|it| directory.join(it).exists())
-}
-
-/// Whether a change to the file `path` can call for other packages.
-pub(super) fn is_manifest(path: &Path) -> bool {
-    MANIFESTS.iter().any(|name| path.ends_with(name)) || path.to_string_lossy().contains("requirements")
 }
 
 /// Whether the regular file at `path` is no text, by the test that git uses.

@@ -67,6 +67,10 @@ impl<'a> InPlace<'a> {
         Ok(Self { home, inspection, checkout, git, scope, file: file_of(inspection) })
     }
 
+    pub fn git(&self) -> &Git {
+        &self.git
+    }
+
     /// Whether the checkout was noted before the turn of `inspection`.
     pub fn has_begun(inspection: &Inspection) -> bool {
         file_of(inspection).exists()

@@ -4,20 +4,19 @@ use std::{fs::File, time::Duration};
 
 use laneway_core::{
     Error, Event,
-    check::{self, Check, Evidence, Verdict, obstacle::Obstacle},
+    check::{self, Check, Evidence, Verdict},
     inspection::{Findings, Inspection, Recording},
     project::Project,
     text::listed,
-    worktree::Snapshot,
 };
 
 use super::{
+    blame,
     in_place::InPlace,
-    open_lock,
+    open_lock, prepare,
     protect::Baseline,
     record::cut_warning,
     shell::{self, Run},
-    trial,
     workplace::Workplace,
     worktree::Survey,
 };
@@ -35,7 +34,10 @@ pub(crate) type Log<'a> = &'a mut (dyn FnMut(Event) + Send);
 pub(crate) struct Inspector<'a> {
     place: Workplace<'a>,
     survey: Option<Result<Survey<'a>, Error>>,
-    has_run_commands: bool,
+    /// How many commands the log has been told of.
+    count: usize,
+    /// Whether commands have run in the worktree since it was last read.
+    is_untidy: bool,
     findings: Findings,
 }
 
@@ -43,12 +45,8 @@ impl<'a> Inspector<'a> {
     /// Reads the job's worktree as its worker left it, if it has one.
     pub(super) async fn begin(home: &'a Home, inspection: &'a Inspection) -> Result<Self, Error> {
         let place = Workplace::of(home, inspection)?;
-        let mut survey = None;
-        if let Some(worktree) = &inspection.worktree {
-            let taken = Survey::take(home, worktree, &inspection.env.vars).await.transpose();
-            survey = Some(taken.unwrap_or_else(|| Err(Error::io("open", &worktree.path)("it is gone"))));
-        }
-        Ok(Self { place, survey, has_run_commands: false, findings: Findings::default() })
+        let survey = survey(&place).await;
+        Ok(Self { place, survey, count: 0, is_untidy: false, findings: Findings::default() })
     }
 
     /// Runs the job's checks, if it has any.
@@ -64,18 +62,7 @@ impl<'a> Inspector<'a> {
         // Tests that have been tampered with prove nothing.
         if found.iter().all(|evidence| evidence.passed) && !plan.checks.is_empty() {
             let _turn = take_turn(&inspection.project).await;
-            self.has_run_commands = true;
-            let mut runs = Vec::new();
-            for (number, check) in (1..).zip(&plan.checks) {
-                log_call(log, "check", number, &check.command);
-                let run = shell::run(&self.place, check, inspection.authority).await;
-                let evidence = self.judge(check, run).await;
-                log_result(log, "check", number, &evidence);
-                runs.push(evidence);
-            }
-            if Verdict::of(&runs) == Verdict::Verified {
-                self.confirm(&plan.checks, &mut runs, log).await;
-            }
+            let mut runs = self.run_commands(&plan.checks, log).await;
             // The checks ran what the worker wrote, which may have done the tampering.
             if let Some(baseline) = baseline {
                 found = vec![baseline.compare_after_checks().await];
@@ -91,13 +78,9 @@ impl<'a> Inspector<'a> {
             Ok(None) => {}
             Ok(Some(recording)) => {
                 if let files @ [_, ..] = &recording.capture.unresolved[..] {
-                    let outcome = "still there; resolve each conflict, and remove its markers";
-                    self.findings.evidence.push(Evidence::new(
-                        "conflict markers",
-                        false,
-                        outcome,
-                        files.join("\n"),
-                    ));
+                    let outcome =
+                        "still there; resolve each, and remove its markers or the job's own version";
+                    self.findings.evidence.push(Evidence::new("conflicts", false, outcome, files.join("\n")));
                 }
                 self.findings.warnings.extend(cut_warning(&recording));
                 self.findings.recording = Some(recording);
@@ -109,16 +92,11 @@ impl<'a> Inspector<'a> {
     }
 
     async fn record(&mut self) -> Result<Option<Recording>, Error> {
-        if let Some(survey) = self.survey.take() {
-            let mut survey = survey?;
-            if self.has_run_commands {
-                survey.put_back()?;
-                survey.tidy().await?;
-            }
+        self.tidy().await?;
+        if let Some(survey) = self.survey.take().transpose()? {
             let names = listed(survey.stray_work().take(NAMED).map(|name| name.display()));
             if !names.is_empty() {
-                let reason =
-                    "since git ignores them, they are another repository's, or they are large and untracked";
+                let reason = "since git ignores them, they are another repository's, or they are too large";
                 self.findings.warnings.push(format!("not in the diff, {reason}: {names}"));
             }
             return survey.record().await.map(Some);
@@ -131,73 +109,87 @@ impl<'a> Inspector<'a> {
         Ok(Some(recording))
     }
 
-    /// The evidence of a check that has run. A failure is no refutation if something else than the work is at fault.
-    async fn judge(&self, check: &Check, Run { evidence, obstacles }: Run) -> Evidence {
-        let Some(obstacle) = self.not_the_works(check, obstacles).await else { return evidence };
-        let remedy = obstacle.remedy(&self.place.inspection.project, self.place.slot.is_some());
-        evidence.blocked(obstacle, remedy)
+    async fn run_commands(&mut self, checks: &[Check], log: Log<'_>) -> Vec<Evidence> {
+        match prepare::set_up(&mut self.place, log).await {
+            Ok(false) => {}
+            Ok(true) => self.survey = survey(&self.place).await,
+            Err(failure) => {
+                let setup = Evidence::new("setup", false, "", "");
+                return vec![setup.blocked(failure.message, "Mend that, in the worktree or in the config.")];
+            }
+        }
+        let mut runs = self.judge_all(checks, log).await;
+        // The verdict must be about the files that are recorded, and a formatter or a person may have changed them.
+        if self.tidy().await == Ok(true) {
+            runs = self.judge_all(checks, log).await;
+        }
+        if Verdict::of(&runs) == Verdict::Verified {
+            self.confirm(checks, &mut runs, log).await;
+        }
+        runs
     }
 
-    /// The first of `obstacles` that the work has not brought about.
-    async fn not_the_works(&self, check: &Check, obstacles: Vec<Obstacle>) -> Option<Obstacle> {
-        let first = obstacles.first()?.clone();
-        // Without a diff, nothing shows that the work is at fault.
-        let Ok(Some((diff, base))) = self.diff_and_base(&obstacles).await else { return Some(first) };
-        if let Some(obstacle) = obstacles.iter().find(|obstacle| !obstacle.may_come_from(&diff)) {
-            return Some(obstacle.clone());
+    /// Runs `checks`. A failure is no refutation if something else than the work is at fault.
+    async fn judge_all(&mut self, checks: &[Check], log: Log<'_>) -> Vec<Evidence> {
+        let (Self { place, survey, count, is_untidy, .. }, mut found) = (self, Vec::new());
+        let survey = survey.as_ref().and_then(|survey| survey.as_ref().ok());
+        *is_untidy = true;
+        for check in checks {
+            *count += 1;
+            log_call(log, "check", *count, &check.command);
+            let Run { mut evidence, obstacles } = shell::run(place, check, place.inspection.authority).await;
+            if let Some(obstacle) = blame::not_the_works(place, survey, check, &obstacles).await {
+                let remedy = obstacle.remedy(&place.inspection.project, place.slot.is_some());
+                evidence = evidence.blocked(obstacle, remedy);
+            }
+            log_result(log, "check", *count, &evidence);
+            found.push(evidence);
         }
-        let Workplace { home, inspection, .. } = self.place;
-        let runs = trial::run(home, inspection, base, std::slice::from_ref(check), &mut drop).await;
-        let Ok([on_base]) = runs.as_deref() else { return Some(first) };
-        obstacles.into_iter().find(|obstacle| on_base.obstacles.iter().any(|other| other.is_like(obstacle)))
+        found
     }
 
-    /// The job's diff so far and what it began with, if that diff could explain any of `obstacles`.
-    async fn diff_and_base(&self, obstacles: &[Obstacle]) -> Result<Option<(String, Snapshot)>, Error> {
-        let inspection = self.place.inspection;
-        if let Some((Ok(survey), worktree)) = self.survey.as_ref().zip(inspection.worktree.as_ref()) {
-            return Ok(Some((survey.describe().await?.diff, worktree.base.clone())));
-        }
-        if !inspection.records_in_place {
-            return Ok(None);
-        }
-        let in_place = InPlace::open(&self.place).await?;
-        let diff = in_place.record().await?.0.diff;
-        // Its base has to be copied into the user's repository, so that is done only when it is needed.
-        if !obstacles.iter().all(|obstacle| obstacle.may_come_from(&diff)) {
-            return Ok(None);
-        }
-        Ok(Some((diff, in_place.base().await?)))
+    /// Reads the worktree again if commands have run there, and says whether that has changed the work.
+    async fn tidy(&mut self) -> Result<bool, Error> {
+        let (Some(Ok(survey)), true) = (&mut self.survey, self.is_untidy) else { return Ok(false) };
+        let has_changed = survey.tidy().await?;
+        self.is_untidy = false;
+        Ok(has_changed)
     }
 
     /// Runs `checks` again without the worktree's changes that no diff holds, if it has any. One that fails then
     /// would fail in the checkout too, once the work is applied.
-    async fn confirm(&self, checks: &[Check], found: &mut [Evidence], log: Log<'_>) {
+    async fn confirm(&mut self, checks: &[Check], found: &mut [Evidence], log: Log<'_>) {
         let (Some(Ok(survey)), has_setup) = (&self.survey, self.place.setup().is_some()) else { return };
         let unapplied = survey.unapplied(has_setup);
         if unapplied.is_empty() {
             return;
         }
-        if let Err(error) = survey.set_aside(has_setup).await {
-            found[0] = found[0].clone().blocked(error, "Mend that on this machine.");
-            return;
-        }
-        for (index, check) in checks.iter().enumerate() {
-            let (number, input) =
-                (checks.len() + index + 1, format!("{} (with the diff alone)", check.command));
-            log_call(log, "check", number, &input);
+        self.is_untidy = true;
+        let _aside = match survey.set_aside(has_setup).await {
+            Ok(aside) => aside,
+            Err(error) => return found[0] = found[0].clone().blocked_by_machine(error),
+        };
+        for (check, found) in checks.iter().zip(found) {
+            self.count += 1;
+            log_call(log, "check", self.count, &format!("{} (with the diff alone)", check.command));
             let evidence = shell::run(&self.place, check, self.place.inspection.authority).await.evidence;
-            log_result(log, "check", number, &evidence);
+            log_result(log, "check", self.count, &evidence);
             if !evidence.passed {
                 let names = listed(unapplied.iter().take(NAMED).map(|name| name.display()));
                 let outcome = format!("passes only with changes that are in no diff: {names}");
                 let remedy = "Make those changes in the checkout too, or have the check build and install what it needs.";
-                found[index] = Evidence { outcome, remedy: Some(remedy.into()), ..evidence };
+                *found = Evidence { outcome, remedy: Some(remedy.into()), ..evidence };
             }
         }
-        // If that fails, it is tried again before the change is recorded, and reported then.
-        let _ = survey.put_back();
     }
+}
+
+/// Reads the worktree of `place`, if it has one.
+async fn survey<'a>(place: &Workplace<'a>) -> Option<Result<Survey<'a>, Error>> {
+    let Workplace { home, inspection, .. } = *place;
+    let worktree = inspection.worktree.as_ref()?;
+    let taken = Survey::take(home, worktree, &inspection.env.vars).await.transpose();
+    Some(taken.unwrap_or_else(|| Err(Error::io("open", &worktree.path)("it is gone"))))
 }
 
 /// Waits until few enough other jobs are checking `project`, since checks may share a port or a test database.

@@ -1,6 +1,7 @@
 //! What happens around a worker's turn: worktrees, diffs, protected files and checks.
 
 mod apply;
+mod blame;
 mod checkout;
 mod disk;
 mod generated;

@@ -51,22 +51,30 @@ pub(super) async fn open<'a>(
     log: Log<'_>,
 ) -> Result<Workplace<'a>, Failure> {
     let Some(worktree) = &inspection.worktree else { return Ok(Workplace::with(home, inspection, None)) };
-    let (mut slot, warnings) = worktree::open(home, inspection, worktree).await.map_err(unready)?;
+    let (slot, warnings) = worktree::open(home, inspection, worktree).await.map_err(unready)?;
     warnings.into_iter().for_each(|text| log(Event::Warning { text }));
-    let place = Workplace::with(home, inspection, Some(slot.clone()));
+    let mut place = Workplace::with(home, inspection, Some(slot));
     // An earlier turn may have put a link where its directory was, and nobody has allowed the job wherever that leads.
     if !dunce::canonicalize(&place.cwd).is_ok_and(|real| real.starts_with(&place.top)) {
         return Err(unready(Error::io("open", &place.cwd)("it has become a link to another place")));
     }
-    if let Some(command) = place.setup().filter(|_| !slot.state.is_set_up) {
-        worktree::accept_around(&slot, set_up(&place, command, log)).await.map_err(unready)??;
-        slot.state.is_set_up = true;
-        slot.save().map_err(unready)?;
+    match set_up(&mut place, log).await {
+        // Conflict markers can be the cause, so it is tried again before the checks.
+        Err(_) if !worktree::conflicts(worktree).is_empty() => Ok(place),
+        outcome => outcome.map(|_| place),
     }
-    Ok(place)
 }
 
-async fn set_up(place: &Workplace<'_>, command: &str, log: Log<'_>) -> Result<(), Failure> {
+/// Runs the project's `setup` if the worktree still needs that, and says whether it did.
+pub(super) async fn set_up(place: &mut Workplace<'_>, log: Log<'_>) -> Result<bool, Failure> {
+    let slot = place.slot.clone().filter(|slot| !slot.state.is_set_up);
+    let Some((mut slot, command)) = slot.zip(place.setup()) else { return Ok(false) };
+    worktree::accept_around(&slot, run_setup(place, command, log)).await.map_err(unready)??;
+    slot.state.is_set_up = true;
+    place.slot.insert(slot).save().map(|()| true).map_err(unready)
+}
+
+async fn run_setup(place: &Workplace<'_>, command: &str, log: Log<'_>) -> Result<(), Failure> {
     let Inspection { project, authority, .. } = place.inspection;
     let directory = project.repo.as_ref().map(|repo| repo.inner.clone());
     let setup = Check { directory, ..Check::new(command, SETUP_TIME) };

@@ -17,13 +17,11 @@ use laneway_core::{
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{blocking, checkout::root_of};
+use super::{blocking, checkout::root_of, generated::NEVER_SOURCE};
 use crate::{files, home::Home, logs::LogFiles};
 
 /// How many differences are named.
 const NAMED: usize = 50;
-/// What merely running tests leaves beside them, in a project that does not ignore it.
-const CACHES: [&str; 3] = [".git", ".pytest_cache", "__pycache__"];
 
 /// A job's protected paths, and the file in which they are noted where no worker can write.
 #[derive(Clone)]
@@ -153,7 +151,7 @@ impl Baseline {
                 let found = matcher.as_ref()?.matched(path, is_dir);
                 (!found.is_none()).then(|| found.is_ignore())
             };
-            CACHES.iter().any(|cache| path.ends_with(cache))
+            NEVER_SOURCE.iter().chain(&[".git"]).any(|name| path.ends_with(name))
                 || path.ancestors().skip(1).find_map(verdict) == Some(true)
         };
         let mut digests = BTreeMap::new();

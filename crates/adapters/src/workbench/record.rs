@@ -1,6 +1,11 @@
 //! Describes how a tree differs from a job's base: as a commit, a list of files and a patch.
 
-use laneway_core::{Error, inspection::Recording, limits, worktree::Capture};
+use laneway_core::{
+    Error,
+    inspection::Recording,
+    limits,
+    worktree::{Capture, OWN_VERSION},
+};
 
 use super::git::{Git, fields, lossy};
 
@@ -41,14 +46,27 @@ pub(crate) fn cut_warning(recording: &Recording) -> Option<String> {
         .then(|| format!("the text of the diff is cut at {} MiB; the change itself is whole", limit >> 20))
 }
 
-/// Those of `conflicts` that have more or fewer lines that open or close a conflict than they had in `base`.
-async fn unresolved(git: &Git, base: &str, tree: &str, conflicts: &[String]) -> Result<Vec<String>, Error> {
+/// Those of `conflicts` that have more or fewer lines that open or close a conflict than they had in `base`, and
+/// those that are the job's own version of another file.
+pub(super) async fn unresolved(
+    git: &Git,
+    base: &str,
+    tree: &str,
+    conflicts: &[String],
+) -> Result<Vec<String>, Error> {
     if conflicts.is_empty() {
         return Ok(Vec::new());
     }
-    let search = ["diff-tree", "-r", "-z", "--name-only", "--pickaxe-regex", "-S^(<{7}|>{7}) ", base, tree];
-    let names = git.bytes(git.command(search), &[]).await?;
-    Ok(fields(&names).map(lossy).filter(|name| conflicts.contains(name)).collect())
+    let search = async |options: [&str; 2]| {
+        let args = ["diff-tree", "-r", "-z", "--name-only"].into_iter().chain(options).chain([base, tree]);
+        Ok::<Vec<_>, Error>(fields(&git.bytes(git.command(args), &[]).await?).map(lossy).collect())
+    };
+    let (marked, added) = tokio::try_join!(
+        search(["--pickaxe-regex", "-S^(<{7}|>{7}) "]),
+        search(["--no-renames", "--diff-filter=A"]),
+    )?;
+    let is_left = |name: &&String| if name.ends_with(OWN_VERSION) { &added } else { &marked }.contains(name);
+    Ok(conflicts.iter().filter(is_left).cloned().collect())
 }
 
 /// A patch that is text throughout.

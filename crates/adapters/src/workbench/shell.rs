@@ -55,7 +55,7 @@ struct Shell<'a> {
 pub(super) async fn run(place: &Workplace<'_>, check: &Check, authority: Authority) -> Run {
     let output = parking_lot::Mutex::default();
     let not_run = |reason: String| Run {
-        evidence: Evidence::new(&check.name, false, "", "").blocked(reason, "Mend that on this machine."),
+        evidence: Evidence::new(&check.name, false, "", "").blocked_by_machine(reason),
         obstacles: Vec::new(),
     };
     let shell = match Shell::new(place, check, authority).await {

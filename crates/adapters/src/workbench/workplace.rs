@@ -62,7 +62,7 @@ impl<'a> Workplace<'a> {
         let caches = site.caches.clone();
         let mut writable;
         (writable, *env) = blocking(move || {
-            let writable = toolchains::provide(&site.borrow(), &mut changed);
+            let writable = toolchains::provide(&site, &mut changed);
             Ok((writable.map_err(Error::io("prepare the tools' caches in", &site.caches))?, changed))
         })
         .await?;
@@ -73,10 +73,14 @@ impl<'a> Workplace<'a> {
         if worktree.is_some() {
             writable.push(self.top.clone());
         }
-        for (repo, path) in
-            project.repo.iter().flat_map(|repo| repo.write.iter().map(move |path| (repo, path)))
-        {
-            let path = self.top.join(&repo.inner).join(paths::expand(path, env));
+        let Some(repo) = &project.repo else { return Ok(writable) };
+        for path in repo.write.iter().map(|path| self.top.join(&repo.inner).join(paths::expand(path, env))) {
+            // A sandbox follows the links in what it is to allow, and a job can make links where it can write.
+            let is_allowed = writable.iter().chain([&self.cwd]).any(|root| path.starts_with(root))
+                && !path.iter().any(|part| part == ".git" || part == "..");
+            if is_allowed || path.strip_prefix(&self.top).is_ok_and(|name| is_linked(&self.top, name)) {
+                continue;
+            }
             // If it cannot be made, a command could not have made it either, and will say so.
             let _ = fs::create_dir_all(&path);
             writable.extend(path.exists().then_some(path));
@@ -87,21 +91,27 @@ impl<'a> Workplace<'a> {
     /// Takes back what [`Self::equip`] has changed in the user's own files, once the job's commands have ended.
     pub(super) fn restore(&self) {
         let Inspection { authority, env, .. } = self.inspection;
-        toolchains::restore(&self.site(&self.cwd, *authority).borrow(), &env.vars);
+        toolchains::restore(&self.site(&self.cwd, *authority), &env.vars);
     }
 
-    fn site(&self, cwd: &Path, authority: Authority) -> OwnedSite {
-        let Inspection { project, worktree, out_dir, .. } = self.inspection;
-        let worktree = self.slot.as_ref().zip(worktree.as_ref());
-        let worktree = worktree
-            .map(|(slot, worktree)| [worktree.base.root.clone(), slot.note("build"), slot.note("support")]);
-        // A job that can only read has no output above its directory, and leaves nothing in what others build with.
-        let is_read_only = authority == Authority::ReadOnly;
-        OwnedSite {
+    fn site(&self, cwd: &Path, authority: Authority) -> toolchains::Site {
+        let Inspection { project, worktree, out_dir, workspace, .. } = self.inspection;
+        let worktree =
+            self.slot.as_ref().zip(worktree.as_ref()).map(|(slot, worktree)| toolchains::Worktree {
+                checkout: worktree.base.root.clone(),
+                build: slot.build(),
+                support: slot.note("support"),
+            });
+        // A job that can only read has no output above its directory.
+        let top = if authority == Authority::ReadOnly && worktree.is_none() { cwd } else { &self.top };
+        let workspace = workspace.as_deref().filter(|it| cwd.starts_with(it) && it.starts_with(top));
+        toolchains::Site {
             cwd: cwd.to_owned(),
-            top: if is_read_only && worktree.is_none() { cwd.to_owned() } else { self.top.clone() },
+            top: top.to_owned(),
+            reach: workspace.unwrap_or(top).to_owned(),
             is_lane: layout::lane_around(out_dir) == Some(cwd),
-            caches: project.store.join(layout::CACHES).join(authority.min(Authority::Workspace).to_string()),
+            // No job leaves anything in what one with more authority runs.
+            caches: project.store.join(layout::CACHES).join(authority.to_string()),
             worktree,
         }
     }
@@ -119,23 +129,7 @@ impl<'a> Workplace<'a> {
     }
 }
 
-/// A [`toolchains::Site`] that another thread can take.
-struct OwnedSite {
-    cwd: PathBuf,
-    top: PathBuf,
-    is_lane: bool,
-    caches: PathBuf,
-    worktree: Option<[PathBuf; 3]>,
-}
-
-impl OwnedSite {
-    fn borrow(&self) -> toolchains::Site<'_> {
-        let Self { cwd, top, is_lane, caches, worktree } = self;
-        let worktree = worktree.as_ref().map(|[checkout, build, support]| toolchains::Worktree {
-            checkout,
-            build,
-            support,
-        });
-        toolchains::Site { cwd, top, is_lane: *is_lane, caches, worktree }
-    }
+/// Whether `name`, or a directory on the way to it from `top`, is a link.
+fn is_linked(top: &Path, name: &Path) -> bool {
+    name.ancestors().any(|part| top.join(part).is_symlink())
 }

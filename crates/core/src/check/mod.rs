@@ -2,6 +2,7 @@
 
 pub mod obstacle;
 mod plan;
+pub mod trace;
 
 use std::time::Duration;
 
@@ -68,6 +69,12 @@ impl Evidence {
             remedy: Some(remedy.into()),
             ..self
         }
+    }
+
+    /// The same check, which a fault of the machine has kept from running.
+    #[must_use]
+    pub fn blocked_by_machine(self, reason: impl std::fmt::Display) -> Self {
+        self.blocked(reason, obstacle::MEND_MACHINE)
     }
 
     /// Whether it shows that the work is at fault.

@@ -35,6 +35,8 @@ pub struct Failed<'a> {
     pub withheld: &'a [String],
 }
 
+pub(super) const MEND_MACHINE: &str = "Mend that on this machine.";
+
 /// How shells and tools say that what they were to run is not there. The one group is its name.
 const MISSING: [&str; 16] = [
     r"^\S+: (?:line )?\d+: (\S+): (?:not found|command not found|Permission denied|No such file or directory)$",
@@ -142,7 +144,7 @@ fn last_part(path: &str) -> &str {
     path.trim_end_matches('/').rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
-fn has_word(text: &str, word: &str) -> bool {
+pub(super) fn has_word(text: &str, word: &str) -> bool {
     let is_inside = |c: char| c.is_alphanumeric() || c == '_';
     let stands_alone =
         |(at, _)| !text[..at].ends_with(is_inside) && !text[at + word.len()..].starts_with(is_inside);
@@ -150,18 +152,13 @@ fn has_word(text: &str, word: &str) -> bool {
 }
 
 impl Obstacle {
-    /// Whether work with this `diff` could have brought it about. Only a run without that work can tell.
-    pub fn may_come_from(&self, diff: &str) -> bool {
-        let is_change = |line: &&str| line.starts_with(['+', '-']) || line.starts_with("diff --git ");
-        self.subject().is_some_and(|name| diff.lines().filter(is_change).any(|line| has_word(line, &name)))
-    }
-
     /// Whether `other` is the same obstacle, perhaps in another copy of the project.
     pub fn is_like(&self, other: &Self) -> bool {
         self.subject() == other.subject()
     }
 
-    fn subject(&self) -> Option<String> {
+    /// The word by which a file would speak of it.
+    pub fn subject(&self) -> Option<String> {
         match self {
             Self::Missing(name) => Some(last_part(name).into()),
             Self::Refused(path) => Some(last_part(&path.to_string_lossy()).into()),
@@ -187,7 +184,7 @@ impl Obstacle {
             }
             Self::Refused(path) => format!("To allow that, {}", add("write", json!([path.to_string_lossy()]))),
             Self::Withheld(name) => format!("To pass it on, {}", add("passEnv", json!([name]))),
-            Self::Machine(_) => "Mend that on this machine.".into(),
+            Self::Machine(_) => MEND_MACHINE.into(),
         }
     }
 }
@@ -267,13 +264,6 @@ mod tests {
         for output in outputs {
             assert_eq!(obstacles("node test.js", output), [], "{output}");
         }
-    }
-
-    #[test]
-    fn only_changed_lines_and_names_point_at_the_work() {
-        let diff = "diff --git a/t.sh b/t.sh\n pytest -q\n+jestt\n";
-        let comes = |name: &str| Missing(name.into()).may_come_from(diff);
-        assert_eq!(["./t.sh", "jestt", "jest", "pytest"].map(comes), [true, true, false, false]);
     }
 
     proptest! {

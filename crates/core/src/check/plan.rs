@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Job, JobId,
+    authority::Caller,
     config::CheckSettings,
     limits,
     project::Repo,
@@ -95,22 +96,6 @@ impl Plan {
         self.checks.is_empty() && self.protect.is_empty()
     }
 
-    /// This plan for another run: with `lines` for its checks if there are any, and otherwise with its named
-    /// checks as the config has them now.
-    #[must_use]
-    pub fn revised(&self, lines: &[String], settings: &CheckSettings) -> Self {
-        let mut plan = Self { checks: Vec::new(), is_carried: false, ..self.clone() };
-        plan.add(lines, None, settings);
-        if lines.is_empty() {
-            let current = |old: &Check| match settings.named(&old.name) {
-                Some((check, _)) => Check { directory: old.directory.clone(), ..check.clone() },
-                None => old.clone(),
-            };
-            plan.checks = self.checks.iter().map(current).collect();
-        }
-        plan
-    }
-
     /// Adds commands, or checks that the config names.
     fn add(&mut self, lines: &[String], directory: Option<&Path>, settings: &CheckSettings) {
         for line in lines.iter().map(|line| line.trim()) {
@@ -159,6 +144,25 @@ impl Plan {
             parts.push(format!("Change, add and delete nothing in: {paths}."));
         }
         parts.join("\n\n")
+    }
+}
+
+impl Job {
+    /// Its plan for another run, with its named checks as the config has them now. `lines`, if there are any, take
+    /// the place of its checks. A model's replace only those that could not run, so that they are no way round the rest.
+    pub fn revised_plan(&self, lines: &[String], caller: &Caller, settings: &CheckSettings) -> Option<Plan> {
+        let new = || Plan { repairs: settings.repairs, ..Plan::default() };
+        let mut plan = Plan { is_carried: false, ..self.plan.as_deref().cloned().unwrap_or_else(new) };
+        plan.checks.retain(|check| {
+            lines.is_empty() || (caller.session().is_some() && !self.could_not_run(&check.name))
+        });
+        for check in &mut plan.checks {
+            if let Some((current, _)) = settings.named(&check.name) {
+                *check = Check { directory: check.directory.take(), ..current.clone() };
+            }
+        }
+        plan.add(lines, None, settings);
+        (!plan.is_empty()).then_some(plan)
     }
 }
 

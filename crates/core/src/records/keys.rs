@@ -9,6 +9,7 @@
 //! | `last/<lane>` | the last job that a lane started |
 //! | `worktree/<opener>/<n>` | an index of the jobs in a worktree |
 //! | `applying/<n>` | a job whose worktree is being applied, or whose change is being undone |
+//! | `overlap/<n>/<other>` | a job that has written to the directory of a running one |
 //! | `thread/<lane>/<hash>` | `Thread` |
 //! | `history/<session>/<n>` | `Exchange` |
 //! | `env/<hash>` | `Environment` |

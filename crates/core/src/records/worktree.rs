@@ -1,7 +1,7 @@
-//! The jobs that share a worktree, and what has become of it.
+//! The jobs that share a worktree or a checkout, and what is being written there.
 
 use super::{
-    Batch, Records, Result,
+    Batch, Direction, Records, Result,
     keys::{number, sharers_key},
 };
 use crate::{Job, JobId, worktree::Worktree};
@@ -24,4 +24,21 @@ impl Batch {
         let key = format!("applying/{}", number(id));
         if is_applying { self.put(key, &id) } else { self.remove(key) }
     }
+
+    /// Notes that `other` writes to the directory of `job` while that runs.
+    pub fn put_overlap(&mut self, job: JobId, other: JobId) {
+        self.put(format!("{}{}", overlaps_key(job), number(other)), &other);
+    }
+
+    /// Gives and forgets the jobs that have been noted so for `job`.
+    pub fn take_overlaps(&mut self, job: JobId) -> Result<Vec<JobId>> {
+        let found = self.records.page::<JobId>(&overlaps_key(job), None, Direction::Forward, usize::MAX)?;
+        let (keys, others): (Vec<_>, Vec<JobId>) = found.into_iter().unzip();
+        keys.into_iter().for_each(|key| self.remove(key));
+        Ok(others)
+    }
+}
+
+fn overlaps_key(job: JobId) -> String {
+    format!("overlap/{}/", number(job))
 }

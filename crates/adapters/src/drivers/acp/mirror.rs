@@ -11,7 +11,7 @@ use std::{
 
 use laneway_core::config::acp::Home;
 
-use crate::drivers::sandbox::entries;
+use crate::paths::entries;
 
 /// Builds the mirror of `real` at `mirror`, and gives the real paths that must be writable.
 pub fn build(home: &Home, real: &Path, mirror: &Path) -> io::Result<Vec<PathBuf>> {

@@ -86,7 +86,7 @@ impl Day {
             return;
         }
         let mut paths: Vec<_> =
-            sandbox::entries(directory).filter(|it| it.extension() == Some("jsonl".as_ref())).collect();
+            crate::paths::entries(directory).filter(|it| it.extension() == Some("jsonl".as_ref())).collect();
         if paths.len() > FILES_PER_DAY {
             paths.sort_by_cached_key(|path| Reverse(stat(path).map(|(_, changed)| changed)));
             paths.truncate(FILES_PER_DAY);

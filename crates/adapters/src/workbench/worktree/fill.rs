@@ -11,7 +11,7 @@ use laneway_core::{
 };
 
 use super::{
-    Slot, latest,
+    Slot, cargo, latest,
     manifest::Manifest,
     mirror::{Mirror, Pass, Report, Rule},
     pool::lock_files,
@@ -21,8 +21,15 @@ use super::{
 };
 use crate::{
     home::Home,
-    now, os,
-    workbench::{blocking, checkout::Checkout, delete, git::Git, in_parallel},
+    now, os, toolchains,
+    workbench::{
+        blocking,
+        checkout::Checkout,
+        delete,
+        disk::touch,
+        git::{Git, fields},
+        in_parallel,
+    },
 };
 
 /// Git reads each copied file once to find it unchanged. That is left to its next use if there are only so many.
@@ -43,6 +50,8 @@ struct Copied {
     report: Report,
     shared: Vec<PathBuf>,
     too_large: Vec<PathBuf>,
+    /// Whether directories of Laneway's own were left out. Git may track some of what is in them.
+    lacks_own: bool,
 }
 
 pub(super) async fn fill(
@@ -70,17 +79,20 @@ pub(super) async fn fill(
         register(home, worktree, slot, env),
         latest(&git, worktree),
     )?;
-    let Copied { mut manifest, report, shared, too_large } = copied;
+    let Copied { mut manifest, report, shared, too_large, lacks_own } = copied;
 
-    let is_true_to_base =
-        pass != Pass::Rebase && !checkout.is_bare() && !report.is_newer && report.unreadable.is_empty();
-    let must_move = !is_true_to_base || commit != worktree.base.commit;
+    let is_whole = !checkout.is_bare() && !lacks_own && report.unreadable.is_empty();
+    let is_as_base = is_whole && pass != Pass::Rebase && !report.is_newer;
+    let must_move = !is_as_base || commit != worktree.base.commit;
     if must_move || !is_index_known || report.written > UNREFRESHED_FILES {
         git.refresh().await?;
     }
     if must_move {
         move_to(&git, &commit, &mut manifest, &report.newer).await?;
         manifest.save(slot)?;
+        // Build output that has just come from the checkout may be newer than the work.
+        let work = git.command(["diff-tree", "-r", "-z", "--name-only", &worktree.base.commit, &commit]);
+        touch(&slot.files, fields(&git.bytes(work, &[]).await?).map(os::files::path_of));
         git.reset_index(&worktree.base.commit).await?;
     }
     git.save_index(&git_dir.join("index"))?;
@@ -148,7 +160,12 @@ async fn copy(
     let (slot, base_time) = (slot.clone(), nanoseconds(worktree.base.taken_at));
     blocking(move || {
         let (_still, root) = (lock_files(&slot)?, &checkout.root);
-        strays::discard(&slot)?;
+        if pass == Pass::Reuse {
+            strays::discard(&slot)?;
+            for target in toolchains::forget_job(&slot.build()) {
+                cargo::tidy_target(&target).map_err(Error::io("tidy", &target))?;
+            }
+        }
         let (rules, too_large) = rules(root, ignored, &omitted, &private);
         let mirror = Mirror {
             source: (!checkout.is_bare()).then_some(root),
@@ -161,14 +178,12 @@ async fn copy(
         };
         let manifest = in_parallel(|| mirror.run(Manifest::load(&slot)))?;
         manifest.save(&slot)?;
-        let mut report = mirror.report.into_inner();
-        // Git may track some of what has been left out, and must write that.
-        report.is_newer |= !private.is_empty();
+        let report = mirror.report.into_inner();
         let shared = shared_paths(&checkout, &slot, &rules, &report.repositories);
         if !checkout.is_bare() {
             link_neighbours(root, &slot.files).map_err(Error::io("make links beside", &slot.files))?;
         }
-        Ok(Copied { manifest, report, shared, too_large })
+        Ok(Copied { manifest, report, shared, too_large, lacks_own: !private.is_empty() })
     })
     .await
 }

@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Slot;
 use crate::{
-    os,
-    workbench::generated::{Origin, origin_of},
+    os, paths,
+    workbench::generated::{self, Origin, origin_of},
 };
 
 const FILE: &str = "manifest";
@@ -27,18 +27,30 @@ pub(super) struct Manifest(pub HashMap<String, Known>);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Known {
-    /// A file or a link: the stamp of the checkout's if the copy is true to that, and the stamp of the copy.
     #[serde(rename = "f")]
-    File(Option<Stamp>, Stamp),
+    File(Stamps),
     #[serde(rename = "d")]
     Directory(Manifest),
 }
 
+/// What is known of a file or a link.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Stamps {
+    /// The stamp of the checkout's, if the copy is the same as that.
+    pub original: Option<Stamp>,
+    pub copy: Stamp,
+}
+
 /// Changes whenever its file does, even if that file's times are set back.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(in crate::workbench) struct Stamp(i64, u64, u64);
+pub(in crate::workbench) struct Stamp {
+    changed_at: i64,
+    size: u64,
+    inode: u64,
+}
 
-/// A file that has been added, changed or deleted since it was copied, or a whole directory of dependencies.
+/// A file that has been added, changed or deleted since it was copied. A new directory is one if it is empty, or
+/// holds dependencies.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Difference {
     pub name: PathBuf,
@@ -47,7 +59,7 @@ pub(super) struct Difference {
 
 impl Stamp {
     pub fn of(file: &Metadata) -> Self {
-        Self(os::files::changed_at(file), file.len(), os::files::inode(file))
+        Self { changed_at: os::files::changed_at(file), size: file.len(), inode: os::files::inode(file) }
     }
 
     pub fn at(path: &Path) -> Option<Self> {
@@ -66,7 +78,7 @@ impl Manifest {
 
     pub fn save(&self, slot: &Slot) -> Result<(), Error> {
         let (file, draft) = (slot.note(FILE), slot.note("manifest.draft"));
-        let bytes = rmp_serde::to_vec_named(self).map_err(Error::io("write", &file))?;
+        let bytes = rmp_serde::to_vec(self).map_err(Error::io("write", &file))?;
         fs::write(&draft, bytes).and_then(|()| fs::rename(draft, &file)).map_err(Error::io("write", &file))
     }
 
@@ -74,10 +86,10 @@ impl Manifest {
     pub fn stamp(&self, name: &Path) -> Option<Stamp> {
         let holder = name.parent()?.iter().try_fold(self, |holder, part| match holder.0.get(&key(part))? {
             Known::Directory(inner) => Some(inner),
-            Known::File(..) => None,
+            Known::File(_) => None,
         });
         match holder?.0.get(&key(name.file_name()?))? {
-            Known::File(_, copy) => Some(*copy),
+            Known::File(stamps) => Some(stamps.copy),
             Known::Directory(_) => None,
         }
     }
@@ -93,13 +105,20 @@ impl Manifest {
         let holder = parent.iter().try_fold(self, |holder, part| {
             match holder.0.entry(key(part)).or_insert_with(|| Known::Directory(Self::default())) {
                 Known::Directory(inner) => Some(inner),
-                Known::File(..) => None,
+                Known::File(_) => None,
             }
         });
         let Some(holder) = holder else { return };
         match top.join(name).symlink_metadata() {
-            Ok(metadata) if metadata.is_dir() => {}
-            Ok(metadata) => drop(holder.0.insert(key(file), Known::File(None, Stamp::of(&metadata)))),
+            Ok(metadata) if metadata.is_dir() && generated::is_dependencies(&top.join(name)) => {}
+            Ok(metadata) if metadata.is_dir() => {
+                holder.0.entry(key(file)).or_insert_with(|| Known::Directory(Self::default()));
+            }
+            Ok(metadata) => {
+                holder
+                    .0
+                    .insert(key(file), Known::File(Stamps { original: None, copy: Stamp::of(&metadata) }));
+            }
             Err(_) => drop(holder.0.remove(&key(file))),
         }
     }
@@ -119,7 +138,7 @@ impl Manifest {
         };
         let compare = |(part, metadata): (&OsString, &Metadata)| {
             let known = self.0.get(&key(part));
-            if part == ".git" || matches!(known, Some(Known::File(_, copy)) if *copy == Stamp::of(metadata)) {
+            if part == ".git" || matches!(known, Some(Known::File(it)) if it.copy == Stamp::of(metadata)) {
                 return Vec::new();
             }
             let name = directory.join(part);
@@ -135,11 +154,11 @@ impl Manifest {
             match (known, origin) {
                 (_, Origin::Cache) => Vec::new(),
                 (Some(Known::Directory(inner)), _) => inner.differences_in(top, &name, origin),
-                (_, Origin::Dependency)
-                    if fs::read_dir(top.join(&name)).is_ok_and(|mut it| it.next().is_some()) =>
-                {
-                    vec![Difference { name, origin }]
-                }
+                // No diff holds an empty directory, and a check may need it.
+                _ if paths::entries(&top.join(&name)).next().is_none() => Vec::from_iter(
+                    (origin != Origin::Dependency).then_some(Difference { name, origin: Origin::Output }),
+                ),
+                (_, Origin::Dependency) => vec![Difference { name, origin }],
                 _ => Self::default().differences_in(top, &name, origin),
             }
         };
@@ -149,7 +168,7 @@ impl Manifest {
             differences.extend(match known {
                 // A name that is no text is known by a likeness only, which names no file.
                 _ if part.contains(char::REPLACEMENT_CHARACTER) => Vec::new(),
-                Known::File(..) => found(name),
+                Known::File(_) => found(name),
                 Known::Directory(inner) => {
                     inner.differences_in(top, &name, outer.min(origin_of(&top.join(&name), true)))
                 }

@@ -18,7 +18,7 @@ use rayon::prelude::*;
 
 use super::{
     cargo,
-    manifest::{Known, Manifest, Stamp, entries, key},
+    manifest::{Known, Manifest, Stamp, Stamps, entries, key},
     relocate::Relocation,
 };
 use crate::{
@@ -110,8 +110,10 @@ impl Mirror<'_> {
         let has = |entries: &HashMap<OsString, Metadata>, file: &str| {
             entries.contains_key::<std::ffi::OsStr>(file.as_ref())
         };
-        if (has(&sources, CARGO_MARKER) || has(&copies, CARGO_MARKER)) && (scope.is_ignored || from.is_none())
-        {
+        let is_built_here = has(&copies, CARGO_MARKER)
+            && scope.is_in_cargo_package
+            && sources.keys().all(|name| name == "CACHEDIR.TAG");
+        if (has(&sources, CARGO_MARKER) || is_built_here) && (scope.is_ignored || from.is_none()) {
             cargo::tidy_target(&to).map_err(Error::io("tidy", &to))?;
             return Ok(Manifest::default());
         }
@@ -160,7 +162,7 @@ impl Mirror<'_> {
         mut scope: Scope,
     ) -> Result<Option<Known>, Error> {
         let rule = self.rules.get(name).copied();
-        let is_link = scope.is_linked;
+        let is_in_linked = scope.is_linked;
         scope.is_ignored |= matches!(rule, Some(Rule::Ignored | Rule::Linked));
         scope.is_linked |= rule == Some(Rule::Linked);
         let is_left_out = rule == Some(Rule::LeftOut);
@@ -168,7 +170,7 @@ impl Mirror<'_> {
         let source = source.filter(|it| !is_left_out && (it.is_file() || it.is_dir() || it.is_symlink()));
         match source {
             // A rule that ignores a directory would not match a link, so the links are inside a real one.
-            Some(source) if source.is_dir() && !is_link => {
+            Some(source) if source.is_dir() && !is_in_linked => {
                 self.make_directory(name, copy)?;
                 let known =
                     if let Some(Known::Directory(known)) = known { known } else { Manifest::default() };
@@ -195,25 +197,28 @@ impl Mirror<'_> {
         }
         // A link to a file stays right whatever becomes of that file.
         let stamp = if scope.is_linked { Stamp::default() } else { Stamp::of(source) };
-        if let Some(Known::File(was, copied)) = known
-            && was == Some(stamp)
-            && (self.pass == Pass::Rebase || copy.as_ref().map(Stamp::of) == Some(copied))
+        if let Some(Known::File(was)) = known
+            && was.original == Some(stamp)
+            && (self.pass == Pass::Rebase || copy.as_ref().map(Stamp::of) == Some(was.copy))
         {
             return Ok(known);
         }
         let (Some(top), to) = (self.source, self.copy.join(name)) else { return Ok(None) };
-        let is_true = source.is_file()
+        let is_same = source.is_file()
             && copy.as_ref().is_some_and(Metadata::is_file)
             && cargo::is_same_source(&top.join(name), &to);
-        if copy.is_some() && !is_true {
+        if copy.is_some() && !is_same {
             delete(&to).map_err(Error::io("delete", &to))?;
         }
-        let written = if is_true { Ok(()) } else { self.write(top, name, source, scope) };
+        let written = if is_same { Ok(()) } else { self.write(top, name, source, scope) };
         match written.and_then(|()| to.symlink_metadata()) {
             Ok(copied) => {
                 self.report.lock().written += 1;
                 let is_settled = scope.is_linked || changed_at(source) < self.start_time - CLOCK_SLACK;
-                Ok(Some(Known::File(is_settled.then_some(stamp), Stamp::of(&copied))))
+                Ok(Some(Known::File(Stamps {
+                    original: is_settled.then_some(stamp),
+                    copy: Stamp::of(&copied),
+                })))
             }
             Err(error)
                 if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) =>
@@ -231,10 +236,13 @@ impl Mirror<'_> {
         }
         // What git tracks must stay as it is, or it would be in the diff.
         copy_file(top, self.copy, name, source, scope.is_ignored)?;
-        if self.pass != Pass::First
-            && source.is_file()
-            && cargo::must_look_new(&to, scope.is_in_cargo_package, scope.is_ignored)
-        {
+        let must_look_new = match self.pass {
+            Pass::First => false,
+            // The job's own build output may be newer than what has changed in the checkout.
+            Pass::Rebase if !scope.is_ignored => true,
+            _ => cargo::must_look_new(&to, scope.is_in_cargo_package, scope.is_ignored),
+        };
+        if source.is_file() && must_look_new {
             filetime::set_file_mtime(&to, FileTime::now())?;
         }
         Ok(())
@@ -260,7 +268,7 @@ impl Mirror<'_> {
     ) -> Result<Option<Known>, Error> {
         let path = self.copy.join(name);
         match known {
-            _ if copy.is_dir() && path.join(CARGO_MARKER).exists() => {
+            _ if copy.is_dir() && scope.is_in_cargo_package && path.join(CARGO_MARKER).exists() => {
                 return self.directory(name, None, Manifest::default(), scope).map(|_| None);
             }
             _ if self.pass != Pass::Rebase || name.ends_with(".git") => {}
@@ -270,16 +278,17 @@ impl Mirror<'_> {
                     return Ok(Some(Known::Directory(known)));
                 }
             }
-            Some(Known::File(Some(_), copied)) if copied == Stamp::of(copy) => {}
+            Some(Known::File(was)) if was.original.is_some() && was.copy == Stamp::of(copy) => {}
             // It was never the checkout's, as with what `setup` made.
-            Some(Known::File(None, _)) => return Ok(known),
+            Some(Known::File(Stamps { original: None, .. })) => return Ok(known),
             _ => return Ok(None),
         }
         delete(&path).map(|()| None).map_err(Error::io("delete", &path))
     }
 
+    /// The clock's slack does not matter here, since git takes longer than that to start on the base.
     fn is_newer(&self, source: &Metadata, scope: Scope) -> bool {
-        !scope.is_ignored && (scope.is_moved || changed_at(source) >= self.base_time - CLOCK_SLACK)
+        !scope.is_ignored && (scope.is_moved || changed_at(source) >= self.base_time)
     }
 
     /// What was read, or nothing if the user cannot read it either, as with a container's files.
@@ -373,7 +382,7 @@ mod tests {
         })]
 
         #[test]
-        fn whatever_changes_on_either_side_the_copy_is_true_again(rounds in prop::collection::vec((edits(), edits()), 1..4)) {
+        fn whatever_changes_on_either_side_the_copy_is_the_same_again(rounds in prop::collection::vec((edits(), edits()), 1..4)) {
             let (source, copy) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
             let (mut manifest, rules) = (Manifest::default(), HashMap::new());
             for (in_source, in_copy) in rounds {

@@ -5,6 +5,7 @@ mod fill;
 mod manifest;
 mod mirror;
 mod pool;
+mod rebase;
 mod register;
 mod relocate;
 mod rules;
@@ -16,17 +17,18 @@ use std::{fs, io, path::Path};
 use laneway_core::{
     Error,
     environment::Vars,
-    inspection::{Inspection, Recording},
-    worktree::{Rebased, Snapshot, Worktree, below},
+    inspection::Inspection,
+    worktree::{Worktree, below},
 };
 
 pub(super) use self::{
     manifest::Stamp,
     pool::{Slot, TRIAL, trim},
+    rebase::rebase,
     relocate::Relocation,
     survey::{Survey, accept_around},
 };
-use super::{blocking, checkout::Checkout, git::Git, record::record};
+use super::{blocking, checkout::Checkout, git::Git};
 use crate::{home::Home, os};
 
 /// The refs of a worktree. They keep git from collecting its commits.
@@ -100,7 +102,7 @@ pub(super) async fn open(
     .await?;
     let (env, checkout) = (&inspection.env.vars, Checkout::of(&worktree.base));
     if slot.state.base.is_some() {
-        strays::put_back(&slot)?;
+        strays::recover(&slot)?;
     }
     let mut warnings = Vec::new();
     if slot.is_filled_for(worktree) {
@@ -138,30 +140,6 @@ async fn catch_up(git: &Git, worktree: &Worktree) -> Result<(), Error> {
     git.refresh().await?;
     git.line(&["read-tree", "-m", "-u", &here, &latest]).await?;
     Mark::keep(git, worktree, &latest).await
-}
-
-/// Merges the work that `worktree` has on record onto `base`.
-pub(super) async fn rebase(
-    home: &Home,
-    worktree: &Worktree,
-    base: &Snapshot,
-    env: &Vars,
-) -> Result<Option<(Rebased, Recording)>, Error> {
-    let git = Git::in_repository(&Checkout::of(base), home, env)?;
-    if git.tree_of(&base.commit).await? == git.tree_of(&worktree.base.commit).await? {
-        return Ok(None);
-    }
-    let work = worktree.capture.as_ref().map_or(&worktree.base.commit, |capture| &capture.commit);
-    let merge = git.merge(&worktree.base.commit, &base.commit, work).await?;
-    // Markers that an earlier rebase left are still to be resolved.
-    let earlier = worktree.capture.iter().flat_map(|capture| &capture.unresolved);
-    let mut conflicts: Vec<_> = merge.conflicts.into_iter().chain(earlier.cloned()).collect();
-    conflicts.sort_unstable();
-    conflicts.dedup();
-    let recording = record(&git, &base.commit, &merge.tree, &conflicts).await?;
-    let commit = recording.capture.commit.clone();
-    Mark::Rebased.set(&git, &worktree.name, &commit).await?;
-    Ok(Some((Rebased { commit, conflicts }, recording)))
 }
 
 pub(super) async fn remove(home: &Home, worktree: &Worktree, env: &Vars) -> Result<(), Error> {

@@ -113,6 +113,11 @@ impl Slot {
         self.directory.join(name)
     }
 
+    /// Where its jobs keep the build output that their user keeps outside the project.
+    pub fn build(&self) -> PathBuf {
+        self.directory.join("build")
+    }
+
     pub fn directory(&self) -> &Path {
         &self.directory
     }

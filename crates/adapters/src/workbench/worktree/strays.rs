@@ -3,27 +3,49 @@
 //! A verdict is about what `apply` brings to the checkout, and that is the diff alone.
 
 use std::{
-    fs, io,
+    fs::{self, File},
+    io,
     path::{Path, PathBuf},
 };
 
 use laneway_core::Error;
 
 use super::{Slot, manifest::Manifest, mirror::copy_file};
-use crate::{files, os, workbench::delete};
+use crate::{
+    files, os,
+    workbench::{delete, disk::is_real, lock_now, open_lock},
+};
 
 const DIRECTORY: &str = "aside";
 /// Lists the names that are set aside, each with whether the worktree had anything there.
 const LIST: &str = "list.json";
 
-/// Gives the worktree what the checkout at `root` has at `names`, until [`put_back`].
-pub(super) fn set_aside(
-    slot: &Slot,
+/// Is held while files are aside, which tells that from a crash.
+const LOCK: &str = "aside.lock";
+/// Has the files that checks have added, until the slot's next worktree. A person may have saved one meanwhile.
+const ADDED: &str = "added-during-checks";
+
+/// Files that are aside. Dropping it puts them back.
+pub(in crate::workbench) struct Aside<'a> {
+    slot: &'a Slot,
+    _lock: File,
+}
+
+impl Drop for Aside<'_> {
+    fn drop(&mut self) {
+        // If that fails, it is tried again before the worktree is next read, and reported then.
+        let _ = put_back(self.slot);
+    }
+}
+
+/// Gives the worktree what the checkout at `root` has at `names`.
+pub(super) fn set_aside<'a>(
+    slot: &'a Slot,
     root: &Path,
     manifest: &Manifest,
     names: &[PathBuf],
-) -> Result<(), Error> {
-    let aside = slot.note(DIRECTORY);
+) -> Result<Aside<'a>, Error> {
+    let (guard, aside) = (Aside { slot, _lock: lock_now(&slot.note(LOCK))? }, slot.note(DIRECTORY));
     let names = names.iter().filter(|name| is_real(&slot.files, name));
     let list: Vec<_> = names.map(|name| (name, slot.files.join(name).symlink_metadata().is_ok())).collect();
     let set = || {
@@ -33,15 +55,39 @@ pub(super) fn set_aside(
         files::save_synced(&aside.join(LIST), &bytes)?;
         for (index, (name, _)) in list.iter().enumerate().filter(|(_, (_, is_there))| *is_there) {
             fs::rename(slot.files.join(name), aside.join(index.to_string()))?;
+            for new in name.ancestors().skip(1).take_while(|parent| !root.join(parent).exists()) {
+                // It stays if there is anything else in it.
+                let _ = fs::remove_dir(slot.files.join(new));
+            }
         }
         let mut known = list.iter().filter(|(name, _)| manifest.stamp(name).is_some());
         known.try_for_each(|(name, _)| restore(root, &slot.files, name))
     };
-    set().map_err(Error::io("set files aside in", &slot.files))
+    set().map(|()| guard).map_err(Error::io("set files aside in", &slot.files))
+}
+
+/// Puts back what a crash or a failure has left aside.
+pub(super) fn recover(slot: &Slot) -> Result<(), Error> {
+    if !slot.note(DIRECTORY).exists() {
+        return Ok(());
+    }
+    let lock = open_lock(&slot.note(LOCK))?;
+    lock.try_lock().map_or(Ok(()), |()| put_back(slot))
+}
+
+/// Takes the files `names`, which have appeared while checks ran, out of the worktree.
+pub(super) fn take_out<'a>(slot: &Slot, names: impl Iterator<Item = &'a PathBuf>) {
+    for name in names.filter(|name| is_real(&slot.files, name)) {
+        let kept = slot.note(ADDED).join(name);
+        // One that stays is reported as the worker's, for all to see.
+        if is_real(&slot.note(ADDED), name) && fs::create_dir_all(kept.with_file_name("")).is_ok() {
+            let _ = fs::rename(slot.files.join(name), kept);
+        }
+    }
 }
 
 /// Undoes [`set_aside`], however far that had got. Does nothing if no files are aside.
-pub(super) fn put_back(slot: &Slot) -> Result<(), Error> {
+fn put_back(slot: &Slot) -> Result<(), Error> {
     let aside = slot.note(DIRECTORY);
     let list: Vec<(Vec<u8>, bool)> = match files::load(&aside.join(LIST)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
@@ -64,10 +110,10 @@ pub(super) fn put_back(slot: &Slot) -> Result<(), Error> {
     put().map_err(Error::io("put files back in", &slot.files))
 }
 
-/// Deletes what a crash has left aside of the slot's last worktree.
+/// Deletes what is left of the slot's last worktree.
 pub(super) fn discard(slot: &Slot) -> Result<(), Error> {
-    let aside = slot.note(DIRECTORY);
-    delete(&aside).map_err(Error::io("delete", &aside))
+    let paths = [DIRECTORY, ADDED].map(|name| slot.note(name));
+    paths.iter().try_for_each(|path| delete(path).map_err(Error::io("delete", path)))
 }
 
 fn restore(root: &Path, files: &Path, name: &Path) -> io::Result<()> {
@@ -76,10 +122,4 @@ fn restore(root: &Path, files: &Path, name: &Path) -> io::Result<()> {
     };
     fs::create_dir_all(files.join(name).with_file_name(""))?;
     copy_file(root, files, name, &source, true)
-}
-
-/// Whether no link or file stands on the way to `name`. The job's commands could have put one there.
-fn is_real(top: &Path, name: &Path) -> bool {
-    let mut parents = name.ancestors().skip(1);
-    parents.all(|parent| top.join(parent).symlink_metadata().map_or(true, |it| it.is_dir()))
 }

@@ -6,15 +6,21 @@ use std::{
     sync::Arc,
 };
 
-use cap_std::{ambient_authority, fs::Dir};
-use laneway_core::{Error, environment::Vars, inspection::Recording, worktree::Worktree};
+use laneway_core::{
+    Error,
+    check::trace::is_manifest,
+    environment::Vars,
+    inspection::Recording,
+    limits,
+    worktree::{Snapshot, Worktree},
+};
 
 use super::{
     Mark, Slot, conflicts,
     fill::index_of,
     latest,
     manifest::{Difference, Manifest},
-    strays,
+    strays::{self, Aside},
 };
 use crate::{
     drivers::is_placeholder,
@@ -22,7 +28,8 @@ use crate::{
     workbench::{
         blocking,
         checkout::Checkout,
-        generated::{Origin, is_binary, is_manifest},
+        disk::touch,
+        generated::{Origin, is_binary},
         git::Git,
         in_parallel,
         record::record,
@@ -44,12 +51,13 @@ pub(in crate::workbench) struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    /// Reads `worktree`, and changes nothing in it. There is none unless this machine has its latest files.
+    /// Reads `worktree`. There is none unless this machine has its latest files.
     pub async fn take(home: &Home, worktree: &'a Worktree, env: &Vars) -> Result<Option<Self>, Error> {
         let Some(slot) = Slot::find(home, worktree)?.filter(|slot| slot.is_filled_for(worktree)) else {
             return Ok(None);
         };
         slot.check_is_real()?;
+        strays::recover(&slot)?;
         let git = Git::on(&slot.files, &Checkout::of(&worktree.base), home, env)?;
         git.load_index(&index_of(&slot))?;
         let load = blocking({
@@ -80,6 +88,14 @@ impl<'a> Survey<'a> {
         Ok(Some(survey))
     }
 
+    pub fn git(&self) -> &Git {
+        &self.git
+    }
+
+    pub fn base(&self) -> &Snapshot {
+        &self.worktree.base
+    }
+
     /// Whether its tree differs from `commit`'s.
     pub async fn differs_from(&self, commit: &str) -> Result<bool, Error> {
         Ok(self.git.tree_of(commit).await? != self.tree)
@@ -96,41 +112,37 @@ impl<'a> Survey<'a> {
         self.strays.iter().filter(|stray| stray.origin == Origin::Work).map(|stray| &*stray.name)
     }
 
-    /// The changes that are in no diff, and that the checkout would lack if it ran the checks. Those that
-    /// `setup` made or would make do not count.
+    /// The changes that are in no diff, and that the checkout would lack if it ran the checks. Those to
+    /// what `setup` makes do not count.
     pub fn unapplied(&self, has_setup: bool) -> Vec<PathBuf> {
         self.unapplied_among(&self.strays, has_setup)
     }
 
-    /// Takes those changes out of the worktree, with what the checks have built on them, until [`Self::put_back`].
-    pub async fn set_aside(&self, has_setup: bool) -> Result<(), Error> {
+    /// Takes those changes out of the worktree, with what the checks have built on them. It is then as the checkout
+    /// would be once the work has been applied.
+    pub async fn set_aside(&self, has_setup: bool) -> Result<Aside<'_>, Error> {
         let (listing, differences) = self.look().await?;
         let names = self.unapplied_among(&self.strays_among(differences, &listing), has_setup);
+        touch(&self.slot.files, &self.staged);
         // It is not left to a thread, since a cancellation must not put files back while it still moves them.
         strays::set_aside(&self.slot, &self.worktree.base.root, &self.manifest, &names)
     }
 
-    pub fn put_back(&self) -> Result<(), Error> {
-        strays::put_back(&self.slot)
-    }
-
-    /// Looks again after the checks. What they added is not the worker's, and is deleted. What they changed, as a
-    /// formatter does, is part of what they judged, and stays.
-    pub async fn tidy(&mut self) -> Result<(), Error> {
+    /// Looks again after the checks. What they added is not the worker's, and is taken out. What they changed, as a
+    /// formatter does, stays. Says whether its tree has changed.
+    pub async fn tidy(&mut self) -> Result<bool, Error> {
+        strays::recover(&self.slot)?;
         let (listing, differences) = self.look().await?;
         let earlier: HashSet<_> = self.strays.iter().map(|stray| &stray.name).collect();
-        let later =
-            self.strays_among(differences, &listing).into_iter().filter(|it| !earlier.contains(&it.name));
-        let later = later.filter(|stray| stray.origin == Origin::Work).map(|stray| stray.name);
-        let (changed, added): (Vec<_>, Vec<_>) = later.partition(|name| self.manifest.stamp(name).is_some());
-        let top = &self.slot.files;
-        let files = Dir::open_ambient_dir(top, ambient_authority()).map_err(Error::io("open", top))?;
-        for name in listing.untracked.iter().chain(&added) {
-            // One that stays is reported as the worker's, for all to see.
-            let _ = files.remove_file(name);
-        }
+        let later = self.strays_among(differences, &listing).into_iter();
+        let later = later.filter(|it| it.origin == Origin::Work && !earlier.contains(&it.name));
+        let (changed, added): (Vec<_>, Vec<_>) =
+            later.map(|stray| stray.name).partition(|name| self.manifest.stamp(name).is_some());
+        let untracked = listing.untracked.iter().filter(|name| !earlier.contains(name));
+        strays::take_out(&self.slot, untracked.chain(&added));
+        let before = self.tree.clone();
         self.stage(&listing.modified).await?;
-        accept(&self.slot, &changed)
+        accept(&self.slot, &changed).map(|()| self.tree != before)
     }
 
     /// Describes its tree, and keeps nothing.
@@ -153,6 +165,7 @@ impl<'a> Survey<'a> {
         let (mut listing, differences) = tokio::try_join!(self.git.list(&[]), compare)?;
         listing.modified.retain(|name| !self.manifest.is_unchanged(&self.slot.files, name));
         listing.untracked.retain(|name| self.manifest.stamp(name).is_none());
+        listing.leave_out_over(&self.slot.files, limits::ADDED_BYTES, limits::ADDED_BYTES);
         Ok((listing, differences))
     }
 
@@ -165,7 +178,8 @@ impl<'a> Survey<'a> {
 
     fn strays_among(&self, mut differences: Vec<Difference>, listing: &Listing) -> Vec<Difference> {
         let (top, tracked) = (&self.slot.files, listing.tracked());
-        let staged: HashSet<_> = self.staged.iter().flat_map(|name| name.ancestors()).collect();
+        let staged: HashSet<_> =
+            self.staged.iter().chain([&self.worktree.base.inner]).flat_map(|name| name.ancestors()).collect();
         differences.retain(|Difference { name, .. }| {
             let spelt = name.as_os_str().as_encoded_bytes();
             !staged.contains(&**name) && !tracked.contains(spelt) && !is_placeholder(top, name)
@@ -190,7 +204,7 @@ impl<'a> Survey<'a> {
         let keeps_dependencies = !self.staged.iter().any(|name| is_manifest(name));
         let counts = |stray: &&Difference| match stray.origin {
             Origin::Work => true,
-            Origin::Output => is_copy,
+            Origin::Output => is_copy || self.manifest.stamp(&stray.name).is_none(),
             Origin::Dependency => is_copy && keeps_dependencies,
             Origin::Cache => false,
         };

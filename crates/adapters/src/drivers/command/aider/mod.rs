@@ -20,9 +20,10 @@ use tempfile::NamedTempFile;
 use self::transcript::Transcript;
 use super::{Call, Program};
 use crate::{
-    drivers::{named_models, probe::Probe, sandbox::entries},
+    drivers::{named_models, probe::Probe},
     fence::Fence,
     paths,
+    paths::entries,
 };
 
 /// Where its threads are: one of its chat histories for each.
