@@ -32,6 +32,20 @@ pub fn expand(path: &str, env: &Vars) -> PathBuf {
     shellexpand::full_with_context_no_errors(&unix_style, home, |name| env.get(name)).into_owned().into()
 }
 
+/// The program `name`, on the `PATH` of `env`.
+pub fn on_path(name: &Path, env: &Vars) -> Option<PathBuf> {
+    first_in(std::env::split_paths(env.get("PATH")?), name)
+}
+
+/// The program `name`, in the first of `directories` that has it.
+///
+/// On Windows, `name` also finds `name.exe` and npm's `name.cmd`, and never npm's shell script of that name.
+/// A relative directory is passed over, since it would let the working directory choose the program.
+pub fn first_in(directories: impl IntoIterator<Item = PathBuf>, name: &Path) -> Option<PathBuf> {
+    let path = std::env::join_paths(directories.into_iter().filter(|it| it.is_absolute())).ok()?;
+    which::which_in_global(name, Some(path)).ok()?.next()
+}
+
 /// Where a write to `path` would land, although its last parts may not exist yet.
 pub fn resolve(path: &Path) -> Option<PathBuf> {
     let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;

@@ -49,8 +49,8 @@ pub(super) fn program(product: &Product, env: &Vars) -> Result<PathBuf, Failure>
     if let Some(path) = &product.cli_path {
         let path = paths::expand(path, env);
         let found = match path.parent().zip(path.file_name()).filter(|_| path.is_absolute()) {
-            Some((directory, name)) => first_in([directory.to_owned()], name.as_ref()),
-            None => on_path(&path, env),
+            Some((directory, name)) => paths::first_in([directory.to_owned()], name.as_ref()),
+            None => paths::on_path(&path, env),
         };
         let message = || format!("there is no program at {}; correct or remove {setting}", path.display());
         return found.ok_or_else(|| Failure::new(FailureKind::CliMissing, message()));
@@ -60,8 +60,8 @@ pub(super) fn program(product: &Product, env: &Vars) -> Result<PathBuf, Failure>
         let names = || bin.names.iter().map(Path::new);
         let usual = || USUAL_PLACES.iter().map(|place| paths::expand(place, env));
         newest_under_roots(bin, env)
-            .or_else(|| names().find_map(|name| on_path(name, env)))
-            .or_else(|| names().find_map(|name| first_in(usual(), name)))
+            .or_else(|| names().find_map(|name| paths::on_path(name, env)))
+            .or_else(|| names().find_map(|name| paths::first_in(usual(), name)))
     });
     found.ok_or_else(|| {
         let hint = bin.and_then(|bin| bin.hint).map(|hint| format!(" ({hint})")).unwrap_or_default();
@@ -91,22 +91,11 @@ fn bin(protocol: &Protocol) -> Option<Bin> {
     Some(Bin { names: vec![name.into()], roots, file: name.into(), depth: 2, hint: Some(hint.into()) })
 }
 
-fn on_path(name: &Path, env: &Vars) -> Option<PathBuf> {
-    first_in(std::env::split_paths(env.get("PATH")?), name)
-}
-
-/// On Windows, `name` also finds `name.exe` and npm's `name.cmd`, and never npm's shell script of that name.
-/// A relative directory is passed over, since it would let the working directory choose the program.
-fn first_in(directories: impl IntoIterator<Item = PathBuf>, name: &Path) -> Option<PathBuf> {
-    let path = std::env::join_paths(directories.into_iter().filter(|it| it.is_absolute())).ok()?;
-    which::which_in_global(name, Some(path)).ok()?.next()
-}
-
 fn newest_under_roots(bin: &Bin, env: &Vars) -> Option<PathBuf> {
     let roots = bin.roots.iter().map(|root| paths::expand(root, env)).filter(|root| root.is_absolute());
     let entries = roots.flat_map(|root| WalkDir::new(root).follow_links(true).max_depth(bin.depth)).flatten();
     let directories = entries.filter(|entry| entry.file_type().is_dir());
-    let programs = directories.filter_map(|entry| first_in([entry.into_path()], bin.file.as_ref()));
+    let programs = directories.filter_map(|entry| paths::first_in([entry.into_path()], bin.file.as_ref()));
     programs.max_by_key(|program| program.metadata().ok()?.modified().ok())
 }
 

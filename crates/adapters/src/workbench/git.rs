@@ -19,7 +19,7 @@ use tokio::{
 };
 
 use super::checkout::Checkout;
-use crate::{fence::Fence, home::Home, os};
+use crate::{fence::Fence, home::Home, os, paths};
 
 const SETTINGS: [&str; 9] = [
     "core.hooksPath=/dev/null",
@@ -43,11 +43,15 @@ const PATIENCE: Duration = Duration::from_mins(15);
 
 /// Git, for one directory of files.
 pub(super) struct Git {
+    /// Its whole path. To look for it on the way, the system would have to copy this process first.
+    program: PathBuf,
     files: PathBuf,
     git_dir: Option<PathBuf>,
     scratch: TempDir,
     fence: Fence,
     env: Vars,
+    /// Whether other programs will read its index. Some insist on a checksum, which takes long to work out.
+    pub is_index_shared: bool,
 }
 
 /// What a command printed, and whether it answered yes (0) or no (1).
@@ -69,10 +73,21 @@ impl Git {
         let is_kept =
             |name: &str| !name.starts_with("GIT_") || VARIABLES.iter().any(|kept| name.starts_with(kept));
         let plain = env.without_secrets().0.into_iter().filter(|(name, _)| is_kept(name));
-        let env = plain.chain(env.get(SSH_AGENT).map(|socket| (SSH_AGENT.into(), socket.into()))).collect();
+        let env: Vars =
+            plain.chain(env.get(SSH_AGENT).map(|socket| (SSH_AGENT.into(), socket.into()))).collect();
         let scratch = tempfile::Builder::new().prefix("laneway-git-").tempdir();
         let scratch = scratch.map_err(Error::io("make a directory in", &std::env::temp_dir()))?;
-        Ok(Self { files: root.to_owned(), git_dir: None, scratch, fence: Fence::default(), env })
+        let (program, files) =
+            (paths::on_path("git".as_ref(), &env).unwrap_or_else(|| "git".into()), root.to_owned());
+        Ok(Self {
+            program,
+            files,
+            git_dir: None,
+            scratch,
+            fence: Fence::default(),
+            env,
+            is_index_shared: false,
+        })
     }
 
     /// For work on `files`, which are `checkout` or a copy of it. It can write to them and to the repository.
@@ -135,7 +150,8 @@ impl Git {
 
     /// A command that names the repository and nothing else.
     pub fn plain<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Command {
-        let mut command = os::command("git".as_ref(), &self.env);
+        let mut command = os::command(&self.program, &self.env);
+        command.args(["-c", &format!("index.skipHash={}", !self.is_index_shared)]);
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(args).current_dir(&self.files);
         command.envs(self.git_dir.iter().map(|path| ("GIT_DIR", path)));
         for role in ["AUTHOR", "COMMITTER"] {

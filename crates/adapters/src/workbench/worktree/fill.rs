@@ -68,7 +68,8 @@ pub(super) async fn fill(
     };
     fs::create_dir_all(&slot.files).map_err(Error::io("make", &slot.files))?;
     slot.check_is_real()?;
-    let git = Git::on(&slot.files, &checkout, home, env)?;
+    let mut git = Git::on(&slot.files, &checkout, home, env)?;
+    git.is_index_shared = true;
     // Only the checkout's own index says which files a sparse checkout leaves out.
     let is_sparse = checkout.git_dir.join("info/sparse-checkout").exists();
     let is_index_known = !is_sparse && slot.note(INDEX).exists();

@@ -78,6 +78,7 @@ impl Manifest {
 
     pub fn save(&self, slot: &Slot) -> Result<(), Error> {
         let (file, draft) = (slot.note(FILE), slot.note("manifest.draft"));
+        #[expect(clippy::disallowed_methods, reason = "the names of the fields would be most of it")]
         let bytes = rmp_serde::to_vec(self).map_err(Error::io("write", &file))?;
         fs::write(&draft, bytes).and_then(|()| fs::rename(draft, &file)).map_err(Error::io("write", &file))
     }
