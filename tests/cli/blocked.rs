@@ -153,3 +153,19 @@ fn a_projects_entry_gives_checks_setup_and_omissions() {
         assert!(said.contains(mistake), "{said}");
     }
 }
+
+#[test]
+fn what_the_user_then_installs_in_the_checkout_reaches_the_worktree() {
+    let sandbox = project();
+    let job = sandbox.json(&["run", "--worktree", "--check", "sh tool.env", "$ echo mine >poem; echo >new"]);
+    assert_eq!(job["status"], "blocked");
+    sandbox.write("project/tool.env", "[ $(cat poem) = mine ] && [ -e gone ] && [ ! -e later ]");
+    sandbox.write("project/poem", "theirs\n");
+    sandbox.write("project/later", "");
+    fs::remove_file(sandbox.path("project/gone")).unwrap();
+    let job = sandbox.json(&["check", "ext-1"]);
+    assert_eq!(
+        (&job["verdict"], &job["worktree"]["files"]),
+        (&json!("verified"), &json!(["A new", "M poem"]))
+    );
+}

@@ -47,8 +47,15 @@ fn work_that_passes_only_with_what_apply_would_not_bring_is_not_verified() {
         assert_eq!(fs::read_to_string(format!("{}/{name}", job["cwd"].as_str().unwrap())).unwrap(), "new\n");
     }
     // A dependency that the work declares is installed by whoever applies it.
-    let task = "$ echo new >node_modules/lib >package.json; echo new >node_modules/lib";
-    assert_verified(&checked(&sandbox, "[ $(cat node_modules/lib) = new ]", task));
+    let install = |declared| {
+        let task = format!("$ echo {declared} >package.json; echo new >node_modules/lib");
+        checked(&sandbox, "[ $(cat node_modules/lib) = new ]", &task)
+    };
+    assert_verified(&install("lib"));
+    assert_eq!(install("version")["verdict"], "unchecked");
+
+    // What is in no diff cannot refute the work either.
+    assert_verified(&checked(&sandbox, "[ $(cat dist/out) = old ]", "$ echo broken >dist/out"));
 }
 
 #[test]
@@ -80,6 +87,15 @@ fn an_editable_install_imports_the_worktree() {
         assert_eq!([&job["verdict"], &job["resultText"]], ["refuted", "seen"]);
         sandbox.write("project/src/shop.py", "total = 0\n");
         assert_verified(&checked(&sandbox, "python check.py", "$ echo 'total = 3 + 4' >src/shop.py"));
+
+        // `pip install .` puts a copy in the place of the link, and later edits miss that.
+        if let Ok(packages) = packages.strip_prefix(sandbox.path("project")) {
+            let task = format!(
+                r#"$ echo shop >setup.py; cd {}; rm shop.pth; echo total=7 >shop.py; mkdir shop-1.dist-info; echo '{{"dir_info": {{}}}}' >shop-1.dist-info/direct_url.json"#,
+                packages.display()
+            );
+            assert_eq!(checked(&sandbox, "python check.py", &task)["verdict"], "unchecked");
+        }
     }
 }
 
@@ -301,4 +317,18 @@ fn a_link_that_a_job_makes_does_not_move_what_it_may_write() {
     let check = "! echo planted >var/state/own";
     assert_verified(&checked(&sandbox, &format!("sh -c '{check}'"), "$ rm -rf var; ln -s $HOME/private var"));
     assert_eq!(sandbox.read("user/private/state/own"), "");
+}
+
+#[test]
+fn a_check_runs_no_bytecode_of_an_earlier_edit() {
+    for place in [&[][..], &["--worktree"]] {
+        let sandbox = Sandbox::new();
+        sandbox.provide(&["python3", "touch"]);
+        sandbox.check_out(&[("shop.py", b"total = 100\n")]);
+        let edit = |total| format!("echo total={total} >shop.py; touch -t 202001010000 shop.py");
+        let task = format!("$ {}; python3 -c 'import shop'; {}", edit(7), edit(8));
+        let check = "python3 -c 'import shop; assert shop.total == 7'";
+        let job = sandbox.json(&[&["run", "--repairs", "0", "--check", check, &task], place].concat());
+        assert_eq!(job["verdict"], "refuted", "{job:#}");
+    }
 }

@@ -41,7 +41,7 @@ fn a_later_change_to_the_same_lines_stops_it() {
     sandbox.text(&["run", "$ echo first >poem; echo >new"]);
     sandbox.text(&["run", "$ echo second >poem"]);
     let before = sandbox.checkout();
-    assert!(sandbox.stderr(&["undo", "ext-1"], 1).contains("have changed again: poem."));
+    assert!(sandbox.stderr(&["undo", "ext-1"], 1).contains("next to its lines: poem."));
     assert_eq!(sandbox.checkout(), before);
     sandbox.text(&["undo", "ext-2"]);
     sandbox.text(&["undo", "ext-1"]);

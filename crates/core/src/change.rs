@@ -6,7 +6,7 @@ use crate::{
     Error, Job, JobId, admission,
     authority::Caller,
     text::listed,
-    worktree::{Capture, check_reach},
+    worktree::{Capture, Fate, check_reach},
 };
 
 /// A job's change to its checkout.
@@ -70,15 +70,16 @@ impl Job {
         caller.check_writes("undo a job")?;
         admission::check_control(caller, self)?;
         check_reach(caller, &self.source())?;
-        if self.worktree.is_some() {
-            return refuse(format!("{id} worked in a worktree, and `undo` is for jobs in place; discard it"));
+        let by_hand = format!(
+            "`laneway diff {id}` gives the patch, and `git apply --reverse` takes back what you keep of it"
+        );
+        if let Some(worktree) = &self.worktree {
+            let advice = if worktree.fate == Fate::Applied { &by_hand } else { "discard it" };
+            return refuse(format!("{id} worked in a worktree, and `undo` is for jobs in place; {advice}"));
         }
         if !self.has_ended() {
             return refuse(format!("{id} is {}; wait for it, or cancel it", self.status()));
         }
-        let by_hand = format!(
-            "`laneway diff {id}` gives the patch, and `git apply --reverse` takes back what you keep of it"
-        );
         if self.products().any(|product| product.machine().is_some()) {
             return refuse(format!("{id} worked on another machine; {by_hand}"));
         }

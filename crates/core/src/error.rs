@@ -37,12 +37,12 @@ pub enum Error {
     #[error("cannot steer {job}: {refusal}; resume the job to send a follow-up")]
     CannotSteer { job: JobId, refusal: SteerRefusal },
     #[error(
-        "nothing was applied, since these differ in the checkout too: {}. Rebase the job (`laneway rebase JOB`), or move away those that git ignores",
+        "nothing was applied, since these differ in the checkout too: {}. Run `laneway rebase` on the job. If git ignores one of them, move that away instead",
         listed(files)
     )]
     Conflict { files: Vec<String> },
     #[error(
-        "{job} was not undone, since these have changed again: {}. Undo the later jobs first, or take the change back by hand",
+        "{job} was not undone, since these have changed again, in or next to its lines: {}. If later jobs did that, undo those first; otherwise take the change back by hand",
         listed(files)
     )]
     ChangedSince { job: JobId, files: Vec<String> },

@@ -35,6 +35,8 @@ pub struct Inspection {
     pub worktree: Option<Worktree>,
     /// Whether what it changes in its checkout is recorded, when it has no worktree.
     pub records_in_place: bool,
+    /// Whether its worktree gets what has changed among the checkout's ignored files, such as a new package.
+    pub renews_ignored: bool,
     /// The workspace of the session that owns it. A job inside that writes no output outside it.
     pub workspace: Option<PathBuf>,
 }
@@ -142,6 +144,7 @@ impl Inspection {
                 plan,
                 worktree: job.worktree.as_deref().cloned(),
                 records_in_place,
+                renews_ignored: false,
                 workspace: job.workspace.clone(),
             })
         })

@@ -57,7 +57,7 @@ fn continuation(job: &Job) -> String {
 /// The task of the job that resolves what a rebase could not merge in these `files`.
 pub fn resolve_conflicts(files: &[String]) -> String {
     format!(
-        "Your work has been moved onto the project as it is now, and these files are in conflict:\n\n{}\n\n\
+        "Your work has been moved onto the project as it is now, and these files, named from its top, are in conflict:\n\n{}\n\n\
          Between the markers, the project's present text comes first and yours second. A name that ends in \
          `{OWN_VERSION}` is your version of a file that can hold no markers; delete it once the file beside it is right. \
          Any other file without markers was deleted or renamed on one side. Resolve each so that both changes keep \

@@ -45,6 +45,14 @@ pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// Whether `word` stands in `text`, and not as a part of a longer one.
+pub fn has_word(text: &str, word: &str) -> bool {
+    let is_inside = |c: char| c.is_alphanumeric() || c == '_';
+    let stands_alone =
+        |(at, _)| !text[..at].ends_with(is_inside) && !text[at + word.len()..].starts_with(is_inside);
+    !word.is_empty() && text.match_indices(word).any(stands_alone)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

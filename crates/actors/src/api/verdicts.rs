@@ -2,7 +2,7 @@
 
 use futures_util::future::OptionFuture;
 use laneway_core::{
-    Authority, Error, JobId,
+    Authority, Error, JobId, Status,
     check::{Evidence, Plan, check_lines},
     config::{Config, Product},
     inspection::Inspection,
@@ -62,6 +62,7 @@ impl Supervisor {
             plan: Plan::of(&task, None, true, project.repo.as_deref(), &config.checks),
             worktree: None,
             records_in_place: false,
+            renews_ignored: false,
             workspace: None,
             project,
             cwd,
@@ -137,6 +138,7 @@ impl Supervisor {
             plan,
             worktree: job.worktree.as_deref().cloned(),
             records_in_place: false,
+            renews_ignored: job.status() == Status::Blocked,
             workspace: job.workspace.clone(),
             project,
         };

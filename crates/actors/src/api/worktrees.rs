@@ -270,20 +270,22 @@ impl Finished {
         let id = self.job.id;
         let kept = self.kept.as_ref().map(|path| {
             format!(
-                "{} holds more than that diff, so it was kept; discard {id} to delete it.",
+                "{} holds more than that diff, so it was kept. Copy what you need from it, and then discard {id} to delete it.",
                 path.display()
             )
         });
         let worktree = self.job.worktree.as_ref();
-        let is_unchecked =
-            self.job.verdict == Verdict::Stale && worktree.is_some_and(|it| it.state == Fate::Applied);
-        let stale = is_unchecked
+        let is_applied = worktree.is_some_and(|it| it.state == Fate::Applied);
+        let stale = (is_applied && self.job.verdict == Verdict::Stale)
             .then(|| "It had changed since its checks ran, so they say nothing of what was applied.".into());
+        let blocked = self.job.checks.iter().filter(|check| is_applied && check.remedy.is_some());
+        let blocked = blocked.map(|check| format!("It is unchecked: `{}` {}.", check.name, check.outcome));
         let state =
             worktree.and_then(|worktree| worktree.describe()).unwrap_or_else(|| "Worktree: discarded".into());
         let lines = [format!("{id} is finished. {state}.")]
             .into_iter()
             .chain(stale)
+            .chain(blocked)
             .chain(kept)
             .chain(self.left.clone());
         lines.collect::<Vec<_>>().join("\n")

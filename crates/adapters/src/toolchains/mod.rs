@@ -29,6 +29,7 @@ use std::{
 
 use laneway_core::environment::Vars;
 
+pub(crate) use self::survey::read as read_text;
 use self::{folder::Folder, survey::Survey, user::User};
 
 /// The part of a project's cache directory that jobs can write.

@@ -3,6 +3,7 @@
 use laneway_core::{
     Error,
     check::{Check, obstacle::Obstacle, trace::Trace},
+    text::has_word,
 };
 
 use super::{git::Git, in_place::InPlace, shell::Run, trial, workplace::Workplace, worktree::Survey};
@@ -83,5 +84,5 @@ async fn was_needed(git: &Git, check: &Check, obstacle: &Obstacle, added: usize)
         git.command(["grep", "--count", "-h", "-I", "--word-regexp", "--fixed-strings", "-e", &name]);
     let counts = git.run(search, &[], usize::MAX).await?.bytes;
     let lines: usize = String::from_utf8_lossy(&counts).lines().flat_map(str::parse::<usize>).sum();
-    Ok(lines > added || check.command.contains(&name))
+    Ok(lines > added || has_word(&check.command, &name))
 }

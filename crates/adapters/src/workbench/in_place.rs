@@ -123,6 +123,12 @@ impl<'a> InPlace<'a> {
         Ok((recording, Vec::from_iter(warning)))
     }
 
+    /// The files that differ from the user's index.
+    pub async fn uncommitted(&self) -> Result<Vec<PathBuf>, Error> {
+        self.git.load_index(&self.checkout.index())?;
+        Ok(self.git.list(&self.scope).await?.all().cloned().collect())
+    }
+
     /// The checkout without the job's change, as a worktree can start from it.
     pub async fn base(&self) -> Result<Snapshot, Error> {
         let (base, Inspection { cwd, env, .. }) = (self.load()?.base, self.inspection);

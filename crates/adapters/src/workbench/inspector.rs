@@ -2,16 +2,17 @@
 
 use std::{fs::File, time::Duration};
 
+use futures_util::future::OptionFuture;
 use laneway_core::{
     Error, Event,
-    check::{self, Check, Evidence, Verdict},
+    check::{self, Check, Evidence},
     inspection::{Findings, Inspection, Recording},
     project::Project,
     text::listed,
 };
 
 use super::{
-    blame,
+    blame, bytecode,
     in_place::InPlace,
     open_lock, prepare,
     protect::Baseline,
@@ -118,32 +119,52 @@ impl<'a> Inspector<'a> {
                 return vec![setup.blocked(failure.message, "Mend that, in the worktree or in the config.")];
             }
         }
-        let mut runs = self.judge_all(checks, log).await;
+        let runs = self.judge(checks, log).await;
         // The verdict must be about the files that are recorded, and a formatter or a person may have changed them.
-        if self.tidy().await == Ok(true) {
-            runs = self.judge_all(checks, log).await;
-        }
-        if Verdict::of(&runs) == Verdict::Verified {
-            self.confirm(checks, &mut runs, log).await;
-        }
-        runs
+        if self.tidy().await == Ok(true) { self.judge(checks, log).await } else { runs }
     }
 
-    /// Runs `checks`. A failure is no refutation if something else than the work is at fault.
-    async fn judge_all(&mut self, checks: &[Check], log: Log<'_>) -> Vec<Evidence> {
-        let (Self { place, survey, count, is_untidy, .. }, mut found) = (self, Vec::new());
+    /// Runs `checks` on the work as it would be in the checkout. If one fails, and the worktree has changes that no
+    /// diff holds, it runs with those too, to tell whether the work is wrong or only incomplete.
+    async fn judge(&mut self, checks: &[Check], log: Log<'_>) -> Vec<Evidence> {
+        let Self { place, survey, count, is_untidy, .. } = self;
         let survey = survey.as_ref().and_then(|survey| survey.as_ref().ok());
         *is_untidy = true;
-        for check in checks {
-            *count += 1;
-            log_call(log, "check", *count, &check.command);
-            let Run { mut evidence, obstacles } = shell::run(place, check, place.inspection.authority).await;
-            if let Some(obstacle) = blame::not_the_works(place, survey, check, &obstacles).await {
-                let remedy = obstacle.remedy(&place.inspection.project, place.slot.is_some());
-                evidence = evidence.blocked(obstacle, remedy);
+        bytecode::forget(place, survey).await;
+        let aside = match OptionFuture::from(survey.map(|it| it.set_aside(place.setup().is_some()))).await {
+            Some(Err(error)) => {
+                return vec![Evidence::new("worktree", false, "", "").blocked_by_machine(error)];
             }
-            log_result(log, "check", *count, &evidence);
-            found.push(evidence);
+            Some(Ok(aside)) => aside,
+            None => None,
+        };
+        let mut run = async |check: &Check, note: &str| {
+            *count += 1;
+            log_call(log, "check", *count, &format!("{}{note}", check.command));
+            let run = shell::run(place, check, place.inspection.authority).await;
+            log_result(log, "check", *count, &run.evidence);
+            run
+        };
+        let mut runs = Vec::new();
+        for check in checks {
+            runs.push(run(check, "").await);
+        }
+        let unapplied = aside.map(|aside| listed(aside.names.iter().take(NAMED).map(|name| name.display())));
+
+        let mut found = Vec::new();
+        for (check, Run { evidence, obstacles }) in checks.iter().zip(runs) {
+            if let Some(names) = unapplied.as_ref().filter(|_| !evidence.passed)
+                && run(check, " (with the changes that are in no diff)").await.evidence.passed
+            {
+                let outcome = format!("passes only with changes that are in no diff: {names}");
+                let remedy = "Make those changes in the checkout too, or have the check build and install what it needs.";
+                found.push(Evidence { outcome, remedy: Some(remedy.into()), ..evidence });
+            } else if let Some(obstacle) = blame::not_the_works(place, survey, check, &obstacles).await {
+                let remedy = obstacle.remedy(&place.inspection.project, place.slot.is_some());
+                found.push(evidence.blocked(obstacle, remedy));
+            } else {
+                found.push(evidence);
+            }
         }
         found
     }
@@ -154,33 +175,6 @@ impl<'a> Inspector<'a> {
         let has_changed = survey.tidy().await?;
         self.is_untidy = false;
         Ok(has_changed)
-    }
-
-    /// Runs `checks` again without the worktree's changes that no diff holds, if it has any. One that fails then
-    /// would fail in the checkout too, once the work is applied.
-    async fn confirm(&mut self, checks: &[Check], found: &mut [Evidence], log: Log<'_>) {
-        let (Some(Ok(survey)), has_setup) = (&self.survey, self.place.setup().is_some()) else { return };
-        let unapplied = survey.unapplied(has_setup);
-        if unapplied.is_empty() {
-            return;
-        }
-        self.is_untidy = true;
-        let _aside = match survey.set_aside(has_setup).await {
-            Ok(aside) => aside,
-            Err(error) => return found[0] = found[0].clone().blocked_by_machine(error),
-        };
-        for (check, found) in checks.iter().zip(found) {
-            self.count += 1;
-            log_call(log, "check", self.count, &format!("{} (with the diff alone)", check.command));
-            let evidence = shell::run(&self.place, check, self.place.inspection.authority).await.evidence;
-            log_result(log, "check", self.count, &evidence);
-            if !evidence.passed {
-                let names = listed(unapplied.iter().take(NAMED).map(|name| name.display()));
-                let outcome = format!("passes only with changes that are in no diff: {names}");
-                let remedy = "Make those changes in the checkout too, or have the check build and install what it needs.";
-                *found = Evidence { outcome, remedy: Some(remedy.into()), ..evidence };
-            }
-        }
     }
 }
 

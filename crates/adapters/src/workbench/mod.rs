@@ -2,6 +2,7 @@
 
 mod apply;
 mod blame;
+mod bytecode;
 mod checkout;
 mod disk;
 mod generated;

@@ -45,7 +45,9 @@ impl Git {
 
     /// Has the private index hold `tree`. It keeps what it knows of the files that stay the same.
     pub async fn reset_index(&self, tree: &str) -> Result<(), Error> {
-        self.line(&["read-tree", "--reset", tree]).await.map(drop)
+        // The first reads only the directories that differ, and the second is quicker if they all do.
+        let (update, read) = (["reset", "--quiet", "--no-refresh", tree, "--", ":/"], ["read-tree", tree]);
+        self.line(if self.index().exists() { &update } else { &read }).await.map(drop)
     }
 
     /// Notes which files are as the private index has them, so that they are not read again.

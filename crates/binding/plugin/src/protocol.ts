@@ -77,7 +77,7 @@ summary: string,
  */
 files: Array<string>,
 /**
- * The files that still hold the markers of a rebase's conflicts.
+ * The files in which a rebase's conflicts are left.
  */
 unresolved: Array<string>, };
 
@@ -109,7 +109,7 @@ summary: string,
  */
 files: Array<string>,
 /**
- * The files that still hold the markers of a rebase's conflicts.
+ * The files in which a rebase's conflicts are left.
  */
 unresolved: Array<string>, };
 

@@ -200,7 +200,7 @@ pub(crate) fn summary(verdict: Verdict, evidence: &[Evidence], repairs: u32) -> 
     };
     match verdict {
         Verdict::Unchecked => None,
-        Verdict::Stale => Some("Stale: the worktree has changed since its checks ran; check it again".into()),
+        Verdict::Stale => Some("Stale: the worktree has changed since its checks ran".into()),
         Verdict::Verified => {
             Some(format!("Verified{repairs}: {}", listed(evidence.iter().map(|evidence| &evidence.name))))
         }

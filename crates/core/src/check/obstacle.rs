@@ -9,7 +9,7 @@ use std::{
 use regress::{Match, Regex};
 use serde_json::json;
 
-use crate::project::Project;
+use crate::{project::Project, text::has_word};
 
 /// What kept a check from saying anything about the work.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -38,7 +38,7 @@ pub struct Failed<'a> {
 pub(super) const MEND_MACHINE: &str = "Mend that on this machine.";
 
 /// How shells and tools say that what they were to run is not there. The one group is its name.
-const MISSING: [&str; 16] = [
+const MISSING: [&str; 17] = [
     r"^\S+: (?:line )?\d+: (\S+): (?:not found|command not found|Permission denied|No such file or directory)$",
     r"^\S*sh: (\S+): (?:not found|command not found|No such file or directory)$",
     r"^\S*sh: \d+: (?:cannot open|Can't open) ([^\s:]+)",
@@ -55,16 +55,17 @@ const MISSING: [&str; 16] = [
     r"ModuleNotFoundError: No module named '([^.']+)'",
     r"Error(?: \[\w+\])?: Cannot find (?:module|package) '([^./'][^']*)'",
     r"^ERROR: file or directory not found: (\S+)",
+    r"^.*\bpy\.?test: error: unrecognized arguments: (--[\w-]+)",
 ];
-/// Node says this of any file. It is the script that Node was to run only if the command names it.
-const MISSING_SCRIPT: &str = r"^Error: Cannot find module '(/[^']+)'|^Could not find '(.+)'$";
+/// Node says this of any file, and Python of any program's option. Those count only if the command names them.
+const MISSING_IF_NAMED: &str = r"^Error: Cannot find module '(/[^']+)'|^Could not find '(.+)'$|^__main__\.py: error: unrecognized arguments: (--[\w-]+)";
 const REFUSAL: &str = r"permission denied|read-only file system|operation not permitted|\b(?:EACCES|EROFS|EPERM)\b|AccessDeniedException";
 const PATH: &str = r#"['"`‘]((?:\.\.?)?/[^'"`’]+)['"`’]|(?:^|[\s=(])((?:\.\.?)?/[^\s:'"`,;()]+)"#;
 const MACHINE: &str = r"No space left on device|Disk quota exceeded|Temporary failure in name resolution|Could not resolve host|getaddrinfo EAI_AGAIN";
 
 struct Patterns {
     missing: Vec<Regex>,
-    missing_script: Regex,
+    missing_if_named: Regex,
     refusal: Regex,
     path: Regex,
     machine: Regex,
@@ -76,7 +77,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     let compile = |pattern| Regex::new(pattern).unwrap();
     Patterns {
         missing: MISSING.map(compile).into(),
-        missing_script: compile(MISSING_SCRIPT),
+        missing_if_named: compile(MISSING_IF_NAMED),
         refusal: Regex::with_flags(REFUSAL, "i").unwrap(),
         path: compile(PATH),
         machine: compile(MACHINE),
@@ -110,7 +111,7 @@ impl Failed<'_> {
 
     fn missing<'a>(&self, line: &'a str) -> Option<&'a str> {
         let name = PATTERNS.missing.iter().find_map(|pattern| first_group(&pattern.find(line)?, line));
-        let script = || first_group(&PATTERNS.missing_script.find(line)?, line);
+        let script = || first_group(&PATTERNS.missing_if_named.find(line)?, line);
         name.or_else(|| script().filter(|path| has_word(self.command, last_part(path))))
     }
 }
@@ -144,13 +145,6 @@ fn last_part(path: &str) -> &str {
     path.trim_end_matches('/').rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
-pub(super) fn has_word(text: &str, word: &str) -> bool {
-    let is_inside = |c: char| c.is_alphanumeric() || c == '_';
-    let stands_alone =
-        |(at, _)| !text[..at].ends_with(is_inside) && !text[at + word.len()..].starts_with(is_inside);
-    !word.is_empty() && text.match_indices(word).any(stands_alone)
-}
-
 impl Obstacle {
     /// Whether `other` is the same obstacle, perhaps in another copy of the project.
     pub fn is_like(&self, other: &Self) -> bool {
@@ -174,9 +168,9 @@ impl Obstacle {
         match self {
             Self::Missing(_) if is_copy && project.repo.as_ref().is_none_or(|repo| repo.setup.is_none()) => {
                 let setup = add("setup", json!("THE COMMAND THAT INSTALLS IT"));
-                format!("Correct the check, or install what it lacks. To install that in each worktree, {setup}")
+                format!("Correct the check, or install or activate what it lacks in the checkout. If each worktree must install it, {setup}")
             }
-            Self::Missing(_) => "Correct the check, or install what it lacks.".into(),
+            Self::Missing(_) => "Correct the check, or install or activate what it lacks.".into(),
             Self::Refused(path) if is_copy && path.starts_with(&project.root) && !path.iter().any(|part| part == ".git") => {
                 "That is in the checkout, and a worktree's checks must use the worktree. Change what points there, \
                  or run the job without a worktree."
@@ -225,6 +219,7 @@ mod tests {
             ("\x1b[1merror\x1b[0m: no such command: `tset`", "tset"),
             ("/usr/bin/python3: No module named pytest", "pytest"),
             ("E   ModuleNotFoundError: No module named 'requests'", "requests"),
+            ("pytest: error: unrecognized arguments: --cov=shop", "--cov"),
             ("Error: Cannot find module 'left-pad'", "left-pad"),
             ("Error: Cannot find module '/work/tset.js'", "/work/tset.js"),
         ];
@@ -259,6 +254,7 @@ mod tests {
             "Error: Cannot find module './cart'",
             "Error: Cannot find module '/work/cart.js'",
             "make: *** No rule to make target 'cart.c', needed by 'app'.  Stop.",
+            "__main__.py: error: unrecognized arguments: --verbose",
             "MY_DATABASE_URL_2 is wrong",
         ];
         for output in outputs {

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::obstacle::{Obstacle, has_word};
+use super::obstacle::Obstacle;
+use crate::text::has_word;
 
 /// The files in which projects name their dependencies.
 const MANIFESTS: [&str; 11] = [

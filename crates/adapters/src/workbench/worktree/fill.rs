@@ -140,12 +140,19 @@ async fn copy(
     env: &Vars,
 ) -> Result<Copied, Error> {
     let checkout = Checkout::of(&worktree.base);
-    let mut ignored = Vec::new();
-    if !checkout.is_bare() {
+    let ignored = async {
+        if checkout.is_bare() {
+            return Ok(Vec::new());
+        }
         let git = Git::on(&checkout.root, &checkout, home, env)?;
         git.load_index(&checkout.index())?;
-        ignored = git.ignored(&[]).await?;
-    }
+        git.ignored(&[]).await
+    };
+    let known = blocking({
+        let slot = slot.clone();
+        move || Ok((lock_files(&slot)?, Manifest::load(&slot)))
+    });
+    let (ignored, (lock, known)) = tokio::try_join!(ignored, known)?;
     let repo = inspection.project.repo.clone().unwrap_or_default();
     let omitted: Vec<PathBuf> = repo
         .omit
@@ -160,7 +167,7 @@ async fn copy(
     let private: Vec<_> = private.filter(|name| !name.as_os_str().is_empty()).map(Path::to_owned).collect();
     let (slot, base_time) = (slot.clone(), nanoseconds(worktree.base.taken_at));
     blocking(move || {
-        let (_still, root) = (lock_files(&slot)?, &checkout.root);
+        let (_still, root) = (lock, &checkout.root);
         if pass == Pass::Reuse {
             strays::discard(&slot)?;
             for target in toolchains::forget_job(&slot.build()) {
@@ -177,7 +184,7 @@ async fn copy(
             start_time: nanoseconds(now()),
             report: Default::default(),
         };
-        let manifest = in_parallel(|| mirror.run(Manifest::load(&slot)))?;
+        let manifest = in_parallel(|| mirror.run(known))?;
         manifest.save(&slot)?;
         let report = mirror.report.into_inner();
         let shared = shared_paths(&checkout, &slot, &rules, &report.repositories);

@@ -4,6 +4,7 @@ mod cargo;
 mod fill;
 mod manifest;
 mod mirror;
+mod packages;
 mod pool;
 mod rebase;
 mod register;
@@ -108,7 +109,15 @@ pub(super) async fn open(
     if slot.is_filled_for(worktree) {
         slot.check_is_real()?;
         catch_up(&Git::on(&slot.files, &checkout, home, env)?, worktree).await?;
-    } else {
+        if inspection.renews_ignored
+            && worktree.pool.is_some()
+            && !checkout.is_bare()
+            && checkout.root.exists()
+        {
+            slot.outdate()?;
+        }
+    }
+    if !slot.is_filled_for(worktree) {
         let filled = fill::fill(home, inspection, worktree, &mut slot).await?;
         if filled.commit != worktree.base.commit {
             Mark::keep(&Git::in_repository(&checkout, home, env)?, worktree, &filled.commit).await?;

@@ -98,6 +98,12 @@ impl Slot {
         self.state.base.as_ref() == Some(&worktree.base.commit) && self.files.exists()
     }
 
+    /// Has it filled again, as for another base. Until then, nobody takes its files for the job's work.
+    pub fn outdate(&mut self) -> Result<(), Error> {
+        self.state.base = Some(String::new());
+        self.save()
+    }
+
     /// Fails if a link leads away from it, since Laneway writes there unconfined.
     pub fn check_is_real(&self) -> Result<(), Error> {
         let real = dunce::canonicalize(&self.files).map_err(Error::io("open", &self.files))?;

@@ -27,6 +27,7 @@ const ADDED: &str = "added-during-checks";
 
 /// Files that are aside. Dropping it puts them back.
 pub(in crate::workbench) struct Aside<'a> {
+    pub names: Vec<PathBuf>,
     slot: &'a Slot,
     _lock: File,
 }
@@ -43,10 +44,10 @@ pub(super) fn set_aside<'a>(
     slot: &'a Slot,
     root: &Path,
     manifest: &Manifest,
-    names: &[PathBuf],
+    names: Vec<PathBuf>,
 ) -> Result<Aside<'a>, Error> {
-    let (guard, aside) = (Aside { slot, _lock: lock_now(&slot.note(LOCK))? }, slot.note(DIRECTORY));
-    let names = names.iter().filter(|name| is_real(&slot.files, name));
+    let (guard, aside) = (Aside { names, slot, _lock: lock_now(&slot.note(LOCK))? }, slot.note(DIRECTORY));
+    let names = guard.names.iter().filter(|name| is_real(&slot.files, name));
     let list: Vec<_> = names.map(|name| (name, slot.files.join(name).symlink_metadata().is_ok())).collect();
     let set = || {
         fs::create_dir_all(&aside)?;

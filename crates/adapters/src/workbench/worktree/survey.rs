@@ -20,6 +20,7 @@ use super::{
     fill::index_of,
     latest,
     manifest::{Difference, Manifest},
+    packages,
     strays::{self, Aside},
 };
 use crate::{
@@ -30,7 +31,7 @@ use crate::{
         checkout::Checkout,
         disk::touch,
         generated::{Origin, is_binary},
-        git::Git,
+        git::{Git, lossy},
         in_parallel,
         record::record,
         stage::Listing,
@@ -112,20 +113,23 @@ impl<'a> Survey<'a> {
         self.strays.iter().filter(|stray| stray.origin == Origin::Work).map(|stray| &*stray.name)
     }
 
-    /// The changes that are in no diff, and that the checkout would lack if it ran the checks. Those to
-    /// what `setup` makes do not count.
-    pub fn unapplied(&self, has_setup: bool) -> Vec<PathBuf> {
-        self.unapplied_among(&self.strays, has_setup)
-    }
-
-    /// Takes those changes out of the worktree, with what the checks have built on them. It is then as the checkout
-    /// would be once the work has been applied.
-    pub async fn set_aside(&self, has_setup: bool) -> Result<Aside<'_>, Error> {
+    /// Makes the worktree what the checkout would be once the work has been applied, unless it is that already. The
+    /// changes that no diff holds are taken out, with what checks have built on them.
+    pub async fn set_aside(&self, has_setup: bool) -> Result<Option<Aside<'_>>, Error> {
+        let keeps_packages = self.keeps_packages(has_setup).await?;
+        if self.unapplied(&self.strays, has_setup, keeps_packages).is_empty() {
+            return Ok(None);
+        }
         let (listing, differences) = self.look().await?;
-        let names = self.unapplied_among(&self.strays_among(differences, &listing), has_setup);
+        let names = self.unapplied(&self.strays_among(differences, &listing), has_setup, keeps_packages);
         touch(&self.slot.files, &self.staged);
         // It is not left to a thread, since a cancellation must not put files back while it still moves them.
-        strays::set_aside(&self.slot, &self.worktree.base.root, &self.manifest, &names)
+        strays::set_aside(&self.slot, &self.worktree.base.root, &self.manifest, names).map(Some)
+    }
+
+    /// The files that the work may have changed.
+    pub fn changed(&self) -> impl Iterator<Item = &PathBuf> {
+        self.staged.iter()
     }
 
     /// Looks again after the checks. What they added is not the worker's, and is taken out. What they changed, as a
@@ -197,15 +201,35 @@ impl<'a> Survey<'a> {
         differences
     }
 
-    fn unapplied_among(&self, strays: &[Difference], has_setup: bool) -> Vec<PathBuf> {
-        // Whoever applies a change to the dependencies installs them. Another machine has nothing to compare with.
-        let is_copy =
-            !self.manifest.0.is_empty() && !Checkout::of(&self.worktree.base).is_bare() && !has_setup;
-        let keeps_dependencies = !self.staged.iter().any(|name| is_manifest(name));
+    /// Whether the ignored files that it began with are the checkout's, and not those that `setup` made.
+    fn is_copy(&self, has_setup: bool) -> bool {
+        !self.manifest.0.is_empty() && !Checkout::of(&self.worktree.base).is_bare() && !has_setup
+    }
+
+    /// Whether the packages that the worker has installed are those that the user would install after `apply`.
+    async fn keeps_packages(&self, has_setup: bool) -> Result<bool, Error> {
+        let top = &self.slot.files;
+        let installed = self.strays.iter().filter(|it| it.origin == Origin::Dependency).map(|it| &*it.name);
+        if installed.clone().any(|file| packages::is_copy_of_source(top, file)) {
+            return Ok(false);
+        }
+        let manifests: Vec<_> = self.staged.iter().filter(|name| is_manifest(name)).collect();
+        if !self.is_copy(has_setup) || manifests.is_empty() {
+            return Ok(!self.is_copy(has_setup));
+        }
+        let compare =
+            ["--literal-pathspecs", "diff-tree", "--patch", "--no-ext-diff", "--no-textconv", "--text"];
+        let mut compare = self.git.command(compare);
+        compare.args([&self.worktree.base.commit, &self.tree, "--"]).args(manifests);
+        Ok(packages::are_declared(top, &lossy(&self.git.bytes(compare, &[]).await?), installed))
+    }
+
+    /// Those of `strays` that the checkout would lack if it ran the checks.
+    fn unapplied(&self, strays: &[Difference], has_setup: bool, keeps_packages: bool) -> Vec<PathBuf> {
         let counts = |stray: &&Difference| match stray.origin {
             Origin::Work => true,
-            Origin::Output => is_copy || self.manifest.stamp(&stray.name).is_none(),
-            Origin::Dependency => is_copy && keeps_dependencies,
+            Origin::Output => self.is_copy(has_setup) || self.manifest.stamp(&stray.name).is_none(),
+            Origin::Dependency => !keeps_packages,
             Origin::Cache => false,
         };
         strays.iter().filter(counts).map(|stray| stray.name.clone()).collect()
