@@ -11,6 +11,7 @@ pub(crate) mod files;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
+mod stamp;
 
 use std::path::PathBuf;
 
@@ -21,6 +22,7 @@ pub(crate) use self::platform::{
     SHELL, link_in, make_private, pass_to_shell, socket_address, sync_directory, with_socket_name, with_tls,
 };
 pub use self::platform::{detach, leave_terminal, terminated};
+pub(crate) use self::stamp::Stamp;
 
 #[cfg(target_os = "linux")]
 mod mounts;

@@ -23,9 +23,8 @@ use super::{
     record::record,
     transfer,
     workplace::Workplace,
-    worktree::Stamp,
 };
-use crate::{files, home::Home};
+use crate::{files, home::Home, os::Stamp};
 
 /// A job that works in its checkout.
 pub(super) struct InPlace<'a> {

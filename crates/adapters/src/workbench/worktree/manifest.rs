@@ -15,15 +15,24 @@ use serde::{Deserialize, Serialize};
 
 use super::Slot;
 use crate::{
-    os, paths,
+    os::Stamp,
+    paths,
     workbench::generated::{self, Origin, origin_of},
 };
 
 const FILE: &str = "manifest";
 
-/// What is known of one directory, by name.
+/// What is in a directory now.
+pub(super) type Entries = HashMap<OsString, Metadata>;
+
+/// What is known of one directory.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Manifest(pub HashMap<String, Known>);
+pub(super) struct Manifest {
+    pub entries: HashMap<String, Known>,
+    /// The stamps of the directory itself, if it had just those names on both sides. It need not be listed again
+    /// while they hold.
+    pub listing: Option<Stamps>,
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Known {
@@ -33,20 +42,12 @@ pub(super) enum Known {
     Directory(Manifest),
 }
 
-/// What is known of a file or a link.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+/// The stamps of one name, on both sides.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Stamps {
     /// The stamp of the checkout's, if the copy is the same as that.
     pub original: Option<Stamp>,
     pub copy: Stamp,
-}
-
-/// Changes whenever its file does, even if that file's times are set back.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(in crate::workbench) struct Stamp {
-    changed_at: i64,
-    size: u64,
-    inode: u64,
 }
 
 /// A file that has been added, changed or deleted since it was copied. A new directory is one if it is empty, or
@@ -57,13 +58,9 @@ pub(super) struct Difference {
     pub origin: Origin,
 }
 
-impl Stamp {
-    pub fn of(file: &Metadata) -> Self {
-        Self { changed_at: os::files::changed_at(file), size: file.len(), inode: os::files::inode(file) }
-    }
-
-    pub fn at(path: &Path) -> Option<Self> {
-        path.symlink_metadata().ok().map(|file| Self::of(&file))
+impl Stamps {
+    pub fn of(original: &Metadata, copy: &Metadata) -> Self {
+        Self { original: Some(Stamp::of(original)), copy: Stamp::of(copy) }
     }
 }
 
@@ -85,11 +82,12 @@ impl Manifest {
 
     /// The stamp that the copy of the file `name` had, if it came from the checkout.
     pub fn stamp(&self, name: &Path) -> Option<Stamp> {
-        let holder = name.parent()?.iter().try_fold(self, |holder, part| match holder.0.get(&key(part))? {
-            Known::Directory(inner) => Some(inner),
-            Known::File(_) => None,
-        });
-        match holder?.0.get(&key(name.file_name()?))? {
+        let holder =
+            name.parent()?.iter().try_fold(self, |holder, part| match holder.entries.get(&key(part))? {
+                Known::Directory(inner) => Some(inner),
+                Known::File(_) => None,
+            });
+        match holder?.entries.get(&key(name.file_name()?))? {
             Known::File(stamps) => Some(stamps.copy),
             Known::Directory(_) => None,
         }
@@ -104,7 +102,7 @@ impl Manifest {
     pub fn accept(&mut self, top: &Path, name: &Path) {
         let Some((parent, file)) = name.parent().zip(name.file_name()) else { return };
         let holder = parent.iter().try_fold(self, |holder, part| {
-            match holder.0.entry(key(part)).or_insert_with(|| Known::Directory(Self::default())) {
+            match holder.entries.entry(key(part)).or_insert_with(|| Known::Directory(Self::default())) {
                 Known::Directory(inner) => Some(inner),
                 Known::File(_) => None,
             }
@@ -113,15 +111,26 @@ impl Manifest {
         match top.join(name).symlink_metadata() {
             Ok(metadata) if metadata.is_dir() && generated::is_dependencies(&top.join(name)) => {}
             Ok(metadata) if metadata.is_dir() => {
-                holder.0.entry(key(file)).or_insert_with(|| Known::Directory(Self::default()));
+                holder.entries.entry(key(file)).or_insert_with(|| Known::Directory(Self::default()));
             }
             Ok(metadata) => {
                 holder
-                    .0
+                    .entries
                     .insert(key(file), Known::File(Stamps { original: None, copy: Stamp::of(&metadata) }));
             }
-            Err(_) => drop(holder.0.remove(&key(file))),
+            Err(_) => drop(holder.entries.remove(&key(file))),
         }
+    }
+
+    /// What `directory` has under the names that this knows.
+    pub fn look_up(&self, directory: &Path) -> Entries {
+        let found = |part: &String| Some((part.into(), directory.join(part).symlink_metadata().ok()?));
+        self.entries.keys().filter_map(found).collect()
+    }
+
+    /// Whether each of its names finds its file.
+    pub fn has_true_names(&self) -> bool {
+        !self.entries.keys().any(|part| is_likeness(part))
     }
 
     /// How the files in `top` differ from it, less caches.
@@ -138,7 +147,7 @@ impl Manifest {
             Vec::from_iter((origin != Origin::Cache).then_some(Difference { name, origin }))
         };
         let compare = |(part, metadata): (&OsString, &Metadata)| {
-            let known = self.0.get(&key(part));
+            let known = self.entries.get(&key(part));
             if part == ".git" || matches!(known, Some(Known::File(it)) if it.copy == Stamp::of(metadata)) {
                 return Vec::new();
             }
@@ -164,11 +173,10 @@ impl Manifest {
             }
         };
         let mut differences: Vec<_> = entries.par_iter().flat_map_iter(compare).collect();
-        for (part, known) in self.0.iter().filter(|(part, _)| !entries.contains_key(OsStr::new(part))) {
+        for (part, known) in self.entries.iter().filter(|(part, _)| !entries.contains_key(OsStr::new(part))) {
             let name = directory.join(part);
             differences.extend(match known {
-                // A name that is no text is known by a likeness only, which names no file.
-                _ if part.contains(char::REPLACEMENT_CHARACTER) => Vec::new(),
+                _ if is_likeness(part) => Vec::new(),
                 Known::File(_) => found(name),
                 Known::Directory(inner) => {
                     inner.differences_in(top, &name, outer.min(origin_of(&top.join(&name), true)))
@@ -184,8 +192,13 @@ pub(super) fn key(name: &OsStr) -> String {
     name.to_string_lossy().into_owned()
 }
 
+/// A name that is no text is known by a likeness only, which names no file.
+fn is_likeness(key: &str) -> bool {
+    key.contains(char::REPLACEMENT_CHARACTER)
+}
+
 /// What is in a directory, without following links. What vanishes meanwhile is passed over.
-pub(super) fn entries(directory: &Path) -> io::Result<HashMap<OsString, Metadata>> {
+pub(super) fn entries(directory: &Path) -> io::Result<Entries> {
     let entries = fs::read_dir(directory)?.flatten();
     Ok(entries.filter_map(|entry| Some((entry.file_name(), entry.metadata().ok()?))).collect())
 }

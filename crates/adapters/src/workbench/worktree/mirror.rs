@@ -5,7 +5,7 @@
 
 use std::{
     collections::HashMap,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs::{self, Metadata},
     io,
     path::{Path, PathBuf},
@@ -18,11 +18,11 @@ use rayon::prelude::*;
 
 use super::{
     cargo,
-    manifest::{Known, Manifest, Stamp, Stamps, entries, key},
+    manifest::{Entries, Known, Manifest, Stamps, entries, key},
     relocate::Relocation,
 };
 use crate::{
-    os::{self, files::changed_at},
+    os::{self, Stamp},
     workbench::{
         delete,
         generated::{CARGO_MARKER, PYTHON_MARKER},
@@ -94,21 +94,37 @@ impl Mirror<'_> {
     pub fn run(&self, known: Manifest) -> Result<Manifest, Error> {
         let top =
             self.source.map(|top| top.symlink_metadata().map_err(Error::io("open", top))).transpose()?;
-        self.directory(Path::new(""), top.as_ref(), known, Scope::default())
+        self.directory(Path::new(""), top.as_ref(), None, known, Scope::default())
     }
 
     fn directory(
         &self,
         name: &Path,
         source: Option<&Metadata>,
+        copy: Option<&Metadata>,
         mut known: Manifest,
         mut scope: Scope,
     ) -> Result<Manifest, Error> {
         let (from, to) = (source.and(self.source).map(|top| top.join(name)), self.copy.join(name));
-        let mut sources = from.as_ref().map(|from| self.readable(name, entries(from))).unwrap_or_default();
-        let mut copies = entries(&to).map_err(Error::io("list", &to))?;
-        let has = |entries: &HashMap<OsString, Metadata>, file: &str| {
-            entries.contains_key::<std::ffi::OsStr>(file.as_ref())
+        if let Some(stamp) = source.map(Stamp::of).filter(|stamp| self.is_newer(*stamp, scope)) {
+            // A change inside a directory gives it one time for both, where moving it changes only the first.
+            scope.is_moved |= stamp.changed_at != stamp.written_at;
+            self.report.lock().is_newer = true;
+        }
+        let listing = source.zip(copy).map(|(source, copy)| Stamps::of(source, copy));
+        let from_as_listed = from.as_deref().filter(|_| listing.is_some() && listing == known.listing);
+        let unchanged =
+            from_as_listed.and_then(|from| self.take_unchanged(name, [from, &to], &mut known, scope).ok());
+        let (mut sources, mut copies) = match (&from, &unchanged) {
+            (Some(from), Some(_)) => (known.look_up(from), known.look_up(&to)),
+            _ => (
+                from.as_ref().map(|from| self.readable(name, entries(from))).unwrap_or_default(),
+                entries(&to).map_err(Error::io("list", &to))?,
+            ),
+        };
+        let mut result = unchanged.unwrap_or_default();
+        let has = |entries: &Entries, file: &str| {
+            entries.contains_key(OsStr::new(file)) || result.entries.contains_key(file)
         };
         let is_built_here = has(&copies, CARGO_MARKER)
             && scope.is_in_cargo_package
@@ -120,24 +136,17 @@ impl Mirror<'_> {
         let is_top = name.as_os_str().is_empty();
         scope.is_ignored |= !is_top && has(&sources, PYTHON_MARKER);
         scope.is_in_cargo_package |= has(&sources, "Cargo.toml");
-        if let Some(source) = source.filter(|source| self.is_newer(source, scope)) {
-            // A change inside a directory gives it one time for both, where moving it changes only the first.
-            let written = FileTime::from_last_modification_time(source);
-            scope.is_moved |=
-                changed_at(source).rem_euclid(1_000_000_000) != i64::from(written.nanoseconds());
-            self.report.lock().is_newer = true;
-        }
 
-        let git = OsString::from(".git");
-        let is_repository = sources.remove(&git).is_some();
+        let (count, git) = (sources.len(), OsStr::new(".git"));
+        let is_repository = sources.remove(git).is_some();
         if is_top {
-            copies.remove(&git);
+            copies.remove(git);
         } else if is_repository {
             self.report.lock().repositories.push(name.to_owned());
         }
         let mut pair = |part: OsString, source, copy| {
             let key = key(&part);
-            (name.join(part), source, copy, known.0.remove(&key), key)
+            (name.join(part), source, copy, known.entries.remove(&key), key)
         };
         let mut pairs: Vec<_> = sources
             .into_iter()
@@ -146,11 +155,56 @@ impl Mirror<'_> {
                 pair(part, Some(source), copy)
             })
             .collect();
+        let had_more = !copies.is_empty();
         pairs.extend(copies.into_iter().map(|(part, copy)| pair(part, None, Some(copy))));
         let entries = pairs.into_par_iter().map(|(name, source, copy, known, key)| {
             Ok(self.entry(&name, source, copy, known, scope)?.map(|known| (key, known)))
         });
-        entries.filter_map(Result::transpose).collect::<Result<_, _>>().map(Manifest)
+        result.entries.extend(entries.filter_map(Result::transpose).collect::<Result<Vec<_>, Error>>()?);
+        if result.listing.is_none()
+            && count > 0
+            && !had_more
+            && result.entries.len() == count
+            && result.has_true_names()
+        {
+            result.listing = source.and_then(|source| self.listing(source, &to));
+        }
+        Ok(result)
+    }
+
+    /// Takes the files that need no further look out of what is `known` of the directory `name`, which is at `sides`.
+    fn take_unchanged(
+        &self,
+        name: &Path,
+        sides: [&Path; 2],
+        known: &mut Manifest,
+        scope: Scope,
+    ) -> io::Result<Manifest> {
+        let (source, copy) = (Stamp::within(sides[0])?, Stamp::within(sides[1])?);
+        let is_unchanged = |part: &str, was: Stamps| {
+            was.original.is_some_and(|stamp| source(part) == Some(stamp) && !self.is_newer(stamp, scope))
+                && copy(part) == Some(was.copy)
+                && !scope.is_linked
+                && self.rules.get(&name.join(part)).is_none_or(|rule| *rule == Rule::Ignored)
+        };
+        let rest =
+            known.entries.extract_if(|part, it| !matches!(it, Known::File(was) if is_unchanged(part, *was)));
+        let rest = Manifest { entries: rest.collect(), listing: None };
+        Ok(std::mem::replace(known, rest))
+    }
+
+    /// The stamps of the directory `source` and of its finished `copy`, if any later change is sure to show in them.
+    fn listing(&self, source: &Metadata, copy: &Path) -> Option<Stamps> {
+        if self.pass == Pass::First {
+            filetime::set_file_mtime(copy, FileTime::from_last_modification_time(source)).ok()?;
+        }
+        let (original, copy) = (Stamp::of(source), Stamp::at(copy)?);
+        let is_sure = self.is_settled(original.changed_at) && self.is_settled(copy.written_at);
+        is_sure.then_some(Stamps { original: Some(original), copy })
+    }
+
+    fn is_settled(&self, time: i64) -> bool {
+        time < self.start_time - CLOCK_SLACK
     }
 
     fn entry(
@@ -171,10 +225,10 @@ impl Mirror<'_> {
         match source {
             // A rule that ignores a directory would not match a link, so the links are inside a real one.
             Some(source) if source.is_dir() && !is_in_linked => {
-                self.make_directory(name, copy)?;
+                self.make_directory(name, copy.as_ref())?;
                 let known =
                     if let Some(Known::Directory(known)) = known { known } else { Manifest::default() };
-                self.directory(name, Some(&source), known, scope)
+                self.directory(name, Some(&source), copy.as_ref(), known, scope)
                     .map(|manifest| Some(Known::Directory(manifest)))
             }
             Some(source) => self.file(name, &source, copy, known, scope),
@@ -190,7 +244,7 @@ impl Mirror<'_> {
         known: Option<Known>,
         scope: Scope,
     ) -> Result<Option<Known>, Error> {
-        if self.is_newer(source, scope) {
+        if self.is_newer(Stamp::of(source), scope) {
             let mut report = self.report.lock();
             report.is_newer = true;
             report.newer.push(name.to_owned());
@@ -214,7 +268,7 @@ impl Mirror<'_> {
         match written.and_then(|()| to.symlink_metadata()) {
             Ok(copied) => {
                 self.report.lock().written += 1;
-                let is_settled = scope.is_linked || changed_at(source) < self.start_time - CLOCK_SLACK;
+                let is_settled = scope.is_linked || self.is_settled(stamp.changed_at);
                 Ok(Some(Known::File(Stamps {
                     original: is_settled.then_some(stamp),
                     copy: Stamp::of(&copied),
@@ -248,10 +302,10 @@ impl Mirror<'_> {
         Ok(())
     }
 
-    fn make_directory(&self, name: &Path, copy: Option<Metadata>) -> Result<(), Error> {
+    fn make_directory(&self, name: &Path, copy: Option<&Metadata>) -> Result<(), Error> {
         let path = self.copy.join(name);
         let made = match copy {
-            Some(copy) if copy.is_dir() => os::files::open_up(&path, &copy),
+            Some(copy) if copy.is_dir() => os::files::open_up(&path, copy),
             Some(_) => delete(&path).and_then(|()| fs::create_dir(&path)),
             None => fs::create_dir(&path),
         };
@@ -269,11 +323,11 @@ impl Mirror<'_> {
         let path = self.copy.join(name);
         match known {
             _ if copy.is_dir() && scope.is_in_cargo_package && path.join(CARGO_MARKER).exists() => {
-                return self.directory(name, None, Manifest::default(), scope).map(|_| None);
+                return self.directory(name, None, None, Manifest::default(), scope).map(|_| None);
             }
             _ if self.pass != Pass::Rebase || name.ends_with(".git") => {}
             Some(Known::Directory(known)) if copy.is_dir() => {
-                let known = self.directory(name, None, known, scope)?;
+                let known = self.directory(name, None, None, known, scope)?;
                 if fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_some()) {
                     return Ok(Some(Known::Directory(known)));
                 }
@@ -287,8 +341,8 @@ impl Mirror<'_> {
     }
 
     /// The clock's slack does not matter here, since git takes longer than that to start on the base.
-    fn is_newer(&self, source: &Metadata, scope: Scope) -> bool {
-        !scope.is_ignored && (scope.is_moved || changed_at(source) >= self.base_time)
+    fn is_newer(&self, source: Stamp, scope: Scope) -> bool {
+        !scope.is_ignored && (scope.is_moved || source.changed_at >= self.base_time)
     }
 
     /// What was read, or nothing if the user cannot read it either, as with a container's files.
@@ -340,6 +394,15 @@ mod tests {
         prop::collection::vec(("[ab](/[ab]){0,2}", prop::option::of((any::<bool>(), "[xy]"))), 0..6)
     }
 
+    /// Waits until the clock that stamps files has moved on.
+    fn tick() {
+        let stamp = || Stamp::of(&tempfile::tempfile().unwrap().metadata().unwrap()).changed_at;
+        let (before, start) = (stamp(), std::time::Instant::now());
+        while stamp() == before {
+            assert!(start.elapsed().as_secs() < 10);
+        }
+    }
+
     fn edit(top: &Path, edits: &[(String, Option<(bool, String)>)]) {
         for (name, contents) in edits {
             let path = top.join(name);
@@ -349,7 +412,11 @@ mod tests {
                     delete(holder).and_then(|()| fs::create_dir(holder)).unwrap();
                 }
             }
-            delete(&path).unwrap();
+            // A file that is written in place leaves its directory as it was.
+            if !matches!(contents, Some((false, _))) || !path.symlink_metadata().is_ok_and(|it| it.is_file())
+            {
+                delete(&path).unwrap();
+            }
             match contents {
                 Some((true, target)) => os::files::symlink(target, &path).unwrap(),
                 Some((false, text)) => {
@@ -386,6 +453,7 @@ mod tests {
             let (source, copy) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
             let (mut manifest, rules) = (Manifest::default(), HashMap::new());
             for (in_source, in_copy) in rounds {
+                tick();
                 edit(source.path(), &in_source);
                 edit(copy.path(), &in_copy);
                 let mirror = Mirror {

@@ -23,7 +23,6 @@ use laneway_core::{
 };
 
 pub(super) use self::{
-    manifest::Stamp,
     pool::{Slot, TRIAL, trim},
     rebase::rebase,
     relocate::Relocation,

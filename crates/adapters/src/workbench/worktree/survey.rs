@@ -203,7 +203,7 @@ impl<'a> Survey<'a> {
 
     /// Whether the ignored files that it began with are the checkout's, and not those that `setup` made.
     fn is_copy(&self, has_setup: bool) -> bool {
-        !self.manifest.0.is_empty() && !Checkout::of(&self.worktree.base).is_bare() && !has_setup
+        !self.manifest.entries.is_empty() && !Checkout::of(&self.worktree.base).is_bare() && !has_setup
     }
 
     /// Whether the packages that the worker has installed are those that the user would install after `apply`.
