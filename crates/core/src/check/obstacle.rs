@@ -202,7 +202,7 @@ mod tests {
 
     fn obstacles(command: &str, output: &str) -> Vec<Obstacle> {
         let outside =
-            |path: &Path| (!path.starts_with("/work") && !path.starts_with(".")).then(|| path.into());
+            |path: &Path| (!path.starts_with("/job") && !path.starts_with(".")).then(|| path.into());
         Failed { command, output, withheld: &["DATABASE_URL".into()] }.obstacles(outside)
     }
 
@@ -221,7 +221,7 @@ mod tests {
             ("E   ModuleNotFoundError: No module named 'requests'", "requests"),
             ("pytest: error: unrecognized arguments: --cov=shop", "--cov"),
             ("Error: Cannot find module 'left-pad'", "left-pad"),
-            ("Error: Cannot find module '/work/tset.js'", "/work/tset.js"),
+            ("Error: Cannot find module '/job/tset.js'", "/job/tset.js"),
         ];
         for (output, name) in missing {
             assert_eq!(obstacles("node tset.js", output), [Missing(name.into())], "{output}");
@@ -248,11 +248,11 @@ mod tests {
             "expected 200, got 404: not found",
             "AssertionError: 'Permission denied' != 'ok'",
             "/bin/sh: 1: cannot create out: Permission denied",
-            "PermissionError: [Errno 13] Permission denied: '/work/locked'",
+            "PermissionError: [Errno 13] Permission denied: '/job/locked'",
             "PytestCacheWarning: could not create cache path /home/u/x: Permission denied",
             "ModuleNotFoundError: No module named 'shop.cart'",
             "Error: Cannot find module './cart'",
-            "Error: Cannot find module '/work/cart.js'",
+            "Error: Cannot find module '/job/cart.js'",
             "make: *** No rule to make target 'cart.c', needed by 'app'.  Stop.",
             "__main__.py: error: unrecognized arguments: --verbose",
             "MY_DATABASE_URL_2 is wrong",
