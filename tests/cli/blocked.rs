@@ -157,15 +157,38 @@ fn a_projects_entry_gives_checks_setup_and_omissions() {
 #[test]
 fn what_the_user_then_installs_in_the_checkout_reaches_the_worktree() {
     let sandbox = project();
-    let job = sandbox.json(&["run", "--worktree", "--check", "sh tool.env", "$ echo mine >poem; echo >new"]);
+    let task = "$ echo mine >poem; echo >new; echo notes >>.gitignore; echo >notes";
+    let job = sandbox.json(&["run", "--worktree", "--check", "sh tool.env", task]);
     assert_eq!(job["status"], "blocked");
     sandbox.write("project/tool.env", "[ $(cat poem) = mine ] && [ -e gone ] && [ ! -e later ]");
     sandbox.write("project/poem", "theirs\n");
     sandbox.write("project/later", "");
+    sandbox.write("project/.gitignore", "*.env\nvenv\n");
     fs::remove_file(sandbox.path("project/gone")).unwrap();
     let job = sandbox.json(&["check", "ext-1"]);
     assert_eq!(
         (&job["verdict"], &job["worktree"]["files"]),
-        (&json!("verified"), &json!(["A new", "M poem"]))
+        (&json!("verified"), &json!(["M .gitignore", "A new", "M poem"]))
     );
+    assert!(crate::worktrees::place(&job).join("notes").exists());
+}
+
+#[test]
+fn what_setup_has_made_is_not_set_aside_and_what_the_worker_adds_to_it_is() {
+    let sandbox = Sandbox::new();
+    sandbox.check_out(&[(".gitignore", b"logs\nvenv\n"), ("code", b"old\n")]);
+    let install = |name| {
+        let record = format!("venv/lib/site-packages/{name}-1.dist-info");
+        format!(
+            r#"mkdir -p {record}; echo '{{"dir_info": {{}}}}' >{record}/direct_url.json; echo >venv/{name}"#
+        )
+    };
+    sandbox.configure_project(
+        json!({ "setup": format!("mkdir logs; {}; echo >venv/pyvenv.cfg", install("helper")) }),
+    );
+    let run =
+        |check, task: &str| sandbox.json(&["run", "--worktree", "--repairs", "0", "--check", check, task]);
+    assert_eq!(run("[ -e venv/helper ] && echo >logs/b.log", "$ echo >logs/a.log")["verdict"], "verified");
+    assert_eq!(run("[ -e venv/own ]", &format!("$ {}", install("own")))["verdict"], "unchecked");
+    assert_eq!(run("[ -e snap ] || ! echo >snap", "$ echo >logs/a.log")["verdict"], "refuted");
 }

@@ -313,7 +313,9 @@ fn a_job_leaves_nothing_in_the_caches_of_one_with_more_authority() {
 fn a_link_that_a_job_makes_does_not_move_what_it_may_write() {
     let sandbox = project();
     sandbox.write("user/private/state/own", "");
-    sandbox.configure_project(json!({ "write": ["var/state"] }));
+    sandbox.write("beside/out", "");
+    sandbox.configure_project(json!({ "write": ["var/state", "../beside"] }));
+    assert_verified(&checked(&sandbox, "echo >../beside/out", "x"));
     let check = "! echo planted >var/state/own";
     assert_verified(&checked(&sandbox, &format!("sh -c '{check}'"), "$ rm -rf var; ln -s $HOME/private var"));
     assert_eq!(sandbox.read("user/private/state/own"), "");

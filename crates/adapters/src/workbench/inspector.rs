@@ -151,6 +151,13 @@ impl<'a> Inspector<'a> {
         }
         let unapplied = aside.map(|aside| listed(aside.names.iter().take(NAMED).map(|name| name.display())));
 
+        // A check must not pass the second time for what it has written itself. A failure here shows again in `tidy`.
+        if let Some(survey) =
+            survey.filter(|_| unapplied.is_some() && runs.iter().any(|run| !run.evidence.passed))
+        {
+            let _ = survey.take_out_added().await;
+        }
+
         let mut found = Vec::new();
         for (check, Run { evidence, obstacles }) in checks.iter().zip(runs) {
             if let Some(names) = unapplied.as_ref().filter(|_| !evidence.passed)

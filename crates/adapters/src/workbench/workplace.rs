@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
 use laneway_core::{
@@ -74,10 +74,14 @@ impl<'a> Workplace<'a> {
             writable.push(self.top.clone());
         }
         let Some(repo) = &project.repo else { return Ok(writable) };
-        for path in repo.write.iter().map(|path| self.top.join(&repo.inner).join(paths::expand(path, env))) {
+        for path in repo
+            .write
+            .iter()
+            .map(|path| without_parents(&self.top.join(&repo.inner).join(paths::expand(path, env))))
+        {
             // A sandbox follows the links in what it is to allow, and a job can make links where it can write.
             let is_allowed = writable.iter().chain([&self.cwd]).any(|root| path.starts_with(root))
-                && !path.iter().any(|part| part == ".git" || part == "..");
+                && !path.iter().any(|part| part == ".git");
             if is_allowed || path.strip_prefix(&self.top).is_ok_and(|name| is_linked(&self.top, name)) {
                 continue;
             }
@@ -132,4 +136,15 @@ impl<'a> Workplace<'a> {
 /// Whether `name`, or a directory on the way to it from `top`, is a link.
 fn is_linked(top: &Path, name: &Path) -> bool {
     name.ancestors().any(|part| top.join(part).is_symlink())
+}
+
+/// `path` with each `..` worked out, whatever the directory before it has become.
+fn without_parents(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut path, part| {
+        match part {
+            Component::ParentDir => drop(path.pop()),
+            _ => path.push(part),
+        }
+        path
+    })
 }

@@ -39,16 +39,17 @@ impl Trace {
         let Some(name) = obstacle.subject() else { return Self::None };
         let is_missing = matches!(obstacle, Obstacle::Missing(_));
         let modules = [format!("{name}.py"), format!("{name}/__init__.py")];
-        let (mut added, mut is_removed, mut is_changed) = (0, false, false);
+        let (mut added, mut is_removed, mut is_changed, mut is_misplaced) = (0, false, false, false);
         for file in diff.split("\ndiff --git ") {
             let (header, hunks) = file.split_once("\n@@").unwrap_or((file, ""));
             let title = header.lines().next().unwrap_or_default();
             let path = Path::new(title.rsplit_once(" b/").unwrap_or_default().1);
             let lines =
                 |sign| hunks.lines().filter(|line| line.starts_with(sign) && has_word(line, &name)).count();
-            if is_missing && header.contains("\nnew file") && modules.iter().any(|it| path.ends_with(it)) {
-                return Self::Misplaces;
-            }
+            // A module may be named after the package that it imports.
+            is_misplaced |= header.contains("\nnew file")
+                && modules.iter().any(|it| path.ends_with(it))
+                && lines('+') == 0;
             if is_missing && is_manifest(path) && lines('+') > lines('-') {
                 return Self::None;
             }
@@ -58,6 +59,7 @@ impl Trace {
             is_changed |= has_word(title, &name);
         }
         match added {
+            _ if is_missing && is_misplaced => Self::Misplaces,
             0 if is_removed => Self::Removes,
             0 if !is_changed => Self::None,
             _ => Self::Mentions(added),
@@ -78,11 +80,14 @@ mod tests {
     fn only_changed_lines_and_names_point_at_the_work() {
         let diff = "diff --git a/t.sh b/t.sh\n@@ -1 +1,2 @@\n pytest -q\n+jestt\n-mocha\n\
                     diff --git a/lib/slug.py b/lib/slug.py\nnew file mode 100644\n@@ -0,0 +1 @@\n+import idna\n\
+                    diff --git a/app/redis.py b/app/redis.py\nnew file mode 100644\n@@ -0,0 +1 @@\n+import redis\n\
+                    diff --git a/app/idna.py b/app/idna.py\nnew file mode 100644\n\
                     diff --git a/old.sh b/old.sh\ndeleted file mode 100644\n\
                     diff --git a/requirements.txt b/requirements.txt\n@@ -0,0 +1 @@\n+idna==3.7\n";
         for (name, trace) in [
             ("./t.sh", Trace::Mentions(0)),
             ("jestt", Trace::Mentions(1)),
+            ("redis", Trace::Mentions(1)),
             ("jest", Trace::None),
             ("pytest", Trace::None),
             ("idna", Trace::None),

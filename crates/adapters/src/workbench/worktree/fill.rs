@@ -11,7 +11,7 @@ use laneway_core::{
 };
 
 use super::{
-    Slot, cargo, latest,
+    Mark, Slot, cargo, latest,
     manifest::Manifest,
     mirror::{Mirror, Pass, Report, Rule},
     pool::lock_files,
@@ -89,11 +89,15 @@ pub(super) async fn fill(
         git.refresh().await?;
     }
     if must_move {
-        move_to(&git, &commit, &mut manifest, &report.newer).await?;
+        let mut unwanted = report.newer;
+        if pass == Pass::Rebase {
+            let earlier = Mark::Here.read(&git, worktree).await?;
+            unwanted.extend(changed(&git, [&earlier, &commit], "--diff-filter=D").await?);
+        }
+        move_to(&git, &commit, &mut manifest, &unwanted).await?;
         manifest.save(slot)?;
         // Build output that has just come from the checkout may be newer than the work.
-        let work = git.command(["diff-tree", "-r", "-z", "--name-only", &worktree.base.commit, &commit]);
-        touch(&slot.files, fields(&git.bytes(work, &[]).await?).map(os::files::path_of));
+        touch(&slot.files, changed(&git, [&worktree.base.commit, &commit], "--diff-filter=d").await?);
         git.reset_index(&worktree.base.commit).await?;
     }
     git.save_index(&git_dir.join("index"))?;
@@ -196,12 +200,23 @@ async fn copy(
     .await
 }
 
-/// Has git change the files to those of `commit`. `newer` are the ones that came from the checkout after its
-/// snapshot was taken.
-async fn move_to(git: &Git, commit: &str, manifest: &mut Manifest, newer: &[PathBuf]) -> Result<(), Error> {
-    let (mut listing, newer) = (git.list(&[]).await?, newer.iter().collect::<HashSet<_>>());
-    // Whatever else came from the checkout and is in no commit was left out of the snapshot, and stays.
-    listing.untracked.retain(|name| newer.contains(name) || manifest.stamp(name).is_none());
+/// The files that differ between two commits in a way that `filter` lets through.
+async fn changed(git: &Git, [from, to]: [&str; 2], filter: &str) -> Result<Vec<PathBuf>, Error> {
+    let names =
+        git.bytes(git.command(["diff-tree", "-r", "-z", "--name-only", filter, from, to]), &[]).await?;
+    Ok(fields(&names).map(os::files::path_of).collect())
+}
+
+/// Has git change the files to those of `commit`. Those that it lacks stay, unless they are `unwanted`: they came
+/// from the checkout after its snapshot was taken, or a rebase has dropped them.
+async fn move_to(
+    git: &Git,
+    commit: &str,
+    manifest: &mut Manifest,
+    unwanted: &[PathBuf],
+) -> Result<(), Error> {
+    let (mut listing, unwanted) = (git.list(&[]).await?, unwanted.iter().collect::<HashSet<_>>());
+    listing.untracked.retain(|name| unwanted.contains(name));
     listing.leave_out_large(git.files());
     git.stage(listing.all()).await?;
     git.line(&["read-tree", "--reset", "-u", commit]).await?;

@@ -17,7 +17,7 @@ use super::Slot;
 use crate::{
     os::Stamp,
     paths,
-    workbench::generated::{self, Origin, origin_of},
+    workbench::generated::{Origin, origin_of},
 };
 
 const FILE: &str = "manifest";
@@ -64,6 +64,19 @@ impl Stamps {
     }
 }
 
+impl Known {
+    /// What is at `path`, which is not from the checkout.
+    fn as_it_is(path: &Path, metadata: &Metadata) -> Self {
+        if !metadata.is_dir() {
+            return Self::File(Stamps { original: None, copy: Stamp::of(metadata) });
+        }
+        let inner = entries(path).unwrap_or_default().into_iter();
+        let entries =
+            inner.map(|(part, inner)| (key(&part), Self::as_it_is(&path.join(part), &inner))).collect();
+        Self::Directory(Manifest { entries, listing: None })
+    }
+}
+
 impl Manifest {
     /// The manifest of `slot`. Without one, every file there counts as new.
     pub fn load(slot: &Slot) -> Self {
@@ -80,14 +93,19 @@ impl Manifest {
         fs::write(&draft, bytes).and_then(|()| fs::rename(draft, &file)).map_err(Error::io("write", &file))
     }
 
-    /// The stamp that the copy of the file `name` had, if it came from the checkout.
-    pub fn stamp(&self, name: &Path) -> Option<Stamp> {
+    /// What is known of `name`, if the worktree began with it.
+    pub fn find(&self, name: &Path) -> Option<&Known> {
         let holder =
             name.parent()?.iter().try_fold(self, |holder, part| match holder.entries.get(&key(part))? {
                 Known::Directory(inner) => Some(inner),
                 Known::File(_) => None,
             });
-        match holder?.entries.get(&key(name.file_name()?))? {
+        holder?.entries.get(&key(name.file_name()?))
+    }
+
+    /// The stamp that the copy of the file `name` had, if the worktree began with it.
+    pub fn stamp(&self, name: &Path) -> Option<Stamp> {
+        match self.find(name)? {
             Known::File(stamps) => Some(stamps.copy),
             Known::Directory(_) => None,
         }
@@ -98,7 +116,7 @@ impl Manifest {
         self.stamp(name).is_some_and(|stamp| Stamp::at(&top.join(name)) == Some(stamp))
     }
 
-    /// Has the file `name` in `top` count as unchanged as it is now, until the slot is next filled.
+    /// Has `name` in `top`, with all that is in it, count as unchanged as it is now, until the slot is next filled.
     pub fn accept(&mut self, top: &Path, name: &Path) {
         let Some((parent, file)) = name.parent().zip(name.file_name()) else { return };
         let holder = parent.iter().try_fold(self, |holder, part| {
@@ -108,18 +126,11 @@ impl Manifest {
             }
         });
         let Some(holder) = holder else { return };
-        match top.join(name).symlink_metadata() {
-            Ok(metadata) if metadata.is_dir() && generated::is_dependencies(&top.join(name)) => {}
-            Ok(metadata) if metadata.is_dir() => {
-                holder.entries.entry(key(file)).or_insert_with(|| Known::Directory(Self::default()));
-            }
-            Ok(metadata) => {
-                holder
-                    .entries
-                    .insert(key(file), Known::File(Stamps { original: None, copy: Stamp::of(&metadata) }));
-            }
-            Err(_) => drop(holder.entries.remove(&key(file))),
-        }
+        let path = top.join(name);
+        match path.symlink_metadata() {
+            Ok(metadata) => holder.entries.insert(key(file), Known::as_it_is(&path, &metadata)),
+            Err(_) => holder.entries.remove(&key(file)),
+        };
     }
 
     /// What `directory` has under the names that this knows.

@@ -30,10 +30,13 @@ pub(super) fn are_declared<'a>(
 /// imports then miss every later edit.
 pub(super) fn is_copy_of_source(top: &Path, name: &Path) -> bool {
     let is_record = |path: &&Path| path.extension().is_some_and(|it| it == "dist-info");
-    let Some(record) = name.ancestors().find(is_record) else { return false };
-    let origin =
-        serde_json::from_str::<serde_json::Value>(&read_text(&top.join(record).join("direct_url.json")));
-    origin.is_ok_and(|it| it.get("dir_info").is_some_and(|source| source["editable"] != true))
+    let files = walkdir::WalkDir::new(top.join(name.ancestors().find(is_record).unwrap_or(name)));
+    // In a whole environment, such a record is this deep.
+    let files = files.follow_root_links(false).max_depth(5).into_iter().flatten();
+    files.filter(|file| file.file_name() == "direct_url.json").any(|file| {
+        let origin = serde_json::from_str::<serde_json::Value>(&read_text(file.path()));
+        origin.is_ok_and(|it| it.get("dir_info").is_some_and(|source| source["editable"] != true))
+    })
 }
 
 /// The package that `file` is part of, as far as its path says.

@@ -56,7 +56,7 @@ pub(super) fn set_aside<'a>(
         files::save_synced(&aside.join(LIST), &bytes)?;
         for (index, (name, _)) in list.iter().enumerate().filter(|(_, (_, is_there))| *is_there) {
             fs::rename(slot.files.join(name), aside.join(index.to_string()))?;
-            for new in name.ancestors().skip(1).take_while(|parent| !root.join(parent).exists()) {
+            for new in name.ancestors().skip(1).take_while(|parent| manifest.find(parent).is_none()) {
                 // It stays if there is anything else in it.
                 let _ = fs::remove_dir(slot.files.join(new));
             }

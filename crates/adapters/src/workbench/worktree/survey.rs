@@ -135,6 +135,14 @@ impl<'a> Survey<'a> {
     /// Looks again after the checks. What they added is not the worker's, and is taken out. What they changed, as a
     /// formatter does, stays. Says whether its tree has changed.
     pub async fn tidy(&mut self) -> Result<bool, Error> {
+        let (listing, changed) = self.take_out_added().await?;
+        let before = self.tree.clone();
+        self.stage(&listing.modified).await?;
+        accept(&self.slot, &changed).map(|()| self.tree != before)
+    }
+
+    /// Takes out the files that checks have added. Gives how the rest differs, and the ignored files that they changed.
+    pub async fn take_out_added(&self) -> Result<(Listing, Vec<PathBuf>), Error> {
         strays::recover(&self.slot)?;
         let (listing, differences) = self.look().await?;
         let earlier: HashSet<_> = self.strays.iter().map(|stray| &stray.name).collect();
@@ -144,9 +152,7 @@ impl<'a> Survey<'a> {
             later.map(|stray| stray.name).partition(|name| self.manifest.stamp(name).is_some());
         let untracked = listing.untracked.iter().filter(|name| !earlier.contains(name));
         strays::take_out(&self.slot, untracked.chain(&added));
-        let before = self.tree.clone();
-        self.stage(&listing.modified).await?;
-        accept(&self.slot, &changed).map(|()| self.tree != before)
+        Ok((listing, changed))
     }
 
     /// Describes its tree, and keeps nothing.
