@@ -179,7 +179,12 @@ fn an_apply_to_a_full_disk_changes_nothing() {
     let _mount = Mount(sandbox.path("project"));
     sandbox.check_out(&[("a", b"one\n")]);
     sandbox.write("project/mine", "unsaved\n");
-    sandbox.text(&["run", "--worktree", "$ echo two >>a; head -c 3000000 /dev/zero >>mine; echo >z"]);
+    // Git would write zeros as a hole, which takes no space.
+    sandbox.text(&[
+        "run",
+        "--worktree",
+        r"$ echo two >>a; head -c 3000000 /dev/zero | tr '\0' x >>mine; echo >z",
+    ]);
     sandbox.write("project/.git/ballast", vec![1; 2_500_000]);
     let before = sandbox.checkout();
     assert!(sandbox.stderr(&["apply", "ext-1"], 1).contains("mine"));
