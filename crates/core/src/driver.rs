@@ -7,7 +7,7 @@ use std::{path::PathBuf, time::Duration};
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::{Authority, Event, Failure, JobId, config::Product, environment::Vars};
+use crate::{Authority, Event, Failure, JobId, config::Product, environment::Vars, project::Trust};
 
 /// The code for one product.
 pub trait Driver: Send + Sync {
@@ -93,6 +93,13 @@ pub struct Launch {
     /// What it may write to besides its directory and its lane's jobs, at `workspace` authority. The keeper sets it.
     #[serde(default)]
     pub writable: Vec<PathBuf>,
+    /// The hosts that its commands may reach at `workspace` authority. The keeper adds the registries.
+    #[serde(default)]
+    pub network: Vec<String>,
+    /// What decides whether it gets its project's skills, MCP servers and hooks. Without this it gets none.
+    #[doc(hidden)]
+    #[serde(default)]
+    pub trust: Option<Box<Trust>>,
 }
 
 /// An MCP server that a worker starts and speaks to on stdio. Its tools need no permission.
@@ -111,7 +118,15 @@ pub struct McpServer {
 impl Launch {
     /// A launch from its parts.
     pub fn new(product: Product, env: Vars, authority: Authority) -> Self {
-        Self { product, env, authority, callbacks: None, writable: Vec::new() }
+        Self {
+            product,
+            env,
+            authority,
+            callbacks: None,
+            writable: Vec::new(),
+            network: Vec::new(),
+            trust: None,
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Job;
+use crate::{Job, worktree::below};
 
 /// A checkout, or a directory that is in none.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,10 +37,26 @@ pub struct Repo {
     pub omit: Vec<PathBuf>,
     /// What its jobs may write to besides, as the config has it.
     pub write: Vec<String>,
+    /// The hosts that its jobs may reach besides the usual registries.
+    pub network: Vec<String>,
+    /// Whether its workers get its skills, MCP servers and hooks.
+    pub trusted: bool,
     /// Secrets that its jobs do get.
     pub pass_env: Vec<String>,
     /// How many of its jobs are checked at once, if more than one.
     pub parallel_checks: Option<usize>,
+}
+
+/// What decides whether a worker gets its project's skills, MCP servers and hooks.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Trust {
+    /// The project.
+    pub project: Project,
+    /// The job's directory in the user's own checkout. A product's record of trust knows no worktree of ours.
+    pub directory: PathBuf,
+    /// The agents' settings there that a worker wrote. While there are any, the project is not trusted.
+    pub worker_written: Vec<PathBuf>,
 }
 
 impl Project {
@@ -80,5 +96,12 @@ impl Job {
             store: self.lane_directory().join(".project"),
             repo: None,
         })
+    }
+
+    /// What its worker's trust in its project is decided from. The keeper adds what workers have written.
+    pub fn trust(&self) -> Trust {
+        let original = self.worktree.as_ref().map(|it| below(&it.base.root, &it.base.inner));
+        let directory = original.unwrap_or_else(|| self.cwd.clone());
+        Trust { project: self.project(), directory, worker_written: Vec::new() }
     }
 }

@@ -125,9 +125,11 @@ impl Lane {
         if let Some(inspection) = &mut inspection {
             inspection.records_in_place &= setup.product.protocol.has_tools();
         }
+        let mut launch = Launch::new(setup.product.clone(), setup.env, authority);
+        launch.trust = Some(job.trust().into());
         Ok(Some(Venue::Keeper(Some(Box::new(Attempt {
             id: attempt,
-            launch: Launch::new(setup.product.clone(), setup.env, authority),
+            launch,
             turn: Turn {
                 job: id,
                 prompt,

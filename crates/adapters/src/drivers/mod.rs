@@ -10,6 +10,7 @@ mod locate;
 mod probe;
 mod process;
 mod sandbox;
+mod trust;
 mod warm;
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};

@@ -10,7 +10,7 @@ pub(super) fn repos(node: &Node) -> Vec<Repo> {
 }
 
 fn repo(key: &str, node: &Node) -> Repo {
-    node.only(&["checks", "setup", "omit", "write", "passEnv", "parallelChecks"]);
+    node.only(&["checks", "setup", "omit", "write", "network", "passEnv", "parallelChecks", "trusted"]);
     let texts = |name: &str| {
         let texts = node.get(name).words();
         if texts.iter().any(|text| text.trim().is_empty()) {
@@ -33,6 +33,8 @@ fn repo(key: &str, node: &Node) -> Repo {
         setup: node.get("setup").text(),
         omit,
         write: texts("write"),
+        network: texts("network"),
+        trusted: node.get("trusted").flag().unwrap_or_default(),
         pass_env: texts("passEnv"),
         parallel_checks: node.get("parallelChecks").count(1..=limits::PARALLEL_CHECKS),
     }
