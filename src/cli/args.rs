@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use super::ladder::{LadderCommand, WishOptions};
 use clap::{Parser, Subcommand, builder::PossibleValuesParser, builder::TypedValueParser};
-use laneway_core::{Authority, JobId, LaneId, Status};
+use laneway_core::{Authority, JobId, LaneId, Status, network::Host};
 
 /// Hands long tasks to coding agents, and makes sure that they come back.
 #[derive(Parser)]
@@ -145,6 +145,8 @@ pub(super) enum Command {
     Keeper { home: PathBuf, name: String },
     #[command(hide = true)]
     Relay,
+    #[command(hide = true)]
+    Forward { hosts: Vec<Host> },
 }
 
 #[derive(Subcommand)]
@@ -240,6 +242,12 @@ pub(super) struct JobOptions {
     /// What the worker may change [default: workspace, or what the config says]
     #[arg(long, value_parser = authority())]
     pub authority: Option<Authority>,
+    /// A host that this job's commands may reach, such as api.example.com or localhost:5432
+    #[arg(long, value_name = "HOST")]
+    pub allow_net: Vec<String>,
+    /// A file or directory that this job may write to
+    #[arg(long, value_name = "PATH")]
+    pub allow_write: Vec<PathBuf>,
 }
 
 #[derive(clap::Args)]

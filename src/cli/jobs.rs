@@ -222,6 +222,8 @@ impl JobOptions {
             timeout: self.timeout,
             tuning: Tuning { model: self.model, effort: self.effort, speed: self.speed },
             authority: self.authority,
+            allow_net: self.allow_net,
+            allow_write: self.allow_write,
             request_id: Some(request_id()),
             foreground: !self.detach,
             ..Task::new(text_or_stdin(text)?)

@@ -111,6 +111,7 @@ async fn run(command: Command, out: Output) -> Outcome {
         Command::Daemon(DaemonCommand::Run) => service::daemon(cli()?.daemon.home()).await,
         Command::Keeper { home, name } => service::keeper(&Home::open(&home)?, &name).await,
         Command::Relay => service::relay(cli()?.daemon.home()).await,
+        Command::Forward { hosts } => service::forward(hosts, out).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Args::command(), "laneway", &mut script);

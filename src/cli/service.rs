@@ -1,4 +1,4 @@
-//! The background processes: the daemon, a lane's keeper, and the relay for another machine.
+//! The background processes: the daemon, a lane's keeper, the relay for another machine, and a sandbox's forwarder.
 
 use std::{
     collections::BTreeMap,
@@ -10,15 +10,16 @@ use std::{
 
 use laneway_adapters::{
     drivers::Drivers,
+    forward,
     home::Home,
     keeper::{pool::KeeperPool, process::KeeperProcess},
     os, process_env, remote,
     socket::{Listener, Startup},
 };
 use laneway_binding::{protocol::PROTOCOL, server::Server};
-use laneway_core::{Error, StoreError, ports::Keepers};
+use laneway_core::{Error, StoreError, network::Host, ports::Keepers};
 
-use super::{Outcome, Problem, daemon::socket};
+use super::{Outcome, Problem, daemon::socket, output::Output};
 use crate::Runtime;
 
 /// How long whoever started a daemon may take to connect and say what it wants.
@@ -100,6 +101,14 @@ async fn open(home: &Home) -> Result<(Runtime, Listener), Startup> {
         error => Startup::Failed(error.to_string()),
     })?;
     Ok((runtime, socket(home).listen().await.map_err(failed)?))
+}
+
+/// Runs inside a worker's sandbox, and prints a line once the ports of `hosts` are open there.
+pub(super) async fn forward(hosts: Vec<Host>, out: Output) -> Outcome {
+    let listeners = forward::listen(hosts, process_env().get("HTTP_PROXY").unwrap_or_default()).await?;
+    out.line("ready")?;
+    listeners.join_all().await;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Resolves once there has been no client for as long as workers stay warm, and no job will go on by itself.

@@ -1,9 +1,11 @@
 //! Laneway's ports, for real: the sled store, the config file, the keeper and the drivers.
 
+mod authorship;
 pub mod config_file;
 pub mod drivers;
 pub mod fence;
 pub mod files;
+pub mod forward;
 pub mod home;
 pub mod import;
 pub mod keeper;

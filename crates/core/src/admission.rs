@@ -8,6 +8,7 @@ use crate::{
     check::Plan,
     config::{Config, Lane, Product},
     driver::Tuning,
+    grants::Grants,
     job::Order,
     ladder::routing::Routing,
     project::Project,
@@ -166,6 +167,7 @@ impl Admission {
             new_session: task.new_session,
             foreground: task.foreground,
             timeout: task.timeout.or(config.default_timeout).filter(|timeout| !timeout.is_zero()),
+            grants: Grants::default(),
         };
         let authority =
             caller.grant(product.authority, task.authority.or(parent.map(|parent| parent.authority)));

@@ -7,7 +7,9 @@ use std::{path::PathBuf, time::Duration};
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::{Authority, Event, Failure, JobId, config::Product, environment::Vars, project::Trust};
+use crate::{
+    Authority, Event, Failure, JobId, config::Product, environment::Vars, network::Host, project::Trust,
+};
 
 /// The code for one product.
 pub trait Driver: Send + Sync {
@@ -93,9 +95,13 @@ pub struct Launch {
     /// What it may write to besides its directory and its lane's jobs, at `workspace` authority. The keeper sets it.
     #[serde(default)]
     pub writable: Vec<PathBuf>,
-    /// The hosts that its commands may reach at `workspace` authority. The keeper adds the registries.
+    /// The hosts that its commands may reach at `workspace` authority. The keeper sets it.
     #[serde(default)]
-    pub network: Vec<String>,
+    pub network: Vec<Host>,
+    /// The `laneway` binary, if there is one. The keeper sets it.
+    #[doc(hidden)]
+    #[serde(default)]
+    pub binary: Option<PathBuf>,
     /// What decides whether it gets its project's skills, MCP servers and hooks. Without this it gets none.
     #[doc(hidden)]
     #[serde(default)]
@@ -125,6 +131,7 @@ impl Launch {
             callbacks: None,
             writable: Vec::new(),
             network: Vec::new(),
+            binary: None,
             trust: None,
         }
     }

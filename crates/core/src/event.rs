@@ -242,7 +242,7 @@ impl Report {
                 remark(&mut self.warnings, "a question from the worker got no answer");
             }
             Event::Denied { tool, target } => {
-                remark(&mut self.denials, &format!("{tool}: {}", text::one_line(target, 160)));
+                remark(&mut self.denials, &format!("{tool}: {}", text::one_line(target, 300)));
             }
             Event::Usage(usage) => self.usage += *usage,
             Event::Quota { reading } => self.absorb_reading(reading),

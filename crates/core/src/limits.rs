@@ -65,3 +65,5 @@ pub const IGNORED_BYTES: u64 = 2048 * MIB as u64;
 pub const OPINIONS: usize = 16;
 /// The artifacts of one job that are fetched from another machine.
 pub const FETCHED_BYTES: u64 = 1024 * MIB as u64;
+/// The hosts and paths that one job is allowed, beyond those in the config.
+pub const GRANTS: usize = 256;

@@ -6,7 +6,7 @@ use crate::{
     Authority, Job, callback,
     config::{Lane, Product},
     task::Task,
-    text::fenced,
+    text::{fenced, listed},
 };
 
 /// What was read from a task's files, logs and images.
@@ -156,8 +156,44 @@ pub(crate) fn contract(job: &Job) -> String {
         }
     };
     format!(
-        "{files} {} \
+        "{files} {}{} \
          End your answer with the sections `## RESULT`, `## DECISIONS`, `## ARTIFACTS` and `## BLOCKERS`.",
+        limits(job).map(|limit| limit + " ").collect::<String>(),
         callback::CONTRACT
     )
+}
+
+/// What the job's commands cannot do, so that its worker does not spend turns on finding out.
+fn limits(job: &Job) -> impl Iterator<Item = String> {
+    let (project, product, authority) = (job.project(), job.order.product.local(), job.effective_authority());
+    let (is_claude, is_codex) = (product == Product::claude().id, product == Product::codex().id);
+    let writable = project.repo.as_ref().map_or(&[][..], |repo| &repo.write);
+    let and_also = |more: String| if more.is_empty() { more } else { format!(", and {more}") };
+
+    let write = format!(
+        "You can write in your working directory and to temporary files{}.",
+        and_also(listed(writable.iter().map(|path| format!("`{path}`"))))
+    );
+    let network = format!(
+        "Commands have a localhost of their own, and can reach the package registries{}. Other hosts are refused{}.",
+        and_also(listed(project.network())),
+        if is_codex { ", and a command that calls one is ended" } else { "" },
+    );
+    // Claude Code's sandbox opens the git directory, Codex's closes it, and the fence knows nothing of it.
+    let reaches_git = job.worktree.is_none() && job.cwd == project.root;
+    let can_commit =
+        is_claude || (reaches_git && !is_codex) || writable.iter().any(|it| it.ends_with(".git"));
+    let git = "`git status` and `git diff` work, but `git add` and `git commit` do not: leave your changes in the files.";
+    let is_workspace = authority == Authority::Workspace;
+    [
+        is_workspace.then_some(write),
+        (is_workspace && (is_claude || is_codex)).then_some(network),
+        (is_workspace && project.is_checkout && !can_commit).then(|| git.into()),
+        is_workspace
+            .then(|| "Nobody can allow more during the job, so list what you lacked under BLOCKERS.".into()),
+        (authority == Authority::ReadOnly && (is_claude || is_codex))
+            .then(|| "Commands have no network.".into()),
+    ]
+    .into_iter()
+    .flatten()
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Job, worktree::below};
+use crate::{Job, grants::Grants, network::Host, worktree::below};
 
 /// A checkout, or a directory that is in none.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,7 +38,7 @@ pub struct Repo {
     /// What its jobs may write to besides, as the config has it.
     pub write: Vec<String>,
     /// The hosts that its jobs may reach besides the usual registries.
-    pub network: Vec<String>,
+    pub network: Vec<Host>,
     /// Whether its workers get its skills, MCP servers and hooks.
     pub trusted: bool,
     /// Secrets that its jobs do get.
@@ -55,7 +55,11 @@ pub struct Trust {
     pub project: Project,
     /// The job's directory in the user's own checkout. A product's record of trust knows no worktree of ours.
     pub directory: PathBuf,
-    /// The agents' settings there that a worker wrote. While there are any, the project is not trusted.
+    /// What the project has there, or above, that only a trusted worker loads. Each is relative to its root.
+    pub settings: Vec<PathBuf>,
+    /// When the last of those was changed, in nanoseconds since 1970. A warm worker does not outlast a change.
+    pub changed_at: i64,
+    /// The files among them that a worker may have written. While there are any, the project is not trusted.
     pub worker_written: Vec<PathBuf>,
 }
 
@@ -73,6 +77,27 @@ impl Project {
             let inner = path.strip_prefix(&self.root).unwrap_or(Path::new("")).to_owned();
             Repo { inner, ..repo.clone() }.into()
         });
+    }
+
+    /// Adds what a person has allowed one job to its entry.
+    pub fn grant(&mut self, grants: &Grants) {
+        if grants.is_empty() {
+            return;
+        }
+        let key = || self.root.to_string_lossy().into_owned();
+        let repo = self.repo.get_or_insert_with(|| Repo { key: key(), ..Repo::default() }.into());
+        repo.network.extend_from_slice(&grants.network);
+        repo.write.extend(grants.write.iter().map(|path| path.to_string_lossy().into_owned()));
+    }
+
+    /// Whether its entry trusts it.
+    pub fn is_trusted(&self) -> bool {
+        self.repo.as_ref().is_some_and(|repo| repo.trusted)
+    }
+
+    /// The hosts that its entry names.
+    pub fn network(&self) -> &[Host] {
+        self.repo.as_ref().map_or(&[], |repo| &repo.network)
     }
 
     /// The secrets that its entry names.
@@ -98,10 +123,16 @@ impl Job {
         })
     }
 
-    /// What its worker's trust in its project is decided from. The keeper adds what workers have written.
+    /// What its worker's trust in its project is decided from. The keeper looks at the settings.
     pub fn trust(&self) -> Trust {
         let original = self.worktree.as_ref().map(|it| below(&it.base.root, &it.base.inner));
         let directory = original.unwrap_or_else(|| self.cwd.clone());
-        Trust { project: self.project(), directory, worker_written: Vec::new() }
+        Trust {
+            project: self.project(),
+            directory,
+            settings: Vec::new(),
+            changed_at: 0,
+            worker_written: Vec::new(),
+        }
     }
 }

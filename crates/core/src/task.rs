@@ -64,6 +64,11 @@ pub struct Task {
     pub timeout: Option<Duration>,
     /// What the worker may change. The default comes from the config.
     pub authority: Option<Authority>,
+    /// Hosts that its commands may reach at `workspace` authority, such as `api.example.com` or `localhost:5432`.
+    /// Only a person can name any.
+    pub allow_net: Vec<String>,
+    /// Paths that it may write to at `workspace` authority. Only a person can name any.
+    pub allow_write: Vec<PathBuf>,
     /// The caller waits for the result, so the job ends as `blocked` rather than waiting for a sign-in.
     pub foreground: bool,
     /// Makes the submission safe to repeat: the same id always gives the same job.

@@ -216,6 +216,7 @@ impl World {
 
 fn job(id: JobId, outside_workspace: bool, now: Timestamp) -> Job {
     let order = Order {
+        grants: Default::default(),
         lane: "lane".parse().unwrap(),
         product: "product".parse().unwrap(),
         request: id.to_string(),

@@ -13,6 +13,7 @@ use laneway_core::{
     config::{Config, InlineLimits, Lane, Product},
     driver::Tuning,
     environment::{Environment, Vars},
+    grants::Grants,
     id::fingerprint,
     ladder::{Tier, routing::Routing},
     packet::Attachments,
@@ -144,6 +145,8 @@ impl Supervisor {
             let stored = self.context.records.child(&lane.id)?;
             admission.route(routing, &origin.caller, child.as_ref().or(stored.as_ref()));
         }
+        admission.order.grants = Grants::of(&task, origin, admission.authority)?;
+        admission.project.grant(&admission.order.grants);
         let worker = admission.routing.is_none().then_some((lane, product));
         Ok(Submission { task, admission, worker, child, lane_directory, attachments, environments, secrets })
     }

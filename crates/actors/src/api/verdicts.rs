@@ -125,6 +125,7 @@ impl Supervisor {
     ) -> Result<(Product, Inspection), Error> {
         let mut project = job.project();
         project.repo = self.project(origin, config, &job.source())?.repo;
+        project.grant(&job.order.grants);
         let product = config.product(&job.order.product).cloned().unwrap_or_else(Product::host);
         // The checks of a follow-up that only read are those of the job that wrote, and need as much.
         let writer = sharers.iter().map(|sharer| sharer.authority_on(&product)).max();

@@ -10,8 +10,10 @@ mod locate;
 mod probe;
 mod process;
 mod sandbox;
-mod trust;
+mod shell_start;
+pub(crate) mod trust;
 mod warm;
+mod worker_files;
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
@@ -28,7 +30,7 @@ use laneway_core::{
     view::{Checkup, Model},
 };
 
-pub(crate) use self::sandbox::{Placeholders, is_placeholder};
+pub(crate) use self::sandbox::{Placeholders, is_placeholder, is_setting};
 use self::{
     acp::Acp,
     chat::ChatWorker,

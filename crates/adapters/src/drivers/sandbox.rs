@@ -1,8 +1,9 @@
 //! What the products' sandboxes must be told, and what they leave behind.
 
 use std::{
+    ffi::OsStr,
     fs,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use laneway_core::{
@@ -53,10 +54,13 @@ pub fn exposed_home(home: &Path, turn: &Turn, launch: &Launch) -> Vec<PathBuf> {
 /// Whether `path` really lies below one of `roots`, and is neither `guarded` nor a file of settings.
 pub fn may_edit(path: &Path, roots: &[&Path], guarded: &[PathBuf]) -> bool {
     let Some(path) = resolve(path) else { return false };
-    let is_setting =
-        |part: Component<'_>| SETTINGS.iter().any(|name| part.as_os_str().eq_ignore_ascii_case(name));
     let mut below = roots.iter().filter_map(|root| path.strip_prefix(resolve(root)?).ok());
-    below.any(|rest| !rest.components().any(is_setting)) && !guarded.iter().any(|it| path.starts_with(it))
+    below.any(|rest| !rest.iter().any(is_setting)) && !guarded.iter().any(|it| path.starts_with(it))
+}
+
+/// Whether this part of a path is one of the [`SETTINGS`].
+pub fn is_setting(part: &OsStr) -> bool {
+    SETTINGS.iter().any(|name| part.eq_ignore_ascii_case(name))
 }
 
 /// The write that the sandbox blocked, if a failed command's `output` shows one. Products report nothing else.
@@ -158,7 +162,7 @@ impl Placeholders {
 }
 
 /// The checkout that `cwd` is in a linked worktree of, if it is.
-fn main_checkout(cwd: &Path) -> Option<PathBuf> {
+pub fn main_checkout(cwd: &Path) -> Option<PathBuf> {
     let git = cwd.ancestors().map(|directory| directory.join(".git")).find(|git| git.exists())?;
     let text = if git.is_file() { fs::read_to_string(git).ok()? } else { return None };
     let (checkout, _name) = text.strip_prefix("gitdir: ")?.rsplit_once("/.git/worktrees/")?;

@@ -7,56 +7,119 @@ use std::{
 
 use laneway_core::{
     Event,
+    config::Protocol,
     driver::{Launch, Link},
     project::Trust,
     text,
+    worktree::below,
 };
+use walkdir::WalkDir;
 
-/// Whether the user has trusted the project, in Laneway's config or in the product itself.
+use super::{claude, codex};
+use crate::{authorship::WorkPeriods, os::Stamp};
+
+/// Whether the user has trusted the project, in Laneway's config or in the product itself, and no worker has
+/// written its settings. Otherwise the job is told what is left out.
 ///
-/// `found` are the project's files that only a trusted worker loads. If they are left out, the first job says so.
-/// `is_trusted_by_product` is given the job's directory in the user's own checkout.
+/// `is_trusted_by_product` is given the user's own checkout, and the job's directory there.
 pub fn is_trusted(
     launch: &Launch,
     link: &dyn Link,
-    found: &[PathBuf],
-    is_trusted_by_product: impl FnOnce(&Path) -> bool,
+    is_trusted_by_product: impl FnOnce(&Trust) -> bool,
 ) -> bool {
-    let Some(Trust { project, directory, worker_written }) = launch.trust.as_deref() else { return false };
-    let label = &launch.product.label;
-    if !project.repo.as_ref().is_some_and(|repo| repo.trusted) && !is_trusted_by_product(directory) {
-        if !found.is_empty() && is_first_time(&project.store, launch.product.id.local().as_str()) {
-            let line = project.config_line("trusted", &true.into());
+    let Some(trust) = launch.trust.as_deref() else { return false };
+    let (project, label) = (&trust.project, &launch.product.label);
+    if !project.is_trusted() && !is_trusted_by_product(trust) {
+        if !trust.settings.is_empty() && is_first_time(&project.store, launch.product.id.local().as_str()) {
             let text = format!(
-                "{label} left out {}, since this project is not trusted; trust it in {label} itself, or add {line} \
-                 to the config",
-                names(found)
+                "this project is not trusted, so {label} left out the skills, MCP servers and hooks of {}; trust it \
+                 in {label} itself, or add {} to the config",
+                listed(&trust.settings),
+                project.config_line("trusted", &true.into()),
             );
             link.emit(Event::Warning { text });
         }
         return false;
     }
-    if !worker_written.is_empty() {
+    if !trust.worker_written.is_empty() {
         let text = format!(
-            "{label} left out the project's skills, MCP servers and hooks, since a worker wrote {}; read that, and \
-             commit it or take it back",
-            names(worker_written)
+            "{label} left out the project's skills, MCP servers and hooks, since a worker may have written {}; read \
+             that, and then save it again or `touch` it",
+            listed(&trust.worker_written)
         );
         link.emit(Event::Warning { text });
     }
-    worker_written.is_empty()
+    trust.worker_written.is_empty()
 }
 
-fn names(paths: &[PathBuf]) -> String {
-    text::listed(paths.iter().map(|path| path.to_string_lossy()))
+/// Fills in what `trust` knows of the project's settings for this protocol. `worktree` is the top of the job's own
+/// files, if it has any.
+pub(crate) fn survey(trust: &mut Trust, protocol: &Protocol, worktree: Option<&Path>) {
+    let root = trust.project.root.clone();
+    let inner = trust.directory.strip_prefix(&root).unwrap_or(Path::new("")).to_owned();
+    let names = settings_names(protocol);
+    let settings: Vec<_> = inner.ancestors().flat_map(|it| names.iter().map(|name| it.join(name))).collect();
+    // A worktree's files are copies of the checkout's, whoever wrote those.
+    for top in worktree.into_iter().chain([&*root]) {
+        let mut periods = None;
+        for name in &settings {
+            for (file, changed_at) in files_in(&below(top, name)) {
+                if !trust.settings.contains(name) {
+                    trust.settings.push(name.clone());
+                }
+                trust.changed_at = trust.changed_at.max(changed_at);
+                if periods.get_or_insert_with(|| WorkPeriods::read(&trust.project, top)).cover(changed_at) {
+                    trust.worker_written.push(file);
+                }
+            }
+        }
+    }
+}
+
+/// The files and directories of a project through which it could have this protocol's product run something.
+fn settings_names(protocol: &Protocol) -> Vec<&str> {
+    match protocol {
+        Protocol::Claude => claude::PROJECT_SETTINGS.into(),
+        Protocol::Codex => codex::PROJECT_SETTINGS.into(),
+        Protocol::Acp(agent) => agent.project.settings.iter().map(String::as_str).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Each file at or below `path`, and when it was last changed. An empty one is a sandbox's placeholder.
+fn files_in(path: &Path) -> impl Iterator<Item = (PathBuf, i64)> + use<> {
+    // Neither holds settings, and programs fill them by themselves.
+    let is_generated = |name| name == "node_modules" || name == "__pycache__";
+    let walk =
+        WalkDir::new(path).into_iter().filter_entry(move |it| !is_generated(it.file_name().to_owned()));
+    walk.flatten().filter_map(|entry| {
+        let file = entry
+            .path()
+            .metadata()
+            .ok()
+            .filter(|it| it.len() > 0 && (it.is_file() || entry.path_is_symlink()))?;
+        let link = entry.path_is_symlink().then(|| Stamp::at(entry.path())).flatten();
+        let changed_at = Stamp::of(&file).changed_at.max(link.unwrap_or_default().changed_at);
+        Some((entry.into_path(), changed_at))
+    })
+}
+
+fn listed(paths: &[PathBuf]) -> String {
+    const SHOWN: usize = 3;
+    let names = text::listed(paths.iter().take(SHOWN).map(|path| path.display()));
+    match paths.len().saturating_sub(SHOWN) {
+        0 => names,
+        more => format!("{names} and {more} more"),
+    }
 }
 
 /// Notes in the project's `store` that this product's warning has been given.
 fn is_first_time(store: &Path, product: &str) -> bool {
     let note = store.join(format!("untrusted-{product}"));
-    !note.exists() && {
-        // If it cannot be noted, it is said again.
-        let _ = fs::create_dir_all(store).and_then(|()| fs::write(&note, ""));
-        true
+    if note.exists() {
+        return false;
     }
+    // If it cannot be noted, it is said again.
+    let _ = fs::create_dir_all(store).and_then(|()| fs::write(&note, ""));
+    true
 }

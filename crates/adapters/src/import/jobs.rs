@@ -112,6 +112,7 @@ impl OldJob {
         let [started, finished] = [self.started_at, self.finished_at].map(|time| time.map(|time| time.0));
         let minutes = self.timeout_minutes.filter(|minutes| *minutes > 0.0);
         let order = Order {
+            grants: Default::default(),
             lane,
             product: self.worker,
             request: String::new(),

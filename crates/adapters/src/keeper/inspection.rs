@@ -1,25 +1,27 @@
 //! What comes before and after a worker's turn, with the supervisor's requests answered meanwhile.
 
-use std::pin::pin;
+use std::{collections::BTreeSet, path::Path, pin::pin};
 
 use laneway_core::{
-    AttemptId, Authority, Failure, FailureKind,
+    AttemptId, Authority, Error, Failure, FailureKind,
+    driver::Launch,
     event::{End, Ending, Progress},
     inspection::Inspection,
     keeper::{Attempt, Reply, Request, SteerRefusal},
     packet,
 };
 
-use super::{door::Door, journal::Journal};
-use crate::workbench::LocalWorkbench;
+use super::{denials::Refused, door::Door, journal::Journal};
+use crate::{authorship::WorkPeriod, drivers::trust, toolchains, workbench::LocalWorkbench};
 
-/// Gets the attempt's place ready, and points the attempt at it. Gives its ending if it cannot go on.
+/// Gets the attempt's place ready, and points the attempt at it. Gives the period in which its worker can
+/// write there, or its ending if it cannot go on.
 pub(super) async fn before_turn(
     bench: &LocalWorkbench,
     attempt: &mut Attempt,
     journal: &mut Journal,
     door: &mut Door,
-) -> Result<(), Ending> {
+) -> Result<Option<WorkPeriod>, Ending> {
     let Attempt { id, launch, turn, packet, inspection, .. } = attempt;
     let refuse = |message: String| Ending::Failed(Failure::new(FailureKind::Config, message));
     // Whoever was allowed to work there was not allowed wherever a link now leads.
@@ -30,33 +32,55 @@ pub(super) async fn before_turn(
             turn.cwd.display()
         )));
     }
-    let Some(inspection) = inspection.as_deref() else { return Ok(()) };
+    let Some(inspection) = inspection.as_deref() else {
+        survey_settings(launch, None);
+        return Ok(None);
+    };
     let mut log = |event| drop(journal.record(event));
     let mut steers = Vec::new();
     let place = attend(door, *id, Some(&mut steers), bench.open(inspection, &mut log)).await;
     door.defer(steers);
     let place = place.ok_or(Ending::Canceled)?;
     let place = place.map_err(Ending::Failed)?;
+    survey_settings(launch, has_worktree.then_some(&place.top));
+    if launch.authority == Authority::Workspace {
+        // This reads the user's own variables, before those of the project's caches replace them.
+        let hosts = toolchains::registries(&launch.env).chain(inspection.project.network().iter().cloned());
+        launch.network = hosts.collect::<BTreeSet<_>>().into_iter().collect();
+    }
     if launch.authority > Authority::ReadOnly || has_worktree {
         let writable = place.equip(&place.cwd, launch.authority, &mut launch.env).await;
         launch.writable = writable.map_err(|error| refuse(error.to_string()))?;
     }
     if has_worktree {
-        let renamed = [(std::mem::replace(&mut turn.cwd, place.cwd.clone()), place.cwd)];
+        let renamed = [(std::mem::replace(&mut turn.cwd, place.cwd.clone()), place.cwd.clone())];
         packet.iter_mut().chain([&mut turn.prompt]).for_each(|text| *text = packet::rename(text, &renamed));
     }
-    Ok(())
+    let project = &inspection.project;
+    let period = (launch.authority > Authority::ReadOnly).then(|| WorkPeriod::begin(project, &place.top));
+    period.transpose().map_err(|error| refuse(Error::io("write to", &project.store)(error).to_string()))
+}
+
+fn survey_settings(launch: &mut Launch, worktree: Option<&Path>) {
+    if let Some(trust) = &mut launch.trust {
+        trust::survey(trust, &launch.product.protocol, worktree);
+    }
 }
 
 /// Checks the answer in `end`, records the job's change, and adds what it finds to `end`.
 pub(super) async fn after_turn(
     bench: &LocalWorkbench,
-    attempt: AttemptId,
+    attempt: &Attempt,
     inspection: &Inspection,
     end: &mut End,
     journal: &mut Journal,
     door: &mut Door,
 ) {
+    if inspection.authority == Authority::Workspace {
+        let (project, home) = (&inspection.project, bench.home().guarded());
+        let refused = Refused { project, cwd: &attempt.turn.cwd, home, env: &attempt.launch.env };
+        end.report.denials.iter_mut().for_each(|denial| refused.advise(denial));
+    }
     if end.report.progress == Progress::Unsent && inspection.worktree.is_some() {
         return;
     }
@@ -69,7 +93,7 @@ pub(super) async fn after_turn(
     let mut log = |event| drop(journal.record(event));
     if end.ending == Ending::Answered
         && inspection.plan.is_some()
-        && attend(door, attempt, None, inspector.check(&mut log)).await.is_none()
+        && attend(door, attempt.id, None, inspector.check(&mut log)).await.is_none()
     {
         end.ending = Ending::Canceled;
     }

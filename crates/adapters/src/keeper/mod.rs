@@ -3,6 +3,7 @@
 //! It is the same code as a task inside an embedder ([`pool`]) and as a process of its own ([`process`]).
 
 mod attempt;
+mod denials;
 mod desk;
 mod door;
 pub mod hatch;
@@ -31,7 +32,10 @@ use laneway_core::{
 use tokio::time::{Instant, timeout, timeout_at};
 
 use self::{door::Door, hatch::Hatch, journal::Journal, marker::Marker};
-use crate::{drivers::Placeholders, home::Home, logs::LogFiles, os::tree, workbench::LocalWorkbench};
+use crate::{
+    authorship::WorkPeriod, drivers::Placeholders, home::Home, logs::LogFiles, os::tree,
+    workbench::LocalWorkbench,
+};
 
 /// How long a new keeper waits for its first request.
 const FIRST_REQUEST: Duration = Duration::from_secs(30);
@@ -108,9 +112,9 @@ impl Keeper {
     async fn run(&mut self, mut attempt: Attempt, door: &mut Door) {
         let begun = self.marker.begin(attempt.id);
         let mut journal = Journal::create(&self.logs, &attempt);
-        let mut end = match self.prepare(&mut attempt, begun, &mut journal, door).await {
-            Ok(()) => self.take_turn(&mut attempt, &mut journal, door).await,
-            Err(ending) => End::bare(ending, journal.report().clone()),
+        let (mut end, period) = match self.prepare(&mut attempt, begun, &mut journal, door).await {
+            Ok(period) => (self.take_turn(&mut attempt, &mut journal, door).await, period),
+            Err(ending) => (End::bare(ending, journal.report().clone()), None),
         };
         // Whatever went wrong, the next job gets a clean process and this one leaves none behind. Nor may anything
         // go on running in a worktree while that is checked, or once it is another job's.
@@ -120,8 +124,9 @@ impl Keeper {
             self.dismiss_worker().await;
         }
         if let Some(inspection) = &attempt.inspection {
-            inspection::after_turn(&self.bench, attempt.id, inspection, &mut end, &mut journal, door).await;
+            inspection::after_turn(&self.bench, &attempt, inspection, &mut end, &mut journal, door).await;
         }
+        drop(period);
         job_directory::list_artifacts(&attempt.turn.out_dir, &mut end);
         let entry = self.close(attempt.id, journal, end, door.is_watched());
         door.finish(entry);
@@ -134,7 +139,7 @@ impl Keeper {
         begun: impl Future<Output = io::Result<()>>,
         journal: &mut Journal,
         door: &mut Door,
-    ) -> Result<(), Ending> {
+    ) -> Result<Option<WorkPeriod>, Ending> {
         let prepared = inspection::before_turn(&self.bench, attempt, journal, door).await;
         let written = job_directory::prepare(attempt);
         begun.await.and(written).map_err(|error| {
@@ -148,6 +153,7 @@ impl Keeper {
 
     async fn take_turn(&mut self, attempt: &mut Attempt, journal: &mut Journal, door: &mut Door) -> End {
         attempt.launch.env.0.insert(tree::TAG.into(), self.tag.clone());
+        attempt.launch.binary.clone_from(&self.hatch.bridge);
         attempt.launch.callbacks = self.hatch.server(attempt).await;
         if self.worker.as_ref().is_some_and(|(launch, _)| *launch != attempt.launch) {
             self.dismiss_worker().await;

@@ -141,10 +141,21 @@ impl Guest {
         match &mut attempt.inspection {
             Some(inspection) => {
                 self.settle_inspection(&paths, &attempt.launch.product, inspection, parcel.zip(files.next()))
-                    .await
+                    .await?;
             }
-            None => check_directory(&turn.cwd),
+            None => check_directory(&turn.cwd)?,
         }
+        if let Some(trust) = &mut attempt.launch.trust {
+            let worktree = attempt.inspection.as_ref().and_then(|inspection| inspection.worktree.as_ref());
+            trust.directory =
+                worktree.map_or_else(|| turn.cwd.clone(), |it| below(&it.base.root, &it.base.inner));
+            let project = match &attempt.inspection {
+                Some(inspection) => inspection.project.clone(),
+                None => self.bench.project(&turn.cwd, &self.stores()?),
+            };
+            trust.project = Project { repo: trust.project.repo.take(), ..project };
+        }
+        Ok(())
     }
 
     /// Runs the checks of a job that has worked here. `pack` has the files of its worktree.

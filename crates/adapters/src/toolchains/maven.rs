@@ -43,7 +43,7 @@ fn users_repository(user: &User<'_>, options: &str) -> PathBuf {
     }
     let settings = survey::read(&user.home.join(".m2/settings.xml"));
     // The settings that Maven comes with have this element in a comment.
-    let mut uncommented = settings.split("-->").filter_map(|part| part.split("<!--").next());
+    let mut uncommented = survey::outside_xml_comments(&settings);
     let configured = uncommented.find_map(|part| part.split_once("<localRepository>")?.1.split('<').next());
     match configured {
         Some(path) => user.expand(&path.trim().replace("${user.home}", "~").replace("${env.", "${")),

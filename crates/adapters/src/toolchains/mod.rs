@@ -13,6 +13,7 @@ mod outputs;
 mod pnpm;
 mod poetry;
 mod python;
+mod registries;
 mod survey;
 #[cfg(test)]
 #[cfg(unix)]
@@ -29,8 +30,8 @@ use std::{
 
 use laneway_core::environment::Vars;
 
-pub(crate) use self::survey::read as read_text;
 use self::{folder::Folder, survey::Survey, user::User};
+pub(crate) use self::{registries::registries, survey::read as read_text};
 
 /// The part of a project's cache directory that jobs can write.
 const SHARED: &str = "shared";

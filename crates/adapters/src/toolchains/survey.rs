@@ -86,6 +86,11 @@ pub fn read(path: &Path) -> String {
     text
 }
 
+/// The parts of `text` that are in no XML comment.
+pub fn outside_xml_comments(text: &str) -> impl Iterator<Item = &str> {
+    text.split("-->").filter_map(|part| part.split("<!--").next())
+}
+
 /// What is under `keys` in a TOML file, which may be nothing.
 pub fn toml(path: &Path, keys: &[&str]) -> toml_edit::Item {
     let Ok(document) = toml_edit::Document::parse(read(path)) else { return toml_edit::Item::None };

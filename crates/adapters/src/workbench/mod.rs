@@ -48,7 +48,7 @@ pub(crate) use self::{
     record::cut_warning,
     workplace::Workplace,
 };
-use crate::home::Home;
+use crate::{authorship::WorkPeriod, home::Home};
 
 /// This machine's git and shell.
 #[derive(Debug, Clone)]
@@ -60,6 +60,11 @@ impl LocalWorkbench {
     /// Nothing that it runs can write to `home`.
     pub fn new(home: Home) -> Self {
         Self { home }
+    }
+
+    /// Laneway's home, which nothing that it runs can write to.
+    pub(crate) fn home(&self) -> &Home {
+        &self.home
     }
 
     /// Gets ready for a turn, tells `log` of each step, and gives where the turn takes place.
@@ -149,6 +154,9 @@ impl Workbench for LocalWorkbench {
     }
 
     async fn apply(&self, patch: Patch<'_>, env: &Vars) -> Result<(), Error> {
+        // What it writes is a worker's.
+        let (project, root) = (patch.project, &patch.project.root);
+        let _period = WorkPeriod::begin(project, root).map_err(Error::io("write to", &project.store))?;
         apply::apply(&self.home, patch, env).await
     }
 

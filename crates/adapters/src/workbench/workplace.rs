@@ -22,7 +22,7 @@ pub(crate) struct Workplace<'a> {
     /// The real path of the job's directory.
     pub cwd: PathBuf,
     /// The top of its worktree, or else of its project.
-    pub(super) top: PathBuf,
+    pub top: PathBuf,
     pub(super) slot: Option<Slot>,
 }
 

@@ -33,7 +33,7 @@ fn repo(key: &str, node: &Node) -> Repo {
         setup: node.get("setup").text(),
         omit,
         write: texts("write"),
-        network: texts("network"),
+        network: node.get("network").items().iter().filter_map(Node::parsed).collect(),
         trusted: node.get("trusted").flag().unwrap_or_default(),
         pass_env: texts("passEnv"),
         parallel_checks: node.get("parallelChecks").count(1..=limits::PARALLEL_CHECKS),

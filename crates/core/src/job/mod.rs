@@ -20,6 +20,7 @@ use crate::{
     check::{Evidence, Plan},
     driver::Tuning,
     event::{Progress, Usage},
+    grants::Grants,
     ladder::routing::Routing,
     opinions::Group,
     project::Project,
@@ -178,6 +179,9 @@ pub struct Order {
     pub foreground: bool,
     /// The most working time.
     pub timeout: Option<Duration>,
+    /// What a person has allowed it besides.
+    #[serde(default, skip_serializing_if = "Grants::is_empty")]
+    pub grants: Grants,
 }
 
 /// Where a job stands, in more detail than its [`Status`].

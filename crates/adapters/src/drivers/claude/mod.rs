@@ -3,6 +3,8 @@
 mod dialogue;
 mod message;
 mod policy;
+mod project;
+mod shell;
 #[cfg(test)]
 mod tests;
 
@@ -10,7 +12,7 @@ use std::path::Path;
 
 use async_trait::async_trait;
 use laneway_core::{
-    Event, Failure, FailureKind, callback,
+    Authority, Event, Failure, FailureKind, callback,
     config::Product,
     driver::{McpServer, Turn},
     time::millis,
@@ -18,6 +20,7 @@ use laneway_core::{
 };
 use serde_json::{Value, json};
 
+pub use self::project::SETTINGS as PROJECT_SETTINGS;
 use self::{
     dialogue::ClaudeDialogue,
     message::{Head, TurnResult},
@@ -28,11 +31,11 @@ use super::{
     probe::Probe,
     process::Process,
     warm::{Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
+    worker_files::WorkerFiles,
 };
 use crate::toolchains;
 
-/// A repository's own settings could name hooks and servers to run, so only the user's are read.
-const BASE_ARGS: [&str; 10] = [
+const BASE_ARGS: [&str; 8] = [
     "-p",
     "--input-format",
     "stream-json",
@@ -41,8 +44,6 @@ const BASE_ARGS: [&str; 10] = [
     "--verbose",
     "--permission-prompt-tool",
     "stdio",
-    "--setting-sources",
-    "user",
 ];
 
 /// What a worker's environment has, unless the user says otherwise.
@@ -58,6 +59,7 @@ pub struct Claude {
     advice: String,
     /// Said again on every turn, since each may be another job's.
     warnings: Vec<String>,
+    _files: WorkerFiles,
 }
 
 /// Why a process never got ready.
@@ -76,11 +78,13 @@ impl Dialect for Claude {
             return Err(Failure::new(FailureKind::ThreadLost, format!("Claude Code has no thread {thread}")));
         }
         let mut policy = Policy::new(start);
-        let mut wire = spawn(start, &policy, &thread)?;
+        let files = WorkerFiles::new(start.home, &launch.env);
+        let project = project::arguments(start, &files)?;
+        let mut wire = spawn(start, &policy, &thread, &project, &files).await?;
         let mut ready = request(&mut wire, json!({ "subtype": "initialize" })).await;
         if let Err(Unready::NoSandbox(reason)) = ready {
             policy.shell = Shell::Denied(reason);
-            wire = spawn(start, &policy, &thread)?;
+            wire = spawn(start, &policy, &thread, &project, &files).await?;
             ready = request(&mut wire, json!({ "subtype": "initialize" })).await;
         }
         ready?;
@@ -98,7 +102,7 @@ impl Dialect for Claude {
         };
         let ignored_effort = wire.process.exit().complaint(&["warning: unknown --effort"]).map(str::to_owned);
         let warnings = policy.shell.warning().into_iter().chain(ignored_effort).chain(no_callbacks).collect();
-        Ok((Self { policy, advice: advice(&launch.product), warnings }, wire, thread))
+        Ok((Self { policy, advice: advice(&launch.product), warnings, _files: files }, wire, thread))
     }
 
     fn begin<'a>(&'a mut self, turn: &'a Turn, talk: &mut Talk<'_>) -> Result<impl Dialogue + 'a, Failure> {
@@ -110,14 +114,28 @@ impl Dialect for Claude {
     }
 }
 
-fn spawn(start: &Start<'_>, policy: &Policy, thread: &str) -> Result<Wire, Failure> {
+/// `project` are the arguments that give it its project.
+async fn spawn(
+    start: &Start<'_>,
+    policy: &Policy,
+    thread: &str,
+    project: &[String],
+    files: &WorkerFiles,
+) -> Result<Wire, Failure> {
     let Start { launch, turn, .. } = start;
     let mut env = launch.env.clone();
     for (name, value) in DEFAULT_ENV {
         env.0.entry(name.into()).or_insert_with(|| value.into());
     }
-    if policy.shell == Shell::Sandboxed {
-        env.0.extend(toolchains::OFFLINE.map(|(name, value)| (name.into(), value.into())));
+    match (&policy.shell, policy.authority) {
+        (Shell::Sandboxed, Authority::Workspace) => {
+            let file = shell::start_file(start, files).await?;
+            env.0.insert(shell::VARIABLE.into(), file.to_string_lossy().into_owned());
+        }
+        (Shell::Sandboxed, _) => {
+            env.0.extend(toolchains::OFFLINE.map(|(name, value)| (name.into(), value.into())))
+        }
+        (Shell::Free | Shell::Denied(_), _) => {}
     }
     let mut args = BASE_ARGS.map(String::from).to_vec();
     let mut flag = |name: &str, value: &str| args.extend([name.to_owned(), value.to_owned()]);
@@ -139,12 +157,7 @@ fn spawn(start: &Start<'_>, policy: &Policy, thread: &str) -> Result<Wire, Failu
     flag("--settings", &settings.to_string());
     policy.flags().for_each(|(name, value)| flag(name, value));
     launch.callbacks.iter().for_each(|server| flag("--allowedTools", &format!("mcp__{}", server.name)));
-
-    // Leaving out the project's settings leaves out its instructions too, and those are only text.
-    let instructions = turn.cwd.ancestors().map(|it| it.join("CLAUDE.md")).find(|file| file.is_file());
-    if let Some(file) = instructions.filter(|_| !has_flag(&launch.product, "--append-system-prompt")) {
-        flag("--append-system-prompt-file", &file.to_string_lossy());
-    }
+    args.extend_from_slice(project);
     args.extend_from_slice(&launch.product.extra_args);
     let process = Process::spawn(start.program, &args, &env, &turn.cwd)?;
     start.link.emit(Event::Worker { pid: process.pid() });
@@ -244,6 +257,13 @@ pub async fn models(probe: &Probe<'_>) -> Result<Vec<Model>, Failure> {
 /// A process that will get no turn, and so needs none of the user's hooks and servers.
 fn spawn_idle(probe: &Probe<'_>, mut settings: Value) -> Result<Wire, Failure> {
     settings["disableAllHooks"] = true.into();
-    let more = ["--strict-mcp-config", "--no-session-persistence", "--settings", &settings.to_string()];
+    let more = [
+        "--setting-sources",
+        "user",
+        "--strict-mcp-config",
+        "--no-session-persistence",
+        "--settings",
+        &settings.to_string(),
+    ];
     probe.spawn(&[&BASE_ARGS[..], &more].concat()).map(Wire::new)
 }

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use laneway_core::{Authority, driver::Turn};
+use laneway_core::{Authority, driver::Turn, network::Host};
 use serde_json::{Value, json};
 
 use crate::drivers::{
@@ -26,6 +26,8 @@ pub struct Policy {
     pub jobs: PathBuf,
     /// What else the shell may write to.
     pub writable: Vec<PathBuf>,
+    /// The hosts that the shell and `WebFetch` may reach.
+    pub network: Vec<Host>,
     /// What must not be written although it lies in a directory that may be.
     pub guarded: Vec<PathBuf>,
 }
@@ -57,7 +59,14 @@ impl Policy {
             }
             None => Shell::Sandboxed,
         };
-        Self { authority: launch.authority, shell, jobs: jobs_directory(turn).to_owned(), writable, guarded }
+        Self {
+            authority: launch.authority,
+            shell,
+            jobs: jobs_directory(turn).to_owned(),
+            writable,
+            network: launch.network.clone(),
+            guarded,
+        }
     }
 
     pub fn flags(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -65,24 +74,31 @@ impl Policy {
         // `bypassPermissions` is refused to root, so `full` says yes to each request instead.
         let always = [
             ("--permission-mode", "acceptEdits"),
-            ("--allowedTools", "Bash,Read,WebSearch"),
+            ("--allowedTools", "Bash,Read,Skill,WebSearch"),
             ("--disallowedTools", UNATTENDED),
         ];
         always.into_iter().chain(is_confined.then_some(("--disallowedTools", ESCAPES)))
     }
 
     pub fn settings(&self) -> Value {
-        let (sandbox, ask) = match self.shell {
+        let (mut sandbox, ask) = match self.shell {
             Shell::Free => return json!({ "sandbox": { "enabled": false } }),
             Shell::Sandboxed => (sandbox(&self.writable, &self.guarded), &["PowerShell"][..]),
             Shell::Denied(_) => (json!({ "enabled": false }), &["PowerShell", "Bash", "Monitor"][..]),
         };
+        if self.authority == Authority::Workspace {
+            // Only macOS needs the second: on Linux each command has a loopback of its own.
+            sandbox["network"] = json!({ "allowedDomains": self.network, "allowLocalBinding": true });
+        }
+        // A rule for `WebFetch` opens every port of its host to the shell too.
+        let fetchable = self.network.iter().filter(|host| host.to_string() == host.name());
+        let allow: Vec<_> = fetchable.map(|host| format!("WebFetch(domain:{host})")).collect();
         let ask: Vec<_> = ask.iter().chain(&EDITORS).collect();
         let directories =
             Vec::from_iter((self.authority == Authority::Workspace).then(|| self.jobs.to_string_lossy()));
         json!({
             "sandbox": sandbox,
-            "permissions": { "ask": ask, "additionalDirectories": directories },
+            "permissions": { "allow": allow, "ask": ask, "additionalDirectories": directories },
             // Its notes lie outside the workspace, and would be read by the user's own sessions.
             "autoMemoryEnabled": false,
         })
@@ -90,7 +106,8 @@ impl Policy {
 
     /// The answer to a permission request. `path` is the file that the tool names.
     pub fn allows(&self, tool: &str, path: Option<&str>, turn: &Turn) -> bool {
-        let roots: [&Path; 2] = [&turn.cwd, &turn.out_dir];
+        let roots: Vec<&Path> =
+            [&turn.cwd, &turn.out_dir].into_iter().chain(&self.writable).map(PathBuf::as_path).collect();
         match self.authority {
             Authority::Full => true,
             Authority::Workspace if EDITORS.contains(&tool) => {

@@ -11,9 +11,15 @@ fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, Report) {
         shell: Shell::Free,
         jobs: "/".into(),
         writable: Vec::new(),
+        network: Vec::new(),
         guarded: Vec::new(),
     };
-    let mut claude = Claude { policy, advice: advice(&Product::claude()), warnings: Vec::new() };
+    let mut claude = Claude {
+        policy,
+        advice: advice(&Product::claude()),
+        warnings: Vec::new(),
+        _files: Default::default(),
+    };
     let (link, turn) = (Summing::default(), turn());
     let mut talk = link.talk();
     let mut dialogue = claude.begin(&turn, &mut talk).unwrap();

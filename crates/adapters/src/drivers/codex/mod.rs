@@ -4,6 +4,8 @@ mod dialogue;
 mod failure;
 mod limits;
 mod message;
+mod policy;
+mod project;
 mod rollout;
 #[cfg(test)]
 mod tests;
@@ -25,15 +27,14 @@ use laneway_core::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub use self::rollout::Rollouts;
-use self::{dialogue::CodexDialogue, limits::Limits, message::Envelope};
+use self::{dialogue::CodexDialogue, limits::Limits, message::Envelope, project::neutral_directory};
+pub use self::{project::SETTINGS as PROJECT_SETTINGS, rollout::Rollouts};
 use super::{
     probe::Probe,
     process::Process,
-    sandbox,
     warm::{Dialect, Dialogue, Start, Talk, Wire, jobs_directory, sign_in_advice},
+    worker_files::WorkerFiles,
 };
-use crate::toolchains;
 
 /// How long a new process may take to read the plan. Without a reading, the job goes ahead.
 const QUOTA_PATIENCE: Duration = Duration::from_millis(1500);
@@ -49,24 +50,30 @@ pub struct Codex {
     totals: BTreeMap<String, u64>,
     /// Requests are numbered through all turns, so that a late reply is not taken for a new one.
     requests: u64,
+    _files: WorkerFiles,
 }
 
 #[async_trait]
 impl Dialect for Codex {
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
         let Start { launch, turn, link, .. } = start;
-        let mut wire = spawn(start.program, &launch.product, &launch.env, start.home)?;
+        let mut wire =
+            spawn(start.program, project::arguments(launch), &launch.product, &launch.env, start.home)?;
         link.emit(Event::Worker { pid: wire.process.pid() });
         initialize(&mut wire).await?;
 
-        let mut params = thread_settings(start);
+        let project::Opening { cwd, config, overrides } = project::opening(start, &mut wire).await?;
+        let (mut params, files) = (thread_settings(start), WorkerFiles::new(start.home, &launch.env));
+        policy::confine(&mut params, start, &config, &files)?;
+        params["cwd"] = cwd.to_string_lossy().into();
+        for (key, value) in overrides {
+            params["config"][key] = value;
+        }
         let method = if let Some(thread) = &turn.thread {
             // Unless it is told the provider, Codex takes the model and effort from the thread's last turn.
-            let config = &call(&mut wire, "config/read", json!({})).await?["config"];
             params["modelProvider"] = config["model_provider"].as_str().unwrap_or("openai").into();
             params["serviceTier"] = turn.tuning.speed.as_deref().or(config["service_tier"].as_str()).into();
             (params["threadId"], params["excludeTurns"]) = (thread.as_str().into(), true.into());
-            params["cwd"] = neutral_directory(start.home).to_string_lossy().into();
             "thread/resume"
         } else {
             "thread/start"
@@ -97,6 +104,7 @@ impl Dialect for Codex {
             rollout: opened["thread"]["path"].as_str().map(PathBuf::from),
             totals: BTreeMap::new(),
             requests: 0,
+            _files: files,
         };
         Ok((codex, wire, thread))
     }
@@ -110,16 +118,6 @@ impl Dialect for Codex {
     }
 }
 
-/// A directory that belongs to no repository.
-///
-/// Codex reads a project's config, with its servers, hooks and rules, where a thread is opened, and records
-/// in the user's config that the project is trusted. So threads are opened here, and each turn names its own
-/// directory. That still finds the project's `AGENTS.md`.
-fn neutral_directory(home: &Path) -> &Path {
-    let repository = home.ancestors().filter(|directory| directory.join(".git").exists()).last();
-    repository.and_then(Path::parent).unwrap_or(home).ancestors().find(|it| it.is_dir()).unwrap_or(home)
-}
-
 fn thread_settings(start: &Start<'_>) -> Value {
     let Start { launch, turn, .. } = start;
     let mut params = json!({
@@ -128,7 +126,6 @@ fn thread_settings(start: &Start<'_>) -> Value {
         // Under `never` a refusal leaves no trace in the stream. Like this it is put to us, and reported.
         "approvalPolicy": if launch.authority == Authority::Full { "never" } else { "on-request" },
         "approvalsReviewer": "user",
-        "config": { "sandbox_workspace_write.writable_roots": [] },
     });
     // A login shell would replace `PATH`, and so lose an active virtual environment, and the project's caches too.
     params["config"]["allow_login_shell"] = false.into();
@@ -152,33 +149,6 @@ fn thread_settings(start: &Start<'_>) -> Value {
             "omit_tools_from": ["code_mode", "deferred"],
         });
     }
-    let guarded = sandbox::exposed_home(start.home, turn, launch);
-    let text = |path: &PathBuf| path.to_string_lossy().into_owned();
-    let files: Vec<_> = launch.writable.iter().filter(|path| path.is_file()).collect();
-    match launch.authority {
-        Authority::ReadOnly => params["sandbox"] = "read-only".into(),
-        Authority::Full => params["sandbox"] = "danger-full-access".into(),
-        Authority::Workspace if guarded.is_empty() && files.is_empty() => {
-            params["sandbox"] = "workspace-write".into();
-            params["config"]["sandbox_workspace_write.writable_roots"] =
-                launch.writable.iter().map(text).collect();
-        }
-        // Only a profile can make an exception, but a person cannot resume its thread without naming another.
-        Authority::Workspace => {
-            // Codex would guard the settings in a file as it does in a directory, and then run no command.
-            let settings = files.iter().flat_map(|file| sandbox::SETTINGS.map(|name| file.join(name)));
-            let writable = launch.writable.iter().cloned().chain(settings).map(|path| (text(&path), "write"));
-            let rules: BTreeMap<_, _> =
-                writable.chain(guarded.iter().map(|path| (text(path), "read"))).collect();
-            params["config"]["permissions.laneway"] = json!({ "extends": ":workspace", "filesystem": rules });
-            params["permissions"] = "laneway".into();
-        }
-    }
-    if launch.authority != Authority::Full {
-        for (name, value) in toolchains::OFFLINE {
-            params["config"][format!("shell_environment_policy.set.{name}")] = value.into();
-        }
-    }
     params
 }
 
@@ -188,8 +158,14 @@ fn roots(turn: &Turn) -> Value {
     json!([turn.cwd.to_string_lossy(), jobs_directory(turn).to_string_lossy()])
 }
 
-fn spawn(program: &Path, product: &Product, env: &Vars, home: &Path) -> Result<Wire, Failure> {
-    let args = [&["app-server".to_owned()], &product.extra_args[..]].concat();
+fn spawn(
+    program: &Path,
+    options: Vec<String>,
+    product: &Product,
+    env: &Vars,
+    home: &Path,
+) -> Result<Wire, Failure> {
+    let args = [vec!["app-server".to_owned()], options, product.extra_args.clone()].concat();
     // Its log goes to stderr, and from there into the job's record.
     let mut env = env.clone();
     env.0.insert("NO_COLOR".into(), "1".into());
@@ -271,7 +247,7 @@ pub async fn models(probe: &Probe<'_>, home: &Path) -> Result<Vec<Model>, Failur
 
 /// Starts a process for one request.
 async fn ask(probe: &Probe<'_>, home: &Path, method: &str, params: Value) -> Result<Value, Failure> {
-    let mut wire = spawn(&probe.program, probe.product, probe.env, home)?;
+    let mut wire = spawn(&probe.program, Vec::new(), probe.product, probe.env, home)?;
     probe
         .in_time(async {
             initialize(&mut wire).await?;

@@ -139,22 +139,25 @@ pub fn length(path: &Path) -> u64 {
     stat(path).map_or(0, |(length, _)| length)
 }
 
-/// The blocked writes that are recorded from `offset` on.
+/// The blocked writes and hosts that are recorded from `offset` on.
 pub fn blocked_writes(path: &Path, offset: u64) -> impl Iterator<Item = Event> {
     let (text, _) = tail(path, offset, TURN_TAIL_BYTES).unwrap_or_default();
     let records = text.lines().filter(|line| line.contains("_call_output\""));
     let outputs = records.filter_map(|line| Some(serde_json::from_str::<Record>(line).ok()?.payload.output));
     let denials = outputs.flat_map(|output| match output {
-        Value::Array(parts) => {
-            parts.iter().filter_map(|part| blocked_write(part["text"].as_str()?)).collect()
-        }
-        other => Vec::from_iter(other.as_str().and_then(blocked_write)),
+        Value::Array(parts) => parts.iter().filter_map(|part| denial(part["text"].as_str()?)).collect(),
+        other => Vec::from_iter(other.as_str().and_then(denial)),
     });
     denials.collect::<Vec<_>>().into_iter()
 }
 
 /// A command's result is JSON if a script ran the command, and otherwise has a header in words.
-fn blocked_write(result: &str) -> Option<Event> {
+fn denial(result: &str) -> Option<Event> {
+    if let Some((_, rest)) = result.split_once("Network access to ")
+        && let Some((host, _)) = rest.split_once(" was blocked: ")
+    {
+        return Some(Event::Denied { tool: "network".into(), target: host.trim_matches(['\\', '"']).into() });
+    }
     if let Ok(result) = serde_json::from_str::<Value>(result) {
         return sandbox::blocked_write(result["output"].as_str().filter(|_| result["exit_code"] != 0)?);
     }

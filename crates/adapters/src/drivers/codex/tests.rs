@@ -7,7 +7,16 @@ use crate::drivers::warm::replay::{Summing, capture, turn};
 
 fn codex() -> Codex {
     let (thread, advice, totals) = Default::default();
-    Codex { thread, model: None, authority: Authority::Workspace, advice, rollout: None, totals, requests: 0 }
+    Codex {
+        thread,
+        model: None,
+        authority: Authority::Workspace,
+        advice,
+        rollout: None,
+        totals,
+        requests: 0,
+        _files: Default::default(),
+    }
 }
 
 /// Plays a recording turn by turn. Each gives its answer, its failure and the sum of its events.

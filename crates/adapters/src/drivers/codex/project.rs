@@ -1,0 +1,77 @@
+//! What Codex takes from a project.
+//!
+//! It reads a project's config, with its servers, hooks and rules, where a thread is opened, and records in the
+//! user's config that the project is trusted. So only a trusted project's threads are opened in it. The others are
+//! opened elsewhere, and each turn names its directory. That still finds `AGENTS.md` and `.agents/skills`.
+
+use std::path::{Path, PathBuf};
+
+use laneway_core::{Failure, driver::Launch};
+use serde_json::{Value, json};
+
+use super::call;
+use crate::drivers::{
+    trust,
+    warm::{Start, Wire},
+};
+
+/// The parts of a project that only a trusted worker loads.
+pub const SETTINGS: [&str; 5] =
+    [".codex/config.toml", ".codex/hooks.json", ".codex/rules", ".codex/skills", ".codex/agents"];
+
+/// Where a thread is opened, and with which config.
+pub struct Opening {
+    pub cwd: PathBuf,
+    /// The config that Codex has there.
+    pub config: Value,
+    /// The keys to add to that.
+    pub overrides: Vec<(&'static str, Value)>,
+}
+
+/// The arguments that have the process trust a project which Laneway's config trusts.
+pub fn arguments(launch: &Launch) -> Vec<String> {
+    let Some(trust) = launch.trust.as_ref().filter(|trust| trust.project.is_trusted()) else {
+        return Vec::new();
+    };
+    // A string of JSON is one of TOML too.
+    let root = Value::from(trust.project.root.to_string_lossy());
+    vec!["-c".into(), format!(r#"projects={{ {root} = {{ trust_level = "trusted" }} }}"#)]
+}
+
+pub async fn opening(start: &Start<'_>, wire: &mut Wire) -> Result<Opening, Failure> {
+    let Start { launch, turn, link, .. } = start;
+    if let Some(trust) = launch.trust.as_ref().filter(|trust| !trust.settings.is_empty()) {
+        let params = json!({ "cwd": trust.directory.to_string_lossy(), "includeLayers": true });
+        // A config that Codex cannot read is not trusted by it.
+        let mut reply = call(wire, "config/read", params).await.unwrap_or_default();
+        let mut layers = reply["layers"].as_array().into_iter().flatten();
+        let is_loaded = layers.any(|it| it["name"]["type"] == "project" && it["disabledReason"].is_null());
+        if trust::is_trusted(launch, *link, |_| is_loaded) {
+            let top = turn.cwd.ancestors().find(|it| it.join(".git").exists()).unwrap_or(&turn.cwd);
+            let mut overrides =
+                vec![("projects", json!({ top.to_string_lossy(): { "trust_level": "trusted" } }))];
+            if trust.project.is_trusted() {
+                overrides.push(("hooks.state", approved_hooks(wire, &turn.cwd).await));
+            }
+            return Ok(Opening { cwd: turn.cwd.clone(), config: reply["config"].take(), overrides });
+        }
+    }
+    let config = call(wire, "config/read", json!({})).await?["config"].take();
+    Ok(Opening { cwd: neutral_directory(start.home).to_owned(), config, overrides: Vec::new() })
+}
+
+/// Codex runs a hook only once a person has approved its text. Trust in Laneway's config covers the project's.
+async fn approved_hooks(wire: &mut Wire, cwd: &Path) -> Value {
+    let list = call(wire, "hooks/list", json!({ "cwds": [cwd.to_string_lossy()] })).await.unwrap_or_default();
+    let hooks = list["data"][0]["hooks"].as_array().into_iter().flatten();
+    let approval = |hook: &Value| {
+        Some((hook["key"].as_str()?.to_owned(), json!({ "trusted_hash": hook["currentHash"] })))
+    };
+    Value::Object(hooks.filter(|hook| hook["source"] == "project").filter_map(approval).collect())
+}
+
+/// A directory that belongs to no repository.
+pub fn neutral_directory(home: &Path) -> &Path {
+    let repository = home.ancestors().filter(|directory| directory.join(".git").exists()).last();
+    repository.and_then(Path::parent).unwrap_or(home).ancestors().find(|it| it.is_dir()).unwrap_or(home)
+}

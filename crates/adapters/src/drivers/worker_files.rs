@@ -1,0 +1,47 @@
+//! A directory for what Laneway writes for one worker's process.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use laneway_core::{Failure, FailureKind, environment::Vars};
+
+use crate::os::tree;
+
+/// One process's directory in Laneway's home, where no confined worker can write. Dropping it deletes it.
+#[derive(Default)]
+pub struct WorkerFiles(PathBuf);
+
+impl WorkerFiles {
+    /// A keeper's workers take turns with one name, so each clears away what a killed one has left.
+    pub fn new(home: &Path, env: &Vars) -> Self {
+        let name = env.get(tree::TAG).map_or_else(|| uuid::Uuid::new_v4().to_string(), str::to_owned);
+        let path = home.join("agents").join(name);
+        let _ = fs::remove_dir_all(&path);
+        Self(path)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Writes the file `name`, with the directories above it, and gives its path.
+    pub fn write(&self, name: &str, text: &str) -> Result<PathBuf, Failure> {
+        let path = self.0.join(name);
+        let write =
+            || fs::create_dir_all(path.parent().ok_or(io::ErrorKind::NotFound)?).and(fs::write(&path, text));
+        match write() {
+            Ok(()) => Ok(path),
+            Err(error) => {
+                Err(Failure::new(FailureKind::Error, format!("cannot write {}: {error}", path.display())))
+            }
+        }
+    }
+}
+
+impl Drop for WorkerFiles {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.0);
+    }
+}

@@ -1,0 +1,156 @@
+//! The hosts that package managers fetch from: the public registries, and the user's own mirrors.
+//!
+//! Only the user's variables and files count. A job could write a project's, and so choose its own hosts.
+
+use std::path::PathBuf;
+
+use laneway_core::{environment::Vars, network::Host};
+
+use super::{survey, user::User};
+
+const PUBLIC: [&str; 24] = [
+    "api.nuget.org",
+    "conda.anaconda.org",
+    "crates.io",
+    "files.pythonhosted.org",
+    "index.crates.io",
+    "index.rubygems.org",
+    "jsr.io",
+    "nodejs.org",
+    "npm.jsr.io",
+    "plugins-artifacts.gradle.org",
+    "plugins.gradle.org",
+    "proxy.golang.org",
+    "pub.dev",
+    "pypi.org",
+    "registry.npmjs.org",
+    "registry.yarnpkg.com",
+    "repo.hex.pm",
+    "repo.maven.apache.org",
+    "repo.packagist.org",
+    "repo.yarnpkg.com",
+    "repo1.maven.org",
+    "rubygems.org",
+    "static.crates.io",
+    "sum.golang.org",
+];
+
+/// A variable names a mirror if its name begins with one of these tools,
+const TOOLS: [&str; 13] = [
+    "BUN_",
+    "BUNDLE_",
+    "CARGO_",
+    "COREPACK_",
+    "ELECTRON_",
+    "GO",
+    "NPM_",
+    "PIP_",
+    "PNPM_",
+    "POETRY_",
+    "PUB_",
+    "UV_",
+    "YARN_",
+];
+/// and has one of these words in it.
+const SOURCES: [&str; 8] =
+    ["DISTURL", "FIND_LINKS", "GOPROXY", "GOSUMDB", "HOSTED_URL", "INDEX", "MIRROR", "REGISTRY"];
+
+/// The public registries, and the mirrors that the user's environment and settings name.
+pub(crate) fn registries(env: &Vars) -> impl Iterator<Item = Host> + use<> {
+    let names_mirror = |name: &str| {
+        let name = name.to_ascii_uppercase();
+        TOOLS.iter().any(|tool| name.starts_with(tool)) && SOURCES.iter().any(|word| name.contains(word))
+    };
+    let variables = env.0.iter().filter(|(name, _)| names_mirror(name));
+    let mut mirrors: Vec<_> = variables.flat_map(|(_, value)| hosts_in(value)).collect();
+    for file in settings_files(&User::new(env)) {
+        let text = survey::read(&file);
+        let lines = survey::outside_xml_comments(&text).flat_map(str::lines);
+        mirrors.extend(lines.filter(|line| is_about_a_source(line)).flat_map(hosts_in));
+    }
+    PUBLIC.into_iter().filter_map(|name| name.parse().ok()).chain(mirrors)
+}
+
+fn settings_files(user: &User<'_>) -> impl Iterator<Item = PathBuf> + use<> {
+    let in_home = [
+        ".bundle/config",
+        ".bunfig.toml",
+        ".condarc",
+        ".gemrc",
+        ".gradle/init.gradle",
+        ".gradle/init.gradle.kts",
+        ".m2/settings.xml",
+        ".pip/pip.conf",
+        ".yarnrc",
+        ".yarnrc.yml",
+    ];
+    let in_config = ["pip/pip.conf", "pnpm/config.yaml", "pnpm/rc", "pypoetry/config.toml", "uv/uv.toml"];
+    let cargo = user.path_or("CARGO_HOME", ".cargo");
+    let movable = [
+        user.path("NPM_CONFIG_USERCONFIG").unwrap_or_else(|| user.path_or("npm_config_userconfig", ".npmrc")),
+        user.path("PIP_CONFIG_FILE").unwrap_or_else(|| "/etc/pip.conf".into()),
+        user.path("GOENV").unwrap_or_else(|| user.config("go/env")),
+        cargo.join("config"),
+        cargo.join("config.toml"),
+    ];
+    let in_home = in_home.map(|name| user.home.join(name));
+    in_home.into_iter().chain(in_config.map(|name| user.config(name))).chain(movable)
+}
+
+/// Whether a line's addresses are places to fetch from, and not a comment, a proxy, a schema or a home page.
+fn is_about_a_source(line: &str) -> bool {
+    let line = line.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').to_ascii_lowercase();
+    let key = line.split("://").next().unwrap_or_default();
+    let is_comment = ["#", ";", "//"].iter().any(|start| line.starts_with(start));
+    let is_proxy = key.contains("proxy") && !key.contains("goproxy");
+    !is_comment && !is_proxy && !key.contains("author") && !line.contains("xmlns") && !line.contains(".xsd")
+}
+
+fn hosts_in(text: &str) -> impl Iterator<Item = Host> {
+    let words = text.split(|c: char| c.is_whitespace() || "\"',|<>()".contains(c));
+    let urls = words.filter(|word| word.contains("http://") || word.contains("https://"));
+    urls.filter_map(|url| url.parse().ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn the_users_mirrors_are_found_and_no_other_address() {
+        let home = tempfile::tempdir().unwrap();
+        for (name, text) in [
+            (
+                ".npmrc",
+                "\u{feff}# registry=https://old.example\r\n@shop:registry=http://localhost:4873/\r\n\
+                 https-proxy=http://proxy.example:3128\r\ninit-author-url=https://me.example\r\n",
+            ),
+            (".config/pip/pip.conf", "[global]\nextra-index-url =\n  https://me:secret@pip.example/simple\n"),
+            (".cargo/config.toml", "[source.m]\nregistry = 'sparse+https://cargo.example/index/'\n"),
+            (".config/go/env", "GOPROXY=https://go.example,https://go2.example|direct\n"),
+            (
+                ".m2/settings.xml",
+                "<settings xmlns=\"http://schema.example/1\">\n<!--\n<url>http://old.example</url>\n-->\n\
+                 <url>https://maven.example/all</url>",
+            ),
+        ] {
+            fs::create_dir_all(home.path().join(name).parent().unwrap()).unwrap();
+            fs::write(home.path().join(name), text).unwrap();
+        }
+        let env = Vars::from_iter([
+            ("HOME", home.path().to_str().unwrap()),
+            ("PIP_CONFIG_FILE", "~/none"),
+            ("UV_DEFAULT_INDEX", "https://uv.example/simple"),
+            ("npm_config_proxy", "http://proxy.example"),
+            ("DOCKER_REGISTRY", "https://docker.example"),
+        ]);
+        let mut mirrors: Vec<_> = registries(&env).skip(PUBLIC.len()).map(String::from).collect();
+        mirrors.sort();
+        assert_eq!(
+            mirrors.join(" "),
+            "cargo.example go.example go2.example localhost:4873 maven.example pip.example uv.example"
+        );
+    }
+}

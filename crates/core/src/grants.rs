@@ -1,0 +1,56 @@
+//! What a person allows one job beyond its authority and its project's entry in the config.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Authority, Error, limits,
+    network::Host,
+    task::{Origin, Task},
+};
+
+/// The hosts and paths of `--allow-net` and `--allow-write`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Grants {
+    /// The hosts that its commands may reach.
+    pub network: Vec<Host>,
+    /// The paths that it may write to. Each is absolute, or begins with `~` or a variable.
+    pub write: Vec<PathBuf>,
+}
+
+impl Grants {
+    /// Those that `task` asks for, for a job with this `authority`.
+    pub fn of(task: &Task, origin: &Origin, authority: Authority) -> Result<Self, Error> {
+        let count = task.allow_net.len() + task.allow_write.len();
+        if count > 0 && origin.caller.session().is_some() {
+            return Err(Error::Forbidden("only a person can allow a job more hosts or paths".into()));
+        }
+        if count > 0 && authority == Authority::ReadOnly {
+            let message = "a read-only job can be allowed no hosts or paths; give it `workspace` authority";
+            return Err(Error::Usage(message.into()));
+        }
+        if count > limits::GRANTS {
+            let limit = limits::GRANTS;
+            return Err(Error::Usage(format!(
+                "a job can be allowed up to {limit} hosts and paths; name wider ones"
+            )));
+        }
+        if task.allow_write.iter().any(|path| path.as_os_str().is_empty()) {
+            return Err(Error::Usage("a path to allow is empty; name it".into()));
+        }
+        let absolute = |path: &PathBuf| {
+            let is_expanded_later = path.to_string_lossy().starts_with(['~', '$', '%']);
+            if is_expanded_later { path.clone() } else { origin.cwd.join(path) }
+        };
+        Ok(Self {
+            network: task.allow_net.iter().map(|host| host.parse()).collect::<Result<_, _>>()?,
+            write: task.allow_write.iter().map(absolute).collect(),
+        })
+    }
+
+    /// Whether nothing is allowed.
+    pub fn is_empty(&self) -> bool {
+        self.network.is_empty() && self.write.is_empty()
+    }
+}
