@@ -157,7 +157,8 @@ pub(crate) fn contract(job: &Job) -> String {
     };
     format!(
         "{files} {}{} \
-         End your answer with the sections `## RESULT`, `## DECISIONS`, `## ARTIFACTS` and `## BLOCKERS`.",
+         End your answer with the sections `## RESULT`, `## DECISIONS`, `## ARTIFACTS` and `## BLOCKERS`, \
+         the last with `None` if there are none.",
         limits(job).map(|limit| limit + " ").collect::<String>(),
         callback::CONTRACT
     )
@@ -179,10 +180,10 @@ fn limits(job: &Job) -> impl Iterator<Item = String> {
         and_also(listed(project.network())),
         if is_codex { ", and a command that calls one is ended" } else { "" },
     );
-    // Claude Code's sandbox opens the git directory, Codex's closes it, and the fence knows nothing of it.
-    let reaches_git = job.worktree.is_none() && job.cwd == project.root;
+    // From the top, Claude Code's sandbox opens the git directory, and the fence that of a checkout.
+    let opens_git = is_claude || (!is_codex && job.worktree.is_none());
     let can_commit =
-        is_claude || (reaches_git && !is_codex) || writable.iter().any(|it| it.ends_with(".git"));
+        (opens_git && job.source() == project.root) || writable.iter().any(|it| it.ends_with(".git"));
     let git = "`git status` and `git diff` work, but `git add` and `git commit` do not: leave your changes in the files.";
     let is_workspace = authority == Authority::Workspace;
     [

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::{drivers::is_setting, paths};
 
 /// The tools whose target is a host or a URL, and those whose target is a path that they write to.
-const FETCHERS: [&str; 2] = ["network", "WebFetch"];
+const FETCHERS: [&str; 3] = ["network", "SandboxNetworkAccess", "WebFetch"];
 const WRITERS: [&str; 4] = ["edit", "Edit", "NotebookEdit", "Write"];
 
 /// Where a job at `workspace` authority was refused something.
