@@ -47,3 +47,4 @@ mod rig;
 mod ssh;
 mod switching;
 mod threads;
+mod transports;

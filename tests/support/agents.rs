@@ -32,6 +32,26 @@ pub enum Login {
     None,
 }
 
+/// How Codex reaches the model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Transport {
+    /// Its default.
+    WebSocket,
+    /// What it falls back to, as behind some proxies.
+    Http,
+}
+
+impl Transport {
+    /// The one that `LANEWAY_TEST_TRANSPORT` names, or else Codex's default.
+    pub fn chosen() -> Self {
+        match env::var("LANEWAY_TEST_TRANSPORT").as_deref() {
+            Err(_) | Ok("websocket") => Self::WebSocket,
+            Ok("http") => Self::Http,
+            Ok(other) => panic!("LANEWAY_TEST_TRANSPORT is `{other}`; use `websocket` or `http`"),
+        }
+    }
+}
+
 /// The variables that Laneway withholds unless `passEnv` names them. Without the last, Codex would take a
 /// refused plan login to its vendor's real server.
 pub const PASS_ENV: [&str; 3] = ["ANTHROPIC_API_KEY", "MOCK_KEY", "CODEX_REFRESH_TOKEN_URL_OVERRIDE"];
@@ -56,8 +76,10 @@ impl Agents {
         let name = format!("laneway-test-{}-{}", process::id(), SERIAL.fetch_add(1, Ordering::Relaxed));
         let root = fs::canonicalize("/var/tmp").expect("/var/tmp exists").join(name);
         write(&root.join("model-server.mjs"), MODEL_SERVER);
+        let transport = Transport::chosen();
         let mut server = Command::new("node")
             .args(["model-server.mjs", "--log", "requests.jsonl", "--bodies", "--cues", "cues.json"])
+            .args((transport == Transport::Http).then_some("--http-only"))
             .current_dir(&root)
             .stdout(Stdio::piped())
             .spawn()
@@ -72,7 +94,7 @@ impl Agents {
         agents.set("HOME", &home.to_string_lossy());
         agents.set("TMPDIR", &temporary.to_string_lossy());
         agents.set_up_claude(login);
-        agents.set_up_codex(login);
+        agents.set_up_codex(login, transport);
         agents
     }
 
@@ -120,13 +142,14 @@ impl Agents {
         }
     }
 
-    fn set_up_codex(&mut self, login: Login) {
-        let url = self.url.clone();
+    fn set_up_codex(&mut self, login: Login, transport: Transport) {
+        let (url, websockets) = (self.url.clone(), transport == Transport::WebSocket);
         let provider = if login == Login::Key {
             self.set("MOCK_KEY", "dummy-okey");
             format!(
                 "model_provider = 'mock'\n\
-                 model_providers.mock = {{ name = 'mock', base_url = '{url}/v1', env_key = 'MOCK_KEY' }}"
+                 model_providers.mock = {{ name = 'mock', base_url = '{url}/v1', env_key = 'MOCK_KEY', \
+                 supports_websockets = {websockets} }}"
             )
         } else {
             format!("openai_base_url = '{url}/v1'")

@@ -289,7 +289,7 @@ async fn a_repository_chooses_no_command(product: Product) {
 
 async fn failures_have_their_kinds(product: Product) {
     let (agents, mut lane) = set_up(product, Login::Key);
-    let recovered = lane.run(if is_claude(&lane) { "@@fail 500 1" } else { "@@fail 401 1" }).await;
+    let recovered = lane.run(if is_claude(&lane) { "@@fail 500 1" } else { "@@fail 401 2" }).await;
     assert_eq!(recovered.answer(), "ok");
     recovered.assert_warned("retried");
     for (script, kind) in [
