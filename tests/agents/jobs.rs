@@ -81,7 +81,7 @@ fn an_outage_is_retried_in_the_same_thread(product: Product) {
     rig.shorten_retries();
     let first = rig.run("WORD=kiwi");
     // That is more failures than the product gets over by itself.
-    let job = rig.run(&format!("@@fail 500 {} @@recall WORD", if product == CLAUDE { 4 } else { 16 }));
+    let job = rig.run(&format!("@@fail 500 {} @@recall WORD", if product == CLAUDE { 4 } else { 23 }));
     assert_eq!((answer(&job), &job["sessionId"]), ("WORD=kiwi", &first["sessionId"]));
     assert_has(&job, json!({ "attempts": 2, "failureKind": null }));
 }

@@ -212,7 +212,9 @@ impl<'a> CodexDialogue<'a> {
     }
 
     fn on_retry(&mut self, error: &TurnError, talk: &mut Talk<'_>) {
-        *(if error.is_about_websockets() { &mut self.websocket_retries } else { &mut self.retries }) += 1;
+        // A server's error does not name the transport, but only on a WebSocket is the first retry not announced.
+        let on_websocket = error.is_about_websockets() || (self.retries == 0 && error.is_repeated_outage());
+        *(if on_websocket { &mut self.websocket_retries } else { &mut self.retries }) += 1;
         if self.retries >= RETRIES || self.websocket_retries >= WEBSOCKET_RETRIES {
             talk.abandon(self.explain(error));
         } else {

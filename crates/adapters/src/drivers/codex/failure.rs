@@ -26,6 +26,12 @@ impl TurnError {
         ["websocket", "wss://", "ws://"].iter().any(|word| cause.contains(word))
     }
 
+    /// Whether it tells of an outage, and of a later retry than the first.
+    pub fn is_repeated_outage(&self) -> bool {
+        let number = self.message.strip_prefix("Reconnecting... ").and_then(|rest| rest.split_once('/'));
+        number.is_some_and(|(number, _)| number != "1") && self.kind() == FailureKind::Server
+    }
+
     pub fn failure(&self) -> Failure {
         let message = match &self.additional_details {
             Some(details) => &format!("{} ({details})", self.message),
