@@ -11,6 +11,7 @@ mod host;
 #[path = "../support/sandbox.rs"]
 mod sandbox;
 
+mod alias;
 mod api;
 mod apply;
 mod archive;

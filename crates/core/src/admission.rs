@@ -71,7 +71,8 @@ pub fn named_lane<'a>(
     parent: Option<&Job>,
 ) -> Result<Option<&'a Lane>, Error> {
     let name = parent.map(|parent| parent.order.lane.as_str()).or(task.lane.as_deref());
-    let product = parent.map(|parent| &parent.order.product).or(task.product.as_ref());
+    let asked = task.product.clone().map(|product| config.product_meant(product));
+    let product = parent.map(|parent| &parent.order.product).or(asked.as_ref());
     // A follow-up must stay on its machine.
     let is_own = |lane: &Lane| {
         product.is_some_and(|id| *id == lane.product || (parent.is_none() && *id == lane.product.local()))

@@ -189,6 +189,11 @@ impl ProductId {
         self.0.split_once('@').map(|(_, machine)| machine)
     }
 
+    /// The product `name`, on the machine that this one runs on.
+    pub(crate) fn renamed(&self, name: &Self) -> Self {
+        self.machine().map_or_else(|| name.clone(), |machine| Self(format!("{name}@{machine}")))
+    }
+
     /// Its name on the machine that it runs on.
     #[must_use]
     pub fn local(&self) -> Self {

@@ -31,13 +31,19 @@ impl Supervisor {
 
     /// The newest jobs that match, with long texts shortened.
     pub fn jobs(&self, filter: &Filter) -> Result<Vec<JobView>, Error> {
-        let jobs = self.context.records.jobs(filter)?;
-        if let (true, Some(lane), Ok(config)) = (jobs.is_empty(), &filter.lane, self.context.config())
-            && self.context.records.last_started(lane)?.is_none()
-        {
-            config.find_lane(lane.as_str())?;
+        let (records, mut filter) = (&self.context.records, filter.clone());
+        if let Ok(config) = self.context.config() {
+            filter.product = filter.product.map(|product| config.product_meant(product));
+            // A lane that has left the config still has its jobs.
+            if let Some(lane) = filter.lane.as_mut().filter(|lane| config.lane(lane).is_none())
+                && records
+                    .jobs(&Filter { lane: Some(lane.clone()), limit: 1, ..Filter::default() })?
+                    .is_empty()
+            {
+                *lane = config.find_lane(lane.as_str())?.id.clone();
+            }
         }
-        Ok(jobs.iter().map(|job| JobView::brief(job, now())).collect())
+        Ok(records.jobs(&filter)?.iter().map(|job| JobView::brief(job, now())).collect())
     }
 
     /// A job, once it has ended or needs a person.

@@ -55,6 +55,7 @@ impl Supervisor {
     pub fn edit_ladder(&self, origin: &Origin, edit: &TierEdit) -> Result<String, Error> {
         origin.caller.check_writes("change the ladder")?;
         let config = self.config()?;
+        let edit = &edit.resolved(&config);
         origin.caller.session().map_or(Ok(()), |_| edit.check_machine(&config))?;
         let nearest = self.ladder_at(origin, &config).0;
         let is_new =

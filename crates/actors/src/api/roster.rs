@@ -62,8 +62,9 @@ impl Supervisor {
         origin.caller.check_writes("change lanes")?;
         let config = self.config()?;
         let offered: Vec<_> = self.offered_lanes(&config, &origin.env).into_iter().cloned().collect();
+        let edit = edit.resolved(&config);
         edit.check(&config, &offered)?;
-        self.context.ports.settings.edit(edit, &offered)
+        self.context.ports.settings.edit(&edit, &offered)
     }
 
     /// Whether each product on offer is installed, signed in and confined.

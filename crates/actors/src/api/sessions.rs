@@ -55,11 +55,14 @@ impl Supervisor {
     /// If the session already has `task` as a held job, asks its person again and names that job. A second
     /// job would do the work twice.
     pub fn ask_again(&self, session: &str, task: &Task) -> Result<Option<JobId>, Error> {
+        let config = self.config()?;
+        let is_its_lane =
+            |name: &String, job: &Job| config.find_lane(name).is_ok_and(|it| it.id == job.order.lane);
         let is_same = |job: &Job| {
             job.status() == Status::Held
                 && job.task == Text::of(&task.text)
                 && task.product.as_ref() == Some(&job.order.product)
-                && task.lane.as_ref().is_none_or(|lane| lane.parse().as_ref() == Ok(&job.order.lane))
+                && task.lane.as_ref().is_none_or(|lane| is_its_lane(lane, job))
         };
         let held = self.open_jobs(session)?.into_iter().find(is_same).map(|job| job.id);
         if let Some((id, host)) = held.zip(self.context.hosts.lock().get(session).cloned()) {

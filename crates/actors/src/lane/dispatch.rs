@@ -213,6 +213,7 @@ fn usable_product<'a>(
     if job.order.product == ProductId::host() {
         return Ok(None);
     }
-    let product = config.find_product(job.order.product.as_str()).map_err(|error| error.to_string())?;
+    let product = config.product(&job.order.product);
+    let product = product.ok_or_else(|| config.unknown_product(job.order.product.as_str()).to_string())?;
     config.mistakes_in(product).map_or(Ok(Some((config, product))), |error| Err(error.to_string()))
 }

@@ -160,13 +160,13 @@ impl Plan<'_> {
             let is_default = lane.file.is_none()
                 && entry == json!({ "id": lane.product, "worker": lane.product })
                 && roster.0.iter().all(|other| other.id == lane.id || other.product != lane.product)
-                && (lane.stored.is_none() || self.draft.config().find_lane(lane.id.as_str()).is_ok());
+                && (lane.stored.is_none() || self.draft.config().lane(&lane.id).is_some());
             if !is_default {
                 self.offer_item(lane.file.as_deref().unwrap_or(store), &["lanes"], &entry);
             }
         }
         for lane in std::mem::take(&mut self.terms.lanes_in_use) {
-            if self.draft.config().find_lane(lane.id.as_str()).is_err() {
+            if self.draft.config().lane(&lane.id).is_none() {
                 self.offer_item(store, &["lanes"], &json!({ "id": lane.id, "worker": lane.product }));
             }
         }

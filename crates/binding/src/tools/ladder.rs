@@ -195,7 +195,7 @@ impl Models {
         }
         let worker = match (&self.kind, self.driver.as_deref()) {
             (Some(Kind::Llm), _) => None,
-            (Some(Kind::Codex), _) | (_, Some("codex")) => Some("gpt"),
+            (Some(Kind::Codex), _) => Some("gpt"),
             (Some(Kind::Cli), driver) => Some(needed(driver, "driver")?),
             (None, driver) => driver,
         };

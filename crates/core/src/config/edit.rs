@@ -32,6 +32,17 @@ pub enum LaneChange {
 }
 
 impl LaneEdit {
+    /// The same edit, with the ids that its names mean. A new lane is called what it was typed as.
+    #[must_use]
+    pub fn resolved(&self, config: &Config) -> Self {
+        let mut edit = self.clone();
+        match edit.change {
+            LaneChange::Add(product) => edit.change = LaneChange::Add(config.product_meant(product)),
+            LaneChange::Set | LaneChange::Remove => edit.lane = config.lane_meant(edit.lane),
+        }
+        edit
+    }
+
     /// Checks it against the lanes on offer. The edited file is checked as a whole afterwards.
     pub fn check(&self, config: &Config, offered: &[Lane]) -> Result<(), Error> {
         match &self.change {
@@ -94,6 +105,18 @@ impl TierEdit {
             }
         }
         Self { id, change, fields, own_ladder }
+    }
+
+    /// The same edit, with the id that its `worker` means.
+    #[must_use]
+    pub fn resolved(&self, config: &Config) -> Self {
+        let mut edit = self.clone();
+        if let Some(Value::String(worker)) = edit.fields.get_mut("worker")
+            && let Ok(typed) = worker.parse()
+        {
+            *worker = config.product_meant(typed).into();
+        }
+        edit
     }
 
     /// Refuses a machine that the config does not use that product on yet. Only a person can add one.

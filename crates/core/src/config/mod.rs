@@ -1,6 +1,7 @@
 //! The user's settings, checked. A [`Config`] exists only if its file had no mistakes.
 
 pub mod acp;
+mod alias;
 pub mod api;
 mod checks;
 mod edit;
@@ -215,10 +216,19 @@ impl Config {
 
     /// A product by what a user typed.
     pub fn find_product(&self, name: &str) -> Result<&Product, Error> {
-        name.parse().ok().and_then(|id| self.product(&id)).ok_or_else(|| Error::UnknownProduct {
-            name: name.to_owned(),
-            known: self.products.iter().map(|product| product.id.clone()).collect(),
-        })
+        let product = name.parse().ok().and_then(|id| self.product(&self.product_meant(id)));
+        product.ok_or_else(|| self.unknown_product(name))
+    }
+
+    /// The error for a `name` that is no product's.
+    pub fn unknown_product(&self, name: &str) -> Error {
+        let known = self.products.iter().map(|product| product.id.clone()).collect();
+        Error::UnknownProduct { name: name.to_owned(), known }
+    }
+
+    /// A lane by its id.
+    pub fn lane(&self, id: &LaneId) -> Option<&Lane> {
+        self.lanes.iter().find(|lane| lane.id == *id)
     }
 
     /// A lane by what a user typed.
@@ -227,7 +237,7 @@ impl Config {
     }
 
     fn lane_among<'a>(&self, lanes: &'a [Lane], name: &str) -> Result<&'a Lane, Error> {
-        let id = name.parse::<LaneId>().ok();
+        let id = name.parse().ok().map(|id| self.lane_meant(id));
         lanes.iter().find(|lane| Some(&lane.id) == id.as_ref()).ok_or_else(|| Error::UnknownLane {
             name: name.to_owned(),
             known: lanes.iter().map(|lane| lane.id.clone()).collect(),

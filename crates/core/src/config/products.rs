@@ -1,7 +1,11 @@
 //! The config's `products` and `workers`: which products there are, and the settings that all of them take.
 
+use std::collections::HashSet;
+
 use super::{
-    Product, Protocol, acp, api,
+    Product, Protocol, acp,
+    alias::product_meant,
+    api,
     reader::{Mistakes, Node},
     recipe, supa,
 };
@@ -16,8 +20,13 @@ pub(super) fn products(root: &Node, custom: &[ProductId]) -> Vec<Product> {
         products.retain(|it| !(yields_to_config(it) && it.id.as_str().eq_ignore_ascii_case(name)));
         products.extend(described(name, &node, &products));
     }
+    let mut configured = HashSet::new();
     for (name, node) in root.get("workers").members() {
-        match products.iter_mut().find(|product| product.id.as_str().eq_ignore_ascii_case(name)) {
+        let id = name.parse().ok().map(|id| product_meant(id, &products));
+        match products.iter_mut().find(|product| Some(&product.id) == id.as_ref()) {
+            Some(product) if !configured.insert(product.id.clone()) => {
+                node.mistake(format!("is a second entry for `{}`; merge the two", product.id));
+            }
             Some(product) => settings(&node, product),
             None => node.mistake(no_such_product(name, &products)),
         }

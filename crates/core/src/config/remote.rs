@@ -5,12 +5,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{Config, Product, products::no_such_product, reader::Node};
+use super::{Config, Product, alias::product_meant, products::no_such_product, reader::Node};
 use crate::{ProductId, id::is_machine};
 
 /// The product that the `worker` and `host` of a lane or a tier name.
 pub(super) fn product_of(node: &Node, products: &[Product]) -> Option<ProductId> {
-    let id: ProductId = node.get("worker").required().parsed()?;
+    let id = product_meant(node.get("worker").required().parsed()?, products);
     if products.iter().all(|product| product.id != id.local()) {
         node.get("worker").mistake(no_such_product(id.local().as_str(), products));
     }
