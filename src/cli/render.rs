@@ -17,21 +17,21 @@ use laneway_core::{
 };
 
 pub(super) fn status(job: &JobView) -> String {
-    format!("{} is {}.", job.id, job.status)
+    format!("{} is {}.", job.id, job.standing())
 }
 
 /// What stands beside an answer.
 pub(super) fn ending(job: &JobView) -> String {
     let took = job.finished_at.map(|end| format!(" after {}", span(end.since(job.created_at))));
     let place = job.tier.as_ref().map_or(format!("lane {}", job.lane), |tier| format!("tier {tier}"));
-    let mut lines = vec![format!("{} {}{} ({place}).", job.id, job.status, took.unwrap_or_default())];
+    let mut lines = vec![format!("{} {}{} ({place}).", job.id, job.standing(), took.unwrap_or_default())];
     lines.extend(outcome(job));
     lines.join("\n")
 }
 
 /// A job whose checks have just run again.
 pub(super) fn verdict(job: &JobView) -> String {
-    let heading = format!("{} is {}, {}.", job.id, job.status, job.verdict);
+    let heading = format!("{} is {}, {}.", job.id, job.standing(), job.verdict);
     [heading].into_iter().chain(outcome(job)).collect::<Vec<_>>().join("\n")
 }
 
@@ -79,6 +79,9 @@ fn next_step(job: &JobView) -> Option<String> {
             )
         }
         Some(_) => format!("Next: laneway diff {id}, then laneway apply {id} or laneway discard {id}"),
+        None if job.blockers.is_some() => {
+            format!("To go on from here: laneway resume {id} \"What has changed\"")
+        }
         None => return None,
     })
 }
@@ -112,9 +115,9 @@ pub(super) fn jobs(jobs: &[JobView]) -> String {
             job.id.to_string(),
             job.lane.to_string(),
             if job.verdict == Verdict::Unchecked {
-                job.status.to_string()
+                job.standing()
             } else {
-                format!("{}, {}", job.status, job.verdict)
+                format!("{}, {}", job.standing(), job.verdict)
             },
             age,
             or_dash(took),

@@ -16,6 +16,7 @@ mod api;
 mod apply;
 mod archive;
 mod blocked;
+mod blockers;
 mod checks;
 mod confinement;
 mod crash;

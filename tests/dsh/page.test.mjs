@@ -289,4 +289,10 @@ test('a person follows and steers jobs from the page', async (t) => {
     await see(turn('ext-38'), 'Completed');
     assert.equal(await drawer.getByText('Reconnecting').count(), 0);
   });
+
+  await t.test('a worker that says that it is blocked is no plain success', async () => {
+    const { id } = await world.laneway('run', '--lane', 'sh', "Try.\n$ answer='BLOCKERS: No key'");
+    await see(turn(id), 'Completed with blockers');
+    await see(turn(id).getByRole('group', { name: 'The worker says that it is blocked' }), 'No key');
+  });
 });

@@ -73,7 +73,7 @@ impl Notice {
     /// The notice that `job` last announced, if it has an owner.
     pub fn about(job: &Job, seq: u64, now: Timestamp) -> Option<Self> {
         let view = JobView::brief(job, now);
-        let summary = format!("{} in lane {} is {}", job.id, view.lane, view.status);
+        let summary = format!("{} in lane {} is {}", job.id, view.lane, view.standing());
         let mut lines = vec![format!("[laneway] {summary}. Task: {}", one_line(&view.task, 120))];
         lines.extend(view.remarks(12, 5));
         if let Some(result) = &view.result_text {

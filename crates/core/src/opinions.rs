@@ -92,7 +92,7 @@ impl Group {
         let summary = format!("{} have ended", listed(&self.jobs));
         let mut parts = vec![format!("[laneway] {summary}. Task: {}", one_line(&first.task.start, 120))];
         for job in jobs.iter().map(|job| JobView::brief(job, now)) {
-            let heading = format!("{} in lane {} is {}.", job.id, job.lane, job.status);
+            let heading = format!("{} in lane {} is {}.", job.id, job.lane, job.standing());
             let answer = job.result_text.as_ref().map(|result| fenced(&clip(result, 700)));
             parts.push(
                 [heading].into_iter().chain(job.remarks(5, 3)).chain(answer).collect::<Vec<_>>().join("\n"),

@@ -409,6 +409,10 @@ task: string,
  */
 resultText: string | null,
 /**
+ * What its worker says, in its answer, that it is blocked by. The job may be `completed` all the same.
+ */
+blockers: string | null,
+/**
  * Whether the task or the answer is cut to its first 2 KiB, as in lists.
  */
 shortened: boolean,
@@ -919,7 +923,7 @@ export type Span = { id: JobId, lane: LaneId,
 /**
  * The lane's name for people, if it is a child.
  */
-label: string | null, status: Status, verdict: Verdict, task: string, start: Timestamp, end: Timestamp | null, };
+label: string | null, status: Status, verdict: Verdict, blockers: string | null, task: string, start: Timestamp, end: Timestamp | null, };
 
 export type Status = "queued" | "running" | "held" | "waiting" | "completed" | "failed" | "blocked" | "retryable" | "canceled";
 

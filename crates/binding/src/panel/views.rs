@@ -135,6 +135,7 @@ pub struct Span {
     pub label: Option<String>,
     pub status: Status,
     pub verdict: Verdict,
+    pub blockers: Option<String>,
     pub task: String,
     pub start: Timestamp,
     pub end: Option<Timestamp>,
@@ -320,7 +321,8 @@ impl Panel<'_> {
                 continue;
             };
             let label = self.supervisor.child(&lane)?.map(|child| child.label);
-            spans.push(Span { id, lane, label, status, verdict, task: one_line(&job.task, 120), start, end });
+            let (task, blockers) = (one_line(&job.task, 120), job.blockers.map(|text| one_line(&text, 120)));
+            spans.push(Span { id, lane, label, status, verdict, blockers, task, start, end });
         }
         json(spans)
     }

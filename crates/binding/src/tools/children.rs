@@ -149,9 +149,16 @@ impl Call<'_> {
     pub(super) fn children(&self) -> Result<String, Error> {
         let mut children = self.supervisor.children(self.session)?;
         children.sort_by_key(|child| child.idle);
-        let row = |ChildView { child, job, status, tier, .. }: ChildView| {
+        let row = |ChildView { child, job, status, blockers, tier, .. }: ChildView| {
             let (id, level) = (child.id.to_string(), child.level.to_string());
-            [id, child.label, job.to_string(), status.to_string(), tier.unwrap_or_default(), level]
+            [
+                id,
+                child.label,
+                job.to_string(),
+                status.describe(blockers.as_deref()),
+                tier.unwrap_or_default(),
+                level,
+            ]
         };
         let (count, rows) = (children.len(), children.into_iter().take(LISTED).map(row));
         Ok(match count {

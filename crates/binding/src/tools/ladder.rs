@@ -158,7 +158,7 @@ impl Call<'_> {
             let row = |job: &Job| {
                 let tier = job.tier().map(ToString::to_string).unwrap_or_default();
                 let (child, task) = (job.order.lane.to_string(), one_line(&job.task.start, 80));
-                [job.id.to_string(), child, tier, job.status().to_string(), task]
+                [job.id.to_string(), child, tier, job.status().describe(job.final_blockers()), task]
             };
             let rows = jobs.iter().take(within(args.limit.unwrap_or(20), 100)).map(row);
             return Ok(render::table(["job", "child", "tier", "status", "task"], rows));

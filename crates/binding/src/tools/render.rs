@@ -36,7 +36,7 @@ pub(super) fn verdict(job: &JobView) -> String {
     format!(
         "{} is {}, {}.\n{remarks}{}{}",
         job.id,
-        job.status,
+        job.standing(),
         job.verdict,
         failed_checks(job),
         changed_files(job)
@@ -104,7 +104,7 @@ pub(super) fn jobs(jobs: &[JobView]) -> String {
         [
             job.id.to_string(),
             job.lane.to_string(),
-            job.status.to_string(),
+            job.standing(),
             job.created_at.to_string(),
             one_line(&job.task, 80),
         ]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Job, State, Status, Text};
+use super::{Job, State, Status, Text, blockers};
 use crate::{
     AttemptId, Error, Failure, FailureKind, Timestamp,
     change::Change,
@@ -361,6 +361,7 @@ impl Job {
         report.denials.iter().for_each(|denial| remark(&mut self.denials, denial));
         if !end.answer.is_empty() {
             self.result = Some(Text::of(&end.answer));
+            self.blockers = blockers::reported(&end.answer);
         }
         if end.ending == Ending::Answered {
             self.evidence.clone_from(&end.evidence);

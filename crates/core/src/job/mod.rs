@@ -1,5 +1,6 @@
 //! A job's record. [`life`] holds the rules by which it changes.
 
+mod blockers;
 pub mod layout;
 pub mod life;
 mod text;
@@ -102,6 +103,9 @@ pub struct Job {
     pub rebriefed: bool,
     /// The answer, whole or partial.
     pub result: Option<Text>,
+    /// What its worker's last answer says that it is blocked by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blockers: Option<String>,
     /// What the checks found in its last answer.
     #[serde(default)]
     pub evidence: Vec<Evidence>,
@@ -287,6 +291,7 @@ impl Job {
             joined: None,
             rebriefed: false,
             result: None,
+            blockers: None,
             evidence: Vec::new(),
             is_stale: false,
             change: None,
@@ -320,6 +325,11 @@ impl Job {
             State::Running | State::Canceling => Status::Running,
             State::Ended(status) => status,
         }
+    }
+
+    /// What its worker says that it is blocked by, once its answer is the final one.
+    pub fn final_blockers(&self) -> Option<&str> {
+        self.blockers.as_deref().filter(|_| self.has_ended())
     }
 
     /// Whether it is over. Nothing changes it after that.
@@ -379,6 +389,14 @@ impl Status {
         Self::Retryable,
         Self::Canceled,
     ];
+
+    /// Its name in a sentence or a table, for a job whose worker reports these `blockers`.
+    pub fn describe(self, blockers: Option<&str>) -> String {
+        match (self, blockers) {
+            (Self::Completed, Some(_)) => format!("{self} with blockers"),
+            _ => self.to_string(),
+        }
+    }
 }
 
 display_as_serialized!(Status);

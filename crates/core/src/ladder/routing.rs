@@ -344,6 +344,6 @@ impl Job {
         };
         let note = format!("A worker on {} failed ({}). {done}", tier.route, one_line(reason, 200));
         self.routing.iter_mut().for_each(|routing| routing.handover.push(note.clone()));
-        (self.progress, self.session, self.joined) = (Progress::Unsent, None, None);
+        (self.progress, self.session, self.joined, self.blockers) = (Progress::Unsent, None, None, None);
     }
 }

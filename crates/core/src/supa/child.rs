@@ -37,6 +37,9 @@ pub struct ChildView {
     pub job: JobId,
     /// That job's status.
     pub status: Status,
+    /// What its worker says that it is blocked by.
+    #[serde(default)]
+    pub blockers: Option<String>,
     /// Whether that job is over, so that the child is idle.
     pub idle: bool,
     /// The tier that it is on.
@@ -90,6 +93,7 @@ impl ChildView {
             child,
             job: job.id,
             status: job.status(),
+            blockers: job.final_blockers().map(str::to_owned),
             idle: job.has_ended(),
             tier: job.tier().map(ToString::to_string),
         }

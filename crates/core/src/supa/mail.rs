@@ -69,13 +69,17 @@ impl Letter {
     pub fn ending(child: &Child, job: &Job, answer: Option<&str>, limit: usize, now: Timestamp) -> Self {
         let view = JobView::brief(job, now);
         let tier = job.tier().map(|tier| format!(" on {tier}")).unwrap_or_default();
-        let mut lines = vec![format!("{} is {}{tier}.", job.id, view.status)];
+        let mut lines = vec![format!("{} is {}{tier}.", job.id, view.standing())];
         lines.extend(view.remarks(12, 5));
         lines.extend(answer.map(|answer| clip_middle(answer, limit).into_owned()));
         if answer.is_some_and(|answer| answer.len() > limit) {
             lines.push(format!("check_external_job (job_id \"{}\") has more of the answer.", job.id));
         }
-        let kind = if view.succeeded() { LetterKind::Result } else { LetterKind::Blocked };
+        let kind = if view.succeeded() && view.blockers.is_none() {
+            LetterKind::Result
+        } else {
+            LetterKind::Blocked
+        };
         Self::about(child, kind, lines.join("\n"), now)
     }
 

@@ -14,7 +14,7 @@ use crate::{
     job::State,
     notice,
     quota::{Consent, Reading},
-    text::listed,
+    text::{listed, one_line},
     time::span,
     worktree::WorktreeView,
 };
@@ -49,6 +49,9 @@ pub struct JobView {
     pub task: String,
     /// The answer. A job that failed keeps as much of one as there was.
     pub result_text: Option<String>,
+    /// What its worker says, in its answer, that it is blocked by. The job may be `completed` all the same.
+    #[serde(default)]
+    pub blockers: Option<String>,
     /// Whether the task or the answer is cut to its first 2 KiB, as in lists.
     pub shortened: bool,
     /// What checks made of the answer.
@@ -173,6 +176,7 @@ impl JobView {
             report: job.contact.report.clone(),
             task: job.task.start.clone(),
             result_text: job.result.as_ref().map(|result| result.start.clone()),
+            blockers: job.final_blockers().map(str::to_owned),
             shortened: [&job.task].into_iter().chain(&job.result).any(|text| !text.is_whole()),
             verdict: job.verdict(),
             checks: job.evidence.clone(),
@@ -222,6 +226,11 @@ impl JobView {
         }
     }
 
+    /// Its status in words, which do not pass a blocked worker's answer off as a plain success.
+    pub fn standing(&self) -> String {
+        self.status.describe(self.blockers.as_deref())
+    }
+
     /// Whether it has an answer, and its checks, if any, have verified its work as it is now.
     pub fn succeeded(&self) -> bool {
         self.status == Status::Completed && matches!(self.verdict, Verdict::Verified | Verdict::Unchecked)
@@ -256,6 +265,9 @@ impl JobView {
         };
         let lines = [
             failure.map(|(kind, message)| format!("Failure ({kind}): {message}")),
+            self.blockers
+                .as_ref()
+                .map(|text| format!("The worker says that it is blocked: {}", one_line(text, 400))),
             self.report.as_ref().map(Reported::quoted),
             self.question.as_ref().map(Asked::quoted),
             self.note.clone(),
@@ -282,7 +294,7 @@ impl JobView {
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let took = self.finished_at.zip(self.started_at).map(|(end, start)| span(end.since(start)));
         let facts = [
-            ("Status", Some(self.status.to_string())),
+            ("Status", Some(self.standing())),
             ("Lane", Some(format!("{} ({})", self.lane, self.worker))),
             ("Directory", Some(format!("{} ({})", self.cwd.display(), self.authority))),
             ("Tier", self.tier.clone()),

@@ -42,6 +42,7 @@ export const WORDS = {
   'status.held': ['Held', '待批准'],
   'status.waiting': ['Waiting', '等待中'],
   'status.completed': ['Completed', '已完成'],
+  'status.blockers': ['Completed with blockers', '已完成，但有阻碍'],
   'status.failed': ['Failed', '失败'],
   'status.blocked': ['Blocked', '受阻'],
   'status.retryable': ['Retryable', '可重试'],
@@ -122,6 +123,7 @@ export const WORDS = {
 
   'job.artifacts': ['Artifacts', '产物'],
   'job.attempts': ['Attempts', '尝试'],
+  'job.blockers': ['The worker says that it is blocked', '代理报告自己受阻'],
   'job.cancel': ['Cancel job', '取消任务'],
   'job.credits': ['{n} credits', '{n} 积分'],
   'job.listPrice': ['${n} at list price', '按标价 ${n}'],

@@ -29,7 +29,17 @@ export function Obstacles({ job }: { job: JobView }): ReactNode {
     <>
       {isHeldUp ? <Hold job={job} /> : <Note tone="plain">{job.note}</Note>}
       <Note tone={job.failureKind === 'cannot-check' ? 'warning' : 'error'}>{job.lastError}</Note>
+      {job.blockers && <Blockers text={job.blockers} />}
     </>
+  );
+}
+
+function Blockers({ text }: { text: string }): ReactNode {
+  return (
+    <div className="lw-callout" role="group" aria-label={t('job.blockers')}>
+      <p className="lw-name">{t('job.blockers')}</p>
+      <Prose text={text} />
+    </div>
   );
 }
 

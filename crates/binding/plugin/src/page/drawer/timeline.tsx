@@ -43,15 +43,15 @@ function Chart({ spans, reach }: { spans: Span[]; reach: number }): ReactNode {
   const from = isFitted ? Math.min(to - 1000, ...shown.map(({ start }) => start)) : now - reach;
   const share = (time: number): string => `${(100 * time) / (to - from)}%`;
 
-  const bar = ({ id, status, verdict, task, start, end }: Span): ReactNode => {
-    const label = joined(id, standingOf({ status, verdict }), moment(start), span((end ?? now) - start), task);
+  const bar = ({ id, task, start, end, ...progress }: Span): ReactNode => {
+    const label = joined(id, standingOf(progress), moment(start), span((end ?? now) - start), task);
     const begin = Math.max(start, from);
     return (
       <button
         key={id}
         type="button"
         className="lw-bar"
-        data-tone={toneOf({ status, verdict })}
+        data-tone={toneOf(progress)}
         style={{ left: `min(${share(begin - from)}, 100% - 4px)`, width: share((end ?? now) - begin) }}
         title={label}
         aria-label={label}

@@ -47,15 +47,23 @@ export function JobState({ job }: { job: JobView }): ReactNode {
   return <State tone={toneOf(job)}>{standingOf(job)}</State>;
 }
 
-type Progress = Pick<JobView, 'status' | 'verdict'> & Partial<Pick<JobView, 'question' | 'failureKind'>>;
+type Progress = Pick<JobView, 'status' | 'verdict' | 'blockers'> & Partial<Pick<JobView, 'question' | 'failureKind'>>;
 
-export function toneOf({ status, verdict, question, failureKind }: Progress): Tone {
-  if (question || failureKind === 'cannot-check') return 'warning';
+/** Whether it would look like a success, if its worker had not said otherwise. */
+function isBlockedSuccess({ status, verdict, blockers }: Progress): boolean {
+  return Boolean(blockers) && status === 'completed' && VERDICT_TONES[verdict] === 'done';
+}
+
+export function toneOf(job: Progress): Tone {
+  const { status, verdict, question, failureKind } = job;
+  if (question || failureKind === 'cannot-check' || isBlockedSuccess(job)) return 'warning';
   return status === 'completed' ? VERDICT_TONES[verdict] : TONES[status];
 }
 
-export function standingOf({ status, verdict, question }: Progress): string {
+export function standingOf(job: Progress): string {
+  const { status, verdict, question } = job;
   if (question) return t('status.asking');
+  if (isBlockedSuccess(job)) return t('status.blockers');
   return t(status === 'completed' && verdict !== 'unchecked' ? `verdict.${verdict}` : `status.${status}`);
 }
 

@@ -1,0 +1,191 @@
+//! What an answer says under the `## BLOCKERS` that its packet asks for.
+
+use crate::text::clip;
+
+/// The most that a job's record keeps of the section.
+const KEPT_BYTES: usize = 1000;
+const TITLE: &str = "blockers";
+const OTHER_TITLES: [&str; 3] = ["result", "decisions", "artifacts"];
+
+/// "Nothing blocks me" has one of these words, and otherwise only [`FILLERS`].
+const NEGATIONS: &str = "none no nothing nil na zero 0 没有 无";
+const FILLERS: &str = "i we there are is was were have had did do am see encounter encountered found identified \
+    known noted reported remain remains remaining outstanding open current currently real hard major critical other \
+    else further any all clear not applicable blocker blockers blocking blocked blocks issue issues problems \
+    obstacles me this the task work progress completion now right yet 目前 当前 暂时 暂 任何 已知 阻塞 阻碍 阻断 障碍 问题 \
+    事项 项";
+/// What follows one of these only says what the negation covers, as in "none for this change".
+const SCOPES: &str = "for to in at on that from with so as and";
+const EXCEPTIONS: [&str; 5] = ["except", "other than", "apart from", "aside from", "besides"];
+
+/// What the last such section of `answer` holds, unless that amounts to "none".
+pub fn reported(answer: &str) -> Option<String> {
+    let section = last_section(answer);
+    let first = section.iter().find(|line| fence(line).is_none() && line.contains(char::is_alphanumeric))?;
+    (!says_none(first)).then(|| clip(section.join("\n").trim(), KEPT_BYTES).into_owned())
+}
+
+fn last_section(answer: &str) -> Vec<&str> {
+    let (mut section, mut open_level, mut open_fence) = (Vec::new(), None, None);
+    for line in answer.lines() {
+        if let Some(opening) = open_fence {
+            open_fence
+                .take_if(|_| fence(line).is_some_and(|it| it.starts_with(opening) && it == line.trim()));
+        } else if let Some(rest) = after_title(line, TITLE) {
+            (section, open_level) = (vec![rest], Some(heading_level(line).unwrap_or(usize::MAX)));
+            continue;
+        } else if is_rule(line) && section.iter().all(|line| line.trim().is_empty()) {
+            continue;
+        } else {
+            open_fence = fence(line);
+            open_level.take_if(|level| ends_section(line, *level));
+        }
+        if open_level.is_some() {
+            section.push(line);
+        }
+    }
+    section
+}
+
+fn ends_section(line: &str, level: usize) -> bool {
+    heading_level(line).is_some_and(|other| other <= level)
+        || is_rule(line)
+        || OTHER_TITLES.iter().any(|title| after_title(line, title) == Some(""))
+}
+
+/// The rest of `line`, if it is a heading with this title in any of Markdown's styles, or a label.
+fn after_title<'a>(line: &'a str, title: &str) -> Option<&'a str> {
+    let is_emphasis = |c: char| c.is_whitespace() || "*_#".contains(c);
+    // A quotation or code is not the worker's own heading.
+    let text = line.trim_start_matches(|c: char| !c.is_alphabetic() && !">`\"'".contains(c));
+    let (_, rest) =
+        text.split_at_checked(title.len()).filter(|(word, _)| word.eq_ignore_ascii_case(title))?;
+    let mut rest = rest.trim_start_matches(is_emphasis);
+    if rest.starts_with(['(', '（']) {
+        rest = rest.split_once([')', '）'])?.1.trim_start_matches(is_emphasis);
+    }
+    let rest = rest
+        .strip_prefix([':', '：', '—', '–'])
+        .or(rest.strip_prefix("- "))
+        .or(rest.is_empty().then_some(""));
+    rest.map(|rest| rest.trim_start_matches(is_emphasis))
+}
+
+fn heading_level(line: &str) -> Option<usize> {
+    let (marks, _) = line.split_once(' ')?;
+    (!marks.is_empty() && marks.bytes().all(|mark| mark == b'#')).then_some(marks.len())
+}
+
+fn is_rule(line: &str) -> bool {
+    let line = line.trim();
+    line.len() >= 3 && line.chars().all(|mark| "-*_=".contains(mark))
+}
+
+/// The marks with which `line` opens or closes a block of code.
+fn fence(line: &str) -> Option<&str> {
+    let line = line.trim();
+    let mark = line.chars().next().filter(|mark| "`~".contains(*mark))?;
+    let rest = line.trim_start_matches(mark);
+    line.strip_suffix(rest).filter(|marks| marks.len() >= 3 && !rest.contains(mark))
+}
+
+/// Judges by the first clause. Wording that is not known counts as a blocker, so that a person reads it.
+fn says_none(line: &str) -> bool {
+    let is_in = |list: &str, word: &str| list.split_whitespace().any(|listed| listed == word);
+    let line = line.to_lowercase().replace("n/a", "na").replace("不适用", "na").replace(" - ", "—");
+    let line = line.replace("n't", " not").replace("n’t", " not");
+    let mut clauses = line.split(|c| ".,;:!(—–。，；：！（".contains(c));
+    let mut clause = clauses.find(|clause| clause.contains(char::is_alphabetic)).unwrap_or(&line).to_owned();
+    // Chinese has no spaces between its words.
+    for word in NEGATIONS.split_whitespace().chain(FILLERS.split_whitespace()).filter(|word| !word.is_ascii())
+    {
+        clause = clause.replace(word, &format!(" {word} "));
+    }
+    let words = clause.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let words: Vec<_> = words.take_while(|word| !is_in(SCOPES, word)).collect();
+    let denies = |word: &&str| words.contains(&"not") && is_in("applicable blocked blockers", word);
+    words.iter().any(|word| is_in(NEGATIONS, word) || denies(word))
+        && words.iter().all(|word| is_in(NEGATIONS, word) || is_in(FILLERS, word))
+        && !EXCEPTIONS.iter().any(|word| line.contains(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn under_heading(body: &str) -> Option<String> {
+        reported(&format!("## RESULT\nDone.\n\n## BLOCKERS\n{body}\n"))
+    }
+
+    #[test]
+    fn the_ways_to_say_none_are_no_blocker() {
+        #[rustfmt::skip]
+        let bodies = [
+            "", "-", "—", "None", "- none.", "* **None**", "_None._", "(none)", "`none`", "1. None", "N/A", "n/a.",
+            "Nil", "0", "✅ None", "None.\r", "None. All tests pass.", "None — all done", "None - all done",
+            "None at this time.", "None for this change; the linter was not run.", "None encountered.",
+            "None.\n\nLet me know if you want more.", "No.", "No blockers.", "No known blockers remain.",
+            "There are no blocking issues.", "I didn't encounter any blockers.", "Nothing to report.",
+            "Nothing is blocking this task.", "Not applicable", "Not blocked.", "```text\nnone\n```",
+            "无", "- 无。", "暂无", "没有", "无阻塞项", "目前没有任何阻碍。", "无（全部完成）", "不适用",
+        ];
+        for body in bodies {
+            assert_eq!(under_heading(body), None, "{body:?}");
+        }
+    }
+
+    #[test]
+    fn anything_else_is_one() {
+        #[rustfmt::skip]
+        let bodies = [
+            "- The database is down.\n- `DATABASE_URL` is not set.", "None of the tests can run.",
+            "No network access.", "No access to the registry", "Nothing compiles.", "Not found: config.yml",
+            "None, except that I could not push.", "Nonexistent branch `main`", "Blocked.", "403",
+            "### Credentials\nThe key is missing.", "```\n# it fails\nerror: denied\n```",
+            "无法连接数据库", "没有写入权限", "- 缺少密钥",
+        ];
+        for body in bodies {
+            assert_eq!(under_heading(body).as_deref(), Some(body));
+        }
+    }
+
+    #[test]
+    fn the_section_is_found_as_models_write_it() {
+        for (answer, expected) in [
+            ("## BLOCKERS\r\n\r\n- no key\r\n- no host\r\n", Some("- no key\n- no host")),
+            ("**BLOCKERS**\nno key", Some("no key")),
+            ("**Blockers:** no key", Some("no key")),
+            ("- **Blockers**: no key", Some("no key")),
+            ("BLOCKERS: no key", Some("no key")),
+            ("### 4. 🚧 **Blockers** ###\nno key", Some("no key")),
+            ("## BLOCKERS — no key", Some("no key")),
+            ("## BLOCKERS（阻塞项）\nno key", Some("no key")),
+            ("Blockers\n--------\nno key", Some("no key")),
+            ("## BLOCKERS\nno key\n## NOTES\nmore", Some("no key")),
+            ("**BLOCKERS**\nno key\n\n**ARTIFACTS**\nnone", Some("no key")),
+            ("## BLOCKERS\nno key\n\n---\nBye.", Some("no key")),
+            ("## BLOCKERS\nno key\n```md\n## BLOCKERS\nNone", Some("no key\n```md\n## BLOCKERS\nNone")),
+            ("```ls``` failed\n## BLOCKERS\nno key", Some("no key")),
+            ("## BLOCKERS\nNone\n\n---\n\n# Repair 1\n\n## BLOCKERS\nno key", Some("no key")),
+            ("## BLOCKERS\nno key\n\n---\n\n# Repair 1\n\n## BLOCKERS\nNone", None),
+            ("## BLOCKERS: None", None),
+            ("## BLOCKERS (none)", None),
+            ("## BLOCKERS\n\n## NOTES\nmore", None),
+            ("Like this:\n```md\n## BLOCKERS\nno key\n```\nDone.", None),
+            ("````\n```\n## BLOCKERS\nno key\n```\n````", None),
+            ("## BLOCKERS\nNone\n\n~~~\n## BLOCKERS\nno key\n~~~", None),
+            ("> ## BLOCKERS\n> no key", None),
+            ("`## BLOCKERS` is parsed now.", None),
+            ("Blockers are listed in the tracker.", None),
+            ("## Blockers of the release\nno key", None),
+            ("泳道泳道泳道", None),
+        ] {
+            assert_eq!(reported(answer).as_deref(), expected, "{answer:?}");
+        }
+    }
+
+    #[test]
+    fn a_long_section_is_cut() {
+        assert_eq!(under_heading(&"x".repeat(5000)), Some("x".repeat(KEPT_BYTES) + "…"));
+    }
+}
