@@ -43,6 +43,7 @@ mod mcp;
 mod projects;
 mod questions;
 mod quota;
+mod retries;
 mod rig;
 mod ssh;
 mod switching;

@@ -8,10 +8,13 @@ use laneway_core::{
     Failure, FailureKind, Job, JobId, Status, Timestamp,
     check::{Evidence, Plan, Verdict},
     driver::Tuning,
-    event::{End, Ending, Progress, Report},
+    event::{End, Ending, Progress, Report, Usage},
     job::{
         Order, State,
-        life::{CRASH_RETRIES, Conditions, OUTAGE_RETRIES, RESET_RETRIES},
+        life::{
+            CRASH_RETRIES, Conditions, OUTAGE_RETRIES, REAL_WORK_TIME, REAL_WORK_TOKENS, RENEWALS,
+            RESET_RETRIES,
+        },
     },
     queue::{Change, Queue},
     quota::{Consent, Credits, Reading, Window},
@@ -30,9 +33,47 @@ enum Step {
     Read { percent: f64, credits: bool },
     LoseSecret(bool),
     Sleep(Duration),
-    End { ending: Ending, progress: Progress, names_thread: bool, passes: bool },
+    End { ending: Ending, work: Work, names_thread: bool, passes: bool },
     NeverBegun,
     Restart,
+}
+
+/// What an attempt did before it ended.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Work {
+    Unsent,
+    /// It waited long for a model that never answered.
+    Unanswered,
+    TinyStep,
+    MuchWritten,
+    LongCommand,
+}
+
+impl Work {
+    fn is_real(self) -> bool {
+        matches!(self, Self::MuchWritten | Self::LongCommand)
+    }
+
+    fn report(self, thread: Option<String>) -> Report {
+        let (progress, output_tokens, worked) = match self {
+            Self::Unsent => (Progress::Unsent, 0, Duration::ZERO),
+            Self::Unanswered => (Progress::Sent, 0, HOUR),
+            Self::TinyStep => (Progress::Underway, REAL_WORK_TOKENS - 1, REAL_WORK_TIME / 2),
+            Self::MuchWritten => (Progress::Underway, REAL_WORK_TOKENS, Duration::ZERO),
+            Self::LongCommand => (Progress::Underway, 0, REAL_WORK_TIME),
+        };
+        Report {
+            progress,
+            worked,
+            thread,
+            usage: Usage { output_tokens, ..Usage::default() },
+            ..Report::default()
+        }
+    }
+}
+
+fn work() -> impl Strategy<Value = Work> {
+    select(vec![Work::Unsent, Work::Unanswered, Work::TinyStep, Work::MuchWritten, Work::LongCommand])
 }
 
 fn step() -> impl Strategy<Value = Step> {
@@ -53,7 +94,6 @@ fn step() -> impl Strategy<Value = Step> {
         2 => select(vec![Ending::Answered, Ending::Gated]),
         5 => select(kinds.to_vec()).prop_map(|kind| Ending::Failed(Failure::new(kind, "scripted"))),
     ];
-    let progress = select(vec![Progress::Unsent, Progress::Sent, Progress::Underway]);
     let consent = select(vec![Consent::Directory, Consent::Quota, Consent::Credits]);
     prop_oneof![
         3 => prop::bool::weighted(0.2).prop_map(|outside| Step::Submit { outside }),
@@ -62,7 +102,7 @@ fn step() -> impl Strategy<Value = Step> {
         1 => (select(vec![10.0, 95.0, 100.0]), any::<bool>()).prop_map(|(percent, credits)| Step::Read { percent, credits }),
         1 => prop::bool::weighted(0.3).prop_map(Step::LoseSecret),
         4 => select(vec![Duration::from_secs(30), HOUR]).prop_map(Step::Sleep),
-        8 => (ending, progress, any::<(bool, bool)>()).prop_map(|(ending, progress, (names_thread, passes))| Step::End { ending, progress, names_thread, passes }),
+        8 => (ending, work(), any::<(bool, bool)>()).prop_map(|(ending, work, (names_thread, passes))| Step::End { ending, work, names_thread, passes }),
         1 => Just(Step::NeverBegun),
         1 => Just(Step::Restart),
     ]
@@ -110,14 +150,14 @@ impl World {
             }
             (Step::LoseSecret(is_lost), _) => self.conditions.missing_secret = is_lost.then(|| "KEY".into()),
             (Step::Sleep(time), _) => self.now = now + time,
-            (Step::End { ending, progress, names_thread, passes }, Some(id)) => {
+            (Step::End { ending, work, names_thread, passes }, Some(id)) => {
                 if let Ending::Failed(failure) = &ending {
                     self.conditions.stall =
                         failure.kind.stalls_product().then(|| (failure.clone(), Some(now + HOUR)));
                 }
                 let known = self.queue.get(id).unwrap().session.clone();
                 let thread = names_thread.then(|| known.unwrap_or(format!("thread of {id}")));
-                let mut end = End::bare(ending, Report { progress, thread, ..Report::default() });
+                let mut end = End::bare(ending, work.report(thread));
                 if end.ending == Ending::Answered {
                     let (name, outcome, output) = Default::default();
                     end.evidence.push(Evidence { name, passed: passes, outcome, output, remedy: None });
@@ -195,6 +235,7 @@ impl World {
                     && retries.outages <= OUTAGE_RETRIES
                     && retries.resets <= RESET_RETRIES
                     && retries.repairs <= REPAIRS
+                    && retries.renewals <= RENEWALS
             );
             if job.status() == Status::Completed {
                 let was_canceling = before.is_some_and(|before| before.state == State::Canceling);
@@ -235,6 +276,33 @@ fn job(id: JobId, outside_workspace: bool, now: Timestamp) -> Job {
     Job { plan: Some(plan.into()), ..Job::new(id, order, "/cwd".into(), "/dir".into(), now) }
 }
 
+/// Has one job's attempts end with these faults. Gives the seconds that it pauses after each, until it gives up.
+fn pauses(faults: impl IntoIterator<Item = (FailureKind, Work)>) -> Vec<u64> {
+    let now = Timestamp::default();
+    let mut job = job(JobId(1), false, now);
+    let pause = |(kind, work): (FailureKind, Work)| {
+        job.start(None, now);
+        let end =
+            End::bare(Ending::Failed(Failure::new(kind, "scripted")), work.report(Some("thread".into())));
+        job.finish(&end, Duration::from_secs(5), now);
+        match job.state {
+            State::Waiting(until) => Some(until.since(now).as_secs()),
+            State::Queued => Some(0),
+            _ => None,
+        }
+    };
+    faults.into_iter().map_while(pause).collect()
+}
+
+#[test]
+fn real_work_starts_the_pauses_afresh_and_tiny_steps_do_not() {
+    let outages = |works: &[Work]| pauses(works.iter().map(|work| (FailureKind::Server, *work)));
+    let (tiny, real) = (Work::TinyStep, Work::MuchWritten);
+    assert_eq!(outages(&[tiny; 9]), [5, 20, 80]);
+    assert_eq!(outages(&[tiny, tiny, tiny, real, tiny, tiny, tiny, tiny]), [5, 20, 80, 5, 20, 80]);
+    assert_eq!(outages(&[real; 1000]).len(), (RENEWALS + OUTAGE_RETRIES) as usize);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -251,9 +319,23 @@ proptest! {
         }
         for _ in 0..world.stored.len() {
             world.take(Step::Sleep(HOUR));
-            world.take(Step::End { ending: Ending::Answered, progress: Progress::Underway, names_thread: true, passes: true });
+            world.take(Step::End { ending: Ending::Answered, work: Work::TinyStep, names_thread: true, passes: true });
         }
         prop_assert!(world.queue.is_empty() && world.stored.values().all(Job::has_ended));
         prop_assert!(world.final_notices.values().all(|count| *count == 1));
+    }
+
+    #[test]
+    fn a_job_gives_up_exactly_when_one_kind_of_fault_has_lasted(
+        faults in prop::collection::vec((select(vec![FailureKind::Server, FailureKind::Interrupted]), work()), 0..=RENEWALS as usize),
+    ) {
+        let has_lasted = |index: &usize| {
+            let kind = faults[*index].0;
+            let since = faults[..=*index].iter().rposition(|(_, work)| work.is_real()).unwrap_or(0);
+            let count = faults[since..=*index].iter().filter(|(other, _)| *other == kind).count();
+            count > if kind == FailureKind::Server { OUTAGE_RETRIES } else { CRASH_RETRIES } as usize
+        };
+        let retried = (0..faults.len()).find(has_lasted).unwrap_or(faults.len());
+        prop_assert_eq!(pauses(faults).len(), retried);
     }
 }

@@ -18,6 +18,12 @@ pub const CRASH_RETRIES: u32 = 2;
 pub const OUTAGE_RETRIES: u32 = 3;
 /// How often a job waits for its plan.
 pub const RESET_RETRIES: u32 = 10;
+/// How often real work gives a job back its retries after crashes and outages.
+pub const RENEWALS: u32 = 20;
+/// An attempt in which the worker was active has done real work once it has written this much.
+pub const REAL_WORK_TOKENS: u64 = 2000;
+/// So has one that ran this long, since commands take time and no tokens, and not every product counts those.
+pub const REAL_WORK_TIME: Duration = Duration::from_mins(10);
 
 /// The facts that decide whether a job can start.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -190,6 +196,7 @@ impl Job {
             return;
         }
         self.record(end);
+        self.renew_retries(&end.report);
         self.failure = None;
         match &end.ending {
             Ending::Answered if self.is_repairable() && self.has_repairs_left() => {
@@ -292,6 +299,19 @@ impl Job {
         let elsewhere = self.routing.as_ref().and_then(|routing| routing.left.last()).map(|left| left.worked);
         let worked = self.worked.saturating_sub(elsewhere.unwrap_or_default());
         self.order.timeout.map(|timeout| timeout.saturating_sub(worked))
+    }
+
+    /// Faults that have real work between them are not one lasting fault, so they are counted afresh.
+    fn renew_retries(&mut self, report: &Report) {
+        let has_worked = report.progress == Progress::Underway
+            && (report.usage.output_tokens >= REAL_WORK_TOKENS || report.worked >= REAL_WORK_TIME);
+        let retries = &mut self.retries;
+        if has_worked
+            && (retries.crashes > 0 || retries.outages > 0)
+            && spend(&mut retries.renewals, RENEWALS)
+        {
+            (retries.crashes, retries.outages) = (0, 0);
+        }
     }
 
     fn recover(&mut self, failure: &Failure, retry_delay: Duration, now: Timestamp) {

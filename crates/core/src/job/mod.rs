@@ -251,6 +251,9 @@ pub struct Retries {
     /// After its checks refuted its answer.
     #[serde(default)]
     pub repairs: u32,
+    /// How often real work has set `crashes` and `outages` back to zero.
+    #[serde(default)]
+    pub renewals: u32,
 }
 
 impl Job {
