@@ -268,7 +268,7 @@ pub(super) fn authority() -> impl TypedValueParser<Value = Authority> {
         .try_map(move |name| level(name).ok_or("unknown"))
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
     let span = if text == "0" { Some(jiff::Span::new()) } else { text.to_ascii_lowercase().parse().ok() };
     let duration = span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
     duration

@@ -1,6 +1,10 @@
 //! The real products as hosts of `laneway mcp`, each delegating to the other.
 
-use std::process::{Command, Stdio};
+use std::{
+    fs,
+    os::unix::fs::symlink,
+    process::{Command, Stdio},
+};
 
 use serde_json::json;
 
@@ -84,4 +88,22 @@ fn a_read_only_codex_delegates_to_claude_code_with_no_more_than_that() {
     assert_mentions(output(&rig, &mut codex), "ext-1");
     let job = rig.wait("ext-1");
     assert_eq!((answer(&job), &job["authority"]), ("from Claude", &json!("read-only")));
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn the_documented_config_works_under_codex_exec() {
+    let rig = Rig::new(CODEX);
+    let (_, block) = include_str!("../../docs/mcp.md").split_once("```toml\n").unwrap();
+    let (documented, _) = block.split_once("```").unwrap();
+    let config = rig.agents.codex_config();
+    fs::write(&config, fs::read_to_string(&config).unwrap() + documented).unwrap();
+    symlink(LANEWAY, rig.path("bin/laneway")).unwrap();
+
+    let task = json!({ "task": "@@shell echo made > made.txt @@say from the worker", "foreground": true });
+    let prompt = delegate("delegate_gpt", task);
+    let args = ["exec", "--skip-git-repo-check", "-s", "workspace-write", &prompt];
+    assert_mentions(output(&rig, Command::new("codex").args(args)), "Status: completed");
+    assert_eq!(answer(&rig.wait("ext-1")), "from the worker");
+    assert_eq!(rig.read("project/made.txt"), "made\n");
 }

@@ -3,7 +3,7 @@
 use std::{
     collections::VecDeque,
     io::{BufRead, BufReader, Write},
-    process::{Child, ChildStdin, Stdio},
+    process::{Child, ChildStdin, Command, Stdio},
     sync::mpsc::{Receiver, channel},
     time::{Duration, Instant},
 };
@@ -11,6 +11,8 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::sandbox::{Sandbox, eventually, signal};
+
+mod hosts;
 
 const DELEGATE: &str = "delegate_stand_in";
 /// A task that runs until the project has a file `release`.
@@ -26,7 +28,10 @@ struct Client {
 
 impl Client {
     fn start(sandbox: &Sandbox, options: &[&str], capabilities: Value) -> Self {
-        let mut command = sandbox.command(&[&["mcp"], options].concat());
+        Self::spawn(&mut sandbox.command(&[&["mcp"], options].concat()), capabilities)
+    }
+
+    fn spawn(command: &mut Command, capabilities: Value) -> Self {
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (lines, (sender, output)) = (BufReader::new(server.stdout.take().unwrap()).lines(), channel());
         std::thread::spawn(move || {
@@ -303,10 +308,18 @@ fn the_whole_catalogue_with_three_products_is_under_15_000_bytes() {
         tools.iter().filter(|tool| tool["name"].as_str().unwrap().starts_with("delegate_")).count(),
         3
     );
-    assert!(Client::plain(&sandbox).tools().iter().all(|listed| tools.contains(listed)));
     let bytes = json!({ "tools": tools }).to_string().len();
     println!("the catalogue has {bytes} bytes");
     assert!(bytes < 15_000, "it has {bytes} bytes");
+
+    // An MCP host gets annotations too.
+    let mut client = Client::plain(&sandbox);
+    client.call("supa_session", json!({ "action": "enable" }));
+    let listed = client.tools();
+    assert_eq!(listed.len(), tools.len() - 2, "all but a child's");
+    let bytes = json!({ "tools": listed }).to_string().len();
+    println!("an MCP host's has {bytes} bytes");
+    assert!(bytes < 16_000, "an MCP host's has {bytes} bytes");
 }
 
 #[test]

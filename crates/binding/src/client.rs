@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::codec::{Framed, LinesCodec};
 
-pub use crate::tools::worker;
+pub use crate::tools::{mcp, worker};
 use crate::{
     host::Command,
     protocol::{Numbered, Refusal},

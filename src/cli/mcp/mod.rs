@@ -5,17 +5,22 @@
 mod bridge;
 mod commands;
 mod consent;
+mod late;
 mod notices;
 mod progress;
 mod server;
 mod session;
 mod wire;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use laneway_adapters::{keeper::lineage, process_env};
 use laneway_core::{Authority, Error};
-use rmcp::{ServerHandler, ServiceExt};
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler, ServiceExt,
+    model::{ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig},
+    service::RequestContext,
+};
 
 use self::{bridge::Bridge, server::Server, session::Session};
 use super::Outcome;
@@ -25,20 +30,35 @@ pub(super) struct Options {
     /// The most that the host's model can give a worker
     #[arg(long, value_parser = super::args::authority(), default_value = "workspace")]
     authority: Authority,
-    /// The directory outside which a job needs a person's yes [default: the current one]
+    /// Where jobs work, and outside which they need a person's yes [default: the current one]
     #[arg(long, value_name = "DIR")]
     workspace: Option<PathBuf>,
     /// A name under which a later server takes over this one's jobs and children
     #[arg(long, value_name = "NAME")]
     session: Option<String>,
+    /// How long a call waits before it replies that its work goes on. Keep it 10s under the host's own limit
+    #[arg(long, value_name = "TIME", value_parser = super::args::duration, default_value = "50s")]
+    max_wait: Duration,
     #[arg(long, hide = true)]
     job: bool,
 }
 
-/// A server without tools.
+/// A server whose list of tools is empty. Codex opens no thread if a `required` server has no list at all.
 struct Nothing;
 
-impl ServerHandler for Nothing {}
+impl ServerHandler for Nothing {
+    fn get_info(&self) -> ServerConfig {
+        wire::info(ServerCapabilities::builder().enable_tools().build())
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(wire::tools([]))
+    }
+}
 
 pub(super) async fn serve(options: Options) -> Outcome {
     if options.job {

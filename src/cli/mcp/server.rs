@@ -1,8 +1,11 @@
 //! What an MCP host asks: the list of tools, and calls of them.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, sync::Arc, time::Duration};
 
-use laneway_binding::host::{Briefing, Caller, Catalogue, HostRequest, ToolCall, ToolReply};
+use laneway_binding::{
+    client::mcp,
+    host::{Briefing, Caller, Catalogue, Defaults, HostRequest, ToolCall, ToolReply},
+};
 use laneway_core::Error;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
@@ -13,13 +16,17 @@ use rmcp::{
     service::{NotificationContext, RequestContext},
 };
 use serde_json::{Value, json};
+use tokio::time::{Instant, timeout};
 
-use super::{commands, consent, progress, session::Session, wire};
+use super::{commands, consent, late, progress, session::Session, wire};
 use crate::cli::{Daemon, Problem, jobs::request_id};
 
 const INSTRUCTIONS: &str = "Laneway hands long tasks to other coding agents. Nothing can wake you here: a notice \
     comes with the reply to your next call of any of these tools. To wait for a job, delegate with `foreground`, or \
-    call check_external_job with `wait`. Give `cwd` for work on this project. Cancelling a call leaves its job running.";
+    call check_external_job with `wait`, and again if the job outlasts the call. Cancelling a call leaves its job running.";
+const CHECK: &str = "check_external_job";
+/// How long the daemon has, after a wait is over, to reply with the job as it stands.
+const GRACE: Duration = Duration::from_secs(5);
 
 pub struct Server(pub Arc<Session>);
 
@@ -52,11 +59,11 @@ impl ServerHandler for Server {
         call: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let work = self.run(&request.name, request.arguments.into(), &call);
-        let Some(reply) = wire::unless_cancelled(&call, work, progress::show(&self.0, &call)).await else {
+        let Some(mut reply) = wire::unless_cancelled(&call, work, progress::show(&self.0, &call)).await
+        else {
             self.remind().await;
             return Ok(wire::result(ToolReply::refusal("cancelled"), Vec::new()));
         };
-        let mut reply = reply.unwrap_or_else(ToolReply::refusal);
         reply.covers.take().into_iter().for_each(|id| self.0.notices.cover(id));
         if request.name == "supa_session" {
             let _ = call.peer.notify_tool_list_changed().await;
@@ -70,38 +77,32 @@ impl Server {
         let mut daemon = self.0.daemon();
         let Catalogue { tools, scope } = daemon.send(&HostRequest::Catalogue, true).await?;
         let Briefing { role, .. } = daemon.send(&HostRequest::Briefing(self.0.caller.clone()), true).await?;
-        Ok(wire::tools(
-            tools.into_iter().filter(|tool| scope.includes(&self.0.caller) && tool.roles.contains(&role)),
-        ))
+        let tools =
+            tools.into_iter().filter(|tool| scope.includes(&self.0.caller) && tool.roles.contains(&role));
+        Ok(wire::tools(tools.map(|tool| mcp::reword(tool, self.0.defaults))))
     }
 
-    /// Runs a tool. If that leaves a job held, the call stays open while the person is asked, and then goes on.
-    async fn run(
-        &self,
-        name: &str,
-        args: Value,
-        call: &RequestContext<RoleServer>,
-    ) -> Result<ToolReply, Problem> {
-        let (mut daemon, caller) = (self.0.daemon(), self.0.caller_of(&call.meta));
-        // The host may have listed the tools before the scope was narrowed.
-        let Catalogue { scope, .. } = daemon.send(&HostRequest::Catalogue, true).await?;
-        if !scope.includes(&caller) {
-            return Ok("Not done: the config's `scope` leaves this session out".to_owned().into());
-        }
-        let mut reply = tool(&mut daemon, &caller, name, args).await?;
-        if let Some(job) = reply.job.as_ref().filter(|_| consent::is_possible(&call.peer))
-            && let Some(job) =
-                consent::settled(&self.0, &mut daemon, job.id.parse().map_err(Error::from)?).await
+    /// Runs a tool, and replies before the host gives up on it, whatever the tool is waiting for.
+    async fn run(&self, name: &str, args: Value, request: &RequestContext<RoleServer>) -> ToolReply {
+        let job = args["job_id"].as_str().and_then(|id| id.parse().ok());
+        let call = Call {
+            session: Arc::clone(&self.0),
+            daemon: self.0.daemon(),
+            caller: self.0.caller_of(&request.meta),
+            can_ask: consent::is_possible(&request.peer),
+            started: Instant::now(),
+        };
+        if name == CHECK
+            && args["wait"] == true
+            && timeout(call.time_left(), self.0.late.wait(job)).await.is_err()
         {
-            reply.covers.into_iter().for_each(|id| self.0.notices.cover(id));
-            let args = json!({ "job_id": job.id, "wait": job.foreground });
-            let then = tool(&mut daemon, &caller, "check_external_job", args).await?;
-            reply = ToolReply {
-                text: format!("{}\n\nThat has been settled since.\n\n{}", reply.text, then.text),
-                ..then
-            };
+            return "Your earlier call still goes on. Call this again to wait for it.".to_owned().into();
         }
-        Ok(reply)
+        let (limit, tool) = (call.time_left().saturating_add(GRACE), name.to_owned());
+        let mut work =
+            Box::pin(async move { call.run(&tool, args).await.unwrap_or_else(ToolReply::refusal) });
+        let reply = timeout(limit, &mut work).await;
+        reply.unwrap_or_else(|_| late::go_on(Arc::clone(&self.0), name, job, work))
     }
 
     /// A cancelled call may have left a job whose id the model never got.
@@ -113,8 +114,47 @@ impl Server {
     }
 }
 
-async fn tool(daemon: &mut Daemon, caller: &Caller, name: &str, args: Value) -> Result<ToolReply, Problem> {
-    let (name, caller, (messages, todos)) = (name.to_owned(), caller.clone(), Default::default());
-    let call = ToolCall { name, args, request_id: request_id(), caller, messages, todos };
-    daemon.send(&HostRequest::Tool(call), false).await
+/// One call of a tool. It holds all that it needs, since it may outlive its request.
+struct Call {
+    session: Arc<Session>,
+    daemon: Daemon,
+    caller: Caller,
+    /// Whether the host can put a question to its person.
+    can_ask: bool,
+    started: Instant,
+}
+
+impl Call {
+    /// If the tool leaves a job held, the call stays open while the person is asked, and then goes on.
+    async fn run(mut self, name: &str, args: Value) -> Result<ToolReply, Problem> {
+        // The host may have listed the tools before the scope was narrowed.
+        let Catalogue { scope, .. } = self.daemon.send(&HostRequest::Catalogue, true).await?;
+        if !scope.includes(&self.caller) {
+            return Ok(ToolReply::refusal("the config's `scope` leaves this session out"));
+        }
+        let reply = self.tool(name, args).await?;
+        let Some(job) = reply.job.as_ref().filter(|_| self.can_ask) else { return Ok(reply) };
+        let (job, time_left) = (job.id.parse().map_err(Error::from)?, self.time_left());
+        let Ok(Some(job)) = timeout(time_left, consent::settled(&self.session, &mut self.daemon, job)).await
+        else {
+            return Ok(reply);
+        };
+        reply.covers.into_iter().for_each(|id| self.session.notices.cover(id));
+        let then = self.tool(CHECK, json!({ "job_id": job.id, "wait": job.foreground })).await?;
+        Ok(ToolReply {
+            text: format!("{}\n\nThat has been settled since.\n\n{}", reply.text, then.text),
+            ..then
+        })
+    }
+
+    async fn tool(&mut self, name: &str, args: Value) -> Result<ToolReply, Problem> {
+        let (name, caller, (messages, todos)) = (name.to_owned(), self.caller.clone(), Default::default());
+        let defaults = Defaults { max_wait: self.time_left(), ..self.session.defaults };
+        let call = ToolCall { name, args, request_id: request_id(), caller, messages, todos, defaults };
+        self.daemon.send(&HostRequest::Tool(call), false).await
+    }
+
+    fn time_left(&self) -> Duration {
+        self.session.defaults.max_wait.saturating_sub(self.started.elapsed())
+    }
 }

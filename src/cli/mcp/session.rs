@@ -3,16 +3,18 @@
 use std::{path::Path, sync::atomic::AtomicUsize};
 
 use laneway_adapters::{files::LocalFiles, home::Home};
-use laneway_binding::host::Caller;
+use laneway_binding::host::{Caller, Defaults};
 use laneway_core::{Authority, Error, driver::is_plain_value, environment::Vars, ports::Files};
 use rmcp::model::RequestMetaObject;
 
-use super::{Options, notices::Notices};
+use super::{Options, late::LateCalls, notices::Notices};
 use crate::cli::{Daemon, jobs::request_id};
 
 pub struct Session {
     pub caller: Caller,
+    pub defaults: Defaults,
     pub notices: Notices,
+    pub late: LateCalls,
     /// How many questions its person has been asked, and has not yet dealt with.
     pub open_consents: AtomicUsize,
     home: Home,
@@ -30,6 +32,10 @@ impl Session {
         }
         let files = LocalFiles::new(home.clone(), env.clone());
         let workspace = files.directory(options.workspace.as_ref().unwrap_or(&cwd), &cwd, &env)?;
+        // Others start them in the user's home, which is no project for a worker to be let loose in.
+        let user_home = files.directory("~".as_ref(), &cwd, &env);
+        let is_project = options.workspace.is_some() || !user_home.is_ok_and(|it| it.starts_with(&workspace));
+        let defaults = Defaults { works_in_workspace: is_project, max_wait: options.max_wait };
 
         // With this, a conversation of Claude Code's keeps its session when it is resumed.
         let inherited = env.get("CLAUDE_CODE_SESSION_ID").map(str::to_owned);
@@ -39,7 +45,8 @@ impl Session {
         }
         let (workspace, authority) = (workspace.to_string_lossy().into_owned(), options.authority);
         let caller = Caller { session, workspace, authority, preset: None, has_parent: false };
-        Ok(Self { caller, notices: Notices::default(), open_consents: AtomicUsize::new(0), home, env })
+        let (notices, late, open_consents) = Default::default();
+        Ok(Self { caller, defaults, notices, late, open_consents, home, env })
     }
 
     /// A way to the daemon. Each call has its own, so dropping that is all it takes to stop waiting.

@@ -1,11 +1,14 @@
 //! Our tools and replies in MCP's terms.
 
-use laneway_binding::host::{self, ToolReply};
+use laneway_binding::{
+    client::mcp,
+    host::{self, ToolReply},
+};
 use rmcp::{
     RoleServer,
     model::{
         CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult, ServerCapabilities,
-        ServerConfig, Tool,
+        ServerConfig, Tool, ToolAnnotations,
     },
     service::RequestContext,
 };
@@ -16,8 +19,15 @@ pub fn info(capabilities: ServerCapabilities) -> ServerConfig {
 }
 
 pub fn tools(tools: impl IntoIterator<Item = host::Tool>) -> ListToolsResult {
-    let tool =
-        |tool: host::Tool| Tool::new(tool.name, tool.description, rmcp::model::object(tool.parameters));
+    let tool = |tool: host::Tool| {
+        let effects = mcp::effects(&tool.name);
+        let annotations = ToolAnnotations::new()
+            .read_only(effects.is_read_only)
+            .destructive(effects.is_destructive)
+            .idempotent(effects.is_idempotent)
+            .open_world(effects.is_open_world);
+        Tool::new(tool.name, tool.description, rmcp::model::object(tool.parameters)).annotate(annotations)
+    };
     ListToolsResult::with_all_items(tools.into_iter().map(tool).collect())
 }
 

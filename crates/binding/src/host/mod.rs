@@ -5,6 +5,8 @@
 mod session;
 mod subagent;
 
+use std::time::Duration;
+
 use laneway_core::{
     Authority, Status,
     config::{self, ScopeMode},
@@ -173,6 +175,26 @@ pub struct ToolCall {
     /// Its open todos.
     #[serde(default)]
     pub todos: Vec<String>,
+    /// How its host differs from DSH.
+    #[serde(default)]
+    #[cfg_attr(test, ts(skip))]
+    pub defaults: Defaults,
+}
+
+/// What a host settles for all of its model's calls.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Defaults {
+    /// Whether a job that is given no directory works in the workspace, instead of its lane's own.
+    pub works_in_workspace: bool,
+    /// How long after its start a call stops waiting for a job. The job goes on after that.
+    pub max_wait: Duration,
+}
+
+impl Default for Defaults {
+    fn default() -> Self {
+        Self { works_in_workspace: false, max_wait: Duration::from_hours(1) }
+    }
 }
 
 /// What a tool gives back.

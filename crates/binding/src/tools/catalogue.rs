@@ -22,6 +22,9 @@ use crate::host::{
 /// Who can hand work to a lane.
 const DELEGATORS: &[Role] = &[Outside, Off, Parent];
 
+/// How a DSH session hears of a job's end.
+pub(super) const WOKEN: &str = "A notice comes when it ends, so do not poll.";
+
 /// A tool's name, who gets it, its parameters and its description.
 type Entry = (&'static str, &'static [Role], fn() -> Value, &'static str);
 
@@ -94,7 +97,7 @@ fn describe(product: &Product, lanes: &[&Lane]) -> String {
         format!("\n- {}{machine}{tuning}{}", lane.id, role.unwrap_or_default())
     };
     format!(
-        "Hand a long, self-contained task to {}, in the background. A notice comes when it ends, so do not poll. \
+        "Hand a long, self-contained task to {}, in the background. {WOKEN} \
          The worker knows its lane's earlier jobs, not this conversation. Lanes (default first):{}",
         product.label,
         lanes.iter().map(lane).collect::<String>(),

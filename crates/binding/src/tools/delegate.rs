@@ -1,8 +1,8 @@
 //! The tools that start, follow up and control jobs.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
-use laneway_core::{Error, ProductId, driver::Tuning, task::Task, view::JobView};
+use laneway_core::{Error, ProductId, admission, driver::Tuning, task::Task, view::JobView};
 
 use super::{
     Call,
@@ -13,7 +13,7 @@ use crate::host::ToolReply;
 
 impl Call<'_> {
     pub(super) async fn delegate(&self, product: ProductId, args: Delegate) -> Result<ToolReply, Error> {
-        let task = Task {
+        let mut task = Task {
             product: Some(product),
             lane: args.lane,
             cwd: args.cwd,
@@ -30,16 +30,30 @@ impl Call<'_> {
             new_session: args.new_session.unwrap_or(false),
             ..self.task(args.task, args.foreground, args.timeout_minutes)
         };
+        let lanes = args.lanes.unwrap_or_default();
+        if task.cwd.is_none() {
+            task.cwd = self.default_directory(&task, &lanes)?;
+        }
         // These flags allow nothing. A job that needs a yes is held, and its person is asked.
         if [args.allow_quota, args.allow_credits].contains(&Some(true))
             && let Some(held) = self.supervisor.ask_again(self.session, &task)?
         {
             return Ok(self.reply(&self.supervisor.job(held)?));
         }
-        match args.lanes.filter(|lanes| !lanes.is_empty()) {
-            Some(lanes) => self.submit_each(task, &lanes).await,
-            None => self.submit(task).await,
+        if lanes.is_empty() { self.submit(task).await } else { self.submit_each(task, &lanes).await }
+    }
+
+    /// The workspace, if the host's jobs work there. A lane that the config gives a directory or a machine keeps
+    /// that, unless it is one of several `lanes`, which must all see the same files.
+    fn default_directory(&self, task: &Task, lanes: &[String]) -> Result<Option<PathBuf>, Error> {
+        if !self.defaults.works_in_workspace {
+            return Ok(None);
         }
+        let config = self.supervisor.config()?;
+        // A lane that cannot be found is refused at submission, with advice.
+        let lane = admission::named_lane(&config, task, None).ok().flatten().filter(|_| lanes.is_empty());
+        let has_its_place = lane.is_some_and(|lane| lane.cwd.is_some() || lane.product.machine().is_some());
+        Ok((!has_its_place).then(|| self.origin.cwd.clone()))
     }
 
     pub(super) async fn resume(&self, args: Resume) -> Result<ToolReply, Error> {
@@ -103,15 +117,16 @@ impl Call<'_> {
 
     async fn submit(&self, task: Task) -> Result<ToolReply, Error> {
         let mut jobs = [self.supervisor.submit(&self.origin, task).await?];
-        self.wait(&mut jobs, |job| job.foreground).await?;
+        let advice = self.wait(&mut jobs, |job| job.foreground).await?;
         let [job] = jobs;
-        Ok(ToolReply { covers: job.notice_id.clone(), ..self.reply(&job) })
+        let reply = self.reply(&job);
+        Ok(ToolReply { text: reply.text + &advice, covers: job.notice_id, ..reply })
     }
 
     async fn submit_each(&self, task: Task, lanes: &[String]) -> Result<ToolReply, Error> {
         let mut jobs = self.supervisor.submit_each(&self.origin, task, lanes).await?;
-        self.wait(&mut jobs, |job| job.foreground).await?;
-        let text = jobs.iter().map(|job| self.reply(job).text).collect::<Vec<_>>().join("\n\n");
+        let advice = self.wait(&mut jobs, |job| job.foreground).await?;
+        let text = jobs.iter().map(|job| self.reply(job).text).collect::<Vec<_>>().join("\n\n") + &advice;
         // Their one notice goes by the name of the first.
         let (first, is_over) = (jobs.first(), jobs.iter().all(|job| job.ended));
         let asker = jobs.iter().find(|job| job.question.is_some());

@@ -1,14 +1,12 @@
 //! `check_external_job`.
 
-use std::time::Duration;
-
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use laneway_core::{
     Error,
     text::listed,
     view::{Filter, JobView},
 };
-use tokio::time::{Instant, timeout_at};
+use tokio::time::timeout;
 
 use super::{
     Call,
@@ -17,23 +15,19 @@ use super::{
 };
 use crate::host::ToolReply;
 
-/// How long a call waits for a job. The job goes on after that.
-const FOREGROUND: Duration = Duration::from_hours(1);
-
 impl Call<'_> {
     pub(super) async fn check(&self, args: Check) -> Result<ToolReply, Error> {
         let Some(id) = &args.job_id else { return Ok(self.overview(&args).await?.into()) };
         let (mut jobs, waits) =
             ([self.supervisor.current_job(&self.origin.env, id.parse()?).await?], args.wait == Some(true));
-        if waits {
-            self.wait(&mut jobs, |_| true).await?;
-        }
+        let advice = if waits { self.wait(&mut jobs, |_| true).await? } else { String::new() };
         let [mut job] = jobs;
         job.result_text.take_if(|_| args.include_output == Some(false));
         let mut text = render::job(&job);
         if args.include_stderr == Some(true) {
             text += &render::stderr(&job);
         }
+        text += &advice;
         // The notice of a job that was one of several tells of the others too.
         let is_covered = waits
             && job.owner_session_id.as_deref() == Some(self.session)
@@ -43,33 +37,38 @@ impl Call<'_> {
 
     /// Waits for those of `jobs` that are `awaited`, and reads the whole of those that have ended. A question from
     /// any of them ends the wait, since the model that waits here is the one to answer it.
+    ///
+    /// Gives what the reply must add if the call's time ran out first.
     pub(super) async fn wait(
         &self,
         jobs: &mut [JobView],
         awaited: fn(&JobView) -> bool,
-    ) -> Result<(), Error> {
-        let Some(first) = jobs.first().map(|job| job.id) else { return Ok(()) };
+    ) -> Result<String, Error> {
+        let Some(first) = jobs.first().map(|job| job.id) else { return Ok(String::new()) };
         let mut jobs: Vec<_> = jobs.iter_mut().filter(|job| awaited(job) || job.ended).collect();
         let mut waits = FuturesUnordered::new();
         for job in &jobs {
             self.host.narrow_hush(self.request_id, first);
             waits.push(self.supervisor.attend(job.id, None));
         }
-        let deadline = Instant::now() + FOREGROUND;
-        while let Ok(Some(waited)) = timeout_at(deadline, waits.next()).await {
-            let waited = waited?;
-            let is_asking = waited.question.is_some();
-            if let Some(index) = jobs.iter().position(|job| job.id == waited.id) {
-                *jobs.swap_remove(index) = waited;
+        let all = async {
+            while let Some(waited) = waits.next().await.transpose()? {
+                let is_asking = waited.question.is_some();
+                if let Some(index) = jobs.iter().position(|job| job.id == waited.id) {
+                    *jobs.remove(index) = waited;
+                }
+                if is_asking {
+                    break;
+                }
             }
-            if is_asking {
-                break;
-            }
+            Ok::<_, Error>(())
+        };
+        let time_left = self.defaults.max_wait.saturating_sub(self.started.elapsed());
+        let is_time_up = timeout(time_left, all).await.ok().transpose()?.is_none();
+        for job in &mut jobs {
+            **job = self.supervisor.job(job.id)?;
         }
-        for job in jobs {
-            *job = self.supervisor.job(job.id)?;
-        }
-        Ok(())
+        Ok(jobs.iter().filter(|job| is_time_up && !job.ended).map(|job| render::wait_again(job.id)).collect())
     }
 
     async fn overview(&self, args: &Check) -> Result<String, Error> {

@@ -11,6 +11,7 @@ mod ladder;
 mod lanes;
 mod ledger;
 mod mail;
+pub mod mcp;
 mod render;
 mod session;
 pub mod worker;
@@ -18,11 +19,12 @@ pub mod worker;
 use laneway_actors::Supervisor;
 use laneway_core::{Error, task::Origin};
 use serde_json::Value;
+use tokio::time::Instant;
 
 use self::arguments::parse;
 pub(crate) use self::{catalogue::catalogue, render::job as render_job};
 use crate::{
-    host::{Role, ToolCall, ToolReply},
+    host::{Defaults, Role, ToolCall, ToolReply},
     remote_host::RemoteHost,
 };
 
@@ -35,6 +37,8 @@ struct Call<'a> {
     request_id: &'a str,
     messages: &'a [String],
     todos: &'a [String],
+    defaults: Defaults,
+    started: Instant,
 }
 
 /// Runs a call. Whatever goes wrong comes back as text that says what to do instead.
@@ -44,8 +48,9 @@ pub(crate) async fn run(
     origin: Origin,
     request: ToolCall,
 ) -> ToolReply {
-    let ToolCall { name, args, ref request_id, ref caller, ref messages, ref todos } = request;
-    let call = Call { supervisor, host, origin, session: &caller.session, request_id, messages, todos };
+    let ToolCall { name, args, ref request_id, ref caller, ref messages, ref todos, defaults } = request;
+    let (session, started) = (&caller.session, Instant::now());
+    let call = Call { supervisor, host, origin, session, request_id, messages, todos, defaults, started };
     call.run(&name, args).await.unwrap_or_else(ToolReply::refusal)
 }
 

@@ -95,6 +95,14 @@ pub(super) fn open_job(job: &JobView, quota: Option<&QuotaView>) -> String {
     lines.join("\n")
 }
 
+/// What a reply adds for a job that has outlasted the call.
+pub(super) fn wait_again(job: JobId) -> String {
+    format!(
+        "\n\nThis call's time is up, and {job} goes on. Do not delegate it again. To wait for it, call \
+         check_external_job with job_id \"{job}\" and wait true."
+    )
+}
+
 pub(super) fn plan(plan: &QuotaView) -> String {
     format!("Quota of {}: {}.", plan.product, plan.summary)
 }
