@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Job, grants::Grants, network::Host, worktree::below};
+use crate::{Job, grants::Grants, network::Host};
 
 /// A checkout, or a directory that is in none.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -125,8 +125,7 @@ impl Job {
 
     /// What its worker's trust in its project is decided from. The keeper looks at the settings.
     pub fn trust(&self) -> Trust {
-        let original = self.worktree.as_ref().map(|it| below(&it.base.root, &it.base.inner));
-        let directory = original.unwrap_or_else(|| self.cwd.clone());
+        let directory = self.source();
         Trust {
             project: self.project(),
             directory,

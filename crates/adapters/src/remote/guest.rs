@@ -147,8 +147,7 @@ impl Guest {
         }
         if let Some(trust) = &mut attempt.launch.trust {
             let worktree = attempt.inspection.as_ref().and_then(|inspection| inspection.worktree.as_ref());
-            trust.directory =
-                worktree.map_or_else(|| turn.cwd.clone(), |it| below(&it.base.root, &it.base.inner));
+            trust.directory = worktree.map_or_else(|| turn.cwd.clone(), |it| it.base.source());
             let project = match &attempt.inspection {
                 Some(inspection) => inspection.project.clone(),
                 None => self.bench.project(&turn.cwd, &self.stores()?),
