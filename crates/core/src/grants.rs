@@ -49,6 +49,14 @@ impl Grants {
         })
     }
 
+    /// Each host and each path.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.network
+            .iter()
+            .map(Host::to_string)
+            .chain(self.write.iter().map(|path| path.display().to_string()))
+    }
+
     /// Whether nothing is allowed.
     pub fn is_empty(&self) -> bool {
         self.network.is_empty() && self.write.is_empty()

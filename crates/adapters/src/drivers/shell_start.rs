@@ -5,10 +5,13 @@
 
 use laneway_core::{driver::Launch, text};
 
-/// Both products have tools bypass the proxy for private addresses too, which a mirror may have.
+/// Both products have tools bypass the proxy for private addresses too, which a mirror may have. Yarn, Node and
+/// Maven each have a setting of their own for a proxy.
 const PROXY: &str = r#"export NO_PROXY=localhost,127.0.0.1,::1
 export no_proxy=$NO_PROXY npm_config_noproxy=$NO_PROXY NPM_CONFIG_NOPROXY=$NO_PROXY
 export YARN_HTTP_PROXY="$HTTP_PROXY" YARN_HTTPS_PROXY="$HTTP_PROXY" NODE_USE_ENV_PROXY=1
+export MAVEN_OPTS="$MAVEN_OPTS -Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=${HTTP_PROXY##*:}"
+export MAVEN_OPTS="$MAVEN_OPTS -Daether.connector.http.useSystemProperties=true"
 "#;
 
 /// The lines for `bash` and `zsh`.

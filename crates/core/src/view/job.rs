@@ -52,6 +52,9 @@ pub struct JobView {
     /// What its worker says, in its answer, that it is blocked by. The job may be `completed` all the same.
     #[serde(default)]
     pub blockers: Option<String>,
+    /// The hosts and paths that a person has allowed this job alone.
+    #[serde(default)]
+    pub allowed: Vec<String>,
     /// Whether the task or the answer is cut to its first 2 KiB, as in lists.
     pub shortened: bool,
     /// What checks made of the answer.
@@ -177,6 +180,7 @@ impl JobView {
             task: job.task.start.clone(),
             result_text: job.result.as_ref().map(|result| result.start.clone()),
             blockers: job.final_blockers().map(str::to_owned),
+            allowed: job.order.grants.names().collect(),
             shortened: [&job.task].into_iter().chain(&job.result).any(|text| !text.is_whole()),
             verdict: job.verdict(),
             checks: job.evidence.clone(),
@@ -297,6 +301,7 @@ impl JobView {
             ("Status", Some(self.standing())),
             ("Lane", Some(format!("{} ({})", self.lane, self.worker))),
             ("Directory", Some(format!("{} ({})", self.cwd.display(), self.authority))),
+            ("Also allowed", (!self.allowed.is_empty()).then(|| listed(&self.allowed))),
             ("Tier", self.tier.clone()),
             ("Session", self.session_id.clone()),
             ("Continues", self.parent_job_id.map(|id| id.to_string())),

@@ -230,7 +230,7 @@ pub async fn examine(probe: &Probe<'_>, checkup: &mut Checkup) -> Result<(), Fai
     if checkup.signed_in == Some(false) {
         checkup.problems.push(format!("Claude Code is not signed in; {}", advice(probe.product)));
     }
-    let settings = json!({ "sandbox": policy::sandbox(&[], &[]) });
+    let settings = json!({ "sandbox": policy::sandbox(&[]) });
     let mut wire = spawn_idle(probe, settings)?;
     match probe.in_time(async { Ok(request(&mut wire, json!({ "subtype": "initialize" })).await) }).await? {
         Ok(_) => checkup.confined = true,

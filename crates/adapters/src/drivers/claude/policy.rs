@@ -83,10 +83,13 @@ impl Policy {
     pub fn settings(&self) -> Value {
         let (mut sandbox, ask) = match self.shell {
             Shell::Free => return json!({ "sandbox": { "enabled": false } }),
-            Shell::Sandboxed => (sandbox(&self.writable, &self.guarded), &["PowerShell"][..]),
+            Shell::Sandboxed => (sandbox(&self.guarded), &["PowerShell"][..]),
             Shell::Denied(_) => (json!({ "enabled": false }), &["PowerShell", "Bash", "Monitor"][..]),
         };
         if self.authority == Authority::Workspace {
+            // Its sandbox has a `$TMPDIR`, but many tests and pnpm's locks name `/tmp` itself.
+            sandbox["filesystem"]["allowWrite"] =
+                texts(&[&self.writable[..], &["/tmp".into()]].concat()).into();
             // Only macOS needs the second: on Linux each command has a loopback of its own.
             sandbox["network"] = json!({ "allowedDomains": self.network, "allowLocalBinding": true });
         }
@@ -128,13 +131,15 @@ impl Shell {
 }
 
 /// A sandbox that no command can leave, and without which Claude Code does not start.
-pub fn sandbox(writable: &[PathBuf], guarded: &[PathBuf]) -> Value {
-    let texts =
-        |paths: &[PathBuf]| Vec::from_iter(paths.iter().map(|path| path.to_string_lossy().into_owned()));
+pub fn sandbox(guarded: &[PathBuf]) -> Value {
     json!({
         "enabled": true,
         "failIfUnavailable": true,
         "allowUnsandboxedCommands": false,
-        "filesystem": { "allowWrite": texts(writable), "denyWrite": texts(guarded) },
+        "filesystem": { "denyWrite": texts(guarded) },
     })
+}
+
+fn texts(paths: &[PathBuf]) -> Vec<String> {
+    paths.iter().map(|path| path.to_string_lossy().into_owned()).collect()
 }
