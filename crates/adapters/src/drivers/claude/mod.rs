@@ -7,6 +7,7 @@ mod project;
 mod shell;
 #[cfg(test)]
 mod tests;
+mod transcript;
 
 use std::path::Path;
 
@@ -25,6 +26,7 @@ use self::{
     dialogue::ClaudeDialogue,
     message::{Head, TurnResult},
     policy::{Policy, Shell},
+    transcript::Transcript,
 };
 use super::{
     image::Image,
@@ -60,6 +62,7 @@ pub struct Claude {
     /// Said again on every turn, since each may be another job's.
     warnings: Vec<String>,
     _files: WorkerFiles,
+    transcript: Transcript,
 }
 
 /// Why a process never got ready.
@@ -102,7 +105,12 @@ impl Dialect for Claude {
         };
         let ignored_effort = wire.process.exit().complaint(&["warning: unknown --effort"]).map(str::to_owned);
         let warnings = policy.shell.warning().into_iter().chain(ignored_effort).chain(no_callbacks).collect();
-        Ok((Self { policy, advice: advice(&launch.product), warnings, _files: files }, wire, thread))
+        let transcript = Transcript::new(&launch.env, &thread);
+        Ok((
+            Self { policy, advice: advice(&launch.product), warnings, transcript, _files: files },
+            wire,
+            thread,
+        ))
     }
 
     fn begin<'a>(&'a mut self, turn: &'a Turn, talk: &mut Talk<'_>) -> Result<impl Dialogue + 'a, Failure> {
@@ -111,6 +119,14 @@ impl Dialect for Claude {
         let mut dialogue = ClaudeDialogue::new(self, turn);
         dialogue.say(&turn.prompt, images, talk);
         Ok(dialogue)
+    }
+
+    fn end_turn(&mut self) {
+        self.transcript.end_turn();
+    }
+
+    fn is_behind(&self) -> bool {
+        self.transcript.has_other_turn()
     }
 }
 

@@ -19,6 +19,7 @@ fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, Report) {
         advice: advice(&Product::claude()),
         warnings: Vec::new(),
         _files: Default::default(),
+        transcript: Default::default(),
     };
     let (link, turn) = (Summing::default(), turn());
     let mut talk = link.talk();

@@ -37,6 +37,14 @@ pub trait Dialect: Sized + Send + Sync + 'static {
 
     /// Sends the prompt.
     fn begin<'a>(&'a mut self, turn: &'a Turn, talk: &mut Talk<'_>) -> Result<impl Dialogue + 'a, Failure>;
+
+    /// Notes that a turn is over.
+    fn end_turn(&mut self) {}
+
+    /// Whether someone else has added a turn to the thread since, of which this process knows nothing.
+    fn is_behind(&self) -> bool {
+        false
+    }
 }
 
 /// One turn of a protocol.
@@ -199,6 +207,7 @@ impl<D: Dialect> Worker for WarmWorker<D> {
             Err(failure) => return failure.into(),
         };
         let (outcome, reusable) = session.run(turn, link).await;
+        session.dialect.end_turn();
         // A process may hold on to a login that a person is about to replace.
         if !reusable || outcome.failure.as_ref().is_some_and(|failure| failure.kind.stalls_product()) {
             self.retire().await;
@@ -218,6 +227,7 @@ impl<D: Dialect> Session<D> {
         turn.thread.as_ref().map_or(self.blank, |thread| *thread == self.thread)
             && (&self.cwd, &*self.jobs, &self.tuning) == (&turn.cwd, jobs_directory(turn), &turn.tuning)
             && self.wire.process.is_running()
+            && !self.dialect.is_behind()
     }
 
     /// Also says whether the process can take another turn. After an interrupt it cannot: only its end makes
