@@ -27,6 +27,8 @@ pub(super) enum Command {
     Run(Run),
     /// Follow up a job, in its thread and directory
     Resume(Resume),
+    /// Open a job's thread in its product's own terminal program. The lane waits until you quit
+    Attach { job: JobId },
     /// List jobs, newest first
     Jobs {
         /// Only this lane's

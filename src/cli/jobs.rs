@@ -51,7 +51,9 @@ impl Cli {
             // On a terminal the spinner says it.
             job.note
                 .iter()
-                .filter(|_| job.status == Status::Waiting && !io::stderr().is_terminal())
+                .filter(|_| {
+                    matches!(job.status, Status::Queued | Status::Waiting) && !io::stderr().is_terminal()
+                })
                 .for_each(|note| self.out.remark(note));
             return self.wait(job.id).await;
         }

@@ -2,6 +2,7 @@
 
 mod archive;
 mod args;
+mod attach;
 mod daemon;
 mod jobs;
 mod ladder;
@@ -78,6 +79,7 @@ async fn run(command: Command, out: Output) -> Outcome {
     match command {
         Command::Run(args) => cli()?.run(args).await,
         Command::Resume(args) => cli()?.resume(args).await,
+        Command::Attach { job } => cli()?.attach(job).await,
         Command::Jobs { lane, status, limit } => cli()?.jobs(lane, status, limit).await,
         Command::Show { job } => cli()?.show(job).await,
         Command::Wait { job, question: false } => cli()?.wait(job).await,

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed step should fail its test")]
 
+mod attach;
 mod checks;
 mod children;
 mod family;

@@ -30,10 +30,13 @@ mod git;
 mod host;
 #[path = "../support/sandbox.rs"]
 mod sandbox;
+#[path = "../support/terminal.rs"]
+mod terminal;
 
 mod access;
 mod aider;
 mod api;
+mod attach;
 mod checks;
 mod commands;
 mod crashes;

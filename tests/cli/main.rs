@@ -10,11 +10,14 @@ mod git;
 mod host;
 #[path = "../support/sandbox.rs"]
 mod sandbox;
+#[path = "../support/terminal.rs"]
+mod terminal;
 
 mod alias;
 mod api;
 mod apply;
 mod archive;
+mod attach;
 mod blocked;
 mod blockers;
 mod checks;

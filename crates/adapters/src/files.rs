@@ -9,6 +9,7 @@ use std::{
 use cap_std::{ambient_authority, fs::Dir};
 use laneway_core::{
     AttemptId, Error, JobId, LaneId,
+    attach::Hold,
     config::InlineLimits,
     environment::Vars,
     job::layout,
@@ -18,7 +19,7 @@ use laneway_core::{
     task::Task,
 };
 
-use crate::{home::Home, logs::LogFiles, os, paths};
+use crate::{holds, home::Home, logs::LogFiles, os, paths};
 
 /// How many names of a directory are listed.
 const LISTED_NAMES: usize = 200;
@@ -58,6 +59,10 @@ impl Files for LocalFiles {
         with_path(path, base, env, "the working directory", |path| {
             if path.is_dir() { Ok(path) } else { Err(io::ErrorKind::NotADirectory.into()) }
         })
+    }
+
+    fn is_held(&self, hold: Hold<'_>) -> bool {
+        holds::is_held(&self.home, hold)
     }
 
     fn gather(

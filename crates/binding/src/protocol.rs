@@ -64,6 +64,8 @@ pub enum Request {
     Log { job: JobId, cursor: Cursor, follow: bool },
     /// Adds a message to a job's running turn, and gives the job. It answers an open question.
     Steer { job: JobId, text: String, request_id: String },
+    /// Frees a job's thread for a client that holds the job and its lane, and gives how to open it in a terminal.
+    Attach { job: JobId },
     /// Cancels a job, and gives it.
     Cancel { job: JobId },
     /// Cancels every unfinished job, and gives their ids.

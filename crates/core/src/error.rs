@@ -34,6 +34,8 @@ pub enum Error {
         crate::limits::QUEUE_JOBS
     )]
     QueueFull { lane: LaneId },
+    #[error("lane `{lane}` is open in another `laneway attach`; quit that one first")]
+    Attached { lane: LaneId },
     #[error("cannot steer {job}: {refusal}; resume the job to send a follow-up")]
     CannotSteer { job: JobId, refusal: SteerRefusal },
     #[error(

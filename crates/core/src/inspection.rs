@@ -83,6 +83,9 @@ pub trait Workbench: Send + Sync {
     /// Gets ready for a turn, or for checks. It can be repeated, and does only what is left.
     async fn prepare(&self, inspection: &Inspection) -> Result<(), Failure>;
 
+    /// Gets a job's worktree ready for a person, points `env` at it, and gives the real path of the job's directory.
+    async fn enter(&self, inspection: &Inspection, env: &mut Vars) -> Result<PathBuf, Failure>;
+
     /// Runs the checks, if there is a plan, and records the change. Dropping this ends the check that is running.
     async fn inspect(&self, inspection: &Inspection) -> Result<Findings, Error>;
 

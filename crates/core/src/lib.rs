@@ -16,6 +16,7 @@ macro_rules! display_as_serialized {
 
 pub mod admission;
 pub mod archive;
+pub mod attach;
 pub mod authority;
 pub mod callback;
 pub mod change;

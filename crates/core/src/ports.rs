@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     AttemptId, Authority, Entry, Error, Failure, FailureKind, JobId, LaneId, ProductId, StoreError,
     Timestamp,
+    attach::Hold,
     check::Evidence,
     config::{Config, ConfigError, InlineLimits, LaneEdit, Product, TierEdit},
     driver::Outcome,
@@ -103,6 +104,9 @@ pub trait Keepers: Send + Sync {
         Err(Failure::new(FailureKind::Unreachable, format!("there is no way to {}", product.id)))
     }
 
+    /// Ends the keeper of a lane that runs nothing, if it has one, and returns once its worker is gone.
+    async fn retire_one(&self, lane: &LaneId, product: &ProductId) -> Result<(), Failure>;
+
     /// Ends the idle keepers. Those that outlive this process go on with their attempts, and end after them.
     async fn retire(&self);
 }
@@ -132,6 +136,10 @@ pub trait Products: Send + Sync {
     /// The models that it offers. Asks no model.
     async fn models(&self, product: &Product, env: &Vars) -> Result<Vec<Model>, Failure>;
 
+    /// The arguments with which its terminal program gives a job's thread its user's own settings for `cwd`.
+    async fn usual_settings(&self, product: &Product, env: &Vars, cwd: &Path)
+    -> Result<Vec<String>, Failure>;
+
     /// The newest reading in the product's own files, which also shows use outside Laneway. It is asked
     /// before every attempt, so it must be quick.
     fn quota(&self, product: &Product, env: &Vars) -> Option<Reading>;
@@ -144,6 +152,9 @@ pub trait Files: Send + Sync {
 
     /// Whether there is anything at an absolute path.
     fn exists(&self, path: &Path) -> bool;
+
+    /// Whether a person's process has `hold`. It is asked before every attempt, so it must be quick.
+    fn is_held(&self, hold: Hold<'_>) -> bool;
 
     /// Reads what `task` attaches.
     fn gather(

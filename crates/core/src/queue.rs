@@ -1,11 +1,17 @@
 //! One lane's unfinished jobs: which goes next, and which have changed since the last commit.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use crate::{
     Job, JobId, Status, Timestamp,
     job::{State, life::Readiness},
 };
+
+/// How often a lane that a person holds looks whether they have left. A process that is killed tells nobody.
+const HOLD_POLL: Duration = Duration::from_millis(250);
 
 /// A lane's unfinished jobs, oldest first.
 #[derive(Debug, Default)]
@@ -14,6 +20,7 @@ pub struct Queue {
     /// The stored status of each job that has changed. A new job has none.
     changed: BTreeMap<JobId, Option<Status>>,
     running: Option<JobId>,
+    is_held: bool,
     /// The jobs that were found to need a person, each with the time that might change that.
     parked: BTreeMap<JobId, Option<Timestamp>>,
 }
@@ -99,6 +106,15 @@ impl Queue {
         Some(result)
     }
 
+    /// Notes whether a person is attached to the lane. No job starts while one is, and each says why.
+    pub fn set_held(&mut self, is_held: bool) {
+        self.is_held = is_held;
+        for job in self.jobs.values_mut().filter(|job| job.lane_is_held != is_held) {
+            self.changed.entry(job.id).or_insert(Some(job.status()));
+            job.lane_is_held = is_held;
+        }
+    }
+
     /// Has the next search ask again about every job that needs a person, since conditions may have changed.
     pub fn review(&mut self) {
         self.parked.clear();
@@ -112,7 +128,8 @@ impl Queue {
         mut consider: impl FnMut(&mut Job) -> Result<Readiness, E>,
     ) -> Result<Next, E> {
         let (mut next, mut aside) = (Next::default(), BTreeSet::new());
-        let mut is_taken = self.running.is_some();
+        next.wake_at = self.is_held.then(|| now + HOLD_POLL);
+        let mut is_taken = self.running.is_some() || self.is_held;
         for job in self.jobs.values_mut() {
             let is_behind = job.parent.is_some_and(|parent| aside.contains(&parent));
             if job.has_ended() || job.running().is_some() || (is_taken && !job.needs_person() && !is_behind) {

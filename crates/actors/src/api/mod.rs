@@ -1,6 +1,7 @@
 //! The handle to the tree. Changes go through an actor; reads go straight to the store, so that no busy
 //! lane can delay them.
 
+mod attach;
 mod children;
 mod choice;
 mod jobs;

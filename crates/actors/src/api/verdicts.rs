@@ -116,7 +116,7 @@ impl Supervisor {
     }
 
     /// The product of a job that has ended, and how `origin` has its work inspected.
-    fn inspection(
+    pub(super) fn inspection(
         &self,
         origin: &Origin,
         config: &Config,

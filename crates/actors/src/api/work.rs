@@ -1,8 +1,8 @@
 //! The work of a job as it is now: its diff, and what every operation on that work starts from.
 
 use laneway_core::{
-    Error, Job, JobId, Status, environment::Vars, inspection::Recording, job::TextKind, records::Batch,
-    task::Origin, view::JobView,
+    Error, Job, JobId, Status, attach, environment::Vars, inspection::Recording, job::TextKind,
+    records::Batch, task::Origin, view::JobView,
 };
 
 use super::Supervisor;
@@ -55,8 +55,15 @@ impl Supervisor {
         self.job(id)
     }
 
-    /// The work of the job `id`, once no other operation has it.
+    /// The work of the job `id`, once no other operation has it. It is refused while a person is attached there.
     pub(super) async fn work(&self, id: JobId) -> Result<Work, Error> {
+        let work = self.held_work(id).await?;
+        attach::check_is_unheld(&work.sharers, |hold| self.context.ports.files.is_held(hold))?;
+        Ok(work)
+    }
+
+    /// The work of the job `id` for the person who is attached to it, once no operation has it.
+    pub(super) async fn held_work(&self, id: JobId) -> Result<Work, Error> {
         let guard = self.context.work.lock(&self.record(id)?).await;
         self.work_under(guard, id)
     }

@@ -7,6 +7,7 @@ use std::{
 
 use laneway_core::{
     AttemptId, Failure, FailureKind, Job, JobId, ProductId, StoreError,
+    attach::Hold,
     config::{Config, ConfigError, Product},
     driver::{Launch, Turn},
     environment::{Environment, Vars},
@@ -39,6 +40,7 @@ impl Lane {
         let (context, now) = (Arc::clone(&self.context), now());
         let config = context.working_config();
         let (parents, mut surveys) = (self.parents()?, Surveys::new());
+        self.queue.set_held(!self.queue.is_empty() && context.ports.files.is_held(Hold::Lane(&self.id)));
         let next = self.queue.next(now, |job| {
             job.route(&ladder_of(&context, job)?, job.parent.and_then(|id| parents.get(&id)), now);
             let conditions = survey(&context, batch, config.as_deref(), job, &mut surveys)?;

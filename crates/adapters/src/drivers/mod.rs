@@ -15,7 +15,11 @@ pub(crate) mod trust;
 mod warm;
 mod worker_files;
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use laneway_core::{
@@ -123,6 +127,18 @@ impl Products for Drivers {
             Protocol::Agy => Agy::models(&Probe::new(product, env)?).await,
             Protocol::Chat(endpoint) if product.enabled => chat::models(endpoint, env, &self.home).await,
             _ => locate::usable(product).map(|()| Vec::new()),
+        }
+    }
+
+    async fn usual_settings(
+        &self,
+        product: &Product,
+        env: &Vars,
+        cwd: &Path,
+    ) -> Result<Vec<String>, Failure> {
+        match product.protocol {
+            Protocol::Codex => codex::usual_settings(&Probe::new(product, env)?, &self.home, cwd).await,
+            _ => Ok(Vec::new()),
         }
     }
 

@@ -86,6 +86,16 @@ impl KeeperPool {
         Ok(Some((near, greeting.is_outdated())))
     }
 
+    /// Returns once the keeper called `name` is gone, with its worker.
+    async fn ask_to_retire(&self, name: &str) -> io::Result<()> {
+        let Some((mut channel, _)) = self.find(name).await? else { return Ok(()) };
+        let _ = channel.sender.send(Request::Retire);
+        match timeout(RETIRE_TIME, channel.receiver.recv()).await {
+            Ok(None) => Ok(()),
+            _ => Err(io::Error::other("its keeper is still busy; try again")),
+        }
+    }
+
     async fn start(&self, name: &str, product: &ProductId) -> io::Result<Startup> {
         if let Some(binary) = self.binary.as_ref().filter(|_| !self.custom.contains(product)) {
             let mut command = Command::new(binary);
@@ -115,7 +125,7 @@ impl KeeperPool {
 #[async_trait]
 impl Keepers for KeeperPool {
     async fn connect(&self, lane: &LaneId, product: &ProductId) -> Result<Box<dyn KeeperLine>, Failure> {
-        let name = format!("{lane}.{product}");
+        let name = keeper_name(lane, product);
         let warm = {
             let mut idle = self.idle.lock();
             idle.retain(|(_, channel)| !channel.sender.is_closed());
@@ -132,15 +142,21 @@ impl Keepers for KeeperPool {
         Ok(Box::new(Line { name, channel, is_outdated, idle: Arc::clone(&self.idle) }))
     }
 
+    async fn retire_one(&self, lane: &LaneId, product: &ProductId) -> Result<(), Failure> {
+        let name = keeper_name(lane, product);
+        self.idle.lock().retain(|(idle_name, _)| *idle_name != name);
+        self.ask_to_retire(&name).await.map_err(|error| {
+            Failure::new(
+                FailureKind::NoKeeper,
+                format!("the worker of lane `{lane}` cannot be ended: {error}"),
+            )
+        })
+    }
+
     async fn retire(&self) {
         self.idle.lock().clear();
-        let retire = async |name: String| {
-            let (mut channel, _) = self.find(&name).await.ok()??;
-            channel.sender.send(Request::Retire).ok()?;
-            timeout(RETIRE_TIME, channel.receiver.recv()).await.ok()
-        };
         let names: Vec<_> = Marker::names(&self.home).collect();
-        futures_util::future::join_all(names.into_iter().map(retire)).await;
+        futures_util::future::join_all(names.iter().map(|name| self.ask_to_retire(name))).await;
 
         // A busy keeper inside this process cannot go on without it. Its attempt is resumed on the next start.
         let tasks = std::mem::take(&mut *self.tasks.lock());
@@ -151,6 +167,10 @@ impl Keepers for KeeperPool {
             }
         }
     }
+}
+
+fn keeper_name(lane: &LaneId, product: &ProductId) -> String {
+    format!("{lane}.{product}")
 }
 
 impl Drop for KeeperPool {

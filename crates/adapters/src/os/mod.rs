@@ -1,5 +1,8 @@
 //! Everything that differs between operating systems.
 
+#[cfg_attr(unix, path = "foreground_unix.rs")]
+#[cfg_attr(windows, path = "foreground_windows.rs")]
+pub mod foreground;
 pub mod tree;
 
 #[cfg_attr(target_os = "linux", path = "landlock.rs")]
@@ -38,7 +41,7 @@ pub(crate) enum Mount {
 }
 
 /// A command that runs `program` with exactly `env`.
-pub(crate) fn command(program: &std::path::Path, env: &Vars) -> Command {
+pub fn command(program: &std::path::Path, env: &Vars) -> Command {
     let mut command = Command::new(program);
     command.env_clear().envs(&env.0);
     command

@@ -12,7 +12,7 @@ mod wire;
 use std::{
     fs::File,
     io,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, Weak},
     time::Duration,
 };
@@ -136,6 +136,10 @@ impl Keepers for Machines {
         evidence
     }
 
+    async fn retire_one(&self, lane: &LaneId, product: &ProductId) -> Result<(), Failure> {
+        self.keepers.retire_one(lane, product).await
+    }
+
     async fn retire(&self) {
         let retire = async |(_, _, mut link): (_, _, Link)| {
             link.sender.send(&Order::Retire).await?;
@@ -176,6 +180,15 @@ impl Products for Machines {
             Report::Models(models) => models,
             _ => Err(confused(machine)),
         }
+    }
+
+    async fn usual_settings(
+        &self,
+        product: &Product,
+        env: &Vars,
+        cwd: &Path,
+    ) -> Result<Vec<String>, Failure> {
+        self.drivers.usual_settings(product, env, cwd).await
     }
 
     fn quota(&self, product: &Product, env: &Vars) -> Option<Reading> {

@@ -22,7 +22,7 @@ mod workplace;
 mod worktree;
 
 use std::{
-    path::Path,
+    path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
@@ -40,7 +40,7 @@ use self::{
     disk::{blocking, delete, delete_later, in_parallel, lock, lock_now, open_lock},
     git::Git,
     shell::Run,
-    worktree::{Mark, Survey},
+    worktree::{Mark, Relocation, Survey},
 };
 pub(crate) use self::{
     inspector::{Inspector, Log},
@@ -95,6 +95,12 @@ impl Workbench for LocalWorkbench {
 
     async fn prepare(&self, inspection: &Inspection) -> Result<(), Failure> {
         self.open(inspection, &mut drop).await.map(drop)
+    }
+
+    async fn enter(&self, inspection: &Inspection, env: &mut Vars) -> Result<PathBuf, Failure> {
+        let place = prepare::open(&self.home, inspection, &mut drop).await?;
+        inspection.worktree.iter().for_each(|it| Relocation::new(&it.base.root, &place.top).env(env));
+        Ok(place.cwd)
     }
 
     async fn inspect(&self, inspection: &Inspection) -> Result<Findings, Error> {

@@ -33,6 +33,7 @@ impl Connection {
             Request::Steer { job, text, request_id } => {
                 json(supervisor.steer(caller, job, &text, Some(request_id)).await?)
             }
+            Request::Attach { job } => json(supervisor.hand_over(&self.origin, job).await?),
             Request::Cancel { job } => json(supervisor.cancel(caller, job).await?),
             Request::CancelAll => json(supervisor.cancel_all().await?),
             Request::Approve { job, consents } => json(supervisor.approve(job, &consents).await?),

@@ -22,6 +22,9 @@ pub struct Recipe {
     /// Where it keeps its own state, and so may write although it is confined.
     #[serde(default)]
     pub state: Vec<String>,
+    /// The arguments that open a thread for a person. Its id follows them.
+    #[serde(default)]
+    pub attach: Vec<String>,
 }
 
 /// How to find a program.
@@ -214,7 +217,7 @@ fn uses(args: &[(Section, Vec<String>)], placeholder: &str) -> bool {
 
 /// Reads an entry of `products`.
 pub(super) fn recipe(node: &Node) -> Recipe {
-    node.only(&["enabled", "label", "tool", "bin", "args", "stdin", "output", "models", "state"]);
+    node.only(&["enabled", "label", "tool", "bin", "args", "stdin", "output", "models", "state", "attach"]);
     let stdin = node.get("stdin").flag().unwrap_or(false);
     Recipe {
         bin: bin(node.get("bin").required()),
@@ -223,6 +226,7 @@ pub(super) fn recipe(node: &Node) -> Recipe {
         output: output(&node.get("output")),
         models: models(&node.get("models")),
         state: state(&node.get("state").only(&["dir"]).get("dir")),
+        attach: node.get("attach").words(),
     }
 }
 

@@ -87,6 +87,9 @@ pub struct Job {
     /// The job whose turn in their checkout it waits for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waits_for: Option<JobId>,
+    /// Whether a person is attached to its lane, so that it cannot start.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lane_is_held: bool,
     /// The status that its owner last heard of.
     pub announced: Option<Status>,
     /// How many notices it has caused.
@@ -287,6 +290,7 @@ impl Job {
             urged_at: None,
             kept: false,
             waits_for: None,
+            lane_is_held: false,
             announced: None,
             notices: 0,
             contact: Contact::default(),

@@ -334,6 +334,9 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
             let wish = notice::wish(job, needs, now);
             format!("It needs a person's yes to {wish}: `laneway approve {id}{flags}`.{reset}")
         }
+        State::Queued | State::Waiting(_) if job.lane_is_held => {
+            "A person has its lane, with `laneway attach`. It waits until they quit.".to_owned()
+        }
         State::Waiting(until) if job.routing.is_some() && job.tier().is_none() => {
             format!(
                 "Every tier is cooling down. It goes on by itself in {}, at {until}.",

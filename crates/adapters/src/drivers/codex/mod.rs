@@ -4,6 +4,7 @@ mod dialogue;
 mod failure;
 mod limits;
 mod message;
+mod person;
 mod policy;
 mod project;
 mod rollout;
@@ -28,7 +29,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::{dialogue::CodexDialogue, limits::Limits, message::Envelope, project::neutral_directory};
-pub use self::{project::SETTINGS as PROJECT_SETTINGS, rollout::Rollouts};
+pub use self::{person::usual_settings, project::SETTINGS as PROJECT_SETTINGS, rollout::Rollouts};
 use super::{
     probe::Probe,
     process::Process,

@@ -1,0 +1,51 @@
+//! A person's holds, as locks on files. The system lets go of those however their process ends.
+
+use std::{
+    fs::{File, TryLockError},
+    path::PathBuf,
+};
+
+use laneway_core::{Error, JobId, LaneId, attach::Hold};
+
+use crate::home::Home;
+
+/// The holds on a job and on its lane. Dropping this lets go of both.
+#[must_use]
+pub struct Held {
+    // The job's is first, so that whoever gets the lane next finds it free.
+    _job: File,
+    _lane: File,
+}
+
+impl Held {
+    /// Takes them for this process, unless another has the lane.
+    pub fn take(home: &Home, lane: &LaneId, job: JobId) -> Result<Self, Error> {
+        let take = |hold| {
+            let path = path(home, hold);
+            let file = File::create(&path).map_err(Error::io("make", &path))?;
+            loop {
+                match file.try_lock() {
+                    Ok(()) => return Ok(file),
+                    Err(TryLockError::Error(error)) => return Err(Error::io("lock", &path)(error)),
+                    Err(_) if is_held(home, hold) => return Err(Error::Attached { lane: lane.clone() }),
+                    // Someone was only looking whether it is held.
+                    Err(_) => std::thread::yield_now(),
+                }
+            }
+        };
+        Ok(Self { _lane: take(Hold::Lane(lane))?, _job: take(Hold::Job(job))? })
+    }
+}
+
+/// Whether any process has `hold`.
+pub(crate) fn is_held(home: &Home, hold: Hold<'_>) -> bool {
+    File::open(path(home, hold))
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+fn path(home: &Home, hold: Hold<'_>) -> PathBuf {
+    home.run().join(match hold {
+        Hold::Lane(lane) => format!("{lane}.lane-hold"),
+        Hold::Job(job) => format!("{job}.job-hold"),
+    })
+}

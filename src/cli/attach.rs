@@ -1,0 +1,48 @@
+//! The command that opens a job's thread in its product's own terminal program.
+
+use std::{
+    io::{self, IsTerminal},
+    process::ExitCode,
+};
+
+use laneway_adapters::{holds::Held, keeper::lineage, os};
+use laneway_binding::protocol::Request;
+use laneway_core::{
+    Error, JobId, Status,
+    attach::{self, Handover},
+    view::{Filter, JobView},
+};
+
+use super::{Cli, Outcome};
+
+impl Cli {
+    pub(super) async fn attach(mut self, job: JobId) -> Outcome {
+        if lineage::is_inside_worker() {
+            return Err(attach::only_a_person().into());
+        }
+        if !(io::stdin().is_terminal() && io::stdout().is_terminal()) {
+            let advice =
+                format!("`laneway attach` needs a terminal; without one, use `laneway resume {job} TEXT`");
+            return Err(Error::Usage(advice).into());
+        }
+        let JobView { lane, .. } = self.daemon.call(&Request::Job { job }).await?;
+        let _held = Held::take(self.daemon.home(), &lane, job)?;
+
+        let running = Filter { lane: Some(lane.clone()), status: Some(Status::Running), ..Filter::default() };
+        for JobView { id, .. } in self.daemon.call::<Vec<_>>(&Request::Jobs(running)).await? {
+            self.out.remark(&format!(
+                "Waiting for {id}, which lane `{lane}` is running. `laneway cancel {id}` ends it, and Ctrl-C gives up."
+            ));
+        }
+        let Handover { label, program, args, env, cwd } = self.daemon.call(&Request::Attach { job }).await?;
+        self.out
+            .remark(&format!("Opening {label} in {}. Lane `{lane}` waits until you quit.", cwd.display()));
+        // The holds need no daemon, so it may leave.
+        drop(self);
+
+        let mut command = os::command(&program, &env);
+        command.args(args).current_dir(cwd);
+        let code = os::foreground::run(command).await.map_err(Error::io("run", &program))?;
+        Ok(u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from))
+    }
+}
