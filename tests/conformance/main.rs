@@ -17,7 +17,10 @@ mod products;
 mod rig;
 #[path = "../support/sandbox.rs"]
 mod sandbox;
+#[path = "../support/terminal.rs"]
+mod terminal;
 
+mod attach;
 mod authority;
 mod described;
 mod failures;
