@@ -167,7 +167,7 @@ fn codex_gives_the_person_their_own_permissions_and_the_next_job_its_own_again()
     ] {
         write(&rig.agents.codex_config(), &format!("{settings}\n{config}"));
         // The thread is left with permissions that are none of the person's.
-        rig.run_with(&["--authority", if settings.is_empty() { "full" } else { "workspace" }], "ok");
+        rig.run_with(&["--authority", if settings.is_empty() { "full" } else { "workspace" }], FIRST);
         let mut terminal = open(&rig, "ext-1");
         terminal.enter(&format!("@@shell echo {sandbox} | tr a-z A-Z"));
 
@@ -201,4 +201,21 @@ fn claude_keeps_a_turn_that_was_taken_beside_its_warm_worker() {
     let next = rig.run("@@recall WORD");
     assert_eq!(answer(&next), "WORD=heron");
     assert_has(&rig.run("@@recall KEY"), json!({ "resultText": "KEY=wren", "pid": next["pid"] }));
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn codex_resumes_a_thread_by_itself_once_the_worker_is_gone() {
+    let rig = codex_with_profile();
+    let first = rig.run(FIRST);
+    let confined = last_turn(&rig);
+    let resume =
+        || bare(&rig, "codex", &["exec", "resume", first["sessionId"].as_str().unwrap(), "WORD=heron"]);
+    assert!(!resume().status.success());
+
+    rig.stop();
+    let output = resume();
+    assert!(output.status.success(), "{output:?}");
+    assert_eq!(answer(&rig.run("@@recall WORD")), "WORD=heron");
+    assert_eq!(last_turn(&rig)["active_permission_profile"], confined["active_permission_profile"]);
 }

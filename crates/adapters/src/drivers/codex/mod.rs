@@ -117,6 +117,10 @@ impl Dialect for Codex {
         }
         Ok(CodexDialogue::begin(self, turn, talk))
     }
+
+    async fn leave(&mut self, wire: &mut Wire) {
+        person::drop_profile(self, wire).await;
+    }
 }
 
 fn thread_settings(start: &Start<'_>) -> Value {

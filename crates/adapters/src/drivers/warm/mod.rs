@@ -45,6 +45,9 @@ pub trait Dialect: Sized + Send + Sync + 'static {
     fn is_behind(&self) -> bool {
         false
     }
+
+    /// Says the last words to a process that is about to be closed.
+    async fn leave(&mut self, _wire: &mut Wire) {}
 }
 
 /// One turn of a protocol.
@@ -216,7 +219,8 @@ impl<D: Dialect> Worker for WarmWorker<D> {
     }
 
     async fn retire(&mut self) {
-        let Some(Session { wire, .. }) = &mut self.session else { return };
+        let Some(Session { wire, dialect, .. }) = &mut self.session else { return };
+        dialect.leave(wire).await;
         wire.close().await;
         self.session = None;
     }
