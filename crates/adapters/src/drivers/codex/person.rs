@@ -5,10 +5,10 @@
 
 use std::{path::Path, time::Duration};
 
-use laneway_core::{Authority, Failure};
+use laneway_core::Failure;
 use serde_json::{Value, json};
 
-use super::{Codex, ask, call};
+use super::{Codex, ask, call, policy};
 use crate::drivers::{probe::Probe, warm::Wire};
 
 /// Codex takes a few milliseconds to record a setting, and the keeper gives a worker a second to end.
@@ -17,8 +17,8 @@ const SETTING_PATIENCE: Duration = Duration::from_millis(300);
 /// Leaves the thread with a profile that Codex knows by itself, so that it can be resumed without Laneway. The next
 /// job names its own again.
 pub(super) async fn drop_profile(codex: &Codex, wire: &mut Wire) {
-    if codex.authority == Authority::Workspace && codex.requests > 0 {
-        let params = json!({ "threadId": codex.thread, "permissions": ":workspace" });
+    if let Some(profile) = policy::built_in_profile(codex.authority).filter(|_| codex.requests > 0) {
+        let params = json!({ "threadId": codex.thread, "permissions": profile });
         let _ = tokio::time::timeout(SETTING_PATIENCE, call(wire, "thread/settings/update", params)).await;
     }
 }

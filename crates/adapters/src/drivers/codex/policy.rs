@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The name of the permission profile that Laneway defines.
-pub const PROFILE: &str = "laneway";
+const PROFILE: &str = "laneway";
 
 /// Codex ends a command that calls a host which it may not, so build tools must not report their use.
 const NO_TELEMETRY: [(&str, &str); 10] = [
@@ -34,7 +34,8 @@ pub fn confine(
     config: &Value,
     files: &WorkerFiles,
 ) -> Result<(), Failure> {
-    let mut profile = json!({ "filesystem": users_denials(config) });
+    let mut profile =
+        json!({ "extends": built_in_profile(start.launch.authority), "filesystem": users_denials(config) });
     let mut variables = Vec::new();
     match start.launch.authority {
         Authority::Full => {
@@ -42,11 +43,9 @@ pub fn confine(
             return Ok(());
         }
         Authority::ReadOnly => {
-            profile["extends"] = ":read-only".into();
             variables.extend(toolchains::OFFLINE.map(|(name, value)| (name, value.to_owned())));
         }
         Authority::Workspace => {
-            profile["extends"] = ":workspace".into();
             add_paths(&mut profile["filesystem"], start, config);
             profile["network"] = json!({ "enabled": true, "allow_local_binding": true });
             if !has_open_network(config) {
@@ -63,6 +62,15 @@ pub fn confine(
     params["config"][format!("permissions.{PROFILE}")] = profile;
     params["permissions"] = PROFILE.into();
     Ok(())
+}
+
+/// The profile of Codex's own that ours extends at this authority. At `full` there is none.
+pub fn built_in_profile(authority: Authority) -> Option<&'static str> {
+    match authority {
+        Authority::ReadOnly => Some(":read-only"),
+        Authority::Workspace => Some(":workspace"),
+        Authority::Full => None,
+    }
 }
 
 fn add_paths(rules: &mut Value, Start { launch, turn, home, .. }: &Start<'_>, config: &Value) {
