@@ -25,6 +25,7 @@ mod confinement;
 mod crash;
 mod daemon;
 mod disk;
+mod ends;
 mod environment;
 mod jobs;
 mod ladder;

@@ -36,8 +36,14 @@ pub trait Worker: Send {
         Ok(())
     }
 
-    /// Sends the prompt and follows the turn to its end.
+    /// Sends the prompt and follows the turn to its end. Nothing that the turn started may go on afterwards.
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> Outcome;
+
+    /// Listens between turns. If the worker acts by itself, this says what it did, as in "began a turn", and
+    /// the worker is dropped. Safe to use in `select!`.
+    async fn watch(&mut self) -> &'static str {
+        std::future::pending().await
+    }
 
     /// Ends an idle worker in good order. It is dropped afterwards, or after a short grace.
     async fn retire(&mut self) {}

@@ -7,6 +7,7 @@ mod denials;
 mod desk;
 mod door;
 pub mod hatch;
+mod idle;
 mod inspection;
 pub(crate) mod job_directory;
 mod journal;
@@ -57,6 +58,8 @@ struct Keeper {
     /// Where a worker notes what its sandbox would leave in its directory if it were killed.
     placeholders: PathBuf,
     worker: Option<(Launch, Box<dyn Worker>)>,
+    /// Why the worker was ended while it had no job, until a job has been told.
+    warning: Option<String>,
     /// The end of the last attempt, if a full disk kept it out of the log.
     unlogged: Option<(AttemptId, Entry)>,
 }
@@ -68,7 +71,18 @@ impl Keeper {
         let tag = fingerprint([&*home.path().to_string_lossy(), name]);
         let (logs, placeholders) = (LogFiles::new(home), Placeholders::record(home.path(), &tag));
         let (bench, hatch) = (LocalWorkbench::new(home.clone()), Hatch::new(home, name));
-        Ok(Some(Self { driver, bench, logs, hatch, marker, tag, placeholders, worker: None, unlogged: None }))
+        Ok(Some(Self {
+            driver,
+            bench,
+            logs,
+            hatch,
+            marker,
+            tag,
+            placeholders,
+            worker: None,
+            warning: None,
+            unlogged: None,
+        }))
     }
 
     /// Serves requests until it is told to retire, or has been idle for long enough.
@@ -86,7 +100,8 @@ impl Keeper {
                 return;
             }
             let until = if must_stay { Instant::now() + LOG_RETRY } else { idle_until };
-            let request = match timeout_at(until, door.next()).await {
+            let next = timeout_at(until, door.next());
+            let request = match idle::watch(&mut self.worker, &self.tag, &mut self.warning, next).await {
                 Ok(request) => request,
                 Err(_) if must_stay => continue,
                 Err(_) => return,
@@ -124,7 +139,12 @@ impl Keeper {
             self.dismiss_worker().await;
         }
         if let Some(inspection) = &attempt.inspection {
-            inspection::after_turn(&self.bench, &attempt, inspection, &mut end, &mut journal, door).await;
+            let checks =
+                inspection::after_turn(&self.bench, &attempt, inspection, &mut end, &mut journal, door);
+            idle::watch(&mut self.worker, &self.tag, &mut self.warning, checks).await;
+            if let Some(text) = self.take_warning(&mut journal) {
+                end.report.warn(&text);
+            }
         }
         drop(period);
         job_directory::list_artifacts(&attempt.turn.out_dir, &mut end);
@@ -140,7 +160,9 @@ impl Keeper {
         journal: &mut Journal,
         door: &mut Door,
     ) -> Result<Option<WorkPeriod>, Ending> {
-        let prepared = inspection::before_turn(&self.bench, attempt, journal, door).await;
+        let preparing = inspection::before_turn(&self.bench, attempt, journal, door);
+        let prepared = idle::watch(&mut self.worker, &self.tag, &mut self.warning, preparing).await;
+        self.take_warning(journal);
         let written = job_directory::prepare(attempt);
         begun.await.and(written).map_err(|error| {
             Ending::Failed(Failure::new(
@@ -163,6 +185,14 @@ impl Keeper {
         let launch = &attempt.launch;
         let (_, worker) = self.worker.get_or_insert_with(|| (launch.clone(), self.driver.worker(launch)));
         attempt::run(attempt, worker.as_mut(), journal, door, &self.hatch).await
+    }
+
+    /// If the worker was ended while it had no job, logs why, and voids its token.
+    fn take_warning(&mut self, journal: &mut Journal) -> Option<String> {
+        let text = self.warning.take()?;
+        self.hatch.change_token();
+        journal.record(Event::Warning { text: text.clone() });
+        Some(text)
     }
 
     /// How an attempt that is not running ended. One that an earlier keeper left open ends now.

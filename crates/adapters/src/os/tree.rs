@@ -72,40 +72,73 @@ impl Drop for Tree {
     }
 }
 
+/// A live process that a worker has started, or the worker itself.
+pub(crate) struct Member {
+    pub pid: u32,
+    pub parent: Option<u32>,
+    pub session: Option<u32>,
+    pub command: Vec<String>,
+}
+
+/// The processes that are `known` or whose [`TAG`] is `tag`, and their descendants.
+///
+/// It blocks, and reads the whole process table.
+pub(crate) fn members(tag: &str, known: &HashSet<u32>) -> Vec<Member> {
+    let Some(mut system) = process_table() else { return Vec::new() };
+    let known = known.iter().copied().map(Pid::from_u32).collect();
+    let pids = Vec::from_iter(find(&mut system, tag, &known));
+    let details = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, details);
+    let member = |process: &Process| Member {
+        pid: process.pid().as_u32(),
+        parent: process.parent().map(Pid::as_u32),
+        session: process.session_id().map(Pid::as_u32),
+        command: process.cmd().iter().map(|word| word.to_string_lossy().into_owned()).collect(),
+    };
+    pids.iter().filter_map(|pid| system.process(*pid)).map(member).collect()
+}
+
 /// Kills every process whose [`TAG`] is `tag`, and their descendants, and returns once they are gone.
 ///
 /// It blocks, and reads the whole process table, so it is not for the path of a normal turn.
 pub fn sweep(tag: &str) {
-    let mark = OsString::from(format!("{TAG}={tag}"));
-    let details = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
-    let own = Pid::from_u32(std::process::id());
     let deadline = Instant::now() + SWEEP_PATIENCE;
-    let mut system = match System::new() {
-        Ok(system) => system,
-        Err(error) => return tracing::warn!(%error, "cannot list processes, so a worker's may be left"),
-    };
+    let Some(mut system) = process_table() else { return };
     let mut doomed = HashSet::new();
     loop {
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
-        let is_alive = |process: &&Process| {
-            process.pid() != own && !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead)
-        };
-        let alive: Vec<_> = system.processes().values().filter(is_alive).collect();
         // A dying process has no environment left, so the last round's are remembered.
-        let marked = alive.iter().filter(|it| doomed.contains(&it.pid()) || it.environ().contains(&mark));
-        doomed = with_descendants(marked.map(|process| process.pid()).collect(), &alive);
+        doomed = find(&mut system, tag, &doomed);
         if doomed.is_empty() {
             return;
         }
         if Instant::now() > deadline {
             return tracing::warn!(?doomed, "some of a worker's processes could not be killed");
         }
-        for process in alive.iter().filter(|process| doomed.contains(&process.pid())) {
+        for process in doomed.iter().filter_map(|pid| system.process(*pid)) {
             process.kill();
         }
         // They are not our children, so there is no event to wait for.
         std::thread::sleep(Duration::from_millis(2));
     }
+}
+
+fn process_table() -> Option<System> {
+    let warn = |error: &_| tracing::warn!(%error, "cannot list processes, so a worker's may be left");
+    System::new().inspect_err(warn).ok()
+}
+
+/// Reads the table anew, for the live processes that are `known` or have `tag`, and their descendants.
+fn find(system: &mut System, tag: &str, known: &HashSet<Pid>) -> HashSet<Pid> {
+    let mark = OsString::from(format!("{TAG}={tag}"));
+    let details = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+    let own = Pid::from_u32(std::process::id());
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+    let is_alive = |process: &&Process| {
+        process.pid() != own && !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead)
+    };
+    let alive: Vec<_> = system.processes().values().filter(is_alive).collect();
+    let marked = alive.iter().filter(|it| known.contains(&it.pid()) || it.environ().contains(&mark));
+    with_descendants(marked.map(|process| process.pid()).collect(), &alive)
 }
 
 fn with_descendants(mut family: HashSet<Pid>, processes: &[&Process]) -> HashSet<Pid> {

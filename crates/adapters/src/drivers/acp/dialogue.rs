@@ -213,7 +213,7 @@ impl Dialogue for AcpDialogue<'_> {
                 match serde_json::from_str::<SessionNotification>(params) {
                     Ok(news) if news.session_id == self.acp.session => self.on_update(news.update, talk),
                     Ok(_) => {}
-                    Err(error) => tracing::debug!(%error, "skipped an update from an ACP agent"),
+                    Err(error) => talk.skip(line, error),
                 }
             }
             Some(Incoming::Reply { id, result }) if self.prompt.is_some_and(|prompt| id == prompt) => {
@@ -224,7 +224,8 @@ impl Dialogue for AcpDialogue<'_> {
                 let steer = id.as_u64().and_then(|id| self.offered.remove(&id));
                 self.waiting.extend(steer.filter(|_| !result.is_ok_and(steering::was_taken)));
             }
-            _ => {}
+            Some(Incoming::Notification { .. }) => {}
+            None => talk.skip(line, "it is not JSON-RPC"),
         }
         self.say_the_rest(talk);
     }

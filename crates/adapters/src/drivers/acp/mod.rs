@@ -7,6 +7,7 @@ mod calls;
 mod checkup;
 mod dialogue;
 mod failure;
+mod idle;
 mod mirror;
 mod policy;
 mod rpc;
@@ -40,7 +41,7 @@ use self::{
 };
 use super::{
     image::Image,
-    warm::{Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
+    warm::{Action, Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
 };
 
 /// An agent can panic in a task and live on, without ever answering.
@@ -122,6 +123,10 @@ impl Dialect for Acp {
         let model = self.model.clone().map(|name| Event::Model { name });
         self.warnings.iter().cloned().chain(model).for_each(|event| talk.link.emit(event));
         Ok(AcpDialogue::begin(self, turn, prompt, talk))
+    }
+
+    fn action(line: &str) -> Option<Action> {
+        idle::action(line)
     }
 }
 

@@ -70,6 +70,7 @@ pub async fn greet(wire: &mut Wire) -> Result<InitializeResponse, Failure> {
         let message = format!("the agent speaks version {} of ACP, and not 1", greeting.protocol_version);
         return Err(Failure::new(FailureKind::Config, message));
     }
+    wire.version = greeting.agent_info.as_ref().map(|agent| agent.version.clone());
     Ok(greeting)
 }
 

@@ -20,7 +20,11 @@ use laneway_core::{
 };
 
 pub(super) use self::{agy::Agy, aider::Aider, recipe::models};
-use super::{locate, probe::Probe, process::Process};
+use super::{
+    locate,
+    probe::Probe,
+    process::{Leftovers, Process},
+};
 use crate::fence::Fence;
 
 /// How one such program is called and read.
@@ -102,7 +106,9 @@ impl<P: Program> Worker for CommandWorker<P> {
             let (path, fence) = self.ready.take().map_or_else(|| self.get_ready(turn), Ok)?;
             self.program.run(Call { launch: &self.launch, turn, link, path, fence }).await
         };
-        ran.await.unwrap_or_else(Outcome::from)
+        let outcome = ran.await.unwrap_or_else(Outcome::from);
+        Leftovers::after_exit(&self.launch.env).stop(link).await;
+        outcome
     }
 }
 

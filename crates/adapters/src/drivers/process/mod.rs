@@ -2,6 +2,7 @@
 
 mod clip;
 mod exit;
+mod leftovers;
 mod lines;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ use tokio::{
 pub(super) use self::{
     clip::{ClippedText, warn_if_cut},
     exit::Exit,
+    leftovers::Leftovers,
     lines::{JsonLines, LongText},
 };
 use crate::{

@@ -4,6 +4,7 @@
 
 #[cfg(test)]
 pub mod replay;
+mod talk;
 mod wire;
 
 use std::{
@@ -19,11 +20,15 @@ use laneway_core::{
     driver::{Abilities, Control, Launch, Link, Outcome, Tuning, Turn, Worker, is_plain_value},
     limits,
 };
-use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 
-pub use self::wire::Wire;
-use super::{locate, process::warn_if_cut, sandbox::Placeholders};
+use self::talk::ToolWatch;
+pub use self::{talk::Talk, wire::Wire};
+use super::{
+    locate,
+    process::{Leftovers, warn_if_cut},
+    sandbox::Placeholders,
+};
 use crate::os::tree;
 
 /// How long a product gets to end a turn, and then again to exit. The keeper waits two seconds in all.
@@ -48,6 +53,19 @@ pub trait Dialect: Sized + Send + Sync + 'static {
 
     /// Says the last words to a process that is about to be closed.
     async fn leave(&mut self, _wire: &mut Wire) {}
+
+    /// What a line shows the worker to be doing, if that is something which it may do only in a job.
+    fn action(_line: &str) -> Option<Action> {
+        None
+    }
+}
+
+/// What a worker must not do between jobs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    Turn,
+    ToolCall,
+    Request,
 }
 
 /// One turn of a protocol.
@@ -69,32 +87,6 @@ pub struct Start<'a> {
     pub home: &'a Path,
     pub turn: &'a Turn,
     pub link: &'a dyn Link,
-}
-
-/// What a dialogue can do.
-pub struct Talk<'a> {
-    pub link: &'a dyn Link,
-    outbox: Vec<Value>,
-    abandoned: Option<Failure>,
-}
-
-impl<'a> Talk<'a> {
-    fn new(link: &'a dyn Link) -> Self {
-        Self { link, outbox: Vec::new(), abandoned: None }
-    }
-
-    pub fn send(&mut self, message: Value) {
-        self.outbox.push(message);
-    }
-
-    pub fn warn(&self, text: impl Into<String>) {
-        self.link.emit(Event::Warning { text: text.into() });
-    }
-
-    /// Has the turn interrupted, to fail like this.
-    pub fn abandon(&mut self, failure: Failure) {
-        self.abandoned.get_or_insert(failure);
-    }
 }
 
 /// A turn's answer. A steer that comes after the model has concluded adds to it, and does not replace it.
@@ -151,6 +143,9 @@ struct Session<D> {
     cwd: PathBuf,
     jobs: PathBuf,
     tuning: Tuning,
+    /// The product's name, for people.
+    label: String,
+    leftovers: Leftovers,
     // This is last, so that it is dropped after the process.
     tidier: Tidier,
 }
@@ -184,7 +179,9 @@ impl<D: Dialect> WarmWorker<D> {
             return Err(Failure::new(FailureKind::Error, "the worker gave its thread an unusable id"));
         }
         let (cwd, jobs, tuning) = (turn.cwd.clone(), jobs_directory(turn).to_owned(), turn.tuning.clone());
-        Ok(Session { dialect, wire, thread, blank: turn.thread.is_none(), cwd, jobs, tuning, tidier })
+        let (blank, label) = (turn.thread.is_none(), launch.product.label.clone());
+        let leftovers = Leftovers::beside(wire.process.pid(), &launch.env).await;
+        Ok(Session { dialect, wire, thread, blank, cwd, jobs, tuning, label, leftovers, tidier })
     }
 }
 
@@ -218,6 +215,21 @@ impl<D: Dialect> Worker for WarmWorker<D> {
         outcome
     }
 
+    async fn watch(&mut self) -> &'static str {
+        while let Some(Session { wire, .. }) = &mut self.session
+            && let Some(line) = wire.receive().await
+        {
+            match line.ok().and_then(|line| D::action(&line)) {
+                Some(Action::Turn) => return "began a turn",
+                Some(Action::ToolCall) => return "called a tool",
+                Some(Action::Request) => return "asked for something",
+                None => {}
+            }
+        }
+        self.retire().await;
+        std::future::pending().await
+    }
+
     async fn retire(&mut self) {
         let Some(Session { wire, dialect, .. }) = &mut self.session else { return };
         dialect.leave(wire).await;
@@ -234,11 +246,14 @@ impl<D: Dialect> Session<D> {
             && !self.dialect.is_behind()
     }
 
-    /// Also says whether the process can take another turn. After an interrupt it cannot: only its end makes
-    /// sure that every command has ended, those in the background too.
+    /// Also says whether the process can take another turn. After an interrupt it cannot, nor if it has left a
+    /// command running: only its end makes sure that every command has ended, and that it reacts to none.
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> (Outcome, bool) {
-        let Self { dialect, wire, .. } = self;
-        let mut talk = Talk::new(link);
+        let Self { dialect, wire, label, .. } = self;
+        let tools = ToolWatch::new(link);
+        let mut talk = Talk::new(&tools);
+        talk.speaker =
+            [label.as_str()].into_iter().chain(wire.version.as_deref()).collect::<Vec<_>>().join(" ");
         let mut dialogue = match dialect.begin(turn, &mut talk) {
             Ok(dialogue) => dialogue,
             Err(failure) => return (failure.into(), true),
@@ -250,7 +265,9 @@ impl<D: Dialect> Session<D> {
         follow(&mut dialogue, wire, &mut talk).await;
         let is_over = dialogue.is_over();
         let (answer, reported) = dialogue.finish(&mut talk);
-        let reusable = is_over && talk.abandoned.is_none();
+        // Looking for processes takes milliseconds, and only a tool can have started one.
+        let reusable =
+            is_over && talk.abandoned.is_none() && !(tools.saw_call() && self.leftovers.report(link).await);
         let died = || (!is_over).then(|| wire.process.exit().failure(FailureKind::Interrupted));
         let failure = talk.abandoned.or(reported).or_else(died);
         warn_if_cut(&answer, link);

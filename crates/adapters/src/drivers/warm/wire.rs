@@ -9,12 +9,14 @@ use crate::drivers::process::{JsonLines, Process};
 
 pub struct Wire {
     pub process: Process,
+    /// The program's version, if it has said.
+    pub version: Option<String>,
     lines: JsonLines,
 }
 
 impl Wire {
     pub fn new(process: Process) -> Self {
-        Self { process, lines: JsonLines::default() }
+        Self { process, version: None, lines: JsonLines::default() }
     }
 
     pub fn send(&mut self, message: &Value) {

@@ -1,0 +1,24 @@
+//! What an agent's lines mean between jobs.
+
+use agent_client_protocol::v1::schema::{ContentBlock, SessionNotification, SessionUpdate};
+
+use super::rpc::Incoming;
+use crate::drivers::warm::Action;
+
+/// The protocol has no message for the start of a turn, so the model's first words stand for it.
+pub fn action(line: &str) -> Option<Action> {
+    let params = match Incoming::parse(line)? {
+        Incoming::Request { .. } => return Some(Action::Request),
+        Incoming::Notification { params, .. } => params,
+        Incoming::Reply { .. } => return None,
+    };
+    match serde_json::from_str::<SessionNotification>(params).ok()?.update {
+        SessionUpdate::ToolCall(_) => Some(Action::ToolCall),
+        SessionUpdate::AgentMessageChunk(chunk) | SessionUpdate::AgentThoughtChunk(chunk) => {
+            // Qwen sends its counts of tokens with an empty text.
+            let is_blank = matches!(chunk.content, ContentBlock::Text(it) if it.text.trim().is_empty());
+            (!is_blank).then_some(Action::Turn)
+        }
+        _ => None,
+    }
+}
