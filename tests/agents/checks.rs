@@ -79,13 +79,14 @@ fn a_conflict_goes_back_to_the_worker_in_its_thread(product: Product) {
 #[ignore = "needs the pinned tools: run scripts/test"]
 fn a_server_that_is_left_running_puts_no_placeholder_in_a_diff() {
     let server = json!({ "command": "sleep 600", "description": "server", "run_in_background": true });
+    let stopped = json!(["stopped what the worker had left running: server"]);
     for (flags, changes) in [(&["--worktree"][..], "worktree"), (&[], "change")] {
         let rig = Rig::new(CLAUDE);
         rig.check_out(&[("file", b"old\n")]);
         let wait = "until [ -e .mcp.json ]; do sleep 0.05; done";
         let job =
             rig.run_with(flags, &format!("@@tool Bash {server}\n@@shell {wait}; echo new >file\n@@say done"));
-        assert_eq!((&job[changes]["files"], &job["warnings"]), (&json!(["M file"]), &json!([])), "{job:#}");
+        assert_eq!((&job[changes]["files"], &job["warnings"]), (&json!(["M file"]), &stopped), "{job:#}");
     }
 }
 

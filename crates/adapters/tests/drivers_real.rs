@@ -459,10 +459,9 @@ async fn claude_reports_what_it_changes_by_itself() {
 
 #[tokio::test]
 #[ignore = "needs the pinned tools: run scripts/test"]
-async fn claudes_background_turn_does_not_settle_the_next_job() {
+async fn claudes_background_turn_belongs_to_the_job_that_caused_it() {
     let (agents, mut lane) = set_up(Product::claude(), Login::Key);
     let script = r#"@@tool Bash {"command":"sleep 0.5","run_in_background":true} @@say started"#;
-    assert_eq!(lane.run(script).await.answer(), "started");
-    until(|| agents.model_requests().len() > 2).await;
+    assert_eq!((lane.run(script).await.answer(), agents.model_requests().len()), ("ok", 3));
     assert_eq!(lane.run("@@say mine").await.answer(), "mine");
 }

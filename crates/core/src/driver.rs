@@ -72,6 +72,11 @@ pub trait Link: Send + Sync {
 
     /// The next order for this turn. Safe to use in `select!`.
     async fn control(&self) -> Control;
+
+    /// Puts a question to the job's owner. Gives what to tell the model: the answer, or why there is none.
+    async fn ask(&self, _question: String) -> String {
+        "Nobody is here to answer. Decide yourself, and say what you assumed.".into()
+    }
 }
 
 /// An order for a running turn.

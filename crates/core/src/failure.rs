@@ -56,6 +56,8 @@ pub enum FailureKind {
     Context,
     /// The model declined the task.
     Refusal,
+    /// One of the user's hooks kept the prompt from the model.
+    PromptBlocked,
     /// The product refused a flag, a model or another setting.
     Config,
     /// The project's `setup` command failed, so the prompt was not sent.

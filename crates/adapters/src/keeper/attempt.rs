@@ -18,14 +18,17 @@ use laneway_core::{
 };
 use parking_lot::Mutex;
 use tokio::{
-    sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
+    sync::{
+        mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
+        oneshot,
+    },
     time::{Instant, sleep_until},
 };
 
 use super::{
     desk::{Deed, Desk, Matter},
     door::Door,
-    hatch::Hatch,
+    hatch::{Hatch, Visit},
     journal::Journal,
 };
 use crate::now;
@@ -203,6 +206,8 @@ impl Watch<'_, '_> {
                 }
                 self.door.announce(entry);
             }
+            News::Question(visit) if !visit.1.is_closed() => self.attend(Matter::Visit(visit)),
+            News::Question(_) => {}
             News::SteerTaken(id) => {
                 self.steers.pending.remove(&id);
                 self.steers.taken.insert(id.clone());
@@ -322,6 +327,8 @@ enum Order {
 enum News {
     Milestone(Entry),
     SteerTaken(String),
+    /// The worker has asked through its own protocol.
+    Question(Visit),
 }
 
 impl TurnLink<'_> {
@@ -361,5 +368,15 @@ impl Link for TurnLink<'_> {
             }
             Some(Order::Interrupt) | None => Control::Interrupt,
         }
+    }
+
+    async fn ask(&self, mut question: String) -> String {
+        // The model cannot shorten a question that it has already asked. The margin is for JSON's escapes.
+        self.journal.lock().redact(&mut question);
+        let question = text::clip_middle(&question, limits::CALLBACK_BYTES / 2).into_owned();
+        let (reply, response) = oneshot::channel();
+        let _ = self.news.send(News::Question((Callback::Question(question), reply)));
+        let response = response.await.unwrap_or_else(|_| Err("the job has ended".into()));
+        response.unwrap_or_else(|refusal| format!("Your question was not passed on: {refusal}"))
     }
 }

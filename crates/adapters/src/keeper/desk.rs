@@ -61,7 +61,7 @@ impl<'a> Desk<'a> {
             started,
             visits,
             question: None,
-            is_deserted: false,
+            is_deserted: attempt.question_wait.is_none(),
             messages: 0,
             errands,
             last_errand: 0,

@@ -323,6 +323,7 @@ impl Job {
             kind if kind.stalls_product() => State::Ended(Status::Blocked),
             Kind::Setup => State::Ended(Status::Blocked),
             Kind::Config | Kind::Context | Kind::Refusal | Kind::Error => State::Ended(Status::Failed),
+            Kind::PromptBlocked => State::Ended(Status::Failed),
             Kind::ThreadLost => {
                 self.session = None;
                 let untouched = self.progress < Progress::Underway;

@@ -1,21 +1,26 @@
-//! One turn with Claude Code.
+//! One turn with Claude Code, and those that it starts by itself when its background tasks report.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    mem::take,
+};
 
-use laneway_core::{Event, Failure, FailureKind, driver::Turn};
+use laneway_core::{Event, Failure, FailureKind, driver::Turn, event::Usage};
 use serde_json::{Value, from_str, json};
 
 use super::{
     Claude,
     message::{
-        self, Block, Cause, ControlRequest, Head, RateLimitEvent, Speech, System, ToolUse, TurnResult,
+        self, Block, Cause, ControlRequest, Head, Lifecycle, RateLimitEvent, Speech, System, ToolUse,
+        TurnResult,
     },
     policy::Shell,
+    tasks::Tasks,
     wants_fast,
 };
 use crate::drivers::{
     excerpt, sandbox,
-    warm::{Answer, Dialogue, Talk},
+    warm::{Answer, Background, Dialogue, Talk, blocked_prompt, blocked_steer, subagent_text},
 };
 
 pub struct ClaudeDialogue<'a> {
@@ -23,6 +28,11 @@ pub struct ClaudeDialogue<'a> {
     turn: &'a Turn,
     /// The ids of our messages that no result has named yet. Messages and results are not one to one.
     pending: Vec<String>,
+    /// Whether the prompt has had its result.
+    has_result: bool,
+    tasks: Tasks,
+    /// The subagents' requests that no result has counted yet, by message.
+    uncounted: BTreeMap<String, Usage>,
     answer: Answer,
     failure: Option<Failure>,
     cause: Cause,
@@ -33,8 +43,20 @@ pub struct ClaudeDialogue<'a> {
 
 impl<'a> ClaudeDialogue<'a> {
     pub fn new(claude: &'a Claude, turn: &'a Turn) -> Self {
-        let (pending, answer, cause, denied) = Default::default();
-        Self { claude, turn, pending, answer, failure: None, cause, model: None, denied }
+        let (pending, tasks, uncounted, answer, cause, denied) = Default::default();
+        Self {
+            claude,
+            turn,
+            pending,
+            has_result: false,
+            tasks,
+            uncounted,
+            answer,
+            failure: None,
+            cause,
+            model: None,
+            denied,
+        }
     }
 
     pub fn say(&mut self, text: &str, mut blocks: Vec<Value>, talk: &mut Talk<'_>) {
@@ -54,10 +76,13 @@ impl<'a> ClaudeDialogue<'a> {
         match &*from_str::<Head<'_>>(line)?.kind {
             "system" => self.on_system(from_str(line)?, talk),
             "assistant" => self.on_assistant(from_str(line)?, talk),
-            "user" => {
-                from_str::<Speech<'_>>(line)?.message.content.iter().for_each(|it| self.on_output(it, talk))
-            }
+            "user" => match from_str::<Speech<'_>>(line) {
+                Ok(speech) => speech.message.content.iter().for_each(|it| self.on_output(it, talk)),
+                Err(_) if message::is_plain_text(line) => {}
+                Err(error) => return Err(error),
+            },
             "control_request" => self.on_request(&from_str(line)?, talk),
+            "command_lifecycle" => self.on_lifecycle(&from_str(line)?),
             "rate_limit_event" => {
                 let event: RateLimitEvent = from_str(line)?;
                 self.cause.reset = event.reset();
@@ -68,10 +93,11 @@ impl<'a> ClaudeDialogue<'a> {
                 self.answer.latest = excerpt(&self.answer.latest);
                 match from_str(line) {
                     Ok(result) => self.on_result(result, talk),
-                    Err(error) => talk.abandon(Failure::new(
-                        FailureKind::Error,
-                        format!("cannot read Claude Code's result: {error}"),
-                    )),
+                    Err(error) => {
+                        let message = format!("cannot read Claude Code's result: {error}");
+                        talk.abandon(Failure::new(FailureKind::Error, message));
+                        return Err(error);
+                    }
                 }
             }
             _ => {}
@@ -79,7 +105,10 @@ impl<'a> ClaudeDialogue<'a> {
         Ok(())
     }
 
-    fn on_system(&self, system: System, talk: &mut Talk<'_>) {
+    fn on_system(&mut self, system: System, talk: &mut Talk<'_>) {
+        if system.subtype == "init" {
+            self.tasks.begin_turn();
+        }
         match &*system.subtype {
             "init"
                 if system.sandbox_enabled == Some(false) && self.claude.policy.shell == Shell::Sandboxed =>
@@ -93,14 +122,35 @@ impl<'a> ClaudeDialogue<'a> {
                     "fast mode is not available for this model or account, so it ran at standard speed",
                 );
             }
-            "api_retry" => {
-                talk.warn(format!("a request failed ({}) and was retried", system.error.unwrap_or_default()))
+            "api_retry" => talk.warn(format!(
+                "a request failed ({}) and was retried",
+                system.error.as_str().unwrap_or_default()
+            )),
+            "model_fallback" | "model_refusal_fallback" => {
+                talk.warn(system.content.as_str().unwrap_or("it fell back to another model"))
             }
-            "model_fallback" => {
-                talk.warn(system.content.unwrap_or_else(|| "it fell back to another model".into()))
+            "background_tasks_changed" => self.tasks.replace(system.tasks),
+            "session_state_changed" => self.tasks.set_state(system.state.as_str().unwrap_or_default()),
+            "informational" => {
+                let Some(outcome) = system.prompt_submit_outcome.filter(|it| it.is_by_hook()) else { return };
+                let reason = outcome.reason.unwrap_or_default();
+                if self.has_result || self.model.is_some() {
+                    talk.warn(blocked_steer(&reason));
+                } else {
+                    self.failure = Some(blocked_prompt(&reason));
+                }
             }
             "compact_boundary" => talk.link.emit(Event::Compacted),
             _ => {}
+        }
+    }
+
+    /// No result names a steer that a hook has taken out of a running turn.
+    fn on_lifecycle(&mut self, Lifecycle { command_uuid, state }: &Lifecycle) {
+        let is_in_others_turn = |at: &usize| *at > 0 || (self.has_result && self.tasks.keep_model_busy());
+        let steer = self.pending.iter().position(|id| id == command_uuid).filter(is_in_others_turn);
+        if let Some(at) = steer.filter(|_| state == "completed") {
+            self.pending.remove(at);
         }
     }
 
@@ -115,11 +165,18 @@ impl<'a> ClaudeDialogue<'a> {
             self.model = Some(name.clone());
             talk.link.emit(Event::Model { name });
         }
+        if !is_main {
+            self.uncounted.extend(speech.message.id.zip(speech.message.usage.map(Usage::from)));
+        }
         for Block { kind, text, id, name, input, .. } in speech.message.content {
             match &*kind {
                 "text" if is_main => {
                     talk.link.emit(Event::Text { text: excerpt(&text.0) });
                     self.answer.latest = text.0;
+                }
+                "text" => {
+                    let name = speech.task_description.as_deref().unwrap_or_default();
+                    talk.link.emit(Event::Text { text: subagent_text(&format!("subagent {name}"), &text.0) });
                 }
                 "thinking" if !text.0.is_empty() => {
                     talk.link.emit(Event::Reasoning { text: excerpt(&text.0) })
@@ -164,35 +221,68 @@ impl<'a> ClaudeDialogue<'a> {
         }
     }
 
-    fn on_result(&mut self, result: TurnResult, talk: &Talk<'_>) {
+    fn on_result(&mut self, result: TurnResult, talk: &mut Talk<'_>) {
         result.usage().for_each(|usage| talk.link.emit(Event::Usage(usage)));
         result.permission_denials.iter().for_each(|call| self.report_denial(call, talk));
-        let cause = std::mem::take(&mut self.cause);
+        self.uncounted.clear();
+        self.tasks.end_turn();
+        let (cause, said) = (take(&mut self.cause), take(&mut self.answer.latest));
 
         let waiting = self.pending.len();
         let names_nobody = result.user_message_uuids.is_empty() && result.origin.is_none();
         self.pending.retain(|id| !names_nobody && !result.user_message_uuids.contains(id));
-        if self.pending.len() == waiting {
-            // That turn was a background task's, and what was said in it is not our answer.
-            return self.answer.latest.clear();
+        match (self.pending.len() < waiting, self.has_result) {
+            (true, _) => self.has_result = true,
+            // A background task has reported, and the model has had more to say.
+            (false, true) => self.answer.reopen(),
+            // That turn began before the prompt, so what was said in it is not our answer.
+            (false, false) => return,
         }
         match result.failure(&cause) {
-            Some(mut failure) => {
-                if failure.kind == FailureKind::NeedsLogin {
-                    failure.message = format!("{}; {}", failure.message, self.claude.advice);
-                }
-                self.failure.get_or_insert(failure);
+            Some(failure) => {
+                self.answer.latest = said;
+                self.fail(failure, talk);
             }
+            // The text is then the hook's, and not the model's.
+            None if result.prompt_ending.is_some_and(|ending| ending.is_by_hook()) => {}
             None => self.answer.latest = result.result.unwrap_or_default().0,
         }
         self.answer.conclude();
+    }
+
+    fn fail(&mut self, mut failure: Failure, talk: &mut Talk<'_>) {
+        if failure.kind == FailureKind::NeedsLogin {
+            failure.message = format!("{}; {}", failure.message, self.claude.advice);
+        }
+        // A job that has failed does not wait for its tasks.
+        if self.tasks.names().is_empty() {
+            self.failure.get_or_insert(failure);
+        } else {
+            talk.abandon(failure);
+        }
+    }
+}
+
+impl Background for ClaudeDialogue<'_> {
+    fn running(&self) -> Vec<String> {
+        self.tasks.names()
+    }
+
+    fn stop(&mut self, talk: &mut Talk<'_>) {
+        for id in self.tasks.stop() {
+            talk.send(message::control_request(json!({ "subtype": "stop_task", "task_id": id })));
+        }
+    }
+
+    fn answer(&mut self) -> &mut Answer {
+        &mut self.answer
     }
 }
 
 impl Dialogue for ClaudeDialogue<'_> {
     fn hear(&mut self, line: &str, talk: &mut Talk<'_>) {
         if let Err(error) = self.read(line, talk) {
-            tracing::debug!(%error, "skipped a line from Claude Code");
+            talk.skip(line, error);
         }
     }
 
@@ -202,15 +292,21 @@ impl Dialogue for ClaudeDialogue<'_> {
 
     fn interrupt(&mut self, talk: &mut Talk<'_>) {
         talk.send(message::control_request(json!({ "subtype": "interrupt", "cancel_queued": true })));
+        self.stop(talk);
         // The steers that are still queued will get no result.
         self.pending.truncate(1);
     }
 
     fn is_over(&self) -> bool {
-        self.pending.is_empty()
+        self.pending.is_empty() && !self.tasks.keep_model_busy()
     }
 
-    fn finish(self, _: &mut Talk<'_>) -> (String, Option<Failure>) {
+    fn background(&mut self) -> Option<&mut dyn Background> {
+        Some(self)
+    }
+
+    fn finish(self, talk: &mut Talk<'_>) -> (String, Option<Failure>) {
+        self.uncounted.into_values().for_each(|usage| talk.link.emit(Event::Usage(usage)));
         (self.answer.finish(), self.failure)
     }
 }

@@ -10,10 +10,30 @@ use laneway_core::{
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
-use crate::drivers::process::LongText;
+use super::tasks::Task;
+use crate::drivers::{process::LongText, warm::Action};
 
 pub fn control_request(request: Value) -> Value {
     json!({ "type": "control_request", "request_id": uuid::Uuid::new_v4().to_string(), "request": request })
+}
+
+/// What a line shows Claude Code to be doing between jobs.
+pub fn action(line: &str) -> Option<Action> {
+    match &*serde_json::from_str::<Head<'_>>(line).ok()?.kind {
+        "assistant" | "result" => Some(Action::Turn),
+        "control_request" => Some(Action::Request),
+        "system" => {
+            let System { subtype, state, .. } = serde_json::from_str(line).ok()?;
+            let is_running = subtype == "session_state_changed" && state == "running";
+            (is_running || subtype == "init").then_some(Action::Turn)
+        }
+        _ => None,
+    }
+}
+
+/// Whether a `user` line holds a plain text, such as a summary, and no blocks.
+pub fn is_plain_text(line: &str) -> bool {
+    serde_json::from_str::<Value>(line).is_ok_and(|line| line["message"]["content"].is_string())
 }
 
 /// Enough of any line to tell what else to read.
@@ -27,10 +47,36 @@ pub struct Head<'a> {
 #[serde(default)]
 pub struct System {
     pub subtype: String,
-    pub content: Option<String>,
-    pub error: Option<String>,
+    // These three have other types in the subtypes that are not read.
+    pub content: Value,
+    pub error: Value,
+    pub state: Value,
+    pub tasks: Vec<Task>,
+    pub prompt_submit_outcome: Option<PromptOutcome>,
     pub sandbox_enabled: Option<bool>,
     pub fast_mode_state: Option<String>,
+}
+
+/// How far one of our messages has got.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Lifecycle {
+    pub command_uuid: String,
+    pub state: String,
+}
+
+/// What became of a message that did not reach the model.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct PromptOutcome {
+    kind: String,
+    pub reason: Option<String>,
+}
+
+impl PromptOutcome {
+    pub fn is_by_hook(&self) -> bool {
+        self.kind.ends_with("_by_hook")
+    }
 }
 
 /// An `assistant` or `user` line.
@@ -40,15 +86,39 @@ pub struct Speech<'a> {
     pub message: Message<'a>,
     /// Set when a subagent speaks.
     pub parent_tool_use_id: Option<String>,
+    pub task_description: Option<String>,
     /// Set when this is no speech of the model's, but the API's failure.
     pub error: Option<String>,
 }
 
 #[derive(Deserialize)]
 pub struct Message<'a> {
+    pub id: Option<String>,
     pub model: Option<String>,
     #[serde(borrow)]
     pub content: Vec<Block<'a>>,
+    pub usage: Option<RequestUsage>,
+}
+
+/// The tokens of one request.
+#[derive(Deserialize)]
+pub struct RequestUsage {
+    input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    cache_read_input_tokens: Option<u64>,
+    cache_creation_input_tokens: Option<u64>,
+}
+
+impl From<RequestUsage> for Usage {
+    fn from(usage: RequestUsage) -> Self {
+        Self::from(&ModelUsage {
+            input_tokens: usage.input_tokens.unwrap_or_default(),
+            output_tokens: usage.output_tokens.unwrap_or_default(),
+            cache_read_input_tokens: usage.cache_read_input_tokens.unwrap_or_default(),
+            cache_creation_input_tokens: usage.cache_creation_input_tokens.unwrap_or_default(),
+            cost_usd: None,
+        })
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -116,7 +186,9 @@ pub struct TurnResult {
     /// Set when something other than a message began the turn, such as the end of a background task.
     pub origin: Option<Value>,
     pub permission_denials: Vec<ToolUse>,
+    pub prompt_ending: Option<PromptOutcome>,
     subtype: String,
+    stop_reason: Option<String>,
     errors: Vec<String>,
     terminal_reason: Option<String>,
     startup_failure_reason: Option<String>,
@@ -137,6 +209,19 @@ struct ModelUsage {
     cost_usd: Option<f64>,
 }
 
+impl From<&ModelUsage> for Usage {
+    fn from(it: &ModelUsage) -> Self {
+        Self {
+            input_tokens: (it.input_tokens)
+                .saturating_add(it.cache_read_input_tokens)
+                .saturating_add(it.cache_creation_input_tokens),
+            cached_input_tokens: it.cache_read_input_tokens,
+            output_tokens: it.output_tokens,
+            cost_usd: it.cost_usd,
+        }
+    }
+}
+
 /// What earlier lines said about a failure that the result only hints at.
 #[derive(Default)]
 pub struct Cause {
@@ -148,14 +233,7 @@ pub struct Cause {
 
 impl TurnResult {
     pub fn usage(&self) -> impl Iterator<Item = Usage> {
-        self.model_usage_since_last_result.values().map(|it| Usage {
-            input_tokens: (it.input_tokens)
-                .saturating_add(it.cache_read_input_tokens)
-                .saturating_add(it.cache_creation_input_tokens),
-            cached_input_tokens: it.cache_read_input_tokens,
-            output_tokens: it.output_tokens,
-            cost_usd: it.cost_usd,
-        })
+        self.model_usage_since_last_result.values().map(Usage::from)
     }
 
     pub fn lacks_sandbox(&self) -> bool {
@@ -178,7 +256,16 @@ impl TurnResult {
     fn kind(&self, cause: &Cause) -> FailureKind {
         match self.startup_failure_reason.as_deref() {
             Some("resume_target_not_found") => return FailureKind::ThreadLost,
+            Some("session_held_by_background") => return FailureKind::ThreadLocked,
+            Some(
+                "org_signin_ended"
+                | "gateway_signin_required"
+                | "org_pin_mismatch"
+                | "consumer_terms_review_in_terminal"
+                | "consumer_terms_accept_on_web",
+            ) => return FailureKind::NeedsLogin,
             Some(_) => return FailureKind::Config,
+            None if self.stop_reason.as_deref() == Some("refusal") => return FailureKind::Refusal,
             None if self.terminal_reason.as_deref() == Some("prompt_too_long") => {
                 return FailureKind::Context;
             }
@@ -186,8 +273,9 @@ impl TurnResult {
         }
         let is_spent = self.api_error.as_deref() == Some("usage_limit_reached") || cause.reset.is_some();
         match (cause.error.as_deref().unwrap_or_default(), self.api_error_status) {
-            ("authentication_failed", _) | (_, Some(401)) => FailureKind::NeedsLogin,
-            ("billing_error", _) => FailureKind::Billing,
+            ("billing_error" | "oauth_org_not_allowed" | "account_on_hold", _) => FailureKind::Billing,
+            ("authentication_failed" | "verification_required" | "cloud_credential_error", _)
+            | (_, Some(401)) => FailureKind::NeedsLogin,
             ("rate_limit", _) | (_, Some(429)) if is_spent => FailureKind::Quota,
             ("rate_limit", _) | (_, Some(429)) => FailureKind::RateLimit,
             ("server_error" | "overloaded", _) | (_, Some(500..)) => FailureKind::Server,

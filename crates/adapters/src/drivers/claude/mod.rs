@@ -5,6 +5,7 @@ mod message;
 mod policy;
 mod project;
 mod shell;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod transcript;
@@ -32,7 +33,7 @@ use super::{
     image::Image,
     probe::Probe,
     process::Process,
-    warm::{Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
+    warm::{Action, Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
     worker_files::WorkerFiles,
 };
 use crate::toolchains;
@@ -49,7 +50,9 @@ const BASE_ARGS: [&str; 8] = [
 ];
 
 /// What a worker's environment has, unless the user says otherwise.
-const DEFAULT_ENV: [(&str, &str); 2] = [
+const DEFAULT_ENV: [(&str, &str); 3] = [
+    // Only these say when its subagents have ended, and it has no turn left to take.
+    ("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1"),
     // Its own ten retries take three minutes. Two are enough to refresh a login, and Laneway retries too.
     ("CLAUDE_CODE_MAX_RETRIES", "2"),
     // Otherwise one job's `cd` carries over to the next.
@@ -90,7 +93,7 @@ impl Dialect for Claude {
             wire = spawn(start, &policy, &thread, &project, &files).await?;
             ready = request(&mut wire, json!({ "subtype": "initialize" })).await;
         }
-        ready?;
+        wire.version = ready?["claude_code_version"].as_str().map(str::to_owned);
 
         // A resumed thread keeps its last model, even over the user's settings.
         if turn.thread.is_some() && turn.tuning.model.is_none() && !has_flag(&launch.product, "--model") {
@@ -127,6 +130,10 @@ impl Dialect for Claude {
 
     fn is_behind(&self) -> bool {
         self.transcript.has_other_turn()
+    }
+
+    fn action(line: &str) -> Option<Action> {
+        message::action(line)
     }
 }
 

@@ -55,6 +55,28 @@ fn each_failure_has_its_kind_and_is_no_answer() {
 }
 
 #[test]
+fn an_account_or_a_sign_in_that_needs_a_person_is_told_from_a_wrong_setting() {
+    let kind =
+        |lines: &[Value]| play(&Vec::from_iter(lines.iter().map(Value::to_string))).0?.1.map(|it| it.kind);
+    for (reason, expected) in [
+        ("org_signin_ended", FailureKind::NeedsLogin),
+        ("gateway_signin_required", FailureKind::NeedsLogin),
+        ("proxy_invalid", FailureKind::Config),
+    ] {
+        let result = json!({ "type": "result", "is_error": true, "startup_failure_reason": reason });
+        assert_eq!(kind(&[result]), Some(expected), "{reason}");
+    }
+    for (error, expected) in [
+        ("account_on_hold", FailureKind::Billing),
+        ("verification_required", FailureKind::NeedsLogin),
+        ("cloud_credential_error", FailureKind::NeedsLogin),
+    ] {
+        let speech = json!({ "type": "assistant", "message": { "content": [] }, "error": error });
+        assert_eq!(kind(&[speech, json!({ "type": "result", "is_error": true })]), Some(expected), "{error}");
+    }
+}
+
+#[test]
 fn a_resumed_turn_costs_only_its_own_tokens() {
     let usage = play(&recorded("resume")).1.usage;
     assert_eq!(usage.to_string(), "100 tokens in (0 cached), 10 out, $0.0003 at list price");
@@ -99,6 +121,8 @@ proptest! {
             format!("{}\u{0}{junk}", laneway_core::text::head(line, at.index(line.len())))
         });
         let lines: Vec<_> = broken.chain(recorded("resume")).collect();
-        prop_assert_eq!(play(&lines), play(&recorded("resume")));
+        let (end, report) = play(&lines);
+        prop_assert_eq!(report.warnings.is_empty(), noise.is_empty());
+        prop_assert_eq!((end, Report { warnings: Vec::new(), ..report }), play(&recorded("resume")));
     }
 }

@@ -1,19 +1,26 @@
 //! One turn with Codex. A steer that comes too late for Codex's turn starts another, within the same dialogue.
+//! The turns of subagents and goals belong to it too.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    mem::take,
+    path::PathBuf,
+};
 
 use laneway_core::{Authority, Event, Failure, FailureKind, Timestamp, driver::Turn, prompt};
 use serde_json::{Value, json};
 
 use super::{
     Codex,
+    activity::{Activity, GOAL_TURNS},
     failure::TurnError,
     message::{Envelope, Item, Params, TokenUsage, TurnState, parse},
+    requests::{InputRequest, refuse},
     rollout, roots,
 };
 use crate::drivers::{
     excerpt,
-    warm::{Answer, Dialogue, Talk},
+    warm::{Answer, Background, Dialogue, Talk, blocked_prompt, blocked_steer, subagent_text},
 };
 
 /// Codex refuses a longer input.
@@ -23,15 +30,40 @@ const INPUT_CHARS: usize = 1 << 20;
 const RETRIES: u32 = 3;
 /// Codex falls back from WebSockets to HTTP only after five notices, and must get that far.
 const WEBSOCKET_RETRIES: u32 = 10;
+/// Codex ends its turn when a hook blocks a steer, so this is said in the steer's place.
+const GO_ON: &str = "Go on with your task.";
+/// The notifications that are read. Others give their fields other types.
+const NOTIFICATIONS: [&str; 13] = [
+    "account/rateLimits/updated",
+    "error",
+    "hook/completed",
+    "item/completed",
+    "item/started",
+    "model/rerouted",
+    "thread/closed",
+    "thread/goal/cleared",
+    "thread/goal/updated",
+    "thread/tokenUsage/updated",
+    "turn/completed",
+    "turn/started",
+    "warning",
+];
 
 pub struct CodexDialogue<'a> {
     codex: &'a mut Codex,
     turn: &'a Turn,
-    /// Our `turn/start` requests that have had no reply.
-    awaited: BTreeSet<u64>,
-    /// Codex's turns that are ours, and those of them that are still running.
+    /// Our requests that have had no reply.
+    awaited: BTreeMap<u64, Awaited>,
+    /// Codex's turns that are ours, and those of them that are still running, with their threads.
     turns: BTreeSet<String>,
-    running: BTreeSet<String>,
+    running: BTreeMap<String, String>,
+    activity: Activity,
+    /// What has ended while the model was idle. Codex does not wake it for that.
+    news: Vec<String>,
+    /// The open questions, oldest first. One without a request is answered by a message.
+    questions: VecDeque<Option<InputRequest>>,
+    has_heard_prompt: bool,
+    is_interrupted: bool,
     /// Our messages that Codex has not shown to the model yet, and whether one that it has shown is unanswered.
     unheard: usize,
     owes_reply: bool,
@@ -47,15 +79,28 @@ pub struct CodexDialogue<'a> {
     rollout_start: u64,
 }
 
+#[derive(PartialEq, Eq)]
+enum Awaited {
+    Turn,
+    /// The list of this thread's background commands.
+    Commands(String),
+    Receipt,
+}
+
 impl<'a> CodexDialogue<'a> {
     pub fn begin(codex: &'a mut Codex, turn: &'a Turn, talk: &mut Talk<'_>) -> Self {
         let mut dialogue = Self {
             rollout_start: codex.rollout.as_deref().map_or(0, rollout::length),
             codex,
             turn,
-            awaited: BTreeSet::new(),
+            awaited: BTreeMap::new(),
             turns: BTreeSet::new(),
-            running: BTreeSet::new(),
+            running: BTreeMap::new(),
+            activity: Activity::default(),
+            news: Vec::new(),
+            questions: VecDeque::new(),
+            has_heard_prompt: false,
+            is_interrupted: false,
             unheard: 0,
             owes_reply: false,
             last_steer: None,
@@ -87,7 +132,7 @@ impl<'a> CodexDialogue<'a> {
                 (self.turn.cwd.to_string_lossy().into(), roots(self.turn));
         }
         let id = self.request("turn/start", params, talk);
-        self.awaited.insert(id);
+        self.awaited.insert(id, Awaited::Turn);
         self.unheard += 1;
     }
 
@@ -97,24 +142,30 @@ impl<'a> CodexDialogue<'a> {
         self.codex.requests
     }
 
+    /// Makes a request about a whole thread. The dialogue is not over before its reply.
+    fn request_for(&mut self, thread: &str, method: &str, awaited: Awaited, talk: &mut Talk<'_>) {
+        let id = self.request(method, json!({ "threadId": thread }), talk);
+        self.awaited.insert(id, awaited);
+    }
+
     fn read(&mut self, line: &str, talk: &mut Talk<'_>) -> serde_json::Result<()> {
         let message: Envelope<'_> = serde_json::from_str(line)?;
         match (message.method.as_deref(), &message.id) {
-            (Some(method), Some(id)) => refuse(method, id, &parse(message.params).unwrap_or_default(), talk),
+            (Some(method), Some(id)) => {
+                self.on_request(method, id, parse(message.params).unwrap_or_default(), talk)
+            }
+            (Some(method), None) if NOTIFICATIONS.contains(&method) => {
+                let at = message.emitted_at_ms.map_or_else(crate::now, Timestamp);
+                self.on_notification(method, parse(message.params)?, at, talk);
+            }
             (Some(method), None)
                 if method.starts_with("item/") && method.to_ascii_lowercase().ends_with("delta") =>
             {
                 self.note_progress()
             }
-            (Some(method), None) => {
-                let at = message.emitted_at_ms.map_or_else(crate::now, Timestamp);
-                self.on_notification(method, parse(message.params)?, at, talk);
-            }
-            (None, Some(id)) if id.as_u64().is_some_and(|id| self.awaited.remove(&id)) => {
-                match (message.error, parse::<Params<'_>>(message.result).ok().and_then(|it| it.turn)) {
-                    (None, Some(turn)) => self.adopt(turn.id),
-                    (Some(error), _) => talk.abandon(error.failure()),
-                    (None, None) => talk.abandon(Failure::new(FailureKind::Error, "Codex started no turn")),
+            (None, Some(id)) => {
+                if let Some(awaited) = id.as_u64().and_then(|id| self.awaited.remove(&id)) {
+                    self.on_reply(awaited, &message, talk);
                 }
             }
             _ => {}
@@ -122,34 +173,88 @@ impl<'a> CodexDialogue<'a> {
         Ok(())
     }
 
-    fn adopt(&mut self, turn: String) {
-        if self.turns.insert(turn.clone()) {
-            self.running.insert(turn);
+    fn on_request(&mut self, method: &str, id: &Value, params: Params<'_>, talk: &mut Talk<'_>) {
+        if method != "item/tool/requestUserInput" {
+            return refuse(method, id, &params, talk);
+        }
+        let request = InputRequest { id: id.clone(), questions: params.questions };
+        self.ask(request.text(), Some(request), talk);
+    }
+
+    fn ask(&mut self, text: String, request: Option<InputRequest>, talk: &mut Talk<'_>) {
+        // A question that is not passed on is in the log all the same.
+        talk.link.emit(Event::Text { text: excerpt(&text) });
+        if !self.is_interrupted {
+            self.questions.push_back(request);
+            talk.ask(text);
         }
     }
 
+    fn on_reply(&mut self, awaited: Awaited, reply: &Envelope<'_>, talk: &mut Talk<'_>) {
+        let result: Params<'_> = parse(reply.result).unwrap_or_default();
+        match (awaited, &reply.error, result.turn) {
+            (Awaited::Turn, None, Some(turn)) => drop(self.adopt(&turn.id, &self.codex.thread.clone())),
+            (Awaited::Turn, Some(error), _) => talk.abandon(error.failure()),
+            (Awaited::Turn, None, None) => {
+                talk.abandon(Failure::new(FailureKind::Error, "Codex started no turn"))
+            }
+            (Awaited::Commands(thread), ..) => {
+                self.activity.confirm_commands(&thread, |id| result.data.iter().any(|it| it.item_id == id));
+            }
+            (Awaited::Receipt, ..) => {}
+        }
+    }
+
+    /// Says whether the turn is new.
+    fn adopt(&mut self, turn: &str, thread: &str) -> bool {
+        self.turns.insert(turn.to_owned())
+            && self.running.insert(turn.to_owned(), thread.to_owned()).is_none()
+    }
+
     fn on_notification(&mut self, method: &str, params: Params<'_>, at: Timestamp, talk: &mut Talk<'_>) {
-        let in_thread = params.thread_id.as_ref().is_none_or(|id| *id == self.codex.thread);
-        // Subagents have threads of their own, and an earlier turn's items can come after its end.
+        // Subagents have threads of their own, and an earlier job's items can come after its end.
+        let thread = params.thread_id.clone().unwrap_or_else(|| self.codex.thread.clone());
+        let in_thread = thread == self.codex.thread;
         let is_ours = params.turn_id.as_ref().is_some_and(|id| self.turns.contains(id));
         match (method, params) {
-            ("turn/started", Params { turn: Some(turn), .. }) if in_thread && !self.awaited.is_empty() => {
-                self.adopt(turn.id);
-            }
-            ("turn/completed", Params { turn: Some(turn), .. }) if self.running.remove(&turn.id) => {
-                self.on_end(&turn);
+            ("turn/started", Params { turn: Some(turn), .. }) => self.on_start(&turn.id, &thread, talk),
+            ("turn/completed", Params { turn: Some(turn), .. })
+                if self.running.remove(&turn.id).is_some() =>
+            {
+                self.on_end(&turn, &thread, talk);
             }
             ("item/started", Params { item: Some(item), .. }) if is_ours => {
-                if let Some((name, input)) = item.call() {
-                    self.concluding = false;
-                    talk.link.emit(Event::ToolCall { id: item.id, name, input });
+                let Some((name, input)) = item.call() else { return };
+                match &*item.kind {
+                    "subAgentActivity" => self.activity.note_subagent(&item),
+                    "commandExecution" => self.activity.begin_command(&item.id, &thread, &input),
+                    _ => {}
+                }
+                self.concluding &= !in_thread || item.activity.is_some();
+                talk.link.emit(Event::ToolCall { id: item.id, name, input });
+            }
+            ("item/completed", Params { item: Some(item), .. }) if is_ours => {
+                self.on_item(item, &thread, talk)
+            }
+            ("thread/goal/updated" | "thread/goal/cleared", Params { goal, .. }) => {
+                self.activity.set_goal(thread, goal);
+                self.limit_goals(talk);
+            }
+            ("thread/closed", _) => {
+                self.running.retain(|_, its_thread| *its_thread != thread);
+                self.activity.end_subagent_turn(&thread);
+            }
+            ("hook/completed", Params { run: Some(run), .. }) if is_ours && in_thread => {
+                let Some(reason) = run.objection() else { return };
+                (self.unheard, self.owes_reply) = (self.unheard.saturating_sub(1), !self.concluding);
+                self.last_steer = self.last_steer.take().map(|_| GO_ON.to_owned());
+                if self.has_heard_prompt {
+                    talk.warn(blocked_steer(&reason));
+                } else {
+                    self.failure.get_or_insert(blocked_prompt(&reason));
                 }
             }
-            ("item/completed", Params { item: Some(item), .. }) if is_ours => self.on_item(item, talk),
-            (
-                "thread/tokenUsage/updated",
-                Params { thread_id: Some(thread), token_usage: Some(usage), .. },
-            ) => {
+            ("thread/tokenUsage/updated", Params { token_usage: Some(usage), .. }) => {
                 let TokenUsage { total, last } = usage;
                 // The same count is sent again with each new reading of the plan.
                 let is_new = self.codex.totals.insert(thread, total.input_tokens) != Some(total.input_tokens);
@@ -167,7 +272,7 @@ impl<'a> CodexDialogue<'a> {
             ("error", Params { error: Some(error), will_retry: true, .. }) if is_ours => {
                 self.on_retry(&error, talk)
             }
-            ("model/rerouted", Params { to_model: Some(name), .. }) if is_ours => {
+            ("model/rerouted", Params { to_model: Some(name), .. }) if is_ours && in_thread => {
                 talk.warn(format!("Codex switched to {name}"));
                 talk.link.emit(Event::Model { name });
             }
@@ -176,34 +281,92 @@ impl<'a> CodexDialogue<'a> {
         }
     }
 
-    fn on_item(&mut self, item: Item<'_>, talk: &Talk<'_>) {
+    fn on_start(&mut self, turn: &str, thread: &str, talk: &mut Talk<'_>) {
+        if !self.adopt(turn, thread) {
+            return;
+        }
+        if thread != self.codex.thread {
+            self.activity.begin_subagent_turn(thread);
+        } else if !self.awaited.values().any(|it| *it == Awaited::Turn) {
+            self.answer.reopen();
+            self.concluding = false;
+        }
+        self.activity.count_turn(thread);
+        self.limit_goals(talk);
+        if self.is_interrupted {
+            self.request("turn/interrupt", json!({ "threadId": thread, "turnId": turn }), talk);
+        }
+    }
+
+    /// Clears the goals while their last turn runs, so that no other follows it.
+    fn limit_goals(&mut self, talk: &mut Talk<'_>) {
+        if self.activity.has_spent_goal_turns() {
+            for objective in self.clear_goals(talk) {
+                talk.warn(format!(
+                    "stopped a goal after {GOAL_TURNS} turns; resume the job to go on with it: {objective}"
+                ));
+            }
+        }
+    }
+
+    /// Gives their objectives.
+    fn clear_goals(&mut self, talk: &mut Talk<'_>) -> Vec<String> {
+        let goals = self.activity.take_goals();
+        goals.keys().for_each(|thread| self.request_for(thread, "thread/goal/clear", Awaited::Receipt, talk));
+        goals.into_values().collect()
+    }
+
+    fn on_message(&mut self, item: Item<'_>, talk: &mut Talk<'_>) {
+        if item.questions.is_some() {
+            return self.ask(item.text.0, None, talk);
+        }
+        talk.link.emit(Event::Text { text: excerpt(&item.text.0) });
+        self.owes_reply = false;
+        let is_aside = item.phase.as_deref() == Some("commentary") || item.delivery.is_some();
+        if !(is_aside && self.concluding) {
+            (self.answer.latest, self.concluding) = (item.text.0, !is_aside);
+        }
+        if item.phase.as_deref() == Some("partial_answer") {
+            self.answer.conclude();
+        }
+    }
+
+    fn on_item(&mut self, item: Item<'_>, thread: &str, talk: &mut Talk<'_>) {
         self.note_progress();
+        let in_thread = thread == self.codex.thread;
         match &*item.kind {
-            "userMessage" => {
+            "userMessage" if in_thread => {
                 (self.unheard, self.owes_reply) = (self.unheard.saturating_sub(1), true);
-                if std::mem::take(&mut self.concluding) {
+                self.has_heard_prompt = true;
+                if take(&mut self.concluding) {
                     self.answer.conclude();
                 }
             }
+            "agentMessage" if in_thread => self.on_message(item, talk),
             "agentMessage" => {
-                talk.link.emit(Event::Text { text: excerpt(&item.text.0) });
-                self.owes_reply = false;
-                let is_aside = item.phase.as_deref() == Some("commentary");
-                if !(is_aside && self.concluding) {
-                    (self.answer.latest, self.concluding) = (item.text.0, !is_aside);
-                }
+                let name = self.activity.hear_subagent(thread, &item.text.0);
+                talk.link.emit(Event::Text { text: subagent_text(&name, &item.text.0) });
             }
             "reasoning" if !item.summary.is_empty() => {
                 talk.link.emit(Event::Reasoning { text: excerpt(&item.summary.join("\n\n")) });
             }
-            "contextCompaction" => talk.link.emit(Event::Compacted),
+            "contextCompaction" if in_thread => talk.link.emit(Event::Compacted),
             _ => {
                 let Some((tool, target)) = item.call() else { return };
                 talk.link.emit(item.tool_result());
+                let news = self.activity.end_command(&item);
+                self.note_news(news);
                 if item.was_declined() {
                     talk.link.emit(Event::Denied { tool, target });
                 }
             }
+        }
+    }
+
+    /// The model can find out by itself what ends during its turn.
+    fn note_news(&mut self, news: Option<String>) {
+        if !self.running.values().any(|thread| *thread == self.codex.thread) {
+            self.news.extend(news);
         }
     }
 
@@ -222,14 +385,31 @@ impl<'a> CodexDialogue<'a> {
         }
     }
 
-    fn on_end(&mut self, turn: &TurnState) {
+    fn on_end(&mut self, turn: &TurnState, thread: &str, talk: &mut Talk<'_>) {
+        if self.activity.has_commands_in(thread) && !self.is_interrupted {
+            let commands = Awaited::Commands(thread.to_owned());
+            self.request_for(thread, "thread/backgroundTerminals/list", commands, talk);
+        }
+        if thread != self.codex.thread {
+            turn.error.iter().for_each(|error| talk.warn(format!("a subagent failed: {}", error.failure())));
+            let news = self.activity.end_subagent_turn(thread);
+            return self.note_news(news);
+        }
+        // Codex drops a request with its turn.
+        self.questions.iter_mut().for_each(|request| *request = None);
         let failure = match (turn.status.as_deref(), &turn.error) {
             (Some("completed"), _) => return,
             (_, Some(error)) => self.explain(error),
             (Some("interrupted"), _) => Failure::new(FailureKind::Interrupted, "Codex interrupted the turn"),
             _ => Failure::new(FailureKind::Error, "Codex failed the turn, and gave no reason"),
         };
-        self.failure.get_or_insert(failure);
+        // A job that has failed waits for nothing more.
+        if self.is_over() && self.activity.names().is_empty() {
+            self.failure.get_or_insert(failure);
+            self.news.clear();
+        } else {
+            talk.abandon(failure);
+        }
     }
 
     fn explain(&self, error: &TurnError) -> Failure {
@@ -244,10 +424,30 @@ impl<'a> CodexDialogue<'a> {
     }
 }
 
+impl Background for CodexDialogue<'_> {
+    fn running(&self) -> Vec<String> {
+        self.activity.names()
+    }
+
+    fn take_news(&mut self) -> Vec<String> {
+        take(&mut self.news)
+    }
+
+    fn stop(&mut self, talk: &mut Talk<'_>) {
+        for thread in BTreeSet::from_iter(self.activity.take_commands()) {
+            self.request_for(&thread, "thread/backgroundTerminals/clean", Awaited::Receipt, talk);
+        }
+    }
+
+    fn answer(&mut self) -> &mut Answer {
+        &mut self.answer
+    }
+}
+
 impl Dialogue for CodexDialogue<'_> {
     fn hear(&mut self, line: &str, talk: &mut Talk<'_>) {
         if let Err(error) = self.read(line, talk) {
-            tracing::debug!(%error, "skipped a line from Codex");
+            talk.skip(line, error);
         }
         // Codex can accept a steer in the instant in which it ends the turn.
         if self.is_over()
@@ -272,14 +472,34 @@ impl Dialogue for CodexDialogue<'_> {
 
     fn interrupt(&mut self, talk: &mut Talk<'_>) {
         self.awaited.clear();
-        self.last_steer = None;
-        for turn in self.running.clone() {
-            self.request("turn/interrupt", json!({ "threadId": self.codex.thread, "turnId": turn }), talk);
+        self.questions.clear();
+        (self.last_steer, self.is_interrupted) = (None, true);
+        self.clear_goals(talk);
+        for (turn, thread) in self.running.clone() {
+            self.request("turn/interrupt", json!({ "threadId": thread, "turnId": turn }), talk);
+        }
+    }
+
+    fn hear_answer(&mut self, text: String, talk: &mut Talk<'_>) {
+        match self.questions.pop_front().flatten() {
+            Some(request) => talk.send(request.reply(&text)),
+            None => {
+                // What the model said without the answer is not its last word.
+                self.answer.reopen();
+                self.steer(text, talk);
+            }
         }
     }
 
     fn is_over(&self) -> bool {
-        self.awaited.is_empty() && self.running.is_empty()
+        self.awaited.is_empty()
+            && self.running.is_empty()
+            && self.questions.is_empty()
+            && !self.activity.keeps_model_busy()
+    }
+
+    fn background(&mut self) -> Option<&mut dyn Background> {
+        Some(self)
     }
 
     fn finish(self, talk: &mut Talk<'_>) -> (String, Option<Failure>) {
@@ -292,32 +512,4 @@ impl Dialogue for CodexDialogue<'_> {
         }
         (self.answer.finish(), self.failure)
     }
-}
-
-/// Codex asks only for what its sandbox does not allow, so the answer is always no. A declined command or
-/// edit is reported when its item ends.
-fn refuse(method: &str, id: &Value, params: &Params<'_>, talk: &mut Talk<'_>) {
-    let deny = |tool: &str, target: Option<&str>| {
-        talk.link.emit(Event::Denied { tool: tool.into(), target: excerpt(target.unwrap_or_default()) });
-    };
-    let result = match method {
-        "item/commandExecution/requestApproval" | "item/fileChange/requestApproval" => {
-            json!({ "decision": "decline" })
-        }
-        "item/permissions/requestApproval" => {
-            deny("permissions", params.permissions.map(|it| it.get()));
-            json!({ "permissions": {}, "scope": "turn" })
-        }
-        "mcpServer/elicitation/request" => {
-            deny("mcp", params.server_name.as_deref());
-            json!({ "action": "decline" })
-        }
-        "item/tool/requestUserInput" => json!({ "answers": {} }),
-        _ => {
-            return talk.send(
-                json!({ "id": id, "error": { "code": -32601, "message": "nobody is here to answer" } }),
-            );
-        }
-    };
-    talk.send(json!({ "id": id, "result": result }));
 }

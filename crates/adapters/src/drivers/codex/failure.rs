@@ -4,6 +4,14 @@ use laneway_core::{Failure, FailureKind};
 use serde::Deserialize;
 use serde_json::Value;
 
+/// How the messages begin that no reset will end.
+const NEEDS_PAYMENT: [&str; 4] = [
+    "Quota exceeded",
+    "Your workspace is out of credits",
+    "You hit your spend cap",
+    "To use Codex with your ChatGPT plan, upgrade",
+];
+
 /// Why a turn failed, or why a request within it is being retried.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -60,14 +68,18 @@ impl TurnError {
         }
         match self.codex_error_info.as_str().unwrap_or_default() {
             "unauthorized" => FailureKind::NeedsLogin,
-            // An empty balance has the same name as a spent plan.
-            "usageLimitExceeded" if begins("Quota exceeded") => FailureKind::Billing,
+            // These have the same name as a spent plan.
+            "usageLimitExceeded" if NEEDS_PAYMENT.into_iter().any(begins) => FailureKind::Billing,
             "usageLimitExceeded" => FailureKind::Quota,
             name if name.ends_with("SpendLimitExceeded") => FailureKind::Billing,
             "rateLimitExceeded" => FailureKind::RateLimit,
-            "serverOverloaded" | "internalServerError" | "flexUnavailable" => FailureKind::Server,
+            "serverOverloaded" | "internalServerError" | "flexUnavailable" | "policyCapacityUnavailable" => {
+                FailureKind::Server
+            }
             "contextWindowExceeded" => FailureKind::Context,
+            "cyberPolicy" | "bioPolicy" | "misalignmentPolicyViolation" => FailureKind::Refusal,
             "modelNotFound" => FailureKind::Config,
+            _ if self.cause().contains("model is not supported") => FailureKind::Config,
             _ if begins("stream disconnected") => FailureKind::Server,
             _ => FailureKind::Error,
         }

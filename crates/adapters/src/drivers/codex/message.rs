@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 
 use laneway_core::{Event, event::Usage, text};
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, value::RawValue};
 
 use super::{
     failure::{Refusal, TurnError},
     limits::Limits,
+    requests::Question,
 };
-use crate::drivers::{excerpt, process::LongText};
+use crate::drivers::{excerpt, process::LongText, warm::Action};
 
 /// A request has an id and a method, a notification only a method, and a reply only an id.
 #[derive(Deserialize)]
@@ -27,6 +28,26 @@ pub struct Envelope<'a> {
 
 pub fn parse<'a, T: Deserialize<'a>>(json: Option<&'a RawValue>) -> serde_json::Result<T> {
     serde_json::from_str(json.map_or("{}", RawValue::get))
+}
+
+/// What a line shows Codex to be doing between jobs.
+pub fn action(line: &str) -> Option<Action> {
+    let message: Envelope<'_> = serde_json::from_str(line).ok()?;
+    match &*message.method? {
+        _ if message.id.is_some() => Some(Action::Request),
+        "turn/started" => Some(Action::Turn),
+        "item/started" => {
+            // A subagent's end is reported as an item of the turn that started it.
+            let item = parse::<Params<'_>>(message.params).ok()?.item.filter(|it| it.activity.is_none())?;
+            item.call().map(|_| Action::ToolCall)
+        }
+        _ => None,
+    }
+}
+
+/// Codex's version, from its reply to `initialize`. That has `laneway/VERSION (system)`.
+pub fn version(greeting: &Value) -> Option<String> {
+    greeting["userAgent"].as_str()?.split(['/', ' ']).nth(1).map(str::to_owned)
 }
 
 /// The fields of all the notifications, requests and replies that matter. Each has a few of them.
@@ -46,6 +67,52 @@ pub struct Params<'a> {
     pub to_model: Option<String>,
     pub server_name: Option<String>,
     pub permissions: Option<&'a RawValue>,
+    pub questions: Vec<Question>,
+    pub goal: Option<Goal>,
+    pub run: Option<HookRun>,
+    /// The commands that run in a thread's background.
+    pub data: Vec<Terminal>,
+}
+
+#[derive(Deserialize)]
+pub struct Goal {
+    pub objective: String,
+    status: String,
+}
+
+impl Goal {
+    /// Whether Codex starts turns for it.
+    pub fn is_active(&self) -> bool {
+        self.status == "active"
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Terminal {
+    pub item_id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HookRun {
+    event_name: String,
+    status: String,
+    entries: Vec<HookOutput>,
+}
+
+#[derive(Deserialize)]
+struct HookOutput {
+    text: String,
+}
+
+impl HookRun {
+    /// The hook's reason, if it kept a message from the model.
+    pub fn objection(&self) -> Option<String> {
+        let has_objected =
+            self.event_name == "userPromptSubmit" && matches!(&*self.status, "blocked" | "stopped");
+        has_objected.then(|| text::listed(self.entries.iter().map(|entry| &entry.text)))
+    }
 }
 
 #[derive(Deserialize)]
@@ -84,7 +151,16 @@ pub struct Item<'a> {
     pub id: String,
     pub text: LongText,
     pub phase: Option<String>,
+    /// Set for a message that a tool sends while the model goes on.
+    pub delivery: Option<String>,
+    pub questions: Option<Vec<IgnoredAny>>,
     pub summary: Vec<String>,
+    /// What a subagent did.
+    #[serde(rename = "kind")]
+    pub activity: Option<String>,
+    pub agent_thread_id: Option<String>,
+    pub agent_path: Option<String>,
+    pub exit_code: Option<i64>,
     status: Option<String>,
     command: Option<LongText>,
     aggregated_output: Option<LongText>,
@@ -113,6 +189,9 @@ impl Item<'_> {
             "commandExecution" => ("shell".into(), excerpt(&self.command.as_ref()?.0)),
             "fileChange" => ("edit".into(), text::listed(self.changes.iter().map(|change| &change.path))),
             "mcpToolCall" | "dynamicToolCall" | "collabAgentToolCall" => (tool(), excerpt(input)),
+            "subAgentActivity" => {
+                ("subagent".into(), format!("{} {}", self.agent_path.as_ref()?, self.activity.as_ref()?))
+            }
             "webSearch" | "imageView" | "imageGeneration" => (self.kind.clone(), excerpt(input)),
             _ => return None,
         })
@@ -122,10 +201,13 @@ impl Item<'_> {
         self.status.as_deref() == Some("declined")
     }
 
-    pub fn tool_result(&self) -> Event {
+    pub fn output(&self) -> &str {
         let structured = self.error.or(self.result).map(RawValue::get);
-        let output = self.aggregated_output.as_ref().map(|output| &*output.0).or(structured);
+        self.aggregated_output.as_ref().map(|output| &*output.0).or(structured).unwrap_or_default()
+    }
+
+    pub fn tool_result(&self) -> Event {
         let failed = self.status.as_ref().is_some_and(|status| status != "completed");
-        Event::ToolResult { id: self.id.clone(), output: excerpt(output.unwrap_or_default()), failed }
+        Event::ToolResult { id: self.id.clone(), output: excerpt(self.output()), failed }
     }
 }

@@ -1,5 +1,6 @@
 //! The driver for Codex, kept warm through its app-server protocol.
 
+mod activity;
 mod dialogue;
 mod failure;
 mod limits;
@@ -7,6 +8,7 @@ mod message;
 mod person;
 mod policy;
 mod project;
+mod requests;
 mod rollout;
 #[cfg(test)]
 mod tests;
@@ -33,7 +35,7 @@ pub use self::{person::usual_settings, project::SETTINGS as PROJECT_SETTINGS, ro
 use super::{
     probe::Probe,
     process::Process,
-    warm::{Dialect, Dialogue, Start, Talk, Wire, jobs_directory, sign_in_advice},
+    warm::{Action, Dialect, Dialogue, Start, Talk, Wire, jobs_directory, sign_in_advice},
     worker_files::WorkerFiles,
 };
 
@@ -71,6 +73,7 @@ impl Dialect for Codex {
             params["config"][key] = value;
         }
         let method = if let Some(thread) = &turn.thread {
+            activity::clear_old_goal(&mut wire, thread, *link).await?;
             // Unless it is told the provider, Codex takes the model and effort from the thread's last turn.
             params["modelProvider"] = config["model_provider"].as_str().unwrap_or("openai").into();
             params["serviceTier"] = turn.tuning.speed.as_deref().or(config["service_tier"].as_str()).into();
@@ -116,6 +119,10 @@ impl Dialect for Codex {
             return Err(super::process::directory_gone(&turn.cwd));
         }
         Ok(CodexDialogue::begin(self, turn, talk))
+    }
+
+    fn action(line: &str) -> Option<Action> {
+        message::action(line)
     }
 
     async fn leave(&mut self, wire: &mut Wire) {
@@ -182,7 +189,7 @@ async fn initialize(wire: &mut Wire) -> Result<(), Failure> {
         "clientInfo": { "name": "laneway", "version": env!("CARGO_PKG_VERSION") },
         "capabilities": { "experimentalApi": true },
     });
-    call(wire, "initialize", params).await?;
+    wire.version = message::version(&call(wire, "initialize", params).await?);
     wire.send(&json!({ "method": "initialized" }));
     Ok(())
 }

@@ -19,7 +19,7 @@ use tokio::{
 pub(super) use self::{
     clip::{ClippedText, warn_if_cut},
     exit::Exit,
-    leftovers::Leftovers,
+    leftovers::{Leftovers, warn_of_stopped},
     lines::{JsonLines, LongText},
 };
 use crate::{

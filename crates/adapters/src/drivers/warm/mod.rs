@@ -2,6 +2,9 @@
 //!
 //! A [`Dialect`] starts the process. A [`Dialogue`] follows one turn, and touches no pipe.
 
+mod answer;
+mod background;
+mod follow;
 #[cfg(test)]
 pub mod replay;
 mod talk;
@@ -13,19 +16,16 @@ use std::{
 };
 
 use async_trait::async_trait;
-use futures_util::FutureExt;
 use laneway_core::{
     Event, Failure, FailureKind,
     config::Product,
-    driver::{Abilities, Control, Launch, Link, Outcome, Tuning, Turn, Worker, is_plain_value},
-    limits,
+    driver::{Abilities, Launch, Link, Outcome, Tuning, Turn, Worker, is_plain_value},
 };
-use tokio::time::{Instant, sleep_until};
 
-use self::talk::ToolWatch;
-pub use self::{talk::Talk, wire::Wire};
+pub use self::{answer::Answer, background::Background, talk::Talk, wire::Wire};
+use self::{follow::follow, talk::ToolWatch};
 use super::{
-    locate,
+    excerpt, locate,
     process::{Leftovers, warn_if_cut},
     sandbox::Placeholders,
 };
@@ -73,8 +73,15 @@ pub trait Dialogue: Send {
     fn hear(&mut self, line: &str, talk: &mut Talk<'_>);
     fn steer(&mut self, text: String, talk: &mut Talk<'_>);
     fn interrupt(&mut self, talk: &mut Talk<'_>);
-    /// Whether the prompt and every steer have been dealt with.
+    /// Takes the reply to the oldest open question of [`Talk::ask`].
+    fn hear_answer(&mut self, _text: String, _talk: &mut Talk<'_>) {}
+    /// Whether the model has nothing left to do: the prompt and every steer have been dealt with, and no
+    /// subagent, goal or question is open.
     fn is_over(&self) -> bool;
+    /// Its background work, if the product reports that.
+    fn background(&mut self) -> Option<&mut dyn Background> {
+        None
+    }
     /// The answer so far, and the failure that the product reported.
     fn finish(self, talk: &mut Talk<'_>) -> (String, Option<Failure>);
 }
@@ -89,33 +96,6 @@ pub struct Start<'a> {
     pub link: &'a dyn Link,
 }
 
-/// A turn's answer. A steer that comes after the model has concluded adds to it, and does not replace it.
-#[derive(Default)]
-pub struct Answer {
-    concluded: String,
-    /// The last thing that the model said.
-    pub latest: String,
-}
-
-impl Answer {
-    pub fn conclude(&mut self) {
-        let latest = std::mem::take(&mut self.latest);
-        if self.concluded.is_empty() {
-            self.concluded = latest;
-        } else if !latest.is_empty() {
-            self.concluded.extend(["\n\n", &latest]);
-        }
-    }
-
-    pub fn finish(mut self) -> String {
-        self.conclude();
-        if self.concluded.len() > limits::ANSWER_BYTES {
-            return laneway_core::text::clip_middle(&self.concluded, limits::ANSWER_BYTES).into_owned();
-        }
-        self.concluded
-    }
-}
-
 /// How to get `product` signed in. `key` is the variable that can stand in for a login.
 pub fn sign_in_advice(product: &Product, command: &str, key: &str) -> String {
     format!(
@@ -123,6 +103,23 @@ pub fn sign_in_advice(product: &Product, command: &str, key: &str) -> String {
          keys are withheld otherwise",
         product.id
     )
+}
+
+/// The failure of a prompt that one of the user's hooks kept from the model.
+pub fn blocked_prompt(reason: &str) -> Failure {
+    let message =
+        format!("a UserPromptSubmit hook blocked the prompt; change the task or the hook. It said: {reason}");
+    Failure::new(FailureKind::PromptBlocked, message)
+}
+
+/// The warning for a later message that such a hook kept from the model.
+pub fn blocked_steer(reason: &str) -> String {
+    format!("a UserPromptSubmit hook kept a message from the worker. It said: {reason}")
+}
+
+/// A subagent's words for the log, where they must not pass for the worker's own.
+pub fn subagent_text(name: &str, text: &str) -> String {
+    format!("[{}] {}", name.trim_end(), excerpt(text))
 }
 
 pub struct WarmWorker<D> {
@@ -262,12 +259,13 @@ impl<D: Dialect> Session<D> {
         self.blank = false;
         self.tidier.placeholders.begin_turn();
 
-        follow(&mut dialogue, wire, &mut talk).await;
+        follow(&mut dialogue, wire, &mut talk, turn.timeout).await;
         let is_over = dialogue.is_over();
+        let is_still = is_over && dialogue.background().is_none_or(|it| it.running().is_empty());
         let (answer, reported) = dialogue.finish(&mut talk);
         // Looking for processes takes milliseconds, and only a tool can have started one.
         let reusable =
-            is_over && talk.abandoned.is_none() && !(tools.saw_call() && self.leftovers.report(link).await);
+            is_still && talk.abandoned.is_none() && !(tools.saw_call() && self.leftovers.report(link).await);
         let died = || (!is_over).then(|| wire.process.exit().failure(FailureKind::Interrupted));
         let failure = talk.abandoned.or(reported).or_else(died);
         warn_if_cut(&answer, link);
@@ -275,46 +273,6 @@ impl<D: Dialect> Session<D> {
         let outcome = wire.process.exit().outcome(answer, failure);
         wire.process.forget_stderr();
         (outcome, reusable)
-    }
-}
-
-/// Returns when the dialogue is over, the process has exited, or an interrupt has had its time.
-async fn follow(dialogue: &mut impl Dialogue, wire: &mut Wire, talk: &mut Talk<'_>) {
-    let link = talk.link;
-    let mut deadline = None;
-    loop {
-        if talk.abandoned.is_some() && deadline.is_none() {
-            dialogue.interrupt(talk);
-            deadline = Some(Instant::now() + GRACE);
-        }
-        talk.outbox.drain(..).for_each(|message| wire.send(&message));
-        let control = if dialogue.is_over() {
-            // The sender of a steer has been told that it arrived, so even the last moment counts.
-            let waiting = deadline.is_none().then(|| link.control().now_or_never()).flatten();
-            let Some(steer @ Control::Steer(_)) = waiting else { return };
-            steer
-        } else {
-            tokio::select! {
-                biased;
-                control = link.control(), if deadline.is_none() => control,
-                () = async { sleep_until(deadline.unwrap_or_else(Instant::now)).await }, if deadline.is_some() => return,
-                line = wire.receive() => {
-                    link.heartbeat();
-                    match line {
-                        Some(Ok(line)) => dialogue.hear(&line, talk),
-                        Some(Err(warning)) => link.emit(warning),
-                        None => return,
-                    }
-                    continue;
-                }
-            }
-        };
-        match control {
-            Control::Steer(text) => dialogue.steer(text, talk),
-            Control::Interrupt => {
-                talk.abandon(Failure::new(FailureKind::Interrupted, "the turn was interrupted"))
-            }
-        }
     }
 }
 

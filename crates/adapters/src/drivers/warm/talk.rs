@@ -1,6 +1,7 @@
 //! What a dialogue can do, with no pipe of its own.
 
 use std::{
+    collections::VecDeque,
     fmt::Display,
     sync::atomic::{AtomicBool, Ordering},
 };
@@ -23,13 +24,15 @@ pub struct Talk<'a> {
     /// The product and its version.
     pub(super) speaker: String,
     pub(super) outbox: Vec<Value>,
+    pub(super) questions: VecDeque<String>,
     pub(super) abandoned: Option<Failure>,
     skipped: usize,
 }
 
 impl<'a> Talk<'a> {
     pub(super) fn new(link: &'a dyn Link) -> Self {
-        Self { link, speaker: String::new(), outbox: Vec::new(), abandoned: None, skipped: 0 }
+        let (speaker, outbox, questions) = Default::default();
+        Self { link, speaker, outbox, questions, abandoned: None, skipped: 0 }
     }
 
     pub fn send(&mut self, message: Value) {
@@ -38,6 +41,11 @@ impl<'a> Talk<'a> {
 
     pub fn warn(&self, text: impl Into<String>) {
         self.link.emit(Event::Warning { text: text.into() });
+    }
+
+    /// Puts a question to the job's owner, after those that are open.
+    pub fn ask(&mut self, question: String) {
+        self.questions.push_back(question);
     }
 
     /// Leaves a trace of a line that could not be read, which may mean that the product has changed.
@@ -84,5 +92,9 @@ impl Link for ToolWatch<'_> {
 
     async fn control(&self) -> Control {
         self.link.control().await
+    }
+
+    async fn ask(&self, question: String) -> String {
+        self.link.ask(question).await
     }
 }

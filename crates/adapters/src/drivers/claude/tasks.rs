@@ -1,0 +1,67 @@
+//! Claude Code's background tasks: subagents, commands and monitors.
+
+use serde::Deserialize;
+
+/// One entry of `background_tasks_changed`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Task {
+    task_id: String,
+    description: String,
+    /// Set for Claude Code's own housekeeping.
+    ambient: bool,
+}
+
+/// What goes on beside the model's turns, and whether another turn is to come.
+#[derive(Default)]
+pub struct Tasks {
+    live: Vec<Task>,
+    /// Those that ended between turns. Claude Code is about to start a turn that reports them.
+    unreported: Vec<Task>,
+    has_had_any: bool,
+    is_in_turn: bool,
+    /// Claude Code is idle only once its subagents have ended and it has no turn left to take.
+    is_idle: bool,
+    is_stopping: bool,
+}
+
+impl Tasks {
+    pub fn replace(&mut self, mut live: Vec<Task>) {
+        live.retain(|task| !task.ambient);
+        self.has_had_any |= !live.is_empty();
+        let before = std::mem::replace(&mut self.live, live);
+        if !self.is_in_turn && !self.is_stopping {
+            let has_ended = |task: &Task| self.live.iter().all(|it| it.task_id != task.task_id);
+            self.unreported.extend(before.into_iter().filter(has_ended));
+        }
+    }
+
+    pub fn begin_turn(&mut self) {
+        (self.is_in_turn, self.is_idle) = (true, false);
+        self.unreported.clear();
+    }
+
+    pub fn end_turn(&mut self) {
+        self.is_in_turn = false;
+    }
+
+    pub fn set_state(&mut self, state: &str) {
+        self.is_idle = state == "idle";
+    }
+
+    /// A job without tasks does not wait for the state, which comes after the result.
+    pub fn keep_model_busy(&self) -> bool {
+        self.has_had_any && !self.is_idle
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.live.iter().chain(&self.unreported).map(|task| task.description.clone()).collect()
+    }
+
+    /// Gives the ids of the tasks to stop. No turn reports a task that was stopped.
+    pub fn stop(&mut self) -> impl Iterator<Item = &str> {
+        self.is_stopping = true;
+        self.unreported.clear();
+        self.live.iter().map(|task| &*task.task_id)
+    }
+}

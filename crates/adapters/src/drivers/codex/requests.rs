@@ -1,0 +1,74 @@
+//! What Codex asks of us: permissions, which it does not get, and answers, which come from the job's owner.
+
+use laneway_core::Event;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::message::Params;
+use crate::drivers::{excerpt, warm::Talk};
+
+/// One question of an `item/tool/requestUserInput`.
+#[derive(Deserialize)]
+pub struct Question {
+    id: String,
+    question: String,
+    options: Option<Vec<Suggestion>>,
+}
+
+#[derive(Deserialize)]
+struct Suggestion {
+    label: String,
+    #[serde(default)]
+    description: String,
+}
+
+/// An `item/tool/requestUserInput` that waits for its reply.
+pub struct InputRequest {
+    pub id: Value,
+    pub questions: Vec<Question>,
+}
+
+impl InputRequest {
+    /// All its questions as one, for the job's owner.
+    pub fn text(&self) -> String {
+        let one = |Question { question, options, .. }: &Question| {
+            let options = options.iter().flatten().map(|it| format!("\n- {}: {}", it.label, it.description));
+            options.fold(question.clone(), |text, option| text + &option)
+        };
+        self.questions.iter().map(one).collect::<Vec<_>>().join("\n\n")
+    }
+
+    /// The owner answers in one text, so each question gets all of it.
+    pub fn reply(self, answer: &str) -> Value {
+        let answers: Map<_, _> =
+            self.questions.into_iter().map(|it| (it.id, json!({ "answers": [answer] }))).collect();
+        json!({ "id": self.id, "result": { "answers": answers } })
+    }
+}
+
+/// Codex asks only for what its sandbox does not allow, so the answer is always no. A declined command or
+/// edit is reported when its item ends.
+pub fn refuse(method: &str, id: &Value, params: &Params<'_>, talk: &mut Talk<'_>) {
+    let deny = |tool: &str, target: Option<&str>| {
+        talk.link.emit(Event::Denied { tool: tool.into(), target: excerpt(target.unwrap_or_default()) });
+    };
+    let result = match method {
+        "item/commandExecution/requestApproval" | "item/fileChange/requestApproval" => {
+            json!({ "decision": "decline" })
+        }
+        "item/permissions/requestApproval" => {
+            deny("permissions", params.permissions.map(|it| it.get()));
+            json!({ "permissions": {}, "scope": "turn" })
+        }
+        "mcpServer/elicitation/request" => {
+            deny("mcp", params.server_name.as_deref());
+            json!({ "action": "decline" })
+        }
+        _ => {
+            return talk.send(
+                json!({ "id": id, "error": { "code": -32601, "message": "nobody is here to answer" } }),
+            );
+        }
+    };
+    talk.send(json!({ "id": id, "result": result }));
+}

@@ -1,0 +1,144 @@
+//! What becomes of the commands that still run when the model has ended its turn.
+//!
+//! Only the model knows a build that it waits for from a server that it has finished with. So a command gets a
+//! short time to end, and then the model is asked.
+
+use std::{mem::take, time::Duration};
+
+use laneway_core::time::span;
+use tokio::time::Instant;
+
+use super::{Answer, Dialogue, GRACE, Talk, answer::Choice};
+use crate::drivers::process::warn_of_stopped;
+
+/// How long commands are waited for before the model is asked.
+const SHORT_WAIT: Duration = Duration::from_secs(15);
+/// How long they are waited for when it says so.
+const LONG_WAIT: Duration = Duration::from_mins(30);
+/// How often one attempt asks. Each time costs a turn.
+const REMINDERS: u32 = 10;
+
+/// The work that a product keeps going beside the model's turns.
+pub trait Background {
+    /// The names of all that goes on.
+    fn running(&self) -> Vec<String>;
+
+    /// What has ended since the model's last turn, if the product does not tell the model by itself.
+    fn take_news(&mut self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Ends the commands, without a turn of the model's.
+    fn stop(&mut self, talk: &mut Talk<'_>);
+
+    fn answer(&mut self) -> &mut Answer;
+}
+
+/// One attempt's wait for its worker's background work.
+pub(super) struct Wait {
+    stage: Stage,
+    news: Vec<String>,
+    reminders: u32,
+    timeout_at: Option<Instant>,
+}
+
+#[derive(Default)]
+enum Stage {
+    #[default]
+    Unbegun,
+    Short(Instant),
+    /// The model has been reminded of these commands.
+    Asked(Vec<String>),
+    Long(Instant),
+    Stopping(Instant),
+}
+
+/// What a dialogue still needs.
+pub(super) enum Need {
+    Nothing,
+    /// The model is at work.
+    Lines,
+    /// Only commands are. The wait moves on at this time.
+    Time(Instant),
+}
+
+impl Wait {
+    pub fn new(timeout: Option<Duration>) -> Self {
+        let timeout_at = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        Self { stage: Stage::Unbegun, news: Vec::new(), reminders: 0, timeout_at }
+    }
+
+    /// Takes the next step, after any line or any time.
+    pub fn advance(&mut self, dialogue: &mut impl Dialogue, talk: &mut Talk<'_>) -> Need {
+        if !dialogue.is_over() {
+            // What the model was waiting for may be what has woken it.
+            if matches!(self.stage, Stage::Long(_)) {
+                self.stage = Stage::Unbegun;
+            }
+            return Need::Lines;
+        }
+        let Some(background) = dialogue.background().filter(|_| talk.abandoned.is_none()) else {
+            return Need::Nothing;
+        };
+        self.news.extend(background.take_news());
+        let (running, now) = (background.running(), Instant::now());
+        if running.is_empty() && self.news.is_empty() {
+            return Need::Nothing;
+        }
+        let is_declined = self.read_choice(background.answer(), &running);
+        let should_ask = match self.stage {
+            Stage::Stopping(until) => return if now < until { Need::Time(until) } else { Need::Nothing },
+            Stage::Short(until) if now < until && !running.is_empty() && !is_declined => {
+                return Need::Time(until);
+            }
+            Stage::Long(until) if now < until && self.news.is_empty() => return Need::Time(until),
+            Stage::Short(_) => !is_declined,
+            _ => !self.news.is_empty(),
+        };
+        if should_ask && self.reminders < REMINDERS {
+            let text = reminder(&take(&mut self.news), &running, self.time_for(LONG_WAIT));
+            (self.stage, self.reminders) = (Stage::Asked(running), self.reminders + 1);
+            background.answer().expect_choice();
+            dialogue.steer(text, talk);
+            return Need::Lines;
+        }
+        warn_of_stopped(&running, talk.link);
+        background.stop(talk);
+        self.stage = Stage::Stopping(now + GRACE);
+        self.advance(dialogue, talk)
+    }
+
+    /// Begins the wait that is due, if none has begun. Says whether the model has declined to wait.
+    fn read_choice(&mut self, answer: &mut Answer, running: &[String]) -> bool {
+        let (choice, is_same) = match &self.stage {
+            Stage::Unbegun => (None, false),
+            Stage::Asked(named) => (answer.take_choice(), running.iter().all(|it| named.contains(it))),
+            _ => return false,
+        };
+        self.stage = match choice {
+            Some(Choice::Wait) => Stage::Long(Instant::now() + self.time_for(LONG_WAIT)),
+            _ => Stage::Short(Instant::now() + self.time_for(SHORT_WAIT)),
+        };
+        choice == Some(Choice::Done) && is_same && self.news.is_empty()
+    }
+
+    /// A wait leaves half of the job's remaining time, so that the job keeps its answer.
+    fn time_for(&self, wait: Duration) -> Duration {
+        self.timeout_at.map_or(wait, |at| wait.min(at.saturating_duration_since(Instant::now()) / 2))
+    }
+}
+
+fn reminder(news: &[String], running: &[String], wait: Duration) -> String {
+    let mut text = String::from("This is Laneway, which runs this job.\n\n");
+    for item in news {
+        text += &format!("Since your answer, {item}\n\n");
+    }
+    if !running.is_empty() {
+        let (names, wait) = (running.join("\n- "), span(wait));
+        text += &format!(
+            "You have left these running:\n- {names}\n\nThey are stopped when the job ends. If you need the \
+             result of one, reply with the one word WAIT, and you will hear when it ends, within {wait}. "
+        );
+    }
+    text + "If your answer is final, reply with the one word DONE. Otherwise go on, and give your whole answer again."
+}
