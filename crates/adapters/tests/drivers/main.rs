@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 #![expect(clippy::unwrap_used, reason = "a test's helpers fail by panicking")]
 
+mod acp;
 mod agy;
 mod faults;
 mod lane;

@@ -7,9 +7,10 @@ use agent_client_protocol::{
     schema::ProtocolVersion,
     v1::schema::{
         Implementation, InitializeRequest, InitializeResponse, ListSessionsRequest, ListSessionsResponse,
-        LoadSessionRequest, LoadSessionResponse, McpServer, NewSessionRequest, SessionConfigKind,
-        SessionConfigOption, SessionConfigOptionCategory as Category, SessionConfigSelectOptions, SessionId,
-        SessionModeId, SetSessionConfigOptionRequest, SetSessionModeRequest,
+        LoadSessionRequest, LoadSessionResponse, McpServer, NewSessionRequest, ResumeSessionRequest,
+        SessionConfigKind, SessionConfigOption, SessionConfigOptionCategory as Category,
+        SessionConfigSelectOptions, SessionId, SessionModeId, SetSessionConfigOptionRequest,
+        SetSessionModeRequest,
     },
 };
 use laneway_core::{Event, Failure, FailureKind, driver::Tuning, view::Model};
@@ -89,14 +90,17 @@ impl Session {
         servers: Vec<McpServer>,
     ) -> Result<Self, Failure> {
         let (id, can) = (SessionId::new(thread), &greeting.agent_capabilities);
-        if !can.load_session {
+        let reply = if can.load_session {
+            call(wire, LoadSessionRequest::new(id.clone(), cwd).mcp_servers(servers)).await?
+        } else if can.session_capabilities.resume.is_some() {
+            call(wire, ResumeSessionRequest::new(id.clone(), cwd).mcp_servers(servers)).await?
+        } else {
             return Err(Failure::new(FailureKind::ThreadLost, "this agent cannot load a thread"));
-        }
-        let mut failure =
-            match call(wire, LoadSessionRequest::new(id.clone(), cwd).mcp_servers(servers)).await? {
-                Ok(offer) => return Ok(Self { id, offer }),
-                Err(refusal) => failure::of_loading(&refusal),
-            };
+        };
+        let mut failure = match reply {
+            Ok(offer) => return Ok(Self { id, offer }),
+            Err(refusal) => failure::of_loading(&refusal),
+        };
         // opencode gives no reason, and a thread must not be given up on a guess.
         if failure.kind == FailureKind::Error
             && can.session_capabilities.list.is_some()
