@@ -10,6 +10,7 @@ mod locate;
 mod probe;
 mod process;
 mod sandbox;
+mod settings;
 mod shell_start;
 pub(crate) mod trust;
 mod warm;

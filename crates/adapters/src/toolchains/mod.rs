@@ -14,7 +14,7 @@ mod pnpm;
 mod poetry;
 mod python;
 mod registries;
-mod survey;
+pub(crate) mod survey;
 #[cfg(test)]
 #[cfg(unix)]
 mod tests;

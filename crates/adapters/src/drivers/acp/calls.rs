@@ -12,8 +12,9 @@ use crate::drivers::excerpt;
 
 /// More than any model has open at once.
 const OPEN_CALLS: usize = 256;
-/// The tools of goose, which gives none a kind.
-const KINDS: [(&str, ToolKind); 10] = [
+/// The tools of goose, which gives none a kind, and the one with which Gemini reads a skill.
+const KINDS: [(&str, ToolKind); 11] = [
+    ("activate_skill", ToolKind::Read),
     ("analyze", ToolKind::Read),
     ("edit", ToolKind::Edit),
     ("load", ToolKind::Read),
@@ -90,6 +91,8 @@ impl Call {
         let text_at = |pointer| meta.pointer(pointer).and_then(Value::as_str).map(str::to_owned);
         let gemini = text_at("/gemini-cli/mcp/server_name").zip(text_at("/gemini-cli/mcp/tool_name"));
         let name = fields.name.or(text_at("/toolName")).or(text_at("/goose/toolCall/toolName"));
+        // Gemini names its own tools only in a call's id.
+        let name = name.or_else(|| self.id.starts_with("activate_skill__").then(|| "activate_skill".into()));
         self.name = name.or(gemini.map(|(server, tool)| format!("{server}__{tool}"))).or(self.name.take());
         if let Some(title) = fields.title {
             self.title = excerpt(&title);

@@ -49,7 +49,7 @@ async fn visit(
     agent: &Agent,
 ) -> Result<(InitializeResponse, Result<Session, Failure>), Failure> {
     let cwd = probe.directory();
-    let mut line = CommandLine::new(agent.project.with.iter().chain([&agent.base]), probe.env, &cwd, &cwd);
+    let mut line = CommandLine::new([&agent.base], probe.env, &cwd, &cwd);
     line.args.extend_from_slice(&probe.product.extra_args);
     let mut wire = Wire::new(Process::spawn(&probe.program, &line.args, &line.env, &cwd)?);
     probe

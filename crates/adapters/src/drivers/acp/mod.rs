@@ -10,6 +10,7 @@ mod failure;
 mod idle;
 mod mirror;
 mod policy;
+mod project;
 mod rpc;
 mod session;
 mod speech;
@@ -56,6 +57,8 @@ pub struct Acp {
     policy: Policy,
     tally: Tally,
     advice: String,
+    /// What the next prompt must begin with, since the agent has not read it.
+    instructions: Option<String>,
     /// Said again on every turn, since each may be another job's.
     warnings: Vec<Event>,
     /// Requests are numbered through all turns, so that a late reply is not taken for a new one.
@@ -70,7 +73,8 @@ impl Dialect for Acp {
         let Protocol::Acp(agent) = &launch.product.protocol else {
             return Err(Failure::new(FailureKind::Config, "this product is no ACP agent"));
         };
-        let Started { files, mut wire, policy, mode, servers, mut warnings } = start::spawn(start, agent)?;
+        let Started { files, mut wire, policy, mode, servers, instructions, mut warnings } =
+            start::spawn(start, agent)?;
         let advice = advice(&launch.product, agent);
         let opening = async {
             let greeting = session::greet(&mut wire).await?;
@@ -101,6 +105,7 @@ impl Dialect for Acp {
             policy,
             tally: Tally::new(agent, turn),
             advice,
+            instructions,
             warnings,
             requests: 0,
             session: session.id,
@@ -119,6 +124,9 @@ impl Dialect for Acp {
             }
         } else if !turn.images.is_empty() {
             talk.warn("this agent takes no images, so it was given only their paths");
+        }
+        if let Some(instructions) = self.instructions.take() {
+            prompt.insert(0, instructions.into());
         }
         let model = self.model.clone().map(|name| Event::Model { name });
         self.warnings.iter().cloned().chain(model).for_each(|event| talk.link.emit(event));

@@ -18,30 +18,29 @@ pub struct Policy {
     pub guarded: Vec<PathBuf>,
     /// Temporary directories, which only a fence keeps apart from everything else.
     pub temporary: Vec<PathBuf>,
-    /// The name of the MCP server whose tools need no permission.
-    pub callbacks: Option<String>,
+    /// The names of the MCP servers whose tools need no permission: the job's own, and a trusted project's.
+    pub servers: Vec<String>,
 }
 
 impl Policy {
     pub const NO_SHELL: &str = "this system cannot confine the agent, which takes Linux with Landlock, so it \
         may run no commands; give the job `full` authority if it needs them";
 
-    pub fn new(start: &Start<'_>, is_fenced: bool) -> Self {
+    pub fn new(start: &Start<'_>, is_fenced: bool, mut servers: Vec<String>) -> Self {
         let Start { launch, turn, .. } = start;
         let temporary = ["/tmp"].into_iter().chain(launch.env.get("TMPDIR")).filter(|_| is_fenced);
+        servers.extend(launch.callbacks.as_ref().map(|server| server.name.clone()));
         Self {
             authority: launch.authority,
             is_fenced,
             guarded: sandbox::exposed_home(start.home, turn, launch),
             temporary: temporary.map(PathBuf::from).collect(),
-            callbacks: launch.callbacks.as_ref().map(|server| server.name.clone()),
+            servers,
         }
     }
 
     pub fn allows(&self, call: &Call, turn: &Turn) -> bool {
-        if self.authority == Authority::Full
-            || self.callbacks.as_ref().is_some_and(|it| call.is_of_server(it))
-        {
+        if self.authority == Authority::Full || self.servers.iter().any(|it| call.is_of_server(it)) {
             return true;
         }
         match call.kind() {

@@ -8,14 +8,14 @@ use std::{
 use agent_client_protocol::v1::schema::{EnvVariable, McpServer, McpServerStdio};
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
-    config::acp::{Agent, Project, Setup},
+    config::acp::{Agent, Setup},
     driver,
     environment::Vars,
 };
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{mirror, policy::Policy};
+use super::{mirror, policy::Policy, project};
 use crate::{
     drivers::{
         process::Process,
@@ -35,6 +35,7 @@ pub struct Started {
     pub policy: Policy,
     pub mode: Option<String>,
     pub servers: Vec<McpServer>,
+    pub instructions: Option<String>,
     pub warnings: Vec<Event>,
 }
 
@@ -53,19 +54,19 @@ pub fn spawn(start: &Start<'_>, agent: &Agent) -> Result<Started, Failure> {
     let unfenced = agent.unfenced.as_ref().filter(|_| !is_full && !Fence::is_available());
     let is_fenced = !is_full && unfenced.is_none();
     let level = if is_full { &agent.full } else { &agent.asking };
-    let (project, about_project) = for_project(start, agent, unfenced.is_some())?;
     // Flags go before a subcommand.
-    let parts = [level, project].into_iter().chain(unfenced).chain([&agent.base]);
+    let parts = [level].into_iter().chain(unfenced).chain([&agent.base]);
     let mut line = CommandLine::new(parts, &launch.env, &turn.cwd, jobs_directory(turn));
 
     let files = Files::new(home, &launch.env);
-    let unwritable =
-        |error| Failure::new(FailureKind::Error, format!("could not set up the agent's files: {error}"));
+    let project = project::additions(start, &agent.project, &line.env, &files, unfenced.is_some())?;
+    line.args.extend(project.args);
+    line.env.0.extend(project.env);
     let mut servers = Vec::new();
     match (&launch.callbacks, &agent.mcp_flag) {
         (Some(server), Some(flag)) => {
             let file = files.describe(server).map_err(unwritable)?;
-            line.args.extend([flag.clone(), format!("@{}", file.display())]);
+            line.args.extend([flag.clone(), format!("@{file}")]);
         }
         (server, _) => servers.extend(server.as_ref().map(stdio_server)),
     }
@@ -77,14 +78,22 @@ pub fn spawn(start: &Start<'_>, agent: &Agent) -> Result<Started, Failure> {
     }
 
     let no_shell = unfenced.map(|_| Policy::NO_SHELL.to_owned());
-    let warnings = about_project.into_iter().chain(no_shell).map(|text| Event::Warning { text });
+    let warnings = project.warning.into_iter().chain(no_shell).map(|text| Event::Warning { text });
     let warnings = warnings.chain(fence.warnings()).collect();
 
     line.args.extend_from_slice(&launch.product.extra_args);
     let process = Process::spawn_fenced(start.program, &line.args, &line.env, &turn.cwd, fence)?;
     start.link.emit(Event::Worker { pid: process.pid() });
-    let (wire, policy) = (Wire::new(process), Policy::new(start, is_fenced));
-    Ok(Started { wire, files, policy, mode: level.mode.clone(), servers, warnings })
+    let (wire, policy) = (Wire::new(process), Policy::new(start, is_fenced, project.servers));
+    Ok(Started {
+        wire,
+        files,
+        policy,
+        mode: level.mode.clone(),
+        servers,
+        instructions: project.instructions,
+        warnings,
+    })
 }
 
 impl CommandLine {
@@ -115,13 +124,18 @@ impl Files {
     }
 
     /// Writes an MCP config. On a command line, every user could read the server's token.
-    fn describe(&self, server: &driver::McpServer) -> io::Result<PathBuf> {
+    fn describe(&self, server: &driver::McpServer) -> io::Result<String> {
         let driver::McpServer { name, command, args, env } = server;
         let entry = json!({ "command": command.to_string_lossy(), "args": args, "env": env, "tools": ["*"] });
-        let file = self.0.join(SERVERS);
+        self.write(SERVERS, &json!({ "mcpServers": { name: entry } }).to_string())
+    }
+
+    /// Gives the path of the file, for a command line or a variable.
+    pub fn write(&self, name: &str, contents: &str) -> io::Result<String> {
+        let file = self.0.join(name);
         fs::create_dir_all(&self.0)?;
-        fs::write(&file, json!({ "mcpServers": { name: entry } }).to_string())?;
-        Ok(file)
+        fs::write(&file, contents)?;
+        Ok(file.to_string_lossy().into_owned())
     }
 
     /// Once the agent has read the token, nobody else should.
@@ -149,42 +163,8 @@ impl Drop for Files {
     }
 }
 
-/// How to start the agent in this project, and what the job should say of that.
-fn for_project<'a>(
-    start: &Start<'_>,
-    agent: &'a Agent,
-    is_unfenced: bool,
-) -> Result<(&'a Setup, Option<String>), Failure> {
-    let Project { with, without, .. } = &agent.project;
-    let Some(file) = project_settings(agent, &start.turn.cwd, &start.launch.env) else {
-        return Ok((without, None));
-    };
-    let file = file.display();
-    match with {
-        Some(setup) => Ok((
-            setup,
-            Some(format!("{file} can name commands, so Laneway did not turn on the project's settings")),
-        )),
-        None if is_unfenced => {
-            let message = format!(
-                "the agent would run the commands in {file}, and this system cannot confine them; \
-                 use another product, or give the job `full` authority"
-            );
-            Err(Failure::new(FailureKind::Config, message))
-        }
-        None => {
-            Ok((without, Some(format!("the agent runs the commands in {file}, with the job's authority"))))
-        }
-    }
-}
-
-/// A file of the project's that could have the agent run a command. Those in the user's home are the user's.
-fn project_settings(agent: &Agent, cwd: &Path, env: &Vars) -> Option<PathBuf> {
-    let user = paths::user_home(env).and_then(|home| dunce::canonicalize(home).ok());
-    let cwd = dunce::canonicalize(cwd).ok()?;
-    let directories = cwd.ancestors().take_while(|directory| Some(*directory) != user.as_deref());
-    let mut files = directories.flat_map(|it| agent.project.settings.iter().map(|name| it.join(name)));
-    files.find(|file| file.exists())
+pub fn unwritable(error: io::Error) -> Failure {
+    Failure::new(FailureKind::Error, format!("could not set up the agent's files: {error}"))
 }
 
 fn stdio_server(server: &driver::McpServer) -> McpServer {

@@ -22,15 +22,16 @@ fn agent(config: Value, id: &str) -> Agent {
 fn acp(id: &str) -> Acp {
     let agent = agent(Value::Null, id);
     let (guarded, temporary) = Default::default();
-    let callbacks = Some("laneway_job".into());
+    let servers = vec!["laneway_job".into()];
     Acp {
         session: SessionId::new("thread"),
         model: None,
         takes_images: false,
         steering: Steering::Later,
-        policy: Policy { authority: Authority::Workspace, is_fenced: false, guarded, temporary, callbacks },
+        policy: Policy { authority: Authority::Workspace, is_fenced: false, guarded, temporary, servers },
         tally: Tally::new(&agent, &turn()),
         advice: "sign in".into(),
+        instructions: None,
         warnings: Vec::new(),
         requests: 0,
         agent,

@@ -24,7 +24,7 @@ pub struct Agent {
     /// What else it needs to ask before every edit and command, where the system cannot confine it. Without
     /// this it takes only `full` jobs there.
     pub unfenced: Option<Setup>,
-    /// How to keep it from running what a project's files name.
+    /// The files of a project that can name commands for it.
     pub project: Project,
     /// Where it writes when it is confined. Nothing in these should choose a command.
     pub state: Vec<String>,
@@ -54,15 +54,34 @@ pub struct Setup {
     pub mode: Option<String>,
 }
 
-/// How an agent starts in a project that has settings for it, and in one that has none.
+/// A project's files that can have an agent run a command, in the working directory or above it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Project {
-    /// The files that can name commands, in the working directory or above it.
+    /// Those that are left out unless the project is trusted.
     pub settings: Vec<String>,
-    /// For a project that has one of them: what makes it ignore those, if anything does.
-    pub with: Option<Setup>,
-    /// For any other.
-    pub without: Setup,
+    /// Those that the agent has no switch against.
+    pub always_obeyed: Vec<String>,
+    /// Whose switches and record of trust apply.
+    pub reader: Option<Reader>,
+}
+
+/// The agents whose way of reading a project is known.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reader {
+    /// Copilot CLI.
+    Copilot,
+    /// Gemini CLI.
+    Gemini,
+    /// goose.
+    Goose,
+    /// Kimi Code.
+    Kimi,
+    /// opencode.
+    Opencode,
+    /// Qwen Code.
+    Qwen,
 }
 
 /// A directory of which a confined agent gets a mirror, so that it can keep its state there and still not

@@ -1,6 +1,6 @@
 //! The agents that are built in. `scripts/conformance` runs all of them but Cursor's.
 
-use super::{Agent, Home, Notice, Project, Setup};
+use super::{Agent, Home, Notice, Project, Reader, Setup};
 use crate::{
     ProductId,
     config::{Product, Protocol, recipe::Bin},
@@ -28,12 +28,10 @@ fn gemini() -> Agent {
         full: args("--yolo"),
         asking: mode("default"),
         unfenced: Some(Setup::default()),
-        // It starts no MCP server in a directory that it does not trust, and obeys one that it does.
-        project: Project {
-            settings: words(".env .gemini/.env .gemini/settings.json .gemini/agents .gemini/policies"),
-            without: args("--skip-trust"),
-            with: Some(args("")),
-        },
+        project: project(
+            Reader::Gemini,
+            ".env .gemini/.env .gemini/settings.json .gemini/agents .gemini/policies",
+        ),
         homes: vec![home("GEMINI_CLI_HOME", "~", ".gemini/tmp/ .gemini/history/", ".gemini/projects.json")],
         login: Some("gemini".into()),
         key: Some("GEMINI_API_KEY".into()),
@@ -43,12 +41,16 @@ fn gemini() -> Agent {
 }
 
 fn qwen() -> Agent {
-    let settings = words(".qwen/settings.json .qwen/.env .qwen/agents .qwen/skills .mcp.json");
+    // A schedule would start turns after the job has ended.
+    let base = Setup { args: words("--acp"), ..env(&[("QWEN_CODE_DISABLE_CRON", "1")]) };
     Agent {
         full: args("--yolo"),
         asking: mode("default"),
         unfenced: Some(Setup::default()),
-        project: Project { settings, with: Some(args("--safe-mode")), without: args("") },
+        project: project(
+            Reader::Qwen,
+            ".qwen/settings.json .qwen/.env .qwen/agents .qwen/skills .agents/skills .mcp.json",
+        ),
         homes: vec![home(
             "QWEN_HOME",
             "~/.qwen",
@@ -57,20 +59,16 @@ fn qwen() -> Agent {
         )],
         login: Some("qwen".into()),
         key: Some("OPENAI_API_KEY".into()),
-        ..Agent::new(npm("qwen", "@qwen-code/qwen-code"), args("--acp"))
+        ..Agent::new(npm("qwen", "@qwen-code/qwen-code"), base)
     }
 }
 
 fn opencode() -> Agent {
     // It also serves HTTP on loopback, where a confined worker could otherwise order an unconfined one about.
-    let base = Setup { args: words("acp"), ..env("OPENCODE_SERVER_PASSWORD", "{secret}") };
+    let base = Setup { args: words("acp"), ..env(&[("OPENCODE_SERVER_PASSWORD", "{secret}")]) };
     Agent {
-        unfenced: Some(env("OPENCODE_PERMISSION", r#"{"edit":"ask","bash":"ask"}"#)),
-        project: Project {
-            settings: words(".opencode opencode.json opencode.jsonc"),
-            with: Some(env("OPENCODE_DISABLE_PROJECT_CONFIG", "1")),
-            without: args(""),
-        },
+        unfenced: Some(env(&[("OPENCODE_PERMISSION", r#"{"edit":"ask","bash":"ask"}"#)])),
+        project: project(Reader::Opencode, ".opencode opencode.json opencode.jsonc"),
         state: words(
             "~/.local/share/opencode $XDG_DATA_HOME/opencode ~/.local/state/opencode $XDG_STATE_HOME/opencode",
         ),
@@ -86,7 +84,10 @@ fn opencode() -> Agent {
 fn copilot() -> Agent {
     Agent {
         full: args("--allow-all"),
-        project: always_obeyed(".github/hooks .github/copilot .github/lsp.json"),
+        project: Project {
+            always_obeyed: words(".github/hooks .github/copilot .github/lsp.json"),
+            ..project(Reader::Copilot, ".mcp.json .github/mcp.json")
+        },
         unfenced: Some(Setup::default()),
         homes: vec![
             home("COPILOT_HOME", "~/.copilot", "session-state/ logs/", ""),
@@ -108,9 +109,11 @@ fn copilot() -> Agent {
 }
 
 fn kimi() -> Agent {
-    // It would give up on a question to the job's owner after a minute.
-    let base = Setup { args: words("acp"), ..env("KIMI_MCP_TOOL_TIMEOUT_MS", "3600000") };
+    // It would give up on a question to the job's owner after a minute, and a schedule would outlast the job.
+    let variables = [("KIMI_MCP_TOOL_TIMEOUT_MS", "3600000"), ("KIMI_DISABLE_CRON", "1")];
+    let base = Setup { args: words("acp"), ..env(&variables) };
     Agent {
+        project: project(Reader::Kimi, ".mcp.json .kimi-code/mcp.json .kimi-code/local.toml"),
         full: mode("auto"),
         asking: mode("default"),
         unfenced: Some(Setup::default()),
@@ -138,7 +141,7 @@ fn goose() -> Agent {
     Agent {
         full: mode("auto"),
         asking: mode("approve"),
-        project: always_obeyed(".agents/plugins"),
+        project: project(Reader::Goose, ".agents/plugins"),
         unfenced: Some(Setup::default()),
         state: words("~/.local/state/goose $XDG_STATE_HOME/goose"),
         homes: vec![
@@ -159,7 +162,10 @@ fn cursor() -> Agent {
     let bin = Bin { hint: Some("see cursor.com/cli".into()), ..npm("cursor-agent", "") };
     Agent {
         full: args("--force"),
-        project: always_obeyed(".cursor/hooks.json .cursor/mcp.json"),
+        project: Project {
+            always_obeyed: words(".cursor/hooks.json .cursor/mcp.json"),
+            ..Project::default()
+        },
         homes: vec![home("CURSOR_CONFIG_DIR", "~/.cursor", "chats/ acp-sessions/", "")],
         state: words("~/.cursor/projects"),
         login: Some("cursor-agent login".into()),
@@ -181,16 +187,19 @@ fn args(text: &str) -> Setup {
     Setup { args: words(text), ..Setup::default() }
 }
 
-fn env(name: &str, value: &str) -> Setup {
-    Setup { env: vec![(name.into(), value.into())], ..Setup::default() }
+fn env(variables: &[(&str, &str)]) -> Setup {
+    Setup {
+        env: variables.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
+        ..Setup::default()
+    }
 }
 
 fn mode(id: &str) -> Setup {
     Setup { mode: Some(id.into()), ..Setup::default() }
 }
 
-fn always_obeyed(settings: &str) -> Project {
-    Project { settings: words(settings), ..Project::default() }
+fn project(reader: Reader, settings: &str) -> Project {
+    Project { settings: words(settings), always_obeyed: Vec::new(), reader: Some(reader) }
 }
 
 fn home(variable: &str, default: &str, shared: &str, own: &str) -> Home {

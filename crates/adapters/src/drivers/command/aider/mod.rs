@@ -1,5 +1,6 @@
 //! aider, which takes one message from a file and edits what the model's reply says.
 
+mod config;
 mod transcript;
 
 use std::{
@@ -9,6 +10,7 @@ use std::{
 };
 
 use async_trait::async_trait;
+use ignore::gitignore::Gitignore;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
     driver::{Launch, Outcome, Turn},
@@ -17,10 +19,10 @@ use laneway_core::{
 };
 use tempfile::NamedTempFile;
 
-use self::transcript::Transcript;
+use self::{config::Configs, transcript::Transcript};
 use super::{Call, Program};
 use crate::{
-    drivers::{named_models, probe::Probe},
+    drivers::{named_models, probe::Probe, settings::top_of, trust},
     fence::Fence,
     paths,
     paths::entries,
@@ -72,7 +74,12 @@ impl Program for Aider {
         })?;
 
         let _caches = Caches::note(&turn.cwd);
-        let args = arguments(turn, launch.authority, &history, log.path());
+        let configs = Configs::read(&turn.cwd, &launch.env);
+        let mut args = arguments(turn, launch.authority, &configs, &history, log.path());
+        let commands = configs.with_commands();
+        if commands.is_none() || !trust::is_trusted(launch, link, commands.as_slice(), |_| false) {
+            args.extend(NO_COMMANDS.map(str::to_owned));
+        }
         let mut process = call.spawn(args, &environment(&launch.env), "")?;
         link.emit(Event::Thread { id });
         let mut transcript = Transcript::new(log.as_file());
@@ -107,15 +114,24 @@ impl Aider {
     }
 }
 
-fn arguments(turn: &Turn, authority: Authority, history: &Path, log: &Path) -> Vec<String> {
-    let mut args: Vec<_> = FLAGS.into_iter().chain(NO_COMMANDS).map(str::to_owned).collect();
+fn arguments(
+    turn: &Turn,
+    authority: Authority,
+    configs: &Configs,
+    history: &Path,
+    log: &Path,
+) -> Vec<String> {
+    let mut args = Vec::from(FLAGS.map(str::to_owned));
     let mut files = vec![
         ("message-file", turn.prompt_file.clone()),
         ("chat-history-file", history.to_owned()),
         ("input-history-file", history.with_extension("commands")),
         ("llm-history-file", log.to_owned()),
     ];
-    files.extend(turn.images.iter().map(|image| ("read", image.clone())));
+    if !turn.images.is_empty() {
+        // The flag replaces the setting.
+        files.extend(configs.conventions().into_iter().chain(turn.images.clone()).map(|file| ("read", file)));
+    }
     // Below a repository's root, or in a linked worktree, git would have to write outside the directory.
     if !turn.cwd.join(".git").is_dir() {
         args.push("--no-git".into());
@@ -137,7 +153,12 @@ fn mentioned_files(turn: &Turn) -> BTreeSet<PathBuf> {
         |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MENTIONED_FILE_BYTES);
     let files = words.map(|word| turn.cwd.join(word)).filter(is_small_file);
     let real = files.filter_map(|path| dunce::canonicalize(path).ok());
-    real.filter(|path| path.starts_with(&turn.cwd)).take(MENTIONED_FILES).collect()
+    // Without git it would not read this file.
+    let (ignored, _) = Gitignore::new(top_of(&turn.cwd).join(".aiderignore"));
+    let is_wanted = |path: &PathBuf| {
+        path.starts_with(&turn.cwd) && !ignored.matched_path_or_any_parents(path, false).is_ignore()
+    };
+    real.filter(is_wanted).take(MENTIONED_FILES).collect()
 }
 
 fn environment(env: &Vars) -> Vars {

@@ -1,0 +1,33 @@
+//! Copilot CLI loads a project's instructions, skills and hooks anywhere, and its MCP servers where it is trusted.
+
+use std::{io, path::Path};
+
+use laneway_core::environment::Vars;
+
+use super::{Additions, Place, Switches, is_within, json, path_from, server_names, strings};
+
+pub struct Copilot;
+
+impl Switches for Copilot {
+    fn trusts(&self, directory: &Path, env: &Vars) -> bool {
+        let config = json(&path_from(env, "COPILOT_HOME", "~/.copilot").join("config.json"));
+        strings(&config["trustedFolders"]).iter().any(|folder| is_within(directory, folder.as_ref()))
+    }
+
+    fn can_distrust(&self) -> bool {
+        false
+    }
+
+    /// Its own switch for trust would also stop it from asking for permission.
+    fn trusted(&self, place: &Place<'_>) -> io::Result<Additions> {
+        let mut files = place.files_named(&[".github/mcp.json", ".mcp.json"]);
+        // It would not start with a file that it cannot read.
+        files.retain(|file| json(file)["mcpServers"].is_object());
+        let args = files.iter().map(|file| format!("--additional-mcp-config=@{}", file.display())).collect();
+        Ok(Additions { args, servers: server_names(&files), ..Additions::default() })
+    }
+
+    fn untrusted(&self, _: &Place<'_>) -> io::Result<Additions> {
+        Ok(Additions::default())
+    }
+}

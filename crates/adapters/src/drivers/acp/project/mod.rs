@@ -1,0 +1,190 @@
+//! What an agent gets of its project: always the instructions and the restrictions, and what can run a command only
+//! if the user has trusted the project.
+
+mod copilot;
+mod gemini;
+mod goose;
+mod instructions;
+mod kimi;
+mod opencode;
+mod qwen;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use laneway_core::{
+    Authority, Failure, FailureKind,
+    config::acp::{Project, Reader},
+    environment::Vars,
+    text,
+};
+
+use super::start::{Files, unwritable};
+use crate::{
+    drivers::{
+        settings::{json, strings, top_of},
+        trust,
+        warm::Start,
+    },
+    paths,
+};
+
+/// What a project adds to an agent's start.
+#[derive(Default)]
+pub struct Additions {
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+    /// The instructions that the agent leaves out together with the project's settings.
+    pub instructions: Option<String>,
+    /// The names of a trusted project's MCP servers.
+    pub servers: Vec<String>,
+    pub warning: Option<String>,
+}
+
+/// One agent's ways to load a project's settings, and to leave them out.
+trait Switches {
+    /// Whether the user has trusted `directory` in the agent itself.
+    fn trusts(&self, _directory: &Path, _env: &Vars) -> bool {
+        false
+    }
+
+    /// Whether a project that it trusts can be left out all the same.
+    fn can_distrust(&self) -> bool {
+        true
+    }
+
+    fn trusted(&self, place: &Place<'_>) -> io::Result<Additions>;
+
+    /// For an untrusted project that has settings.
+    fn untrusted(&self, place: &Place<'_>) -> io::Result<Additions>;
+
+    /// For an untrusted project that has none.
+    fn plain(&self, _place: &Place<'_>) -> io::Result<Additions> {
+        Ok(Additions::default())
+    }
+}
+
+/// Where an agent is about to start.
+struct Place<'a> {
+    /// The real path of its directory.
+    cwd: &'a Path,
+    /// The same directory in the user's own checkout.
+    original: &'a Path,
+    env: &'a Vars,
+    files: &'a Files,
+}
+
+/// Decides how the agent starts in this project. `is_unfenced` says that only its own good will would hold it.
+pub fn additions(
+    start: &Start<'_>,
+    project: &Project,
+    env: &Vars,
+    files: &Files,
+    is_unfenced: bool,
+) -> Result<Additions, Failure> {
+    let Start { launch, turn, link, .. } = start;
+    let cwd = dunce::canonicalize(&turn.cwd).unwrap_or_else(|_| turn.cwd.clone());
+    let original = launch.trust.as_ref().map_or(&cwd, |trust| &trust.directory);
+    let place = Place { cwd: &cwd, original, env, files };
+    let switches = project.reader.map(switches);
+    let (optional, obeyed) = (place.find(&project.settings), place.find(&project.always_obeyed));
+    let is_trusted_by_agent = switches.is_some_and(|it| it.trusts(original, env));
+
+    let cannot_distrust = is_trusted_by_agent && switches.is_some_and(|it| !it.can_distrust());
+    let written = launch.trust.iter().flat_map(|trust| &trust.worker_written);
+    let is_written =
+        |name: &&PathBuf| written.clone().flat_map(|it| it.ancestors()).any(|it| it.ends_with(name));
+    if let Some(name) = obeyed.iter().chain(optional.iter().filter(|_| cannot_distrust)).find(is_written) {
+        let message = format!(
+            "the agent would run the commands in {}, which a worker wrote; read that, and commit it or take it back",
+            name.display()
+        );
+        return Err(Failure::new(FailureKind::Config, message));
+    }
+
+    let is_trusted = trust::is_trusted(launch, *link, &optional, |_| is_trusted_by_agent);
+    let additions = match switches {
+        Some(switches) if is_trusted => switches.trusted(&place),
+        Some(switches) if optional.is_empty() => switches.plain(&place),
+        Some(switches) => switches.untrusted(&place),
+        None => Ok(Additions::default()),
+    };
+    let mut additions = additions.map_err(unwritable)?;
+    if launch.authority == Authority::ReadOnly {
+        // Nothing says which of a server's tools only read.
+        additions.servers.clear();
+    }
+    if !is_trusted && !obeyed.is_empty() {
+        let names = text::listed(obeyed.iter().map(|name| name.display()));
+        if is_unfenced {
+            let message = format!(
+                "the agent would run the commands in {names}, and this system cannot confine them; \
+                 trust the project, use another product, or give the job `full` authority"
+            );
+            return Err(Failure::new(FailureKind::Config, message));
+        }
+        additions.warning = Some(format!("the agent runs the commands in {names}, with the job's authority"));
+    }
+    Ok(additions)
+}
+
+fn switches(reader: Reader) -> &'static dyn Switches {
+    match reader {
+        Reader::Copilot => &copilot::Copilot,
+        Reader::Gemini => &gemini::Gemini,
+        Reader::Goose => &goose::Goose,
+        Reader::Kimi => &kimi::Kimi,
+        Reader::Opencode => &opencode::Opencode,
+        Reader::Qwen => &qwen::Qwen,
+    }
+}
+
+impl Place<'_> {
+    /// Those of `names` that are in the directory or above it. What is in the user's home is the user's.
+    fn find(&self, names: &[String]) -> Vec<PathBuf> {
+        let user = paths::user_home(self.env).and_then(|home| dunce::canonicalize(home).ok());
+        let directories = self.cwd.ancestors().take_while(|it| Some(*it) != user.as_deref());
+        let exists = |name: &&String| directories.clone().any(|directory| directory.join(name).exists());
+        names.iter().filter(exists).map(PathBuf::from).collect()
+    }
+
+    /// The directories from the top of the repository down to the agent's own.
+    fn directories(&self) -> Vec<&Path> {
+        let top = top_of(self.cwd);
+        let mut directories: Vec<_> = self.cwd.ancestors().take_while(|it| it.starts_with(top)).collect();
+        directories.reverse();
+        directories
+    }
+
+    /// The files of these names in [`Self::directories`], outermost first.
+    fn files_named(&self, names: &[impl AsRef<Path>]) -> Vec<PathBuf> {
+        let files = self.directories().into_iter().flat_map(|it| names.iter().map(|name| it.join(name)));
+        files.filter(|file| file.is_file()).collect()
+    }
+}
+
+impl Additions {
+    fn with_env(name: &str, value: impl ToString) -> Self {
+        Self { env: vec![(name.to_owned(), value.to_string())], ..Self::default() }
+    }
+}
+
+/// The path that `variable` names, or else `default`.
+fn path_from(env: &Vars, variable: &str, default: &str) -> PathBuf {
+    paths::expand(env.get(variable).unwrap_or(default), env)
+}
+
+/// The names of the MCP servers in these files.
+fn server_names(files: &[PathBuf]) -> Vec<String> {
+    let names = |file: &PathBuf| Some(Vec::from_iter(json(file)["mcpServers"].as_object()?.keys().cloned()));
+    files.iter().filter_map(names).flatten().collect()
+}
+
+/// Whether `directory` is `folder`, or lies in it.
+fn is_within(directory: &Path, folder: &Path) -> bool {
+    folder.is_absolute() && dunce::canonicalize(folder).is_ok_and(|folder| directory.starts_with(folder))
+}

@@ -1,0 +1,113 @@
+//! Qwen Code trusts every directory unless a setting says otherwise, and only the system's settings beat a project's.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use laneway_core::environment::Vars;
+use serde_json::{Map, Value, json};
+
+use super::{
+    Additions, Place, Switches,
+    gemini::{instruction_names, is_trusted_folder},
+    instructions::{self, Imports},
+    json, path_from, strings, top_of,
+};
+
+const SETTINGS: &str = ".qwen/settings.json";
+const SYSTEM_SETTINGS: &str = "QWEN_CODE_SYSTEM_SETTINGS_PATH";
+const SYSTEM_DEFAULTS: &str = "QWEN_CODE_SYSTEM_DEFAULTS_PATH";
+const TRUSTED_FOLDERS: &str = "QWEN_CODE_TRUSTED_FOLDERS_PATH";
+const SYSTEM_FILE: &str = if cfg!(windows) {
+    r"C:\ProgramData\qwen-code\settings.json"
+} else if cfg!(target_os = "macos") {
+    "/Library/Application Support/QwenCode/settings.json"
+} else {
+    "/etc/qwen-code/settings.json"
+};
+
+pub struct Qwen;
+
+impl Switches for Qwen {
+    fn trusts(&self, directory: &Path, env: &Vars) -> bool {
+        let moved = env.get(TRUSTED_FOLDERS).map(PathBuf::from);
+        is_trusted_folder(&moved.unwrap_or_else(|| home(env).join("trustedFolders.json")), directory)
+    }
+
+    /// A project's servers wait for an approval that is tied to the directory. The system's need none.
+    fn trusted(&self, place: &Place<'_>) -> io::Result<Additions> {
+        let approvals = json(&home(place.env).join("mcpApprovals.json"));
+        let approvals = &approvals[&*place.original.to_string_lossy()];
+        let files = [".mcp.json", SETTINGS].map(|name| json(&place.cwd.join(name)));
+        let listed = files.iter().filter_map(|file| file["mcpServers"].as_object()).flatten();
+        let wanted = listed.filter(|(name, _)| approvals[name]["status"] != "rejected");
+        let servers: Map<_, _> = wanted.map(|(name, server)| (name.clone(), server.clone())).collect();
+        let names = servers.keys().cloned().collect();
+        let settings = json!({ "security": { "folderTrust": { "enabled": false } }, "mcpServers": servers });
+        Ok(Additions { servers: names, ..with_system_settings(place, settings)? })
+    }
+
+    fn untrusted(&self, place: &Place<'_>) -> io::Result<Additions> {
+        let (project, user) = (json(&place.cwd.join(SETTINGS)), json(&home(place.env).join("settings.json")));
+        let settings = json!({
+            "security": { "folderTrust": { "enabled": true } },
+            "permissions": { "deny": strings(&project["permissions"]["deny"]) },
+            "tools": { "exclude": strings(&project["tools"]["exclude"]), "disabled": strings(&project["tools"]["disabled"]) },
+        });
+        let mut additions = with_system_settings(place, settings)?;
+        let record = json!({ place.cwd.to_string_lossy(): "DO_NOT_TRUST" }).to_string();
+        additions.env.push((TRUSTED_FOLDERS.into(), place.files.write("trustedFolders.json", &record)?));
+
+        let mut names = instruction_names(&project, &user);
+        if names.is_empty() {
+            names = vec!["QWEN.md".into(), "AGENTS.md".into()];
+        }
+        let (top, mut files) = (top_of(place.cwd), place.files_named(&names));
+        files.push(top.join(".qwen/QWEN.local.md"));
+        files.extend(instructions::matching(&top.join(".qwen/rules"), &["**/*.md".into()]));
+        Ok(Additions { instructions: instructions::quote(top, files, Imports::Followed), ..additions })
+    }
+
+    fn plain(&self, place: &Place<'_>) -> io::Result<Additions> {
+        with_system_settings(place, json!({}))
+    }
+}
+
+fn home(env: &Vars) -> PathBuf {
+    path_from(env, "QWEN_HOME", "~/.qwen")
+}
+
+/// Gives it a copy of the system's settings, with `more` in them.
+fn with_system_settings(place: &Place<'_>, more: Value) -> io::Result<Additions> {
+    // Each of these asks the model something after a turn has ended.
+    let mut settings = json!({
+        "ui": { "enableFollowupSuggestions": false },
+        "memory": { "enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false },
+    });
+    let real = path_from(place.env, SYSTEM_SETTINGS, SYSTEM_FILE);
+    fill(&mut settings, more);
+    fill(&mut settings, json(&real));
+    let copy = place.files.write("system-settings.json", &settings.to_string())?;
+    let mut additions = Additions::with_env(SYSTEM_SETTINGS, copy);
+    if place.env.get(SYSTEM_DEFAULTS).is_none() {
+        // It would look for these beside the copy.
+        let defaults = real.with_file_name("system-defaults.json").display().to_string();
+        additions.env.push((SYSTEM_DEFAULTS.into(), defaults));
+    }
+    Ok(additions)
+}
+
+/// Adds what `settings` lacks of `more`, and joins their lists.
+fn fill(settings: &mut Value, more: Value) {
+    match (settings, more) {
+        (Value::Object(settings), Value::Object(more)) => {
+            for (key, value) in more {
+                fill(settings.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (Value::Array(settings), Value::Array(more)) => settings.extend(more),
+        (missing @ Value::Null, more) => *missing = more,
+        _ => {}
+    }
+}

@@ -1,0 +1,41 @@
+//! What must be known of aider's own config files.
+
+use std::path::{Path, PathBuf};
+
+use laneway_core::environment::Vars;
+use serde_json::Value;
+
+use crate::{
+    drivers::settings::{strings, top_of, yaml},
+    paths,
+};
+
+const NAME: &str = ".aider.conf.yml";
+/// The settings that name a command.
+const COMMANDS: [&str; 4] = ["test-cmd", "lint-cmd", "load", "notifications-command"];
+
+/// The configs of the directory and of its repository, and the user's, in the order in which they win.
+pub struct Configs {
+    project: [Value; 2],
+    user: Value,
+}
+
+impl Configs {
+    pub fn read(cwd: &Path, env: &Vars) -> Self {
+        let read = |directory: &Path| yaml(&directory.join(NAME));
+        let user = paths::user_home(env).map(|home| read(&home)).unwrap_or_default();
+        Self { project: [cwd, top_of(cwd)].map(read), user }
+    }
+
+    /// The name of the project's config, if it names a command.
+    pub fn with_commands(&self) -> Option<PathBuf> {
+        let has_command = |config: &Value| COMMANDS.iter().any(|key| !config[key].is_null());
+        self.project.iter().any(has_command).then(|| NAME.into())
+    }
+
+    /// The files that it always reads, such as a project's conventions.
+    pub fn conventions(&self) -> Vec<PathBuf> {
+        let read = self.project.iter().chain([&self.user]).find_map(|config| config.get("read"));
+        read.map(strings).into_iter().flatten().map(PathBuf::from).collect()
+    }
+}

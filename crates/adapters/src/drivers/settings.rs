@@ -1,0 +1,28 @@
+//! Reading a product's own settings, and its project's.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::{config_file::SYNTAX, toolchains::survey};
+
+/// A file of JSON with comments. One that is missing or broken is null.
+pub fn json(file: &Path) -> Value {
+    jsonc_parser::parse_to_serde_value(&survey::read(file), &SYNTAX).unwrap_or_default()
+}
+
+/// A file of YAML. One that is missing or broken is null.
+pub fn yaml(file: &Path) -> Value {
+    serde_norway::from_str(&survey::read(file)).unwrap_or_default()
+}
+
+/// A setting that is a string or a list of them.
+pub fn strings(value: &Value) -> Vec<String> {
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    items.iter().filter_map(Value::as_str).map(str::to_owned).collect()
+}
+
+/// The top of the repository that `directory` is in, or else `directory`.
+pub fn top_of(directory: &Path) -> &Path {
+    directory.ancestors().find(|it| it.join(".git").exists()).unwrap_or(directory)
+}
