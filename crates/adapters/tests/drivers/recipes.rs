@@ -147,3 +147,15 @@ async fn a_read_only_recipe_runs_and_changes_nothing() {
     assert_eq!(lane.run("hello").await.answer(), "refused");
     assert!(!lane.turn.cwd.join("new").exists());
 }
+
+#[tokio::test]
+async fn what_a_program_leaves_running_is_named_and_stopped() {
+    for start in ["sleep NAP >/dev/null 2>&1 &", "sleep NAP &", "setsid sleep NAP &"] {
+        let nap = long_nap();
+        let (_root, mut lane) = recipe_lane("text", &format!("{} echo done", start.replace("NAP", &nap)));
+        let ran = lane.run("go").await;
+        assert_eq!(ran.answer().trim(), "done");
+        ran.assert_warned(&format!("left running: sleep {nap}"));
+        assert!(!is_running(&nap), "{start}");
+    }
+}

@@ -8,7 +8,7 @@ use agent_client_protocol::v1::schema::{
 use laneway_core::{Event, driver::Link, text};
 use serde_json::Value;
 
-use crate::drivers::excerpt;
+use crate::drivers::{excerpt, warm::Talk};
 
 /// More than any model has open at once.
 const OPEN_CALLS: usize = 256;
@@ -27,6 +27,11 @@ const KINDS: [(&str, ToolKind); 11] = [
     ("tree", ToolKind::Read),
     ("write", ToolKind::Edit),
 ];
+
+/// The arguments with which agents let a call go on after its result.
+const BACKGROUND_ARGUMENTS: [&str; 4] = ["async", "background", "is_background", "run_in_background"];
+/// The tools that do so unless they are told otherwise: Kimi's goals, and the rest Qwen's.
+const BACKGROUND_TOOLS: [&str; 5] = ["CreateGoal", "agent", "monitor", "send_message", "workflow"];
 
 /// The calls that have not ended, by id.
 #[derive(Default)]
@@ -76,8 +81,11 @@ impl Calls {
     }
 
     /// Logs those that are still open, since they may have done something.
-    pub fn abandon(self, link: &dyn Link) {
-        self.0.into_values().for_each(|mut call| call.announce(link));
+    pub fn abandon(self, talk: &mut Talk<'_>) {
+        for mut call in self.0.into_values() {
+            call.announce(talk.link);
+            call.note_background_work(talk);
+        }
     }
 }
 
@@ -137,6 +145,25 @@ impl Call {
         let name = self.name.as_ref().unwrap_or(&self.first_title);
         let tool = name.strip_prefix("mcp__").unwrap_or(name).strip_prefix(server);
         self.kind() == ToolKind::Other && tool.is_some_and(|tool| tool.starts_with(['_', '-']))
+    }
+
+    /// Has the process end with the turn, if the call has started something that goes on after its result. The
+    /// protocol does not say when that ends.
+    pub fn note_background_work(&self, talk: &mut Talk<'_>) {
+        let tool = self.name.as_ref().unwrap_or(&self.first_title);
+        let asked = BACKGROUND_ARGUMENTS.iter().find_map(|key| self.input[key].as_bool());
+        let has_started = matches!(self.status, ToolCallStatus::InProgress | ToolCallStatus::Completed);
+        if !has_started || self.is_refused || !asked.unwrap_or(BACKGROUND_TOOLS.contains(&tool.as_str())) {
+            return;
+        }
+        talk.has_background_work = true;
+        // A command is named if it is found running.
+        if self.input["command"].is_null() {
+            talk.warn(format!(
+                "`{tool}` worked in the background, and was stopped at the job's end unless it had finished: {}",
+                text::one_line(&self.target(), 200)
+            ));
+        }
     }
 
     pub fn announce(&mut self, link: &dyn Link) {

@@ -157,11 +157,13 @@ impl<'a> AcpDialogue<'a> {
         }
     }
 
-    fn on_call(&mut self, update: ToolCallUpdate, talk: &Talk<'_>) {
+    fn on_call(&mut self, update: ToolCallUpdate, talk: &mut Talk<'_>) {
         self.on_tool(talk);
-        let ended =
-            self.calls.follow(update, talk.link).filter(|_| self.acp.policy.authority != Authority::Full);
-        ended.and_then(|call| call.blocked_write()).into_iter().for_each(|denial| talk.link.emit(denial));
+        let Some(ended) = self.calls.follow(update, talk.link) else { return };
+        if let Some(denial) = ended.blocked_write().filter(|_| self.acp.policy.authority != Authority::Full) {
+            talk.link.emit(denial);
+        }
+        ended.note_background_work(talk);
     }
 
     /// Logs the tokens that are new, and says whether there were any.
@@ -254,7 +256,7 @@ impl Dialogue for AcpDialogue<'_> {
 
     fn finish(mut self, talk: &mut Talk<'_>) -> (String, Option<Failure>) {
         self.speech.end(false, talk);
-        self.calls.abandon(talk.link);
+        self.calls.abandon(talk);
         if !self.waiting.is_empty() {
             talk.warn("the turn ended before the model was given the last steer");
         }

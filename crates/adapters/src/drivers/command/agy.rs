@@ -79,7 +79,7 @@ impl Program for Agy {
         if let Some(failure) = failure.as_mut().filter(|it| it.kind == FailureKind::NeedsLogin) {
             failure.message += "\nRun `agy` once, and sign in.";
         }
-        Ok(process.exit().outcome(said.answer, failure))
+        Ok(call.finish(process, said.answer, failure).await)
     }
 }
 

@@ -51,11 +51,18 @@ impl Call<'_> {
     fn spawn(&self, mut args: Vec<String>, env: &Vars, stdin: &str) -> Result<Process, Failure> {
         args.extend_from_slice(&self.launch.product.extra_args);
         let mut process = Process::spawn_fenced(&self.path, &args, env, &self.turn.cwd, self.fence.clone())?;
+        process.spares_leftovers = true;
         process.send(stdin.into());
         process.close_stdin();
         self.link.emit(Event::Worker { pid: process.pid() });
         self.fence.warnings().for_each(|warning| self.link.emit(warning));
         Ok(process)
+    }
+
+    /// Ends the turn of a program that has exited, and with it whatever the program has left running.
+    async fn finish(&self, process: Process, answer: String, failure: Option<Failure>) -> Outcome {
+        Leftovers::after_exit(&self.launch.env).stop(self.link).await;
+        process.exit().outcome(answer, failure)
     }
 }
 
@@ -106,9 +113,7 @@ impl<P: Program> Worker for CommandWorker<P> {
             let (path, fence) = self.ready.take().map_or_else(|| self.get_ready(turn), Ok)?;
             self.program.run(Call { launch: &self.launch, turn, link, path, fence }).await
         };
-        let outcome = ran.await.unwrap_or_else(Outcome::from);
-        Leftovers::after_exit(&self.launch.env).stop(link).await;
-        outcome
+        ran.await.unwrap_or_else(Outcome::from)
     }
 }
 

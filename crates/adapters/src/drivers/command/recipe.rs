@@ -38,7 +38,7 @@ impl Program for Recipe {
                 "\nIt is confined. If it needs to write there, name the directory in `products.{id}.state.dir`."
             );
         }
-        Ok(process.exit().outcome(said.answer, failure))
+        Ok(call.finish(process, said.answer, failure).await)
     }
 }
 

@@ -47,6 +47,8 @@ pub(super) struct Process {
     /// Set by the exit: until when, and for how many more bytes, the pipes are read.
     linger: Option<(Instant, usize)>,
     flooded: bool,
+    /// Whether what it has left running lives on after its exit, so that the owner can name that before ending it.
+    pub spares_leftovers: bool,
 }
 
 impl Process {
@@ -79,6 +81,7 @@ impl Process {
             exit: Exit::of(program),
             linger: None,
             flooded: false,
+            spares_leftovers: false,
         })
     }
 
@@ -119,7 +122,9 @@ impl Process {
                 () = self.stdin.write(), if !self.stdin.queue.is_empty() => {}
                 status = self.tree.wait(), if deadline.is_none() => {
                     self.exit.status = status.ok();
-                    self.tree.kill();
+                    if !self.spares_leftovers {
+                        self.tree.kill();
+                    }
                     self.linger = Some((Instant::now() + LINGER, LINGER_BYTES));
                 }
                 text = self.stdout.read(), if wanted && self.stdout.is_open() => {
@@ -132,7 +137,9 @@ impl Process {
                 }
                 () = async { sleep_until(deadline.unwrap_or_else(Instant::now)).await }, if deadline.is_some() => {
                     (self.stdout.pipe, self.stderr.pipe) = (None, None);
-                    self.end().await;
+                    if !self.spares_leftovers {
+                        self.end().await;
+                    }
                 }
             }
         }

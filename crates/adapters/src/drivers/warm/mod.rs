@@ -264,8 +264,10 @@ impl<D: Dialect> Session<D> {
         let is_still = is_over && dialogue.background().is_none_or(|it| it.running().is_empty());
         let (answer, reported) = dialogue.finish(&mut talk);
         // Looking for processes takes milliseconds, and only a tool can have started one.
-        let reusable =
-            is_still && talk.abandoned.is_none() && !(tools.saw_call() && self.leftovers.report(link).await);
+        let reusable = is_still
+            && talk.abandoned.is_none()
+            && !(tools.saw_call() && self.leftovers.report(link).await)
+            && !talk.has_background_work;
         let died = || (!is_over).then(|| wire.process.exit().failure(FailureKind::Interrupted));
         let failure = talk.abandoned.or(reported).or_else(died);
         warn_if_cut(&answer, link);

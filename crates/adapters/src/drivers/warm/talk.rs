@@ -26,13 +26,15 @@ pub struct Talk<'a> {
     pub(super) outbox: Vec<Value>,
     pub(super) questions: VecDeque<String>,
     pub(super) abandoned: Option<Failure>,
+    /// Whether the process must end with this turn, since it may go on working by itself.
+    pub has_background_work: bool,
     skipped: usize,
 }
 
 impl<'a> Talk<'a> {
     pub(super) fn new(link: &'a dyn Link) -> Self {
         let (speaker, outbox, questions) = Default::default();
-        Self { link, speaker, outbox, questions, abandoned: None, skipped: 0 }
+        Self { link, speaker, outbox, questions, abandoned: None, has_background_work: false, skipped: 0 }
     }
 
     pub fn send(&mut self, message: Value) {

@@ -121,7 +121,7 @@ fn kimi() -> Agent {
             "KIMI_CODE_HOME",
             "~/.kimi-code",
             "sessions/ database/ locks/ logs/ file-history/ credentials oauth",
-            "session_index.jsonl projects.json",
+            "session_index.jsonl projects.json workspace-trust",
         )],
         login: Some("kimi login".into()),
         key: Some("KIMI_MODEL_API_KEY".into()),

@@ -4,7 +4,13 @@ use std::{io, path::Path};
 
 use laneway_core::environment::Vars;
 
-use super::{Additions, Place, Switches, is_within, json, path_from, server_names, strings};
+use super::{
+    Additions, Place, Switches,
+    instructions::{self, Imports},
+    is_within, json, path_from, server_names, strings, top_of,
+};
+
+const INSTRUCTIONS: [&str; 4] = [".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md"];
 
 pub struct Copilot;
 
@@ -24,10 +30,17 @@ impl Switches for Copilot {
         // It would not start with a file that it cannot read.
         files.retain(|file| json(file)["mcpServers"].is_object());
         let args = files.iter().map(|file| format!("--additional-mcp-config=@{}", file.display())).collect();
-        Ok(Additions { args, servers: server_names(&files), ..Additions::default() })
+        Ok(Additions { args, servers: server_names(&files), ..self.plain(place)? })
     }
 
-    fn untrusted(&self, _: &Place<'_>) -> io::Result<Additions> {
-        Ok(Additions::default())
+    fn untrusted(&self, place: &Place<'_>) -> io::Result<Additions> {
+        self.plain(place)
+    }
+
+    /// It finds the instructions of subdirectories in a terminal, and not over ACP.
+    fn plain(&self, place: &Place<'_>) -> io::Result<Additions> {
+        let nested = instructions::matching(place.cwd, &INSTRUCTIONS.map(|name| format!("*/**/{name}")));
+        let instructions = instructions::quote(top_of(place.cwd), nested, Imports::Followed);
+        Ok(Additions { instructions, ..Additions::default() })
     }
 }

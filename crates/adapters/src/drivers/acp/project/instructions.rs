@@ -1,4 +1,4 @@
-//! A project's instruction files as a part of a prompt, for an agent that leaves them out with its settings.
+//! A project's instruction files as a part of a prompt, for an agent that would not load them itself.
 
 use std::{
     collections::HashSet,

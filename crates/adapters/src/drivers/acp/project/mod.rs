@@ -38,7 +38,7 @@ use crate::{
 pub struct Additions {
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
-    /// The instructions that the agent leaves out together with the project's settings.
+    /// The instructions that the agent will not load by itself.
     pub instructions: Option<String>,
     /// The names of a trusted project's MCP servers.
     pub servers: Vec<String>,

@@ -95,7 +95,7 @@ impl Program for Aider {
             failure.message += "\nName your key's variable, such as OPENAI_API_KEY, in `workers.aider.passEnv`: \
                                 keys are withheld otherwise.";
         }
-        Ok(process.exit().outcome(answer, failure))
+        Ok(call.finish(process, answer, failure).await)
     }
 }
 
