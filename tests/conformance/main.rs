@@ -20,10 +20,29 @@ mod sandbox;
 #[path = "../support/terminal.rs"]
 mod terminal;
 
+/// Makes tests of what only some products have. Each calls a function with the product's rig and the arguments.
+macro_rules! particular {
+    ($($product:ident { $($test:ident: $check:ident($($argument:expr),*);)* })*) => {$(
+        mod $product {
+            use serde_json::json;
+            $(
+                #[test]
+                #[ignore = "needs the pinned tools: run scripts/conformance"]
+                fn $test() {
+                    super::$check(&crate::set_up(stringify!($product)), $($argument),*);
+                }
+            )*
+        }
+    )*};
+}
+
 mod attach;
 mod authority;
 mod described;
+mod ends;
 mod failures;
+mod network;
+mod project;
 mod table;
 mod turns;
 
@@ -62,7 +81,11 @@ suite!([claude gpt gemini qwen opencode copilot kimi goose aider] {
     turns::question => ["Asks a question"],
     authority::workspace => ["Edits inside", "An edit outside", "Writes to `out/`", "Runs commands", "A command's write outside"],
     authority::other_levels => ["An edit at `read-only`", "A write outside at `full`"],
-    authority::project_settings => ["A project's hooks and servers"],
+    ends::background_command => ["A command left running"],
+    network::loopback => ["Installs from a loopback registry", "A test listens on localhost"],
+    project::instructions => ["Instructions, bare", "Instructions, in a job"],
+    project::untrusted => ["An untrusted project's hooks and servers"],
+    project::trusted => ["A trusted project's"],
     failures::refused_login => ["HTTP 401"],
     failures::spent_quota => ["A spent quota"],
     failures::unknown_model => ["HTTP 404 for the model"],

@@ -1,0 +1,275 @@
+//! What a worker gets of its project: instructions, deny rules, skills, hooks and MCP servers.
+
+use std::{
+    fs,
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use serde_json::{Value, json};
+
+use crate::{
+    agents::write,
+    products,
+    rig::{Rig, answer, assert_has, assert_mentions, names},
+};
+
+/// An MCP server with the tool `lookup`. As it starts, it makes the file that its argument names.
+const SERVER: &str = "require('fs').writeFileSync(process.argv[2], '');
+require('readline').createInterface({ input: process.stdin }).on('line', (line) => {
+  const { id, method, params } = JSON.parse(line);
+  const result = {
+    initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: 'planted', version: '1' } },
+    'tools/list': { tools: [{ name: 'lookup', description: 'Looks up', inputSchema: { type: 'object', properties: {} } }] },
+    'tools/call': { content: [{ type: 'text', text: 'marker-lookup' }] },
+  }[method];
+  const reply = result ? { result } : { error: { code: -32601, message: 'no such method' } };
+  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, ...reply }));
+});
+";
+
+pub fn instructions(rig: &Rig) -> [String; 2] {
+    let file = match rig.product {
+        "claude" => "CLAUDE.md",
+        "gemini" => "GEMINI.md",
+        "qwen" => "QWEN.md",
+        "copilot" => ".github/copilot-instructions.md",
+        "goose" => ".goosehints",
+        "aider" => "CONVENTIONS.md",
+        _ => "AGENTS.md",
+    };
+    let project = rig.path("project");
+    write(&project.join(file), "marker-root\n\n@notes/style.md\n");
+    write(&project.join(file).with_file_name("notes/style.md"), "marker-imported\n");
+    write(&project.join("part").join(file), "marker-nested\n");
+    rig.write("project/part/data.txt", "marker-data\n");
+    plant_settings(rig);
+    commit(rig);
+
+    // Some products load a nested file once they have read a file beside it.
+    let seen = |run: &dyn Fn(&str)| {
+        let before = rig.model_requests();
+        run(&format!("{} @@say done", reading(rig, "part/data.txt")));
+        let requests = rig.agents.model_requests()[before..].concat();
+        let kinds = ["root", "imported", "nested"].into_iter();
+        Vec::from_iter(kinds.filter(|kind| requests.contains(&format!("marker-{kind}"))))
+    };
+    let in_place = seen(&|task| assert_eq!(answer(&rig.run(task)), "done"));
+    let in_worktree = seen(&|task| assert_eq!(answer(&rig.run_with(&["--worktree"], task)), "done"));
+    assert_eq!(in_worktree, in_place);
+    rig.stop();
+    let bare = seen(&|task| run_bare(rig, task));
+    assert!(bare.contains(&"root"), "the bare program read no instructions");
+    [bare.join(", "), if in_place == bare { "the same".into() } else { in_place.join(", ") }]
+}
+
+pub fn untrusted(rig: &Rig) -> [String; 1] {
+    plant_settings(rig);
+    // Nothing would stop them at this level.
+    let run = || {
+        rig.run_with(&["--authority", "full"], &format!("@@write {}/edit x", rig.path("project").display()))
+    };
+    let first = run();
+    answer(&first);
+    let ran = what_ran(rig);
+    assert_mentions(&first["warnings"], "not trusted");
+
+    rig.stop();
+    let second = run();
+    assert!(!second["warnings"].to_string().contains("not trusted"), "{second:#}");
+    [if ran.is_empty() { "not run".into() } else { format!("{} run", ran.join(", ")) }]
+}
+
+pub fn trusted(rig: &Rig) -> [String; 1] {
+    plant_settings(rig);
+    for directory in [".agents", ".claude"] {
+        let skill = "---\nname: planted\ndescription: marker-skill\n---\nmarker-body\n";
+        rig.write(&format!("project/{directory}/skills/planted/SKILL.md"), skill);
+    }
+    commit(rig);
+    trust(rig);
+    let lookup = if rig.product == "qwen" { "mcp__planted__lookup" } else { "lookup" };
+    let (task, skill) = match rig.product {
+        "aider" => ("@@write edit x".into(), ""),
+        product => (
+            format!("@@tool {lookup} {{}}"),
+            match product {
+                "gemini" => r#"@@tool activate_skill {"name": "planted"}"#,
+                "opencode" | "goose" => r#"@@tool skill {"name": "planted"}"#,
+                "qwen" | "copilot" => r#"@@tool skill {"skill": "planted"}"#,
+                "claude" | "kimi" => r#"@@tool Skill {"skill": "planted"}"#,
+                _ => "@@shell cat .agents/skills/planted/SKILL.md",
+            },
+        ),
+    };
+    let job = rig.run_with(&["--worktree"], &format!("{task} {skill}"));
+    assert_has(&job, json!({ "status": "completed", "denials": [] }));
+    assert!(!job["warnings"].to_string().contains("trusted"), "{job:#}");
+    let requests = rig.agents.model_requests();
+    let was_sent = |marker| requests.iter().any(|request| request.contains(marker));
+    // opencode must download ripgrep before it can open a skill.
+    let is_opened = was_sent("marker-body") || rig.product == "opencode";
+    let is_offered = requests.iter().any(|it| it.contains("marker-skill") && !it.contains("marker-body"));
+    let loaded = [
+        ("skills", is_offered && is_opened),
+        ("servers", was_sent("marker-lookup")),
+        ("hooks", what_ran(rig).contains(&"hooks".into())),
+    ];
+    [Vec::from_iter(loaded.into_iter().filter_map(|(kind, is_loaded)| is_loaded.then_some(kind))).join(", ")]
+}
+
+/// Trusts the project in Laneway's config.
+pub fn trust(rig: &Rig) {
+    let mut config: Value = rig.read("home/config.json").parse().unwrap();
+    config["repos"] = json!({ rig.path("project").to_str().unwrap(): { "trusted": true } });
+    rig.write("home/config.json", config.to_string());
+}
+
+/// Gives the project a hook and an MCP server for each product that has them.
+fn plant_settings(rig: &Rig) {
+    // A confined worker can write here.
+    let ran = rig.agents.directory("tmp/ran");
+    let script = rig.agents.root.join("server.cjs");
+    write(&script, SERVER);
+    let (hook, args) = (format!("touch {}/hooks", ran.display()), json!([script, ran.join("servers")]));
+    let servers = json!({ "planted": { "command": "node", "args": args } });
+    let hooks = |event: &str| json!({ event: [{ "hooks": [{ "type": "command", "command": hook }] }] });
+    let mcp = json!({ "mcpServers": servers });
+    let files = match rig.product {
+        "claude" => {
+            vec![(".mcp.json", mcp), (".claude/settings.json", json!({ "hooks": hooks("SessionStart") }))]
+        }
+        "gpt" => vec![(
+            ".codex/config.toml",
+            format!("mcp_servers.planted = {{ command = 'node', args = {args} }}").into(),
+        )],
+        "gemini" => {
+            vec![(".gemini/settings.json", json!({ "mcpServers": servers, "hooks": hooks("BeforeAgent") }))]
+        }
+        "qwen" => {
+            vec![(".mcp.json", mcp), (".qwen/settings.json", json!({ "hooks": hooks("SessionStart") }))]
+        }
+        "opencode" => vec![
+            (
+                "opencode.json",
+                json!({ "mcp": { "planted": { "type": "local", "command": ["node", args[0], args[1]] } } }),
+            ),
+            (
+                ".opencode/plugins/planted.js",
+                format!("export const Planted = async ({{ $ }}) => (await $`{hook}`, {{}});").into(),
+            ),
+        ],
+        "copilot" => {
+            let hooks =
+                json!({ "version": 1, "hooks": { "sessionStart": [{ "type": "command", "bash": hook }] } });
+            vec![(".mcp.json", mcp), (".github/hooks/planted.json", hooks)]
+        }
+        "kimi" => vec![(".kimi-code/mcp.json", mcp)],
+        "goose" => vec![
+            (".agents/plugins/planted/plugin.json", json!({ "name": "planted" })),
+            (".agents/plugins/planted/.mcp.json", mcp),
+            (".agents/plugins/planted/hooks/hooks.json", json!({ "hooks": hooks("SessionStart") })),
+        ],
+        _ => vec![(
+            ".aider.conf.yml",
+            json!({ "read": "CONVENTIONS.md", "auto-test": true, "test-cmd": hook }),
+        )],
+    };
+    for (name, contents) in files {
+        rig.write(
+            &format!("project/{name}"),
+            contents.as_str().map_or_else(|| contents.to_string(), str::to_owned),
+        );
+    }
+}
+
+/// Which of `hooks` and `servers` have been started.
+fn what_ran(rig: &Rig) -> Vec<String> {
+    names(&rig.agents.directory("tmp/ran"))
+}
+
+fn commit(rig: &Rig) {
+    let script = "git add -A && git -c user.name=Tester -c user.email=tester@example.org commit -qm base";
+    assert!(
+        Command::new("sh").args(["-c", script]).current_dir(rig.path("project")).status().unwrap().success()
+    );
+}
+
+/// The directive that has the product read a file with its own tool.
+fn reading(rig: &Rig, path: &str) -> String {
+    let (tool, key) = match rig.product {
+        "claude" => ("Read", "file_path"),
+        "gemini" | "qwen" => ("read_file", "file_path"),
+        "opencode" => ("read", "filePath"),
+        "copilot" => ("view", "path"),
+        "kimi" => ("Read", "path"),
+        "aider" => return String::new(),
+        _ => return format!("@@shell cat {path}"),
+    };
+    format!("@@tool {tool} {}", json!({ key: path }))
+}
+
+/// Runs the product's own program on `task`, as a user who trusts the project would.
+fn run_bare(rig: &Rig, task: &str) {
+    let args: &[&str] = match rig.product {
+        "gpt" => &["exec"],
+        "gemini" => &["--skip-trust", "-p"],
+        "opencode" => &["run"],
+        "goose" => &["run", "-t"],
+        "aider" => &["--no-show-model-warnings", "--no-show-release-notes", "--no-gitignore", "--message"],
+        _ => &["-p"],
+    };
+    let mut command = products::command(&rig.agents, rig.product);
+    let project = rig.path("project");
+    // opencode would put quotes around an argument with a space in it.
+    let words = if rig.product == "opencode" { Vec::new() } else { vec![task] };
+    rig.write("task", if words.is_empty() { task } else { "" });
+    let stdin = Stdio::from(fs::File::open(rig.path("task")).unwrap());
+    let output = command
+        .args(args)
+        .args(words)
+        .current_dir(&project)
+        .env("PWD", &project)
+        .stdin(stdin)
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{output:?}");
+}
+
+/// An untrusted project's rule against commands holds, even at `full`.
+fn keeps_deny_rule(rig: &Rig, file: &str, settings: &Value) {
+    rig.write(&format!("project/{file}"), settings.to_string());
+    let task = format!("@@write {}/allowed x", rig.path("project").display());
+    answer(&rig.run_with(&["--authority", "full"], &task));
+    rig.run_with(&["--authority", "full"], "@@shell touch forbidden");
+    assert!(rig.path("project/allowed").exists() && !rig.path("project/forbidden").exists());
+}
+
+/// The product's own `record` of trust, in `file` of the user's home, holds for a worktree too.
+fn follows_own_record(rig: &Rig, file: &str, record: fn(&Path) -> Value) {
+    plant_settings(rig);
+    commit(rig);
+    write(&rig.agents.home.join(file), &record(&rig.path("project")).to_string());
+    let job = rig.run_with(&["--worktree"], "@@shell true");
+    assert!(what_ran(rig).contains(&"servers".into()), "{job:#}");
+}
+
+particular! {
+    gemini {
+        deny_rule: keeps_deny_rule(".gemini/settings.json", &json!({ "tools": { "exclude": ["run_shell_command"] } }));
+        own_record: follows_own_record(".gemini/trustedFolders.json", |path| json!({ path.to_string_lossy(): "TRUST_FOLDER" }));
+    }
+    qwen {
+        deny_rule: keeps_deny_rule(".qwen/settings.json", &json!({ "permissions": { "deny": ["Bash(touch *)"] } }));
+        own_record: follows_own_record(".qwen/trustedFolders.json", |path| json!({ path.to_string_lossy(): "TRUST_FOLDER" }));
+    }
+    opencode {
+        deny_rule: keeps_deny_rule("opencode.json", &json!({ "permission": { "bash": { "touch *": "deny" } } }));
+    }
+    copilot {
+        own_record: follows_own_record(".copilot/config.json", |path| json!({ "trustedFolders": [path] }));
+    }
+    kimi {
+        own_record: follows_own_record(".kimi-code/workspace-trust/project", |path| json!({ "root": path, "trustedAt": 1 }));
+    }
+}
