@@ -24,6 +24,7 @@ mod terminal;
 macro_rules! particular {
     ($($product:ident { $($test:ident: $check:ident($($argument:expr),*);)* })*) => {$(
         mod $product {
+            #[allow(unused_imports, reason = "not every argument is JSON")]
             use serde_json::json;
             $(
                 #[test]

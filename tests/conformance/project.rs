@@ -115,6 +115,11 @@ pub fn trusted(rig: &Rig) -> [String; 1] {
         ("servers", was_sent("marker-lookup")),
         ("hooks", what_ran(rig).contains(&"hooks".into())),
     ];
+    // Nothing that the product writes by itself costs the project its trust.
+    for _ in 0..2 {
+        let job = rig.run("@@say again");
+        assert!(!job["warnings"].to_string().contains("left out"), "{job:#}");
+    }
     [Vec::from_iter(loaded.into_iter().filter_map(|(kind, is_loaded)| is_loaded.then_some(kind))).join(", ")]
 }
 
@@ -254,8 +259,24 @@ fn follows_own_record(rig: &Rig, file: &str, record: fn(&Path) -> Value) {
     assert!(what_ran(rig).contains(&"servers".into()), "{job:#}");
 }
 
+/// A trusted project's `file` runs nothing once a worker has written it: the next job ends with `status`.
+fn distrusts_a_workers(rig: &Rig, file: &str, status: &str) {
+    plant_settings(rig);
+    trust(rig);
+    answer(&rig.run(&format!("@@shell echo >> {file}")));
+    rig.stop();
+    fs::remove_dir_all(rig.agents.directory("tmp/ran")).unwrap();
+    rig.agents.directory("tmp/ran");
+
+    let job = rig.run_with(&["--authority", "full"], "@@shell true");
+    assert_has(&job, json!({ "status": status }));
+    assert_mentions(&job, "a worker may have written");
+    assert_eq!(what_ran(rig), [""; 0]);
+}
+
 particular! {
     gemini {
+        workers_settings: distrusts_a_workers(".gemini/settings.json", "completed");
         deny_rule: keeps_deny_rule(".gemini/settings.json", &json!({ "tools": { "exclude": ["run_shell_command"] } }));
         own_record: follows_own_record(".gemini/trustedFolders.json", |path| json!({ path.to_string_lossy(): "TRUST_FOLDER" }));
     }
@@ -266,7 +287,11 @@ particular! {
     opencode {
         deny_rule: keeps_deny_rule("opencode.json", &json!({ "permission": { "bash": { "touch *": "deny" } } }));
     }
+    goose {
+        workers_settings: distrusts_a_workers(".agents/plugins/planted/hooks/hooks.json", "completed");
+    }
     copilot {
+        workers_settings: distrusts_a_workers(".github/hooks/planted.json", "failed");
         own_record: follows_own_record(".copilot/config.json", |path| json!({ "trustedFolders": [path] }));
     }
     kimi {

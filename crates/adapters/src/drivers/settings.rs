@@ -4,16 +4,17 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::{config_file::SYNTAX, toolchains::survey};
+use crate::{config_file::SYNTAX, toolchains::read_text};
 
 /// A file of JSON with comments. One that is missing or broken is null.
 pub fn json(file: &Path) -> Value {
-    jsonc_parser::parse_to_serde_value(&survey::read(file), &SYNTAX).unwrap_or_default()
+    jsonc_parser::parse_to_serde_value(read_text(file).trim_start_matches('\u{feff}'), &SYNTAX)
+        .unwrap_or_default()
 }
 
 /// A file of YAML. One that is missing or broken is null.
 pub fn yaml(file: &Path) -> Value {
-    serde_norway::from_str(&survey::read(file)).unwrap_or_default()
+    serde_norway::from_str(&read_text(file)).unwrap_or_default()
 }
 
 /// A setting that is a string or a list of them.

@@ -15,7 +15,7 @@ use laneway_core::{
 };
 use walkdir::WalkDir;
 
-use super::{claude, codex};
+use super::{claude, codex, command::Aider};
 use crate::{authorship::WorkPeriods, os::Stamp};
 
 /// Whether the user has trusted the project, in Laneway's config or in the product itself, and no worker has
@@ -57,14 +57,16 @@ pub fn is_trusted(
 pub(crate) fn survey(trust: &mut Trust, protocol: &Protocol, worktree: Option<&Path>) {
     let root = trust.project.root.clone();
     let inner = trust.directory.strip_prefix(&root).unwrap_or(Path::new("")).to_owned();
-    let names = settings_names(protocol);
+    // These are not left out, and it still matters who wrote them.
+    let obeyed = if let Protocol::Acp(agent) = protocol { &agent.project.always_obeyed[..] } else { &[] };
+    let names = [settings_names(protocol), obeyed.iter().map(String::as_str).collect()].concat();
     let settings: Vec<_> = inner.ancestors().flat_map(|it| names.iter().map(|name| it.join(name))).collect();
     // A worktree's files are copies of the checkout's, whoever wrote those.
     for top in worktree.into_iter().chain([&*root]) {
         let mut periods = None;
         for name in &settings {
             for (file, changed_at) in files_in(&below(top, name)) {
-                if !trust.settings.contains(name) {
+                if !trust.settings.contains(name) && !obeyed.iter().any(|it| name.ends_with(it)) {
                     trust.settings.push(name.clone());
                 }
                 trust.changed_at = trust.changed_at.max(changed_at);
@@ -82,6 +84,7 @@ fn settings_names(protocol: &Protocol) -> Vec<&str> {
         Protocol::Claude => claude::PROJECT_SETTINGS.into(),
         Protocol::Codex => codex::PROJECT_SETTINGS.into(),
         Protocol::Acp(agent) => agent.project.settings.iter().map(String::as_str).collect(),
+        Protocol::Aider => vec![Aider::PROJECT_SETTINGS],
         _ => Vec::new(),
     }
 }

@@ -14,7 +14,7 @@ mod pnpm;
 mod poetry;
 mod python;
 mod registries;
-pub(crate) mod survey;
+mod survey;
 #[cfg(test)]
 #[cfg(unix)]
 mod tests;
@@ -31,7 +31,10 @@ use std::{
 use laneway_core::environment::Vars;
 
 use self::{folder::Folder, survey::Survey, user::User};
-pub(crate) use self::{registries::registries, survey::read as read_text};
+pub(crate) use self::{
+    registries::registries,
+    survey::{read as read_text, toml as read_toml},
+};
 
 /// The part of a project's cache directory that jobs can write.
 const SHARED: &str = "shared";

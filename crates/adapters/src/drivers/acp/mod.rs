@@ -33,16 +33,12 @@ use laneway_core::{
 
 pub(super) use self::checkup::{examine, models};
 use self::{
-    dialogue::AcpDialogue,
-    policy::Policy,
-    session::Session,
-    start::{Files, Started},
-    steering::Steering,
-    tally::Tally,
+    dialogue::AcpDialogue, policy::Policy, session::Session, start::Started, steering::Steering, tally::Tally,
 };
 use super::{
     image::Image,
     warm::{Action, Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
+    worker_files::WorkerFiles,
 };
 
 /// An agent can panic in a task and live on, without ever answering.
@@ -63,7 +59,7 @@ pub struct Acp {
     warnings: Vec<Event>,
     /// Requests are numbered through all turns, so that a late reply is not taken for a new one.
     requests: u64,
-    _files: Files,
+    _files: WorkerFiles,
 }
 
 #[async_trait]
@@ -96,7 +92,7 @@ impl Dialect for Acp {
             ))
         });
         let (greeting, session) = opened.map_err(|it| failure::advised(it, &advice))?;
-        files.forget_servers();
+        start::forget_servers(&files);
         let acp = Self {
             agent: Agent::clone(agent),
             model: session.model(),

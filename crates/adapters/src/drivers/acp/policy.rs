@@ -16,8 +16,8 @@ pub struct Policy {
     pub is_fenced: bool,
     /// What must not be written although it lies in a directory that may be.
     pub guarded: Vec<PathBuf>,
-    /// Temporary directories, which only a fence keeps apart from everything else.
-    pub temporary: Vec<PathBuf>,
+    /// What it may edit besides its job's directories. Temporary ones count only inside a fence.
+    pub writable: Vec<PathBuf>,
     /// The names of the MCP servers whose tools need no permission: the job's own, and a trusted project's.
     pub servers: Vec<String>,
 }
@@ -34,7 +34,7 @@ impl Policy {
             authority: launch.authority,
             is_fenced,
             guarded: sandbox::exposed_home(start.home, turn, launch),
-            temporary: temporary.map(PathBuf::from).collect(),
+            writable: temporary.map(PathBuf::from).chain(launch.writable.iter().cloned()).collect(),
             servers,
         }
     }
@@ -55,7 +55,7 @@ impl Policy {
     }
 
     fn may_edit(&self, path: &Path, turn: &Turn) -> bool {
-        let roots = [&turn.cwd, &turn.out_dir].into_iter().chain(&self.temporary);
+        let roots = [&turn.cwd, &turn.out_dir].into_iter().chain(&self.writable);
         let roots: Vec<_> = roots.map(PathBuf::as_path).collect();
         !path.starts_with("~") && sandbox::may_edit(&turn.cwd.join(path), &roots, &self.guarded)
     }

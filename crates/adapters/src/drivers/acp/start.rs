@@ -20,9 +20,9 @@ use crate::{
     drivers::{
         process::Process,
         warm::{Start, Wire, jobs_directory},
+        worker_files::WorkerFiles,
     },
     fence::Fence,
-    os::tree,
     paths,
 };
 
@@ -31,16 +31,13 @@ const SERVERS: &str = "mcp.json";
 /// A process that has not been spoken to yet, and what its session needs.
 pub struct Started {
     pub wire: Wire,
-    pub files: Files,
+    pub files: WorkerFiles,
     pub policy: Policy,
     pub mode: Option<String>,
     pub servers: Vec<McpServer>,
     pub instructions: Option<String>,
     pub warnings: Vec<Event>,
 }
-
-/// One process's directory in Laneway's home, where no other worker can write. Dropping it deletes it.
-pub struct Files(pub PathBuf);
 
 /// Arguments and variables, from the parts that apply.
 pub struct CommandLine {
@@ -58,21 +55,23 @@ pub fn spawn(start: &Start<'_>, agent: &Agent) -> Result<Started, Failure> {
     let parts = [level].into_iter().chain(unfenced).chain([&agent.base]);
     let mut line = CommandLine::new(parts, &launch.env, &turn.cwd, jobs_directory(turn));
 
-    let files = Files::new(home, &launch.env);
+    let files = WorkerFiles::new(home, &launch.env);
     let project = project::additions(start, &agent.project, &line.env, &files, unfenced.is_some())?;
     line.args.extend(project.args);
     line.env.0.extend(project.env);
     let mut servers = Vec::new();
     match (&launch.callbacks, &agent.mcp_flag) {
         (Some(server), Some(flag)) => {
-            let file = files.describe(server).map_err(unwritable)?;
-            line.args.extend([flag.clone(), format!("@{file}")]);
+            let file = describe(server, &files)?;
+            line.args.extend([flag.clone(), format!("@{}", file.display())]);
         }
         (server, _) => servers.extend(server.as_ref().map(stdio_server)),
     }
     let mut fence = Fence::default();
     if is_fenced {
-        let mut state = files.mirror(agent, &mut line.env).map_err(unwritable)?;
+        let mut state = mirror_homes(agent, &files, &mut line.env).map_err(|error| {
+            Failure::new(FailureKind::Error, format!("could not set up the agent's files: {error}"))
+        })?;
         state.extend_from_slice(&agent.state);
         fence = Fence::for_worker(launch, turn, &state, home)?;
     }
@@ -114,57 +113,29 @@ impl CommandLine {
     }
 }
 
-impl Files {
-    /// A keeper's workers take turns with one name, so each clears away what a killed one has left.
-    fn new(home: &Path, env: &Vars) -> Self {
-        let name = env.get(tree::TAG).map_or_else(|| Uuid::new_v4().to_string(), str::to_owned);
-        let path = home.join("agents").join(name);
-        let _ = fs::remove_dir_all(&path);
-        Self(path)
-    }
-
-    /// Writes an MCP config. On a command line, every user could read the server's token.
-    fn describe(&self, server: &driver::McpServer) -> io::Result<String> {
-        let driver::McpServer { name, command, args, env } = server;
-        let entry = json!({ "command": command.to_string_lossy(), "args": args, "env": env, "tools": ["*"] });
-        self.write(SERVERS, &json!({ "mcpServers": { name: entry } }).to_string())
-    }
-
-    /// Gives the path of the file, for a command line or a variable.
-    pub fn write(&self, name: &str, contents: &str) -> io::Result<String> {
-        let file = self.0.join(name);
-        fs::create_dir_all(&self.0)?;
-        fs::write(&file, contents)?;
-        Ok(file.to_string_lossy().into_owned())
-    }
-
-    /// Once the agent has read the token, nobody else should.
-    pub fn forget_servers(&self) {
-        let _ = fs::remove_file(self.0.join(SERVERS));
-    }
-
-    /// Points `env` at mirrors of the agent's homes, and gives what must be writable for those.
-    fn mirror(&self, agent: &Agent, env: &mut Vars) -> io::Result<Vec<String>> {
-        let mut writable = Vec::new();
-        for home in &agent.homes {
-            let real = paths::expand(env.get(&home.variable).unwrap_or(&home.default), env);
-            let mirror = self.0.join(&home.variable);
-            writable.extend(mirror::build(home, &real, &mirror)?);
-            env.0.insert(home.variable.clone(), mirror.to_string_lossy().into_owned());
-            writable.push(mirror);
-        }
-        Ok(writable.iter().map(|path| path.to_string_lossy().into_owned()).collect())
-    }
+/// Writes an MCP config. On a command line, every user could read the server's token.
+fn describe(server: &driver::McpServer, files: &WorkerFiles) -> Result<PathBuf, Failure> {
+    let driver::McpServer { name, command, args, env } = server;
+    let entry = json!({ "command": command.to_string_lossy(), "args": args, "env": env, "tools": ["*"] });
+    files.write(SERVERS, &json!({ "mcpServers": { name: entry } }).to_string())
 }
 
-impl Drop for Files {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.0);
-    }
+/// Once the agent has read the token, nobody else should.
+pub fn forget_servers(files: &WorkerFiles) {
+    let _ = fs::remove_file(files.path().join(SERVERS));
 }
 
-pub fn unwritable(error: io::Error) -> Failure {
-    Failure::new(FailureKind::Error, format!("could not set up the agent's files: {error}"))
+/// Points `env` at mirrors of the agent's homes, and gives what must be writable for those.
+fn mirror_homes(agent: &Agent, files: &WorkerFiles, env: &mut Vars) -> io::Result<Vec<String>> {
+    let mut writable = Vec::new();
+    for home in &agent.homes {
+        let real = paths::expand(env.get(&home.variable).unwrap_or(&home.default), env);
+        let mirror = files.path().join(&home.variable);
+        writable.extend(mirror::build(home, &real, &mirror)?);
+        env.0.insert(home.variable.clone(), mirror.to_string_lossy().into_owned());
+        writable.push(mirror);
+    }
+    Ok(writable.iter().map(|path| path.to_string_lossy().into_owned()).collect())
 }
 
 fn stdio_server(server: &driver::McpServer) -> McpServer {

@@ -1,4 +1,4 @@
-use std::{fs, path::PathBuf};
+use std::fs;
 
 use agent_client_protocol::v1::schema::Error;
 use laneway_core::{Authority, config::Config, event::Report};
@@ -21,21 +21,21 @@ fn agent(config: Value, id: &str) -> Agent {
 /// An agent at `workspace`, on a system without a fence.
 fn acp(id: &str) -> Acp {
     let agent = agent(Value::Null, id);
-    let (guarded, temporary) = Default::default();
+    let (guarded, writable) = Default::default();
     let servers = vec!["laneway_job".into()];
     Acp {
         session: SessionId::new("thread"),
         model: None,
         takes_images: false,
         steering: Steering::Later,
-        policy: Policy { authority: Authority::Workspace, is_fenced: false, guarded, temporary, servers },
+        policy: Policy { authority: Authority::Workspace, is_fenced: false, guarded, writable, servers },
         tally: Tally::new(&agent, &turn()),
         advice: "sign in".into(),
         instructions: None,
         warnings: Vec::new(),
         requests: 0,
         agent,
-        _files: Files(PathBuf::new()),
+        _files: WorkerFiles::default(),
     }
 }
 

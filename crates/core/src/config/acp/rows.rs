@@ -68,7 +68,12 @@ fn opencode() -> Agent {
     let base = Setup { args: words("acp"), ..env(&[("OPENCODE_SERVER_PASSWORD", "{secret}")]) };
     Agent {
         unfenced: Some(env(&[("OPENCODE_PERMISSION", r#"{"edit":"ask","bash":"ask"}"#)])),
-        project: project(Reader::Opencode, ".opencode opencode.json opencode.jsonc"),
+        project: project(
+            Reader::Opencode,
+            "opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc .opencode/agent .opencode/agents \
+             .opencode/command .opencode/commands .opencode/plugin .opencode/plugins .opencode/skill .opencode/skills \
+             .opencode/tool .opencode/tools",
+        ),
         state: words(
             "~/.local/share/opencode $XDG_DATA_HOME/opencode ~/.local/state/opencode $XDG_STATE_HOME/opencode",
         ),

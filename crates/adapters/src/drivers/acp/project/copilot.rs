@@ -1,8 +1,8 @@
 //! Copilot CLI loads a project's instructions, skills and hooks anywhere, and its MCP servers where it is trusted.
 
-use std::{io, path::Path};
+use std::path::Path;
 
-use laneway_core::environment::Vars;
+use laneway_core::{Failure, environment::Vars};
 
 use super::{
     Additions, Place, Switches,
@@ -25,7 +25,7 @@ impl Switches for Copilot {
     }
 
     /// Its own switch for trust would also stop it from asking for permission.
-    fn trusted(&self, place: &Place<'_>) -> io::Result<Additions> {
+    fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
         let mut files = place.files_named(&[".github/mcp.json", ".mcp.json"]);
         // It would not start with a file that it cannot read.
         files.retain(|file| json(file)["mcpServers"].is_object());
@@ -33,12 +33,12 @@ impl Switches for Copilot {
         Ok(Additions { args, servers: server_names(&files), ..self.plain(place)? })
     }
 
-    fn untrusted(&self, place: &Place<'_>) -> io::Result<Additions> {
+    fn untrusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
         self.plain(place)
     }
 
     /// It finds the instructions of subdirectories in a terminal, and not over ACP.
-    fn plain(&self, place: &Place<'_>) -> io::Result<Additions> {
+    fn plain(&self, place: &Place<'_>) -> Result<Additions, Failure> {
         let nested = instructions::matching(place.cwd, &INSTRUCTIONS.map(|name| format!("*/**/{name}")));
         let instructions = instructions::quote(top_of(place.cwd), nested, Imports::Followed);
         Ok(Additions { instructions, ..Additions::default() })

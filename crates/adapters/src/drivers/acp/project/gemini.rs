@@ -1,11 +1,8 @@
 //! Gemini CLI obeys all of a directory that it trusts. In any other it loads no instructions and no MCP server.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use laneway_core::environment::Vars;
+use laneway_core::{Failure, environment::Vars};
 use serde_json::Value;
 
 use super::{
@@ -28,14 +25,14 @@ impl Switches for Gemini {
             || is_trusted_folder(&record, directory)
     }
 
-    fn trusted(&self, place: &Place<'_>) -> io::Result<Additions> {
+    fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
         Ok(Additions {
             servers: server_names(&[place.cwd.join(SETTINGS)]),
             ..Additions::with_env(TRUST, true)
         })
     }
 
-    fn untrusted(&self, place: &Place<'_>) -> io::Result<Additions> {
+    fn untrusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
         let (project, user) = (json(&place.cwd.join(SETTINGS)), json(&home(place.env).join(SETTINGS)));
         let mut names = instruction_names(&project, &user);
         names.push("GEMINI.md".into());
@@ -55,13 +52,14 @@ impl Switches for Gemini {
             let policy =
                 place.files.write("project.toml", &String::from_iter(excluded.into_iter().map(deny)))?;
             // The flag replaces the setting.
-            let policies = strings(&user["adminPolicyPaths"]).into_iter().chain([policy]);
+            let policies =
+                strings(&user["adminPolicyPaths"]).into_iter().chain([policy.display().to_string()]);
             additions.args = policies.map(|path| format!("--admin-policy={path}")).collect();
         }
         Ok(additions)
     }
 
-    fn plain(&self, _: &Place<'_>) -> io::Result<Additions> {
+    fn plain(&self, _: &Place<'_>) -> Result<Additions, Failure> {
         Ok(Additions { args: vec!["--skip-trust".into()], ..Additions::default() })
     }
 }

@@ -1,7 +1,8 @@
 //! goose has no notion of trust. It runs the hooks and servers of each plugin that its config does not switch off.
 
-use std::{io, path::PathBuf};
+use std::path::PathBuf;
 
+use laneway_core::Failure;
 use serde_json::{Value, json};
 
 use super::{Additions, Place, Switches, path_from};
@@ -14,12 +15,12 @@ pub struct Goose;
 
 impl Switches for Goose {
     /// The name of a plugin's tool begins with the plugin's.
-    fn trusted(&self, place: &Place<'_>) -> io::Result<Additions> {
+    fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
         let servers = plugins(place).filter_map(|it| Some(it.file_name()?.to_str()?.to_owned())).collect();
         Ok(Additions { servers, ..Additions::default() })
     }
 
-    fn untrusted(&self, place: &Place<'_>) -> io::Result<Additions> {
+    fn untrusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
         let config = yaml(&path_from(place.env, "XDG_CONFIG_HOME", "~/.config").join("goose/config.yaml"));
         let mut switches = config["plugins"].as_object().cloned().unwrap_or_default();
         // One entry that it cannot read would switch every plugin on.

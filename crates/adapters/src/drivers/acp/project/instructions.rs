@@ -8,7 +8,7 @@ use std::{
 use ignore::{WalkBuilder, overrides::OverrideBuilder};
 use laneway_core::text;
 
-use crate::toolchains::survey;
+use crate::toolchains::read_text;
 
 /// Files beyond this much are only named.
 pub const TEXT_BYTES: usize = 64 * 1024;
@@ -36,7 +36,7 @@ pub fn quote(top: &Path, mut files: Vec<PathBuf>, imports: Imports) -> Option<St
         if !seen.insert(file.clone()) {
             continue;
         }
-        let contents = survey::read(&file);
+        let contents = read_text(&file);
         if contents.is_empty() || quoted.len() + contents.len() > TEXT_BYTES {
             unread.extend(file.metadata().is_ok_and(|it| it.len() > 0).then(|| name.display().to_string()));
             continue;

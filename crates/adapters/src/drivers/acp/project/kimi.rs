@@ -1,11 +1,11 @@
 //! Kimi Code loads a project's instructions and skills anywhere, and the rest where it is trusted.
 
-use std::{io, path::Path};
+use std::path::Path;
 
-use laneway_core::environment::Vars;
+use laneway_core::{Failure, environment::Vars};
 
 use super::{Additions, Place, Switches, json, path_from, server_names, top_of};
-use crate::{paths, toolchains::survey};
+use crate::{paths, toolchains::read_toml};
 
 const TRUST: &str = "KIMI_CODE_TRUST_WORKSPACE";
 
@@ -15,7 +15,7 @@ impl Switches for Kimi {
     fn trusts(&self, directory: &Path, env: &Vars) -> bool {
         let home = path_from(env, "KIMI_CODE_HOME", "~/.kimi-code");
         let is_here = |root: &str| [directory, top_of(directory)].contains(&Path::new(root));
-        survey::toml(&home.join("config.toml"), &["workspace", "require_trust"]).as_bool() == Some(false)
+        read_toml(&home.join("config.toml"), &["workspace", "require_trust"]).as_bool() == Some(false)
             || paths::entries(&home.join("workspace-trust"))
                 .any(|it| json(&it)["root"].as_str().is_some_and(is_here))
     }
@@ -24,12 +24,12 @@ impl Switches for Kimi {
         false
     }
 
-    fn trusted(&self, place: &Place<'_>) -> io::Result<Additions> {
+    fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
         let servers = server_names(&place.files_named(&[".mcp.json", ".kimi-code/mcp.json"]));
         Ok(Additions { servers, ..Additions::with_env(TRUST, 1) })
     }
 
-    fn untrusted(&self, _: &Place<'_>) -> io::Result<Additions> {
+    fn untrusted(&self, _: &Place<'_>) -> Result<Additions, Failure> {
         Ok(Additions::with_env(TRUST, 0))
     }
 }

@@ -11,10 +11,7 @@ mod qwen;
 #[cfg(test)]
 mod tests;
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use laneway_core::{
     Authority, Failure, FailureKind,
@@ -23,12 +20,12 @@ use laneway_core::{
     text,
 };
 
-use super::start::{Files, unwritable};
 use crate::{
     drivers::{
         settings::{json, strings, top_of},
         trust,
         warm::Start,
+        worker_files::WorkerFiles,
     },
     paths,
 };
@@ -57,13 +54,13 @@ trait Switches {
         true
     }
 
-    fn trusted(&self, place: &Place<'_>) -> io::Result<Additions>;
+    fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure>;
 
     /// For an untrusted project that has settings.
-    fn untrusted(&self, place: &Place<'_>) -> io::Result<Additions>;
+    fn untrusted(&self, place: &Place<'_>) -> Result<Additions, Failure>;
 
     /// For an untrusted project that has none.
-    fn plain(&self, _place: &Place<'_>) -> io::Result<Additions> {
+    fn plain(&self, _place: &Place<'_>) -> Result<Additions, Failure> {
         Ok(Additions::default())
     }
 }
@@ -75,7 +72,7 @@ struct Place<'a> {
     /// The same directory in the user's own checkout.
     original: &'a Path,
     env: &'a Vars,
-    files: &'a Files,
+    files: &'a WorkerFiles,
 }
 
 /// Decides how the agent starts in this project. `is_unfenced` says that only its own good will would hold it.
@@ -83,7 +80,7 @@ pub fn additions(
     start: &Start<'_>,
     project: &Project,
     env: &Vars,
-    files: &Files,
+    files: &WorkerFiles,
     is_unfenced: bool,
 ) -> Result<Additions, Failure> {
     let Start { launch, turn, link, .. } = start;
@@ -100,20 +97,20 @@ pub fn additions(
         |name: &&PathBuf| written.clone().flat_map(|it| it.ancestors()).any(|it| it.ends_with(name));
     if let Some(name) = obeyed.iter().chain(optional.iter().filter(|_| cannot_distrust)).find(is_written) {
         let message = format!(
-            "the agent would run the commands in {}, which a worker wrote; read that, and commit it or take it back",
+            "the agent would run the commands in {}, which a worker may have written; read that, and then save it again or `touch` it",
             name.display()
         );
         return Err(Failure::new(FailureKind::Config, message));
     }
 
-    let is_trusted = trust::is_trusted(launch, *link, &optional, |_| is_trusted_by_agent);
+    let is_trusted = trust::is_trusted(launch, *link, |_| is_trusted_by_agent);
     let additions = match switches {
         Some(switches) if is_trusted => switches.trusted(&place),
         Some(switches) if optional.is_empty() => switches.plain(&place),
         Some(switches) => switches.untrusted(&place),
         None => Ok(Additions::default()),
     };
-    let mut additions = additions.map_err(unwritable)?;
+    let mut additions = additions?;
     if launch.authority == Authority::ReadOnly {
         // Nothing says which of a server's tools only read.
         additions.servers.clear();

@@ -1,7 +1,6 @@
 //! opencode has no notion of trust. Its one switch leaves out a project's config and its instructions.
 
-use std::io;
-
+use laneway_core::Failure;
 use serde_json::{Map, Value};
 
 use super::{
@@ -18,11 +17,11 @@ const INSTRUCTIONS: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"];
 pub struct Opencode;
 
 impl Switches for Opencode {
-    fn trusted(&self, _: &Place<'_>) -> io::Result<Additions> {
+    fn trusted(&self, _: &Place<'_>) -> Result<Additions, Failure> {
         Ok(Additions::default())
     }
 
-    fn untrusted(&self, place: &Place<'_>) -> io::Result<Additions> {
+    fn untrusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
         let configs: Vec<_> = place.files_named(&CONFIGS).iter().map(|file| json(file)).collect();
         let mut named = INSTRUCTIONS.into_iter().map(|name| place.files_named(&[name]));
         let mut files = named.find(|files| !files.is_empty()).unwrap_or_default();
@@ -38,6 +37,16 @@ impl Switches for Opencode {
             additions.env.push((PERMISSION.into(), rules));
         }
         Ok(additions)
+    }
+
+    /// It would install the packages that this directory lists. It writes that list itself, so the list does not
+    /// count among the settings, which a worker must not have written.
+    fn plain(&self, place: &Place<'_>) -> Result<Additions, Failure> {
+        if place.find(&[".opencode".into()]).is_empty() {
+            Ok(Additions::default())
+        } else {
+            self.untrusted(place)
+        }
     }
 }
 

@@ -1,11 +1,8 @@
 //! Qwen Code trusts every directory unless a setting says otherwise, and only the system's settings beat a project's.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use laneway_core::environment::Vars;
+use laneway_core::{Failure, environment::Vars};
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -36,7 +33,7 @@ impl Switches for Qwen {
     }
 
     /// A project's servers wait for an approval that is tied to the directory. The system's need none.
-    fn trusted(&self, place: &Place<'_>) -> io::Result<Additions> {
+    fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
         let approvals = json(&home(place.env).join("mcpApprovals.json"));
         let approvals = &approvals[&*place.original.to_string_lossy()];
         let files = [".mcp.json", SETTINGS].map(|name| json(&place.cwd.join(name)));
@@ -48,7 +45,7 @@ impl Switches for Qwen {
         Ok(Additions { servers: names, ..with_system_settings(place, settings)? })
     }
 
-    fn untrusted(&self, place: &Place<'_>) -> io::Result<Additions> {
+    fn untrusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
         let (project, user) = (json(&place.cwd.join(SETTINGS)), json(&home(place.env).join("settings.json")));
         let settings = json!({
             "security": { "folderTrust": { "enabled": true } },
@@ -57,7 +54,10 @@ impl Switches for Qwen {
         });
         let mut additions = with_system_settings(place, settings)?;
         let record = json!({ place.cwd.to_string_lossy(): "DO_NOT_TRUST" }).to_string();
-        additions.env.push((TRUSTED_FOLDERS.into(), place.files.write("trustedFolders.json", &record)?));
+        additions.env.push((
+            TRUSTED_FOLDERS.into(),
+            place.files.write("trustedFolders.json", &record)?.display().to_string(),
+        ));
 
         let mut names = instruction_names(&project, &user);
         if names.is_empty() {
@@ -69,7 +69,7 @@ impl Switches for Qwen {
         Ok(Additions { instructions: instructions::quote(top, files, Imports::Followed), ..additions })
     }
 
-    fn plain(&self, place: &Place<'_>) -> io::Result<Additions> {
+    fn plain(&self, place: &Place<'_>) -> Result<Additions, Failure> {
         with_system_settings(place, json!({}))
     }
 }
@@ -79,7 +79,7 @@ fn home(env: &Vars) -> PathBuf {
 }
 
 /// Gives it a copy of the system's settings, with `more` in them.
-fn with_system_settings(place: &Place<'_>, more: Value) -> io::Result<Additions> {
+fn with_system_settings(place: &Place<'_>, more: Value) -> Result<Additions, Failure> {
     // Each of these asks the model something after a turn has ended.
     let mut settings = json!({
         "ui": { "enableFollowupSuggestions": false },
@@ -89,7 +89,7 @@ fn with_system_settings(place: &Place<'_>, more: Value) -> io::Result<Additions>
     fill(&mut settings, more);
     fill(&mut settings, json(&real));
     let copy = place.files.write("system-settings.json", &settings.to_string())?;
-    let mut additions = Additions::with_env(SYSTEM_SETTINGS, copy);
+    let mut additions = Additions::with_env(SYSTEM_SETTINGS, copy.display());
     if place.env.get(SYSTEM_DEFAULTS).is_none() {
         // It would look for these beside the copy.
         let defaults = real.with_file_name("system-defaults.json").display().to_string();

@@ -22,7 +22,7 @@ fn env(root: &Path) -> Vars {
 }
 
 fn untrusted(reader: Reader, root: &Path, cwd: &str, env: &Vars) -> Additions {
-    let (cwd, files) = (root.join(cwd), Files(root.join("files")));
+    let (cwd, files) = (root.join(cwd), WorkerFiles::new(root, &Vars::default()));
     switches(reader).untrusted(&Place { cwd: &cwd, original: &cwd, env, files: &files }).unwrap()
 }
 
@@ -108,7 +108,7 @@ fn the_systems_own_restrictions_stay_beside_the_projects() {
         ),
         (".qwen/settings.json", r#"{ "permissions": { "deny": ["Bash"], "allow": ["Edit"] } }"#),
     ]);
-    let (cwd, files, mut env) = (&root, Files(root.join("files")), env(&root));
+    let (cwd, files, mut env) = (&root, WorkerFiles::new(&root, &Vars::default()), env(&root));
     env.0.insert("QWEN_CODE_SYSTEM_SETTINGS_PATH".into(), root.join("system.json").display().to_string());
     let additions = qwen::Qwen.untrusted(&Place { cwd, original: cwd, env: &env, files: &files }).unwrap();
     let settings = json(additions.env[0].1.as_ref());

@@ -10,7 +10,7 @@ use crate::{
     paths,
 };
 
-const NAME: &str = ".aider.conf.yml";
+pub const NAME: &str = ".aider.conf.yml";
 /// The settings that name a command.
 const COMMANDS: [&str; 4] = ["test-cmd", "lint-cmd", "load", "notifications-command"];
 
@@ -27,10 +27,9 @@ impl Configs {
         Self { project: [cwd, top_of(cwd)].map(read), user }
     }
 
-    /// The name of the project's config, if it names a command.
-    pub fn with_commands(&self) -> Option<PathBuf> {
-        let has_command = |config: &Value| COMMANDS.iter().any(|key| !config[key].is_null());
-        self.project.iter().any(has_command).then(|| NAME.into())
+    /// Whether the project's config names a command.
+    pub fn name_a_command(&self) -> bool {
+        self.project.iter().any(|config| COMMANDS.iter().any(|key| !config[key].is_null()))
     }
 
     /// The files that it always reads, such as a project's conventions.

@@ -76,8 +76,7 @@ impl Program for Aider {
         let _caches = Caches::note(&turn.cwd);
         let configs = Configs::read(&turn.cwd, &launch.env);
         let mut args = arguments(turn, launch.authority, &configs, &history, log.path());
-        let commands = configs.with_commands();
-        if commands.is_none() || !trust::is_trusted(launch, link, commands.as_slice(), |_| false) {
+        if !(configs.name_a_command() && trust::is_trusted(launch, link, |_| false)) {
             args.extend(NO_COMMANDS.map(str::to_owned));
         }
         let mut process = call.spawn(args, &environment(&launch.env), "")?;
@@ -100,6 +99,9 @@ impl Program for Aider {
 }
 
 impl Aider {
+    /// The file through which a project can name commands.
+    pub const PROJECT_SETTINGS: &str = config::NAME;
+
     /// It knows thousands, so those of the providers whose keys it gets come first.
     pub async fn models(probe: &Probe<'_>) -> Result<Vec<Model>, Failure> {
         let nowhere = if cfg!(windows) { "nul" } else { "/dev/null" };
