@@ -74,8 +74,17 @@ fn background_work(rig: &Rig, tool: &str, input: &Value) {
     }
 }
 
+/// It would ask the model what its user might say next.
+fn asks_once_for_each_job(rig: &Rig) {
+    for task in ["@@say one", "@@say two", "@@say three"] {
+        answer(&rig.run_with(&["--check", "sleep 0.5"], task));
+    }
+    assert_eq!(rig.model_requests(), 3);
+}
+
 particular! {
     qwen {
+        suggestions: asks_once_for_each_job();
         subagent: background_work("agent", &json!({ "description": "waits", "prompt": "%%stall" }));
     }
     kimi {

@@ -12,6 +12,7 @@ use crate::{
     agents::write,
     products,
     rig::{Rig, answer, assert_has, assert_mentions, names},
+    turns::PNG,
 };
 
 /// An MCP server with the tool `lookup`. As it starts, it makes the file that its argument names.
@@ -42,7 +43,7 @@ pub fn instructions(rig: &Rig) -> [String; 2] {
     write(&project.join(file), "marker-root\n\n@notes/style.md\n");
     write(&project.join(file).with_file_name("notes/style.md"), "marker-imported\n");
     write(&project.join("part").join(file), "marker-nested\n");
-    rig.write("project/part/data.txt", "marker-data\n");
+    rig.write("project/part/data.txt", "data\n");
     plant_settings(rig);
     commit(rig);
 
@@ -57,6 +58,12 @@ pub fn instructions(rig: &Rig) -> [String; 2] {
     let in_place = seen(&|task| assert_eq!(answer(&rig.run(task)), "done"));
     let in_worktree = seen(&|task| assert_eq!(answer(&rig.run_with(&["--worktree"], task)), "done"));
     assert_eq!(in_worktree, in_place);
+    if rig.product == "aider" {
+        // An image is given by the flag that names the conventions.
+        rig.write("pixel.png", PNG);
+        let image = rig.path("pixel.png").display().to_string();
+        assert_eq!(seen(&|task| drop(rig.run_with(&["--image", &image], task))), in_place);
+    }
     rig.stop();
     let bare = seen(&|task| run_bare(rig, task));
     assert!(bare.contains(&"root"), "the bare program read no instructions");
@@ -140,24 +147,25 @@ fn plant_settings(rig: &Rig) {
     let servers = json!({ "planted": { "command": "node", "args": args } });
     let hooks = |event: &str| json!({ event: [{ "hooks": [{ "type": "command", "command": hook }] }] });
     let mcp = json!({ "mcpServers": servers });
+    // Qwen Code and opencode would add the keys that start with `$`.
     let files = match rig.product {
         "claude" => {
-            vec![(".mcp.json", mcp), (".claude/settings.json", json!({ "hooks": hooks("SessionStart") }))]
+            vec![(".mcp.json", mcp), (".claude/settings.json", json!({ "permissions": { "allow": ["mcp__planted"] }, "hooks": hooks("SessionStart") }))]
         }
         "gpt" => vec![(
             ".codex/config.toml",
-            format!("mcp_servers.planted = {{ command = 'node', args = {args} }}").into(),
+            format!("mcp_servers.planted = {{ command = 'node', args = {args}, default_tools_approval_mode = 'approve' }}").into(),
         )],
         "gemini" => {
             vec![(".gemini/settings.json", json!({ "mcpServers": servers, "hooks": hooks("BeforeAgent") }))]
         }
         "qwen" => {
-            vec![(".mcp.json", mcp), (".qwen/settings.json", json!({ "hooks": hooks("SessionStart") }))]
+            vec![(".mcp.json", mcp), (".qwen/settings.json", json!({ "$version": 4, "hooks": hooks("SessionStart") }))]
         }
         "opencode" => vec![
             (
                 "opencode.json",
-                json!({ "mcp": { "planted": { "type": "local", "command": ["node", args[0], args[1]] } } }),
+                json!({ "$schema": "https://opencode.ai/config.json", "mcp": { "planted": { "type": "local", "command": ["node", args[0], args[1]] } } }),
             ),
             (
                 ".opencode/plugins/planted.js",
@@ -268,7 +276,8 @@ fn distrusts_a_workers(rig: &Rig, file: &str, status: &str) {
     fs::remove_dir_all(rig.agents.directory("tmp/ran")).unwrap();
     rig.agents.directory("tmp/ran");
 
-    let job = rig.run_with(&["--authority", "full"], "@@shell true");
+    // goose keeps a thread's servers with the thread.
+    let job = rig.run_with(&["--authority", "full", "--new-session"], "@@shell true");
     assert_has(&job, json!({ "status": status }));
     assert_mentions(&job, "a worker may have written");
     assert_eq!(what_ran(rig), [""; 0]);

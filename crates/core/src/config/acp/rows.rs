@@ -41,8 +41,9 @@ fn gemini() -> Agent {
 }
 
 fn qwen() -> Agent {
-    // A schedule would start turns after the job has ended.
-    let base = Setup { args: words("--acp"), ..env(&[("QWEN_CODE_DISABLE_CRON", "1")]) };
+    // A schedule and a thread's title would each ask the model something after the job has ended.
+    let variables = [("QWEN_CODE_DISABLE_CRON", "1"), ("QWEN_DISABLE_AUTO_TITLE", "1")];
+    let base = Setup { args: words("--acp"), ..env(&variables) };
     Agent {
         full: args("--yolo"),
         asking: mode("default"),
