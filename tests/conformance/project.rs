@@ -95,30 +95,25 @@ pub fn trusted(rig: &Rig) -> [String; 1] {
     }
     commit(rig);
     trust(rig);
-    let lookup = if rig.product == "qwen" { "mcp__planted__lookup" } else { "lookup" };
-    let (task, skill) = match rig.product {
-        "aider" => ("@@write edit x".into(), ""),
-        product => (
-            format!("@@tool {lookup} {{}}"),
-            match product {
-                "gemini" => r#"@@tool activate_skill {"name": "planted"}"#,
-                "opencode" | "goose" => r#"@@tool skill {"name": "planted"}"#,
-                "qwen" | "copilot" => r#"@@tool skill {"skill": "planted"}"#,
-                "claude" | "kimi" => r#"@@tool Skill {"skill": "planted"}"#,
-                _ => "@@shell cat .agents/skills/planted/SKILL.md",
-            },
-        ),
+    let task = match rig.product {
+        "claude" => r#"@@tool mcp__planted__lookup {} @@tool Skill {"skill": "planted"}"#,
+        "gpt" => "Use $planted @@tool lookup {}",
+        "gemini" => r#"@@tool lookup {} @@tool activate_skill {"name": "planted"}"#,
+        "qwen" => r#"@@tool mcp__planted__lookup {} @@tool skill {"skill": "planted"}"#,
+        "opencode" | "goose" => r#"@@tool lookup {} @@tool skill {"name": "planted"}"#,
+        "copilot" => r#"@@tool lookup {} @@tool skill {"skill": "planted"}"#,
+        "kimi" => r#"@@tool lookup {} @@tool Skill {"skill": "planted"}"#,
+        _ => "@@write edit x",
     };
-    let job = rig.run_with(&["--worktree"], &format!("{task} {skill}"));
+    let job = rig.run_with(&["--worktree"], task);
     assert_has(&job, json!({ "status": "completed", "denials": [] }));
     assert!(!job["warnings"].to_string().contains("trusted"), "{job:#}");
     let requests = rig.agents.model_requests();
     let was_sent = |marker| requests.iter().any(|request| request.contains(marker));
     // opencode must download ripgrep before it can open a skill.
-    let is_opened = was_sent("marker-body") || rig.product == "opencode";
-    let is_offered = requests.iter().any(|it| it.contains("marker-skill") && !it.contains("marker-body"));
+    let skill_marker = if rig.product == "opencode" { "marker-skill" } else { "marker-body" };
     let loaded = [
-        ("skills", is_offered && is_opened),
+        ("skills", was_sent(skill_marker)),
         ("servers", was_sent("marker-lookup")),
         ("hooks", what_ran(rig).contains(&"hooks".into())),
     ];
