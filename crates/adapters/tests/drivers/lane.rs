@@ -50,7 +50,7 @@ pub type Cue = (fn(&Event) -> bool, Control);
 
 impl Lane {
     pub fn new(root: &Path, product: Product, mut env: Vars) -> Self {
-        env.0.insert(tree::TAG.into(), root.display().to_string());
+        env.0.insert(tree::TAG.into(), tag(root));
         let (home, cwd) = (root.join("laneway"), root.join("project"));
         [&home, &cwd].into_iter().for_each(|directory| fs::create_dir_all(directory).unwrap());
         let turn = Turn {
@@ -119,7 +119,7 @@ impl Lane {
     }
 
     pub fn sweep(&self) {
-        tree::sweep(&self.root.display().to_string());
+        tree::sweep(&tag(&self.root));
     }
 }
 
@@ -151,6 +151,11 @@ impl Ran {
     pub fn assert_warned(&self, words: &str) {
         assert!(self.report.warnings.iter().any(|it| it.contains(words)), "{:#?}", self.report);
     }
+}
+
+/// A worker's files are named after its tag, so that must be no path.
+fn tag(root: &Path) -> String {
+    root.display().to_string().replace('/', "-")
 }
 
 /// Waits for something that another process does, and that raises no event here.
