@@ -95,8 +95,12 @@ fn an_untrusted_project_adds_denials_after_the_users_rules_and_allows_nothing() 
     let mut env = env(&root);
     env.0.insert("OPENCODE_PERMISSION".into(), r#"{"edit":"ask","bash":"ask"}"#.into());
     let (_, rules) = untrusted(Reader::Opencode, &root, "", &env).env.pop().unwrap();
-    let added = r#""bash*":{"rm *":"deny"},"task*":{"*":"deny"},"webfetch*":{"*":"deny"}"#;
-    assert_eq!(rules, format!(r#"{{"edit":"ask","bash":"ask",{added}}}"#));
+    assert!(rules.starts_with(r#"{"edit":"ask","bash":"ask","#), "{rules}");
+    let expected = json!({
+        "edit": "ask", "bash": "ask",
+        "bash*": { "rm *": "deny" }, "task*": { "*": "deny" }, "webfetch*": { "*": "deny" },
+    });
+    assert_eq!(rules.parse::<serde_json::Value>().unwrap(), expected);
 }
 
 #[test]
