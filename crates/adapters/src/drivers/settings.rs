@@ -8,8 +8,12 @@ use crate::{config_file::SYNTAX, toolchains::read_text};
 
 /// A file of JSON with comments. One that is missing or broken is null.
 pub fn json(file: &Path) -> Value {
+    try_json(file).unwrap_or_default()
+}
+
+/// A file of JSON with comments. One that is missing is null.
+pub fn try_json(file: &Path) -> Result<Value, jsonc_parser::errors::ParseError> {
     jsonc_parser::parse_to_serde_value(read_text(file).trim_start_matches('\u{feff}'), &SYNTAX)
-        .unwrap_or_default()
 }
 
 /// A file of YAML. One that is missing or broken is null.

@@ -21,7 +21,7 @@ use crate::{authorship::WorkPeriods, os::Stamp};
 /// Whether the user has trusted the project, in Laneway's config or in the product itself, and no worker has
 /// written its settings. Otherwise the job is told what is left out.
 ///
-/// `is_trusted_by_product` is given the user's own checkout, and the job's directory there.
+/// `is_trusted_by_product` looks in the product's own record.
 pub fn is_trusted(
     launch: &Launch,
     link: &dyn Link,
@@ -32,8 +32,8 @@ pub fn is_trusted(
     if !project.is_trusted() && !is_trusted_by_product(trust) {
         if !trust.settings.is_empty() && is_first_time(&project.store, launch.product.id.local().as_str()) {
             let text = format!(
-                "this project is not trusted, so {label} left out the skills, MCP servers and hooks of {}; trust it \
-                 in {label} itself, or add {} to the config",
+                "this project is not trusted, so {label} left out the skills, MCP servers and hooks of {}; to trust \
+                 it, add {} to the config",
                 listed(&trust.settings),
                 project.config_line("trusted", &true.into()),
             );

@@ -3,7 +3,7 @@
 use std::{
     collections::HashSet,
     ffi::OsString,
-    io,
+    fs, io,
     process::ExitStatus,
     time::{Duration, Instant},
 };
@@ -96,6 +96,30 @@ pub(crate) fn members(tag: &str, known: &HashSet<u32>) -> Vec<Member> {
         command: process.cmd().iter().map(|word| word.to_string_lossy().into_owned()).collect(),
     };
     pids.iter().filter_map(|pid| system.process(*pid)).map(member).collect()
+}
+
+/// Whether it is certain, without reading the process table, that no process with `tag` runs which was started
+/// after the process `first`. That was started `age` ago.
+///
+/// Linux counts its ids upwards, so after a short turn only a few can be in question.
+pub(crate) fn has_none_since(tag: &str, first: u32, age: Duration) -> bool {
+    // Within this time the ids cannot have gone all the way round.
+    const SHORT: Duration = Duration::from_millis(500);
+    const FEW: u32 = 256;
+    if !cfg!(target_os = "linux") || age > SHORT {
+        return false;
+    }
+    let load = fs::read_to_string("/proc/loadavg").unwrap_or_default();
+    let last = load.split_whitespace().nth(4).and_then(|last| last.parse::<u32>().ok());
+    let Some(last) = last.filter(|last| last.checked_sub(first).is_some_and(|count| count <= FEW)) else {
+        return false;
+    };
+    let mark = format!("{TAG}={tag}");
+    let has_tag = |pid| {
+        let env = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        env.split(|byte| *byte == 0).any(|variable| variable == mark.as_bytes())
+    };
+    !(first..=last).any(has_tag)
 }
 
 /// Kills every process whose [`TAG`] is `tag`, and their descendants, and returns once they are gone.

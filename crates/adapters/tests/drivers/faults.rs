@@ -18,7 +18,8 @@ end='{"type":"result","result":"so far"}'
 "#;
 const CODEX: &str = r#"
 read -r _; echo '{"id":"initialize","result":{}}'
-read -r _; read -r _; echo '{"id":"thread/start","result":{"thread":{"id":"t"}}}'
+read -r _; read -r _; echo '{"id":"config/read","result":{}}'
+read -r _; echo '{"id":"thread/start","result":{"thread":{"id":"t"}}}'
 read -r _; echo '{"id":"account/rateLimits/read","result":{}}'
 read -r _; echo '{"id":1,"result":{"turn":{"id":"u"}}}'
 echo '{"method":"item/completed","params":{"turnId":"u","item":{"type":"agentMessage","text":"so far"}}}'

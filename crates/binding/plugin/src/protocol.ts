@@ -413,6 +413,10 @@ resultText: string | null,
  */
 blockers: string | null,
 /**
+ * The hosts and paths that a person has allowed this job alone.
+ */
+allowed: Array<string>,
+/**
  * Whether the task or the answer is cut to its first 2 KiB, as in lists.
  */
 shortened: boolean,
@@ -1062,6 +1066,15 @@ newSession: boolean,
  * What the worker may change. The default comes from the config.
  */
 authority: Authority | null,
+/**
+ * Hosts that its commands may reach at `workspace` authority, such as `api.example.com` or `localhost:5432`.
+ * Only a person can name any.
+ */
+allowNet: Array<string>,
+/**
+ * Paths that it may write to at `workspace` authority. Only a person can name any.
+ */
+allowWrite: Array<string>,
 /**
  * The caller waits for the result, so the job ends as `blocked` rather than waiting for a sign-in.
  */

@@ -9,12 +9,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{Failure, environment::Vars, project::Trust};
+use laneway_core::{Event, Failure, environment::Vars, project::Trust};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    drivers::{sandbox::main_checkout, trust, warm::Start, worker_files::WorkerFiles},
+    drivers::{sandbox::main_checkout, settings, trust, warm::Start, worker_files::WorkerFiles},
     paths,
     toolchains::read_text,
 };
@@ -71,11 +71,9 @@ pub fn arguments(start: &Start<'_>, files: &WorkerFiles) -> Result<Vec<String>, 
 }
 
 fn read_settings(file: &Path, start: &Start<'_>) -> Value {
-    let text = read_text(file);
-    let parsed = jsonc_parser::parse_to_serde_value(text.trim_start_matches('\u{feff}'), &Default::default());
-    parsed.unwrap_or_else(|error| {
+    settings::try_json(file).unwrap_or_else(|error| {
         let text = format!("{} cannot be read, so its rules do not apply: {error}", file.display());
-        start.link.emit(laneway_core::Event::Warning { text });
+        start.link.emit(Event::Warning { text });
         Value::Null
     })
 }

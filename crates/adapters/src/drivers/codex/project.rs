@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::call;
 use crate::drivers::{
+    settings::top_of,
     trust,
     warm::{Start, Wire},
 };
@@ -47,7 +48,7 @@ pub async fn opening(start: &Start<'_>, wire: &mut Wire) -> Result<Opening, Fail
         let mut layers = reply["layers"].as_array().into_iter().flatten();
         let is_loaded = layers.any(|it| it["name"]["type"] == "project" && it["disabledReason"].is_null());
         if trust::is_trusted(launch, *link, |_| is_loaded) {
-            let top = turn.cwd.ancestors().find(|it| it.join(".git").exists()).unwrap_or(&turn.cwd);
+            let top = top_of(&turn.cwd);
             let mut overrides =
                 vec![("projects", json!({ top.to_string_lossy(): { "trust_level": "trusted" } }))];
             if trust.project.is_trusted() {

@@ -61,7 +61,7 @@ impl Call<'_> {
 
     /// Ends the turn of a program that has exited, and with it whatever the program has left running.
     async fn finish(&self, process: Process, answer: String, failure: Option<Failure>) -> Outcome {
-        Leftovers::after_exit(&self.launch.env).stop(self.link).await;
+        Leftovers::stop(&process, self.link).await;
         process.exit().outcome(answer, failure)
     }
 }

@@ -4,6 +4,7 @@ use std::{collections::HashSet, path::Path, time::Duration};
 
 use laneway_core::{Event, driver::Link, environment::Vars};
 
+use super::Process;
 use crate::{
     drivers::excerpt,
     os::tree::{self, Member},
@@ -23,14 +24,9 @@ pub struct Leftovers {
 }
 
 impl Leftovers {
-    /// For a worker with this environment that has exited, so that any process of its own is left over.
-    pub fn after_exit(env: &Vars) -> Self {
-        Self { tag: env.get(tree::TAG).map(str::to_owned), own: HashSet::new() }
-    }
-
     /// For the worker `pid`, which has had no prompt yet, and will stay after its turns.
     pub async fn beside(pid: u32, env: &Vars) -> Self {
-        let mut leftovers = Self { own: [pid].into(), ..Self::after_exit(env) };
+        let mut leftovers = Self { own: [pid].into(), tag: env.get(tree::TAG).map(str::to_owned) };
         leftovers.own.extend(leftovers.members().await.iter().map(|member| member.pid));
         leftovers
     }
@@ -46,11 +42,13 @@ impl Leftovers {
         !commands.is_empty()
     }
 
-    /// Names and kills what a worker that has exited left running.
-    pub async fn stop(self, link: &dyn Link) {
-        if self.report(link).await
-            && let Some(tag) = self.tag
-        {
+    /// Names and kills what a `worker` that has exited left running.
+    pub async fn stop(worker: &Process, link: &dyn Link) {
+        let Some(tag) = worker.tag.clone() else { return };
+        if tree::has_none_since(&tag, worker.pid(), worker.started.elapsed()) {
+            return;
+        }
+        if (Self { tag: Some(tag.clone()), own: HashSet::new() }).report(link).await {
             let _ = tokio::task::spawn_blocking(move || tree::sweep(&tag)).await;
         }
     }

@@ -47,6 +47,7 @@ pub(super) struct Process {
     /// Set by the exit: until when, and for how many more bytes, the pipes are read.
     linger: Option<(Instant, usize)>,
     flooded: bool,
+    started: Instant,
     /// Whether what it has left running lives on after its exit, so that the owner can name that before ending it.
     pub spares_leftovers: bool,
 }
@@ -81,6 +82,7 @@ impl Process {
             exit: Exit::of(program),
             linger: None,
             flooded: false,
+            started: Instant::now(),
             spares_leftovers: false,
         })
     }
