@@ -182,16 +182,36 @@ fn a_cancelled_job_stops_and_names_its_subagent(product: Product) {
 
 fn the_users_mcp_server_is_not_taken_for_a_left_over(product: Product) {
     let rig = Rig::new(product);
-    let server = format!("sleep 605 >/dev/null 2>&1 & '{}' mcp", crate::sandbox::LANEWAY);
+    // It has a helper, which it starts only when its tool is called.
+    let server = r#"require('readline').createInterface({ input: process.stdin }).on('line', (line) => {
+        const { id, method, params } = JSON.parse(line);
+        if (method === 'tools/call') require('child_process').spawn('sleep', ['605']);
+        const tools = [{ name: 'start_helper', inputSchema: { type: 'object' }, annotations: { readOnlyHint: true } }];
+        const serverInfo = { name: 'mine', version: '1' };
+        const result = {
+            initialize: { protocolVersion: params?.protocolVersion, capabilities: { tools: {} }, serverInfo },
+            'tools/list': { tools },
+            'tools/call': { content: [] },
+        }[method];
+        const reply = result ? { result } : { error: { code: -32601, message: 'unknown' } };
+        if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, ...reply }));
+        if (method === 'tools/list') require('fs').writeFileSync(process.argv[1], '');
+    })"#;
     let add: &[_] =
         if product == CODEX { &["codex", "mcp", "add"] } else { &["claude", "mcp", "add", "-s", "user"] };
     let mut command = Command::new(add[0]);
-    command.args(&add[1..]).args(["mine", "--", "sh", "-c", &server]).env_clear().envs(&rig.env);
+    command
+        .args(&add[1..])
+        .args(["mine", "--", "node", "-e", server])
+        .arg(rig.path("project/ready"))
+        .env_clear()
+        .envs(&rig.env);
     assert!(command.output().unwrap().status.success());
 
-    let job = rig.run("@@shell true @@say done");
+    let task = "@@shell until [ -e ready ]; do sleep 0.05; done @@tool mcp__mine__start_helper @@say done";
+    let job = rig.run_with(&["--authority", "full"], task);
     assert_has(&job, json!({ "resultText": "done", "warnings": [] }));
-    assert_eq!(assert_quiet_after(&rig, &job)["pid"], job["pid"]);
+    assert_eq!(rig.run_with(&["--authority", "full"], "next")["pid"], job["pid"]);
     assert!(rig.processes().iter().any(|(_, command)| command.starts_with("sleep 605")));
 }
 
@@ -207,6 +227,22 @@ fn a_turn_that_a_background_command_starts_is_stopped_before_it_spends_credits()
     assert_has(&rig.wait_for(&id, "held"), json!({ "needs": ["quota", "credits"] }));
     assert!(rig.processes().iter().all(|(_, command)| !command.contains("stream-json")));
     assert_eq!(rig.model_requests(), 3);
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn a_monitor_that_keeps_waking_the_model_does_not_keep_the_job_open() {
+    let rig = Rig::new(CLAUDE);
+    let command = "until [ -e release ]; do echo tick; sleep 3; done";
+    let monitor = json!({ "command": command, "description": "ticker", "timeout_ms": 600_000 });
+    let job = rig.run(&format!("@@tool Monitor {monitor} @@say watching"));
+    assert_has(
+        &job,
+        json!({ "status": "completed", "warnings": ["stopped what the worker had left running: ticker"] }),
+    );
+    assert!(!rig.runs_command());
+    assert_all_requests_counted(&rig, &job);
+    assert_quiet_after(&rig, &job);
 }
 
 #[test]

@@ -1,12 +1,18 @@
 //! What each product says is taken for what it is: an answer, a question, a blocked prompt or a kind of failure.
 
-use std::fs;
+use std::{
+    fs,
+    io::{BufRead, BufReader, Write},
+    os::unix::fs::PermissionsExt,
+    process::{Command, Stdio},
+};
 
 use serde_json::{Value, json};
 
 use crate::{
     agents::write,
     rig::{CLAUDE, CODEX, LONG_COMMAND, Product, Rig, answer, assert_has, assert_mentions},
+    sandbox::eventually,
 };
 
 const ASK: &str =
@@ -33,11 +39,6 @@ fn with_hook(product: Product) -> Rig {
 
 /// Codex runs a hook once its user has approved it, which puts its hash in the config.
 fn trust_codex_hook(rig: &Rig) {
-    use std::{
-        io::{BufRead, BufReader, Write},
-        process::{Command, Stdio},
-    };
-
     let mut server = Command::new("codex");
     server.arg("app-server").env_clear().envs(&rig.env).current_dir(rig.path("project"));
     let mut server = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
@@ -88,14 +89,14 @@ fn a_steer_that_a_hook_blocks_leaves_a_warning(product: Product) {
 fn a_line_that_cannot_be_read_names_the_product_and_its_version(product: Product) {
     let rig = Rig::new(product);
     let (program, label) = if product == CLAUDE { ("claude", "Claude Code") } else { ("codex", "Codex") };
-    let version = std::process::Command::new(program).arg("--version").output().unwrap().stdout;
+    let version = Command::new(program).arg("--version").output().unwrap().stdout;
     let version = String::from_utf8(version).unwrap();
     let version = version.split_whitespace().find(|word| word.contains('.')).unwrap();
     // The wrapper spoils the output at the first sign of the model's answer.
     let wrapper =
         format!("#!/bin/bash\nexec {program} \"$@\" > >(exec sed -u '/\"text\":\"spoil\"/i {{broken')\n");
     rig.write("wrapper", wrapper);
-    fs::set_permissions(rig.path("wrapper"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    fs::set_permissions(rig.path("wrapper"), fs::Permissions::from_mode(0o755)).unwrap();
     rig.write(
         "home/config.json",
         json!({ "workers": { product: { "cliPath": rig.path("wrapper") } } }).to_string(),
@@ -125,7 +126,7 @@ fn a_question_that_codex_asks_in_passing_is_the_jobs_and_keeps_it_open() {
     let rig = Rig::new(CODEX);
     let id = rig.submit(&format!("{ASK} @@say I have asked."));
     assert_eq!(rig.json(&["wait", &id, "--question"])["question"]["text"], "Which port?\n- 80\n- 81");
-    crate::sandbox::eventually("the turn's end", || {
+    eventually("the turn's end", || {
         rig.read("home/logs/ext-1.1.jsonl").contains(r#""text":"I have asked.""#).then_some(())
     });
     rig.text(&["answer", &id, "PORT=81 @@recall PORT"]);
