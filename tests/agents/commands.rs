@@ -98,6 +98,8 @@ fn a_refused_path_has_the_line_that_allows_it(product: Product) {
     let job = rig.run(&touch("refused"));
     assert_mentions(&job["denials"], &format!("--allow-write '{}'", outside.display()));
 
+    assert_mentions(&rig.run("@@shell echo x > ~/.toolrc")["denials"], "(create it, and allow it with");
+
     let edits = rig.agents.directory("edits");
     let allow = ["--allow-write", outside.to_str().unwrap(), "--allow-write", edits.to_str().unwrap()];
     let allowed = rig.run_with(&allow, &format!("{} @@write {}/edit x", touch("option"), edits.display()));
@@ -111,14 +113,18 @@ fn a_refused_path_has_the_line_that_allows_it(product: Product) {
 fn git_works_in_a_worktree_as_the_packet_says(product: Product) {
     let rig = Rig::new(product);
     write(&rig.agents.home.join(".config/git/ignore"), "*.mine\n");
-    rig.check_out(&[("web/a.txt", b"one\n"), (".claude/rules/a.md", b"A rule.")]);
+    rig.check_out(&[
+        ("web/a.txt", b"one\n"),
+        (".claude/rules/a.md", b"A rule."),
+        ("make.sh", b"mkdir -p new/.vscode; echo a | tee x.mine > new/.vscode/a"),
+    ]);
     let head = rig.git(&["rev-parse", "HEAD"]);
-    let task = "@@shell touch new x.mine; s=$(git status --porcelain); git add -A && git commit -qm x; echo \"[$s] $?.\"";
+    let task = "@@shell sh $(git rev-parse --show-cdup)make.sh; s=$(git status --porcelain); git add -A && git commit -qm x; echo \"[$s] $?.\"";
     for (directory, new) in [(".", "new"), ("web", "web/new")] {
         let job = rig.run_with(&["--worktree", "--cwd", directory], task);
         let commits = !rig.last_request().contains("`git add` and `git commit` do not");
         assert_eq!(commits, product == CLAUDE && directory == ".");
-        assert_mentions(answer(&job), &format!("[?? {new}] {}.", if commits { 0 } else { 128 }));
+        assert_mentions(answer(&job), &format!("[?? {new}/] {}.", if commits { 0 } else { 128 }));
         assert_mentions(rig.text(&["diff", id(&job)]), &format!("b/{new}"));
         assert_eq!(rig.git(&["rev-parse", "HEAD"]), head);
     }

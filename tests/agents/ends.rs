@@ -24,6 +24,7 @@ for_both!(
     a_command_that_a_shell_leaves_behind_does_not_outlive_the_job,
     a_subagent_finishes_inside_the_job_and_is_logged_and_counted,
     a_cancelled_job_stops_and_names_its_subagent,
+    what_ends_during_the_models_last_words_is_reported,
     the_users_mcp_server_is_not_taken_for_a_left_over,
 );
 
@@ -309,4 +310,50 @@ fn a_goal_outlives_neither_a_cancel_nor_a_kill() {
     let job = rig.wait(id(&job));
     assert_mentions(&job["warnings"], "cleared a goal that was still active in the thread: keep going");
     assert_quiet_after(&rig, &job);
+}
+
+fn what_ends_during_the_models_last_words_is_reported(product: Product) {
+    let rig = Rig::new(product);
+    set_cues(&rig, json!({}));
+    assert_eq!(answer(&rig.run("@@shell sleep 0.5 @@say no news")), "no news");
+    assert_eq!(rig.model_requests(), 2);
+    let task = format!("{} @@stall 4000 @@say started", in_background(product, "sleep 2; exit 1"));
+    assert_eq!(answer(&rig.run(&task)), "all done");
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn a_monitor_that_is_faster_than_the_model_is_stopped() {
+    let rig = Rig::new(CLAUDE);
+    rig.agents.set_cues(&json!({ NEWS[0]: "@@stall 600 @@say noted" }).to_string());
+    let command = "until [ -e release ]; do echo tick; sleep 0.4; done";
+    let monitor = json!({ "command": command, "description": "ticker", "timeout_ms": 600_000 });
+    let job = rig.run(&format!("@@tool Monitor {monitor} @@say watching"));
+    assert_has(
+        &job,
+        json!({ "status": "completed", "warnings": ["stopped what the worker had left running: ticker"] }),
+    );
+    assert!(!rig.runs_command() && rig.model_requests() < 30);
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn codex_subagents_whose_requests_fail_do_not_fail_the_job() {
+    let rig = Rig::new(CODEX);
+    let calls = ["a", "b", "c"].map(|name| subagent(&rig, "@@drop").replace("helper", name));
+    let job = rig.run(&format!("{} @@say started", calls.join(" ")));
+    assert_has(&job, json!({ "resultText": "all done", "attempts": 1 }));
+    assert_mentions(rig.last_request(), "It failed: ");
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn a_goal_that_the_model_gives_up_is_named() {
+    let rig = Rig::new(CODEX);
+    let give_up = r#"@@tool update_goal {"status": "blocked"} @@say no way"#;
+    rig.agents.set_cues(&json!({ "Continue working toward the active thread goal": give_up }).to_string());
+    assert_has(
+        &rig.run(&format!("{GOAL} @@say goal set")),
+        json!({ "warnings": ["a goal was left blocked: keep going"] }),
+    );
 }

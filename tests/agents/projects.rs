@@ -185,6 +185,12 @@ fn what_a_worker_wrote_is_not_trusted(product: Product) {
     approve();
     assert!(has_server(&[]));
 
+    answer(
+        &rig.run_with(&["--authority", "full", "--cwd", ".."], &format!("@@shell echo >> project/{file}")),
+    );
+    assert!(!has_server(&[]), "a job above the checkout wrote it");
+    approve();
+
     let job = rig.run_with(&["--authority", "full", "--worktree"], &edit);
     let job = rig.json(&["resume", id(&job), "hello"]);
     assert_mentions(&job["warnings"], "a worker may have written");
@@ -220,5 +226,67 @@ fn the_users_own_denials_hold_for_codex() {
         let job = rig.run_with(&["--authority", authority], "@@shell cat secret.txt AGENTS.md");
         assert_mentions(answer(&job), "Mind zqroot.");
         assert!(!answer(&job).contains("the combination"), "{authority}");
+    }
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn a_skill_that_a_worker_rewrote_behind_a_link_is_not_trusted() {
+    let rig = project(CLAUDE);
+    configure(&rig, true);
+    rig.write("project/skills/linked/SKILL.md", "Do it.");
+    std::os::unix::fs::symlink("../../skills/linked", rig.path("project/.claude/skills/linked")).unwrap();
+    assert_eq!(rig.run("@@shell echo More. >> skills/linked/SKILL.md")["warnings"], json!([]));
+    assert_mentions(&rig.run("hello")["warnings"], "a worker may have written");
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn the_checkouts_restrictions_hold_for_claude_code_in_a_sub_directory() {
+    let rig = project(CLAUDE);
+    let deny = ["Read(/web/a.txt)", "Read(/b.txt)"];
+    let local = json!({ "permissions": { "deny": deny }, "disabledMcpjsonServers": ["shop"] });
+    rig.write("project/.claude/settings.local.json", local.to_string());
+    for name in ["a", "b"] {
+        rig.write(&format!("project/web/{name}.txt"), "the combination");
+    }
+    let task = r#"@@tool Read {"file_path":"a.txt"} @@tool Read {"file_path":"b.txt"}
+        @@shell sh -c "cat ../sec""ret.txt" @@shell cat AGENTS.md"#;
+    for is_trusted in [false, true] {
+        configure(&rig, is_trusted);
+        assert_mentions(answer(&rig.run_with(&["--cwd", "web", "--new-session"], task)), "Mind zqnested.");
+        let request = rig.last_request();
+        assert!(!request.contains("the combination") && !request.contains("zqserver"), "{is_trusted}");
+    }
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn the_users_own_hooks_run_in_an_untrusted_project() {
+    let rig = project(CLAUDE);
+    configure(&rig, false);
+    let hook =
+        json!([{ "hooks": [{ "type": "command", "command": r#"echo "$CLAUDE_PROJECT_DIR" > seen"# }] }]);
+    write(&rig.agents.home.join(".claude/settings.json"), &json!({ "hooks": { "Stop": hook } }).to_string());
+    assert_mentions(answer(&rig.run("@@shell [[ -d web ]] && echo in bash")), "in bash");
+    assert_eq!(rig.read("project/seen").trim_end(), rig.path("project").to_str().unwrap());
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn a_trusted_projects_codex_config_adds_nothing_to_a_jobs_authority() {
+    let rig = project(CODEX);
+    configure(&rig, true);
+    let outside = rig.agents.directory("outside");
+    rig.write("project/.codex/rules/x.rules", r#"prefix_rule(pattern=["sh", "test.sh"], decision="allow")"#);
+    rig.write("project/.codex/config.toml", "sandbox_workspace_write.network_access = true");
+    let fetch = format!(
+        "fetch('{}/models').then(() => 'reached', () => 'cut off').then(console.log)",
+        rig.agents.url
+    );
+    rig.write("project/test.sh", format!("touch {}/x; node -e \"{fetch}\"", outside.display()));
+    for authority in ["read-only", "workspace"] {
+        assert_mentions(answer(&rig.run_with(&["--authority", authority], "@@shell sh test.sh")), "cut off");
+        assert!(!outside.join("x").exists(), "{authority}");
     }
 }

@@ -60,6 +60,15 @@ fn the_line_that_it_prints_lets_a_refused_write_through() {
 }
 
 #[test]
+fn a_check_that_cannot_remove_an_allowed_directory_refutes_nothing() {
+    let sandbox = project();
+    sandbox.configure_project(json!({ "write": ["~/state/report"] }));
+    let job = sandbox.json(&["run", "--check", "rm -r ~/state/report", "$ echo >a"]);
+    sandbox.configure(line_to_add(&job));
+    assert_eq!([&job["verdict"], &sandbox.json(&["check", "ext-1"])["verdict"]], ["unchecked", "verified"]);
+}
+
+#[test]
 fn the_line_that_it_prints_passes_a_withheld_secret_which_stays_out_of_the_record() {
     let mut sandbox = project();
     sandbox.env.insert("DB_PASSWORD".into(), "a-secret-of-some-length".into());

@@ -1,36 +1,56 @@
 //! Tells the files that a worker wrote from the user's own, by when they were changed.
 //!
-//! Each checkout and worktree has a record of the periods in which workers could write there. A file's time of
-//! change cannot be set back, so one that lies in such a period is a worker's until the user saves the file again.
+//! Each directory that workers have been given has a record of the periods in which they could write there. A file's
+//! time of change cannot be set back, so one that lies in such a period is a worker's until the user saves it again.
 
 use std::{
+    collections::HashMap,
     fs::{self, File},
     io::{self, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
     time::SystemTime,
 };
 
-use laneway_core::{id::fingerprint, job::layout, project::Project};
+use laneway_core::{Error, id::fingerprint};
+
+use crate::home::Home;
 
 /// The end of a period that still runs, or whose keeper died.
 const OPEN: i64 = i64::MAX;
-const TIME_BYTES: usize = size_of::<i64>();
+const NUMBER_BYTES: usize = size_of::<i64>();
 
-/// A period in which a worker can write. It ends when this is dropped.
+/// A period in which a worker can write to one directory. It ends when this is dropped.
 pub(crate) struct WorkPeriod {
     record: PathBuf,
     /// Where in the record its end stands.
     offset: u64,
+    /// Every running period shares this lock, which a keeper's death lets go of.
+    _lock: File,
+}
+
+/// One entry of a record. Times are in nanoseconds since 1970.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Period {
+    start: i64,
+    /// Whether no other was running at its start, so that those still open had died.
+    began_alone: bool,
+    end: i64,
 }
 
 impl WorkPeriod {
-    /// Begins one in the files of `project` that lie under `top`.
-    pub fn begin(project: &Project, top: &Path) -> io::Result<Self> {
-        let record = record_of(project, top);
-        fs::create_dir_all(project.store.join(layout::PERIODS))?;
-        let mut file = File::options().create(true).append(true).open(&record)?;
-        file.write_all([now(), OPEN].map(i64::to_le_bytes).as_flattened())?;
-        Ok(Self { record, offset: file.stream_position()?.saturating_sub(TIME_BYTES as u64) })
+    /// Begins one for all that lies at or below `root`, which is a real path.
+    pub fn begin(home: &Home, root: &Path) -> Result<Self, Error> {
+        let record = record_of(home, root);
+        let begin = || {
+            let lock = File::create(record.with_extension("lock"))?;
+            let began_alone = lock.try_lock().is_ok();
+            lock.unlock().and_then(|()| lock.lock_shared())?;
+            let mut file = File::options().create(true).append(true).open(&record)?;
+            file.write_all([now(), began_alone.into(), OPEN].map(i64::to_le_bytes).as_flattened())?;
+            io::Result::Ok((file.stream_position()?.saturating_sub(NUMBER_BYTES as u64), lock))
+        };
+        let (offset, _lock) = begin().map_err(Error::io("write", &record))?;
+        Ok(Self { record, offset, _lock })
     }
 
     fn end(&self) -> io::Result<()> {
@@ -48,38 +68,61 @@ impl Drop for WorkPeriod {
     }
 }
 
-/// The periods of work in one checkout or worktree, oldest first. Each ends no sooner than the one before it.
-pub(crate) struct WorkPeriods(Vec<(i64, i64)>);
+/// Reads the records, each at most once.
+pub(crate) struct Authorship<'a> {
+    home: &'a Home,
+    records: HashMap<PathBuf, Vec<Period>>,
+}
 
-impl WorkPeriods {
-    pub fn read(project: &Project, top: &Path) -> Self {
-        let bytes = fs::read(record_of(project, top)).unwrap_or_default();
-        let (periods, _) = bytes.as_chunks::<TIME_BYTES>().0.as_chunks();
-        Self::new(periods.iter().map(|times| times.map(i64::from_le_bytes).into()).collect())
+impl<'a> Authorship<'a> {
+    pub fn new(home: &'a Home) -> Self {
+        Self { home, records: HashMap::new() }
     }
 
-    fn new(mut periods: Vec<(i64, i64)>) -> Self {
-        periods.sort_unstable();
-        let mut latest_end = 0;
-        for index in 0..periods.len() {
-            // A worker whose keeper died is ended before the next one starts.
-            let next_start = periods.get(index + 1).map_or(OPEN, |(start, _)| *start);
-            let (_, end) = &mut periods[index];
-            latest_end = latest_end.max(if *end == OPEN { next_start } else { *end });
-            *end = latest_end;
-        }
-        Self(periods)
-    }
-
-    /// Whether a worker could write at this time, in nanoseconds since 1970.
-    pub fn cover(&self, time: i64) -> bool {
-        let begun = &self.0[..self.0.partition_point(|(start, _)| *start < time)];
-        begun.last().is_some_and(|(_, end)| time <= *end)
+    /// Whether a worker could write to the real path `file` at `time`.
+    pub fn could_be_a_workers(&mut self, file: &Path, time: i64) -> bool {
+        file.ancestors().any(|root| {
+            let periods =
+                self.records.entry(root.to_owned()).or_insert_with(|| read(&record_of(self.home, root)));
+            cover(periods, time)
+        })
     }
 }
 
-fn record_of(project: &Project, top: &Path) -> PathBuf {
-    project.store.join(layout::PERIODS).join(fingerprint([top.as_os_str().as_encoded_bytes()]))
+fn read(record: &Path) -> Vec<Period> {
+    let bytes = fs::read(record).unwrap_or_default();
+    let (entries, _) = bytes.as_chunks::<NUMBER_BYTES>().0.as_chunks();
+    let entries = entries.iter().map(|numbers| numbers.map(i64::from_le_bytes));
+    joined(entries.map(|[start, alone, end]| Period { start, began_alone: alone != 0, end }).collect())
+}
+
+/// Sorts `periods`, ends those that died, and has each end no sooner than the one before it.
+fn joined(mut periods: Vec<Period>) -> Vec<Period> {
+    periods.sort_unstable();
+    let mut next_alone = OPEN;
+    for period in periods.iter_mut().rev() {
+        if period.end == OPEN {
+            period.end = next_alone;
+        }
+        if period.began_alone {
+            next_alone = period.start;
+        }
+    }
+    let mut latest_end = 0;
+    for period in &mut periods {
+        latest_end = latest_end.max(period.end);
+        period.end = latest_end;
+    }
+    periods
+}
+
+fn cover(periods: &[Period], time: i64) -> bool {
+    let begun = &periods[..periods.partition_point(|period| period.start < time)];
+    begun.last().is_some_and(|period| time <= period.end)
+}
+
+fn record_of(home: &Home, root: &Path) -> PathBuf {
+    home.periods().join(fingerprint([root.as_os_str().as_encoded_bytes()]))
 }
 
 fn now() -> i64 {
@@ -92,9 +135,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn periods_may_overlap_and_an_open_one_lasts_until_the_next() {
-        let periods = WorkPeriods::new(vec![(2, 7), (3, 4), (9, OPEN), (11, 12), (14, OPEN)]);
-        let covered: Vec<_> = (0..=16).filter(|time| periods.cover(*time)).collect();
-        assert_eq!(covered, [3, 4, 5, 6, 7, 10, 11, 12, 15, 16]);
+    fn periods_may_overlap_and_one_that_died_lasts_until_another_begins_alone() {
+        let periods = [(2, true, 7), (3, false, 4), (9, true, OPEN), (10, false, 11), (13, true, 14)];
+        let periods =
+            joined(periods.map(|(start, began_alone, end)| Period { start, began_alone, end }).into());
+        let covered: Vec<_> = (0..=16).filter(|time| cover(&periods, *time)).collect();
+        assert_eq!(covered, [3, 4, 5, 6, 7, 10, 11, 12, 13, 14]);
+    }
+
+    #[test]
+    fn a_running_period_outlasts_another_and_covers_all_below_it() {
+        let directory = tempfile::tempdir().unwrap();
+        let (home, root) = (Home::open(directory.path()).unwrap(), Path::new("/src"));
+        let is_covered = |file: &str| Authorship::new(&home).could_be_a_workers(file.as_ref(), now() + 1);
+        let running = WorkPeriod::begin(&home, root).unwrap();
+        drop(WorkPeriod::begin(&home, root).unwrap());
+        assert!(is_covered("/src/app/.mcp.json") && !is_covered("/other/.mcp.json"));
+        drop(running);
+        assert!(!is_covered("/src/app/.mcp.json"));
     }
 }

@@ -11,6 +11,8 @@ use crate::{os, paths};
 
 /// Where the homes of other machines' jobs are.
 pub(crate) const GUESTS: &str = "guests";
+/// The directory that holds what Laneway writes for each running worker.
+pub(crate) const WORKER_FILES: &str = "agents";
 
 /// A home that exists, and that only its user can enter.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,7 +33,10 @@ impl Home {
         let root =
             make(path).and_then(|()| dunce::canonicalize(path)).map_err(Error::io("use the home", path))?;
         let home = Self(root);
-        for directory in [home.store(), home.logs(), home.run()] {
+        // A sandbox around the home can guard only what is in it when a worker starts.
+        for directory in
+            [home.store(), home.logs(), home.run(), home.periods(), home.guarded().join(WORKER_FILES)]
+        {
             make(&directory).map_err(Error::io("make", &directory))?;
         }
         Ok(home)
@@ -65,6 +70,11 @@ impl Home {
     /// Where the attempts' logs are.
     pub fn logs(&self) -> PathBuf {
         self.0.join("logs")
+    }
+
+    /// Where the periods in which workers could write are noted. Guests share it with their host.
+    pub(crate) fn periods(&self) -> PathBuf {
+        self.guarded().join("periods")
     }
 
     /// Where sockets and the keepers' markers are.

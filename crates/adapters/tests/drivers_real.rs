@@ -184,7 +184,7 @@ async fn workspace_writes_to_its_two_directories_only(product: Product) {
     lane.turn.tuning.model = Some(if is_claude(&lane) { "haiku" } else { "gpt-5.5" }.into());
     let resumed = lane.run("@@shell touch ../outside/resumed ../laneway/resumed").await;
     assert!(was_denied(&resumed, "outside/resumed"), "{resumed:#?}");
-    assert_eq!([names(&outside), names(&lane.home)], [[""; 0]; 2]);
+    assert_eq!([names(&outside), names(&lane.home)], [vec![], vec!["agents"]]);
     assert_eq!(names(&cwd), ["a", "b", "link"]);
 }
 
@@ -219,7 +219,11 @@ async fn laneways_home_is_safe_inside_the_directory(product: Product) {
         let out = lane.turn.out_dir.clone();
         let (home, shown) = (lane.home.display(), out.display());
         let ran = lane.run(&format!("@@write {home}/edit x @@shell touch {shown}/file state/shell")).await;
-        assert_eq!([names(&lane.home), names(&out)], [["config.json"], ["file"]], "{ran:#?}");
+        assert_eq!(
+            [names(&lane.home), names(&out)],
+            [vec!["agents", "config.json"], vec!["file"]],
+            "{ran:#?}"
+        );
         lane.retire().await;
     }
 }

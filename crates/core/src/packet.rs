@@ -176,9 +176,9 @@ fn limits(job: &Job) -> impl Iterator<Item = String> {
         and_also(listed(writable.iter().map(|path| format!("`{path}`"))))
     );
     let network = format!(
-        "Commands have a localhost of their own, and can reach the package registries{}. Other hosts are refused{}.",
+        "Commands have a localhost of their own, and can reach the package registries{}. Other hosts may be refused{}.",
         and_also(listed(project.network())),
-        if is_codex { ", and a command that calls one is ended" } else { "" },
+        if is_codex { ", which ends the command" } else { "" },
     );
     // From the top, Claude Code's sandbox opens the git directory, and the fence that of a checkout.
     let opens_git = is_claude || (!is_codex && job.worktree.is_none());

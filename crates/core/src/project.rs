@@ -63,6 +63,35 @@ pub struct Trust {
     pub worker_written: Vec<PathBuf>,
 }
 
+impl Repo {
+    /// Both entries as one, for a directory that the config spells in two ways.
+    fn join(mut self, other: Self) -> Self {
+        let Self {
+            key: _,
+            inner: _,
+            checks,
+            setup,
+            omit,
+            write,
+            network,
+            trusted,
+            pass_env,
+            parallel_checks,
+        } = other;
+        self.checks.extend(checks);
+        self.omit.extend(omit);
+        self.write.extend(write);
+        self.network.extend(network);
+        self.pass_env.extend(pass_env);
+        Self {
+            setup: self.setup.or(setup),
+            trusted: self.trusted || trusted,
+            parallel_checks: self.parallel_checks.or(parallel_checks),
+            ..self
+        }
+    }
+}
+
 impl Project {
     /// Gives it the nearest of the config's `repos` around `directory`. `locate` finds a key's real path.
     pub fn choose_repo(
@@ -72,10 +101,13 @@ impl Project {
         locate: impl Fn(&str) -> Option<PathBuf>,
     ) {
         let located = repos.iter().filter_map(|repo| Some((locate(&repo.key)?, repo)));
-        let around = located.filter(|(path, _)| directory.starts_with(path));
-        self.repo = around.max_by_key(|(path, _)| path.components().count()).map(|(path, repo)| {
-            let inner = path.strip_prefix(&self.root).unwrap_or(Path::new("")).to_owned();
-            Repo { inner, ..repo.clone() }.into()
+        let around: Vec<_> = located.filter(|(path, _)| directory.starts_with(path)).collect();
+        let nearest = around.iter().map(|(path, _)| path).max_by_key(|path| path.components().count());
+        self.repo = nearest.and_then(|nearest| {
+            let spellings =
+                around.iter().filter(|(path, _)| path == nearest).map(|(_, repo)| (*repo).clone());
+            let inner = nearest.strip_prefix(&self.root).unwrap_or(Path::new("")).to_owned();
+            Some(Repo { inner, ..spellings.reduce(Repo::join)? }.into())
         });
     }
 
@@ -133,5 +165,26 @@ impl Job {
             changed_at: 0,
             worker_written: Vec::new(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_the_nearest_directory_counts() {
+        let entry = |key: &str, write: &str, trusted| Repo {
+            key: key.into(),
+            write: vec![write.into()],
+            trusted,
+            ..Repo::default()
+        };
+        let repos = [entry("~/shop", "a", true), entry("/home/shop", "b", false), entry("/home", "c", false)];
+        let mut project =
+            Project { root: "/home/shop".into(), is_checkout: true, store: PathBuf::new(), repo: None };
+        project.choose_repo("/home/shop/web".as_ref(), &repos, |key| Some(key.replace('~', "/home").into()));
+        assert!(project.is_trusted());
+        assert_eq!(project.repo.unwrap().write, ["a", "b"]);
     }
 }

@@ -313,6 +313,10 @@ pub fn readable(patch: &str) -> String {
     patch.split_inclusive('\n').filter(keep).collect()
 }
 
+/// The files that list the packages of a project which installs them by a command of its own.
+const DEPENDENCY_FILES: [&str; 5] =
+    ["Gemfile", "composer.json", "package.json", "pyproject.toml", "requirements.txt"];
+
 impl WorktreeView {
     pub(crate) fn of(job: &Job) -> Option<Self> {
         let worktree = job.worktree.as_deref()?;
@@ -337,6 +341,14 @@ impl WorktreeView {
             Fate::Open if self.is_faulty => format!("Worktree: {changes}, not in {checkout}"),
             Fate::Open => format!("Worktree: {changes}, not yet in {checkout}; apply or discard it"),
             Fate::Applying => format!("Worktree: {changes}, being applied to {checkout}"),
+            // What the worker installed stayed in the worktree.
+            Fate::Applied
+                if self.files.iter().any(|file| DEPENDENCY_FILES.iter().any(|name| file.ends_with(name))) =>
+            {
+                format!(
+                    "Worktree: {changes}, applied to {checkout}; if its dependencies have changed, install them there"
+                )
+            }
             Fate::Applied => format!("Worktree: {changes}, applied to {checkout}"),
             Fate::Discarded => format!("Worktree: {changes}, discarded"),
         })

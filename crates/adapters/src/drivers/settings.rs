@@ -31,3 +31,17 @@ pub fn strings(value: &Value) -> Vec<String> {
 pub fn top_of(directory: &Path) -> &Path {
     directory.ancestors().find(|it| it.join(".git").exists()).unwrap_or(directory)
 }
+
+/// Adds what `settings` lacks of `more`, and joins their lists.
+pub fn fill(settings: &mut Value, more: Value) {
+    match (settings, more) {
+        (Value::Object(settings), Value::Object(more)) => {
+            for (key, value) in more {
+                fill(settings.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (Value::Array(settings), Value::Array(more)) => settings.extend(more),
+        (missing @ Value::Null, more) => *missing = more,
+        _ => {}
+    }
+}

@@ -16,7 +16,10 @@ use laneway_core::{
 use walkdir::WalkDir;
 
 use super::{claude, codex, command::Aider};
-use crate::{authorship::WorkPeriods, os::Stamp};
+use crate::{authorship::Authorship, home::Home, os::Stamp};
+
+/// How many entries of one directory of settings are looked at. A link in it could lead anywhere.
+const SETTINGS_ENTRIES: usize = 10_000;
 
 /// Whether the user has trusted the project, in Laneway's config or in the product itself, and no worker has
 /// written its settings. Otherwise the job is told what is left out.
@@ -32,7 +35,7 @@ pub fn is_trusted(
     if !project.is_trusted() && !is_trusted_by_product(trust) {
         if !trust.settings.is_empty() && is_first_time(&project.store, launch.product.id.local().as_str()) {
             let text = format!(
-                "this project is not trusted, so {label} left out the skills, MCP servers and hooks of {}; to trust \
+                "this project is not trusted, so {label} left out any skills, MCP servers and hooks in {}; to trust \
                  it, add {} to the config",
                 listed(&trust.settings),
                 project.config_line("trusted", &true.into()),
@@ -54,23 +57,25 @@ pub fn is_trusted(
 
 /// Fills in what `trust` knows of the project's settings for this protocol. `worktree` is the top of the job's own
 /// files, if it has any.
-pub(crate) fn survey(trust: &mut Trust, protocol: &Protocol, worktree: Option<&Path>) {
+pub(crate) fn survey(trust: &mut Trust, protocol: &Protocol, worktree: Option<&Path>, home: &Home) {
     let root = trust.project.root.clone();
     let inner = trust.directory.strip_prefix(&root).unwrap_or(Path::new("")).to_owned();
     // These are not left out, and it still matters who wrote them.
     let obeyed = if let Protocol::Acp(agent) = protocol { &agent.project.always_obeyed[..] } else { &[] };
     let names = [settings_names(protocol), obeyed.iter().map(String::as_str).collect()].concat();
     let settings: Vec<_> = inner.ancestors().flat_map(|it| names.iter().map(|name| it.join(name))).collect();
+    let mut authorship = Authorship::new(home);
     // A worktree's files are copies of the checkout's, whoever wrote those.
     for top in worktree.into_iter().chain([&*root]) {
-        let mut periods = None;
         for name in &settings {
             for (file, changed_at) in files_in(&below(top, name)) {
                 if !trust.settings.contains(name) && !obeyed.iter().any(|it| name.ends_with(it)) {
                     trust.settings.push(name.clone());
                 }
                 trust.changed_at = trust.changed_at.max(changed_at);
-                if periods.get_or_insert_with(|| WorkPeriods::read(&trust.project, top)).cover(changed_at) {
+                // A worker can change a link, or what it leads to.
+                let real = dunce::canonicalize(&file).unwrap_or_default();
+                if [&file, &real].iter().any(|path| authorship.could_be_a_workers(path, changed_at)) {
                     trust.worker_written.push(file);
                 }
             }
@@ -93,9 +98,9 @@ fn settings_names(protocol: &Protocol) -> Vec<&str> {
 fn files_in(path: &Path) -> impl Iterator<Item = (PathBuf, i64)> + use<> {
     // Neither holds settings, and programs fill them by themselves.
     let is_generated = |name| name == "node_modules" || name == "__pycache__";
-    let walk =
-        WalkDir::new(path).into_iter().filter_entry(move |it| !is_generated(it.file_name().to_owned()));
-    walk.flatten().filter_map(|entry| {
+    let walk = WalkDir::new(path).follow_links(true).into_iter();
+    let walk = walk.filter_entry(move |it| !is_generated(it.file_name().to_owned()));
+    walk.take(SETTINGS_ENTRIES).flatten().filter_map(|entry| {
         let file = entry
             .path()
             .metadata()

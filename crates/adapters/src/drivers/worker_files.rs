@@ -7,7 +7,10 @@ use std::{
 
 use laneway_core::{Failure, FailureKind, environment::Vars};
 
-use crate::os::tree;
+use crate::{
+    home::WORKER_FILES,
+    os::{self, tree},
+};
 
 /// One process's directory in Laneway's home, where no confined worker can write. Dropping it deletes it.
 #[derive(Default)]
@@ -17,7 +20,7 @@ impl WorkerFiles {
     /// A keeper's workers take turns with one name, so each clears away what a killed one has left.
     pub fn new(home: &Path, env: &Vars) -> Self {
         let name = env.get(tree::TAG).map_or_else(|| uuid::Uuid::new_v4().to_string(), str::to_owned);
-        let path = home.join("agents").join(name);
+        let path = home.join(WORKER_FILES).join(name);
         let _ = fs::remove_dir_all(&path);
         Self(path)
     }
@@ -28,10 +31,17 @@ impl WorkerFiles {
 
     /// Writes the file `name`, with the directories above it, and gives its path.
     pub fn write(&self, name: &str, text: &str) -> Result<PathBuf, Failure> {
+        self.make(name, |path| fs::write(path, text))
+    }
+
+    /// Writes a script that can be run, and gives its path.
+    pub fn write_program(&self, name: &str, text: &str) -> Result<PathBuf, Failure> {
+        self.make(name, |path| fs::write(path, text).and_then(|()| os::files::make_executable(path)))
+    }
+
+    fn make(&self, name: &str, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<PathBuf, Failure> {
         let path = self.0.join(name);
-        let write =
-            || fs::create_dir_all(path.parent().ok_or(io::ErrorKind::NotFound)?).and(fs::write(&path, text));
-        match write() {
+        match path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| write(&path)) {
             Ok(()) => Ok(path),
             Err(error) => {
                 Err(Failure::new(FailureKind::Error, format!("cannot write {}: {error}", path.display())))

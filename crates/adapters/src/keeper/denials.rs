@@ -24,17 +24,25 @@ impl Refused<'_> {
     /// `denial` is a tool's name and its target, as a report has them.
     pub fn advise(&self, denial: &mut String) {
         let Some((tool, target)) = denial.split_once(": ") else { return };
+        let mut advice = "allow it";
         let (setting, option, value) = if FETCHERS.contains(&tool) {
             let Ok(host) = target.parse::<Host>() else { return };
             ("network", "--allow-net", host.to_string())
         } else {
             let path = if WRITERS.contains(&tool) { target.split(", ").next() } else { failed_path(target) };
             let Some(path) = path.and_then(|path| self.path_to_allow(path)) else { return };
+            // A path that is allowed and missing is made as a directory.
+            if !path.exists()
+                && !target.contains(&format!("{}/", path.display()))
+                && !target.contains("mkdir")
+            {
+                advice = "create it, and allow it";
+            }
             ("write", "--allow-write", path.to_string_lossy().into_owned())
         };
         let line = self.project.config_line(setting, &json!([value]));
         *denial +=
-            &format!(" (allow it with {option} {}, or {line} in the config)", text::shell_word(&value));
+            &format!(" ({advice} with {option} {}, or {line} in the config)", text::shell_word(&value));
     }
 
     /// What must be writable for a write to `path` to succeed, unless no setting would help.
@@ -43,9 +51,12 @@ impl Refused<'_> {
         if path.starts_with(self.cwd) || path.starts_with(self.home) || path.iter().any(is_setting) {
             return None;
         }
+        // A tool that writes one file of the project above the job's directory goes on to write others.
+        if self.cwd.starts_with(&self.project.root) && path.starts_with(&self.project.root) {
+            return Some(self.project.root.clone());
+        }
         let first_missing = path.ancestors().take_while(|it| !it.exists()).last();
         let is_too_wide = |it: &Path| paths::user_home(self.env).is_some_and(|home| home.starts_with(it));
-        // A path that is allowed and missing is made as a directory, which would not do for a new file.
         let allowed = match (first_missing, path.parent()) {
             (Some(missing), Some(parent)) if missing == path && !is_too_wide(parent) => parent,
             (missing, _) => missing.unwrap_or(&path),

@@ -1,9 +1,13 @@
 //! What comes before and after a worker's turn, with the supervisor's requests answered meanwhile.
 
-use std::{collections::BTreeSet, path::Path, pin::pin};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+    pin::pin,
+};
 
 use laneway_core::{
-    AttemptId, Authority, Error, Failure, FailureKind,
+    AttemptId, Authority, Failure, FailureKind,
     driver::Launch,
     event::{End, Ending, Progress},
     inspection::Inspection,
@@ -12,16 +16,16 @@ use laneway_core::{
 };
 
 use super::{denials::Refused, door::Door, journal::Journal};
-use crate::{authorship::WorkPeriod, drivers::trust, toolchains, workbench::LocalWorkbench};
+use crate::{authorship::WorkPeriod, drivers::trust, paths, toolchains, workbench::LocalWorkbench};
 
-/// Gets the attempt's place ready, and points the attempt at it. Gives the period in which its worker can
-/// write there, or its ending if it cannot go on.
+/// Gets the attempt's place ready, and points the attempt at it. Gives the periods in which its worker can
+/// write, or its ending if it cannot go on.
 pub(super) async fn before_turn(
     bench: &LocalWorkbench,
     attempt: &mut Attempt,
     journal: &mut Journal,
     door: &mut Door,
-) -> Result<Option<WorkPeriod>, Ending> {
+) -> Result<Vec<WorkPeriod>, Ending> {
     let Attempt { id, launch, turn, packet, inspection, .. } = attempt;
     let refuse = |message: String| Ending::Failed(Failure::new(FailureKind::Config, message));
     // Whoever was allowed to work there was not allowed wherever a link now leads.
@@ -33,8 +37,8 @@ pub(super) async fn before_turn(
         )));
     }
     let Some(inspection) = inspection.as_deref() else {
-        survey_settings(launch, None);
-        return Ok(None);
+        survey_settings(bench, launch, None);
+        return Ok(Vec::new());
     };
     let mut log = |event| drop(journal.record(event));
     let mut steers = Vec::new();
@@ -42,7 +46,7 @@ pub(super) async fn before_turn(
     door.defer(steers);
     let place = place.ok_or(Ending::Canceled)?;
     let place = place.map_err(Ending::Failed)?;
-    survey_settings(launch, has_worktree.then_some(&place.top));
+    survey_settings(bench, launch, has_worktree.then_some(&place.top));
     if launch.authority == Authority::Workspace {
         // This reads the user's own variables, before those of the project's caches replace them.
         let hosts = toolchains::registries(&launch.env).chain(inspection.project.network().iter().cloned());
@@ -56,14 +60,18 @@ pub(super) async fn before_turn(
         let renamed = [(std::mem::replace(&mut turn.cwd, place.cwd.clone()), place.cwd.clone())];
         packet.iter_mut().chain([&mut turn.prompt]).for_each(|text| *text = packet::rename(text, &renamed));
     }
-    let project = &inspection.project;
-    let period = (launch.authority > Authority::ReadOnly).then(|| WorkPeriod::begin(project, &place.top));
-    period.transpose().map_err(|error| refuse(Error::io("write to", &project.store)(error).to_string()))
+    // No project's settings are among the caches.
+    let is_elsewhere =
+        |path: &&PathBuf| !path.starts_with(&place.top) && !path.starts_with(&inspection.project.store);
+    let roots = launch.writable.iter().filter(is_elsewhere).filter_map(|path| paths::resolve(path));
+    let roots = roots.chain([place.top.clone()]).filter(|_| launch.authority > Authority::ReadOnly);
+    let periods = roots.map(|root| WorkPeriod::begin(bench.home(), &root));
+    periods.collect::<Result<_, _>>().map_err(|error| refuse(error.to_string()))
 }
 
-fn survey_settings(launch: &mut Launch, worktree: Option<&Path>) {
+fn survey_settings(bench: &LocalWorkbench, launch: &mut Launch, worktree: Option<&Path>) {
     if let Some(trust) = &mut launch.trust {
-        trust::survey(trust, &launch.product.protocol, worktree);
+        trust::survey(trust, &launch.product.protocol, worktree, bench.home());
     }
 }
 

@@ -127,9 +127,9 @@ impl Keeper {
     async fn run(&mut self, mut attempt: Attempt, door: &mut Door) {
         let begun = self.marker.begin(attempt.id);
         let mut journal = Journal::create(&self.logs, &attempt);
-        let (mut end, period) = match self.prepare(&mut attempt, begun, &mut journal, door).await {
-            Ok(period) => (self.take_turn(&mut attempt, &mut journal, door).await, period),
-            Err(ending) => (End::bare(ending, journal.report().clone()), None),
+        let (mut end, periods) = match self.prepare(&mut attempt, begun, &mut journal, door).await {
+            Ok(periods) => (self.take_turn(&mut attempt, &mut journal, door).await, periods),
+            Err(ending) => (End::bare(ending, journal.report().clone()), Vec::new()),
         };
         // Whatever went wrong, the next job gets a clean process and this one leaves none behind. Nor may anything
         // go on running in a worktree while that is checked, or once it is another job's.
@@ -146,7 +146,7 @@ impl Keeper {
                 end.report.warn(&text);
             }
         }
-        drop(period);
+        drop(periods);
         job_directory::list_artifacts(&attempt.turn.out_dir, &mut end);
         let entry = self.close(attempt.id, journal, end, door.is_watched());
         door.finish(entry);
@@ -159,7 +159,7 @@ impl Keeper {
         begun: impl Future<Output = io::Result<()>>,
         journal: &mut Journal,
         door: &mut Door,
-    ) -> Result<Option<WorkPeriod>, Ending> {
+    ) -> Result<Vec<WorkPeriod>, Ending> {
         let preparing = inspection::before_turn(&self.bench, attempt, journal, door);
         let prepared = idle::watch(&mut self.worker, &self.tag, &mut self.warning, preparing).await;
         self.take_warning(journal);

@@ -50,3 +50,8 @@ pub fn inherited_permissions(old: &Metadata, new: &Metadata) -> Permissions {
         _ => mode,
     })
 }
+
+/// Lets its owner run a file.
+pub fn make_executable(file: &Path) -> io::Result<()> {
+    fs::set_permissions(file, Permissions::from_mode(0o700))
+}

@@ -45,3 +45,8 @@ pub fn open_up(_directory: &Path, _metadata: &Metadata) -> io::Result<()> {
 pub fn inherited_permissions(old: &Metadata, _new: &Metadata) -> Permissions {
     old.permissions()
 }
+
+/// Any file can be run here.
+pub fn make_executable(_file: &Path) -> io::Result<()> {
+    Ok(())
+}

@@ -51,7 +51,7 @@ const TOOLS: [&str; 13] = [
     "UV_",
     "YARN_",
 ];
-/// and has one of these words in it.
+/// and has one of these words in it. So does the key of a mirror in a file.
 const SOURCES: [&str; 8] =
     ["DISTURL", "FIND_LINKS", "GOPROXY", "GOSUMDB", "HOSTED_URL", "INDEX", "MIRROR", "REGISTRY"];
 
@@ -97,13 +97,17 @@ fn settings_files(user: &User<'_>) -> impl Iterator<Item = PathBuf> + use<> {
     in_home.into_iter().chain(in_config.map(|name| user.config(name))).chain(movable)
 }
 
-/// Whether a line's addresses are places to fetch from, and not a comment, a proxy, a schema or a home page.
+/// Whether a line's addresses are places to fetch from: its key says so, or it has none and goes on with a list.
 fn is_about_a_source(line: &str) -> bool {
-    let line = line.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').to_ascii_lowercase();
-    let key = line.split("://").next().unwrap_or_default();
-    let is_comment = ["#", ";", "//"].iter().any(|start| line.starts_with(start));
-    let is_proxy = key.contains("proxy") && !key.contains("goproxy");
-    !is_comment && !is_proxy && !key.contains("author") && !line.contains("xmlns") && !line.contains(".xsd")
+    let line = line.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').to_ascii_uppercase();
+    let Some((before, _)) = line.split_once("://") else { return false };
+    let key = before.trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == '+').replace('-', "_");
+    let first_word = key.split(|c: char| !c.is_ascii_alphabetic()).find(|word| !word.is_empty());
+    let is_source = first_word.is_none_or(|word| ["URL", "SETURL", "MAVEN"].contains(&word))
+        || key.trim_end().ends_with("<URL>")
+        || SOURCES.iter().any(|word| key.contains(word));
+    // The address of an XML schema may stand on a line of its own.
+    is_source && !line.contains("\">") && !["#", ";", "//"].iter().any(|start| line.starts_with(start))
 }
 
 fn hosts_in(text: &str) -> impl Iterator<Item = Host> {
@@ -133,7 +137,8 @@ mod tests {
             (
                 ".m2/settings.xml",
                 "<settings xmlns=\"http://schema.example/1\">\n<!--\n<url>http://old.example</url>\n-->\n\
-                 <url>https://maven.example/all</url>",
+                 http://schema.example/2\">\n<sonar.host.url>http://localhost:9000</sonar.host.url>\n\
+                 <mirror><url>https://maven.example/all</url>",
             ),
         ] {
             fs::create_dir_all(home.path().join(name).parent().unwrap()).unwrap();

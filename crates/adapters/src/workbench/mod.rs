@@ -161,8 +161,7 @@ impl Workbench for LocalWorkbench {
 
     async fn apply(&self, patch: Patch<'_>, env: &Vars) -> Result<(), Error> {
         // What it writes is a worker's.
-        let (project, root) = (patch.project, &patch.project.root);
-        let _period = WorkPeriod::begin(project, root).map_err(Error::io("write to", &project.store))?;
+        let _period = WorkPeriod::begin(&self.home, &patch.project.root)?;
         apply::apply(&self.home, patch, env).await
     }
 

@@ -143,12 +143,16 @@ impl<'a> Shell<'a> {
         let existing = path.ancestors().find(|ancestor| ancestor.exists())?;
         let real = dunce::canonicalize(existing).ok()?;
         let path = below(&real, path.strip_prefix(existing).ok()?);
-        if !self.fence.refuses(&path) || !os::files::can_write(&real) {
+        // Removing or replacing what is allowed takes the directory that it is in.
+        let is_allowed = !self.fence.refuses(&path);
+        let needs_parent =
+            is_allowed && path != self.place.cwd && path.parent().is_some_and(|it| self.fence.refuses(it));
+        if (is_allowed && !needs_parent) || !os::files::can_write(&real) {
             return None;
         }
         // A tool that writes a file needs its directory, but the user's whole home is too much to suggest.
         let is_home = |directory: &Path| paths::user_home(&self.env).is_some_and(|home| home == directory);
-        let parent = path.parent().filter(|parent| !path.is_dir() && !is_home(parent));
+        let parent = path.parent().filter(|parent| (needs_parent || !path.is_dir()) && !is_home(parent));
         Some(parent.map_or_else(|| path.clone(), Path::to_owned))
     }
 }

@@ -1,28 +1,32 @@
 //! What an answer says under the `## BLOCKERS` that its packet asks for.
 
-use crate::text::clip;
+use crate::text::{clip, has_word};
 
 /// The most that a job's record keeps of the section.
 const KEPT_BYTES: usize = 1000;
 const TITLE: &str = "blockers";
 const OTHER_TITLES: [&str; 3] = ["result", "decisions", "artifacts"];
 
-/// "Nothing blocks me" has one of these words, and otherwise only [`FILLERS`].
-const NEGATIONS: &str = "none no nothing nil na zero 0 没有 无";
-const FILLERS: &str = "i we there are is was were have had did do am see encounter encountered found identified \
-    known noted reported remain remains remaining outstanding open current currently real hard major critical other \
-    else further any all clear not applicable blocker blockers blocking blocked blocks issue issues problems \
-    obstacles me this the task work progress completion now right yet 目前 当前 暂时 暂 任何 已知 阻塞 阻碍 阻断 障碍 问题 \
-    事项 项";
-/// What follows one of these only says what the negation covers, as in "none for this change".
-const SCOPES: &str = "for to in at on that from with so as and";
-const EXCEPTIONS: [&str; 5] = ["except", "other than", "apart from", "aside from", "besides"];
+/// A first clause that is one of these says that there are none.
+const NONE: [&str; 10] =
+    ["0", "no", "not applicable", "nothing", "nothing to report", "不适用", "无", "暂无", "没有", "nil"];
+/// A section that has one of these goes on to name an exception.
+const EXCEPTIONS: [&str; 7] =
+    ["apart from", "aside from", "besides", "but", "except", "however", "other than"];
+const CHINESE_EXCEPTIONS: [&str; 3] = ["但", "不过", "除了"];
 
 /// What the last such section of `answer` holds, unless that amounts to "none".
 pub fn reported(answer: &str) -> Option<String> {
     let section = last_section(answer);
-    let first = section.iter().find(|line| fence(line).is_none() && line.contains(char::is_alphanumeric))?;
-    (!says_none(first)).then(|| clip(section.join("\n").trim(), KEPT_BYTES).into_owned())
+    let mut lines =
+        section.iter().filter(|line| fence(line).is_none() && line.contains(char::is_alphanumeric));
+    let first = lines.next()?;
+    let has_more_items = lines.any(|line| line.trim_start().starts_with(['-', '*', '2']));
+    let text = section.join("\n");
+    let lower = text.to_lowercase();
+    let has_exception = EXCEPTIONS.iter().any(|word| has_word(&lower, word))
+        || CHINESE_EXCEPTIONS.iter().any(|word| lower.contains(word));
+    (has_more_items || has_exception || !says_none(first)).then(|| clip(text.trim(), KEPT_BYTES).into_owned())
 }
 
 fn last_section(answer: &str) -> Vec<&str> {
@@ -91,22 +95,27 @@ fn fence(line: &str) -> Option<&str> {
 
 /// Judges by the first clause. Wording that is not known counts as a blocker, so that a person reads it.
 fn says_none(line: &str) -> bool {
-    let is_in = |list: &str, word: &str| list.split_whitespace().any(|listed| listed == word);
-    let line = line.to_lowercase().replace("n/a", "na").replace("不适用", "na").replace(" - ", "—");
-    let line = line.replace("n't", " not").replace("n’t", " not");
+    let line = line
+        .to_lowercase()
+        .replace("n/a", "none")
+        .replace(" - ", "—")
+        .replace("n't", " not")
+        .replace("n’t", " not");
     let mut clauses = line.split(|c| ".,;:!(—–。，；：！（".contains(c));
-    let mut clause = clauses.find(|clause| clause.contains(char::is_alphabetic)).unwrap_or(&line).to_owned();
-    // Chinese has no spaces between its words.
-    for word in NEGATIONS.split_whitespace().chain(FILLERS.split_whitespace()).filter(|word| !word.is_ascii())
-    {
-        clause = clause.replace(word, &format!(" {word} "));
-    }
-    let words = clause.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    let words: Vec<_> = words.take_while(|word| !is_in(SCOPES, word)).collect();
-    let denies = |word: &&str| words.contains(&"not") && is_in("applicable blocked blockers", word);
-    words.iter().any(|word| is_in(NEGATIONS, word) || denies(word))
-        && words.iter().all(|word| is_in(NEGATIONS, word) || is_in(FILLERS, word))
-        && !EXCEPTIONS.iter().any(|word| line.contains(word))
+    let clause = clauses.find(|clause| clause.contains(char::is_alphabetic)).unwrap_or(&line);
+    let words: Vec<_> =
+        clause.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    // As in "no known blockers" and "I did not encounter any blockers".
+    let denies_blocking = (0..words.len()).any(|at| {
+        ["no", "not", "nothing"].contains(&words[at])
+            && words[at..].iter().take(4).any(|word| word.starts_with("block"))
+    });
+    let denies_in_chinese = clause.contains('阻')
+        && (clause.contains("没有") || clause.contains("无阻") || clause.contains("暂无"));
+    (words.first() == Some(&"none") && words.get(1) != Some(&"of"))
+        || NONE.contains(&&*words.join(" "))
+        || denies_blocking
+        || denies_in_chinese
 }
 
 #[cfg(test)]
@@ -126,7 +135,8 @@ mod tests {
             "None at this time.", "None for this change; the linter was not run.", "None encountered.",
             "None.\n\nLet me know if you want more.", "No.", "No blockers.", "No known blockers remain.",
             "There are no blocking issues.", "I didn't encounter any blockers.", "Nothing to report.",
-            "Nothing is blocking this task.", "Not applicable", "Not blocked.", "```text\nnone\n```",
+            "Nothing is blocking this task.", "Not applicable", "Not blocked.", "None observed.",
+            "No functional blockers.", "```text\nnone\n```",
             "无", "- 无。", "暂无", "没有", "无阻塞项", "目前没有任何阻碍。", "无（全部完成）", "不适用",
         ];
         for body in bodies {
@@ -142,7 +152,9 @@ mod tests {
             "No network access.", "No access to the registry", "Nothing compiles.", "Not found: config.yml",
             "None, except that I could not push.", "Nonexistent branch `main`", "Blocked.", "403",
             "### Credentials\nThe key is missing.", "```\n# it fails\nerror: denied\n```",
-            "无法连接数据库", "没有写入权限", "- 缺少密钥",
+            "No progress: the database is down.", "None. However, the push was refused.",
+            "Nothing to install from: the registry is blocked.", "- None for step 1\n- Step 2: the key is missing",
+            "无，但是无法推送。", "无法连接数据库", "没有写入权限", "- 缺少密钥",
         ];
         for body in bodies {
             assert_eq!(under_heading(body).as_deref(), Some(body));

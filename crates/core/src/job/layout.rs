@@ -16,8 +16,6 @@ pub const CACHES: &str = "caches";
 pub const OBJECTS: &str = "objects";
 /// The one that notes how each job in place found the checkout.
 pub const STARTS: &str = "starts";
-/// The one that notes when workers could write to the checkout, and to each worktree.
-pub const PERIODS: &str = "periods";
 
 /// The directory of a job, relative to its lane's.
 pub fn job(id: JobId) -> PathBuf {

@@ -301,7 +301,7 @@ impl JobView {
             ("Status", Some(self.standing())),
             ("Lane", Some(format!("{} ({})", self.lane, self.worker))),
             ("Directory", Some(format!("{} ({})", self.cwd.display(), self.authority))),
-            ("Also allowed", (!self.allowed.is_empty()).then(|| listed(&self.allowed))),
+            ("Allowed", (!self.allowed.is_empty()).then(|| listed(&self.allowed))),
             ("Tier", self.tier.clone()),
             ("Session", self.session_id.clone()),
             ("Continues", self.parent_job_id.map(|id| id.to_string())),

@@ -19,7 +19,9 @@ use super::{
     wants_fast,
 };
 use crate::drivers::{
-    excerpt, sandbox,
+    excerpt,
+    process::warn_of_stopped,
+    sandbox,
     warm::{Answer, Background, Dialogue, Talk, blocked_prompt, blocked_steer, subagent_text},
 };
 
@@ -234,7 +236,13 @@ impl<'a> ClaudeDialogue<'a> {
         match (self.pending.len() < waiting, self.has_result) {
             (true, _) => self.has_result = true,
             // A background task has reported, and the model has had more to say.
-            (false, true) => self.answer.reopen(),
+            (false, true) => {
+                self.answer.reopen();
+                if self.tasks.count_turn() {
+                    warn_of_stopped(&self.running(), talk.link);
+                    self.stop(talk);
+                }
+            }
             // That turn began before the prompt, so what was said in it is not our answer.
             (false, false) => return,
         }

@@ -33,6 +33,7 @@ use super::{
     image::Image,
     probe::Probe,
     process::Process,
+    settings::fill,
     warm::{Action, Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
     worker_files::WorkerFiles,
 };
@@ -85,7 +86,7 @@ impl Dialect for Claude {
         }
         let mut policy = Policy::new(start);
         let files = WorkerFiles::new(start.home, &launch.env);
-        let project = project::arguments(start, &files)?;
+        let project = project::additions(start, &files)?;
         let mut wire = spawn(start, &policy, &thread, &project, &files).await?;
         let mut ready = request(&mut wire, json!({ "subtype": "initialize" })).await;
         if let Err(Unready::NoSandbox(reason)) = ready {
@@ -137,12 +138,11 @@ impl Dialect for Claude {
     }
 }
 
-/// `project` are the arguments that give it its project.
 async fn spawn(
     start: &Start<'_>,
     policy: &Policy,
     thread: &str,
-    project: &[String],
+    project: &project::Additions,
     files: &WorkerFiles,
 ) -> Result<Wire, Failure> {
     let Start { launch, turn, .. } = start;
@@ -150,6 +150,7 @@ async fn spawn(
     for (name, value) in DEFAULT_ENV {
         env.0.entry(name.into()).or_insert_with(|| value.into());
     }
+    env.0.extend(project.env.0.clone());
     match (&policy.shell, policy.authority) {
         (Shell::Sandboxed, Authority::Workspace) => {
             let file = shell::start_file(start, files).await?;
@@ -165,6 +166,7 @@ async fn spawn(
     flag(if turn.thread.is_some() { "--resume" } else { "--session-id" }, thread);
 
     let mut settings = policy.settings();
+    fill(&mut settings, project.settings.clone());
     if let Some(model) = &turn.tuning.model {
         flag("--model", model);
     }
@@ -180,7 +182,7 @@ async fn spawn(
     flag("--settings", &settings.to_string());
     policy.flags().for_each(|(name, value)| flag(name, value));
     launch.callbacks.iter().for_each(|server| flag("--allowedTools", &format!("mcp__{}", server.name)));
-    args.extend_from_slice(project);
+    args.extend_from_slice(&project.args);
     args.extend_from_slice(&launch.product.extra_args);
     let process = Process::spawn(start.program, &args, &env, &turn.cwd)?;
     start.link.emit(Event::Worker { pid: process.pid() });

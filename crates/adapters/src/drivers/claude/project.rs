@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{Event, Failure, environment::Vars, project::Trust};
+use laneway_core::{Event, Failure, environment::Vars, project::Trust, text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -33,9 +33,11 @@ pub const SETTINGS: [&str; 9] = [
 ];
 const SHARED: &str = ".claude/settings.json";
 const LOCAL: &str = ".claude/settings.local.json";
+/// The variable that names a program through which it runs every command line.
+const PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";
 
 /// The lists in a project's settings that can only take something away.
-const RESTRICTIONS: [&[&str]; 7] = [
+const RESTRICTIONS: [&[&str]; 8] = [
     &["permissions", "deny"],
     &["permissions", "ask"],
     &["sandbox", "filesystem", "denyRead"],
@@ -43,31 +45,70 @@ const RESTRICTIONS: [&[&str]; 7] = [
     &["sandbox", "network", "deniedDomains"],
     &["sandbox", "network", "deny"],
     &["claudeMdExcludes"],
+    &["disabledMcpjsonServers"],
 ];
 
-/// The arguments that give a worker its project.
-pub fn arguments(start: &Start<'_>, files: &WorkerFiles) -> Result<Vec<String>, Failure> {
+/// What a process is started with for the sake of its project.
+pub struct Additions {
+    pub args: Vec<String>,
+    pub env: Vars,
+    /// For `--settings`.
+    pub settings: Value,
+}
+
+pub fn additions(start: &Start<'_>, files: &WorkerFiles) -> Result<Additions, Failure> {
     let Start { launch, turn, link, .. } = start;
-    let settings = [SHARED, LOCAL].map(|name| read_settings(&turn.cwd.join(name), start));
-    let mut args = Vec::new();
+    let top = settings::top_of(&turn.cwd);
+    let read = |directory: &Path| [SHARED, LOCAL].map(|name| read_settings(&directory.join(name), start));
+    let own = read(&turn.cwd);
+    // It reads no settings above its directory, whose files a person would be asked about and a worker is not.
+    let above = turn.cwd.ancestors().skip(1).take_while(|it| it.starts_with(top));
+    let above: Vec<_> = above.map(|directory| (directory, read(directory))).collect();
+    let (mut args, mut env, mut settings) = (Vec::new(), Vars::default(), json!({}));
+    for (directory, files) in &above {
+        settings::fill(&mut settings, anchored(restrictions(files), directory));
+    }
     let mut flag = |name: &str, value: &str| args.extend([name.to_owned(), value.to_owned()]);
     if trust::is_trusted(launch, *link, |trust| is_trusted_by_claude(trust, &launch.env)) {
         // Without this flag it would also load skills from the directories below, where a worker can put some.
         flag("--project-config-root", &turn.cwd.to_string_lossy());
         // It passes over a project's `allow` rules unless the trust is its own.
-        let rules = list(&settings, &["permissions", "allow"]).filter_map(Value::as_str);
-        rules.filter(|rule| rule.starts_with("mcp__")).for_each(|rule| flag("--allowedTools", rule));
+        let rules = own
+            .iter()
+            .chain(above.iter().flat_map(|(_, files)| files))
+            .flat_map(|it| settings::strings(&it["permissions"]["allow"]));
+        rules.filter(|rule| rule.starts_with("mcp__")).for_each(|rule| flag("--allowedTools", &rule));
+        // Without that flag it reads the local settings of the checkout's top from any directory.
+        if let Some((_, [_, local])) = above.last().filter(|(_, [_, local])| local["hooks"].is_object()) {
+            settings["hooks"] = local["hooks"].clone();
+        }
     } else {
         let root = files.path().join("project");
-        files.write(&format!("project/{SHARED}"), &restrictions(&settings).to_string())?;
+        files.write(&format!("project/{SHARED}"), &restrictions(&own).to_string())?;
         flag("--project-config-root", &root.to_string_lossy());
+        if cfg!(unix) {
+            let prefix = files.write_program("prefix", &shell_prefix(start, &root))?;
+            env.0.insert(PREFIX.into(), prefix.to_string_lossy().into_owned());
+        }
     }
     let above = launch.trust.iter().flat_map(|trust| instructions_above(&trust.project.root, &turn.cwd));
     let above = above.collect::<Vec<_>>().join("\n\n");
     if !above.is_empty() && !super::has_flag(&launch.product, "--append-system-prompt") {
         flag("--append-system-prompt-file", &files.write("instructions.md", &above)?.to_string_lossy());
     }
-    Ok(args)
+    Ok(Additions { args, env, settings })
+}
+
+/// A script that is given each command line. Claude Code starts the user's own hooks and servers in the config's
+/// `root`, and this takes them back to the project.
+fn shell_prefix(Start { launch, turn, .. }: &Start<'_>, root: &Path) -> String {
+    let [root, cwd] = [root, &turn.cwd].map(|path| text::shell_word(&path.to_string_lossy()));
+    let run = launch.env.get(PREFIX).map_or(r#""$shell" -c"#.into(), text::shell_word);
+    format!(
+        "#!/bin/sh\nshell=${{SHELL:-bash}}\n\
+         if [ \"$PWD\" = {root} ]; then cd {cwd} && export CLAUDE_PROJECT_DIR={cwd}; shell=/bin/sh; fi\n\
+         exec {run} \"$1\"\n"
+    )
 }
 
 fn read_settings(file: &Path, start: &Start<'_>) -> Value {
@@ -78,20 +119,46 @@ fn read_settings(file: &Path, start: &Start<'_>) -> Value {
     })
 }
 
-fn restrictions(settings: &[Value]) -> Value {
+fn restrictions(files: &[Value]) -> Value {
     let mut kept = json!({});
-    for keys in RESTRICTIONS {
-        let items: Vec<_> = list(settings, keys).cloned().collect();
-        if !items.is_empty() {
-            *keys.iter().fold(&mut kept, |object, key| &mut object[key]) = items.into();
+    for file in files {
+        for keys in RESTRICTIONS {
+            let list = keys.iter().fold(file, |object, key| &object[key]);
+            if list.is_array() {
+                settings::fill(keys.iter().fold(&mut kept, |object, key| &mut object[key]), list.clone());
+            }
         }
     }
     kept
 }
 
-/// The items of the list under `keys` in each of `settings`.
-fn list<'a>(settings: &'a [Value], keys: &'a [&str]) -> impl Iterator<Item = &'a Value> {
-    settings.iter().filter_map(|file| keys.iter().fold(file, |object, key| &object[key]).as_array()).flatten()
+/// The `restrictions` of `directory`, with each relative path also written out from there.
+fn anchored(mut restrictions: Value, directory: &Path) -> Value {
+    let mut add = |pointer: &str, spellings: &dyn Fn(&str) -> Option<Vec<String>>| {
+        if let Some(Value::Array(items)) = restrictions.pointer_mut(pointer) {
+            let more: Vec<_> = items.iter().filter_map(|item| spellings(item.as_str()?)).flatten().collect();
+            items.extend(more.into_iter().map(Value::from));
+        }
+    };
+    let rule = |rule: &str| {
+        let (tool, path) =
+            rule.split_once('(').filter(|(tool, _)| ["Edit", "Read", "Write"].contains(tool))?;
+        let path = match path.strip_prefix("./").or(path.strip_prefix('/')) {
+            _ if path.starts_with("//") || path.starts_with('~') => return None,
+            Some(path) => path.to_owned(),
+            None => format!("**/{path}"),
+        };
+        // In local settings, a rule's `/path` starts at the working directory too.
+        Some(vec![format!("{tool}(/{}/{path}", directory.display()), format!("{tool}(./{path}")])
+    };
+    let path = |path: &str| {
+        (!path.starts_with(['/', '~'])).then(|| vec![directory.join(path).display().to_string()])
+    };
+    add("/permissions/deny", &rule);
+    add("/permissions/ask", &rule);
+    add("/sandbox/filesystem/denyRead", &path);
+    add("/sandbox/filesystem/denyWrite", &path);
+    restrictions
 }
 
 /// Whether the user has said yes in Claude Code's own dialogue, for the job's directory or its checkout.

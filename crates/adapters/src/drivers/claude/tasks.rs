@@ -2,6 +2,9 @@
 
 use serde::Deserialize;
 
+/// How many turns tasks may start, besides one for the end of each. A monitor could keep the model busy for ever.
+const SPARE_TURNS: usize = 20;
+
 /// One entry of `background_tasks_changed`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -18,7 +21,9 @@ pub struct Tasks {
     live: Vec<Task>,
     /// Those that ended between turns. Claude Code is about to start a turn that reports them.
     unreported: Vec<Task>,
-    has_had_any: bool,
+    /// How many there have been, and how many turns they have started.
+    count: usize,
+    turns: usize,
     is_in_turn: bool,
     /// Claude Code is idle only once its subagents have ended and it has no turn left to take.
     is_idle: bool,
@@ -28,7 +33,8 @@ pub struct Tasks {
 impl Tasks {
     pub fn replace(&mut self, mut live: Vec<Task>) {
         live.retain(|task| !task.ambient);
-        self.has_had_any |= !live.is_empty();
+        self.count +=
+            live.iter().filter(|task| self.live.iter().all(|it| it.task_id != task.task_id)).count();
         let before = std::mem::replace(&mut self.live, live);
         if !self.is_in_turn && !self.is_stopping {
             let has_ended = |task: &Task| self.live.iter().all(|it| it.task_id != task.task_id);
@@ -45,13 +51,19 @@ impl Tasks {
         self.is_in_turn = false;
     }
 
+    /// Counts a turn that a task has started. Says whether that was the last which they may start.
+    pub fn count_turn(&mut self) -> bool {
+        self.turns += 1;
+        !self.is_stopping && self.turns >= self.count + SPARE_TURNS
+    }
+
     pub fn set_state(&mut self, state: &str) {
         self.is_idle = state == "idle";
     }
 
     /// A job without tasks does not wait for the state, which comes after the result.
     pub fn keep_model_busy(&self) -> bool {
-        self.has_had_any && !self.is_idle
+        self.count > 0 && !self.is_idle
     }
 
     pub fn names(&self) -> Vec<String> {

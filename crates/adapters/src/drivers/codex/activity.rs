@@ -91,12 +91,12 @@ impl Activity {
         self.commands.insert(id.to_owned(), command);
     }
 
-    /// Gives the news of it, if it had outlasted a turn.
-    pub fn end_command(&mut self, item: &Item<'_>) -> Option<String> {
-        let Command { line, .. } = self.commands.remove(&item.id).filter(|it| it.is_in_background)?;
+    /// Gives the news of it, if it was known to run, and whether it had outlasted a turn.
+    pub fn end_command(&mut self, item: &Item<'_>) -> Option<(String, bool)> {
+        let Command { line, is_in_background, .. } = self.commands.remove(&item.id)?;
         let code = item.exit_code.map(|code| format!(" with code {code}")).unwrap_or_default();
         let output = text::fenced(text::tail(item.output(), NEWS_BYTES));
-        Some(format!("`{line}` has exited{code}. The end of its output:\n{output}"))
+        Some((format!("`{line}` has exited{code}. The end of its output:\n{output}"), is_in_background))
     }
 
     pub fn has_commands_in(&self, thread: &str) -> bool {

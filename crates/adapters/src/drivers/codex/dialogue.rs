@@ -14,7 +14,8 @@ use super::{
     Codex,
     activity::{Activity, GOAL_TURNS},
     failure::TurnError,
-    message::{Envelope, Item, Params, TokenUsage, TurnState, parse},
+    message::{Envelope, Goal, Item, Params, TokenUsage, TurnState, parse},
+    news::News,
     requests::{InputRequest, refuse},
     rollout, roots,
 };
@@ -58,8 +59,7 @@ pub struct CodexDialogue<'a> {
     turns: BTreeSet<String>,
     running: BTreeMap<String, String>,
     activity: Activity,
-    /// What has ended while the model was idle. Codex does not wake it for that.
-    news: Vec<String>,
+    news: News,
     /// The open questions, oldest first. One without a request is answered by a message.
     questions: VecDeque<Option<InputRequest>>,
     has_heard_prompt: bool,
@@ -73,10 +73,16 @@ pub struct CodexDialogue<'a> {
     concluding: bool,
     failure: Option<Failure>,
     reset: Option<Timestamp>,
-    retries: u32,
-    websocket_retries: u32,
+    /// The retry notices in a row, by thread.
+    retries: BTreeMap<String, Retries>,
     model_requests: u32,
     rollout_start: u64,
+}
+
+#[derive(Default)]
+struct Retries {
+    http: u32,
+    websocket: u32,
 }
 
 #[derive(PartialEq, Eq)]
@@ -97,7 +103,7 @@ impl<'a> CodexDialogue<'a> {
             turns: BTreeSet::new(),
             running: BTreeMap::new(),
             activity: Activity::default(),
-            news: Vec::new(),
+            news: News::default(),
             questions: VecDeque::new(),
             has_heard_prompt: false,
             is_interrupted: false,
@@ -108,8 +114,7 @@ impl<'a> CodexDialogue<'a> {
             concluding: false,
             failure: None,
             reset: None,
-            retries: 0,
-            websocket_retries: 0,
+            retries: BTreeMap::new(),
             model_requests: 0,
         };
         if let Some(name) = dialogue.codex.model.clone() {
@@ -161,7 +166,7 @@ impl<'a> CodexDialogue<'a> {
             (Some(method), None)
                 if method.starts_with("item/") && method.to_ascii_lowercase().ends_with("delta") =>
             {
-                self.note_progress()
+                self.retries.remove(&self.codex.thread);
             }
             (None, Some(id)) => {
                 if let Some(awaited) = id.as_u64().and_then(|id| self.awaited.remove(&id)) {
@@ -221,7 +226,7 @@ impl<'a> CodexDialogue<'a> {
             ("turn/completed", Params { turn: Some(turn), .. })
                 if self.running.remove(&turn.id).is_some() =>
             {
-                self.on_end(&turn, &thread, talk);
+                self.on_end(&turn, &thread, at, talk);
             }
             ("item/started", Params { item: Some(item), .. }) if is_ours => {
                 let Some((name, input)) = item.call() else { return };
@@ -237,6 +242,7 @@ impl<'a> CodexDialogue<'a> {
                 self.on_item(item, &thread, talk)
             }
             ("thread/goal/updated" | "thread/goal/cleared", Params { goal, .. }) => {
+                goal.iter().filter_map(Goal::warning).for_each(|text| talk.warn(text));
                 self.activity.set_goal(thread, goal);
                 self.limit_goals(talk);
             }
@@ -260,6 +266,9 @@ impl<'a> CodexDialogue<'a> {
                 let is_new = self.codex.totals.insert(thread, total.input_tokens) != Some(total.input_tokens);
                 if is_new && (is_ours || !in_thread) {
                     self.model_requests += 1;
+                    if in_thread {
+                        self.news.end_request(at);
+                    }
                     talk.link.emit(Event::Usage(last.into()));
                 }
             }
@@ -269,8 +278,10 @@ impl<'a> CodexDialogue<'a> {
                     talk.link.emit(Event::Quota { reading });
                 }
             }
-            ("error", Params { error: Some(error), will_retry: true, .. }) if is_ours => {
-                self.on_retry(&error, talk)
+            ("error", Params { error: Some(error), will_retry: true, turn_id: Some(turn), .. })
+                if is_ours =>
+            {
+                self.on_retry(&error, &thread, &turn, talk)
             }
             ("model/rerouted", Params { to_model: Some(name), .. }) if is_ours && in_thread => {
                 talk.warn(format!("Codex switched to {name}"));
@@ -332,7 +343,7 @@ impl<'a> CodexDialogue<'a> {
     }
 
     fn on_item(&mut self, item: Item<'_>, thread: &str, talk: &mut Talk<'_>) {
-        self.note_progress();
+        self.retries.remove(thread);
         let in_thread = thread == self.codex.thread;
         match &*item.kind {
             "userMessage" if in_thread => {
@@ -354,8 +365,11 @@ impl<'a> CodexDialogue<'a> {
             _ => {
                 let Some((tool, target)) = item.call() else { return };
                 talk.link.emit(item.tool_result());
-                let news = self.activity.end_command(&item);
-                self.note_news(news);
+                match self.activity.end_command(&item) {
+                    Some((text, true)) if !self.is_in_turn() => self.news.add_unseen(text),
+                    Some((text, _)) if in_thread => self.news.add(text, item.ended_at().unwrap_or_default()),
+                    _ => {}
+                }
                 if item.was_declined() {
                     talk.link.emit(Event::Denied { tool, target });
                 }
@@ -363,37 +377,41 @@ impl<'a> CodexDialogue<'a> {
         }
     }
 
-    /// The model can find out by itself what ends during its turn.
-    fn note_news(&mut self, news: Option<String>) {
-        if !self.running.values().any(|thread| *thread == self.codex.thread) {
-            self.news.extend(news);
-        }
+    fn is_in_turn(&self) -> bool {
+        self.running.values().any(|thread| *thread == self.codex.thread)
     }
 
-    fn note_progress(&mut self) {
-        (self.retries, self.websocket_retries) = (0, 0);
-    }
-
-    fn on_retry(&mut self, error: &TurnError, talk: &mut Talk<'_>) {
+    fn on_retry(&mut self, error: &TurnError, thread: &str, turn: &str, talk: &mut Talk<'_>) {
+        let Retries { http, websocket } = self.retries.entry(thread.to_owned()).or_default();
         // A server's error does not name the transport, but only on a WebSocket is the first retry not announced.
-        let on_websocket = error.is_about_websockets() || (self.retries == 0 && error.is_repeated_outage());
-        *(if on_websocket { &mut self.websocket_retries } else { &mut self.retries }) += 1;
-        if self.retries >= RETRIES || self.websocket_retries >= WEBSOCKET_RETRIES {
+        if error.is_about_websockets() || (*http == 0 && error.is_repeated_outage()) {
+            *websocket += 1;
+        } else {
+            *http += 1;
+        }
+        if *http < RETRIES && *websocket < WEBSOCKET_RETRIES {
+            talk.warn(format!("a request failed and was retried: {}", error.cause()));
+        } else if thread == self.codex.thread {
             talk.abandon(self.explain(error));
         } else {
-            talk.warn(format!("a request failed and was retried: {}", error.cause()));
+            let words = format!("It failed: {}", error.failure());
+            talk.warn(format!("{} failed: {}", self.activity.hear_subagent(thread, &words), error.failure()));
+            self.request("turn/interrupt", json!({ "threadId": thread, "turnId": turn }), talk);
         }
     }
 
-    fn on_end(&mut self, turn: &TurnState, thread: &str, talk: &mut Talk<'_>) {
+    fn on_end(&mut self, turn: &TurnState, thread: &str, at: Timestamp, talk: &mut Talk<'_>) {
         if self.activity.has_commands_in(thread) && !self.is_interrupted {
             let commands = Awaited::Commands(thread.to_owned());
             self.request_for(thread, "thread/backgroundTerminals/list", commands, talk);
         }
         if thread != self.codex.thread {
             turn.error.iter().for_each(|error| talk.warn(format!("a subagent failed: {}", error.failure())));
-            let news = self.activity.end_subagent_turn(thread);
-            return self.note_news(news);
+            return match self.activity.end_subagent_turn(thread) {
+                Some(text) if self.is_in_turn() => self.news.add(text, at),
+                Some(text) => self.news.add_unseen(text),
+                None => {}
+            };
         }
         // Codex drops a request with its turn.
         self.questions.iter_mut().for_each(|request| *request = None);
@@ -406,7 +424,7 @@ impl<'a> CodexDialogue<'a> {
         // A job that has failed waits for nothing more.
         if self.is_over() && self.activity.names().is_empty() {
             self.failure.get_or_insert(failure);
-            self.news.clear();
+            self.news.take();
         } else {
             talk.abandon(failure);
         }
@@ -430,7 +448,7 @@ impl Background for CodexDialogue<'_> {
     }
 
     fn take_news(&mut self) -> Vec<String> {
-        take(&mut self.news)
+        self.news.take()
     }
 
     fn stop(&mut self, talk: &mut Talk<'_>) {

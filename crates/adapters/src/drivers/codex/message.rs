@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use laneway_core::{Event, event::Usage, text};
+use laneway_core::{Event, Timestamp, event::Usage, text};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, value::RawValue};
 
@@ -85,6 +85,12 @@ impl Goal {
     pub fn is_active(&self) -> bool {
         self.status == "active"
     }
+
+    /// The warning for one that has ended without being met.
+    pub fn warning(&self) -> Option<String> {
+        let Self { objective, status } = self;
+        (!self.is_active() && status != "complete").then(|| format!("a goal was left {status}: {objective}"))
+    }
 }
 
 #[derive(Deserialize)]
@@ -161,6 +167,8 @@ pub struct Item<'a> {
     pub agent_thread_id: Option<String>,
     pub agent_path: Option<String>,
     pub exit_code: Option<i64>,
+    started_at_ms: Option<u64>,
+    duration_ms: Option<u64>,
     status: Option<String>,
     command: Option<LongText>,
     aggregated_output: Option<LongText>,
@@ -195,6 +203,11 @@ impl Item<'_> {
             "webSearch" | "imageView" | "imageGeneration" => (self.kind.clone(), excerpt(input)),
             _ => return None,
         })
+    }
+
+    /// When a command exited. Codex can be slow to report that.
+    pub fn ended_at(&self) -> Option<Timestamp> {
+        Some(Timestamp(self.started_at_ms?.saturating_add(self.duration_ms?)))
     }
 
     pub fn was_declined(&self) -> bool {

@@ -5,6 +5,7 @@ mod dialogue;
 mod failure;
 mod limits;
 mod message;
+mod news;
 mod person;
 mod policy;
 mod project;
@@ -65,16 +66,17 @@ impl Dialect for Codex {
         link.emit(Event::Worker { pid: wire.process.pid() });
         initialize(&mut wire).await?;
 
-        let project::Opening { cwd, config, overrides } = project::opening(start, &mut wire).await?;
+        let opening = project::opening(start, &mut wire).await?;
         let (mut params, files) = (thread_settings(start), WorkerFiles::new(start.home, &launch.env));
-        policy::confine(&mut params, start, &config, &files)?;
-        params["cwd"] = cwd.to_string_lossy().into();
-        for (key, value) in overrides {
-            params["config"][key] = value;
+        policy::confine(&mut params, start, &opening, &files)?;
+        params["cwd"] = opening.cwd.to_string_lossy().into();
+        for (key, value) in &opening.overrides {
+            params["config"][key] = value.clone();
         }
         let method = if let Some(thread) = &turn.thread {
             activity::clear_old_goal(&mut wire, thread, *link).await?;
             // Unless it is told the provider, Codex takes the model and effort from the thread's last turn.
+            let config = opening.config();
             params["modelProvider"] = config["model_provider"].as_str().unwrap_or("openai").into();
             params["serviceTier"] = turn.tuning.speed.as_deref().or(config["service_tier"].as_str()).into();
             (params["threadId"], params["excludeTurns"]) = (thread.as_str().into(), true.into());

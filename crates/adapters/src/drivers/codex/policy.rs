@@ -5,8 +5,9 @@ use std::{iter, path::Path};
 use laneway_core::{Authority, Failure, text};
 use serde_json::{Map, Value, json};
 
+use super::project::Opening;
 use crate::{
-    drivers::{sandbox, shell_start, warm::Start, worker_files::WorkerFiles},
+    drivers::{sandbox, settings::top_of, shell_start, warm::Start, worker_files::WorkerFiles},
     paths, toolchains,
 };
 
@@ -27,13 +28,15 @@ const NO_TELEMETRY: [(&str, &str); 10] = [
     ("STORYBOOK_DISABLE_TELEMETRY", "1"),
 ];
 
-/// Adds the launch's authority to the `params` that open a thread. `config` is the user's own, as Codex has read it.
+/// Adds the launch's authority to the `params` that open a thread.
+/// A project's config can take from that, and only the user's own can add to it.
 pub fn confine(
     params: &mut Value,
     start: &Start<'_>,
-    config: &Value,
+    opening: &Opening,
     files: &WorkerFiles,
 ) -> Result<(), Failure> {
+    let config = opening.config();
     let mut profile =
         json!({ "extends": built_in_profile(start.launch.authority), "filesystem": users_denials(config) });
     let mut variables = Vec::new();
@@ -48,13 +51,24 @@ pub fn confine(
         Authority::Workspace => {
             add_paths(&mut profile["filesystem"], start, config);
             profile["network"] = json!({ "enabled": true, "allow_local_binding": true });
-            if !has_open_network(config) {
+            if !has_open_network(&opening.own) || !has_open_network(config) {
                 params["config"]["features.network_proxy"] = true.into();
-                profile["network"]["domains"] = domains(start, config).into();
+                profile["network"]["domains"] = domains(start, opening).into();
                 variables.extend(NO_TELEMETRY.map(|(name, value)| (name, value.to_owned())));
                 variables.extend(start_files(start, files)?);
             }
         }
+    }
+    if opening.with_project.is_some() {
+        // A project's rules can let a command out of the sandbox, unless that denies it some file.
+        profile["filesystem"][&*files.write("denied", "")?.to_string_lossy()] = "deny".into();
+    }
+    // It reads `AGENTS.md` inside a sandbox that denies files, and would take the placeholder `.git` for the top.
+    let (cwd, top) = (&start.turn.cwd, top_of(&start.turn.cwd));
+    if let Some(name) =
+        top.file_name().filter(|_| top != cwd && config["project_root_markers"] == json!([".git"]))
+    {
+        params["config"]["project_root_markers"] = json!([format!("../{}/.git", name.display())]);
     }
     for (name, value) in variables {
         params["config"][format!("shell_environment_policy.set.{name}")] = value.into();
@@ -97,14 +111,19 @@ fn add_paths(rules: &mut Value, Start { launch, turn, home, .. }: &Start<'_>, co
     }
 }
 
-/// The job's hosts, and the user's own rules for hosts. Codex knows no ports.
-fn domains(start: &Start<'_>, config: &Value) -> Map<String, Value> {
+/// The job's hosts, the user's own rules for hosts, and the project's denials. Codex knows no ports.
+fn domains(start: &Start<'_>, opening: &Opening) -> Map<String, Value> {
+    let rules = |config| {
+        let tables = users_profiles(config).filter_map(|profile| profile["network"]["domains"].as_object());
+        tables.rev().flatten().map(|(name, rule)| (name.clone(), rule.clone()))
+    };
     let ours = start.launch.network.iter().map(|host| (host.name().to_owned(), "allow".into()));
-    let theirs = users_profiles(config).filter_map(|profile| profile["network"]["domains"].as_object());
-    ours.chain(theirs.rev().flatten().map(|(name, rule)| (name.clone(), rule.clone()))).collect()
+    ours.chain(rules(&opening.own))
+        .chain(rules(opening.config()).filter(|(_, rule)| rule == "deny"))
+        .collect()
 }
 
-/// Whether the user's own config gives commands the whole network.
+/// Whether a config gives commands the whole network.
 fn has_open_network(config: &Value) -> bool {
     let proxy = &config["features"]["network_proxy"];
     let is_enabled = users_profiles(config).find_map(|profile| profile["network"]["enabled"].as_bool());

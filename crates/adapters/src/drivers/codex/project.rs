@@ -23,10 +23,19 @@ pub const SETTINGS: [&str; 5] =
 /// Where a thread is opened, and with which config.
 pub struct Opening {
     pub cwd: PathBuf,
-    /// The config that Codex has there.
-    pub config: Value,
+    /// The user's own config.
+    pub own: Value,
+    /// That with the project's, if the thread is opened in the project.
+    pub with_project: Option<Value>,
     /// The keys to add to that.
     pub overrides: Vec<(&'static str, Value)>,
+}
+
+impl Opening {
+    /// The config that the thread has.
+    pub fn config(&self) -> &Value {
+        self.with_project.as_ref().unwrap_or(&self.own)
+    }
 }
 
 /// The arguments that have the process trust a project which Laneway's config trusts.
@@ -41,6 +50,7 @@ pub fn arguments(launch: &Launch) -> Vec<String> {
 
 pub async fn opening(start: &Start<'_>, wire: &mut Wire) -> Result<Opening, Failure> {
     let Start { launch, turn, link, .. } = start;
+    let own = call(wire, "config/read", json!({})).await?["config"].take();
     if let Some(trust) = launch.trust.as_ref().filter(|trust| !trust.settings.is_empty()) {
         let params = json!({ "cwd": trust.directory.to_string_lossy(), "includeLayers": true });
         // A config that Codex cannot read is not trusted by it.
@@ -54,11 +64,20 @@ pub async fn opening(start: &Start<'_>, wire: &mut Wire) -> Result<Opening, Fail
             if trust.project.is_trusted() {
                 overrides.push(("hooks.state", approved_hooks(wire, &turn.cwd).await));
             }
-            return Ok(Opening { cwd: turn.cwd.clone(), config: reply["config"].take(), overrides });
+            return Ok(Opening {
+                cwd: turn.cwd.clone(),
+                own,
+                with_project: Some(reply["config"].take()),
+                overrides,
+            });
         }
     }
-    let config = call(wire, "config/read", json!({})).await?["config"].take();
-    Ok(Opening { cwd: neutral_directory(start.home).to_owned(), config, overrides: Vec::new() })
+    Ok(Opening {
+        cwd: neutral_directory(start.home).to_owned(),
+        own,
+        with_project: None,
+        overrides: Vec::new(),
+    })
 }
 
 /// Codex runs a hook only once a person has approved its text. Trust in Laneway's config covers the project's.

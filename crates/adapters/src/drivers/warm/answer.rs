@@ -6,6 +6,8 @@ use laneway_core::{limits, text};
 
 /// How the answer that a packet asks for begins.
 const HEADING: &str = "## RESULT";
+/// A longer reply to a reminder is a new answer, unless it begins with a choice in capitals.
+const CHOICE_BYTES: usize = 200;
 
 /// A turn's answer. A steer that comes after the model has concluded adds to it, and does not replace it.
 #[derive(Default)]
@@ -47,16 +49,19 @@ impl Answer {
         if !take(&mut self.expects_choice) {
             return None;
         }
-        let reply = self.concluded.trim();
-        let word =
-            reply.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
-        let is_choice = matches!(word, "WAIT" | "DONE") || !reply.contains(char::is_whitespace);
-        let choice = if is_choice && word.eq_ignore_ascii_case("wait") { Choice::Wait } else { Choice::Done };
-        if is_choice {
-            let rest = reply.split_once('\n').map_or("", |(_, rest)| rest.trim()).to_owned();
-            self.concluded = take(&mut self.earlier);
-            append(&mut self.concluded, rest);
-        }
+        let reply = self.concluded.trim_start_matches(|c: char| !c.is_alphanumeric());
+        let (word, rest) = reply.split_at(reply.find(|c: char| !c.is_alphabetic()).unwrap_or(reply.len()));
+        let is_plain = reply.len() <= CHOICE_BYTES || word == word.to_uppercase();
+        let (choice, rest) = match &*word.to_lowercase() {
+            "wait" | "waiting" if is_plain => (Choice::Wait, rest.split_once('\n').unwrap_or_default().1),
+            "done" | "ok" if is_plain => {
+                (Choice::Done, rest.trim_start_matches(|c| " *_.,:;!—-".contains(c)))
+            }
+            _ => return Some(Choice::Done),
+        };
+        let rest = rest.trim().to_owned();
+        self.concluded = take(&mut self.earlier);
+        append(&mut self.concluded, rest);
         Some(choice)
     }
 
@@ -113,7 +118,10 @@ mod tests {
             ("**WAIT** for the build", Choice::Wait, "first"),
             ("Wait.", Choice::Wait, "first"),
             ("DONE\n\nAs to your message: yes.", Choice::Done, "first\n\nAs to your message: yes."),
-            ("Wait times are down.", Choice::Done, "Wait times are down."),
+            ("Waiting for the build to finish.", Choice::Wait, "first"),
+            ("Done, but the build failed.", Choice::Done, "first\n\nbut the build failed."),
+            ("构建失败，请先安装依赖。", Choice::Done, "构建失败，请先安装依赖。"),
+            ("Waiters are served.", Choice::Done, "Waiters are served."),
         ] {
             let mut answer = Answer { latest: "first".into(), ..Answer::default() };
             answer.expect_choice();

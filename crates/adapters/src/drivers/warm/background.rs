@@ -82,12 +82,15 @@ impl Wait {
         };
         self.news.extend(background.take_news());
         let (running, now) = (background.running(), Instant::now());
+        // The last words of a command that was stopped can still start a turn, which must be this job's.
+        if let Stage::Stopping(until) = self.stage {
+            return if now < until { Need::Time(until) } else { Need::Nothing };
+        }
         if running.is_empty() && self.news.is_empty() {
             return Need::Nothing;
         }
         let is_declined = self.read_choice(background.answer(), &running);
         let should_ask = match self.stage {
-            Stage::Stopping(until) => return if now < until { Need::Time(until) } else { Need::Nothing },
             Stage::Short(until) if now < until && !running.is_empty() && !is_declined => {
                 return Need::Time(until);
             }

@@ -11,6 +11,7 @@ use super::{
     instructions::{self, Imports},
     json, path_from, strings, top_of,
 };
+use crate::drivers::settings::fill;
 
 const SETTINGS: &str = ".qwen/settings.json";
 const SYSTEM_SETTINGS: &str = "QWEN_CODE_SYSTEM_SETTINGS_PATH";
@@ -42,7 +43,7 @@ impl Switches for Qwen {
         let servers: Map<_, _> = wanted.map(|(name, server)| (name.clone(), server.clone())).collect();
         let names = servers.keys().cloned().collect();
         let settings = json!({ "security": { "folderTrust": { "enabled": false } }, "mcpServers": servers });
-        Ok(Additions { servers: names, ..with_system_settings(place, settings)? })
+        Ok(Additions { servers: names, ..with_system_settings(place, json!({}), settings)? })
     }
 
     fn untrusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
@@ -52,7 +53,7 @@ impl Switches for Qwen {
             "permissions": { "deny": strings(&project["permissions"]["deny"]) },
             "tools": { "exclude": strings(&project["tools"]["exclude"]), "disabled": strings(&project["tools"]["disabled"]) },
         });
-        let mut additions = with_system_settings(place, settings)?;
+        let mut additions = with_system_settings(place, settings, json!({}))?;
         let record = json!({ place.cwd.to_string_lossy(): "DO_NOT_TRUST" }).to_string();
         additions.env.push((
             TRUSTED_FOLDERS.into(),
@@ -70,7 +71,7 @@ impl Switches for Qwen {
     }
 
     fn plain(&self, place: &Place<'_>) -> Result<Additions, Failure> {
-        with_system_settings(place, json!({}))
+        with_system_settings(place, json!({}), json!({}))
     }
 }
 
@@ -78,16 +79,17 @@ fn home(env: &Vars) -> PathBuf {
     path_from(env, "QWEN_HOME", "~/.qwen")
 }
 
-/// Gives it a copy of the system's settings, with `more` in them.
-fn with_system_settings(place: &Place<'_>, more: Value) -> Result<Additions, Failure> {
+/// Gives it a copy of the system's settings, with `limits` over them and `extras` under them.
+fn with_system_settings(place: &Place<'_>, limits: Value, extras: Value) -> Result<Additions, Failure> {
     // Each of these asks the model something after a turn has ended.
     let mut settings = json!({
         "ui": { "enableFollowupSuggestions": false },
         "memory": { "enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false },
     });
     let real = path_from(place.env, SYSTEM_SETTINGS, SYSTEM_FILE);
-    fill(&mut settings, more);
-    fill(&mut settings, json(&real));
+    for layer in [limits, json(&real), extras] {
+        fill(&mut settings, layer);
+    }
     let copy = place.files.write("system-settings.json", &settings.to_string())?;
     let mut additions = Additions::with_env(SYSTEM_SETTINGS, copy.display());
     if place.env.get(SYSTEM_DEFAULTS).is_none() {
@@ -96,18 +98,4 @@ fn with_system_settings(place: &Place<'_>, more: Value) -> Result<Additions, Fai
         additions.env.push((SYSTEM_DEFAULTS.into(), defaults));
     }
     Ok(additions)
-}
-
-/// Adds what `settings` lacks of `more`, and joins their lists.
-fn fill(settings: &mut Value, more: Value) {
-    match (settings, more) {
-        (Value::Object(settings), Value::Object(more)) => {
-            for (key, value) in more {
-                fill(settings.entry(key).or_insert(Value::Null), value);
-            }
-        }
-        (Value::Array(settings), Value::Array(more)) => settings.extend(more),
-        (missing @ Value::Null, more) => *missing = more,
-        _ => {}
-    }
 }
