@@ -5,7 +5,7 @@ use std::{iter, path::Path};
 use laneway_core::{Authority, Failure, text};
 use serde_json::{Map, Value, json};
 
-use super::project::Opening;
+use super::project::{Opening, RULES};
 use crate::{
     drivers::{sandbox, settings::top_of, shell_start, warm::Start, worker_files::WorkerFiles},
     paths, toolchains,
@@ -59,7 +59,8 @@ pub fn confine(
             }
         }
     }
-    if opening.with_project.is_some() {
+    let mut settings = start.launch.trust.iter().flat_map(|trust| &trust.settings);
+    if opening.with_project.is_some() && settings.any(|name| name.ends_with(RULES)) {
         // A project's rules can let a command out of the sandbox, unless that denies it some file.
         profile["filesystem"][&*files.write("denied", "")?.to_string_lossy()] = "deny".into();
     }

@@ -18,7 +18,8 @@ use crate::drivers::{
 
 /// The parts of a project that only a trusted worker loads.
 pub const SETTINGS: [&str; 5] =
-    [".codex/config.toml", ".codex/hooks.json", ".codex/rules", ".codex/skills", ".codex/agents"];
+    [".codex/config.toml", ".codex/hooks.json", RULES, ".codex/skills", ".codex/agents"];
+pub const RULES: &str = ".codex/rules";
 
 /// Where a thread is opened, and with which config.
 pub struct Opening {
