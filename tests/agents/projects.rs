@@ -251,10 +251,12 @@ fn the_checkouts_restrictions_hold_for_claude_code_in_a_sub_directory() {
         rig.write(&format!("project/web/{name}.txt"), "the combination");
     }
     let task = r#"@@tool Read {"file_path":"a.txt"} @@tool Read {"file_path":"b.txt"}
-        @@shell sh -c "cat ../sec""ret.txt" @@shell cat AGENTS.md"#;
+        @@shell sh -c "cat ../sec""ret.txt" @@write secret.txt x @@shell cat AGENTS.md"#;
     for is_trusted in [false, true] {
         configure(&rig, is_trusted);
         assert_mentions(answer(&rig.run_with(&["--cwd", "web", "--new-session"], task)), "Mind zqnested.");
+        assert!(rig.path("project/web/secret.txt").exists(), "the top's rule is for the top's file");
+        fs::remove_file(rig.path("project/web/secret.txt")).unwrap();
         let request = rig.last_request();
         assert!(!request.contains("the combination") && !request.contains("zqserver"), "{is_trusted}");
     }

@@ -44,7 +44,10 @@ impl WorkPeriod {
         let begin = || {
             let lock = File::create(record.with_extension("lock"))?;
             let began_alone = lock.try_lock().is_ok();
-            lock.unlock().and_then(|()| lock.lock_shared())?;
+            if began_alone {
+                lock.unlock()?;
+            }
+            lock.lock_shared()?;
             let mut file = File::options().create(true).append(true).open(&record)?;
             file.write_all([now(), began_alone.into(), OPEN].map(i64::to_le_bytes).as_flattened())?;
             io::Result::Ok((file.stream_position()?.saturating_sub(NUMBER_BYTES as u64), lock))
@@ -82,18 +85,23 @@ impl<'a> Authorship<'a> {
     /// Whether a worker could write to the real path `file` at `time`.
     pub fn could_be_a_workers(&mut self, file: &Path, time: i64) -> bool {
         file.ancestors().any(|root| {
-            let periods =
-                self.records.entry(root.to_owned()).or_insert_with(|| read(&record_of(self.home, root)));
+            let periods = self.records.entry(root.to_owned()).or_insert_with(|| read(self.home, root));
             cover(periods, time)
         })
     }
 }
 
-fn read(record: &Path) -> Vec<Period> {
-    let bytes = fs::read(record).unwrap_or_default();
+fn read(home: &Home, root: &Path) -> Vec<Period> {
+    let bytes = fs::read(record_of(home, root)).unwrap_or_default();
     let (entries, _) = bytes.as_chunks::<NUMBER_BYTES>().0.as_chunks();
     let entries = entries.iter().map(|numbers| numbers.map(i64::from_le_bytes));
-    joined(entries.map(|[start, alone, end]| Period { start, began_alone: alone != 0, end }).collect())
+    let periods =
+        joined(entries.map(|[start, alone, end]| Period { start, began_alone: alone != 0, end }).collect());
+    // If its keeper has died, an empty period ends it, and what the user saves from now on is theirs.
+    if periods.last().is_some_and(|period| period.end == OPEN) {
+        let _ = WorkPeriod::begin(home, root);
+    }
+    periods
 }
 
 /// Sorts `periods`, ends those that died, and has each end no sooner than the one before it.
@@ -153,5 +161,14 @@ mod tests {
         assert!(is_covered("/src/app/.mcp.json") && !is_covered("/other/.mcp.json"));
         drop(running);
         assert!(!is_covered("/src/app/.mcp.json"));
+    }
+
+    #[test]
+    fn a_period_whose_keeper_died_ends_when_it_is_next_read() {
+        let directory = tempfile::tempdir().unwrap();
+        let (home, root) = (Home::open(directory.path()).unwrap(), Path::new("/src"));
+        fs::write(record_of(&home, root), [1, 1, OPEN].map(i64::to_le_bytes).as_flattened()).unwrap();
+        let is_covered = || Authorship::new(&home).could_be_a_workers(root, now() + 1);
+        assert_eq!([is_covered(), is_covered()], [true, false]);
     }
 }

@@ -79,7 +79,8 @@ pub(super) async fn run(place: &Workplace<'_>, check: &Check, authority: Authori
         return Run { evidence, obstacles: Vec::new() };
     };
     let failed = Failed { command: &check.command, output: &output, withheld: &env.withheld };
-    let obstacles = failed.obstacles(|path| shell.refused(path));
+    let is_removal = ["remove", "rename", "rmdir", "unlink"].iter().any(|word| output.contains(word));
+    let obstacles = failed.obstacles(|path| shell.refused(path, is_removal));
     Run { evidence: Evidence::new(&check.name, false, outcome, output), obstacles }
 }
 
@@ -138,15 +139,17 @@ impl<'a> Shell<'a> {
     }
 
     /// What would have to be allowed, if it is the sandbox that keeps the command from the path that it `named`.
-    fn refused(&self, named: &Path) -> Option<PathBuf> {
+    fn refused(&self, named: &Path, is_removal: bool) -> Option<PathBuf> {
         let path = self.cwd.join(named);
         let existing = path.ancestors().find(|ancestor| ancestor.exists())?;
         let real = dunce::canonicalize(existing).ok()?;
         let path = below(&real, path.strip_prefix(existing).ok()?);
         // Removing or replacing what is allowed takes the directory that it is in.
         let is_allowed = !self.fence.refuses(&path);
-        let needs_parent =
-            is_allowed && path != self.place.cwd && path.parent().is_some_and(|it| self.fence.refuses(it));
+        let needs_parent = is_removal
+            && is_allowed
+            && path != self.place.cwd
+            && path.parent().is_some_and(|it| it.parent().is_some() && self.fence.refuses(it));
         if (is_allowed && !needs_parent) || !os::files::can_write(&real) {
             return None;
         }

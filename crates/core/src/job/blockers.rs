@@ -8,25 +8,43 @@ const TITLE: &str = "blockers";
 const OTHER_TITLES: [&str; 3] = ["result", "decisions", "artifacts"];
 
 /// A first clause that is one of these says that there are none.
-const NONE: [&str; 10] =
-    ["0", "no", "not applicable", "nothing", "nothing to report", "不适用", "无", "暂无", "没有", "nil"];
-/// A section that has one of these goes on to name an exception.
-const EXCEPTIONS: [&str; 7] =
-    ["apart from", "aside from", "besides", "but", "except", "however", "other than"];
-const CHINESE_EXCEPTIONS: [&str; 3] = ["但", "不过", "除了"];
+const NONE: [&str; 13] = [
+    "0",
+    "nil",
+    "no",
+    "no issues",
+    "not applicable",
+    "not blocked",
+    "nothing",
+    "nothing to report",
+    "there are none",
+    "不适用",
+    "无",
+    "暂无",
+    "没有",
+];
+/// After a "none", one of these names an exception.
+const EXCEPTIONS: [&str; 10] =
+    ["apart from", "aside from", "besides", "but", "except", "however", "other than", "但", "不过", "除了"];
 
 /// What the last such section of `answer` holds, unless that amounts to "none".
 pub fn reported(answer: &str) -> Option<String> {
     let section = last_section(answer);
-    let mut lines =
-        section.iter().filter(|line| fence(line).is_none() && line.contains(char::is_alphanumeric));
-    let first = lines.next()?;
-    let has_more_items = lines.any(|line| line.trim_start().starts_with(['-', '*', '2']));
-    let text = section.join("\n");
-    let lower = text.to_lowercase();
-    let has_exception = EXCEPTIONS.iter().any(|word| has_word(&lower, word))
-        || CHINESE_EXCEPTIONS.iter().any(|word| lower.contains(word));
-    (has_more_items || has_exception || !says_none(first)).then(|| clip(text.trim(), KEPT_BYTES).into_owned())
+    let has_words = |line: &&&str| fence(line).is_none() && line.contains(char::is_alphanumeric);
+    let mut paragraphs =
+        section.split(|line| line.trim().is_empty()).filter(|it| it.iter().any(|line| has_words(&line)));
+    let mut lines = paragraphs.next()?.iter().filter(has_words);
+    let first = lines.clone().map(|line| line.to_lowercase()).collect::<Vec<_>>().join("\n");
+    // A later paragraph is a remark on the work, unless it begins by taking the "none" back.
+    let second = paragraphs.next().map(|it| it.concat().to_lowercase()).unwrap_or_default();
+    let has_exception = EXCEPTIONS.iter().any(|word| {
+        (if word.is_ascii() { has_word(&first, word) } else { first.contains(word) })
+            || second.trim_start().starts_with(word)
+    });
+    let is_none = says_none(lines.next()?)
+        && !has_exception
+        && !lines.any(|line| ["- ", "* ", "2."].iter().any(|mark| line.trim_start().starts_with(mark)));
+    (!is_none).then(|| clip(section.join("\n").trim(), KEPT_BYTES).into_owned())
 }
 
 fn last_section(answer: &str) -> Vec<&str> {
@@ -108,7 +126,7 @@ fn says_none(line: &str) -> bool {
     // As in "no known blockers" and "I did not encounter any blockers".
     let denies_blocking = (0..words.len()).any(|at| {
         ["no", "not", "nothing"].contains(&words[at])
-            && words[at..].iter().take(4).any(|word| word.starts_with("block"))
+            && words[at..].iter().take(4).any(|word| ["blocker", "blockers", "blocking"].contains(word))
     });
     let denies_in_chinese = clause.contains('阻')
         && (clause.contains("没有") || clause.contains("无阻") || clause.contains("暂无"));
@@ -136,7 +154,7 @@ mod tests {
             "None.\n\nLet me know if you want more.", "No.", "No blockers.", "No known blockers remain.",
             "There are no blocking issues.", "I didn't encounter any blockers.", "Nothing to report.",
             "Nothing is blocking this task.", "Not applicable", "Not blocked.", "None observed.",
-            "No functional blockers.", "```text\nnone\n```",
+            "No functional blockers.", "No issues.", "There are none.", "None.\n\nThe build passed:\n- 42 tests, but slowly", "```text\nnone\n```",
             "无", "- 无。", "暂无", "没有", "无阻塞项", "目前没有任何阻碍。", "无（全部完成）", "不适用",
         ];
         for body in bodies {
@@ -154,6 +172,7 @@ mod tests {
             "### Credentials\nThe key is missing.", "```\n# it fails\nerror: denied\n```",
             "No progress: the database is down.", "None. However, the push was refused.",
             "Nothing to install from: the registry is blocked.", "- None for step 1\n- Step 2: the key is missing",
+            "Could not bypass the block on a host", "None.\n\nHowever, the key is missing.",
             "无，但是无法推送。", "无法连接数据库", "没有写入权限", "- 缺少密钥",
         ];
         for body in bodies {

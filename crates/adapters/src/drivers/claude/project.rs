@@ -35,6 +35,8 @@ const SHARED: &str = ".claude/settings.json";
 const LOCAL: &str = ".claude/settings.local.json";
 /// The variable that names a program through which it runs every command line.
 const PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";
+/// It takes what follows the last of these in that variable for the program's options.
+const OPTIONS: &str = " -";
 
 /// The lists in a project's settings that can only take something away.
 const RESTRICTIONS: [&[&str]; 8] = [
@@ -65,8 +67,11 @@ pub fn additions(start: &Start<'_>, files: &WorkerFiles) -> Result<Additions, Fa
     let above = turn.cwd.ancestors().skip(1).take_while(|it| it.starts_with(top));
     let above: Vec<_> = above.map(|directory| (directory, read(directory))).collect();
     let (mut args, mut env, mut settings) = (Vec::new(), Vars::default(), json!({}));
-    for (directory, files) in &above {
-        settings::fill(&mut settings, anchored(restrictions(files), directory));
+    for (directory, [shared, local]) in &above {
+        // The paths of local settings start at the working directory too.
+        for (file, base) in [(shared, *directory), (local, *directory), (local, &turn.cwd)] {
+            settings::fill(&mut settings, anchored(restrictions(std::slice::from_ref(file)), base));
+        }
     }
     let mut flag = |name: &str, value: &str| args.extend([name.to_owned(), value.to_owned()]);
     if trust::is_trusted(launch, *link, |trust| is_trusted_by_claude(trust, &launch.env)) {
@@ -86,7 +91,7 @@ pub fn additions(start: &Start<'_>, files: &WorkerFiles) -> Result<Additions, Fa
         let root = files.path().join("project");
         files.write(&format!("project/{SHARED}"), &restrictions(&own).to_string())?;
         flag("--project-config-root", &root.to_string_lossy());
-        if cfg!(unix) {
+        if cfg!(unix) && !root.to_string_lossy().contains(OPTIONS) {
             let prefix = files.write_program("prefix", &shell_prefix(start, &root))?;
             env.0.insert(PREFIX.into(), prefix.to_string_lossy().into_owned());
         }
@@ -103,7 +108,13 @@ pub fn additions(start: &Start<'_>, files: &WorkerFiles) -> Result<Additions, Fa
 /// `root`, and this takes them back to the project.
 fn shell_prefix(Start { launch, turn, .. }: &Start<'_>, root: &Path) -> String {
     let [root, cwd] = [root, &turn.cwd].map(|path| text::shell_word(&path.to_string_lossy()));
-    let run = launch.env.get(PREFIX).map_or(r#""$shell" -c"#.into(), text::shell_word);
+    let run = match launch.env.get(PREFIX) {
+        Some(theirs) => {
+            let (program, options) = theirs.split_at(theirs.rfind(OPTIONS).unwrap_or(theirs.len()));
+            text::shell_word(program) + options
+        }
+        None => r#""$shell" -c"#.into(),
+    };
     format!(
         "#!/bin/sh\nshell=${{SHELL:-bash}}\n\
          if [ \"$PWD\" = {root} ]; then cd {cwd} && export CLAUDE_PROJECT_DIR={cwd}; shell=/bin/sh; fi\n\
@@ -132,12 +143,13 @@ fn restrictions(files: &[Value]) -> Value {
     kept
 }
 
-/// The `restrictions` of `directory`, with each relative path also written out from there.
+/// `restrictions`, with each relative path written out from `directory`.
 fn anchored(mut restrictions: Value, directory: &Path) -> Value {
-    let mut add = |pointer: &str, spellings: &dyn Fn(&str) -> Option<Vec<String>>| {
-        if let Some(Value::Array(items)) = restrictions.pointer_mut(pointer) {
-            let more: Vec<_> = items.iter().filter_map(|item| spellings(item.as_str()?)).flatten().collect();
-            items.extend(more.into_iter().map(Value::from));
+    let mut rewrite = |pointer: &str, absolute: &dyn Fn(&str) -> Option<String>| {
+        for item in restrictions.pointer_mut(pointer).and_then(Value::as_array_mut).into_iter().flatten() {
+            if let Some(text) = item.as_str().and_then(absolute) {
+                *item = text.into();
+            }
         }
     };
     let rule = |rule: &str| {
@@ -148,16 +160,14 @@ fn anchored(mut restrictions: Value, directory: &Path) -> Value {
             Some(path) => path.to_owned(),
             None => format!("**/{path}"),
         };
-        // In local settings, a rule's `/path` starts at the working directory too.
-        Some(vec![format!("{tool}(/{}/{path}", directory.display()), format!("{tool}(./{path}")])
+        Some(format!("{tool}(/{}/{path}", directory.display()))
     };
-    let path = |path: &str| {
-        (!path.starts_with(['/', '~'])).then(|| vec![directory.join(path).display().to_string()])
-    };
-    add("/permissions/deny", &rule);
-    add("/permissions/ask", &rule);
-    add("/sandbox/filesystem/denyRead", &path);
-    add("/sandbox/filesystem/denyWrite", &path);
+    let path =
+        |path: &str| (!path.starts_with(['/', '~'])).then(|| directory.join(path).display().to_string());
+    rewrite("/permissions/deny", &rule);
+    rewrite("/permissions/ask", &rule);
+    rewrite("/sandbox/filesystem/denyRead", &path);
+    rewrite("/sandbox/filesystem/denyWrite", &path);
     restrictions
 }
 

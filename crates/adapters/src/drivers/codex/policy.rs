@@ -66,10 +66,10 @@ pub fn confine(
     }
     // It reads `AGENTS.md` inside a sandbox that denies files, and would take the placeholder `.git` for the top.
     let (cwd, top) = (&start.turn.cwd, top_of(&start.turn.cwd));
-    if let Some(name) =
-        top.file_name().filter(|_| top != cwd && config["project_root_markers"] == json!([".git"]))
-    {
-        params["config"]["project_root_markers"] = json!([format!("../{}/.git", name.display())]);
+    if cfg!(unix) && top != cwd && config["project_root_markers"] == json!([".git"]) {
+        // This path leads to `.git` from the top, and to nothing from anywhere else.
+        let to_root = top.iter().skip(1).map(|_| "..").collect::<Vec<_>>().join("/");
+        params["config"]["project_root_markers"] = json!([format!("{to_root}{}/.git", top.display())]);
     }
     for (name, value) in variables {
         params["config"][format!("shell_environment_policy.set.{name}")] = value.into();

@@ -53,7 +53,9 @@ impl Answer {
         let (word, rest) = reply.split_at(reply.find(|c: char| !c.is_alphabetic()).unwrap_or(reply.len()));
         let is_plain = reply.len() <= CHOICE_BYTES || word == word.to_uppercase();
         let (choice, rest) = match &*word.to_lowercase() {
-            "wait" | "waiting" if is_plain => (Choice::Wait, rest.split_once('\n').unwrap_or_default().1),
+            _ if word == "WAIT" || (reply.len() <= CHOICE_BYTES && wants_to_wait(reply)) => {
+                (Choice::Wait, rest.split_once('\n').unwrap_or_default().1)
+            }
             "done" | "ok" if is_plain => {
                 (Choice::Done, rest.trim_start_matches(|c| " *_.,:;!—-".contains(c)))
             }
@@ -83,6 +85,13 @@ impl Answer {
         }
         later
     }
+}
+
+/// Whether a short reply speaks of waiting, and does not decline to.
+fn wants_to_wait(reply: &str) -> bool {
+    let reply = reply.to_lowercase();
+    let has = |words: &[&str]| words.iter().any(|word| text::has_word(&reply, word));
+    has(&["wait", "waiting"]) && !has(&["done", "no", "not", "nothing", "don't", "won't", "without"])
 }
 
 fn append(text: &mut String, more: String) {
@@ -119,6 +128,8 @@ mod tests {
             ("Wait.", Choice::Wait, "first"),
             ("DONE\n\nAs to your message: yes.", Choice::Done, "first\n\nAs to your message: yes."),
             ("Waiting for the build to finish.", Choice::Wait, "first"),
+            ("OK, I'll wait for the build.", Choice::Wait, "first"),
+            ("DONE. No need to wait.", Choice::Done, "first\n\nNo need to wait."),
             ("Done, but the build failed.", Choice::Done, "first\n\nbut the build failed."),
             ("构建失败，请先安装依赖。", Choice::Done, "构建失败，请先安装依赖。"),
             ("Waiters are served.", Choice::Done, "Waiters are served."),
