@@ -8,6 +8,7 @@ use std::{
     fs::{self, File},
     io::{self, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
+    rc::Rc,
     time::SystemTime,
 };
 
@@ -74,20 +75,30 @@ impl Drop for WorkPeriod {
 /// Reads the records, each at most once.
 pub(crate) struct Authorship<'a> {
     home: &'a Home,
-    records: HashMap<PathBuf, Vec<Period>>,
+    /// By the directory that they are of.
+    records: HashMap<PathBuf, Rc<[Period]>>,
+    /// The records that bear on each place which has been asked about.
+    around: HashMap<PathBuf, Vec<Rc<[Period]>>>,
 }
 
 impl<'a> Authorship<'a> {
     pub fn new(home: &'a Home) -> Self {
-        Self { home, records: HashMap::new() }
+        Self { home, records: HashMap::new(), around: HashMap::new() }
     }
 
-    /// Whether a worker could write to the real path `file` at `time`.
-    pub fn could_be_a_workers(&mut self, file: &Path, time: i64) -> bool {
-        file.ancestors().any(|root| {
-            let periods = self.records.entry(root.to_owned()).or_insert_with(|| read(self.home, root));
-            cover(periods, time)
-        })
+    /// Whether a worker could write to the file or directory `place` at `time`.
+    pub fn could_write(&mut self, place: &Path, time: i64) -> bool {
+        let Self { home, records, around } = self;
+        let around = around.entry(place.to_owned()).or_insert_with(|| {
+            // A worker can change a link, or what it leads to.
+            let real = dunce::canonicalize(place).ok().filter(|real| real != place);
+            let roots = place.ancestors().chain(real.iter().flat_map(|real| real.ancestors()));
+            let record = |root: &Path| {
+                records.entry(root.to_owned()).or_insert_with(|| read(home, root).into()).clone()
+            };
+            roots.map(record).filter(|periods| !periods.is_empty()).collect()
+        });
+        around.iter().any(|periods| cover(periods, time))
     }
 }
 
@@ -155,7 +166,7 @@ mod tests {
     fn a_running_period_outlasts_another_and_covers_all_below_it() {
         let directory = tempfile::tempdir().unwrap();
         let (home, root) = (Home::open(directory.path()).unwrap(), Path::new("/src"));
-        let is_covered = |file: &str| Authorship::new(&home).could_be_a_workers(file.as_ref(), now() + 1);
+        let is_covered = |file: &str| Authorship::new(&home).could_write(file.as_ref(), now() + 1);
         let running = WorkPeriod::begin(&home, root).unwrap();
         drop(WorkPeriod::begin(&home, root).unwrap());
         assert!(is_covered("/src/app/.mcp.json") && !is_covered("/other/.mcp.json"));
@@ -168,7 +179,7 @@ mod tests {
         let directory = tempfile::tempdir().unwrap();
         let (home, root) = (Home::open(directory.path()).unwrap(), Path::new("/src"));
         fs::write(record_of(&home, root), [1, 1, OPEN].map(i64::to_le_bytes).as_flattened()).unwrap();
-        let is_covered = || Authorship::new(&home).could_be_a_workers(root, now() + 1);
+        let is_covered = || Authorship::new(&home).could_write(root, now() + 1);
         assert_eq!([is_covered(), is_covered()], [true, false]);
     }
 }

@@ -13,7 +13,7 @@ use laneway_core::{
     text,
     worktree::below,
 };
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::{claude, codex, command::Aider};
 use crate::{authorship::Authorship, home::Home, os::Stamp};
@@ -73,10 +73,11 @@ pub(crate) fn survey(trust: &mut Trust, protocol: &Protocol, worktree: Option<&P
                     trust.settings.push(name.clone());
                 }
                 trust.changed_at = trust.changed_at.max(changed_at);
-                // A worker can change a link, or what it leads to.
-                let real = dunce::canonicalize(&file).unwrap_or_default();
-                if [&file, &real].iter().any(|path| authorship.could_be_a_workers(path, changed_at)) {
-                    trust.worker_written.push(file);
+                // Many files share a directory, which is then looked up once.
+                let is_plain = file.depth() > 0 && !file.path_is_symlink();
+                let place = file.path().parent().filter(|_| is_plain).unwrap_or(file.path());
+                if authorship.could_write(place, changed_at) {
+                    trust.worker_written.push(file.into_path());
                 }
             }
         }
@@ -95,7 +96,7 @@ fn settings_names(protocol: &Protocol) -> Vec<&str> {
 }
 
 /// Each file at or below `path`, and when it was last changed. An empty one is a sandbox's placeholder.
-fn files_in(path: &Path) -> impl Iterator<Item = (PathBuf, i64)> + use<> {
+fn files_in(path: &Path) -> impl Iterator<Item = (DirEntry, i64)> + use<> {
     // Neither holds settings, and programs fill them by themselves.
     let is_generated = |name| name == "node_modules" || name == "__pycache__";
     let walk = WalkDir::new(path).follow_links(true).into_iter();
@@ -108,7 +109,7 @@ fn files_in(path: &Path) -> impl Iterator<Item = (PathBuf, i64)> + use<> {
             .filter(|it| it.len() > 0 && (it.is_file() || entry.path_is_symlink()))?;
         let link = entry.path_is_symlink().then(|| Stamp::at(entry.path())).flatten();
         let changed_at = Stamp::of(&file).changed_at.max(link.unwrap_or_default().changed_at);
-        Some((entry.into_path(), changed_at))
+        Some((entry, changed_at))
     })
 }
 
