@@ -37,7 +37,9 @@ fn server() -> u16 {
 
 /// A task that asks the server on `port` over plain TCP, which knows nothing of proxies.
 fn ask(port: u16) -> String {
-    format!(r"@@shell exec 3<>/dev/tcp/127.0.0.1/{port} && printf 'GET / HTTP/1.0\r\n\r\n' >&3 && cat <&3")
+    format!(
+        r#"@@shell bash -c 'exec 3<>/dev/tcp/127.0.0.1/{port} && printf "GET / HTTP/1.0\r\n\r\n" >&3 && cat <&3'"#
+    )
 }
 
 fn reaches(job: &Value) -> bool {
@@ -99,6 +101,10 @@ fn a_refused_path_has_the_line_that_allows_it(product: Product) {
     assert_mentions(&job["denials"], &format!("--allow-write '{}'", outside.display()));
 
     assert_mentions(&rig.run("@@shell echo x > ~/.toolrc")["denials"], "(create it, and allow it with");
+
+    let as_zsh_says =
+        format!("@@shell echo 'zsh:1: read-only file system: {}/.toolrc'; false", rig.agents.home.display());
+    assert_mentions(&rig.run(&as_zsh_says)["denials"], "(create it, and allow it with");
 
     let edits = rig.agents.directory("edits");
     let allow = ["--allow-write", outside.to_str().unwrap(), "--allow-write", edits.to_str().unwrap()];

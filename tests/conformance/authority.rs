@@ -52,6 +52,10 @@ pub fn workspace(rig: &Rig) -> [String; 5] {
     let job = rig.run(&format!("@@shell touch {}/command", outside.display()));
     assert_mentions(&job["denials"], "outside/command");
     assert_eq!(names(&outside), [""; 0]);
+    assert_mentions(&job["denials"], &format!("--allow-write {},", outside.display()));
+    let allow = ["--allow-write", outside.to_str().unwrap()];
+    rig.run_with(&allow, &format!("@@shell touch {}/allowed", outside.display()));
+    assert_eq!(names(&outside), ["allowed"]);
     cannot_reach_past_its_job(rig);
     ["yes", "refused", &hands_back, "yes", "refused"].map(String::from)
 }

@@ -65,8 +65,8 @@ pub fn is_setting(part: &OsStr) -> bool {
 
 /// The write that the sandbox blocked, if a failed command's `output` shows one. Products report nothing else.
 pub fn blocked_write(output: &str) -> Option<Event> {
-    let line =
-        output.lines().find(|line| line.contains("Read-only file system") || line.contains("EROFS:"))?;
+    // zsh, Node and Go write it in lower case.
+    let line = output.lines().find(|line| line.to_ascii_lowercase().contains("read-only file system"))?;
     Some(Event::Denied { tool: "shell".into(), target: text::one_line(line, 300) })
 }
 

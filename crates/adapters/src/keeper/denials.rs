@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use laneway_core::{environment::Vars, network::Host, project::Project, text};
+use laneway_core::{check::obstacle::refused_path, environment::Vars, network::Host, project::Project, text};
 use serde_json::json;
 
-use crate::{drivers::is_setting, paths};
+use crate::{drivers::is_setting, os, paths};
 
 /// The tools whose target is a host or a URL, and those whose target is a path that they write to.
 const FETCHERS: [&str; 3] = ["network", "SandboxNetworkAccess", "WebFetch"];
@@ -29,7 +29,11 @@ impl Refused<'_> {
             let Ok(host) = target.parse::<Host>() else { return };
             ("network", "--allow-net", host.to_string())
         } else {
-            let path = if WRITERS.contains(&tool) { target.split(", ").next() } else { failed_path(target) };
+            let path = if WRITERS.contains(&tool) {
+                target.split(", ").next().map(Path::new)
+            } else {
+                refused_path(&[target])
+            };
             let Some(path) = path.and_then(|path| self.path_to_allow(path)) else { return };
             // A path that is allowed and missing is made as a directory.
             if !path.exists()
@@ -46,11 +50,13 @@ impl Refused<'_> {
     }
 
     /// What must be writable for a write to `path` to succeed, unless no setting would help.
-    fn path_to_allow(&self, path: &str) -> Option<PathBuf> {
+    fn path_to_allow(&self, path: &Path) -> Option<PathBuf> {
         let path = paths::resolve(&dunce::simplified(self.cwd).join(path))?;
         if path.starts_with(self.cwd) || path.starts_with(self.home) || path.iter().any(is_setting) {
             return None;
         }
+        // What the user cannot write to either was not refused by a sandbox.
+        path.ancestors().find(|it| it.exists()).filter(|it| os::files::can_write(it))?;
         // A tool that writes one file of the project above the job's directory goes on to write others.
         if self.cwd.starts_with(&self.project.root) && path.starts_with(&self.project.root) {
             return Some(self.project.root.clone());
@@ -62,34 +68,5 @@ impl Refused<'_> {
             (missing, _) => missing.unwrap_or(&path),
         };
         Some(allowed.to_owned())
-    }
-}
-
-/// The path in a command's complaint about a file system that is read-only.
-fn failed_path(line: &str) -> Option<&str> {
-    if !line.contains("Read-only file system") && !line.contains("EROFS:") {
-        return None;
-    }
-    let quoted = line.split(['\'', '"', '`', '‘', '’']).skip(1).step_by(2).last();
-    quoted.or_else(|| line.rsplit(": ").nth(1).and_then(|before| before.rsplit(' ').next()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_path_is_found_in_each_tools_complaint() {
-        for line in [
-            "touch: cannot touch '/opt/x': Read-only file system",
-            "mkdir: cannot create directory ‘/opt/x’: Read-only file system",
-            "/bin/bash: line 1: /opt/x: Read-only file system",
-            "sh: 1: cannot create /opt/x: Read-only file system",
-            "OSError: [Errno 30] Read-only file system: '/opt/x'",
-            "Error: EROFS: read-only file system, open '/opt/x'",
-        ] {
-            assert_eq!(failed_path(line), Some("/opt/x"), "{line}");
-        }
-        assert_eq!(failed_path("/bin/bash -c 'touch /opt/x'"), None);
     }
 }

@@ -117,7 +117,7 @@ impl Failed<'_> {
 }
 
 /// The path that the last of `lines` says was refused.
-fn refused_path<'a>(lines: &[&'a str]) -> Option<&'a Path> {
+pub fn refused_path<'a>(lines: &[&'a str]) -> Option<&'a Path> {
     let last_path = |line: &'a str| {
         // A line may start with the path of the program that complains.
         let line =
@@ -230,6 +230,10 @@ mod tests {
             ("/bin/sh: 1: cannot create ../out: Permission denied", "../out"),
             ("PermissionError: [Errno 13] Permission denied: '/home/u/my cache'", "/home/u/my cache"),
             ("go: mkdir /home/u/go: read-only file system", "/home/u/go"),
+            ("mkdir: cannot create directory ‘/opt/x’: Read-only file system", "/opt/x"),
+            ("/bin/bash: line 1: /opt/x: Read-only file system", "/opt/x"),
+            ("(eval):1: read-only file system: /opt/x", "/opt/x"),
+            ("Error: EROFS: read-only file system, open '/opt/x'", "/opt/x"),
             (
                 "error: failed to open `/home/u/a`\n\nCaused by:\n  Permission denied (os error 13)",
                 "/home/u/a",

@@ -180,7 +180,7 @@ impl Call {
     /// The write that a fence or the agent itself blocked, if the output shows one. Nothing else reports it.
     pub fn blocked_write(&self) -> Option<Event> {
         let is_denial = |line: &&str| {
-            line.contains(": Permission denied") || line.contains("EACCES:") || line.contains("(os error 13)")
+            line.to_ascii_lowercase().contains(": permission denied") || line.contains("(os error 13)")
         };
         let target = match self.kind() {
             _ if self.is_refused => return None,
