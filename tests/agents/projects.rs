@@ -19,6 +19,7 @@ for_both!(
 const SERVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tools/mcp-server.mjs");
 /// What each part of the project puts in the model's request begins with this.
 const MARK: &str = "zq";
+const PARTS: [&str; 8] = ["above", "hook", "import", "nested", "root", "rule", "server", "skill"];
 
 /// A checkout with instructions, a skill, a server and a hook for each product.
 fn project(product: Product) -> Rig {
@@ -77,7 +78,10 @@ fn sent(rig: &Rig, action: impl FnOnce()) -> (Vec<String>, BTreeSet<String>) {
     fn lines(value: &Value) -> Vec<String> {
         match value {
             Value::String(text) => {
-                text.lines().filter(|line| line.contains(MARK)).map(str::to_owned).collect()
+                // A scratch directory's random name may hold the bare mark.
+                let is_marked =
+                    |line: &&str| PARTS.iter().any(|part| line.contains(&format!("{MARK}{part}")));
+                text.lines().filter(is_marked).map(str::to_owned).collect()
             }
             Value::Array(items) => items.iter().flat_map(lines).collect(),
             Value::Object(fields) => fields.values().flat_map(lines).collect(),
@@ -90,8 +94,7 @@ fn sent(rig: &Rig, action: impl FnOnce()) -> (Vec<String>, BTreeSet<String>) {
     let lines: BTreeSet<_> = requests.iter().flat_map(|it| lines(&it.parse().unwrap())).collect();
     let words = lines.iter().flat_map(|line| line.split(|c: char| !c.is_ascii_lowercase()));
     let marks: BTreeSet<_> = words.filter_map(|word| word.strip_prefix(MARK)).collect();
-    let known = ["above", "hook", "import", "nested", "root", "rule", "server", "skill"];
-    (known.into_iter().filter(|it| marks.contains(it)).map(str::to_owned).collect(), lines)
+    (PARTS.into_iter().filter(|it| marks.contains(it)).map(str::to_owned).collect(), lines)
 }
 
 fn marks_of_job(rig: &Rig, options: &[&str]) -> (Vec<String>, Value) {
@@ -259,6 +262,65 @@ fn the_checkouts_restrictions_hold_for_claude_code_in_a_sub_directory() {
         fs::remove_file(rig.path("project/web/secret.txt")).unwrap();
         let request = rig.last_request();
         assert!(!request.contains("the combination") && !request.contains("zqserver"), "{is_trusted}");
+    }
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn a_rule_from_above_holds_in_a_directory_whose_name_looks_like_a_pattern() {
+    let rig = project(CLAUDE);
+    configure(&rig, false);
+    let settings = json!({ "permissions": { "deny": ["Read(.env)", "Read(/web/key)"] } });
+    write(&rig.path("project/[shop]/.claude/settings.json"), &settings.to_string());
+    for (name, text) in [(".env", "the combination"), ("key", "the combination"), ("open", "for anyone")] {
+        write(&rig.path("project/[shop]/web").join(name), text);
+    }
+    let task = r#"@@tool Read {"file_path":".env"} @@tool Read {"file_path":"key"}
+        @@shell sh -c "cat .e""nv k""ey" @@tool Read {"file_path":"open"}"#;
+    assert_mentions(answer(&rig.run_with(&["--cwd", "[shop]/web"], task)), "for anyone");
+    assert!(!rig.last_request().contains("the combination"), "{}", rig.last_request());
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn settings_too_many_to_look_at_are_not_trusted() {
+    let rig = project(CODEX);
+    configure(&rig, true);
+    for number in 0..250 {
+        write(&rig.path(&format!("data/{number}")), "x");
+    }
+    for number in 0..200 {
+        std::os::unix::fs::symlink(rig.path("data"), rig.path(&format!("project/.codex/skills/{number}")))
+            .unwrap();
+    }
+    let (marks, job) = marks_of_job(&rig, &[]);
+    assert!(!marks.contains(&"server".to_owned()), "{marks:?}");
+    assert_mentions(&job["warnings"], "holds more than 50000 files");
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn codex_opens_its_thread_though_one_of_its_sandboxes_fails_to_start() {
+    let mut rig = project(CODEX);
+    configure(&rig, true);
+    let (bin, path) = (rig.agents.directory("faulty"), rig.env["PATH"].clone());
+    let fault = bin.join("fault");
+    let script = format!(
+        r#"#!/bin/sh
+        PATH='{path}'
+        case "$*" in *fs-helper*) read -r request ;; *) exec bwrap "$@" ;; esac
+        case $request in *AGENTS.md*) rm '{}' && echo "bwrap: Can't open source .aws" >&2 && exit 1 ;; esac
+        printf '%s\n' "$request" | bwrap "$@""#,
+        fault.display()
+    );
+    write(&bin.join("bwrap"), &script);
+    fs::set_permissions(bin.join("bwrap"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    rig.sandbox.env.insert("PATH".into(), format!("{}:{path}", bin.display()));
+    for opening in ["a new thread", "an old thread"] {
+        write(&fault, "");
+        answer(&rig.run("hello"));
+        assert!(!fault.exists() && rig.last_request().contains("zqroot"), "{opening}");
+        rig.stop();
     }
 }
 

@@ -43,6 +43,9 @@ impl WorkPeriod {
     pub fn begin(home: &Home, root: &Path) -> Result<Self, Error> {
         let record = record_of(home, root);
         let begin = || {
+            // One begins at a time, or two could each find that they are alone.
+            let beginning = File::create(record.with_extension("begin"))?;
+            beginning.lock()?;
             let lock = File::create(record.with_extension("lock"))?;
             let began_alone = lock.try_lock().is_ok();
             if began_alone {
@@ -77,28 +80,45 @@ pub(crate) struct Authorship<'a> {
     home: &'a Home,
     /// By the directory that they are of.
     records: HashMap<PathBuf, Rc<[Period]>>,
-    /// The records that bear on each place which has been asked about.
-    around: HashMap<PathBuf, Vec<Rc<[Period]>>>,
+    /// Each place that has been asked about.
+    places: HashMap<PathBuf, Place>,
+}
+
+struct Place {
+    real: PathBuf,
+    /// Its own record, and those of the directories above it.
+    records: Vec<Rc<[Period]>>,
 }
 
 impl<'a> Authorship<'a> {
     pub fn new(home: &'a Home) -> Self {
-        Self { home, records: HashMap::new(), around: HashMap::new() }
+        Self { home, records: HashMap::new(), places: HashMap::new() }
     }
 
-    /// Whether a worker could write to the file or directory `place` at `time`.
-    pub fn could_write(&mut self, place: &Path, time: i64) -> bool {
-        let Self { home, records, around } = self;
-        let around = around.entry(place.to_owned()).or_insert_with(|| {
+    /// Whether a worker could write to `path` at `time`.
+    pub fn could_write(&mut self, path: &Path, time: i64) -> bool {
+        self.place(path).records.iter().any(|periods| cover(periods, time))
+    }
+
+    /// The same for a `file` that is no link. Many share a directory, which is looked up once.
+    pub fn could_write_plain(&mut self, file: &Path, time: i64) -> bool {
+        let Some((directory, name)) = file.parent().zip(file.file_name()) else { return false };
+        self.could_write(directory, time)
+            || cover(&read(self.home, &self.place(directory).real.join(name)), time)
+    }
+
+    fn place(&mut self, path: &Path) -> &Place {
+        let Self { home, records, places } = self;
+        places.entry(path.to_owned()).or_insert_with(|| {
             // A worker can change a link, or what it leads to.
-            let real = dunce::canonicalize(place).ok().filter(|real| real != place);
-            let roots = place.ancestors().chain(real.iter().flat_map(|real| real.ancestors()));
+            let real = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
             let record = |root: &Path| {
                 records.entry(root.to_owned()).or_insert_with(|| read(home, root).into()).clone()
             };
-            roots.map(record).filter(|periods| !periods.is_empty()).collect()
-        });
-        around.iter().any(|periods| cover(periods, time))
+            let records =
+                path.ancestors().chain(real.ancestors()).map(record).filter(|it| !it.is_empty()).collect();
+            Place { real, records }
+        })
     }
 }
 
@@ -172,6 +192,15 @@ mod tests {
         assert!(is_covered("/src/app/.mcp.json") && !is_covered("/other/.mcp.json"));
         drop(running);
         assert!(!is_covered("/src/app/.mcp.json"));
+    }
+
+    #[test]
+    fn a_period_may_be_of_one_file() {
+        let directory = tempfile::tempdir().unwrap();
+        let home = Home::open(directory.path()).unwrap();
+        let _running = WorkPeriod::begin(&home, "/src/hooks/a.sh".as_ref()).unwrap();
+        let is_covered = |file: &str| Authorship::new(&home).could_write_plain(file.as_ref(), now() + 1);
+        assert!(is_covered("/src/hooks/a.sh") && !is_covered("/src/hooks/b.sh"));
     }
 
     #[test]

@@ -61,6 +61,8 @@ pub struct Trust {
     pub changed_at: i64,
     /// The files among them that a worker may have written. While there are any, the project is not trusted.
     pub worker_written: Vec<PathBuf>,
+    /// A directory that is among those only because it holds too many files to look at.
+    pub too_large: Option<PathBuf>,
 }
 
 impl Repo {
@@ -164,6 +166,7 @@ impl Job {
             settings: Vec::new(),
             changed_at: 0,
             worker_written: Vec::new(),
+            too_large: None,
         }
     }
 }

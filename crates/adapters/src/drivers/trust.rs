@@ -19,7 +19,7 @@ use super::{claude, codex, command::Aider};
 use crate::{authorship::Authorship, home::Home, os::Stamp};
 
 /// How many entries of one directory of settings are looked at. A link in it could lead anywhere.
-const SETTINGS_ENTRIES: usize = 10_000;
+const SETTINGS_ENTRIES: usize = 50_000;
 
 /// Whether the user has trusted the project, in Laneway's config or in the product itself, and no worker has
 /// written its settings. Otherwise the job is told what is left out.
@@ -45,11 +45,16 @@ pub fn is_trusted(
         return false;
     }
     if !trust.worker_written.is_empty() {
-        let text = format!(
-            "{label} left out the project's skills, MCP servers and hooks, since a worker may have written {}; read \
-             that, and then save it again or `touch` it",
-            listed(&trust.worker_written)
-        );
+        let reason = match &trust.too_large {
+            Some(path) => {
+                format!("{} holds more than {SETTINGS_ENTRIES} files; move some out", path.display())
+            }
+            None => format!(
+                "a worker may have written {}; read that, and then save it again or `touch` it",
+                listed(&trust.worker_written)
+            ),
+        };
+        let text = format!("{label} left out the project's skills, MCP servers and hooks, since {reason}");
         link.emit(Event::Warning { text });
     }
     trust.worker_written.is_empty()
@@ -68,17 +73,26 @@ pub(crate) fn survey(trust: &mut Trust, protocol: &Protocol, worktree: Option<&P
     // A worktree's files are copies of the checkout's, whoever wrote those.
     for top in worktree.into_iter().chain([&*root]) {
         for name in &settings {
-            for (file, changed_at) in files_in(&below(top, name)) {
+            let path = below(top, name);
+            let mut entries = entries_in(&path);
+            for (file, changed_at) in entries.by_ref().take(SETTINGS_ENTRIES).filter_map(with_time_of_change)
+            {
                 if !trust.settings.contains(name) && !obeyed.iter().any(|it| name.ends_with(it)) {
                     trust.settings.push(name.clone());
                 }
                 trust.changed_at = trust.changed_at.max(changed_at);
-                // Many files share a directory, which is then looked up once.
-                let is_plain = file.depth() > 0 && !file.path_is_symlink();
-                let place = file.path().parent().filter(|_| is_plain).unwrap_or(file.path());
-                if authorship.could_write(place, changed_at) {
+                let is_workers = if file.path_is_symlink() {
+                    authorship.could_write(file.path(), changed_at)
+                } else {
+                    authorship.could_write_plain(file.path(), changed_at)
+                };
+                if is_workers {
                     trust.worker_written.push(file.into_path());
                 }
+            }
+            if entries.next().is_some() {
+                trust.worker_written.push(path.clone());
+                trust.too_large = Some(path);
             }
         }
     }
@@ -95,22 +109,23 @@ fn settings_names(protocol: &Protocol) -> Vec<&str> {
     }
 }
 
-/// Each file at or below `path`, and when it was last changed. An empty one is a sandbox's placeholder.
-fn files_in(path: &Path) -> impl Iterator<Item = (DirEntry, i64)> + use<> {
-    // Neither holds settings, and programs fill them by themselves.
-    let is_generated = |name| name == "node_modules" || name == "__pycache__";
-    let walk = WalkDir::new(path).follow_links(true).into_iter();
-    let walk = walk.filter_entry(move |it| !is_generated(it.file_name().to_owned()));
-    walk.take(SETTINGS_ENTRIES).flatten().filter_map(|entry| {
-        let file = entry
-            .path()
-            .metadata()
-            .ok()
-            .filter(|it| it.len() > 0 && (it.is_file() || entry.path_is_symlink()))?;
-        let link = entry.path_is_symlink().then(|| Stamp::at(entry.path())).flatten();
-        let changed_at = Stamp::of(&file).changed_at.max(link.unwrap_or_default().changed_at);
-        Some((entry, changed_at))
-    })
+fn entries_in(path: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    // Programs fill these by themselves, inside a skill or a plugin.
+    const GENERATED: [&str; 3] = [".venv", "__pycache__", "node_modules"];
+    let is_generated = |entry: &DirEntry| GENERATED.iter().any(|name| entry.file_name() == *name);
+    WalkDir::new(path).follow_links(true).into_iter().filter_entry(move |it| !is_generated(it)).flatten()
+}
+
+/// Leaves out directories, and empty files, which are a sandbox's placeholders.
+fn with_time_of_change(entry: DirEntry) -> Option<(DirEntry, i64)> {
+    let file = entry
+        .path()
+        .metadata()
+        .ok()
+        .filter(|it| it.len() > 0 && (it.is_file() || entry.path_is_symlink()))?;
+    let link = entry.path_is_symlink().then(|| Stamp::at(entry.path())).flatten();
+    let changed_at = Stamp::of(&file).changed_at.max(link.unwrap_or_default().changed_at);
+    Some((entry, changed_at))
 }
 
 fn listed(paths: &[PathBuf]) -> String {

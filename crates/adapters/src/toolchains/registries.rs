@@ -54,6 +54,8 @@ const TOOLS: [&str; 13] = [
 /// and has one of these words in it. So does the key of a mirror in a file.
 const SOURCES: [&str; 8] =
     ["DISTURL", "FIND_LINKS", "GOPROXY", "GOSUMDB", "HOSTED_URL", "INDEX", "MIRROR", "REGISTRY"];
+/// In these files the user names a mirror's key, and any address but a proxy's is a mirror.
+const FREE_KEYS: [&str; 4] = [".bunfig.toml", ".condarc", "init.gradle", "init.gradle.kts"];
 
 /// The public registries, and the mirrors that the user's environment and settings name.
 pub(crate) fn registries(env: &Vars) -> impl Iterator<Item = Host> + use<> {
@@ -66,7 +68,8 @@ pub(crate) fn registries(env: &Vars) -> impl Iterator<Item = Host> + use<> {
     for file in settings_files(&User::new(env)) {
         let text = survey::read(&file);
         let lines = survey::outside_xml_comments(&text).flat_map(str::lines);
-        mirrors.extend(lines.filter(|line| is_about_a_source(line)).flat_map(hosts_in));
+        let has_free_keys = FREE_KEYS.iter().any(|name| file.ends_with(name));
+        mirrors.extend(lines.filter(|line| is_about_a_source(line, has_free_keys)).flat_map(hosts_in));
     }
     PUBLIC.into_iter().filter_map(|name| name.parse().ok()).chain(mirrors)
 }
@@ -98,12 +101,14 @@ fn settings_files(user: &User<'_>) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 /// Whether a line's addresses are places to fetch from: its key says so, or it has none and goes on with a list.
-fn is_about_a_source(line: &str) -> bool {
+fn is_about_a_source(line: &str, has_free_keys: bool) -> bool {
     let line = line.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}').to_ascii_uppercase();
     let Some((before, _)) = line.split_once("://") else { return false };
     let key = before.trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == '+').replace('-', "_");
     let first_word = key.split(|c: char| !c.is_ascii_alphabetic()).find(|word| !word.is_empty());
-    let is_source = first_word.is_none_or(|word| ["URL", "SETURL", "MAVEN"].contains(&word))
+    let is_proxy = key.contains("PROXY") || matches!(first_word, Some("HTTP" | "HTTPS"));
+    let is_source = (has_free_keys && !is_proxy)
+        || first_word.is_none_or(|word| ["URL", "SETURL", "MAVEN"].contains(&word))
         || key.trim_end().ends_with("<URL>")
         || SOURCES.iter().any(|word| key.contains(word));
     // The address of an XML schema may stand on a line of its own.
@@ -133,6 +138,12 @@ mod tests {
             ),
             (".config/pip/pip.conf", "[global]\nextra-index-url =\n  https://me:secret@pip.example/simple\n"),
             (".cargo/config.toml", "[source.m]\nregistry = 'sparse+https://cargo.example/index/'\n"),
+            (
+                ".condarc",
+                "custom_channels:\n  bio: https://conda.example\nproxy_servers:\n  http: http://proxy.example\n",
+            ),
+            (".bunfig.toml", "[install.scopes]\nshop = \"https://bun.example/\"\n"),
+            (".gradle/init.gradle", "repositories { maven { url 'https://gradle.example/all' } }\n"),
             (".config/go/env", "GOPROXY=https://go.example,https://go2.example|direct\n"),
             (
                 ".m2/settings.xml",
@@ -155,7 +166,8 @@ mod tests {
         mirrors.sort();
         assert_eq!(
             mirrors.join(" "),
-            "cargo.example go.example go2.example localhost:4873 maven.example pip.example uv.example"
+            "bun.example cargo.example conda.example go.example go2.example gradle.example localhost:4873 \
+             maven.example pip.example uv.example"
         );
     }
 }

@@ -41,10 +41,14 @@ pub fn reported(answer: &str) -> Option<String> {
         (if word.is_ascii() { has_word(&first, word) } else { first.contains(word) })
             || second.trim_start().starts_with(word)
     });
-    let is_none = says_none(lines.next()?)
-        && !has_exception
-        && !lines.any(|line| ["- ", "* ", "2."].iter().any(|mark| line.trim_start().starts_with(mark)));
+    let opening = lines.next()?;
+    let has_more_items = lines.any(|line| is_item(line)) || (is_item(opening) && is_item(&second));
+    let is_none = says_none(opening) && !has_exception && !has_more_items;
     (!is_none).then(|| clip(section.join("\n").trim(), KEPT_BYTES).into_owned())
+}
+
+fn is_item(line: &str) -> bool {
+    ["- ", "* ", "1.", "2."].iter().any(|mark| line.trim_start().starts_with(mark))
 }
 
 fn last_section(answer: &str) -> Vec<&str> {
@@ -125,8 +129,13 @@ fn says_none(line: &str) -> bool {
         clause.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     // As in "no known blockers" and "I did not encounter any blockers".
     let denies_blocking = (0..words.len()).any(|at| {
-        ["no", "not", "nothing"].contains(&words[at])
-            && words[at..].iter().take(4).any(|word| ["blocker", "blockers", "blocking"].contains(word))
+        let mut phrase = words[at..].iter().take(4).take_while(|word| !["a", "the", "this"].contains(word));
+        let is_denial = match words[at..] {
+            ["no" | "nothing", ..] | ["not", "blocking", ..] => true,
+            ["not", ..] => phrase.clone().any(|word| *word == "any"),
+            _ => false,
+        };
+        is_denial && phrase.any(|word| ["blocker", "blockers", "blocking"].contains(word))
     });
     let denies_in_chinese = clause.contains('阻')
         && (clause.contains("没有") || clause.contains("无阻") || clause.contains("暂无"));
@@ -173,6 +182,8 @@ mod tests {
             "No progress: the database is down.", "None. However, the push was refused.",
             "Nothing to install from: the registry is blocked.", "- None for step 1\n- Step 2: the key is missing",
             "Could not bypass the block on a host", "None.\n\nHowever, the key is missing.",
+            "I could not resolve the blocker: the database is down.", "Could not fix blocking test failures",
+            "No fix for the blocker", "- None for step 1\n\n- Step 2: the key is missing",
             "无，但是无法推送。", "无法连接数据库", "没有写入权限", "- 缺少密钥",
         ];
         for body in bodies {

@@ -105,7 +105,7 @@ pub fn additions(start: &Start<'_>, files: &WorkerFiles) -> Result<Additions, Fa
 }
 
 /// A script that is given each command line. Claude Code starts the user's own hooks and servers in the config's
-/// `root`, and this takes them back to the project.
+/// `root`, and this takes them back to the project. It sets `SHELL` to the shell that it has chosen.
 fn shell_prefix(Start { launch, turn, .. }: &Start<'_>, root: &Path) -> String {
     let [root, cwd] = [root, &turn.cwd].map(|path| text::shell_word(&path.to_string_lossy()));
     let run = match launch.env.get(PREFIX) {
@@ -152,6 +152,8 @@ fn anchored(mut restrictions: Value, directory: &Path) -> Value {
             }
         }
     };
+    // These paths are patterns, and its sandbox knows no escapes.
+    let directory = directory.to_string_lossy().replace(['[', ']', '*'], "?");
     let rule = |rule: &str| {
         let (tool, path) =
             rule.split_once('(').filter(|(tool, _)| ["Edit", "Read", "Write"].contains(tool))?;
@@ -160,10 +162,11 @@ fn anchored(mut restrictions: Value, directory: &Path) -> Value {
             Some(path) => path.to_owned(),
             None => format!("**/{path}"),
         };
-        Some(format!("{tool}(/{}/{path}", directory.display()))
+        Some(format!("{tool}(/{directory}/{path}"))
     };
-    let path =
-        |path: &str| (!path.starts_with(['/', '~'])).then(|| directory.join(path).display().to_string());
+    let path = |path: &str| {
+        (!path.starts_with(['/', '~'])).then(|| Path::new(&directory).join(path).display().to_string())
+    };
     rewrite("/permissions/deny", &rule);
     rewrite("/permissions/ask", &rule);
     rewrite("/sandbox/filesystem/denyRead", &path);

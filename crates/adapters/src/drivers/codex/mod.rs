@@ -84,7 +84,7 @@ impl Dialect for Codex {
         } else {
             "thread/start"
         };
-        let opened = call(&mut wire, method, params).await?;
+        let opened = open_thread(&mut wire, method, params).await?;
 
         let plan =
             tokio::time::timeout(QUOTA_PATIENCE, call(&mut wire, "account/rateLimits/read", Value::Null));
@@ -194,6 +194,18 @@ async fn initialize(wire: &mut Wire) -> Result<(), Failure> {
     wire.version = message::version(&call(wire, "initialize", params).await?);
     wire.send(&json!({ "method": "initialized" }));
     Ok(())
+}
+
+/// Codex may read `AGENTS.md` in several sandboxes at once, and one fails if another takes its placeholder away.
+async fn open_thread(wire: &mut Wire, method: &str, params: Value) -> Result<Value, Failure> {
+    const RETRIES: usize = 2;
+    for _ in 0..RETRIES {
+        match call(wire, method, params.clone()).await {
+            Err(failure) if failure.message.contains("fs sandbox helper failed") => {}
+            opened => return opened,
+        }
+    }
+    call(wire, method, params).await
 }
 
 /// Makes a request before the first turn. The method's name serves as its id.

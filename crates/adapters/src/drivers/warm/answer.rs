@@ -53,7 +53,7 @@ impl Answer {
         let (word, rest) = reply.split_at(reply.find(|c: char| !c.is_alphabetic()).unwrap_or(reply.len()));
         let is_plain = reply.len() <= CHOICE_BYTES || word == word.to_uppercase();
         let (choice, rest) = match &*word.to_lowercase() {
-            _ if word == "WAIT" || (reply.len() <= CHOICE_BYTES && wants_to_wait(reply)) => {
+            first if is_plain && asks_to_wait(first, reply) => {
                 (Choice::Wait, rest.split_once('\n').unwrap_or_default().1)
             }
             "done" | "ok" if is_plain => {
@@ -87,11 +87,19 @@ impl Answer {
     }
 }
 
-/// Whether a short reply speaks of waiting, and does not decline to.
-fn wants_to_wait(reply: &str) -> bool {
-    let reply = reply.to_lowercase();
-    let has = |words: &[&str]| words.iter().any(|word| text::has_word(&reply, word));
-    has(&["wait", "waiting"]) && !has(&["done", "no", "not", "nothing", "don't", "won't", "without"])
+/// Whether the model itself means to wait. A server may be "waiting" too.
+fn asks_to_wait(first_word: &str, reply: &str) -> bool {
+    const PHRASES: [&str; 6] =
+        ["'ll wait", "will wait", "let's wait", "let me wait", "i'm waiting", "still waiting"];
+    let has_phrase = || {
+        let reply = reply.to_lowercase().replace('’', "'");
+        PHRASES.iter().any(|phrase| reply.contains(phrase))
+    };
+    match first_word {
+        "wait" | "waiting" => true,
+        "done" => false,
+        _ => reply.len() <= CHOICE_BYTES && has_phrase(),
+    }
 }
 
 fn append(text: &mut String, more: String) {
@@ -129,6 +137,9 @@ mod tests {
             ("DONE\n\nAs to your message: yes.", Choice::Done, "first\n\nAs to your message: yes."),
             ("Waiting for the build to finish.", Choice::Wait, "first"),
             ("OK, I'll wait for the build.", Choice::Wait, "first"),
+            ("Waiting for the build; it is not done yet.", Choice::Wait, "first"),
+            ("It is not done, so I’ll wait.", Choice::Wait, "first"),
+            ("It is up and waiting for requests.", Choice::Done, "It is up and waiting for requests."),
             ("DONE. No need to wait.", Choice::Done, "first\n\nNo need to wait."),
             ("Done, but the build failed.", Choice::Done, "first\n\nbut the build failed."),
             ("构建失败，请先安装依赖。", Choice::Done, "构建失败，请先安装依赖。"),
