@@ -75,7 +75,7 @@ impl Drop for WorkPeriod {
     }
 }
 
-/// Reads the records, each at most once.
+/// Reads the records, and remembers those of directories and links.
 pub(crate) struct Authorship<'a> {
     home: &'a Home,
     /// By the directory that they are of.

@@ -32,6 +32,11 @@ pub fn expand(path: &str, env: &Vars) -> PathBuf {
     shellexpand::full_with_context_no_errors(&unix_style, home, |name| env.get(name)).into_owned().into()
 }
 
+/// The path that `variable` names, or else `default`.
+pub fn path_from(env: &Vars, variable: &str, default: &str) -> PathBuf {
+    expand(env.get(variable).unwrap_or(default), env)
+}
+
 /// The program `name`, on the `PATH` of `env`.
 pub fn on_path(name: &Path, env: &Vars) -> Option<PathBuf> {
     first_in(std::env::split_paths(env.get("PATH")?), name)

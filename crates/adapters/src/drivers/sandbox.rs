@@ -13,6 +13,7 @@ use laneway_core::{
 };
 use serde::{Deserialize, Serialize};
 
+use super::settings::top_of;
 use crate::paths::{entries, resolve};
 
 /// Settings through which a file could make some later program run a command. While a sandboxed command
@@ -163,7 +164,7 @@ impl Placeholders {
 
 /// The checkout that `cwd` is in a linked worktree of, if it is.
 pub fn main_checkout(cwd: &Path) -> Option<PathBuf> {
-    let git = cwd.ancestors().map(|directory| directory.join(".git")).find(|git| git.exists())?;
+    let git = top_of(cwd).join(".git");
     let text = if git.is_file() { fs::read_to_string(git).ok()? } else { return None };
     let (checkout, _name) = text.strip_prefix("gitdir: ")?.rsplit_once("/.git/worktrees/")?;
     Some(checkout.into())

@@ -322,8 +322,9 @@ impl Job {
             kind if kind.stalls_product() && self.kept && can_go_on => State::Stalled,
             kind if kind.stalls_product() => State::Ended(Status::Blocked),
             Kind::Setup => State::Ended(Status::Blocked),
-            Kind::Config | Kind::Context | Kind::Refusal | Kind::Error => State::Ended(Status::Failed),
-            Kind::PromptBlocked => State::Ended(Status::Failed),
+            Kind::Config | Kind::Context | Kind::Refusal | Kind::PromptBlocked | Kind::Error => {
+                State::Ended(Status::Failed)
+            }
             Kind::ThreadLost => {
                 self.session = None;
                 let untouched = self.progress < Progress::Underway;

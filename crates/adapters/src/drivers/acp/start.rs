@@ -129,7 +129,7 @@ pub fn forget_servers(files: &WorkerFiles) {
 fn mirror_homes(agent: &Agent, files: &WorkerFiles, env: &mut Vars) -> io::Result<Vec<String>> {
     let mut writable = Vec::new();
     for home in &agent.homes {
-        let real = paths::expand(env.get(&home.variable).unwrap_or(&home.default), env);
+        let real = paths::path_from(env, &home.variable, &home.default);
         let mirror = files.path().join(&home.variable);
         writable.extend(mirror::build(home, &real, &mirror)?);
         env.0.insert(home.variable.clone(), mirror.to_string_lossy().into_owned());

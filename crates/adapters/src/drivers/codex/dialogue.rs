@@ -17,6 +17,7 @@ use super::{
     message::{Envelope, Goal, Item, Params, TokenUsage, TurnState, parse},
     news::News,
     requests::{InputRequest, refuse},
+    retries::Retries,
     rollout, roots,
 };
 use crate::drivers::{
@@ -26,11 +27,6 @@ use crate::drivers::{
 
 /// Codex refuses a longer input.
 const INPUT_CHARS: usize = 1 << 20;
-/// Retry notices in a row after which the turn is given up. Codex would go on, for ever if the network is
-/// down, and Laneway retries too.
-const RETRIES: u32 = 3;
-/// Codex falls back from WebSockets to HTTP only after five notices, and must get that far.
-const WEBSOCKET_RETRIES: u32 = 10;
 /// Codex ends its turn when a hook blocks a steer, so this is said in the steer's place.
 const GO_ON: &str = "Go on with your task.";
 /// The notifications that are read. Others give their fields other types.
@@ -77,12 +73,6 @@ pub struct CodexDialogue<'a> {
     retries: BTreeMap<String, Retries>,
     model_requests: u32,
     rollout_start: u64,
-}
-
-#[derive(Default)]
-struct Retries {
-    http: u32,
-    websocket: u32,
 }
 
 #[derive(PartialEq, Eq)]
@@ -382,14 +372,7 @@ impl<'a> CodexDialogue<'a> {
     }
 
     fn on_retry(&mut self, error: &TurnError, thread: &str, turn: &str, talk: &mut Talk<'_>) {
-        let Retries { http, websocket } = self.retries.entry(thread.to_owned()).or_default();
-        // A server's error does not name the transport, but only on a WebSocket is the first retry not announced.
-        if error.is_about_websockets() || (*http == 0 && error.is_repeated_outage()) {
-            *websocket += 1;
-        } else {
-            *http += 1;
-        }
-        if *http < RETRIES && *websocket < WEBSOCKET_RETRIES {
+        if self.retries.entry(thread.to_owned()).or_default().allow(error) {
             talk.warn(format!("a request failed and was retried: {}", error.cause()));
         } else if thread == self.codex.thread {
             talk.abandon(self.explain(error));
@@ -526,7 +509,7 @@ impl Dialogue for CodexDialogue<'_> {
             && self.model_requests > 1
             && self.codex.authority != Authority::Full
         {
-            rollout::blocked_writes(file, self.rollout_start).for_each(|denial| talk.link.emit(denial));
+            rollout::denials(file, self.rollout_start).for_each(|denial| talk.link.emit(denial));
         }
         (self.answer.finish(), self.failure)
     }

@@ -10,6 +10,7 @@ mod person;
 mod policy;
 mod project;
 mod requests;
+mod retries;
 mod rollout;
 #[cfg(test)]
 mod tests;

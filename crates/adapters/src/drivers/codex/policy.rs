@@ -169,7 +169,7 @@ fn start_files(start: &Start<'_>, files: &WorkerFiles) -> Result<[(&'static str,
         None => format!("unset {name}\n"),
     };
     let script = [restore("BASH_ENV"), restore("ZDOTDIR"), shell_start::script(start.launch)].concat();
-    let zshenv = paths::expand(env.get("ZDOTDIR").unwrap_or("~"), env).join(".zshenv");
+    let zshenv = paths::path_from(env, "ZDOTDIR", "~").join(".zshenv");
     files.write(".zshenv", &(script.clone() + &shell_start::include(&zshenv.to_string_lossy())))?;
     let bash = files
         .write("start.sh", &(script + &env.get("BASH_ENV").map(shell_start::include).unwrap_or_default()))?;

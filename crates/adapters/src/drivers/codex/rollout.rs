@@ -140,7 +140,7 @@ pub fn length(path: &Path) -> u64 {
 }
 
 /// The blocked writes and hosts that are recorded from `offset` on.
-pub fn blocked_writes(path: &Path, offset: u64) -> impl Iterator<Item = Event> {
+pub fn denials(path: &Path, offset: u64) -> impl Iterator<Item = Event> {
     let (text, _) = tail(path, offset, TURN_TAIL_BYTES).unwrap_or_default();
     let records = text.lines().filter(|line| line.contains("_call_output\""));
     let outputs = records.filter_map(|line| Some(serde_json::from_str::<Record>(line).ok()?.payload.output));

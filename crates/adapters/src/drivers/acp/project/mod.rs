@@ -27,7 +27,7 @@ use crate::{
         warm::Start,
         worker_files::WorkerFiles,
     },
-    paths,
+    paths::{self, path_from},
 };
 
 /// What a project adds to an agent's start.
@@ -168,11 +168,6 @@ impl Additions {
     fn with_env(name: &str, value: impl ToString) -> Self {
         Self { env: vec![(name.to_owned(), value.to_string())], ..Self::default() }
     }
-}
-
-/// The path that `variable` names, or else `default`.
-fn path_from(env: &Vars, variable: &str, default: &str) -> PathBuf {
-    paths::expand(env.get(variable).unwrap_or(default), env)
 }
 
 /// The names of the MCP servers in these files.
