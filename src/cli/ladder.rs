@@ -124,17 +124,16 @@ pub(super) struct WishOptions {
 impl Cli {
     pub(super) async fn ladder(mut self, command: LadderCommand) -> Outcome {
         let edit = |id, change, scope: Scope| TierEdit::new(Some(id), change, json!({}), scope.here);
+        let request = |edit| Request::EditLadder { edit, request_id: request_id() };
         let change = match command {
             LadderCommand::List => return self.report(&Request::Tiers, |found: &Vec<_>| tiers(found)).await,
             LadderCommand::Add { id, position, options } => {
-                Request::EditLadder(options.edit(id, TierChange::Add(position)))
+                request(options.edit(id, TierChange::Add(position)))
             }
-            LadderCommand::Set { id, options } => {
-                Request::EditLadder(options.edit(Some(id), TierChange::Set))
-            }
-            LadderCommand::Remove { id, scope } => Request::EditLadder(edit(id, TierChange::Remove, scope)),
+            LadderCommand::Set { id, options } => request(options.edit(Some(id), TierChange::Set)),
+            LadderCommand::Remove { id, scope } => request(edit(id, TierChange::Remove, scope)),
             LadderCommand::Move { id, position, scope } => {
-                Request::EditLadder(edit(id, TierChange::Move(position), scope))
+                request(edit(id, TierChange::Move(position), scope))
             }
             LadderCommand::Clear { id } => Request::ClearTiers { id },
             LadderCommand::Route(options) => {

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use crate::sandbox::{Sandbox, eventually, signal};
 
 mod hosts;
+mod sessions;
 
 const DELEGATE: &str = "delegate_stand_in";
 /// A task that runs until the project has a file `release`.

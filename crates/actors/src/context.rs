@@ -50,6 +50,8 @@ pub(crate) struct Context {
     pub numbering: tokio::sync::RwLock<()>,
     /// Held from reading what several lanes share until the commit: the children's tally, or a group of jobs.
     pub shared_records: tokio::sync::Mutex<()>,
+    /// Held while the config file is edited.
+    pub config_edits: tokio::sync::Mutex<()>,
     /// Held while the work of jobs that have ended is changed or checked, and while a follow-up joins their worktree.
     pub work: Locks,
     /// Each Lane and Child actor holds a clone, which counts them.
@@ -81,6 +83,7 @@ impl Context {
             wakeups: Wakeups::default(),
             numbering: tokio::sync::RwLock::default(),
             shared_records: tokio::sync::Mutex::default(),
+            config_edits: tokio::sync::Mutex::default(),
             work: Locks::default(),
             checkouts: Checkouts::default(),
             lane_actors: Arc::default(),

@@ -79,7 +79,11 @@ pub enum Request {
     /// Gives where a task would go on it, and why.
     DryRun(Wish),
     /// Changes it, and gives the tier's id.
-    EditLadder(TierEdit),
+    EditLadder {
+        #[serde(flatten)]
+        edit: TierEdit,
+        request_id: String,
+    },
     /// Lifts the mark or the cool-down of one tier, or of all.
     ClearTiers { id: Option<String> },
     /// Gives the models of one product, or of every installed one.

@@ -34,6 +34,7 @@ pub(crate) struct RemoteHost {
     outbox: UnboundedSender<String>,
     calls: Mutex<Calls>,
     lacks_subagents: AtomicBool,
+    confirms_notices: AtomicBool,
     /// The tool calls that have no reply yet, by request id.
     hushes: watch::Sender<HashMap<String, Hushed>>,
     resolved: Mutex<HashMap<Model, (Instant, Option<String>)>>,
@@ -69,6 +70,7 @@ impl RemoteHost {
             outbox,
             calls: Mutex::default(),
             lacks_subagents: AtomicBool::default(),
+            confirms_notices: AtomicBool::default(),
             hushes: watch::Sender::default(),
             resolved: Mutex::default(),
         }
@@ -83,6 +85,10 @@ impl RemoteHost {
 
     pub fn forgo_subagents(&self) {
         self.lacks_subagents.store(true, Ordering::Relaxed);
+    }
+
+    pub fn forgo_keeping_notices(&self) {
+        self.confirms_notices.store(true, Ordering::Relaxed);
     }
 
     pub fn answer(&self, call: u32, value: Value) {
@@ -140,6 +146,10 @@ impl Host for RemoteHost {
         let Notice { id, owner: session, job, summary, text, .. } = notice.clone();
         let job = job.map(|(id, _)| id.to_string()).unwrap_or_default();
         self.order(|call| Command::Deliver { call, session, id, job, summary, text }).await
+    }
+
+    fn keeps_notices(&self) -> bool {
+        !self.confirms_notices.load(Ordering::Relaxed)
     }
 
     async fn ask(&self, session: &str, question: &Question) -> Option<bool> {

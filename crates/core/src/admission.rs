@@ -218,6 +218,31 @@ pub fn check_caller(caller: &Caller, parent: Option<&Job>) -> Result<(), Error> 
     }
 }
 
+/// Refuses a follow-up that asks to run elsewhere than its `parent`, in whose thread it goes on.
+pub fn check_follow_up(config: &Config, task: &Task, parent: &Job) -> Result<(), Error> {
+    let (order, wish) = (&parent.order, parent.routing.as_ref().map(|routing| &routing.wish));
+    let is_own_lane = |name: &String| {
+        name == order.lane.as_str() || config.find_lane(name).is_ok_and(|lane| lane.id == order.lane)
+    };
+    let product = task.product.clone().map(|product| config.product_meant(product));
+    let choice = if !task.lane.as_ref().is_none_or(is_own_lane) {
+        "lane"
+    } else if product.is_some_and(|product| product != order.product && product != order.product.local()) {
+        "product"
+    } else if task.wish.is_some() && task.wish.as_ref() != wish {
+        "difficulty or tier"
+    } else if wish.is_some() && task.tuning != Tuning::default() {
+        "model, effort or speed"
+    } else {
+        return Ok(());
+    };
+    let id = parent.id;
+    Err(Error::Usage(format!(
+        "a follow-up runs where {id} did, so it cannot have another {choice}; leave that out, or start a new job \
+         that takes {id} as an earlier job"
+    )))
+}
+
 /// Refuses a model that would direct or stop work that it could not have started.
 pub fn check_control(caller: &Caller, job: &Job) -> Result<(), Error> {
     let Some(session) = caller.session() else { return Ok(()) };

@@ -56,6 +56,10 @@ pub enum Error {
     Git { path: PathBuf, reason: String },
     #[error("{0}")]
     Forbidden(String),
+    #[error("the config's `scope` leaves this session out")]
+    OutOfScope,
+    #[error("{job} belongs to another workspace; a person can read it with `laneway show {job}`")]
+    OtherWorkspace { job: JobId },
     #[error(
         "{name} crashed again and again, and is resting; its records are kept, and it is tried again in a few minutes. The first error was: {reason}"
     )]

@@ -14,6 +14,7 @@ macro_rules! display_as_serialized {
     };
 }
 
+pub mod access;
 pub mod admission;
 pub mod archive;
 pub mod attach;

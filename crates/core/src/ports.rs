@@ -225,9 +225,15 @@ pub struct Stretch {
 /// A connected client that owns sessions.
 #[async_trait]
 pub trait Host: Send + Sync {
-    /// Hands a notice to its session, and returns once the session has it for good. The same notice can come
-    /// again after a crash.
+    /// Hands a notice to its session, and returns once the session has it: for good, if the host
+    /// [keeps notices](Self::keeps_notices). The same notice can come again after a crash.
     async fn deliver(&self, notice: &Notice) -> Result<(), HostAway>;
+
+    /// Whether a notice that it has taken outlasts it. If not, each stays in the inbox until the host says that its
+    /// session has read it.
+    fn keeps_notices(&self) -> bool {
+        true
+    }
 
     /// Asks the person behind a session. `None` if nobody could be asked, or they gave no clear answer.
     async fn ask(&self, session: &str, question: &Question) -> Option<bool>;

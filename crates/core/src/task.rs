@@ -98,7 +98,7 @@ impl Task {
         let lists = self.acceptance.iter().chain(&self.references).map(|item| item.len() + 1);
         check_size("the task with its lists", self.text.len() + lists.sum::<usize>())?;
         if let Some(wish) = &self.wish {
-            if self.lane.is_some() || self.tuning != Tuning::default() {
+            if self.lane.is_some() || self.product.is_some() || self.tuning != Tuning::default() {
                 return Err(Error::Usage(
                     "the ladder chooses the lane and the model; give those or a difficulty".into(),
                 ));

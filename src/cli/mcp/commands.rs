@@ -33,6 +33,7 @@ async fn serve(session: &Arc<Session>, peer: &Peer<RoleServer>) -> Option<()> {
         }
     };
     client.queue(&HostRequest::Catalogue).await.ok()?;
+    client.queue(&HostRequest::ConfirmsNotices).await.ok()?;
     client.tell(&HostRequest::ForgoSubagents).await.ok()?;
     client.tell(&HostRequest::Attach { session: session.caller.session.clone() }).await.ok()?;
 
@@ -44,6 +45,10 @@ async fn serve(session: &Arc<Session>, peer: &Peer<RoleServer>) -> Option<()> {
             Some(Ok((call, value))) = consents.join_next() => {
                 asked.remove(&call);
                 (call, value)
+            }
+            notices = session.notices.confirmable() => {
+                client.tell(&HostRequest::Read { session: session.caller.session.clone(), notices }).await.ok()?;
+                continue;
             }
             command = client.command() => match command {
                 None => {
@@ -67,7 +72,7 @@ async fn serve(session: &Arc<Session>, peer: &Peer<RoleServer>) -> Option<()> {
                     continue;
                 }
                 Some(Command::Deliver { call, id, text, .. }) => {
-                    session.notices.add(id, text);
+                    session.notices.receive(id, text);
                     (call, json!(true))
                 }
                 Some(Command::Idle { call, .. } | Command::Interrupt { call, .. }) => (call, json!(true)),

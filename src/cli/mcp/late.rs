@@ -38,8 +38,8 @@ pub fn go_on(
     session.late.0.send_modify(|calls| calls.push(job));
     tokio::spawn(async move {
         let ToolReply { text, covers, .. } = work.await;
-        covers.into_iter().for_each(|id| session.notices.cover(id));
-        session.notices.add(request_id(), format!("[laneway] The reply to your call of {call}:\n\n{text}"));
+        let text = format!("[laneway] The reply to your call of {call}:\n\n{text}");
+        session.notices.add(covers.unwrap_or_else(request_id), text);
         session.late.0.send_modify(|calls| {
             if let Some(index) = calls.iter().position(|other| *other == job) {
                 calls.swap_remove(index);

@@ -10,6 +10,7 @@ mod notices;
 mod progress;
 mod server;
 mod session;
+mod transport;
 mod wire;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
@@ -20,9 +21,10 @@ use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig},
     service::RequestContext,
+    transport::{Transport, async_rw::AsyncRwTransport},
 };
 
-use self::{bridge::Bridge, server::Server, session::Session};
+use self::{bridge::Bridge, server::Server, session::Session, transport::Confirming};
 use super::Outcome;
 
 #[derive(clap::Args)]
@@ -61,19 +63,22 @@ impl ServerHandler for Nothing {
 }
 
 pub(super) async fn serve(options: Options) -> Outcome {
+    let (input, output) = rmcp::transport::stdio();
+    let stdio = AsyncRwTransport::new_server(input, output);
     if options.job {
-        return run(Bridge(process_env())).await;
+        return run(Bridge(process_env()), stdio).await;
     }
     // A worker loads its user's MCP servers. Through this one it would start work above its own authority, or
     // in its own lane and wait for it, or without end.
     if lineage::is_inside_worker() {
-        return run(Nothing).await;
+        return run(Nothing, stdio).await;
     }
-    run(Server(Arc::new(Session::new(options, process_env())?))).await
+    let session = Arc::new(Session::new(options, process_env())?);
+    run(Server(Arc::clone(&session)), Confirming { inner: stdio, session }).await
 }
 
-async fn run(handler: impl ServerHandler) -> Outcome {
-    let service = handler.serve(rmcp::transport::stdio()).await;
+async fn run(handler: impl ServerHandler, transport: impl Transport<RoleServer> + 'static) -> Outcome {
+    let service = handler.serve(transport).await;
     let unspoken =
         |error| Error::Usage(format!("this command is for an MCP host to start and speak to: {error}"));
     Ok(super::exit_code(service.map_err(unspoken)?.waiting().await.is_ok()))

@@ -1,49 +1,94 @@
 //! MCP has no way to wake a model, so notices wait here and ride on the reply to its next call.
+//!
+//! The daemon keeps each until a reply has carried it. A server that ends before that loses none: the next one of
+//! its session gets them again.
 
-use std::{
-    collections::{HashSet, VecDeque},
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use rmcp::model::RequestId;
+use tokio::sync::watch;
 
 /// The most notices in one reply.
 const PER_REPLY: usize = 10;
 
 #[derive(Default)]
-pub struct Notices(Mutex<State>);
+pub struct Notices(watch::Sender<State>);
 
 #[derive(Default)]
 struct State {
     known: HashSet<String>,
     /// Ids and texts, oldest first.
     unread: VecDeque<(String, String)>,
+    /// The ids that each reply carries or covers, until it has been written.
+    outgoing: HashMap<RequestId, Vec<String>>,
+    read: HashSet<String>,
+    /// Those that the daemon has delivered, and still keeps.
+    unconfirmed: HashSet<String>,
 }
 
 impl Notices {
-    /// Keeps a notice, unless it came before or a reply has covered it.
+    /// Takes a notice from the daemon. It is shown unless it came before or a reply has covered it.
+    pub fn receive(&self, id: String, text: String) {
+        self.0.send_modify(|state| {
+            state.unconfirmed.insert(id.clone());
+            if state.known.insert(id.clone()) {
+                state.unread.push_back((id, text));
+            }
+        });
+    }
+
+    /// Adds a text of the server's own. It takes the place of the notice with this id, if one is here or yet to come.
     pub fn add(&self, id: String, text: String) {
-        let mut state = self.state();
-        if state.known.insert(id.clone()) {
+        self.0.send_modify(|state| {
+            state.hide(&id);
             state.unread.push_back((id, text));
-        }
+        });
     }
 
-    /// Notes that a reply says the same as this notice, which may be here or yet to come.
-    pub fn cover(&self, id: String) {
-        let mut state = self.state();
-        state.unread.retain(|(unread, _)| *unread != id);
-        state.known.insert(id);
+    /// Drops a notice whose news is out of date, whether it is here or yet to come.
+    pub fn discard(&self, id: String) {
+        self.0.send_modify(|state| {
+            state.hide(&id);
+            state.read.insert(id);
+        });
     }
 
-    /// Takes out those for one reply.
-    pub fn take(&self) -> Vec<String> {
-        let unread = &mut self.state().unread;
-        let mut texts: Vec<_> = unread.drain(..unread.len().min(PER_REPLY)).map(|(_, text)| text).collect();
-        let more = unread.len();
-        texts.extend((more > 0).then(|| format!("[laneway] {more} more notices come with your next call.")));
+    /// Takes out those for the reply to `request`, which itself says the same as the notice that it `covers`.
+    pub fn take(&self, request: RequestId, covers: Option<String>) -> Vec<String> {
+        let mut texts = Vec::new();
+        self.0.send_modify(|state| {
+            if let Some(id) = &covers {
+                state.hide(id);
+            }
+            let mut ids;
+            (ids, texts) = state.unread.drain(..state.unread.len().min(PER_REPLY)).unzip::<_, _, Vec<_>, _>();
+            ids.extend(covers);
+            state.outgoing.insert(request, ids);
+            let more = state.unread.len();
+            texts.extend(
+                (more > 0).then(|| format!("[laneway] {more} more notices come with your next call.")),
+            );
+        });
         texts
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Notes that the reply to `request` has been written.
+    pub fn sent(&self, request: &RequestId) {
+        self.0.send_modify(|state| state.read.extend(state.outgoing.remove(request).into_iter().flatten()));
+    }
+
+    /// Waits until the daemon need not keep some notices any longer, and gives their ids. Safe to use in `select!`.
+    pub async fn confirmable(&self) -> Vec<String> {
+        let _ = self.0.subscribe().wait_for(|state| !state.unconfirmed.is_disjoint(&state.read)).await;
+        let mut ids = Vec::new();
+        self.0.send_modify(|state| ids.extend(state.unconfirmed.extract_if(|id| state.read.contains(id))));
+        ids
+    }
+}
+
+impl State {
+    fn hide(&mut self, id: &str) {
+        self.unread.retain(|(unread, _)| unread != id);
+        self.known.insert(id.to_owned());
     }
 }

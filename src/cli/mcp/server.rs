@@ -64,21 +64,21 @@ impl ServerHandler for Server {
             self.remind().await;
             return Ok(wire::result(ToolReply::refusal("cancelled"), Vec::new()));
         };
-        reply.covers.take().into_iter().for_each(|id| self.0.notices.cover(id));
         if request.name == "supa_session" {
             let _ = call.peer.notify_tool_list_changed().await;
         }
-        Ok(wire::result(reply, self.0.notices.take()))
+        let notices = self.0.notices.take(call.id, reply.covers.take());
+        Ok(wire::result(reply, notices))
     }
 }
 
 impl Server {
     async fn tools(&self) -> Result<ListToolsResult, Problem> {
         let mut daemon = self.0.daemon();
-        let Catalogue { tools, scope } = daemon.send(&HostRequest::Catalogue, true).await?;
-        let Briefing { role, .. } = daemon.send(&HostRequest::Briefing(self.0.caller.clone()), true).await?;
-        let tools =
-            tools.into_iter().filter(|tool| scope.includes(&self.0.caller) && tool.roles.contains(&role));
+        let Catalogue { tools, .. } = daemon.send(&HostRequest::Catalogue, true).await?;
+        let Briefing { role, is_excluded, .. } =
+            daemon.send(&HostRequest::Briefing(self.0.caller.clone()), true).await?;
+        let tools = tools.into_iter().filter(|tool| !is_excluded && tool.roles.contains(&role));
         Ok(wire::tools(tools.map(|tool| mcp::reword(tool, self.0.defaults))))
     }
 
@@ -127,11 +127,6 @@ struct Call {
 impl Call {
     /// If the tool leaves a job held, the call stays open while the person is asked, and then goes on.
     async fn run(mut self, name: &str, args: Value) -> Result<ToolReply, Problem> {
-        // The host may have listed the tools before the scope was narrowed.
-        let Catalogue { scope, .. } = self.daemon.send(&HostRequest::Catalogue, true).await?;
-        if !scope.includes(&self.caller) {
-            return Ok(ToolReply::refusal("the config's `scope` leaves this session out"));
-        }
         let reply = self.tool(name, args).await?;
         let Some(job) = reply.job.as_ref().filter(|_| self.can_ask) else { return Ok(reply) };
         let (job, time_left) = (job.id.parse().map_err(Error::from)?, self.time_left());
@@ -139,7 +134,7 @@ impl Call {
         else {
             return Ok(reply);
         };
-        reply.covers.into_iter().for_each(|id| self.session.notices.cover(id));
+        reply.covers.into_iter().for_each(|id| self.session.notices.discard(id));
         let then = self.tool(CHECK, json!({ "job_id": job.id, "wait": job.foreground })).await?;
         Ok(ToolReply {
             text: format!("{}\n\nThat has been settled since.\n\n{}", reply.text, then.text),

@@ -106,6 +106,7 @@ impl Supervisor {
         if let Ok(job) = name.parse()
             && (self.context.records.job(job)?.is_some() || self.own_child(origin, name).is_err())
         {
+            let job = self.readable(&self.reader(origin)?, job).await?;
             return self.steer(&origin.caller, job, text, Some(request_id.to_owned())).await;
         }
         let (child, records) = (self.own_child(origin, name)?, &self.context.records);

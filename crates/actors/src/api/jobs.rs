@@ -31,6 +31,12 @@ impl Supervisor {
 
     /// The newest jobs that match, with long texts shortened.
     pub fn jobs(&self, filter: &Filter) -> Result<Vec<JobView>, Error> {
+        let jobs = self.context.records.jobs(&self.resolved(filter)?)?;
+        Ok(jobs.iter().map(|job| JobView::brief(job, now())).collect())
+    }
+
+    /// `filter`, with the ids that its names mean.
+    pub(super) fn resolved(&self, filter: &Filter) -> Result<Filter, Error> {
         let (records, mut filter) = (&self.context.records, filter.clone());
         if let Ok(config) = self.context.config() {
             filter.product = filter.product.map(|product| config.product_meant(product));
@@ -43,7 +49,7 @@ impl Supervisor {
                 *lane = config.find_lane(lane.as_str())?.id.clone();
             }
         }
-        Ok(records.jobs(&filter)?.iter().map(|job| JobView::brief(job, now())).collect())
+        Ok(filter)
     }
 
     /// A job, once it has ended or needs a person.

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use laneway_core::{
     Error, Job, LaneId, Status,
-    config::{Config, Product, TierEdit},
+    config::{Config, Product},
     ladder::{
         Choice, Finding, Ladder, Route, Target, Tier, Wish,
         view::{Probe, Scan, TierView},
@@ -49,19 +49,6 @@ impl Supervisor {
     pub async fn dry_run(&self, origin: &Origin, wish: &Wish) -> Result<Choice, Error> {
         Task { wish: Some(wish.clone()), ..Task::new("a dry run") }.check()?;
         self.reach(origin, &*self.config()?).await?.ladder.choose(wish)
-    }
-
-    /// Changes that ladder in the config file, and gives the tier's id.
-    pub fn edit_ladder(&self, origin: &Origin, edit: &TierEdit) -> Result<String, Error> {
-        origin.caller.check_writes("change the ladder")?;
-        let config = self.config()?;
-        let edit = &edit.resolved(&config);
-        origin.caller.session().map_or(Ok(()), |_| edit.check_machine(&config))?;
-        let nearest = self.ladder_at(origin, &config).0;
-        let is_new =
-            edit.own_ladder && nearest.as_ref().is_none_or(|(directory, _)| *directory != origin.cwd);
-        let copy = is_new.then(|| origin.cwd.to_string_lossy());
-        self.context.ports.settings.edit_ladder(edit, nearest.map(|(_, key)| key), copy.as_deref())
     }
 
     /// Lifts the mark or the cool-down of one tier, or of all, without testing them.
@@ -124,8 +111,19 @@ impl Supervisor {
         force: bool,
         request_id: &str,
     ) -> Result<Vec<Probe>, Error> {
+        self.pin_routes(origin, self.routes_to_pin(origin, model).await?, force, request_id).await
+    }
+
+    /// Does what [`Self::pin`] does, for exactly these routes.
+    pub async fn pin_routes(
+        &self,
+        origin: &Origin,
+        routes: Vec<Route>,
+        force: bool,
+        request_id: &str,
+    ) -> Result<Vec<Probe>, Error> {
         let mut probes = Vec::<Probe>::new();
-        for route in self.routes_to_pin(origin, model).await? {
+        for route in routes {
             let name = route.to_string();
             match self.context.records.health()?.pins.remove(&name) {
                 _ if probes.iter().any(|probe| probe.route == name) => {}

@@ -1,9 +1,11 @@
 //! The handle to the tree. Changes go through an actor; reads go straight to the store, so that no busy
 //! lane can delay them.
 
+mod access;
 mod attach;
 mod children;
 mod choice;
+mod edits;
 mod jobs;
 mod ladder;
 mod opinions;

@@ -35,6 +35,7 @@ impl Supervisor {
         let config = self.context.config()?;
         let lanes = opinions::lanes(&config, &task, lanes)
             .map_err(|error| self.suggest_offered(error, &config, &origin.env))?;
+        self.check_named_jobs(origin, &task).await?;
         // Another snapshot would take the place of the one that the stored jobs start from.
         let own = |lane: &LaneId| fingerprint([request.as_str(), lane.as_str()]);
         let mut is_known = false;

@@ -24,11 +24,6 @@ impl Supervisor {
         self.context.changes.subscribe()
     }
 
-    /// Tells those who wait for [`Self::changes`] of one outside the store, such as an edit of the config.
-    pub fn announce_change(&self) {
-        self.context.changes.announce();
-    }
-
     /// The config or, while it has a mistake, the last one that had none.
     pub fn working_config(&self) -> Result<Arc<Config>, Error> {
         Ok(self.context.working_config()?)

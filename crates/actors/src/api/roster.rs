@@ -5,9 +5,8 @@ use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
 use futures_util::future::join_all;
 use laneway_core::{
     Error, Failure, FailureKind,
-    config::{Config, Lane, LaneEdit, Product, Protocol},
+    config::{Config, Lane, Product, Protocol},
     environment::Vars,
-    task::Origin,
     view::{Checkup, LaneState, LaneView, Model, QuotaView},
 };
 
@@ -55,16 +54,6 @@ impl Supervisor {
             views.push(LaneView::new(lane, last, unfinished, program.clone(), obstacle));
         }
         Ok(views)
-    }
-
-    /// Changes a lane in the config file.
-    pub fn edit_lane(&self, origin: &Origin, edit: &LaneEdit) -> Result<(), Error> {
-        origin.caller.check_writes("change lanes")?;
-        let config = self.config()?;
-        let offered: Vec<_> = self.offered_lanes(&config, &origin.env).into_iter().cloned().collect();
-        let edit = edit.resolved(&config);
-        edit.check(&config, &offered)?;
-        self.context.ports.settings.edit(&edit, &offered)
     }
 
     /// Whether each product on offer is installed, signed in and confined.

@@ -12,7 +12,10 @@ use laneway_core::{
 };
 
 use super::Supervisor;
-use crate::inbox;
+use crate::{
+    inbox::{self, InboxActor},
+    registry,
+};
 
 impl Supervisor {
     /// The origin of a model's call from `session`.
@@ -49,7 +52,29 @@ impl Supervisor {
 
     /// A session's unfinished jobs, oldest first.
     pub fn open_jobs(&self, session: &str) -> Result<Vec<Job>, Error> {
-        Ok(inbox::open_jobs(&self.context, session)?)
+        let mut ids: Vec<_> = self.context.records.open_ids(session)?.into_iter().map(|(_, id)| id).collect();
+        ids.sort_unstable();
+        Ok(self.context.records.jobs_by_id(ids)?)
+    }
+
+    /// How many unfinished jobs a session has, and up to `limit` of them: first those that wait for a person or for
+    /// an answer, and then those that run.
+    pub fn foremost_jobs(&self, session: &str, limit: usize) -> Result<(usize, Vec<Job>), Error> {
+        let open = self.context.records.open_ids(session)?;
+        // A queue can be thousands long, and whatever holds it up is at its head.
+        let heads = open.chunk_by(|a, b| a.0 == b.0).flat_map(|alike| alike.iter().take(limit));
+        let mut jobs = self.context.records.jobs_by_id(heads.map(|(_, id)| *id))?;
+        jobs.sort_by_key(|job| {
+            (!(job.needs_person() || job.contact.question.is_some()), job.running().is_none(), job.id)
+        });
+        jobs.truncate(limit);
+        Ok((open.len(), jobs))
+    }
+
+    /// Takes the notices with these ids out of a session's inbox, where they have stayed since its host keeps none.
+    pub async fn confirm_notices(&self, session: &str, ids: &[String]) -> Result<(), Error> {
+        let confirm = |reply| inbox::Message::Read(ids.to_vec(), reply);
+        registry::ask::<InboxActor, _>(&self.context, &session.to_owned(), confirm).await
     }
 
     /// If the session already has `task` as a held job, asks its person again and names that job. A second

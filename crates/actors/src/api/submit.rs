@@ -55,6 +55,7 @@ impl Supervisor {
         if let Some(job) = self.context.records.submitted(&request)? {
             return Ok(job);
         }
+        self.check_named_jobs(origin, &task).await?;
         let parent = task.continues.map(|id| self.record(id)).transpose()?;
         // The worktree that it joins must not be applied or discarded meanwhile.
         let joined = parent.filter(|parent| parent.worktree.is_some());
@@ -89,6 +90,9 @@ impl Supervisor {
         let config = self.context.config()?;
         let parent = task.continues.map(|id| self.record(id)).transpose()?;
         admission::check_caller(&origin.caller, parent.as_ref())?;
+        if let Some(parent) = &parent {
+            admission::check_follow_up(&config, &task, parent)?;
+        }
         task.no_check |= matches!(purpose, Purpose::Probe(_));
         task.worktree = admission::has_worktree(&task, parent.as_ref());
         let mut routing = self.routing(origin, &config, &task, parent.as_ref(), &purpose).await?;

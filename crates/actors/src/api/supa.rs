@@ -215,6 +215,9 @@ impl Supervisor {
             .session()
             .ok_or_else(|| Error::Usage("only a host's session can do that".into()))?;
         let (config, records) = (self.context.working_config()?, &self.context.records);
+        if self.reader(origin).is_err() {
+            return Ok((config, session, Role::Outside));
+        }
         let child = Child::behind(&session.id).map(|id| records.child(&id)).transpose()?.flatten();
         let role = Role::of(&config.supa, session, &records.session(&session.id)?, child);
         Ok((config, session, role))

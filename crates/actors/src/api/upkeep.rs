@@ -7,7 +7,7 @@ use std::{
 };
 
 use laneway_core::{
-    Error, Job, Status,
+    Error, Job,
     archive::{self, Imported, Importer, Page},
     check::Verdict,
     ports::LogKind,
@@ -38,15 +38,6 @@ impl Supervisor {
     /// The totals of the jobs that have ended, by day and lane.
     pub fn stats(&self) -> Result<Vec<Tally>, Error> {
         Ok(self.context.records.tallies()?)
-    }
-
-    /// How many jobs have each status, pruned ones included.
-    pub fn counts(&self) -> Result<BTreeMap<Status, u64>, Error> {
-        let ended = self.stats()?.into_iter().flat_map(|tally| tally.statuses);
-        let open = self.context.records.live(None)?.into_iter().map(|job| (job.status(), 1));
-        let mut counts = BTreeMap::new();
-        ended.chain(open).for_each(|(status, count)| *counts.entry(status).or_default() += count);
-        Ok(counts)
     }
 
     /// A part of the store as lines of JSON: the first, or the one that an earlier part named as next.

@@ -5,7 +5,7 @@
 
 mod mail;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use laneway_core::{
@@ -34,7 +34,9 @@ pub(crate) struct InboxActor;
 pub(crate) enum Message {
     /// There may be a new notice, or the session may have a new host or none.
     Look(Option<Reply<()>>),
-    Delivered(Box<Notice>),
+    Delivered(Box<Notice>, Arc<dyn Host>),
+    /// The session has read the notices with these ids, which its host does not keep.
+    Read(Vec<String>, Reply<()>),
     Post(Box<Post>),
     Flush,
     Take(Take, Reply<Drained>),
@@ -50,6 +52,8 @@ pub(crate) struct Inbox {
     owner: String,
     myself: ActorRef<Message>,
     delivery: Option<(Arc<dyn Host>, OwnedTask)>,
+    /// The places of the notices that the present host has only in memory.
+    lent: HashSet<u64>,
     posted: Vec<Post>,
     bell: Option<(Arc<dyn Host>, OwnedTask)>,
     /// The present host, and the jobs that were held before it came and that it has not been asked about.
@@ -81,7 +85,16 @@ impl Actor for InboxActor {
     ) -> Result<Inbox, ActorProcessingErr> {
         myself.cast(Message::Look(None))?;
         myself.send_interval(registry::IDLE, || Message::Tick);
-        Ok(Inbox { context, owner, myself, delivery: None, posted: Vec::new(), bell: None, unasked: None })
+        Ok(Inbox {
+            context,
+            owner,
+            myself,
+            delivery: None,
+            lent: HashSet::new(),
+            posted: Vec::new(),
+            bell: None,
+            unasked: None,
+        })
     }
 
     async fn handle(
@@ -92,7 +105,8 @@ impl Actor for InboxActor {
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::Look(reply) => drop(reply.map(|reply| reply.send(Ok(())))),
-            Message::Delivered(notice) => inbox.acknowledge(*notice).await?,
+            Message::Delivered(notice, to) => inbox.acknowledge(*notice, &to).await?,
+            Message::Read(ids, reply) => registry::answer(reply, inbox.remove_read(&ids).await)?,
             Message::Post(post) => {
                 inbox.posted.push(*post);
                 // The flush goes to the back of the mailbox, so all that is posted until then shares its commit.
@@ -142,22 +156,40 @@ impl Inbox {
         batch.commit().await.map(|()| outcome)
     }
 
-    async fn acknowledge(&mut self, notice: Notice) -> Result<(), StoreError> {
-        let mut batch = self.context.records.batch();
-        batch.remove_notice(&notice);
-        batch.commit().await?;
-        if let (Some((host, _)), Some((job, Status::Held))) = (self.delivery.take(), notice.job) {
+    async fn acknowledge(&mut self, notice: Notice, to: &Arc<dyn Host>) -> Result<(), StoreError> {
+        // A delivery to a host that has been replaced says nothing of the present one.
+        let Some((host, _)) = self.delivery.take_if(|(host, _)| Arc::ptr_eq(host, to)) else { return Ok(()) };
+        if host.keeps_notices() {
+            let mut batch = self.context.records.batch();
+            batch.remove_notice(&notice);
+            batch.commit().await?;
+        } else {
+            self.lent.insert(notice.seq);
+        }
+        if let Some((job, Status::Held)) = notice.job {
             self.unasked.iter_mut().for_each(|(_, jobs)| jobs.retain(|held| *held != job));
             tokio::spawn(consult(Arc::clone(&self.context), host, notice.owner, job));
         }
         Ok(())
     }
 
-    /// A question goes with the host that showed it, so a new host has to ask again.
+    async fn remove_read(&mut self, ids: &[String]) -> Result<(), StoreError> {
+        let mut batch = self.context.records.batch();
+        let mut read = self.context.records.notices(&self.owner, usize::MAX)?;
+        read.retain(|notice| ids.contains(&notice.id));
+        read.iter().for_each(|notice| batch.remove_notice(notice));
+        batch.commit().await?;
+        self.lent.retain(|seq| read.iter().all(|notice| notice.seq != *seq));
+        Ok(())
+    }
+
+    /// A question goes with the host that showed it, and so do the notices that it has only in memory. A new host
+    /// gets both again.
     fn greet(&mut self, host: &Arc<dyn Host>) -> Result<(), StoreError> {
         if !self.unasked.as_ref().is_some_and(|(current, _)| Arc::ptr_eq(current, host)) {
-            let open = open_jobs(&self.context, &self.owner)?;
-            let held = open.iter().filter(|job| job.status() == Status::Held).map(|job| job.id);
+            self.lent.clear();
+            let open = self.context.records.open_ids(&self.owner)?;
+            let held = open.into_iter().filter(|(status, _)| *status == Status::Held).map(|(_, job)| job);
             self.unasked = Some((Arc::clone(host), held.collect()));
         }
         Ok(())
@@ -176,26 +208,19 @@ impl Inbox {
         if self.delivery.as_ref().is_some_and(|(current, _)| Arc::ptr_eq(current, &host)) {
             return Ok(());
         }
-        self.delivery = self.context.records.first_notice(&self.owner)?.map(|notice| {
+        let oldest = self.context.records.notices(&self.owner, self.lent.len() + 1)?;
+        self.delivery = oldest.into_iter().find(|notice| !self.lent.contains(&notice.seq)).map(|notice| {
             let (to, myself) = (Arc::clone(&host), self.myself.clone());
             let deliver = async move {
                 while let Err(HostAway) = to.deliver(&notice).await {
                     tokio::time::sleep(REDELIVERY).await;
                 }
-                let _ = myself.cast(Message::Delivered(notice.into()));
+                let _ = myself.cast(Message::Delivered(notice.into(), to));
             };
             (host, OwnedTask::spawn(deliver))
         });
         Ok(())
     }
-}
-
-/// A session's unfinished jobs, oldest first.
-pub(crate) fn open_jobs(context: &Context, owner: &str) -> Result<Vec<Job>, StoreError> {
-    let mut jobs = context.records.live(None)?;
-    jobs.retain(|job| job.order.owner.as_deref() == Some(owner));
-    jobs.sort_unstable_by_key(|job| job.id);
-    Ok(jobs)
 }
 
 /// Tells a session's inbox that it has a new notice, if there is a host to take it.

@@ -1,4 +1,4 @@
-//! `config.json`: JSON with comments, read on every use and edited in place.
+//! `config.json`: JSON with comments, read again whenever it has changed, and edited in place.
 
 mod draft;
 mod edit;
@@ -9,6 +9,7 @@ use std::{
     io::{self, Write},
     path::{Path, PathBuf},
     sync::{Arc, LazyLock},
+    time::{Duration, SystemTime},
 };
 
 use jsonc_parser::{
@@ -24,6 +25,10 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 pub use self::draft::Draft;
+use crate::os::Stamp;
+
+/// The coarsest that a file system keeps times. Two edits this close together can leave the same stamp.
+const TIME_GRAIN: Duration = Duration::from_secs(2);
 
 /// A missing comma or quote is more often a slip than a style, and guessing could change the meaning.
 pub(crate) static SYNTAX: LazyLock<ParseOptions> = LazyLock::new(|| ParseOptions {
@@ -38,8 +43,15 @@ pub(crate) static SYNTAX: LazyLock<ParseOptions> = LazyLock::new(|| ParseOptions
 pub struct ConfigFile {
     path: PathBuf,
     custom: Vec<ProductId>,
-    /// The text that was last parsed. Comparing it is cheap, and unlike a file's times it cannot miss an edit.
-    parsed: Mutex<Option<(String, Arc<Config>)>>,
+    parsed: Mutex<Option<Parsed>>,
+}
+
+/// The text that was last parsed.
+struct Parsed {
+    text: String,
+    config: Arc<Config>,
+    /// The file's stamp at that time, if no later edit can have the same.
+    stamp: Option<Stamp>,
 }
 
 impl ConfigFile {
@@ -101,13 +113,24 @@ impl ConfigFile {
 
 impl Settings for ConfigFile {
     fn load(&self) -> Result<Arc<Config>, ConfigError> {
-        let text = self.read()?;
+        let is_settled = |file: &fs::Metadata| {
+            file.modified()
+                .is_ok_and(|at| SystemTime::now().duration_since(at).is_ok_and(|age| age > TIME_GRAIN))
+        };
+        let stamp = match fs::metadata(&self.path) {
+            Ok(file) => is_settled(&file).then(|| Stamp::of(&file)),
+            Err(error) => (error.kind() == io::ErrorKind::NotFound).then(Stamp::default),
+        };
         let mut parsed = self.parsed.lock();
-        if let Some((_, config)) = parsed.as_ref().filter(|(last, _)| *last == text) {
-            return Ok(Arc::clone(config));
+        if let Some(last) = parsed.as_ref().filter(|last| stamp.is_some() && last.stamp == stamp) {
+            return Ok(Arc::clone(&last.config));
         }
-        let config = Arc::new(self.parse(&text)?);
-        *parsed = Some((text, Arc::clone(&config)));
+        let text = self.read()?;
+        let config = match parsed.as_ref().filter(|last| last.text == text) {
+            Some(last) => Arc::clone(&last.config),
+            None => Arc::new(self.parse(&text)?),
+        };
+        *parsed = Some(Parsed { text, config: Arc::clone(&config), stamp });
         Ok(config)
     }
 
@@ -174,6 +197,19 @@ mod tests {
     fn a_file_as_windows_saves_it_is_read() {
         let (_directory, file) = file_with("\u{feff}{\r\n  // ours\r\n  \"logTailLines\": 7,\r\n}\r\n");
         assert_eq!(file.load().unwrap().inline.log_lines, 7);
+    }
+
+    #[test]
+    fn the_very_next_lookup_sees_an_edit_of_the_same_size_and_a_deletion() {
+        let (_directory, file) = file_with(r#"{"logTailLines": 1}"#);
+        filetime::set_file_mtime(&file.path, filetime::FileTime::from_unix_time(1, 0)).unwrap();
+        assert!(Arc::ptr_eq(&file.load().unwrap(), &file.load().unwrap()));
+        for lines in 2..10 {
+            fs::write(&file.path, format!(r#"{{"logTailLines": {lines}}}"#)).unwrap();
+            assert_eq!(file.load().unwrap().inline.log_lines, lines);
+        }
+        fs::remove_file(&file.path).unwrap();
+        assert_eq!(file.load().unwrap().inline, file.parse("{}").unwrap().inline);
     }
 
     #[test]

@@ -37,6 +37,14 @@ pub enum HostRequest {
     /// Says that this host runs no subagents, so that no child is routed to it.
     #[serde(rename = "host.forgoSubagents")]
     ForgoSubagents,
+    /// Says that this host has notices only in memory, so that each stays in its inbox until `host.read` names it.
+    #[serde(rename = "host.confirmsNotices")]
+    #[cfg_attr(test, ts(skip))]
+    ConfirmsNotices,
+    /// Says that a session's model has been sent the notices with these ids.
+    #[serde(rename = "host.read")]
+    #[cfg_attr(test, ts(skip))]
+    Read { session: String, notices: Vec<String> },
     /// Lets a session's notices wait again.
     #[serde(rename = "host.detach")]
     Detach { session: String },
@@ -142,16 +150,6 @@ pub struct Scope {
     pub exclude_workspaces: Vec<String>,
     /// Session ids.
     pub exclude_session_ids: Vec<String>,
-}
-
-impl Scope {
-    /// Whether it includes a session that has no preset.
-    pub fn includes(&self, caller: &Caller) -> bool {
-        let plain = |path: &str| path.replace('\\', "/").trim_end_matches('/').to_lowercase();
-        self.enabled
-            && !self.exclude_session_ids.contains(&caller.session)
-            && !self.exclude_workspaces.iter().any(|path| plain(path) == plain(&caller.workspace))
-    }
 }
 
 /// A model's call of a tool.

@@ -46,6 +46,10 @@ pub struct Briefing {
     pub digest: Option<String>,
     /// What to tell it instead of letting it ask the user.
     pub refuse_questions: Option<String>,
+    /// Whether the config's scope leaves it out, so that every tool would refuse it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(test, ts(skip))]
+    pub is_excluded: bool,
 }
 
 /// What becomes of a session's request for more than its sandbox allows.
@@ -79,7 +83,7 @@ impl From<&core::Role> for Role {
 impl From<core::Briefing> for Briefing {
     fn from(core::Briefing { role, charter, digest, refuse_questions }: core::Briefing) -> Self {
         let [charter, refuse_questions] = [charter, refuse_questions].map(|text| text.map(str::to_owned));
-        Self { role: Role::from(&role), charter, digest, refuse_questions }
+        Self { role: Role::from(&role), charter, digest, refuse_questions, is_excluded: false }
     }
 }
 

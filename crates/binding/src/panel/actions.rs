@@ -128,11 +128,11 @@ impl Panel<'_> {
             Action::SaveLane { lane, worker, fields } => {
                 let change = worker.map_or(LaneChange::Set, LaneChange::Add);
                 let edit = LaneEdit { lane: lane.parse()?, change, fields: fields.into_changes() };
-                self.edited(supervisor.edit_lane(origin, &edit))
+                json(supervisor.edit_lane(origin, &edit, &request_id).await?)
             }
             Action::RemoveLane { lane } => {
                 let edit = LaneEdit { lane: lane.parse()?, change: LaneChange::Remove, fields: Vec::new() };
-                self.edited(supervisor.edit_lane(origin, &edit))
+                json(supervisor.edit_lane(origin, &edit, &request_id).await?)
             }
             Action::Models { product } => json(
                 supervisor.models(supervisor.config()?.find_product(&product)?, &origin.env, false).await?,
@@ -140,7 +140,7 @@ impl Panel<'_> {
             Action::Doctor => json(supervisor.doctor(&origin.env).await?),
             Action::EditTier { place, id, change, fields } => {
                 let edit = TierEdit { id, change, fields, own_ladder: place.directory.is_some() };
-                self.edited(supervisor.edit_ladder(&person_at(&place)?, &edit))
+                json(supervisor.edit_ladder(&person_at(&place)?, &edit, &request_id).await?)
             }
             Action::ClearTier { place, id } => {
                 json(supervisor.clear_tiers(&person_at(&place)?, Some(&id)).await?)
@@ -155,12 +155,6 @@ impl Panel<'_> {
                 json(supervisor.pin(&person_at(&place)?, model.as_deref(), false, &request_id).await?)
             }
         }
-    }
-
-    /// No commit tells of an edit of the config.
-    fn edited<T: serde::Serialize>(&self, outcome: Result<T, Error>) -> Answer {
-        self.supervisor.announce_change();
-        json(outcome?)
     }
 
     /// A tier on one of the host's own models is called as a subagent of the session that is open.

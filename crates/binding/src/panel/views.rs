@@ -265,10 +265,7 @@ impl Panel<'_> {
 
     fn session(&self, caller: &Caller) -> Answer {
         let supervisor = self.supervisor;
-        let mut open = supervisor.open_jobs(&caller.session)?;
-        open.sort_by_key(|job| {
-            (!(job.needs_person() || job.contact.question.is_some()), job.running().is_none())
-        });
+        let (count, open) = supervisor.foremost_jobs(&caller.session, SESSION_JOBS)?;
         let owner = Some(caller.session.clone());
         let newest = supervisor.jobs(&Filter { owner, limit: SESSION_JOBS, ..Filter::default() })?;
         let ended = newest.into_iter().filter(|job| job.ended && open.iter().all(|open| open.id != job.id));
@@ -278,7 +275,7 @@ impl Panel<'_> {
             role: Role::from(&supervisor.role(&origin)?),
             scope: Scope::from(&supervisor.working_config()?.scope),
             jobs: briefs.chain(ended).take(SESSION_JOBS).collect(),
-            open: open.len(),
+            open: count,
         })
     }
 

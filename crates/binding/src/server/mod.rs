@@ -1,11 +1,11 @@
 //! Serves the supervisor to connections. Each request runs by itself, so a long wait delays no other.
 
+mod catalogue;
 mod person;
 
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
-    time::Duration,
 };
 
 use futures_util::{SinkExt, StreamExt};
@@ -21,17 +21,15 @@ use tokio::{
 };
 use tokio_util::codec::{Framed, LinesCodec};
 
+use self::catalogue::Subscription;
 use crate::{
     frames::Frames,
-    host::{Approval, Briefing, Catalogue, Command, Ending, HostRequest, JobBrief},
+    host::{Approval, Briefing, Ending, HostRequest, JobBrief},
     panel::{Panel, PanelRequest},
     protocol::{Numbered, Outcome, Refusal, Request},
     remote_host::{Hush, RemoteHost},
     tools,
 };
-
-/// How often the config and the installed products are looked at for a host's catalogue.
-const CATALOGUE_POLL: Duration = Duration::from_secs(1);
 
 /// The daemon's side of every connection.
 pub struct Server {
@@ -45,14 +43,7 @@ struct Connection {
     host: Arc<RemoteHost>,
     origin: Origin,
     sessions: Mutex<HashSet<String>>,
-    catalogue: Mutex<Subscription>,
-}
-
-/// Whether a host wants the catalogue's changes, and which catalogue it has.
-#[derive(Default)]
-struct Subscription {
-    is_active: bool,
-    sent: Option<Catalogue>,
+    subscription: tokio::sync::Mutex<Option<Subscription>>,
 }
 
 pub(crate) type Answer = Result<Box<RawValue>, Error>;
@@ -167,8 +158,8 @@ impl Reader<'_> {
                 }
                 let origin = Origin { caller: Caller::Person, cwd, env: env.into() };
                 let (server, host) = (Arc::clone(self.server), Arc::clone(&self.host));
-                let (sessions, catalogue) = Default::default();
-                self.connection = Some(Arc::new(Connection { server, host, origin, sessions, catalogue }));
+                let (sessions, subscription) = Default::default();
+                self.connection = Some(Arc::new(Connection { server, host, origin, sessions, subscription }));
                 self.server.reply(&self.host, id, json(()));
             }
             Request::Stop => self.server.stop(),
@@ -183,6 +174,12 @@ impl Reader<'_> {
             HostRequest::Answer { call, value } => self.host.answer(call, value),
             HostRequest::Abandon { request } => {
                 self.open.remove(&request.into()).iter().for_each(AbortHandle::abort)
+            }
+            // This is done in line too, so that it holds for the first notice.
+            HostRequest::ConfirmsNotices => self.host.forgo_keeping_notices(),
+            HostRequest::Read { session, notices } => {
+                let supervisor = self.connection.as_ref()?.server.supervisor.clone();
+                tokio::spawn(async move { supervisor.confirm_notices(&session, &notices).await });
             }
             HostRequest::Catalogue => {
                 let connection = Arc::clone(self.connection.as_ref()?);
@@ -261,7 +258,7 @@ impl Connection {
             HostRequest::Tool(call) => {
                 let reply = tools::run(supervisor, &self.host, origin(call.caller.clone()), call).await;
                 // The call may have changed the lanes, and the model's next step must show that.
-                self.push_catalogue();
+                self.push_edited_catalogue().await;
                 json(reply)
             }
             HostRequest::Ended { job } => {
@@ -273,41 +270,24 @@ impl Connection {
             }
             HostRequest::Rebrief { session } => json(notice::rebrief(&supervisor.open_jobs(&session)?)),
             HostRequest::Briefing(caller) => {
-                json(Briefing::from(supervisor.briefing(&origin(caller)).await?))
+                let origin = origin(caller);
+                let briefing = Briefing::from(supervisor.briefing(&origin).await?);
+                json(Briefing { is_excluded: supervisor.reader(&origin).is_err(), ..briefing })
             }
             HostRequest::Approval { caller, needs, what, request_id } => {
                 json(Approval::from(supervisor.approval(&origin(caller), needs, &what, &request_id).await?))
             }
             HostRequest::Nudge { caller, nudge } => json(supervisor.nudge(&origin(caller), nudge).await?),
-            HostRequest::Catalogue | HostRequest::Answer { .. } | HostRequest::Abandon { .. } => json(()),
+            HostRequest::Catalogue
+            | HostRequest::ConfirmsNotices
+            | HostRequest::Read { .. }
+            | HostRequest::Answer { .. }
+            | HostRequest::Abandon { .. } => json(()),
         }
     }
 
     async fn answer_panel(&self, request: PanelRequest) -> Answer {
         Panel { supervisor: &self.server.supervisor, origin: &self.origin }.answer(request).await
-    }
-
-    /// Answers with the catalogue, and then pushes each change.
-    async fn publish_catalogue(&self, id: u64) {
-        let first = tools::catalogue(&self.server.supervisor, &self.origin.env);
-        self.server.reply(&self.host, id, first.as_ref().map_err(Clone::clone).and_then(json));
-        *self.catalogue.lock() = Subscription { is_active: true, sent: first.ok() };
-        loop {
-            tokio::time::sleep(CATALOGUE_POLL).await;
-            self.push_catalogue();
-        }
-    }
-
-    /// A broken config changes nothing.
-    fn push_catalogue(&self) {
-        let mut subscription = self.catalogue.lock();
-        if subscription.is_active
-            && let Ok(current) = tools::catalogue(&self.server.supervisor, &self.origin.env)
-            && subscription.sent.as_ref() != Some(&current)
-        {
-            self.host.send(&Command::Catalogue(current.clone()));
-            subscription.sent = Some(current);
-        }
     }
 }
 

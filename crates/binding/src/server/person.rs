@@ -40,7 +40,9 @@ impl Connection {
             Request::Lanes => json(supervisor.lanes(env).await?),
             Request::Tiers => json(supervisor.tiers(&self.origin).await?),
             Request::DryRun(wish) => json(supervisor.dry_run(&self.origin, &wish).await?),
-            Request::EditLadder(edit) => json(supervisor.edit_ladder(&self.origin, &edit)?),
+            Request::EditLadder { edit, request_id } => {
+                json(supervisor.edit_ladder(&self.origin, &edit, &request_id).await?)
+            }
             Request::ClearTiers { id } => json(supervisor.clear_tiers(&self.origin, id.as_deref()).await?),
             Request::Models { product, fresh } => {
                 json(supervisor.model_lists(&self.origin, product.as_deref(), fresh).await?)

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use laneway_core::{Error, JobId};
+use laneway_core::{Error, JobId, text::listed};
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -155,6 +155,17 @@ pub(super) fn parse<T: DeserializeOwned>(args: Value) -> Result<T, Error> {
 /// An argument that only some of a tool's actions need.
 pub(super) fn needed<T>(value: Option<T>, name: &str) -> Result<T, Error> {
     value.ok_or_else(|| Error::Usage(format!("this action needs `{name}`")))
+}
+
+/// Refuses the arguments that were given, though a call `like` this one has no use for them.
+pub(super) fn refuse_unused<const N: usize>(like: &str, given: [(&str, bool); N]) -> Result<(), Error> {
+    let names = listed(given.iter().filter(|(_, is_given)| *is_given).map(|(name, _)| format!("`{name}`")));
+    if names.is_empty() { Ok(()) } else { Err(Error::Usage(format!("{like}; call again without {names}"))) }
+}
+
+/// Whether a list was given with anything in it.
+pub(super) fn has_items<T>(list: Option<&Vec<T>>) -> bool {
+    list.is_some_and(|list| !list.is_empty())
 }
 
 pub(super) fn job_ids(names: Option<Vec<String>>) -> Result<Vec<JobId>, Error> {

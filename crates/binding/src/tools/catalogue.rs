@@ -1,9 +1,11 @@
 //! The tools as a model is shown them, and which sessions get each.
 
+use std::sync::Arc;
+
 use laneway_actors::Supervisor;
 use laneway_core::{
     Error,
-    config::{Lane, Product},
+    config::{Config, Lane, Product},
     environment::Vars,
     text::one_line,
 };
@@ -66,22 +68,48 @@ const TOOLS: [Entry; 16] = [
         "What each route has done."),
 ];
 
-/// The tools of a host with `env`.
-pub(crate) fn catalogue(supervisor: &Supervisor, env: &Vars) -> Result<Catalogue, Error> {
-    let config = supervisor.config()?;
-    let lanes = supervisor.offered_lanes(&config, env);
-    let tool = |name: &str, description: &str, parameters| Tool {
-        name: name.into(),
-        description: description.into(),
-        parameters,
-        roles: roles(name).to_vec(),
-    };
-    let delegates = config.products.iter().filter(|product| product.enabled).filter_map(|product| {
-        let own: Vec<_> = lanes.iter().copied().filter(|lane| lane.product.local() == product.id).collect();
-        (!own.is_empty()).then(|| tool(&product.tool, &describe(product, &own), schema::<Delegate>()))
-    });
-    let common = TOOLS.map(|(name, _, schema, description)| tool(name, description, schema()));
-    Ok(Catalogue { tools: delegates.chain(common).collect(), scope: (&config.scope).into() })
+/// What a host's catalogue is made from.
+pub(crate) struct Offer {
+    config: Arc<Config>,
+    lanes: Vec<Lane>,
+}
+
+impl Offer {
+    /// What a host with `env` is offered. The search for programs has a thread of its own, since a directory on
+    /// `PATH` can be slow to answer.
+    pub async fn find(supervisor: &Supervisor, env: &Arc<Vars>) -> Result<Self, Error> {
+        let (config, supervisor, env) = (supervisor.config()?, supervisor.clone(), Arc::clone(env));
+        let find = move || {
+            let lanes = supervisor.offered_lanes(&config, &env).into_iter().cloned().collect();
+            Self { config, lanes }
+        };
+        tokio::task::spawn_blocking(find).await.map_err(|_| Error::Stopped)
+    }
+
+    /// Whether it was found under this very config.
+    pub fn is_from(&self, config: &Arc<Config>) -> bool {
+        Arc::ptr_eq(&self.config, config)
+    }
+
+    /// Whether `other` is sure to have the same catalogue.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.is_from(&other.config) && self.lanes == other.lanes
+    }
+
+    pub fn catalogue(&self) -> Catalogue {
+        let tool = |name: &str, description: &str, parameters| Tool {
+            name: name.into(),
+            description: description.into(),
+            parameters,
+            roles: roles(name).to_vec(),
+        };
+        let delegates = self.config.products.iter().filter(|product| product.enabled).filter_map(|product| {
+            let own: Vec<_> = self.lanes.iter().filter(|lane| lane.product.local() == product.id).collect();
+            (!own.is_empty()).then(|| tool(&product.tool, &describe(product, &own), schema::<Delegate>()))
+        });
+        let common = TOOLS.map(|(name, _, schema, description)| tool(name, description, schema()));
+        Catalogue { tools: delegates.chain(common).collect(), scope: (&self.config.scope).into() }
+    }
 }
 
 /// The sessions that can call a tool.

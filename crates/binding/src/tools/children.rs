@@ -12,7 +12,12 @@ use laneway_core::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Call, arguments::job_ids, ladder::wish, render};
+use super::{
+    Call,
+    arguments::{has_items, job_ids, refuse_unused},
+    ladder::wish,
+    render,
+};
 use crate::host::ToolReply;
 
 const LISTED: usize = 50;
@@ -86,6 +91,9 @@ enum Level {
 
 impl Call<'_> {
     pub(super) async fn spawn(&self, args: Spawn) -> Result<ToolReply, Error> {
+        if args.r#continue.is_some() {
+            args.check_continuation()?;
+        }
         let task = Task { request_id: Some(self.request_id.to_owned()), ..Task::new(args.brief) };
         let task = Task {
             acceptance: args.acceptance.into_iter().collect(),
@@ -168,6 +176,28 @@ impl Call<'_> {
                 render::table(["child", "label", "job", "status", "tier", "level"], rows)
             ),
         })
+    }
+}
+
+impl Spawn {
+    /// Refuses what only a new child can be given.
+    fn check_continuation(&self) -> Result<(), Error> {
+        refuse_unused(
+            "a child that is continued keeps its tier, directory and level, and gets no pack, so put what it needs \
+             in `brief`",
+            [
+                ("difficulty", self.difficulty.is_some_and(|difficulty| difficulty != 0.0)),
+                ("route", self.route.is_some()),
+                ("needs", has_items(self.needs.as_ref())),
+                ("notes", has_items(self.notes.as_ref())),
+                ("include_ledger", self.include_ledger == Some(true)),
+                ("files", has_items(self.files.as_ref())),
+                ("transcript_messages", self.transcript_messages.is_some_and(|count| count > 0)),
+                ("extra", self.extra.is_some()),
+                ("cwd", self.cwd.is_some()),
+                ("authority", matches!(self.authority, Some(Level::Full))),
+            ],
+        )
     }
 }
 

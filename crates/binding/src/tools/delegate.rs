@@ -6,7 +6,7 @@ use laneway_core::{Error, ProductId, admission, driver::Tuning, task::Task, view
 
 use super::{
     Call,
-    arguments::{Control, ControlAction, Delegate, Resume, job_ids},
+    arguments::{Control, ControlAction, Delegate, Resume, has_items, job_ids, refuse_unused},
     render,
 };
 use crate::host::ToolReply;
@@ -69,7 +69,13 @@ impl Call<'_> {
     }
 
     pub(super) async fn control(&self, args: Control) -> Result<ToolReply, Error> {
-        let (id, caller) = (args.job_id.parse()?, &self.origin.caller);
+        let (id, caller) = (self.job_id(&args.job_id).await?, &self.origin.caller);
+        if !matches!(args.action, ControlAction::Check) {
+            refuse_unused(
+                "only the action `check` runs checks",
+                [("checks", has_items(args.checks.as_ref()))],
+            )?;
+        }
         let text = match args.action {
             ControlAction::Cancel => match self.supervisor.cancel(caller, id).await? {
                 job if job.ended => format!("{id} is {}.", job.status),

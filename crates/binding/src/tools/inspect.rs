@@ -18,8 +18,9 @@ use crate::host::ToolReply;
 impl Call<'_> {
     pub(super) async fn check(&self, args: Check) -> Result<ToolReply, Error> {
         let Some(id) = &args.job_id else { return Ok(self.overview(&args).await?.into()) };
+        let id = self.job_id(id).await?;
         let (mut jobs, waits) =
-            ([self.supervisor.current_job(&self.origin.env, id.parse()?).await?], args.wait == Some(true));
+            ([self.supervisor.current_job(&self.origin.env, id).await?], args.wait == Some(true));
         let advice = if waits { self.wait(&mut jobs, |_| true).await? } else { String::new() };
         let [mut job] = jobs;
         job.result_text.take_if(|_| args.include_output == Some(false));
@@ -79,7 +80,7 @@ impl Call<'_> {
             limit: within(args.limit.unwrap_or(10), 50),
             ..Filter::default()
         };
-        let (counts, jobs) = (self.supervisor.counts()?, self.supervisor.jobs(&filter)?);
+        let (counts, jobs) = self.supervisor.readable_jobs(&self.reader, &filter).await?;
         let totals = listed(counts.iter().map(|(status, count)| format!("{count} {status}")));
         let jobs = match (counts.is_empty(), jobs.is_empty()) {
             (true, true) => "No job has been delegated yet.".to_owned(),
@@ -89,10 +90,14 @@ impl Call<'_> {
         let plans =
             self.supervisor.quota(&self.origin.env)?.into_iter().filter(|plan| plan.reading.is_some());
         let plans: String = plans.map(|plan| format!("\n{}", render::plan(&plan))).collect();
+        let others = match self.supervisor.sessions().iter().filter(|id| *id != self.session).count() {
+            0 => String::new(),
+            count => format!(", and {count} more"),
+        };
         Ok(format!(
-            "## Jobs\n\n{jobs}\n\n## Lanes\n\n{}\n{plans}\nSessions with these tools: {}",
-            render::lanes(&self.supervisor.lanes(&self.origin.env).await?),
-            listed(self.supervisor.sessions()),
+            "## Jobs\n\n{jobs}\n\n## Lanes\n\n{}\n{plans}\nSessions with these tools: {}{others}",
+            render::lanes(&self.supervisor.readable_lanes(&self.reader, &self.origin.env).await?),
+            self.session,
         ))
     }
 }

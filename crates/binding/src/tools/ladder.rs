@@ -108,11 +108,9 @@ enum Scope {
 impl Call<'_> {
     pub(super) async fn ladder(&self, args: Models) -> Result<String, Error> {
         let (supervisor, origin, id) = (self.supervisor, &self.origin, args.id.as_deref());
-        let edit = |change, done: &str| {
-            Ok::<_, Error>(format!(
-                "Tier `{}` was {done}.",
-                supervisor.edit_ladder(origin, &args.edit(change)?)?
-            ))
+        let edit = async |change, done: &'static str| {
+            let id = supervisor.edit_ladder(origin, &args.edit(change)?, self.request_id).await?;
+            Ok::<_, Error>(format!("Tier `{id}` was {done}."))
         };
         let done = match args.action {
             Action::List => return self.tiers().await,
@@ -121,10 +119,12 @@ impl Call<'_> {
                 let wish = wish(args.difficulty.or(Some(MIDDLING)), args.id, args.needs);
                 return Ok(supervisor.dry_run(origin, &wish).await?.to_string());
             }
-            Action::Add => edit(TierChange::Add(args.rank.map(|rank| rank.saturating_add(1))), "added")?,
-            Action::Set => edit(TierChange::Set, "changed")?,
-            Action::Remove => edit(TierChange::Remove, "removed")?,
-            Action::Move => edit(TierChange::Move(needed(args.to_index, "to_index")?), "moved")?,
+            Action::Add => {
+                edit(TierChange::Add(args.rank.map(|rank| rank.saturating_add(1))), "added").await?
+            }
+            Action::Set => edit(TierChange::Set, "changed").await?,
+            Action::Remove => edit(TierChange::Remove, "removed").await?,
+            Action::Move => edit(TierChange::Move(needed(args.to_index, "to_index")?), "moved").await?,
             Action::Clear => self.clear(id, args.here == Some(true)).await?,
             Action::Retry => {
                 supervisor.retry_tier(origin, needed(id, "id")?, self.request_id).await?.to_string()
@@ -150,7 +150,8 @@ impl Call<'_> {
     pub(super) fn stats(&self, args: &Stats) -> Result<String, Error> {
         let session = (args.scope != Some(Scope::All)).then_some(self.session);
         let age = args.hours.and_then(|hours| Duration::try_from_secs_f64(hours * 3600.0).ok());
-        let jobs = self.supervisor.routed_jobs(session, age.filter(|age| !age.is_zero()))?;
+        let mut jobs = self.supervisor.routed_jobs(session, age.filter(|age| !age.is_zero()))?;
+        jobs.retain(|job| self.reader.reads(job));
         if jobs.is_empty() {
             return Ok("No job has been routed.".into());
         }
@@ -180,7 +181,7 @@ impl Call<'_> {
         {
             let edit =
                 TierEdit::new(id.map(str::to_owned), TierChange::Set, json!({ "enabled": true }), here);
-            self.supervisor.edit_ladder(&self.origin, &edit)?;
+            self.supervisor.edit_ladder(&self.origin, &edit, self.request_id).await?;
         }
         self.supervisor.clear_tiers(&self.origin, id).await?;
         Ok("Cleared.".into())

@@ -30,13 +30,13 @@ impl Call<'_> {
         }
         fields.iter_mut().filter(|_| clear).for_each(|(_, value)| *value = None);
         let edit = LaneEdit { lane: needed(args.lane, "lane")?.parse()?, change, fields };
-        self.supervisor.edit_lane(&self.origin, &edit)?;
+        self.supervisor.edit_lane(&self.origin, &edit, self.request_id).await?;
         Ok(format!("Lane `{}` was {done}.\n\n{}", edit.lane, self.roster().await?))
     }
 
     async fn roster(&self) -> Result<String, Error> {
         let config = self.supervisor.config()?;
-        let lanes = render::lanes(&self.supervisor.lanes(&self.origin.env).await?);
+        let lanes = render::lanes(&self.supervisor.readable_lanes(&self.reader, &self.origin.env).await?);
         let mistakes = config.products.iter().filter_map(|product| config.mistakes_in(product));
         let mistakes: String = mistakes.map(|error| format!("\n\n{error}")).collect();
         Ok(format!("{lanes}\n\nThe config is {}.{mistakes}", config.path.display()))

@@ -17,12 +17,12 @@ mod session;
 pub mod worker;
 
 use laneway_actors::Supervisor;
-use laneway_core::{Error, task::Origin};
+use laneway_core::{Error, JobId, access::Reader, task::Origin};
 use serde_json::Value;
 use tokio::time::Instant;
 
 use self::arguments::parse;
-pub(crate) use self::{catalogue::catalogue, render::job as render_job};
+pub(crate) use self::{catalogue::Offer, render::job as render_job};
 use crate::{
     host::{Defaults, Role, ToolCall, ToolReply},
     remote_host::RemoteHost,
@@ -33,6 +33,7 @@ struct Call<'a> {
     supervisor: &'a Supervisor,
     host: &'a RemoteHost,
     origin: Origin,
+    reader: Reader,
     session: &'a str,
     request_id: &'a str,
     messages: &'a [String],
@@ -50,11 +51,21 @@ pub(crate) async fn run(
 ) -> ToolReply {
     let ToolCall { name, args, ref request_id, ref caller, ref messages, ref todos, defaults } = request;
     let (session, started) = (&caller.session, Instant::now());
-    let call = Call { supervisor, host, origin, session, request_id, messages, todos, defaults, started };
+    let reader = match supervisor.reader(&origin) {
+        Ok(reader) => reader,
+        Err(error) => return ToolReply::refusal(error),
+    };
+    let call =
+        Call { supervisor, host, origin, reader, session, request_id, messages, todos, defaults, started };
     call.run(&name, args).await.unwrap_or_else(ToolReply::refusal)
 }
 
 impl Call<'_> {
+    /// The job that the model has named, if its session reads that one.
+    async fn job_id(&self, name: &str) -> Result<JobId, Error> {
+        self.supervisor.readable(&self.reader, name.parse()?).await
+    }
+
     async fn run(&self, name: &str, args: Value) -> Result<ToolReply, Error> {
         let role = self.supervisor.role(&self.origin)?;
         if !catalogue::roles(name).contains(&Role::from(&role)) {

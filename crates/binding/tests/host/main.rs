@@ -3,7 +3,9 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, reason = "helpers of tests may panic too")]
 
+mod access;
 mod connection;
+mod edits;
 mod panel;
 mod rig;
 mod sessions;

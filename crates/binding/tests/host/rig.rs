@@ -94,6 +94,17 @@ impl Rig {
         self.directory.path().join(name)
     }
 
+    /// Sets one of the config's top keys.
+    pub fn configure(&self, key: &str, value: Value) {
+        let mut config = self.config();
+        config[key] = value;
+        fs::write(self.path("home/config.json"), config.to_string()).unwrap();
+    }
+
+    pub fn config(&self) -> Value {
+        serde_json::from_slice(&fs::read(self.path("home/config.json")).unwrap()).unwrap()
+    }
+
     /// A task that runs until [`Self::release`].
     pub fn gated(&self) -> String {
         format!("Wait.\n$ until [ -e {} ]; do sleep 0.02; done", self.path("gate").display())

@@ -65,11 +65,15 @@ async fn a_session_s_authority_caps_its_jobs() {
 async fn a_session_cannot_control_a_job_that_it_could_not_have_started() {
     let mut rig = Rig::start().await;
     rig.check("delegate_sh", json!({ "task": rig.gated(), "cwd": "." }), &[]).await;
-    for (authority, workspace) in [("read-only", "project"), ("workspace", "elsewhere")] {
+    let cases = [
+        ("read-only", "project", "more than this session has"),
+        ("workspace", "elsewhere", "another workspace"),
+    ];
+    for (authority, workspace, reason) in cases {
         rig.caller = Caller { session: "other".into(), authority, workspace };
         for action in ["steer", "cancel"] {
             let args = json!({ "action": action, "job_id": "ext-1", "text": "Go faster." });
-            rig.check("control_external_job", args, &["Not done:", "more than this session has"]).await;
+            rig.check("control_external_job", args, &["Not done:", reason]).await;
         }
     }
     rig.release();

@@ -118,7 +118,7 @@ async fn a_refusal_is_text_that_names_the_cause() {
         ("check_external_job", json!({ "status": "sleepy" }), "sleepy"),
         ("resume_external_job", json!({ "job_id": "nine", "instruction": "x" }), "nine"),
         ("control_external_job", json!({ "action": "pause", "job_id": "ext-1" }), "`cancel`, `steer`"),
-        ("control_external_job", json!({ "action": "steer", "job_id": "ext-1" }), "the message"),
+        ("control_external_job", json!({ "action": "steer", "job_id": "ext-1" }), "there is no job"),
         ("worker_config", json!({ "action": "set", "role": "x" }), "needs `lane`"),
         ("worker_config", json!({ "action": "add", "lane": "new" }), "needs `worker`"),
         ("worker_config", json!({ "action": "add", "lane": "one", "worker": "sh" }), "already"),

@@ -25,6 +25,7 @@
 //! | `mail/<owner>/<seq>` | `Letter` |
 //! | `unread/<owner>` | there is mail that its owner has not been woken for |
 //! | `receipts/<sender>` | `Receipts` |
+//! | `edits` | an `EditReceipt` for each of the last edits of the config |
 //! | `inherited/<origin>` | a predecessor's record has been imported |
 
 use crate::{

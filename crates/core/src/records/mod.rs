@@ -1,21 +1,22 @@
 //! Reading records, and how they are encoded.
 
 mod batch;
+mod edits;
 mod history;
 pub(crate) mod keys;
+mod sessions;
 mod supa;
 mod worktree;
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-pub use self::batch::Batch;
 use self::keys::*;
+pub use self::{batch::Batch, edits::EditReceipt};
 use crate::{
     Job, JobId, LaneId, ProductId, Status, StoreError,
     job::TextKind,
-    notice::Notice,
     ports::{Direction, Store},
     quota::Reading,
     stats::Tally,
@@ -135,11 +136,6 @@ impl Records {
         self.jobs_by_id(ids.into_iter().take(filter.limit))
     }
 
-    /// The oldest notice in a session's inbox.
-    pub fn first_notice(&self, owner: &str) -> Result<Option<Notice>> {
-        Ok(self.page(&inbox_key(owner), None, Direction::Forward, 1)?.pop().map(|(_, notice)| notice))
-    }
-
     /// The last reading that a product's workers gave.
     pub fn reading(&self, product: &ProductId) -> Result<Option<Reading>> {
         self.get(&quota_key(product))
@@ -192,6 +188,9 @@ struct Listing {
     product: ProductId,
     #[serde(default)]
     owner: Option<String>,
+    /// The job's [`Job::places`], if the entry was written with them.
+    #[serde(default)]
+    places: Option<Vec<PathBuf>>,
 }
 
 impl Listing {
@@ -202,6 +201,7 @@ impl Listing {
             lane: order.lane.clone(),
             product: order.product.clone(),
             owner: order.owner.clone(),
+            places: Some(job.places()),
         }
     }
 

@@ -26,7 +26,7 @@ pub struct SessionRecord {
 /// What a session is to the ladder.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Role {
-    /// Nothing, since the config switches the ladder off.
+    /// Nothing, since the config switches the ladder off, or its scope leaves the session out.
     Outside,
     /// It could opt in.
     Off,
@@ -126,7 +126,7 @@ impl Role {
     /// Why it may not do what only a parent, or only an active session, may.
     pub fn refusal(&self) -> Error {
         Error::Forbidden(String::from(match self {
-            Self::Outside => "the ladder is switched off by `supa.enabled` in the config",
+            Self::Outside => "the ladder is switched off by `supa.enabled` or `scope` in the config",
             Self::Off => "this session has not opted in; call supa_session with action `enable` first",
             Self::Parent => "only a child can do that, and this session has no parent",
             Self::Child(_) => "a child cannot do that; ask your parent with supa_report",
