@@ -15,6 +15,7 @@ use laneway_core::{
     ports::Cursor,
     quota::Consent,
     task::Task,
+    text::one_line,
     view::{Filter, JobView},
 };
 
@@ -80,7 +81,7 @@ impl Cli {
 
     fn print_ending(&self, job: &JobView) -> Outcome {
         let out = self.out;
-        out.result(job, |job| job.result_text.clone().unwrap_or_default())?;
+        out.exact_result(job, |job| job.result_text.clone().unwrap_or_default())?;
         if !out.is_json() || !job.succeeded() {
             out.remark(&render::ending(job));
         }
@@ -97,12 +98,14 @@ impl Cli {
             let spinner = spinner.with_finish(indicatif::ProgressFinish::AndClear);
             let now: JobView = self.daemon.call(&Request::Job { job }).await?;
             if !now.ended {
-                now.note.into_iter().for_each(|note| spinner.set_message(note));
+                let set_state =
+                    |state: String| spinner.set_message(printable(&one_line(&state, 400)).into_owned());
+                now.note.into_iter().for_each(set_state);
                 spinner.enable_steady_tick(Duration::from_millis(100));
                 let show = |entry: &Entry| {
                     let (step, state) = render::progress(&entry.event);
                     step.iter().for_each(|step| spinner.println(printable(step)));
-                    state.into_iter().for_each(|state| spinner.set_message(state));
+                    state.into_iter().for_each(set_state);
                     Ok(())
                 };
                 let mut reader = self.another();

@@ -37,7 +37,7 @@ impl Cli {
             }
             ended = all => ended?,
         }
-        out.result(&jobs[..], side_by_side)?;
+        out.exact_result(&jobs[..], side_by_side)?;
         Ok(exit_code(jobs.iter().all(JobView::succeeded)))
     }
 }

@@ -1,4 +1,8 @@
 //! Writing to a terminal or a pipe. Results go to stdout, and everything else to stderr.
+//!
+//! Text from workers, models and files must not be able to give orders to a terminal, and a pipe often leads to one.
+//! So all that is written here loses its control characters, but for an answer or a diff that goes to a pipe. JSON
+//! keeps them, as escapes.
 
 use std::{
     borrow::Cow,
@@ -28,31 +32,65 @@ impl Output {
         value: &T,
         describe: impl FnOnce(&T) -> String,
     ) -> io::Result<()> {
-        let text = if self.json { serde_json::to_string(value)? } else { describe(value) };
-        if text.is_empty() { Ok(()) } else { self.line(&text) }
+        if self.json {
+            self.text(&printable_json(&serde_json::to_string(value)?))
+        } else {
+            self.text(&printable(&describe(value)))
+        }
+    }
+
+    /// Does what [`Self::result`] does, for a text that a program must get as it is.
+    pub fn exact_result<T: Serialize + ?Sized>(
+        self,
+        value: &T,
+        describe: impl FnOnce(&T) -> String,
+    ) -> io::Result<()> {
+        if self.json || io::stdout().is_terminal() {
+            self.result(value, describe)
+        } else {
+            self.text(&describe(value))
+        }
     }
 
     pub fn line(self, text: &str) -> io::Result<()> {
-        write_line(io::stdout().lock(), text)
+        write_line(io::stdout().lock(), &printable(text))
     }
 
     pub fn remark(self, text: &str) {
-        let _ = write_line(io::stderr().lock(), text);
+        let _ = write_line(io::stderr().lock(), &printable(text));
     }
 
     pub fn error(self, refusal: &Refusal) {
         self.remark(&format!("error: {refusal}"));
         let _ = self.result(&serde_json::json!({ "error": refusal }), |_| String::new());
     }
+
+    fn text(self, text: &str) -> io::Result<()> {
+        if text.is_empty() { Ok(()) } else { write_line(io::stdout().lock(), text) }
+    }
 }
 
-fn write_line(mut stream: impl Write + IsTerminal, text: &str) -> io::Result<()> {
-    let text = if stream.is_terminal() { printable(text) } else { text.into() };
-    writeln!(stream, "{}", text.strip_suffix('\n').unwrap_or(&text))
+fn write_line(mut stream: impl Write, text: &str) -> io::Result<()> {
+    writeln!(stream, "{}", text.strip_suffix('\n').unwrap_or(text))
 }
 
-/// A worker's text must not be able to give orders to the terminal.
+/// `text` without the characters that a terminal would act on.
 pub(super) fn printable(text: &str) -> Cow<'_, str> {
-    let is_order = |c: char| c.is_control() && c != '\n' && c != '\t';
-    if text.contains(is_order) { text.replace(is_order, "").into() } else { text.into() }
+    if text.contains(is_control) { text.replace(is_control, "").into() } else { text.into() }
+}
+
+/// Compact JSON with the same value as `json`, in which those characters are escapes. They can stand only in strings.
+pub(super) fn printable_json(json: &str) -> Cow<'_, str> {
+    if !json.contains(is_control) {
+        return json.into();
+    }
+    let escape = |c| if is_control(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    json.chars().map(escape).collect()
+}
+
+/// C0 and C1 controls start escape sequences or move the cursor, and bidirectional ones reorder what is shown.
+fn is_control(c: char) -> bool {
+    let is_bidirectional =
+        matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    is_bidirectional || (c.is_control() && c != '\n' && c != '\t')
 }

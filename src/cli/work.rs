@@ -12,7 +12,7 @@ use super::{Cli, Outcome, exit_code, jobs::request_id, render};
 impl Cli {
     pub(super) async fn diff(mut self, job: JobId) -> Outcome {
         let diff: String = self.daemon.call(&Request::Diff { job }).await?;
-        self.out.result(&json!({ "id": job, "diff": diff }), |_| diff.clone())?;
+        self.out.exact_result(&json!({ "id": job, "diff": diff }), |_| diff.clone())?;
         Ok(ExitCode::SUCCESS)
     }
 

@@ -41,6 +41,7 @@ mod checks;
 mod commands;
 mod crashes;
 mod ends;
+mod escapes;
 mod first_steps;
 mod jobs;
 mod mcp;

@@ -21,8 +21,13 @@ pub struct Terminal {
 impl Sandbox {
     /// Runs `laneway attach` in a terminal of its own.
     pub fn attach(&self, job: &str) -> Terminal {
+        self.in_terminal(&format!("attach {job}"))
+    }
+
+    /// Runs `laneway` in a terminal of its own, with arguments as a shell takes them.
+    pub fn in_terminal(&self, arguments: &str) -> Terminal {
         let output = tempfile::NamedTempFile::new_in(self.path("")).unwrap();
-        let line = format!("/bin/stty rows 50 cols 200; exec '{LANEWAY}' attach {job}");
+        let line = format!("/bin/stty rows 50 cols 200; exec '{LANEWAY}' {arguments}");
         let mut script = Command::new("/usr/bin/script");
         script.args(["-qefc", &line, "/dev/null"]).current_dir(self.path("user"));
         script.env_clear().envs(&self.env).env("TERM", "xterm-256color");
@@ -32,9 +37,14 @@ impl Sandbox {
 }
 
 impl Terminal {
+    /// All that it has been sent.
+    pub fn raw(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.output.path()).unwrap()).into_owned()
+    }
+
     /// All that it has been sent, less the escape sequences.
     pub fn text(&self) -> String {
-        let output = String::from_utf8_lossy(&fs::read(self.output.path()).unwrap()).into_owned();
+        let output = self.raw();
         let after_sequence = |part: &'_ str| match part.strip_prefix('[') {
             Some(rest) => {
                 rest.split_once(|c| ('@'..='~').contains(&c)).map_or("", |(_, text)| text).to_owned()
@@ -69,7 +79,7 @@ impl Terminal {
 
     #[track_caller]
     pub fn exit_code(&mut self) -> i32 {
-        eventually("`attach` to end", || self.script.try_wait().unwrap()).code().unwrap()
+        eventually("the command to end", || self.script.try_wait().unwrap()).code().unwrap()
     }
 }
 

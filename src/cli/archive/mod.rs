@@ -19,7 +19,7 @@ use laneway_core::{
 };
 use serde::Serialize;
 
-use super::{Cli, Outcome, Problem, exit_code};
+use super::{Cli, Outcome, Problem, exit_code, output};
 
 /// About how much is imported in one commit.
 const IMPORT_BYTES: usize = 1 << 20;
@@ -63,7 +63,7 @@ impl Cli {
         let (mut target, mut after, mut lines) = (BufWriter::new(target), None, 0);
         loop {
             let page: Page = self.daemon.call(&Request::Export { after }).await?;
-            page.lines.iter().try_for_each(|line| writeln!(target, "{line}"))?;
+            page.lines.iter().try_for_each(|line| writeln!(target, "{}", output::printable_json(line)))?;
             (lines, after) = (lines + page.lines.len(), page.next);
             if after.is_none() {
                 target.flush()?;
