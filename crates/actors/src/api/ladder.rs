@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use laneway_core::{
-    Error, Job, LaneId, Status,
+    Error, Job, LaneId, ProductId, Status,
     config::{Config, Product},
     ladder::{
         Choice, Finding, Ladder, Route, Target, Tier, Wish,
@@ -111,7 +111,7 @@ impl Supervisor {
         force: bool,
         request_id: &str,
     ) -> Result<Vec<Probe>, Error> {
-        self.pin_routes(origin, self.routes_to_pin(origin, model).await?, force, request_id).await
+        self.pin_routes(origin, self.routes_to_pin(origin, None, model).await?, force, request_id).await
     }
 
     /// Does what [`Self::pin`] does, for exactly these routes.
@@ -139,17 +139,25 @@ impl Supervisor {
         Ok(probes)
     }
 
-    async fn routes_to_pin(&self, origin: &Origin, model: Option<&str>) -> Result<Vec<Route>, Error> {
+    /// The routes that [`Self::pin`] calls, or with `only` those of the product of that name.
+    pub async fn routes_to_pin(
+        &self,
+        origin: &Origin,
+        only: Option<&str>,
+        model: Option<&str>,
+    ) -> Result<Vec<Route>, Error> {
         let config = self.config()?;
+        let only = only.map(|name| config.find_product(name)).transpose()?;
+        let is_wanted = |id: &ProductId| only.is_none_or(|only| only.id == *id);
         let Some(name) = model else {
             let tiers = self
                 .ladder_at(origin, &config)
                 .1
                 .iter()
-                .filter(|tier| tier.enabled && tier.route.product().is_some());
+                .filter(|tier| tier.enabled && tier.route.product().is_some_and(is_wanted));
             return Ok(tiers.map(|tier| tier.route.clone()).collect());
         };
-        for product in &config.products {
+        for product in config.products.iter().filter(|product| is_wanted(&product.id)) {
             let models = self.models(product, &origin.env, false).await.unwrap_or_default();
             if let Some(model) = models.into_iter().find(|model| model.id == name) {
                 let route = |effort| Route {

@@ -11,7 +11,7 @@ use laneway_core::{
 };
 
 use super::Supervisor;
-use crate::{lane, now};
+use crate::{blocking, lane, now};
 
 impl Supervisor {
     /// The config as it is now. While the file stays the same, so does the `Arc`.
@@ -36,8 +36,18 @@ impl Supervisor {
     /// Those lanes, with their state.
     pub async fn lanes(&self, env: &Vars) -> Result<Vec<LaneView>, Error> {
         let (config, records) = (self.config()?, &self.context.records);
-        let (mut views, mut programs) = (Vec::new(), HashMap::new());
-        for lane in self.offered_lanes(&config, env) {
+        let (this, env, mut views) = (self.clone(), env.clone(), Vec::new());
+        // A directory on `PATH` can be slow to answer, and a page asks again after every change.
+        let located = blocking(move || {
+            let mut programs = HashMap::new();
+            let with_program = |lane: &Lane| {
+                let program =
+                    programs.entry(lane.product.clone()).or_insert_with(|| this.locate(&config, lane, &env));
+                (lane.clone(), program.clone())
+            };
+            Ok(this.offered_lanes(&config, &env).into_iter().map(with_program).collect::<Vec<_>>())
+        });
+        for (lane, program) in located.await? {
             let stall = self.context.products.stall(&lane.product).map(|(failure, _)| failure);
             // Those two are seen afresh, in looking for the program.
             let stall = stall.filter(|failure| {
@@ -50,8 +60,7 @@ impl Supervisor {
             };
             let (last, unfinished) =
                 (records.last_started(&lane.id)?, records.live_ids(Some(&lane.id))?.len());
-            let program = programs.entry(&lane.product).or_insert_with(|| self.locate(&config, lane, env));
-            views.push(LaneView::new(lane, last, unfinished, program.clone(), obstacle));
+            views.push(LaneView::new(&lane, last, unfinished, program, obstacle));
         }
         Ok(views)
     }

@@ -131,7 +131,9 @@ impl Call<'_> {
             }
             Action::Pin => {
                 let force = args.force == Some(true);
-                match &supervisor.pin(origin, args.model.as_deref(), force, self.request_id).await?[..] {
+                let routes =
+                    supervisor.routes_to_pin(origin, args.driver.as_deref(), args.model.as_deref()).await?;
+                match &supervisor.pin_routes(origin, routes, force, self.request_id).await?[..] {
                     [] => "No tier runs on an agent CLI, so there is nothing to pin.".into(),
                     probes => probes.iter().map(Probe::to_string).collect::<Vec<_>>().join("\n"),
                 }

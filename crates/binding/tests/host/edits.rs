@@ -91,3 +91,16 @@ async fn a_tool_refuses_the_arguments_that_it_would_pass_over() {
     rig.check("control_external_job", apply, &["Not done:", "without `checks`"]).await;
     rig.ended("ext-2").await;
 }
+
+#[tokio::test]
+async fn a_pin_calls_only_the_product_that_it_names() {
+    let mut rig = Rig::start().await;
+    let (one, mut other) = (rig.config()["products"]["sh"].clone(), rig.config()["products"]["sh"].clone());
+    other["tool"] = "delegate_other".into();
+    rig.configure("products", json!({ "sh": one, "other": other }));
+    let ladder = json!([{ "id": "first", "worker": "sh" }, { "id": "second", "worker": "other" }]);
+    rig.configure("supa", json!({ "mode": "all", "ladder": ladder }));
+    rig.check("supa_models", json!({ "action": "pin", "driver": "other" }), &[]).await;
+    let jobs = rig.supervisor.jobs(&laneway_core::view::Filter::default()).unwrap();
+    assert_eq!(jobs.iter().map(|job| job.worker.as_str()).collect::<Vec<_>>(), ["other"]);
+}
