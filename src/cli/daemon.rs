@@ -4,7 +4,11 @@ use std::{io, process::ExitCode, time::Duration};
 
 use laneway_adapters::{
     home::Home,
-    socket::{Greeting, Lines, Socket, Startup, Stream, connect_or_start, spawn_service},
+    os::binary,
+    socket::{
+        Frozen, Greeting, Lines, MEND_POLL, Socket, Startup, Stream, connect_or_start, spawn_service,
+        unless_frozen,
+    },
 };
 use laneway_binding::{
     client::{CallError, Client},
@@ -35,8 +39,18 @@ pub(super) fn socket(home: &Home) -> Socket {
 }
 
 /// The only answer is that the connection closes, and every version understands the request.
-async fn stop(lines: Lines) {
-    let _ = Client::new(lines).call::<IgnoredAny>(&Request::Stop).await;
+async fn stop(lines: Lines) -> io::Result<()> {
+    let ask = async |lines| {
+        let _ = Client::new(lines).call::<IgnoredAny>(&Request::Stop).await;
+        Ok(())
+    };
+    unless_frozen(lines, ask).await
+}
+
+fn unreachable(error: io::Error) -> Problem {
+    let advice = "`laneway daemon stop` ends it, and leaves jobs running";
+    let advise = |frozen| io::Error::other(format!("{frozen}; {advice}"));
+    Problem::Daemon(Frozen::behind(&error).map_or(error, advise))
 }
 
 impl Daemon {
@@ -85,19 +99,16 @@ impl Daemon {
         let connect = || async {
             match socket.connect().await? {
                 // Its jobs go on in their keepers, and the daemon that this program starts next picks them up.
-                Some((lines, greeting)) if greeting.is_outdated() => {
-                    stop(lines).await;
-                    Ok(None)
-                }
+                Some((lines, greeting)) if greeting.is_outdated() => stop(lines).await.map(|()| None),
                 connection => Ok(connection),
             }
         };
         let connection = connect_or_start(connect, || self.start()).await;
-        self.greet(connection.map_err(Problem::Daemon)?, quiet).await
+        self.greet(connection.map_err(unreachable)?, quiet).await
     }
 
     async fn start(&self) -> io::Result<Startup> {
-        let mut command = tokio::process::Command::new(std::env::current_exe()?);
+        let mut command = tokio::process::Command::new(binary::runnable(&binary::own()?));
         command.args(["daemon", "run"]).env("LANEWAY_HOME", self.home.path());
         spawn_service(command, &self.home).await
     }
@@ -119,7 +130,35 @@ impl Daemon {
     }
 
     async fn running(&self) -> Result<Option<(Lines, Greeting)>, Problem> {
-        socket(&self.home).connect().await.map_err(Problem::Daemon)
+        self.find().await.map_err(unreachable)
+    }
+
+    /// Connects if there is a daemon. One whose socket has been deleted gets the time to make it again.
+    async fn find(&self) -> io::Result<Option<(Lines, Greeting)>> {
+        let (socket, deadline) = (socket(&self.home), Instant::now() + 3 * MEND_POLL);
+        loop {
+            let connection = socket.connect().await?;
+            if connection.is_some() || Instant::now() > deadline || !self.home.is_store_in_use() {
+                return Ok(connection);
+            }
+            tokio::time::sleep(MEND_POLL / 20).await;
+        }
+    }
+
+    /// Stops the daemon, by force if it is frozen. Says whether there was one.
+    async fn stop(&self) -> io::Result<bool> {
+        let ask = async {
+            let Some((lines, _)) = self.find().await? else { return Ok(false) };
+            stop(lines).await.map(|()| true)
+        };
+        let was_running = match ask.await {
+            Ok(true) => return Ok(true),
+            Ok(false) => false,
+            Err(error) => Frozen::behind(&error).ok_or(error)?.end().await.map(|()| true)?,
+        };
+        // A daemon that was killed has left its idle workers behind.
+        super::service::retire_keepers(&self.home).await;
+        Ok(was_running)
     }
 }
 
@@ -143,16 +182,9 @@ impl Cli {
     }
 
     pub(super) async fn stop_daemon(self) -> Outcome {
-        match self.daemon.running().await? {
-            Some((lines, _)) => {
-                stop(lines).await;
-                if !self.out.is_json() {
-                    self.out.line(&format!("stopped: home {}", self.daemon.home.path().display()))?;
-                    return Ok(ExitCode::SUCCESS);
-                }
-            }
-            // A daemon that was killed has left its idle workers behind.
-            None => super::service::retire_keepers(&self.daemon.home).await,
+        if self.daemon.stop().await.map_err(Problem::Daemon)? && !self.out.is_json() {
+            self.out.line(&format!("stopped: home {}", self.daemon.home.path().display()))?;
+            return Ok(ExitCode::SUCCESS);
         }
         self.print_status(None)
     }

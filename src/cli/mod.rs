@@ -6,6 +6,7 @@ mod attach;
 mod daemon;
 mod jobs;
 mod ladder;
+mod logging;
 mod mcp;
 mod opinions;
 mod output;

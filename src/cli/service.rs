@@ -19,7 +19,7 @@ use laneway_adapters::{
 use laneway_binding::{protocol::PROTOCOL, server::Server};
 use laneway_core::{Error, StoreError, network::Host, ports::Keepers};
 
-use super::{Outcome, Problem, daemon::socket, output::Output};
+use super::{Outcome, Problem, daemon::socket, logging, output::Output};
 use crate::Runtime;
 
 /// How long whoever started a daemon may take to connect and say what it wants.
@@ -27,11 +27,12 @@ const FIRST_WORD: Duration = Duration::from_secs(1);
 
 /// Serves the home until it is told to stop, or nothing needs it.
 pub(super) async fn daemon(home: &Home) -> Outcome {
-    let Some((runtime, listener)) = start(open(home)).await else { return Ok(ExitCode::FAILURE) };
+    let Some((runtime, mut listener)) = start(home, open(home)).await else { return Ok(ExitCode::FAILURE) };
+    tracing::info!(pid = std::process::id(), version = env!("CARGO_PKG_VERSION"), "the daemon has started");
     let server = Server::new(runtime.supervisor.clone());
     let accept = async {
-        loop {
-            let (visitor, server) = (listener.accept().await, Arc::clone(&server));
+        while let Some(visitor) = listener.accept().await {
+            let server = Arc::clone(&server);
             tokio::spawn(async move {
                 if let Some(lines) = visitor.admit(PROTOCOL).await {
                     server.serve(lines).await;
@@ -51,6 +52,7 @@ pub(super) async fn daemon(home: &Home) -> Outcome {
         () = unneeded(&runtime, &server) => {}
         () = os::terminated() => {}
     }
+    tracing::info!("the daemon is stopping");
     server.stop();
     drop(listener);
     runtime.shutdown().await;
@@ -58,8 +60,8 @@ pub(super) async fn daemon(home: &Home) -> Outcome {
 }
 
 pub(super) async fn keeper(home: &Home, name: &str) -> Outcome {
-    let binary = std::env::current_exe().map_err(Problem::Daemon)?;
-    let Some(keeper) = start(KeeperProcess::start(home, name, drivers(home), binary)).await else {
+    let binary = os::binary::own().map_err(Problem::Daemon)?;
+    let Some(keeper) = start(home, KeeperProcess::start(home, name, drivers(home), binary)).await else {
         return Ok(ExitCode::FAILURE);
     };
     keeper.serve().await;
@@ -68,7 +70,7 @@ pub(super) async fn keeper(home: &Home, name: &str) -> Outcome {
 
 /// Serves another machine's daemon, which has reached this one through `ssh`.
 pub(super) async fn relay(home: &Home) -> Outcome {
-    let binary = std::env::current_exe().map_err(Problem::Daemon)?;
+    let binary = os::binary::own().map_err(Problem::Daemon)?;
     remote::relay(home, binary, process_env()).await.map_err(Problem::Daemon)?;
     Ok(ExitCode::SUCCESS)
 }
@@ -82,11 +84,12 @@ fn drivers(home: &Home) -> Arc<Drivers> {
 }
 
 /// Opens a service, and tells whoever started it how that went.
-async fn start<T>(open: impl Future<Output = Result<T, Startup>>) -> Option<T> {
+async fn start<T>(home: &Home, open: impl Future<Output = Result<T, Startup>>) -> Option<T> {
     os::leave_terminal();
-    let log = tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(tracing::Level::WARN);
-    log.log_internal_errors(false).init();
-    let opened = open.await;
+    let opened = match logging::start(home) {
+        Ok(()) => open.await,
+        Err(problem) => Err(Startup::Failed(problem)),
+    };
     let startup = opened.as_ref().err().unwrap_or(&Startup::Ready);
     // Whoever that was may be gone by now.
     let _ = writeln!(io::stdout(), "{}", serde_json::json!(startup));
@@ -95,7 +98,7 @@ async fn start<T>(open: impl Future<Output = Result<T, Startup>>) -> Option<T> {
 
 async fn open(home: &Home) -> Result<(Runtime, Listener), Startup> {
     let failed = |error: io::Error| Startup::Failed(error.to_string());
-    let builder = Runtime::builder(home.path()).keeper_binary(std::env::current_exe().map_err(failed)?);
+    let builder = Runtime::builder(home.path()).keeper_binary(os::binary::own().map_err(failed)?);
     let runtime = builder.open_held().await.map_err(|error| match error {
         Error::Store(StoreError::InUse { .. }) => Startup::Busy(error.to_string()),
         error => Startup::Failed(error.to_string()),

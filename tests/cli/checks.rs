@@ -230,16 +230,6 @@ fn a_check_outlives_the_daemon_and_runs_once() {
 }
 
 #[test]
-fn a_check_whose_keeper_died_is_ended_and_run_again() {
-    let sandbox = Sandbox::new();
-    pause_in_a_check(&sandbox);
-    signal(sandbox.keepers()[0], "KILL");
-    assert_eq!(sandbox.json(&["wait", "ext-1"])["verdict"], "verified");
-    assert_eq!(sandbox.read("project/effects"), "work\ncheck\ncheck\n");
-    assert!(!runs_check(&sandbox));
-}
-
-#[test]
 fn cancel_ends_a_check_and_keeps_the_answer() {
     let sandbox = Sandbox::new();
     pause_in_a_check(&sandbox);

@@ -14,6 +14,7 @@ use crate::sandbox::{Sandbox, eventually, signal};
 
 mod hosts;
 mod sessions;
+mod upgrade;
 
 const DELEGATE: &str = "delegate_stand_in";
 /// A task that runs until the project has a file `release`.

@@ -54,3 +54,17 @@ fn a_newer_binary_takes_over_and_the_running_job_goes_on() {
         sandbox.processes().iter().all(|(pid, _)| program(*pid).as_ref() != Some(&older)).then_some(())
     });
 }
+
+#[test]
+fn a_daemon_whose_binary_was_replaced_or_removed_starts_keepers() {
+    let sandbox = Sandbox::new();
+    let binary = sandbox.path("bin/laneway");
+    fs::hard_link(LANEWAY, &binary).unwrap();
+    let start = Command::new(&binary).args(["daemon", "start"]).env_clear().envs(&sandbox.env).output();
+    assert!(start.unwrap().status.success());
+
+    fs::remove_file(&binary).unwrap();
+    assert_eq!(sandbox.text(&["run", "--lane", "a", "x"]), "ok\n");
+    fs::hard_link(LANEWAY, &binary).unwrap();
+    assert_eq!(sandbox.text(&["run", "--lane", "b", "x"]), "ok\n");
+}

@@ -22,6 +22,7 @@ const NUMBER_BYTES: usize = size_of::<i64>();
 
 /// A period in which a worker can write to one directory. It ends when this is dropped.
 pub(crate) struct WorkPeriod {
+    root: PathBuf,
     record: PathBuf,
     /// Where in the record its end stands.
     offset: u64,
@@ -57,7 +58,11 @@ impl WorkPeriod {
             io::Result::Ok((file.stream_position()?.saturating_sub(NUMBER_BYTES as u64), lock))
         };
         let (offset, _lock) = begin().map_err(Error::io("write", &record))?;
-        Ok(Self { record, offset, _lock })
+        Ok(Self { root: root.to_owned(), record, offset, _lock })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     fn end(&self) -> io::Result<()> {

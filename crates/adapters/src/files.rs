@@ -19,7 +19,7 @@ use laneway_core::{
     task::Task,
 };
 
-use crate::{holds, home::Home, logs::LogFiles, os, paths};
+use crate::{holds, home::Home, keeper::ownership, logs::LogFiles, os, paths};
 
 /// How many names of a directory are listed.
 const LISTED_NAMES: usize = 200;
@@ -128,7 +128,8 @@ impl Files for LocalFiles {
             lane.create_dir(&name).or_else(|error| match error.kind() {
                 io::ErrorKind::NotFound => lane.create_dir_all(&name),
                 _ => Err(error),
-            })
+            })?;
+            lane.write(name.join(ownership::FILE), ownership::first_record(&self.home))
         });
         let path = lane_directory.join(name);
         match made {

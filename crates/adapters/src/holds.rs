@@ -2,7 +2,7 @@
 
 use std::{
     fs::{File, TryLockError},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use laneway_core::{Error, JobId, LaneId, attach::Hold};
@@ -39,8 +39,12 @@ impl Held {
 
 /// Whether any process has `hold`.
 pub(crate) fn is_held(home: &Home, hold: Hold<'_>) -> bool {
-    File::open(path(home, hold))
-        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    is_locked(&path(home, hold))
+}
+
+/// Whether any process has locked the file at `path` for itself.
+pub(crate) fn is_locked(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 fn path(home: &Home, hold: Hold<'_>) -> PathBuf {

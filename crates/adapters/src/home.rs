@@ -3,11 +3,13 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use laneway_core::{Error, environment::Vars};
+use serde::{Deserialize, Serialize};
 
-use crate::{os, paths};
+use crate::{holds, os, paths};
 
 /// Where the homes of other machines' jobs are.
 pub(crate) const GUESTS: &str = "guests";
@@ -17,6 +19,36 @@ pub(crate) const WORKER_FILES: &str = "agents";
 /// A home that exists, and that only its user can enter.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Home(PathBuf);
+
+/// Tells a home from a copy of it, and from another that has taken its place.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    pub path: PathBuf,
+    inode: u64,
+    made_at: Option<SystemTime>,
+}
+
+impl Identity {
+    /// The identity of the home at `path`, if there is one.
+    pub fn at(path: &Path) -> Option<Self> {
+        let directory = path.metadata().ok()?;
+        Some(Self {
+            path: path.to_owned(),
+            inode: os::files::inode(&directory),
+            made_at: directory.created().ok(),
+        })
+    }
+
+    /// Whether the home is still where it was.
+    pub fn is_in_place(&self) -> bool {
+        Self::at(&self.path).as_ref() == Some(self)
+    }
+
+    /// Whether `other` is another home that exists too. One directory can be mounted at two paths.
+    pub fn is_beside(&self, other: &Self) -> bool {
+        (self.inode, self.made_at) != (other.inode, other.made_at) && other.is_in_place()
+    }
+}
 
 impl Home {
     /// Where the home is: `$LANEWAY_HOME`, else `$DSH_HOME/laneway`, else `~/.dsh/laneway`.
@@ -47,6 +79,11 @@ impl Home {
         &self.0
     }
 
+    /// Its identity, unless it has been deleted.
+    pub(crate) fn identity(&self) -> Option<Identity> {
+        Identity::at(&self.0)
+    }
+
     /// The home, inside this one, of the jobs that another machine's home `id` runs here.
     pub(crate) fn guest(&self, id: &str) -> Result<Self, Error> {
         Self::open(&self.0.join(GUESTS).join(id))
@@ -65,6 +102,11 @@ impl Home {
     /// The store's directory.
     pub fn store(&self) -> PathBuf {
         self.0.join("store")
+    }
+
+    /// Whether a process has the store open. sled locks this file.
+    pub fn is_store_in_use(&self) -> bool {
+        holds::is_locked(&self.store().join("sled/db"))
     }
 
     /// Where the attempts' logs are.

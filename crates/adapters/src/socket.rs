@@ -24,13 +24,18 @@ use tokio::{
 };
 use tokio_util::codec::{Framed, LinesCodec};
 
-use crate::{home::Home, os};
+use crate::{
+    home::{Home, Identity},
+    os::{self, Stamp},
+};
 
 /// How long a service may take to start, or its predecessor to finish.
 const START_TIME: Duration = Duration::from_secs(15);
-/// How long either side waits for the other's part of the handshake.
+/// How long a server waits for a client's part of the handshake, and a client for a server that it cannot look at.
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 const HANDSHAKE_BYTES: usize = 4096;
+/// How often a server looks whether its socket has been deleted.
+pub const MEND_POLL: Duration = Duration::from_secs(1);
 
 /// This program and its version, as a server announces them.
 const PROGRAM: &str = concat!("laneway/", env!("CARGO_PKG_VERSION"));
@@ -51,6 +56,17 @@ pub struct Socket {
 pub struct Listener {
     socket: Socket,
     listener: local::Listener,
+    /// That of the socket's file, on a system where it has one.
+    stamp: Option<Stamp>,
+    home: Option<Identity>,
+}
+
+/// A server that has had its time to answer.
+#[derive(Debug, Clone, Copy, thiserror::Error)]
+#[error("process {pid} is frozen")]
+pub struct Frozen {
+    /// The server's process.
+    pub pid: u32,
 }
 
 /// A client that has not yet proved anything.
@@ -99,6 +115,23 @@ impl Greeting {
     }
 }
 
+impl Frozen {
+    /// The frozen server that `error` is about, if it is about one.
+    pub fn behind(error: &io::Error) -> Option<Self> {
+        error.get_ref()?.downcast_ref().copied()
+    }
+
+    /// Kills it.
+    pub async fn end(self) -> io::Result<()> {
+        if os::frozen::kill(self.pid).await {
+            return Ok(());
+        }
+        Err(io::Error::other(format!(
+            "{self}, and even `kill -9` does not end it; look for a disk that hangs"
+        )))
+    }
+}
+
 impl Socket {
     /// The socket called `name`.
     pub fn new(home: &Home, name: &str) -> Self {
@@ -113,10 +146,7 @@ impl Socket {
     /// Listens. The caller must hold the service's lock, since any earlier socket is replaced.
     pub async fn listen(&self) -> io::Result<Listener> {
         let _ = fs::remove_file(self.path());
-        Ok(Listener {
-            listener: os::with_socket_name(&self.directory, &self.file, bind).await?,
-            socket: self.clone(),
-        })
+        self.bind().await
     }
 
     /// Connects to a server that [waives](Visitor::waive_proof) the proof.
@@ -124,13 +154,11 @@ impl Socket {
         os::with_socket_name(&self.directory, &self.file, local::Stream::connect).await.map(framed).map(widen)
     }
 
-    /// Connects, or gives `None` if nothing listens.
+    /// Connects, or gives `None` if nothing listens. The error may be that the server is [`Frozen`].
     pub async fn connect(&self) -> io::Result<Option<(Lines, Greeting)>> {
         use io::ErrorKind::{BrokenPipe, ConnectionRefused, ConnectionReset, NotFound, UnexpectedEof};
 
-        let handshake = async {
-            let mut lines =
-                framed(os::with_socket_name(&self.directory, &self.file, local::Stream::connect).await?);
+        let handshake = async |mut lines| {
             let greeting: Greeting = receive(&mut lines).await?;
             let proof = self.directory.join(Path::new(&greeting.nonce).file_name().unwrap_or_default());
             let proved = fs::File::create_new(&proof).map(|_| tempfile::TempPath::try_from_path(proof));
@@ -145,7 +173,11 @@ impl Socket {
             }
             Ok((widen(lines), greeting))
         };
-        match timeout(HANDSHAKE_TIME, handshake).await? {
+        let connect = async {
+            let stream = os::with_socket_name(&self.directory, &self.file, local::Stream::connect).await?;
+            unless_frozen(framed(stream), handshake).await
+        };
+        match connect.await {
             Err(e)
                 if matches!(
                     e.kind(),
@@ -162,29 +194,59 @@ impl Socket {
         }
     }
 
+    /// Waits for the server's greeting and hangs up, which leaves its other connections as they are.
+    pub(crate) async fn probe(&self) -> io::Result<()> {
+        let greeting = async |mut lines| receive::<Greeting>(&mut lines).await.map(drop);
+        unless_frozen(self.dial().await?, greeting).await
+    }
+
+    async fn bind(&self) -> io::Result<Listener> {
+        let listener = os::with_socket_name(&self.directory, &self.file, bind).await?;
+        let (stamp, home) = (Stamp::at(&self.path()), self.directory.parent().and_then(Identity::at));
+        Ok(Listener { socket: self.clone(), listener, stamp, home })
+    }
+
     fn path(&self) -> PathBuf {
         self.directory.join(&self.file)
     }
 }
 
 impl Listener {
-    /// The next client. Safe to use in `select!`.
-    pub async fn accept(&self) -> Visitor {
+    /// The next client, or `None` once the home has been deleted, moved or replaced. Safe to use in `select!`.
+    pub async fn accept(&mut self) -> Option<Visitor> {
         loop {
-            match self.listener.accept().await {
-                Ok(stream) => {
-                    return Visitor { directory: self.socket.directory.clone(), lines: framed(stream) };
+            match timeout(MEND_POLL, self.listener.accept()).await {
+                Ok(Ok(stream)) => {
+                    return Some(Visitor { directory: self.socket.directory.clone(), lines: framed(stream) });
                 }
                 // Most likely the descriptors have run out, which passes.
-                Err(_) => sleep(Duration::from_millis(50)).await,
+                Ok(Err(_)) => sleep(Duration::from_millis(50)).await,
+                Err(_) if self.is_in_place() => {}
+                Err(_) if self.home.as_ref().is_some_and(Identity::is_in_place) => self.mend().await,
+                Err(_) => return None,
             }
+        }
+    }
+
+    fn is_in_place(&self) -> bool {
+        Stamp::at(&self.socket.path()) == self.stamp
+    }
+
+    /// Makes the socket again if it has been deleted. That fails while another server's is in its place.
+    async fn mend(&mut self) {
+        let _ = fs::create_dir(&self.socket.directory);
+        if let Ok(listener) = self.socket.bind().await {
+            tracing::warn!("{} was deleted, and has been made again", self.socket.path().display());
+            *self = listener;
         }
     }
 }
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        let _ = fs::remove_file(self.socket.path());
+        if self.is_in_place() {
+            let _ = fs::remove_file(self.socket.path());
+        }
     }
 }
 
@@ -210,6 +272,21 @@ impl Visitor {
         let admitted = fs::remove_file(proof).is_ok() && answered;
         send(&mut self.lines, &Verdict { admitted }).await.ok().filter(|()| admitted)?;
         Some(widen(self.lines))
+    }
+}
+
+/// Has an `exchange` on `lines` that the server should finish at once. The error may be that it is [`Frozen`].
+pub async fn unless_frozen<T, F: Future<Output = io::Result<T>>>(
+    lines: Lines,
+    exchange: impl FnOnce(Lines) -> F,
+) -> io::Result<T> {
+    let Some(pid) = os::peer_of(lines.get_ref()) else {
+        return timeout(HANDSHAKE_TIME, exchange(lines)).await?;
+    };
+    tokio::select! {
+        biased;
+        done = exchange(lines) => done,
+        () = os::frozen::wait(pid) => Err(io::Error::new(io::ErrorKind::TimedOut, Frozen { pid })),
     }
 }
 
@@ -304,9 +381,10 @@ mod tests {
 
     #[tokio::test]
     async fn a_client_that_can_write_is_admitted_however_long_the_path() {
-        let (_directory, socket, listener) = listening(if cfg!(target_os = "linux") { 200 } else { 1 }).await;
+        let (_directory, socket, mut listener) =
+            listening(if cfg!(target_os = "linux") { 200 } else { 1 }).await;
         let (client, server) =
-            tokio::join!(socket.connect(), async { listener.accept().await.admit(7).await });
+            tokio::join!(socket.connect(), async { listener.accept().await.unwrap().admit(7).await });
         assert_eq!((client.unwrap().unwrap().1.protocol, server.is_some()), (7, true));
         drop(listener);
         assert!(socket.connect().await.unwrap().is_none());
@@ -314,7 +392,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_client_that_makes_no_file_is_refused() {
-        let (_directory, socket, listener) = listening(1).await;
+        let (_directory, socket, mut listener) = listening(1).await;
         let client = async {
             let stream = os::with_socket_name(&socket.directory, &socket.file, local::Stream::connect).await;
             let mut lines = framed(stream.unwrap());
@@ -322,7 +400,8 @@ mod tests {
             send(&mut lines, &serde_json::json!({})).await.unwrap();
             receive::<Verdict>(&mut lines).await.unwrap().admitted
         };
-        let (admitted, server) = tokio::join!(client, async { listener.accept().await.admit(1).await });
+        let (admitted, server) =
+            tokio::join!(client, async { listener.accept().await.unwrap().admit(1).await });
         assert!(!admitted && server.is_none());
     }
 }

@@ -48,6 +48,8 @@ pub enum FailureKind {
     Timeout,
     /// The worker, its keeper or the machine died mid-turn.
     Interrupted,
+    /// The home was restored or copied, and the job has run under another copy of it, or is another's to run.
+    RanElsewhere,
     /// The product no longer has the thread.
     ThreadLost,
     /// Another process holds the thread.

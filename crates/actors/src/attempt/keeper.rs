@@ -14,6 +14,7 @@ use tokio::{
     task::JoinSet,
     time::{Instant, sleep_until, timeout},
 };
+use tracing::Instrument;
 
 use super::{News, Order};
 use crate::{context::Context, ledger, now, registry};
@@ -22,6 +23,8 @@ use crate::{context::Context, ledger, now, registry};
 const NEWS_DELAY: Duration = Duration::from_millis(100);
 /// The pause before a keeper that could not be reached is tried again.
 const RECONNECT: Duration = Duration::from_secs(2);
+/// The pause grows with the outage, up to this.
+const LONGEST_RECONNECT: Duration = Duration::from_secs(30);
 /// How many connections in a row may end at once, without a word.
 const SILENT_CONNECTIONS: usize = 5;
 /// One that lasted this long was cut, and its keeper may be well.
@@ -34,8 +37,11 @@ pub(super) struct Follower<F> {
     id: AttemptId,
     lane: LaneId,
     product: ProductId,
-    /// `None` for an attempt that an earlier actor started, and once the keeper is known to have it.
+    /// `None` for an attempt that an earlier actor started, and once another machine is known to have it. On this
+    /// machine, a keeper that takes over from a dead one needs its secrets.
     start: Option<Box<Attempt>>,
+    /// Since when its keeper cannot be reached.
+    outage: Option<Instant>,
     canceled: Option<Instant>,
     steers: HashMap<String, (String, registry::Reply<()>)>,
     orders: UnboundedReceiver<Order>,
@@ -60,6 +66,7 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
             lane: job.order.lane.clone(),
             product: job.order.product.clone(),
             start,
+            outage: None,
             canceled: None,
             steers: HashMap::new(),
             orders,
@@ -72,7 +79,8 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
     }
 
     pub async fn run(mut self) {
-        let news = self.follow().await;
+        let span = tracing::error_span!("job", id = %self.id.job, attempt = self.id.number);
+        let news = self.follow().instrument(span).await;
         for (_, (_, reply)) in self.steers.drain() {
             let _ =
                 reply.send(Err(Error::CannotSteer { job: self.id.job, refusal: SteerRefusal::NotRunning }));
@@ -94,6 +102,7 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
                 },
             };
             may_have_begun = true;
+            self.outage = None;
             let (seen, connected) = (self.seen, Instant::now());
             if let Some(news) = self.listen(line.as_mut()).await {
                 line.release(self.context.working_config().map_or(0, |config| config.limits.warm_workers));
@@ -112,9 +121,19 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
 
     /// `None` means that the job has been cancelled.
     async fn pause_after(&mut self, failure: &Failure) -> Option<()> {
-        self.report.warn(&failure.message);
-        (self.tell)(self.id, News::Progress(self.report.clone().into()));
-        match timeout(RECONNECT, self.orders.recv()).await {
+        // Each piece of news costs a commit.
+        if self.outage.is_none() {
+            tracing::warn!(kind = %failure.kind, "its keeper cannot be reached");
+            self.report.warn(&failure.message);
+            (self.tell)(self.id, News::Progress(self.report.clone().into()));
+        }
+        let outage = self.outage.get_or_insert_with(Instant::now).elapsed();
+        let pause = if self.canceled.is_some() {
+            RECONNECT
+        } else {
+            (outage / 10).clamp(RECONNECT, LONGEST_RECONNECT)
+        };
+        match timeout(pause, self.orders.recv()).await {
             Ok(Some(Order::Steer { id, text, reply })) => drop(self.steers.insert(id, (text, reply))),
             Ok(_) => drop(self.canceled.get_or_insert_with(Instant::now)),
             Err(_) => {}
@@ -171,16 +190,23 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
         }
     }
 
+    fn note_seen(&mut self, seq: u64) {
+        self.seen = seq;
+        self.start.take_if(|_| self.product.machine().is_some());
+    }
+
     fn hear(&mut self, reply: Reply) -> Option<News> {
         match reply {
             Reply::Event(entry) => match entry.event {
                 Event::End(end) => return Some(News::Ended(end, entry.at)),
+                // A start that is sent again has the keeper repeat every milestone.
+                _ if entry.seq <= self.seen => {}
                 ref event if event.is_callback() => {
-                    (self.seen, self.start) = (entry.seq, None);
+                    self.note_seen(entry.seq);
                     (self.tell)(self.id, News::Callback(entry.into()));
                 }
                 event => {
-                    (self.seen, self.start) = (entry.seq, None);
+                    self.note_seen(entry.seq);
                     self.report.absorb(&event);
                     self.news_due.get_or_insert_with(|| Instant::now() + NEWS_DELAY);
                 }

@@ -222,7 +222,14 @@ impl Lane {
         if attempt.is_some() {
             self.follow(attempt);
         }
-        for Change { job, announce, .. } in changes {
+        for Change { was, job, announce } in changes {
+            if was != Some(job.status()) {
+                let (_span, kind) = (
+                    tracing::error_span!("job", id = %job.id).entered(),
+                    job.failure.as_ref().map(|it| it.kind),
+                );
+                tracing::info!(lane = %self.id, failure = kind.map(tracing::field::display), "{}", job.status());
+            }
             match (&job.state, &self.following) {
                 (JobState::Canceling, Some(following)) => following.cancel(),
                 (JobState::Ended(_), _) => self.context.secrets.forget(job.id),

@@ -116,13 +116,14 @@ pub async fn call(env: &Vars, call: Callback) -> Response {
         .unwrap_or_else(|error| Err(format!("Laneway cannot be reached ({error}); go on without it")))
 }
 
-async fn listen(listener: Listener, turn: Arc<Mutex<Option<Turn>>>) {
+async fn listen(mut listener: Listener, turn: Arc<Mutex<Option<Turn>>>) {
     let mut visitors = JoinSet::new();
-    loop {
-        let lines = listener.accept().await.waive_proof(limits::CALLBACK_BYTES + 256);
+    while let Some(visitor) = listener.accept().await {
+        let lines = visitor.waive_proof(limits::CALLBACK_BYTES + 256);
         while visitors.try_join_next().is_some() {}
         visitors.spawn(serve(lines, Arc::clone(&turn)));
     }
+    visitors.join_all().await;
 }
 
 async fn serve(mut lines: Lines, turn: Arc<Mutex<Option<Turn>>>) -> Option<()> {

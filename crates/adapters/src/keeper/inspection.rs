@@ -4,19 +4,29 @@ use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
     pin::pin,
+    time::Duration,
 };
 
 use laneway_core::{
     AttemptId, Authority, Failure, FailureKind,
+    check::Evidence,
     driver::Launch,
     event::{End, Ending, Progress},
     inspection::Inspection,
     keeper::{Attempt, Reply, Request, SteerRefusal},
     packet,
 };
+use tokio::time::timeout;
 
 use super::{denials::Refused, door::Door, journal::Journal};
-use crate::{authorship::WorkPeriod, drivers::trust, paths, toolchains, workbench::LocalWorkbench};
+use crate::{
+    authorship::WorkPeriod, drivers::trust, home::Home, paths, toolchains, workbench::LocalWorkbench,
+};
+
+/// How long reading a worktree may go on once its job is cancelled or out of time. `diff` reads it again later.
+const WORKTREE_GRACE: Duration = Duration::from_secs(5);
+/// How long reading a checkout may go on then. A change that is not recorded now cannot be undone.
+const CHECKOUT_GRACE: Duration = Duration::from_mins(1);
 
 /// Gets the attempt's place ready, and points the attempt at it. Gives the periods in which its worker can
 /// write, or its ending if it cannot go on.
@@ -42,10 +52,18 @@ pub(super) async fn before_turn(
     };
     let mut log = |event| drop(journal.record(event));
     let mut steers = Vec::new();
-    let place = attend(door, *id, Some(&mut steers), bench.open(inspection, &mut log)).await;
+    let limit = turn.timeout.map_or(Duration::MAX, |limit| limit.max(grace(inspection)));
+    let place = attend(door, *id, Some(&mut steers), timeout(limit, bench.open(inspection, &mut log))).await;
     door.defer(steers);
-    let place = place.ok_or(Ending::Canceled)?;
-    let place = place.map_err(Ending::Failed)?;
+    let place = match place {
+        Some(Ok(place)) => place.map_err(Ending::Failed)?,
+        unfinished => {
+            bench.end_checks(id.job).await;
+            let message = "its time ran out before its files were ready; resume it with a longer timeout";
+            let failure = Failure::new(FailureKind::Timeout, message);
+            return Err(unfinished.map_or(Ending::Canceled, |_| Ending::Failed(failure)));
+        }
+    };
     survey_settings(bench, launch, has_worktree.then_some(&place.top));
     if launch.authority == Authority::Workspace {
         // This reads the user's own variables, before those of the project's caches replace them.
@@ -75,37 +93,98 @@ fn survey_settings(bench: &LocalWorkbench, launch: &mut Launch, worktree: Option
     }
 }
 
-/// Checks the answer in `end`, records the job's change, and adds what it finds to `end`.
-pub(super) async fn after_turn(
-    bench: &LocalWorkbench,
-    attempt: &Attempt,
-    inspection: &Inspection,
-    end: &mut End,
-    journal: &mut Journal,
-    door: &mut Door,
-) {
-    if inspection.authority == Authority::Workspace {
-        let (project, home) = (&inspection.project, bench.home().guarded());
+/// Adds to each of the turn's denials what would allow it.
+pub(super) fn advise_on_denials(home: &Home, attempt: &Attempt, end: &mut End) {
+    if let Some(inspection) = attempt.inspection.as_ref().filter(|it| it.authority == Authority::Workspace) {
+        let (project, home) = (&inspection.project, home.guarded());
         let refused = Refused { project, cwd: &attempt.turn.cwd, home, env: &attempt.launch.env };
         end.report.denials.iter_mut().for_each(|denial| refused.advise(denial));
     }
-    if end.report.progress == Progress::Unsent && inspection.worktree.is_some() {
-        return;
-    }
-    let mut inspector = match bench.inspector(inspection).await {
-        Ok(inspector) => inspector,
-        Err(error) => {
-            return end.ending = Ending::Failed(Failure::new(FailureKind::Error, error.to_string()));
+}
+
+/// Whether a turn that came to `end` leaves anything to check or to record.
+pub(super) fn has_work(inspection: &Inspection, end: &End) -> bool {
+    end.report.progress > Progress::Unsent
+        && (inspection.plan.is_some() || inspection.worktree.is_some() || inspection.records_in_place)
+}
+
+/// What follows the turn of the attempt `id`.
+pub(super) struct AfterTurn<'a> {
+    pub id: AttemptId,
+    pub inspection: &'a Inspection,
+    /// The attempt's time limit, which each reading of its files gets anew. Checks have their own.
+    pub timeout: Option<Duration>,
+    /// The file in which the inspector notes what the checks begin with.
+    pub note: PathBuf,
+}
+
+impl AfterTurn<'_> {
+    /// Checks the answer in `end`, records the job's change, and adds what it finds to `end`.
+    pub async fn inspect(
+        self,
+        bench: &LocalWorkbench,
+        end: &mut End,
+        journal: &mut Journal,
+        door: &mut Door,
+    ) {
+        const UNRECORDED: &str = "its diff could not be recorded: reading its files took too long";
+        let Self { id, inspection, .. } = self;
+        if end.report.progress == Progress::Unsent && inspection.worktree.is_some() {
+            return;
         }
-    };
-    let mut log = |event| drop(journal.record(event));
-    if end.ending == Ending::Answered
-        && inspection.plan.is_some()
-        && attend(door, attempt.id, None, inspector.check(&mut log)).await.is_none()
-    {
-        end.ending = Ending::Canceled;
+        let needs_checks = end.ending == Ending::Answered && inspection.plan.is_some();
+        let mut is_canceled = end.ending == Ending::Canceled;
+        let inspector = self.read(door, &mut is_canceled, bench.inspector(inspection, &self.note)).await;
+        let mut inspector = match inspector {
+            Some(Ok(inspector)) => inspector,
+            Some(Err(error)) => {
+                return end.ending = Ending::Failed(Failure::new(FailureKind::Error, error.to_string()));
+            }
+            None => {
+                if needs_checks && is_canceled {
+                    end.ending = Ending::Canceled;
+                } else if needs_checks {
+                    end.evidence.push(Evidence::not_run(id.job, "reading the worktree took too long"));
+                }
+                return end.report.warn(UNRECORDED);
+            }
+        };
+        if needs_checks {
+            tracing::info!("checking");
+            let mut log = |event| drop(journal.record(event));
+            if is_canceled || attend(door, id, None, inspector.check(&mut log)).await.is_none() {
+                (end.ending, is_canceled) = (Ending::Canceled, true);
+                bench.end_checks(id.job).await;
+            }
+        }
+        tracing::debug!("recording its change");
+        if self.read(door, &mut is_canceled, inspector.record()).await.is_none() {
+            end.report.warn(UNRECORDED);
+        }
+        inspector.finish().put_on(end);
     }
-    inspector.finish().await.put_on(end);
+
+    /// Does `reading` unless it takes too long. A cancelled job's change is wanted too, so that only shortens its time.
+    async fn read<T>(
+        &self,
+        door: &mut Door,
+        is_canceled: &mut bool,
+        reading: impl Future<Output = T>,
+    ) -> Option<T> {
+        let (grace, mut reading) = (grace(self.inspection), pin!(reading));
+        if !*is_canceled {
+            let limit = self.timeout.map_or(Duration::MAX, |limit| limit.max(grace));
+            match attend(door, self.id, None, timeout(limit, &mut reading)).await {
+                Some(read) => return read.ok(),
+                None => *is_canceled = true,
+            }
+        }
+        timeout(grace, reading).await.ok()
+    }
+}
+
+fn grace(inspection: &Inspection) -> Duration {
+    if inspection.worktree.is_some() { WORKTREE_GRACE } else { CHECKOUT_GRACE }
 }
 
 /// Answers the door until `work` is done. `None` means that the attempt was cancelled first. Steering messages are

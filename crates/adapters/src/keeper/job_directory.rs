@@ -36,6 +36,16 @@ pub(crate) fn save_beside(out_dir: &Path, path: &Path, contents: &mut File) -> i
     io::copy(contents, &mut LaneDirectory::around(out_dir)?.create(path)?).map(drop)
 }
 
+/// The regular file called `name` beside `out_dir`, to read and write. It is made if need be.
+pub(super) fn open_beside(out_dir: &Path, name: &Path) -> io::Result<File> {
+    let (lane, path) = (LaneDirectory::around(out_dir)?, out_dir.with_file_name(name));
+    let name = lane.inside(&path)?;
+    if lane.handle.symlink_metadata(name).is_ok_and(|file| !file.is_file()) {
+        return Err(io::ErrorKind::InvalidInput.into());
+    }
+    Ok(lane.handle.open_with(name, OpenOptions::new().read(true).write(true).create(true))?.into_std())
+}
+
 /// An empty file called `name` in `out_dir`. No name leads out of that.
 pub(crate) fn create_artifact(out_dir: &Path, name: &Path) -> io::Result<File> {
     let out = LaneDirectory::around(out_dir)?.open(out_dir)?;

@@ -10,7 +10,7 @@ use laneway_core::{
     AttemptId, Entry, Event,
     driver::Launch,
     environment::Vars,
-    event::{Ending, Report},
+    event::{End, Ending, Report},
     keeper::Attempt,
     limits, text,
 };
@@ -31,7 +31,14 @@ pub(super) struct Journal {
 
 impl Journal {
     pub fn create(logs: &LogFiles, attempt: &Attempt) -> Self {
-        Self { secrets: attempt.launch.env.only(&attempt.secrets), ..Self::open(logs, attempt.id) }
+        let mut journal = Self::open(logs, attempt.id);
+        journal.hide_secrets(attempt);
+        journal
+    }
+
+    /// Keeps out the secrets that the worker of `attempt` has.
+    pub fn hide_secrets(&mut self, attempt: &Attempt) {
+        self.secrets = attempt.launch.env.only(&attempt.secrets);
     }
 
     /// Also keeps out the token with which the worker of `launch` reaches its keeper.
@@ -40,15 +47,15 @@ impl Journal {
         self.secrets.0.extend(token.map(|(name, value)| (name.clone(), value.clone())));
     }
 
-    /// Picks up a log that an earlier keeper wrote, or gives its last entry if it was closed.
-    pub fn reopen(logs: &LogFiles, attempt: AttemptId) -> Result<Self, Box<Entry>> {
-        let (mut report, mut seq, mut offset, mut began) = (Report::default(), 0, 0, None);
-        let pages =
-            std::iter::from_fn(|| logs.page(attempt, &mut offset).ok().filter(|page| !page.is_empty()));
-        for entry in pages.flatten() {
-            if matches!(entry.event, Event::End(_)) {
-                return Err(entry.into());
-            }
+    /// The last entry of an attempt's log, if that was closed.
+    pub fn end_of(logs: &LogFiles, attempt: AttemptId) -> Option<Entry> {
+        entries(logs, attempt).find(|entry| matches!(entry.event, Event::End(_)))
+    }
+
+    /// Picks up a log that an earlier keeper left open.
+    pub fn reopen(logs: &LogFiles, attempt: AttemptId) -> Self {
+        let (mut report, mut seq, mut began) = (Report::default(), 0, None);
+        for entry in entries(logs, attempt) {
             report.absorb(&entry.event);
             report.worked = entry.at.since(*began.get_or_insert(entry.at));
             seq = entry.seq;
@@ -56,7 +63,7 @@ impl Journal {
         let mut journal = Self { seq, report, ..Self::open(logs, attempt) };
         // The last line may be torn.
         journal.with_file(|file| file.write_all(b"\n"));
-        Ok(journal)
+        journal
     }
 
     pub fn report(&self) -> &Report {
@@ -93,11 +100,7 @@ impl Journal {
     /// Logs the last event. Also says whether the log holds it.
     pub fn close(mut self, mut event: Event, sync: bool) -> (Entry, bool) {
         if let Event::End(end) = &mut event {
-            let message =
-                if let Ending::Failed(failure) = &mut end.ending { Some(&mut failure.message) } else { None };
-            let outputs = end.evidence.iter_mut().map(|evidence| &mut evidence.output);
-            let texts = [&mut end.answer, &mut end.stderr, &mut end.diff].into_iter().chain(outputs);
-            texts.chain(message).for_each(|text| self.redact(text));
+            self.redact_end(end);
         }
         let entry = self.number(event);
         let directory = self.path.parent().filter(|_| sync).map(ToOwned::to_owned);
@@ -138,10 +141,23 @@ impl Journal {
         self.secrets.redact(text);
     }
 
+    pub fn redact_end(&self, end: &mut End) {
+        let message =
+            if let Ending::Failed(failure) = &mut end.ending { Some(&mut failure.message) } else { None };
+        let outputs = end.evidence.iter_mut().map(|evidence| &mut evidence.output);
+        let texts = [&mut end.answer, &mut end.stderr, &mut end.diff].into_iter().chain(outputs);
+        texts.chain(message).for_each(|text| self.redact(text));
+    }
+
     fn with_file(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) {
         if let Ok(Err(error)) = self.file.as_mut().map(write) {
             tracing::warn!("cannot write {}: {error}", self.path.display());
             self.file = Err(error);
         }
     }
+}
+
+fn entries(logs: &LogFiles, attempt: AttemptId) -> impl Iterator<Item = Entry> {
+    let mut offset = 0;
+    std::iter::from_fn(move || logs.page(attempt, &mut offset).ok().filter(|page| !page.is_empty())).flatten()
 }

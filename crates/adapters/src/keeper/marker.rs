@@ -3,16 +3,21 @@
 use std::{
     fs::{self, File, TryLockError},
     io::{self, Read, Seek, Write},
+    path::PathBuf,
     sync::Arc,
 };
 
 use laneway_core::AttemptId;
 
-use crate::{home::Home, os};
+use crate::{
+    home::Home,
+    os::{self, Stamp},
+};
 
 const EXTENSION: &str = ".keeper";
 
 pub(super) struct Marker {
+    path: PathBuf,
     file: Arc<File>,
     contents: String,
 }
@@ -20,17 +25,33 @@ pub(super) struct Marker {
 impl Marker {
     /// Takes the lock of the keeper called `name`, or gives `None` if another has it.
     pub fn lock(home: &Home, name: &str) -> io::Result<Option<Self>> {
-        let path = home.run().join(format!("{name}{EXTENSION}"));
-        let mut file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+        Self::lock_at(home.run().join(format!("{name}{EXTENSION}")))
+    }
+
+    /// Takes the lock again if its file has been deleted. Says whether this keeper has it.
+    pub fn renew(&mut self) -> bool {
+        if self.file.metadata().is_ok_and(|file| Stamp::at(&self.path) == Some(Stamp::of(&file))) {
+            return true;
+        }
+        let Ok(Some(renewed)) = Self::lock_at(self.path.clone()) else { return false };
+        *self = renewed;
+        true
+    }
+
+    fn lock_at(path: PathBuf) -> io::Result<Option<Self>> {
+        let run = path.with_file_name("");
+        // It may have been deleted since the home was opened.
+        let _ = fs::create_dir(&run);
+        let mut file = File::options().read(true).write(true).create(true).truncate(false).open(&path)?;
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => return Ok(None),
             locked => locked?,
         }
         let mut contents = String::new();
         if file.read_to_string(&mut contents)? == 0 {
-            os::sync_directory(&home.run())?;
+            os::sync_directory(&run)?;
         }
-        Ok(Some(Self { file: file.into(), contents }))
+        Ok(Some(Self { path, file: file.into(), contents }))
     }
 
     /// The names of the keepers that have ever run in `home`.

@@ -13,8 +13,11 @@ pub(crate) mod job_directory;
 mod journal;
 pub mod lineage;
 mod marker;
+mod notes;
+pub(crate) mod ownership;
 pub mod pool;
 pub mod process;
+mod recall;
 
 use std::{
     io,
@@ -26,15 +29,24 @@ use std::{
 use laneway_core::{
     AttemptId, Entry, Event, Failure, FailureKind,
     driver::{Driver, Launch, Worker},
-    event::{End, Ending, Progress},
+    event::{End, Ending},
     id::fingerprint,
     keeper::{Attempt, Reply, Request, SteerRefusal},
 };
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tracing::{Instrument, Span};
 
-use self::{door::Door, hatch::Hatch, journal::Journal, marker::Marker};
+use self::{
+    door::Door,
+    hatch::Hatch,
+    inspection::AfterTurn,
+    journal::Journal,
+    marker::Marker,
+    notes::{EndedTurn, Notes},
+    ownership::{Conflict, Ownership, Step},
+};
 use crate::{
-    authorship::WorkPeriod, drivers::Placeholders, home::Home, logs::LogFiles, os::tree,
+    authorship::WorkPeriod, drivers::Placeholders, home::Home, logs::LogFiles, os::tree, socket,
     workbench::LocalWorkbench,
 };
 
@@ -62,13 +74,15 @@ struct Keeper {
     warning: Option<String>,
     /// The end of the last attempt, if a full disk kept it out of the log.
     unlogged: Option<(AttemptId, Entry)>,
+    /// Whether it was started beside a keeper of the same name, whose lock and socket had been deleted.
+    is_surplus: bool,
 }
 
 impl Keeper {
     /// The keeper called `name`, or `None` if there is one already.
     fn claim(home: &Home, name: &str, driver: Arc<dyn Driver>) -> io::Result<Option<Self>> {
         let Some(marker) = Marker::lock(home, name)? else { return Ok(None) };
-        let tag = fingerprint([&*home.path().to_string_lossy(), name]);
+        let tag = tag(home, name);
         let (logs, placeholders) = (LogFiles::new(home), Placeholders::record(home.path(), &tag));
         let (bench, hatch) = (LocalWorkbench::new(home.clone()), Hatch::new(home, name));
         Ok(Some(Self {
@@ -82,6 +96,7 @@ impl Keeper {
             worker: None,
             warning: None,
             unlogged: None,
+            is_surplus: false,
         }))
     }
 
@@ -91,12 +106,31 @@ impl Keeper {
         self.hatch.close().await;
     }
 
+    /// Ends its worker and lets go of its lock. Its connection must stay open until this returns.
+    async fn end(mut self) {
+        if self.marker.renew() {
+            self.dismiss_worker().await;
+        }
+        // Otherwise only its own worker is dropped, since its successor's processes have the same tag.
+        let is_surplus = self.is_surplus;
+        drop(self);
+        if is_surplus {
+            // The supervisor connects again once the other keeper has had time to make its socket.
+            sleep(2 * socket::MEND_POLL).await;
+        }
+    }
+
+    fn give_way(&mut self) {
+        tracing::warn!("another keeper of this lane is still running it");
+        self.is_surplus = true;
+    }
+
     async fn take_requests(&mut self, door: &mut Door) {
         let mut idle_until = Instant::now() + FIRST_REQUEST;
         loop {
             // A result that is only in memory would die with this keeper.
             let must_stay = self.log_again();
-            if door.is_retiring() && !must_stay {
+            if self.is_surplus || (door.is_retiring() && !must_stay) {
                 return;
             }
             let until = if must_stay { Instant::now() + LOG_RETRY } else { idle_until };
@@ -108,13 +142,20 @@ impl Keeper {
             };
             match request {
                 Request::Start(attempt) if !self.has_begun(attempt.id) => {
-                    let warm_for = attempt.warm_for;
-                    self.run(*attempt, door).await;
+                    if !self.marker.renew() {
+                        return;
+                    }
+                    let (warm_for, span) = (attempt.warm_for, span(attempt.id));
+                    self.run(*attempt, door).instrument(span).await;
                     let is_warm = self.worker.as_ref().is_some_and(|(_, worker)| worker.stays_warm());
                     idle_until = Instant::now() + if is_warm { warm_for } else { warm_for.min(COLD_IDLE) };
                 }
-                Request::Start(attempt) => door.reply(self.recall(attempt.id).await),
-                Request::Events { attempt, .. } => door.reply(self.recall(attempt).await),
+                Request::Start(attempt) => {
+                    self.recall(attempt.id, Some(&attempt), door).instrument(span(attempt.id)).await
+                }
+                Request::Events { attempt, .. } => {
+                    self.recall(attempt, None, door).instrument(span(attempt)).await
+                }
                 Request::Steer { id, .. } => {
                     door.reply(Reply::Steered { id, result: Err(SteerRefusal::NotRunning) })
                 }
@@ -125,12 +166,40 @@ impl Keeper {
     }
 
     async fn run(&mut self, mut attempt: Attempt, door: &mut Door) {
-        let begun = self.marker.begin(attempt.id);
+        let (id, out_dir) = (attempt.id, attempt.turn.out_dir.clone());
+        let ownership =
+            match Ownership::take(self.bench.home(), &out_dir, Step::ended(id.number.saturating_sub(1))) {
+                Ok(ownership) => ownership,
+                Err(Conflict::OtherKeeper) => return self.give_way(),
+                Err(conflict) => {
+                    let mut end = End::bare(Ending::Canceled, Default::default());
+                    conflict.put_on(&mut end, &out_dir);
+                    return self.close(id, Journal::create(&self.logs, &attempt), end, None, door);
+                }
+            };
+        tracing::info!(product = %attempt.launch.product.id, "preparing");
+        let (marked, notes) = (self.marker.begin(id), Notes::of(&self.logs, id));
+        // In this order, no power cut can make the home's own attempt look like another's.
+        let begun = async { marked.await.map(|()| ownership.note(Step::begun(id.number))) };
+        notes.save_out_dir(&out_dir);
         let mut journal = Journal::create(&self.logs, &attempt);
         let (mut end, periods) = match self.prepare(&mut attempt, begun, &mut journal, door).await {
             Ok(periods) => (self.take_turn(&mut attempt, &mut journal, door).await, periods),
             Err(ending) => (End::bare(ending, journal.report().clone()), Vec::new()),
         };
+        inspection::advise_on_denials(self.bench.home(), &attempt, &mut end);
+        if let Some(inspection) = attempt.inspection.as_deref().filter(|it| inspection::has_work(it, &end)) {
+            journal.redact_end(&mut end);
+            let turn = EndedTurn {
+                end: end.clone(),
+                inspection: inspection.clone(),
+                roots: periods.iter().map(|period| period.root().to_owned()).collect(),
+                timeout: attempt.turn.timeout,
+                had_secrets: !attempt.launch.env.only(&attempt.secrets).0.is_empty(),
+                deaths: 0,
+            };
+            notes.save_turn(turn).await;
+        }
         // Whatever went wrong, the next job gets a clean process and this one leaves none behind. Nor may anything
         // go on running in a worktree while that is checked, or once it is another job's.
         let has_worktree =
@@ -139,17 +208,16 @@ impl Keeper {
             self.dismiss_worker().await;
         }
         if let Some(inspection) = &attempt.inspection {
-            let checks =
-                inspection::after_turn(&self.bench, &attempt, inspection, &mut end, &mut journal, door);
+            let after = AfterTurn { id, inspection, timeout: attempt.turn.timeout, note: notes.checks() };
+            let checks = after.inspect(&self.bench, &mut end, &mut journal, door);
             idle::watch(&mut self.worker, &self.tag, &mut self.warning, checks).await;
             if let Some(text) = self.take_warning(&mut journal) {
                 end.report.warn(&text);
             }
         }
         drop(periods);
-        job_directory::list_artifacts(&attempt.turn.out_dir, &mut end);
-        let entry = self.close(attempt.id, journal, end, door.is_watched());
-        door.finish(entry);
+        job_directory::list_artifacts(&out_dir, &mut end);
+        self.close(id, journal, end, Some(ownership), door);
     }
 
     /// Gives the attempt's ending if it cannot have its turn.
@@ -184,7 +252,10 @@ impl Keeper {
         journal.hide_token(&attempt.launch);
         let launch = &attempt.launch;
         let (_, worker) = self.worker.get_or_insert_with(|| (launch.clone(), self.driver.worker(launch)));
-        attempt::run(attempt, worker.as_mut(), journal, door, &self.hatch).await
+        tracing::info!("the turn begins");
+        let end = attempt::run(attempt, worker.as_mut(), journal, door, &self.hatch).await;
+        tracing::info!(worker = end.report.pid, ending = %outline(&end.ending), "the turn has ended");
+        end
     }
 
     /// If the worker was ended while it had no job, logs why, and voids its token.
@@ -195,34 +266,28 @@ impl Keeper {
         Some(text)
     }
 
-    /// How an attempt that is not running ended. One that an earlier keeper left open ends now.
-    async fn recall(&mut self, attempt: AttemptId) -> Reply {
-        if let Some((_, entry)) = self.unlogged.as_ref().filter(|(id, _)| *id == attempt) {
-            return Reply::Event(entry.clone());
-        }
-        if !self.has_begun(attempt) {
-            return Reply::Unknown;
-        }
-        let journal = match Journal::reopen(&self.logs, attempt) {
-            Ok(journal) => journal,
-            Err(entry) => return Reply::Event(*entry),
-        };
-        // Its worker may have lived on, and must not run beside the one that resumes the thread.
-        self.sweep().await;
-        Placeholders::recover(&self.placeholders);
-        self.bench.end_checks(attempt.job);
-        let failure = Failure::new(FailureKind::Interrupted, "its keeper or the machine died");
-        let mut end = End::bare(Ending::Failed(failure), journal.report().clone());
-        // The log is not synced as it grows, so it cannot prove that nothing was done.
-        end.report.progress = Progress::Underway;
-        Reply::Event(self.close(attempt, journal, end, true))
-    }
-
-    fn close(&mut self, attempt: AttemptId, journal: Journal, end: End, is_watched: bool) -> Entry {
+    /// Logs the attempt's end, and tells the supervisor.
+    fn close(
+        &mut self,
+        id: AttemptId,
+        journal: Journal,
+        end: End,
+        ownership: Option<Ownership>,
+        door: &mut Door,
+    ) {
+        tracing::info!(ending = %outline(&end.ending), "the attempt has ended");
         // With nobody there to commit the result, the log is its only copy.
-        let (entry, is_logged) = journal.close(Event::End(end.into()), !is_watched);
-        self.unlogged = (!is_logged).then(|| (attempt, entry.clone()));
-        entry
+        let (entry, is_logged) = journal.close(Event::End(end.into()), !door.is_watched());
+        if is_logged {
+            Notes::of(&self.logs, id).remove();
+            if let Some(ownership) = &ownership {
+                ownership.note(Step::ended(id.number));
+            }
+        }
+        // The job's next attempt may be another keeper's.
+        drop(ownership);
+        self.unlogged = (!is_logged).then(|| (id, entry.clone()));
+        door.finish(entry);
     }
 
     /// Tries to write the end that a full disk kept out of the log. Says whether it is still out.
@@ -233,8 +298,9 @@ impl Keeper {
             .take()
             .filter(|(attempt, _)| self.logs.path(*attempt).parent().is_some_and(Path::exists));
         if let Some((attempt, entry)) = unlogged
-            && let Ok(journal) = Journal::reopen(&self.logs, attempt)
+            && Journal::end_of(&self.logs, attempt).is_none()
         {
+            let journal = Journal::reopen(&self.logs, attempt);
             self.unlogged = (!journal.close(entry.event.clone(), true).1).then_some((attempt, entry));
         }
         self.unlogged.is_some()
@@ -254,7 +320,28 @@ impl Keeper {
     }
 
     async fn sweep(&mut self) {
-        let tag = self.tag.clone();
-        let _ = tokio::task::spawn_blocking(move || tree::sweep(&tag)).await;
+        sweep(self.tag.clone()).await;
+    }
+}
+
+/// What marks the processes of the workers of the keeper called `name`.
+fn tag(home: &Home, name: &str) -> String {
+    fingerprint([&*home.path().to_string_lossy(), name])
+}
+
+async fn sweep(tag: String) {
+    let _ = tokio::task::spawn_blocking(move || tree::sweep(&tag)).await;
+}
+
+/// Puts the job's id on every line that is traced within it, at any level.
+fn span(attempt: AttemptId) -> Span {
+    tracing::error_span!("job", id = %attempt.job, attempt = attempt.number)
+}
+
+/// An ending without its message, which may quote the task.
+fn outline(ending: &Ending) -> String {
+    match ending {
+        Ending::Failed(failure) => failure.kind.to_string(),
+        ending => format!("{ending:?}").to_lowercase(),
     }
 }

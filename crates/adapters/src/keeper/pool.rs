@@ -16,20 +16,30 @@ use laneway_core::{
     ports::{KeeperLine, Keepers},
 };
 use parking_lot::Mutex;
-use tokio::{process::Command, sync::mpsc::UnboundedSender, task::JoinHandle, time::timeout};
+use tokio::{
+    process::Command,
+    sync::mpsc::UnboundedSender,
+    task::{JoinHandle, JoinSet},
+    time::{sleep, timeout},
+};
 
 use super::{
     Keeper,
     door::{Door, KeeperEnd, SupervisorEnd, connection},
     marker::Marker,
     process::{relay, socket, taken},
+    sweep, tag,
 };
 use crate::{
     home::Home,
-    os::tree,
-    socket::{Startup, connect_or_start, spawn_service},
+    os,
+    socket::{Frozen, Startup, connect_or_start, spawn_service},
 };
 
+/// The variable that sets the level of the daemon's log, and so of its keepers'.
+pub const LOG_LEVEL: &str = "LANEWAY_LOG";
+/// How often a keeper that has an attempt is asked for a sign of life.
+const PROBE_POLL: Duration = Duration::from_secs(2);
 /// How long an idle keeper gets to retire.
 const RETIRE_TIME: Duration = Duration::from_secs(5);
 
@@ -59,6 +69,8 @@ struct Line {
     /// The keeper is from before an upgrade, so it finishes its attempt and is not kept warm.
     is_outdated: bool,
     idle: Idle,
+    /// Ends the keeper if it freezes, which closes the line.
+    _watchdog: JoinSet<()>,
 }
 
 impl KeeperPool {
@@ -74,7 +86,11 @@ impl KeeperPool {
         if self.tasks.lock().get(name).is_some_and(|keeper| keeper.knock.send(far).is_ok()) {
             return Ok(Some((near, false)));
         }
-        let Some((lines, greeting)) = socket(&self.home, name).connect().await? else { return Ok(None) };
+        let found = match socket(&self.home, name).connect().await {
+            Err(error) => end_frozen(&self.home, name, error).await.map(|()| None),
+            found => found,
+        };
+        let Some((lines, greeting)) = found? else { return Ok(None) };
         if greeting.protocol != PROTOCOL {
             return Err(io::Error::other(format!(
                 "process {} belongs to another version of Laneway",
@@ -88,20 +104,24 @@ impl KeeperPool {
 
     /// Returns once the keeper called `name` is gone, with its worker.
     async fn ask_to_retire(&self, name: &str) -> io::Result<()> {
-        let Some((mut channel, _)) = self.find(name).await? else { return Ok(()) };
-        let _ = channel.sender.send(Request::Retire);
-        match timeout(RETIRE_TIME, channel.receiver.recv()).await {
-            Ok(None) => Ok(()),
+        let retire = async {
+            let Some((mut channel, _)) = self.find(name).await? else { return Ok(None) };
+            let _ = channel.sender.send(Request::Retire);
+            Ok(channel.receiver.recv().await)
+        };
+        match timeout(RETIRE_TIME, retire).await {
+            Ok(Ok(None)) => Ok(()),
+            Ok(Err(error)) => Err(error),
             _ => Err(io::Error::other("its keeper is still busy; try again")),
         }
     }
 
     async fn start(&self, name: &str, product: &ProductId) -> io::Result<Startup> {
         if let Some(binary) = self.binary.as_ref().filter(|_| !self.custom.contains(product)) {
-            let mut command = Command::new(binary);
+            let mut command = Command::new(os::binary::runnable(binary));
             command.arg("keeper").arg(self.home.path()).arg(name);
             // Workers bring their own environment, and this process's may hold secrets.
-            let needed = ["HOME", "PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "TMPDIR", "TEMP"];
+            let needed = ["HOME", "PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "TMPDIR", "TEMP", LOG_LEVEL];
             command
                 .env_clear()
                 .envs(needed.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
@@ -115,7 +135,7 @@ impl KeeperPool {
         let tag = keeper.tag.clone();
         let task = tokio::spawn(async move {
             keeper.serve(&mut door).await;
-            keeper.dismiss_worker().await;
+            keeper.end().await;
         });
         self.tasks.lock().insert(name.to_owned(), KeeperTask { knock, task, tag });
         Ok(Startup::Ready)
@@ -139,7 +159,9 @@ impl Keepers for KeeperPool {
                 },
             )?,
         };
-        Ok(Box::new(Line { name, channel, is_outdated, idle: Arc::clone(&self.idle) }))
+        let mut _watchdog = JoinSet::new();
+        _watchdog.spawn(watch(self.home.clone(), name.clone()));
+        Ok(Box::new(Line { name, channel, is_outdated, idle: Arc::clone(&self.idle), _watchdog }))
     }
 
     async fn retire_one(&self, lane: &LaneId, product: &ProductId) -> Result<(), Failure> {
@@ -154,7 +176,10 @@ impl Keepers for KeeperPool {
     }
 
     async fn retire(&self) {
-        self.idle.lock().clear();
+        // The marker of one of these may have been deleted.
+        for (_, channel) in self.idle.lock().drain(..) {
+            let _ = channel.sender.send(Request::Retire);
+        }
         let names: Vec<_> = Marker::names(&self.home).collect();
         futures_util::future::join_all(names.iter().map(|name| self.ask_to_retire(name))).await;
 
@@ -163,10 +188,30 @@ impl Keepers for KeeperPool {
         for mut keeper in tasks.into_values() {
             keeper.task.abort();
             if (&mut keeper.task).await.is_err() {
-                let _ = tokio::task::spawn_blocking(move || tree::sweep(&keeper.tag)).await;
+                sweep(keeper.tag).await;
             }
         }
     }
+}
+
+/// A keeper that is frozen enforces no deadline and no credit stop, and hears no cancellation. Once it is dead, its
+/// successor takes over.
+async fn watch(home: Home, name: String) {
+    loop {
+        sleep(PROBE_POLL).await;
+        if let Err(error) = socket(&home, &name).probe().await {
+            let _ = end_frozen(&home, &name, error).await;
+        }
+    }
+}
+
+/// Ends the keeper called `name` and its worker, if `error` says that it is frozen. Any other error is given back.
+async fn end_frozen(home: &Home, name: &str, error: io::Error) -> io::Result<()> {
+    let frozen = Frozen::behind(&error).ok_or(error)?;
+    tracing::warn!("the keeper of {name} is ended, since {frozen}");
+    // The worker goes first: once the keeper is dead, its successor's worker may have the same tag.
+    sweep(tag(home, name)).await;
+    frozen.end().await
 }
 
 fn keeper_name(lane: &LaneId, product: &ProductId) -> String {

@@ -43,12 +43,12 @@ impl KeeperProcess {
 
     /// Serves until it retires.
     pub async fn serve(self) {
-        let Self { mut keeper, listener } = self;
+        let Self { mut keeper, mut listener } = self;
         let (knock, mut door) = Door::new();
         let mut connections = JoinSet::new();
         let accept = async {
-            loop {
-                let (visitor, knock) = (listener.accept().await, knock.clone());
+            while let Some(visitor) = listener.accept().await {
+                let knock = knock.clone();
                 while connections.try_join_next().is_some() {}
                 connections.spawn(async move {
                     let lines = visitor.admit(PROTOCOL).await?;
@@ -58,6 +58,8 @@ impl KeeperProcess {
                     Some(())
                 });
             }
+            // With its home gone nobody new can come, but an attempt that is running is still worth finishing.
+            std::future::pending().await
         };
         tokio::select! {
             () = keeper.serve(&mut door) => {}
@@ -65,8 +67,8 @@ impl KeeperProcess {
         }
         drop(listener);
         // Whoever asked it to retire sees the connection close, and knows then that the worker is gone.
-        keeper.dismiss_worker().await;
-        drop((keeper, door));
+        keeper.end().await;
+        drop(door);
         let _ = tokio::time::timeout(FAREWELL, connections.join_all()).await;
     }
 }
@@ -93,9 +95,15 @@ pub(super) async fn relay<Out: DeserializeOwned, In: Serialize>(lines: Lines, ch
         loop {
             let mut line = Vec::new();
             (&mut reader).take(limits::FRAME_BYTES as u64).read_until(b'\n', &mut line).await.ok()?;
-            // A newer peer may say things that mean nothing here.
-            if let Ok(message) = serde_json::from_slice(line.strip_suffix(b"\n")?) {
-                let _ = sender.send(message);
+            match serde_json::from_slice(line.strip_suffix(b"\n")?) {
+                Ok(message) => drop(sender.send(message)),
+                // The error's own text may quote a task or a secret.
+                Err(error) => tracing::warn!(
+                    bytes = line.len(),
+                    column = error.column(),
+                    "skipped a {} that cannot be read; it may be from another version of Laneway",
+                    std::any::type_name::<Out>(),
+                ),
             }
         }
     };

@@ -1,8 +1,10 @@
 //! Everything that differs between operating systems.
 
+pub mod binary;
 #[cfg_attr(unix, path = "foreground_unix.rs")]
 #[cfg_attr(windows, path = "foreground_windows.rs")]
 pub mod foreground;
+pub mod frozen;
 pub mod tree;
 
 #[cfg_attr(target_os = "linux", path = "landlock.rs")]
@@ -22,7 +24,8 @@ use laneway_core::environment::Vars;
 use tokio::process::Command;
 
 pub(crate) use self::platform::{
-    SHELL, link_in, make_private, pass_to_shell, socket_address, sync_directory, with_socket_name, with_tls,
+    SHELL, link_in, make_private, pass_to_shell, peer_of, socket_address, sync_directory, with_socket_name,
+    with_tls,
 };
 pub use self::platform::{detach, leave_terminal, terminated};
 pub(crate) use self::stamp::Stamp;

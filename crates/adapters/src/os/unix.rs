@@ -8,7 +8,7 @@ use std::{
     sync::Arc,
 };
 
-use interprocess::local_socket::{GenericFilePath, Name, ToFsName};
+use interprocess::local_socket::{GenericFilePath, Name, ToFsName, tokio::Stream};
 use reqwest::ClientBuilder;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use rustls_platform_verifier::Verifier;
@@ -56,6 +56,11 @@ pub async fn with_socket_name<T>(
     let handle = File::open(directory)?;
     let short_path = format!("/proc/self/fd/{}/{file}", handle.as_raw_fd());
     action(short_path.to_fs_name::<GenericFilePath>()?).await
+}
+
+/// The process at the other end of `stream`, unless this one cannot see it.
+pub fn peer_of(Stream::UdSocket(stream): &Stream) -> Option<u32> {
+    stream.inner().peer_cred().ok()?.pid()?.try_into().ok().filter(|pid| *pid != 0)
 }
 
 /// Gives an HTTP client TLS that trusts the system's certificates, and those in the file `more_roots`.

@@ -2,7 +2,7 @@
 
 use std::{io, path::Path};
 
-use interprocess::local_socket::{GenericNamespaced, Name, ToNsName};
+use interprocess::local_socket::{GenericNamespaced, Name, ToNsName, tokio::Stream, traits::StreamCommon};
 use laneway_core::id::fingerprint;
 use reqwest::ClientBuilder;
 
@@ -43,6 +43,11 @@ pub async fn with_socket_name<T>(
 /// What a client in another language connects to.
 pub fn socket_address(directory: &Path, file: &str) -> String {
     format!(r"\\.\pipe\{}", pipe_name(directory, file))
+}
+
+/// The process at the other end of `stream`.
+pub fn peer_of(stream: &Stream) -> Option<u32> {
+    stream.peer_creds().ok()?.pid()
 }
 
 /// Gives an HTTP client the system's TLS, which takes its certificates from the system alone.

@@ -116,6 +116,12 @@ impl Guest {
         let files = files.into_iter().collect::<io::Result<Vec<_>>>();
         let mut files = files.map_err(Error::io("write to", &std::env::temp_dir()))?.into_iter();
         let paths = self.paths(lane, &attempt.turn.out_dir)?;
+        // A home that was restored gives out ids again, and a keeper would take an earlier job's log for this one's.
+        let job = attempt.id.job;
+        if self.logs.path(attempt.id).exists() && !self.lane_directory(lane)?.join(layout::job(job)).exists()
+        {
+            self.logs.trim(now(), &|other, _| other != job)?;
+        }
         let turn = &mut attempt.turn;
         let mut renamed = vec![(paths.theirs.clone(), paths.ours.clone())];
         for path in [&mut turn.cwd, &mut turn.out_dir, &mut turn.prompt_file] {

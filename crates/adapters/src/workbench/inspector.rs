@@ -1,6 +1,11 @@
 //! What follows a turn: the answer is checked, and the job's change is recorded.
 
-use std::{fs::File, time::Duration};
+use std::{
+    collections::HashSet,
+    fs::File,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use futures_util::future::OptionFuture;
 use laneway_core::{
@@ -12,7 +17,7 @@ use laneway_core::{
 };
 
 use super::{
-    blame, bytecode,
+    blame, blocking, bytecode,
     in_place::InPlace,
     open_lock, prepare,
     protect::Baseline,
@@ -21,7 +26,7 @@ use super::{
     workplace::Workplace,
     worktree::Survey,
 };
-use crate::home::Home;
+use crate::{files, home::Home};
 
 /// How many of the paths that are in no diff a message names.
 const NAMED: usize = 10;
@@ -31,7 +36,7 @@ const TURN_POLL: Duration = Duration::from_millis(25);
 /// Is told of each step.
 pub(crate) type Log<'a> = &'a mut (dyn FnMut(Event) + Send);
 
-/// One look at a job's work. Its checks can be left out or cut short, and it can be finished all the same.
+/// One look at a job's work. Its checks and its recording can be left out or cut short, and it can be finished all the same.
 pub(crate) struct Inspector<'a> {
     place: Workplace<'a>,
     survey: Option<Result<Survey<'a>, Error>>,
@@ -39,6 +44,8 @@ pub(crate) struct Inspector<'a> {
     count: usize,
     /// Whether commands have run in the worktree since it was last read.
     is_untidy: bool,
+    /// The file that says what the checks began with, for an inspector that takes over after a crash.
+    note: Option<PathBuf>,
     findings: Findings,
 }
 
@@ -47,7 +54,22 @@ impl<'a> Inspector<'a> {
     pub(super) async fn begin(home: &'a Home, inspection: &'a Inspection) -> Result<Self, Error> {
         let place = Workplace::of(home, inspection)?;
         let survey = survey(&place).await;
-        Ok(Self { place, survey, count: 0, is_untidy: false, findings: Findings::default() })
+        Ok(Self { place, survey, count: 0, is_untidy: false, note: None, findings: Findings::default() })
+    }
+
+    /// Has it keep its note in `file`. If that exists, checks were cut short, and what they added is not the worker's.
+    pub(super) async fn noting_in(mut self, file: &Path) -> Self {
+        self.note = Some(file.to_owned());
+        let Ok(work) = files::load::<HashSet<String>>(file) else { return self };
+        if let Some(Ok(earlier)) = &self.survey {
+            earlier.take_out_all_but(&work);
+            self.survey = survey(&self.place).await;
+        }
+        if let Some(baseline) = Baseline::of(self.place.home, self.place.inspection, &self.place.cwd) {
+            // Anything else that it finds is found again before the checks.
+            baseline.compare_after_checks().await;
+        }
+        self
     }
 
     /// Runs the job's checks, if it has any.
@@ -63,6 +85,9 @@ impl<'a> Inspector<'a> {
         // Tests that have been tampered with prove nothing.
         if found.iter().all(|evidence| evidence.passed) && !plan.checks.is_empty() {
             let _turn = take_turn(&inspection.project).await;
+            if baseline.is_some() || self.survey.is_some() {
+                self.save_note().await;
+            }
             let mut runs = self.run_commands(&plan.checks, log).await;
             // The checks ran what the worker wrote, which may have done the tampering.
             if let Some(baseline) = baseline {
@@ -74,8 +99,8 @@ impl<'a> Inspector<'a> {
     }
 
     /// Records the job's change.
-    pub async fn finish(mut self) -> Findings {
-        match self.record().await {
+    pub async fn record(&mut self) {
+        match self.take_recording().await {
             Ok(None) => {}
             Ok(Some(recording)) => {
                 if let files @ [_, ..] = &recording.capture.unresolved[..] {
@@ -88,11 +113,30 @@ impl<'a> Inspector<'a> {
             }
             Err(error) => self.findings.warnings.push(format!("its diff could not be recorded: {error}")),
         }
+    }
+
+    /// Gives what it has found.
+    pub fn finish(self) -> Findings {
         self.place.restore();
         self.findings
     }
 
-    async fn record(&mut self) -> Result<Option<Recording>, Error> {
+    async fn save_note(&mut self) {
+        let Some(file) = self.note.clone() else { return };
+        let work: Vec<_> = self
+            .survey
+            .iter()
+            .flatten()
+            .flat_map(Survey::added)
+            .map(|it| it.to_string_lossy().into_owned())
+            .collect();
+        let save = move || files::save_synced(&file, &work).map_err(Error::io("write", &file));
+        if let Err(error) = blocking(save).await {
+            tracing::warn!("after a crash, what the checks add would pass for the worker's: {error}");
+        }
+    }
+
+    async fn take_recording(&mut self) -> Result<Option<Recording>, Error> {
         self.tidy().await?;
         if let Some(survey) = self.survey.take().transpose()? {
             let names = listed(survey.stray_work().take(NAMED).map(|name| name.display()));

@@ -76,14 +76,18 @@ impl LocalWorkbench {
         prepare::prepare(&self.home, inspection, log).await
     }
 
-    /// Begins to look at what a turn has done.
-    pub(crate) async fn inspector<'a>(&'a self, inspection: &'a Inspection) -> Result<Inspector<'a>, Error> {
-        Inspector::begin(&self.home, inspection).await
+    /// Begins to look at what a turn has done, or begins again after a crash. The file `note` tells which.
+    pub(crate) async fn inspector<'a>(
+        &'a self,
+        inspection: &'a Inspection,
+        note: &Path,
+    ) -> Result<Inspector<'a>, Error> {
+        Ok(Inspector::begin(&self.home, inspection).await?.noting_in(note).await)
     }
 
-    /// Ends whatever is left of the checks of a keeper or a daemon that died.
-    pub(crate) fn end_checks(&self, job: JobId) {
-        drop(shell::Processes::of(&self.home, job));
+    /// Ends whatever is left of checks that were cancelled, or whose keeper or daemon died.
+    pub(crate) async fn end_checks(&self, job: JobId) {
+        shell::Processes::of(&self.home, job).end().await;
     }
 }
 
@@ -105,11 +109,12 @@ impl Workbench for LocalWorkbench {
 
     async fn inspect(&self, inspection: &Inspection) -> Result<Findings, Error> {
         if inspection.plan.is_some() {
-            self.end_checks(inspection.job);
+            self.end_checks(inspection.job).await;
         }
-        let mut inspector = self.inspector(inspection).await?;
+        let mut inspector = Inspector::begin(&self.home, inspection).await?;
         inspector.check(&mut drop).await;
-        Ok(inspector.finish().await)
+        inspector.record().await;
+        Ok(inspector.finish())
     }
 
     async fn try_checks(&self, inspection: &Inspection, base: Snapshot) -> Result<Findings, Error> {

@@ -128,7 +128,8 @@ impl<'a> Shell<'a> {
             status = timeout(check.timeout, process.wait()) => status,
             never = async { (&mut reading).await; std::future::pending().await } => never,
         };
-        drop((process, processes));
+        drop(process);
+        processes.end().await;
         let _ = timeout(LINGER, reading).await;
         let Ok(status) = status else { return Ok(Some(format!("timed out after {}", span(check.timeout)))) };
         let status = status?;
@@ -170,18 +171,28 @@ async fn copy(pipe: Option<impl AsyncRead + Unpin>, output: &parking_lot::Mutex<
     Ok(())
 }
 
-/// The processes of one job's checks, by their tag. Dropping it kills them all.
+/// The processes of one job's checks, by their tag. Dropping it kills them all, a moment later.
 pub(super) struct Processes(String);
 
 impl Processes {
     pub fn of(home: &Home, job: JobId) -> Self {
         Self(fingerprint([&*home.path().to_string_lossy(), &job.to_string()]))
     }
+
+    /// Kills them, and returns once they are gone.
+    pub async fn end(mut self) {
+        let tag = std::mem::take(&mut self.0);
+        let _ = tokio::task::spawn_blocking(move || tree::sweep(&tag)).await;
+    }
 }
 
 impl Drop for Processes {
     fn drop(&mut self) {
-        tree::sweep(&self.0);
+        let tag = std::mem::take(&mut self.0);
+        if !tag.is_empty() {
+            // Reading the process table would hold up everything else on this thread.
+            let _ = std::thread::Builder::new().spawn(move || tree::sweep(&tag));
+        }
     }
 }
 

@@ -299,7 +299,7 @@ message: string,
  */
 retryAt: Timestamp | null, };
 
-export type FailureKind = "needs-login" | "cli-missing" | "disabled" | "no-keeper" | "unreachable" | "needs-secret" | "billing" | "quota" | "rate-limit" | "server" | "timeout" | "interrupted" | "thread-lost" | "thread-locked" | "context" | "refusal" | "prompt-blocked" | "config" | "setup" | "cannot-check" | "error";
+export type FailureKind = "needs-login" | "cli-missing" | "disabled" | "no-keeper" | "unreachable" | "needs-secret" | "billing" | "quota" | "rate-limit" | "server" | "timeout" | "interrupted" | "ran-elsewhere" | "thread-lost" | "thread-locked" | "context" | "refusal" | "prompt-blocked" | "config" | "setup" | "cannot-check" | "error";
 
 export type Fate = "open" | "applying" | "applied" | "discarded";
 

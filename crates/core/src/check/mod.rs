@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use self::plan::{Check, Plan, check_lines};
 pub(crate) use self::plan::{PROTECT_RULE, check_task, is_inner_path};
 use crate::{
-    Authority, Error, Failure, FailureKind, Job, Status, admission,
+    Authority, Error, Failure, FailureKind, Job, JobId, Status, admission,
     authority::Caller,
     job::State,
     text::{fenced, listed},
@@ -75,6 +75,11 @@ impl Evidence {
     #[must_use]
     pub fn blocked_by_machine(self, reason: impl std::fmt::Display) -> Self {
         self.blocked(reason, obstacle::MEND_MACHINE)
+    }
+
+    /// Stands for all the checks of `job`, which could not begin for `reason`.
+    pub fn not_run(job: JobId, reason: impl std::fmt::Display) -> Self {
+        Self::new("all", false, "", "").blocked(reason, format!("`laneway check {job}` runs them."))
     }
 
     /// Whether it shows that the work is at fault.

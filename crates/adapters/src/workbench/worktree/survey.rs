@@ -47,6 +47,8 @@ pub(in crate::workbench) struct Survey<'a> {
     tree: String,
     /// The files in which that tree may differ from the base.
     staged: HashSet<PathBuf>,
+    /// Those of them that are new.
+    untracked: Vec<PathBuf>,
     /// The changes that it does not hold, less caches.
     strays: Vec<Difference>,
 }
@@ -81,11 +83,13 @@ impl<'a> Survey<'a> {
             manifest,
             tree: String::new(),
             staged: HashSet::new(),
+            untracked: Vec::new(),
             strays: Vec::new(),
         };
         let (listing, differences) = survey.look().await?;
         survey.stage(listing.all()).await?;
         survey.strays = survey.strays_among(differences, &listing);
+        survey.untracked = listing.untracked;
         Ok(Some(survey))
     }
 
@@ -111,6 +115,17 @@ impl<'a> Survey<'a> {
     /// The changed files that are in no diff, and that no tool would make again.
     pub fn stray_work(&self) -> impl Iterator<Item = &Path> {
         self.strays.iter().filter(|stray| stray.origin == Origin::Work).map(|stray| &*stray.name)
+    }
+
+    /// The new files that it found, less those that a tool would make again.
+    pub fn added(&self) -> impl Iterator<Item = &PathBuf> {
+        let strays = self.strays.iter().filter(|it| it.origin == Origin::Work).map(|it| &it.name);
+        self.untracked.iter().chain(strays.filter(|name| self.manifest.stamp(name).is_none()))
+    }
+
+    /// Takes out the [added](Self::added) files other than `kept`. The worktree must be read again afterwards.
+    pub fn take_out_all_but(&self, kept: &HashSet<String>) {
+        strays::take_out(&self.slot, self.added().filter(|name| !kept.contains(&*name.to_string_lossy())));
     }
 
     /// Makes the worktree what the checkout would be once the work has been applied, unless it is that already. The

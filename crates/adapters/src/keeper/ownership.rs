@@ -1,0 +1,133 @@
+//! Notes in a job's own directory which home it belongs to, and how far its attempts have got.
+//!
+//! A home that was restored or copied knows nothing of what has run since, so the evidence is kept outside it.
+
+use std::{
+    fs::{File, TryLockError},
+    io::{self, Read, Seek, Write},
+    path::{Path, PathBuf},
+};
+
+use laneway_core::{
+    Failure, FailureKind,
+    event::{End, Ending, Progress},
+};
+use serde::{Deserialize, Serialize};
+
+use super::job_directory;
+use crate::home::{Home, Identity};
+
+/// The record's name in a job's directory.
+pub(crate) const FILE: &str = ".attempts";
+const RECORD_BYTES: u64 = 16 << 10;
+
+/// The right to run a job's attempt, as a lock on the job's record.
+pub(super) struct Ownership {
+    home: Option<Identity>,
+    /// A directory that cannot hold a record keeps no job from running.
+    file: Option<File>,
+}
+
+/// How far a job has got. Later steps are greater.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Step {
+    attempt: u32,
+    has_ended: bool,
+}
+
+/// Why a keeper must leave a job alone.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Conflict {
+    /// Another keeper of this home is running it, and has lost its socket for the moment.
+    OtherKeeper,
+    /// It has got further than this home knows, or is running under another.
+    Ran,
+    /// This home is a copy of the one at this path, which would run it too.
+    CopyOf(PathBuf),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    home: Option<Identity>,
+    step: Step,
+}
+
+/// The record of a job that has just been submitted to `home`.
+pub(crate) fn first_record(home: &Home) -> Vec<u8> {
+    serde_json::to_vec(&Record { home: home.identity(), step: Step::ended(0) }).unwrap_or_default()
+}
+
+impl Ownership {
+    /// Takes the job whose deliverables go to `out_dir`, which has got no further than `known` for all that `home`
+    /// can tell.
+    pub fn take(home: &Home, out_dir: &Path, known: Step) -> Result<Self, Conflict> {
+        let (home, file) = (home.identity(), job_directory::open_beside(out_dir, FILE.as_ref()).ok());
+        let is_running =
+            file.as_ref().is_some_and(|it| matches!(it.try_lock(), Err(TryLockError::WouldBlock)));
+        let ownership = Self { home, file };
+        let Some(Record { home: owner, step }) = ownership.read() else {
+            return if is_running { Err(Conflict::Ran) } else { Ok(ownership) };
+        };
+        match owner {
+            _ if is_running && owner == ownership.home => Err(Conflict::OtherKeeper),
+            _ if is_running || step > known => Err(Conflict::Ran),
+            Some(owner) if ownership.home.as_ref().is_some_and(|home| home.is_beside(&owner)) => {
+                Err(Conflict::CopyOf(owner.path))
+            }
+            _ => Ok(ownership),
+        }
+    }
+
+    /// Notes that the job has got to `step`. A power cut may lose that, but the home's own records outlast one.
+    pub fn note(&self, step: Step) {
+        let write = |mut file: &File| -> io::Result<()> {
+            let json = serde_json::to_vec(&Record { home: self.home.clone(), step })?;
+            file.rewind()?;
+            file.write_all(&json)?;
+            file.set_len(json.len() as u64)
+        };
+        if let Some(Err(error)) = self.file.as_ref().map(write) {
+            tracing::warn!("a copy of this home could run the job again: {error}");
+        }
+    }
+
+    fn read(&self) -> Option<Record> {
+        serde_json::from_reader(io::BufReader::new(self.file.as_ref()?.take(RECORD_BYTES))).ok()
+    }
+}
+
+impl Drop for Ownership {
+    fn drop(&mut self) {
+        // Closing is not enough while another thread's child, which has yet to run its program, shares the file.
+        let _ = self.file.as_ref().map(File::unlock);
+    }
+}
+
+impl Step {
+    pub fn begun(attempt: u32) -> Self {
+        Self { attempt, has_ended: false }
+    }
+
+    pub fn ended(attempt: u32) -> Self {
+        Self { attempt, has_ended: true }
+    }
+}
+
+impl Conflict {
+    /// Makes `end` that of an attempt which this home leaves alone.
+    pub fn put_on(&self, end: &mut End, out_dir: &Path) {
+        let message = if let Self::CopyOf(original) = self {
+            format!(
+                "it belongs to the home {}, of which this one is a copy; cancel it there and resume it here to move it",
+                original.display()
+            )
+        } else {
+            end.report.progress = Progress::Underway;
+            job_directory::list_artifacts(out_dir, end);
+            "it has run since this home was backed up or copied, so it is not run again; its answer is in the home \
+             that ran it. Look at its files, and resume it only if work is left"
+                .to_owned()
+        };
+        end.ending = Ending::Failed(Failure::new(FailureKind::RanElsewhere, message));
+    }
+}

@@ -1,0 +1,76 @@
+//! Tells a process that will never answer from one that is only slow, and ends it.
+
+use std::time::Duration;
+
+use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+use tokio::time::{sleep, timeout};
+
+/// Looks are counted instead of time, so that a laptop's sleep counts as one at most.
+const LOOK: Duration = Duration::from_secs(1);
+/// How many looks a process gets that is busy, or waits for the disk.
+const PATIENCE: u32 = 300;
+/// A process that is stuck in the kernel does not die at once.
+const DYING_TIME: Duration = Duration::from_secs(5);
+
+/// Resolves once the process `pid` has had its time to answer. Race it against that answer.
+pub async fn wait(pid: u32) {
+    let mut patience = PATIENCE;
+    while patience > 0 {
+        sleep(LOOK).await;
+        patience = patience.saturating_sub(cost(look(pid, Process::status)));
+    }
+}
+
+/// Kills the process `pid`, and says whether it is gone.
+pub async fn kill(pid: u32) -> bool {
+    look(pid, Process::kill);
+    let death = async {
+        while !matches!(look(pid, Process::status), None | Some(ProcessStatus::Zombie | ProcessStatus::Dead))
+        {
+            sleep(Duration::from_millis(5)).await;
+        }
+    };
+    timeout(DYING_TIME, death).await.is_ok()
+}
+
+/// How much patience it takes to find a silent process in this state. A slow machine neither stops a process nor
+/// leaves it idle while it has a request.
+fn cost(status: Option<ProcessStatus>) -> u32 {
+    match status {
+        Some(ProcessStatus::Stop) => PATIENCE / 3,
+        Some(ProcessStatus::Sleep | ProcessStatus::Tracing) => PATIENCE / 60,
+        _ => 1,
+    }
+}
+
+fn look<T>(pid: u32, at: impl FnOnce(&Process) -> T) -> Option<T> {
+    let (mut system, pid) = (System::new().ok()?, Pid::from_u32(pid));
+    let details = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, details);
+    system.process(pid).map(at)
+}
+
+#[cfg(test)]
+#[cfg(target_os = "linux")]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn only_a_stopped_process_is_given_up_quickly() {
+        let mut children = ["kill -STOP $$", "exec sleep 60"]
+            .map(|script| Command::new("sh").args(["-c", script]).spawn().unwrap());
+        let [stopped, idle] = children.each_ref().map(|child| child.id());
+        tokio::select! {
+            biased;
+            () = wait(idle) => panic!("an idle process got no more time than a stopped one"),
+            () = wait(std::process::id()) => panic!("a busy process got no more time than a stopped one"),
+            () = wait(stopped) => {}
+        }
+        for child in &mut children {
+            assert!(kill(child.id()).await);
+            assert!(!child.wait().unwrap().success());
+        }
+    }
+}
