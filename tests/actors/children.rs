@@ -33,11 +33,13 @@ async fn children_over_the_cap_queue_and_start_in_order() {
         jobs.iter().map(|job| job.status).collect::<Vec<_>>(),
         [Status::Running, Status::Running, Status::Queued, Status::Queued]
     );
-    for job in jobs {
-        let run = family.session.run().await;
-        assert_eq!(run.subagent.attempt.job, job.id);
-        run.answer("done");
-        family.rig.wait(job.id).await;
+    // Children that run side by side reach their host in any order.
+    let mut runs = vec![family.session.run().await, family.session.run().await];
+    for (next, behind) in [(&jobs[2], &jobs[3..]), (&jobs[3], &[])] {
+        runs.remove(0).answer("done");
+        runs.push(family.session.run().await);
+        assert_eq!(runs[1].subagent.attempt.job, next.id);
+        assert!(behind.iter().all(|job| family.rig.job(job.id).status == Status::Queued));
     }
 }
 

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use laneway_core::{Authority, JobId, Status, quota::Consent, task::Task};
+use laneway_core::{Authority, Failure, FailureKind, JobId, Status, quota::Consent, task::Task};
 use serde_json::json;
 
 use crate::{
     host::{Session, origin},
-    quota::{reading, report},
+    quota::{HOUR, reading, report},
     rig::{Fault, Rig, soon},
 };
 
@@ -34,6 +34,24 @@ async fn notices_wait_for_a_host_across_a_restart_and_come_in_order() {
     }
     let later = finish_one(&mut rig).await;
     assert_eq!(session.take().await.job.unwrap().0, later);
+}
+
+#[tokio::test]
+async fn a_server_that_asks_for_a_long_wait_is_news_and_a_short_pause_is_not() {
+    let mut rig = Rig::new().await;
+    let mut session = Session::attach(&rig).await;
+    let id = delegate(&rig, Task::new("x")).await;
+    for wait in [HOUR / 100_000, HOUR] {
+        let retry_at = Some(laneway_actors::now() + wait);
+        rig.turn().await.end(Failure { retry_at, ..Failure::new(FailureKind::RateLimit, "later") }.into());
+    }
+    let notice = session.take().await;
+    assert_eq!((notice.job, rig.job(id).attempts), (Some((id, Status::Waiting)), 2));
+    assert!(
+        notice.text.contains("goes on by itself in 59m") || notice.text.contains("in 1h"),
+        "{}",
+        notice.text
+    );
 }
 
 #[tokio::test]

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use laneway_core::{
-    Authority, Error, FailureKind, Status, restart,
+    Authority, Error, FailureKind, Status,
+    records::Records,
+    restart,
     supa::{mail::LetterKind, pack::Spawn},
     task::Task,
 };
@@ -62,6 +64,33 @@ async fn the_tasks_own_fault_moves_only_that_child_and_only_so_far() {
     family.session.run().await.fail(FailureKind::Context);
     assert_eq!((family.rig.wait(id).await.status, family.rig.job(id).attempts), (Status::Failed, 2));
     assert_eq!(family.conditions().await, ["usable"; 3]);
+}
+
+#[tokio::test]
+async fn a_job_that_fails_on_the_weakest_tier_goes_up_and_never_back() {
+    let mut family = Family::new(json!({})).await;
+    let id = family.spawn(5).await.job.id;
+    for model in ["p/mid", "p/small", "p/big"] {
+        let run = family.session.run().await;
+        assert_eq!(run.model(), model);
+        run.fail(FailureKind::Refusal);
+    }
+    assert_eq!((family.rig.wait(id).await.status, family.rig.job(id).attempts), (Status::Failed, 3));
+}
+
+#[tokio::test]
+async fn a_move_between_tiers_wakes_nobody() {
+    let mut family = Family::new(json!({})).await;
+    let id = family.spawn(10).await.job.id;
+    family.session.run().await.fail(FailureKind::Refusal);
+    let moved = family.session.run().await;
+    let records = Records::new(family.rig.store.clone());
+    assert_eq!((family.letters().len(), records.has_unread("s")), (1, Ok(false)));
+
+    moved.answer("done");
+    family.rig.wait(id).await;
+    family.session.is_idle.send_replace(true);
+    assert!(family.session.take().await.text.contains("Reports pending: 2"));
 }
 
 #[tokio::test]

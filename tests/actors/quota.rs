@@ -15,10 +15,10 @@ use crate::rig::Rig;
 pub const HOUR: Duration = Duration::from_hours(1);
 
 pub fn reading(used_percent: f64, resets_in: Duration, balance: Option<f64>) -> Event {
-    let windows = vec![Window { minutes: 300, used_percent, resets_at: Some(now() + resets_in) }];
-    Event::Quota {
-        reading: Reading { at: now(), windows, credits: Credits { available: balance.is_some(), balance } },
-    }
+    let windows =
+        vec![Window { minutes: 300, used_percent, resets_at: Some(now() + resets_in), ..Window::default() }];
+    let credits = Credits { available: balance.is_some(), balance, read_at: None };
+    Event::Quota { reading: Reading { windows, credits, ..Reading::empty(now()) } }
 }
 
 pub async fn report(rig: &mut Rig, reading: Event) -> laneway_core::JobId {

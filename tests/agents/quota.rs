@@ -76,9 +76,8 @@ fn only_a_person_opens_the_gate(product: Product) {
 
 fn paid_credits_need_their_own_yes(product: Product) {
     let rig = Rig::new(product);
-    // Whether that turn ends before it is stopped is a race, and neither outcome matters here.
-    let spending = rig.run("@@limits 100 40 50");
-    rig.text(&["cancel", id(&spending)]);
+    // The request that crosses the line gives the whole answer, so there is nothing to hold.
+    assert_has(&rig.run("@@limits 100 40 50"), json!({ "status": "completed", "onCredits": true }));
     let requests = rig.model_requests();
 
     let held = rig.run("@@limits 100 40 47.5 @@say paid");

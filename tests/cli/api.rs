@@ -1,8 +1,8 @@
 //! API lanes, on a server that sends exactly the bytes that a test gives it.
 
 use std::{
-    io::{BufRead, BufReader, Read, Write},
-    net::TcpListener,
+    io::{self, BufRead, BufReader, Read, Write},
+    net::{Shutdown, TcpListener, TcpStream},
     sync::mpsc::{Receiver, channel},
     thread,
 };
@@ -91,11 +91,72 @@ fn a_stream_that_goes_wrong_is_no_answer() {
         (stream(&[half()]), "server"),
         (stream(&[half(), json!({ "error": { "code": 429, "message": "slow down" } })]), "rate-limit"),
         (stream(&[half(), delta("", Some("length"))]), "context"),
+        (stream(&[half(), delta("", Some("model_length"))]), "context"),
         (stream(&[half(), delta("", Some("content_filter"))]), "refusal"),
+        (stream(&[half(), delta("", Some("sensitive"))]), "refusal"),
+        (stream(&[half(), delta("", Some("tool_calls"))]), "config"),
+        (stream(&[half(), delta("", Some("insufficient_system_resource"))]), "server"),
     ] {
         let job = serve(json!({}), move |_| bytes.clone()).0.json(&["run", "hello"]);
         assert_eq!((&job["failureKind"], &job["resultText"]), (&json!(kind), &json!("half")), "{job:#}");
     }
+}
+
+#[test]
+fn a_bad_key_and_an_empty_balance_need_a_person_whatever_their_status() {
+    for (message, kind) in
+        [("API key not valid.", "needs-login"), ("Your credit balance is too low.", "billing")]
+    {
+        let job =
+            serve(json!({}), move |_| refuses(400, json!({ "message": message }))).0.json(&["run", "hello"]);
+        assert_eq!([&job["status"], &job["failureKind"]], ["blocked", kind]);
+    }
+}
+
+#[test]
+fn a_long_retry_after_cools_its_tier_and_the_job_moves_on_at_once() {
+    let in_a_day = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24);
+    for wait in ["86400".to_owned(), in_a_day.strftime("%a, %d %b %Y %T GMT").to_string()] {
+        let (sandbox, requests) = serve(json!({}), move |body| match body["model"].as_str() {
+            Some("busy") => format!("HTTP/1.1 429 X\r\nretry-after: {wait}\r\nconnection: close\r\n\r\n"),
+            _ => says("ok"),
+        });
+        for model in ["idle", "busy"] {
+            sandbox.text(&["ladder", "add", model, "--worker", "local", "--model", model]);
+        }
+        let job = sandbox.json(&["run", "--difficulty", "1", "hello"]);
+        assert_eq!([&job["status"], &job["tier"]], ["completed", "idle"]);
+        assert_eq!(requests.try_iter().count(), 2);
+        let cooling = format!("cooling down until {}", in_a_day.strftime("%F"));
+        assert!(job["warnings"].to_string().contains(&cooling), "{job:#}");
+    }
+}
+
+#[test]
+fn a_socks_proxy_carries_the_request() {
+    let (mut sandbox, _requests) = serve(json!({}), |_| says("ok"));
+    let mut config: Value = sandbox.read("home/config.json").parse().unwrap();
+    let base = &mut config["products"]["local"]["api"]["baseUrl"];
+    let server = base.as_str().unwrap().split('/').nth(2).unwrap().to_owned();
+    *base = "http://model.invalid/v1".into();
+    sandbox.write("home/config.json", config.to_string());
+
+    let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+    sandbox.env.insert("ALL_PROXY".into(), format!("socks5h://{}", proxy.local_addr().unwrap()));
+    thread::spawn(move || {
+        let (client, server) = (&proxy.accept().unwrap().0, &TcpStream::connect(server).unwrap());
+        // It agrees to no login, and then to the connection.
+        for reply in [&[5, 0][..], &[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]] {
+            assert!({ client }.read(&mut [0; 64]).unwrap() > 0);
+            { client }.write_all(reply).unwrap();
+        }
+        thread::scope(|scope| {
+            scope.spawn(|| io::copy(&mut { client }, &mut { server }));
+            let _ = io::copy(&mut { server }, &mut { client });
+            client.shutdown(Shutdown::Both)
+        })
+    });
+    assert_eq!(sandbox.json(&["run", "hello"])["resultText"], "ok");
 }
 
 #[test]

@@ -88,7 +88,11 @@ impl ProductBoard {
                 .reading
                 .clone()
                 .map_or_else(|| self.records.reading(product), |known| Ok(Some(known)))?;
-            entry.reading = Reading::newest(known, news);
+            entry.reading = known;
+            if let Some(news) = news {
+                let known = entry.reading.get_or_insert_with(|| Reading::empty(Timestamp(0)));
+                known.merge(Reading { models: Vec::new(), ..news }, now());
+            }
             Ok(entry.reading.clone())
         })
     }

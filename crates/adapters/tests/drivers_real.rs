@@ -19,6 +19,7 @@ use laneway_core::{
     driver::{Control, Tuning},
     environment::Vars,
     ports::Products,
+    quota::Reading,
 };
 use serde_json::{Value, json};
 
@@ -351,10 +352,16 @@ async fn a_plan_is_read_and_its_end_has_a_time(product: Product) {
     if !is_claude(&lane) {
         lane.retire().await;
         let on_file = lane.drivers().quota(&lane.launch.product, &lane.launch.env).unwrap();
-        assert_eq!(on_file.windows, spent.report.quota.unwrap().windows);
+        let numbers = |reading: &Reading| {
+            reading.windows.iter().map(|it| (it.minutes, it.used_percent, it.resets_at)).collect::<Vec<_>>()
+        };
+        assert_eq!(numbers(&on_file), numbers(&spent.report.quota.unwrap()));
         // This reply has no numbers of its own, so the reading is the one from before the prompt.
         let next = lane.run("@@say fine").await;
-        assert_eq!((next.answer(), &next.report.quota.as_ref().unwrap().windows), ("fine", &on_file.windows));
+        assert_eq!(
+            (next.answer(), numbers(next.report.quota.as_ref().unwrap())),
+            ("fine", numbers(&on_file))
+        );
     }
 }
 

@@ -36,6 +36,11 @@ pub trait Worker: Send {
         Ok(())
     }
 
+    /// The model that it is ready to ask, as its readings name it.
+    fn model(&self) -> Option<String> {
+        None
+    }
+
     /// Sends the prompt and follows the turn to its end. Nothing that the turn started may go on afterwards.
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> Outcome;
 
@@ -69,6 +74,10 @@ pub trait Link: Send + Sync {
 
     /// Notes a sign of life that is not worth logging.
     fn heartbeat(&self);
+
+    /// Says whether the model seems to have said its last word, so that the turn will end without another request.
+    /// The quota gate then lets it end.
+    fn set_concluding(&self, _is_concluding: bool) {}
 
     /// The next order for this turn. Safe to use in `select!`.
     async fn control(&self) -> Control;

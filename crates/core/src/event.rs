@@ -168,7 +168,7 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// Whether the product compacted the thread.
     pub compacted: bool,
-    /// The newest reading of the plan.
+    /// All that has been read of the plan.
     pub quota: Option<Reading>,
     /// The fall in the credit balance since the prompt.
     pub credits_spent: f64,
@@ -257,16 +257,18 @@ impl Report {
         remark(&mut self.warnings, text);
     }
 
-    fn absorb_reading(&mut self, reading: &Reading) {
+    /// One worker's readings come in order, so each is dated as if it were the present.
+    fn absorb_reading(&mut self, news: &Reading) {
+        let plan = self.quota.get_or_insert_with(|| Reading::empty(news.at));
+        let before = plan.credits.balance;
+        plan.merge(news.clone(), news.at);
         // A reading from before the prompt is only the starting point.
         if self.progress > Progress::Unsent {
-            let before = self.quota.as_ref().and_then(|last| last.credits.balance);
-            if let Some((before, after)) = before.zip(reading.credits.balance) {
+            if let Some((before, after)) = before.zip(plan.credits.balance) {
                 self.credits_spent += (before - after).max(0.0);
             }
-            self.on_credits |= reading.is_on_credits(reading.at);
+            self.on_credits |= plan.is_on_credits(news.at);
         }
-        self.quota = Reading::newest(self.quota.take(), Some(reading.clone()));
     }
 }
 
@@ -304,9 +306,9 @@ mod tests {
     use crate::quota::{Credits, Window};
 
     fn balance(at: u64, balance: f64) -> Event {
-        let windows = vec![Window { minutes: 300, used_percent: 100.0, resets_at: None }];
-        let credits = Credits { available: true, balance: Some(balance) };
-        Event::Quota { reading: Reading { at: Timestamp(at), windows, credits } }
+        let windows = vec![Window { minutes: 300, used_percent: 100.0, ..Window::default() }];
+        let credits = Credits { available: true, balance: Some(balance), read_at: None };
+        Event::Quota { reading: Reading { at: Timestamp(at), windows, credits, ..Reading::default() } }
     }
 
     #[test]

@@ -53,10 +53,11 @@ impl Job {
     pub(crate) fn announce(&mut self) -> bool {
         let is_news = match self.state {
             State::Ended(_) => self.order.notify,
-            // A pause between retries is over before anyone could act on it.
-            State::Waiting(_) => {
-                self.failure.as_ref().is_none_or(|failure| failure.kind == FailureKind::Quota)
-            }
+            // A short pause between retries is over before anyone could act on it.
+            State::Waiting(_) => self
+                .failure
+                .as_ref()
+                .is_none_or(|failure| failure.kind == FailureKind::Quota || failure.retry_at.is_some()),
             State::Running => self.contact.is_news,
             _ => self.needs_person(),
         };

@@ -69,8 +69,12 @@ proptest! {
         };
         prop_assert!(usable[picked + 1..].iter().all(|weaker| weaker.ceiling < difficulty));
         prop_assert!(usable[picked].ceiling >= difficulty || (picked == 0));
-        prop_assert_eq!(chain.iter().collect::<Vec<_>>(), &usable[picked..]);
-        prop_assert_eq!(ladder.below(&chain[0].id, &wish), chain.get(1).cloned());
+        let down_then_up: Vec<_> = usable[picked..].iter().chain(usable[..picked].iter().rev()).copied().collect();
+        prop_assert_eq!(chain.iter().collect::<Vec<_>>(), down_then_up);
+        let ids: Vec<_> = chain.iter().map(|tier| tier.id.as_str()).collect();
+        for (step, id) in ids.iter().enumerate() {
+            prop_assert_eq!(ladder.after_failure(id, &wish, &ids[..step]), chain.get(step + 1).cloned());
+        }
     }
 
     #[test]

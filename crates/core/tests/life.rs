@@ -140,12 +140,17 @@ impl World {
                 );
             }
             (Step::Read { percent, credits }, _) => {
-                let windows =
-                    vec![Window { minutes: 300, used_percent: percent, resets_at: Some(now + HOUR) }];
+                let windows = vec![Window {
+                    minutes: 300,
+                    used_percent: percent,
+                    resets_at: Some(now + HOUR),
+                    ..Window::default()
+                }];
                 self.conditions.reading = Some(Reading {
                     at: now,
                     windows,
-                    credits: Credits { available: credits, balance: None },
+                    credits: Credits { available: credits, ..Credits::default() },
+                    ..Reading::default()
                 });
             }
             (Step::LoseSecret(is_lost), _) => self.conditions.missing_secret = is_lost.then(|| "KEY".into()),

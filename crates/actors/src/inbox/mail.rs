@@ -6,7 +6,10 @@ use laneway_core::{
     Error, LaneId, StoreError,
     notice::Notice,
     ports::Host,
-    supa::mail::{self, Letter, LetterKind},
+    supa::{
+        gathering::Gathering,
+        mail::{self, Letter, LetterKind},
+    },
 };
 
 use super::{Inbox, Message};
@@ -127,9 +130,16 @@ impl Inbox {
             return Ok(());
         }
         let coalesce = self.context.working_config().map(|config| config.supa.coalesce).unwrap_or_default();
-        let (to, myself) = (Arc::clone(host), self.myself.clone());
+        let (context, to, myself) = (Arc::clone(&self.context), Arc::clone(host), self.myself.clone());
         let ring = async move {
-            tokio::time::sleep(coalesce).await;
+            let count = || context.records.letters(&owner, None, COUNTED).map_or(0, |letters| letters.len());
+            let mut gathering = Gathering::new(count());
+            loop {
+                tokio::time::sleep(coalesce).await;
+                if gathering.is_over(count(), context.children.length(&owner)) {
+                    break;
+                }
+            }
             while to.idle(&owner).await.is_err() {
                 tokio::time::sleep(super::REDELIVERY).await;
             }

@@ -133,8 +133,14 @@ impl Lane {
         Ok(Some(Venue::Host(subagent.into(), inspection)))
     }
 
+    /// A move between tiers asks nothing of the parent, so it is read with the next letter and wakes nobody.
     fn post(&self, batch: &mut Batch, letter: Letter) {
-        batch.put_unread_letter(&Letter { seq: self.context.next_seq(), ..letter });
+        let letter = Letter { seq: self.context.next_seq(), ..letter };
+        if letter.kind == LetterKind::Retry {
+            batch.put_letter(&letter);
+        } else {
+            batch.put_unread_letter(&letter);
+        }
     }
 }
 

@@ -1,6 +1,12 @@
 //! One attempt: the worker's turn, and everything that can cut it short.
 
-use std::{collections::HashSet, panic::AssertUnwindSafe, pin::pin, time::Duration};
+use std::{
+    collections::HashSet,
+    panic::AssertUnwindSafe,
+    pin::pin,
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use futures_util::FutureExt;
@@ -11,7 +17,7 @@ use laneway_core::{
     event::{End, Ending, Progress},
     keeper::{Attempt, Reply, Request, SteerRefusal},
     limits,
-    quota::Gate,
+    quota::{Gate, Reading},
     supa::ledger::Errand,
     text,
     time::span,
@@ -35,6 +41,8 @@ use crate::now;
 
 /// How long a worker gets to stop by itself.
 const INTERRUPT_GRACE: Duration = Duration::from_secs(2);
+/// How long a turn that has its whole answer gets to end, once credits pay. Only the user's hooks make that slow.
+const CONCLUDING_GRACE: Duration = Duration::from_secs(30);
 /// A product that will not work says so within this time.
 const PROMPT_REFUSAL: Duration = Duration::from_secs(5);
 
@@ -52,13 +60,14 @@ pub(super) async fn run(
         journal: Mutex::new(journal),
         last_sign: Mutex::new(Instant::now()),
         last_text: Mutex::default(),
+        is_concluding: AtomicBool::new(false),
         controls: controls.into(),
         news,
     };
     let abilities = worker.abilities();
     let desk = Desk::new(attempt, hatch.open());
-    let mut watch =
-        Watch { attempt, abilities, link: &link, door, desk, orders, steers: Steers::default(), stop: None };
+    let (steers, gate_at, stop) = Default::default();
+    let mut watch = Watch { attempt, abilities, link: &link, door, desk, orders, steers, gate_at, stop };
     let started = Instant::now();
 
     let outcome = {
@@ -89,7 +98,7 @@ pub(super) async fn run(
     watch.conclude(outcome, started)
 }
 
-/// `None` means that the gate closed before the prompt.
+/// `None` means that the gate wants a yes before the prompt.
 async fn take_turn(attempt: &Attempt, worker: &mut dyn Worker, link: &TurnLink<'_>) -> Option<Outcome> {
     if let Some(reading) = attempt.reading.clone() {
         link.journal.lock().record(Event::Quota { reading });
@@ -97,11 +106,19 @@ async fn take_turn(attempt: &Attempt, worker: &mut dyn Worker, link: &TurnLink<'
     if let Err(failure) = worker.prepare(&attempt.turn, link).await {
         return Some(failure.into());
     }
-    let reading = link.journal.lock().report().quota.clone();
-    let gate =
-        attempt.allowance.as_ref().zip(reading).map(|(allowance, reading)| allowance.gate(&reading, now()));
-    if gate.is_some_and(|gate| gate != Gate::Open) {
-        return None;
+    let reading = link.journal.lock().report().quota.clone().unwrap_or_default().for_models(worker.model());
+    let gate = attempt.allowance.as_ref().map_or(Gate::Open, |allowance| allowance.gate(&reading, now()));
+    if gate != Gate::Open || reading.is_on_credits(now()) {
+        // The job learns its model from this, so that its lane's gate agrees.
+        link.journal.lock().record(Event::Quota { reading });
+    }
+    match gate {
+        Gate::Open => {}
+        Gate::Hold(_) => return None,
+        Gate::Wait(reset) => {
+            let spent = Failure::new(FailureKind::Quota, "the plan is spent");
+            return Some(Failure { retry_at: Some(reset), ..spent }.into());
+        }
     }
     link.emit(Event::Prompt { text: crate::drivers::excerpt(&attempt.turn.prompt) });
     Some(worker.run(&attempt.turn, link).await)
@@ -125,6 +142,8 @@ struct Watch<'a, 'j> {
     desk: Desk<'a>,
     orders: UnboundedSender<Order>,
     steers: Steers,
+    /// When a turn that credits pay for is stopped, even if it seems about to end.
+    gate_at: Option<Instant>,
     /// Why the turn is being stopped, and when the worker is dropped if it has not stopped by then.
     stop: Option<(Ending, Instant)>,
 }
@@ -156,7 +175,9 @@ impl Watch<'_, '_> {
             Request::Steer { attempt, id, text } => {
                 let result = match () {
                     () if self.steers.taken.contains(&id) => Ok(()),
-                    () if attempt != ours || self.stop.is_some() => Err(SteerRefusal::NotRunning),
+                    () if attempt != ours || self.stop.is_some() || self.gate_at.is_some() => {
+                        Err(SteerRefusal::NotRunning)
+                    }
                     () if !self.steers.pending.contains(&id) && self.desk.answer(&text) => {
                         self.steers.taken.insert(id.clone());
                         return self.link.take(id, Event::Answer { text: Some(text) });
@@ -199,13 +220,12 @@ impl Watch<'_, '_> {
     fn hear(&mut self, news: News) {
         match news {
             News::Milestone(entry) => {
-                if let (Event::Quota { reading }, Some(allowance)) = (&entry.event, &self.attempt.allowance)
-                    && allowance.is_exceeded(reading, now())
-                {
-                    self.interrupt(Ending::Gated);
+                if matches!(entry.event, Event::Quota { .. }) {
+                    self.check_credits();
                 }
                 self.door.announce(entry);
             }
+            News::WentOn => self.check_credits(),
             News::Question(visit) if !visit.1.is_closed() => self.attend(Matter::Visit(visit)),
             News::Question(_) => {}
             News::SteerTaken(id) => {
@@ -216,10 +236,24 @@ impl Watch<'_, '_> {
         }
     }
 
+    /// Stops a turn that would make another request on credits without a yes.
+    fn check_credits(&mut self) {
+        let Some(allowance) = &self.attempt.allowance else { return };
+        let is_exceeded = |reading: &Reading| allowance.is_exceeded(reading, now());
+        if !self.link.journal.lock().report().quota.as_ref().is_some_and(is_exceeded) {
+            return;
+        }
+        if self.link.is_concluding.load(Ordering::Relaxed) {
+            self.gate_at.get_or_insert(Instant::now() + CONCLUDING_GRACE);
+        } else {
+            self.interrupt(Ending::Gated);
+        }
+    }
+
     fn deadline(&self, started: Instant) -> Option<Instant> {
         match &self.stop {
             Some((_, drop_at)) => Some(*drop_at),
-            None => self.timeout_at(started).into_iter().chain(self.silent_at()).min(),
+            None => self.timeout_at(started).into_iter().chain(self.silent_at()).chain(self.gate_at).min(),
         }
     }
 
@@ -234,6 +268,9 @@ impl Watch<'_, '_> {
 
     fn check_time(&mut self, started: Instant) {
         let has_passed = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
+        if has_passed(self.gate_at) {
+            return self.interrupt(Ending::Gated);
+        }
         let message = if has_passed(self.timeout_at(started)) {
             "its time ran out; resume it to go on, with a longer timeout".to_owned()
         } else if has_passed(self.silent_at()) {
@@ -279,6 +316,9 @@ impl Watch<'_, '_> {
         {
             report.progress = Progress::Underway;
         }
+        // Claude Code reports only what has changed, so a turn on credits may have had no reading of its own.
+        let is_on_credits = report.quota.as_ref().is_some_and(|reading| reading.is_on_credits(now()));
+        report.on_credits |= is_on_credits && report.progress == Progress::Underway;
         if !has_answer {
             answer = std::mem::take(&mut self.link.last_text.lock());
         }
@@ -315,6 +355,7 @@ struct TurnLink<'j> {
     last_sign: Mutex<Instant>,
     /// Stands in for the answer of a turn that is cut short.
     last_text: Mutex<String>,
+    is_concluding: AtomicBool,
     controls: tokio::sync::Mutex<UnboundedReceiver<Order>>,
     news: UnboundedSender<News>,
 }
@@ -327,6 +368,8 @@ enum Order {
 enum News {
     Milestone(Entry),
     SteerTaken(String),
+    /// A turn that seemed about to end has more to do.
+    WentOn,
     /// The worker has asked through its own protocol.
     Question(Visit),
 }
@@ -358,6 +401,12 @@ impl Link for TurnLink<'_> {
 
     fn heartbeat(&self) {
         *self.last_sign.lock() = Instant::now();
+    }
+
+    fn set_concluding(&self, is_concluding: bool) {
+        if self.is_concluding.swap(is_concluding, Ordering::Relaxed) && !is_concluding {
+            let _ = self.news.send(News::WentOn);
+        }
     }
 
     async fn control(&self) -> Control {

@@ -25,6 +25,9 @@ pub const REAL_WORK_TOKENS: u64 = 2000;
 /// So has one that ran this long, since commands take time and no tokens, and not every product counts those.
 pub const REAL_WORK_TIME: Duration = Duration::from_mins(10);
 
+/// A server that asks for a longer pause than this has run out, and is not merely busy.
+const LONGEST_PAUSE: Duration = Duration::from_mins(1);
+
 /// The facts that decide whether a job can start.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Conditions {
@@ -32,7 +35,7 @@ pub struct Conditions {
     pub stall: Option<(Failure, Option<Timestamp>)>,
     /// A secret that it needs and nobody has.
     pub missing_secret: Option<String>,
-    /// The newest reading of its product's plan.
+    /// What is known of its account's plan.
     pub reading: Option<Reading>,
     /// The gate's threshold, unless the gate is off.
     pub warn_at_percent: Option<f64>,
@@ -88,20 +91,26 @@ impl Job {
             self.failure = None;
         }
         let allowance = self.allowance(conditions.warn_at_percent);
-        let Some((allowance, reading)) = allowance.zip(conditions.reading.as_ref()) else {
+        let Some((allowance, reading)) = allowance.zip(self.reading(conditions)) else {
             self.state = State::Queued;
             return Readiness::Ready;
         };
-        let (state, readiness) = match allowance.gate(reading, now) {
+        let (state, readiness) = match allowance.gate(&reading, now) {
             Gate::Open => (State::Queued, Readiness::Ready),
             Gate::Hold(needs) => (State::Held(needs), Readiness::Aside(reading.next_reset(now))),
             Gate::Wait(reset) => (State::Waiting(reset), Readiness::Later(reset)),
         };
         if readiness != Readiness::Ready {
-            self.quota = Some(reading.clone());
+            self.quota = Some(reading);
         }
         self.state = state;
         readiness
+    }
+
+    /// Its account's reading, for the models that it is known to use.
+    pub fn reading(&self, conditions: &Conditions) -> Option<Reading> {
+        let used = self.quota.iter().flat_map(|seen| &seen.models);
+        conditions.reading.clone().map(|reading| reading.for_models(used.chain(&self.order.tuning.model)))
     }
 
     /// Sets it aside with the job that it follows up.
@@ -122,10 +131,11 @@ impl Job {
         let Some(seen) = self.quota.as_ref().filter(|seen| seen.spent_until(now).is_some()) else {
             return false;
         };
-        let is_better =
-            |news: &Reading| news.at > seen.at && (news.spent_until(now).is_none() || news.credits.available);
+        let is_better = |news: Reading| {
+            news.spent_until(now).is_none() || (news.credits.available && !seen.credits.available)
+        };
         let is_gate_off = self.failure.is_none() && conditions.warn_at_percent.is_none();
-        is_gate_off || conditions.reading.as_ref().is_some_and(is_better)
+        is_gate_off || self.reading(conditions).is_some_and(is_better)
     }
 
     /// Whether it is still held for its directory.
@@ -357,11 +367,16 @@ impl Job {
             },
             _ => State::Ended(Status::Retryable),
         };
-        self.failure = Some(failure.clone());
+        self.note_failure(failure, now);
         match next {
             State::Ended(status) => self.end(status, now),
             state => self.requeue(state),
         }
+    }
+
+    /// Keeps the time that `failure` names only if that is far enough off for the job's owner to hear of.
+    pub(crate) fn note_failure(&mut self, failure: &Failure, now: Timestamp) {
+        self.failure = Some(Failure { retry_at: long_wait(failure, now), ..failure.clone() });
     }
 
     /// Work that was begun can only go on in the thread that knows of it.
@@ -416,6 +431,11 @@ impl Job {
         self.finished_at = Some(now);
         self.announced = None;
     }
+}
+
+/// The end of the wait that `failure` asks for, if that is longer than a pause.
+pub(crate) fn long_wait(failure: &Failure, now: Timestamp) -> Option<Timestamp> {
+    failure.retry_at.filter(|time| time.since(now) > LONGEST_PAUSE)
 }
 
 /// Uses one of `limit` tries, if there is one left.

@@ -126,7 +126,9 @@ impl Ladder {
                 ),
                 None => format!("no usable tier covers {difficulty}, and it is the strongest"),
             };
-            return choice(usable[covering.unwrap_or(0)..].iter().copied().cloned().collect(), why + note);
+            let (stronger, from_here) = usable.split_at(covering.unwrap_or(0));
+            let chain = from_here.iter().chain(stronger.iter().rev().filter(|tier| !tier.readonly));
+            return choice(chain.copied().cloned().collect(), why + note);
         }
         let returns = self.tiers.iter().filter_map(|(_, condition)| match condition {
             Condition::Cooling { until, .. } => Some(*until),
@@ -159,22 +161,22 @@ impl Ladder {
         Some(Choice { chain: vec![tier.clone()], wait_until: None, why: "its thread is there".into() })
     }
 
-    /// Where a task goes after it has failed on the tier `id`.
-    pub fn below(&self, id: &str, wish: &Wish) -> Option<Tier> {
-        wish.tier.is_none().then_some(())?;
-        let failed = self.position(id)?;
-        let weaker = self.candidates(wish).0.into_iter().find(|tier| self.position(&tier.id) > Some(failed));
-        weaker.cloned().or_else(|| self.last_resort())
+    /// Where a task goes after it has failed on the tier `id`: to the next weaker one that it has not `left`
+    /// before, or else up.
+    pub fn after_failure(&self, id: &str, wish: &Wish, left: &[&str]) -> Option<Tier> {
+        let failed = self.position(id).filter(|_| wish.tier.is_none())?;
+        let is_next =
+            |tier: &&Tier| self.position(&tier.id) > Some(failed) && !left.contains(&tier.id.as_str());
+        let weaker = self.candidates(wish).0.into_iter().find(is_next);
+        weaker.cloned().or_else(|| self.above(id, wish, left)).or_else(|| self.last_resort())
     }
 
-    /// Where a task goes after its result was refuted on the tier `id`: to the next stronger one that can write
-    /// and that it has not `left` before.
+    /// The next stronger tier than `id` that can write, and that a task has not `left` before.
     pub fn above(&self, id: &str, wish: &Wish, left: &[&str]) -> Option<Tier> {
-        wish.tier.is_none().then_some(())?;
-        let refuted = self.position(id)?;
+        let here = self.position(id).filter(|_| wish.tier.is_none())?;
         let is_fit = |tier: &&Tier| !tier.readonly && !left.contains(&tier.id.as_str());
         let usable = self.candidates(wish).0.into_iter().filter(is_fit);
-        usable.take_while(|tier| self.position(&tier.id) < Some(refuted)).last().cloned()
+        usable.take_while(|tier| self.position(&tier.id) < Some(here)).last().cloned()
     }
 
     fn position(&self, id: &str) -> Option<usize> {
@@ -280,9 +282,9 @@ impl fmt::Display for Choice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.chain[..] {
             [] => write!(f, "It would wait: {}.", self.why),
-            [tier] => write!(f, "It goes to {tier}: {}. There is no weaker tier to fall back to.", self.why),
-            [tier, weaker @ ..] => {
-                write!(f, "It goes to {tier}: {}. It would fall back to {}.", self.why, listed(weaker))
+            [tier] => write!(f, "It goes to {tier}: {}. There is no other tier to fall back to.", self.why),
+            [tier, others @ ..] => {
+                write!(f, "It goes to {tier}: {}. It would fall back to {}.", self.why, listed(others))
             }
         }
     }

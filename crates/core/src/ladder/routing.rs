@@ -11,7 +11,7 @@ use crate::{
     config::Product,
     driver::Tuning,
     event::{End, Ending, Progress, Usage, remark},
-    job::{Retries, State},
+    job::{Retries, State, life::long_wait},
     quota::Consent,
     text::{clip, one_line},
 };
@@ -54,7 +54,7 @@ pub struct Routing {
 pub struct Rules {
     /// How often a job may fail on one tier.
     pub tier_attempts: u32,
-    /// How many tiers it may go down.
+    /// How often it may move to another tier.
     pub max_moves: usize,
     /// The pause before it is tried on the same tier again.
     pub retry_delay: Duration,
@@ -114,6 +114,10 @@ impl Routing {
             is_settled: true,
             ..routing
         }
+    }
+
+    fn left_ids(&self) -> Vec<&str> {
+        self.left.iter().map(|left| left.tier.id.as_str()).collect()
     }
 }
 
@@ -193,7 +197,8 @@ impl Job {
             reason: reason.clone(),
             until: reset.unwrap_or(now + routing.rules.cooldown),
         };
-        let has_tries = routing.failures + 1 < routing.rules.tier_attempts;
+        let has_tries =
+            routing.failures + 1 < routing.rules.tier_attempts && long_wait(failure, now).is_none();
         match failure.kind {
             _ if routing.is_probe => Blame::Nobody,
             Kind::Error | Kind::RateLimit | Kind::Server if has_tries => Blame::NotYet,
@@ -226,18 +231,22 @@ impl Job {
             return None;
         };
         let rules = routing.rules;
-        let next = ladder.below(&tier.id, &routing.wish).filter(|_| routing.left.len() < rules.max_moves);
+        let next = ladder
+            .after_failure(&tier.id, &routing.wish, &routing.left_ids())
+            .filter(|_| routing.left.len() < rules.max_moves);
         let fate = match blame {
-            Blame::Leave(Some(Condition::Marked { .. })) => "and is marked",
-            Blame::Leave(Some(_)) => "and is cooling down",
-            _ => "and is not marked for it",
+            Blame::Leave(Some(Condition::Cooling { until, .. })) => {
+                format!("and is cooling down until {until}")
+            }
+            Blame::Leave(Some(_)) => "and is marked".into(),
+            _ => "and is not marked for it".into(),
         };
         let story =
             format!("tier {tier} failed ({}: {}) {fate}", failure.kind, one_line(&failure.message, 200));
         match (blame, next) {
             (Blame::NotYet, _) => {
                 self.record(end);
-                self.failure = Some(failure.clone());
+                self.note_failure(failure, now);
                 if !self.can_go_on() {
                     self.hand_over(&tier, &failure.message);
                 }
@@ -268,8 +277,7 @@ impl Job {
         let (routing, tier) = (self.routing.as_ref()?, self.tier()?.clone());
         (end.evidence.iter().any(Evidence::refutes) && routing.left.len() < routing.rules.max_moves)
             .then_some(())?;
-        let left: Vec<_> = routing.left.iter().map(|left| left.tier.id.as_str()).collect();
-        let next = ladder.above(&tier.id, &routing.wish, &left)?;
+        let next = ladder.above(&tier.id, &routing.wish, &routing.left_ids())?;
         let mut job = self.clone();
         job.record(end);
         (job.is_repairable() && !job.has_repairs_left()).then_some(())?;
@@ -321,6 +329,7 @@ impl Job {
         self.order.tuning =
             Tuning { model: tier.route.model.clone(), effort: tier.route.effort.clone(), speed: None };
         self.order.overrides = self.order.tuning.clone();
+        self.quota = None;
         (routing.tier, routing.failures, self.retries) = (Some(tier), 0, Retries::default());
         if matches!(self.state, State::Waiting(_)) {
             self.state = State::Queued;

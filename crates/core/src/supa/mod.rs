@@ -1,6 +1,7 @@
 //! Sessions that lead children: their roles, their children, their mail and their shared ledger.
 
 pub mod child;
+pub mod gathering;
 pub mod ledger;
 pub mod mail;
 pub mod pack;

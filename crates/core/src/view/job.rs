@@ -212,7 +212,7 @@ impl JobView {
             usage: job.usage,
             credits_spent: Some((job.credits_spent * 1e4).round() / 1e4).filter(|spent| *spent > 0.0),
             on_credits: job.on_credits,
-            quota: job.quota.clone(),
+            quota: job.quota.clone().filter(|reading| !reading.is_empty()),
             authority: job.effective_authority(),
             cwd: job.cwd.clone(),
             job_dir: job.dir.clone(),
@@ -329,8 +329,8 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
         State::Held(needs) => {
             let flags = needs.iter().filter(|_| needs.contains(&Consent::Credits));
             let flags: String = flags.map(|need| format!(" --{need}")).collect();
-            let reset =
-                if job.quota.is_some() { " Otherwise it starts once the plan has reset." } else { "" };
+            let will_reset = job.quota.as_ref().is_some_and(|reading| !reading.is_charged());
+            let reset = if will_reset { " Otherwise it starts once the plan has reset." } else { "" };
             let wish = notice::wish(job, needs, now);
             format!("It needs a person's yes to {wish}: `laneway approve {id}{flags}`.{reset}")
         }

@@ -171,12 +171,12 @@ impl Checkup {
 impl QuotaView {
     /// The view of a product's newest reading.
     pub fn new(product: ProductId, reading: Option<Reading>, now: Timestamp) -> Self {
+        let reading = reading.filter(|reading| !reading.is_empty());
         Self {
             product,
             age_seconds: reading.as_ref().map(|reading| now.since(reading.at).as_secs()),
             summary: reading.as_ref().map_or("no reading".to_owned(), |reading| reading.describe(now)),
-            reading: reading
-                .map(|reading| Reading { windows: reading.current(now).cloned().collect(), ..reading }),
+            reading: reading.map(|reading| reading.shown(now)),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::{error::Error, fs, path::Path, time::Duration};
 
 use laneway_core::{
-    Failure, FailureKind,
+    Failure, FailureKind, Timestamp,
     config::api::{Endpoint, Key},
     driver::Link,
     environment::Vars,
@@ -112,9 +112,9 @@ impl Client {
         if status.is_success() {
             return Ok(response);
         }
-        let wait = response.headers().get(header::RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
+        let retry_at =
+            response.headers().get(header::RETRY_AFTER).and_then(|it| retry_time(it.to_str().ok()?));
         let refusal = self.refusal(Some(status.as_u16()), &self.text(response).await.unwrap_or_default());
-        let retry_at = wait.map(|seconds: u32| crate::now() + Duration::from_secs(seconds.into()));
         Err(Failure { retry_at: refusal.retry_at.or(retry_at), ..refusal })
     }
 
@@ -137,6 +137,20 @@ impl Client {
     fn unreachable(&self, error: reqwest::Error) -> Failure {
         let message = format!("the connection to {} failed: {}", self.base, causes(&error.without_url()));
         Failure::new(FailureKind::Server, message)
+    }
+}
+
+/// `Retry-After` holds seconds or a date.
+fn retry_time(header: &str) -> Option<Timestamp> {
+    match header.parse() {
+        Ok(seconds) => Some(crate::now() + Duration::try_from_secs_f64(seconds).ok()?),
+        Err(_) => jiff::fmt::rfc2822::parse(header)
+            .ok()?
+            .timestamp()
+            .as_millisecond()
+            .try_into()
+            .ok()
+            .map(Timestamp),
     }
 }
 

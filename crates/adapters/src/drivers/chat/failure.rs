@@ -28,11 +28,15 @@ pub fn of(server: &Url, status: Option<u16>, body: &str, redact: impl Fn(&str) -
     let lower = message.to_lowercase();
     let is_too_long = has_code("context_length_exceeded") || TOO_LONG.iter().any(|it| lower.contains(it));
 
+    let bad_key = (FailureKind::NeedsLogin, "\nCheck the key that `api.keyEnv` or `api.keyFile` names.");
     let (kind, advice) = match status {
         _ if has_code("insufficient_quota") => (FailureKind::Billing, ""),
         _ if has_code("usage_limit_reached") => (FailureKind::Quota, ""),
         _ if has_code("content_filter") => (FailureKind::Refusal, ""),
-        Some(401) => (FailureKind::NeedsLogin, "\nCheck the key that `api.keyEnv` or `api.keyFile` names."),
+        Some(401) => bad_key,
+        // Gemini and Anthropic give these the status of any bad request.
+        Some(400) if lower.contains("api key not valid") => bad_key,
+        Some(400) if lower.contains("credit balance is too low") => (FailureKind::Billing, ""),
         Some(402) => (FailureKind::Billing, ""),
         Some(429) => (FailureKind::RateLimit, ""),
         _ if is_too_long || status == Some(413) => (FailureKind::Context, ""),

@@ -4,6 +4,7 @@ use laneway_core::{
     Event, Failure, FailureKind,
     driver::{Link, Outcome},
     event::Usage,
+    text,
 };
 use serde_json::Value;
 
@@ -76,18 +77,27 @@ impl Reply {
         Outcome { failure, ..Outcome::answer(answer) }
     }
 
+    /// Servers keep inventing reasons to stop early, so only those that are known to mean the end count as one.
     fn shortcoming(&self) -> Option<Failure> {
-        let (kind, message) = match self.finish_reason.as_deref() {
-            reason if self.is_refusal || reason == Some("content_filter") => {
-                (FailureKind::Refusal, "the model declined the task")
+        let reason = self.finish_reason.as_deref().unwrap_or("stop").to_lowercase();
+        let (kind, message) = match if self.is_refusal { "refusal" } else { &reason } {
+            "stop" | "stop_sequence" | "end_turn" | "eos" | "eos_token" | "complete" | "completed" => return None,
+            "refusal" | "content_filter" | "sensitive" | "safety" | "recitation" | "prohibited_content" => {
+                (FailureKind::Refusal, "the model declined the task".into())
             }
-            Some("length") => (
+            "length" | "model_length" | "max_tokens" | "model_context_window_exceeded" => (
                 FailureKind::Context,
                 "the answer was cut off at the model's limit; raise `max_tokens` in `api.body`, or leave it more \
-                 room with a lower `api.historyBytes`",
+                 room with a lower `api.historyBytes`".into(),
             ),
-            Some("error") => (FailureKind::Server, "the server failed in the middle of its answer"),
-            _ => return None,
+            "tool_calls" | "function_call" => (
+                FailureKind::Config,
+                "the model stopped to call a tool, which an API lane cannot run; take `tools` out of `api.body`".into(),
+            ),
+            other => (
+                FailureKind::Server,
+                format!("the server stopped in the middle of its answer ({})", text::one_line(other, 100)),
+            ),
         };
         Some(Failure::new(kind, message))
     }

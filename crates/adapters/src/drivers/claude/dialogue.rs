@@ -10,10 +10,8 @@ use serde_json::{Value, from_str, json};
 
 use super::{
     Claude,
-    message::{
-        self, Block, Cause, ControlRequest, Head, Lifecycle, RateLimitEvent, Speech, System, ToolUse,
-        TurnResult,
-    },
+    limits::RateLimitEvent,
+    message::{self, Block, Cause, ControlRequest, Head, Lifecycle, Speech, System, ToolUse, TurnResult},
     policy::Shell,
     tasks::Tasks,
     wants_fast,
@@ -39,6 +37,10 @@ pub struct ClaudeDialogue<'a> {
     failure: Option<Failure>,
     cause: Cause,
     model: Option<String>,
+    /// The model that spoke last, which may be a subagent's.
+    speaker: Option<String>,
+    /// Whether the last thing in the turn was a text of its own model's.
+    has_spoken_last: bool,
     /// The calls whose refusal has been reported. The result lists them again.
     denied: BTreeSet<String>,
 }
@@ -57,6 +59,8 @@ impl<'a> ClaudeDialogue<'a> {
             failure: None,
             cause,
             model: None,
+            speaker: None,
+            has_spoken_last: false,
             denied,
         }
     }
@@ -78,17 +82,21 @@ impl<'a> ClaudeDialogue<'a> {
         match &*from_str::<Head<'_>>(line)?.kind {
             "system" => self.on_system(from_str(line)?, talk),
             "assistant" => self.on_assistant(from_str(line)?, talk),
-            "user" => match from_str::<Speech<'_>>(line) {
-                Ok(speech) => speech.message.content.iter().for_each(|it| self.on_output(it, talk)),
-                Err(_) if message::is_plain_text(line) => {}
-                Err(error) => return Err(error),
-            },
+            "user" => {
+                self.has_spoken_last = false;
+                match from_str::<Speech<'_>>(line) {
+                    Ok(speech) => speech.message.content.iter().for_each(|it| self.on_output(it, talk)),
+                    Err(_) if message::is_plain_text(line) => {}
+                    Err(error) => return Err(error),
+                }
+            }
+            "control_response" => drop(self.claude.plan.hear_response(line, talk.link)),
             "control_request" => self.on_request(&from_str(line)?, talk),
             "command_lifecycle" => self.on_lifecycle(&from_str(line)?),
             "rate_limit_event" => {
                 let event: RateLimitEvent = from_str(line)?;
                 self.cause.reset = event.reset();
-                event.reading().into_iter().for_each(|reading| talk.link.emit(Event::Quota { reading }));
+                self.claude.plan.hear_event(&event, self.speaker.as_deref(), talk.link);
             }
             "result" => {
                 // The result repeats the last text, which may be too large to hold twice.
@@ -163,6 +171,7 @@ impl<'a> ClaudeDialogue<'a> {
         }
         let model = speech.message.model.filter(|name| name != "<synthetic>");
         let Some(name) = model.filter(|_| speech.error.is_none()) else { return };
+        self.speaker = Some(name.clone());
         if is_main && self.model.as_ref() != Some(&name) {
             self.model = Some(name.clone());
             talk.link.emit(Event::Model { name });
@@ -171,6 +180,7 @@ impl<'a> ClaudeDialogue<'a> {
             self.uncounted.extend(speech.message.id.zip(speech.message.usage.map(Usage::from)));
         }
         for Block { kind, text, id, name, input, .. } in speech.message.content {
+            self.has_spoken_last = is_main && kind == "text";
             match &*kind {
                 "text" if is_main => {
                     talk.link.emit(Event::Text { text: excerpt(&text.0) });
@@ -307,6 +317,11 @@ impl Dialogue for ClaudeDialogue<'_> {
 
     fn is_over(&self) -> bool {
         self.pending.is_empty() && !self.tasks.keep_model_busy()
+    }
+
+    fn is_concluding(&self) -> bool {
+        let has_tasks = self.tasks.keep_model_busy() || !self.tasks.names().is_empty();
+        self.has_spoken_last && self.pending.len() <= 1 && !has_tasks
     }
 
     fn background(&mut self) -> Option<&mut dyn Background> {

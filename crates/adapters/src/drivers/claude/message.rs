@@ -2,11 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use laneway_core::{
-    Failure, FailureKind, Timestamp,
-    event::Usage,
-    quota::{Credits, Reading, Window},
-};
+use laneway_core::{Failure, FailureKind, Timestamp, event::Usage};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
@@ -282,63 +278,5 @@ impl TurnResult {
             ("model_not_found", _) => FailureKind::Config,
             _ => FailureKind::Error,
         }
-    }
-}
-
-#[derive(Deserialize)]
-pub struct RateLimitEvent {
-    rate_limit_info: RateLimit,
-    written_at: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct RateLimit {
-    status: String,
-    rate_limit_type: Option<String>,
-    resets_at: Option<u64>,
-    overage_status: Option<String>,
-    is_using_overage: bool,
-    unified_windows: BTreeMap<String, Option<Share>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Share {
-    utilization: Option<f64>,
-    resets_at: Option<u64>,
-}
-
-impl RateLimitEvent {
-    /// When the limit that refused the request resets.
-    pub fn reset(&self) -> Option<Timestamp> {
-        let info = &self.rate_limit_info;
-        info.resets_at
-            .filter(|_| info.status == "rejected" && !info.is_using_overage)
-            .map(Timestamp::from_seconds)
-    }
-
-    pub fn reading(&self) -> Option<Reading> {
-        let info = &self.rate_limit_info;
-        let window = |name: &str, share: f64, reset: Option<u64>| Window {
-            minutes: if name.starts_with("seven_day") { 7 * 24 * 60 } else { 5 * 60 },
-            used_percent: (share * 1e4).round() / 1e2,
-            resets_at: reset.map(Timestamp::from_seconds),
-        };
-        // The other windows bind one model each, and must not hold up the rest.
-        let shared = ["five_hour", "seven_day"].into_iter().filter_map(|name| {
-            let share = info.unified_windows.get(name)?.as_ref()?;
-            Some(window(name, share.utilization?, share.resets_at))
-        });
-        let mut windows: Vec<_> = shared.collect();
-        if info.is_using_overage && windows.iter().all(|window| window.used_percent < 100.0) {
-            let spent = window(info.rate_limit_type.as_deref().unwrap_or_default(), 1.0, info.resets_at);
-            windows.retain(|window| window.minutes != spent.minutes);
-            windows.push(spent);
-        }
-        let allowed = info.overage_status.as_ref().is_some_and(|status| status.starts_with("allowed"));
-        let credits = Credits { available: allowed || info.is_using_overage, balance: None };
-        let at = self.written_at.as_deref().and_then(crate::drivers::parse_time).unwrap_or_else(crate::now);
-        (!windows.is_empty()).then_some(Reading { at, windows, credits })
     }
 }

@@ -1,7 +1,9 @@
 //! The driver for Claude Code, kept warm through its stream-json protocol.
 
 mod dialogue;
+mod limits;
 mod message;
+mod plan;
 mod policy;
 mod project;
 mod shell;
@@ -16,7 +18,7 @@ use async_trait::async_trait;
 use laneway_core::{
     Authority, Event, Failure, FailureKind, callback,
     config::Product,
-    driver::{McpServer, Turn},
+    driver::{Link, McpServer, Turn},
     time::millis,
     view::{Checkup, Model},
 };
@@ -26,6 +28,7 @@ pub use self::project::SETTINGS as PROJECT_SETTINGS;
 use self::{
     dialogue::ClaudeDialogue,
     message::{Head, TurnResult},
+    plan::Plan,
     policy::{Policy, Shell},
     transcript::Transcript,
 };
@@ -62,6 +65,7 @@ const DEFAULT_ENV: [(&str, &str); 3] = [
 
 pub struct Claude {
     policy: Policy,
+    plan: Plan,
     advice: String,
     /// Said again on every turn, since each may be another job's.
     warnings: Vec<String>,
@@ -94,15 +98,19 @@ impl Dialect for Claude {
             wire = spawn(start, &policy, &thread, &project, &files).await?;
             ready = request(&mut wire, json!({ "subtype": "initialize" })).await;
         }
-        wire.version = ready?["claude_code_version"].as_str().map(str::to_owned);
+        let greeting = ready?;
+        wire.version = greeting["claude_code_version"].as_str().map(str::to_owned);
+        let mut settings = request(&mut wire, json!({ "subtype": "get_settings" })).await?;
 
         // A resumed thread keeps its last model, even over the user's settings.
         if turn.thread.is_some() && turn.tuning.model.is_none() && !has_flag(&launch.product, "--model") {
-            let settings = request(&mut wire, json!({ "subtype": "get_settings" })).await?;
             let model = launch.env.get("ANTHROPIC_MODEL").or(settings["effective"]["model"].as_str());
             request(&mut wire, json!({ "subtype": "set_model", "model": model.unwrap_or("default") }))
                 .await?;
+            settings = request(&mut wire, json!({ "subtype": "get_settings" })).await?;
         }
+        let model = settings["applied"]["model"].as_str().or(turn.tuning.model.as_deref());
+        let plan = Plan::new(&greeting, model.unwrap_or("default"), wants_fast(turn));
         let no_callbacks = match &launch.callbacks {
             Some(server) => connect(&mut wire, server).await?,
             None => None,
@@ -111,10 +119,18 @@ impl Dialect for Claude {
         let warnings = policy.shell.warning().into_iter().chain(ignored_effort).chain(no_callbacks).collect();
         let transcript = Transcript::new(&launch.env, &thread);
         Ok((
-            Self { policy, advice: advice(&launch.product), warnings, transcript, _files: files },
+            Self { policy, plan, advice: advice(&launch.product), warnings, transcript, _files: files },
             wire,
             thread,
         ))
+    }
+
+    async fn read_plan(&mut self, wire: &mut Wire, link: &dyn Link) {
+        self.plan.read(wire, link).await;
+    }
+
+    fn model(&self) -> Option<String> {
+        Some(self.plan.model.clone())
     }
 
     fn begin<'a>(&'a mut self, turn: &'a Turn, talk: &mut Talk<'_>) -> Result<impl Dialogue + 'a, Failure> {

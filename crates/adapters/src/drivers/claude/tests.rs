@@ -16,6 +16,7 @@ fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, Report) {
     };
     let mut claude = Claude {
         policy,
+        plan: Default::default(),
         advice: advice(&Product::claude()),
         warnings: Vec::new(),
         _files: Default::default(),

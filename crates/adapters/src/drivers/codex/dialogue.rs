@@ -16,6 +16,7 @@ use super::{
     failure::TurnError,
     message::{Envelope, Goal, Item, Params, TokenUsage, TurnState, parse},
     news::News,
+    plan::Plan,
     requests::{InputRequest, refuse},
     retries::Retries,
     rollout, roots,
@@ -68,7 +69,6 @@ pub struct CodexDialogue<'a> {
     /// Whether the last thing that the model said was meant as its answer.
     concluding: bool,
     failure: Option<Failure>,
-    reset: Option<Timestamp>,
     /// The retry notices in a row, by thread.
     retries: BTreeMap<String, Retries>,
     model_requests: u32,
@@ -103,7 +103,6 @@ impl<'a> CodexDialogue<'a> {
             answer: Answer::default(),
             concluding: false,
             failure: None,
-            reset: None,
             retries: BTreeMap::new(),
             model_requests: 0,
         };
@@ -158,6 +157,7 @@ impl<'a> CodexDialogue<'a> {
             {
                 self.retries.remove(&self.codex.thread);
             }
+            _ if Plan::is_reply(&message) => self.codex.plan.hear_reply(&message, talk),
             (None, Some(id)) => {
                 if let Some(awaited) = id.as_u64().and_then(|id| self.awaited.remove(&id)) {
                     self.on_reply(awaited, &message, talk);
@@ -263,10 +263,7 @@ impl<'a> CodexDialogue<'a> {
                 }
             }
             ("account/rateLimits/updated", Params { rate_limits: Some(limits), .. }) => {
-                if let Some(reading) = limits.reading(at) {
-                    self.reset = reading.spent_until(at);
-                    talk.link.emit(Event::Quota { reading });
-                }
+                self.codex.plan.hear_update(limits, at, talk);
             }
             ("error", Params { error: Some(error), will_retry: true, turn_id: Some(turn), .. })
                 if is_ours =>
@@ -416,7 +413,7 @@ impl<'a> CodexDialogue<'a> {
     fn explain(&self, error: &TurnError) -> Failure {
         let failure = error.failure();
         match failure.kind {
-            FailureKind::Quota => Failure { retry_at: self.reset, ..failure },
+            FailureKind::Quota => Failure { retry_at: self.codex.plan.spent_until(), ..failure },
             FailureKind::NeedsLogin => {
                 Failure::new(failure.kind, format!("{failure}; {}", self.codex.advice))
             }
@@ -497,6 +494,11 @@ impl Dialogue for CodexDialogue<'_> {
             && self.running.is_empty()
             && self.questions.is_empty()
             && !self.activity.keeps_model_busy()
+    }
+
+    fn is_concluding(&self) -> bool {
+        let has_more = self.unheard > 0 || self.owes_reply || !self.questions.is_empty();
+        self.concluding && !has_more && !self.activity.keeps_model_busy() && self.activity.names().is_empty()
     }
 
     fn background(&mut self) -> Option<&mut dyn Background> {

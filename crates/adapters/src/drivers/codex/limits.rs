@@ -1,15 +1,28 @@
 //! Codex's reading of a plan. The protocol spells its fields one way, and the rollout files another.
 
+use std::collections::BTreeMap;
+
 use laneway_core::{
     Timestamp,
     quota::{Credits, Reading, Window},
 };
 use serde::Deserialize;
 
+/// The reply to a request for the plan.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AllLimits {
+    rate_limits: Limits,
+    rate_limits_by_limit_id: Option<BTreeMap<String, Limits>>,
+}
+
+/// The plan's allowance, or one model's. Whatever it leaves out is as it was.
 #[derive(Deserialize)]
 pub struct Limits {
     #[serde(alias = "limitId")]
     limit_id: Option<String>,
+    #[serde(alias = "limitName")]
+    limit_name: Option<String>,
     primary: Option<Share>,
     secondary: Option<Share>,
     credits: Option<Purse>,
@@ -34,21 +47,51 @@ struct Purse {
     balance: Option<String>,
 }
 
-impl Limits {
-    /// `None` if it has no numbers, or is about one model's allowance and not the plan's.
+impl AllLimits {
     pub fn reading(self, at: Timestamp) -> Option<Reading> {
+        let all = self.rate_limits_by_limit_id.into_iter().flat_map(BTreeMap::into_values);
+        all.chain([self.rate_limits]).filter_map(|limits| limits.reading(at)).reduce(|mut all, one| {
+            all.merge(one, at);
+            all
+        })
+    }
+}
+
+impl Limits {
+    /// `None` if it says nothing.
+    pub fn reading(self, at: Timestamp) -> Option<Reading> {
+        // A model's allowance is named after that model.
+        let name = self.limit_name.as_ref().or(self.limit_id.as_ref());
+        let model = name.filter(|_| !self.is_plans()).map(|name| name.to_lowercase());
         let window = |(share, usual_minutes): (Option<Share>, u64)| {
             let Share { used_percent, window_minutes, resets_at } = share?;
             let (minutes, resets_at) =
                 (window_minutes.unwrap_or(usual_minutes), resets_at.map(Timestamp::from_seconds));
-            Some(Window { minutes, used_percent: used_percent?, resets_at })
+            Some(Window {
+                minutes,
+                used_percent: used_percent?,
+                resets_at,
+                model: model.clone(),
+                read_at: None,
+            })
         };
         let shares = [(self.primary, 5 * 60), (self.secondary, 7 * 24 * 60)];
-        let windows: Vec<_> = shares.into_iter().filter_map(window).collect();
-        let purse = self.credits.unwrap_or_default();
-        let balance = purse.balance.and_then(|it| it.parse().ok()).filter(|it: &f64| it.is_finite());
-        let credits = Credits { available: purse.has_credits || purse.unlimited, balance };
-        let is_plan = self.limit_id.is_none_or(|id| id == "codex");
-        (is_plan && !windows.is_empty()).then_some(Reading { at, windows, credits })
+        let windows = shares.into_iter().filter_map(window).collect();
+        let credits = self.credits.map_or(Credits::UNKNOWN, |purse| Credits {
+            available: purse.has_credits || purse.unlimited,
+            balance: purse.balance.and_then(|it| it.parse().ok()).filter(|it: &f64| it.is_finite()),
+            read_at: None,
+        });
+        Some(Reading { windows, credits, ..Reading::empty(at) }).filter(|it| *it != Reading::empty(at))
+    }
+
+    /// Whether it says all that the gate needs. Over HTTP, Codex passes on only the last allowance of a response.
+    pub fn shows_plan(&self) -> bool {
+        let used = [&self.primary, &self.secondary].into_iter().flatten().filter_map(|it| it.used_percent);
+        self.is_plans() && used.reduce(f64::max).is_some_and(|used| used < 100.0 || self.credits.is_some())
+    }
+
+    fn is_plans(&self) -> bool {
+        self.limit_id.as_ref().is_none_or(|id| id == "codex")
     }
 }

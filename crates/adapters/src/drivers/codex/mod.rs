@@ -7,6 +7,7 @@ mod limits;
 mod message;
 mod news;
 mod person;
+mod plan;
 mod policy;
 mod project;
 mod requests;
@@ -18,21 +19,19 @@ mod tests;
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use async_trait::async_trait;
 use laneway_core::{
     Authority, Event, Failure, FailureKind, callback,
     config::Product,
-    driver::{McpServer, Turn},
+    driver::{Link, McpServer, Turn},
     environment::Vars,
     view::{Checkup, Model},
 };
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use self::{dialogue::CodexDialogue, limits::Limits, message::Envelope, project::neutral_directory};
+use self::{dialogue::CodexDialogue, message::Envelope, plan::Plan, project::neutral_directory};
 pub use self::{person::usual_settings, project::SETTINGS as PROJECT_SETTINGS, rollout::Rollouts};
 use super::{
     probe::Probe,
@@ -41,12 +40,13 @@ use super::{
     worker_files::WorkerFiles,
 };
 
-/// How long a new process may take to read the plan. Without a reading, the job goes ahead.
-const QUOTA_PATIENCE: Duration = Duration::from_millis(1500);
+/// The file in its home in which Codex keeps its login, unless the system's keyring does.
+pub const LOGIN_FILE: &str = "auth.json";
 
 pub struct Codex {
     thread: String,
     model: Option<String>,
+    plan: Plan,
     authority: Authority,
     advice: String,
     /// The file in which Codex records the thread.
@@ -87,15 +87,6 @@ impl Dialect for Codex {
         };
         let opened = open_thread(&mut wire, method, params).await?;
 
-        let plan =
-            tokio::time::timeout(QUOTA_PATIENCE, call(&mut wire, "account/rateLimits/read", Value::Null));
-        if let Ok(Ok(plan)) = plan.await
-            && let Some(reading) =
-                Limits::deserialize(&plan["rateLimits"]).ok().and_then(|it| it.reading(crate::now()))
-        {
-            link.emit(Event::Quota { reading });
-        }
-
         let thread = opened["thread"]["id"].as_str().unwrap_or_default().to_owned();
         if turn.thread.as_ref().is_some_and(|wanted| *wanted != thread) {
             return Err(Failure::new(
@@ -106,6 +97,7 @@ impl Dialect for Codex {
         let codex = Self {
             thread: thread.clone(),
             model: opened["model"].as_str().map(str::to_owned),
+            plan: Plan::new(opened["model"].as_str()),
             authority: launch.authority,
             advice: advice(&launch.product),
             rollout: opened["thread"]["path"].as_str().map(PathBuf::from),
@@ -116,12 +108,24 @@ impl Dialect for Codex {
         Ok((codex, wire, thread))
     }
 
+    async fn read_plan(&mut self, wire: &mut Wire, link: &dyn Link) {
+        self.plan.read(wire, link).await;
+    }
+
+    fn model(&self) -> Option<String> {
+        self.model.clone()
+    }
+
     fn begin<'a>(&'a mut self, turn: &'a Turn, talk: &mut Talk<'_>) -> Result<impl Dialogue + 'a, Failure> {
         // Codex itself would accept a directory that does not exist.
         if !turn.cwd.is_dir() {
             return Err(super::process::directory_gone(&turn.cwd));
         }
         Ok(CodexDialogue::begin(self, turn, talk))
+    }
+
+    fn end_turn(&mut self) {
+        self.plan.end_turn();
     }
 
     fn action(line: &str) -> Option<Action> {
@@ -131,6 +135,12 @@ impl Dialect for Codex {
     async fn leave(&mut self, wire: &mut Wire) {
         person::drop_profile(self, wire).await;
     }
+}
+
+/// Where Codex keeps its login, its settings and its threads.
+pub fn codex_home(env: &Vars) -> PathBuf {
+    let usual = || crate::paths::user_home(env).unwrap_or_default().join(".codex");
+    env.get("CODEX_HOME").map_or_else(usual, PathBuf::from)
 }
 
 fn thread_settings(start: &Start<'_>) -> Value {

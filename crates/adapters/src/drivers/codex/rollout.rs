@@ -15,11 +15,8 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::limits::Limits;
-use crate::{
-    drivers::{parse_time, sandbox},
-    paths,
-};
+use super::{LOGIN_FILE, codex_home, limits::Limits};
+use crate::drivers::{parse_time, sandbox};
 
 const DAY: Duration = Duration::from_hours(24);
 const FILES_PER_DAY: usize = 40;
@@ -51,11 +48,7 @@ struct Rollout {
 impl Rollouts {
     /// The newest reading in the last four days' files. It reads only what was added since the last call.
     pub fn newest_reading(&self, env: &Vars) -> Option<Reading> {
-        let home = env
-            .get("CODEX_HOME")
-            .map(PathBuf::from)
-            .or_else(|| Some(paths::user_home(env)?.join(".codex")))?;
-        let now = crate::now();
+        let (home, now) = (codex_home(env), crate::now());
         // Directories are named after the local day, which is at most one away from the day in UTC.
         let names: Vec<_> =
             (0..6).map(|back| (now + DAY).before(DAY * back).day().replace('-', "/")).collect();
@@ -75,7 +68,9 @@ impl Rollouts {
                 newest.clone_from(&file.reading);
             }
         }
-        newest
+        // The files do not say whose they are, and those from before a sign-in may be another account's.
+        let signed_in = stat(&home.join(LOGIN_FILE)).map(|(_, changed)| changed).filter(|time| *time <= now);
+        newest.filter(|reading| Some(reading.at) >= signed_in)
     }
 }
 
@@ -115,7 +110,8 @@ impl Rollout {
         let mut candidates = text.lines().rev().filter(|line| line.contains("\"rate_limits\""));
         let reading = candidates.find_map(|line| {
             let Record { timestamp, payload } = serde_json::from_str(line).ok()?;
-            payload.rate_limits?.reading(parse_time(&timestamp)?)
+            let reading = payload.rate_limits.filter(Limits::shows_plan)?.reading(parse_time(&timestamp)?)?;
+            (!reading.is_from_future(crate::now())).then_some(reading)
         });
         self.reading = reading.or(self.reading.take());
     }

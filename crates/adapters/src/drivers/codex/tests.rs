@@ -1,4 +1,4 @@
-use std::{fs, io::Write};
+use std::{fs, io::Write, time::Duration};
 
 use laneway_core::{Timestamp, event::Report};
 
@@ -10,6 +10,7 @@ fn codex() -> Codex {
     Codex {
         thread,
         model: None,
+        plan: Plan::new(None),
         authority: Authority::Workspace,
         advice,
         rollout: None,

@@ -35,6 +35,7 @@ pub(super) async fn follow(
             question = talk.questions.pop_front().map(|text| link.ask(text));
         }
         let need = wait.advance(dialogue, talk);
+        link.set_concluding(dialogue.is_concluding());
         talk.outbox.drain(..).for_each(|message| wire.send(&message));
         let alarm = match need {
             Need::Time(until) => Some(until.min(Instant::now() + HEARTBEAT)),

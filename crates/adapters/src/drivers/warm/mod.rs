@@ -5,6 +5,7 @@
 mod answer;
 mod background;
 mod follow;
+mod plan;
 #[cfg(test)]
 pub mod replay;
 mod talk;
@@ -22,7 +23,13 @@ use laneway_core::{
     driver::{Abilities, Launch, Link, Outcome, Tuning, Turn, Worker, is_plain_value},
 };
 
-pub use self::{answer::Answer, background::Background, talk::Talk, wire::Wire};
+pub use self::{
+    answer::Answer,
+    background::Background,
+    plan::{PLAN_PATIENCE, PlanAge},
+    talk::Talk,
+    wire::Wire,
+};
 use self::{follow::follow, talk::ToolWatch};
 use super::{
     excerpt, locate,
@@ -39,6 +46,14 @@ const GRACE: Duration = Duration::from_millis(800);
 pub trait Dialect: Sized + Send + Sync + 'static {
     /// Starts a process with the turn's thread open, and gives that thread's id.
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure>;
+
+    /// Reports on the plan before a prompt, if there may be news of it.
+    async fn read_plan(&mut self, _wire: &mut Wire, _link: &dyn Link) {}
+
+    /// The model that it asks, as its readings name it.
+    fn model(&self) -> Option<String> {
+        None
+    }
 
     /// Sends the prompt.
     fn begin<'a>(&'a mut self, turn: &'a Turn, talk: &mut Talk<'_>) -> Result<impl Dialogue + 'a, Failure>;
@@ -78,6 +93,10 @@ pub trait Dialogue: Send {
     /// Whether the model has nothing left to do: the prompt and every steer have been dealt with, and no
     /// subagent, goal or question is open.
     fn is_over(&self) -> bool;
+    /// Whether the model's last word looks final, and nothing else would lead to another request.
+    fn is_concluding(&self) -> bool {
+        false
+    }
     /// Its background work, if the product reports that.
     fn background(&mut self) -> Option<&mut dyn Background> {
         None
@@ -190,12 +209,18 @@ impl<D: Dialect> Worker for WarmWorker<D> {
 
     async fn prepare(&mut self, turn: &Turn, link: &dyn Link) -> Result<(), Failure> {
         let warm = self.session.as_ref().map(|session| session.wire.process.pid());
-        let pid = self.session(turn, link).await?.wire.process.pid();
+        let Session { wire, dialect, .. } = self.session(turn, link).await?;
+        let pid = wire.process.pid();
         // A new process has been announced already, as soon as it was started.
         if warm == Some(pid) {
             link.emit(Event::Worker { pid });
         }
+        dialect.read_plan(wire, link).await;
         Ok(())
+    }
+
+    fn model(&self) -> Option<String> {
+        self.session.as_ref()?.dialect.model()
     }
 
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> Outcome {

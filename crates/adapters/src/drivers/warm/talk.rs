@@ -92,6 +92,10 @@ impl Link for ToolWatch<'_> {
         self.link.heartbeat();
     }
 
+    fn set_concluding(&self, is_concluding: bool) {
+        self.link.set_concluding(is_concluding);
+    }
+
     async fn control(&self) -> Control {
         self.link.control().await
     }

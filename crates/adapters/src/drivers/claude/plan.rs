@@ -1,0 +1,102 @@
+//! What a Claude Code process's requests are paid with, as far as that can be known before they are made.
+
+use laneway_core::{
+    Event,
+    driver::Link,
+    quota::{Charge, Reading},
+};
+use serde_json::{Value, json};
+
+use super::{
+    limits::{RateLimitEvent, usage_reading},
+    message::Head,
+};
+use crate::drivers::warm::{PLAN_PATIENCE, PlanAge, Wire};
+
+const REQUEST_ID: &str = "plan";
+/// How the list of models marks those that the plan does not pay for.
+const CREDIT_MARKS: [&str; 2] = ["draws from usage credits", "requires usage credits"];
+
+#[derive(Default)]
+pub struct Plan {
+    /// The process's model. Fast mode is billed apart, so it is part of the name.
+    pub model: String,
+    /// Whether credits pay for every request to it.
+    is_charged: bool,
+    age: PlanAge,
+}
+
+impl Plan {
+    /// From the reply to `initialize`, and the `model` that is in force.
+    pub fn new(greeting: &Value, model: &str, wants_fast: bool) -> Self {
+        let account = &greeting["account"];
+        let has_login =
+            account["subscriptionType"].is_string() || account["tokenSource"] == "CLAUDE_CODE_OAUTH_TOKEN";
+        let is_on_plan = has_login && account["apiKeySource"].is_null();
+        let is_fast = wants_fast || greeting["fast_mode_state"].as_str().is_some_and(|state| state != "off");
+        let entries = greeting["models"].as_array().into_iter().flatten();
+        let is_marked = entries.filter(|entry| entry["resolvedModel"] == model).any(|entry| {
+            let description = entry["description"].as_str().unwrap_or_default().to_lowercase();
+            CREDIT_MARKS.iter().any(|mark| description.contains(mark))
+        });
+        let model = if is_fast { format!("{model} (fast)") } else { model.to_owned() };
+        Self { model, is_charged: is_on_plan && (is_fast || is_marked), age: PlanAge::default() }
+    }
+
+    pub async fn read(&mut self, wire: &mut Wire, link: &dyn Link) {
+        if self.is_charged {
+            let charges = vec![Charge { model: self.model.clone(), on_credits: true, read_at: None }];
+            self.report(Reading { charges, ..Reading::empty(crate::now()) }, link);
+        }
+        if !self.age.is_stale() {
+            return;
+        }
+        self.age.renew();
+        let request = json!({ "subtype": "get_usage", "skip_behaviors": true });
+        wire.send(&json!({ "type": "control_request", "request_id": REQUEST_ID, "request": request }));
+        let reply = wire.expect(|line| {
+            let is_response = serde_json::from_str::<Head<'_>>(line).ok()?.kind == "control_response";
+            (is_response && self.hear_response(line, link)).then_some(())
+        });
+        let _ = tokio::time::timeout(PLAN_PATIENCE, reply).await;
+    }
+
+    /// Takes a `control_response` line, and says whether it was about the plan.
+    pub fn hear_response(&self, line: &str, link: &dyn Link) -> bool {
+        let response = &serde_json::from_str::<Value>(line).unwrap_or_default()["response"];
+        if let Some(reading) = usage_reading(&response["response"], crate::now()) {
+            self.report(reading, link);
+        }
+        response["request_id"] == REQUEST_ID
+    }
+
+    /// Takes the event that follows a request. `answered` is the model that spoke last, which may be a subagent's.
+    pub fn hear_event(&self, event: &RateLimitEvent, answered: Option<&str>, link: &dyn Link) {
+        let model = answered.filter(|model| !self.model.starts_with(model)).unwrap_or(&self.model);
+        let mut reading = event.reading(model);
+        reading.charges.retain(|charge| !(self.is_charged && charge.model == self.model));
+        self.report(reading, link);
+    }
+
+    fn report(&self, reading: Reading, link: &dyn Link) {
+        link.emit(Event::Quota { reading: reading.for_models([&self.model]) });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_plan_has_models_and_speeds_that_are_billed_apart() {
+        let models = json!([{ "resolvedModel": "big", "description": "Big · Draws from usage credits" }]);
+        let is_charged = |account: &Value, model, is_fast| {
+            Plan::new(&json!({ "account": account, "models": models }), model, is_fast).is_charged
+        };
+        let all = |account| {
+            [("big", false), ("small", true), ("small", false)].map(|(m, fast)| is_charged(&account, m, fast))
+        };
+        assert_eq!(all(json!({ "subscriptionType": "Claude Max" })), [true, true, false]);
+        assert_eq!(all(json!({ "tokenSource": "none", "apiKeySource": "ANTHROPIC_API_KEY" })), [false; 3]);
+    }
+}

@@ -1,0 +1,96 @@
+//! Keeps what is known of a Codex process's plan up to date: from its updates, and by asking where those fall short.
+
+use laneway_core::{Event, Timestamp, driver::Link, quota::Reading};
+use serde_json::{Value, json};
+
+use super::{
+    limits::{AllLimits, Limits},
+    message::{Envelope, parse},
+};
+use crate::drivers::warm::{PLAN_PATIENCE, PlanAge, Talk, Wire};
+
+/// The method, which also serves as the request's id.
+const READ: &str = "account/rateLimits/read";
+
+pub struct Plan {
+    known: Reading,
+    age: PlanAge,
+    is_awaited: bool,
+    /// Whether an update has fallen short since the awaited reading was asked for.
+    is_wanted_again: bool,
+}
+
+impl Plan {
+    pub fn new(model: Option<&str>) -> Self {
+        let known = Reading::empty(Timestamp(0)).for_models(model);
+        Self { known, age: PlanAge::default(), is_awaited: false, is_wanted_again: false }
+    }
+
+    pub async fn read(&mut self, wire: &mut Wire, link: &dyn Link) {
+        if !self.age.is_stale() {
+            return;
+        }
+        wire.send(&self.request());
+        self.age.renew();
+        let reply = wire.expect(|line| {
+            let reply = serde_json::from_str(line).ok().filter(Self::is_reply)?;
+            self.take_reply(&reply, link);
+            Some(())
+        });
+        let _ = tokio::time::timeout(PLAN_PATIENCE, reply).await;
+    }
+
+    pub fn is_reply(message: &Envelope<'_>) -> bool {
+        message.method.is_none() && message.id.as_ref().is_some_and(|id| id == READ)
+    }
+
+    pub fn hear_reply(&mut self, reply: &Envelope<'_>, talk: &mut Talk<'_>) {
+        self.take_reply(reply, talk.link);
+        if std::mem::take(&mut self.is_wanted_again) {
+            talk.send(self.request());
+        }
+    }
+
+    pub fn hear_update(&mut self, limits: Limits, at: Timestamp, talk: &mut Talk<'_>) {
+        let shows_plan = limits.shows_plan();
+        self.report(limits.reading(at), talk.link);
+        if shows_plan {
+            self.age.renew();
+        } else if self.is_awaited {
+            self.is_wanted_again = true;
+        } else if !self.known.is_empty() {
+            // With an API key nothing is ever known, and asking would be of no use.
+            talk.send(self.request());
+        }
+    }
+
+    /// Nobody reads a reply between turns, so the next prompt has to ask again.
+    pub fn end_turn(&mut self) {
+        if self.is_awaited {
+            self.age.expire();
+        }
+        (self.is_awaited, self.is_wanted_again) = (false, false);
+    }
+
+    /// When the plan can be used again, if it is spent.
+    pub fn spent_until(&self) -> Option<Timestamp> {
+        self.known.spent_until(self.known.at)
+    }
+
+    fn request(&mut self) -> Value {
+        self.is_awaited = true;
+        json!({ "id": READ, "method": READ, "params": null })
+    }
+
+    fn take_reply(&mut self, reply: &Envelope<'_>, link: &dyn Link) {
+        self.is_awaited = false;
+        self.report(parse::<AllLimits>(reply.result).ok().and_then(|all| all.reading(crate::now())), link);
+    }
+
+    fn report(&mut self, reading: Option<Reading>, link: &dyn Link) {
+        if let Some(reading) = reading {
+            self.known.merge(reading.clone(), reading.at);
+            link.emit(Event::Quota { reading: reading.for_models(&self.known.models) });
+        }
+    }
+}
