@@ -28,6 +28,7 @@ mod daemon;
 mod disk;
 mod ends;
 mod environment;
+mod escapes;
 mod frozen;
 mod jobs;
 mod ladder;
