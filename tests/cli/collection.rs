@@ -39,3 +39,15 @@ fn a_job_in_place_is_undone() {
     assert_eq!(sandbox.git(&["status", "--short"]), "?? unsaved\n");
     assert_eq!(sandbox.read("project/unsaved"), "first\n");
 }
+
+#[test]
+fn a_job_in_place_is_undone_after_what_was_staged_has_been_collected() {
+    let sandbox = project();
+    sandbox.write("project/poem", "staged\n");
+    sandbox.git(&["add", "poem"]);
+    sandbox.text(&["run", "$ echo work >poem"]);
+    sandbox.commit();
+    collect(&sandbox);
+    sandbox.text(&["undo", "ext-1"]);
+    assert_eq!(sandbox.read("project/poem"), "staged\n");
+}

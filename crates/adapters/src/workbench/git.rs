@@ -38,6 +38,8 @@ const VARIABLES: [&str; 7] =
     ["GIT_ASKPASS", "GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_LFS_", "GIT_PROXY_", "GIT_SSH", "GIT_SSL_"];
 /// A partial clone fetches what it lacks, and may need the user's agent for that.
 const SSH_AGENT: &str = "SSH_AUTH_SOCK";
+/// The directory, among a project's private objects, of copies of objects that its repository has too.
+pub(super) const COPIES: &str = "copies";
 /// Only a filter that hangs takes this long.
 const PATIENCE: Duration = Duration::from_mins(15);
 
@@ -108,9 +110,12 @@ impl Git {
         env: &Vars,
     ) -> Result<Self, Error> {
         let (list, shared) = (objects.join("info/alternates"), checkout.common_dir.join("objects"));
-        let line = [shared.as_os_str().as_encoded_bytes(), b"\n"].concat();
+        let line = [shared.as_os_str().as_encoded_bytes(), b"\n", COPIES.as_bytes(), b"\n"].concat();
         if !fs::read(&list).is_ok_and(|listed| listed == line) {
-            let write = || fs::create_dir_all(objects.join("info")).and_then(|()| fs::write(&list, line));
+            let write = || {
+                ["info", COPIES].iter().try_for_each(|name| fs::create_dir_all(objects.join(name)))?;
+                fs::write(&list, line)
+            };
             write().map_err(Error::io("write", &list))?;
         }
         let mut git = Self::fenced(&checkout.root, objects, checkout, home, env)?;

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     checkout::{Checkout, private_objects},
-    git::Git,
+    git::{COPIES, Git},
     record::record,
     transfer,
     workplace::Workplace,
@@ -107,7 +107,13 @@ impl<'a> InPlace<'a> {
         let mut start = self.load()?;
         let (tree, mut missing) = self.stage(&start, &start.base).await?;
         let recording = match tree {
-            Some(tree) => record(&self.git, &start.base, &tree, &[]).await?,
+            Some(tree) => {
+                tokio::join!(
+                    record(&self.git, &start.base, &tree, &[]),
+                    self.keep_replaced(&start.base, &tree)
+                )
+                .0?
+            }
             None => Recording { capture: Capture::empty(start.base.clone()), diff: String::new() },
         };
         start.left = Some(recording.capture.commit.clone());
@@ -134,6 +140,15 @@ impl<'a> InPlace<'a> {
         transfer::share(&self.git, &Git::in_repository(&self.checkout, self.home, &env.vars)?, &base).await?;
         let inner = cwd.strip_prefix(&self.checkout.root).unwrap_or(Path::new(""));
         Ok(self.checkout.clone().into_snapshot(base, inner))
+    }
+
+    /// Copies what the job has replaced, which `undo` brings back. Git wrote nothing that the user's repository had
+    /// already, and `git gc` deletes what was only staged there.
+    async fn keep_replaced(&self, base: &String, tree: &str) {
+        let copies = private_objects(&self.inspection.project).join(COPIES);
+        if let Err(error) = transfer::copy_difference(&self.git, base, tree, &copies).await {
+            tracing::warn!("`git gc` could delete what `undo` needs: {error}");
+        }
     }
 
     /// The job's base with what others have changed since its last attempt `left` the checkout, which is not

@@ -17,6 +17,7 @@ use laneway_core::{
     worktree::{Rebased, Snapshot, Worktree},
 };
 use serde::{Deserialize, Serialize};
+use tokio::process::Command;
 
 use super::{
     checkout::Checkout,
@@ -30,6 +31,7 @@ use crate::home::Home;
 const LAST_TREE: &str = "last-tree";
 /// The message of the commit that stands for a worktree's base. The same tree must always make the same commit.
 const BASE_MESSAGE: &str = "The checkout";
+const UNPACK: [&str; 2] = ["unpack-objects", "-q"];
 
 /// A worktree, in words that hold on both machines.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -176,11 +178,26 @@ impl Depot {
 
 /// Copies the objects that `commit` needs from where `from` keeps them to where `to` does.
 pub(super) async fn share(from: &Git, to: &Git, commit: &String) -> Result<(), Error> {
-    let mut command = to.command(["unpack-objects", "-q"]);
-    let mut pack = pack(from, &[commit], None).await?;
-    std::io::Seek::rewind(&mut pack).map_err(|error| to.failed(error))?;
+    feed(to, to.command(UNPACK), pack(from, &[commit], None).await?).await
+}
+
+/// Copies what `commit` has and `tree` lacks to the directory `objects`, even if `git` could find it elsewhere.
+pub(super) async fn copy_difference(
+    git: &Git,
+    commit: &String,
+    tree: &str,
+    objects: &Path,
+) -> Result<(), Error> {
+    let mut command = git.command(UNPACK);
+    command.env("GIT_OBJECT_DIRECTORY", objects);
+    feed(git, command, pack(git, &[commit], Some(tree)).await?).await
+}
+
+/// Runs `command` with `pack` as its input.
+async fn feed(git: &Git, mut command: Command, mut pack: File) -> Result<(), Error> {
+    std::io::Seek::rewind(&mut pack).map_err(|error| git.failed(error))?;
     command.stdin(pack);
-    to.bytes(command, &[]).await.map(drop)
+    git.bytes(command, &[]).await.map(drop)
 }
 
 async fn pack(git: &Git, trees: &[&String], known: Option<&str>) -> Result<File, Error> {
@@ -192,11 +209,8 @@ async fn pack(git: &Git, trees: &[&String], known: Option<&str>) -> Result<File,
     git.bytes(command, lines.collect::<String>().as_bytes()).await.map(|_| pack)
 }
 
-async fn unpack(git: &Git, mut pack: File, options: &[&str]) -> Result<(), Error> {
-    std::io::Seek::rewind(&mut pack).map_err(|error| git.failed(error))?;
-    let mut command = git.command(["index-pack", "--stdin"].iter().chain(options));
-    command.stdin(pack);
-    git.bytes(command, &[]).await.map(drop)
+async fn unpack(git: &Git, pack: File, options: &[&str]) -> Result<(), Error> {
+    feed(git, git.command(["index-pack", "--stdin"].iter().chain(options)), pack).await
 }
 
 fn is_object(name: &str) -> bool {
