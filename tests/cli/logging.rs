@@ -1,6 +1,14 @@
 //! `daemon.log`: its level, what it says of a job, and its size.
 
-use crate::sandbox::Sandbox;
+use std::{
+    fs,
+    io::{BufRead, BufReader, Write},
+    os::unix::net::UnixStream,
+};
+
+use serde_json::Value;
+
+use crate::sandbox::{Sandbox, eventually};
 
 fn at_level(level: &str) -> Sandbox {
     let mut sandbox = Sandbox::new();
@@ -28,6 +36,22 @@ fn a_job_that_goes_well_leaves_no_line_by_default_and_a_wrong_level_is_refused()
     sandbox.text(&["run", "x"]);
     assert_eq!(sandbox.read("home/daemon.log"), "");
     assert!(at_level("loud").stderr(&["jobs"], 1).contains(r#"LANEWAY_LOG is "loud"; set it to"#));
+}
+
+#[test]
+fn a_keeper_says_that_it_cannot_read_a_request_without_quoting_it() {
+    let sandbox = Sandbox::new();
+    // Without callbacks, a keeper has only one socket.
+    sandbox.configure(serde_json::json!({ "limits": { "questionMinutes": 0 } }));
+    sandbox.text(&["run", "x"]);
+    let mut files = sandbox.path("home/run").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let socket = files.find(|it| it.extension() == Some("sock".as_ref()) && !it.ends_with("daemon.sock"));
+    let mut keeper = UnixStream::connect(socket.unwrap()).unwrap();
+    let greeting: Value = BufReader::new(&keeper).lines().next().unwrap().unwrap().parse().unwrap();
+    fs::write(sandbox.path("home/run").join(greeting["nonce"].as_str().unwrap()), "").unwrap();
+    keeper.write_all(b"{}\n{\"start\": \"private\"}\n").unwrap();
+    let log = eventually("the line", || Some(sandbox.read("home/daemon.log")).filter(|log| !log.is_empty()));
+    assert!(log.contains("Request that cannot be read") && !log.contains("private"), "{log}");
 }
 
 #[test]

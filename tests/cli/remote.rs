@@ -219,6 +219,18 @@ fn lost_connections_and_a_killed_daemon_cost_nothing() {
 }
 
 #[test]
+fn a_restored_home_gets_no_earlier_jobs_answer_under_an_id_that_it_gives_out_again() {
+    let sandbox = machines();
+    run(&sandbox, &["$ answer=earlier"]);
+    sandbox.text(&["daemon", "stop"]);
+    for name in ["home/store", "home/logs"] {
+        fs::remove_dir_all(sandbox.path(name)).unwrap();
+    }
+    let job = sandbox.json(&["run", "--lane", "there", "$ answer=new"]);
+    assert_eq!([&job["id"], &job["resultText"]], ["ext-1", "new"]);
+}
+
+#[test]
 fn a_cancellation_waits_for_the_machine_to_be_back() {
     let sandbox = machines();
     let id = sandbox.detach("far", "$ mkfifo go; cat go");

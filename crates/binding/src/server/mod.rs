@@ -5,10 +5,11 @@ mod person;
 
 use std::{
     collections::{HashMap, HashSet},
+    panic::AssertUnwindSafe,
     sync::Arc,
 };
 
-use futures_util::{SinkExt, StreamExt};
+use futures_util::{FutureExt, SinkExt, StreamExt};
 use laneway_actors::{Supervisor, now};
 use laneway_core::{Error, authority::Caller, notice, ports::Host, task::Origin, view::JobView};
 use parking_lot::Mutex;
@@ -212,7 +213,15 @@ impl Reader<'_> {
             self.open.retain(|_, task| !task.is_finished());
         }
         let task = self.tasks.spawn(async move {
-            connection.server.reply(&connection.host, id, answer.await);
+            match AssertUnwindSafe(answer).catch_unwind().await {
+                Ok(answer) => connection.server.reply(&connection.host, id, answer),
+                // Its client would wait for ever.
+                Err(_) => {
+                    let message = "the daemon panicked on this request, which is a bug in Laneway; see daemon.log in the home";
+                    let body = Outcome::<()>::Error(Refusal { message: message.into(), usage: false });
+                    connection.host.send(&Numbered { id, body });
+                }
+            }
             drop(hush);
         });
         self.open.insert(id, task);

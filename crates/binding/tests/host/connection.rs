@@ -1,6 +1,12 @@
 //! Lines and requests, whatever they are about.
 
-use laneway_core::limits::FRAME_BYTES;
+use std::{ops::Range, sync::Arc};
+
+use laneway_core::{
+    Entry, Error, JobId, Timestamp,
+    limits::FRAME_BYTES,
+    ports::{Cursor, LogKind, Logs, Stretch},
+};
 use serde_json::{Value, json};
 
 use crate::rig::Rig;
@@ -24,6 +30,33 @@ async fn a_malformed_line_is_answered_and_the_connection_goes_on() {
         assert!(answer["error"]["message"].as_str().unwrap().contains(cause), "{answer}");
     }
     assert_eq!(rig.request("host.rebrief", json!({ "session": "mine" })).await, Value::Null);
+}
+
+/// Logs that panic when they are read.
+struct BuggyLogs;
+
+impl Logs for BuggyLogs {
+    fn read(&self, _: JobId, _: u32, _: &mut Cursor) -> Result<Vec<Entry>, Error> {
+        panic!("scripted panic")
+    }
+
+    fn read_back(&self, _: JobId, _: Range<Cursor>) -> Result<Stretch, Error> {
+        panic!("scripted panic")
+    }
+
+    fn trim(&self, _: Timestamp, _: &dyn Fn(JobId, LogKind) -> bool) -> Result<usize, Error> {
+        Ok(0)
+    }
+}
+
+#[tokio::test]
+async fn a_request_that_panics_is_answered_and_the_connection_goes_on() {
+    let mut rig = Rig::with_ports(|ports| ports.logs = Arc::new(BuggyLogs)).await;
+    rig.check("delegate_sh", json!({ "task": "Once.", "foreground": true }), &[]).await;
+    let id = rig.send("log", json!({ "job": "ext-1", "cursor": Cursor::default(), "follow": false })).await;
+    let answer = rig.answer(id).await;
+    assert!(answer["error"]["message"].as_str().unwrap().contains("panicked"), "{answer}");
+    assert_eq!(rig.request("job", json!({ "job": "ext-1" })).await["status"], "completed");
 }
 
 #[tokio::test]

@@ -39,6 +39,10 @@ pub struct Caller {
 
 impl Rig {
     pub async fn start() -> Self {
+        Self::with_ports(|_| ()).await
+    }
+
+    pub async fn with_ports(replace: impl FnOnce(&mut Ports)) -> Self {
         let directory = tempfile::tempdir().unwrap();
         let root = directory.path();
         for name in ["project", "elsewhere", "threads"] {
@@ -67,7 +71,7 @@ impl Rig {
             [("PATH", std::env::var("PATH").unwrap()), ("THREADS", threads)].into_iter().collect();
 
         let drivers = Arc::new(Drivers::new(home.path().to_owned(), BTreeMap::new()));
-        let ports = Ports {
+        let mut ports = Ports {
             ledgers: Arc::new(LedgerFiles),
             logs: Arc::new(LogFiles::new(&home)),
             workbench: Arc::new(LocalWorkbench::new(home.clone())),
@@ -77,6 +81,7 @@ impl Rig {
             keepers: Arc::new(KeeperPool::new(home, drivers.clone(), None, Vec::new())),
             products: drivers,
         };
+        replace(&mut ports);
         let supervisor = Supervisor::start(ports, &env).await.unwrap();
         let (near, far) = tokio::io::duplex(1 << 16);
         let served = Framed::new(far, LinesCodec::new_with_max_length(FRAME_BYTES));
