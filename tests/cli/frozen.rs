@@ -7,7 +7,7 @@ use crate::{
     worktrees::project,
 };
 
-const ENDLESS: &str = "$ echo >$out/begun; while :; do sleep 0.1; done";
+const ENDLESS: &str = "$ while :; do sleep 0.1; done";
 
 #[test]
 fn a_frozen_daemon_is_named_and_stop_ends_it_and_no_job() {
@@ -31,11 +31,10 @@ fn a_frozen_keeper_holds_up_no_cancellation_no_timeout_and_no_new_job() {
     let lanes = ["a", "b", "c"].map(|id| json!({ "id": id, "worker": "stand-in" }));
     sandbox.configure(json!({ "lanes": lanes }));
     sandbox.text(&["run", "--lane", "c", "x"]);
-    let [canceled, timed] = [("a", "0"), ("b", "5s")].map(|(lane, limit)| {
-        let options = ["--authority", "read-only", "--lane", lane, "--timeout", limit];
+    let [canceled, timed] = [("a", "0"), ("b", "3s")].map(|(lane, limit)| {
+        let options = ["--lane", lane, "--timeout", limit];
         let id = sandbox.text(&[&["run", "--detach"], &options[..], &[ENDLESS]].concat()).trim().to_owned();
-        let begun = sandbox.path(&format!("user/.dsh/workers/{lane}/jobs/{id}/out/begun"));
-        eventually("the worker", || begun.exists().then_some(()));
+        eventually("the thread", || sandbox.json(&["show", &id])["sessionId"].as_str().map(drop));
         id
     });
     let keepers = sandbox.keepers();
@@ -44,7 +43,7 @@ fn a_frozen_keeper_holds_up_no_cancellation_no_timeout_and_no_new_job() {
 
     assert_eq!(sandbox.json(&["cancel", &canceled])["status"], "canceled");
     assert_eq!(sandbox.text(&["wait", &new]), "ok\n");
-    sandbox.json(&["wait", &timed]);
+    assert_eq!(sandbox.json(&["wait", &timed])["failureKind"], "timeout");
     let left = sandbox.processes();
     assert!(
         left.iter().all(|(pid, command)| !keepers.contains(pid) && !command.contains("stand-in.sh")),

@@ -231,6 +231,23 @@ fn a_restored_home_gets_no_earlier_jobs_answer_under_an_id_that_it_gives_out_aga
 }
 
 #[test]
+fn a_job_on_a_machine_that_is_down_keeps_no_other_from_being_told() {
+    let sandbox = machines();
+    let mut config: Value = sandbox.read("home/config.json").parse().unwrap();
+    config["workers"] = json!({ "stand-in": { "maxConcurrent": 1 } });
+    sandbox.write("home/config.json", config.to_string());
+    let id = sandbox.detach("far", "$ mkfifo go; cat go; answer=whole");
+    eventually("the worker", || sandbox.path("project/go").exists().then_some(()));
+    sandbox.write("far/down", "");
+    signal(relays(&sandbox)[0], "KILL");
+    assert_eq!(sandbox.json(&["run", "--lane", "there", "x"])["failureKind"], "unreachable");
+
+    fs::remove_file(sandbox.path("far/down")).unwrap();
+    fs::write(sandbox.path("project/go"), "").unwrap();
+    assert_eq!(sandbox.json(&["wait", &id])["resultText"], "whole");
+}
+
+#[test]
 fn a_cancellation_waits_for_the_machine_to_be_back() {
     let sandbox = machines();
     let id = sandbox.detach("far", "$ mkfifo go; cat go");

@@ -40,6 +40,8 @@ pub(super) struct Follower<F> {
     /// `None` for an attempt that an earlier actor started, and once another machine is known to have it. On this
     /// machine, a keeper that takes over from a dead one needs its secrets.
     start: Option<Box<Attempt>>,
+    /// Since when its worker on this machine is known to run.
+    working: Option<Instant>,
     /// Since when its keeper cannot be reached.
     outage: Option<Instant>,
     canceled: Option<Instant>,
@@ -66,6 +68,7 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
             lane: job.order.lane.clone(),
             product: job.order.product.clone(),
             start,
+            working: None,
             outage: None,
             canceled: None,
             steers: HashMap::new(),
@@ -102,7 +105,9 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
                 },
             };
             may_have_begun = true;
-            self.outage = None;
+            if self.outage.take().is_some() {
+                (self.tell)(self.id, News::InReach);
+            }
             let (seen, connected) = (self.seen, Instant::now());
             if let Some(news) = self.listen(line.as_mut()).await {
                 line.release(self.context.working_config().map_or(0, |config| config.limits.warm_workers));
@@ -126,6 +131,7 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
             tracing::warn!(kind = %failure.kind, "its keeper cannot be reached");
             self.report.warn(&failure.message);
             (self.tell)(self.id, News::Progress(self.report.clone().into()));
+            (self.tell)(self.id, News::OutOfReach);
         }
         let outage = self.outage.get_or_insert_with(Instant::now).elapsed();
         let pause = if self.canceled.is_some() {
@@ -192,13 +198,24 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
 
     fn note_seen(&mut self, seq: u64) {
         self.seen = seq;
-        self.start.take_if(|_| self.product.machine().is_some());
+        match self.product.machine() {
+            Some(_) => self.start = None,
+            None => drop(self.working.get_or_insert_with(Instant::now)),
+        }
     }
 
     fn hear(&mut self, reply: Reply) -> Option<News> {
         match reply {
             Reply::Event(entry) => match entry.event {
-                Event::End(end) => return Some(News::Ended(end, entry.at)),
+                Event::End(mut end) => {
+                    // A keeper that was frozen logged nothing, while its worker used up the job's time.
+                    if matches!(&end.ending, Ending::Failed(failure) if failure.kind == FailureKind::Interrupted)
+                    {
+                        let worked = self.working.map(|since| since.elapsed()).unwrap_or_default();
+                        end.report.worked = end.report.worked.max(worked);
+                    }
+                    return Some(News::Ended(end, entry.at));
+                }
                 // A start that is sent again has the keeper repeat every milestone.
                 _ if entry.seq <= self.seen => {}
                 ref event if event.is_callback() => {

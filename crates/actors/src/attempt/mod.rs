@@ -37,6 +37,10 @@ pub(crate) enum News {
     Callback(Box<Entry>),
     /// It ended at this time.
     Ended(Box<End>, Timestamp),
+    /// Its keeper cannot be reached.
+    OutOfReach,
+    /// Its keeper can be reached again.
+    InReach,
     /// Nobody ever got it.
     NeverBegun,
 }

@@ -34,6 +34,16 @@ impl Lane {
                 let letter = self.queue.edit(attempt.job, |job| job.hear(&entry)).flatten();
                 return letter.map_or(Ok(()), |(kind, text)| self.write_to_parent(batch, kind, text));
             }
+            // The lanes behind it would wait without a word, where they could be told or move to another tier.
+            News::OutOfReach => {
+                self.ticket = None;
+                return Ok(());
+            }
+            News::InReach => {
+                let product = self.queue.running().map(|job| job.order.product.as_str());
+                self.ticket = product.map(|product| self.context.workers.jump(product, &self.bell));
+                return Ok(());
+            }
             News::Ended(end, at) => {
                 self.note_reading(batch, attempt, end.report.quota.clone())?;
                 self.finish(batch, attempt.job, *end, at).await?;

@@ -55,6 +55,7 @@ impl<'a> Talk<'a> {
         self.skipped += 1;
         if self.skipped <= SKIPPED_LINES {
             let (speaker, line) = (&self.speaker, excerpt(line));
+            tracing::warn!("skipped a line from {speaker} that cannot be read; the job's warnings quote it");
             self.warn(format!("skipped a line from {speaker} that Laneway cannot read ({error}): {line}"));
         }
     }
