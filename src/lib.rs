@@ -35,6 +35,7 @@ pub use laneway_core::{
     ladder::Wish,
     ports::Cursor,
     quota::Consent,
+    records::{Damage, DamagedRecord, Losses, Repair},
     stats::Tally,
     supa::mail::LetterKind,
     task::Task,

@@ -7,7 +7,8 @@ use laneway_adapters::store::SledStore;
 use laneway_core::task::Origin;
 
 use crate::{
-    Builder, Consent, Cursor, Entry, Error, Filter, Finished, Job, JobId, Lane, Pruned, Quota, Tally, Task,
+    Builder, Consent, Cursor, Damage, Entry, Error, Filter, Finished, Job, JobId, Lane, Pruned, Quota, Tally,
+    Task,
 };
 
 /// Laneway, running inside your process on a home that it has to itself. Clones share it.
@@ -154,6 +155,17 @@ impl Runtime {
     /// The totals of the jobs that have ended, by day and lane.
     pub fn stats(&self) -> Result<Vec<Tally>, Error> {
         self.supervisor.stats()
+    }
+
+    /// What is known to be wrong with the store: repairs, and the damaged records that lists have left out. Show it
+    /// to your user unless it [is empty](Damage::is_empty), at least after opening.
+    pub fn damage(&self) -> Damage {
+        self.supervisor.damage()
+    }
+
+    /// The same, after reading every record.
+    pub async fn check_store(&self) -> Result<Damage, Error> {
+        self.supervisor.check_store().await
     }
 
     /// Deletes the records and logs of the jobs that ended longer ago than `age`. Their artifacts stay.

@@ -14,7 +14,7 @@ use laneway_binding::{
     client::{CallError, Client},
     protocol::{DaemonStatus, PROTOCOL, Request},
 };
-use laneway_core::environment::Vars;
+use laneway_core::{environment::Vars, records::Damage};
 use serde::{
     Serialize,
     de::{DeserializeOwned, IgnoredAny},
@@ -22,7 +22,7 @@ use serde::{
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{Cli, Outcome, Problem};
+use super::{Cli, Outcome, Problem, damage::Told};
 
 /// A request is given up when this many daemons in a row die on it at once.
 const SUDDEN_DEATHS: usize = 20;
@@ -32,6 +32,8 @@ pub(super) struct Daemon {
     home: Home,
     env: Vars,
     client: Option<Client<Stream>>,
+    /// `None` until the daemon has been asked about damage.
+    told: Option<Told>,
 }
 
 pub(super) fn socket(home: &Home) -> Socket {
@@ -55,7 +57,7 @@ fn unreachable(error: io::Error) -> Problem {
 
 impl Daemon {
     pub fn new(home: Home, env: Vars) -> Self {
-        Self { home, env, client: None }
+        Self { home, env, client: None, told: None }
     }
 
     pub fn home(&self) -> &Home {
@@ -66,8 +68,23 @@ impl Daemon {
         &self.env
     }
 
+    /// Sends a request. After a command's first, it also tells of any damage to the store.
     pub async fn call<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, Problem> {
-        self.send(request, matches!(request, Request::Cancel { .. } | Request::CancelAll)).await
+        let answer = self.send(request, matches!(request, Request::Cancel { .. } | Request::CancelAll)).await;
+        if *request == Request::CheckStore {
+            self.told.get_or_insert_default();
+        } else if self.told.is_none() && matches!(answer, Ok(_) | Err(Problem::Refused(_))) {
+            self.tell_of_damage().await;
+        }
+        answer
+    }
+
+    /// Prints what is known to be wrong with the store, except for what this command has printed already.
+    pub async fn tell_of_damage(&mut self) -> Damage {
+        // A command's own answer stands, whatever becomes of this question.
+        let damage = self.send(&Request::Damage, true).await.unwrap_or_default();
+        self.told.get_or_insert_default().tell(&damage);
+        damage
     }
 
     /// The same for any request. A new connection that is `quiet` has no job look again whether it can start.

@@ -4,6 +4,7 @@ mod archive;
 mod args;
 mod attach;
 mod daemon;
+mod damage;
 mod jobs;
 mod ladder;
 mod logging;

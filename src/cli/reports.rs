@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use laneway_binding::protocol::Request;
-use laneway_core::view::Checkup;
+use laneway_core::{records::Damage, view::Checkup};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Cli, Outcome, exit_code, render};
@@ -25,8 +25,9 @@ impl Cli {
         self.report(&Request::Stats, |tallies: &Vec<_>| render::stats(tallies)).await
     }
 
-    /// Succeeds if at least one product can take a job.
+    /// Succeeds if at least one product can take a job, and the store lacks nothing.
     pub(super) async fn doctor(mut self) -> Outcome {
+        let damage: Damage = self.daemon.call(&Request::CheckStore).await?;
         let products: Vec<Checkup> = self.daemon.call(&Request::Doctor).await?;
         let home = self.daemon.home();
         let ready: Vec<_> =
@@ -36,9 +37,13 @@ impl Cli {
             "config": home.config().to_string_lossy(),
             "ready": ready,
             "products": products,
+            "damage": damage,
         });
-        self.out.result(&report, |_| render::doctor(&home.config(), &products))?;
-        Ok(exit_code(!ready.is_empty()))
+        self.out.result(&report, |_| {
+            let store: String = damage.to_string().lines().map(|line| format!("\nstore: {line}")).collect();
+            render::doctor(&home.config(), &products) + &store
+        })?;
+        Ok(exit_code(!ready.is_empty() && !damage.has_losses()))
     }
 
     /// Asks one thing, and prints the answer.

@@ -5,6 +5,7 @@
 mod attach;
 mod checks;
 mod children;
+mod damage;
 mod family;
 mod faults;
 mod host;
@@ -13,6 +14,7 @@ mod ladder;
 mod lanes;
 mod ledger;
 mod mail;
+mod pruning;
 mod questions;
 mod quota;
 mod recovery;

@@ -94,6 +94,10 @@ pub enum Request {
     RetryTier { id: String, request_id: String },
     /// Gives a checkup of each product.
     Doctor,
+    /// Gives what is known to be wrong with the store.
+    Damage,
+    /// Reads every record, and gives what is wrong with the store.
+    CheckStore,
     /// Gives each product's plan.
     Quota,
     /// Gives the totals by day and lane.

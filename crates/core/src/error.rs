@@ -84,10 +84,12 @@ pub enum StoreError {
     #[error("the store was written by a newer Laneway (format {found}); upgrade this one")]
     Newer { found: String },
     #[error(
-        "the store cannot be used: {0}. Free some disk space if it is full, then try again; all that was acknowledged is kept"
+        "the store cannot be used: {0}. Once that is dealt with, try again; all that was acknowledged is kept"
     )]
     Unavailable(String),
-    #[error("the record `{key}` is damaged ({reason}); restore the home from a backup or an export")]
+    #[error(
+        "the record `{key}` is damaged ({reason}); all else goes on, and `laneway import` brings it back from an earlier export"
+    )]
     Damaged { key: String, reason: String },
 }
 

@@ -1,6 +1,7 @@
 //! What the runtime needs from the outside. A product's port is in [`crate::driver`].
 
 use std::{
+    collections::BTreeSet,
     ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
@@ -25,12 +26,14 @@ use crate::{
     notice::{Notice, Question},
     packet::Attachments,
     quota::Reading,
+    records::Repair,
     task::Task,
     view::{Checkup, Model},
     worktree::Worktree,
 };
 
-/// An ordered, durable map from keys to bytes.
+/// An ordered, durable map from keys to bytes. A read that meets a value which is lost for good fails with
+/// [`StoreError::Damaged`] and that value's key, and Laneway reads around it.
 #[async_trait]
 pub trait Store: Send + Sync {
     /// One value.
@@ -47,6 +50,14 @@ pub trait Store: Send + Sync {
     /// Applies all of `writes` or none, in order, and returns once they would survive a power cut. `None`
     /// removes a key. A value can be as large as a task.
     async fn commit(&self, writes: Vec<(String, Option<Vec<u8>>)>) -> Result<(), StoreError>;
+
+    /// If it is out of use after an error, tries at once to get back into use.
+    async fn reopen(&self) {}
+
+    /// The repairs of its files that people have yet to deal with. Every command asks, so it must be quick.
+    fn repairs(&self) -> Vec<Repair> {
+        Vec::new()
+    }
 }
 
 /// The order of a scan.
@@ -106,6 +117,10 @@ pub trait Keepers: Send + Sync {
 
     /// Ends the keeper of a lane that runs nothing, if it has one, and returns once its worker is gone.
     async fn retire_one(&self, lane: &LaneId, product: &ProductId) -> Result<(), Failure>;
+
+    /// Deletes what the keepers of children have left behind, except for those of the `busy` lanes. No job may be
+    /// submitted meanwhile.
+    async fn forget_children(&self, busy: BTreeSet<LaneId>);
 
     /// Ends the idle keepers. Those that outlive this process go on with their attempts, and end after them.
     async fn retire(&self);

@@ -44,7 +44,8 @@ struct ImportReport {
 impl Cli {
     pub(super) async fn export(mut self, file: Option<PathBuf>) -> Outcome {
         let Some(path) = file.filter(|path| path != Path::new("-")) else {
-            return self.write_export(io::stdout().lock()).await.map(|_| ExitCode::SUCCESS);
+            self.write_export(io::stdout().lock()).await?;
+            return Ok(self.export_status().await);
         };
         // An earlier export stays whole until this one is, and this one is as private as the store.
         let directory =
@@ -55,7 +56,12 @@ impl Cli {
         draft.persist(&path).map_err(Error::io("write", &path))?;
         let report = serde_json::json!({ "records": records });
         self.out.result(&report, |_| format!("Wrote {records} records to {}.", path.display()))?;
-        Ok(ExitCode::SUCCESS)
+        Ok(self.export_status().await)
+    }
+
+    /// Names the records that an export has left out. Whoever relies on it as a backup has to notice those.
+    async fn export_status(&mut self) -> ExitCode {
+        exit_code(self.daemon.tell_of_damage().await.records.is_empty())
     }
 
     /// Says how many records there were.

@@ -155,15 +155,18 @@ impl Supervisor {
         if let Some(job) = records.job(id)? {
             return Ok(job);
         }
+        self.check_not_lost(id)?;
         let newest = records.jobs(&Filter { limit: 15, ..Filter::default() })?;
         Err(Error::UnknownJob { job: id, newest: newest.iter().map(|job| job.id).collect() })
     }
 
     pub(super) fn view(&self, job: &Job) -> Result<JobView, Error> {
-        let mut view = JobView::brief(job, now());
+        let (job, mut long) = self.context.records.with_texts(job, &[TextKind::Task, TextKind::Result])?;
+        let mut view = JobView::brief(&job, now());
         if std::mem::take(&mut view.shortened) {
-            view.task = self.context.records.text(job, TextKind::Task)?.unwrap_or_default();
-            view.result_text = self.context.records.text(job, TextKind::Result)?;
+            let mut whole = |kind| long.remove(&kind).or_else(|| Some(job.text(kind)?.start.clone()));
+            (view.task, view.result_text) =
+                (whole(TextKind::Task).unwrap_or_default(), whole(TextKind::Result));
         }
         Ok(view)
     }

@@ -5,6 +5,7 @@ mod access;
 mod attach;
 mod children;
 mod choice;
+mod damage;
 mod edits;
 mod jobs;
 mod ladder;
@@ -23,7 +24,7 @@ mod worktrees;
 use std::sync::Arc;
 
 use laneway_core::{Error, StoreError, environment::Vars};
-use ractor::Actor;
+use ractor::{Actor, SpawnErr};
 
 pub use self::{children::Spawned, upkeep::Pruned, verdicts::Trial, worktrees::Finished};
 use crate::{OwnedTask, Ports, context::Context, lane, root::Root};
@@ -47,7 +48,7 @@ impl Supervisor {
         let context = Arc::new(Context::new(ports)?);
         context.secrets.offer(env);
         let started = Actor::spawn(None, Root, Arc::clone(&context)).await;
-        started.map_err(|error| StoreError::Unavailable(error.to_string()))?;
+        started.map_err(store_error_in)?;
         let upkeep = OwnedTask::spawn(upkeep::trim_logs_daily(Arc::clone(&context)));
         let life = Arc::new(Life { context: Arc::clone(&context), _upkeep: upkeep });
         let supervisor = Self { context, _life: life };
@@ -68,6 +69,8 @@ impl Supervisor {
     /// Takes note of a host that has connected. Jobs that lack a secret get it from `env`, and those that
     /// need a person look whether they still do.
     pub async fn meet(&self, env: &Vars) {
+        // Whoever comes may well have just made room on the disk.
+        self.context.ports.store.reopen().await;
         self.context.secrets.offer(env);
         if self.context.wakeups.release() {
             lane::wake_live(&self.context, |_| true).await;
@@ -103,6 +106,16 @@ impl Drop for Life {
         if let Ok(root) = self.context.root() {
             root.stop(None);
         }
+    }
+}
+
+/// Only a read of the store can keep the tree from starting. Each actor above the reader has wrapped its error.
+fn store_error_in(error: SpawnErr) -> StoreError {
+    let text = error.to_string();
+    let SpawnErr::StartupFailed(cause) = error else { return StoreError::Unavailable(text) };
+    match cause.downcast::<SpawnErr>() {
+        Ok(inner) => store_error_in(*inner),
+        Err(cause) => cause.downcast().map_or(StoreError::Unavailable(text), |error| *error),
     }
 }
 

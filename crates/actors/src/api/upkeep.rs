@@ -70,7 +70,8 @@ impl Supervisor {
         Ok(Pruned { logs: trim_logs(&self.context, age).await?, jobs: 0 })
     }
 
-    /// Deletes those jobs' records as well. Their directories, with their artifacts, stay.
+    /// Deletes those jobs' records as well, with the threads and sessions that are left without a job. Their
+    /// directories, with their artifacts, stay.
     pub async fn prune_jobs(&self, age: Duration) -> Result<Pruned, Error> {
         let mut pruned = self.prune_logs(Some(age)).await?;
         let (cutoff, highest) = (now().before(age), self.context.sync_ids()?);
@@ -101,6 +102,10 @@ impl Supervisor {
             .iter()
             .filter(|(_, has_job)| !**has_job)
             .try_for_each(|(session, _)| batch.remove_history(session))?;
+        let _no_submissions = self.context.numbering.write().await;
+        let attached: Vec<_> = self.context.hosts.lock().keys().cloned().collect();
+        batch.remove_unused_threads()?;
+        batch.remove_dead_sessions(&attached, cutoff)?;
         Ok(batch.commit().await.map(|()| pruned)?)
     }
 
@@ -127,13 +132,15 @@ pub(super) async fn trim_logs_daily(context: Arc<Context>) {
     }
 }
 
-/// Forgets unused environments on the way, since the filter may have missed a secret in one.
+/// Forgets unused environments on the way, since the filter may have missed a secret in one, and the keepers of idle
+/// children.
 async fn trim_logs(context: &Context, age: Option<Duration>) -> Result<usize, Error> {
     {
         let _no_submissions = context.numbering.write().await;
         let mut batch = context.records.batch();
         batch.remove_unused_environments()?;
         batch.commit().await?;
+        context.ports.keepers.forget_children(context.records.busy_lanes()?).await;
     }
     let Some(age) =
         age.map_or_else(|| context.config().map(|config| config.limits.log_retention), |age| Ok(Some(age)))?

@@ -152,7 +152,7 @@ impl Inbox {
         let (mut record, mut batch) =
             (self.context.records.session(&self.owner)?, self.context.records.batch());
         let outcome = change(&mut record);
-        batch.put_session(&record);
+        batch.put_session(&SessionRecord { changed_at: Some(now()), ..record });
         batch.commit().await.map(|()| outcome)
     }
 

@@ -57,7 +57,9 @@ impl Lane {
             None => (packet, None, job.packet_path()),
         };
         prompt::add_refutation(&mut prompt, job);
+        // A re-brief does without a job whose record is damaged.
         let earlier = placement.rebrief.iter().filter_map(|id| self.find(*id).transpose());
+        let earlier = earlier.filter(|job| !matches!(job, Err(StoreError::Damaged { .. })));
         let earlier = earlier.collect::<Result<Vec<_>, _>>()?;
         if !earlier.is_empty() {
             prompt::add_rebrief(&mut prompt, &earlier);

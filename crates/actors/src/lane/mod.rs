@@ -5,6 +5,7 @@
 mod admit;
 mod brief;
 mod child;
+mod damage;
 mod decide;
 mod dispatch;
 
@@ -133,7 +134,9 @@ impl<const CHILD: bool> Actor for Runner<CHILD> {
             job.order.owner.iter().for_each(|owner| inbox::nudge(&lane.context, owner));
         }
         if !lane.queue.is_empty() {
-            let venue = lane.queue.running().map(|job| lane.venue_of(job)).transpose()?;
+            lane.stop_doubted()?;
+            let venue =
+                lane.despite_damage(|lane| lane.queue.running().map(|job| lane.venue_of(job)).transpose())?;
             lane.follow(venue);
             lane.myself.cast(Message::Wake(None))?;
         }
@@ -201,7 +204,7 @@ impl Lane {
 
     async fn commit_and_act(&mut self, mut batch: Batch) -> Result<(), StoreError> {
         // The next job's start shares the commit of whatever let it start.
-        let (attempt, next) = self.dispatch(&mut batch)?;
+        let (attempt, next) = self.despite_damage(|lane| lane.dispatch(&mut batch))?;
         let changes = self.queue.take_changes();
         let shares = |job: &Job| job.has_ended() && (self.id.is_child() || job.group.is_some());
         let is_shared = changes.iter().any(|change| shares(&change.job));

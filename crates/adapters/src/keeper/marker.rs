@@ -54,7 +54,14 @@ impl Marker {
         Ok(Some(Self { path, file: file.into(), contents }))
     }
 
-    /// The names of the keepers that have ever run in `home`.
+    /// Deletes the marker of the keeper called `name`, unless that is alive.
+    pub fn remove(home: &Home, name: &str) {
+        if let Ok(Some(marker)) = Self::lock(home, name) {
+            let _ = fs::remove_file(&marker.path);
+        }
+    }
+
+    /// The names of the keepers that have a marker in `home`.
     pub fn names(home: &Home) -> impl Iterator<Item = String> {
         let entries = fs::read_dir(home.run()).into_iter().flatten().flatten();
         entries.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(EXTENSION)?.to_owned()))

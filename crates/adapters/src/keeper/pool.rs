@@ -1,7 +1,7 @@
 //! The supervisor's side: finds or starts each lane's keeper, and keeps the idle ones in bounds.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{BTreeSet, HashMap, VecDeque},
     io,
     path::PathBuf,
     sync::Arc,
@@ -173,6 +173,17 @@ impl Keepers for KeeperPool {
                 format!("the worker of lane `{lane}` cannot be ended: {error}"),
             )
         })
+    }
+
+    async fn forget_children(&self, busy: BTreeSet<LaneId>) {
+        let home = self.home.clone();
+        let is_done = move |name: &String| {
+            let lane = name.split('.').next().and_then(|lane| lane.parse::<LaneId>().ok());
+            lane.is_some_and(|lane| lane.is_child() && !busy.contains(&lane))
+        };
+        let forget =
+            move || Marker::names(&home).filter(is_done).for_each(|name| Marker::remove(&home, &name));
+        let _ = tokio::task::spawn_blocking(forget).await;
     }
 
     async fn retire(&self) {

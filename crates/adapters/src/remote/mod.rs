@@ -9,6 +9,7 @@ mod relay;
 mod ssh;
 mod wire;
 
+use std::collections::BTreeSet;
 use std::{
     fs::File,
     io,
@@ -138,6 +139,10 @@ impl Keepers for Machines {
 
     async fn retire_one(&self, lane: &LaneId, product: &ProductId) -> Result<(), Failure> {
         self.keepers.retire_one(lane, product).await
+    }
+
+    async fn forget_children(&self, busy: BTreeSet<LaneId>) {
+        self.keepers.forget_children(busy).await;
     }
 
     async fn retire(&self) {

@@ -3,9 +3,11 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File},
-    io::{self, Write},
+    io,
     ops::{Bound, Range},
-    path::{Path, PathBuf},
+    panic::{self, AssertUnwindSafe},
+    path::Path,
+    sync::atomic::{AtomicU64, Ordering},
     time::Duration,
 };
 
@@ -13,13 +15,14 @@ use laneway_core::ports::Direction;
 use parking_lot::RwLock;
 use sled::IVec;
 
+use super::{
+    COMMIT_KEY, Contents, FIRST_COMMIT, commit_number,
+    copy::{Copy, Head},
+    fault::Fault,
+    large::LargeValues,
+    log::SEGMENT_BYTES,
+};
 use crate::os;
-
-/// A larger value goes to a file of its own.
-const INLINE_BYTES: usize = 32 * 1024;
-/// The first byte of what sled holds says whether the rest is the value or the name of its file.
-const INLINE: u8 = 0;
-const IN_FILE: u8 = 1;
 
 pub(super) type Writes = Vec<(String, Option<Vec<u8>>)>;
 
@@ -27,45 +30,44 @@ pub(super) struct Database {
     sled: sled::Db,
     /// Our own handle to sled's log, to sync it.
     log: File,
-    large: PathBuf,
+    large: LargeValues,
+    last_commit: AtomicU64,
     /// What the keys of the commit under way held before it. Readers are given these.
     before: RwLock<BTreeMap<String, Option<IVec>>>,
 }
 
 impl Database {
-    pub fn open(directory: &Path) -> io::Result<Self> {
-        let (path, large) = (directory.join("sled"), directory.join("large"));
+    /// Opens sled in the directory `name` of the store's.
+    pub fn open(store: &Path, name: &str) -> Result<Self, Fault> {
+        let path = store.join(name);
         remove_half_written_files(&path)?;
-        let config = sled::Config::new()
-            .path(&path)
-            .segment_size(4 << 20)
-            .cache_capacity(16 << 20)
-            .flush_every_ms(Some(5000));
-        // sled's threads hold its lock for a moment after the last handle is dropped.
-        let is_locked = |error: &sled::Error| error.to_string().contains("could not acquire lock");
-        let mut opened = config.open();
-        for _ in 0..400 {
-            if !opened.as_ref().is_err_and(is_locked) {
-                break;
-            }
-            std::thread::sleep(Duration::from_millis(5));
-            opened = config.open();
-        }
-        let sled = opened?;
-        fs::create_dir_all(&large)?;
+        let opened = panic::catch_unwind(AssertUnwindSafe(|| open_sled(&path)));
+        let sled = opened.map_err(|_| Fault::Corrupt("sled cannot open its own files".into()))??;
+        let large = LargeValues::open(store)?;
         // A process that was killed may have left a write that is readable, and not yet on disk.
         let log = File::options().write(true).open(path.join("db"))?;
         log.sync_data()?;
         File::options().write(true).open(path.join("conf"))?.sync_all()?;
         os::sync_directory(&path)?;
-        os::sync_directory(directory)?;
-        Ok(Self { sled, log, large, before: RwLock::default() })
+        let last_commit =
+            sled.get(COMMIT_KEY)?.and_then(|value| commit_number(&value)).unwrap_or(FIRST_COMMIT);
+        Ok(Self { sled, log, large, last_commit: last_commit.into(), before: RwLock::default() })
     }
 
-    pub fn get(&self, key: &str) -> io::Result<Option<Vec<u8>>> {
+    /// The number of the last commit that is on disk.
+    pub fn last_commit(&self) -> u64 {
+        self.last_commit.load(Ordering::Relaxed)
+    }
+
+    /// Where it stands, as far as it knows by itself.
+    pub fn head(&self) -> io::Result<Head> {
+        Ok(Head { commit: self.last_commit(), log_bytes: self.log.metadata()?.len(), ..Head::default() })
+    }
+
+    pub fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Fault> {
         let before = self.before.read();
         let stored = before.get(key).cloned().map_or_else(|| self.sled.get(key), Ok)?;
-        stored.map(|stored| self.unpack(&stored)).transpose()
+        stored.map(|stored| self.large.unpack(key, &stored)).transpose()
     }
 
     pub fn scan(
@@ -73,7 +75,7 @@ impl Database {
         keys: Range<&str>,
         direction: Direction,
         limit: usize,
-    ) -> io::Result<Vec<(String, Vec<u8>)>> {
+    ) -> Result<Vec<(String, Vec<u8>)>, Fault> {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
@@ -86,62 +88,80 @@ impl Database {
         }
         entries.extend(undone.map(|(key, stored)| (key.clone(), stored.clone())));
         let present = entries.into_iter().filter_map(|(key, stored)| Some((key, stored?)));
-        take(present, direction, limit).map(|(key, stored)| Ok((key, self.unpack(&stored)?))).collect()
+        let unpack =
+            |(key, stored): (String, IVec)| self.large.unpack(&key, &stored).map(|value| (key, value));
+        take(present, direction, limit).map(unpack).collect()
     }
 
-    /// After an error, the database must be opened again.
-    pub fn commit(&self, writes: BTreeMap<String, Option<Vec<u8>>>) -> io::Result<()> {
+    /// Every record, as sled holds it. No commit may be under way.
+    pub fn entries(&self) -> sled::Iter {
+        self.sled.range(..COMMIT_KEY)
+    }
+
+    /// Commits `writes`, and adds them to `copy` before any reader sees them. After an error, the database must be
+    /// opened again.
+    pub fn commit(
+        &self,
+        writes: &BTreeMap<String, Option<Vec<u8>>>,
+        copy: Option<&mut Copy>,
+    ) -> Result<(), Fault> {
         let mut batch = sled::Batch::default();
-        let mut before = BTreeMap::new();
-        let mut files = Vec::new();
+        let (mut before, mut packed, mut files) = (BTreeMap::new(), Writes::new(), Vec::new());
         for (key, value) in writes {
-            match value {
-                Some(value) if value.len() > INLINE_BYTES => {
-                    let file = self.write_large(&value)?;
-                    batch.insert(
-                        key.as_str(),
-                        [&[IN_FILE], file.file_name().unwrap_or_default().as_encoded_bytes()].concat(),
-                    );
-                    files.push(file);
-                }
-                Some(value) => batch.insert(key.as_str(), [&[INLINE], &value[..]].concat()),
+            let value = value.as_ref().map(|value| self.large.pack(value, &mut files)).transpose()?;
+            match &value {
+                Some(value) => batch.insert(key.as_str(), &value[..]),
                 None => batch.remove(key.as_str()),
             }
-            let stored = self.sled.get(&key)?;
-            before.insert(key, stored);
+            before.insert(key.clone(), self.sled.get(key)?);
+            packed.push((key.clone(), value));
         }
-        if !files.is_empty() {
-            os::sync_directory(&self.large)?;
-        }
+        let number = self.last_commit() + 1;
+        batch.insert(COMMIT_KEY, &number.to_le_bytes());
         // From here on the commit may be on disk even if it fails, so its files have to stay.
-        files.into_iter().try_for_each(|file| file.keep().map(drop))?;
+        self.large.keep(files)?;
 
+        let replaced_bytes =
+            before.iter().filter_map(|(key, old)| Some(key.len() + old.as_ref()?.len())).sum();
         *self.before.write() = before;
         self.sled.apply_batch(batch)?;
         self.sled.flush()?;
         self.log.sync_data()?;
-        let replaced = std::mem::take(&mut *self.before.write());
-        for file in replaced.into_values().flatten().filter_map(|stored| self.file_of(&stored)) {
-            let _ = fs::remove_file(file);
+        self.last_commit.store(number, Ordering::Relaxed);
+        if let Some(copy) = copy {
+            copy.append(self.head()?, &packed, replaced_bytes);
         }
+        let replaced = std::mem::take(&mut *self.before.write());
+        replaced.into_values().flatten().for_each(|stored| self.large.remove(&stored));
         Ok(())
     }
 
-    /// The file is deleted again unless it is kept.
-    fn write_large(&self, value: &[u8]) -> io::Result<tempfile::TempPath> {
-        let path =
-            tempfile::TempPath::try_from_path(self.large.join(uuid::Uuid::new_v4().simple().to_string()))?;
-        write_synced(&path, value)?;
-        Ok(path)
+    /// Fills a new database with what another held.
+    pub fn fill(&self, contents: Contents) -> Result<(), Fault> {
+        for (key, stored) in contents {
+            self.sled.insert(key, stored)?;
+        }
+        self.commit(&BTreeMap::new(), None)
     }
+}
 
-    fn unpack(&self, stored: &[u8]) -> io::Result<Vec<u8>> {
-        self.file_of(stored).map_or_else(|| Ok(stored.get(1..).unwrap_or_default().to_vec()), fs::read)
+fn open_sled(path: &Path) -> sled::Result<sled::Db> {
+    let config = sled::Config::new()
+        .path(path)
+        .segment_size(SEGMENT_BYTES as usize)
+        .cache_capacity(16 << 20)
+        .flush_every_ms(Some(5000));
+    // sled's threads hold its lock for a moment after the last handle is dropped.
+    let is_locked = |error: &sled::Error| error.to_string().contains("could not acquire lock");
+    let mut opened = config.open();
+    for _ in 0..400 {
+        if !opened.as_ref().is_err_and(is_locked) {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(5));
+        opened = config.open();
     }
-
-    fn file_of(&self, stored: &[u8]) -> Option<PathBuf> {
-        stored.strip_prefix(&[IN_FILE]).map(|name| self.large.join(&*String::from_utf8_lossy(name)))
-    }
+    opened
 }
 
 /// sled writes two files while it opens. If a kill or a full disk cuts either short, it refuses the whole store
@@ -155,12 +175,6 @@ fn remove_half_written_files(path: &Path) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-pub(super) fn write_synced(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let mut file = File::create(path)?;
-    file.write_all(contents)?;
-    file.sync_all()
 }
 
 fn take<I: DoubleEndedIterator>(

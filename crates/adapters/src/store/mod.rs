@@ -7,33 +7,62 @@
 //! 3. values are at most 32 KiB, which together keep every page out of the blob files that it never syncs.
 //!
 //! `scripts/power-cut` tests this.
+//!
+//! sled also takes damage for the end of its log, and overwrites the rest. So commits are numbered, and each is
+//! added to a `copy`. `examine` compares the two before sled opens its files, and `repair` makes those anew.
 
+mod copy;
+#[cfg(test)]
+mod damage_tests;
 mod database;
+mod examine;
+mod fault;
+mod files;
+mod format;
+mod large;
+mod log;
+mod pages;
+mod repair;
 #[cfg(test)]
 mod tests;
 
 use std::{
-    fs::{self, File, TryLockError},
-    io,
+    collections::BTreeMap,
+    fs::{File, TryLockError},
+    io::{self, Write},
+    mem,
     ops::Range,
     path::{Path, PathBuf},
-    sync::{Arc, mpsc},
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError},
+    },
     thread::{self, JoinHandle},
+    time::Duration,
 };
 
 use async_trait::async_trait;
 use laneway_core::{
     StoreError,
     ports::{Direction, Store},
+    records::Repair,
 };
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::oneshot;
 
-use self::database::{Database, Writes};
-use crate::os;
+use self::{database::Writes, fault::Fault, files::Files};
 
-/// The layout of the store's directory.
-const FORMAT: &str = "1";
+/// sled's directory, inside the store's.
+const SLED: &str = "sled";
+/// Holds the number of the last commit. It is not UTF-8, so it lies beyond every range of records.
+const COMMIT_KEY: &[u8] = b"\xffcommit";
+/// The number of a store that has no such key.
+const FIRST_COMMIT: u64 = 1;
+/// How often files that could not be opened again are tried.
+const REOPEN_PAUSE: Duration = Duration::from_secs(1);
+
+/// Keys, and what sled holds for them.
+type Contents = BTreeMap<Vec<u8>, Vec<u8>>;
 
 /// A [`Store`] in a directory, which only one process can have open.
 pub struct SledStore {
@@ -47,9 +76,10 @@ struct Shared {
 }
 
 enum State {
-    Open(Database),
-    /// After a failed write sled can show data that is not on disk, so it is opened afresh before any use.
-    Failed,
+    Open(Files),
+    /// After a failed write sled can show data that is not on disk. Reads get this error until the writer has
+    /// opened it afresh.
+    Failed(StoreError),
     Closed,
 }
 
@@ -62,22 +92,22 @@ struct Writer {
 type Commit = (Writes, oneshot::Sender<Result<(), StoreError>>);
 
 impl SledStore {
-    /// Opens the store in `directory`, which must exist.
+    /// Opens the store in `directory`, which must exist. A damaged one is repaired, and [`Store::repairs`] says so.
     pub fn open(directory: &Path) -> Result<Self, StoreError> {
-        let lock = File::create(directory.join("lock")).map_err(unavailable)?;
+        let lock = File::create(directory.join("lock")).map_err(Fault::Io)?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => StoreError::InUse { path: directory.to_owned() },
-            TryLockError::Error(error) => unavailable(error),
+            TryLockError::Error(error) => Fault::Io(error).into(),
         })?;
-        check_format(directory)?;
-        let state = RwLock::new(State::Open(Database::open(directory).map_err(unavailable)?));
+        format::check(directory)?;
+        let state = RwLock::new(State::Open(Files::open(directory)?));
         let shared = Arc::new(Shared { directory: directory.to_owned(), state });
         let (commits, queue) = mpsc::channel();
         let write = {
             let shared = Arc::clone(&shared);
             move || shared.write_until_closed(&queue)
         };
-        let thread = thread::Builder::new().name("laneway-store".into()).spawn(write).map_err(unavailable)?;
+        let thread = thread::Builder::new().name("laneway-store".into()).spawn(write).map_err(Fault::Io)?;
         Ok(Self { shared, writer: Mutex::new(Some(Writer { commits, thread, lock })) })
     }
 
@@ -86,7 +116,9 @@ impl SledStore {
         let Some(Writer { commits, thread, lock }) = self.writer.lock().take() else { return };
         drop(commits);
         let _ = thread.join();
-        *self.shared.state.write() = State::Closed;
+        if let State::Open(files) = mem::replace(&mut *self.shared.state.write(), State::Closed) {
+            files.close();
+        }
         let _ = lock.unlock();
     }
 }
@@ -94,7 +126,7 @@ impl SledStore {
 #[async_trait]
 impl Store for SledStore {
     fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
-        self.shared.with(|database| database.get(key))
+        self.shared.with(|files| files.database.get(key))
     }
 
     fn scan(
@@ -103,7 +135,7 @@ impl Store for SledStore {
         direction: Direction,
         limit: usize,
     ) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
-        self.shared.with(|database| database.scan(keys, direction, limit))
+        self.shared.with(|files| files.database.scan(keys.clone(), direction, limit))
     }
 
     async fn commit(&self, writes: Writes) -> Result<(), StoreError> {
@@ -114,6 +146,16 @@ impl Store for SledStore {
             return Err(closed());
         }
         outcome.await.unwrap_or_else(|_| Err(closed()))
+    }
+
+    async fn reopen(&self) {
+        if self.shared.has_failed() {
+            let _ = self.commit(Writes::new()).await;
+        }
+    }
+
+    fn repairs(&self) -> Vec<Repair> {
+        repair::reports(&self.shared.directory)
     }
 }
 
@@ -126,50 +168,92 @@ impl Drop for SledStore {
 impl Shared {
     /// Group commit: all that has queued up during one sync shares the next.
     fn write_until_closed(&self, queue: &mpsc::Receiver<Commit>) {
-        while let Ok(first) = queue.recv() {
-            let (writes, waiting): (Vec<_>, Vec<_>) = [first].into_iter().chain(queue.try_iter()).unzip();
-            let outcome = self.with(|database| database.commit(writes.into_iter().flatten().collect()));
-            if let Err(error) = &outcome {
-                tracing::error!("{error}");
-                *self.state.write() = State::Failed;
+        loop {
+            if !self.has_failed()
+                && let Err(error) = self.with(Files::refresh_copy)
+            {
+                tracing::warn!("cannot write the store's copy: {error}");
             }
+            let first = queue.recv_timeout(if self.has_failed() { REOPEN_PAUSE } else { Duration::MAX });
+            if matches!(first, Err(RecvTimeoutError::Disconnected)) {
+                return;
+            }
+            self.reopen();
+            let (writes, waiting): (Vec<_>, Vec<_>) = first.into_iter().chain(queue.try_iter()).unzip();
+            let outcome = self.commit(&writes.into_iter().flatten().collect());
             for done in waiting {
                 let _ = done.send(outcome.clone());
             }
         }
     }
 
-    fn with<T>(&self, action: impl FnOnce(&Database) -> io::Result<T>) -> Result<T, StoreError> {
-        loop {
-            match &*self.state.read() {
-                State::Open(database) => return action(database).map_err(unavailable),
-                State::Closed => return Err(closed()),
-                State::Failed => {}
-            }
-            let mut state = self.state.write();
-            if matches!(*state, State::Failed) {
-                *state = State::Open(Database::open(&self.directory).map_err(unavailable)?);
-            }
+    fn commit(&self, writes: &BTreeMap<String, Option<Vec<u8>>>) -> Result<(), StoreError> {
+        let outcome = self.with(|files| if writes.is_empty() { Ok(()) } else { files.commit(writes) });
+        if let Err(error) = &outcome
+            && !self.has_failed()
+        {
+            tracing::error!("{error}");
+            // sled may take a while to close, so no reader is kept waiting for that.
+            let failed = mem::replace(&mut *self.state.write(), State::Failed(error.clone()));
+            drop(failed);
+            self.reopen();
+        }
+        outcome
+    }
+
+    /// Only the writer calls this, since it can take seconds.
+    fn reopen(&self) {
+        if self.has_failed() {
+            let state = State::of(Files::open(&self.directory));
+            *self.state.write() = state;
+        }
+    }
+
+    fn has_failed(&self) -> bool {
+        matches!(*self.state.read(), State::Failed(_))
+    }
+
+    /// If `action` meets damage, it is tried once more after a repair.
+    fn with<T>(&self, action: impl Fn(&Files) -> Result<T, Fault>) -> Result<T, StoreError> {
+        match self.state.read().files().and_then(&action) {
+            Err(Fault::Corrupt(_)) => {}
+            outcome => return Ok(outcome?),
+        }
+        let mut state = self.state.write();
+        // Another thread may have met the same damage, and repaired it.
+        let cause = match state.files().and_then(&action) {
+            Err(Fault::Corrupt(cause)) => cause,
+            outcome => return Ok(outcome?),
+        };
+        if let State::Open(files) = mem::replace(&mut *state, State::Closed) {
+            *state = State::of(files.repair(cause));
+        }
+        Ok(state.files().and_then(action)?)
+    }
+}
+
+impl State {
+    fn of(opened: Result<Files, Fault>) -> Self {
+        opened.map_or_else(|fault| Self::Failed(fault.into()), Self::Open)
+    }
+
+    fn files(&self) -> Result<&Files, Fault> {
+        match self {
+            Self::Open(files) => Ok(files),
+            Self::Failed(error) => Err(error.clone().into()),
+            Self::Closed => Err(closed().into()),
         }
     }
 }
 
-/// A later sled would open this one's files and find nothing in them, so the format is checked first.
-fn check_format(directory: &Path) -> Result<(), StoreError> {
-    let path = directory.join("format");
-    match fs::read_to_string(&path) {
-        Ok(found) if found.trim() == FORMAT => Ok(()),
-        Ok(found) if !found.is_empty() => Err(StoreError::Newer { found: found.trim().to_owned() }),
-        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(unavailable(error)),
-        _ => {
-            database::write_synced(&path, FORMAT.as_bytes()).map_err(unavailable)?;
-            directory.parent().map_or(Ok(()), os::sync_directory).map_err(unavailable)
-        }
-    }
+fn commit_number(value: &[u8]) -> Option<u64> {
+    value.try_into().ok().map(u64::from_le_bytes)
 }
 
-fn unavailable(error: io::Error) -> StoreError {
-    StoreError::Unavailable(error.to_string())
+fn write_synced(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let mut file = File::create(path)?;
+    file.write_all(contents)?;
+    file.sync_all()
 }
 
 fn closed() -> StoreError {

@@ -1,3 +1,5 @@
+use std::fs;
+
 use super::*;
 
 fn put(key: &str, value: &[u8]) -> (String, Option<Vec<u8>>) {

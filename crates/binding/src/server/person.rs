@@ -54,6 +54,8 @@ impl Connection {
                 json(supervisor.retry_tier(&self.origin, &id, &request_id).await?)
             }
             Request::Doctor => json(supervisor.doctor(env).await?),
+            Request::Damage => json(supervisor.damage()),
+            Request::CheckStore => json(supervisor.check_store().await?),
             Request::Quota => json(supervisor.quota(env)?),
             Request::Stats => json(supervisor.stats()?),
             Request::Export { after } => json(supervisor.export(after.as_deref())?),

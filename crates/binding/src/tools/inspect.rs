@@ -94,8 +94,14 @@ impl Call<'_> {
             0 => String::new(),
             count => format!(", and {count} more"),
         };
+        // What is damaged may be another project's, so only the person is told more.
+        let damage = if self.supervisor.damage().has_losses() {
+            "\n\nLaneway's store is damaged, so jobs may be missing here. Tell the user to run `laneway doctor`."
+        } else {
+            ""
+        };
         Ok(format!(
-            "## Jobs\n\n{jobs}\n\n## Lanes\n\n{}\n{plans}\nSessions with these tools: {}{others}",
+            "## Jobs\n\n{jobs}{damage}\n\n## Lanes\n\n{}\n{plans}\nSessions with these tools: {}{others}",
             render::lanes(&self.supervisor.readable_lanes(&self.reader, &self.origin.env).await?),
             self.session,
         ))

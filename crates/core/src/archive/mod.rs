@@ -11,7 +11,7 @@ pub use self::inheritance::{Heirloom, Record};
 use crate::{
     Error, Failure, FailureKind, Job, JobId, ProductId, Status, StoreError, Timestamp,
     driver::Exchange,
-    job::TextKind,
+    job::{Text, TextKind},
     ladder::{Finding, Health, Route},
     notice::Notice,
     ports::Direction,
@@ -19,7 +19,8 @@ use crate::{
     records::{
         Batch, Records,
         keys::{
-            HEALTH_KEY, inherited_key, letter_key, notice_key, quota_key, session_key, tally_key, thread_key,
+            HEALTH_KEY, inherited_key, letter_key, notice_key, quota_key, session_key, tally_key, text_key,
+            thread_key,
         },
     },
     stats::Tally,
@@ -100,7 +101,7 @@ pub enum Imported {
     Refused(String),
 }
 
-/// The page that follows the place `after`, or the first.
+/// The page that follows the place `after`, or the first. Damaged records are left out, and `records` names them.
 pub fn export(records: &Records, after: Option<&str>) -> Result<Page, Error> {
     let mut page = Page::default();
     let mut bytes = 0;
@@ -140,10 +141,7 @@ fn next_line(
     let place = (records, prefix, from);
     match prefix {
         "job/" => next(place, |_, job: Job| {
-            let mut texts = BTreeMap::new();
-            for kind in long_texts(&job) {
-                texts.extend(records.text(&job, kind)?.map(|text| (kind, text)));
-            }
+            let (job, texts) = records.with_texts(&job, &TextKind::ALL)?;
             Ok(Line::Job { record: job.into(), texts })
         }),
         "thread/" => next(place, |key, record| Ok(Line::Thread { key: key.to_owned(), record })),
@@ -258,7 +256,16 @@ impl<'a> Importer<'a> {
             return Ok(Imported::Refused(format!("{id} is too high for later jobs to count on from")));
         }
         match batch.job(id)? {
-            Some(stored) if stored.order.request == job.order.request => return Ok(Imported::Known),
+            Some(stored) if stored.order.request == job.order.request => {
+                // A text that the store has lost is brought back.
+                let mut is_new = false;
+                for (kind, text) in
+                    texts.iter().filter(|(kind, text)| stored.text(**kind) == Some(&Text::of(text)))
+                {
+                    is_new |= batch.put_if_absent(text_key(id, *kind), text)?;
+                }
+                return Ok(if is_new { Imported::Added } else { Imported::Known });
+            }
             Some(_) => {
                 return Ok(Imported::Refused(format!("{id} is another job here; import into a new home")));
             }

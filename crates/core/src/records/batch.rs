@@ -2,18 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{
-    Serialize,
-    de::{DeserializeOwned, IgnoredAny},
-};
+use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Listing, Records, Result, VERSION, decode, keys::*};
+use super::{Listing, Records, Result, VERSION, damage::intact, decode, keys::*};
 use crate::{
     Job, JobId, ProductId, Status, StoreError,
     environment::Environment,
     job::{Text, TextKind},
     notice::Notice,
-    ports::Direction,
     quota::Reading,
     stats::Tally,
     thread::Thread,
@@ -36,16 +32,29 @@ impl Batch {
         match self.error {
             Some(error) => Err(error),
             None if self.writes.is_empty() => Ok(()),
-            None => self.records.0.commit(self.writes.into_iter().collect()).await,
+            None => {
+                self.records.forget_damage(|key| self.writes.contains_key(key));
+                self.records.store.commit(self.writes.into_iter().collect()).await
+            }
         }
     }
 
-    /// One of a job's texts, whole.
+    /// One of a job's texts, whole. A packet or a diff is acted on, so it is an error if that is lost. Of any other
+    /// text that is lost, this gives the start and says so.
     pub fn text(&self, job: &Job, kind: TextKind) -> Result<Option<String>> {
-        match job.text(kind) {
-            Some(text) if !text.is_whole() => self.require(text_key(job.id, kind)).map(Some),
-            text => Ok(text.map(|text| text.start.clone())),
+        let Some(Text { start, .. }) = job.text(kind) else { return Ok(None) };
+        match self.long_text(job, kind) {
+            Err(StoreError::Damaged { .. }) if matches!(kind, TextKind::Task | TextKind::Result) => {
+                Ok(Some(format!("{start}\n\n[The rest is lost, since its record is damaged.]")))
+            }
+            long => Ok(long?.or_else(|| Some(start.clone()))),
         }
+    }
+
+    /// One of a job's texts, if it is too long for the job's record.
+    pub(super) fn long_text(&self, job: &Job, kind: TextKind) -> Result<Option<String>> {
+        let long = job.text(kind).filter(|text| !text.is_whole());
+        long.map(|_| self.require(text_key(job.id, kind))).transpose()
     }
 
     /// The thread that belongs to a job's lane, directory and model.
@@ -98,7 +107,7 @@ impl Batch {
         let texts = TextKind::ALL.map(|kind| text_key(job.id, kind));
         let indexes = index_keys(job).into_iter().chain(owner_key(job)).chain(sharer_key(job));
         indexes.chain(texts).chain([job_key(job.id)]).for_each(|key| self.remove(key));
-        self.put("pruned".into(), &highest);
+        self.put(PRUNED_KEY.into(), &highest);
     }
 
     /// Stores whatever of a text does not fit a job's record, and gives what does.
@@ -131,8 +140,11 @@ impl Batch {
             .chain(routed)
             .map(|name| environment_key(name))
             .collect();
-        let stored = self.records.page::<IgnoredAny>("env/", None, Direction::Forward, usize::MAX)?;
-        stored.into_iter().filter(|(key, _)| !used.contains(key)).for_each(|(key, _)| self.remove(key));
+        self.records
+            .keys("env/")?
+            .into_iter()
+            .filter(|key| !used.contains(key))
+            .for_each(|key| self.remove(key));
         Ok(())
     }
 
@@ -162,9 +174,13 @@ impl Batch {
         self.get(&job_key(id))
     }
 
-    /// Says whether it was absent.
-    pub(crate) fn put_if_absent(&mut self, key: String, value: &impl Serialize) -> Result<bool> {
-        let is_absent = !self.is_pending(&key) && self.records.0.get(&key)?.is_none();
+    /// Says whether it was absent or damaged.
+    pub(crate) fn put_if_absent<T: Serialize + DeserializeOwned>(
+        &mut self,
+        key: String,
+        value: &T,
+    ) -> Result<bool> {
+        let is_absent = !self.is_pending(&key) && self.records.get::<T>(&key)?.is_none();
         if is_absent {
             self.put(key, value);
         }
@@ -176,14 +192,19 @@ impl Batch {
     }
 
     pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        intact(self.get_or_fail(key))
+    }
+
+    fn get_or_fail<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         match self.writes.get(key) {
             Some(pending) => pending.as_ref().map(|bytes| decode(key, bytes)).transpose(),
-            None => self.records.get(key),
+            None => self.records.get_or_fail(key),
         }
     }
 
     fn require<T: DeserializeOwned>(&self, key: String) -> Result<T> {
-        self.get(&key)?.ok_or(StoreError::Damaged { key, reason: "it is missing".into() })
+        let record = self.get_or_fail(&key)?;
+        self.records.noted(record.ok_or(StoreError::Damaged { key, reason: "it is missing".into() }))
     }
 
     pub(crate) fn put(&mut self, key: String, value: &impl Serialize) {

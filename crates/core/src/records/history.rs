@@ -1,6 +1,6 @@
 //! The threads of products that remember nothing themselves.
 
-use super::{Batch, Result, keys::*};
+use super::{Batch, Result, keys::*, under};
 use crate::{driver::Exchange, limits, ports::Direction};
 
 impl Batch {
@@ -8,7 +8,7 @@ impl Batch {
     pub fn history(&self, session: &str) -> Result<Vec<Exchange>> {
         let (mut history, mut bytes) = (Vec::new(), 0);
         for index in (0..self.history_len(session)?).rev() {
-            let Some(exchange) = self.get::<Exchange>(&exchange_key(session, index))? else { break };
+            let Some(exchange) = self.get::<Exchange>(&exchange_key(session, index))? else { continue };
             bytes += exchange.prompt.len() + exchange.answer.len();
             history.push(exchange);
             if bytes > limits::HISTORY_BYTES {
@@ -32,12 +32,7 @@ impl Batch {
     }
 
     fn history_len(&self, session: &str) -> Result<u64> {
-        let stored = self.records.page::<serde::de::IgnoredAny>(
-            &history_key(session),
-            None,
-            Direction::Backward,
-            1,
-        )?;
+        let stored = self.records.scan(under(&history_key(session)), Direction::Backward, 1)?;
         let last = stored.first().and_then(|(key, _)| key.rsplit('/').next()?.parse::<u64>().ok());
         let mut len = last.map_or(0, |last| last + 1);
         while self.is_pending(&exchange_key(session, len)) {

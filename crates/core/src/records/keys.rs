@@ -16,7 +16,8 @@
 //! | `inbox/<owner>/<seq>` | `Notice` |
 //! | `quota/<product>` | `Reading` |
 //! | `tally/<day>/<lane>` | `Tally` |
-//! | `pruned` | the highest job id when jobs were last pruned |
+//! | `pruned` | the highest job id when jobs were last pruned, or that a repair has left out |
+//! | `doubted` | the highest job id of which a repair could not tell whether it has ended |
 //! | `sequence` | about the highest place in any inbox |
 //! | `health/routes` | `Health` |
 //! | `child/<id>` | `Child` |
@@ -34,10 +35,22 @@ use crate::{
 };
 
 pub(crate) const HEALTH_KEY: &str = "health/routes";
+pub(crate) const PRUNED_KEY: &str = "pruned";
+pub(crate) const DOUBTED_KEY: &str = "doubted";
 
 /// Of a fixed width, so that keys sort as the ids do.
 pub(crate) fn number(id: JobId) -> String {
     format!("{:016}", id.0)
+}
+
+/// The job that a record, or an entry in an index of jobs, belongs to.
+pub(crate) fn job_of(key: &str) -> Option<JobId> {
+    let number = match key.split_once('/')? {
+        ("job" | "text", rest) => rest.split('/').next(),
+        ("live" | "lane" | "status" | "owner" | "worktree", rest) => rest.rsplit('/').next(),
+        _ => None,
+    };
+    number?.parse().ok().map(JobId)
 }
 
 pub(crate) fn job_key(id: JobId) -> String {
@@ -125,6 +138,11 @@ pub(crate) fn child_key(id: &LaneId) -> String {
 
 pub(crate) fn children_key(child: &Child) -> String {
     format!("{}{:016}/{}", owned("children", &child.parent), child.created_at.0, child.id)
+}
+
+/// Of what a child has sent, and of what it was sent.
+pub(crate) fn receipts_keys(child: &LaneId) -> [String; 2] {
+    [owned("receipts", child.as_str()), owned("receipts", &format!("to {child}"))]
 }
 
 pub(crate) fn session_key(id: &str) -> String {

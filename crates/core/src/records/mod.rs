@@ -1,19 +1,31 @@
 //! Reading records, and how they are encoded.
 
 mod batch;
+mod damage;
 mod edits;
 mod history;
 pub(crate) mod keys;
+mod mend;
 mod sessions;
 mod supa;
+mod sweep;
 mod worktree;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    ops::Range,
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use self::keys::*;
-pub use self::{batch::Batch, edits::EditReceipt};
+pub use self::{
+    batch::Batch,
+    damage::{Damage, DamagedRecord, Losses, Repair},
+    edits::EditReceipt,
+};
+use self::{damage::intact, keys::*};
 use crate::{
     Job, JobId, LaneId, ProductId, Status, StoreError,
     job::TextKind,
@@ -28,16 +40,24 @@ const VERSION: u8 = 1;
 /// Sorts after every character that keys are made of.
 const LAST: char = '~';
 
+/// How many records [`Records::for_each`] has in memory at once.
+const PAGE: usize = 64;
+
 type Result<T> = std::result::Result<T, StoreError>;
 
-/// Typed access to a [`Store`].
+/// Typed access to a [`Store`]. A damaged record is noted for [`Self::damage`], and then taken as absent, except
+/// by the reads that say otherwise.
 #[derive(Clone)]
-pub struct Records(Arc<dyn Store>);
+pub struct Records {
+    store: Arc<dyn Store>,
+    /// What is wrong with each damaged record that has been met, by key.
+    damaged: Arc<Mutex<BTreeMap<String, String>>>,
+}
 
 impl Records {
     /// Typed access to `store`.
     pub fn new(store: Arc<dyn Store>) -> Self {
-        Self(store)
+        Self { store, damaged: Arc::default() }
     }
 
     /// An empty batch of writes.
@@ -45,30 +65,31 @@ impl Records {
         Batch::new(self.clone())
     }
 
-    /// One of a job's texts, whole.
+    /// One of a job's texts, as [`Batch::text`] gives it.
     pub fn text(&self, job: &Job, kind: TextKind) -> Result<Option<String>> {
         self.batch().text(job, kind)
     }
 
-    /// A job.
+    /// A job. A damaged one is an error.
     pub fn job(&self, id: JobId) -> Result<Option<Job>> {
-        self.get(&job_key(id))
+        self.get_or_fail(&job_key(id))
     }
 
-    /// The job that a submission made.
+    /// The job that a submission made. Damage is an error, since the submission must not make another.
     pub fn submitted(&self, request: &str) -> Result<Option<Job>> {
         self.job_named_by(&request_key(request))
     }
 
     /// The last job that a lane started.
     pub fn last_started(&self, lane: &LaneId) -> Result<Option<Job>> {
-        self.job_named_by(&last_key(lane))
+        intact(self.job_named_by(&last_key(lane)))
     }
 
     /// The highest id that was ever stored.
     pub fn highest_id(&self) -> Result<JobId> {
-        let newest = self.page::<Job>("job/", None, Direction::Backward, 1)?.pop().map(|(_, job)| job.id);
-        Ok(newest.max(self.get("pruned")?).unwrap_or(JobId(0)))
+        let newest =
+            self.scan(under("job/"), Direction::Backward, 1)?.pop().and_then(|(key, _)| job_of(&key));
+        Ok(newest.max(self.get(PRUNED_KEY)?).unwrap_or(JobId(0)))
     }
 
     /// About the highest place that any inbox has given out.
@@ -86,8 +107,12 @@ impl Records {
     pub fn live_lanes(&self) -> Result<Vec<LaneId>> {
         let mut lanes = Vec::new();
         let mut from = None;
-        while let Some((_, id)) = self.page::<JobId>("live/", from.as_deref(), Direction::Forward, 1)?.pop() {
-            let Some(Job { order, .. }) = self.job(id)? else { break };
+        while let Some((key, id)) = self.page::<JobId>("live/", from.as_deref(), Direction::Forward, 1)?.pop()
+        {
+            let Some(Job { order, .. }) = intact(self.job(id))? else {
+                from = Some(key);
+                continue;
+            };
             from = Some(format!("live/{}/{LAST}", order.lane));
             let is_idle = self.last_started(&order.lane)?.is_none_or(|job| job.running().is_none());
             lanes.push((is_idle, id, order.lane));
@@ -103,7 +128,7 @@ impl Records {
 
     /// Those of `ids` that exist.
     pub fn jobs_by_id(&self, ids: impl IntoIterator<Item = JobId>) -> Result<Vec<Job>> {
-        ids.into_iter().filter_map(|id| self.job(id).transpose()).collect()
+        ids.into_iter().filter_map(|id| intact(self.job(id)).transpose()).collect()
     }
 
     /// The newest jobs that match, read through the narrowest index.
@@ -147,7 +172,11 @@ impl Records {
     }
 
     fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
-        self.0.get(key)?.map(|bytes| decode(key, &bytes)).transpose()
+        intact(self.get_or_fail(key))
+    }
+
+    fn get_or_fail<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        self.noted(self.store.get(key).and_then(|bytes| bytes.map(|bytes| decode(key, &bytes)).transpose()))
     }
 
     /// Up to `limit` records under `prefix`, starting after the key `from`.
@@ -158,13 +187,50 @@ impl Records {
         direction: Direction,
         limit: usize,
     ) -> Result<Vec<(String, T)>> {
-        let (start, end) = match (from, direction) {
-            (Some(from), Direction::Forward) => (format!("{from}\0"), format!("{prefix}{LAST}")),
-            (Some(from), Direction::Backward) => (prefix.to_owned(), from.to_owned()),
-            (None, _) => (prefix.to_owned(), format!("{prefix}{LAST}")),
-        };
-        let entries = self.0.scan(start.as_str()..end.as_str(), direction, limit)?;
-        entries.into_iter().map(|(key, bytes)| decode(&key, &bytes).map(|value| (key, value))).collect()
+        let (mut page, mut from) = (Vec::new(), from.map(str::to_owned));
+        loop {
+            let keys = match (from, direction) {
+                (Some(from), Direction::Forward) => format!("{from}\0")..under(prefix).end,
+                (Some(from), Direction::Backward) => prefix.to_owned()..from,
+                (None, _) => under(prefix),
+            };
+            let wanted = limit - page.len();
+            let entries = self.scan(keys, direction, wanted)?;
+            from = entries.last().filter(|_| entries.len() == wanted).map(|(key, _)| key.clone());
+            for (key, bytes) in entries {
+                let record = self.noted(bytes.and_then(|bytes| decode(&key, &bytes)));
+                page.extend(intact(record.map(Some))?.map(|record| (key, record)));
+            }
+            if from.is_none() || page.len() == limit {
+                return Ok(page);
+            }
+        }
+    }
+
+    /// Visits the records under `prefix`, in order.
+    fn for_each<T: DeserializeOwned>(
+        &self,
+        prefix: &str,
+        mut visit: impl FnMut(String, T) -> Result<()>,
+    ) -> Result<()> {
+        let mut from = None;
+        loop {
+            let page = self.page(prefix, from.as_deref(), Direction::Forward, PAGE)?;
+            let Some((last, _)) = page.last() else { return Ok(()) };
+            from = Some(last.clone());
+            page.into_iter().try_for_each(|(key, record)| visit(key, record))?;
+        }
+    }
+
+    /// The keys under `prefix`, those of damaged records included.
+    fn keys(&self, prefix: &str) -> Result<Vec<String>> {
+        let (mut keys, mut rest) = (Vec::new(), under(prefix));
+        loop {
+            let page = self.scan(rest.clone(), Direction::Forward, PAGE)?;
+            let Some((last, _)) = page.last() else { return Ok(keys) };
+            rest.start = format!("{last}\0");
+            keys.extend(page.into_iter().map(|(key, _)| key));
+        }
     }
 
     fn all<T: DeserializeOwned>(&self, prefix: &str) -> Result<Vec<T>> {
@@ -176,7 +242,7 @@ impl Records {
     }
 
     fn job_named_by(&self, key: &str) -> Result<Option<Job>> {
-        self.get(key)?.map_or(Ok(None), |id| self.job(id))
+        self.get_or_fail(key)?.map_or(Ok(None), |id| self.job(id))
     }
 }
 
@@ -210,6 +276,10 @@ impl Listing {
             && filter.product.as_ref().is_none_or(|product| *product == self.product)
             && (filter.owner.is_none() || filter.owner == self.owner)
     }
+}
+
+fn under(prefix: &str) -> Range<String> {
+    prefix.to_owned()..format!("{prefix}{LAST}")
 }
 
 fn decode<T: DeserializeOwned>(key: &str, bytes: &[u8]) -> Result<T> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Batch, Listing, Records, Result, keys::*};
 use crate::{
-    Job, LaneId,
+    Job, LaneId, StoreError,
     ladder::Health,
     ports::Direction,
     supa::{
@@ -20,15 +20,15 @@ impl Records {
         Ok(self.get(HEALTH_KEY)?.unwrap_or_default())
     }
 
-    /// A child.
+    /// A child. A damaged one is an error, since its record bounds its authority.
     pub fn child(&self, id: &LaneId) -> Result<Option<Child>> {
-        self.get(&child_key(id))
+        self.get_or_fail(&child_key(id))
     }
 
     /// A session's children, newest first.
     pub fn children(&self, parent: &str) -> Result<Vec<Child>> {
         let ids = self.page(&owned("children", parent), None, Direction::Backward, usize::MAX)?;
-        ids.iter().filter_map(|(_, id)| self.child(id).transpose()).collect()
+        ids.iter().filter_map(|(_, id)| self.get(&child_key(id)).transpose()).collect()
     }
 
     /// The newest jobs of these children, or of all.
@@ -44,11 +44,13 @@ impl Records {
         self.jobs_by_id(ids.into_iter().take(limit))
     }
 
-    /// What is remembered of a session.
+    /// What is remembered of a session. One whose record is damaged may have opted out, and is taken to have.
     pub fn session(&self, id: &str) -> Result<SessionRecord> {
-        Ok(self
-            .get(&session_key(id))?
-            .unwrap_or_else(|| SessionRecord { id: id.to_owned(), ..SessionRecord::default() }))
+        let new = |opted_in| SessionRecord { id: id.to_owned(), opted_in, ..SessionRecord::default() };
+        match self.get_or_fail(&session_key(id)) {
+            Err(StoreError::Damaged { .. }) => Ok(new(Some(false))),
+            record => Ok(record?.unwrap_or_else(|| new(None))),
+        }
     }
 
     /// The oldest letters in an inbox, after the one at `after`.
@@ -100,14 +102,10 @@ impl Batch {
     /// Forgets a child whose jobs are gone.
     pub fn remove_child(&mut self, child: &Child) {
         let id = &child.id;
-        [
-            child_key(id),
-            children_key(child),
-            owned("receipts", id.as_str()),
-            owned("receipts", &format!("to {id}")),
-        ]
-        .into_iter()
-        .for_each(|key| self.remove(key));
+        [child_key(id), children_key(child)]
+            .into_iter()
+            .chain(receipts_keys(id))
+            .for_each(|key| self.remove(key));
     }
 
     /// Stores what is remembered of a session.

@@ -21,6 +21,9 @@ pub struct SessionRecord {
     pub opted_in: Option<bool>,
     /// The nudges that still count against it.
     pub nudges: Vec<(Nudge, Timestamp)>,
+    /// When it was last stored, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed_at: Option<Timestamp>,
 }
 
 /// What a session is to the ladder.

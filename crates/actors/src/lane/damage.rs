@@ -1,0 +1,52 @@
+//! Keeps a damaged record from costing a lane more than the jobs that need it.
+
+use laneway_core::{Failure, FailureKind, Job, Status, StoreError};
+
+use super::Lane;
+use crate::now;
+
+impl Lane {
+    /// Stops the jobs that a repair of the store has found unfinished, and that may not be.
+    pub(super) fn stop_doubted(&mut self) -> Result<(), StoreError> {
+        let Some(highest) = self.context.records.highest_doubted()? else { return Ok(()) };
+        let doubted: Vec<_> = self.queue.iter().map(|job| job.id).take_while(|id| *id <= highest).collect();
+        for id in doubted {
+            self.queue.edit(id, |job| job.stop_in_doubt(now()));
+        }
+        Ok(())
+    }
+
+    /// Takes `step`. If it meets a damaged record, the jobs that need that record fail, and it is taken again.
+    pub(super) fn despite_damage<T>(
+        &mut self,
+        mut step: impl FnMut(&mut Self) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        loop {
+            let error = match step(self) {
+                Err(error @ StoreError::Damaged { .. }) => error,
+                outcome => return outcome,
+            };
+            let meets_it = |job: &&Job| !job.has_ended() && self.errors_in_inputs(job).contains(&error);
+            let failed: Vec<_> = self.queue.iter().filter(meets_it).map(|job| job.id).collect();
+            if failed.is_empty() {
+                return Err(error);
+            }
+            let failure = Failure::new(FailureKind::Error, format!("it cannot go on, since {error}"));
+            for id in failed {
+                self.queue.edit(id, |job| job.give_up(failure.clone(), Status::Failed, now()));
+            }
+        }
+    }
+
+    /// What fails of the reads that starting `job` takes, or finding its running attempt again.
+    fn errors_in_inputs(&self, job: &Job) -> Vec<StoreError> {
+        let batch = self.context.records.batch();
+        match job.running() {
+            Some(_) if self.following.is_some() => Vec::new(),
+            Some(_) => Vec::from_iter(self.venue_of(job).err()),
+            None => {
+                batch.environment(job).err().into_iter().chain(self.brief(&batch, job, true).err()).collect()
+            }
+        }
+    }
+}

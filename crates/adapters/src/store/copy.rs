@@ -1,0 +1,203 @@
+//! A second copy of what sled holds, for repairs. A commit is added to it once sled has that on disk, so it is
+//! never ahead of an undamaged store. It is never synced: a copy that a crash has left behind is written anew.
+//!
+//! The file is a row of frames, each `length, payload, checksum, length`, which can be read from either end. A
+//! payload is a [`Head`] and then writes.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read, Seek, SeekFrom, Write},
+    path::{Path, PathBuf},
+};
+
+use super::{Contents, fault::Fault};
+
+/// The copy's name in the store's directory.
+pub(super) const COPY: &str = "copy";
+/// The file that holds the last commit's [`Head`] while the store is closed.
+pub(super) const CLOSED: &str = "closed";
+
+/// What a frame adds to its payload.
+const FRAMING: usize = 12;
+/// Stands for the length of a value that is removed.
+const REMOVED: u32 = u32::MAX;
+/// About how large the frames of a new copy are.
+const FRAME_BYTES: usize = 64 << 10;
+/// The copy is written anew once it is this many times the size of its records, and a little more.
+const GROWTH: u64 = 3;
+const SLACK_BYTES: u64 = 4 << 20;
+/// A copy that could not be written is tried again after this many commits.
+const RETRY_COMMITS: u64 = 256;
+
+/// The state of the store after a commit.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Head {
+    /// The commit's number. It is 0 in all frames but the last of a new copy.
+    pub commit: u64,
+    /// The length of sled's log.
+    pub log_bytes: u64,
+    /// The size of all keys and values.
+    pub record_bytes: u64,
+}
+
+/// The copy of an open store.
+pub(super) struct Copy {
+    path: PathBuf,
+    /// `None` while it lacks a commit.
+    file: Option<File>,
+    len: u64,
+    record_bytes: u64,
+    /// It is not written anew before this commit.
+    not_before: u64,
+}
+
+/// What can be read of a copy.
+#[derive(Default)]
+pub(super) struct Copied {
+    pub contents: Contents,
+    /// The last commit in it.
+    pub commit: u64,
+    /// Whether all of its file could be read.
+    pub is_whole: bool,
+}
+
+impl Copy {
+    /// Goes on with the copy in `directory`, if it ends with `commit`.
+    pub fn open(directory: &Path, commit: u64) -> Self {
+        let path = directory.join(COPY);
+        let head = Head::read(&path).filter(|head| head.commit == commit);
+        let file = head.and_then(|_| File::options().append(true).open(&path).ok());
+        let len = path.metadata().map_or(0, |metadata| metadata.len());
+        Self { path, file, len, record_bytes: head.map_or(0, |head| head.record_bytes), not_before: 0 }
+    }
+
+    /// Adds a commit whose `writes` took the place of `replaced_bytes` of keys and values.
+    pub fn append(&mut self, head: Head, writes: &[(String, Option<Vec<u8>>)], replaced_bytes: usize) {
+        let Some(file) = &mut self.file else { return };
+        let (mut encoded, mut added_bytes) = (Vec::new(), 0);
+        for (key, value) in writes {
+            added_bytes += encode(&mut encoded, key.as_bytes(), value.as_deref());
+        }
+        self.record_bytes = (self.record_bytes + added_bytes).saturating_sub(replaced_bytes as u64);
+        let frame = Head { record_bytes: self.record_bytes, ..head }.frame(&encoded);
+        self.len += frame.len() as u64;
+        if let Err(error) = file.write_all(&frame) {
+            tracing::warn!("cannot add to {}: {error}", self.path.display());
+            self.file = None;
+        }
+    }
+
+    /// Whether it lacks a commit, or holds too much that has been replaced.
+    pub fn is_due(&self, commit: u64) -> bool {
+        commit >= self.not_before
+            && (self.file.is_none() || self.len > self.record_bytes * GROWTH + SLACK_BYTES)
+    }
+
+    /// Writes it anew from all of the store's `entries`. The old one stays until the new one is whole.
+    pub fn rewrite(&mut self, head: Head, entries: sled::Iter) -> Result<(), Fault> {
+        self.not_before = head.commit + RETRY_COMMITS;
+        let draft = tempfile::TempPath::try_from_path(self.path.with_extension("draft"))?;
+        let (mut file, mut encoded, mut record_bytes) = (File::create(&draft)?, Vec::new(), 0);
+        for entry in entries {
+            let (key, value) = entry?;
+            record_bytes += encode(&mut encoded, &key, Some(&value));
+            if encoded.len() > FRAME_BYTES {
+                file.write_all(&Head::default().frame(&std::mem::take(&mut encoded)))?;
+            }
+        }
+        file.write_all(&Head { record_bytes, ..head }.frame(&encoded))?;
+        let len = file.stream_position()?;
+        draft.persist(&self.path).map_err(io::Error::from)?;
+        (self.file, self.len, self.record_bytes, self.not_before) = (Some(file), len, record_bytes, 0);
+        Ok(())
+    }
+}
+
+impl Copied {
+    /// Reads the frames before any damage, and those after it.
+    pub fn read(directory: &Path) -> io::Result<Self> {
+        let bytes = match fs::read(directory.join(COPY)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
+            bytes => bytes?,
+        };
+        let mut rest = &bytes[..];
+        let before: Vec<_> = std::iter::from_fn(|| take_first(&mut rest)).collect();
+        let after: Vec<_> = std::iter::from_fn(|| take_last(&mut rest)).collect();
+        let mut copied = Self { is_whole: rest.is_empty(), ..Self::default() };
+        for mut payload in before.into_iter().chain(after.into_iter().rev()) {
+            copied.commit = Head::take(&mut payload).map_or(0, |head| head.commit);
+            while let Some((key, value)) = take_write(&mut payload) {
+                match value {
+                    Some(value) => copied.contents.insert(key.to_vec(), value.to_vec()),
+                    None => copied.contents.remove(key),
+                };
+            }
+        }
+        Ok(copied)
+    }
+}
+
+impl Head {
+    /// The head of a file's last frame, if that is whole.
+    pub fn read(path: &Path) -> Option<Self> {
+        let (mut file, mut len, mut frame) = (File::open(path).ok()?, [0; 4], Vec::new());
+        file.seek(SeekFrom::End(-4)).and_then(|_| file.read_exact(&mut len)).ok()?;
+        let start = SeekFrom::End(-i64::from(u32::from_le_bytes(len)) - FRAMING as i64);
+        file.seek(start).and_then(|_| file.read_to_end(&mut frame)).ok()?;
+        Self::take(&mut take_first(&mut &frame[..])?)
+    }
+
+    /// A frame with this head and these encoded writes.
+    pub fn frame(self, writes: &[u8]) -> Vec<u8> {
+        let head = [self.commit, self.log_bytes, self.record_bytes].map(u64::to_le_bytes);
+        let payload = [head.as_flattened(), writes].concat();
+        let (len, checksum) = ((payload.len() as u32).to_le_bytes(), crc32fast::hash(&payload).to_le_bytes());
+        [&len, &payload[..], &checksum, &len].concat()
+    }
+
+    fn take(payload: &mut &[u8]) -> Option<Self> {
+        let mut number = || Some(u64::from_le_bytes(payload.split_off(..8)?.try_into().ok()?));
+        Some(Self { commit: number()?, log_bytes: number()?, record_bytes: number()? })
+    }
+}
+
+/// Adds a write to `encoded`, and says how much it adds to the size of the records.
+fn encode(encoded: &mut Vec<u8>, key: &[u8], value: Option<&[u8]>) -> u64 {
+    encoded.extend((key.len() as u32).to_le_bytes());
+    encoded.extend(value.map_or(REMOVED, |value| value.len() as u32).to_le_bytes());
+    encoded.extend(key);
+    encoded.extend(value.unwrap_or_default());
+    value.map_or(0, |value| (key.len() + value.len()) as u64)
+}
+
+fn take_write<'a>(payload: &mut &'a [u8]) -> Option<(&'a [u8], Option<&'a [u8]>)> {
+    let (key_len, value_len) = (take_u32(payload)?, take_u32(payload)?);
+    let key = payload.split_off(..key_len as usize)?;
+    let value = if value_len == REMOVED { None } else { Some(payload.split_off(..value_len as usize)?) };
+    Some((key, value))
+}
+
+/// Takes a whole frame off the start of `bytes`, and gives its payload.
+fn take_first<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let mut rest = *bytes;
+    let len = take_u32(&mut rest).filter(|len| *len > 0)?;
+    let payload = rest.split_off(..len as usize)?;
+    if take_u32(&mut rest)? != crc32fast::hash(payload) || take_u32(&mut rest)? != len {
+        return None;
+    }
+    *bytes = rest;
+    Some(payload)
+}
+
+/// Takes a whole frame off the end of `bytes`, and gives its payload.
+fn take_last<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let len = u32::from_le_bytes(*bytes.last_chunk()?) as usize;
+    let (rest, mut frame) = bytes.split_at(bytes.len().checked_sub(len.checked_add(FRAMING)?)?);
+    let payload = take_first(&mut frame)?;
+    *bytes = rest;
+    Some(payload)
+}
+
+fn take_u32(bytes: &mut &[u8]) -> Option<u32> {
+    Some(u32::from_le_bytes(bytes.split_off(..4)?.try_into().ok()?))
+}

@@ -1,0 +1,59 @@
+//! Looks for damage that sled would pass over or make worse, before sled opens its files.
+//!
+//! As a rule this reads only the end of the log, which sled is about to read anyway. Damage before that is safe from
+//! sled, which reports it when a record there is read.
+
+use std::path::Path;
+
+use super::{
+    COMMIT_KEY, Contents, FIRST_COMMIT, SLED,
+    copy::{CLOSED, COPY, Copied, Head},
+    fault::Fault,
+    log::{BATCH, Log, Message},
+    pages,
+};
+
+/// Fails if sled would lose what was acknowledged. A commit that a crash has torn was not. Gives the number of a
+/// commit that sled must have.
+pub(super) fn examine(directory: &Path) -> Result<u64, Fault> {
+    let (copy, closed) = (Head::read(&directory.join(COPY)), Head::read(&directory.join(CLOSED)));
+    let acknowledged = copy.iter().chain(&closed).map(|head| head.commit).max().unwrap_or(0);
+    let log = Log::open(&directory.join(SLED))?;
+    let mut commits = log.recover(log.snapshot, pages::commit_in)?;
+    if commits.picked.is_empty() {
+        commits = log.recover(0, pages::commit_in)?;
+    }
+    let commit = commits.picked.pop().unwrap_or(FIRST_COMMIT);
+    if commit < acknowledged || commits.end < log.snapshot {
+        return Err(Fault::Corrupt("sled/db is missing, or cannot be read to its end".into()));
+    }
+    let has_lost_records = match copy.filter(|copy| copy.commit == commit) {
+        Some(copy) if log.len >= copy.log_bytes && !commits.has_holes => false,
+        // sled shortens its file by itself too, and a crash can leave holes in what it no longer needs.
+        Some(_) => differs_from_copy(directory, &log)?,
+        None => drops_commits(&log, if commits.has_holes { log.snapshot } else { commits.end })?,
+    };
+    if has_lost_records {
+        return Err(Fault::Corrupt("a part of sled/db cannot be read".into()));
+    }
+    Ok(acknowledged)
+}
+
+fn differs_from_copy(directory: &Path, log: &Log) -> Result<bool, Fault> {
+    let copied = Copied::read(directory)?;
+    if !copied.is_whole {
+        return drops_commits(log, log.snapshot);
+    }
+    let mut contents = Contents::new();
+    pages::replay(&log.recover(0, |message| Some(message.to_vec()))?.picked, &mut contents);
+    contents.remove(COMMIT_KEY);
+    Ok(contents != copied.contents)
+}
+
+/// Whether sled would drop more commits after the position `from` than a crash explains. A commit begins only once
+/// the one before it is on disk, so a crash tears one at most.
+fn drops_commits(log: &Log, from: u64) -> Result<bool, Fault> {
+    let batch = |message: Message<&[u8]>| (message.kind == BATCH && message.position >= from).then_some(());
+    let intact = log.salvage(from, batch)?.len();
+    Ok(intact > 1 && intact > log.recover(from, batch)?.picked.len() + 1)
+}

@@ -1,0 +1,80 @@
+//! The store's files while they are open: sled and its copy, examined before use and repaired if need be.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use parking_lot::Mutex;
+
+use super::{
+    SLED,
+    copy::{CLOSED, Copy, Head},
+    database::Database,
+    examine::examine,
+    fault::Fault,
+    repair::{self, ignore_missing},
+};
+use crate::os;
+
+pub(super) struct Files {
+    directory: PathBuf,
+    pub database: Database,
+    copy: Mutex<Copy>,
+}
+
+impl Files {
+    pub fn open(directory: &Path) -> Result<Self, Fault> {
+        repair::finish(directory)?;
+        match Self::open_undamaged(directory) {
+            Err(Fault::Corrupt(cause)) => {
+                repair::repair(
+                    directory,
+                    cause,
+                    Head::read(&directory.join(CLOSED)).map(|head| head.commit),
+                )?;
+                Self::open_undamaged(directory)
+            }
+            opened => opened,
+        }
+    }
+
+    /// Repairs files that were found damaged while they were open.
+    pub fn repair(self, cause: String) -> Result<Self, Fault> {
+        let (directory, last_commit) = (self.directory.clone(), self.database.last_commit());
+        drop(self);
+        repair::repair(&directory, cause, Some(last_commit))?;
+        Self::open_undamaged(&directory)
+    }
+
+    pub fn commit(&self, writes: &BTreeMap<String, Option<Vec<u8>>>) -> Result<(), Fault> {
+        self.database.commit(writes, Some(&mut self.copy.lock()))
+    }
+
+    /// Writes the copy anew if that is due. No commit may be under way.
+    pub fn refresh_copy(&self) -> Result<(), Fault> {
+        let mut copy = self.copy.lock();
+        if copy.is_due(self.database.last_commit()) {
+            copy.rewrite(self.database.head()?, self.database.entries())?;
+        }
+        Ok(())
+    }
+
+    /// Notes which commit was the last. Without that note, a repair can only be less sure.
+    pub fn close(self) {
+        let _ = self.database.head().and_then(|head| fs::write(self.directory.join(CLOSED), head.frame(&[])));
+    }
+
+    fn open_undamaged(directory: &Path) -> Result<Self, Fault> {
+        let acknowledged = examine(directory)?;
+        let database = Database::open(directory, SLED)?;
+        if database.last_commit() < acknowledged {
+            return Err(Fault::Corrupt("sled has lost its last commits".into()));
+        }
+        ignore_missing(fs::remove_file(directory.join(CLOSED)))?;
+        os::sync_directory(directory)?;
+        let copy = Mutex::new(Copy::open(directory, database.last_commit()));
+        Ok(Self { directory: directory.to_owned(), database, copy })
+    }
+}

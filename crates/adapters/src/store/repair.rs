@@ -1,0 +1,151 @@
+//! Makes sled's files anew from all that is intact, and keeps the damaged ones.
+//!
+//! Nothing is taken away before the new files and the kept ones are on disk, so a crash only repeats a repair.
+
+use std::{
+    fs, io,
+    ops::Range,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use futures_util::FutureExt;
+use laneway_core::{
+    StoreError,
+    ports::{Direction, Store},
+    records::{Losses, Records, Repair},
+};
+
+use super::{
+    COMMIT_KEY, Contents, SLED,
+    copy::{CLOSED, COPY, Copied},
+    database::{Database, Writes},
+    fault::Fault,
+    log::Log,
+    pages, write_synced,
+};
+use crate::{now, os};
+
+/// sled's new directory while it is written, and once it is whole.
+const DRAFT: &str = "sled.draft";
+const READY: &str = "sled.ready";
+/// Holds a directory for each repair, with the damaged files and a report.
+const DAMAGED: &str = "damaged";
+const REPORT: &str = "report.json";
+
+/// Repairs the store in `directory`. `last_commit` is the last one that was acknowledged, if that is known.
+pub(super) fn repair(directory: &Path, cause: String, last_commit: Option<u64>) -> Result<(), Fault> {
+    let (contents, is_complete) = gather(directory, last_commit)?;
+    let draft = directory.join(DRAFT);
+    ignore_missing(fs::remove_dir_all(&draft))?;
+    let repaired = rebuild(directory, contents, is_complete).and_then(|losses| {
+        let repair = keep_damaged_files(directory, cause, losses)?;
+        fs::rename(&draft, directory.join(READY))?;
+        tracing::error!("{repair}");
+        Ok(finish(directory)?)
+    });
+    // It may be what has filled the disk.
+    let _ = fs::remove_dir_all(&draft);
+    repaired
+}
+
+/// Puts a repair's new files in the place of the damaged ones, if there are any.
+pub(super) fn finish(directory: &Path) -> io::Result<()> {
+    if !directory.join(READY).exists() {
+        return Ok(());
+    }
+    os::sync_directory(directory)?;
+    ignore_missing(fs::remove_dir_all(directory.join(SLED)))?;
+    ignore_missing(fs::remove_file(directory.join(COPY)))?;
+    ignore_missing(fs::remove_file(directory.join(CLOSED)))?;
+    fs::rename(directory.join(READY), directory.join(SLED))
+}
+
+/// The repairs whose damaged files are still kept, oldest first.
+pub(super) fn reports(directory: &Path) -> Vec<Repair> {
+    let read = |kept: PathBuf| {
+        let repair = serde_json::from_slice(&fs::read(kept.join(REPORT)).ok()?).ok()?;
+        // The home may have been moved since.
+        Some(Repair { kept, ..repair })
+    };
+    let kept = fs::read_dir(directory.join(DAMAGED)).into_iter().flatten().flatten();
+    let mut repairs: Vec<_> = kept.filter_map(|entry| read(entry.path())).collect();
+    repairs.sort_unstable_by_key(|repair| repair.at);
+    repairs
+}
+
+/// The newest intact version of each record, and whether that is certain to be all that was acknowledged.
+fn gather(directory: &Path, last_commit: Option<u64>) -> io::Result<(Contents, bool)> {
+    let (log, copied) = (Log::open(&directory.join(SLED))?, Copied::read(directory)?);
+    let in_log = log.salvage(0, pages::commit_in)?.into_iter().max();
+    let is_complete = copied.is_whole && Some(copied.commit) == last_commit.or(in_log);
+    let is_copy_newer = copied.commit >= in_log.unwrap_or(1);
+    if is_complete || (copied.is_whole && is_copy_newer) {
+        return Ok((copied.contents, is_complete));
+    }
+    let (mut contents, newer) =
+        if is_copy_newer { (Contents::new(), copied.contents) } else { (copied.contents, Contents::new()) };
+    pages::replay(&log.salvage(0, |message| Some(message.to_vec()))?, &mut contents);
+    contents.extend(newer);
+    contents.remove(COMMIT_KEY);
+    Ok((contents, false))
+}
+
+fn rebuild(directory: &Path, contents: Contents, is_complete: bool) -> Result<Option<Losses>, Fault> {
+    let database = Database::open(directory, DRAFT)?;
+    database.fill(contents)?;
+    if is_complete {
+        return Ok(None);
+    }
+    let records = Records::new(Arc::new(Draft(database)));
+    let Some(losses) = records.mend().now_or_never() else { unreachable!("a draft's commit does not wait") };
+    Ok(Some(losses?))
+}
+
+fn keep_damaged_files(directory: &Path, cause: String, losses: Option<Losses>) -> io::Result<Repair> {
+    let (at, all_kept) = (now(), directory.join(DAMAGED));
+    let kept = all_kept.join(format!("{}-{}", at.day(), at.0));
+    fs::create_dir_all(kept.join(SLED))?;
+    let of_sled = fs::read_dir(directory.join(SLED)).into_iter().flatten().flatten();
+    let names =
+        of_sled.map(|entry| Path::new(SLED).join(entry.file_name())).chain([COPY.into(), CLOSED.into()]);
+    for (from, to) in names.map(|name| (directory.join(&name), kept.join(&name))) {
+        // A link takes no space, but not every file system has them.
+        if from.is_file() && fs::hard_link(&from, &to).is_err() {
+            fs::copy(&from, &to)?;
+            fs::File::options().write(true).open(&to)?.sync_all()?;
+        }
+    }
+    let repair = Repair { at, cause, kept: kept.clone(), losses };
+    write_synced(&kept.join(REPORT), &serde_json::to_vec_pretty(&repair)?)?;
+    [&kept.join(SLED), &kept, &all_kept, directory].into_iter().try_for_each(os::sync_directory)?;
+    Ok(repair)
+}
+
+pub(super) fn ignore_missing(removed: io::Result<()>) -> io::Result<()> {
+    removed.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+/// The new database, while only the repair has it.
+struct Draft(Database);
+
+#[async_trait]
+impl Store for Draft {
+    fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
+        Ok(self.0.get(key)?)
+    }
+
+    fn scan(
+        &self,
+        keys: Range<&str>,
+        direction: Direction,
+        limit: usize,
+    ) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
+        Ok(self.0.scan(keys, direction, limit)?)
+    }
+
+    async fn commit(&self, writes: Writes) -> Result<(), StoreError> {
+        Ok(self.0.commit(&writes.into_iter().collect(), None)?)
+    }
+}
