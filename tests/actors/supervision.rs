@@ -3,6 +3,7 @@
 use laneway_core::{
     Error, Status, StoreError,
     authority::Caller,
+    ports::Cursor,
     restart,
     task::Task,
     view::{Filter, LaneState},
@@ -78,6 +79,23 @@ async fn a_lane_that_keeps_panicking_is_degraded_and_the_rest_go_on() {
     let id = rig.submit("b", "x").await;
     rig.turn().await.answer("done");
     assert_eq!(rig.wait(id).await.status, Status::Completed);
+}
+
+#[tokio::test]
+async fn whoever_follows_a_log_is_told_that_its_lane_is_degraded() {
+    let mut rig = Rig::new().await;
+    let id = rig.submit("a", "x").await;
+    let turn = rig.turn().await;
+    rig.store.inject("job/", Fault::PanicBefore, restart::LIMIT + 1);
+    turn.answer("done");
+    let mut cursor = Cursor::default();
+    let error = loop {
+        match soon(rig.supervisor.log(id, &mut cursor, true)).await {
+            Ok(entries) => assert!(!entries.is_empty()),
+            Err(error) => break error,
+        }
+    };
+    assert!(matches!(error, Error::Degraded { .. }), "{error}");
 }
 
 #[tokio::test]

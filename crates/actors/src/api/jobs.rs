@@ -85,7 +85,10 @@ impl Supervisor {
             if !entries.is_empty() || !follow || job.has_ended() || job.needs_person() {
                 return Ok(entries);
             }
-            let _ = tokio::time::timeout(LOG_POLL, watch.next()).await;
+            if tokio::time::timeout(LOG_POLL, watch.next()).await.is_err() {
+                // A lane that is degraded neither starts nor ends the job.
+                lane::health(&self.context, &job.order.lane).await?;
+            }
         }
     }
 
