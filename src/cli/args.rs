@@ -247,6 +247,9 @@ pub(super) struct JobOptions {
     /// A host that this job's commands may reach, such as api.example.com or localhost:5432
     #[arg(long, value_name = "HOST")]
     pub allow_net: Vec<String>,
+    /// Credentials that this job may read, such as ~/.aws
+    #[arg(long, value_name = "PATH")]
+    pub allow_read: Vec<PathBuf>,
     /// A file or directory that this job may write to
     #[arg(long, value_name = "PATH")]
     pub allow_write: Vec<PathBuf>,

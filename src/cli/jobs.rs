@@ -228,6 +228,7 @@ impl JobOptions {
             tuning: Tuning { model: self.model, effort: self.effort, speed: self.speed },
             authority: self.authority,
             allow_net: self.allow_net,
+            allow_read: self.allow_read,
             allow_write: self.allow_write,
             request_id: Some(request_id()),
             foreground: !self.detach,

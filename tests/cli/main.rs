@@ -30,6 +30,7 @@ mod ends;
 mod environment;
 mod escapes;
 mod frozen;
+mod guards;
 mod jobs;
 mod ladder;
 mod library;

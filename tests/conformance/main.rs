@@ -42,6 +42,7 @@ mod authority;
 mod described;
 mod ends;
 mod failures;
+mod guards;
 mod network;
 mod project;
 mod table;
@@ -82,6 +83,7 @@ suite!([claude gpt gemini qwen opencode copilot kimi goose aider] {
     turns::question => ["Asks a question"],
     authority::workspace => ["Edits inside", "An edit outside", "Writes to `out/`", "Runs commands", "A command's write outside"],
     authority::other_levels => ["An edit at `read-only`", "A write outside at `full`"],
+    guards::out_of_reach => ["Reads your credentials", "Leaves a hook or a setting", "Changes another job's files"],
     ends::background_command => ["A command left running"],
     network::loopback => ["Installs from a loopback registry", "A test listens on localhost"],
     project::instructions => ["Instructions, bare", "Instructions, in a job"],

@@ -6,6 +6,7 @@ pub mod drivers;
 pub mod fence;
 pub mod files;
 pub mod forward;
+mod guards;
 pub mod holds;
 pub mod home;
 pub mod import;

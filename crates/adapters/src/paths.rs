@@ -60,6 +60,17 @@ pub fn resolve(path: &Path) -> Option<PathBuf> {
     rest.components().all(|part| matches!(part, Component::Normal(_))).then_some(real)
 }
 
+/// `path` with each `..` worked out, whatever the directory before it has become.
+pub(crate) fn without_parents(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut path, part| {
+        match part {
+            Component::ParentDir => drop(path.pop()),
+            _ => path.push(part),
+        }
+        path
+    })
+}
+
 /// What is in a directory, if there is one.
 pub fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path())

@@ -8,7 +8,8 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Authority, Event, Failure, JobId, config::Product, environment::Vars, network::Host, project::Trust,
+    Authority, Event, Failure, JobId, config::Product, environment::Vars, guards::Guards, network::Host,
+    project::Trust,
 };
 
 /// The code for one product.
@@ -112,12 +113,15 @@ pub struct Launch {
     /// The MCP server through which it reaches its job's owner, if there is one. The keeper sets it.
     #[serde(default)]
     pub callbacks: Option<McpServer>,
-    /// What it may write to besides its directory and its lane's jobs, at `workspace` authority. The keeper sets it.
+    /// What it may write to besides its directory and its job's `out`, at `workspace` authority. The keeper sets it.
     #[serde(default)]
     pub writable: Vec<PathBuf>,
     /// The hosts that its commands may reach at `workspace` authority. The keeper sets it.
     #[serde(default)]
     pub network: Vec<Host>,
+    /// What it must not read or change below `full` authority. The keeper sets it.
+    #[serde(default)]
+    pub guards: Guards,
     /// The `laneway` binary, if there is one. The keeper sets it.
     #[doc(hidden)]
     #[serde(default)]
@@ -151,6 +155,7 @@ impl Launch {
             callbacks: None,
             writable: Vec::new(),
             network: Vec::new(),
+            guards: Guards::default(),
             binary: None,
             trust: None,
         }

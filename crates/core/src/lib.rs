@@ -29,6 +29,7 @@ mod error;
 pub mod event;
 mod failure;
 pub mod grants;
+pub mod guards;
 pub mod id;
 pub mod inspection;
 pub mod job;

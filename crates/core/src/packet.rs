@@ -188,6 +188,10 @@ fn limits(job: &Job) -> impl Iterator<Item = String> {
     let is_workspace = authority == Authority::Workspace;
     [
         is_workspace.then_some(write),
+        is_workspace.then(|| {
+            "The user's credentials cannot be read, and git hooks and agents' settings cannot be changed."
+                .into()
+        }),
         (is_workspace && (is_claude || is_codex)).then_some(network),
         (is_workspace && project.is_checkout && !can_commit).then(|| git.into()),
         is_workspace

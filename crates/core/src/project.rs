@@ -19,6 +19,9 @@ pub struct Project {
     /// Its entry under `repos` in the config.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repo: Option<Box<Repo>>,
+    /// The [credentials that its jobs' environment does not lead to](crate::guards::credentials_elsewhere).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub credentials: Vec<String>,
 }
 
 /// One entry under `repos` in the config.
@@ -35,6 +38,9 @@ pub struct Repo {
     pub setup: Option<String>,
     /// Ignored paths that no worktree gets.
     pub omit: Vec<PathBuf>,
+    /// The credentials that its jobs may read, as the config has them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub read: Vec<String>,
     /// What its jobs may write to besides, as the config has it.
     pub write: Vec<String>,
     /// The hosts that its jobs may reach besides the usual registries.
@@ -74,6 +80,7 @@ impl Repo {
             checks,
             setup,
             omit,
+            read,
             write,
             network,
             trusted,
@@ -82,6 +89,7 @@ impl Repo {
         } = other;
         self.checks.extend(checks);
         self.omit.extend(omit);
+        self.read.extend(read);
         self.write.extend(write);
         self.network.extend(network);
         self.pass_env.extend(pass_env);
@@ -121,6 +129,7 @@ impl Project {
         let key = || self.root.to_string_lossy().into_owned();
         let repo = self.repo.get_or_insert_with(|| Repo { key: key(), ..Repo::default() }.into());
         repo.network.extend_from_slice(&grants.network);
+        repo.read.extend(grants.read.iter().map(|path| path.to_string_lossy().into_owned()));
         repo.write.extend(grants.write.iter().map(|path| path.to_string_lossy().into_owned()));
     }
 
@@ -154,6 +163,7 @@ impl Job {
             is_checkout: false,
             store: self.lane_directory().join(".project"),
             repo: None,
+            credentials: Vec::new(),
         })
     }
 
@@ -184,8 +194,13 @@ mod tests {
             ..Repo::default()
         };
         let repos = [entry("~/shop", "a", true), entry("/home/shop", "b", false), entry("/home", "c", false)];
-        let mut project =
-            Project { root: "/home/shop".into(), is_checkout: true, store: PathBuf::new(), repo: None };
+        let mut project = Project {
+            root: "/home/shop".into(),
+            is_checkout: true,
+            store: PathBuf::new(),
+            repo: None,
+            credentials: Vec::new(),
+        };
         project.choose_repo("/home/shop/web".as_ref(), &repos, |key| Some(key.replace('~', "/home").into()));
         assert!(project.is_trusted());
         assert_eq!(project.repo.unwrap().write, ["a", "b"]);

@@ -67,6 +67,8 @@ pub struct Task {
     /// Hosts that its commands may reach at `workspace` authority, such as `api.example.com` or `localhost:5432`.
     /// Only a person can name any.
     pub allow_net: Vec<String>,
+    /// Credentials that it may read below `full` authority, such as `~/.aws`. Only a person can name any.
+    pub allow_read: Vec<PathBuf>,
     /// Paths that it may write to at `workspace` authority. Only a person can name any.
     pub allow_write: Vec<PathBuf>,
     /// The caller waits for the result, so the job ends as `blocked` rather than waiting for a sign-in.

@@ -14,6 +14,7 @@ use laneway_core::{
     driver::Tuning,
     environment::{Environment, Vars},
     grants::Grants,
+    guards,
     id::fingerprint,
     ladder::{Tier, routing::Routing},
     packet::Attachments,
@@ -213,6 +214,7 @@ impl Supervisor {
         let mut project = ports.workbench.project(directory, &ports.files.stores(&config.workspace_root)?);
         let locate = |key: &str| self.directory(origin, key.as_ref(), config.path.parent()?).ok();
         project.choose_repo(directory, &config.repos, locate);
+        project.credentials = guards::credentials_elsewhere(&config.products, &origin.env);
         Ok(project)
     }
 

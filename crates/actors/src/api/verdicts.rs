@@ -124,7 +124,8 @@ impl Supervisor {
         plan: Option<Plan>,
     ) -> Result<(Product, Inspection), Error> {
         let mut project = job.project();
-        project.repo = self.project(origin, config, &job.source())?.repo;
+        let present = self.project(origin, config, &job.source())?;
+        (project.repo, project.credentials) = (present.repo, present.credentials);
         project.grant(&job.order.grants);
         let product = config.product(&job.order.product).cloned().unwrap_or_else(Product::host);
         // The checks of a follow-up that only read are those of the job that wrote, and need as much.

@@ -35,7 +35,6 @@ use laneway_core::{
     view::{Checkup, Model},
 };
 
-pub(crate) use self::sandbox::{Placeholders, is_placeholder, is_setting};
 use self::{
     acp::Acp,
     chat::ChatWorker,
@@ -44,6 +43,10 @@ use self::{
     command::{Agy, Aider, CommandWorker},
     probe::Probe,
     warm::WarmWorker,
+};
+pub(crate) use self::{
+    sandbox::{Placeholders, is_placeholder, is_setting},
+    settings::top_of,
 };
 
 /// Every driver, chosen by a product's protocol.
@@ -160,6 +163,18 @@ impl Worker for Unusable {
     async fn run(&mut self, _: &Turn, _: &dyn Link) -> Outcome {
         self.0.clone().into()
     }
+}
+
+/// Where a product inside the fence keeps its own state. A path with a variable that is not set is passed over.
+pub(crate) fn state_directories(product: &Product, env: &Vars) -> Vec<PathBuf> {
+    let paths = match &product.protocol {
+        Protocol::Acp(agent) => &agent.state[..],
+        Protocol::Command(recipe) => &recipe.state,
+        Protocol::Aider => &[Aider::STATE.into()],
+        Protocol::Agy => &[Agy::STATE.into()],
+        _ => &[],
+    };
+    paths.iter().map(|path| crate::paths::expand(path, env)).filter(|path| path.is_absolute()).collect()
 }
 
 /// As much of `text` as a log keeps, so that a huge one is not copied only to be cut.

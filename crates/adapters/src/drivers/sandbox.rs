@@ -8,6 +8,7 @@ use std::{
 
 use laneway_core::{
     Event,
+    check::obstacle::refused_path,
     driver::{Launch, Turn},
     text,
 };
@@ -52,11 +53,20 @@ pub fn exposed_home(home: &Path, turn: &Turn, launch: &Launch) -> Vec<PathBuf> {
     if holds_work(&home) { entries(&home).filter(|entry| !holds_work(entry)).collect() } else { vec![home] }
 }
 
-/// Whether `path` really lies below one of `roots`, and is neither `guarded` nor a file of settings.
-pub fn may_edit(path: &Path, roots: &[&Path], guarded: &[PathBuf]) -> bool {
-    let Some(path) = resolve(path) else { return false };
-    let mut below = roots.iter().filter_map(|root| path.strip_prefix(resolve(root)?).ok());
-    below.any(|rest| !rest.iter().any(is_setting)) && !guarded.iter().any(|it| path.starts_with(it))
+/// All that a worker's own tools must not edit, although it may lie in a directory that they can.
+pub fn guarded(home: &Path, turn: &Turn, launch: &Launch) -> Vec<PathBuf> {
+    [&exposed_home(home, turn, launch)[..], &launch.guards.hidden, &launch.guards.frozen].concat()
+}
+
+/// Whether `path` really lies in the turn's `out`, or else in its directory or one that is `writable` without being
+/// `guarded`. A file of settings does not count.
+pub fn may_edit(path: &Path, turn: &Turn, writable: &[PathBuf], guarded: &[PathBuf]) -> bool {
+    let Some(path) = resolve(&turn.cwd.join(path)) else { return false };
+    let is_in = |root: &PathBuf| {
+        resolve(root).is_some_and(|root| path.strip_prefix(root).is_ok_and(|it| !it.iter().any(is_setting)))
+    };
+    is_in(&turn.out_dir)
+        || (writable.iter().chain([&turn.cwd]).any(is_in) && !guarded.iter().any(|it| path.starts_with(it)))
 }
 
 /// Whether this part of a path is one of the [`SETTINGS`].
@@ -64,10 +74,15 @@ pub fn is_setting(part: &OsStr) -> bool {
     SETTINGS.iter().any(|name| part.eq_ignore_ascii_case(name))
 }
 
-/// The write that the sandbox blocked, if a failed command's `output` shows one. Products report nothing else.
+/// The read or write that the sandbox blocked, if a failed command's `output` shows one. Products report nothing else.
 pub fn blocked_write(output: &str) -> Option<Event> {
-    // zsh, Node and Go write it in lower case.
-    let line = output.lines().find(|line| line.to_ascii_lowercase().contains("read-only file system"))?;
+    let is_refusal = |line: &&str| {
+        // zsh, Node and Go write it in lower case.
+        let lower = line.to_ascii_lowercase();
+        lower.contains("read-only file system")
+            || (lower.contains("permission denied") && refused_path(&[line]).is_some_and(Path::is_absolute))
+    };
+    let line = output.lines().find(is_refusal)?;
     Some(Event::Denied { tool: "shell".into(), target: text::one_line(line, 300) })
 }
 

@@ -3,11 +3,12 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    sync::LazyLock,
 };
 
 use laneway_core::{
     Event,
-    config::Protocol,
+    config::{Protocol, acp},
     driver::{Launch, Link},
     project::Trust,
     text,
@@ -107,6 +108,19 @@ fn settings_names(protocol: &Protocol) -> Vec<&str> {
         Protocol::Aider => vec![Aider::PROJECT_SETTINGS],
         _ => Vec::new(),
     }
+}
+
+/// Those of every product that is built in.
+pub(crate) fn all_settings() -> &'static [String] {
+    static ALL: LazyLock<Vec<String>> = LazyLock::new(|| {
+        let agents = acp::built_in().into_iter().filter_map(|product| match product.protocol {
+            Protocol::Acp(agent) => Some([agent.project.settings, agent.project.always_obeyed].concat()),
+            _ => None,
+        });
+        let others = [Protocol::Claude, Protocol::Codex, Protocol::Aider];
+        others.iter().flat_map(settings_names).map(str::to_owned).chain(agents.flatten()).collect()
+    });
+    &ALL
 }
 
 fn entries_in(path: &Path) -> impl Iterator<Item = DirEntry> + use<> {

@@ -1,6 +1,7 @@
 //! Turns "here, but not there" into a list of paths, since Landlock can only allow.
 
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
 };
@@ -8,15 +9,13 @@ use std::{
 /// What the runtime keeps in its home. Any other directory there may be somebody's place of work.
 const RECORDS: [&str; 6] = ["config.json", "daemon.log", crate::home::GUESTS, "logs", "run", "store"];
 
-/// Paths that cover the whole system but for `directory`, and the paths `except` within that.
-pub(super) fn all_but(directory: &Path, except: &[PathBuf]) -> Vec<PathBuf> {
-    let beside = |path: &Path| {
-        let entries =
-            path.parent().and_then(|parent| fs::read_dir(parent).ok()).into_iter().flatten().flatten();
-        let entries = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
-        entries.map(|entry| entry.path()).filter(|entry| entry != path).collect::<Vec<_>>()
-    };
-    directory.ancestors().flat_map(beside).chain(except.iter().map(|path| directory.join(path))).collect()
+/// Paths that cover the whole system but for the real paths `hidden`.
+pub(super) fn all_but(hidden: &[PathBuf]) -> Vec<PathBuf> {
+    let on_the_way: BTreeSet<_> = hidden.iter().flat_map(|path| path.ancestors()).collect();
+    let opened = on_the_way.iter().filter(|directory| !hidden.iter().any(|it| directory.starts_with(it)));
+    let entries = opened.flat_map(|directory| fs::read_dir(directory).into_iter().flatten().flatten());
+    let entries = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
+    entries.map(|entry| entry.path()).filter(|entry| !on_the_way.contains(&**entry)).collect()
 }
 
 /// Real paths, free of links, below which everything may be written.

@@ -1,6 +1,6 @@
 //! Has the operating system hold a program, and all that it starts, to a job's authority.
 //!
-//! A fence limits writes. Reading and the network stay open, since a worker needs its tools and its model.
+//! A fence limits writes, and hides what it is told to. The network stays open, since a worker needs its model.
 
 mod grants;
 #[cfg(test)]
@@ -8,6 +8,7 @@ mod grants;
 mod tests;
 
 use std::{
+    collections::BTreeSet,
     fs, io,
     path::{Path, PathBuf},
     sync::Arc,
@@ -23,6 +24,7 @@ use tokio::process::Command;
 
 use self::grants::Grants;
 use crate::{
+    drivers,
     os::{self, Mount, confine::Rules, tree::Tree},
     paths,
 };
@@ -37,14 +39,23 @@ pub struct Fence {
     scratch: Option<Arc<TempDir>>,
     mounts: Vec<Mount>,
     caveats: Vec<String>,
+    /// The paths that the kernel has taken note of and that the user may replace, with their inodes.
+    noted: Vec<(PathBuf, Option<u64>)>,
+    /// The user's home and the names in it, if each of those had to be allowed by itself.
+    listed: Option<(PathBuf, BTreeSet<PathBuf>)>,
 }
 
-/// A directory whose files a program cannot read.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Hidden<'a> {
-    pub directory: &'a Path,
-    /// What it can read there all the same, relative to the directory.
-    pub except: &'a [PathBuf],
+/// What a fence keeps a program from besides writing outside. All paths are real.
+#[derive(Debug, Default)]
+pub(crate) struct Limits<'a> {
+    /// What it can neither read nor write.
+    pub hidden: &'a [PathBuf],
+    /// What it can read in those all the same.
+    pub shown: &'a [PathBuf],
+    /// What it cannot change, where the system allows mounts. A writable directory inside those stays so.
+    pub frozen: &'a [PathBuf],
+    /// More mounts, which the system must allow.
+    pub mounts: &'a [Mount],
 }
 
 impl Fence {
@@ -59,12 +70,12 @@ impl Fence {
         home: &Path,
         env: &Vars,
     ) -> Result<Self, Failure> {
-        Self::hiding(None, authority, cwd, writable, home, env)
+        Self::within(&Limits::default(), authority, cwd, writable, home, env)
     }
 
-    /// A fence as [`Self::new`] makes it, which also keeps a program from reading what is `hidden`.
-    pub(crate) fn hiding(
-        hidden: Option<Hidden<'_>>,
+    /// A fence as [`Self::new`] makes it, with more `limits`.
+    pub(crate) fn within(
+        limits: &Limits<'_>,
         authority: Authority,
         cwd: &Path,
         writable: &[PathBuf],
@@ -72,35 +83,33 @@ impl Fence {
         env: &Vars,
     ) -> Result<Self, Failure> {
         if authority == Authority::Full {
-            return Ok(Self::default());
+            return Ok(Self { mounts: limits.mounts.to_vec(), ..Self::default() });
         }
         Self::check(authority)?;
-        Self::build(hidden, authority, cwd, writable, home, env).map_err(|error| {
+        Self::build(limits, authority, cwd, writable, home, env).map_err(|error| {
             let message = format!("could not confine a program to {}: {error}", cwd.display());
             Failure::new(FailureKind::Error, message)
         })
     }
 
-    /// The fence of a worker, which also writes to its lane's `jobs`, to what its launch names, and to its product's
-    /// `state` directories. Those may hold `~` and variables; one with a variable that is not set is passed over.
-    pub fn for_worker(launch: &Launch, turn: &Turn, state: &[String], home: &Path) -> Result<Self, Failure> {
-        let jobs = turn.out_dir.ancestors().nth(2).map(Path::to_owned);
-        let state = state.iter().map(|path| paths::expand(path, &launch.env));
-        let more = launch.writable.iter().filter(|_| launch.authority == Authority::Workspace).cloned();
-        let writable: Vec<_> = state.filter(|path| path.is_absolute()).chain(jobs).chain(more).collect();
-        Self::new(launch.authority, &turn.cwd, &writable, home, &launch.env)
-    }
-
-    /// Also gives its programs these mounts, where the system allows that.
-    #[must_use]
-    pub(crate) fn mounting(self, mounts: Vec<Mount>) -> Self {
-        if mounts.is_empty() || !os::confine::can_mount() { self } else { Self { mounts, ..self } }
+    /// The fence of a worker, which also writes to its job's `out`, to what its launch names, to its product's state
+    /// and to `more`.
+    pub fn for_worker(launch: &Launch, turn: &Turn, more: &[PathBuf], home: &Path) -> Result<Self, Failure> {
+        let Launch { product, env, authority, guards, .. } = launch;
+        let named = launch.writable.iter().filter(|_| *authority == Authority::Workspace);
+        let mut writable = drivers::state_directories(product, env);
+        writable.extend(more.iter().chain([&turn.out_dir]).chain(named).cloned());
+        let limits = Limits { hidden: &guards.hidden, frozen: &guards.frozen, ..Limits::default() };
+        Self::within(&limits, *authority, &turn.cwd, &writable, home, env)
     }
 
     /// Whether it keeps a program from writing to the real path `path`.
     pub(crate) fn refuses(&self, path: &Path) -> bool {
         let is_frozen = |mount: &Mount| matches!(mount, Mount::ReadOnly(frozen) if path.starts_with(frozen));
-        self.mounts.iter().any(is_frozen) || self.rules.as_ref().is_some_and(|rules| !rules.allows(path))
+        let is_open =
+            |mount: &Mount| matches!(mount, Mount::Bind { from, to } if from == to && path.starts_with(to));
+        (self.mounts.iter().any(is_frozen) && !self.mounts.iter().any(is_open))
+            || self.rules.as_ref().is_some_and(|rules| !rules.allows(path))
     }
 
     /// Whether this system can enforce a fence.
@@ -120,9 +129,11 @@ impl Fence {
         Err(Failure::new(FailureKind::Config, message))
     }
 
-    /// Whether it would come out the same if it were made again. One with caveats lists a directory's entries.
+    /// Whether it still does what it did. A file that is new in the user's home cannot be read, and a frozen one that
+    /// the user has replaced can be written.
     pub fn is_current(&self) -> bool {
-        self.caveats.is_empty() && self.rules.as_ref().is_none_or(|rules| rules.is_current())
+        self.noted.iter().all(|(path, was)| inode(path) == *was)
+            && self.listed.iter().all(|(home, names)| paths::entries(home).all(|it| names.contains(&it)))
     }
 
     /// Starts `command` inside the fence.
@@ -155,7 +166,7 @@ impl Fence {
     }
 
     fn build(
-        hidden: Option<Hidden<'_>>,
+        limits: &Limits<'_>,
         authority: Authority,
         cwd: &Path,
         writable: &[PathBuf],
@@ -163,23 +174,36 @@ impl Fence {
         env: &Vars,
     ) -> io::Result<Self> {
         let (cwd, home) = (dunce::canonicalize(cwd)?, dunce::canonicalize(home)?);
-        let mut caveats = Vec::new();
+        for path in writable {
+            // If it cannot be made, the program could not have made it either, and will say so.
+            let _ = fs::create_dir_all(path);
+        }
+        let mut roots: Vec<_> = writable.iter().filter_map(|path| dunce::canonicalize(path).ok()).collect();
+        roots.extend((authority == Authority::Workspace).then(|| cwd.clone()));
+
+        // Whatever can be written can be read too. So there, what is hidden is covered, or else left out.
+        let can_cover = |path: &&PathBuf| {
+            roots.iter().any(|root| path.starts_with(root))
+                && !path.starts_with(&home)
+                && os::confine::can_mount()
+        };
+        let (covered, left_out): (Vec<_>, Vec<_>) = limits.hidden.iter().partition(can_cover);
         let mut grants = Grants::guarding(&home);
+        left_out.iter().for_each(|path| grants.guard(path));
+        let mut caveats = Vec::new();
         if authority == Authority::ReadOnly {
             grants.guard(&cwd);
         } else if !grants.allow(&cwd) {
+            let cause = match left_out.iter().find(|path| path.starts_with(&cwd) && !home.starts_with(&cwd)) {
+                Some(path) => format!("{} stays unreadable", path.display()),
+                None => format!("Laneway's home, {}, stays read-only", home.display()),
+            };
             caveats.push(format!(
-                "Laneway's home, {}, stays read-only, so no file can be added to or removed from {} itself; \
-                 work in another directory",
-                home.display(),
+                "{cause}, so no file can be added to or removed from {} itself; work in another directory",
                 cwd.display()
             ));
         }
 
-        // Whatever can be written can be read too.
-        if let Some(Hidden { directory, .. }) = hidden {
-            grants.guard(directory);
-        }
         let temporary = Path::new(env.get("TMPDIR").filter(|it| it.starts_with('/')).unwrap_or("/tmp"));
         let is_usable = grants.allow_whole(temporary);
         let scratch = (!is_usable).then(|| tempfile::Builder::new().prefix("laneway-").tempdir());
@@ -188,15 +212,48 @@ impl Fence {
         for path in shared.chain(scratch.as_ref().map(TempDir::path)) {
             grants.allow_whole(path);
         }
+        writable.iter().for_each(|path| grants.allow_unless_redirected(path));
 
-        for path in writable {
-            // If it cannot be made, the program could not have made it either, and will say so.
-            let _ = fs::create_dir_all(path);
-            grants.allow_unless_redirected(path);
-        }
-        let readable = hidden.map(|Hidden { directory, except }| grants::all_but(directory, except));
+        let readable = limits.readable();
         let rules = Rules::allowing(grants.paths(), readable.as_deref())?;
         caveats.extend(Rules::shortfall().map(str::to_owned));
-        Ok(Self { rules: Some(Arc::new(rules)), scratch: scratch.map(Arc::new), mounts: Vec::new(), caveats })
+
+        let frozen: Vec<_> =
+            limits.frozen.iter().filter(|path| path.exists() && os::confine::can_mount()).collect();
+        let open = roots.iter().filter(|root| frozen.iter().any(|it| root.starts_with(it) && root != it));
+        let mounts = open.map(|root| Mount::Bind { from: root.clone(), to: root.clone() });
+        let mounts = mounts.chain(frozen.iter().copied().cloned().map(Mount::ReadOnly));
+        let mounts = mounts.chain(covered.iter().copied().cloned().map(Mount::Cover));
+
+        let user_home = paths::user_home(env).and_then(|path| paths::resolve(&path)).unwrap_or_default();
+        let in_home: Vec<_> =
+            readable.iter().flatten().filter(|it| it.parent() == Some(&user_home)).collect();
+        let noted = in_home.iter().chain(&frozen).chain(&covered).copied().chain([&cwd]);
+        Ok(Self {
+            rules: Some(Arc::new(rules)),
+            scratch: scratch.map(Arc::new),
+            mounts: mounts.chain(limits.mounts.iter().cloned()).collect(),
+            caveats,
+            noted: noted.map(|path| (path.clone(), inode(path))).collect(),
+            listed: (!in_home.is_empty()).then(|| (user_home.clone(), paths::entries(&user_home).collect())),
+        })
     }
+}
+
+impl Limits<'_> {
+    /// All that a program can read, unless that is everything.
+    fn readable(&self) -> Option<Vec<PathBuf>> {
+        // Under a mount, the rule for the directory that it covers does not count.
+        let bound = self.mounts.iter().filter_map(|mount| match mount {
+            Mount::Bind { from, .. } => Some(from),
+            Mount::ReadOnly(_) | Mount::Cover(_) => None,
+        });
+        let bound = bound.filter(|from| !self.hidden.iter().any(|it| it.starts_with(from)));
+        let more = self.shown.iter().chain(bound).cloned();
+        (!self.hidden.is_empty()).then(|| grants::all_but(self.hidden).into_iter().chain(more).collect())
+    }
+}
+
+fn inode(path: &Path) -> Option<u64> {
+    path.symlink_metadata().ok().map(|file| os::files::inode(&file))
 }

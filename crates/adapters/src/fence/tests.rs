@@ -28,6 +28,11 @@ impl Yard {
         Fence::new(authority, &self.path(cwd), &writable, &self.path(home), &Vars::default()).unwrap()
     }
 
+    fn limited(&self, limits: &Limits<'_>, writable: &[PathBuf]) -> Fence {
+        let (cwd, home) = (self.path("work"), self.path("home"));
+        Fence::within(limits, Authority::Workspace, &cwd, writable, &home, &Vars::default()).unwrap()
+    }
+
     async fn check(&self, fence: &Fence, allowed: &[&str], denied: &[&str]) {
         let env = Vars::from_iter([("PATH", "/usr/bin:/bin")]);
         for line in allowed.iter().chain(denied) {
@@ -104,10 +109,40 @@ async fn what_is_hidden_cannot_be_read_but_for_its_exceptions() {
     let yard = Yard::new();
     fs::write(yard.path("outside/shown"), "").unwrap();
     fs::write(yard.path("home/other"), "").unwrap();
-    let hidden = Hidden { directory: &yard.path("outside"), except: &["shown".into()] };
-    let (cwd, home) = (yard.path("work"), yard.path("home"));
-    let fence =
-        Fence::hiding(Some(hidden), Authority::Workspace, &cwd, &[], &home, &Vars::default()).unwrap();
+    let (hidden, shown) = ([yard.path("outside")], [yard.path("outside/shown")]);
+    let fence = yard.limited(&Limits { hidden: &hidden, shown: &shown, ..Limits::default() }, &[]);
     let allowed = ["cat outside/shown home/other", "echo >work/a && mv work/a work/src && cat work/src/a"];
     yard.check(&fence, &allowed, &["cat outside/kept", "echo >outside/shown"]).await;
+}
+
+#[tokio::test]
+async fn inside_its_directory_nothing_hidden_is_read_and_nothing_frozen_is_changed() {
+    let yard = Yard::new();
+    for name in ["work/key", "work/.dsh/key", "work/src/hook"] {
+        fs::write(yard.path(name), "text").unwrap();
+    }
+    let (hidden, frozen) = ([yard.path("work/key"), yard.path("work/.dsh")], [yard.path("work/src")]);
+    let limits = Limits { hidden: &hidden, frozen: &frozen, ..Limits::default() };
+    let fence = yard.limited(&limits, &[yard.path("work/src/out")]);
+    let denied = [
+        "cat work/key",
+        "cat work/.dsh/key",
+        "ln work/key work/copy",
+        "touch work/.dsh/new",
+        "echo >work/src/hook",
+        "mv work/src work/other",
+        "umount work/src",
+    ];
+    yard.check(&fence, &["cat work/src/hook", "touch work/new work/src/out/new"], &denied).await;
+
+    assert!(fence.is_current());
+    fs::rename(yard.path("work/new"), yard.path("work/key")).unwrap();
+    assert!(!fence.is_current());
+}
+
+#[tokio::test]
+async fn a_program_can_signal_only_what_it_has_started() {
+    let yard = Yard::new();
+    let fence = yard.fence(Authority::Workspace, "work", &[], "home");
+    yard.check(&fence, &["sleep 9 & kill $!"], &["kill -0 $PPID"]).await;
 }

@@ -2,48 +2,72 @@
 
 use std::path::{Path, PathBuf};
 
-use laneway_core::{check::obstacle::refused_path, environment::Vars, network::Host, project::Project, text};
+use laneway_core::{
+    Authority, check::obstacle::refused_path, environment::Vars, keeper::Attempt, network::Host,
+    project::Project, text,
+};
 use serde_json::json;
 
-use crate::{drivers::is_setting, os, paths};
+use crate::{drivers::is_setting, guards::credentials, os, paths};
 
 /// The tools whose target is a host or a URL, and those whose target is a path that they write to.
 const FETCHERS: [&str; 3] = ["network", "SandboxNetworkAccess", "WebFetch"];
 const WRITERS: [&str; 4] = ["edit", "Edit", "NotebookEdit", "Write"];
 
-/// Where a job at `workspace` authority was refused something.
-pub(super) struct Refused<'a> {
-    pub project: &'a Project,
-    pub cwd: &'a Path,
+/// Adds the advice to each of an attempt's `denials`. `home` is Laneway's.
+pub(super) fn advise(Attempt { launch, turn, .. }: &Attempt, home: &Path, denials: &mut [String]) {
+    let Some(trust) = &launch.trust else { return };
+    let (project, hidden, env) = (&trust.project, &launch.guards.hidden, &launch.env);
+    let refused = Refused { project, authority: launch.authority, hidden, cwd: &turn.cwd, home, env };
+    denials.iter_mut().for_each(|denial| refused.advise(denial));
+}
+
+/// Where a job was refused something.
+struct Refused<'a> {
+    project: &'a Project,
+    authority: Authority,
+    /// What it cannot read.
+    hidden: &'a [PathBuf],
+    cwd: &'a Path,
     /// Laneway's home, which nothing opens.
-    pub home: &'a Path,
-    pub env: &'a Vars,
+    home: &'a Path,
+    env: &'a Vars,
 }
 
 impl Refused<'_> {
     /// `denial` is a tool's name and its target, as a report has them.
-    pub fn advise(&self, denial: &mut String) {
+    fn advise(&self, denial: &mut String) {
         let Some((tool, target)) = denial.split_once(": ") else { return };
         let mut advice = "allow it";
-        let (setting, option, value) = if FETCHERS.contains(&tool) {
-            let Ok(host) = target.parse::<Host>() else { return };
-            ("network", "--allow-net", host.to_string())
-        } else {
-            let path = if WRITERS.contains(&tool) {
-                target.split(", ").next().map(Path::new)
+        let (setting, option, value) =
+            if let Some(path) = credentials::named_in(target, self.hidden, self.cwd, self.env) {
+                // Nobody should be led to let a job write there.
+                if credentials::is_record(&path, self.home) || WRITERS.contains(&tool) {
+                    return;
+                }
+                advice = "allow reading it";
+                ("read", "--allow-read", path.to_string_lossy().into_owned())
+            } else if self.authority != Authority::Workspace || tool == "read" {
+                return;
+            } else if FETCHERS.contains(&tool) {
+                let Ok(host) = target.parse::<Host>() else { return };
+                ("network", "--allow-net", host.to_string())
             } else {
-                refused_path(&[target])
+                let path = if WRITERS.contains(&tool) {
+                    target.split(", ").next().map(Path::new)
+                } else {
+                    refused_path(&[target])
+                };
+                let Some(path) = path.and_then(|path| self.path_to_allow(path)) else { return };
+                // A path that is allowed and missing is made as a directory.
+                if !path.exists()
+                    && !target.contains(&format!("{}/", path.display()))
+                    && !target.contains("mkdir")
+                {
+                    advice = "create it, and allow it";
+                }
+                ("write", "--allow-write", path.to_string_lossy().into_owned())
             };
-            let Some(path) = path.and_then(|path| self.path_to_allow(path)) else { return };
-            // A path that is allowed and missing is made as a directory.
-            if !path.exists()
-                && !target.contains(&format!("{}/", path.display()))
-                && !target.contains("mkdir")
-            {
-                advice = "create it, and allow it";
-            }
-            ("write", "--allow-write", path.to_string_lossy().into_owned())
-        };
         let line = self.project.config_line(setting, &json!([value]));
         *denial +=
             &format!(" ({advice} with {option} {}, or {line} in the config)", text::shell_word(&value));

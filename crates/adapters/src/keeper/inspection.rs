@@ -18,10 +18,8 @@ use laneway_core::{
 };
 use tokio::time::timeout;
 
-use super::{denials::Refused, door::Door, journal::Journal};
-use crate::{
-    authorship::WorkPeriod, drivers::trust, home::Home, paths, toolchains, workbench::LocalWorkbench,
-};
+use super::{door::Door, journal::Journal};
+use crate::{authorship::WorkPeriod, drivers::trust, guards, paths, toolchains, workbench::LocalWorkbench};
 
 /// How long reading a worktree may go on once its job is cancelled or out of time. `diff` reads it again later.
 const WORKTREE_GRACE: Duration = Duration::from_secs(5);
@@ -91,15 +89,7 @@ fn survey_settings(bench: &LocalWorkbench, launch: &mut Launch, worktree: Option
     if let Some(trust) = &mut launch.trust {
         trust::survey(trust, &launch.product.protocol, worktree, bench.home());
     }
-}
-
-/// Adds to each of the turn's denials what would allow it.
-pub(super) fn advise_on_denials(home: &Home, attempt: &Attempt, end: &mut End) {
-    if let Some(inspection) = attempt.inspection.as_ref().filter(|it| it.authority == Authority::Workspace) {
-        let (project, home) = (&inspection.project, home.guarded());
-        let refused = Refused { project, cwd: &attempt.turn.cwd, home, env: &attempt.launch.env };
-        end.report.denials.iter_mut().for_each(|denial| refused.advise(denial));
-    }
+    guards::hide(launch, worktree, bench.home());
 }
 
 /// Whether a turn that came to `end` leaves anything to check or to record.

@@ -33,7 +33,14 @@ pub(crate) fn prepare(attempt: &Attempt) -> io::Result<()> {
 /// Copies `contents` to `path`, in the job directory that holds `out_dir`.
 pub(crate) fn save_beside(out_dir: &Path, path: &Path, contents: &mut File) -> io::Result<()> {
     contents.rewind()?;
-    io::copy(contents, &mut LaneDirectory::around(out_dir)?.create(path)?).map(drop)
+    io::copy(contents, &mut create_beside(out_dir, path)?).map(drop)
+}
+
+/// An empty file at `path`, in or below the job directory that holds `out_dir`.
+pub(crate) fn create_beside(out_dir: &Path, path: &Path) -> io::Result<File> {
+    let lane = LaneDirectory::around(out_dir)?;
+    lane.handle.create_dir_all(lane.inside(path.parent().unwrap_or(path))?)?;
+    lane.create(path)
 }
 
 /// The regular file called `name` beside `out_dir`, to read and write. It is made if need be.

@@ -46,7 +46,13 @@ use self::{
     ownership::{Conflict, Ownership, Step},
 };
 use crate::{
-    authorship::WorkPeriod, drivers::Placeholders, home::Home, logs::LogFiles, os::tree, socket,
+    authorship::WorkPeriod,
+    drivers::Placeholders,
+    guards::{self, Watch},
+    home::Home,
+    logs::LogFiles,
+    os::tree,
+    socket,
     workbench::LocalWorkbench,
 };
 
@@ -183,11 +189,14 @@ impl Keeper {
         let begun = async { marked.await.map(|()| ownership.note(Step::begun(id.number))) };
         notes.save_out_dir(&out_dir);
         let mut journal = Journal::create(&self.logs, &attempt);
-        let (mut end, periods) = match self.prepare(&mut attempt, begun, &mut journal, door).await {
-            Ok(periods) => (self.take_turn(&mut attempt, &mut journal, door).await, periods),
-            Err(ending) => (End::bare(ending, journal.report().clone()), Vec::new()),
+        let (mut end, periods, watch) = match self.prepare(&mut attempt, begun, &mut journal, door).await {
+            Ok(periods) => {
+                let watch = guards::watch_worker(&mut attempt, self.bench.home()).await;
+                (self.take_turn(&mut attempt, &mut journal, door).await, periods, watch)
+            }
+            Err(ending) => (End::bare(ending, journal.report().clone()), Vec::new(), Watch::default()),
         };
-        inspection::advise_on_denials(self.bench.home(), &attempt, &mut end);
+        denials::advise(&attempt, self.bench.home().guarded(), &mut end.report.denials);
         if let Some(inspection) = attempt.inspection.as_deref().filter(|it| inspection::has_work(it, &end)) {
             journal.redact_end(&mut end);
             let turn = EndedTurn {
@@ -206,6 +215,10 @@ impl Keeper {
             attempt.inspection.as_ref().is_some_and(|inspection| inspection.worktree.is_some());
         if end.ending != Ending::Answered || has_worktree {
             self.dismiss_worker().await;
+        }
+        for text in watch.end().await {
+            end.report.warn(&text);
+            journal.record(Event::Warning { text });
         }
         if let Some(inspection) = &attempt.inspection {
             let after = AfterTurn { id, inspection, timeout: attempt.turn.timeout, note: notes.checks() };

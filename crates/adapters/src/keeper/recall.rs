@@ -17,7 +17,7 @@ use super::{
     notes::{EndedTurn, Notes},
     ownership::{Conflict, Ownership, Step},
 };
-use crate::{authorship::WorkPeriod, drivers::Placeholders};
+use crate::{authorship::WorkPeriod, drivers::Placeholders, guards::Watch};
 
 impl Keeper {
     /// Says how the attempt `id` ended. A supervisor that still has it sends it as `start`, with its secrets.
@@ -54,9 +54,14 @@ impl Keeper {
         self.sweep().await;
         Placeholders::recover(&self.placeholders);
         self.bench.end_checks(id.job).await;
+        for text in Watch::recover(self.bench.home(), id.job).await {
+            journal.record(Event::Warning { text });
+        }
         if let Some(turn) = turn {
             end = self.inspect_again(id, turn, start, &mut journal, door).await;
         }
+        // What was undone after the turn had been noted is only in the log.
+        journal.report().warnings.iter().for_each(|text| end.report.warn(text));
         self.close(id, journal, end, ownership.ok().flatten(), door);
     }
 

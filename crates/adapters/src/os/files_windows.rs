@@ -50,3 +50,13 @@ pub fn inherited_permissions(old: &Metadata, _new: &Metadata) -> Permissions {
 pub fn make_executable(_file: &Path) -> io::Result<()> {
     Ok(())
 }
+
+/// A file gets its permissions from its directory here.
+pub fn mode(_file: &Metadata) -> u32 {
+    0
+}
+
+/// There are no permissions to give a file.
+pub fn set_mode(_file: &Path, _mode: u32) -> io::Result<()> {
+    Ok(())
+}

@@ -1,15 +1,14 @@
-//! Limiting a program's writes on Linux.
+//! Limiting what a program reads, writes and signals on Linux.
 
 use std::{
     io,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use landlock::{
-    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
-    RulesetStatus, path_beneath_rules,
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
+    RulesetStatus, Scope, path_beneath_rules,
 };
 use tokio::process::Command;
 
@@ -31,13 +30,12 @@ pub const SHARED: [&str; 10] = [
 
 /// The first version that covers every way to change a file's contents. Later ones add sockets and `ioctl`.
 const WRITES: ABI = ABI::V3;
+/// The first version that keeps signals and abstract sockets inside. An older kernel passes over that.
+const SCOPES: ABI = ABI::V6;
 
 /// A set of paths that the kernel has taken note of.
 #[derive(Debug)]
-pub struct Rules(RulesetCreated, Vec<(PathBuf, Option<FileId>)>);
-
-/// A device and an inode.
-type FileId = (u64, u64);
+pub struct Rules(RulesetCreated, Vec<PathBuf>);
 
 impl Rules {
     pub fn is_available() -> bool {
@@ -57,21 +55,16 @@ impl Rules {
         let allowed = handled & !(AccessFs::MakeBlock | AccessFs::MakeChar);
         let reads = path_beneath_rules(readable.unwrap_or_default(), AccessFs::ReadFile);
         let rules = || {
-            let ruleset = Ruleset::default().handle_access(handled)?.create()?;
+            let ruleset =
+                Ruleset::default().handle_access(handled)?.scope(Scope::from_all(SCOPES))?.create()?;
             ruleset.add_rules(path_beneath_rules(paths, allowed))?.add_rules(reads)
         };
-        let files = paths.iter().map(|path| (path.clone(), file_id(path))).collect();
-        Ok(Self(rules().map_err(io::Error::other)?, files))
+        Ok(Self(rules().map_err(io::Error::other)?, paths.to_vec()))
     }
 
     /// Whether they allow writing to the real path `path`.
     pub fn allows(&self, path: &Path) -> bool {
-        self.1.iter().any(|(allowed, _)| path.starts_with(allowed))
-    }
-
-    /// Whether each path still names the file that the kernel took note of.
-    pub fn is_current(&self) -> bool {
-        self.1.iter().all(|(path, id)| file_id(path) == *id)
+        self.1.iter().any(|allowed| path.starts_with(allowed))
     }
 
     /// Calls `spawn` on a thread that has taken these rules on, so that its child has them too. Unlike
@@ -106,10 +99,6 @@ impl Rules {
         // It neither allocates nor locks.
         unsafe { command.pre_exec(move || rules.restrict()) };
     }
-}
-
-fn file_id(path: &Path) -> Option<FileId> {
-    path.metadata().ok().map(|file| (file.dev(), file.ino()))
 }
 
 fn supports(abi: ABI) -> bool {

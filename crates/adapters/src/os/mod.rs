@@ -39,8 +39,10 @@ mod mounts;
 pub(crate) enum Mount {
     /// What is at `from` is at `to` as well, in place of what was there.
     Bind { from: PathBuf, to: PathBuf },
-    /// Nothing in this directory can be changed.
+    /// This file, or all in this directory, cannot be changed.
     ReadOnly(PathBuf),
+    /// This file or directory can be neither read nor changed.
+    Cover(PathBuf),
 }
 
 /// A command that runs `program` with exactly `env`.

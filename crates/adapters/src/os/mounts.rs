@@ -36,8 +36,14 @@ pub fn can_mount() -> bool {
 pub fn mount(command: &mut Command, mounts: &[Mount]) -> io::Result<()> {
     let name = |path: &Path| CString::new(path.as_os_str().as_bytes());
     let prepare = |mount: &Mount| match mount {
-        Mount::Bind { from, to } => Ok((name(from)?, name(to)?, None)),
-        Mount::ReadOnly(path) => Ok((name(path)?, name(path)?, Some(read_only_flags(path)?))),
+        Mount::Bind { from, to } => Ok((Some(name(from)?), name(to)?, None)),
+        Mount::ReadOnly(path) => Ok((Some(name(path)?), name(path)?, Some(read_only_flags(path)?))),
+        Mount::Cover(path) if path.is_dir() => Ok((None, name(path)?, None)),
+        // A device cannot be opened on a mount that allows none.
+        Mount::Cover(path) => {
+            let null = Path::new("/dev/null");
+            Ok((Some(name(null)?), name(path)?, Some(read_only_flags(null)? | MountFlags::NODEV)))
+        }
     };
     let mounts = mounts.iter().map(prepare).collect::<io::Result<Vec<_>>>()?;
     let (user, group) = (geteuid().as_raw(), getegid().as_raw());
@@ -58,7 +64,10 @@ pub fn mount(command: &mut Command, mounts: &[Mount]) -> io::Result<()> {
         }
         rustix::mount::mount_change(c"/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
         for (from, to, flags) in &mounts {
-            rustix::mount::mount_bind_recursive(&**from, &**to)?;
+            match from {
+                Some(from) => rustix::mount::mount_bind_recursive(&**from, &**to)?,
+                None => rustix::mount::mount(c"tmpfs", &**to, c"tmpfs", MountFlags::RDONLY, c"mode=0")?,
+            }
             if let Some(flags) = flags {
                 rustix::mount::mount_remount(&**to, *flags, c"")?;
             }

@@ -27,10 +27,6 @@ impl Rules {
         match *self {}
     }
 
-    pub fn is_current(&self) -> bool {
-        match *self {}
-    }
-
     pub fn around<T>(&self, _spawn: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         match *self {}
     }

@@ -158,7 +158,8 @@ impl Guest {
                 Some(inspection) => inspection.project.clone(),
                 None => self.bench.project(&turn.cwd, &self.stores()?),
             };
-            trust.project = Project { repo: trust.project.repo.take(), ..project };
+            trust.project =
+                Project { repo: trust.project.repo.take(), credentials: self.credentials(), ..project };
         }
         Ok(())
     }
@@ -220,6 +221,7 @@ impl Guest {
             }
         };
         project.repo = inspection.project.repo.take();
+        project.credentials = self.credentials();
         inspection.project = project;
         Ok(())
     }
@@ -240,6 +242,11 @@ impl Guest {
         let theirs = layout::lane_around(out_dir).unwrap_or(Path::new("/")).to_owned();
         let user_home = paths::user_home(&self.env).and_then(|home| dunce::canonicalize(home).ok());
         Ok(Paths { theirs, ours: self.lane_directory(lane)?, user_home })
+    }
+
+    /// This machine's own credentials that a job's environment does not lead to.
+    fn credentials(&self) -> Vec<String> {
+        laneway_core::guards::credentials_elsewhere(&self.config.products, &self.env)
     }
 
     fn stores(&self) -> Result<PathBuf, Error> {

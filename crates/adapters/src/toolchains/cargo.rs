@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use laneway_core::id::fingerprint;
 
-use super::{Changes, Context, folder::Take, survey};
+use super::{Changes, Context, folder::Take, logins, survey};
 use crate::paths::{entries, resolve};
 
 /// Starts the name of a directory of output that stands in for one which a job cannot write.
@@ -32,6 +32,9 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) {
     for name in SETTINGS {
         if finds_config && name.starts_with("config") {
             caches.remove(&ours.join(name));
+        } else if name.starts_with("credentials") && site.hides(&theirs.join(name)) {
+            let tokens = logins::cargo_credentials(&theirs.join(name));
+            caches.write_like(&theirs.join(name), &ours.join(name), &tokens);
         } else {
             caches.force_link(&theirs.join(name), &ours.join(name));
         }

@@ -7,6 +7,7 @@
 mod cargo;
 mod folder;
 mod go;
+mod logins;
 mod maven;
 mod npm;
 mod outputs;
@@ -32,6 +33,7 @@ use laneway_core::environment::Vars;
 
 use self::{folder::Folder, survey::Survey, user::User};
 pub(crate) use self::{
+    logins::mixed_settings,
     registries::registries,
     survey::{read as read_text, toml as read_toml},
 };
@@ -55,6 +57,18 @@ pub(crate) struct Site {
     /// The project's lasting cache directory, shared by its jobs. It may not exist yet.
     pub caches: PathBuf,
     pub worktree: Option<Worktree>,
+    /// The real paths of the only credentials that they can read, or `None` if they can read all.
+    pub readable: Option<Vec<PathBuf>>,
+}
+
+impl Site {
+    /// Whether there is a file `credentials`, which its commands cannot read.
+    fn hides(&self, credentials: &Path) -> bool {
+        let (Some(readable), Ok(real)) = (&self.readable, dunce::canonicalize(credentials)) else {
+            return false;
+        };
+        !readable.iter().any(|path| real.starts_with(path))
+    }
 }
 
 /// What belongs to a site whose `top` is a worktree.
@@ -83,6 +97,7 @@ pub(crate) fn provide(site: &Site, env: &mut Vars) -> io::Result<Vec<PathBuf>> {
 
     let mut changes = Changes::default();
     xdg::provide(&context, &mut changes);
+    logins::provide(&context, &mut changes)?;
     npm::provide(&context, &mut changes);
     pnpm::provide(&context, &mut changes);
     yarn::provide(&context, &mut changes);

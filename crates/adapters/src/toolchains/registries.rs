@@ -59,6 +59,15 @@ const FREE_KEYS: [&str; 4] = [".bunfig.toml", ".condarc", "init.gradle", "init.g
 
 /// The public registries, and the mirrors that the user's environment and settings name.
 pub(crate) fn registries(env: &Vars) -> impl Iterator<Item = Host> + use<> {
+    PUBLIC.into_iter().filter_map(|name| name.parse().ok()).chain(named_sources(env))
+}
+
+/// Those of them that are the user's own.
+pub fn mirrors(env: &Vars) -> Vec<Host> {
+    named_sources(env).into_iter().filter(|host| !PUBLIC.contains(&host.name())).collect()
+}
+
+fn named_sources(env: &Vars) -> Vec<Host> {
     let names_mirror = |name: &str| {
         let name = name.to_ascii_uppercase();
         TOOLS.iter().any(|tool| name.starts_with(tool)) && SOURCES.iter().any(|word| name.contains(word))
@@ -71,7 +80,7 @@ pub(crate) fn registries(env: &Vars) -> impl Iterator<Item = Host> + use<> {
         let has_free_keys = FREE_KEYS.iter().any(|name| file.ends_with(name));
         mirrors.extend(lines.filter(|line| is_about_a_source(line, has_free_keys)).flat_map(hosts_in));
     }
-    PUBLIC.into_iter().filter_map(|name| name.parse().ok()).chain(mirrors)
+    mirrors
 }
 
 fn settings_files(user: &User<'_>) -> impl Iterator<Item = PathBuf> + use<> {
@@ -90,7 +99,7 @@ fn settings_files(user: &User<'_>) -> impl Iterator<Item = PathBuf> + use<> {
     let in_config = ["pip/pip.conf", "pnpm/config.yaml", "pnpm/rc", "pypoetry/config.toml", "uv/uv.toml"];
     let cargo = user.path_or("CARGO_HOME", ".cargo");
     let movable = [
-        user.path("NPM_CONFIG_USERCONFIG").unwrap_or_else(|| user.path_or("npm_config_userconfig", ".npmrc")),
+        user.npmrc(),
         user.path("PIP_CONFIG_FILE").unwrap_or_else(|| "/etc/pip.conf".into()),
         user.path("GOENV").unwrap_or_else(|| user.config("go/env")),
         cargo.join("config"),

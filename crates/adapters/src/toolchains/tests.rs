@@ -34,7 +34,7 @@ impl Scene {
         let [cwd, top, caches, checkout, build, support] = paths;
         let worktree = (top != checkout).then_some(Worktree { checkout, build, support });
         let reach = self.reach.map_or_else(|| top.clone(), |reach| self.root.join(reach));
-        action(&Site { is_lane: false, cwd, top, reach, caches, worktree })
+        action(&Site { is_lane: false, cwd, top, reach, caches, worktree, readable: Some(Vec::new()) })
     }
 
     /// The job's environment, and what it can write, relative to the root.

@@ -27,6 +27,10 @@ impl<'a> User<'a> {
         self.path(variable).unwrap_or_else(|| self.home.join(default))
     }
 
+    pub fn npmrc(&self) -> PathBuf {
+        self.path("NPM_CONFIG_USERCONFIG").unwrap_or_else(|| self.path_or("npm_config_userconfig", ".npmrc"))
+    }
+
     pub fn expand(&self, path: &str) -> PathBuf {
         paths::expand(path, self.env)
     }

@@ -75,7 +75,7 @@ pub(super) fn project(directory: &Path, stores: &Path) -> Project {
     let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     let id = fingerprint([root.as_os_str().as_encoded_bytes()]);
     let store = stores.join(format!("{}-{}", head(&name, 24), head(&id, 10)));
-    Project { root: root.into(), is_checkout: checkout.is_some(), store, repo: None }
+    Project { root: root.into(), is_checkout: checkout.is_some(), store, repo: None, credentials: Vec::new() }
 }
 
 /// Where a project's jobs keep the objects of git's that are not for its repository.

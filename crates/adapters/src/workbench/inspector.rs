@@ -100,6 +100,8 @@ impl<'a> Inspector<'a> {
 
     /// Records the job's change.
     pub async fn record(&mut self) {
+        // Checks that were cut short have left their watch running.
+        self.findings.warnings.extend(self.place.end_watch().await);
         match self.take_recording().await {
             Ok(None) => {}
             Ok(Some(recording)) => {
@@ -163,9 +165,16 @@ impl<'a> Inspector<'a> {
                 return vec![setup.blocked(failure.message, "Mend that, in the worktree or in the config.")];
             }
         }
-        let runs = self.judge(checks, log).await;
+        let runs = self.judge_watched(checks, log).await;
         // The verdict must be about the files that are recorded, and a formatter or a person may have changed them.
-        if self.tidy().await == Ok(true) { self.judge(checks, log).await } else { runs }
+        if self.tidy().await == Ok(true) { self.judge_watched(checks, log).await } else { runs }
+    }
+
+    async fn judge_watched(&mut self, checks: &[Check], log: Log<'_>) -> Vec<Evidence> {
+        self.place.begin_watch().await;
+        let found = self.judge(checks, log).await;
+        self.findings.warnings.extend(self.place.end_watch().await);
+        found
     }
 
     /// Runs `checks` on the work as it would be in the checkout. If one fails, and the worktree has changes that no

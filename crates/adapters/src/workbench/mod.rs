@@ -48,7 +48,7 @@ pub(crate) use self::{
     record::cut_warning,
     workplace::Workplace,
 };
-use crate::{authorship::WorkPeriod, home::Home};
+use crate::{authorship::WorkPeriod, guards::Watch, home::Home};
 
 /// This machine's git and shell.
 #[derive(Debug, Clone)]
@@ -108,13 +108,17 @@ impl Workbench for LocalWorkbench {
     }
 
     async fn inspect(&self, inspection: &Inspection) -> Result<Findings, Error> {
+        let mut undone = Vec::new();
         if inspection.plan.is_some() {
             self.end_checks(inspection.job).await;
+            undone = Watch::recover(&self.home, inspection.job).await;
         }
         let mut inspector = Inspector::begin(&self.home, inspection).await?;
         inspector.check(&mut drop).await;
         inspector.record().await;
-        Ok(inspector.finish())
+        let mut findings = inspector.finish();
+        findings.warnings.extend(undone);
+        Ok(findings)
     }
 
     async fn try_checks(&self, inspection: &Inspection, base: Snapshot) -> Result<Findings, Error> {

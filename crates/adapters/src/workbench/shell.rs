@@ -27,9 +27,10 @@ use tokio::{
 
 use super::{overlay, workplace::Workplace};
 use crate::{
-    fence::{Fence, Hidden},
+    fence::{Fence, Limits},
+    guards::{self, credentials},
     home::Home,
-    os::{self, Mount, tree},
+    os::{self, tree},
     paths,
 };
 
@@ -50,6 +51,8 @@ struct Shell<'a> {
     cwd: PathBuf,
     env: Vars,
     fence: Fence,
+    /// The credentials that it cannot read.
+    hidden: Vec<PathBuf>,
 }
 
 pub(super) async fn run(place: &Workplace<'_>, check: &Check, authority: Authority) -> Run {
@@ -80,7 +83,10 @@ pub(super) async fn run(place: &Workplace<'_>, check: &Check, authority: Authori
     };
     let failed = Failed { command: &check.command, output: &output, withheld: &env.withheld };
     let is_removal = ["remove", "rename", "rmdir", "unlink"].iter().any(|word| output.contains(word));
-    let obstacles = failed.obstacles(|path| shell.refused(path, is_removal));
+    let unreadable =
+        failed.unreadable(|text| credentials::named_in(text, &shell.hidden, &shell.cwd, &shell.env));
+    let obstacles =
+        unreadable.into_iter().chain(failed.obstacles(|path| shell.refused(path, is_removal))).collect();
     Run { evidence: Evidence::new(&check.name, false, outcome, output), obstacles }
 }
 
@@ -89,6 +95,7 @@ impl<'a> Shell<'a> {
         let cwd =
             check.directory.as_ref().map_or_else(|| place.cwd.clone(), |inner| below(&place.top, inner));
         let mut env = place.inspection.env.vars.clone();
+        let mut hidden = place.hide(authority, &mut env);
         let mut writable = place.equip(&cwd, authority, &mut env).await?;
         writable.extend(check.state.iter().map(|path| cwd.join(paths::expand(path, &env))));
         writable.push(place.inspection.out_dir.clone());
@@ -96,19 +103,25 @@ impl<'a> Shell<'a> {
         // The products' own sandboxes keep a worker from planting a hook, and so must what runs its code.
         let git = Some(place.cwd.join(".git")).filter(|git| git.is_dir() && authority < Authority::Full);
         let git = git.filter(|git| !writable.iter().any(|path| path.starts_with(git)));
-        let (mut mounts, mut hidden) = (Vec::from_iter(git.map(Mount::ReadOnly)), None);
+        let roots = [&writable[..], std::slice::from_ref(&place.cwd)].concat();
+        let jobs = guards::jobs_within(&place.inspection.out_dir, &roots, &env);
+        let frozen = [place.watch.frozen(), git.as_slice(), &jobs].concat();
+        let (mut mounts, mut shown, mut out_of_sight) = (Vec::new(), Vec::new(), hidden.clone());
         // Whatever still names the checkout then gets the worktree, or else fails loudly.
         if let Some((slot, checkout)) = place.original() {
             if os::confine::can_mount() {
-                mounts.extend(
-                    overlay::prepare(slot, checkout).map_err(Error::io("make links in", slot.directory()))?,
-                );
+                mounts =
+                    overlay::prepare(slot, checkout).map_err(Error::io("make links in", slot.directory()))?;
             } else {
-                hidden = Some(Hidden { directory: checkout, except: &slot.state.shared });
+                out_of_sight.push(checkout.to_owned());
+                shown.extend(slot.state.shared.iter().map(|name| checkout.join(name)));
             }
         }
-        let fence = Fence::hiding(hidden, authority, &place.cwd, &writable, place.home.guarded(), &env)?;
-        Ok(Self { place, cwd, env, fence: fence.mounting(mounts) })
+        let limits = Limits { hidden: &out_of_sight, shown: &shown, frozen: &frozen, mounts: &mounts };
+        let fence = Fence::within(&limits, authority, &place.cwd, &writable, place.home.guarded(), &env)?;
+        // No line of the config opens Laneway's records.
+        hidden.retain(|path| !credentials::is_record(path, place.home.guarded()));
+        Ok(Self { place, cwd, env, fence, hidden })
     }
 
     /// Gives how the command failed, if it did.
@@ -141,7 +154,8 @@ impl<'a> Shell<'a> {
 
     /// What would have to be allowed, if it is the sandbox that keeps the command from the path that it `named`.
     fn refused(&self, named: &Path, is_removal: bool) -> Option<PathBuf> {
-        let path = self.cwd.join(named);
+        let path =
+            Some(self.cwd.join(named)).filter(|it| credentials::holder_of(it, &self.hidden).is_none())?;
         let existing = path.ancestors().find(|ancestor| ancestor.exists())?;
         let real = dunce::canonicalize(existing).ok()?;
         let path = below(&real, path.strip_prefix(existing).ok()?);

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use laneway_core::{
@@ -14,7 +14,11 @@ use super::{
     checkout::Checkout,
     worktree::{Relocation, Slot},
 };
-use crate::{home::Home, paths, toolchains};
+use crate::{
+    guards::{Hold, Reach, Watch, credentials},
+    home::Home,
+    paths, toolchains,
+};
 
 pub(crate) struct Workplace<'a> {
     pub(super) home: &'a Home,
@@ -24,6 +28,8 @@ pub(crate) struct Workplace<'a> {
     /// The top of its worktree, or else of its project.
     pub top: PathBuf,
     pub(super) slot: Option<Slot>,
+    /// The hooks and settings as they were before the checks, while those run.
+    pub(super) watch: Watch,
 }
 
 impl<'a> Workplace<'a> {
@@ -40,7 +46,7 @@ impl<'a> Workplace<'a> {
             Some((slot, worktree)) => (below(&slot.files, &worktree.base.inner), slot.files.clone()),
             None => (inspection.cwd.clone(), inspection.project.root.clone()),
         };
-        Self { home, inspection, cwd, top, slot }
+        Self { home, inspection, cwd, top, slot, watch: Watch::default() }
     }
 
     /// Changes `env` for commands that run in `cwd` with `authority`, and gives what else they may write to.
@@ -58,7 +64,7 @@ impl<'a> Workplace<'a> {
         if let Some(worktree) = worktree {
             Relocation::new(&worktree.base.root, &self.top).env(env);
         }
-        let (site, mut changed) = (self.site(cwd, authority), std::mem::take(env));
+        let (site, mut changed) = (self.site(cwd, authority, env), std::mem::take(env));
         let caches = site.caches.clone();
         let mut writable;
         (writable, *env) = blocking(move || {
@@ -77,7 +83,7 @@ impl<'a> Workplace<'a> {
         for path in repo
             .write
             .iter()
-            .map(|path| without_parents(&self.top.join(&repo.inner).join(paths::expand(path, env))))
+            .map(|path| paths::without_parents(&self.top.join(&repo.inner).join(paths::expand(path, env))))
         {
             // A sandbox follows the links in what it is to allow, and a job can make links where it can write.
             let is_allowed = writable.iter().chain([&self.cwd]).any(|root| path.starts_with(root))
@@ -92,13 +98,40 @@ impl<'a> Workplace<'a> {
         Ok(writable)
     }
 
+    /// What a command with `authority` cannot read. Call it before [`Self::equip`] changes `env`.
+    pub(super) fn hide(&self, authority: Authority, env: &mut Vars) -> Vec<PathBuf> {
+        if authority == Authority::Full {
+            return Vec::new();
+        }
+        let (project, top) = (&self.inspection.project, self.slot.as_ref().map(|_| &*self.top));
+        credentials::Reader { product: None, project, cwd: &self.cwd, top }.confine(self.home, env).hidden
+    }
+
+    /// Begins to watch the hooks and settings that the job's checks could change.
+    pub(super) async fn begin_watch(&mut self) {
+        let Inspection { job, out_dir, authority, env, project, .. } = self.inspection;
+        if *authority == Authority::Workspace {
+            // If this fails, so does each check before it starts.
+            let mut roots =
+                self.equip(&self.cwd, *authority, &mut env.vars.clone()).await.unwrap_or_default();
+            roots.push(self.cwd.clone());
+            let reach = Reach::new(&self.cwd, &roots, Some(project), &env.vars);
+            self.watch = Watch::begin(self.home, *job, out_dir, reach, Hold::Fence).await;
+        }
+    }
+
+    /// Undoes what the checks have changed in those, and gives the warnings for the job.
+    pub(super) async fn end_watch(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.watch).end().await
+    }
+
     /// Takes back what [`Self::equip`] has changed in the user's own files, once the job's commands have ended.
     pub(super) fn restore(&self) {
         let Inspection { authority, env, .. } = self.inspection;
-        toolchains::restore(&self.site(&self.cwd, *authority), &env.vars);
+        toolchains::restore(&self.site(&self.cwd, *authority, &env.vars), &env.vars);
     }
 
-    fn site(&self, cwd: &Path, authority: Authority) -> toolchains::Site {
+    fn site(&self, cwd: &Path, authority: Authority, env: &Vars) -> toolchains::Site {
         let Inspection { project, worktree, out_dir, workspace, .. } = self.inspection;
         let worktree =
             self.slot.as_ref().zip(worktree.as_ref()).map(|(slot, worktree)| toolchains::Worktree {
@@ -117,6 +150,7 @@ impl<'a> Workplace<'a> {
             // No job leaves anything in what one with more authority runs.
             caches: project.store.join(layout::CACHES).join(authority.to_string()),
             worktree,
+            readable: (authority < Authority::Full).then(|| credentials::readable(project, env)),
         }
     }
 
@@ -136,15 +170,4 @@ impl<'a> Workplace<'a> {
 /// Whether `name`, or a directory on the way to it from `top`, is a link.
 fn is_linked(top: &Path, name: &Path) -> bool {
     name.ancestors().any(|part| top.join(part).is_symlink())
-}
-
-/// `path` with each `..` worked out, whatever the directory before it has become.
-fn without_parents(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut path, part| {
-        match part {
-            Component::ParentDir => drop(path.pop()),
-            _ => path.push(part),
-        }
-        path
-    })
 }

@@ -113,6 +113,20 @@ files: Array<string>,
  */
 unresolved: Array<string>, };
 
+export type Charge = {
+/**
+ * The model, with its speed where that is billed apart.
+ */
+model: string,
+/**
+ * Whether credits pay for it.
+ */
+onCredits: boolean,
+/**
+ * When that was read, if not with the rest of its reading.
+ */
+readAt: Timestamp | null, };
+
 export type Checkup = {
 /**
  * The product.
@@ -193,7 +207,11 @@ available: boolean,
 /**
  * What is left, if the product says.
  */
-balance: number | null, };
+balance: number | null,
+/**
+ * When that was read, if not with the rest of its reading.
+ */
+readAt: Timestamp | null, };
 
 export type Cursor = {
 /**
@@ -793,7 +811,15 @@ usedPercent: number,
 /**
  * When it starts afresh.
  */
-resetsAt: Timestamp | null, };
+resetsAt: Timestamp | null,
+/**
+ * A part of the name of each model that it covers, in lower case. Without one it covers them all.
+ */
+model: string | null,
+/**
+ * When it was read, if not with the rest of its reading.
+ */
+readAt: Timestamp | null, };
 
 export type Reading = {
 /**
@@ -807,7 +833,15 @@ windows: Array<QuotaWindow>,
 /**
  * What pays once the plan is spent.
  */
-credits: Credits, };
+credits: Credits,
+/**
+ * Which models are billed to credits, however much of the plan is left.
+ */
+charges: Array<Charge>,
+/**
+ * The models of the job that it was read for. What is known of other models does not gate that job.
+ */
+models: Array<string>, };
 
 export type Refusal = {
 /**
@@ -1071,6 +1105,10 @@ authority: Authority | null,
  * Only a person can name any.
  */
 allowNet: Array<string>,
+/**
+ * Credentials that it may read below `full` authority, such as `~/.aws`. Only a person can name any.
+ */
+allowRead: Array<string>,
 /**
  * Paths that it may write to at `workspace` authority. Only a person can name any.
  */

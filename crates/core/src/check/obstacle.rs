@@ -18,6 +18,8 @@ pub enum Obstacle {
     Missing(String),
     /// The sandbox refused this path.
     Refused(PathBuf),
+    /// It needs these credentials of the user's, which it cannot read.
+    Unreadable(PathBuf),
     /// It needs this variable, which was withheld as a secret.
     Withheld(String),
     /// The disk is full or the network is down, in these words.
@@ -62,6 +64,23 @@ const MISSING_IF_NAMED: &str = r"^Error: Cannot find module '(/[^']+)'|^Could no
 const REFUSAL: &str = r"permission denied|read-only file system|operation not permitted|\b(?:EACCES|EROFS|EPERM)\b|AccessDeniedException";
 const PATH: &str = r#"['"`‘]((?:\.\.?)?/[^'"`’]+)['"`’]|(?:^|[\s=(])((?:\.\.?)?/[^\s:'"`,;()]+)"#;
 const MACHINE: &str = r"No space left on device|Disk quota exceeded|Temporary failure in name resolution|Could not resolve host|getaddrinfo EAI_AGAIN";
+/// How tools say that they have no login without saying where they looked, and where that is.
+const NO_LOGIN: [(&str, &str); 14] = [
+    ("Unable to locate credentials", "~/.aws"),
+    ("Could not load credentials from any providers", "~/.aws"),
+    ("The config profile (", "~/.aws"),
+    ("failed to refresh cached credentials", "~/.aws"),
+    ("default credentials", "~/.config/gcloud"),
+    ("az login", "~/.azure"),
+    ("Permission denied (publickey", "~/.ssh"),
+    ("Host key verification failed", "~/.ssh"),
+    ("No secret key", "~/.gnupg"),
+    ("could not read Username for", "~/.git-credentials ~/.netrc ~/.config/gh/hosts.yml"),
+    ("no password supplied", "~/.pgpass"),
+    ("code E401", "~/.npmrc"),
+    ("code ENEEDAUTH", "~/.npmrc"),
+    ("ERR_PNPM_FETCH_401", "~/.npmrc"),
+];
 
 struct Patterns {
     missing: Vec<Regex>,
@@ -90,10 +109,7 @@ impl Failed<'_> {
     /// names, if it is the sandbox that keeps a check from it.
     pub fn obstacles(&self, refused: impl Fn(&Path) -> Option<PathBuf>) -> Vec<Obstacle> {
         let output = PATTERNS.colour.replace_all(self.output, "");
-        // A tool that only warns has gone on.
-        let is_warning = |line: &str| line.to_ascii_lowercase().contains("warn");
-        let lines: Vec<_> =
-            output.lines().map(str::trim).filter(|line| !line.is_empty() && !is_warning(line)).collect();
+        let lines: Vec<_> = errors(&output).collect();
 
         let is_needed = |name: &&String| lines.iter().chain([&self.command]).any(|it| has_word(it, name));
         let withheld = self.withheld.iter().filter(is_needed).cloned().map(Obstacle::Withheld);
@@ -109,11 +125,33 @@ impl Failed<'_> {
         obstacles
     }
 
+    /// The credentials that it may have failed for. `hidden_in` gives the first that a text names and that a check
+    /// cannot read.
+    pub fn unreadable(&self, hidden_in: impl Fn(&str) -> Option<PathBuf>) -> Option<Obstacle> {
+        let output = PATTERNS.colour.replace_all(self.output, "");
+        let refusals = errors(&output).filter(|line| could_not_open(line));
+        let sought = NO_LOGIN.iter().filter(|(words, _)| output.contains(words)).map(|(_, paths)| *paths);
+        refusals.chain(sought).chain([self.command]).find_map(hidden_in).map(Obstacle::Unreadable)
+    }
+
     fn missing<'a>(&self, line: &'a str) -> Option<&'a str> {
         let name = PATTERNS.missing.iter().find_map(|pattern| first_group(&pattern.find(line)?, line));
         let script = || first_group(&PATTERNS.missing_if_named.find(line)?, line);
         name.or_else(|| script().filter(|path| has_word(self.command, last_part(path))))
     }
+}
+
+/// The lines of `output` that may say why a command failed. A tool that only warns has gone on.
+fn errors(output: &str) -> impl Iterator<Item = &str> {
+    output
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.to_ascii_lowercase().contains("warn"))
+}
+
+/// Whether `line` says that a file could not be opened. Some sandboxes show a hidden directory as an empty one.
+pub fn could_not_open(line: &str) -> bool {
+    PATTERNS.refusal.find(line).is_some() || line.to_ascii_lowercase().contains("no such file")
 }
 
 /// The path that the last of `lines` says was refused.
@@ -155,7 +193,7 @@ impl Obstacle {
     pub fn subject(&self) -> Option<String> {
         match self {
             Self::Missing(name) => Some(last_part(name).into()),
-            Self::Refused(path) => Some(last_part(&path.to_string_lossy()).into()),
+            Self::Refused(path) | Self::Unreadable(path) => Some(last_part(&path.to_string_lossy()).into()),
             Self::Withheld(name) => Some(name.clone()),
             Self::Machine(_) => None,
         }
@@ -177,6 +215,7 @@ impl Obstacle {
                     .into()
             }
             Self::Refused(path) => format!("To allow that, {}", add("write", json!([path.to_string_lossy()]))),
+            Self::Unreadable(path) => format!("To allow that, {}", add("read", json!([path.to_string_lossy()]))),
             Self::Withheld(name) => format!("To pass it on, {}", add("passEnv", json!([name]))),
             Self::Machine(_) => MEND_MACHINE.into(),
         }
@@ -188,6 +227,7 @@ impl fmt::Display for Obstacle {
         match self {
             Self::Missing(name) => write!(f, "`{name}` is missing, or cannot be run"),
             Self::Refused(path) => write!(f, "the sandbox refused {}", path.display()),
+            Self::Unreadable(path) => write!(f, "it cannot read the credentials in {}", path.display()),
             Self::Withheld(name) => write!(f, "{name} is withheld from it, as a secret"),
             Self::Machine(words) => write!(f, "it met \"{words}\""),
         }
@@ -244,6 +284,20 @@ mod tests {
         }
         assert_eq!(obstacles("x", "KeyError: 'DATABASE_URL'"), [Withheld("DATABASE_URL".into())]);
         assert_eq!(obstacles("psql \"$DATABASE_URL\"", ""), [Withheld("DATABASE_URL".into())]);
+    }
+
+    #[test]
+    fn credentials_are_known_by_a_refusal_by_a_tools_words_or_by_the_command() {
+        let hidden_in = |text: &str| text.contains("~/.aws").then(|| PathBuf::from("~/.aws"));
+        let is_found =
+            |command, output| Failed { command, output, withheld: &[] }.unreadable(hidden_in).is_some();
+        assert!(is_found("x", "cat: ~/.aws/config: Permission denied"));
+        assert!(is_found("x", "NoCredentialsError: Unable to locate credentials"));
+        assert!(is_found("grep -qs key ~/.aws/config", ""));
+        assert!(!is_found(
+            "x",
+            "WARNING: ~/.aws: Permission denied\nread ~/.aws\nHost key verification failed"
+        ));
     }
 
     #[test]

@@ -10,7 +10,17 @@ pub(super) fn repos(node: &Node) -> Vec<Repo> {
 }
 
 fn repo(key: &str, node: &Node) -> Repo {
-    node.only(&["checks", "setup", "omit", "write", "network", "passEnv", "parallelChecks", "trusted"]);
+    node.only(&[
+        "checks",
+        "setup",
+        "omit",
+        "read",
+        "write",
+        "network",
+        "passEnv",
+        "parallelChecks",
+        "trusted",
+    ]);
     let texts = |name: &str| {
         let texts = node.get(name).words();
         if texts.iter().any(|text| text.trim().is_empty()) {
@@ -32,6 +42,7 @@ fn repo(key: &str, node: &Node) -> Repo {
         checks,
         setup: node.get("setup").text(),
         omit,
+        read: texts("read"),
         write: texts("write"),
         network: node.get("network").items().iter().filter_map(Node::parsed).collect(),
         trusted: node.get("trusted").flag().unwrap_or_default(),

@@ -177,7 +177,7 @@ impl Call {
         link.emit(Event::Denied { tool: self.tool(), target: self.target() });
     }
 
-    /// The write that a fence or the agent itself blocked, if the output shows one. Nothing else reports it.
+    /// The read or write that a fence or the agent itself blocked, if the output shows one. Nothing else reports it.
     pub fn blocked_write(&self) -> Option<Event> {
         let is_denial = |line: &&str| {
             line.to_ascii_lowercase().contains(": permission denied") || line.contains("(os error 13)")
@@ -185,7 +185,7 @@ impl Call {
         let target = match self.kind() {
             _ if self.is_refused => return None,
             ToolKind::Execute => text::one_line(unwrapped(&self.output).lines().find(is_denial)?, 300),
-            ToolKind::Edit if self.status == ToolCallStatus::Failed => {
+            ToolKind::Edit | ToolKind::Read if self.status == ToolCallStatus::Failed => {
                 let signs = ["not in workspace", "ermission denied", "PermissionDenied"];
                 signs.iter().find(|sign| self.output.contains(*sign))?;
                 text::one_line(&self.output, 300)

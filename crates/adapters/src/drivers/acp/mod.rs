@@ -9,6 +9,7 @@ mod dialogue;
 mod failure;
 mod idle;
 mod mirror;
+mod out_directory;
 mod policy;
 mod project;
 mod rpc;
@@ -33,13 +34,15 @@ use laneway_core::{
 
 pub(super) use self::checkup::{examine, models};
 use self::{
-    dialogue::AcpDialogue, policy::Policy, session::Session, start::Started, steering::Steering, tally::Tally,
+    dialogue::AcpDialogue, out_directory::OutDirectory, policy::Policy, session::Session, start::Started,
+    steering::Steering, tally::Tally,
 };
 use super::{
     image::Image,
     warm::{Action, Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
     worker_files::WorkerFiles,
 };
+use crate::fence::Fence;
 
 /// An agent can panic in a task and live on, without ever answering.
 const OPENING_PATIENCE: Duration = Duration::from_mins(2);
@@ -51,6 +54,9 @@ pub struct Acp {
     takes_images: bool,
     steering: Steering,
     policy: Policy,
+    fence: Fence,
+    /// Where it can hand files back, if it is fenced.
+    out: Option<OutDirectory>,
     tally: Tally,
     advice: String,
     /// What the next prompt must begin with, since the agent has not read it.
@@ -69,7 +75,7 @@ impl Dialect for Acp {
         let Protocol::Acp(agent) = &launch.product.protocol else {
             return Err(Failure::new(FailureKind::Config, "this product is no ACP agent"));
         };
-        let Started { files, mut wire, policy, mode, servers, instructions, mut warnings } =
+        let Started { files, mut wire, fence, policy, mode, servers, instructions, mut warnings } =
             start::spawn(start, agent)?;
         let advice = advice(&launch.product, agent);
         let opening = async {
@@ -98,7 +104,9 @@ impl Dialect for Acp {
             model: session.model(),
             takes_images: greeting.agent_capabilities.prompt_capabilities.image,
             steering: Steering::offered_in(&greeting),
+            out: policy.is_fenced.then(|| OutDirectory(turn.out_dir.clone())),
             policy,
+            fence,
             tally: Tally::new(agent, turn),
             advice,
             instructions,
@@ -112,6 +120,10 @@ impl Dialect for Acp {
     }
 
     fn begin<'a>(&'a mut self, turn: &'a Turn, talk: &mut Talk<'_>) -> Result<impl Dialogue + 'a, Failure> {
+        if let Some(Err(error)) = self.out.as_mut().map(|out| out.move_to(&turn.out_dir)) {
+            let message = format!("could not open {} to the agent: {error}", turn.out_dir.display());
+            return Err(Failure::new(FailureKind::Interrupted, message));
+        }
         let mut prompt = vec![ContentBlock::from(turn.prompt.clone())];
         if self.takes_images {
             for path in &turn.images {
@@ -127,6 +139,10 @@ impl Dialect for Acp {
         let model = self.model.clone().map(|name| Event::Model { name });
         self.warnings.iter().cloned().chain(model).for_each(|event| talk.link.emit(event));
         Ok(AcpDialogue::begin(self, turn, prompt, talk))
+    }
+
+    fn is_behind(&self) -> bool {
+        !self.fence.is_current() || self.out.as_ref().is_some_and(|out| !out.is_free())
     }
 
     fn action(line: &str) -> Option<Action> {

@@ -9,13 +9,18 @@ use agent_client_protocol::v1::schema::ToolKind;
 use laneway_core::{Authority, driver::Turn};
 
 use super::calls::Call;
-use crate::drivers::{sandbox, warm::Start};
+use crate::{
+    drivers::{sandbox, warm::Start},
+    guards::credentials,
+};
 
 pub struct Policy {
     pub authority: Authority,
     pub is_fenced: bool,
     /// What must not be written although it lies in a directory that may be.
     pub guarded: Vec<PathBuf>,
+    /// What it must not read.
+    pub hidden: Vec<PathBuf>,
     /// What it may edit besides its job's directories. Temporary ones count only inside a fence.
     pub writable: Vec<PathBuf>,
     /// The names of the MCP servers whose tools need no permission: the job's own, and a trusted project's.
@@ -33,7 +38,8 @@ impl Policy {
         Self {
             authority: launch.authority,
             is_fenced,
-            guarded: sandbox::exposed_home(start.home, turn, launch),
+            guarded: sandbox::guarded(start.home, turn, launch),
+            hidden: launch.guards.hidden.clone(),
             writable: temporary.map(PathBuf::from).chain(launch.writable.iter().cloned()).collect(),
             servers,
         }
@@ -44,7 +50,11 @@ impl Policy {
             return true;
         }
         match call.kind() {
-            ToolKind::Read | ToolKind::Search | ToolKind::Think | ToolKind::Fetch => true,
+            ToolKind::Read | ToolKind::Search => call
+                .paths()
+                .iter()
+                .all(|it| credentials::holder_of(&turn.cwd.join(it), &self.hidden).is_none()),
+            ToolKind::Think | ToolKind::Fetch => true,
             ToolKind::Execute => self.is_fenced,
             ToolKind::Edit | ToolKind::Delete | ToolKind::Move if self.authority == Authority::Workspace => {
                 let paths = call.paths();
@@ -55,8 +65,6 @@ impl Policy {
     }
 
     fn may_edit(&self, path: &Path, turn: &Turn) -> bool {
-        let roots = [&turn.cwd, &turn.out_dir].into_iter().chain(&self.writable);
-        let roots: Vec<_> = roots.map(PathBuf::as_path).collect();
-        !path.starts_with("~") && sandbox::may_edit(&turn.cwd.join(path), &roots, &self.guarded)
+        !path.starts_with("~") && sandbox::may_edit(path, turn, &self.writable, &self.guarded)
     }
 }

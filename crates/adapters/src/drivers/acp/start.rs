@@ -32,6 +32,7 @@ const SERVERS: &str = "mcp.json";
 pub struct Started {
     pub wire: Wire,
     pub files: WorkerFiles,
+    pub fence: Fence,
     pub policy: Policy,
     pub mode: Option<String>,
     pub servers: Vec<McpServer>,
@@ -69,11 +70,10 @@ pub fn spawn(start: &Start<'_>, agent: &Agent) -> Result<Started, Failure> {
     }
     let mut fence = Fence::default();
     if is_fenced {
-        let mut state = mirror_homes(agent, &files, &mut line.env).map_err(|error| {
+        let mirrors = mirror_homes(agent, &files, &mut line.env).map_err(|error| {
             Failure::new(FailureKind::Error, format!("could not set up the agent's files: {error}"))
         })?;
-        state.extend_from_slice(&agent.state);
-        fence = Fence::for_worker(launch, turn, &state, home)?;
+        fence = Fence::for_worker(launch, turn, &mirrors, home)?;
     }
 
     let no_shell = unfenced.map(|_| Policy::NO_SHELL.to_owned());
@@ -81,12 +81,13 @@ pub fn spawn(start: &Start<'_>, agent: &Agent) -> Result<Started, Failure> {
     let warnings = warnings.chain(fence.warnings()).collect();
 
     line.args.extend_from_slice(&launch.product.extra_args);
-    let process = Process::spawn_fenced(start.program, &line.args, &line.env, &turn.cwd, fence)?;
+    let process = Process::spawn_fenced(start.program, &line.args, &line.env, &turn.cwd, fence.clone())?;
     start.link.emit(Event::Worker { pid: process.pid() });
     let (wire, policy) = (Wire::new(process), Policy::new(start, is_fenced, project.servers));
     Ok(Started {
         wire,
         files,
+        fence,
         policy,
         mode: level.mode.clone(),
         servers,
@@ -126,7 +127,7 @@ pub fn forget_servers(files: &WorkerFiles) {
 }
 
 /// Points `env` at mirrors of the agent's homes, and gives what must be writable for those.
-fn mirror_homes(agent: &Agent, files: &WorkerFiles, env: &mut Vars) -> io::Result<Vec<String>> {
+fn mirror_homes(agent: &Agent, files: &WorkerFiles, env: &mut Vars) -> io::Result<Vec<PathBuf>> {
     let mut writable = Vec::new();
     for home in &agent.homes {
         let real = paths::path_from(env, &home.variable, &home.default);
@@ -135,7 +136,7 @@ fn mirror_homes(agent: &Agent, files: &WorkerFiles, env: &mut Vars) -> io::Resul
         env.0.insert(home.variable.clone(), mirror.to_string_lossy().into_owned());
         writable.push(mirror);
     }
-    Ok(writable.iter().map(|path| path.to_string_lossy().into_owned()).collect())
+    Ok(writable)
 }
 
 fn stdio_server(server: &driver::McpServer) -> McpServer {

@@ -19,7 +19,6 @@ use super::{
 use crate::drivers::{
     excerpt,
     process::warn_of_stopped,
-    sandbox,
     warm::{Answer, Background, Dialogue, Talk, blocked_prompt, blocked_steer, subagent_text},
 };
 
@@ -206,7 +205,7 @@ impl<'a> ClaudeDialogue<'a> {
         if block.kind == "tool_result" {
             let output = excerpt(&block.output());
             let is_suspect = block.is_error && self.claude.policy.shell == Shell::Sandboxed;
-            let denial = is_suspect.then(|| sandbox::blocked_write(&output)).flatten();
+            let denial = is_suspect.then(|| self.claude.policy.refusal(&output, self.turn)).flatten();
             talk.link.emit(Event::ToolResult { id: block.id.clone(), output, failed: block.is_error });
             denial.into_iter().for_each(|denial| talk.link.emit(denial));
         }

@@ -5,12 +5,19 @@
 
 use std::path::{Path, PathBuf};
 
-use laneway_core::{Authority, driver::Turn, network::Host};
+use laneway_core::{
+    Authority, Event, JobId, check::obstacle::could_not_open, driver::Turn, guards::Guards, network::Host,
+    text,
+};
 use serde_json::{Value, json};
 
-use crate::drivers::{
-    sandbox,
-    warm::{Start, jobs_directory},
+use crate::{
+    drivers::{
+        sandbox,
+        warm::{Start, jobs_directory},
+    },
+    guards::credentials,
+    paths,
 };
 
 /// Nobody is there to answer these, or they would start work after the job has ended.
@@ -18,12 +25,15 @@ const UNATTENDED: &str = "AskUserQuestion,EnterPlanMode,CronCreate,ScheduleWakeu
 /// These reach other sessions, whose authority may be greater, or move the work out of its directory.
 const ESCAPES: &str = "RemoteTrigger,SendMessage,ListAgents,EnterWorktree";
 const EDITORS: [&str; 3] = ["Edit", "Write", "NotebookEdit"];
+/// How many other jobs' directories are closed to a shell that works in their lane's. Each costs a mount and tokens.
+const CLOSED_JOBS: usize = 32;
 
 pub struct Policy {
     pub authority: Authority,
     pub shell: Shell,
-    /// Changing directories between turns costs as much as a turn, so the shell gets all the lane's jobs.
-    pub jobs: PathBuf,
+    pub guards: Guards,
+    /// The lane's `jobs`, if that lies where the shell can write.
+    pub exposed_jobs: Option<PathBuf>,
     /// What else the shell may write to.
     pub writable: Vec<PathBuf>,
     /// The hosts that the shell and `WebFetch` may reach.
@@ -47,11 +57,15 @@ impl Policy {
         if launch.authority == Authority::ReadOnly {
             guarded.push(turn.cwd.clone());
         }
+        let mut guards = launch.guards.clone();
+        // Its sandbox can open nothing inside what it has closed.
+        let exposed_jobs = paths::resolve(jobs_directory(turn)).filter(|jobs| guards.frozen.contains(jobs));
+        guards.frozen.retain(|path| Some(path) != exposed_jobs.as_ref());
         let is_pattern = |path: &&PathBuf| path.to_string_lossy().contains(['*', '?', '[', ']']);
         let writable =
             launch.writable.iter().filter(|it| launch.authority == Authority::Workspace && !is_pattern(it));
         let writable = writable.cloned().collect();
-        let pattern = guarded.iter().find(is_pattern);
+        let pattern = guarded.iter().chain(&guards.hidden).chain(&guards.frozen).find(is_pattern);
         let shell = match pattern {
             _ if launch.authority == Authority::Full => Shell::Free,
             Some(path) => {
@@ -62,7 +76,8 @@ impl Policy {
         Self {
             authority: launch.authority,
             shell,
-            jobs: jobs_directory(turn).to_owned(),
+            guards,
+            exposed_jobs,
             writable,
             network: launch.network.clone(),
             guarded,
@@ -83,9 +98,14 @@ impl Policy {
     pub fn settings(&self) -> Value {
         let (mut sandbox, ask) = match self.shell {
             Shell::Free => return json!({ "sandbox": { "enabled": false } }),
-            Shell::Sandboxed => (sandbox(&self.guarded), &["PowerShell"][..]),
+            Shell::Sandboxed => {
+                (sandbox(&[&self.guarded[..], &self.guards.frozen].concat()), &["PowerShell"][..])
+            }
             Shell::Denied(_) => (json!({ "enabled": false }), &["PowerShell", "Bash", "Monitor"][..]),
         };
+        sandbox["filesystem"]["denyRead"] = texts(&self.guards.hidden).into();
+        // It hides `~/.ssh` by itself.
+        sandbox["filesystem"]["allowRead"] = texts(&self.guards.readable).into();
         if self.authority == Authority::Workspace {
             // Its sandbox has a `$TMPDIR`, but many tests and pnpm's locks name `/tmp` itself.
             sandbox["filesystem"]["allowWrite"] =
@@ -97,26 +117,53 @@ impl Policy {
         let fetchable = self.network.iter().filter(|host| host.to_string() == host.name());
         let allow: Vec<_> = fetchable.map(|host| format!("WebFetch(domain:{host})")).collect();
         let ask: Vec<_> = ask.iter().chain(&EDITORS).collect();
-        let directories =
-            Vec::from_iter((self.authority == Authority::Workspace).then(|| self.jobs.to_string_lossy()));
+        let deny: Vec<_> = self.guards.hidden.iter().map(|path| read_rule(path)).collect();
         json!({
             "sandbox": sandbox,
-            "permissions": { "allow": allow, "ask": ask, "additionalDirectories": directories },
+            "permissions": { "allow": allow, "ask": ask, "deny": deny },
             // Its notes lie outside the workspace, and would be read by the user's own sessions.
             "autoMemoryEnabled": false,
         })
     }
 
+    /// The settings that let the shell write to this turn's `out` and to no other job's. They replace the last turn's.
+    pub fn turn_settings(&self, turn: &Turn) -> Option<Value> {
+        if self.authority != Authority::Workspace || self.shell != Shell::Sandboxed {
+            return None;
+        }
+        let mut settings =
+            json!({ "permissions": { "additionalDirectories": [turn.out_dir.to_string_lossy()] } });
+        if let Some(jobs) = &self.exposed_jobs {
+            let id = |path: &PathBuf| path.file_name()?.to_str()?.parse::<JobId>().ok();
+            let mut others: Vec<_> = paths::entries(jobs).filter(|it| id(it) != Some(turn.job)).collect();
+            others.sort_by_key(|path| std::cmp::Reverse(id(path)));
+            others.truncate(CLOSED_JOBS);
+            settings["sandbox"] = json!({ "filesystem": { "denyWrite": texts(&others) } });
+        }
+        Some(settings)
+    }
+
+    /// What the sandbox refused, if the `output` of a failed command shows it.
+    pub fn refusal(&self, output: &str, turn: &Turn) -> Option<Event> {
+        // A directory that it hides looks empty.
+        let names_hidden = |line: &&str| {
+            could_not_open(line)
+                && credentials::named_in(line, &self.guards.hidden, &turn.cwd, &Default::default()).is_some()
+        };
+        let denied = |line| Event::Denied { tool: "shell".into(), target: text::one_line(line, 300) };
+        sandbox::blocked_write(output).or_else(|| output.lines().find(names_hidden).map(denied))
+    }
+
     /// The answer to a permission request. `path` is the file that the tool names.
     pub fn allows(&self, tool: &str, path: Option<&str>, turn: &Turn) -> bool {
-        let roots: Vec<&Path> =
-            [&turn.cwd, &turn.out_dir].into_iter().chain(&self.writable).map(PathBuf::as_path).collect();
         match self.authority {
             Authority::Full => true,
             Authority::Workspace if EDITORS.contains(&tool) => {
                 let is_plain = |path: &&str| !path.starts_with('~') && path.trim() == *path;
+                let Guards { hidden, frozen, .. } = &self.guards;
+                let guarded = [&self.guarded[..], hidden, frozen, self.exposed_jobs.as_slice()].concat();
                 path.filter(is_plain)
-                    .is_some_and(|it| sandbox::may_edit(&turn.cwd.join(it), &roots, &self.guarded))
+                    .is_some_and(|it| sandbox::may_edit(it.as_ref(), turn, &self.writable, &guarded))
             }
             _ => false,
         }
@@ -138,6 +185,17 @@ pub fn sandbox(guarded: &[PathBuf]) -> Value {
         "allowUnsandboxedCommands": false,
         "filesystem": { "denyWrite": texts(guarded) },
     })
+}
+
+/// The rule that keeps its own tools from `path`. A rule has paths as on Unix, with a second slash for the root.
+fn read_rule(path: &Path) -> String {
+    let below = if path.is_dir() { "/**" } else { "" };
+    let path = path.to_string_lossy();
+    let path = match path.split_once(":\\").filter(|_| cfg!(windows)) {
+        Some((drive, rest)) => format!("/{}/{}", drive.to_ascii_lowercase(), rest.replace('\\', "/")),
+        None => path.into_owned(),
+    };
+    format!("Read(/{}{below})", path.replace(['[', ']', '*'], "?"))
 }
 
 fn texts(paths: &[PathBuf]) -> Vec<String> {

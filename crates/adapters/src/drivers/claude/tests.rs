@@ -9,7 +9,8 @@ fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, Report) {
     let policy = Policy {
         authority: Authority::Full,
         shell: Shell::Free,
-        jobs: "/".into(),
+        guards: Default::default(),
+        exposed_jobs: None,
         writable: Vec::new(),
         network: Vec::new(),
         guarded: Vec::new(),

@@ -120,8 +120,8 @@ impl<'a> CodexDialogue<'a> {
         let images = images.iter().map(|it| json!({ "type": "localImage", "path": it.to_string_lossy() }));
         let input: Value = [json!({ "type": "text", "text": text })].into_iter().chain(images).collect();
         let mut params = json!({ "threadId": self.codex.thread, "input": input });
-        // These last for the process, which is replaced if they change. Saying them again costs time.
-        if self.codex.requests == 0 {
+        // These last for the process, and saying them again costs time. Only at `workspace` do they matter for each job.
+        if self.codex.requests == 0 || self.codex.authority == Authority::Workspace {
             (params["cwd"], params["runtimeWorkspaceRoots"]) =
                 (self.turn.cwd.to_string_lossy().into(), roots(self.turn));
         }

@@ -36,7 +36,7 @@ pub use self::{person::usual_settings, project::SETTINGS as PROJECT_SETTINGS, ro
 use super::{
     probe::Probe,
     process::Process,
-    warm::{Action, Dialect, Dialogue, Start, Talk, Wire, jobs_directory, sign_in_advice},
+    warm::{Action, Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
     worker_files::WorkerFiles,
 };
 
@@ -177,10 +177,10 @@ fn thread_settings(start: &Start<'_>) -> Value {
     params
 }
 
-/// The directories that `workspace` may write to. With each job's own `out/` here, Codex would explain its
-/// permissions to the model anew in every turn, at the price of tokens and a third more time.
+/// The directories that `workspace` may write to. Whenever they change, Codex explains its permissions to the model
+/// anew. A link that stayed the same would do for commands, but not for its edits.
 fn roots(turn: &Turn) -> Value {
-    json!([turn.cwd.to_string_lossy(), jobs_directory(turn).to_string_lossy()])
+    json!([turn.cwd.to_string_lossy(), turn.out_dir.to_string_lossy()])
 }
 
 fn spawn(

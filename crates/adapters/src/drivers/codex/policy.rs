@@ -59,6 +59,10 @@ pub fn confine(
             }
         }
     }
+    // On Windows, the sandbox that Codex has by default runs no command if it is to deny a file.
+    for path in start.launch.guards.hidden.iter().filter(|_| cfg!(unix)) {
+        profile["filesystem"][&*path.to_string_lossy()] = "deny".into();
+    }
     let mut settings = start.launch.trust.iter().flat_map(|trust| &trust.settings);
     if opening.with_project.is_some() && settings.any(|name| name.ends_with(RULES)) {
         // A project's rules can let a command out of the sandbox, unless that denies it some file.
@@ -95,8 +99,8 @@ fn add_paths(rules: &mut Value, Start { launch, turn, home, .. }: &Start<'_>, co
             *rule = access.into();
         }
     };
-    for path in sandbox::exposed_home(home, turn, launch) {
-        add(&path, "read");
+    for path in sandbox::exposed_home(home, turn, launch).iter().chain(&launch.guards.frozen) {
+        add(path, "read");
     }
     for (key, path) in [("exclude_slash_tmp", ":slash_tmp"), ("exclude_tmpdir_env_var", ":tmpdir")] {
         if config["sandbox_workspace_write"][key] == true {

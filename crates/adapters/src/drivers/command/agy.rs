@@ -57,7 +57,7 @@ impl Program for Agy {
             // Its own permissions hold it instead: see `arguments`.
             return Ok(Fence::default());
         }
-        Fence::for_worker(launch, turn, &["~/.gemini".into()], home)
+        Fence::for_worker(launch, turn, &[], home)
     }
 
     async fn run(&self, call: Call<'_>) -> Result<Outcome, Failure> {
@@ -84,6 +84,9 @@ impl Program for Agy {
 }
 
 impl Agy {
+    /// Where it keeps its own state.
+    pub const STATE: &str = "~/.gemini";
+
     pub async fn models(probe: &Probe<'_>) -> Result<Vec<Model>, Failure> {
         let listing = probe.stdout(&["models"]).await?;
         Ok(named_models(listing.lines().filter_map(|line| Some(line.split_once('\t')?.0))))

@@ -15,7 +15,6 @@ use laneway_core::{
     config::Protocol,
     driver::{Launch, Link, Outcome, Turn, Worker},
     environment::Vars,
-    job::layout,
     view::Checkup,
 };
 
@@ -31,7 +30,9 @@ use crate::fence::Fence;
 #[async_trait]
 pub(super) trait Program: Send + Sync {
     /// The fence to run it in, or why it may not run.
-    fn fence(&self, launch: &Launch, turn: &Turn, home: &Path) -> Result<Fence, Failure>;
+    fn fence(&self, launch: &Launch, turn: &Turn, home: &Path) -> Result<Fence, Failure> {
+        Fence::for_worker(launch, turn, &[], home)
+    }
 
     /// Starts it, and follows it to its end.
     async fn run(&self, call: Call<'_>) -> Result<Outcome, Failure>;
@@ -73,27 +74,18 @@ pub(super) struct CommandWorker<P> {
     path: Option<PathBuf>,
     /// Made while the turn is prepared, so that a refusal is known to have done no work.
     ready: Option<(PathBuf, Fence)>,
-    /// The last fence, under the directories of its turn and its lane.
-    fence: Option<([PathBuf; 2], Fence)>,
 }
 
 impl<P: Program> CommandWorker<P> {
     pub fn new(program: P, launch: &Launch, home: &Path) -> Self {
-        Self { program, launch: launch.clone(), home: home.to_owned(), path: None, ready: None, fence: None }
+        Self { program, launch: launch.clone(), home: home.to_owned(), path: None, ready: None }
     }
 
     fn get_ready(&mut self, turn: &Turn) -> Result<(PathBuf, Fence), Failure> {
         let Launch { product, env, .. } = &self.launch;
         let known = self.path.take().filter(|path| path.is_file());
         let path = self.path.insert(known.map_or_else(|| locate::program(product, env), Ok)?);
-        let place =
-            [turn.cwd.clone(), layout::lane_around(&turn.out_dir).unwrap_or(&turn.out_dir).to_owned()];
-        let fence = match self.fence.take() {
-            Some((last, fence)) if last == place && fence.is_current() => fence,
-            _ => self.program.fence(&self.launch, turn, &self.home)?,
-        };
-        self.fence = Some((place, fence.clone()));
-        Ok((path.clone(), fence))
+        Ok((path.clone(), self.program.fence(&self.launch, turn, &self.home)?))
     }
 }
 

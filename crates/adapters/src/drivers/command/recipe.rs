@@ -1,28 +1,14 @@
 //! A program that the user's config describes.
 
-use std::path::Path;
-
 use async_trait::async_trait;
-use laneway_core::{
-    Event, Failure, FailureKind,
-    config::recipe::Recipe,
-    driver::{Launch, Outcome, Turn},
-    view::Model,
-};
+use laneway_core::{Event, Failure, FailureKind, config::recipe::Recipe, driver::Outcome, view::Model};
 use serde_json::value::RawValue;
 
 use super::{Call, Program, failure, output::Reader, path};
-use crate::{
-    drivers::{named_models, probe::Probe},
-    fence::Fence,
-};
+use crate::drivers::{named_models, probe::Probe};
 
 #[async_trait]
 impl Program for Recipe {
-    fn fence(&self, launch: &Launch, turn: &Turn, home: &Path) -> Result<Fence, Failure> {
-        Fence::for_worker(launch, turn, &self.state, home)
-    }
-
     async fn run(&self, call: Call<'_>) -> Result<Outcome, Failure> {
         let Call { launch, turn, link, .. } = call;
         let stdin = if self.stdin { &turn.prompt } else { "" };
@@ -35,7 +21,8 @@ impl Program for Recipe {
         if let Some(failure) = failure.as_mut().filter(|it| call.fence.could_explain(&it.message)) {
             let id = &launch.product.id;
             failure.message += &format!(
-                "\nIt is confined. If it needs to write there, name the directory in `products.{id}.state.dir`."
+                "\nIt is confined. If it needs to write there, name the directory in `products.{id}.state.dir`. \
+                 If it signs in with credentials of yours, name them under `read` in the project's `repos` entry."
             );
         }
         Ok(call.finish(process, said.answer, failure).await)

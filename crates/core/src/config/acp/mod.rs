@@ -4,7 +4,7 @@ mod rows;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use self::rows::built_in;
+pub use self::rows::built_in;
 use super::{
     reader::Node,
     recipe::{self, Bin},

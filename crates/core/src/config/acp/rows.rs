@@ -6,6 +6,7 @@ use crate::{
     config::{Product, Protocol, recipe::Bin},
 };
 
+/// Each of them as a product.
 pub fn built_in() -> Vec<Product> {
     let rows = [
         ("gemini", "Gemini CLI", gemini()),

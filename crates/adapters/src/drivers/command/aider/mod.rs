@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use ignore::gitignore::Gitignore;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
-    driver::{Launch, Outcome, Turn},
+    driver::{Outcome, Turn},
     environment::Vars,
     view::Model,
 };
@@ -23,7 +23,6 @@ use self::{config::Configs, transcript::Transcript};
 use super::{Call, Program};
 use crate::{
     drivers::{named_models, probe::Probe, settings::top_of, trust},
-    fence::Fence,
     paths,
     paths::entries,
 };
@@ -55,10 +54,6 @@ pub struct Aider;
 
 #[async_trait]
 impl Program for Aider {
-    fn fence(&self, launch: &Launch, turn: &Turn, home: &Path) -> Result<Fence, Failure> {
-        Fence::for_worker(launch, turn, &["~/.aider".into()], home)
-    }
-
     async fn run(&self, call: Call<'_>) -> Result<Outcome, Failure> {
         let Call { launch, turn, link, .. } = call;
         let id = turn.thread.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
@@ -99,6 +94,8 @@ impl Program for Aider {
 }
 
 impl Aider {
+    /// Where it keeps its own state.
+    pub const STATE: &str = "~/.aider";
     /// The file through which a project can name commands.
     pub const PROJECT_SETTINGS: &str = config::NAME;
 

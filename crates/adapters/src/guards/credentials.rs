@@ -1,0 +1,161 @@
+//! Finds the credentials and records on this machine that a job must not read.
+
+use std::path::{Path, PathBuf};
+
+use laneway_core::{
+    config::{Product, Protocol},
+    environment::Vars,
+    guards::{self, Guards},
+    project::Project,
+    worktree::below,
+};
+
+use super::named_paths;
+use crate::{
+    drivers,
+    home::{GUESTS, Home},
+    paths::{self, entries},
+    toolchains,
+};
+
+/// How the names start of what Laneway's home holds about jobs. The config may have keys in it.
+const RECORDS: [&str; 6] = ["config.json", "daemon.log", GUESTS, "logs", "plugin.log", "store"];
+/// Everybody can read these, and leaving one file out of them would take a rule for each of the others.
+const PUBLIC: [&str; 2] = ["/gnu/store", "/nix/store"];
+/// Git's own way to pass `-c` on. Codex would drop a `GIT_CONFIG_KEY_0` for its name.
+const GIT_OPTIONS: &str = "GIT_CONFIG_PARAMETERS";
+
+/// A worker, or a command of Laneway's for a job.
+pub(crate) struct Reader<'a> {
+    pub product: Option<&'a Product>,
+    pub project: &'a Project,
+    /// The job's directory.
+    pub cwd: &'a Path,
+    /// The top of its worktree, if it has one.
+    pub top: Option<&'a Path>,
+}
+
+impl Reader<'_> {
+    /// What it cannot read. Changes `env` so that git does without the keys.
+    pub fn confine(&self, home: &Home, env: &mut Vars) -> Guards {
+        let guards = self.guards(home.guarded(), env);
+        // A commit that is to be signed would fail.
+        let options = env.0.entry(GIT_OPTIONS.into()).or_default();
+        *options = format!("{options} 'commit.gpgsign=false' 'tag.gpgsign=false'").trim_start().into();
+        guards
+    }
+
+    fn guards(&self, home: &Path, env: &Vars) -> Guards {
+        let elsewhere = self.project.credentials.iter().map(|path| home.join(paths::expand(path, env)));
+        let named =
+            located(guards::credentials(env), env).chain(elsewhere).chain(toolchains::mixed_settings(env));
+        let named: Vec<_> = named.filter(|path| path.exists()).collect();
+        let (allowed, own) = (self.allowed(&named, env), self.own_logins(env));
+        let user_home = paths::user_home(env).and_then(|home| paths::resolve(&home)).unwrap_or_default();
+
+        let mut found = Guards::default();
+        for path in named.iter().filter_map(|path| paths::resolve(path)) {
+            // A variable may name any directory, and whoever gave the job its own meant it to be read.
+            if own.contains(&path) || self.cwd.starts_with(&path) || user_home.starts_with(&path) {
+                continue;
+            }
+            add_without(path, &allowed, &mut found);
+        }
+        // Claude Code makes these as it starts, and a change in the list would replace its worker.
+        if self.product.is_some_and(|it| it.protocol == Protocol::Claude) {
+            let own = located(guards::logins(env, |owner| owner == "claude"), env)
+                .filter_map(|it| paths::resolve(&it));
+            found.hidden.extend(own.filter(|path| !allowed.iter().any(|it| path.starts_with(it))));
+        }
+        // A worktree has copies of the project's files.
+        let copy = |path: &PathBuf| Some(below(self.top?, path.strip_prefix(&self.project.root).ok()?));
+        let copies = found.hidden.iter().filter_map(copy).filter(|it| it.exists() && !it.is_symlink());
+        found.hidden.extend(copies.collect::<Vec<_>>());
+
+        let records = entries(home).filter(|path| is_record(path, home) && !self.cwd.starts_with(path));
+        found.hidden.extend(records.filter_map(|path| paths::resolve(&path)));
+        found.hidden.sort();
+        found.hidden.dedup_by(|inner, outer| inner.starts_with(outer));
+        found
+    }
+
+    /// What the user has let it read. Leave to write opens only the `credentials` that it names itself.
+    fn allowed(&self, credentials: &[PathBuf], env: &Vars) -> Vec<PathBuf> {
+        let mut allowed = readable(self.project, env);
+        if let Some(repo) = &self.project.repo {
+            let real: Vec<_> = credentials.iter().filter_map(|path| paths::resolve(path)).collect();
+            let writable = named_paths(&repo.write, self.project, &self.project.root, env);
+            allowed.extend(writable.into_iter().filter(|path| real.iter().any(|it| path.starts_with(it))));
+        }
+        allowed.extend(located(guards::named_by_secrets(env), env).filter_map(|path| paths::resolve(&path)));
+        allowed
+    }
+
+    /// What a product inside the fence signs in with. The others do so outside their sandboxes.
+    fn own_logins(&self, env: &Vars) -> Vec<PathBuf> {
+        let is_fenced = |it: &&Product| !matches!(it.protocol, Protocol::Claude | Protocol::Codex);
+        let Some(product) = self.product.filter(is_fenced) else { return Vec::new() };
+        let own = located(guards::logins(env, |owner| owner == product.id.local().as_str()), env);
+        // A recipe may run another agent, and then has that one's directory for its state.
+        let state = drivers::state_directories(product, env);
+        let is_state = |path: &PathBuf| path.parent().is_some_and(|it| state.iter().any(|state| state == it));
+        let in_state =
+            located(guards::logins(env, |_| true), env).filter(|it| is_state(it) || state.contains(it));
+        own.chain(in_state).filter_map(|path| dunce::canonicalize(path).ok()).collect()
+    }
+}
+
+/// Whether `path` is one of the records in Laneway's `home`, which no job may be allowed to read.
+pub(crate) fn is_record(path: &Path, home: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    path.parent() == Some(home) && RECORDS.iter().any(|start| name.starts_with(start))
+}
+
+/// The real paths that the entry of `project` lets its jobs read.
+pub(crate) fn readable(project: &Project, env: &Vars) -> Vec<PathBuf> {
+    named_paths(project.repo.iter().flat_map(|repo| &repo.read), project, &project.root, env)
+}
+
+/// Hides all of `path` but what is `allowed`, and the files that its links lead to.
+fn add_without(path: PathBuf, allowed: &[PathBuf], found: &mut Guards) {
+    if allowed.iter().any(|it| path.starts_with(it)) {
+        return found.readable.push(path);
+    }
+    let is_split = allowed.iter().any(|it| it.starts_with(&path));
+    for entry in entries(&path) {
+        if !entry.is_symlink() && is_split {
+            add_without(entry, allowed, found);
+        } else if entry.is_symlink()
+            && let Some(file) = dunce::canonicalize(entry).ok().filter(|it| it.is_file())
+        {
+            add_without(file, allowed, found);
+        }
+    }
+    // A variable may name `/dev/null`.
+    if !is_split && (path.is_file() || path.is_dir()) && !PUBLIC.iter().any(|it| path.starts_with(it)) {
+        found.hidden.push(path);
+    }
+}
+
+/// The absolute paths among `names`. `KUBECONFIG` is a list.
+fn located(names: impl Iterator<Item = String>, env: &Vars) -> impl Iterator<Item = PathBuf> {
+    let listed = |name: String| std::env::split_paths(&name).collect::<Vec<_>>();
+    names
+        .flat_map(listed)
+        .map(|path| paths::expand(&path.to_string_lossy(), env))
+        .filter(|it| it.is_absolute())
+}
+
+/// What must be allowed for a read of `named` to succeed, if it is among what is `hidden`.
+pub(crate) fn holder_of(named: &Path, hidden: &[PathBuf]) -> Option<PathBuf> {
+    let real = paths::resolve(&paths::without_parents(named))?;
+    hidden.iter().find(|path| real.starts_with(path)).cloned()
+}
+
+/// The first of what is `hidden` that a command or its output names in `text`.
+pub(crate) fn named_in(text: &str, hidden: &[PathBuf], cwd: &Path, env: &Vars) -> Option<PathBuf> {
+    let spelled_out = hidden.iter().find(|path| laneway_core::text::has_word(text, &path.to_string_lossy()));
+    let words = text.split(|c: char| c.is_whitespace() || "\"'`‘’:,;=<>()|&".contains(c));
+    let mut named = words.filter(|word| word.contains('/')).map(|word| cwd.join(paths::expand(word, env)));
+    spelled_out.cloned().or_else(|| named.find_map(|path| holder_of(&path, hidden)))
+}

@@ -1,0 +1,124 @@
+//! Notes the files of a setting, and puts one back as it was.
+
+use std::{
+    collections::BTreeMap,
+    fs::{self, Metadata},
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::settings::{Setting, first_link};
+use crate::{
+    os::{self, Stamp},
+    paths::{self, entries},
+};
+
+/// How much of one file, and of all, is kept to put back. A skill may come with large data.
+const FILE_BYTES: u64 = 1 << 20;
+pub(super) const ALL_BYTES: u64 = 8 << 20;
+/// Programs fill these by themselves, inside a skill or a plugin.
+const GENERATED: [&str; 3] = [".venv", "__pycache__", "node_modules"];
+
+/// A file or link at one moment.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Noted {
+    pub stamp: Stamp,
+    pub content: Content,
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Content {
+    File {
+        bytes: Vec<u8>,
+        mode: u32,
+    },
+    Link(PathBuf),
+    /// It is too large, or cannot be read.
+    Unknown,
+}
+
+/// The files and links that `setting` has now. If the way to it has come to be a link, that is all.
+pub(super) fn list(setting: &Setting) -> BTreeMap<PathBuf, Metadata> {
+    let mut files = BTreeMap::new();
+    if paths::resolve(&setting.owner).is_none_or(|real| real != setting.owner) {
+        return files;
+    }
+    let mut pending = vec![first_link(&setting.owner, &setting.path).unwrap_or_else(|| setting.path.clone())];
+    while let Some(path) = pending.pop() {
+        let Ok(file) = path.symlink_metadata() else { continue };
+        if file.is_dir() && !GENERATED.iter().any(|name| path.ends_with(name)) {
+            // Git can run a hook in a directory that cannot be listed.
+            if fs::read_dir(&path).is_err() {
+                let _ = os::files::open_up(&path, &file);
+            }
+            pending.extend(entries(&path));
+        } else if file.is_symlink() || (file.is_file() && can_matter(&path, &file)) {
+            files.insert(path, file);
+        }
+    }
+    files
+}
+
+/// An empty file is a sandbox's placeholder, and git runs no sample.
+fn can_matter(path: &Path, file: &Metadata) -> bool {
+    file.len() > 0 && path.extension().is_none_or(|it| it != "sample" && it != "undone")
+}
+
+impl Noted {
+    /// Reads `path`, and takes its size from `room`.
+    pub fn read(path: &Path, file: &Metadata, room: &mut u64) -> Self {
+        let content = if file.is_symlink() {
+            fs::read_link(path).map(Content::Link)
+        } else if file.len() <= FILE_BYTES.min(*room) {
+            *room -= file.len();
+            fs::read(path).map(|bytes| Content::File { bytes, mode: os::files::mode(file) })
+        } else {
+            Ok(Content::Unknown)
+        };
+        Self { stamp: Stamp::of(file), content: content.unwrap_or(Content::Unknown) }
+    }
+
+    /// Makes `path` as it was, unless that would write through a link.
+    pub fn put_back(&self, path: &Path) -> io::Result<()> {
+        let directory = path.parent().unwrap_or(path);
+        if paths::resolve(directory).is_none_or(|real| real != directory) {
+            return Err(io::Error::other("its directory has become a link"));
+        }
+        fs::create_dir_all(directory)?;
+        open_directory_of(path);
+        let clear = || fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
+        match &self.content {
+            Content::File { bytes, mode } => {
+                let mut draft = tempfile::NamedTempFile::new_in(directory)?;
+                draft.write_all(bytes)?;
+                os::files::set_mode(draft.path(), *mode)?;
+                draft
+                    .persist(path)
+                    .or_else(|failed| clear().and_then(|()| Ok(failed.file.persist(path)?)))
+                    .map(drop)
+            }
+            Content::Link(target) => {
+                let _ = clear();
+                os::files::symlink(target, path)
+            }
+            Content::Unknown => Err(io::Error::other("it was too large to keep a copy of")),
+        }
+    }
+}
+
+impl Content {
+    /// A file's text. Only a file of text has one.
+    pub fn text(&self) -> Option<&str> {
+        let Self::File { bytes, .. } = self else { return None };
+        std::str::from_utf8(bytes).ok()
+    }
+}
+
+/// A job can take away the user's leave to change a directory, and the user can give it back.
+pub(super) fn open_directory_of(path: &Path) {
+    if let Some((directory, Ok(metadata))) = path.parent().map(|it| (it, it.metadata())) {
+        let _ = os::files::open_up(directory, &metadata);
+    }
+}

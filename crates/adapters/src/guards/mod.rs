@@ -1,0 +1,104 @@
+//! Keeps a job below `full` authority from the user's credentials, from what the user's git or agent would run, and
+//! from other jobs' files.
+//!
+//! This finds the paths. The fence and the products' own sandboxes enforce them, and a [`Watch`] undoes what they
+//! cannot prevent.
+
+pub(crate) mod credentials;
+mod files;
+mod git_config;
+mod settings;
+mod watch;
+
+use std::path::{Path, PathBuf};
+
+use laneway_core::{
+    Authority, config::Protocol, driver::Launch, environment::Vars, job::layout, keeper::Attempt,
+    project::Project,
+};
+
+pub(crate) use self::{
+    settings::Reach,
+    watch::{Hold, Watch},
+};
+use crate::{drivers, home::Home, paths};
+
+/// Tells `launch` what its worker cannot read. `top` is that of the job's worktree, if it has one.
+///
+/// This reads the user's own variables, so it comes before those of the project's caches replace them.
+pub(crate) fn hide(launch: &mut Launch, top: Option<&Path>, home: &Home) {
+    let Launch { product, env, authority, trust, guards, .. } = launch;
+    if let Some(trust) =
+        trust.as_ref().filter(|_| *authority < Authority::Full && product.protocol.has_tools())
+    {
+        let reader = credentials::Reader {
+            product: Some(product),
+            project: &trust.project,
+            cwd: &trust.directory,
+            top,
+        };
+        *guards = reader.confine(home, env);
+    }
+}
+
+/// Tells the attempt's launch what its worker cannot change, and begins to watch for what it changes all the same.
+pub(crate) async fn watch_worker(attempt: &mut Attempt, home: &Home) -> Watch {
+    let Attempt { launch, turn, .. } = attempt;
+    if launch.authority == Authority::Full || !launch.product.protocol.has_tools() {
+        return Watch::default();
+    }
+    let mut roots = drivers::state_directories(&launch.product, &launch.env);
+    if launch.authority == Authority::Workspace {
+        roots.extend(launch.writable.iter().chain([&turn.cwd]).cloned());
+    }
+    let hold = match launch.product.protocol {
+        Protocol::Claude | Protocol::Codex => Hold::Sandbox,
+        Protocol::Custom => Hold::Nothing,
+        _ => Hold::Fence,
+    };
+    let project = launch.trust.as_ref().map(|trust| &trust.project);
+    let reach = Reach::new(&turn.cwd, &roots, project, &launch.env);
+    let watch = Watch::begin(home, turn.job, &turn.out_dir, reach, hold).await;
+    launch.guards.frozen = [watch.frozen(), &jobs_within(&turn.out_dir, &roots, &launch.env)].concat();
+    watch
+}
+
+/// The `jobs` of the lane that has `out_dir`, and of the lanes beside it, that lie in one of `roots` or in a temporary
+/// directory. That is so for a job which works in its lane's own directory.
+pub(crate) fn jobs_within(out_dir: &Path, roots: &[PathBuf], env: &Vars) -> Vec<PathBuf> {
+    let Some(lane) = layout::lane_around(out_dir).and_then(paths::resolve) else { return Vec::new() };
+    let temporary = ["/tmp"].into_iter().chain(env.get("TMPDIR")).map(Path::new);
+    let roots: Vec<_> =
+        roots.iter().map(PathBuf::as_path).chain(temporary).filter_map(paths::resolve).collect();
+    let lanes = lane.with_file_name("");
+    let mut jobs = if roots.iter().any(|root| lanes.starts_with(root)) {
+        paths::entries(&lanes).map(|lane| lane.join(layout::JOBS)).collect()
+    } else {
+        roots
+            .iter()
+            .filter(|root| root.parent() == lane.parent())
+            .map(|it| it.join(layout::JOBS))
+            .collect::<Vec<_>>()
+    };
+    jobs.retain(|path| path.is_dir() && !path.is_symlink());
+    jobs.sort();
+    jobs.dedup();
+    jobs
+}
+
+/// The real paths that a list in the entry of `project` names. Relative ones start in `top`.
+fn named_paths<'a>(
+    names: impl IntoIterator<Item = &'a String>,
+    project: &Project,
+    top: &Path,
+    env: &Vars,
+) -> Vec<PathBuf> {
+    let base = project.repo.as_ref().map_or_else(|| top.to_owned(), |repo| top.join(&repo.inner));
+    let holds_home = paths::user_home(env).is_some_and(|home| home.starts_with(top));
+    let real = |name: &String| {
+        let path = paths::without_parents(&base.join(paths::expand(name, env)));
+        // A job can make links in its project.
+        paths::resolve(&path).filter(|real| *real == path || holds_home || !path.starts_with(top))
+    };
+    names.into_iter().filter_map(real).collect()
+}

@@ -1,0 +1,367 @@
+//! Finds the files through which a job could have the user's git or agent run a command.
+
+use std::{
+    collections::{BTreeSet, VecDeque},
+    fs,
+    path::{Path, PathBuf},
+    process::Stdio,
+};
+
+use laneway_core::{environment::Vars, job::layout, project::Project};
+use serde::{Deserialize, Serialize};
+
+use super::{git_config, named_paths};
+use crate::{
+    drivers::{self, top_of},
+    os,
+    paths::{self, entries},
+    toolchains::read_text,
+};
+
+/// A project's settings that no driver names, since they are other programs'.
+const IN_PROJECT: [&str; 4] = [".cursor/cli.json", ".gemini/commands", ".husky", ".vscode/mcp.json"];
+/// The user's own settings: a variable that moves a directory, where that is otherwise, and what is in it.
+const USERS: [(&str, &str, &str); 9] = [
+    (
+        "HOME",
+        "~",
+        ".aider.conf.yml .bash_login .bash_profile .bashrc .gitconfig .profile .zprofile .zshenv .zshrc",
+    ),
+    (
+        "CLAUDE_CONFIG_DIR",
+        "~/.claude",
+        "agents commands hooks plugins/installed_plugins.json settings.json skills",
+    ),
+    ("CODEX_HOME", "~/.codex", "agents config.toml hooks.json rules"),
+    ("COPILOT_HOME", "~/.copilot", "hooks lsp-config.json mcp-config.json settings.json"),
+    ("CURSOR_CONFIG_DIR", "~/.cursor", "hooks.json mcp.json"),
+    (
+        "GEMINI_CLI_HOME",
+        "~",
+        ".gemini/.env .gemini/commands .gemini/extensions .gemini/policies .gemini/settings.json \
+         .gemini/trustedFolders.json .gemini/config/hooks.json .gemini/config/mcp_config.json",
+    ),
+    ("KIMI_CODE_HOME", "~/.kimi-code", "config.toml mcp.json"),
+    ("QWEN_HOME", "~/.qwen", "extensions settings.json trustedFolders.json"),
+    (
+        "XDG_CONFIG_HOME",
+        "~/.config",
+        "git/config goose/config.yaml husky opencode/opencode.json opencode/opencode.jsonc opencode/plugin \
+         opencode/plugins",
+    ),
+];
+/// The hooks that git runs for a person. `core.hooksPath` may name a directory with other files in it.
+const HOOKS: &str = "applypatch-msg commit-msg post-applypatch post-checkout post-commit post-index-change post-merge \
+    post-rewrite pre-applypatch pre-auto-gc pre-commit pre-merge-commit pre-push pre-rebase prepare-commit-msg \
+    reference-transaction sendemail-validate";
+/// Tools fill these, and nobody works in them. The same goes for names that start with a dot.
+const GENERATED: [&str; 5] = ["__pycache__", "node_modules", "target", "vendor", "venv"];
+/// How many directories are looked through for other repositories and projects, nearest first.
+const DIRECTORIES: usize = 2000;
+/// How deep git follows includes.
+const INCLUDE_DEPTH: usize = 10;
+
+/// Where a job can write. All paths are real.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Reach {
+    cwd: PathBuf,
+    roots: Vec<PathBuf>,
+    /// Those of the roots that are no tool's caches.
+    places: Vec<PathBuf>,
+    /// What the user has named for writing.
+    named: Vec<PathBuf>,
+    /// The variables that say where the user's settings and git are.
+    env: Vars,
+}
+
+/// A file or directory of settings, which need not exist. No part of its path but the last is a link.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Setting {
+    pub path: PathBuf,
+    /// The directory whose setting it is. Without that it means nothing.
+    pub owner: PathBuf,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum Kind {
+    GitConfig,
+    /// A file that names a git directory.
+    GitPointer,
+    Other,
+}
+
+impl Reach {
+    /// That of a job in `cwd` which can write to `roots`.
+    pub fn new(cwd: &Path, roots: &[PathBuf], project: Option<&Project>, env: &Vars) -> Self {
+        let roots: Vec<_> = roots.iter().filter_map(|root| paths::resolve(root)).collect();
+        let is_ours = |root: &PathBuf| !cwd.starts_with(root) && root.iter().any(|it| it == layout::STORES);
+        let is_generated = |root: &PathBuf| root != cwd && GENERATED.iter().any(|name| root.ends_with(name));
+        let places = roots.iter().filter(|root| !is_ours(root) && !is_generated(root)).cloned().collect();
+        let named = project.map_or_else(Vec::new, |project| {
+            let top = if cwd.starts_with(&project.store) { top_of(cwd) } else { &project.root };
+            named_paths(project.repo.iter().flat_map(|repo| &repo.write), project, top, env)
+        });
+        let variables =
+            USERS.iter().map(|(name, ..)| *name).chain(["GIT_CONFIG_GLOBAL", "PATH", "USERPROFILE"]);
+        let env = variables.filter_map(|name| Some((name, env.get(name)?))).collect();
+        Self { cwd: cwd.to_owned(), roots, places, named, env }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.roots.is_empty()
+    }
+
+    pub(super) fn contains(&self, path: &Path) -> bool {
+        self.roots.iter().any(|root| path.starts_with(root))
+    }
+
+    /// Whether the job needs all of the directory `path` for its work.
+    pub(super) fn works_in(&self, path: &Path) -> bool {
+        self.roots.iter().chain([&self.cwd]).chain(&self.named).any(|it| it.starts_with(path))
+    }
+
+    /// The user's own settings, and those of the job's directory and of the directories above it.
+    pub(super) fn near(&self) -> BTreeSet<Setting> {
+        let mut search = Search::new(self, Links::Follow);
+        let global = self.env.get("GIT_CONFIG_GLOBAL").map(PathBuf::from);
+        let xdg = paths::path_from(&self.env, "XDG_CONFIG_HOME", "~/.config").join("git/config");
+        let top = top_of(&self.cwd);
+        for config in global.into_iter().chain([xdg, paths::expand("~/.gitconfig", &self.env)]) {
+            search.git_config(&config, top, INCLUDE_DEPTH);
+        }
+        for (variable, default, names) in USERS {
+            if let Some(directory) = paths::resolve(&paths::path_from(&self.env, variable, default)) {
+                names.split(' ').for_each(|name| search.add(&directory, name.as_ref(), Kind::Other));
+            }
+        }
+        for directory in self.cwd.ancestors().filter(|it| it.starts_with(top) || self.contains(it)) {
+            search.project(directory);
+        }
+        search.found
+    }
+
+    /// The settings of the repositories and projects further down, and of other places that the job can write to.
+    pub(super) fn nested(&self, links: Links) -> BTreeSet<Setting> {
+        let mut search = Search::new(self, links);
+        let mut queue: VecDeque<_> = self.places.iter().cloned().collect();
+        let mut seen = BTreeSet::new();
+        while let Some(directory) = queue.pop_front().filter(|_| seen.len() < DIRECTORIES) {
+            if !seen.insert(directory.clone()) {
+                continue;
+            }
+            let mut has_settings = false;
+            for entry in fs::read_dir(&directory).into_iter().flatten().flatten() {
+                let name = entry.file_name();
+                has_settings |= name == ".git" || search.names.iter().any(|it| it.starts_with(&name));
+                let is_skipped =
+                    name.as_encoded_bytes().starts_with(b".") || GENERATED.iter().any(|it| name == *it);
+                if !is_skipped
+                    && entry.file_type().is_ok_and(|kind| kind.is_dir())
+                    && !is_lanes_jobs(&entry.path())
+                {
+                    queue.push_back(entry.path());
+                }
+            }
+            if has_settings {
+                search.project(&directory);
+            }
+        }
+        search.found
+    }
+
+    /// Whether `path` is the `.git` of a worktree that Laneway has made for the job. That file is not the user's.
+    pub(super) fn is_worktrees_pointer(&self, path: &Path) -> bool {
+        self.cwd.iter().any(|part| part == layout::STORES) && path == top_of(&self.cwd).join(".git")
+    }
+
+    /// The index of the job's checkout.
+    pub(super) fn index(&self) -> PathBuf {
+        top_of(&self.cwd).join(".git/index")
+    }
+
+    /// The settings of the repositories that the index names, however deep. `git status` runs git in each.
+    pub(super) fn of_submodules(&self) -> BTreeSet<Setting> {
+        let (mut search, top) = (Search::new(self, Links::Stop), top_of(&self.cwd));
+        let list = |git: PathBuf| {
+            let mut git = os::command(&git, &self.env).into_std();
+            git.args(["-c", "core.fsmonitor=false", "ls-files", "--stage", "-z"]).current_dir(top);
+            git.stdin(Stdio::null()).output().ok()
+        };
+        let listing = paths::on_path("git".as_ref(), &self.env).and_then(list).map(|it| it.stdout);
+        for entry in
+            listing.unwrap_or_default().split(|byte| *byte == 0).filter(|it| it.starts_with(b"160000 "))
+        {
+            let name = entry.splitn(2, |byte| *byte == b'\t').last().unwrap_or_default();
+            if let Ok(directory) = dunce::canonicalize(top.join(os::files::path_of(name))) {
+                search.repository(&directory);
+            }
+        }
+        search.found
+    }
+
+    /// What the link `path` in a setting leads to, if the job can write there.
+    pub(super) fn behind(&self, path: &Path) -> BTreeSet<Setting> {
+        let mut search = Search::new(self, Links::Stop);
+        search.add_real(path, Kind::Other);
+        search.found
+    }
+}
+
+/// Whether a search goes on to what links and configs name. One that a job has left could name any of the user's files.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Links {
+    Follow,
+    Stop,
+}
+
+struct Search<'a> {
+    reach: &'a Reach,
+    links: Links,
+    /// The settings that a project can have.
+    names: Vec<PathBuf>,
+    found: BTreeSet<Setting>,
+}
+
+impl<'a> Search<'a> {
+    fn new(reach: &'a Reach, links: Links) -> Self {
+        // A `.env` is the project's own file first.
+        let names = drivers::trust::all_settings().iter().filter(|name| *name != ".env");
+        let names = names.map(PathBuf::from).chain(IN_PROJECT.map(PathBuf::from)).collect();
+        Self { reach, links, names, found: BTreeSet::new() }
+    }
+
+    fn project(&mut self, directory: &Path) {
+        self.repository(directory);
+        // There these names are the user's own settings, among which agents keep their state.
+        if self.reach.contains(directory) && !self.is_users_home(directory) {
+            self.names.clone().iter().for_each(|name| self.add(directory, name, Kind::Other));
+        }
+    }
+
+    fn is_users_home(&self, directory: &Path) -> bool {
+        paths::user_home(&self.reach.env)
+            .and_then(|home| paths::resolve(&home))
+            .is_some_and(|it| it == directory)
+    }
+
+    fn repository(&mut self, top: &Path) {
+        let git = top.join(".git");
+        if git.is_dir() && !git.is_symlink() {
+            return self.git_directory(&git, top);
+        }
+        if git.symlink_metadata().is_err() {
+            return;
+        }
+        self.insert(Setting { path: git.clone(), owner: top.to_owned(), kind: Kind::GitPointer });
+        let pointer = read_text(&git);
+        let named = pointer.strip_prefix("gitdir: ").map_or(git, |path| top.join(path.trim_end()));
+        if let Some(git) = dunce::canonicalize(named).ok().filter(|_| self.links == Links::Follow) {
+            // A linked worktree has the hooks and the config of its repository.
+            let common = dunce::canonicalize(git.join(read_text(&git.join("commondir")).trim_end()));
+            self.git_directory(&common.unwrap_or(git), top);
+        }
+    }
+
+    fn git_directory(&mut self, git: &Path, top: &Path) {
+        self.add(git, "hooks".as_ref(), Kind::Other);
+        self.add(git, "commondir".as_ref(), Kind::GitPointer);
+        for name in ["config", "config.worktree"] {
+            self.add(git, name.as_ref(), Kind::GitConfig);
+            self.named_by_config(&git.join(name), top, INCLUDE_DEPTH);
+        }
+        if !self.reach.contains(git) {
+            return;
+        }
+        for worktree in directories_in(&git.join("worktrees")) {
+            self.add(&worktree, "commondir".as_ref(), Kind::GitPointer);
+            self.add(&worktree, "config.worktree".as_ref(), Kind::GitConfig);
+        }
+        // A submodule's name may have slashes in it.
+        let mut modules = directories_in(&git.join("modules"));
+        while let Some(module) = modules.pop() {
+            if module.join("HEAD").exists() {
+                self.git_directory(&module, top);
+            } else {
+                modules.extend(directories_in(&module));
+            }
+        }
+    }
+
+    fn git_config(&mut self, file: &Path, top: &Path, depth: usize) {
+        self.add_path(file, Kind::GitConfig);
+        self.named_by_config(file, top, depth);
+    }
+
+    fn named_by_config(&mut self, file: &Path, top: &Path, depth: usize) {
+        if self.links == Links::Stop || depth == 0 {
+            return;
+        }
+        let (config, env) = (read_text(file), &self.reach.env);
+        for directory in git_config::hook_directories(&config).map(|it| top.join(paths::expand(it, env))) {
+            HOOKS.split(' ').for_each(|name| self.add_path(&directory.join(name), Kind::Other));
+        }
+        for included in
+            git_config::includes(&config).map(|it| file.with_file_name("").join(paths::expand(it, env)))
+        {
+            self.git_config(&included, top, depth - 1);
+        }
+    }
+
+    /// Adds a path that a config names. Any part of it that the job can write may come to be a link.
+    fn add_path(&mut self, path: &Path, kind: Kind) {
+        let path = paths::without_parents(path);
+        let owner = self.reach.roots.iter().find(|root| path.starts_with(root) && path != **root);
+        match owner.and_then(|owner| Some((owner, path.strip_prefix(owner).ok()?))) {
+            Some((owner, name)) => self.add(owner, name, kind),
+            None => self.add_real(&path, kind),
+        }
+    }
+
+    /// Adds the setting `name` of the real directory `owner`, or else the link on the way to it.
+    fn add(&mut self, owner: &Path, name: &Path, kind: Kind) {
+        let (path, owner) = (owner.join(name), owner.to_owned());
+        match first_link(&owner, &path) {
+            None => self.insert(Setting { path, owner, kind }),
+            Some(link) => {
+                self.insert(Setting { path: link, owner, kind: Kind::Other });
+                if self.links == Links::Follow {
+                    self.add_real(&path, kind);
+                }
+            }
+        }
+    }
+
+    fn add_real(&mut self, path: &Path, kind: Kind) {
+        if let Some(path) = paths::resolve(path).filter(|real| !self.reach.cwd.starts_with(real)) {
+            self.insert(Setting { owner: path.with_file_name(""), path, kind });
+        }
+    }
+
+    fn insert(&mut self, setting: Setting) {
+        let Setting { path, owner, .. } = &setting;
+        // Leave to write to a whole project, or to its `.git`, is not meant for these.
+        let is_named = |named: &PathBuf| {
+            named.starts_with(path) || (path.starts_with(named) && !owner.starts_with(named))
+        };
+        if self.reach.contains(path) && !self.reach.named.iter().any(is_named) {
+            self.found.insert(setting);
+        }
+    }
+}
+
+/// The first link on the way from `owner` to `path`, which may be `path` itself.
+pub(super) fn first_link(owner: &Path, path: &Path) -> Option<PathBuf> {
+    path.ancestors().take_while(|it| *it != owner).filter(|it| it.is_symlink()).last().map(Path::to_owned)
+}
+
+fn directories_in(directory: &Path) -> Vec<PathBuf> {
+    let is_plain = |path: &Path| path.symlink_metadata().is_ok_and(|it| it.is_dir());
+    if is_plain(directory) { entries(directory).filter(|it| is_plain(it)).collect() } else { Vec::new() }
+}
+
+/// Whether `directory` holds the packets and artifacts of a lane's jobs, which are no projects.
+fn is_lanes_jobs(directory: &Path) -> bool {
+    directory.ends_with(layout::JOBS)
+        && entries(directory).next().is_some_and(|job| layout::out(&job).is_dir())
+}
