@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use laneway_core::{
     Error, JobId, ProductId,
     config::{LaneChange, LaneEdit, TierChange, TierEdit},
-    ladder::Wish,
+    ladder::{Route, Wish},
     ports::Cursor,
     quota::Consent,
     task::Task,
@@ -81,8 +81,8 @@ pub enum Action {
     DryRun { place: Place, difficulty: u8 },
     /// Gives every installed product's models.
     Scan,
-    /// Makes one real call for each effort of a model, or else for each tier, and gives the `Probe`s.
-    Pin { place: Place, model: Option<String> },
+    /// Makes one real call of each of these routes, and gives the `Probe`s.
+    Pin { place: Place, routes: Vec<Route> },
 }
 
 /// A lane's settings. One that is left out stays as it is, and an empty one is unset.
@@ -151,8 +151,8 @@ impl Panel<'_> {
                 json(supervisor.dry_run(&self.session_in(&place)?, &wish).await?)
             }
             Action::Scan => json(supervisor.scan(origin).await?),
-            Action::Pin { place, model } => {
-                json(supervisor.pin(&person_at(&place)?, model.as_deref(), false, &request_id).await?)
+            Action::Pin { place, routes } => {
+                json(supervisor.pin_routes(&person_at(&place)?, routes, false, &request_id).await?)
             }
         }
     }

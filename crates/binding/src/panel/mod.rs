@@ -35,7 +35,7 @@ pub enum PanelRequest {
     /// Gives an `Update`, once a view's stamp is another than `seen`.
     #[serde(rename = "panel.watch")]
     Watch { view: View, seen: Option<String> },
-    /// Does something. A job, a message or a probe is sent once for each `request_id`.
+    /// Does something. A job, a message, an edit or a probe is made once for each `request_id`.
     #[serde(rename = "panel.act", rename_all = "camelCase")]
     Act { action: Box<Action>, request_id: String },
 }

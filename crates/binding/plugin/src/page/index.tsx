@@ -7,6 +7,7 @@ import type { ClientContext, Slots } from './dsh.ts';
 import { link } from './link.ts';
 import { Dock, HeaderActions } from './session.tsx';
 import { Settings } from './settings/settings.tsx';
+import { dropStrayClicks } from './stray-clicks.ts';
 import base from './styles/base.css';
 import controls from './styles/controls.css';
 import conversation from './styles/conversation.css';
@@ -22,6 +23,7 @@ const ORDER = 25;
 export function apply(context: ClientContext): void {
   context.effect(() => speak(context.locale));
   context.effect(() => link.start());
+  context.effect(dropStrayClicks);
   context.effect(() => {
     const style = document.createElement('style');
     style.textContent = [base, controls, drawer, conversation, settings].join('\n');

@@ -318,14 +318,10 @@ export const WORDS = {
   'catalogue.unlisted': ['It lists no models.', '它没有列出模型。'],
   pin: ['Pin', '实测'],
   'pin.fails': ['Fails', '失败'],
-  'pin.model': [
-    'This makes real calls of {model}, one for each effort: {n} at most. Each costs quota or money.',
-    '这将真实调用 {model}，每种推理强度一次，最多 {n} 次。每次都会消耗额度或产生费用。',
-  ],
   'pin.nothing': ['No tier runs on an agent CLI, so there is nothing to pin.', '没有档位运行在代理 CLI 上，无需实测。'],
-  'pin.tiers': [
-    'This makes one real call of each tier on an agent CLI that has not passed yet. Each costs quota or money.',
-    '这将对每个尚未通过实测的 CLI 档位发起一次真实调用。每次都会消耗额度或产生费用。',
+  'pin.warning': [
+    'This makes one real call of each of these that has not passed yet, {n} at most: {routes}. Each costs quota or money.',
+    '这将对以下尚未通过实测的路由各发起一次真实调用，最多 {n} 次：{routes}。每次都会消耗额度或产生费用。',
   ],
   'pin.works': ['Works', '可用'],
   'pin.yes': ['Make the calls', '发起调用'],

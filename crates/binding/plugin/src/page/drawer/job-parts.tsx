@@ -1,7 +1,7 @@
 // Parts of a job that both its details and its conversation show.
 
 import { IconPaperclipOutline16 } from '@deepseek-ai/dsh-client-ui-primitives';
-import { useState, type ReactNode } from 'react';
+import { useState, type CSSProperties, type ReactNode } from 'react';
 
 import type { Asked, Consent, JobId, JobView } from '../../protocol.ts';
 import { fileName, imageType } from '../../web/wire.ts';
@@ -27,7 +27,7 @@ export function Obstacles({ job }: { job: JobView }): ReactNode {
   const isHeldUp = job.status === 'held' || job.status === 'waiting';
   return (
     <>
-      {isHeldUp ? <Hold job={job} /> : <Note tone="plain">{job.note}</Note>}
+      {isHeldUp ? <Hold key={`${job.id} ${job.worker}`} job={job} /> : <Note tone="plain">{job.note}</Note>}
       <Note tone={job.failureKind === 'cannot-check' ? 'warning' : 'error'}>{job.lastError}</Note>
       {job.blockers && <Blockers text={job.blockers} />}
     </>
@@ -53,23 +53,28 @@ function Question({ text, until }: Asked): ReactNode {
   );
 }
 
+/** A consent that has been given leaves a gap, so that no other moves to where the person has just clicked. */
 function Hold({ job }: { job: JobView }): ReactNode {
   const { isBusy, error, run } = useWork();
+  const [shown, setShown] = useState(job.needs);
+  const added = job.needs.filter((need) => !shown.includes(need));
+  if (added.length > 0) setShown([...shown, ...added]);
+  const styleOf = (need: Consent): CSSProperties => (job.needs.includes(need) ? {} : { visibility: 'hidden' });
   const approve = (...consents: Consent[]): void => run(() => act({ type: 'approve', job: job.id, consents }));
   const title = job.resumesAt ? t('hold.waiting', { time: moment(job.resumesAt) }) : t('hold.title');
   return (
     <div className="lw-callout" role="group" aria-label={title}>
       <p className="lw-name">{title}</p>
-      {job.needs.map((need) => (
-        <p key={need} className="lw-secondary">
+      {shown.map((need) => (
+        <p key={need} className="lw-secondary" style={styleOf(need)}>
           {t(`hold.${need}`, { directory: job.cwd, product: job.worker })}
         </p>
       ))}
       {job.quota && <Meters reading={job.quota} warnAt={100} />}
       <Problem error={error} />
       <div className="lw-row lw-wrap">
-        {job.needs.map((need) => (
-          <Small key={need} variant="primary" off={isBusy} onClick={() => approve(need)}>
+        {shown.map((need) => (
+          <Small key={need} variant="primary" style={styleOf(need)} off={isBusy} onClick={() => approve(need)}>
             {t(`allow.${need}`)}
           </Small>
         ))}

@@ -2,11 +2,11 @@
 
 import { useState, type ReactNode } from 'react';
 
-import type { Place, Probe, ProductModel, Scan } from '../../protocol.ts';
+import type { Place, Probe, Route, Scan } from '../../protocol.ts';
 import { Obstacles } from '../drawer/job-parts.tsx';
 import { useView, useWork } from '../hooks.ts';
 import { act } from '../link.ts';
-import { joined, t } from '../text.ts';
+import { joined, routeOf, t } from '../text.ts';
 import { Note, Problem, Section } from '../ui/basics.tsx';
 import { Confirm, Small } from '../ui/controls.tsx';
 import { JobState, State } from '../ui/status.tsx';
@@ -14,6 +14,8 @@ import { JobState, State } from '../ui/status.tsx';
 export function Catalogue({ place }: { place: Place }): ReactNode {
   const [scans, setScans] = useState<Scan[]>();
   const { isBusy, error, run } = useWork();
+  const tiers = useView({ type: 'ladder', place }).value?.tiers;
+  const tierRoutes = tiers?.filter(({ enabled, route }) => enabled && isOnProduct(route)).map(({ route }) => route);
   const scan = (
     <Small off={isBusy} onClick={() => run(() => act({ type: 'scan' }).then(setScans))}>
       {t(isBusy ? 'working' : 'catalogue.scan')}
@@ -23,15 +25,21 @@ export function Catalogue({ place }: { place: Place }): ReactNode {
     <Section title={t('catalogue.title')} hint={t('catalogue.hint')} actions={scan}>
       <Problem error={error} />
       <div className="lw-card">
-        <Pinnable place={place} />
+        <Pinnable key={place.directory} place={place} name={t('catalogue.tiers')} routes={tierRoutes} />
       </div>
       <Note tone="plain">{scans?.length === 0 && t('catalogue.none')}</Note>
       {scans?.map(({ product, models, error: problem }) => (
         <article key={product} className="lw-card" aria-label={product}>
           <h4 className="lw-name">{product}</h4>
           <Note tone="plain">{problem ?? (models.length === 0 && t('catalogue.unlisted'))}</Note>
-          {models.map((model) => (
-            <Pinnable key={model.id} place={place} model={model} />
+          {models.map(({ id: model, efforts }) => (
+            <Pinnable
+              key={model}
+              place={place}
+              name={model}
+              detail={joined(...efforts)}
+              routes={(efforts.length > 0 ? efforts : [null]).map((effort) => ({ target: { product }, model, effort }))}
+            />
           ))}
         </article>
       ))}
@@ -39,21 +47,40 @@ export function Catalogue({ place }: { place: Place }): ReactNode {
   );
 }
 
-/** A model, or without one the ladder's tiers. */
-function Pinnable({ place, model }: { place: Place; model?: ProductModel }): ReactNode {
-  const [isAsking, setAsking] = useState(false);
+function isOnProduct({ target }: Route): boolean {
+  return typeof target === 'object' && 'product' in target;
+}
+
+interface PinnableProps {
+  place: Place;
+  name: string;
+  detail?: string;
+  /** There are none until they are known. */
+  routes: Route[] | undefined;
+}
+
+/** A model of one product, or the ladder's tiers. The warning names the very routes that are sent. */
+function Pinnable({ place, name, detail, routes }: PinnableProps): ReactNode {
+  const [asked, setAsked] = useState<Route[]>();
   const [probes, setProbes] = useState<Probe[]>();
-  const name = model?.id ?? t('catalogue.tiers');
-  const question = model ? t('pin.model', { model: name, n: model.efforts.length || 1 }) : t('pin.tiers');
-  const pin = (): Promise<void> => act({ type: 'pin', place, model: model?.id ?? null }).then(setProbes);
+  const names = [...new Set(asked?.map(routeOf))];
   return (
     <div className="lw-stack" role="group" aria-label={name}>
       <div className="lw-row">
         <span className="lw-fixed">{name}</span>
-        <span className="lw-meta lw-clip lw-grow">{joined(...(model?.efforts ?? []))}</span>
-        <Small onClick={() => setAsking(true)}>{t('pin')}</Small>
+        <span className="lw-meta lw-clip lw-grow">{detail}</span>
+        <Small off={!routes} onClick={() => (routes?.length ? setAsked(routes) : setProbes([]))}>
+          {t('pin')}
+        </Small>
       </div>
-      {isAsking && <Confirm question={question} yes={t('pin.yes')} onConfirm={pin} onClose={() => setAsking(false)} />}
+      {asked && (
+        <Confirm
+          question={t('pin.warning', { routes: names.join('; '), n: names.length })}
+          yes={t('pin.yes')}
+          onConfirm={() => act({ type: 'pin', place, routes: asked }).then(setProbes)}
+          onClose={() => setAsked(undefined)}
+        />
+      )}
       <Note tone="plain">{probes?.length === 0 && t('pin.nothing')}</Note>
       {probes?.map((probe) => (
         <ProbeResult key={probe.route} probe={probe} />
