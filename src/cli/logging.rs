@@ -45,7 +45,7 @@ struct Log(PathBuf);
 impl Write for Log {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         if io::stderr().is_terminal() {
-            io::stderr().write_all(line)?;
+            io::stderr().write_all(super::output::printable(&String::from_utf8_lossy(line)).as_bytes())?;
         }
         rotate(&self.0);
         File::options().create(true).append(true).open(&self.0)?.write(line)

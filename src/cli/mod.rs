@@ -53,7 +53,15 @@ type Outcome = Result<ExitCode, Problem>;
 
 /// Runs the command line.
 pub fn main() -> ExitCode {
-    let Args { command, json } = Args::parse();
+    let Args { command, json } = match Args::try_parse() {
+        Ok(args) => args,
+        // The message quotes the arguments, which a script may have taken from a worker.
+        Err(mistake) if mistake.use_stderr() => {
+            Output::new(false).remark(&mistake.render().to_string());
+            return ExitCode::from(2);
+        }
+        Err(help) => help.exit(),
+    };
     let out = Output::new(json);
     // One thread is enough for passing messages, starts sooner and idles smaller.
     let outcome = tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {

@@ -32,12 +32,13 @@ fn no_command_passes_a_control_character_to_a_terminal() {
     let sandbox = after_a_hostile_job();
     let missing = format!("run --file '{HOSTILE}' task");
     let commands = ["wait ext-1", "show ext-1", "logs ext-1", "diff ext-1", &missing];
-    let others = ["jobs", "--json show ext-1", "export"];
+    let unparsed = format!("show 'title{HOSTILE}'");
+    let others = ["jobs", "--json show ext-1", "export", &unparsed];
     for arguments in commands.into_iter().chain(others) {
         let mut terminal = sandbox.in_terminal(arguments);
         terminal.exit_code();
         assert_harmless(arguments, &terminal.raw());
-        let expected = if commands.contains(&arguments) { HARMLESS } else { "0;title" };
+        let expected = if commands.contains(&arguments) { HARMLESS } else { "title" };
         assert!(terminal.raw().contains(expected), "{arguments}: {}", terminal.raw());
     }
 }
