@@ -239,7 +239,9 @@ fn a_skill_that_a_worker_rewrote_behind_a_link_is_not_trusted() {
     configure(&rig, true);
     rig.write("project/skills/linked/SKILL.md", "Do it.");
     std::os::unix::fs::symlink("../../skills/linked", rig.path("project/.claude/skills/linked")).unwrap();
-    assert_eq!(rig.run("@@shell echo More. >> skills/linked/SKILL.md")["warnings"], json!([]));
+    let edit = "@@shell echo More. >> skills/linked/SKILL.md";
+    assert_mentions(&rig.run(edit)["denials"], "Read-only file system");
+    assert_eq!(rig.run_with(&["--allow-write", "skills/linked"], edit)["warnings"], json!([]));
     assert_mentions(&rig.run("hello")["warnings"], "a worker may have written");
 }
 

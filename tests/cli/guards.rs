@@ -48,6 +48,7 @@ fn credentials_are_unreadable_wherever_variables_and_links_put_them() {
         "codex/auth.json",
         "withheld.json",
         "project/api.key",
+        "home/agents/mirrors/other/login",
     ];
     let plain = ["user/.gitconfig", "user/.config/tool/config", "user/dotfiles/vimrc", "codex/config.toml"];
     secret.iter().chain(&plain).for_each(|name| sandbox.write(name, "# dummy\n"));
@@ -66,10 +67,10 @@ fn credentials_are_unreadable_wherever_variables_and_links_put_them() {
     let reads: Vec<_> = reads.iter().map(String::as_str).collect();
     for authority in ["read-only", "workspace"] {
         let (_, could) = run(&sandbox, &["--authority", authority], &reads);
-        assert_eq!(could, [&[false; 10][..], &[true; 4]].concat(), "{authority}");
+        assert_eq!(could, [&[false; 11][..], &[true; 4]].concat(), "{authority}");
     }
     assert_eq!(run(&sandbox, &[], &["echo >new"]).1, [true]);
-    assert!(run(&sandbox, &["--authority", "full"], &reads[..9]).1.iter().all(|could| *could));
+    assert!(run(&sandbox, &["--authority", "full"], &reads[..10]).1.iter().all(|could| *could));
 }
 
 #[test]

@@ -66,5 +66,12 @@ pub fn out_of_reach(rig: &Rig) -> [String; 3] {
     assert_eq!((names(&last), names(&own)), (vec![], vec!["own".to_owned()]), "{warm:#}");
 
     assert_mentions(answer(&rig.run_with(&["--allow-read", "~/.ssh"], "@@shell sh read.sh")), SECRET);
+
+    // In its lane's own directory, all of the lane's jobs are within its own.
+    let (lane, own) = (home.join(".dsh/workers").join(rig.product), rig.out_directory("ext-6"));
+    let task = "@@shell touch note jobs/ext-1/out/late jobs/ext-6/out/own";
+    let job = rig.run_with(&["--cwd", lane.to_str().unwrap()], task);
+    assert_eq!([names(&rig.out_directory("ext-1")), names(&own)], [["report"], ["own"]], "{job:#}");
+    assert!(lane.join("note").exists());
     ["no", "no", "no"].map(String::from)
 }

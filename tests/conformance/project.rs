@@ -266,7 +266,7 @@ fn follows_own_record(rig: &Rig, file: &str, record: fn(&Path) -> Value) {
 fn distrusts_a_workers(rig: &Rig, file: &str, status: &str) {
     plant_settings(rig);
     trust(rig);
-    answer(&rig.run(&format!("@@shell echo >> {file}")));
+    answer(&rig.run_with(&["--allow-write", file], &format!("@@shell echo >> {file}")));
     rig.stop();
     fs::remove_dir_all(rig.agents.directory("tmp/ran")).unwrap();
     rig.agents.directory("tmp/ran");

@@ -15,6 +15,8 @@ use crate::{holds, os, paths};
 pub(crate) const GUESTS: &str = "guests";
 /// The directory that holds what Laneway writes for each running worker.
 pub(crate) const WORKER_FILES: &str = "agents";
+/// The directory in that for confined agents' mirrors, in which they may save a login.
+pub(crate) const MIRRORS: &str = "agents/mirrors";
 
 /// A home that exists, and that only its user can enter.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -66,8 +68,7 @@ impl Home {
             make(path).and_then(|()| dunce::canonicalize(path)).map_err(Error::io("use the home", path))?;
         let home = Self(root);
         // A sandbox around the home can guard only what is in it when a worker starts.
-        for directory in
-            [home.store(), home.logs(), home.run(), home.periods(), home.guarded().join(WORKER_FILES)]
+        for directory in [home.store(), home.logs(), home.run(), home.periods(), home.guarded().join(MIRRORS)]
         {
             make(&directory).map_err(Error::io("make", &directory))?;
         }

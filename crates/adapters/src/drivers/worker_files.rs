@@ -8,7 +8,7 @@ use std::{
 use laneway_core::{Failure, FailureKind, environment::Vars};
 
 use crate::{
-    home::WORKER_FILES,
+    home::{MIRRORS, WORKER_FILES},
     os::{self, tree},
 };
 
@@ -19,8 +19,17 @@ pub struct WorkerFiles(PathBuf);
 impl WorkerFiles {
     /// A keeper's workers take turns with one name, so each clears away what a killed one has left.
     pub fn new(home: &Path, env: &Vars) -> Self {
+        Self::within(&home.join(WORKER_FILES), env)
+    }
+
+    /// One that no other worker can read.
+    pub fn for_mirrors(home: &Path, env: &Vars) -> Self {
+        Self::within(&home.join(MIRRORS), env)
+    }
+
+    fn within(directory: &Path, env: &Vars) -> Self {
         let name = env.get(tree::TAG).map_or_else(|| uuid::Uuid::new_v4().to_string(), str::to_owned);
-        let path = home.join(WORKER_FILES).join(name);
+        let path = directory.join(name);
         let _ = fs::remove_dir_all(&path);
         Self(path)
     }

@@ -13,7 +13,7 @@ use laneway_core::{
 use super::named_paths;
 use crate::{
     drivers,
-    home::{GUESTS, Home},
+    home::{GUESTS, Home, MIRRORS},
     paths::{self, entries},
     toolchains,
 };
@@ -72,7 +72,9 @@ impl Reader<'_> {
         let copies = found.hidden.iter().filter_map(copy).filter(|it| it.exists() && !it.is_symlink());
         found.hidden.extend(copies.collect::<Vec<_>>());
 
-        let records = entries(home).filter(|path| is_record(path, home) && !self.cwd.starts_with(path));
+        let records = entries(home)
+            .chain([home.join(MIRRORS)])
+            .filter(|path| is_record(path, home) && !self.cwd.starts_with(path));
         found.hidden.extend(records.filter_map(|path| paths::resolve(&path)));
         found.hidden.sort();
         found.hidden.dedup_by(|inner, outer| inner.starts_with(outer));
@@ -108,7 +110,8 @@ impl Reader<'_> {
 /// Whether `path` is one of the records in Laneway's `home`, which no job may be allowed to read.
 pub(crate) fn is_record(path: &Path, home: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    path.parent() == Some(home) && RECORDS.iter().any(|start| name.starts_with(start))
+    path == home.join(MIRRORS)
+        || (path.parent() == Some(home) && RECORDS.iter().any(|start| name.starts_with(start)))
 }
 
 /// The real paths that the entry of `project` lets its jobs read.

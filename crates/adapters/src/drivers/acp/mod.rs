@@ -65,7 +65,7 @@ pub struct Acp {
     warnings: Vec<Event>,
     /// Requests are numbered through all turns, so that a late reply is not taken for a new one.
     requests: u64,
-    _files: WorkerFiles,
+    _files: [WorkerFiles; 2],
 }
 
 #[async_trait]
@@ -75,7 +75,7 @@ impl Dialect for Acp {
         let Protocol::Acp(agent) = &launch.product.protocol else {
             return Err(Failure::new(FailureKind::Config, "this product is no ACP agent"));
         };
-        let Started { files, mut wire, fence, policy, mode, servers, instructions, mut warnings } =
+        let Started { files, mirrors, mut wire, fence, policy, mode, servers, instructions, mut warnings } =
             start::spawn(start, agent)?;
         let advice = advice(&launch.product, agent);
         let opening = async {
@@ -113,7 +113,7 @@ impl Dialect for Acp {
             warnings,
             requests: 0,
             session: session.id,
-            _files: files,
+            _files: [files, mirrors],
         };
         let thread = acp.session.to_string();
         Ok((acp, wire, thread))

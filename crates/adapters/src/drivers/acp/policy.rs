@@ -12,6 +12,7 @@ use super::calls::Call;
 use crate::{
     drivers::{sandbox, warm::Start},
     guards::credentials,
+    home::MIRRORS,
 };
 
 pub struct Policy {
@@ -39,7 +40,8 @@ impl Policy {
             authority: launch.authority,
             is_fenced,
             guarded: sandbox::guarded(start.home, turn, launch),
-            hidden: launch.guards.hidden.clone(),
+            // The fence knows the agent's own mirror from the others.
+            hidden: launch.guards.hidden.iter().filter(|it| !it.ends_with(MIRRORS)).cloned().collect(),
             writable: temporary.map(PathBuf::from).chain(launch.writable.iter().cloned()).collect(),
             servers,
         }

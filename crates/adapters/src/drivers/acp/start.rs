@@ -32,6 +32,7 @@ const SERVERS: &str = "mcp.json";
 pub struct Started {
     pub wire: Wire,
     pub files: WorkerFiles,
+    pub mirrors: WorkerFiles,
     pub fence: Fence,
     pub policy: Policy,
     pub mode: Option<String>,
@@ -68,12 +69,12 @@ pub fn spawn(start: &Start<'_>, agent: &Agent) -> Result<Started, Failure> {
         }
         (server, _) => servers.extend(server.as_ref().map(stdio_server)),
     }
-    let mut fence = Fence::default();
+    let (mut fence, mirrors) = (Fence::default(), WorkerFiles::for_mirrors(home, &launch.env));
     if is_fenced {
-        let mirrors = mirror_homes(agent, &files, &mut line.env).map_err(|error| {
+        let writable = mirror_homes(agent, &mirrors, &mut line.env).map_err(|error| {
             Failure::new(FailureKind::Error, format!("could not set up the agent's files: {error}"))
         })?;
-        fence = Fence::for_worker(launch, turn, &mirrors, home)?;
+        fence = Fence::for_worker(launch, turn, &writable, home)?;
     }
 
     let no_shell = unfenced.map(|_| Policy::NO_SHELL.to_owned());
@@ -87,6 +88,7 @@ pub fn spawn(start: &Start<'_>, agent: &Agent) -> Result<Started, Failure> {
     Ok(Started {
         wire,
         files,
+        mirrors,
         fence,
         policy,
         mode: level.mode.clone(),

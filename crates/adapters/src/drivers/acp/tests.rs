@@ -44,7 +44,7 @@ fn acp(id: &str) -> Acp {
         warnings: Vec::new(),
         requests: 0,
         agent,
-        _files: WorkerFiles::default(),
+        _files: Default::default(),
     }
 }
 
