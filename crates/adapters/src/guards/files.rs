@@ -42,10 +42,13 @@ pub(super) enum Content {
 /// The files and links that `setting` has now. If the way to it has come to be a link, that is all.
 pub(super) fn list(setting: &Setting) -> BTreeMap<PathBuf, Metadata> {
     let mut files = BTreeMap::new();
-    if paths::resolve(&setting.owner).is_none_or(|real| real != setting.owner) {
+    let start = first_link(&setting.owner, &setting.path).unwrap_or_else(|| setting.path.clone());
+    if start.symlink_metadata().is_err()
+        || paths::resolve(&setting.owner).is_none_or(|real| real != setting.owner)
+    {
         return files;
     }
-    let mut pending = vec![first_link(&setting.owner, &setting.path).unwrap_or_else(|| setting.path.clone())];
+    let mut pending = vec![start];
     while let Some(path) = pending.pop() {
         let Ok(file) = path.symlink_metadata() else { continue };
         if file.is_dir() && !GENERATED.iter().any(|name| path.ends_with(name)) {

@@ -1,7 +1,8 @@
 //! Finds the files through which a job could have the user's git or agent run a command.
 
 use std::{
-    collections::{BTreeSet, VecDeque},
+    collections::{BTreeSet, HashSet, VecDeque},
+    ffi::OsStr,
     fs,
     path::{Path, PathBuf},
     process::Stdio,
@@ -146,6 +147,8 @@ impl Reach {
         let mut search = Search::new(self, links);
         let mut queue: VecDeque<_> = self.places.iter().cloned().collect();
         let mut seen = BTreeSet::new();
+        let first_parts = search.names.iter().filter_map(|name| name.iter().next());
+        let signs: HashSet<_> = first_parts.chain([".git".as_ref()]).map(OsStr::to_owned).collect();
         while let Some(directory) = queue.pop_front().filter(|_| seen.len() < DIRECTORIES) {
             if !seen.insert(directory.clone()) {
                 continue;
@@ -153,7 +156,7 @@ impl Reach {
             let mut has_settings = false;
             for entry in fs::read_dir(&directory).into_iter().flatten().flatten() {
                 let name = entry.file_name();
-                has_settings |= name == ".git" || search.names.iter().any(|it| it.starts_with(&name));
+                has_settings |= signs.contains(&name);
                 let is_skipped =
                     name.as_encoded_bytes().starts_with(b".") || GENERATED.iter().any(|it| name == *it);
                 if !is_skipped

@@ -125,7 +125,7 @@ impl Drop for Watch {
 impl Before {
     fn note(reach: Reach, out_dir: PathBuf, hold: Hold, record: &Path) -> Self {
         let began_at = i64::try_from(crate::now().0).unwrap_or_default().saturating_mul(1_000_000);
-        let (near, index) = (reach.near(), Stamp::at(&reach.index()));
+        let (mut near, index) = (reach.near(), Stamp::at(&reach.index()));
         let mut pending: Vec<_> =
             reach.nested(Links::Follow).into_iter().chain(near.iter().cloned()).collect();
         // Git's come first, while there is room.
@@ -138,7 +138,11 @@ impl Before {
             }
             for (path, file) in files::list(&setting) {
                 if file.is_symlink() && path != setting.path {
-                    pending.extend(before.reach.behind(&path));
+                    let behind = before.reach.behind(&path);
+                    if near.contains(&setting) {
+                        near.extend(behind.iter().cloned());
+                    }
+                    pending.extend(behind);
                 }
                 before.files.entry(path).or_insert_with_key(|path| Noted::read(path, &file, &mut room));
             }
