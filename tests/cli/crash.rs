@@ -54,6 +54,7 @@ fn no_job_is_lost_or_repeated_however_often_the_daemon_is_killed() {
         jobs.as_array().unwrap().iter().map(|job| (job["id"].as_str().unwrap(), job)).collect();
     assert!(session.jobs.len() > OPEN_JOBS, "the lanes hardly worked");
     assert_eq!(jobs.len(), session.jobs.len());
+    assert!(!sandbox.path("home/store/damaged").exists(), "a kill was taken for damage");
     for lane in 0..LANES {
         let own: Vec<_> = session.jobs.iter().enumerate().filter(|(n, _)| n % LANES == lane).collect();
         for (n, id) in &own {
@@ -81,9 +82,11 @@ fn no_job_is_lost_or_repeated_however_often_the_daemon_is_killed() {
 fn kill_daemons(sandbox: &Sandbox, kills: u64, seed: u64) {
     let mut random = fastrand::Rng::with_seed(seed);
     let daemon = || sandbox.processes().into_iter().find(|(_, command)| command.contains(" daemon run"));
-    for _ in 0..kills {
+    let has_worked = || std::fs::read_dir(sandbox.path("home/logs")).unwrap().count() > 2 * OPEN_JOBS;
+    // On a busy machine a daemon gets little done in its life, so more are killed there, each later than the last.
+    for kill in (0..kills + 20).take_while(|kill| *kill < kills || !has_worked()) {
         let (pid, _) = eventually("a daemon", daemon);
-        thread::sleep(Duration::from_micros(random.u64(..250_000)));
+        thread::sleep(Duration::from_micros(random.u64(..250_000 * (1 + kill.saturating_sub(kills)))));
         signal(pid, "KILL");
         eventually("its death", || daemon().is_none_or(|(other, _)| other != pid).then_some(()));
     }

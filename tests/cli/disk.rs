@@ -1,4 +1,7 @@
 //! A power cut and a full disk, on file systems of their own. Mounting needs root: `scripts/power-cut` runs these.
+//! The tests of damaged files need no root.
+
+mod damage;
 
 use std::{
     fs,
@@ -89,6 +92,7 @@ fn a_power_cut_loses_no_acknowledged_job_or_result() {
                 job["lastError"]
             );
         }
+        assert!(!sandbox.path("home/store/damaged").exists(), "a power cut was taken for damage");
         let effects = sandbox.read("project/effects");
         assert!(
             effects.lines().all(|effect| effects.lines().filter(|other| *other == effect).count() == 1),
@@ -167,6 +171,7 @@ fn a_full_disk_is_a_clear_error_and_all_that_was_acknowledged_is_there_afterward
             assert_eq!(sandbox.text(&["wait", id]).len(), size + 1);
         }
         assert_eq!(sandbox.read("project/effects").lines().count(), ids.len());
+        assert!(!sandbox.path("home/store/damaged").exists(), "a full disk was taken for damage");
         kill_everything(&sandbox);
     }
 }

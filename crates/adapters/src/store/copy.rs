@@ -107,6 +107,8 @@ impl Copy {
         }
         file.write_all(&Head { record_bytes, ..head }.frame(&encoded))?;
         let len = file.stream_position()?;
+        // Windows does not replace a file that is open.
+        self.file = None;
         draft.persist(&self.path).map_err(io::Error::from)?;
         (self.file, self.len, self.record_bytes, self.not_before) = (Some(file), len, record_bytes, 0);
         Ok(())
