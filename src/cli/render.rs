@@ -213,7 +213,7 @@ pub(super) fn lanes(lanes: &[LaneView]) -> String {
 }
 
 pub(super) fn quota(plans: &[QuotaView]) -> String {
-    table(["PRODUCT", "PLAN"], plans.iter().map(|plan| [plan.product.to_string(), plan.summary.clone()]))
+    table(["PRODUCT", "PLAN"], plans.iter().map(|plan| [plan.name(), plan.summary.clone()]))
 }
 
 pub(super) fn stats(tallies: &[Tally]) -> String {

@@ -138,3 +138,14 @@ async fn a_follow_up_does_not_overtake_its_held_parent_and_the_daemon_stays_for_
         turn.answer("done");
     }
 }
+
+#[tokio::test]
+async fn a_reading_from_a_clock_that_was_fast_hides_no_later_one() {
+    let mut rig = Rig::new().await;
+    let Event::Quota { reading: low } = reading(10.0, HOUR * 2, None) else { unreachable!() };
+    report(&mut rig, Event::Quota { reading: Reading { at: now() + HOUR, ..low } }).await;
+    rig.restart().await;
+    report(&mut rig, reading(95.0, HOUR, None)).await;
+    let id = rig.submit("a", "x").await;
+    assert_eq!((rig.wait(id).await.status, rig.job(id).attempts), (Status::Held, 0));
+}

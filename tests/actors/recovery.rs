@@ -96,7 +96,7 @@ async fn a_login_failure_blocks_one_job_and_keeps_the_rest_of_the_product_queued
 }
 
 #[tokio::test]
-async fn a_secret_that_a_restart_lost_blocks_its_job_until_a_host_has_it() {
+async fn a_secret_that_a_restart_lost_blocks_its_job_until_a_host_has_the_same_value() {
     let mut rig = Rig::new().await;
     rig.configure(json!({ "workers": { "puppet": { "passEnv": ["MY_TOKEN"] } } }));
     let id = rig.submit("a", "x").await;
@@ -107,9 +107,13 @@ async fn a_secret_that_a_restart_lost_blocks_its_job_until_a_host_has_it() {
     let job = rig.wait(id).await;
     assert_eq!((job.status, job.ended), (Status::Blocked, false));
     assert!(job.last_error.unwrap().contains("MY_TOKEN"));
-    rig.supervisor.meet(&Vars::from_iter([("MY_TOKEN", "again"), ("PLAIN", "2")])).await;
+    rig.supervisor.meet(&Vars::from_iter([("MY_TOKEN", "another project's")])).await;
+    assert_eq!(rig.job(id).status, Status::Blocked);
+
+    let own = rig.origin.env.get("MY_TOKEN").unwrap().to_owned();
+    rig.supervisor.meet(&Vars::from_iter([("MY_TOKEN", own.as_str()), ("PLAIN", "2")])).await;
     let env = rig.turn().await.launch.env;
-    assert_eq!((env.get("MY_TOKEN"), env.get("PLAIN")), (Some("again"), Some("1")));
+    assert_eq!((env.get("MY_TOKEN"), env.get("PLAIN")), (Some(own.as_str()), Some("1")));
 }
 
 #[tokio::test]

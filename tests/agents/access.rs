@@ -39,6 +39,10 @@ fn the_plan_pays_and_no_secret_is_stored(product: Product) {
     rig.sandbox.env.extend(keys.map(|name| (name.into(), KEY.into())));
     rig.sandbox.env.insert("CLAUDE_CODE_OAUTH_TOKEN".into(), LOGIN.into());
 
+    // An address in the shell would go with those keys.
+    let env = json!({ "ANTHROPIC_BASE_URL": rig.sandbox.env.remove("ANTHROPIC_BASE_URL") });
+    rig.write("home/config.json", json!({ "workers": { "claude": { "env": env } } }).to_string());
+
     let job = rig.run("@@shell env | grep -e _KEY -e _TOKEN -e LANEWAY_HOME @@inspect");
     let seen: Value = serde_json::from_str(answer(&job)).unwrap();
     // The model server shows the last four characters.

@@ -40,6 +40,7 @@ mod attach;
 mod checks;
 mod commands;
 mod crashes;
+mod credits;
 mod ends;
 mod escapes;
 mod first_steps;

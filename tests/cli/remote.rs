@@ -1,7 +1,11 @@
 //! Lanes on another machine, with the stand-in as the worker and a script as `ssh`. `tests/agents/ssh.rs` has
 //! the real ones.
 
-use std::{fs, os::unix::fs::symlink, path::Path};
+use std::{
+    fs,
+    os::unix::{fs::symlink, net::UnixListener},
+    path::Path,
+};
 
 use serde_json::{Value, json};
 
@@ -303,4 +307,34 @@ fn a_host_is_a_name_and_only_a_person_adds_one() {
     };
     assert!(add("stand-in@elsewhere").contains("only a person"));
     assert!(!add("stand-in@Box").contains("Not done"));
+}
+
+#[test]
+fn ssh_gets_the_agent_of_the_caller_and_after_a_new_login_the_new_one() {
+    let mut sandbox = machines();
+    let directory = tempfile::tempdir().unwrap();
+    let log_in = |sandbox: &mut Sandbox, name: &str| {
+        let path = directory.path().join(name);
+        sandbox.env.insert("SSH_AUTH_SOCK".into(), path.to_str().unwrap().into());
+        UnixListener::bind(path).unwrap()
+    };
+    let _daemons = log_in(&mut sandbox, "daemon");
+    sandbox.text(&["daemon", "start"]);
+    let callers = log_in(&mut sandbox, "caller");
+    let job = sandbox.detach("far", "$ until [ -e ~/go ]; do sleep 0.05; done; answer=ok");
+    let has_agent = |sandbox: &Sandbox, name| {
+        eventually(name, || {
+            fs::read_to_string(sandbox.path("far/agent")).ok().filter(|it| it.trim().ends_with(name))
+        })
+    };
+    has_agent(&sandbox, "caller");
+    eventually("the worker", || sandbox.json(&["show", &job])["pid"].as_u64());
+
+    drop(callers);
+    let _next = log_in(&mut sandbox, "next");
+    sandbox.text(&["jobs"]);
+    relays(&sandbox).into_iter().for_each(|pid| signal(pid, "KILL"));
+    has_agent(&sandbox, "next");
+    sandbox.write("far/go", "");
+    assert_eq!(sandbox.json(&["wait", &job])["resultText"], "ok");
 }

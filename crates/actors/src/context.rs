@@ -10,8 +10,10 @@ use std::{
 
 use laneway_core::{
     Error, Job, JobId, Status, StoreError,
-    config::{Config, ConfigError},
+    config::{Config, ConfigError, Product},
+    environment::Vars,
     ports::Host,
+    quota::{Account, Reading},
     records::{Batch, Records},
 };
 use parking_lot::Mutex;
@@ -101,6 +103,14 @@ impl Context {
     /// The config, for work that was accepted already and should not stop for a half-made edit.
     pub fn working_config(&self) -> Result<Arc<Config>, ConfigError> {
         self.config().or_else(|error| self.last_good_config.lock().clone().ok_or(error))
+    }
+
+    /// The account of a worker with `env`, and what is known of its plan, from the product's own files too.
+    pub fn plan(&self, product: &Product, env: &Vars) -> Result<(Account, Option<Reading>), StoreError> {
+        let products = &self.ports.products;
+        let account = products.account(product, env);
+        let reading = self.products.reading(&product.id, &account, products.quota(product, env))?;
+        Ok((account, reading))
     }
 
     pub fn next_id(&self) -> JobId {

@@ -5,8 +5,9 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use laneway_core::{
-    Error, StoreError,
+    Error, ProductId, StoreError,
     ladder::{Facts, Finding, Health, Ladder, Route, Tier},
+    quota::Account,
 };
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 
@@ -62,22 +63,25 @@ pub(crate) async fn learn(context: &Context, findings: &[(Route, Finding)]) -> R
     registry::ask::<LadderActor, ()>(context, &(), |reply| Learn(findings.to_vec(), reply)).await
 }
 
-/// `tiers` as they stand now. `unavailable` says why some of them cannot be reached, by their ids.
+/// `tiers` as they stand now for `accounts`. `unavailable` says why some of them cannot be reached, by their ids.
 pub(crate) fn survey(
     context: &Context,
     tiers: &[Tier],
     unavailable: &BTreeMap<String, String>,
+    accounts: &BTreeMap<ProductId, Account>,
     has_host: bool,
 ) -> Result<Ladder, StoreError> {
     let (health, now) = (context.records.health()?, now());
     let is_gated = context.working_config().is_ok_and(|config| config.warn_at_percent.is_some());
     let stand = |tier: &Tier| {
         let product = tier.route.product();
-        let reading = product.filter(|_| is_gated).map(|product| context.products.reading(product, None));
+        let account = product.and_then(|product| accounts.get(product)).cloned().unwrap_or_default();
+        let reading =
+            product.filter(|_| is_gated).map(|product| context.products.reading(product, &account, None));
         let facts = Facts {
             unavailable: unavailable.get(&tier.id).cloned(),
-            stall: product.and_then(|product| context.products.stall(product)),
-            reading: reading.transpose()?.flatten(),
+            stall: product.and_then(|product| context.products.stall(product, &account)),
+            reading: reading.transpose()?.flatten().map(|reading| reading.for_models(&tier.route.model)),
         };
         Ok((tier.clone(), health.condition_of(tier, facts, now)))
     };

@@ -1,9 +1,16 @@
-//! What the lanes of one product have in common: its login, its plan and its models.
+//! What the lanes of one product have in common: its models, and the login and the plan of each account.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{HashMap, hash_map},
+    time::Duration,
+};
 
 use laneway_core::{
-    Failure, ProductId, StoreError, Timestamp, config::Product, quota::Reading, records::Records, view::Model,
+    Failure, ProductId, StoreError, Timestamp,
+    config::Product,
+    quota::{Account, Reading},
+    records::Records,
+    view::Model,
 };
 use parking_lot::Mutex;
 
@@ -25,8 +32,10 @@ pub(crate) struct ProductBoard {
 
 #[derive(Default)]
 struct Entry {
-    stall: Option<Stall>,
-    reading: Option<Reading>,
+    /// By the account's profile, since signing in changes its payer.
+    stalls: HashMap<String, Stall>,
+    /// By the account's payer.
+    readings: HashMap<String, Option<Reading>>,
     models: Option<Listing>,
     /// Whether it said that it is signed out, and when.
     signed_out: Option<(bool, Timestamp)>,
@@ -51,49 +60,61 @@ impl ProductBoard {
         Self { records, entries: Mutex::default() }
     }
 
-    /// Why the product last refused work, and when it is tried again, if not only when a person acts.
-    pub fn stall(&self, product: &ProductId) -> Option<(Failure, Option<Timestamp>)> {
-        self.with(product, |entry| entry.stall.as_ref().map(|stall| (stall.failure.clone(), stall.until)))
+    /// Why the product last refused an account's work, and when it is tried again, if not only when a person acts.
+    pub fn stall(&self, product: &ProductId, account: &Account) -> Option<(Failure, Option<Timestamp>)> {
+        self.with(product, |entry| {
+            entry.stalls.get(&account.profile).map(|stall| (stall.failure.clone(), stall.until))
+        })
     }
 
-    pub fn set_stall(&self, product: &ProductId, failure: &Failure) {
+    pub fn set_stall(&self, product: &ProductId, account: &Account, failure: &Failure) {
         self.with(product, |entry| {
+            let last = entry.stalls.get(&account.profile);
             // Attempts that were running side by side when the product stalled are one try.
-            if entry.stall.as_ref().is_some_and(|last| last.until.is_none_or(|until| until > now())) {
+            if last.is_some_and(|last| last.until.is_none_or(|until| until > now())) {
                 return;
             }
-            let tries = entry.stall.as_ref().map_or(0, |last| last.tries + 1);
+            let tries = last.map_or(0, |last| last.tries + 1);
             let until = (tries < STALL_TRIES).then(|| now() + STALL_PAUSE * (1 << tries));
-            entry.stall = Some(Stall { failure: failure.clone(), at: now(), tries, until });
+            entry
+                .stalls
+                .insert(account.profile.clone(), Stall { failure: failure.clone(), at: now(), tries, until });
         });
     }
 
     /// Lets the next job try the product at once, unless it refused within the last `rest`. Says whether it will.
     pub fn hasten(&self, product: &ProductId, rest: Duration) -> bool {
         self.with(product, |entry| {
-            let stall = entry.stall.as_mut().filter(|stall| now().since(stall.at) >= rest);
-            stall.map(|stall| stall.until = Some(Timestamp(0))).is_some()
+            let mut is_hastened = false;
+            for stall in entry.stalls.values_mut().filter(|stall| now().since(stall.at) >= rest) {
+                (stall.until, is_hastened) = (Some(Timestamp(0)), true);
+            }
+            is_hastened
         })
     }
 
     /// Says whether it was stalled.
-    pub fn clear_stall(&self, product: &ProductId) -> bool {
-        self.with(product, |entry| entry.stall.take().is_some())
+    pub fn clear_stall(&self, product: &ProductId, account: &Account) -> bool {
+        self.with(product, |entry| entry.stalls.remove(&account.profile).is_some())
     }
 
-    /// The newest of `news`, what workers have reported, and what is stored.
-    pub fn reading(&self, product: &ProductId, news: Option<Reading>) -> Result<Option<Reading>, StoreError> {
+    /// All that is known of an account's plan, once `news` is taken in.
+    pub fn reading(
+        &self,
+        product: &ProductId,
+        account: &Account,
+        news: Option<Reading>,
+    ) -> Result<Option<Reading>, StoreError> {
         self.with(product, |entry| {
-            let known = entry
-                .reading
-                .clone()
-                .map_or_else(|| self.records.reading(product), |known| Ok(Some(known)))?;
-            entry.reading = known;
+            let known = match entry.readings.entry(account.payer.clone()) {
+                hash_map::Entry::Occupied(known) => known.into_mut(),
+                hash_map::Entry::Vacant(place) => place.insert(self.records.reading(product, account)?),
+            };
             if let Some(news) = news {
-                let known = entry.reading.get_or_insert_with(|| Reading::empty(Timestamp(0)));
+                let known = known.get_or_insert_with(|| Reading::empty(Timestamp(0)));
                 known.merge(Reading { models: Vec::new(), ..news }, now());
             }
-            Ok(entry.reading.clone())
+            Ok(known.clone())
         })
     }
 

@@ -1,16 +1,31 @@
 //! The secrets that jobs need. They are here and in their workers, and nowhere on disk.
 
-use std::collections::HashMap;
+use std::{
+    collections::{HashMap, VecDeque},
+    path::PathBuf,
+};
 
-use laneway_core::{JobId, environment::Vars};
+use laneway_core::{
+    Job, JobId,
+    environment::{Environment, Vars},
+};
 use parking_lot::Mutex;
+
+/// How many different values of one variable are remembered.
+const OFFERS: usize = 16;
 
 #[derive(Default)]
 pub(crate) struct Secrets {
     /// What each unfinished job was submitted with.
     own: Mutex<HashMap<JobId, Vars>>,
-    /// The variables of the hosts seen so far, for jobs whose own were lost in a restart.
-    offered: Mutex<Vars>,
+    /// The variables of the latest hosts, newest first, for jobs whose own were lost in a restart.
+    offered: Mutex<HashMap<String, VecDeque<Offer>>>,
+}
+
+struct Offer {
+    value: String,
+    /// Where its host was.
+    directory: Option<PathBuf>,
 }
 
 impl Secrets {
@@ -25,11 +40,27 @@ impl Secrets {
     }
 
     pub fn offer(&self, env: &Vars) {
-        self.offered.lock().0.extend(env.0.clone());
+        let mut offered = self.offered.lock();
+        for (name, value) in &env.0 {
+            let offers = offered.entry(name.clone()).or_default();
+            offers.retain(|offer| offer.value != *value);
+            offers.push_front(Offer { value: value.clone(), directory: env.get("PWD").map(PathBuf::from) });
+            offers.truncate(OFFERS);
+        }
     }
 
-    pub fn get(&self, job: JobId, name: &str) -> Option<String> {
-        let own = self.own.lock().get(&job).and_then(|secrets| secrets.0.get(name).cloned());
-        own.or_else(|| self.offered.lock().0.get(name).cloned())
+    /// The value that `job` was submitted with in its `environment`, and never another of the same name.
+    pub fn get(&self, job: &Job, environment: &Environment, name: &str) -> Option<String> {
+        let mut own = self.own.lock();
+        if let Some(value) = own.get(&job.id).and_then(|secrets| secrets.0.get(name)) {
+            return Some(value.clone());
+        }
+        // A job from a store that has no digests takes its secrets only from a host in its own directory.
+        let is_there =
+            |offer: &Offer| offer.directory.as_ref().is_some_and(|it| it.starts_with(job.source()));
+        let is_its = |offer: &&Offer| environment.had(name, &offer.value).unwrap_or_else(|| is_there(offer));
+        let value = self.offered.lock().get(name)?.iter().find(is_its)?.value.clone();
+        own.entry(job.id).or_default().0.insert(name.to_owned(), value.clone());
+        Some(value)
     }
 }

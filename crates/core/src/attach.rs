@@ -81,7 +81,8 @@ impl<'a> Terminal<'a> {
         if let Some(machine) = name.machine() {
             return Err(refuse(&format!("its thread is on {machine}")));
         }
-        let product = config.find_product(name.as_str())?;
+        let product =
+            config.product_in(&job.order.lane, name).ok_or_else(|| config.unknown_product(name.as_str()))?;
         let built_in = BUILT_IN.iter().find(|(id, ..)| product.is_built_in && *id == name.as_str());
         let (resume, homes) = match (&product.protocol, built_in) {
             (_, Some((_, resume, homes))) => (resume.split(' ').map(str::to_owned).collect(), *homes),

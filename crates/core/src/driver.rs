@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Authority, Event, Failure, JobId, config::Product, environment::Vars, guards::Guards, network::Host,
-    project::Trust,
+    project::Trust, quota::Account,
 };
 
 /// The code for one product.
@@ -108,6 +108,14 @@ pub struct Launch {
     pub product: Product,
     /// The worker's whole environment.
     pub env: Vars,
+    /// The keys and addresses of models' vendors that it does not get.
+    #[doc(hidden)]
+    #[serde(default)]
+    pub withheld: Vec<String>,
+    /// Whose login it uses, so that it is replaced when another person signs in.
+    #[doc(hidden)]
+    #[serde(default)]
+    pub account: Account,
     /// What it may change.
     pub authority: Authority,
     /// The MCP server through which it reaches its job's owner, if there is one. The keeper sets it.
@@ -151,6 +159,8 @@ impl Launch {
         Self {
             product,
             env,
+            withheld: Vec::new(),
+            account: Account::default(),
             authority,
             callbacks: None,
             writable: Vec::new(),

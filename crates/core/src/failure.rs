@@ -36,6 +36,8 @@ pub enum FailureKind {
     Unreachable,
     /// A secret that the job was submitted with is no longer in memory.
     NeedsSecret,
+    /// A vendor's key or its address is withheld, and the other would be misused without it.
+    KeyWithheld,
     /// The account's balance is empty.
     Billing,
     /// The plan's allowance is spent.

@@ -25,7 +25,7 @@ use crate::{
     ladder::Route,
     notice::{Notice, Question},
     packet::Attachments,
-    quota::Reading,
+    quota::{Account, Reading},
     records::Repair,
     task::Task,
     view::{Checkup, Model},
@@ -90,8 +90,17 @@ pub trait Settings: Send + Sync {
 /// The keepers, one for each lane.
 #[async_trait]
 pub trait Keepers: Send + Sync {
-    /// A line to the lane's keeper, which is started if there is none. It replaces any earlier line.
-    async fn connect(&self, lane: &LaneId, product: &ProductId) -> Result<Box<dyn KeeperLine>, Failure>;
+    /// A line to the lane's keeper, which is started if there is none. It replaces any earlier line. Another machine
+    /// is reached with the ssh agent that the job's `env` names.
+    async fn connect(
+        &self,
+        lane: &LaneId,
+        product: &ProductId,
+        env: &Vars,
+    ) -> Result<Box<dyn KeeperLine>, Failure>;
+
+    /// Takes note of a host that has connected, whose ssh agent serves where no other is at hand.
+    fn meet(&self, _env: &Vars) {}
 
     /// Deletes the copy of a worktree that `product`'s machine has. With `spare_work`, it stays if it holds more
     /// than its capture.
@@ -154,6 +163,9 @@ pub trait Products: Send + Sync {
     /// The arguments with which its terminal program gives a job's thread its user's own settings for `cwd`.
     async fn usual_settings(&self, product: &Product, env: &Vars, cwd: &Path)
     -> Result<Vec<String>, Failure>;
+
+    /// Whose login its worker would use. It is asked before every attempt, so it must be quick.
+    fn account(&self, product: &Product, env: &Vars) -> Account;
 
     /// The newest reading in the product's own files, which also shows use outside Laneway. It is asked
     /// before every attempt, so it must be quick.

@@ -16,6 +16,9 @@ pub const RECENT_JOBS: usize = 10;
 /// The conversation that a lane keeps for one directory and model.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Thread {
+    /// The [profile](crate::quota::Account::profile) that it belongs to, if that is known.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub profile: String,
     /// The product's id for it.
     pub session: Option<String>,
     /// It was lost or compacted, so the next prompt needs a re-brief.
@@ -49,15 +52,21 @@ impl Thread {
         )
     }
 
+    /// Whether it is `job`'s account's, or nobody's yet.
+    pub(crate) fn is_open_to(&self, job: &Job) -> bool {
+        is_open_to(&self.profile, job)
+    }
+
     /// Chooses the thread for `job`'s next attempt. A follow-up goes to its parent's, even if the lane
     /// has moved on.
     pub fn place(&self, job: &Job, parent: Option<&Job>) -> Placement {
         let lost = job.retries.threads > 0;
         let parent_worked = parent.is_some_and(|parent| parent.progress == Progress::Underway);
-        // A thread belongs to one product and model.
+        // A thread belongs to one product, model and account.
         let is_alike = |parent: &&Job| {
             (&parent.order.product, &parent.order.overrides.model)
                 == (&job.order.product, &job.order.overrides.model)
+                && is_open_to(&parent.account.profile, job)
         };
         let was_handed_over = job.routing.as_ref().is_some_and(|routing| !routing.handover.is_empty());
         let session = match parent {
@@ -104,9 +113,15 @@ impl Thread {
             self.recent.clear();
         }
         self.session = Some(session.clone());
+        self.profile.clone_from(&job.account.profile);
         self.forgetful = end.report.compacted;
         self.recent.retain(|id| *id != job.id);
         self.recent.push(job.id);
         self.recent.drain(..self.recent.len().saturating_sub(RECENT_JOBS));
     }
+}
+
+/// Whether `job` may work in a thread of this profile.
+fn is_open_to(profile: &str, job: &Job) -> bool {
+    profile.is_empty() || job.account.is_unknown() || profile == job.account.profile
 }

@@ -22,7 +22,8 @@ impl Supervisor {
             Ok(None) => self.default_lane(config, env).await?,
             Err(error) => return Err(self.suggest_offered(error, config, env)),
         };
-        let product = config.find_product(lane.product.as_str())?;
+        let product = config.product_in(&lane.id, &lane.product);
+        let product = product.ok_or_else(|| config.unknown_product(lane.product.as_str()))?;
         config.mistakes_in(product).map_or(Ok((lane.clone(), product.clone())), |error| Err(error.into()))
     }
 

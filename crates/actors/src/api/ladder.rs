@@ -9,6 +9,7 @@ use laneway_core::{
         Choice, Finding, Ladder, Route, Target, Tier, Wish,
         view::{Probe, Scan, TierView},
     },
+    quota::Account,
     task::{Origin, Task},
     text::one_line,
     view::JobView,
@@ -21,6 +22,7 @@ use crate::{ladder, lane, now};
 pub(super) struct Reach {
     pub tiers: Vec<Tier>,
     pub unavailable: BTreeMap<String, String>,
+    pub accounts: BTreeMap<ProductId, Account>,
     pub ladder: Ladder,
 }
 
@@ -209,13 +211,12 @@ impl Supervisor {
         let tiers = self.ladder_at(origin, config).1.to_vec();
         let session = origin.caller.session();
         let host = session.and_then(|session| self.context.hosts.lock().get(&session.id).cloned());
-        let mut unavailable = BTreeMap::new();
+        let (mut unavailable, mut accounts) = (BTreeMap::new(), BTreeMap::new());
         for tier in tiers.iter().filter(|tier| tier.enabled) {
             let reason = match (tier.route.product().and_then(|id| config.product(id)), &host) {
                 (Some(product), _) => {
-                    let elsewhere =
-                        self.context.ports.products.quota(product, &origin.env.for_product(product));
-                    self.context.products.reading(&product.id, elsewhere)?;
+                    let (account, _) = self.context.plan(product, &origin.env.for_product(product))?;
+                    accounts.insert(product.id.clone(), account);
                     self.locate_product(product, &origin.env).err().map(|failure| failure.message)
                 }
                 (None, _) if session.is_none() => Some("it runs inside DSH".to_owned()),
@@ -226,8 +227,8 @@ impl Supervisor {
             unavailable.extend(reason.map(|reason| (tier.id.clone(), one_line(&reason, 200))));
         }
         let has_host = session.is_some() && host.is_none_or(|host| host.has_subagents());
-        let ladder = ladder::survey(&self.context, &tiers, &unavailable, has_host)?;
-        Ok(Reach { tiers, unavailable, ladder })
+        let ladder = ladder::survey(&self.context, &tiers, &unavailable, &accounts, has_host)?;
+        Ok(Reach { tiers, unavailable, accounts, ladder })
     }
 
     /// The ladder of the nearest directory that has one, with that directory and its key in the config.

@@ -72,6 +72,7 @@ impl Supervisor {
         // Whoever comes may well have just made room on the disk.
         self.context.ports.store.reopen().await;
         self.context.secrets.offer(env);
+        self.context.ports.keepers.meet(env);
         if self.context.wakeups.release() {
             lane::wake_live(&self.context, |_| true).await;
         } else {

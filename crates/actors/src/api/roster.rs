@@ -4,9 +4,9 @@ use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
 use laneway_core::{
-    Error, Failure, FailureKind,
+    Error, Failure, FailureKind, LaneId,
     config::{Config, Lane, Product, Protocol},
-    environment::Vars,
+    environment::{Environment, Vars, endpoints},
     view::{Checkup, LaneState, LaneView, Model, QuotaView},
 };
 
@@ -43,12 +43,11 @@ impl Supervisor {
             let with_program = |lane: &Lane| {
                 let program =
                     programs.entry(lane.product.clone()).or_insert_with(|| this.locate(&config, lane, &env));
-                (lane.clone(), program.clone())
+                (lane.clone(), program.clone(), this.stall_of(&config, lane, &env))
             };
             Ok(this.offered_lanes(&config, &env).into_iter().map(with_program).collect::<Vec<_>>())
         });
-        for (lane, program) in located.await? {
-            let stall = self.context.products.stall(&lane.product).map(|(failure, _)| failure);
+        for (lane, program, stall) in located.await? {
             // Those two are seen afresh, in looking for the program.
             let stall = stall.filter(|failure| {
                 lane.product.machine().is_some()
@@ -65,11 +64,20 @@ impl Supervisor {
         Ok(views)
     }
 
+    fn stall_of(&self, config: &Config, lane: &Lane, env: &Vars) -> Option<Failure> {
+        let product = config.product_in(&lane.id, &lane.product)?;
+        let account = self.context.ports.products.account(product, &env.for_product(product));
+        self.context.products.stall(&product.id, &account).map(|(failure, _)| failure)
+    }
+
     /// Whether each product on offer is installed, signed in and confined.
     pub async fn doctor(&self, env: &Vars) -> Result<Vec<Checkup>, Error> {
         let config = self.config()?;
         let check = async |product: &Product| {
-            let checkup = self.context.ports.products.check(product, &env.for_product(product)).await;
+            let mut checkup = self.context.ports.products.check(product, &env.for_product(product)).await;
+            let withheld = Environment::split(env, product, &[]).0.withheld_from(product);
+            let pairs = endpoints::check(product, &env.for_product(product), &withheld);
+            checkup.problems.extend(pairs.err().map(|failure| failure.message));
             if checkup.is_ready() {
                 self.context.products.hasten(&product.id, Duration::ZERO);
             }
@@ -90,17 +98,15 @@ impl Supervisor {
         Ok(models)
     }
 
-    /// Each product's plan, as last read.
+    /// The plan of each product's account, and of each lane that sets variables of its own, as last read.
     pub fn quota(&self, env: &Vars) -> Result<Vec<QuotaView>, Error> {
-        let view = |product: &Product| {
-            let elsewhere = self.context.ports.products.quota(product, &env.for_product(product));
-            Ok(QuotaView::new(
-                product.id.clone(),
-                self.context.products.reading(&product.id, elsewhere)?,
-                now(),
-            ))
+        let config = self.config()?;
+        let view = |(lane, product): (Option<&LaneId>, &Product)| {
+            let (_, reading) = self.context.plan(product, &env.for_product(product))?;
+            Ok(QuotaView::new(product.id.clone(), lane.cloned(), reading, now()))
         };
-        self.shown_products(&*self.config()?, env).map(view).collect()
+        let lanes = config.lane_products().map(|(lane, product)| (Some(lane), product));
+        self.shown_products(&config, env).map(|product| (None, product)).chain(lanes).map(view).collect()
     }
 
     /// Reports also show Claude Code and Codex while they are missing, to say how to get started.

@@ -194,13 +194,15 @@ impl Supervisor {
             reach
                 .unavailable
                 .extend(hosted.map(|tier| (tier.id.clone(), "it cannot work in a worktree".into())));
-            reach.ladder = ladder::survey(&self.context, &reach.tiers, &reach.unavailable, false)?;
+            reach.ladder =
+                ladder::survey(&self.context, &reach.tiers, &reach.unavailable, &reach.accounts, false)?;
         }
         // A follow-up may be able to stay on its tier, whatever else is usable.
         if earlier.is_none() {
             reach.ladder.choose(wish)?;
         }
-        Ok(Some(Routing::new(wish.clone(), reach.tiers, reach.unavailable, rules)))
+        let routing = Routing::new(wish.clone(), reach.tiers, reach.unavailable, rules);
+        Ok(Some(Routing { accounts: reach.accounts, ..routing }))
     }
 
     /// The project that `directory` is part of, with the config's exceptions for it.

@@ -127,7 +127,8 @@ impl Supervisor {
         let present = self.project(origin, config, &job.source())?;
         (project.repo, project.credentials) = (present.repo, present.credentials);
         project.grant(&job.order.grants);
-        let product = config.product(&job.order.product).cloned().unwrap_or_else(Product::host);
+        let product =
+            config.product_in(&job.order.lane, &job.order.product).cloned().unwrap_or_else(Product::host);
         // The checks of a follow-up that only read are those of the job that wrote, and need as much.
         let writer = sharers.iter().map(|sharer| sharer.authority_on(&product)).max();
         let granted = origin.caller.session().map_or(Authority::Full, |session| session.authority);

@@ -5,6 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use laneway_core::{
     AttemptId, Error, Event, Failure, FailureKind, Job, LaneId, ProductId,
     callback::Response,
+    environment::Vars,
     event::{End, Ending, Progress, Report},
     keeper::{Attempt, Reply, Request, SteerRefusal},
     ports::KeeperLine,
@@ -37,6 +38,8 @@ pub(super) struct Follower<F> {
     id: AttemptId,
     lane: LaneId,
     product: ProductId,
+    /// What the way to another machine needs of the job's environment.
+    env: Vars,
     /// `None` for an attempt that an earlier actor started, and once another machine is known to have it. On this
     /// machine, a keeper that takes over from a dead one needs its secrets.
     start: Option<Box<Attempt>>,
@@ -62,7 +65,9 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
         orders: UnboundedReceiver<Order>,
         tell: F,
     ) -> Self {
+        let stored = job.order.product.machine().and_then(|_| context.records.batch().environment(job).ok());
         Self {
+            env: stored.unwrap_or_default().vars,
             context,
             id: AttemptId { job: job.id, number: job.attempts },
             lane: job.order.lane.clone(),
@@ -95,15 +100,16 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
         let mut may_have_begun = self.start.is_none();
         let mut silent = 0;
         let failure = loop {
-            let mut line = match self.context.ports.keepers.connect(&self.lane, &self.product).await {
-                Ok(line) => line,
-                Err(failure) if !may_have_begun => break failure,
-                // The worker may be running, or have finished. Giving up would lose its result.
-                Err(failure) => match self.pause_after(&failure).await {
-                    Some(()) => continue,
-                    None => return News::Ended(self.cut_short(Ending::Canceled, true), now()),
-                },
-            };
+            let mut line =
+                match self.context.ports.keepers.connect(&self.lane, &self.product, &self.env).await {
+                    Ok(line) => line,
+                    Err(failure) if !may_have_begun => break failure,
+                    // The worker may be running, or have finished. Giving up would lose its result.
+                    Err(failure) => match self.pause_after(&failure).await {
+                        Some(()) => continue,
+                        None => return News::Ended(self.cut_short(Ending::Canceled, true), now()),
+                    },
+                };
             may_have_begun = true;
             if self.outage.take().is_some() {
                 (self.tell)(self.id, News::InReach);

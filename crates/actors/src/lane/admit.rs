@@ -10,6 +10,7 @@ use laneway_core::{
     job::TextKind,
     limits,
     packet::{self, Attachments},
+    quota::Account,
     records::Batch,
     supa::child::Child,
     task::Task,
@@ -59,8 +60,21 @@ impl Submission {
         }
         self.child.iter().for_each(|child| batch.put_child(child));
         context.secrets.keep(job.id, &self.secrets);
-        job.kept = context.products.stall(&order.product).is_some() && !order.foreground;
+        job.kept =
+            context.products.stall(&order.product, &self.account(context)).is_some() && !order.foreground;
         Ok(job)
+    }
+
+    /// The account that its lane's worker would use.
+    fn account(&self, context: &Context) -> Account {
+        let Some(((_, product), (_, _, environment))) = self.worker.as_ref().zip(self.environments.first())
+        else {
+            return Account::default();
+        };
+        context
+            .ports
+            .products
+            .account(product, &environment.complete(product, |name| self.secrets.0.get(name).cloned()))
     }
 }
 

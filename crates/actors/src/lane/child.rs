@@ -110,7 +110,7 @@ impl Lane {
         let host = Product::host();
         let inspection = environment.and_then(|stored| {
             Inspection::of(job, authority, || {
-                stored.for_checks(&host, |name| self.context.secrets.get(job.id, name))
+                stored.for_checks(&host, |name| self.context.secrets.get(job, &stored, name))
             })
         });
         let supa = self
@@ -151,6 +151,7 @@ pub(super) fn ladder_of(context: &Context, job: &Job) -> Result<Ladder, StoreErr
         context,
         &routing.tiers,
         &routing.unavailable,
+        &routing.accounts,
         job.order.owner.is_some() && job.worktree.is_none(),
     )
 }

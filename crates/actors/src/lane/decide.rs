@@ -68,7 +68,7 @@ impl Lane {
             self.queue.edit(id, |job| job.note_other_writers(&others));
         }
         let Some(job) = self.queue.get(id) else { return Ok(()) };
-        let product = job.order.product.clone();
+        let (product, account) = (job.order.product.clone(), job.account.clone());
         let config = self.context.working_config();
         let settings = config.as_ref().ok().and_then(|config| config.product(&product));
         if let Some(session) = end.report.thread.as_ref().filter(|_| end.ending == Ending::Answered)
@@ -79,7 +79,7 @@ impl Lane {
         }
         let mut thread = batch.thread(job)?;
         thread.absorb(job, &end);
-        batch.put_thread(job, &thread);
+        batch.put_thread(job, &thread)?;
         end.answer = job.result_after(batch.text(job, TextKind::Result)?.as_deref(), end.answer);
         let end = &end;
         batch.put_text(id, TextKind::Result, &end.answer);
@@ -94,9 +94,9 @@ impl Lane {
                 };
                 all.filter(is_cut_off)
                     .chain([&product])
-                    .for_each(|id| self.context.products.set_stall(id, failure));
+                    .for_each(|id| self.context.products.set_stall(id, &account, failure));
             }
-            Ending::Answered if self.context.products.clear_stall(&product) => {
+            Ending::Answered if self.context.products.clear_stall(&product, &account) => {
                 let context = Arc::clone(&self.context);
                 tokio::spawn(async move { wake_parked(&context).await });
             }
@@ -119,15 +119,12 @@ impl Lane {
         attempt: AttemptId,
         reading: Option<Reading>,
     ) -> Result<(), StoreError> {
-        let Some(product) = reading.as_ref().and(self.queue.get(attempt.job)).map(|job| &job.order.product)
-        else {
+        let Some(Job { order, account, .. }) = reading.as_ref().and(self.queue.get(attempt.job)) else {
             return Ok(());
         };
-        self.context
-            .products
-            .reading(product, reading)?
-            .iter()
-            .for_each(|newest| batch.put_reading(product, newest));
+        if let Some(known) = self.context.products.reading(&order.product, account, reading)? {
+            batch.put_reading(&order.product, account, &known);
+        }
         Ok(())
     }
 }

@@ -32,7 +32,7 @@ struct Setup<'a> {
 }
 
 /// What one pass over a queue has found out, by product and environment. A long queue has few of those.
-type Surveys = HashMap<(ProductId, String), (Environment, Conditions)>;
+type Surveys = HashMap<(ProductId, String), (Environment, Option<Conditions>)>;
 
 impl Lane {
     /// Starts the next job in the queue if one can start. Also says when to look again.
@@ -121,13 +121,18 @@ impl Lane {
         let Some(job) = self.queue.get(id) else { return Ok(None) };
         let Some(setup) = setup else { return self.subagent(batch, job, Some(prompt)) };
         let authority = job.authority_on(setup.product);
-        let for_checks =
-            || setup.environment.for_checks(setup.product, |name| self.context.secrets.get(id, name));
+        let for_checks = || {
+            setup
+                .environment
+                .for_checks(setup.product, |name| self.context.secrets.get(job, &setup.environment, name))
+        };
         let mut inspection = Inspection::of(job, authority, for_checks);
         if let Some(inspection) = &mut inspection {
             inspection.records_in_place &= setup.product.protocol.has_tools();
         }
         let mut launch = Launch::new(setup.product.clone(), setup.env, authority);
+        launch.withheld = setup.environment.withheld_from(setup.product);
+        launch.account = job.account.clone();
         launch.trust = Some(job.trust().into());
         Ok(Some(Venue::Keeper(Some(Box::new(Attempt {
             id: attempt,
@@ -174,37 +179,39 @@ fn survey(
             });
         }
     };
-    let (environment, conditions) = match surveys.entry((product.id.clone(), job.order.environment.clone())) {
+    let key = (product.id.clone(), job.order.environment.clone());
+    let (environment, conditions) = match surveys.entry(key) {
         Entry::Occupied(known) => known.into_mut(),
-        Entry::Vacant(entry) => {
-            let (environment, products) = (batch.environment(job)?, &context.ports.products);
-            let env = environment.complete(product, |_| None);
-            // Whether a program is there can be seen without spending an attempt on it.
-            let is_over = |(failure, _): &(Failure, _)| {
-                matches!(failure.kind, FailureKind::CliMissing | FailureKind::Disabled)
-                    && product.id.machine().is_none()
-                    && products.locate(product, &env).is_ok()
-            };
-            let conditions = Conditions {
-                stall: context.products.stall(&product.id).filter(|stall| !is_over(stall)),
-                missing_secret: None,
-                reading: context.products.reading(&product.id, products.quota(product, &env))?,
-                warn_at_percent: config.warn_at_percent,
-            };
-            entry.insert((environment, conditions))
-        }
+        Entry::Vacant(entry) => entry.insert((batch.environment(job)?, None)),
     };
-    let missing_secret =
-        environment.needed_secrets(product).find(|name| context.secrets.get(job.id, name).is_none());
-    Ok(Conditions { missing_secret: missing_secret.cloned(), ..conditions.clone() })
+    let secret = |name: &str| context.secrets.get(job, environment, name);
+    if let Some(name) = environment.needed_secrets(product).find(|name| secret(name).is_none()) {
+        return Ok(Conditions { missing_secret: Some(name.clone()), ..Conditions::default() });
+    }
+    if let Some(known) = conditions {
+        return Ok(known.clone());
+    }
+    let env = environment.complete(product, secret);
+    // Whether a program is there can be seen without spending an attempt on it.
+    let is_over = |(failure, _): &(Failure, _)| {
+        matches!(failure.kind, FailureKind::CliMissing | FailureKind::Disabled)
+            && product.id.machine().is_none()
+            && context.ports.products.locate(product, &env).is_ok()
+    };
+    let (account, reading) = context.plan(product, &env)?;
+    let stall = context.products.stall(&product.id, &account).filter(|stall| !is_over(stall));
+    let warn_at_percent = config.warn_at_percent;
+    Ok(conditions
+        .insert(Conditions { stall, missing_secret: None, account, reading, warn_at_percent })
+        .clone())
 }
 
 /// A subagent has no worker, and so no setup.
 fn setup<'a>(context: &Context, config: &'a Config, job: &Job, mut surveys: Surveys) -> Option<Setup<'a>> {
-    let product = config.product(&job.order.product)?;
+    let product = config.product_in(&job.order.lane, &job.order.product)?;
     let (environment, conditions) = surveys.remove(&(product.id.clone(), job.order.environment.clone()))?;
-    let env = environment.complete(product, |name| context.secrets.get(job.id, name));
-    Some(Setup { product, env, environment, reading: conditions.reading })
+    let env = environment.complete(product, |name| context.secrets.get(job, &environment, name));
+    Some(Setup { product, env, environment, reading: job.reading(&conditions?) })
 }
 
 fn usable_product<'a>(
@@ -215,7 +222,7 @@ fn usable_product<'a>(
     if job.order.product == ProductId::host() {
         return Ok(None);
     }
-    let product = config.product(&job.order.product);
+    let product = config.product_in(&job.order.lane, &job.order.product);
     let product = product.ok_or_else(|| config.unknown_product(job.order.product.as_str()).to_string())?;
     config.mistakes_in(product).map_or(Ok(Some((config, product))), |error| Err(error.to_string()))
 }

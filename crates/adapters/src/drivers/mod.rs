@@ -1,5 +1,6 @@
 //! The drivers: one for each protocol that products speak.
 
+mod account;
 mod acp;
 mod chat;
 mod claude;
@@ -30,12 +31,13 @@ use laneway_core::{
     environment::Vars,
     limits,
     ports::Products,
-    quota::Reading,
+    quota::{Account, Reading},
     text,
     view::{Checkup, Model},
 };
 
 use self::{
+    account::Accounts,
     acp::Acp,
     chat::ChatWorker,
     claude::Claude,
@@ -53,13 +55,14 @@ pub(crate) use self::{
 pub struct Drivers {
     home: PathBuf,
     custom: BTreeMap<ProductId, Arc<dyn Driver>>,
+    accounts: Accounts,
     rollouts: Rollouts,
 }
 
 impl Drivers {
     /// The built-in drivers and an embedder's own. Confined workers are kept from writing to `home`.
     pub fn new(home: PathBuf, custom: BTreeMap<ProductId, Arc<dyn Driver>>) -> Self {
-        Self { home, custom, rollouts: Rollouts::default() }
+        Self { home, custom, accounts: Accounts::default(), rollouts: Rollouts::default() }
     }
 
     fn try_worker(&self, launch: &Launch) -> Result<Box<dyn Worker>, Failure> {
@@ -144,6 +147,10 @@ impl Products for Drivers {
             Protocol::Codex => codex::usual_settings(&Probe::new(product, env)?, &self.home, cwd).await,
             _ => Ok(Vec::new()),
         }
+    }
+
+    fn account(&self, product: &Product, env: &Vars) -> Account {
+        self.accounts.of(&product.protocol, env)
     }
 
     fn quota(&self, product: &Product, env: &Vars) -> Option<Reading> {

@@ -13,7 +13,8 @@ use futures_util::FutureExt;
 use laneway_core::{
     Entry, Event, Failure, FailureKind,
     callback::Callback,
-    driver::{Abilities, Control, Link, Outcome, Worker},
+    driver::{Abilities, Control, Launch, Link, Outcome, Worker},
+    environment::endpoints,
     event::{End, Ending, Progress},
     keeper::{Attempt, Reply, Request, SteerRefusal},
     limits,
@@ -100,6 +101,10 @@ pub(super) async fn run(
 
 /// `None` means that the gate wants a yes before the prompt.
 async fn take_turn(attempt: &Attempt, worker: &mut dyn Worker, link: &TurnLink<'_>) -> Option<Outcome> {
+    let Launch { product, env, withheld, .. } = &attempt.launch;
+    if let Err(failure) = endpoints::check(product, env, withheld) {
+        return Some(failure.into());
+    }
     if let Some(reading) = attempt.reading.clone() {
         link.journal.lock().record(Event::Quota { reading });
     }

@@ -12,6 +12,7 @@ use async_trait::async_trait;
 use laneway_core::{
     Failure, FailureKind, LaneId, ProductId,
     driver::Driver,
+    environment::Vars,
     keeper::{PROTOCOL, Reply, Request},
     ports::{KeeperLine, Keepers},
 };
@@ -144,7 +145,12 @@ impl KeeperPool {
 
 #[async_trait]
 impl Keepers for KeeperPool {
-    async fn connect(&self, lane: &LaneId, product: &ProductId) -> Result<Box<dyn KeeperLine>, Failure> {
+    async fn connect(
+        &self,
+        lane: &LaneId,
+        product: &ProductId,
+        _: &Vars,
+    ) -> Result<Box<dyn KeeperLine>, Failure> {
         let name = keeper_name(lane, product);
         let warm = {
             let mut idle = self.idle.lock();

@@ -24,8 +24,8 @@ use laneway_core::environment::Vars;
 use tokio::process::Command;
 
 pub(crate) use self::platform::{
-    SHELL, link_in, make_private, pass_to_shell, peer_of, socket_address, sync_directory, with_socket_name,
-    with_tls,
+    SHELL, is_listening, link_in, make_private, pass_to_shell, peer_of, socket_address, sync_directory,
+    with_socket_name, with_tls,
 };
 pub use self::platform::{detach, leave_terminal, terminated};
 pub(crate) use self::stamp::Stamp;

@@ -58,6 +58,11 @@ pub async fn with_socket_name<T>(
     action(short_path.to_fs_name::<GenericFilePath>()?).await
 }
 
+/// Whether a server has the socket at `path`, whose file may have outlived it.
+pub fn is_listening(path: &Path) -> bool {
+    std::os::unix::net::UnixStream::connect(path).is_ok()
+}
+
 /// The process at the other end of `stream`, unless this one cannot see it.
 pub fn peer_of(Stream::UdSocket(stream): &Stream) -> Option<u32> {
     stream.inner().peer_cred().ok()?.pid()?.try_into().ok().filter(|pid| *pid != 0)

@@ -45,6 +45,11 @@ pub fn socket_address(directory: &Path, file: &str) -> String {
     format!(r"\\.\pipe\{}", pipe_name(directory, file))
 }
 
+/// Whether a server has the pipe at `path`, which ends with it.
+pub fn is_listening(path: &Path) -> bool {
+    path.exists()
+}
+
 /// The process at the other end of `stream`.
 pub fn peer_of(stream: &Stream) -> Option<u32> {
     stream.peer_creds().ok()?.pid()

@@ -143,6 +143,7 @@ impl Guest {
         let (environment, secrets) = Environment::split(&self.env, &product, needed);
         attempt.secrets = environment.hidden_names(&product);
         attempt.launch.env = environment.complete(&product, |name| secrets.0.get(name).cloned());
+        attempt.launch.withheld = environment.withheld_from(&product);
         attempt.launch.product = product;
         match &mut attempt.inspection {
             Some(inspection) => {

@@ -24,10 +24,10 @@ use laneway_core::{
     Error, Failure, FailureKind, LaneId, ProductId,
     check::Evidence,
     config::Product,
-    environment::Vars,
+    environment::{SSH_AGENT, Vars},
     inspection::Inspection,
     ports::{KeeperLine, Keepers, Products, Settings},
-    quota::Reading,
+    quota::{Account, Reading},
     view::{Checkup, Model},
     worktree::Worktree,
 };
@@ -44,6 +44,7 @@ use crate::{
     files,
     home::Home,
     keeper::pool::KeeperPool,
+    os,
     workbench::transfer::{Origin, Parcel},
 };
 
@@ -64,6 +65,8 @@ struct Links {
     home: Home,
     /// What `ssh` and git get.
     env: Vars,
+    /// The ssh agent of the last host that had one.
+    latest_agent: Mutex<Option<String>>,
     settings: Arc<dyn Settings>,
     idle: Mutex<Vec<(String, Instant, Link)>>,
 }
@@ -77,16 +80,39 @@ impl Machines {
         keepers: KeeperPool,
         drivers: Arc<Drivers>,
     ) -> Self {
-        Self { keepers, drivers, links: Arc::new(Links { home, env, settings, idle: Mutex::default() }) }
+        Self {
+            keepers,
+            drivers,
+            links: Arc::new(Links {
+                home,
+                env,
+                latest_agent: Mutex::default(),
+                settings,
+                idle: Mutex::default(),
+            }),
+        }
     }
 }
 
 #[async_trait]
 impl Keepers for Machines {
-    async fn connect(&self, lane: &LaneId, product: &ProductId) -> Result<Box<dyn KeeperLine>, Failure> {
+    async fn connect(
+        &self,
+        lane: &LaneId,
+        product: &ProductId,
+        env: &Vars,
+    ) -> Result<Box<dyn KeeperLine>, Failure> {
         match product.machine() {
-            Some(machine) => Ok(attend::line(&self.links, self.links.take(machine).await?, lane, product)),
-            None => self.keepers.connect(lane, product).await,
+            Some(machine) => {
+                Ok(attend::line(&self.links, self.links.take(machine, env).await?, lane, product))
+            }
+            None => self.keepers.connect(lane, product, env).await,
+        }
+    }
+
+    fn meet(&self, env: &Vars) {
+        if let Some(agent) = env.get(SSH_AGENT) {
+            *self.links.latest_agent.lock() = Some(agent.to_owned());
         }
     }
 
@@ -102,7 +128,7 @@ impl Keepers for Machines {
         let parcel = parcel.await.map_err(failed)?;
         let order =
             Order::Remove { lane: lane.clone(), worktree: worktree.clone().into(), parcel, spare_work };
-        match self.links.ask(machine, &order).await?.1 {
+        match self.links.ask(machine, &order, &Vars::default()).await?.1 {
             Report::Removed(outcome) => outcome,
             _ => Err(confused(machine)),
         }
@@ -115,7 +141,7 @@ impl Keepers for Machines {
         inspection: &Inspection,
     ) -> Result<Vec<Evidence>, Failure> {
         let (links, machine) = (&self.links, product.id.machine().unwrap_or_default());
-        let mut link = links.take(machine).await?;
+        let mut link = links.take(machine, &Vars::default()).await?;
         let packed = inspection.worktree.as_ref().map(|worktree| links.pack(worktree, &link));
         let (parcel, pack) = OptionFuture::from(packed).await.transpose().map_err(failed)?.unzip();
         let order = Order::Check {
@@ -164,7 +190,7 @@ impl Products for Machines {
 
     async fn check(&self, product: &Product, env: &Vars) -> Checkup {
         let Some(machine) = product.id.machine() else { return self.drivers.check(product, env).await };
-        let failure = match self.links.ask(machine, &Order::Examine(product.clone().into())).await {
+        let failure = match self.links.ask(machine, &Order::Examine(product.clone().into()), env).await {
             Ok((laneway, Report::Checkup(checkup))) => {
                 let own = checkup.version.iter().map(|version| format!("{version}, ")).collect::<String>();
                 return Checkup {
@@ -181,7 +207,7 @@ impl Products for Machines {
 
     async fn models(&self, product: &Product, env: &Vars) -> Result<Vec<Model>, Failure> {
         let Some(machine) = product.id.machine() else { return self.drivers.models(product, env).await };
-        match self.links.ask(machine, &Order::Models(product.clone().into())).await?.1 {
+        match self.links.ask(machine, &Order::Models(product.clone().into()), env).await?.1 {
             Report::Models(models) => models,
             _ => Err(confused(machine)),
         }
@@ -196,14 +222,18 @@ impl Products for Machines {
         self.drivers.usual_settings(product, env, cwd).await
     }
 
+    fn account(&self, product: &Product, env: &Vars) -> Account {
+        product.id.machine().map_or_else(|| self.drivers.account(product, env), |_| Account::default())
+    }
+
     fn quota(&self, product: &Product, env: &Vars) -> Option<Reading> {
         product.id.machine().is_none().then(|| self.drivers.quota(product, env)).flatten()
     }
 }
 
 impl Links {
-    /// A connection that has just answered.
-    async fn take(&self, machine: &str) -> Result<Link, Failure> {
+    /// A connection that has just answered, for a `caller` with these variables.
+    async fn take(&self, machine: &str, caller: &Vars) -> Result<Link, Failure> {
         let guest = self.guest().map_err(failed)?;
         let idle = self.idle.lock().extract_if(.., |(name, ..)| name == machine).next();
         if let Some((.., link)) = idle
@@ -213,7 +243,17 @@ impl Links {
         }
         let program =
             self.settings.load().ok().and_then(|config| config.remote_programs.get(machine).cloned());
-        Link::open(machine, program.as_deref(), &guest, &self.env).await
+        Link::open(machine, program.as_deref(), &guest, &self.ssh_env(caller)).await
+    }
+
+    /// An agent ends with its user's login, so a job from before that gets the agent of the latest host.
+    fn ssh_env(&self, caller: &Vars) -> Vars {
+        let (mut env, latest) = (self.env.clone(), self.latest_agent.lock().clone());
+        let mut agents =
+            [caller.get(SSH_AGENT), latest.as_deref(), self.env.get(SSH_AGENT)].into_iter().flatten();
+        let agent = agents.clone().find(|agent| os::is_listening(agent.as_ref())).or_else(|| agents.next());
+        env.0.extend(agent.map(|agent| (SSH_AGENT.to_owned(), agent.to_owned())));
+        env
     }
 
     fn keep(self: &Arc<Self>, machine: &str, link: Link) {
@@ -234,8 +274,13 @@ impl Links {
     }
 
     /// The answer to `order`, with the version of the Laneway that gave it.
-    async fn ask(self: &Arc<Self>, machine: &str, order: &Order) -> Result<(String, Report), Failure> {
-        let mut link = self.take(machine).await?;
+    async fn ask(
+        self: &Arc<Self>,
+        machine: &str,
+        order: &Order,
+        caller: &Vars,
+    ) -> Result<(String, Report), Failure> {
+        let mut link = self.take(machine, caller).await?;
         let exchange = async {
             link.sender.send(order).await?;
             link.receiver.receive().await

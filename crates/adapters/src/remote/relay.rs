@@ -110,7 +110,7 @@ impl Relay {
                 return Ok(refusal(id, failed(error)));
             }
         }
-        let mut keeper = match guest.keepers.connect(&lane, &attendance.product).await {
+        let mut keeper = match guest.keepers.connect(&lane, &attendance.product, &Vars::default()).await {
             Ok(keeper) => keeper,
             Err(failure) if !guest.logs.path(id).exists() => return Ok(refusal(id, failure)),
             Err(failure) => return Err(io::Error::other(failure)),

@@ -11,7 +11,11 @@ use std::{
     time::Duration,
 };
 
-use laneway_core::{Authority, Error, environment::Vars, limits, text};
+use laneway_core::{
+    Authority, Error,
+    environment::{SSH_AGENT, Vars},
+    limits, text,
+};
 use tempfile::TempDir;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
@@ -36,8 +40,6 @@ const SETTINGS: [&str; 9] = [
 /// The variables of git's that pass. Whoever calls from a hook has others, which would point it elsewhere.
 const VARIABLES: [&str; 7] =
     ["GIT_ASKPASS", "GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_LFS_", "GIT_PROXY_", "GIT_SSH", "GIT_SSL_"];
-/// A partial clone fetches what it lacks, and may need the user's agent for that.
-const SSH_AGENT: &str = "SSH_AUTH_SOCK";
 /// The directory, among a project's private objects, of copies of objects that its repository has too.
 pub(super) const COPIES: &str = "copies";
 /// Only a filter that hangs takes this long.

@@ -174,6 +174,8 @@ pub struct ProductCard {
 pub struct Plan {
     /// The product.
     pub product: ProductId,
+    /// The lane, if that has an account of its own.
+    pub lane: Option<LaneId>,
     /// The reading, less the windows that have expired.
     pub reading: Reading,
 }
@@ -338,7 +340,9 @@ impl Panel<'_> {
             warn_at_percent: config.warn_at_percent,
             products: products.collect(),
             plans: plans
-                .filter_map(|plan| Some(Plan { product: plan.product, reading: plan.reading? }))
+                .filter_map(|plan| {
+                    Some(Plan { product: plan.product, lane: plan.lane, reading: plan.reading? })
+                })
                 .collect(),
         })
     }

@@ -2,7 +2,12 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use laneway_core::{Error, ProductId, admission, driver::Tuning, task::Task, view::JobView};
+use laneway_core::{
+    Error, ProductId, admission,
+    driver::Tuning,
+    task::Task,
+    view::{JobView, QuotaView},
+};
 
 use super::{
     Call,
@@ -145,7 +150,11 @@ impl Call<'_> {
             return render::job(job).into();
         }
         let plans = self.supervisor.quota(&self.origin.env).unwrap_or_default();
-        let plan = plans.into_iter().find(|plan| plan.product == job.worker && plan.reading.is_some());
+        let is_its = |plan: &QuotaView| {
+            plan.product == job.worker && plan.lane.as_ref().is_none_or(|lane| *lane == job.lane)
+        };
+        // A lane's own plan comes after its product's.
+        let plan = plans.into_iter().rfind(is_its).filter(|plan| plan.reading.is_some());
         ToolReply { text: render::open_job(job, plan.as_ref()), job: Some(job.into()), covers: None }
     }
 }

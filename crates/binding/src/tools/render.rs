@@ -104,7 +104,7 @@ pub(super) fn wait_again(job: JobId) -> String {
 }
 
 pub(super) fn plan(plan: &QuotaView) -> String {
-    format!("Quota of {}: {}.", plan.product, plan.summary)
+    format!("Quota of {}: {}.", plan.name(), plan.summary)
 }
 
 pub(super) fn jobs(jobs: &[JobView]) -> String {

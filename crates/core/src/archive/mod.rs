@@ -53,19 +53,37 @@ const PAGE: (usize, usize) = (500, 4 << 20);
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 enum Line {
-    Laneway { format: u32 },
-    Job { record: Box<Job>, texts: BTreeMap<TextKind, String> },
-    Thread { key: String, record: Thread },
-    Exchange { key: String, record: Exchange },
+    Laneway {
+        format: u32,
+    },
+    Job {
+        record: Box<Job>,
+        texts: BTreeMap<TextKind, String>,
+    },
+    Thread {
+        key: String,
+        record: Thread,
+    },
+    Exchange {
+        key: String,
+        record: Exchange,
+    },
     Notice(Notice),
-    Quota { product: ProductId, reading: Reading },
+    Quota {
+        product: ProductId,
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        payer: String,
+        reading: Reading,
+    },
     Tally(Tally),
     Health(Health),
     Child(Child),
     Session(SessionRecord),
     Letter(Letter),
     Heirloom(Heirloom),
-    Inherited { origin: String },
+    Inherited {
+        origin: String,
+    },
     End,
 }
 
@@ -147,9 +165,12 @@ fn next_line(
         "thread/" => next(place, |key, record| Ok(Line::Thread { key: key.to_owned(), record })),
         "history/" => next(place, |key, record| Ok(Line::Exchange { key: key.to_owned(), record })),
         "inbox/" => next(place, |_, notice| Ok(Line::Notice(notice))),
-        "quota/" => next(place, |key, reading| match key.parse() {
-            Ok(product) => Ok(Line::Quota { product, reading }),
-            Err(error) => Err(StoreError::Damaged { key: key.to_owned(), reason: format!("{error}") }),
+        "quota/" => next(place, |key, reading| {
+            let (product, payer) = key.split_once('/').unwrap_or((key, ""));
+            match product.parse() {
+                Ok(product) => Ok(Line::Quota { product, payer: payer.to_owned(), reading }),
+                Err(error) => Err(StoreError::Damaged { key: key.to_owned(), reason: format!("{error}") }),
+            }
         }),
         "tally/" => next(place, |_, tally| Ok(Line::Tally(tally))),
         "health/" => next(place, |_, health| Ok(Line::Health(health))),
@@ -219,11 +240,14 @@ impl<'a> Importer<'a> {
                     .iter()
                     .filter_map(|id| batch.job(*id).transpose())
                     .collect::<Result<Vec<_>, _>>()?;
-                record.recent = jobs.iter().filter(|job| Thread::key(job) == key).map(|job| job.id).collect();
+                record.recent =
+                    jobs.iter().filter(|job| key.starts_with(&Thread::key(job))).map(|job| job.id).collect();
                 batch.put_if_absent(thread_key(&key), &record)?
             }
             Line::Exchange { key, record } => batch.put_if_absent(format!("history/{key}"), &record)?,
-            Line::Quota { product, reading } => batch.put_if_absent(quota_key(&product), &reading)?,
+            Line::Quota { product, payer, reading } => {
+                batch.put_if_absent(quota_key(&product, &payer), &reading)?
+            }
             Line::Tally(tally) => batch.put_if_absent(tally_key(&tally), &tally)?,
             Line::Health(health) => batch.put_if_absent(HEALTH_KEY.into(), &health)?,
             Line::Session(record) => batch.put_if_absent(session_key(&record.id), &record)?,

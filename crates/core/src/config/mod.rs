@@ -56,6 +56,8 @@ pub struct Config {
     pub products: Vec<Product>,
     /// The declared lanes, then a default lane for each product that has none.
     pub lanes: Vec<Lane>,
+    /// The product of each lane that sets variables of its own, with those.
+    lane_products: BTreeMap<LaneId, Product>,
     /// How many of the lanes the file declares.
     declared_lanes: usize,
     /// The ladder, and the sessions that use it.
@@ -212,6 +214,16 @@ impl Config {
     /// A product by its id.
     pub fn product(&self, id: &ProductId) -> Option<&Product> {
         self.products.iter().find(|product| product.id == *id)
+    }
+
+    /// A product with the variables that `lane` sets for it, such as those of a second account.
+    pub fn product_in(&self, lane: &LaneId, id: &ProductId) -> Option<&Product> {
+        self.lane_products.get(lane).filter(|product| product.id == *id).or_else(|| self.product(id))
+    }
+
+    /// The lanes that set variables of their own, each with its product.
+    pub fn lane_products(&self) -> impl Iterator<Item = (&LaneId, &Product)> {
+        self.lane_products.iter()
     }
 
     /// A product by what a user typed.

@@ -1,6 +1,10 @@
 //! From the file's JSON to a [`Config`]. The defaults are here.
 
-use std::{collections::HashSet, path::Path, time::Duration};
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::Path,
+    time::Duration,
+};
 
 use serde_json::Value;
 
@@ -11,7 +15,7 @@ use super::{
     remote,
 };
 use crate::{
-    ProductId,
+    LaneId, ProductId,
     driver::{Tuning, is_plain_value},
     limits,
 };
@@ -63,6 +67,7 @@ impl Config {
             repos: super::repos::repos(&root.get("repos")),
             remote_programs: remote::programs(&root.get("hosts")),
             supa: super::supa::supa(&root.get("supa"), &products),
+            lane_products: lane_products(&root.get("lanes"), &declared, &products),
             declared_lanes: declared.len(),
             lanes: with_default_lanes(declared, &products),
             products,
@@ -128,8 +133,8 @@ fn worker_limits(node: &Node) -> Limits {
 fn lanes(node: &Node, products: &[Product]) -> Vec<Lane> {
     let mut seen = HashSet::new();
     let lane = |node: &Node| {
-        node.required().only(&["id", "worker", "host", "role", "cwd", "model", "effort", "speed"]);
-        let id: Option<crate::LaneId> = node.get("id").required().parsed();
+        node.required().only(&["id", "worker", "host", "role", "cwd", "model", "effort", "speed", "env"]);
+        let id: Option<LaneId> = node.get("id").required().parsed();
         if let Some(id) = id.as_ref().filter(|id| !seen.insert((*id).clone())) {
             node.get("id").mistake(format!("`{id}` is already a lane; give each lane its own id"));
         }
@@ -149,6 +154,23 @@ fn lanes(node: &Node, products: &[Product]) -> Vec<Lane> {
         })
     };
     node.items().iter().filter_map(lane).collect()
+}
+
+/// The product of each of the `lanes` that has an `env`, with those variables set.
+fn lane_products(node: &Node, lanes: &[Lane], products: &[Product]) -> BTreeMap<LaneId, Product> {
+    let with_env = |node: &Node| {
+        let (id, env) = (node.get("id").text()?.parse().ok()?, Some(node.get("env")).filter(Node::is_set)?);
+        let lane = lanes.iter().find(|lane| lane.id == id)?;
+        if lane.product.machine().is_some() {
+            env.mistake(
+                "a worker on another machine has that machine's variables; set them in the config there",
+            );
+        }
+        let mut product = products.iter().find(|product| product.id == lane.product)?.clone();
+        super::products::variables(&env, &mut product);
+        Some((id, product))
+    };
+    node.items().iter().filter_map(with_env).collect()
 }
 
 pub(super) fn plain_value(node: &Node) -> Option<String> {

@@ -112,6 +112,20 @@ pub(super) fn no_such_product(name: &str, products: &[Product]) -> String {
     format!("`{name}` is not a product; use one of {known}, or describe it under `products`")
 }
 
+/// Adds the variables in `node` to those that are set for `product`'s workers.
+pub(super) fn variables(node: &Node, product: &mut Product) {
+    for (name, value) in node.members() {
+        if name.is_empty() || name.contains(['=', '\0']) {
+            value.mistake("is not a variable's name");
+        }
+        let key = product.protocol.login_variable().filter(|_| matches!(product.protocol, Protocol::Chat(_)));
+        if key.is_some_and(|key| key.eq_ignore_ascii_case(name)) {
+            value.mistake("would put a key in the config; export the variable, or use `keyFile`");
+        }
+        product.env.0.extend(value.required().word().map(|value| (name.to_owned(), value)));
+    }
+}
+
 fn settings(node: &Node, product: &mut Product) {
     use Authority::{Full, ReadOnly, Workspace};
 
@@ -132,16 +146,7 @@ fn settings(node: &Node, product: &mut Product) {
     product.extra_args = node.get("extraArgs").words();
     product.pass_env = node.get("passEnv").words();
     product.max_concurrent = node.get("maxConcurrent").count(1..=10_000).unwrap_or(product.max_concurrent);
-    for (name, value) in node.get("env").members() {
-        if name.is_empty() || name.contains(['=', '\0']) {
-            value.mistake("is not a variable's name");
-        }
-        let key = product.protocol.login_variable().filter(|_| matches!(product.protocol, Protocol::Chat(_)));
-        if key.is_some_and(|key| key.eq_ignore_ascii_case(name)) {
-            value.mistake("would put a key in the config; export the variable, or use `keyFile`");
-        }
-        product.env.0.extend(value.required().word().map(|value| (name.to_owned(), value)));
-    }
+    variables(&node.get("env"), product);
 
     // Claude's stricter modes refuse every write when nobody is there to ask.
     let permission_modes = [

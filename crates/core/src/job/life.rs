@@ -8,7 +8,7 @@ use crate::{
     change::Change,
     event::{End, Ending, Progress, Report, remark},
     limits,
-    quota::{Allowance, Consent, Gate, Reading},
+    quota::{Account, Allowance, Consent, Gate, Reading},
     text,
 };
 
@@ -35,7 +35,9 @@ pub struct Conditions {
     pub stall: Option<(Failure, Option<Timestamp>)>,
     /// A secret that it needs and nobody has.
     pub missing_secret: Option<String>,
-    /// What is known of its account's plan.
+    /// Whose login its worker would use.
+    pub account: Account,
+    /// What is known of that account's plan.
     pub reading: Option<Reading>,
     /// The gate's threshold, unless the gate is off.
     pub warn_at_percent: Option<f64>,
@@ -58,6 +60,7 @@ impl Job {
         if self.has_ended() {
             return Readiness::Aside(None);
         }
+        self.take_account(&conditions.account);
         if let State::Waiting(until) = self.state
             && until > now
             && !self.has_waited_in_vain(conditions, now)
@@ -68,9 +71,11 @@ impl Job {
             return Readiness::Aside(None);
         }
         if let Some(name) = &conditions.missing_secret {
+            let id = self.id;
             let message = format!(
                 "the secret {name} is kept in memory only, and was lost in a restart; \
-                 run any `laneway` command with {name} set, and the job goes on"
+                 run any `laneway` command with {name} set to the same value, and the job goes on. \
+                 If that has changed, use `laneway cancel {id}` and `laneway resume {id}`"
             );
             self.failure = Some(Failure::new(FailureKind::NeedsSecret, message));
             self.state = State::NeedsSecret;
@@ -105,6 +110,21 @@ impl Job {
         }
         self.state = state;
         readiness
+    }
+
+    /// A yes to spending, and a wait for a reset, are about one account's plan.
+    fn take_account(&mut self, account: &Account) {
+        if account.is_unknown() {
+            return;
+        }
+        if !self.account.is_unknown() && self.account.payer != account.payer {
+            if self.is_out_of_quota() && matches!(self.state, State::Waiting(_)) {
+                self.state = State::Queued;
+            }
+            self.consents.retain(|consent| *consent == Consent::Directory);
+            (self.quota, self.announced) = (None, None);
+        }
+        self.account.clone_from(account);
     }
 
     /// Its account's reading, for the models that it is known to use.
@@ -331,7 +351,7 @@ impl Job {
         let next = match failure.kind {
             kind if kind.stalls_product() && self.kept && can_go_on => State::Stalled,
             kind if kind.stalls_product() => State::Ended(Status::Blocked),
-            Kind::Setup => State::Ended(Status::Blocked),
+            Kind::Setup | Kind::KeyWithheld => State::Ended(Status::Blocked),
             Kind::Config | Kind::Context | Kind::Refusal | Kind::PromptBlocked | Kind::Error => {
                 State::Ended(Status::Failed)
             }

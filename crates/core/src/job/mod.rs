@@ -25,7 +25,7 @@ use crate::{
     ladder::routing::Routing,
     opinions::Group,
     project::Project,
-    quota::{Consent, Reading},
+    quota::{Account, Consent, Reading},
     text::listed,
     worktree::Worktree,
 };
@@ -78,6 +78,9 @@ pub struct Job {
     pub retries: Retries,
     /// How far the task has got, over all attempts.
     pub progress: Progress,
+    /// Whose login its worker uses, as last seen.
+    #[serde(default, skip_serializing_if = "Account::is_unknown")]
+    pub account: Account,
     /// What a person has allowed.
     pub consents: Vec<Consent>,
     /// When a person last told it to try in spite of a spent plan.
@@ -286,6 +289,7 @@ impl Job {
             attempts: 0,
             retries: Retries::default(),
             progress: Progress::Unsent,
+            account: Account::default(),
             consents: Vec::new(),
             urged_at: None,
             kept: false,

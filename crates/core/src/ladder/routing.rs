@@ -12,7 +12,7 @@ use crate::{
     driver::Tuning,
     event::{End, Ending, Progress, Usage, remark},
     job::{Retries, State, life::long_wait},
-    quota::Consent,
+    quota::{Account, Consent},
     text::{clip, one_line},
 };
 
@@ -28,6 +28,9 @@ pub struct Routing {
     pub unavailable: BTreeMap<String, String>,
     /// The fingerprint of its environment for each of those products.
     pub environments: BTreeMap<ProductId, String>,
+    /// Whose login each of those products had then.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub accounts: BTreeMap<ProductId, Account>,
     /// How it is supervised.
     pub rules: Rules,
     /// Whether it only tests its tier, with one call.
@@ -92,6 +95,7 @@ impl Routing {
             tiers,
             unavailable,
             environments: BTreeMap::new(),
+            accounts: BTreeMap::new(),
             rules,
             is_probe: false,
             tier: None,
@@ -206,7 +210,9 @@ impl Job {
             Kind::RateLimit | Kind::Server | Kind::Quota => Blame::Leave(Some(cooling)),
             // A product that needs a person is stalled as a whole, and its tiers with it.
             kind if kind.stalls_product() => Blame::Leave(None),
-            Kind::Timeout | Kind::Context | Kind::Refusal | Kind::Config => Blame::Leave(None),
+            Kind::Timeout | Kind::Context | Kind::Refusal | Kind::Config | Kind::KeyWithheld => {
+                Blame::Leave(None)
+            }
             _ => Blame::Nobody,
         }
     }
@@ -323,6 +329,7 @@ impl Job {
         // A yes to spending is for one product's plan.
         if product != self.order.product {
             self.consents.retain(|consent| *consent == Consent::Directory);
+            self.account = Account::default();
         }
         self.order.environment = routing.environments.get(&product).cloned().unwrap_or_default();
         self.order.product = product;

@@ -31,10 +31,10 @@ pub struct Reading {
     /// What pays once the plan is spent.
     pub credits: Credits,
     /// Which models are billed to credits, however much of the plan is left.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub charges: Vec<Charge>,
     /// The models of the job that it was read for. What is known of other models does not gate that job.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub models: Vec<String>,
 }
 
@@ -50,10 +50,10 @@ pub struct Window {
     /// When it starts afresh.
     pub resets_at: Option<Timestamp>,
     /// A part of the name of each model that it covers, in lower case. Without one it covers them all.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
     /// When it was read, if not with the rest of its reading.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub read_at: Option<Timestamp>,
 }
 
@@ -67,7 +67,7 @@ pub struct Credits {
     /// What is left, if the product says.
     pub balance: Option<f64>,
     /// When that was read, if not with the rest of its reading.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub read_at: Option<Timestamp>,
 }
 
@@ -82,6 +82,13 @@ pub struct Charge {
     pub on_credits: bool,
     /// When that was read, if not with the rest of its reading.
     pub read_at: Option<Timestamp>,
+}
+
+impl Account {
+    /// Whether the product does not tell, or has not been looked at.
+    pub fn is_unknown(&self) -> bool {
+        self.payer.is_empty()
+    }
 }
 
 impl Reading {

@@ -10,7 +10,7 @@ use crate::{
     environment::Environment,
     job::{Text, TextKind},
     notice::Notice,
-    quota::Reading,
+    quota::{Account, Reading},
     stats::Tally,
     thread::Thread,
 };
@@ -59,7 +59,7 @@ impl Batch {
 
     /// The thread that belongs to a job's lane, directory and model.
     pub fn thread(&self, job: &Job) -> Result<Thread> {
-        Ok(self.get(&thread_key(&Thread::key(job)))?.unwrap_or_default())
+        Ok(self.get(&self.thread_key(job)?)?.unwrap_or_default())
     }
 
     /// The environment that a job was submitted with.
@@ -120,8 +120,17 @@ impl Batch {
     }
 
     /// Stores the thread that belongs to a job's lane, directory and model.
-    pub fn put_thread(&mut self, job: &Job, thread: &Thread) {
-        self.put(thread_key(&Thread::key(job)), thread);
+    pub fn put_thread(&mut self, job: &Job, thread: &Thread) -> Result<()> {
+        self.put(self.thread_key(job)?, thread);
+        Ok(())
+    }
+
+    /// The first account to use a lane has its thread under the plain key, and any other beside that.
+    fn thread_key(&self, job: &Job) -> Result<String> {
+        let plain = thread_key(&Thread::key(job));
+        let own = format!("{plain}.{}", job.account.profile);
+        let is_taken = self.get::<Thread>(&plain)?.is_some_and(|thread| !thread.is_open_to(job));
+        Ok(if is_taken || self.get::<Thread>(&own)?.is_some() { own } else { plain })
     }
 
     /// Stores an environment under its fingerprint, once.
@@ -159,9 +168,10 @@ impl Batch {
         self.remove(notice_key(notice));
     }
 
-    /// Stores a product's reading.
-    pub fn put_reading(&mut self, product: &ProductId, reading: &Reading) {
-        self.put(quota_key(product), reading);
+    /// Stores an account's reading, in place of any whose account is not known.
+    pub fn put_reading(&mut self, product: &ProductId, account: &Account, reading: &Reading) {
+        self.remove(quota_key(product, ""));
+        self.put(quota_key(product, &account.payer), reading);
     }
 
     pub(super) fn note_sequence(&mut self, seq: u64) {

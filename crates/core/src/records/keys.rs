@@ -14,7 +14,7 @@
 //! | `history/<session>/<n>` | `Exchange` |
 //! | `env/<hash>` | `Environment` |
 //! | `inbox/<owner>/<seq>` | `Notice` |
-//! | `quota/<product>` | `Reading` |
+//! | `quota/<product>[/<payer>]` | `Reading` |
 //! | `tally/<day>/<lane>` | `Tally` |
 //! | `pruned` | the highest job id when jobs were last pruned, or that a repair has left out |
 //! | `doubted` | the highest job id of which a repair could not tell whether it has ended |
@@ -115,8 +115,8 @@ pub(crate) fn environment_key(fingerprint: &str) -> String {
     format!("env/{fingerprint}")
 }
 
-pub(crate) fn quota_key(product: &ProductId) -> String {
-    format!("quota/{product}")
+pub(crate) fn quota_key(product: &ProductId, payer: &str) -> String {
+    if payer.is_empty() { format!("quota/{product}") } else { format!("quota/{product}/{payer}") }
 }
 
 pub(crate) fn inbox_key(owner: &str) -> String {

@@ -30,7 +30,7 @@ use crate::{
     Job, JobId, LaneId, ProductId, Status, StoreError,
     job::TextKind,
     ports::{Direction, Store},
-    quota::Reading,
+    quota::{Account, Reading},
     stats::Tally,
     view::Filter,
 };
@@ -161,9 +161,10 @@ impl Records {
         self.jobs_by_id(ids.into_iter().take(filter.limit))
     }
 
-    /// The last reading that a product's workers gave.
-    pub fn reading(&self, product: &ProductId) -> Result<Option<Reading>> {
-        self.get(&quota_key(product))
+    /// What the workers of an account have read, or else the product's reading whose account is not known.
+    pub fn reading(&self, product: &ProductId, account: &Account) -> Result<Option<Reading>> {
+        let own = self.get(&quota_key(product, &account.payer))?;
+        own.map_or_else(|| self.get(&quota_key(product, "")), |own| Ok(Some(own)))
     }
 
     /// Every tally, by day and then lane.

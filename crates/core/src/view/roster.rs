@@ -101,6 +101,9 @@ pub struct Model {
 pub struct QuotaView {
     /// The product.
     pub product: ProductId,
+    /// The lane, if that has an account of its own.
+    #[serde(default)]
+    pub lane: Option<LaneId>,
     /// The reading, less the windows that have expired. `None` if the product has given no numbers.
     pub reading: Option<Reading>,
     /// How old that is.
@@ -169,15 +172,22 @@ impl Checkup {
 }
 
 impl QuotaView {
-    /// The view of a product's newest reading.
-    pub fn new(product: ProductId, reading: Option<Reading>, now: Timestamp) -> Self {
+    /// The view of what is known of an account's plan.
+    pub fn new(product: ProductId, lane: Option<LaneId>, reading: Option<Reading>, now: Timestamp) -> Self {
         let reading = reading.filter(|reading| !reading.is_empty());
         Self {
             product,
+            lane,
             age_seconds: reading.as_ref().map(|reading| now.since(reading.at).as_secs()),
             summary: reading.as_ref().map_or("no reading".to_owned(), |reading| reading.describe(now)),
             reading: reading.map(|reading| reading.shown(now)),
         }
+    }
+
+    /// Whose plan it is, for people.
+    pub fn name(&self) -> String {
+        let product = &self.product;
+        self.lane.as_ref().map_or(product.to_string(), |lane| format!("{product} in lane {lane}"))
     }
 }
 

@@ -12,13 +12,14 @@ mod tasks;
 mod tests;
 mod transcript;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use laneway_core::{
     Authority, Event, Failure, FailureKind, callback,
     config::Product,
-    driver::{Link, McpServer, Turn},
+    driver::{Launch, Link, McpServer, Turn},
+    environment::{Vars, endpoints},
     time::millis,
     view::{Checkup, Model},
 };
@@ -40,7 +41,7 @@ use super::{
     warm::{Action, Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
     worker_files::WorkerFiles,
 };
-use crate::toolchains;
+use crate::{paths, toolchains};
 
 const BASE_ARGS: [&str; 8] = [
     "-p",
@@ -101,6 +102,7 @@ impl Dialect for Claude {
         let greeting = ready?;
         wire.version = greeting["claude_code_version"].as_str().map(str::to_owned);
         let mut settings = request(&mut wire, json!({ "subtype": "get_settings" })).await?;
+        check_endpoint(launch, &settings["effective"])?;
 
         // A resumed thread keeps its last model, even over the user's settings.
         if turn.thread.is_some() && turn.tuning.model.is_none() && !has_flag(&launch.product, "--model") {
@@ -210,6 +212,20 @@ async fn spawn(
     Ok(Wire::new(process))
 }
 
+/// Claude Code's own settings can name a gateway too, whose key is in the user's shell.
+fn check_endpoint(launch: &Launch, settings: &Value) -> Result<(), Failure> {
+    if settings["apiKeyHelper"].is_string() {
+        return Ok(());
+    }
+    let own = settings["env"].as_object().into_iter().flatten();
+    let own = own.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
+    endpoints::check(
+        &launch.product,
+        &launch.env.0.clone().into_iter().chain(own).collect(),
+        &launch.withheld,
+    )
+}
+
 /// Gives it a server, by a request so that the token is neither in its arguments nor in its commands' environment.
 /// Says why that failed, if it did.
 async fn connect(wire: &mut Wire, server: &McpServer) -> Result<Option<String>, Unready> {
@@ -249,6 +265,18 @@ impl From<Unready> for Failure {
             Unready::Failed(failure) => failure,
         }
     }
+}
+
+/// Where Claude Code keeps its login, its settings and its threads.
+pub fn claude_home(env: &Vars) -> PathBuf {
+    let usual = || paths::user_home(env).unwrap_or_default().join(".claude");
+    env.get("CLAUDE_CONFIG_DIR").map_or_else(usual, PathBuf::from)
+}
+
+/// The file in which it notes who is signed in, and which projects they trust.
+pub fn state_file(env: &Vars) -> PathBuf {
+    let directory = env.get("CLAUDE_CONFIG_DIR").map(PathBuf::from).or_else(|| paths::user_home(env));
+    directory.unwrap_or_default().join(".claude.json")
 }
 
 fn has_flag(product: &Product, flag: &str) -> bool {

@@ -15,7 +15,6 @@ use serde_json::{Value, json};
 
 use crate::{
     drivers::{sandbox::main_checkout, settings, trust, warm::Start, worker_files::WorkerFiles},
-    paths,
     toolchains::read_text,
 };
 
@@ -187,8 +186,7 @@ fn is_trusted_by_claude(Trust { project, directory, .. }: &Trust, env: &Vars) ->
         has_trust_dialog_accepted: bool,
     }
 
-    let home = env.get("CLAUDE_CONFIG_DIR").map(PathBuf::from).or_else(|| paths::user_home(env));
-    let bytes = home.and_then(|home| fs::read(home.join(".claude.json")).ok()).unwrap_or_default();
+    let bytes = fs::read(super::state_file(env)).unwrap_or_default();
     let State { projects } = serde_json::from_slice(&bytes).unwrap_or_default();
     // A yes for a directory of clones says nothing of the next one that is made there.
     let around = directory.ancestors().take_while(|it| it.starts_with(&project.root)).map(Path::to_owned);

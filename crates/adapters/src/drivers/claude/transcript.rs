@@ -11,7 +11,7 @@ use std::{
 
 use laneway_core::environment::Vars;
 
-use super::message::Head;
+use super::{claude_home, message::Head};
 use crate::paths;
 
 /// The file in which Claude Code records one thread.
@@ -26,8 +26,7 @@ pub struct Transcript {
 
 impl Transcript {
     pub fn new(env: &Vars, thread: &str) -> Self {
-        let usual = || paths::user_home(env).unwrap_or_default().join(".claude");
-        let home = env.get("CLAUDE_CONFIG_DIR").map_or_else(usual, PathBuf::from);
+        let home = claude_home(env);
         Self { projects: home.join("projects"), name: format!("{thread}.jsonl"), seen: None }
     }
 

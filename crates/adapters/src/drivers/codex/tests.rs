@@ -129,3 +129,19 @@ fn rollouts_give_the_newest_reading_that_has_numbers() {
     fs::remove_file(day.join("b.jsonl")).unwrap();
     assert_eq!(percent(), Some(42.0));
 }
+
+#[test]
+fn a_late_reading_is_used_and_a_sparse_update_adds_to_it() {
+    let (mut codex, turn, link) = (codex(), turn(), Summing::default());
+    let mut talk = link.talk();
+    let mut dialogue = CodexDialogue::begin(&mut codex, &turn, &mut talk);
+    let limits =
+        |used, credits| json!({ "rateLimits": { "primary": { "usedPercent": used }, "credits": credits } });
+    let reply =
+        json!({ "id": "account/rateLimits/read", "result": limits(80, json!({ "hasCredits": true })) });
+    let update = json!({ "method": "account/rateLimits/updated", "params": limits(100, Value::Null) });
+    [reply, update].iter().for_each(|line| dialogue.hear(&line.to_string(), &mut talk));
+
+    assert!(link.0.lock().quota.as_ref().unwrap().is_on_credits(crate::now()));
+    assert_eq!(talk.sent().last().unwrap()["method"], "account/rateLimits/read");
+}

@@ -258,6 +258,7 @@ export const WORDS = {
   'quota.title': ['Quota', '额度'],
   'quota.age': ['Read {span} ago', '{span}前读取'],
   'quota.balance': ['{n} paid credits left', '剩余 {n} 付费积分'],
+  'quota.charge': ['{model} is billed to credits', '{model} 使用付费积分'],
   'quota.credits': ['Paid credits are available', '可使用付费积分'],
   'quota.gate': [
     'From {n}% of a plan on, a job waits for your approval.',

@@ -70,9 +70,9 @@ export function Quota({ setup: { plans, products, warnAtPercent } }: { setup: Se
   return (
     <Section title={t('quota.title')} hint={gate}>
       {plans.length === 0 && <Note tone="plain">{t('quota.none')}</Note>}
-      {plans.map(({ product, reading }) => (
-        <div key={product} className="lw-card">
-          <h4 className="lw-name">{labelOf(products, product)}</h4>
+      {plans.map(({ product, lane, reading }) => (
+        <div key={`${product}/${lane}`} className="lw-card">
+          <h4 className="lw-name">{joined(labelOf(products, product), lane)}</h4>
           <Meters reading={reading} warnAt={warnAtPercent ?? 100} />
         </div>
       ))}

@@ -82,13 +82,17 @@ export function Meters({ reading, warnAt }: { reading: Reading; warnAt: number }
   const now = useNow(1000);
   const { available, balance } = reading.credits;
   const credits = balance === null ? t('quota.credits') : t('quota.balance', { n: number(balance) });
+  const charges = (reading.charges ?? [])
+    .filter(({ onCredits }) => onCredits)
+    .map(({ model }) => t('quota.charge', { model }));
   return (
     <div className="lw-meters">
-      {reading.windows.map(({ minutes, usedPercent, resetsAt }) => {
-        const [label, used] = [t('quota.window', { span: span(minutes * 60_000) }), Math.round(usedPercent)];
+      {reading.windows.map(({ minutes, usedPercent, resetsAt, model }) => {
+        const label = joined(t('quota.window', { span: span(minutes * 60_000) }), model);
+        const used = Math.round(usedPercent);
         const tone = used >= 100 ? 'error' : used >= warnAt ? 'warning' : 'ongoing';
         return (
-          <div key={minutes} className="lw-meter">
+          <div key={label} className="lw-meter">
             <span>{label}</span>
             <span className="lw-figure">{t('quota.used', { n: used })}</span>
             <div className="lw-track" role="meter" aria-label={label} aria-valuenow={used}>
@@ -102,7 +106,9 @@ export function Meters({ reading, warnAt }: { reading: Reading; warnAt: number }
           </div>
         );
       })}
-      <p className="lw-hint">{joined(t('quota.age', { span: span(now - reading.at) }), available && credits)}</p>
+      <p className="lw-hint">
+        {joined(t('quota.age', { span: span(now - reading.at) }), available && credits, ...charges)}
+      </p>
     </div>
   );
 }

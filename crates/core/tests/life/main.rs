@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed step should fail its test")]
 
+mod credits;
+
 use std::{collections::BTreeMap, convert::Infallible, time::Duration};
 
 use laneway_core::{

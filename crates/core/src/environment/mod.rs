@@ -3,6 +3,8 @@
 //! An inherited API key would turn a subscription into a metered bill, and another agent's session
 //! variables would let the worker speak as that agent. Both are withheld.
 
+pub mod endpoints;
+
 use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
@@ -26,6 +28,9 @@ pub struct Environment {
     /// The names of the secrets that nothing gets.
     #[serde(default)]
     pub withheld: Vec<String>,
+    /// A short digest of each secret that passes, by which its value is told from another of the same name.
+    #[serde(default)]
+    pub digests: BTreeMap<String, String>,
 }
 
 /// The environment of a job's checks.
@@ -95,6 +100,8 @@ const MODEL_KEY_ENDINGS: [&str; 4] = ["API_KEY", "APIKEY", "GITHUB_TOKEN", "GH_T
 const SHORTEST_SECRET: usize = 16;
 /// Starts what stands in for a secret in a text. Its name follows.
 pub const REDACTED: &str = "[$";
+/// Names the socket of the user's ssh agent.
+pub const SSH_AGENT: &str = "SSH_AUTH_SOCK";
 /// These differ from call to call, and would replace a warm worker for nothing.
 const VOLATILE: [&str; 6] = ["_", "PWD", "OLDPWD", "SHLVL", "LINES", "COLUMNS"];
 
@@ -103,13 +110,14 @@ impl Environment {
     /// needs those in `project_secrets`.
     pub fn split(host: &Vars, product: &Product, project_secrets: &[String]) -> (Self, Vars) {
         let (mut kept, mut secrets) = (Self::default(), Vars::default());
-        // A worker on another machine has that machine's.
+        // A worker on another machine has that machine's. Only the way there needs anything of the host.
         if product.id.machine().is_some() {
+            kept.vars = host.only([&SSH_AGENT.to_owned()]);
             return (kept, secrets);
         }
         for (name, value) in host.0.iter().filter(|(name, _)| !product.env.0.contains_key(*name)) {
             let upper = name.to_ascii_uppercase();
-            let is_secret = host.is_secret(&upper, value);
+            let is_secret = !value.is_empty() && host.is_secret(&upper, value);
             let is_in = |names: &[String]| names.iter().any(|named| named.eq_ignore_ascii_case(name));
             // A proxy's address can hold a password, and without it nothing has a network.
             let for_project = is_in(project_secrets) || (is_secret && upper.ends_with("_PROXY"));
@@ -123,6 +131,7 @@ impl Environment {
                 kept.secrets.push(name.clone());
             }
             if for_project || for_worker {
+                kept.digests.insert(name.clone(), digest(name, value));
                 secrets.0.insert(name.clone(), value.clone());
             } else if is_secret {
                 kept.withheld.push(name.clone());
@@ -135,7 +144,7 @@ impl Environment {
 
     /// The name that it is stored under.
     pub fn fingerprint(&self) -> String {
-        let vars = self.vars.0.iter().flat_map(|(name, value)| [name.as_str(), value]);
+        let vars = self.vars.0.iter().chain(&self.digests).flat_map(|(name, value)| [name.as_str(), value]);
         let lists = [&self.secrets, &self.project_secrets, &self.withheld];
         fingerprint(vars.chain(
             lists.into_iter().flat_map(|names| [""].into_iter().chain(names.iter().map(String::as_str))),
@@ -147,6 +156,23 @@ impl Environment {
         self.secrets.iter().chain(&self.project_secrets).filter(|name| !product.env.0.contains_key(*name))
     }
 
+    /// Whether `value` is the one that the secret `name` had. `None` if there is no digest to tell by.
+    pub fn had(&self, name: &str, value: &str) -> Option<bool> {
+        self.digests.get(name).map(|own| *own == digest(name, value))
+    }
+
+    /// The keys and addresses of models' vendors that a worker of `product` does not get.
+    pub fn withheld_from(&self, product: &Product) -> Vec<String> {
+        let for_checks_only = self.project_secrets.iter().filter(|name| !self.secrets.contains(name));
+        let secrets: Vec<_> = self.withheld.iter().chain(for_checks_only).cloned().collect();
+        let is_given =
+            |name: &str| self.secrets.iter().any(|it| it == name) || product.env.get(name).is_some();
+        let addresses =
+            endpoints::of_withheld_keys(&secrets, is_given).filter(|name| self.vars.get(name).is_some());
+        let keys = secrets.iter().filter(|name| endpoints::is_known(name)).cloned();
+        keys.chain(addresses.map(str::to_owned)).filter(|name| !product.env.0.contains_key(name)).collect()
+    }
+
     /// The variables of a worker of `product` whose values must stay out of logs.
     pub fn hidden_names(&self, product: &Product) -> Vec<String> {
         self.secrets.iter().chain(product.env.secret_names()).cloned().collect()
@@ -155,15 +181,27 @@ impl Environment {
     /// A worker's environment, with those secrets that `secret` knows.
     pub fn complete(&self, product: &Product, secret: impl Fn(&str) -> Option<String>) -> Vars {
         let secrets = self.secrets.iter().filter_map(|name| Some((name.clone(), secret(name)?)));
-        Vars(self.vars.0.clone().into_iter().chain(secrets).chain(product.env.0.clone()).collect())
+        let mut vars = self.with_settings(product, secrets);
+        self.withheld_from(product).iter().for_each(|name| drop(vars.0.remove(name)));
+        vars
     }
 
     /// The environment of that worker's checks: none of its secrets but those that its project needs.
     pub fn for_checks(&self, product: &Product, secret: impl Fn(&str) -> Option<String>) -> CheckEnv {
-        let mut vars = self.complete(product, |_| None).without_secrets();
+        let mut vars = self.with_settings(product, []).without_secrets();
         vars.0.extend(self.project_secrets.iter().filter_map(|name| Some((name.clone(), secret(name)?))));
         let withheld = self.withheld.iter().chain(&self.secrets).filter(|name| !vars.0.contains_key(*name));
         CheckEnv { withheld: withheld.cloned().collect(), secrets: self.project_secrets.clone(), vars }
+    }
+
+    /// Its variables, `secrets`, and what the config sets, in which a leading `~/` is the user's home.
+    fn with_settings(&self, product: &Product, secrets: impl IntoIterator<Item = (String, String)>) -> Vars {
+        let home = self.vars.get("HOME").or(self.vars.get("USERPROFILE"));
+        let settings = product.env.0.iter().map(|(name, value)| match value.strip_prefix("~/").zip(home) {
+            Some((rest, home)) => (name.clone(), format!("{home}/{rest}")),
+            None => (name.clone(), value.clone()),
+        });
+        Vars(self.vars.0.clone().into_iter().chain(secrets).chain(settings).collect())
     }
 }
 
@@ -242,6 +280,11 @@ impl fmt::Debug for Vars {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set().entries(self.0.keys()).finish()
     }
+}
+
+/// It is stored, so it is no longer than it must be for two values not to meet by chance.
+fn digest(name: &str, value: &str) -> String {
+    fingerprint([name, value])[..10].to_owned()
 }
 
 pub(crate) fn is_secret_name(upper_name: &str) -> bool {
