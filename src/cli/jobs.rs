@@ -11,7 +11,7 @@ use laneway_binding::protocol::{LogPage, Request};
 use laneway_core::{
     Entry, Error, JobId, LaneId, Status,
     driver::Tuning,
-    limits,
+    encoding, limits,
     ports::Cursor,
     quota::Consent,
     task::Task,
@@ -254,7 +254,8 @@ fn text_or_stdin(argument: String) -> Result<String, Error> {
             "is over the limit of {limit} MiB; put the material in a file, and name that"
         )));
     }
-    let text = String::from_utf8(bytes)
-        .map_err(|_| unusable("is not UTF-8; convert it, or attach it with --file".into()))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    let text = encoding::decode(&bytes);
+    Ok(text
+        .ok_or_else(|| unusable("is binary; name the file with --file or --image instead".into()))?
+        .into_owned())
 }

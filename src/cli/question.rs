@@ -8,7 +8,7 @@ use std::{
 
 use indicatif::{MultiProgress, ProgressDrawTarget};
 use laneway_binding::protocol::Request;
-use laneway_core::{JobId, callback::Asked, view::JobView};
+use laneway_core::{JobId, callback::Asked, encoding, view::JobView};
 use tokio::sync::{
     Mutex,
     mpsc::{UnboundedReceiver, unbounded_channel},
@@ -85,7 +85,7 @@ fn read_lines() -> UnboundedReceiver<String> {
     let (sender, lines) = unbounded_channel();
     std::thread::spawn(move || {
         let typed = io::stdin().lock().split(b'\n').map_while(Result::ok);
-        let typed = typed.map(|line| String::from_utf8_lossy(&line).trim().to_owned());
+        let typed = typed.filter_map(|line| Some(encoding::decode(&line)?.trim().to_owned()));
         typed.filter(|line| !line.is_empty()).try_for_each(|line| sender.send(line))
     });
     lines

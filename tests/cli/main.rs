@@ -26,6 +26,7 @@ mod confinement;
 mod crash;
 mod daemon;
 mod disk;
+mod encodings;
 mod ends;
 mod environment;
 mod escapes;

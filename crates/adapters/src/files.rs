@@ -11,12 +11,14 @@ use laneway_core::{
     AttemptId, Error, JobId, LaneId,
     attach::Hold,
     config::InlineLimits,
+    encoding,
     environment::Vars,
     job::layout,
     limits,
     packet::{Attachments, Excerpt, Part},
     ports::Files,
     task::Task,
+    text,
 };
 
 use crate::{holds, home::Home, keeper::ownership, logs::LogFiles, os, paths};
@@ -205,30 +207,35 @@ fn start_of(path: &Path, cap: usize) -> io::Result<(String, Part)> {
         return listing(path, cap);
     }
     let (file, size) = open(path)?;
-    let Some(text) = read_text(file, cap)? else { return Ok((String::new(), Part::Binary)) };
-    if size <= cap as u64 {
-        return Ok((text, Part::Whole));
+    let mut bytes = Vec::new();
+    file.take(stored_length(cap)).read_to_end(&mut bytes)?;
+    let Some(text) = encoding::decode(&bytes) else { return Ok((String::new(), Part::Binary)) };
+    if size <= bytes.len() as u64 && text.len() <= cap {
+        return Ok((text.into_owned(), Part::Whole));
     }
-    Ok((text.trim_end_matches(char::REPLACEMENT_CHARACTER).to_owned(), Part::Start(size)))
+    Ok((text::head(&text, cap).trim_end_matches(char::REPLACEMENT_CHARACTER).to_owned(), Part::Start(size)))
 }
 
 fn end_of(path: &Path, cap: usize, lines: usize) -> io::Result<(String, Part)> {
     let (mut file, size) = open(path)?;
-    let skipped = file.seek(SeekFrom::Start(size.saturating_sub(cap as u64)))?;
-    let Some(text) = read_text(file, cap)? else { return Ok((String::new(), Part::Binary)) };
-    let mut all: Vec<_> = text.lines().collect();
-    if skipped > 0 && all.len() > 1 {
+    let (mut start, mut end, length) = (Vec::new(), Vec::new(), stored_length(cap));
+    file.by_ref().take(2).read_to_end(&mut start)?;
+    let offset = file.seek(SeekFrom::Start(size.saturating_sub(length)))?;
+    file.take(length).read_to_end(&mut end)?;
+    let Some(text) = encoding::decode_end(&start, offset, &end) else {
+        return Ok((String::new(), Part::Binary));
+    };
+    let mut all: Vec<_> = text::tail(&text, cap).lines().collect();
+    if (offset > 0 || text.len() > cap) && all.len() > 1 {
         all.remove(0);
     }
     let tail = all[all.len().saturating_sub(lines)..].join("\n");
     Ok((tail.trim_start_matches(char::REPLACEMENT_CHARACTER).to_owned(), Part::End))
 }
 
-fn read_text(file: File, cap: usize) -> io::Result<Option<String>> {
-    let mut bytes = Vec::new();
-    file.take(cap as u64).read_to_end(&mut bytes)?;
-    Ok((!bytes.contains(&0))
-        .then(|| String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()))
+/// The most that `bytes` of text take up in a file, which is in UTF-16 with its mark.
+fn stored_length(bytes: usize) -> u64 {
+    (bytes as u64).saturating_add(2).saturating_mul(2)
 }
 
 fn listing(directory: &Path, cap: usize) -> io::Result<(String, Part)> {

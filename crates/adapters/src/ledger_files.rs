@@ -10,7 +10,7 @@ use cap_std::{
     fs::{Dir, Metadata, OpenOptions},
 };
 use laneway_core::{
-    Error, limits,
+    Error, encoding, limits,
     ports::{Ledgers, Stamp},
 };
 
@@ -35,15 +35,18 @@ impl Ledgers for LedgerFiles {
     fn read(&self, workspace: &Path, file: &Path) -> Result<Vec<u8>, Error> {
         within(workspace, file, "read", |workspace| match workspace.read(file) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-            // Appending to it would make a file that is neither one thing nor the other.
-            Ok(bytes) if bytes.starts_with(b"\xff\xfe") => {
-                Err(io::Error::other("it is UTF-16; save it as UTF-8"))
-            }
+            // Its lines do not end in the byte of a line feed, so the next write converts it.
+            Ok(bytes) if encoding::is_utf16(&bytes) => Ok(encoding::decode_lines(&bytes).into_bytes()),
             contents => contents,
         })
     }
 
     fn append(&self, root: &Path, file: &Path, line: &str) -> Result<(Option<Stamp>, Option<Stamp>), Error> {
+        // Appending to UTF-16 would make a file that is neither one thing nor the other.
+        while within(root, file, "read", |workspace| is_utf16(workspace, file))? {
+            let stamp = self.stamp(root, file)?;
+            self.replace(root, file, &self.read(root, file)?, stamp)?;
+        }
         within(root, file, "write", |workspace| {
             let before = stamp(workspace, file)?;
             let directory = file.parent().unwrap_or(file);
@@ -102,6 +105,14 @@ fn within<T>(
 ) -> Result<T, Error> {
     let done = Dir::open_ambient_dir(workspace, ambient_authority()).and_then(|workspace| work(&workspace));
     done.map_err(Error::io(action, &workspace.join(file)))
+}
+
+fn is_utf16(workspace: &Dir, file: &Path) -> io::Result<bool> {
+    let mut start = Vec::new();
+    if stamp(workspace, file)?.is_some() {
+        workspace.open(file)?.take(2).read_to_end(&mut start)?;
+    }
+    Ok(encoding::is_utf16(&start))
 }
 
 fn stamp(workspace: &Dir, file: &Path) -> io::Result<Option<Stamp>> {

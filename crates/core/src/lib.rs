@@ -24,6 +24,7 @@ pub mod change;
 pub mod check;
 pub mod config;
 pub mod driver;
+pub mod encoding;
 pub mod environment;
 mod error;
 pub mod event;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{base36, check_text};
 use crate::{
-    Error, Timestamp,
+    Error, Timestamp, encoding,
     text::{fenced, listed, one_line},
 };
 
@@ -103,7 +103,7 @@ impl Ledger {
     /// Reads a file. A line that is no note, such as a torn one or git's conflict marker, is passed over, and
     /// so is one that a merge has doubled.
     pub fn parse(contents: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(contents);
+        let text = encoding::decode_lines(contents);
         let (mut ledger, mut lines) = (Self::default(), HashSet::new());
         for note in text.lines().filter(|line| lines.insert(*line)).filter_map(Note::parse) {
             ledger.push(note);
@@ -159,8 +159,10 @@ impl Ledger {
 pub fn compact(contents: &[u8], ids: &[String], note: &Note) -> Result<Vec<u8>, Error> {
     let wanted: HashSet<_> = ids.iter().map(|id| id.trim()).collect();
     let (mut missing, mut kept) = (wanted.clone(), Vec::with_capacity(contents.len()));
-    for line in contents.split_inclusive(|byte| *byte == b'\n') {
-        match Note::parse(&String::from_utf8_lossy(line)).and_then(|note| wanted.get(note.id.as_str())) {
+    // The encoding may be a guess, so the lines that stay are written back from their bytes.
+    let text = encoding::decode_lines(contents);
+    for (line, text) in contents.split_inclusive(|byte| *byte == b'\n').zip(text.split('\n')) {
+        match Note::parse(text).and_then(|note| wanted.get(note.id.as_str())) {
             Some(id) => drop(missing.remove(id)),
             None => kept.extend(line),
         }
