@@ -102,6 +102,9 @@ fn every_released_store_opens_whole() {
 fn contains(found: &Value, expected: &Value) -> bool {
     match expected {
         Value::Object(fields) => fields.iter().all(|(name, value)| contains(&found[name], value)),
+        Value::Array(items) => found.as_array().is_some_and(|found| {
+            found.len() == items.len() && found.iter().zip(items).all(|(found, item)| contains(found, item))
+        }),
         _ => found == expected,
     }
 }
