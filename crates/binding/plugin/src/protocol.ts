@@ -211,7 +211,7 @@ balance: number | null,
 /**
  * When that was read, if not with the rest of its reading.
  */
-readAt: Timestamp | null, };
+readAt?: Timestamp | null, };
 
 export type Cursor = {
 /**
@@ -317,7 +317,7 @@ message: string,
  */
 retryAt: Timestamp | null, };
 
-export type FailureKind = "needs-login" | "cli-missing" | "disabled" | "no-keeper" | "unreachable" | "needs-secret" | "billing" | "quota" | "rate-limit" | "server" | "timeout" | "interrupted" | "ran-elsewhere" | "thread-lost" | "thread-locked" | "context" | "refusal" | "prompt-blocked" | "config" | "setup" | "cannot-check" | "error";
+export type FailureKind = "needs-login" | "cli-missing" | "disabled" | "no-keeper" | "unreachable" | "needs-secret" | "key-withheld" | "billing" | "quota" | "rate-limit" | "server" | "timeout" | "interrupted" | "ran-elsewhere" | "thread-lost" | "thread-locked" | "context" | "refusal" | "prompt-blocked" | "config" | "setup" | "cannot-check" | "error";
 
 export type Fate = "open" | "applying" | "applied" | "discarded";
 
@@ -763,6 +763,10 @@ export type Plan = {
  */
 product: ProductId,
 /**
+ * The lane, if that has an account of its own.
+ */
+lane: LaneId | null,
+/**
  * The reading, less the windows that have expired.
  */
 reading: Reading, };
@@ -815,11 +819,11 @@ resetsAt: Timestamp | null,
 /**
  * A part of the name of each model that it covers, in lower case. Without one it covers them all.
  */
-model: string | null,
+model?: string | null,
 /**
  * When it was read, if not with the rest of its reading.
  */
-readAt: Timestamp | null, };
+readAt?: Timestamp | null, };
 
 export type Reading = {
 /**
@@ -837,11 +841,11 @@ credits: Credits,
 /**
  * Which models are billed to credits, however much of the plan is left.
  */
-charges: Array<Charge>,
+charges?: Array<Charge>,
 /**
  * The models of the job that it was read for. What is known of other models does not gate that job.
  */
-models: Array<string>, };
+models?: Array<string>, };
 
 export type Refusal = {
 /**
