@@ -226,9 +226,10 @@ async fn a_token_holds_only_for_its_own_worker_during_a_turn() {
     let mut rig = Rig::new().await;
     let is_void =
         async |bridge: &Bridge| bridge.notes().await.is_err_and(|why| why.contains("no running job"));
-    let (id, strings, first) = start_plain(&mut rig).await;
+    // These lanes are in a temporary directory, where a new one's jobs have to be closed to a worker anew.
     let person = rig.origin.clone();
     let (_, _running, other) = start(&mut rig, &person, Task { lane: Some("b".into()), ..task() }).await;
+    let (id, strings, first) = start_plain(&mut rig).await;
     let mut borrowed = Bridge(first.0.clone());
     borrowed.0.0.insert("LANEWAY_JOB_TOKEN".into(), other.token().into());
     assert!(is_void(&borrowed).await && !is_void(&first).await);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    config::{Product, Protocol, api::Key},
+    config::{Config, Protocol, api::Key},
     environment::{Vars, is_secret_name},
 };
 
@@ -96,11 +96,11 @@ pub fn named_by_secrets(env: &Vars) -> impl Iterator<Item = String> {
     secret.filter_map(|template| fill(&template, env))
 }
 
-/// The credentials that a job's own environment does not lead to: the key files of `products`, what their settings
-/// move, and what the variables name that are withheld from `env`.
-pub fn credentials_elsewhere(products: &[Product], env: &Vars) -> Vec<String> {
+/// The credentials that a job's own environment does not lead to: the key files of the `config`'s products, what its
+/// settings move, and what the variables name that are withheld from `env`.
+pub fn credentials_elsewhere(config: &Config, env: &Vars) -> Vec<String> {
     let mut paths: Vec<_> = named_by_secrets(env).collect();
-    for product in products {
+    for product in config.products.iter().chain(config.lane_products().map(|(_, product)| product)) {
         if let Protocol::Chat(endpoint) = &product.protocol
             && let Some(Key::File(path)) = &endpoint.key
         {

@@ -216,7 +216,7 @@ impl Supervisor {
         let mut project = ports.workbench.project(directory, &ports.files.stores(&config.workspace_root)?);
         let locate = |key: &str| self.directory(origin, key.as_ref(), config.path.parent()?).ok();
         project.choose_repo(directory, &config.repos, locate);
-        project.credentials = guards::credentials_elsewhere(&config.products, &origin.env);
+        project.credentials = guards::credentials_elsewhere(config, &origin.env);
         Ok(project)
     }
 

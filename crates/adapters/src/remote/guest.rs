@@ -247,7 +247,7 @@ impl Guest {
 
     /// This machine's own credentials that a job's environment does not lead to.
     fn credentials(&self) -> Vec<String> {
-        laneway_core::guards::credentials_elsewhere(&self.config.products, &self.env)
+        laneway_core::guards::credentials_elsewhere(&self.config, &self.env)
     }
 
     fn stores(&self) -> Result<PathBuf, Error> {

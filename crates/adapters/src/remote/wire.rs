@@ -27,7 +27,7 @@ use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 use crate::workbench::transfer::Parcel;
 
 /// Raised when a message here, or in the keeper's protocol, changes in a way that an older peer would misread.
-pub(super) const PROTOCOL: u32 = 3;
+pub(super) const PROTOCOL: u32 = 4;
 const CHUNK_BYTES: u64 = 256 * 1024;
 
 /// From the daemon.

@@ -12,8 +12,10 @@ use crate::{
 
 /// Each takes the prompt, and begins to answer.
 const CLAUDE: &str = r#"
-read -r _; echo '{"type":"control_response","response":{}}'
-read -r _; echo '{"type":"assistant","message":{"model":"m","content":[{"type":"text","text":"so far"}]}}'
+while read -r line; do
+  case $line in *control_request*) echo '{"type":"control_response","response":{"request_id":"plan"}}' ;; *) break ;; esac
+done
+echo '{"type":"assistant","message":{"model":"m","content":[{"type":"text","text":"so far"}]}}'
 end='{"type":"result","result":"so far"}'
 "#;
 const CODEX: &str = r#"
