@@ -2,8 +2,8 @@
 
 use std::{
     collections::HashSet,
-    ffi::OsString,
-    fs, io,
+    fs,
+    io::{self, BufRead, BufReader},
     process::ExitStatus,
     time::{Duration, Instant},
 };
@@ -17,6 +17,10 @@ pub const TAG: &str = "LANEWAY_WORKER";
 
 /// A process that is stuck in the kernel, or belongs to another user, must not hold a lane for ever.
 const SWEEP_PATIENCE: Duration = Duration::from_secs(5);
+/// How long a process on a busy machine may take to change its program.
+const EXEC_PATIENCE: Duration = Duration::from_millis(200);
+/// Linux gives a program's arguments and variables this much, unless its stack has been made larger.
+const ENV_BYTES: usize = 2 << 20;
 
 /// A process in a group, or on Windows a job object, of its own. Dropping it kills them all.
 #[derive(Debug)]
@@ -115,11 +119,34 @@ pub(crate) fn has_none_since(tag: &str, first: u32, age: Duration) -> bool {
         return false;
     };
     let mark = format!("{TAG}={tag}");
-    let has_tag = |pid| {
-        let env = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        env.split(|byte| *byte == 0).any(|variable| variable == mark.as_bytes())
+    !(first..=last).any(|pid| is_marked(pid, &mark))
+}
+
+/// Whether Linux shows the process `pid` to have the variable `mark`.
+///
+/// A process shows no variables while it changes its program, so this waits for that to be over.
+fn is_marked(pid: u32, mark: &str) -> bool {
+    let file = |name: &str| format!("/proc/{pid}/{name}");
+    // The two fields before the last are the start and the end of its variables, which are set as the change ends.
+    let has_none = || {
+        let stat = fs::read_to_string(file("stat")).unwrap_or_default();
+        let [end, start] = [1, 2].map(|place| stat.rsplit(' ').nth(place));
+        end == start && end != Some("0")
     };
-    !(first..=last).any(has_tag)
+    let (deadline, mut had_none) = (Instant::now() + EXEC_PATIENCE, false);
+    while let Ok(environ) = fs::File::open(file("environ")) {
+        // They must be read in one call, since a change between two would cut them short.
+        if let Ok(env @ [_, ..]) = BufReader::with_capacity(ENV_BYTES, environ).fill_buf() {
+            return env.split(|byte| *byte == 0).any(|variable| variable == mark.as_bytes());
+        }
+        // The kernel's threads and processes that have ended have no program.
+        if fs::read_link(file("exe")).is_err() || (had_none && has_none()) || Instant::now() > deadline {
+            break;
+        }
+        had_none = has_none();
+        std::thread::sleep(Duration::from_micros(200));
+    }
+    false
 }
 
 /// Kills every process whose [`TAG`] is `tag`, and their descendants, and returns once they are gone.
@@ -153,7 +180,11 @@ fn process_table() -> Option<System> {
 
 /// Reads the table anew, for the live processes that are `known` or have `tag`, and their descendants.
 fn find(system: &mut System, tag: &str, known: &HashSet<Pid>) -> HashSet<Pid> {
-    let mark = OsString::from(format!("{TAG}={tag}"));
+    let mark = format!("{TAG}={tag}");
+    let has_mark = |process: &Process| match process.environ() {
+        [] => is_marked(process.pid().as_u32(), &mark),
+        env => env.iter().any(|variable| *variable == *mark),
+    };
     let details = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
     let own = Pid::from_u32(std::process::id());
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
@@ -161,7 +192,7 @@ fn find(system: &mut System, tag: &str, known: &HashSet<Pid>) -> HashSet<Pid> {
         process.pid() != own && !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead)
     };
     let alive: Vec<_> = system.processes().values().filter(is_alive).collect();
-    let marked = alive.iter().filter(|it| known.contains(&it.pid()) || it.environ().contains(&mark));
+    let marked = alive.iter().filter(|it| known.contains(&it.pid()) || has_mark(it));
     with_descendants(marked.map(|process| process.pid()).collect(), &alive)
 }
 
@@ -180,5 +211,24 @@ fn with_descendants(mut family: HashSet<Pid>, processes: &[&Process]) -> HashSet
         if family.len() == size {
             return family;
         }
+    }
+}
+
+#[cfg(test)]
+#[cfg(target_os = "linux")]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_process_is_found_while_it_changes_its_program() {
+        let tag = format!("changing-{}", std::process::id());
+        let script = r#"[ "$1" = 0 ] && exec sleep 60; exec sh -c "$0" "$0" $(($1 - 1))"#;
+        let mut command = std::process::Command::new("sh");
+        let mut child = command.args(["-c", script, script, "100"]).env(TAG, &tag).spawn().unwrap();
+        let (pid, mark) = (child.id(), format!("{TAG}={tag}"));
+        let is_changing = || !fs::read(format!("/proc/{pid}/cmdline")).unwrap().starts_with(b"sleep");
+        let misses = (0..).take_while(|_| is_changing()).filter(|_| !is_marked(pid, &mark)).count();
+        child.kill().and_then(|()| child.wait()).unwrap();
+        assert_eq!(misses, 0);
     }
 }
