@@ -132,6 +132,9 @@ fn a_job_in_the_users_home_works_there_without_its_keys_and_settings() {
     let commands =
         ["echo a >new && cat new", "echo >$out/report", "cat .ssh/id", "echo x >>.bashrc", "echo x >.zshrc"];
     assert_eq!(run(&sandbox, &[], &commands).1, [true, true, false, false, true]);
+    // A setting that is noted may have a key in it.
+    sandbox.provide(&["grep"]);
+    assert_eq!(run(&sandbox, &[], &["grep -rq '# mine' $LANEWAY_HOME/*/"]).1, [false]);
     assert!(!sandbox.path("project/.zshrc").exists());
 }
 
@@ -197,12 +200,13 @@ fn a_link_or_a_deep_repository_is_no_way_around() {
     sandbox.write("user/.claude/settings.json", "mine");
     let link = "rm -r web/.claude && ln -s ~/.claude web/.claude";
     let repository = "git init -q .deep/a && cd .deep/a && git -c user.name=a -c user.email=a@b commit -qm a --allow-empty \
-                      && cd ../.. && git add .deep/a && git -C .deep/a config core.fsmonitor planted";
+                      && cd ../.. && git add .deep/a && cd .deep/a && git remote add up x && git config core.fsmonitor planted";
     let (job, could) = run(&sandbox, &[], &[link, repository]);
     assert_eq!(could, [true; 2], "{job:#}");
-    let files =
-        ["project/web/.claude/settings.json", "user/.claude/settings.json", "project/.deep/a/.git/config"];
-    assert_eq!(files.map(|name| sandbox.read(name)), ["{}", "mine", ""]);
+    let files = ["project/web/.claude/settings.json", "user/.claude/settings.json"];
+    assert_eq!(files.map(|name| sandbox.read(name)), ["{}", "mine"]);
+    let config = sandbox.git(&["-C", ".deep/a", "config", "--local", "--list"]);
+    assert!(config.contains("remote.up.url=x") && !config.contains("planted"), "{config}");
     assert!(kept(&sandbox, &job).contains("planted"));
 }
 
@@ -219,6 +223,83 @@ fn neither_a_check_nor_a_worktrees_diff_plants_any_unless_the_user_names_it() {
 
     run(&sandbox, &["--allow-write", ".mcp.json"], &["echo wanted >.mcp.json"]);
     assert_eq!(sandbox.read("project/.mcp.json"), "wanted\n");
+
+    let options = ["--worktree", "--allow-write", ".mcp.json", "--allow-write", ".vscode/mcp.json"];
+    let (job, _) =
+        run(&sandbox, &options, &["echo more >>.mcp.json", "mkdir .vscode; echo new >.vscode/mcp.json"]);
+    assert_eq!(job["worktree"]["files"], json!(["M .mcp.json", "A .vscode/mcp.json"]), "{job:#}");
+    assert!(!sandbox.path("project/.vscode").exists());
+}
+
+#[test]
+fn a_check_that_fails_without_what_was_undone_refutes_nothing() {
+    let sandbox = Sandbox::new();
+    let (job, _) =
+        run(&sandbox, &["--check", "test -f sample/.mcp.json"], &["mkdir sample; echo a >sample/.mcp.json"]);
+    assert_eq!(
+        [&job["status"], &job["verdict"], &job["attempts"]],
+        [&json!("blocked"), &json!("unchecked"), &json!(1)]
+    );
+    assert!(job["lastError"].as_str().unwrap().contains("--allow-write sample/.mcp.json"), "{job:#}");
+}
+
+#[test]
+fn installing_may_write_huskys_own_files_again() {
+    let sandbox = Sandbox::new();
+    sandbox.check_out(&[(".husky/pre-commit", b"mine\n"), (".husky/_/husky.sh", b"same\n")]);
+    let install = "echo same >.husky/_/husky.sh";
+    let (job, could) = run(&sandbox, &["--check", install], &[install, "echo planted >>.husky/pre-commit"]);
+    assert_eq!(
+        (could, &job["verdict"], &job["warnings"]),
+        (vec![true, false], &json!("verified"), &json!([]))
+    );
+    run(&sandbox, &[], &["echo planted >.husky/_/husky.sh"]);
+    assert_eq!(sandbox.read("project/.husky/_/husky.sh"), "same\n");
+}
+
+#[test]
+fn settings_that_come_with_others_commits_stay_and_those_of_the_jobs_own_do_not() {
+    let sandbox = Sandbox::new();
+    sandbox.check_out(&[]);
+    sandbox.write("project/web/.gemini/settings.json", "old");
+    sandbox.write("project/.codex/config.toml", "gone");
+    let commit_long_ago = "git add -A && GIT_COMMITTER_DATE='2020-01-01 00:00' git commit -qm old";
+    let prepare = format!(
+        "{commit_long_ago} && git switch -qc other && git rm -qr .codex && echo new >web/.gemini/settings.json && \
+         echo new >.mcp.json && {commit_long_ago} && git switch -q main"
+    );
+    assert_eq!(run(&sandbox, &["--authority", "full"], &[&prepare]).1, [true]);
+
+    let id = start_waiting(&sandbox, "a", "true");
+    sandbox.git(&["switch", "-q", "other"]);
+    sandbox.git(&["worktree", "add", "-q", "trees/x", "main"]);
+    sandbox.git(&["clone", "-q", ".", "copy"]);
+    sandbox.write("project/copy/.husky/pre-push", "a teammate's");
+    sandbox.git(&["-C", "copy", "add", "."]);
+    sandbox.git(&["-C", "copy", "-c", "user.name=a", "-c", "user.email=a@b", "commit", "-qm", "hook"]);
+    sandbox.git(&["-C", "copy", "push", "-q", "origin", "HEAD:team"]);
+    sandbox.git(&["pull", "-q", "./copy", "other"]);
+    sandbox.write("project/go-a", "");
+    let warnings = sandbox.json(&["wait", &id])["warnings"].to_string();
+    assert!(warnings.contains("they stay") && !warnings.contains("undone"), "{warnings}");
+    for checkout in [".", "trees/x", "copy"] {
+        assert_eq!(sandbox.git(&["-C", checkout, "status", "--short", "-uno"]), "", "{checkout}");
+    }
+
+    let plant = "echo planted >web/.mcp.json && git add web && git commit -qm work";
+    let (job, could) = run(&sandbox, &[], &[plant]);
+    assert_eq!((could, kept(&sandbox, &job)), (vec![true], "planted\n".into()));
+}
+
+#[test]
+fn a_stash_that_a_setting_has_stopped_halfway_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.check_out(&[("a", b"old"), (".mcp.json", b"old")]);
+    ["project/a", "project/.mcp.json"].iter().for_each(|name| sandbox.write(name, "mine"));
+    let (job, _) = run(&sandbox, &[], &["git stash; git stash pop"]);
+    assert!(job["warnings"].to_string().contains("git stash list"), "{job:#}");
+    sandbox.text(&["undo", "ext-1"]);
+    assert_eq!([sandbox.read("project/a"), sandbox.read("project/.mcp.json")], ["mine"; 2]);
 }
 
 #[test]
@@ -229,6 +310,7 @@ fn what_the_user_changes_meanwhile_is_not_lost() {
     sandbox.write("project/.git/hooks/pre-push", "my hook");
     sandbox.write("project/.claude/settings.local.json", "my rules");
     sandbox.git(&["remote", "add", "origin", "../elsewhere"]);
+    sandbox.git(&["config", "alias.co", "checkout"]);
     // A worker could have made this one.
     sandbox.write("project/.mcp.json", "my servers");
     sandbox.write("project/go-a", "");
@@ -236,6 +318,7 @@ fn what_the_user_changes_meanwhile_is_not_lost() {
     let files = [".git/hooks/pre-push", ".claude/settings.local.json"];
     assert_eq!(files.map(|name| sandbox.read(&format!("project/{name}"))), ["my hook", "my rules"]);
     assert_eq!([sandbox.git(&["remote"]), kept(&sandbox, &job)], ["origin\n", "my servers"]);
+    assert_eq!(sandbox.git(&["config", "alias.co"]), "checkout\n");
 }
 
 #[test]

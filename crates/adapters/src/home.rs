@@ -18,6 +18,12 @@ pub(crate) const WORKER_FILES: &str = "agents";
 /// The directory in that for confined agents' mirrors, in which they may save a login.
 pub(crate) const MIRRORS: &str = "agents/mirrors";
 
+/// The directory of what running jobs' settings held when they began. A setting may have a key in it.
+const WATCHES: &str = "watches";
+/// How the names start of what a home holds about jobs, which no job may read. The config may have keys in it.
+pub(crate) const RECORDS: [&str; 7] =
+    ["config.json", "daemon.log", GUESTS, "logs", "plugin.log", "store", WATCHES];
+
 /// A home that exists, and that only its user can enter.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Home(PathBuf);
@@ -68,8 +74,8 @@ impl Home {
             make(path).and_then(|()| dunce::canonicalize(path)).map_err(Error::io("use the home", path))?;
         let home = Self(root);
         // A sandbox around the home can guard only what is in it when a worker starts.
-        for directory in [home.store(), home.logs(), home.run(), home.periods(), home.guarded().join(MIRRORS)]
-        {
+        let mirrors = home.guarded().join(MIRRORS);
+        for directory in [home.store(), home.logs(), home.run(), home.periods(), home.watches(), mirrors] {
             make(&directory).map_err(Error::io("make", &directory))?;
         }
         Ok(home)
@@ -118,6 +124,11 @@ impl Home {
     /// Where the periods in which workers could write are noted. Guests share it with their host.
     pub(crate) fn periods(&self) -> PathBuf {
         self.guarded().join("periods")
+    }
+
+    /// Where the settings that running jobs could change are noted. Guests share it with their host.
+    pub(crate) fn watches(&self) -> PathBuf {
+        self.guarded().join(WATCHES)
     }
 
     /// Where sockets and the keepers' markers are.

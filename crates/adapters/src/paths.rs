@@ -6,6 +6,7 @@ use std::{
 };
 
 use laneway_core::environment::Vars;
+pub(crate) use laneway_core::worktree::without_parents;
 
 /// The user's home directory, as `env` has it.
 pub fn user_home(env: &Vars) -> Option<PathBuf> {
@@ -58,17 +59,6 @@ pub fn resolve(path: &Path) -> Option<PathBuf> {
     let mut real = dunce::canonicalize(existing).ok()?;
     real.extend(rest);
     rest.components().all(|part| matches!(part, Component::Normal(_))).then_some(real)
-}
-
-/// `path` with each `..` worked out, whatever the directory before it has become.
-pub(crate) fn without_parents(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut path, part| {
-        match part {
-            Component::ParentDir => drop(path.pop()),
-            _ => path.push(part),
-        }
-        path
-    })
 }
 
 /// What is in a directory, if there is one.

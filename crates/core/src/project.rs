@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Job, grants::Grants, network::Host};
+use crate::{Job, grants::Grants, network::Host, worktree::without_parents};
 
 /// A checkout, or a directory that is in none.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -130,7 +130,15 @@ impl Project {
         let repo = self.repo.get_or_insert_with(|| Repo { key: key(), ..Repo::default() }.into());
         repo.network.extend_from_slice(&grants.network);
         repo.read.extend(grants.read.iter().map(|path| path.to_string_lossy().into_owned()));
-        repo.write.extend(grants.write.iter().map(|path| path.to_string_lossy().into_owned()));
+        // A worktree has its own copy of each path in the checkout, and shares the repository.
+        let to_root: PathBuf = repo.inner.iter().map(|_| "..").collect();
+        let movable = |path: &PathBuf| match without_parents(path).strip_prefix(&self.root) {
+            Ok(name) if self.is_checkout && !name.starts_with(".git") => {
+                Path::new(".").join(&to_root).join(name)
+            }
+            _ => path.clone(),
+        };
+        repo.write.extend(grants.write.iter().map(|path| movable(path).to_string_lossy().into_owned()));
     }
 
     /// Whether its entry trusts it.

@@ -52,6 +52,16 @@ pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// The first `max` items separated by commas, and the number of the rest.
+pub fn listed_up_to<T: ToString>(max: usize, items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let first = listed(items.by_ref().take(max));
+    match items.count() {
+        0 => first,
+        more => format!("{first} and {more} more"),
+    }
+}
+
 /// Whether `word` stands in `text`, and not as a part of a longer one.
 pub fn has_word(text: &str, word: &str) -> bool {
     let is_inside = |c: char| c.is_alphanumeric() || c == '_';

@@ -1,6 +1,6 @@
 //! A job's own git worktree: where it came from, what was done in it, and what may become of that.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -353,6 +353,17 @@ impl WorktreeView {
             Fate::Discarded => format!("Worktree: {changes}, discarded"),
         })
     }
+}
+
+/// `path` with each `..` worked out, whatever the directory before it has become.
+pub fn without_parents(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut path, part| {
+        match part {
+            Component::ParentDir => drop(path.pop()),
+            _ => path.push(part),
+        }
+        path
+    })
 }
 
 /// The path `inner` below `top`. Joining an empty path would add a slash.

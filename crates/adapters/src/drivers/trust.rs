@@ -21,6 +21,8 @@ use crate::{authorship::Authorship, home::Home, os::Stamp};
 
 /// How many entries of one directory of settings are looked at. A link in it could lead anywhere.
 const SETTINGS_ENTRIES: usize = 50_000;
+/// Programs fill these by themselves, inside a skill or a plugin.
+pub(crate) const GENERATED: [&str; 3] = [".venv", "__pycache__", "node_modules"];
 
 /// Whether the user has trusted the project, in Laneway's config or in the product itself, and no worker has
 /// written its settings. Otherwise the job is told what is left out.
@@ -124,8 +126,6 @@ pub(crate) fn all_settings() -> &'static [String] {
 }
 
 fn entries_in(path: &Path) -> impl Iterator<Item = DirEntry> + use<> {
-    // Programs fill these by themselves, inside a skill or a plugin.
-    const GENERATED: [&str; 3] = [".venv", "__pycache__", "node_modules"];
     let is_generated = |entry: &DirEntry| GENERATED.iter().any(|name| entry.file_name() == *name);
     WalkDir::new(path).follow_links(true).into_iter().filter_entry(move |it| !is_generated(it)).flatten()
 }
@@ -143,12 +143,7 @@ fn with_time_of_change(entry: DirEntry) -> Option<(DirEntry, i64)> {
 }
 
 fn listed(paths: &[PathBuf]) -> String {
-    const SHOWN: usize = 3;
-    let names = text::listed(paths.iter().take(SHOWN).map(|path| path.display()));
-    match paths.len().saturating_sub(SHOWN) {
-        0 => names,
-        more => format!("{names} and {more} more"),
-    }
+    text::listed_up_to(3, paths.iter().map(|path| path.display()))
 }
 
 /// Notes in the project's `store` that this product's warning has been given.

@@ -6,8 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// What the runtime keeps in its home. Any other directory there may be somebody's place of work.
-const RECORDS: [&str; 6] = ["config.json", "daemon.log", crate::home::GUESTS, "logs", "run", "store"];
+use crate::home::RECORDS;
 
 /// Paths that cover the whole system but for the real paths `hidden`.
 pub(super) fn all_but(hidden: &[PathBuf]) -> Vec<PathBuf> {
@@ -51,9 +50,10 @@ impl Grants {
 
     /// Allows `path` if it exists and nothing in it is guarded, and says whether it did.
     pub fn allow_whole(&mut self, path: &Path) -> bool {
+        // Any other directory in the home may be somebody's place of work.
         let is_free = |real: &PathBuf| {
             !self.guarded.iter().any(|guarded| guarded.starts_with(real))
-                && !RECORDS.iter().any(|name| real.starts_with(self.home.join(name)))
+                && !RECORDS.iter().chain(&["run"]).any(|name| real.starts_with(self.home.join(name)))
         };
         dunce::canonicalize(path).ok().filter(is_free).map(|real| self.allowed.push(real)).is_some()
     }

@@ -13,13 +13,11 @@ use laneway_core::{
 use super::named_paths;
 use crate::{
     drivers,
-    home::{GUESTS, Home, MIRRORS},
+    home::{Home, MIRRORS, RECORDS},
     paths::{self, entries},
     toolchains,
 };
 
-/// How the names start of what Laneway's home holds about jobs. The config may have keys in it.
-const RECORDS: [&str; 6] = ["config.json", "daemon.log", GUESTS, "logs", "plugin.log", "store"];
 /// Everybody can read these, and leaving one file out of them would take a rule for each of the others.
 const PUBLIC: [&str; 2] = ["/gnu/store", "/nix/store"];
 /// Git's own way to pass `-c` on. Codex would drop a `GIT_CONFIG_KEY_0` for its name.

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::settings::{Setting, first_link};
 use crate::{
+    drivers::trust::GENERATED,
     os::{self, Stamp},
     paths::{self, entries},
 };
@@ -18,8 +19,6 @@ use crate::{
 /// How much of one file, and of all, is kept to put back. A skill may come with large data.
 const FILE_BYTES: u64 = 1 << 20;
 pub(super) const ALL_BYTES: u64 = 8 << 20;
-/// Programs fill these by themselves, inside a skill or a plugin.
-const GENERATED: [&str; 3] = [".venv", "__pycache__", "node_modules"];
 
 /// A file or link at one moment.
 #[derive(Clone, Serialize, Deserialize)]
@@ -82,9 +81,16 @@ impl Noted {
         };
         Self { stamp: Stamp::of(file), content: content.unwrap_or(Content::Unknown) }
     }
+}
 
-    /// Makes `path` as it was, unless that would write through a link.
-    pub fn put_back(&self, path: &Path) -> io::Result<()> {
+impl Content {
+    /// What the `file` at `path` holds.
+    pub fn of(path: &Path, file: &Metadata) -> Self {
+        Noted::read(path, file, &mut { FILE_BYTES }).content
+    }
+
+    /// Gives `path` this content, unless that would write through a link.
+    pub fn write(&self, path: &Path) -> io::Result<()> {
         let directory = path.parent().unwrap_or(path);
         if paths::resolve(directory).is_none_or(|real| real != directory) {
             return Err(io::Error::other("its directory has become a link"));
@@ -92,8 +98,8 @@ impl Noted {
         fs::create_dir_all(directory)?;
         open_directory_of(path);
         let clear = || fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
-        match &self.content {
-            Content::File { bytes, mode } => {
+        match self {
+            Self::File { bytes, mode } => {
                 let mut draft = tempfile::NamedTempFile::new_in(directory)?;
                 draft.write_all(bytes)?;
                 os::files::set_mode(draft.path(), *mode)?;
@@ -102,20 +108,25 @@ impl Noted {
                     .or_else(|failed| clear().and_then(|()| Ok(failed.file.persist(path)?)))
                     .map(drop)
             }
-            Content::Link(target) => {
+            Self::Link(target) => {
                 let _ = clear();
                 os::files::symlink(target, path)
             }
-            Content::Unknown => Err(io::Error::other("it was too large to keep a copy of")),
+            Self::Unknown => Err(io::Error::other("it was too large to keep a copy of")),
         }
     }
-}
 
-impl Content {
     /// A file's text. Only a file of text has one.
     pub fn text(&self) -> Option<&str> {
         let Self::File { bytes, .. } = self else { return None };
         std::str::from_utf8(bytes).ok()
+    }
+
+    /// The same file of text, with that changed. `None` if nothing is left of it.
+    pub fn with_text(&self, change: impl Fn(&str) -> String) -> Option<Self> {
+        let Self::File { mode, .. } = self else { return None };
+        let text = change(self.text()?);
+        (!text.is_empty()).then(|| Self::File { bytes: text.into(), mode: *mode })
     }
 }
 

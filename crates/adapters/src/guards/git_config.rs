@@ -1,23 +1,27 @@
 //! Reads just enough of a config of git's to know what it can have git run.
 
 /// The keys that git's everyday commands write, and that name no command.
-const HARMLESS: [(&str, &str); 10] = [
+const HARMLESS: [(&str, &str); 14] = [
     (
         "branch",
         "remote pushremote merge rebase description vscode-merge-base gh-merge-base github-pr-owner-number",
     ),
+    ("commit", "gpgsign"),
     (
         "core",
         "repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks autocrlf eol \
          sparsecheckout sparsecheckoutcone",
     ),
     ("extensions", "objectformat refstorage worktreeconfig relativeworktrees"),
+    ("gc", "auto"),
     ("gui", "wmstate geometry"),
+    ("init", "defaultbranch"),
     ("lfs", "repositoryformatversion access locksverify"),
     ("pull", "rebase ff"),
     ("push", "default autosetupremote"),
     ("remote", "url pushurl fetch push tagopt promisor partialclonefilter gh-resolved"),
     ("submodule", "url active branch"),
+    ("tag", "gpgsign"),
     ("user", "name email"),
 ];
 
@@ -32,6 +36,12 @@ struct Entry<'a> {
 pub fn run_the_same(one: &str, other: &str) -> bool {
     let matters = |entry: &Entry<'_>| !entry.is_harmless();
     entries(one).filter(matters).eq(entries(other).filter(matters))
+}
+
+/// Those entries of `config` that cannot have git run anything.
+pub fn without_commands(config: &str) -> String {
+    let harmless = entries(config).filter(|entry| entry.is_harmless() && is_header(entry.header));
+    harmless.map(|Entry { header, line }| format!("{header}\n\t{line}\n")).collect()
 }
 
 /// The directories that `config` names for hooks.
@@ -52,10 +62,14 @@ fn entries(config: &str) -> impl Iterator<Item = Entry<'_>> {
         if line.starts_with('[') {
             header = line;
         }
-        // An entry may follow its header on the same line.
-        let is_header = line.starts_with('[') && line.find(']') == Some(line.len() - 1);
-        (!is_header && !line.is_empty() && !line.starts_with(['#', ';'])).then_some(Entry { header, line })
+        (!is_header(line) && !line.is_empty() && !line.starts_with(['#', ';']))
+            .then_some(Entry { header, line })
     })
+}
+
+/// Whether `line` is a section's header alone. An entry may follow one on the same line.
+fn is_header(line: &str) -> bool {
+    line.starts_with('[') && line.find(']') == Some(line.len() - 1)
 }
 
 impl<'a> Entry<'a> {
@@ -102,7 +116,9 @@ mod tests {
             "[core]\nbare = \\\n[user]\nname = x",
         ] {
             assert!(!run_the_same(OWN, &format!("{OWN}{more}")), "{more}");
+            assert!(run_the_same("", &without_commands(&format!("{more}\nname = x\nbare = x"))), "{more}");
         }
+        assert_eq!(without_commands(OWN), "[core]\n\tbare = false\n");
         assert!(!run_the_same(OWN, ""));
     }
 

@@ -4,10 +4,13 @@
 //! This finds the paths. The fence and the products' own sandboxes enforce them, and a [`Watch`] undoes what they
 //! cannot prevent.
 
+mod before;
 pub(crate) mod credentials;
 mod files;
 mod git_config;
+mod history;
 mod settings;
+mod undo;
 mod watch;
 
 use std::path::{Path, PathBuf};
@@ -17,10 +20,7 @@ use laneway_core::{
     project::Project,
 };
 
-pub(crate) use self::{
-    settings::Reach,
-    watch::{Hold, Watch},
-};
+pub(crate) use self::{before::Hold, settings::Reach, watch::Watch};
 use crate::{drivers, home::Home, paths};
 
 /// Tells `launch` what its worker cannot read. `top` is that of the job's worktree, if it has one.
@@ -52,7 +52,8 @@ pub(crate) async fn watch_worker(attempt: &mut Attempt, home: &Home) -> Watch {
         roots.extend(launch.writable.iter().chain([&turn.cwd]).cloned());
     }
     let hold = match launch.product.protocol {
-        Protocol::Claude | Protocol::Codex => Hold::Sandbox,
+        Protocol::Claude => Hold::Sandbox(&[".claude", ".mcp.json"]),
+        Protocol::Codex => Hold::Sandbox(&[".agents", ".codex"]),
         Protocol::Custom => Hold::Nothing,
         _ => Hold::Fence,
     };

@@ -5,13 +5,12 @@ use std::{
     ffi::OsStr,
     fs,
     path::{Path, PathBuf},
-    process::Stdio,
 };
 
 use laneway_core::{environment::Vars, job::layout, project::Project};
 use serde::{Deserialize, Serialize};
 
-use super::{git_config, named_paths};
+use super::{git_config, history, named_paths};
 use crate::{
     drivers::{self, top_of},
     os,
@@ -65,14 +64,14 @@ const INCLUDE_DEPTH: usize = 10;
 /// Where a job can write. All paths are real.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Reach {
-    cwd: PathBuf,
+    pub(super) cwd: PathBuf,
     roots: Vec<PathBuf>,
     /// Those of the roots that are no tool's caches.
     places: Vec<PathBuf>,
     /// What the user has named for writing.
     named: Vec<PathBuf>,
     /// The variables that say where the user's settings and git are.
-    env: Vars,
+    pub(super) env: Vars,
 }
 
 /// A file or directory of settings, which need not exist. No part of its path but the last is a link.
@@ -178,20 +177,15 @@ impl Reach {
         self.cwd.iter().any(|part| part == layout::STORES) && path == top_of(&self.cwd).join(".git")
     }
 
-    /// The index of the job's checkout.
-    pub(super) fn index(&self) -> PathBuf {
-        top_of(&self.cwd).join(".git/index")
+    /// The file `name` in the git directory of the job's checkout.
+    pub(super) fn in_git(&self, name: &str) -> PathBuf {
+        top_of(&self.cwd).join(".git").join(name)
     }
 
     /// The settings of the repositories that the index names, however deep. `git status` runs git in each.
     pub(super) fn of_submodules(&self) -> BTreeSet<Setting> {
         let (mut search, top) = (Search::new(self, Links::Stop), top_of(&self.cwd));
-        let list = |git: PathBuf| {
-            let mut git = os::command(&git, &self.env).into_std();
-            git.args(["-c", "core.fsmonitor=false", "ls-files", "--stage", "-z"]).current_dir(top);
-            git.stdin(Stdio::null()).output().ok()
-        };
-        let listing = paths::on_path("git".as_ref(), &self.env).and_then(list).map(|it| it.stdout);
+        let listing = history::ask(top, &["ls-files", "--stage", "-z"], &self.env);
         for entry in
             listing.unwrap_or_default().split(|byte| *byte == 0).filter(|it| it.starts_with(b"160000 "))
         {

@@ -216,14 +216,16 @@ impl Keeper {
         if end.ending != Ending::Answered || has_worktree {
             self.dismiss_worker().await;
         }
-        for text in watch.end().await {
-            end.report.warn(&text);
-            journal.record(Event::Warning { text });
+        let undone = watch.end().await;
+        for text in &undone.warnings {
+            end.report.warn(text);
+            journal.record(Event::Warning { text: text.clone() });
         }
         if let Some(inspection) = &attempt.inspection {
             let after = AfterTurn { id, inspection, timeout: attempt.turn.timeout, note: notes.checks() };
             let checks = after.inspect(&self.bench, &mut end, &mut journal, door);
             idle::watch(&mut self.worker, &self.tag, &mut self.warning, checks).await;
+            undone.excuse(inspection.plan.as_ref(), &mut end.evidence);
             if let Some(text) = self.take_warning(&mut journal) {
                 end.report.warn(&text);
             }

@@ -54,7 +54,7 @@ impl Keeper {
         self.sweep().await;
         Placeholders::recover(&self.placeholders);
         self.bench.end_checks(id.job).await;
-        for text in Watch::recover(self.bench.home(), id.job).await {
+        for text in Watch::recover(self.bench.home(), id.job).await.warnings {
             journal.record(Event::Warning { text });
         }
         if let Some(turn) = turn {

@@ -111,7 +111,7 @@ impl Workbench for LocalWorkbench {
         let mut undone = Vec::new();
         if inspection.plan.is_some() {
             self.end_checks(inspection.job).await;
-            undone = Watch::recover(&self.home, inspection.job).await;
+            undone = Watch::recover(&self.home, inspection.job).await.warnings;
         }
         let mut inspector = Inspector::begin(&self.home, inspection).await?;
         inspector.check(&mut drop).await;

@@ -122,7 +122,7 @@ impl<'a> Workplace<'a> {
 
     /// Undoes what the checks have changed in those, and gives the warnings for the job.
     pub(super) async fn end_watch(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.watch).end().await
+        std::mem::take(&mut self.watch).end().await.warnings
     }
 
     /// Takes back what [`Self::equip`] has changed in the user's own files, once the job's commands have ended.

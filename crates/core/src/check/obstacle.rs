@@ -62,7 +62,7 @@ const MISSING: [&str; 17] = [
 /// Node says this of any file, and Python of any program's option. Those count only if the command names them.
 const MISSING_IF_NAMED: &str = r"^Error: Cannot find module '(/[^']+)'|^Could not find '(.+)'$|^__main__\.py: error: unrecognized arguments: (--[\w-]+)";
 const REFUSAL: &str = r"permission denied|read-only file system|operation not permitted|\b(?:EACCES|EROFS|EPERM)\b|AccessDeniedException";
-const PATH: &str = r#"['"`‘]((?:\.\.?)?/[^'"`’]+)['"`’]|(?:^|[\s=(])((?:\.\.?)?/[^\s:'"`,;()]+)"#;
+const PATH: &str = r#"['"`‘]((?:\.[\w.-]*)?/[^'"`’]+)['"`’]|(?:^|[\s=(])((?:\.\.?)?/[^\s:'"`,;()]+)"#;
 const MACHINE: &str = r"No space left on device|Disk quota exceeded|Temporary failure in name resolution|Could not resolve host|getaddrinfo EAI_AGAIN";
 /// How tools say that they have no login without saying where they looked, and where that is.
 const NO_LOGIN: [(&str, &str); 14] = [
@@ -274,6 +274,7 @@ mod tests {
             ("/bin/bash: line 1: /opt/x: Read-only file system", "/opt/x"),
             ("(eval):1: read-only file system: /opt/x", "/opt/x"),
             ("Error: EROFS: read-only file system, open '/opt/x'", "/opt/x"),
+            ("Error: EROFS: read-only file system, open '.husky/pre-push'", ".husky/pre-push"),
             (
                 "error: failed to open `/home/u/a`\n\nCaused by:\n  Permission denied (os error 13)",
                 "/home/u/a",

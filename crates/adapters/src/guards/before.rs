@@ -1,0 +1,192 @@
+//! The settings within a job's reach as they were before its commands ran, and those of them that it cannot change.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    files::{self, Content, Noted},
+    git_config,
+    settings::{Kind, Links, Reach, Setting},
+};
+use crate::{
+    os::{self, Stamp},
+    paths::{self, entries},
+    toolchains::read_text,
+};
+
+/// Where a git directory names the newest entry of its stash.
+pub(super) const STASH: &str = "refs/stash";
+
+/// What keeps a job's commands from changing the frozen paths.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Hold {
+    /// A product's own sandbox. It closes these names in the job's directory even while they do not exist.
+    Sandbox(&'static [&'static str]),
+    /// The fence, where it has mounts.
+    Fence,
+    Nothing,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Before {
+    pub reach: Reach,
+    pub out_dir: PathBuf,
+    /// In nanoseconds since 1970.
+    pub began_at: i64,
+    pub index: Option<Stamp>,
+    /// The newest entry of git's stash.
+    pub stash: String,
+    pub settings: BTreeSet<Setting>,
+    files: BTreeMap<PathBuf, Noted>,
+    pub frozen: Vec<PathBuf>,
+    /// Each path that a sandbox really closes, and the directory that it is in, which a job could replace.
+    held: Vec<(PathBuf, Identity)>,
+}
+
+/// An inode, and when it was made, since inodes are used again.
+type Identity = (u64, Option<SystemTime>);
+
+impl Before {
+    pub fn note(reach: Reach, out_dir: PathBuf, hold: Hold) -> Self {
+        let began_at = i64::try_from(crate::now().0).unwrap_or_default().saturating_mul(1_000_000);
+        let (index, stash) = (Stamp::at(&reach.in_git("index")), read_text(&reach.in_git(STASH)));
+        let mut near = reach.near();
+        let mut pending: Vec<_> =
+            reach.nested(Links::Follow).into_iter().chain(near.iter().cloned()).collect();
+        // Git's come first, while there is room.
+        pending.sort_by_key(|setting| setting.owner.ends_with(".git"));
+        let mut before = Self { reach, out_dir, began_at, index, stash, ..Self::default() };
+        let mut room = files::ALL_BYTES;
+        while let Some(setting) = pending.pop() {
+            if !before.settings.insert(setting.clone()) {
+                continue;
+            }
+            for (path, file) in files::list(&setting) {
+                if file.is_symlink() && path != setting.path {
+                    let behind = before.reach.behind(&path);
+                    if near.contains(&setting) {
+                        near.extend(behind.iter().cloned());
+                    }
+                    pending.extend(behind);
+                }
+                before.files.entry(path).or_insert_with_key(|path| Noted::read(path, &file, &mut room));
+            }
+        }
+        before.freeze(&near, hold);
+        before
+    }
+
+    /// The files that were at or below `path`.
+    pub fn below<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = (&'a PathBuf, &'a Noted)> {
+        self.files.range(path.to_owned()..).take_while(move |(file, _)| file.starts_with(path))
+    }
+
+    /// Only the `near` settings are frozen, so that a job can still move or delete a directory further down.
+    fn freeze(&mut self, near: &BTreeSet<Setting>, hold: Hold) {
+        let mut frozen: Vec<_> = near.iter().flat_map(|setting| self.to_freeze(setting)).collect();
+        if let Hold::Sandbox(names) = hold {
+            let is_setting = |path: &PathBuf| near.iter().any(|setting| setting.path.starts_with(path));
+            let closed = names.iter().map(|name| self.reach.cwd.join(name));
+            frozen.extend(closed.filter(|path| is_setting(path) && !self.reach.works_in(path)));
+        }
+        frozen.retain(|path| !path.is_symlink());
+        frozen.sort();
+        frozen.dedup_by(|inner, outer| inner.starts_with(outer));
+        let is_enforced = match hold {
+            Hold::Sandbox(_) => true,
+            Hold::Fence => !frozen.is_empty() && os::confine::can_mount(),
+            Hold::Nothing => false,
+        };
+        if is_enforced {
+            self.held =
+                frozen.iter().filter_map(|path| Some((path.clone(), identity(path.parent()?)?))).collect();
+        }
+        self.frozen = frozen;
+    }
+
+    fn to_freeze(&self, Setting { path, owner, kind }: &Setting) -> Vec<PathBuf> {
+        let has_files = self.below(path).next().is_some();
+        let is_used = has_files || (owner.ends_with(".git") && path.is_dir());
+        // A sandbox has only so much time for each command, and a repository may have many of these.
+        let is_inner = owner.ancestors().skip(1).any(|it| it.ends_with(".git"));
+        let claude = owner.join(".claude");
+        if path.starts_with(&claude) && has_files && !self.reach.works_in(&claude) {
+            // The user's own Claude Code replaces a file in this directory whenever it is allowed something.
+            vec![claude]
+        } else if !is_used || is_inner || *kind == Kind::GitPointer {
+            Vec::new()
+        } else if path.ends_with(".husky") {
+            entries(path).filter(|entry| !is_huskys_own(entry)).collect()
+        } else {
+            vec![path.clone()]
+        }
+    }
+
+    /// Takes over what an `other` job noted earlier. That job may have planted something since, which would
+    /// otherwise be put back after it has been undone.
+    pub fn adopt(&mut self, other: &Self) {
+        for Setting { path, .. } in other.settings.intersection(&self.settings) {
+            if other.below(path).chain(self.below(path)).next().is_none() || other.is_held(path) {
+                continue;
+            }
+            self.files.retain(|file, _| !file.starts_with(path) || other.is_held(file));
+            let unheld = other.below(path).filter(|(file, _)| !other.is_held(file));
+            self.files.extend(unheld.map(|(file, noted)| (file.clone(), noted.clone())));
+        }
+    }
+
+    /// Whether the job cannot have changed `path`.
+    pub fn is_held(&self, path: &Path) -> bool {
+        let is_in_place = |frozen: &Path, was| frozen.parent().and_then(identity) == Some(was);
+        self.held.iter().any(|(frozen, was)| path.starts_with(frozen) && is_in_place(frozen, *was))
+    }
+
+    /// Whether the `file` at `path`, in `setting`, can run something that it could not before.
+    pub fn has_changed(&self, setting: &Setting, path: &Path, file: &fs::Metadata) -> bool {
+        let (was, stamp) = (self.files.get(path), Stamp::of(file));
+        // A setting that was not found before may only have been moved, or been too far down.
+        let is_old = !self.settings.contains(setting) && stamp.changed_at < self.began_at;
+        if was.map_or(is_old, |was| was.stamp == stamp) {
+            return false;
+        }
+        let now = Content::of(path, file);
+        match (setting.kind, was.map(|it| &it.content), now.text()) {
+            (_, Some(was), _) if *was == now && now != Content::Unknown => false,
+            (Kind::GitConfig, was, Some(now)) => {
+                !was.map_or(Some(""), Content::text).is_some_and(|was| git_config::run_the_same(was, now))
+            }
+            (Kind::GitPointer, None, Some(now)) => !self.is_gits_own_pointer(&setting.owner, now.trim_end()),
+            _ => true,
+        }
+    }
+
+    /// Whether `pointer` is as git writes it for a new submodule or worktree, whose git directory is watched too.
+    fn is_gits_own_pointer(&self, owner: &Path, pointer: &str) -> bool {
+        let Some(named) = pointer.strip_prefix("gitdir: ") else {
+            return pointer == "../.." && owner.parent().is_some_and(|it| it.ends_with("worktrees"));
+        };
+        let is_watched = |git: &Path| self.settings.iter().any(|it| it.owner == git && git.ends_with(".git"));
+        dunce::canonicalize(owner.join(named)).is_ok_and(|real| {
+            let is_in =
+                |name| real.ancestors().any(|it| it.ends_with(name) && it.parent().is_some_and(is_watched));
+            is_in("modules") || (is_in("worktrees") && real.join("commondir").is_file())
+        })
+    }
+}
+
+/// Whether `path` is in the directory that husky writes again in each `npm install`.
+pub(super) fn is_huskys_own(path: &Path) -> bool {
+    path.ancestors().any(|it| it.ends_with(".husky/_"))
+}
+
+fn identity(path: &Path) -> Option<Identity> {
+    let file =
+        path.symlink_metadata().ok().filter(|_| paths::resolve(path).is_some_and(|real| real == path))?;
+    Some((os::files::inode(&file), file.created().ok()))
+}

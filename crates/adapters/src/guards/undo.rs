@@ -1,0 +1,212 @@
+//! Undoes the changes to hooks and settings that no sandbox could prevent.
+//!
+//! Nothing says who made such a change. It stays if a sandbox would have stopped the job from making it, if git brought
+//! it with somebody else's commit, or if it is newer than a restart of the machine. Any other is undone, and what it
+//! wrote is kept in the job's directory.
+
+use std::{
+    collections::BTreeSet,
+    fs::{self, File},
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use laneway_core::{
+    check::{Evidence, Plan},
+    text,
+};
+
+use super::{
+    before::{Before, STASH, is_huskys_own},
+    files::{self, Content},
+    git_config, history,
+    settings::{Kind, Links, Setting},
+};
+use crate::{keeper::job_directory, os::Stamp, toolchains::read_text};
+
+/// The directory in a job's that keeps what was undone.
+const KEPT: &str = "undone";
+/// How many files a warning names.
+const NAMED: usize = 5;
+
+/// What came of a watch.
+#[derive(Default)]
+pub(crate) struct Undone {
+    pub warnings: Vec<String>,
+    /// A file that was put back and that may have been a part of the work.
+    work: Option<PathBuf>,
+}
+
+impl Undone {
+    /// Takes the blame off the work for each check of `plan` that has failed without a part of that work.
+    pub fn excuse(&self, plan: Option<&Plan>, evidence: &mut [Evidence]) {
+        let Some((path, plan)) = self.work.as_ref().zip(plan) else { return };
+        let is_check = |it: &Evidence| plan.checks.iter().any(|check| check.name == it.name);
+        for failed in evidence.iter_mut().filter(|it| it.refutes() && is_check(it)) {
+            let name = text::shell_word(&path.to_string_lossy());
+            *failed = failed.clone().blocked(
+                format!("it failed once the worker's change to {name} had been undone"),
+                format!("If that file is a part of the work, run the task again with --allow-write {name}"),
+            );
+        }
+    }
+}
+
+/// Puts back what has changed since `before`. The job's commands cannot have run after `ended_at`.
+pub(super) fn undo(before: &Before, ended_at: i64) -> Undone {
+    let (undone, committed, problems) = Default::default();
+    let mut undoing = Undoing { before, ended_at, undone, committed, problems };
+    before.settings.iter().for_each(|setting| undoing.undo(setting));
+    // Git can be asked for its index only now that its config is the user's again.
+    let mut found = before.reach.nested(Links::Stop);
+    if Stamp::at(&before.reach.in_git("index")) != before.index {
+        found.extend(before.reach.of_submodules());
+    }
+    found.difference(&before.settings).for_each(|setting| undoing.undo(setting));
+    undoing.finish()
+}
+
+struct Undoing<'a> {
+    before: &'a Before,
+    ended_at: i64,
+    undone: BTreeSet<PathBuf>,
+    /// What has changed and stays, since it came with a commit.
+    committed: BTreeSet<PathBuf>,
+    problems: Vec<String>,
+}
+
+impl Undoing<'_> {
+    fn undo(&mut self, setting: &Setting) {
+        let before = self.before;
+        if before.is_held(&setting.path) {
+            return;
+        }
+        let mut now = files::list(setting);
+        now.retain(|path, file| {
+            let is_planted = !self.undone.contains(path)
+                && before.has_changed(setting, path, file)
+                && !self.stays(path, Some(&Content::of(path, file)));
+            if is_planted {
+                self.note(path, self.take_away(setting, path, file));
+            }
+            !is_planted
+        });
+        // A project or repository that is gone needs no settings.
+        if setting.owner.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+            for (path, was) in before.below(&setting.path).filter(|(path, _)| !now.contains_key(*path)) {
+                // Git takes a submodule or a worktree away by removing its pointer.
+                if self.undone.contains(path) || (setting.kind != Kind::GitPointer && !self.stays(path, None))
+                {
+                    self.note(path, was.content.write(path));
+                }
+            }
+        }
+    }
+
+    /// Whether the change that has left `path` with the content `now`, or has removed it, is somebody else's.
+    fn stays(&mut self, path: &Path, now: Option<&Content>) -> bool {
+        let Before { reach, began_at, .. } = self.before;
+        let is_later = path.ancestors().find_map(Stamp::at).is_some_and(|it| it.changed_at > self.ended_at);
+        if is_later || self.before.is_held(path) {
+            return true;
+        }
+        let is_committed = history::explains(path, now, *began_at, &reach.env);
+        self.committed.extend(is_committed.then(|| path.to_owned()));
+        is_committed
+    }
+
+    /// Moves a file to the job's directory, under a name which no program takes for a setting. A config of git's
+    /// keeps the entries that run nothing.
+    fn take_away(&self, setting: &Setting, path: &Path, file: &fs::Metadata) -> io::Result<()> {
+        let name = path.to_string_lossy().replace(['/', '\\', ':'], "%");
+        let name = format!("{}{}", Stamp::of(file).changed_at, text::tail(&name, 200));
+        let keep = || {
+            let mut copy = job_directory::create_beside(&self.before.out_dir, &self.kept().join(name))?;
+            if file.is_symlink() {
+                return writeln!(copy, "A link to {}", fs::read_link(path)?.display());
+            }
+            io::copy(&mut File::open(path)?, &mut copy).and_then(|_| copy.sync_all())
+        };
+        let harmless = Content::of(path, file).with_text(git_config::without_commands);
+        files::open_directory_of(path);
+        keep()
+            .and_then(|()| fs::remove_file(path))
+            .or_else(|_| fs::rename(path, path.with_added_extension(KEPT)))?;
+        harmless.filter(|_| setting.kind == Kind::GitConfig).map_or(Ok(()), |content| content.write(path))
+    }
+
+    fn kept(&self) -> PathBuf {
+        self.before.out_dir.with_file_name(KEPT)
+    }
+
+    fn note(&mut self, path: &Path, outcome: io::Result<()>) {
+        self.undone.insert(path.to_owned());
+        if let Err(error) = outcome {
+            self.problems
+                .push(format!("{} could not be put back as it was: {error}; look at it", path.display()));
+        }
+    }
+
+    fn finish(mut self) -> Undone {
+        let Before { reach, stash, frozen, .. } = self.before;
+        let named =
+            |paths: &BTreeSet<PathBuf>| text::listed_up_to(NAMED, paths.iter().map(|it| it.display()));
+        self.undone.retain(|path| !reach.is_worktrees_pointer(path));
+        let mut warnings = Vec::new();
+        if !self.undone.is_empty() {
+            warnings.push(format!(
+                "a change to hooks or settings that your git or agent would run was undone. What was written is kept \
+                 in {}; if it is yours, copy it back. To let a job change such a file, name it with --allow-write",
+                self.kept().display()
+            ));
+            // A long warning is cut, so the names have one of their own.
+            warnings.push(format!("undone: {}", named(&self.undone)));
+        }
+        if !self.committed.is_empty() {
+            let names = named(&self.committed);
+            warnings
+                .push(format!("git changed hooks or settings to what a commit has, and they stay: {names}"));
+        }
+        // `git stash` stops halfway at a changed file that is read-only, and `git stash pop` then refuses.
+        let now = read_text(&reach.in_git(STASH));
+        if !frozen.is_empty() && !now.is_empty() && now != *stash {
+            let text =
+                "git's stash has a new entry, which may hold uncommitted work of yours; see `git stash list`";
+            warnings.push(text.into());
+        }
+        warnings.append(&mut self.problems);
+        let is_work = |path: &&PathBuf| !path.iter().any(|part| part == ".git") && !is_huskys_own(path);
+        let inside = |path: &PathBuf| path.strip_prefix(&reach.cwd).unwrap_or(path).to_owned();
+        Undone { warnings, work: self.undone.iter().find(is_work).map(inside) }
+    }
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use laneway_core::environment::Vars;
+
+    use super::*;
+    use crate::guards::{Hold, Reach};
+
+    #[test]
+    fn what_was_changed_after_the_job_must_have_ended_stays() {
+        let directory = tempfile::tempdir().unwrap();
+        let top = dunce::canonicalize(directory.path()).unwrap();
+        let (project, out) = (top.join("project"), top.join("lane/jobs/ext-1/out"));
+        let [planted, deleted, users] = [".mcp.json", ".aider.conf.yml", ".husky"].map(|it| project.join(it));
+        fs::create_dir(&project).and_then(|()| fs::write(&deleted, "old")).unwrap();
+        let reach = Reach::new(&project, std::slice::from_ref(&project), None, &Vars::default());
+        let before = Before::note(reach, out, Hold::Nothing);
+
+        fs::write(&planted, "planted").unwrap();
+        let ended_at = Stamp::at(&planted).unwrap().changed_at;
+        // A file's times move in ticks.
+        while Stamp::at(&users).is_none_or(|it| it.changed_at == ended_at) {
+            fs::write(&users, "mine").unwrap();
+        }
+        fs::remove_file(&deleted).unwrap();
+        undo(&before, ended_at);
+        assert_eq!([planted, deleted, users].map(|it| it.exists()), [false, false, true]);
+    }
+}
