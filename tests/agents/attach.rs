@@ -51,7 +51,7 @@ fn rig(product: Product) -> Rig {
 }
 
 fn configure(rig: &Rig, mut config: Value) {
-    config["workers"] = json!({ "gpt": { "passEnv": ["MOCK_KEY"] } });
+    config["workers"]["gpt"] = json!({ "passEnv": ["MOCK_KEY"] });
     rig.write("home/config.json", config.to_string());
 }
 
@@ -101,6 +101,9 @@ fn codex_with_profile() -> Rig {
 
 fn a_job_waits_for_the_person_and_goes_on_from_their_turn(product: Product) {
     let mut rig = rig(product);
+    // An address in the shell would go with the keys below.
+    let env = json!({ "ANTHROPIC_BASE_URL": rig.sandbox.env.remove("ANTHROPIC_BASE_URL") });
+    configure(&rig, json!({ "workers": { "claude": { "env": env } } }));
     let first = rig.run(FIRST);
     let plain = rig.run("@@say 6789");
     settle_in(&rig, &first);

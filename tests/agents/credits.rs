@@ -15,6 +15,10 @@ use crate::{
 /// Requests that would go on, each late enough for a stop to land before its reply.
 const MORE_WORK: &str = "@@stall 2000 @@shell true @@shell true @@shell true";
 
+/// Says that credits pay for the request, although the plan is not spent.
+const OVERAGE: &str = "@@hdr U-status allowed @@hdr U-representative-claim overage @@hdr U-overage-status allowed \
+                       @@hdr U-overage-in-use true";
+
 for_both!(two_lanes_with_two_accounts_have_their_own_plans);
 
 #[track_caller]
@@ -30,9 +34,7 @@ fn assert_held_unasked(rig: &Rig, options: &[&str], needs: Value) -> Value {
 #[ignore = "needs the pinned tools: run scripts/test"]
 fn a_model_that_credits_pay_for_needs_a_yes_however_much_of_the_plan_is_left() {
     let rig = Rig::new(CLAUDE);
-    let overage = "@@hdr U-status allowed @@hdr U-representative-claim overage @@hdr U-overage-status allowed \
-                   @@hdr U-overage-in-use true";
-    let stopped = rig.run(&format!("{overage} {MORE_WORK}"));
+    let stopped = rig.run(&format!("{OVERAGE} {MORE_WORK}"));
     assert_has(&stopped, json!({ "status": "held", "needs": ["credits"], "onCredits": true }));
     assert!(rig.model_requests() <= 2, "it went on for {} requests", rig.model_requests());
 
@@ -191,5 +193,55 @@ fn a_login_never_goes_to_a_gateway_whose_key_is_withheld() {
         "home/config.json",
         json!({ "workers": { "claude": { "passEnv": ["ANTHROPIC_AUTH_TOKEN"] } } }).to_string(),
     );
-    assert_mentions(answer(&rig.run("@@inspect")), "bearer:gate");
+    let job = rig.run("@@inspect");
+    assert_mentions(answer(&job), "bearer:gate");
+
+    rig.write("home/config.json", "{}");
+    let mut terminal = rig.attach(id(&job));
+    terminal.wait_for("go together");
+    assert_eq!(terminal.exit_code(), 1);
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn codexs_login_does_not_go_to_a_gateway_in_the_place_of_its_key() {
+    let mut rig = Rig::new(CODEX);
+    rig.sandbox.env.insert("CODEX_API_KEY".into(), "dummy-gate".into());
+    write(&rig.agents.codex_config(), "openai_base_url = 'https://gateway.invalid/v1'\n");
+    let job = rig.run("hello");
+    assert_has(&job, json!({ "status": "blocked", "failureKind": "key-withheld", "pid": null }));
+    assert_mentions(&job["lastError"], "model_providers");
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn a_subagents_credits_hold_its_own_model_alone() {
+    let rig = Rig::new(CLAUDE);
+    // The escapes keep these directives from the first model.
+    let prompt = format!("{OVERAGE} @@say sub");
+    let call = json!({ "description": "d", "model": "fable", "run_in_background": false, "prompt": prompt });
+    let stopped = rig.run(&format!("@@tool Agent {} {MORE_WORK}", call.to_string().replace('@', "\\u0040")));
+    assert_has(&stopped, json!({ "status": "held", "needs": ["credits"] }));
+    assert_held_unasked(&rig, &["--model", "fable"], json!(["credits"]));
+    answer(&rig.run_with(&["--new-session"], "hello"));
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn a_mistyped_speed_is_not_the_paid_one() {
+    let job = Rig::new(CLAUDE).run_with(&["--speed", "slow"], "hello");
+    assert_has(&job, json!({ "status": "completed", "onCredits": false }));
+    assert_mentions(&job["warnings"], "`slow` ran at standard speed");
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn a_second_account_is_told_how_to_sign_in_to_itself() {
+    let rig = Rig::with_login(CLAUDE, Login::None);
+    let lane = json!({ "id": CLAUDE, "worker": CLAUDE, "env": { "CLAUDE_CONFIG_DIR": "~/second one" } });
+    rig.write("home/config.json", json!({ "lanes": [lane] }).to_string());
+    assert_mentions(
+        &rig.run("@@fail 401")["lastError"],
+        "`CLAUDE_CONFIG_DIR=~/'second one' claude auth login`",
+    );
 }

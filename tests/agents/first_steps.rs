@@ -131,7 +131,13 @@ fn the_readme_example_runs_as_written() {
 fn the_embed_example_runs_a_job_and_a_follow_up() {
     // Cargo builds no examples for a single test. This one shares the libraries that the test has built.
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--offline", "--example", "embed", "--message-format", "json"]);
+    // Build scripts would run again for the variables that Cargo gives a test.
+    let given = std::env::vars()
+        .filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"));
+    for (name, _) in given {
+        cargo.env_remove(name);
+    }
+    cargo.args(["build", "--offline", "--workspace", "--example", "embed", "--message-format", "json"]);
     let built = cargo.current_dir(REPOSITORY).output().unwrap();
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
     let messages = serde_json::Deserializer::from_slice(&built.stdout).into_iter::<Value>().flatten();

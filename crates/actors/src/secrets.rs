@@ -1,4 +1,4 @@
-//! The secrets that jobs need. They are here and in their workers, and nowhere on disk.
+//! The secrets that jobs need. They are here and in their workers. The store has only their digests.
 
 use std::{
     collections::{HashMap, VecDeque},

@@ -113,8 +113,8 @@ impl<'a> Terminal<'a> {
     }
 
     /// What a follow-up of `job` from `host` would get, except that threads are kept where they were in the
-    /// environment that `job` was `submitted` with.
-    pub fn env(&self, job: &Job, host: &Vars, submitted: Option<&Environment>) -> Vars {
+    /// environment that `job` was `submitted` with. It comes with the vendors' keys and addresses that are withheld.
+    pub fn env(&self, job: &Job, host: &Vars, submitted: Option<&Environment>) -> (Vars, Vec<String>) {
         let mut host = host.clone();
         if let Some(Environment { vars, .. }) = submitted {
             let is_home = |name: &String| self.homes.contains(&name.as_str());
@@ -122,7 +122,7 @@ impl<'a> Terminal<'a> {
             host.0.extend(vars.only(vars.0.keys().filter(|name| is_home(name))).0);
         }
         let (kept, secrets) = Environment::split(&host, self.product, job.project().pass_env());
-        kept.complete(self.product, |name| secrets.0.get(name).cloned())
+        (kept.complete(self.product, |name| secrets.0.get(name).cloned()), kept.withheld_from(self.product))
     }
 }
 

@@ -4,7 +4,10 @@
 use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{EUC_KR, Encoding, UTF_8};
+use encoding_rs::{EUC_KR, Encoding, UTF_8, WINDOWS_1250, WINDOWS_1252, WINDOWS_1254};
+
+/// Windows' code pages for Western and Central Europe, and for Turkish.
+static LATIN: [&Encoding; 3] = [WINDOWS_1252, WINDOWS_1250, WINDOWS_1254];
 
 /// The text in `bytes`, which may end in the middle of a character. `None` if they are binary.
 pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
@@ -49,11 +52,13 @@ pub fn is_utf16(bytes: &[u8]) -> bool {
 }
 
 /// The detector rules UTF-8 out at the first stray byte, which would garble all the rest. So that takes more stray
-/// bytes than characters of several bytes.
+/// bytes than the other characters make up for. Short text in GBK has characters of two bytes by chance.
 fn is_utf8(bytes: &[u8]) -> bool {
+    const STRAY_WEIGHT: usize = 4;
     let strays = bytes.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count();
-    let characters = bytes.utf8_chunks().flat_map(|chunk| chunk.valid().chars());
-    characters.filter(|c| !c.is_ascii()).take(strays).count() == strays
+    let weight = |c: char| if c.len_utf8() > 2 || c <= 'ÿ' { STRAY_WEIGHT } else { 1 };
+    let characters = bytes.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).filter(|c| !c.is_ascii());
+    strays == 0 || characters.map(weight).sum::<usize>() >= strays * STRAY_WEIGHT
 }
 
 fn guess<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> &'static Encoding {
@@ -62,15 +67,17 @@ fn guess<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> &'static Encoding {
         detector.feed(part, false);
     }
     match detector.guess(None, Utf8Detection::Allow) {
-        // Many a short Chinese text is valid Korean too. With this hint from the start, Western text would be GBK.
-        encoding if encoding == EUC_KR => detector.guess(Some(b"cn"), Utf8Detection::Allow),
+        // Many a short Chinese text is valid Korean or Cyrillic too. With this hint, Latin text would be GBK.
+        encoding if encoding == EUC_KR || (encoding.is_single_byte() && !LATIN.contains(&encoding)) => {
+            detector.guess(Some(b"cn"), Utf8Detection::Allow)
+        }
         encoding => encoding,
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use encoding_rs::{GBK, WINDOWS_1252};
+    use encoding_rs::{GBK, WINDOWS_1251};
 
     use super::*;
 
@@ -88,13 +95,27 @@ mod tests {
 
     #[test]
     fn text_is_read_in_each_encoding() {
-        for text in ["", "plain", "你好", "请检查路径", "error: 测试失败\r\n"] {
+        for text in [
+            "",
+            "plain",
+            "你好",
+            "请检查路径",
+            "删除目录",
+            "执行 npm test",
+            "审核 main.rs",
+            "error: 测试失败\r\n",
+        ] {
             for bytes in saved(text) {
                 assert_eq!(decode(&bytes).as_deref(), Some(text), "{bytes:x?}");
             }
         }
-        let german = "Größe überschritten";
-        assert_eq!(decode(&WINDOWS_1252.encode(german).0).as_deref(), Some(german));
+        for (text, page) in [
+            ("Größe überschritten", WINDOWS_1252),
+            ("Błąd połączenia", WINDOWS_1250),
+            ("Исправь тесты в проекте", WINDOWS_1251),
+        ] {
+            assert_eq!(decode(&page.encode(text).0).as_deref(), Some(text));
+        }
     }
 
     #[test]

@@ -164,6 +164,15 @@ pub trait Products: Send + Sync {
     async fn usual_settings(&self, product: &Product, env: &Vars, cwd: &Path)
     -> Result<Vec<String>, Failure>;
 
+    /// Fails if its program, in `cwd` and without the `withheld` variables, would send its login to a gateway.
+    fn check_gateway(
+        &self,
+        product: &Product,
+        env: &Vars,
+        withheld: &[String],
+        cwd: &Path,
+    ) -> Result<(), Failure>;
+
     /// Whose login its worker would use. It is asked before every attempt, so it must be quick.
     fn account(&self, product: &Product, env: &Vars) -> Account;
 

@@ -23,7 +23,8 @@ export function globalSetup() {
   process.env.DSH_TEMPLATE = join(directory, 'dsh');
   const env = { ...process.env, DSH_HOME: process.env.DSH_TEMPLATE, DSH_TELEMETRY_DISABLED: '1' };
   const run = (program, ...args) => runSync(program, args, { cwd: REPOSITORY, env, timeout: SETUP_LIMIT }).trim();
-  run('cargo', 'build', '--quiet', '--bin', 'laneway');
+  // With an example, Cargo chooses the features that the Rust tests have, and so builds nothing twice.
+  run('cargo', 'build', '--quiet', '--workspace', '--bin', 'laneway', '--example', 'embed');
   const tarball = run('scripts/dist', LANEWAY, directory);
   // The package store is a scratch one, so that each run does not leave another binary in the user's.
   const options = ['--offline', '--store-dir', join(directory, 'store')];

@@ -35,7 +35,7 @@ impl Supervisor {
         let (mut args, product) = (terminal.args(job)?, terminal.product);
         // A job that was imported has no environment on record.
         let submitted = self.context.records.batch().environment(job).ok();
-        let mut env = terminal.env(job, &origin.env, submitted.as_ref());
+        let (mut env, withheld) = terminal.env(job, &origin.env, submitted.as_ref());
         let program = ports.products.locate(product, &env)?.unwrap_or_default();
         let cwd = match job.open_worktree() {
             Some(_) => {
@@ -43,6 +43,7 @@ impl Supervisor {
             }
             None => self.directory(origin, &job.source(), &origin.cwd)?,
         };
+        ports.products.check_gateway(product, &env, &withheld, &cwd)?;
         args.extend(ports.products.usual_settings(product, &env, &cwd).await?);
         args.extend_from_slice(&product.extra_args);
         Ok(Handover { label: product.label.clone(), program, args, env, cwd })

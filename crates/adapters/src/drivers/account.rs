@@ -2,24 +2,27 @@
 
 use std::{
     collections::HashMap,
-    fs,
     path::{Path, PathBuf},
 };
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use laneway_core::{config::Protocol, environment::Vars, id::fingerprint, quota::Account};
 use parking_lot::Mutex;
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 
 use super::{claude, codex};
-use crate::os::Stamp;
+use crate::{os::Stamp, toolchains::read_text};
 
 /// The variables that Claude Code prefers to its stored login.
 const CLAUDE_KEYS: [&str; 3] = ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"];
+/// These have a cloud bill for Claude Code's requests.
+const CLAUDE_CLOUDS: [&str; 3] =
+    ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_FOUNDRY", "CLAUDE_CODE_USE_VERTEX"];
 /// Those that may stand in for Codex's.
 const CODEX_KEYS: [&str; 2] = ["CODEX_ACCESS_TOKEN", "CODEX_API_KEY"];
 
-/// Who each file of a login names, for as long as that file stays the same.
+/// Who each file of a login or of settings names, for as long as that file stays the same.
 #[derive(Default)]
 pub struct Accounts(Mutex<HashMap<PathBuf, (Stamp, Option<String>)>>);
 
@@ -59,21 +62,37 @@ impl Accounts {
         // It may not exist yet, so links are not followed.
         let profile = with_keys(&PathBuf::from_iter(home.components()).to_string_lossy());
         let payer = match protocol {
+            Protocol::Claude if let Some(other) = self.instead_of_plan(env) => Some(with_keys(&other)),
             Protocol::Claude if !keys.is_empty() => Some(with_keys("")),
-            _ => self.signed_in(&file).map(|login| with_keys(&login)),
+            _ => self.named_in(&file, LoginFile::name).map(|login| with_keys(&login)),
         };
         Account { payer: payer.unwrap_or_else(|| profile.clone()), profile }
     }
 
-    fn signed_in(&self, file: &Path) -> Option<String> {
+    /// The cloud or the key that pays for Claude Code by `env` or by its user's settings, if any.
+    fn instead_of_plan(&self, env: &Vars) -> Option<String> {
+        let is_on = |value: &&str| !matches!(*value, "" | "0" | "false");
+        let in_settings = |settings: Value| {
+            let values = CLAUDE_KEYS.iter().chain(&CLAUDE_CLOUDS).map(|name| &settings["env"][name]);
+            let values = values.chain([&settings["apiKeyHelper"]]).filter_map(Value::as_str).filter(is_on);
+            Some(Vec::from_iter(values)).filter(|values| !values.is_empty()).map(fingerprint)
+        };
+        let cloud = CLAUDE_CLOUDS.into_iter().find(|name| env.get(name).filter(is_on).is_some());
+        cloud.map(str::to_owned).or_else(|| self.named_in(&claude::settings_file(env), in_settings))
+    }
+
+    fn named_in<T: DeserializeOwned>(
+        &self,
+        file: &Path,
+        name: impl Fn(T) -> Option<String>,
+    ) -> Option<String> {
         let stamp = Stamp::of(&file.metadata().ok()?);
         let mut known = self.0.lock();
         // A file that is half written says nothing, and must not pass for a change of account.
         if known.get(file).is_none_or(|(read, _)| *read != stamp)
-            && let Some(login) =
-                fs::read(file).ok().and_then(|bytes| serde_json::from_slice::<LoginFile>(&bytes).ok())
+            && let Ok(contents) = serde_json::from_str(read_text(file).trim_start_matches('\u{feff}'))
         {
-            known.insert(file.to_owned(), (stamp, login.name()));
+            known.insert(file.to_owned(), (stamp, name(contents)));
         }
         known.get(file)?.1.clone()
     }
@@ -91,11 +110,13 @@ impl LoginFile {
 /// The user that a JSON web token is about. The members of one workspace share its account id, and not their plans.
 fn subject(token: &str) -> Option<String> {
     let claims = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?;
-    Some(serde_json::from_slice::<serde_json::Value>(&claims).ok()?["sub"].as_str()?.to_owned())
+    Some(serde_json::from_slice::<Value>(&claims).ok()?["sub"].as_str()?.to_owned())
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use serde_json::json;
 
     use super::*;
@@ -115,5 +136,24 @@ mod tests {
             (signed_in("a", "one"), signed_in("b", "one"), signed_in("a/", "another"));
         assert!(first.payer == elsewhere.payer && first.profile != elsewhere.profile);
         assert!(first.payer != other.payer && first.profile == other.profile);
+    }
+
+    #[test]
+    fn the_plan_does_not_pay_for_a_key_in_the_settings_or_for_a_cloud() {
+        let (user, accounts) = (tempfile::tempdir().unwrap(), Accounts::default());
+        let with = |settings: Value, bedrock| {
+            fs::write(user.path().join("settings.json"), settings.to_string()).unwrap();
+            let env = [("CLAUDE_CONFIG_DIR", user.path().to_str().unwrap()), (CLAUDE_CLOUDS[0], bedrock)];
+            accounts.of(&Protocol::Claude, &Vars::from_iter(env))
+        };
+        let plan = with(json!({}), "");
+        assert_eq!(with(json!({ "model": "opus", "env": { "A": "b" } }), "0"), plan);
+        for other in [
+            with(json!({}), "1"),
+            with(json!({ "env": { "ANTHROPIC_AUTH_TOKEN": "t" } }), ""),
+            with(json!({ "apiKeyHelper": "pass show key" }), ""),
+        ] {
+            assert!(other.payer != plan.payer && other.profile == plan.profile);
+        }
     }
 }

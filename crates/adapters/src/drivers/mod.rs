@@ -6,8 +6,10 @@ mod chat;
 mod claude;
 mod codex;
 mod command;
+mod gateway;
 mod image;
 mod locate;
+mod placeholders;
 mod probe;
 mod process;
 mod sandbox;
@@ -47,7 +49,8 @@ use self::{
     warm::WarmWorker,
 };
 pub(crate) use self::{
-    sandbox::{Placeholders, is_placeholder, is_setting},
+    placeholders::{Placeholders, is_placeholder},
+    sandbox::is_setting,
     settings::top_of,
 };
 
@@ -147,6 +150,16 @@ impl Products for Drivers {
             Protocol::Codex => codex::usual_settings(&Probe::new(product, env)?, &self.home, cwd).await,
             _ => Ok(Vec::new()),
         }
+    }
+
+    fn check_gateway(
+        &self,
+        product: &Product,
+        env: &Vars,
+        withheld: &[String],
+        cwd: &Path,
+    ) -> Result<(), Failure> {
+        gateway::check(product, env, withheld, cwd)
     }
 
     fn account(&self, product: &Product, env: &Vars) -> Account {

@@ -17,6 +17,8 @@ use laneway_core::{
     limits,
 };
 
+use crate::drivers::is_placeholder;
+
 const ARTIFACT_DEPTH: usize = 6;
 
 /// Makes the attempt's `out/`, and saves its prompt beside that.
@@ -107,9 +109,13 @@ fn create(directory: &Dir, name: &Path) -> io::Result<File> {
 
 /// Puts the regular files in `out_dir` on `end`.
 pub(super) fn list_artifacts(out_dir: &Path, end: &mut End) {
+    let is_artifact = |entry: &walkdir::DirEntry| {
+        entry.file_type().is_file()
+            && !entry.path().strip_prefix(out_dir).is_ok_and(|it| is_placeholder(out_dir, it))
+    };
     let walk =
         walkdir::WalkDir::new(out_dir).follow_root_links(false).max_depth(ARTIFACT_DEPTH).sort_by_file_name();
-    let mut files = walk.into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let mut files = walk.into_iter().flatten().filter(is_artifact);
     let paths = files.by_ref().take(limits::ARTIFACTS);
     end.artifacts = paths.map(|entry| entry.path().to_string_lossy().into_owned().into()).collect();
     if files.next().is_some() {

@@ -222,6 +222,16 @@ impl Products for Machines {
         self.drivers.usual_settings(product, env, cwd).await
     }
 
+    fn check_gateway(
+        &self,
+        product: &Product,
+        env: &Vars,
+        withheld: &[String],
+        cwd: &Path,
+    ) -> Result<(), Failure> {
+        self.drivers.check_gateway(product, env, withheld, cwd)
+    }
+
     fn account(&self, product: &Product, env: &Vars) -> Account {
         product.id.machine().map_or_else(|| self.drivers.account(product, env), |_| Account::default())
     }

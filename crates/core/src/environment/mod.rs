@@ -167,8 +167,7 @@ impl Environment {
         let secrets: Vec<_> = self.withheld.iter().chain(for_checks_only).cloned().collect();
         let is_given =
             |name: &str| self.secrets.iter().any(|it| it == name) || product.env.get(name).is_some();
-        let addresses =
-            endpoints::of_withheld_keys(&secrets, is_given).filter(|name| self.vars.get(name).is_some());
+        let addresses = endpoints::of_withheld_keys(&self.vars, &secrets, is_given);
         let keys = secrets.iter().filter(|name| endpoints::is_known(name)).cloned();
         keys.chain(addresses.map(str::to_owned)).filter(|name| !product.env.0.contains_key(name)).collect()
     }

@@ -36,7 +36,7 @@ pub struct ClaudeDialogue<'a> {
     failure: Option<Failure>,
     cause: Cause,
     model: Option<String>,
-    /// The model that spoke last, which may be a subagent's.
+    /// The model that spoke or was called last, which may be a subagent's.
     speaker: Option<String>,
     /// Whether the last thing in the turn was a text of its own model's.
     has_spoken_last: bool,
@@ -193,8 +193,12 @@ impl<'a> ClaudeDialogue<'a> {
                     talk.link.emit(Event::Reasoning { text: excerpt(&text.0) })
                 }
                 "tool_use" => {
-                    let input = excerpt(input.map_or("", |input| input.get()));
-                    talk.link.emit(Event::ToolCall { id, name, input });
+                    let input = input.map_or("", |input| input.get());
+                    if matches!(&*name, "Agent" | "Task") {
+                        let model = self.claude.plan.subagents_model(&from_str(input).unwrap_or_default());
+                        self.speaker = model.or(self.speaker.take());
+                    }
+                    talk.link.emit(Event::ToolCall { id, name, input: excerpt(input) });
                 }
                 _ => {}
             }

@@ -18,8 +18,8 @@ use async_trait::async_trait;
 use laneway_core::{
     Authority, Event, Failure, FailureKind, callback,
     config::Product,
-    driver::{Launch, Link, McpServer, Turn},
-    environment::{Vars, endpoints},
+    driver::{Link, McpServer, Turn},
+    environment::Vars,
     time::millis,
     view::{Checkup, Model},
 };
@@ -34,6 +34,7 @@ use self::{
     transcript::Transcript,
 };
 use super::{
+    gateway,
     image::Image,
     probe::Probe,
     process::Process,
@@ -102,7 +103,7 @@ impl Dialect for Claude {
         let greeting = ready?;
         wire.version = greeting["claude_code_version"].as_str().map(str::to_owned);
         let mut settings = request(&mut wire, json!({ "subtype": "get_settings" })).await?;
-        check_endpoint(launch, &settings["effective"])?;
+        gateway::check_claude(&launch.product, &launch.env, &launch.withheld, &settings["effective"])?;
 
         // A resumed thread keeps its last model, even over the user's settings.
         if turn.thread.is_some() && turn.tuning.model.is_none() && !has_flag(&launch.product, "--model") {
@@ -118,7 +119,8 @@ impl Dialect for Claude {
             None => None,
         };
         let ignored_effort = wire.process.exit().complaint(&["warning: unknown --effort"]).map(str::to_owned);
-        let warnings = policy.shell.warning().into_iter().chain(ignored_effort).chain(no_callbacks).collect();
+        let warnings = policy.shell.warning().into_iter().chain(ignored_effort).chain(unknown_speed(turn));
+        let warnings = warnings.chain(no_callbacks).collect();
         let transcript = Transcript::new(&launch.env, &thread);
         Ok((
             Self { policy, plan, advice: advice(&launch.product), warnings, transcript, _files: files },
@@ -212,20 +214,6 @@ async fn spawn(
     Ok(Wire::new(process))
 }
 
-/// Claude Code's own settings can name a gateway too, whose key is in the user's shell.
-fn check_endpoint(launch: &Launch, settings: &Value) -> Result<(), Failure> {
-    if settings["apiKeyHelper"].is_string() {
-        return Ok(());
-    }
-    let own = settings["env"].as_object().into_iter().flatten();
-    let own = own.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
-    endpoints::check(
-        &launch.product,
-        &launch.env.0.clone().into_iter().chain(own).collect(),
-        &launch.withheld,
-    )
-}
-
 /// Gives it a server, by a request so that the token is neither in its arguments nor in its commands' environment.
 /// Says why that failed, if it did.
 async fn connect(wire: &mut Wire, server: &McpServer) -> Result<Option<String>, Unready> {
@@ -273,6 +261,11 @@ pub fn claude_home(env: &Vars) -> PathBuf {
     env.get("CLAUDE_CONFIG_DIR").map_or_else(usual, PathBuf::from)
 }
 
+/// The user's own settings.
+pub fn settings_file(env: &Vars) -> PathBuf {
+    claude_home(env).join("settings.json")
+}
+
 /// The file in which it notes who is signed in, and which projects they trust.
 pub fn state_file(env: &Vars) -> PathBuf {
     let directory = env.get("CLAUDE_CONFIG_DIR").map(PathBuf::from).or_else(|| paths::user_home(env));
@@ -284,7 +277,14 @@ fn has_flag(product: &Product, flag: &str) -> bool {
 }
 
 fn wants_fast(turn: &Turn) -> bool {
-    turn.tuning.speed.as_deref().is_some_and(|speed| !matches!(speed, "standard" | "default" | "normal"))
+    matches!(turn.tuning.speed.as_deref(), Some("fast" | "priority"))
+}
+
+/// Says that the turn's speed is none that Claude Code has, if so.
+fn unknown_speed(turn: &Turn) -> Option<String> {
+    let is_known = |speed: &&str| wants_fast(turn) || matches!(*speed, "standard" | "default" | "normal");
+    let speed = turn.tuning.speed.as_deref().filter(|speed| !is_known(speed))?;
+    Some(format!("Claude Code's speeds are `fast` and `standard`, so `{speed}` ran at standard speed"))
 }
 
 fn advice(product: &Product) -> String {

@@ -1,5 +1,10 @@
 //! What a Claude Code process's requests are paid with, as far as that can be known before they are made.
 
+use std::{
+    collections::BTreeMap,
+    sync::atomic::{AtomicBool, Ordering},
+};
+
 use laneway_core::{
     Event,
     driver::Link,
@@ -24,6 +29,10 @@ pub struct Plan {
     /// Whether credits pay for every request to it.
     is_charged: bool,
     age: PlanAge,
+    /// The model that each short name stands for.
+    aliases: BTreeMap<String, String>,
+    /// Whether any request has had its event.
+    has_heard: AtomicBool,
 }
 
 impl Plan {
@@ -35,12 +44,25 @@ impl Plan {
         let is_on_plan = has_login && account["apiKeySource"].is_null();
         let is_fast = wants_fast || greeting["fast_mode_state"].as_str().is_some_and(|state| state != "off");
         let entries = greeting["models"].as_array().into_iter().flatten();
+        let alias =
+            |entry: &Value| Some((entry["value"].as_str()?.into(), entry["resolvedModel"].as_str()?.into()));
+        let aliases = entries.clone().filter_map(alias).collect();
         let is_marked = entries.filter(|entry| entry["resolvedModel"] == model).any(|entry| {
             let description = entry["description"].as_str().unwrap_or_default().to_lowercase();
             CREDIT_MARKS.iter().any(|mark| description.contains(mark))
         });
         let model = if is_fast { format!("{model} (fast)") } else { model.to_owned() };
-        Self { model, is_charged: is_on_plan && (is_fast || is_marked), age: PlanAge::default() }
+        Self { model, is_charged: is_on_plan && (is_fast || is_marked), aliases, ..Self::default() }
+    }
+
+    /// The model of the subagent that a call with this `input` starts, or else a name for it, unless that is the
+    /// process's own. A subagent that answers at once never says which it is.
+    pub fn subagents_model(&self, input: &Value) -> Option<String> {
+        let kind = input["subagent_type"].as_str().filter(|kind| *kind != "general-purpose");
+        match input["model"].as_str() {
+            Some(name) => Some(self.aliases.get(name).map_or(name, String::as_str).to_owned()),
+            None => kind.map(|kind| format!("the {kind} subagent")),
+        }
     }
 
     pub async fn read(&mut self, wire: &mut Wire, link: &dyn Link) {
@@ -70,9 +92,12 @@ impl Plan {
         response["request_id"] == REQUEST_ID
     }
 
-    /// Takes the event that follows a request. `answered` is the model that spoke last, which may be a subagent's.
+    /// Takes the event that follows a request. `answered` is the model that spoke or was called last.
     pub fn hear_event(&self, event: &RateLimitEvent, answered: Option<&str>, link: &dyn Link) {
-        let model = answered.filter(|model| !self.model.starts_with(model)).unwrap_or(&self.model);
+        // The first request is the process's own, although its event may come after a subagent has been called.
+        let is_first = !self.has_heard.swap(true, Ordering::Relaxed);
+        let model =
+            answered.filter(|model| !is_first && !self.model.starts_with(model)).unwrap_or(&self.model);
         let mut reading = event.reading(model);
         reading.charges.retain(|charge| !(self.is_charged && charge.model == self.model));
         self.report(reading, link);

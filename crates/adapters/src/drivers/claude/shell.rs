@@ -1,14 +1,11 @@
 //! What each command in Claude Code's sandbox starts with.
 
-use std::{
-    fmt::Write,
-    path::{Path, PathBuf},
-};
+use std::{fmt::Write, path::PathBuf};
 
 use laneway_core::{Failure, text};
 
 use crate::{
-    drivers::{sandbox, settings::top_of, shell_start, warm::Start, worker_files::WorkerFiles},
+    drivers::{placeholders, shell_start, warm::Start, worker_files::WorkerFiles},
     os, paths,
     toolchains::read_text,
 };
@@ -20,8 +17,8 @@ pub const VARIABLE: &str = "CLAUDE_ENV_FILE";
 pub async fn start_file(start: &Start<'_>, files: &WorkerFiles) -> Result<PathBuf, Failure> {
     let mut script = shell_start::script(start.launch);
     // The sandbox's placeholders are devices, which `git status` would list and `git add -A` would fail on.
-    let ignored =
-        read_text(&users_ignore_file(start).await.unwrap_or_default()) + &placeholders(&start.turn.cwd);
+    let ignored = read_text(&users_ignore_file(start).await.unwrap_or_default())
+        + &placeholders::patterns(&start.turn.cwd, &[".claude/*"]);
     let ignore_file = text::shell_word(&files.write("gitignore", &ignored)?.to_string_lossy());
     let _ = writeln!(
         script,
@@ -30,20 +27,6 @@ pub async fn start_file(start: &Start<'_>, files: &WorkerFiles) -> Result<PathBu
     );
     script.extend(start.launch.env.get(VARIABLE).map(shell_start::include));
     files.write("start.sh", &script)
-}
-
-/// The patterns of the placeholders that the sandbox may put in `cwd` and above it.
-fn placeholders(cwd: &Path) -> String {
-    let top = top_of(cwd);
-    let mut patterns = String::from("\n");
-    for (directory, inner) in cwd.ancestors().filter_map(|it| Some((it, it.strip_prefix(top).ok()?))) {
-        let escape = |c: char| if c == '/' || c.is_alphanumeric() { c.into() } else { format!("\\{c}") };
-        let start: String =
-            Path::new("/").join(inner).join("").to_string_lossy().chars().map(escape).collect();
-        let missing = sandbox::SETTINGS.into_iter().filter(|name| !directory.join(name).exists());
-        patterns.extend(missing.chain([".claude/*"]).map(|name| format!("{start}{name}\n")));
-    }
-    patterns
 }
 
 /// The file of the user's own patterns, which ours replaces.

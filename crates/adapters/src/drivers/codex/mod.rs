@@ -34,6 +34,7 @@ use serde_json::{Value, json};
 use self::{dialogue::CodexDialogue, message::Envelope, plan::Plan, project::neutral_directory};
 pub use self::{person::usual_settings, project::SETTINGS as PROJECT_SETTINGS, rollout::Rollouts};
 use super::{
+    gateway,
     probe::Probe,
     process::Process,
     warm::{Action, Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
@@ -62,6 +63,8 @@ pub struct Codex {
 impl Dialect for Codex {
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
         let Start { launch, turn, link, .. } = start;
+        // It asks for the list of models as soon as it starts.
+        gateway::check(&launch.product, &launch.env, &launch.withheld, &turn.cwd)?;
         let mut wire =
             spawn(start.program, project::arguments(launch), &launch.product, &launch.env, start.home)?;
         link.emit(Event::Worker { pid: wire.process.pid() });

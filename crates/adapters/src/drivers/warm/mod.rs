@@ -18,9 +18,11 @@ use std::{
 
 use async_trait::async_trait;
 use laneway_core::{
-    Event, Failure, FailureKind,
+    Authority, Event, Failure, FailureKind,
     config::Product,
+    config::Protocol,
     driver::{Abilities, Launch, Link, Outcome, Tuning, Turn, Worker, is_plain_value},
+    text,
 };
 
 pub use self::{
@@ -33,8 +35,8 @@ pub use self::{
 use self::{follow::follow, talk::ToolWatch};
 use super::{
     excerpt, locate,
+    placeholders::Placeholders,
     process::{Leftovers, warn_if_cut},
-    sandbox::Placeholders,
 };
 use crate::os::tree;
 
@@ -117,8 +119,16 @@ pub struct Start<'a> {
 
 /// How to get `product` signed in. `key` is the variable that can stand in for a login.
 pub fn sign_in_advice(product: &Product, command: &str, key: &str) -> String {
+    // Without these, the command would sign another account in.
+    let homes =
+        product.env.0.iter().filter(|(name, _)| name.ends_with("_HOME") || name.ends_with("_CONFIG_DIR"));
+    let assignment = |(name, path): (&String, &String)| match path.strip_prefix("~/") {
+        Some(rest) => format!("{name}=~/{} ", text::shell_word(rest)),
+        None => format!("{name}={} ", text::shell_word(path)),
+    };
+    let homes: String = homes.map(assignment).collect();
     format!(
-        "run `{command}`. To pay by API key instead, name its variable ({key}) in `workers.{}.passEnv`: \
+        "run `{homes}{command}`. To pay by API key instead, name its variable ({key}) in `workers.{}.passEnv`: \
          keys are withheld otherwise",
         product.id
     )
@@ -189,7 +199,11 @@ impl<D: Dialect> WarmWorker<D> {
         let Self { launch, home, .. } = self;
         let program = &locate::program(&launch.product, &launch.env)?;
         let tag = launch.env.get(tree::TAG).map(str::to_owned);
-        let tidier = Tidier::new(home, Placeholders::note(&turn.cwd, &launch.writable), tag);
+        let mut placeholders = Placeholders::note(&turn.cwd, &launch.writable);
+        if launch.product.protocol == Protocol::Claude && launch.authority == Authority::Workspace {
+            placeholders = placeholders.hidden_from_git();
+        }
+        let tidier = Tidier::new(home, placeholders, tag);
         let (dialect, wire, thread) = D::open(&Start { program, launch, home, turn, link }).await?;
         if !is_plain_value(&thread) {
             return Err(Failure::new(FailureKind::Error, "the worker gave its thread an unusable id"));

@@ -1,0 +1,179 @@
+//! The empty files and directories that a product's sandbox puts where settings could be, while a command runs.
+
+use std::{
+    fs,
+    io::{self, Read, Seek, Write},
+    path::{Path, PathBuf},
+};
+
+use cap_std::{
+    ambient_authority,
+    fs::{Dir, OpenOptions},
+};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    sandbox::{SETTINGS, main_checkout},
+    settings::top_of,
+};
+use crate::paths::entries;
+
+const EXCLUDES: &str = ".git/info/exclude";
+
+/// Knows which settings a directory lacked before a worker came, to take their placeholders away again.
+#[derive(Serialize, Deserialize)]
+pub struct Placeholders {
+    cwd: PathBuf,
+    missing: Vec<PathBuf>,
+    in_claude_before: Vec<PathBuf>,
+    /// The `.claude` that each directory between `cwd` and the top of its worktree lacks.
+    #[serde(default)]
+    between: Vec<PathBuf>,
+    /// The top of its worktree and of the main checkout, in which Claude Code stages too.
+    #[serde(default)]
+    tops: Vec<PathBuf>,
+    /// The lines that keep the user's own `git add -A` from taking them in during a turn.
+    #[serde(default)]
+    excludes: Option<String>,
+}
+
+impl Placeholders {
+    /// A sandbox also guards the directories above `cwd` that are `writable`.
+    pub fn note(cwd: &Path, writable: &[PathBuf]) -> Self {
+        let is_missing = |path: &PathBuf| path.symlink_metadata().is_err();
+        let is_writable = |directory: &&Path| writable.iter().any(|it| directory.starts_with(it));
+        let mut above: Vec<_> = cwd.ancestors().skip(1).take_while(is_writable).collect();
+        let settings = above.iter().chain([&cwd]).flat_map(|directory| SETTINGS.map(|it| directory.join(it)));
+        // Git changes no config while this is there.
+        let lock = main_checkout(cwd).unwrap_or_else(|| top_of(cwd).to_owned()).join(".git/config.lock");
+        let missing = settings.chain([lock]).filter(is_missing).collect();
+        let tops = above.pop().map(Path::to_owned).into_iter().chain(main_checkout(cwd)).collect();
+        let between = above.iter().map(|directory| directory.join(".claude")).filter(is_missing).collect();
+        let in_claude_before = entries(&cwd.join(".claude")).collect();
+        Self { cwd: cwd.to_owned(), missing, in_claude_before, between, tops, excludes: None }
+    }
+
+    /// For a sandbox whose placeholders are files, which git would see.
+    pub fn hidden_from_git(self) -> Self {
+        let (id, patterns) = (uuid::Uuid::new_v4(), patterns(&self.cwd, &[]));
+        Self {
+            excludes: Some(format!(
+                "\n# Laneway removes these lines when its job's turn ends ({id}).{patterns}"
+            )),
+            ..self
+        }
+    }
+
+    pub fn begin_turn(&self) {
+        if let Some(lines) = &self.excludes {
+            let _ = edit_excludes(top_of(&self.cwd), |text| format!("{text}{lines}"));
+        }
+        // Claude Code would put directories there, which Cargo would take for members of `crates/*`.
+        for path in &self.between {
+            let _ = fs::File::create_new(path);
+        }
+    }
+
+    /// The file in Laneway's `home` that keeps this knowledge while the worker with this tag lives.
+    pub fn record(home: &Path, tag: &str) -> PathBuf {
+        home.join("run").join(format!("{tag}.placeholders"))
+    }
+
+    pub fn save(&self, record: &Path) {
+        if let Err(error) = serde_json::to_vec(self).map_err(Into::into).and_then(|it| fs::write(record, it))
+        {
+            tracing::debug!(?record, %error, "placeholders would outlast a crash");
+        }
+    }
+
+    /// Removes those of a worker whose keeper died. Its commands must have ended.
+    pub fn recover(record: &Path) {
+        if let Some(placeholders) =
+            fs::read(record).ok().and_then(|it| serde_json::from_slice::<Self>(&it).ok())
+        {
+            placeholders.end_turn();
+            placeholders.remove();
+        }
+        let _ = fs::remove_file(record);
+    }
+
+    /// Takes back [`Self::begin_turn`], and removes the empty staging directories that Claude Code makes for
+    /// every command and never removes.
+    pub fn end_turn(&self) {
+        if let Some(lines) = &self.excludes {
+            let _ = edit_excludes(top_of(&self.cwd), |text| text.replace(lines, ""));
+        }
+        for path in self.between.iter().filter(|path| is_empty(path)) {
+            let _ = fs::remove_file(path);
+        }
+        for claude in self.tops.iter().chain([&self.cwd]).map(|directory| directory.join(".claude")) {
+            if fs::remove_dir(claude.join(".cc-writes")).is_ok() {
+                // It stays if there is anything in it.
+                let _ = fs::remove_dir(claude);
+            }
+        }
+    }
+
+    pub fn any_left(&self) -> bool {
+        self.candidates().any(|path| is_empty(&path))
+    }
+
+    /// Removes those of a killed worker. Each guards its path for as long as a command still runs.
+    pub fn remove(&self) {
+        for path in self.candidates().filter(|path| is_empty(path)) {
+            if let Err(error) = fs::remove_dir(&path).or_else(|_| fs::remove_file(&path)) {
+                tracing::debug!(?path, %error, "a placeholder stays");
+            }
+        }
+    }
+
+    fn candidates(&self) -> impl Iterator<Item = PathBuf> {
+        let in_claude = entries(&self.cwd.join(".claude")).filter(|it| !self.in_claude_before.contains(it));
+        // Git's own lock is empty for a moment too, and is not read-only.
+        let is_gits = |path: &&PathBuf| {
+            path.ends_with("config.lock") && path.metadata().is_ok_and(|it| !it.permissions().readonly())
+        };
+        in_claude.chain(self.missing.iter().filter(move |path| !is_gits(path)).cloned())
+    }
+}
+
+/// Git's patterns for the placeholders that a sandbox may put in `cwd` and above it, and for `more` names there.
+pub fn patterns(cwd: &Path, more: &[&str]) -> String {
+    let top = top_of(cwd);
+    let mut patterns = String::from("\n");
+    for (directory, inner) in cwd.ancestors().filter_map(|it| Some((it, it.strip_prefix(top).ok()?))) {
+        let escape = |c: char| if c == '/' || c.is_alphanumeric() { c.into() } else { format!("\\{c}") };
+        let start: String =
+            Path::new("/").join(inner).join("").to_string_lossy().chars().map(escape).collect();
+        let missing = SETTINGS.into_iter().filter(|name| !directory.join(name).exists());
+        patterns.extend(missing.chain(more.iter().copied()).map(|name| format!("{start}{name}\n")));
+    }
+    patterns
+}
+
+/// Whether `name`, in the directory `top`, looks like what a sandbox leaves while a command runs.
+pub fn is_placeholder(top: &Path, name: &Path) -> bool {
+    name.iter().any(|part| SETTINGS.iter().any(|setting| part == *setting)) && is_empty(&top.join(name))
+}
+
+fn is_empty(path: &Path) -> bool {
+    path.symlink_metadata()
+        .is_ok_and(|it| if it.is_dir() { entries(path).next().is_none() } else { it.len() == 0 })
+}
+
+/// Changes the patterns that git ignores in the checkout at `top`. A job can make links there, so none is followed out.
+fn edit_excludes(top: &Path, edit: impl FnOnce(&str) -> String) -> io::Result<()> {
+    let top = Dir::open_ambient_dir(top, ambient_authority())?;
+    if !top.symlink_metadata(EXCLUDES)?.is_file() {
+        return Ok(());
+    }
+    let mut file = top.open_with(EXCLUDES, OpenOptions::new().read(true).write(true))?.into_std();
+    let mut text = String::new();
+    file.lock().and_then(|()| file.read_to_string(&mut text))?;
+    let edited = edit(&text);
+    if edited != text {
+        file.rewind().and_then(|()| file.write_all(edited.as_bytes()))?;
+        file.set_len(edited.len() as u64)?;
+    }
+    Ok(())
+}
