@@ -19,8 +19,9 @@ fn start_command(product: Product) -> (Rig, String) {
 
 fn the_user_commits_and_adds_a_setting_during_a_command(product: Product) {
     let (rig, id) = start_command(product);
+    rig.write("project/.husky/notes.sample", "mine");
     rig.commit();
-    assert_eq!(rig.git(&["ls-files"]), "a.txt\neffects\n");
+    assert_eq!(rig.git(&["ls-files"]), ".husky/notes.sample\na.txt\neffects\n");
     // Codex can close a missing `.claude` only by putting a file in its place.
     let setting =
         if product == CLAUDE { "project/.claude/settings.local.json" } else { "project/.codex/config.toml" };

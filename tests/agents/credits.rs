@@ -211,6 +211,8 @@ fn codexs_login_does_not_go_to_a_gateway_in_the_place_of_its_key() {
     let job = rig.run("hello");
     assert_has(&job, json!({ "status": "blocked", "failureKind": "key-withheld", "pid": null }));
     assert_mentions(&job["lastError"], "model_providers");
+    assert_mentions(rig.text(&["models", CODEX]), "model_providers");
+    assert_mentions(String::from_utf8_lossy(&rig.output(&["doctor"]).stdout), "model_providers");
 }
 
 #[test]

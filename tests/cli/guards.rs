@@ -241,6 +241,7 @@ fn a_check_that_fails_without_what_was_undone_refutes_nothing() {
         [&json!("blocked"), &json!("unchecked"), &json!(1)]
     );
     assert!(job["lastError"].as_str().unwrap().contains("--allow-write sample/.mcp.json"), "{job:#}");
+    assert_eq!(run(&sandbox, &["--check", "false"], &["echo a >.mcp.json"]).0["verdict"], "refuted");
 }
 
 #[test]
@@ -263,10 +264,10 @@ fn settings_that_come_with_others_commits_stay_and_those_of_the_jobs_own_do_not(
     sandbox.check_out(&[]);
     sandbox.write("project/web/.gemini/settings.json", "old");
     sandbox.write("project/.codex/config.toml", "gone");
-    let commit_long_ago = "git add -A && GIT_COMMITTER_DATE='2020-01-01 00:00' git commit -qm old";
+    let commit = "git add -A && git commit -qm old";
     let prepare = format!(
-        "{commit_long_ago} && git switch -qc other && git rm -qr .codex && echo new >web/.gemini/settings.json && \
-         echo new >.mcp.json && {commit_long_ago} && git switch -q main"
+        "export GIT_COMMITTER_DATE='2020-01-01 00:00'; {commit} && git switch -qc other && git rm -qr .codex && echo new >web/.gemini/settings.json && \
+         echo new >.mcp.json && {commit} && git switch -q main"
     );
     assert_eq!(run(&sandbox, &["--authority", "full"], &[&prepare]).1, [true]);
 
@@ -274,11 +275,11 @@ fn settings_that_come_with_others_commits_stay_and_those_of_the_jobs_own_do_not(
     sandbox.git(&["switch", "-q", "other"]);
     sandbox.git(&["worktree", "add", "-q", "trees/x", "main"]);
     sandbox.git(&["clone", "-q", ".", "copy"]);
-    sandbox.write("project/copy/.husky/pre-push", "a teammate's");
-    sandbox.git(&["-C", "copy", "add", "."]);
-    sandbox.git(&["-C", "copy", "-c", "user.name=a", "-c", "user.email=a@b", "commit", "-qm", "hook"]);
-    sandbox.git(&["-C", "copy", "push", "-q", "origin", "HEAD:team"]);
-    sandbox.git(&["pull", "-q", "./copy", "other"]);
+    sandbox.git(&["clone", "-q", ".", "../team"]);
+    sandbox.write("team/.husky/pre-push", "a teammate's");
+    sandbox.git(&["-C", "../team", "add", "."]);
+    sandbox.git(&["-C", "../team", "-c", "user.name=a", "-c", "user.email=a@b", "commit", "-qm", "hook"]);
+    sandbox.git(&["pull", "-q", "../team", "other"]);
     sandbox.write("project/go-a", "");
     let warnings = sandbox.json(&["wait", &id])["warnings"].to_string();
     assert!(warnings.contains("they stay") && !warnings.contains("undone"), "{warnings}");
@@ -287,8 +288,18 @@ fn settings_that_come_with_others_commits_stay_and_those_of_the_jobs_own_do_not(
     }
 
     let plant = "echo planted >web/.mcp.json && git add web && git commit -qm work";
-    let (job, could) = run(&sandbox, &[], &[plant]);
-    assert_eq!((could, kept(&sandbox, &job)), (vec![true], "planted\n".into()));
+    for command in [plant, "git restore web"] {
+        let (job, could) = run(&sandbox, &[], &[command]);
+        assert_eq!((could, kept(&sandbox, &job)), (vec![true], "planted\n".into()));
+    }
+
+    let uncommitted = ["project/web/.gemini/settings.json", "project/web/.claude/settings.local.json"];
+    uncommitted.iter().for_each(|name| sandbox.write(name, "mine"));
+    assert_eq!(
+        run(&sandbox, &[], &["git clean -qfd web && git restore web && git commit -qm more --allow-empty"]).1,
+        [true]
+    );
+    assert_eq!(uncommitted.map(|name| sandbox.read(name)), ["mine"; 2]);
 }
 
 #[test]

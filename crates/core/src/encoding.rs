@@ -62,17 +62,19 @@ fn is_utf8(bytes: &[u8]) -> bool {
 }
 
 fn guess<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> &'static Encoding {
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    let (mut detector, mut is_common_chinese) = (EncodingDetector::new(Iso2022JpDetection::Deny), true);
     for part in parts {
         detector.feed(part, false);
+        // In GBK, punctuation and the characters of everyday use start with these bytes.
+        let is_common = |pair: &[u8]| matches!(pair, [0xa1..=0xd7, _]);
+        is_common_chinese &= part.split(u8::is_ascii).flat_map(|run| run.chunks(2)).all(is_common);
     }
-    match detector.guess(None, Utf8Detection::Allow) {
-        // Many a short Chinese text is valid Korean or Cyrillic too. With this hint, Latin text would be GBK.
-        encoding if encoding == EUC_KR || (encoding.is_single_byte() && !LATIN.contains(&encoding)) => {
-            detector.guess(Some(b"cn"), Utf8Detection::Allow)
-        }
-        encoding => encoding,
+    // Many a short Chinese text is valid Korean or Cyrillic too. With the hint from the start, Latin text would be GBK.
+    let first = detector.guess(None, Utf8Detection::Allow);
+    if first == EUC_KR || (is_common_chinese && first.is_single_byte() && !LATIN.contains(&first)) {
+        return detector.guess(Some(b"cn"), Utf8Detection::Allow);
     }
+    first
 }
 
 #[cfg(test)]
@@ -112,7 +114,8 @@ mod tests {
         for (text, page) in [
             ("Größe überschritten", WINDOWS_1252),
             ("Błąd połączenia", WINDOWS_1250),
-            ("Исправь тесты в проекте", WINDOWS_1251),
+            ("Файл не найден", WINDOWS_1251),
+            ("Почини сборку", WINDOWS_1251),
         ] {
             assert_eq!(decode(&page.encode(text).0).as_deref(), Some(text));
         }

@@ -1,5 +1,7 @@
 //! The packet: everything that a worker is told about a job, as Markdown.
 
+use std::path::Path;
+
 use std::path::PathBuf;
 
 use crate::{
@@ -169,11 +171,18 @@ fn limits(job: &Job) -> impl Iterator<Item = String> {
     let (project, product, authority) = (job.project(), job.order.product.local(), job.effective_authority());
     let (is_claude, is_codex) = (product == Product::claude().id, product == Product::codex().id);
     let writable = project.repo.as_ref().map_or(&[][..], |repo| &repo.write);
+    // A relative path starts in the directory of the project's entry, which may be above the job's.
+    let from_its_directory = |path: &String| {
+        let start = project.root.join(project.repo.as_ref().map_or(Path::new(""), |repo| &repo.inner));
+        let depth = job.source().strip_prefix(start).map_or(0, |below| below.iter().count());
+        let is_relative = Path::new(path).is_relative() && !path.starts_with(['~', '$', '%']);
+        "../".repeat(if is_relative { depth } else { 0 }) + path.trim_start_matches("./")
+    };
     let and_also = |more: String| if more.is_empty() { more } else { format!(", and {more}") };
 
     let write = format!(
         "You can write in your working directory and to temporary files{}.",
-        and_also(listed(writable.iter().map(|path| format!("`{path}`"))))
+        and_also(listed(writable.iter().map(|path| format!("`{}`", from_its_directory(path)))))
     );
     let network = format!(
         "Commands have a localhost of their own, and can reach the package registries{}. Other hosts may be refused{}.",

@@ -170,7 +170,7 @@ pub trait Products: Send + Sync {
         product: &Product,
         env: &Vars,
         withheld: &[String],
-        cwd: &Path,
+        cwd: Option<&Path>,
     ) -> Result<(), Failure>;
 
     /// Whose login its worker would use. It is asked before every attempt, so it must be quick.

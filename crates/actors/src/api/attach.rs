@@ -43,7 +43,7 @@ impl Supervisor {
             }
             None => self.directory(origin, &job.source(), &origin.cwd)?,
         };
-        ports.products.check_gateway(product, &env, &withheld, &cwd)?;
+        ports.products.check_gateway(product, &env, &withheld, Some(&cwd))?;
         args.extend(ports.products.usual_settings(product, &env, &cwd).await?);
         args.extend_from_slice(&product.extra_args);
         Ok(Handover { label: product.label.clone(), program, args, env, cwd })

@@ -74,10 +74,11 @@ impl Supervisor {
     pub async fn doctor(&self, env: &Vars) -> Result<Vec<Checkup>, Error> {
         let config = self.config()?;
         let check = async |product: &Product| {
-            let mut checkup = self.context.ports.products.check(product, &env.for_product(product)).await;
-            let withheld = Environment::split(env, product, &[]).0.withheld_from(product);
-            let pairs = endpoints::check(product, &env.for_product(product), &withheld);
-            checkup.problems.extend(pairs.err().map(|failure| failure.message));
+            let (mut checkup, failure) = match self.probe_env(product, env) {
+                Ok((env, failure)) => (self.context.ports.products.check(product, &env).await, failure),
+                Err(failure) => (Checkup::unknown(product.id.clone()), Some(failure)),
+            };
+            checkup.problems.extend(failure.map(|failure| failure.message));
             if checkup.is_ready() {
                 self.context.products.hasten(&product.id, Duration::ZERO);
             }
@@ -93,9 +94,21 @@ impl Supervisor {
         if let Some(models) = self.context.products.models(product).filter(|_| !fresh) {
             return Ok(models);
         }
-        let models = self.context.ports.products.models(product, &env.for_product(product)).await?;
+        let models = self.context.ports.products.models(product, &self.probe_env(product, env)?.0).await?;
         self.context.products.set_models(product, &models);
         Ok(models)
+    }
+
+    /// The environment in which to start `product` for a look at it, and the failure of a job that would lack a key
+    /// and its address. It fails if even a look would send a login to a gateway.
+    fn probe_env(&self, product: &Product, host: &Vars) -> Result<(Vars, Option<Failure>), Failure> {
+        let (env, withheld) =
+            (host.for_product(product), Environment::split(host, product, &[]).0.withheld_from(product));
+        let lacking = endpoints::check(product, &env, &withheld).err();
+        if lacking.is_none() {
+            self.context.ports.products.check_gateway(product, &env, &withheld, None)?;
+        }
+        Ok((env, lacking))
     }
 
     /// The plan of each product's account, and of each lane that sets variables of its own, as last read.

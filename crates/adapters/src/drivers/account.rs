@@ -62,7 +62,7 @@ impl Accounts {
         // It may not exist yet, so links are not followed.
         let profile = with_keys(&PathBuf::from_iter(home.components()).to_string_lossy());
         let payer = match protocol {
-            Protocol::Claude if let Some(other) = self.instead_of_plan(env) => Some(with_keys(&other)),
+            Protocol::Claude if let Some(other) = self.other_payer(env) => Some(with_keys(&other)),
             Protocol::Claude if !keys.is_empty() => Some(with_keys("")),
             _ => self.named_in(&file, LoginFile::name).map(|login| with_keys(&login)),
         };
@@ -70,7 +70,7 @@ impl Accounts {
     }
 
     /// The cloud or the key that pays for Claude Code by `env` or by its user's settings, if any.
-    fn instead_of_plan(&self, env: &Vars) -> Option<String> {
+    fn other_payer(&self, env: &Vars) -> Option<String> {
         let is_on = |value: &&str| !matches!(*value, "" | "0" | "false");
         let in_settings = |settings: Value| {
             let values = CLAUDE_KEYS.iter().chain(&CLAUDE_CLOUDS).map(|name| &settings["env"][name]);

@@ -15,14 +15,14 @@ use super::{
 };
 use crate::toolchains::read_text;
 
-/// Fails if `product`, started in `cwd` with `env` and without the `withheld` variables, would send its login there.
-pub fn check(product: &Product, env: &Vars, withheld: &[String], cwd: &Path) -> Result<(), Failure> {
+/// Fails if `product`, started in `cwd` with `env` and without the `withheld` variables, would send its login to a gateway.
+pub fn check(product: &Product, env: &Vars, withheld: &[String], cwd: Option<&Path>) -> Result<(), Failure> {
     match product.protocol {
         Protocol::Claude => {
             let mut settings = Value::Null;
-            let projects =
-                [".claude/settings.local.json", ".claude/settings.json"].map(|name| cwd.join(name));
-            projects.iter().chain([&claude::settings_file(env)]).for_each(|it| fill(&mut settings, json(it)));
+            let names = [".claude/settings.local.json", ".claude/settings.json"];
+            let projects = cwd.iter().flat_map(|cwd| names.map(|name| cwd.join(name)));
+            projects.chain([claude::settings_file(env)]).for_each(|file| fill(&mut settings, json(&file)));
             check_claude(product, env, withheld, &settings)
         }
         Protocol::Codex => {
@@ -37,7 +37,7 @@ pub fn check(product: &Product, env: &Vars, withheld: &[String], cwd: &Path) -> 
     }
 }
 
-/// The same for Claude Code, with the `settings` that are in force.
+/// Fails if Claude Code, with the `settings` that are in force, would send its login to a gateway.
 pub fn check_claude(
     product: &Product,
     env: &Vars,

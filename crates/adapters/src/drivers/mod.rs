@@ -157,7 +157,7 @@ impl Products for Drivers {
         product: &Product,
         env: &Vars,
         withheld: &[String],
-        cwd: &Path,
+        cwd: Option<&Path>,
     ) -> Result<(), Failure> {
         gateway::check(product, env, withheld, cwd)
     }

@@ -32,9 +32,9 @@ pub struct Placeholders {
     /// The top of its worktree and of the main checkout, in which Claude Code stages too.
     #[serde(default)]
     tops: Vec<PathBuf>,
-    /// The lines that keep the user's own `git add -A` from taking them in during a turn.
+    /// The comment around the lines that keep the user's own `git add -A` from taking them in during a turn.
     #[serde(default)]
-    excludes: Option<String>,
+    mark: Option<String>,
 }
 
 impl Placeholders {
@@ -50,23 +50,23 @@ impl Placeholders {
         let tops = above.pop().map(Path::to_owned).into_iter().chain(main_checkout(cwd)).collect();
         let between = above.iter().map(|directory| directory.join(".claude")).filter(is_missing).collect();
         let in_claude_before = entries(&cwd.join(".claude")).collect();
-        Self { cwd: cwd.to_owned(), missing, in_claude_before, between, tops, excludes: None }
+        Self { cwd: cwd.to_owned(), missing, in_claude_before, between, tops, mark: None }
     }
 
     /// For a sandbox whose placeholders are files, which git would see.
     pub fn hidden_from_git(self) -> Self {
-        let (id, patterns) = (uuid::Uuid::new_v4(), patterns(&self.cwd, &[]));
-        Self {
-            excludes: Some(format!(
-                "\n# Laneway removes these lines when its job's turn ends ({id}).{patterns}"
-            )),
-            ..self
-        }
+        let mark = format!(
+            "\n# Laneway removes the lines between these marks after its job ({}).\n",
+            uuid::Uuid::new_v4()
+        );
+        Self { mark: Some(mark), ..self }
     }
 
     pub fn begin_turn(&self) {
-        if let Some(lines) = &self.excludes {
-            let _ = edit_excludes(top_of(&self.cwd), |text| format!("{text}{lines}"));
+        if let Some(mark) = &self.mark {
+            let _ = edit_excludes(top_of(&self.cwd), |text| {
+                [text, mark, &patterns(&self.cwd, &[]), mark].concat()
+            });
         }
         // Claude Code would put directories there, which Cargo would take for members of `crates/*`.
         for path in &self.between {
@@ -100,8 +100,8 @@ impl Placeholders {
     /// Takes back [`Self::begin_turn`], and removes the empty staging directories that Claude Code makes for
     /// every command and never removes.
     pub fn end_turn(&self) {
-        if let Some(lines) = &self.excludes {
-            let _ = edit_excludes(top_of(&self.cwd), |text| text.replace(lines, ""));
+        if let Some(mark) = &self.mark {
+            let _ = edit_excludes(top_of(&self.cwd), |text| text.split(mark).step_by(2).collect());
         }
         for path in self.between.iter().filter(|path| is_empty(path)) {
             let _ = fs::remove_file(path);
@@ -146,7 +146,9 @@ pub fn patterns(cwd: &Path, more: &[&str]) -> String {
         let start: String =
             Path::new("/").join(inner).join("").to_string_lossy().chars().map(escape).collect();
         let missing = SETTINGS.into_iter().filter(|name| !directory.join(name).exists());
-        patterns.extend(missing.chain(more.iter().copied()).map(|name| format!("{start}{name}\n")));
+        // A real directory of such a name stays in sight, and an empty one is nothing to git.
+        patterns.extend(missing.map(|name| format!("{start}{name}\n!{start}{name}/\n")));
+        patterns.extend(more.iter().map(|name| format!("{start}{name}\n")));
     }
     patterns
 }

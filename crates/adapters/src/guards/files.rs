@@ -122,7 +122,7 @@ impl Content {
         std::str::from_utf8(bytes).ok()
     }
 
-    /// The same file of text, with that changed. `None` if nothing is left of it.
+    /// This file with its text changed. `None` if it is not text, or if no text is left.
     pub fn with_text(&self, change: impl Fn(&str) -> String) -> Option<Self> {
         let Self::File { mode, .. } = self else { return None };
         let text = change(self.text()?);

@@ -1,44 +1,102 @@
-//! Asks git whether a setting came with a commit that is not the job's, as in a switch of branch, a pull or a clone.
+//! Tells from git's log of `HEAD` whether a setting came with a switch of branch, a pull or a clone.
 
-use std::{path::Path, process::Stdio};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    process::Stdio,
+};
 
 use laneway_core::environment::Vars;
 
-use super::files::Content;
+use super::{files::Content, settings::is_in_git_directory};
 use crate::{drivers::top_of, os, paths};
 
-/// Whether the file at `path` is as `HEAD` has it, by no commit that was made here since `began_at`. `now` is what it
-/// holds, unless it is gone.
-pub(super) fn explains(path: &Path, now: Option<&Content>, began_at: i64, env: &Vars) -> bool {
-    let top = top_of(path.parent().unwrap_or(path));
-    let Some(name) = path.strip_prefix(top).ok().filter(|_| !path.iter().any(|part| part == ".git")) else {
-        return false;
+/// How the log's message starts where `HEAD` moved to what had been committed before. A new worktree's has none.
+const NO_NEW_WORK: [&str; 6] = ["checkout", "clone", "merge", "pull", "rebase", "reset"];
+/// How many of the latest moves are looked at.
+const MOVES: &str = "200";
+
+/// What has happened in the repositories within a job's reach since it began.
+pub(super) struct History<'a> {
+    env: &'a Vars,
+    /// In seconds since 1970.
+    began_at: i64,
+    /// By the top of the checkout.
+    moves: HashMap<PathBuf, Vec<Move>>,
+}
+
+/// One change of a checkout's `HEAD`.
+struct Move {
+    /// A new checkout had no commit.
+    from: Option<String>,
+    to: String,
+    is_new_work: bool,
+}
+
+impl<'a> History<'a> {
+    /// `began_at` is in nanoseconds since 1970.
+    pub fn new(env: &'a Vars, began_at: i64) -> Self {
+        Self { env, began_at: began_at / 1_000_000_000, moves: HashMap::new() }
+    }
+
+    /// Whether the file at `path` went from what one commit has to what `HEAD` has, and no commit that was made here
+    /// meanwhile changed it. `None` stands for no file.
+    pub fn git_changed(&mut self, path: &Path, was: Option<&Content>, now: Option<&Content>) -> bool {
+        let (top, env) = (top_of(path.parent().unwrap_or(path)), self.env);
+        let Some(name) = path.strip_prefix(top).ok().filter(|_| !is_in_git_directory(path)) else {
+            return false;
+        };
+        let name = name.to_string_lossy().replace('\\', "/");
+        let blob =
+            |commit: Option<&str>| run_git(top, &["cat-file", "blob", &format!("{}:{name}", commit?)], env);
+        let moves = self.moves.entry(top.to_owned()).or_insert_with(|| moves_since(top, self.began_at, env));
+        moves.iter().rev().any(|it| is_same(was, blob(it.from.as_deref())))
+            && is_same(now, blob(Some("HEAD")))
+            && moves
+                .iter()
+                .filter(|it| it.is_new_work)
+                .all(|it| blob(it.from.as_deref()) == blob(Some(&it.to)))
+    }
+}
+
+/// The newest comes first.
+fn moves_since(top: &Path, time: i64, env: &Vars) -> Vec<Move> {
+    let args = ["log", "-g", "-n", MOVES, "--no-show-signature", "--date=unix", "--format=%H %gd %gs"];
+    let log = String::from_utf8_lossy(&run_git(top, &args, env).unwrap_or_default()).into_owned();
+    let entry = |line| {
+        let (commit, rest) = str::split_once(line, " HEAD@{")?;
+        let (at, message) = rest.split_once('}')?;
+        Some((commit, at.parse::<i64>().ok()?, message.trim()))
     };
-    let name = name.to_string_lossy().replace('\\', "/");
-    let has_commit = |among: &[&str]| {
-        let args = [&["rev-list", "-1", "--ignore-missing"], among, &["--", &name]].concat();
-        ask(top, &args, env).map(|commit| !commit.is_empty())
-    };
-    let is_as_committed = match (now, ask(top, &["cat-file", "blob", &format!("HEAD:{name}")], env)) {
-        // Git may change line ends as it writes a file.
-        (Some(Content::File { bytes, .. }), Some(blob)) => without_returns(bytes).eq(without_returns(&blob)),
+    let entries: Vec<_> = log.lines().filter_map(entry).collect();
+    let recent = entries.iter().enumerate().take_while(|(_, (_, at, _))| *at >= time);
+    recent
+        .map(|(index, (to, _, message))| Move {
+            from: entries.get(index + 1).map(|(from, ..)| (*from).to_owned()),
+            to: (*to).to_owned(),
+            is_new_work: !message.is_empty() && !NO_NEW_WORK.iter().any(|start| message.starts_with(start)),
+        })
+        .collect()
+}
+
+fn is_same(file: Option<&Content>, blob: Option<Vec<u8>>) -> bool {
+    // Git may change line ends as it writes a file.
+    let is_kept = |byte: &&u8| **byte != b'\r';
+    match (file, blob) {
+        (Some(Content::File { bytes, .. }), Some(blob)) => {
+            bytes.iter().filter(is_kept).eq(blob.iter().filter(is_kept))
+        }
         (Some(Content::Link(target)), Some(blob)) => target.as_os_str().as_encoded_bytes() == blob,
-        (None, None) => has_commit(&["--all", "--reflog"]) == Some(true),
+        (None, None) => true,
         _ => false,
-    };
-    let since = format!("--max-age={}", began_at / 1_000_000_000);
-    is_as_committed && has_commit(&[&since, "HEAD", "--not", "--remotes", "FETCH_HEAD"]) == Some(false)
+    }
 }
 
 /// What git prints in `top`, if it succeeds. The repository may be a job's, so `args` must run nothing that a config names.
-pub(super) fn ask(top: &Path, args: &[&str], env: &Vars) -> Option<Vec<u8>> {
+pub(super) fn run_git(top: &Path, args: &[&str], env: &Vars) -> Option<Vec<u8>> {
     let mut git = os::command(&paths::on_path("git".as_ref(), env)?, env).into_std();
     // A partial clone would fetch what it lacks.
-    git.env("GIT_ALLOW_PROTOCOL", "").args(["-c", "core.fsmonitor=false", "--literal-pathspecs"]).args(args);
+    git.env("GIT_ALLOW_PROTOCOL", "").args(["-c", "core.fsmonitor=false"]).args(args);
     let output = git.current_dir(top).stdin(Stdio::null()).output().ok()?;
     output.status.success().then_some(output.stdout)
-}
-
-fn without_returns(bytes: &[u8]) -> impl Iterator<Item = &u8> {
-    bytes.iter().filter(|byte| **byte != b'\r')
 }

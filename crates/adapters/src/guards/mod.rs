@@ -20,7 +20,11 @@ use laneway_core::{
     project::Project,
 };
 
-pub(crate) use self::{before::Hold, settings::Reach, watch::Watch};
+pub(crate) use self::{
+    before::Hold,
+    settings::{Reach, is_in_git_directory},
+    watch::Watch,
+};
 use crate::{drivers, home::Home, paths};
 
 /// Tells `launch` what its worker cannot read. `top` is that of the job's worktree, if it has one.

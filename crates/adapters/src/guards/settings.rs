@@ -55,7 +55,7 @@ const HOOKS: &str = "applypatch-msg commit-msg post-applypatch post-checkout pos
     post-rewrite pre-applypatch pre-auto-gc pre-commit pre-merge-commit pre-push pre-rebase prepare-commit-msg \
     reference-transaction sendemail-validate";
 /// Tools fill these, and nobody works in them. The same goes for names that start with a dot.
-const GENERATED: [&str; 5] = ["__pycache__", "node_modules", "target", "vendor", "venv"];
+const TOOLS_OWN: [&str; 5] = ["__pycache__", "node_modules", "target", "vendor", "venv"];
 /// How many directories are looked through for other repositories and projects, nearest first.
 const DIRECTORIES: usize = 2000;
 /// How deep git follows includes.
@@ -96,7 +96,7 @@ impl Reach {
     pub fn new(cwd: &Path, roots: &[PathBuf], project: Option<&Project>, env: &Vars) -> Self {
         let roots: Vec<_> = roots.iter().filter_map(|root| paths::resolve(root)).collect();
         let is_ours = |root: &PathBuf| !cwd.starts_with(root) && root.iter().any(|it| it == layout::STORES);
-        let is_generated = |root: &PathBuf| root != cwd && GENERATED.iter().any(|name| root.ends_with(name));
+        let is_generated = |root: &PathBuf| root != cwd && TOOLS_OWN.iter().any(|name| root.ends_with(name));
         let places = roots.iter().filter(|root| !is_ours(root) && !is_generated(root)).cloned().collect();
         let named = project.map_or_else(Vec::new, |project| {
             let top = if cwd.starts_with(&project.store) { top_of(cwd) } else { &project.root };
@@ -157,7 +157,7 @@ impl Reach {
                 let name = entry.file_name();
                 has_settings |= signs.contains(&name);
                 let is_skipped =
-                    name.as_encoded_bytes().starts_with(b".") || GENERATED.iter().any(|it| name == *it);
+                    name.as_encoded_bytes().starts_with(b".") || TOOLS_OWN.iter().any(|it| name == *it);
                 if !is_skipped
                     && entry.file_type().is_ok_and(|kind| kind.is_dir())
                     && !is_lanes_jobs(&entry.path())
@@ -185,7 +185,7 @@ impl Reach {
     /// The settings of the repositories that the index names, however deep. `git status` runs git in each.
     pub(super) fn of_submodules(&self) -> BTreeSet<Setting> {
         let (mut search, top) = (Search::new(self, Links::Stop), top_of(&self.cwd));
-        let listing = history::ask(top, &["ls-files", "--stage", "-z"], &self.env);
+        let listing = history::run_git(top, &["ls-files", "--stage", "-z"], &self.env);
         for entry in
             listing.unwrap_or_default().split(|byte| *byte == 0).filter(|it| it.starts_with(b"160000 "))
         {
@@ -345,6 +345,10 @@ impl<'a> Search<'a> {
             self.found.insert(setting);
         }
     }
+}
+
+pub(crate) fn is_in_git_directory(path: &Path) -> bool {
+    path.iter().any(|part| part == ".git")
 }
 
 /// The first link on the way from `owner` to `path`, which may be `path` itself.

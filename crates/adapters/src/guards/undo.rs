@@ -19,8 +19,9 @@ use laneway_core::{
 use super::{
     before::{Before, STASH, is_huskys_own},
     files::{self, Content},
-    git_config, history,
-    settings::{Kind, Links, Setting},
+    git_config,
+    history::History,
+    settings::{Kind, Links, Setting, is_in_git_directory},
 };
 use crate::{keeper::job_directory, os::Stamp, toolchains::read_text};
 
@@ -33,21 +34,32 @@ const NAMED: usize = 5;
 #[derive(Default)]
 pub(crate) struct Undone {
     pub warnings: Vec<String>,
-    /// A file that was put back and that may have been a part of the work.
-    work: Option<PathBuf>,
+    /// The files in the job's directory that were put back, and that may have been a part of the work.
+    files: Vec<PathBuf>,
 }
 
 impl Undone {
-    /// Takes the blame off the work for each check of `plan` that has failed without a part of that work.
+    /// Takes the blame off the work for each check of `plan` that may have failed for the lack of such a file.
     pub fn excuse(&self, plan: Option<&Plan>, evidence: &mut [Evidence]) {
-        let Some((path, plan)) = self.work.as_ref().zip(plan) else { return };
-        let is_check = |it: &Evidence| plan.checks.iter().any(|check| check.name == it.name);
-        for failed in evidence.iter_mut().filter(|it| it.refutes() && is_check(it)) {
-            let name = text::shell_word(&path.to_string_lossy());
-            *failed = failed.clone().blocked(
-                format!("it failed once the worker's change to {name} had been undone"),
-                format!("If that file is a part of the work, run the task again with --allow-write {name}"),
-            );
+        for failed in evidence.iter_mut().filter(|it| it.refutes()) {
+            let Some(check) = plan.iter().flat_map(|plan| &plan.checks).find(|it| it.name == failed.name)
+            else {
+                continue;
+            };
+            // One further down is most likely a test's data, which a failure need not name.
+            let is_needed = |file: &&PathBuf| {
+                let name = file.file_name().unwrap_or_default().to_string_lossy();
+                !file.to_string_lossy().starts_with('.')
+                    || check.command.contains(&*name)
+                    || failed.output.contains(&*name)
+            };
+            if let Some(file) = self.files.iter().find(is_needed) {
+                let name = text::shell_word(&file.to_string_lossy());
+                *failed = failed.clone().blocked(
+                    format!("it may need the change to {name}, which was undone"),
+                    format!("If that is a part of the work, run the task again with --allow-write {name}"),
+                );
+            }
         }
     }
 }
@@ -55,7 +67,8 @@ impl Undone {
 /// Puts back what has changed since `before`. The job's commands cannot have run after `ended_at`.
 pub(super) fn undo(before: &Before, ended_at: i64) -> Undone {
     let (undone, committed, problems) = Default::default();
-    let mut undoing = Undoing { before, ended_at, undone, committed, problems };
+    let history = History::new(&before.reach.env, before.began_at);
+    let mut undoing = Undoing { before, history, ended_at, undone, committed, problems };
     before.settings.iter().for_each(|setting| undoing.undo(setting));
     // Git can be asked for its index only now that its config is the user's again.
     let mut found = before.reach.nested(Links::Stop);
@@ -68,6 +81,7 @@ pub(super) fn undo(before: &Before, ended_at: i64) -> Undone {
 
 struct Undoing<'a> {
     before: &'a Before,
+    history: History<'a>,
     ended_at: i64,
     undone: BTreeSet<PathBuf>,
     /// What has changed and stays, since it came with a commit.
@@ -85,7 +99,7 @@ impl Undoing<'_> {
         now.retain(|path, file| {
             let is_planted = !self.undone.contains(path)
                 && before.has_changed(setting, path, file)
-                && !self.stays(path, Some(&Content::of(path, file)));
+                && !self.accept(path, Some(&Content::of(path, file)));
             if is_planted {
                 self.note(path, self.take_away(setting, path, file));
             }
@@ -95,7 +109,8 @@ impl Undoing<'_> {
         if setting.owner.symlink_metadata().is_ok_and(|it| it.is_dir()) {
             for (path, was) in before.below(&setting.path).filter(|(path, _)| !now.contains_key(*path)) {
                 // Git takes a submodule or a worktree away by removing its pointer.
-                if self.undone.contains(path) || (setting.kind != Kind::GitPointer && !self.stays(path, None))
+                if self.undone.contains(path)
+                    || (setting.kind != Kind::GitPointer && !self.accept(path, None))
                 {
                     self.note(path, was.content.write(path));
                 }
@@ -103,14 +118,15 @@ impl Undoing<'_> {
         }
     }
 
-    /// Whether the change that has left `path` with the content `now`, or has removed it, is somebody else's.
-    fn stays(&mut self, path: &Path, now: Option<&Content>) -> bool {
-        let Before { reach, began_at, .. } = self.before;
+    /// Accepts the change that has left `path` with the content `now`, or has removed it, if it is somebody else's.
+    /// Says whether it did.
+    fn accept(&mut self, path: &Path, now: Option<&Content>) -> bool {
         let is_later = path.ancestors().find_map(Stamp::at).is_some_and(|it| it.changed_at > self.ended_at);
         if is_later || self.before.is_held(path) {
             return true;
         }
-        let is_committed = history::explains(path, now, *began_at, &reach.env);
+        let was = self.before.below(path).next().map(|(_, noted)| &noted.content);
+        let is_committed = self.history.git_changed(path, was, now);
         self.committed.extend(is_committed.then(|| path.to_owned()));
         is_committed
     }
@@ -175,9 +191,9 @@ impl Undoing<'_> {
             warnings.push(text.into());
         }
         warnings.append(&mut self.problems);
-        let is_work = |path: &&PathBuf| !path.iter().any(|part| part == ".git") && !is_huskys_own(path);
-        let inside = |path: &PathBuf| path.strip_prefix(&reach.cwd).unwrap_or(path).to_owned();
-        Undone { warnings, work: self.undone.iter().find(is_work).map(inside) }
+        let inside = self.undone.iter().filter_map(|path| path.strip_prefix(&reach.cwd).ok());
+        let files = inside.filter(|path| !is_in_git_directory(path) && !is_huskys_own(path));
+        Undone { warnings, files: files.map(Path::to_owned).collect() }
     }
 }
 

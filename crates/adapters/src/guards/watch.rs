@@ -19,7 +19,7 @@ use crate::{home::Home, paths::entries};
 #[derive(Default)]
 pub(crate) struct Watch {
     before: Before,
-    /// Where another keeper finds that if this one dies, and the lock which says that it has not.
+    /// The file in which another keeper finds `before` if this one dies, and the lock which says that it has not.
     record: Option<(PathBuf, File)>,
 }
 

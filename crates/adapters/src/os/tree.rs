@@ -128,22 +128,22 @@ pub(crate) fn has_none_since(tag: &str, first: u32, age: Duration) -> bool {
 fn is_marked(pid: u32, mark: &str) -> bool {
     let file = |name: &str| format!("/proc/{pid}/{name}");
     // The two fields before the last are the start and the end of its variables, which are set as the change ends.
-    let has_none = || {
+    let is_empty = || {
         let stat = fs::read_to_string(file("stat")).unwrap_or_default();
         let [end, start] = [1, 2].map(|place| stat.rsplit(' ').nth(place));
         end == start && end != Some("0")
     };
-    let (deadline, mut had_none) = (Instant::now() + EXEC_PATIENCE, false);
+    let (deadline, mut was_empty) = (Instant::now() + EXEC_PATIENCE, false);
     while let Ok(environ) = fs::File::open(file("environ")) {
         // They must be read in one call, since a change between two would cut them short.
         if let Ok(env @ [_, ..]) = BufReader::with_capacity(ENV_BYTES, environ).fill_buf() {
             return env.split(|byte| *byte == 0).any(|variable| variable == mark.as_bytes());
         }
         // The kernel's threads and processes that have ended have no program.
-        if fs::read_link(file("exe")).is_err() || (had_none && has_none()) || Instant::now() > deadline {
+        if fs::read_link(file("exe")).is_err() || (was_empty && is_empty()) || Instant::now() > deadline {
             break;
         }
-        had_none = has_none();
+        was_empty = is_empty();
         std::thread::sleep(Duration::from_micros(200));
     }
     false

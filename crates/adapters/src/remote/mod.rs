@@ -227,7 +227,7 @@ impl Products for Machines {
         product: &Product,
         env: &Vars,
         withheld: &[String],
-        cwd: &Path,
+        cwd: Option<&Path>,
     ) -> Result<(), Failure> {
         self.drivers.check_gateway(product, env, withheld, cwd)
     }

@@ -140,13 +140,17 @@ async fn without_a_copy_the_records_behind_the_damage_are_read_from_the_log() {
     drop(store);
     ["copy", "closed"].into_iter().try_for_each(|name| fs::remove_file(directory.path().join(name))).unwrap();
     let damaged = edit(&directory.path().join("sled/db"), |log| flip_in(log, b"note 0."));
+    // The write that has sled save a page anew is only in that page. Which one that is varies from run to run.
+    let log = Log::open(&directory.path().join(SLED)).unwrap();
+    let intact = log.salvage(0, |message| Some(message.body.to_vec())).unwrap().concat();
+    expected.retain(|_, value| memchr::memmem::find(&intact, value).is_some());
+    assert!(expected.len() >= 97 && !expected.contains_key("note/000"));
 
     let store = SledStore::open(directory.path()).unwrap();
     let [Repair { kept, losses: Some(_), .. }] = &store.repairs()[..] else {
         panic!("{:?}", store.repairs())
     };
     assert!(fs::read(kept.join("sled/db")).unwrap() == damaged);
-    expected.remove("note/000");
     assert_eq!(
         contents(&store).into_iter().filter(|(key, _)| key.starts_with("note/")).collect::<Model>(),
         expected

@@ -15,7 +15,7 @@ use super::{
     worktree::{Relocation, Slot},
 };
 use crate::{
-    guards::{Hold, Reach, Watch, credentials},
+    guards::{Hold, Reach, Watch, credentials, is_in_git_directory},
     home::Home,
     paths, toolchains,
 };
@@ -87,7 +87,7 @@ impl<'a> Workplace<'a> {
         {
             // A sandbox follows the links in what it is to allow, and a job can make links where it can write.
             let is_allowed = writable.iter().chain([&self.cwd]).any(|root| path.starts_with(root))
-                && !path.iter().any(|part| part == ".git");
+                && !is_in_git_directory(&path);
             if is_allowed || path.strip_prefix(&self.top).is_ok_and(|name| is_linked(&self.top, name)) {
                 continue;
             }

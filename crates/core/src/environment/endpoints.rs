@@ -61,7 +61,7 @@ pub fn check(product: &Product, env: &Vars, withheld: &[String]) -> Result<(), F
             !product.env.get(name).is_some_and(is_on_this_machine)
                 && !env.get(name).is_some_and(|it| vendor.is_at(it))
         };
-        // A product that has been given another vendor's key misses no pair that it does not get at all.
+        // A product that has been given another vendor's key can do without a pair that is withheld whole.
         let missed = lacking(addresses).filter(|_| !vendors.iter().any(has_key));
         if let Some((address, key)) = given(addresses).find(is_gateway).or(missed).zip(lacking(keys))
             && !has_key(vendor)

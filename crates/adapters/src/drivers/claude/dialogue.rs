@@ -36,8 +36,10 @@ pub struct ClaudeDialogue<'a> {
     failure: Option<Failure>,
     cause: Cause,
     model: Option<String>,
-    /// The model that spoke or was called last, which may be a subagent's.
+    /// The model that spoke last, which may be a subagent's.
     speaker: Option<String>,
+    /// The model of the subagent that it has called, until another speaks.
+    called: Option<String>,
     /// Whether the last thing in the turn was a text of its own model's.
     has_spoken_last: bool,
     /// The calls whose refusal has been reported. The result lists them again.
@@ -59,6 +61,7 @@ impl<'a> ClaudeDialogue<'a> {
             cause,
             model: None,
             speaker: None,
+            called: None,
             has_spoken_last: false,
             denied,
         }
@@ -95,7 +98,12 @@ impl<'a> ClaudeDialogue<'a> {
             "rate_limit_event" => {
                 let event: RateLimitEvent = from_str(line)?;
                 self.cause.reset = event.reset();
-                self.claude.plan.hear_event(&event, self.speaker.as_deref(), talk.link);
+                self.claude.plan.hear_event(
+                    &event,
+                    self.speaker.as_deref(),
+                    self.called.as_deref(),
+                    talk.link,
+                );
             }
             "result" => {
                 // The result repeats the last text, which may be too large to hold twice.
@@ -170,7 +178,7 @@ impl<'a> ClaudeDialogue<'a> {
         }
         let model = speech.message.model.filter(|name| name != "<synthetic>");
         let Some(name) = model.filter(|_| speech.error.is_none()) else { return };
-        self.speaker = Some(name.clone());
+        (self.speaker, self.called) = (Some(name.clone()), None);
         if is_main && self.model.as_ref() != Some(&name) {
             self.model = Some(name.clone());
             talk.link.emit(Event::Model { name });
@@ -195,8 +203,7 @@ impl<'a> ClaudeDialogue<'a> {
                 "tool_use" => {
                     let input = input.map_or("", |input| input.get());
                     if matches!(&*name, "Agent" | "Task") {
-                        let model = self.claude.plan.subagents_model(&from_str(input).unwrap_or_default());
-                        self.speaker = model.or(self.speaker.take());
+                        self.called = self.claude.plan.subagents_model(&from_str(input).unwrap_or_default());
                     }
                     talk.link.emit(Event::ToolCall { id, name, input: excerpt(input) });
                 }

@@ -92,14 +92,22 @@ impl Plan {
         response["request_id"] == REQUEST_ID
     }
 
-    /// Takes the event that follows a request. `answered` is the model that spoke or was called last.
-    pub fn hear_event(&self, event: &RateLimitEvent, answered: Option<&str>, link: &dyn Link) {
-        // The first request is the process's own, although its event may come after a subagent has been called.
+    /// Takes the event that follows a request. `answered` is the model that spoke last, which may be a subagent's.
+    /// If that has just `called` a subagent, the request may be of either.
+    pub fn hear_event(
+        &self,
+        event: &RateLimitEvent,
+        answered: Option<&str>,
+        called: Option<&str>,
+        link: &dyn Link,
+    ) {
+        // The first event is about the process's own model, and later ones come only when something has changed.
         let is_first = !self.has_heard.swap(true, Ordering::Relaxed);
-        let model =
-            answered.filter(|model| !is_first && !self.model.starts_with(model)).unwrap_or(&self.model);
+        let called = called.filter(|_| !is_first);
+        let model = called.or(answered).filter(|model| !self.model.starts_with(model)).unwrap_or(&self.model);
         let mut reading = event.reading(model);
         reading.charges.retain(|charge| !(self.is_charged && charge.model == self.model));
+        reading.charges.retain(|charge| charge.on_credits || called.is_none());
         self.report(reading, link);
     }
 

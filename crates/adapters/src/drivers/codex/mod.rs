@@ -63,8 +63,8 @@ pub struct Codex {
 impl Dialect for Codex {
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
         let Start { launch, turn, link, .. } = start;
-        // It asks for the list of models as soon as it starts.
-        gateway::check(&launch.product, &launch.env, &launch.withheld, &turn.cwd)?;
+        // Codex asks that address for the list of models as soon as it starts.
+        gateway::check(&launch.product, &launch.env, &launch.withheld, None)?;
         let mut wire =
             spawn(start.program, project::arguments(launch), &launch.product, &launch.env, start.home)?;
         link.emit(Event::Worker { pid: wire.process.pid() });
