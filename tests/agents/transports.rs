@@ -45,7 +45,8 @@ fn codex_is_given_the_replies_that_a_script_spells_out() {
     assert_eq!(answer(&rig.run(&format!("@@sse {events}"))), "streamed");
 
     let read = rig.run("@@hdr X-primary-used-percent 42 @@hdr X-primary-window-minutes 60");
-    assert_has(&read["quota"]["windows"][0], json!({ "minutes": 60, "usedPercent": 42.0 }));
+    let hourly = read["quota"]["windows"].as_array().unwrap().iter().find(|it| it["minutes"] == 60);
+    assert_eq!(hourly.unwrap()["usedPercent"], 42.0);
 
     let refused =
         rig.run(r#"@@raw 400 {"error": {"type": "invalid_request_error", "message": "spelled out"}}"#);
