@@ -186,10 +186,14 @@ pub fn signal(pid: u32, name: &str) {
 pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     let deadline = Instant::now() + Duration::from_secs(60);
     loop {
+        let began = Instant::now();
         if let Some(found) = look() {
             return found;
         }
         assert!(Instant::now() < deadline, "waited in vain for {what}");
-        std::thread::sleep(Duration::from_millis(10));
+        // A look that starts a program must leave the processors to what it waits for.
+        std::thread::sleep(
+            (3 * began.elapsed()).clamp(Duration::from_millis(10), Duration::from_millis(200)),
+        );
     }
 }

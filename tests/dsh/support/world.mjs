@@ -52,6 +52,8 @@ export class World {
       LANEWAY_HOME: this.directory('laneway'),
       DEEPSEEK_API_KEY: 'dummy',
       DSH_TELEMETRY_DISABLED: '1',
+      // Each test starts DSH anew.
+      NODE_COMPILE_CACHE: join(process.env.DSH_TEMPLATE, '../compiled'),
     };
   }
 
