@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::{
     agents::{Login, write},
-    rig::{CLAUDE, CODEX, Product, Rig, answer, assert_has, assert_mentions, files, id},
+    rig::{CLAUDE, CODEX, Product, Rig, answer, assert_has, assert_mentions, files},
     sandbox::eventually,
     terminal::Terminal,
 };
@@ -181,16 +181,12 @@ fn codex_gives_the_person_their_own_permissions_and_the_next_job_its_own_again()
         quit(terminal);
 
         let escape = rig.agents.root.join("escape");
-        let next = rig.run(&format!("@@shell echo >{}", escape.display()));
-        answer(&next);
+        answer(&rig.run(&format!("@@shell echo >{}", escape.display())));
         assert!(!escape.exists());
         for setting in
             ["sandbox_policy", "active_permission_profile", "approval_policy", "approvals_reviewer"]
         {
-            // Each job has its own `out/`.
-            let as_first =
-                last_turn(&rig)[setting].to_string().replace(&format!("/{}/", id(&next)), "/ext-1/");
-            assert_eq!(as_first, confined[setting].to_string());
+            assert_eq!(last_turn(&rig)[setting], confined[setting]);
         }
     }
 }

@@ -37,11 +37,14 @@ fn the_user_commits_and_adds_a_setting_during_a_command(product: Product) {
 fn a_keeper_that_dies_during_a_command_leaves_git_working() {
     let (rig, id) = start_command(CLAUDE);
     let worker = rig.wait_for_command(&id)["pid"].as_u64().unwrap();
+    std::fs::write(rig.out_directory(&id).join("report"), "so far").unwrap();
     let pids = [rig.keepers()[0], worker.try_into().unwrap()];
     for name in ["STOP", "KILL"] {
         pids.into_iter().for_each(|pid| signal(pid, name));
     }
-    assert_has(&rig.wait(&id), json!({ "status": "completed", "artifacts": [] }));
+    let report = rig.out_directory(&id).join("report");
+    assert_has(&rig.wait(&id), json!({ "status": "completed", "artifacts": [report] }));
+    assert!(!rig.out_directory(&id).is_symlink());
     rig.git(&["remote", "add", "origin", "../elsewhere"]);
     assert!(!rig.read("project/.git/info/exclude").contains("Laneway"));
 }

@@ -52,6 +52,7 @@ pub(crate) use self::{
     placeholders::{Placeholders, is_placeholder},
     sandbox::is_setting,
     settings::top_of,
+    warm::LastingOut,
 };
 
 /// Every driver, chosen by a product's protocol.

@@ -62,12 +62,12 @@ impl Before {
         // Git's come first, while there is room.
         pending.sort_by_key(|setting| setting.owner.ends_with(".git"));
         let mut before = Self { reach, out_dir, began_at, index, stash, ..Self::default() };
-        let mut room = files::ALL_BYTES;
+        let (mut room, mut absences) = (files::ALL_BYTES, files::Absences::default());
         while let Some(setting) = pending.pop() {
             if !before.settings.insert(setting.clone()) {
                 continue;
             }
-            for (path, file) in files::list(&setting) {
+            for (path, file) in files::list(&setting, &mut absences) {
                 if file.is_symlink() && path != setting.path {
                     let behind = before.reach.behind(&path);
                     if near.contains(&setting) {

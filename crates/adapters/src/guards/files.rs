@@ -1,7 +1,8 @@
 //! Notes the files of a setting, and puts one back as it was.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashMap},
+    ffi::OsString,
     fs::{self, Metadata},
     io::{self, Write},
     path::{Path, PathBuf},
@@ -38,9 +39,27 @@ pub(super) enum Content {
     Unknown,
 }
 
+/// Remembers what is not there. Most settings are not, and many lie in one directory.
+#[derive(Default)]
+pub(super) struct Absences(HashMap<OsString, bool>);
+
+impl Absences {
+    /// Whether `owner` lacks the first part of the way to `path`.
+    pub fn lacks(&mut self, owner: &Path, path: &Path) -> bool {
+        let first = path.strip_prefix(owner).ok().and_then(|name| name.iter().next());
+        first.is_some_and(|first| {
+            let entry = self.0.entry(owner.join(first).into_os_string());
+            *entry.or_insert_with_key(|first| fs::symlink_metadata(first).is_err())
+        })
+    }
+}
+
 /// The files and links that `setting` has now. If the way to it has come to be a link, that is all.
-pub(super) fn list(setting: &Setting) -> BTreeMap<PathBuf, Metadata> {
+pub(super) fn list(setting: &Setting, absences: &mut Absences) -> BTreeMap<PathBuf, Metadata> {
     let mut files = BTreeMap::new();
+    if absences.lacks(&setting.owner, &setting.path) {
+        return files;
+    }
     let start = first_link(&setting.owner, &setting.path).unwrap_or_else(|| setting.path.clone());
     if start.symlink_metadata().is_err()
         || paths::resolve(&setting.owner).is_none_or(|real| real != setting.owner)

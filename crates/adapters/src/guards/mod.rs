@@ -76,15 +76,13 @@ pub(crate) fn jobs_within(out_dir: &Path, roots: &[PathBuf], env: &Vars) -> Vec<
     let roots: Vec<_> =
         roots.iter().map(PathBuf::as_path).chain(temporary).filter_map(paths::resolve).collect();
     let lanes = lane.with_file_name("");
-    let mut jobs = if roots.iter().any(|root| lanes.starts_with(root)) {
-        paths::entries(&lanes).map(|lane| lane.join(layout::JOBS)).collect()
+    let within: Vec<_> = if roots.iter().any(|root| lanes.starts_with(root)) {
+        paths::entries(&lanes).collect()
     } else {
-        roots
-            .iter()
-            .filter(|root| root.parent() == lane.parent())
-            .map(|it| it.join(layout::JOBS))
-            .collect::<Vec<_>>()
+        roots.into_iter().filter(|root| root.parent() == lane.parent()).collect()
     };
+    let in_use = within.iter().filter(|other| **other != lane).map(|other| other.join(layout::OUT_IN_USE));
+    let mut jobs: Vec<_> = within.iter().map(|lane| lane.join(layout::JOBS)).chain(in_use).collect();
     jobs.retain(|path| path.is_dir() && !path.is_symlink());
     jobs.sort();
     jobs.dedup();

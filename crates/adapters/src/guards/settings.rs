@@ -10,7 +10,7 @@ use std::{
 use laneway_core::{environment::Vars, job::layout, project::Project};
 use serde::{Deserialize, Serialize};
 
-use super::{git_config, history, named_paths};
+use super::{files::Absences, git_config, history, named_paths};
 use crate::{
     drivers::{self, top_of},
     os,
@@ -131,7 +131,10 @@ impl Reach {
             search.git_config(&config, top, INCLUDE_DEPTH);
         }
         for (variable, default, names) in USERS {
-            if let Some(directory) = paths::resolve(&paths::path_from(&self.env, variable, default)) {
+            let directory = paths::path_from(&self.env, variable, default);
+            // Only a link in it could lead from there to where the job can write.
+            let can_matter = self.contains(&directory) || directory.symlink_metadata().is_ok();
+            if let Some(directory) = can_matter.then(|| paths::resolve(&directory)).flatten() {
                 names.split(' ').for_each(|name| search.add(&directory, name.as_ref(), Kind::Other));
             }
         }
@@ -217,6 +220,7 @@ struct Search<'a> {
     links: Links,
     /// The settings that a project can have.
     names: Vec<PathBuf>,
+    absences: Absences,
     found: BTreeSet<Setting>,
 }
 
@@ -225,7 +229,7 @@ impl<'a> Search<'a> {
         // A `.env` is the project's own file first.
         let names = drivers::trust::all_settings().iter().filter(|name| *name != ".env");
         let names = names.map(PathBuf::from).chain(IN_PROJECT.map(PathBuf::from)).collect();
-        Self { reach, links, names, found: BTreeSet::new() }
+        Self { reach, links, names, absences: Absences::default(), found: BTreeSet::new() }
     }
 
     fn project(&mut self, directory: &Path) {
@@ -318,7 +322,8 @@ impl<'a> Search<'a> {
     /// Adds the setting `name` of the real directory `owner`, or else the link on the way to it.
     fn add(&mut self, owner: &Path, name: &Path, kind: Kind) {
         let (path, owner) = (owner.join(name), owner.to_owned());
-        match first_link(&owner, &path) {
+        let is_absent = self.absences.lacks(&owner, &path);
+        match if is_absent { None } else { first_link(&owner, &path) } {
             None => self.insert(Setting { path, owner, kind }),
             Some(link) => {
                 self.insert(Setting { path: link, owner, kind: Kind::Other });

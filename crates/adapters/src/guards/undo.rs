@@ -66,9 +66,9 @@ impl Undone {
 
 /// Puts back what has changed since `before`. The job's commands cannot have run after `ended_at`.
 pub(super) fn undo(before: &Before, ended_at: i64) -> Undone {
-    let (undone, committed, problems) = Default::default();
+    let (absences, undone, committed, problems) = Default::default();
     let history = History::new(&before.reach.env, before.began_at);
-    let mut undoing = Undoing { before, history, ended_at, undone, committed, problems };
+    let mut undoing = Undoing { before, history, ended_at, absences, undone, committed, problems };
     before.settings.iter().for_each(|setting| undoing.undo(setting));
     // Git can be asked for its index only now that its config is the user's again.
     let mut found = before.reach.nested(Links::Stop);
@@ -83,6 +83,7 @@ struct Undoing<'a> {
     before: &'a Before,
     history: History<'a>,
     ended_at: i64,
+    absences: files::Absences,
     undone: BTreeSet<PathBuf>,
     /// What has changed and stays, since it came with a commit.
     committed: BTreeSet<PathBuf>,
@@ -95,7 +96,7 @@ impl Undoing<'_> {
         if before.is_held(&setting.path) {
             return;
         }
-        let mut now = files::list(setting);
+        let mut now = files::list(setting, &mut self.absences);
         now.retain(|path, file| {
             let is_planted = !self.undone.contains(path)
                 && before.has_changed(setting, path, file)

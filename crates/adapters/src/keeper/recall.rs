@@ -17,7 +17,11 @@ use super::{
     notes::{EndedTurn, Notes},
     ownership::{Conflict, Ownership, Step},
 };
-use crate::{authorship::WorkPeriod, drivers::Placeholders, guards::Watch};
+use crate::{
+    authorship::WorkPeriod,
+    drivers::{LastingOut, Placeholders},
+    guards::Watch,
+};
 
 impl Keeper {
     /// Says how the attempt `id` ended. A supervisor that still has it sends it as `start`, with its secrets.
@@ -52,6 +56,9 @@ impl Keeper {
         tracing::warn!("its keeper or the machine died");
         // Its worker may have lived on, and must not run beside the one that resumes the thread.
         self.sweep().await;
+        if let Some(out_dir) = &out_dir {
+            LastingOut::give_back(out_dir);
+        }
         Placeholders::recover(&self.placeholders);
         self.bench.end_checks(id.job).await;
         for text in Watch::recover(self.bench.home(), id.job).await.warnings {

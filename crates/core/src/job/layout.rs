@@ -6,6 +6,8 @@ use crate::JobId;
 
 /// The directory in a lane's that holds its jobs' directories.
 pub const JOBS: &str = "jobs";
+/// The directory in a lane's that holds the `out/` of its job during a turn of Claude Code or Codex.
+pub const OUT_IN_USE: &str = ".out";
 /// The directory in `workspaceRoot` that holds each project's store.
 pub const STORES: &str = ".projects";
 /// The directory in a project's store that holds the files of its worktrees.

@@ -140,11 +140,6 @@ impl Dialect for Claude {
     fn begin<'a>(&'a mut self, turn: &'a Turn, talk: &mut Talk<'_>) -> Result<impl Dialogue + 'a, Failure> {
         self.warnings.iter().for_each(|warning| talk.warn(warning));
         let images = turn.images.iter().map(|path| image_block(path)).collect::<Result<_, _>>()?;
-        if let Some(settings) = self.policy.turn_settings(turn) {
-            talk.send(message::control_request(
-                json!({ "subtype": "apply_flag_settings", "settings": settings }),
-            ));
-        }
         let mut dialogue = ClaudeDialogue::new(self, turn);
         dialogue.say(&turn.prompt, images, talk);
         Ok(dialogue)

@@ -6,18 +6,13 @@
 use std::path::{Path, PathBuf};
 
 use laneway_core::{
-    Authority, Event, JobId, check::obstacle::could_not_open, driver::Turn, guards::Guards, network::Host,
-    text,
+    Authority, Event, check::obstacle::could_not_open, driver::Turn, guards::Guards, network::Host, text,
 };
 use serde_json::{Value, json};
 
 use crate::{
-    drivers::{
-        sandbox,
-        warm::{Start, jobs_directory},
-    },
+    drivers::{sandbox, warm::Start},
     guards::credentials,
-    paths,
 };
 
 /// Nobody is there to answer these, or they would start work after the job has ended.
@@ -25,15 +20,13 @@ const UNATTENDED: &str = "AskUserQuestion,EnterPlanMode,CronCreate,ScheduleWakeu
 /// These reach other sessions, whose authority may be greater, or move the work out of its directory.
 const ESCAPES: &str = "RemoteTrigger,SendMessage,ListAgents,EnterWorktree";
 const EDITORS: [&str; 3] = ["Edit", "Write", "NotebookEdit"];
-/// How many other jobs' directories are closed to a shell that works in their lane's. Each costs a mount and tokens.
-const CLOSED_JOBS: usize = 32;
 
 pub struct Policy {
     pub authority: Authority,
     pub shell: Shell,
     pub guards: Guards,
-    /// The lane's `jobs`, if that lies where the shell can write.
-    pub exposed_jobs: Option<PathBuf>,
+    /// Where the shell finds its job's `out/`.
+    pub out: PathBuf,
     /// What else the shell may write to.
     pub writable: Vec<PathBuf>,
     /// The hosts that the shell and `WebFetch` may reach.
@@ -57,10 +50,7 @@ impl Policy {
         if launch.authority == Authority::ReadOnly {
             guarded.push(turn.cwd.clone());
         }
-        let mut guards = launch.guards.clone();
-        // Its sandbox can open nothing inside what it has closed.
-        let exposed_jobs = paths::resolve(jobs_directory(turn)).filter(|jobs| guards.frozen.contains(jobs));
-        guards.frozen.retain(|path| Some(path) != exposed_jobs.as_ref());
+        let guards = launch.guards.clone();
         let is_pattern = |path: &&PathBuf| path.to_string_lossy().contains(['*', '?', '[', ']']);
         let writable =
             launch.writable.iter().filter(|it| launch.authority == Authority::Workspace && !is_pattern(it));
@@ -77,7 +67,7 @@ impl Policy {
             authority: launch.authority,
             shell,
             guards,
-            exposed_jobs,
+            out: start.lasting_out.unwrap_or(&turn.out_dir).to_owned(),
             writable,
             network: launch.network.clone(),
             guarded,
@@ -118,29 +108,14 @@ impl Policy {
         let allow: Vec<_> = fetchable.map(|host| format!("WebFetch(domain:{host})")).collect();
         let ask: Vec<_> = ask.iter().chain(&EDITORS).collect();
         let deny: Vec<_> = self.guards.hidden.iter().map(|path| read_rule(path)).collect();
+        let directories =
+            Vec::from_iter((self.authority == Authority::Workspace).then(|| self.out.to_string_lossy()));
         json!({
             "sandbox": sandbox,
-            "permissions": { "allow": allow, "ask": ask, "deny": deny },
+            "permissions": { "allow": allow, "ask": ask, "deny": deny, "additionalDirectories": directories },
             // Its notes lie outside the workspace, and would be read by the user's own sessions.
             "autoMemoryEnabled": false,
         })
-    }
-
-    /// The settings that let the shell write to this turn's `out` and to no other job's. They replace the last turn's.
-    pub fn turn_settings(&self, turn: &Turn) -> Option<Value> {
-        if self.authority != Authority::Workspace || self.shell != Shell::Sandboxed {
-            return None;
-        }
-        let mut settings =
-            json!({ "permissions": { "additionalDirectories": [turn.out_dir.to_string_lossy()] } });
-        if let Some(jobs) = &self.exposed_jobs {
-            let id = |path: &PathBuf| path.file_name()?.to_str()?.parse::<JobId>().ok();
-            let mut others: Vec<_> = paths::entries(jobs).filter(|it| id(it) != Some(turn.job)).collect();
-            others.sort_by_key(|path| std::cmp::Reverse(id(path)));
-            others.truncate(CLOSED_JOBS);
-            settings["sandbox"] = json!({ "filesystem": { "denyWrite": texts(&others) } });
-        }
-        Some(settings)
     }
 
     /// What the sandbox refused, if the `output` of a failed command shows it.
@@ -161,7 +136,7 @@ impl Policy {
             Authority::Workspace if EDITORS.contains(&tool) => {
                 let is_plain = |path: &&str| !path.starts_with('~') && path.trim() == *path;
                 let Guards { hidden, frozen, .. } = &self.guards;
-                let guarded = [&self.guarded[..], hidden, frozen, self.exposed_jobs.as_slice()].concat();
+                let guarded = [&self.guarded[..], hidden, frozen].concat();
                 path.filter(is_plain)
                     .is_some_and(|it| sandbox::may_edit(it.as_ref(), turn, &self.writable, &guarded))
             }

@@ -22,7 +22,7 @@ use super::{
     rollout, roots,
 };
 use crate::drivers::{
-    excerpt,
+    excerpt, sandbox,
     warm::{Answer, Background, Dialogue, Talk, blocked_prompt, blocked_steer, subagent_text},
 };
 
@@ -72,6 +72,8 @@ pub struct CodexDialogue<'a> {
     /// The retry notices in a row, by thread.
     retries: BTreeMap<String, Retries>,
     model_requests: u32,
+    /// The edits that are allowed if Codex asks about them.
+    edits_of_out: BTreeSet<String>,
     rollout_start: u64,
 }
 
@@ -105,6 +107,7 @@ impl<'a> CodexDialogue<'a> {
             failure: None,
             retries: BTreeMap::new(),
             model_requests: 0,
+            edits_of_out: BTreeSet::new(),
         };
         if let Some(name) = dialogue.codex.model.clone() {
             talk.link.emit(Event::Model { name });
@@ -120,10 +123,11 @@ impl<'a> CodexDialogue<'a> {
         let images = images.iter().map(|it| json!({ "type": "localImage", "path": it.to_string_lossy() }));
         let input: Value = [json!({ "type": "text", "text": text })].into_iter().chain(images).collect();
         let mut params = json!({ "threadId": self.codex.thread, "input": input });
-        // These last for the process, and saying them again costs time. Only at `workspace` do they matter for each job.
-        if self.codex.requests == 0 || self.codex.authority == Authority::Workspace {
+        // These last for the process, and saying them again costs time.
+        let Codex { requests, authority, lasting_out, .. } = &self.codex;
+        if *requests == 0 || (*authority == Authority::Workspace && lasting_out.is_none()) {
             (params["cwd"], params["runtimeWorkspaceRoots"]) =
-                (self.turn.cwd.to_string_lossy().into(), roots(self.turn));
+                (self.turn.cwd.to_string_lossy().into(), roots(self.turn, lasting_out.as_deref()));
         }
         let id = self.request("turn/start", params, talk);
         self.awaited.insert(id, Awaited::Turn);
@@ -169,6 +173,11 @@ impl<'a> CodexDialogue<'a> {
     }
 
     fn on_request(&mut self, method: &str, id: &Value, params: Params<'_>, talk: &mut Talk<'_>) {
+        if method == "item/fileChange/requestApproval"
+            && params.item_id.as_ref().is_some_and(|it| self.edits_of_out.remove(it))
+        {
+            return talk.send(json!({ "id": id, "result": { "decision": "accept" } }));
+        }
         if method != "item/tool/requestUserInput" {
             return refuse(method, id, &params, talk);
         }
@@ -222,6 +231,9 @@ impl<'a> CodexDialogue<'a> {
                 let Some((name, input)) = item.call() else { return };
                 match &*item.kind {
                     "subAgentActivity" => self.activity.note_subagent(&item),
+                    "fileChange" if self.is_edit_of_out(&item) => {
+                        self.edits_of_out.insert(item.id.clone());
+                    }
                     "commandExecution" => self.activity.begin_command(&item.id, &thread, &input),
                     _ => {}
                 }
@@ -362,6 +374,13 @@ impl<'a> CodexDialogue<'a> {
                 }
             }
         }
+    }
+
+    /// Whether Codex would ask about this edit only because the job's `out/` is a link.
+    fn is_edit_of_out(&self, edit: &Item<'_>) -> bool {
+        self.codex.lasting_out.is_some()
+            && edit.edited().any(|path| path.starts_with(&self.turn.out_dir))
+            && edit.edited().all(|path| sandbox::may_edit(path, self.turn, &[], &self.codex.guarded))
     }
 
     fn is_in_turn(&self) -> bool {

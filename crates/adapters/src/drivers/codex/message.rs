@@ -1,6 +1,6 @@
 //! The messages that Codex sends, as far as they are read.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, path::Path};
 
 use laneway_core::{Event, Timestamp, event::Usage, text};
 use serde::{Deserialize, de::IgnoredAny};
@@ -56,6 +56,7 @@ pub fn version(greeting: &Value) -> Option<String> {
 pub struct Params<'a> {
     pub thread_id: Option<String>,
     pub turn_id: Option<String>,
+    pub item_id: Option<String>,
     pub turn: Option<TurnState>,
     #[serde(borrow)]
     pub item: Option<Item<'a>>,
@@ -186,6 +187,8 @@ pub struct Item<'a> {
 #[derive(Deserialize)]
 struct Change {
     path: String,
+    #[serde(default)]
+    kind: Value,
 }
 
 impl Item<'_> {
@@ -203,6 +206,12 @@ impl Item<'_> {
             "webSearch" | "imageView" | "imageGeneration" => (self.kind.clone(), excerpt(input)),
             _ => return None,
         })
+    }
+
+    /// The files that an edit would write or remove.
+    pub fn edited(&self) -> impl Iterator<Item = &Path> {
+        let paths = self.changes.iter().flat_map(|it| [Some(&*it.path), it.kind["move_path"].as_str()]);
+        paths.flatten().map(Path::new)
     }
 
     /// When a command exited. Codex can be slow to report that.

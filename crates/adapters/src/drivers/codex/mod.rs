@@ -37,6 +37,7 @@ use super::{
     gateway,
     probe::Probe,
     process::Process,
+    sandbox,
     warm::{Action, Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
     worker_files::WorkerFiles,
 };
@@ -49,6 +50,10 @@ pub struct Codex {
     model: Option<String>,
     plan: Plan,
     authority: Authority,
+    /// Where its sandbox finds the `out/` of each job, if that is one place.
+    lasting_out: Option<PathBuf>,
+    /// What its edits may not change, although it may lie in a directory that they can.
+    guarded: Vec<PathBuf>,
     advice: String,
     /// The file in which Codex records the thread.
     rollout: Option<PathBuf>,
@@ -102,6 +107,8 @@ impl Dialect for Codex {
             model: opened["model"].as_str().map(str::to_owned),
             plan: Plan::new(opened["model"].as_str()),
             authority: launch.authority,
+            lasting_out: start.lasting_out.map(Path::to_owned),
+            guarded: sandbox::guarded(start.home, turn, launch),
             advice: advice(&launch.product),
             rollout: opened["thread"]["path"].as_str().map(PathBuf::from),
             totals: BTreeMap::new(),
@@ -150,7 +157,7 @@ fn thread_settings(start: &Start<'_>) -> Value {
     let Start { launch, turn, .. } = start;
     let mut params = json!({
         "model": turn.tuning.model,
-        "runtimeWorkspaceRoots": roots(turn),
+        "runtimeWorkspaceRoots": roots(turn, start.lasting_out),
         // Under `never` a refusal leaves no trace in the stream. Like this it is put to us, and reported.
         "approvalPolicy": if launch.authority == Authority::Full { "never" } else { "on-request" },
         "approvalsReviewer": "user",
@@ -180,10 +187,9 @@ fn thread_settings(start: &Start<'_>) -> Value {
     params
 }
 
-/// The directories that `workspace` may write to. Whenever they change, Codex explains its permissions to the model
-/// anew. A link that stayed the same would do for commands, but not for its edits.
-fn roots(turn: &Turn) -> Value {
-    json!([turn.cwd.to_string_lossy(), turn.out_dir.to_string_lossy()])
+/// The directories that `workspace` may write to.
+fn roots(turn: &Turn, lasting_out: Option<&Path>) -> Value {
+    json!([turn.cwd.to_string_lossy(), lasting_out.unwrap_or(&turn.out_dir).to_string_lossy()])
 }
 
 fn spawn(

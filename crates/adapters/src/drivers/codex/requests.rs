@@ -46,7 +46,7 @@ impl InputRequest {
     }
 }
 
-/// Codex asks only for what its sandbox does not allow, so the answer is always no. A declined command or
+/// Says no to a request for what the sandbox does not allow. A declined command or
 /// edit is reported when its item ends.
 pub fn refuse(method: &str, id: &Value, params: &Params<'_>, talk: &mut Talk<'_>) {
     let deny = |tool: &str, target: Option<&str>| {

@@ -12,6 +12,8 @@ fn codex() -> Codex {
         model: None,
         plan: Plan::new(None),
         authority: Authority::Workspace,
+        lasting_out: None,
+        guarded: Vec::new(),
         advice,
         rollout: None,
         totals,

@@ -5,6 +5,7 @@
 mod answer;
 mod background;
 mod follow;
+mod lasting_out;
 mod plan;
 #[cfg(test)]
 pub mod replay;
@@ -28,6 +29,7 @@ use laneway_core::{
 pub use self::{
     answer::Answer,
     background::Background,
+    lasting_out::LastingOut,
     plan::{PLAN_PATIENCE, PlanAge},
     talk::Talk,
     wire::Wire,
@@ -114,6 +116,8 @@ pub struct Start<'a> {
     /// Laneway's home.
     pub home: &'a Path,
     pub turn: &'a Turn,
+    /// Where its sandbox finds the `out/` of each of its jobs, if it has one such place.
+    pub lasting_out: Option<&'a Path>,
     pub link: &'a dyn Link,
 }
 
@@ -172,6 +176,7 @@ struct Session<D> {
     /// The product's name, for people.
     label: String,
     leftovers: Leftovers,
+    lasting_out: Option<LastingOut>,
     // This is last, so that it is dropped after the process.
     tidier: Tidier,
 }
@@ -203,15 +208,27 @@ impl<D: Dialect> WarmWorker<D> {
         if launch.product.protocol == Protocol::Claude && launch.authority == Authority::Workspace {
             placeholders = placeholders.hidden_from_git();
         }
+        let has_own_sandbox = matches!(launch.product.protocol, Protocol::Claude | Protocol::Codex);
+        let needs_lasting_out = cfg!(unix) && has_own_sandbox && launch.authority == Authority::Workspace;
+        let lasting_out = needs_lasting_out.then(|| LastingOut::new(&turn.out_dir, tag.as_deref()));
+        let lasting_out = lasting_out.transpose().map_err(|error| out_failure(turn, &error))?;
         let tidier = Tidier::new(home, placeholders, tag);
-        let (dialect, wire, thread) = D::open(&Start { program, launch, home, turn, link }).await?;
+        let start = Start {
+            program,
+            launch,
+            home,
+            turn,
+            lasting_out: lasting_out.as_ref().map(LastingOut::path),
+            link,
+        };
+        let (dialect, wire, thread) = D::open(&start).await?;
         if !is_plain_value(&thread) {
             return Err(Failure::new(FailureKind::Error, "the worker gave its thread an unusable id"));
         }
         let (cwd, jobs, tuning) = (turn.cwd.clone(), jobs_directory(turn).to_owned(), turn.tuning.clone());
         let (blank, label) = (turn.thread.is_none(), launch.product.label.clone());
         let leftovers = Leftovers::beside(wire.process.pid(), &launch.env).await;
-        Ok(Session { dialect, wire, thread, blank, cwd, jobs, tuning, label, leftovers, tidier })
+        Ok(Session { dialect, wire, thread, blank, cwd, jobs, tuning, label, leftovers, lasting_out, tidier })
     }
 }
 
@@ -285,7 +302,7 @@ impl<D: Dialect> Session<D> {
     /// Also says whether the process can take another turn. After an interrupt it cannot, nor if it has left a
     /// command running: only its end makes sure that every command has ended, and that it reacts to none.
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> (Outcome, bool) {
-        let Self { dialect, wire, label, .. } = self;
+        let Self { dialect, wire, label, lasting_out, .. } = self;
         let tools = ToolWatch::new(link);
         let mut talk = Talk::new(&tools);
         talk.speaker =
@@ -294,6 +311,10 @@ impl<D: Dialect> Session<D> {
             Ok(dialogue) => dialogue,
             Err(failure) => return (failure.into(), true),
         };
+        // The prompt is sent only below.
+        if let Some(Err(error)) = lasting_out.as_mut().map(|it| it.begin_turn(&turn.out_dir)) {
+            return (out_failure(turn, &error).into(), false);
+        }
         link.emit(Event::Thread { id: self.thread.clone() });
         self.blank = false;
         self.tidier.placeholders.begin_turn();
@@ -311,10 +332,20 @@ impl<D: Dialect> Session<D> {
         let failure = talk.abandoned.or(reported).or_else(died);
         warn_if_cut(&answer, link);
         self.tidier.placeholders.end_turn();
+        if let Some(out) = lasting_out {
+            out.end_turn();
+        }
         let outcome = wire.process.exit().outcome(answer, failure);
         wire.process.forget_stderr();
         (outcome, reusable)
     }
+}
+
+fn out_failure(turn: &Turn, error: &std::io::Error) -> Failure {
+    Failure::new(
+        FailureKind::Error,
+        format!("{} could not be opened to its worker: {error}", turn.out_dir.display()),
+    )
 }
 
 /// The directory that holds the `out/` of every job in the turn's lane.
