@@ -116,6 +116,11 @@ impl Reach {
         self.roots.iter().any(|root| path.starts_with(root))
     }
 
+    /// Whether the job can write to `directory`, or to anything in it.
+    pub(super) fn touches(&self, directory: &Path) -> bool {
+        self.roots.iter().any(|root| directory.starts_with(root) || root.starts_with(directory))
+    }
+
     /// Whether the job needs all of the directory `path` for its work.
     pub(super) fn works_in(&self, path: &Path) -> bool {
         self.roots.iter().chain([&self.cwd]).chain(&self.named).any(|it| it.starts_with(path))

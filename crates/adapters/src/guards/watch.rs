@@ -1,8 +1,9 @@
 //! Watches a job's settings from before its commands until after them, also past the death of its keeper.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, File},
-    io::{self, Write},
+    io::{self, BufReader, Write},
     path::{Path, PathBuf},
 };
 
@@ -32,7 +33,9 @@ impl Watch {
         let (record, out_dir) = (record_of(home, job), out_dir.to_owned());
         let begin = move || {
             let mut before = Before::note(reach, out_dir, hold);
-            running_beside(&record).for_each(|other| before.adopt(&other));
+            for other in running_beside(&before, &record) {
+                before.adopt(&other);
+            }
             let lock = save(&before, &record)
                 .inspect_err(|error| tracing::warn!(?record, %error, "cannot note settings"));
             Self { before, record: lock.ok().map(|lock| (record, lock)) }
@@ -53,7 +56,7 @@ impl Watch {
     /// Ends the watch that a dead keeper or daemon had for `job`, if there is one.
     pub async fn recover(home: &Home, job: JobId) -> Undone {
         let record = record_of(home, job);
-        let Some((before, lock)) = load(&record).filter(|(_, lock)| lock.try_lock().is_ok()) else {
+        let Some((before, lock)) = load(&record, |_| true).filter(|(_, lock)| lock.try_lock().is_ok()) else {
             return Undone::default();
         };
         // Days may have passed since a restart of the machine, which no command of the job's has outlived.
@@ -90,22 +93,30 @@ fn record_of(home: &Home, job: JobId) -> PathBuf {
     home.watches().join(fingerprint([&*home.path().to_string_lossy(), &job.to_string()]))
 }
 
+/// The reach comes first by itself too, since most readers need no more.
 fn save(before: &Before, record: &Path) -> io::Result<File> {
     let mut file = File::create(record)?;
     file.lock_shared()?;
-    file.write_all(&rmp_serde::to_vec_named(before).map_err(io::Error::other)?)?;
+    let mut bytes = rmp_serde::to_vec_named(&before.reach).map_err(io::Error::other)?;
+    rmp_serde::encode::write_named(&mut bytes, before).map_err(io::Error::other)?;
+    file.write_all(&bytes)?;
     Ok(file)
 }
 
-fn load(record: &Path) -> Option<(Before, File)> {
-    Some((rmp_serde::from_slice(&fs::read(record).ok()?).ok()?, File::open(record).ok()?))
+fn load(record: &Path, is_wanted: impl Fn(&Reach) -> bool) -> Option<(Before, File)> {
+    let mut reader = BufReader::new(File::open(record).ok()?);
+    rmp_serde::from_read(&mut reader).ok().filter(is_wanted)?;
+    Some((rmp_serde::from_read(&mut reader).ok()?, reader.into_inner()))
 }
 
-/// What the other watches that are running have noted, the oldest last.
-fn running_beside(record: &Path) -> impl Iterator<Item = Before> {
-    let is_locked = |path: &PathBuf| File::open(path).is_ok_and(|file| file.try_lock().is_err());
-    let records = entries(&record.with_file_name("")).filter(|it| it != record && is_locked(it));
-    let mut running: Vec<_> = records.filter_map(|it| Some(load(&it)?.0)).collect();
+/// What the other running jobs that can change a setting of `ours` have noted, the oldest last.
+fn running_beside(ours: &Before, record: &Path) -> Vec<Before> {
+    let owners: BTreeSet<_> = ours.settings.iter().map(|setting| setting.owner.as_os_str()).collect();
+    let overlaps = |reach: &Reach| owners.iter().any(|owner| reach.touches(owner.as_ref()));
+    let others =
+        entries(&record.with_file_name("")).filter(|it| it != record).filter_map(|it| load(&it, overlaps));
+    let mut running: Vec<_> =
+        others.filter(|(_, lock)| lock.try_lock().is_err()).map(|(before, _)| before).collect();
     running.sort_by_key(|before| std::cmp::Reverse(before.began_at));
-    running.into_iter()
+    running
 }
