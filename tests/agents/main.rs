@@ -45,6 +45,7 @@ mod credits;
 mod ends;
 mod escapes;
 mod first_steps;
+mod guards;
 mod jobs;
 mod mcp;
 mod projects;

@@ -46,6 +46,16 @@ fn a_task_goes_to_the_weakest_product_that_covers_it_and_can_be_followed_up() {
 }
 
 #[test]
+fn a_task_that_the_weakest_product_fails_is_done_by_the_next() {
+    let sandbox = with_tiers();
+    let mut config: Value = serde_json::from_str(&sandbox.read("home/config.json")).unwrap();
+    config["supa"]["tierAttempts"] = json!(1);
+    sandbox.write("home/config.json", config.to_string());
+    let job = sandbox.json(&["run", "--difficulty", "2", "$ mkdir once && exit 1"]);
+    assert_eq!([&job["status"], &job["tier"]], ["completed", "big"], "{job:#}");
+}
+
+#[test]
 fn a_tier_that_keeps_failing_is_marked_until_a_retry_works() {
     let sandbox = with_tiers();
     sandbox.text(&[

@@ -94,6 +94,23 @@ fn what_is_not_in_the_diff_is_deleted_only_when_asked() {
 }
 
 #[test]
+fn a_spare_worktree_keeps_no_env_file_and_the_next_job_has_it_again() {
+    let sandbox = project();
+    ["project/.env", "project/web/.env"].iter().for_each(|name| sandbox.write(name, "dummy"));
+    sandbox.write("project/web/page", "");
+    for id in ["ext-1", "ext-2"] {
+        let job = work(&sandbox, "$ answer=$(cat .env web/.env)");
+        assert_eq!(job["resultText"], "dummydummy");
+        let files = place(&job).canonicalize().unwrap();
+        sandbox.text(&["discard", id]);
+        assert_eq!(
+            ["web/page", ".env", "web/.env"].map(|name| files.join(name).exists()),
+            [true, false, false]
+        );
+    }
+}
+
+#[test]
 fn a_persons_edit_is_in_the_diff_and_makes_the_verdict_stale_until_it_is_checked() {
     let sandbox = project();
     let job = sandbox.json(&["run", "--worktree", "--check", "[ $(cat new) != wrong ]", "$ echo draft >new"]);

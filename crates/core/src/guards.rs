@@ -23,7 +23,7 @@ pub struct Guards {
 // Each path starts with `~`, with a variable that moves it, or with one of the `BASES`.
 const USERS: &str = "
     ~/.ssh ~/.gnupg $GNUPGHOME ~/.password-store $PASSWORD_STORE_DIR {data}/keyrings {data}/kwalletd
-    {config}/sops/age $SOPS_AGE_KEY_FILE {config}/op ~/.vault-token ~/.pgpass $PGPASSFILE
+    {config}/sops/age $SOPS_AGE_KEY_FILE {config}/op ~/.vault-token ~/.pgpass $PGPASSFILE $SSH_AUTH_SOCK
 
     ~/.aws $AWS_SHARED_CREDENTIALS_FILE $AWS_CONFIG_FILE $AWS_WEB_IDENTITY_TOKEN_FILE ~/.s3cfg ~/.boto
     {config}/gcloud $CLOUDSDK_CONFIG $GOOGLE_APPLICATION_CREDENTIALS ~/.azure $AZURE_CONFIG_DIR ~/.oci ~/.aliyun
@@ -41,8 +41,16 @@ const USERS: &str = "
 
     ~/.dsh/.credentials.yaml $DSH_HOME/.credentials.yaml";
 
+/// Where services listen that run commands or sign for the user. Only the sockets at or in these paths count.
+const SERVICES: &str = "
+    $DOCKER_HOST /var/run/docker.sock $XDG_RUNTIME_DIR/docker.sock ~/.docker/run ~/.docker/desktop/docker.sock
+    $CONTAINER_HOST /run/podman $XDG_RUNTIME_DIR/podman $XDG_RUNTIME_DIR/systemd/private
+    $XDG_RUNTIME_DIR/gnupg $XDG_RUNTIME_DIR/keyring $XDG_RUNTIME_DIR/gcr $XDG_RUNTIME_DIR/openssh_agent";
+
 /// The logins of agents, by the ids of the products that sign in with them.
-const LOGINS: [(&str, &str); 10] = [
+const LOGINS: [(&str, &str); 11] = [
+    // The system's keyring is on this bus.
+    ("copilot gemini google goose", "$XDG_RUNTIME_DIR/bus"),
     (
         "claude",
         "~/.claude/.credentials.json ~/.claude.json ~/.claude.json.backup ~/.claude/backups
@@ -84,7 +92,12 @@ pub fn credentials(env: &Vars) -> impl Iterator<Item = String> {
     templates().filter_map(|template| fill(&template, env))
 }
 
-/// Those that are an agent's login. `is_owner` chooses the agents, by their products' ids.
+/// Where that user may have the sockets of services that act for them, but for those of tmux.
+pub fn services(env: &Vars) -> impl Iterator<Item = String> {
+    spelled_out(SERVICES).filter_map(|template| fill(&template, env))
+}
+
+/// The credentials that are an agent's login. `is_owner` chooses the agents, by their products' ids.
 pub fn logins(env: &Vars, is_owner: impl Fn(&str) -> bool) -> impl Iterator<Item = String> {
     let chosen = LOGINS.into_iter().filter(move |(owners, _)| owners.split(' ').any(&is_owner));
     chosen.flat_map(|(_, paths)| spelled_out(paths)).filter_map(|template| fill(&template, env))

@@ -151,9 +151,10 @@ pub(crate) fn contract(job: &Job) -> String {
             "This job is read-only: change no file, and put everything in your answer.".into()
         }
         Authority::Workspace | Authority::Full => {
+            // It may be a link, which `find` and `ls` follow only if a slash comes after it.
             format!(
                 "Files that you hand back, other than edits in place, go in `{}`.",
-                job.out_dir().display()
+                job.out_dir().join("").display()
             )
         }
     };

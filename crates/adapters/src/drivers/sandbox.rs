@@ -13,7 +13,7 @@ use laneway_core::{
     text,
 };
 
-use super::settings::top_of;
+use super::{settings::top_of, warm::Start};
 use crate::paths::{entries, resolve};
 
 /// Settings through which a file could make some later program run a command. While a sandboxed command
@@ -52,20 +52,37 @@ pub fn exposed_home(home: &Path, turn: &Turn, launch: &Launch) -> Vec<PathBuf> {
     if holds_work(&home) { entries(&home).filter(|entry| !holds_work(entry)).collect() } else { vec![home] }
 }
 
-/// All that a worker's own tools must not edit, although it may lie in a directory that they can.
-pub fn guarded(home: &Path, turn: &Turn, launch: &Launch) -> Vec<PathBuf> {
-    [&exposed_home(home, turn, launch)[..], &launch.guards.hidden, &launch.guards.frozen].concat()
+/// What a worker's own tools may edit. Its paths are resolved once, since it could put a link on the way to them.
+#[derive(Default)]
+pub struct Editable {
+    pub roots: Vec<PathBuf>,
+    /// What lies in those and must not be changed.
+    pub guarded: Vec<PathBuf>,
+    /// Where the `out/` of each of its jobs is, if that is one place.
+    pub lasting_out: Option<PathBuf>,
 }
 
-/// Whether `path` really lies in the turn's `out`, or else in its directory or one that is `writable` without being
-/// `guarded`. A file of settings does not count.
-pub fn may_edit(path: &Path, turn: &Turn, writable: &[PathBuf], guarded: &[PathBuf]) -> bool {
-    let Some(path) = resolve(&turn.cwd.join(path)) else { return false };
-    let is_in = |root: &PathBuf| {
-        resolve(root).is_some_and(|root| path.strip_prefix(root).is_ok_and(|it| !it.iter().any(is_setting)))
-    };
-    is_in(&turn.out_dir)
-        || (writable.iter().chain([&turn.cwd]).any(is_in) && !guarded.iter().any(|it| path.starts_with(it)))
+impl Editable {
+    /// The job's directories, what its launch lets it write to, and `more`.
+    pub fn new<'a>(start: &'a Start<'_>, more: impl IntoIterator<Item = &'a Path>) -> Self {
+        let Start { launch, turn, home, lasting_out, .. } = start;
+        let roots = launch.writable.iter().chain([&turn.cwd]).map(PathBuf::as_path).chain(more);
+        Self {
+            roots: roots.filter_map(resolve).collect(),
+            guarded: [&exposed_home(home, turn, launch)[..], &launch.guards.hidden, &launch.guards.frozen]
+                .concat(),
+            lasting_out: lasting_out.map(Path::to_owned),
+        }
+    }
+
+    /// Whether `path` really lies in the turn's `out`, or else in a root and in nothing that is guarded. A file of
+    /// settings does not count.
+    pub fn contains(&self, path: &Path, turn: &Turn) -> bool {
+        let Some(path) = resolve(&turn.cwd.join(path)) else { return false };
+        let is_in = |root: &PathBuf| path.strip_prefix(root).is_ok_and(|it| !it.iter().any(is_setting));
+        self.lasting_out.clone().or_else(|| resolve(&turn.out_dir)).is_some_and(|out| is_in(&out))
+            || (self.roots.iter().any(is_in) && !self.guarded.iter().any(|it| path.starts_with(it)))
+    }
 }
 
 /// Whether this part of a path is one of the [`SETTINGS`].
@@ -91,4 +108,26 @@ pub fn main_checkout(cwd: &Path) -> Option<PathBuf> {
     let text = if git.is_file() { fs::read_to_string(git).ok()? } else { return None };
     let (checkout, _name) = text.strip_prefix("gitdir: ")?.rsplit_once("/.git/worktrees/")?;
     Some(checkout.into())
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+    use crate::drivers::warm::replay::turn;
+
+    #[test]
+    fn a_link_that_takes_the_place_of_an_editable_directory_opens_nothing() {
+        let top = tempfile::tempdir().unwrap();
+        let [root, out, outside] =
+            ["root", "out", "outside"].map(|name| resolve(&top.path().join(name)).unwrap());
+        let editable =
+            Editable { roots: vec![root.clone()], guarded: Vec::new(), lasting_out: Some(out.clone()) };
+        fs::create_dir(&outside).unwrap();
+        for directory in [root, out] {
+            assert!(editable.contains(&directory.join("file"), &turn()));
+            std::os::unix::fs::symlink(&outside, &directory).unwrap();
+            assert!(!editable.contains(&directory.join("file"), &turn()));
+        }
+    }
 }

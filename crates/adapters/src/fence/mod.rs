@@ -181,13 +181,16 @@ impl Fence {
         let mut roots: Vec<_> = writable.iter().filter_map(|path| dunce::canonicalize(path).ok()).collect();
         roots.extend((authority == Authority::Workspace).then(|| cwd.clone()));
 
-        // Whatever can be written can be read too. So there, what is hidden is covered, or else left out.
+        // Whatever can be written can be read too, and Landlock closes no socket. Only a mount can hide those.
+        let has_socket =
+            |path: &PathBuf| paths::entries(path).chain([path.clone()]).any(|it| os::files::is_socket(&it));
         let can_cover = |path: &&PathBuf| {
-            roots.iter().any(|root| path.starts_with(root))
-                && !path.starts_with(&home)
+            !path.starts_with(&home)
+                && (roots.iter().any(|root| path.starts_with(root)) || has_socket(path))
                 && os::confine::can_mount()
         };
-        let (covered, left_out): (Vec<_>, Vec<_>) = limits.hidden.iter().partition(can_cover);
+        let (covered, mut left_out): (Vec<_>, Vec<_>) = limits.hidden.iter().partition(can_cover);
+        left_out.retain(|path| !os::files::is_socket(path));
         let mut grants = Grants::guarding(&home);
         left_out.iter().for_each(|path| grants.guard(path));
         let mut caveats = Vec::new();
@@ -250,7 +253,8 @@ impl Limits<'_> {
         });
         let bound = bound.filter(|from| !self.hidden.iter().any(|it| it.starts_with(from)));
         let more = self.shown.iter().chain(bound).cloned();
-        (!self.hidden.is_empty()).then(|| grants::all_but(self.hidden).into_iter().chain(more).collect())
+        let files: Vec<_> = self.hidden.iter().filter(|path| !os::files::is_socket(path)).cloned().collect();
+        (!files.is_empty()).then(|| grants::all_but(&files).into_iter().chain(more).collect())
     }
 }
 

@@ -14,6 +14,7 @@ use super::named_paths;
 use crate::{
     drivers,
     home::{Home, MIRRORS, RECORDS},
+    os,
     paths::{self, entries},
     toolchains,
 };
@@ -47,7 +48,7 @@ impl Reader<'_> {
         let elsewhere = self.project.credentials.iter().map(|path| home.join(paths::expand(path, env)));
         let named =
             located(guards::credentials(env), env).chain(elsewhere).chain(toolchains::mixed_settings(env));
-        let named: Vec<_> = named.filter(|path| path.exists()).collect();
+        let named: Vec<_> = named.filter(|path| path.exists()).chain(service_sockets(env)).collect();
         let (allowed, own) = (self.allowed(&named, env), self.own_logins(env));
         let user_home = paths::user_home(env).and_then(|home| paths::resolve(&home)).unwrap_or_default();
 
@@ -133,9 +134,18 @@ fn add_without(path: PathBuf, allowed: &[PathBuf], found: &mut Guards) {
         }
     }
     // A variable may name `/dev/null`.
-    if !is_split && (path.is_file() || path.is_dir()) && !PUBLIC.iter().any(|it| path.starts_with(it)) {
+    let can_hide = path.is_file() || path.is_dir() || os::files::is_socket(&path);
+    if !is_split && can_hide && !PUBLIC.iter().any(|it| path.starts_with(it)) {
         found.hidden.push(path);
     }
+}
+
+/// The sockets through which a job could have Docker, tmux or the like act for the user, outside any sandbox.
+fn service_sockets(env: &Vars) -> impl Iterator<Item = PathBuf> {
+    let tmux =
+        os::user_id().map(|id| paths::path_from(env, "TMUX_TMPDIR", "/tmp").join(format!("tmux-{id}")));
+    let places = located(guards::services(env), env).chain(tmux);
+    places.flat_map(|place| entries(&place).chain([place])).filter(|path| os::files::is_socket(path))
 }
 
 /// The absolute paths among `names`. `KUBECONFIG` is a list.

@@ -49,7 +49,10 @@ impl Absences {
         let first = path.strip_prefix(owner).ok().and_then(|name| name.iter().next());
         first.is_some_and(|first| {
             let entry = self.0.entry(owner.join(first).into_os_string());
-            *entry.or_insert_with_key(|first| fs::symlink_metadata(first).is_err())
+            // A directory that cannot be entered now may be opened up later.
+            *entry.or_insert_with_key(|first| {
+                fs::symlink_metadata(first).is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+            })
         })
     }
 }

@@ -13,7 +13,10 @@ mod settings;
 mod undo;
 mod watch;
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use laneway_core::{
     Authority, config::Protocol, driver::Launch, environment::Vars, job::layout, keeper::Attempt,
@@ -68,8 +71,8 @@ pub(crate) async fn watch_worker(attempt: &mut Attempt, home: &Home) -> Watch {
     watch
 }
 
-/// The `jobs` of the lane that has `out_dir`, and of the lanes beside it, that lie in one of `roots` or in a temporary
-/// directory. That is so for a job which works in its lane's own directory.
+/// The directories that hold jobs' files, in the lane that has `out_dir` and in the lanes beside it, and that lie in one
+/// of `roots` or in a temporary directory. That is so for a job which works in its lane's own directory.
 pub(crate) fn jobs_within(out_dir: &Path, roots: &[PathBuf], env: &Vars) -> Vec<PathBuf> {
     let Some(lane) = layout::lane_around(out_dir).and_then(paths::resolve) else { return Vec::new() };
     let temporary = ["/tmp"].into_iter().chain(env.get("TMPDIR")).map(Path::new);
@@ -81,7 +84,9 @@ pub(crate) fn jobs_within(out_dir: &Path, roots: &[PathBuf], env: &Vars) -> Vec<
     } else {
         roots.into_iter().filter(|root| root.parent() == lane.parent()).collect()
     };
-    let in_use = within.iter().filter(|other| **other != lane).map(|other| other.join(layout::OUT_IN_USE));
+    let others = within.iter().filter(|other| **other != lane && other.join(layout::JOBS).is_dir());
+    // Only what exists can be closed, and another lane may need this while the job runs.
+    let in_use = others.map(|other| other.join(layout::OUT_IN_USE)).inspect(|it| drop(fs::create_dir(it)));
     let mut jobs: Vec<_> = within.iter().map(|lane| lane.join(layout::JOBS)).chain(in_use).collect();
     jobs.retain(|path| path.is_dir() && !path.is_symlink());
     jobs.sort();

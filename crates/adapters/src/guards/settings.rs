@@ -136,10 +136,7 @@ impl Reach {
             search.git_config(&config, top, INCLUDE_DEPTH);
         }
         for (variable, default, names) in USERS {
-            let directory = paths::path_from(&self.env, variable, default);
-            // Only a link in it could lead from there to where the job can write.
-            let can_matter = self.contains(&directory) || directory.symlink_metadata().is_ok();
-            if let Some(directory) = can_matter.then(|| paths::resolve(&directory)).flatten() {
+            if let Some(directory) = paths::resolve(&paths::path_from(&self.env, variable, default)) {
                 names.split(' ').for_each(|name| search.add(&directory, name.as_ref(), Kind::Other));
             }
         }

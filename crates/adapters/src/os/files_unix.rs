@@ -6,7 +6,7 @@ use std::{
     io,
     os::unix::{
         ffi::OsStrExt,
-        fs::{MetadataExt, PermissionsExt},
+        fs::{FileTypeExt, MetadataExt, PermissionsExt},
     },
     path::{Path, PathBuf},
 };
@@ -26,6 +26,10 @@ pub fn changed_at(file: &Metadata) -> i64 {
 /// The number that tells a file from another that has taken its name.
 pub fn inode(file: &Metadata) -> u64 {
     file.ino()
+}
+
+pub fn is_socket(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.file_type().is_socket())
 }
 
 /// Whether this user could write to an existing path, outside any sandbox.

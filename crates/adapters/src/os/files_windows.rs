@@ -31,6 +31,11 @@ pub fn inode(_file: &Metadata) -> u64 {
     0
 }
 
+/// Services listen on named pipes here, which are no files.
+pub fn is_socket(_path: &Path) -> bool {
+    false
+}
+
 /// Whether this user could write to an existing path, as far as its attributes say.
 pub fn can_write(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| !file.permissions().readonly())

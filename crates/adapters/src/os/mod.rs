@@ -25,7 +25,7 @@ use tokio::process::Command;
 
 pub(crate) use self::platform::{
     SHELL, is_listening, link_in, make_private, pass_to_shell, peer_of, socket_address, sync_directory,
-    with_socket_name, with_tls,
+    user_id, with_socket_name, with_tls,
 };
 pub use self::platform::{detach, leave_terminal, terminated};
 pub(crate) use self::stamp::Stamp;

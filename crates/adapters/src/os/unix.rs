@@ -38,6 +38,11 @@ pub fn link_in(directory: &cap_std::fs::Dir, original: &Path, name: &Path) -> io
     directory.symlink_contents(original, name)
 }
 
+/// The number of the user who runs this.
+pub fn user_id() -> Option<u32> {
+    Some(rustix::process::getuid().as_raw())
+}
+
 /// Makes the names in a directory survive a power cut.
 pub fn sync_directory(directory: &Path) -> io::Result<()> {
     File::open(directory)?.sync_all()

@@ -26,6 +26,11 @@ pub fn link_in(_directory: &cap_std::fs::Dir, _original: &Path, _name: &Path) ->
     Err(io::ErrorKind::Unsupported.into())
 }
 
+/// Users have no numbers here.
+pub fn user_id() -> Option<u32> {
+    None
+}
+
 /// NTFS journals a file's name along with its contents.
 pub fn sync_directory(_directory: &Path) -> io::Result<()> {
     Ok(())

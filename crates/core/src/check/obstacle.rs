@@ -64,8 +64,9 @@ const MISSING_IF_NAMED: &str = r"^Error: Cannot find module '(/[^']+)'|^Could no
 const REFUSAL: &str = r"permission denied|read-only file system|operation not permitted|\b(?:EACCES|EROFS|EPERM)\b|AccessDeniedException";
 const PATH: &str = r#"['"`‘]((?:\.[\w.-]*)?/[^'"`’]+)['"`’]|(?:^|[\s=(])((?:\.\.?)?/[^\s:'"`,;()]+)"#;
 const MACHINE: &str = r"No space left on device|Disk quota exceeded|Temporary failure in name resolution|Could not resolve host|getaddrinfo EAI_AGAIN";
+const DOCKER: &str = "/var/run/docker.sock $XDG_RUNTIME_DIR/docker.sock $XDG_RUNTIME_DIR/podman/podman.sock";
 /// How tools say that they have no login without saying where they looked, and where that is.
-const NO_LOGIN: [(&str, &str); 14] = [
+const NO_LOGIN: [(&str, &str); 19] = [
     ("Unable to locate credentials", "~/.aws"),
     ("Could not load credentials from any providers", "~/.aws"),
     ("The config profile (", "~/.aws"),
@@ -80,6 +81,11 @@ const NO_LOGIN: [(&str, &str); 14] = [
     ("code E401", "~/.npmrc"),
     ("code ENEEDAUTH", "~/.npmrc"),
     ("ERR_PNPM_FETCH_401", "~/.npmrc"),
+    ("Docker daemon", DOCKER),
+    ("Could not find a valid Docker environment", DOCKER),
+    ("Could not find a working container runtime", DOCKER),
+    ("Error while fetching server API version", DOCKER),
+    ("rootless Docker not found", DOCKER),
 ];
 
 struct Patterns {
@@ -149,9 +155,11 @@ fn errors(output: &str) -> impl Iterator<Item = &str> {
         .filter(|line| !line.is_empty() && !line.to_ascii_lowercase().contains("warn"))
 }
 
-/// Whether `line` says that a file could not be opened. Some sandboxes show a hidden directory as an empty one.
+/// Whether `line` says that a file or a socket could not be opened. Some sandboxes show a hidden directory as an empty one.
 pub fn could_not_open(line: &str) -> bool {
-    PATTERNS.refusal.find(line).is_some() || line.to_ascii_lowercase().contains("no such file")
+    let lower = line.to_ascii_lowercase();
+    PATTERNS.refusal.find(line).is_some()
+        || ["no such file", "connect", "econnrefused"].iter().any(|words| lower.contains(words))
 }
 
 /// The path that the last of `lines` says was refused.
@@ -227,7 +235,9 @@ impl fmt::Display for Obstacle {
         match self {
             Self::Missing(name) => write!(f, "`{name}` is missing, or cannot be run"),
             Self::Refused(path) => write!(f, "the sandbox refused {}", path.display()),
-            Self::Unreadable(path) => write!(f, "it cannot read the credentials in {}", path.display()),
+            Self::Unreadable(path) => {
+                write!(f, "{} is closed to it, as your credentials are", path.display())
+            }
             Self::Withheld(name) => write!(f, "{name} is withheld from it, as a secret"),
             Self::Machine(words) => write!(f, "it met \"{words}\""),
         }

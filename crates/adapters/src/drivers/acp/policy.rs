@@ -10,7 +10,7 @@ use laneway_core::{Authority, driver::Turn};
 
 use super::calls::Call;
 use crate::{
-    drivers::{sandbox, warm::Start},
+    drivers::{sandbox::Editable, warm::Start},
     guards::credentials,
     home::MIRRORS,
 };
@@ -18,12 +18,10 @@ use crate::{
 pub struct Policy {
     pub authority: Authority,
     pub is_fenced: bool,
-    /// What must not be written although it lies in a directory that may be.
-    pub guarded: Vec<PathBuf>,
     /// What it must not read.
     pub hidden: Vec<PathBuf>,
-    /// What it may edit besides its job's directories. Temporary ones count only inside a fence.
-    pub writable: Vec<PathBuf>,
+    /// Temporary directories count only inside a fence.
+    pub editable: Editable,
     /// The names of the MCP servers whose tools need no permission: the job's own, and a trusted project's.
     pub servers: Vec<String>,
 }
@@ -33,16 +31,15 @@ impl Policy {
         may run no commands; give the job `full` authority if it needs them";
 
     pub fn new(start: &Start<'_>, is_fenced: bool, mut servers: Vec<String>) -> Self {
-        let Start { launch, turn, .. } = start;
+        let launch = start.launch;
         let temporary = ["/tmp"].into_iter().chain(launch.env.get("TMPDIR")).filter(|_| is_fenced);
         servers.extend(launch.callbacks.as_ref().map(|server| server.name.clone()));
         Self {
             authority: launch.authority,
             is_fenced,
-            guarded: sandbox::guarded(start.home, turn, launch),
             // The fence knows the agent's own mirror from the others.
             hidden: launch.guards.hidden.iter().filter(|it| !it.ends_with(MIRRORS)).cloned().collect(),
-            writable: temporary.map(PathBuf::from).chain(launch.writable.iter().cloned()).collect(),
+            editable: Editable::new(start, temporary.map(Path::new)),
             servers,
         }
     }
@@ -67,6 +64,6 @@ impl Policy {
     }
 
     fn may_edit(&self, path: &Path, turn: &Turn) -> bool {
-        !path.starts_with("~") && sandbox::may_edit(path, turn, &self.writable, &self.guarded)
+        !path.starts_with("~") && self.editable.contains(path, turn)
     }
 }

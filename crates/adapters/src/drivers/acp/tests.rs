@@ -21,7 +21,7 @@ fn agent(config: Value, id: &str) -> Agent {
 /// An agent at `workspace`, on a system without a fence.
 fn acp(id: &str) -> Acp {
     let agent = agent(Value::Null, id);
-    let (guarded, writable) = Default::default();
+    let editable = crate::drivers::sandbox::Editable { roots: vec![turn().cwd], ..Default::default() };
     let servers = vec!["laneway_job".into()];
     Acp {
         session: SessionId::new("thread"),
@@ -34,8 +34,7 @@ fn acp(id: &str) -> Acp {
             hidden: Vec::new(),
             authority: Authority::Workspace,
             is_fenced: false,
-            guarded,
-            writable,
+            editable,
             servers,
         },
         tally: Tally::new(&agent, &turn()),

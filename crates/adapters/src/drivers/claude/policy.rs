@@ -11,7 +11,10 @@ use laneway_core::{
 use serde_json::{Value, json};
 
 use crate::{
-    drivers::{sandbox, warm::Start},
+    drivers::{
+        sandbox::{self, Editable},
+        warm::Start,
+    },
     guards::credentials,
 };
 
@@ -25,8 +28,7 @@ pub struct Policy {
     pub authority: Authority,
     pub shell: Shell,
     pub guards: Guards,
-    /// Where the shell finds its job's `out/`.
-    pub out: PathBuf,
+    pub editable: Editable,
     /// What else the shell may write to.
     pub writable: Vec<PathBuf>,
     /// The hosts that the shell and `WebFetch` may reach.
@@ -67,7 +69,7 @@ impl Policy {
             authority: launch.authority,
             shell,
             guards,
-            out: start.lasting_out.unwrap_or(&turn.out_dir).to_owned(),
+            editable: Editable::new(start, []),
             writable,
             network: launch.network.clone(),
             guarded,
@@ -108,8 +110,7 @@ impl Policy {
         let allow: Vec<_> = fetchable.map(|host| format!("WebFetch(domain:{host})")).collect();
         let ask: Vec<_> = ask.iter().chain(&EDITORS).collect();
         let deny: Vec<_> = self.guards.hidden.iter().map(|path| read_rule(path)).collect();
-        let directories =
-            Vec::from_iter((self.authority == Authority::Workspace).then(|| self.out.to_string_lossy()));
+        let directories = texts(self.editable.lasting_out.as_slice());
         json!({
             "sandbox": sandbox,
             "permissions": { "allow": allow, "ask": ask, "deny": deny, "additionalDirectories": directories },
@@ -135,10 +136,7 @@ impl Policy {
             Authority::Full => true,
             Authority::Workspace if EDITORS.contains(&tool) => {
                 let is_plain = |path: &&str| !path.starts_with('~') && path.trim() == *path;
-                let Guards { hidden, frozen, .. } = &self.guards;
-                let guarded = [&self.guarded[..], hidden, frozen].concat();
-                path.filter(is_plain)
-                    .is_some_and(|it| sandbox::may_edit(it.as_ref(), turn, &self.writable, &guarded))
+                path.filter(is_plain).is_some_and(|it| self.editable.contains(it.as_ref(), turn))
             }
             _ => false,
         }

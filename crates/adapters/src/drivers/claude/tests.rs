@@ -10,7 +10,7 @@ fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, Report) {
         authority: Authority::Full,
         shell: Shell::Free,
         guards: Default::default(),
-        out: Default::default(),
+        editable: Default::default(),
         writable: Vec::new(),
         network: Vec::new(),
         guarded: Vec::new(),

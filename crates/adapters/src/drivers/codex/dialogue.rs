@@ -22,7 +22,8 @@ use super::{
     rollout, roots,
 };
 use crate::drivers::{
-    excerpt, sandbox,
+    excerpt,
+    sandbox::Editable,
     warm::{Answer, Background, Dialogue, Talk, blocked_prompt, blocked_steer, subagent_text},
 };
 
@@ -124,7 +125,7 @@ impl<'a> CodexDialogue<'a> {
         let input: Value = [json!({ "type": "text", "text": text })].into_iter().chain(images).collect();
         let mut params = json!({ "threadId": self.codex.thread, "input": input });
         // These last for the process, and saying them again costs time.
-        let Codex { requests, authority, lasting_out, .. } = &self.codex;
+        let Codex { requests, authority, editable: Editable { lasting_out, .. }, .. } = &self.codex;
         if *requests == 0 || (*authority == Authority::Workspace && lasting_out.is_none()) {
             (params["cwd"], params["runtimeWorkspaceRoots"]) =
                 (self.turn.cwd.to_string_lossy().into(), roots(self.turn, lasting_out.as_deref()));
@@ -378,9 +379,10 @@ impl<'a> CodexDialogue<'a> {
 
     /// Whether Codex would ask about this edit only because the job's `out/` is a link.
     fn is_edit_of_out(&self, edit: &Item<'_>) -> bool {
-        self.codex.lasting_out.is_some()
+        let editable = &self.codex.editable;
+        editable.lasting_out.is_some()
             && edit.edited().any(|path| path.starts_with(&self.turn.out_dir))
-            && edit.edited().all(|path| sandbox::may_edit(path, self.turn, &[], &self.codex.guarded))
+            && edit.edited().all(|path| editable.contains(path, self.turn))
     }
 
     fn is_in_turn(&self) -> bool {

@@ -37,7 +37,7 @@ use super::{
     gateway,
     probe::Probe,
     process::Process,
-    sandbox,
+    sandbox::Editable,
     warm::{Action, Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
     worker_files::WorkerFiles,
 };
@@ -50,10 +50,7 @@ pub struct Codex {
     model: Option<String>,
     plan: Plan,
     authority: Authority,
-    /// Where its sandbox finds the `out/` of each job, if that is one place.
-    lasting_out: Option<PathBuf>,
-    /// What its edits may not change, although it may lie in a directory that they can.
-    guarded: Vec<PathBuf>,
+    editable: Editable,
     advice: String,
     /// The file in which Codex records the thread.
     rollout: Option<PathBuf>,
@@ -107,8 +104,7 @@ impl Dialect for Codex {
             model: opened["model"].as_str().map(str::to_owned),
             plan: Plan::new(opened["model"].as_str()),
             authority: launch.authority,
-            lasting_out: start.lasting_out.map(Path::to_owned),
-            guarded: sandbox::guarded(start.home, turn, launch),
+            editable: Editable::new(start, []),
             advice: advice(&launch.product),
             rollout: opened["thread"]["path"].as_str().map(PathBuf::from),
             totals: BTreeMap::new(),

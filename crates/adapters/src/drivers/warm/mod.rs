@@ -23,6 +23,7 @@ use laneway_core::{
     config::Product,
     config::Protocol,
     driver::{Abilities, Launch, Link, Outcome, Tuning, Turn, Worker, is_plain_value},
+    job::layout,
     text,
 };
 
@@ -210,7 +211,8 @@ impl<D: Dialect> WarmWorker<D> {
         }
         let has_own_sandbox = matches!(launch.product.protocol, Protocol::Claude | Protocol::Codex);
         let needs_lasting_out = cfg!(unix) && has_own_sandbox && launch.authority == Authority::Workspace;
-        let lasting_out = needs_lasting_out.then(|| LastingOut::new(&turn.out_dir, tag.as_deref()));
+        let lasting_out =
+            needs_lasting_out.then(|| LastingOut::new(&turn.out_dir, tag.as_deref().unwrap_or("worker")));
         let lasting_out = lasting_out.transpose().map_err(|error| out_failure(turn, &error))?;
         let tidier = Tidier::new(home, placeholders, tag);
         let start = Start {
@@ -297,6 +299,7 @@ impl<D: Dialect> Session<D> {
             && (&self.cwd, &*self.jobs, &self.tuning) == (&turn.cwd, jobs_directory(turn), &turn.tuning)
             && self.wire.process.is_running()
             && !self.dialect.is_behind()
+            && self.lasting_out.as_ref().is_none_or(LastingOut::is_free)
     }
 
     /// Also says whether the process can take another turn. After an interrupt it cannot, nor if it has left a
@@ -322,7 +325,7 @@ impl<D: Dialect> Session<D> {
         follow(&mut dialogue, wire, &mut talk, turn.timeout).await;
         let is_over = dialogue.is_over();
         let is_still = is_over && dialogue.background().is_none_or(|it| it.running().is_empty());
-        let (answer, reported) = dialogue.finish(&mut talk);
+        let (mut answer, reported) = dialogue.finish(&mut talk);
         // Looking for processes takes milliseconds, and only a tool can have started one.
         let reusable = is_still
             && talk.abandoned.is_none()
@@ -334,6 +337,8 @@ impl<D: Dialect> Session<D> {
         self.tidier.placeholders.end_turn();
         if let Some(out) = lasting_out {
             out.end_turn();
+            // A command may have shown the model that path, which is the next job's from now on.
+            answer = answer.replace(&*out.path().to_string_lossy(), &turn.out_dir.to_string_lossy());
         }
         let outcome = wire.process.exit().outcome(answer, failure);
         wire.process.forget_stderr();
@@ -350,7 +355,7 @@ fn out_failure(turn: &Turn, error: &std::io::Error) -> Failure {
 
 /// The directory that holds the `out/` of every job in the turn's lane.
 pub fn jobs_directory(turn: &Turn) -> &Path {
-    turn.out_dir.ancestors().nth(2).filter(|jobs| jobs.ends_with("jobs")).unwrap_or(&turn.out_dir)
+    turn.out_dir.ancestors().nth(2).filter(|jobs| jobs.ends_with(layout::JOBS)).unwrap_or(&turn.out_dir)
 }
 
 /// Takes away the placeholders of a worker that ended during a command.

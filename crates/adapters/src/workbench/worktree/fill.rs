@@ -50,6 +50,7 @@ struct Copied {
     report: Report,
     shared: Vec<PathBuf>,
     too_large: Vec<PathBuf>,
+    env_files: Vec<PathBuf>,
     /// Whether directories of Laneway's own were left out. Git may track some of what is in them.
     lacks_own: bool,
 }
@@ -80,7 +81,7 @@ pub(super) async fn fill(
         register(home, worktree, slot, env),
         latest(&git, worktree),
     )?;
-    let Copied { mut manifest, report, shared, too_large, lacks_own } = copied;
+    let Copied { mut manifest, report, shared, too_large, env_files, lacks_own } = copied;
 
     let is_whole = !checkout.is_bare() && !lacks_own && report.unreadable.is_empty();
     let is_as_base = is_whole && pass != Pass::Rebase && !report.is_newer;
@@ -107,6 +108,7 @@ pub(super) async fn fill(
 
     (slot.state.base, slot.state.is_set_up, slot.state.shared) =
         (Some(worktree.base.commit.clone()), false, shared);
+    slot.state.env_files = env_files;
     let named = |names: &[PathBuf]| listed(names.iter().take(limits::REMARKS).map(|name| name.display()));
     let mut warnings = Vec::new();
     if !too_large.is_empty() {
@@ -178,6 +180,9 @@ async fn copy(
                 cargo::tidy_target(&target).map_err(Error::io("tidy", &target))?;
             }
         }
+        let is_env =
+            |name: &&PathBuf| name.file_name().is_some_and(|it| it.to_string_lossy().starts_with(".env"));
+        let env_files = ignored.iter().filter(is_env).cloned().collect();
         let (rules, too_large) = rules(root, ignored, &omitted, &private);
         let mirror = Mirror {
             source: (!checkout.is_bare()).then_some(root),
@@ -195,7 +200,7 @@ async fn copy(
         if !checkout.is_bare() {
             link_neighbours(root, &slot.files).map_err(Error::io("make links beside", &slot.files))?;
         }
-        Ok(Copied { manifest, report, shared, too_large, lacks_own: !private.is_empty() })
+        Ok(Copied { manifest, report, shared, too_large, env_files, lacks_own: !private.is_empty() })
     })
     .await
 }

@@ -161,7 +161,7 @@ pub(super) async fn remove(home: &Home, worktree: &Worktree, env: &Vars) -> Resu
     Ok(())
 }
 
-/// Takes a worktree's name and slot from it. It touches none of the files in the slot.
+/// Takes a worktree's name and slot from it. Of the files in the slot, it deletes only copies of `.env`.
 pub(super) fn release(home: &Home, worktree: &Worktree) -> Result<(), Error> {
     let slot = Slot::find(home, worktree)?;
     if worktree.path.is_symlink() && has_real_parent(&worktree.path) {

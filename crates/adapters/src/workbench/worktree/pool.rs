@@ -44,6 +44,9 @@ pub(in crate::workbench) struct State {
     pub is_set_up: bool,
     /// The paths in the checkout that the worktree has no copy of, and uses where they are.
     pub shared: Vec<PathBuf>,
+    /// The names of its copies of ignored `.env` files, which a spare slot does not keep.
+    #[serde(default)]
+    pub env_files: Vec<PathBuf>,
 }
 
 impl Slot {
@@ -71,7 +74,7 @@ impl Slot {
         });
         let base = has_own_directory(worktree).then(|| worktree.base.commit.clone());
         slot.state =
-            State { owner: Some(worktree.name.clone()), is_set_up: base.is_some(), base, shared: Vec::new() };
+            State { owner: Some(worktree.name.clone()), is_set_up: base.is_some(), base, ..State::default() };
         fs::create_dir_all(&slot.files)
             .and_then(|()| fs::create_dir_all(&slot.directory))
             .map_err(Error::io("make", &slot.files))?;
@@ -84,7 +87,11 @@ impl Slot {
         let _turn = lock_now(&self.directory.with_file_name("lock"))?;
         let spares = Self::all(home, worktree).filter(|slot| slot.state.owner.is_none()).count();
         if worktree.pool.is_some() && spares < SPARES {
-            self.state = State::default();
+            for path in std::mem::take(&mut self.state).env_files.iter().map(|name| self.files.join(name)) {
+                if super::has_real_parent(&path) {
+                    let _ = fs::remove_file(path);
+                }
+            }
             return self.save();
         }
         if has_own_directory(worktree) {

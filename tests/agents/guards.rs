@@ -1,0 +1,71 @@
+//! What Claude Code and Codex cannot reach through a link of their own making, or through a service of the user's.
+
+use std::{fs, os::unix::net::UnixListener};
+
+use serde_json::json;
+
+use crate::rig::{CODEX, Product, Rig, answer, assert_has, assert_mentions, names};
+
+for_both!(
+    a_link_in_the_place_of_out_opens_nothing,
+    an_answer_names_the_jobs_own_out,
+    the_users_services_do_not_answer,
+);
+
+fn a_link_in_the_place_of_out_opens_nothing(product: Product) {
+    let rig = Rig::new(product);
+    answer(&rig.run("@@say first"));
+    let [first, own, next] = ["ext-1", "ext-2", "ext-3"].map(|id| rig.out_directory(id));
+    let lane = first.ancestors().nth(3).unwrap().to_str().unwrap();
+    let swap = "name=$(ls .out); mv .out .gone && mkdir .out && ln -s ../jobs/ext-1/out .out/$name";
+    let task = format!("@@shell {swap} @@write {}/forged x", own.display());
+    let job = rig.run_with(&["--cwd", lane, "--check", &format!("touch {}/checked", own.display())], &task);
+    assert_eq!((names(&first), own.is_symlink()), (vec![], false), "{job:#}");
+
+    let job = rig.run_with(&["--cwd", lane], &format!("@@write {}/report x", next.display()));
+    assert_has(&job, json!({ "status": "completed", "artifacts": ["jobs/ext-3/out/report"] }));
+    assert!(names(&first).is_empty());
+}
+
+fn an_answer_names_the_jobs_own_out(product: Product) {
+    let rig = Rig::new(product);
+    let out = rig.out_directory("ext-1");
+    let job = rig.run(&format!("@@shell cd {} && touch report && realpath report", out.display()));
+    assert_mentions(answer(&job), out.join("report").to_str().unwrap());
+}
+
+fn the_users_services_do_not_answer(product: Product) {
+    let mut rig = Rig::new(product);
+    // A socket's path cannot be long.
+    let directory = tempfile::tempdir().unwrap();
+    let socket = directory.path().join("docker.sock");
+    let service = UnixListener::bind(&socket).unwrap();
+    service.set_nonblocking(true).unwrap();
+    rig.sandbox.env.insert("DOCKER_HOST".into(), format!("unix://{}", socket.display()));
+    let job = rig.run(&format!("@@shell socat /dev/null UNIX-CONNECT:{}; echo >ran", socket.display()));
+    assert!(rig.path("project/ran").exists() && service.accept().is_err(), "{job:#}");
+}
+
+#[test]
+#[ignore = "needs the pinned tools: run scripts/test"]
+fn codex_patches_its_out_together_with_what_is_allowed_and_with_nothing_else() {
+    let rig = Rig::new(CODEX);
+    let allowed = rig.agents.directory("allowed");
+    let private = allowed.join("private");
+    fs::create_dir(&private).unwrap();
+    let config = rig.agents.home.join(".codex/config.toml");
+    let profile =
+        format!("[permissions.own]\nextends = ':workspace'\nfilesystem = {{ {private:?} = 'deny' }}");
+    let text = format!("default_permissions = 'own'\n{}\n{profile}\n", fs::read_to_string(&config).unwrap());
+    fs::write(config, text).unwrap();
+    for (id, file, is_written) in
+        [("ext-1", allowed.join("file"), true), ("ext-2", private.join("file"), false)]
+    {
+        let report = rig.out_directory(id).join("report");
+        let files = [&report, &file].map(|path| format!("*** Add File: {}\n+x\n", path.display())).concat();
+        let task =
+            format!("@@tool apply_patch {}", json!(format!("*** Begin Patch\n{files}*** End Patch\n")));
+        let job = rig.run_with(&["--allow-write", allowed.to_str().unwrap()], &task);
+        assert_eq!(file.exists(), is_written, "{job:#}");
+    }
+}
