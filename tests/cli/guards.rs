@@ -146,13 +146,24 @@ fn the_users_services_answer_a_job_only_if_it_may_use_them() {
     let calls = calls.each_ref().map(String::as_str);
     assert_eq!(run(&sandbox, &[], &calls).1, [false, false, false, false, false, true]);
 
+    // A browser says this, and goes on.
+    sandbox.write("project/test.sh", format!("echo Failed to connect to socket {}; exit 1", path("run/bus")));
+    assert_eq!(run(&sandbox, &["--check", "sh test.sh"], &[]).0["verdict"], "refuted");
+    let dead = path(&tmux.replace("default", "dead"));
+    drop(UnixListener::bind(&dead).unwrap());
+    let (job, _) = run(&sandbox, &["--check", &format!("[ -S {dead} ]")], &[]);
+    assert_eq!(job["verdict"], "verified", "{job:#}");
+
     sandbox.write("project/test.sh", calls[0]);
     let (job, _) = run(&sandbox, &["--check", "sh test.sh"], &[]);
     assert_eq!([&job["status"], &job["verdict"]], ["blocked", "unchecked"], "{job:#}");
     let line = format!(r#""read": ["{}"]"#, path("docker.sock"));
     assert!(job["lastError"].as_str().unwrap().contains(&line), "{job:#}");
     sandbox.configure_project(json!({ "read": [path("docker.sock")], "passEnv": ["SSH_AUTH_SOCK"] }));
-    let (job, _) = run(&sandbox, &["--check", "sh test.sh", "--check", calls[1]], &[]);
+    sandbox.write("user/.ssh/id", "dummy");
+    symlink(path("agent"), sandbox.path("user/.ssh/agent")).unwrap();
+    let linked = "cd ~/.ssh && socat -u /dev/null UNIX-CONNECT:agent";
+    let (job, _) = run(&sandbox, &["--check", "sh test.sh", "--check", linked], &[]);
     assert_eq!(job["verdict"], "verified", "{job:#}");
 }
 

@@ -66,6 +66,12 @@ pub fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
+/// The socket at `path`, or those in that directory. A link in it does not count.
+pub(crate) fn sockets_at(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let places = entries(path).filter(|entry| !entry.is_symlink()).chain([path.to_owned()]);
+    places.filter(|place| crate::os::files::is_socket(place))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

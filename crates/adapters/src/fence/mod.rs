@@ -26,7 +26,7 @@ use self::grants::Grants;
 use crate::{
     drivers,
     os::{self, Mount, confine::Rules, tree::Tree},
-    paths,
+    paths::{self, sockets_at},
 };
 
 /// Where a program may write. The default is no fence at all.
@@ -112,6 +112,11 @@ impl Fence {
             || self.rules.as_ref().is_some_and(|rules| !rules.allows(path))
     }
 
+    /// Whether a mount hides the real path `path`.
+    pub(crate) fn covers(&self, path: &Path) -> bool {
+        self.mounts.iter().any(|mount| matches!(mount, Mount::Cover(covered) if path.starts_with(covered)))
+    }
+
     /// Whether this system can enforce a fence.
     pub fn is_available() -> bool {
         Rules::is_available()
@@ -181,15 +186,18 @@ impl Fence {
         let mut roots: Vec<_> = writable.iter().filter_map(|path| dunce::canonicalize(path).ok()).collect();
         roots.extend((authority == Authority::Workspace).then(|| cwd.clone()));
 
-        // Whatever can be written can be read too, and Landlock closes no socket. Only a mount can hide those.
-        let has_socket =
-            |path: &PathBuf| paths::entries(path).chain([path.clone()]).any(|it| os::files::is_socket(&it));
+        // Whatever can be written can be read too. So there, what is hidden is covered, or else left out.
         let can_cover = |path: &&PathBuf| {
-            !path.starts_with(&home)
-                && (roots.iter().any(|root| path.starts_with(root)) || has_socket(path))
+            roots.iter().any(|root| path.starts_with(root))
+                && !path.starts_with(&home)
                 && os::confine::can_mount()
         };
         let (covered, mut left_out): (Vec<_>, Vec<_>) = limits.hidden.iter().partition(can_cover);
+        // Landlock closes no socket.
+        let sockets =
+            left_out.iter().filter(|path| !path.starts_with(&home)).flat_map(|path| sockets_at(path));
+        let sockets: Vec<_> = sockets.filter(|_| os::confine::can_mount()).collect();
+        let covered: Vec<_> = covered.into_iter().chain(&sockets).collect();
         left_out.retain(|path| !os::files::is_socket(path));
         let mut grants = Grants::guarding(&home);
         left_out.iter().for_each(|path| grants.guard(path));

@@ -15,7 +15,7 @@ use crate::{
     drivers,
     home::{Home, MIRRORS, RECORDS},
     os,
-    paths::{self, entries},
+    paths::{self, entries, sockets_at},
     toolchains,
 };
 
@@ -94,7 +94,7 @@ impl Reader<'_> {
 
     /// What a product inside the fence signs in with. The others do so outside their sandboxes.
     fn own_logins(&self, env: &Vars) -> Vec<PathBuf> {
-        let is_fenced = |it: &&Product| !matches!(it.protocol, Protocol::Claude | Protocol::Codex);
+        let is_fenced = |it: &&Product| !it.protocol.has_own_sandbox();
         let Some(product) = self.product.filter(is_fenced) else { return Vec::new() };
         let own = located(guards::logins(env, |owner| owner == product.id.local().as_str()), env);
         // A recipe may run another agent, and then has that one's directory for its state.
@@ -144,8 +144,10 @@ fn add_without(path: PathBuf, allowed: &[PathBuf], found: &mut Guards) {
 fn service_sockets(env: &Vars) -> impl Iterator<Item = PathBuf> {
     let tmux =
         os::user_id().map(|id| paths::path_from(env, "TMUX_TMPDIR", "/tmp").join(format!("tmux-{id}")));
-    let places = located(guards::services(env), env).chain(tmux);
-    places.flat_map(|place| entries(&place).chain([place])).filter(|path| os::files::is_socket(path))
+    // A dead socket of tmux must be replaced by the next server. Calling any of the others could start its service.
+    let of_tmux = tmux.into_iter().flat_map(|it| sockets_at(&it)).filter(|it| os::is_listening(it));
+    let others = located(guards::services(env), env).flat_map(|place| sockets_at(&place));
+    others.filter(|socket| os::files::can_write(socket)).chain(of_tmux)
 }
 
 /// The absolute paths among `names`. `KUBECONFIG` is a list.

@@ -18,7 +18,9 @@ const WRITERS: [&str; 4] = ["edit", "Edit", "NotebookEdit", "Write"];
 pub(super) fn advise(Attempt { launch, turn, .. }: &Attempt, home: &Path, denials: &mut [String]) {
     let Some(trust) = &launch.trust else { return };
     let (project, hidden, env) = (&trust.project, &launch.guards.hidden, &launch.env);
-    let refused = Refused { project, authority: launch.authority, hidden, cwd: &turn.cwd, home, env };
+    let has_own_sandbox = launch.product.protocol.has_own_sandbox();
+    let refused =
+        Refused { project, authority: launch.authority, hidden, cwd: &turn.cwd, home, env, has_own_sandbox };
     denials.iter_mut().for_each(|denial| refused.advise(denial));
 }
 
@@ -32,6 +34,8 @@ struct Refused<'a> {
     /// Laneway's home, which nothing opens.
     home: &'a Path,
     env: &'a Vars,
+    /// Such a sandbox opens no socket, whatever is allowed.
+    has_own_sandbox: bool,
 }
 
 impl Refused<'_> {
@@ -42,7 +46,10 @@ impl Refused<'_> {
         let (setting, option, value) =
             if let Some(path) = credentials::named_in(target, self.hidden, self.cwd, self.env) {
                 // Nobody should be led to let a job write there.
-                if credentials::is_record(&path, self.home) || WRITERS.contains(&tool) {
+                if credentials::is_record(&path, self.home)
+                    || WRITERS.contains(&tool)
+                    || (self.has_own_sandbox && os::files::is_socket(&path))
+                {
                     return;
                 }
                 advice = "allow reading it";

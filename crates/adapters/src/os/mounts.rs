@@ -45,7 +45,9 @@ pub fn mount(command: &mut Command, mounts: &[Mount]) -> io::Result<()> {
             Ok((Some(name(null)?), name(path)?, Some(read_only_flags(null)? | MountFlags::NODEV)))
         }
     };
-    let mounts = mounts.iter().map(prepare).collect::<io::Result<Vec<_>>>()?;
+    // A socket may have gone since it was found, and then needs no cover.
+    let is_there = |mount: &&Mount| !matches!(mount, Mount::Cover(path) if !path.exists());
+    let mounts = mounts.iter().filter(is_there).map(prepare).collect::<io::Result<Vec<_>>>()?;
     let (user, group) = (geteuid().as_raw(), getegid().as_raw());
     let identity = [
         (c"/proc/self/setgroups", "deny".to_owned()),

@@ -121,6 +121,8 @@ impl<'a> Shell<'a> {
         let fence = Fence::within(&limits, authority, &place.cwd, &writable, place.home.guarded(), &env)?;
         // No line of the config opens Laneway's records.
         hidden.retain(|path| !credentials::is_record(path, place.home.guarded()));
+        // A socket that is open is no cause of a failure. Nor is the session's bus, which browsers complain of and do without.
+        hidden.retain(|path| !os::files::is_socket(path) || (fence.covers(path) && !path.ends_with("bus")));
         Ok(Self { place, cwd, env, fence, hidden })
     }
 

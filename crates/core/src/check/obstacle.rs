@@ -81,7 +81,7 @@ const NO_LOGIN: [(&str, &str); 19] = [
     ("code E401", "~/.npmrc"),
     ("code ENEEDAUTH", "~/.npmrc"),
     ("ERR_PNPM_FETCH_401", "~/.npmrc"),
-    ("Docker daemon", DOCKER),
+    ("connect to the Docker daemon", DOCKER),
     ("Could not find a valid Docker environment", DOCKER),
     ("Could not find a working container runtime", DOCKER),
     ("Error while fetching server API version", DOCKER),

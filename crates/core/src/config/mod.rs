@@ -326,6 +326,11 @@ impl Protocol {
         !matches!(self, Self::Chat(_))
     }
 
+    /// Whether the product confines its commands itself, so that it runs outside Laneway's fence.
+    pub fn has_own_sandbox(&self) -> bool {
+        matches!(self, Self::Claude | Self::Codex)
+    }
+
     /// The secret variable that is the product's own login, and so is not withheld from it.
     pub fn login_variable(&self) -> Option<&str> {
         match self {

@@ -209,7 +209,7 @@ impl<D: Dialect> WarmWorker<D> {
         if launch.product.protocol == Protocol::Claude && launch.authority == Authority::Workspace {
             placeholders = placeholders.hidden_from_git();
         }
-        let has_own_sandbox = matches!(launch.product.protocol, Protocol::Claude | Protocol::Codex);
+        let has_own_sandbox = launch.product.protocol.has_own_sandbox();
         let needs_lasting_out = cfg!(unix) && has_own_sandbox && launch.authority == Authority::Workspace;
         let lasting_out =
             needs_lasting_out.then(|| LastingOut::new(&turn.out_dir, tag.as_deref().unwrap_or("worker")));
