@@ -35,7 +35,6 @@ mod mounts;
 
 /// A change to the directories that one program sees.
 #[derive(Debug, Clone)]
-#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has such mounts"))]
 pub(crate) enum Mount {
     /// What is at `from` is at `to` as well, in place of what was there.
     Bind { from: PathBuf, to: PathBuf },
