@@ -10,6 +10,9 @@ use crate::drivers::warm::replay::{Summing, capture, seeded, turn};
 
 const RECORDED: [&str; 6] = ["gemini", "qwen", "opencode", "copilot", "kimi", "goose"];
 
+/// The directory in which the agents were recorded.
+const PROJECT: &str = "/home/user/project";
+
 fn agent(config: Value, id: &str) -> Agent {
     let config = Config::parse("config.json".as_ref(), &config, &[]).unwrap();
     match &config.find_product(id).unwrap().protocol {
@@ -21,7 +24,7 @@ fn agent(config: Value, id: &str) -> Agent {
 /// An agent at `workspace`, on a system without a fence.
 fn acp(id: &str) -> Acp {
     let agent = agent(Value::Null, id);
-    let editable = crate::drivers::sandbox::Editable { roots: vec![turn().cwd], ..Default::default() };
+    let editable = crate::drivers::sandbox::Editable { roots: vec![PROJECT.into()], ..Default::default() };
     let servers = vec!["laneway_job".into()];
     Acp {
         session: SessionId::new("thread"),
@@ -57,7 +60,7 @@ struct Played {
 
 /// Plays one turn. A string among `lines` is a steer.
 fn play(acp: &mut Acp, lines: &[Value]) -> Played {
-    let (link, turn) = (Summing::default(), Turn { cwd: "/home/user/project".into(), ..turn() });
+    let (link, turn) = (Summing::default(), Turn { cwd: PROJECT.into(), ..turn() });
     let mut talk = link.talk();
     let mut dialogue = acp.begin(&turn, &mut talk).unwrap();
     for line in lines {
