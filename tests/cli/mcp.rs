@@ -34,6 +34,13 @@ impl Client {
     }
 
     fn spawn(command: &mut Command, capabilities: Value) -> Self {
+        let mut client = Self::greet(command, capabilities);
+        client.send(json!({ "method": "notifications/initialized" }));
+        client
+    }
+
+    /// A client whose server has not yet attached its session to the daemon.
+    fn greet(command: &mut Command, capabilities: Value) -> Self {
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (lines, (sender, output)) = (BufReader::new(server.stdout.take().unwrap()).lines(), channel());
         std::thread::spawn(move || {
@@ -45,7 +52,6 @@ impl Client {
         let hello =
             json!({ "protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": info });
         client.request("initialize", hello);
-        client.send(json!({ "method": "notifications/initialized" }));
         client
     }
 
@@ -278,6 +284,15 @@ fn the_list_follows_the_role_the_config_and_the_scope() {
     assert!(
         format!("{:?}", client.call(DELEGATE, json!({ "task": "x" }))).contains("leaves this session out")
     );
+}
+
+#[test]
+fn no_child_is_routed_to_a_subagent_before_the_session_is_attached() {
+    let sandbox = Sandbox::new();
+    let mut client = Client::greet(&mut sandbox.command(&["mcp"]), json!({}));
+    client.call("supa_session", json!({ "action": "enable" }));
+    let reply = client.call("supa_spawn", json!({ "brief": "x" }));
+    assert!(reply.contains("Not done: no difficulty"), "{reply}");
 }
 
 #[test]

@@ -33,7 +33,6 @@ const RESOLVED_FOR: Duration = Duration::from_mins(1);
 pub(crate) struct RemoteHost {
     outbox: UnboundedSender<String>,
     calls: Mutex<Calls>,
-    lacks_subagents: AtomicBool,
     confirms_notices: AtomicBool,
     /// The tool calls that have no reply yet, by request id.
     hushes: watch::Sender<HashMap<String, Hushed>>,
@@ -69,7 +68,6 @@ impl RemoteHost {
         Self {
             outbox,
             calls: Mutex::default(),
-            lacks_subagents: AtomicBool::default(),
             confirms_notices: AtomicBool::default(),
             hushes: watch::Sender::default(),
             resolved: Mutex::default(),
@@ -81,10 +79,6 @@ impl RemoteHost {
             Ok(line) => drop(self.outbox.send(line)),
             Err(error) => tracing::error!("cannot encode a message: {error}"),
         }
-    }
-
-    pub fn forgo_subagents(&self) {
-        self.lacks_subagents.store(true, Ordering::Relaxed);
     }
 
     pub fn forgo_keeping_notices(&self) {
@@ -171,10 +165,6 @@ impl Host for RemoteHost {
 
     async fn idle(&self, session: &str) -> Result<(), HostAway> {
         self.order(|call| Command::Idle { call, session: session.to_owned() }).await
-    }
-
-    fn has_subagents(&self) -> bool {
-        !self.lacks_subagents.load(Ordering::Relaxed)
     }
 
     async fn resolve(&self, route: &Route) -> Result<Option<String>, HostAway> {

@@ -52,6 +52,8 @@ pub struct Session {
     pub preset: Option<String>,
     /// Whether it is a subagent of another session.
     pub has_parent: bool,
+    /// Whether its host cannot run a child as a subagent.
+    pub lacks_subagents: bool,
 }
 
 impl Caller {

@@ -277,11 +277,6 @@ pub trait Host: Send + Sync {
     /// Returns once a session is not in a turn.
     async fn idle(&self, session: &str) -> Result<(), HostAway>;
 
-    /// Whether it can run a child as a subagent at all.
-    fn has_subagents(&self) -> bool {
-        true
-    }
-
     /// Why the host cannot use a provider's route, if it cannot. Asks no model.
     async fn resolve(&self, route: &Route) -> Result<Option<String>, HostAway>;
 

@@ -34,7 +34,6 @@ async fn serve(session: &Arc<Session>, peer: &Peer<RoleServer>) -> Option<()> {
     };
     client.queue(&HostRequest::Catalogue).await.ok()?;
     client.queue(&HostRequest::ConfirmsNotices).await.ok()?;
-    client.tell(&HostRequest::ForgoSubagents).await.ok()?;
     client.tell(&HostRequest::Attach { session: session.caller.session.clone() }).await.ok()?;
 
     // Dropping one of these takes its question back.

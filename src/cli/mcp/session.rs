@@ -44,7 +44,8 @@ impl Session {
             return Err(Error::Usage("the session's name must be one short line".into()));
         }
         let (workspace, authority) = (workspace.to_string_lossy().into_owned(), options.authority);
-        let caller = Caller { session, workspace, authority, preset: None, has_parent: false };
+        let caller =
+            Caller { session, workspace, authority, preset: None, has_parent: false, lacks_subagents: true };
         let (notices, late, open_consents) = Default::default();
         Ok(Self { caller, defaults, notices, late, open_consents, home, env })
     }

@@ -226,7 +226,7 @@ impl Supervisor {
             };
             unavailable.extend(reason.map(|reason| (tier.id.clone(), one_line(&reason, 200))));
         }
-        let has_host = session.is_some() && host.is_none_or(|host| host.has_subagents());
+        let has_host = session.is_some_and(|session| !session.lacks_subagents);
         let ladder = ladder::survey(&self.context, &tiers, &unavailable, &accounts, has_host)?;
         Ok(Reach { tiers, unavailable, accounts, ladder })
     }

@@ -353,7 +353,7 @@ export type Followed = {
  */
 turn: Turn | null, };
 
-export type HostRequest = { "method": "host.catalogue" } | { "method": "host.attach", "params": { session: string, } } | { "method": "host.forgoSubagents" } | { "method": "host.detach", "params": { session: string, } } | { "method": "host.tool", "params": ToolCall } | { "method": "host.ended", "params": { job: string, } } | { "method": "host.cancel", "params": { job: string, } } | { "method": "host.rebrief", "params": { session: string, } } | { "method": "host.briefing", "params": Caller } | { "method": "host.approval", "params": { caller: Caller, needs: Authority, what: string, requestId: string, } } | { "method": "host.nudge", "params": { caller: Caller, nudge: "blocked" | "open-todos", } } | { "method": "host.answer", "params": { call: number, value: unknown, } } | { "method": "host.abandon", "params": { request: number, } };
+export type HostRequest = { "method": "host.catalogue" } | { "method": "host.attach", "params": { session: string, } } | { "method": "host.detach", "params": { session: string, } } | { "method": "host.tool", "params": ToolCall } | { "method": "host.ended", "params": { job: string, } } | { "method": "host.cancel", "params": { job: string, } } | { "method": "host.rebrief", "params": { session: string, } } | { "method": "host.briefing", "params": Caller } | { "method": "host.approval", "params": { caller: Caller, needs: Authority, what: string, requestId: string, } } | { "method": "host.nudge", "params": { caller: Caller, nudge: "blocked" | "open-todos", } } | { "method": "host.answer", "params": { call: number, value: unknown, } } | { "method": "host.abandon", "params": { request: number, } };
 
 export type JobBrief = {
 /**

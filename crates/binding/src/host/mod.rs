@@ -34,9 +34,6 @@ pub enum HostRequest {
     /// Has a session's notices delivered here, and gives its open jobs as `JobBrief`s.
     #[serde(rename = "host.attach")]
     Attach { session: String },
-    /// Says that this host runs no subagents, so that no child is routed to it.
-    #[serde(rename = "host.forgoSubagents")]
-    ForgoSubagents,
     /// Says that this host has notices only in memory, so that each stays in its inbox until `host.read` names it.
     #[serde(rename = "host.confirmsNotices")]
     #[cfg_attr(test, ts(skip))]

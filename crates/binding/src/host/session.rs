@@ -19,6 +19,10 @@ pub struct Caller {
     /// Whether it is a subagent.
     #[serde(default)]
     pub has_parent: bool,
+    /// Whether its host cannot run a child as a subagent. A call may come before that host has attached.
+    #[serde(default)]
+    #[cfg_attr(test, ts(skip))]
+    pub lacks_subagents: bool,
 }
 
 /// What a session is to the ladder.
@@ -64,8 +68,8 @@ pub enum Approval {
 }
 
 impl From<Caller> for Session {
-    fn from(Caller { session, workspace, authority, preset, has_parent }: Caller) -> Self {
-        Self { id: session, authority, workspace: workspace.into(), preset, has_parent }
+    fn from(Caller { session, workspace, authority, preset, has_parent, lacks_subagents }: Caller) -> Self {
+        Self { id: session, authority, workspace: workspace.into(), preset, has_parent, lacks_subagents }
     }
 }
 

@@ -250,10 +250,6 @@ impl Connection {
             supervisor.model_origin(caller.into(), Arc::clone(&self.origin.env))
         };
         match request {
-            HostRequest::ForgoSubagents => {
-                self.host.forgo_subagents();
-                json(())
-            }
             HostRequest::Attach { session } => {
                 self.sessions.lock().insert(session.clone());
                 supervisor.attach(&session, host).await?;
