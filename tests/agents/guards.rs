@@ -53,7 +53,7 @@ fn codex_patches_its_out_together_with_what_is_allowed_and_with_nothing_else() {
     let allowed = rig.agents.directory("allowed");
     let private = allowed.join("private");
     fs::create_dir(&private).unwrap();
-    let config = rig.agents.home.join(".codex/config.toml");
+    let config = rig.agents.codex_config();
     let profile =
         format!("[permissions.own]\nextends = ':workspace'\nfilesystem = {{ {private:?} = 'deny' }}");
     let text = format!("default_permissions = 'own'\n{}\n{profile}\n", fs::read_to_string(&config).unwrap());

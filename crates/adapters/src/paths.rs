@@ -61,6 +61,16 @@ pub fn resolve(path: &Path) -> Option<PathBuf> {
     rest.components().all(|part| matches!(part, Component::Normal(_))).then_some(real)
 }
 
+/// Whether `path` is a directory, and neither it nor any directory on the way to it is a link.
+pub(crate) fn is_real_directory(path: &Path) -> bool {
+    dunce::canonicalize(path).is_ok_and(|real| real == path && real.is_dir())
+}
+
+/// Whether no link is on the way to `path`. Workers can write to a lane's directory, so no link in it is trusted.
+pub(crate) fn has_real_parent(path: &Path) -> bool {
+    path.parent().is_some_and(is_real_directory)
+}
+
 /// What is in a directory, if there is one.
 pub fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path())

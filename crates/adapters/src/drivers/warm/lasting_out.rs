@@ -13,7 +13,10 @@ use std::{
 
 use laneway_core::job::layout;
 
-use crate::{os, paths};
+use crate::{
+    os,
+    paths::{self, has_real_parent, is_real_directory},
+};
 
 /// The way from a job's directory to its lane's.
 const TO_LANE: &str = "../..";
@@ -75,7 +78,7 @@ impl LastingOut {
     pub fn end_turn(&mut self) {
         if let Some(out) = self.lent_by.take() {
             Self::give_back(&out);
-            if self.path.parent().is_some_and(is_real_directory) {
+            if has_real_parent(&self.path) {
                 self.empty_inode = make_empty(&self.path).ok();
             }
         }
@@ -117,15 +120,7 @@ fn real_lane(out: &Path) -> io::Result<PathBuf> {
 fn real_place(out: &Path) -> io::Result<PathBuf> {
     let name = layout::lane_around(out).and_then(|lane| out.strip_prefix(lane).ok());
     let place = real_lane(out)?.join(name.ok_or(io::ErrorKind::InvalidInput)?);
-    if place.parent().is_some_and(is_real_directory) {
-        Ok(place)
-    } else {
-        Err(io::ErrorKind::NotADirectory.into())
-    }
-}
-
-fn is_real_directory(path: &Path) -> bool {
-    dunce::canonicalize(path).is_ok_and(|real| real == path && real.is_dir())
+    if has_real_parent(&place) { Ok(place) } else { Err(io::ErrorKind::NotADirectory.into()) }
 }
 
 /// Gives the new directory's inode.

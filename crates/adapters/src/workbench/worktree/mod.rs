@@ -29,7 +29,7 @@ pub(super) use self::{
     survey::{Survey, accept_around},
 };
 use super::{blocking, checkout::Checkout, git::Git};
-use crate::{home::Home, os};
+use crate::{home::Home, os, paths::has_real_parent};
 
 /// The refs of a worktree. They keep git from collecting its commits.
 #[derive(Clone, Copy)]
@@ -183,9 +183,4 @@ fn link(name: &Path, files: &Path) -> io::Result<()> {
     }
     let _ = fs::remove_file(name);
     os::files::symlink(files, name)
-}
-
-/// Workers can write to a lane's directory, so no link in it is trusted.
-fn has_real_parent(path: &Path) -> bool {
-    path.parent().is_some_and(|parent| dunce::canonicalize(parent).is_ok_and(|real| real == parent))
 }

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     files,
     home::Home,
+    paths::has_real_parent,
     workbench::{delete_later, lock_now},
 };
 
@@ -88,7 +89,7 @@ impl Slot {
         let spares = Self::all(home, worktree).filter(|slot| slot.state.owner.is_none()).count();
         if worktree.pool.is_some() && spares < SPARES {
             for path in std::mem::take(&mut self.state).env_files.iter().map(|name| self.files.join(name)) {
-                if super::has_real_parent(&path) {
+                if has_real_parent(&path) {
                     let _ = fs::remove_file(path);
                 }
             }
