@@ -39,9 +39,11 @@ impl Snapshot {
         assert!(differences.is_empty(), "the upgraded home differs:\n{}", differences.join("\n"));
     }
 
-    /// Imports the old binary's export into an empty home that has the config of `source`.
+    /// Imports the old binary's export into an empty home that has the config and the user of `source`.
     pub fn assert_export_imports(&self, source: &Home) {
-        let home = Home::with_binary(Path::new(LANEWAY));
+        let mut home = Home::with_binary(Path::new(LANEWAY));
+        // A plan's reading belongs to an account, which is in the user's directory.
+        home.sandbox.env.insert("HOME".into(), source.sandbox.env["HOME"].clone());
         // Showing a job reads its open worktree.
         home.sandbox.provide(&["git"]);
         home.sandbox.write("home/config.json", source.sandbox.read("home/config.json"));
@@ -55,6 +57,10 @@ impl Snapshot {
         {
             job.as_object_mut().unwrap().retain(|field, _| !SET_BY_IMPORT.contains(&field.as_str()));
             job["status"] = json!("retryable");
+            // Only a job that has ended has a summary of its worktree.
+            if let Some(worktree) = job["worktree"].as_object_mut() {
+                worktree.remove("summary");
+            }
         }
         let differences = differences(&expected, &shown(&home));
         assert!(differences.is_empty(), "the imported home differs:\n{}", differences.join("\n"));
