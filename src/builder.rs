@@ -4,12 +4,15 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use laneway_actors::{Ports, Supervisor};
 use laneway_adapters::{
-    config_file::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
+    config::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
     ledger_files::LedgerFiles, logs::LogFiles, process_env, remote::Machines, store::SledStore,
-    workbench::LocalWorkbench,
+    workdir::LocalWorkdirs,
 };
 use laneway_core::{
-    Error, ProductId, authority::Caller, driver::Driver, environment::Vars, ports::Store, task::Origin,
+    Error, ProductId,
+    base::caller::Caller,
+    model::{environment::Vars, origin::Origin},
+    ports::{Store, driver::Driver},
 };
 
 use crate::Runtime;
@@ -95,7 +98,7 @@ impl Builder {
             files: Arc::new(LocalFiles::new(home.clone(), env.clone())),
             ledgers: Arc::new(LedgerFiles),
             logs: Arc::new(LogFiles::new(&home)),
-            workbench: Arc::new(LocalWorkbench::new(home.clone())),
+            workdirs: Arc::new(LocalWorkdirs::new(home.clone())),
         };
         let supervisor = Supervisor::start(ports, &env).await?;
         Ok(Runtime { supervisor, origin: Origin { caller: Caller::Person, cwd, env: env.into() }, sled })

@@ -21,26 +21,32 @@ mod builder;
 pub mod cli;
 mod runtime;
 
-pub use laneway_actors::{Finished, Pruned};
+pub use laneway_actors::{ClosedWorktree, Pruned};
 pub use laneway_core::{
     Authority, Entry, Error, Event, Failure, FailureKind, JobId, LaneId, ProductId, Status, Timestamp,
-    callback::{Asked, Reported},
-    change::Change,
-    check::{Evidence, Verdict},
-    config::ConfigError,
-    driver::Tuning,
-    event::{End, Ending, Progress, Report, Usage},
-    id::BadId,
-    keeper::SteerRefusal,
-    ladder::Wish,
+    base::{
+        error::{ConfigError, SteerRefusal},
+        id::BadId,
+    },
+    model::{
+        attempt::{AttemptEnd, AttemptSummary, Ending, Progress},
+        callback::{WorkerQuestion, WorkerReport},
+        changes::{CapturedFiles, Change},
+        check::{Evidence, Verdict},
+        damage::{Damage, DamagedRecord, Losses, Repair},
+        event::Usage,
+        ladder::RouteRequest,
+        quota::Consent,
+        report::ReportKind,
+        task::Task,
+        turn::ModelOptions,
+        worktree::WorktreeState,
+    },
     ports::Cursor,
-    quota::Consent,
-    records::{Damage, DamagedRecord, Losses, Repair},
-    stats::Tally,
-    supa::mail::LetterKind,
-    task::Task,
-    view::{Filter, JobView as Job, LaneState, LaneView as Lane, QuotaView as Quota},
-    worktree::{Capture, Fate, WorktreeView as Worktree},
+    rules::stats::DailyStats,
+    view::{
+        Filter, JobView as Job, LaneState, LaneView as Lane, QuotaView as Quota, WorktreeView as Worktree,
+    },
 };
 
 pub use self::{builder::Builder, runtime::Runtime};
@@ -49,9 +55,12 @@ pub use self::{builder::Builder, runtime::Runtime};
 pub mod driver {
     pub use async_trait::async_trait;
     pub use laneway_core::{
-        driver::{Abilities, Control, Driver, Exchange, Launch, Link, McpServer, Outcome, Turn, Worker},
-        environment::Vars,
-        quota::{Credits, Reading, Window},
+        model::{
+            environment::Vars,
+            quota::{Credits, QuotaReading, Window},
+            turn::{Exchange, Outcome, Turn},
+        },
+        ports::driver::{Abilities, Control, Driver, Launch, Link, McpServer, Worker},
     };
 }
 

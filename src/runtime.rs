@@ -4,11 +4,11 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use laneway_actors::Supervisor;
 use laneway_adapters::store::SledStore;
-use laneway_core::task::Origin;
+use laneway_core::model::origin::Origin;
 
 use crate::{
-    Builder, Consent, Cursor, Damage, Entry, Error, Filter, Finished, Job, JobId, Lane, Pruned, Quota, Tally,
-    Task,
+    Builder, ClosedWorktree, Consent, Cursor, DailyStats, Damage, Entry, Error, Filter, Job, JobId, Lane,
+    Pruned, Quota, Task,
 };
 
 /// Laneway, running inside your process on a home that it has to itself. Clones share it.
@@ -100,12 +100,12 @@ impl Runtime {
 
     /// Writes a job's worktree to the checkout, and deletes it. An [`Error::Conflict`] has changed nothing, and
     /// [`Self::rebase`] is the way out. Work that its checks refuted is refused, with [`Error::Refuted`].
-    pub async fn apply(&self, job: JobId) -> Result<Finished, Error> {
+    pub async fn apply(&self, job: JobId) -> Result<ClosedWorktree, Error> {
         self.supervisor.apply(&self.origin, job).await
     }
 
     /// Applies a job's worktree whatever its checks found.
-    pub async fn apply_anyway(&self, job: JobId) -> Result<Finished, Error> {
+    pub async fn apply_anyway(&self, job: JobId) -> Result<ClosedWorktree, Error> {
         self.supervisor.apply_anyway(&self.origin, job).await
     }
 
@@ -122,7 +122,7 @@ impl Runtime {
     }
 
     /// Deletes a job's worktree with all that is in it.
-    pub async fn discard(&self, job: JobId) -> Result<Finished, Error> {
+    pub async fn discard(&self, job: JobId) -> Result<ClosedWorktree, Error> {
         self.supervisor.discard(&self.origin, job).await
     }
 
@@ -153,7 +153,7 @@ impl Runtime {
     }
 
     /// The totals of the jobs that have ended, by day and lane.
-    pub fn stats(&self) -> Result<Vec<Tally>, Error> {
+    pub fn stats(&self) -> Result<Vec<DailyStats>, Error> {
         self.supervisor.stats()
     }
 

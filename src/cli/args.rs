@@ -2,9 +2,9 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use super::ladder::{LadderCommand, WishOptions};
+use super::ladder::{LadderCommand, RouteOptions};
 use clap::{Parser, Subcommand, builder::PossibleValuesParser, builder::TypedValueParser};
-use laneway_core::{Authority, JobId, LaneId, Status, network::Host};
+use laneway_core::{Authority, JobId, LaneId, Status, model::network::Host};
 
 /// Hands long tasks to coding agents, and makes sure that they come back.
 #[derive(Parser)]
@@ -171,7 +171,7 @@ pub(super) struct Run {
     #[arg(long = "lane", value_name = "LANE", conflicts_with_all = ["difficulty", "route"])]
     pub lanes: Vec<String>,
     #[command(flatten)]
-    pub wish: WishOptions,
+    pub wish: RouteOptions,
     /// The directory to work in
     #[arg(long, value_name = "DIR", default_value = ".")]
     pub cwd: PathBuf,

@@ -5,11 +5,11 @@ use std::{
     process::ExitCode,
 };
 
-use laneway_adapters::{holds::Held, keeper::lineage, os};
+use laneway_adapters::{holds::AttachLocks, keeper::ancestry, os};
 use laneway_binding::protocol::Request;
 use laneway_core::{
     Error, JobId, Status,
-    attach::{self, Handover},
+    rules::attach::{self, TerminalCommand},
     view::{Filter, JobView},
 };
 
@@ -17,7 +17,7 @@ use super::{Cli, Outcome};
 
 impl Cli {
     pub(super) async fn attach(mut self, job: JobId) -> Outcome {
-        if lineage::is_inside_worker() {
+        if ancestry::is_inside_worker() {
             return Err(attach::only_a_person().into());
         }
         if !(io::stdin().is_terminal() && io::stdout().is_terminal()) {
@@ -26,7 +26,7 @@ impl Cli {
             return Err(Error::Usage(advice).into());
         }
         let JobView { lane, .. } = self.daemon.call(&Request::Job { job }).await?;
-        let _held = Held::take(self.daemon.home(), &lane, job)?;
+        let _held = AttachLocks::take(self.daemon.home(), &lane, job)?;
 
         let running = Filter { lane: Some(lane.clone()), status: Some(Status::Running), ..Filter::default() };
         for JobView { id, .. } in self.daemon.call::<Vec<_>>(&Request::Jobs(running)).await? {
@@ -34,7 +34,8 @@ impl Cli {
                 "Waiting for {id}, which lane `{lane}` is running. `laneway cancel {id}` ends it, and Ctrl-C gives up."
             ));
         }
-        let Handover { label, program, args, env, cwd } = self.daemon.call(&Request::Attach { job }).await?;
+        let TerminalCommand { label, program, args, env, cwd } =
+            self.daemon.call(&Request::Attach { job }).await?;
         self.out
             .remark(&format!("Opening {label} in {}. Lane `{lane}` waits until you quit.", cwd.display()));
         // The holds need no daemon, so it may leave.

@@ -14,7 +14,7 @@ use laneway_binding::{
     client::{CallError, Client},
     protocol::{DaemonStatus, PROTOCOL, Request},
 };
-use laneway_core::{environment::Vars, records::Damage};
+use laneway_core::model::{damage::Damage, environment::Vars};
 use serde::{
     Serialize,
     de::{DeserializeOwned, IgnoredAny},
@@ -22,7 +22,7 @@ use serde::{
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{Cli, Outcome, Problem, damage::Told};
+use super::{Cli, Outcome, Problem, damage::ShownDamage};
 
 /// A request is given up when this many daemons in a row die on it at once.
 const SUDDEN_DEATHS: usize = 20;
@@ -33,7 +33,7 @@ pub(super) struct Daemon {
     env: Vars,
     client: Option<Client<Stream>>,
     /// `None` until the daemon has been asked about damage.
-    told: Option<Told>,
+    told: Option<ShownDamage>,
 }
 
 pub(super) fn socket(home: &Home) -> Socket {

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use laneway_core::records::Damage;
+use laneway_core::model::damage::Damage;
 
 use super::output::Output;
 
 /// The findings that a command has printed.
 #[derive(Default)]
-pub(super) struct Told(BTreeSet<String>);
+pub(super) struct ShownDamage(BTreeSet<String>);
 
-impl Told {
+impl ShownDamage {
     /// Prints the findings that are new, on stderr.
     pub fn tell(&mut self, damage: &Damage) {
         for line in damage.to_string().lines().filter(|line| self.0.insert((*line).to_owned())) {

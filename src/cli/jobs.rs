@@ -7,15 +7,12 @@ use std::{
 };
 
 use indicatif::{ProgressBar, ProgressStyle};
-use laneway_binding::protocol::{LogPage, Request};
+use laneway_binding::protocol::{LogEntries, Request};
 use laneway_core::{
     Entry, Error, JobId, LaneId, Status,
-    driver::Tuning,
-    encoding, limits,
+    base::{encoding, limits, text::one_line},
+    model::{quota::Consent, task::Task, turn::ModelOptions},
     ports::Cursor,
-    quota::Consent,
-    task::Task,
-    text::one_line,
     view::{Filter, JobView},
 };
 
@@ -163,7 +160,7 @@ impl Cli {
     ) -> Result<(), Problem> {
         let mut cursor = Cursor::default();
         loop {
-            let page: LogPage = self.daemon.call(&Request::Log { job, cursor, follow }).await?;
+            let page: LogEntries = self.daemon.call(&Request::Log { job, cursor, follow }).await?;
             if page.entries.is_empty() {
                 return Ok(());
             }
@@ -225,7 +222,7 @@ impl JobOptions {
             repairs: self.repairs,
             worktree: self.worktree,
             timeout: self.timeout,
-            tuning: Tuning { model: self.model, effort: self.effort, speed: self.speed },
+            tuning: ModelOptions { model: self.model, effort: self.effort, speed: self.speed },
             authority: self.authority,
             allow_net: self.allow_net,
             allow_read: self.allow_read,

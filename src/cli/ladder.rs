@@ -3,12 +3,12 @@
 use clap::Subcommand;
 use laneway_binding::protocol::Request;
 use laneway_core::{
-    config::{TierChange, TierEdit},
-    ladder::{
-        Choice, Wish,
-        view::{Probe, Scan, TierView},
+    base::text::listed,
+    model::{
+        config::{TierChange, TierEdit},
+        ladder::{RouteChoice, RouteRequest},
     },
-    text::listed,
+    view::{ModelList, Probe, TierView},
 };
 use serde_json::json;
 
@@ -49,7 +49,7 @@ pub(super) enum LadderCommand {
         scope: Scope,
     },
     /// Say where a task would go, and why. This costs nothing
-    Route(WishOptions),
+    Route(RouteOptions),
     /// Lift the mark or the cool-down of a tier, or of all, without testing it
     Clear { id: Option<String> },
     /// Make one real call of a tier. An answer lifts its mark
@@ -109,7 +109,7 @@ pub(super) struct Scope {
 }
 
 #[derive(clap::Args)]
-pub(super) struct WishOptions {
+pub(super) struct RouteOptions {
     /// Have the ladder choose the product and model, for a task this hard
     #[arg(long, value_name = "1-10", value_parser = clap::value_parser!(u8).range(1..=10))]
     difficulty: Option<u8>,
@@ -137,8 +137,9 @@ impl Cli {
             }
             LadderCommand::Clear { id } => Request::ClearTiers { id },
             LadderCommand::Route(options) => {
-                let wish = Option::from(options).unwrap_or(Wish { difficulty: Some(5), ..Wish::default() });
-                return self.report(&Request::DryRun(wish), Choice::to_string).await;
+                let wish = Option::from(options)
+                    .unwrap_or(RouteRequest { difficulty: Some(5), ..RouteRequest::default() });
+                return self.report(&Request::DryRun(wish), RouteChoice::to_string).await;
             }
             LadderCommand::Scan => return self.models(None, true).await,
             LadderCommand::Retry { id } => {
@@ -176,9 +177,9 @@ impl TierOptions {
     }
 }
 
-impl From<WishOptions> for Option<Wish> {
-    fn from(WishOptions { difficulty, route, needs }: WishOptions) -> Self {
-        (difficulty.is_some() || route.is_some()).then_some(Wish { difficulty, tier: route, needs })
+impl From<RouteOptions> for Option<RouteRequest> {
+    fn from(RouteOptions { difficulty, route, needs }: RouteOptions) -> Self {
+        (difficulty.is_some() || route.is_some()).then_some(RouteRequest { difficulty, tier: route, needs })
     }
 }
 
@@ -190,11 +191,11 @@ fn tiers(tiers: &[TierView]) -> String {
     render::table(headings.each_ref().map(String::as_str), tiers.iter().map(TierView::cells))
 }
 
-pub(super) fn models(scans: &[Scan]) -> String {
+pub(super) fn models(scans: &[ModelList]) -> String {
     if scans.iter().all(|scan| scan.models.is_empty() && scan.error.is_none()) {
         return "No installed product lists its models.".into();
     }
-    let rows = scans.iter().flat_map(|Scan { product, models, error }| {
+    let rows = scans.iter().flat_map(|ModelList { product, models, error }| {
         let models =
             models.iter().map(|model| [product.to_string(), model.id.clone(), listed(&model.efforts)]);
         models.chain(error.iter().map(|error| [product.to_string(), "-".into(), error.clone()]))

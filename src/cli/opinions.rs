@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use laneway_binding::protocol::Request;
-use laneway_core::{task::Task, text::listed, view::JobView};
+use laneway_core::{base::text::listed, model::task::Task, view::JobView};
 
 use super::{Cli, Outcome, Problem, exit_code, jobs::INTERRUPTED, render};
 

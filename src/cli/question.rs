@@ -8,7 +8,7 @@ use std::{
 
 use indicatif::{MultiProgress, ProgressDrawTarget};
 use laneway_binding::protocol::Request;
-use laneway_core::{JobId, callback::Asked, encoding, view::JobView};
+use laneway_core::{JobId, base::encoding, model::callback::WorkerQuestion, view::JobView};
 use tokio::sync::{
     Mutex,
     mpsc::{UnboundedReceiver, unbounded_channel},
@@ -37,7 +37,7 @@ impl Cli {
             }
             seen = now.question;
             let Some(asked) = &seen else { continue };
-            let wait = laneway_core::time::span(asked.until.since(laneway_actors::now()));
+            let wait = laneway_core::base::time::span(asked.until.since(laneway_actors::now()));
             let question = format!("{job} asks, and waits {wait} for an answer:\n\n{}\n", asked.text.trim());
             if can_prompt {
                 let mut keyboard = KEYBOARD.lock().await;
@@ -58,7 +58,7 @@ impl Cli {
     async fn prompt(
         &mut self,
         job: JobId,
-        asked: &Asked,
+        asked: &WorkerQuestion,
         keyboard: &mut UnboundedReceiver<String>,
     ) -> Result<(), Problem> {
         write!(io::stderr(), "Your answer: ")?;

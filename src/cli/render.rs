@@ -3,17 +3,21 @@
 use std::{path::Path, time::Duration};
 
 use comfy_table::{ContentArrangement, Table, presets};
-use laneway_actors::{Trial, now};
+use laneway_actors::{CheckResults, now};
 use laneway_core::{
     Entry, Event, FailureKind, Status,
-    check::{self, Evidence, Verdict},
-    event::Ending,
-    limits,
-    stats::Tally,
-    text::{clip_middle, listed, one_line},
-    time::span,
-    view::{Checkup, JobView, LaneView, QuotaView},
-    worktree::Fate,
+    base::{
+        limits,
+        text::{clip_middle, listed, one_line},
+        time::span,
+    },
+    model::{
+        attempt::Ending,
+        check::{self, Evidence, Verdict},
+        worktree::WorktreeState,
+    },
+    rules::stats::DailyStats,
+    view::{JobView, LaneView, ProductStatus, QuotaView},
 };
 
 pub(super) fn status(job: &JobView) -> String {
@@ -36,7 +40,7 @@ pub(super) fn verdict(job: &JobView) -> String {
 }
 
 /// What checks found in a fresh worktree.
-pub(super) fn trial(trial: &Trial) -> String {
+pub(super) fn trial(trial: &CheckResults) -> String {
     let one = |check: &Evidence| {
         let Evidence { name, passed, outcome, remedy, .. } = check;
         let finding = match remedy {
@@ -62,8 +66,10 @@ fn output(check: &Evidence) -> Option<String> {
 
 fn next_step(job: &JobView) -> Option<String> {
     let id = job.id;
-    let open =
-        job.worktree.as_ref().filter(|worktree| worktree.state == Fate::Open && !worktree.files.is_empty());
+    let open = job
+        .worktree
+        .as_ref()
+        .filter(|worktree| worktree.state == WorktreeState::Open && !worktree.files.is_empty());
     Some(match open {
         _ if !job.ended => return None,
         _ if job.failure_kind == Some(FailureKind::CannotCheck) => format!(
@@ -216,43 +222,43 @@ pub(super) fn quota(plans: &[QuotaView]) -> String {
     table(["PRODUCT", "PLAN"], plans.iter().map(|plan| [plan.name(), plan.summary.clone()]))
 }
 
-pub(super) fn stats(tallies: &[Tally]) -> String {
-    if tallies.is_empty() {
+pub(super) fn stats(all_stats: &[DailyStats]) -> String {
+    if all_stats.is_empty() {
         return "No job has ended yet.".into();
     }
-    let row = |tally: &Tally| {
+    let row = |daily_stats: &DailyStats| {
         [
-            tally.day.clone(),
-            tally.lane.to_string(),
-            listed(tally.statuses.iter().map(|(status, count)| format!("{count} {status}"))),
-            span(Duration::from_millis(tally.worked_ms)),
-            tally.usage.input_tokens.to_string(),
-            tally.usage.output_tokens.to_string(),
-            or_dash(tally.usage.cost_usd.map(|cost| format!("${cost:.4}"))),
-            or_dash((tally.credits_spent > 0.0).then(|| format!("{:.2}", tally.credits_spent))),
+            daily_stats.day.clone(),
+            daily_stats.lane.to_string(),
+            listed(daily_stats.statuses.iter().map(|(status, count)| format!("{count} {status}"))),
+            span(Duration::from_millis(daily_stats.worked_ms)),
+            daily_stats.usage.input_tokens.to_string(),
+            daily_stats.usage.output_tokens.to_string(),
+            or_dash(daily_stats.usage.cost_usd.map(|cost| format!("${cost:.4}"))),
+            or_dash((daily_stats.credits_spent > 0.0).then(|| format!("{:.2}", daily_stats.credits_spent))),
         ]
     };
     table(
         ["DAY (UTC)", "LANE", "JOBS", "TIME", "TOKENS IN", "TOKENS OUT", "LIST PRICE", "CREDITS"],
-        tallies.iter().map(row),
+        all_stats.iter().map(row),
     )
 }
 
-pub(super) fn doctor(config: &Path, products: &[Checkup]) -> String {
+pub(super) fn doctor(config: &Path, products: &[ProductStatus]) -> String {
     let yes_no = |fact: bool| if fact { "yes" } else { "no" };
-    let row = |checkup: &Checkup| {
-        let known = |fact: Option<bool>| or_dash(fact.filter(|_| checkup.path.is_some()).map(yes_no));
+    let row = |product_status: &ProductStatus| {
+        let known = |fact: Option<bool>| or_dash(fact.filter(|_| product_status.path.is_some()).map(yes_no));
         [
-            checkup.product.to_string(),
-            checkup.path.as_ref().map_or("no".into(), |path| path.display().to_string()),
-            or_dash(checkup.version.as_ref()),
-            known(checkup.signed_in),
-            known(Some(checkup.confined)),
+            product_status.product.to_string(),
+            product_status.path.as_ref().map_or("no".into(), |path| path.display().to_string()),
+            or_dash(product_status.version.as_ref()),
+            known(product_status.signed_in),
+            known(Some(product_status.confined)),
         ]
     };
-    let problems = products
-        .iter()
-        .flat_map(|checkup| checkup.problems.iter().map(|text| format!("\n{}: {text}", checkup.product)));
+    let problems = products.iter().flat_map(|product_status| {
+        product_status.problems.iter().map(|text| format!("\n{}: {text}", product_status.product))
+    });
     format!(
         "Config: {}{}\n\n{}\n{}",
         config.display(),

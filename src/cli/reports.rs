@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use laneway_binding::protocol::Request;
-use laneway_core::{records::Damage, view::Checkup};
+use laneway_core::{model::damage::Damage, view::ProductStatus};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Cli, Outcome, exit_code, render};
@@ -22,13 +22,13 @@ impl Cli {
     }
 
     pub(super) async fn stats(self) -> Outcome {
-        self.report(&Request::Stats, |tallies: &Vec<_>| render::stats(tallies)).await
+        self.report(&Request::Stats, |all_stats: &Vec<_>| render::stats(all_stats)).await
     }
 
     /// Succeeds if at least one product can take a job, and the store lacks nothing.
     pub(super) async fn doctor(mut self) -> Outcome {
         let damage: Damage = self.daemon.call(&Request::CheckStore).await?;
-        let products: Vec<Checkup> = self.daemon.call(&Request::Doctor).await?;
+        let products: Vec<ProductStatus> = self.daemon.call(&Request::Doctor).await?;
         let home = self.daemon.home();
         let ready: Vec<_> =
             products.iter().filter(|product| product.is_ready()).map(|product| &product.product).collect();

@@ -17,7 +17,7 @@ use laneway_adapters::{
     socket::{Listener, Startup},
 };
 use laneway_binding::{protocol::PROTOCOL, server::Server};
-use laneway_core::{Error, StoreError, network::Host, ports::Keepers};
+use laneway_core::{Error, StoreError, model::network::Host, ports::Keepers};
 
 use super::{Outcome, Problem, daemon::socket, logging, output::Output};
 use crate::Runtime;
@@ -31,10 +31,10 @@ pub(super) async fn daemon(home: &Home) -> Outcome {
     tracing::info!(pid = std::process::id(), version = env!("CARGO_PKG_VERSION"), "the daemon has started");
     let server = Server::new(runtime.supervisor.clone());
     let accept = async {
-        while let Some(visitor) = listener.accept().await {
+        while let Some(new_client) = listener.accept().await {
             let server = Arc::clone(&server);
             tokio::spawn(async move {
-                if let Some(lines) = visitor.admit(PROTOCOL).await {
+                if let Some(lines) = new_client.admit(PROTOCOL).await {
                     server.serve(lines).await;
                 }
             });

@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
-use laneway_actors::{Finished, Trial};
+use laneway_actors::{CheckResults, ClosedWorktree};
 use laneway_binding::protocol::Request;
-use laneway_core::{JobId, check::Verdict, view::JobView};
+use laneway_core::{JobId, model::check::Verdict, view::JobView};
 use serde_json::json;
 
 use super::{Cli, Outcome, exit_code, jobs::request_id, render};
@@ -23,17 +23,17 @@ impl Cli {
     }
 
     pub(super) async fn try_checks(mut self, checks: Vec<String>) -> Outcome {
-        let trial: Trial = self.daemon.call(&Request::TryChecks { checks }).await?;
+        let trial: CheckResults = self.daemon.call(&Request::TryChecks { checks }).await?;
         self.out.result(&trial, render::trial)?;
         Ok(exit_code(trial.checks.iter().all(|check| check.passed)))
     }
 
     pub(super) async fn apply(self, job: JobId, force: bool) -> Outcome {
-        self.report(&Request::Apply { job, force }, Finished::describe).await
+        self.report(&Request::Apply { job, force }, ClosedWorktree::describe).await
     }
 
     pub(super) async fn discard(self, job: JobId) -> Outcome {
-        self.report(&Request::Discard { job }, Finished::describe).await
+        self.report(&Request::Discard { job }, ClosedWorktree::describe).await
     }
 
     /// Prints the id of the job to apply, and nothing else, on stdout.

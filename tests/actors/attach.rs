@@ -1,13 +1,13 @@
 //! Lanes that a person holds.
 
-use laneway_adapters::holds::Held;
+use laneway_adapters::holds::AttachLocks;
 use laneway_core::{Error, JobId, Status};
 use serde_json::json;
 
 use crate::{family::Family, rig::Rig};
 
 fn hold(rig: &Rig, lane: &str) -> Result<Held, Error> {
-    Held::take(&rig.home, &lane.parse().unwrap(), JobId(1))
+    AttachLocks::take(&rig.home, &lane.parse().unwrap(), JobId(1))
 }
 
 #[tokio::test]

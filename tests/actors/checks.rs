@@ -4,9 +4,8 @@ use std::fs;
 
 use laneway_core::{
     Status,
-    check::Verdict,
-    supa::{mail::LetterKind, pack::Spawn},
-    task::Task,
+    model::{check::Verdict, report::ReportKind, task::Task},
+    prompt::pack::Spawn,
 };
 use serde_json::json;
 
@@ -40,8 +39,8 @@ async fn a_refuted_subagent_repairs_and_then_climbs_without_marking_its_tier() {
     stronger.answer("really");
     assert_eq!(family.rig.wait(job.id).await.verdict, Verdict::Verified);
     assert_eq!(family.conditions().await, ["usable"; 3]);
-    let kinds: Vec<_> = family.letters().iter().map(|letter| letter.kind).collect();
-    assert_eq!(kinds, [LetterKind::Retry, LetterKind::Result]);
+    let kinds: Vec<_> = family.reports().iter().map(|report| report.kind).collect();
+    assert_eq!(kinds, [ReportKind::Retry, ReportKind::Result]);
 }
 
 #[tokio::test]
@@ -54,7 +53,7 @@ async fn a_result_that_stays_refuted_on_the_top_tier_is_reported_as_blocked() {
     let job = family.rig.wait(job.id).await;
     assert_eq!((job.status, job.verdict, job.succeeded()), (Status::Completed, Verdict::Refuted, false));
     assert!(
-        matches!(&family.letters()[..], [letter] if letter.kind == LetterKind::Blocked && letter.text.contains("Refuted"))
+        matches!(&family.reports()[..], [report] if report.kind == ReportKind::Blocked && report.text.contains("Refuted"))
     );
 }
 

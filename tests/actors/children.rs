@@ -4,15 +4,15 @@ use std::fs;
 
 use laneway_core::{
     Authority, Error, FailureKind, Status,
-    id::fingerprint,
-    restart,
-    supa::{
-        ledger::{Draft, Query},
-        mail::LetterKind,
-        pack::Spawn,
+    base::id::fingerprint,
+    model::{
+        ledger::{NoteDraft, Query},
+        report::ReportKind,
         session::{Approval, Nudge, Role},
+        task::Task,
     },
-    task::Task,
+    prompt::pack::Spawn,
+    rules::restart,
 };
 use serde_json::json;
 
@@ -51,7 +51,7 @@ async fn a_pack_has_what_the_parent_chose_and_says_what_was_cut() {
         supervisor
             .note(
                 &family.parent,
-                &Draft { tags: vec![tag.into()], text: text.into(), ..Draft::default() },
+                &NoteDraft { tags: vec![tag.into()], text: text.into(), ..NoteDraft::default() },
                 text,
             )
             .await
@@ -179,7 +179,7 @@ async fn a_child_that_panics_recovers_and_one_that_keeps_panicking_leaves_its_si
     family.rig.store.inject(&format!("live/{}/", sound.lane), Fault::PanicAfter, 1);
     sounds_run.answer("sound");
     assert_eq!(family.rig.wait(sound.id).await.status, Status::Completed);
-    assert_eq!((family.letters().len(), family.rig.store.is_spent()), (1, true));
+    assert_eq!((family.reports().len(), family.rig.store.is_spent()), (1, true));
     family.session.is_idle.send_replace(true);
     assert!(family.session.take().await.text.contains("Reports pending: 1"));
 }
@@ -222,8 +222,8 @@ async fn a_request_within_the_level_is_granted_and_noted_and_one_above_it_goes_u
         Ok(Approval::Pass)
     );
     assert_eq!(
-        family.letters().iter().map(|letter| letter.kind).collect::<Vec<_>>(),
-        [LetterKind::Permission]
+        family.reports().iter().map(|report| report.kind).collect::<Vec<_>>(),
+        [ReportKind::Permission]
     );
     let kinds: Vec<_> = supervisor
         .notes(&child, Query::Last(9))

@@ -3,9 +3,13 @@
 use laneway_actors::Spawned;
 use laneway_core::{
     Authority,
-    ladder::{Condition, Wish},
-    supa::{mail::Letter, pack::Spawn},
-    task::{Origin, Task},
+    model::{
+        ladder::{Condition, RouteRequest},
+        origin::Origin,
+        report::ChildReport,
+        task::Task,
+    },
+    prompt::pack::Spawn,
 };
 use serde_json::{Value, json};
 
@@ -47,7 +51,7 @@ impl Family {
         origin(&self.rig, &run.subagent.session, run.subagent.authority)
     }
 
-    pub fn letters(&self) -> Vec<Letter> {
+    pub fn reports(&self) -> Vec<ChildReport> {
         self.rig.supervisor.peek(&self.parent).unwrap()
     }
 
@@ -72,6 +76,6 @@ impl Family {
 }
 
 pub fn request(difficulty: u8) -> Spawn {
-    let wish = Some(Wish { difficulty: Some(difficulty), ..Wish::default() });
+    let wish = Some(RouteRequest { difficulty: Some(difficulty), ..RouteRequest::default() });
     Spawn { task: Task { wish, ..Task::new("the brief") }, ..Spawn::default() }
 }

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use laneway_core::{
     Authority, Failure, FailureKind,
-    authority::Session as Facts,
-    driver::Outcome,
-    ladder::Route,
-    notice::{Notice, Question},
+    base::caller::Session as Facts,
+    model::{
+        ladder::Route,
+        notice::{ConsentQuestion, Notice},
+        origin::Origin,
+        turn::Outcome,
+    },
     ports::{Host, HostAway, Subagent, SubagentEnd},
-    task::Origin,
 };
 use tokio::sync::{
     mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
@@ -26,7 +28,7 @@ pub struct Session {
     pub is_idle: watch::Sender<bool>,
     /// What its subagents were told during their turns. An interrupt is `None`.
     pub orders: UnboundedReceiver<Option<String>>,
-    pub questions: UnboundedReceiver<(Question, oneshot::Sender<bool>)>,
+    pub questions: UnboundedReceiver<(ConsentQuestion, oneshot::Sender<bool>)>,
     subagents: UnboundedReceiver<Run>,
 }
 
@@ -40,7 +42,7 @@ struct Relay {
     notices: UnboundedSender<(Notice, oneshot::Sender<()>)>,
     is_idle: watch::Receiver<bool>,
     orders: UnboundedSender<Option<String>>,
-    questions: UnboundedSender<(Question, oneshot::Sender<bool>)>,
+    questions: UnboundedSender<(ConsentQuestion, oneshot::Sender<bool>)>,
     subagents: UnboundedSender<Run>,
 }
 
@@ -80,7 +82,7 @@ impl Session {
         notice
     }
 
-    pub async fn answer(&mut self, yes: bool) -> Question {
+    pub async fn answer(&mut self, yes: bool) -> ConsentQuestion {
         let (question, answer) = soon(self.questions.recv()).await.unwrap();
         answer.send(yes).unwrap();
         question
@@ -125,7 +127,7 @@ impl Host for Relay {
         acknowledged.await.map_err(|_| HostAway)
     }
 
-    async fn ask(&self, _: &str, question: &Question) -> Option<bool> {
+    async fn ask(&self, _: &str, question: &ConsentQuestion) -> Option<bool> {
         let (answer, answered) = oneshot::channel();
         self.questions.send((question.clone(), answer)).ok()?;
         answered.await.ok()

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use laneway_core::{Authority, Failure, FailureKind, JobId, Status, quota::Consent, task::Task};
+use laneway_core::{
+    Authority, Failure, FailureKind, JobId, Status,
+    model::{quota::Consent, task::Task},
+};
 use serde_json::json;
 
 use crate::{

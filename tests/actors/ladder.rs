@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use laneway_core::{
     Authority, Error, FailureKind, Status,
+    model::{report::ReportKind, task::Task},
+    prompt::pack::Spawn,
     records::Records,
-    restart,
-    supa::{mail::LetterKind, pack::Spawn},
-    task::Task,
+    rules::restart,
 };
 use serde_json::json;
 
@@ -41,14 +41,14 @@ async fn a_failing_tier_is_retried_marked_and_left_and_the_parent_reads_why() {
         (job.status, job.tier.as_deref(), &job.fallbacks[..]),
         (Status::Completed, Some("mid"), &["big".to_owned()][..])
     );
-    let letters = family.letters();
+    let reports = family.reports();
     assert_eq!(
-        letters.iter().map(|letter| letter.kind).collect::<Vec<_>>(),
-        [LetterKind::Retry, LetterKind::Result]
+        reports.iter().map(|report| report.kind).collect::<Vec<_>>(),
+        [ReportKind::Retry, ReportKind::Result]
     );
     assert!(
-        letters.iter().all(|letter| letter.text.contains("(error: scripted error) and is marked")),
-        "{letters:?}"
+        reports.iter().all(|report| report.text.contains("(error: scripted error) and is marked")),
+        "{reports:?}"
     );
 
     family.restart().await;
@@ -85,7 +85,7 @@ async fn a_move_between_tiers_wakes_nobody() {
     family.session.run().await.fail(FailureKind::Refusal);
     let moved = family.session.run().await;
     let records = Records::new(family.rig.store.clone());
-    assert_eq!((family.letters().len(), records.has_unread("s")), (1, Ok(false)));
+    assert_eq!((family.reports().len(), records.has_unread("s")), (1, Ok(false)));
 
     moved.answer("done");
     family.rig.wait(id).await;
@@ -160,7 +160,7 @@ async fn a_products_tier_has_the_gate_its_own_secrets_and_the_same_inbox() {
     turn.emit(reading(100.0, Duration::from_hours(1), None));
     turn.answer("from the product");
     family.rig.wait(job.id).await;
-    assert!(family.letters()[0].text.contains("from the product"));
+    assert!(family.reports()[0].text.contains("from the product"));
 
     assert_eq!(family.conditions().await, ["cooling", "usable"]);
     assert_eq!(family.spawn(10).await.job.tier.as_deref(), Some("t2"));
@@ -177,7 +177,7 @@ async fn a_pin_is_one_gated_call_for_each_route_and_a_pass_is_reused() {
         turn.answer("ok");
     };
     let (probes, ()) = tokio::join!(supervisor.pin(&person, None, false, "1"), worker);
-    let verdicts = |probes: Vec<laneway_core::ladder::view::Probe>| -> Vec<_> {
+    let verdicts = |probes: Vec<laneway_core::view::Probe>| -> Vec<_> {
         probes.into_iter().map(|p| (p.route, p.job.is_some(), p.ok)).collect()
     };
     assert_eq!(
@@ -213,7 +213,8 @@ async fn a_ladder_that_panics_keeps_its_marks_and_one_that_is_degraded_stops_no_
 async fn a_named_tier_has_no_fallback_and_an_unknown_one_is_refused() {
     let mut family = Family::new(json!({})).await;
     let named = |tier: &str| {
-        let wish = laneway_core::ladder::Wish { tier: Some(tier.into()), ..Default::default() };
+        let wish =
+            laneway_core::model::ladder::RouteRequest { tier: Some(tier.into()), ..Default::default() };
         Spawn { task: Task { wish: Some(wish), ..request(1).task }, ..Spawn::default() }
     };
     let refused = family.rig.supervisor.spawn(&family.parent, named("huge")).await.unwrap_err();

@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use laneway_core::{
-    Error, Event, FailureKind, Status, authority::Caller, driver::Control, event::Usage,
-    keeper::SteerRefusal, task::Task, view::Filter,
+    Error, Event, FailureKind, Status,
+    base::{caller::Caller, error::SteerRefusal},
+    model::{event::Usage, task::Task},
+    ports::driver::Control,
+    view::Filter,
 };
 use serde_json::json;
 
@@ -116,7 +119,7 @@ async fn an_empty_answer_and_a_panicking_driver_fail_only_their_job() {
 }
 
 #[tokio::test]
-async fn usage_is_summed_over_a_jobs_attempts_and_in_its_lanes_tally() {
+async fn usage_is_summed_over_a_jobs_attempts_and_in_its_lanes_daily_stats() {
     let mut rig = Rig::new().await;
     let usage = Usage { input_tokens: 100, cached_input_tokens: 0, output_tokens: 10, cost_usd: Some(0.25) };
     let id = rig.submit("a", "x").await;
@@ -129,8 +132,11 @@ async fn usage_is_summed_over_a_jobs_attempts_and_in_its_lanes_tally() {
 
     let total = Usage { input_tokens: 200, cached_input_tokens: 0, output_tokens: 20, cost_usd: Some(0.5) };
     assert_eq!(rig.wait(id).await.usage, total);
-    let tallies = rig.supervisor.stats().unwrap();
-    assert_eq!(tallies.iter().map(|tally| (tally.jobs, tally.usage)).collect::<Vec<_>>(), [(1, total)]);
+    let all_stats = rig.supervisor.stats().unwrap();
+    assert_eq!(
+        all_stats.iter().map(|daily_stats| (daily_stats.jobs, daily_stats.usage)).collect::<Vec<_>>(),
+        [(1, total)]
+    );
 }
 
 #[tokio::test]

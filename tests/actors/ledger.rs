@@ -3,8 +3,9 @@
 use std::{fs, path::PathBuf};
 
 use laneway_core::{
-    Authority, Error, restart,
-    supa::ledger::{Draft, Query},
+    Authority, Error,
+    model::ledger::{NoteDraft, Query},
+    rules::restart,
 };
 use serde_json::{Value, json};
 
@@ -23,7 +24,7 @@ fn file(family: &Family) -> PathBuf {
 
 async fn write(family: &Family, text: &str, replaces: &[&str]) -> Result<String, Error> {
     let replaces = replaces.iter().map(|id| id.to_string()).collect();
-    let draft = Draft { kind: "note".into(), text: text.into(), replaces, ..Draft::default() };
+    let draft = NoteDraft { kind: "note".into(), text: text.into(), replaces, ..NoteDraft::default() };
     family.rig.supervisor.note(&family.parent, &draft, text).await
 }
 
@@ -95,7 +96,7 @@ async fn compacting_keeps_every_other_line_as_it_is_or_changes_nothing() {
 async fn neither_a_link_nor_a_read_only_session_gets_a_write() {
     let family = Family::new(json!({})).await;
     let reader = origin(&family.rig, "s", Authority::ReadOnly);
-    let draft = Draft { text: "x".into(), ..Draft::default() };
+    let draft = NoteDraft { text: "x".into(), ..NoteDraft::default() };
     assert!(matches!(family.rig.supervisor.note(&reader, &draft, "1").await, Err(Error::Forbidden(_))));
 
     let config = fs::read(family.rig.home.config()).unwrap();

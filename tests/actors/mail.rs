@@ -1,6 +1,10 @@
 //! Reports, and how a parent gets them.
 
-use laneway_core::{Error, restart, supa::mail::LetterKind, task::Origin};
+use laneway_core::{
+    Error,
+    model::{origin::Origin, report::ReportKind},
+    rules::restart,
+};
 use serde_json::json;
 
 use crate::{
@@ -21,7 +25,7 @@ async fn with_children(count: usize) -> (Family, Vec<Origin>, Vec<Run>) {
 }
 
 async fn report(family: &Family, child: &Origin, text: &str) -> Result<String, Error> {
-    family.rig.supervisor.report(child, LetterKind::Progress, text.into(), text).await
+    family.rig.supervisor.report(child, ReportKind::Progress, text.into(), text).await
 }
 
 #[tokio::test]
@@ -77,14 +81,14 @@ async fn reports_can_be_drained_by_id_and_compacted() {
         .await
         .unwrap();
     assert_eq!(
-        family.letters().into_iter().map(|letter| letter.text).collect::<Vec<_>>(),
+        family.reports().into_iter().map(|report| report.text).collect::<Vec<_>>(),
         ["odd ones", "four"]
     );
 
-    supervisor.report(&children[0], LetterKind::Question, "unseen".into(), "5").await.unwrap();
+    supervisor.report(&children[0], ReportKind::Question, "unseen".into(), "5").await.unwrap();
     supervisor.compact_mail(&family.parent, Vec::new(), "the rest".into(), "3").await.unwrap();
     assert_eq!(
-        family.letters().into_iter().map(|letter| letter.text).collect::<Vec<_>>(),
+        family.reports().into_iter().map(|report| report.text).collect::<Vec<_>>(),
         ["the rest", "unseen"]
     );
 }
@@ -95,7 +99,7 @@ async fn an_inbox_past_its_restart_limit_is_degraded_and_keeps_its_mail_while_ot
     report(&family, &children[0], "kept").await.unwrap();
     family.rig.store.inject("mail/", Fault::PanicBefore, restart::LIMIT + 1);
     assert!(matches!(report(&family, &children[0], "poison").await, Err(Error::Degraded { .. })));
-    assert_eq!(family.letters().len(), 1);
+    assert_eq!(family.reports().len(), 1);
     let other = origin(&family.rig, "other", laneway_core::Authority::Workspace);
     assert_eq!(family.rig.supervisor.opt_in(&other, true).await, Ok(()));
 }

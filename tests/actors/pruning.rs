@@ -4,8 +4,8 @@ use std::{collections::BTreeSet, fs, time::Duration};
 
 use laneway_core::{
     Authority,
+    model::task::Task,
     ports::{Direction, Store},
-    task::Task,
 };
 use serde_json::json;
 

@@ -2,18 +2,19 @@
 
 use std::time::Duration;
 
-use laneway_adapters::keeper::hatch;
+use laneway_adapters::keeper::callback_server;
 use laneway_core::{
     Authority, Error, Event, FailureKind, JobId, Status,
-    callback::{Callback, Reported, Response},
-    environment::Vars,
-    limits,
-    ports::Cursor,
-    supa::{
-        ledger::{Draft, Errand, Layout, Query},
-        mail::LetterKind,
+    base::limits,
+    model::{
+        callback::{Callback, Response, WorkerReport},
+        environment::Vars,
+        ledger::{Layout, LedgerRequest, NoteDraft, Query},
+        origin::Origin,
+        report::ReportKind,
+        task::Task,
     },
-    task::{Origin, Task},
+    ports::Cursor,
     view::JobView,
 };
 use serde_json::json;
@@ -35,20 +36,24 @@ impl Bridge {
 
     fn ask(&self, question: &str) -> JoinHandle<Response> {
         let (env, call) = (self.0.clone(), Callback::Question(question.into()));
-        tokio::spawn(async move { soon(hatch::call(&env, call)).await })
+        tokio::spawn(async move { soon(callback_server::call(&env, call)).await })
     }
 
-    async fn report(&self, kind: LetterKind, text: &str) -> Response {
-        soon(hatch::call(&self.0, Callback::Report(Reported { kind, text: text.into() }))).await
+    async fn report(&self, kind: ReportKind, text: &str) -> Response {
+        soon(callback_server::call(&self.0, Callback::Report(WorkerReport { kind, text: text.into() }))).await
     }
 
     async fn note(&self, text: &str) -> Response {
-        let draft = Draft { kind: "finding".into(), text: text.into(), ..Draft::default() };
-        soon(hatch::call(&self.0, Callback::Errand(Errand::Write(draft)))).await
+        let draft = NoteDraft { kind: "finding".into(), text: text.into(), ..NoteDraft::default() };
+        soon(callback_server::call(&self.0, Callback::Ledger(LedgerRequest::Write(draft)))).await
     }
 
     async fn notes(&self) -> Response {
-        soon(hatch::call(&self.0, Callback::Errand(Errand::Show(Query::Last(9), Layout::OldestFirst)))).await
+        soon(callback_server::call(
+            &self.0,
+            Callback::Ledger(LedgerRequest::Show(Query::Last(9), Layout::OldestFirst)),
+        ))
+        .await
     }
 
     fn token(&self) -> &str {
@@ -118,7 +123,7 @@ async fn a_lane_that_crashes_announces_no_question_twice_and_still_takes_the_ans
     let mut rig = Rig::new().await;
     let (owner, mut session) = (origin(&rig, "s", Authority::Workspace), Session::attach(&rig).await);
     let (id, strings, bridge) = start(&mut rig, &owner, task()).await;
-    bridge.report(LetterKind::Blocked, "no network").await.unwrap();
+    bridge.report(ReportKind::Blocked, "no network").await.unwrap();
     assert!(session.take().await.text.contains("no network"));
     let question = bridge.ask("Which port?");
     session.take().await;
@@ -170,21 +175,21 @@ async fn a_question_leaves_time_to_finish_and_goes_with_its_turn() {
 }
 
 #[tokio::test]
-async fn a_child_writes_letters_and_its_parent_supplies_the_answer() {
+async fn a_child_writes_reports_and_its_parent_supplies_the_answer() {
     let tier = json!({ "worker": "puppet" });
     let mut family = Family::new(json!({ "ladder": [tier] })).await;
     let job = family.spawn(1).await.job;
     let strings = family.rig.turn().await;
     let bridge = Bridge::of(&strings);
-    bridge.report(LetterKind::Progress, "half-way").await.unwrap();
+    bridge.report(ReportKind::Progress, "half-way").await.unwrap();
     for name in [job.lane.to_string(), job.id.to_string()] {
         let question = bridge.ask("Which port?");
         asked(&family.rig, job.id).await;
         family.rig.supervisor.supply(&family.parent, &name, "8080", &name).await.unwrap();
         assert!(question.await.unwrap().unwrap().ends_with("8080"));
     }
-    let kinds: Vec<_> = family.letters().iter().map(|letter| letter.kind).collect();
-    assert_eq!(kinds, [LetterKind::Progress, LetterKind::Question, LetterKind::Question]);
+    let kinds: Vec<_> = family.reports().iter().map(|report| report.kind).collect();
+    assert_eq!(kinds, [ReportKind::Progress, ReportKind::Question, ReportKind::Question]);
     assert!(family.session.notices.try_recv().is_err());
 }
 
@@ -194,12 +199,12 @@ async fn progress_is_on_the_job_and_wakes_nobody_and_calls_are_bounded() {
     let (owner, mut session) = (origin(&rig, "s", Authority::Workspace), Session::attach(&rig).await);
     let (id, strings, bridge) = start(&mut rig, &owner, task()).await;
     let long = "x".repeat(limits::CALLBACK_BYTES);
-    assert!(bridge.report(LetterKind::Progress, &long).await.unwrap_err().contains("16 KiB"));
+    assert!(bridge.report(ReportKind::Progress, &long).await.unwrap_err().contains("16 KiB"));
     assert!(bridge.ask(" ").await.unwrap().unwrap_err().contains("empty"));
     for step in 1..=limits::CALLBACKS {
-        bridge.report(LetterKind::Progress, &format!("step {step}")).await.unwrap();
+        bridge.report(ReportKind::Progress, &format!("step {step}")).await.unwrap();
     }
-    assert!(bridge.report(LetterKind::Progress, "more").await.unwrap_err().contains("100 reports"));
+    assert!(bridge.report(ReportKind::Progress, "more").await.unwrap_err().contains("100 reports"));
     rig.until(id, |job| job.report.as_ref().is_some_and(|report| report.text == "step 100")).await;
     strings.answer("done");
     assert_eq!(session.take().await.job, Some((id, Status::Completed)));

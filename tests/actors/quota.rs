@@ -5,8 +5,10 @@ use std::time::Duration;
 use laneway_actors::now;
 use laneway_core::{
     Event, Failure, FailureKind, Status,
-    quota::{Consent, Credits, Reading, Window},
-    task::Task,
+    model::{
+        quota::{Consent, Credits, QuotaReading, Window},
+        task::Task,
+    },
 };
 use serde_json::json;
 
@@ -18,7 +20,7 @@ pub fn reading(used_percent: f64, resets_in: Duration, balance: Option<f64>) -> 
     let windows =
         vec![Window { minutes: 300, used_percent, resets_at: Some(now() + resets_in), ..Window::default() }];
     let credits = Credits { available: balance.is_some(), balance, read_at: None };
-    Event::Quota { reading: Reading { windows, credits, ..Reading::empty(now()) } }
+    Event::Quota { reading: QuotaReading { windows, credits, ..QuotaReading::empty(now()) } }
 }
 
 pub async fn report(rig: &mut Rig, reading: Event) -> laneway_core::JobId {
@@ -143,7 +145,7 @@ async fn a_follow_up_does_not_overtake_its_held_parent_and_the_daemon_stays_for_
 async fn a_reading_from_a_clock_that_was_fast_hides_no_later_one() {
     let mut rig = Rig::new().await;
     let Event::Quota { reading: low } = reading(10.0, HOUR * 2, None) else { unreachable!() };
-    report(&mut rig, Event::Quota { reading: Reading { at: now() + HOUR, ..low } }).await;
+    report(&mut rig, Event::Quota { reading: QuotaReading { at: now() + HOUR, ..low } }).await;
     rig.restart().await;
     report(&mut rig, reading(95.0, HOUR, None)).await;
     let id = rig.submit("a", "x").await;

@@ -1,6 +1,9 @@
 //! What follows when a worker, the machine or a product fails.
 
-use laneway_core::{FailureKind, Status, environment::Vars, task::Task};
+use laneway_core::{
+    FailureKind, Status,
+    model::{environment::Vars, task::Task},
+};
 use serde_json::json;
 
 use crate::rig::Rig;

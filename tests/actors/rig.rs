@@ -5,15 +5,19 @@ use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use laneway_actors::{Ports, Supervisor};
 use laneway_adapters::{
-    config_file::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
-    logs::LogFiles, workbench::LocalWorkbench,
+    config::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
+    logs::LogFiles, workdir::LocalWorkdirs,
 };
 use laneway_core::{
     Event, Failure, FailureKind, JobId, ProductId,
-    authority::Caller,
-    driver::{Abilities, Control, Driver, Launch, Link, Outcome, Turn, Worker},
-    environment::Vars,
-    task::{Origin, Task},
+    base::caller::Caller,
+    model::{
+        environment::Vars,
+        origin::Origin,
+        task::Task,
+        turn::{Outcome, Turn},
+    },
+    ports::driver::{Abilities, Control, Driver, Launch, Link, Worker},
     view::JobView,
 };
 use serde_json::{Value, json};
@@ -149,7 +153,7 @@ async fn open(
         files: Arc::new(LocalFiles::new(home.clone(), Vars::default())),
         ledgers: ledgers.clone(),
         logs: Arc::new(LogFiles::new(home)),
-        workbench: Arc::new(LocalWorkbench::new(home.clone())),
+        workdirs: Arc::new(LocalWorkdirs::new(home.clone())),
     };
     (Supervisor::start(ports, env).await.unwrap(), store)
 }

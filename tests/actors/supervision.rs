@@ -2,10 +2,10 @@
 
 use laneway_core::{
     Error, Status, StoreError,
-    authority::Caller,
+    base::caller::Caller,
+    model::task::Task,
     ports::Cursor,
-    restart,
-    task::Task,
+    rules::restart,
     view::{Filter, LaneState},
 };
 

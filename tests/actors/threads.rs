@@ -1,6 +1,10 @@
 //! Which thread a job works in, and what a thread that has forgotten is told.
 
-use laneway_core::{Event, FailureKind, Status, authority::Caller, driver::Tuning, task::Task};
+use laneway_core::{
+    Event, FailureKind, Status,
+    base::caller::Caller,
+    model::{task::Task, turn::ModelOptions},
+};
 
 use crate::rig::Rig;
 
@@ -12,7 +16,8 @@ fn task() -> Task {
 async fn a_lane_keeps_one_thread_for_each_directory_and_model_across_restarts() {
     let mut rig = Rig::new().await;
     let elsewhere = Task { cwd: Some("logs".into()), ..task() };
-    let other_model = Task { tuning: Tuning { model: Some("big".into()), ..Tuning::default() }, ..task() };
+    let other_model =
+        Task { tuning: ModelOptions { model: Some("big".into()), ..ModelOptions::default() }, ..task() };
     let cases = [(task(), "own"), (elsewhere, "elsewhere"), (other_model, "big")];
     for (task, thread) in cases.clone() {
         assert_eq!(rig.complete(task, thread).await.0.thread, None);
@@ -38,7 +43,7 @@ async fn a_new_session_replaces_the_lanes_thread_and_a_follow_up_still_finds_the
 #[tokio::test]
 async fn a_follow_up_has_its_parents_settings() {
     let mut rig = Rig::new().await;
-    let tuning = Tuning { model: Some("big".into()), effort: Some("high".into()), speed: None };
+    let tuning = ModelOptions { model: Some("big".into()), effort: Some("high".into()), speed: None };
     let (first, parent) = rig.complete(Task { tuning, cwd: Some("logs".into()), ..task() }, "t").await;
     let (second, _) = rig.complete(Task { continues: Some(parent.id), ..task() }, "t").await;
     assert_eq!((second.tuning, second.cwd), (first.tuning, first.cwd));

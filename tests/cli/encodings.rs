@@ -42,7 +42,7 @@ fn a_ledger_keeps_its_notes_through_a_new_one() {
     let mut host =
         Host::attach(&sandbox.path("home"), "mine", &sandbox.path("project"), &sandbox.env).unwrap();
     for (request, ledger) in ["a", "b"].into_iter().zip(saved(r#"{"id":"n-1","text":""#, "\"}\r\n")) {
-        sandbox.write(&format!("project/notes/{}", laneway_core::supa::ledger::FILE), ledger);
+        sandbox.write(&format!("project/notes/{}", laneway_core::model::ledger::FILE), ledger);
         let mut context = |args| host.tool("supa_context", request, args).unwrap()["text"].to_string();
         assert!(context(json!({ "action": "search", "query": "note" })).contains(TEXT));
         assert!(context(json!({ "action": "write", "text": "新的笔记" })).contains("Written as"));

@@ -7,7 +7,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use laneway_core::id::fingerprint;
+use laneway_core::base::id::fingerprint;
 use serde_json::{Value, json};
 
 use crate::{

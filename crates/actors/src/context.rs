@@ -10,10 +10,13 @@ use std::{
 
 use laneway_core::{
     Error, Job, JobId, Status, StoreError,
-    config::{Config, ConfigError, Product},
-    environment::Vars,
+    base::error::ConfigError,
+    model::{
+        config::{Config, Product},
+        environment::Vars,
+        quota::{Account, QuotaReading},
+    },
     ports::Host,
-    quota::{Account, Reading},
     records::{Batch, Records},
 };
 use parking_lot::Mutex;
@@ -42,7 +45,7 @@ pub(crate) struct Context {
     pub changes: Changes,
     /// The host that each session lives in.
     pub hosts: Mutex<HashMap<String, Arc<dyn Host>>>,
-    /// The place of the last letter that each session has peeked at.
+    /// The place of the last report that each session has peeked at.
     pub peeked: Mutex<HashMap<String, u64>>,
     /// Rung when a session has got a host.
     pub host_came: Notify,
@@ -50,7 +53,7 @@ pub(crate) struct Context {
     /// Held for reading from the choice of a job's id until its commit, and for writing by upkeep that a
     /// new job must not overtake.
     pub numbering: tokio::sync::RwLock<()>,
-    /// Held from reading what several lanes share until the commit: the children's tally, or a group of jobs.
+    /// Held from reading what several lanes share until the commit: the children's daily total, or a group of jobs.
     pub shared_records: tokio::sync::Mutex<()>,
     /// Held while the config file is edited.
     pub config_edits: tokio::sync::Mutex<()>,
@@ -106,7 +109,7 @@ impl Context {
     }
 
     /// The account of a worker with `env`, and what is known of its plan, from the product's own files too.
-    pub fn plan(&self, product: &Product, env: &Vars) -> Result<(Account, Option<Reading>), StoreError> {
+    pub fn plan(&self, product: &Product, env: &Vars) -> Result<(Account, Option<QuotaReading>), StoreError> {
         let products = &self.ports.products;
         let account = products.account(product, env);
         let reading = self.products.reading(&product.id, &account, products.quota(product, env))?;

@@ -6,8 +6,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use async_trait::async_trait;
 use laneway_core::{
     Error, ProductId, StoreError,
-    ladder::{Facts, Finding, Health, Ladder, Route, Tier},
-    quota::Account,
+    model::{
+        ladder::{Health, HealthUpdate, Ladder, Route, Tier, TierFacts},
+        quota::Account,
+    },
 };
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 
@@ -20,7 +22,7 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct LadderActor;
 
-pub(crate) struct Learn(Vec<(Route, Finding)>, Reply<()>);
+pub(crate) struct Learn(Vec<(Route, HealthUpdate)>, Reply<()>);
 
 impl Member for LadderActor {
     type Key = ();
@@ -59,7 +61,7 @@ impl Actor for LadderActor {
 }
 
 /// Commits findings about routes.
-pub(crate) async fn learn(context: &Context, findings: &[(Route, Finding)]) -> Result<(), Error> {
+pub(crate) async fn learn(context: &Context, findings: &[(Route, HealthUpdate)]) -> Result<(), Error> {
     registry::ask::<LadderActor, ()>(context, &(), |reply| Learn(findings.to_vec(), reply)).await
 }
 
@@ -78,7 +80,7 @@ pub(crate) fn survey(
         let account = product.and_then(|product| accounts.get(product)).cloned().unwrap_or_default();
         let reading =
             product.filter(|_| is_gated).map(|product| context.products.reading(product, &account, None));
-        let facts = Facts {
+        let facts = TierFacts {
             unavailable: unavailable.get(&tier.id).cloned(),
             stall: product.and_then(|product| context.products.stall(product, &account)),
             reading: reading.transpose()?.flatten().map(|reading| reading.for_models(&tier.route.model)),

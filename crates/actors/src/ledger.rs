@@ -6,9 +6,9 @@ use std::{path::PathBuf, sync::Arc};
 use async_trait::async_trait;
 use laneway_core::{
     AttemptId, Error,
-    id::fingerprint,
+    base::id::fingerprint,
+    model::ledger::{self, FoundNotes, Ledger, LedgerRequest, Note, NoteDraft, Query},
     ports::{Ledgers, Stamp},
-    supa::ledger::{self, Draft, Errand, Found, Ledger, Note, Query},
 };
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 
@@ -35,7 +35,7 @@ pub(crate) struct Place {
 pub(crate) enum Message {
     /// Adds a note in place of those with these ids, and gives its id.
     Write(Note, Vec<String>, Reply<String>),
-    Find(Query, Reply<Found>),
+    Find(Query, Reply<FoundNotes>),
     /// Frees its memory if nobody has used it since the last tick.
     Tick,
 }
@@ -103,14 +103,14 @@ impl Place {
         &self,
         context: &Context,
         author: &str,
-        errand: Errand,
+        ledger_request: LedgerRequest,
         request_id: &str,
     ) -> Result<String, Error> {
-        match errand {
-            Errand::Write(draft) => {
+        match ledger_request {
+            LedgerRequest::Write(draft) => {
                 Ok(format!("Written as {}.", self.write(context, author, &draft, request_id).await?))
             }
-            Errand::Show(query, layout) => Ok(self.find(context, query).await?.render(layout)),
+            LedgerRequest::Show(query, layout) => Ok(self.find(context, query).await?.render(layout)),
         }
     }
 
@@ -119,7 +119,7 @@ impl Place {
         &self,
         context: &Context,
         author: &str,
-        draft: &Draft,
+        draft: &NoteDraft,
         request_id: &str,
     ) -> Result<String, Error> {
         let note = Note::new(draft, author, &fingerprint([request_id]), now())?;
@@ -127,24 +127,24 @@ impl Place {
         registry::ask::<LedgerActor, _>(context, self, write).await
     }
 
-    pub async fn find(&self, context: &Context, query: Query) -> Result<Found, Error> {
+    pub async fn find(&self, context: &Context, query: Query) -> Result<FoundNotes, Error> {
         registry::ask::<LedgerActor, _>(context, self, |reply| Message::Find(query.clone(), reply)).await
     }
 }
 
-/// Runs the errand numbered `id` for the worker of `attempt`.
+/// Runs the ledger request numbered `id` for the worker of `attempt`.
 pub(crate) async fn for_worker(
     context: &Context,
     attempt: AttemptId,
     id: u64,
-    errand: Errand,
+    ledger_request: LedgerRequest,
 ) -> Result<String, Error> {
     let (config, job) = (context.working_config()?, context.records.job(attempt.job)?.ok_or(Error::Stopped)?);
     let place = Place {
-        workspace: job.ledger_for(&errand, &config.supa)?,
+        workspace: job.ledger_for(&ledger_request, &config.supa)?,
         file: config.supa.ledger_dir.join(ledger::FILE),
     };
-    place.run(context, &job.id.to_string(), errand, &format!("{attempt}.{id}")).await
+    place.run(context, &job.id.to_string(), ledger_request, &format!("{attempt}.{id}")).await
 }
 
 impl State {

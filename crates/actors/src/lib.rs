@@ -33,12 +33,11 @@ use std::sync::Arc;
 
 use laneway_core::{
     Error, Timestamp,
-    inspection::Workbench,
-    ports::{Files, Keepers, Ledgers, Logs, Products, Settings, Store},
+    ports::{Files, Keepers, Ledgers, Logs, Products, Settings, Store, Workdirs},
 };
 
 pub use self::{
-    api::{Finished, Pruned, Spawned, Supervisor, Trial},
+    api::{CheckResults, ClosedWorktree, Pruned, Spawned, Supervisor},
     inbox::Drained,
 };
 
@@ -53,7 +52,7 @@ pub struct Ports {
     pub files: Arc<dyn Files>,
     pub ledgers: Arc<dyn Ledgers>,
     pub logs: Arc<dyn Logs>,
-    pub workbench: Arc<dyn Workbench>,
+    pub workdirs: Arc<dyn Workdirs>,
 }
 
 /// The wall clock.

@@ -7,8 +7,10 @@ use std::{
 
 use laneway_core::{
     Failure, ProductId, StoreError, Timestamp,
-    config::Product,
-    quota::{Account, Reading},
+    model::{
+        config::Product,
+        quota::{Account, QuotaReading},
+    },
     records::Records,
     view::Model,
 };
@@ -35,7 +37,7 @@ struct Entry {
     /// By the account's profile, since signing in changes its payer.
     stalls: HashMap<String, Stall>,
     /// By the account's payer.
-    readings: HashMap<String, Option<Reading>>,
+    readings: HashMap<String, Option<QuotaReading>>,
     models: Option<Listing>,
     /// Whether it said that it is signed out, and when.
     signed_out: Option<(bool, Timestamp)>,
@@ -83,7 +85,7 @@ impl ProductBoard {
     }
 
     /// Lets the next job try the product at once, unless it refused within the last `rest`. Says whether it will.
-    pub fn hasten(&self, product: &ProductId, rest: Duration) -> bool {
+    pub fn retry_now(&self, product: &ProductId, rest: Duration) -> bool {
         self.with(product, |entry| {
             let mut is_hastened = false;
             for stall in entry.stalls.values_mut().filter(|stall| now().since(stall.at) >= rest) {
@@ -103,16 +105,16 @@ impl ProductBoard {
         &self,
         product: &ProductId,
         account: &Account,
-        news: Option<Reading>,
-    ) -> Result<Option<Reading>, StoreError> {
+        news: Option<QuotaReading>,
+    ) -> Result<Option<QuotaReading>, StoreError> {
         self.with(product, |entry| {
             let known = match entry.readings.entry(account.payer.clone()) {
                 hash_map::Entry::Occupied(known) => known.into_mut(),
                 hash_map::Entry::Vacant(place) => place.insert(self.records.reading(product, account)?),
             };
             if let Some(news) = news {
-                let known = known.get_or_insert_with(|| Reading::empty(Timestamp(0)));
-                known.merge(Reading { models: Vec::new(), ..news }, now());
+                let known = known.get_or_insert_with(|| QuotaReading::empty(Timestamp(0)));
+                known.merge(QuotaReading { models: Vec::new(), ..news }, now());
             }
             Ok(known.clone())
         })

@@ -6,7 +6,7 @@ use std::{collections::HashMap, hash::Hash, marker::PhantomData, sync::Arc, time
 use async_trait::async_trait;
 use laneway_core::{
     Error, StoreError,
-    restart::{Crashes, Recovery, WINDOW},
+    rules::restart::{Crashes, Recovery, WINDOW},
 };
 use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
 use tokio::sync::oneshot;

@@ -7,7 +7,7 @@ use std::{
 
 use laneway_core::{
     Job, JobId,
-    environment::{Environment, Vars},
+    model::environment::{Environment, Vars},
 };
 use parking_lot::Mutex;
 

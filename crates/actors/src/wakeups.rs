@@ -24,7 +24,7 @@ struct State {
 pub(crate) struct Round {
     number: u64,
     /// Nothing starts until this is set, so that whoever started the tree can first cancel what is queued.
-    pub is_released: bool,
+    pub dispatch_enabled: bool,
 }
 
 /// A lane in which a job needs a person, or the release.
@@ -40,7 +40,7 @@ impl Wakeups {
 
     /// Lets attempts start, and says whether they could not before.
     pub fn release(&self) -> bool {
-        !std::mem::replace(&mut self.0.lock().round.is_released, true)
+        !std::mem::replace(&mut self.0.lock().round.dispatch_enabled, true)
     }
 
     /// Begins a new round, and gives the lanes that must be told. All others notice by themselves.

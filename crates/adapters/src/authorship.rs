@@ -12,7 +12,7 @@ use std::{
     time::SystemTime,
 };
 
-use laneway_core::{Error, id::fingerprint};
+use laneway_core::{Error, base::id::fingerprint};
 
 use crate::home::Home;
 

@@ -9,16 +9,11 @@ use std::{
 use cap_std::{ambient_authority, fs::Dir};
 use laneway_core::{
     AttemptId, Error, JobId, LaneId,
-    attach::Hold,
-    config::InlineLimits,
-    encoding,
-    environment::Vars,
-    job::layout,
-    limits,
-    packet::{Attachments, Excerpt, Part},
+    base::{encoding, layout, limits, text},
+    model::{config::InlineLimits, environment::Vars, task::Task},
     ports::Files,
-    task::Task,
-    text,
+    prompt::packet::{Attachments, Excerpt, Part},
+    rules::attach::AttachLock,
 };
 
 use crate::{holds, home::Home, keeper::ownership, logs::LogFiles, os, paths};
@@ -63,7 +58,7 @@ impl Files for LocalFiles {
         })
     }
 
-    fn is_held(&self, hold: Hold<'_>) -> bool {
+    fn is_held(&self, hold: AttachLock<'_>) -> bool {
         holds::is_held(&self.home, hold)
     }
 
@@ -103,9 +98,7 @@ impl Files for LocalFiles {
     }
 
     fn lane_directory(&self, workspace_root: &str, lane: &LaneId) -> Result<PathBuf, Error> {
-        let root = self.home.path().join(paths::expand(workspace_root, &self.env));
-        let path = root.join(lane.group().as_str());
-        let path = if lane.is_child() { path.join(lane.as_str()) } else { path };
+        let path = self.home.path().join(paths::expand(workspace_root, &self.env)).join(layout::lane(lane));
         let real =
             dunce::canonicalize(&path).or_else(|_| fs::create_dir_all(&path).and(dunce::canonicalize(&path)));
         real.map_err(Error::io("make the lane's directory (see `workspaceRoot`)", &path))

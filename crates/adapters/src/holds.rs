@@ -5,19 +5,19 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{Error, JobId, LaneId, attach::Hold};
+use laneway_core::{Error, JobId, LaneId, rules::attach::AttachLock};
 
 use crate::home::Home;
 
 /// The holds on a job and on its lane. Dropping this lets go of both.
 #[must_use]
-pub struct Held {
+pub struct AttachLocks {
     // The job's is first, so that whoever gets the lane next finds it free.
     _job: File,
     _lane: File,
 }
 
-impl Held {
+impl AttachLocks {
     /// Takes them for this process, unless another has the lane.
     pub fn take(home: &Home, lane: &LaneId, job: JobId) -> Result<Self, Error> {
         let take = |hold| {
@@ -33,12 +33,12 @@ impl Held {
                 }
             }
         };
-        Ok(Self { _lane: take(Hold::Lane(lane))?, _job: take(Hold::Job(job))? })
+        Ok(Self { _lane: take(AttachLock::Lane(lane))?, _job: take(AttachLock::Job(job))? })
     }
 }
 
 /// Whether any process has `hold`.
-pub(crate) fn is_held(home: &Home, hold: Hold<'_>) -> bool {
+pub(crate) fn is_held(home: &Home, hold: AttachLock<'_>) -> bool {
     is_locked(&path(home, hold))
 }
 
@@ -47,9 +47,9 @@ pub(crate) fn is_locked(path: &Path) -> bool {
     File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-fn path(home: &Home, hold: Hold<'_>) -> PathBuf {
+fn path(home: &Home, hold: AttachLock<'_>) -> PathBuf {
     home.run().join(match hold {
-        Hold::Lane(lane) => format!("{lane}.lane-hold"),
-        Hold::Job(job) => format!("{job}.job-hold"),
+        AttachLock::Lane(lane) => format!("{lane}.lane-hold"),
+        AttachLock::Job(job) => format!("{job}.job-hold"),
     })
 }

@@ -6,7 +6,7 @@ use std::{
     time::SystemTime,
 };
 
-use laneway_core::{Error, environment::Vars};
+use laneway_core::{Error, model::environment::Vars};
 use serde::{Deserialize, Serialize};
 
 use crate::{holds, os, paths};
@@ -86,7 +86,7 @@ impl Home {
         &self.0
     }
 
-    /// Its identity, unless it has been deleted.
+    /// The home's identity, unless it has been deleted.
     pub(crate) fn identity(&self) -> Option<Identity> {
         Identity::at(&self.0)
     }

@@ -10,7 +10,8 @@ use cap_std::{
     fs::{Dir, Metadata, OpenOptions},
 };
 use laneway_core::{
-    Error, encoding, limits,
+    Error,
+    base::{encoding, limits},
     ports::{Ledgers, Stamp},
 };
 

@@ -1,29 +1,38 @@
 //! Laneway's ports, for real: the sled store, the config file, the keeper and the drivers.
 
 mod authorship;
-pub mod config_file;
+pub mod config;
 pub mod drivers;
-pub mod fence;
 pub mod files;
 pub mod forward;
 mod guards;
 pub mod holds;
 pub mod home;
-pub mod import;
 pub mod keeper;
 pub mod ledger_files;
+pub mod legacy;
 pub mod logs;
 pub mod os;
+pub mod os_sandbox;
 pub mod paths;
 pub mod remote;
 pub mod socket;
 pub mod store;
 mod toolchains;
-pub mod workbench;
+pub mod workdir;
 
-use laneway_core::{Timestamp, environment::Vars};
+use laneway_core::{Timestamp, model::environment::Vars, ports::Clock};
 
-/// The wall clock.
+/// The system's clock.
+pub struct SystemClock;
+
+impl Clock for SystemClock {
+    fn now(&self) -> Timestamp {
+        now()
+    }
+}
+
+/// The time on the system's clock.
 pub fn now() -> Timestamp {
     std::time::SystemTime::now().into()
 }

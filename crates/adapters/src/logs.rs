@@ -8,9 +8,9 @@ use std::{
 };
 
 use laneway_core::{
-    AttemptId, Entry, Error, Event, JobId, Timestamp, limits,
-    ports::{Cursor, LogKind, Logs, Stretch},
-    text,
+    AttemptId, Entry, Error, Event, JobId, Timestamp,
+    base::{limits, text},
+    ports::{Cursor, LogKind, LogPage, Logs},
 };
 
 use crate::home::Home;
@@ -126,7 +126,7 @@ pub(crate) struct Mirror {
 }
 
 impl Mirror {
-    /// The number of its last entry.
+    /// The number of the mirror's last entry.
     pub fn last(&self) -> u64 {
         self.last
     }
@@ -160,26 +160,26 @@ impl Logs for LogFiles {
         }
     }
 
-    fn read_back(&self, job: JobId, within: Range<Cursor>) -> Result<Stretch, Error> {
-        let mut stretch = Stretch { entries: Vec::new(), start: within.start, end: within.start };
+    fn read_back(&self, job: JobId, within: Range<Cursor>) -> Result<LogPage, Error> {
+        let mut page = LogPage { entries: Vec::new(), start: within.start, end: within.start };
         for attempts in (within.start.attempts..=within.end.attempts).rev() {
             let attempt = AttemptId { job, number: attempts.saturating_add(1) };
             let bound = |cursor: Cursor| (cursor.attempts == attempts).then_some(cursor.offset);
             let part = bound(within.start).unwrap_or(0)..bound(within.end).unwrap_or(u64::MAX);
             let (mut entries, taken) = self
-                .page_back(attempt, part.clone(), BACK_ENTRIES - stretch.entries.len())
+                .page_back(attempt, part.clone(), BACK_ENTRIES - page.entries.len())
                 .map_err(Error::io("read", &self.path(attempt)))?;
             entries.iter_mut().for_each(clip_answer);
-            stretch.entries.splice(0..0, entries);
-            stretch.start = Cursor { attempts, offset: taken.start };
+            page.entries.splice(0..0, entries);
+            page.start = Cursor { attempts, offset: taken.start };
             if attempts == within.end.attempts {
-                stretch.end = Cursor { attempts, offset: taken.end };
+                page.end = Cursor { attempts, offset: taken.end };
             }
             if taken.start > part.start {
                 break;
             }
         }
-        Ok(stretch)
+        Ok(page)
     }
 
     fn trim(&self, cutoff: Timestamp, keep: &dyn Fn(JobId, LogKind) -> bool) -> Result<usize, Error> {
@@ -234,10 +234,10 @@ mod tests {
             let (mut end, mut backwards) = (Cursor { attempts: count - 1, offset: u64::MAX }, Vec::new());
             prop_assert_eq!(logs.read_back(job, Cursor::default()..end).unwrap().end, cursor);
             while end != Cursor::default() {
-                let stretch = logs.read_back(job, Cursor::default()..end).unwrap();
-                prop_assert!(stretch.entries.len() <= BACK_ENTRIES);
-                backwards.splice(0..0, stretch.entries);
-                end = stretch.start;
+                let page = logs.read_back(job, Cursor::default()..end).unwrap();
+                prop_assert!(page.entries.len() <= BACK_ENTRIES);
+                backwards.splice(0..0, page.entries);
+                end = page.start;
             }
             prop_assert!(forwards == backwards);
         }

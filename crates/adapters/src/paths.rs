@@ -5,8 +5,8 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use laneway_core::environment::Vars;
-pub(crate) use laneway_core::worktree::without_parents;
+pub(crate) use laneway_core::base::paths::without_parents;
+use laneway_core::model::environment::Vars;
 
 /// The user's home directory, as `env` has it.
 pub fn user_home(env: &Vars) -> Option<PathBuf> {

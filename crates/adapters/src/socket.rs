@@ -15,7 +15,7 @@ use interprocess::local_socket::{
     ListenerOptions, Name,
     tokio::{self as local, prelude::*},
 };
-use laneway_core::limits;
+use laneway_core::base::limits;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -70,7 +70,7 @@ pub struct Frozen {
 }
 
 /// A client that has not yet proved anything.
-pub struct Visitor {
+pub struct NewClient {
     directory: PathBuf,
     lines: Lines,
 }
@@ -149,7 +149,7 @@ impl Socket {
         self.bind().await
     }
 
-    /// Connects to a server that [waives](Visitor::waive_proof) the proof.
+    /// Connects to a server that [waives](New client::waive_proof) the proof.
     pub async fn dial(&self) -> io::Result<Lines> {
         os::with_socket_name(&self.directory, &self.file, local::Stream::connect).await.map(framed).map(widen)
     }
@@ -213,11 +213,14 @@ impl Socket {
 
 impl Listener {
     /// The next client, or `None` once the home has been deleted, moved or replaced. Safe to use in `select!`.
-    pub async fn accept(&mut self) -> Option<Visitor> {
+    pub async fn accept(&mut self) -> Option<NewClient> {
         loop {
             match timeout(MEND_POLL, self.listener.accept()).await {
                 Ok(Ok(stream)) => {
-                    return Some(Visitor { directory: self.socket.directory.clone(), lines: framed(stream) });
+                    return Some(NewClient {
+                        directory: self.socket.directory.clone(),
+                        lines: framed(stream),
+                    });
                 }
                 // Most likely the descriptors have run out, which passes.
                 Ok(Err(_)) => sleep(Duration::from_millis(50)).await,
@@ -250,7 +253,7 @@ impl Drop for Listener {
     }
 }
 
-impl Visitor {
+impl NewClient {
     /// For a server that has another way to tell who its client is. Lines may have this many bytes.
     pub fn waive_proof(self, line_bytes: usize) -> Lines {
         self.lines.map_codec(|_| LinesCodec::new_with_max_length(line_bytes))

@@ -9,7 +9,7 @@ mod lane;
 #[expect(dead_code, reason = "only its lane is used here")]
 mod stand_in;
 
-use laneway_core::limits::ANSWER_BYTES;
+use laneway_core::base::limits::ANSWER_BYTES;
 
 fn peak_bytes() -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();

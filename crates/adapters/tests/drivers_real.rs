@@ -15,11 +15,13 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use lane::{Lane, Ran, is_running, long_nap, until};
 use laneway_core::{
     Authority, Event, FailureKind,
-    config::{Product, Protocol},
-    driver::{Control, Tuning},
-    environment::Vars,
-    ports::Products,
-    quota::Reading,
+    model::{
+        config::{Product, Protocol},
+        environment::Vars,
+        quota::QuotaReading,
+        turn::ModelOptions,
+    },
+    ports::{Products, driver::Control},
 };
 use serde_json::{Value, json};
 
@@ -57,7 +59,7 @@ for_both!(
     an_interrupt_ends_commands_and_keeps_the_thread,
     a_killed_worker_leaves_nothing_behind,
     compaction_is_reported,
-    a_checkup_tells_login_sandbox_and_models,
+    a_product_status_tells_login_sandbox_and_models,
 );
 
 fn set_up(product: Product, login: Login) -> (Agents, Lane) {
@@ -122,13 +124,14 @@ async fn tuning_is_sent_and_never_inherited(product: Product) {
     let plain = inspect(&mut lane).await;
     let (model, speed) =
         if is_claude(&lane) { ("claude-fable-5-2", "fast") } else { ("gpt-6-luna", "priority") };
-    let tuned = Tuning { model: Some(model.into()), effort: Some("high".into()), speed: Some("fast".into()) };
+    let tuned =
+        ModelOptions { model: Some(model.into()), effort: Some("high".into()), speed: Some("fast".into()) };
     for thread in [lane.turn.thread.clone(), None] {
         (lane.turn.thread, lane.turn.tuning) = (thread, tuned.clone());
         let seen = inspect(&mut lane).await;
         assert_eq!([&seen["model"], &seen["effort"], &seen["speed"]], [model, "high", speed]);
         assert_eq!(lane.run("hello").await.report.model.unwrap(), model);
-        lane.turn.tuning = Tuning::default();
+        lane.turn.tuning = ModelOptions::default();
         assert_eq!(inspect(&mut lane).await, plain);
     }
 }
@@ -137,9 +140,9 @@ async fn images_and_huge_prompts_arrive(product: Product) {
     const PIXEL: &str =
         "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC";
     let (agents, mut lane) = set_up(product, Login::Key);
-    lane.turn.images = vec![agents.root.join("pixel.png")];
+    lane.turn.options.images = vec![agents.root.join("pixel.png")];
     lane.run("hello").await.assert_failed(FailureKind::Error, "pixel.png");
-    fs::write(&lane.turn.images[0], BASE64_STANDARD.decode(PIXEL).unwrap()).unwrap();
+    fs::write(&lane.turn.options.images[0], BASE64_STANDARD.decode(PIXEL).unwrap()).unwrap();
     assert_eq!(inspect(&mut lane).await["images"], 1);
 
     let ran = lane.run(&format!("{}\n@@say whole", "some words\n".repeat(150_000))).await;
@@ -352,7 +355,7 @@ async fn a_plan_is_read_and_its_end_has_a_time(product: Product) {
     if !is_claude(&lane) {
         lane.retire().await;
         let on_file = lane.drivers().quota(&lane.launch.product, &lane.launch.env).unwrap();
-        let numbers = |reading: &Reading| {
+        let numbers = |reading: &QuotaReading| {
             reading.windows.iter().map(|it| (it.minutes, it.used_percent, it.resets_at)).collect::<Vec<_>>()
         };
         assert_eq!(numbers(&on_file), numbers(&spent.report.quota.unwrap()));
@@ -414,13 +417,13 @@ async fn compaction_is_reported(product: Product) {
     assert!(ran.report.compacted && ran.answer() == "ok", "{ran:#?}");
 }
 
-async fn a_checkup_tells_login_sandbox_and_models(product: Product) {
+async fn a_product_status_tells_login_sandbox_and_models(product: Product) {
     for login in [Login::Key, Login::Plan, Login::None] {
         let (agents, lane) = set_up(product.clone(), login);
-        let checkup = lane.drivers().check(&product, &lane.launch.env).await;
-        assert!(checkup.confined && checkup.version.is_some(), "{checkup:#?}");
-        assert_eq!(checkup.signed_in, Some(login != Login::None));
-        assert_eq!(checkup.problems.len(), usize::from(login == Login::None));
+        let product_status = lane.drivers().check(&product, &lane.launch.env).await;
+        assert!(product_status.confined && product_status.version.is_some(), "{product_status:#?}");
+        assert_eq!(product_status.signed_in, Some(login != Login::None));
+        assert_eq!(product_status.problems.len(), usize::from(login == Login::None));
         if login == Login::Key {
             let withheld = lane.drivers().check(&product, &lane.launch.env.for_product(&product)).await;
             assert!(withheld.problems[0].contains("passEnv"), "{withheld:#?}");
@@ -460,7 +463,7 @@ async fn claude_without_a_sandbox_edits_and_runs_nothing() {
 async fn claude_reports_what_it_changes_by_itself() {
     let (_agents, mut lane) = set_up(Product::claude(), Login::Key);
     lane.turn.tuning =
-        Tuning { model: Some("opus".into()), effort: Some("bogus".into()), speed: Some("fast".into()) };
+        ModelOptions { model: Some("opus".into()), effort: Some("bogus".into()), speed: Some("fast".into()) };
     let ran = lane.run("@@fail model 1").await;
     ["Switched to Opus 5.5", "Unknown --effort", "fast mode"]
         .into_iter()

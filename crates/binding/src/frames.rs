@@ -1,6 +1,6 @@
 //! Lines, read so that a bad one costs only itself. A codec's own error would end the stream.
 
-use laneway_core::limits::FRAME_BYTES;
+use laneway_core::base::limits::FRAME_BYTES;
 use tokio_util::{
     bytes::BytesMut,
     codec::{Decoder, Encoder, LinesCodec, LinesCodecError},

@@ -9,8 +9,13 @@
 use std::{path::PathBuf, time::Duration};
 
 use laneway_core::{
-    Entry, Error, JobId, callback::Asked, config::TierEdit, environment::Vars, ladder::Wish, ports::Cursor,
-    quota::Consent, task::Task, view::Filter,
+    Entry, Error, JobId,
+    model::{
+        callback::WorkerQuestion, config::TierEdit, environment::Vars, ladder::RouteRequest, quota::Consent,
+        task::Task,
+    },
+    ports::Cursor,
+    view::Filter,
 };
 use serde::{Deserialize, Serialize};
 
@@ -59,8 +64,8 @@ pub enum Request {
     /// Gives a job once it has ended or needs a person.
     Wait { job: JobId },
     /// The same, or as soon as its worker's open question is no longer `seen`.
-    Attend { job: JobId, seen: Option<Asked> },
-    /// Gives a [`LogPage`].
+    Attend { job: JobId, seen: Option<WorkerQuestion> },
+    /// Gives a [`LogEntries`].
     Log { job: JobId, cursor: Cursor, follow: bool },
     /// Adds a message to a job's running turn, and gives the job. It answers an open question.
     Steer { job: JobId, text: String, request_id: String },
@@ -77,7 +82,7 @@ pub enum Request {
     /// Gives the tiers of the ladder of the client's directory.
     Tiers,
     /// Gives where a task would go on it, and why.
-    DryRun(Wish),
+    DryRun(RouteRequest),
     /// Changes it, and gives the tier's id.
     EditLadder {
         #[serde(flatten)]
@@ -92,7 +97,7 @@ pub enum Request {
     Pin { model: Option<String>, force: bool, request_id: String },
     /// The same for one tier, whatever is known of it.
     RetryTier { id: String, request_id: String },
-    /// Gives a checkup of each product.
+    /// Gives a status of each product.
     Doctor,
     /// Gives what is known to be wrong with the store.
     Damage,
@@ -118,7 +123,7 @@ pub enum Request {
 
 /// A part of a job's log.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct LogPage {
+pub struct LogEntries {
     /// None means that there are no more.
     pub entries: Vec<Entry>,
     /// Where to go on from.
@@ -129,9 +134,9 @@ pub struct LogPage {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct DaemonStatus {
-    /// Its process.
+    /// The daemon's process.
     pub pid: u32,
-    /// Its version.
+    /// The daemon's version.
     pub version: String,
     /// How many clients are connected, the one that asks included.
     pub clients: usize,

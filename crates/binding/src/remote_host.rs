@@ -12,10 +12,12 @@ use std::{
 use async_trait::async_trait;
 use laneway_core::{
     JobId,
-    ladder::Route,
-    notice::{Notice, Question},
+    model::{
+        ladder::Route,
+        notice::{ConsentQuestion, Notice},
+        quota::Consent,
+    },
     ports::{Host, HostAway, Subagent, SubagentEnd},
-    quota::Consent,
 };
 use parking_lot::Mutex;
 use serde::{Serialize, de::DeserializeOwned};
@@ -35,7 +37,7 @@ pub(crate) struct RemoteHost {
     calls: Mutex<Calls>,
     confirms_notices: AtomicBool,
     /// The tool calls that have no reply yet, by request id.
-    hushes: watch::Sender<HashMap<String, Hushed>>,
+    notice_holds: watch::Sender<HashMap<String, HeldNotices>>,
     resolved: Mutex<HashMap<Model, (Instant, Option<String>)>>,
 }
 
@@ -46,12 +48,12 @@ struct Calls {
 }
 
 /// Holds notices back for as long as it lives, so that none overtakes a reply that covers it.
-pub(crate) struct Hush {
+pub(crate) struct NoticeHold {
     host: Arc<RemoteHost>,
     request_id: String,
 }
 
-enum Hushed {
+enum HeldNotices {
     /// The call does not know its job yet.
     Session(String),
     Job(JobId),
@@ -69,7 +71,7 @@ impl RemoteHost {
             outbox,
             calls: Mutex::default(),
             confirms_notices: AtomicBool::default(),
-            hushes: watch::Sender::default(),
+            notice_holds: watch::Sender::default(),
             resolved: Mutex::default(),
         }
     }
@@ -91,18 +93,19 @@ impl RemoteHost {
         }
     }
 
-    pub fn hush(self: &Arc<Self>, call: &ToolCall) -> Hush {
-        self.set_hush(&call.request_id, Hushed::Session(call.caller.session.clone()));
-        Hush { host: Arc::clone(self), request_id: call.request_id.clone() }
+    pub fn notice_hold(self: &Arc<Self>, call: &ToolCall) -> NoticeHold {
+        self.set_notice_hold(&call.request_id, HeldNotices::Session(call.caller.session.clone()));
+        NoticeHold { host: Arc::clone(self), request_id: call.request_id.clone() }
     }
 
     /// Lets the notices of other jobs pass, since a call's wait for this one can be long.
-    pub fn narrow_hush(&self, request_id: &str, job: JobId) {
-        self.set_hush(request_id, Hushed::Job(job));
+    pub fn narrow_notice_hold(&self, request_id: &str, job: JobId) {
+        self.set_notice_hold(request_id, HeldNotices::Job(job));
     }
 
-    fn set_hush(&self, request_id: &str, hushed: Hushed) {
-        self.hushes.send_modify(|hushes| drop(hushes.insert(request_id.to_owned(), hushed)));
+    fn set_notice_hold(&self, request_id: &str, held_notices: HeldNotices) {
+        self.notice_holds
+            .send_modify(|notice_holds| drop(notice_holds.insert(request_id.to_owned(), held_notices)));
     }
 
     /// Sends a command that is answered with true once it is done.
@@ -132,11 +135,12 @@ impl RemoteHost {
 #[async_trait]
 impl Host for RemoteHost {
     async fn deliver(&self, notice: &Notice) -> Result<(), HostAway> {
-        let covers = |hushed: &Hushed| match hushed {
-            Hushed::Session(session) => *session == notice.owner,
-            Hushed::Job(job) => notice.job.is_some_and(|(about, _)| about == *job),
+        let covers = |held_notices: &HeldNotices| match held_notices {
+            HeldNotices::Session(session) => *session == notice.owner,
+            HeldNotices::Job(job) => notice.job.is_some_and(|(about, _)| about == *job),
         };
-        let _ = self.hushes.subscribe().wait_for(|hushes| !hushes.values().any(covers)).await;
+        let _ =
+            self.notice_holds.subscribe().wait_for(|notice_holds| !notice_holds.values().any(covers)).await;
         let Notice { id, owner: session, job, summary, text, .. } = notice.clone();
         let job = job.map(|(id, _)| id.to_string()).unwrap_or_default();
         self.order(|call| Command::Deliver { call, session, id, job, summary, text }).await
@@ -146,7 +150,7 @@ impl Host for RemoteHost {
         !self.confirms_notices.load(Ordering::Relaxed)
     }
 
-    async fn ask(&self, session: &str, question: &Question) -> Option<bool> {
+    async fn ask(&self, session: &str, question: &ConsentQuestion) -> Option<bool> {
         let (header, yes) = match question.consent {
             Consent::Directory => ("Directory", "Allow this directory"),
             Consent::Quota => ("Plan quota", "Use the remaining quota"),
@@ -193,9 +197,9 @@ impl Host for RemoteHost {
     }
 }
 
-impl Drop for Hush {
+impl Drop for NoticeHold {
     fn drop(&mut self) {
-        self.host.hushes.send_modify(|hushes| drop(hushes.remove(&self.request_id)));
+        self.host.notice_holds.send_modify(|notice_holds| drop(notice_holds.remove(&self.request_id)));
     }
 }
 

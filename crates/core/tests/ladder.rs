@@ -6,11 +6,11 @@ use std::path::Path;
 
 use laneway_core::{
     Authority, Timestamp,
-    authority::Session,
-    config::Config,
-    ladder::{Condition, Ladder, Route, Target, Tier, Wish},
-    supa::{
+    base::caller::Session,
+    model::{
         child::Child,
+        config::Config,
+        ladder::{Condition, Ladder, Route, RouteRequest, RouteTarget, Tier},
         session::{Approval, Role},
     },
 };
@@ -33,7 +33,7 @@ fn ladder() -> impl Strategy<Value = Ladder> {
     (prop::collection::vec((1..=10u8, tags(), condition), 0..=10), any::<bool>()).prop_map(
         |(tiers, has_host)| {
             let tier = |(index, (ceiling, tags, condition)): (usize, _)| {
-                let route = Route { target: Target::Parent, model: None, effort: None };
+                let route = Route { target: RouteTarget::Parent, model: None, effort: None };
                 (Tier { ceiling, tags, ..Tier::unlisted(&index.to_string(), route) }, condition)
             };
             Ladder { tiers: tiers.into_iter().enumerate().map(tier).collect(), has_host }
@@ -50,7 +50,7 @@ proptest! {
 
     #[test]
     fn routing_never_picks_an_unusable_tier_or_a_stronger_one_than_needed(ladder in ladder(), difficulty in 1..=10u8, needs in tags()) {
-        let wish = Wish { difficulty: Some(difficulty), tier: None, needs };
+        let wish = RouteRequest { difficulty: Some(difficulty), tier: None, needs };
         let chain = ladder.choose(&wish).map(|choice| choice.chain).unwrap_or_default();
         let with = |wanted: fn(&Condition) -> bool| ladder.tiers.iter().filter(move |(_, condition)| wanted(condition)).map(|(tier, _)| tier);
         let mut usable: Vec<_> = with(|condition| *condition == Condition::Usable).collect();

@@ -14,8 +14,8 @@ use laneway_actors::Pruned;
 use laneway_binding::protocol::Request;
 use laneway_core::{
     Error,
-    archive::{Imported, Page},
-    limits,
+    base::limits,
+    records::archive::{Imported, Page},
 };
 use serde::Serialize;
 

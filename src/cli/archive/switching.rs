@@ -3,16 +3,16 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use laneway_adapters::{
-    config_file::ConfigFile,
-    import::{self, Installed, Plan, Report, Sources, Terms},
+    config::ConfigFile,
+    legacy::{self, ImportOptions, ImportPlan, ImportSummary, Installed, Sources},
 };
 use laneway_binding::protocol::Request;
 use laneway_core::{
     Error, JobId,
-    archive::{Heirloom, Imported},
-    config::Lane,
+    base::text,
+    model::config::Lane,
     ports::Settings,
-    text,
+    records::archive::{Imported, LegacyRecord},
     view::Filter,
 };
 use serde::{Serialize, de::IgnoredAny};
@@ -45,7 +45,7 @@ pub(super) struct Options {
 struct Summary {
     dry_run: bool,
     #[serde(flatten)]
-    report: Report,
+    report: ImportSummary,
     #[serde(flatten)]
     stored: Option<Stored>,
     installed: Vec<Installed>,
@@ -65,12 +65,12 @@ impl Cli {
             Some(folder) => Sources::within(folder, &env)?,
             None => Sources::usual(&env, &std::env::current_dir().unwrap_or_default()),
         };
-        let installed = import::installed(&env);
+        let installed = legacy::installed(&env);
         if options.decline {
-            import::decline(&home)?;
+            legacy::decline(&home)?;
         }
         if options.detect || options.decline {
-            let places = if import::is_settled(&home) { Vec::new() } else { sources.places() };
+            let places = if legacy::is_settled(&home) { Vec::new() } else { sources.places() };
             let places: Vec<_> = places.iter().map(|place| place.to_string_lossy()).collect();
             self.out.line(&json!({ "places": places, "installed": installed }).to_string())?;
             return Ok(ExitCode::SUCCESS);
@@ -78,9 +78,13 @@ impl Cli {
 
         let config = ConfigFile::new(home.config(), Vec::new());
         let lanes_in_use = self.undeclared_lanes_in_use(&config).await?;
-        let terms =
-            Terms { home: &home, env: &env, keep_full_access: options.keep_full_access, lanes_in_use };
-        let mut plan = Plan::new(&sources, &config, terms)?;
+        let terms = ImportOptions {
+            home: &home,
+            env: &env,
+            keep_full_access: options.keep_full_access,
+            lanes_in_use,
+        };
+        let mut plan = ImportPlan::new(&sources, &config, terms)?;
         let mut stored = None;
         if !options.dry_run && !plan.report.files.is_empty() {
             // The marks come first, or a tier that has one could be routed to in between.
@@ -103,12 +107,16 @@ impl Cli {
         Ok(lanes)
     }
 
-    async fn store(&mut self, heirlooms: Vec<Heirloom>, report: &mut Report) -> Result<Stored, Problem> {
+    async fn store(
+        &mut self,
+        heirlooms: Vec<LegacyRecord>,
+        report: &mut ImportSummary,
+    ) -> Result<Stored, Problem> {
         let (mut stored, mut rest) = (Stored::default(), heirlooms.into_iter().peekable());
         while rest.peek().is_some() {
             let (mut lines, mut bytes) = (Vec::new(), 0);
-            while let Some(heirloom) = rest.next_if(|_| bytes < IMPORT_BYTES) {
-                match heirloom.into_line() {
+            while let Some(legacy_record) = rest.next_if(|_| bytes < IMPORT_BYTES) {
+                match legacy_record.into_line() {
                     Ok(line) => bytes += lines.push_mut(line).len(),
                     Err(error) => report.problems.push(error.to_string()),
                 }

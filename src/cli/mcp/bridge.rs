@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use laneway_adapters::keeper::hatch;
+use laneway_adapters::keeper::callback_server;
 use laneway_binding::{client::worker, host::ToolReply};
-use laneway_core::environment::Vars;
+use laneway_core::model::environment::Vars;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
@@ -40,7 +40,7 @@ impl ServerHandler for Bridge {
     ) -> Result<CallToolResponse, ErrorData> {
         let work = async {
             let callback = worker::callback(&request.name, request.arguments.into());
-            hatch::call(&self.0, callback.map_err(|error| error.to_string())?).await
+            callback_server::call(&self.0, callback.map_err(|error| error.to_string())?).await
         };
         let heartbeat = async {
             let mut progress = Progress::of(&call)?;

@@ -15,7 +15,7 @@ mod wire;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use laneway_adapters::{keeper::lineage, process_env};
+use laneway_adapters::{keeper::ancestry, process_env};
 use laneway_core::{Authority, Error};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
@@ -70,7 +70,7 @@ pub(super) async fn serve(options: Options) -> Outcome {
     }
     // A worker loads its user's MCP servers. Through this one it would start work above its own authority, or
     // in its own lane and wait for it, or without end.
-    if lineage::is_inside_worker() {
+    if ancestry::is_inside_worker() {
         return run(Nothing, stdio).await;
     }
     let session = Arc::new(Session::new(options, process_env())?);

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, convert::Infallible, time::Duration};
 
-use laneway_binding::protocol::{LogPage, Request};
+use laneway_binding::protocol::{LogEntries, Request};
 use laneway_core::{
     JobId, Status,
     ports::Cursor,
@@ -67,7 +67,7 @@ impl Followed {
     async fn doing(&mut self, daemon: &mut Daemon, job: JobId) -> Option<&str> {
         loop {
             let request = Request::Log { job, cursor: self.cursor, follow: false };
-            let LogPage { entries, cursor } = daemon.call(&request).await.ok()?;
+            let LogEntries { entries, cursor } = daemon.call(&request).await.ok()?;
             if entries.is_empty() {
                 return Some(self.doing.as_deref().unwrap_or("starting"));
             }

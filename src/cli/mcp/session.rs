@@ -4,7 +4,7 @@ use std::{path::Path, sync::atomic::AtomicUsize};
 
 use laneway_adapters::{files::LocalFiles, home::Home};
 use laneway_binding::host::{Caller, Defaults};
-use laneway_core::{Authority, Error, driver::is_plain_value, environment::Vars, ports::Files};
+use laneway_core::{Authority, Error, base::text::is_plain_value, model::environment::Vars, ports::Files};
 use rmcp::model::RequestMetaObject;
 
 use super::{Options, late::LateCalls, notices::Notices};

@@ -1,12 +1,11 @@
-//! Jobs as a model's session may see them. The rule is core's [`Reader`].
+//! Jobs as a model's session may see them. The rule is core's [`ReadScope`].
 
 use std::collections::BTreeMap;
 
 use laneway_core::{
     Error, JobId, Status,
-    access::Reader,
-    environment::Vars,
-    task::{Origin, Task},
+    model::{environment::Vars, origin::Origin, task::Task},
+    rules::access::ReadScope,
     view::{Filter, JobView, LaneView},
 };
 
@@ -18,18 +17,18 @@ const SUGGESTED: usize = 15;
 
 impl Supervisor {
     /// The session behind `origin` as a reader of jobs, unless the config's scope leaves it out.
-    pub fn reader(&self, origin: &Origin) -> Result<Reader, Error> {
+    pub fn reader(&self, origin: &Origin) -> Result<ReadScope, Error> {
         let session = origin
             .caller
             .session()
             .ok_or_else(|| Error::Usage("only a host's session can do that".into()))?;
         let config = self.context.working_config()?;
         let locate = |name: &str| self.directory(origin, name.as_ref(), config.path.parent()?).ok();
-        Reader::new(&config.scope, session, locate)
+        ReadScope::new(&config.scope, session, locate)
     }
 
     /// Gives `id` back if `reader` reads that job. Every id that a model names goes through here.
-    pub async fn readable(&self, reader: &Reader, id: JobId) -> Result<JobId, Error> {
+    pub async fn readable(&self, reader: &ReadScope, id: JobId) -> Result<JobId, Error> {
         if let Some(job) = self.context.records.job(id)? {
             return reader.check(&job).map(|()| id);
         }
@@ -41,7 +40,7 @@ impl Supervisor {
     /// How many jobs of each status `reader` reads, and the newest of them that match.
     pub async fn readable_jobs(
         &self,
-        reader: &Reader,
+        reader: &ReadScope,
         filter: &Filter,
     ) -> Result<(BTreeMap<Status, u64>, Vec<JobView>), Error> {
         let (records, reader, filter) =
@@ -54,7 +53,7 @@ impl Supervisor {
     }
 
     /// The lanes on offer, less what they tell of jobs that `reader` does not read.
-    pub async fn readable_lanes(&self, reader: &Reader, env: &Vars) -> Result<Vec<LaneView>, Error> {
+    pub async fn readable_lanes(&self, reader: &ReadScope, env: &Vars) -> Result<Vec<LaneView>, Error> {
         let mut lanes = self.lanes(env).await?;
         for lane in &mut lanes {
             if !self.context.records.jobs_by_id(lane.last_job_id)?.iter().any(|job| reader.reads(job)) {

@@ -2,8 +2,8 @@
 
 use laneway_core::{
     Error, Job, JobId, LaneId,
-    attach::{Handover, Hold, Terminal},
-    task::Origin,
+    model::origin::Origin,
+    rules::attach::{AttachLock, Terminal, TerminalCommand},
 };
 
 use super::Supervisor;
@@ -12,11 +12,11 @@ use crate::lane::{self, Message};
 impl Supervisor {
     /// Frees a job's thread for a person who has the [holds](Hold) on the job and its lane, and says how to open
     /// it. This waits for the attempt that the lane is running, and ends the lane's worker.
-    pub async fn hand_over(&self, origin: &Origin, id: JobId) -> Result<Handover, Error> {
+    pub async fn hand_over(&self, origin: &Origin, id: JobId) -> Result<TerminalCommand, Error> {
         let (job, ports) = (self.record(id)?, &self.context.ports);
         let lane = &job.order.lane;
         Terminal::of(&job, &*self.context.config()?, &origin.caller)?;
-        if ![Hold::Lane(lane), Hold::Job(id)].into_iter().all(|hold| ports.files.is_held(hold)) {
+        if ![AttachLock::Lane(lane), AttachLock::Job(id)].into_iter().all(|hold| ports.files.is_held(hold)) {
             return Err(Error::Usage(format!("{id} and its lane are not held; use `laneway attach {id}`")));
         }
         self.until_idle(lane).await?;
@@ -28,7 +28,7 @@ impl Supervisor {
     }
 
     /// Reads the job again, since one that was running may have got its thread, or moved to another product.
-    async fn handover(&self, origin: &Origin, id: JobId) -> Result<Handover, Error> {
+    async fn handover(&self, origin: &Origin, id: JobId) -> Result<TerminalCommand, Error> {
         let (work, config) = (self.held_work(id).await?, self.context.config()?);
         let (job, ports) = (&work.job, &self.context.ports);
         let terminal = Terminal::of(job, &config, &origin.caller)?;
@@ -39,14 +39,14 @@ impl Supervisor {
         let program = ports.products.locate(product, &env)?.unwrap_or_default();
         let cwd = match job.open_worktree() {
             Some(_) => {
-                ports.workbench.enter(&self.inspection(origin, &config, &work, None)?.1, &mut env).await?
+                ports.workdirs.enter(&self.workdir_spec(origin, &config, &work, None)?.1, &mut env).await?
             }
             None => self.directory(origin, &job.source(), &origin.cwd)?,
         };
         ports.products.check_gateway(product, &env, &withheld, Some(&cwd))?;
         args.extend(ports.products.usual_settings(product, &env, &cwd).await?);
         args.extend_from_slice(&product.extra_args);
-        Ok(Handover { label: product.label.clone(), program, args, env, cwd })
+        Ok(TerminalCommand { label: product.label.clone(), program, args, env, cwd })
     }
 
     /// Returns once a lane that is held runs no attempt.

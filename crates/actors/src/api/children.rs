@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use laneway_core::{
     Authority, Error, Job, JobId,
-    id::fingerprint,
-    limits,
-    supa::{
-        child::{Child, ChildView},
-        ledger::{Draft, Query},
-        pack::{self, Pack, Spawn},
+    base::{id::fingerprint, limits},
+    model::{
+        child::Child,
+        ledger::{NoteDraft, Query},
+        origin::Origin,
+        task::Task,
     },
-    task::{Origin, Task},
-    view::{Filter, JobView},
+    prompt::pack::{self, ContextPack, Spawn},
+    view::{ChildView, Filter, JobView},
 };
 
 use super::{Supervisor, submit::Purpose};
@@ -28,9 +28,9 @@ const STATS_JOBS: usize = 2000;
 pub struct Spawned {
     /// The job. Its lane is the child's id.
     pub job: JobView,
-    /// Where it goes, and why.
+    /// Where the child goes, and why.
     pub route: String,
-    /// The size of its pack.
+    /// The size of the child's pack.
     pub pack_bytes: usize,
     /// What was left out of that.
     pub cuts: Vec<String>,
@@ -59,7 +59,7 @@ impl Supervisor {
             .await?
             .unwrap_or_default();
         let digest = find(spawn.include_ledger, Query::Last(pack::DIGEST_NOTES)).await?;
-        let pack = Pack::new(&mut spawn, &chosen, config.supa.pack);
+        let pack = ContextPack::new(&mut spawn, &chosen, config.supa.pack);
         let mut attachments = self.gather(origin, &spawn.task, pack.inline_limits()).await?;
         if let Some(outside) =
             attachments.files.iter().find(|file| !file.path.starts_with(&session.workspace))
@@ -169,7 +169,12 @@ impl Supervisor {
         );
         self.audit(
             origin,
-            &Draft { kind: "escalation".into(), tags: vec!["permission".into()], text, replaces: Vec::new() },
+            &NoteDraft {
+                kind: "escalation".into(),
+                tags: vec!["permission".into()],
+                text,
+                replaces: Vec::new(),
+            },
             request_id,
         )
         .await?;

@@ -1,10 +1,13 @@
 //! Which lane a task goes to.
 
 use laneway_core::{
-    Error, Job, admission,
-    config::{Config, Lane, Product},
-    environment::Vars,
-    task::Task,
+    Error, Job,
+    model::{
+        config::{Config, Lane, Product},
+        environment::Vars,
+        task::Task,
+    },
+    rules::admission,
 };
 
 use super::Supervisor;
@@ -73,8 +76,8 @@ impl Supervisor {
         if let Some(known) = board.is_signed_out(&product.id) {
             return known;
         }
-        let checkup = self.context.ports.products.check(product, &env.for_product(product)).await;
-        board.set_signed_out(&product.id, checkup.signed_in == Some(false));
-        checkup.signed_in == Some(false)
+        let product_status = self.context.ports.products.check(product, &env.for_product(product)).await;
+        board.set_signed_out(&product.id, product_status.signed_in == Some(false));
+        product_status.signed_in == Some(false)
     }
 }

@@ -1,6 +1,6 @@
 //! What is known to be wrong with the store.
 
-use laneway_core::{Error, JobId, StoreError, records::Damage};
+use laneway_core::{Error, JobId, StoreError, model::damage::Damage};
 
 use super::Supervisor;
 use crate::blocking;

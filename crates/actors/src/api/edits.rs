@@ -2,10 +2,12 @@
 
 use laneway_core::{
     Error,
-    config::{Config, LaneEdit, TierEdit},
-    id::fingerprint,
+    base::id::fingerprint,
+    model::{
+        config::{Config, LaneEdit, TierEdit},
+        origin::Origin,
+    },
     records::EditReceipt,
-    task::Origin,
 };
 
 use super::Supervisor;

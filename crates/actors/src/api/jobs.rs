@@ -3,13 +3,12 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use laneway_core::{
-    Entry, Error, Job, JobId, admission,
-    authority::Caller,
-    callback::Asked,
+    Entry, Error, Job, JobId,
+    base::caller::Caller,
     job::{State, TextKind},
+    model::{callback::WorkerQuestion, quota::Consent, task::check_message},
     ports::Cursor,
-    quota::Consent,
-    task::check_message,
+    rules::access,
     view::{Filter, JobView},
 };
 
@@ -58,7 +57,7 @@ impl Supervisor {
     }
 
     /// The same, or as soon as its open question is no longer `seen`: a new one was asked, or that one settled.
-    pub async fn attend(&self, id: JobId, seen: Option<&Asked>) -> Result<JobView, Error> {
+    pub async fn attend(&self, id: JobId, seen: Option<&WorkerQuestion>) -> Result<JobView, Error> {
         self.wait_or(id, |job| job.contact.question.as_ref() != seen).await
     }
 
@@ -96,7 +95,7 @@ impl Supervisor {
     pub async fn cancel(&self, caller: &Caller, id: JobId) -> Result<JobView, Error> {
         let job = self.record(id)?;
         if caller.session().map(|session| &session.id) != job.order.owner.as_ref() {
-            admission::check_control(caller, &job)?;
+            access::check_control(caller, &job)?;
         }
         self.order(&job, |reply| Message::Cancel(vec![id], reply)).await
     }
@@ -134,7 +133,7 @@ impl Supervisor {
     ) -> Result<JobView, Error> {
         check_message("the message", text)?;
         let job = self.record(id)?;
-        admission::check_control(caller, &job)?;
+        access::check_control(caller, &job)?;
         let request_id = request_id.unwrap_or_else(new_request_id);
         let steer = |reply| Message::Steer { job: id, id: request_id.clone(), text: text.to_owned(), reply };
         let steered = self.order(&job, steer).await?;
@@ -199,7 +198,7 @@ impl Supervisor {
 
     /// Whoever asks after a stalled job may well have just fixed its product.
     async fn retry_product(&self, job: &Job) {
-        self.context.products.hasten(&job.order.product, Duration::ZERO);
+        self.context.products.retry_now(&job.order.product, Duration::ZERO);
         lane::wake_parked(&self.context).await;
     }
 }

@@ -4,15 +4,15 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use laneway_core::{
     Error, Job, LaneId, ProductId, Status,
-    config::{Config, Product},
-    ladder::{
-        Choice, Finding, Ladder, Route, Target, Tier, Wish,
-        view::{Probe, Scan, TierView},
+    base::text::one_line,
+    model::{
+        config::{Config, Product},
+        ladder::{HealthUpdate, Ladder, Route, RouteChoice, RouteRequest, RouteTarget, Tier},
+        origin::Origin,
+        quota::Account,
+        task::Task,
     },
-    quota::Account,
-    task::{Origin, Task},
-    text::one_line,
-    view::JobView,
+    view::{JobView, ModelList, Probe, TierView},
 };
 
 use super::{Supervisor, submit::Purpose};
@@ -48,7 +48,7 @@ impl Supervisor {
     }
 
     /// Where a task would go, and why. It costs nothing.
-    pub async fn dry_run(&self, origin: &Origin, wish: &Wish) -> Result<Choice, Error> {
+    pub async fn dry_run(&self, origin: &Origin, wish: &RouteRequest) -> Result<RouteChoice, Error> {
         Task { wish: Some(wish.clone()), ..Task::new("a dry run") }.check()?;
         self.reach(origin, &*self.config()?).await?.ladder.choose(wish)
     }
@@ -58,16 +58,16 @@ impl Supervisor {
         let ladder = self.reach(origin, &*self.config()?).await?.ladder;
         let tiers =
             id.map_or(Ok(ladder.tiers.iter().collect()), |id| ladder.find(id).map(|tier| vec![tier]))?;
-        self.hasten(tiers.iter().map(|(tier, _)| tier), Duration::ZERO);
+        self.retry_now(tiers.iter().map(|(tier, _)| tier), Duration::ZERO);
         let findings: Vec<_> =
-            tiers.into_iter().map(|(tier, _)| (tier.route.clone(), Finding::Cleared)).collect();
+            tiers.into_iter().map(|(tier, _)| (tier.route.clone(), HealthUpdate::Cleared)).collect();
         ladder::learn(&self.context, &findings).await?;
         lane::wake_live(&self.context, LaneId::is_child).await;
         Ok(())
     }
 
     /// The models of every product that is installed. It asks no model.
-    pub async fn scan(&self, origin: &Origin) -> Result<Vec<Scan>, Error> {
+    pub async fn scan(&self, origin: &Origin) -> Result<Vec<ModelList>, Error> {
         self.model_lists(origin, None, true).await
     }
 
@@ -77,7 +77,7 @@ impl Supervisor {
         origin: &Origin,
         only: Option<&str>,
         fresh: bool,
-    ) -> Result<Vec<Scan>, Error> {
+    ) -> Result<Vec<ModelList>, Error> {
         let config = self.config()?;
         let only = only.map(|name| config.find_product(name)).transpose()?;
         let is_wanted = |product: &&Product| {
@@ -89,7 +89,7 @@ impl Supervisor {
         let installed = config.products.iter().filter(is_wanted);
         let scan = async |product: &Product| {
             let found = self.models(product, &origin.env, fresh).await;
-            Scan {
+            ModelList {
                 product: product.id.clone(),
                 error: found.as_ref().err().map(Error::to_string),
                 models: found.unwrap_or_default(),
@@ -163,7 +163,7 @@ impl Supervisor {
             let models = self.models(product, &origin.env, false).await.unwrap_or_default();
             if let Some(model) = models.into_iter().find(|model| model.id == name) {
                 let route = |effort| Route {
-                    target: Target::Product(product.id.clone()),
+                    target: RouteTarget::Product(product.id.clone()),
                     model: Some(model.id.clone()),
                     effort,
                 };
@@ -201,9 +201,9 @@ impl Supervisor {
     }
 
     /// Lets the stalled products of `tiers` be tried again, unless they refused within the last `rest`.
-    pub(super) fn hasten<'a>(&self, tiers: impl IntoIterator<Item = &'a Tier>, rest: Duration) {
+    pub(super) fn retry_now<'a>(&self, tiers: impl IntoIterator<Item = &'a Tier>, rest: Duration) {
         for product in tiers.into_iter().filter_map(|tier| tier.route.product()) {
-            self.context.products.hasten(product, rest);
+            self.context.products.retry_now(product, rest);
         }
     }
 

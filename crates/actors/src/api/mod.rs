@@ -23,10 +23,10 @@ mod worktrees;
 
 use std::sync::Arc;
 
-use laneway_core::{Error, StoreError, environment::Vars};
+use laneway_core::{Error, StoreError, model::environment::Vars};
 use ractor::{Actor, SpawnErr};
 
-pub use self::{children::Spawned, upkeep::Pruned, verdicts::Trial, worktrees::Finished};
+pub use self::{children::Spawned, upkeep::Pruned, verdicts::CheckResults, worktrees::ClosedWorktree};
 use crate::{OwnedTask, Ports, context::Context, lane, root::Root};
 
 /// A running supervisor tree. Clones share it, and it stops when the last is dropped.

@@ -4,11 +4,11 @@ use std::{path::Path, sync::Arc};
 
 use laneway_core::{
     Authority, Error, Job, JobId, LaneId,
-    config::InlineLimits,
-    id::fingerprint,
-    job::TextKind,
-    opinions::{self, Earlier, Group},
-    task::{Origin, Task},
+    base::id::fingerprint,
+    job::{Group, TextKind},
+    model::{config::InlineLimits, origin::Origin, task::Task},
+    prompt::earlier_jobs::{self, EarlierJob},
+    rules::opinions,
     view::JobView,
 };
 
@@ -93,10 +93,10 @@ impl Supervisor {
     ) -> Result<Option<(&'static str, String)>, Error> {
         let earlier = |id: &JobId| {
             let job = self.record(*id)?;
-            Ok(Earlier { job: self.view(&job)?, diff: self.context.records.text(&job, TextKind::Diff)? })
+            Ok(EarlierJob { job: self.view(&job)?, diff: self.context.records.text(&job, TextKind::Diff)? })
         };
         let jobs = task.from_jobs.iter().map(earlier).collect::<Result<Vec<_>, Error>>()?;
-        (!jobs.is_empty()).then(|| opinions::context(&jobs, limits.total_bytes)).transpose()
+        (!jobs.is_empty()).then(|| earlier_jobs::context(&jobs, limits.total_bytes)).transpose()
     }
 }
 

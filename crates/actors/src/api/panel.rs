@@ -4,13 +4,9 @@ use std::{path::Path, sync::Arc};
 
 use laneway_core::{
     Error, JobId, LaneId,
-    config::Config,
-    ports::{Cursor, Stretch},
-    supa::{
-        child::Child,
-        mail::{self, Letter},
-    },
-    task::Origin,
+    model::{child::Child, config::Config, origin::Origin, report::ChildReport},
+    ports::{Cursor, LogPage},
+    rules::inbox,
     view::JobView,
 };
 use tokio::sync::watch;
@@ -35,7 +31,7 @@ impl Supervisor {
     }
 
     /// The last few entries of a job's log from `start` on, and before `end` if there is one.
-    pub fn log_back(&self, id: JobId, start: Cursor, end: Option<Cursor>) -> Result<Stretch, Error> {
+    pub fn log_back(&self, id: JobId, start: Cursor, end: Option<Cursor>) -> Result<LogPage, Error> {
         let last = Cursor { attempts: self.record(id)?.attempts.saturating_sub(1), offset: u64::MAX };
         self.context
             .ports
@@ -55,9 +51,9 @@ impl Supervisor {
         Ok(self.context.records.child(lane)?)
     }
 
-    /// The oldest letters that wait for a session. Unlike [`Self::peek`], this is not the session's own reading.
-    pub fn letters(&self, session: &str) -> Result<Vec<Letter>, Error> {
-        Ok(self.context.records.letters(session, None, mail::PAGE.0)?)
+    /// The oldest reports that wait for a session. Unlike [`Self::peek`], this is not the session's own reading.
+    pub fn reports(&self, session: &str) -> Result<Vec<ChildReport>, Error> {
+        Ok(self.context.records.reports(session, None, inbox::PAGE.0)?)
     }
 
     /// `origin`, as if it were in `directory`.

@@ -5,9 +5,11 @@ use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
 use futures_util::future::join_all;
 use laneway_core::{
     Error, Failure, FailureKind, LaneId,
-    config::{Config, Lane, Product, Protocol},
-    environment::{Environment, Vars, endpoints},
-    view::{Checkup, LaneState, LaneView, Model, QuotaView},
+    model::{
+        config::{Config, Lane, Product, Protocol},
+        environment::{Environment, Vars, endpoints},
+    },
+    view::{LaneState, LaneView, Model, ProductStatus, QuotaView},
 };
 
 use super::Supervisor;
@@ -71,22 +73,22 @@ impl Supervisor {
     }
 
     /// Whether each product on offer is installed, signed in and confined.
-    pub async fn doctor(&self, env: &Vars) -> Result<Vec<Checkup>, Error> {
+    pub async fn doctor(&self, env: &Vars) -> Result<Vec<ProductStatus>, Error> {
         let config = self.config()?;
         let check = async |product: &Product| {
-            let (mut checkup, failure) = match self.probe_env(product, env) {
+            let (mut product_status, failure) = match self.probe_env(product, env) {
                 Ok((env, failure)) => (self.context.ports.products.check(product, &env).await, failure),
-                Err(failure) => (Checkup::unknown(product.id.clone()), Some(failure)),
+                Err(failure) => (ProductStatus::unknown(product.id.clone()), Some(failure)),
             };
-            checkup.problems.extend(failure.map(|failure| failure.message));
-            if checkup.is_ready() {
-                self.context.products.hasten(&product.id, Duration::ZERO);
+            product_status.problems.extend(failure.map(|failure| failure.message));
+            if product_status.is_ready() {
+                self.context.products.retry_now(&product.id, Duration::ZERO);
             }
-            checkup
+            product_status
         };
-        let checkups = join_all(self.shown_products(&config, env).map(check)).await;
+        let product_statuses = join_all(self.shown_products(&config, env).map(check)).await;
         lane::wake_parked(&self.context).await;
-        Ok(checkups)
+        Ok(product_statuses)
     }
 
     /// The models that a product offers. A list from the last ten minutes is reused, unless `fresh` is set.

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use laneway_core::{
     Error, Job, JobId, Status,
-    authority::{Caller, Session},
-    environment::Vars,
+    base::caller::{Caller, Session},
     job::Text,
+    model::{environment::Vars, origin::Origin, task::Task},
     ports::Host,
-    task::{Origin, Task},
 };
 
 use super::Supervisor;

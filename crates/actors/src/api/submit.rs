@@ -9,19 +9,24 @@ use std::{
 use futures_util::future::OptionFuture;
 use laneway_core::{
     Authority, Error, Job, LaneId, ProductId,
-    admission::{self, Admission, Findings},
-    config::{Config, InlineLimits, Lane, Product},
-    driver::Tuning,
-    environment::{Environment, Vars},
-    grants::Grants,
-    guards,
-    id::fingerprint,
-    ladder::{Tier, routing::Routing},
-    packet::Attachments,
-    project::Project,
-    supa::child::Child,
-    task::{Origin, Task},
-    text::one_line,
+    base::{id::fingerprint, text::one_line},
+    model::{
+        child::Child,
+        config::{Config, InlineLimits, Lane, Product},
+        environment::{Environment, Vars},
+        grants::Grants,
+        guards,
+        ladder::{Tier, routing::Routing},
+        origin::Origin,
+        project::Project,
+        task::Task,
+        turn::ModelOptions,
+    },
+    prompt::packet::Attachments,
+    rules::{
+        access,
+        admission::{self, Admission, Lookups},
+    },
     view::JobView,
 };
 
@@ -90,7 +95,7 @@ impl Supervisor {
         task.check()?;
         let config = self.context.config()?;
         let parent = task.continues.map(|id| self.record(id)).transpose()?;
-        admission::check_caller(&origin.caller, parent.as_ref())?;
+        access::check_caller(&origin.caller, parent.as_ref())?;
         if let Some(parent) = &parent {
             admission::check_follow_up(&config, &task, parent)?;
         }
@@ -103,9 +108,14 @@ impl Supervisor {
                 let id = parent
                     .as_ref()
                     .map_or_else(|| LaneId::child(&request), |parent| parent.order.lane.clone());
-                let lane =
-                    Lane { id, product: ProductId::host(), role: None, cwd: None, tuning: Tuning::default() };
-                (lane, Product::host())
+                let lane = Lane {
+                    id,
+                    product: ProductId::host(),
+                    role: None,
+                    cwd: None,
+                    tuning: ModelOptions::default(),
+                };
+                (lane, Product::none())
             }
         };
 
@@ -122,7 +132,7 @@ impl Supervisor {
         let cwd = cwd.unwrap_or_else(|| usual.clone());
         let project = self.project(origin, &config, &cwd)?;
         let (environments, secrets) = environments(origin, &config, &product, &project, routing.as_mut());
-        let findings = Findings {
+        let findings = Lookups {
             lane: &lane,
             product: &product,
             parent: parent.as_ref(),
@@ -167,7 +177,7 @@ impl Supervisor {
     ) -> Result<Option<Routing>, Error> {
         let rules = config.supa.rules;
         if let Purpose::Probe(tier) = purpose {
-            self.hasten([tier], Duration::ZERO);
+            self.retry_now([tier], Duration::ZERO);
             return Ok(Some(Routing::probe(tier.clone(), rules)));
         }
         let earlier = parent.and_then(|parent| parent.routing.as_deref());
@@ -184,7 +194,7 @@ impl Supervisor {
             .filter(|_| origin.caller.session().is_none());
         let cwd = cwd.map(|cwd| self.directory(origin, &cwd, &origin.cwd)).transpose()?;
         let origin = &Origin { cwd: cwd.unwrap_or_else(|| origin.cwd.clone()), ..origin.clone() };
-        self.hasten(
+        self.retry_now(
             self.ladder_at(origin, config).1,
             if task.foreground { Duration::ZERO } else { STALL_REST },
         );
@@ -213,7 +223,7 @@ impl Supervisor {
         directory: &Path,
     ) -> Result<Project, Error> {
         let ports = &self.context.ports;
-        let mut project = ports.workbench.project(directory, &ports.files.stores(&config.workspace_root)?);
+        let mut project = ports.workdirs.project(directory, &ports.files.stores(&config.workspace_root)?);
         let locate = |key: &str| self.directory(origin, key.as_ref(), config.path.parent()?).ok();
         project.choose_repo(directory, &config.repos, locate);
         project.credentials = guards::credentials_elsewhere(config, &origin.env);

@@ -4,17 +4,16 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use laneway_core::{
     Authority, Error,
-    authority::Session,
-    config::Config,
-    id::fingerprint,
-    supa::{
+    base::{caller::Session, id::fingerprint, text::one_line},
+    model::{
         child::Child,
-        ledger::{self, Draft, Errand, Found, Query},
-        mail::{self, Letter, LetterKind},
+        config::Config,
+        ledger::{self, FoundNotes, LedgerRequest, NoteDraft, Query},
+        origin::Origin,
+        report::{ChildReport, ReportKind},
         session::{Approval, Briefing, Nudge, Role},
     },
-    task::Origin,
-    text::one_line,
+    rules::inbox as inbox_rules,
 };
 
 use super::Supervisor;
@@ -32,7 +31,7 @@ impl Supervisor {
     pub async fn briefing(&self, origin: &Origin) -> Result<Briefing, Error> {
         let (config, session, role) = self.standing(origin)?;
         let has_mail =
-            role == Role::Parent && !self.context.records.letters(&session.id, None, 1)?.is_empty();
+            role == Role::Parent && !self.context.records.reports(&session.id, None, 1)?.is_empty();
         let wants_digest = role.is_active() && config.supa.digest_notes > 0;
         // A ledger that cannot be read says why when it is used, and must not cost the session its turn.
         let digest = if wants_digest {
@@ -81,19 +80,20 @@ impl Supervisor {
             Approval::Park => ("escalation", format!("Refused, since it needs {needs} authority: {what}")),
         };
         if approval == Approval::Park {
-            let letter = format!("{text}\nTo allow it, use supa_authority, and tell the child to try again.");
-            self.report(origin, LetterKind::Permission, letter, request_id).await?;
+            let report = format!("{text}\nTo allow it, use supa_authority, and tell the child to try again.");
+            self.report(origin, ReportKind::Permission, report, request_id).await?;
         }
-        let draft = Draft { kind: kind.into(), tags: vec!["permission".into()], text, replaces: Vec::new() };
+        let draft =
+            NoteDraft { kind: kind.into(), tags: vec!["permission".into()], text, replaces: Vec::new() };
         self.audit(origin, &draft, request_id).await?;
         Ok(approval)
     }
 
-    /// Puts a child's letter in its parent's inbox, once for each `request_id`, and gives its id.
+    /// Puts a child's report in its parent's inbox, once for each `request_id`, and gives its id.
     pub async fn report(
         &self,
         origin: &Origin,
-        kind: LetterKind,
+        kind: ReportKind,
         text: String,
         request_id: &str,
     ) -> Result<String, Error> {
@@ -101,34 +101,34 @@ impl Supervisor {
             Role::Child(child) => child,
             _ => return Err(Role::Parent.refusal()),
         };
-        let (letter, request) = (Letter::new(&child, kind, text, now())?, fingerprint([request_id]));
+        let (report, request) = (ChildReport::new(&child, kind, text, now())?, fingerprint([request_id]));
         let post =
-            |reply| Post { letter: letter.clone(), child: child.id.clone(), request: request.clone(), reply };
+            |reply| Post { report: report.clone(), child: child.id.clone(), request: request.clone(), reply };
         registry::ask::<InboxActor, _>(&self.context, &child.parent, |reply| {
             inbox::Message::Post(post(reply).into())
         })
         .await
     }
 
-    /// How many letters are pending from each child.
+    /// How many reports are pending from each child.
     pub fn pending(&self, session: &str) -> Result<BTreeMap<String, usize>, Error> {
         Ok(self.context.records.pending(session)?)
     }
 
-    /// The oldest letters of a parent, as many as fit one reading. They stay pending.
-    pub fn peek(&self, origin: &Origin) -> Result<Vec<Letter>, Error> {
+    /// The oldest reports of a parent, as many as fit one reading. They stay pending.
+    pub fn peek(&self, origin: &Origin) -> Result<Vec<ChildReport>, Error> {
         let owner = &self.as_parent(origin)?.1.id;
-        let letters = mail::page(self.context.records.letters(owner, None, mail::PAGE.0)?);
-        self.context.peeked.lock().extend(letters.last().map(|last| (owner.clone(), last.seq)));
-        Ok(letters)
+        let reports = inbox_rules::page(self.context.records.reports(owner, None, inbox_rules::PAGE.0)?);
+        self.context.peeked.lock().extend(reports.last().map(|last| (owner.clone(), last.seq)));
+        Ok(reports)
     }
 
-    /// Takes out the letters with these ids, or else the oldest. The same `request_id` gives the same letters.
+    /// Takes out the reports with these ids, or else the oldest. The same `request_id` gives the same reports.
     pub async fn drain(&self, origin: &Origin, ids: Vec<String>, request_id: &str) -> Result<Drained, Error> {
         self.take(origin, Take { ids, summary: None, request: fingerprint([request_id]) }).await
     }
 
-    /// Replaces the letters with these ids, or else those that were peeked at and all that report progress, by the parent's summary of them.
+    /// Replaces the reports with these ids, or else those that were peeked at and all that report progress, by the parent's summary of them.
     pub async fn compact_mail(
         &self,
         origin: &Origin,
@@ -143,22 +143,29 @@ impl Supervisor {
     }
 
     /// Writes a note in the session's ledger, once for each `request_id`, and gives its id.
-    pub async fn note(&self, origin: &Origin, draft: &Draft, request_id: &str) -> Result<String, Error> {
+    pub async fn note(&self, origin: &Origin, draft: &NoteDraft, request_id: &str) -> Result<String, Error> {
         origin.caller.check_writes("write in the ledger")?;
         self.audit(origin, draft, request_id).await
     }
 
     /// Looks notes up in that ledger.
-    pub async fn notes(&self, origin: &Origin, query: Query) -> Result<Found, Error> {
+    pub async fn notes(&self, origin: &Origin, query: Query) -> Result<FoundNotes, Error> {
         self.ledger_of(origin)?.find(&self.context, query).await
     }
 
     /// Does either, and gives what the session's model reads.
-    pub async fn errand(&self, origin: &Origin, errand: Errand, request_id: &str) -> Result<String, Error> {
-        if let Errand::Write(_) = errand {
+    pub async fn ledger_request(
+        &self,
+        origin: &Origin,
+        ledger_request: LedgerRequest,
+        request_id: &str,
+    ) -> Result<String, Error> {
+        if let LedgerRequest::Write(_) = ledger_request {
             origin.caller.check_writes("write in the ledger")?;
         }
-        self.ledger_of(origin)?.run(&self.context, &self.standing(origin)?.1.id, errand, request_id).await
+        self.ledger_of(origin)?
+            .run(&self.context, &self.standing(origin)?.1.id, ledger_request, request_id)
+            .await
     }
 
     /// Where that ledger is.
@@ -175,7 +182,7 @@ impl Supervisor {
     pub(super) async fn audit(
         &self,
         origin: &Origin,
-        draft: &Draft,
+        draft: &NoteDraft,
         request_id: &str,
     ) -> Result<String, Error> {
         self.ledger_of(origin)?.write(&self.context, &self.standing(origin)?.1.id, draft, request_id).await

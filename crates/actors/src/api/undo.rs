@@ -1,6 +1,6 @@
 //! Taking back what a job has changed in its checkout.
 
-use laneway_core::{Error, JobId, inspection::Patch, task::Origin, view::JobView};
+use laneway_core::{Error, JobId, model::origin::Origin, ports::Patch, view::JobView};
 
 use super::Supervisor;
 
@@ -22,7 +22,7 @@ impl Supervisor {
             batch.put_applying(id, true);
             batch.commit().await?;
             let patch = Patch { project: &project, from: after, to: &before, within };
-            self.context.ports.workbench.apply(patch, &origin.env).await
+            self.context.ports.workdirs.apply(patch, &origin.env).await
         };
         let written = write.await;
         let mut batch = records.batch();

@@ -8,10 +8,10 @@ use std::{
 
 use laneway_core::{
     Error, Job,
-    archive::{self, Imported, Importer, Page},
-    check::Verdict,
+    model::check::Verdict,
     ports::LogKind,
-    stats::Tally,
+    records::archive::{self, Imported, Importer, Page},
+    rules::stats::DailyStats,
     view::Filter,
 };
 use serde::{Deserialize, Serialize};
@@ -36,8 +36,8 @@ pub struct Pruned {
 
 impl Supervisor {
     /// The totals of the jobs that have ended, by day and lane.
-    pub fn stats(&self) -> Result<Vec<Tally>, Error> {
-        Ok(self.context.records.tallies()?)
+    pub fn stats(&self) -> Result<Vec<DailyStats>, Error> {
+        Ok(self.context.records.all_stats()?)
     }
 
     /// A part of the store as lines of JSON: the first, or the one that an earlier part named as next.
@@ -49,7 +49,7 @@ impl Supervisor {
     pub async fn import(&self, lines: &[String]) -> Result<Vec<Imported>, Error> {
         let context = &self.context;
         let _numbering = context.numbering.write().await;
-        let _tallies = context.shared_records.lock().await;
+        let _all_stats = context.shared_records.lock().await;
         let next_seq = || context.next_seq();
         let mut importer = Importer::new(&context.records, &next_seq, now())?;
         let outcomes = lines.iter().map(|line| importer.take(line)).collect::<Result<_, _>>()?;
@@ -140,7 +140,7 @@ async fn trim_logs(context: &Context, age: Option<Duration>) -> Result<usize, Er
         let mut batch = context.records.batch();
         batch.remove_unused_environments()?;
         batch.commit().await?;
-        context.ports.keepers.forget_children(context.records.busy_lanes()?).await;
+        context.ports.keepers.forget_idle(context.records.busy_lanes()?).await;
     }
     let Some(age) =
         age.map_or_else(|| context.config().map(|config| config.limits.log_retention), |age| Ok(Some(age)))?
@@ -157,7 +157,7 @@ async fn trim_logs(context: &Context, age: Option<Duration>) -> Result<usize, Er
         let stores = context.ports.files.stores(&config.workspace_root)?;
         context
             .ports
-            .workbench
+            .workdirs
             .trim(&stores, oldest.map_or(cutoff, |oldest| cutoff.min(oldest.before(Duration::from_secs(1)))))
             .await;
     }

@@ -3,12 +3,15 @@
 use futures_util::future::OptionFuture;
 use laneway_core::{
     Authority, Error, JobId, Status,
-    check::{Evidence, Plan, check_lines},
-    config::{Config, Product},
-    inspection::Inspection,
-    task::{Origin, Task},
+    model::{
+        check::{CheckPlan, Evidence, check_lines},
+        config::{Config, Product},
+        origin::Origin,
+        task::Task,
+        workdir::WorkdirSpec,
+        worktree,
+    },
     view::JobView,
-    worktree,
 };
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +20,7 @@ use super::{Supervisor, work::Work};
 /// What checks found in a fresh worktree that no worker had touched.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Trial {
+pub struct CheckResults {
     /// What each found.
     pub checks: Vec<Evidence>,
     /// What a job's user would be told of such a worktree.
@@ -47,19 +50,19 @@ impl Supervisor {
     }
 
     /// Tries `checks` as a job in a worktree of the caller's directory would run them.
-    pub async fn try_checks(&self, origin: &Origin, checks: &[String]) -> Result<Trial, Error> {
+    pub async fn try_checks(&self, origin: &Origin, checks: &[String]) -> Result<CheckResults, Error> {
         check_lines(checks)?;
         let (config, cwd) = (self.context.config()?, self.directory(origin, ".".as_ref(), &origin.cwd)?);
         let project = self.project(origin, &config, &cwd)?;
         let base = self.snapshot(origin, &cwd, &[]).await?.ok_or_else(|| worktree::no_checkout(&cwd))?;
         let task = Task { checks: checks.to_vec(), ..Task::default() };
-        let inspection = Inspection {
+        let workdir_spec = WorkdirSpec {
             // The processes of checks are ended by their job's number, so this one must be nobody else's.
             job: JobId(uuid::Uuid::new_v4().as_u64_pair().1),
             out_dir: project.store.join("out"),
             authority: Authority::Workspace,
-            env: origin.env.for_checks(&Product::host(), project.pass_env()),
-            plan: Plan::of(&task, None, true, project.repo.as_deref(), &config.checks),
+            env: origin.env.for_checks(&Product::none(), project.pass_env()),
+            plan: CheckPlan::of(&task, None, true, project.repo.as_deref(), &config.checks),
             worktree: None,
             records_in_place: false,
             renews_ignored: false,
@@ -67,8 +70,8 @@ impl Supervisor {
             project,
             cwd,
         };
-        let findings = self.context.ports.workbench.try_checks(&inspection, base).await?;
-        Ok(Trial { checks: findings.evidence, warnings: findings.warnings })
+        let findings = self.context.ports.workdirs.try_checks(&workdir_spec, base).await?;
+        Ok(CheckResults { checks: findings.evidence, warnings: findings.warnings })
     }
 
     /// Brings a job's files up to date, runs its checks if it has any, and stores what they found. The config is
@@ -85,54 +88,54 @@ impl Supervisor {
             work.job.renew_protection();
         }
         let plan = work.job.revised_plan(checks, &origin.caller, &config.checks);
-        let (product, inspection) = self.inspection(origin, &config, work, plan)?;
+        let (product, workdir_spec) = self.workdir_spec(origin, &config, work, plan)?;
         let (ports, job) = (&self.context.ports, &mut work.job);
 
         let checkout = job.worktree.is_none().then(|| self.context.checkouts.take(job));
         let _checkout = OptionFuture::from(checkout).await;
         let (mut batch, was) = (self.context.records.batch(), job.status());
         let evidence = if product.id.machine().is_some() {
-            ports.keepers.check_copy(&job.order.lane, &product, &inspection).await?
+            ports.keepers.check_copy(&job.order.lane, &product, &workdir_spec).await?
         } else {
-            ports.workbench.prepare(&inspection).await?;
-            let findings = ports.workbench.inspect(&inspection).await?;
+            ports.workdirs.prepare(&workdir_spec).await?;
+            let findings = ports.workdirs.inspect(&workdir_spec).await?;
             if let Some(recording) = findings.recording {
                 self.take_recording(&mut batch, &origin.env, job, recording);
             }
             findings.evidence
         };
-        (job.plan, job.project) = (inspection.plan.map(Box::new), Some(inspection.project.into()));
+        (job.plan, job.project) = (workdir_spec.plan.map(Box::new), Some(workdir_spec.project.into()));
         job.take_evidence(evidence);
         self.store(batch, was, job).await
     }
 
     /// Has the files of a job's worktree be what its record says, if it works on this machine.
     pub(super) async fn update_files(&self, origin: &Origin, work: &Work) -> Result<(), Error> {
-        let (product, inspection) = self.inspection(origin, &*self.context.config()?, work, None)?;
+        let (product, workdir_spec) = self.workdir_spec(origin, &*self.context.config()?, work, None)?;
         if product.id.machine().is_none() {
-            self.context.ports.workbench.prepare(&inspection).await?;
+            self.context.ports.workdirs.prepare(&workdir_spec).await?;
         }
         Ok(())
     }
 
     /// The product of a job that has ended, and how `origin` has its work inspected.
-    pub(super) fn inspection(
+    pub(super) fn workdir_spec(
         &self,
         origin: &Origin,
         config: &Config,
         Work { job, sharers, .. }: &Work,
-        plan: Option<Plan>,
-    ) -> Result<(Product, Inspection), Error> {
+        plan: Option<CheckPlan>,
+    ) -> Result<(Product, WorkdirSpec), Error> {
         let mut project = job.project();
         let present = self.project(origin, config, &job.source())?;
         (project.repo, project.credentials) = (present.repo, present.credentials);
         project.grant(&job.order.grants);
         let product =
-            config.product_in(&job.order.lane, &job.order.product).cloned().unwrap_or_else(Product::host);
+            config.product_in(&job.order.lane, &job.order.product).cloned().unwrap_or_else(Product::none);
         // The checks of a follow-up that only read are those of the job that wrote, and need as much.
         let writer = sharers.iter().map(|sharer| sharer.authority_on(&product)).max();
         let granted = origin.caller.session().map_or(Authority::Full, |session| session.authority);
-        let inspection = Inspection {
+        let workdir_spec = WorkdirSpec {
             job: job.id,
             cwd: job.cwd.clone(),
             out_dir: job.out_dir(),
@@ -145,6 +148,6 @@ impl Supervisor {
             workspace: job.workspace.clone(),
             project,
         };
-        Ok((product, inspection))
+        Ok((product, workdir_spec))
     }
 }

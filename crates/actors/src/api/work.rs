@@ -1,8 +1,12 @@
 //! The work of a job as it is now: its diff, and what every operation on that work starts from.
 
 use laneway_core::{
-    Error, Job, JobId, Status, attach, environment::Vars, inspection::Recording, job::TextKind,
-    records::Batch, task::Origin, view::JobView,
+    Error, Job, JobId, Status,
+    job::TextKind,
+    model::{changes::RecordedDiff, environment::Vars, origin::Origin},
+    records::Batch,
+    rules::attach,
+    view::JobView,
 };
 
 use super::Supervisor;
@@ -33,7 +37,7 @@ impl Supervisor {
         let job = self.record(id)?;
         let now = match job.open_worktree() {
             Some(worktree) if job.running().is_some() || self.is_newest(&job)? => {
-                self.context.ports.workbench.survey(worktree, env).await?
+                self.context.ports.workdirs.survey(worktree, env).await?
             }
             _ => None,
         };
@@ -85,17 +89,23 @@ impl Supervisor {
         let Some(worktree) = job.open_worktree().filter(|_| job.is_newest(sharers)) else {
             return Ok(());
         };
-        let workbench = &self.context.ports.workbench;
-        let Some(recording) = workbench.survey(worktree, env).await? else { return Ok(()) };
-        workbench.keep(worktree, &recording.capture, env).await?;
+        let workdirs = &self.context.ports.workdirs;
+        let Some(recording) = workdirs.survey(worktree, env).await? else { return Ok(()) };
+        workdirs.keep(worktree, &recording.capture, env).await?;
         let (mut batch, status) = (self.context.records.batch(), job.status());
         self.take_recording(&mut batch, env, job, recording);
         self.store(batch, status, job).await
     }
 
     /// Makes `recording` the result of the worktree of `job`.
-    pub(super) fn take_recording(&self, batch: &mut Batch, env: &Vars, job: &mut Job, recording: Recording) {
-        let Recording { capture, diff } = self.redacted(env, job, recording);
+    pub(super) fn take_recording(
+        &self,
+        batch: &mut Batch,
+        env: &Vars,
+        job: &mut Job,
+        recording: RecordedDiff,
+    ) {
+        let RecordedDiff { capture, diff } = self.redacted(env, job, recording);
         job.diff = Some(batch.put_text(job.id, TextKind::Diff, &diff));
         job.take_capture(capture);
     }
@@ -127,7 +137,7 @@ impl Supervisor {
     }
 
     /// A keeper keeps a worker's secrets out of the diffs that it records, and so must the supervisor.
-    fn redacted(&self, env: &Vars, job: &Job, mut recording: Recording) -> Recording {
+    fn redacted(&self, env: &Vars, job: &Job, mut recording: RecordedDiff) -> RecordedDiff {
         let config = self.context.working_config();
         let product = config.as_ref().ok().and_then(|config| config.product(&job.order.product));
         for vars in [env].into_iter().chain(product.map(|product| &product.env)) {

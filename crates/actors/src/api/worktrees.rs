@@ -7,15 +7,19 @@ use std::{
 
 use laneway_core::{
     Error, Job, JobId,
-    authority::Caller,
-    check::Verdict,
-    environment::Vars,
-    inspection::Patch,
-    prompt,
+    base::caller::Caller,
+    model::{
+        check::Verdict,
+        environment::Vars,
+        origin::Origin,
+        task::Task,
+        worktree::{self, Isolation, Snapshot, WorktreeState},
+    },
+    ports::Patch,
+    prompt::retry,
     records::Batch,
-    task::{Origin, Task},
+    rules::access,
     view::JobView,
-    worktree::{self, Fate, Isolation, Snapshot},
 };
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +32,7 @@ use crate::{lane::Submission, now};
 
 /// A job whose worktree has been applied or discarded.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Finished {
+pub struct ClosedWorktree {
     /// The job.
     #[serde(flatten)]
     pub job: JobView,
@@ -49,13 +53,13 @@ enum Finish {
 impl Supervisor {
     /// Writes all that is in a job's worktree to the checkout that it came from, or none of it, and deletes the
     /// worktree. Work that its checks refuted is refused.
-    pub async fn apply(&self, origin: &Origin, id: JobId) -> Result<Finished, Error> {
+    pub async fn apply(&self, origin: &Origin, id: JobId) -> Result<ClosedWorktree, Error> {
         self.uninterrupted(origin, async move |this, origin| this.finish(&origin, id, Finish::Apply).await)
             .await
     }
 
     /// Applies a worktree whatever its checks found. Never call this on a model's word.
-    pub async fn apply_anyway(&self, origin: &Origin, id: JobId) -> Result<Finished, Error> {
+    pub async fn apply_anyway(&self, origin: &Origin, id: JobId) -> Result<ClosedWorktree, Error> {
         self.uninterrupted(origin, async move |this, origin| {
             this.finish(&origin, id, Finish::ApplyAnyway).await
         })
@@ -63,7 +67,7 @@ impl Supervisor {
     }
 
     /// Deletes a job's worktree with all that is in it. Its diff stays on record.
-    pub async fn discard(&self, origin: &Origin, id: JobId) -> Result<Finished, Error> {
+    pub async fn discard(&self, origin: &Origin, id: JobId) -> Result<ClosedWorktree, Error> {
         self.uninterrupted(origin, async move |this, origin| this.finish(&origin, id, Finish::Discard).await)
             .await
     }
@@ -99,7 +103,7 @@ impl Supervisor {
         if !conflicts.is_empty() {
             // A person may resolve them before the follow-up starts, and must find the markers there.
             self.update_files(origin, &work).await?;
-            let task = Task { text: prompt::resolve_conflicts(&conflicts), ..follow_up };
+            let task = Task { text: retry::resolve_conflicts(&conflicts), ..follow_up };
             return self.view(&self.admit_new(origin, task, Purpose::Plain, request).await?);
         }
         if work.job.verdict() != Verdict::Verified {
@@ -117,7 +121,7 @@ impl Supervisor {
         let (worktree, source) = (work.job.own_worktree()?, work.job.source());
         let base =
             self.snapshot(origin, &source, &[]).await?.ok_or_else(|| worktree::no_checkout(&source))?;
-        let rebased = self.context.ports.workbench.rebase(worktree, &base, &origin.env).await?;
+        let rebased = self.context.ports.workdirs.rebase(worktree, &base, &origin.env).await?;
         let Some((rebased, recording)) = rebased else { return Ok(None) };
         let (mut batch, job) = (self.context.records.batch(), &mut work.job);
         job.renew_protection();
@@ -135,31 +139,34 @@ impl Supervisor {
         Ok(Some(rebased.conflicts))
     }
 
-    async fn finish(&self, origin: &Origin, id: JobId, finish: Finish) -> Result<Finished, Error> {
+    async fn finish(&self, origin: &Origin, id: JobId, finish: Finish) -> Result<ClosedWorktree, Error> {
         let mut work = self.work(id).await?;
-        let fate = if finish == Finish::Discard { Fate::Discarded } else { Fate::Applied };
+        let state = if finish == Finish::Discard { WorktreeState::Discarded } else { WorktreeState::Applied };
         let mut left = Vec::new();
-        if work.job.may_finish(fate, &work.sharers, &origin.caller)? {
+        if work.job.may_finish(state, &work.sharers, &origin.caller)? {
             let worktree = work.job.own_worktree()?.clone();
             if finish == Finish::Discard {
-                self.context.ports.workbench.remove(&worktree, &origin.env).await?;
-                self.settle(&work.job, if worktree.fate == Fate::Applied { Fate::Applied } else { fate })
-                    .await?;
+                self.context.ports.workdirs.remove(&worktree, &origin.env).await?;
+                self.settle(
+                    &work.job,
+                    if worktree.state == WorktreeState::Applied { WorktreeState::Applied } else { state },
+                )
+                .await?;
             } else {
                 self.write_to_checkout(origin, &mut work, finish).await?;
             }
-            left = self.remove_copies(&work, fate).await;
+            left = self.remove_copies(&work, state).await;
         }
         let job = self.record(id)?;
         let kept =
             Some(job.own_worktree()?.path.clone()).filter(|path| self.context.ports.files.exists(path));
-        Ok(Finished { job: JobView::brief(&job, now()), kept, left })
+        Ok(ClosedWorktree { job: JobView::brief(&job, now()), kept, left })
     }
 
     async fn write_to_checkout(&self, origin: &Origin, work: &mut Work, finish: Finish) -> Result<(), Error> {
-        let (env, workbench) = (&origin.env, &self.context.ports.workbench);
+        let (env, workdirs) = (&origin.env, &self.context.ports.workdirs);
         // An apply that a crash cut short has been allowed already, for the files as they were then.
-        if work.job.own_worktree()?.fate != Fate::Applying {
+        if work.job.own_worktree()?.state != WorktreeState::Applying {
             self.refresh(env, work).await?;
             if finish == Finish::Apply {
                 work.job.check_is_sound(&work.sharers)?;
@@ -173,34 +180,34 @@ impl Supervisor {
         let write = async {
             let mut batch = self.context.records.batch();
             let _writing = self.context.checkouts.write_now(&mut batch, job)?;
-            self.settle_with(batch, job, Fate::Applying).await?;
-            workbench.apply(patch, env).await
+            self.settle_with(batch, job, WorktreeState::Applying).await?;
+            workdirs.apply(patch, env).await
         };
         if let Err(error) = write.await {
-            self.settle(job, Fate::Open).await?;
+            self.settle(job, WorktreeState::Open).await?;
             return Err(error);
         }
         // The changes are in. A worktree that cannot be deleted is only kept, which the caller is told.
-        if workbench.is_dirty(worktree, env).await == Ok(false) {
-            let _ = workbench.remove(worktree, env).await;
+        if workdirs.is_dirty(worktree, env).await == Ok(false) {
+            let _ = workdirs.remove(worktree, env).await;
         }
-        self.settle(job, Fate::Applied).await
+        self.settle(job, WorktreeState::Applied).await
     }
 
-    /// Stores the `fate` of the worktree of `job` on all of the jobs in it.
-    async fn settle(&self, job: &Job, fate: Fate) -> Result<(), Error> {
-        self.settle_with(self.context.records.batch(), job, fate).await
+    /// Stores the `state` of the worktree of `job` on all of the jobs in it.
+    async fn settle(&self, job: &Job, state: WorktreeState) -> Result<(), Error> {
+        self.settle_with(self.context.records.batch(), job, state).await
     }
 
-    async fn settle_with(&self, mut batch: Batch, job: &Job, fate: Fate) -> Result<(), Error> {
+    async fn settle_with(&self, mut batch: Batch, job: &Job, state: WorktreeState) -> Result<(), Error> {
         let mut sharers = self.context.records.sharers(job.own_worktree()?)?;
-        sharers.iter_mut().flat_map(|job| &mut job.worktree).for_each(|worktree| worktree.fate = fate);
-        batch.put_applying(job.id, fate == Fate::Applying);
+        sharers.iter_mut().flat_map(|job| &mut job.worktree).for_each(|worktree| worktree.state = state);
+        batch.put_applying(job.id, state == WorktreeState::Applying);
         Ok(self.context.revise(batch, sharers.into_iter().map(|job| (job.status(), job)).collect()).await?)
     }
 
     /// Deletes the copies that other machines have of a worktree, and gives why for each that is left.
-    async fn remove_copies(&self, Work { job, sharers, .. }: &Work, fate: Fate) -> Vec<String> {
+    async fn remove_copies(&self, Work { job, sharers, .. }: &Work, state: WorktreeState) -> Vec<String> {
         let Some(worktree) = &job.worktree else { return Vec::new() };
         let products: BTreeSet<_> = sharers.iter().flat_map(Job::products).collect();
         let mut left = Vec::new();
@@ -209,7 +216,7 @@ impl Supervisor {
                 .context
                 .ports
                 .keepers
-                .remove_copy(&job.order.lane, product, worktree, fate == Fate::Applied)
+                .remove_copy(&job.order.lane, product, worktree, state == WorktreeState::Applied)
                 .await;
             left.extend(
                 removed.err().map(|failure| format!("Its copy is left where {product} runs: {failure}")),
@@ -259,12 +266,12 @@ impl Supervisor {
         directory: &Path,
         names: &[&str],
     ) -> Result<Option<Snapshot>, Error> {
-        worktree::check_reach(&origin.caller, directory)?;
-        self.context.ports.workbench.snapshot(directory, names, &origin.env).await
+        access::check_reach(&origin.caller, directory)?;
+        self.context.ports.workdirs.snapshot(directory, names, &origin.env).await
     }
 }
 
-impl Finished {
+impl ClosedWorktree {
     /// What became of the worktree, for whoever asked.
     pub fn describe(&self) -> String {
         let id = self.job.id;
@@ -275,7 +282,7 @@ impl Finished {
             )
         });
         let worktree = self.job.worktree.as_ref();
-        let is_applied = worktree.is_some_and(|it| it.state == Fate::Applied);
+        let is_applied = worktree.is_some_and(|it| it.state == WorktreeState::Applied);
         let stale = (is_applied && self.job.verdict == Verdict::Stale)
             .then(|| "It had changed since its checks ran, so they say nothing of what was applied.".into());
         let blocked = self.job.checks.iter().filter(|check| is_applied && check.remedy.is_some());

@@ -4,11 +4,16 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use laneway_core::{
     AttemptId, Error, Event, Failure, FailureKind, Job, LaneId, ProductId,
-    callback::Response,
-    environment::Vars,
-    event::{End, Ending, Progress, Report},
-    keeper::{Attempt, Reply, Request, SteerRefusal},
-    ports::KeeperLine,
+    base::error::SteerRefusal,
+    model::{
+        attempt::{AttemptEnd, AttemptSummary, Ending, Progress},
+        callback::Response,
+        environment::Vars,
+    },
+    ports::{
+        KeeperLine,
+        keeper_protocol::{Attempt, Reply, Request},
+    },
 };
 use tokio::{
     sync::mpsc::UnboundedReceiver,
@@ -17,7 +22,7 @@ use tokio::{
 };
 use tracing::Instrument;
 
-use super::{News, Order};
+use super::{JobSpec, News};
 use crate::{context::Context, ledger, now, registry};
 
 /// How long news of a worker waits for more. A quick turn is over by then, and costs no commit for it.
@@ -49,10 +54,10 @@ pub(super) struct Follower<F> {
     outage: Option<Instant>,
     canceled: Option<Instant>,
     steers: HashMap<String, (String, registry::Reply<()>)>,
-    orders: UnboundedReceiver<Order>,
-    errands: JoinSet<(u64, Response)>,
+    orders: UnboundedReceiver<JobSpec>,
+    ledger_requests: JoinSet<(u64, Response)>,
     seen: u64,
-    report: Report,
+    report: AttemptSummary,
     news_due: Option<Instant>,
     tell: F,
 }
@@ -62,7 +67,7 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
         context: Arc<Context>,
         job: &Job,
         start: Option<Box<Attempt>>,
-        orders: UnboundedReceiver<Order>,
+        orders: UnboundedReceiver<JobSpec>,
         tell: F,
     ) -> Self {
         let stored = job.order.product.machine().and_then(|_| context.records.batch().environment(job).ok());
@@ -78,9 +83,9 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
             canceled: None,
             steers: HashMap::new(),
             orders,
-            errands: JoinSet::new(),
+            ledger_requests: JoinSet::new(),
             seen: 0,
-            report: Report::default(),
+            report: AttemptSummary::default(),
             news_due: None,
             tell,
         }
@@ -146,7 +151,7 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
             (outage / 10).clamp(RECONNECT, LONGEST_RECONNECT)
         };
         match timeout(pause, self.orders.recv()).await {
-            Ok(Some(Order::Steer { id, text, reply })) => drop(self.steers.insert(id, (text, reply))),
+            Ok(Some(JobSpec::Steer { id, text, reply })) => drop(self.steers.insert(id, (text, reply))),
             Ok(_) => drop(self.canceled.get_or_insert_with(Instant::now)),
             Err(_) => {}
         }
@@ -160,9 +165,9 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
         None
     }
 
-    fn cut_short(&self, ending: Ending, may_have_begun: bool) -> Box<End> {
+    fn cut_short(&self, ending: Ending, may_have_begun: bool) -> Box<AttemptEnd> {
         let progress = if may_have_begun { Progress::Underway } else { Progress::Unsent };
-        End::bare(ending, Report { progress, ..self.report.clone() }).into()
+        AttemptEnd::bare(ending, AttemptSummary { progress, ..self.report.clone() }).into()
     }
 
     /// `None` means that the connection ended first.
@@ -182,17 +187,17 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
                     return Some(news);
                 },
                 Some(order) = self.orders.recv() => line.send(match order {
-                    Order::Cancel => {
+                    JobSpec::Cancel => {
                         self.canceled.get_or_insert_with(Instant::now);
                         Request::Cancel { attempt }
                     }
-                    Order::Steer { id, text, reply } => {
+                    JobSpec::Steer { id, text, reply } => {
                         self.steers.insert(id.clone(), (text.clone(), reply));
                         Request::Steer { attempt, id, text }
                     }
                 }),
-                Some(Ok((id, response))) = self.errands.join_next() => {
-                    line.send(Request::ErrandDone { attempt, id, response });
+                Some(Ok((id, response))) = self.ledger_requests.join_next() => {
+                    line.send(Request::LedgerReply { attempt, id, response });
                 }
                 () = async { sleep_until(news_due.unwrap_or_else(Instant::now)).await }, if news_due.is_some() => {
                     self.news_due = None;
@@ -240,10 +245,10 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
                 let _ =
                     reply.send(result.map_err(|refusal| Error::CannotSteer { job: self.id.job, refusal }));
             }
-            Reply::Errand { id, errand } => {
+            Reply::Ledger { id, ledger_request } => {
                 let (context, attempt) = (Arc::clone(&self.context), self.id);
-                self.errands.spawn(async move {
-                    let done = ledger::for_worker(&context, attempt, id, errand).await;
+                self.ledger_requests.spawn(async move {
+                    let done = ledger::for_worker(&context, attempt, id, ledger_request).await;
                     (id, done.map_err(|error| error.to_string()))
                 });
             }

@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use laneway_core::{
     AttemptId, Entry, Job, Timestamp,
-    event::{End, Report},
-    inspection::Inspection,
     job::State,
-    keeper::Attempt,
-    ports::Subagent,
+    model::{
+        attempt::{AttemptEnd, AttemptSummary},
+        workdir::WorkdirSpec,
+    },
+    ports::{Subagent, keeper_protocol::Attempt},
 };
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
@@ -19,24 +20,24 @@ use crate::{OwnedTask, context::Context, registry::Reply};
 
 /// The handle to an attempt that is being followed. Dropping it leaves the attempt running.
 pub(crate) struct Following {
-    orders: UnboundedSender<Order>,
+    orders: UnboundedSender<JobSpec>,
     _task: OwnedTask,
 }
 
 /// Where an attempt runs, and what starts it unless an earlier actor has seen to that.
 pub(crate) enum Venue {
     Keeper(Option<Box<Attempt>>),
-    Host(Box<Subagent>, Option<Box<Inspection>>),
+    Host(Box<Subagent>, Option<Box<WorkdirSpec>>),
 }
 
 /// What its owner hears of an attempt.
 pub(crate) enum News {
     /// What is known so far.
-    Progress(Box<Report>),
+    Progress(Box<AttemptSummary>),
     /// The worker has reported or asked, or its question is settled.
     Callback(Box<Entry>),
     /// It ended at this time.
-    Ended(Box<End>, Timestamp),
+    Ended(Box<AttemptEnd>, Timestamp),
     /// Its keeper cannot be reached.
     OutOfReach,
     /// Its keeper can be reached again.
@@ -45,7 +46,7 @@ pub(crate) enum News {
     NeverBegun,
 }
 
-enum Order {
+enum JobSpec {
     Cancel,
     Steer { id: String, text: String, reply: Reply<()> },
 }
@@ -60,15 +61,15 @@ impl Following {
     ) -> Self {
         let (orders, receiver) = unbounded_channel();
         if job.state == State::Canceling {
-            let _ = orders.send(Order::Cancel);
+            let _ = orders.send(JobSpec::Cancel);
         }
         let context = Arc::clone(context);
         let task = match venue {
             Venue::Keeper(start) => {
                 OwnedTask::spawn(keeper::Follower::new(context, job, start, receiver, tell).run())
             }
-            Venue::Host(subagent, inspection) => OwnedTask::spawn(async move {
-                let news = subagent::follow(&context, &subagent, inspection.as_deref(), receiver).await;
+            Venue::Host(subagent, workdir_spec) => OwnedTask::spawn(async move {
+                let news = subagent::follow(&context, &subagent, workdir_spec.as_deref(), receiver).await;
                 tell(subagent.attempt, news);
             }),
         };
@@ -76,10 +77,10 @@ impl Following {
     }
 
     pub fn cancel(&self) {
-        let _ = self.orders.send(Order::Cancel);
+        let _ = self.orders.send(JobSpec::Cancel);
     }
 
     pub fn steer(&self, id: String, text: String, reply: Reply<()>) {
-        let _ = self.orders.send(Order::Steer { id, text, reply });
+        let _ = self.orders.send(JobSpec::Steer { id, text, reply });
     }
 }

@@ -4,9 +4,11 @@ use std::{pin::pin, time::Duration};
 
 use laneway_core::{
     Error, Failure, FailureKind,
-    event::{End, Ending, Progress, Report},
-    inspection::Inspection,
-    keeper::SteerRefusal,
+    base::error::SteerRefusal,
+    model::{
+        attempt::{AttemptEnd, AttemptSummary, Ending, Progress},
+        workdir::WorkdirSpec,
+    },
     ports::{HostAway, Subagent, SubagentEnd},
 };
 use tokio::{
@@ -14,7 +16,7 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use super::{News, Order};
+use super::{JobSpec, News};
 use crate::{context::Context, now, registry::Reply};
 
 /// The pause before a host that could not take the attempt is asked again.
@@ -27,35 +29,38 @@ const CANCEL_PATIENCE: Duration = Duration::from_secs(3);
 pub(super) async fn follow(
     context: &Context,
     subagent: &Subagent,
-    inspection: Option<&Inspection>,
-    mut orders: UnboundedReceiver<Order>,
+    workdir_spec: Option<&WorkdirSpec>,
+    mut orders: UnboundedReceiver<JobSpec>,
 ) -> News {
-    let Some(inspection) = inspection else { return follow_turn(context, subagent, &mut orders).await };
-    let workbench = &context.ports.workbench;
+    let Some(workdir_spec) = workdir_spec else { return follow_turn(context, subagent, &mut orders).await };
+    let workdirs = &context.ports.workdirs;
     if subagent.prompt.is_some()
-        && let Err(failure) = workbench.prepare(inspection).await
+        && let Err(failure) = workdirs.prepare(workdir_spec).await
     {
-        return News::Ended(End::bare(Ending::Failed(failure), Report::default()).into(), now());
+        return News::Ended(
+            AttemptEnd::bare(Ending::Failed(failure), AttemptSummary::default()).into(),
+            now(),
+        );
     }
     let mut end = match follow_turn(context, subagent, &mut orders).await {
         News::Ended(end, _) => end,
         news => return news,
     };
     let canceled = async {
-        while let Some(Order::Steer { reply, .. }) = orders.recv().await {
+        while let Some(JobSpec::Steer { reply, .. }) = orders.recv().await {
             answer_steer(subagent, reply, false);
         }
     };
     let mut found = None;
-    if end.ending == Ending::Answered && inspection.plan.is_some() {
+    if end.ending == Ending::Answered && workdir_spec.plan.is_some() {
         tokio::select! {
-            findings = workbench.inspect(inspection) => found = Some(findings),
+            findings = workdirs.inspect(workdir_spec) => found = Some(findings),
             () = canceled => end.ending = Ending::Canceled,
         }
     }
     let found = match found {
         Some(findings) => findings,
-        None => workbench.inspect(&Inspection { plan: None, ..inspection.clone() }).await,
+        None => workdirs.inspect(&WorkdirSpec { plan: None, ..workdir_spec.clone() }).await,
     };
     match found {
         Ok(findings) => findings.put_on(&mut end),
@@ -69,7 +74,11 @@ fn answer_steer(subagent: &Subagent, reply: Reply<()>, arrived: bool) {
     let _ = reply.send(if arrived { Ok(()) } else { Err(refusal) });
 }
 
-async fn follow_turn(context: &Context, subagent: &Subagent, orders: &mut UnboundedReceiver<Order>) -> News {
+async fn follow_turn(
+    context: &Context,
+    subagent: &Subagent,
+    orders: &mut UnboundedReceiver<JobSpec>,
+) -> News {
     let answer = |reply, arrived| answer_steer(subagent, reply, arrived);
     let mut canceled = false;
     loop {
@@ -77,15 +86,15 @@ async fn follow_turn(context: &Context, subagent: &Subagent, orders: &mut Unboun
             biased;
             Some(order) = orders.recv() => {
                 match order {
-                    Order::Cancel => canceled = true,
-                    Order::Steer { reply, .. } => answer(reply, false),
+                    JobSpec::Cancel => canceled = true,
+                    JobSpec::Steer { reply, .. } => answer(reply, false),
                 }
                 continue;
             }
             host = context.host_of(&subagent.parent) => host,
             () = sleep(CANCEL_PATIENCE), if canceled => {
-                let report = Report { progress: Progress::Underway, ..Report::default() };
-                return News::Ended(End::bare(Ending::Canceled, report).into(), now());
+                let report = AttemptSummary { progress: Progress::Underway, ..AttemptSummary::default() };
+                return News::Ended(AttemptEnd::bare(Ending::Canceled, report).into(), now());
             }
         };
         // What was cancelled before it began must not begin.
@@ -99,8 +108,8 @@ async fn follow_turn(context: &Context, subagent: &Subagent, orders: &mut Unboun
                 outcome = &mut run => break outcome,
                 _ = host.interrupt_subagent(subagent), if must_interrupt => must_interrupt = false,
                 Some(order) = orders.recv() => match order {
-                    Order::Cancel => (canceled, must_interrupt) = (true, true),
-                    Order::Steer { id, text, reply } => {
+                    JobSpec::Cancel => (canceled, must_interrupt) = (true, true),
+                    JobSpec::Steer { id, text, reply } => {
                         answer(reply, host.steer_subagent(subagent, &id, &text).await == Ok(true));
                     }
                 },
@@ -114,7 +123,11 @@ async fn follow_turn(context: &Context, subagent: &Subagent, orders: &mut Unboun
     }
 }
 
-fn conclude(SubagentEnd { outcome, did_work, usage }: SubagentEnd, canceled: bool, worked: Duration) -> End {
+fn conclude(
+    SubagentEnd { outcome, did_work, usage }: SubagentEnd,
+    canceled: bool,
+    worked: Duration,
+) -> AttemptEnd {
     let has_answer = !outcome.answer.trim().is_empty();
     let ending = match outcome.failure {
         None if has_answer => Ending::Answered,
@@ -125,8 +138,8 @@ fn conclude(SubagentEnd { outcome, did_work, usage }: SubagentEnd, canceled: boo
         }
     };
     let progress = if did_work || has_answer { Progress::Underway } else { Progress::Sent };
-    End {
+    AttemptEnd {
         answer: outcome.answer,
-        ..End::bare(ending, Report { progress, usage, worked, ..Report::default() })
+        ..AttemptEnd::bare(ending, AttemptSummary { progress, usage, worked, ..AttemptSummary::default() })
     }
 }

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use laneway_core::{
     Error, LaneId, StoreError,
-    notice::Notice,
-    ports::Host,
-    supa::{
-        gathering::Gathering,
-        mail::{self, Letter, LetterKind},
+    model::{
+        notice::Notice,
+        report::{ChildReport, ReportKind},
     },
+    ports::Host,
+    prompt::reports,
+    rules::{inbox, wake_delay::WakeDelay},
 };
 
 use super::{Inbox, Message};
@@ -17,19 +18,19 @@ use crate::{OwnedTask, now, registry::Reply};
 
 /// How many of a child's requests, and of a parent's, are recognised when they are sent again.
 const REMEMBERED: (usize, usize) = (16, 2);
-/// Pending letters are counted up to here.
+/// Pending reports are counted up to here.
 const COUNTED: usize = 1000;
 
-/// A letter on its way in.
+/// A report on its way in.
 pub(crate) struct Post {
-    pub letter: Letter,
+    pub report: ChildReport,
     pub child: LaneId,
     pub request: String,
     /// Gets its id.
     pub reply: Reply<String>,
 }
 
-/// A parent's request to take letters out: those with these ids, or else the oldest.
+/// A parent's request to take reports out: those with these ids, or else the oldest.
 #[derive(Clone)]
 pub(crate) struct Take {
     pub ids: Vec<String>,
@@ -38,13 +39,13 @@ pub(crate) struct Take {
     pub request: String,
 }
 
-/// Letters that were taken out of an inbox.
+/// Reports that were taken out of an inbox.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Drained {
     /// For the model to read.
     pub text: String,
     /// The id of a notice with the same text. A host skips it if the session has this reply for good, so the
-    /// letters arrive once whoever dies in between.
+    /// reports arrive once whoever dies in between.
     pub notice_id: String,
 }
 
@@ -53,14 +54,14 @@ impl Inbox {
     pub(super) async fn flush(&mut self) -> Result<(), StoreError> {
         let mut batch = self.context.records.batch();
         let mut answers = Vec::new();
-        for Post { letter, child, request, reply } in std::mem::take(&mut self.posted) {
+        for Post { report, child, request, reply } in std::mem::take(&mut self.posted) {
             let mut receipts = batch.receipts(child.as_str())?;
             let id = receipts.get(&request).map(str::to_owned).unwrap_or_else(|| {
-                let letter = Letter { seq: self.context.next_seq(), ..letter };
-                receipts.add(request, letter.id(), REMEMBERED.0);
+                let report = ChildReport { seq: self.context.next_seq(), ..report };
+                receipts.add(request, report.id(), REMEMBERED.0);
                 batch.put_receipts(child.as_str(), &receipts);
-                batch.put_unread_letter(&letter);
-                letter.id()
+                batch.put_unread_report(&report);
+                report.id()
             });
             answers.push((reply, id));
         }
@@ -79,40 +80,43 @@ impl Inbox {
         if let Some(text) = receipts.get(&request) {
             return Ok(Drained { text: text.to_owned(), notice_id });
         }
-        let mut named: Vec<_> = ids.iter().filter_map(|id| Letter::seq_of(id)).collect();
+        let mut named: Vec<_> = ids.iter().filter_map(|id| ChildReport::seq_of(id)).collect();
         named.sort_unstable();
         named.dedup();
-        let letters = match (&ids[..], &summary) {
+        let reports = match (&ids[..], &summary) {
             // A result or a question may have come since the summary was written, and must not go unseen.
             ([], Some(_)) => {
-                let pending = records.letters(owner, None, usize::MAX)?.into_iter();
+                let pending = records.reports(owner, None, usize::MAX)?.into_iter();
                 let seen = self.context.peeked.lock().remove(owner);
                 pending
-                    .filter(|letter| letter.kind == LetterKind::Progress || Some(letter.seq) <= seen)
+                    .filter(|report| report.kind == ReportKind::Progress || Some(report.seq) <= seen)
                     .collect()
             }
-            ([], None) => records.letters(owner, None, mail::PAGE.0)?,
+            ([], None) => records.reports(owner, None, inbox::PAGE.0)?,
             _ => named
                 .into_iter()
-                .filter_map(|seq| records.letter(owner, seq).transpose())
+                .filter_map(|seq| records.report(owner, seq).transpose())
                 .collect::<Result<_, _>>()?,
         };
-        let letters = if summary.is_some() { letters } else { mail::page(letters) };
-        letters.iter().for_each(|letter| batch.remove_letter(letter));
+        let reports = if summary.is_some() { reports } else { inbox::page(reports) };
+        reports.iter().for_each(|report| batch.remove_report(report));
 
         let text = if let Some(summary) = summary {
-            let summary = Letter::summary(&letters, summary, now())?;
-            batch.put_letter(&summary);
-            format!("{} reports were replaced by {}.", letters.len(), summary.id())
+            let summary = ChildReport::summary(&reports, summary, now())?;
+            batch.put_report(&summary);
+            format!("{} reports were replaced by {}.", reports.len(), summary.id())
         } else {
-            let remaining = match records.letters(owner, None, COUNTED + letters.len())?.len() - letters.len()
+            let remaining = match records.reports(owner, None, COUNTED + reports.len())?.len() - reports.len()
             {
                 COUNTED => format!("{COUNTED} or more"),
                 count => count.to_string(),
             };
-            let text =
-                format!("{}\n\nDrained: {}. Remaining: {remaining}.", mail::render(&letters), letters.len());
-            if !letters.is_empty() {
+            let text = format!(
+                "{}\n\nDrained: {}. Remaining: {remaining}.",
+                reports::render(&reports),
+                reports.len()
+            );
+            if !reports.is_empty() {
                 batch.put_notice(&self.notice(notice_id.clone(), "Reports from your children", text.clone()));
             }
             text.trim_start().to_owned()
@@ -132,8 +136,8 @@ impl Inbox {
         let coalesce = self.context.working_config().map(|config| config.supa.coalesce).unwrap_or_default();
         let (context, to, myself) = (Arc::clone(&self.context), Arc::clone(host), self.myself.clone());
         let ring = async move {
-            let count = || context.records.letters(&owner, None, COUNTED).map_or(0, |letters| letters.len());
-            let mut gathering = Gathering::new(count());
+            let count = || context.records.reports(&owner, None, COUNTED).map_or(0, |reports| reports.len());
+            let mut gathering = WakeDelay::new(count());
             loop {
                 tokio::time::sleep(coalesce).await;
                 if gathering.is_over(count(), context.children.length(&owner)) {
@@ -154,7 +158,7 @@ impl Inbox {
         self.bell = None;
         let mut batch = self.context.records.batch();
         if self.is_wake_due()? {
-            let pointer = mail::pointer(&self.context.records.pending(&self.owner)?);
+            let pointer = reports::pointer(&self.context.records.pending(&self.owner)?);
             let id = format!("wake.{}", uuid::Uuid::new_v4().simple());
             batch.put_notice(&self.notice(id, "Your children have reported", pointer));
             batch.set_unread(&self.owner, false);
@@ -167,7 +171,7 @@ impl Inbox {
         let (records, owner) = (&self.context.records, &self.owner);
         Ok(records.has_unread(owner)?
             && records.session(owner)?.opted_in != Some(false)
-            && !records.letters(owner, None, 1)?.is_empty())
+            && !records.reports(owner, None, 1)?.is_empty())
     }
 
     fn notice(&self, id: String, summary: &str, text: String) -> Notice {

@@ -1,7 +1,7 @@
 //! The Inbox actor: all that is one session's own. It hands the session's notices to its host, in order, until
 //! each is acknowledged, and keeps its [mail] and its record.
 //!
-//! Lanes and children commit a notice or a letter together with the change that it tells of.
+//! Lanes and children commit a notice or a report together with the change that it tells of.
 
 mod mail;
 
@@ -10,9 +10,11 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use laneway_core::{
     Error, Job, JobId, Status, StoreError,
-    notice::{Notice, Question},
+    model::{
+        notice::{ConsentQuestion, Notice},
+        session::{Nudge, SessionRecord},
+    },
     ports::{Host, HostAway},
-    supa::session::{Nudge, SessionRecord},
 };
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 
@@ -246,9 +248,9 @@ pub(crate) async fn consult(
     let mut watch = context.watchers.watch(id);
     loop {
         let job = context.records.job(id).ok()??;
-        let question = Question::about(&job, now())?;
+        let question = ConsentQuestion::about(&job, now())?;
         let is_open = |job: &Job| {
-            Question::about(job, now())
+            ConsentQuestion::about(job, now())
                 .is_some_and(|open| (open.consent, &open.product) == (question.consent, &question.product))
         };
         let is_settled_elsewhere = async { while is_open(&*watch.next().await) {} };

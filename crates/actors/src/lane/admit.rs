@@ -4,16 +4,18 @@ use std::{path::PathBuf, time::Duration};
 
 use laneway_core::{
     Error, Job, JobId, ProductId, StoreError,
-    admission::Admission,
-    config::{self, Product},
-    environment::{Environment, Vars},
+    base::limits,
     job::TextKind,
-    limits,
-    packet::{self, Attachments},
-    quota::Account,
+    model::{
+        child::Child,
+        config::{self, Product},
+        environment::{Environment, Vars},
+        quota::Account,
+        task::Task,
+    },
+    prompt::packet::{self, Attachments},
     records::Batch,
-    supa::child::Child,
-    task::Task,
+    rules::admission::Admission,
 };
 
 use super::Lane;
@@ -26,19 +28,19 @@ const STALL_REST: Duration = Duration::from_secs(5);
 pub(crate) struct Submission {
     pub task: Task,
     pub admission: Admission,
-    /// Its lane and product, unless it is routed.
+    /// The job's lane and product, unless it is routed.
     pub worker: Option<(config::Lane, Product)>,
-    /// The child that it spawns.
+    /// The child that the job spawns.
     pub child: Option<Child>,
     pub lane_directory: PathBuf,
     pub attachments: Attachments,
-    /// Its environment for each product that it can go to, with the fingerprint.
+    /// The job's environment for each product that it can go to, with the fingerprint.
     pub environments: Vec<(ProductId, String, Environment)>,
     pub secrets: Vars,
 }
 
 impl Submission {
-    /// Makes its job for a lane that has `queued` others, and puts all but the job itself in `batch`.
+    /// Makes the job's job for a lane that has `queued` others, and puts all but the job itself in `batch`.
     pub fn make_job(&self, context: &Context, batch: &mut Batch, queued: usize) -> Result<Job, Error> {
         let Self { task, admission, .. } = self;
         let order = &admission.order;
@@ -65,7 +67,7 @@ impl Submission {
         Ok(job)
     }
 
-    /// The account that its lane's worker would use.
+    /// The account that the job's lane's worker would use.
     fn account(&self, context: &Context) -> Account {
         let Some(((_, product), (_, _, environment))) = self.worker.as_ref().zip(self.environments.first())
         else {
@@ -107,7 +109,7 @@ impl Lane {
         if self
             .context
             .products
-            .hasten(&order.product, if order.foreground { Duration::ZERO } else { STALL_REST })
+            .retry_now(&order.product, if order.foreground { Duration::ZERO } else { STALL_REST })
         {
             self.queue.review();
         }

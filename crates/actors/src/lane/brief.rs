@@ -3,11 +3,7 @@
 use std::path::PathBuf;
 
 use laneway_core::{
-    Job, JobId, StoreError,
-    event::Progress,
-    job::{Status, TextKind},
-    prompt,
-    records::Batch,
+    Job, JobId, Status, StoreError, job::TextKind, model::attempt::Progress, prompt::retry, records::Batch,
 };
 
 use super::Lane;
@@ -32,7 +28,7 @@ impl Lane {
         let placement = batch.thread(job)?.place(job, parent.as_ref());
 
         let mut packet = batch.text(job, TextKind::Packet)?.unwrap_or_default();
-        prompt::add_route(&mut packet, job);
+        retry::add_route(&mut packet, job);
         // A thread that Laneway keeps holds only the jobs that were answered.
         let is_unseen = |job: &Job| {
             job.has_ended()
@@ -45,24 +41,24 @@ impl Lane {
         let mut unseen = parent.filter(|parent| placement.needs_parent || is_unseen(parent));
         for _ in 0..UNSEEN_PARENTS {
             let Some(parent) = unseen else { break };
-            prompt::add_parent(
+            retry::add_parent(
                 &mut packet,
                 &parent,
                 &batch.text(&parent, TextKind::Packet)?.unwrap_or_default(),
             );
             unseen = self.parent_of(&parent)?.filter(is_unseen);
         }
-        let (mut prompt, packet, prompt_file) = match prompt::sequel(job).filter(|_| remembers) {
+        let (mut prompt, packet, prompt_file) = match retry::sequel(job).filter(|_| remembers) {
             Some((prompt, file)) => (prompt, Some(packet), job.dir.join(file)),
             None => (packet, None, job.packet_path()),
         };
-        prompt::add_refutation(&mut prompt, job);
+        retry::add_refutation(&mut prompt, job);
         // A re-brief does without a job whose record is damaged.
         let earlier = placement.rebrief.iter().filter_map(|id| self.find(*id).transpose());
         let earlier = earlier.filter(|job| !matches!(job, Err(StoreError::Damaged { .. })));
         let earlier = earlier.collect::<Result<Vec<_>, _>>()?;
         if !earlier.is_empty() {
-            prompt::add_rebrief(&mut prompt, &earlier);
+            retry::add_rebrief(&mut prompt, &earlier);
         }
         Ok(Brief { prompt, packet, prompt_file, session: placement.session, is_rebrief: !earlier.is_empty() })
     }

@@ -4,15 +4,17 @@ use std::{collections::HashMap, time::Duration};
 
 use laneway_core::{
     AttemptId, Job, JobId, StoreError, Timestamp,
-    config::Product,
-    event::{End, Ending},
-    inspection::Inspection,
-    job::TextKind,
-    ladder::{Condition, Finding, Ladder, routing::Blame},
-    limits,
+    base::limits,
+    job::{Blame, TextKind},
+    model::{
+        attempt::{AttemptEnd, Ending},
+        config::Product,
+        ladder::{Condition, HealthUpdate, Ladder},
+        report::{ChildReport, ReportKind},
+        workdir::WorkdirSpec,
+    },
     ports::Subagent,
     records::Batch,
-    supa::mail::{Letter, LetterKind},
 };
 
 use super::Lane;
@@ -31,7 +33,7 @@ impl Lane {
         &mut self,
         batch: &mut Batch,
         id: JobId,
-        end: &End,
+        end: &AttemptEnd,
         retry_delay: Duration,
         at: Timestamp,
     ) -> Result<(), StoreError> {
@@ -40,11 +42,11 @@ impl Lane {
         };
         let blame = job.blame(end, at);
         let finding = match (&blame, job.probed(end, at)) {
-            (Blame::Leave(Some(trouble)), _) => Some(Finding::Trouble(trouble.clone())),
-            (_, Some(pin)) => Some(Finding::Probed(pin)),
+            (Blame::Leave(Some(trouble)), _) => Some(HealthUpdate::Trouble(trouble.clone())),
+            (_, Some(pin)) => Some(HealthUpdate::Probed(pin)),
             _ if end.ending == Ending::Answered => {
                 let condition = self.context.records.health()?.condition(&tier.route, at);
-                matches!(condition, Condition::Cooling { .. }).then_some(Finding::Cleared)
+                matches!(condition, Condition::Cooling { .. }).then_some(HealthUpdate::Cleared)
             }
             _ => None,
         };
@@ -58,18 +60,18 @@ impl Lane {
         let departure =
             self.queue.edit(id, |job| job.finish_routed(end, &blame, &ladder, retry_delay, at)).flatten();
         departure
-            .map_or(Ok(()), |story| self.write_to_parent(batch, LetterKind::Retry, format!("{id}: {story}.")))
+            .map_or(Ok(()), |story| self.write_to_parent(batch, ReportKind::Retry, format!("{id}: {story}.")))
     }
 
-    /// A person's routed job has no parent, and so no letters.
+    /// A person's routed job has no parent, and so no reports.
     pub(super) fn write_to_parent(
         &self,
         batch: &mut Batch,
-        kind: LetterKind,
+        kind: ReportKind,
         text: String,
     ) -> Result<(), StoreError> {
         if let Some(child) = batch.child(&self.id)? {
-            self.post(batch, Letter::about(&child, kind, text, now()));
+            self.post(batch, ChildReport::about(&child, kind, text, now()));
         }
         Ok(())
     }
@@ -80,7 +82,7 @@ impl Lane {
             let limit =
                 self.context.working_config().map_or(limits::NOTE_BYTES, |config| config.supa.result_bytes);
             let answer = batch.text(job, TextKind::Result)?;
-            self.post(batch, Letter::ending(&child, job, answer.as_deref(), limit, now()));
+            self.post(batch, ChildReport::ending(&child, job, answer.as_deref(), limit, now()));
         }
         Ok(())
     }
@@ -107,9 +109,9 @@ impl Lane {
         let has_commands =
             job.plan.is_some() || job.project.as_ref().is_some_and(|project| project.is_checkout);
         let environment = has_commands.then(|| batch.environment(job)).transpose()?;
-        let host = Product::host();
-        let inspection = environment.and_then(|stored| {
-            Inspection::of(job, authority, || {
+        let host = Product::none();
+        let workdir_spec = environment.and_then(|stored| {
+            WorkdirSpec::of(job, authority, || {
                 stored.for_checks(&host, |name| self.context.secrets.get(job, &stored, name))
             })
         });
@@ -130,16 +132,16 @@ impl Lane {
             provider,
             preset,
         };
-        Ok(Some(Venue::Host(subagent.into(), inspection)))
+        Ok(Some(Venue::Host(subagent.into(), workdir_spec)))
     }
 
-    /// A move between tiers asks nothing of the parent, so it is read with the next letter and wakes nobody.
-    fn post(&self, batch: &mut Batch, letter: Letter) {
-        let letter = Letter { seq: self.context.next_seq(), ..letter };
-        if letter.kind == LetterKind::Retry {
-            batch.put_letter(&letter);
+    /// A move between tiers asks nothing of the parent, so it is read with the next report and wakes nobody.
+    fn post(&self, batch: &mut Batch, report: ChildReport) {
+        let report = ChildReport { seq: self.context.next_seq(), ..report };
+        if report.kind == ReportKind::Retry {
+            batch.put_report(&report);
         } else {
-            batch.put_unread_letter(&letter);
+            batch.put_unread_report(&report);
         }
     }
 }

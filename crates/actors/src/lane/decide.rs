@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use laneway_core::{
-    AttemptId, FailureKind, Job, JobId, ProductId, StoreError, Timestamp, config,
-    driver::Exchange,
-    event::{End, Ending},
+    AttemptId, FailureKind, Job, JobId, ProductId, StoreError, Timestamp,
     job::TextKind,
-    quota::Reading,
+    model::{
+        attempt::{AttemptEnd, Ending},
+        config,
+        quota::QuotaReading,
+        turn::Exchange,
+    },
     records::Batch,
 };
 
@@ -31,8 +34,8 @@ impl Lane {
                 return Ok(());
             }
             News::Callback(entry) => {
-                let letter = self.queue.edit(attempt.job, |job| job.hear(&entry)).flatten();
-                return letter.map_or(Ok(()), |(kind, text)| self.write_to_parent(batch, kind, text));
+                let report = self.queue.edit(attempt.job, |job| job.hear(&entry)).flatten();
+                return report.map_or(Ok(()), |(kind, text)| self.write_to_parent(batch, kind, text));
             }
             // The lanes behind it would wait without a word, where they could be told or move to another tier.
             News::OutOfReach => {
@@ -59,7 +62,7 @@ impl Lane {
         &mut self,
         batch: &mut Batch,
         id: JobId,
-        mut end: End,
+        mut end: AttemptEnd,
         at: Timestamp,
     ) -> Result<(), StoreError> {
         self.checkout.iter().for_each(Claim::end_writing);
@@ -117,7 +120,7 @@ impl Lane {
         &self,
         batch: &mut Batch,
         attempt: AttemptId,
-        reading: Option<Reading>,
+        reading: Option<QuotaReading>,
     ) -> Result<(), StoreError> {
         let Some(Job { order, account, .. }) = reading.as_ref().and(self.queue.get(attempt.job)) else {
             return Ok(());

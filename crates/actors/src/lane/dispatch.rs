@@ -7,17 +7,19 @@ use std::{
 
 use laneway_core::{
     AttemptId, Failure, FailureKind, Job, JobId, ProductId, StoreError,
-    attach::Hold,
-    config::{Config, ConfigError, Product},
-    driver::{Launch, Turn},
-    environment::{Environment, Vars},
-    inspection::Inspection,
-    job::life::Conditions,
-    keeper::Attempt,
-    queue::Next,
-    quota::Reading,
+    base::error::ConfigError,
+    job::StartConditions,
+    model::{
+        child::Child,
+        config::{Config, Product},
+        environment::{Environment, Vars},
+        quota::QuotaReading,
+        turn::Turn,
+        workdir::WorkdirSpec,
+    },
+    ports::{driver::Launch, keeper_protocol::Attempt},
     records::Batch,
-    supa::child::Child,
+    rules::{attach::AttachLock, queue::NextStart},
 };
 
 use super::{Lane, brief::Brief, child::ladder_of};
@@ -28,25 +30,26 @@ struct Setup<'a> {
     product: &'a Product,
     env: Vars,
     environment: Environment,
-    reading: Option<Reading>,
+    reading: Option<QuotaReading>,
 }
 
 /// What one pass over a queue has found out, by product and environment. A long queue has few of those.
-type Surveys = HashMap<(ProductId, String), (Environment, Option<Conditions>)>;
+type Surveys = HashMap<(ProductId, String), (Environment, Option<StartConditions>)>;
 
 impl Lane {
     /// Starts the next job in the queue if one can start. Also says when to look again.
-    pub(super) fn dispatch(&mut self, batch: &mut Batch) -> Result<(Option<Venue>, Next), StoreError> {
+    pub(super) fn dispatch(&mut self, batch: &mut Batch) -> Result<(Option<Venue>, NextStart), StoreError> {
         let (context, now) = (Arc::clone(&self.context), now());
         let config = context.working_config();
         let (parents, mut surveys) = (self.parents()?, Surveys::new());
-        self.queue.set_held(!self.queue.is_empty() && context.ports.files.is_held(Hold::Lane(&self.id)));
+        self.queue
+            .set_held(!self.queue.is_empty() && context.ports.files.is_held(AttachLock::Lane(&self.id)));
         let next = self.queue.next(now, |job| {
             job.route(&ladder_of(&context, job)?, job.parent.and_then(|id| parents.get(&id)), now);
             let conditions = survey(&context, batch, config.as_deref(), job, &mut surveys)?;
             Ok::<_, StoreError>(job.consider(&conditions, now))
         })?;
-        let start = next.start.and_then(|id| self.queue.get(id)).filter(|_| self.round.is_released);
+        let start = next.start.and_then(|id| self.queue.get(id)).filter(|_| self.round.dispatch_enabled);
         let (Some(job), Ok(config)) = (start, config.as_deref()) else {
             if self.following.is_none() {
                 (self.ticket, self.slot, self.checkout) = (None, None, None);
@@ -126,9 +129,9 @@ impl Lane {
                 .environment
                 .for_checks(setup.product, |name| self.context.secrets.get(job, &setup.environment, name))
         };
-        let mut inspection = Inspection::of(job, authority, for_checks);
-        if let Some(inspection) = &mut inspection {
-            inspection.records_in_place &= setup.product.protocol.has_tools();
+        let mut workdir_spec = WorkdirSpec::of(job, authority, for_checks);
+        if let Some(workdir_spec) = &mut workdir_spec {
+            workdir_spec.records_in_place &= setup.product.protocol.has_tools();
         }
         let mut launch = Launch::new(setup.product.clone(), setup.env, authority);
         launch.withheld = setup.environment.withheld_from(setup.product);
@@ -145,12 +148,12 @@ impl Lane {
                 out_dir: job.out_dir(),
                 thread: job.session.clone(),
                 tuning: job.order.tuning.clone(),
-                images: job.order.images.clone(),
+                options: job.order.options.clone(),
                 timeout: job.time_left(),
                 history: history.unwrap_or_default(),
             },
             packet,
-            inspection,
+            workdir_spec,
             secrets: setup.environment.hidden_names(setup.product),
             allowance: job.allowance(config.warn_at_percent),
             reading: setup.reading,
@@ -168,14 +171,14 @@ fn survey(
     config: Result<&Config, &ConfigError>,
     job: &Job,
     surveys: &mut Surveys,
-) -> Result<Conditions, StoreError> {
+) -> Result<StartConditions, StoreError> {
     let (config, product) = match usable_product(config, job) {
         Ok(Some(found)) => found,
-        Ok(None) => return Ok(Conditions::default()),
+        Ok(None) => return Ok(StartConditions::default()),
         Err(reason) => {
-            return Ok(Conditions {
+            return Ok(StartConditions {
                 stall: Some((Failure::new(FailureKind::Config, reason), None)),
-                ..Conditions::default()
+                ..StartConditions::default()
             });
         }
     };
@@ -186,7 +189,7 @@ fn survey(
     };
     let secret = |name: &str| context.secrets.get(job, environment, name);
     if let Some(name) = environment.needed_secrets(product).find(|name| secret(name).is_none()) {
-        return Ok(Conditions { missing_secret: Some(name.clone()), ..Conditions::default() });
+        return Ok(StartConditions { missing_secret: Some(name.clone()), ..StartConditions::default() });
     }
     if let Some(known) = conditions {
         return Ok(known.clone());
@@ -202,7 +205,7 @@ fn survey(
     let stall = context.products.stall(&product.id, &account).filter(|stall| !is_over(stall));
     let warn_at_percent = config.warn_at_percent;
     Ok(conditions
-        .insert(Conditions { stall, missing_secret: None, account, reading, warn_at_percent })
+        .insert(StartConditions { stall, missing_secret: None, account, reading, warn_at_percent })
         .clone())
 }
 

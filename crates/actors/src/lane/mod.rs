@@ -14,12 +14,11 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use laneway_core::{
     AttemptId, Error, Job, JobId, LaneId, StoreError,
+    base::error::SteerRefusal,
     job::State as JobState,
-    keeper::SteerRefusal,
-    notice::Notice,
-    queue::{Change, Next, Queue},
-    quota::Consent,
+    model::{notice::Notice, quota::Consent},
     records::Batch,
+    rules::queue::{ChangedJob, NextStart, Queue},
 };
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::Notify;
@@ -71,15 +70,15 @@ pub(crate) struct Lane {
     myself: ActorRef<Message>,
     queue: Queue,
     following: Option<Following>,
-    /// Its place among the lanes of its product, while it runs a job or wants to.
+    /// The lane's place among the lanes of its product, while it runs a job or wants to.
     ticket: Option<Ticket>,
     /// A child's place among the children of its parent, likewise.
     slot: Option<Ticket>,
-    /// Its job's place among those that write to the same checkout, likewise.
+    /// The lane's job's place among those that write to the same checkout, likewise.
     checkout: Option<Claim>,
     bell: Arc<Notify>,
     alarm: Option<OwnedTask>,
-    /// The round in which it began to handle its latest message.
+    /// The round in which the lane began to handle its latest message.
     round: Round,
 }
 
@@ -209,10 +208,10 @@ impl Lane {
         let shares = |job: &Job| job.has_ended() && (self.id.is_child() || job.group.is_some());
         let is_shared = changes.iter().any(|change| shares(&change.job));
         let turn = if is_shared { Some(self.context.shared_records.lock().await) } else { None };
-        for Change { was, job, announce } in &changes {
+        for ChangedJob { was, job, announce } in &changes {
             batch.put_job(*was, job);
             if job.has_ended() {
-                batch.tally(job)?;
+                batch.daily_stats(job)?;
                 self.post_ending(&mut batch, job)?;
             }
             if *announce {
@@ -225,7 +224,7 @@ impl Lane {
         if attempt.is_some() {
             self.follow(attempt);
         }
-        for Change { was, job, announce } in changes {
+        for ChangedJob { was, job, announce } in changes {
             if was != Some(job.status()) {
                 let (_span, kind) = (
                     tracing::error_span!("job", id = %job.id).entered(),
@@ -271,8 +270,8 @@ impl Lane {
     }
 
     /// Has the lane woken when a job may have become able to start.
-    fn set_alarm(&mut self, Next { start, wake_at: time, is_parked }: Next) {
-        let is_parked = is_parked || (start.is_some() && !self.round.is_released);
+    fn set_alarm(&mut self, NextStart { start, wake_at: time, is_parked }: NextStart) {
+        let is_parked = is_parked || (start.is_some() && !self.round.dispatch_enabled);
         let parked = is_parked.then_some(Parked { has_timer: time.is_some() });
         let has_missed_change = self.context.wakeups.record(&self.id, self.round, parked);
         let time_left =

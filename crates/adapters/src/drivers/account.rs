@@ -6,7 +6,10 @@ use std::{
 };
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use laneway_core::{config::Protocol, environment::Vars, id::fingerprint, quota::Account};
+use laneway_core::{
+    base::id::fingerprint,
+    model::{config::Protocol, environment::Vars, quota::Account},
+};
 use parking_lot::Mutex;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;

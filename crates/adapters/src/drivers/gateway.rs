@@ -4,8 +4,10 @@ use std::path::Path;
 
 use laneway_core::{
     Failure,
-    config::{Product, Protocol},
-    environment::{Vars, endpoints},
+    model::{
+        config::{Product, Protocol},
+        environment::{Vars, endpoints},
+    },
 };
 use serde_json::Value;
 

@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use laneway_core::{
     Failure, FailureKind,
-    config::{Product, Protocol, recipe::Bin},
-    environment::Vars,
-    text,
+    base::text,
+    model::{
+        config::{Product, Protocol, recipe::Bin},
+        environment::Vars,
+    },
 };
 use walkdir::WalkDir;
 

@@ -12,10 +12,10 @@ mod locate;
 mod placeholders;
 mod probe;
 mod process;
-mod sandbox;
 mod settings;
 mod shell_start;
 pub(crate) mod trust;
+mod vendor_sandbox;
 mod warm;
 mod worker_files;
 
@@ -28,14 +28,21 @@ use std::{
 use async_trait::async_trait;
 use laneway_core::{
     Failure, FailureKind, ProductId, Timestamp,
-    config::{Product, Protocol, recipe::Recipe},
-    driver::{Driver, Launch, Link, Outcome, Turn, Worker, is_plain_value},
-    environment::Vars,
-    limits,
-    ports::Products,
-    quota::{Account, Reading},
-    text,
-    view::{Checkup, Model},
+    base::{
+        limits,
+        text::{self, is_plain_value},
+    },
+    model::{
+        config::{Product, Protocol, recipe::Recipe},
+        environment::Vars,
+        quota::{Account, QuotaReading},
+        turn::{Outcome, Turn},
+    },
+    ports::{
+        Products,
+        driver::{Driver, Launch, Link, Worker},
+    },
+    view::{Model, ProductStatus},
 };
 
 use self::{
@@ -50,9 +57,9 @@ use self::{
 };
 pub(crate) use self::{
     placeholders::{Placeholders, is_placeholder},
-    sandbox::is_setting,
     settings::top_of,
-    warm::LastingOut,
+    vendor_sandbox::is_setting,
+    warm::StableOutDir,
 };
 
 /// Every driver, chosen by a product's protocol.
@@ -90,18 +97,23 @@ impl Drivers {
         })
     }
 
-    async fn examine(&self, product: &Product, env: &Vars, checkup: &mut Checkup) -> Result<(), Failure> {
+    async fn examine(
+        &self,
+        product: &Product,
+        env: &Vars,
+        product_status: &mut ProductStatus,
+    ) -> Result<(), Failure> {
         if let Protocol::Chat(endpoint) = &product.protocol {
-            return chat::examine(endpoint, env, &self.home, checkup).await;
+            return chat::examine(endpoint, env, &self.home, product_status).await;
         }
-        checkup.path = self.locate(product, env)?;
-        let Some(program) = checkup.path.clone() else { return Ok(()) };
+        product_status.path = self.locate(product, env)?;
+        let Some(program) = product_status.path.clone() else { return Ok(()) };
         let probe = Probe { product, env, program };
         match &product.protocol {
-            Protocol::Claude => claude::examine(&probe, checkup).await,
-            Protocol::Codex => codex::examine(&probe, &self.home, checkup).await,
-            Protocol::Acp(agent) => acp::examine(&probe, agent, checkup).await,
-            _ => command::examine(&probe, checkup).await,
+            Protocol::Claude => claude::examine(&probe, product_status).await,
+            Protocol::Codex => codex::examine(&probe, &self.home, product_status).await,
+            Protocol::Acp(agent) => acp::examine(&probe, agent, product_status).await,
+            _ => command::examine(&probe, product_status).await,
         }
     }
 }
@@ -120,12 +132,12 @@ impl Products for Drivers {
         has_program.then(|| locate::program(product, env)).transpose()
     }
 
-    async fn check(&self, product: &Product, env: &Vars) -> Checkup {
-        let mut checkup = Checkup::unknown(product.id.clone());
-        if let Err(failure) = self.examine(product, env, &mut checkup).await {
-            checkup.problems.push(failure.message);
+    async fn check(&self, product: &Product, env: &Vars) -> ProductStatus {
+        let mut product_status = ProductStatus::unknown(product.id.clone());
+        if let Err(failure) = self.examine(product, env, &mut product_status).await {
+            product_status.problems.push(failure.message);
         }
-        checkup
+        product_status
     }
 
     async fn models(&self, product: &Product, env: &Vars) -> Result<Vec<Model>, Failure> {
@@ -167,7 +179,7 @@ impl Products for Drivers {
         self.accounts.of(&product.protocol, env)
     }
 
-    fn quota(&self, product: &Product, env: &Vars) -> Option<Reading> {
+    fn quota(&self, product: &Product, env: &Vars) -> Option<QuotaReading> {
         (product.protocol == Protocol::Codex).then(|| self.rollouts.newest_reading(env)).flatten()
     }
 }
@@ -186,7 +198,7 @@ impl Worker for Unusable {
     }
 }
 
-/// Where a product inside the fence keeps its own state. A path with a variable that is not set is passed over.
+/// Where a product inside the OS sandbox keeps its own state. A path with a variable that is not set is passed over.
 pub(crate) fn state_directories(product: &Product, env: &Vars) -> Vec<PathBuf> {
     let paths = match &product.protocol {
         Protocol::Acp(agent) => &agent.state[..],

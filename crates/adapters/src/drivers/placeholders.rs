@@ -13,8 +13,8 @@ use cap_std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    sandbox::{SETTINGS, main_checkout},
     settings::top_of,
+    vendor_sandbox::{SETTINGS, main_checkout},
 };
 use crate::paths::entries;
 

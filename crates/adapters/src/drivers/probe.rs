@@ -2,7 +2,11 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use laneway_core::{Failure, FailureKind, config::Product, environment::Vars, text, time::span};
+use laneway_core::{
+    Failure, FailureKind,
+    base::{text, time::span},
+    model::{config::Product, environment::Vars},
+};
 
 use super::{
     locate,
@@ -25,7 +29,7 @@ impl<'a> Probe<'a> {
         Ok(Self { product, env, program: locate::program(product, env)? })
     }
 
-    /// Where it runs: away from any project, so that no project's settings apply.
+    /// Where the route runs: away from any project, so that no project's settings apply.
     pub fn directory(&self) -> PathBuf {
         paths::user_home(self.env).filter(|home| home.is_dir()).unwrap_or_else(std::env::temp_dir)
     }
@@ -35,7 +39,7 @@ impl<'a> Probe<'a> {
         Process::spawn(&self.program, &args, self.env, &self.directory())
     }
 
-    /// Its stdout and its exit.
+    /// The route's stdout and its exit.
     pub async fn run(&self, args: &[impl ToString]) -> Result<(String, Exit), Failure> {
         let mut process = self.spawn(args)?;
         process.close_stdin();
@@ -49,7 +53,7 @@ impl<'a> Probe<'a> {
         .await
     }
 
-    /// Its stdout, if it succeeds.
+    /// The route's stdout, if it succeeds.
     pub async fn stdout(&self, args: &[impl ToString]) -> Result<String, Failure> {
         let (stdout, exit) = self.run(args).await?;
         if exit.code() == Some(0) { Ok(stdout) } else { Err(exit.failure(FailureKind::Error)) }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::{config_file::SYNTAX, toolchains::read_text};
+use crate::{config::SYNTAX, toolchains::read_text};
 
 /// A file of JSON with comments. One that is missing or broken is null.
 pub fn json(file: &Path) -> Value {

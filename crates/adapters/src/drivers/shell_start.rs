@@ -3,7 +3,7 @@
 //!
 //! On Linux such a command has a network of its own, with nothing in it but the product's proxy.
 
-use laneway_core::{driver::Launch, text};
+use laneway_core::{base::text, ports::driver::Launch};
 
 /// Both products have tools bypass the proxy for private addresses too, which a mirror may have. Yarn, Node and
 /// Maven each have a setting of their own for a proxy.

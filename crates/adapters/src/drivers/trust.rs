@@ -8,11 +8,12 @@ use std::{
 
 use laneway_core::{
     Event,
-    config::{Protocol, acp},
-    driver::{Launch, Link},
-    project::Trust,
-    text,
-    worktree::below,
+    base::{paths::below, text},
+    model::{
+        config::{Protocol, acp::rows},
+        project::Trust,
+    },
+    ports::driver::{Launch, Link},
 };
 use walkdir::{DirEntry, WalkDir};
 
@@ -115,7 +116,7 @@ fn settings_names(protocol: &Protocol) -> Vec<&str> {
 /// Those of every product that is built in.
 pub(crate) fn all_settings() -> &'static [String] {
     static ALL: LazyLock<Vec<String>> = LazyLock::new(|| {
-        let agents = acp::built_in().into_iter().filter_map(|product| match product.protocol {
+        let agents = rows::built_in().into_iter().filter_map(|product| match product.protocol {
             Protocol::Acp(agent) => Some([agent.project.settings, agent.project.always_obeyed].concat()),
             _ => None,
         });

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{Failure, FailureKind, environment::Vars};
+use laneway_core::{Failure, FailureKind, model::environment::Vars};
 
 use crate::{
     home::{MIRRORS, WORKER_FILES},

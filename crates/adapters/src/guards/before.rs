@@ -10,9 +10,9 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    files::{self, Content, Noted},
+    files::{self, Content, SavedFile},
     git_config,
-    settings::{Kind, Links, Reach, Setting},
+    settings::{Kind, Links, Setting, WritablePaths},
 };
 use crate::{
     os::{self, Stamp},
@@ -25,17 +25,17 @@ pub(super) const STASH: &str = "refs/stash";
 
 /// What keeps a job's commands from changing the frozen paths.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Hold {
+pub(crate) enum Protection {
     /// A product's own sandbox. It closes these names in the job's directory even while they do not exist.
     Sandbox(&'static [&'static str]),
-    /// The fence, where it has mounts.
+    /// The OS sandbox, where it has mounts.
     Fence,
     Nothing,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Before {
-    pub reach: Reach,
+pub(super) struct SettingsBefore {
+    pub reach: WritablePaths,
     pub out_dir: PathBuf,
     /// In nanoseconds since 1970.
     pub began_at: i64,
@@ -43,7 +43,7 @@ pub(super) struct Before {
     /// The newest entry of git's stash.
     pub stash: String,
     pub settings: BTreeSet<Setting>,
-    files: BTreeMap<PathBuf, Noted>,
+    files: BTreeMap<PathBuf, SavedFile>,
     pub frozen: Vec<PathBuf>,
     /// Each path that a sandbox really closes, and the directory that it is in, which a job could replace.
     held: Vec<(PathBuf, Identity)>,
@@ -52,8 +52,8 @@ pub(super) struct Before {
 /// An inode, and when it was made, since inodes are used again.
 type Identity = (u64, Option<SystemTime>);
 
-impl Before {
-    pub fn note(reach: Reach, out_dir: PathBuf, hold: Hold) -> Self {
+impl SettingsBefore {
+    pub fn note(reach: WritablePaths, out_dir: PathBuf, hold: Protection) -> Self {
         let began_at = i64::try_from(crate::now().0).unwrap_or_default().saturating_mul(1_000_000);
         let (index, stash) = (Stamp::at(&reach.in_git("index")), read_text(&reach.in_git(STASH)));
         let mut near = reach.near();
@@ -75,7 +75,7 @@ impl Before {
                     }
                     pending.extend(behind);
                 }
-                before.files.entry(path).or_insert_with_key(|path| Noted::read(path, &file, &mut room));
+                before.files.entry(path).or_insert_with_key(|path| SavedFile::read(path, &file, &mut room));
             }
         }
         before.freeze(&near, hold);
@@ -83,14 +83,14 @@ impl Before {
     }
 
     /// The files that were at or below `path`.
-    pub fn below<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = (&'a PathBuf, &'a Noted)> {
+    pub fn below<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = (&'a PathBuf, &'a SavedFile)> {
         self.files.range(path.to_owned()..).take_while(move |(file, _)| file.starts_with(path))
     }
 
     /// Only the `near` settings are frozen, so that a job can still move or delete a directory further down.
-    fn freeze(&mut self, near: &BTreeSet<Setting>, hold: Hold) {
+    fn freeze(&mut self, near: &BTreeSet<Setting>, hold: Protection) {
         let mut frozen: Vec<_> = near.iter().flat_map(|setting| self.to_freeze(setting)).collect();
-        if let Hold::Sandbox(names) = hold {
+        if let Protection::Sandbox(names) = hold {
             let is_setting = |path: &PathBuf| near.iter().any(|setting| setting.path.starts_with(path));
             let closed = names.iter().map(|name| self.reach.cwd.join(name));
             frozen.extend(closed.filter(|path| is_setting(path) && !self.reach.works_in(path)));
@@ -99,9 +99,9 @@ impl Before {
         frozen.sort();
         frozen.dedup_by(|inner, outer| inner.starts_with(outer));
         let is_enforced = match hold {
-            Hold::Sandbox(_) => true,
-            Hold::Fence => !frozen.is_empty() && os::confine::can_mount(),
-            Hold::Nothing => false,
+            Protection::Sandbox(_) => true,
+            Protection::Fence => !frozen.is_empty() && os::confine::can_mount(),
+            Protection::Nothing => false,
         };
         if is_enforced {
             self.held =

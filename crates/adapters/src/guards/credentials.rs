@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use laneway_core::{
-    config::{Product, Protocol},
-    environment::Vars,
-    guards::{self, Guards},
-    project::Project,
-    worktree::below,
+    base::paths::below,
+    model::{
+        config::{Product, Protocol},
+        environment::Vars,
+        guards::{self, Guards},
+        project::Project,
+    },
 };
 
 use super::named_paths;
@@ -92,7 +94,7 @@ impl Reader<'_> {
         allowed
     }
 
-    /// What a product inside the fence signs in with. The others do so outside their sandboxes.
+    /// What a product inside the OS sandbox signs in with. The others do so outside their sandboxes.
     fn own_logins(&self, env: &Vars) -> Vec<PathBuf> {
         let is_fenced = |it: &&Product| !it.protocol.has_own_sandbox();
         let Some(product) = self.product.filter(is_fenced) else { return Vec::new() };
@@ -167,7 +169,8 @@ pub(crate) fn holder_of(named: &Path, hidden: &[PathBuf]) -> Option<PathBuf> {
 
 /// The first of what is `hidden` that a command or its output names in `text`.
 pub(crate) fn named_in(text: &str, hidden: &[PathBuf], cwd: &Path, env: &Vars) -> Option<PathBuf> {
-    let spelled_out = hidden.iter().find(|path| laneway_core::text::has_word(text, &path.to_string_lossy()));
+    let spelled_out =
+        hidden.iter().find(|path| laneway_core::base::text::has_word(text, &path.to_string_lossy()));
     let words = text.split(|c: char| c.is_whitespace() || "\"'`‘’:,;=<>()|&".contains(c));
     let mut named = words.filter(|word| word.contains('/')).map(|word| cwd.join(paths::expand(word, env)));
     spelled_out.cloned().or_else(|| named.find_map(|path| holder_of(&path, hidden)))

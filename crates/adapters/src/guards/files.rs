@@ -23,7 +23,7 @@ pub(super) const ALL_BYTES: u64 = 8 << 20;
 
 /// A file or link at one moment.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Noted {
+pub(super) struct SavedFile {
     pub stamp: Stamp,
     pub content: Content,
 }
@@ -90,7 +90,7 @@ fn can_matter(path: &Path, file: &Metadata) -> bool {
     file.len() > 0 && path.extension().is_none_or(|it| it != "sample" && it != "undone")
 }
 
-impl Noted {
+impl SavedFile {
     /// Reads `path`, and takes its size from `room`.
     pub fn read(path: &Path, file: &Metadata, room: &mut u64) -> Self {
         let content = if file.is_symlink() {
@@ -108,7 +108,7 @@ impl Noted {
 impl Content {
     /// What the `file` at `path` holds.
     pub fn of(path: &Path, file: &Metadata) -> Self {
-        Noted::read(path, file, &mut { FILE_BYTES }).content
+        SavedFile::read(path, file, &mut { FILE_BYTES }).content
     }
 
     /// Gives `path` this content, unless that would write through a link.

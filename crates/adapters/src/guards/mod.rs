@@ -1,7 +1,7 @@
 //! Keeps a job below `full` authority from the user's credentials, from what the user's git or agent would run, and
 //! from other jobs' files.
 //!
-//! This finds the paths. The fence and the products' own sandboxes enforce them, and a [`Watch`] undoes what they
+//! This finds the paths. The OS sandbox and the products' own sandboxes enforce them, and a [`SettingsWatch`] undoes what they
 //! cannot prevent.
 
 mod before;
@@ -19,14 +19,16 @@ use std::{
 };
 
 use laneway_core::{
-    Authority, config::Protocol, driver::Launch, environment::Vars, job::layout, keeper::Attempt,
-    project::Project,
+    Authority,
+    base::layout,
+    model::{config::Protocol, environment::Vars, project::Project},
+    ports::{driver::Launch, keeper_protocol::Attempt},
 };
 
 pub(crate) use self::{
-    before::Hold,
-    settings::{Reach, is_in_git_directory},
-    watch::Watch,
+    before::Protection,
+    settings::{WritablePaths, is_in_git_directory},
+    watch::SettingsWatch,
 };
 use crate::{drivers, home::Home, paths};
 
@@ -49,24 +51,24 @@ pub(crate) fn hide(launch: &mut Launch, top: Option<&Path>, home: &Home) {
 }
 
 /// Tells the attempt's launch what its worker cannot change, and begins to watch for what it changes all the same.
-pub(crate) async fn watch_worker(attempt: &mut Attempt, home: &Home) -> Watch {
+pub(crate) async fn watch_worker(attempt: &mut Attempt, home: &Home) -> SettingsWatch {
     let Attempt { launch, turn, .. } = attempt;
     if launch.authority == Authority::Full || !launch.product.protocol.has_tools() {
-        return Watch::default();
+        return SettingsWatch::default();
     }
     let mut roots = drivers::state_directories(&launch.product, &launch.env);
     if launch.authority == Authority::Workspace {
         roots.extend(launch.writable.iter().chain([&turn.cwd]).cloned());
     }
     let hold = match launch.product.protocol {
-        Protocol::Claude => Hold::Sandbox(&[".claude", ".mcp.json"]),
-        Protocol::Codex => Hold::Sandbox(&[".agents", ".codex"]),
-        Protocol::Custom => Hold::Nothing,
-        _ => Hold::Fence,
+        Protocol::Claude => Protection::Sandbox(&[".claude", ".mcp.json"]),
+        Protocol::Codex => Protection::Sandbox(&[".agents", ".codex"]),
+        Protocol::Custom => Protection::Nothing,
+        _ => Protection::Fence,
     };
     let project = launch.trust.as_ref().map(|trust| &trust.project);
-    let reach = Reach::new(&turn.cwd, &roots, project, &launch.env);
-    let watch = Watch::begin(home, turn.job, &turn.out_dir, reach, hold).await;
+    let reach = WritablePaths::new(&turn.cwd, &roots, project, &launch.env);
+    let watch = SettingsWatch::begin(home, turn.job, &turn.out_dir, reach, hold).await;
     launch.guards.frozen = [watch.frozen(), &jobs_within(&turn.out_dir, &roots, &launch.env)].concat();
     watch
 }

@@ -7,7 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{environment::Vars, job::layout, project::Project};
+use laneway_core::{
+    base::layout,
+    model::{environment::Vars, project::Project},
+};
 use serde::{Deserialize, Serialize};
 
 use super::{files::Absences, git_config, history, named_paths};
@@ -63,7 +66,7 @@ const INCLUDE_DEPTH: usize = 10;
 
 /// Where a job can write. All paths are real.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Reach {
+pub(crate) struct WritablePaths {
     pub(super) cwd: PathBuf,
     roots: Vec<PathBuf>,
     /// Those of the roots that are no tool's caches.
@@ -91,7 +94,7 @@ pub(super) enum Kind {
     Other,
 }
 
-impl Reach {
+impl WritablePaths {
     /// That of a job in `cwd` which can write to `roots`.
     pub fn new(cwd: &Path, roots: &[PathBuf], project: Option<&Project>, env: &Vars) -> Self {
         let roots: Vec<_> = roots.iter().filter_map(|root| paths::resolve(root)).collect();
@@ -218,7 +221,7 @@ pub(super) enum Links {
 }
 
 struct Search<'a> {
-    reach: &'a Reach,
+    reach: &'a WritablePaths,
     links: Links,
     /// The settings that a project can have.
     names: Vec<PathBuf>,
@@ -227,7 +230,7 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(reach: &'a Reach, links: Links) -> Self {
+    fn new(reach: &'a WritablePaths, links: Links) -> Self {
         // A `.env` is the project's own file first.
         let names = drivers::trust::all_settings().iter().filter(|name| *name != ".env");
         let names = names.map(PathBuf::from).chain(IN_PROJECT.map(PathBuf::from)).collect();

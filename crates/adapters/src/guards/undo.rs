@@ -12,12 +12,12 @@ use std::{
 };
 
 use laneway_core::{
-    check::{Evidence, Plan},
-    text,
+    base::text,
+    model::check::{CheckPlan, Evidence},
 };
 
 use super::{
-    before::{Before, STASH, is_huskys_own},
+    before::{STASH, SettingsBefore, is_huskys_own},
     files::{self, Content},
     git_config,
     history::History,
@@ -40,9 +40,10 @@ pub(crate) struct Undone {
 
 impl Undone {
     /// Takes the blame off the work for each check of `plan` that may have failed for the lack of such a file.
-    pub fn excuse(&self, plan: Option<&Plan>, evidence: &mut [Evidence]) {
+    pub fn excuse(&self, plan: Option<&CheckPlan>, evidence: &mut [Evidence]) {
         for failed in evidence.iter_mut().filter(|it| it.refutes()) {
-            let Some(check) = plan.iter().flat_map(|plan| &plan.checks).find(|it| it.name == failed.name)
+            let Some(check) =
+                plan.iter().flat_map(|plan| &plan.checks).find(|it| failed.name == (&it.name).into())
             else {
                 continue;
             };
@@ -65,7 +66,7 @@ impl Undone {
 }
 
 /// Puts back what has changed since `before`. The job's commands cannot have run after `ended_at`.
-pub(super) fn undo(before: &Before, ended_at: i64) -> Undone {
+pub(super) fn undo(before: &SettingsBefore, ended_at: i64) -> Undone {
     let (absences, undone, committed, problems) = Default::default();
     let history = History::new(&before.reach.env, before.began_at);
     let mut undoing = Undoing { before, history, ended_at, absences, undone, committed, problems };
@@ -80,7 +81,7 @@ pub(super) fn undo(before: &Before, ended_at: i64) -> Undone {
 }
 
 struct Undoing<'a> {
-    before: &'a Before,
+    before: &'a SettingsBefore,
     history: History<'a>,
     ended_at: i64,
     absences: files::Absences,
@@ -165,7 +166,7 @@ impl Undoing<'_> {
     }
 
     fn finish(mut self) -> Undone {
-        let Before { reach, stash, frozen, .. } = self.before;
+        let SettingsBefore { reach, stash, frozen, .. } = self.before;
         let named =
             |paths: &BTreeSet<PathBuf>| text::listed_up_to(NAMED, paths.iter().map(|it| it.display()));
         self.undone.retain(|path| !reach.is_worktrees_pointer(path));
@@ -201,10 +202,10 @@ impl Undoing<'_> {
 #[cfg(test)]
 #[cfg(unix)]
 mod tests {
-    use laneway_core::environment::Vars;
+    use laneway_core::model::environment::Vars;
 
     use super::*;
-    use crate::guards::{Hold, Reach};
+    use crate::guards::{Protection, WritablePaths};
 
     #[test]
     fn what_was_changed_after_the_job_must_have_ended_stays() {
@@ -213,8 +214,8 @@ mod tests {
         let (project, out) = (top.join("project"), top.join("lane/jobs/ext-1/out"));
         let [planted, deleted, users] = [".mcp.json", ".aider.conf.yml", ".husky"].map(|it| project.join(it));
         fs::create_dir(&project).and_then(|()| fs::write(&deleted, "old")).unwrap();
-        let reach = Reach::new(&project, std::slice::from_ref(&project), None, &Vars::default());
-        let before = Before::note(reach, out, Hold::Nothing);
+        let reach = WritablePaths::new(&project, std::slice::from_ref(&project), None, &Vars::default());
+        let before = SettingsBefore::note(reach, out, Protection::Nothing);
 
         fs::write(&planted, "planted").unwrap();
         let ended_at = Stamp::at(&planted).unwrap().changed_at;

@@ -7,32 +7,38 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{JobId, id::fingerprint};
+use laneway_core::{JobId, base::id::fingerprint};
 
 use super::{
-    before::{Before, Hold},
-    settings::Reach,
+    before::{Protection, SettingsBefore},
+    settings::WritablePaths,
     undo::{Undone, undo},
 };
 use crate::{home::Home, paths::entries};
 
 /// The settings within a job's reach, as they were before its commands ran. Dropping it undoes their changes too.
 #[derive(Default)]
-pub(crate) struct Watch {
-    before: Before,
+pub(crate) struct SettingsWatch {
+    before: SettingsBefore,
     /// The file in which another keeper finds `before` if this one dies, and the lock which says that it has not.
     record: Option<(PathBuf, File)>,
 }
 
-impl Watch {
+impl SettingsWatch {
     /// Begins to watch for the job that has this `out_dir`.
-    pub async fn begin(home: &Home, job: JobId, out_dir: &Path, reach: Reach, hold: Hold) -> Self {
+    pub async fn begin(
+        home: &Home,
+        job: JobId,
+        out_dir: &Path,
+        reach: WritablePaths,
+        hold: Protection,
+    ) -> Self {
         if reach.is_empty() {
             return Self::default();
         }
         let (record, out_dir) = (record_of(home, job), out_dir.to_owned());
         let begin = move || {
-            let mut before = Before::note(reach, out_dir, hold);
+            let mut before = SettingsBefore::note(reach, out_dir, hold);
             for other in running_beside(&before, &record) {
                 before.adopt(&other);
             }
@@ -83,7 +89,7 @@ impl Watch {
     }
 }
 
-impl Drop for Watch {
+impl Drop for SettingsWatch {
     fn drop(&mut self) {
         self.undo(i64::MAX).warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     }
@@ -94,7 +100,7 @@ fn record_of(home: &Home, job: JobId) -> PathBuf {
 }
 
 /// The reach comes first by itself too, since most readers need no more.
-fn save(before: &Before, record: &Path) -> io::Result<File> {
+fn save(before: &SettingsBefore, record: &Path) -> io::Result<File> {
     let mut file = File::create(record)?;
     file.lock_shared()?;
     let mut bytes = rmp_serde::to_vec_named(&before.reach).map_err(io::Error::other)?;
@@ -103,16 +109,16 @@ fn save(before: &Before, record: &Path) -> io::Result<File> {
     Ok(file)
 }
 
-fn load(record: &Path, is_wanted: impl Fn(&Reach) -> bool) -> Option<(Before, File)> {
+fn load(record: &Path, is_wanted: impl Fn(&WritablePaths) -> bool) -> Option<(SettingsBefore, File)> {
     let mut reader = BufReader::new(File::open(record).ok()?);
     rmp_serde::from_read(&mut reader).ok().filter(is_wanted)?;
     Some((rmp_serde::from_read(&mut reader).ok()?, reader.into_inner()))
 }
 
 /// What the other running jobs that can change a setting of `ours` have noted, the oldest last.
-fn running_beside(ours: &Before, record: &Path) -> Vec<Before> {
+fn running_beside(ours: &SettingsBefore, record: &Path) -> Vec<SettingsBefore> {
     let owners: BTreeSet<_> = ours.settings.iter().map(|setting| setting.owner.as_os_str()).collect();
-    let overlaps = |reach: &Reach| owners.iter().any(|owner| reach.touches(owner.as_ref()));
+    let overlaps = |reach: &WritablePaths| owners.iter().any(|owner| reach.touches(owner.as_ref()));
     let others =
         entries(&record.with_file_name("")).filter(|it| it != record).filter_map(|it| load(&it, overlaps));
     let mut running: Vec<_> =

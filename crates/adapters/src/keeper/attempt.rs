@@ -12,16 +12,19 @@ use async_trait::async_trait;
 use futures_util::FutureExt;
 use laneway_core::{
     Entry, Event, Failure, FailureKind,
-    callback::Callback,
-    driver::{Abilities, Control, Launch, Link, Outcome, Worker},
-    environment::endpoints,
-    event::{End, Ending, Progress},
-    keeper::{Attempt, Reply, Request, SteerRefusal},
-    limits,
-    quota::{Gate, Reading},
-    supa::ledger::Errand,
-    text,
-    time::span,
+    base::{error::SteerRefusal, limits, text, time::span},
+    model::{
+        attempt::{AttemptEnd, Ending, Progress},
+        callback::Callback,
+        environment::endpoints,
+        ledger::LedgerRequest,
+        quota::{Gate, QuotaReading},
+        turn::Outcome,
+    },
+    ports::{
+        driver::{Abilities, Control, Launch, Link, Worker},
+        keeper_protocol::{Attempt, Reply, Request},
+    },
 };
 use parking_lot::Mutex;
 use tokio::{
@@ -33,10 +36,10 @@ use tokio::{
 };
 
 use super::{
-    desk::{Deed, Desk, Matter},
-    door::Door,
-    hatch::{Hatch, Visit},
-    journal::Journal,
+    callback_server::{CallbackServer, PendingCall},
+    connection::SupervisorConnection,
+    log_writer::LogWriter,
+    pending_callbacks::{CallbackEffect, CallbackEvent, PendingCallbacks},
 };
 use crate::now;
 
@@ -47,18 +50,18 @@ const CONCLUDING_GRACE: Duration = Duration::from_secs(30);
 /// A product that will not work says so within this time.
 const PROMPT_REFUSAL: Duration = Duration::from_secs(5);
 
-/// Runs `attempt` to its end, answering the door all the while.
+/// Runs `attempt` to its end, answering the connection all the while.
 pub(super) async fn run(
     attempt: &Attempt,
     worker: &mut dyn Worker,
-    journal: &mut Journal,
-    door: &mut Door,
-    hatch: &Hatch,
-) -> End {
+    log_writer: &mut LogWriter,
+    connection: &mut SupervisorConnection,
+    callback_server: &CallbackServer,
+) -> AttemptEnd {
     let (news, mut inbox) = unbounded_channel();
     let (orders, controls) = unbounded_channel();
     let link = TurnLink {
-        journal: Mutex::new(journal),
+        log_writer: Mutex::new(log_writer),
         last_sign: Mutex::new(Instant::now()),
         last_text: Mutex::default(),
         is_concluding: AtomicBool::new(false),
@@ -66,9 +69,19 @@ pub(super) async fn run(
         news,
     };
     let abilities = worker.abilities();
-    let desk = Desk::new(attempt, hatch.open());
+    let pending_callbacks = PendingCallbacks::new(attempt, callback_server.open());
     let (steers, gate_at, stop) = Default::default();
-    let mut watch = Watch { attempt, abilities, link: &link, door, desk, orders, steers, gate_at, stop };
+    let mut watch = RunningTurn {
+        attempt,
+        abilities,
+        link: &link,
+        connection,
+        pending_callbacks,
+        orders,
+        steers,
+        gate_at,
+        stop,
+    };
     let started = Instant::now();
 
     let outcome = {
@@ -78,13 +91,13 @@ pub(super) async fn run(
             tokio::select! {
                 // In this order, a worker that floods its output cannot delay a cancellation.
                 biased;
-                request = watch.door.next() => watch.answer(request),
+                request = watch.connection.next() => watch.answer(request),
                 Some(news) = inbox.recv() => watch.hear(news),
                 () = until(deadline) => match watch.stop {
                     Some(_) => break None,
                     None => watch.check_time(started),
                 },
-                matter = watch.desk.next() => watch.attend(matter),
+                callback_event = watch.pending_callbacks.next() => watch.handle_callback(callback_event),
                 outcome = &mut turn => break outcome.unwrap_or_else(|_| {
                     Some(Failure::new(FailureKind::Error, "the driver panicked; this is a bug in it").into())
                 }),
@@ -92,7 +105,7 @@ pub(super) async fn run(
         }
     };
     // A turn can end while a question of its own is open.
-    watch.attend(Matter::Unanswered);
+    watch.handle_callback(CallbackEvent::Unanswered);
     while let Ok(news) = inbox.try_recv() {
         watch.hear(news);
     }
@@ -106,16 +119,17 @@ async fn take_turn(attempt: &Attempt, worker: &mut dyn Worker, link: &TurnLink<'
         return Some(failure.into());
     }
     if let Some(reading) = attempt.reading.clone() {
-        link.journal.lock().record(Event::Quota { reading });
+        link.log_writer.lock().record(Event::Quota { reading });
     }
     if let Err(failure) = worker.prepare(&attempt.turn, link).await {
         return Some(failure.into());
     }
-    let reading = link.journal.lock().report().quota.clone().unwrap_or_default().for_models(worker.model());
+    let reading =
+        link.log_writer.lock().report().quota.clone().unwrap_or_default().for_models(worker.model());
     let gate = attempt.allowance.as_ref().map_or(Gate::Open, |allowance| allowance.gate(&reading, now()));
     if gate != Gate::Open || reading.is_on_credits(now()) {
         // The job learns its model from this, so that its lane's gate agrees.
-        link.journal.lock().record(Event::Quota { reading });
+        link.log_writer.lock().record(Event::Quota { reading });
     }
     match gate {
         Gate::Open => {}
@@ -139,13 +153,13 @@ async fn until(deadline: Option<Instant>) {
 }
 
 /// The keeper's side of a running turn.
-struct Watch<'a, 'j> {
+struct RunningTurn<'a, 'j> {
     attempt: &'a Attempt,
     abilities: Abilities,
     link: &'a TurnLink<'j>,
-    door: &'a mut Door,
-    desk: Desk<'a>,
-    orders: UnboundedSender<Order>,
+    connection: &'a mut SupervisorConnection,
+    pending_callbacks: PendingCallbacks<'a>,
+    orders: UnboundedSender<TurnCommand>,
     steers: Steers,
     /// When a turn that credits pay for is stopped, even if it seems about to end.
     gate_at: Option<Instant>,
@@ -160,7 +174,7 @@ struct Steers {
     taken: HashSet<String>,
 }
 
-impl Watch<'_, '_> {
+impl RunningTurn<'_, '_> {
     fn answer(&mut self, request: Request) {
         let ours = self.attempt.id;
         match request {
@@ -168,49 +182,53 @@ impl Watch<'_, '_> {
             Request::Events { attempt, after } if attempt == ours => self.catch_up(after),
             // A lane runs one attempt at a time, so its supervisor has given this one up.
             Request::Start(_) | Request::Events { .. } => {
-                self.door.hang_up();
+                self.connection.hang_up();
                 self.interrupt(Ending::Canceled);
             }
             Request::Cancel { attempt } if attempt == ours => self.interrupt(Ending::Canceled),
-            Request::ErrandDone { attempt, id, response } if attempt == ours => {
-                self.desk.finish_errand(id, response);
+            Request::LedgerReply { attempt, id, response } if attempt == ours => {
+                self.pending_callbacks.finish_ledger_request(id, response);
                 self.link.heartbeat();
             }
-            Request::Cancel { .. } | Request::ErrandDone { .. } => {}
+            Request::Cancel { .. } | Request::LedgerReply { .. } => {}
             Request::Steer { attempt, id, text } => {
                 let result = match () {
                     () if self.steers.taken.contains(&id) => Ok(()),
                     () if attempt != ours || self.stop.is_some() || self.gate_at.is_some() => {
                         Err(SteerRefusal::NotRunning)
                     }
-                    () if !self.steers.pending.contains(&id) && self.desk.answer(&text) => {
+                    () if !self.steers.pending.contains(&id) && self.pending_callbacks.answer(&text) => {
                         self.steers.taken.insert(id.clone());
                         return self.link.take(id, Event::Answer { text: Some(text) });
                     }
                     () if !self.abilities.steers => Err(SteerRefusal::Unsupported),
                     () => return self.queue_steer(id, text),
                 };
-                self.door.reply(Reply::Steered { id, result });
+                self.connection.reply(Reply::Steered { id, result });
             }
-            Request::Retire => self.door.reply(Reply::Busy),
+            Request::Retire => self.connection.reply(Reply::Busy),
         }
     }
 
     fn catch_up(&self, after: u64) {
-        self.door.catch_up(after);
-        self.desk.open_errands().for_each(|errand| self.door.reply(errand));
+        self.connection.catch_up(after);
+        self.pending_callbacks
+            .open_ledger_requests()
+            .for_each(|ledger_request| self.connection.reply(ledger_request));
     }
 
-    fn attend(&mut self, mut matter: Matter) {
+    fn handle_callback(&mut self, mut callback_event: CallbackEvent) {
         // The ledger is a record like the log.
-        if let Matter::Visit((Callback::Errand(Errand::Write(draft)), _)) = &mut matter {
-            let journal = self.link.journal.lock();
-            draft.tags.iter_mut().chain([&mut draft.text]).for_each(|text| journal.redact(text));
+        if let CallbackEvent::Call((Callback::Ledger(LedgerRequest::Write(draft)), _)) = &mut callback_event {
+            let log_writer = self.link.log_writer.lock();
+            draft.tags.iter_mut().chain([&mut draft.text]).for_each(|text| log_writer.redact(text));
         }
         self.link.heartbeat();
-        match self.desk.handle(matter) {
-            Some(Deed::Log(event)) => self.link.emit(event),
-            Some(Deed::Send(errand)) if self.door.is_watched() => self.door.reply(errand),
+        match self.pending_callbacks.handle(callback_event) {
+            Some(CallbackEffect::Log(event)) => self.link.emit(event),
+            Some(CallbackEffect::Send(ledger_request)) if self.connection.is_watched() => {
+                self.connection.reply(ledger_request)
+            }
             _ => {}
         }
     }
@@ -218,25 +236,27 @@ impl Watch<'_, '_> {
     /// Its sender is answered once the worker has taken it.
     fn queue_steer(&mut self, id: String, text: String) {
         if self.steers.pending.insert(id.clone()) {
-            let _ = self.orders.send(Order::Steer { id, text });
+            let _ = self.orders.send(TurnCommand::Steer { id, text });
         }
     }
 
-    fn hear(&mut self, news: News) {
+    fn hear(&mut self, news: TurnEvent) {
         match news {
-            News::Milestone(entry) => {
+            TurnEvent::Milestone(entry) => {
                 if matches!(entry.event, Event::Quota { .. }) {
                     self.check_credits();
                 }
-                self.door.announce(entry);
+                self.connection.announce(entry);
             }
-            News::WentOn => self.check_credits(),
-            News::Question(visit) if !visit.1.is_closed() => self.attend(Matter::Visit(visit)),
-            News::Question(_) => {}
-            News::SteerTaken(id) => {
+            TurnEvent::WentOn => self.check_credits(),
+            TurnEvent::Question(call) if !call.1.is_closed() => {
+                self.handle_callback(CallbackEvent::Call(call))
+            }
+            TurnEvent::Question(_) => {}
+            TurnEvent::SteerTaken(id) => {
                 self.steers.pending.remove(&id);
                 self.steers.taken.insert(id.clone());
-                self.door.reply(Reply::Steered { id, result: Ok(()) });
+                self.connection.reply(Reply::Steered { id, result: Ok(()) });
             }
         }
     }
@@ -244,8 +264,8 @@ impl Watch<'_, '_> {
     /// Stops a turn that would make another request on credits without a yes.
     fn check_credits(&mut self) {
         let Some(allowance) = &self.attempt.allowance else { return };
-        let is_exceeded = |reading: &Reading| allowance.is_exceeded(reading, now());
-        if !self.link.journal.lock().report().quota.as_ref().is_some_and(is_exceeded) {
+        let is_exceeded = |reading: &QuotaReading| allowance.is_exceeded(reading, now());
+        if !self.link.log_writer.lock().report().quota.as_ref().is_some_and(is_exceeded) {
             return;
         }
         if self.link.is_concluding.load(Ordering::Relaxed) {
@@ -267,7 +287,10 @@ impl Watch<'_, '_> {
     }
 
     fn silent_at(&self) -> Option<Instant> {
-        let silence = self.attempt.silence.filter(|_| self.abilities.streams && !self.desk.is_awaited())?;
+        let silence = self
+            .attempt
+            .silence
+            .filter(|_| self.abilities.streams && !self.pending_callbacks.is_awaited())?;
         self.link.last_sign.lock().checked_add(silence)
     }
 
@@ -291,17 +314,17 @@ impl Watch<'_, '_> {
         if self.stop.is_some() {
             return;
         }
-        let prompted = self.link.journal.lock().report().progress > Progress::Unsent;
+        let prompted = self.link.log_writer.lock().report().progress > Progress::Unsent;
         let grace = if self.abilities.interrupts && prompted { INTERRUPT_GRACE } else { Duration::ZERO };
-        let _ = self.orders.send(Order::Interrupt);
+        let _ = self.orders.send(TurnCommand::Interrupt);
         self.stop = Some((ending, Instant::now() + grace));
     }
 
-    fn conclude(self, outcome: Option<Outcome>, started: Instant) -> End {
+    fn conclude(self, outcome: Option<Outcome>, started: Instant) -> AttemptEnd {
         for id in self.steers.pending {
-            self.door.reply(Reply::Steered { id, result: Err(SteerRefusal::NotRunning) });
+            self.connection.reply(Reply::Steered { id, result: Err(SteerRefusal::NotRunning) });
         }
-        let mut report = self.link.journal.lock().report().clone();
+        let mut report = self.link.log_writer.lock().report().clone();
         report.worked = started.elapsed();
         let returned = outcome.is_some();
         let Outcome { mut answer, failure, exit_code, stderr } = outcome.unwrap_or_default();
@@ -335,7 +358,7 @@ impl Watch<'_, '_> {
             report.warn(&text);
         }
         let stderr = text::tail(&stderr, limits::ERROR_BYTES).to_owned();
-        End { answer, exit_code, stderr, ..End::bare(ending, report) }
+        AttemptEnd { answer, exit_code, stderr, ..AttemptEnd::bare(ending, report) }
     }
 }
 
@@ -356,34 +379,34 @@ fn may_have_worked(ending: &Ending, abilities: Abilities, took: Duration) -> boo
 
 /// The worker's side of a running turn.
 struct TurnLink<'j> {
-    journal: Mutex<&'j mut Journal>,
+    log_writer: Mutex<&'j mut LogWriter>,
     last_sign: Mutex<Instant>,
     /// Stands in for the answer of a turn that is cut short.
     last_text: Mutex<String>,
     is_concluding: AtomicBool,
-    controls: tokio::sync::Mutex<UnboundedReceiver<Order>>,
-    news: UnboundedSender<News>,
+    controls: tokio::sync::Mutex<UnboundedReceiver<TurnCommand>>,
+    news: UnboundedSender<TurnEvent>,
 }
 
-enum Order {
+enum TurnCommand {
     Steer { id: String, text: String },
     Interrupt,
 }
 
-enum News {
+enum TurnEvent {
     Milestone(Entry),
     SteerTaken(String),
     /// A turn that seemed about to end has more to do.
     WentOn,
     /// The worker has asked through its own protocol.
-    Question(Visit),
+    Question(PendingCall),
 }
 
 impl TurnLink<'_> {
     /// Logs that the worker has the steering message `id`, and has its sender told.
     fn take(&self, id: String, event: Event) {
         self.emit(event);
-        let _ = self.news.send(News::SteerTaken(id));
+        let _ = self.news.send(TurnEvent::SteerTaken(id));
     }
 }
 
@@ -399,8 +422,8 @@ impl Link for TurnLink<'_> {
             Event::End(_) => return,
             _ => {}
         }
-        if let Some(milestone) = self.journal.lock().record(event) {
-            let _ = self.news.send(News::Milestone(milestone));
+        if let Some(milestone) = self.log_writer.lock().record(event) {
+            let _ = self.news.send(TurnEvent::Milestone(milestone));
         }
     }
 
@@ -410,26 +433,26 @@ impl Link for TurnLink<'_> {
 
     fn set_concluding(&self, is_concluding: bool) {
         if self.is_concluding.swap(is_concluding, Ordering::Relaxed) && !is_concluding {
-            let _ = self.news.send(News::WentOn);
+            let _ = self.news.send(TurnEvent::WentOn);
         }
     }
 
     async fn control(&self) -> Control {
         match self.controls.lock().await.recv().await {
-            Some(Order::Steer { id, text }) => {
+            Some(TurnCommand::Steer { id, text }) => {
                 self.take(id, Event::Steer { text: text.clone() });
                 Control::Steer(text)
             }
-            Some(Order::Interrupt) | None => Control::Interrupt,
+            Some(TurnCommand::Interrupt) | None => Control::Interrupt,
         }
     }
 
     async fn ask(&self, mut question: String) -> String {
         // The model cannot shorten a question that it has already asked. The margin is for JSON's escapes.
-        self.journal.lock().redact(&mut question);
+        self.log_writer.lock().redact(&mut question);
         let question = text::clip_middle(&question, limits::CALLBACK_BYTES / 2).into_owned();
         let (reply, response) = oneshot::channel();
-        let _ = self.news.send(News::Question((Callback::Question(question), reply)));
+        let _ = self.news.send(TurnEvent::Question((Callback::Question(question), reply)));
         let response = response.await.unwrap_or_else(|_| Err("the job has ended".into()));
         response.unwrap_or_else(|refusal| format!("Your question was not passed on: {refusal}"))
     }

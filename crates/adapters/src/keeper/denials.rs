@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use laneway_core::{
-    Authority, check::obstacle::refused_path, environment::Vars, keeper::Attempt, network::Host,
-    project::Project, text,
+    Authority,
+    base::text,
+    model::{check::obstacle::refused_path, environment::Vars, network::Host, project::Project},
+    ports::keeper_protocol::Attempt,
 };
 use serde_json::json;
 

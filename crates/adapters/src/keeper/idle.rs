@@ -2,7 +2,7 @@
 
 use std::pin::pin;
 
-use laneway_core::driver::{Launch, Worker};
+use laneway_core::ports::driver::{Launch, Worker};
 
 use crate::os::tree;
 

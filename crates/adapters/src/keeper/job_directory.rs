@@ -11,10 +11,10 @@ use cap_std::{
     fs::{Dir, OpenOptions},
 };
 use laneway_core::{
-    event::End,
-    job::{PACKET_FILE, layout},
-    keeper::Attempt,
-    limits,
+    base::{layout, limits},
+    job::PACKET_FILE,
+    model::attempt::AttemptEnd,
+    ports::keeper_protocol::Attempt,
 };
 
 use crate::drivers::is_placeholder;
@@ -108,7 +108,7 @@ fn create(directory: &Dir, name: &Path) -> io::Result<File> {
 }
 
 /// Puts the regular files in `out_dir` on `end`.
-pub(super) fn list_artifacts(out_dir: &Path, end: &mut End) {
+pub(super) fn list_artifacts(out_dir: &Path, end: &mut AttemptEnd) {
     let is_artifact = |entry: &walkdir::DirEntry| {
         entry.file_type().is_file()
             && !entry.path().strip_prefix(out_dir).is_ok_and(|it| is_placeholder(out_dir, it))

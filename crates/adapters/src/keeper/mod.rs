@@ -2,22 +2,22 @@
 //!
 //! It is the same code as a task inside an embedder ([`pool`]) and as a process of its own ([`process`]).
 
+pub mod ancestry;
 mod attempt;
+pub mod callback_server;
+mod checkpoint;
+mod connection;
 mod denials;
-mod desk;
-mod door;
-pub mod hatch;
 mod idle;
-mod inspection;
 pub(crate) mod job_directory;
-mod journal;
-pub mod lineage;
-mod marker;
-mod notes;
+mod lock_file;
+mod log_writer;
 pub(crate) mod ownership;
+mod pending_callbacks;
 pub mod pool;
 pub mod process;
-mod recall;
+mod recovery;
+mod workdir;
 
 use std::{
     io,
@@ -28,32 +28,34 @@ use std::{
 
 use laneway_core::{
     AttemptId, Entry, Event, Failure, FailureKind,
-    driver::{Driver, Launch, Worker},
-    event::{End, Ending},
-    id::fingerprint,
-    keeper::{Attempt, Reply, Request, SteerRefusal},
+    base::{error::SteerRefusal, id::fingerprint},
+    model::attempt::{AttemptEnd, Ending},
+    ports::{
+        driver::{Driver, Launch, Worker},
+        keeper_protocol::{Attempt, Reply, Request},
+    },
 };
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tracing::{Instrument, Span};
 
 use self::{
-    door::Door,
-    hatch::Hatch,
-    inspection::AfterTurn,
-    journal::Journal,
-    marker::Marker,
-    notes::{EndedTurn, Notes},
+    callback_server::CallbackServer,
+    checkpoint::{Checkpoint, EndedTurn},
+    connection::SupervisorConnection,
+    lock_file::LockFile,
+    log_writer::LogWriter,
     ownership::{Conflict, Ownership, Step},
+    workdir::AfterTurn,
 };
 use crate::{
     authorship::WorkPeriod,
     drivers::Placeholders,
-    guards::{self, Watch},
+    guards::{self, SettingsWatch},
     home::Home,
     logs::LogFiles,
     os::tree,
     socket,
-    workbench::LocalWorkbench,
+    workdir::LocalWorkdirs,
 };
 
 /// How long a new keeper waits for its first request.
@@ -67,10 +69,10 @@ const RETIRE_GRACE: Duration = Duration::from_secs(1);
 
 struct Keeper {
     driver: Arc<dyn Driver>,
-    bench: LocalWorkbench,
+    bench: LocalWorkdirs,
     logs: LogFiles,
-    hatch: Hatch,
-    marker: Marker,
+    callback_server: CallbackServer,
+    lock_file: LockFile,
     /// Every process that this lane's workers start inherits it, so that none can get away.
     tag: String,
     /// Where a worker notes what its sandbox would leave in its directory if it were killed.
@@ -87,16 +89,16 @@ struct Keeper {
 impl Keeper {
     /// The keeper called `name`, or `None` if there is one already.
     fn claim(home: &Home, name: &str, driver: Arc<dyn Driver>) -> io::Result<Option<Self>> {
-        let Some(marker) = Marker::lock(home, name)? else { return Ok(None) };
+        let Some(lock_file) = LockFile::lock(home, name)? else { return Ok(None) };
         let tag = tag(home, name);
         let (logs, placeholders) = (LogFiles::new(home), Placeholders::record(home.path(), &tag));
-        let (bench, hatch) = (LocalWorkbench::new(home.clone()), Hatch::new(home, name));
+        let (bench, callback_server) = (LocalWorkdirs::new(home.clone()), CallbackServer::new(home, name));
         Ok(Some(Self {
             driver,
             bench,
             logs,
-            hatch,
-            marker,
+            callback_server,
+            lock_file,
             tag,
             placeholders,
             worker: None,
@@ -107,14 +109,14 @@ impl Keeper {
     }
 
     /// Serves requests until it is told to retire, or has been idle for long enough.
-    async fn serve(&mut self, door: &mut Door) {
-        self.take_requests(door).await;
-        self.hatch.close().await;
+    async fn serve(&mut self, connection: &mut SupervisorConnection) {
+        self.take_requests(connection).await;
+        self.callback_server.close().await;
     }
 
     /// Ends its worker and lets go of its lock. Its connection must stay open until this returns.
     async fn end(mut self) {
-        if self.marker.renew() {
+        if self.lock_file.renew() {
             self.dismiss_worker().await;
         }
         // Otherwise only its own worker is dropped, since its successor's processes have the same tag.
@@ -131,16 +133,16 @@ impl Keeper {
         self.is_surplus = true;
     }
 
-    async fn take_requests(&mut self, door: &mut Door) {
+    async fn take_requests(&mut self, connection: &mut SupervisorConnection) {
         let mut idle_until = Instant::now() + FIRST_REQUEST;
         loop {
             // A result that is only in memory would die with this keeper.
             let must_stay = self.log_again();
-            if self.is_surplus || (door.is_retiring() && !must_stay) {
+            if self.is_surplus || (connection.is_retiring() && !must_stay) {
                 return;
             }
             let until = if must_stay { Instant::now() + LOG_RETRY } else { idle_until };
-            let next = timeout_at(until, door.next());
+            let next = timeout_at(until, connection.next());
             let request = match idle::watch(&mut self.worker, &self.tag, &mut self.warning, next).await {
                 Ok(request) => request,
                 Err(_) if must_stay => continue,
@@ -148,60 +150,65 @@ impl Keeper {
             };
             match request {
                 Request::Start(attempt) if !self.has_begun(attempt.id) => {
-                    if !self.marker.renew() {
+                    if !self.lock_file.renew() {
                         return;
                     }
                     let (warm_for, span) = (attempt.warm_for, span(attempt.id));
-                    self.run(*attempt, door).instrument(span).await;
+                    self.run(*attempt, connection).instrument(span).await;
                     let is_warm = self.worker.as_ref().is_some_and(|(_, worker)| worker.stays_warm());
                     idle_until = Instant::now() + if is_warm { warm_for } else { warm_for.min(COLD_IDLE) };
                 }
                 Request::Start(attempt) => {
-                    self.recall(attempt.id, Some(&attempt), door).instrument(span(attempt.id)).await
+                    self.recovery(attempt.id, Some(&attempt), connection).instrument(span(attempt.id)).await
                 }
                 Request::Events { attempt, .. } => {
-                    self.recall(attempt, None, door).instrument(span(attempt)).await
+                    self.recovery(attempt, None, connection).instrument(span(attempt)).await
                 }
                 Request::Steer { id, .. } => {
-                    door.reply(Reply::Steered { id, result: Err(SteerRefusal::NotRunning) })
+                    connection.reply(Reply::Steered { id, result: Err(SteerRefusal::NotRunning) })
                 }
-                Request::Retire if must_stay => door.reply(Reply::Busy),
-                Request::Cancel { .. } | Request::ErrandDone { .. } | Request::Retire => {}
+                Request::Retire if must_stay => connection.reply(Reply::Busy),
+                Request::Cancel { .. } | Request::LedgerReply { .. } | Request::Retire => {}
             }
         }
     }
 
-    async fn run(&mut self, mut attempt: Attempt, door: &mut Door) {
+    async fn run(&mut self, mut attempt: Attempt, connection: &mut SupervisorConnection) {
         let (id, out_dir) = (attempt.id, attempt.turn.out_dir.clone());
         let ownership =
             match Ownership::take(self.bench.home(), &out_dir, Step::ended(id.number.saturating_sub(1))) {
                 Ok(ownership) => ownership,
                 Err(Conflict::OtherKeeper) => return self.give_way(),
                 Err(conflict) => {
-                    let mut end = End::bare(Ending::Canceled, Default::default());
+                    let mut end = AttemptEnd::bare(Ending::Canceled, Default::default());
                     conflict.put_on(&mut end, &out_dir);
-                    return self.close(id, Journal::create(&self.logs, &attempt), end, None, door);
+                    return self.close(id, LogWriter::create(&self.logs, &attempt), end, None, connection);
                 }
             };
         tracing::info!(product = %attempt.launch.product.id, "preparing");
-        let (marked, notes) = (self.marker.begin(id), Notes::of(&self.logs, id));
+        let (marked, notes) = (self.lock_file.begin(id), Checkpoint::of(&self.logs, id));
         // In this order, no power cut can make the home's own attempt look like another's.
         let begun = async { marked.await.map(|()| ownership.note(Step::begun(id.number))) };
         notes.save_out_dir(&out_dir);
-        let mut journal = Journal::create(&self.logs, &attempt);
-        let (mut end, periods, watch) = match self.prepare(&mut attempt, begun, &mut journal, door).await {
+        let mut log_writer = LogWriter::create(&self.logs, &attempt);
+        let (mut end, periods, watch) = match self
+            .prepare(&mut attempt, begun, &mut log_writer, connection)
+            .await
+        {
             Ok(periods) => {
                 let watch = guards::watch_worker(&mut attempt, self.bench.home()).await;
-                (self.take_turn(&mut attempt, &mut journal, door).await, periods, watch)
+                (self.take_turn(&mut attempt, &mut log_writer, connection).await, periods, watch)
             }
-            Err(ending) => (End::bare(ending, journal.report().clone()), Vec::new(), Watch::default()),
+            Err(ending) => {
+                (AttemptEnd::bare(ending, log_writer.report().clone()), Vec::new(), SettingsWatch::default())
+            }
         };
         denials::advise(&attempt, self.bench.home().guarded(), &mut end.report.denials);
-        if let Some(inspection) = attempt.inspection.as_deref().filter(|it| inspection::has_work(it, &end)) {
-            journal.redact_end(&mut end);
+        if let Some(workdir_spec) = attempt.workdir_spec.as_deref().filter(|it| workdir::has_work(it, &end)) {
+            log_writer.redact_end(&mut end);
             let turn = EndedTurn {
                 end: end.clone(),
-                inspection: inspection.clone(),
+                workdir_spec: workdir_spec.clone(),
                 roots: periods.iter().map(|period| period.root().to_owned()).collect(),
                 timeout: attempt.turn.timeout,
                 had_secrets: !attempt.launch.env.only(&attempt.secrets).0.is_empty(),
@@ -212,27 +219,27 @@ impl Keeper {
         // Whatever went wrong, the next job gets a clean process and this one leaves none behind. Nor may anything
         // go on running in a worktree while that is checked, or once it is another job's.
         let has_worktree =
-            attempt.inspection.as_ref().is_some_and(|inspection| inspection.worktree.is_some());
+            attempt.workdir_spec.as_ref().is_some_and(|workdir_spec| workdir_spec.worktree.is_some());
         if end.ending != Ending::Answered || has_worktree {
             self.dismiss_worker().await;
         }
         let undone = watch.end().await;
         for text in &undone.warnings {
             end.report.warn(text);
-            journal.record(Event::Warning { text: text.clone() });
+            log_writer.record(Event::Warning { text: text.clone() });
         }
-        if let Some(inspection) = &attempt.inspection {
-            let after = AfterTurn { id, inspection, timeout: attempt.turn.timeout, note: notes.checks() };
-            let checks = after.inspect(&self.bench, &mut end, &mut journal, door);
+        if let Some(workdir_spec) = &attempt.workdir_spec {
+            let after = AfterTurn { id, workdir_spec, timeout: attempt.turn.timeout, note: notes.checks() };
+            let checks = after.inspect(&self.bench, &mut end, &mut log_writer, connection);
             idle::watch(&mut self.worker, &self.tag, &mut self.warning, checks).await;
-            undone.excuse(inspection.plan.as_ref(), &mut end.evidence);
-            if let Some(text) = self.take_warning(&mut journal) {
+            undone.excuse(workdir_spec.plan.as_ref(), &mut end.evidence);
+            if let Some(text) = self.take_warning(&mut log_writer) {
                 end.report.warn(&text);
             }
         }
         drop(periods);
         job_directory::list_artifacts(&out_dir, &mut end);
-        self.close(id, journal, end, Some(ownership), door);
+        self.close(id, log_writer, end, Some(ownership), connection);
     }
 
     /// Gives the attempt's ending if it cannot have its turn.
@@ -240,12 +247,12 @@ impl Keeper {
         &mut self,
         attempt: &mut Attempt,
         begun: impl Future<Output = io::Result<()>>,
-        journal: &mut Journal,
-        door: &mut Door,
+        log_writer: &mut LogWriter,
+        connection: &mut SupervisorConnection,
     ) -> Result<Vec<WorkPeriod>, Ending> {
-        let preparing = inspection::before_turn(&self.bench, attempt, journal, door);
+        let preparing = workdir::before_turn(&self.bench, attempt, log_writer, connection);
         let prepared = idle::watch(&mut self.worker, &self.tag, &mut self.warning, preparing).await;
-        self.take_warning(journal);
+        self.take_warning(log_writer);
         let written = job_directory::prepare(attempt);
         begun.await.and(written).map_err(|error| {
             Ending::Failed(Failure::new(
@@ -256,28 +263,33 @@ impl Keeper {
         prepared
     }
 
-    async fn take_turn(&mut self, attempt: &mut Attempt, journal: &mut Journal, door: &mut Door) -> End {
+    async fn take_turn(
+        &mut self,
+        attempt: &mut Attempt,
+        log_writer: &mut LogWriter,
+        connection: &mut SupervisorConnection,
+    ) -> AttemptEnd {
         attempt.launch.env.0.insert(tree::TAG.into(), self.tag.clone());
-        attempt.launch.binary.clone_from(&self.hatch.bridge);
-        attempt.launch.callbacks = self.hatch.server(attempt).await;
+        attempt.launch.binary.clone_from(&self.callback_server.bridge);
+        attempt.launch.callbacks = self.callback_server.server(attempt).await;
         if self.worker.as_ref().is_some_and(|(launch, _)| *launch != attempt.launch) {
             self.dismiss_worker().await;
-            attempt.launch.callbacks = self.hatch.server(attempt).await;
+            attempt.launch.callbacks = self.callback_server.server(attempt).await;
         }
-        journal.hide_token(&attempt.launch);
+        log_writer.hide_token(&attempt.launch);
         let launch = &attempt.launch;
         let (_, worker) = self.worker.get_or_insert_with(|| (launch.clone(), self.driver.worker(launch)));
         tracing::info!("the turn begins");
-        let end = attempt::run(attempt, worker.as_mut(), journal, door, &self.hatch).await;
+        let end = attempt::run(attempt, worker.as_mut(), log_writer, connection, &self.callback_server).await;
         tracing::info!(worker = end.report.pid, ending = %outline(&end.ending), "the turn has ended");
         end
     }
 
     /// If the worker was ended while it had no job, logs why, and voids its token.
-    fn take_warning(&mut self, journal: &mut Journal) -> Option<String> {
+    fn take_warning(&mut self, log_writer: &mut LogWriter) -> Option<String> {
         let text = self.warning.take()?;
-        self.hatch.change_token();
-        journal.record(Event::Warning { text: text.clone() });
+        self.callback_server.change_token();
+        log_writer.record(Event::Warning { text: text.clone() });
         Some(text)
     }
 
@@ -285,16 +297,16 @@ impl Keeper {
     fn close(
         &mut self,
         id: AttemptId,
-        journal: Journal,
-        end: End,
+        log_writer: LogWriter,
+        end: AttemptEnd,
         ownership: Option<Ownership>,
-        door: &mut Door,
+        connection: &mut SupervisorConnection,
     ) {
         tracing::info!(ending = %outline(&end.ending), "the attempt has ended");
         // With nobody there to commit the result, the log is its only copy.
-        let (entry, is_logged) = journal.close(Event::End(end.into()), !door.is_watched());
+        let (entry, is_logged) = log_writer.close(Event::End(end.into()), !connection.is_watched());
         if is_logged {
-            Notes::of(&self.logs, id).remove();
+            Checkpoint::of(&self.logs, id).remove();
             if let Some(ownership) = &ownership {
                 ownership.note(Step::ended(id.number));
             }
@@ -302,7 +314,7 @@ impl Keeper {
         // The job's next attempt may be another keeper's.
         drop(ownership);
         self.unlogged = (!is_logged).then(|| (id, entry.clone()));
-        door.finish(entry);
+        connection.finish(entry);
     }
 
     /// Tries to write the end that a full disk kept out of the log. Says whether it is still out.
@@ -313,23 +325,23 @@ impl Keeper {
             .take()
             .filter(|(attempt, _)| self.logs.path(*attempt).parent().is_some_and(Path::exists));
         if let Some((attempt, entry)) = unlogged
-            && Journal::end_of(&self.logs, attempt).is_none()
+            && LogWriter::end_of(&self.logs, attempt).is_none()
         {
-            let journal = Journal::reopen(&self.logs, attempt);
-            self.unlogged = (!journal.close(entry.event.clone(), true).1).then_some((attempt, entry));
+            let log_writer = LogWriter::reopen(&self.logs, attempt);
+            self.unlogged = (!log_writer.close(entry.event.clone(), true).1).then_some((attempt, entry));
         }
         self.unlogged.is_some()
     }
 
     fn has_begun(&self, attempt: AttemptId) -> bool {
-        self.marker.is(attempt) || self.logs.path(attempt).exists()
+        self.lock_file.is(attempt) || self.logs.path(attempt).exists()
     }
 
     async fn dismiss_worker(&mut self) {
         if let Some((_, mut worker)) = self.worker.take() {
             let _ = timeout(RETIRE_GRACE, worker.retire()).await;
             drop(worker);
-            self.hatch.change_token();
+            self.callback_server.change_token();
             self.sweep().await;
         }
     }

@@ -10,7 +10,7 @@ use std::{
 
 use laneway_core::{
     Failure, FailureKind,
-    event::{End, Ending, Progress},
+    model::attempt::{AttemptEnd, Ending, Progress},
 };
 use serde::{Deserialize, Serialize};
 
@@ -115,7 +115,7 @@ impl Step {
 
 impl Conflict {
     /// Makes `end` that of an attempt which this home leaves alone.
-    pub fn put_on(&self, end: &mut End, out_dir: &Path) {
+    pub fn put_on(&self, end: &mut AttemptEnd, out_dir: &Path) {
         let message = if let Self::CopyOf(original) = self {
             format!(
                 "it belongs to the home {}, of which this one is a copy; cancel it there and resume it here to move it",

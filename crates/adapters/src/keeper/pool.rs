@@ -11,10 +11,12 @@ use std::{
 use async_trait::async_trait;
 use laneway_core::{
     Failure, FailureKind, LaneId, ProductId,
-    driver::Driver,
-    environment::Vars,
-    keeper::{PROTOCOL, Reply, Request},
-    ports::{KeeperLine, Keepers},
+    model::environment::Vars,
+    ports::{
+        KeeperLine, Keepers,
+        driver::Driver,
+        keeper_protocol::{PROTOCOL, Reply, Request},
+    },
 };
 use parking_lot::Mutex;
 use tokio::{
@@ -26,8 +28,8 @@ use tokio::{
 
 use super::{
     Keeper,
-    door::{Door, KeeperEnd, SupervisorEnd, connection},
-    marker::Marker,
+    connection::{KeeperEnd, SupervisorConnection, SupervisorEnd, channels},
+    lock_file::LockFile,
     process::{relay, socket, taken},
     sweep, tag,
 };
@@ -59,7 +61,7 @@ type Idle = Arc<Mutex<VecDeque<(String, SupervisorEnd)>>>;
 
 /// A keeper inside this process. It ends with the pool.
 struct KeeperTask {
-    knock: UnboundedSender<KeeperEnd>,
+    incoming: UnboundedSender<KeeperEnd>,
     task: JoinHandle<()>,
     tag: String,
 }
@@ -83,8 +85,8 @@ impl KeeperPool {
 
     /// Also says whether it is outdated.
     async fn find(&self, name: &str) -> io::Result<Option<(SupervisorEnd, bool)>> {
-        let (near, far) = connection();
-        if self.tasks.lock().get(name).is_some_and(|keeper| keeper.knock.send(far).is_ok()) {
+        let (near, far) = channels();
+        if self.tasks.lock().get(name).is_some_and(|keeper| keeper.incoming.send(far).is_ok()) {
             return Ok(Some((near, false)));
         }
         let found = match socket(&self.home, name).connect().await {
@@ -98,7 +100,7 @@ impl KeeperPool {
                 greeting.pid
             )));
         }
-        let (near, far) = connection();
+        let (near, far) = channels();
         tokio::spawn(relay(lines, far));
         Ok(Some((near, greeting.is_outdated())))
     }
@@ -131,14 +133,14 @@ impl KeeperPool {
         let Some(mut keeper) = Keeper::claim(&self.home, name, Arc::clone(&self.driver))? else {
             return Ok(taken(name));
         };
-        keeper.hatch.bridge = self.binary.as_ref().and_then(|binary| which::which(binary).ok());
-        let (knock, mut door) = Door::new();
+        keeper.callback_server.bridge = self.binary.as_ref().and_then(|binary| which::which(binary).ok());
+        let (incoming, mut connection) = SupervisorConnection::new();
         let tag = keeper.tag.clone();
         let task = tokio::spawn(async move {
-            keeper.serve(&mut door).await;
+            keeper.serve(&mut connection).await;
             keeper.end().await;
         });
-        self.tasks.lock().insert(name.to_owned(), KeeperTask { knock, task, tag });
+        self.tasks.lock().insert(name.to_owned(), KeeperTask { incoming, task, tag });
         Ok(Startup::Ready)
     }
 }
@@ -181,14 +183,14 @@ impl Keepers for KeeperPool {
         })
     }
 
-    async fn forget_children(&self, busy: BTreeSet<LaneId>) {
+    async fn forget_idle(&self, keep: BTreeSet<LaneId>) {
         let home = self.home.clone();
         let is_done = move |name: &String| {
             let lane = name.split('.').next().and_then(|lane| lane.parse::<LaneId>().ok());
-            lane.is_some_and(|lane| lane.is_child() && !busy.contains(&lane))
+            lane.is_some_and(|lane| !keep.contains(&lane))
         };
         let forget =
-            move || Marker::names(&home).filter(is_done).for_each(|name| Marker::remove(&home, &name));
+            move || LockFile::names(&home).filter(is_done).for_each(|name| LockFile::remove(&home, &name));
         let _ = tokio::task::spawn_blocking(forget).await;
     }
 
@@ -197,7 +199,7 @@ impl Keepers for KeeperPool {
         for (_, channel) in self.idle.lock().drain(..) {
             let _ = channel.sender.send(Request::Retire);
         }
-        let names: Vec<_> = Marker::names(&self.home).collect();
+        let names: Vec<_> = LockFile::names(&self.home).collect();
         futures_util::future::join_all(names.iter().map(|name| self.ask_to_retire(name))).await;
 
         // A busy keeper inside this process cannot go on without it. Its attempt is resumed on the next start.

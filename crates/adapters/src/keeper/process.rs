@@ -2,7 +2,10 @@
 
 use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
-use laneway_core::{driver::Driver, id::fingerprint, keeper::PROTOCOL, limits};
+use laneway_core::{
+    base::{id::fingerprint, limits},
+    ports::{driver::Driver, keeper_protocol::PROTOCOL},
+};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
@@ -11,7 +14,7 @@ use tokio::{
 
 use super::{
     Keeper,
-    door::{Channel, Door, connection},
+    connection::{Channel, SupervisorConnection, channels},
 };
 use crate::{
     home::Home,
@@ -37,23 +40,23 @@ impl KeeperProcess {
     ) -> Result<Self, Startup> {
         let failed = |error: io::Error| Startup::Failed(error.to_string());
         let mut keeper = Keeper::claim(home, name, driver).map_err(failed)?.ok_or_else(|| taken(name))?;
-        keeper.hatch.bridge = Some(binary);
+        keeper.callback_server.bridge = Some(binary);
         Ok(Self { keeper, listener: socket(home, name).listen().await.map_err(failed)? })
     }
 
     /// Serves until it retires.
     pub async fn serve(self) {
         let Self { mut keeper, mut listener } = self;
-        let (knock, mut door) = Door::new();
+        let (incoming, mut connection) = SupervisorConnection::new();
         let mut connections = JoinSet::new();
         let accept = async {
-            while let Some(visitor) = listener.accept().await {
-                let knock = knock.clone();
+            while let Some(new_client) = listener.accept().await {
+                let incoming = incoming.clone();
                 while connections.try_join_next().is_some() {}
                 connections.spawn(async move {
-                    let lines = visitor.admit(PROTOCOL).await?;
-                    let (near, far) = connection();
-                    knock.send(far).ok()?;
+                    let lines = new_client.admit(PROTOCOL).await?;
+                    let (near, far) = channels();
+                    incoming.send(far).ok()?;
                     relay(lines, near).await;
                     Some(())
                 });
@@ -62,13 +65,13 @@ impl KeeperProcess {
             std::future::pending().await
         };
         tokio::select! {
-            () = keeper.serve(&mut door) => {}
+            () = keeper.serve(&mut connection) => {}
             () = accept => {}
         }
         drop(listener);
         // Whoever asked it to retire sees the connection close, and knows then that the worker is gone.
         keeper.end().await;
-        drop(door);
+        drop(connection);
         let _ = tokio::time::timeout(FAREWELL, connections.join_all()).await;
     }
 }

@@ -20,7 +20,7 @@ mod stamp;
 
 use std::path::PathBuf;
 
-use laneway_core::environment::Vars;
+use laneway_core::model::environment::Vars;
 use tokio::process::Command;
 
 pub(crate) use self::platform::{

@@ -3,7 +3,7 @@
 use std::{io, path::Path};
 
 use interprocess::local_socket::{GenericNamespaced, Name, ToNsName, tokio::Stream, traits::StreamCommon};
-use laneway_core::id::fingerprint;
+use laneway_core::base::id::fingerprint;
 use reqwest::ClientBuilder;
 
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;

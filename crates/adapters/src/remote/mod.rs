@@ -3,8 +3,8 @@
 //! The daemon runs `laneway relay` there. That passes the keeper's protocol on, with paths translated, and carries
 //! the log, artifacts and worktree back. It holds nothing, so a lost connection costs only another.
 
-mod attend;
-mod guest;
+mod attempt;
+mod origin_home;
 mod relay;
 mod ssh;
 mod wire;
@@ -22,14 +22,16 @@ use async_trait::async_trait;
 use futures_util::future::OptionFuture;
 use laneway_core::{
     Error, Failure, FailureKind, LaneId, ProductId,
-    check::Evidence,
-    config::Product,
-    environment::{SSH_AGENT, Vars},
-    inspection::Inspection,
+    model::{
+        check::Evidence,
+        config::Product,
+        environment::{SSH_AGENT, Vars},
+        quota::{Account, QuotaReading},
+        workdir::WorkdirSpec,
+        worktree::Worktree,
+    },
     ports::{KeeperLine, Keepers, Products, Settings},
-    quota::{Account, Reading},
-    view::{Checkup, Model},
-    worktree::Worktree,
+    view::{Model, ProductStatus},
 };
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
@@ -37,7 +39,7 @@ use tokio::time::{Instant, timeout};
 pub use self::relay::relay;
 use self::{
     ssh::Link,
-    wire::{Order, Report},
+    wire::{RelayReply, RelayRequest},
 };
 use crate::{
     drivers::Drivers,
@@ -45,7 +47,7 @@ use crate::{
     home::Home,
     keeper::pool::KeeperPool,
     os,
-    workbench::transfer::{Origin, Parcel},
+    workdir::transfer::{Origin, TreeManifest},
 };
 
 /// How long a connection is kept for the next job. A relay waits a little longer.
@@ -104,7 +106,7 @@ impl Keepers for Machines {
     ) -> Result<Box<dyn KeeperLine>, Failure> {
         match product.machine() {
             Some(machine) => {
-                Ok(attend::line(&self.links, self.links.take(machine, env).await?, lane, product))
+                Ok(attempt::line(&self.links, self.links.take(machine, env).await?, lane, product))
             }
             None => self.keepers.connect(lane, product, env).await,
         }
@@ -124,12 +126,17 @@ impl Keepers for Machines {
         spare_work: bool,
     ) -> Result<(), Failure> {
         let Some(machine) = product.machine() else { return Ok(()) };
-        let parcel = async { Origin::open(&self.links.home, worktree, &self.links.env)?.parcel().await };
-        let parcel = parcel.await.map_err(failed)?;
-        let order =
-            Order::Remove { lane: lane.clone(), worktree: worktree.clone().into(), parcel, spare_work };
+        let tree_manifest =
+            async { Origin::open(&self.links.home, worktree, &self.links.env)?.tree_manifest().await };
+        let tree_manifest = tree_manifest.await.map_err(failed)?;
+        let order = RelayRequest::Remove {
+            lane: lane.clone(),
+            worktree: worktree.clone().into(),
+            tree_manifest,
+            spare_work,
+        };
         match self.links.ask(machine, &order, &Vars::default()).await?.1 {
-            Report::Removed(outcome) => outcome,
+            RelayReply::Removed(outcome) => outcome,
             _ => Err(confused(machine)),
         }
     }
@@ -138,17 +145,17 @@ impl Keepers for Machines {
         &self,
         lane: &LaneId,
         product: &Product,
-        inspection: &Inspection,
+        workdir_spec: &WorkdirSpec,
     ) -> Result<Vec<Evidence>, Failure> {
         let (links, machine) = (&self.links, product.id.machine().unwrap_or_default());
         let mut link = links.take(machine, &Vars::default()).await?;
-        let packed = inspection.worktree.as_ref().map(|worktree| links.pack(worktree, &link));
-        let (parcel, pack) = OptionFuture::from(packed).await.transpose().map_err(failed)?.unzip();
-        let order = Order::Check {
+        let packed = workdir_spec.worktree.as_ref().map(|worktree| links.pack(worktree, &link));
+        let (tree_manifest, pack) = OptionFuture::from(packed).await.transpose().map_err(failed)?.unzip();
+        let order = RelayRequest::Check {
             lane: lane.clone(),
             product: product.clone().into(),
-            inspection: inspection.clone().into(),
-            parcel,
+            workdir_spec: workdir_spec.clone().into(),
+            tree_manifest,
         };
         // Each check has its own time, and ssh notices a link that has died.
         let exchange = async {
@@ -158,7 +165,7 @@ impl Keepers for Machines {
             }
             link.receiver.receive().await
         };
-        let Ok(Report::Checked(evidence)) = exchange.await else { return Err(confused(machine)) };
+        let Ok(RelayReply::Checked(evidence)) = exchange.await else { return Err(confused(machine)) };
         links.keep(machine, link);
         evidence
     }
@@ -167,13 +174,13 @@ impl Keepers for Machines {
         self.keepers.retire_one(lane, product).await
     }
 
-    async fn forget_children(&self, busy: BTreeSet<LaneId>) {
-        self.keepers.forget_children(busy).await;
+    async fn forget_idle(&self, keep: BTreeSet<LaneId>) {
+        self.keepers.forget_idle(keep).await;
     }
 
     async fn retire(&self) {
         let retire = async |(_, _, mut link): (_, _, Link)| {
-            link.sender.send(&Order::Retire).await?;
+            link.sender.send(&RelayRequest::Retire).await?;
             link.receiver.line().await
         };
         let idle = std::mem::take(&mut *self.links.idle.lock());
@@ -188,27 +195,29 @@ impl Products for Machines {
         product.id.machine().map_or_else(|| self.drivers.locate(product, env), |_| Ok(None))
     }
 
-    async fn check(&self, product: &Product, env: &Vars) -> Checkup {
+    async fn check(&self, product: &Product, env: &Vars) -> ProductStatus {
         let Some(machine) = product.id.machine() else { return self.drivers.check(product, env).await };
-        let failure = match self.links.ask(machine, &Order::Examine(product.clone().into()), env).await {
-            Ok((laneway, Report::Checkup(checkup))) => {
-                let own = checkup.version.iter().map(|version| format!("{version}, ")).collect::<String>();
-                return Checkup {
+        let failure = match self.links.ask(machine, &RelayRequest::Examine(product.clone().into()), env).await
+        {
+            Ok((laneway, RelayReply::Status(product_status))) => {
+                let own =
+                    product_status.version.iter().map(|version| format!("{version}, ")).collect::<String>();
+                return ProductStatus {
                     product: product.id.clone(),
                     version: Some(format!("{own}Laneway {laneway}")),
-                    ..checkup
+                    ..product_status
                 };
             }
             Ok(_) => confused(machine),
             Err(failure) => failure,
         };
-        Checkup { problems: vec![failure.message], ..Checkup::unknown(product.id.clone()) }
+        ProductStatus { problems: vec![failure.message], ..ProductStatus::unknown(product.id.clone()) }
     }
 
     async fn models(&self, product: &Product, env: &Vars) -> Result<Vec<Model>, Failure> {
         let Some(machine) = product.id.machine() else { return self.drivers.models(product, env).await };
-        match self.links.ask(machine, &Order::Models(product.clone().into()), env).await?.1 {
-            Report::Models(models) => models,
+        match self.links.ask(machine, &RelayRequest::Models(product.clone().into()), env).await?.1 {
+            RelayReply::Models(models) => models,
             _ => Err(confused(machine)),
         }
     }
@@ -236,7 +245,7 @@ impl Products for Machines {
         product.id.machine().map_or_else(|| self.drivers.account(product, env), |_| Account::default())
     }
 
-    fn quota(&self, product: &Product, env: &Vars) -> Option<Reading> {
+    fn quota(&self, product: &Product, env: &Vars) -> Option<QuotaReading> {
         product.id.machine().is_none().then(|| self.drivers.quota(product, env)).flatten()
     }
 }
@@ -244,16 +253,16 @@ impl Products for Machines {
 impl Links {
     /// A connection that has just answered, for a `caller` with these variables.
     async fn take(&self, machine: &str, caller: &Vars) -> Result<Link, Failure> {
-        let guest = self.guest().map_err(failed)?;
+        let origin_home = self.origin_home().map_err(failed)?;
         let idle = self.idle.lock().extract_if(.., |(name, ..)| name == machine).next();
         if let Some((.., link)) = idle
-            && let Some(link) = link.revive(&guest).await
+            && let Some(link) = link.revive(&origin_home).await
         {
             return Ok(link);
         }
         let program =
             self.settings.load().ok().and_then(|config| config.remote_programs.get(machine).cloned());
-        Link::open(machine, program.as_deref(), &guest, &self.ssh_env(caller)).await
+        Link::open(machine, program.as_deref(), &origin_home, &self.ssh_env(caller)).await
     }
 
     /// An agent ends with its user's login, so a job from before that gets the agent of the latest host.
@@ -277,19 +286,19 @@ impl Links {
     }
 
     /// `worktree` as another machine is told of it, and what the one behind `link` lacks of its files.
-    async fn pack(&self, worktree: &Worktree, link: &Link) -> Result<(Parcel, File), Error> {
+    async fn pack(&self, worktree: &Worktree, link: &Link) -> Result<(TreeManifest, File), Error> {
         let origin = Origin::open(&self.home, worktree, &self.env)?;
-        let parcel = origin.parcel().await?;
-        origin.pack(&parcel, &link.welcome.trees).await.map(|pack| (parcel, pack))
+        let tree_manifest = origin.tree_manifest().await?;
+        origin.pack(&tree_manifest, &link.relay_hello.trees).await.map(|pack| (tree_manifest, pack))
     }
 
     /// The answer to `order`, with the version of the Laneway that gave it.
     async fn ask(
         self: &Arc<Self>,
         machine: &str,
-        order: &Order,
+        order: &RelayRequest,
         caller: &Vars,
-    ) -> Result<(String, Report), Failure> {
+    ) -> Result<(String, RelayReply), Failure> {
         let mut link = self.take(machine, caller).await?;
         let exchange = async {
             link.sender.send(order).await?;
@@ -297,13 +306,13 @@ impl Links {
         };
         let report =
             timeout(ANSWER, exchange).await.ok().and_then(Result::ok).ok_or_else(|| confused(machine))?;
-        let version = link.welcome.laneway.clone();
+        let version = link.relay_hello.laneway.clone();
         self.keep(machine, link);
         Ok((version, report))
     }
 
     /// What tells this home's jobs from those of others on the same machine. It is made once.
-    fn guest(&self) -> io::Result<String> {
+    fn origin_home(&self) -> io::Result<String> {
         let path = self.home.path().join("id");
         // The lock keeps two lanes from each making one.
         let _turn = self.idle.lock();

@@ -4,11 +4,12 @@ use std::{io, path::PathBuf, time::Duration};
 
 use laneway_core::{
     AttemptId, Entry, Event, LaneId,
-    environment::{REDACTED, Vars},
-    event::End,
-    keeper::Reply,
-    limits,
-    ports::{Keepers, Products, Settings},
+    base::limits,
+    model::{
+        attempt::AttemptEnd,
+        environment::{REDACTED, Vars},
+    },
+    ports::{Keepers, Products, Settings, keeper_protocol::Reply},
 };
 use tokio::{
     io::{Stdin, Stdout},
@@ -17,15 +18,15 @@ use tokio::{
 
 use super::{
     IDLE, failed,
-    guest::{Guest, refusal},
-    wire::{Attendance, Order, PROTOCOL, Receiver, Report, Sender, Welcome},
+    origin_home::{OriginHome, refusal},
+    wire::{PROTOCOL, Receiver, RelayHello, RelayReply, RelayRequest, RemoteAttempt, Sender},
 };
 use crate::{
-    config_file::ConfigFile,
+    config::ConfigFile,
     files,
     home::Home,
     keeper::job_directory,
-    workbench::transfer::{Depot, Parcel},
+    workdir::transfer::{RemoteRepository, TreeManifest},
 };
 
 /// How often a running attempt's log is looked at.
@@ -40,47 +41,57 @@ struct Relay {
 pub async fn relay(home: &Home, binary: PathBuf, env: Vars) -> io::Result<()> {
     let mut relay =
         Relay { sender: Sender::new(tokio::io::stdout()), receiver: Receiver::new(tokio::io::stdin()) };
-    let (settings, mut guest) = (ConfigFile::new(home.config(), Vec::new()), None);
+    let (settings, mut origin_home) = (ConfigFile::new(home.config(), Vec::new()), None);
     while let Ok(Ok(order)) = timeout(IDLE + Duration::from_mins(1), relay.receiver.receive()).await {
-        let report = match (order, &guest) {
-            (Order::Hello { guest: id }, _) => {
+        let report = match (order, &origin_home) {
+            (RelayRequest::Hello { origin_home: id }, _) => {
                 let config = settings.load().map_err(io::Error::other)?;
-                let opened =
-                    Guest::open(home, config, &id, binary.clone(), env.clone()).map_err(io::Error::other)?;
-                let trees = Depot::last_trees(&guest.insert(opened).depots);
+                let opened = OriginHome::open(home, config, &id, binary.clone(), env.clone())
+                    .map_err(io::Error::other)?;
+                let trees = RemoteRepository::last_trees(&origin_home.insert(opened).depots);
                 // The line break ends whatever a login script has left unfinished.
                 relay.sender.send(&()).await?;
                 relay
                     .sender
-                    .send(&Welcome { laneway: env!("CARGO_PKG_VERSION").into(), protocol: PROTOCOL, trees })
+                    .send(&RelayHello {
+                        laneway: env!("CARGO_PKG_VERSION").into(),
+                        protocol: PROTOCOL,
+                        trees,
+                    })
                     .await?;
                 continue;
             }
             // This was meant for an attempt that has ended meanwhile.
-            (Order::Keeper(_), _) | (_, None) => continue,
-            (Order::Examine(product), Some(guest)) => {
-                let (product, env) = guest.product(&product);
-                Report::Checkup(guest.drivers.check(&product, &env).await)
+            (RelayRequest::Keeper(_), _) | (_, None) => continue,
+            (RelayRequest::Examine(product), Some(origin_home)) => {
+                let (product, env) = origin_home.product(&product);
+                RelayReply::Status(origin_home.drivers.check(&product, &env).await)
             }
-            (Order::Models(product), Some(guest)) => {
-                let (product, env) = guest.product(&product);
-                Report::Models(guest.drivers.models(&product, &env).await)
+            (RelayRequest::Models(product), Some(origin_home)) => {
+                let (product, env) = origin_home.product(&product);
+                RelayReply::Models(origin_home.drivers.models(&product, &env).await)
             }
-            (Order::Attend(attendance), Some(guest)) => {
-                Report::Keeper(relay.attend(guest, *attendance).await?)
+            (RelayRequest::Run(remote_attempt), Some(origin_home)) => {
+                RelayReply::Keeper(relay.relay_attempt(origin_home, *remote_attempt).await?)
             }
-            (Order::Check { lane, product, inspection, parcel }, Some(guest)) => {
-                let pack = match parcel {
-                    Some(parcel) => Some((parcel, relay.receiver.receive_file(tempfile::tempfile()).await??)),
+            (RelayRequest::Check { lane, product, workdir_spec, tree_manifest }, Some(origin_home)) => {
+                let pack = match tree_manifest {
+                    Some(tree_manifest) => {
+                        Some((tree_manifest, relay.receiver.receive_file(tempfile::tempfile()).await??))
+                    }
                     None => None,
                 };
-                Report::Checked(guest.check(&lane, &product, *inspection, pack).await.map_err(failed))
+                RelayReply::Checked(
+                    origin_home.check(&lane, &product, *workdir_spec, pack).await.map_err(failed),
+                )
             }
-            (Order::Remove { lane, worktree, parcel, spare_work }, Some(guest)) => {
-                Report::Removed(guest.remove(&lane, &worktree, parcel, spare_work).await.map_err(failed))
+            (RelayRequest::Remove { lane, worktree, tree_manifest, spare_work }, Some(origin_home)) => {
+                RelayReply::Removed(
+                    origin_home.remove(&lane, &worktree, tree_manifest, spare_work).await.map_err(failed),
+                )
             }
-            (Order::Retire, Some(guest)) => {
-                guest.keepers.retire().await;
+            (RelayRequest::Retire, Some(origin_home)) => {
+                origin_home.keepers.retire().await;
                 break;
             }
         };
@@ -91,51 +102,59 @@ pub async fn relay(home: &Home, binary: PathBuf, env: Vars) -> io::Result<()> {
 
 impl Relay {
     /// Gives the keeper's last word on the attempt, once all else has been sent.
-    async fn attend(&mut self, guest: &Guest, mut attendance: Attendance) -> io::Result<Reply> {
-        let (id, lane, parcel) = (attendance.attempt()?, attendance.lane.clone(), attendance.parcel.clone());
-        let baseline =
-            attendance.baseline.take().map(|(name, notes)| (guest.logs.path(id).with_file_name(name), notes));
+    async fn relay_attempt(
+        &mut self,
+        origin_home: &OriginHome,
+        mut remote_attempt: RemoteAttempt,
+    ) -> io::Result<Reply> {
+        let (id, lane, tree_manifest) =
+            (remote_attempt.attempt()?, remote_attempt.lane.clone(), remote_attempt.tree_manifest.clone());
+        let baseline = remote_attempt
+            .baseline
+            .take()
+            .map(|(name, notes)| (origin_home.logs.path(id).with_file_name(name), notes));
         if let Some((file, Some(notes))) = baseline.as_ref().filter(|(file, _)| !file.exists()) {
             files::save_synced(file, notes)?;
         }
-        if let Some(attempt) = attendance.start() {
+        if let Some(attempt) = remote_attempt.start() {
             let mut files = Vec::new();
-            for _ in 0..attempt.turn.images.len() + usize::from(parcel.is_some()) {
+            for _ in 0..attempt.turn.options.images.len() + usize::from(tree_manifest.is_some()) {
                 files.push(self.receiver.receive_file(tempfile::tempfile()).await?);
             }
             // One that an earlier connection began is only attached to, whatever has become of its files.
-            if let Err(error) = guest.settle(&lane, attempt, parcel.clone(), files).await
-                && !guest.logs.path(id).exists()
+            if let Err(error) = origin_home.settle(&lane, attempt, tree_manifest.clone(), files).await
+                && !origin_home.logs.path(id).exists()
             {
                 return Ok(refusal(id, failed(error)));
             }
         }
-        let mut keeper = match guest.keepers.connect(&lane, &attendance.product, &Vars::default()).await {
-            Ok(keeper) => keeper,
-            Err(failure) if !guest.logs.path(id).exists() => return Ok(refusal(id, failure)),
-            Err(failure) => return Err(io::Error::other(failure)),
-        };
-        keeper.send(attendance.request);
+        let mut keeper =
+            match origin_home.keepers.connect(&lane, &remote_attempt.product, &Vars::default()).await {
+                Ok(keeper) => keeper,
+                Err(failure) if !origin_home.logs.path(id).exists() => return Ok(refusal(id, failure)),
+                Err(failure) => return Err(io::Error::other(failure)),
+            };
+        keeper.send(remote_attempt.request);
         let (mut tick, mut offset) = (interval(LOG_POLL), 0);
         let mut last = loop {
             tokio::select! {
                 biased;
-                order = self.receiver.receive() => if let Order::Keeper(request) = order? {
+                order = self.receiver.receive() => if let RelayRequest::Keeper(request) = order? {
                     keeper.send(request);
                 },
                 reply = keeper.receive() => match reply.ok_or(io::ErrorKind::ConnectionAborted)? {
                     last @ (Reply::Unknown | Reply::Event(Entry { event: Event::End(_), .. })) => break last,
-                    reply => self.sender.send(&Report::Keeper(reply)).await?,
+                    reply => self.sender.send(&RelayReply::Keeper(reply)).await?,
                 },
-                _ = tick.tick() => drop(self.send_log(guest, id, &mut offset, attendance.logged).await?),
+                _ = tick.tick() => drop(self.send_log(origin_home, id, &mut offset, remote_attempt.logged).await?),
             }
         };
-        while self.send_log(guest, id, &mut offset, attendance.logged).await? {}
+        while self.send_log(origin_home, id, &mut offset, remote_attempt.logged).await? {}
         if let Reply::Event(Entry { event: Event::End(end), .. }) = &mut last {
             if let Some(Ok(notes)) = baseline.map(|(file, _)| files::load(&file)) {
-                self.sender.send(&Report::Baseline(notes)).await?;
+                self.sender.send(&RelayReply::Baseline(notes)).await?;
             }
-            self.send_returns(guest, &lane, id, parcel, end).await?;
+            self.send_returns(origin_home, &lane, id, tree_manifest, end).await?;
         }
         Ok(last)
     }
@@ -143,29 +162,29 @@ impl Relay {
     /// Sends a page of the entries above `logged`, and says whether there may be more.
     async fn send_log(
         &mut self,
-        guest: &Guest,
+        origin_home: &OriginHome,
         id: AttemptId,
         offset: &mut u64,
         logged: u64,
     ) -> io::Result<bool> {
-        let mut entries = guest.logs.page(id, offset)?;
+        let mut entries = origin_home.logs.page(id, offset)?;
         let has_more = !entries.is_empty();
         entries.retain(|entry| entry.seq > logged && !matches!(entry.event, Event::End(_)));
         if !entries.is_empty() {
-            self.sender.send(&Report::Log(entries)).await?;
+            self.sender.send(&RelayReply::Log(entries)).await?;
         }
         Ok(has_more)
     }
 
     async fn send_returns(
         &mut self,
-        guest: &Guest,
+        origin_home: &OriginHome,
         lane: &LaneId,
         id: AttemptId,
-        parcel: Option<Parcel>,
-        end: &mut End,
+        tree_manifest: Option<TreeManifest>,
+        end: &mut AttemptEnd,
     ) -> io::Result<()> {
-        let out_dir = guest.out_dir(lane, id.job).map_err(io::Error::other)?;
+        let out_dir = origin_home.out_dir(lane, id.job).map_err(io::Error::other)?;
         let (mut room, mut warnings) = (limits::FETCHED_BYTES, Vec::new());
         for path in &end.artifacts {
             let name = path.strip_prefix(&out_dir).unwrap_or(path);
@@ -174,7 +193,7 @@ impl Relay {
             {
                 Ok((size, file)) if size <= room => {
                     room -= size;
-                    self.sender.send(&Report::Artifact(name.to_owned())).await?;
+                    self.sender.send(&RelayReply::Artifact(name.to_owned())).await?;
                     self.sender.send_file(file).await?;
                 }
                 Ok(_) => warnings
@@ -182,11 +201,11 @@ impl Relay {
                 Err(error) => warnings.push(format!("{} could not be fetched: {error}", path.display())),
             }
         }
-        let has_worktree = parcel.is_some();
-        if let Some((parcel, capture)) = parcel.zip(end.capture.as_ref()) {
-            match async { guest.depot(parcel).await?.pack(&capture.commit).await }.await {
+        let has_worktree = tree_manifest.is_some();
+        if let Some((tree_manifest, capture)) = tree_manifest.zip(end.capture.as_ref()) {
+            match async { origin_home.repository(tree_manifest).await?.pack(&capture.commit).await }.await {
                 Ok((tree, pack)) => {
-                    self.sender.send(&Report::Tree(tree)).await?;
+                    self.sender.send(&RelayReply::Tree(tree)).await?;
                     self.sender.send_file(pack).await?;
                 }
                 Err(error) => warnings.push(format!("its diff could not be fetched: {error}")),

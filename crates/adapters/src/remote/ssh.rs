@@ -2,14 +2,14 @@
 
 use std::{io, process::Stdio, time::Duration};
 
-use laneway_core::{Failure, FailureKind, environment::Vars, text};
+use laneway_core::{Failure, FailureKind, base::text, model::environment::Vars};
 use tokio::{
     io::AsyncReadExt,
     process::{ChildStderr, ChildStdin, ChildStdout, Command},
     time::timeout,
 };
 
-use super::wire::{Order, PROTOCOL, Receiver, Sender, Welcome};
+use super::wire::{PROTOCOL, Receiver, RelayHello, RelayRequest, Sender};
 use crate::os::tree::{self, Tree};
 
 /// Nobody is there to type a password or to accept a host key, a dead link must show, and a worker has no use for
@@ -35,7 +35,7 @@ const NOT_FOUND: i32 = 127;
 pub(super) struct Link {
     pub sender: Sender<ChildStdin>,
     pub receiver: Receiver<ChildStdout>,
-    pub welcome: Welcome,
+    pub relay_hello: RelayHello,
     _ssh: Tree,
     _stderr: ChildStderr,
 }
@@ -45,7 +45,7 @@ impl Link {
     pub async fn open(
         machine: &str,
         program: Option<&str>,
-        guest: &str,
+        origin_home: &str,
         env: &Vars,
     ) -> Result<Self, Failure> {
         let unreachable = |reason: &str| {
@@ -70,11 +70,11 @@ impl Link {
         };
         let (mut sender, mut receiver) = (Sender::new(stdin), Receiver::new(stdout));
 
-        match timeout(LOGIN, greet(&mut sender, &mut receiver, guest)).await {
-            Ok(Ok(welcome)) if welcome.protocol == PROTOCOL => {
-                Ok(Self { sender, receiver, welcome, _ssh: ssh, _stderr: stderr })
+        match timeout(LOGIN, greet(&mut sender, &mut receiver, origin_home)).await {
+            Ok(Ok(relay_hello)) if relay_hello.protocol == PROTOCOL => {
+                Ok(Self { sender, receiver, relay_hello, _ssh: ssh, _stderr: stderr })
             }
-            Ok(Ok(Welcome { laneway, .. })) => {
+            Ok(Ok(RelayHello { laneway, .. })) => {
                 let ours = env!("CARGO_PKG_VERSION");
                 let message = format!(
                     "{machine} has Laneway {laneway}, which cannot work with this {ours}; install the same on both"
@@ -99,8 +99,9 @@ impl Link {
     }
 
     /// This connection again, if it still works.
-    pub async fn revive(mut self, guest: &str) -> Option<Self> {
-        self.welcome = timeout(PING, greet(&mut self.sender, &mut self.receiver, guest)).await.ok()?.ok()?;
+    pub async fn revive(mut self, origin_home: &str) -> Option<Self> {
+        self.relay_hello =
+            timeout(PING, greet(&mut self.sender, &mut self.receiver, origin_home)).await.ok()?.ok()?;
         Some(self)
     }
 }
@@ -108,13 +109,13 @@ impl Link {
 async fn greet(
     sender: &mut Sender<ChildStdin>,
     receiver: &mut Receiver<ChildStdout>,
-    guest: &str,
-) -> io::Result<Welcome> {
-    sender.send(&Order::Hello { guest: guest.into() }).await?;
+    origin_home: &str,
+) -> io::Result<RelayHello> {
+    sender.send(&RelayRequest::Hello { origin_home: origin_home.into() }).await?;
     loop {
         // A login script may have printed anything first.
-        if let Ok(welcome) = serde_json::from_str(&receiver.line().await?) {
-            return Ok(welcome);
+        if let Ok(relay_hello) = serde_json::from_str(&receiver.line().await?) {
+            return Ok(relay_hello);
         }
     }
 }

@@ -11,20 +11,17 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use futures_util::{SinkExt, StreamExt};
 use laneway_core::{
     AttemptId, Entry, Failure, LaneId, ProductId,
-    check::Evidence,
-    config::Product,
-    inspection::Inspection,
-    keeper::{Attempt, Reply, Request},
-    limits,
-    view::{Checkup, Model},
-    worktree::Worktree,
+    base::limits,
+    model::{check::Evidence, config::Product, workdir::WorkdirSpec, worktree::Worktree},
+    ports::keeper_protocol::{Attempt, Reply, Request},
+    view::{Model, ProductStatus},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 
-use crate::workbench::transfer::Parcel;
+use crate::workdir::transfer::TreeManifest;
 
 /// Raised when a message here, or in the keeper's protocol, changes in a way that an older peer would misread.
 pub(super) const PROTOCOL: u32 = 4;
@@ -33,41 +30,59 @@ const CHUNK_BYTES: u64 = 256 * 1024;
 /// From the daemon.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Order {
-    /// Comes before each other order, and is answered with a [`Welcome`]. `guest` stands for the daemon's home.
-    Hello { guest: String },
-    /// Is answered with a checkup.
+pub(super) enum RelayRequest {
+    /// Comes before each other order, and is answered with a [`RelayHello`]. `origin_home` stands for the daemon's home.
+    Hello {
+        #[serde(rename = "guest")]
+        origin_home: String,
+    },
+    /// Is answered with a status.
     Examine(Box<Product>),
     /// Is answered with models.
     Models(Box<Product>),
     /// Follows an attempt to its end. To begin one, its images and then its worktree's pack follow.
-    Attend(Box<Attendance>),
+    #[serde(rename = "attend")]
+    Run(Box<RemoteAttempt>),
     /// Is passed on to the keeper that is being attended.
     Keeper(Request),
     /// Runs a job's checks with no turn, and is answered with what they found. Its worktree's pack follows.
-    Check { lane: LaneId, product: Box<Product>, inspection: Box<Inspection>, parcel: Option<Parcel> },
+    Check {
+        lane: LaneId,
+        product: Box<Product>,
+        #[serde(rename = "inspection")]
+        workdir_spec: Box<WorkdirSpec>,
+        #[serde(rename = "parcel")]
+        tree_manifest: Option<TreeManifest>,
+    },
     /// Deletes a worktree, and is answered once that is done.
-    Remove { lane: LaneId, worktree: Box<Worktree>, parcel: Parcel, spare_work: bool },
+    Remove {
+        lane: LaneId,
+        worktree: Box<Worktree>,
+        #[serde(rename = "parcel")]
+        tree_manifest: TreeManifest,
+        spare_work: bool,
+    },
     /// Ends the idle keepers, and then the relay.
     Retire,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Attendance {
+pub(super) struct RemoteAttempt {
     pub lane: LaneId,
     pub product: ProductId,
     /// `Start` or `Events`, with the daemon's paths.
     pub request: Request,
     /// How much of the log the daemon has.
     pub logged: u64,
-    pub parcel: Option<Parcel>,
+    #[serde(rename = "parcel")]
+    pub tree_manifest: Option<TreeManifest>,
     /// The name of the log that notes its worktree's protected paths, with the daemon's copy if it has one.
     pub baseline: Option<(PathBuf, Option<Value>)>,
 }
 
 /// The relay's answer to a hello. Its first two fields must stay as they are in every version.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Welcome {
+pub(super) struct RelayHello {
     pub laneway: String,
     pub protocol: u32,
     /// The last tree that it has of each checkout.
@@ -78,8 +93,9 @@ pub(super) struct Welcome {
 /// From the relay.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Report {
-    Checkup(Checkup),
+pub(super) enum RelayReply {
+    #[serde(rename = "checkup")]
+    Status(ProductStatus),
     Models(Result<Vec<Model>, Failure>),
     Checked(Result<Vec<Evidence>, Failure>),
     Removed(Result<(), Failure>),
@@ -95,7 +111,7 @@ pub(super) enum Report {
     Keeper(Reply),
 }
 
-impl Attendance {
+impl RemoteAttempt {
     pub fn attempt(&self) -> io::Result<AttemptId> {
         attempt_of(&self.request)
     }

@@ -44,8 +44,8 @@ use std::{
 use async_trait::async_trait;
 use laneway_core::{
     StoreError,
+    model::damage::Repair,
     ports::{Direction, Store},
-    records::Repair,
 };
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::oneshot;

@@ -13,8 +13,9 @@ use async_trait::async_trait;
 use futures_util::FutureExt;
 use laneway_core::{
     StoreError,
+    model::damage::{Losses, Repair},
     ports::{Direction, Store},
-    records::{Losses, Records, Repair},
+    records::Records,
 };
 
 use super::{

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use laneway_core::id::fingerprint;
+use laneway_core::base::id::fingerprint;
 
 use super::{Changes, Context, folder::Take, logins, survey};
 use crate::paths::{entries, resolve};

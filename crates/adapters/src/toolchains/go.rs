@@ -43,7 +43,7 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) {
 
 /// The files that Go downloads for a line of `go.sum`.
 fn downloads(line: &str) -> Vec<String> {
-    // Go spells a capital as `!` and the small letter, for file systems that ignore case.
+    // Go spells a capital as `!` and the small report, for file systems that ignore case.
     let escape =
         |c: char| if c.is_ascii_uppercase() { format!("!{}", c.to_ascii_lowercase()) } else { c.into() };
     let mut words = line.split(' ').map(|word| word.chars().map(escape).collect::<String>());

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{environment::Vars, network::Host};
+use laneway_core::model::{environment::Vars, network::Host};
 use serde_json::json;
 
 use super::{Changes, Context, folder::Folder, registries::mirrors, survey, user::User};

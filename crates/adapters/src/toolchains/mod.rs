@@ -29,7 +29,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::environment::Vars;
+use laneway_core::model::environment::Vars;
 
 use self::{folder::Folder, survey::Survey, user::User};
 pub(crate) use self::{

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::job::layout;
+use laneway_core::base::layout;
 
 use super::Site;
 

@@ -7,14 +7,14 @@ use super::*;
 const LOCK: &str = "[[package]]\nname = 'itoa'\nversion = '1.0.0'\nsource = 'registry+x'\n";
 
 /// A home, a checkout and a worktree.
-struct Scene {
+struct Fixture {
     root: PathBuf,
     env: Vars,
     reach: Option<&'static str>,
     _directory: tempfile::TempDir,
 }
 
-impl Scene {
+impl Fixture {
     fn new(files: &[(&str, &str)]) -> Self {
         let directory = tempfile::tempdir().unwrap();
         let root = directory.path().canonicalize().unwrap();
@@ -58,7 +58,7 @@ impl Scene {
 
 #[test]
 fn a_member_writes_its_workspaces_output_and_nothing_else_above_it() {
-    let mut scene = Scene::new(&[
+    let mut scene = Fixture::new(&[
         ("checkout/Cargo.toml", "[workspace]"),
         ("checkout/web/node_modules/.bin/vite", ""),
         ("checkout/crates/a/Cargo.toml", ""),
@@ -86,7 +86,7 @@ fn a_member_writes_its_workspaces_output_and_nothing_else_above_it() {
 
 #[test]
 fn outside_a_workspace_no_other_projects_output_is_written() {
-    let scene = Scene::new(&[
+    let scene = Fixture::new(&[
         ("checkout/.gitignore", "build\ndist\n"),
         ("checkout/api/index.js", ""),
         ("checkout/build/a.o", ""),
@@ -107,7 +107,7 @@ fn what_a_job_has_installed_is_forgotten_and_what_it_fetched_stays() {
         ],
         ["build/maven/g/fetched/1/fetched.jar", "build/cargo-target-dir/debug/deps/a"],
     );
-    let scene = Scene::new(&Vec::from_iter(gone.iter().chain(&kept).map(|name| (*name, "x"))));
+    let scene = Fixture::new(&Vec::from_iter(gone.iter().chain(&kept).map(|name| (*name, "x"))));
     assert_eq!(forget_job(&scene.root.join("build")), [scene.root.join("build/cargo-target-dir")]);
     assert_eq!(
         (gone.map(|name| scene.read(name)).concat(), kept.map(|name| scene.read(name)).concat()),
@@ -117,7 +117,7 @@ fn what_a_job_has_installed_is_forgotten_and_what_it_fetched_stays() {
 
 #[test]
 fn nothing_is_written_through_a_link_that_a_job_has_planted() {
-    let scene = Scene::new(&[
+    let scene = Fixture::new(&[
         ("checkout/Cargo.toml", ""),
         ("checkout/Cargo.lock", LOCK),
         ("home/.cargo/registry/index/r/config.json", "{}"),
@@ -137,7 +137,7 @@ fn nothing_is_written_through_a_link_that_a_job_has_planted() {
 #[test]
 fn a_lock_file_cannot_have_the_users_other_files_copied() {
     let lock = LOCK.replace("itoa", "../../../../private");
-    let scene = Scene::new(&[
+    let scene = Fixture::new(&[
         ("checkout/Cargo.toml", ""),
         ("checkout/Cargo.lock", &lock),
         ("home/.cargo/registry/index/r/.cache/x", ""),
@@ -150,7 +150,7 @@ fn a_lock_file_cannot_have_the_users_other_files_copied() {
 
 #[test]
 fn cargo_has_the_users_settings_and_not_an_earlier_jobs() {
-    let scene = Scene::new(&[
+    let scene = Fixture::new(&[
         ("checkout/Cargo.toml", ""),
         ("home/.cargo/config.toml", "# the user's"),
         ("caches/shared/cargo/config.toml", "# a job's"),
@@ -164,7 +164,7 @@ fn cargo_has_the_users_settings_and_not_an_earlier_jobs() {
 #[test]
 fn cargo_reads_the_users_config_once_in_a_project_below_it() {
     let mut scene =
-        Scene::new(&[("checkout/Cargo.toml", ""), (".cargo/config.toml", ""), (".cargo/bin/tool", "")]);
+        Fixture::new(&[("checkout/Cargo.toml", ""), (".cargo/config.toml", ""), (".cargo/bin/tool", "")]);
     scene.env.0.insert("HOME".into(), scene.root.display().to_string());
     let home = PathBuf::from(scene.provide("checkout").0.get("CARGO_HOME").unwrap());
     assert!(home.join("bin/tool").exists() && !home.join("config.toml").exists());
@@ -173,7 +173,7 @@ fn cargo_reads_the_users_config_once_in_a_project_below_it() {
 #[test]
 fn a_target_directory_outside_the_project_is_neither_granted_nor_shared() {
     let config = "build.target-dir = '../outside'";
-    let scene = Scene::new(&[
+    let scene = Fixture::new(&[
         ("checkout/Cargo.toml", ""),
         ("checkout/.cargo/config.toml", config),
         ("worktree/Cargo.toml", ""),
@@ -191,7 +191,7 @@ fn a_target_directory_outside_the_project_is_neither_granted_nor_shared() {
 fn node_modules_names_the_users_pnpm_store_again_after_a_job() {
     let record = "{\n  \"storeDir\": \"/disk/store/v10\",\n  \"virtualStoreDir\": \".pnpm\"\n}\n";
     let name = "checkout/node_modules/.modules.yaml";
-    let scene = Scene::new(&[("checkout/pnpm-lock.yaml", ""), (name, record)]);
+    let scene = Fixture::new(&[("checkout/pnpm-lock.yaml", ""), (name, record)]);
     scene.provide("checkout");
     let (env, _) = scene.provide("checkout");
     assert_eq!(scene.read(name), record.replace("/disk/store", env.get("pnpm_config_store_dir").unwrap()));

@@ -2,7 +2,7 @@
 
 use std::{path::Path, time::Duration};
 
-use laneway_core::{Authority, FailureKind, config::Config, ports::Products};
+use laneway_core::{Authority, FailureKind, model::config::Config, ports::Products};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

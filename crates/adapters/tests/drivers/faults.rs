@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use laneway_core::{Event, FailureKind, config::Product, driver::Control};
+use laneway_core::{Event, FailureKind, model::config::Product, ports::driver::Control};
 use tempfile::TempDir;
 
 use crate::{

@@ -14,10 +14,13 @@ use async_trait::async_trait;
 use laneway_adapters::{drivers::Drivers, os::tree};
 use laneway_core::{
     Authority, Event, FailureKind,
-    config::Product,
-    driver::{Control, Driver, Launch, Link, Outcome, Tuning, Turn, Worker},
-    environment::Vars,
-    event::Report,
+    model::{
+        attempt::AttemptSummary,
+        config::Product,
+        environment::Vars,
+        turn::{ModelOptions, Outcome, Turn},
+    },
+    ports::driver::{Control, Driver, Launch, Link, Worker},
 };
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -42,7 +45,7 @@ pub struct Lane {
 pub struct Ran {
     pub outcome: Outcome,
     pub events: Vec<Event>,
-    pub report: Report,
+    pub report: AttemptSummary,
 }
 
 /// An order, and the event at which it is given.
@@ -60,8 +63,8 @@ impl Lane {
             cwd,
             out_dir: root.join("lane/jobs/ext-1/out"),
             thread: None,
-            tuning: Tuning::default(),
-            images: Vec::new(),
+            tuning: ModelOptions::default(),
+            options: Default::default(),
             timeout: None,
             history: Vec::new(),
         };
@@ -82,7 +85,7 @@ impl Lane {
         let outcome = tokio::time::timeout(PATIENCE, self.attempt(prompt, &link)).await;
         let events = link.events.into_inner();
         let outcome = outcome.unwrap_or_else(|_| panic!("the turn hangs after {events:#?}"));
-        let mut report = Report::default();
+        let mut report = AttemptSummary::default();
         events.iter().for_each(|event| report.absorb(event));
 
         self.jobs += 1;

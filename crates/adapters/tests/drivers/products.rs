@@ -1,7 +1,11 @@
 use std::{collections::BTreeMap, fs::File, time::SystemTime};
 
 use laneway_adapters::drivers::Drivers;
-use laneway_core::{FailureKind, config::Product, environment::Vars, ports::Products};
+use laneway_core::{
+    FailureKind,
+    model::{config::Product, environment::Vars},
+    ports::Products,
+};
 use serde_json::json;
 
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use laneway_core::{
+use laneway_core::model::{
     config::{Config, Product},
     environment::Vars,
 };

@@ -9,9 +9,11 @@ use std::time::Duration;
 
 use laneway_core::{
     Authority, Status,
-    config::{self, ScopeMode},
-    supa::session::Nudge,
-    text::one_line,
+    base::text::one_line,
+    model::{
+        config::{self, ScopeMode},
+        session::Nudge,
+    },
     view::JobView,
 };
 use serde::{Deserialize, Serialize};
@@ -123,9 +125,9 @@ pub struct Catalogue {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Tool {
-    /// Its name.
+    /// The tool's name.
     pub name: String,
-    /// What it does.
+    /// What the tool does.
     pub description: String,
     /// A JSON Schema of its arguments.
     #[cfg_attr(test, ts(type = "Record<string, unknown>"))]
@@ -164,13 +166,13 @@ pub struct ToolCall {
     /// The session that calls.
     #[serde(flatten)]
     pub caller: Caller,
-    /// Its last messages, oldest first: as many as the argument `transcript_messages` asks for.
+    /// The session's last messages, oldest first: as many as the argument `transcript_messages` asks for.
     #[serde(default)]
     pub messages: Vec<String>,
-    /// Its open todos.
+    /// The session's open todos.
     #[serde(default)]
     pub todos: Vec<String>,
-    /// How its host differs from DSH.
+    /// How the session's host differs from DSH.
     #[serde(default)]
     #[cfg_attr(test, ts(skip))]
     pub defaults: Defaults,
@@ -209,7 +211,7 @@ pub struct ToolReply {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct JobBrief {
-    /// Its id.
+    /// The job's id.
     pub id: String,
     /// One line that names it.
     pub label: String,
@@ -219,7 +221,7 @@ pub struct JobBrief {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Ending {
-    /// Its last status.
+    /// The attempt's last status.
     pub status: Status,
     /// The job, for a model to read.
     pub text: String,

@@ -1,6 +1,6 @@
 //! What a host says about a session, and is told about it.
 
-use laneway_core::{Authority, authority::Session, supa::session as core};
+use laneway_core::{Authority, base::caller::Session, model::session as core};
 use serde::{Deserialize, Serialize};
 
 /// A session, as it is at the time of a request.
@@ -8,18 +8,18 @@ use serde::{Deserialize, Serialize};
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Caller {
-    /// Its id. A subagent that is not one of our children gives that of its root.
+    /// The session's id. A subagent that is not one of our children gives that of its root.
     pub session: String,
-    /// The directory that it may write to.
+    /// The directory that the session may write to.
     pub workspace: String,
-    /// What its own tools may do.
+    /// What the session's own tools may do.
     pub authority: Authority,
     /// The host's preset for it.
     pub preset: Option<String>,
-    /// Whether it is a subagent.
+    /// Whether the session is a subagent.
     #[serde(default)]
     pub has_parent: bool,
-    /// Whether its host cannot run a child as a subagent. A call may come before that host has attached.
+    /// Whether the session's host cannot run a child as a subagent. A call may come before that host has attached.
     #[serde(default)]
     #[cfg_attr(test, ts(skip))]
     pub lacks_subagents: bool,
@@ -46,7 +46,7 @@ pub struct Briefing {
     pub role: Role,
     /// A section of its system prompt.
     pub charter: Option<String>,
-    /// The newest notes of its ledger. Anyone may have written them.
+    /// The newest notes of the session's ledger. Anyone may have written them.
     pub digest: Option<String>,
     /// What to tell it instead of letting it ask the user.
     pub refuse_questions: Option<String>,

@@ -2,9 +2,11 @@
 
 use laneway_core::{
     Authority, Failure, FailureKind,
-    driver::Outcome,
-    event::Usage,
-    ladder::{Route, Target},
+    model::{
+        event::Usage,
+        ladder::{Route, RouteTarget},
+        turn::Outcome,
+    },
     ports::{self, SubagentEnd},
 };
 use serde::{Deserialize, Serialize};
@@ -15,21 +17,21 @@ use serde::{Deserialize, Serialize};
 pub struct Subagent {
     /// The parent's session.
     pub parent: String,
-    /// Its own, which is made if it does not exist.
+    /// The subagent's own, which is made if it does not exist.
     pub session: String,
     /// The attempt's id.
     pub attempt: String,
     /// What to send, unless the attempt is only to be looked for.
     pub prompt: Option<String>,
-    /// Its name for people.
+    /// The subagent's name for people.
     pub label: String,
-    /// Its model, instead of its parent's.
+    /// The subagent's model, instead of its parent's.
     pub model: Option<Model>,
-    /// What its tools may do.
+    /// What the subagent's tools may do.
     pub authority: Authority,
     /// The host's provider of subagents.
     pub provider: String,
-    /// Its preset, instead of its parent's.
+    /// The subagent's preset, instead of its parent's.
     pub preset: Option<String>,
 }
 
@@ -39,9 +41,9 @@ pub struct Subagent {
 pub struct Model {
     /// Who serves it.
     pub provider: String,
-    /// Its id there.
+    /// The model's id there.
     pub model: String,
-    /// Its reasoning effort, instead of its default.
+    /// The model's reasoning effort, instead of its default.
     pub effort: Option<String>,
 }
 
@@ -66,7 +68,7 @@ pub struct Followed {
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Turn {
-    /// Why it ended, such as `completed` or `error`. It is `unstarted` if the subagent could not be set up.
+    /// Why the turn ended, such as `completed` or `error`. It is `unstarted` if the subagent could not be set up.
     pub reason: String,
     /// The error's code.
     pub code: Option<String>,
@@ -92,7 +94,7 @@ pub struct Turn {
 impl Model {
     /// The model that `route` names, if it is a provider's.
     pub(crate) fn of(route: &Route) -> Option<Self> {
-        let Target::Provider(provider) = &route.target else { return None };
+        let RouteTarget::Provider(provider) = &route.target else { return None };
         Some(Self { provider: provider.clone(), model: route.model.clone()?, effort: route.effort.clone() })
     }
 }

@@ -5,18 +5,20 @@ use std::{path::PathBuf, sync::Arc};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use laneway_core::{
     Error, JobId, ProductId,
-    config::{LaneChange, LaneEdit, TierChange, TierEdit},
-    ladder::{Route, Wish},
+    base::text::clip_middle,
+    model::{
+        changes,
+        config::{LaneChange, LaneEdit, TierChange, TierEdit},
+        ladder::{Route, RouteRequest},
+        quota::Consent,
+        task::Task,
+    },
     ports::Cursor,
-    quota::Consent,
-    task::Task,
-    text::clip_middle,
-    worktree,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Panel, Place, TEXT_BYTES};
+use super::{LadderPlace, Panel, TEXT_BYTES};
 use crate::{
     host::Caller,
     server::{Answer, json},
@@ -51,7 +53,7 @@ pub enum Action {
     Apply { job: JobId },
     /// Deletes the worktree, and gives the same.
     Discard { job: JobId },
-    /// Gives the `Stretch` of a job's log that ends at `end`.
+    /// Gives the `LogPage` of a job's log that ends at `end`.
     Earlier { job: JobId, end: Cursor },
     /// Gives a file in a job's directory, in Base64.
     Artifact { job: JobId, path: PathBuf },
@@ -63,26 +65,26 @@ pub enum Action {
     RemoveLane { lane: String },
     /// Gives a product's models.
     Models { product: String },
-    /// Gives a checkup of each product.
+    /// Gives a status of each product.
     Doctor,
     /// Changes a ladder. A workspace that shares one gets a copy first.
     EditTier {
-        place: Place,
+        place: LadderPlace,
         id: Option<String>,
         change: TierChange,
         #[cfg_attr(test, ts(type = "Record<string, unknown>"))]
         fields: Map<String, Value>,
     },
     /// Lifts a tier's mark or cool-down without testing it.
-    ClearTier { place: Place, id: String },
+    ClearTier { place: LadderPlace, id: String },
     /// Makes one real call of a tier, and gives the `Probe`.
-    RetryTier { place: Place, id: String },
-    /// Gives the `Choice` for a task of this difficulty.
-    DryRun { place: Place, difficulty: u8 },
+    RetryTier { place: LadderPlace, id: String },
+    /// Gives the `RouteChoice` for a task of this difficulty.
+    DryRun { place: LadderPlace, difficulty: u8 },
     /// Gives every installed product's models.
     Scan,
     /// Makes one real call of each of these routes, and gives the `Probe`s.
-    Pin { place: Place, routes: Vec<Route> },
+    Pin { place: LadderPlace, routes: Vec<Route> },
 }
 
 /// A lane's settings. One that is left out stays as it is, and an empty one is unset.
@@ -99,7 +101,7 @@ pub struct LaneFields {
 impl Panel<'_> {
     pub(super) async fn act(&self, action: Action, request_id: String) -> Answer {
         let Self { supervisor, origin } = *self;
-        let person_at = |place: &Place| self.person_in(place.directory.as_deref());
+        let person_at = |place: &LadderPlace| self.person_in(place.directory.as_deref());
         let own = |task| Task { request_id: Some(request_id.clone()), authority: None, ..task };
         match action {
             Action::Submit { task } => json(supervisor.submit(origin, own(*task)).await?),
@@ -112,7 +114,7 @@ impl Panel<'_> {
             Action::Cancel { job } => json(supervisor.cancel(&origin.caller, job).await?),
             Action::Approve { job, consents } => json(supervisor.approve(job, &consents).await?),
             Action::Diff { job } => {
-                json(clip_middle(&worktree::readable(&supervisor.diff(&origin.env, job).await?), TEXT_BYTES))
+                json(clip_middle(&changes::readable(&supervisor.diff(&origin.env, job).await?), TEXT_BYTES))
             }
             Action::Apply { job } => json(supervisor.apply(origin, job).await?),
             Action::Discard { job } => json(supervisor.discard(origin, job).await?),
@@ -147,7 +149,7 @@ impl Panel<'_> {
             }
             Action::RetryTier { place, id } => self.retry_tier(&place, &id, &request_id).await,
             Action::DryRun { place, difficulty } => {
-                let wish = Wish { difficulty: Some(difficulty), ..Wish::default() };
+                let wish = RouteRequest { difficulty: Some(difficulty), ..RouteRequest::default() };
                 json(supervisor.dry_run(&self.session_in(&place)?, &wish).await?)
             }
             Action::Scan => json(supervisor.scan(origin).await?),
@@ -158,7 +160,7 @@ impl Panel<'_> {
     }
 
     /// A tier on one of the host's own models is called as a subagent of the session that is open.
-    async fn retry_tier(&self, place: &Place, id: &str, request_id: &str) -> Answer {
+    async fn retry_tier(&self, place: &LadderPlace, id: &str, request_id: &str) -> Answer {
         let mut origin = self.person_in(place.directory.as_deref())?;
         let tiers = self.supervisor.tiers(&origin).await?;
         if tiers.iter().any(|view| view.tier.id == id && view.tier.route.product().is_none()) {

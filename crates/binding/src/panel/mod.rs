@@ -9,16 +9,17 @@ use std::path::{Path, PathBuf};
 
 use laneway_actors::Supervisor;
 use laneway_core::{
-    Error,
-    authority::{Authority, Caller, Session},
-    task::Origin,
+    Authority, Error,
+    base::caller::{Caller, Session},
+    model::origin::Origin,
 };
 use serde::Deserialize;
 
 pub use self::{
     actions::{Action, LaneFields},
     views::{
-        ChildCard, Children, JobPage, LadderView, Plan, ProductCard, SessionView, Setup, Span, Update, View,
+        ChildCard, Children, JobPage, LadderView, ProductCard, QuotaCard, SessionView, Setup, Span, Update,
+        View,
     },
 };
 use crate::server::{Answer, json};
@@ -43,7 +44,7 @@ pub enum PanelRequest {
 /// Which ladder is meant, and who would run its subagents.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Place {
+pub struct LadderPlace {
     /// A workspace. With none, it is the common ladder.
     pub directory: Option<PathBuf>,
     /// The session that the page has open.
@@ -71,7 +72,7 @@ impl Panel<'_> {
     }
 
     /// A session there. Unlike a person, it can reach the tiers on its host's own models.
-    fn session_in(&self, place: &Place) -> Result<Origin, Error> {
+    fn session_in(&self, place: &LadderPlace) -> Result<Origin, Error> {
         let person = self.person_in(place.directory.as_deref())?;
         let session = Session {
             id: place.session.clone().unwrap_or_default(),

@@ -4,20 +4,19 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use laneway_core::{
     Error, JobId, LaneId, ProductId, Status, Timestamp,
-    check::Verdict,
-    id::fingerprint,
-    ladder::view::TierView,
+    base::{
+        id::fingerprint,
+        text::{clip, clip_middle, one_line},
+    },
+    model::{check::Verdict, quota::QuotaReading, report::ChildReport},
     ports::Cursor,
-    quota::Reading,
-    supa::mail::Letter,
-    text::{clip, clip_middle, one_line},
-    view::{Filter, JobView},
+    view::{Filter, JobView, TierView},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::time::{sleep, timeout};
 
-use super::{Panel, Place, TEXT_BYTES};
+use super::{LadderPlace, Panel, TEXT_BYTES};
 use crate::{
     host::{Caller, Role, Scope},
     server::{Answer, json},
@@ -51,7 +50,7 @@ pub enum View {
     },
     /// A `JobView`, with as much of its texts as a page can show.
     Job { job: JobId },
-    /// The newest `Stretch` of a job's log. It starts where the last one ended, unless too much has come since.
+    /// The newest `LogPage` of a job's log. It starts where the last one ended, unless too much has come since.
     Log { job: JobId },
     /// A session's `Children`.
     Children { session: String },
@@ -60,7 +59,7 @@ pub enum View {
     /// The `Setup`.
     Setup,
     /// A `LadderView`.
-    Ladder { place: Place },
+    Ladder { place: LadderPlace },
 }
 
 /// A view as it is now.
@@ -80,7 +79,7 @@ pub struct Update {
 #[derive(Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct SessionView {
-    /// What it is to the ladder.
+    /// What the session is to the ladder.
     pub role: Role,
     /// Which sessions have the tools.
     pub scope: Scope,
@@ -114,12 +113,12 @@ pub struct Children {
 #[derive(Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ChildCard {
-    /// Its name for people.
+    /// The child's name for people.
     pub label: String,
-    /// Its newest job, whose lane is the child's id.
+    /// The child's newest job, whose lane is the child's id.
     pub job: JobView,
-    /// The oldest of its reports that the parent has not taken, shortened.
-    pub reports: Vec<Letter>,
+    /// The oldest of the child's reports that the parent has not taken, shortened.
+    pub reports: Vec<ChildReport>,
     /// How many there are in all.
     pub pending: usize,
 }
@@ -155,7 +154,7 @@ pub struct Setup {
     /// The products.
     pub products: Vec<ProductCard>,
     /// The plans of those that have given numbers.
-    pub plans: Vec<Plan>,
+    pub plans: Vec<QuotaCard>,
 }
 
 /// A product.
@@ -171,13 +170,13 @@ pub struct ProductCard {
 /// A product's plan, as last read.
 #[derive(Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Plan {
+pub struct QuotaCard {
     /// The product.
     pub product: ProductId,
     /// The lane, if that has an account of its own.
     pub lane: Option<LaneId>,
     /// The reading, less the windows that have expired.
-    pub reading: Reading,
+    pub reading: QuotaReading,
 }
 
 /// The ladder of a place.
@@ -186,7 +185,7 @@ pub struct Plan {
 pub struct LadderView {
     /// Strongest first.
     pub tiers: Vec<TierView>,
-    /// Whether it is the workspace's own.
+    /// Whether the ladder is the workspace's own.
     pub own: bool,
     /// The directories that have one of their own, as the config writes them.
     pub workspaces: Vec<String>,
@@ -236,9 +235,9 @@ impl Panel<'_> {
             }
             View::Log { job } => {
                 let start = seen.and_then(|seen| serde_json::from_str::<Cursor>(seen).ok());
-                let stretch = supervisor.log_back(*job, start.unwrap_or_default(), None)?;
-                stamp = Some(json(stretch.end)?.to_string());
-                json(stretch)
+                let page = supervisor.log_back(*job, start.unwrap_or_default(), None)?;
+                stamp = Some(json(page.end)?.to_string());
+                json(page)
             }
             View::Children { session } => self.children(session),
             View::Timeline => self.timeline(),
@@ -292,17 +291,17 @@ impl Panel<'_> {
 
     fn children(&self, session: &str) -> Answer {
         let supervisor = self.supervisor;
-        let (children, letters) = (supervisor.children(session)?, supervisor.letters(session)?);
+        let (children, reports) = (supervisor.children(session)?, supervisor.reports(session)?);
         let (total, pending) = (children.len(), supervisor.pending(session)?);
         let cards = children.into_iter().take(MOST).map(|view| {
             let is_sender = |from: &str| from.starts_with(view.child.id.as_str());
-            let reports = letters.iter().filter(|letter| is_sender(&letter.from));
+            let reports = reports.iter().filter(|report| is_sender(&report.from));
             Ok(ChildCard {
                 job: supervisor.brief(view.job)?,
                 reports: reports
-                    .map(|letter| Letter {
-                        text: clip(&letter.text, REPORT_BYTES).into_owned(),
-                        ..letter.clone()
+                    .map(|report| ChildReport {
+                        text: clip(&report.text, REPORT_BYTES).into_owned(),
+                        ..report.clone()
                     })
                     .collect(),
                 pending: pending.iter().filter(|(from, _)| is_sender(from)).map(|(_, count)| count).sum(),
@@ -341,7 +340,7 @@ impl Panel<'_> {
             products: products.collect(),
             plans: plans
                 .filter_map(|plan| {
-                    Some(Plan { product: plan.product, lane: plan.lane, reading: plan.reading? })
+                    Some(QuotaCard { product: plan.product, lane: plan.lane, reading: plan.reading? })
                 })
                 .collect(),
         })

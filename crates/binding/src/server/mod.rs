@@ -11,7 +11,9 @@ use std::{
 
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use laneway_actors::{Supervisor, now};
-use laneway_core::{Error, authority::Caller, notice, ports::Host, task::Origin, view::JobView};
+use laneway_core::{
+    Error, base::caller::Caller, model::origin::Origin, ports::Host, prompt::notice, view::JobView,
+};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
@@ -28,7 +30,7 @@ use crate::{
     host::{Approval, Briefing, Ending, HostRequest, JobBrief},
     panel::{Panel, PanelRequest},
     protocol::{Numbered, Outcome, Refusal, Request},
-    remote_host::{Hush, RemoteHost},
+    remote_host::{NoticeHold, RemoteHost},
     tools,
 };
 
@@ -188,9 +190,12 @@ impl Reader<'_> {
                 return Some(());
             }
             request => {
-                let hush =
-                    if let HostRequest::Tool(call) = &request { Some(self.host.hush(call)) } else { None };
-                return self.spawn(id, hush, async |connection| connection.answer_host(request).await);
+                let notice_hold = if let HostRequest::Tool(call) = &request {
+                    Some(self.host.notice_hold(call))
+                } else {
+                    None
+                };
+                return self.spawn(id, notice_hold, async |connection| connection.answer_host(request).await);
             }
         }
         self.server.reply(&self.host, id, json(()));
@@ -200,7 +205,7 @@ impl Reader<'_> {
     fn spawn<F>(
         &mut self,
         id: u64,
-        hush: Option<Hush>,
+        notice_hold: Option<NoticeHold>,
         answer: impl FnOnce(Arc<Connection>) -> F,
     ) -> Option<()>
     where
@@ -222,7 +227,7 @@ impl Reader<'_> {
                     connection.host.send(&Numbered { id, body });
                 }
             }
-            drop(hush);
+            drop(notice_hold);
         });
         self.open.insert(id, task);
         Some(())

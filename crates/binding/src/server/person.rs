@@ -1,9 +1,9 @@
 //! Answers what a person's client asks.
 
-use laneway_core::{Error, task::Origin};
+use laneway_core::{Error, model::origin::Origin};
 
 use super::{Answer, Connection, json};
-use crate::protocol::{DaemonStatus, LogPage, Request};
+use crate::protocol::{DaemonStatus, LogEntries, Request};
 
 impl Connection {
     pub(super) async fn answer_person(&self, request: Request) -> Answer {
@@ -28,7 +28,7 @@ impl Connection {
             Request::Wait { job } => json(supervisor.wait(job).await?),
             Request::Attend { job, seen } => json(supervisor.attend(job, seen.as_ref()).await?),
             Request::Log { job, mut cursor, follow } => {
-                json(LogPage { entries: supervisor.log(job, &mut cursor, follow).await?, cursor })
+                json(LogEntries { entries: supervisor.log(job, &mut cursor, follow).await?, cursor })
             }
             Request::Steer { job, text, request_id } => {
                 json(supervisor.steer(caller, job, &text, Some(request_id)).await?)

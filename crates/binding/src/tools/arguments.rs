@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use laneway_core::{Error, JobId, text::listed};
+use laneway_core::{Error, JobId, base::text::listed};
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;

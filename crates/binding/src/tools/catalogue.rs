@@ -5,9 +5,11 @@ use std::sync::Arc;
 use laneway_actors::Supervisor;
 use laneway_core::{
     Error,
-    config::{Config, Lane, Product},
-    environment::Vars,
-    text::one_line,
+    base::text::one_line,
+    model::{
+        config::{Config, Lane, Product},
+        environment::Vars,
+    },
 };
 use serde_json::Value;
 

@@ -3,12 +3,7 @@
 use std::path::PathBuf;
 
 use laneway_actors::Spawned;
-use laneway_core::{
-    Authority, Error,
-    supa::{child::ChildView, pack},
-    task::Task,
-    text::listed,
-};
+use laneway_core::{Authority, Error, base::text::listed, model::task::Task, prompt::pack, view::ChildView};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -3,9 +3,9 @@
 use std::{path::PathBuf, time::Duration};
 
 use laneway_core::{
-    Error, ProductId, admission,
-    driver::Tuning,
-    task::Task,
+    Error, ProductId,
+    model::{task::Task, turn::ModelOptions},
+    rules::admission,
     view::{JobView, QuotaView},
 };
 
@@ -27,7 +27,7 @@ impl Call<'_> {
             files: args.context_files.unwrap_or_default(),
             logs: args.logs.unwrap_or_default(),
             images: args.images.unwrap_or_default(),
-            tuning: Tuning { model: args.model, effort: args.effort, speed: args.speed },
+            tuning: ModelOptions { model: args.model, effort: args.effort, speed: args.speed },
             checks: args.checks.unwrap_or_default(),
             protect: args.protect.unwrap_or_default(),
             worktree: args.worktree.unwrap_or(false),

@@ -3,7 +3,7 @@
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use laneway_core::{
     Error,
-    text::listed,
+    base::text::listed,
     view::{Filter, JobView},
 };
 use tokio::time::timeout;
@@ -49,7 +49,7 @@ impl Call<'_> {
         let mut jobs: Vec<_> = jobs.iter_mut().filter(|job| awaited(job) || job.ended).collect();
         let mut waits = FuturesUnordered::new();
         for job in &jobs {
-            self.host.narrow_hush(self.request_id, first);
+            self.host.narrow_notice_hold(self.request_id, first);
             waits.push(self.supervisor.attend(job.id, None));
         }
         let all = async {

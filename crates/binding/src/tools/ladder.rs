@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use laneway_core::{
     Error, Job,
-    config::{TierChange, TierEdit},
-    ladder::{
-        TIERS, Wish,
-        view::{Probe, RouteStats, Scan, TierView, route_stats},
+    base::text::one_line,
+    model::{
+        config::{TierChange, TierEdit},
+        ladder::{RouteRequest, TIERS},
     },
-    text::one_line,
+    view::{ModelList, Probe, RouteStats, TierView, route_stats},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -212,14 +212,18 @@ impl Models {
 }
 
 /// Where a model wants a task to go.
-pub(super) fn wish(difficulty: Option<f64>, tier: Option<String>, needs: Option<Vec<String>>) -> Wish {
+pub(super) fn wish(
+    difficulty: Option<f64>,
+    tier: Option<String>,
+    needs: Option<Vec<String>>,
+) -> RouteRequest {
     let nearest =
         |given: f64| if given == 0.0 { MIDDLING } else { given.round().clamp(1.0, TIERS.into()) } as u8;
-    Wish { difficulty: difficulty.map(nearest), tier, needs: needs.unwrap_or_default() }
+    RouteRequest { difficulty: difficulty.map(nearest), tier, needs: needs.unwrap_or_default() }
 }
 
-fn scans(scans: &[Scan]) -> String {
-    let section = |Scan { product, models, error }: &Scan| {
+fn scans(scans: &[ModelList]) -> String {
+    let section = |ModelList { product, models, error }: &ModelList| {
         format!("## {product}\n\n{}", error.clone().unwrap_or_else(|| render::models(models)))
     };
     match scans {

@@ -2,7 +2,7 @@
 
 use laneway_core::{
     Error,
-    config::{LaneChange, LaneEdit, Product},
+    model::config::{LaneChange, LaneEdit, Product},
 };
 
 use super::{

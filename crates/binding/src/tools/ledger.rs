@@ -2,7 +2,7 @@
 
 use laneway_core::{
     Error,
-    supa::ledger::{Draft, Errand, Layout, Query},
+    model::ledger::{Layout, LedgerRequest, NoteDraft, Query},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -54,16 +54,16 @@ enum Kind {
 
 impl Call<'_> {
     pub(super) async fn context(&self, args: Context) -> Result<String, Error> {
-        self.supervisor.errand(&self.origin, args.into_errand()?, self.request_id).await
+        self.supervisor.ledger_request(&self.origin, args.into_ledger_request()?, self.request_id).await
     }
 }
 
 impl Context {
-    pub(super) fn into_errand(self) -> Result<Errand, Error> {
+    pub(super) fn into_ledger_request(self) -> Result<LedgerRequest, Error> {
         let limit = within(self.limit.unwrap_or(10), LISTED);
         let write = |replaces| {
             let (kind, tags) = (self.kind.unwrap_or(Kind::Note).name().into(), self.tags.unwrap_or_default());
-            Ok(Errand::Write(Draft { kind, tags, text: needed(self.text, "text")?, replaces }))
+            Ok(LedgerRequest::Write(NoteDraft { kind, tags, text: needed(self.text, "text")?, replaces }))
         };
         let (query, layout) = match self.action {
             Action::Write => return write(Vec::new()),
@@ -73,7 +73,7 @@ impl Context {
             Action::Search => (Query::Search(needed(self.query, "query")?, limit), Layout::OldestFirst),
             Action::List => (Query::Last(limit), Layout::NewestFirst),
         };
-        Ok(Errand::Show(query, layout))
+        Ok(LedgerRequest::Show(query, layout))
     }
 }
 

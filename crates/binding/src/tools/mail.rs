@@ -1,10 +1,7 @@
 //! The tools with which children write to their parent, and with which it reads.
 
 use laneway_actors::Drained;
-use laneway_core::{
-    Error,
-    supa::mail::{self, LetterKind},
-};
+use laneway_core::{Error, model::report::ReportKind, prompt::reports};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -53,12 +50,12 @@ enum Action {
 }
 
 impl Report {
-    pub(super) fn into_letter(self) -> (LetterKind, String) {
+    pub(super) fn into_report(self) -> (ReportKind, String) {
         let kind = match self.kind {
-            None | Some(Kind::Progress) => LetterKind::Progress,
-            Some(Kind::Result) => LetterKind::Result,
-            Some(Kind::Blocked) => LetterKind::Blocked,
-            Some(Kind::Question) => LetterKind::Question,
+            None | Some(Kind::Progress) => ReportKind::Progress,
+            Some(Kind::Result) => ReportKind::Result,
+            Some(Kind::Blocked) => ReportKind::Blocked,
+            Some(Kind::Question) => ReportKind::Question,
         };
         (kind, self.text)
     }
@@ -73,7 +70,7 @@ impl From<Request> for Report {
 
 impl Call<'_> {
     pub(super) async fn report(&self, args: Report) -> Result<String, Error> {
-        let (kind, text) = args.into_letter();
+        let (kind, text) = args.into_report();
         let id = self.supervisor.report(&self.origin, kind, text, self.request_id).await?;
         Ok(format!("It is in your parent's inbox as {id}."))
     }
@@ -90,7 +87,7 @@ impl Call<'_> {
                 let Drained { text, notice_id } = supervisor.drain(origin, ids, self.request_id).await?;
                 return Ok(ToolReply { covers: Some(notice_id), ..text.into() });
             }
-            Action::Peek => format!("{}\n\n{}", mail::render(&supervisor.peek(origin)?), self.pending()?),
+            Action::Peek => format!("{}\n\n{}", reports::render(&supervisor.peek(origin)?), self.pending()?),
             Action::Stats => self.pending()?,
             Action::Compact => {
                 supervisor.compact_mail(origin, ids, needed(args.text, "text")?, self.request_id).await?

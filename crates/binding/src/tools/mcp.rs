@@ -1,6 +1,6 @@
 //! The tools as an MCP host is shown them: what each may do, and the words that are true only of DSH replaced.
 
-use laneway_core::time::span;
+use laneway_core::base::time::span;
 use serde_json::Value;
 
 use super::catalogue::WOKEN;

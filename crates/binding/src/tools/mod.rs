@@ -17,7 +17,7 @@ mod session;
 pub mod worker;
 
 use laneway_actors::Supervisor;
-use laneway_core::{Error, JobId, access::Reader, task::Origin};
+use laneway_core::{Error, JobId, model::origin::Origin, rules::access::ReadScope};
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -33,7 +33,7 @@ struct Call<'a> {
     supervisor: &'a Supervisor,
     host: &'a RemoteHost,
     origin: Origin,
-    reader: Reader,
+    reader: ReadScope,
     session: &'a str,
     request_id: &'a str,
     messages: &'a [String],

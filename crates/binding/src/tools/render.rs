@@ -1,10 +1,10 @@
 //! Jobs and lanes as Markdown, for a model to read.
 
 use laneway_core::{
-    JobId, Status, check,
-    text::{clip_middle, fenced, listed, one_line},
+    JobId, Status,
+    base::text::{clip_middle, fenced, listed, one_line},
+    model::{changes, check},
     view::{JobView, LaneView, Model, QuotaView},
-    worktree,
 };
 
 const RESULT_BYTES: usize = 12_000;
@@ -67,7 +67,7 @@ pub(super) fn diff(job: JobId, patch: &str) -> String {
     if patch.is_empty() {
         return format!("{job} changed nothing.");
     }
-    format!("The diff of {job}:\n\n{}", fenced(&clip_middle(&worktree::readable(patch), 4 * RESULT_BYTES)))
+    format!("The diff of {job}:\n\n{}", fenced(&clip_middle(&changes::readable(patch), 4 * RESULT_BYTES)))
 }
 
 pub(super) fn stderr(job: &JobView) -> String {

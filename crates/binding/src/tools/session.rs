@@ -2,8 +2,8 @@
 
 use laneway_core::{
     Error,
-    supa::{ledger::Query, session::Role},
-    text::one_line,
+    base::text::one_line,
+    model::{ledger::Query, session::Role},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -2,8 +2,10 @@
 
 use laneway_core::{
     Error,
-    callback::{Callback, Reported},
-    supa::mail::LetterKind,
+    model::{
+        callback::{Callback, WorkerReport},
+        report::ReportKind,
+    },
 };
 use serde_json::Value;
 
@@ -44,13 +46,13 @@ pub fn tools() -> Vec<Tool> {
 /// What a worker's call of one of them asks for.
 pub fn callback(name: &str, args: Value) -> Result<Callback, Error> {
     let (kind, text) = match name {
-        "supa_report" => parse::<Report>(args)?.into_letter(),
-        "supa_context_request" => Report::from(parse::<Request>(args)?).into_letter(),
-        "supa_context" => return parse::<Context>(args)?.into_errand().map(Callback::Errand),
+        "supa_report" => parse::<Report>(args)?.into_report(),
+        "supa_context_request" => Report::from(parse::<Request>(args)?).into_report(),
+        "supa_context" => return parse::<Context>(args)?.into_ledger_request().map(Callback::Ledger),
         _ => return Err(Error::Usage(format!("a worker has no tool `{name}`"))),
     };
     Ok(match kind {
-        LetterKind::Question => Callback::Question(text),
-        kind => Callback::Report(Reported { kind, text }),
+        ReportKind::Question => Callback::Question(text),
+        kind => Callback::Report(WorkerReport { kind, text }),
     })
 }

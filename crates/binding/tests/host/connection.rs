@@ -4,8 +4,8 @@ use std::{ops::Range, sync::Arc};
 
 use laneway_core::{
     Entry, Error, JobId, Timestamp,
-    limits::FRAME_BYTES,
-    ports::{Cursor, LogKind, Logs, Stretch},
+    base::limits::FRAME_BYTES,
+    ports::{Cursor, LogKind, LogPage, Logs},
 };
 use serde_json::{Value, json};
 
@@ -40,7 +40,7 @@ impl Logs for BuggyLogs {
         panic!("scripted panic")
     }
 
-    fn read_back(&self, _: JobId, _: Range<Cursor>) -> Result<Stretch, Error> {
+    fn read_back(&self, _: JobId, _: Range<Cursor>) -> Result<LogPage, Error> {
         panic!("scripted panic")
     }
 

@@ -11,11 +11,11 @@ use std::{
 use futures_util::StreamExt;
 use laneway_actors::{Ports, Supervisor};
 use laneway_adapters::{
-    config_file::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
-    ledger_files::LedgerFiles, logs::LogFiles, store::SledStore, workbench::LocalWorkbench,
+    config::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
+    ledger_files::LedgerFiles, logs::LogFiles, store::SledStore, workdirs::LocalWorkbench,
 };
 use laneway_binding::{host::Command, server::Server};
-use laneway_core::{environment::Vars, limits::FRAME_BYTES, view::JobView};
+use laneway_core::{base::limits::FRAME_BYTES, model::environment::Vars, view::JobView};
 use serde_json::{Value, json};
 use tokio::io::{AsyncWriteExt, DuplexStream};
 use tokio_util::codec::{Framed, LinesCodec};
@@ -74,7 +74,7 @@ impl Rig {
         let mut ports = Ports {
             ledgers: Arc::new(LedgerFiles),
             logs: Arc::new(LogFiles::new(&home)),
-            workbench: Arc::new(LocalWorkbench::new(home.clone())),
+            workdirs: Arc::new(LocalWorkbench::new(home.clone())),
             files: Arc::new(LocalFiles::new(home.clone(), env.clone())),
             store: Arc::new(SledStore::open(&home.store()).unwrap()),
             settings: Arc::new(ConfigFile::new(home.config(), Vec::new())),

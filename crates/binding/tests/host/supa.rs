@@ -102,15 +102,15 @@ async fn a_child_gets_the_pack_that_its_parent_chose_and_goes_on_in_its_thread()
 }
 
 #[tokio::test]
-async fn a_child_s_letters_are_read_compacted_and_drained() {
+async fn a_child_s_reports_are_read_compacted_and_drained() {
     let mut rig = parent().await;
     rig.caller.session = spawn(&mut rig, json!({ "brief": "Work." })).await.1.session;
     rig.check("supa_report", json!({ "text": "Stuck.", "kind": "blocked" }), &["inbox as r-"]).await;
     rig.check("supa_context_request", json!({ "question": "Which?", "needed_for": "tests" }), &["r-"]).await;
 
     rig.caller.session = "mine".into();
-    let letters = ["(blocked):\n```\nStuck.", "(question):\n```\nWhich?\nNeeded for: tests", "Pending: 2."];
-    rig.check("supa_inbox", json!({ "action": "peek" }), &letters).await;
+    let reports = ["(blocked):\n```\nStuck.", "(question):\n```\nWhich?\nNeeded for: tests", "Pending: 2."];
+    rig.check("supa_inbox", json!({ "action": "peek" }), &reports).await;
     rig.check("supa_inbox", json!({ "action": "stats" }), &["(Work.): 2"]).await;
     rig.check("supa_inbox", json!({ "action": "compact", "text": "Both." }), &["2 reports were replaced"])
         .await;

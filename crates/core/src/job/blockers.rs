@@ -1,12 +1,11 @@
 //! What an answer says under the `## BLOCKERS` that its packet asks for.
 
-use crate::text::{clip, has_word};
+use crate::base::text::{clip, has_word};
 
 /// The most that a job's record keeps of the section.
 const KEPT_BYTES: usize = 1000;
 const TITLE: &str = "blockers";
 const OTHER_TITLES: [&str; 3] = ["result", "decisions", "artifacts"];
-
 /// A first clause that is one of these says that there are none.
 const NONE: [&str; 13] = [
     "0",

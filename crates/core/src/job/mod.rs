@@ -1,65 +1,83 @@
-//! A job's record. [`life`] holds the rules by which it changes.
+//! A job's record. [`lifecycle`] holds the rules by which it changes.
 
 mod blockers;
-pub mod layout;
-pub mod life;
+mod callbacks;
+mod changes;
+mod check_plan;
+mod checks;
+mod damage;
+mod gate;
+mod group;
+pub mod lifecycle;
+mod notices;
+mod project;
+mod routing;
 mod text;
+mod worktree;
 
 use std::{
     path::{Path, PathBuf},
-    str::FromStr,
     time::Duration,
 };
 
 use serde::{Deserialize, Serialize};
 
-pub use self::text::{Text, TextKind};
 use crate::{
-    AttemptId, Authority, Error, Failure, JobId, LaneId, ProductId, Timestamp,
-    callback::Contact,
-    change::Change,
-    check::{Evidence, Plan},
-    driver::Tuning,
-    event::{Progress, Usage},
-    grants::Grants,
-    ladder::routing::Routing,
-    opinions::Group,
-    project::Project,
-    quota::{Account, Consent, Reading},
-    text::listed,
-    worktree::Worktree,
+    AttemptId, Authority, Failure, JobId, LaneId, ProductId, Status, Timestamp,
+    base::layout,
+    model::{
+        attempt::Progress,
+        callback::Callbacks,
+        changes::Change,
+        check::{CheckPlan, Evidence},
+        event::Usage,
+        grants::Grants,
+        ladder::routing::Routing,
+        project::Project,
+        quota::{Account, Consent, QuotaReading},
+        task::TurnOptions,
+        turn::ModelOptions,
+        worktree::Worktree,
+    },
+};
+
+pub use self::{
+    gate::{Readiness, StartConditions},
+    group::Group,
+    routing::Blame,
+    text::{Text, TextKind},
 };
 
 /// One task, and all that came of it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Job {
-    /// Its id.
+    /// The job's id.
     pub id: JobId,
-    /// When it was submitted.
+    /// When the job was submitted.
     pub created_at: Timestamp,
     /// The directory that the worker works in.
     pub cwd: PathBuf,
-    /// The directory of its packet and its `out/`.
+    /// The directory of the job's packet and its `out/`.
     pub dir: PathBuf,
     /// The workspace of the session that owns it, whose ledger its worker shares.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workspace: Option<PathBuf>,
-    /// The job that it follows up.
+    /// The job that the job follows up.
     pub parent: Option<JobId>,
     /// What the worker may change.
     pub authority: Authority,
     /// The rest of what was settled at submission.
-    pub order: Order,
-    /// Its way down the ladder, if it is a child's.
+    pub order: JobSpec,
+    /// The job's way down the ladder, if it is a child's.
     pub routing: Option<Box<Routing>>,
-    /// The project that it works on.
+    /// The project that the job works on.
     #[serde(default)]
     pub project: Option<Box<Project>>,
-    /// How its answers are checked.
+    /// How the job's answers are checked.
     #[serde(default)]
-    pub plan: Option<Box<Plan>>,
-    /// The worktree that it works in.
+    pub plan: Option<Box<CheckPlan>>,
+    /// The worktree that the job works in.
     #[serde(default)]
     pub worktree: Option<Box<Worktree>>,
     /// The jobs that were given the same task with it.
@@ -70,11 +88,11 @@ pub struct Job {
     /// What the worker is told.
     pub packet: Text,
 
-    /// Where it stands.
+    /// Where the job stands.
     pub state: State,
     /// How many attempts have been started.
     pub attempts: u32,
-    /// The retries that it has used.
+    /// The retries that the job has used.
     pub retries: Retries,
     /// How far the task has got, over all attempts.
     pub progress: Progress,
@@ -84,8 +102,9 @@ pub struct Job {
     /// What a person has allowed.
     pub consents: Vec<Consent>,
     /// When a person last told it to try in spite of a spent plan.
-    pub urged_at: Option<Timestamp>,
-    /// It has stayed queued through a stall of its product, and will stay queued through more.
+    #[serde(rename = "urgedAt")]
+    pub quota_override_at: Option<Timestamp>,
+    /// The job has stayed queued through a stall of its product, and will stay queued through more.
     pub kept: bool,
     /// The job whose turn in their checkout it waits for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -93,49 +112,49 @@ pub struct Job {
     /// Whether a person is attached to its lane, so that it cannot start.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lane_is_held: bool,
-    /// The status that its owner last heard of.
+    /// The status that the job's owner last heard of.
     pub announced: Option<Status>,
     /// How many notices it has caused.
     pub notices: u32,
-    /// What its running worker has asked and reported.
-    #[serde(default, skip_serializing_if = "Contact::is_empty")]
-    pub contact: Contact,
+    /// What the job's running worker has asked and reported.
+    #[serde(default, skip_serializing_if = "Callbacks::is_empty")]
+    pub contact: Callbacks,
 
-    /// The thread that it works in.
+    /// The thread that the job works in.
     pub session: Option<String>,
-    /// The thread that it was first sent to, if it did not start one.
+    /// The thread that the job was first sent to, if it did not start one.
     pub joined: Option<String>,
-    /// Whether its prompt carried a re-brief.
+    /// Whether the job's prompt carried a re-brief.
     pub rebriefed: bool,
     /// The answer, whole or partial.
     pub result: Option<Text>,
-    /// What its worker's last answer says that it is blocked by.
+    /// What the job's worker's last answer says that it is blocked by.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blockers: Option<String>,
     /// What the checks found in its last answer.
     #[serde(default)]
     pub evidence: Vec<Evidence>,
-    /// Whether its worktree has changed since then.
+    /// Whether the job's worktree has changed since then.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_stale: bool,
-    /// What it has changed in its checkout, if it had no worktree.
+    /// What the job has changed in its checkout, if it had no worktree.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub change: Option<Box<Change>>,
     /// The jobs that wrote to its directory while it ran there.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_writers: Vec<JobId>,
-    /// What it has changed, in its worktree or in place, as a patch.
+    /// What the job has changed, in its worktree or in place, as a patch.
     #[serde(default)]
     pub diff: Option<Text>,
     /// Why the last attempt failed, or why none can start.
     pub failure: Option<Failure>,
-    /// The reading that it is held by, or else the last that it saw.
-    pub quota: Option<Reading>,
-    /// The files in its `out/`.
+    /// The reading that the job is held by, or else the last that it saw.
+    pub quota: Option<QuotaReading>,
+    /// The files in the job's `out/`.
     pub artifacts: Vec<PathBuf>,
     /// Refused tool calls.
     pub denials: Vec<String>,
-    /// What its user should know besides.
+    /// What the job's user should know besides.
     pub warnings: Vec<String>,
     /// The model that really answered.
     pub actual_model: Option<String>,
@@ -149,20 +168,20 @@ pub struct Job {
     pub pid: Option<u32>,
     /// How that worker exited, if it did.
     pub exit_code: Option<i32>,
-    /// The end of its stderr.
+    /// The end of the job's stderr.
     pub stderr: String,
     /// When the first attempt started.
     pub started_at: Option<Timestamp>,
-    /// When it ended.
+    /// When the job ended.
     pub finished_at: Option<Timestamp>,
-    /// The time that its finished attempts took.
+    /// The time that the job's finished attempts took.
     pub worked: Duration,
 }
 
 /// What was settled when a job was submitted.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Order {
+pub struct JobSpec {
     /// The lane that runs it.
     pub lane: LaneId,
     /// That lane's product.
@@ -171,21 +190,22 @@ pub struct Order {
     pub request: String,
     /// The session that gets its notices.
     pub owner: Option<String>,
-    /// Whether its owner is told when it ends.
+    /// Whether the job's owner is told when it ends.
     pub notify: bool,
-    /// Whether its directory is outside its owner's workspace.
+    /// Whether the job's directory is outside its owner's workspace.
     pub outside_workspace: bool,
     /// The stored environment's fingerprint.
     pub environment: String,
     /// Model, effort and speed.
-    pub tuning: Tuning,
+    pub tuning: ModelOptions,
     /// The part of those that differs from the lane's.
-    pub overrides: Tuning,
-    /// Images to attach.
-    pub images: Vec<PathBuf>,
-    /// Whether it starts a new thread.
+    pub overrides: ModelOptions,
+    /// What the task asks of its worker besides.
+    #[serde(flatten)]
+    pub options: TurnOptions,
+    /// Whether the job starts a new thread.
     pub new_session: bool,
-    /// Whether its caller waits for it.
+    /// Whether the job's caller waits for it.
     pub foreground: bool,
     /// The most working time.
     pub timeout: Option<Duration>,
@@ -198,49 +218,24 @@ pub struct Order {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum State {
-    /// It waits for its turn.
+    /// The job waits for its turn.
     Queued,
-    /// It stays in the queue while its product needs a person.
+    /// The job stays in the queue while its product needs a person.
     Stalled,
-    /// It follows up a job that needs a person.
+    /// The job follows up a job that needs a person.
     Behind,
-    /// It waits for a host that has a secret that it was submitted with.
+    /// The job waits for a host that has a secret that it was submitted with.
     NeedsSecret,
-    /// It waits for a person to allow each of these.
+    /// The job waits for a person to allow each of these.
     Held(Vec<Consent>),
-    /// It goes on by itself at this time.
+    /// The job goes on by itself at this time.
     Waiting(Timestamp),
     /// An attempt is running.
     Running,
     /// The same, and its keeper is being told to stop it.
     Canceling,
-    /// It is over, with this status.
+    /// The job is over, with this status.
     Ended(Status),
-}
-
-/// A job's status, as users see it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-#[serde(rename_all = "kebab-case")]
-pub enum Status {
-    /// It waits for its turn.
-    Queued,
-    /// A worker has it.
-    Running,
-    /// It waits for a person's yes.
-    Held,
-    /// It goes on by itself at a known time.
-    Waiting,
-    /// It has an answer.
-    Completed,
-    /// It went wrong, and would go wrong again.
-    Failed,
-    /// A person must sign in, install something, supply a secret or let a check run.
-    Blocked,
-    /// It was cut short. Resuming it may well work.
-    Retryable,
-    /// Someone cancelled it.
-    Canceled,
 }
 
 /// How often a job has been tried again, by cause. Each has its own bound.
@@ -264,7 +259,7 @@ pub struct Retries {
 
 impl Job {
     /// A queued job, with its texts still to be filled in.
-    pub fn new(id: JobId, order: Order, cwd: PathBuf, dir: PathBuf, now: Timestamp) -> Self {
+    pub fn new(id: JobId, order: JobSpec, cwd: PathBuf, dir: PathBuf, now: Timestamp) -> Self {
         Self {
             id,
             created_at: now,
@@ -291,13 +286,13 @@ impl Job {
             progress: Progress::Unsent,
             account: Account::default(),
             consents: Vec::new(),
-            urged_at: None,
+            quota_override_at: None,
             kept: false,
             waits_for: None,
             lane_is_held: false,
             announced: None,
             notices: 0,
-            contact: Contact::default(),
+            contact: Callbacks::default(),
             session: None,
             joined: None,
             rebriefed: false,
@@ -326,7 +321,7 @@ impl Job {
         }
     }
 
-    /// Its status, as users see it.
+    /// The job's status, as users see it.
     pub fn status(&self) -> Status {
         match self.state {
             State::Queued | State::Stalled | State::Behind => Status::Queued,
@@ -338,17 +333,17 @@ impl Job {
         }
     }
 
-    /// What its worker says that it is blocked by, once its answer is the final one.
+    /// What the job's worker says that it is blocked by, once its answer is the final one.
     pub fn final_blockers(&self) -> Option<&str> {
         self.blockers.as_deref().filter(|_| self.has_ended())
     }
 
-    /// Whether it is over. Nothing changes it after that.
+    /// Whether the job is over. Nothing changes it after that.
     pub fn has_ended(&self) -> bool {
         matches!(self.state, State::Ended(_))
     }
 
-    /// Whether it is unfinished, and cannot go on until a person acts.
+    /// Whether the job is unfinished, and cannot go on until a person acts.
     pub fn needs_person(&self) -> bool {
         matches!(self.state, State::Stalled | State::Behind | State::NeedsSecret | State::Held(_))
     }
@@ -358,22 +353,22 @@ impl Job {
         (self.status() == Status::Running).then_some(AttemptId { job: self.id, number: self.attempts })
     }
 
-    /// Its lane's own directory.
+    /// The job's lane's own directory.
     pub fn lane_directory(&self) -> &Path {
         self.dir.ancestors().nth(2).unwrap_or(&self.dir)
     }
 
-    /// Where its deliverables go.
+    /// Where the job's deliverables go.
     pub fn out_dir(&self) -> PathBuf {
         layout::out(&self.dir)
     }
 
-    /// Where its packet is saved for the worker.
+    /// Where the job's packet is saved for the worker.
     pub fn packet_path(&self) -> PathBuf {
         self.dir.join(PACKET_FILE)
     }
 
-    /// One of its texts, if it has that one.
+    /// One of the job's texts, if it has that one.
     pub fn text(&self, kind: TextKind) -> Option<&Text> {
         match kind {
             TextKind::Task => Some(&self.task),
@@ -386,39 +381,3 @@ impl Job {
 
 /// The packet's name in a job's directory.
 pub const PACKET_FILE: &str = "packet.md";
-
-impl Status {
-    /// All of them.
-    pub const ALL: [Self; 9] = [
-        Self::Queued,
-        Self::Running,
-        Self::Held,
-        Self::Waiting,
-        Self::Completed,
-        Self::Failed,
-        Self::Blocked,
-        Self::Retryable,
-        Self::Canceled,
-    ];
-
-    /// Its name in a sentence or a table, for a job whose worker reports these `blockers`.
-    pub fn describe(self, blockers: Option<&str>) -> String {
-        match (self, blockers) {
-            (Self::Completed, Some(_)) => format!("{self} with blockers"),
-            _ => self.to_string(),
-        }
-    }
-}
-
-display_as_serialized!(Status);
-
-impl FromStr for Status {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        let found = Self::ALL.into_iter().find(|status| status.to_string().eq_ignore_ascii_case(name.trim()));
-        found.ok_or_else(|| {
-            Error::Usage(format!("`{name}` is not a status; use one of {}", listed(Self::ALL)))
-        })
-    }
-}

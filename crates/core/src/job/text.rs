@@ -2,14 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-#[cfg(doc)]
-use crate::Job;
-use crate::text;
+use crate::base::text;
 
 /// Text of any length. The record holds its start; a longer one is stored whole beside the record.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Text {
-    /// All of it, or its first 2 KiB.
+    /// All of the text, or its first 2 KiB.
     pub start: String,
     /// The length of the whole, in bytes.
     pub len: usize,

@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Listing, Records, Result, VERSION, damage::intact, decode, keys::*};
+use super::{IndexEntry, Records, Result, VERSION, damage::intact, decode, keys::*};
 use crate::{
     Job, JobId, ProductId, Status, StoreError,
-    environment::Environment,
     job::{Text, TextKind},
-    notice::Notice,
-    quota::{Account, Reading},
-    stats::Tally,
-    thread::Thread,
+    model::{
+        environment::Environment,
+        notice::Notice,
+        quota::{Account, QuotaReading},
+    },
+    rules::{stats::DailyStats, thread::Thread},
 };
 
 /// Writes that are committed together. Its own reads see them already.
@@ -67,13 +68,13 @@ impl Batch {
         self.require(environment_key(&job.order.environment))
     }
 
-    /// Counts a job that has ended. This reads and then writes, so a tally can be in one batch at a time.
-    pub fn tally(&mut self, job: &Job) -> Result<()> {
-        let empty = Tally::for_job(job);
-        let key = tally_key(&empty);
-        let mut tally = self.get(&key)?.unwrap_or(empty);
-        tally.add(job);
-        self.put(key, &tally);
+    /// Counts a job that has ended. This reads and then writes, so a daily total can be in one batch at a time.
+    pub fn daily_stats(&mut self, job: &Job) -> Result<()> {
+        let empty = DailyStats::for_job(job);
+        let key = daily_stats_key(&empty);
+        let mut daily_stats = self.get(&key)?.unwrap_or(empty);
+        daily_stats.add(job);
+        self.put(key, &daily_stats);
         Ok(())
     }
 
@@ -87,11 +88,11 @@ impl Batch {
         }
         // A routed job changes its product as it goes.
         if was.is_none() || job.routing.is_some() {
-            owner_key(job).into_iter().chain([lane]).for_each(|key| self.put(key, &Listing::of(job)));
+            owner_key(job).into_iter().chain([lane]).for_each(|key| self.put(key, &IndexEntry::of(job)));
         }
         if was != Some(job.status()) || job.routing.is_some() {
             was.into_iter().for_each(|was| self.remove(status_key(was, job.id)));
-            self.put(status, &Listing::of(job));
+            self.put(status, &IndexEntry::of(job));
             if job.running().is_some() {
                 self.put(last_key(&job.order.lane), &job.id);
             }
@@ -169,7 +170,7 @@ impl Batch {
     }
 
     /// Stores an account's reading, in place of any whose account is not known.
-    pub fn put_reading(&mut self, product: &ProductId, account: &Account, reading: &Reading) {
+    pub fn put_reading(&mut self, product: &ProductId, account: &Account, reading: &QuotaReading) {
         self.remove(quota_key(product, ""));
         self.put(quota_key(product, &account.payer), reading);
     }

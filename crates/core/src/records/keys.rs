@@ -14,8 +14,8 @@
 //! | `history/<session>/<n>` | `Exchange` |
 //! | `env/<hash>` | `Environment` |
 //! | `inbox/<owner>/<seq>` | `Notice` |
-//! | `quota/<product>[/<payer>]` | `Reading` |
-//! | `tally/<day>/<lane>` | `Tally` |
+//! | `quota/<product>[/<payer>]` | `QuotaReading` |
+//! | `daily_stats/<day>/<lane>` | `DailyStats` |
 //! | `pruned` | the highest job id when jobs were last pruned, or that a repair has left out |
 //! | `doubted` | the highest job id of which a repair could not tell whether it has ended |
 //! | `sequence` | about the highest place in any inbox |
@@ -23,15 +23,18 @@
 //! | `child/<id>` | `Child` |
 //! | `children/<parent>/<time>/<id>` | an index of children |
 //! | `session/<owner>` | `SessionRecord` |
-//! | `mail/<owner>/<seq>` | `Letter` |
+//! | `mail/<owner>/<seq>` | `ChildReport` |
 //! | `unread/<owner>` | there is mail that its owner has not been woken for |
 //! | `receipts/<sender>` | `Receipts` |
 //! | `edits` | an `EditReceipt` for each of the last edits of the config |
 //! | `inherited/<origin>` | a predecessor's record has been imported |
 
 use crate::{
-    Job, JobId, LaneId, ProductId, Status, id::fingerprint, job::TextKind, notice::Notice, stats::Tally,
-    supa::child::Child,
+    Job, JobId, LaneId, ProductId, Status,
+    base::id::fingerprint,
+    job::TextKind,
+    model::{child::Child, notice::Notice},
+    rules::stats::DailyStats,
 };
 
 pub(crate) const HEALTH_KEY: &str = "health/routes";
@@ -107,8 +110,8 @@ pub(crate) fn exchange_key(session: &str, index: u64) -> String {
     format!("{}{index:016}", history_key(session))
 }
 
-pub(crate) fn tally_key(tally: &Tally) -> String {
-    format!("tally/{}/{}", tally.day, tally.lane)
+pub(crate) fn daily_stats_key(daily_stats: &DailyStats) -> String {
+    format!("tally/{}/{}", daily_stats.day, daily_stats.lane)
 }
 
 pub(crate) fn environment_key(fingerprint: &str) -> String {
@@ -149,6 +152,6 @@ pub(crate) fn session_key(id: &str) -> String {
     owned("session", id)
 }
 
-pub(crate) fn letter_key(owner: &str, seq: u64) -> String {
+pub(crate) fn report_key(owner: &str, seq: u64) -> String {
     format!("{}{seq:020}", owned("mail", owner))
 }

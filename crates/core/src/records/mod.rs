@@ -1,14 +1,15 @@
 //! Reading records, and how they are encoded.
 
+pub mod archive;
 mod batch;
+mod children;
 mod damage;
 mod edits;
 mod history;
 pub(crate) mod keys;
-mod mend;
+mod prune;
+mod repair;
 mod sessions;
-mod supa;
-mod sweep;
 mod worktree;
 
 use std::{
@@ -20,26 +21,22 @@ use std::{
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-pub use self::{
-    batch::Batch,
-    damage::{Damage, DamagedRecord, Losses, Repair},
-    edits::EditReceipt,
-};
 use self::{damage::intact, keys::*};
 use crate::{
     Job, JobId, LaneId, ProductId, Status, StoreError,
     job::TextKind,
+    model::quota::{Account, QuotaReading},
     ports::{Direction, Store},
-    quota::{Account, Reading},
-    stats::Tally,
+    rules::stats::DailyStats,
     view::Filter,
 };
+
+pub use self::{batch::Batch, edits::EditReceipt};
 
 /// The first byte of every value. The rest is MessagePack with named fields, so fields can be added.
 const VERSION: u8 = 1;
 /// Sorts after every character that keys are made of.
 const LAST: char = '~';
-
 /// How many records [`Records::for_each`] has in memory at once.
 const PAGE: usize = 64;
 
@@ -145,7 +142,7 @@ impl Records {
             let enough = ids.len().saturating_add(filter.limit);
             while ids.len() < enough {
                 let size = filter.limit.clamp(32, 1024);
-                let page = self.page::<Listing>(&index, from.as_deref(), Direction::Backward, size)?;
+                let page = self.page::<IndexEntry>(&index, from.as_deref(), Direction::Backward, size)?;
                 ids.extend(
                     page.iter().filter(|(_, listing)| listing.matches(filter)).map(|(_, listing)| listing.id),
                 );
@@ -162,13 +159,13 @@ impl Records {
     }
 
     /// What the workers of an account have read, or else the product's reading whose account is not known.
-    pub fn reading(&self, product: &ProductId, account: &Account) -> Result<Option<Reading>> {
+    pub fn reading(&self, product: &ProductId, account: &Account) -> Result<Option<QuotaReading>> {
         let own = self.get(&quota_key(product, &account.payer))?;
         own.map_or_else(|| self.get(&quota_key(product, "")), |own| Ok(Some(own)))
     }
 
-    /// Every tally, by day and then lane.
-    pub fn tallies(&self) -> Result<Vec<Tally>> {
+    /// Every daily total, by day and then lane.
+    pub fn all_stats(&self) -> Result<Vec<DailyStats>> {
         self.all("tally/")
     }
 
@@ -249,7 +246,7 @@ impl Records {
 
 /// An index entry: enough to filter by, without reading the job.
 #[derive(Serialize, Deserialize)]
-struct Listing {
+struct IndexEntry {
     id: JobId,
     lane: LaneId,
     product: ProductId,
@@ -260,7 +257,7 @@ struct Listing {
     places: Option<Vec<PathBuf>>,
 }
 
-impl Listing {
+impl IndexEntry {
     fn of(job: &Job) -> Self {
         let order = &job.order;
         Self {

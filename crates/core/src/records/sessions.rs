@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Listing, Records, Result, keys::inbox_key};
-use crate::{JobId, Status, access::Reader, notice::Notice, ports::Direction, view::Filter};
+use super::{IndexEntry, Records, Result, keys::inbox_key};
+use crate::{JobId, Status, model::notice::Notice, ports::Direction, rules::access::ReadScope, view::Filter};
 
 /// How many index entries are in memory at once.
 const PAGE: usize = 1024;
@@ -13,7 +13,7 @@ impl Records {
     pub fn open_ids(&self, owner: &str) -> Result<Vec<(Status, JobId)>> {
         let mut open = Vec::new();
         for status in [Status::Held, Status::Running, Status::Waiting, Status::Queued] {
-            let listings = self.all::<Listing>(&format!("status/{status}/"))?;
+            let listings = self.all::<IndexEntry>(&format!("status/{status}/"))?;
             let own = listings.into_iter().filter(|listing| listing.owner.as_deref() == Some(owner));
             open.extend(own.map(|listing| (status, listing.id)));
         }
@@ -21,12 +21,16 @@ impl Records {
     }
 
     /// How many jobs of each status `reader` reads, and the newest of them that match.
-    pub fn readable(&self, reader: &Reader, filter: &Filter) -> Result<(BTreeMap<Status, u64>, Vec<JobId>)> {
+    pub fn readable(
+        &self,
+        reader: &ReadScope,
+        filter: &Filter,
+    ) -> Result<(BTreeMap<Status, u64>, Vec<JobId>)> {
         let (mut counts, mut ids) = (BTreeMap::new(), Vec::new());
         for status in Status::ALL {
             let (index, mut from) = (format!("status/{status}/"), None);
             loop {
-                let mut page = self.page::<Listing>(&index, from.as_deref(), Direction::Backward, PAGE)?;
+                let mut page = self.page::<IndexEntry>(&index, from.as_deref(), Direction::Backward, PAGE)?;
                 for (_, listing) in &page {
                     if self.is_readable(reader, listing)? {
                         *counts.entry(status).or_default() += 1;
@@ -52,7 +56,7 @@ impl Records {
         Ok(page.into_iter().map(|(_, notice)| notice).collect())
     }
 
-    fn is_readable(&self, reader: &Reader, listing: &Listing) -> Result<bool> {
+    fn is_readable(&self, reader: &ReadScope, listing: &IndexEntry) -> Result<bool> {
         Ok(match &listing.places {
             Some(places) => reader.reads_from(listing.owner.as_deref(), places),
             None => self.jobs_by_id([listing.id])?.iter().any(|job| reader.reads(job)),

@@ -1,10 +1,11 @@
 //! The jobs that share a worktree or a checkout, and what is being written there.
 
 use super::{
-    Batch, Direction, Records, Result,
+    Records, Result,
+    batch::Batch,
     keys::{number, sharers_key},
 };
-use crate::{Job, JobId, worktree::Worktree};
+use crate::{Job, JobId, model::worktree::Worktree, ports::Direction};
 
 impl Records {
     /// The jobs in a worktree, oldest first.

@@ -4,19 +4,22 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::worktree::WorktreeView;
 use crate::{
     Authority, FailureKind, Job, JobId, LaneId, ProductId, Status, Timestamp,
-    callback::{Asked, Reported},
-    change::Change,
-    check::{self, Evidence, Verdict},
-    driver::Tuning,
-    event::Usage,
+    base::{
+        text::{listed, one_line},
+        time::span,
+    },
     job::State,
-    notice,
-    quota::{Consent, Reading},
-    text::{listed, one_line},
-    time::span,
-    worktree::WorktreeView,
+    model::{
+        callback::{WorkerQuestion, WorkerReport},
+        changes::Change,
+        check::{self, Evidence, Verdict},
+        event::Usage,
+        quota::{Consent, QuotaReading},
+        turn::ModelOptions,
+    },
 };
 
 /// A job at one moment.
@@ -25,31 +28,31 @@ use crate::{
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct JobView {
-    /// Its id.
+    /// The job's id.
     pub id: JobId,
-    /// Its lane.
+    /// The job's lane.
     pub lane: LaneId,
     /// That lane's product.
     pub worker: ProductId,
-    /// Where it stands.
+    /// Where the job stands.
     pub status: Status,
-    /// Whether it is over. A `blocked` job that only lacks a secret is not.
+    /// Whether the job is over. A `blocked` job that only lacks a secret is not.
     pub ended: bool,
-    /// Why it is not running, and what would make it go on.
+    /// Why the job is not running, and what would make it go on.
     pub note: Option<String>,
     /// What a person must allow, while it is held.
     pub needs: Vec<Consent>,
-    /// When it goes on, while it is waiting.
+    /// When the job goes on, while it is waiting.
     pub resumes_at: Option<Timestamp>,
-    /// What its worker is waiting to be told. A steering message answers it.
-    pub question: Option<Asked>,
-    /// Its worker's newest report, while it runs.
-    pub report: Option<Reported>,
+    /// What the job's worker is waiting to be told. A steering message answers it.
+    pub question: Option<WorkerQuestion>,
+    /// The job's worker's newest report, while it runs.
+    pub report: Option<WorkerReport>,
     /// The caller's words.
     pub task: String,
     /// The answer. A job that failed keeps as much of one as there was.
     pub result_text: Option<String>,
-    /// What its worker says, in its answer, that it is blocked by. The job may be `completed` all the same.
+    /// What the job's worker says, in its answer, that it is blocked by. The job may be `completed` all the same.
     #[serde(default)]
     pub blockers: Option<String>,
     /// The hosts and paths that a person has allowed this job alone.
@@ -63,9 +66,9 @@ pub struct JobView {
     pub checks: Vec<Evidence>,
     /// How often a refuted answer went back to its present worker.
     pub repairs: u32,
-    /// Its worktree, if it has one.
+    /// The job's worktree, if it has one.
     pub worktree: Option<WorktreeView>,
-    /// What it changed in its checkout, if it worked there directly.
+    /// What the job changed in its checkout, if it worked there directly.
     #[serde(default)]
     pub change: Option<Change>,
     /// The jobs that were given its task at once, itself included.
@@ -76,31 +79,31 @@ pub struct JobView {
     pub last_error: Option<String>,
     /// Whether resuming it as it is may work.
     pub retryable: bool,
-    /// The files in its `out/`: relative to `cwd` if they are inside it, and otherwise absolute.
+    /// The files in the job's `out/`: relative to `cwd` if they are inside it, and otherwise absolute.
     pub artifacts: Vec<PathBuf>,
     /// Refused tool calls, as `tool: target`.
     pub denials: Vec<String>,
-    /// What its user should know besides.
+    /// What the job's user should know besides.
     pub warnings: Vec<String>,
     /// The product's id for its thread.
     pub session_id: Option<String>,
-    /// Whether it was asked to start a new thread.
+    /// Whether the job was asked to start a new thread.
     pub new_session: bool,
-    /// Whether its prompt carried a re-brief from the records.
+    /// Whether the job's prompt carried a re-brief from the records.
     pub rebriefed: bool,
-    /// The job that it follows up.
+    /// The job that the job follows up.
     pub parent_job_id: Option<JobId>,
     /// The session that gets its notices.
     pub owner_session_id: Option<String>,
     /// The id of the notice that tells that session of this status.
     pub notice_id: Option<String>,
-    /// The tier that it is on, if it is routed.
+    /// The tier that the job is on, if it is routed.
     pub tier: Option<String>,
-    /// The tiers that it has left.
+    /// The tiers that the job has left.
     pub fallbacks: Vec<String>,
     /// The model, effort and speed that were asked for.
     #[serde(flatten)]
-    pub tuning: Tuning,
+    pub tuning: ModelOptions,
     /// The model that really answered.
     pub actual_model: Option<String>,
     /// Tokens and cost, for this job alone.
@@ -109,21 +112,21 @@ pub struct JobView {
     pub credits_spent: Option<f64>,
     /// Whether any of it ran on credits or overage.
     pub on_credits: bool,
-    /// The reading that it is held by, or else the last that it saw.
-    pub quota: Option<Reading>,
+    /// The reading that the job is held by, or else the last that it saw.
+    pub quota: Option<QuotaReading>,
     /// What the worker may change.
     pub authority: Authority,
     /// The directory that the worker works in.
     pub cwd: PathBuf,
-    /// The directory of its packet and its `out/`.
+    /// The directory of the job's packet and its `out/`.
     pub job_dir: PathBuf,
-    /// Its packet, from the first attempt on.
+    /// The job's packet, from the first attempt on.
     pub packet_path: PathBuf,
     /// The attached images.
     pub images: Vec<PathBuf>,
-    /// Whether its caller waited for it.
+    /// Whether the job's caller waited for it.
     pub foreground: bool,
-    /// Its timeout. Zero is none.
+    /// The job's timeout. Zero is none.
     pub timeout_minutes: f64,
     /// How many attempts were started.
     pub attempts: u32,
@@ -131,13 +134,13 @@ pub struct JobView {
     pub pid: Option<u32>,
     /// How that worker exited, if it did.
     pub exit_code: Option<i32>,
-    /// The end of its stderr.
+    /// The end of the job's stderr.
     pub stderr_tail: String,
-    /// When it was submitted.
+    /// When the job was submitted.
     pub created_at: Timestamp,
-    /// When its first attempt started.
+    /// When the job's first attempt started.
     pub started_at: Option<Timestamp>,
-    /// When it ended.
+    /// When the job ended.
     pub finished_at: Option<Timestamp>,
 }
 
@@ -217,7 +220,7 @@ impl JobView {
             cwd: job.cwd.clone(),
             job_dir: job.dir.clone(),
             packet_path: job.packet_path(),
-            images: order.images.clone(),
+            images: order.options.images.clone(),
             foreground: order.foreground,
             timeout_minutes: order.timeout.unwrap_or_default().as_secs_f64() / 60.0,
             attempts: job.attempts,
@@ -230,12 +233,12 @@ impl JobView {
         }
     }
 
-    /// Its status in words, which do not pass a blocked worker's answer off as a plain success.
+    /// The job's status in words, which do not pass a blocked worker's answer off as a plain success.
     pub fn standing(&self) -> String {
         self.status.describe(self.blockers.as_deref())
     }
 
-    /// Whether it has an answer, and its checks, if any, have verified its work as it is now.
+    /// Whether the job has an answer, and its checks, if any, have verified its work as it is now.
     pub fn succeeded(&self) -> bool {
         self.status == Status::Completed && matches!(self.verdict, Verdict::Verified | Verdict::Unchecked)
     }
@@ -248,7 +251,7 @@ impl JobView {
         }
     }
 
-    /// The first files that it changed, in its worktree or in place.
+    /// The first files that the job changed, in its worktree or in place.
     pub fn changed_files(&self) -> &[String] {
         let in_place = self.change.as_ref().map(|change| &change.capture.files);
         self.worktree.as_ref().map(|worktree| &worktree.files).or(in_place).map_or(&[], Vec::as_slice)
@@ -272,8 +275,8 @@ impl JobView {
             self.blockers
                 .as_ref()
                 .map(|text| format!("The worker says that it is blocked: {}", one_line(text, 400))),
-            self.report.as_ref().map(Reported::quoted),
-            self.question.as_ref().map(Asked::quoted),
+            self.report.as_ref().map(WorkerReport::quoted),
+            self.question.as_ref().map(WorkerQuestion::quoted),
             self.note.clone(),
             check::summary(self.verdict, &self.checks, self.repairs),
             self.worktree.as_ref().and_then(WorktreeView::describe),
@@ -294,7 +297,7 @@ impl JobView {
             .collect()
     }
 
-    /// Its record on one line each: everything but its texts and its [remarks](Self::remarks).
+    /// The job's record on one line each: everything but its texts and its [remarks](Self::remarks).
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let took = self.finished_at.zip(self.started_at).map(|(end, start)| span(end.since(start)));
         let facts = [
@@ -331,7 +334,7 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
             let flags: String = flags.map(|need| format!(" --{need}")).collect();
             let will_reset = job.quota.as_ref().is_some_and(|reading| !reading.is_charged());
             let reset = if will_reset { " Otherwise it starts once the plan has reset." } else { "" };
-            let wish = notice::wish(job, needs, now);
+            let wish = wish(job, needs, now);
             format!("It needs a person's yes to {wish}: `laneway approve {id}{flags}`.{reset}")
         }
         State::Queued | State::Waiting(_) if job.lane_is_held => {
@@ -369,5 +372,19 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
 impl Default for Filter {
     fn default() -> Self {
         Self { lane: None, product: None, status: None, owner: None, before: None, limit: 25 }
+    }
+}
+
+/// What a held job wants to do, with the real numbers.
+pub(crate) fn wish(job: &Job, needs: &[Consent], now: Timestamp) -> String {
+    let wishes = needs.iter().map(|need| match need {
+        Consent::Directory => format!("work in {}, outside its session's workspace", job.cwd.display()),
+        Consent::Quota => format!("use what is left of the {} plan", job.order.product),
+        Consent::Credits => "spend paid credits".to_owned(),
+    });
+    let wishes = wishes.collect::<Vec<_>>().join(" and ");
+    match &job.quota {
+        Some(reading) => format!("{wishes} ({})", reading.describe(now)),
+        None => wishes,
     }
 }

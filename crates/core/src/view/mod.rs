@@ -1,9 +1,18 @@
 //! What users see. These are the shapes that `--json` prints.
 
+mod child;
 mod job;
-mod roster;
+mod ladder;
+mod lanes;
+mod products;
+mod worktree;
 
+pub(crate) use self::job::wish;
 pub use self::{
+    child::ChildView,
     job::{Filter, JobView},
-    roster::{Checkup, LaneState, LaneView, Model, QuotaView},
+    ladder::{Probe, RouteStats, TierView, route_stats},
+    lanes::{LaneState, LaneView},
+    products::{Model, ModelList, ProductStatus, QuotaView},
+    worktree::WorktreeView,
 };

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use laneway_core::{
     Event, Job, JobId, Timestamp,
-    event::{End, Ending, Report},
-    job::life::{Conditions, Readiness},
-    quota::{Account, Charge, Consent, Credits, Gate, Reading, Window},
+    job::{Readiness, StartConditions},
+    model::{
+        attempt::{AttemptEnd, AttemptSummary, Ending},
+        quota::{Account, Charge, Consent, Credits, Gate, QuotaReading, Window},
+    },
 };
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 
@@ -20,7 +22,7 @@ enum Step {
     /// Use outside Laneway, an upgrade, or a change of terms.
     Change {
         account: usize,
-        plan: Plan,
+        plan: CheckPlan,
     },
     /// Some other worker reads these parts of the plan. Its news is `is_late`, or else comes at once.
     Read {
@@ -38,19 +40,19 @@ enum Step {
     /// The job is tried. The plan may be read before its prompt, and may change before each request.
     Attempt {
         can_read: bool,
-        changes: Vec<Option<Plan>>,
+        changes: Vec<Option<CheckPlan>>,
     },
 }
 
 /// What is true of an account.
 #[derive(Debug, Clone, Copy, Default)]
-struct Plan {
+struct CheckPlan {
     used: [f64; 3],
     has_credits: bool,
     is_opus_charged: bool,
 }
 
-impl Plan {
+impl CheckPlan {
     fn is_spent_for(&self, model: usize) -> bool {
         self.used[..if model == 0 { 3 } else { 2 }].contains(&100.0)
     }
@@ -63,16 +65,16 @@ impl Plan {
 /// A reading on its way to the supervisor.
 struct News {
     account: usize,
-    reading: Reading,
-    truth: (Plan, [bool; 5], u64),
+    reading: QuotaReading,
+    truth: (CheckPlan, [bool; 5], u64),
 }
 
 #[derive(Default)]
 struct Book {
-    plan: Plan,
-    known: Option<Reading>,
+    plan: CheckPlan,
+    known: Option<QuotaReading>,
     /// The truly newest word on each part that has been delivered, and its place in time.
-    told: Plan,
+    told: CheckPlan,
     told_at: [u64; 5],
     /// Whether a jump of the clock has made the order of its readings unknowable.
     is_in_doubt: bool,
@@ -150,7 +152,7 @@ impl World {
         }
     }
 
-    fn change(&mut self, account: usize, plan: Plan) {
+    fn change(&mut self, account: usize, plan: CheckPlan) {
         let book = &mut self.books[account];
         book.plan = plan;
         book.was_ever_high |= plan.is_opus_charged || plan.used.iter().any(|used| *used >= 90.0);
@@ -158,7 +160,7 @@ impl World {
 
     /// The vendor's windows reset by its own clock, after the longest run.
     fn read(&mut self, account: usize, parts: [bool; 5]) -> News {
-        let (plan, mut reading) = (self.books[account].plan, Reading::empty(self.now()));
+        let (plan, mut reading) = (self.books[account].plan, QuotaReading::empty(self.now()));
         for (part, (minutes, model)) in WINDOWS.into_iter().enumerate().filter(|(part, _)| parts[*part]) {
             let (resets_at, model) = (Some(Self::START + MINUTE * 290), model.map(str::to_owned));
             reading.windows.push(Window {
@@ -185,7 +187,7 @@ impl World {
 
     fn deliver(&mut self, News { account, reading, truth: (plan, parts, serial) }: News) {
         let (now, book) = (self.now(), &mut self.books[account]);
-        book.known.get_or_insert_default().merge(Reading { models: Vec::new(), ..reading }, now);
+        book.known.get_or_insert_default().merge(QuotaReading { models: Vec::new(), ..reading }, now);
         for part in (0..5).filter(|part| parts[*part]) {
             if book.told_at[part] < serial {
                 book.told_at[part] = serial;
@@ -198,24 +200,24 @@ impl World {
         }
     }
 
-    fn consider(&mut self) -> (Readiness, Conditions) {
+    fn consider(&mut self) -> (Readiness, StartConditions) {
         let account = Account { profile: "home".into(), payer: self.account.to_string() };
         let reading = self.books[self.account].known.clone();
         let conditions =
-            Conditions { account, reading, warn_at_percent: Some(90.0), ..Conditions::default() };
+            StartConditions { account, reading, warn_at_percent: Some(90.0), ..StartConditions::default() };
         (self.job.consider(&conditions, self.now()), conditions)
     }
 
     /// What a lane and its keeper do. The job names no model, so only its worker knows which it has.
-    fn attempt(&mut self, can_read: bool, changes: &[Option<Plan>]) {
+    fn attempt(&mut self, can_read: bool, changes: &[Option<CheckPlan>]) {
         let (account, now) = (self.account, self.now());
         let (readiness, conditions) = self.consider();
         if readiness != Readiness::Ready {
             let is_innocent = !self.job.has_ended() && !self.books[account].was_ever_high;
             return assert!(!is_innocent, "another account's plan held it up");
         }
-        let (allowance, mut report) = (self.job.allowance(Some(90.0)).unwrap(), Report::default());
-        let reading = self.job.reading(&conditions).unwrap_or(Reading::empty(now));
+        let (allowance, mut report) = (self.job.allowance(Some(90.0)).unwrap(), AttemptSummary::default());
+        let reading = self.job.reading(&conditions).unwrap_or(QuotaReading::empty(now));
         self.job.start(None, now);
         report.absorb(&Event::Quota { reading: reading.for_models([MODELS[self.model]]) });
         if can_read {
@@ -239,21 +241,21 @@ impl World {
         }
         assert!(is_allowed || paid <= 1, "it went on after the request that showed credits paying");
         let ending = if is_stopped { Ending::Gated } else { Ending::Answered };
-        self.job.finish(&End::bare(ending, report), MINUTE, now);
+        self.job.finish(&AttemptEnd::bare(ending, report), MINUTE, now);
     }
 
     /// The job's own worker reads the whole plan.
-    fn hear(&mut self, report: &mut Report) {
+    fn hear(&mut self, report: &mut AttemptSummary) {
         let news = self.read(self.account, [true; 5]);
         report.absorb(&Event::Quota { reading: news.reading });
         self.deliver(News { reading: report.quota.clone().unwrap(), ..news });
     }
 }
 
-fn plan() -> impl Strategy<Value = Plan> {
+fn plan() -> impl Strategy<Value = CheckPlan> {
     let used = prop::array::uniform3(select(vec![5.0, 5.0, 50.0, 95.0, 100.0]));
     (used, prop::bool::weighted(0.7), prop::bool::weighted(0.2))
-        .prop_map(|(used, has_credits, is_opus_charged)| Plan { used, has_credits, is_opus_charged })
+        .prop_map(|(used, has_credits, is_opus_charged)| CheckPlan { used, has_credits, is_opus_charged })
 }
 
 fn step() -> impl Strategy<Value = Step> {

@@ -8,19 +8,23 @@ use std::{collections::BTreeMap, convert::Infallible, time::Duration};
 
 use laneway_core::{
     Failure, FailureKind, Job, JobId, Status, Timestamp,
-    check::{Evidence, Plan, Verdict},
-    driver::Tuning,
-    event::{End, Ending, Progress, Report, Usage},
     job::{
-        Order, State,
-        life::{
-            CRASH_RETRIES, Conditions, OUTAGE_RETRIES, REAL_WORK_TIME, REAL_WORK_TOKENS, RENEWALS,
-            RESET_RETRIES,
+        JobSpec, StartConditions, State,
+        lifecycle::{
+            CRASH_RETRIES, OUTAGE_RETRIES, REAL_WORK_TIME, REAL_WORK_TOKENS, RENEWALS, RESET_RETRIES,
         },
     },
-    queue::{Change, Queue},
-    quota::{Consent, Credits, Reading, Window},
-    thread::Thread,
+    model::{
+        attempt::{AttemptEnd, AttemptSummary, Ending, Progress},
+        check::{CheckName, CheckPlan, Evidence, Verdict},
+        event::Usage,
+        quota::{Consent, Credits, QuotaReading, Window},
+        turn::ModelOptions,
+    },
+    rules::{
+        queue::{ChangedJob, Queue},
+        thread::Thread,
+    },
 };
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 
@@ -56,7 +60,7 @@ impl Work {
         matches!(self, Self::MuchWritten | Self::LongCommand)
     }
 
-    fn report(self, thread: Option<String>) -> Report {
+    fn report(self, thread: Option<String>) -> AttemptSummary {
         let (progress, output_tokens, worked) = match self {
             Self::Unsent => (Progress::Unsent, 0, Duration::ZERO),
             Self::Unanswered => (Progress::Sent, 0, HOUR),
@@ -64,12 +68,12 @@ impl Work {
             Self::MuchWritten => (Progress::Underway, REAL_WORK_TOKENS, Duration::ZERO),
             Self::LongCommand => (Progress::Underway, 0, REAL_WORK_TIME),
         };
-        Report {
+        AttemptSummary {
             progress,
             worked,
             thread,
             usage: Usage { output_tokens, ..Usage::default() },
-            ..Report::default()
+            ..AttemptSummary::default()
         }
     }
 }
@@ -116,7 +120,7 @@ struct World {
     queue: Queue,
     stored: BTreeMap<JobId, Job>,
     thread: Thread,
-    conditions: Conditions,
+    conditions: StartConditions,
     now: Timestamp,
     /// The yeses that were really given.
     consents: Vec<(JobId, Consent)>,
@@ -148,11 +152,11 @@ impl World {
                     resets_at: Some(now + HOUR),
                     ..Window::default()
                 }];
-                self.conditions.reading = Some(Reading {
+                self.conditions.reading = Some(QuotaReading {
                     at: now,
                     windows,
                     credits: Credits { available: credits, ..Credits::default() },
-                    ..Reading::default()
+                    ..QuotaReading::default()
                 });
             }
             (Step::LoseSecret(is_lost), _) => self.conditions.missing_secret = is_lost.then(|| "KEY".into()),
@@ -164,10 +168,16 @@ impl World {
                 }
                 let known = self.queue.get(id).unwrap().session.clone();
                 let thread = names_thread.then(|| known.unwrap_or(format!("thread of {id}")));
-                let mut end = End::bare(ending, work.report(thread));
+                let mut end = AttemptEnd::bare(ending, work.report(thread));
                 if end.ending == Ending::Answered {
                     let (name, outcome, output) = Default::default();
-                    end.evidence.push(Evidence { name, passed: passes, outcome, output, remedy: None });
+                    end.evidence.push(Evidence {
+                        name: CheckName::Named(name),
+                        passed: passes,
+                        outcome,
+                        output,
+                        remedy: None,
+                    });
                 }
                 self.thread.absorb(self.queue.get(id).unwrap(), &end);
                 self.queue.edit(id, |job| job.finish(&end, Duration::from_secs(5), now));
@@ -203,7 +213,8 @@ impl World {
             .map(|reading| reading.windows[0].used_percent);
         assert!(used < Some(90.0) || is_allowed(Consent::Quota), "it started past the threshold");
         let has_credits = conditions.reading.as_ref().is_some_and(|reading| reading.credits.available);
-        let may_pass = if has_credits { is_allowed(Consent::Credits) } else { job.urged_at.is_some() };
+        let may_pass =
+            if has_credits { is_allowed(Consent::Credits) } else { job.quota_override_at.is_some() };
         assert!(used < Some(100.0) || may_pass, "it started on a spent plan");
         assert!(
             !job.order.outside_workspace || is_allowed(Consent::Directory),
@@ -226,7 +237,7 @@ impl World {
     }
 
     fn commit(&mut self) {
-        for Change { was, job, announce } in self.queue.take_changes() {
+        for ChangedJob { was, job, announce } in self.queue.take_changes() {
             let before = self.stored.get(&job.id);
             assert_eq!(was, before.map(Job::status), "an index would go stale");
             assert!(before.is_none_or(|before| !before.has_ended()), "an ended job changed");
@@ -263,7 +274,7 @@ impl World {
 }
 
 fn job(id: JobId, outside_workspace: bool, now: Timestamp) -> Job {
-    let order = Order {
+    let order = JobSpec {
         grants: Default::default(),
         lane: "lane".parse().unwrap(),
         product: "product".parse().unwrap(),
@@ -272,14 +283,14 @@ fn job(id: JobId, outside_workspace: bool, now: Timestamp) -> Job {
         notify: true,
         outside_workspace,
         environment: String::new(),
-        tuning: Tuning::default(),
-        overrides: Tuning::default(),
-        images: Vec::new(),
+        tuning: ModelOptions::default(),
+        overrides: ModelOptions::default(),
+        options: Default::default(),
         new_session: false,
         foreground: false,
         timeout: None,
     };
-    let plan = Plan { repairs: REPAIRS, ..Plan::default() };
+    let plan = CheckPlan { repairs: REPAIRS, ..CheckPlan::default() };
     Job { plan: Some(plan.into()), ..Job::new(id, order, "/cwd".into(), "/dir".into(), now) }
 }
 
@@ -289,8 +300,10 @@ fn pauses(faults: impl IntoIterator<Item = (FailureKind, Work)>) -> Vec<u64> {
     let mut job = job(JobId(1), false, now);
     let pause = |(kind, work): (FailureKind, Work)| {
         job.start(None, now);
-        let end =
-            End::bare(Ending::Failed(Failure::new(kind, "scripted")), work.report(Some("thread".into())));
+        let end = AttemptEnd::bare(
+            Ending::Failed(Failure::new(kind, "scripted")),
+            work.report(Some("thread".into())),
+        );
         job.finish(&end, Duration::from_secs(5), now);
         match job.state {
             State::Waiting(until) => Some(until.since(now).as_secs()),

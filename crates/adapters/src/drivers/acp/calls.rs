@@ -5,10 +5,10 @@ use std::{collections::BTreeMap, path::PathBuf};
 use agent_client_protocol::v1::schema::{
     ContentBlock, ToolCallContent, ToolCallStatus, ToolCallUpdate, ToolKind,
 };
-use laneway_core::{Event, driver::Link, text};
+use laneway_core::{Event, base::text, ports::driver::Link};
 use serde_json::Value;
 
-use crate::drivers::{excerpt, warm::Talk};
+use crate::drivers::{excerpt, warm::TurnIo};
 
 /// More than any model has open at once.
 const OPEN_CALLS: usize = 256;
@@ -81,10 +81,10 @@ impl Calls {
     }
 
     /// Logs those that are still open, since they may have done something.
-    pub fn abandon(self, talk: &mut Talk<'_>) {
+    pub fn abandon(self, turn_io: &mut TurnIo<'_>) {
         for mut call in self.0.into_values() {
-            call.announce(talk.link);
-            call.note_background_work(talk);
+            call.announce(turn_io.link);
+            call.note_background_work(turn_io);
         }
     }
 }
@@ -149,17 +149,17 @@ impl Call {
 
     /// Has the process end with the turn, if the call has started something that goes on after its result. The
     /// protocol does not say when that ends.
-    pub fn note_background_work(&self, talk: &mut Talk<'_>) {
+    pub fn note_background_work(&self, turn_io: &mut TurnIo<'_>) {
         let tool = self.name.as_ref().unwrap_or(&self.first_title);
         let asked = BACKGROUND_ARGUMENTS.iter().find_map(|key| self.input[key].as_bool());
         let has_started = matches!(self.status, ToolCallStatus::InProgress | ToolCallStatus::Completed);
         if !has_started || self.is_refused || !asked.unwrap_or(BACKGROUND_TOOLS.contains(&tool.as_str())) {
             return;
         }
-        talk.has_background_work = true;
+        turn_io.has_background_work = true;
         // A command is named if it is found running.
         if self.input["command"].is_null() {
-            talk.warn(format!(
+            turn_io.warn(format!(
                 "`{tool}` worked in the background, and was stopped at the job's end unless it had finished: {}",
                 text::one_line(&self.target(), 200)
             ));
@@ -177,7 +177,7 @@ impl Call {
         link.emit(Event::Denied { tool: self.tool(), target: self.target() });
     }
 
-    /// The read or write that a fence or the agent itself blocked, if the output shows one. Nothing else reports it.
+    /// The read or write that a OS sandbox or the agent itself blocked, if the output shows one. Nothing else reports it.
     pub fn blocked_write(&self) -> Option<Event> {
         let is_denial = |line: &&str| {
             line.to_ascii_lowercase().contains(": permission denied") || line.contains("(os error 13)")

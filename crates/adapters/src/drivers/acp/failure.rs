@@ -2,7 +2,7 @@
 //! never do.
 
 use agent_client_protocol::v1::schema::{Error, ErrorCode};
-use laneway_core::{Failure, FailureKind, text};
+use laneway_core::{Failure, FailureKind, base::text};
 use serde_json::Value;
 
 /// The first row that matches decides.

@@ -4,22 +4,22 @@
 //! drivers', which bounds a line's size and owns the process.
 
 mod calls;
-mod checkup;
-mod dialogue;
 mod failure;
 mod idle;
 mod mirror;
 mod out_directory;
 mod policy;
+mod product_status;
 mod project;
 mod rpc;
 mod session;
-mod speech;
 mod start;
 mod steering;
-mod tally;
 #[cfg(test)]
 mod tests;
+mod text_chunks;
+mod turn_protocol;
+mod usage_counter;
 
 use std::time::Duration;
 
@@ -27,22 +27,24 @@ use agent_client_protocol::v1::schema::{ContentBlock, ImageContent, SessionId};
 use async_trait::async_trait;
 use laneway_core::{
     Event, Failure, FailureKind,
-    config::{Product, Protocol, acp::Agent},
-    driver::Turn,
-    time::span,
+    base::time::span,
+    model::{
+        config::{Product, Protocol, acp::Agent},
+        turn::Turn,
+    },
 };
 
-pub(super) use self::checkup::{examine, models};
+pub(super) use self::product_status::{examine, models};
 use self::{
-    dialogue::AcpDialogue, out_directory::OutDirectory, policy::Policy, session::Session, start::Started,
-    steering::Steering, tally::Tally,
+    out_directory::OutDirectory, policy::Policy, session::Session, start::Started, steering::Steering,
+    turn_protocol::AcpTurn, usage_counter::UsageCounter,
 };
 use super::{
     image::Image,
-    warm::{Action, Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
+    warm::{Action, Start, TurnIo, TurnProtocol, WarmProtocol, Wire, sign_in_advice},
     worker_files::WorkerFiles,
 };
-use crate::fence::Fence;
+use crate::os_sandbox::OsSandbox;
 
 /// An agent can panic in a task and live on, without ever answering.
 const OPENING_PATIENCE: Duration = Duration::from_mins(2);
@@ -54,10 +56,10 @@ pub struct Acp {
     takes_images: bool,
     steering: Steering,
     policy: Policy,
-    fence: Fence,
-    /// Where it can hand files back, if it is fenced.
+    os_sandbox: OsSandbox,
+    /// Where it can hand files back, if it is confined.
     out: Option<OutDirectory>,
-    tally: Tally,
+    usage_counter: UsageCounter,
     advice: String,
     /// What the next prompt must begin with, since the agent has not read it.
     instructions: Option<String>,
@@ -69,14 +71,23 @@ pub struct Acp {
 }
 
 #[async_trait]
-impl Dialect for Acp {
+impl WarmProtocol for Acp {
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
         let Start { launch, turn, .. } = start;
         let Protocol::Acp(agent) = &launch.product.protocol else {
             return Err(Failure::new(FailureKind::Config, "this product is no ACP agent"));
         };
-        let Started { files, mirrors, mut wire, fence, policy, mode, servers, instructions, mut warnings } =
-            start::spawn(start, agent)?;
+        let Started {
+            files,
+            mirrors,
+            mut wire,
+            os_sandbox,
+            policy,
+            mode,
+            servers,
+            instructions,
+            mut warnings,
+        } = start::spawn(start, agent)?;
         let advice = advice(&launch.product, agent);
         let opening = async {
             let greeting = session::greet(&mut wire).await?;
@@ -106,8 +117,8 @@ impl Dialect for Acp {
             steering: Steering::offered_in(&greeting),
             out: policy.is_fenced.then(|| OutDirectory(turn.out_dir.clone())),
             policy,
-            fence,
-            tally: Tally::new(agent, turn),
+            os_sandbox,
+            usage_counter: UsageCounter::new(agent, turn),
             advice,
             instructions,
             warnings,
@@ -119,30 +130,34 @@ impl Dialect for Acp {
         Ok((acp, wire, thread))
     }
 
-    fn begin<'a>(&'a mut self, turn: &'a Turn, talk: &mut Talk<'_>) -> Result<impl Dialogue + 'a, Failure> {
+    fn begin<'a>(
+        &'a mut self,
+        turn: &'a Turn,
+        turn_io: &mut TurnIo<'_>,
+    ) -> Result<impl TurnProtocol + 'a, Failure> {
         if let Some(Err(error)) = self.out.as_mut().map(|out| out.move_to(&turn.out_dir)) {
             let message = format!("could not open {} to the agent: {error}", turn.out_dir.display());
             return Err(Failure::new(FailureKind::Interrupted, message));
         }
         let mut prompt = vec![ContentBlock::from(turn.prompt.clone())];
         if self.takes_images {
-            for path in &turn.images {
+            for path in &turn.options.images {
                 let Image { media_type, base64 } = Image::read(path)?;
                 prompt.push(ContentBlock::Image(ImageContent::new(base64, media_type)));
             }
-        } else if !turn.images.is_empty() {
-            talk.warn("this agent takes no images, so it was given only their paths");
+        } else if !turn.options.images.is_empty() {
+            turn_io.warn("this agent takes no images, so it was given only their paths");
         }
         if let Some(instructions) = self.instructions.take() {
             prompt.insert(0, instructions.into());
         }
         let model = self.model.clone().map(|name| Event::Model { name });
-        self.warnings.iter().cloned().chain(model).for_each(|event| talk.link.emit(event));
-        Ok(AcpDialogue::begin(self, turn, prompt, talk))
+        self.warnings.iter().cloned().chain(model).for_each(|event| turn_io.link.emit(event));
+        Ok(AcpTurn::begin(self, turn, prompt, turn_io))
     }
 
     fn is_behind(&self) -> bool {
-        !self.fence.is_current() || self.out.as_ref().is_some_and(|out| !out.is_free())
+        !self.os_sandbox.is_current() || self.out.as_ref().is_some_and(|out| !out.is_free())
     }
 
     fn action(line: &str) -> Option<Action> {

@@ -1,16 +1,16 @@
 //! An authority, as answers to an agent's requests for permission.
 //!
-//! The fence is what holds an agent. The answers cover what it cannot see, such as the tools of an MCP server,
+//! The OS sandbox is what holds an agent. The answers cover what it cannot see, such as the tools of an MCP server,
 //! and are all that there is on a system without one.
 
 use std::path::{Path, PathBuf};
 
 use agent_client_protocol::v1::schema::ToolKind;
-use laneway_core::{Authority, driver::Turn};
+use laneway_core::{Authority, model::turn::Turn};
 
 use super::calls::Call;
 use crate::{
-    drivers::{sandbox::Editable, warm::Start},
+    drivers::{vendor_sandbox::Editable, warm::Start},
     guards::credentials,
     home::MIRRORS,
 };
@@ -20,7 +20,7 @@ pub struct Policy {
     pub is_fenced: bool,
     /// What it must not read.
     pub hidden: Vec<PathBuf>,
-    /// Temporary directories count only inside a fence.
+    /// Temporary directories count only inside a OS sandbox.
     pub editable: Editable,
     /// The names of the MCP servers whose tools need no permission: the job's own, and a trusted project's.
     pub servers: Vec<String>,
@@ -37,7 +37,7 @@ impl Policy {
         Self {
             authority: launch.authority,
             is_fenced,
-            // The fence knows the agent's own mirror from the others.
+            // The OS sandbox knows the agent's own mirror from the others.
             hidden: launch.guards.hidden.iter().filter(|it| !it.ends_with(MIRRORS)).cloned().collect(),
             editable: Editable::new(start, temporary.map(Path::new)),
             servers,

@@ -13,7 +13,7 @@ use agent_client_protocol::{
         SetSessionModeRequest,
     },
 };
-use laneway_core::{Event, Failure, FailureKind, driver::Tuning, view::Model};
+use laneway_core::{Event, Failure, FailureKind, model::turn::ModelOptions, view::Model};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::Value;
 
@@ -22,20 +22,20 @@ use crate::drivers::warm::Wire;
 
 pub struct Session {
     pub id: SessionId,
-    offer: Offer,
+    offer: ThreadOptions,
 }
 
 /// What an agent says of a thread as it opens or changes it.
 #[derive(Deserialize)]
 #[serde(try_from = "Value")]
-struct Offer {
+struct ThreadOptions {
     session_id: Option<SessionId>,
     /// The list that came before config options. Gemini has only this.
     models: Option<Value>,
     settings: LoadSessionResponse,
 }
 
-impl TryFrom<Value> for Offer {
+impl TryFrom<Value> for ThreadOptions {
     type Error = serde_json::Error;
 
     fn try_from(reply: Value) -> Result<Self, Self::Error> {
@@ -78,7 +78,7 @@ pub async fn greet(wire: &mut Wire) -> Result<InitializeResponse, Failure> {
 impl Session {
     pub async fn create(wire: &mut Wire, cwd: &Path, servers: Vec<McpServer>) -> Result<Self, Failure> {
         let request = NewSessionRequest::new(cwd).mcp_servers(servers);
-        let mut offer: Offer = call(wire, request).await?.map_err(|it| failure::of(&it))?;
+        let mut offer: ThreadOptions = call(wire, request).await?.map_err(|it| failure::of(&it))?;
         Ok(Self { id: offer.session_id.take().unwrap_or_else(|| SessionId::new("")), offer })
     }
 
@@ -121,7 +121,7 @@ impl Session {
     }
 
     /// Sets the model and the effort, and gives a warning for each choice that the agent has no setting for.
-    pub async fn tune(&mut self, wire: &mut Wire, tuning: &Tuning) -> Result<Vec<Event>, Failure> {
+    pub async fn tune(&mut self, wire: &mut Wire, tuning: &ModelOptions) -> Result<Vec<Event>, Failure> {
         let mut warnings = Vec::new();
         for (name, wanted) in tuning.fields() {
             let Some(wanted) = wanted else { continue };
@@ -172,7 +172,7 @@ impl Session {
         let refused = |error| failure::of_setting(&error, what, wanted, &labels);
         if let Some(option) = self.option(of) {
             let request = SetSessionConfigOptionRequest::new(self.id.clone(), option.id.clone(), &*value);
-            let changed: Offer = call(wire, request).await?.map_err(refused)?;
+            let changed: ThreadOptions = call(wire, request).await?.map_err(refused)?;
             self.offer.settings.config_options = changed.settings.config_options;
         } else {
             let request = SetModel { session_id: self.id.clone(), model_id: value.clone() };

@@ -8,9 +8,11 @@ use std::{
 use agent_client_protocol::v1::schema::{EnvVariable, McpServer, McpServerStdio};
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
-    config::acp::{Agent, Setup},
-    driver,
-    environment::Vars,
+    model::{
+        config::acp::{Agent, Setup},
+        environment::Vars,
+    },
+    ports::driver,
 };
 use serde_json::json;
 use uuid::Uuid;
@@ -22,7 +24,7 @@ use crate::{
         warm::{Start, Wire, jobs_directory},
         worker_files::WorkerFiles,
     },
-    fence::Fence,
+    os_sandbox::OsSandbox,
     paths,
 };
 
@@ -33,7 +35,7 @@ pub struct Started {
     pub wire: Wire,
     pub files: WorkerFiles,
     pub mirrors: WorkerFiles,
-    pub fence: Fence,
+    pub os_sandbox: OsSandbox,
     pub policy: Policy,
     pub mode: Option<String>,
     pub servers: Vec<McpServer>,
@@ -50,7 +52,7 @@ pub struct CommandLine {
 pub fn spawn(start: &Start<'_>, agent: &Agent) -> Result<Started, Failure> {
     let Start { launch, turn, home, .. } = start;
     let is_full = launch.authority == Authority::Full;
-    let unfenced = agent.unfenced.as_ref().filter(|_| !is_full && !Fence::is_available());
+    let unfenced = agent.unfenced.as_ref().filter(|_| !is_full && !OsSandbox::is_available());
     let is_fenced = !is_full && unfenced.is_none();
     let level = if is_full { &agent.full } else { &agent.asking };
     // Flags go before a subcommand.
@@ -69,27 +71,27 @@ pub fn spawn(start: &Start<'_>, agent: &Agent) -> Result<Started, Failure> {
         }
         (server, _) => servers.extend(server.as_ref().map(stdio_server)),
     }
-    let (mut fence, mirrors) = (Fence::default(), WorkerFiles::for_mirrors(home, &launch.env));
+    let (mut os_sandbox, mirrors) = (OsSandbox::default(), WorkerFiles::for_mirrors(home, &launch.env));
     if is_fenced {
         let writable = mirror_homes(agent, &mirrors, &mut line.env).map_err(|error| {
             Failure::new(FailureKind::Error, format!("could not set up the agent's files: {error}"))
         })?;
-        fence = Fence::for_worker(launch, turn, &writable, home)?;
+        os_sandbox = OsSandbox::for_worker(launch, turn, &writable, home)?;
     }
 
     let no_shell = unfenced.map(|_| Policy::NO_SHELL.to_owned());
     let warnings = project.warning.into_iter().chain(no_shell).map(|text| Event::Warning { text });
-    let warnings = warnings.chain(fence.warnings()).collect();
+    let warnings = warnings.chain(os_sandbox.warnings()).collect();
 
     line.args.extend_from_slice(&launch.product.extra_args);
-    let process = Process::spawn_fenced(start.program, &line.args, &line.env, &turn.cwd, fence.clone())?;
+    let process = Process::spawn_fenced(start.program, &line.args, &line.env, &turn.cwd, os_sandbox.clone())?;
     start.link.emit(Event::Worker { pid: process.pid() });
     let (wire, policy) = (Wire::new(process), Policy::new(start, is_fenced, project.servers));
     Ok(Started {
         wire,
         files,
         mirrors,
-        fence,
+        os_sandbox,
         policy,
         mode: level.mode.clone(),
         servers,

@@ -1,12 +1,15 @@
 use std::fs;
 
 use agent_client_protocol::v1::schema::Error;
-use laneway_core::{Authority, config::Config, event::Report};
+use laneway_core::{
+    Authority,
+    model::{attempt::AttemptSummary, config::Config},
+};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::drivers::warm::replay::{Summing, capture, seeded, turn};
+use crate::drivers::warm::replay::{SummaryLink, capture, seeded, turn};
 
 const RECORDED: [&str; 6] = ["gemini", "qwen", "opencode", "copilot", "kimi", "goose"];
 
@@ -21,17 +24,18 @@ fn agent(config: Value, id: &str) -> Agent {
     }
 }
 
-/// An agent at `workspace`, on a system without a fence.
+/// An agent at `workspace`, on a system without a OS sandbox.
 fn acp(id: &str) -> Acp {
     let agent = agent(Value::Null, id);
-    let editable = crate::drivers::sandbox::Editable { roots: vec![PROJECT.into()], ..Default::default() };
+    let editable =
+        crate::drivers::vendor_sandbox::Editable { roots: vec![PROJECT.into()], ..Default::default() };
     let servers = vec!["laneway_job".into()];
     Acp {
         session: SessionId::new("thread"),
         model: None,
         takes_images: false,
         steering: Steering::Later,
-        fence: Default::default(),
+        os_sandbox: Default::default(),
         out: None,
         policy: Policy {
             hidden: Vec::new(),
@@ -40,7 +44,7 @@ fn acp(id: &str) -> Acp {
             editable,
             servers,
         },
-        tally: Tally::new(&agent, &turn()),
+        usage_counter: UsageCounter::new(&agent, &turn()),
         advice: "sign in".into(),
         instructions: None,
         warnings: Vec::new(),
@@ -53,26 +57,26 @@ fn acp(id: &str) -> Acp {
 struct Played {
     answer: String,
     failure: Option<FailureKind>,
-    report: Report,
+    report: AttemptSummary,
     sent: Vec<Value>,
     is_over: bool,
 }
 
 /// Plays one turn. A string among `lines` is a steer.
 fn play(acp: &mut Acp, lines: &[Value]) -> Played {
-    let (link, turn) = (Summing::default(), Turn { cwd: PROJECT.into(), ..turn() });
-    let mut talk = link.talk();
-    let mut dialogue = acp.begin(&turn, &mut talk).unwrap();
+    let (link, turn) = (SummaryLink::default(), Turn { cwd: PROJECT.into(), ..turn() });
+    let mut turn_io = link.turn_io();
+    let mut turn_protocol = acp.begin(&turn, &mut turn_io).unwrap();
     for line in lines {
         match line.as_str() {
-            Some(steer) => dialogue.steer(steer.into(), &mut talk),
-            None => dialogue.hear(&line.to_string(), &mut talk),
+            Some(steer) => turn_protocol.steer(steer.into(), &mut turn_io),
+            None => turn_protocol.hear(&line.to_string(), &mut turn_io),
         }
     }
-    let is_over = dialogue.is_over();
-    let (answer, failure) = dialogue.finish(&mut talk);
-    let failure = talk.abandoned().or(failure.as_ref()).map(|failure| failure.kind);
-    Played { answer, failure, report: link.0.lock().clone(), sent: talk.sent().to_vec(), is_over }
+    let is_over = turn_protocol.is_over();
+    let (answer, failure) = turn_protocol.finish(&mut turn_io);
+    let failure = turn_io.abandoned().or(failure.as_ref()).map(|failure| failure.kind);
+    Played { answer, failure, report: link.0.lock().clone(), sent: turn_io.sent().to_vec(), is_over }
 }
 
 /// A plain turn, an edit inside, an edit outside, a command, a recall, and a refused key.
@@ -120,7 +124,7 @@ fn every_agent_gives_the_same_answers_and_counts_each_turn_alone() {
 }
 
 #[test]
-fn without_a_fence_commands_and_outside_edits_are_refused() {
+fn without_a_os_sandbox_commands_and_outside_edits_are_refused() {
     // goose was recorded in the mode in which it does not ask.
     for id in &RECORDED[..5] {
         let [_, _, edit, command, ..] = recording(id);
@@ -136,7 +140,7 @@ fn without_a_fence_commands_and_outside_edits_are_refused() {
 fn each_request_is_answered_from_the_authority() {
     let edit = |path: &str| json!({ "kind": "edit", "locations": [{ "path": path }] });
     let named = |name: &str| json!({ "title": name, "kind": "other" });
-    // The least that each needs, with a fence and without.
+    // The least that each needs, with a OS sandbox and without.
     let cases = [
         (json!({ "kind": "read" }), [Authority::ReadOnly; 2]),
         (named("mcp__laneway_job__supa_report"), [Authority::ReadOnly; 2]),
@@ -271,25 +275,25 @@ proptest! {
     #[test]
     fn no_steer_is_lost_or_doubled(moves in prop::collection::vec(0..5u8, 0..24), announced: bool) {
         let steering = if announced { Steering::Announced } else { Steering::Later };
-        let (mut acp, link, turn) = (Acp { steering, ..acp("kimi") }, Summing::default(), turn());
-        let mut talk = link.talk();
-        let mut dialogue = acp.begin(&turn, &mut talk).unwrap();
+        let (mut acp, link, turn) = (Acp { steering, ..acp("kimi") }, SummaryLink::default(), turn());
+        let mut turn_io = link.turn_io();
+        let mut turn_protocol = acp.begin(&turn, &mut turn_io).unwrap();
         let (mut steers, mut heard, mut answered) = (0, String::new(), Vec::new());
         for step in moves.into_iter().chain([1, 2].repeat(30)) {
             let open = |method: &str| {
-                talk.sent().iter().find(|it| it["method"] == method && !answered.contains(&it["id"])).cloned()
+                turn_io.sent().iter().find(|it| it["method"] == method && !answered.contains(&it["id"])).cloned()
             };
             let (request, result) = match step {
                 0 => {
                     steers += 1;
-                    dialogue.steer(format!("<{steers}>"), &mut talk);
+                    turn_protocol.steer(format!("<{steers}>"), &mut turn_io);
                     continue;
                 }
                 1 => (open("session/prompt"), json!({ "stopReason": "end_turn" })),
                 2 => (open("_session/steering"), json!({ "outcome": "promptRequired" })),
                 3 => (open("_session/steering"), json!({ "outcome": "injected" })),
                 _ => {
-                    dialogue.hear(&json!({ "id": "fetch", "method": steering::FETCH }).to_string(), &mut talk);
+                    turn_protocol.hear(&json!({ "id": "fetch", "method": steering::FETCH }).to_string(), &mut turn_io);
                     continue;
                 }
             };
@@ -298,10 +302,10 @@ proptest! {
                 heard += &request["params"]["prompt"].to_string();
             }
             answered.push(request["id"].clone());
-            dialogue.hear(&json!({ "id": request["id"], "result": result }).to_string(), &mut talk);
+            turn_protocol.hear(&json!({ "id": request["id"], "result": result }).to_string(), &mut turn_io);
         }
-        heard.extend(talk.sent().iter().map(|it| it["result"].to_string()));
-        prop_assert!(dialogue.is_over());
+        heard.extend(turn_io.sent().iter().map(|it| it["result"].to_string()));
+        prop_assert!(turn_protocol.is_over());
         for steer in 1..=steers {
             prop_assert_eq!(heard.matches(&format!("<{steer}>")).count(), 1);
         }

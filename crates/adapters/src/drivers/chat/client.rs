@@ -4,10 +4,12 @@ use std::{error::Error, fs, path::Path, time::Duration};
 
 use laneway_core::{
     Failure, FailureKind, Timestamp,
-    config::api::{Endpoint, Key},
-    driver::Link,
-    environment::Vars,
-    limits,
+    base::limits,
+    model::{
+        config::api::{Endpoint, Key},
+        environment::Vars,
+    },
+    ports::driver::Link,
 };
 use reqwest::{NoProxy, Proxy, RequestBuilder, Response, Url, header, redirect};
 use serde_json::Value;

@@ -1,6 +1,6 @@
 //! What a server's refusal means. Servers agree on statuses, less on codes, and not at all on words.
 
-use laneway_core::{Failure, FailureKind, Timestamp, text};
+use laneway_core::{Failure, FailureKind, Timestamp, base::text};
 use reqwest::Url;
 use serde_json::Value;
 

@@ -11,10 +11,13 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use laneway_core::{
     Event, Failure, FailureKind,
-    config::api::Endpoint,
-    driver::{Abilities, Exchange, Launch, Link, Outcome, Turn, Worker},
-    environment::Vars,
-    view::{Checkup, Model},
+    model::{
+        config::api::Endpoint,
+        environment::Vars,
+        turn::{Exchange, Outcome, Turn},
+    },
+    ports::driver::{Abilities, Launch, Link, Worker},
+    view::{Model, ProductStatus},
 };
 use serde_json::{Value, json};
 
@@ -45,10 +48,11 @@ impl ChatWorker {
     }
 
     /// Asks with as much of the thread as the model takes. Only the server knows how much that is.
-    async fn converse(&mut self, turn: &Turn, link: &dyn Link, reply: &mut Reply) -> Result<(), Failure> {
+    async fn run_turn(&mut self, turn: &Turn, link: &dyn Link, reply: &mut Reply) -> Result<(), Failure> {
         let client = self.client()?;
         let model = self.model(turn)?.clone();
-        let images = turn.images.iter().map(|path| Image::read(path)).collect::<Result<Vec<_>, _>>()?;
+        let images =
+            turn.options.images.iter().map(|path| Image::read(path)).collect::<Result<Vec<_>, _>>()?;
         let mut room = self.room.as_ref().filter(|(known, _)| *known == model).map(|(_, room)| *room);
         loop {
             let budget = room.map_or(usize::MAX, |room| room.saturating_sub(turn.prompt.len()));
@@ -135,7 +139,7 @@ impl Worker for ChatWorker {
         let ended = tokio::select! {
             biased;
             _ = link.control() => Err(Failure::new(FailureKind::Interrupted, "the request was abandoned")),
-            ended = self.converse(turn, link, &mut reply) => ended,
+            ended = self.run_turn(turn, link, &mut reply) => ended,
         };
         reply.finish(ended.err(), link)
     }
@@ -151,13 +155,13 @@ pub(super) async fn examine(
     endpoint: &Endpoint,
     env: &Vars,
     home: &Path,
-    checkup: &mut Checkup,
+    product_status: &mut ProductStatus,
 ) -> Result<(), Failure> {
-    checkup.path = Some(endpoint.base_url.clone().into());
-    checkup.confined = true;
+    product_status.path = Some(endpoint.base_url.clone().into());
+    product_status.confined = true;
     match models(endpoint, env, home).await {
         Err(failure) if failure.kind == FailureKind::NeedsLogin => {
-            checkup.signed_in = Some(false);
+            product_status.signed_in = Some(false);
             Err(failure)
         }
         Err(failure) if failure.kind == FailureKind::Server => Err(failure),

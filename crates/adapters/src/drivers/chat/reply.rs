@@ -2,9 +2,9 @@
 
 use laneway_core::{
     Event, Failure, FailureKind,
-    driver::{Link, Outcome},
-    event::Usage,
-    text,
+    base::text,
+    model::{event::Usage, turn::Outcome},
+    ports::driver::Link,
 };
 use serde_json::Value;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use laneway_core::{
     Timestamp,
-    quota::{Charge, Credits, Reading, Window},
+    model::quota::{Charge, Credits, QuotaReading, Window},
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -49,7 +49,7 @@ impl RateLimitEvent {
     }
 
     /// What it says, after a request to `model`.
-    pub fn reading(&self, model: &str) -> Reading {
+    pub fn reading(&self, model: &str) -> QuotaReading {
         let info = &self.rate_limit_info;
         let used = |name: &str, share: f64, reset: Option<u64>| Window {
             used_percent: (share * 1e4).round() / 1e2,
@@ -64,7 +64,7 @@ impl RateLimitEvent {
         };
         let at = self.written_at.as_deref().and_then(parse_time).unwrap_or_else(crate::now);
         let windows = shares.filter_map(window).collect();
-        let mut reading = Reading { windows, ..Reading::empty(at) }.for_models([model]);
+        let mut reading = QuotaReading { windows, ..QuotaReading::empty(at) }.for_models([model]);
         if info.is_using_overage && reading.spent_until(at).is_none() {
             reading.windows.push(used(&info.rate_limit_type, 1.0, info.resets_at));
         }
@@ -86,7 +86,7 @@ impl RateLimitEvent {
 }
 
 /// The reading in a reply to `get_usage`. Only a login that Claude Code made itself gets one.
-pub fn usage_reading(reply: &Value, at: Timestamp) -> Option<Reading> {
+pub fn usage_reading(reply: &Value, at: Timestamp) -> Option<QuotaReading> {
     let limits = &reply["rate_limits"];
     let window = |window: Option<Window>, row: &Value, percent: &str| {
         let resets_at = row["resets_at"].as_str().and_then(parse_time);
@@ -102,11 +102,15 @@ pub fn usage_reading(reply: &Value, at: Timestamp) -> Option<Reading> {
     let scoped =
         scoped.filter_map(|row| window(of_model(&row["scope"]["model"]["display_name"]), row, "percent"));
 
-    let mut reading = Reading::empty(at);
+    let mut reading = QuotaReading::empty(at);
     let credits = limits["extra_usage"]["is_enabled"].as_bool();
     let credits = credits.map_or(Credits::UNKNOWN, |available| Credits { available, ..Credits::default() });
     reading.merge(
-        Reading { windows: named.chain(listed).chain(scoped).collect(), credits, ..Reading::empty(at) },
+        QuotaReading {
+            windows: named.chain(listed).chain(scoped).collect(),
+            credits,
+            ..QuotaReading::empty(at)
+        },
         at,
     );
     Some(reading)
@@ -142,13 +146,13 @@ mod tests {
 
     const AT: Timestamp = Timestamp(1_000_000);
 
-    fn after(info: Value, model: &str) -> Reading {
+    fn after(info: Value, model: &str) -> QuotaReading {
         let event = json!({ "rate_limit_info": info, "written_at": AT.precisely() });
         serde_json::from_value::<RateLimitEvent>(event).unwrap().reading(model)
     }
 
-    fn pays_for(reading: &Reading, model: &str) -> bool {
-        Reading { models: vec![model.into()], ..reading.clone() }.is_on_credits(AT)
+    fn pays_for(reading: &QuotaReading, model: &str) -> bool {
+        QuotaReading { models: vec![model.into()], ..reading.clone() }.is_on_credits(AT)
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use laneway_core::{Failure, FailureKind, Timestamp, event::Usage};
+use laneway_core::{Failure, FailureKind, Timestamp, model::event::Usage};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
@@ -77,7 +77,7 @@ impl PromptOutcome {
 
 /// An `assistant` or `user` line.
 #[derive(Deserialize)]
-pub struct Speech<'a> {
+pub struct ChatMessage<'a> {
     #[serde(borrow)]
     pub message: Message<'a>,
     /// Set when a subagent speaks.

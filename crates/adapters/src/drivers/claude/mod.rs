@@ -1,6 +1,5 @@
 //! The driver for Claude Code, kept warm through its stream-json protocol.
 
-mod dialogue;
 mod limits;
 mod message;
 mod plan;
@@ -11,27 +10,27 @@ mod tasks;
 #[cfg(test)]
 mod tests;
 mod transcript;
+mod turn_protocol;
 
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use laneway_core::{
-    Authority, Event, Failure, FailureKind, callback,
-    config::Product,
-    driver::{Link, McpServer, Turn},
-    environment::Vars,
-    time::millis,
-    view::{Checkup, Model},
+    Authority, Event, Failure, FailureKind,
+    base::time::millis,
+    model::{callback, config::Product, environment::Vars, turn::Turn},
+    ports::driver::{Link, McpServer},
+    view::{Model, ProductStatus},
 };
 use serde_json::{Value, json};
 
 pub use self::project::SETTINGS as PROJECT_SETTINGS;
 use self::{
-    dialogue::ClaudeDialogue,
     message::{Head, TurnResult},
-    plan::Plan,
+    plan::QuotaReader,
     policy::{Policy, Shell},
     transcript::Transcript,
+    turn_protocol::ClaudeTurn,
 };
 use super::{
     gateway,
@@ -39,7 +38,7 @@ use super::{
     probe::Probe,
     process::Process,
     settings::fill,
-    warm::{Action, Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
+    warm::{Action, Start, TurnIo, TurnProtocol, WarmProtocol, Wire, sign_in_advice},
     worker_files::WorkerFiles,
 };
 use crate::{paths, toolchains};
@@ -67,7 +66,7 @@ const DEFAULT_ENV: [(&str, &str); 3] = [
 
 pub struct Claude {
     policy: Policy,
-    plan: Plan,
+    plan: QuotaReader,
     advice: String,
     /// Said again on every turn, since each may be another job's.
     warnings: Vec<String>,
@@ -76,13 +75,13 @@ pub struct Claude {
 }
 
 /// Why a process never got ready.
-enum Unready {
+enum StartFailure {
     NoSandbox(String),
     Failed(Failure),
 }
 
 #[async_trait]
-impl Dialect for Claude {
+impl WarmProtocol for Claude {
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
         let Start { launch, turn, .. } = start;
         let thread = turn.thread.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
@@ -95,7 +94,7 @@ impl Dialect for Claude {
         let project = project::additions(start, &files)?;
         let mut wire = spawn(start, &policy, &thread, &project, &files).await?;
         let mut ready = request(&mut wire, json!({ "subtype": "initialize" })).await;
-        if let Err(Unready::NoSandbox(reason)) = ready {
+        if let Err(StartFailure::NoSandbox(reason)) = ready {
             policy.shell = Shell::Denied(reason);
             wire = spawn(start, &policy, &thread, &project, &files).await?;
             ready = request(&mut wire, json!({ "subtype": "initialize" })).await;
@@ -113,7 +112,7 @@ impl Dialect for Claude {
             settings = request(&mut wire, json!({ "subtype": "get_settings" })).await?;
         }
         let model = settings["applied"]["model"].as_str().or(turn.tuning.model.as_deref());
-        let plan = Plan::new(&greeting, model.unwrap_or("default"), wants_fast(turn));
+        let plan = QuotaReader::new(&greeting, model.unwrap_or("default"), wants_fast(turn));
         let no_callbacks = match &launch.callbacks {
             Some(server) => connect(&mut wire, server).await?,
             None => None,
@@ -137,12 +136,16 @@ impl Dialect for Claude {
         Some(self.plan.model.clone())
     }
 
-    fn begin<'a>(&'a mut self, turn: &'a Turn, talk: &mut Talk<'_>) -> Result<impl Dialogue + 'a, Failure> {
-        self.warnings.iter().for_each(|warning| talk.warn(warning));
-        let images = turn.images.iter().map(|path| image_block(path)).collect::<Result<_, _>>()?;
-        let mut dialogue = ClaudeDialogue::new(self, turn);
-        dialogue.say(&turn.prompt, images, talk);
-        Ok(dialogue)
+    fn begin<'a>(
+        &'a mut self,
+        turn: &'a Turn,
+        turn_io: &mut TurnIo<'_>,
+    ) -> Result<impl TurnProtocol + 'a, Failure> {
+        self.warnings.iter().for_each(|warning| turn_io.warn(warning));
+        let images = turn.options.images.iter().map(|path| image_block(path)).collect::<Result<_, _>>()?;
+        let mut turn_protocol = ClaudeTurn::new(self, turn);
+        turn_protocol.say(&turn.prompt, images, turn_io);
+        Ok(turn_protocol)
     }
 
     fn end_turn(&mut self) {
@@ -211,7 +214,7 @@ async fn spawn(
 
 /// Gives it a server, by a request so that the token is neither in its arguments nor in its commands' environment.
 /// Says why that failed, if it did.
-async fn connect(wire: &mut Wire, server: &McpServer) -> Result<Option<String>, Unready> {
+async fn connect(wire: &mut Wire, server: &McpServer) -> Result<Option<String>, StartFailure> {
     let McpServer { name, command, args, env } = server;
     let (command, timeout) = (command.to_string_lossy(), millis(callback::CALL_TIMEOUT));
     let config =
@@ -221,7 +224,7 @@ async fn connect(wire: &mut Wire, server: &McpServer) -> Result<Option<String>, 
 }
 
 /// Makes a control request before the first turn. A refusal reads as null.
-async fn request(wire: &mut Wire, request: Value) -> Result<Value, Unready> {
+async fn request(wire: &mut Wire, request: Value) -> Result<Value, StartFailure> {
     wire.send(&message::control_request(request));
     let reply = wire.expect(|line| match &*serde_json::from_str::<Head<'_>>(line).ok()?.kind {
         "control_response" => {
@@ -231,21 +234,21 @@ async fn request(wire: &mut Wire, request: Value) -> Result<Value, Unready> {
             let result: TurnResult = serde_json::from_str(line).ok()?;
             let failure = result.failure(&Default::default())?;
             Some(Err(if result.lacks_sandbox() {
-                Unready::NoSandbox(failure.message)
+                StartFailure::NoSandbox(failure.message)
             } else {
-                Unready::Failed(failure)
+                StartFailure::Failed(failure)
             }))
         }
         _ => None,
     });
-    reply.await.map_err(Unready::Failed)?
+    reply.await.map_err(StartFailure::Failed)?
 }
 
-impl From<Unready> for Failure {
-    fn from(unready: Unready) -> Self {
+impl From<StartFailure> for Failure {
+    fn from(unready: StartFailure) -> Self {
         match unready {
-            Unready::NoSandbox(reason) => Self::new(FailureKind::Config, reason),
-            Unready::Failed(failure) => failure,
+            StartFailure::NoSandbox(reason) => Self::new(FailureKind::Config, reason),
+            StartFailure::Failed(failure) => failure,
         }
     }
 }
@@ -292,19 +295,22 @@ fn image_block(path: &Path) -> Result<Value, Failure> {
 }
 
 /// Fills in the version, the login and the sandbox.
-pub async fn examine(probe: &Probe<'_>, checkup: &mut Checkup) -> Result<(), Failure> {
-    checkup.version = Some(probe.version().await?);
+pub async fn examine(probe: &Probe<'_>, product_status: &mut ProductStatus) -> Result<(), Failure> {
+    product_status.version = Some(probe.version().await?);
     let (status, _) = probe.run(&["auth", "status"]).await?;
-    checkup.signed_in = serde_json::from_str::<Value>(&status).ok().and_then(|it| it["loggedIn"].as_bool());
-    if checkup.signed_in == Some(false) {
-        checkup.problems.push(format!("Claude Code is not signed in; {}", advice(probe.product)));
+    product_status.signed_in =
+        serde_json::from_str::<Value>(&status).ok().and_then(|it| it["loggedIn"].as_bool());
+    if product_status.signed_in == Some(false) {
+        product_status.problems.push(format!("Claude Code is not signed in; {}", advice(probe.product)));
     }
     let settings = json!({ "sandbox": policy::sandbox(&[]) });
     let mut wire = spawn_idle(probe, settings)?;
     match probe.in_time(async { Ok(request(&mut wire, json!({ "subtype": "initialize" })).await) }).await? {
-        Ok(_) => checkup.confined = true,
-        Err(Unready::NoSandbox(reason)) => checkup.problems.extend(Shell::Denied(reason).warning()),
-        Err(Unready::Failed(failure)) => return Err(failure),
+        Ok(_) => product_status.confined = true,
+        Err(StartFailure::NoSandbox(reason)) => {
+            product_status.problems.extend(Shell::Denied(reason).warning())
+        }
+        Err(StartFailure::Failed(failure)) => return Err(failure),
     }
     Ok(())
 }

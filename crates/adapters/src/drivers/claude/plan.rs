@@ -7,8 +7,8 @@ use std::{
 
 use laneway_core::{
     Event,
-    driver::Link,
-    quota::{Charge, Reading},
+    model::quota::{Charge, QuotaReading},
+    ports::driver::Link,
 };
 use serde_json::{Value, json};
 
@@ -16,26 +16,26 @@ use super::{
     limits::{RateLimitEvent, usage_reading},
     message::Head,
 };
-use crate::drivers::warm::{PLAN_PATIENCE, PlanAge, Wire};
+use crate::drivers::warm::{PLAN_PATIENCE, QuotaAge, Wire};
 
 const REQUEST_ID: &str = "plan";
 /// How the list of models marks those that the plan does not pay for.
 const CREDIT_MARKS: [&str; 2] = ["draws from usage credits", "requires usage credits"];
 
 #[derive(Default)]
-pub struct Plan {
+pub struct QuotaReader {
     /// The process's model. Fast mode is billed apart, so it is part of the name.
     pub model: String,
     /// Whether credits pay for every request to it.
     is_charged: bool,
-    age: PlanAge,
+    age: QuotaAge,
     /// The model that each short name stands for.
     aliases: BTreeMap<String, String>,
     /// Whether any request has had its event.
     has_heard: AtomicBool,
 }
 
-impl Plan {
+impl QuotaReader {
     /// From the reply to `initialize`, and the `model` that is in force.
     pub fn new(greeting: &Value, model: &str, wants_fast: bool) -> Self {
         let account = &greeting["account"];
@@ -68,7 +68,7 @@ impl Plan {
     pub async fn read(&mut self, wire: &mut Wire, link: &dyn Link) {
         if self.is_charged {
             let charges = vec![Charge { model: self.model.clone(), on_credits: true, read_at: None }];
-            self.report(Reading { charges, ..Reading::empty(crate::now()) }, link);
+            self.report(QuotaReading { charges, ..QuotaReading::empty(crate::now()) }, link);
         }
         if !self.age.is_stale() {
             return;
@@ -111,7 +111,7 @@ impl Plan {
         self.report(reading, link);
     }
 
-    fn report(&self, reading: Reading, link: &dyn Link) {
+    fn report(&self, reading: QuotaReading, link: &dyn Link) {
         link.emit(Event::Quota { reading: reading.for_models([&self.model]) });
     }
 }
@@ -124,7 +124,7 @@ mod tests {
     fn only_a_plan_has_models_and_speeds_that_are_billed_apart() {
         let models = json!([{ "resolvedModel": "big", "description": "Big · Draws from usage credits" }]);
         let is_charged = |account: &Value, model, is_fast| {
-            Plan::new(&json!({ "account": account, "models": models }), model, is_fast).is_charged
+            QuotaReader::new(&json!({ "account": account, "models": models }), model, is_fast).is_charged
         };
         let all = |account| {
             [("big", false), ("small", true), ("small", false)].map(|(m, fast)| is_charged(&account, m, fast))

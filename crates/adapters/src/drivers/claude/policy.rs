@@ -6,13 +6,15 @@
 use std::path::{Path, PathBuf};
 
 use laneway_core::{
-    Authority, Event, check::obstacle::could_not_open, driver::Turn, guards::Guards, network::Host, text,
+    Authority, Event,
+    base::text,
+    model::{check::obstacle::could_not_open, guards::Guards, network::Host, turn::Turn},
 };
 use serde_json::{Value, json};
 
 use crate::{
     drivers::{
-        sandbox::{self, Editable},
+        vendor_sandbox::{self, Editable},
         warm::Start,
     },
     guards::credentials,
@@ -48,7 +50,7 @@ pub enum Shell {
 impl Policy {
     pub fn new(start: &Start<'_>) -> Self {
         let Start { launch, turn, .. } = start;
-        let mut guarded = sandbox::exposed_home(start.home, turn, launch);
+        let mut guarded = vendor_sandbox::exposed_home(start.home, turn, launch);
         if launch.authority == Authority::ReadOnly {
             guarded.push(turn.cwd.clone());
         }
@@ -110,7 +112,7 @@ impl Policy {
         let allow: Vec<_> = fetchable.map(|host| format!("WebFetch(domain:{host})")).collect();
         let ask: Vec<_> = ask.iter().chain(&EDITORS).collect();
         let deny: Vec<_> = self.guards.hidden.iter().map(|path| read_rule(path)).collect();
-        let directories = texts(self.editable.lasting_out.as_slice());
+        let directories = texts(self.editable.stable_out_dir.as_slice());
         json!({
             "sandbox": sandbox,
             "permissions": { "allow": allow, "ask": ask, "deny": deny, "additionalDirectories": directories },
@@ -127,7 +129,7 @@ impl Policy {
                 && credentials::named_in(line, &self.guards.hidden, &turn.cwd, &Default::default()).is_some()
         };
         let denied = |line| Event::Denied { tool: "shell".into(), target: text::one_line(line, 300) };
-        sandbox::blocked_write(output).or_else(|| output.lines().find(names_hidden).map(denied))
+        vendor_sandbox::blocked_write(output).or_else(|| output.lines().find(names_hidden).map(denied))
     }
 
     /// The answer to a permission request. `path` is the file that the tool names.

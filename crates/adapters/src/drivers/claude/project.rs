@@ -9,12 +9,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{Event, Failure, environment::Vars, project::Trust, text};
+use laneway_core::{
+    Event, Failure,
+    base::text,
+    model::{environment::Vars, project::Trust},
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    drivers::{sandbox::main_checkout, settings, trust, warm::Start, worker_files::WorkerFiles},
+    drivers::{settings, trust, vendor_sandbox::main_checkout, warm::Start, worker_files::WorkerFiles},
     toolchains::read_text,
 };
 
@@ -173,7 +177,7 @@ fn anchored(mut restrictions: Value, directory: &Path) -> Value {
     restrictions
 }
 
-/// Whether the user has said yes in Claude Code's own dialogue, for the job's directory or its checkout.
+/// Whether the user has said yes in Claude Code's own turn protocol, for the job's directory or its checkout.
 fn is_trusted_by_claude(Trust { project, directory, .. }: &Trust, env: &Vars) -> bool {
     #[derive(Default, Deserialize)]
     #[serde(default)]

@@ -2,7 +2,7 @@
 
 use std::{fmt::Write, path::PathBuf};
 
-use laneway_core::{Failure, text};
+use laneway_core::{Failure, base::text};
 
 use crate::{
     drivers::{placeholders, shell_start, warm::Start, worker_files::WorkerFiles},

@@ -1,11 +1,11 @@
-use laneway_core::{Authority, Timestamp, event::Report};
+use laneway_core::{Authority, Timestamp, model::attempt::AttemptSummary};
 use proptest::{collection::vec, prelude::*, sample::select};
 
 use super::*;
-use crate::drivers::warm::replay::{Summing, capture, seeded, turn};
+use crate::drivers::warm::replay::{SummaryLink, capture, seeded, turn};
 
 /// The answer and the failure, if the lines end the turn, and the sum of the events.
-fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, Report) {
+fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, AttemptSummary) {
     let policy = Policy {
         authority: Authority::Full,
         shell: Shell::Free,
@@ -23,11 +23,11 @@ fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, Report) {
         _files: Default::default(),
         transcript: Default::default(),
     };
-    let (link, turn) = (Summing::default(), turn());
-    let mut talk = link.talk();
-    let mut dialogue = claude.begin(&turn, &mut talk).unwrap();
-    lines.iter().for_each(|line| dialogue.hear(line, &mut talk));
-    (dialogue.is_over().then(|| dialogue.finish(&mut talk)), link.0.lock().clone())
+    let (link, turn) = (SummaryLink::default(), turn());
+    let mut turn_io = link.turn_io();
+    let mut turn_protocol = claude.begin(&turn, &mut turn_io).unwrap();
+    lines.iter().for_each(|line| turn_protocol.hear(line, &mut turn_io));
+    (turn_protocol.is_over().then(|| turn_protocol.finish(&mut turn_io)), link.0.lock().clone())
 }
 
 fn recorded(name: &str) -> Vec<String> {
@@ -120,11 +120,11 @@ proptest! {
         noise in vec((select(recorded("fail-quota")), any::<prop::sample::Index>(), ".{0,20}"), 0..8),
     ) {
         let broken = noise.iter().map(|(line, at, junk)| {
-            format!("{}\u{0}{junk}", laneway_core::text::head(line, at.index(line.len())))
+            format!("{}\u{0}{junk}", laneway_core::base::text::head(line, at.index(line.len())))
         });
         let lines: Vec<_> = broken.chain(recorded("resume")).collect();
         let (end, report) = play(&lines);
         prop_assert_eq!(report.warnings.is_empty(), noise.is_empty());
-        prop_assert_eq!((end, Report { warnings: Vec::new(), ..report }), play(&recorded("resume")));
+        prop_assert_eq!((end, AttemptSummary { warnings: Vec::new(), ..report }), play(&recorded("resume")));
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use laneway_core::{
     Timestamp,
-    quota::{Credits, Reading, Window},
+    model::quota::{Credits, QuotaReading, Window},
 };
 use serde::Deserialize;
 
@@ -25,7 +25,7 @@ pub struct Limits {
     limit_name: Option<String>,
     primary: Option<Share>,
     secondary: Option<Share>,
-    credits: Option<Purse>,
+    credits: Option<CreditBalance>,
 }
 
 #[derive(Deserialize)]
@@ -40,7 +40,7 @@ struct Share {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Purse {
+struct CreditBalance {
     #[serde(alias = "hasCredits")]
     has_credits: bool,
     unlimited: bool,
@@ -48,7 +48,7 @@ struct Purse {
 }
 
 impl AllLimits {
-    pub fn reading(self, at: Timestamp) -> Option<Reading> {
+    pub fn reading(self, at: Timestamp) -> Option<QuotaReading> {
         let all = self.rate_limits_by_limit_id.into_iter().flat_map(BTreeMap::into_values);
         all.chain([self.rate_limits]).filter_map(|limits| limits.reading(at)).reduce(|mut all, one| {
             all.merge(one, at);
@@ -59,7 +59,7 @@ impl AllLimits {
 
 impl Limits {
     /// `None` if it says nothing.
-    pub fn reading(self, at: Timestamp) -> Option<Reading> {
+    pub fn reading(self, at: Timestamp) -> Option<QuotaReading> {
         // A model's allowance is named after that model.
         let name = self.limit_name.as_ref().or(self.limit_id.as_ref());
         let model = name.filter(|_| !self.is_plans()).map(|name| name.to_lowercase());
@@ -82,7 +82,8 @@ impl Limits {
             balance: purse.balance.and_then(|it| it.parse().ok()).filter(|it: &f64| it.is_finite()),
             read_at: None,
         });
-        Some(Reading { windows, credits, ..Reading::empty(at) }).filter(|it| *it != Reading::empty(at))
+        Some(QuotaReading { windows, credits, ..QuotaReading::empty(at) })
+            .filter(|it| *it != QuotaReading::empty(at))
     }
 
     /// Whether it says all that the gate needs. Over HTTP, Codex passes on only the last allowance of a response.

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, path::Path};
 
-use laneway_core::{Event, Timestamp, event::Usage, text};
+use laneway_core::{Event, Timestamp, base::text, model::event::Usage};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, value::RawValue};
 

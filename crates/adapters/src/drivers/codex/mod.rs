@@ -1,20 +1,20 @@
 //! The driver for Codex, kept warm through its app-server protocol.
 
 mod activity;
-mod dialogue;
 mod failure;
 mod limits;
 mod message;
-mod news;
-mod person;
 mod plan;
 mod policy;
 mod project;
 mod requests;
 mod retries;
 mod rollout;
+mod terminal;
 #[cfg(test)]
 mod tests;
+mod turn_protocol;
+mod unreported;
 
 use std::{
     collections::BTreeMap,
@@ -23,22 +23,21 @@ use std::{
 
 use async_trait::async_trait;
 use laneway_core::{
-    Authority, Event, Failure, FailureKind, callback,
-    config::Product,
-    driver::{Link, McpServer, Turn},
-    environment::Vars,
-    view::{Checkup, Model},
+    Authority, Event, Failure, FailureKind,
+    model::{callback, config::Product, environment::Vars, turn::Turn},
+    ports::driver::{Link, McpServer},
+    view::{Model, ProductStatus},
 };
 use serde_json::{Value, json};
 
-use self::{dialogue::CodexDialogue, message::Envelope, plan::Plan, project::neutral_directory};
-pub use self::{person::usual_settings, project::SETTINGS as PROJECT_SETTINGS, rollout::Rollouts};
+use self::{message::Envelope, plan::QuotaReader, project::neutral_directory, turn_protocol::CodexTurn};
+pub use self::{project::SETTINGS as PROJECT_SETTINGS, rollout::Rollouts, terminal::usual_settings};
 use super::{
     gateway,
     probe::Probe,
     process::Process,
-    sandbox::Editable,
-    warm::{Action, Dialect, Dialogue, Start, Talk, Wire, sign_in_advice},
+    vendor_sandbox::Editable,
+    warm::{Action, Start, TurnIo, TurnProtocol, WarmProtocol, Wire, sign_in_advice},
     worker_files::WorkerFiles,
 };
 
@@ -48,7 +47,7 @@ pub const LOGIN_FILE: &str = "auth.json";
 pub struct Codex {
     thread: String,
     model: Option<String>,
-    plan: Plan,
+    plan: QuotaReader,
     authority: Authority,
     editable: Editable,
     advice: String,
@@ -62,7 +61,7 @@ pub struct Codex {
 }
 
 #[async_trait]
-impl Dialect for Codex {
+impl WarmProtocol for Codex {
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
         let Start { launch, turn, link, .. } = start;
         // Codex asks that address for the list of models as soon as it starts.
@@ -102,7 +101,7 @@ impl Dialect for Codex {
         let codex = Self {
             thread: thread.clone(),
             model: opened["model"].as_str().map(str::to_owned),
-            plan: Plan::new(opened["model"].as_str()),
+            plan: QuotaReader::new(opened["model"].as_str()),
             authority: launch.authority,
             editable: Editable::new(start, []),
             advice: advice(&launch.product),
@@ -122,12 +121,16 @@ impl Dialect for Codex {
         self.model.clone()
     }
 
-    fn begin<'a>(&'a mut self, turn: &'a Turn, talk: &mut Talk<'_>) -> Result<impl Dialogue + 'a, Failure> {
+    fn begin<'a>(
+        &'a mut self,
+        turn: &'a Turn,
+        turn_io: &mut TurnIo<'_>,
+    ) -> Result<impl TurnProtocol + 'a, Failure> {
         // Codex itself would accept a directory that does not exist.
         if !turn.cwd.is_dir() {
             return Err(super::process::directory_gone(&turn.cwd));
         }
-        Ok(CodexDialogue::begin(self, turn, talk))
+        Ok(CodexTurn::begin(self, turn, turn_io))
     }
 
     fn end_turn(&mut self) {
@@ -139,7 +142,7 @@ impl Dialect for Codex {
     }
 
     async fn leave(&mut self, wire: &mut Wire) {
-        person::drop_profile(self, wire).await;
+        terminal::drop_profile(self, wire).await;
     }
 }
 
@@ -153,7 +156,7 @@ fn thread_settings(start: &Start<'_>) -> Value {
     let Start { launch, turn, .. } = start;
     let mut params = json!({
         "model": turn.tuning.model,
-        "runtimeWorkspaceRoots": roots(turn, start.lasting_out),
+        "runtimeWorkspaceRoots": roots(turn, start.stable_out_dir),
         // Under `never` a refusal leaves no trace in the stream. Like this it is put to us, and reported.
         "approvalPolicy": if launch.authority == Authority::Full { "never" } else { "on-request" },
         "approvalsReviewer": "user",
@@ -184,8 +187,8 @@ fn thread_settings(start: &Start<'_>) -> Value {
 }
 
 /// The directories that `workspace` may write to.
-fn roots(turn: &Turn, lasting_out: Option<&Path>) -> Value {
-    json!([turn.cwd.to_string_lossy(), lasting_out.unwrap_or(&turn.out_dir).to_string_lossy()])
+fn roots(turn: &Turn, stable_out_dir: Option<&Path>) -> Value {
+    json!([turn.cwd.to_string_lossy(), stable_out_dir.unwrap_or(&turn.out_dir).to_string_lossy()])
 }
 
 fn spawn(
@@ -242,8 +245,12 @@ fn advice(product: &Product) -> String {
 }
 
 /// Fills in the version, the login and the sandbox.
-pub async fn examine(probe: &Probe<'_>, home: &Path, checkup: &mut Checkup) -> Result<(), Failure> {
-    checkup.version = Some(probe.version().await?);
+pub async fn examine(
+    probe: &Probe<'_>,
+    home: &Path,
+    product_status: &mut ProductStatus,
+) -> Result<(), Failure> {
+    product_status.version = Some(probe.version().await?);
     let config = &ask(probe, home, "config/read", json!({})).await?["config"];
     let provider = &config["model_providers"][config["model_provider"].as_str().unwrap_or_default()];
     let is_built_in = matches!(config["model_provider"].as_str(), None | Some("openai"));
@@ -260,14 +267,14 @@ pub async fn examine(probe: &Probe<'_>, home: &Path, checkup: &mut Checkup) -> R
         }
         None => None,
     };
-    checkup.signed_in = Some(problem.is_none());
-    checkup.problems.extend(problem);
+    product_status.signed_in = Some(problem.is_none());
+    product_status.problems.extend(problem);
 
     let (_, exit) = probe.run(&["sandbox", "--", &probe.program.to_string_lossy(), "--version"]).await?;
-    checkup.confined = exit.code() == Some(0);
-    if !checkup.confined {
+    product_status.confined = exit.code() == Some(0);
+    if !product_status.confined {
         let fix = "on Linux, install bubblewrap and allow user namespaces";
-        checkup
+        product_status
             .problems
             .push(format!("Codex's sandbox does not start, so commands will fail; {fix}: {}", exit.stderr()));
     }

@@ -1,29 +1,29 @@
 //! Keeps what is known of a Codex process's plan up to date: from its updates, and by asking where those fall short.
 
-use laneway_core::{Event, Timestamp, driver::Link, quota::Reading};
+use laneway_core::{Event, Timestamp, model::quota::QuotaReading, ports::driver::Link};
 use serde_json::{Value, json};
 
 use super::{
     limits::{AllLimits, Limits},
     message::{Envelope, parse},
 };
-use crate::drivers::warm::{PLAN_PATIENCE, PlanAge, Talk, Wire};
+use crate::drivers::warm::{PLAN_PATIENCE, QuotaAge, TurnIo, Wire};
 
 /// The method, which also serves as the request's id.
 const READ: &str = "account/rateLimits/read";
 
-pub struct Plan {
-    known: Reading,
-    age: PlanAge,
+pub struct QuotaReader {
+    known: QuotaReading,
+    age: QuotaAge,
     is_awaited: bool,
     /// Whether an update has fallen short since the awaited reading was asked for.
     is_wanted_again: bool,
 }
 
-impl Plan {
+impl QuotaReader {
     pub fn new(model: Option<&str>) -> Self {
-        let known = Reading::empty(Timestamp(0)).for_models(model);
-        Self { known, age: PlanAge::default(), is_awaited: false, is_wanted_again: false }
+        let known = QuotaReading::empty(Timestamp(0)).for_models(model);
+        Self { known, age: QuotaAge::default(), is_awaited: false, is_wanted_again: false }
     }
 
     pub async fn read(&mut self, wire: &mut Wire, link: &dyn Link) {
@@ -44,23 +44,23 @@ impl Plan {
         message.method.is_none() && message.id.as_ref().is_some_and(|id| id == READ)
     }
 
-    pub fn hear_reply(&mut self, reply: &Envelope<'_>, talk: &mut Talk<'_>) {
-        self.take_reply(reply, talk.link);
+    pub fn hear_reply(&mut self, reply: &Envelope<'_>, turn_io: &mut TurnIo<'_>) {
+        self.take_reply(reply, turn_io.link);
         if std::mem::take(&mut self.is_wanted_again) {
-            talk.send(self.request());
+            turn_io.send(self.request());
         }
     }
 
-    pub fn hear_update(&mut self, limits: Limits, at: Timestamp, talk: &mut Talk<'_>) {
+    pub fn hear_update(&mut self, limits: Limits, at: Timestamp, turn_io: &mut TurnIo<'_>) {
         let shows_plan = limits.shows_plan();
-        self.report(limits.reading(at), talk.link);
+        self.report(limits.reading(at), turn_io.link);
         if shows_plan {
             self.age.renew();
         } else if self.is_awaited {
             self.is_wanted_again = true;
         } else if !self.known.is_empty() {
             // With an API key nothing is ever known, and asking would be of no use.
-            talk.send(self.request());
+            turn_io.send(self.request());
         }
     }
 
@@ -87,7 +87,7 @@ impl Plan {
         self.report(parse::<AllLimits>(reply.result).ok().and_then(|all| all.reading(crate::now())), link);
     }
 
-    fn report(&mut self, reading: Option<Reading>, link: &dyn Link) {
+    fn report(&mut self, reading: Option<QuotaReading>, link: &dyn Link) {
         if let Some(reading) = reading {
             self.known.merge(reading.clone(), reading.at);
             link.emit(Event::Quota { reading: reading.for_models(&self.known.models) });

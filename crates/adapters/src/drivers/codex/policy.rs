@@ -2,12 +2,12 @@
 
 use std::{iter, path::Path};
 
-use laneway_core::{Authority, Failure, text};
+use laneway_core::{Authority, Failure, base::text};
 use serde_json::{Map, Value, json};
 
-use super::project::{Opening, RULES};
+use super::project::{RULES, ThreadSettings};
 use crate::{
-    drivers::{sandbox, settings::top_of, shell_start, warm::Start, worker_files::WorkerFiles},
+    drivers::{settings::top_of, shell_start, vendor_sandbox, warm::Start, worker_files::WorkerFiles},
     paths, toolchains,
 };
 
@@ -33,7 +33,7 @@ const NO_TELEMETRY: [(&str, &str); 10] = [
 pub fn confine(
     params: &mut Value,
     start: &Start<'_>,
-    opening: &Opening,
+    opening: &ThreadSettings,
     files: &WorkerFiles,
 ) -> Result<(), Failure> {
     let config = opening.config();
@@ -99,7 +99,7 @@ fn add_paths(rules: &mut Value, Start { launch, turn, home, .. }: &Start<'_>, co
             *rule = access.into();
         }
     };
-    for path in sandbox::exposed_home(home, turn, launch).iter().chain(&launch.guards.frozen) {
+    for path in vendor_sandbox::exposed_home(home, turn, launch).iter().chain(&launch.guards.frozen) {
         add(path, "read");
     }
     for (key, path) in [("exclude_slash_tmp", ":slash_tmp"), ("exclude_tmpdir_env_var", ":tmpdir")] {
@@ -111,13 +111,13 @@ fn add_paths(rules: &mut Value, Start { launch, turn, home, .. }: &Start<'_>, co
         add(path, "write");
         // Codex would guard the settings in a file as it does in a directory, and then run no command.
         if path.is_file() {
-            sandbox::SETTINGS.iter().for_each(|name| add(&path.join(name), "write"));
+            vendor_sandbox::SETTINGS.iter().for_each(|name| add(&path.join(name), "write"));
         }
     }
 }
 
 /// The job's hosts, the user's own rules for hosts, and the project's denials. Codex knows no ports.
-fn domains(start: &Start<'_>, opening: &Opening) -> Map<String, Value> {
+fn domains(start: &Start<'_>, opening: &ThreadSettings) -> Map<String, Value> {
     let rules = |config| {
         let tables = users_profiles(config).filter_map(|profile| profile["network"]["domains"].as_object());
         tables.rev().flatten().map(|(name, rule)| (name.clone(), rule.clone()))

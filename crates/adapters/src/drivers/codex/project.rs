@@ -6,7 +6,7 @@
 
 use std::path::{Path, PathBuf};
 
-use laneway_core::{Failure, driver::Launch};
+use laneway_core::{Failure, ports::driver::Launch};
 use serde_json::{Value, json};
 
 use super::call;
@@ -22,7 +22,7 @@ pub const SETTINGS: [&str; 5] =
 pub const RULES: &str = ".codex/rules";
 
 /// Where a thread is opened, and with which config.
-pub struct Opening {
+pub struct ThreadSettings {
     pub cwd: PathBuf,
     /// The user's own config.
     pub own: Value,
@@ -32,7 +32,7 @@ pub struct Opening {
     pub overrides: Vec<(&'static str, Value)>,
 }
 
-impl Opening {
+impl ThreadSettings {
     /// The config that the thread has.
     pub fn config(&self) -> &Value {
         self.with_project.as_ref().unwrap_or(&self.own)
@@ -49,7 +49,7 @@ pub fn arguments(launch: &Launch) -> Vec<String> {
     vec!["-c".into(), format!(r#"projects={{ {root} = {{ trust_level = "trusted" }} }}"#)]
 }
 
-pub async fn opening(start: &Start<'_>, wire: &mut Wire) -> Result<Opening, Failure> {
+pub async fn opening(start: &Start<'_>, wire: &mut Wire) -> Result<ThreadSettings, Failure> {
     let Start { launch, turn, link, .. } = start;
     let own = call(wire, "config/read", json!({})).await?["config"].take();
     if let Some(trust) = launch.trust.as_ref().filter(|trust| !trust.settings.is_empty()) {
@@ -65,7 +65,7 @@ pub async fn opening(start: &Start<'_>, wire: &mut Wire) -> Result<Opening, Fail
             if trust.project.is_trusted() {
                 overrides.push(("hooks.state", approved_hooks(wire, &turn.cwd).await));
             }
-            return Ok(Opening {
+            return Ok(ThreadSettings {
                 cwd: turn.cwd.clone(),
                 own,
                 with_project: Some(reply["config"].take()),
@@ -73,7 +73,7 @@ pub async fn opening(start: &Start<'_>, wire: &mut Wire) -> Result<Opening, Fail
             });
         }
     }
-    Ok(Opening {
+    Ok(ThreadSettings {
         cwd: neutral_directory(start.home).to_owned(),
         own,
         with_project: None,

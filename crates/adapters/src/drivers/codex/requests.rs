@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::message::Params;
-use crate::drivers::{excerpt, warm::Talk};
+use crate::drivers::{excerpt, warm::TurnIo};
 
 /// One question of an `item/tool/requestUserInput`.
 #[derive(Deserialize)]
@@ -48,9 +48,9 @@ impl InputRequest {
 
 /// Says no to a request for what the sandbox does not allow. A declined command or
 /// edit is reported when its item ends.
-pub fn refuse(method: &str, id: &Value, params: &Params<'_>, talk: &mut Talk<'_>) {
+pub fn refuse(method: &str, id: &Value, params: &Params<'_>, turn_io: &mut TurnIo<'_>) {
     let deny = |tool: &str, target: Option<&str>| {
-        talk.link.emit(Event::Denied { tool: tool.into(), target: excerpt(target.unwrap_or_default()) });
+        turn_io.link.emit(Event::Denied { tool: tool.into(), target: excerpt(target.unwrap_or_default()) });
     };
     let result = match method {
         "item/commandExecution/requestApproval" | "item/fileChange/requestApproval" => {
@@ -65,10 +65,10 @@ pub fn refuse(method: &str, id: &Value, params: &Params<'_>, talk: &mut Talk<'_>
             json!({ "action": "decline" })
         }
         _ => {
-            return talk.send(
+            return turn_io.send(
                 json!({ "id": id, "error": { "code": -32601, "message": "nobody is here to answer" } }),
             );
         }
     };
-    talk.send(json!({ "id": id, "result": result }));
+    turn_io.send(json!({ "id": id, "result": result }));
 }

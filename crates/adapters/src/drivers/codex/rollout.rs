@@ -10,13 +10,16 @@ use std::{
     time::Duration,
 };
 
-use laneway_core::{Event, Timestamp, environment::Vars, quota::Reading};
+use laneway_core::{
+    Event, Timestamp,
+    model::{environment::Vars, quota::QuotaReading},
+};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{LOGIN_FILE, codex_home, limits::Limits};
-use crate::drivers::{parse_time, sandbox};
+use crate::drivers::{parse_time, vendor_sandbox};
 
 const DAY: Duration = Duration::from_hours(24);
 const FILES_PER_DAY: usize = 40;
@@ -42,12 +45,12 @@ struct Rollout {
     /// Its length when it was last read, and the end of its last whole line.
     length: u64,
     offset: u64,
-    reading: Option<Reading>,
+    reading: Option<QuotaReading>,
 }
 
 impl Rollouts {
     /// The newest reading in the last four days' files. It reads only what was added since the last call.
-    pub fn newest_reading(&self, env: &Vars) -> Option<Reading> {
+    pub fn newest_reading(&self, env: &Vars) -> Option<QuotaReading> {
         let (home, now) = (codex_home(env), crate::now());
         // Directories are named after the local day, which is at most one away from the day in UTC.
         let names: Vec<_> =
@@ -61,7 +64,7 @@ impl Rollouts {
         }
 
         // Names begin with a time, so the files most likely to win come first.
-        let mut newest: Option<Reading> = None;
+        let mut newest: Option<QuotaReading> = None;
         for (path, file) in days.values_mut().flat_map(|day| &mut day.files).rev() {
             file.catch_up(path, newest.as_ref().map(|reading| reading.at));
             if file.reading.as_ref().map(|it| it.at) > newest.as_ref().map(|it| it.at) {
@@ -155,11 +158,13 @@ fn denial(result: &str) -> Option<Event> {
         return Some(Event::Denied { tool: "network".into(), target: host.trim_matches(['\\', '"']).into() });
     }
     if let Ok(result) = serde_json::from_str::<Value>(result) {
-        return sandbox::blocked_write(result["output"].as_str().filter(|_| result["exit_code"] != 0)?);
+        return vendor_sandbox::blocked_write(
+            result["output"].as_str().filter(|_| result["exit_code"] != 0)?,
+        );
     }
     let (header, output) = result.split_once("Output:\n")?;
     let code = header.lines().find_map(|line| line.strip_prefix("Process exited with code "))?;
-    sandbox::blocked_write(output).filter(|_| code != "0")
+    vendor_sandbox::blocked_write(output).filter(|_| code != "0")
 }
 
 fn stat(path: &Path) -> Option<(u64, Timestamp)> {

@@ -1,16 +1,16 @@
 use std::{fs, io::Write, time::Duration};
 
-use laneway_core::{Timestamp, event::Report};
+use laneway_core::{Timestamp, model::attempt::AttemptSummary};
 
 use super::*;
-use crate::drivers::warm::replay::{Summing, capture, turn};
+use crate::drivers::warm::replay::{SummaryLink, capture, turn};
 
 fn codex() -> Codex {
     let (thread, advice, totals) = Default::default();
     Codex {
         thread,
         model: None,
-        plan: Plan::new(None),
+        plan: QuotaReader::new(None),
         authority: Authority::Workspace,
         editable: Default::default(),
         advice,
@@ -22,18 +22,18 @@ fn codex() -> Codex {
 }
 
 /// Plays a recording turn by turn. Each gives its answer, its failure and the sum of its events.
-fn play(name: &str) -> Vec<(String, Option<Failure>, Report)> {
+fn play(name: &str) -> Vec<(String, Option<Failure>, AttemptSummary)> {
     let rows: Vec<Value> = capture(&format!("codex/{name}")).iter().map(|it| it.parse().unwrap()).collect();
     let (mut codex, turn) = (codex(), turn());
     let turns = rows.chunk_by(|_, next| next["send"].is_null()).map(|rows| {
         codex.thread = rows[0]["send"]["params"]["threadId"].as_str().unwrap().into();
         codex.requests = rows[0]["send"]["id"].as_u64().unwrap() - 1;
-        let link = Summing::default();
-        let mut talk = link.talk();
-        let mut dialogue = CodexDialogue::begin(&mut codex, &turn, &mut talk);
-        rows[1..].iter().for_each(|row| dialogue.hear(&row["recv"].to_string(), &mut talk));
-        assert!(dialogue.is_over());
-        let (answer, failure) = dialogue.finish(&mut talk);
+        let link = SummaryLink::default();
+        let mut turn_io = link.turn_io();
+        let mut turn_protocol = CodexTurn::begin(&mut codex, &turn, &mut turn_io);
+        rows[1..].iter().for_each(|row| turn_protocol.hear(&row["recv"].to_string(), &mut turn_io));
+        assert!(turn_protocol.is_over());
+        let (answer, failure) = turn_protocol.finish(&mut turn_io);
         (answer, failure, link.0.lock().clone())
     });
     turns.collect()
@@ -75,10 +75,10 @@ fn declined_calls_are_denials() {
 
 #[test]
 fn a_steer_that_was_accepted_and_not_answered_is_sent_again() {
-    let (mut codex, turn, link) = (codex(), turn(), Summing::default());
-    let mut talk = link.talk();
-    let mut dialogue = CodexDialogue::begin(&mut codex, &turn, &mut talk);
-    dialogue.steer("also this".into(), &mut talk);
+    let (mut codex, turn, link) = (codex(), turn(), SummaryLink::default());
+    let mut turn_io = link.turn_io();
+    let mut turn_protocol = CodexTurn::begin(&mut codex, &turn, &mut turn_io);
+    turn_protocol.steer("also this".into(), &mut turn_io);
     let item = |turn, item| json!({ "method": "item/completed", "params": { "turnId": turn, "item": item } });
     for message in [
         json!({ "id": 1, "result": { "turn": { "id": "t" } } }),
@@ -88,11 +88,11 @@ fn a_steer_that_was_accepted_and_not_answered_is_sent_again() {
         json!({ "method": "turn/completed", "params": { "turn": { "id": "t", "status": "completed" } } }),
         json!({ "id": 2, "result": { "turn": { "id": "t" } } }),
     ] {
-        dialogue.hear(&message.to_string(), &mut talk);
-        assert!(!dialogue.is_over());
+        turn_protocol.hear(&message.to_string(), &mut turn_io);
+        assert!(!turn_protocol.is_over());
     }
-    assert_eq!(talk.sent()[2]["params"]["input"][0]["text"], "also this");
-    assert_eq!(dialogue.finish(&mut talk), ("first".into(), None));
+    assert_eq!(turn_io.sent()[2]["params"]["input"][0]["text"], "also this");
+    assert_eq!(turn_protocol.finish(&mut turn_io), ("first".into(), None));
 }
 
 #[test]
@@ -133,16 +133,16 @@ fn rollouts_give_the_newest_reading_that_has_numbers() {
 
 #[test]
 fn a_late_reading_is_used_and_a_sparse_update_adds_to_it() {
-    let (mut codex, turn, link) = (codex(), turn(), Summing::default());
-    let mut talk = link.talk();
-    let mut dialogue = CodexDialogue::begin(&mut codex, &turn, &mut talk);
+    let (mut codex, turn, link) = (codex(), turn(), SummaryLink::default());
+    let mut turn_io = link.turn_io();
+    let mut turn_protocol = CodexTurn::begin(&mut codex, &turn, &mut turn_io);
     let limits =
         |used, credits| json!({ "rateLimits": { "primary": { "usedPercent": used }, "credits": credits } });
     let reply =
         json!({ "id": "account/rateLimits/read", "result": limits(80, json!({ "hasCredits": true })) });
     let update = json!({ "method": "account/rateLimits/updated", "params": limits(100, Value::Null) });
-    [reply, update].iter().for_each(|line| dialogue.hear(&line.to_string(), &mut talk));
+    [reply, update].iter().for_each(|line| turn_protocol.hear(&line.to_string(), &mut turn_io));
 
     assert!(link.0.lock().quota.as_ref().unwrap().is_on_credits(crate::now()));
-    assert_eq!(talk.sent().last().unwrap()["method"], "account/rateLimits/read");
+    assert_eq!(turn_io.sent().last().unwrap()["method"], "account/rateLimits/read");
 }

@@ -5,10 +5,12 @@ use std::path::Path;
 use async_trait::async_trait;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
-    config::recipe::{Format, Output},
-    driver::{Launch, Link, Outcome, Turn},
-    event::Usage,
-    prompt,
+    model::{
+        config::recipe::{Format, Output},
+        event::Usage,
+        turn::{self, Outcome, Turn},
+    },
+    ports::driver::{Launch, Link},
     view::Model,
 };
 use serde::Deserialize;
@@ -16,8 +18,8 @@ use serde::Deserialize;
 use super::{Call, Program, failure, output::Reader};
 use crate::{
     drivers::{named_models, probe::Probe},
-    fence::Fence,
     now,
+    os_sandbox::OsSandbox,
 };
 
 /// Older versions stop after five minutes unless they are told otherwise. The keeper has the real deadline.
@@ -52,17 +54,17 @@ struct Denial {
 
 #[async_trait]
 impl Program for Agy {
-    fn fence(&self, launch: &Launch, turn: &Turn, home: &Path) -> Result<Fence, Failure> {
-        if !Fence::is_available() {
+    fn os_sandbox(&self, launch: &Launch, turn: &Turn, home: &Path) -> Result<OsSandbox, Failure> {
+        if !OsSandbox::is_available() {
             // Its own permissions hold it instead: see `arguments`.
-            return Ok(Fence::default());
+            return Ok(OsSandbox::default());
         }
-        Fence::for_worker(launch, turn, &[], home)
+        OsSandbox::for_worker(launch, turn, &[], home)
     }
 
     async fn run(&self, call: Call<'_>) -> Result<Outcome, Failure> {
         let Call { launch, turn, link, .. } = call;
-        let args = arguments(turn, launch.authority, Fence::is_available());
+        let args = arguments(turn, launch.authority, OsSandbox::is_available());
         let mut process = call.spawn(args, &launch.env, "")?;
         if let Some(id) = turn.thread.clone() {
             link.emit(Event::Thread { id });
@@ -119,9 +121,9 @@ impl Summary {
 }
 
 fn arguments(turn: &Turn, authority: Authority, is_fenced: bool) -> Vec<String> {
-    let pointer = prompt::pointer(&turn.prompt_file);
+    let pointer = turn::pointer(&turn.prompt_file);
     let mut args = vec!["-p", &pointer, "--output-format", "json", "--print-timeout", PRINT_TIMEOUT];
-    // With nobody to ask, it refuses whatever its mode does not allow. So only a fence gives it a shell.
+    // With nobody to ask, it refuses whatever its mode does not allow. So only a OS sandbox gives it a shell.
     args.extend_from_slice(match authority {
         Authority::ReadOnly => &[],
         Authority::Workspace if !is_fenced => &["--mode", "accept-edits"],

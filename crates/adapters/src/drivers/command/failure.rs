@@ -2,12 +2,14 @@
 
 use laneway_core::{
     Failure, FailureKind,
-    config::recipe::{Format, Output},
-    driver::Turn,
-    text,
+    base::text,
+    model::{
+        config::recipe::{Format, Output},
+        turn::Turn,
+    },
 };
 
-use super::output::Said;
+use super::output::ParsedOutput;
 
 /// The first row that matches decides.
 const PHRASES: [(FailureKind, &[&str]); 4] = [
@@ -41,7 +43,7 @@ const PHRASES: [(FailureKind, &[&str]); 4] = [
 ];
 
 /// The failure, if there is one.
-pub fn judge(said: &Said, output: &Output, turn: &Turn) -> Option<Failure> {
+pub fn judge(said: &ParsedOutput, output: &Output, turn: &Turn) -> Option<Failure> {
     let mut rows =
         PHRASES.into_iter().filter(|(kind, _)| *kind != FailureKind::ThreadLost || turn.thread.is_some());
     if let Some(error) = &said.error {
@@ -72,7 +74,7 @@ fn loose_kind(error: &str) -> FailureKind {
     }
 }
 
-fn no_answer(said: &Said, output: &Output) -> String {
+fn no_answer(said: &ParsedOutput, output: &Output) -> String {
     let opening = text::one_line(&said.opening, 200);
     let format = if output.format == Format::Jsonl { "jsonl" } else { "json" };
     match &output.text {

@@ -12,10 +12,13 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use laneway_core::{
     Event, Failure,
-    config::Protocol,
-    driver::{Launch, Link, Outcome, Turn, Worker},
-    environment::Vars,
-    view::Checkup,
+    model::{
+        config::Protocol,
+        environment::Vars,
+        turn::{Outcome, Turn},
+    },
+    ports::driver::{Launch, Link, Worker},
+    view::ProductStatus,
 };
 
 pub(super) use self::{agy::Agy, aider::Aider, recipe::models};
@@ -24,14 +27,14 @@ use super::{
     probe::Probe,
     process::{Leftovers, Process},
 };
-use crate::fence::Fence;
+use crate::os_sandbox::OsSandbox;
 
 /// How one such program is called and read.
 #[async_trait]
 pub(super) trait Program: Send + Sync {
-    /// The fence to run it in, or why it may not run.
-    fn fence(&self, launch: &Launch, turn: &Turn, home: &Path) -> Result<Fence, Failure> {
-        Fence::for_worker(launch, turn, &[], home)
+    /// The OS sandbox to run it in, or why it may not run.
+    fn os_sandbox(&self, launch: &Launch, turn: &Turn, home: &Path) -> Result<OsSandbox, Failure> {
+        OsSandbox::for_worker(launch, turn, &[], home)
     }
 
     /// Starts it, and follows it to its end.
@@ -44,19 +47,20 @@ pub(super) struct Call<'a> {
     turn: &'a Turn,
     link: &'a dyn Link,
     path: PathBuf,
-    fence: Fence,
+    os_sandbox: OsSandbox,
 }
 
 impl Call<'_> {
     /// Starts the program, with the user's extra arguments after `args`.
     fn spawn(&self, mut args: Vec<String>, env: &Vars, stdin: &str) -> Result<Process, Failure> {
         args.extend_from_slice(&self.launch.product.extra_args);
-        let mut process = Process::spawn_fenced(&self.path, &args, env, &self.turn.cwd, self.fence.clone())?;
+        let mut process =
+            Process::spawn_fenced(&self.path, &args, env, &self.turn.cwd, self.os_sandbox.clone())?;
         process.spares_leftovers = true;
         process.send(stdin.into());
         process.close_stdin();
         self.link.emit(Event::Worker { pid: process.pid() });
-        self.fence.warnings().for_each(|warning| self.link.emit(warning));
+        self.os_sandbox.warnings().for_each(|warning| self.link.emit(warning));
         Ok(process)
     }
 
@@ -73,7 +77,7 @@ pub(super) struct CommandWorker<P> {
     home: PathBuf,
     path: Option<PathBuf>,
     /// Made while the turn is prepared, so that a refusal is known to have done no work.
-    ready: Option<(PathBuf, Fence)>,
+    ready: Option<(PathBuf, OsSandbox)>,
 }
 
 impl<P: Program> CommandWorker<P> {
@@ -81,11 +85,11 @@ impl<P: Program> CommandWorker<P> {
         Self { program, launch: launch.clone(), home: home.to_owned(), path: None, ready: None }
     }
 
-    fn get_ready(&mut self, turn: &Turn) -> Result<(PathBuf, Fence), Failure> {
+    fn get_ready(&mut self, turn: &Turn) -> Result<(PathBuf, OsSandbox), Failure> {
         let Launch { product, env, .. } = &self.launch;
         let known = self.path.take().filter(|path| path.is_file());
         let path = self.path.insert(known.map_or_else(|| locate::program(product, env), Ok)?);
-        Ok((path.clone(), self.program.fence(&self.launch, turn, &self.home)?))
+        Ok((path.clone(), self.program.os_sandbox(&self.launch, turn, &self.home)?))
     }
 }
 
@@ -102,19 +106,19 @@ impl<P: Program> Worker for CommandWorker<P> {
 
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> Outcome {
         let ran = async {
-            let (path, fence) = self.ready.take().map_or_else(|| self.get_ready(turn), Ok)?;
-            self.program.run(Call { launch: &self.launch, turn, link, path, fence }).await
+            let (path, os_sandbox) = self.ready.take().map_or_else(|| self.get_ready(turn), Ok)?;
+            self.program.run(Call { launch: &self.launch, turn, link, path, os_sandbox }).await
         };
         ran.await.unwrap_or_else(Outcome::from)
     }
 }
 
-pub(super) async fn examine(probe: &Probe<'_>, checkup: &mut Checkup) -> Result<(), Failure> {
+pub(super) async fn examine(probe: &Probe<'_>, product_status: &mut ProductStatus) -> Result<(), Failure> {
     let product = probe.product;
-    checkup.confined = Fence::is_available();
+    product_status.confined = OsSandbox::is_available();
     // A recipe names no harmless way to run its program: `--version` could be taken for a task.
     if !matches!(product.protocol, Protocol::Command(_)) {
-        checkup.version = Some(probe.version().await?);
+        product_status.version = Some(probe.version().await?);
     }
-    if product.protocol == Protocol::Agy { Ok(()) } else { Fence::check(product.authority) }
+    if product.protocol == Protocol::Agy { Ok(()) } else { OsSandbox::check(product.authority) }
 }

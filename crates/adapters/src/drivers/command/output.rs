@@ -4,9 +4,12 @@ use std::time::Duration;
 
 use laneway_core::{
     Event,
-    config::recipe::{Format, Output},
-    driver::{Link, is_plain_value},
-    limits, text,
+    base::{
+        limits,
+        text::{self, is_plain_value},
+    },
+    model::config::recipe::{Format, Output},
+    ports::driver::Link,
 };
 use serde::de::IgnoredAny;
 
@@ -25,7 +28,7 @@ const DOCUMENT_BYTES: usize = limits::ANSWER_BYTES * 3 / 2;
 
 /// What a program's stdout came to.
 #[derive(Debug, Default)]
-pub struct Said {
+pub struct ParsedOutput {
     pub answer: String,
     /// The recipe's `error` field.
     pub error: Option<String>,
@@ -44,7 +47,7 @@ pub struct Reader<'a, F> {
     /// Is shown each JSON value, for what dotted paths cannot say.
     inspect: F,
     link: &'a dyn Link,
-    said: Said,
+    said: ParsedOutput,
     thread: Option<String>,
     model: Option<String>,
     lines: JsonLines,
@@ -63,7 +66,7 @@ impl<'a, F: FnMut(&str)> Reader<'a, F> {
             resumes,
             inspect,
             link,
-            said: Said::default(),
+            said: ParsedOutput::default(),
             thread: None,
             model: None,
             lines: JsonLines::default(),
@@ -75,7 +78,7 @@ impl<'a, F: FnMut(&str)> Reader<'a, F> {
     }
 
     /// Reads `process` to its end, and logs its answer.
-    pub async fn follow(mut self, process: &mut Process) -> Said {
+    pub async fn follow(mut self, process: &mut Process) -> ParsedOutput {
         let exited = loop {
             let more = tokio::select! {
                 more = process.read() => more,
@@ -94,7 +97,10 @@ impl<'a, F: FnMut(&str)> Reader<'a, F> {
             warn_if_cut(&said.answer, link);
             link.emit(Event::Text { text: excerpt(&said.answer) });
         }
-        Said { bad_exit: Some(process.exit()).filter(|it| exited && it.code() != Some(0)).cloned(), ..said }
+        ParsedOutput {
+            bad_exit: Some(process.exit()).filter(|it| exited && it.code() != Some(0)).cloned(),
+            ..said
+        }
     }
 
     fn push(&mut self, more: &str) {
@@ -118,7 +124,7 @@ impl<'a, F: FnMut(&str)> Reader<'a, F> {
         self.output.format == Format::Json && (!self.said.answer.is_empty() || self.said.error.is_some())
     }
 
-    fn finish(mut self) -> Said {
+    fn finish(mut self) -> ParsedOutput {
         if self.output.format == Format::Text {
             let mut answer = std::mem::take(&mut self.text).finish();
             self.note_thread(self.search(&answer));

@@ -1,7 +1,11 @@
 //! A program that the user's config describes.
 
 use async_trait::async_trait;
-use laneway_core::{Event, Failure, FailureKind, config::recipe::Recipe, driver::Outcome, view::Model};
+use laneway_core::{
+    Event, Failure, FailureKind,
+    model::{config::recipe::Recipe, turn::Outcome},
+    view::Model,
+};
 use serde_json::value::RawValue;
 
 use super::{Call, Program, failure, output::Reader, path};
@@ -18,7 +22,7 @@ impl Program for Recipe {
         }
         let said = Reader::new(&self.output, self.resumes(), link, |_| {}).follow(&mut process).await;
         let mut failure = failure::judge(&said, &self.output, turn);
-        if let Some(failure) = failure.as_mut().filter(|it| call.fence.could_explain(&it.message)) {
+        if let Some(failure) = failure.as_mut().filter(|it| call.os_sandbox.could_explain(&it.message)) {
             let id = &launch.product.id;
             failure.message += &format!(
                 "\nIt is confined. If it needs to write there, name the directory in `products.{id}.state.dir`. \

@@ -1,6 +1,6 @@
 //! Cutting the middle out of a text while it is still arriving.
 
-use laneway_core::{Event, driver::Link, limits};
+use laneway_core::{Event, base::limits, ports::driver::Link};
 
 const NOTE_END: &str = " bytes cut …]";
 

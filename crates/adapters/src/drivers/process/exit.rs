@@ -2,7 +2,11 @@
 
 use std::{path::Path, process::ExitStatus};
 
-use laneway_core::{Failure, FailureKind, driver::Outcome, limits, text};
+use laneway_core::{
+    Failure, FailureKind,
+    base::{limits, text},
+    model::turn::Outcome,
+};
 
 /// How the common argument parsers begin to say that they do not take a flag.
 const REJECTIONS: [&str; 13] = [

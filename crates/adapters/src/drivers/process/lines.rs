@@ -2,7 +2,10 @@
 
 use std::{collections::VecDeque, ops::Range};
 
-use laneway_core::{Event, limits, text};
+use laneway_core::{
+    Event,
+    base::{limits, text},
+};
 use memchr::{memchr, memchr2};
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::value::RawValue;

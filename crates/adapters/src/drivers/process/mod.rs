@@ -9,7 +9,7 @@ mod tests;
 
 use std::{collections::VecDeque, io, path::Path, process::Stdio, time::Duration};
 
-use laneway_core::{Failure, FailureKind, environment::Vars};
+use laneway_core::{Failure, FailureKind, model::environment::Vars};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     process::{ChildStderr, ChildStdin, ChildStdout},
@@ -23,8 +23,8 @@ pub(super) use self::{
     lines::{JsonLines, LongText},
 };
 use crate::{
-    fence::Fence,
     os::tree::{self, Tree},
+    os_sandbox::OsSandbox,
 };
 
 const CHUNK_BYTES: usize = 64 * 1024;
@@ -36,13 +36,13 @@ const LINGER_BYTES: usize = 2 * 1024 * 1024;
 /// A running program. Dropping it kills its process group.
 pub(super) struct Process {
     tree: Tree,
-    /// It may own the temporary directory, so it is dropped after the tree.
-    _fence: Fence,
+    /// The process may own the temporary directory, so it is dropped after the tree.
+    _os_sandbox: OsSandbox,
     pid: u32,
     tag: Option<String>,
-    stdin: Inlet,
-    stdout: Outlet<ChildStdout>,
-    stderr: Outlet<ChildStderr>,
+    stdin: InputPipe,
+    stdout: OutputPipe<ChildStdout>,
+    stderr: OutputPipe<ChildStderr>,
     exit: Exit,
     /// Set by the exit: until when, and for how many more bytes, the pipes are read.
     linger: Option<(Instant, usize)>,
@@ -55,30 +55,30 @@ pub(super) struct Process {
 impl Process {
     /// Starts `program` with exactly `env`. It is for a program that has a sandbox of its own, or takes no task.
     pub fn spawn(program: &Path, args: &[String], env: &Vars, cwd: &Path) -> Result<Self, Failure> {
-        Self::spawn_fenced(program, args, env, cwd, Fence::default())
+        Self::spawn_fenced(program, args, env, cwd, OsSandbox::default())
     }
 
-    /// Starts `program` inside `fence`, with exactly `env`.
+    /// Starts `program` inside `os_sandbox`, with exactly `env`.
     pub fn spawn_fenced(
         program: &Path,
         args: &[String],
         env: &Vars,
         cwd: &Path,
-        fence: Fence,
+        os_sandbox: OsSandbox,
     ) -> Result<Self, Failure> {
         let mut command = crate::os::command(program, env);
         command.args(args).current_dir(cwd);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut tree = fence.spawn(command).map_err(|error| not_started(program, cwd, &error))?;
+        let mut tree = os_sandbox.spawn(command).map_err(|error| not_started(program, cwd, &error))?;
         let (stdin, stdout, stderr) = tree.take_pipes();
         Ok(Self {
             pid: tree.pid(),
             tree,
-            _fence: fence,
+            _os_sandbox: os_sandbox,
             tag: env.get(tree::TAG).map(str::to_owned),
-            stdin: Inlet { pipe: stdin, queue: VecDeque::new(), closing: false },
-            stdout: Outlet::new(stdout),
-            stderr: Outlet::new(stderr),
+            stdin: InputPipe { pipe: stdin, queue: VecDeque::new(), closing: false },
+            stdout: OutputPipe::new(stdout),
+            stderr: OutputPipe::new(stderr),
             exit: Exit::of(program),
             linger: None,
             flooded: false,
@@ -190,13 +190,13 @@ fn not_started(program: &Path, cwd: &Path, error: &io::Error) -> Failure {
     Failure::new(kind, format!("could not start {}: {error}; check its installation", program.display()))
 }
 
-struct Inlet {
+struct InputPipe {
     pipe: Option<ChildStdin>,
     queue: VecDeque<io::Cursor<Vec<u8>>>,
     closing: bool,
 }
 
-impl Inlet {
+impl InputPipe {
     async fn write(&mut self) {
         let (Some(pipe), Some(next)) = (&mut self.pipe, self.queue.front_mut()) else { return };
         match pipe.write_buf(next).await {
@@ -216,13 +216,13 @@ impl Inlet {
 }
 
 /// A pipe, read as text.
-struct Outlet<R> {
+struct OutputPipe<R> {
     pipe: Option<R>,
     /// Between reads, the start of a character whose end is still to come.
     bytes: Vec<u8>,
 }
 
-impl<R: AsyncRead + Unpin> Outlet<R> {
+impl<R: AsyncRead + Unpin> OutputPipe<R> {
     fn new(pipe: Option<R>) -> Self {
         Self { pipe, bytes: Vec::with_capacity(CHUNK_BYTES) }
     }

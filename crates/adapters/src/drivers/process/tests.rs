@@ -9,7 +9,7 @@ const MAX: usize = 1024;
 
 /// `bytes` as a pipe gives them when they come `size` at a time.
 fn pieces(bytes: &[u8], size: usize) -> Vec<String> {
-    let mut outlet = Outlet::new(None);
+    let mut outlet = OutputPipe::new(None);
     let mut read = |chunk| {
         outlet.pipe = Some(chunk);
         outlet.read().now_or_never().unwrap()

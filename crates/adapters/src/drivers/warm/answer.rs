@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use laneway_core::{limits, text};
+use laneway_core::base::{limits, text};
 
 /// How the answer that a packet asks for begins.
 const HEADING: &str = "## RESULT";

@@ -5,10 +5,10 @@
 
 use std::{mem::take, time::Duration};
 
-use laneway_core::time::span;
+use laneway_core::base::time::span;
 use tokio::time::Instant;
 
-use super::{Answer, Dialogue, GRACE, Talk, answer::Choice};
+use super::{Answer, GRACE, TurnIo, TurnProtocol, answer::Choice};
 use crate::drivers::process::warn_of_stopped;
 
 /// How long commands are waited for before the model is asked.
@@ -29,7 +29,7 @@ pub trait Background {
     }
 
     /// Ends the commands, without a turn of the model's.
-    fn stop(&mut self, talk: &mut Talk<'_>);
+    fn stop(&mut self, turn_io: &mut TurnIo<'_>);
 
     fn answer(&mut self) -> &mut Answer;
 }
@@ -53,7 +53,7 @@ enum Stage {
     Stopping(Instant),
 }
 
-/// What a dialogue still needs.
+/// What a turn protocol still needs.
 pub(super) enum Need {
     Nothing,
     /// The model is at work.
@@ -69,15 +69,15 @@ impl Wait {
     }
 
     /// Takes the next step, after any line or any time.
-    pub fn advance(&mut self, dialogue: &mut impl Dialogue, talk: &mut Talk<'_>) -> Need {
-        if !dialogue.is_over() {
+    pub fn advance(&mut self, turn_protocol: &mut impl TurnProtocol, turn_io: &mut TurnIo<'_>) -> Need {
+        if !turn_protocol.is_over() {
             // What the model was waiting for may be what has woken it.
             if matches!(self.stage, Stage::Long(_)) {
                 self.stage = Stage::Unbegun;
             }
             return Need::Lines;
         }
-        let Some(background) = dialogue.background().filter(|_| talk.abandoned.is_none()) else {
+        let Some(background) = turn_protocol.background().filter(|_| turn_io.abandoned.is_none()) else {
             return Need::Nothing;
         };
         self.news.extend(background.take_news());
@@ -102,13 +102,13 @@ impl Wait {
             let text = reminder(&take(&mut self.news), &running, self.time_for(LONG_WAIT));
             (self.stage, self.reminders) = (Stage::Asked(running), self.reminders + 1);
             background.answer().expect_choice();
-            dialogue.steer(text, talk);
+            turn_protocol.steer(text, turn_io);
             return Need::Lines;
         }
-        warn_of_stopped(&running, talk.link);
-        background.stop(talk);
+        warn_of_stopped(&running, turn_io.link);
+        background.stop(turn_io);
         self.stage = Stage::Stopping(now + GRACE);
-        self.advance(dialogue, talk)
+        self.advance(turn_protocol, turn_io)
     }
 
     /// Begins the wait that is due, if none has begun. Says whether the model has declined to wait.

@@ -1,13 +1,13 @@
-//! Carries lines, orders and answers between a dialogue, its process and its keeper.
+//! Carries lines, orders and answers between a turn protocol, its process and its keeper.
 
 use std::time::Duration;
 
 use futures_util::{FutureExt, future::OptionFuture};
-use laneway_core::{Failure, FailureKind, driver::Control};
+use laneway_core::{Failure, FailureKind, ports::driver::Control};
 use tokio::time::{Instant, sleep_until};
 
 use super::{
-    Dialogue, GRACE, Talk, Wire,
+    GRACE, TurnIo, TurnProtocol, Wire,
     background::{Need, Wait},
 };
 use crate::drivers::process::warn_of_stopped;
@@ -17,26 +17,26 @@ const HEARTBEAT: Duration = Duration::from_millis(500);
 
 /// Returns when the worker has nothing left going, the process has exited, or an interrupt has had its time.
 pub(super) async fn follow(
-    dialogue: &mut impl Dialogue,
+    turn_protocol: &mut impl TurnProtocol,
     wire: &mut Wire,
-    talk: &mut Talk<'_>,
+    turn_io: &mut TurnIo<'_>,
     timeout: Option<Duration>,
 ) {
-    let link = talk.link;
+    let link = turn_io.link;
     let mut wait = Wait::new(timeout);
     let (mut deadline, mut question) = (None, None);
     loop {
-        if talk.abandoned.is_some() && deadline.is_none() {
-            warn_of_stopped(&dialogue.background().map(|it| it.running()).unwrap_or_default(), link);
-            dialogue.interrupt(talk);
+        if turn_io.abandoned.is_some() && deadline.is_none() {
+            warn_of_stopped(&turn_protocol.background().map(|it| it.running()).unwrap_or_default(), link);
+            turn_protocol.interrupt(turn_io);
             (deadline, question) = (Some(Instant::now() + GRACE), None);
         }
         if question.is_none() && deadline.is_none() {
-            question = talk.questions.pop_front().map(|text| link.ask(text));
+            question = turn_io.questions.pop_front().map(|text| link.ask(text));
         }
-        let need = wait.advance(dialogue, talk);
-        link.set_concluding(dialogue.is_concluding());
-        talk.outbox.drain(..).for_each(|message| wire.send(&message));
+        let need = wait.advance(turn_protocol, turn_io);
+        link.set_concluding(turn_protocol.is_concluding());
+        turn_io.outbox.drain(..).for_each(|message| wire.send(&message));
         let alarm = match need {
             Need::Time(until) => Some(until.min(Instant::now() + HEARTBEAT)),
             Need::Lines | Need::Nothing => deadline,
@@ -52,7 +52,7 @@ pub(super) async fn follow(
                 control = link.control(), if deadline.is_none() => control,
                 Some(answer) = OptionFuture::from(question.as_mut()) => {
                     question = None;
-                    dialogue.hear_answer(answer, talk);
+                    turn_protocol.hear_answer(answer, turn_io);
                     continue;
                 }
                 Some(()) = OptionFuture::from(alarm.map(sleep_until)) => {
@@ -65,7 +65,7 @@ pub(super) async fn follow(
                 line = wire.receive() => {
                     link.heartbeat();
                     match line {
-                        Some(Ok(line)) => dialogue.hear(&line, talk),
+                        Some(Ok(line)) => turn_protocol.hear(&line, turn_io),
                         Some(Err(warning)) => link.emit(warning),
                         None => return,
                     }
@@ -74,9 +74,9 @@ pub(super) async fn follow(
             }
         };
         match control {
-            Control::Steer(text) => dialogue.steer(text, talk),
+            Control::Steer(text) => turn_protocol.steer(text, turn_io),
             Control::Interrupt => {
-                talk.abandon(Failure::new(FailureKind::Interrupted, "the turn was interrupted"))
+                turn_io.abandon(Failure::new(FailureKind::Interrupted, "the turn was interrupted"))
             }
         }
     }

@@ -1,15 +1,15 @@
 //! What Claude Code, Codex and ACP agents share: a process that stays from turn to turn, and holds one thread.
 //!
-//! A [`Dialect`] starts the process. A [`Dialogue`] follows one turn, and touches no pipe.
+//! A [`WarmProtocol`] starts the process. A [`TurnProtocol`] follows one turn, and touches no pipe.
 
 mod answer;
 mod background;
 mod follow;
-mod lasting_out;
 mod plan;
 #[cfg(test)]
 pub mod replay;
-mod talk;
+mod stable_out_dir;
+mod turn_io;
 mod wire;
 
 use std::{
@@ -20,22 +20,26 @@ use std::{
 use async_trait::async_trait;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
-    config::Product,
-    config::Protocol,
-    driver::{Abilities, Launch, Link, Outcome, Tuning, Turn, Worker, is_plain_value},
-    job::layout,
-    text,
+    base::{
+        layout,
+        text::{self, is_plain_value},
+    },
+    model::{
+        config::{Product, Protocol},
+        turn::{ModelOptions, Outcome, Turn},
+    },
+    ports::driver::{Abilities, Launch, Link, Worker},
 };
 
 pub use self::{
     answer::Answer,
     background::Background,
-    lasting_out::LastingOut,
-    plan::{PLAN_PATIENCE, PlanAge},
-    talk::Talk,
+    plan::{PLAN_PATIENCE, QuotaAge},
+    stable_out_dir::StableOutDir,
+    turn_io::TurnIo,
     wire::Wire,
 };
-use self::{follow::follow, talk::ToolWatch};
+use self::{follow::follow, turn_io::ToolWatch};
 use super::{
     excerpt, locate,
     placeholders::Placeholders,
@@ -48,7 +52,7 @@ const GRACE: Duration = Duration::from_millis(800);
 
 /// One product's protocol. A value is what must be remembered about one process.
 #[async_trait]
-pub trait Dialect: Sized + Send + Sync + 'static {
+pub trait WarmProtocol: Sized + Send + Sync + 'static {
     /// Starts a process with the turn's thread open, and gives that thread's id.
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure>;
 
@@ -61,7 +65,11 @@ pub trait Dialect: Sized + Send + Sync + 'static {
     }
 
     /// Sends the prompt.
-    fn begin<'a>(&'a mut self, turn: &'a Turn, talk: &mut Talk<'_>) -> Result<impl Dialogue + 'a, Failure>;
+    fn begin<'a>(
+        &'a mut self,
+        turn: &'a Turn,
+        turn_io: &mut TurnIo<'_>,
+    ) -> Result<impl TurnProtocol + 'a, Failure>;
 
     /// Notes that a turn is over.
     fn end_turn(&mut self) {}
@@ -89,12 +97,12 @@ pub enum Action {
 }
 
 /// One turn of a protocol.
-pub trait Dialogue: Send {
-    fn hear(&mut self, line: &str, talk: &mut Talk<'_>);
-    fn steer(&mut self, text: String, talk: &mut Talk<'_>);
-    fn interrupt(&mut self, talk: &mut Talk<'_>);
-    /// Takes the reply to the oldest open question of [`Talk::ask`].
-    fn hear_answer(&mut self, _text: String, _talk: &mut Talk<'_>) {}
+pub trait TurnProtocol: Send {
+    fn hear(&mut self, line: &str, turn_io: &mut TurnIo<'_>);
+    fn steer(&mut self, text: String, turn_io: &mut TurnIo<'_>);
+    fn interrupt(&mut self, turn_io: &mut TurnIo<'_>);
+    /// Takes the reply to the oldest open question of [`TurnIo::ask`].
+    fn hear_answer(&mut self, _text: String, _talk: &mut TurnIo<'_>) {}
     /// Whether the model has nothing left to do: the prompt and every steer have been dealt with, and no
     /// subagent, goal or question is open.
     fn is_over(&self) -> bool;
@@ -107,7 +115,7 @@ pub trait Dialogue: Send {
         None
     }
     /// The answer so far, and the failure that the product reported.
-    fn finish(self, talk: &mut Talk<'_>) -> (String, Option<Failure>);
+    fn finish(self, turn_io: &mut TurnIo<'_>) -> (String, Option<Failure>);
 }
 
 /// All that a process is started from.
@@ -118,7 +126,7 @@ pub struct Start<'a> {
     pub home: &'a Path,
     pub turn: &'a Turn,
     /// Where its sandbox finds the `out/` of each of its jobs, if it has one such place.
-    pub lasting_out: Option<&'a Path>,
+    pub stable_out_dir: Option<&'a Path>,
     pub link: &'a dyn Link,
 }
 
@@ -167,28 +175,28 @@ pub struct WarmWorker<D> {
 struct Session<D> {
     // This is first, since the rest may own files that the process uses.
     wire: Wire,
-    dialect: D,
+    protocol: D,
     thread: String,
-    /// Whether its thread is new, and has had no prompt.
+    /// Whether the session's thread is new, and has had no prompt.
     blank: bool,
     cwd: PathBuf,
     jobs: PathBuf,
-    tuning: Tuning,
+    tuning: ModelOptions,
     /// The product's name, for people.
     label: String,
     leftovers: Leftovers,
-    lasting_out: Option<LastingOut>,
+    stable_out_dir: Option<StableOutDir>,
     // This is last, so that it is dropped after the process.
-    tidier: Tidier,
+    placeholder_guard: PlaceholderGuard,
 }
 
-impl<D: Dialect> WarmWorker<D> {
+impl<D: WarmProtocol> WarmWorker<D> {
     pub fn new(launch: &Launch, home: &Path) -> Self {
         Self { launch: launch.clone(), home: home.to_owned(), session: None }
     }
 
     async fn session(&mut self, turn: &Turn, link: &dyn Link) -> Result<&mut Session<D>, Failure> {
-        if let Some(image) = turn.images.iter().find(|image| !image.is_file()) {
+        if let Some(image) = turn.options.images.iter().find(|image| !image.is_file()) {
             return Err(Failure::new(FailureKind::Error, format!("the image {} is gone", image.display())));
         }
         if !self.session.as_mut().is_some_and(|session| session.fits(turn)) {
@@ -211,49 +219,61 @@ impl<D: Dialect> WarmWorker<D> {
         }
         let has_own_sandbox = launch.product.protocol.has_own_sandbox();
         let needs_lasting_out = cfg!(unix) && has_own_sandbox && launch.authority == Authority::Workspace;
-        let lasting_out =
-            needs_lasting_out.then(|| LastingOut::new(&turn.out_dir, tag.as_deref().unwrap_or("worker")));
-        let lasting_out = lasting_out.transpose().map_err(|error| out_failure(turn, &error))?;
-        let tidier = Tidier::new(home, placeholders, tag);
+        let stable_out_dir =
+            needs_lasting_out.then(|| StableOutDir::new(&turn.out_dir, tag.as_deref().unwrap_or("worker")));
+        let stable_out_dir = stable_out_dir.transpose().map_err(|error| out_failure(turn, &error))?;
+        let placeholder_guard = PlaceholderGuard::new(home, placeholders, tag);
         let start = Start {
             program,
             launch,
             home,
             turn,
-            lasting_out: lasting_out.as_ref().map(LastingOut::path),
+            stable_out_dir: stable_out_dir.as_ref().map(StableOutDir::path),
             link,
         };
-        let (dialect, wire, thread) = D::open(&start).await?;
+        let (protocol, wire, thread) = D::open(&start).await?;
         if !is_plain_value(&thread) {
             return Err(Failure::new(FailureKind::Error, "the worker gave its thread an unusable id"));
         }
         let (cwd, jobs, tuning) = (turn.cwd.clone(), jobs_directory(turn).to_owned(), turn.tuning.clone());
         let (blank, label) = (turn.thread.is_none(), launch.product.label.clone());
         let leftovers = Leftovers::beside(wire.process.pid(), &launch.env).await;
-        Ok(Session { dialect, wire, thread, blank, cwd, jobs, tuning, label, leftovers, lasting_out, tidier })
+        Ok(Session {
+            protocol,
+            wire,
+            thread,
+            blank,
+            cwd,
+            jobs,
+            tuning,
+            label,
+            leftovers,
+            stable_out_dir,
+            placeholder_guard,
+        })
     }
 }
 
 #[async_trait]
-impl<D: Dialect> Worker for WarmWorker<D> {
+impl<D: WarmProtocol> Worker for WarmWorker<D> {
     fn abilities(&self) -> Abilities {
         Abilities { streams: true, steers: true, interrupts: true }
     }
 
     async fn prepare(&mut self, turn: &Turn, link: &dyn Link) -> Result<(), Failure> {
         let warm = self.session.as_ref().map(|session| session.wire.process.pid());
-        let Session { wire, dialect, .. } = self.session(turn, link).await?;
+        let Session { wire, protocol, .. } = self.session(turn, link).await?;
         let pid = wire.process.pid();
         // A new process has been announced already, as soon as it was started.
         if warm == Some(pid) {
             link.emit(Event::Worker { pid });
         }
-        dialect.read_plan(wire, link).await;
+        protocol.read_plan(wire, link).await;
         Ok(())
     }
 
     fn model(&self) -> Option<String> {
-        self.session.as_ref()?.dialect.model()
+        self.session.as_ref()?.protocol.model()
     }
 
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> Outcome {
@@ -262,7 +282,7 @@ impl<D: Dialect> Worker for WarmWorker<D> {
             Err(failure) => return failure.into(),
         };
         let (outcome, reusable) = session.run(turn, link).await;
-        session.dialect.end_turn();
+        session.protocol.end_turn();
         // A process may hold on to a login that a person is about to replace.
         if !reusable || outcome.failure.as_ref().is_some_and(|failure| failure.kind.stalls_product()) {
             self.retire().await;
@@ -286,56 +306,56 @@ impl<D: Dialect> Worker for WarmWorker<D> {
     }
 
     async fn retire(&mut self) {
-        let Some(Session { wire, dialect, .. }) = &mut self.session else { return };
-        dialect.leave(wire).await;
+        let Some(Session { wire, protocol, .. }) = &mut self.session else { return };
+        protocol.leave(wire).await;
         wire.close().await;
         self.session = None;
     }
 }
 
-impl<D: Dialect> Session<D> {
+impl<D: WarmProtocol> Session<D> {
     fn fits(&mut self, turn: &Turn) -> bool {
         turn.thread.as_ref().map_or(self.blank, |thread| *thread == self.thread)
             && (&self.cwd, &*self.jobs, &self.tuning) == (&turn.cwd, jobs_directory(turn), &turn.tuning)
             && self.wire.process.is_running()
-            && !self.dialect.is_behind()
-            && self.lasting_out.as_ref().is_none_or(LastingOut::is_free)
+            && !self.protocol.is_behind()
+            && self.stable_out_dir.as_ref().is_none_or(StableOutDir::is_free)
     }
 
     /// Also says whether the process can take another turn. After an interrupt it cannot, nor if it has left a
     /// command running: only its end makes sure that every command has ended, and that it reacts to none.
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> (Outcome, bool) {
-        let Self { dialect, wire, label, lasting_out, .. } = self;
+        let Self { protocol, wire, label, stable_out_dir, .. } = self;
         let tools = ToolWatch::new(link);
-        let mut talk = Talk::new(&tools);
-        talk.speaker =
+        let mut turn_io = TurnIo::new(&tools);
+        turn_io.speaker =
             [label.as_str()].into_iter().chain(wire.version.as_deref()).collect::<Vec<_>>().join(" ");
-        let mut dialogue = match dialect.begin(turn, &mut talk) {
-            Ok(dialogue) => dialogue,
+        let mut turn_protocol = match protocol.begin(turn, &mut turn_io) {
+            Ok(turn_protocol) => turn_protocol,
             Err(failure) => return (failure.into(), true),
         };
         // The prompt is sent only below.
-        if let Some(Err(error)) = lasting_out.as_mut().map(|it| it.begin_turn(&turn.out_dir)) {
+        if let Some(Err(error)) = stable_out_dir.as_mut().map(|it| it.begin_turn(&turn.out_dir)) {
             return (out_failure(turn, &error).into(), false);
         }
         link.emit(Event::Thread { id: self.thread.clone() });
         self.blank = false;
-        self.tidier.placeholders.begin_turn();
+        self.placeholder_guard.placeholders.begin_turn();
 
-        follow(&mut dialogue, wire, &mut talk, turn.timeout).await;
-        let is_over = dialogue.is_over();
-        let is_still = is_over && dialogue.background().is_none_or(|it| it.running().is_empty());
-        let (mut answer, reported) = dialogue.finish(&mut talk);
+        follow(&mut turn_protocol, wire, &mut turn_io, turn.timeout).await;
+        let is_over = turn_protocol.is_over();
+        let is_still = is_over && turn_protocol.background().is_none_or(|it| it.running().is_empty());
+        let (mut answer, reported) = turn_protocol.finish(&mut turn_io);
         // Looking for processes takes milliseconds, and only a tool can have started one.
         let reusable = is_still
-            && talk.abandoned.is_none()
+            && turn_io.abandoned.is_none()
             && !(tools.saw_call() && self.leftovers.report(link).await)
-            && !talk.has_background_work;
+            && !turn_io.has_background_work;
         let died = || (!is_over).then(|| wire.process.exit().failure(FailureKind::Interrupted));
-        let failure = talk.abandoned.or(reported).or_else(died);
+        let failure = turn_io.abandoned.or(reported).or_else(died);
         warn_if_cut(&answer, link);
-        self.tidier.placeholders.end_turn();
-        if let Some(out) = lasting_out {
+        self.placeholder_guard.placeholders.end_turn();
+        if let Some(out) = stable_out_dir {
             out.end_turn();
             // A command may have shown the model that path, which is the next job's from now on.
             answer = answer.replace(&*out.path().to_string_lossy(), &turn.out_dir.to_string_lossy());
@@ -359,14 +379,14 @@ pub fn jobs_directory(turn: &Turn) -> &Path {
 }
 
 /// Takes away the placeholders of a worker that ended during a command.
-struct Tidier {
+struct PlaceholderGuard {
     placeholders: Placeholders,
     tag: Option<String>,
     /// What the next keeper needs to do the same, if this one dies.
     record: Option<PathBuf>,
 }
 
-impl Tidier {
+impl PlaceholderGuard {
     fn new(home: &Path, placeholders: Placeholders, tag: Option<String>) -> Self {
         let record = tag.as_ref().map(|tag| Placeholders::record(home, tag));
         record.iter().for_each(|record| placeholders.save(record));
@@ -374,7 +394,7 @@ impl Tidier {
     }
 }
 
-impl Drop for Tidier {
+impl Drop for PlaceholderGuard {
     fn drop(&mut self) {
         self.placeholders.end_turn();
         if self.placeholders.any_left() {

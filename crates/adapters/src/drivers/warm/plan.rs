@@ -11,9 +11,9 @@ const FRESH_FOR: Duration = Duration::from_mins(1);
 
 /// When a process last reported on its plan, or was asked to.
 #[derive(Default)]
-pub struct PlanAge(Option<Timestamp>);
+pub struct QuotaAge(Option<Timestamp>);
 
-impl PlanAge {
+impl QuotaAge {
     /// The wall clock is used, since timers stand still while a laptop sleeps.
     pub fn is_stale(&self) -> bool {
         self.0.is_none_or(|at| !(at..at + FRESH_FOR).contains(&crate::now()))

@@ -1,31 +1,34 @@
-//! Plays recorded output to a dialogue, with no process.
+//! Plays recorded output to a turn protocol, with no process.
 
 use std::path::Path;
 
 use async_trait::async_trait;
 use laneway_core::{
     Event, Failure,
-    driver::{Control, Link, Tuning, Turn},
-    event::Report,
+    model::{
+        attempt::AttemptSummary,
+        turn::{ModelOptions, Turn},
+    },
+    ports::driver::{Control, Link},
 };
 use parking_lot::Mutex;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 
-use super::Talk;
+use super::TurnIo;
 
 /// A link that sums up its events.
 #[derive(Default)]
-pub struct Summing(pub Mutex<Report>);
+pub struct SummaryLink(pub Mutex<AttemptSummary>);
 
-impl Summing {
-    pub fn talk(&self) -> Talk<'_> {
-        Talk::new(self)
+impl SummaryLink {
+    pub fn turn_io(&self) -> TurnIo<'_> {
+        TurnIo::new(self)
     }
 }
 
 #[async_trait]
-impl Link for Summing {
+impl Link for SummaryLink {
     fn emit(&self, event: Event) {
         self.0.lock().absorb(&event);
     }
@@ -37,7 +40,7 @@ impl Link for Summing {
     }
 }
 
-impl Talk<'_> {
+impl TurnIo<'_> {
     pub fn sent(&self) -> &[Value] {
         &self.outbox
     }
@@ -61,8 +64,8 @@ pub fn turn() -> Turn {
         cwd: "/project".into(),
         out_dir: "/lane/jobs/ext-1/out".into(),
         thread: None,
-        tuning: Tuning::default(),
-        images: Vec::new(),
+        tuning: ModelOptions::default(),
+        options: Default::default(),
         timeout: None,
         history: Vec::new(),
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use laneway_core::{Failure, environment::Vars};
+use laneway_core::{Failure, model::environment::Vars};
 
 use super::{
     Additions, Place, Switches,

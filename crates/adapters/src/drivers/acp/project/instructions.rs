@@ -6,7 +6,7 @@ use std::{
 };
 
 use ignore::{WalkBuilder, overrides::OverrideBuilder};
-use laneway_core::text;
+use laneway_core::base::text;
 
 use crate::toolchains::read_text;
 

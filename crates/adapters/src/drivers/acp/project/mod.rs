@@ -15,9 +15,11 @@ use std::path::{Path, PathBuf};
 
 use laneway_core::{
     Authority, Failure, FailureKind,
-    config::acp::{Project, Reader},
-    environment::Vars,
-    text,
+    base::text,
+    model::{
+        config::acp::{Project, Reader},
+        environment::Vars,
+    },
 };
 
 use crate::{

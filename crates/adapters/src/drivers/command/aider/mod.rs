@@ -13,8 +13,10 @@ use async_trait::async_trait;
 use ignore::gitignore::Gitignore;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
-    driver::{Outcome, Turn},
-    environment::Vars,
+    model::{
+        environment::Vars,
+        turn::{Outcome, Turn},
+    },
     view::Model,
 };
 use tempfile::NamedTempFile;
@@ -127,9 +129,11 @@ fn arguments(
         ("input-history-file", history.with_extension("commands")),
         ("llm-history-file", log.to_owned()),
     ];
-    if !turn.images.is_empty() {
+    if !turn.options.images.is_empty() {
         // The flag replaces the setting.
-        files.extend(configs.conventions().into_iter().chain(turn.images.clone()).map(|file| ("read", file)));
+        files.extend(
+            configs.conventions().into_iter().chain(turn.options.images.clone()).map(|file| ("read", file)),
+        );
     }
     // Below a repository's root, or in a linked worktree, git would have to write outside the directory.
     if !turn.cwd.join(".git").is_dir() {

@@ -9,7 +9,12 @@ use std::{
     io::{BufRead, BufReader, Read, Take},
 };
 
-use laneway_core::{Event, Failure, FailureKind, driver::Link, event::Usage, limits, text};
+use laneway_core::{
+    Event, Failure, FailureKind,
+    base::{limits, text},
+    model::event::Usage,
+    ports::driver::Link,
+};
 
 use crate::drivers::{
     excerpt,

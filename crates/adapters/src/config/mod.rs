@@ -1,0 +1,253 @@
+//! `config.json`: JSON with comments, read again whenever it has changed, and edited in place.
+
+mod draft;
+mod edit;
+
+use std::{
+    collections::HashSet,
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    sync::{Arc, LazyLock},
+    time::{Duration, SystemTime},
+};
+
+use jsonc_parser::{
+    ParseOptions,
+    cst::{CstArray, CstNode, CstObject, CstRootNode},
+};
+use laneway_core::{
+    Error, ProductId,
+    base::error::{ConfigError, Mistake},
+    model::config::{Config, Lane, LaneEdit, TierEdit},
+    ports::Settings,
+};
+use parking_lot::Mutex;
+use serde_json::Value;
+
+pub use self::draft::Draft;
+use crate::os::Stamp;
+
+/// The coarsest that a file system keeps times. Two edits this close together can leave the same stamp.
+const TIME_GRAIN: Duration = Duration::from_secs(2);
+
+/// A missing comma or quote is more often a slip than a style, and guessing could change the meaning.
+pub(crate) static SYNTAX: LazyLock<ParseOptions> = LazyLock::new(|| ParseOptions {
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+    ..ParseOptions::default()
+});
+
+/// The config file at a path.
+pub struct ConfigFile {
+    path: PathBuf,
+    custom: Vec<ProductId>,
+    parsed: Mutex<Option<Parsed>>,
+}
+
+/// The text that was last parsed.
+struct Parsed {
+    text: String,
+    config: Arc<Config>,
+    /// The file's stamp at that time, if no later edit can have the same.
+    stamp: Option<Stamp>,
+}
+
+impl ConfigFile {
+    /// The file at `path`. `custom` names the products whose drivers an embedder supplies.
+    pub fn new(path: PathBuf, custom: Vec<ProductId>) -> Self {
+        Self { path, custom, parsed: Mutex::default() }
+    }
+
+    fn read(&self) -> Result<String, ConfigError> {
+        match fs::read_to_string(&self.path) {
+            Ok(text) => Ok(text.trim_start_matches('\u{feff}').to_owned()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok("{}\n".into()),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                Err(self.unusable("it is not UTF-8 text; save it as UTF-8".into()))
+            }
+            Err(error) => Err(self.unusable(format!("it cannot be read: {error}"))),
+        }
+    }
+
+    fn syntax(&self, text: &str) -> Result<CstRootNode, ConfigError> {
+        CstRootNode::parse(text, &SYNTAX)
+            .map_err(|error| self.unusable(format!("it is not valid JSON: {error}")))
+    }
+
+    fn parse(&self, text: &str) -> Result<Config, ConfigError> {
+        let root = self.syntax(text)?;
+        // An editor that is half-way through saving must not switch everything to its default.
+        let (Some(node), Some(json @ Value::Object(_))) = (root.value(), root.to_serde_value()) else {
+            return Err(
+                self.unusable("it must hold a JSON object; for the defaults, write `{}` or delete it".into())
+            );
+        };
+        let mut repeated = Vec::new();
+        find_repeated_keys(&node, "", &mut repeated);
+        match Config::parse(&self.path, &json, &self.custom) {
+            Ok(config) if repeated.is_empty() => Ok(config),
+            parsed => {
+                repeated.extend(parsed.err().into_iter().flat_map(|error| error.mistakes));
+                Err(ConfigError { path: self.path.clone(), mistakes: repeated })
+            }
+        }
+    }
+
+    /// The one way in which the file is changed. A change that would break it is not saved.
+    fn rewrite<T>(&self, change: impl FnOnce(&CstObject, &Config) -> Result<T, Error>) -> Result<T, Error> {
+        let _one_at_a_time = self.parsed.lock();
+        let text = self.read()?;
+        let root = self.syntax(&text)?;
+        let outcome = change(&root.object_value_or_set(), &self.parse(&text)?)?;
+        let edited = root.to_string();
+        self.parse(&edited)?;
+        replace(&self.path, &edited).map_err(Error::io("write", &self.path)).map(|()| outcome)
+    }
+
+    fn unusable(&self, rule: String) -> ConfigError {
+        ConfigError { path: self.path.clone(), mistakes: vec![Mistake { path: String::new(), rule }] }
+    }
+}
+
+impl Settings for ConfigFile {
+    fn load(&self) -> Result<Arc<Config>, ConfigError> {
+        let is_settled = |file: &fs::Metadata| {
+            file.modified()
+                .is_ok_and(|at| SystemTime::now().duration_since(at).is_ok_and(|age| age > TIME_GRAIN))
+        };
+        let stamp = match fs::metadata(&self.path) {
+            Ok(file) => is_settled(&file).then(|| Stamp::of(&file)),
+            Err(error) => (error.kind() == io::ErrorKind::NotFound).then(Stamp::default),
+        };
+        let mut parsed = self.parsed.lock();
+        if let Some(last) = parsed.as_ref().filter(|last| stamp.is_some() && last.stamp == stamp) {
+            return Ok(Arc::clone(&last.config));
+        }
+        let text = self.read()?;
+        let config = match parsed.as_ref().filter(|last| last.text == text) {
+            Some(last) => Arc::clone(&last.config),
+            None => Arc::new(self.parse(&text)?),
+        };
+        *parsed = Some(Parsed { text, config: Arc::clone(&config), stamp });
+        Ok(config)
+    }
+
+    fn edit(&self, edit: &LaneEdit, current: &[Lane]) -> Result<(), Error> {
+        self.rewrite(|root, config| edit::lane(root, config, edit, current))
+    }
+
+    fn edit_ladder(
+        &self,
+        edit: &TierEdit,
+        workspace: Option<&str>,
+        copy: Option<&str>,
+    ) -> Result<String, Error> {
+        self.rewrite(|root, config| edit::tier(root, config, edit, workspace, copy))
+    }
+}
+
+/// JSON lets the later of two equal keys silently undo the earlier.
+fn find_repeated_keys(node: &CstNode, path: &str, mistakes: &mut Vec<Mistake>) {
+    for (index, item) in node.as_array().iter().flat_map(CstArray::elements).enumerate() {
+        find_repeated_keys(&item, &format!("{path}[{index}]"), mistakes);
+    }
+    let mut seen = HashSet::new();
+    for member in node.as_object().iter().flat_map(CstObject::properties) {
+        let Some((key, value)) = member.decoded_name().zip(member.value()) else { continue };
+        let path = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
+        find_repeated_keys(&value, &path, mistakes);
+        if !key.starts_with('_') && !seen.insert(key) {
+            mistakes.push(Mistake { path, rule: "is given twice; merge the two".into() });
+        }
+    }
+}
+
+/// Replaces a file in one step. If it is a link, as into a repository of dotfiles, the link stays.
+pub(crate) fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let target = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(path))?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(target)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use laneway_core::model::config::LaneChange;
+
+    use super::*;
+
+    fn file_with(contents: impl AsRef<[u8]>) -> (tempfile::TempDir, ConfigFile) {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("config.json");
+        fs::write(&path, contents).unwrap();
+        (directory, ConfigFile::new(path, Vec::new()))
+    }
+
+    fn edit(file: &ConfigFile, lane: &str, change: LaneChange, model: Option<&str>) -> Result<(), Error> {
+        let edit =
+            LaneEdit { lane: lane.parse().unwrap(), change, fields: vec![("model", model.map(Into::into))] };
+        file.edit(&edit, &file.load().unwrap().lanes[..2])
+    }
+
+    #[test]
+    fn a_file_as_windows_saves_it_is_read() {
+        let (_directory, file) = file_with("\u{feff}{\r\n  // ours\r\n  \"logTailLines\": 7,\r\n}\r\n");
+        assert_eq!(file.load().unwrap().inline.log_lines, 7);
+    }
+
+    #[test]
+    fn the_very_next_lookup_sees_an_edit_of_the_same_size_and_a_deletion() {
+        let (_directory, file) = file_with(r#"{"logTailLines": 1}"#);
+        filetime::set_file_mtime(&file.path, filetime::FileTime::from_unix_time(1, 0)).unwrap();
+        assert!(Arc::ptr_eq(&file.load().unwrap(), &file.load().unwrap()));
+        for lines in 2..10 {
+            fs::write(&file.path, format!(r#"{{"logTailLines": {lines}}}"#)).unwrap();
+            assert_eq!(file.load().unwrap().inline.log_lines, lines);
+        }
+        fs::remove_file(&file.path).unwrap();
+        assert_eq!(file.load().unwrap().inline, file.parse("{}").unwrap().inline);
+    }
+
+    #[test]
+    fn a_broken_file_never_means_defaults() {
+        let cases: [(&[u8], &str); 5] = [
+            (b"{\n\"lanes\": []\n\"quota\": {}}", "line 2"),
+            (b"", "must hold a JSON object"),
+            (b"\xff\xfe{\0}\0", "save it as UTF-8"),
+            (br#"{"scope": {"mode": "off"}, "scope": {}}"#, "scope: is given twice"),
+            (br#"{"workspaceRoot": "C:\Users\me"}"#, "escape"),
+        ];
+        for (contents, expected) in cases {
+            let error = file_with(contents).1.load().unwrap_err().to_string();
+            assert!(error.contains(expected), "{error}");
+        }
+    }
+
+    #[test]
+    fn edits_keep_comments_and_the_lanes_that_were_implied() {
+        let (_directory, file) = file_with("{\n  // keep me\n  \"logTailLines\": 7\n}\n");
+        edit(&file, "deep", LaneChange::Add("gpt".parse().unwrap()), Some("big \"one\"")).unwrap();
+        edit(&file, "gpt", LaneChange::Set, Some("small")).unwrap();
+        edit(&file, "claude", LaneChange::Remove, None).unwrap();
+        let config = file.load().unwrap();
+        let lanes: Vec<_> = config
+            .declared_lanes()
+            .iter()
+            .map(|lane| (lane.id.as_str(), lane.tuning.model.as_deref()))
+            .collect();
+        assert_eq!(lanes, [("gpt", Some("small")), ("deep", Some("big \"one\""))]);
+        assert!(fs::read_to_string(&file.path).unwrap().contains("// keep me"));
+    }
+
+    #[test]
+    fn an_edit_that_would_break_the_file_changes_nothing() {
+        let (_directory, file) = file_with("{}");
+        assert!(matches!(edit(&file, "gpt", LaneChange::Set, Some("--yolo")), Err(Error::Config(_))));
+        assert_eq!(fs::read_to_string(&file.path).unwrap(), "{}");
+    }
+}

@@ -1,0 +1,141 @@
+//! Puts what the model says together from its pieces, and takes out what the agent says in the model's voice.
+
+use agent_client_protocol::v1::schema::{ContentBlock, ContentChunk, MessageId};
+use laneway_core::{
+    Event, Failure, FailureKind,
+    base::text,
+    model::config::acp::{Agent, Notice},
+};
+
+use super::failure;
+use crate::drivers::{
+    excerpt,
+    process::ClippedText,
+    warm::{Answer, TurnIo},
+};
+
+/// Retry notices in a row after which the turn is given up. Laneway retries too, and can move on to another tier.
+const RETRIES: u32 = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ChunkKind {
+    Message,
+    Thought,
+}
+
+#[derive(Default)]
+pub struct TextChunks {
+    pub answer: Answer,
+    /// The message or thought that is still coming.
+    open: Option<(ChunkKind, Option<MessageId>, ClippedText)>,
+    /// A last piece that reads like a failure. Whatever follows it shows that it was none.
+    suspect: Option<(Notice, String)>,
+    /// Whether the model has said anything since its last tool call, or since the prompt.
+    has_concluded: bool,
+    retries: u32,
+}
+
+impl TextChunks {
+    pub fn hear(
+        &mut self,
+        chunk_kind: ChunkKind,
+        chunk: ContentChunk,
+        agent: &Agent,
+        turn_io: &mut TurnIo<'_>,
+    ) {
+        let ContentBlock::Text(content) = chunk.content else { return };
+        let piece = content.text;
+        match agent.notice(&piece) {
+            _ if piece.is_empty() => {}
+            Some(Notice::Chatter) => {}
+            Some(Notice::Compacted) => turn_io.link.emit(Event::Compacted),
+            Some(notice @ (Notice::Hiccup | Notice::Retry)) => self.on_retry(notice, &piece, turn_io),
+            Some(notice) if chunk_kind == ChunkKind::Message => {
+                self.clear_suspect(turn_io);
+                self.suspect = Some((notice, piece));
+            }
+            _ => {
+                self.clear_suspect(turn_io);
+                self.push(chunk_kind, chunk.message_id, &piece, turn_io);
+            }
+        }
+    }
+
+    /// Ends what was being said, because the model has turned to a tool.
+    pub fn pause(&mut self, turn_io: &TurnIo<'_>) {
+        self.clear_suspect(turn_io);
+        self.close(turn_io);
+        (self.has_concluded, self.retries) = (false, 0);
+    }
+
+    pub fn has_concluded(&self) -> bool {
+        self.has_concluded
+    }
+
+    /// Ends a prompt's text chunks, and gives the failure that its last piece told of. `all_by_model` is for a turn
+    /// in which the model is known to have answered its only request.
+    pub fn end(&mut self, all_by_model: bool, turn_io: &TurnIo<'_>) -> Option<Failure> {
+        let told = self.suspect.take_if(|(notice, _)| *notice == Notice::Failure || !all_by_model);
+        self.clear_suspect(turn_io);
+        self.close(turn_io);
+        told.map(|(_, words)| failure::from_words(&words))
+    }
+
+    fn on_retry(&mut self, notice: Notice, words: &str, turn_io: &mut TurnIo<'_>) {
+        // What came before it will come again.
+        self.close(turn_io);
+        self.has_concluded = false;
+        self.retries += 1;
+        if notice == Notice::Retry && self.retries >= RETRIES {
+            let mut failure = failure::from_words(words);
+            // Gemini calls a limit per minute a quota too, and retries only those that pass.
+            if failure.kind == FailureKind::Quota {
+                failure.kind = FailureKind::RateLimit;
+            }
+            turn_io.abandon(failure);
+        } else if self.retries == 1 {
+            turn_io.warn(format!("a request failed and was retried: {}", text::one_line(words, 300)));
+        }
+    }
+
+    fn clear_suspect(&mut self, turn_io: &TurnIo<'_>) {
+        if let Some((_, piece)) = self.suspect.take() {
+            self.push(ChunkKind::Message, None, &piece, turn_io);
+        }
+    }
+
+    fn push(&mut self, chunk_kind: ChunkKind, id: Option<MessageId>, piece: &str, turn_io: &TurnIo<'_>) {
+        let is_another = |(open, known, _): &(ChunkKind, Option<MessageId>, _)| {
+            *open != chunk_kind || known.as_ref().zip(id.as_ref()).is_some_and(|(known, id)| known != id)
+        };
+        if self.open.as_ref().is_some_and(is_another) {
+            self.close(turn_io);
+        }
+        self.open.get_or_insert_with(|| (chunk_kind, id, ClippedText::default())).2.push(piece);
+        self.retries = 0;
+    }
+
+    fn close(&mut self, turn_io: &TurnIo<'_>) {
+        let Some((chunk_kind, _, said)) = self.open.take() else { return };
+        let said = said.finish();
+        match chunk_kind {
+            _ if said.trim().is_empty() => {}
+            ChunkKind::Thought => turn_io.link.emit(Event::Reasoning { text: excerpt(&said) }),
+            ChunkKind::Message => {
+                turn_io.link.emit(Event::Text { text: excerpt(&said) });
+                // Words before a tool call only lead up to the answer. Words after the answer add to it.
+                if std::mem::replace(&mut self.has_concluded, true) {
+                    self.answer.conclude();
+                }
+                self.answer.latest = said;
+            }
+        }
+    }
+
+    /// Makes what was said last a part of the answer, whatever the next prompt brings.
+    pub fn conclude(&mut self) {
+        if std::mem::take(&mut self.has_concluded) {
+            self.answer.conclude();
+        }
+    }
+}

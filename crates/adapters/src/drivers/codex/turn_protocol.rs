@@ -1,0 +1,552 @@
+//! One turn with Codex. A steer that comes too late for Codex's turn starts another, within the same turn protocol.
+//! The turns of subagents and goals belong to it too.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    mem::take,
+    path::PathBuf,
+};
+
+use laneway_core::{
+    Authority, Event, Failure, FailureKind, Timestamp,
+    model::turn::{self, Turn},
+};
+use serde_json::{Value, json};
+
+use super::{
+    Codex,
+    activity::{Activity, GOAL_TURNS},
+    failure::TurnError,
+    message::{Envelope, Goal, Item, Params, TokenUsage, TurnState, parse},
+    plan::QuotaReader,
+    requests::{InputRequest, refuse},
+    retries::Retries,
+    rollout, roots,
+    unreported::UnreportedEnds,
+};
+use crate::drivers::{
+    excerpt,
+    vendor_sandbox::Editable,
+    warm::{Answer, Background, TurnIo, TurnProtocol, blocked_prompt, blocked_steer, subagent_text},
+};
+
+/// Codex refuses a longer input.
+const INPUT_CHARS: usize = 1 << 20;
+/// Codex ends its turn when a hook blocks a steer, so this is said in the steer's place.
+const GO_ON: &str = "Go on with your task.";
+/// The notifications that are read. Others give their fields other types.
+const NOTIFICATIONS: [&str; 13] = [
+    "account/rateLimits/updated",
+    "error",
+    "hook/completed",
+    "item/completed",
+    "item/started",
+    "model/rerouted",
+    "thread/closed",
+    "thread/goal/cleared",
+    "thread/goal/updated",
+    "thread/tokenUsage/updated",
+    "turn/completed",
+    "turn/started",
+    "warning",
+];
+
+pub struct CodexTurn<'a> {
+    codex: &'a mut Codex,
+    turn: &'a Turn,
+    /// Our requests that have had no reply.
+    awaited: BTreeMap<u64, Awaited>,
+    /// Codex's turns that are ours, and those of them that are still running, with their threads.
+    turns: BTreeSet<String>,
+    running: BTreeMap<String, String>,
+    activity: Activity,
+    unreported: UnreportedEnds,
+    /// The open questions, oldest first. One without a request is answered by a message.
+    questions: VecDeque<Option<InputRequest>>,
+    has_heard_prompt: bool,
+    is_interrupted: bool,
+    /// Our messages that Codex has not shown to the model yet, and whether one that it has shown is unanswered.
+    unheard: usize,
+    owes_reply: bool,
+    last_steer: Option<String>,
+    answer: Answer,
+    /// Whether the last thing that the model said was meant as its answer.
+    concluding: bool,
+    failure: Option<Failure>,
+    /// The retry notices in a row, by thread.
+    retries: BTreeMap<String, Retries>,
+    model_requests: u32,
+    /// The edits that are allowed if Codex asks about them.
+    edits_of_out: BTreeSet<String>,
+    rollout_start: u64,
+}
+
+#[derive(PartialEq, Eq)]
+enum Awaited {
+    Turn,
+    /// The list of this thread's background commands.
+    Commands(String),
+    Receipt,
+}
+
+impl<'a> CodexTurn<'a> {
+    pub fn begin(codex: &'a mut Codex, turn: &'a Turn, turn_io: &mut TurnIo<'_>) -> Self {
+        let mut turn_protocol = Self {
+            rollout_start: codex.rollout.as_deref().map_or(0, rollout::length),
+            codex,
+            turn,
+            awaited: BTreeMap::new(),
+            turns: BTreeSet::new(),
+            running: BTreeMap::new(),
+            activity: Activity::default(),
+            unreported: UnreportedEnds::default(),
+            questions: VecDeque::new(),
+            has_heard_prompt: false,
+            is_interrupted: false,
+            unheard: 0,
+            owes_reply: false,
+            last_steer: None,
+            answer: Answer::default(),
+            concluding: false,
+            failure: None,
+            retries: BTreeMap::new(),
+            model_requests: 0,
+            edits_of_out: BTreeSet::new(),
+        };
+        if let Some(name) = turn_protocol.codex.model.clone() {
+            turn_io.link.emit(Event::Model { name });
+        }
+        let fits = turn.prompt.chars().count() <= INPUT_CHARS;
+        let text = if fits { &turn.prompt } else { &turn::pointer(&turn.prompt_file) };
+        turn_protocol.say(text, &turn.options.images, turn_io);
+        turn_protocol
+    }
+
+    /// `turn/start` joins the running turn if there is one, so unlike `turn/steer` it cannot come too late.
+    fn say(&mut self, text: &str, images: &[PathBuf], turn_io: &mut TurnIo<'_>) {
+        let images = images.iter().map(|it| json!({ "type": "localImage", "path": it.to_string_lossy() }));
+        let input: Value = [json!({ "type": "text", "text": text })].into_iter().chain(images).collect();
+        let mut params = json!({ "threadId": self.codex.thread, "input": input });
+        // These last for the process, and saying them again costs time.
+        let Codex { requests, authority, editable: Editable { stable_out_dir, .. }, .. } = &self.codex;
+        if *requests == 0 || (*authority == Authority::Workspace && stable_out_dir.is_none()) {
+            (params["cwd"], params["runtimeWorkspaceRoots"]) =
+                (self.turn.cwd.to_string_lossy().into(), roots(self.turn, stable_out_dir.as_deref()));
+        }
+        let id = self.request("turn/start", params, turn_io);
+        self.awaited.insert(id, Awaited::Turn);
+        self.unheard += 1;
+    }
+
+    fn request(&mut self, method: &str, params: Value, turn_io: &mut TurnIo<'_>) -> u64 {
+        self.codex.requests += 1;
+        turn_io.send(json!({ "id": self.codex.requests, "method": method, "params": params }));
+        self.codex.requests
+    }
+
+    /// Makes a request about a whole thread. The turn protocol is not over before its reply.
+    fn request_for(&mut self, thread: &str, method: &str, awaited: Awaited, turn_io: &mut TurnIo<'_>) {
+        let id = self.request(method, json!({ "threadId": thread }), turn_io);
+        self.awaited.insert(id, awaited);
+    }
+
+    fn read(&mut self, line: &str, turn_io: &mut TurnIo<'_>) -> serde_json::Result<()> {
+        let message: Envelope<'_> = serde_json::from_str(line)?;
+        match (message.method.as_deref(), &message.id) {
+            (Some(method), Some(id)) => {
+                self.on_request(method, id, parse(message.params).unwrap_or_default(), turn_io)
+            }
+            (Some(method), None) if NOTIFICATIONS.contains(&method) => {
+                let at = message.emitted_at_ms.map_or_else(crate::now, Timestamp);
+                self.on_notification(method, parse(message.params)?, at, turn_io);
+            }
+            (Some(method), None)
+                if method.starts_with("item/") && method.to_ascii_lowercase().ends_with("delta") =>
+            {
+                self.retries.remove(&self.codex.thread);
+            }
+            _ if QuotaReader::is_reply(&message) => self.codex.plan.hear_reply(&message, turn_io),
+            (None, Some(id)) => {
+                if let Some(awaited) = id.as_u64().and_then(|id| self.awaited.remove(&id)) {
+                    self.on_reply(awaited, &message, turn_io);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn on_request(&mut self, method: &str, id: &Value, params: Params<'_>, turn_io: &mut TurnIo<'_>) {
+        if method == "item/fileChange/requestApproval"
+            && params.item_id.as_ref().is_some_and(|it| self.edits_of_out.remove(it))
+        {
+            return turn_io.send(json!({ "id": id, "result": { "decision": "accept" } }));
+        }
+        if method != "item/tool/requestUserInput" {
+            return refuse(method, id, &params, turn_io);
+        }
+        let request = InputRequest { id: id.clone(), questions: params.questions };
+        self.ask(request.text(), Some(request), turn_io);
+    }
+
+    fn ask(&mut self, text: String, request: Option<InputRequest>, turn_io: &mut TurnIo<'_>) {
+        // A question that is not passed on is in the log all the same.
+        turn_io.link.emit(Event::Text { text: excerpt(&text) });
+        if !self.is_interrupted {
+            self.questions.push_back(request);
+            turn_io.ask(text);
+        }
+    }
+
+    fn on_reply(&mut self, awaited: Awaited, reply: &Envelope<'_>, turn_io: &mut TurnIo<'_>) {
+        let result: Params<'_> = parse(reply.result).unwrap_or_default();
+        match (awaited, &reply.error, result.turn) {
+            (Awaited::Turn, None, Some(turn)) => drop(self.adopt(&turn.id, &self.codex.thread.clone())),
+            (Awaited::Turn, Some(error), _) => turn_io.abandon(error.failure()),
+            (Awaited::Turn, None, None) => {
+                turn_io.abandon(Failure::new(FailureKind::Error, "Codex started no turn"))
+            }
+            (Awaited::Commands(thread), ..) => {
+                self.activity.confirm_commands(&thread, |id| result.data.iter().any(|it| it.item_id == id));
+            }
+            (Awaited::Receipt, ..) => {}
+        }
+    }
+
+    /// Says whether the turn is new.
+    fn adopt(&mut self, turn: &str, thread: &str) -> bool {
+        self.turns.insert(turn.to_owned())
+            && self.running.insert(turn.to_owned(), thread.to_owned()).is_none()
+    }
+
+    fn on_notification(&mut self, method: &str, params: Params<'_>, at: Timestamp, turn_io: &mut TurnIo<'_>) {
+        // Subagents have threads of their own, and an earlier job's items can come after its end.
+        let thread = params.thread_id.clone().unwrap_or_else(|| self.codex.thread.clone());
+        let in_thread = thread == self.codex.thread;
+        let is_ours = params.turn_id.as_ref().is_some_and(|id| self.turns.contains(id));
+        match (method, params) {
+            ("turn/started", Params { turn: Some(turn), .. }) => self.on_start(&turn.id, &thread, turn_io),
+            ("turn/completed", Params { turn: Some(turn), .. })
+                if self.running.remove(&turn.id).is_some() =>
+            {
+                self.on_end(&turn, &thread, at, turn_io);
+            }
+            ("item/started", Params { item: Some(item), .. }) if is_ours => {
+                let Some((name, input)) = item.call() else { return };
+                match &*item.kind {
+                    "subAgentActivity" => self.activity.note_subagent(&item),
+                    "fileChange" if self.is_edit_of_out(&item) => {
+                        self.edits_of_out.insert(item.id.clone());
+                    }
+                    "commandExecution" => self.activity.begin_command(&item.id, &thread, &input),
+                    _ => {}
+                }
+                self.concluding &= !in_thread || item.activity.is_some();
+                turn_io.link.emit(Event::ToolCall { id: item.id, name, input });
+            }
+            ("item/completed", Params { item: Some(item), .. }) if is_ours => {
+                self.on_item(item, &thread, turn_io)
+            }
+            ("thread/goal/updated" | "thread/goal/cleared", Params { goal, .. }) => {
+                goal.iter().filter_map(Goal::warning).for_each(|text| turn_io.warn(text));
+                self.activity.set_goal(thread, goal);
+                self.limit_goals(turn_io);
+            }
+            ("thread/closed", _) => {
+                self.running.retain(|_, its_thread| *its_thread != thread);
+                self.activity.end_subagent_turn(&thread);
+            }
+            ("hook/completed", Params { run: Some(run), .. }) if is_ours && in_thread => {
+                let Some(reason) = run.objection() else { return };
+                (self.unheard, self.owes_reply) = (self.unheard.saturating_sub(1), !self.concluding);
+                self.last_steer = self.last_steer.take().map(|_| GO_ON.to_owned());
+                if self.has_heard_prompt {
+                    turn_io.warn(blocked_steer(&reason));
+                } else {
+                    self.failure.get_or_insert(blocked_prompt(&reason));
+                }
+            }
+            ("thread/tokenUsage/updated", Params { token_usage: Some(usage), .. }) => {
+                let TokenUsage { total, last } = usage;
+                // The same count is sent again with each new reading of the plan.
+                let is_new = self.codex.totals.insert(thread, total.input_tokens) != Some(total.input_tokens);
+                if is_new && (is_ours || !in_thread) {
+                    self.model_requests += 1;
+                    if in_thread {
+                        self.unreported.end_request(at);
+                    }
+                    turn_io.link.emit(Event::Usage(last.into()));
+                }
+            }
+            ("account/rateLimits/updated", Params { rate_limits: Some(limits), .. }) => {
+                self.codex.plan.hear_update(limits, at, turn_io);
+            }
+            ("error", Params { error: Some(error), will_retry: true, turn_id: Some(turn), .. })
+                if is_ours =>
+            {
+                self.on_retry(&error, &thread, &turn, turn_io)
+            }
+            ("model/rerouted", Params { to_model: Some(name), .. }) if is_ours && in_thread => {
+                turn_io.warn(format!("Codex switched to {name}"));
+                turn_io.link.emit(Event::Model { name });
+            }
+            ("warning", Params { message: Some(message), .. }) if in_thread => turn_io.warn(message),
+            _ => {}
+        }
+    }
+
+    fn on_start(&mut self, turn: &str, thread: &str, turn_io: &mut TurnIo<'_>) {
+        if !self.adopt(turn, thread) {
+            return;
+        }
+        if thread != self.codex.thread {
+            self.activity.begin_subagent_turn(thread);
+        } else if !self.awaited.values().any(|it| *it == Awaited::Turn) {
+            self.answer.reopen();
+            self.concluding = false;
+        }
+        self.activity.count_turn(thread);
+        self.limit_goals(turn_io);
+        if self.is_interrupted {
+            self.request("turn/interrupt", json!({ "threadId": thread, "turnId": turn }), turn_io);
+        }
+    }
+
+    /// Clears the goals while their last turn runs, so that no other follows it.
+    fn limit_goals(&mut self, turn_io: &mut TurnIo<'_>) {
+        if self.activity.has_spent_goal_turns() {
+            for objective in self.clear_goals(turn_io) {
+                turn_io.warn(format!(
+                    "stopped a goal after {GOAL_TURNS} turns; resume the job to go on with it: {objective}"
+                ));
+            }
+        }
+    }
+
+    /// Gives their objectives.
+    fn clear_goals(&mut self, turn_io: &mut TurnIo<'_>) -> Vec<String> {
+        let goals = self.activity.take_goals();
+        goals
+            .keys()
+            .for_each(|thread| self.request_for(thread, "thread/goal/clear", Awaited::Receipt, turn_io));
+        goals.into_values().collect()
+    }
+
+    fn on_message(&mut self, item: Item<'_>, turn_io: &mut TurnIo<'_>) {
+        if item.questions.is_some() {
+            return self.ask(item.text.0, None, turn_io);
+        }
+        turn_io.link.emit(Event::Text { text: excerpt(&item.text.0) });
+        self.owes_reply = false;
+        let is_aside = item.phase.as_deref() == Some("commentary") || item.delivery.is_some();
+        if !(is_aside && self.concluding) {
+            (self.answer.latest, self.concluding) = (item.text.0, !is_aside);
+        }
+        if item.phase.as_deref() == Some("partial_answer") {
+            self.answer.conclude();
+        }
+    }
+
+    fn on_item(&mut self, item: Item<'_>, thread: &str, turn_io: &mut TurnIo<'_>) {
+        self.retries.remove(thread);
+        let in_thread = thread == self.codex.thread;
+        match &*item.kind {
+            "userMessage" if in_thread => {
+                (self.unheard, self.owes_reply) = (self.unheard.saturating_sub(1), true);
+                self.has_heard_prompt = true;
+                if take(&mut self.concluding) {
+                    self.answer.conclude();
+                }
+            }
+            "agentMessage" if in_thread => self.on_message(item, turn_io),
+            "agentMessage" => {
+                let name = self.activity.hear_subagent(thread, &item.text.0);
+                turn_io.link.emit(Event::Text { text: subagent_text(&name, &item.text.0) });
+            }
+            "reasoning" if !item.summary.is_empty() => {
+                turn_io.link.emit(Event::Reasoning { text: excerpt(&item.summary.join("\n\n")) });
+            }
+            "contextCompaction" if in_thread => turn_io.link.emit(Event::Compacted),
+            _ => {
+                let Some((tool, target)) = item.call() else { return };
+                turn_io.link.emit(item.tool_result());
+                match self.activity.end_command(&item) {
+                    Some((text, true)) if !self.is_in_turn() => self.unreported.add_unseen(text),
+                    Some((text, _)) if in_thread => {
+                        self.unreported.add(text, item.ended_at().unwrap_or_default())
+                    }
+                    _ => {}
+                }
+                if item.was_declined() {
+                    turn_io.link.emit(Event::Denied { tool, target });
+                }
+            }
+        }
+    }
+
+    /// Whether Codex would ask about this edit only because the job's `out/` is a link.
+    fn is_edit_of_out(&self, edit: &Item<'_>) -> bool {
+        let editable = &self.codex.editable;
+        editable.stable_out_dir.is_some()
+            && edit.edited().any(|path| path.starts_with(&self.turn.out_dir))
+            && edit.edited().all(|path| editable.contains(path, self.turn))
+    }
+
+    fn is_in_turn(&self) -> bool {
+        self.running.values().any(|thread| *thread == self.codex.thread)
+    }
+
+    fn on_retry(&mut self, error: &TurnError, thread: &str, turn: &str, turn_io: &mut TurnIo<'_>) {
+        if self.retries.entry(thread.to_owned()).or_default().allow(error) {
+            turn_io.warn(format!("a request failed and was retried: {}", error.cause()));
+        } else if thread == self.codex.thread {
+            turn_io.abandon(self.explain(error));
+        } else {
+            let words = format!("It failed: {}", error.failure());
+            turn_io.warn(format!(
+                "{} failed: {}",
+                self.activity.hear_subagent(thread, &words),
+                error.failure()
+            ));
+            self.request("turn/interrupt", json!({ "threadId": thread, "turnId": turn }), turn_io);
+        }
+    }
+
+    fn on_end(&mut self, turn: &TurnState, thread: &str, at: Timestamp, turn_io: &mut TurnIo<'_>) {
+        if self.activity.has_commands_in(thread) && !self.is_interrupted {
+            let commands = Awaited::Commands(thread.to_owned());
+            self.request_for(thread, "thread/backgroundTerminals/list", commands, turn_io);
+        }
+        if thread != self.codex.thread {
+            turn.error
+                .iter()
+                .for_each(|error| turn_io.warn(format!("a subagent failed: {}", error.failure())));
+            return match self.activity.end_subagent_turn(thread) {
+                Some(text) if self.is_in_turn() => self.unreported.add(text, at),
+                Some(text) => self.unreported.add_unseen(text),
+                None => {}
+            };
+        }
+        // Codex drops a request with its turn.
+        self.questions.iter_mut().for_each(|request| *request = None);
+        let failure = match (turn.status.as_deref(), &turn.error) {
+            (Some("completed"), _) => return,
+            (_, Some(error)) => self.explain(error),
+            (Some("interrupted"), _) => Failure::new(FailureKind::Interrupted, "Codex interrupted the turn"),
+            _ => Failure::new(FailureKind::Error, "Codex failed the turn, and gave no reason"),
+        };
+        // A job that has failed waits for nothing more.
+        if self.is_over() && self.activity.names().is_empty() {
+            self.failure.get_or_insert(failure);
+            self.unreported.take();
+        } else {
+            turn_io.abandon(failure);
+        }
+    }
+
+    fn explain(&self, error: &TurnError) -> Failure {
+        let failure = error.failure();
+        match failure.kind {
+            FailureKind::Quota => Failure { retry_at: self.codex.plan.spent_until(), ..failure },
+            FailureKind::NeedsLogin => {
+                Failure::new(failure.kind, format!("{failure}; {}", self.codex.advice))
+            }
+            _ => failure,
+        }
+    }
+}
+
+impl Background for CodexTurn<'_> {
+    fn running(&self) -> Vec<String> {
+        self.activity.names()
+    }
+
+    fn take_news(&mut self) -> Vec<String> {
+        self.unreported.take()
+    }
+
+    fn stop(&mut self, turn_io: &mut TurnIo<'_>) {
+        for thread in BTreeSet::from_iter(self.activity.take_commands()) {
+            self.request_for(&thread, "thread/backgroundTerminals/clean", Awaited::Receipt, turn_io);
+        }
+    }
+
+    fn answer(&mut self) -> &mut Answer {
+        &mut self.answer
+    }
+}
+
+impl TurnProtocol for CodexTurn<'_> {
+    fn hear(&mut self, line: &str, turn_io: &mut TurnIo<'_>) {
+        if let Err(error) = self.read(line, turn_io) {
+            turn_io.skip(line, error);
+        }
+        // Codex can accept a steer in the instant in which it ends the turn.
+        if self.is_over()
+            && let Some(steer) = self.last_steer.take()
+            && self.failure.is_none()
+            && (self.unheard > 0 || self.owes_reply)
+        {
+            self.say(&steer, &[], turn_io);
+        }
+    }
+
+    fn steer(&mut self, text: String, turn_io: &mut TurnIo<'_>) {
+        // A refusal would cost the whole turn.
+        let room = INPUT_CHARS - 64;
+        if text.len() > room {
+            turn_io.warn("the steer was longer than Codex takes, so its middle was cut");
+        }
+        let text = laneway_core::base::text::clip_middle(&text, room).into_owned();
+        self.say(&text, &[], turn_io);
+        self.last_steer = Some(text);
+    }
+
+    fn interrupt(&mut self, turn_io: &mut TurnIo<'_>) {
+        self.awaited.clear();
+        self.questions.clear();
+        (self.last_steer, self.is_interrupted) = (None, true);
+        self.clear_goals(turn_io);
+        for (turn, thread) in self.running.clone() {
+            self.request("turn/interrupt", json!({ "threadId": thread, "turnId": turn }), turn_io);
+        }
+    }
+
+    fn hear_answer(&mut self, text: String, turn_io: &mut TurnIo<'_>) {
+        match self.questions.pop_front().flatten() {
+            Some(request) => turn_io.send(request.reply(&text)),
+            None => {
+                // What the model said without the answer is not its last word.
+                self.answer.reopen();
+                self.steer(text, turn_io);
+            }
+        }
+    }
+
+    fn is_over(&self) -> bool {
+        self.awaited.is_empty()
+            && self.running.is_empty()
+            && self.questions.is_empty()
+            && !self.activity.keeps_model_busy()
+    }
+
+    fn is_concluding(&self) -> bool {
+        let has_more = self.unheard > 0 || self.owes_reply || !self.questions.is_empty();
+        self.concluding && !has_more && !self.activity.keeps_model_busy() && self.activity.names().is_empty()
+    }
+
+    fn background(&mut self) -> Option<&mut dyn Background> {
+        Some(self)
+    }
+
+    fn finish(self, turn_io: &mut TurnIo<'_>) -> (String, Option<Failure>) {
+        // With one request to the model, no tool was called.
+        if let Some(file) = self.codex.rollout.as_deref()
+            && self.model_requests > 1
+            && self.codex.authority != Authority::Full
+        {
+            rollout::denials(file, self.rollout_start).for_each(|denial| turn_io.link.emit(denial));
+        }
+        (self.answer.finish(), self.failure)
+    }
+}

@@ -1,0 +1,216 @@
+//! One path at which a warm worker's sandbox finds the `out/` of each of its jobs in turn.
+//!
+//! Telling a sandbox of another directory takes many times as long as the rest of a turn, and all of the lane's `jobs`
+//! is too much to allow. So the job's `out/` is moved to that path for its turn, and a link stands in its place. A OS sandbox
+//! holds on to a directory and not to its name, so a confined agent needs no link: see `acp/out_directory.rs`.
+//!
+//! A worker in its lane's directory can put links on the way to that path, so none is followed.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use laneway_core::base::layout;
+
+use crate::{
+    os,
+    paths::{self, has_real_parent, is_real_directory},
+};
+
+/// The way from a job's directory to its lane's.
+const TO_LANE: &str = "../..";
+
+/// Dropping it gives the last job its `out/` back.
+pub struct StableOutDir {
+    /// A real path.
+    path: PathBuf,
+    /// The `out/` that is there now.
+    lent_by: Option<PathBuf>,
+    /// The inode of the empty directory that is there between turns. A later keeper may take the path over.
+    empty_inode: Option<u64>,
+}
+
+impl StableOutDir {
+    /// Makes one in the lane that has `out`. The same `tag` gets the same path, since that is in the model's prompt, and
+    /// another would not be cached.
+    pub fn new(out: &Path, tag: &str) -> io::Result<Self> {
+        Self::give_back(out);
+        let holder = real_lane(out)?.join(layout::OUT_IN_USE);
+        if !is_real_directory(&holder) {
+            let _ = fs::remove_file(&holder);
+            fs::create_dir_all(&holder)?;
+        }
+        // What a crash has left stays where its job's link leads.
+        let (mut path, mut taken) = (holder.join(tag), 0);
+        while fs::remove_dir(&path).is_err() && path.symlink_metadata().is_ok() {
+            taken += 1;
+            path = holder.join(format!("{tag}-{taken}"));
+        }
+        Ok(Self { empty_inode: Some(make_empty(&path)?), path, lent_by: None })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether it is as the last turn left it, and so can take another job's `out/`.
+    pub fn is_free(&self) -> bool {
+        is_real_directory(&self.path)
+            && self.path.metadata().is_ok_and(|it| Some(os::files::inode(&it)) == self.empty_inode)
+            && paths::entries(&self.path).next().is_none()
+    }
+
+    pub fn begin_turn(&mut self, out: &Path) -> io::Result<()> {
+        Self::give_back(out);
+        let target = self.path.strip_prefix(real_lane(out)?).map_err(io::Error::other)?;
+        let out = real_place(out)?;
+        if !is_real_directory(&out) {
+            return Err(io::ErrorKind::NotADirectory.into());
+        }
+        fs::rename(&out, &self.path)?;
+        os::files::symlink(Path::new(TO_LANE).join(target), &out)
+            .inspect_err(|_| drop(fs::rename(&self.path, &out)))?;
+        (self.lent_by, self.empty_inode) = (Some(out), None);
+        Ok(())
+    }
+
+    pub fn end_turn(&mut self) {
+        if let Some(out) = self.lent_by.take() {
+            Self::give_back(&out);
+            if has_real_parent(&self.path) {
+                self.empty_inode = make_empty(&self.path).ok();
+            }
+        }
+    }
+
+    /// Puts a job's files back at `out`, if that is still a link, as after the death of its keeper.
+    pub fn give_back(out: &Path) {
+        let Ok(target) = fs::read_link(out) else { return };
+        let holder = Path::new(TO_LANE).join(layout::OUT_IN_USE);
+        let Some(name) = target.file_name().filter(|name| holder.join(name) == target) else { return };
+        let move_back = || {
+            let (lent, out) = (real_lane(out)?.join(layout::OUT_IN_USE).join(name), real_place(out)?);
+            fs::remove_file(&out)?;
+            if !is_real_directory(&lent) {
+                return fs::create_dir(out);
+            }
+            fs::rename(lent, &out).inspect_err(|_| drop(os::files::symlink(&target, &out)))
+        };
+        if let Err(error) = move_back() {
+            tracing::warn!(?out, ?target, %error, "a job's artifacts could not be moved back");
+        }
+    }
+}
+
+impl Drop for StableOutDir {
+    fn drop(&mut self) {
+        self.end_turn();
+        if self.is_free() {
+            let _ = fs::remove_dir(&self.path);
+        }
+    }
+}
+
+fn real_lane(out: &Path) -> io::Result<PathBuf> {
+    dunce::canonicalize(layout::lane_around(out).ok_or(io::ErrorKind::InvalidInput)?)
+}
+
+/// The real path of `out` itself, which may be a link. It fails if the way there from its lane has one.
+fn real_place(out: &Path) -> io::Result<PathBuf> {
+    let name = layout::lane_around(out).and_then(|lane| out.strip_prefix(lane).ok());
+    let place = real_lane(out)?.join(name.ok_or(io::ErrorKind::InvalidInput)?);
+    if has_real_parent(&place) { Ok(place) } else { Err(io::ErrorKind::NotADirectory.into()) }
+}
+
+/// Gives the new directory's inode.
+fn make_empty(path: &Path) -> io::Result<u64> {
+    fs::create_dir(path)?;
+    Ok(os::files::inode(&path.metadata()?))
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use std::{mem::forget, os::unix::fs::symlink};
+
+    use super::*;
+
+    /// A lane with two jobs, each of which has the file `report` in its `out/`.
+    fn lane() -> (tempfile::TempDir, [PathBuf; 2]) {
+        let lane = tempfile::tempdir().unwrap();
+        let outs = ["ext-1", "ext-2"].map(|id| {
+            let out = lane.path().join("jobs").join(id).join("out");
+            fs::create_dir_all(&out).unwrap();
+            fs::write(out.join("report"), id).unwrap();
+            out
+        });
+        (lane, outs)
+    }
+
+    fn lent(out: &Path) -> StableOutDir {
+        let mut lasting = StableOutDir::new(out, "tag").unwrap();
+        lasting.begin_turn(out).unwrap();
+        lasting
+    }
+
+    fn report(out: &Path) -> Option<String> {
+        fs::read_to_string(out.join("report")).ok()
+    }
+
+    #[test]
+    fn each_job_has_the_path_in_turn() {
+        let (_lane, [first, second]) = lane();
+        let mut lasting = lent(&first);
+        assert_eq!(report(lasting.path()).unwrap(), "ext-1");
+        lasting.end_turn();
+        assert!(lasting.is_free());
+        lasting.begin_turn(&second).unwrap();
+        assert_eq!([lasting.path(), &first].map(|it| report(it).unwrap()), ["ext-2", "ext-1"]);
+        drop(lasting);
+        assert!(!second.is_symlink() && report(&second).is_some());
+    }
+
+    #[test]
+    fn a_crash_leaves_a_job_its_files_whichever_job_is_next() {
+        for next in [0, 1] {
+            let (_lane, outs) = lane();
+            forget(lent(&outs[0]));
+            let lasting = lent(&outs[next]);
+            assert_eq!(outs.each_ref().map(|it| report(it).unwrap()), ["ext-1", "ext-2"]);
+            drop(lasting);
+            StableOutDir::give_back(&outs[0]);
+            assert!(outs.iter().all(|it| !it.is_symlink() && report(it).is_some()));
+        }
+    }
+
+    #[test]
+    fn no_link_of_a_worker_is_followed_or_given_back() {
+        for (link, target) in [(".out/tag", "../jobs/ext-1/out"), (".out", "jobs/ext-1/out")] {
+            let (lane, [other, own]) = lane();
+            let mut lasting = lent(&own);
+            fs::rename(lane.path().join(link), lane.path().join("moved")).unwrap();
+            symlink(target, lane.path().join(link)).unwrap();
+            lasting.end_turn();
+            assert!(!lasting.is_free() && !own.is_symlink());
+            assert_eq!(report(&own), None);
+            let _next = lent(&own);
+            assert_eq!(paths::entries(&other).collect::<Vec<_>>(), [other.join("report")]);
+        }
+        let (_lane, [other, own]) = lane();
+        fs::remove_dir_all(&own).unwrap();
+        symlink("../../.out/../jobs/ext-1/out", &own).unwrap();
+        StableOutDir::give_back(&own);
+        assert_eq!(report(&other).unwrap(), "ext-1");
+    }
+
+    #[test]
+    fn an_earlier_keeper_leaves_the_path_to_its_successor() {
+        let (_lane, [first, second]) = lane();
+        fs::remove_file(second.join("report")).unwrap();
+        let earlier = StableOutDir::new(&first, "tag").unwrap();
+        let _later = lent(&second);
+        drop(earlier);
+        assert!(second.is_dir());
+    }
+}

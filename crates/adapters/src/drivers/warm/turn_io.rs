@@ -1,0 +1,107 @@
+//! What a turn protocol can do, with no pipe of its own.
+
+use std::{
+    collections::VecDeque,
+    fmt::Display,
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use async_trait::async_trait;
+use laneway_core::{
+    Event, Failure,
+    ports::driver::{Control, Link},
+};
+use serde_json::Value;
+
+use crate::drivers::excerpt;
+
+/// How many unreadable lines one turn warns of.
+const SKIPPED_LINES: usize = 3;
+
+/// What a turn protocol can do.
+pub struct TurnIo<'a> {
+    pub link: &'a dyn Link,
+    /// The product and its version.
+    pub(super) speaker: String,
+    pub(super) outbox: Vec<Value>,
+    pub(super) questions: VecDeque<String>,
+    pub(super) abandoned: Option<Failure>,
+    /// Whether the process must end with this turn, since it may go on working by itself.
+    pub has_background_work: bool,
+    skipped: usize,
+}
+
+impl<'a> TurnIo<'a> {
+    pub(super) fn new(link: &'a dyn Link) -> Self {
+        let (speaker, outbox, questions) = Default::default();
+        Self { link, speaker, outbox, questions, abandoned: None, has_background_work: false, skipped: 0 }
+    }
+
+    pub fn send(&mut self, message: Value) {
+        self.outbox.push(message);
+    }
+
+    pub fn warn(&self, text: impl Into<String>) {
+        self.link.emit(Event::Warning { text: text.into() });
+    }
+
+    /// Puts a question to the job's owner, after those that are open.
+    pub fn ask(&mut self, question: String) {
+        self.questions.push_back(question);
+    }
+
+    /// Leaves a trace of a line that could not be read, which may mean that the product has changed.
+    pub fn skip(&mut self, line: &str, error: impl Display) {
+        self.skipped += 1;
+        if self.skipped <= SKIPPED_LINES {
+            let (speaker, line) = (&self.speaker, excerpt(line));
+            tracing::warn!("skipped a line from {speaker} that cannot be read; the job's warnings quote it");
+            self.warn(format!("skipped a line from {speaker} that Laneway cannot read ({error}): {line}"));
+        }
+    }
+
+    /// Has the turn interrupted, to fail like this.
+    pub fn abandon(&mut self, failure: Failure) {
+        self.abandoned.get_or_insert(failure);
+    }
+}
+
+/// A link that notes whether the worker called a tool.
+pub(super) struct ToolWatch<'a> {
+    link: &'a dyn Link,
+    saw_call: AtomicBool,
+}
+
+impl<'a> ToolWatch<'a> {
+    pub fn new(link: &'a dyn Link) -> Self {
+        Self { link, saw_call: AtomicBool::new(false) }
+    }
+
+    pub fn saw_call(&self) -> bool {
+        self.saw_call.load(Ordering::Relaxed)
+    }
+}
+
+#[async_trait]
+impl Link for ToolWatch<'_> {
+    fn emit(&self, event: Event) {
+        self.saw_call.fetch_or(matches!(event, Event::ToolCall { .. }), Ordering::Relaxed);
+        self.link.emit(event);
+    }
+
+    fn heartbeat(&self) {
+        self.link.heartbeat();
+    }
+
+    fn set_concluding(&self, is_concluding: bool) {
+        self.link.set_concluding(is_concluding);
+    }
+
+    async fn control(&self) -> Control {
+        self.link.control().await
+    }
+
+    async fn ask(&self, question: String) -> String {
+        self.link.ask(question).await
+    }
+}

@@ -1,0 +1,88 @@
+//! What a keeper leaves beside the log of an open attempt, so that its successor can finish that.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use laneway_core::{
+    AttemptId,
+    model::{attempt::AttemptEnd, workdir::WorkdirSpec},
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{files, logs::LogFiles};
+
+const OUT_DIR: &str = "place";
+const TURN: &str = "turn";
+const CHECKS: &str = "checks";
+
+/// The notes on one attempt. They only serve a successor, so failing to write one does not stop the attempt.
+pub(super) struct Checkpoint {
+    log: PathBuf,
+}
+
+/// A turn that has ended, with what is needed to check and record its work. It holds no secret.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct EndedTurn {
+    pub end: AttemptEnd,
+    #[serde(rename = "inspection")]
+    pub workdir_spec: WorkdirSpec,
+    /// The directories that its commands can write to.
+    pub roots: Vec<PathBuf>,
+    /// The attempt's time limit.
+    pub timeout: Option<Duration>,
+    /// Whether its worker had secrets, which its files may now hold.
+    pub had_secrets: bool,
+    /// How many keepers have died over it.
+    pub deaths: u32,
+}
+
+impl Checkpoint {
+    pub fn of(logs: &LogFiles, attempt: AttemptId) -> Self {
+        Self { log: logs.path(attempt) }
+    }
+
+    pub fn save_out_dir(&self, out_dir: &Path) {
+        write(&self.log.with_extension(OUT_DIR), &out_dir);
+    }
+
+    pub fn out_dir(&self) -> Option<PathBuf> {
+        files::load(&self.log.with_extension(OUT_DIR)).ok()
+    }
+
+    /// Only checks take long enough for a sync to be worth its time.
+    pub async fn save_turn(&self, mut turn: EndedTurn) {
+        let (path, env) = (self.log.with_extension(TURN), &mut turn.workdir_spec.env);
+        env.vars.0.retain(|name, _| !env.secrets.contains(name));
+        if turn.workdir_spec.plan.is_none() {
+            return write(&path, &turn);
+        }
+        if let Ok(Err(error)) = tokio::task::spawn_blocking(move || files::save_synced(&path, &turn)).await {
+            tracing::warn!("the answer would not survive a crash during its checks: {error}");
+        }
+    }
+
+    pub fn turn(&self) -> Option<EndedTurn> {
+        files::load(&self.log.with_extension(TURN)).ok()
+    }
+
+    /// The file in which the work after the turn notes what the checks began with.
+    pub fn checks(&self) -> PathBuf {
+        self.log.with_extension(CHECKS)
+    }
+
+    /// Deletes them, once the log has the attempt's end.
+    pub fn remove(&self) {
+        for extension in [OUT_DIR, TURN, CHECKS] {
+            let _ = fs::remove_file(self.log.with_extension(extension));
+        }
+    }
+}
+
+fn write(path: &Path, value: &impl Serialize) {
+    if let Err(error) = serde_json::to_vec(value).map_err(Into::into).and_then(|json| fs::write(path, json)) {
+        tracing::warn!("cannot write {}: {error}", path.display());
+    }
+}

@@ -1,0 +1,127 @@
+//! A keeper's one connection. A new one replaces the old, so a dead supervisor's last words cannot
+//! overtake its successor's.
+
+use std::{collections::VecDeque, mem::discriminant};
+
+use laneway_core::{
+    Entry, Event,
+    ports::keeper_protocol::{Reply, Request},
+};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+/// One end of a connection.
+pub(super) struct Channel<Out, In> {
+    pub sender: UnboundedSender<Out>,
+    pub receiver: UnboundedReceiver<In>,
+}
+
+pub(super) type KeeperEnd = Channel<Reply, Request>;
+pub(super) type SupervisorEnd = Channel<Request, Reply>;
+
+pub(super) fn channels<A, B>() -> (Channel<A, B>, Channel<B, A>) {
+    let ((a_sender, a_receiver), (b_sender, b_receiver)) = (unbounded_channel(), unbounded_channel());
+    (Channel { sender: a_sender, receiver: b_receiver }, Channel { sender: b_sender, receiver: a_receiver })
+}
+
+pub(super) struct SupervisorConnection {
+    arrivals: UnboundedReceiver<KeeperEnd>,
+    current: Option<KeeperEnd>,
+    /// Requests that came too early, and are given out again first.
+    deferred: VecDeque<Request>,
+    /// Whether the current connection has asked about an attempt that has not ended.
+    watched: bool,
+    retiring: bool,
+    /// The running attempt's milestones that still matter, for a supervisor that comes late.
+    milestones: Vec<Entry>,
+}
+
+impl SupervisorConnection {
+    pub fn new() -> (UnboundedSender<KeeperEnd>, Self) {
+        let (incoming, arrivals) = unbounded_channel();
+        (
+            incoming,
+            Self {
+                arrivals,
+                current: None,
+                deferred: VecDeque::new(),
+                watched: false,
+                retiring: false,
+                milestones: Vec::new(),
+            },
+        )
+    }
+
+    /// The next request. Safe to use in `select!`.
+    pub async fn next(&mut self) -> Request {
+        if let Some(request) = self.deferred.pop_front() {
+            return request;
+        }
+        loop {
+            let request = async { self.current.as_mut()?.receiver.recv().await };
+            tokio::select! {
+                biased;
+                Some(arrival) = self.arrivals.recv() => (self.current, self.watched) = (Some(arrival), false),
+                Some(request) = request => {
+                    match request {
+                        Request::Start(_) | Request::Events { .. } => (self.watched, self.retiring) = (true, false),
+                        Request::Retire => self.retiring = true,
+                        Request::Steer { .. } | Request::Cancel { .. } | Request::LedgerReply { .. } => {}
+                    }
+                    return request;
+                }
+                else => std::future::pending().await,
+            }
+        }
+    }
+
+    pub fn reply(&self, reply: Reply) {
+        if let Some(current) = &self.current {
+            let _ = current.sender.send(reply);
+        }
+    }
+
+    /// Has `requests` come again, for whoever listens next.
+    pub fn defer(&mut self, requests: Vec<Request>) {
+        self.deferred.extend(requests);
+    }
+
+    pub fn hang_up(&mut self) {
+        self.current = None;
+    }
+
+    pub fn announce(&mut self, milestone: Entry) {
+        if self.watched {
+            self.reply(Reply::Event(milestone.clone()));
+        }
+        self.milestones.retain(|earlier| !supersedes(&milestone.event, &earlier.event));
+        self.milestones.push(milestone);
+    }
+
+    pub fn catch_up(&self, after: u64) {
+        let missed = self.milestones.iter().filter(|entry| entry.seq > after);
+        missed.for_each(|entry| self.reply(Reply::Event(entry.clone())));
+    }
+
+    pub fn finish(&mut self, end: Entry) {
+        self.milestones.clear();
+        if std::mem::take(&mut self.watched) {
+            self.reply(Reply::Event(end));
+        }
+    }
+
+    pub fn is_watched(&self) -> bool {
+        self.watched && self.current.as_ref().is_some_and(|current| !current.sender.is_closed())
+    }
+
+    pub fn is_retiring(&self) -> bool {
+        self.retiring
+    }
+}
+
+fn supersedes(later: &Event, earlier: &Event) -> bool {
+    match (later, earlier) {
+        (Event::Report(_), _) => false,
+        (Event::Answer { .. }, Event::Question(_)) => true,
+        _ => discriminant(later) == discriminant(earlier),
+    }
+}

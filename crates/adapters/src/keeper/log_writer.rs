@@ -1,0 +1,165 @@
+//! Writes one attempt's log: numbered, bounded in size, and without secrets.
+
+use std::{
+    fs::File,
+    io::{self, BufWriter, Write},
+    path::PathBuf,
+};
+
+use laneway_core::{
+    AttemptId, Entry, Event,
+    base::{limits, text},
+    model::{
+        attempt::{AttemptEnd, AttemptSummary, Ending},
+        environment::Vars,
+    },
+    ports::{driver::Launch, keeper_protocol::Attempt},
+};
+
+use super::callback_server;
+use crate::{logs::LogFiles, now, os};
+
+pub(super) struct LogWriter {
+    attempt: u32,
+    path: PathBuf,
+    /// Trouble with the log must not cost the job its result, so it is only noted.
+    file: io::Result<BufWriter<File>>,
+    seq: u64,
+    bytes: u64,
+    secrets: Vars,
+    report: AttemptSummary,
+}
+
+impl LogWriter {
+    pub fn create(logs: &LogFiles, attempt: &Attempt) -> Self {
+        let mut log_writer = Self::open(logs, attempt.id);
+        log_writer.hide_secrets(attempt);
+        log_writer
+    }
+
+    /// Keeps out the secrets that the worker of `attempt` has.
+    pub fn hide_secrets(&mut self, attempt: &Attempt) {
+        self.secrets = attempt.launch.env.only(&attempt.secrets);
+    }
+
+    /// Also keeps out the token with which the worker of `launch` reaches its keeper.
+    pub fn hide_token(&mut self, launch: &Launch) {
+        let token =
+            launch.callbacks.iter().filter_map(|server| server.env.0.get_key_value(callback_server::TOKEN));
+        self.secrets.0.extend(token.map(|(name, value)| (name.clone(), value.clone())));
+    }
+
+    /// The last entry of an attempt's log, if that was closed.
+    pub fn end_of(logs: &LogFiles, attempt: AttemptId) -> Option<Entry> {
+        entries(logs, attempt).find(|entry| matches!(entry.event, Event::End(_)))
+    }
+
+    /// Picks up a log that an earlier keeper left open.
+    pub fn reopen(logs: &LogFiles, attempt: AttemptId) -> Self {
+        let (mut report, mut seq, mut began) = (AttemptSummary::default(), 0, None);
+        for entry in entries(logs, attempt) {
+            report.absorb(&entry.event);
+            report.worked = entry.at.since(*began.get_or_insert(entry.at));
+            seq = entry.seq;
+        }
+        let mut log_writer = Self { seq, report, ..Self::open(logs, attempt) };
+        // The last line may be torn.
+        log_writer.with_file(|file| file.write_all(b"\n"));
+        log_writer
+    }
+
+    pub fn report(&self) -> &AttemptSummary {
+        &self.report
+    }
+
+    /// Logs an event, and gives it back as an entry if it is a milestone.
+    pub fn record(&mut self, mut event: Event) -> Option<Entry> {
+        if let Some(text) = event.text_mut() {
+            self.redact(text);
+            if text.len() > limits::EVENT_BYTES {
+                *text = text::clip_middle(text, limits::EVENT_BYTES).into_owned();
+            }
+        }
+        self.report.absorb(&event);
+        let was_full = self.is_full();
+        if was_full && !event.is_milestone() {
+            return None;
+        }
+        let entry = self.number(event);
+        let mut line = serde_json::to_vec(&entry).unwrap_or_default();
+        line.push(b'\n');
+        self.bytes += line.len() as u64;
+        // Each line goes out at once, for those who follow the log and for a keeper that takes over.
+        self.with_file(|file| file.write_all(&line).and_then(|()| file.flush()));
+        if self.is_full() && !was_full {
+            let text =
+                format!("the log reached {} MiB, and leaves out what followed", limits::LOG_BYTES >> 20);
+            self.report.warn(&text);
+        }
+        entry.event.is_milestone().then_some(entry)
+    }
+
+    /// Logs the last event. Also says whether the log holds it.
+    pub fn close(mut self, mut event: Event, sync: bool) -> (Entry, bool) {
+        if let Event::End(end) = &mut event {
+            self.redact_end(end);
+        }
+        let entry = self.number(event);
+        let directory = self.path.parent().filter(|_| sync).map(ToOwned::to_owned);
+        self.with_file(|file| {
+            serde_json::to_writer(&mut *file, &entry)?;
+            file.write_all(b"\n")?;
+            file.flush()?;
+            directory
+                .map_or(Ok(()), |directory| file.get_ref().sync_data().and(os::sync_directory(&directory)))
+        });
+        (entry, self.file.is_ok())
+    }
+
+    fn open(logs: &LogFiles, attempt: AttemptId) -> Self {
+        let path = logs.path(attempt);
+        let file = File::options().create(true).append(true).open(&path).map(BufWriter::new);
+        Self {
+            attempt: attempt.number,
+            path,
+            file,
+            seq: 0,
+            bytes: 0,
+            secrets: Vars::default(),
+            report: AttemptSummary::default(),
+        }
+    }
+
+    fn number(&mut self, event: Event) -> Entry {
+        self.seq += 1;
+        Entry { attempt: self.attempt, seq: self.seq, at: now(), event }
+    }
+
+    fn is_full(&self) -> bool {
+        self.bytes >= limits::LOG_BYTES
+    }
+
+    pub fn redact(&self, text: &mut String) {
+        self.secrets.redact(text);
+    }
+
+    pub fn redact_end(&self, end: &mut AttemptEnd) {
+        let message =
+            if let Ending::Failed(failure) = &mut end.ending { Some(&mut failure.message) } else { None };
+        let outputs = end.evidence.iter_mut().map(|evidence| &mut evidence.output);
+        let texts = [&mut end.answer, &mut end.stderr, &mut end.diff].into_iter().chain(outputs);
+        texts.chain(message).for_each(|text| self.redact(text));
+    }
+
+    fn with_file(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) {
+        if let Ok(Err(error)) = self.file.as_mut().map(write) {
+            tracing::warn!("cannot write {}: {error}", self.path.display());
+            self.file = Err(error);
+        }
+    }
+}
+
+fn entries(logs: &LogFiles, attempt: AttemptId) -> impl Iterator<Item = Entry> {
+    let mut offset = 0;
+    std::iter::from_fn(move || logs.page(attempt, &mut offset).ok().filter(|page| !page.is_empty())).flatten()
+}

@@ -1,0 +1,182 @@
+//! A worker's callbacks during one turn. Nothing waits here for ever.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use laneway_core::{
+    Event,
+    base::limits,
+    model::{
+        callback::{self, Callback, Response, WorkerQuestion},
+        ledger::LedgerRequest,
+    },
+    ports::keeper_protocol::{Attempt, Reply},
+};
+use tokio::{
+    sync::{mpsc::UnboundedReceiver, oneshot},
+    time::{Instant, sleep_until},
+};
+
+use super::callback_server::PendingCall;
+use crate::now;
+
+/// How long a ledger request waits for a supervisor that is away.
+const LEDGER_REQUEST_WAIT: Duration = Duration::from_secs(30);
+const DECIDE: &str = "Decide yourself, and say what you assumed. If something cannot be done safely without the \
+                      answer, leave it undone and list it under BLOCKERS.";
+
+pub(super) struct PendingCallbacks<'a> {
+    attempt: &'a Attempt,
+    started: Instant,
+    calls: UnboundedReceiver<PendingCall>,
+    question: Option<Waiting>,
+    /// Once a question has gone unanswered, no other waits: its answer may yet come, and be taken for theirs.
+    question_timed_out: bool,
+    messages: usize,
+    /// Oldest first.
+    ledger_requests: BTreeMap<u64, (LedgerRequest, Waiting)>,
+    last_ledger_request: u64,
+}
+
+struct Waiting {
+    reply: oneshot::Sender<Response>,
+    until: Instant,
+}
+
+/// Something that the pending callbacks must deal with.
+pub(super) enum CallbackEvent {
+    Call(PendingCall),
+    Unanswered,
+    ErrandOverdue,
+}
+
+/// What the keeper must do about it.
+pub(super) enum CallbackEffect {
+    Log(Event),
+    Send(Reply),
+}
+
+impl<'a> PendingCallbacks<'a> {
+    pub fn new(attempt: &'a Attempt, calls: UnboundedReceiver<PendingCall>) -> Self {
+        let (started, ledger_requests) = (Instant::now(), BTreeMap::new());
+        Self {
+            attempt,
+            started,
+            calls,
+            question: None,
+            question_timed_out: attempt.question_wait.is_none(),
+            messages: 0,
+            ledger_requests,
+            last_ledger_request: 0,
+        }
+    }
+
+    /// Whether the worker is waiting for us, and so cannot be blamed for its silence.
+    pub fn is_awaited(&self) -> bool {
+        self.question.is_some() || !self.ledger_requests.is_empty()
+    }
+
+    /// Safe to use in `select!`.
+    pub async fn next(&mut self) -> CallbackEvent {
+        let unanswered = async {
+            let Waiting { reply, until } = self.question.as_mut()?;
+            Some(tokio::time::timeout_at(*until, reply.closed()).await)
+        };
+        let overdue = async {
+            sleep_until(self.ledger_requests.values().next()?.1.until).await;
+            Some(())
+        };
+        tokio::select! {
+            Some(call) = self.calls.recv() => CallbackEvent::Call(call),
+            Some(_) = unanswered => CallbackEvent::Unanswered,
+            Some(()) = overdue => CallbackEvent::ErrandOverdue,
+            else => std::future::pending().await,
+        }
+    }
+
+    pub fn handle(&mut self, callback_event: CallbackEvent) -> Option<CallbackEffect> {
+        match callback_event {
+            CallbackEvent::Call((call, reply)) => match self.refusal(&call) {
+                Some(refusal) => reply.send(Err(refusal)).ok().and(None),
+                None => Some(self.take(call, reply)),
+            },
+            CallbackEvent::Unanswered => {
+                let _ = self.question.take()?.reply.send(Ok(format!("No answer came. {DECIDE}")));
+                self.question_timed_out = true;
+                Some(CallbackEffect::Log(Event::Answer { text: None }))
+            }
+            CallbackEvent::ErrandOverdue => {
+                let message =
+                    "Laneway's daemon is away, so a note may not have been written; go on without it";
+                self.finish_ledger_request(*self.ledger_requests.keys().next()?, Err(message.into()));
+                None
+            }
+        }
+    }
+
+    /// Hands a message to the question that waits. Says whether one did.
+    pub fn answer(&mut self, text: &str) -> bool {
+        let waiting = self.question.take_if(|waiting| !waiting.reply.is_closed());
+        waiting
+            .is_some_and(|waiting| waiting.reply.send(Ok(format!("The job's owner says:\n\n{text}"))).is_ok())
+    }
+
+    pub fn finish_ledger_request(&mut self, id: u64, response: Response) {
+        if let Some((_, waiting)) = self.ledger_requests.remove(&id) {
+            let _ = waiting.reply.send(response);
+        }
+    }
+
+    /// For a supervisor that comes late.
+    pub fn open_ledger_requests(&self) -> impl Iterator<Item = Reply> {
+        self.ledger_requests.iter().map(|(id, (ledger_request, _))| Reply::Ledger {
+            id: *id,
+            ledger_request: ledger_request.clone(),
+        })
+    }
+
+    fn refusal(&self, call: &Callback) -> Option<String> {
+        match call {
+            Callback::Ledger(_) if self.ledger_requests.len() >= limits::CALLBACKS => {
+                Some("too many calls are open; wait for them".into())
+            }
+            Callback::Report(_) | Callback::Question(_) if self.messages >= limits::CALLBACKS => {
+                Some(format!(
+                    "a turn can send {} reports and questions; put the rest in your answer",
+                    limits::CALLBACKS
+                ))
+            }
+            Callback::Question(_) if self.question_timed_out => {
+                Some(format!("nobody is answering. {DECIDE}"))
+            }
+            Callback::Question(_) if self.question.is_some() => {
+                Some("another question is open; ask again once that has its answer".into())
+            }
+            _ => call.check().err().map(|error| error.to_string()),
+        }
+    }
+
+    fn take(&mut self, call: Callback, reply: oneshot::Sender<Response>) -> CallbackEffect {
+        match call {
+            Callback::Report(report) => {
+                self.messages += 1;
+                let _ = reply
+                    .send(Ok("It is on the job's record. Your final answer must still stand alone.".into()));
+                CallbackEffect::Log(Event::Report(report))
+            }
+            Callback::Question(text) => {
+                self.messages += 1;
+                let time_left =
+                    self.attempt.turn.timeout.map(|time| time.saturating_sub(self.started.elapsed()));
+                let wait = callback::wait(self.attempt.question_wait.unwrap_or_default(), time_left);
+                self.question = Some(Waiting { reply, until: Instant::now() + wait });
+                CallbackEffect::Log(Event::Question(WorkerQuestion { text, until: now() + wait }))
+            }
+            Callback::Ledger(ledger_request) => {
+                self.last_ledger_request += 1;
+                let waiting = Waiting { reply, until: Instant::now() + LEDGER_REQUEST_WAIT };
+                self.ledger_requests.insert(self.last_ledger_request, (ledger_request.clone(), waiting));
+                CallbackEffect::Send(Reply::Ledger { id: self.last_ledger_request, ledger_request })
+            }
+        }
+    }
+}

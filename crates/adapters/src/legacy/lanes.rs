@@ -1,0 +1,191 @@
+//! The lanes as `dsh-external-workers` saw them: those of its config, overlaid with the records in its store.
+
+use std::path::{Path, PathBuf};
+
+use laneway_core::{
+    LaneId, ProductId,
+    records::archive::LegacyData,
+    rules::thread::{RECENT_JOBS, Thread},
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    ImportPlan,
+    jobs::Summary,
+    read::{Object, given},
+    workers::Declared,
+};
+use crate::paths;
+
+const ASSIGNMENT: [&str; 4] = ["role", "model", "effort", "speed"];
+
+/// The lanes, in the plugin's order.
+pub(super) struct OldLanes(Vec<Lane>);
+
+struct Lane {
+    id: LaneId,
+    product: ProductId,
+    /// The config that declares it.
+    file: Option<PathBuf>,
+    /// The values of [`ASSIGNMENT`].
+    assignment: [Option<String>; 4],
+    stored: Option<Stored>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    id: LaneId,
+    worker: ProductId,
+    role: Option<String>,
+    model: Option<String>,
+    effort: Option<String>,
+    speed: Option<String>,
+    #[serde(flatten)]
+    unknown: Object,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Stored {
+    worker: ProductId,
+    cwd: PathBuf,
+    session_id: Option<String>,
+    role: Option<String>,
+    model: Option<String>,
+    effort: Option<String>,
+    speed: Option<String>,
+}
+
+impl OldLanes {
+    /// The lane of a job that names `lane`. One from before lanes existed names its product.
+    pub fn lane_of(&self, lane: Option<LaneId>, product: &ProductId) -> LaneId {
+        let named = lane.unwrap_or_else(|| product.lane());
+        let is_gone = named == product.lane() && self.0.iter().all(|lane| lane.id != named);
+        let heir = self.0.iter().find(|lane| is_gone && lane.product == *product);
+        heir.map_or(named, |lane| lane.id.clone())
+    }
+
+    pub fn directories(&self) -> impl Iterator<Item = PathBuf> {
+        self.0.iter().filter_map(|lane| Some(lane.stored.as_ref()?.cwd.clone()))
+    }
+}
+
+impl Lane {
+    fn bare(id: LaneId, product: ProductId) -> Self {
+        Self { id, product, file: None, assignment: Default::default(), stored: None }
+    }
+}
+
+impl ImportPlan<'_> {
+    pub(super) fn roster(&mut self, store: &Path, declared: &Declared, records: Object) -> OldLanes {
+        let mut lanes: Vec<Lane> = Vec::new();
+        for (file, entry) in &declared.lanes {
+            let name = format!("lane {}", entry.get("id").unwrap_or(&Value::Null));
+            let Some(entry) = self.record::<Entry>(file, &name, entry.clone().into()) else { continue };
+            for key in entry.unknown.keys().filter(|key| !key.starts_with('_')) {
+                self.problem(file, format!("{name}: `{key}` is not a setting of a lane, so it was left out"));
+            }
+            let assignment = [&entry.role, &entry.model, &entry.effort, &entry.speed].map(given);
+            match lanes.iter().find(|lane| lane.id == entry.id) {
+                Some(first) if (&first.product, &first.assignment) == (&entry.worker, &assignment) => {}
+                Some(_) => self.note(file, format!("{name} is declared twice; the first counts")),
+                None => lanes.push(Lane {
+                    file: Some(file.clone()),
+                    assignment,
+                    ..Lane::bare(entry.id, entry.worker)
+                }),
+            }
+        }
+        if lanes.is_empty() {
+            let products = ["claude", "gpt"].into_iter().chain(declared.recipes.iter().map(String::as_str));
+            lanes.extend(
+                products.filter_map(|id| id.parse().ok()).map(|id: ProductId| Lane::bare(id.lane(), id)),
+            );
+        }
+
+        let read = |(key, record): (String, Value)| {
+            let name = format!("lane {key}");
+            Some((
+                self.record::<LaneId>(store, &name, key.into())?,
+                self.record::<Stored>(store, &name, record)?,
+            ))
+        };
+        let mut records: Vec<_> = records.into_iter().filter_map(read).collect();
+        // A record from before lanes existed is adopted only by a lane that has none of its own.
+        records.sort_by_key(|(id, stored)| *id == stored.worker.lane());
+        for (id, stored) in records {
+            let own = lanes.iter().position(|lane| lane.id == id);
+            let first = lanes.iter_mut().find(|lane| lane.product == stored.worker);
+            if let Some(heir) =
+                first.filter(|first| own.is_none() && id == stored.worker.lane() && first.stored.is_none())
+            {
+                heir.stored = Some(stored);
+                continue;
+            }
+            let lane = match own {
+                Some(index) => &mut lanes[index],
+                None => lanes.push_mut(Lane::bare(id, stored.worker.clone())),
+            };
+            let newer = [&stored.role, &stored.model, &stored.effort, &stored.speed].map(given);
+            lane.assignment.iter_mut().zip(newer).for_each(|(value, newer)| *value = newer.or(value.take()));
+            // A thread belongs to the product that began it.
+            lane.stored = Some(stored).filter(|stored| stored.worker == lane.product);
+        }
+        OldLanes(lanes)
+    }
+
+    /// Offers the config the lanes, and the store their threads.
+    pub(super) fn offer_lanes(&mut self, store: &Path, roster: &OldLanes, jobs: &[Summary]) {
+        for lane in &roster.0 {
+            let mut entry = json!({ "id": lane.id, "worker": lane.product });
+            for (key, value) in ASSIGNMENT.iter().zip(&lane.assignment).filter(|(_, value)| value.is_some()) {
+                entry[key] = json!(value);
+            }
+            let own = self.lane_directory(&lane.id);
+            let kept = lane.stored.as_ref().filter(|stored| stored.cwd.is_absolute() && stored.cwd.is_dir());
+            let cwd = kept.map_or(own.clone(), |stored| real_path(&stored.cwd));
+            if cwd != own {
+                entry["cwd"] = cwd.to_string_lossy().into();
+            }
+            if let Some(session) = lane.stored.as_ref().and_then(|stored| given(&stored.session_id)) {
+                let in_thread =
+                    jobs.iter().filter(|job| job.lane == lane.id && job.session.as_ref() == Some(&session));
+                let mut jobs: Vec<_> =
+                    in_thread.rev().take(RECENT_JOBS).map(|job| job.origin.clone()).collect();
+                jobs.reverse();
+                self.inherit_thread(Thread::key_of(&lane.id, &lane.product, &cwd, None), session, jobs);
+            }
+            // A product that has no declared lane gets this one by default.
+            let is_default = lane.file.is_none()
+                && entry == json!({ "id": lane.product, "worker": lane.product })
+                && roster.0.iter().all(|other| other.id == lane.id || other.product != lane.product)
+                && (lane.stored.is_none() || self.draft.config().lane(&lane.id).is_some());
+            if !is_default {
+                self.offer_item(lane.file.as_deref().unwrap_or(store), &["lanes"], &entry);
+            }
+        }
+        for lane in std::mem::take(&mut self.terms.lanes_in_use) {
+            if self.draft.config().lane(&lane.id).is_none() {
+                self.offer_item(store, &["lanes"], &json!({ "id": lane.id, "worker": lane.product }));
+            }
+        }
+    }
+
+    pub(super) fn inherit_thread(&mut self, key: String, session: String, jobs: Vec<String>) {
+        self.inherit(&["thread", &key.clone(), &session.clone()], LegacyData::Thread { key, session, jobs });
+    }
+
+    fn lane_directory(&self, lane: &LaneId) -> PathBuf {
+        let root = paths::expand(&self.draft.config().workspace_root, self.terms.env);
+        real_path(&self.terms.home.path().join(root).join(lane.as_str()))
+    }
+}
+
+/// The path without links that a directory has, or will have once it is made.
+pub(super) fn real_path(path: &Path) -> PathBuf {
+    dunce::canonicalize(path).unwrap_or_else(|_| match path.parent().zip(path.file_name()) {
+        Some((parent, name)) => real_path(parent).join(name),
+        None => path.to_owned(),
+    })
+}

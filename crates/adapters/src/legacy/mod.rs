@@ -1,0 +1,125 @@
+//! Reads the files of the two plugins that Laneway replaces, `dsh-external-workers` and
+//! `dsh-ladder-superagents`, and says what they come to in Laneway's config and store. It never writes to them.
+
+mod api;
+mod jobs;
+mod ladder;
+mod lanes;
+
+mod read;
+mod search;
+mod sessions;
+mod settings;
+mod tiers;
+mod workers;
+
+use std::{collections::BTreeMap, fmt::Display, path::Path};
+
+use laneway_core::{
+    Error,
+    model::{config::Lane, environment::Vars},
+    records::archive::{LegacyData, LegacyRecord},
+};
+use serde::Serialize;
+
+pub use self::search::{Installed, Sources, installed};
+use self::settings::Journal;
+use crate::{
+    config::{ConfigFile, Draft},
+    home::Home,
+};
+
+/// What the person who imports has said, and what is known of their home.
+pub struct ImportOptions<'a> {
+    /// The home to import into.
+    pub home: &'a Home,
+    /// The person's environment.
+    pub env: &'a Vars,
+    /// Whether settings that let a worker do anything are carried over.
+    pub keep_full_access: bool,
+    /// The default lanes that have jobs. Each is written out if an imported lane would take its place.
+    pub lanes_in_use: Vec<Lane>,
+}
+
+/// All that an import would do.
+pub struct ImportPlan<'a> {
+    /// The same, for people.
+    pub report: ImportSummary,
+    /// What goes into the store, each after the records that it names.
+    pub heirlooms: Vec<LegacyRecord>,
+    terms: ImportOptions<'a>,
+    draft: Draft<'a>,
+    journal: Journal,
+}
+
+/// What was found.
+#[derive(Debug, Default, Serialize)]
+pub struct ImportSummary {
+    /// The files that were read.
+    pub files: Vec<String>,
+    /// What the config gains.
+    pub settings: Vec<String>,
+    /// How many records of each kind there are.
+    pub records: BTreeMap<&'static str, usize>,
+    /// What was left out or changed on purpose.
+    pub notes: Vec<String>,
+    /// What could not be used.
+    pub problems: Vec<String>,
+}
+
+impl<'a> ImportPlan<'a> {
+    /// Reads `sources`. Only a mistake in Laneway's own config is an error.
+    pub fn new(sources: &Sources, config: &'a ConfigFile, terms: ImportOptions<'a>) -> Result<Self, Error> {
+        let (draft, journal) = (Draft::of(config)?, Journal::open(terms.home)?);
+        let mut plan =
+            Self { report: ImportSummary::default(), heirlooms: Vec::new(), terms, draft, journal };
+        for file in &sources.untrusted {
+            plan.note(
+                file,
+                "is in a workspace, so it was not read; if it is yours, copy it to a folder of its own",
+            );
+        }
+        plan.read_workers(sources);
+        plan.read_ladder(sources);
+        Ok(plan)
+    }
+
+    /// Saves the config.
+    pub fn save_settings(&self) -> Result<(), Error> {
+        self.draft.save()?;
+        self.journal.save()
+    }
+
+    fn inherit(&mut self, origin: &[&str], record: LegacyData) {
+        let kind = match record {
+            LegacyData::Job { .. } => "jobs",
+            LegacyData::Thread { .. } => "threads",
+            LegacyData::History { .. } => "histories",
+            LegacyData::Mark { .. } => "marks",
+            LegacyData::Probe { .. } => "probes",
+            LegacyData::OptIn { .. } => "sessions",
+            LegacyData::Report(_) => "reports",
+            LegacyData::Run { .. } => "runs",
+        };
+        *self.report.records.entry(kind).or_default() += 1;
+        self.heirlooms.push(LegacyRecord { origin: LegacyRecord::origin(origin), record });
+    }
+
+    fn note(&mut self, file: &Path, text: impl Display) {
+        self.report.notes.push(format!("{}: {text}", file.display()));
+    }
+
+    fn problem(&mut self, file: &Path, text: impl Display) {
+        self.report.problems.push(format!("{}: {text}", file.display()));
+    }
+}
+
+/// Whether the home's user has imported, or has declined to.
+pub fn is_settled(home: &Home) -> bool {
+    Journal::path(home).exists()
+}
+
+/// Notes that they have declined.
+pub fn decline(home: &Home) -> Result<(), Error> {
+    Journal::open(home)?.save()
+}

@@ -1,0 +1,209 @@
+//! Where the predecessors' files are: in their usual places, or anywhere in a folder that a person names.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use laneway_core::{Error, model::environment::Vars};
+use serde::Serialize;
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use super::read::entries;
+use crate::paths;
+
+const WORKERS: &str = "dsh-external-workers";
+pub(super) const LADDER: &str = "dsh-ladder-superagents";
+const STORE: &str = "external_workers.json";
+const PATCH: &str = "cordis.patch.yml";
+const LEDGER: &str = ".dsh-supa";
+const STATE_FILES: [&str; 6] = [
+    "models.json",
+    "failures.json",
+    "sessions.json",
+    "cli-sessions.json",
+    "codex-models.json",
+    "usage.jsonl",
+];
+/// How many levels of folders are searched below the one that is named.
+const DEPTH: usize = 6;
+
+/// The predecessors' files. Where two of a kind disagree, the first counts.
+#[derive(Debug, Default)]
+pub struct Sources {
+    pub(super) configs: Vec<PathBuf>,
+    pub(super) stores: Vec<PathBuf>,
+    /// Directories of API lanes' conversations.
+    pub(super) histories: Vec<PathBuf>,
+    pub(super) patches: Vec<PathBuf>,
+    /// The ladder's state folders.
+    pub(super) states: Vec<PathBuf>,
+    /// Its folders in workspaces.
+    pub(super) ledgers: Vec<PathBuf>,
+    /// Workspaces that may have such a folder under the name that a patch gives.
+    pub(super) workspaces: Vec<PathBuf>,
+    /// Files that could name a command, and that anyone may have put in a repository.
+    pub(super) untrusted: Vec<PathBuf>,
+}
+
+/// A predecessor that a DSH profile still loads.
+#[derive(Debug, Serialize)]
+pub struct Installed {
+    /// Its package.
+    pub plugin: &'static str,
+    /// The profile's name.
+    pub profile: String,
+}
+
+impl Sources {
+    /// Those in DSH's home and profiles, in the workspaces that DSH knows, and in `cwd`.
+    pub fn usual(env: &Vars, cwd: &Path) -> Self {
+        let mut found = Self::default();
+        let homes = [paths::dsh_home(env), paths::user_home(env).map(|home| home.join(".dsh"))];
+        for profile in profiles(env) {
+            let packages = profile.join("node_modules");
+            add(&mut found.configs, packages.join(WORKERS).join("config.json"));
+            // A profile's row replaces the whole config of the package's.
+            let has_row = |patch: &PathBuf| fs::read_to_string(patch).is_ok_and(|text| text.contains("supa"));
+            let patch = [profile.join(PATCH), packages.join(LADDER).join(PATCH)].into_iter().find(has_row);
+            patch.into_iter().for_each(|patch| add(&mut found.patches, patch));
+            add(&mut found.states, profile.join("supa"));
+        }
+        homes.iter().flatten().for_each(|home| add(&mut found.states, home.join("supa")));
+        add(&mut found.workspaces, cwd.to_owned());
+        if let Some(storages) = paths::dsh_home(env).map(|home| home.join("storages")) {
+            add(&mut found.stores, storages.join(STORE));
+            let registry = peek(&storages.join("workspace.json"));
+            let known =
+                registry["tables"]["workspaces"].as_object().into_iter().flat_map(|table| table.values());
+            known
+                .filter_map(|it| it["path"].as_str())
+                .for_each(|path| add(&mut found.workspaces, path.into()));
+        }
+        found.ledgers = found.ledgers_named(LEDGER.as_ref());
+        found
+    }
+
+    /// Those in and below `root`.
+    pub fn within(root: &Path, env: &Vars) -> Result<Self, Error> {
+        let unusable = |error: std::io::Error| Error::Path {
+            path: root.to_owned(),
+            role: "the folder to search",
+            reason: error.to_string(),
+        };
+        let root = fs::read_dir(root).and(dunce::canonicalize(root)).map_err(unusable)?;
+        let dsh_home = paths::dsh_home(env).and_then(|home| dunce::canonicalize(home).ok());
+        let mut found = Self::default();
+        let mut walk = WalkDir::new(&root).max_depth(DEPTH).sort_by_file_name().into_iter();
+        while let Some(entry) = walk.next() {
+            let Some(directory) = entry.ok().filter(|it| it.file_type().is_dir()).map(|it| it.into_path())
+            else {
+                continue;
+            };
+            let is_own = dsh_home.as_ref().is_some_and(|home| directory.starts_with(home));
+            let is_foreign = !is_own
+                && directory.ancestors().take_while(|up| up.starts_with(&root)).any(|up| {
+                    // A checkout of a plugin is no workspace, if it is the very folder that was named.
+                    is_workspace(up) && !(up == root && is_plugin(up))
+                });
+            match name(&directory) {
+                ".git" => walk.skip_current_dir(),
+                "node_modules" => {
+                    found.look(&directory.join(WORKERS), false, is_foreign);
+                    walk.skip_current_dir();
+                }
+                _ => found.look(&directory, directory == root, is_foreign),
+            }
+        }
+        Ok(found)
+    }
+
+    /// Every file and folder that has something to import.
+    pub fn places(&self) -> Vec<&PathBuf> {
+        let kinds =
+            [&self.configs, &self.stores, &self.histories, &self.patches, &self.states, &self.ledgers];
+        kinds.into_iter().flatten().collect()
+    }
+
+    /// The workspaces' folders of this name that have more than a ledger, which Laneway reads where it is.
+    pub(super) fn ledgers_named(&self, name: &Path) -> Vec<PathBuf> {
+        let folders = self.workspaces.iter().map(|workspace| workspace.join(name));
+        folders.filter(|folder| has_any(folder, &["inbox", "models.json"])).collect()
+    }
+
+    fn look(&mut self, directory: &Path, is_named: bool, is_foreign: bool) {
+        let name = name(directory);
+        if name.ends_with("api-history") {
+            return add(&mut self.histories, directory.to_owned());
+        }
+        if name.ends_with(&LEDGER[1..])
+            || (has_any(directory, &["context.jsonl"]) && directory.join("inbox").is_dir())
+        {
+            return add(&mut self.ledgers, directory.to_owned());
+        }
+        let has_config = is_named || is_plugin(directory) || directory.join("storages").join(STORE).exists();
+        let is_state = (is_named || name == "supa") && has_any(directory, &STATE_FILES);
+        for (is_there, kind, path) in [
+            (has_config, &mut self.configs, directory.join("config.json")),
+            (true, &mut self.stores, directory.join(STORE)),
+            (true, &mut self.patches, directory.join(PATCH)),
+            (is_state, &mut self.states, directory.to_owned()),
+        ] {
+            if is_there {
+                add(if is_foreign { &mut self.untrusted } else { kind }, path);
+            }
+        }
+    }
+}
+
+/// The predecessors that are still installed.
+pub fn installed(env: &Vars) -> Vec<Installed> {
+    let in_profile = |profile: PathBuf| {
+        let manifest = peek(&profile.join("package.json"));
+        let plugins =
+            [WORKERS, LADDER].into_iter().filter(move |plugin| !manifest["dependencies"][plugin].is_null());
+        plugins.map(move |plugin| Installed { plugin, profile: name(&profile).to_owned() })
+    };
+    profiles(env).into_iter().flat_map(in_profile).collect()
+}
+
+/// The profile that is running, then `web`, then the others.
+fn profiles(env: &Vars) -> Vec<PathBuf> {
+    let mut profiles = Vec::new();
+    let running = env.get("DSH_PROFILE_DIR").map(|path| paths::expand(path, env));
+    let all = paths::dsh_home(env).map(|home| home.join("profiles"));
+    let others = all.iter().flat_map(|all| [all.join("web")].into_iter().chain(entries(all)));
+    running.into_iter().chain(others).for_each(|profile| add(&mut profiles, profile));
+    profiles
+}
+
+/// Adds a path that exists, once however it is spelt.
+pub(super) fn add(paths: &mut Vec<PathBuf>, path: PathBuf) {
+    paths.extend(dunce::canonicalize(path).ok().filter(|real| !paths.contains(real)));
+}
+
+fn is_workspace(directory: &Path) -> bool {
+    has_any(directory, &[".git", LEDGER])
+}
+
+fn is_plugin(directory: &Path) -> bool {
+    let is_named = |name: &str| [WORKERS, LADDER].contains(&name);
+    is_named(name(directory))
+        || (has_any(directory, &["config.json", PATCH])
+            && peek(&directory.join("package.json"))["name"].as_str().is_some_and(is_named))
+}
+
+fn has_any(directory: &Path, names: &[&str]) -> bool {
+    names.iter().any(|name| directory.join(name).exists())
+}
+
+pub(super) fn name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// A JSON file that only points the way, or null.
+fn peek(file: &Path) -> Value {
+    let bytes = file.is_file().then(|| fs::read(file).ok()).flatten();
+    bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+}

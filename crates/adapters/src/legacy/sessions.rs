@@ -1,0 +1,136 @@
+//! What `dsh-ladder-superagents` knew of its sessions: which had opted in, their unread reports, and their runs.
+
+use std::{collections::HashSet, path::Path, time::Duration};
+
+use laneway_core::{
+    Status, Timestamp,
+    base::{limits, text},
+    model::{
+        event::Usage,
+        report::{ChildReport, ReportKind},
+    },
+    records::archive::LegacyData,
+};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    ImportPlan,
+    read::{Moment, Unread, entries, given},
+    search::name,
+};
+
+#[derive(Deserialize)]
+struct Sessions {
+    enabled: Vec<Value>,
+}
+
+#[derive(Deserialize)]
+struct OldReport {
+    id: String,
+    at: String,
+    lane: String,
+    from: Option<String>,
+    kind: ReportKind,
+    text: String,
+}
+
+#[derive(Deserialize)]
+struct Drained {
+    id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Run {
+    at: Moment,
+    kind: Stage,
+    child: Option<String>,
+    route: Option<String>,
+    ms: Option<u64>,
+    input_tokens: Option<u64>,
+    cached_input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Stage {
+    Start,
+    Done,
+    Failed,
+}
+
+impl ImportPlan<'_> {
+    /// Gives the sessions that had opted in.
+    pub(super) fn read_sessions(&mut self, file: &Path) -> Vec<String> {
+        let listed = self.json(file).map(|sessions: Sessions| sessions.enabled).unwrap_or_default();
+        let sessions: Vec<String> =
+            listed.into_iter().filter_map(|id| self.record(file, "enabled", id)).collect();
+        for session in &sessions {
+            self.inherit(&["session", session], LegacyData::OptIn { session: session.clone() });
+        }
+        sessions
+    }
+
+    /// A file is named after its session, with `_` for any odd character. `sessions` has the true spellings.
+    pub(super) fn read_inboxes(&mut self, directory: &Path, sessions: &[String]) {
+        let is_odd = |c: char| !c.is_ascii_alphanumeric() && !".-_".contains(c);
+        for file in entries(directory) {
+            let Some(stem) = name(&file).strip_suffix(".jsonl").filter(|stem| !stem.ends_with(".drained"))
+            else {
+                continue;
+            };
+            let drained: HashSet<_> =
+                match self.json_lines::<Drained>(&directory.join(format!("{stem}.drained.jsonl"))) {
+                    Err(Unread::Unusable) => continue,
+                    drained => drained.into_iter().flatten().map(|drained| drained.id).collect(),
+                };
+            let owner =
+                sessions.iter().find(|id| id.replace(is_odd, "_") == stem).map_or(stem, String::as_str);
+            let reports = self.json_lines::<OldReport>(&file).unwrap_or_default();
+            for report in reports.into_iter().filter(|report| !drained.contains(&report.id)) {
+                match report.at.parse::<jiff::Timestamp>() {
+                    Ok(at) => {
+                        let converted =
+                            report.convert(owner, Timestamp(at.as_millisecond().try_into().unwrap_or(0)));
+                        self.inherit(&["report", stem, &report.id], LegacyData::Report(converted));
+                    }
+                    Err(error) => self.problem(&file, format!("{}: at: {error}", report.id)),
+                }
+            }
+        }
+    }
+
+    pub(super) fn read_usage(&mut self, file: &Path) {
+        for run in self.json_lines::<Run>(file).unwrap_or_default() {
+            let status = match run.kind {
+                Stage::Start => continue,
+                Stage::Done => Status::Completed,
+                Stage::Failed => Status::Failed,
+            };
+            let usage = Usage {
+                input_tokens: run.input_tokens.unwrap_or(0),
+                cached_input_tokens: run.cached_input_tokens.unwrap_or(0),
+                output_tokens: run.output_tokens.unwrap_or(0),
+                cost_usd: None,
+            };
+            let worked = Duration::from_millis(run.ms.unwrap_or(0));
+            let origin = [
+                "run",
+                &run.at.0.precisely(),
+                &run.child.unwrap_or_default(),
+                &run.route.unwrap_or_default(),
+            ];
+            self.inherit(&origin, LegacyData::Run { at: run.at.0, status, worked, usage });
+        }
+    }
+}
+
+impl OldReport {
+    fn convert(&self, owner: &str, at: Timestamp) -> ChildReport {
+        let from = text::one_line(given(&self.from).as_ref().unwrap_or(&self.lane), limits::NAME_BYTES);
+        let text = text::clip_middle(&self.text, limits::NOTE_BYTES).into_owned();
+        ChildReport { owner: owner.into(), seq: 0, from, kind: self.kind, text, at }
+    }
+}

@@ -1,0 +1,123 @@
+//! Adds settings to the config one by one. None replaces the user's own, and none is added twice.
+
+use std::{
+    collections::BTreeSet,
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use laneway_core::{
+    Error,
+    base::{error::ConfigError, text},
+};
+use serde_json::Value;
+
+use super::ImportPlan;
+use crate::{config_file, home::Home};
+
+/// The names of the settings that imports have dealt with, so that one which its user deletes stays deleted.
+pub(super) struct Journal {
+    path: PathBuf,
+    earlier: BTreeSet<String>,
+    now: BTreeSet<String>,
+}
+
+impl Journal {
+    pub fn path(home: &Home) -> PathBuf {
+        home.path().join("imported.json")
+    }
+
+    pub fn open(home: &Home) -> Result<Self, Error> {
+        let path = Self::path(home);
+        // Whoever deletes the whole config wants to start again.
+        let earlier = match path.exists() && home.config().exists() {
+            true => fs::read(&path).and_then(|bytes| serde_json::from_slice(&bytes).map_err(io::Error::from)),
+            false => Ok(BTreeSet::new()),
+        };
+        Ok(Self { earlier: earlier.map_err(Error::io("read", &path))?, now: BTreeSet::new(), path })
+    }
+
+    pub fn save(&self) -> Result<(), Error> {
+        let names = Value::from_iter(self.earlier.union(&self.now).cloned());
+        config::replace(&self.path, &format!("{names:#}\n")).map_err(Error::io("write", &self.path))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.earlier.contains(name)
+    }
+}
+
+impl ImportPlan<'_> {
+    /// Offers the config a value from `file`.
+    pub(super) fn offer(&mut self, file: &Path, keys: &[&str], value: &Value) {
+        let own = Some(self.draft.get(keys).clone()).filter(|own| !own.is_null());
+        if !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty()) {
+            self.settle(file, keys.join("."), own, value, |plan| plan.draft.set(keys, value));
+        }
+    }
+
+    /// Offers it an item of a list, which is known by its `id` if it has one.
+    pub(super) fn offer_item(&mut self, file: &Path, keys: &[&str], item: &Value) {
+        self.offer_item_at(file, keys, None, item);
+    }
+
+    /// The same, for a list whose order matters.
+    pub(super) fn offer_item_at(&mut self, file: &Path, keys: &[&str], index: Option<usize>, item: &Value) {
+        let id = |item: &Value| {
+            let id = item.get("id").unwrap_or(item);
+            id.as_str().map_or_else(|| id.to_string(), |id| id.trim().to_lowercase())
+        };
+        let own =
+            self.draft.get(keys).as_array().into_iter().flatten().find(|own| id(own) == id(item)).cloned();
+        let name = format!("{}[{}]", keys.join("."), id(item));
+        self.settle(file, name, own, item, |plan| plan.draft.insert(keys, index, item));
+    }
+
+    /// Offers it a value that lets a worker do anything, which takes a yes.
+    pub(super) fn offer_full_access(&mut self, file: &Path, keys: &[&str], value: &Value) {
+        let name = keys.join(".");
+        if self.terms.keep_full_access {
+            self.offer(file, keys, value);
+        } else if !self.journal.has(&name) {
+            self.note(
+                file,
+                format!("{name}: {value} lifts the sandbox, so it was left out; --keep-full-access keeps it"),
+            );
+        }
+    }
+
+    fn settle(
+        &mut self,
+        file: &Path,
+        name: String,
+        own: Option<Value>,
+        value: &Value,
+        add: impl FnOnce(&mut Self) -> Result<(), ConfigError>,
+    ) {
+        if self.journal.has(&name) {
+            return;
+        }
+        match own {
+            Some(own) if own == *value => {}
+            Some(_) => {
+                let value = value.to_string();
+                self.note(
+                    file,
+                    format!("{name} is set already, so {} was left out", text::clip(&value, 200)),
+                );
+            }
+            None => match add(self) {
+                Ok(()) => self.report.settings.push(name.clone()),
+                Err(error) => {
+                    let mistakes =
+                        error.mistakes.iter().take(1).map(|mistake| match mistake.path.rsplit_once("].") {
+                            Some((_, field)) => format!("`{field}`: {}", mistake.rule),
+                            None => mistake.rule.clone(),
+                        });
+                    return self.problem(file, format!("{name}: {}", text::listed(mistakes)));
+                }
+            },
+        }
+        self.journal.now.insert(name);
+    }
+}

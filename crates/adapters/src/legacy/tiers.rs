@@ -1,0 +1,239 @@
+//! A ladder's tiers in either of their two forms, with their marks and probes.
+
+use std::path::Path;
+
+use laneway_core::{
+    model::ladder::{Condition, ProbeResult, Route, RouteTarget, TIERS},
+    records::archive::LegacyData,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{
+    ImportPlan,
+    read::{Moment, Object, Unread, given, without_nulls},
+};
+
+const MOST_TAGS: usize = 8;
+
+/// Where a ladder was kept.
+#[derive(Clone, Copy)]
+pub(super) enum Place<'a> {
+    /// In the user's state folder.
+    State,
+    /// In this workspace, where anyone could have written it.
+    Workspace(&'a str),
+}
+
+#[derive(Deserialize)]
+struct Models {
+    tiers: Vec<Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct OldTier {
+    id: Option<String>,
+    label: Option<String>,
+    kind: Option<String>,
+    driver: Option<String>,
+    command: Option<String>,
+    provider: Option<String>,
+    model: Option<String>,
+    reasoning_effort: Option<String>,
+    /// The first form has none: there the order is the rank, and the ceiling is free.
+    slot: Option<u8>,
+    ceiling: Option<u8>,
+    tags: Option<Vec<String>>,
+    role: Option<String>,
+    readonly: Option<bool>,
+    enabled: Option<bool>,
+}
+
+#[derive(Deserialize)]
+struct Mark {
+    at: Moment,
+    error: String,
+}
+
+#[derive(Deserialize)]
+struct Catalogue {
+    #[serde(default)]
+    probes: Object,
+}
+
+#[derive(Deserialize)]
+struct Probe {
+    ok: bool,
+    at: Moment,
+    answer: Option<String>,
+    error: Option<String>,
+}
+
+struct Tier {
+    id: String,
+    ceiling: u8,
+    route: Route,
+    old: OldTier,
+}
+
+impl ImportPlan<'_> {
+    pub(super) fn read_tiers(&mut self, folder: &Path, place: Place) {
+        let file = &folder.join("models.json");
+        let mut tiers = match self.json::<Models>(file) {
+            Ok(models) => self.tiers(file, models.tiers),
+            Err(Unread::Missing) => Vec::new(),
+            Err(Unread::Unusable) => return,
+        };
+        // Health is the same in every ladder, so no workspace has a say in it.
+        if let Place::State = place {
+            self.read_probes(&folder.join("codex-models.json"));
+            self.read_marks(&folder.join("failures.json"), &mut tiers);
+        }
+        let keys = match place {
+            Place::State => vec!["supa", "ladder"],
+            Place::Workspace(path) => vec!["supa", "workspaces", path, "ladder"],
+        };
+        let is_begun = |tier: &Tier| self.journal.has(&format!("{}[{}]", keys.join("."), tier.id));
+        if self.draft.get(&keys).as_array().is_some_and(|own| !own.is_empty()) && !tiers.iter().any(is_begun)
+        {
+            // Two ladders shuffled together would be neither's.
+            return self.offer(file, &keys, &tiers.iter().map(Tier::entry).collect());
+        }
+        for (rank, tier) in tiers.iter().enumerate() {
+            // One that was mended after an earlier import goes above those that are weaker.
+            let is_weaker = |own: &Value| tiers[rank..].iter().any(|tier| own["id"] == tier.id);
+            let index = self.draft.get(&keys).as_array().and_then(|own| own.iter().position(is_weaker));
+            self.offer_item_at(file, &keys, index, &tier.entry());
+            match (given(&tier.old.command).zip(tier.route.product()), place) {
+                (None, _) => {}
+                (Some((command, product)), Place::State) => {
+                    self.offer_worker_setting(file, product.as_str(), "cliPath", &command.into());
+                }
+                (Some(_), Place::Workspace(_)) => {
+                    self.note(
+                        file,
+                        format!(
+                            "tier {}: its command was left out, since no workspace may choose one",
+                            tier.id
+                        ),
+                    );
+                }
+            }
+        }
+    }
+
+    /// Strongest first.
+    fn tiers(&mut self, file: &Path, entries: Vec<Value>) -> Vec<Tier> {
+        let has_slots = entries.iter().any(|entry| !entry["slot"].is_null());
+        let (mut free, mut tiers): (Vec<u8>, _) = ((1..=TIERS).collect(), Vec::new());
+        for (entry, position) in entries.into_iter().zip(1_usize..) {
+            let name = format!("tier {position}");
+            let Some(old) = self.record::<OldTier>(file, &name, entry) else { continue };
+            let wanted = old.slot.filter(|slot| (1..=TIERS).contains(slot)).map_or(position, usize::from);
+            let index = free.iter().position(|slot| usize::from(*slot) == wanted).unwrap_or(0);
+            match old.route() {
+                Err(reason) => self.problem(file, format!("{name}: {reason}")),
+                Ok(_) if free.is_empty() => {
+                    self.problem(file, format!("{name}: a ladder has at most {TIERS} tiers"))
+                }
+                Ok(route) => {
+                    let slot = free.remove(index);
+                    let ceiling = if has_slots { TIERS + 1 - slot } else { old.ceiling.unwrap_or(5) };
+                    let id = given(&old.id).map_or(format!("t{position}"), |id| id.to_lowercase());
+                    // The plugin's last resort took a slot under a name that Laneway keeps for its own.
+                    let id = if id == "fallback" { "last-resort".into() } else { id };
+                    tiers.push((slot, Tier { id, ceiling, route, old }));
+                }
+            }
+        }
+        tiers.sort_by_key(|(slot, _)| *slot);
+        tiers.into_iter().map(|(_, tier)| tier).collect()
+    }
+
+    fn read_marks(&mut self, file: &Path, tiers: &mut [Tier]) {
+        for (key, record) in self.json::<Object>(file).unwrap_or_default() {
+            let Some(Mark { at: Moment(at), error: reason }) = self.record(file, &key, record) else {
+                continue;
+            };
+            let by_id = || Some(tiers.iter().find(|tier| tier.id.eq_ignore_ascii_case(&key))?.route.clone());
+            let Some(route) = key.strip_prefix("route:").map_or_else(by_id, route_named) else {
+                self.note(file, format!("{key}: no tier has this mark, so it was left out"));
+                continue;
+            };
+            // The plugin switched off a tier that it marked. Here the mark alone keeps it out, until it is cleared.
+            let mut on_route = tiers.iter_mut().filter(|tier| tier.route == route).peekable();
+            let mut is_marked = on_route.peek().is_none();
+            on_route.for_each(|tier| is_marked |= tier.old.enabled.replace(true) == Some(false));
+            let until = at + self.draft.config().supa.rules.cooldown;
+            let condition =
+                if is_marked { Condition::Marked { reason } } else { Condition::Cooling { reason, until } };
+            self.inherit(&["mark", &key, &at.precisely()], LegacyData::Mark { route, condition });
+        }
+    }
+
+    fn read_probes(&mut self, file: &Path) {
+        for (key, record) in self.json(file).map(|catalogue: Catalogue| catalogue.probes).unwrap_or_default()
+        {
+            let Some(Probe { ok, at: Moment(at), answer, error }) = self.record(file, &key, record) else {
+                continue;
+            };
+            let Some(route) = route_named(&format!("codex {key}")) else { continue };
+            let pin = ProbeResult { ok, at, text: answer.or(error).unwrap_or_default() };
+            self.inherit(&["probe", &key, &at.precisely()], LegacyData::Probe { route, pin });
+        }
+    }
+}
+
+impl OldTier {
+    fn route(&self) -> Result<Route, String> {
+        let product = |driver: &str| {
+            product_of(driver).parse().map(RouteTarget::Product).map_err(|error| format!("{error}"))
+        };
+        let target = match given(&self.kind).map(|kind| kind.to_lowercase()).as_deref() {
+            Some("codex") => product("codex")?,
+            Some("cli") => product(&given(&self.driver).ok_or("it names no `driver`")?.to_lowercase())?,
+            Some(kind) if kind != "llm" => {
+                return Err(format!("kind: `{kind}` is not `llm`, `cli` or `codex`"));
+            }
+            _ => RouteTarget::Provider(given(&self.provider).ok_or("it names no `provider`")?),
+        };
+        Ok(Route { target, model: given(&self.model), effort: given(&self.reasoning_effort) })
+    }
+}
+
+impl Tier {
+    /// As the config has it.
+    fn entry(&self) -> Value {
+        let Self { id, ceiling, route, old } = self;
+        let is_readonly = old.readonly == Some(true) || old.role.as_deref() == Some("brain");
+        without_nulls(json!({
+            "id": id,
+            "label": given(&old.label),
+            "worker": route.product(),
+            "provider": if let RouteTarget::Provider(provider) = &route.target { Some(provider) } else { None },
+            "model": route.model,
+            "effort": route.effort,
+            "ceiling": ceiling,
+            "tags": old.tags.as_ref().filter(|tags| !tags.is_empty()).map(|tags| &tags[..tags.len().min(MOST_TAGS)]),
+            "readonly": is_readonly.then_some(true),
+            "enabled": old.enabled.filter(|enabled| !enabled),
+        }))
+    }
+}
+
+/// Laneway's name for one of the plugin's drivers.
+pub(super) fn product_of(driver: &str) -> &str {
+    if driver == "codex" { "gpt" } else { driver }
+}
+
+/// Reads `provider/model[@effort]` or `driver[ model][@effort]`.
+fn route_named(name: &str) -> Option<Route> {
+    let (name, effort) = name.rsplit_once('@').map_or((name, None), |(name, effort)| (name, Some(effort)));
+    let (head, model) = name.split_once([' ', '/']).map_or((name, None), |(head, model)| (head, Some(model)));
+    let target = match name[head.len()..].starts_with('/') {
+        true => RouteTarget::Provider(head.into()),
+        false => RouteTarget::Product(product_of(head).parse().ok()?),
+    };
+    Some(Route { target, model: model.map(Into::into), effort: given(&effort.map(Into::into)) })
+}

@@ -1,0 +1,271 @@
+//! Has the operating system hold a program, and all that it starts, to a job's authority.
+//!
+//! A OS sandbox limits writes, and hides what it is told to. The network stays open, since a worker needs its model.
+
+mod grants;
+#[cfg(test)]
+#[cfg(target_os = "linux")]
+mod tests;
+
+use std::{
+    collections::BTreeSet,
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use laneway_core::{
+    Authority, Event, Failure, FailureKind,
+    model::{environment::Vars, turn::Turn},
+    ports::driver::Launch,
+};
+use tempfile::TempDir;
+use tokio::process::Command;
+
+use self::grants::Grants;
+use crate::{
+    drivers,
+    os::{self, Mount, confine::Rules, tree::Tree},
+    paths::{self, sockets_at},
+};
+
+/// Where a program may write. The default is no OS sandbox at all.
+///
+/// Keep it for as long as its programs run: it may own their temporary directory.
+#[derive(Debug, Clone, Default)]
+pub struct OsSandbox {
+    rules: Option<Arc<Rules>>,
+    /// Stands in for a temporary directory that holds something which must not be written.
+    scratch: Option<Arc<TempDir>>,
+    mounts: Vec<Mount>,
+    caveats: Vec<String>,
+    /// The paths that the kernel has taken note of and that the user may replace, with their inodes.
+    noted: Vec<(PathBuf, Option<u64>)>,
+    /// The user's home and the names in it, if each of those had to be allowed by itself.
+    listed: Option<(PathBuf, BTreeSet<PathBuf>)>,
+}
+
+/// What a OS sandbox keeps a program from besides writing outside. All paths are real.
+#[derive(Debug, Default)]
+pub(crate) struct Limits<'a> {
+    /// What it can neither read nor write.
+    pub hidden: &'a [PathBuf],
+    /// What it can read in those all the same.
+    pub shown: &'a [PathBuf],
+    /// What it cannot change, where the system allows mounts. A writable directory inside those stays so.
+    pub frozen: &'a [PathBuf],
+    /// More mounts, which the system must allow.
+    pub mounts: &'a [Mount],
+}
+
+impl OsSandbox {
+    /// Allows writes to `writable`, to temporary files and, with `workspace` authority, to `cwd`, but never to
+    /// Laneway's `home`. Missing `writable` directories are made. `full` authority needs no OS sandbox.
+    ///
+    /// It fails where the system cannot enforce that.
+    pub fn new(
+        authority: Authority,
+        cwd: &Path,
+        writable: &[PathBuf],
+        home: &Path,
+        env: &Vars,
+    ) -> Result<Self, Failure> {
+        Self::within(&Limits::default(), authority, cwd, writable, home, env)
+    }
+
+    /// A OS sandbox as [`Self::new`] makes it, with more `limits`.
+    pub(crate) fn within(
+        limits: &Limits<'_>,
+        authority: Authority,
+        cwd: &Path,
+        writable: &[PathBuf],
+        home: &Path,
+        env: &Vars,
+    ) -> Result<Self, Failure> {
+        if authority == Authority::Full {
+            return Ok(Self { mounts: limits.mounts.to_vec(), ..Self::default() });
+        }
+        Self::check(authority)?;
+        Self::build(limits, authority, cwd, writable, home, env).map_err(|error| {
+            let message = format!("could not confine a program to {}: {error}", cwd.display());
+            Failure::new(FailureKind::Error, message)
+        })
+    }
+
+    /// The OS sandbox of a worker, which also writes to its job's `out`, to what its launch names, to its product's state
+    /// and to `more`.
+    pub fn for_worker(launch: &Launch, turn: &Turn, more: &[PathBuf], home: &Path) -> Result<Self, Failure> {
+        let Launch { product, env, authority, guards, .. } = launch;
+        let named = launch.writable.iter().filter(|_| *authority == Authority::Workspace);
+        let mut writable = drivers::state_directories(product, env);
+        writable.extend(more.iter().chain([&turn.out_dir]).chain(named).cloned());
+        let limits = Limits { hidden: &guards.hidden, frozen: &guards.frozen, ..Limits::default() };
+        Self::within(&limits, *authority, &turn.cwd, &writable, home, env)
+    }
+
+    /// Whether it keeps a program from writing to the real path `path`.
+    pub(crate) fn refuses(&self, path: &Path) -> bool {
+        let is_frozen = |mount: &Mount| matches!(mount, Mount::ReadOnly(frozen) if path.starts_with(frozen));
+        let is_open =
+            |mount: &Mount| matches!(mount, Mount::Bind { from, to } if from == to && path.starts_with(to));
+        (self.mounts.iter().any(is_frozen) && !self.mounts.iter().any(is_open))
+            || self.rules.as_ref().is_some_and(|rules| !rules.allows(path))
+    }
+
+    /// Whether a mount hides the real path `path`.
+    pub(crate) fn covers(&self, path: &Path) -> bool {
+        self.mounts.iter().any(|mount| matches!(mount, Mount::Cover(covered) if path.starts_with(covered)))
+    }
+
+    /// Whether this system can enforce a OS sandbox.
+    pub fn is_available() -> bool {
+        Rules::is_available()
+    }
+
+    /// Fails if this system cannot hold a program to `authority`.
+    pub fn check(authority: Authority) -> Result<(), Failure> {
+        if authority == Authority::Full || Self::is_available() {
+            return Ok(());
+        }
+        let message = format!(
+            "this system cannot hold a program to `{authority}` authority, which takes Linux with Landlock; \
+             use a product with a sandbox of its own, or give the job `full` authority"
+        );
+        Err(Failure::new(FailureKind::Config, message))
+    }
+
+    /// Whether it still does what it did. A file that is new in the user's home cannot be read, and a frozen one that
+    /// the user has replaced can be written.
+    pub fn is_current(&self) -> bool {
+        self.noted.iter().all(|(path, was)| inode(path) == *was)
+            && self.listed.iter().all(|(home, names)| paths::entries(home).all(|it| names.contains(&it)))
+    }
+
+    /// Starts `command` inside the OS sandbox.
+    pub(crate) fn spawn(&self, mut command: Command) -> io::Result<Tree> {
+        if let Some(scratch) = &self.scratch {
+            command.env("TMPDIR", scratch.path());
+        }
+        if self.mounts.is_empty() {
+            return match &self.rules {
+                Some(rules) => rules.around(|| Tree::spawn(command)),
+                None => Tree::spawn(command),
+            };
+        }
+        // The rules forbid mounting, so they must come after that.
+        os::confine::mount(command.as_std_mut(), &self.mounts)?;
+        if let Some(rules) = &self.rules {
+            rules.impose(&mut command);
+        }
+        Tree::spawn(command)
+    }
+
+    /// What a job should say of the ways in which this OS sandbox differs from its authority.
+    pub fn warnings(&self) -> impl Iterator<Item = Event> {
+        self.caveats.iter().map(|text| Event::Warning { text: text.clone() })
+    }
+
+    /// Whether a program's `complaint` reads like one about this OS sandbox.
+    pub fn could_explain(&self, complaint: &str) -> bool {
+        self.rules.is_some() && (complaint.contains("ermission denied") || complaint.contains("EACCES"))
+    }
+
+    fn build(
+        limits: &Limits<'_>,
+        authority: Authority,
+        cwd: &Path,
+        writable: &[PathBuf],
+        home: &Path,
+        env: &Vars,
+    ) -> io::Result<Self> {
+        let (cwd, home) = (dunce::canonicalize(cwd)?, dunce::canonicalize(home)?);
+        for path in writable {
+            // If it cannot be made, the program could not have made it either, and will say so.
+            let _ = fs::create_dir_all(path);
+        }
+        let mut roots: Vec<_> = writable.iter().filter_map(|path| dunce::canonicalize(path).ok()).collect();
+        roots.extend((authority == Authority::Workspace).then(|| cwd.clone()));
+
+        // Whatever can be written can be read too. So there, what is hidden is covered, or else left out.
+        let can_cover = |path: &&PathBuf| {
+            roots.iter().any(|root| path.starts_with(root))
+                && !path.starts_with(&home)
+                && os::confine::can_mount()
+        };
+        let (covered, mut left_out): (Vec<_>, Vec<_>) = limits.hidden.iter().partition(can_cover);
+        // Landlock closes no socket.
+        let sockets =
+            left_out.iter().filter(|path| !path.starts_with(&home)).flat_map(|path| sockets_at(path));
+        let sockets: Vec<_> = sockets.filter(|_| os::confine::can_mount()).collect();
+        let covered: Vec<_> = covered.into_iter().chain(&sockets).collect();
+        left_out.retain(|path| !os::files::is_socket(path));
+        let mut grants = Grants::guarding(&home);
+        left_out.iter().for_each(|path| grants.guard(path));
+        let mut caveats = Vec::new();
+        if authority == Authority::ReadOnly {
+            grants.guard(&cwd);
+        } else if !grants.allow(&cwd) {
+            let cause = match left_out.iter().find(|path| path.starts_with(&cwd) && !home.starts_with(&cwd)) {
+                Some(path) => format!("{} stays unreadable", path.display()),
+                None => format!("Laneway's home, {}, stays read-only", home.display()),
+            };
+            caveats.push(format!(
+                "{cause}, so no file can be added to or removed from {} itself; work in another directory",
+                cwd.display()
+            ));
+        }
+
+        let temporary = Path::new(env.get("TMPDIR").filter(|it| it.starts_with('/')).unwrap_or("/tmp"));
+        let is_usable = grants.allow_whole(temporary);
+        let scratch = (!is_usable).then(|| tempfile::Builder::new().prefix("laneway-").tempdir());
+        let scratch = scratch.transpose()?;
+        let shared = os::confine::SHARED.iter().map(Path::new);
+        for path in shared.chain(scratch.as_ref().map(TempDir::path)) {
+            grants.allow_whole(path);
+        }
+        writable.iter().for_each(|path| grants.allow_unless_redirected(path));
+
+        let readable = limits.readable();
+        let rules = Rules::allowing(grants.paths(), readable.as_deref())?;
+        caveats.extend(Rules::shortfall().map(str::to_owned));
+
+        let frozen: Vec<_> =
+            limits.frozen.iter().filter(|path| path.exists() && os::confine::can_mount()).collect();
+        let open = roots.iter().filter(|root| frozen.iter().any(|it| root.starts_with(it) && root != it));
+        let mounts = open.map(|root| Mount::Bind { from: root.clone(), to: root.clone() });
+        let mounts = mounts.chain(frozen.iter().copied().cloned().map(Mount::ReadOnly));
+        let mounts = mounts.chain(covered.iter().copied().cloned().map(Mount::Cover));
+
+        let user_home = paths::user_home(env).and_then(|path| paths::resolve(&path)).unwrap_or_default();
+        let in_home: Vec<_> =
+            readable.iter().flatten().filter(|it| it.parent() == Some(&user_home)).collect();
+        let noted = in_home.iter().chain(&frozen).chain(&covered).copied().chain([&cwd]);
+        Ok(Self {
+            rules: Some(Arc::new(rules)),
+            scratch: scratch.map(Arc::new),
+            mounts: mounts.chain(limits.mounts.iter().cloned()).collect(),
+            caveats,
+            noted: noted.map(|path| (path.clone(), inode(path))).collect(),
+            listed: (!in_home.is_empty()).then(|| (user_home.clone(), paths::entries(&user_home).collect())),
+        })
+    }
+}
+
+impl Limits<'_> {
+    /// All that a program can read, unless that is everything.
+    fn readable(&self) -> Option<Vec<PathBuf>> {
+        // Under a mount, the rule for the directory that it covers does not count.
+        let bound = self.mounts.iter().filter_map(|mount| match mount {
+            Mount::Bind { from, .. } => Some(from),
+            Mount::ReadOnly(_) | Mount::Cover(_) => None,
+        });
+        let bound = bound.filter(|from| !self.hidden.iter().any(|it| it.starts_with(from)));
+        let more = self.shown.iter().chain(bound).cloned();
+        let files: Vec<_> = self.hidden.iter().filter(|path| !os::files::is_socket(path)).cloned().collect();
+        (!files.is_empty()).then(|| grants::all_but(&files).into_iter().chain(more).collect())
+    }
+}
+
+fn inode(path: &Path) -> Option<u64> {
+    path.symlink_metadata().ok().map(|file| os::files::inode(&file))
+}

@@ -1,0 +1,304 @@
+//! Another machine's jobs on this one: where they are kept, and how their paths and settings become this one's.
+
+use std::{
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use laneway_core::{
+    AttemptId, Authority, Entry, Error, Event, Failure, JobId, LaneId,
+    base::{layout, paths::below},
+    model::{
+        attempt::{AttemptEnd, AttemptSummary, Ending},
+        check::Evidence,
+        config::{Config, Product, Protocol},
+        environment::{Environment, Vars},
+        project::Project,
+        workdir::WorkdirSpec,
+        worktree::Worktree,
+    },
+    ports::{
+        Files, LogKind, Logs, Workdirs,
+        keeper_protocol::{Attempt, Reply},
+    },
+    prompt::packet,
+};
+
+use crate::{
+    drivers::Drivers,
+    files::LocalFiles,
+    home::{GUESTS, Home},
+    keeper::{job_directory, pool::KeeperPool},
+    logs::LogFiles,
+    now, paths,
+    workdir::{
+        LocalWorkdirs,
+        transfer::{RemoteRepository, TreeManifest},
+    },
+};
+
+pub(super) struct OriginHome {
+    pub keepers: KeeperPool,
+    pub drivers: Arc<Drivers>,
+    pub logs: LogFiles,
+    /// Where its bare repositories are.
+    pub depots: PathBuf,
+    bench: LocalWorkdirs,
+    home: Home,
+    config: Arc<Config>,
+    env: Vars,
+    files: LocalFiles,
+    workspace_root: String,
+}
+
+impl OriginHome {
+    pub fn open(
+        host: &Home,
+        config: Arc<Config>,
+        id: &str,
+        binary: PathBuf,
+        env: Vars,
+    ) -> Result<Self, Error> {
+        let id: LaneId = id.parse()?;
+        let (home, files) = (host.guest(id.as_str())?, LocalFiles::new(host.clone(), env.clone()));
+        let drivers = Arc::new(Drivers::new(host.path().to_owned(), [].into()));
+        let guests = format!("{}/.{GUESTS}", config.workspace_root);
+        let (depots, logs) =
+            (files.lane_directory(&guests, &id)?.join(".repositories"), LogFiles::new(&home));
+        if let Some(age) = config.limits.log_retention {
+            logs.trim(now().before(age), &|_, kind| kind == LogKind::Baseline)?;
+        }
+        let keepers = KeeperPool::new(home.clone(), drivers.clone(), Some(binary), Vec::new());
+        Ok(Self {
+            keepers,
+            drivers,
+            logs,
+            depots,
+            bench: LocalWorkdirs::new(home.clone()),
+            home,
+            config,
+            env,
+            files,
+            workspace_root: format!("{guests}/{id}"),
+        })
+    }
+
+    /// This machine's settings for a product, if it knows that one, and the environment of its worker.
+    pub fn product(&self, theirs: &Product) -> (Product, Vars) {
+        let id = theirs.id.local();
+        let is_same = |ours: &&Product| {
+            !ours.is_built_in || !matches!(theirs.protocol, Protocol::Command(_) | Protocol::Chat(_))
+        };
+        let product = self
+            .config
+            .product(&id)
+            .filter(is_same)
+            .cloned()
+            .unwrap_or_else(|| Product { id, ..theirs.clone() });
+        let env = self.env.for_product(&product);
+        (product, env)
+    }
+
+    pub fn out_dir(&self, lane: &LaneId, job: JobId) -> Result<PathBuf, Error> {
+        Ok(layout::out(&self.lane_directory(lane)?.join(layout::job(job))))
+    }
+
+    pub async fn repository(&self, tree_manifest: TreeManifest) -> Result<RemoteRepository, Error> {
+        RemoteRepository::open(&self.home, &self.depots, tree_manifest, &self.env).await
+    }
+
+    /// Makes an attempt this machine's. `files` are its images, and then its worktree's pack.
+    pub async fn settle(
+        &self,
+        lane: &LaneId,
+        attempt: &mut Attempt,
+        tree_manifest: Option<TreeManifest>,
+        files: Vec<io::Result<File>>,
+    ) -> Result<(), Error> {
+        let files = files.into_iter().collect::<io::Result<Vec<_>>>();
+        let mut files = files.map_err(Error::io("write to", &std::env::temp_dir()))?.into_iter();
+        let paths = self.paths(lane, &attempt.turn.out_dir)?;
+        // A home that was restored gives out ids again, and a keeper would take an earlier job's log for this one's.
+        let job = attempt.id.job;
+        if self.logs.path(attempt.id).exists() && !self.lane_directory(lane)?.join(layout::job(job)).exists()
+        {
+            self.logs.trim(now(), &|other, _| other != job)?;
+        }
+        let turn = &mut attempt.turn;
+        let mut renamed = vec![(paths.theirs.clone(), paths.ours.clone())];
+        for path in [&mut turn.cwd, &mut turn.out_dir, &mut turn.prompt_file] {
+            *path = paths.translate(path);
+        }
+        for (number, (image, mut file)) in turn.options.images.iter_mut().zip(&mut files).enumerate() {
+            let name =
+                format!("image-{}-{}", number + 1, image.file_name().unwrap_or_default().to_string_lossy());
+            let copy = turn.out_dir.with_file_name(name);
+            job_directory::save_beside(&turn.out_dir, &copy, &mut file).map_err(Error::io("write", &copy))?;
+            renamed.push((std::mem::replace(image, copy.clone()), copy));
+        }
+        for text in attempt.packet.iter_mut().chain([&mut turn.prompt]) {
+            *text = packet::rename(text, &renamed);
+        }
+
+        let (product, _) = self.product(&attempt.launch.product);
+        let needed =
+            attempt.workdir_spec.as_ref().map_or(&[][..], |workdir_spec| workdir_spec.project.pass_env());
+        let (environment, secrets) = Environment::split(&self.env, &product, needed);
+        attempt.secrets = environment.hidden_names(&product);
+        attempt.launch.env = environment.complete(&product, |name| secrets.0.get(name).cloned());
+        attempt.launch.withheld = environment.withheld_from(&product);
+        attempt.launch.product = product;
+        match &mut attempt.workdir_spec {
+            Some(workdir_spec) => {
+                self.settle_workdir_spec(
+                    &paths,
+                    &attempt.launch.product,
+                    workdir_spec,
+                    tree_manifest.zip(files.next()),
+                )
+                .await?;
+            }
+            None => check_directory(&turn.cwd)?,
+        }
+        if let Some(trust) = &mut attempt.launch.trust {
+            let worktree =
+                attempt.workdir_spec.as_ref().and_then(|workdir_spec| workdir_spec.worktree.as_ref());
+            trust.directory = worktree.map_or_else(|| turn.cwd.clone(), |it| it.base.source());
+            let project = match &attempt.workdir_spec {
+                Some(workdir_spec) => workdir_spec.project.clone(),
+                None => self.bench.project(&turn.cwd, &self.stores()?),
+            };
+            trust.project =
+                Project { repo: trust.project.repo.take(), credentials: self.credentials(), ..project };
+        }
+        Ok(())
+    }
+
+    /// Runs the checks of a job that has worked here. `pack` has the files of its worktree.
+    pub async fn check(
+        &self,
+        lane: &LaneId,
+        product: &Product,
+        mut workdir_spec: WorkdirSpec,
+        pack: Option<(TreeManifest, File)>,
+    ) -> Result<Vec<Evidence>, Error> {
+        let paths = self.paths(lane, &workdir_spec.out_dir)?;
+        self.settle_workdir_spec(&paths, &self.product(product).0, &mut workdir_spec, pack).await?;
+        self.bench.prepare(&workdir_spec).await?;
+        Ok(self.bench.inspect(&workdir_spec).await?.evidence)
+    }
+
+    pub async fn remove(
+        &self,
+        lane: &LaneId,
+        worktree: &Worktree,
+        tree_manifest: TreeManifest,
+        spare_work: bool,
+    ) -> Result<(), Error> {
+        let path = self.lane_directory(lane)?.join(layout::worktree(worktree.opener));
+        let (worktree, _) = self.localize(&self.repository(tree_manifest).await?, worktree, path).await?;
+        if spare_work && self.bench.is_dirty(&worktree, &self.env).await? {
+            return Err(Error::Usage(format!("{} holds more than its diff", worktree.path.display())));
+        }
+        self.bench.remove(&worktree, &self.env).await
+    }
+
+    async fn settle_workdir_spec(
+        &self,
+        paths: &Paths,
+        product: &Product,
+        workdir_spec: &mut WorkdirSpec,
+        pack: Option<(TreeManifest, File)>,
+    ) -> Result<(), Error> {
+        (workdir_spec.cwd, workdir_spec.out_dir) =
+            (paths.translate(&workdir_spec.cwd), paths.translate(&workdir_spec.out_dir));
+        workdir_spec.env = self.env.for_checks(product, workdir_spec.project.pass_env());
+        let mut project = match workdir_spec.worktree.as_mut().zip(pack) {
+            Some((worktree, (tree_manifest, pack))) => {
+                let repository = self.repository(tree_manifest).await?;
+                let project;
+                (*worktree, project) =
+                    self.localize(&repository, worktree, paths.translate(&worktree.path)).await?;
+                repository.receive(pack, worktree).await?;
+                project
+            }
+            None => {
+                check_directory(&workdir_spec.cwd)?;
+                let project = self.bench.project(&workdir_spec.cwd, &self.stores()?);
+                workdir_spec.records_in_place =
+                    project.is_checkout && workdir_spec.authority > Authority::ReadOnly;
+                project
+            }
+        };
+        project.repo = workdir_spec.project.repo.take();
+        project.credentials = self.credentials();
+        workdir_spec.project = project;
+        Ok(())
+    }
+
+    /// `worktree` as it is known here, at `path`, and its project.
+    async fn localize(
+        &self,
+        repository: &RemoteRepository,
+        worktree: &Worktree,
+        path: PathBuf,
+    ) -> Result<(Worktree, Project), Error> {
+        let project = self.bench.project(repository.root(), &self.stores()?);
+        Ok((repository.localize(worktree, path, project.store.join(layout::POOL)).await?, project))
+    }
+
+    /// How the paths of the job with this `out_dir` become this machine's.
+    fn paths(&self, lane: &LaneId, out_dir: &Path) -> Result<Paths, Error> {
+        let theirs = layout::lane_around(out_dir).unwrap_or(Path::new("/")).to_owned();
+        let user_home = paths::user_home(&self.env).and_then(|home| dunce::canonicalize(home).ok());
+        Ok(Paths { theirs, ours: self.lane_directory(lane)?, user_home })
+    }
+
+    /// This machine's own credentials that a job's environment does not lead to.
+    fn credentials(&self) -> Vec<String> {
+        laneway_core::model::guards::credentials_elsewhere(&self.config, &self.env)
+    }
+
+    fn stores(&self) -> Result<PathBuf, Error> {
+        self.files.stores(&self.workspace_root)
+    }
+
+    fn lane_directory(&self, lane: &LaneId) -> Result<PathBuf, Error> {
+        self.files.lane_directory(&self.workspace_root, lane)
+    }
+}
+
+/// A lane's directory on the daemon's machine and on this one.
+struct Paths {
+    theirs: PathBuf,
+    ours: PathBuf,
+    user_home: Option<PathBuf>,
+}
+
+impl Paths {
+    fn translate(&self, path: &Path) -> PathBuf {
+        match (path.strip_prefix(&self.theirs), path.strip_prefix("~"), &self.user_home) {
+            (Ok(inner), ..) => below(&self.ours, inner),
+            (_, Ok(inner), Some(home)) => below(home, inner),
+            _ => path.to_owned(),
+        }
+    }
+}
+
+/// The end of an attempt that could not be begun.
+pub(super) fn refusal(attempt: AttemptId, failure: Failure) -> Reply {
+    let event = Event::End(AttemptEnd::bare(Ending::Failed(failure), AttemptSummary::default()).into());
+    Reply::Event(Entry { attempt: attempt.number, seq: 1, at: now(), event })
+}
+
+/// A link is not followed, since nobody has allowed the job wherever it leads.
+fn check_directory(cwd: &Path) -> Result<(), Error> {
+    let advice = match dunce::canonicalize(cwd) {
+        Ok(real) if real == cwd && real.is_dir() => return Ok(()),
+        Ok(real) if real.is_dir() => format!("it is a link, so name {}", real.display()),
+        _ => "send your files along with a worktree, or set the lane's `cwd` to a directory there".into(),
+    };
+    Err(Error::Usage(format!("the lane's machine has no directory {}; {advice}", cwd.display())))
+}

@@ -1,0 +1,174 @@
+//! Writes a change to a checkout: all of it or none, and never to the user's index or repository.
+//!
+//! It is a three-way merge with the checkout as it is now, so changes that are there already merge cleanly.
+
+mod transaction;
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
+
+use laneway_core::{
+    Error,
+    base::{id::fingerprint, limits, text::listed},
+    model::environment::Vars,
+    ports::Patch,
+};
+
+use self::transaction::{Outcome, Step, Transaction};
+use super::{
+    blocking,
+    checkout::{Checkout, private_objects},
+    git::{Git, fields, joined, lossy},
+    lock,
+};
+use crate::{home::Home, os::files::path_of};
+
+/// How often the merge is done again, because somebody saved one of its files meanwhile.
+const TRIES: usize = 3;
+/// What git keeps in its directory during each operation that can be aborted, which would take the change along.
+const OPERATIONS: [(&str, &str); 6] = [
+    ("rebase-merge", "rebase"),
+    ("rebase-apply", "rebase"),
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+    ("sequencer", "cherry-pick or revert"),
+];
+
+pub(super) async fn apply(home: &Home, patch: Patch<'_>, env: &Vars) -> Result<(), Error> {
+    let checkout = Checkout::at(&patch.project.root, env).await?;
+    let name = fingerprint([checkout.root.as_os_str().as_encoded_bytes()]);
+    let _turn = lock(home.run().join(format!("{name}.apply"))).await?;
+    let journal = home.run().join(format!("{name}.journal"));
+    blocking({
+        let journal = journal.clone();
+        move || Transaction::recover(&journal)
+    })
+    .await?;
+    if let Some((_, operation)) = OPERATIONS.iter().find(|(file, _)| checkout.git_dir.join(file).exists()) {
+        let root = checkout.root.display();
+        return Err(Error::CheckoutBusy(format!(
+            "{root} is in the middle of a {operation}; finish or abort that first"
+        )));
+    }
+    let git = Git::keeping_objects_in(&private_objects(patch.project), &checkout, home, env)?;
+    for commit in [patch.from, patch.to] {
+        if git.resolve(&format!("{commit}^{{tree}}")).await?.is_none() {
+            return Err(git.failed("the job's files are no longer on record; its diff is, for `git apply`"));
+        }
+    }
+    for _ in 0..TRIES {
+        if try_once(&git, &checkout, patch, &journal).await? == Outcome::Written {
+            return Ok(());
+        }
+    }
+    Err(Error::CheckoutBusy(
+        "its files keep being saved in the checkout; stop what does that, and try again".into(),
+    ))
+}
+
+async fn try_once(
+    git: &Git,
+    checkout: &Checkout,
+    patch: Patch<'_>,
+    journal: &Path,
+) -> Result<Outcome, Error> {
+    let root = &checkout.root;
+    git.load_index(&checkout.index())?;
+    let (mut listing, own) = tokio::try_join!(git.list(&[]), changes(git, patch.from, patch.to))?;
+    let own: HashSet<_> = own.into_iter().map(|change| change.name).collect();
+    let large = listing.leave_out_large(root);
+    let before = git.stage(listing.all().chain(large.iter().filter(|name| own.contains(*name)))).await?;
+
+    let merge = git.merge(patch.from, &before, patch.to).await?;
+    let changes = changes(git, &before, &merge.tree).await?;
+    let mut conflicts = merge.conflicts;
+    if conflicts.is_empty() {
+        conflicts = obstacles(root, &changes);
+    }
+    if !conflicts.is_empty() {
+        conflicts.truncate(limits::ARTIFACTS);
+        return Err(Error::Conflict { files: conflicts });
+    }
+    check_is_within(patch, &changes)?;
+    if changes.is_empty() {
+        return Ok(Outcome::Written);
+    }
+
+    // Each step notes its file first, so that the comparison after it vouches for what the step has seen.
+    let steps: Vec<_> =
+        changes.iter().map(|change| Step::new(root, &change.name, change.status != 'D')).collect();
+    let saved: HashSet<_> = git.list(&[]).await?.modified.into_iter().collect();
+    let is_saved = |(change, step): (&Change, &Step)| match change.status {
+        'A' => step.replaces_a_file(),
+        _ => saved.contains(&change.name),
+    };
+    if changes.iter().zip(&steps).any(is_saved) {
+        return Ok(Outcome::SavedMeanwhile);
+    }
+
+    let transaction = Transaction::begin(journal, root)?;
+    let written = joined(changes.iter().filter(|change| change.status != 'D').map(|change| &change.name));
+    let prepare = async {
+        git.line(&["read-tree", &merge.tree]).await?;
+        let mut write = git.command(["checkout-index", "-z", "--stdin", "--prefix"]);
+        write.arg(transaction.new_files().join(""));
+        git.bytes(write, &written).await
+    };
+    let prepared = prepare.await;
+    blocking(move || match prepared {
+        Ok(_) => transaction.commit(steps),
+        Err(error) => transaction.roll_back().and(Err(error)),
+    })
+    .await
+}
+
+/// One file that differs between two trees.
+struct Change {
+    status: char,
+    name: PathBuf,
+}
+
+/// A submodule is left out, since only its own repository can move it.
+async fn changes(git: &Git, from: &str, to: &str) -> Result<Vec<Change>, Error> {
+    let compare = ["diff-tree", "-r", "-z", "--no-renames", "--name-status", "--ignore-submodules", from, to];
+    let listed = git.bytes(git.command(compare), &[]).await?;
+    let mut fields = fields(&listed);
+    let change =
+        || Some(Change { status: lossy(fields.next()?).chars().next()?, name: path_of(fields.next()?) });
+    Ok(std::iter::from_fn(change).collect())
+}
+
+/// The files that are in no tree, such as ignored ones, and stand where the changes need room.
+fn obstacles(root: &Path, changes: &[Change]) -> Vec<String> {
+    let with =
+        |status| changes.iter().filter(move |change| change.status == status).map(|change| &*change.name);
+    let deleted: HashSet<_> = with('D').collect();
+    let mut obstacles = Vec::new();
+    for added in with('A') {
+        let is_file = |name: &&Path| root.join(name).symlink_metadata().is_ok_and(|it| !it.is_dir());
+        if let Some(file) = added.ancestors().filter(is_file).last() {
+            obstacles.push(file.to_owned());
+            continue;
+        }
+        let inside = walkdir::WalkDir::new(root.join(added)).into_iter().flatten();
+        let inside = inside.filter(|entry| !entry.file_type().is_dir());
+        obstacles.extend(inside.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_owned())));
+    }
+    obstacles.retain(|name| !deleted.contains(&**name));
+    obstacles.dedup();
+    obstacles.iter().map(|name| name.display().to_string()).collect()
+}
+
+fn check_is_within(Patch { project, within, .. }: Patch<'_>, changes: &[Change]) -> Result<(), Error> {
+    let Some(within) = within else { return Ok(()) };
+    let outside = changes.iter().filter(|change| !project.root.join(&change.name).starts_with(within));
+    match listed(outside.take(limits::REMARKS).map(|change| change.name.display())) {
+        names if names.is_empty() => Ok(()),
+        names => Err(Error::Forbidden(format!(
+            "the change reaches outside this session's workspace, to {names}; a person can do it with `laneway`"
+        ))),
+    }
+}

@@ -1,0 +1,335 @@
+//! Replaces a checkout's files together.
+//!
+//! The new files are written beside the checkout first, so a full disk stops it before anything has changed. Then
+//! each old file is moved out and its successor in. The old ones are kept until the end, which shows whether
+//! anybody saved one meanwhile, and lets a failure or a crash be taken back.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use filetime::FileTime;
+use laneway_core::Error;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use tempfile::TempPath;
+
+use crate::{
+    files,
+    os::{self, files::path_of},
+    workdir::{delete, in_parallel},
+};
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Outcome {
+    Written,
+    /// Somebody changed one of the files, and nothing was written.
+    SavedMeanwhile,
+}
+
+/// It is its own journal, which is kept in Laneway's home, where no worker can forge one.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Transaction {
+    journal: PathBuf,
+    root: PathBuf,
+    /// Holds the new files and the old ones, on the checkout's own disk.
+    directory: PathBuf,
+    steps: Vec<Step>,
+}
+
+/// What happens to one name.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Step {
+    /// As bytes, since it need not be text.
+    name: Vec<u8>,
+    has_successor: bool,
+    old: Option<Identity>,
+    new: Option<Identity>,
+}
+
+/// What tells a file from its other versions, and stays the same when it is moved.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+struct Identity {
+    written: (i64, u32),
+    size: u64,
+    inode: u64,
+}
+
+impl Step {
+    /// A step that replaces or deletes the file `name` in `root`, as that is now.
+    pub fn new(root: &Path, name: &Path, has_successor: bool) -> Self {
+        // What lies behind a link is not this name's file.
+        let old = Identity::at(&root.join(name)).filter(|_| !has_link_above(root, name));
+        Self { name: name.as_os_str().as_encoded_bytes().into(), has_successor, old, new: None }
+    }
+
+    pub fn replaces_a_file(&self) -> bool {
+        self.old.is_some()
+    }
+}
+
+impl Transaction {
+    pub fn begin(journal: &Path, root: &Path) -> Result<Self, Error> {
+        let holder = Some(root.join(".git")).filter(|git| git.is_dir()).unwrap_or_else(|| root.to_owned());
+        let directory = holder.join(format!(".laneway-{}", uuid::Uuid::new_v4().simple()));
+        let transaction = Self { journal: journal.into(), root: root.into(), directory, steps: Vec::new() };
+        transaction.save()?;
+        Ok(transaction)
+    }
+
+    /// Takes back the transaction that a crash left in `journal`, if there is one.
+    pub fn recover(journal: &Path) -> Result<(), Error> {
+        match files::load::<Self>(journal) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            loaded => loaded.map_err(Error::io("read", journal))?.roll_back(),
+        }
+    }
+
+    /// Where the successors must be written, under their names.
+    pub fn new_files(&self) -> PathBuf {
+        self.directory.join("new")
+    }
+
+    pub fn commit(mut self, steps: Vec<Step>) -> Result<Outcome, Error> {
+        self.steps = steps;
+        let outcome = self.seal().and_then(|()| self.swap());
+        if outcome == Ok(Outcome::Written) {
+            self.end()?
+        } else {
+            self.roll_back()?
+        }
+        outcome
+    }
+
+    /// Puts every old file back that has been moved out.
+    pub fn roll_back(self) -> Result<(), Error> {
+        for step in &self.steps {
+            let path = self.path(step);
+            if step.new.is_some() && Identity::at(&path) == step.new {
+                fs::remove_file(&path).map_err(Error::io("take back", &path))?;
+                self.remove_empty_parents(&path);
+            }
+        }
+        for (index, step) in self.steps.iter().enumerate() {
+            let (old, mut path) = (self.old_file(index), self.path(step));
+            if old.symlink_metadata().is_err() {
+                continue;
+            }
+            // Somebody has saved a file of that name since, and neither version may be lost.
+            while path.symlink_metadata().is_ok() {
+                path.as_mut_os_string().push(".orig");
+            }
+            move_in(&old, &path).map_err(Error::io("put back", &path))?;
+        }
+        self.end()
+    }
+
+    /// Makes the new files last, and notes them in the journal.
+    fn seal(&mut self) -> Result<(), Error> {
+        let (new_files, root) = (self.new_files(), &self.root);
+        let seal = |step: &mut Step| {
+            let name = path_of(&step.name);
+            let (new, old) = (new_files.join(&name), root.join(&name).symlink_metadata());
+            let sealed = || {
+                let metadata = new.symlink_metadata()?;
+                if metadata.is_file() {
+                    let file = File::options().write(true).open(&new)?;
+                    if let Some(old) = old.ok().filter(|old| old.is_file()) {
+                        file.set_permissions(os::files::inherited_permissions(&old, &metadata))?;
+                    }
+                    file.sync_data()?;
+                }
+                Ok::<_, io::Error>(Identity::at(&new))
+            };
+            step.new = sealed().map_err(Error::io("write", &root.join(&name)))?;
+            Ok::<_, Error>(())
+        };
+        let steps = self.steps.par_iter_mut().filter(|step| step.has_successor);
+        in_parallel(|| steps.try_for_each(seal))?;
+        fs::create_dir_all(self.directory.join("old")).map_err(Error::io("make", &self.directory))?;
+        self.save()
+    }
+
+    fn swap(&self) -> Result<Outcome, Error> {
+        // Deletions go first, since a new file may need the name of a directory that they empty.
+        let mut steps: Vec<_> = self.steps.iter().enumerate().collect();
+        steps.sort_by_key(|(_, step)| step.has_successor);
+        for &(index, step) in &steps {
+            match self.take(index, step) {
+                Ok(()) => {}
+                Err(error)
+                    if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists) =>
+                {
+                    return Ok(Outcome::SavedMeanwhile);
+                }
+                Err(error) => return Err(Error::io("write", &self.path(step))(error)),
+            }
+        }
+        let is_intact = steps.iter().all(|(index, step)| Identity::at(&self.old_file(*index)) == step.old);
+        Ok(if is_intact { Outcome::Written } else { Outcome::SavedMeanwhile })
+    }
+
+    fn take(&self, index: usize, step: &Step) -> io::Result<()> {
+        let (name, path) = (path_of(&step.name), self.path(step));
+        if step.old.is_none() && !step.has_successor {
+            return Ok(());
+        }
+        if has_link_above(&self.root, &name) {
+            return Err(io::ErrorKind::AlreadyExists.into());
+        }
+        if step.old.is_some() {
+            fs::rename(&path, self.old_file(index))?;
+        }
+        if step.has_successor {
+            return move_in(&self.new_files().join(name), &path);
+        }
+        self.remove_empty_parents(&path);
+        Ok(())
+    }
+
+    fn remove_empty_parents(&self, path: &Path) {
+        let mut parents = path.ancestors().skip(1).take_while(|parent| *parent != self.root);
+        // The first that holds anything ends it.
+        let _ = parents.try_for_each(fs::remove_dir);
+    }
+
+    fn end(&self) -> Result<(), Error> {
+        let forget = || {
+            fs::remove_file(&self.journal).and_then(|()| os::sync_directory(&self.journal.with_file_name("")))
+        };
+        forget().map_err(Error::io("delete", &self.journal))?;
+        if let Err(error) = delete(&self.directory) {
+            tracing::warn!("cannot delete {}: {error}", self.directory.display());
+        }
+        Ok(())
+    }
+
+    fn save(&self) -> Result<(), Error> {
+        files::save_synced(&self.journal, self).map_err(Error::io("write", &self.journal))
+    }
+
+    fn path(&self, step: &Step) -> PathBuf {
+        self.root.join(path_of(&step.name))
+    }
+
+    fn old_file(&self, index: usize) -> PathBuf {
+        self.directory.join("old").join(index.to_string())
+    }
+}
+
+impl Identity {
+    /// The identity of the file or link at `path`, if there is one.
+    fn at(path: &Path) -> Option<Self> {
+        let file = path.symlink_metadata().ok().filter(|file| !file.is_dir())?;
+        let written = FileTime::from_last_modification_time(&file);
+        Some(Self {
+            written: (written.unix_seconds(), written.nanoseconds()),
+            size: file.len(),
+            inode: os::files::inode(&file),
+        })
+    }
+}
+
+/// Moves a file to `to`, unless there is one already. A directory there gives way if it holds no file.
+fn move_in(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(to.with_file_name(""))?;
+    let directories =
+        walkdir::WalkDir::new(to).follow_root_links(false).contents_first(true).into_iter().flatten();
+    for directory in directories.filter(|entry| entry.file_type().is_dir()) {
+        fs::remove_dir(directory.path())?;
+    }
+    let mut file = TempPath::try_from_path(from)?;
+    file.disable_cleanup(true);
+    file.persist_noclobber(to).map_err(|error| error.error)
+}
+
+fn has_link_above(root: &Path, name: &Path) -> bool {
+    name.ancestors().skip(1).any(|parent| !parent.as_os_str().is_empty() && root.join(parent).is_symlink())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    type Files = BTreeMap<String, String>;
+
+    fn write(root: &Path, files: &Files) {
+        for (name, text) in files {
+            fs::create_dir_all(root.join(name).with_file_name("")).unwrap();
+            fs::write(root.join(name), text).unwrap();
+        }
+    }
+
+    fn read(root: &Path) -> Files {
+        let files =
+            walkdir::WalkDir::new(root).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+        let name = |path: &Path| path.strip_prefix(root).unwrap().display().to_string();
+        files.map(|entry| (name(entry.path()), fs::read_to_string(entry.path()).unwrap())).collect()
+    }
+
+    /// Few names, so that files and directories often trade places.
+    fn files() -> impl Strategy<Value = Files> {
+        prop::collection::btree_map("[ab](/[ab]){0,2}", "[xy]{1,2}", 0..6).prop_map(|mut files| {
+            let names: Vec<_> = files.keys().cloned().collect();
+            files.retain(|name, _| !names.iter().any(|other| other.starts_with(&format!("{name}/"))));
+            files
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 60,
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn a_crash_after_any_step_is_taken_back_and_no_crash_writes_all(
+            old in files(),
+            new in files(),
+            crash in prop::option::of(0..8usize),
+        ) {
+            let scratch = tempfile::tempdir().unwrap();
+            let (root, journal) = (scratch.path().join("root"), scratch.path().join("journal"));
+            fs::create_dir(&root).unwrap();
+            write(&root, &old);
+            let names = old.keys().filter(|name| !new.contains_key(*name)).chain(new.keys());
+            let steps: Vec<_> = names.map(|name| Step::new(&root, name.as_ref(), new.contains_key(name))).collect();
+            let mut transaction = Transaction::begin(&journal, &root).unwrap();
+            write(&transaction.new_files(), &new);
+            if let Some(count) = crash {
+                transaction.steps = steps;
+                transaction.seal().unwrap();
+                for (index, step) in transaction.steps.iter().enumerate().take(count) {
+                    transaction.take(index, step).unwrap();
+                }
+                Transaction::recover(&journal).unwrap();
+                prop_assert_eq!(read(&root), old);
+            } else {
+                prop_assert_eq!(transaction.commit(steps), Ok(Outcome::Written));
+                prop_assert_eq!(read(&root), new);
+            }
+            prop_assert!(!journal.exists());
+        }
+    }
+
+    #[test]
+    fn a_file_that_was_saved_meanwhile_stays_and_nothing_else_changes() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (root, journal) = (scratch.path().join("root"), scratch.path().join("journal"));
+        let files = |a: &str, z: &str| Files::from([("a".into(), a.into()), ("z".into(), z.into())]);
+        write(&root, &files("old", "old"));
+        let steps = ["a", "z"].map(|name| Step::new(&root, name.as_ref(), true)).into();
+        let transaction = Transaction::begin(&journal, &root).unwrap();
+        write(&transaction.new_files(), &files("new", "new"));
+        fs::write(root.join("z"), "the user's").unwrap();
+        assert_eq!(transaction.commit(steps), Ok(Outcome::SavedMeanwhile));
+        assert_eq!(read(&root), files("old", "the user's"));
+    }
+}

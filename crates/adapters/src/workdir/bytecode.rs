@@ -1,0 +1,36 @@
+//! Keeps a check from running an earlier version of a Python file.
+//!
+//! Python takes its bytecode for current if the source has the same size and was written in the same second, and a
+//! worker can edit a file twice in one.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use super::{command_env::CommandEnv, disk::is_real, in_place::InPlace, worktree::Survey};
+use crate::paths::entries;
+
+/// Deletes the bytecode of the files that the job has changed, as far as git can tell which those are.
+pub(super) async fn forget(place: &CommandEnv<'_>, survey: Option<&Survey<'_>>) {
+    let changed: Vec<PathBuf> = match survey {
+        Some(survey) => survey.changed().cloned().collect(),
+        None if place.workdir_spec.project.is_checkout => {
+            async { InPlace::open(place).await?.uncommitted().await }.await.unwrap_or_default()
+        }
+        None => return,
+    };
+    let sources = changed.iter().filter(|name| name.extension().is_some_and(|it| it == "py"));
+    sources.for_each(|source| forget_one(&place.top, source));
+}
+
+fn forget_one(top: &Path, source: &Path) {
+    let (cache, stem) = (source.with_file_name("__pycache__"), source.file_stem());
+    for file in entries(&top.join(&cache)).filter(|file| file.file_prefix() == stem) {
+        if file.strip_prefix(top).is_ok_and(|name| is_real(top, name))
+            && file.extension().is_some_and(|it| it == "pyc")
+        {
+            let _ = fs::remove_file(file);
+        }
+    }
+}

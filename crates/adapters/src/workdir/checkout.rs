@@ -1,0 +1,132 @@
+//! Finds the git checkout that a directory is in, and takes a snapshot of it.
+
+use std::path::{Path, PathBuf};
+
+use ignore::gitignore::Gitignore;
+use laneway_core::{
+    Error,
+    base::{id::fingerprint, layout, text::head},
+    model::{environment::Vars, project::Project, worktree::Snapshot},
+};
+
+use super::{git::Git, worktree::Mark};
+use crate::{home::Home, now};
+
+/// A checkout, and where its repository is.
+#[derive(Debug, Clone)]
+pub(super) struct Checkout {
+    pub root: PathBuf,
+    pub git_dir: PathBuf,
+    pub common_dir: PathBuf,
+}
+
+impl Checkout {
+    /// The checkout whose top is `root`. Git refuses one that belongs to another user.
+    pub async fn at(root: &Path, env: &Vars) -> Result<Self, Error> {
+        let git = Git::asking(root, env)?;
+        let places =
+            git.line(&["rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir"]).await?;
+        match places.lines().collect::<Vec<_>>()[..] {
+            [git_dir, common_dir] => {
+                Ok(Self { root: root.into(), git_dir: git_dir.into(), common_dir: common_dir.into() })
+            }
+            _ => Err(git.failed("the path of its repository has a line break in it")),
+        }
+    }
+
+    pub fn of(Snapshot { root, git_dir, common_dir, .. }: &Snapshot) -> Self {
+        Self { root: root.clone(), git_dir: git_dir.clone(), common_dir: common_dir.clone() }
+    }
+
+    /// Its directory `inner` as of `commit`, with no word on when that was.
+    pub fn into_snapshot(self, commit: String, inner: &Path) -> Snapshot {
+        let Self { root, git_dir, common_dir } = self;
+        Snapshot { root, inner: inner.into(), git_dir, common_dir, commit, taken_at: Default::default() }
+    }
+
+    /// The user's own index, which is only ever read.
+    pub fn index(&self) -> PathBuf {
+        self.git_dir.join("index")
+    }
+
+    /// Whether it is only a repository, as on a machine that another one's checkout was sent to.
+    pub fn is_bare(&self) -> bool {
+        self.root == self.git_dir
+    }
+}
+
+/// The top of the checkout that `directory` is in. Git's own answer can be set in the repository's config, and
+/// would move the OS sandbox.
+pub(super) fn root_of(directory: &Path) -> Option<&Path> {
+    // Sandboxes leave an empty `.git` wherever they keep a worker from making one.
+    directory.ancestors().find(|root| {
+        root.join(".git/HEAD").exists()
+            || root.join(".git").metadata().is_ok_and(|it| it.is_file() && it.len() > 0)
+    })
+}
+
+/// The project of `directory`. It is asked for each job, so it starts no git.
+pub(super) fn project(directory: &Path, stores: &Path) -> Project {
+    // A lane's own directory is no part of a checkout that happens to lie around it, such as a home under git.
+    let lanes = stores.parent().filter(|lanes| directory.starts_with(lanes));
+    let checkout = root_of(directory)
+        .filter(|root| lanes.is_none_or(|lanes| root.starts_with(lanes)) && !is_ignored(directory, root));
+    let root = checkout.unwrap_or(directory);
+    let name = root.file_name().unwrap_or_default().to_string_lossy();
+    // Tools put this path in scripts and in lists of paths, so it holds nothing that would need quoting.
+    let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let id = fingerprint([root.as_os_str().as_encoded_bytes()]);
+    let store = stores.join(format!("{}-{}", head(&name, 24), head(&id, 10)));
+    Project { root: root.into(), is_checkout: checkout.is_some(), store, repo: None, credentials: Vec::new() }
+}
+
+/// Where a project's jobs keep the objects of git's that are not for its repository.
+pub(super) fn private_objects(project: &Project) -> PathBuf {
+    project.store.join(layout::OBJECTS)
+}
+
+fn is_ignored(directory: &Path, root: &Path) -> bool {
+    let holders = directory.ancestors().skip(1).take_while(|holder| holder.starts_with(root));
+    let mut rules = holders.map(|holder| holder.join(".gitignore")).filter(|file| file.is_file());
+    let verdict = |file: PathBuf| {
+        let rules = Gitignore::new(file).0;
+        let found = rules.matched_path_or_any_parents(directory, true);
+        (!found.is_none()).then(|| found.is_ignore())
+    };
+    rules.find_map(verdict).unwrap_or(false)
+}
+
+/// The checkout of `directory` as it is now, which git keeps for the worktrees with these `names`.
+pub(super) async fn snapshot(
+    home: &Home,
+    directory: &Path,
+    names: &[&str],
+    env: &Vars,
+) -> Result<Option<Snapshot>, Error> {
+    let Some(root) = root_of(directory) else { return Ok(None) };
+    let (inner, taken_at) = (directory.strip_prefix(root).unwrap_or(directory), now());
+    let checkout = Checkout::at(root, env).await?;
+    let git = Git::on(root, &checkout, home, env)?;
+    git.load_index(&checkout.index())?;
+    // Work in an ignored directory would show in no diff.
+    let is_ignored =
+        git.command(["check-ignore".as_ref(), "--quiet".as_ref(), Path::new(".").join(inner).as_os_str()]);
+    if directory != root && git.run(is_ignored, &[], usize::MAX).await?.is_yes {
+        return Ok(None);
+    }
+    let stage = async {
+        let mut listing = git.list(&[]).await?;
+        listing.leave_out_large(root);
+        git.stage(listing.all()).await
+    };
+    let (tree, heads) =
+        tokio::try_join!(stage, git.line(&["rev-parse", "--revs-only", "HEAD", "HEAD^{tree}"]))?;
+    let commit = match heads.split_once('\n') {
+        Some((head, head_tree)) if head_tree == tree => head.to_owned(),
+        head => git.commit(&tree, head.map(|(head, _)| head), "Uncommitted changes").await?,
+    };
+    for name in names {
+        Mark::Base.set(&git, name, &commit).await?;
+    }
+    Ok(Some(Snapshot { taken_at, ..checkout.into_snapshot(commit, inner) }))
+}

@@ -1,0 +1,175 @@
+//! Where a job's commands really run, and what they need there. Its worker and its checks get the same.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use laneway_core::{
+    Authority, Error,
+    base::{layout, paths::below},
+    model::{environment::Vars, workdir::WorkdirSpec},
+};
+
+use super::{
+    blocking,
+    checkout::Checkout,
+    worktree::{Relocation, Slot},
+};
+use crate::{
+    guards::{Protection, SettingsWatch, WritablePaths, credentials, is_in_git_directory},
+    home::Home,
+    paths, toolchains,
+};
+
+pub(crate) struct CommandEnv<'a> {
+    pub(super) home: &'a Home,
+    pub(super) workdir_spec: &'a WorkdirSpec,
+    /// The real path of the job's directory.
+    pub cwd: PathBuf,
+    /// The top of its worktree, or else of its project.
+    pub top: PathBuf,
+    pub(super) slot: Option<Slot>,
+    /// The hooks and settings as they were before the checks, while those run.
+    pub(super) watch: SettingsWatch,
+}
+
+impl<'a> CommandEnv<'a> {
+    /// The place of a job that has been prepared.
+    pub(super) fn of(home: &'a Home, workdir_spec: &'a WorkdirSpec) -> Result<Self, Error> {
+        let Some(worktree) = &workdir_spec.worktree else { return Ok(Self::with(home, workdir_spec, None)) };
+        let slot =
+            Slot::find(home, worktree)?.ok_or_else(|| Error::io("open", &worktree.path)("it is gone"))?;
+        Ok(Self::with(home, workdir_spec, Some(slot)))
+    }
+
+    pub(super) fn with(home: &'a Home, workdir_spec: &'a WorkdirSpec, slot: Option<Slot>) -> Self {
+        let (cwd, top) = match slot.as_ref().zip(workdir_spec.worktree.as_ref()) {
+            Some((slot, worktree)) => (below(&slot.files, &worktree.base.inner), slot.files.clone()),
+            None => (workdir_spec.cwd.clone(), workdir_spec.project.root.clone()),
+        };
+        Self { home, workdir_spec, cwd, top, slot, watch: SettingsWatch::default() }
+    }
+
+    /// Changes `env` for commands that run in `cwd` with `authority`, and gives what else they may write to.
+    pub async fn equip(
+        &self,
+        cwd: &Path,
+        authority: Authority,
+        env: &mut Vars,
+    ) -> Result<Vec<PathBuf>, Error> {
+        let WorkdirSpec { project, worktree, .. } = self.workdir_spec;
+        // In place, a command that can do whatever its user can is best served by the user's own caches.
+        if authority == Authority::Full && worktree.is_none() {
+            return Ok(Vec::new());
+        }
+        if let Some(worktree) = worktree {
+            Relocation::new(&worktree.base.root, &self.top).env(env);
+        }
+        let (site, mut changed) = (self.site(cwd, authority, env), std::mem::take(env));
+        let caches = site.caches.clone();
+        let mut writable;
+        (writable, *env) = blocking(move || {
+            let writable = toolchains::provide(&site, &mut changed);
+            Ok((writable.map_err(Error::io("prepare the tools' caches in", &site.caches))?, changed))
+        })
+        .await?;
+        if authority == Authority::ReadOnly {
+            writable.retain(|path| path.starts_with(&caches));
+            return Ok(writable);
+        }
+        if worktree.is_some() {
+            writable.push(self.top.clone());
+        }
+        let Some(repo) = &project.repo else { return Ok(writable) };
+        for path in repo
+            .write
+            .iter()
+            .map(|path| paths::without_parents(&self.top.join(&repo.inner).join(paths::expand(path, env))))
+        {
+            // A sandbox follows the links in what it is to allow, and a job can make links where it can write.
+            let is_allowed = writable.iter().chain([&self.cwd]).any(|root| path.starts_with(root))
+                && !is_in_git_directory(&path);
+            if is_allowed || path.strip_prefix(&self.top).is_ok_and(|name| is_linked(&self.top, name)) {
+                continue;
+            }
+            // If it cannot be made, a command could not have made it either, and will say so.
+            let _ = fs::create_dir_all(&path);
+            writable.extend(path.exists().then_some(path));
+        }
+        Ok(writable)
+    }
+
+    /// What a command with `authority` cannot read. Call it before [`Self::equip`] changes `env`.
+    pub(super) fn hide(&self, authority: Authority, env: &mut Vars) -> Vec<PathBuf> {
+        if authority == Authority::Full {
+            return Vec::new();
+        }
+        let (project, top) = (&self.workdir_spec.project, self.slot.as_ref().map(|_| &*self.top));
+        credentials::Reader { product: None, project, cwd: &self.cwd, top }.confine(self.home, env).hidden
+    }
+
+    /// Begins to watch the hooks and settings that the job's checks could change.
+    pub(super) async fn begin_watch(&mut self) {
+        let WorkdirSpec { job, out_dir, authority, env, project, .. } = self.workdir_spec;
+        if *authority == Authority::Workspace {
+            // If this fails, so does each check before it starts.
+            let mut roots =
+                self.equip(&self.cwd, *authority, &mut env.vars.clone()).await.unwrap_or_default();
+            roots.push(self.cwd.clone());
+            let reach = WritablePaths::new(&self.cwd, &roots, Some(project), &env.vars);
+            self.watch = SettingsWatch::begin(self.home, *job, out_dir, reach, Protection::Fence).await;
+        }
+    }
+
+    /// Undoes what the checks have changed in those, and gives the warnings for the job.
+    pub(super) async fn end_watch(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.watch).end().await.warnings
+    }
+
+    /// Takes back what [`Self::equip`] has changed in the user's own files, once the job's commands have ended.
+    pub(super) fn restore(&self) {
+        let WorkdirSpec { authority, env, .. } = self.workdir_spec;
+        toolchains::restore(&self.site(&self.cwd, *authority, &env.vars), &env.vars);
+    }
+
+    fn site(&self, cwd: &Path, authority: Authority, env: &Vars) -> toolchains::Site {
+        let WorkdirSpec { project, worktree, out_dir, workspace, .. } = self.workdir_spec;
+        let worktree =
+            self.slot.as_ref().zip(worktree.as_ref()).map(|(slot, worktree)| toolchains::Worktree {
+                checkout: worktree.base.root.clone(),
+                build: slot.build(),
+                support: slot.note("support"),
+            });
+        // A job that can only read has no output above its directory.
+        let top = if authority == Authority::ReadOnly && worktree.is_none() { cwd } else { &self.top };
+        let workspace = workspace.as_deref().filter(|it| cwd.starts_with(it) && it.starts_with(top));
+        toolchains::Site {
+            cwd: cwd.to_owned(),
+            top: top.to_owned(),
+            reach: workspace.unwrap_or(top).to_owned(),
+            is_lane: layout::lane_around(out_dir) == Some(cwd),
+            // No job leaves anything in what one with more authority runs.
+            caches: project.store.join(layout::CACHES).join(authority.to_string()),
+            worktree,
+            readable: (authority < Authority::Full).then(|| credentials::readable(project, env)),
+        }
+    }
+
+    /// The slot of its worktree, and the checkout whose files that stands in for.
+    pub(super) fn original(&self) -> Option<(&Slot, &Path)> {
+        let (slot, base) = (self.slot.as_ref()?, &self.workdir_spec.worktree.as_ref()?.base);
+        let holds_home = Relocation::new(&base.root, &slot.files).holds_home(&self.workdir_spec.env.vars);
+        (!Checkout::of(base).is_bare() && !holds_home && base.root.exists()).then_some((slot, &base.root))
+    }
+
+    /// The project's `setup`, if this is a worktree.
+    pub(super) fn setup(&self) -> Option<&str> {
+        self.slot.as_ref().and(self.workdir_spec.project.repo.as_ref()?.setup.as_deref())
+    }
+}
+
+/// Whether `name`, or a directory on the way to it from `top`, is a link.
+fn is_linked(top: &Path, name: &Path) -> bool {
+    name.ancestors().any(|part| top.join(part).is_symlink())
+}

@@ -1,0 +1,107 @@
+//! File work that the workdir code's parts share: locks, threads and deleting.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use filetime::FileTime;
+use laneway_core::Error;
+
+use crate::os;
+
+/// Starts the name of what is waiting to be deleted.
+const DELETED: &str = ".deleted-";
+
+/// Runs file work that may take long away from the thread that answers requests.
+pub(super) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .unwrap_or_else(|error| Err(Error::io("work on", "a job's files".as_ref())(error)))
+}
+
+/// Runs `work` with threads of its own for its parallel iterators, so that an idle process keeps none.
+pub(super) fn in_parallel<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    match rayon::ThreadPoolBuilder::new().build() {
+        Ok(threads) => threads.install(work),
+        Err(_) => work(),
+    }
+}
+
+/// The file at `path`, made if need be, for locking.
+pub(super) fn open_lock(path: &Path) -> Result<File, Error> {
+    let open = || File::options().read(true).append(true).create(true).open(path);
+    open()
+        .or_else(|_| fs::create_dir_all(path.with_file_name("")).and_then(|()| open()))
+        .map_err(Error::io("lock", path))
+}
+
+/// Locks the file at `path` against other processes too, and blocks this thread until it can.
+pub(super) fn lock_now(path: &Path) -> Result<File, Error> {
+    let file = open_lock(path)?;
+    file.lock().map(|()| file).map_err(Error::io("lock", path))
+}
+
+/// Locks the file at `path` against other processes too.
+pub(super) async fn lock(path: PathBuf) -> Result<File, Error> {
+    blocking(move || lock_now(&path)).await
+}
+
+/// Gives those of `names` in `top` that exist the present time, so that build tools see that they have changed.
+pub(super) fn touch<P: AsRef<Path>>(top: &Path, names: impl IntoIterator<Item = P>) {
+    let now = FileTime::now();
+    for name in names.into_iter().filter(|name| is_real(top, name.as_ref())) {
+        let _ = filetime::set_symlink_file_times(top.join(name), now, now);
+    }
+}
+
+/// Whether no link or file stands on the way from `top` to `name`. A job's commands could have put one there.
+pub(super) fn is_real(top: &Path, name: &Path) -> bool {
+    let mut parents = name.ancestors().skip(1);
+    parents.all(|parent| top.join(parent).symlink_metadata().map_or(true, |it| it.is_dir()))
+}
+
+/// Deletes whatever is at `path`, if anything, and follows no link.
+pub(super) fn delete(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            Ok(())
+        }
+        Ok(file) if !file.is_dir() && !file.is_symlink() => fs::remove_file(path),
+        _ => fs::remove_dir_all(path).or_else(|_| open_up_all(path).and_then(|()| fs::remove_dir_all(path))),
+    }
+}
+
+/// Frees the name `path` at once, and deletes what had it in the background, with whatever an earlier process did
+/// not get to there.
+pub(super) fn delete_later(path: &Path) -> Result<(), Error> {
+    let doomed = path.with_file_name(format!("{DELETED}{}", uuid::Uuid::new_v4().simple()));
+    match fs::rename(path, &doomed) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            return Err(Error::io("delete", path)(error));
+        }
+        _ => {}
+    }
+    let entries = fs::read_dir(doomed.with_file_name("")).into_iter().flatten().flatten();
+    let all: Vec<_> =
+        entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DELETED)).collect();
+    if !all.is_empty() {
+        // What a failure leaves is tried again the next time.
+        let _ = std::thread::Builder::new()
+            .spawn(move || all.iter().for_each(|entry| drop(delete(&entry.path()))));
+    }
+    Ok(())
+}
+
+/// Some tools, such as Go, take the write permission from the directories that they make.
+fn open_up_all(directory: &Path) -> io::Result<()> {
+    let metadata = directory.symlink_metadata()?;
+    if !metadata.is_dir() {
+        return Ok(());
+    }
+    os::files::open_up(directory, &metadata)?;
+    fs::read_dir(directory)?.try_for_each(|entry| open_up_all(&entry?.path()))
+}

@@ -1,0 +1,204 @@
+//! Records what a job changes in the checkout that it works in, without writing to the user's repository.
+
+use std::{
+    collections::HashSet,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use laneway_core::{
+    Authority, Error,
+    base::{id::fingerprint, layout, limits, text::listed},
+    model::{
+        changes::{CapturedFiles, RecordedDiff},
+        workdir::WorkdirSpec,
+        worktree::Snapshot,
+    },
+};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    checkout::{Checkout, private_objects},
+    command_env::CommandEnv,
+    git::{COPIES, Git},
+    record::record,
+    transfer,
+};
+use crate::{files, home::Home, os::Stamp};
+
+/// A job that works in its checkout.
+pub(super) struct InPlace<'a> {
+    home: &'a Home,
+    workdir_spec: &'a WorkdirSpec,
+    checkout: Checkout,
+    git: Git,
+    /// The part of the checkout that the job can write to. Empty means all of it.
+    scope: Vec<PathBuf>,
+    file: PathBuf,
+}
+
+/// How a job found its checkout. Names are text, since they are only compared.
+#[derive(Serialize, Deserialize)]
+struct Start {
+    /// A commit of the files without the job's change.
+    base: String,
+    /// The tree that the job's last attempt left, once that has ended.
+    left: Option<String>,
+    /// What git ignored. The job may change those rules, but it did not make these files.
+    ignored: HashSet<String>,
+    /// The untracked files that were too large for the commit.
+    large: Vec<(String, Option<Stamp>)>,
+}
+
+impl<'a> InPlace<'a> {
+    pub async fn open(place: &CommandEnv<'a>) -> Result<Self, Error> {
+        let CommandEnv { home, workdir_spec, .. } = *place;
+        let WorkdirSpec { project, cwd, env, authority, .. } = workdir_spec;
+        let checkout = Checkout::at(&project.root, &env.vars).await?;
+        let git = Git::keeping_objects_in(&private_objects(project), &checkout, home, &env.vars)?;
+        let mut scope = Vec::new();
+        if *authority < Authority::Full && *cwd != project.root {
+            let writable = place.equip(cwd, *authority, &mut env.vars.clone()).await?;
+            let inside =
+                [cwd].into_iter().chain(&writable).filter_map(|path| path.strip_prefix(&project.root).ok());
+            scope.extend(inside.map(|name| Path::new(".").join(name)));
+        }
+        Ok(Self { home, workdir_spec, checkout, git, scope, file: file_of(workdir_spec) })
+    }
+
+    pub fn git(&self) -> &Git {
+        &self.git
+    }
+
+    /// Whether the checkout was noted before the turn of `workdir_spec`.
+    pub fn has_begun(workdir_spec: &WorkdirSpec) -> bool {
+        file_of(workdir_spec).exists()
+    }
+
+    /// Takes note of the checkout before an attempt.
+    pub async fn begin(&self) -> Result<(), Error> {
+        let Self { git, scope, checkout, .. } = self;
+        let earlier = files::load::<Start>(&self.file).ok();
+        // An attempt that was cut short may have changed anything since.
+        if earlier.as_ref().is_some_and(|earlier| earlier.left.is_none()) {
+            return Ok(());
+        }
+        git.load_index(&checkout.index())?;
+        let (mut listing, ignored) = tokio::try_join!(git.list(scope), git.ignored(scope))?;
+        let ignored = ignored.iter().map(|name| text_of(name)).collect();
+        let start = match earlier {
+            Some(Start { base, left: Some(left), large, .. }) => {
+                let mut start = Start { base, left: None, ignored, large };
+                start.base = self.catch_up(&start, &left).await?;
+                start
+            }
+            _ => {
+                let stamped = |name: PathBuf| (text_of(&name), Stamp::at(&checkout.root.join(name)));
+                let large = listing.leave_out_large(&checkout.root).into_iter().map(stamped).collect();
+                let base = git.commit(&git.stage(listing.all()).await?, None, "The checkout").await?;
+                Start { base, left: None, ignored, large }
+            }
+        };
+        self.save(&start)
+    }
+
+    /// What the job has changed so far, and what its user should know of that.
+    pub async fn record(&self) -> Result<(RecordedDiff, Vec<String>), Error> {
+        let mut start = self.load()?;
+        let (tree, mut missing) = self.stage(&start, &start.base).await?;
+        let recording = match tree {
+            Some(tree) => {
+                tokio::join!(
+                    record(&self.git, &start.base, &tree, &[]),
+                    self.keep_replaced(&start.base, &tree)
+                )
+                .0?
+            }
+            None => RecordedDiff { capture: CapturedFiles::empty(start.base.clone()), diff: String::new() },
+        };
+        start.left = Some(recording.capture.commit.clone());
+        self.save(&start)?;
+        let changed =
+            start.large.iter().filter(|(name, stamp)| Stamp::at(&self.checkout.root.join(name)) != *stamp);
+        missing.extend(changed.map(|(name, _)| name.clone()));
+        missing.truncate(limits::REMARKS);
+        let warning = (!missing.is_empty()).then(|| {
+            format!("too large for the diff, so `undo` leaves them as they are: {}", listed(missing))
+        });
+        Ok((recording, Vec::from_iter(warning)))
+    }
+
+    /// The files that differ from the user's index.
+    pub async fn uncommitted(&self) -> Result<Vec<PathBuf>, Error> {
+        self.git.load_index(&self.checkout.index())?;
+        Ok(self.git.list(&self.scope).await?.all().cloned().collect())
+    }
+
+    /// The checkout without the job's change, as a worktree can start from it.
+    pub async fn base(&self) -> Result<Snapshot, Error> {
+        let (base, WorkdirSpec { cwd, env, .. }) = (self.load()?.base, self.workdir_spec);
+        transfer::share(&self.git, &Git::in_repository(&self.checkout, self.home, &env.vars)?, &base).await?;
+        let inner = cwd.strip_prefix(&self.checkout.root).unwrap_or(Path::new(""));
+        Ok(self.checkout.clone().into_snapshot(base, inner))
+    }
+
+    /// Copies what the job has replaced, which `undo` brings back. Git wrote nothing that the user's repository had
+    /// already, and `git gc` deletes what was only staged there.
+    async fn keep_replaced(&self, base: &String, tree: &str) {
+        let copies = private_objects(&self.workdir_spec.project).join(COPIES);
+        if let Err(error) = transfer::copy_difference(&self.git, base, tree, &copies).await {
+            tracing::warn!("`git gc` could delete what `undo` needs: {error}");
+        }
+    }
+
+    /// The job's base with what others have changed since its last attempt `left` the checkout, which is not
+    /// the job's to answer for.
+    async fn catch_up(&self, start: &Start, left: &str) -> Result<String, Error> {
+        let (Some(now), _) = self.stage(start, left).await? else { return Ok(start.base.clone()) };
+        let merge = self.git.merge(left, &start.base, &now).await?;
+        if !merge.conflicts.is_empty() {
+            return Ok(start.base.clone());
+        }
+        self.git.commit(&merge.tree, None, "The checkout").await
+    }
+
+    /// The tree of the files unless they are as in `commit`, and the new files that are too large for it.
+    async fn stage(&self, start: &Start, commit: &str) -> Result<(Option<String>, Vec<String>), Error> {
+        let Self { git, checkout, .. } = self;
+        git.load_index(&checkout.index())?;
+        git.reset_index(commit).await?;
+        let mut listing = git.list(&self.scope).await?;
+        let large: HashSet<_> = start.large.iter().map(|(name, _)| name).collect();
+        let was_there = |name: &Path| {
+            large.contains(&text_of(name)) || name.ancestors().any(|it| start.ignored.contains(&text_of(it)))
+        };
+        listing.untracked.retain(|name| !was_there(name));
+        let too_large = listing.leave_out_over(&checkout.root, limits::ADDED_BYTES, limits::ADDED_BYTES);
+        let tree = match listing.all().next() {
+            Some(_) => Some(git.stage(listing.all()).await?),
+            None => None,
+        };
+        Ok((tree, too_large.iter().map(|name| text_of(name)).collect()))
+    }
+
+    fn load(&self) -> Result<Start, Error> {
+        files::load(&self.file).map_err(Error::io("read", &self.file))
+    }
+
+    fn save(&self, start: &Start) -> Result<(), Error> {
+        let save = || {
+            fs::create_dir_all(self.file.with_file_name(""))?;
+            fs::write(&self.file, serde_json::to_vec(start)?)
+        };
+        save().map_err(Error::io("write", &self.file))
+    }
+}
+
+/// Several homes can share a store, so a job is known by its directory.
+fn file_of(WorkdirSpec { project, out_dir, .. }: &WorkdirSpec) -> PathBuf {
+    project.store.join(layout::STARTS).join(fingerprint([out_dir.as_os_str().as_encoded_bytes()]))
+}
+
+fn text_of(name: &Path) -> String {
+    name.to_string_lossy().into_owned()
+}

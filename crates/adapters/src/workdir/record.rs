@@ -1,0 +1,100 @@
+//! Describes how a tree differs from a job's base: as a commit, a list of files and a patch.
+
+use laneway_core::{
+    Error,
+    base::limits,
+    model::{
+        changes::{CapturedFiles, RecordedDiff},
+        worktree::OWN_VERSION,
+    },
+};
+
+use super::git::{Git, fields, lossy};
+
+/// Records `tree` as the work that was done on the commit `base`. A rebase has left markers in `conflicts`.
+pub(super) async fn record(
+    git: &Git,
+    base: &str,
+    tree: &str,
+    conflicts: &[String],
+) -> Result<RecordedDiff, Error> {
+    let compare =
+        |format: &'static [&'static str]| [&["diff-tree", "-r", "-M"], format, &[base, tree]].concat();
+    let stat = compare(&["--shortstat"]);
+    let (commit, summary, names, diff, unresolved) = tokio::try_join!(
+        git.commit(tree, Some(base), "The work of a job"),
+        git.line(&stat),
+        git.bytes(git.command(compare(&["-z", "--name-status"])), &[]),
+        patch(git, compare(&["--patch", "--binary", "--no-ext-diff", "--no-textconv"])),
+        unresolved(git, base, tree, conflicts),
+    )?;
+    let mut names = fields(&names).map(lossy);
+    let change = || {
+        let (status, name) = (names.next()?.chars().next()?, names.next()?);
+        Some(if status == 'R' {
+            format!("R {name} -> {}", names.next()?)
+        } else {
+            format!("{status} {name}")
+        })
+    };
+    let files = std::iter::from_fn(change).take(limits::ARTIFACTS).collect();
+    Ok(RecordedDiff {
+        capture: CapturedFiles { commit, summary: summary.trim().to_owned(), files, unresolved },
+        diff,
+    })
+}
+
+/// What a job should say of a recording whose patch had to be cut.
+pub(crate) fn cut_warning(recording: &RecordedDiff) -> Option<String> {
+    let limit = limits::DIFF_BYTES;
+    (recording.diff.len() >= limit)
+        .then(|| format!("the text of the diff is cut at {} MiB; the change itself is whole", limit >> 20))
+}
+
+/// Those of `conflicts` that have more or fewer lines that open or close a conflict than they had in `base`, and
+/// those that are the job's own version of another file.
+pub(super) async fn unresolved(
+    git: &Git,
+    base: &str,
+    tree: &str,
+    conflicts: &[String],
+) -> Result<Vec<String>, Error> {
+    if conflicts.is_empty() {
+        return Ok(Vec::new());
+    }
+    let search = async |options: [&str; 2]| {
+        let args = ["diff-tree", "-r", "-z", "--name-only"].into_iter().chain(options).chain([base, tree]);
+        Ok::<Vec<_>, Error>(fields(&git.bytes(git.command(args), &[]).await?).map(lossy).collect())
+    };
+    let (marked, added) = tokio::try_join!(
+        search(["--pickaxe-regex", "-S^(<{7}|>{7}) "]),
+        search(["--no-renames", "--diff-filter=A"]),
+    )?;
+    let is_left = |name: &&String| if name.ends_with(OWN_VERSION) { &added } else { &marked }.contains(name);
+    Ok(conflicts.iter().filter(is_left).cloned().collect())
+}
+
+/// A patch that is text throughout.
+async fn patch(git: &Git, args: Vec<&str>) -> Result<String, Error> {
+    let read = async |settings: &[&str]| {
+        let command = git.command(settings.iter().chain(&args));
+        Ok::<_, Error>(git.run(command, &[], limits::DIFF_BYTES).await?.bytes)
+    };
+    let patch = read(&[]).await?;
+    if patch.len() == limits::DIFF_BYTES || str::from_utf8(&patch).is_ok() {
+        return Ok(lossy(&patch));
+    }
+    // A file in another encoding goes in as a binary one, so that the patch still applies.
+    let attributes = git.scratch().join("attributes");
+    std::fs::write(&attributes, "* -diff\n").map_err(Error::io("write", &attributes))?;
+    let binary = read(&["-c", &format!("core.attributesFile={}", attributes.display())]).await?;
+    let mut stand_ins = sections(&binary);
+    let section = |own| stand_ins.next().filter(|_| str::from_utf8(own).is_err()).unwrap_or(own);
+    Ok(sections(&patch).map(section).map(lossy).collect())
+}
+
+/// A patch, file by file.
+fn sections(patch: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let ends = memchr::memmem::find_iter(patch, b"\ndiff --git ").map(|at| at + 1).chain([patch.len()]);
+    ends.scan(0, |start, end| Some(&patch[std::mem::replace(start, end)..end]))
+}

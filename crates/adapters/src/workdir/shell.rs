@@ -1,0 +1,242 @@
+//! Runs one of a project's commands, a check or its `setup`: confined like its worker, within its time, and leaving
+//! no process behind.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use laneway_core::{
+    Authority, Error, JobId,
+    base::{id::fingerprint, limits, paths::below, text, time::span},
+    model::{
+        check::{
+            Check, Evidence,
+            obstacle::{Failed, Obstacle},
+        },
+        environment::Vars,
+    },
+};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt},
+    time::timeout,
+};
+
+use super::{command_env::CommandEnv, overlay};
+use crate::{
+    guards::{self, credentials},
+    home::Home,
+    os::{self, tree},
+    os_sandbox::{Limits, OsSandbox},
+    paths,
+};
+
+/// What is kept of the output of a check that passed.
+const PASSED_BYTES: usize = 1024;
+/// How long the pipes are read once every process that is known to have them is gone.
+const LINGER: Duration = Duration::from_secs(1);
+
+/// How a command ended, and what may have kept it from running if it failed.
+pub(super) struct Run {
+    pub evidence: Evidence,
+    pub obstacles: Vec<Obstacle>,
+}
+
+/// All that a command is started with.
+struct Shell<'a> {
+    place: &'a CommandEnv<'a>,
+    cwd: PathBuf,
+    env: Vars,
+    os_sandbox: OsSandbox,
+    /// The credentials that it cannot read.
+    hidden: Vec<PathBuf>,
+}
+
+pub(super) async fn run(place: &CommandEnv<'_>, check: &Check, authority: Authority) -> Run {
+    let output = parking_lot::Mutex::default();
+    let not_run = |reason: String| Run {
+        evidence: Evidence::new(&check.name, false, "", "").blocked_by_machine(reason),
+        obstacles: Vec::new(),
+    };
+    let shell = match Shell::new(place, check, authority).await {
+        Ok(shell) => shell,
+        Err(error) => return not_run(error.to_string()),
+    };
+    let failure = match shell.execute(check, &output).await {
+        Ok(failure) => failure,
+        Err(error) => {
+            return not_run(format!(
+                "{} could not be started in {}: {error}",
+                os::SHELL,
+                shell.cwd.display()
+            ));
+        }
+    };
+    let (mut output, env) = (output.into_inner().into_text(), &place.workdir_spec.env);
+    env.vars.only(&env.secrets).redact(&mut output);
+    let Some(outcome) = failure else {
+        let evidence = Evidence::new(&check.name, true, "passed", text::tail(&output, PASSED_BYTES));
+        return Run { evidence, obstacles: Vec::new() };
+    };
+    let failed = Failed { command: &check.command, output: &output, withheld: &env.withheld };
+    let is_removal = ["remove", "rename", "rmdir", "unlink"].iter().any(|word| output.contains(word));
+    let unreadable =
+        failed.unreadable(|text| credentials::named_in(text, &shell.hidden, &shell.cwd, &shell.env));
+    let obstacles =
+        unreadable.into_iter().chain(failed.obstacles(|path| shell.refused(path, is_removal))).collect();
+    Run { evidence: Evidence::new(&check.name, false, outcome, output), obstacles }
+}
+
+impl<'a> Shell<'a> {
+    async fn new(place: &'a CommandEnv<'a>, check: &Check, authority: Authority) -> Result<Self, Error> {
+        let cwd =
+            check.directory.as_ref().map_or_else(|| place.cwd.clone(), |inner| below(&place.top, inner));
+        let mut env = place.workdir_spec.env.vars.clone();
+        let mut hidden = place.hide(authority, &mut env);
+        let mut writable = place.equip(&cwd, authority, &mut env).await?;
+        writable.extend(check.state.iter().map(|path| cwd.join(paths::expand(path, &env))));
+        writable.push(place.workdir_spec.out_dir.clone());
+
+        // The products' own sandboxes keep a worker from planting a hook, and so must what runs its code.
+        let git = Some(place.cwd.join(".git")).filter(|git| git.is_dir() && authority < Authority::Full);
+        let git = git.filter(|git| !writable.iter().any(|path| path.starts_with(git)));
+        let roots = [&writable[..], std::slice::from_ref(&place.cwd)].concat();
+        let jobs = guards::jobs_within(&place.workdir_spec.out_dir, &roots, &env);
+        let frozen = [place.watch.frozen(), git.as_slice(), &jobs].concat();
+        let (mut mounts, mut shown, mut out_of_sight) = (Vec::new(), Vec::new(), hidden.clone());
+        // Whatever still names the checkout then gets the worktree, or else fails loudly.
+        if let Some((slot, checkout)) = place.original() {
+            if os::confine::can_mount() {
+                mounts =
+                    overlay::prepare(slot, checkout).map_err(Error::io("make links in", slot.directory()))?;
+            } else {
+                out_of_sight.push(checkout.to_owned());
+                shown.extend(slot.state.shared.iter().map(|name| checkout.join(name)));
+            }
+        }
+        let limits = Limits { hidden: &out_of_sight, shown: &shown, frozen: &frozen, mounts: &mounts };
+        let os_sandbox =
+            OsSandbox::within(&limits, authority, &place.cwd, &writable, place.home.guarded(), &env)?;
+        // No line of the config opens Laneway's records.
+        hidden.retain(|path| !credentials::is_record(path, place.home.guarded()));
+        // A socket that is open is no cause of a failure. Nor is the session's bus, which browsers complain of and do without.
+        hidden.retain(|path| {
+            !os::files::is_socket(path) || (os_sandbox.covers(path) && !path.ends_with("bus"))
+        });
+        Ok(Self { place, cwd, env, os_sandbox, hidden })
+    }
+
+    /// Gives how the command failed, if it did.
+    async fn execute(&self, check: &Check, output: &parking_lot::Mutex<Ends>) -> io::Result<Option<String>> {
+        let processes = Processes::of(self.place.home, self.place.workdir_spec.job);
+        let mut command = os::shell(&check.command, &self.env);
+        command.env(tree::TAG, &processes.0).current_dir(&self.cwd);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut process = self.os_sandbox.spawn(command)?;
+        let (_, stdout, stderr) = process.take_pipes();
+
+        let mut reading = std::pin::pin!(futures_util::future::maybe_done(async {
+            tokio::join!(copy(stdout, output), copy(stderr, output))
+        }));
+        let status = tokio::select! {
+            biased;
+            status = timeout(check.timeout, process.wait()) => status,
+            never = async { (&mut reading).await; std::future::pending().await } => never,
+        };
+        drop(process);
+        processes.end().await;
+        let _ = timeout(LINGER, reading).await;
+        let Ok(status) = status else { return Ok(Some(format!("timed out after {}", span(check.timeout)))) };
+        let status = status?;
+        let failure = || {
+            status.code().map_or(format!("was killed ({status})"), |code| format!("exited with code {code}"))
+        };
+        Ok((!status.success()).then(failure))
+    }
+
+    /// What would have to be allowed, if it is the sandbox that keeps the command from the path that it `named`.
+    fn refused(&self, named: &Path, is_removal: bool) -> Option<PathBuf> {
+        let path =
+            Some(self.cwd.join(named)).filter(|it| credentials::holder_of(it, &self.hidden).is_none())?;
+        let existing = path.ancestors().find(|ancestor| ancestor.exists())?;
+        let real = dunce::canonicalize(existing).ok()?;
+        let path = below(&real, path.strip_prefix(existing).ok()?);
+        // Removing or replacing what is allowed takes the directory that it is in.
+        let is_allowed = !self.os_sandbox.refuses(&path);
+        let needs_parent = is_removal
+            && is_allowed
+            && path != self.place.cwd
+            && path.parent().is_some_and(|it| it.parent().is_some() && self.os_sandbox.refuses(it));
+        if (is_allowed && !needs_parent) || !os::files::can_write(&real) {
+            return None;
+        }
+        // A tool that writes a file needs its directory, but the user's whole home is too much to suggest.
+        let is_home = |directory: &Path| paths::user_home(&self.env).is_some_and(|home| home == directory);
+        let parent = path.parent().filter(|parent| (needs_parent || !path.is_dir()) && !is_home(parent));
+        Some(parent.map_or_else(|| path.clone(), Path::to_owned))
+    }
+}
+
+async fn copy(pipe: Option<impl AsyncRead + Unpin>, output: &parking_lot::Mutex<Ends>) -> io::Result<()> {
+    let (Some(mut pipe), mut chunk) = (pipe, vec![0; 64 * 1024]) else { return Ok(()) };
+    while let count @ 1.. = pipe.read(&mut chunk).await? {
+        output.lock().push(&chunk[..count]);
+        // A pipe that is always ready would keep a cancellation from being seen.
+        tokio::task::yield_now().await;
+    }
+    Ok(())
+}
+
+/// The processes of one job's checks, by their tag. Dropping it kills them all, a moment later.
+pub(super) struct Processes(String);
+
+impl Processes {
+    pub fn of(home: &Home, job: JobId) -> Self {
+        Self(fingerprint([&*home.path().to_string_lossy(), &job.to_string()]))
+    }
+
+    /// Kills them, and returns once they are gone.
+    pub async fn end(mut self) {
+        let tag = std::mem::take(&mut self.0);
+        let _ = tokio::task::spawn_blocking(move || tree::sweep(&tag)).await;
+    }
+}
+
+impl Drop for Processes {
+    fn drop(&mut self) {
+        let tag = std::mem::take(&mut self.0);
+        if !tag.is_empty() {
+            // Reading the process table would hold up everything else on this thread.
+            let _ = std::thread::Builder::new().spawn(move || tree::sweep(&tag));
+        }
+    }
+}
+
+/// The start of an output, where a compiler's first error is, and its end, where a test runner sums up.
+#[derive(Default)]
+struct Ends {
+    bytes: Vec<u8>,
+    cut: u64,
+}
+
+impl Ends {
+    const START: usize = limits::CHECK_BYTES / 4;
+
+    fn push(&mut self, more: &[u8]) {
+        self.bytes.extend_from_slice(more);
+        let surplus = self.bytes.len().saturating_sub(limits::CHECK_BYTES);
+        if surplus > 0 {
+            self.bytes.drain(Self::START..Self::START + surplus);
+            self.cut += surplus as u64;
+        }
+    }
+
+    fn into_text(mut self) -> String {
+        if self.cut > 0 {
+            self.bytes.splice(Self::START..Self::START, format!("\n[… {} bytes cut …]\n", self.cut).bytes());
+        }
+        String::from_utf8_lossy(&self.bytes).into_owned()
+    }
+}

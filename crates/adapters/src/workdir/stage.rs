@@ -1,0 +1,153 @@
+//! Turns a directory's files into one of git's trees, through the private index.
+//!
+//! `git add` would do that in one step, but it also runs git inside each submodule, on whatever config a worker
+//! has put there, and it cannot leave large files out.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use filetime::FileTime;
+use laneway_core::{Error, base::limits};
+
+use super::{
+    generated,
+    git::{Git, fields, joined},
+};
+use crate::{drivers::is_placeholder, os::files::path_of};
+
+/// How the files differ from the private index.
+pub(super) struct Listing {
+    /// Those that it has, and that have changed or gone.
+    pub modified: Vec<PathBuf>,
+    /// Those that it lacks, less what is ignored, other repositories, caches and a sandbox's placeholders.
+    pub untracked: Vec<PathBuf>,
+    entries: Vec<u8>,
+}
+
+impl Git {
+    /// Starts the private index as a copy of `index`, if there is one. That spares reading the unchanged files.
+    pub fn load_index(&self, index: &Path) -> Result<(), Error> {
+        if !index.exists() {
+            return Ok(());
+        }
+        copy_index(index, &self.index()).map_err(Error::io("copy", index))
+    }
+
+    /// Replaces `index` by the private one.
+    pub fn save_index(&self, index: &Path) -> Result<(), Error> {
+        let draft = index.with_extension("draft");
+        let saved = copy_index(&self.index(), &draft).and_then(|()| fs::rename(&draft, index));
+        saved.map_err(Error::io("write", index))
+    }
+
+    /// Has the private index hold `tree`. It keeps what it knows of the files that stay the same.
+    pub async fn reset_index(&self, tree: &str) -> Result<(), Error> {
+        // The first reads only the directories that differ, and the second is quicker if they all do.
+        let (update, read) = (["reset", "--quiet", "--no-refresh", tree, "--", ":/"], ["read-tree", tree]);
+        self.line(if self.index().exists() { &update } else { &read }).await.map(drop)
+    }
+
+    /// Notes which files are as the private index has them, so that they are not read again.
+    pub async fn refresh(&self) -> Result<(), Error> {
+        self.line(&["update-index", "-q", "--ignore-missing", "--refresh"]).await.map(drop)
+    }
+
+    /// Compares the files below `scope` with the private index. No scope means all of them.
+    pub async fn list(&self, scope: &[PathBuf]) -> Result<Listing, Error> {
+        let (entries, others) = tokio::try_join!(
+            self.ls_files(&["-v", "--cached", "--modified"], scope),
+            self.ls_files(&["--others", "--exclude-standard"], scope),
+        )?;
+        let tagged = |tags: &'static [u8]| {
+            let entries = fields(&entries).filter(move |entry| tags.contains(&entry[0]));
+            entries.filter_map(|entry| entry.get(2..)).map(path_of)
+        };
+        // A file that git has been told not to look at is part of the checkout all the same.
+        let unwatched: Vec<_> =
+            tagged(b"Ssh").filter(|name| self.files().join(name).symlink_metadata().is_ok()).collect();
+        if !unwatched.is_empty() {
+            for flag in ["--no-skip-worktree", "--no-assume-unchanged"] {
+                self.bytes(self.command(["update-index", flag, "-z", "--stdin"]), &joined(&unwatched))
+                    .await?;
+            }
+        }
+        let modified = tagged(b"CM").chain(unwatched).collect();
+
+        let mut caches = HashMap::new();
+        let mut is_cached = |name: &Path| {
+            let mut directories = name.ancestors().skip(1).filter(|it| !it.as_os_str().is_empty());
+            directories.any(|directory| {
+                let is_cache = || generated::is_never_source(&self.files().join(directory));
+                *caches.entry(directory.to_owned()).or_insert_with(is_cache)
+            })
+        };
+        let files = fields(&others).filter(|name| !name.ends_with(b"/")).map(path_of);
+        let untracked =
+            files.filter(|name| !is_cached(name) && !is_placeholder(self.files(), name)).collect();
+        Ok(Listing { modified, untracked, entries })
+    }
+
+    /// The ignored files below `scope`, with a directory standing for all that is in it.
+    pub async fn ignored(&self, scope: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+        let names =
+            self.ls_files(&["--others", "--exclude-standard", "--ignored", "--directory"], scope).await?;
+        Ok(fields(&names).map(|name| path_of(name.strip_suffix(b"/").unwrap_or(name))).collect())
+    }
+
+    /// Brings the private index up to date with these files, and gives its tree.
+    pub async fn stage<P: AsRef<Path>>(&self, names: impl IntoIterator<Item = P>) -> Result<String, Error> {
+        let names = joined(names);
+        if !names.is_empty() {
+            let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+            self.bytes(self.command(update), &names).await?;
+        }
+        // A partial clone would otherwise fetch each file that it lacks.
+        self.line(&["write-tree", "--missing-ok"]).await
+    }
+
+    async fn ls_files(&self, options: &[&str], scope: &[PathBuf]) -> Result<Vec<u8>, Error> {
+        let mut command = self.command(["--literal-pathspecs", "ls-files", "-z"]);
+        command.args(options).arg("--").args(scope);
+        self.bytes(command, &[]).await
+    }
+}
+
+impl Listing {
+    /// The names of all files in the index, as git spells them.
+    pub fn tracked(&self) -> HashSet<&[u8]> {
+        fields(&self.entries).filter_map(|entry| entry.get(2..)).collect()
+    }
+
+    /// Takes the untracked files out that are too large to copy into git's objects, and gives them.
+    pub fn leave_out_large(&mut self, top: &Path) -> Vec<PathBuf> {
+        self.leave_out_over(top, limits::UNTRACKED_FILE_BYTES, limits::UNTRACKED_BYTES)
+    }
+
+    /// Keeps the smallest untracked files, with at most `each` bytes in one and `total` in all. Gives the rest.
+    pub fn leave_out_over(&mut self, top: &Path, each: u64, total: u64) -> Vec<PathBuf> {
+        let size = |name: &PathBuf| top.join(name).symlink_metadata().map_or(0, |file| file.len());
+        let mut files: Vec<_> = self.untracked.drain(..).map(|name| (size(&name), name)).collect();
+        files.sort_unstable();
+        let (mut sum, mut left_out) = (0, Vec::new());
+        for (size, name) in files {
+            sum = size.saturating_add(sum);
+            if size <= each && sum <= total { self.untracked.push(name) } else { left_out.push(name) }
+        }
+        left_out
+    }
+
+    /// The modified files and the untracked ones.
+    pub fn all(&self) -> impl Iterator<Item = &PathBuf> {
+        self.modified.iter().chain(&self.untracked)
+    }
+}
+
+fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
+    // Git trusts an entry only if it is older than its index, so the copy must not look any newer.
+    let written = FileTime::from_last_modification_time(&from.metadata()?);
+    fs::copy(from, to)?;
+    filetime::set_file_mtime(to, written)
+}

@@ -1,0 +1,232 @@
+//! Carries a worktree's files to another machine and back, as packs of git's objects.
+//!
+//! Only trees travel, and no history. The other machine keeps a bare repository for each checkout, so that a
+//! later job sends only what has changed.
+
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    path::{Path, PathBuf},
+};
+
+use laneway_core::{
+    Error,
+    base::id::fingerprint,
+    model::{
+        changes::RecordedDiff,
+        environment::Vars,
+        worktree::{Rebased, Snapshot, Worktree},
+    },
+};
+use serde::{Deserialize, Serialize};
+use tokio::process::Command;
+
+use super::{
+    checkout::Checkout,
+    git::Git,
+    record::record,
+    worktree::{self, Mark},
+};
+use crate::home::Home;
+
+/// The file in a bare repository that names the last tree that it was sent.
+const LAST_TREE: &str = "last-tree";
+/// The message of the commit that stands for a worktree's base. The same tree must always make the same commit.
+const BASE_MESSAGE: &str = "The checkout";
+const UNPACK: [&str; 2] = ["unpack-objects", "-q"];
+
+/// A worktree, in words that hold on both machines.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct TreeManifest {
+    /// Stands for its checkout.
+    checkout: String,
+    base: String,
+    /// What it holds by now, which is not the base if it was begun elsewhere.
+    latest: String,
+}
+
+/// The side that has the checkout.
+pub(crate) struct Origin<'a> {
+    git: Git,
+    worktree: &'a Worktree,
+}
+
+impl<'a> Origin<'a> {
+    pub fn open(home: &Home, worktree: &'a Worktree, env: &Vars) -> Result<Self, Error> {
+        Ok(Self { git: Git::in_repository(&Checkout::of(&worktree.base), home, env)?, worktree })
+    }
+
+    pub async fn tree_manifest(&self) -> Result<TreeManifest, Error> {
+        let Snapshot { commit, common_dir, .. } = &self.worktree.base;
+        let base = self.git.tree_of(commit).await?;
+        let latest = self.git.tree_of(&worktree::latest(&self.git, self.worktree).await?).await?;
+        let checkout = fingerprint([common_dir.as_os_str().as_encoded_bytes()]);
+        Ok(TreeManifest { checkout, base, latest })
+    }
+
+    /// What a machine lacks of `tree_manifest`, given the last tree that it has of each checkout.
+    pub async fn pack(
+        &self,
+        tree_manifest: &TreeManifest,
+        known: &BTreeMap<String, String>,
+    ) -> Result<File, Error> {
+        let known = match known.get(&tree_manifest.checkout).filter(|tree| is_object(tree)) {
+            Some(tree) => self.git.resolve(&format!("{tree}^{{tree}}")).await?,
+            None => None,
+        };
+        pack(&self.git, &[&tree_manifest.base, &tree_manifest.latest], known.as_deref()).await
+    }
+
+    /// Takes in the `tree` that the worker left. The diff is made here, so it is what `apply` will do.
+    pub async fn receive(&self, pack: File, tree: &str) -> Result<RecordedDiff, Error> {
+        unpack(&self.git, pack, &["--strict"]).await?;
+        if !is_object(tree) {
+            return Err(self.git.failed("the other machine named no tree"));
+        }
+        let recording =
+            record(&self.git, &self.worktree.base.commit, tree, worktree::conflicts(self.worktree)).await?;
+        Mark::Latest.set(&self.git, &self.worktree.name, &recording.capture.commit).await?;
+        Ok(recording)
+    }
+}
+
+/// The side that has the worker.
+pub(crate) struct RemoteRepository {
+    git: Git,
+    base: Snapshot,
+    tree_manifest: TreeManifest,
+}
+
+impl RemoteRepository {
+    /// The last tree that each repository in `directory` was sent.
+    pub fn last_trees(directory: &Path) -> BTreeMap<String, String> {
+        let tree = |entry: fs::DirEntry| {
+            Some((
+                entry.file_name().into_string().ok()?,
+                fs::read_to_string(entry.path().join(LAST_TREE)).ok()?,
+            ))
+        };
+        fs::read_dir(directory).into_iter().flatten().flatten().filter_map(tree).collect()
+    }
+
+    /// The repository in `directory` for `tree_manifest`, which is made if need be.
+    pub async fn open(
+        home: &Home,
+        directory: &Path,
+        tree_manifest: TreeManifest,
+        env: &Vars,
+    ) -> Result<Self, Error> {
+        let root = directory.join(&tree_manifest.checkout);
+        fs::create_dir_all(&root).map_err(Error::io("make", &root))?;
+        let checkout = Checkout { git_dir: root.clone(), common_dir: root.clone(), root };
+        let git = Git::in_repository(&checkout, home, env)?;
+        let base = checkout.into_snapshot(tree_manifest.base.clone(), Path::new(""));
+        if !base.root.join(LAST_TREE).exists() {
+            let format = if tree_manifest.base.len() == 64 {
+                "--object-format=sha256"
+            } else {
+                "--object-format=sha1"
+            };
+            git.bytes(git.plain(["init", "--quiet", "--bare", format]), &[]).await?;
+        }
+        Ok(Self { git, base, tree_manifest })
+    }
+
+    /// The directory of the repository.
+    pub fn root(&self) -> &Path {
+        &self.base.root
+    }
+
+    /// `worktree` as it is known here, at `path` and in `pool`.
+    pub async fn localize(
+        &self,
+        worktree: &Worktree,
+        path: PathBuf,
+        pool: PathBuf,
+    ) -> Result<Worktree, Error> {
+        // Until its files have been received, there is nothing to make a commit of.
+        let commit = match self.git.resolve(&format!("{}^{{tree}}", self.tree_manifest.base)).await? {
+            Some(tree) => self.git.commit(&tree, None, BASE_MESSAGE).await?,
+            None => self.tree_manifest.base.clone(),
+        };
+        Ok(Worktree {
+            path,
+            pool: worktree.pool.is_some().then_some(pool),
+            base: Snapshot { inner: worktree.base.inner.clone(), commit, ..self.base.clone() },
+            // The commit of a rebase is known there only, and its files come as the latest work.
+            rebased: worktree
+                .rebased
+                .clone()
+                .map(|rebased| Rebased { commit: self.tree_manifest.latest.clone(), ..rebased }),
+            capture: None,
+            ..worktree.clone()
+        })
+    }
+
+    /// Takes in the files of a localized `worktree`, so that a keeper can make it.
+    pub async fn receive(&self, pack: File, worktree: &mut Worktree) -> Result<(), Error> {
+        let (git, TreeManifest { base, latest, .. }) = (&self.git, &self.tree_manifest);
+        unpack(git, pack, &[]).await?;
+        let note = self.base.root.join(LAST_TREE);
+        fs::write(&note, base).map_err(Error::io("write", &note))?;
+        worktree.base.commit = git.commit(base, None, BASE_MESSAGE).await?;
+        // The same news again must not undo work that is here and has not got back yet.
+        let sent = Mark::Sent.read(git, worktree).await?;
+        let is_rebased_since =
+            worktree.rebased.is_some() && !worktree::is_on_base(git, &sent, worktree).await?;
+        if is_rebased_since || git.tree_of(&sent).await? != *latest {
+            let commit = git.commit(latest, Some(&worktree.base.commit), "The work so far").await?;
+            Mark::Latest.set(git, &worktree.name, &commit).await?;
+            Mark::Sent.set(git, &worktree.name, &commit).await?;
+        }
+        Ok(())
+    }
+
+    /// The tree of `commit`, and what the other side lacks of it.
+    pub async fn pack(&self, commit: &str) -> Result<(String, File), Error> {
+        let tree = self.git.tree_of(commit).await?;
+        let pack = pack(&self.git, &[&tree], Some(&self.tree_manifest.base)).await?;
+        Ok((tree, pack))
+    }
+}
+
+/// Copies the objects that `commit` needs from where `from` keeps them to where `to` does.
+pub(super) async fn share(from: &Git, to: &Git, commit: &String) -> Result<(), Error> {
+    feed(to, to.command(UNPACK), pack(from, &[commit], None).await?).await
+}
+
+/// Copies what `commit` has and `tree` lacks to the directory `objects`, even if `git` could find it elsewhere.
+pub(super) async fn copy_difference(
+    git: &Git,
+    commit: &String,
+    tree: &str,
+    objects: &Path,
+) -> Result<(), Error> {
+    let mut command = git.command(UNPACK);
+    command.env("GIT_OBJECT_DIRECTORY", objects);
+    feed(git, command, pack(git, &[commit], Some(tree)).await?).await
+}
+
+/// Runs `command` with `pack` as its input.
+async fn feed(git: &Git, mut command: Command, mut pack: File) -> Result<(), Error> {
+    std::io::Seek::rewind(&mut pack).map_err(|error| git.failed(error))?;
+    command.stdin(pack);
+    git.bytes(command, &[]).await.map(drop)
+}
+
+async fn pack(git: &Git, trees: &[&String], known: Option<&str>) -> Result<File, Error> {
+    let lines = trees.iter().map(|tree| format!("{tree}\n")).chain(known.map(|tree| format!("^{tree}\n")));
+    let file = tempfile::tempfile().and_then(|file| Ok((file.try_clone()?, file)));
+    let (output, pack) = file.map_err(|error| git.failed(error))?;
+    let mut command = git.command(["pack-objects", "--quiet", "--revs", "--delta-base-offset", "--stdout"]);
+    command.stdout(output);
+    git.bytes(command, lines.collect::<String>().as_bytes()).await.map(|_| pack)
+}
+
+async fn unpack(git: &Git, pack: File, options: &[&str]) -> Result<(), Error> {
+    feed(git, git.command(["index-pack", "--stdin"].iter().chain(options)), pack).await
+}
+
+fn is_object(name: &str) -> bool {
+    matches!(name.len(), 40 | 64) && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}

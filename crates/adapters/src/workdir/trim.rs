@@ -1,0 +1,37 @@
+//! Deletes what the projects' stores have not used for a long time.
+
+use std::{fs, path::Path, time::SystemTime};
+
+use laneway_core::{Error, base::layout};
+
+use super::{delete_later, worktree};
+
+/// Trims each store in `stores`. One that cannot be trimmed keeps no other from it.
+pub(super) fn trim(stores: &Path, cutoff: SystemTime) {
+    for store in fs::read_dir(stores).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        if let Err(error) = trim_store(&store, cutoff) {
+            tracing::warn!("cannot trim {}: {error}", store.display());
+        }
+    }
+}
+
+fn trim_store(store: &Path, cutoff: SystemTime) -> Result<(), Error> {
+    let has_worktrees = worktree::trim(&store.join(layout::POOL), cutoff)?;
+    let is_old = |entry: &walkdir::DirEntry| {
+        entry.metadata().is_ok_and(|file| file.modified().is_ok_and(|written| written <= cutoff))
+    };
+    // Git gives an object the present time whenever it would have written it again.
+    let records = [layout::OBJECTS, layout::STARTS].map(|name| walkdir::WalkDir::new(store.join(name)));
+    let files = records.into_iter().flatten().flatten().filter(|entry| entry.file_type().is_file());
+    for file in files.filter(|entry| is_old(entry) && entry.file_name() != "alternates") {
+        fs::remove_file(file.path()).map_err(Error::io("delete", file.path()))?;
+    }
+    // Tools keep their caches in order themselves, so only those of a project that has seen no job at all go.
+    let is_unused = walkdir::WalkDir::new(store)
+        .min_depth(1)
+        .max_depth(4)
+        .into_iter()
+        .flatten()
+        .all(|entry| entry.file_type().is_dir() || is_old(&entry));
+    if is_unused && !has_worktrees { delete_later(&store.join(layout::CACHES)) } else { Ok(()) }
+}

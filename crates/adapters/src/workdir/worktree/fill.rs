@@ -1,0 +1,283 @@
+//! Fills a slot: copies the checkout into it, and then has git make it the commit that the worktree starts from.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use laneway_core::{
+    Error,
+    base::{limits, text::listed},
+    model::{environment::Vars, workdir::WorkdirSpec, worktree::Worktree},
+};
+
+use super::{
+    Mark, Slot, cargo, latest,
+    manifest::Manifest,
+    mirror::{Mirror, MirrorResult, Pass, Rule},
+    outside_diff,
+    pool::lock_files,
+    register::{register, share_repository},
+    rules::rules,
+};
+use crate::{
+    home::Home,
+    now, os, toolchains,
+    workdir::{
+        blocking,
+        checkout::Checkout,
+        delete,
+        disk::touch,
+        git::{Git, fields},
+        in_parallel,
+    },
+};
+
+/// Git reads each copied file once to find it unchanged. That is left to its next use if there are only so many.
+const UNREFRESHED_FILES: usize = 200;
+/// A directory with more entries than this is no home of a few related projects.
+const NEIGHBOURS: usize = 500;
+
+/// A slot that has been filled.
+pub(super) struct Filled {
+    /// The commit that its files are.
+    pub commit: String,
+    pub warnings: Vec<String>,
+}
+
+/// What copying has left.
+struct Copied {
+    manifest: Manifest,
+    report: MirrorResult,
+    shared: Vec<PathBuf>,
+    too_large: Vec<PathBuf>,
+    env_files: Vec<PathBuf>,
+    /// Whether directories of Laneway's own were left out. Git may track some of what is in them.
+    lacks_own: bool,
+}
+
+pub(super) async fn fill(
+    home: &Home,
+    workdir_spec: &WorkdirSpec,
+    worktree: &Worktree,
+    slot: &mut Slot,
+) -> Result<Filled, Error> {
+    let (env, checkout) = (&workdir_spec.env.vars, Checkout::of(&worktree.base));
+    let pass = match (&slot.state.base, slot.files.exists()) {
+        (Some(_), true) => Pass::Rebase,
+        _ if slot.note(INDEX).exists() || slot.note(SPARSE_INDEX).exists() => Pass::Reuse,
+        _ => Pass::First,
+    };
+    fs::create_dir_all(&slot.files).map_err(Error::io("make", &slot.files))?;
+    slot.check_is_real()?;
+    let mut git = Git::on(&slot.files, &checkout, home, env)?;
+    git.is_index_shared = true;
+    // Only the checkout's own index says which files a sparse checkout leaves out.
+    let is_sparse = checkout.git_dir.join("info/sparse-checkout").exists();
+    let is_index_known = !is_sparse && slot.note(INDEX).exists();
+    git.load_index(&if is_index_known { slot.note(INDEX) } else { checkout.index() })?;
+    let (copied, (), git_dir, commit) = tokio::try_join!(
+        copy(home, workdir_spec, worktree, slot, pass, env),
+        git.reset_index(&worktree.base.commit),
+        register(home, worktree, slot, env),
+        latest(&git, worktree),
+    )?;
+    let Copied { mut manifest, report, shared, too_large, env_files, lacks_own } = copied;
+
+    let is_whole = !checkout.is_bare() && !lacks_own && report.unreadable.is_empty();
+    let is_as_base = is_whole && pass != Pass::Rebase && !report.is_newer;
+    let must_move = !is_as_base || commit != worktree.base.commit;
+    if must_move || !is_index_known || report.written > UNREFRESHED_FILES {
+        git.refresh().await?;
+    }
+    if must_move {
+        let mut unwanted = report.newer;
+        if pass == Pass::Rebase {
+            let earlier = Mark::Here.read(&git, worktree).await?;
+            unwanted.extend(changed(&git, [&earlier, &commit], "--diff-filter=D").await?);
+        }
+        move_to(&git, &commit, &mut manifest, &unwanted).await?;
+        manifest.save(slot)?;
+        // Build output that has just come from the checkout may be newer than the work.
+        touch(&slot.files, changed(&git, [&worktree.base.commit, &commit], "--diff-filter=d").await?);
+        git.reset_index(&worktree.base.commit).await?;
+    }
+    git.save_index(&git_dir.join("index"))?;
+    let (index, other) = if is_sparse { (SPARSE_INDEX, INDEX) } else { (INDEX, SPARSE_INDEX) };
+    git.save_index(&slot.note(index))?;
+    delete(&slot.note(other)).map_err(Error::io("delete", &slot.note(other)))?;
+
+    (slot.state.base, slot.state.is_set_up, slot.state.shared) =
+        (Some(worktree.base.commit.clone()), false, shared);
+    slot.state.env_files = env_files;
+    let named = |names: &[PathBuf]| listed(names.iter().take(limits::REMARKS).map(|name| name.display()));
+    let mut warnings = Vec::new();
+    if !too_large.is_empty() {
+        let (names, line) = (
+            named(&too_large),
+            workdir_spec.project.config_line("omit", &serde_json::json!([too_large[0].to_string_lossy()])),
+        );
+        warnings.push(format!(
+            "too large to copy, so the worktree has links to them, or lacks them if they are build output: {names}. \
+             To leave one out, add this to the config: {line}"
+        ));
+    }
+    if !report.unreadable.is_empty() {
+        warnings
+            .push(format!("not in the worktree, since they cannot be read: {}", named(&report.unreadable)));
+    }
+    Ok(Filled { commit, warnings })
+}
+
+const INDEX: &str = "index";
+/// The index of a sparse checkout's worktree, which is of no use to the next one.
+const SPARSE_INDEX: &str = "sparse-index";
+
+/// The index that knows the files of a filled `slot`.
+pub(super) fn index_of(slot: &Slot) -> PathBuf {
+    Some(slot.note(SPARSE_INDEX)).filter(|index| index.exists()).unwrap_or_else(|| slot.note(INDEX))
+}
+
+async fn copy(
+    home: &Home,
+    workdir_spec: &WorkdirSpec,
+    worktree: &Worktree,
+    slot: &Slot,
+    pass: Pass,
+    env: &Vars,
+) -> Result<Copied, Error> {
+    let checkout = Checkout::of(&worktree.base);
+    let ignored = async {
+        if checkout.is_bare() {
+            return Ok(Vec::new());
+        }
+        let git = Git::on(&checkout.root, &checkout, home, env)?;
+        git.load_index(&checkout.index())?;
+        git.ignored(&[]).await
+    };
+    let known = blocking({
+        let slot = slot.clone();
+        move || Ok((lock_files(&slot)?, Manifest::load(&slot)))
+    });
+    let (ignored, (lock, known)) = tokio::try_join!(ignored, known)?;
+    let repo = workdir_spec.project.repo.clone().unwrap_or_default();
+    let omitted: Vec<PathBuf> = repo
+        .omit
+        .iter()
+        .map(|name| {
+            repo.inner.join(name).components().filter(|part| *part != std::path::Component::CurDir).collect()
+        })
+        .collect();
+    let lanes = workdir_spec.project.store.ancestors().nth(2);
+    let private =
+        lanes.into_iter().chain([home.guarded()]).filter_map(|path| path.strip_prefix(&checkout.root).ok());
+    let private: Vec<_> = private.filter(|name| !name.as_os_str().is_empty()).map(Path::to_owned).collect();
+    let (slot, base_time) = (slot.clone(), nanoseconds(worktree.base.taken_at));
+    blocking(move || {
+        let (_still, root) = (lock, &checkout.root);
+        if pass == Pass::Reuse {
+            outside_diff::discard(&slot)?;
+            for target in toolchains::forget_job(&slot.build()) {
+                cargo::tidy_target(&target).map_err(Error::io("tidy", &target))?;
+            }
+        }
+        let is_env =
+            |name: &&PathBuf| name.file_name().is_some_and(|it| it.to_string_lossy().starts_with(".env"));
+        let env_files = ignored.iter().filter(is_env).cloned().collect();
+        let (rules, too_large) = rules(root, ignored, &omitted, &private);
+        let mirror = Mirror {
+            source: (!checkout.is_bare()).then_some(root),
+            copy: &slot.files,
+            rules: &rules,
+            pass,
+            base_time,
+            start_time: nanoseconds(now()),
+            report: Default::default(),
+        };
+        let manifest = in_parallel(|| mirror.run(known))?;
+        manifest.save(&slot)?;
+        let report = mirror.report.into_inner();
+        let shared = shared_paths(&checkout, &slot, &rules, &report.repositories);
+        if !checkout.is_bare() {
+            link_neighbours(root, &slot.files).map_err(Error::io("make links beside", &slot.files))?;
+        }
+        Ok(Copied { manifest, report, shared, too_large, env_files, lacks_own: !private.is_empty() })
+    })
+    .await
+}
+
+/// The files that differ between two commits in a way that `filter` lets through.
+async fn changed(git: &Git, [from, to]: [&str; 2], filter: &str) -> Result<Vec<PathBuf>, Error> {
+    let names =
+        git.bytes(git.command(["diff-tree", "-r", "-z", "--name-only", filter, from, to]), &[]).await?;
+    Ok(fields(&names).map(os::files::path_of).collect())
+}
+
+/// Has git change the files to those of `commit`. Those that it lacks stay, unless they are `unwanted`: they came
+/// from the checkout after its snapshot was taken, or a rebase has dropped them.
+async fn move_to(
+    git: &Git,
+    commit: &str,
+    manifest: &mut Manifest,
+    unwanted: &[PathBuf],
+) -> Result<(), Error> {
+    let (mut listing, unwanted) = (git.list(&[]).await?, unwanted.iter().collect::<HashSet<_>>());
+    listing.untracked.retain(|name| unwanted.contains(name));
+    listing.leave_out_large(git.files());
+    git.stage(listing.all()).await?;
+    git.line(&["read-tree", "--reset", "-u", commit]).await?;
+    let gone = listing.untracked.iter().filter(|name| git.files().join(name).symlink_metadata().is_err());
+    gone.for_each(|name| manifest.accept(git.files(), name));
+    Ok(())
+}
+
+/// Makes the slot's `repositories` work, and gives all that the slot uses in the checkout, relative to its top.
+fn shared_paths(
+    checkout: &Checkout,
+    slot: &Slot,
+    rules: &HashMap<PathBuf, Rule>,
+    repositories: &[PathBuf],
+) -> Vec<PathBuf> {
+    let root = &checkout.root;
+    // A `.git` that leads nowhere is no repository in the checkout either.
+    let repositories = repositories
+        .iter()
+        .filter_map(|name| share_repository(&root.join(name), &slot.files.join(name)).ok());
+    let own = [root.join(".git"), checkout.git_dir.clone(), checkout.common_dir.clone()];
+    let inside = repositories.chain(own).filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()));
+    let left = rules.iter().filter(|(_, rule)| **rule != Rule::Ignored).map(|(name, _)| name.clone());
+    let mut shared: Vec<_> =
+        inside.chain(left).filter(|name| !name.as_os_str().is_empty() && root.join(name).exists()).collect();
+    shared.sort_unstable();
+    shared.dedup_by(|inner, outer| inner.starts_with(outer));
+    shared
+}
+
+/// Gives the worktree the checkout's neighbours, so that a dependency at `../library` is found.
+fn link_neighbours(root: &Path, files: &Path) -> io::Result<()> {
+    let Some((theirs, ours)) = root.parent().zip(files.parent().filter(|it| it.ends_with("files"))) else {
+        return Ok(());
+    };
+    let names =
+        |directory| fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let is_neighbour = |name: &std::ffi::OsString| Some(&**name) != files.file_name();
+    let visible =
+        names(theirs).filter(|name| is_neighbour(name) && !name.as_encoded_bytes().starts_with(b"."));
+    let mut missing: HashSet<_> = visible.take(NEIGHBOURS + 1).collect();
+    if missing.len() > NEIGHBOURS {
+        missing.clear();
+    }
+    for name in names(ours).filter(is_neighbour) {
+        if !(ours.join(&name).is_symlink() && missing.remove(&name)) {
+            delete(&ours.join(name))?;
+        }
+    }
+    // Where links take a privilege, the worktree does without its neighbours.
+    let _ = missing.iter().try_for_each(|name| os::files::symlink(theirs.join(name), ours.join(name)));
+    Ok(())
+}
+
+fn nanoseconds(time: laneway_core::Timestamp) -> i64 {
+    time.0.cast_signed().saturating_mul(1_000_000)
+}

@@ -1,0 +1,215 @@
+//! What each file of a worktree was when it was copied. That tells what has changed since, on either side,
+//! without reading any file.
+
+use std::{
+    collections::HashMap,
+    ffi::{OsStr, OsString},
+    fs::{self, Metadata},
+    io,
+    path::{Path, PathBuf},
+};
+
+use laneway_core::Error;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Slot;
+use crate::{
+    os::Stamp,
+    paths,
+    workdir::generated::{Origin, origin_of},
+};
+
+const FILE: &str = "manifest";
+
+/// What is in a directory now.
+pub(super) type Entries = HashMap<OsString, Metadata>;
+
+/// What is known of one directory.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Manifest {
+    pub entries: HashMap<String, Known>,
+    /// The stamps of the directory itself, if it had just those names on both sides. It need not be listed again
+    /// while they hold.
+    pub listing: Option<Stamps>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Known {
+    #[serde(rename = "f")]
+    File(Stamps),
+    #[serde(rename = "d")]
+    Directory(Manifest),
+}
+
+/// The stamps of one name, on both sides.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Stamps {
+    /// The stamp of the checkout's, if the copy is the same as that.
+    pub original: Option<Stamp>,
+    pub copy: Stamp,
+}
+
+/// A file that has been added, changed or deleted since it was copied. A new directory is one if it is empty, or
+/// holds dependencies.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Difference {
+    pub name: PathBuf,
+    pub origin: Origin,
+}
+
+impl Stamps {
+    pub fn of(original: &Metadata, copy: &Metadata) -> Self {
+        Self { original: Some(Stamp::of(original)), copy: Stamp::of(copy) }
+    }
+}
+
+impl Known {
+    /// What is at `path`, which is not from the checkout.
+    fn as_it_is(path: &Path, metadata: &Metadata) -> Self {
+        if !metadata.is_dir() {
+            return Self::File(Stamps { original: None, copy: Stamp::of(metadata) });
+        }
+        let inner = entries(path).unwrap_or_default().into_iter();
+        let entries =
+            inner.map(|(part, inner)| (key(&part), Self::as_it_is(&path.join(part), &inner))).collect();
+        Self::Directory(Manifest { entries, listing: None })
+    }
+}
+
+impl Manifest {
+    /// The manifest of `slot`. Without one, every file there counts as new.
+    pub fn load(slot: &Slot) -> Self {
+        fs::read(slot.note(FILE))
+            .ok()
+            .and_then(|bytes| rmp_serde::from_slice(&bytes).ok())
+            .unwrap_or_default()
+    }
+
+    pub fn save(&self, slot: &Slot) -> Result<(), Error> {
+        let (file, draft) = (slot.note(FILE), slot.note("manifest.draft"));
+        #[expect(clippy::disallowed_methods, reason = "the names of the fields would be most of it")]
+        let bytes = rmp_serde::to_vec(self).map_err(Error::io("write", &file))?;
+        fs::write(&draft, bytes).and_then(|()| fs::rename(draft, &file)).map_err(Error::io("write", &file))
+    }
+
+    /// What is known of `name`, if the worktree began with it.
+    pub fn find(&self, name: &Path) -> Option<&Known> {
+        let holder =
+            name.parent()?.iter().try_fold(self, |holder, part| match holder.entries.get(&key(part))? {
+                Known::Directory(inner) => Some(inner),
+                Known::File(_) => None,
+            });
+        holder?.entries.get(&key(name.file_name()?))
+    }
+
+    /// The stamp that the copy of the file `name` had, if the worktree began with it.
+    pub fn stamp(&self, name: &Path) -> Option<Stamp> {
+        match self.find(name)? {
+            Known::File(stamps) => Some(stamps.copy),
+            Known::Directory(_) => None,
+        }
+    }
+
+    /// Whether the file `name` in `top` is as it came from the checkout.
+    pub fn is_unchanged(&self, top: &Path, name: &Path) -> bool {
+        self.stamp(name).is_some_and(|stamp| Stamp::at(&top.join(name)) == Some(stamp))
+    }
+
+    /// Has `name` in `top`, with all that is in it, count as unchanged as it is now, until the slot is next filled.
+    pub fn accept(&mut self, top: &Path, name: &Path) {
+        let Some((parent, file)) = name.parent().zip(name.file_name()) else { return };
+        let holder = parent.iter().try_fold(self, |holder, part| {
+            match holder.entries.entry(key(part)).or_insert_with(|| Known::Directory(Self::default())) {
+                Known::Directory(inner) => Some(inner),
+                Known::File(_) => None,
+            }
+        });
+        let Some(holder) = holder else { return };
+        let path = top.join(name);
+        match path.symlink_metadata() {
+            Ok(metadata) => holder.entries.insert(key(file), Known::as_it_is(&path, &metadata)),
+            Err(_) => holder.entries.remove(&key(file)),
+        };
+    }
+
+    /// What `directory` has under the names that this knows.
+    pub fn look_up(&self, directory: &Path) -> Entries {
+        let found = |part: &String| Some((part.into(), directory.join(part).symlink_metadata().ok()?));
+        self.entries.keys().filter_map(found).collect()
+    }
+
+    /// Whether each of its names finds its file.
+    pub fn has_true_names(&self) -> bool {
+        !self.entries.keys().any(|part| is_likeness(part))
+    }
+
+    /// How the files in `top` differ from it, less caches.
+    pub fn differences(&self, top: &Path) -> Vec<Difference> {
+        let mut differences = self.differences_in(top, Path::new(""), Origin::Work);
+        differences.sort_unstable();
+        differences
+    }
+
+    fn differences_in(&self, top: &Path, directory: &Path, outer: Origin) -> Vec<Difference> {
+        let entries = entries(&top.join(directory)).unwrap_or_default();
+        let found = |name: PathBuf| {
+            let origin = outer.min(origin_of(&top.join(&name), false));
+            Vec::from_iter((origin != Origin::Cache).then_some(Difference { name, origin }))
+        };
+        let compare = |(part, metadata): (&OsString, &Metadata)| {
+            let known = self.entries.get(&key(part));
+            if part == ".git" || matches!(known, Some(Known::File(it)) if it.copy == Stamp::of(metadata)) {
+                return Vec::new();
+            }
+            let name = directory.join(part);
+            if !metadata.is_dir() {
+                return found(name);
+            }
+            // A package may well have a directory that is named like a cache.
+            let origin = if outer == Origin::Dependency && !part.to_string_lossy().starts_with(['.', '_']) {
+                outer
+            } else {
+                outer.min(origin_of(&top.join(&name), true))
+            };
+            match (known, origin) {
+                (_, Origin::Cache) => Vec::new(),
+                (Some(Known::Directory(inner)), _) => inner.differences_in(top, &name, origin),
+                // No diff holds an empty directory, and a check may need it.
+                _ if paths::entries(&top.join(&name)).next().is_none() => Vec::from_iter(
+                    (origin != Origin::Dependency).then_some(Difference { name, origin: Origin::Output }),
+                ),
+                (_, Origin::Dependency) => vec![Difference { name, origin }],
+                _ => Self::default().differences_in(top, &name, origin),
+            }
+        };
+        let mut differences: Vec<_> = entries.par_iter().flat_map_iter(compare).collect();
+        for (part, known) in self.entries.iter().filter(|(part, _)| !entries.contains_key(OsStr::new(part))) {
+            let name = directory.join(part);
+            differences.extend(match known {
+                _ if is_likeness(part) => Vec::new(),
+                Known::File(_) => found(name),
+                Known::Directory(inner) => {
+                    inner.differences_in(top, &name, outer.min(origin_of(&top.join(&name), true)))
+                }
+            });
+        }
+        differences
+    }
+}
+
+/// The name under which a manifest knows a file.
+pub(super) fn key(name: &OsStr) -> String {
+    name.to_string_lossy().into_owned()
+}
+
+/// A name that is no text is known by a likeness only, which names no file.
+fn is_likeness(key: &str) -> bool {
+    key.contains(char::REPLACEMENT_CHARACTER)
+}
+
+/// What is in a directory, without following links. What vanishes meanwhile is passed over.
+pub(super) fn entries(directory: &Path) -> io::Result<Entries> {
+    let entries = fs::read_dir(directory)?.flatten();
+    Ok(entries.filter_map(|entry| Some((entry.file_name(), entry.metadata().ok()?))).collect())
+}

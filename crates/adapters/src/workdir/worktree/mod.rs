@@ -1,0 +1,185 @@
+//! A job's worktree: a copy of its checkout, in a slot that is used again and again.
+
+mod cargo;
+mod fill;
+mod manifest;
+mod mirror;
+mod outside_diff;
+mod packages;
+mod pool;
+mod rebase;
+mod register;
+mod relocate;
+mod rules;
+mod survey;
+
+use std::{fs, io, path::Path};
+
+use laneway_core::{
+    Error,
+    base::paths::below,
+    model::{environment::Vars, workdir::WorkdirSpec, worktree::Worktree},
+};
+
+pub(super) use self::{
+    pool::{Slot, TRIAL, trim},
+    rebase::rebase,
+    relocate::Relocation,
+    survey::{Survey, accept_around},
+};
+use super::{blocking, checkout::Checkout, git::Git};
+use crate::{home::Home, os, paths::has_real_parent};
+
+/// The refs of a worktree. They keep git from collecting its commits.
+#[derive(Clone, Copy)]
+pub(super) enum Mark {
+    /// What it starts from.
+    Base,
+    /// Its work as a rebase left it.
+    Rebased,
+    /// Its last result, on whichever machine.
+    Latest,
+    /// What this machine's copy was last known to hold.
+    Here,
+    /// What the machine with the checkout last said that it holds.
+    Sent,
+}
+
+impl Mark {
+    const NAMES: [&str; 5] = ["base", "rebased", "latest", "here", "sent"];
+
+    /// The commit that it stands for, which is the base until it is set.
+    pub async fn read(self, git: &Git, worktree: &Worktree) -> Result<String, Error> {
+        Ok(git.resolve(&self.of(&worktree.name)).await?.unwrap_or_else(|| worktree.base.commit.clone()))
+    }
+
+    pub async fn set(self, git: &Git, worktree: &str, commit: &str) -> Result<(), Error> {
+        git.line(&["update-ref", &self.of(worktree), commit]).await.map(drop)
+    }
+
+    /// Makes `commit` the result of `worktree`, as this machine has it.
+    pub async fn keep(git: &Git, worktree: &Worktree, commit: &str) -> Result<(), Error> {
+        let updates =
+            [Self::Latest, Self::Here].map(|mark| format!("update {} {commit}\n", mark.of(&worktree.name)));
+        git.bytes(git.plain(["update-ref", "--stdin"]), updates.concat().as_bytes()).await.map(drop)
+    }
+
+    fn of(self, worktree: &str) -> String {
+        format!("refs/laneway/{worktree}/{}", Self::NAMES[self as usize])
+    }
+}
+
+/// The commit that the files of `worktree` should be.
+pub(super) async fn latest(git: &Git, worktree: &Worktree) -> Result<String, Error> {
+    let latest = Mark::Latest.read(git, worktree).await?;
+    let Some(rebased) = &worktree.rebased else { return Ok(latest) };
+    // A rebase takes effect with the job's record. Until there is a result on the new base, the ref is an older one.
+    Ok(if is_on_base(git, &latest, worktree).await? { latest } else { rebased.commit.clone() })
+}
+
+/// Whether `commit` is work on the base that `worktree` has now.
+pub(super) async fn is_on_base(git: &Git, commit: &str, worktree: &Worktree) -> Result<bool, Error> {
+    Ok(git.resolve(&format!("{commit}^")).await?.as_ref() == Some(&worktree.base.commit))
+}
+
+/// The files in which the last rebase of `worktree` left markers.
+pub(super) fn conflicts(worktree: &Worktree) -> &[String] {
+    worktree.rebased.as_ref().map_or(&[], |rebased| &rebased.conflicts)
+}
+
+/// Makes a worktree, or brings it up to date with a rebase or with work on another machine. Also gives what its
+/// user should know.
+pub(super) async fn open(
+    home: &Home,
+    workdir_spec: &WorkdirSpec,
+    worktree: &Worktree,
+) -> Result<(Slot, Vec<String>), Error> {
+    let mut slot = blocking({
+        let (home, worktree) = (home.clone(), worktree.clone());
+        move || Slot::claim(&home, &worktree)
+    })
+    .await?;
+    let (env, checkout) = (&workdir_spec.env.vars, Checkout::of(&worktree.base));
+    if slot.state.base.is_some() {
+        outside_diff::recover(&slot)?;
+    }
+    let mut warnings = Vec::new();
+    if slot.is_filled_for(worktree) {
+        slot.check_is_real()?;
+        catch_up(&Git::on(&slot.files, &checkout, home, env)?, worktree).await?;
+        if workdir_spec.renews_ignored
+            && worktree.pool.is_some()
+            && !checkout.is_bare()
+            && checkout.root.exists()
+        {
+            slot.outdate()?;
+        }
+    }
+    if !slot.is_filled_for(worktree) {
+        let filled = fill::fill(home, workdir_spec, worktree, &mut slot).await?;
+        if filled.commit != worktree.base.commit {
+            Mark::keep(&Git::in_repository(&checkout, home, env)?, worktree, &filled.commit).await?;
+        }
+        slot.save()?;
+        warnings = filled.warnings;
+    }
+    let cwd = below(&slot.files, &worktree.base.inner);
+    let files = cap_std::fs::Dir::open_ambient_dir(&slot.files, cap_std::ambient_authority());
+    files.and_then(|files| files.create_dir_all(&worktree.base.inner)).map_err(Error::io("make", &cwd))?;
+    if !worktree.name.starts_with(TRIAL)
+        && let Err(error) = link(&worktree.path, &slot.files)
+    {
+        warnings.push(format!(
+            "the worktree is at {}, since no link to it could be made: {error}",
+            slot.files.display()
+        ));
+    }
+    Ok((slot, warnings))
+}
+
+/// Brings in the work that the job has done on another machine, and keeps other edits.
+async fn catch_up(git: &Git, worktree: &Worktree) -> Result<(), Error> {
+    let (latest, here) = tokio::try_join!(latest(git, worktree), Mark::Here.read(git, worktree))?;
+    if latest == here {
+        return Ok(());
+    }
+    git.reset_index(&here).await?;
+    git.refresh().await?;
+    git.line(&["read-tree", "-m", "-u", &here, &latest]).await?;
+    Mark::keep(git, worktree, &latest).await
+}
+
+pub(super) async fn remove(home: &Home, worktree: &Worktree, env: &Vars) -> Result<(), Error> {
+    release(home, worktree)?;
+    let checkout = Checkout::of(&worktree.base);
+    if checkout.common_dir.exists() {
+        let git = Git::in_repository(&checkout, home, env)?;
+        let deletions = Mark::NAMES.map(|mark| format!("delete refs/laneway/{}/{mark}\n", worktree.name));
+        git.bytes(git.plain(["update-ref", "--stdin"]), deletions.concat().as_bytes()).await?;
+    }
+    Ok(())
+}
+
+/// Takes a worktree's name and slot from it. Of the files in the slot, it deletes only copies of `.env`.
+pub(super) fn release(home: &Home, worktree: &Worktree) -> Result<(), Error> {
+    let slot = Slot::find(home, worktree)?;
+    if worktree.path.is_symlink() && has_real_parent(&worktree.path) {
+        super::delete(&worktree.path).map_err(Error::io("delete", &worktree.path))?;
+    }
+    let Some(slot) = slot else { return Ok(()) };
+    register::unregister(&Checkout::of(&worktree.base), &slot)?;
+    slot.release(home, worktree)
+}
+
+/// Has `name`, in a lane's directory, lead to `files`.
+fn link(name: &Path, files: &Path) -> io::Result<()> {
+    if name == files || name.read_link().is_ok_and(|target| target == files) {
+        return Ok(());
+    }
+    fs::create_dir_all(name.with_file_name(""))?;
+    if !has_real_parent(name) {
+        return Err(io::Error::other("a link stands on the way to it"));
+    }
+    let _ = fs::remove_file(name);
+    os::files::symlink(files, name)
+}

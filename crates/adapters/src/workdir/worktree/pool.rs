@@ -1,0 +1,210 @@
+//! The slots in which a project's worktrees have their files.
+//!
+//! A slot outlives its worktree, and keeps its path. So the next worktree needs only what has changed, and build
+//! output that names that path stays valid.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
+
+use laneway_core::{Error, model::worktree::Worktree};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    files,
+    home::Home,
+    paths::has_real_parent,
+    workdir::{delete_later, lock_now},
+};
+
+/// How many slots a project keeps that no worktree has.
+const SPARES: usize = 4;
+/// The name of a worktree that only tries checks starts like this. No job would ever give it up.
+pub(in crate::workdir) const TRIAL: &str = "trial-";
+const STATE: &str = "state.json";
+
+/// One numbered directory of a pool.
+#[derive(Debug, Clone)]
+pub(in crate::workdir) struct Slot {
+    directory: PathBuf,
+    /// The top of the worktree.
+    pub files: PathBuf,
+    pub state: State,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(in crate::workdir) struct State {
+    /// The name of the worktree that has it.
+    owner: Option<String>,
+    /// The commit that it has been filled from, once it has.
+    pub base: Option<String>,
+    /// Whether the project's `setup` has run in it since.
+    pub is_set_up: bool,
+    /// The paths in the checkout that the worktree has no copy of, and uses where they are.
+    pub shared: Vec<PathBuf>,
+    /// The names of its copies of ignored `.env` files, which a spare slot does not keep.
+    #[serde(default)]
+    pub env_files: Vec<PathBuf>,
+}
+
+impl Slot {
+    /// The slot of `worktree`, if it has one on this machine.
+    pub fn find(home: &Home, worktree: &Worktree) -> Result<Option<Self>, Error> {
+        let is_own = |slot: &Self| slot.state.owner.as_ref() == Some(&worktree.name);
+        match Self::all(home, worktree).find(is_own) {
+            None if has_own_directory(worktree) => Self::claim(home, worktree).map(Some),
+            found => Ok(found),
+        }
+    }
+
+    /// The slot of `worktree`. If it has none, it gets the spare one that was used last, or else a new one.
+    pub fn claim(home: &Home, worktree: &Worktree) -> Result<Self, Error> {
+        let pool = pool_of(home, worktree);
+        let _turn = lock_now(&pool.join("lock"))?;
+        let (taken, spare): (Vec<_>, Vec<_>) =
+            Self::all(home, worktree).partition(|slot| slot.state.owner.is_some());
+        if let Some(slot) = taken.into_iter().find(|slot| slot.state.owner.as_ref() == Some(&worktree.name)) {
+            return Ok(slot);
+        }
+        let mut slot = spare.into_iter().max_by_key(|slot| last_used(&slot.directory)).unwrap_or_else(|| {
+            let mut directories = (1..).map(|number: u32| pool.join(number.to_string()));
+            Self::at(directories.find(|directory| !directory.exists()).unwrap_or_default(), worktree)
+        });
+        let base = has_own_directory(worktree).then(|| worktree.base.commit.clone());
+        slot.state =
+            State { owner: Some(worktree.name.clone()), is_set_up: base.is_some(), base, ..State::default() };
+        fs::create_dir_all(&slot.files)
+            .and_then(|()| fs::create_dir_all(&slot.directory))
+            .map_err(Error::io("make", &slot.files))?;
+        slot.save()?;
+        Ok(slot)
+    }
+
+    /// Leaves it to the next worktree, or deletes it if there are enough spare ones.
+    pub fn release(mut self, home: &Home, worktree: &Worktree) -> Result<(), Error> {
+        let _turn = lock_now(&self.directory.with_file_name("lock"))?;
+        let spares = Self::all(home, worktree).filter(|slot| slot.state.owner.is_none()).count();
+        if worktree.pool.is_some() && spares < SPARES {
+            for path in std::mem::take(&mut self.state).env_files.iter().map(|name| self.files.join(name)) {
+                if has_real_parent(&path) {
+                    let _ = fs::remove_file(path);
+                }
+            }
+            return self.save();
+        }
+        if has_own_directory(worktree) {
+            delete_later(&self.files)?;
+        }
+        delete_later(&self.directory)
+    }
+
+    /// Whether the slot holds the files of `worktree`'s present base.
+    pub fn is_filled_for(&self, worktree: &Worktree) -> bool {
+        self.state.base.as_ref() == Some(&worktree.base.commit) && self.files.exists()
+    }
+
+    /// Has the slot filled again, as for another base. Until then, nobody takes its files for the job's work.
+    pub fn outdate(&mut self) -> Result<(), Error> {
+        self.state.base = Some(String::new());
+        self.save()
+    }
+
+    /// Fails if a link leads away from it, since Laneway writes there unconfined.
+    pub fn check_is_real(&self) -> Result<(), Error> {
+        let real = dunce::canonicalize(&self.files).map_err(Error::io("open", &self.files))?;
+        if real == self.files {
+            Ok(())
+        } else {
+            Err(Error::io("open", &self.files)("it has become a link to another place"))
+        }
+    }
+
+    /// A file or directory of Laneway's own about the worktree, which no job can write to.
+    pub fn note(&self, name: &str) -> PathBuf {
+        self.directory.join(name)
+    }
+
+    /// Where the slot's jobs keep the build output that their user keeps outside the project.
+    pub fn build(&self) -> PathBuf {
+        self.directory.join("build")
+    }
+
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    /// Keeps other slots of its pool from doing what only one may do at a time.
+    pub fn pool_lock(&self) -> PathBuf {
+        self.directory.with_file_name("registration.lock")
+    }
+
+    /// A power cut must not make a slot that holds work pass for a spare one.
+    pub fn save(&self) -> Result<(), Error> {
+        let file = self.note(STATE);
+        files::save_synced(&file, &self.state).map_err(Error::io("write", &file))
+    }
+
+    fn all(home: &Home, worktree: &Worktree) -> impl Iterator<Item = Self> {
+        numbered(&pool_of(home, worktree)).map(|directory| Self::at(directory, worktree))
+    }
+
+    fn at(directory: PathBuf, worktree: &Worktree) -> Self {
+        // Tools name things after the project's directory, so the copy has that name too.
+        let name = worktree.base.root.file_name().unwrap_or("project".as_ref());
+        let files = if has_own_directory(worktree) {
+            worktree.path.clone()
+        } else {
+            directory.join("files").join(name)
+        };
+        Self { state: state_of(&directory), directory, files }
+    }
+}
+
+/// Deletes the slots of `pool` that no job has, and that were last used before `cutoff`. Says whether any is left.
+pub(in crate::workdir) fn trim(pool: &Path, cutoff: SystemTime) -> Result<bool, Error> {
+    if !pool.exists() {
+        return Ok(false);
+    }
+    let _turn = lock_now(&pool.join("lock"))?;
+    let is_unused = |slot: &PathBuf| {
+        state_of(slot).owner.is_none_or(|owner| owner.starts_with(TRIAL)) && last_used(slot) <= Some(cutoff)
+    };
+    numbered(pool).filter(is_unused).try_for_each(|slot| delete_later(&slot))?;
+    Ok(numbered(pool).next().is_some())
+}
+
+/// Holds a slot's files still while it is being filled, which can outlast the job that asked for it.
+pub(super) fn lock_files(slot: &Slot) -> Result<File, Error> {
+    lock_now(&slot.note("lock"))
+}
+
+/// A worktree from a store that knew of no pools has its files under its own name, where its thread expects them.
+fn has_own_directory(worktree: &Worktree) -> bool {
+    worktree.pool.is_none() && worktree.path.symlink_metadata().is_ok_and(|it| it.is_dir())
+}
+
+fn pool_of(home: &Home, worktree: &Worktree) -> PathBuf {
+    worktree.pool.clone().unwrap_or_else(|| home.path().join("worktrees"))
+}
+
+fn numbered(pool: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = fs::read_dir(pool).into_iter().flatten().flatten();
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().parse::<u32>().is_ok())
+        .map(|entry| entry.path())
+}
+
+/// A slot whose state cannot be read may hold work, so it counts as taken.
+fn state_of(slot: &Path) -> State {
+    files::load(&slot.join(STATE)).unwrap_or_else(|error| State {
+        owner: (error.kind() != io::ErrorKind::NotFound).then(String::new),
+        ..State::default()
+    })
+}
+
+fn last_used(slot: &Path) -> Option<SystemTime> {
+    slot.join(STATE).metadata().and_then(|file| file.modified()).ok()
+}

@@ -1,0 +1,71 @@
+//! Merges a worktree's work onto a newer state of its checkout.
+
+use laneway_core::{
+    Error,
+    model::{
+        changes::RecordedDiff,
+        environment::Vars,
+        worktree::{OWN_VERSION, Rebased, Snapshot, Worktree},
+    },
+};
+
+use super::Mark;
+use crate::{
+    home::Home,
+    workdir::{
+        checkout::Checkout,
+        git::{Git, Merge, fields, lossy},
+        record::{record, unresolved},
+    },
+};
+
+/// Merges the work that `worktree` has on record onto `base`, unless that has the files of its present one.
+pub(in crate::workdir) async fn rebase(
+    home: &Home,
+    worktree: &Worktree,
+    base: &Snapshot,
+    env: &Vars,
+) -> Result<Option<(Rebased, RecordedDiff)>, Error> {
+    let git = Git::in_repository(&Checkout::of(base), home, env)?;
+    if git.tree_of(&base.commit).await? == git.tree_of(&worktree.base.commit).await? {
+        return Ok(None);
+    }
+    let work = worktree.capture.as_ref().map_or(&worktree.base.commit, |capture| &capture.commit);
+    let mut merge = git.merge(&worktree.base.commit, &base.commit, work).await?;
+    add_own_versions(&git, &mut merge, &base.commit, work).await?;
+    // What an earlier rebase left is still to be resolved.
+    let earlier = worktree.capture.iter().flat_map(|capture| &capture.unresolved);
+    let mut conflicts: Vec<_> = merge.conflicts.into_iter().chain(earlier.cloned()).collect();
+    conflicts.sort_unstable();
+    conflicts.dedup();
+    let recording = record(&git, &base.commit, &merge.tree, &conflicts).await?;
+    let commit = recording.capture.commit.clone();
+    Mark::Rebased.set(&git, &worktree.name, &commit).await?;
+    Ok(Some((Rebased { commit, conflicts }, recording)))
+}
+
+/// Where git can write no markers, as in a binary file, it keeps the version of `base`. This adds that of `work`
+/// beside it, as a conflict of its own.
+async fn add_own_versions(git: &Git, merge: &mut Merge, base: &str, work: &str) -> Result<(), Error> {
+    let marked = unresolved(git, base, &merge.tree, &merge.conflicts).await?;
+    if marked.len() == merge.conflicts.len() {
+        return Ok(());
+    }
+    let compare = git.command(["diff-tree", "-r", "-z", "--diff-filter=MT", &merge.tree, work]);
+    let changes: Vec<_> = fields(&git.bytes(compare, &[]).await?).map(lossy).collect();
+    let mut entries = String::new();
+    for [change, name] in changes.as_chunks().0 {
+        if let [_, mode, _, object, _] = change.split(' ').collect::<Vec<_>>()[..]
+            && merge.conflicts.contains(name)
+            && !marked.contains(name)
+        {
+            let own = format!("{name}{OWN_VERSION}");
+            entries.extend([mode, " ", object, "\t", &own, "\0"]);
+            merge.conflicts.push(own);
+        }
+    }
+    git.reset_index(&merge.tree).await?;
+    git.bytes(git.command(["update-index", "-z", "--index-info"]), entries.as_bytes()).await?;
+    merge.tree = git.stage::<&str>([]).await?;
+    Ok(())
+}

@@ -1,0 +1,136 @@
+//! Makes git work in a slot: it is listed as a worktree of the repository, and its submodules are repositories.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use laneway_core::{
+    Error,
+    model::{environment::Vars, worktree::Worktree},
+};
+
+use super::Slot;
+use crate::{
+    home::Home,
+    os,
+    workdir::{checkout::Checkout, delete, git::Git, lock},
+};
+
+/// What git itself keeps in a git directory, besides its heads, locks and caches.
+const GITS_OWN: [&str; 22] = [
+    "branches",
+    "commondir",
+    "config",
+    "description",
+    "gitdir",
+    "hooks",
+    "index",
+    "info",
+    "lfs",
+    "locked",
+    "logs",
+    "modules",
+    "objects",
+    "packed-refs",
+    "rebase-apply",
+    "rebase-merge",
+    "refs",
+    "reftable",
+    "rr-cache",
+    "sequencer",
+    "shallow",
+    "worktrees",
+];
+
+/// Has the repository list `slot`, with `worktree`'s base as its head. Gives its git directory.
+pub(super) async fn register(
+    home: &Home,
+    worktree: &Worktree,
+    slot: &Slot,
+    env: &Vars,
+) -> Result<PathBuf, Error> {
+    let checkout = Checkout::of(&worktree.base);
+    // Git adds a worktree only in an empty directory, so it is added beside the files and then pointed at them.
+    let drafts = slot.note("draft");
+    let draft = drafts.join(worktree.opener.to_string());
+    // Git fails if it lists the worktrees while another is half made.
+    let _turn = lock(slot.pool_lock()).await?;
+    unregister(&checkout, slot)?;
+    delete(&drafts).and_then(|()| fs::create_dir(&drafts)).map_err(Error::io("make", &drafts))?;
+    let git = Git::on(&drafts, &checkout, home, env)?;
+    let mut add = git.plain(["worktree", "add", "--force", "--no-checkout", "--detach"]);
+    add.arg(&draft).arg(&worktree.base.commit);
+    git.bytes(add, &[]).await?;
+
+    let pointer = slot.files.join(".git");
+    let point = || {
+        let git_dir = git_dir_of(&draft)?;
+        delete(&pointer)?;
+        fs::copy(draft.join(".git"), &pointer)?;
+        write_path(&git_dir.join("gitdir"), &pointer)?;
+        link_keys(&checkout.git_dir, &git_dir).map(|()| git_dir)
+    };
+    point().map_err(Error::io("write", &pointer))
+}
+
+/// Has the repository forget `slot`, however far it had got with it.
+pub(super) fn unregister(checkout: &Checkout, slot: &Slot) -> Result<(), Error> {
+    let list = checkout.common_dir.join("worktrees");
+    for git_dir in fs::read_dir(&list).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        let is_slots = |path: PathBuf| path.starts_with(slot.directory()) || path.starts_with(&slot.files);
+        if read_path(&git_dir.join("gitdir")).is_ok_and(is_slots) {
+            delete(&git_dir).map_err(Error::io("delete", &git_dir))?;
+        }
+    }
+    Ok(())
+}
+
+/// Makes `copy` a repository that shares the objects and refs of the one in the directory `original`, with a head
+/// and an index of its own. Gives the directory that it shares.
+pub(super) fn share_repository(original: &Path, copy: &Path) -> io::Result<PathBuf> {
+    let (theirs, ours) = (git_dir_of(original)?, copy.join(".git"));
+    let shared = dunce::canonicalize(theirs.join(read_path(&theirs.join("commondir")).unwrap_or_default()))?;
+    let head = fs::read(theirs.join("HEAD"))?;
+    fs::create_dir(&ours)?;
+    fs::write(ours.join("HEAD"), head)?;
+    write_path(&ours.join("commondir"), &shared)?;
+    if theirs.join("index").exists() {
+        fs::copy(theirs.join("index"), ours.join("index"))?;
+    }
+    link_keys(&theirs, &ours).map(|()| shared)
+}
+
+/// Links what other programs keep in the git directory `from` into `to`. A filter such as git-crypt has its key there.
+fn link_keys(from: &Path, to: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(from).into_iter().flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let is_gits = GITS_OWN.contains(&name.as_str())
+            || !name.starts_with(char::is_lowercase)
+            || ["config.", "gc.", "sharedindex.", "fsmonitor"].iter().any(|start| name.starts_with(start))
+            || name.ends_with(".lock");
+        if !is_gits {
+            os::files::symlink(entry.path(), to.join(name))?;
+        }
+    }
+    Ok(())
+}
+
+/// The git directory of the checkout whose top is `top`.
+fn git_dir_of(top: &Path) -> io::Result<PathBuf> {
+    let git = top.join(".git");
+    if git.is_dir() {
+        return Ok(git);
+    }
+    let line = fs::read(git)?;
+    let path = line.strip_prefix(b"gitdir:").ok_or(io::ErrorKind::InvalidData)?;
+    Ok(top.join(os::files::path_of(path.trim_ascii())))
+}
+
+fn read_path(file: &Path) -> io::Result<PathBuf> {
+    Ok(os::files::path_of(fs::read(file)?.trim_ascii_end()))
+}
+
+fn write_path(file: &Path, path: &Path) -> io::Result<()> {
+    fs::write(file, [path.as_os_str().as_encoded_bytes(), b"\n"].concat())
+}

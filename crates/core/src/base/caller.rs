@@ -1,0 +1,59 @@
+//! Who makes a request.
+
+use std::path::PathBuf;
+
+use crate::Authority;
+
+/// Who makes a request.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Caller {
+    /// A person, or a program that acts as one. Its word counts as consent.
+    Person,
+    /// A model, through a tool call.
+    Model(Session),
+}
+
+/// A host's conversation with a model.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Session {
+    /// The host's id for it. It owns the jobs that it starts, and gets their notices.
+    pub id: String,
+    /// The most that the session's own tools may do.
+    pub authority: Authority,
+    /// The directory that the session may write to.
+    pub workspace: PathBuf,
+    /// The host's preset for it.
+    pub preset: Option<String>,
+    /// Whether the session is a subagent of another session.
+    pub has_parent: bool,
+    /// Whether the session's host cannot run a child as a subagent.
+    pub lacks_subagents: bool,
+}
+
+impl Caller {
+    /// The session behind a model's call.
+    pub fn session(&self) -> Option<&Session> {
+        match self {
+            Self::Person => None,
+            Self::Model(session) => Some(session),
+        }
+    }
+
+    /// Refuses a read-only session that wants to `action`.
+    pub fn check_writes(&self, action: &str) -> Result<(), crate::Error> {
+        match self.session() {
+            Some(Session { authority: Authority::ReadOnly, .. }) => {
+                Err(crate::Error::Forbidden(format!("this session is read-only, so it cannot {action}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The authority of a new job. Only a person can ask for more than the config gives.
+    pub fn grant(&self, configured: Authority, asked: Option<Authority>) -> Authority {
+        match self {
+            Self::Person => asked.unwrap_or(configured),
+            Self::Model(session) => asked.unwrap_or(configured).min(configured).min(session.authority),
+        }
+    }
+}

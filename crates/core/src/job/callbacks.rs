@@ -1,0 +1,69 @@
+//! What a job makes of its worker's reports, questions and ledger requests.
+
+use std::path::PathBuf;
+
+use crate::{
+    Authority, Entry, Error, Event, Job,
+    model::{callback::WorkerQuestion, config::ChildrenConfig, ledger::LedgerRequest, report::ReportKind},
+};
+
+impl Job {
+    /// Takes in a call of the running attempt, once. Gives the report for its parent, if it is a child's.
+    pub fn hear(&mut self, entry: &Entry) -> Option<(ReportKind, String)> {
+        let (id, is_child, contact) = (self.id, self.order.lane.is_child(), &mut self.contact);
+        if entry.seq <= contact.heard {
+            return None;
+        }
+        (contact.heard, contact.is_news) = (entry.seq, false);
+        let (kind, text) = match &entry.event {
+            Event::Question(asked) => {
+                contact.question = Some(asked.clone());
+                let WorkerQuestion { text, until } = asked;
+                (
+                    ReportKind::Question,
+                    format!("{text}\n\n({id} waits for supa_context_supply until {until}.)"),
+                )
+            }
+            Event::Report(report) => {
+                contact.report = Some(report.clone());
+                (report.kind, report.text.clone())
+            }
+            _ => {
+                contact.question = None;
+                return None;
+            }
+        };
+        // Reports gather, but each notice wakes a model, and progress is not worth that.
+        if !is_child && kind != ReportKind::Progress {
+            (contact.is_news, self.announced) = (true, None);
+        }
+        is_child.then_some((kind, text))
+    }
+
+    /// The workspace in whose ledger its worker may run `ledger_request`.
+    pub fn ledger_for(
+        &self,
+        ledger_request: &LedgerRequest,
+        supa: &ChildrenConfig,
+    ) -> Result<PathBuf, Error> {
+        let refusal = match ledger_request {
+            _ if !supa.enabled => "the ledger is switched off by `supa.enabled` in the config",
+            LedgerRequest::Write(_) if self.effective_authority() == Authority::ReadOnly => {
+                "this job is read-only, so it cannot write in the ledger"
+            }
+            _ => return Ok(self.workspace.clone().unwrap_or_else(|| self.source())),
+        };
+        Err(Error::Forbidden(refusal.into()))
+    }
+
+    /// How the job's open question is answered.
+    pub(crate) fn how_to_answer(&self) -> Option<String> {
+        let (id, until) = (self.id, self.contact.question.as_ref()?.until);
+        let way = match (&self.order.owner, self.order.lane.is_child()) {
+            (None, _) => format!("`laneway answer {id} TEXT`"),
+            (Some(_), true) => format!("supa_context_supply (agent_id \"{id}\")"),
+            (Some(_), false) => format!("control_external_job (action \"steer\", job_id \"{id}\")"),
+        };
+        Some(format!("Answer with {way}. At {until} the worker goes on without an answer."))
+    }
+}

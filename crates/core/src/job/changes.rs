@@ -1,0 +1,71 @@
+//! What a job has changed in place, and whether that can be undone.
+
+use crate::{
+    Error, Job, JobId,
+    base::{caller::Caller, text::listed},
+    model::{changes::Change, worktree::WorktreeState},
+    rules::access::{self, check_reach},
+};
+
+impl Job {
+    /// Notes other jobs that wrote to its directory while it ran, whose changes cannot be told from its own.
+    pub fn note_other_writers(&mut self, jobs: &[JobId]) {
+        self.other_writers.extend(jobs);
+        self.other_writers.sort_unstable();
+        self.other_writers.dedup();
+    }
+
+    /// Why the job's diff may hold more than its own work, if it may.
+    pub(crate) fn mixed_change(&self) -> Option<String> {
+        let has_change = self.change.as_ref().is_some_and(|change| !change.capture.summary.is_empty());
+        (has_change && !self.other_writers.is_empty()).then(|| {
+            format!(
+                "{} wrote to the same directory meanwhile, so the diff may hold that work too",
+                listed(&self.other_writers)
+            )
+        })
+    }
+
+    /// Why the job has no diff.
+    pub fn no_diff(&self) -> Error {
+        let (id, cwd) = (self.id, self.cwd.display());
+        Error::WrongState(
+            if self.worktree.is_none() && self.project.as_ref().is_none_or(|it| !it.is_checkout) {
+                format!(
+                    "{id} has no diff, since it worked in {cwd}, which is in no git checkout; its changes are there"
+                )
+            } else if self.has_ended() {
+                format!("{id} has no diff on record, since it could change nothing or was cut short")
+            } else {
+                format!("{id} is {}, and has no diff on record yet", self.status())
+            },
+        )
+    }
+
+    /// The change that `caller` asks to take back, unless there is nothing left to do.
+    pub fn change_to_undo(&self, caller: &Caller) -> Result<Option<&Change>, Error> {
+        let id = self.id;
+        let refuse = |reason: String| Err(Error::WrongState(reason));
+        caller.check_writes("undo a job")?;
+        access::check_control(caller, self)?;
+        check_reach(caller, &self.source())?;
+        let by_hand = format!(
+            "`laneway diff {id}` gives the patch, and `git apply --reverse` takes back what you keep of it"
+        );
+        if let Some(worktree) = &self.worktree {
+            let advice = if worktree.state == WorktreeState::Applied { &by_hand } else { "discard it" };
+            return refuse(format!("{id} worked in a worktree, and `undo` is for jobs in place; {advice}"));
+        }
+        if !self.has_ended() {
+            return refuse(format!("{id} is {}; wait for it, or cancel it", self.status()));
+        }
+        if self.products().any(|product| product.machine().is_some()) {
+            return refuse(format!("{id} worked on another machine; {by_hand}"));
+        }
+        let change = self.change.as_deref().ok_or_else(|| self.no_diff())?;
+        if let Some(reason) = self.mixed_change() {
+            return refuse(format!("{id} cannot be undone alone: {reason}; {by_hand}"));
+        }
+        Ok((!change.undone && !change.capture.summary.is_empty()).then_some(change))
+    }
+}

@@ -1,0 +1,199 @@
+//! The gate: whether a job can start, and what a person must allow first.
+
+use super::State;
+use crate::{
+    Error, Failure, FailureKind, Job, Status, Timestamp,
+    model::quota::{Account, Allowance, Consent, Gate, QuotaReading},
+};
+
+/// The facts that decide whether a job can start.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct StartConditions {
+    /// Why the job's product takes no jobs, and until when, if not until a person acts.
+    pub stall: Option<(Failure, Option<Timestamp>)>,
+    /// A secret that it needs and nobody has.
+    pub missing_secret: Option<String>,
+    /// Whose login its worker would use.
+    pub account: Account,
+    /// What is known of that account's plan.
+    pub reading: Option<QuotaReading>,
+    /// The gate's threshold, unless the gate is off.
+    pub warn_at_percent: Option<f64>,
+}
+
+/// Whether a job can start.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Readiness {
+    /// The job can.
+    Ready,
+    /// Not before this time, and the jobs behind it wait too.
+    Later(Timestamp),
+    /// The job needs a person, or perhaps only this time to come. The jobs behind it are considered meanwhile.
+    Aside(Option<Timestamp>),
+}
+
+impl Job {
+    /// The gate. Every attempt comes through here, whatever caused it.
+    pub fn consider(&mut self, conditions: &StartConditions, now: Timestamp) -> Readiness {
+        if self.has_ended() {
+            return Readiness::Aside(None);
+        }
+        self.take_account(&conditions.account);
+        if let State::Waiting(until) = self.state
+            && until > now
+            && !self.has_waited_in_vain(conditions, now)
+        {
+            return Readiness::Later(until);
+        }
+        if self.needs_directory() {
+            return Readiness::Aside(None);
+        }
+        if let Some(name) = &conditions.missing_secret {
+            let id = self.id;
+            let message = format!(
+                "the secret {name} is kept in memory only, and was lost in a restart; \
+                 run any `laneway` command with {name} set to the same value, and the job goes on. \
+                 If that has changed, use `laneway cancel {id}` and `laneway resume {id}`"
+            );
+            self.failure = Some(Failure::new(FailureKind::NeedsSecret, message));
+            self.state = State::NeedsSecret;
+            return Readiness::Aside(None);
+        }
+        if let Some((failure, until)) =
+            conditions.stall.as_ref().filter(|(_, until)| until.is_none_or(|until| until > now))
+        {
+            // A caller who waits for the answer is told, and will try again. Keeping the job would run it twice.
+            if self.order.foreground && self.attempts == 0 && failure.kind.stalls_product() {
+                self.give_up(failure.clone(), Status::Blocked, now);
+            } else {
+                self.stall(failure);
+            }
+            return Readiness::Aside(*until);
+        }
+        if matches!(self.state, State::NeedsSecret | State::Stalled) {
+            self.failure = None;
+        }
+        let allowance = self.allowance(conditions.warn_at_percent);
+        let Some((allowance, reading)) = allowance.zip(self.reading(conditions)) else {
+            self.state = State::Queued;
+            return Readiness::Ready;
+        };
+        let (state, readiness) = match allowance.gate(&reading, now) {
+            Gate::Open => (State::Queued, Readiness::Ready),
+            Gate::Hold(needs) => (State::Held(needs), Readiness::Aside(reading.next_reset(now))),
+            Gate::Wait(reset) => (State::Waiting(reset), Readiness::Later(reset)),
+        };
+        if readiness != Readiness::Ready {
+            self.quota = Some(reading);
+        }
+        self.state = state;
+        readiness
+    }
+
+    /// A yes to spending, and a wait for a reset, are about one account's plan.
+    fn take_account(&mut self, account: &Account) {
+        if account.is_unknown() {
+            return;
+        }
+        if !self.account.is_unknown() && self.account.payer != account.payer {
+            if self.is_out_of_quota() && matches!(self.state, State::Waiting(_)) {
+                self.state = State::Queued;
+            }
+            self.consents.retain(|consent| *consent == Consent::Directory);
+            (self.quota, self.announced) = (None, None);
+        }
+        self.account.clone_from(account);
+    }
+
+    /// The job's account's reading, for the models that it is known to use.
+    pub fn reading(&self, conditions: &StartConditions) -> Option<QuotaReading> {
+        let used = self.quota.iter().flat_map(|seen| &seen.models);
+        conditions.reading.clone().map(|reading| reading.for_models(used.chain(&self.order.tuning.model)))
+    }
+
+    /// Sets the job aside with the job that it follows up.
+    pub(crate) fn stand_behind(&mut self) -> Readiness {
+        // A job that is held for its directory is asked about once, when it is made.
+        if !self.needs_directory() {
+            self.state = State::Behind;
+        }
+        Readiness::Aside(None)
+    }
+
+    fn is_out_of_quota(&self) -> bool {
+        self.quota.as_ref().is_some_and(|seen| seen.spent_until(seen.at).is_some())
+    }
+
+    /// Whether the job waits for a plan's reset, and no longer has to.
+    fn has_waited_in_vain(&self, conditions: &StartConditions, now: Timestamp) -> bool {
+        let Some(seen) = self.quota.as_ref().filter(|seen| seen.spent_until(now).is_some()) else {
+            return false;
+        };
+        let is_better = |news: QuotaReading| {
+            news.spent_until(now).is_none() || (news.credits.available && !seen.credits.available)
+        };
+        let is_gate_off = self.failure.is_none() && conditions.warn_at_percent.is_none();
+        is_gate_off || self.reading(conditions).is_some_and(is_better)
+    }
+
+    /// Whether the job is still held for its directory.
+    pub(crate) fn needs_directory(&self) -> bool {
+        self.order.outside_workspace && !self.consents.contains(&Consent::Directory)
+    }
+
+    /// What the job may spend, unless the gate is off.
+    pub fn allowance(&self, warn_at_percent: Option<f64>) -> Option<Allowance> {
+        warn_at_percent.map(|warn_at_percent| Allowance {
+            warn_at_percent,
+            consents: self.consents.clone(),
+            quota_override_at: self.quota_override_at,
+        })
+    }
+
+    /// What a person allows by approving it and naming `named`. Paid credits always have to be named.
+    pub fn consents_to_approve(&self, named: &[Consent]) -> Result<Vec<Consent>, Error> {
+        let id = self.id;
+        let unnamed = match &self.state {
+            State::Held(needs) => needs.iter().copied().filter(|need| *need != Consent::Credits).collect(),
+            State::Ended(status) => {
+                return Err(Error::WrongState(format!("{id} is {status}, so it needs no approval")));
+            }
+            State::Waiting(_) if self.is_out_of_quota() => vec![Consent::Quota],
+            State::Waiting(_) => return Ok(named.to_vec()),
+            _ => Vec::new(),
+        };
+        match (named, self.status()) {
+            ([_, ..], _) => Ok(named.to_vec()),
+            _ if !unnamed.is_empty() => Ok(unnamed),
+            (_, Status::Held) => Err(Error::WrongState(format!(
+                "{id} would spend paid credits, which needs a yes of its own: `laneway approve {id} --credits`"
+            ))),
+            (_, status) => {
+                Err(Error::WrongState(format!("{id} is {status}, not held, so there is nothing to approve")))
+            }
+        }
+    }
+
+    /// Records a person's yes. The gate is asked again before anything starts.
+    pub fn approve(&mut self, consents: &[Consent], now: Timestamp) {
+        if self.has_ended() {
+            return;
+        }
+        for consent in consents {
+            if !self.consents.contains(consent) {
+                self.consents.push(*consent);
+            }
+        }
+        // The plan may have been upgraded since it was read, and only a turn would show that.
+        if matches!(self.state, State::Waiting(_)) {
+            (self.state, self.quota_override_at) = (State::Queued, Some(now));
+        }
+        if let State::Held(needs) = &mut self.state {
+            needs.retain(|need| !consents.contains(need));
+            if needs.is_empty() {
+                self.state = State::Queued;
+                self.announced = None;
+            }
+        }
+    }
+}

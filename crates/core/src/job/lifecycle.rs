@@ -1,0 +1,275 @@
+//! A job's life. Each method is one transition: commit the job before acting on it.
+
+use std::time::Duration;
+
+use super::{State, blockers, text::Text};
+use crate::{
+    AttemptId, Failure, FailureKind, Job, Status, Timestamp,
+    base::{limits, text},
+    model::{
+        attempt::{AttemptEnd, AttemptSummary, Ending, Progress, remark},
+        changes::Change,
+    },
+};
+
+/// How often a thread is resumed after its worker died.
+pub const CRASH_RETRIES: u32 = 2;
+/// How often a job is retried after an outage.
+pub const OUTAGE_RETRIES: u32 = 3;
+/// How often a job waits for its plan.
+pub const RESET_RETRIES: u32 = 10;
+/// How often real work gives a job back its retries after crashes and outages.
+pub const RENEWALS: u32 = 20;
+/// An attempt in which the worker was active has done real work once it has written this much.
+pub const REAL_WORK_TOKENS: u64 = 2000;
+/// So has one that ran this long, since commands take time and no tokens, and not every product counts those.
+pub const REAL_WORK_TIME: Duration = Duration::from_mins(10);
+/// A server that asks for a longer pause than this has run out, and is not merely busy.
+const LONGEST_PAUSE: Duration = Duration::from_mins(1);
+
+impl Job {
+    /// Begins the job's next attempt, in `thread` or in a new one.
+    pub fn start(&mut self, thread: Option<String>, now: Timestamp) -> AttemptId {
+        if self.session.is_none() {
+            self.joined.clone_from(&thread);
+            self.session = thread;
+        }
+        self.state = State::Running;
+        self.attempts += 1;
+        self.routing.iter_mut().for_each(|routing| routing.is_settled = true);
+        self.started_at.get_or_insert(now);
+        (self.pid, self.waits_for) = (None, None);
+        self.quota = None;
+        // A kept job is tried now and then to see whether its product is back. That is no news.
+        if !self.kept {
+            self.announced = None;
+        }
+        AttemptId { job: self.id, number: self.attempts }
+    }
+
+    /// Takes back an attempt that was committed and never reached its keeper.
+    pub fn unstart(&mut self, now: Timestamp) {
+        self.attempts = self.attempts.saturating_sub(1);
+        match self.state {
+            State::Canceling => self.end(Status::Canceled, now),
+            _ => self.requeue(State::Queued),
+        }
+    }
+
+    /// Notes what is known so far of the running attempt.
+    pub fn observe(&mut self, report: &AttemptSummary) {
+        self.pid = report.pid.or(self.pid);
+        report.warnings.iter().for_each(|warning| remark(&mut self.warnings, warning));
+        self.session = report.thread.clone().or(self.session.take());
+    }
+
+    /// The job's result once the running attempt has said `answer`. A repair says only what it mended, so its answer is
+    /// added to the `earlier` result.
+    pub fn result_after(&self, earlier: Option<&str>, answer: String) -> String {
+        match earlier.filter(|_| self.retries.repairs > 0 && !answer.is_empty()) {
+            Some(earlier) => {
+                let whole =
+                    format!("{}\n\n---\n\n# Repair {}\n\n{answer}", earlier.trim_end(), self.retries.repairs);
+                text::clip_middle(&whole, limits::ANSWER_BYTES).into_owned()
+            }
+            None => answer,
+        }
+    }
+
+    /// Decides what follows the running attempt, which ended at `now`.
+    pub fn finish(&mut self, end: &AttemptEnd, retry_delay: Duration, now: Timestamp) {
+        if self.running().is_none() {
+            return;
+        }
+        self.record(end);
+        self.renew_retries(&end.report);
+        self.failure = None;
+        match &end.ending {
+            Ending::Answered if self.is_repairable() && self.has_repairs_left() => {
+                self.retries.repairs += 1;
+                self.requeue(State::Queued);
+            }
+            // An answer that beat the cancellation was paid for, and is kept.
+            Ending::Answered => {
+                let status = self.conclude_checks();
+                self.end(status, now);
+            }
+            Ending::Canceled => self.end(Status::Canceled, now),
+            _ if self.state == State::Canceling => self.end(Status::Canceled, now),
+            Ending::Gated if self.can_go_on() && spend(&mut self.retries.resets, RESET_RETRIES) => {
+                self.requeue(State::Queued)
+            }
+            Ending::Gated => {
+                let message = "the quota gate stopped it, and it cannot go on by itself; see `laneway quota`, then resume it";
+                self.give_up(Failure::new(FailureKind::Quota, message), Status::Retryable, now);
+            }
+            Ending::Failed(failure) => self.recover(failure, retry_delay, now),
+        }
+    }
+
+    /// Ends the job, or marks it so that its keeper is told to.
+    pub fn cancel(&mut self, now: Timestamp) {
+        match self.state {
+            State::Running => self.state = State::Canceling,
+            State::Canceling | State::Ended(_) => {}
+            _ => {
+                self.failure = None;
+                self.end(Status::Canceled, now);
+            }
+        }
+    }
+
+    /// Keeps the job queued while its product needs a person.
+    pub fn stall(&mut self, failure: &Failure) {
+        self.kept = true;
+        self.failure = Some(failure.clone());
+        self.requeue(State::Stalled);
+    }
+
+    /// Ends the job for a reason that retrying would not change.
+    pub fn give_up(&mut self, failure: Failure, status: Status, now: Timestamp) {
+        self.failure = Some(failure);
+        self.end(status, now);
+    }
+
+    /// What is left of its timeout.
+    pub fn time_left(&self) -> Option<Duration> {
+        // Each tier gets the whole time.
+        let elsewhere = self.routing.as_ref().and_then(|routing| routing.left.last()).map(|left| left.worked);
+        let worked = self.worked.saturating_sub(elsewhere.unwrap_or_default());
+        self.order.timeout.map(|timeout| timeout.saturating_sub(worked))
+    }
+
+    /// Faults that have real work between them are not one lasting fault, so they are counted afresh.
+    fn renew_retries(&mut self, report: &AttemptSummary) {
+        let has_worked = report.progress == Progress::Underway
+            && (report.usage.output_tokens >= REAL_WORK_TOKENS || report.worked >= REAL_WORK_TIME);
+        let retries = &mut self.retries;
+        if has_worked
+            && (retries.crashes > 0 || retries.outages > 0)
+            && spend(&mut retries.renewals, RENEWALS)
+        {
+            (retries.crashes, retries.outages) = (0, 0);
+        }
+    }
+
+    fn recover(&mut self, failure: &Failure, retry_delay: Duration, now: Timestamp) {
+        use FailureKind as Kind;
+
+        let can_go_on = self.can_go_on();
+        let next = match failure.kind {
+            kind if kind.stalls_product() && self.kept && can_go_on => State::Stalled,
+            kind if kind.stalls_product() => State::Ended(Status::Blocked),
+            Kind::Setup | Kind::KeyWithheld => State::Ended(Status::Blocked),
+            Kind::Config | Kind::Context | Kind::Refusal | Kind::PromptBlocked | Kind::Error => {
+                State::Ended(Status::Failed)
+            }
+            Kind::ThreadLost => {
+                self.session = None;
+                let untouched = self.progress < Progress::Underway;
+                if untouched && spend(&mut self.retries.threads, 1) {
+                    remark(
+                        &mut self.warnings,
+                        "the thread was gone, so a new one was started and re-briefed",
+                    );
+                    State::Queued
+                } else {
+                    State::Ended(Status::Retryable)
+                }
+            }
+            _ if !can_go_on => State::Ended(Status::Retryable),
+            Kind::Interrupted if spend(&mut self.retries.crashes, CRASH_RETRIES) => {
+                remark(&mut self.warnings, &format!("resumed after an interruption: {failure}"));
+                State::Queued
+            }
+            Kind::RateLimit | Kind::Server | Kind::ThreadLocked
+                if spend(&mut self.retries.outages, OUTAGE_RETRIES) =>
+            {
+                let backoff = now + retry_delay * 4u32.pow(self.retries.outages - 1);
+                State::Waiting(backoff.max(failure.retry_at.unwrap_or_default()))
+            }
+            Kind::Quota => match failure.retry_at.or_else(|| self.quota.as_ref()?.spent_until(now)) {
+                Some(reset) if spend(&mut self.retries.resets, RESET_RETRIES) => {
+                    State::Waiting(reset.max(now + retry_delay))
+                }
+                _ => State::Ended(Status::Retryable),
+            },
+            _ => State::Ended(Status::Retryable),
+        };
+        self.note_failure(failure, now);
+        match next {
+            State::Ended(status) => self.end(status, now),
+            state => self.requeue(state),
+        }
+    }
+
+    /// Keeps the time that `failure` names only if that is far enough off for the job's owner to hear of.
+    pub(crate) fn note_failure(&mut self, failure: &Failure, now: Timestamp) {
+        self.failure = Some(Failure { retry_at: long_wait(failure, now), ..failure.clone() });
+    }
+
+    /// Work that was begun can only go on in the thread that knows of it.
+    pub(crate) fn can_go_on(&self) -> bool {
+        self.progress < Progress::Underway || self.session.is_some()
+    }
+
+    pub(crate) fn record(&mut self, end: &AttemptEnd) {
+        let report = &end.report;
+        self.observe(report);
+        self.contact = Default::default();
+        self.progress = self.progress.max(report.progress);
+        self.actual_model = report.model.clone().or(self.actual_model.take());
+        self.worked = self.worked.saturating_add(report.worked);
+        self.usage += report.usage;
+        self.credits_spent += report.credits_spent;
+        self.on_credits |= report.on_credits;
+        self.quota.clone_from(&report.quota);
+        report.denials.iter().for_each(|denial| remark(&mut self.denials, denial));
+        if !end.answer.is_empty() {
+            self.result = Some(Text::of(&end.answer));
+            self.blockers = blockers::reported(&end.answer);
+        }
+        if end.ending == Ending::Answered {
+            self.evidence.clone_from(&end.evidence);
+        }
+        // An older capture would not be what the worker left, nor what the checks judged.
+        if end.capture.is_some() || report.progress == Progress::Underway {
+            match &mut self.worktree {
+                Some(worktree) => worktree.capture.clone_from(&end.capture),
+                None => {
+                    self.change = end.capture.clone().map(|capture| Change { capture, undone: false }.into())
+                }
+            }
+            self.diff = end.capture.as_ref().map(|_| Text::of(&end.diff));
+        }
+        self.artifacts.clone_from(&end.artifacts);
+        self.exit_code = end.exit_code;
+        self.stderr.clone_from(&end.stderr);
+    }
+
+    pub(crate) fn requeue(&mut self, state: State) {
+        // A product may forget a thread in which nothing happened, and the lane's may change meanwhile.
+        if self.progress == Progress::Unsent || (state == State::Stalled && self.progress == Progress::Sent) {
+            self.session = None;
+        }
+        self.state = state;
+    }
+
+    fn end(&mut self, status: Status, now: Timestamp) {
+        self.state = State::Ended(status);
+        self.finished_at = Some(now);
+        self.announced = None;
+    }
+}
+
+/// The end of the wait that `failure` asks for, if that is longer than a pause.
+pub(crate) fn long_wait(failure: &Failure, now: Timestamp) -> Option<Timestamp> {
+    failure.retry_at.filter(|time| time.since(now) > LONGEST_PAUSE)
+}
+
+/// Uses one of `limit` tries, if there is one left.
+fn spend(used: &mut u32, limit: u32) -> bool {
+    let available = *used < limit;
+    *used += u32::from(available);
+    available
+}

@@ -1,0 +1,78 @@
+//! A job's project, and the directories that the job is about.
+
+use std::path::PathBuf;
+
+use crate::{
+    Authority, Job,
+    model::{
+        environment::CheckEnv,
+        project::{Project, Trust},
+        workdir::WorkdirSpec,
+    },
+};
+
+impl Job {
+    /// The directories whose contents it may tell of: the one that it works on, unless that is its lane's own, and
+    /// the workspace that its task came from.
+    pub(crate) fn places(&self) -> Vec<PathBuf> {
+        let source = Some(self.source()).filter(|source| !source.starts_with(self.lane_directory()));
+        let mut places: Vec<_> = source.into_iter().chain(self.workspace.clone()).collect();
+        places.dedup();
+        places
+    }
+}
+
+impl WorkdirSpec {
+    /// The workdir spec of `job`, unless there is nothing to do. Its worker has `authority`.
+    pub fn of(job: &Job, authority: Authority, env: impl FnOnce() -> CheckEnv) -> Option<Box<Self>> {
+        let (project, can_write) = (job.project(), authority > Authority::ReadOnly);
+        let mut plan = job.plan.as_deref().filter(|plan| !plan.is_carried).cloned();
+        // A project's own checks are for jobs that can write, and a routed job learns that only on its tier.
+        if let Some(plan) = plan.as_mut().filter(|_| !can_write) {
+            plan.checks.retain(|check| check.directory.is_none());
+        }
+        let records_in_place = can_write && project.is_checkout && job.worktree.is_none();
+        let has_commands = plan.is_some() || job.worktree.is_some() || records_in_place;
+        (can_write || has_commands).then(|| {
+            Box::new(Self {
+                job: job.id,
+                cwd: job.cwd.clone(),
+                out_dir: job.out_dir(),
+                authority,
+                env: if has_commands { env() } else { CheckEnv::default() },
+                project,
+                plan,
+                worktree: job.worktree.as_deref().cloned(),
+                records_in_place,
+                renews_ignored: false,
+                workspace: job.workspace.clone(),
+            })
+        })
+    }
+}
+
+impl Job {
+    /// The job's project. A job from a store that knew of no projects has one to itself.
+    pub fn project(&self) -> Project {
+        self.project.as_deref().cloned().unwrap_or_else(|| Project {
+            root: self.worktree.as_ref().map_or(&self.cwd, |worktree| &worktree.base.root).clone(),
+            is_checkout: false,
+            store: self.lane_directory().join(".project"),
+            repo: None,
+            credentials: Vec::new(),
+        })
+    }
+
+    /// What the job's worker's trust in its project is decided from. The keeper looks at the settings.
+    pub fn trust(&self) -> Trust {
+        let directory = self.source();
+        Trust {
+            project: self.project(),
+            directory,
+            settings: Vec::new(),
+            changed_at: 0,
+            worker_written: Vec::new(),
+            too_large: None,
+        }
+    }
+}

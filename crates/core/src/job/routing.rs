@@ -1,0 +1,267 @@
+//! A routed job's way down the ladder: which tier it is on, and what a failure there leads to.
+
+use std::time::Duration;
+
+use super::{Retries, State, lifecycle::long_wait};
+use crate::{
+    Authority, Failure, FailureKind, Job, ProductId, Status, Timestamp,
+    base::text::{clip, one_line},
+    model::{
+        attempt::{AttemptEnd, Ending, Progress, remark},
+        check::Evidence,
+        config::Product,
+        ladder::{Condition, Ladder, ProbeResult, Tier, routing::FormerTier},
+        quota::{Account, Consent},
+        turn::ModelOptions,
+    },
+};
+
+/// What a failure says about the tier that it happened on.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Blame {
+    /// Nothing: the job recovers as any other would.
+    Nobody,
+    /// Nothing yet: the job is tried there again.
+    NotYet,
+    /// The job moves on. The tier is in this trouble, or else the fault was the task's own.
+    Leave(Option<Condition>),
+}
+
+impl Job {
+    /// The tier that the job is on, if it is routed.
+    pub fn tier(&self) -> Option<&Tier> {
+        self.routing.as_ref()?.tier.as_ref()
+    }
+
+    /// The job's product, and those of the tiers that it has left.
+    pub fn products(&self) -> impl Iterator<Item = &ProductId> {
+        let left = self.routing.iter().flat_map(|routing| &routing.left);
+        left.filter_map(|left| left.tier.route.product()).chain([&self.order.product])
+    }
+
+    /// Whether the job runs as a subagent of its owner's host.
+    pub fn is_subagent(&self) -> bool {
+        self.tier().is_some_and(|tier| tier.route.product().is_none())
+    }
+
+    /// Whether a tier keeps it read-only, whatever its own authority is.
+    pub fn is_kept_read_only(&self) -> bool {
+        self.routing.as_ref().is_some_and(|routing| routing.was_read_only)
+            || self.tier().is_some_and(|tier| tier.readonly)
+    }
+
+    /// The job's authority on its tier.
+    pub fn effective_authority(&self) -> Authority {
+        if self.is_kept_read_only() { Authority::ReadOnly } else { self.authority }
+    }
+
+    /// The job's authority on `product`. Nobody chose the product for a routed job, so the config's level for it
+    /// bounds a model's job, and one that it keeps read-only stays so for a person's too.
+    pub fn authority_on(&self, product: &Product) -> Authority {
+        let is_bounded = self.routing.is_some()
+            && (self.order.owner.is_some() || product.authority == Authority::ReadOnly);
+        self.effective_authority().min(if is_bounded { product.authority } else { Authority::Full })
+    }
+
+    /// Routes a job that has not begun on any tier. A follow-up stays where `parent` worked, if it can.
+    pub fn route(&mut self, ladder: &Ladder, parent: Option<&Self>, now: Timestamp) {
+        let Some(routing) = self.routing.as_mut().filter(|routing| !routing.is_settled) else { return };
+        let parent = parent.filter(|parent| parent.attempts > 0);
+        routing.was_read_only =
+            parent.and_then(|parent| parent.routing.as_ref()).is_some_and(|earlier| earlier.was_read_only);
+        let kept = parent.and_then(Self::tier).and_then(|tier| ladder.stay_on(tier));
+        match kept.map_or_else(|| ladder.choose(&routing.wish), Ok) {
+            Err(error) => {
+                self.give_up(Failure::new(FailureKind::Config, error.to_string()), Status::Blocked, now)
+            }
+            Ok(choice) => {
+                routing.why = choice.why;
+                match (choice.chain.into_iter().next(), choice.wait_until) {
+                    (Some(tier), _) if routing.tier.as_ref() == Some(&tier) => {}
+                    (Some(tier), _) => self.move_to(tier),
+                    (None, until) => {
+                        routing.tier = None;
+                        self.wait_for_tier(until.unwrap_or(now));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Judges the end of its running attempt.
+    pub fn blame(&self, end: &AttemptEnd, now: Timestamp) -> Blame {
+        use FailureKind as Kind;
+
+        let (Some(routing), Ending::Failed(failure), State::Running) =
+            (&self.routing, &end.ending, &self.state)
+        else {
+            return Blame::Nobody;
+        };
+        let reason = one_line(&failure.message, 300);
+        let reset = failure.retry_at.or_else(|| end.report.quota.as_ref()?.spent_until(now));
+        let cooling = Condition::Cooling {
+            reason: reason.clone(),
+            until: reset.unwrap_or(now + routing.rules.cooldown),
+        };
+        let has_tries =
+            routing.failures + 1 < routing.rules.tier_attempts && long_wait(failure, now).is_none();
+        match failure.kind {
+            _ if routing.is_probe => Blame::Nobody,
+            Kind::Error | Kind::RateLimit | Kind::Server if has_tries => Blame::NotYet,
+            Kind::Error => Blame::Leave(Some(Condition::Marked { reason })),
+            Kind::RateLimit | Kind::Server | Kind::Quota => Blame::Leave(Some(cooling)),
+            // A product that needs a person is stalled as a whole, and its tiers with it.
+            kind if kind.stalls_product() => Blame::Leave(None),
+            Kind::Timeout | Kind::Context | Kind::Refusal | Kind::Config | Kind::KeyWithheld => {
+                Blame::Leave(None)
+            }
+            _ => Blame::Nobody,
+        }
+    }
+
+    /// Decides what follows the running attempt of a routed job. `ladder` already knows of `blame`. If the
+    /// job moves to another tier, this gives the story.
+    pub fn finish_routed(
+        &mut self,
+        end: &AttemptEnd,
+        blame: &Blame,
+        ladder: &Ladder,
+        retry_delay: Duration,
+        now: Timestamp,
+    ) -> Option<String> {
+        if let Some(story) = self.climb(end, ladder) {
+            return Some(story);
+        }
+        let (Some(routing), Some(tier), Ending::Failed(failure)) =
+            (&self.routing, self.tier().cloned(), &end.ending)
+        else {
+            self.finish(end, retry_delay, now);
+            return None;
+        };
+        let rules = routing.rules;
+        let next = ladder
+            .after_failure(&tier.id, &routing.wish, &routing.left_ids())
+            .filter(|_| routing.left.len() < rules.max_moves);
+        let state = match blame {
+            Blame::Leave(Some(Condition::Cooling { until, .. })) => {
+                format!("and is cooling down until {until}")
+            }
+            Blame::Leave(Some(_)) => "and is marked".into(),
+            _ => "and is not marked for it".into(),
+        };
+        let story =
+            format!("tier {tier} failed ({}: {}) {state}", failure.kind, one_line(&failure.message, 200));
+        match (blame, next) {
+            (Blame::NotYet, _) => {
+                self.record(end);
+                self.note_failure(failure, now);
+                if !self.can_go_on() {
+                    self.hand_over(&tier, &failure.message);
+                }
+                self.routing.iter_mut().for_each(|routing| routing.failures += 1);
+                self.requeue(State::Waiting(
+                    (now + rules.retry_delay).max(failure.retry_at.unwrap_or_default()),
+                ));
+            }
+            (Blame::Leave(_), Some(next)) => {
+                self.record(end);
+                return Some(self.leave(tier, next, &failure.message, &story));
+            }
+            (Blame::Leave(_), None) => {
+                remark(&mut self.warnings, &format!("{story}; there is no tier left to move to"));
+                self.finish(end, retry_delay, now);
+            }
+            (Blame::Nobody, _) if self.is_probe() && self.state == State::Running => {
+                self.record(end);
+                self.give_up(failure.clone(), Status::Failed, now);
+            }
+            (Blame::Nobody, _) => self.finish(end, retry_delay, now),
+        }
+        None
+    }
+
+    /// Moves the job one tier up, if its answer is refuted and its worker has no repair left. Gives the story.
+    fn climb(&mut self, end: &AttemptEnd, ladder: &Ladder) -> Option<String> {
+        let (routing, tier) = (self.routing.as_ref()?, self.tier()?.clone());
+        (end.evidence.iter().any(Evidence::refutes) && routing.left.len() < routing.rules.max_moves)
+            .then_some(())?;
+        let next = ladder.above(&tier.id, &routing.wish, &routing.left_ids())?;
+        let mut job = self.clone();
+        job.record(end);
+        (job.is_repairable() && !job.has_repairs_left()).then_some(())?;
+        *self = job;
+        let story = format!("the result of tier {tier} was refuted");
+        Some(self.leave(tier, next, "its checks refuted its result", &story))
+    }
+
+    /// Goes from `tier` to `next` for `reason`, and gives the end of the `story`.
+    fn leave(&mut self, tier: Tier, next: Tier, reason: &str, story: &str) -> String {
+        self.hand_over(&tier, reason);
+        let story = format!("{story}, so the job moved to {next}");
+        remark(&mut self.warnings, &story);
+        let departure = FormerTier { tier, worked: self.worked, usage: self.usage };
+        if let Some(routing) = &mut self.routing {
+            routing.was_read_only |= departure.tier.readonly;
+            routing.left.push(departure);
+        }
+        (self.state, self.failure) = (State::Queued, None);
+        self.move_to(next);
+        story
+    }
+
+    /// Whether the job only tests its tier.
+    pub fn is_probe(&self) -> bool {
+        self.routing.as_ref().is_some_and(|routing| routing.is_probe)
+    }
+
+    /// What the end of its running attempt shows, if it is a probe.
+    pub fn probed(&self, end: &AttemptEnd, now: Timestamp) -> Option<ProbeResult> {
+        let (ok, text) = match &end.ending {
+            Ending::Answered => (true, &end.answer),
+            Ending::Failed(failure) => (false, &failure.message),
+            Ending::Canceled | Ending::Gated => return None,
+        };
+        self.is_probe().then(|| ProbeResult { ok, at: now, text: one_line(text, 200) })
+    }
+
+    /// Puts the job on `tier`, with that tier's product, model and environment.
+    pub fn move_to(&mut self, tier: Tier) {
+        let Some(routing) = &mut self.routing else { return };
+        let product = tier.route.product().cloned().unwrap_or_else(ProductId::host);
+        // A yes to spending is for one product's plan.
+        if product != self.order.product {
+            self.consents.retain(|consent| *consent == Consent::Directory);
+            self.account = Account::default();
+        }
+        self.order.environment = routing.environments.get(&product).cloned().unwrap_or_default();
+        self.order.product = product;
+        self.order.tuning =
+            ModelOptions { model: tier.route.model.clone(), effort: tier.route.effort.clone(), speed: None };
+        self.order.overrides = self.order.tuning.clone();
+        self.quota = None;
+        (routing.tier, routing.failures, self.retries) = (Some(tier), 0, Retries::default());
+        if matches!(self.state, State::Waiting(_)) {
+            self.state = State::Queued;
+        }
+    }
+
+    fn wait_for_tier(&mut self, until: Timestamp) {
+        if !self.needs_directory() {
+            self.state = State::Waiting(until);
+        }
+    }
+
+    /// Leaves its thread behind. The next worker gets the whole packet, and is told what was done.
+    fn hand_over(&mut self, tier: &Tier, reason: &str) {
+        let done = match (self.progress, self.result.take()) {
+            (Progress::Underway, Some(said)) => {
+                format!("It had begun work, and last said: {}", clip(&said.start, 1500))
+            }
+            (Progress::Underway, None) => "It may have begun work.".to_owned(),
+            _ => "It had done nothing.".to_owned(),
+        };
+        let note = format!("A worker on {} failed ({}). {done}", tier.route, one_line(reason, 200));
+        self.routing.iter_mut().for_each(|routing| routing.handover.push(note.clone()));
+        (self.progress, self.session, self.joined, self.blockers) = (Progress::Unsent, None, None, None);
+    }
+}

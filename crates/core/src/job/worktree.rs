@@ -1,0 +1,157 @@
+//! What may be done with a job's worktree.
+
+use std::path::PathBuf;
+
+use crate::{
+    Authority, Error, Job, JobId,
+    base::{caller::Caller, layout, paths::below, text::listed},
+    model::{
+        attempt::Progress,
+        changes::CapturedFiles,
+        check::Verdict,
+        worktree::{Isolation, Worktree, WorktreeState},
+    },
+    rules::access::{self, check_reach},
+};
+
+impl Isolation {
+    /// Moves a new job into its worktree.
+    pub(crate) fn place(&self, job: &mut Job) {
+        let worktree = match self {
+            Self::Shared(worktree) => Worktree { capture: None, ..Worktree::clone(worktree) },
+            Self::New(base) => Worktree {
+                opener: job.id,
+                name: job.order.request.clone(),
+                path: job.lane_directory().join(layout::worktree(job.id)),
+                pool: Some(job.project().store.join(layout::POOL)),
+                base: base.clone(),
+                rebased: None,
+                state: WorktreeState::Open,
+                capture: None,
+            },
+        };
+        job.cwd = below(&worktree.path, &worktree.base.inner);
+        job.worktree = Some(worktree.into());
+    }
+}
+
+impl Job {
+    /// The directory that the job's work is meant for: its own, or the one that its worktree is a copy of.
+    pub fn source(&self) -> PathBuf {
+        self.worktree.as_ref().map_or_else(|| self.cwd.clone(), |worktree| worktree.base.source())
+    }
+
+    /// The job's worktree, while that has not been applied or discarded.
+    pub fn open_worktree(&self) -> Option<&Worktree> {
+        self.worktree
+            .as_deref()
+            .filter(|worktree| matches!(worktree.state, WorktreeState::Open | WorktreeState::Applying))
+    }
+
+    /// The job's worktree, for a caller that needs one.
+    pub fn own_worktree(&self) -> Result<&Worktree, Error> {
+        self.worktree.as_deref().ok_or_else(|| {
+            let (id, cwd) = (self.id, self.cwd.display());
+            Error::WrongState(format!("{id} had no worktree: it worked in {cwd}, and its changes are there"))
+        })
+    }
+
+    /// Whether the job's worktree has yet to meet `state`, which `caller` asks for. `sharers` are all the jobs in it.
+    pub fn may_finish(&self, state: WorktreeState, sharers: &[Self], caller: &Caller) -> Result<bool, Error> {
+        let worktree = self.own_worktree()?;
+        caller.check_writes("apply or discard a worktree")?;
+        access::check_control(caller, self)?;
+        // What an apply had to leave behind can still be thrown away.
+        if state == WorktreeState::Discarded {
+            return check_is_idle(sharers).map(|()| true);
+        }
+        check_reach(caller, &self.source())?;
+        if worktree.state == WorktreeState::Applied {
+            return Ok(false);
+        }
+        self.check_is_newest(sharers, "apply").map(|()| true)
+    }
+
+    /// Refuses to move the job's worktree for `caller`, unless its work is there to be moved.
+    pub fn may_rebase(&self, sharers: &[Self], caller: &Caller) -> Result<(), Error> {
+        self.own_worktree()?;
+        access::check_control(caller, self)?;
+        check_reach(caller, &self.source())?;
+        self.check_is_newest(sharers, "rebase")
+    }
+
+    /// Whether the job's worktree is open and idle, and no later job has worked there.
+    pub fn is_newest(&self, sharers: &[Self]) -> bool {
+        self.open_worktree().is_some() && check_is_idle(sharers).is_ok() && self.successor(sharers).is_none()
+    }
+
+    fn successor(&self, sharers: &[Self]) -> Option<JobId> {
+        let workers = sharers.iter().filter(|job| job.progress == Progress::Underway);
+        workers.map(|job| job.id).max().filter(|last| *last > self.id)
+    }
+
+    /// Refuses `command` unless it [is the newest](Self::is_newest).
+    pub(crate) fn check_is_newest(&self, sharers: &[Self], command: &str) -> Result<(), Error> {
+        let (id, worktree) = (self.id, self.own_worktree()?);
+        check_is_idle(sharers)?;
+        Err(Error::WrongState(match (worktree.state, self.successor(sharers)) {
+            (WorktreeState::Applied, _) => {
+                format!("the worktree of {id} was applied; its diff is still on record")
+            }
+            (WorktreeState::Discarded, _) => {
+                format!("the worktree of {id} was discarded; its diff is still on record")
+            }
+            (_, Some(later)) => format!("{later} went on from {id} in the same worktree; {command} {later}"),
+            (_, None) => return Ok(()),
+        }))
+    }
+
+    /// The capture of the job's worktree, for a caller that needs one.
+    pub fn own_capture(&self) -> Result<&CapturedFiles, Error> {
+        let worktree = self.own_worktree()?;
+        worktree.capture.as_ref().ok_or_else(|| {
+            let (id, path) = (self.id, worktree.path.display());
+            Error::WrongState(format!("{id} has no diff on record; resume it, or look in {path}"))
+        })
+    }
+
+    /// Refuses work that is known to be at fault. A follow-up that could only read has the verdict of the last
+    /// of `sharers` that could write.
+    pub fn check_is_sound(&self, sharers: &[Self]) -> Result<(), Error> {
+        let id = self.id;
+        let has_say = |job: &&Self| {
+            !job.evidence.is_empty()
+                || (job.progress == Progress::Underway && job.authority > Authority::ReadOnly)
+        };
+        let earlier = sharers.iter().filter(|job| job.id < id);
+        let judged = earlier.chain([self]).rfind(has_say).unwrap_or(self);
+        let advice = format!("Resume {id}, or mend its worktree and check it again");
+        let reason = match &self.own_capture()?.unresolved[..] {
+            files @ [_, ..] => format!("conflicts are left in {}. {advice}", listed(files)),
+            _ if Verdict::of(&judged.evidence) != Verdict::Refuted => return Ok(()),
+            _ if self.is_stale => {
+                format!("its checks refuted it, and have not run since it was edited. Check {id} again")
+            }
+            _ => format!("its checks refuted it. {advice}"),
+        };
+        Err(Error::Refuted { job: id, reason })
+    }
+
+    /// Takes in the job's worktree as it is now, which is not what its checks ran on.
+    pub fn take_capture(&mut self, capture: CapturedFiles) {
+        if let Some(worktree) = &mut self.worktree {
+            (worktree.capture, self.is_stale) = (Some(capture), true);
+        }
+    }
+}
+
+fn check_is_idle(sharers: &[Job]) -> Result<(), Error> {
+    match sharers.iter().find(|job| !job.has_ended()) {
+        Some(busy) => Err(Error::WrongState(format!(
+            "{} is {} in that worktree; wait for it, or cancel it",
+            busy.id,
+            busy.status()
+        ))),
+        None => Ok(()),
+    }
+}

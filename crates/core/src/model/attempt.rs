@@ -1,0 +1,171 @@
+//! What is known of an attempt, while it runs and once it has ended.
+
+use std::{path::PathBuf, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{changes::CapturedFiles, check::Evidence, event::Usage, quota::QuotaReading};
+use crate::{
+    Event, Failure,
+    base::{limits, text},
+};
+
+/// Everything that a job keeps of a finished attempt.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct AttemptEnd {
+    /// How the attempt ended.
+    pub ending: Ending,
+    /// The answer, or as much of one as there is.
+    pub answer: String,
+    /// The sum of the attempt's events.
+    #[cfg_attr(feature = "typescript", ts(skip))]
+    pub report: AttemptSummary,
+    /// The files in the job's `out/`.
+    pub artifacts: Vec<PathBuf>,
+    /// How the worker exited, if it did.
+    pub exit_code: Option<i32>,
+    /// The end of the worker's stderr.
+    pub stderr: String,
+    /// What the checks found in the answer.
+    #[serde(default)]
+    pub evidence: Vec<Evidence>,
+    /// How the worker left the job's files, if they are in a worktree or a checkout.
+    #[serde(default)]
+    pub capture: Option<CapturedFiles>,
+    /// That, as a patch.
+    #[serde(default)]
+    pub diff: String,
+}
+
+/// The ways in which an attempt ends.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(rename = "AttemptEnding"))]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    /// The worker finished its turn with an answer.
+    Answered,
+    /// The attempt did not.
+    Failed(Failure),
+    /// Someone cancelled the job.
+    Canceled,
+    /// A new reading of the plan closed the gate, before the prompt or during the turn.
+    Gated,
+}
+
+/// How far a task has got. It decides whether sending the packet again could repeat work.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Progress {
+    /// No worker was given the packet.
+    #[default]
+    Unsent,
+    /// A worker was given it, and is known to have done nothing.
+    Sent,
+    /// Work may have been done.
+    Underway,
+}
+
+/// An attempt's events, summed up.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AttemptSummary {
+    /// How far the task got.
+    pub progress: Progress,
+    /// How long the attempt has run. Time that the machine spent switched off is not in it.
+    pub worked: Duration,
+    /// The worker's process.
+    pub pid: Option<u32>,
+    /// The thread that the attempt worked in.
+    pub thread: Option<String>,
+    /// The model that answered last.
+    pub model: Option<String>,
+    /// Tokens and cost.
+    pub usage: Usage,
+    /// Refused tool calls, as `tool: target`.
+    pub denials: Vec<String>,
+    /// Warnings, each once.
+    pub warnings: Vec<String>,
+    /// Whether the product compacted the thread.
+    pub compacted: bool,
+    /// All that has been read of the plan.
+    pub quota: Option<QuotaReading>,
+    /// The fall in the credit balance since the prompt.
+    pub credits_spent: f64,
+    /// Whether any of it ran on credits or overage.
+    pub on_credits: bool,
+}
+
+impl AttemptEnd {
+    /// An attempt that ended with nothing to show.
+    pub fn bare(ending: Ending, report: AttemptSummary) -> Self {
+        Self {
+            ending,
+            report,
+            answer: String::new(),
+            artifacts: Vec::new(),
+            exit_code: None,
+            stderr: String::new(),
+            evidence: Vec::new(),
+            capture: None,
+            diff: String::new(),
+        }
+    }
+}
+
+impl AttemptSummary {
+    /// Takes one more event into account.
+    pub fn absorb(&mut self, event: &Event) {
+        match event {
+            Event::Worker { pid } => self.pid = Some(*pid),
+            Event::Prompt { .. } => self.progress = self.progress.max(Progress::Sent),
+            Event::Thread { id } => self.thread = Some(id.clone()),
+            Event::Model { name } => self.model = Some(text::one_line(name, limits::NAME_BYTES)),
+            Event::Text { .. } | Event::Reasoning { .. } | Event::ToolCall { .. } => {
+                self.progress = Progress::Underway;
+            }
+            Event::Report(_) | Event::Question(_) | Event::Answer { text: Some(_) } => {
+                self.progress = Progress::Underway;
+            }
+            Event::Answer { text: None } => {
+                remark(&mut self.warnings, "a question from the worker got no answer");
+            }
+            Event::Denied { tool, target } => {
+                remark(&mut self.denials, &format!("{tool}: {}", text::one_line(target, 300)));
+            }
+            Event::Usage(usage) => self.usage += *usage,
+            Event::Quota { reading } => self.absorb_reading(reading),
+            Event::Compacted => self.compacted = true,
+            Event::Warning { text } => remark(&mut self.warnings, text),
+            Event::Steer { .. } | Event::ToolResult { .. } | Event::End(_) => {}
+        }
+    }
+
+    /// Adds a warning that is in no log.
+    pub fn warn(&mut self, text: &str) {
+        remark(&mut self.warnings, text);
+    }
+
+    /// One worker's readings come in order, so each is dated as if it were the present.
+    fn absorb_reading(&mut self, news: &QuotaReading) {
+        let plan = self.quota.get_or_insert_with(|| QuotaReading::empty(news.at));
+        let before = plan.credits.balance;
+        plan.merge(news.clone(), news.at);
+        // A reading from before the prompt is only the starting point.
+        if self.progress > Progress::Unsent {
+            if let Some((before, after)) = before.zip(plan.credits.balance) {
+                self.credits_spent += (before - after).max(0.0);
+            }
+            self.on_credits |= plan.is_on_credits(news.at);
+        }
+    }
+}
+
+/// Adds a short remark to a bounded list, once.
+pub(crate) fn remark(remarks: &mut Vec<String>, text: &str) {
+    let line = text::one_line(text, 400);
+    if remarks.len() < limits::REMARKS && !remarks.contains(&line) {
+        remarks.push(line);
+    }
+}

@@ -1,0 +1,60 @@
+//! A child: a lane of its own, whose jobs are routed, with one parent and no way to its siblings.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{AttemptId, Authority, Error, LaneId, Timestamp, base::text::listed};
+
+/// What lasts of a child from job to job.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Child {
+    /// The lane that the child is.
+    pub id: LaneId,
+    /// The session that spawned it.
+    pub parent: String,
+    /// The child's name for people.
+    pub label: String,
+    /// The child's parent's workspace, whose ledger it shares.
+    pub workspace: PathBuf,
+    /// What the child may be granted. This is never more than its parent held when it was set.
+    pub level: Authority,
+    /// What the child's parent's own tools could do then.
+    pub parent_sandbox: Authority,
+    /// When the child was spawned.
+    pub created_at: Timestamp,
+}
+
+impl Child {
+    /// The level that a parent at `parent_level` gives a child by asking for `asked`.
+    pub fn clamp(asked: Authority, parent_level: Authority) -> Authority {
+        asked.min(parent_level)
+    }
+
+    /// The host's id for a subagent that `attempt` starts. The child can be read back from it.
+    pub fn subagent_id(child: &LaneId, attempt: AttemptId) -> String {
+        format!("{child}-{}-{}", attempt.job.0, attempt.number)
+    }
+
+    /// The child that a host's session works for, if its id is a [subagent's](Self::subagent_id).
+    pub fn behind(session: &str) -> Option<LaneId> {
+        session.rsplitn(3, '-').nth(2)?.parse().ok().filter(LaneId::is_child)
+    }
+
+    /// One of a parent's `children`, by its id, its subagent's id, or the start of either with or without `child-`.
+    pub fn find(children: Vec<Self>, name: &str) -> Result<Self, Error> {
+        let name = Self::behind(name).map_or(name.trim().to_ascii_lowercase(), String::from);
+        let short = |id: &str| id.trim_start_matches(LaneId::CHILD_PREFIX).to_owned();
+        let is_named =
+            |child: &Self| !short(&name).is_empty() && short(child.id.as_str()).starts_with(&short(&name));
+        let known = listed(children.iter().take(20).map(|child| &child.id));
+        match <[Self; 1]>::try_from(children.into_iter().filter(is_named).collect::<Vec<_>>()) {
+            Ok([child]) => Ok(child),
+            Err(_) if known.is_empty() => Err(Error::Usage("this session has no children".into())),
+            Err(_) => Err(Error::Usage(format!(
+                "`{name}` does not name one child of this session; the newest are {known}"
+            ))),
+        }
+    }
+}

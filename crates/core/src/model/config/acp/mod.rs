@@ -1,0 +1,157 @@
+//! Agents that speak the Agent Client Protocol, as data.
+
+pub mod rows;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    reader::Node,
+    recipe::{self, Bin},
+};
+
+/// How to run one of them.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Agent {
+    /// How to find its program.
+    pub bin: Bin,
+    /// What makes it speak the protocol.
+    pub base: Setup,
+    /// The agent's own way to allow everything, for `full` authority.
+    pub full: Setup,
+    /// What makes it ask for permission, below `full`.
+    pub asking: Setup,
+    /// What else it needs to ask before every edit and command, where the system cannot confine it. Without
+    /// this it takes only `full` jobs there.
+    pub unfenced: Option<Setup>,
+    /// The files of a project that can name commands for it.
+    pub project: Project,
+    /// Where the agent writes when it is confined. Nothing in these should choose a command.
+    pub state: Vec<String>,
+    /// The agent's directories that hold settings or code as well as state.
+    pub homes: Vec<Home>,
+    /// The command that signs it in.
+    pub login: Option<String>,
+    /// A variable that can stand in for a login.
+    pub key: Option<String>,
+    /// What the agent says in the model's voice.
+    pub notices: Vec<(String, Notice)>,
+    /// Whether the agent counts tokens from the start of the process instead of the turn.
+    pub running_totals: bool,
+    /// The flag that takes `@FILE` with MCP servers, if it refuses those on stdio in the protocol.
+    pub mcp_flag: Option<String>,
+}
+
+/// One part of an agent's start. `{jobs}` stands for the lane's `jobs` directory, and `{secret}` for a value
+/// that nobody else knows.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Setup {
+    /// Arguments.
+    pub args: Vec<String>,
+    /// Variables.
+    pub env: Vec<(String, String)>,
+    /// The session's mode.
+    pub mode: Option<String>,
+}
+
+/// A project's files that can have an agent run a command, in the working directory or above it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Project {
+    /// Those that are left out unless the project is trusted.
+    pub settings: Vec<String>,
+    /// Those that the agent has no switch against.
+    pub always_obeyed: Vec<String>,
+    /// Whose switches and record of trust apply.
+    pub reader: Option<Reader>,
+}
+
+/// The agents whose way of reading a project is known.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reader {
+    /// Copilot CLI.
+    Copilot,
+    /// Gemini CLI.
+    Gemini,
+    /// goose.
+    Goose,
+    /// Kimi Code.
+    Kimi,
+    /// opencode.
+    Opencode,
+    /// Qwen Code.
+    Qwen,
+}
+
+/// A directory of which a confined agent gets a mirror, so that it can keep its state there and still not
+/// change the user's settings. What is not listed can only be read.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Home {
+    /// The variable that moves it.
+    pub variable: String,
+    /// Where the home is without that.
+    pub default: String,
+    /// What is written for real. One that ends in `/` is a directory that is made if it is missing.
+    pub shared: Vec<String>,
+    /// Files that are copied, and directories that take new entries. Such changes end with the process.
+    pub own: Vec<String>,
+}
+
+/// What a piece of text means that starts in a certain way.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Notice {
+    /// Nothing.
+    Chatter,
+    /// A request failed, and the agent will soon give up by itself if it goes on failing.
+    Hiccup,
+    /// A request failed for the reason given, and the agent would retry for minutes.
+    Retry,
+    /// The thread was compacted.
+    Compacted,
+    /// The turn failed, if nothing follows.
+    Failure,
+    /// The same, in words that a model might use too.
+    DoubtfulFailure,
+}
+
+impl Agent {
+    fn new(bin: Bin, base: Setup) -> Self {
+        Self {
+            bin,
+            base,
+            full: Setup::default(),
+            asking: Setup::default(),
+            unfenced: None,
+            project: Project::default(),
+            state: Vec::new(),
+            homes: Vec::new(),
+            login: None,
+            key: None,
+            notices: Vec::new(),
+            running_totals: false,
+            mcp_flag: None,
+        }
+    }
+
+    /// What `text` means, if it is one of its notices.
+    pub fn notice(&self, text: &str) -> Option<Notice> {
+        let text = text.trim_start();
+        self.notices.iter().find(|(start, _)| text.starts_with(start)).map(|(_, notice)| *notice)
+    }
+}
+
+/// Reads an entry of `products` that has the key `acp`.
+pub(super) fn agent(node: &Node) -> Agent {
+    node.only(&["enabled", "label", "tool", "bin", "acp"]);
+    let acp = node.get("acp");
+    acp.only(&["args", "fullArgs", "fullMode", "mode", "state", "login"]);
+    let setup = |args: Vec<String>, mode| Setup { args, env: Vec::new(), mode };
+    Agent {
+        full: setup(acp.get("fullArgs").words(), acp.get("fullMode").text()),
+        asking: setup(Vec::new(), acp.get("mode").text()),
+        state: acp.get("state").words(),
+        login: acp.get("login").text(),
+        ..Agent::new(recipe::bin(node.get("bin").required()), setup(acp.get("args").words(), None))
+    }
+}

@@ -1,0 +1,218 @@
+//! The agents that are built in. `scripts/conformance` runs all of them but Cursor's.
+
+use super::{Agent, Home, Notice, Project, Reader, Setup};
+use crate::{
+    ProductId,
+    model::config::{Product, Protocol, recipe::Bin},
+};
+
+/// Each of them as a product.
+pub fn built_in() -> Vec<Product> {
+    let rows = [
+        ("gemini", "Gemini CLI", gemini()),
+        ("qwen", "Qwen Code", qwen()),
+        ("opencode", "opencode", opencode()),
+        ("copilot", "Copilot CLI", copilot()),
+        ("kimi", "Kimi Code", kimi()),
+        ("goose", "goose", goose()),
+        ("cursor", "Cursor CLI", cursor()),
+    ];
+    let product = |(id, label, agent): (&'static str, &str, Agent)| Product {
+        label: label.into(),
+        ..Product::new(ProductId::built_in(id), Protocol::Acp(agent.into()))
+    };
+    rows.into_iter().map(product).collect()
+}
+
+fn gemini() -> Agent {
+    Agent {
+        full: args("--yolo"),
+        asking: mode("default"),
+        unfenced: Some(Setup::default()),
+        project: project(
+            Reader::Gemini,
+            ".env .gemini/.env .gemini/settings.json .gemini/agents .gemini/policies",
+        ),
+        homes: vec![home("GEMINI_CLI_HOME", "~", ".gemini/tmp/ .gemini/history/", ".gemini/projects.json")],
+        login: Some("gemini".into()),
+        key: Some("GEMINI_API_KEY".into()),
+        notices: notices([("[Retry ", Notice::Retry), ("_[Stream interrupted.", Notice::Chatter)]),
+        ..Agent::new(npm("gemini", "@google/gemini-cli"), args("--acp --include-directories {jobs}"))
+    }
+}
+
+fn qwen() -> Agent {
+    // A schedule and a thread's title would each ask the model something after the job has ended.
+    let variables = [("QWEN_CODE_DISABLE_CRON", "1"), ("QWEN_DISABLE_AUTO_TITLE", "1")];
+    let base = Setup { args: words("--acp"), ..env(&variables) };
+    Agent {
+        full: args("--yolo"),
+        asking: mode("default"),
+        unfenced: Some(Setup::default()),
+        project: project(
+            Reader::Qwen,
+            ".qwen/settings.json .qwen/.env .qwen/agents .qwen/skills .agents/skills .mcp.json",
+        ),
+        homes: vec![home(
+            "QWEN_HOME",
+            "~/.qwen",
+            "projects/ tmp/ file-history/ usage_record.jsonl",
+            "extensions extension-store sessions",
+        )],
+        login: Some("qwen".into()),
+        key: Some("OPENAI_API_KEY".into()),
+        ..Agent::new(npm("qwen", "@qwen-code/qwen-code"), base)
+    }
+}
+
+fn opencode() -> Agent {
+    // It also serves HTTP on loopback, where a confined worker could otherwise order an unconfined one about.
+    let base = Setup { args: words("acp"), ..env(&[("OPENCODE_SERVER_PASSWORD", "{secret}")]) };
+    Agent {
+        unfenced: Some(env(&[("OPENCODE_PERMISSION", r#"{"edit":"ask","bash":"ask"}"#)])),
+        project: project(
+            Reader::Opencode,
+            "opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc .opencode/agent .opencode/agents \
+             .opencode/command .opencode/commands .opencode/plugin .opencode/plugins .opencode/skill .opencode/skills \
+             .opencode/tool .opencode/tools",
+        ),
+        state: words(
+            "~/.local/share/opencode $XDG_DATA_HOME/opencode ~/.local/state/opencode $XDG_STATE_HOME/opencode",
+        ),
+        homes: vec![
+            home("XDG_CONFIG_HOME", "~/.config", "", "opencode"),
+            home("XDG_CACHE_HOME", "~/.cache", "", "opencode/bin"),
+        ],
+        login: Some("opencode auth login".into()),
+        ..Agent::new(npm("opencode", "opencode-ai"), base)
+    }
+}
+
+fn copilot() -> Agent {
+    Agent {
+        full: args("--allow-all"),
+        project: Project {
+            always_obeyed: words(".github/hooks .github/copilot .github/lsp.json"),
+            ..project(Reader::Copilot, ".mcp.json .github/mcp.json")
+        },
+        unfenced: Some(Setup::default()),
+        homes: vec![
+            home("COPILOT_HOME", "~/.copilot", "session-state/ logs/", ""),
+            // It unpacks its own code here.
+            home("XDG_CACHE_HOME", "~/.cache", "", "copilot/pkg/linux-x64 copilot/pkg/linux-arm64"),
+        ],
+        login: Some("copilot login".into()),
+        key: Some("COPILOT_GITHUB_TOKEN".into()),
+        notices: notices([
+            ("Info: Operation cancelled by user", Notice::Chatter),
+            ("Info: Request failed due to", Notice::Hiccup),
+            ("Error: No response was returned. Send", Notice::Failure),
+            ("Error: ", Notice::DoubtfulFailure),
+        ]),
+        running_totals: true,
+        mcp_flag: Some("--additional-mcp-config".into()),
+        ..Agent::new(npm("copilot", "@github/copilot"), args("--acp --no-ask-user"))
+    }
+}
+
+fn kimi() -> Agent {
+    // It would give up on a question to the job's owner after a minute, and a schedule would outlast the job.
+    let variables = [("KIMI_MCP_TOOL_TIMEOUT_MS", "3600000"), ("KIMI_DISABLE_CRON", "1")];
+    let base = Setup { args: words("acp"), ..env(&variables) };
+    Agent {
+        project: project(Reader::Kimi, ".mcp.json .kimi-code/mcp.json .kimi-code/local.toml"),
+        full: mode("auto"),
+        asking: mode("default"),
+        unfenced: Some(Setup::default()),
+        homes: vec![home(
+            "KIMI_CODE_HOME",
+            "~/.kimi-code",
+            "sessions/ database/ locks/ logs/ file-history/ credentials oauth",
+            "session_index.jsonl projects.json workspace-trust",
+        )],
+        login: Some("kimi login".into()),
+        key: Some("KIMI_MODEL_API_KEY".into()),
+        notices: notices([
+            ("Model request failed; retrying (", Notice::Retry),
+            ("Compacting conversation context…", Notice::Chatter),
+            ("Compaction completed.\n", Notice::Compacted),
+        ]),
+        ..Agent::new(npm("kimi", "@moonshot-ai/kimi-code"), base)
+    }
+}
+
+fn goose() -> Agent {
+    // A login that is renewed and not saved is lost.
+    let logins = "goose/chatgpt_codex goose/databricks goose/gemini_oauth goose/githubcopilot \
+                  goose/huggingface goose/kimicode goose/xai_oauth";
+    Agent {
+        full: mode("auto"),
+        asking: mode("approve"),
+        project: project(Reader::Goose, ".agents/plugins"),
+        unfenced: Some(Setup::default()),
+        state: words("~/.local/state/goose $XDG_STATE_HOME/goose"),
+        homes: vec![
+            home("XDG_CONFIG_HOME", "~/.config", logins, "goose"),
+            home("XDG_DATA_HOME", "~/.local/share", "goose/sessions/", "goose/apps"),
+        ],
+        login: Some("goose configure".into()),
+        notices: notices([
+            ("Ran into this error: ", Notice::Failure),
+            ("The model returned an empty response. Please resend", Notice::Failure),
+        ]),
+        ..Agent::new(npm("goose", "@aaif/goose-acp"), args("acp"))
+    }
+}
+
+/// From its documentation alone. It edits without asking.
+fn cursor() -> Agent {
+    let bin = Bin { hint: Some("see cursor.com/cli".into()), ..npm("cursor-agent", "") };
+    Agent {
+        full: args("--force"),
+        project: Project {
+            always_obeyed: words(".cursor/hooks.json .cursor/mcp.json"),
+            ..Project::default()
+        },
+        homes: vec![home("CURSOR_CONFIG_DIR", "~/.cursor", "chats/ acp-sessions/", "")],
+        state: words("~/.cursor/projects"),
+        login: Some("cursor-agent login".into()),
+        key: Some("CURSOR_API_KEY".into()),
+        ..Agent::new(bin, args("acp"))
+    }
+}
+
+fn words(text: &str) -> Vec<String> {
+    text.split_whitespace().map(str::to_owned).collect()
+}
+
+fn npm(name: &str, package: &str) -> Bin {
+    let hint = Some(format!("npm install -g {package}"));
+    Bin { names: words(name), roots: Vec::new(), file: name.into(), depth: 0, hint }
+}
+
+fn args(text: &str) -> Setup {
+    Setup { args: words(text), ..Setup::default() }
+}
+
+fn env(variables: &[(&str, &str)]) -> Setup {
+    Setup {
+        env: variables.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
+        ..Setup::default()
+    }
+}
+
+fn mode(id: &str) -> Setup {
+    Setup { mode: Some(id.into()), ..Setup::default() }
+}
+
+fn project(reader: Reader, settings: &str) -> Project {
+    Project { settings: words(settings), always_obeyed: Vec::new(), reader: Some(reader) }
+}
+
+fn home(variable: &str, default: &str, shared: &str, own: &str) -> Home {
+    Home { variable: variable.into(), default: default.into(), shared: words(shared), own: words(own) }
+}
+
+fn notices<const N: usize>(rows: [(&str, Notice); N]) -> Vec<(String, Notice)> {
+    rows.map(|(start, notice)| (start.to_owned(), notice)).into()
+}

@@ -1,0 +1,64 @@
+//! The config's `checks`, and the limits that belong to them.
+
+use std::{path::PathBuf, time::Duration};
+
+use super::{parse::MINUTE, reader::Node};
+use crate::{
+    base::limits,
+    model::check::{Check, PROTECT_RULE, is_inner_path},
+};
+
+/// How answers are checked.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CheckSettings {
+    /// The checks that a job can name, each with the paths that it protects.
+    pub named: Vec<(Check, Vec<PathBuf>)>,
+    /// How long a check may take, unless it says.
+    pub timeout: Duration,
+    /// How often a worker may try to repair a refuted result, unless its job says.
+    pub repairs: u32,
+}
+
+impl CheckSettings {
+    /// The check that a user means by `name`, with the paths that it protects.
+    pub fn named(&self, name: &str) -> Option<&(Check, Vec<PathBuf>)> {
+        self.named.iter().find(|(check, _)| check.name.eq_ignore_ascii_case(name))
+    }
+}
+
+pub(super) fn settings(root: &Node) -> CheckSettings {
+    let minutes =
+        |node: Node| node.number(0.001..=1_000_000.0).map(|count| Duration::from_secs_f64(count * MINUTE));
+    let timeout = minutes(root.get("limits").get("checkMinutes")).unwrap_or(Duration::from_mins(10));
+    let named = |(name, node): (&str, Node)| {
+        let check = |command: Node, timeout, state| {
+            let line = command.required().text();
+            if command.is_text() && line.is_none() {
+                command.mistake("must not be empty");
+            }
+            Some(Check { name: name.to_owned(), command: line?, timeout, state, directory: None })
+        };
+        if node.is_text() {
+            return Some((check(node, timeout, Vec::new())?, Vec::new()));
+        }
+        node.only(&["command", "timeoutMinutes", "protect", "state"]);
+        let protect: Vec<_> = node.get("protect").words().into_iter().map(PathBuf::from).collect();
+        if !protect.iter().all(|path| is_inner_path(path)) {
+            node.get("protect").mistake(PROTECT_RULE);
+        }
+        Some((
+            check(
+                node.get("command"),
+                minutes(node.get("timeoutMinutes")).unwrap_or(timeout),
+                node.get("state").words(),
+            )?,
+            protect,
+        ))
+    };
+    let repairs = root.get("limits").get("repairs").count(0..=limits::REPAIRS as usize);
+    CheckSettings {
+        named: root.get("checks").members().into_iter().filter_map(named).collect(),
+        timeout,
+        repairs: repairs.map_or(2, |count| count as u32),
+    }
+}

@@ -1,0 +1,331 @@
+//! The user's settings, checked. A [`Config`] exists only if its file had no mistakes.
+
+pub mod acp;
+mod alias;
+pub mod api;
+mod checks;
+mod children;
+mod edit;
+mod parse;
+mod products;
+mod reader;
+pub mod recipe;
+mod remote;
+mod repos;
+#[cfg(test)]
+mod tests;
+
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use self::recipe::Recipe;
+use super::{environment::Vars, project::Repo, turn::ModelOptions};
+use crate::{
+    Authority, Error, LaneId, ProductId,
+    base::error::{ConfigError, Mistake},
+};
+
+pub use self::{
+    checks::CheckSettings,
+    children::{ChildrenConfig, Mode, PackLimits},
+    edit::{LaneChange, LaneEdit, TierChange, TierEdit},
+};
+
+/// Everything in `config.json`, with defaults for what it leaves out.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Config {
+    /// The file, which need not exist.
+    pub path: PathBuf,
+    /// Where lanes have their directories, as written.
+    pub workspace_root: String,
+    /// The deadline of a job that names none.
+    pub default_timeout: Option<Duration>,
+    /// Whether a session is told when its job ends.
+    pub notify_on_completion: bool,
+    /// How much of its attachments a packet inlines.
+    pub inline: InlineLimits,
+    /// Which sessions get the tools.
+    pub scope: Scope,
+    /// The gate's threshold, or `None` with the gate switched off.
+    pub warn_at_percent: Option<f64>,
+    /// Times and counts that keep workers in bounds.
+    pub limits: Limits,
+    /// How answers are checked.
+    pub checks: CheckSettings,
+    /// What some directories need beyond the defaults.
+    pub repos: Vec<Repo>,
+    /// Where `laneway` is on those other machines that do not have it in a usual place.
+    pub remote_programs: BTreeMap<String, String>,
+    /// Built-in products, then the embedder's, then recipes.
+    pub products: Vec<Product>,
+    /// The declared lanes, then a default lane for each product that has none.
+    pub lanes: Vec<Lane>,
+    /// The product of each lane that sets variables of its own, with those.
+    lane_products: BTreeMap<LaneId, Product>,
+    /// How many of the lanes the file declares.
+    declared_lanes: usize,
+    /// The ladder, and the sessions that use it.
+    pub supa: ChildrenConfig,
+}
+
+/// How much of its attachments a packet inlines.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct InlineLimits {
+    /// From the start of one file.
+    pub file_bytes: usize,
+    /// From all files and logs together.
+    pub total_bytes: usize,
+    /// From the end of one log.
+    pub log_lines: usize,
+}
+
+/// Which of a host's sessions get the tools.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Scope {
+    /// All, none, or all but the excluded.
+    pub mode: ScopeMode,
+    /// Agent presets to leave out.
+    pub exclude_presets: Vec<String>,
+    /// Working directories to leave out.
+    pub exclude_workspaces: Vec<String>,
+    /// Sessions to leave out.
+    pub exclude_session_ids: Vec<String>,
+}
+
+/// The ways to choose sessions.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum ScopeMode {
+    /// Every session that is not excluded.
+    #[default]
+    PerSession,
+    /// Every session.
+    Global,
+    /// None.
+    Off,
+}
+
+/// Times and counts that keep workers in bounds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limits {
+    /// How long a streaming worker may stay silent.
+    pub silence: Option<Duration>,
+    /// How long a worker waits for the answer to a question. Without it, workers get no callbacks.
+    pub question_wait: Option<Duration>,
+    /// How long an idle worker, or an idle daemon, stays.
+    pub warm_for: Duration,
+    /// How many idle workers stay.
+    pub warm_workers: usize,
+    /// The pause before a first retry. Each later one is four times the last.
+    pub retry_delay: Duration,
+    /// How long the log of a finished job is kept.
+    pub log_retention: Option<Duration>,
+}
+
+impl Limits {
+    /// The `retry_delay` of a config that sets none, or that cannot be read.
+    pub const DEFAULT_RETRY_DELAY: Duration = Duration::from_secs(5);
+}
+
+/// An agent CLI or a model's API, and how to run it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Product {
+    /// The product's name in the config.
+    pub id: ProductId,
+    /// The product's name for people.
+    pub label: String,
+    /// The name of the product's tool.
+    pub tool: String,
+    /// Which driver speaks to it.
+    pub protocol: Protocol,
+    /// Whether Laneway knows it without being told, so that the user may never have heard of it.
+    #[serde(default)]
+    pub is_built_in: bool,
+    /// Whether the product takes jobs.
+    pub enabled: bool,
+    /// The program to run, instead of searching for one.
+    pub cli_path: Option<String>,
+    /// Arguments to add to its command line.
+    pub extra_args: Vec<String>,
+    /// What the product's jobs may change, unless a person says otherwise.
+    pub authority: Authority,
+    /// Secrets that its workers do get.
+    pub pass_env: Vec<String>,
+    /// Variables to set for its workers.
+    pub env: Vars,
+    /// How many of its jobs run at once, over all lanes.
+    pub max_concurrent: usize,
+}
+
+/// How a product is spoken to.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Protocol {
+    /// Claude Code's stream-json.
+    Claude,
+    /// Codex's app-server.
+    Codex,
+    /// The Agent Client Protocol.
+    Acp(Box<acp::Agent>),
+    /// One process for each turn, as a recipe describes.
+    Command(Box<Recipe>),
+    /// One aider for each turn.
+    Aider,
+    /// One `agy`, Antigravity's CLI, for each turn.
+    Agy,
+    /// OpenAI's chat completions, over HTTP.
+    Chat(Box<api::Endpoint>),
+    /// A driver that the embedder supplies.
+    Custom,
+    /// Not at all: its recipe is switched off, or has these mistakes.
+    Skipped(Vec<Mistake>),
+}
+
+/// A product, model and role with a lasting thread.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Lane {
+    /// The lane's name.
+    pub id: LaneId,
+    /// The product that works in it.
+    pub product: ProductId,
+    /// What the lane is for. Its worker is told, and so are models that choose a lane.
+    pub role: Option<String>,
+    /// Where a job works that names no directory, as written, instead of the lane's own.
+    pub cwd: Option<String>,
+    /// Model, effort and speed.
+    pub tuning: ModelOptions,
+}
+
+impl Config {
+    /// A product by its id.
+    pub fn product(&self, id: &ProductId) -> Option<&Product> {
+        self.products.iter().find(|product| product.id == *id)
+    }
+
+    /// A product with the variables that `lane` sets for it, such as those of a second account.
+    pub fn product_in(&self, lane: &LaneId, id: &ProductId) -> Option<&Product> {
+        self.lane_products.get(lane).filter(|product| product.id == *id).or_else(|| self.product(id))
+    }
+
+    /// The lanes that set variables of their own, each with its product.
+    pub fn lane_products(&self) -> impl Iterator<Item = (&LaneId, &Product)> {
+        self.lane_products.iter()
+    }
+
+    /// A product by what a user typed.
+    pub fn find_product(&self, name: &str) -> Result<&Product, Error> {
+        let product = name.parse().ok().and_then(|id| self.product(&self.product_meant(id)));
+        product.ok_or_else(|| self.unknown_product(name))
+    }
+
+    /// The error for a `name` that is no product's.
+    pub fn unknown_product(&self, name: &str) -> Error {
+        let known = self.products.iter().map(|product| product.id.clone()).collect();
+        Error::UnknownProduct { name: name.to_owned(), known }
+    }
+
+    /// A lane by its id.
+    pub fn lane(&self, id: &LaneId) -> Option<&Lane> {
+        self.lanes.iter().find(|lane| lane.id == *id)
+    }
+
+    /// A lane by what a user typed.
+    pub fn find_lane(&self, name: &str) -> Result<&Lane, Error> {
+        self.lane_among(&self.lanes, name)
+    }
+
+    fn lane_among<'a>(&self, lanes: &'a [Lane], name: &str) -> Result<&'a Lane, Error> {
+        let id = name.parse().ok().map(|id| self.lane_meant(id));
+        lanes.iter().find(|lane| Some(&lane.id) == id.as_ref()).ok_or_else(|| Error::UnknownLane {
+            name: name.to_owned(),
+            known: lanes.iter().map(|lane| lane.id.clone()).collect(),
+            config: self.path.clone(),
+        })
+    }
+
+    /// The lanes that the file declares.
+    pub fn declared_lanes(&self) -> &[Lane] {
+        &self.lanes[..self.declared_lanes]
+    }
+
+    /// Whether the file asks for `product`: describes it, names its program, or gives it a lane or a tier.
+    pub fn asks_for(&self, product: &Product) -> bool {
+        let mut tiers = self.supa.workspaces.iter().flat_map(|(_, tiers)| tiers).chain(&self.supa.ladder);
+        !product.is_built_in
+            || product.cli_path.is_some()
+            || self.declared_lanes().iter().any(|lane| lane.product == product.id)
+            || tiers.any(|tier| tier.route.product() == Some(&product.id))
+    }
+
+    /// What is wrong with `product`'s recipe. Such a mistake stops that product alone.
+    pub fn mistakes_in(&self, product: &Product) -> Option<ConfigError> {
+        let Protocol::Skipped(mistakes) = &product.protocol else { return None };
+        (!mistakes.is_empty()).then(|| ConfigError { path: self.path.clone(), mistakes: mistakes.clone() })
+    }
+}
+
+impl Product {
+    /// A product with default settings.
+    pub fn new(id: ProductId, protocol: Protocol) -> Self {
+        // Many workers of one subscription refresh one login at once, and trip its rate limits.
+        let max_concurrent = if matches!(protocol, Protocol::Claude | Protocol::Codex) { 4 } else { 16 };
+        Self {
+            label: id.to_string(),
+            tool: format!("delegate_{}", id.as_str().replace('-', "_")),
+            id,
+            protocol,
+            is_built_in: false,
+            enabled: true,
+            cli_path: None,
+            extra_args: Vec::new(),
+            authority: Authority::default(),
+            pass_env: Vec::new(),
+            env: Vars::default(),
+            max_concurrent,
+        }
+    }
+
+    /// The settings for work that no product does: a host's subagent, or checks that follow no worker.
+    pub fn none() -> Self {
+        Self::new(ProductId::built_in("dsh"), Protocol::Custom)
+    }
+
+    /// Claude Code, with default settings.
+    pub fn claude() -> Self {
+        Self { label: "Claude Code".into(), ..Self::new(ProductId::built_in("claude"), Protocol::Claude) }
+    }
+
+    /// Codex, with default settings.
+    pub fn codex() -> Self {
+        Self { label: "Codex".into(), ..Self::new(ProductId::built_in("gpt"), Protocol::Codex) }
+    }
+}
+
+impl Protocol {
+    /// Whether the product remembers nothing, so that its thread is kept in the store and sent with each turn.
+    pub fn needs_history(&self) -> bool {
+        matches!(self, Self::Chat(_))
+    }
+
+    /// Whether the product's worker can run commands or edit files at all.
+    pub fn has_tools(&self) -> bool {
+        !matches!(self, Self::Chat(_))
+    }
+
+    /// Whether the product confines its commands itself, so that it runs outside Laneway's OS sandbox.
+    pub fn has_own_sandbox(&self) -> bool {
+        matches!(self, Self::Claude | Self::Codex)
+    }
+
+    /// The secret variable that is the product's own login, and so is not withheld from it.
+    pub fn login_variable(&self) -> Option<&str> {
+        match self {
+            Self::Claude => Some("CLAUDE_CODE_OAUTH_TOKEN"),
+            Self::Chat(endpoint) => match &endpoint.key {
+                Some(api::Key::Variable(name)) => Some(name),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+}

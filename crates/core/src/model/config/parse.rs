@@ -1,0 +1,197 @@
+//! From the file's JSON to a [`Config`]. The defaults are here.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::Path,
+    time::Duration,
+};
+
+use serde_json::Value;
+
+use super::{
+    Config, InlineLimits, Lane, Limits, Product, Scope, ScopeMode,
+    products::products,
+    reader::{Mistakes, Node},
+    remote,
+};
+use crate::{
+    LaneId, ProductId,
+    base::{error::ConfigError, limits, text::is_plain_value},
+    model::turn::ModelOptions,
+};
+
+pub(super) const MINUTE: f64 = 60.0;
+const DAY: f64 = 86_400.0;
+
+impl Config {
+    /// Checks the contents of the file at `path`. `Value::Null` stands for no file, and `custom` names the
+    /// products whose drivers an embedder supplies.
+    pub fn parse(path: &Path, json: &Value, custom: &[ProductId]) -> Result<Self, ConfigError> {
+        let mistakes = Mistakes::default();
+        let root = Node::root(json, &mistakes);
+        root.only(&[
+            "$schema",
+            "workspaceRoot",
+            "defaultTimeoutMinutes",
+            "notifyOnCompletion",
+            "maxInlineFileBytes",
+            "maxTotalInlineBytes",
+            "logTailLines",
+            "scope",
+            "workers",
+            "lanes",
+            "quota",
+            "limits",
+            "checks",
+            "repos",
+            "hosts",
+            "products",
+            "supa",
+        ]);
+        let products = products(&root, custom);
+        let declared = lanes(&root.get("lanes"), &products);
+        let mut config = Self {
+            path: path.to_owned(),
+            workspace_root: root.get("workspaceRoot").text().unwrap_or_else(|| "~/.dsh/workers".into()),
+            default_timeout: unless_zero(duration(&root.get("defaultTimeoutMinutes"), MINUTE, 0.0)),
+            notify_on_completion: root.get("notifyOnCompletion").flag().unwrap_or(true),
+            inline: InlineLimits {
+                file_bytes: root.get("maxInlineFileBytes").count(0..=limits::TASK_BYTES).unwrap_or(65_536),
+                total_bytes: root.get("maxTotalInlineBytes").count(0..=limits::TASK_BYTES).unwrap_or(524_288),
+                log_lines: root.get("logTailLines").count(1..=1_000_000).unwrap_or(200),
+            },
+            scope: scope(&root.get("scope")),
+            warn_at_percent: threshold(&root.get("quota")),
+            limits: worker_limits(&root.get("limits")),
+            checks: crate::model::config::checks::settings(&root),
+            repos: crate::model::config::repos::repos(&root.get("repos")),
+            remote_programs: remote::programs(&root.get("hosts")),
+            supa: crate::model::config::children::supa(&root.get("supa"), &products),
+            lane_products: lane_products(&root.get("lanes"), &declared, &products),
+            declared_lanes: declared.len(),
+            lanes: with_default_lanes(declared, &products),
+            products,
+        };
+        remote::add_products(&mut config);
+        let mut mistakes = mistakes.into_inner();
+        if mistakes.is_empty() {
+            return Ok(config);
+        }
+        mistakes
+            .extend(config.products.iter().filter_map(|p| config.mistakes_in(p)).flat_map(|e| e.mistakes));
+        Err(ConfigError { path: config.path, mistakes })
+    }
+}
+
+fn duration(node: &Node, unit_seconds: f64, default: f64) -> Duration {
+    Duration::from_secs_f64(node.number(0.0..=1_000_000.0).unwrap_or(default) * unit_seconds)
+}
+
+fn unless_zero(duration: Duration) -> Option<Duration> {
+    (!duration.is_zero()).then_some(duration)
+}
+
+fn scope(node: &Node) -> Scope {
+    node.only(&["mode", "excludePresets", "excludeWorkspaces", "excludeSessionIds"]);
+    let modes =
+        [("per-session", ScopeMode::PerSession), ("global", ScopeMode::Global), ("off", ScopeMode::Off)];
+    Scope {
+        mode: node.get("mode").choice(&modes).unwrap_or_default(),
+        exclude_presets: node.get("excludePresets").words(),
+        exclude_workspaces: node.get("excludeWorkspaces").words(),
+        exclude_session_ids: node.get("excludeSessionIds").words(),
+    }
+}
+
+fn threshold(node: &Node) -> Option<f64> {
+    node.only(&["enabled", "warnAtPercent"]);
+    let percent = node.get("warnAtPercent").number(1.0..=100.0).unwrap_or(90.0);
+    node.get("enabled").flag().unwrap_or(true).then_some(percent)
+}
+
+fn worker_limits(node: &Node) -> Limits {
+    node.only(&[
+        "silenceMinutes",
+        "questionMinutes",
+        "warmMinutes",
+        "warmWorkers",
+        "retrySeconds",
+        "logRetentionDays",
+        "checkMinutes",
+        "repairs",
+    ]);
+    Limits {
+        silence: unless_zero(duration(&node.get("silenceMinutes"), MINUTE, 30.0)),
+        question_wait: unless_zero(duration(&node.get("questionMinutes"), MINUTE, 10.0)),
+        warm_for: duration(&node.get("warmMinutes"), MINUTE, 10.0),
+        warm_workers: node.get("warmWorkers").count(0..=10_000).unwrap_or(16),
+        retry_delay: duration(&node.get("retrySeconds"), 1.0, Limits::DEFAULT_RETRY_DELAY.as_secs_f64()),
+        log_retention: unless_zero(duration(&node.get("logRetentionDays"), DAY, 30.0)),
+    }
+}
+
+fn lanes(node: &Node, products: &[Product]) -> Vec<Lane> {
+    let mut seen = HashSet::new();
+    let lane = |node: &Node| {
+        node.required().only(&["id", "worker", "host", "role", "cwd", "model", "effort", "speed", "env"]);
+        let id: Option<LaneId> = node.get("id").required().parsed();
+        if let Some(id) = id.as_ref().filter(|id| !seen.insert((*id).clone())) {
+            node.get("id").mistake(format!("`{id}` is already a lane; give each lane its own id"));
+        }
+        if id.as_ref().is_some_and(LaneId::is_reserved) {
+            node.get("id")
+                .mistake("`children` and ids that start with `child-` are the ladder's; choose another");
+        }
+        let product = remote::product_of(node, products);
+        let [model, effort, speed] = ["model", "effort", "speed"].map(|key| plain_value(&node.get(key)));
+        let role = node.get("role").text();
+        Some(Lane {
+            id: id?,
+            product: product?,
+            role,
+            cwd: node.get("cwd").text(),
+            tuning: ModelOptions { model, effort, speed },
+        })
+    };
+    node.items().iter().filter_map(lane).collect()
+}
+
+/// The product of each of the `lanes` that has an `env`, with those variables set.
+fn lane_products(node: &Node, lanes: &[Lane], products: &[Product]) -> BTreeMap<LaneId, Product> {
+    let with_env = |node: &Node| {
+        let (id, env) = (node.get("id").text()?.parse().ok()?, Some(node.get("env")).filter(Node::is_set)?);
+        let lane = lanes.iter().find(|lane| lane.id == id)?;
+        if lane.product.machine().is_some() {
+            env.mistake(
+                "a worker on another machine has that machine's variables; set them in the config there",
+            );
+        }
+        let mut product = products.iter().find(|product| product.id == lane.product)?.clone();
+        crate::model::config::products::variables(&env, &mut product);
+        Some((id, product))
+    };
+    node.items().iter().filter_map(with_env).collect()
+}
+
+pub(super) fn plain_value(node: &Node) -> Option<String> {
+    let value = node.text()?;
+    if !is_plain_value(&value) {
+        node.mistake("must be one short line that does not start with `-`");
+    }
+    Some(value)
+}
+
+fn with_default_lanes(mut lanes: Vec<Lane>, products: &[Product]) -> Vec<Lane> {
+    for Product { id, .. } in products {
+        if lanes.iter().all(|lane| lane.product != *id && lane.id != id.lane()) {
+            lanes.push(Lane {
+                id: id.lane(),
+                product: id.clone(),
+                role: None,
+                cwd: None,
+                tuning: ModelOptions::default(),
+            });
+        }
+    }
+    lanes
+}

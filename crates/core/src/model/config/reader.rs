@@ -1,0 +1,157 @@
+//! Walks a JSON value and notes every mistake with its path, instead of stopping at the first.
+
+use std::{cell::RefCell, fmt::Display, ops::RangeInclusive, str::FromStr};
+
+use serde_json::Value;
+
+use crate::base::{error::Mistake, text};
+
+/// Where mistakes are collected.
+pub(super) type Mistakes = RefCell<Vec<Mistake>>;
+
+/// A place in the config. Its getters give `None` when it is absent or null, and when it is wrong.
+pub(super) struct Node<'a> {
+    value: &'a Value,
+    path: String,
+    mistakes: &'a Mistakes,
+}
+
+impl<'a> Node<'a> {
+    pub fn root(value: &'a Value, mistakes: &'a Mistakes) -> Self {
+        Self { value, path: String::new(), mistakes }
+    }
+
+    /// The same place, with its mistakes collected apart.
+    pub fn reporting_to<'b>(&self, mistakes: &'b Mistakes) -> Node<'b>
+    where
+        'a: 'b,
+    {
+        Node { value: self.value, path: self.path.clone(), mistakes }
+    }
+
+    pub fn json(&self) -> &'a Value {
+        self.value
+    }
+
+    pub fn is_set(&self) -> bool {
+        !self.value.is_null()
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.value.is_string()
+    }
+
+    pub fn mistake(&self, rule: impl Display) {
+        self.mistakes.borrow_mut().push(Mistake { path: self.path.clone(), rule: rule.to_string() });
+    }
+
+    /// Notes a mistake if nothing is here.
+    pub fn required(&self) -> &Self {
+        if !self.is_set() {
+            self.mistake("is required");
+        }
+        self
+    }
+
+    pub fn get(&self, key: &str) -> Self {
+        let path = if self.path.is_empty() { key.to_owned() } else { format!("{}.{key}", self.path) };
+        Self { value: &self.value[key], path, mistakes: self.mistakes }
+    }
+
+    /// An object's members, less the notes, whose keys start with `_`.
+    pub fn members(&self) -> Vec<(&'a str, Self)> {
+        let keys = self.expect("an object", Value::as_object).into_iter().flat_map(|object| object.keys());
+        keys.filter(|key| !key.starts_with('_')).map(|key| (key.as_str(), self.get(key))).collect()
+    }
+
+    /// Checks that this object has no other keys: a misspelt one must not mean the default.
+    pub fn only(&self, known: &[&str]) -> &Self {
+        for (key, member) in self.members().into_iter().filter(|(key, _)| !known.contains(key)) {
+            let likeness = |name: &&&str| strsim::jaro_winkler(&name.to_lowercase(), &key.to_lowercase());
+            match known
+                .iter()
+                .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+                .filter(|name| likeness(name) > 0.85)
+            {
+                Some(name) => member.mistake(format!("is not a setting; did you mean `{name}`?")),
+                None => member.mistake(format!("is not a setting; use one of {}", text::listed(known))),
+            }
+        }
+        self
+    }
+
+    pub fn items(&self) -> Vec<Self> {
+        let items = self.expect("a list", Value::as_array).into_iter().flatten().enumerate();
+        items
+            .map(|(i, value)| Self { value, path: format!("{}[{i}]", self.path), mistakes: self.mistakes })
+            .collect()
+    }
+
+    pub fn flag(&self) -> Option<bool> {
+        self.expect("true or false", Value::as_bool)
+    }
+
+    /// A string, trimmed. A blank one counts as absent.
+    pub fn text(&self) -> Option<String> {
+        self.expect("a string", Value::as_str)
+            .map(str::trim)
+            .filter(|text| !text.is_empty())
+            .map(str::to_owned)
+    }
+
+    /// A string as it stands, or a number as it is written.
+    pub fn word(&self) -> Option<String> {
+        self.expect("a string", |value| match value {
+            Value::String(text) if !text.contains('\0') => Some(text.clone()),
+            Value::Number(number) => Some(number.to_string()),
+            _ => None,
+        })
+    }
+
+    pub fn words(&self) -> Vec<String> {
+        self.items().iter().filter_map(|item| item.required().word()).collect()
+    }
+
+    /// A list of strings that may be absent, but not empty.
+    pub fn some_words(&self) -> Vec<String> {
+        if self.value.as_array().is_some_and(Vec::is_empty) {
+            self.mistake("must not be empty");
+        }
+        self.words()
+    }
+
+    pub fn parsed<T: FromStr<Err: Display>>(&self) -> Option<T> {
+        self.expect("a string", Value::as_str)?.parse().map_err(|error| self.mistake(error)).ok()
+    }
+
+    pub fn number(&self, range: RangeInclusive<f64>) -> Option<f64> {
+        let what = format!("a number from {} to {}", range.start(), range.end());
+        self.expect(&what, |value| value.as_f64().filter(|number| range.contains(number)))
+    }
+
+    pub fn count(&self, range: RangeInclusive<usize>) -> Option<usize> {
+        let what = format!("a whole number from {} to {}", range.start(), range.end());
+        self.expect(&what, |value| {
+            // JSON has one kind of number, so `2.0` is whole too.
+            let whole = value.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0)?;
+            Some(whole as usize).filter(|count| range.contains(count))
+        })
+    }
+
+    /// One of the named values, in any letter case.
+    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Option<T> {
+        let what = format!("one of {}", text::listed(choices.iter().map(|(name, _)| name)));
+        self.expect(&what, |value| {
+            let given = value.as_str()?.trim();
+            choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(given)).map(|(_, choice)| *choice)
+        })
+    }
+
+    fn expect<T>(&self, what: &str, read: impl FnOnce(&'a Value) -> Option<T>) -> Option<T> {
+        let found = read(self.value);
+        if found.is_none() && self.is_set() {
+            self.mistake(format!("must be {what}, not {}", text::clip(&self.value.to_string(), 60)));
+        }
+        found
+    }
+}

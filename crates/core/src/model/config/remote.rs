@@ -1,0 +1,54 @@
+//! Lanes and tiers on other machines.
+//!
+//! A product on another machine is a product of its own, such as `gpt@buildbox`. So it has its own login, quota,
+//! cap and threads, and nothing that schedules work needs to know where it runs.
+
+use std::collections::BTreeMap;
+
+use super::{Config, Product, alias::product_meant, products::no_such_product, reader::Node};
+use crate::{ProductId, base::id::is_machine};
+
+/// The product that the `worker` and `host` of a lane or a tier name.
+pub(super) fn product_of(node: &Node, products: &[Product]) -> Option<ProductId> {
+    let id = product_meant(node.get("worker").required().parsed()?, products);
+    if products.iter().all(|product| product.id != id.local()) {
+        node.get("worker").mistake(no_such_product(id.local().as_str(), products));
+    }
+    let Some(host) = node.get("host").text() else { return Some(id) };
+    if !is_machine(&host) {
+        node.get("host")
+            .mistake("must be a name that `ssh` knows, such as `buildbox`; put ports and keys in its config");
+    } else if id.machine().is_some_and(|machine| machine != host) {
+        node.get("host").mistake(format!("disagrees with `{id}`; keep one of them"));
+    }
+    format!("{}@{host}", id.local()).parse().ok()
+}
+
+/// Where `laneway` is on each machine that says.
+pub(super) fn programs(node: &Node) -> BTreeMap<String, String> {
+    let program =
+        |(name, node): (&str, Node)| Some((name.to_owned(), node.only(&["laneway"]).get("laneway").text()?));
+    node.members().into_iter().filter_map(program).collect()
+}
+
+/// Adds a product for each pair of product and machine that a lane or a tier names.
+pub(super) fn add_products(config: &mut Config) {
+    let tiers = config.supa.workspaces.iter().flat_map(|(_, tiers)| tiers).chain(&config.supa.ladder);
+    let named =
+        config.lanes.iter().map(|lane| &lane.product).chain(tiers.filter_map(|tier| tier.route.product()));
+    for id in named.cloned().collect::<Vec<_>>() {
+        let (None, Some(local), Some(machine)) =
+            (config.product(&id), config.product(&id.local()), id.machine())
+        else {
+            continue;
+        };
+        // Paths, arguments and variables are that machine's to set.
+        config.products.push(Product {
+            label: format!("{} on {machine}", local.label),
+            tool: local.tool.clone(),
+            authority: local.authority,
+            max_concurrent: local.max_concurrent,
+            ..Product::new(id, local.protocol.clone())
+        });
+    }
+}

@@ -1,0 +1,224 @@
+use std::{path::Path, time::Duration};
+
+use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{JobId, model::turn::Turn};
+
+fn parse(json: &Value) -> Result<Config, ConfigError> {
+    Config::parse(Path::new("config.json"), json, &[])
+}
+
+fn paths(error: &ConfigError) -> Vec<&str> {
+    let mut paths: Vec<_> = error.mistakes.iter().map(|mistake| mistake.path.as_str()).collect();
+    paths.sort_unstable();
+    paths
+}
+
+fn lanes(config: &Config) -> Vec<&str> {
+    config.lanes.iter().map(|lane| lane.id.as_str()).collect()
+}
+
+fn with_recipe(recipe: Value) -> (Config, Product) {
+    let config = parse(&json!({ "products": { "fig": recipe } })).unwrap();
+    let product = config.find_product("fig").unwrap().clone();
+    (config, product)
+}
+
+fn command_line(args: Value, edit: impl FnOnce(&mut Turn)) -> Vec<String> {
+    let (_, product) = with_recipe(json!({ "bin": { "names": ["fig"] }, "stdin": true, "args": args }));
+    let Protocol::Command(recipe) = product.protocol else { panic!("{:?}", product.protocol) };
+    let mut turn = Turn {
+        job: JobId(1),
+        prompt: String::new(),
+        prompt_file: "/p.md".into(),
+        cwd: "/w".into(),
+        out_dir: "/o".into(),
+        thread: None,
+        tuning: ModelOptions::default(),
+        options: Default::default(),
+        timeout: None,
+        history: Vec::new(),
+    };
+    edit(&mut turn);
+    recipe.command_line(&turn)
+}
+
+#[test]
+fn no_file_gives_each_product_a_confined_lane() {
+    let config = parse(&Value::Null).unwrap();
+    assert_eq!(lanes(&config)[..3], ["claude", "gpt", "google"]);
+    assert_eq!(config.lanes.len(), config.products.len());
+    assert!(!config.products.iter().any(|product| config.asks_for(product)));
+    assert!(config.products.iter().all(|product| product.authority == Authority::Workspace));
+    assert_eq!(config.warn_at_percent, Some(90.0));
+}
+
+#[test]
+fn the_ladder_plugins_command_names_a_program_unless_cli_path_does() {
+    let config = parse(&json!({
+        "supa": { "codexCommand": "/old/codex", "claudeCommand": "/old/claude" },
+        "workers": { "claude": { "cliPath": "/new/claude" }, "gpt": { "cliPath": null } },
+    }))
+    .unwrap();
+    let programs = ["gpt", "claude"].map(|id| config.find_product(id).unwrap().cli_path.as_deref());
+    assert_eq!(programs, [Some("/old/codex"), Some("/new/claude")]);
+}
+
+#[test]
+fn every_mistake_is_reported_at_once() {
+    let error = parse(&json!({
+        "_note": "ignored",
+        "Scope": {},
+        "logTailLines": "200",
+        "quota": { "warnAtPercent": 150 },
+        "workers": { "gpt": { "sandboxMode": "yolo" }, "nope": {} },
+        "lanes": [{ "id": "a", "worker": "gpt" }, { "id": "A", "worker": "nope", "model": "--yolo" }],
+        "products": { "fig": { "stdin": true } },
+    }))
+    .unwrap_err();
+    let expected = [
+        "Scope",
+        "lanes[1].id",
+        "lanes[1].model",
+        "lanes[1].worker",
+        "logTailLines",
+        "products.fig.bin",
+        "quota.warnAtPercent",
+        "workers.gpt.sandboxMode",
+        "workers.nope",
+    ];
+    assert_eq!(paths(&error), expected);
+    assert!(error.to_string().contains("Scope: is not a setting; did you mean `scope`?"), "{error}");
+}
+
+#[test]
+fn the_vendors_modes_map_to_authority() {
+    let workers =
+        json!({ "claude": { "permissionMode": "plan" }, "gpt": { "sandboxMode": "Danger-Full-Access" } });
+    let config = parse(&json!({ "workers": workers })).unwrap();
+    let levels: Vec<_> = config.products.iter().map(|product| product.authority).collect();
+    assert_eq!(levels[..2], [Authority::ReadOnly, Authority::Full]);
+}
+
+#[test]
+fn a_bad_recipe_stops_only_its_product() {
+    let (config, product) = with_recipe(json!({
+        "tool": "worker_config",
+        "bin": { "names": ["/bin/fig"] },
+        "args": { "base": ["{model}"], "resume": [], "speed": ["{image}"], "other": 1 },
+        "output": { "sessionPattern": "(?:id)" },
+        "state": { "dir": ["~/.fig", "cache"] },
+    }));
+    let fields = [
+        "args",
+        "args.base",
+        "args.resume",
+        "args.speed",
+        "bin.names",
+        "output.sessionPattern",
+        "state.dir",
+        "tool",
+    ];
+    assert_eq!(
+        paths(&config.mistakes_in(&product).unwrap()),
+        fields.map(|field| format!("products.fig.{field}"))
+    );
+}
+
+#[test]
+fn a_product_without_a_declared_lane_has_its_default_one() {
+    let declared = json!([{ "id": "deep", "worker": "gpt" }, { "id": "google", "worker": "gpt" }]);
+    let config = parse(&json!({ "lanes": declared, "workers": { "aider": { "cliPath": "/a" } } })).unwrap();
+    assert_eq!((&lanes(&config)[..3], config.declared_lanes().len()), (&["deep", "google", "claude"][..], 2));
+    assert_eq!(lanes(&config).iter().filter(|id| ["gpt", "google"].contains(id)).count(), 1);
+    let asked = config.products.iter().filter(|it| config.asks_for(it)).map(|it| it.id.as_str());
+    assert_eq!(asked.collect::<Vec<_>>(), ["gpt", "aider"]);
+}
+
+#[test]
+fn a_recipe_replaces_a_built_in_product_of_its_name() {
+    let recipe = json!({ "bin": { "names": ["x"] }, "stdin": true });
+    let config = parse(&json!({ "products": { "aider": recipe } })).unwrap();
+    assert!(matches!(config.find_product("aider").unwrap().protocol, Protocol::Command(_)));
+    assert_eq!(paths(&parse(&json!({ "products": { "claude": recipe } })).unwrap_err()), ["products.claude"]);
+}
+
+#[test]
+fn a_key_in_the_config_is_a_mistake_that_does_not_repeat_it() {
+    let url = "https://example.com/v1";
+    for (api, field) in [
+        (json!({ "baseUrl": url, "apiKey": "hunter2" }), "apiKey"),
+        (json!({ "baseUrl": url, "keyEnv": "gsk_hunter2_key" }), "keyEnv"),
+        (json!({ "baseUrl": url, "keyEnv": "MY_LLM" }), "keyEnv"),
+        (json!({ "baseUrl": url, "keyFile": "sk-hunter2" }), "keyFile"),
+        (json!({ "baseUrl": "https://me:hunter2@example.com" }), "baseUrl"),
+        (json!({ "baseUrl": "https://example.com?api-key=hunter2" }), "baseUrl"),
+    ] {
+        let (config, product) = with_recipe(json!({ "api": api }));
+        let error = config.mistakes_in(&product).unwrap();
+        assert_eq!(paths(&error), [format!("products.fig.api.{field}")]);
+        assert!(!error.to_string().contains("hunter2"), "{error}");
+    }
+    let products = json!({ "fig": { "api": { "baseUrl": url, "keyEnv": "FIG_KEY" } } });
+    let config = json!({ "products": products, "workers": { "fig": { "env": { "FIG_KEY": "hunter2" } } } });
+    assert_eq!(paths(&parse(&config).unwrap_err()), ["workers.fig.env.FIG_KEY"]);
+}
+
+#[test]
+fn a_recipe_that_is_switched_off_is_not_checked() {
+    let (config, product) = with_recipe(json!({ "enabled": false, "bin": 7 }));
+    assert_eq!((product.enabled, config.mistakes_in(&product)), (false, None));
+}
+
+#[test]
+fn sections_come_in_order_and_drop_whole() {
+    let args = json!({
+        "extra": ["--json", 2, "{\"a\":{}}"],
+        "images": ["--img{index}", "{image}"],
+        "effort": ["--think"],
+        "model": ["--model={model}"],
+        "resume": ["--continue"],
+        "cwd": ["--limit", "{timeout}m"],
+        "base": ["run"],
+    });
+    assert_eq!(command_line(args.clone(), |_| {}), ["run", "--json", "2", "{\"a\":{}}"]);
+    let full = command_line(args, |turn| {
+        turn.thread = Some("t".into());
+        turn.tuning = ModelOptions { model: Some("{cwd}".into()), effort: Some("high".into()), speed: None };
+        turn.options.images = vec!["a.png".into(), "b.png".into()];
+        turn.timeout = Some(Duration::from_secs(90));
+    });
+    let expected =
+        "run --limit 2m --continue --model={cwd} --think --img0 a.png --img1 b.png --json 2 {\"a\":{}}";
+    assert_eq!(full.join(" "), expected);
+}
+
+fn any_json() -> impl Strategy<Value = Value> {
+    let key = "lanes|id|worker|workers|gpt|env|products|fig|bin|names|args|base|output|sessionPattern|limits|warmMinutes|api|baseUrl|body|state|dir";
+    let leaf = prop_oneof![
+        any::<bool>().prop_map(Value::from),
+        any::<f64>().prop_map(Value::from),
+        any::<i64>().prop_map(Value::from),
+        "[{}()泳a-z\\\\-]{0,8}|\\{prompt\\}".prop_map(Value::from),
+    ];
+    leaf.prop_recursive(5, 60, 6, move |inner| {
+        let object = prop::collection::btree_map(key, inner.clone(), 0..6).prop_map(|map| json!(map));
+        prop_oneof![3 => object, 1 => prop::collection::vec(inner, 0..3).prop_map(Value::from)]
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_json_is_a_sound_config_or_a_list_of_mistakes(json in any_json()) {
+        for json in [json.clone(), json!({ "products": { "fig": json } })] {
+            match parse(&json) {
+                Ok(config) => prop_assert!(config.lanes.iter().all(|lane| config.product(&lane.product).is_some())),
+                Err(error) => prop_assert!(!error.mistakes.is_empty()),
+            }
+        }
+    }
+}

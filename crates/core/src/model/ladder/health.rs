@@ -1,0 +1,127 @@
+//! Whether a tier can be used, and what has been learnt about its route.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Route, Tier};
+use crate::{Failure, Timestamp, model::quota::QuotaReading};
+
+/// Whether a tier can be routed to.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(tag = "state", rename_all = "kebab-case")]
+#[expect(missing_docs, reason = "each variant's comment covers its fields")]
+pub enum Condition {
+    /// The tier can.
+    Usable,
+    /// The tier was switched off by hand.
+    Off,
+    /// The tier's program or its provider is not there.
+    Unavailable { reason: String },
+    /// The tier is out of quota or had an outage, and returns by itself.
+    Cooling { reason: String, until: Timestamp },
+    /// The tier kept failing, and stays out until it is retried or cleared.
+    Marked { reason: String },
+}
+
+/// What is known about routes, under their names. Only the Ladder actor changes it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Health {
+    /// Those that are cooling or marked.
+    pub troubles: BTreeMap<String, Condition>,
+    /// What the last probe of each found.
+    pub pins: BTreeMap<String, ProbeResult>,
+}
+
+/// What one real call of a route found.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+pub struct ProbeResult {
+    /// Whether the probe answered.
+    pub ok: bool,
+    /// When.
+    pub at: Timestamp,
+    /// The start of the answer, or the error.
+    pub text: String,
+}
+
+/// Something that has been learnt about a route.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum HealthUpdate {
+    /// The route is cooling or marked.
+    Trouble(Condition),
+    /// The route was probed.
+    Probed(ProbeResult),
+    /// A person or a parent has cleared it, or it has answered while it was cooling.
+    Cleared,
+}
+
+/// What else bears on a tier.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct TierFacts {
+    /// Why the tier's program or its provider cannot be reached.
+    pub unavailable: Option<String>,
+    /// Why the tier's product takes no jobs, and until when, if not until a person acts.
+    pub stall: Option<(Failure, Option<Timestamp>)>,
+    /// The newest reading of the tier's product's plan, unless the gate is off.
+    pub reading: Option<QuotaReading>,
+}
+
+impl Health {
+    /// Whether `tier` can be routed to.
+    pub fn condition_of(&self, tier: &Tier, facts: TierFacts, now: Timestamp) -> Condition {
+        let reset =
+            facts.reading.filter(|plan| !plan.credits.available).and_then(|plan| plan.spent_until(now));
+        match (facts.unavailable, self.condition(&tier.route, now), facts.stall, reset) {
+            _ if !tier.enabled => Condition::Off,
+            (Some(reason), ..) => Condition::Unavailable { reason },
+            (_, Condition::Usable, Some((failure, None)), _) => {
+                Condition::Unavailable { reason: failure.message }
+            }
+            (_, Condition::Usable, Some((failure, Some(until))), _) if until > now => {
+                Condition::Cooling { reason: failure.message, until }
+            }
+            (_, Condition::Usable, _, Some(until)) => {
+                Condition::Cooling { reason: "its plan is spent".into(), until }
+            }
+            (_, condition, ..) => condition,
+        }
+    }
+
+    /// What has been learnt of `route`, as far as it holds at `now`.
+    pub fn condition(&self, route: &Route, now: Timestamp) -> Condition {
+        match self.troubles.get(&route.to_string()) {
+            Some(Condition::Cooling { until, .. }) if *until <= now => Condition::Usable,
+            trouble => trouble.cloned().unwrap_or(Condition::Usable),
+        }
+    }
+
+    /// Takes in a finding. Doing so twice changes nothing more.
+    pub fn learn(&mut self, route: &Route, finding: HealthUpdate) {
+        let name = route.to_string();
+        match finding {
+            // A mark does not run out because an outage came on top of it.
+            HealthUpdate::Trouble(Condition::Cooling { .. })
+                if matches!(self.troubles.get(&name), Some(Condition::Marked { .. })) => {}
+            HealthUpdate::Trouble(condition) => drop(self.troubles.insert(name, condition)),
+            HealthUpdate::Cleared => drop(self.troubles.remove(&name)),
+            HealthUpdate::Probed(pin) => {
+                self.troubles.retain(|troubled, _| !(pin.ok && *troubled == name));
+                self.pins.insert(name, pin);
+            }
+        }
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Usable => f.write_str("usable"),
+            Self::Off => f.write_str("switched off"),
+            Self::Unavailable { reason } => write!(f, "unavailable: {reason}"),
+            Self::Cooling { reason, until } => write!(f, "cooling until {until}: {reason}"),
+            Self::Marked { reason } => write!(f, "marked: {reason}"),
+        }
+    }
+}

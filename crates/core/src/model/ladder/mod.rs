@@ -1,0 +1,131 @@
+//! The ladder: tiers, strongest first, each with a route to a model.
+
+mod choice;
+mod health;
+pub mod routing;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, ProductId, base::text::listed};
+
+pub use self::{
+    choice::{Ladder, RouteChoice},
+    health::{Condition, Health, HealthUpdate, ProbeResult, TierFacts},
+};
+
+/// How many tiers a ladder can have, and the highest difficulty.
+pub const TIERS: u8 = 10;
+/// The ids of the tiers that are in no ladder.
+pub(crate) const BUILT_IN: [&str; 2] = ["inherit", "fallback"];
+
+/// A route with a ceiling.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Tier {
+    /// The tier's name in its ladder.
+    pub id: String,
+    /// The tier's name for people.
+    pub label: Option<String>,
+    /// Who does its work.
+    pub route: Route,
+    /// The hardest task that the tier should get.
+    pub ceiling: u8,
+    /// What the tier is good at, in lower case.
+    pub tags: Vec<String>,
+    /// Whether the tier's children may only read.
+    pub readonly: bool,
+    /// Whether the tier is switched on.
+    pub enabled: bool,
+}
+
+/// A model, and where it runs. Health belongs to routes, so it is the same in every ladder.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+pub struct Route {
+    /// Where.
+    pub target: RouteTarget,
+    /// Which model. A product can be left to choose.
+    pub model: Option<String>,
+    /// The route's reasoning effort.
+    pub effort: Option<String>,
+}
+
+/// Where a route runs.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "kebab-case")]
+pub enum RouteTarget {
+    /// On an agent CLI.
+    Product(ProductId),
+    /// As a subagent of the host, on this provider.
+    Provider(String),
+    /// As a subagent of the host, on whatever its parent uses.
+    Parent,
+}
+
+/// What a caller says about where its task should go.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(default)]
+pub struct RouteRequest {
+    /// From 1 to 10.
+    pub difficulty: Option<u8>,
+    /// A tier's id. It beats the difficulty, and has no fallback.
+    pub tier: Option<String>,
+    /// Tags that the tier should have.
+    pub needs: Vec<String>,
+}
+
+pub(crate) fn no_such_tier<'a>(id: &str, tiers: impl Iterator<Item = &'a Tier>) -> Error {
+    match listed(tiers.map(|tier| &tier.id)) {
+        known if known.is_empty() => {
+            Error::Usage(format!("there is no tier `{id}`, since the ladder is empty"))
+        }
+        known => Error::Usage(format!("there is no tier `{id}`; use one of {known}")),
+    }
+}
+
+impl Tier {
+    /// A tier that is in no ladder.
+    pub fn unlisted(id: &str, route: Route) -> Self {
+        Self {
+            id: id.into(),
+            label: None,
+            route,
+            ceiling: TIERS,
+            tags: Vec::new(),
+            readonly: false,
+            enabled: true,
+        }
+    }
+}
+
+impl Route {
+    /// The product that runs it, unless the host does.
+    pub fn product(&self) -> Option<&ProductId> {
+        if let RouteTarget::Product(product) = &self.target { Some(product) } else { None }
+    }
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.target, &self.model) {
+            (RouteTarget::Parent, _) => f.write_str("the parent's model"),
+            (RouteTarget::Product(product), None) => write!(f, "{product}"),
+            (RouteTarget::Product(product), Some(model)) => write!(f, "{product} {model}"),
+            (RouteTarget::Provider(provider), model) => {
+                write!(f, "{provider}/{}", model.as_deref().unwrap_or_default())
+            }
+        }?;
+        self.effort.iter().try_for_each(|effort| write!(f, "@{effort}"))
+    }
+}
+
+impl fmt::Display for Tier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` ({})", self.id, self.route)
+    }
+}

@@ -1,0 +1,114 @@
+//! What a routed job keeps of its way down the ladder.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{RouteRequest, Tier};
+use crate::{
+    ProductId,
+    model::{event::Usage, quota::Account},
+};
+
+/// The part of a job's record that only a routed job has.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Routing {
+    /// What the job's caller asked for.
+    pub wish: RouteRequest,
+    /// The ladder when it was submitted. Later edits do not reach it.
+    pub tiers: Vec<Tier>,
+    /// Why some of those could not be reached then, by their ids.
+    pub unavailable: BTreeMap<String, String>,
+    /// The fingerprint of the job's environment for each of those products.
+    pub environments: BTreeMap<ProductId, String>,
+    /// Whose login each of those products had then.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub accounts: BTreeMap<ProductId, Account>,
+    /// How the job is supervised.
+    pub rules: RoutingRules,
+    /// Whether the job only tests its tier, with one call.
+    pub is_probe: bool,
+    /// The tier that the job is on.
+    pub tier: Option<Tier>,
+    /// Why that one.
+    pub why: String,
+    /// Whether the job stays there until it fails. Until then it is routed afresh, as tiers come and go.
+    pub is_settled: bool,
+    /// Whether the job has left a read-only tier. A failure must not be a way to more authority.
+    pub was_read_only: bool,
+    /// How often the job has failed there.
+    pub failures: u32,
+    /// The tiers that the job has left.
+    pub left: Vec<FormerTier>,
+    /// What a worker that starts afresh is told of the attempts before it.
+    pub handover: Vec<String>,
+}
+
+/// How failures on a tier are dealt with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RoutingRules {
+    /// How often a job may fail on one tier.
+    pub tier_attempts: u32,
+    /// How often it may move to another tier.
+    pub max_moves: usize,
+    /// The pause before it is tried on the same tier again.
+    pub retry_delay: Duration,
+    /// How long a tier rests after an outage, or after a spent plan that names no reset.
+    pub cooldown: Duration,
+}
+
+/// A tier that a job has left.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FormerTier {
+    /// The tier.
+    pub tier: Tier,
+    /// The job's working time until then.
+    pub worked: Duration,
+    /// The job's usage until then.
+    pub usage: Usage,
+}
+
+impl Routing {
+    /// The routing of a job that has yet to be given a tier.
+    pub fn new(
+        wish: RouteRequest,
+        tiers: Vec<Tier>,
+        unavailable: BTreeMap<String, String>,
+        rules: RoutingRules,
+    ) -> Self {
+        Self {
+            wish,
+            tiers,
+            unavailable,
+            environments: BTreeMap::new(),
+            accounts: BTreeMap::new(),
+            rules,
+            is_probe: false,
+            tier: None,
+            why: String::new(),
+            is_settled: false,
+            was_read_only: false,
+            failures: 0,
+            left: Vec::new(),
+            handover: Vec::new(),
+        }
+    }
+
+    /// The routing of a job that tests `tier`, whatever is known against it.
+    pub fn probe(tier: Tier, rules: RoutingRules) -> Self {
+        let routing = Self::new(RouteRequest::default(), vec![tier.clone()], BTreeMap::new(), rules);
+        Self {
+            is_probe: true,
+            tier: Some(tier),
+            why: "it is being tested".into(),
+            is_settled: true,
+            ..routing
+        }
+    }
+
+    pub(crate) fn left_ids(&self) -> Vec<&str> {
+        self.left.iter().map(|left| left.tier.id.as_str()).collect()
+    }
+}

@@ -1,0 +1,68 @@
+//! A job's status, as users see it.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, base::text::listed};
+
+/// A job's status, as users see it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    /// The job waits for its turn.
+    Queued,
+    /// A worker has it.
+    Running,
+    /// The job waits for a person's yes.
+    Held,
+    /// The job goes on by itself at a known time.
+    Waiting,
+    /// The job has an answer.
+    Completed,
+    /// The job went wrong, and would go wrong again.
+    Failed,
+    /// A person must sign in, install something, supply a secret or let a check run.
+    Blocked,
+    /// The job was cut short. Resuming it may well work.
+    Retryable,
+    /// Someone cancelled it.
+    Canceled,
+}
+
+impl Status {
+    /// All of them.
+    pub const ALL: [Self; 9] = [
+        Self::Queued,
+        Self::Running,
+        Self::Held,
+        Self::Waiting,
+        Self::Completed,
+        Self::Failed,
+        Self::Blocked,
+        Self::Retryable,
+        Self::Canceled,
+    ];
+
+    /// The job's name in a sentence or a table, for a job whose worker reports these `blockers`.
+    pub fn describe(self, blockers: Option<&str>) -> String {
+        match (self, blockers) {
+            (Self::Completed, Some(_)) => format!("{self} with blockers"),
+            _ => self.to_string(),
+        }
+    }
+}
+
+display_as_serialized!(Status);
+
+impl FromStr for Status {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let found = Self::ALL.into_iter().find(|status| status.to_string().eq_ignore_ascii_case(name.trim()));
+        found.ok_or_else(|| {
+            Error::Usage(format!("`{name}` is not a status; use one of {}", listed(Self::ALL)))
+        })
+    }
+}

@@ -1,0 +1,158 @@
+//! What a caller asks for.
+
+use std::{path::PathBuf, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    ladder::{RouteRequest, TIERS},
+    turn::ModelOptions,
+};
+use crate::{
+    Authority, Error, JobId, ProductId,
+    base::{limits, text::is_plain_value},
+};
+
+/// A piece of work to hand over. Only `text` is needed:
+/// `Task { lane: Some("review".into()), ..Task::new("Review the parser.") }`.
+///
+/// Paths may be relative to the caller's directory, and may use `~`, `$VAR` or `%VAR%`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Task {
+    /// The whole assignment.
+    pub text: String,
+    /// The lane. The default is the first one whose product is installed.
+    pub lane: Option<String>,
+    /// The product that the lane must belong to.
+    pub product: Option<ProductId>,
+    /// A job to follow up, in its lane, directory and thread.
+    pub continues: Option<JobId>,
+    /// Has the ladder choose where it runs, instead of a lane. It then has a thread of its own.
+    pub wish: Option<RouteRequest>,
+    /// The directory to work in. The default is the lane's own.
+    pub cwd: Option<PathBuf>,
+    /// What the result must satisfy.
+    pub acceptance: Vec<String>,
+    /// Links, facts and the like.
+    pub references: Vec<String>,
+    /// Files whose start is inlined, and directories to list.
+    pub files: Vec<PathBuf>,
+    /// Files whose last lines are inlined.
+    pub logs: Vec<PathBuf>,
+    /// Images to attach.
+    pub images: Vec<PathBuf>,
+    /// Jobs that have ended, whose answers and diffs are inlined.
+    pub from_jobs: Vec<JobId>,
+    /// Commands, or names of checks in the config, that must succeed once the worker has answered.
+    pub checks: Vec<String>,
+    /// Leaves out the checks and protected paths of the job that it follows up, and its project's checks.
+    pub no_check: bool,
+    /// Paths that the worker must leave unchanged, relative to its directory.
+    pub protect: Vec<PathBuf>,
+    /// How often a refuted result goes back to the worker. The default comes from the config.
+    pub repairs: Option<u32>,
+    /// Works in a git worktree that starts from the present state of `cwd`, or else of the caller's directory.
+    pub worktree: bool,
+    /// Overrides for this job. Another model than the lane's gets a thread of its own.
+    pub tuning: ModelOptions,
+    /// Starts a new thread, which then replaces the lane's.
+    pub new_session: bool,
+    /// The most working time, over all attempts. Zero is unlimited; the default comes from the config.
+    #[cfg_attr(feature = "typescript", ts(skip))]
+    pub timeout: Option<Duration>,
+    /// What the worker may change. The default comes from the config.
+    pub authority: Option<Authority>,
+    /// Hosts that its commands may reach at `workspace` authority, such as `api.example.com` or `localhost:5432`.
+    /// Only a person can name any.
+    pub allow_net: Vec<String>,
+    /// Credentials that it may read below `full` authority, such as `~/.aws`. Only a person can name any.
+    pub allow_read: Vec<PathBuf>,
+    /// Paths that it may write to at `workspace` authority. Only a person can name any.
+    pub allow_write: Vec<PathBuf>,
+    /// The caller waits for the result, so the job ends as `blocked` rather than waiting for a sign-in.
+    pub foreground: bool,
+    /// Makes the submission safe to repeat: the same id always gives the same job.
+    pub request_id: Option<String>,
+}
+
+/// The options of a [`Task`] that only its driver acts on. They are stored, and given to each turn, as a whole.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct TurnOptions {
+    /// The real paths of the images to attach.
+    pub images: Vec<PathBuf>,
+}
+
+impl Task {
+    /// A task with every default.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    /// Refuses a task that is empty, too large or has a setting that cannot go on a command line.
+    pub fn check(&self) -> Result<(), Error> {
+        check_message("the task", &self.text)?;
+        let lists = self.acceptance.iter().chain(&self.references).map(|item| item.len() + 1);
+        check_size("the task with its lists", self.text.len() + lists.sum::<usize>())?;
+        if let Some(wish) = &self.wish {
+            if self.lane.is_some() || self.product.is_some() || self.tuning != ModelOptions::default() {
+                return Err(Error::Usage(
+                    "the ladder chooses the lane and the model; give those or a difficulty".into(),
+                ));
+            }
+            if wish.difficulty.is_some_and(|difficulty| !(1..=TIERS).contains(&difficulty)) {
+                return Err(Error::Usage(format!("the difficulty must be from 1 to {TIERS}")));
+            }
+        }
+        crate::model::check::check_task(self)?;
+        if self.from_jobs.len() > limits::OPINIONS {
+            return Err(Error::Usage(format!("a task takes up to {} earlier jobs", limits::OPINIONS)));
+        }
+        let attachments = self.attachments();
+        if attachments > limits::ATTACHMENTS {
+            return Err(Error::TooLarge {
+                what: "the number of attachments".into(),
+                size: attachments.to_string(),
+                limit: limits::ATTACHMENTS.to_string(),
+                advice: "name their directory instead",
+            });
+        }
+        let mut settings = self.tuning.fields().into_iter();
+        match settings.find(|(_, value)| value.as_deref().is_some_and(|value| !is_plain_value(value))) {
+            Some((name, _)) => {
+                Err(Error::Usage(format!("the {name} must be one short line that does not start with `-`")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The options for the task's driver. `images` are the real paths of the task's.
+    pub(crate) fn turn_options(&self, images: Vec<PathBuf>) -> TurnOptions {
+        TurnOptions { images }
+    }
+
+    /// How many files, logs and images it names.
+    pub fn attachments(&self) -> usize {
+        self.files.len() + self.logs.len() + self.images.len()
+    }
+}
+
+/// Refuses a task or a steering message that is blank or too large.
+pub fn check_message(what: &str, text: &str) -> Result<(), Error> {
+    if text.trim().is_empty() {
+        return Err(Error::Usage(format!("{what} is empty; say what the worker should do")));
+    }
+    check_size(what, text.len())
+}
+
+fn check_size(what: &str, size: usize) -> Result<(), Error> {
+    Error::check_bytes(
+        what,
+        size as u64,
+        limits::TASK_BYTES as u64,
+        "put the material in a file, and name that",
+    )
+}

@@ -1,0 +1,64 @@
+//! What is done around a worker's turn: its worktree is made, its change is recorded, and its answer is checked.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    attempt::AttemptEnd,
+    changes::RecordedDiff,
+    check::{CheckPlan, Evidence},
+    environment::CheckEnv,
+    project::Project,
+    worktree::Worktree,
+};
+use crate::{Authority, JobId};
+
+/// All that is needed for that, with no supervisor there.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct WorkdirSpec {
+    /// The job.
+    pub job: JobId,
+    /// Where the job's worker works.
+    pub cwd: PathBuf,
+    /// Where the job's deliverables go.
+    pub out_dir: PathBuf,
+    /// What the job's worker may change, and so its checks.
+    pub authority: Authority,
+    /// What the job's checks get. They run what the worker wrote, and have no use for its login.
+    pub env: CheckEnv,
+    /// The job's project.
+    pub project: Project,
+    /// The job's checks.
+    pub plan: Option<CheckPlan>,
+    /// The job's worktree.
+    pub worktree: Option<Worktree>,
+    /// Whether what it changes in its checkout is recorded, when it has no worktree.
+    pub records_in_place: bool,
+    /// Whether the job's worktree gets what has changed among the checkout's ignored files, such as a new package.
+    pub renews_ignored: bool,
+    /// The workspace of the session that owns it. A job inside that writes no output outside it.
+    pub workspace: Option<PathBuf>,
+}
+
+/// What a workdir spec has found.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct WorkdirResults {
+    /// What the checks made of the answer.
+    pub evidence: Vec<Evidence>,
+    /// What has changed.
+    pub recording: Option<RecordedDiff>,
+    /// What the job's user should know besides.
+    pub warnings: Vec<String>,
+}
+
+impl WorkdirResults {
+    /// Adds them to the end of the attempt that they are about.
+    pub fn put_on(self, end: &mut AttemptEnd) {
+        end.evidence = self.evidence;
+        if let Some(RecordedDiff { capture, diff }) = self.recording {
+            (end.capture, end.diff) = (Some(capture), diff);
+        }
+        self.warnings.iter().for_each(|text| end.report.warn(text));
+    }
+}

@@ -1,0 +1,181 @@
+//! The port that a product implements: take a prompt, work, and say what happened.
+//!
+//! A keeper drives it, and takes care of deadlines, the log, artifacts and recovery.
+
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Authority, Event, Failure,
+    model::{
+        config::Product,
+        environment::Vars,
+        guards::Guards,
+        network::Host,
+        project::Trust,
+        quota::Account,
+        turn::{Outcome, Turn},
+    },
+};
+
+/// The code for one product.
+pub trait Driver: Send + Sync {
+    /// A worker for one lane. It is used for turn after turn, for as long as `launch` stays the same.
+    fn worker(&self, launch: &Launch) -> Box<dyn Worker>;
+}
+
+/// Runs one turn at a time. Dropping it must end whatever it started.
+#[async_trait]
+pub trait Worker: Send {
+    /// What the worker can do besides answering.
+    fn abilities(&self) -> Abilities {
+        Abilities::default()
+    }
+
+    /// Whether the worker holds anything between turns that would be slow to start again.
+    fn stays_warm(&self) -> bool {
+        true
+    }
+
+    /// Gets ready without asking the model anything. A quota reading that is emitted here can still
+    /// keep the prompt from being sent.
+    async fn prepare(&mut self, _turn: &Turn, _link: &dyn Link) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// The model that the worker is ready to ask, as its readings name it.
+    fn model(&self) -> Option<String> {
+        None
+    }
+
+    /// Sends the prompt and follows the turn to its end. Nothing that the turn started may go on afterwards.
+    async fn run(&mut self, turn: &Turn, link: &dyn Link) -> Outcome;
+
+    /// Listens between turns. If the worker acts by itself, this says what it did, as in "began a turn", and
+    /// the worker is dropped. Safe to use in `select!`.
+    async fn watch(&mut self) -> &'static str {
+        std::future::pending().await
+    }
+
+    /// Ends an idle worker in good order. It is dropped afterwards, or after a short grace.
+    async fn retire(&mut self) {}
+}
+
+/// What a worker can do besides answering.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Abilities {
+    /// The worker reports all that it does as it goes. So long silence means that it is stuck, and a turn without
+    /// events did no work.
+    pub streams: bool,
+    /// The worker acts on [`Control::Steer`].
+    pub steers: bool,
+    /// The worker acts on [`Control::Interrupt`]. Any other worker is dropped instead.
+    pub interrupts: bool,
+}
+
+/// A worker's line to its keeper during a turn.
+#[async_trait]
+pub trait Link: Send + Sync {
+    /// Logs an event.
+    fn emit(&self, event: Event);
+
+    /// Notes a sign of life that is not worth logging.
+    fn heartbeat(&self);
+
+    /// Says whether the model seems to have said its last word, so that the turn will end without another request.
+    /// The quota gate then lets it end.
+    fn set_concluding(&self, _is_concluding: bool) {}
+
+    /// The next order for this turn. Safe to use in `select!`.
+    async fn control(&self) -> Control;
+
+    /// Puts a question to the job's owner. Gives what to tell the model: the answer, or why there is none.
+    async fn ask(&self, _question: String) -> String {
+        "Nobody is here to answer. Decide yourself, and say what you assumed.".into()
+    }
+}
+
+/// An order for a running turn.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Control {
+    /// Give the model this message too. The sender is told that it arrived, so the turn must not end
+    /// without it.
+    Steer(String),
+    /// Stop the turn and its commands, keep the thread, and return with a failure of any kind.
+    Interrupt,
+}
+
+/// What a worker is started with. A change in any of it replaces the worker.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The product's settings.
+    #[doc(hidden)]
+    pub product: Product,
+    /// The worker's whole environment.
+    pub env: Vars,
+    /// The keys and addresses of models' vendors that it does not get.
+    #[doc(hidden)]
+    #[serde(default)]
+    pub withheld: Vec<String>,
+    /// Whose login it uses, so that it is replaced when another person signs in.
+    #[doc(hidden)]
+    #[serde(default)]
+    pub account: Account,
+    /// What the worker may change.
+    pub authority: Authority,
+    /// The MCP server through which it reaches its job's owner, if there is one. The keeper sets it.
+    #[serde(default)]
+    pub callbacks: Option<McpServer>,
+    /// What the worker may write to besides its directory and its job's `out`, at `workspace` authority. The keeper sets it.
+    #[serde(default)]
+    pub writable: Vec<PathBuf>,
+    /// The hosts that the worker's commands may reach at `workspace` authority. The keeper sets it.
+    #[serde(default)]
+    pub network: Vec<Host>,
+    /// What the worker must not read or change below `full` authority. The keeper sets it.
+    #[serde(default)]
+    pub guards: Guards,
+    /// The `laneway` binary, if there is one. The keeper sets it.
+    #[doc(hidden)]
+    #[serde(default)]
+    pub binary: Option<PathBuf>,
+    /// What decides whether it gets its project's skills, MCP servers and hooks. Without this it gets none.
+    #[doc(hidden)]
+    #[serde(default)]
+    pub trust: Option<Box<Trust>>,
+}
+
+/// An MCP server that a worker starts and speaks to on stdio. Its tools need no permission.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct McpServer {
+    /// What the worker calls it.
+    pub name: String,
+    /// The server's program, as an absolute path.
+    pub command: PathBuf,
+    /// That program's arguments.
+    pub args: Vec<String>,
+    /// The variables that the server needs.
+    pub env: Vars,
+}
+
+impl Launch {
+    /// A launch from its parts.
+    pub fn new(product: Product, env: Vars, authority: Authority) -> Self {
+        Self {
+            product,
+            env,
+            withheld: Vec::new(),
+            account: Account::default(),
+            authority,
+            callbacks: None,
+            writable: Vec::new(),
+            network: Vec::new(),
+            guards: Guards::default(),
+            binary: None,
+            trust: None,
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! The port for the user's files and the lanes' directories.
+
+use std::path::{Path, PathBuf};
+
+use crate::{
+    Error, JobId, LaneId,
+    model::{config::InlineLimits, environment::Vars, task::Task},
+    prompt::packet::Attachments,
+    rules::attach::AttachLock,
+};
+
+/// The user's files, and the lanes' directories.
+pub trait Files: Send + Sync {
+    /// The real path of an existing directory that a caller at `base` named.
+    fn directory(&self, path: &Path, base: &Path, env: &Vars) -> Result<PathBuf, Error>;
+
+    /// Whether there is anything at an absolute path.
+    fn exists(&self, path: &Path) -> bool;
+
+    /// Whether a person's process has `hold`. It is asked before every attempt, so it must be quick.
+    fn is_held(&self, hold: AttachLock<'_>) -> bool;
+
+    /// Reads what `task` attaches.
+    fn gather(
+        &self,
+        task: &Task,
+        base: &Path,
+        env: &Vars,
+        limits: InlineLimits,
+    ) -> Result<Attachments, Error>;
+
+    /// The real path of a lane's own directory, which is made if need be.
+    fn lane_directory(&self, workspace_root: &str, lane: &LaneId) -> Result<PathBuf, Error>;
+
+    /// The real path of the directory that holds the projects' stores, which is made if need be.
+    fn stores(&self, workspace_root: &str) -> Result<PathBuf, Error>;
+
+    /// Makes a job's directory. `None` means that the id has been used, by another home or an earlier store.
+    fn claim(&self, lane_directory: &Path, job: JobId) -> Result<Option<PathBuf>, Error>;
+
+    /// Reads the regular file at `path`, unless that or a link on the way to it leaves `job_directory`.
+    fn read_artifact(&self, job_directory: &Path, path: &Path) -> Result<Vec<u8>, Error>;
+}

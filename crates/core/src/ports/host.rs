@@ -1,0 +1,85 @@
+//! The port for hosts, such as DSH.
+
+use async_trait::async_trait;
+
+use crate::{
+    AttemptId, Authority,
+    model::{
+        event::Usage,
+        ladder::Route,
+        notice::{ConsentQuestion, Notice},
+        turn::Outcome,
+    },
+};
+
+/// A connected client that owns sessions.
+#[async_trait]
+pub trait Host: Send + Sync {
+    /// Hands a notice to its session, and returns once the session has it: for good, if the host
+    /// [keeps notices](Self::keeps_notices). The same notice can come again after a crash.
+    async fn deliver(&self, notice: &Notice) -> Result<(), HostAway>;
+
+    /// Whether a notice that it has taken outlasts it. If not, each stays in the inbox until the host says that its
+    /// session has read it.
+    fn keeps_notices(&self) -> bool {
+        true
+    }
+
+    /// Asks the person behind a session. `None` if nobody could be asked, or they gave no clear answer.
+    async fn ask(&self, session: &str, question: &ConsentQuestion) -> Option<bool>;
+
+    /// Returns once a session is not in a turn.
+    async fn idle(&self, session: &str) -> Result<(), HostAway>;
+
+    /// Why the host cannot use a provider's route, if it cannot. Asks no model.
+    async fn resolve(&self, route: &Route) -> Result<Option<String>, HostAway>;
+
+    /// Follows a subagent's attempt to its end, after beginning it if it has a prompt and was never begun.
+    /// `None` means that it has no prompt and was never begun. Dropping this does not disturb the subagent.
+    async fn run_subagent(&self, subagent: &Subagent) -> Result<Option<SubagentEnd>, HostAway>;
+
+    /// Adds a message to its running turn, once for each `id`. Says whether it was running.
+    async fn steer_subagent(&self, subagent: &Subagent, id: &str, text: &str) -> Result<bool, HostAway>;
+
+    /// Stops its running turn. Its thread stays.
+    async fn interrupt_subagent(&self, subagent: &Subagent) -> Result<(), HostAway>;
+}
+
+/// One attempt of a child, as a subagent of its parent's host.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Subagent {
+    /// The parent's session.
+    pub parent: String,
+    /// The host's id for the subagent. It is made if it does not exist, and followed up if it does.
+    pub session: String,
+    /// The attempt. Its prompt must be sent at most once.
+    pub attempt: AttemptId,
+    /// What to send. There is none for an attempt that an earlier daemon started.
+    pub prompt: Option<String>,
+    /// The subagent's name for people.
+    pub label: String,
+    /// The subagent's model.
+    pub route: Route,
+    /// What the subagent's tools may do.
+    pub authority: Authority,
+    /// The host's provider of subagents.
+    pub provider: String,
+    /// The host's preset for it, instead of its parent's.
+    pub preset: Option<String>,
+}
+
+/// How a subagent's attempt ended.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct SubagentEnd {
+    /// The subagent's last message, and why it failed if it did. A turn that a crash cut short is `Interrupted`.
+    pub outcome: Outcome,
+    /// Whether the subagent said or did anything.
+    pub did_work: bool,
+    /// The subagent's tokens in this attempt.
+    pub usage: Usage,
+}
+
+/// The host, or the session in it, is gone for now.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the session's host is away")]
+pub struct HostAway;

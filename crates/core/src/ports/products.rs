@@ -1,0 +1,48 @@
+//! The port for asking about products.
+
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+
+use crate::{
+    Failure,
+    model::{
+        config::Product,
+        environment::Vars,
+        quota::{Account, QuotaReading},
+    },
+    view::{Model, ProductStatus},
+};
+
+/// What can be learnt about a product without giving it a job. `env` is what its worker would get.
+#[async_trait]
+pub trait Products: Send + Sync {
+    /// The product's program. A custom driver has none.
+    fn locate(&self, product: &Product, env: &Vars) -> Result<Option<PathBuf>, Failure>;
+
+    /// Whether the product is installed, signed in and confined.
+    async fn check(&self, product: &Product, env: &Vars) -> ProductStatus;
+
+    /// The models that the product offers. Asks no model.
+    async fn models(&self, product: &Product, env: &Vars) -> Result<Vec<Model>, Failure>;
+
+    /// The arguments with which the product's terminal program gives a job's thread its user's own settings for `cwd`.
+    async fn usual_settings(&self, product: &Product, env: &Vars, cwd: &Path)
+    -> Result<Vec<String>, Failure>;
+
+    /// Fails if its program, in `cwd` and without the `withheld` variables, would send its login to a gateway.
+    fn check_gateway(
+        &self,
+        product: &Product,
+        env: &Vars,
+        withheld: &[String],
+        cwd: Option<&Path>,
+    ) -> Result<(), Failure>;
+
+    /// Whose login its worker would use. It is asked before every attempt, so it must be quick.
+    fn account(&self, product: &Product, env: &Vars) -> Account;
+
+    /// The newest reading in the product's own files, which also shows use outside Laneway. It is asked
+    /// before every attempt, so it must be quick.
+    fn quota(&self, product: &Product, env: &Vars) -> Option<QuotaReading>;
+}

@@ -1,0 +1,80 @@
+//! The port for git and checks.
+
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+
+use crate::{
+    Error, Failure, Timestamp,
+    model::{
+        changes::{CapturedFiles, RecordedDiff},
+        environment::Vars,
+        project::Project,
+        workdir::{WorkdirResults, WorkdirSpec},
+        worktree::{Rebased, Snapshot, Worktree},
+    },
+};
+
+/// A change to write to a checkout, as the commits before and after it.
+#[derive(Debug, Clone, Copy)]
+pub struct Patch<'a> {
+    /// The project of that checkout.
+    pub project: &'a Project,
+    /// The files before the change.
+    pub from: &'a str,
+    /// The files after it.
+    pub to: &'a str,
+    /// The directory that it must stay in, if its caller may not write to the whole checkout.
+    pub within: Option<&'a Path>,
+}
+
+/// Git and checks, for the supervisor. A keeper does the same by itself for the workers that it runs.
+#[async_trait]
+pub trait Workdirs: Send + Sync {
+    /// The project that `directory` is part of. Its store is in `stores`.
+    fn project(&self, directory: &Path, stores: &Path) -> Project;
+
+    /// Gets ready for a turn, or for checks. It can be repeated, and does only what is left.
+    async fn prepare(&self, workdir_spec: &WorkdirSpec) -> Result<(), Failure>;
+
+    /// Gets a job's worktree ready for a person, points `env` at it, and gives the real path of the job's directory.
+    async fn enter(&self, workdir_spec: &WorkdirSpec, env: &mut Vars) -> Result<PathBuf, Failure>;
+
+    /// Runs the checks, if there is a plan, and records the change. Dropping this ends the check that is running.
+    async fn inspect(&self, workdir_spec: &WorkdirSpec) -> Result<WorkdirResults, Error>;
+
+    /// Runs the checks in a fresh worktree of `base`, which is given up afterwards.
+    async fn try_checks(&self, workdir_spec: &WorkdirSpec, base: Snapshot) -> Result<WorkdirResults, Error>;
+
+    /// The present state of the checkout that `directory` is part of, if it is part of one. Git keeps it until
+    /// the worktrees with these `names` are removed.
+    async fn snapshot(&self, directory: &Path, names: &[&str], env: &Vars)
+    -> Result<Option<Snapshot>, Error>;
+
+    /// A worktree as it is now, if this machine has it and it differs from its capture. This changes nothing.
+    async fn survey(&self, worktree: &Worktree, env: &Vars) -> Result<Option<RecordedDiff>, Error>;
+
+    /// Makes `capture` a worktree's result.
+    async fn keep(&self, worktree: &Worktree, capture: &CapturedFiles, env: &Vars) -> Result<(), Error>;
+
+    /// Merges a worktree's capture onto `base`, unless that has the same files as its own. The worktree's files
+    /// follow when it is next [prepared](Self::prepare).
+    async fn rebase(
+        &self,
+        worktree: &Worktree,
+        base: &Snapshot,
+        env: &Vars,
+    ) -> Result<Option<(Rebased, RecordedDiff)>, Error>;
+
+    /// Merges a patch into its checkout: all of it, or none. It can be repeated.
+    async fn apply(&self, patch: Patch<'_>, env: &Vars) -> Result<(), Error>;
+
+    /// Whether a worktree holds work that its capture does not.
+    async fn is_dirty(&self, worktree: &Worktree, env: &Vars) -> Result<bool, Error>;
+
+    /// Gives up a worktree, without waiting for its files to go. It can be repeated.
+    async fn remove(&self, worktree: &Worktree, env: &Vars) -> Result<(), Error>;
+
+    /// Deletes what the projects in `stores` have not used since `cutoff`, other than open worktrees.
+    async fn trim(&self, stores: &Path, cutoff: Timestamp);
+}

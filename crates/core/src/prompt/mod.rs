@@ -1,0 +1,9 @@
+//! The text that workers and sessions are sent.
+
+pub mod earlier_jobs;
+pub mod notice;
+pub mod pack;
+pub mod packet;
+pub mod reports;
+pub mod retry;
+mod session;

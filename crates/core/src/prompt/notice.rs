@@ -1,0 +1,92 @@
+//! The words of notices, and of the questions that ask for a person's consent.
+
+use crate::{
+    Job, Timestamp,
+    base::text::{clip, fenced, listed, one_line},
+    job::{Group, State},
+    model::notice::{ConsentQuestion, Notice},
+    view::{JobView, wish},
+};
+
+impl Notice {
+    /// The notice that `job` last announced, if it has an owner.
+    pub fn about(job: &Job, seq: u64, now: Timestamp) -> Option<Self> {
+        let view = JobView::brief(job, now);
+        let summary = format!("{} in lane {} is {}", job.id, view.lane, view.standing());
+        let mut lines = vec![format!("[laneway] {summary}. Task: {}", one_line(&view.task, 120))];
+        lines.extend(view.remarks(12, 5));
+        if let Some(result) = &view.result_text {
+            lines.push(format!("The worker's answer:\n{}", clip(result, 700)));
+        }
+        if job.has_ended() {
+            lines.push(format!("Read all of it with check_external_job (job_id \"{}\").", job.id));
+        }
+        Some(Self {
+            id: job.notice_id()?,
+            owner: job.order.owner.clone()?,
+            seq,
+            job: Some((job.id, view.status)),
+            summary,
+            text: lines.join("\n"),
+        })
+    }
+}
+
+impl ConsentQuestion {
+    /// The next thing to ask about a held job.
+    pub fn about(job: &Job, now: Timestamp) -> Option<Self> {
+        let State::Held(needs) = &job.state else { return None };
+        let consent = *needs.first()?;
+        let (id, lane, task) = (job.id, &job.order.lane, one_line(&job.task.start, 120));
+        let text = format!("May {id} in lane {lane} {}? Its task: {task}", wish(job, &[consent], now));
+        Some(Self { job: id, consent, product: job.order.product.clone(), text })
+    }
+}
+
+/// A few lines that remind a session of its `open` jobs, after its own history was compacted.
+pub fn rebrief(open: &[Job]) -> Option<String> {
+    const SHOWN: usize = 10;
+    let line = |job: &Job| {
+        format!(
+            "\n- {} in lane {} is {}: {}",
+            job.id,
+            job.order.lane,
+            job.status(),
+            one_line(&job.task.start, 100)
+        )
+    };
+    let lines: String = open.iter().take(SHOWN).map(line).collect();
+    let more = open.get(SHOWN..).filter(|more| !more.is_empty());
+    let more = more.map(|more| format!("\n- and {}", clip(&listed(more.iter().map(|job| job.id)), 200)));
+    (!open.is_empty()).then(|| {
+        format!(
+            "[laneway] These jobs of yours are still open. Do not delegate them again.{lines}{}",
+            more.unwrap_or_default()
+        )
+    })
+}
+
+impl Group {
+    /// The notice about all of its `jobs`, once they have ended.
+    pub fn notice(&self, jobs: &[Job], seq: u64, now: Timestamp) -> Option<Notice> {
+        let first = jobs.first().filter(|_| jobs.iter().all(Job::has_ended))?;
+        let summary = format!("{} have ended", listed(&self.jobs));
+        let mut parts = vec![format!("[laneway] {summary}. Task: {}", one_line(&first.task.start, 120))];
+        for job in jobs.iter().map(|job| JobView::brief(job, now)) {
+            let heading = format!("{} in lane {} is {}.", job.id, job.lane, job.standing());
+            let answer = job.result_text.as_ref().map(|result| fenced(&clip(result, 700)));
+            parts.push(
+                [heading].into_iter().chain(job.remarks(5, 3)).chain(answer).collect::<Vec<_>>().join("\n"),
+            );
+        }
+        parts.push("Read all of each with check_external_job.".into());
+        Some(Notice {
+            id: self.notice_id(),
+            owner: first.order.owner.clone()?,
+            seq,
+            job: Some((first.id, first.status())),
+            summary,
+            text: parts.join("\n\n"),
+        })
+    }
+}

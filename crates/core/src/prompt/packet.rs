@@ -1,0 +1,248 @@
+//! The packet: everything that a worker is told about a job, as Markdown.
+
+use std::path::{Path, PathBuf};
+
+use crate::{
+    Authority, Job,
+    base::text::{fenced, listed},
+    model::{
+        check::{Check, CheckPlan},
+        config::{Lane, Product},
+        task::Task,
+    },
+};
+
+/// What a packet's contract says of it.
+pub(crate) const CONTRACT: &str = "If you have the tool `supa_context_request`, it waits for an answer from the \
+    job's owner: use it only for what you can neither find out nor safely assume. `supa_report` sends news that \
+    cannot wait, and `supa_context` holds the workspace's shared notes. Otherwise decide, and say what you assumed.";
+
+/// What was read from a task's files, logs and images.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Attachments {
+    /// The start of each file, or a directory's names.
+    pub files: Vec<Excerpt>,
+    /// The end of each log.
+    pub logs: Vec<Excerpt>,
+    /// Absolute paths.
+    pub images: Vec<PathBuf>,
+    /// What else a parent chose, under its titles.
+    pub sections: Vec<(&'static str, String)>,
+}
+
+/// A part of a file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Excerpt {
+    /// Absolute.
+    pub path: PathBuf,
+    /// What is inlined.
+    pub text: String,
+    /// Which part that is.
+    pub part: Part,
+}
+
+/// Which part of a file an excerpt holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    /// All of it.
+    Whole,
+    /// The start of a file of this many bytes.
+    Start(u64),
+    /// The last lines.
+    End,
+    /// The names in a directory of this many entries.
+    Listing(usize),
+    /// None, because it is not text.
+    Binary,
+    /// None, because the packet is full.
+    OverBudget,
+}
+
+/// Writes the packet of `job`, which was made from `task`, for the worker of a lane. A routed job has none yet,
+/// so its output contract is added for each attempt.
+///
+/// It opens with a line of our own, so that a task can never be taken for a slash command.
+pub fn render(
+    job: &Job,
+    task: &Task,
+    worker: Option<(&Lane, &Product)>,
+    attachments: &Attachments,
+) -> String {
+    let facts = [
+        worker.map(|(lane, product)| format!("Worker: {}, in lane `{}`", product.label, lane.id)),
+        worker.and_then(|(lane, _)| lane.role.as_ref()).map(|role| format!("Your role: {role}")),
+        Some(format!("Working directory: `{}`", job.cwd.display())),
+        job.worktree.as_ref().map(|worktree| {
+            let checkout = worktree.base.root.display();
+            format!(
+                "That is in your own git worktree of `{checkout}`. Edit only your copy, and do not commit. \
+                 Changes to ignored files and submodules are not handed back"
+            )
+        }),
+        worker.map(|_| deliverables(job)),
+        Some(format!("Issued: {}", job.created_at)),
+    ];
+    let mut packet = format!("# Task packet — {}\n\n{}", job.id, bullets(facts.into_iter().flatten()));
+    let follow_up = job.parent.map(|parent| format!("This task continues {parent}."));
+    let images = attachments.images.iter().map(|path| format!("`{}`", path.display()));
+    let sections = [
+        ("Task", task.text.trim_end()),
+        ("Acceptance criteria", &bullets(&task.acceptance)),
+        ("Checks", &job.plan.as_ref().map(|plan| plan.describe()).unwrap_or_default()),
+        ("Follow-up instruction", &follow_up.unwrap_or_default()),
+        ("References", &bullets(&task.references)),
+        ("Context files", &excerpts(&attachments.files)),
+        ("Logs", &excerpts(&attachments.logs)),
+        ("Images / screenshots", &bullets(images)),
+    ];
+    let chosen = attachments.sections.iter().map(|(title, body)| (*title, body.as_str()));
+    let contract = worker.map(|_| contract(job)).unwrap_or_default();
+    let sections = sections.into_iter().chain(chosen).chain([("Output contract", contract.as_str())]);
+    for (title, body) in sections.filter(|(_, body)| !body.is_empty()) {
+        push_section(&mut packet, title, body);
+    }
+    packet.push('\n');
+    packet
+}
+
+/// Replaces each of these paths by another, where a packet quotes it.
+pub fn rename(text: &str, renamed: &[(PathBuf, PathBuf)]) -> String {
+    let one = |text: String, (from, to): &(PathBuf, PathBuf)| {
+        let (from, to) = (from.display(), to.display());
+        text.replace(&format!("`{from}/"), &format!("`{to}/"))
+            .replace(&format!("`{from}`"), &format!("`{to}`"))
+    };
+    renamed.iter().rev().fold(text.to_owned(), one)
+}
+
+pub(crate) fn push_section(text: &mut String, title: &str, body: &str) {
+    text.extend(["\n\n---\n\n## ", title, "\n\n", body]);
+}
+
+pub(crate) fn bullets<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+    let items = items.into_iter().filter(|item| !item.as_ref().trim().is_empty());
+    items
+        .map(|item| format!("- {}", item.as_ref().trim().replace('\n', "\n  ")))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn excerpts(excerpts: &[Excerpt]) -> String {
+    let one = |Excerpt { path, text, part }: &Excerpt| {
+        let lines = || text.lines().count();
+        let note = match part {
+            Part::Whole => String::new(),
+            Part::Start(size) => {
+                format!(" (cut: the first {} of {size} bytes; read the file for more)", text.len())
+            }
+            Part::End => format!(" (last {} lines)", lines()),
+            Part::Listing(entries) => format!(" (directory listing: {} of {entries} names)", lines()),
+            Part::Binary => return format!("### `{}`\n\n_(not text; open it yourself)_", path.display()),
+            Part::OverBudget => {
+                return format!("### `{}`\n\n_(cut: the packet is full; read it yourself)_", path.display());
+            }
+        };
+        format!("### `{}`{note}\n\n{}", path.display(), fenced(text))
+    };
+    excerpts.iter().map(one).collect::<Vec<_>>().join("\n\n")
+}
+
+pub(crate) fn deliverables(job: &Job) -> String {
+    format!("Deliverables directory: `{}`", job.out_dir().display())
+}
+
+pub(crate) fn contract(job: &Job) -> String {
+    let files = match job.effective_authority() {
+        Authority::ReadOnly => {
+            "This job is read-only: change no file, and put everything in your answer.".into()
+        }
+        Authority::Workspace | Authority::Full => {
+            // It may be a link, which `find` and `ls` follow only if a slash comes after it.
+            format!(
+                "Files that you hand back, other than edits in place, go in `{}`.",
+                job.out_dir().join("").display()
+            )
+        }
+    };
+    format!(
+        "{files} {}{} \
+         End your answer with the sections `## RESULT`, `## DECISIONS`, `## ARTIFACTS` and `## BLOCKERS`, \
+         the last with `None` if there are none.",
+        limits(job).map(|limit| limit + " ").collect::<String>(),
+        CONTRACT
+    )
+}
+
+/// What the job's commands cannot do, so that its worker does not spend turns on finding out.
+fn limits(job: &Job) -> impl Iterator<Item = String> {
+    let (project, product, authority) = (job.project(), job.order.product.local(), job.effective_authority());
+    let (is_claude, is_codex) = (product == Product::claude().id, product == Product::codex().id);
+    let writable = project.repo.as_ref().map_or(&[][..], |repo| &repo.write);
+    // A relative path starts in the directory of the project's entry, which may be above the job's.
+    let from_its_directory = |path: &String| {
+        let start = project.root.join(project.repo.as_ref().map_or(Path::new(""), |repo| &repo.inner));
+        let depth = job.source().strip_prefix(start).map_or(0, |below| below.iter().count());
+        let is_relative = Path::new(path).is_relative() && !path.starts_with(['~', '$', '%']);
+        "../".repeat(if is_relative { depth } else { 0 }) + path.trim_start_matches("./")
+    };
+    let and_also = |more: String| if more.is_empty() { more } else { format!(", and {more}") };
+
+    let write = format!(
+        "You can write in your working directory and to temporary files{}.",
+        and_also(listed(writable.iter().map(|path| format!("`{}`", from_its_directory(path)))))
+    );
+    let network = format!(
+        "Commands have a localhost of their own, and can reach the package registries{}. Other hosts may be refused{}.",
+        and_also(listed(project.network())),
+        if is_codex { ", which ends the command" } else { "" },
+    );
+    // From the top, Claude Code's sandbox opens the git directory, and the OS sandbox that of a checkout.
+    let opens_git = is_claude || (!is_codex && job.worktree.is_none());
+    let can_commit =
+        (opens_git && job.source() == project.root) || writable.iter().any(|it| it.ends_with(".git"));
+    let git = "`git status` and `git diff` work, but `git add` and `git commit` do not: leave your changes in the files.";
+    let is_workspace = authority == Authority::Workspace;
+    [
+        is_workspace.then_some(write),
+        is_workspace.then(|| {
+            "The user's credentials cannot be read, and git hooks and agents' settings cannot be changed."
+                .into()
+        }),
+        (is_workspace && (is_claude || is_codex)).then_some(network),
+        (is_workspace && project.is_checkout && !can_commit).then(|| git.into()),
+        is_workspace
+            .then(|| "Nobody can allow more during the job, so list what you lacked under BLOCKERS.".into()),
+        (authority == Authority::ReadOnly && (is_claude || is_codex))
+            .then(|| "Commands have no network.".into()),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+impl CheckPlan {
+    /// What the worker is told of it.
+    pub(crate) fn describe(&self) -> String {
+        let mut parts = Vec::new();
+        if self.is_carried {
+            return String::new();
+        }
+        if !self.checks.is_empty() {
+            parts
+                .push("When you end, these are run in your directory, and each must exit with 0:".to_owned());
+        }
+        for Check { command, directory, .. } in &self.checks {
+            let elsewhere = |path: &PathBuf| {
+                format!(
+                    "This one runs in `{}`, counted from the project's top:",
+                    Path::new(".").join(path).display()
+                )
+            };
+            parts.extend(directory.iter().map(elsewhere).chain([fenced(command)]));
+        }
+        if !self.protect.is_empty() {
+            let paths = listed(self.protect.iter().map(|path| format!("`{}`", path.display())));
+            parts.push(format!("Change, add and delete nothing in: {paths}."));
+        }
+        parts.join("\n\n")
+    }
+}

@@ -1,0 +1,325 @@
+//! The whole store as JSON Lines: a header, one record a line, and an end mark. Indexes are rebuilt on import.
+//! Environments are left out, since an imported job never runs.
+
+mod legacy;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{
+    Records,
+    batch::Batch,
+    keys::{
+        HEALTH_KEY, daily_stats_key, inherited_key, notice_key, quota_key, report_key, session_key, text_key,
+        thread_key,
+    },
+};
+use crate::{
+    Error, Failure, FailureKind, Job, JobId, ProductId, Status, StoreError, Timestamp,
+    job::{Text, TextKind},
+    model::{
+        child::Child,
+        ladder::{Health, HealthUpdate, Route},
+        notice::Notice,
+        quota::QuotaReading,
+        report::ChildReport,
+        session::SessionRecord,
+        turn::Exchange,
+    },
+    ports::Direction,
+    rules::{stats::DailyStats, thread::Thread},
+};
+
+pub use self::legacy::{LegacyData, LegacyRecord};
+
+/// The version of these lines.
+const FORMAT: u32 = 1;
+/// Later jobs can count on from any id up to this.
+pub const HIGHEST_ID: JobId = JobId(1 << 40);
+/// The kinds of record, in the order in which they are written.
+const PREFIXES: [&str; 11] = [
+    "job/",
+    "thread/",
+    "history/",
+    "inbox/",
+    "quota/",
+    "tally/",
+    "health/",
+    "child/",
+    "session/",
+    "inherited/",
+    "mail/",
+];
+/// A page ends after this many records, or once it has this many bytes.
+const PAGE: (usize, usize) = (500, 4 << 20);
+
+/// One line.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Line {
+    Laneway {
+        format: u32,
+    },
+    Job {
+        record: Box<Job>,
+        texts: BTreeMap<TextKind, String>,
+    },
+    Thread {
+        key: String,
+        record: Thread,
+    },
+    Exchange {
+        key: String,
+        record: Exchange,
+    },
+    Notice(Notice),
+    Quota {
+        product: ProductId,
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        payer: String,
+        reading: QuotaReading,
+    },
+    #[serde(rename = "tally")]
+    Stats(DailyStats),
+    Health(Health),
+    Child(Child),
+    Session(SessionRecord),
+    #[serde(rename = "letter")]
+    Report(ChildReport),
+    #[serde(rename = "heirloom")]
+    Legacy(LegacyRecord),
+    Inherited {
+        origin: String,
+    },
+    End,
+}
+
+/// A part of an export.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Page {
+    /// Lines of JSON.
+    pub lines: Vec<String>,
+    /// Where the next page starts, if there is one.
+    pub next: Option<String>,
+}
+
+/// What became of one imported line.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Imported {
+    /// The line's record is now in the store.
+    Added,
+    /// The line's job is now in the store, under a new id.
+    Renumbered {
+        /// The id that the line had, which is another job's here.
+        from: JobId,
+        /// The id that the line has.
+        to: JobId,
+    },
+    /// The store had it already.
+    Known,
+    /// The line holds no record.
+    Blank,
+    /// The line shows that the export is whole.
+    End,
+    /// The line was left out, for this reason.
+    Refused(String),
+}
+
+/// The page that follows the place `after`, or the first. Damaged records are left out, and `records` names them.
+pub fn export(records: &Records, after: Option<&str>) -> Result<Page, Error> {
+    let mut page = Page::default();
+    let mut bytes = 0;
+    if after.is_none() {
+        page.lines.push(encode(&Line::Laneway { format: FORMAT })?);
+    }
+    for prefix in
+        PREFIXES.into_iter().skip_while(|prefix| after.is_some_and(|after| !after.starts_with(prefix)))
+    {
+        let mut from = after.filter(|after| after.starts_with(prefix)).map(str::to_owned);
+        while let Some((key, line)) = next_line(records, prefix, from.as_deref())? {
+            let line = encode(&line)?;
+            bytes += line.len();
+            page.lines.push(line);
+            if page.lines.len() >= PAGE.0 || bytes >= PAGE.1 {
+                return Ok(Page { next: Some(key), ..page });
+            }
+            from = Some(key);
+        }
+    }
+    page.lines.push(encode(&Line::End)?);
+    Ok(page)
+}
+
+fn next_line(
+    records: &Records,
+    prefix: &str,
+    from: Option<&str>,
+) -> Result<Option<(String, Line)>, StoreError> {
+    fn next<T: DeserializeOwned>(
+        (records, prefix, from): (&Records, &str, Option<&str>),
+        line: impl FnOnce(&str, T) -> Result<Line, StoreError>,
+    ) -> Result<Option<(String, Line)>, StoreError> {
+        let found = records.page(prefix, from, Direction::Forward, 1)?.pop();
+        found.map(|(key, record)| line(&key[prefix.len()..], record).map(|line| (key, line))).transpose()
+    }
+    let place = (records, prefix, from);
+    match prefix {
+        "job/" => next(place, |_, job: Job| {
+            let (job, texts) = records.with_texts(&job, &TextKind::ALL)?;
+            Ok(Line::Job { record: job.into(), texts })
+        }),
+        "thread/" => next(place, |key, record| Ok(Line::Thread { key: key.to_owned(), record })),
+        "history/" => next(place, |key, record| Ok(Line::Exchange { key: key.to_owned(), record })),
+        "inbox/" => next(place, |_, notice| Ok(Line::Notice(notice))),
+        "quota/" => next(place, |key, reading| {
+            let (product, payer) = key.split_once('/').unwrap_or((key, ""));
+            match product.parse() {
+                Ok(product) => Ok(Line::Quota { product, payer: payer.to_owned(), reading }),
+                Err(error) => Err(StoreError::Damaged { key: key.to_owned(), reason: format!("{error}") }),
+            }
+        }),
+        "tally/" => next(place, |_, daily_stats| Ok(Line::Stats(daily_stats))),
+        "health/" => next(place, |_, health| Ok(Line::Health(health))),
+        "child/" => next(place, |_, child| Ok(Line::Child(child))),
+        "session/" => next(place, |_, record| Ok(Line::Session(record))),
+        "inherited/" => next(place, |origin, ()| Ok(Line::Inherited { origin: origin.to_owned() })),
+        _ => next(place, |_, report| Ok(Line::Report(report))),
+    }
+}
+
+fn encode(line: &Line) -> Result<String, StoreError> {
+    serde_json::to_string(line).map_err(|error| StoreError::Unavailable(error.to_string()))
+}
+
+/// Adds lines to a store. Nothing that the store has is replaced, so an import is safe to repeat.
+pub struct Importer<'a> {
+    records: &'a Records,
+    batch: Batch,
+    findings: Vec<(Route, HealthUpdate)>,
+    highest: JobId,
+    next_seq: &'a (dyn Fn() -> u64 + Sync),
+    now: Timestamp,
+}
+
+impl<'a> Importer<'a> {
+    /// No job may be numbered until its batch is committed. `next_seq` gives out places in inboxes.
+    pub fn new(
+        records: &'a Records,
+        next_seq: &'a (dyn Fn() -> u64 + Sync),
+        now: Timestamp,
+    ) -> Result<Self, StoreError> {
+        let (batch, highest) = (records.batch(), records.highest_id()?);
+        Ok(Self { records, batch, findings: Vec::new(), highest, next_seq, now })
+    }
+
+    /// Takes in one line, and says what became of it.
+    pub fn take(&mut self, line: &str) -> Result<Imported, StoreError> {
+        match line.trim_start_matches('\u{feff}').trim() {
+            "" => Ok(Imported::Blank),
+            line => match serde_json::from_str(line) {
+                Ok(line) => self.add(line),
+                Err(error) => {
+                    Ok(Imported::Refused(format!("this is not a line from `laneway export` ({error})")))
+                }
+            },
+        }
+    }
+
+    /// What the ladder has to learn, and then what is to be committed.
+    pub fn finish(self) -> (Vec<(Route, HealthUpdate)>, Batch) {
+        (self.findings, self.batch)
+    }
+
+    fn add(&mut self, line: Line) -> Result<Imported, StoreError> {
+        let batch = &mut self.batch;
+        let is_new = match line {
+            Line::Laneway { format: ..=FORMAT } => return Ok(Imported::Blank),
+            Line::Laneway { format } => return Err(StoreError::Newer { found: format.to_string() }),
+            Line::Job { mut record, texts } => return self.add_job(&mut record, &texts),
+            Line::Legacy(legacy_record) => return self.inherit(legacy_record),
+            Line::Inherited { origin } => batch.put_if_absent(inherited_key(&origin), &())?,
+            Line::End => return Ok(Imported::End),
+            // Under their ids this store may have other jobs, which a re-brief must not quote.
+            Line::Thread { key, mut record } => {
+                let jobs = record
+                    .recent
+                    .iter()
+                    .filter_map(|id| batch.job(*id).transpose())
+                    .collect::<Result<Vec<_>, _>>()?;
+                record.recent =
+                    jobs.iter().filter(|job| key.starts_with(&Thread::key(job))).map(|job| job.id).collect();
+                batch.put_if_absent(thread_key(&key), &record)?
+            }
+            Line::Exchange { key, record } => batch.put_if_absent(format!("history/{key}"), &record)?,
+            Line::Quota { product, payer, reading } => {
+                batch.put_if_absent(quota_key(&product, &payer), &reading)?
+            }
+            Line::Stats(daily_stats) => batch.put_if_absent(daily_stats_key(&daily_stats), &daily_stats)?,
+            Line::Health(health) => batch.put_if_absent(HEALTH_KEY.into(), &health)?,
+            Line::Session(record) => batch.put_if_absent(session_key(&record.id), &record)?,
+            Line::Child(child) => {
+                batch.child(&child.id)?.is_none().then(|| batch.put_child(&child)).is_some()
+            }
+            Line::Report(report)
+                if batch.put_if_absent(report_key(&report.owner, report.seq), &report)? =>
+            {
+                batch.put_unread_report(&report);
+                true
+            }
+            Line::Report(_) => false,
+            // Under its id this store may have another job, which the notice is not about.
+            Line::Notice(notice) => {
+                let job = notice.job.map(|(id, _)| batch.job(id)).transpose()?;
+                let is_ours =
+                    job.is_none_or(|job| job.is_some_and(|job| notice.id.ends_with(&job.order.request)));
+                (is_ours && batch.put_if_absent(notice_key(&notice), &notice)?)
+                    .then(|| batch.put_notice(&notice))
+                    .is_some()
+            }
+        };
+        Ok(if is_new { Imported::Added } else { Imported::Known })
+    }
+
+    fn add_job(&mut self, job: &mut Job, texts: &BTreeMap<TextKind, String>) -> Result<Imported, StoreError> {
+        let (batch, id) = (&mut self.batch, job.id);
+        if id > HIGHEST_ID {
+            return Ok(Imported::Refused(format!("{id} is too high for later jobs to count on from")));
+        }
+        match batch.job(id)? {
+            Some(stored) if stored.order.request == job.order.request => {
+                // A text that the store has lost is brought back.
+                let mut is_new = false;
+                for (kind, text) in
+                    texts.iter().filter(|(kind, text)| stored.text(**kind) == Some(&Text::of(text)))
+                {
+                    is_new |= batch.put_if_absent(text_key(id, *kind), text)?;
+                }
+                return Ok(if is_new { Imported::Added } else { Imported::Known });
+            }
+            Some(_) => {
+                return Ok(Imported::Refused(format!("{id} is another job here; import into a new home")));
+            }
+            None => {}
+        }
+        if let Some(kind) = long_texts(job).find(|kind| !texts.contains_key(kind)) {
+            return Ok(Imported::Refused(format!("the {kind} of {id} is missing from its line")));
+        }
+        // The home that it came from may still run it.
+        if !job.has_ended() {
+            let message = "it was unfinished when it was exported; resume it if it did not finish there";
+            job.give_up(Failure::new(FailureKind::Interrupted, message), Status::Retryable, self.now);
+        }
+        for (kind, text) in texts {
+            batch.put_text(id, *kind, text);
+        }
+        batch.put_job(None, job);
+        self.highest = self.highest.max(id);
+        Ok(Imported::Added)
+    }
+}
+
+fn long_texts(job: &Job) -> impl Iterator<Item = TextKind> {
+    TextKind::ALL.into_iter().filter(|kind| job.text(*kind).is_some_and(|text| !text.is_whole()))
+}

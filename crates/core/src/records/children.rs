@@ -1,0 +1,147 @@
+//! The records of the ladder and of sessions that lead children.
+
+use std::collections::BTreeMap;
+
+use super::{IndexEntry, Records, Result, batch::Batch, keys::*};
+use crate::{
+    Job, LaneId, StoreError,
+    model::{
+        child::Child,
+        ladder::Health,
+        report::{ChildReport, Receipts},
+        session::SessionRecord,
+    },
+    ports::Direction,
+};
+
+impl Records {
+    /// What is known about routes.
+    pub fn health(&self) -> Result<Health> {
+        Ok(self.get(HEALTH_KEY)?.unwrap_or_default())
+    }
+
+    /// A child. A damaged one is an error, since its record bounds its authority.
+    pub fn child(&self, id: &LaneId) -> Result<Option<Child>> {
+        self.get_or_fail(&child_key(id))
+    }
+
+    /// A session's children, newest first.
+    pub fn children(&self, parent: &str) -> Result<Vec<Child>> {
+        let ids = self.page(&owned("children", parent), None, Direction::Backward, usize::MAX)?;
+        ids.iter().filter_map(|(_, id)| self.get(&child_key(id)).transpose()).collect()
+    }
+
+    /// The newest jobs of these children, or of all.
+    pub fn routed_jobs(&self, children: Option<&[LaneId]>, limit: usize) -> Result<Vec<Job>> {
+        let all = || vec![format!("lane/{}", LaneId::CHILD_PREFIX)];
+        let mut ids = Vec::new();
+        for index in
+            children.map_or_else(all, |children| children.iter().map(|id| format!("lane/{id}/")).collect())
+        {
+            ids.extend(self.all::<IndexEntry>(&index)?.into_iter().map(|listing| listing.id));
+        }
+        ids.sort_unstable_by(|a, b| b.cmp(a));
+        self.jobs_by_id(ids.into_iter().take(limit))
+    }
+
+    /// What is remembered of a session. One whose record is damaged may have opted out, and is taken to have.
+    pub fn session(&self, id: &str) -> Result<SessionRecord> {
+        let new = |opted_in| SessionRecord { id: id.to_owned(), opted_in, ..SessionRecord::default() };
+        match self.get_or_fail(&session_key(id)) {
+            Err(StoreError::Damaged { .. }) => Ok(new(Some(false))),
+            record => Ok(record?.unwrap_or_else(|| new(None))),
+        }
+    }
+
+    /// The oldest reports in an inbox, after the one at `after`.
+    pub fn reports(&self, owner: &str, after: Option<u64>, limit: usize) -> Result<Vec<ChildReport>> {
+        let from = after.map(|seq| report_key(owner, seq));
+        let page = self.page(&owned("mail", owner), from.as_deref(), Direction::Forward, limit)?;
+        Ok(page.into_iter().map(|(_, report)| report).collect())
+    }
+
+    /// One report, if it is pending.
+    pub fn report(&self, owner: &str, seq: u64) -> Result<Option<ChildReport>> {
+        self.get(&report_key(owner, seq))
+    }
+
+    /// How many reports are pending from each child.
+    pub fn pending(&self, owner: &str) -> Result<BTreeMap<String, usize>> {
+        let (mut counts, mut after) = (BTreeMap::new(), None);
+        loop {
+            let page = self.reports(owner, after, 1000)?;
+            let Some(last) = page.last() else { return Ok(counts) };
+            after = Some(last.seq);
+            page.into_iter().for_each(|report| *counts.entry(report.from).or_default() += 1);
+        }
+    }
+
+    /// Whether there is mail that its owner has not been woken for.
+    pub fn has_unread(&self, owner: &str) -> Result<bool> {
+        Ok(self.get(&owned("unread", owner))?.unwrap_or(false))
+    }
+}
+
+impl Batch {
+    /// Stores what is known about routes.
+    pub fn put_health(&mut self, health: &Health) {
+        self.put(HEALTH_KEY.into(), health);
+    }
+
+    /// A child.
+    pub fn child(&self, id: &LaneId) -> Result<Option<Child>> {
+        self.get(&child_key(id))
+    }
+
+    /// Stores a child.
+    pub fn put_child(&mut self, child: &Child) {
+        self.put(child_key(&child.id), child);
+        self.put(children_key(child), &child.id);
+    }
+
+    /// Forgets a child whose jobs are gone.
+    pub fn remove_child(&mut self, child: &Child) {
+        let id = &child.id;
+        [child_key(id), children_key(child)]
+            .into_iter()
+            .chain(receipts_keys(id))
+            .for_each(|key| self.remove(key));
+    }
+
+    /// Stores what is remembered of a session.
+    pub fn put_session(&mut self, record: &SessionRecord) {
+        self.put(session_key(&record.id), record);
+    }
+
+    /// Adds a report to its owner's inbox, or replaces the one in its place.
+    pub fn put_report(&mut self, report: &ChildReport) {
+        self.put(report_key(&report.owner, report.seq), report);
+        self.note_sequence(report.seq);
+    }
+
+    /// Adds a report that its owner is to be woken for.
+    pub fn put_unread_report(&mut self, report: &ChildReport) {
+        self.put_report(report);
+        self.set_unread(&report.owner, true);
+    }
+
+    /// Takes a report out again.
+    pub fn remove_report(&mut self, report: &ChildReport) {
+        self.remove(report_key(&report.owner, report.seq));
+    }
+
+    /// Notes whether there is mail that `owner` has not been woken for.
+    pub fn set_unread(&mut self, owner: &str, is_unread: bool) {
+        self.put(owned("unread", owner), &is_unread);
+    }
+
+    /// The answers to `sender`'s last requests.
+    pub fn receipts(&self, sender: &str) -> Result<Receipts> {
+        Ok(self.get(&owned("receipts", sender))?.unwrap_or_default())
+    }
+
+    /// Stores them.
+    pub fn put_receipts(&mut self, sender: &str, receipts: &Receipts) {
+        self.put(owned("receipts", sender), receipts);
+    }
+}

@@ -1,0 +1,145 @@
+//! A person takes over a job's thread, in the product's own terminal program.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Error, Job, JobId, LaneId,
+    base::{caller::Caller, text::is_plain_value},
+    model::{
+        config::{Config, Product, Protocol},
+        environment::{Environment, Vars},
+        worktree::WorktreeState,
+    },
+};
+
+/// For each product that can be attached to: its arguments before a thread's id, and the variables that say where
+/// it keeps its threads.
+const BUILT_IN: [(&str, &str, &[&str]); 8] = [
+    ("claude", "--resume", &["CLAUDE_CONFIG_DIR"]),
+    // Its shared server would outlive the terminal, and has an environment of its own.
+    ("gpt", "resume --no-daemon --cd .", &["CODEX_HOME"]),
+    ("gemini", "--resume", &["GEMINI_CLI_HOME"]),
+    ("qwen", "--resume", &["QWEN_HOME"]),
+    ("opencode", "--session", &["XDG_DATA_HOME"]),
+    ("copilot", "--resume", &["COPILOT_HOME"]),
+    ("kimi", "--session", &["KIMI_CODE_HOME"]),
+    ("goose", "session --resume --session-id", &["XDG_DATA_HOME"]),
+];
+
+/// What a person has while they are attached. Their own process holds it, so it ends with that process and not
+/// with a daemon.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum AttachLock<'a> {
+    /// No attempt starts in this lane.
+    Lane(&'a LaneId),
+    /// This job's worktree stays as it is.
+    Job(JobId),
+}
+
+/// How to open a thread in a terminal.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TerminalCommand {
+    /// The product's name for people.
+    pub label: String,
+    /// Its program.
+    pub program: PathBuf,
+    /// That program's arguments.
+    pub args: Vec<String>,
+    /// Its whole environment.
+    pub env: Vars,
+    /// The directory that it runs in.
+    pub cwd: PathBuf,
+}
+
+/// A product whose terminal program can open the threads of its jobs.
+#[derive(Debug)]
+pub struct Terminal<'a> {
+    /// The product.
+    pub product: &'a Product,
+    /// The arguments that come before the thread's id.
+    resume: Vec<String>,
+    /// The variables that say where it keeps its threads.
+    homes: &'static [&'static str],
+}
+
+impl<'a> Terminal<'a> {
+    /// The one in which `caller` can take over the thread of `job`.
+    pub fn of(job: &Job, config: &'a Config, caller: &Caller) -> Result<Self, Error> {
+        if caller.session().is_some() {
+            return Err(only_a_person());
+        }
+        let (id, name) = (job.id, &job.order.product);
+        let refuse = |reason: &str| {
+            Error::Usage(format!(
+                "cannot attach to {id}: {reason}. Follow it up with `laneway resume {id} TEXT`"
+            ))
+        };
+        if job.is_subagent() {
+            return Err(refuse("it is a subagent of DSH, which has its thread"));
+        }
+        if let Some(machine) = name.machine() {
+            return Err(refuse(&format!("its thread is on {machine}")));
+        }
+        let product =
+            config.product_in(&job.order.lane, name).ok_or_else(|| config.unknown_product(name.as_str()))?;
+        let built_in = BUILT_IN.iter().find(|(id, ..)| product.is_built_in && *id == name.as_str());
+        let (resume, homes) = match (&product.protocol, built_in) {
+            (_, Some((_, resume, homes))) => (resume.split(' ').map(str::to_owned).collect(), *homes),
+            (Protocol::Command(recipe), _) if !recipe.attach.is_empty() => (recipe.attach.clone(), &[][..]),
+            (Protocol::Command(_), _) => return Err(refuse(&format!("`products.{name}.attach` is not set"))),
+            (Protocol::Chat(_), _) => {
+                return Err(refuse("its lane is an API, which has no terminal program"));
+            }
+            _ => {
+                return Err(refuse(&format!(
+                    "Laneway cannot open a thread of {} in a terminal",
+                    product.label
+                )));
+            }
+        };
+        Ok(Self { product, resume, homes })
+    }
+
+    /// The arguments that open the thread of `job`.
+    pub fn args(&self, job: &Job) -> Result<Vec<String>, Error> {
+        let (id, status) = (job.id, job.status());
+        let thread = job.session.as_deref().filter(|thread| is_plain_value(thread)).ok_or_else(|| {
+            Error::Usage(format!(
+                "cannot attach to {id}: it is {status}, and has no thread; see `laneway show {id}`"
+            ))
+        })?;
+        Ok([&self.resume[..], &[thread.to_owned()]].concat())
+    }
+
+    /// What a follow-up of `job` from `host` would get, except that threads are kept where they were in the
+    /// environment that `job` was `submitted` with. It comes with the vendors' keys and addresses that are withheld.
+    pub fn env(&self, job: &Job, host: &Vars, submitted: Option<&Environment>) -> (Vars, Vec<String>) {
+        let mut host = host.clone();
+        if let Some(Environment { vars, .. }) = submitted {
+            let is_home = |name: &String| self.homes.contains(&name.as_str());
+            host.0.retain(|name, _| !is_home(name));
+            host.0.extend(vars.only(vars.0.keys().filter(|name| is_home(name))).0);
+        }
+        let (kept, secrets) = Environment::split(&host, self.product, job.project().pass_env());
+        (kept.complete(self.product, |name| secrets.0.get(name).cloned()), kept.withheld_from(self.product))
+    }
+}
+
+/// Refuses to change a worktree in which a person is attached. `sharers` are all the jobs in it.
+pub fn check_is_unheld(sharers: &[Job], is_held: impl Fn(AttachLock<'_>) -> bool) -> Result<(), Error> {
+    let is_open =
+        |job: &&Job| job.worktree.as_ref().is_some_and(|worktree| worktree.state == WorktreeState::Open);
+    match sharers.iter().filter(is_open).find(|job| is_held(AttachLock::Job(job.id))) {
+        Some(Job { id, .. }) => Err(Error::Forbidden(format!(
+            "a person is at work in that worktree, with `laneway attach {id}`; try again once they have quit"
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// Why a model cannot attach.
+pub fn only_a_person() -> Error {
+    Error::Forbidden("only a person can attach to a job, since that lifts the job's limits".into())
+}

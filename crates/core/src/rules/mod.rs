@@ -1,0 +1,13 @@
+//! Decisions that take more than one job, or come before there is one.
+
+pub mod access;
+pub mod admission;
+pub mod attach;
+pub mod children;
+pub mod inbox;
+pub mod opinions;
+pub mod queue;
+pub mod restart;
+pub mod stats;
+pub mod thread;
+pub mod wake_delay;

@@ -1,0 +1,60 @@
+//! Second opinions: one task on several lanes at once.
+
+use std::path::Path;
+
+use super::admission::Admission;
+use crate::{
+    Authority, Error, LaneId,
+    base::limits,
+    model::{
+        config::Config,
+        task::Task,
+        worktree::{self, Isolation, Snapshot},
+    },
+};
+
+/// The lanes that `task` is to run on, each once.
+pub fn lanes(config: &Config, task: &Task, names: &[String]) -> Result<Vec<LaneId>, Error> {
+    if !(1..=limits::OPINIONS).contains(&names.len()) {
+        return Err(Error::Usage(format!("name from 1 to {} lanes", limits::OPINIONS)));
+    }
+    if task.lane.is_some() || task.wish.is_some() || task.continues.is_some() {
+        let rule = "a task for several lanes cannot also name one lane, a difficulty or a job to follow up";
+        return Err(Error::Usage(rule.into()));
+    }
+    let mut lanes = Vec::new();
+    for name in names {
+        let lane = &config.find_lane(name)?.id;
+        if lanes.contains(lane) {
+            return Err(Error::Usage(format!(
+                "lane `{lane}` is named twice; add another lane for a second opinion"
+            )));
+        }
+        lanes.push(lane.clone());
+    }
+    Ok(lanes)
+}
+
+/// Sees to it that no two `writers` share `directory`, whose checkout is `base` if it has one. Gives what their user
+/// must know of that.
+pub fn keep_apart(
+    task: &Task,
+    writers: Vec<&mut Admission>,
+    directory: &Path,
+    base: Option<Snapshot>,
+) -> Result<Option<String>, Error> {
+    match base {
+        Some(base) => writers.into_iter().for_each(|it| it.isolation = Some(Isolation::New(base.clone()))),
+        // Each has its own lane's directory.
+        None if task.cwd.is_none() && !task.worktree => {}
+        None if task.worktree || task.authority.is_some() => return Err(worktree::no_checkout(directory)),
+        None => {
+            writers.into_iter().for_each(|it| it.authority = Authority::ReadOnly);
+            return Ok(Some(format!(
+                "it is read-only, since {} is shared and is no git checkout",
+                directory.display()
+            )));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,128 @@
+//! A lane's lasting threads: which one a job works in, and what that thread has to be told.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    FailureKind, Job, JobId, LaneId, ProductId,
+    base::id::fingerprint,
+    model::attempt::{AttemptEnd, Ending, Progress},
+};
+
+/// How many jobs a re-brief goes back.
+pub const RECENT_JOBS: usize = 10;
+
+/// The conversation that a lane keeps for one directory and model.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Thread {
+    /// The [profile](crate::model::quota::Account::profile) that it belongs to, if that is known.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub profile: String,
+    /// The product's id for it.
+    pub session: Option<String>,
+    /// The thread was lost or compacted, so the next prompt needs a re-brief.
+    #[serde(rename = "forgetful")]
+    pub needs_rebrief: bool,
+    /// The last jobs that worked in it, oldest first.
+    pub recent: Vec<JobId>,
+}
+
+/// Where a job's next attempt runs, and what it must be told besides.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Placement {
+    /// The thread to continue, or `None` for a new one.
+    pub session: Option<String>,
+    /// The jobs to re-brief it on.
+    pub rebrief: Vec<JobId>,
+    /// Whether the thread needs the packet of the job that this one follows up.
+    pub needs_parent: bool,
+}
+
+impl Thread {
+    /// The name under which `job`'s thread is stored.
+    pub fn key(job: &Job) -> String {
+        Self::key_of(&job.order.lane, &job.order.product, &job.cwd, job.order.overrides.model.as_deref())
+    }
+
+    /// The name of a lane's thread in `cwd`, on its own model or on another.
+    pub fn key_of(lane: &LaneId, product: &ProductId, cwd: &Path, model: Option<&str>) -> String {
+        format!(
+            "{lane}/{}",
+            fingerprint([product.as_str(), &cwd.to_string_lossy(), model.unwrap_or_default()])
+        )
+    }
+
+    /// Whether the thread is `job`'s account's, or nobody's yet.
+    pub(crate) fn is_open_to(&self, job: &Job) -> bool {
+        is_open_to(&self.profile, job)
+    }
+
+    /// Chooses the thread for `job`'s next attempt. A follow-up goes to its parent's, even if the lane
+    /// has moved on.
+    pub fn place(&self, job: &Job, parent: Option<&Job>) -> Placement {
+        let lost = job.retries.threads > 0;
+        let parent_worked = parent.is_some_and(|parent| parent.progress == Progress::Underway);
+        // A thread belongs to one product, model and account.
+        let is_alike = |parent: &&Job| {
+            (&parent.order.product, &parent.order.overrides.model)
+                == (&job.order.product, &job.order.overrides.model)
+                && is_open_to(&parent.account.profile, job)
+        };
+        let was_handed_over = job.routing.as_ref().is_some_and(|routing| !routing.handover.is_empty());
+        let session = match parent {
+            _ if job.session.is_some() => job.session.clone(),
+            _ if lost || was_handed_over || job.order.new_session => None,
+            Some(parent) if parent_worked => {
+                Some(parent).filter(is_alike).and_then(|parent| parent.session.clone())
+            }
+            Some(parent) if parent.order.new_session => None,
+            _ => self.session.clone(),
+        };
+        let is_lanes = session == self.session && !job.order.new_session;
+        let orphaned = parent_worked && session.is_none();
+        let rebrief = match parent {
+            _ if is_lanes && self.needs_rebrief => {
+                self.recent.iter().copied().filter(|id| *id != job.id).collect()
+            }
+            Some(parent) if orphaned => vec![parent.id],
+            _ => Vec::new(),
+        };
+        let needs_parent = parent.is_some_and(|parent| parent.has_ended() && (orphaned || !parent_worked));
+        Placement { session, rebrief, needs_parent }
+    }
+
+    /// Takes in an attempt of `job` that has just ended. Call it before the job itself is finished.
+    pub fn absorb(&mut self, job: &Job, end: &AttemptEnd) {
+        let is_lanes = job.joined == self.session || job.session == self.session;
+        if matches!(&end.ending, Ending::Failed(failure) if failure.kind == FailureKind::ThreadLost) {
+            if job.session == self.session {
+                (self.session, self.needs_rebrief) = (None, true);
+            }
+            return;
+        }
+        // Until something has happened in it, a new thread is not worth more than the one that it replaces.
+        let Some(session) = end.report.thread.as_ref().or(job.session.as_ref()) else { return };
+        if end.report.progress < Progress::Underway {
+            self.needs_rebrief |= is_lanes && end.report.compacted;
+            return;
+        }
+        if !(is_lanes || job.order.new_session || self.session.is_none()) {
+            return;
+        }
+        if job.order.new_session && self.session.as_ref() != Some(session) {
+            self.recent.clear();
+        }
+        self.session = Some(session.clone());
+        self.profile.clone_from(&job.account.profile);
+        self.needs_rebrief = end.report.compacted;
+        self.recent.retain(|id| *id != job.id);
+        self.recent.push(job.id);
+        self.recent.drain(..self.recent.len().saturating_sub(RECENT_JOBS));
+    }
+}
+
+/// Whether `job` may work in a thread of this profile.
+fn is_open_to(profile: &str, job: &Job) -> bool {
+    profile.is_empty() || job.account.is_unknown() || profile == job.account.profile
+}
