@@ -13,7 +13,7 @@ use laneway_core::{
 use serde_json::Value;
 
 use super::ImportPlan;
-use crate::{config_file, home::Home};
+use crate::{config, home::Home};
 
 /// The names of the settings that imports have dealt with, so that one which its user deletes stays deleted.
 pub(super) struct Journal {

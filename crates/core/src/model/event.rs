@@ -5,7 +5,7 @@ use std::{fmt, ops::AddAssign};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    attempt::{AttemptEnd, AttemptSummary},
+    attempt::AttemptEnd,
     callback::{WorkerQuestion, WorkerReport},
     quota::QuotaReading,
 };
