@@ -33,6 +33,7 @@ impl fmt::Display for Authority {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::caller::{Caller, Session};
 
     #[test]
     fn a_model_never_gets_more_than_its_session_or_the_config() {

@@ -140,6 +140,7 @@ impl AddAssign for Usage {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::attempt::AttemptSummary;
     use crate::model::quota::{Credits, Window};
 
     fn balance(at: u64, balance: f64) -> Event {
