@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use laneway::{Cursor, Filter, JobId, Status, Task, Wish};
+use laneway::{Cursor, Filter, JobId, RouteRequest, Status, Task};
 use laneway_binding::protocol::Request;
 use serde_json::json;
 
@@ -94,7 +94,7 @@ fn jobs(trial: &mut Trial) -> Option<()> {
     trial.untimed(trial.task("task"));
     let routed = Task {
         lane: None,
-        wish: Some(Wish { difficulty: Some(1), ..Wish::default() }),
+        wish: Some(RouteRequest { difficulty: Some(1), ..RouteRequest::default() }),
         ..trial.task("task")
     };
     trial.run("Run a job that the ladder routes", Flat, routed, "completed").map(drop)

@@ -5,15 +5,15 @@ use std::fs;
 use laneway_core::{
     Status,
     model::{check::Verdict, report::ReportKind, task::Task},
-    prompt::pack::Spawn,
+    prompt::pack::ChildRequest,
 };
 use serde_json::json;
 
 use crate::family::{Family, request};
 
-fn checked(difficulty: u8, check: &str) -> Spawn {
+fn checked(difficulty: u8, check: &str) -> ChildRequest {
     let task = Task { checks: vec![check.into()], repairs: Some(1), ..request(difficulty).task };
-    Spawn { task, ..Spawn::default() }
+    ChildRequest { task, ..ChildRequest::default() }
 }
 
 #[tokio::test]
@@ -60,7 +60,7 @@ async fn a_result_that_stays_refuted_on_the_top_tier_is_reported_as_blocked() {
 #[tokio::test]
 async fn a_child_that_needs_a_worktree_is_never_a_subagent() {
     let family = Family::new(json!({})).await;
-    let spawn = Spawn { task: Task { worktree: true, ..request(1).task }, ..Spawn::default() };
+    let spawn = ChildRequest { task: Task { worktree: true, ..request(1).task }, ..ChildRequest::default() };
     let error = family.rig.supervisor.spawn(&family.parent, spawn).await.unwrap_err();
     assert!(error.to_string().contains("cannot work in a worktree"), "{error}");
 }

@@ -6,12 +6,12 @@ use laneway_core::{
     Authority, Error, FailureKind, Status,
     base::id::fingerprint,
     model::{
-        ledger::{NoteDraft, Query},
+        ledger::{NoteDraft, NoteQuery},
         report::ReportKind,
         session::{Approval, Nudge, Role},
         task::Task,
     },
-    prompt::pack::Spawn,
+    prompt::pack::ChildRequest,
     rules::restart,
 };
 use serde_json::json;
@@ -60,17 +60,19 @@ async fn a_pack_has_what_the_parent_chose_and_says_what_was_cut() {
     ["a.txt", "b.txt"]
         .iter()
         .for_each(|name| fs::write(family.rig.project().join(name), format!("inside {name}")).unwrap());
-    let spawn = Spawn {
+    let spawn = ChildRequest {
         task: Task { files: vec!["a.txt".into(), "b.txt".into()], ..request(1).task },
         notes: vec!["dates".into()],
         messages: vec!["old ".repeat(100), "newest message".into()],
         extra: Some("one more thing".into()),
-        ..Spawn::default()
+        ..ChildRequest::default()
     };
     assert_eq!(supervisor.spawn(&family.parent, spawn).await.unwrap().cuts.len(), 2);
 
-    let outside =
-        Spawn { task: Task { files: vec![family.rig.home.config()], ..request(1).task }, ..Spawn::default() };
+    let outside = ChildRequest {
+        task: Task { files: vec![family.rig.home.config()], ..request(1).task },
+        ..ChildRequest::default()
+    };
     assert!(matches!(supervisor.spawn(&family.parent, outside).await, Err(Error::Forbidden(_))));
     let run = family.session.run().await;
     for (part, is_there) in [
@@ -226,7 +228,7 @@ async fn a_request_within_the_level_is_granted_and_noted_and_one_above_it_goes_u
         [ReportKind::Permission]
     );
     let kinds: Vec<_> = supervisor
-        .notes(&child, Query::Last(9))
+        .notes(&child, NoteQuery::Last(9))
         .await
         .unwrap()
         .notes
@@ -235,8 +237,10 @@ async fn a_request_within_the_level_is_granted_and_noted_and_one_above_it_goes_u
         .collect();
     assert_eq!(kinds, ["auto-approval", "escalation"]);
 
-    let full =
-        Spawn { task: Task { authority: Some(Authority::Full), ..request(1).task }, ..Spawn::default() };
+    let full = ChildRequest {
+        task: Task { authority: Some(Authority::Full), ..request(1).task },
+        ..ChildRequest::default()
+    };
     assert!(matches!(supervisor.spawn(&family.parent, full).await, Err(Error::Forbidden(_))));
     assert_eq!(
         supervisor.authorize(&family.parent, job.lane.as_str(), Authority::Full, "4").await,

@@ -9,7 +9,7 @@ use laneway_core::{
         report::ChildReport,
         task::Task,
     },
-    prompt::pack::Spawn,
+    prompt::pack::ChildRequest,
 };
 use serde_json::{Value, json};
 
@@ -75,7 +75,7 @@ impl Family {
     }
 }
 
-pub fn request(difficulty: u8) -> Spawn {
+pub fn request(difficulty: u8) -> ChildRequest {
     let wish = Some(RouteRequest { difficulty: Some(difficulty), ..RouteRequest::default() });
-    Spawn { task: Task { wish, ..Task::new("the brief") }, ..Spawn::default() }
+    ChildRequest { task: Task { wish, ..Task::new("the brief") }, ..ChildRequest::default() }
 }

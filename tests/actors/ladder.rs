@@ -5,7 +5,7 @@ use std::time::Duration;
 use laneway_core::{
     Authority, Error, FailureKind, Status,
     model::{report::ReportKind, task::Task},
-    prompt::pack::Spawn,
+    prompt::pack::ChildRequest,
     records::Records,
     rules::restart,
 };
@@ -215,7 +215,7 @@ async fn a_named_tier_has_no_fallback_and_an_unknown_one_is_refused() {
     let named = |tier: &str| {
         let wish =
             laneway_core::model::ladder::RouteRequest { tier: Some(tier.into()), ..Default::default() };
-        Spawn { task: Task { wish: Some(wish), ..request(1).task }, ..Spawn::default() }
+        ChildRequest { task: Task { wish: Some(wish), ..request(1).task }, ..ChildRequest::default() }
     };
     let refused = family.rig.supervisor.spawn(&family.parent, named("huge")).await.unwrap_err();
     assert!(refused.to_string().contains("use one of big, mid, small"), "{refused}");

@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use laneway_core::{
     Authority, Error,
-    model::ledger::{NoteDraft, Query},
+    model::ledger::{NoteDraft, NoteQuery},
     rules::restart,
 };
 use serde_json::{Value, json};
@@ -28,7 +28,7 @@ async fn write(family: &Family, text: &str, replaces: &[&str]) -> Result<String,
     family.rig.supervisor.note(&family.parent, &draft, text).await
 }
 
-async fn texts(family: &Family, query: Query) -> Vec<String> {
+async fn texts(family: &Family, query: NoteQuery) -> Vec<String> {
     family
         .rig
         .supervisor
@@ -56,7 +56,7 @@ async fn a_note_is_written_once_in_the_shared_format_after_a_torn_line() {
         line,
         json!({ "id": id, "at": null, "session": "s", "kind": "note", "tags": [], "text": "new {{x}}" })
     );
-    assert_eq!(texts(&family, Query::Search("闰年 rule".into(), 10)).await, ["闰年 RULE"]);
+    assert_eq!(texts(&family, NoteQuery::Search("闰年 rule".into(), 10)).await, ["闰年 RULE"]);
     let digest = family.rig.supervisor.briefing(&family.parent).await.unwrap().digest.unwrap();
     assert!(digest.contains("n-a-0001 [decision] #dates: Store UTC.\n- n-a-0002"), "{digest}");
 }
@@ -69,9 +69,9 @@ async fn changes_by_git_and_by_hand_are_seen_at_once() {
     let merged =
         format!("\u{feff}{{\"text\": \"by hand\"}}\n<<<<<<< HEAD\n{ours}=======\n{ours}>>>>>>> theirs\n");
     fs::write(file(&family), merged.replace('\n', "\r\n")).unwrap();
-    assert_eq!(texts(&family, Query::Last(10)).await, ["by hand", "ours"]);
+    assert_eq!(texts(&family, NoteQuery::Last(10)).await, ["by hand", "ours"]);
     fs::remove_file(file(&family)).unwrap();
-    assert_eq!(texts(&family, Query::Last(10)).await, [""; 0]);
+    assert_eq!(texts(&family, NoteQuery::Last(10)).await, [""; 0]);
 }
 
 #[tokio::test]
@@ -88,7 +88,10 @@ async fn compacting_keeps_every_other_line_as_it_is_or_changes_nothing() {
     write(&family, "merged", &["n-a-0001"]).await.unwrap();
     let kept = [by_hand, TORN.split_once('\n').unwrap().1.as_bytes(), b"\n"].concat();
     assert!(fs::read(file(&family)).unwrap().starts_with(&kept));
-    assert_eq!(texts(&family, Query::Named(vec!["compacted".into(), "dates".into()], 10)).await, ["merged"]);
+    assert_eq!(
+        texts(&family, NoteQuery::Named(vec!["compacted".into(), "dates".into()], 10)).await,
+        ["merged"]
+    );
 }
 
 #[cfg(unix)]
@@ -111,7 +114,7 @@ async fn a_ledger_that_panics_recovers_and_one_that_keeps_panicking_costs_no_tur
     write(&family, "before", &[]).await.unwrap();
     family.rig.ledgers.panic_after_appending(1);
     write(&family, "during", &[]).await.unwrap();
-    assert_eq!(texts(&family, Query::Last(10)).await, ["before", "during"]);
+    assert_eq!(texts(&family, NoteQuery::Last(10)).await, ["before", "during"]);
 
     family.rig.ledgers.panic_after_appending(restart::LIMIT);
     for index in 1..restart::LIMIT {

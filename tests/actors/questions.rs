@@ -9,7 +9,7 @@ use laneway_core::{
     model::{
         callback::{Callback, Response, WorkerReport},
         environment::Vars,
-        ledger::{Layout, LedgerRequest, NoteDraft, Query},
+        ledger::{LedgerRequest, NoteDraft, NoteLayout, NoteQuery},
         origin::Origin,
         report::ReportKind,
         task::Task,
@@ -51,7 +51,7 @@ impl Bridge {
     async fn notes(&self) -> Response {
         soon(callback_server::call(
             &self.0,
-            Callback::Ledger(LedgerRequest::Show(Query::Last(9), Layout::OldestFirst)),
+            Callback::Ledger(LedgerRequest::Show(NoteQuery::Last(9), NoteLayout::OldestFirst)),
         ))
         .await
     }

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use laneway_core::{
     AttemptId, Error,
     base::id::fingerprint,
-    model::ledger::{self, FoundNotes, Ledger, LedgerRequest, Note, NoteDraft, Query},
+    model::ledger::{self, FoundNotes, Ledger, LedgerRequest, Note, NoteDraft, NoteQuery},
     ports::{Ledgers, Stamp},
 };
 use ractor::{Actor, ActorProcessingErr, ActorRef};
@@ -35,7 +35,7 @@ pub(crate) struct Place {
 pub(crate) enum Message {
     /// Adds a note in place of those with these ids, and gives its id.
     Write(Note, Vec<String>, Reply<String>),
-    Find(Query, Reply<FoundNotes>),
+    Find(NoteQuery, Reply<FoundNotes>),
     /// Frees its memory if nobody has used it since the last tick.
     Tick,
 }
@@ -127,7 +127,7 @@ impl Place {
         registry::ask::<LedgerActor, _>(context, self, write).await
     }
 
-    pub async fn find(&self, context: &Context, query: Query) -> Result<FoundNotes, Error> {
+    pub async fn find(&self, context: &Context, query: NoteQuery) -> Result<FoundNotes, Error> {
         registry::ask::<LedgerActor, _>(context, self, |reply| Message::Find(query.clone(), reply)).await
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! Nothing here reads a clock, a file or a socket. Facts come in as arguments, decisions go out as values,
 //! and [`ports`] names what the outside must provide.
+//!
+//! Each folder imports only from those before it: [`base`], [`model`], [`job`], [`view`], [`rules`], [`prompt`],
+//! [`ports`], [`records`], [`api`].
 
 /// Shows a plain enum under the names that it is stored with.
 macro_rules! display_as_serialized {
@@ -14,6 +17,7 @@ macro_rules! display_as_serialized {
     };
 }
 
+pub mod api;
 pub mod base;
 pub mod job;
 pub mod model;

@@ -15,7 +15,7 @@ use laneway_binding::protocol::Request;
 use laneway_core::{
     Error,
     base::limits,
-    records::archive::{Imported, Page},
+    records::archive::{ExportPage, Imported},
 };
 use serde::Serialize;
 
@@ -68,7 +68,7 @@ impl Cli {
     async fn write_export(&mut self, target: impl Write) -> Result<usize, Problem> {
         let (mut target, mut after, mut lines) = (BufWriter::new(target), None, 0);
         loop {
-            let page: Page = self.daemon.call(&Request::Export { after }).await?;
+            let page: ExportPage = self.daemon.call(&Request::Export { after }).await?;
             page.lines.iter().try_for_each(|line| writeln!(target, "{}", output::printable_json(line)))?;
             (lines, after) = (lines + page.lines.len(), page.next);
             if after.is_none() {

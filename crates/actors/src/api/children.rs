@@ -7,11 +7,11 @@ use laneway_core::{
     base::{id::fingerprint, limits},
     model::{
         child::Child,
-        ledger::{NoteDraft, Query},
+        ledger::{NoteDraft, NoteQuery},
         origin::Origin,
         task::Task,
     },
-    prompt::pack::{self, ContextPack, Spawn},
+    prompt::pack::{self, ChildRequest, ContextPack},
     view::{ChildView, Filter, JobView},
 };
 
@@ -23,22 +23,9 @@ const SUPPLIES: usize = 8;
 /// How far back statistics go.
 const STATS_JOBS: usize = 2000;
 
-/// A child that has just been given a job.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Spawned {
-    /// The job. Its lane is the child's id.
-    pub job: JobView,
-    /// Where the child goes, and why.
-    pub route: String,
-    /// The size of the child's pack.
-    pub pack_bytes: usize,
-    /// What was left out of that.
-    pub cuts: Vec<String>,
-}
-
 impl Supervisor {
     /// Spawns a child. It queues if its parent has as many running as it may.
-    pub async fn spawn(&self, origin: &Origin, mut spawn: Spawn) -> Result<Spawned, Error> {
+    pub async fn spawn(&self, origin: &Origin, mut spawn: ChildRequest) -> Result<Spawned, Error> {
         let (config, session, role) = self.as_parent(origin)?;
         if self.context.children.length(&session.id) >= limits::OPEN_CHILDREN {
             let limit = limits::OPEN_CHILDREN;
@@ -55,10 +42,10 @@ impl Supervisor {
         let find = async |is_wanted: bool, query| {
             if is_wanted { self.notes(origin, query).await.map(Some) } else { Ok(None) }
         };
-        let chosen = find(!spawn.notes.is_empty(), Query::Named(spawn.notes.clone(), pack::NOTES))
+        let chosen = find(!spawn.notes.is_empty(), NoteQuery::Named(spawn.notes.clone(), pack::NOTES))
             .await?
             .unwrap_or_default();
-        let digest = find(spawn.include_ledger, Query::Last(pack::DIGEST_NOTES)).await?;
+        let digest = find(spawn.include_ledger, NoteQuery::Last(pack::DIGEST_NOTES)).await?;
         let pack = ContextPack::new(&mut spawn, &chosen, config.supa.pack);
         let mut attachments = self.gather(origin, &spawn.task, pack.inline_limits()).await?;
         if let Some(outside) =

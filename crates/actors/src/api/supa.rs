@@ -8,7 +8,7 @@ use laneway_core::{
     model::{
         child::Child,
         config::Config,
-        ledger::{self, FoundNotes, LedgerRequest, NoteDraft, Query},
+        ledger::{self, FoundNotes, LedgerRequest, NoteDraft, NoteQuery},
         origin::Origin,
         report::{ChildReport, ReportKind},
         session::{Approval, Briefing, Nudge, Role},
@@ -35,7 +35,7 @@ impl Supervisor {
         let wants_digest = role.is_active() && config.supa.digest_notes > 0;
         // A ledger that cannot be read says why when it is used, and must not cost the session its turn.
         let digest = if wants_digest {
-            self.notes(origin, Query::Last(config.supa.digest_notes)).await.ok()
+            self.notes(origin, NoteQuery::Last(config.supa.digest_notes)).await.ok()
         } else {
             None
         };
@@ -149,7 +149,7 @@ impl Supervisor {
     }
 
     /// Looks notes up in that ledger.
-    pub async fn notes(&self, origin: &Origin, query: Query) -> Result<FoundNotes, Error> {
+    pub async fn notes(&self, origin: &Origin, query: NoteQuery) -> Result<FoundNotes, Error> {
         self.ledger_of(origin)?.find(&self.context, query).await
     }
 

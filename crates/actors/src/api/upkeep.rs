@@ -24,16 +24,6 @@ const FIRST_TRIM: Duration = Duration::from_secs(30);
 /// How many jobs are deleted in one commit.
 const PRUNE_PAGE: usize = 500;
 
-/// What pruning deleted.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Pruned {
-    /// Logs of attempts.
-    pub logs: usize,
-    /// Records of jobs, with their results.
-    pub jobs: usize,
-}
-
 impl Supervisor {
     /// The totals of the jobs that have ended, by day and lane.
     pub fn stats(&self) -> Result<Vec<DailyStats>, Error> {

@@ -17,16 +17,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Supervisor, work::Work};
 
-/// What checks found in a fresh worktree that no worker had touched.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct CheckResults {
-    /// What each found.
-    pub checks: Vec<Evidence>,
-    /// What a job's user would be told of such a worktree.
-    pub warnings: Vec<String>,
-}
-
 impl Supervisor {
     /// Runs a job's checks again on its work as that is now, and gives the job with its new verdict. `checks`, if
     /// any, take the place of its own. A model's take only the place of those that could not run.

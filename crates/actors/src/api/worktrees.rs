@@ -30,18 +30,6 @@ use super::{
 };
 use crate::{lane::Submission, now};
 
-/// A job whose worktree has been applied or discarded.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ClosedWorktree {
-    /// The job.
-    #[serde(flatten)]
-    pub job: JobView,
-    /// The worktree, if it was not deleted because it holds more than the diff.
-    pub kept: Option<PathBuf>,
-    /// Why a copy of it is left on another machine, for each that is.
-    pub left: Vec<String>,
-}
-
 /// What is asked for a worktree.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Finish {

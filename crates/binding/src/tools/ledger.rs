@@ -2,7 +2,7 @@
 
 use laneway_core::{
     Error,
-    model::ledger::{Layout, LedgerRequest, NoteDraft, Query},
+    model::ledger::{LedgerRequest, NoteDraft, NoteLayout, NoteQuery},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -68,10 +68,12 @@ impl Context {
         let (query, layout) = match self.action {
             Action::Write => return write(Vec::new()),
             Action::Compact => return write(needed(self.ids.filter(|ids| !ids.is_empty()), "ids")?),
-            Action::Digest => (Query::Last(limit.min(DIGESTED)), Layout::Digest),
-            Action::Read => (Query::Named(vec![needed(self.id, "id")?], 1), Layout::OldestFirst),
-            Action::Search => (Query::Search(needed(self.query, "query")?, limit), Layout::OldestFirst),
-            Action::List => (Query::Last(limit), Layout::NewestFirst),
+            Action::Digest => (NoteQuery::Last(limit.min(DIGESTED)), NoteLayout::Digest),
+            Action::Read => (NoteQuery::Named(vec![needed(self.id, "id")?], 1), NoteLayout::OldestFirst),
+            Action::Search => {
+                (NoteQuery::Search(needed(self.query, "query")?, limit), NoteLayout::OldestFirst)
+            }
+            Action::List => (NoteQuery::Last(limit), NoteLayout::NewestFirst),
         };
         Ok(LedgerRequest::Show(query, layout))
     }

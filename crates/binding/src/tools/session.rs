@@ -3,7 +3,7 @@
 use laneway_core::{
     Error,
     base::text::one_line,
-    model::{ledger::Query, session::Role},
+    model::{ledger::NoteQuery, session::Role},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -48,7 +48,7 @@ impl Call<'_> {
 
     pub(super) async fn status(&self) -> Result<String, Error> {
         let supa = &self.supervisor.config()?.supa;
-        let notes = self.supervisor.notes(&self.origin, Query::Last(0)).await?.total;
+        let notes = self.supervisor.notes(&self.origin, NoteQuery::Last(0)).await?.total;
         let todos: String = self.todos.iter().map(|todo| format!("\n  - {}", one_line(todo, 120))).collect();
         Ok(format!(
             "{}\n\n- Ledger: {} (notes: {notes})\n- Reports pending: {}\n- autoApprove: {}\n\

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Authority;
 
 /// Who makes a request.
@@ -9,14 +11,22 @@ use crate::Authority;
 pub enum Caller {
     /// A person, or a program that acts as one. Its word counts as consent.
     Person,
+    /// A person at a host's web page. Its word counts as consent, but it cannot choose a job's authority.
+    Page {
+        /// The session that the page has open, whose host can run subagents.
+        session: Option<String>,
+    },
     /// A model, through a tool call.
     Model(Session),
 }
 
 /// A host's conversation with a model.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(rename = "Caller"))]
+#[serde(rename_all = "camelCase")]
 pub struct Session {
     /// The host's id for it. It owns the jobs that it starts, and gets their notices.
+    #[serde(rename = "session")]
     pub id: String,
     /// The most that the session's own tools may do.
     pub authority: Authority,
@@ -25,17 +35,33 @@ pub struct Session {
     /// The host's preset for it.
     pub preset: Option<String>,
     /// Whether the session is a subagent of another session.
+    #[serde(default)]
     pub has_parent: bool,
     /// Whether the session's host cannot run a child as a subagent.
+    #[serde(default)]
+    #[cfg_attr(feature = "typescript", ts(skip))]
     pub lacks_subagents: bool,
+    /// Whether a job that the session gives no directory works in its workspace, instead of the lane's own.
+    #[serde(default)]
+    #[cfg_attr(feature = "typescript", ts(skip))]
+    pub works_in_workspace: bool,
 }
 
 impl Caller {
     /// The session behind a model's call.
     pub fn session(&self) -> Option<&Session> {
         match self {
-            Self::Person => None,
+            Self::Person | Self::Page { .. } => None,
             Self::Model(session) => Some(session),
+        }
+    }
+
+    /// The session whose host could run a subagent for this caller.
+    pub fn host_session(&self) -> Option<&str> {
+        match self {
+            Self::Person => None,
+            Self::Page { session } => session.as_deref(),
+            Self::Model(session) => Some(&session.id),
         }
     }
 
@@ -52,7 +78,7 @@ impl Caller {
     /// The authority of a new job. Only a person can ask for more than the config gives.
     pub fn grant(&self, configured: Authority, asked: Option<Authority>) -> Authority {
         match self {
-            Self::Person => asked.unwrap_or(configured),
+            Self::Person | Self::Page { .. } => asked.unwrap_or(configured),
             Self::Model(session) => asked.unwrap_or(configured).min(configured).min(session.authority),
         }
     }

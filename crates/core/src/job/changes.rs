@@ -2,9 +2,8 @@
 
 use crate::{
     Error, Job, JobId,
-    base::{caller::Caller, text::listed},
+    base::text::listed,
     model::{changes::Change, worktree::WorktreeState},
-    rules::access::{self, check_reach},
 };
 
 impl Job {
@@ -42,13 +41,10 @@ impl Job {
         )
     }
 
-    /// The change that `caller` asks to take back, unless there is nothing left to do.
-    pub fn change_to_undo(&self, caller: &Caller) -> Result<Option<&Change>, Error> {
+    /// The change to take back, unless there is nothing left to do.
+    pub fn change_to_undo(&self) -> Result<Option<&Change>, Error> {
         let id = self.id;
         let refuse = |reason: String| Err(Error::WrongState(reason));
-        caller.check_writes("undo a job")?;
-        access::check_control(caller, self)?;
-        check_reach(caller, &self.source())?;
         let by_hand = format!(
             "`laneway diff {id}` gives the patch, and `git apply --reverse` takes back what you keep of it"
         );

@@ -5,9 +5,7 @@ use std::time::Duration;
 use super::State;
 use crate::{
     Authority, Error, Failure, FailureKind, Job, Status,
-    base::caller::Caller,
     model::check::{CheckName, Evidence, Verdict},
-    rules::access,
 };
 
 impl Job {
@@ -55,10 +53,9 @@ impl Job {
         }
     }
 
-    /// Refuses to run the job's checks again for `caller`, unless its work is there to be checked.
-    pub fn may_check(&self, sharers: &[Self], caller: &Caller) -> Result<(), Error> {
+    /// Refuses to run the job's checks again, unless its work is there to be checked.
+    pub fn may_check(&self, sharers: &[Self]) -> Result<(), Error> {
         let id = self.id;
-        access::check_control(caller, self)?;
         if !self.has_ended() {
             return Err(Error::WrongState(format!("{id} is {}; wait for it, or cancel it", self.status())));
         }

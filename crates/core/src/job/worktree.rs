@@ -4,14 +4,13 @@ use std::path::PathBuf;
 
 use crate::{
     Authority, Error, Job, JobId,
-    base::{caller::Caller, layout, paths::below, text::listed},
+    base::{layout, paths::below, text::listed},
     model::{
         attempt::Progress,
         changes::CapturedFiles,
         check::Verdict,
         worktree::{Isolation, Worktree, WorktreeState},
     },
-    rules::access::{self, check_reach},
 };
 
 impl Isolation {
@@ -56,27 +55,22 @@ impl Job {
         })
     }
 
-    /// Whether the job's worktree has yet to meet `state`, which `caller` asks for. `sharers` are all the jobs in it.
-    pub fn may_finish(&self, state: WorktreeState, sharers: &[Self], caller: &Caller) -> Result<bool, Error> {
+    /// Whether the job's worktree has yet to meet `state`. `sharers` are all the jobs in it.
+    pub fn may_finish(&self, state: WorktreeState, sharers: &[Self]) -> Result<bool, Error> {
         let worktree = self.own_worktree()?;
-        caller.check_writes("apply or discard a worktree")?;
-        access::check_control(caller, self)?;
         // What an apply had to leave behind can still be thrown away.
         if state == WorktreeState::Discarded {
             return check_is_idle(sharers).map(|()| true);
         }
-        check_reach(caller, &self.source())?;
         if worktree.state == WorktreeState::Applied {
             return Ok(false);
         }
         self.check_is_newest(sharers, "apply").map(|()| true)
     }
 
-    /// Refuses to move the job's worktree for `caller`, unless its work is there to be moved.
-    pub fn may_rebase(&self, sharers: &[Self], caller: &Caller) -> Result<(), Error> {
+    /// Refuses to move the job's worktree, unless its work is there to be moved.
+    pub fn may_rebase(&self, sharers: &[Self]) -> Result<(), Error> {
         self.own_worktree()?;
-        access::check_control(caller, self)?;
-        check_reach(caller, &self.source())?;
         self.check_is_newest(sharers, "rebase")
     }
 

@@ -27,11 +27,6 @@ pub struct Child {
 }
 
 impl Child {
-    /// The level that a parent at `parent_level` gives a child by asking for `asked`.
-    pub fn clamp(asked: Authority, parent_level: Authority) -> Authority {
-        asked.min(parent_level)
-    }
-
     /// The host's id for a subagent that `attempt` starts. The child can be read back from it.
     pub fn subagent_id(child: &LaneId, attempt: AttemptId) -> String {
         format!("{child}-{}-{}", attempt.job.0, attempt.number)

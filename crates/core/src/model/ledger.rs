@@ -41,6 +41,7 @@ pub struct Note {
 
 /// A note that has yet to be written.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct NoteDraft {
     /// The note's kind.
     pub kind: String,
@@ -59,13 +60,13 @@ pub enum LedgerRequest {
     /// To add a note.
     Write(NoteDraft),
     /// To be shown some.
-    Show(Query, Layout),
+    Show(NoteQuery, NoteLayout),
 }
 
 /// How notes are shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Layout {
+pub enum NoteLayout {
     /// The count, and the first line of each.
     Digest,
     /// Whole, in the order in which they were written.
@@ -76,8 +77,9 @@ pub enum Layout {
 
 /// Which notes are wanted.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
-pub enum Query {
+pub enum NoteQuery {
     /// The last so many.
     Last(usize),
     /// The last so many with this in their text, tags or kind, in any letter case.
@@ -87,7 +89,7 @@ pub enum Query {
 }
 
 /// What a query found.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FoundNotes {
     /// The notes, oldest first.
     pub notes: Vec<Note>,
@@ -130,7 +132,7 @@ impl Ledger {
     }
 
     /// Answers a query.
-    pub fn find(&self, query: &Query) -> FoundNotes {
+    pub fn find(&self, query: &NoteQuery) -> FoundNotes {
         let last = |limit: &usize, is_wanted: &dyn Fn(&Note, &str) -> bool| {
             let wanted = self.notes.iter().rev().filter(|(note, haystack)| is_wanted(note, haystack));
             let mut notes: Vec<_> = wanted.take(*limit).map(|(note, _)| note.clone()).collect();
@@ -138,12 +140,12 @@ impl Ledger {
             FoundNotes { notes, total: self.notes.len() }
         };
         match query {
-            Query::Last(limit) => last(limit, &|_, _| true),
-            Query::Search(text, limit) => {
+            NoteQuery::Last(limit) => last(limit, &|_, _| true),
+            NoteQuery::Search(text, limit) => {
                 let needle = text.trim().to_lowercase();
                 last(limit, &|_, haystack| haystack.contains(&needle))
             }
-            Query::Named(names, limit) => {
+            NoteQuery::Named(names, limit) => {
                 let names: HashSet<_> = names.iter().map(|name| name.trim()).collect();
                 let ids: HashSet<_> = self
                     .notes
@@ -224,13 +226,13 @@ impl Note {
 
 impl FoundNotes {
     /// The notes, for a model to read.
-    pub fn render(&self, layout: Layout) -> String {
+    pub fn render(&self, layout: NoteLayout) -> String {
         let notes = self.notes.iter().map(Note::render);
         match layout {
-            Layout::Digest => self.digest(),
+            NoteLayout::Digest => self.digest(),
             _ if self.notes.is_empty() => "The ledger has no such note.".into(),
-            Layout::OldestFirst => notes.collect::<Vec<_>>().join("\n\n"),
-            Layout::NewestFirst => notes.rev().collect::<Vec<_>>().join("\n\n"),
+            NoteLayout::OldestFirst => notes.collect::<Vec<_>>().join("\n\n"),
+            NoteLayout::NewestFirst => notes.rev().collect::<Vec<_>>().join("\n\n"),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Where a request comes from.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use super::environment::Vars;
 use crate::base::caller::Caller;
@@ -13,5 +13,20 @@ pub struct Origin {
     /// What its relative paths start from.
     pub cwd: PathBuf,
     /// The host's whole environment, secrets included.
-    pub env: std::sync::Arc<Vars>,
+    pub env: Arc<Vars>,
+    /// Makes the request safe to repeat: with the same id, it has its effect once.
+    pub request_id: Option<String>,
+}
+
+impl Origin {
+    /// The origin of a person in the directory `cwd`.
+    pub fn person(cwd: PathBuf, env: Arc<Vars>) -> Self {
+        Self { caller: Caller::Person, cwd, env, request_id: None }
+    }
+
+    /// This origin, for the request with this id.
+    #[must_use]
+    pub fn with_request(&self, id: impl Into<String>) -> Self {
+        Self { request_id: Some(id.into()), ..self.clone() }
+    }
 }

@@ -4,11 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    child::Child,
-    config::{ChildrenConfig, Mode},
-};
-use crate::{Authority, Error, Timestamp, base::caller::Session};
+use super::config::ChildrenConfig;
+use crate::Timestamp;
 
 /// What is remembered of a session. Only its Inbox actor changes it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,33 +23,44 @@ pub struct SessionRecord {
 }
 
 /// What a session is to the ladder.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
 pub enum Role {
-    /// Nothing, since the config switches the ladder off, or its scope leaves the session out.
+    /// The config switches the ladder off, or its scope leaves the session out.
     Outside,
     /// The session could opt in.
     Off,
     /// The session can spawn children.
     Parent,
     /// The session works for a parent. It cannot spawn, so no tree is deeper than this.
-    Child(Box<Child>),
+    Child,
 }
 
 /// What a host needs to know before a session's next step.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
 pub struct Briefing {
-    /// Which tools it gets.
+    /// Which tools the session gets.
     pub role: Role,
-    /// A section of its system prompt, which never changes.
-    pub charter: Option<&'static str>,
-    /// The newest notes of the session's ledger, and whether reports are pending. It changes only when those do.
+    /// A section of the session's system prompt, which never changes.
+    #[serde(rename = "charter")]
+    pub instructions: Option<String>,
+    /// The newest notes of the session's ledger, and whether reports are pending. Anyone may have written the notes.
     pub digest: Option<String>,
-    /// What to tell it instead of letting it ask the user.
-    pub refuse_questions: Option<&'static str>,
+    /// What to tell the session instead of letting it ask the user.
+    pub refuse_questions: Option<String>,
+    /// Whether the config's scope leaves the session out, so that every tool would refuse it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(feature = "typescript", ts(skip))]
+    pub is_excluded: bool,
 }
 
 /// What becomes of a session's request for more than its sandbox allows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
 pub enum Approval {
     /// The request is granted once, and written to the ledger.
     Grant,
@@ -64,6 +72,7 @@ pub enum Approval {
 
 /// Why a turn that has ended is woken again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub enum Nudge {
     /// The turn ended blocked.
@@ -79,63 +88,6 @@ pub struct NudgeRule {
     pub limit: usize,
     /// How long one counts.
     pub window: Duration,
-}
-
-impl Role {
-    /// The role of `session`. `child` is the child that it works for, if any.
-    pub fn of(
-        supa: &ChildrenConfig,
-        session: &Session,
-        record: &SessionRecord,
-        child: Option<Child>,
-    ) -> Self {
-        let by_mode = match supa.mode {
-            Mode::Session => false,
-            Mode::All => true,
-            Mode::Root => !session.has_parent,
-            Mode::Preset => session.preset.as_ref().is_some_and(|preset| supa.presets.contains(preset)),
-        };
-        match child {
-            // Switching off is a soft stop, so a child keeps its tools whatever happens to its parent.
-            Some(child) => Self::Child(child.into()),
-            None if !supa.enabled => Self::Outside,
-            None if record.opted_in.unwrap_or(by_mode) => Self::Parent,
-            None => Self::Off,
-        }
-    }
-
-    /// Whether the session shares a ledger.
-    pub fn is_active(&self) -> bool {
-        matches!(self, Self::Parent | Self::Child(_))
-    }
-
-    /// Why the session may not do what only a parent, or only an active session, may.
-    pub fn refusal(&self) -> Error {
-        Error::Forbidden(String::from(match self {
-            Self::Outside => "the ladder is switched off by `supa.enabled` or `scope` in the config",
-            Self::Off => "this session has not opted in; call supa_session with action `enable` first",
-            Self::Parent => "only a child can do that, and this session has no parent",
-            Self::Child(_) => "a child cannot do that; ask your parent with supa_report",
-        }))
-    }
-
-    /// The most that `session` can be granted, or can give a child.
-    pub fn level(&self, supa: &ChildrenConfig, session: &Session) -> Authority {
-        match self {
-            // The config may have been lowered since.
-            Self::Child(child) => child.level.min(child.parent_sandbox.max(supa.authority)),
-            _ => session.authority.max(supa.authority),
-        }
-    }
-
-    /// Decides on a request of `session` that needs `needs`.
-    pub fn approval(&self, supa: &ChildrenConfig, session: &Session, needs: Authority) -> Approval {
-        match (self, needs <= self.level(supa, session)) {
-            (Self::Parent | Self::Child(_), true) if supa.auto_approve => Approval::Grant,
-            (Self::Child(_), false) => Approval::Park,
-            _ => Approval::Pass,
-        }
-    }
 }
 
 impl SessionRecord {

@@ -6,4 +6,4 @@ pub mod pack;
 pub mod packet;
 pub mod reports;
 pub mod retry;
-mod session;
+pub mod session;

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use super::packet::{Attachments, Part};
 use crate::{
     base::text::{clip, fenced, head, listed},
@@ -18,8 +20,9 @@ pub const NOTES: usize = 20;
 pub const DIGEST_NOTES: usize = 12;
 
 /// A parent's request for a child.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Spawn {
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+pub struct ChildRequest {
     /// The brief, its files, its difficulty and so on.
     pub task: Task,
     /// The child's name for people.
@@ -47,7 +50,7 @@ pub struct ContextPack {
 
 impl ContextPack {
     /// Starts with all that matters more than files, and takes the files that are too many off `spawn`.
-    pub fn new(spawn: &mut Spawn, chosen: &FoundNotes, limits: PackLimits) -> Self {
+    pub fn new(spawn: &mut ChildRequest, chosen: &FoundNotes, limits: PackLimits) -> Self {
         let task = &mut spawn.task;
         let brief = task.text.len() + task.acceptance.iter().map(String::len).sum::<usize>();
         let room = limits.bytes.saturating_sub(brief);

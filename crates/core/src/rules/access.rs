@@ -1,124 +1,198 @@
-//! Who may call an operation, and which jobs a session reads and controls.
+//! Who may call an operation. [`check`] is the one place that decides it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use self::CallerKind::{ExcludedSession, Page, Person, Session};
 use crate::{
-    Error, Job,
-    base::caller::{Caller, Session},
+    Error, Job, JobId,
+    base::{caller::Caller, limits},
     model::{
-        child::Child,
-        config::{Scope, ScopeMode},
+        session::Role::{self, Child, Off, Outside, Parent},
+        task::Task,
     },
+    rules::role::SessionRights,
 };
 
-/// A session that the config's scope includes, with what decides the jobs that it reads.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ReadScope {
-    session: String,
-    workspace: PathBuf,
-    /// Whether the directories below its workspace are parts of it.
-    has_subdirectories: bool,
-    /// The excluded workspaces that the session is not inside of, as [`comparable`] gives them.
-    excluded: Vec<PathBuf>,
+/// The sorts of caller that an operation is for.
+pub type Callers = &'static [CallerKind];
+
+/// A person at a terminal, or an embedder.
+pub const PERSON: Callers = &[Person];
+/// A person, there or at a host's page.
+pub const PEOPLE: Callers = &[Person, Page];
+/// People, and the sessions that can hand work to a lane.
+pub const DELEGATORS: Callers = &[Person, Page, Session(Outside), Session(Off), Session(Parent)];
+/// The sessions that can hand work to a lane.
+pub const DELEGATING_SESSIONS: Callers = &[Session(Outside), Session(Off), Session(Parent)];
+/// People, and the sessions that lead children.
+pub const LADDER_USERS: Callers = &[Person, Page, Session(Parent)];
+/// A session that leads children.
+pub const PARENT: Callers = &[Session(Parent)];
+/// A session that works for a parent.
+pub const CHILD: Callers = &[Session(Child)];
+/// The sessions that share a ledger.
+pub const PARENT_OR_CHILD: Callers = &[Session(Parent), Session(Child)];
+/// The sessions that can switch the ladder on and off.
+pub const POSSIBLE_PARENTS: Callers = &[Session(Off), Session(Parent)];
+/// The sessions for which the config does not switch the ladder off.
+pub const LADDER_SESSIONS: Callers = &[Session(Off), Session(Parent), Session(Child)];
+/// Every session, even one that the config's scope leaves out.
+pub const ALL_SESSIONS: Callers =
+    &[ExcludedSession, Session(Outside), Session(Off), Session(Parent), Session(Child)];
+
+/// A sort of caller.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CallerKind {
+    /// A person at a terminal, or an embedder.
+    Person,
+    /// A person at a host's web page.
+    Page,
+    /// A model's session with this role.
+    Session(Role),
+    /// A model's session that the config's scope leaves out.
+    ExcludedSession,
 }
 
-impl ReadScope {
-    /// Refuses a session that `scope` leaves out. `locate` finds the real path of a directory as the config or a
-    /// shell would name it.
-    pub fn new(
-        scope: &Scope,
-        session: &Session,
-        locate: impl Fn(&str) -> Option<PathBuf>,
-    ) -> Result<Self, Error> {
-        let scope = match scope.mode {
-            ScopeMode::Off => return Err(Error::OutOfScope),
-            ScopeMode::Global => &Scope::default(),
-            ScopeMode::PerSession => scope,
-        };
-        let spellings = scope.exclude_workspaces.iter().flat_map(|name| [Some(name.into()), locate(name)]);
-        let mut excluded: Vec<_> = spellings.flatten().map(|path| comparable(&path)).collect();
-        let own = comparable(&session.workspace);
-        if excluded.contains(&own)
-            || scope.exclude_session_ids.contains(&session.id)
-            || session.preset.as_ref().is_some_and(|preset| scope.exclude_presets.contains(preset))
-        {
-            return Err(Error::OutOfScope);
+/// What one request needs of its caller.
+#[derive(Debug, Clone, Default)]
+pub struct Access {
+    /// The jobs that the request names, and what it does with each.
+    jobs: Vec<(JobId, JobAccess)>,
+    /// What the request changes, in words, if a read-only session may not.
+    change: Option<&'static str>,
+}
+
+/// What a request does with a job. A session must also be one that reads the job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum JobAccess {
+    /// The request only reads the job.
+    Read,
+    /// The request goes on in the job's thread.
+    FollowUp,
+    /// The request cancels the job, which its owner always may.
+    Cancel,
+    /// The request directs the job or its work, so its caller must have been able to start the job.
+    Control,
+    /// The request controls the job, and copies or changes its checkout.
+    Checkout,
+}
+
+impl Access {
+    /// The access of a request that does this with one job.
+    pub fn job(job: JobId, access: JobAccess) -> Self {
+        Self { jobs: vec![(job, access)], change: None }
+    }
+
+    /// The access of a request that reads one job.
+    pub fn read(job: JobId) -> Self {
+        Self::job(job, JobAccess::Read)
+    }
+
+    /// The access of a request that submits `task`.
+    pub fn task(task: &Task) -> Self {
+        let parent = task.continues.map(|job| (job, JobAccess::FollowUp));
+        let earlier = task.from_jobs.iter().take(limits::OPINIONS).map(|job| (*job, JobAccess::Read));
+        Self { jobs: parent.into_iter().chain(earlier).collect(), change: None }
+    }
+
+    /// This access, for a request that a read-only session is told it cannot `action`.
+    #[must_use]
+    pub fn changing(self, action: &'static str) -> Self {
+        Self { change: Some(action), ..self }
+    }
+}
+
+/// Refuses a request unless its `caller` is one of `callers` and has `access`. A model's session has `rights`, and
+/// `find` gives a job.
+pub fn check(
+    (caller, rights): (&Caller, Option<&SessionRights>),
+    (callers, access): (Callers, &Access),
+    find: impl Fn(JobId) -> Result<Job, Error>,
+) -> Result<(), Error> {
+    let kind = match (rights, caller) {
+        (Some(SessionRights { scope: None, .. }), _) => ExcludedSession,
+        (Some(rights), _) => Session(rights.role),
+        (None, Caller::Page { .. }) => Page,
+        (None, Caller::Person) => Person,
+        (None, Caller::Model(_)) => ExcludedSession,
+    };
+    if !callers.contains(&kind) {
+        return Err(refusal(kind, callers));
+    }
+    for &(id, needed) in &access.jobs {
+        if rights.is_some() || needed == JobAccess::FollowUp {
+            check_job(caller, rights, &find(id)?, needed, access.change)?;
         }
-        excluded.retain(|path| !own.starts_with(path));
-        // Desktop programs start sessions in the user's home, which holds every project and is none.
-        let has_subdirectories = !locate("~").is_some_and(|home| home.starts_with(&session.workspace));
-        Ok(Self {
-            session: session.id.clone(),
-            workspace: session.workspace.clone(),
-            has_subdirectories,
-            excluded,
-        })
     }
-
-    /// Whether the session reads `job`: one that it submitted, one of its workspace, or one that belongs to no project.
-    pub fn reads(&self, job: &Job) -> bool {
-        self.reads_from(job.order.owner.as_deref(), &job.places())
-    }
-
-    /// Refuses a job that it does not read.
-    pub fn check(&self, job: &Job) -> Result<(), Error> {
-        if self.reads(job) { Ok(()) } else { Err(Error::OtherWorkspace { job: job.id }) }
-    }
-
-    /// Whether the session reads a job with this owner and these [`Job::places`].
-    pub(crate) fn reads_from(&self, owner: Option<&str>, places: &[PathBuf]) -> bool {
-        let is_here = |place: &PathBuf| {
-            *place == self.workspace || (self.has_subdirectories && place.starts_with(&self.workspace))
-        };
-        let is_excluded =
-            |place: &PathBuf| self.excluded.iter().any(|path| comparable(place).starts_with(path));
-        owner == Some(&self.session)
-            || places.is_empty()
-            || (places.iter().any(is_here) && !places.iter().any(is_excluded))
-    }
+    access.change.map_or(Ok(()), |action| caller.check_writes(action))
 }
 
-/// `path`, in a form in which letter case and the direction of slashes do not count.
-fn comparable(path: &Path) -> PathBuf {
-    path.to_string_lossy().replace('\\', "/").to_lowercase().into()
+/// The roles of the sessions among `callers`.
+pub fn roles(callers: Callers) -> impl Iterator<Item = Role> {
+    callers.iter().filter_map(|kind| if let Session(role) = kind { Some(*role) } else { None })
 }
 
-/// Refuses a child that would start work, and anyone but its parent who would go on with a child in its host.
-pub fn check_caller(caller: &Caller, parent: Option<&Job>) -> Result<(), Error> {
-    let session = caller.session().map(|session| &session.id);
-    if session.is_some_and(|id| Child::behind(id).is_some()) {
-        return Err(Error::Forbidden("a child cannot start jobs; ask your parent with supa_report".into()));
-    }
-    match parent.filter(|parent| parent.routing.is_some() && parent.order.owner.as_ref() != session) {
-        Some(parent) if session.is_some() || parent.is_subagent() => Err(Error::Forbidden(format!(
-            "{} is a child's job, and only the child's parent can go on with it",
-            parent.id
-        ))),
-        _ => Ok(()),
-    }
+fn refusal(kind: CallerKind, callers: Callers) -> Error {
+    let is_for_people = callers.contains(&Person);
+    Error::Forbidden(String::from(match kind {
+        ExcludedSession => return Error::OutOfScope,
+        Page if is_for_people => "a page cannot do that",
+        Person | Page => return Error::Usage("only a host's session can do that".into()),
+        Session(_) if roles(callers).next().is_none() => "only a person can do that",
+        Session(Outside) => "the ladder is switched off by `supa.enabled` or `scope` in the config",
+        Session(Off) if callers != CHILD => {
+            "this session has not opted in; call supa_session with action `enable` first"
+        }
+        Session(Off | Parent) => "only a child can do that, and this session has no parent",
+        Session(Child) => "a child cannot do that; ask your parent with supa_report",
+    }))
 }
 
-/// Refuses a model that would direct or stop work that it could not have started.
-pub fn check_control(caller: &Caller, job: &Job) -> Result<(), Error> {
-    let Some(session) = caller.session() else { return Ok(()) };
-    let place = job.source();
-    let is_nearby = place.starts_with(job.lane_directory()) || place.starts_with(&session.workspace);
-    // Children have no way to each other, and nobody but its parent has one to a child.
-    let is_private = job.routing.is_some() || Child::behind(&session.id).is_some();
-    let in_reach = job.order.owner.as_ref() == Some(&session.id) || (is_nearby && !is_private);
-    if in_reach && job.authority <= session.authority {
-        return Ok(());
+fn check_job(
+    caller: &Caller,
+    rights: Option<&SessionRights>,
+    job: &Job,
+    needed: JobAccess,
+    change: Option<&str>,
+) -> Result<(), Error> {
+    if rights.and_then(|rights| rights.scope.as_ref()).is_some_and(|scope| !scope.reads(job)) {
+        return Err(Error::OtherWorkspace { job: job.id });
     }
-    Err(Error::Forbidden(format!(
-        "{} works in {} with {} authority, which is more than this session has; a person can do it with `laneway`",
-        job.id,
-        place.display(),
-        job.authority,
-    )))
+    change.map_or(Ok(()), |action| caller.check_writes(action))?;
+    let session = caller.session();
+    let is_owner = job.order.owner.as_ref() == session.map(|session| &session.id);
+    match (needed, session) {
+        // A person can go on with a child on a product, but only its parent has a way to one inside a host.
+        (JobAccess::FollowUp, _)
+            if job.routing.is_some() && !is_owner && (session.is_some() || job.is_subagent()) =>
+        {
+            Err(Error::Forbidden(format!(
+                "{} is a child's job, and only the child's parent can go on with it",
+                job.id
+            )))
+        }
+        (JobAccess::Read | JobAccess::FollowUp, _) | (_, None) => Ok(()),
+        (JobAccess::Cancel, _) if is_owner => Ok(()),
+        (_, Some(session)) => {
+            let place = job.source();
+            let is_nearby = place.starts_with(job.lane_directory()) || place.starts_with(&session.workspace);
+            // Nobody but its parent has a way to a child.
+            let is_in_reach = is_owner || (is_nearby && job.routing.is_none());
+            if !is_in_reach || job.authority > session.authority {
+                return Err(Error::Forbidden(format!(
+                    "{} works in {} with {} authority, which is more than this session has; a person can do it with `laneway`",
+                    job.id,
+                    place.display(),
+                    job.authority,
+                )));
+            }
+            if needed == JobAccess::Checkout { check_checkout(caller, &place) } else { Ok(()) }
+        }
+    }
 }
 
 /// Refuses a model that would copy or change a checkout which is not its own.
-pub fn check_reach(caller: &Caller, directory: &Path) -> Result<(), Error> {
+pub fn check_checkout(caller: &Caller, directory: &Path) -> Result<(), Error> {
     caller.check_writes("make a worktree")?;
     match caller.session().filter(|session| !directory.starts_with(&session.workspace)) {
         Some(_) => Err(Error::Forbidden(format!(
@@ -126,47 +200,5 @@ pub fn check_reach(caller: &Caller, directory: &Path) -> Result<(), Error> {
             directory.display()
         ))),
         None => Ok(()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn reader(workspace: &str, excluded: &[&str]) -> Result<ReadScope, Error> {
-        let exclude_workspaces = excluded.iter().map(|&name| name.into()).collect();
-        let session = Session { id: "mine".into(), workspace: workspace.into(), ..Session::default() };
-        let locate = |name: &str| Some(name.replace('~', "/home/me").into());
-        ReadScope::new(&Scope { exclude_workspaces, ..Scope::default() }, &session, locate)
-    }
-
-    #[test]
-    fn an_excluded_workspace_is_known_however_it_is_spelled() {
-        for name in ["/home/me/shop", "/HOME/me/shop/", "\\home\\me\\shop", "~/shop"] {
-            assert_eq!(reader("/home/me/shop", &[name]), Err(Error::OutOfScope), "{name}");
-        }
-        assert!(reader("/home/me/shop", &["/home/me/sho", "/home/me", "/home/me/shop/web"]).is_ok());
-    }
-
-    #[test]
-    fn a_session_reads_its_own_jobs_its_workspace_s_and_those_of_no_project() {
-        let cases: [(&str, &[&str], &[&str], bool); 10] = [
-            ("/src/shop", &[], &[], true),
-            ("/src/shop", &[], &["/src/shop/web"], true),
-            ("/src/shop", &[], &["/src/bank", "/src/shop"], true),
-            ("/src/shop", &[], &["/src/shopping"], false),
-            ("/src/shop", &[], &["/src"], false),
-            ("/src/shop", &["/src"], &["/src/shop"], true),
-            ("/src", &["/src/Bank"], &["/src/bank/keys"], false),
-            ("/src/shop", &["/src/bank"], &["/src/bank", "/src/shop"], false),
-            ("/home/me", &[], &["/home/me/shop"], false),
-            ("/home/me", &[], &["/home/me"], true),
-        ];
-        for (workspace, excluded, places, expected) in cases {
-            let reader = reader(workspace, excluded).unwrap();
-            let places: Vec<_> = places.iter().map(PathBuf::from).collect();
-            assert_eq!(reader.reads_from(Some("other"), &places), expected, "{reader:?} {places:?}");
-            assert!(reader.reads_from(Some("mine"), &places));
-        }
     }
 }

@@ -243,14 +243,6 @@ impl JobView {
         self.status == Status::Completed && matches!(self.verdict, Verdict::Verified | Verdict::Unchecked)
     }
 
-    /// What has become of its change, for whoever asked to undo that.
-    pub fn describe_undo(&self) -> String {
-        match self.change.as_ref().filter(|change| change.undone) {
-            Some(change) => format!("The change of {} is taken back: {}.", self.id, change.capture.summary),
-            None => format!("{} changed nothing.", self.id),
-        }
-    }
-
     /// The first files that the job changed, in its worktree or in place.
     pub fn changed_files(&self) -> &[String] {
         let in_place = self.change.as_ref().map(|change| &change.capture.files);
@@ -295,34 +287,6 @@ impl JobView {
             .flatten()
             .chain(self.warnings.iter().map(|warning| format!("Warning: {warning}")))
             .collect()
-    }
-
-    /// The job's record on one line each: everything but its texts and its [remarks](Self::remarks).
-    pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let took = self.finished_at.zip(self.started_at).map(|(end, start)| span(end.since(start)));
-        let facts = [
-            ("Status", Some(self.standing())),
-            ("Lane", Some(format!("{} ({})", self.lane, self.worker))),
-            ("Directory", Some(format!("{} ({})", self.cwd.display(), self.authority))),
-            ("Allowed", (!self.allowed.is_empty()).then(|| listed(&self.allowed))),
-            ("Tier", self.tier.clone()),
-            ("Session", self.session_id.clone()),
-            ("Continues", self.parent_job_id.map(|id| id.to_string())),
-            (
-                "Alongside",
-                (!self.group.is_empty()).then(|| listed(self.group.iter().filter(|id| **id != self.id))),
-            ),
-            ("Owner", self.owner_session_id.clone()),
-            ("Asked for", self.tuning.describe()),
-            ("Model used", self.actual_model.clone()),
-            ("Usage", (self.usage != Usage::default()).then(|| self.usage.to_string())),
-            ("Attempts", Some(self.attempts.to_string())),
-            ("Created", Some(self.created_at.to_string())),
-            ("Started", self.started_at.map(|time| time.to_string())),
-            ("Finished", self.finished_at.map(|time| time.to_string())),
-            ("Took", took),
-        ];
-        facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }
 }
 

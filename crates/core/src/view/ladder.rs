@@ -63,37 +63,6 @@ pub struct RouteStats {
     pub tasks: Vec<String>,
 }
 
-impl TierView {
-    /// The headings of [`Self::cells`].
-    pub const HEADINGS: [&str; 6] = ["position", "tier", "route", "ceiling", "tags", "state"];
-
-    /// The tier's row in a table.
-    pub fn cells(&self) -> [String; 6] {
-        let Tier { id, label, route, ceiling, tags, readonly, .. } = &self.tier;
-        let tags =
-            crate::base::text::listed(tags.iter().map(String::as_str).chain(readonly.then_some("read-only")));
-        let name = label.as_ref().map_or(id.clone(), |label| format!("{id} ({})", one_line(label, 40)));
-        let pin =
-            self.pin.as_ref().map_or("", |pin| if pin.ok { " (pinned)" } else { " (its last probe failed)" });
-        [
-            self.position.to_string(),
-            name,
-            route.to_string(),
-            ceiling.to_string(),
-            tags,
-            format!("{}{pin}", self.condition),
-        ]
-    }
-}
-
-impl std::fmt::Display for Probe {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let verdict = self.ok.map_or("not run", |ok| if ok { "works" } else { "fails" });
-        let source = self.job.map_or("an earlier call".to_owned(), |job| job.to_string());
-        write!(f, "{}: {verdict} ({source}): {}", self.route, self.text)
-    }
-}
-
 /// Sums up `jobs`, which come newest first, by route.
 pub fn route_stats(jobs: &[Job]) -> BTreeMap<String, RouteStats> {
     let tokens = |usage: Usage| usage.input_tokens.saturating_add(usage.output_tokens);

@@ -93,10 +93,4 @@ impl QuotaView {
             reading: reading.map(|reading| reading.shown(now)),
         }
     }
-
-    /// Whose plan it is, for people.
-    pub fn name(&self) -> String {
-        let product = &self.product;
-        self.lane.as_ref().map_or(product.to_string(), |lane| format!("{product} in lane {lane}"))
-    }
 }

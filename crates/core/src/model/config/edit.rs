@@ -66,6 +66,7 @@ impl LaneEdit {
 
 /// A request to change one tier of a ladder.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct TierEdit {
     /// The tier. A new one is given an id if it has none.
@@ -73,6 +74,7 @@ pub struct TierEdit {
     /// What happens to it.
     pub change: TierChange,
     /// Values for a tier's keys in the config. Null unsets one.
+    #[cfg_attr(feature = "typescript", ts(type = "Record<string, unknown>"))]
     pub fields: Map<String, Value>,
     /// Whether the caller's workspace gets a ladder of its own first, if it has none.
     pub own_ladder: bool,

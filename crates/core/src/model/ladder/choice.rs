@@ -1,7 +1,5 @@
 //! Which tier of a ladder a task goes to.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::{BUILT_IN, Route, RouteRequest, RouteTarget, Tier, health::Condition, no_such_tier};
@@ -157,17 +155,5 @@ impl Ladder {
             wait_until: None,
             why: format!("{reason}, so it has its parent's route"),
         })
-    }
-}
-
-impl fmt::Display for RouteChoice {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.chain[..] {
-            [] => write!(f, "It would wait: {}.", self.why),
-            [tier] => write!(f, "It goes to {tier}: {}. There is no other tier to fall back to.", self.why),
-            [tier, others @ ..] => {
-                write!(f, "It goes to {tier}: {}. It would fall back to {}.", self.why, listed(others))
-            }
-        }
     }
 }

@@ -91,7 +91,7 @@ impl Health {
 
     /// What has been learnt of `route`, as far as it holds at `now`.
     pub fn condition(&self, route: &Route, now: Timestamp) -> Condition {
-        match self.troubles.get(&route.to_string()) {
+        match self.troubles.get(&route.key()) {
             Some(Condition::Cooling { until, .. }) if *until <= now => Condition::Usable,
             trouble => trouble.cloned().unwrap_or(Condition::Usable),
         }
@@ -99,7 +99,7 @@ impl Health {
 
     /// Takes in a finding. Doing so twice changes nothing more.
     pub fn learn(&mut self, route: &Route, finding: HealthUpdate) {
-        let name = route.to_string();
+        let name = route.key();
         match finding {
             // A mark does not run out because an outage came on top of it.
             HealthUpdate::Trouble(Condition::Cooling { .. })

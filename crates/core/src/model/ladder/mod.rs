@@ -88,6 +88,31 @@ pub(crate) fn no_such_tier<'a>(id: &str, tiers: impl Iterator<Item = &'a Tier>) 
     }
 }
 
+impl RouteRequest {
+    /// The difficulty of a dry run that is given none.
+    pub const MIDDLING: u8 = 5;
+
+    /// The difficulty that a model means by `given`. Models write 0 for one that they have no view on.
+    pub fn nearest_difficulty(given: f64) -> u8 {
+        if given == 0.0 { Self::MIDDLING } else { given.round().clamp(1.0, TIERS.into()) as u8 }
+    }
+}
+
+impl Route {
+    /// The name under which what is known of the route is stored. It must never change.
+    pub fn key(&self) -> String {
+        let model = self.model.as_deref();
+        let name = match &self.target {
+            RouteTarget::Parent => "the parent's model".to_owned(),
+            RouteTarget::Product(product) => {
+                model.map_or(product.to_string(), |model| format!("{product} {model}"))
+            }
+            RouteTarget::Provider(provider) => format!("{provider}/{}", model.unwrap_or_default()),
+        };
+        self.effort.as_ref().map_or(name.clone(), |effort| format!("{name}@{effort}"))
+    }
+}
+
 impl Tier {
     /// A tier that is in no ladder.
     pub fn unlisted(id: &str, route: Route) -> Self {
@@ -112,15 +137,7 @@ impl Route {
 
 impl fmt::Display for Route {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.target, &self.model) {
-            (RouteTarget::Parent, _) => f.write_str("the parent's model"),
-            (RouteTarget::Product(product), None) => write!(f, "{product}"),
-            (RouteTarget::Product(product), Some(model)) => write!(f, "{product} {model}"),
-            (RouteTarget::Provider(provider), model) => {
-                write!(f, "{provider}/{}", model.as_deref().unwrap_or_default())
-            }
-        }?;
-        self.effort.iter().try_for_each(|effort| write!(f, "@{effort}"))
+        f.write_str(&self.key())
     }
 }
 

@@ -146,7 +146,7 @@ impl Importer<'_> {
     }
 
     fn learn(&mut self, route: Route, finding: HealthUpdate) -> Result<bool, StoreError> {
-        let (health, name) = (self.records.health()?, route.to_string());
+        let (health, name) = (self.records.health()?, route.key());
         let is_probed = matches!(finding, HealthUpdate::Probed(_)) && health.pins.contains_key(&name);
         let is_new = !is_probed && !health.troubles.contains_key(&name);
         self.findings.extend(is_new.then_some((route, finding)));

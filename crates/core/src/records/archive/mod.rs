@@ -97,7 +97,7 @@ enum Line {
 
 /// A part of an export.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Page {
+pub struct ExportPage {
     /// Lines of JSON.
     pub lines: Vec<String>,
     /// Where the next page starts, if there is one.
@@ -128,8 +128,8 @@ pub enum Imported {
 }
 
 /// The page that follows the place `after`, or the first. Damaged records are left out, and `records` names them.
-pub fn export(records: &Records, after: Option<&str>) -> Result<Page, Error> {
-    let mut page = Page::default();
+pub fn export(records: &Records, after: Option<&str>) -> Result<ExportPage, Error> {
+    let mut page = ExportPage::default();
     let mut bytes = 0;
     if after.is_none() {
         page.lines.push(encode(&Line::Laneway { format: FORMAT })?);
@@ -143,7 +143,7 @@ pub fn export(records: &Records, after: Option<&str>) -> Result<Page, Error> {
             bytes += line.len();
             page.lines.push(line);
             if page.lines.len() >= PAGE.0 || bytes >= PAGE.1 {
-                return Ok(Page { next: Some(key), ..page });
+                return Ok(ExportPage { next: Some(key), ..page });
             }
             from = Some(key);
         }

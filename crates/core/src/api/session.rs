@@ -1,0 +1,68 @@
+//! A session's role, and the ledger that it shares.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Authority,
+    base::caller::Session,
+    model::{
+        child::Child,
+        ledger::{FoundNotes, NoteDraft, NoteQuery},
+        session::{Approval, Briefing, Nudge, Role},
+    },
+    rules::access::Access,
+    view::JobView,
+};
+
+operations! {
+    /// Gives what a host needs to know before a session's next step.
+    "briefing" GetBriefing {} -> Briefing, for ALL_SESSIONS;
+    /// Gives the text with which to wake a session whose turn has ended for this reason, if there is any.
+    "nudge" GetNudge { nudge: Nudge } -> Option<String>, for ALL_SESSIONS;
+    /// Decides on a session's request for something that `needs` more authority, and records the decision. `what` is
+    /// the tool and its reason.
+    "approval" RequestApproval { needs: Authority, what: String } -> Approval, for ALL_SESSIONS;
+    /// Switches the ladder on or off for the session, for good. Children go on while it is off, and their reports wait.
+    "optIn" OptIn { on: bool } -> (), for POSSIBLE_PARENTS;
+    /// Does what [`OptIn`] does, at a person's word.
+    "optInSession" OptInSession { session: Session, on: bool } -> (), for PEOPLE;
+    /// Gives the session's role and settings.
+    "sessionStatus" GetSessionStatus {} -> SessionStatus, for LADDER_SESSIONS;
+    /// Gives up to `limit` jobs of a session: those that need a person, the other unfinished ones, and then the newest.
+    "sessionJobs" GetSessionJobs { session: Session, limit: usize } -> SessionJobs, for PEOPLE;
+    /// Writes a note in the session's ledger, and gives its id.
+    "writeNote" WriteNote(NoteDraft) -> String, for PARENT_OR_CHILD, |_op| Access::default().changing("write in the ledger");
+    /// Looks notes up in the session's ledger.
+    "findNotes" FindNotes(NoteQuery) -> FoundNotes, for PARENT_OR_CHILD;
+}
+
+/// What a session is to the ladder, and the settings that bear on it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SessionStatus {
+    /// The session's role.
+    pub role: Role,
+    /// The child that the session works for, if any.
+    pub child: Option<Child>,
+    /// The config's `supa.mode`.
+    pub mode: String,
+    /// The file of the ledger that the session shares while it is a parent or a child.
+    pub ledger: PathBuf,
+    /// The config's `supa.autoApprove`.
+    pub auto_approve: bool,
+    /// The config's `supa.continueWhenBlocked`.
+    pub continue_when_blocked: bool,
+}
+
+/// What is shown around a session's own conversation.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+pub struct SessionJobs {
+    /// The session's role.
+    pub role: Role,
+    /// A few of the session's jobs.
+    pub jobs: Vec<JobView>,
+    /// How many of the session's jobs are unfinished.
+    pub open: usize,
+}
