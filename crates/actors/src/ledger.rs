@@ -5,29 +5,34 @@ use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
 use laneway_core::{
-    AttemptId, Error,
-    base::id::fingerprint,
-    model::ledger::{self, FoundNotes, Ledger, LedgerRequest, Note, NoteDraft, NoteQuery},
+    Error,
+    model::{
+        config::Config,
+        ledger::{self, FoundNotes, Ledger, Note, NoteQuery},
+    },
     ports::{Ledgers, Stamp},
 };
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 
 use crate::{
     blocking,
-    context::Context,
-    now,
-    registry::{self, IDLE, Member, Reply},
+    tree::registry::{Address, IdleStop, Member, Reply},
 };
 
 /// How often a compaction starts again because the file changed under it.
 const COMPACTION_TRIES: usize = 5;
 
+needs! { ledger_files: Arc<dyn Ledgers> }
+
 #[derive(Default)]
 pub(crate) struct LedgerActor;
 
+#[derive(Clone)]
+pub(crate) struct LedgerHandle(pub Address<LedgerActor>);
+
 /// A workspace, and its ledger's path inside it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Place {
+pub(crate) struct LedgerFile {
     pub workspace: PathBuf,
     pub file: PathBuf,
 }
@@ -36,23 +41,24 @@ pub(crate) enum Message {
     /// Adds a note in place of those with these ids, and gives its id.
     Write(Note, Vec<String>, Reply<String>),
     Find(NoteQuery, Reply<FoundNotes>),
-    /// Frees its memory if nobody has used it since the last tick.
+
     Tick,
 }
 
 pub(crate) struct State {
     files: Arc<dyn Ledgers>,
-    place: Place,
+    place: LedgerFile,
     ledger: Ledger,
     /// The file that `ledger` stands for. `None` is a file that does not exist.
     stamp: Option<Stamp>,
-    is_used: bool,
+    idle: IdleStop,
 }
 
 impl Member for LedgerActor {
-    type Key = Place;
+    type Key = LedgerFile;
+    type Needs = Needs;
 
-    fn name(place: &Place) -> String {
+    fn name(place: &LedgerFile) -> String {
         format!("the ledger of {}", place.workspace.display())
     }
 }
@@ -61,20 +67,19 @@ impl Member for LedgerActor {
 impl Actor for LedgerActor {
     type Msg = Message;
     type State = State;
-    type Arguments = (Arc<Context>, Place);
+    type Arguments = (Arc<Needs>, LedgerFile);
 
     async fn pre_start(
         &self,
         myself: ActorRef<Message>,
-        (context, place): Self::Arguments,
+        (needs, place): Self::Arguments,
     ) -> Result<State, ActorProcessingErr> {
-        myself.send_interval(IDLE, || Message::Tick);
         Ok(State {
-            files: Arc::clone(&context.ports.ledgers),
+            files: Arc::clone(&needs.ledger_files),
             place,
             ledger: Ledger::default(),
             stamp: None,
-            is_used: true,
+            idle: IdleStop::new(&myself, || Message::Tick),
         })
     }
 
@@ -84,67 +89,33 @@ impl Actor for LedgerActor {
         message: Message,
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
-        let was_used = std::mem::replace(&mut state.is_used, !matches!(message, Message::Tick));
+        state.idle.note(&myself, matches!(message, Message::Tick));
         match message {
             Message::Write(note, replaces, reply) => drop(reply.send(state.write(note, replaces).await)),
             Message::Find(query, reply) => {
                 drop(reply.send(state.refresh().await.map(|()| state.ledger.find(&query))))
             }
-            Message::Tick if was_used => {}
-            Message::Tick => myself.stop(None),
+            Message::Tick => {}
         }
         Ok(())
     }
 }
 
-impl Place {
-    /// Does what `author` wants, once for each `request_id`, and gives what it reads next.
-    pub async fn run(
-        &self,
-        context: &Context,
-        author: &str,
-        ledger_request: LedgerRequest,
-        request_id: &str,
-    ) -> Result<String, Error> {
-        match ledger_request {
-            LedgerRequest::Write(draft) => {
-                Ok(format!("Written as {}.", self.write(context, author, &draft, request_id).await?))
-            }
-            LedgerRequest::Show(query, layout) => Ok(self.find(context, query).await?.render(layout)),
-        }
-    }
-
-    /// Gives the note's id.
-    pub async fn write(
-        &self,
-        context: &Context,
-        author: &str,
-        draft: &NoteDraft,
-        request_id: &str,
-    ) -> Result<String, Error> {
-        let note = Note::new(draft, author, &fingerprint([request_id]), now())?;
-        let write = |reply| Message::Write(note.clone(), draft.replaces.clone(), reply);
-        registry::ask::<LedgerActor, _>(context, self, write).await
-    }
-
-    pub async fn find(&self, context: &Context, query: NoteQuery) -> Result<FoundNotes, Error> {
-        registry::ask::<LedgerActor, _>(context, self, |reply| Message::Find(query.clone(), reply)).await
+impl LedgerFile {
+    pub fn new(config: &Config, workspace: PathBuf) -> Self {
+        Self { workspace, file: config.supa.ledger_dir.join(ledger::FILE) }
     }
 }
 
-/// Runs the ledger request numbered `id` for the worker of `attempt`.
-pub(crate) async fn for_worker(
-    context: &Context,
-    attempt: AttemptId,
-    id: u64,
-    ledger_request: LedgerRequest,
-) -> Result<String, Error> {
-    let (config, job) = (context.working_config()?, context.records.job(attempt.job)?.ok_or(Error::Stopped)?);
-    let place = Place {
-        workspace: job.ledger_for(&ledger_request, &config.supa)?,
-        file: config.supa.ledger_dir.join(ledger::FILE),
-    };
-    place.run(context, &job.id.to_string(), ledger_request, &format!("{attempt}.{id}")).await
+impl LedgerHandle {
+    /// Adds `note` in place of the notes that it `replaces`, unless it is there already, and gives its id.
+    pub async fn write(&self, file: &LedgerFile, note: Note, replaces: &[String]) -> Result<String, Error> {
+        self.0.ask(file, |reply| Message::Write(note.clone(), replaces.to_vec(), reply)).await
+    }
+
+    pub async fn find(&self, file: &LedgerFile, query: NoteQuery) -> Result<FoundNotes, Error> {
+        self.0.ask(file, |reply| Message::Find(query.clone(), reply)).await
+    }
 }
 
 impl State {
@@ -152,7 +123,7 @@ impl State {
         let stamp = self.files.stamp(&self.place.workspace, &self.place.file)?;
         if stamp != self.stamp {
             self.ledger = self
-                .with_file(|files, Place { workspace, file }| {
+                .with_file(|files, LedgerFile { workspace, file }| {
                     Ok(Ledger::parse(&files.read(workspace, file)?))
                 })
                 .await?;
@@ -173,7 +144,7 @@ impl State {
         }
         let line = note.line();
         let (before, after) = self
-            .with_file(move |files, Place { workspace, file }| files.append(workspace, file, &line))
+            .with_file(move |files, LedgerFile { workspace, file }| files.append(workspace, file, &line))
             .await?;
         if before == self.stamp {
             self.ledger.push(note);
@@ -184,7 +155,7 @@ impl State {
 
     async fn with_file<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&dyn Ledgers, &Place) -> Result<T, Error> + Send + 'static,
+        work: impl FnOnce(&dyn Ledgers, &LedgerFile) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
         let (files, place) = (Arc::clone(&self.files), self.place.clone());
         blocking(move || work(&*files, &place)).await
@@ -193,7 +164,7 @@ impl State {
 
 fn compact(
     files: &dyn Ledgers,
-    Place { workspace, file }: &Place,
+    LedgerFile { workspace, file }: &LedgerFile,
     replaces: &[String],
     note: &Note,
 ) -> Result<(), Error> {

@@ -1,44 +1,49 @@
-//! Laneway's supervisor tree, and the typed handle to it.
+//! Laneway's supervisor tree, and the handle through which every operation reaches it.
 //!
-//! ```text
-//! Supervisor
-//! ├── Lanes   ── one Lane actor per lane in use
-//! ├── Ladder  ── tier health; one Child actor per live child
-//! ├── Inboxes ── one Inbox actor per session in use
-//! └── Ledgers ── one Ledger actor per workspace in use
-//! ```
-//!
-//! An actor asks core what to do, commits that, and only then acts through a port. It keeps nothing that it
-//! could not load again, so a restart loses nothing.
-
-mod api;
-mod attempt;
-mod changes;
-mod checkouts;
-mod context;
-mod inbox;
-mod ladder;
-mod lane;
-mod ledger;
-mod lines;
-mod locks;
-mod products;
-mod registry;
-mod root;
-mod secrets;
-mod wakeups;
-mod watchers;
+//! `tree` has the tree itself. An actor asks core what to do, commits that, and only then acts through a port. It
+//! keeps nothing that it could not load again, so a restart loses nothing.
 
 use std::sync::Arc;
 
 use laneway_core::{
-    Error, Timestamp,
-    ports::{Files, Keepers, Ledgers, Logs, Products, Settings, Store, Workdirs},
+    Error,
+    ports::{Clock, Files, Keepers, Ledgers, Logs, Products, Settings, Store, Workdirs},
 };
+use tokio_util::task::AbortOnDropHandle;
+
+/// Declares the parts of `Shared` that one kind of actor is given.
+macro_rules! needs {
+    ($($field:ident: $type:ty),* $(,)?) => {
+        /// What this actor is given.
+        pub(crate) struct Needs {
+            $(pub $field: $type),*
+        }
+
+        impl From<&$crate::shared::Shared> for Needs {
+            fn from(shared: &$crate::shared::Shared) -> Self {
+                Self { $($field: shared.$field.clone()),* }
+            }
+        }
+    };
+}
+
+mod attempt;
+mod checkout;
+mod config_editor;
+mod handlers;
+mod inbox;
+mod lane;
+mod ledger;
+mod shared;
+mod shared_records;
+mod supervisor;
+mod tier_health;
+mod tree;
+mod upkeep;
 
 pub use self::{
-    api::{CheckResults, ClosedWorktree, Pruned, Spawned, Supervisor},
-    inbox::Drained,
+    handlers::{Call, Handler, Query},
+    supervisor::Supervisor,
 };
 
 /// The outside world, as the actors see it.
@@ -53,11 +58,7 @@ pub struct Ports {
     pub ledgers: Arc<dyn Ledgers>,
     pub logs: Arc<dyn Logs>,
     pub workdirs: Arc<dyn Workdirs>,
-}
-
-/// The wall clock.
-pub fn now() -> Timestamp {
-    std::time::SystemTime::now().into()
+    pub clock: Arc<dyn Clock>,
 }
 
 /// Runs file work that may take long away from the actors' threads. A panic in it is the caller's.
@@ -70,17 +71,14 @@ async fn blocking<T: Send + 'static>(
     })
 }
 
-/// A task that ends when its owner does, however that happens.
-struct OwnedTask(tokio::task::JoinHandle<()>);
-
-impl OwnedTask {
-    fn spawn(task: impl Future<Output = ()> + Send + 'static) -> Self {
-        Self(tokio::spawn(task))
-    }
+/// Runs `work` to its end even if its caller goes away.
+async fn uninterrupted<T: Send + 'static>(
+    work: impl Future<Output = Result<T, Error>> + Send + 'static,
+) -> Result<T, Error> {
+    tokio::spawn(work).await.unwrap_or(Err(Error::Stopped))
 }
 
-impl Drop for OwnedTask {
-    fn drop(&mut self) {
-        self.0.abort();
-    }
+/// Spawns a task that ends when its handle is dropped.
+fn spawn_owned(task: impl Future<Output = ()> + Send + 'static) -> AbortOnDropHandle<()> {
+    AbortOnDropHandle::new(tokio::spawn(task))
 }

@@ -4,11 +4,12 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use laneway_core::{
     AttemptId, Error, Event, Failure, FailureKind, Job, LaneId, ProductId,
-    base::error::SteerRefusal,
+    base::{error::SteerRefusal, id::fingerprint},
     model::{
         attempt::{AttemptEnd, AttemptSummary, Ending, Progress},
         callback::Response,
         environment::Vars,
+        ledger::{LedgerRequest, Note},
     },
     ports::{
         KeeperLine,
@@ -22,8 +23,8 @@ use tokio::{
 };
 use tracing::Instrument;
 
-use super::{JobSpec, News};
-use crate::{context::Context, ledger, now, registry};
+use super::{AttemptCommand, AttemptNews};
+use crate::{lane::Needs, ledger::LedgerFile, tree::registry};
 
 /// How long news of a worker waits for more. A quick turn is over by then, and costs no commit for it.
 const NEWS_DELAY: Duration = Duration::from_millis(100);
@@ -39,7 +40,7 @@ const LASTING: Duration = Duration::from_secs(3);
 const CANCEL_PATIENCE: Duration = Duration::from_mins(1);
 
 pub(super) struct Follower<F> {
-    context: Arc<Context>,
+    needs: Arc<Needs>,
     id: AttemptId,
     lane: LaneId,
     product: ProductId,
@@ -54,7 +55,7 @@ pub(super) struct Follower<F> {
     outage: Option<Instant>,
     canceled: Option<Instant>,
     steers: HashMap<String, (String, registry::Reply<()>)>,
-    orders: UnboundedReceiver<JobSpec>,
+    commands: UnboundedReceiver<AttemptCommand>,
     ledger_requests: JoinSet<(u64, Response)>,
     seen: u64,
     report: AttemptSummary,
@@ -62,27 +63,27 @@ pub(super) struct Follower<F> {
     tell: F,
 }
 
-impl<F: Fn(AttemptId, News)> Follower<F> {
+impl<F: Fn(AttemptId, AttemptNews)> Follower<F> {
     pub fn new(
-        context: Arc<Context>,
+        needs: Arc<Needs>,
         job: &Job,
         start: Option<Box<Attempt>>,
-        orders: UnboundedReceiver<JobSpec>,
+        commands: UnboundedReceiver<AttemptCommand>,
         tell: F,
     ) -> Self {
-        let stored = job.order.product.machine().and_then(|_| context.records.batch().environment(job).ok());
+        let stored = job.spec().executor.machine().and_then(|_| needs.records.batch().environment(job).ok());
         Self {
             env: stored.unwrap_or_default().vars,
-            context,
-            id: AttemptId { job: job.id, number: job.attempts },
-            lane: job.order.lane.clone(),
-            product: job.order.product.clone(),
+            needs,
+            id: AttemptId { job: job.id, number: job.run().attempts },
+            lane: job.spec().lane.clone(),
+            product: job.spec().executor.name(),
             start,
             working: None,
             outage: None,
             canceled: None,
             steers: HashMap::new(),
-            orders,
+            commands,
             ledger_requests: JoinSet::new(),
             seen: 0,
             report: AttemptSummary::default(),
@@ -101,27 +102,31 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
         (self.tell)(self.id, news);
     }
 
-    async fn follow(&mut self) -> News {
+    async fn follow(&mut self) -> AttemptNews {
         let mut may_have_begun = self.start.is_none();
         let mut silent = 0;
         let failure = loop {
-            let mut line =
-                match self.context.ports.keepers.connect(&self.lane, &self.product, &self.env).await {
-                    Ok(line) => line,
-                    Err(failure) if !may_have_begun => break failure,
-                    // The worker may be running, or have finished. Giving up would lose its result.
-                    Err(failure) => match self.pause_after(&failure).await {
-                        Some(()) => continue,
-                        None => return News::Ended(self.cut_short(Ending::Canceled, true), now()),
-                    },
-                };
+            let mut line = match self.needs.keepers.connect(&self.lane, &self.product, &self.env).await {
+                Ok(line) => line,
+                Err(failure) if !may_have_begun => break failure,
+                // The worker may be running, or have finished. Giving up would lose its result.
+                Err(failure) => match self.pause_after(&failure).await {
+                    Some(()) => continue,
+                    None => {
+                        return AttemptNews::Ended(
+                            self.cut_short(Ending::Canceled, true),
+                            self.needs.clock.now(),
+                        );
+                    }
+                },
+            };
             may_have_begun = true;
             if self.outage.take().is_some() {
-                (self.tell)(self.id, News::InReach);
+                (self.tell)(self.id, AttemptNews::InReach);
             }
             let (seen, connected) = (self.seen, Instant::now());
             if let Some(news) = self.listen(line.as_mut()).await {
-                line.release(self.context.working_config().map_or(0, |config| config.limits.warm_workers));
+                line.release(self.needs.config.working().map_or(0, |config| config.limits.warm_workers));
                 return news;
             }
             silent = if self.seen == seen && connected.elapsed() < LASTING { silent + 1 } else { 0 };
@@ -132,7 +137,7 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
                 );
             }
         };
-        News::Ended(self.cut_short(Ending::Failed(failure), may_have_begun), now())
+        AttemptNews::Ended(self.cut_short(Ending::Failed(failure), may_have_begun), self.needs.clock.now())
     }
 
     /// `None` means that the job has been cancelled.
@@ -141,8 +146,8 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
         if self.outage.is_none() {
             tracing::warn!(kind = %failure.kind, "its keeper cannot be reached");
             self.report.warn(&failure.message);
-            (self.tell)(self.id, News::Progress(self.report.clone().into()));
-            (self.tell)(self.id, News::OutOfReach);
+            (self.tell)(self.id, AttemptNews::Progress(self.report.clone().into()));
+            (self.tell)(self.id, AttemptNews::OutOfReach);
         }
         let outage = self.outage.get_or_insert_with(Instant::now).elapsed();
         let pause = if self.canceled.is_some() {
@@ -150,8 +155,10 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
         } else {
             (outage / 10).clamp(RECONNECT, LONGEST_RECONNECT)
         };
-        match timeout(pause, self.orders.recv()).await {
-            Ok(Some(JobSpec::Steer { id, text, reply })) => drop(self.steers.insert(id, (text, reply))),
+        match timeout(pause, self.commands.recv()).await {
+            Ok(Some(AttemptCommand::Steer { id, text, reply })) => {
+                drop(self.steers.insert(id, (text, reply)))
+            }
             Ok(_) => drop(self.canceled.get_or_insert_with(Instant::now)),
             Err(_) => {}
         }
@@ -171,7 +178,7 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
     }
 
     /// `None` means that the connection ended first.
-    async fn listen(&mut self, line: &mut dyn KeeperLine) -> Option<News> {
+    async fn listen(&mut self, line: &mut dyn KeeperLine) -> Option<AttemptNews> {
         let attempt = self.id;
         line.send(self.start.clone().map_or(Request::Events { attempt, after: self.seen }, Request::Start));
         if self.canceled.is_some() {
@@ -183,15 +190,15 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
         loop {
             let news_due = self.news_due;
             tokio::select! {
-                reply = line.receive() => if let Some(news) = self.hear(reply?) {
+                reply = line.receive() => if let Some(news) = self.take_news(reply?) {
                     return Some(news);
                 },
-                Some(order) = self.orders.recv() => line.send(match order {
-                    JobSpec::Cancel => {
+                Some(command) = self.commands.recv() => line.send(match command {
+                    AttemptCommand::Cancel => {
                         self.canceled.get_or_insert_with(Instant::now);
                         Request::Cancel { attempt }
                     }
-                    JobSpec::Steer { id, text, reply } => {
+                    AttemptCommand::Steer { id, text, reply } => {
                         self.steers.insert(id.clone(), (text.clone(), reply));
                         Request::Steer { attempt, id, text }
                     }
@@ -201,7 +208,7 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
                 }
                 () = async { sleep_until(news_due.unwrap_or_else(Instant::now)).await }, if news_due.is_some() => {
                     self.news_due = None;
-                    (self.tell)(attempt, News::Progress(self.report.clone().into()));
+                    (self.tell)(attempt, AttemptNews::Progress(self.report.clone().into()));
                 }
             }
         }
@@ -215,7 +222,7 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
         }
     }
 
-    fn hear(&mut self, reply: Reply) -> Option<News> {
+    fn take_news(&mut self, reply: Reply) -> Option<AttemptNews> {
         match reply {
             Reply::Event(entry) => match entry.event {
                 Event::End(mut end) => {
@@ -225,13 +232,13 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
                         let worked = self.working.map(|since| since.elapsed()).unwrap_or_default();
                         end.report.worked = end.report.worked.max(worked);
                     }
-                    return Some(News::Ended(end, entry.at));
+                    return Some(AttemptNews::Ended(end, entry.at));
                 }
                 // A start that is sent again has the keeper repeat every milestone.
                 _ if entry.seq <= self.seen => {}
                 ref event if event.is_callback() => {
                     self.note_seen(entry.seq);
-                    (self.tell)(self.id, News::Callback(entry.into()));
+                    (self.tell)(self.id, AttemptNews::Callback(entry.into()));
                 }
                 event => {
                     self.note_seen(entry.seq);
@@ -239,21 +246,44 @@ impl<F: Fn(AttemptId, News)> Follower<F> {
                     self.news_due.get_or_insert_with(|| Instant::now() + NEWS_DELAY);
                 }
             },
-            Reply::Unknown => return Some(News::NeverBegun),
+            Reply::Unknown => return Some(AttemptNews::NeverBegun),
             Reply::Steered { id, result } => {
                 let (_, reply) = self.steers.remove(&id)?;
                 let _ =
                     reply.send(result.map_err(|refusal| Error::CannotSteer { job: self.id.job, refusal }));
             }
             Reply::Ledger { id, ledger_request } => {
-                let (context, attempt) = (Arc::clone(&self.context), self.id);
+                let (needs, attempt) = (Arc::clone(&self.needs), self.id);
                 self.ledger_requests.spawn(async move {
-                    let done = ledger::for_worker(&context, attempt, id, ledger_request).await;
+                    let done = answer_ledger_request(&needs, attempt, id, ledger_request).await;
                     (id, done.map_err(|error| error.to_string()))
                 });
             }
             Reply::Busy => {}
         }
         None
+    }
+}
+
+/// Does what the worker of `attempt` wants of the ledger with its request numbered `id`, and gives what it reads next.
+async fn answer_ledger_request(
+    needs: &Needs,
+    attempt: AttemptId,
+    id: u64,
+    request: LedgerRequest,
+) -> Result<String, Error> {
+    let (config, job) = (needs.config.working()?, needs.records.job(attempt.job)?.ok_or(Error::Stopped)?);
+    let file = LedgerFile::new(&config, job.ledger_for(&request, &config.supa)?);
+    match request {
+        LedgerRequest::Write(draft) => {
+            let note = Note::new(
+                &draft,
+                &job.id.to_string(),
+                &fingerprint([format!("{attempt}.{id}")]),
+                needs.clock.now(),
+            )?;
+            Ok(format!("Written as {}.", needs.ledgers.write(&file, note, &draft.replaces).await?))
+        }
+        LedgerRequest::Show(query, layout) => Ok(needs.ledgers.find(&file, query).await?.render(layout)),
     }
 }

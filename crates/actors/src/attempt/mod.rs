@@ -15,23 +15,24 @@ use laneway_core::{
     ports::{Subagent, keeper_protocol::Attempt},
 };
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio_util::task::AbortOnDropHandle;
 
-use crate::{OwnedTask, context::Context, registry::Reply};
+use crate::{lane::Needs, spawn_owned, tree::registry::Reply};
 
 /// The handle to an attempt that is being followed. Dropping it leaves the attempt running.
-pub(crate) struct Following {
-    orders: UnboundedSender<JobSpec>,
-    _task: OwnedTask,
+pub(crate) struct AttemptHandle {
+    commands: UnboundedSender<AttemptCommand>,
+    _task: AbortOnDropHandle<()>,
 }
 
 /// Where an attempt runs, and what starts it unless an earlier actor has seen to that.
-pub(crate) enum Venue {
+pub(crate) enum AttemptStart {
     Keeper(Option<Box<Attempt>>),
     Host(Box<Subagent>, Option<Box<WorkdirSpec>>),
 }
 
 /// What its owner hears of an attempt.
-pub(crate) enum News {
+pub(crate) enum AttemptNews {
     /// What is known so far.
     Progress(Box<AttemptSummary>),
     /// The worker has reported or asked, or its question is settled.
@@ -46,41 +47,41 @@ pub(crate) enum News {
     NeverBegun,
 }
 
-enum JobSpec {
+enum AttemptCommand {
     Cancel,
     Steer { id: String, text: String, reply: Reply<()> },
 }
 
-impl Following {
+impl AttemptHandle {
     /// Follows `job`'s running attempt.
     pub fn new(
-        context: &Arc<Context>,
+        needs: &Arc<Needs>,
         job: &Job,
-        venue: Venue,
-        tell: impl Fn(AttemptId, News) + Send + 'static,
+        start: AttemptStart,
+        tell: impl Fn(AttemptId, AttemptNews) + Send + 'static,
     ) -> Self {
-        let (orders, receiver) = unbounded_channel();
-        if job.state == State::Canceling {
-            let _ = orders.send(JobSpec::Cancel);
+        let (commands, receiver) = unbounded_channel();
+        if *job.state() == State::Canceling {
+            let _ = commands.send(AttemptCommand::Cancel);
         }
-        let context = Arc::clone(context);
-        let task = match venue {
-            Venue::Keeper(start) => {
-                OwnedTask::spawn(keeper::Follower::new(context, job, start, receiver, tell).run())
+        let needs = Arc::clone(needs);
+        let task = match start {
+            AttemptStart::Keeper(start) => {
+                spawn_owned(keeper::Follower::new(needs, job, start, receiver, tell).run())
             }
-            Venue::Host(subagent, workdir_spec) => OwnedTask::spawn(async move {
-                let news = subagent::follow(&context, &subagent, workdir_spec.as_deref(), receiver).await;
+            AttemptStart::Host(subagent, workdir_spec) => spawn_owned(async move {
+                let news = subagent::follow(&needs, &subagent, workdir_spec.as_deref(), receiver).await;
                 tell(subagent.attempt, news);
             }),
         };
-        Self { orders, _task: task }
+        Self { commands, _task: task }
     }
 
     pub fn cancel(&self) {
-        let _ = self.orders.send(JobSpec::Cancel);
+        let _ = self.commands.send(AttemptCommand::Cancel);
     }
 
     pub fn steer(&self, id: String, text: String, reply: Reply<()>) {
-        let _ = self.orders.send(JobSpec::Steer { id, text, reply });
+        let _ = self.commands.send(AttemptCommand::Steer { id, text, reply });
     }
 }

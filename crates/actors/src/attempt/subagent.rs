@@ -9,15 +9,15 @@ use laneway_core::{
         attempt::{AttemptEnd, AttemptSummary, Ending, Progress},
         workdir::WorkdirSpec,
     },
-    ports::{HostAway, Subagent, SubagentEnd},
+    ports::{HostAway, Subagent},
 };
 use tokio::{
     sync::mpsc::UnboundedReceiver,
     time::{Instant, sleep},
 };
 
-use super::{JobSpec, News};
-use crate::{context::Context, now, registry::Reply};
+use super::{AttemptCommand, AttemptNews};
+use crate::{lane::Needs, tree::registry::Reply};
 
 /// The pause before a host that could not take the attempt is asked again.
 const RETRY: Duration = Duration::from_millis(500);
@@ -27,27 +27,27 @@ const CANCEL_PATIENCE: Duration = Duration::from_secs(3);
 /// A subagent has no keeper, so its checks run here. A restart has the host give its answer again, and runs
 /// them again.
 pub(super) async fn follow(
-    context: &Context,
+    needs: &Needs,
     subagent: &Subagent,
     workdir_spec: Option<&WorkdirSpec>,
-    mut orders: UnboundedReceiver<JobSpec>,
-) -> News {
-    let Some(workdir_spec) = workdir_spec else { return follow_turn(context, subagent, &mut orders).await };
-    let workdirs = &context.ports.workdirs;
+    mut commands: UnboundedReceiver<AttemptCommand>,
+) -> AttemptNews {
+    let Some(workdir_spec) = workdir_spec else { return follow_turn(needs, subagent, &mut commands).await };
+    let workdirs = &needs.workdirs;
     if subagent.prompt.is_some()
         && let Err(failure) = workdirs.prepare(workdir_spec).await
     {
-        return News::Ended(
+        return AttemptNews::Ended(
             AttemptEnd::bare(Ending::Failed(failure), AttemptSummary::default()).into(),
-            now(),
+            needs.clock.now(),
         );
     }
-    let mut end = match follow_turn(context, subagent, &mut orders).await {
-        News::Ended(end, _) => end,
+    let mut end = match follow_turn(needs, subagent, &mut commands).await {
+        AttemptNews::Ended(end, _) => end,
         news => return news,
     };
     let canceled = async {
-        while let Some(JobSpec::Steer { reply, .. }) = orders.recv().await {
+        while let Some(AttemptCommand::Steer { reply, .. }) = commands.recv().await {
             answer_steer(subagent, reply, false);
         }
     };
@@ -66,7 +66,7 @@ pub(super) async fn follow(
         Ok(findings) => findings.put_on(&mut end),
         Err(error) => end.ending = Ending::Failed(Failure::new(FailureKind::Error, error.to_string())),
     }
-    News::Ended(end, now())
+    AttemptNews::Ended(end, needs.clock.now())
 }
 
 fn answer_steer(subagent: &Subagent, reply: Reply<()>, arrived: bool) {
@@ -75,26 +75,26 @@ fn answer_steer(subagent: &Subagent, reply: Reply<()>, arrived: bool) {
 }
 
 async fn follow_turn(
-    context: &Context,
+    needs: &Needs,
     subagent: &Subagent,
-    orders: &mut UnboundedReceiver<JobSpec>,
-) -> News {
+    commands: &mut UnboundedReceiver<AttemptCommand>,
+) -> AttemptNews {
     let answer = |reply, arrived| answer_steer(subagent, reply, arrived);
     let mut canceled = false;
     loop {
         let host = tokio::select! {
             biased;
-            Some(order) = orders.recv() => {
-                match order {
-                    JobSpec::Cancel => canceled = true,
-                    JobSpec::Steer { reply, .. } => answer(reply, false),
+            Some(command) = commands.recv() => {
+                match command {
+                    AttemptCommand::Cancel => canceled = true,
+                    AttemptCommand::Steer { reply, .. } => answer(reply, false),
                 }
                 continue;
             }
-            host = context.host_of(&subagent.parent) => host,
+            host = needs.hosts.wait_for(&subagent.parent) => host,
             () = sleep(CANCEL_PATIENCE), if canceled => {
                 let report = AttemptSummary { progress: Progress::Underway, ..AttemptSummary::default() };
-                return News::Ended(AttemptEnd::bare(Ending::Canceled, report).into(), now());
+                return AttemptNews::Ended(AttemptEnd::bare(Ending::Canceled, report).into(), needs.clock.now());
             }
         };
         // What was cancelled before it began must not begin.
@@ -107,39 +107,20 @@ async fn follow_turn(
                 biased;
                 outcome = &mut run => break outcome,
                 _ = host.interrupt_subagent(subagent), if must_interrupt => must_interrupt = false,
-                Some(order) = orders.recv() => match order {
-                    JobSpec::Cancel => (canceled, must_interrupt) = (true, true),
-                    JobSpec::Steer { id, text, reply } => {
+                Some(command) = commands.recv() => match command {
+                    AttemptCommand::Cancel => (canceled, must_interrupt) = (true, true),
+                    AttemptCommand::Steer { id, text, reply } => {
                         answer(reply, host.steer_subagent(subagent, &id, &text).await == Ok(true));
                     }
                 },
             }
         };
         match outcome {
-            Ok(Some(end)) => return News::Ended(conclude(end, canceled, began.elapsed()).into(), now()),
-            Ok(None) => return News::NeverBegun,
+            Ok(Some(end)) => {
+                return AttemptNews::Ended(end.conclude(canceled, began.elapsed()).into(), needs.clock.now());
+            }
+            Ok(None) => return AttemptNews::NeverBegun,
             Err(HostAway) => sleep(RETRY).await,
         }
-    }
-}
-
-fn conclude(
-    SubagentEnd { outcome, did_work, usage }: SubagentEnd,
-    canceled: bool,
-    worked: Duration,
-) -> AttemptEnd {
-    let has_answer = !outcome.answer.trim().is_empty();
-    let ending = match outcome.failure {
-        None if has_answer => Ending::Answered,
-        _ if canceled => Ending::Canceled,
-        Some(failure) => Ending::Failed(failure),
-        None => {
-            Ending::Failed(Failure::new(FailureKind::Error, "the subagent ended its turn without an answer"))
-        }
-    };
-    let progress = if did_work || has_answer { Progress::Underway } else { Progress::Sent };
-    AttemptEnd {
-        answer: outcome.answer,
-        ..AttemptEnd::bare(ending, AttemptSummary { progress, usage, worked, ..AttemptSummary::default() })
     }
 }

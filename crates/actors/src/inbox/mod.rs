@@ -1,34 +1,45 @@
 //! The Inbox actor: all that is one session's own. It hands the session's notices to its host, in order, until
-//! each is acknowledged, and keeps its [mail] and its record.
+//! each is acknowledged, and keeps its [reports] and its record.
 //!
 //! Lanes and children commit a notice or a report together with the change that it tells of.
 
-mod mail;
+mod handle;
+mod reports;
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use laneway_core::{
-    Error, Job, JobId, Status, StoreError,
+    Job, JobId, Status, StoreError,
+    api::Drained,
     model::{
         notice::{ConsentQuestion, Notice},
+        report::ChildReport,
         session::{Nudge, SessionRecord},
     },
-    ports::{Host, HostAway},
+    ports::{Clock, Host, HostAway},
+    records::Records,
 };
 use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio_util::task::AbortOnDropHandle;
 
-pub use self::mail::Drained;
-pub(crate) use self::mail::{Post, Take};
+use self::reports::Post;
 use crate::{
-    OwnedTask,
-    context::Context,
-    lane, now,
-    registry::{self, Member, Reply},
+    lane::LaneHandle,
+    shared::{config::CurrentConfig, hosts::Hosts, ids::Ids, limits::ConcurrencyLimits, watchers::Watchers},
+    spawn_owned,
+    tree::registry::{self, Member, Reply},
 };
+
+pub(crate) use self::{handle::InboxHandle, reports::Take};
 
 /// The pause before a host that could not take a notice is offered it again.
 const REDELIVERY: Duration = Duration::from_secs(2);
+
+needs! {
+    records: Records, clock: Arc<dyn Clock>, config: Arc<CurrentConfig>, ids: Arc<Ids>, hosts: Arc<Hosts>,
+    child_limits: Arc<ConcurrencyLimits>, watchers: Arc<Watchers>, lanes: LaneHandle,
+}
 
 #[derive(Default)]
 pub(crate) struct InboxActor;
@@ -36,41 +47,43 @@ pub(crate) struct InboxActor;
 pub(crate) enum Message {
     /// There may be a new notice, or the session may have a new host or none.
     Look(Option<Reply<()>>),
+    /// The session wants its person asked about this held job once more.
+    AskAgain(JobId, Reply<()>),
     Delivered(Box<Notice>, Arc<dyn Host>),
     /// The session has read the notices with these ids, which its host does not keep.
     Read(Vec<String>, Reply<()>),
     Post(Box<Post>),
     Flush,
+    Peek(Reply<Vec<ChildReport>>),
     Take(Take, Reply<Drained>),
-    /// Mail has gathered, and the session is idle.
-    Ring,
+    /// Reports have gathered, and the session is idle.
+    Wake,
     OptIn(bool, Reply<()>),
     Nudge(Nudge, Reply<Option<&'static str>>),
     Tick,
 }
 
 pub(crate) struct Inbox {
-    context: Arc<Context>,
+    needs: Arc<Needs>,
     owner: String,
     myself: ActorRef<Message>,
-    delivery: Option<(Arc<dyn Host>, OwnedTask)>,
+    delivery: Option<(Arc<dyn Host>, AbortOnDropHandle<()>)>,
     /// The places of the notices that the present host has only in memory.
-    lent: HashSet<u64>,
+    in_host_memory: HashSet<u64>,
     posted: Vec<Post>,
-    bell: Option<(Arc<dyn Host>, OwnedTask)>,
+    /// The place of the last report that the session has peeked at.
+    peeked: Option<u64>,
+    wake_timer: Option<(Arc<dyn Host>, AbortOnDropHandle<()>)>,
     /// The present host, and the jobs that were held before it came and that it has not been asked about.
     unasked: Option<(Arc<dyn Host>, Vec<JobId>)>,
 }
 
 impl Member for InboxActor {
     type Key = String;
+    type Needs = Needs;
 
     fn name(owner: &String) -> String {
         format!("the inbox of session {owner}")
-    }
-
-    fn with_work(context: &Context) -> Result<Vec<String>, StoreError> {
-        Ok(context.hosts.lock().keys().cloned().collect())
     }
 }
 
@@ -78,23 +91,24 @@ impl Member for InboxActor {
 impl Actor for InboxActor {
     type Msg = Message;
     type State = Inbox;
-    type Arguments = (Arc<Context>, String);
+    type Arguments = (Arc<Needs>, String);
 
     async fn pre_start(
         &self,
         myself: ActorRef<Message>,
-        (context, owner): Self::Arguments,
+        (needs, owner): Self::Arguments,
     ) -> Result<Inbox, ActorProcessingErr> {
         myself.cast(Message::Look(None))?;
         myself.send_interval(registry::IDLE, || Message::Tick);
         Ok(Inbox {
-            context,
+            needs,
             owner,
             myself,
             delivery: None,
-            lent: HashSet::new(),
+            in_host_memory: HashSet::new(),
             posted: Vec::new(),
-            bell: None,
+            peeked: None,
+            wake_timer: None,
             unasked: None,
         })
     }
@@ -107,6 +121,12 @@ impl Actor for InboxActor {
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::Look(reply) => drop(reply.map(|reply| reply.send(Ok(())))),
+            Message::AskAgain(job, reply) => {
+                if let Some(host) = inbox.host() {
+                    tokio::spawn(ask_for_consent(Arc::clone(&inbox.needs), host, inbox.owner.clone(), job));
+                }
+                let _ = reply.send(Ok(()));
+            }
             Message::Delivered(notice, to) => inbox.acknowledge(*notice, &to).await?,
             Message::Read(ids, reply) => registry::answer(reply, inbox.remove_read(&ids).await)?,
             Message::Post(post) => {
@@ -118,24 +138,25 @@ impl Actor for InboxActor {
                 return Ok(());
             }
             Message::Flush => inbox.flush().await?,
+            Message::Peek(reply) => drop(reply.send(inbox.peek())),
             Message::Take(take, reply) => drop(reply.send(inbox.take(take).await)),
-            Message::Ring => inbox.ring().await?,
+            Message::Wake => inbox.wake().await?,
             Message::OptIn(is_on, reply) => {
                 registry::answer(reply, inbox.update(|record| record.opted_in = Some(is_on)).await)?
             }
             Message::Nudge(nudge, reply) => {
-                let config = inbox.context.working_config().ok();
+                let (config, now) = (inbox.needs.config.working().ok(), inbox.needs.clock.now());
                 registry::answer(
                     reply,
-                    inbox.update(|record| record.nudge(&config?.supa, nudge, now())).await,
+                    inbox.update(|record| record.nudge(&config?.supa, nudge, now)).await,
                 )?;
             }
             Message::Tick if inbox.host().is_none() => myself.stop(None),
             Message::Tick => {}
         }
         if let Some(host) = inbox.host() {
-            inbox.greet(&host)?;
-            inbox.set_bell(&host)?;
+            inbox.note_host(&host)?;
+            inbox.schedule_wake(&host)?;
             inbox.deliver_next(host)?;
             inbox.ask_again();
         } else {
@@ -147,14 +168,13 @@ impl Actor for InboxActor {
 
 impl Inbox {
     fn host(&self) -> Option<Arc<dyn Host>> {
-        self.context.hosts.lock().get(&self.owner).cloned()
+        self.needs.hosts.get(&self.owner)
     }
 
     async fn update<T>(&self, change: impl FnOnce(&mut SessionRecord) -> T) -> Result<T, StoreError> {
-        let (mut record, mut batch) =
-            (self.context.records.session(&self.owner)?, self.context.records.batch());
+        let (mut record, mut batch) = (self.needs.records.session(&self.owner)?, self.needs.records.batch());
         let outcome = change(&mut record);
-        batch.put_session(&SessionRecord { changed_at: Some(now()), ..record });
+        batch.put_session(&SessionRecord { changed_at: Some(self.needs.clock.now()), ..record });
         batch.commit().await.map(|()| outcome)
     }
 
@@ -162,35 +182,37 @@ impl Inbox {
         // A delivery to a host that has been replaced says nothing of the present one.
         let Some((host, _)) = self.delivery.take_if(|(host, _)| Arc::ptr_eq(host, to)) else { return Ok(()) };
         if host.keeps_notices() {
-            let mut batch = self.context.records.batch();
+            let mut batch = self.needs.records.batch();
             batch.remove_notice(&notice);
             batch.commit().await?;
         } else {
-            self.lent.insert(notice.seq);
+            self.in_host_memory.insert(notice.seq);
         }
         if let Some((job, Status::Held)) = notice.job {
-            self.unasked.iter_mut().for_each(|(_, jobs)| jobs.retain(|held| *held != job));
-            tokio::spawn(consult(Arc::clone(&self.context), host, notice.owner, job));
+            if let Some((_, jobs)) = &mut self.unasked {
+                jobs.retain(|held| *held != job);
+            }
+            tokio::spawn(ask_for_consent(Arc::clone(&self.needs), host, notice.owner, job));
         }
         Ok(())
     }
 
     async fn remove_read(&mut self, ids: &[String]) -> Result<(), StoreError> {
-        let mut batch = self.context.records.batch();
-        let mut read = self.context.records.notices(&self.owner, usize::MAX)?;
+        let mut batch = self.needs.records.batch();
+        let mut read = self.needs.records.notices(&self.owner, usize::MAX)?;
         read.retain(|notice| ids.contains(&notice.id));
         read.iter().for_each(|notice| batch.remove_notice(notice));
         batch.commit().await?;
-        self.lent.retain(|seq| read.iter().all(|notice| notice.seq != *seq));
+        self.in_host_memory.retain(|seq| read.iter().all(|notice| notice.seq != *seq));
         Ok(())
     }
 
     /// A question goes with the host that showed it, and so do the notices that it has only in memory. A new host
     /// gets both again.
-    fn greet(&mut self, host: &Arc<dyn Host>) -> Result<(), StoreError> {
+    fn note_host(&mut self, host: &Arc<dyn Host>) -> Result<(), StoreError> {
         if !self.unasked.as_ref().is_some_and(|(current, _)| Arc::ptr_eq(current, host)) {
-            self.lent.clear();
-            let open = self.context.records.open_ids(&self.owner)?;
+            self.in_host_memory.clear();
+            let open = self.needs.records.open_ids(&self.owner)?;
             let held = open.into_iter().filter(|(status, _)| *status == Status::Held).map(|(_, job)| job);
             self.unasked = Some((Arc::clone(host), held.collect()));
         }
@@ -201,7 +223,12 @@ impl Inbox {
     fn ask_again(&mut self) {
         if let (None, Some((host, jobs))) = (&self.delivery, &mut self.unasked) {
             for job in jobs.drain(..) {
-                tokio::spawn(consult(Arc::clone(&self.context), Arc::clone(host), self.owner.clone(), job));
+                tokio::spawn(ask_for_consent(
+                    Arc::clone(&self.needs),
+                    Arc::clone(host),
+                    self.owner.clone(),
+                    job,
+                ));
             }
         }
     }
@@ -210,47 +237,31 @@ impl Inbox {
         if self.delivery.as_ref().is_some_and(|(current, _)| Arc::ptr_eq(current, &host)) {
             return Ok(());
         }
-        let oldest = self.context.records.notices(&self.owner, self.lent.len() + 1)?;
-        self.delivery = oldest.into_iter().find(|notice| !self.lent.contains(&notice.seq)).map(|notice| {
-            let (to, myself) = (Arc::clone(&host), self.myself.clone());
-            let deliver = async move {
-                while let Err(HostAway) = to.deliver(&notice).await {
-                    tokio::time::sleep(REDELIVERY).await;
-                }
-                let _ = myself.cast(Message::Delivered(notice.into(), to));
-            };
-            (host, OwnedTask::spawn(deliver))
-        });
+        let oldest = self.needs.records.notices(&self.owner, self.in_host_memory.len() + 1)?;
+        self.delivery =
+            oldest.into_iter().find(|notice| !self.in_host_memory.contains(&notice.seq)).map(|notice| {
+                let (to, myself) = (Arc::clone(&host), self.myself.clone());
+                let deliver = async move {
+                    while let Err(HostAway) = to.deliver(&notice).await {
+                        tokio::time::sleep(REDELIVERY).await;
+                    }
+                    let _ = myself.cast(Message::Delivered(notice.into(), to));
+                };
+                (host, spawn_owned(deliver))
+            });
         Ok(())
     }
 }
 
-/// Tells a session's inbox that it has a new notice, if there is a host to take it.
-pub(crate) fn nudge(context: &Arc<Context>, owner: &str) {
-    if context.hosts.lock().contains_key(owner) {
-        let (context, owner) = (Arc::clone(context), owner.to_owned());
-        tokio::spawn(async move { look(&context, &owner).await });
-    }
-}
-
-pub(crate) async fn look(context: &Context, owner: &String) -> Result<(), Error> {
-    registry::ask::<InboxActor, ()>(context, owner, |reply| Message::Look(Some(reply))).await
-}
-
 /// Puts a held job's questions to the person behind its session, one at a time. A no cancels the job, and
 /// anything short of an answer leaves it held.
-pub(crate) async fn consult(
-    context: Arc<Context>,
-    host: Arc<dyn Host>,
-    owner: String,
-    id: JobId,
-) -> Option<()> {
-    let mut watch = context.watchers.watch(id);
+async fn ask_for_consent(needs: Arc<Needs>, host: Arc<dyn Host>, owner: String, id: JobId) -> Option<()> {
+    let mut watch = needs.watchers.watch(id);
     loop {
-        let job = context.records.job(id).ok()??;
-        let question = ConsentQuestion::about(&job, now())?;
+        let job = needs.records.job(id).ok()??;
+        let question = ConsentQuestion::about(&job, needs.clock.now())?;
         let is_open = |job: &Job| {
-            ConsentQuestion::about(job, now())
+            ConsentQuestion::about(job, needs.clock.now())
                 .is_some_and(|open| (open.consent, &open.product) == (question.consent, &question.product))
         };
         let is_settled_elsewhere = async { while is_open(&*watch.next().await) {} };
@@ -259,12 +270,13 @@ pub(crate) async fn consult(
             () = is_settled_elsewhere => continue,
             answer = host.ask(&owner, &question) => answer?,
         };
-        let order = |reply| match yes {
-            true => lane::Message::Approve(id, vec![question.consent], reply),
-            false => lane::Message::Cancel(vec![id], reply),
+        let told = if yes {
+            needs.lanes.approve(&job, &[question.consent]).await
+        } else {
+            needs.lanes.cancel(&job.address(), &[id]).await
         };
-        lane::ask(&context, &job.order.lane, order).await.ok()?;
+        told.ok()?;
         // A need that arises after this yes comes with a notice of its own.
-        context.records.job(id).ok()?.filter(|after| after.notices == job.notices)?;
+        needs.records.job(id).ok()?.filter(|after| after.notice_count() == job.notice_count())?;
     }
 }

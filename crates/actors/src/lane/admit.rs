@@ -1,30 +1,29 @@
 //! How a submission becomes a job in a lane's queue.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
 
 use laneway_core::{
-    Error, Job, JobId, ProductId, StoreError,
+    Error, Job, JobId, ProductId, StoreError, Timestamp,
     base::limits,
     job::TextKind,
     model::{
         child::Child,
         config::{self, Product},
         environment::{Environment, Vars},
-        quota::Account,
+        stall::RetryCause,
         task::Task,
     },
+    ports::Files,
     prompt::packet::{self, Attachments},
     records::Batch,
     rules::admission::Admission,
 };
 
-use super::Lane;
-use crate::{context::Context, now};
-
-/// A burst of background submissions tries a stalled product no more often than this.
-const STALL_REST: Duration = Duration::from_secs(5);
+use super::{Lane, Needs};
+use crate::shared::{ids::Ids, products::ProductStates, secrets::Secrets};
 
 /// A checked task, with everything that had to be read for it.
+#[derive(Clone)]
 pub(crate) struct Submission {
     pub task: Task,
     pub admission: Admission,
@@ -39,54 +38,64 @@ pub(crate) struct Submission {
     pub secrets: Vars,
 }
 
-impl Submission {
-    /// Makes the job's job for a lane that has `queued` others, and puts all but the job itself in `batch`.
-    pub fn make_job(&self, context: &Context, batch: &mut Batch, queued: usize) -> Result<Job, Error> {
-        let Self { task, admission, .. } = self;
-        let order = &admission.order;
+/// What it takes to make the job of a submission.
+pub(crate) struct JobMaker<'a> {
+    pub ids: &'a Ids,
+    pub files: &'a dyn Files,
+    pub products: &'a ProductStates,
+    pub secrets: &'a Secrets,
+    pub now: Timestamp,
+}
+
+impl JobMaker<'_> {
+    /// Makes the job for a lane that has `queued` others, and puts all but the job itself in `batch`.
+    pub fn make(&self, submission: &Submission, batch: &mut Batch, queued: usize) -> Result<Job, Error> {
+        let Submission { task, admission, worker, environments, secrets, .. } = submission;
         if queued >= limits::QUEUE_JOBS {
-            return Err(Error::QueueFull { lane: order.lane.clone() });
+            return Err(Error::QueueFull { lane: admission.spec.lane.clone() });
         }
         let mut job = loop {
-            let id = context.next_id();
-            if let Some(dir) = context.ports.files.claim(&self.lane_directory, id)? {
-                break admission.job(id, dir, now());
+            let id = self.ids.next_job();
+            if let Some(dir) = self.files.claim(&submission.lane_directory, id)? {
+                break admission.job(id, dir, self.now);
             }
         };
-        let worker = self.worker.as_ref().map(|(lane, product)| (lane, product));
-        let packet = packet::render(&job, task, worker, &self.attachments);
-        job.task = batch.put_text(job.id, TextKind::Task, &task.text);
-        job.packet = batch.put_text(job.id, TextKind::Packet, &packet);
-        for (_, fingerprint, environment) in &self.environments {
+        let packet = packet::render(
+            &job,
+            task,
+            worker.as_ref().map(|(lane, product)| (lane, product)),
+            &submission.attachments,
+        );
+        job.set_texts(
+            batch.put_text(job.id, TextKind::Task, &task.text),
+            batch.put_text(job.id, TextKind::Packet, &packet),
+        );
+        for (_, fingerprint, environment) in environments {
             batch.put_environment(fingerprint, environment)?;
         }
-        self.child.iter().for_each(|child| batch.put_child(child));
-        context.secrets.keep(job.id, &self.secrets);
-        job.kept =
-            context.products.stall(&order.product, &self.account(context)).is_some() && !order.foreground;
+        if let Some(child) = &submission.child {
+            batch.put_child(child);
+        }
+        self.secrets.keep(job.id, secrets);
+        if let Some(((_, product), (.., environment))) = worker.as_ref().zip(environments.first()) {
+            let env = environment.complete(product, |name| secrets.0.get(name).cloned());
+            if self.products.stall(&product.id, &self.products.port.account(product, &env)).is_some() {
+                job.queue_through_stall();
+            }
+        }
         Ok(job)
-    }
-
-    /// The account that the job's lane's worker would use.
-    fn account(&self, context: &Context) -> Account {
-        let Some(((_, product), (_, _, environment))) = self.worker.as_ref().zip(self.environments.first())
-        else {
-            return Account::default();
-        };
-        context
-            .ports
-            .products
-            .account(product, &environment.complete(product, |name| self.secrets.0.get(name).cloned()))
     }
 }
 
 impl Lane {
     /// Queues a submission's job, unless it has one already. On an error the queue is as it was.
     pub(super) fn admit(&mut self, batch: &mut Batch, submission: &Submission) -> Result<JobId, Error> {
-        if let Some(job) = self.context.records.submitted(&submission.admission.order.request)? {
+        if let Some(job) = self.needs.records.submitted(&submission.admission.spec.request)? {
             return Ok(job.id);
         }
-        let job = submission.make_job(&self.context, batch, self.queue.len())?;
+        let Needs { ids, files, products, secrets, .. } = &*self.needs;
+        let maker = JobMaker { ids, files: &**files, products, secrets, now: self.now() };
+        let job = maker.make(submission, batch, self.queue.len())?;
         let id = job.id;
         self.retry_product(&job);
         self.queue.push(job);
@@ -95,7 +104,7 @@ impl Lane {
 
     /// Queues a job that is stored already.
     pub(super) fn adopt(&mut self, id: JobId) -> Result<(), StoreError> {
-        if let Some(job) = self.context.records.job(id)? {
+        if let Some(job) = self.needs.records.job(id)? {
             self.retry_product(&job);
             self.queue.adopt(job);
             // Its owner may have to be told that it is held.
@@ -105,11 +114,9 @@ impl Lane {
     }
 
     /// Whoever sends new work may well have just fixed what stalled the product.
-    fn retry_product(&mut self, Job { order, .. }: &Job) {
-        if self
-            .context
-            .products
-            .retry_now(&order.product, if order.foreground { Duration::ZERO } else { STALL_REST })
+    fn retry_product(&mut self, job: &Job) {
+        let cause = if job.spec().foreground { RetryCause::Asked } else { RetryCause::Queued };
+        if job.spec().executor.product().is_some_and(|product| self.needs.products.retry_now(product, cause))
         {
             self.queue.review();
         }

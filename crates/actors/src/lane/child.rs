@@ -5,11 +5,11 @@ use std::{collections::HashMap, time::Duration};
 use laneway_core::{
     AttemptId, Job, JobId, StoreError, Timestamp,
     base::limits,
-    job::{Blame, TextKind},
+    job::TextKind,
     model::{
-        attempt::{AttemptEnd, Ending},
+        attempt::AttemptEnd,
         config::Product,
-        ladder::{Condition, HealthUpdate, Ladder},
+        ladder::Ladder,
         report::{ChildReport, ReportKind},
         workdir::WorkdirSpec,
     },
@@ -17,14 +17,16 @@ use laneway_core::{
     records::Batch,
 };
 
-use super::Lane;
-use crate::{attempt::Venue, context::Context, ladder, now};
+use super::{Lane, Needs};
+use crate::attempt::AttemptStart;
 
 impl Lane {
     /// The jobs that a child's unrouted jobs follow up.
     pub(super) fn parents(&self) -> Result<HashMap<JobId, Job>, StoreError> {
-        let jobs = self.id.is_child().then(|| self.queue.iter()).into_iter().flatten();
-        let parents = jobs.filter(|job| job.attempts == 0).filter_map(|job| self.parent_of(job).transpose());
+        let jobs = self.queue.iter().take_while(|_| self.is_child());
+        let parents = jobs
+            .filter(|job| job.run().attempts == 0)
+            .filter_map(|job| self.find(job.input().parent?).transpose());
         parents.map(|parent| parent.map(|parent| (parent.id, parent))).collect()
     }
 
@@ -41,22 +43,14 @@ impl Lane {
             return Ok(());
         };
         let blame = job.blame(end, at);
-        let finding = match (&blame, job.probed(end, at)) {
-            (Blame::Leave(Some(trouble)), _) => Some(HealthUpdate::Trouble(trouble.clone())),
-            (_, Some(pin)) => Some(HealthUpdate::Probed(pin)),
-            _ if end.ending == Ending::Answered => {
-                let condition = self.context.records.health()?.condition(&tier.route, at);
-                matches!(condition, Condition::Cooling { .. }).then_some(HealthUpdate::Cleared)
-            }
-            _ => None,
-        };
+        let update = job.health_update(end, &blame, &self.needs.records.health()?, at);
         // This comes before the job's own commit, since a crash in between only has it said twice.
-        if let Some(finding) = finding
-            && let Err(error) = ladder::learn(&self.context, &[(tier.route.clone(), finding)]).await
+        if let Some(update) = update
+            && let Err(error) = self.needs.tier_health.learn(&[(tier.route.clone(), update)]).await
         {
             tracing::warn!("what {id} found out about {tier} is lost: {error}");
         }
-        let ladder = ladder_of(&self.context, job)?;
+        let ladder = ladder_of(&self.needs, job)?;
         let departure =
             self.queue.edit(id, |job| job.finish_routed(end, &blame, &ladder, retry_delay, at)).flatten();
         departure
@@ -70,26 +64,26 @@ impl Lane {
         kind: ReportKind,
         text: String,
     ) -> Result<(), StoreError> {
-        if let Some(child) = batch.child(&self.id)? {
-            self.post(batch, ChildReport::about(&child, kind, text, now()));
+        if let Some(child) = batch.child(self.address.id())? {
+            self.post(batch, ChildReport::about(&child, kind, text, self.now()));
         }
         Ok(())
     }
 
     /// Tells a child's parent how a job ended.
-    pub(super) fn post_ending(&self, batch: &mut Batch, job: &Job) -> Result<(), StoreError> {
-        if let Some(child) = self.id.is_child().then(|| batch.child(&self.id)).transpose()?.flatten() {
+    pub(super) fn report_ending(&self, batch: &mut Batch, job: &Job) -> Result<(), StoreError> {
+        if let Some(child) = batch.child(self.address.id())? {
             let limit =
-                self.context.working_config().map_or(limits::NOTE_BYTES, |config| config.supa.result_bytes);
+                self.needs.config.working().map_or(limits::NOTE_BYTES, |config| config.supa.result_bytes);
             let answer = batch.text(job, TextKind::Result)?;
-            self.post(batch, ChildReport::ending(&child, job, answer.as_deref(), limit, now()));
+            self.post(batch, ChildReport::ending(&child, job, answer.as_deref(), limit, self.now()));
         }
         Ok(())
     }
 
     /// Where the running attempt of `job` is to be found again.
-    pub(super) fn venue_of(&self, job: &Job) -> Result<Venue, StoreError> {
-        Ok(self.subagent(&self.context.records.batch(), job, None)?.unwrap_or(Venue::Keeper(None)))
+    pub(super) fn start_of(&self, job: &Job) -> Result<AttemptStart, StoreError> {
+        Ok(self.subagent(&self.needs.records.batch(), job, None)?.unwrap_or(AttemptStart::Keeper(None)))
     }
 
     /// The running attempt of `job` as its host is told of it, if it runs there.
@@ -98,26 +92,27 @@ impl Lane {
         batch: &Batch,
         job: &Job,
         prompt: Option<String>,
-    ) -> Result<Option<Venue>, StoreError> {
+    ) -> Result<Option<AttemptStart>, StoreError> {
         let (Some(tier), Some(parent), Some(session)) =
-            (job.tier().filter(|_| job.is_subagent()), &job.order.owner, &job.session)
+            (job.tier().filter(|_| job.is_subagent()), &job.spec().owner, &job.run().thread)
         else {
             return Ok(None);
         };
         let authority = job.effective_authority();
         // Only its checks and its diff have a use for the stored environment.
-        let has_commands =
-            job.plan.is_some() || job.project.as_ref().is_some_and(|project| project.is_checkout);
+        let has_commands = job.input().check_plan.is_some()
+            || job.input().project.as_ref().is_some_and(|project| project.is_checkout);
         let environment = has_commands.then(|| batch.environment(job)).transpose()?;
         let host = Product::none();
         let workdir_spec = environment.and_then(|stored| {
             WorkdirSpec::of(job, authority, || {
-                stored.for_checks(&host, |name| self.context.secrets.get(job, &stored, name))
+                stored.for_checks(&host, |name| self.needs.secrets.get(job, &stored, name))
             })
         });
         let supa = self
-            .context
-            .working_config()
+            .needs
+            .config
+            .working()
             .ok()
             .map(|config| (config.supa.spawn_provider.clone(), config.supa.child_preset.clone()));
         let (provider, preset) = supa.unwrap_or_default();
@@ -125,19 +120,19 @@ impl Lane {
             route: tier.route.clone(),
             parent: parent.clone(),
             session: session.clone(),
-            attempt: AttemptId { job: job.id, number: job.attempts },
+            attempt: AttemptId { job: job.id, number: job.run().attempts },
             prompt,
-            label: batch.child(&self.id)?.map_or("a test of a tier".into(), |child| child.label),
+            label: batch.child(self.address.id())?.map_or("a test of a tier".into(), |child| child.label),
             authority,
             provider,
             preset,
         };
-        Ok(Some(Venue::Host(subagent.into(), workdir_spec)))
+        Ok(Some(AttemptStart::Host(subagent.into(), workdir_spec)))
     }
 
     /// A move between tiers asks nothing of the parent, so it is read with the next report and wakes nobody.
     fn post(&self, batch: &mut Batch, report: ChildReport) {
-        let report = ChildReport { seq: self.context.next_seq(), ..report };
+        let report = ChildReport { seq: self.needs.ids.next_seq(), ..report };
         if report.kind == ReportKind::Retry {
             batch.put_report(&report);
         } else {
@@ -147,13 +142,8 @@ impl Lane {
 }
 
 /// The ladder that `job` was submitted to, as it stands now.
-pub(super) fn ladder_of(context: &Context, job: &Job) -> Result<Ladder, StoreError> {
-    let Some(routing) = &job.routing else { return Ok(Ladder::default()) };
-    ladder::survey(
-        context,
-        &routing.tiers,
-        &routing.unavailable,
-        &routing.accounts,
-        job.order.owner.is_some() && job.worktree.is_none(),
-    )
+pub(super) fn ladder_of(needs: &Needs, job: &Job) -> Result<Ladder, StoreError> {
+    let has_host = job.spec().owner.is_some() && job.worktree().is_none();
+    job.routing()
+        .map_or(Ok(Ladder::default()), |routing| needs.products.ladder(&needs.config, routing, has_host))
 }

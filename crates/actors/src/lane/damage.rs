@@ -1,17 +1,17 @@
 //! Keeps a damaged record from costing a lane more than the jobs that need it.
 
-use laneway_core::{Failure, FailureKind, Job, Status, StoreError};
+use laneway_core::{Failure, FailureKind, Job, StoreError, job::FinalStatus};
 
 use super::Lane;
-use crate::now;
 
 impl Lane {
     /// Stops the jobs that a repair of the store has found unfinished, and that may not be.
     pub(super) fn stop_doubted(&mut self) -> Result<(), StoreError> {
-        let Some(highest) = self.context.records.highest_doubted()? else { return Ok(()) };
+        let Some(highest) = self.needs.records.highest_doubted()? else { return Ok(()) };
         let doubted: Vec<_> = self.queue.iter().map(|job| job.id).take_while(|id| *id <= highest).collect();
+        let now = self.now();
         for id in doubted {
-            self.queue.edit(id, |job| job.stop_in_doubt(now()));
+            self.queue.edit(id, |job| job.stop_in_doubt(now));
         }
         Ok(())
     }
@@ -32,18 +32,19 @@ impl Lane {
                 return Err(error);
             }
             let failure = Failure::new(FailureKind::Error, format!("it cannot go on, since {error}"));
+            let now = self.now();
             for id in failed {
-                self.queue.edit(id, |job| job.give_up(failure.clone(), Status::Failed, now()));
+                self.queue.edit(id, |job| job.give_up(failure.clone(), FinalStatus::Failed, now));
             }
         }
     }
 
     /// What fails of the reads that starting `job` takes, or finding its running attempt again.
     fn errors_in_inputs(&self, job: &Job) -> Vec<StoreError> {
-        let batch = self.context.records.batch();
+        let batch = self.needs.records.batch();
         match job.running() {
-            Some(_) if self.following.is_some() => Vec::new(),
-            Some(_) => Vec::from_iter(self.venue_of(job).err()),
+            Some(_) if self.attempt.is_some() => Vec::new(),
+            Some(_) => Vec::from_iter(self.start_of(job).err()),
             None => {
                 batch.environment(job).err().into_iter().chain(self.brief(&batch, job, true).err()).collect()
             }

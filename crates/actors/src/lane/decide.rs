@@ -1,60 +1,63 @@
 //! How a lane's queue changes when there is news of an attempt.
 
-use std::sync::Arc;
-
 use laneway_core::{
-    AttemptId, FailureKind, Job, JobId, ProductId, StoreError, Timestamp,
+    AttemptId, Job, JobId, StoreError, Timestamp,
     job::TextKind,
     model::{
         attempt::{AttemptEnd, Ending},
         config,
         quota::QuotaReading,
+        stall::stalled_products,
         turn::Exchange,
     },
     records::Batch,
 };
 
-use super::{Lane, wake_parked};
-use crate::{attempt::News, checkouts::Claim, now};
+use super::Lane;
+use crate::attempt::AttemptNews;
 
 impl Lane {
-    pub(super) async fn hear(
+    pub(super) async fn take_news(
         &mut self,
         batch: &mut Batch,
         attempt: AttemptId,
-        news: News,
+        news: AttemptNews,
     ) -> Result<(), StoreError> {
         if self.queue.running().and_then(Job::running) != Some(attempt) {
             return Ok(());
         }
         match news {
-            News::Progress(report) => {
+            AttemptNews::Progress(report) => {
                 self.note_reading(batch, attempt, report.quota.clone())?;
                 self.queue.edit(attempt.job, |job| job.observe(&report));
                 return Ok(());
             }
-            News::Callback(entry) => {
-                let report = self.queue.edit(attempt.job, |job| job.hear(&entry)).flatten();
+            AttemptNews::Callback(entry) => {
+                let report = self.queue.edit(attempt.job, |job| job.take_callback(&entry)).flatten();
                 return report.map_or(Ok(()), |(kind, text)| self.write_to_parent(batch, kind, text));
             }
             // The lanes behind it would wait without a word, where they could be told or move to another tier.
-            News::OutOfReach => {
-                self.ticket = None;
+            AttemptNews::OutOfReach => {
+                self.permit = None;
                 return Ok(());
             }
-            News::InReach => {
-                let product = self.queue.running().map(|job| job.order.product.as_str());
-                self.ticket = product.map(|product| self.context.workers.jump(product, &self.bell));
+            AttemptNews::InReach => {
+                let product = self.queue.running().map(|job| job.spec().executor.name());
+                self.permit = product
+                    .map(|product| self.needs.worker_limits.acquire_running(product.as_str(), &self.waker));
                 return Ok(());
             }
-            News::Ended(end, at) => {
+            AttemptNews::Ended(end, at) => {
                 self.note_reading(batch, attempt, end.report.quota.clone())?;
                 self.finish(batch, attempt.job, *end, at).await?;
             }
-            News::NeverBegun => drop(self.queue.edit(attempt.job, |job| job.unstart(now()))),
+            AttemptNews::NeverBegun => {
+                let now = self.now();
+                self.queue.edit(attempt.job, |job| job.unstart(now));
+            }
         }
-        // The lane goes to the back of its product's line, so that a long queue starves no other.
-        (self.following, self.ticket) = (None, None);
+        // The lane goes to the back of those that wait for its product, so that a long queue starves no other.
+        (self.attempt, self.permit) = (None, None);
         Ok(())
     }
 
@@ -65,15 +68,18 @@ impl Lane {
         mut end: AttemptEnd,
         at: Timestamp,
     ) -> Result<(), StoreError> {
-        self.checkout.iter().for_each(Claim::end_writing);
-        if self.queue.get(id).is_some_and(|job| job.project.as_ref().is_some_and(|it| it.is_checkout)) {
+        if let Some(claim) = &self.checkout {
+            claim.end_writing();
+        }
+        if self.queue.get(id).is_some_and(|job| job.input().project.as_ref().is_some_and(|it| it.is_checkout))
+        {
             let others = batch.take_overlaps(id)?;
             self.queue.edit(id, |job| job.note_other_writers(&others));
         }
         let Some(job) = self.queue.get(id) else { return Ok(()) };
-        let (product, account) = (job.order.product.clone(), job.account.clone());
-        let config = self.context.working_config();
-        let settings = config.as_ref().ok().and_then(|config| config.product(&product));
+        let (product, account) = (job.spec().executor.product().cloned(), job.run().account.clone());
+        let config = self.needs.config.working();
+        let settings = config.as_ref().ok().and_then(|config| config.product(product.as_ref()?));
         if let Some(session) = end.report.thread.as_ref().filter(|_| end.ending == Ending::Answered)
             && settings.is_some_and(|product| product.protocol.needs_history())
         {
@@ -89,26 +95,23 @@ impl Lane {
         batch.put_text(id, TextKind::Diff, &end.diff);
 
         // This comes first, so that a child does not move to a tier that is stalled as well.
-        match &end.ending {
-            Ending::Failed(failure) if failure.kind.stalls_product() && product != ProductId::host() => {
-                let all = config.iter().flat_map(|config| &config.products).map(|other| &other.id);
-                let is_cut_off = |other: &&ProductId| {
-                    failure.kind == FailureKind::Unreachable && other.machine() == product.machine()
-                };
-                all.filter(is_cut_off)
-                    .chain([&product])
-                    .for_each(|id| self.context.products.set_stall(id, &account, failure));
+        match (&end.ending, &product) {
+            (Ending::Failed(failure), Some(product)) => {
+                let all = config.as_ref().map_or(&[][..], |config| &config.products);
+                for stalled in stalled_products(product, failure, all) {
+                    self.needs.products.set_stall(stalled, &account, failure);
+                }
             }
-            Ending::Answered if self.context.products.clear_stall(&product, &account) => {
-                let context = Arc::clone(&self.context);
-                tokio::spawn(async move { wake_parked(&context).await });
+            (Ending::Answered, Some(product)) if self.needs.products.clear_stall(product, &account) => {
+                let lanes = self.needs.lanes.clone();
+                tokio::spawn(async move { lanes.wake_parked().await });
             }
             _ => {}
         }
 
         let retry_delay =
             config.as_ref().map_or(config::Limits::DEFAULT_RETRY_DELAY, |config| config.limits.retry_delay);
-        if self.id.is_child() {
+        if self.is_child() {
             self.finish_routed(batch, id, end, retry_delay, at).await?;
         } else {
             self.queue.edit(id, |job| job.finish(end, retry_delay, at));
@@ -122,11 +125,10 @@ impl Lane {
         attempt: AttemptId,
         reading: Option<QuotaReading>,
     ) -> Result<(), StoreError> {
-        let Some(Job { order, account, .. }) = reading.as_ref().and(self.queue.get(attempt.job)) else {
-            return Ok(());
-        };
-        if let Some(known) = self.context.products.reading(&order.product, account, reading)? {
-            batch.put_reading(&order.product, account, &known);
+        let Some(job) = reading.as_ref().and(self.queue.get(attempt.job)) else { return Ok(()) };
+        let (product, account) = (job.spec().executor.name(), &job.run().account);
+        if let Some(known) = self.needs.products.reading(&product, account, reading)? {
+            batch.put_reading(&product, account, &known);
         }
         Ok(())
     }

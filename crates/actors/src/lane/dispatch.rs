@@ -8,25 +8,27 @@ use std::{
 use laneway_core::{
     AttemptId, Failure, FailureKind, Job, JobId, ProductId, StoreError,
     base::error::ConfigError,
-    job::StartConditions,
+    job::{StartConditions, TextKind},
     model::{
         child::Child,
         config::{Config, Product},
         environment::{Environment, Vars},
         quota::QuotaReading,
+        stall::Stall,
         turn::Turn,
         workdir::WorkdirSpec,
     },
     ports::{driver::Launch, keeper_protocol::Attempt},
+    prompt::brief::Brief,
     records::Batch,
-    rules::{attach::AttachLock, queue::NextStart},
+    rules::{attach::AttachLock, queue::NextStart, target},
 };
 
-use super::{Lane, brief::Brief, child::ladder_of};
-use crate::{attempt::Venue, checkouts::Claim, context::Context, now};
+use super::{Lane, Needs, child::ladder_of};
+use crate::{attempt::AttemptStart, shared::checkout_claims::Claim};
 
 /// What a job's worker would start with.
-struct Setup<'a> {
+struct WorkerSetup<'a> {
     product: &'a Product,
     env: Vars,
     environment: Environment,
@@ -34,70 +36,84 @@ struct Setup<'a> {
 }
 
 /// What one pass over a queue has found out, by product and environment. A long queue has few of those.
-type Surveys = HashMap<(ProductId, String), (Environment, Option<StartConditions>)>;
+type KnownConditions = HashMap<(ProductId, String), (Environment, Option<StartConditions>)>;
 
 impl Lane {
     /// Starts the next job in the queue if one can start. Also says when to look again.
-    pub(super) fn dispatch(&mut self, batch: &mut Batch) -> Result<(Option<Venue>, NextStart), StoreError> {
-        let (context, now) = (Arc::clone(&self.context), now());
-        let config = context.working_config();
-        let (parents, mut surveys) = (self.parents()?, Surveys::new());
+    pub(super) fn dispatch(
+        &mut self,
+        batch: &mut Batch,
+    ) -> Result<(Option<AttemptStart>, NextStart), StoreError> {
+        let (needs, now) = (Arc::clone(&self.needs), self.now());
+        let config = needs.config.working();
+        let (parents, mut known_conditions) = (self.parents()?, KnownConditions::new());
         self.queue
-            .set_held(!self.queue.is_empty() && context.ports.files.is_held(AttachLock::Lane(&self.id)));
+            .set_held(!self.queue.is_empty() && needs.files.is_held(AttachLock::Lane(self.address.id())));
         let next = self.queue.next(now, |job| {
-            job.route(&ladder_of(&context, job)?, job.parent.and_then(|id| parents.get(&id)), now);
-            let conditions = survey(&context, batch, config.as_deref(), job, &mut surveys)?;
+            job.route(&ladder_of(&needs, job)?, job.input().parent.and_then(|id| parents.get(&id)), now);
+            let conditions = start_conditions(&needs, batch, config.as_deref(), job, &mut known_conditions)?;
             Ok::<_, StoreError>(job.consider(&conditions, now))
         })?;
         let start = next.start.and_then(|id| self.queue.get(id)).filter(|_| self.round.dispatch_enabled);
         let (Some(job), Ok(config)) = (start, config.as_deref()) else {
-            if self.following.is_none() {
-                (self.ticket, self.slot, self.checkout) = (None, None, None);
+            if self.attempt.is_none() {
+                (self.permit, self.slot, self.checkout) = (None, None, None);
             }
             return Ok((None, next));
         };
-        let (id, setup) = (job.id, setup(&context, config, job, surveys));
-        let venue = if self.is_called(config, id, setup.as_ref()) {
+        let (id, setup) = (job.id, setup(&needs, config, job, known_conditions));
+        let start = if self.is_granted(config, id, setup.as_ref()) {
             self.begin(batch, config, id, setup)?
         } else {
             None
         };
-        Ok((venue, next))
+        Ok((start, next))
     }
 
     /// Whether the job is within its parent's cap, has its checkout, and is within its product's cap. Every lane
-    /// asks in that order, so no two can wait for each other. Otherwise the lane stands in line.
-    fn is_called(&mut self, config: &Config, id: JobId, setup: Option<&Setup>) -> bool {
-        let parent =
-            self.queue.get(id).and_then(|job| job.order.owner.as_ref()).filter(|_| self.id.is_child());
+    /// asks in that order, so no two can wait for each other. Otherwise the lane waits its turn.
+    fn is_granted(&mut self, config: &Config, id: JobId, setup: Option<&WorkerSetup>) -> bool {
+        let parent = self.queue.get(id).and_then(|job| job.spec().owner.as_ref()).filter(|_| self.is_child());
         let has_slot = parent.is_none_or(|parent| {
             self.slot
-                .get_or_insert_with(|| self.context.children.join(parent, &self.bell))
-                .is_called(config.supa.max_children)
+                .get_or_insert_with(|| self.needs.child_limits.request(parent, &self.waker))
+                .is_granted(config.supa.max_children)
         });
         self.checkout.take_if(|claim| !has_slot || claim.job() != id);
         let has_tools = setup.is_none_or(|setup| setup.product.protocol.has_tools());
         let is_next = has_slot && (!has_tools || self.has_checkout(id));
-        let Some(Setup { product, .. }) = setup.filter(|_| is_next) else {
-            self.ticket = None;
+        let Some(WorkerSetup { product, .. }) = setup.filter(|_| is_next) else {
+            self.permit = None;
             return is_next;
         };
-        // A child that waits in line may be routed to another product meanwhile.
-        self.ticket.take_if(|ticket| !self.context.workers.holds(product.id.as_str(), ticket));
-        let ticket =
-            self.ticket.get_or_insert_with(|| self.context.workers.join(product.id.as_str(), &self.bell));
-        ticket.is_called(product.max_concurrent)
+        // A child that waits its turn may be routed to another product meanwhile.
+        self.permit.take_if(|permit| !self.needs.worker_limits.holds(product.id.as_str(), permit));
+        let permit = self
+            .permit
+            .get_or_insert_with(|| self.needs.worker_limits.request(product.id.as_str(), &self.waker));
+        permit.is_granted(product.max_concurrent)
     }
 
     /// Whether the job can have its checkout now. Otherwise its record says whom it waits for.
     fn has_checkout(&mut self, id: JobId) -> bool {
         let Some(job) = self.queue.get(id) else { return false };
-        self.checkout = self.checkout.take().or_else(|| self.context.checkouts.join(job, &self.bell));
+        self.checkout = self.checkout.take().or_else(|| self.needs.checkout_claims.join(job, &self.waker));
         let waits_for = self.checkout.as_ref().and_then(Claim::waits_for);
-        if job.waits_for != waits_for {
-            self.queue.edit(id, |job| job.waits_for = waits_for);
+        if job.run().waits_for != waits_for {
+            self.queue.edit(id, |job| job.wait_for_checkout(waits_for));
         }
         waits_for.is_none()
+    }
+
+    /// What the next attempt of `job` is sent, if its product `remembers` its threads or if it does not.
+    pub(super) fn brief(&self, batch: &Batch, job: &Job, remembers: bool) -> Result<Brief, StoreError> {
+        let packet_of = |job: &Job| Ok(batch.text(job, TextKind::Packet)?.unwrap_or_default());
+        Brief::new(job, &batch.thread(job)?, remembers, |id| self.find(id), packet_of)
+    }
+
+    /// The queue comes first, since the job that has just ended is not committed yet.
+    pub(super) fn find(&self, id: JobId) -> Result<Option<Job>, StoreError> {
+        self.queue.get(id).map_or_else(|| self.needs.records.job(id), |job| Ok(Some(job.clone())))
     }
 
     fn begin(
@@ -105,29 +121,30 @@ impl Lane {
         batch: &mut Batch,
         config: &Config,
         id: JobId,
-        setup: Option<Setup>,
-    ) -> Result<Option<Venue>, StoreError> {
+        setup: Option<WorkerSetup>,
+    ) -> Result<Option<AttemptStart>, StoreError> {
         let Some(job) = self.queue.get(id) else { return Ok(None) };
         let needs_history = setup.as_ref().is_some_and(|setup| setup.product.protocol.needs_history());
-        let Brief { prompt, packet, prompt_file, session, is_rebrief } =
+        let Brief { prompt, packet, prompt_file, thread, is_rebrief } =
             self.brief(batch, job, !needs_history)?;
         let history =
-            session.as_ref().filter(|_| needs_history).map(|session| batch.history(session)).transpose()?;
+            thread.as_ref().filter(|_| needs_history).map(|session| batch.history(session)).transpose()?;
         // We name a subagent ourselves, so that it is on record before it exists.
-        let attempt = AttemptId { job: id, number: job.attempts + 1 };
-        let session = session.or_else(|| job.is_subagent().then(|| Child::subagent_id(&self.id, attempt)));
-        self.queue.edit(id, |job| {
-            job.start(session, now());
-            job.rebriefed |= is_rebrief;
-        });
-        self.checkout.iter().for_each(|claim| claim.begin_writing(batch));
+        let attempt = AttemptId { job: id, number: job.run().attempts + 1 };
+        let thread =
+            thread.or_else(|| job.is_subagent().then(|| Child::subagent_id(self.address.id(), attempt)));
+        let now = self.now();
+        self.queue.edit(id, |job| job.start(thread, is_rebrief, now));
+        if let Some(claim) = &self.checkout {
+            claim.begin_writing(batch);
+        }
         let Some(job) = self.queue.get(id) else { return Ok(None) };
         let Some(setup) = setup else { return self.subagent(batch, job, Some(prompt)) };
         let authority = job.authority_on(setup.product);
         let for_checks = || {
             setup
                 .environment
-                .for_checks(setup.product, |name| self.context.secrets.get(job, &setup.environment, name))
+                .for_checks(setup.product, |name| self.needs.secrets.get(job, &setup.environment, name))
         };
         let mut workdir_spec = WorkdirSpec::of(job, authority, for_checks);
         if let Some(workdir_spec) = &mut workdir_spec {
@@ -135,20 +152,20 @@ impl Lane {
         }
         let mut launch = Launch::new(setup.product.clone(), setup.env, authority);
         launch.withheld = setup.environment.withheld_from(setup.product);
-        launch.account = job.account.clone();
+        launch.account = job.run().account.clone();
         launch.trust = Some(job.trust().into());
-        Ok(Some(Venue::Keeper(Some(Box::new(Attempt {
+        Ok(Some(AttemptStart::Keeper(Some(Box::new(Attempt {
             id: attempt,
             launch,
             turn: Turn {
                 job: id,
                 prompt,
                 prompt_file,
-                cwd: job.cwd.clone(),
+                cwd: job.input().cwd.clone(),
                 out_dir: job.out_dir(),
-                thread: job.session.clone(),
-                tuning: job.order.tuning.clone(),
-                options: job.order.options.clone(),
+                thread: job.run().thread.clone(),
+                tuning: job.spec().tuning.clone(),
+                options: job.spec().options.clone(),
                 timeout: job.time_left(),
                 history: history.unwrap_or_default(),
             },
@@ -165,29 +182,29 @@ impl Lane {
 }
 
 /// Gathers the facts that decide whether `job` can start.
-fn survey(
-    context: &Context,
+fn start_conditions(
+    needs: &Needs,
     batch: &Batch,
     config: Result<&Config, &ConfigError>,
     job: &Job,
-    surveys: &mut Surveys,
+    known_conditions: &mut KnownConditions,
 ) -> Result<StartConditions, StoreError> {
     let (config, product) = match usable_product(config, job) {
         Ok(Some(found)) => found,
         Ok(None) => return Ok(StartConditions::default()),
         Err(reason) => {
             return Ok(StartConditions {
-                stall: Some((Failure::new(FailureKind::Config, reason), None)),
+                stall: Some(Stall::lasting(Failure::new(FailureKind::Config, reason))),
                 ..StartConditions::default()
             });
         }
     };
-    let key = (product.id.clone(), job.order.environment.clone());
-    let (environment, conditions) = match surveys.entry(key) {
+    let key = (product.id.clone(), job.spec().environment.clone());
+    let (environment, conditions) = match known_conditions.entry(key) {
         Entry::Occupied(known) => known.into_mut(),
         Entry::Vacant(entry) => entry.insert((batch.environment(job)?, None)),
     };
-    let secret = |name: &str| context.secrets.get(job, environment, name);
+    let secret = |name: &str| needs.secrets.get(job, environment, name);
     if let Some(name) = environment.needed_secrets(product).find(|name| secret(name).is_none()) {
         return Ok(StartConditions { missing_secret: Some(name.clone()), ..StartConditions::default() });
     }
@@ -196,13 +213,11 @@ fn survey(
     }
     let env = environment.complete(product, secret);
     // Whether a program is there can be seen without spending an attempt on it.
-    let is_over = |(failure, _): &(Failure, _)| {
-        matches!(failure.kind, FailureKind::CliMissing | FailureKind::Disabled)
-            && product.id.machine().is_none()
-            && context.ports.products.locate(product, &env).is_ok()
+    let is_over = |stall: &Stall| {
+        stall.is_seen_by_locating(&product.id) && needs.products.port.locate(product, &env).is_ok()
     };
-    let (account, reading) = context.plan(product, &env)?;
-    let stall = context.products.stall(&product.id, &account).filter(|stall| !is_over(stall));
+    let (account, reading) = needs.products.account(product, &env)?;
+    let stall = needs.products.stall(&product.id, &account).filter(|stall| !is_over(stall));
     let warn_at_percent = config.warn_at_percent;
     Ok(conditions
         .insert(StartConditions { stall, missing_secret: None, account, reading, warn_at_percent })
@@ -210,11 +225,17 @@ fn survey(
 }
 
 /// A subagent has no worker, and so no setup.
-fn setup<'a>(context: &Context, config: &'a Config, job: &Job, mut surveys: Surveys) -> Option<Setup<'a>> {
-    let product = config.product_in(&job.order.lane, &job.order.product)?;
-    let (environment, conditions) = surveys.remove(&(product.id.clone(), job.order.environment.clone()))?;
-    let env = environment.complete(product, |name| context.secrets.get(job, &environment, name));
-    Some(Setup { product, env, environment, reading: job.reading(&conditions?) })
+fn setup<'a>(
+    needs: &Needs,
+    config: &'a Config,
+    job: &Job,
+    mut known_conditions: KnownConditions,
+) -> Option<WorkerSetup<'a>> {
+    let product = config.product_in(&job.spec().lane, job.spec().executor.product()?)?;
+    let (environment, conditions) =
+        known_conditions.remove(&(product.id.clone(), job.spec().environment.clone()))?;
+    let env = environment.complete(product, |name| needs.secrets.get(job, &environment, name));
+    Some(WorkerSetup { product, env, environment, reading: job.reading(&conditions?) })
 }
 
 fn usable_product<'a>(
@@ -222,10 +243,7 @@ fn usable_product<'a>(
     job: &Job,
 ) -> Result<Option<(&'a Config, &'a Product)>, String> {
     let config = config.map_err(ToString::to_string)?;
-    if job.order.product == ProductId::host() {
-        return Ok(None);
-    }
-    let product = config.product_in(&job.order.lane, &job.order.product);
-    let product = product.ok_or_else(|| config.unknown_product(job.order.product.as_str()).to_string())?;
-    config.mistakes_in(product).map_or(Ok(Some((config, product))), |error| Err(error.to_string()))
+    let Some(id) = job.spec().executor.product() else { return Ok(None) };
+    let product = target::usable_product(config, &job.spec().lane, id).map_err(|error| error.to_string())?;
+    Ok(Some((config, product)))
 }

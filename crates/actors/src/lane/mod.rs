@@ -1,39 +1,55 @@
-//! The Lane and Child actors. Each runs its jobs one at a time and in order; a child's are routed as well.
+//! The Lane and Child actors. Each runs its jobs one at a time and in command; a child's are routed as well.
 //!
 //! Every message takes the same three steps: change the queue, commit, act. No step waits for a worker.
 
 mod admit;
-mod brief;
+
 mod child;
 mod damage;
 mod decide;
 mod dispatch;
+mod handle;
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use laneway_core::{
-    AttemptId, Error, Job, JobId, LaneId, StoreError,
-    base::error::SteerRefusal,
-    job::State as JobState,
-    model::{notice::Notice, quota::Consent},
-    records::Batch,
+    AttemptId, Error, JobId, StoreError, Timestamp,
+    base::{error::SteerRefusal, id::LaneAddress},
+    job::State,
+    model::{child::Child, notice::Notice, quota::Consent},
+    ports::{Clock, Files, Keepers, Workdirs},
+    records::{Batch, Records},
     rules::queue::{ChangedJob, NextStart, Queue},
 };
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::Notify;
+use tokio_util::task::AbortOnDropHandle;
 
-pub(crate) use self::admit::Submission;
 use crate::{
-    OwnedTask,
-    attempt::{Following, News, Venue},
-    checkouts::Claim,
-    context::Context,
-    inbox,
-    lines::Ticket,
-    now,
-    registry::{self, Member, Reply},
-    wakeups::{Parked, Round},
+    attempt::{AttemptHandle, AttemptNews, AttemptStart},
+    inbox::InboxHandle,
+    ledger::LedgerHandle,
+    shared::{
+        checkout_claims::{CheckoutClaims, Claim},
+        config::CurrentConfig,
+        hosts::Hosts,
+        ids::Ids,
+        limits::{ConcurrencyLimits, Permit},
+        products::ProductStates,
+        secrets::Secrets,
+        wakeups::{Parked, Round, Wakeups},
+        watchers::Watchers,
+    },
+    shared_records::{SharedEnding, SharedRecordsHandle},
+    spawn_owned,
+    tier_health::TierHealthHandle,
+    tree::registry::{self, Member, Reply},
+};
+
+pub(crate) use self::{
+    admit::{JobMaker, Submission},
+    handle::LaneHandle,
 };
 
 /// How many actors may be alive before an idle lane gives up its own.
@@ -41,10 +57,17 @@ const RESIDENT_LANES: usize = 64;
 /// The longest sleep. Timers stand still while a laptop is shut, and a plan's reset does not.
 const LONGEST_SLEEP: Duration = Duration::from_mins(1);
 
+needs! {
+    records: Records, clock: Arc<dyn Clock>, config: Arc<CurrentConfig>, ids: Arc<Ids>, hosts: Arc<Hosts>,
+    files: Arc<dyn Files>, keepers: Arc<dyn Keepers>, workdirs: Arc<dyn Workdirs>, products: Arc<ProductStates>,
+    worker_limits: Arc<ConcurrencyLimits>, child_limits: Arc<ConcurrencyLimits>, checkout_claims: CheckoutClaims,
+    secrets: Arc<Secrets>, wakeups: Arc<Wakeups>, watchers: Arc<Watchers>,
+    lanes: LaneHandle, inboxes: InboxHandle, ledgers: LedgerHandle, tier_health: TierHealthHandle,
+    shared_records: SharedRecordsHandle,
+}
+
 #[derive(Default)]
-pub(crate) struct Runner<const CHILD: bool>;
-pub(crate) type LaneActor = Runner<false>;
-pub(crate) type ChildActor = Runner<true>;
+pub(crate) struct LaneActor;
 
 pub(crate) enum Message {
     Submit(Arc<Submission>, Reply<JobId>),
@@ -58,85 +81,79 @@ pub(crate) enum Message {
         text: String,
         reply: Reply<()>,
     },
+    /// Replaces this child's record.
+    SaveChild(Box<Child>, Reply<()>),
+    /// The parent's request with this fingerprint has supplied context to a running job of this child.
+    Supplied(String, JobId, Reply<()>),
     /// Something outside may have changed what can start.
     Wake(Option<Reply<()>>),
-    Heard(AttemptId, News),
+    News(AttemptId, AttemptNews),
 }
 
 pub(crate) struct Lane {
-    context: Arc<Context>,
-    headcount: Arc<()>,
-    id: LaneId,
+    needs: Arc<Needs>,
+
+    address: LaneAddress,
     myself: ActorRef<Message>,
     queue: Queue,
-    following: Option<Following>,
+    attempt: Option<AttemptHandle>,
     /// The lane's place among the lanes of its product, while it runs a job or wants to.
-    ticket: Option<Ticket>,
+    permit: Option<Permit>,
     /// A child's place among the children of its parent, likewise.
-    slot: Option<Ticket>,
+    slot: Option<Permit>,
     /// The lane's job's place among those that write to the same checkout, likewise.
     checkout: Option<Claim>,
-    bell: Arc<Notify>,
-    alarm: Option<OwnedTask>,
+    waker: Arc<Notify>,
+    wake_timer: Option<AbortOnDropHandle<()>>,
     /// The round in which the lane began to handle its latest message.
     round: Round,
 }
 
-impl<const CHILD: bool> Member for Runner<CHILD> {
-    type Key = LaneId;
+impl Member for LaneActor {
+    type Key = LaneAddress;
+    type Needs = Needs;
 
-    fn name(lane: &LaneId) -> String {
-        format!("{} `{lane}`", if CHILD { "child" } else { "lane" })
-    }
-
-    fn with_work(context: &Context) -> Result<Vec<LaneId>, StoreError> {
-        Ok(context.records.live_lanes()?.into_iter().filter(|lane| lane.is_child() == CHILD).collect())
+    fn name(lane: &LaneAddress) -> String {
+        format!("{} `{}`", if lane.is_routed() { "child" } else { "lane" }, lane.id())
     }
 }
 
 #[async_trait]
-impl<const CHILD: bool> Actor for Runner<CHILD> {
+impl Actor for LaneActor {
     type Msg = Message;
     type State = Lane;
-    type Arguments = (Arc<Context>, LaneId);
+    type Arguments = (Arc<Needs>, LaneAddress);
 
     async fn pre_start(
         &self,
         myself: ActorRef<Message>,
-        (context, id): Self::Arguments,
+        (needs, address): Self::Arguments,
     ) -> Result<Lane, ActorProcessingErr> {
-        let queue = Queue::restore(context.records.live(Some(&id))?);
-        let bell = Arc::default();
-        let ticket = queue.running().map(|job| context.workers.jump(job.order.product.as_str(), &bell));
-        let parent = queue.running().and_then(|job| job.order.owner.as_ref()).filter(|_| CHILD);
-        let slot = parent.map(|parent| context.children.jump(parent, &bell));
-        let checkout = queue.running().and_then(|job| context.checkouts.rejoin(job, &bell));
-        let headcount = Arc::clone(&context.lane_actors);
-        let (following, alarm, round) = Default::default();
-        let mut lane = Lane {
-            context,
-            headcount,
-            id,
-            myself,
-            queue,
-            following,
-            ticket,
-            slot,
-            checkout,
-            bell,
-            alarm,
-            round,
-        };
+        let queue = Queue::restore(needs.records.live(Some(address.id()))?);
+        let waker = Arc::default();
+        let permit = queue
+            .running()
+            .map(|job| needs.worker_limits.acquire_running(job.spec().executor.name().as_str(), &waker));
+        let parent =
+            queue.running().and_then(|job| job.spec().owner.as_ref()).filter(|_| address.is_routed());
+        let slot = parent.map(|parent| needs.child_limits.acquire_running(parent, &waker));
+        let checkout = queue.running().and_then(|job| needs.checkout_claims.rejoin(job, &waker));
+
+        let (attempt, wake_timer, round) = Default::default();
+        let mut lane =
+            Lane { needs, address, myself, queue, attempt, permit, slot, checkout, waker, wake_timer, round };
         // An earlier actor may have died between a commit and telling of it.
-        for job in lane.context.records.last_started(&lane.id)?.iter().chain(lane.queue.iter()) {
-            lane.context.watchers.publish(&Arc::new(job.clone()));
-            job.order.owner.iter().for_each(|owner| inbox::nudge(&lane.context, owner));
+        for job in lane.needs.records.last_started(lane.address.id())?.iter().chain(lane.queue.iter()) {
+            lane.needs.watchers.publish(&Arc::new(job.clone()));
+            if let Some(owner) = &job.spec().owner {
+                lane.needs.inboxes.notify(owner);
+            }
         }
         if !lane.queue.is_empty() {
             lane.stop_doubted()?;
-            let venue =
-                lane.despite_damage(|lane| lane.queue.running().map(|job| lane.venue_of(job)).transpose())?;
-            lane.follow(venue);
+            let start =
+                lane.despite_damage(|lane| lane.queue.running().map(|job| lane.start_of(job)).transpose())?;
+            lane.follow(start);
             lane.myself.cast(Message::Wake(None))?;
         }
         Ok(lane)
@@ -148,9 +165,9 @@ impl<const CHILD: bool> Actor for Runner<CHILD> {
         message: Message,
         lane: &mut Lane,
     ) -> Result<(), ActorProcessingErr> {
-        let mut batch = lane.context.records.batch();
-        let earlier = std::mem::replace(&mut lane.round, lane.context.wakeups.round());
-        if lane.round != earlier || matches!(message, Message::Wake(_) | Message::Heard(..)) {
+        let (mut batch, now) = (lane.needs.records.batch(), lane.now());
+        let earlier = std::mem::replace(&mut lane.round, lane.needs.wakeups.round());
+        if lane.round != earlier || matches!(message, Message::Wake(_) | Message::News(..)) {
             lane.queue.review();
         }
         match message {
@@ -164,27 +181,35 @@ impl<const CHILD: bool> Actor for Runner<CHILD> {
             }
             Message::Cancel(jobs, reply) => {
                 for job in jobs {
-                    lane.queue.edit(job, |job| job.cancel(now()));
+                    lane.queue.edit(job, |job| job.cancel(now));
                 }
                 lane.settle(batch, Some((reply, ()))).await?;
             }
             Message::Approve(job, consents, reply) => {
-                lane.queue.edit(job, |job| job.approve(&consents, now()));
+                lane.queue.edit(job, |job| job.approve(&consents, now));
                 lane.settle(batch, Some((reply, ()))).await?;
             }
-            Message::Steer { job, id, text, reply } => match (&lane.following, lane.queue.running()) {
-                (Some(following), Some(running)) if running.id == job => following.steer(id, text, reply),
+            Message::Steer { job, id, text, reply } => match (&lane.attempt, lane.queue.running()) {
+                (Some(attempt), Some(running)) if running.id == job => attempt.steer(id, text, reply),
                 _ => drop(reply.send(Err(Error::CannotSteer { job, refusal: SteerRefusal::NotRunning }))),
             },
+            Message::SaveChild(child, reply) => {
+                batch.put_child(&child);
+                lane.settle(batch, Some((reply, ()))).await?;
+            }
+            Message::Supplied(request, job, reply) => {
+                batch.put_supply(lane.address.id(), request, job)?;
+                lane.settle(batch, Some((reply, ()))).await?;
+            }
             Message::Wake(reply) => lane.settle(batch, reply.map(|reply| (reply, ()))).await?,
-            Message::Heard(attempt, news) => {
-                lane.hear(&mut batch, attempt, news).await?;
+            Message::News(attempt, news) => {
+                lane.take_news(&mut batch, attempt, news).await?;
                 lane.settle::<()>(batch, None).await?;
             }
         }
         // An idle child is only its records, and so is an idle lane once there are many. Whoever was about to be
         // heard asks its successor.
-        if lane.queue.is_empty() && (CHILD || Arc::strong_count(&lane.headcount) > RESIDENT_LANES) {
+        if lane.queue.is_empty() && (lane.is_child() || lane.has_many_siblings()) {
             lane.myself.stop(None);
         }
         Ok(())
@@ -192,6 +217,19 @@ impl<const CHILD: bool> Actor for Runner<CHILD> {
 }
 
 impl Lane {
+    fn now(&self) -> Timestamp {
+        self.needs.clock.now()
+    }
+
+    fn has_many_siblings(&self) -> bool {
+        // Each lane's actor has a clone of these needs, and so has each attempt that is followed.
+        Arc::strong_count(&self.needs) > RESIDENT_LANES
+    }
+
+    fn is_child(&self) -> bool {
+        self.address.is_routed()
+    }
+
     /// Commits and acts, and then answers.
     async fn settle<T>(&mut self, batch: Batch, answer: Option<(Reply<T>, T)>) -> Result<(), StoreError> {
         let outcome = self.commit_and_act(batch).await;
@@ -203,142 +241,81 @@ impl Lane {
 
     async fn commit_and_act(&mut self, mut batch: Batch) -> Result<(), StoreError> {
         // The next job's start shares the commit of whatever let it start.
-        let (attempt, next) = self.despite_damage(|lane| lane.dispatch(&mut batch))?;
+        let (start, next) = self.despite_damage(|lane| lane.dispatch(&mut batch))?;
         let changes = self.queue.take_changes();
-        let shares = |job: &Job| job.has_ended() && (self.id.is_child() || job.group.is_some());
-        let is_shared = changes.iter().any(|change| shares(&change.job));
-        let turn = if is_shared { Some(self.context.shared_records.lock().await) } else { None };
+        let mut shared = Vec::new();
         for ChangedJob { was, job, announce } in &changes {
             batch.put_job(*was, job);
-            if job.has_ended() {
-                batch.daily_stats(job)?;
-                self.post_ending(&mut batch, job)?;
+            if job.has_ended() && self.is_child() {
+                self.report_ending(&mut batch, job)?;
+                shared.push(SharedEnding::Routed(job.clone()));
+            } else if job.has_ended() {
+                batch.count_job(job)?;
             }
-            if *announce {
-                self.notice(job)?.iter().for_each(|notice| batch.put_notice(notice));
+            if *announce && job.has_ended() && job.input().group.is_some() {
+                shared.push(SharedEnding::InGroup(job.clone()));
+            } else if *announce
+                && let Some(notice) = Notice::about(job, self.needs.ids.next_seq(), self.now())
+            {
+                batch.put_notice(&notice);
             }
         }
-        batch.commit().await?;
-        drop(turn);
+        if shared.is_empty() {
+            batch.commit().await?
+        } else {
+            self.needs.shared_records.commit(batch, shared).await?
+        }
 
-        if attempt.is_some() {
-            self.follow(attempt);
+        if start.is_some() {
+            self.follow(start);
         }
         for ChangedJob { was, job, announce } in changes {
             if was != Some(job.status()) {
                 let (_span, kind) = (
                     tracing::error_span!("job", id = %job.id).entered(),
-                    job.failure.as_ref().map(|it| it.kind),
+                    job.output().failure.as_ref().map(|it| it.kind),
                 );
-                tracing::info!(lane = %self.id, failure = kind.map(tracing::field::display), "{}", job.status());
+                tracing::info!(lane = %self.address.id(), failure = kind.map(tracing::field::display), "{}", job.status());
             }
-            match (&job.state, &self.following) {
-                (JobState::Canceling, Some(following)) => following.cancel(),
-                (JobState::Ended(_), _) => self.context.secrets.forget(job.id),
+            match (job.state(), &self.attempt) {
+                (State::Canceling, Some(attempt)) => attempt.cancel(),
+                (State::Ended(_), _) => self.needs.secrets.forget(job.id),
                 _ => {}
             }
-            job.order
-                .owner
-                .iter()
-                .filter(|_| announce || self.id.is_child())
-                .for_each(|owner| inbox::nudge(&self.context, owner));
-            self.context.watchers.publish(&Arc::new(job));
+            if let Some(owner) = job.spec().owner.as_ref().filter(|_| announce || self.is_child()) {
+                self.needs.inboxes.notify(owner);
+            }
+            self.needs.watchers.publish(&Arc::new(job));
         }
-        self.set_alarm(next);
+        self.set_wake_timer(next);
         Ok(())
     }
 
-    /// Of the jobs that were given one task, only the last to end has a notice, which tells of them all.
-    fn notice(&self, job: &Job) -> Result<Option<Notice>, StoreError> {
-        let seq = self.context.next_seq();
-        let Some(group) = job.group.as_ref().filter(|_| job.has_ended()) else {
-            return Ok(Notice::about(job, seq, now()));
-        };
-        let mut jobs = self.context.records.jobs_by_id(group.jobs.iter().copied())?;
-        jobs.iter_mut().filter(|stored| stored.id == job.id).for_each(|stored| stored.clone_from(job));
-        Ok(group.notice(&jobs, seq, now()))
-    }
-
-    fn follow(&mut self, venue: Option<Venue>) {
+    fn follow(&mut self, start: Option<AttemptStart>) {
         let myself = self.myself.clone();
-        let tell = move |attempt, news| drop(myself.cast(Message::Heard(attempt, news)));
-        self.following = self
+        let tell = move |attempt, news| drop(myself.cast(Message::News(attempt, news)));
+        self.attempt = self
             .queue
             .running()
-            .zip(venue)
-            .map(|(job, venue)| Following::new(&self.context, job, venue, tell));
+            .zip(start)
+            .map(|(job, start)| AttemptHandle::new(&self.needs, job, start, tell));
     }
 
     /// Has the lane woken when a job may have become able to start.
-    fn set_alarm(&mut self, NextStart { start, wake_at: time, is_parked }: NextStart) {
+    fn set_wake_timer(&mut self, NextStart { start, wake_at: time, is_parked }: NextStart) {
         let is_parked = is_parked || (start.is_some() && !self.round.dispatch_enabled);
         let parked = is_parked.then_some(Parked { has_timer: time.is_some() });
-        let has_missed_change = self.context.wakeups.record(&self.id, self.round, parked);
+        let has_missed_change = self.needs.wakeups.record(&self.address, self.round, parked);
         let time_left =
-            if has_missed_change { Some(Duration::ZERO) } else { time.map(|time| time.since(now())) };
-        let is_in_line = (self.ticket.is_some() || self.slot.is_some() || self.checkout.is_some())
-            && self.following.is_none();
-        let (myself, bell) = (self.myself.clone(), Arc::clone(&self.bell));
+            if has_missed_change { Some(Duration::ZERO) } else { time.map(|time| time.since(self.now())) };
+        let is_in_line = (self.permit.is_some() || self.slot.is_some() || self.checkout.is_some())
+            && self.attempt.is_none();
+        let (myself, waker) = (self.myself.clone(), Arc::clone(&self.waker));
         let pause = time_left.map_or(LONGEST_SLEEP, |left| left.min(LONGEST_SLEEP));
-        let ring = async move {
-            let _ = tokio::time::timeout(pause, bell.notified()).await;
+        let wake = async move {
+            let _ = tokio::time::timeout(pause, waker.notified()).await;
             let _ = myself.cast(Message::Wake(None));
         };
-        self.alarm = (is_in_line || is_parked || time.is_some()).then(|| OwnedTask::spawn(ring));
+        self.wake_timer = (is_in_line || is_parked || time.is_some()).then(|| spawn_owned(wake));
     }
-}
-
-/// Asks the actor of a lane or a child.
-pub(crate) async fn ask<T>(
-    context: &Context,
-    lane: &LaneId,
-    request: impl Fn(Reply<T>) -> Message,
-) -> Result<T, Error> {
-    if lane.is_child() {
-        registry::ask::<ChildActor, T>(context, lane, request).await
-    } else {
-        registry::ask::<LaneActor, T>(context, lane, request).await
-    }
-}
-
-/// Fails if that actor is degraded.
-pub(crate) async fn health(context: &Context, lane: &LaneId) -> Result<(), Error> {
-    if lane.is_child() {
-        registry::health::<ChildActor>(context, lane).await
-    } else {
-        registry::health::<LaneActor>(context, lane).await
-    }
-}
-
-/// Has the parked lanes look again at what can start, and waits until they have. Call it after the change.
-pub(crate) async fn wake_parked(context: &Arc<Context>) {
-    wake_each(context, context.wakeups.next_round()).await;
-}
-
-/// Wakes the parked lanes, and before them those with unfinished jobs that `is_concerned` picks, oldest job first.
-pub(crate) async fn wake_live(context: &Arc<Context>, is_concerned: impl Fn(&LaneId) -> bool) {
-    let mut parked = BTreeSet::from_iter(context.wakeups.next_round());
-    // If the store cannot be read, each lane that waits still has its alarm.
-    let mut lanes = context.records.live_lanes().unwrap_or_default();
-    lanes.retain(is_concerned);
-    for lane in &lanes {
-        parked.remove(lane);
-    }
-    lanes.extend(parked);
-    wake_each(context, lanes).await;
-}
-
-async fn wake_each(context: &Arc<Context>, lanes: Vec<LaneId>) {
-    if lanes.is_empty() {
-        return;
-    }
-    let context = Arc::clone(context);
-    // A caller that goes away must not leave the rest of the lanes waiting.
-    let waking = tokio::spawn(async move {
-        for lane in lanes {
-            // A lane that cannot be woken says why to whoever uses it next.
-            let _ = ask(&context, &lane, |reply| Message::Wake(Some(reply))).await;
-        }
-    });
-    let _ = waking.await;
 }

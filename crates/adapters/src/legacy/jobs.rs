@@ -7,9 +7,9 @@ use std::{
 };
 
 use laneway_core::{
-    Failure, FailureKind, Job, JobId, LaneId, ProductId, Status,
+    Authority, Failure, FailureKind, Job, JobId, LaneId, ProductId, Status,
     base::{limits, text},
-    job::{JobSpec, State, Text, TextKind},
+    job::{Executor, FinalStatus, JobInput, JobOutput, JobRun, JobSpec, Text, TextKind},
     model::{attempt::Progress, task::TurnOptions, turn::ModelOptions},
     records::archive::{HIGHEST_ID, LegacyData, LegacyRecord},
 };
@@ -91,13 +91,19 @@ impl ImportPlan<'_> {
         for (lane, old) in jobs {
             let name = ["job", &old.id.to_string(), &old.created_at.0.precisely()];
             let parent = old.parent_job_id.and_then(|parent| origins.get(&parent).cloned());
-            let (mut job, texts) = old.into_job(lane.clone());
+
             // A follow-up has its parent's authority, which must be no more than the config gives now.
-            job.authority =
-                self.draft.config().product(&job.order.product).map(|it| it.authority).unwrap_or_default();
+            let authority =
+                self.draft.config().product(&old.worker).map(|it| it.authority).unwrap_or_default();
+            let (job, texts) = old.into_job(lane.clone(), authority);
             let origin = LegacyRecord::origin(&name);
             origins.insert(job.id, origin.clone());
-            summaries.push(Summary { origin, lane, session: job.session.clone(), cwd: job.cwd.clone() });
+            summaries.push(Summary {
+                origin,
+                lane,
+                session: job.run().thread.clone(),
+                cwd: job.input().cwd.clone(),
+            });
             self.inherit(&name, LegacyData::Job { job: job.into(), texts, parent, last });
         }
         summaries
@@ -105,17 +111,17 @@ impl ImportPlan<'_> {
 }
 
 impl OldJob {
-    fn into_job(self, lane: LaneId) -> (Job, BTreeMap<TextKind, String>) {
+    fn into_job(self, lane: LaneId, authority: Authority) -> (Job, BTreeMap<TextKind, String>) {
         let (status, failure) = self.ending();
         let packet = self.packet();
         let [started, finished] = [self.started_at, self.finished_at].map(|time| time.map(|time| time.0));
         let minutes = self.timeout_minutes.filter(|minutes| *minutes > 0.0);
         let mut options = TurnOptions::default();
         options.images = self.images.unwrap_or_default();
-        let order = JobSpec {
+        let spec = JobSpec {
             grants: Default::default(),
             lane,
-            product: self.worker,
+            executor: Executor::Product(self.worker),
             request: String::new(),
             owner: self.owner_session_id,
             notify: false,
@@ -140,19 +146,30 @@ impl OldJob {
             text
         };
         let (cwd, session) = (real_path(&self.cwd), given(&self.session_id));
-        let job = Job {
+        let input = JobInput {
+            created_at: self.created_at.0,
+            dir: real_path(&self.job_dir),
+            cwd: cwd.clone(),
+            authority,
             task: keep(TextKind::Task, &self.task),
             packet: keep(TextKind::Packet, &packet),
-            result: self.result_text.map(|result| keep(TextKind::Result, &result)),
-            state: State::Ended(status),
-            announced: Some(status),
+            ..JobInput::default()
+        };
+        let run = JobRun {
             attempts: self.attempts,
             // One that failed before its thread had an id leaves the lane's thread to its follow-up.
             progress: match (&session, self.status) {
                 (Some(_), _) | (_, Status::Running) => Progress::Underway,
                 _ => Progress::Unsent,
             },
-            session,
+            thread: session,
+            started_at: started,
+            finished_at: finished.or(started).or(Some(self.created_at.0)),
+            worked: finished.zip(started).map(|(end, start)| end.since(start)).unwrap_or_default(),
+            ..JobRun::default()
+        };
+        let output = JobOutput {
+            result: self.result_text.map(|result| keep(TextKind::Result, &result)),
             failure,
             artifacts: self.artifacts.iter().flatten().map(|path| cwd.join(path)).collect(),
             denials: self.denials.unwrap_or_default(),
@@ -160,27 +177,25 @@ impl OldJob {
             credits_spent: self.credits_spent.unwrap_or(0.0),
             on_credits: self.credits_spent.is_some_and(|credits| credits > 0.0),
             exit_code: self.exit_code.map(|code| code as i32),
-            started_at: started,
-            finished_at: finished.or(started).or(Some(self.created_at.0)),
-            worked: finished.zip(started).map(|(end, start)| end.since(start)).unwrap_or_default(),
-            ..Job::new(self.id, order, cwd, real_path(&self.job_dir), self.created_at.0)
+            ..JobOutput::default()
         };
-        (job, texts)
+        (Job::new(self.id, spec, input, None).ended_elsewhere(status, run, output), texts)
     }
 
-    fn ending(&self) -> (Status, Option<Failure>) {
-        let kind = self.failure_kind.unwrap_or(FailureKind::Error);
-        match self.status {
-            Status::Completed => (Status::Completed, None),
+    fn ending(&self) -> (FinalStatus, Option<Failure>) {
+        let status = match self.status {
+            Status::Completed => return (FinalStatus::Completed, None),
             Status::Queued | Status::Running | Status::Held | Status::Waiting => {
                 let message = "it was unfinished when it was imported; resume it if it did not finish there";
-                (Status::Retryable, Some(Failure::new(FailureKind::Interrupted, message)))
+                return (FinalStatus::Retryable, Some(Failure::new(FailureKind::Interrupted, message)));
             }
-            status => (
-                status,
-                Some(Failure::new(kind, given(&self.last_error).unwrap_or_else(|| kind.to_string()))),
-            ),
-        }
+            Status::Failed => FinalStatus::Failed,
+            Status::Blocked => FinalStatus::Blocked,
+            Status::Retryable => FinalStatus::Retryable,
+            Status::Canceled => FinalStatus::Canceled,
+        };
+        let kind = self.failure_kind.unwrap_or(FailureKind::Error);
+        (status, Some(Failure::new(kind, given(&self.last_error).unwrap_or_else(|| kind.to_string()))))
     }
 
     /// What a new thread is told of it. The saved packet is only named, since its worker could have replaced it.

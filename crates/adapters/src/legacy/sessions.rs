@@ -131,6 +131,6 @@ impl OldReport {
     fn convert(&self, owner: &str, at: Timestamp) -> ChildReport {
         let from = text::one_line(given(&self.from).as_ref().unwrap_or(&self.lane), limits::NAME_BYTES);
         let text = text::clip_middle(&self.text, limits::NOTE_BYTES).into_owned();
-        ChildReport { owner: owner.into(), seq: 0, from, kind: self.kind, text, at }
+        ChildReport { owner: owner.into(), seq: 0, from, child: None, kind: self.kind, text, at }
     }
 }

@@ -30,7 +30,6 @@ operations! {
 
 /// What pruning deleted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Pruned {
     /// Logs of attempts.
     pub logs: usize,

@@ -52,7 +52,6 @@ pub struct ClosedWorktree {
 
 /// What checks found in a fresh worktree that no worker had touched.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct CheckResults {
     /// What each found.
     pub checks: Vec<Evidence>,

@@ -56,6 +56,11 @@ impl Caller {
         }
     }
 
+    /// Whether the caller is in a host that can run a child as a subagent.
+    pub fn has_subagents(&self) -> bool {
+        matches!(self, Self::Page { .. } | Self::Model(Session { lacks_subagents: false, .. }))
+    }
+
     /// The session whose host could run a subagent for this caller.
     pub fn host_session(&self) -> Option<&str> {
         match self {

@@ -160,6 +160,11 @@ impl LaneId {
     /// The name under which all routed jobs are counted, and have their directories.
     pub const ALL_CHILDREN: &str = "children";
 
+    /// The lane under which all routed jobs are counted.
+    pub(crate) fn all_children() -> Self {
+        Self(Self::ALL_CHILDREN.into())
+    }
+
     /// Whether the name is kept for the lanes that Laneway makes, so that a config cannot use it.
     pub fn is_reserved(&self) -> bool {
         self.0.starts_with(Self::CHILD_PREFIX) || self.0 == Self::ALL_CHILDREN
@@ -170,27 +175,9 @@ impl LaneId {
     pub fn child(request: &str) -> Self {
         Self(format!("{}{}", Self::CHILD_PREFIX, crate::base::text::head(request, 12)))
     }
-
-    /// Whether the lane is a child's.
-    pub fn is_child(&self) -> bool {
-        self.0.starts_with(Self::CHILD_PREFIX)
-    }
-
-    /// The name that the lane is counted under. Children are counted together.
-    #[must_use]
-    #[doc(hidden)]
-    pub fn group(&self) -> Self {
-        if self.is_child() { Self("children".into()) } else { self.clone() }
-    }
 }
 
 impl ProductId {
-    /// Stands for the host, in a job that runs as its subagent.
-    #[doc(hidden)]
-    pub fn host() -> Self {
-        Self::built_in("dsh")
-    }
-
     pub(crate) fn built_in(name: &'static str) -> Self {
         Self(name.to_owned())
     }
@@ -227,6 +214,23 @@ pub fn fingerprint<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String
     let number =
         hasher.finalize().iter().take(16).fold(0u128, |number, byte| number << 8 | u128::from(*byte));
     format!("{number:032x}")
+}
+
+impl LaneAddress {
+    pub(crate) fn new(lane: LaneId, is_routed: bool) -> Self {
+        if is_routed { Self::Routed(lane) } else { Self::Configured(lane) }
+    }
+
+    /// Whether the lane was made for a routed job.
+    pub fn is_routed(&self) -> bool {
+        matches!(self, Self::Routed(_))
+    }
+
+    /// The lane's name.
+    pub fn id(&self) -> &LaneId {
+        let (Self::Configured(id) | Self::Routed(id)) = self;
+        id
+    }
 }
 
 #[cfg(test)]

@@ -9,15 +9,15 @@ use crate::{
 
 impl Job {
     /// Takes in a call of the running attempt, once. Gives the report for its parent, if it is a child's.
-    pub fn hear(&mut self, entry: &Entry) -> Option<(ReportKind, String)> {
-        let (id, is_child, contact) = (self.id, self.order.lane.is_child(), &mut self.contact);
-        if entry.seq <= contact.heard {
+    pub fn take_callback(&mut self, entry: &Entry) -> Option<(ReportKind, String)> {
+        let (id, is_child, callbacks) = (self.id, self.routing.is_some(), &mut self.run.callbacks);
+        if entry.seq <= callbacks.heard {
             return None;
         }
-        (contact.heard, contact.is_news) = (entry.seq, false);
+        (callbacks.heard, callbacks.is_news) = (entry.seq, false);
         let (kind, text) = match &entry.event {
             Event::Question(asked) => {
-                contact.question = Some(asked.clone());
+                callbacks.question = Some(asked.clone());
                 let WorkerQuestion { text, until } = asked;
                 (
                     ReportKind::Question,
@@ -25,17 +25,17 @@ impl Job {
                 )
             }
             Event::Report(report) => {
-                contact.report = Some(report.clone());
+                callbacks.report = Some(report.clone());
                 (report.kind, report.text.clone())
             }
             _ => {
-                contact.question = None;
+                callbacks.question = None;
                 return None;
             }
         };
         // Reports gather, but each notice wakes a model, and progress is not worth that.
         if !is_child && kind != ReportKind::Progress {
-            (contact.is_news, self.announced) = (true, None);
+            (callbacks.is_news, self.delivery.announced) = (true, None);
         }
         is_child.then_some((kind, text))
     }
@@ -44,22 +44,22 @@ impl Job {
     pub fn ledger_for(
         &self,
         ledger_request: &LedgerRequest,
-        supa: &ChildrenConfig,
+        config: &ChildrenConfig,
     ) -> Result<PathBuf, Error> {
         let refusal = match ledger_request {
-            _ if !supa.enabled => "the ledger is switched off by `supa.enabled` in the config",
+            _ if !config.enabled => "the ledger is switched off by `supa.enabled` in the config",
             LedgerRequest::Write(_) if self.effective_authority() == Authority::ReadOnly => {
                 "this job is read-only, so it cannot write in the ledger"
             }
-            _ => return Ok(self.workspace.clone().unwrap_or_else(|| self.source())),
+            _ => return Ok(self.input.workspace.clone().unwrap_or_else(|| self.source())),
         };
         Err(Error::Forbidden(refusal.into()))
     }
 
     /// How the job's open question is answered.
     pub(crate) fn how_to_answer(&self) -> Option<String> {
-        let (id, until) = (self.id, self.contact.question.as_ref()?.until);
-        let way = match (&self.order.owner, self.order.lane.is_child()) {
+        let (id, until) = (self.id, self.run.callbacks.question.as_ref()?.until);
+        let way = match (&self.spec.owner, self.routing.is_some()) {
             (None, _) => format!("`laneway answer {id} TEXT`"),
             (Some(_), true) => format!("supa_context_supply (agent_id \"{id}\")"),
             (Some(_), false) => format!("control_external_job (action \"steer\", job_id \"{id}\")"),

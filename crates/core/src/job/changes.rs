@@ -9,27 +9,34 @@ use crate::{
 impl Job {
     /// Notes other jobs that wrote to its directory while it ran, whose changes cannot be told from its own.
     pub fn note_other_writers(&mut self, jobs: &[JobId]) {
-        self.other_writers.extend(jobs);
-        self.other_writers.sort_unstable();
-        self.other_writers.dedup();
+        self.run.other_writers.extend(jobs);
+        self.run.other_writers.sort_unstable();
+        self.run.other_writers.dedup();
+    }
+
+    /// Notes that the job's change has been taken out of its checkout.
+    pub fn set_undone(&mut self) {
+        if let Some(change) = &mut self.output.change {
+            change.undone = true;
+        }
     }
 
     /// Why the job's diff may hold more than its own work, if it may.
     pub(crate) fn mixed_change(&self) -> Option<String> {
-        let has_change = self.change.as_ref().is_some_and(|change| !change.capture.summary.is_empty());
-        (has_change && !self.other_writers.is_empty()).then(|| {
+        let has_change = self.output.change.as_ref().is_some_and(|change| !change.capture.summary.is_empty());
+        (has_change && !self.run.other_writers.is_empty()).then(|| {
             format!(
                 "{} wrote to the same directory meanwhile, so the diff may hold that work too",
-                listed(&self.other_writers)
+                listed(&self.run.other_writers)
             )
         })
     }
 
     /// Why the job has no diff.
     pub fn no_diff(&self) -> Error {
-        let (id, cwd) = (self.id, self.cwd.display());
+        let (id, cwd) = (self.id, self.input.cwd.display());
         Error::WrongState(
-            if self.worktree.is_none() && self.project.as_ref().is_none_or(|it| !it.is_checkout) {
+            if self.worktree.is_none() && self.input.project.as_ref().is_none_or(|it| !it.is_checkout) {
                 format!(
                     "{id} has no diff, since it worked in {cwd}, which is in no git checkout; its changes are there"
                 )
@@ -58,7 +65,7 @@ impl Job {
         if self.products().any(|product| product.machine().is_some()) {
             return refuse(format!("{id} worked on another machine; {by_hand}"));
         }
-        let change = self.change.as_deref().ok_or_else(|| self.no_diff())?;
+        let change = self.output.change.as_deref().ok_or_else(|| self.no_diff())?;
         if let Some(reason) = self.mixed_change() {
             return refuse(format!("{id} cannot be undone alone: {reason}; {by_hand}"));
         }

@@ -21,7 +21,7 @@ impl CheckPlan {
         settings: &CheckSettings,
     ) -> Option<Self> {
         let parent = parent.filter(|_| task.cwd.is_none());
-        let earlier = parent.and_then(|parent| Some((parent, parent.plan.as_deref()?)));
+        let earlier = parent.and_then(|parent| Some((parent, parent.input.check_plan.as_deref()?)));
         let mut plan = Self { repairs: task.repairs.unwrap_or(settings.repairs), ..Self::default() };
         if let Some((parent, earlier)) = earlier.filter(|_| !task.no_check) {
             // A check that could not run is replaced by those that are named now.
@@ -59,7 +59,8 @@ impl Job {
         settings: &CheckSettings,
     ) -> Option<CheckPlan> {
         let new = || CheckPlan { repairs: settings.repairs, ..CheckPlan::default() };
-        let mut plan = CheckPlan { is_carried: false, ..self.plan.as_deref().cloned().unwrap_or_else(new) };
+        let mut plan =
+            CheckPlan { is_carried: false, ..self.input.check_plan.as_deref().cloned().unwrap_or_else(new) };
         plan.checks.retain(|check| {
             lines.is_empty() || (caller.session().is_some() && !self.could_not_run(&check.name))
         });

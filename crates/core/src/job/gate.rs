@@ -3,14 +3,18 @@
 use super::State;
 use crate::{
     Error, Failure, FailureKind, Job, Status, Timestamp,
-    model::quota::{Account, Allowance, Consent, Gate, QuotaReading},
+    job::state::FinalStatus,
+    model::{
+        quota::{Account, Allowance, Consent, Gate, QuotaReading},
+        stall::Stall,
+    },
 };
 
 /// The facts that decide whether a job can start.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct StartConditions {
-    /// Why the job's product takes no jobs, and until when, if not until a person acts.
-    pub stall: Option<(Failure, Option<Timestamp>)>,
+    /// Why the job's product takes no jobs.
+    pub stall: Option<Stall>,
     /// A secret that it needs and nobody has.
     pub missing_secret: Option<String>,
     /// Whose login its worker would use.
@@ -55,23 +59,23 @@ impl Job {
                  run any `laneway` command with {name} set to the same value, and the job goes on. \
                  If that has changed, use `laneway cancel {id}` and `laneway resume {id}`"
             );
-            self.failure = Some(Failure::new(FailureKind::NeedsSecret, message));
+            self.output.failure = Some(Failure::new(FailureKind::NeedsSecret, message));
             self.state = State::NeedsSecret;
             return Readiness::Aside(None);
         }
-        if let Some((failure, until)) =
-            conditions.stall.as_ref().filter(|(_, until)| until.is_none_or(|until| until > now))
+        if let Some(Stall { failure, until, .. }) =
+            conditions.stall.as_ref().filter(|stall| stall.holds_at(now))
         {
             // A caller who waits for the answer is told, and will try again. Keeping the job would run it twice.
-            if self.order.foreground && self.attempts == 0 && failure.kind.stalls_product() {
-                self.give_up(failure.clone(), Status::Blocked, now);
+            if self.spec.foreground && self.run.attempts == 0 && failure.kind.stalls_product() {
+                self.give_up(failure.clone(), FinalStatus::Blocked, now);
             } else {
                 self.stall(failure);
             }
             return Readiness::Aside(*until);
         }
         if matches!(self.state, State::NeedsSecret | State::Stalled) {
-            self.failure = None;
+            self.output.failure = None;
         }
         let allowance = self.allowance(conditions.warn_at_percent);
         let Some((allowance, reading)) = allowance.zip(self.reading(conditions)) else {
@@ -84,7 +88,7 @@ impl Job {
             Gate::Wait(reset) => (State::Waiting(reset), Readiness::Later(reset)),
         };
         if readiness != Readiness::Ready {
-            self.quota = Some(reading);
+            self.run.quota = Some(reading);
         }
         self.state = state;
         readiness
@@ -95,20 +99,20 @@ impl Job {
         if account.is_unknown() {
             return;
         }
-        if !self.account.is_unknown() && self.account.payer != account.payer {
+        if !self.run.account.is_unknown() && self.run.account.payer != account.payer {
             if self.is_out_of_quota() && matches!(self.state, State::Waiting(_)) {
                 self.state = State::Queued;
             }
-            self.consents.retain(|consent| *consent == Consent::Directory);
-            (self.quota, self.announced) = (None, None);
+            self.run.consents.retain(|consent| *consent == Consent::Directory);
+            (self.run.quota, self.delivery.announced) = (None, None);
         }
-        self.account.clone_from(account);
+        self.run.account.clone_from(account);
     }
 
     /// The job's account's reading, for the models that it is known to use.
     pub fn reading(&self, conditions: &StartConditions) -> Option<QuotaReading> {
-        let used = self.quota.iter().flat_map(|seen| &seen.models);
-        conditions.reading.clone().map(|reading| reading.for_models(used.chain(&self.order.tuning.model)))
+        let used = self.run.quota.iter().flat_map(|seen| &seen.models);
+        conditions.reading.clone().map(|reading| reading.for_models(used.chain(&self.spec.tuning.model)))
     }
 
     /// Sets the job aside with the job that it follows up.
@@ -121,32 +125,32 @@ impl Job {
     }
 
     fn is_out_of_quota(&self) -> bool {
-        self.quota.as_ref().is_some_and(|seen| seen.spent_until(seen.at).is_some())
+        self.run.quota.as_ref().is_some_and(|seen| seen.spent_until(seen.at).is_some())
     }
 
     /// Whether the job waits for a plan's reset, and no longer has to.
     fn has_waited_in_vain(&self, conditions: &StartConditions, now: Timestamp) -> bool {
-        let Some(seen) = self.quota.as_ref().filter(|seen| seen.spent_until(now).is_some()) else {
+        let Some(seen) = self.run.quota.as_ref().filter(|seen| seen.spent_until(now).is_some()) else {
             return false;
         };
         let is_better = |news: QuotaReading| {
             news.spent_until(now).is_none() || (news.credits.available && !seen.credits.available)
         };
-        let is_gate_off = self.failure.is_none() && conditions.warn_at_percent.is_none();
+        let is_gate_off = self.output.failure.is_none() && conditions.warn_at_percent.is_none();
         is_gate_off || self.reading(conditions).is_some_and(is_better)
     }
 
     /// Whether the job is still held for its directory.
     pub(crate) fn needs_directory(&self) -> bool {
-        self.order.outside_workspace && !self.consents.contains(&Consent::Directory)
+        self.spec.outside_workspace && !self.run.consents.contains(&Consent::Directory)
     }
 
     /// What the job may spend, unless the gate is off.
     pub fn allowance(&self, warn_at_percent: Option<f64>) -> Option<Allowance> {
         warn_at_percent.map(|warn_at_percent| Allowance {
             warn_at_percent,
-            consents: self.consents.clone(),
-            quota_override_at: self.quota_override_at,
+            consents: self.run.consents.clone(),
+            quota_override_at: self.run.quota_override_at,
         })
     }
 
@@ -155,7 +159,8 @@ impl Job {
         let id = self.id;
         let unnamed = match &self.state {
             State::Held(needs) => needs.iter().copied().filter(|need| *need != Consent::Credits).collect(),
-            State::Ended(status) => {
+            State::Ended(_) => {
+                let status = self.status();
                 return Err(Error::WrongState(format!("{id} is {status}, so it needs no approval")));
             }
             State::Waiting(_) if self.is_out_of_quota() => vec![Consent::Quota],
@@ -180,19 +185,19 @@ impl Job {
             return;
         }
         for consent in consents {
-            if !self.consents.contains(consent) {
-                self.consents.push(*consent);
+            if !self.run.consents.contains(consent) {
+                self.run.consents.push(*consent);
             }
         }
         // The plan may have been upgraded since it was read, and only a turn would show that.
         if matches!(self.state, State::Waiting(_)) {
-            (self.state, self.quota_override_at) = (State::Queued, Some(now));
+            (self.state, self.run.quota_override_at) = (State::Queued, Some(now));
         }
         if let State::Held(needs) = &mut self.state {
             needs.retain(|need| !consents.contains(need));
             if needs.is_empty() {
                 self.state = State::Queued;
-                self.announced = None;
+                self.delivery.announced = None;
             }
         }
     }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use super::{State, blockers, text::Text};
 use crate::{
-    AttemptId, Failure, FailureKind, Job, Status, Timestamp,
+    AttemptId, Failure, FailureKind, Job, JobId, Timestamp,
     base::{limits, text},
+    job::state::FinalStatus,
     model::{
         attempt::{AttemptEnd, AttemptSummary, Ending, Progress, remark},
         changes::Change,
@@ -29,47 +30,68 @@ const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 
 impl Job {
     /// Begins the job's next attempt, in `thread` or in a new one.
-    pub fn start(&mut self, thread: Option<String>, now: Timestamp) -> AttemptId {
-        if self.session.is_none() {
-            self.joined.clone_from(&thread);
-            self.session = thread;
+    pub fn start(&mut self, thread: Option<String>, is_rebriefed: bool, now: Timestamp) -> AttemptId {
+        self.run.rebriefed |= is_rebriefed;
+        if self.run.thread.is_none() {
+            self.run.initial_thread.clone_from(&thread);
+            self.run.thread = thread;
         }
         self.state = State::Running;
-        self.attempts += 1;
-        self.routing.iter_mut().for_each(|routing| routing.is_settled = true);
-        self.started_at.get_or_insert(now);
-        (self.pid, self.waits_for) = (None, None);
-        self.quota = None;
-        // A kept job is tried now and then to see whether its product is back. That is no news.
-        if !self.kept {
-            self.announced = None;
+        self.run.attempts += 1;
+        if let Some(routing) = &mut self.routing {
+            routing.is_settled = true;
         }
-        AttemptId { job: self.id, number: self.attempts }
+        self.run.started_at.get_or_insert(now);
+        (self.run.pid, self.run.waits_for) = (None, None);
+        self.run.quota = None;
+        // A kept job is tried now and then to see whether its product is back. That is no news.
+        if !self.run.survives_stall {
+            self.delivery.announced = None;
+        }
+        AttemptId { job: self.id, number: self.run.attempts }
+    }
+
+    /// Notes the job whose turn in their checkout this one waits for, if any.
+    pub fn wait_for_checkout(&mut self, other: Option<JobId>) {
+        self.run.waits_for = other;
+    }
+
+    /// Notes whether a person is attached to the job's lane.
+    pub(crate) fn set_lane_held(&mut self, is_held: bool) {
+        self.run.lane_is_held = is_held;
+    }
+
+    /// Whether pruning up to `cutoff` deletes the job. An open worktree can only be applied through its job.
+    pub fn can_be_pruned(&self, cutoff: Timestamp) -> bool {
+        self.run.finished_at.is_some_and(|time| time <= cutoff) && self.open_worktree().is_none()
     }
 
     /// Takes back an attempt that was committed and never reached its keeper.
     pub fn unstart(&mut self, now: Timestamp) {
-        self.attempts = self.attempts.saturating_sub(1);
+        self.run.attempts = self.run.attempts.saturating_sub(1);
         match self.state {
-            State::Canceling => self.end(Status::Canceled, now),
+            State::Canceling => self.end(FinalStatus::Canceled, now),
             _ => self.requeue(State::Queued),
         }
     }
 
     /// Notes what is known so far of the running attempt.
     pub fn observe(&mut self, report: &AttemptSummary) {
-        self.pid = report.pid.or(self.pid);
-        report.warnings.iter().for_each(|warning| remark(&mut self.warnings, warning));
-        self.session = report.thread.clone().or(self.session.take());
+        self.run.pid = report.pid.or(self.run.pid);
+        report.warnings.iter().for_each(|warning| remark(&mut self.output.warnings, warning));
+        self.run.thread = report.thread.clone().or(self.run.thread.take());
     }
 
     /// The job's result once the running attempt has said `answer`. A repair says only what it mended, so its answer is
     /// added to the `earlier` result.
     pub fn result_after(&self, earlier: Option<&str>, answer: String) -> String {
-        match earlier.filter(|_| self.retries.repairs > 0 && !answer.is_empty()) {
+        match earlier.filter(|_| self.run.retries.repairs > 0 && !answer.is_empty()) {
             Some(earlier) => {
-                let whole =
-                    format!("{}\n\n---\n\n# Repair {}\n\n{answer}", earlier.trim_end(), self.retries.repairs);
+                let whole = format!(
+                    "{}\n\n---\n\n# Repair {}\n\n{answer}",
+                    earlier.trim_end(),
+                    self.run.retries.repairs
+                );
                 text::clip_middle(&whole, limits::ANSWER_BYTES).into_owned()
             }
             None => answer,
@@ -83,10 +105,10 @@ impl Job {
         }
         self.record(end);
         self.renew_retries(&end.report);
-        self.failure = None;
+        self.output.failure = None;
         match &end.ending {
             Ending::Answered if self.is_repairable() && self.has_repairs_left() => {
-                self.retries.repairs += 1;
+                self.run.retries.repairs += 1;
                 self.requeue(State::Queued);
             }
             // An answer that beat the cancellation was paid for, and is kept.
@@ -94,14 +116,14 @@ impl Job {
                 let status = self.conclude_checks();
                 self.end(status, now);
             }
-            Ending::Canceled => self.end(Status::Canceled, now),
-            _ if self.state == State::Canceling => self.end(Status::Canceled, now),
-            Ending::Gated if self.can_go_on() && spend(&mut self.retries.resets, RESET_RETRIES) => {
+            Ending::Canceled => self.end(FinalStatus::Canceled, now),
+            _ if self.state == State::Canceling => self.end(FinalStatus::Canceled, now),
+            Ending::Gated if self.can_go_on() && spend(&mut self.run.retries.resets, RESET_RETRIES) => {
                 self.requeue(State::Queued)
             }
             Ending::Gated => {
                 let message = "the quota gate stopped it, and it cannot go on by itself; see `laneway quota`, then resume it";
-                self.give_up(Failure::new(FailureKind::Quota, message), Status::Retryable, now);
+                self.give_up(Failure::new(FailureKind::Quota, message), FinalStatus::Retryable, now);
             }
             Ending::Failed(failure) => self.recover(failure, retry_delay, now),
         }
@@ -113,22 +135,22 @@ impl Job {
             State::Running => self.state = State::Canceling,
             State::Canceling | State::Ended(_) => {}
             _ => {
-                self.failure = None;
-                self.end(Status::Canceled, now);
+                self.output.failure = None;
+                self.end(FinalStatus::Canceled, now);
             }
         }
     }
 
     /// Keeps the job queued while its product needs a person.
     pub fn stall(&mut self, failure: &Failure) {
-        self.kept = true;
-        self.failure = Some(failure.clone());
+        self.run.survives_stall = true;
+        self.output.failure = Some(failure.clone());
         self.requeue(State::Stalled);
     }
 
     /// Ends the job for a reason that retrying would not change.
-    pub fn give_up(&mut self, failure: Failure, status: Status, now: Timestamp) {
-        self.failure = Some(failure);
+    pub fn give_up(&mut self, failure: Failure, status: FinalStatus, now: Timestamp) {
+        self.output.failure = Some(failure);
         self.end(status, now);
     }
 
@@ -136,15 +158,15 @@ impl Job {
     pub fn time_left(&self) -> Option<Duration> {
         // Each tier gets the whole time.
         let elsewhere = self.routing.as_ref().and_then(|routing| routing.left.last()).map(|left| left.worked);
-        let worked = self.worked.saturating_sub(elsewhere.unwrap_or_default());
-        self.order.timeout.map(|timeout| timeout.saturating_sub(worked))
+        let worked = self.run.worked.saturating_sub(elsewhere.unwrap_or_default());
+        self.spec.timeout.map(|timeout| timeout.saturating_sub(worked))
     }
 
     /// Faults that have real work between them are not one lasting fault, so they are counted afresh.
     fn renew_retries(&mut self, report: &AttemptSummary) {
         let has_worked = report.progress == Progress::Underway
             && (report.usage.output_tokens >= REAL_WORK_TOKENS || report.worked >= REAL_WORK_TIME);
-        let retries = &mut self.retries;
+        let retries = &mut self.run.retries;
         if has_worked
             && (retries.crashes > 0 || retries.outages > 0)
             && spend(&mut retries.renewals, RENEWALS)
@@ -158,43 +180,43 @@ impl Job {
 
         let can_go_on = self.can_go_on();
         let next = match failure.kind {
-            kind if kind.stalls_product() && self.kept && can_go_on => State::Stalled,
-            kind if kind.stalls_product() => State::Ended(Status::Blocked),
-            Kind::Setup | Kind::KeyWithheld => State::Ended(Status::Blocked),
+            kind if kind.stalls_product() && self.run.survives_stall && can_go_on => State::Stalled,
+            kind if kind.stalls_product() => State::Ended(FinalStatus::Blocked),
+            Kind::Setup | Kind::KeyWithheld => State::Ended(FinalStatus::Blocked),
             Kind::Config | Kind::Context | Kind::Refusal | Kind::PromptBlocked | Kind::Error => {
-                State::Ended(Status::Failed)
+                State::Ended(FinalStatus::Failed)
             }
             Kind::ThreadLost => {
-                self.session = None;
-                let untouched = self.progress < Progress::Underway;
-                if untouched && spend(&mut self.retries.threads, 1) {
+                self.run.thread = None;
+                let untouched = self.run.progress < Progress::Underway;
+                if untouched && spend(&mut self.run.retries.threads, 1) {
                     remark(
-                        &mut self.warnings,
+                        &mut self.output.warnings,
                         "the thread was gone, so a new one was started and re-briefed",
                     );
                     State::Queued
                 } else {
-                    State::Ended(Status::Retryable)
+                    State::Ended(FinalStatus::Retryable)
                 }
             }
-            _ if !can_go_on => State::Ended(Status::Retryable),
-            Kind::Interrupted if spend(&mut self.retries.crashes, CRASH_RETRIES) => {
-                remark(&mut self.warnings, &format!("resumed after an interruption: {failure}"));
+            _ if !can_go_on => State::Ended(FinalStatus::Retryable),
+            Kind::Interrupted if spend(&mut self.run.retries.crashes, CRASH_RETRIES) => {
+                remark(&mut self.output.warnings, &format!("resumed after an interruption: {failure}"));
                 State::Queued
             }
             Kind::RateLimit | Kind::Server | Kind::ThreadLocked
-                if spend(&mut self.retries.outages, OUTAGE_RETRIES) =>
+                if spend(&mut self.run.retries.outages, OUTAGE_RETRIES) =>
             {
-                let backoff = now + retry_delay * 4u32.pow(self.retries.outages - 1);
+                let backoff = now + retry_delay * 4u32.pow(self.run.retries.outages - 1);
                 State::Waiting(backoff.max(failure.retry_at.unwrap_or_default()))
             }
-            Kind::Quota => match failure.retry_at.or_else(|| self.quota.as_ref()?.spent_until(now)) {
-                Some(reset) if spend(&mut self.retries.resets, RESET_RETRIES) => {
+            Kind::Quota => match failure.retry_at.or_else(|| self.run.quota.as_ref()?.spent_until(now)) {
+                Some(reset) if spend(&mut self.run.retries.resets, RESET_RETRIES) => {
                     State::Waiting(reset.max(now + retry_delay))
                 }
-                _ => State::Ended(Status::Retryable),
+                _ => State::Ended(FinalStatus::Retryable),
             },
-            _ => State::Ended(Status::Retryable),
+            _ => State::Ended(FinalStatus::Retryable),
         };
         self.note_failure(failure, now);
         match next {
@@ -205,60 +227,63 @@ impl Job {
 
     /// Keeps the time that `failure` names only if that is far enough off for the job's owner to hear of.
     pub(crate) fn note_failure(&mut self, failure: &Failure, now: Timestamp) {
-        self.failure = Some(Failure { retry_at: long_wait(failure, now), ..failure.clone() });
+        self.output.failure = Some(Failure { retry_at: long_wait(failure, now), ..failure.clone() });
     }
 
     /// Work that was begun can only go on in the thread that knows of it.
     pub(crate) fn can_go_on(&self) -> bool {
-        self.progress < Progress::Underway || self.session.is_some()
+        self.run.progress < Progress::Underway || self.run.thread.is_some()
     }
 
     pub(crate) fn record(&mut self, end: &AttemptEnd) {
         let report = &end.report;
         self.observe(report);
-        self.contact = Default::default();
-        self.progress = self.progress.max(report.progress);
-        self.actual_model = report.model.clone().or(self.actual_model.take());
-        self.worked = self.worked.saturating_add(report.worked);
-        self.usage += report.usage;
-        self.credits_spent += report.credits_spent;
-        self.on_credits |= report.on_credits;
-        self.quota.clone_from(&report.quota);
-        report.denials.iter().for_each(|denial| remark(&mut self.denials, denial));
+        self.run.callbacks = Default::default();
+        self.run.progress = self.run.progress.max(report.progress);
+        self.output.actual_model = report.model.clone().or(self.output.actual_model.take());
+        self.run.worked = self.run.worked.saturating_add(report.worked);
+        self.output.usage += report.usage;
+        self.output.credits_spent += report.credits_spent;
+        self.output.on_credits |= report.on_credits;
+        self.run.quota.clone_from(&report.quota);
+        report.denials.iter().for_each(|denial| remark(&mut self.output.denials, denial));
         if !end.answer.is_empty() {
-            self.result = Some(Text::of(&end.answer));
-            self.blockers = blockers::reported(&end.answer);
+            self.output.result = Some(Text::of(&end.answer));
+            self.output.blockers = blockers::reported(&end.answer);
         }
         if end.ending == Ending::Answered {
-            self.evidence.clone_from(&end.evidence);
+            self.output.evidence.clone_from(&end.evidence);
         }
         // An older capture would not be what the worker left, nor what the checks judged.
         if end.capture.is_some() || report.progress == Progress::Underway {
             match &mut self.worktree {
                 Some(worktree) => worktree.capture.clone_from(&end.capture),
                 None => {
-                    self.change = end.capture.clone().map(|capture| Change { capture, undone: false }.into())
+                    self.output.change =
+                        end.capture.clone().map(|capture| Change { capture, undone: false }.into())
                 }
             }
-            self.diff = end.capture.as_ref().map(|_| Text::of(&end.diff));
+            self.output.diff = end.capture.as_ref().map(|_| Text::of(&end.diff));
         }
-        self.artifacts.clone_from(&end.artifacts);
-        self.exit_code = end.exit_code;
-        self.stderr.clone_from(&end.stderr);
+        self.output.artifacts.clone_from(&end.artifacts);
+        self.output.exit_code = end.exit_code;
+        self.output.stderr.clone_from(&end.stderr);
     }
 
     pub(crate) fn requeue(&mut self, state: State) {
         // A product may forget a thread in which nothing happened, and the lane's may change meanwhile.
-        if self.progress == Progress::Unsent || (state == State::Stalled && self.progress == Progress::Sent) {
-            self.session = None;
+        if self.run.progress == Progress::Unsent
+            || (state == State::Stalled && self.run.progress == Progress::Sent)
+        {
+            self.run.thread = None;
         }
         self.state = state;
     }
 
-    fn end(&mut self, status: Status, now: Timestamp) {
+    fn end(&mut self, status: FinalStatus, now: Timestamp) {
         self.state = State::Ended(status);
-        self.finished_at = Some(now);
-        self.announced = None;
+        self.run.finished_at = Some(now);
+        self.delivery.announced = None;
     }
 }
 

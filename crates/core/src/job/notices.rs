@@ -4,30 +4,36 @@ use super::State;
 use crate::{FailureKind, Job};
 
 impl Job {
+    /// How many notices the job has caused.
+    pub fn notice_count(&self) -> u32 {
+        self.delivery.notices
+    }
+
     /// The id of the notice that tells of its present status, if there is one.
     pub fn notice_id(&self) -> Option<String> {
-        (self.announced == Some(self.status())).then(|| match &self.group {
+        (self.delivery.announced == Some(self.status())).then(|| match &self.input.group {
             Some(group) if self.has_ended() => group.notice_id(),
-            _ => format!("{}.{}.{}", self.id, self.notices, self.order.request),
+            _ => format!("{}.{}.{}", self.id, self.delivery.notices, self.spec.request),
         })
     }
 
     /// Whether the job's owner must be told of its status now. It says so once for each piece of news.
     pub(crate) fn announce(&mut self) -> bool {
         let is_news = match self.state {
-            State::Ended(_) => self.order.notify,
+            State::Ended(_) => self.spec.notify,
             // A short pause between retries is over before anyone could act on it.
             State::Waiting(_) => self
+                .output
                 .failure
                 .as_ref()
                 .is_none_or(|failure| failure.kind == FailureKind::Quota || failure.retry_at.is_some()),
-            State::Running => self.contact.is_news,
+            State::Running => self.run.callbacks.is_news,
             _ => self.needs_person(),
         };
-        let announce = is_news && self.order.owner.is_some() && self.announced != Some(self.status());
+        let announce = is_news && self.spec.owner.is_some() && self.delivery.announced != Some(self.status());
         if announce {
-            self.announced = Some(self.status());
-            self.notices += 1;
+            self.delivery.announced = Some(self.status());
+            self.delivery.notices += 1;
         }
         announce
     }

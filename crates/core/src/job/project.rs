@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use crate::{
-    Authority, Job,
+    Authority, Job, Status,
     model::{
+        config::Product,
         environment::CheckEnv,
+        origin::Origin,
         project::{Project, Trust},
         workdir::WorkdirSpec,
     },
@@ -16,17 +18,46 @@ impl Job {
     /// the workspace that its task came from.
     pub(crate) fn places(&self) -> Vec<PathBuf> {
         let source = Some(self.source()).filter(|source| !source.starts_with(self.lane_directory()));
-        let mut places: Vec<_> = source.into_iter().chain(self.workspace.clone()).collect();
+        let mut places: Vec<_> = source.into_iter().chain(self.input.workspace.clone()).collect();
         places.dedup();
         places
     }
 }
 
 impl WorkdirSpec {
+    /// How the caller at `origin` has the directory of `job` prepared once that has ended, with no checks yet.
+    /// `present` is its project as the config has it now.
+    pub fn after_end(
+        job: &Job,
+        sharers: &[Job],
+        origin: &Origin,
+        product: &Product,
+        present: Project,
+    ) -> Self {
+        let mut project = Project { repo: present.repo, credentials: present.credentials, ..job.project() };
+        project.grant(&job.spec.grants);
+        // The checks of a follow-up that only read are those of the job that wrote, and need as much.
+        let writer = sharers.iter().map(|sharer| sharer.authority_on(product)).max();
+        let granted = origin.caller.session().map_or(Authority::Full, |session| session.authority);
+        Self {
+            job: job.id,
+            cwd: job.input.cwd.clone(),
+            out_dir: job.out_dir(),
+            authority: writer.unwrap_or_else(|| job.authority_on(product)).min(granted),
+            env: origin.env.for_checks(product, project.pass_env()),
+            plan: None,
+            worktree: job.worktree().cloned(),
+            records_in_place: false,
+            renews_ignored: job.status() == Status::Blocked,
+            workspace: job.input.workspace.clone(),
+            project,
+        }
+    }
+
     /// The workdir spec of `job`, unless there is nothing to do. Its worker has `authority`.
     pub fn of(job: &Job, authority: Authority, env: impl FnOnce() -> CheckEnv) -> Option<Box<Self>> {
         let (project, can_write) = (job.project(), authority > Authority::ReadOnly);
-        let mut plan = job.plan.as_deref().filter(|plan| !plan.is_carried).cloned();
+        let mut plan = job.input.check_plan.as_deref().filter(|plan| !plan.is_carried).cloned();
         // A project's own checks are for jobs that can write, and a routed job learns that only on its tier.
         if let Some(plan) = plan.as_mut().filter(|_| !can_write) {
             plan.checks.retain(|check| check.directory.is_none());
@@ -36,7 +67,7 @@ impl WorkdirSpec {
         (can_write || has_commands).then(|| {
             Box::new(Self {
                 job: job.id,
-                cwd: job.cwd.clone(),
+                cwd: job.input.cwd.clone(),
                 out_dir: job.out_dir(),
                 authority,
                 env: if has_commands { env() } else { CheckEnv::default() },
@@ -45,7 +76,7 @@ impl WorkdirSpec {
                 worktree: job.worktree.as_deref().cloned(),
                 records_in_place,
                 renews_ignored: false,
-                workspace: job.workspace.clone(),
+                workspace: job.input.workspace.clone(),
             })
         })
     }
@@ -54,8 +85,8 @@ impl WorkdirSpec {
 impl Job {
     /// The job's project. A job from a store that knew of no projects has one to itself.
     pub fn project(&self) -> Project {
-        self.project.as_deref().cloned().unwrap_or_else(|| Project {
-            root: self.worktree.as_ref().map_or(&self.cwd, |worktree| &worktree.base.root).clone(),
+        self.input.project.as_deref().cloned().unwrap_or_else(|| Project {
+            root: self.worktree.as_ref().map_or(&self.input.cwd, |worktree| &worktree.base.root).clone(),
             is_checkout: false,
             store: self.lane_directory().join(".project"),
             repo: None,

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use super::{Retries, State, lifecycle::long_wait};
 use crate::{
-    Authority, Failure, FailureKind, Job, ProductId, Status, Timestamp,
+    Authority, Failure, FailureKind, Job, ProductId, Timestamp,
     base::text::{clip, one_line},
+    job::{spec::Executor, state::FinalStatus},
     model::{
         attempt::{AttemptEnd, Ending, Progress, remark},
         check::Evidence,
         config::Product,
-        ladder::{Condition, Ladder, ProbeResult, Tier, routing::FormerTier},
+        ladder::{Condition, Health, HealthUpdate, Ladder, ProbeResult, Tier, routing::FormerTier},
         quota::{Account, Consent},
         turn::ModelOptions,
     },
@@ -36,7 +37,7 @@ impl Job {
     /// The job's product, and those of the tiers that it has left.
     pub fn products(&self) -> impl Iterator<Item = &ProductId> {
         let left = self.routing.iter().flat_map(|routing| &routing.left);
-        left.filter_map(|left| left.tier.route.product()).chain([&self.order.product])
+        left.filter_map(|left| left.tier.route.product()).chain(self.spec.executor.product())
     }
 
     /// Whether the job runs as a subagent of its owner's host.
@@ -52,27 +53,27 @@ impl Job {
 
     /// The job's authority on its tier.
     pub fn effective_authority(&self) -> Authority {
-        if self.is_kept_read_only() { Authority::ReadOnly } else { self.authority }
+        if self.is_kept_read_only() { Authority::ReadOnly } else { self.input.authority }
     }
 
     /// The job's authority on `product`. Nobody chose the product for a routed job, so the config's level for it
     /// bounds a model's job, and one that it keeps read-only stays so for a person's too.
     pub fn authority_on(&self, product: &Product) -> Authority {
-        let is_bounded = self.routing.is_some()
-            && (self.order.owner.is_some() || product.authority == Authority::ReadOnly);
+        let is_bounded =
+            self.routing.is_some() && (self.spec.owner.is_some() || product.authority == Authority::ReadOnly);
         self.effective_authority().min(if is_bounded { product.authority } else { Authority::Full })
     }
 
     /// Routes a job that has not begun on any tier. A follow-up stays where `parent` worked, if it can.
     pub fn route(&mut self, ladder: &Ladder, parent: Option<&Self>, now: Timestamp) {
         let Some(routing) = self.routing.as_mut().filter(|routing| !routing.is_settled) else { return };
-        let parent = parent.filter(|parent| parent.attempts > 0);
+        let parent = parent.filter(|parent| parent.run.attempts > 0);
         routing.was_read_only =
             parent.and_then(|parent| parent.routing.as_ref()).is_some_and(|earlier| earlier.was_read_only);
         let kept = parent.and_then(Self::tier).and_then(|tier| ladder.stay_on(tier));
         match kept.map_or_else(|| ladder.choose(&routing.wish), Ok) {
             Err(error) => {
-                self.give_up(Failure::new(FailureKind::Config, error.to_string()), Status::Blocked, now)
+                self.give_up(Failure::new(FailureKind::Config, error.to_string()), FinalStatus::Blocked, now)
             }
             Ok(choice) => {
                 routing.why = choice.why;
@@ -142,15 +143,18 @@ impl Job {
         let next = ladder
             .after_failure(&tier.id, &routing.wish, &routing.left_ids())
             .filter(|_| routing.left.len() < rules.max_moves);
-        let state = match blame {
+        let consequence = match blame {
             Blame::Leave(Some(Condition::Cooling { until, .. })) => {
                 format!("and is cooling down until {until}")
             }
             Blame::Leave(Some(_)) => "and is marked".into(),
             _ => "and is not marked for it".into(),
         };
-        let story =
-            format!("tier {tier} failed ({}: {}) {state}", failure.kind, one_line(&failure.message, 200));
+        let story = format!(
+            "tier {tier} failed ({}: {}) {consequence}",
+            failure.kind,
+            one_line(&failure.message, 200)
+        );
         match (blame, next) {
             (Blame::NotYet, _) => {
                 self.record(end);
@@ -158,7 +162,9 @@ impl Job {
                 if !self.can_go_on() {
                     self.hand_over(&tier, &failure.message);
                 }
-                self.routing.iter_mut().for_each(|routing| routing.failures += 1);
+                if let Some(routing) = &mut self.routing {
+                    routing.failures += 1;
+                }
                 self.requeue(State::Waiting(
                     (now + rules.retry_delay).max(failure.retry_at.unwrap_or_default()),
                 ));
@@ -168,12 +174,12 @@ impl Job {
                 return Some(self.leave(tier, next, &failure.message, &story));
             }
             (Blame::Leave(_), None) => {
-                remark(&mut self.warnings, &format!("{story}; there is no tier left to move to"));
+                remark(&mut self.output.warnings, &format!("{story}; there is no tier left to move to"));
                 self.finish(end, retry_delay, now);
             }
             (Blame::Nobody, _) if self.is_probe() && self.state == State::Running => {
                 self.record(end);
-                self.give_up(failure.clone(), Status::Failed, now);
+                self.give_up(failure.clone(), FinalStatus::Failed, now);
             }
             (Blame::Nobody, _) => self.finish(end, retry_delay, now),
         }
@@ -183,12 +189,15 @@ impl Job {
     /// Moves the job one tier up, if its answer is refuted and its worker has no repair left. Gives the story.
     fn climb(&mut self, end: &AttemptEnd, ladder: &Ladder) -> Option<String> {
         let (routing, tier) = (self.routing.as_ref()?, self.tier()?.clone());
-        (end.evidence.iter().any(Evidence::refutes) && routing.left.len() < routing.rules.max_moves)
-            .then_some(())?;
+        if !end.evidence.iter().any(Evidence::refutes) || routing.left.len() >= routing.rules.max_moves {
+            return None;
+        }
         let next = ladder.above(&tier.id, &routing.wish, &routing.left_ids())?;
         let mut job = self.clone();
         job.record(end);
-        (job.is_repairable() && !job.has_repairs_left()).then_some(())?;
+        if !job.is_repairable() || job.has_repairs_left() {
+            return None;
+        }
         *self = job;
         let story = format!("the result of tier {tier} was refuted");
         Some(self.leave(tier, next, "its checks refuted its result", &story))
@@ -198,13 +207,13 @@ impl Job {
     fn leave(&mut self, tier: Tier, next: Tier, reason: &str, story: &str) -> String {
         self.hand_over(&tier, reason);
         let story = format!("{story}, so the job moved to {next}");
-        remark(&mut self.warnings, &story);
-        let departure = FormerTier { tier, worked: self.worked, usage: self.usage };
+        remark(&mut self.output.warnings, &story);
+        let departure = FormerTier { tier, worked: self.run.worked, usage: self.output.usage };
         if let Some(routing) = &mut self.routing {
             routing.was_read_only |= departure.tier.readonly;
             routing.left.push(departure);
         }
-        (self.state, self.failure) = (State::Queued, None);
+        (self.state, self.output.failure) = (State::Queued, None);
         self.move_to(next);
         story
     }
@@ -214,32 +223,45 @@ impl Job {
         self.routing.as_ref().is_some_and(|routing| routing.is_probe)
     }
 
-    /// What the end of its running attempt shows, if it is a probe.
-    pub fn probed(&self, end: &AttemptEnd, now: Timestamp) -> Option<ProbeResult> {
-        let (ok, text) = match &end.ending {
-            Ending::Answered => (true, &end.answer),
-            Ending::Failed(failure) => (false, &failure.message),
-            Ending::Canceled | Ending::Gated => return None,
-        };
-        self.is_probe().then(|| ProbeResult { ok, at: now, text: one_line(text, 200) })
+    /// What the end of the running attempt, with its `blame`, teaches about the job's route, of which `health` is known.
+    pub fn health_update(
+        &self,
+        end: &AttemptEnd,
+        blame: &Blame,
+        health: &Health,
+        now: Timestamp,
+    ) -> Option<HealthUpdate> {
+        let probed =
+            |ok, text| Some(HealthUpdate::Probed(ProbeResult { ok, at: now, text: one_line(text, 200) }));
+        match (blame, &end.ending) {
+            (Blame::Leave(Some(trouble)), _) => Some(HealthUpdate::Trouble(trouble.clone())),
+            (_, Ending::Answered) if self.is_probe() => probed(true, &end.answer),
+            (_, Ending::Failed(failure)) if self.is_probe() => probed(false, &failure.message),
+            (_, Ending::Answered) => {
+                let is_cooling =
+                    matches!(health.condition(&self.tier()?.route, now), Condition::Cooling { .. });
+                is_cooling.then_some(HealthUpdate::Cleared)
+            }
+            _ => None,
+        }
     }
 
     /// Puts the job on `tier`, with that tier's product, model and environment.
     pub fn move_to(&mut self, tier: Tier) {
         let Some(routing) = &mut self.routing else { return };
-        let product = tier.route.product().cloned().unwrap_or_else(ProductId::host);
+        let executor = tier.route.product().cloned().map_or(Executor::Host, Executor::Product);
         // A yes to spending is for one product's plan.
-        if product != self.order.product {
-            self.consents.retain(|consent| *consent == Consent::Directory);
-            self.account = Account::default();
+        if executor != self.spec.executor {
+            self.run.consents.retain(|consent| *consent == Consent::Directory);
+            self.run.account = Account::default();
         }
-        self.order.environment = routing.environments.get(&product).cloned().unwrap_or_default();
-        self.order.product = product;
-        self.order.tuning =
+        self.spec.environment = routing.environments.get(&executor.name()).cloned().unwrap_or_default();
+        self.spec.executor = executor;
+        self.spec.tuning =
             ModelOptions { model: tier.route.model.clone(), effort: tier.route.effort.clone(), speed: None };
-        self.order.overrides = self.order.tuning.clone();
-        self.quota = None;
-        (routing.tier, routing.failures, self.retries) = (Some(tier), 0, Retries::default());
+        self.spec.overrides = self.spec.tuning.clone();
+        self.run.quota = None;
+        (routing.tier, routing.failures, self.run.retries) = (Some(tier), 0, Retries::default());
         if matches!(self.state, State::Waiting(_)) {
             self.state = State::Queued;
         }
@@ -253,7 +275,7 @@ impl Job {
 
     /// Leaves its thread behind. The next worker gets the whole packet, and is told what was done.
     fn hand_over(&mut self, tier: &Tier, reason: &str) {
-        let done = match (self.progress, self.result.take()) {
+        let done = match (self.run.progress, self.output.result.take()) {
             (Progress::Underway, Some(said)) => {
                 format!("It had begun work, and last said: {}", clip(&said.start, 1500))
             }
@@ -261,7 +283,10 @@ impl Job {
             _ => "It had done nothing.".to_owned(),
         };
         let note = format!("A worker on {} failed ({}). {done}", tier.route, one_line(reason, 200));
-        self.routing.iter_mut().for_each(|routing| routing.handover.push(note.clone()));
-        (self.progress, self.session, self.joined, self.blockers) = (Progress::Unsent, None, None, None);
+        if let Some(routing) = &mut self.routing {
+            routing.handover.push(note);
+        }
+        (self.run.progress, self.run.thread, self.run.initial_thread, self.output.blockers) =
+            (Progress::Unsent, None, None, None);
     }
 }

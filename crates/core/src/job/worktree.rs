@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use crate::{
     Authority, Error, Job, JobId,
     base::{layout, paths::below, text::listed},
+    job::text::Text,
     model::{
         attempt::Progress,
         changes::CapturedFiles,
         check::Verdict,
-        worktree::{Isolation, Worktree, WorktreeState},
+        worktree::{Isolation, Rebased, Snapshot, Worktree, WorktreeState},
     },
 };
 
@@ -20,7 +21,7 @@ impl Isolation {
             Self::Shared(worktree) => Worktree { capture: None, ..Worktree::clone(worktree) },
             Self::New(base) => Worktree {
                 opener: job.id,
-                name: job.order.request.clone(),
+                name: job.spec.request.clone(),
                 path: job.lane_directory().join(layout::worktree(job.id)),
                 pool: Some(job.project().store.join(layout::POOL)),
                 base: base.clone(),
@@ -29,7 +30,7 @@ impl Isolation {
                 capture: None,
             },
         };
-        job.cwd = below(&worktree.path, &worktree.base.inner);
+        job.input.cwd = below(&worktree.path, &worktree.base.inner);
         job.worktree = Some(worktree.into());
     }
 }
@@ -37,7 +38,7 @@ impl Isolation {
 impl Job {
     /// The directory that the job's work is meant for: its own, or the one that its worktree is a copy of.
     pub fn source(&self) -> PathBuf {
-        self.worktree.as_ref().map_or_else(|| self.cwd.clone(), |worktree| worktree.base.source())
+        self.worktree.as_ref().map_or_else(|| self.input.cwd.clone(), |worktree| worktree.base.source())
     }
 
     /// The job's worktree, while that has not been applied or discarded.
@@ -50,7 +51,7 @@ impl Job {
     /// The job's worktree, for a caller that needs one.
     pub fn own_worktree(&self) -> Result<&Worktree, Error> {
         self.worktree.as_deref().ok_or_else(|| {
-            let (id, cwd) = (self.id, self.cwd.display());
+            let (id, cwd) = (self.id, self.input.cwd.display());
             Error::WrongState(format!("{id} had no worktree: it worked in {cwd}, and its changes are there"))
         })
     }
@@ -80,7 +81,7 @@ impl Job {
     }
 
     fn successor(&self, sharers: &[Self]) -> Option<JobId> {
-        let workers = sharers.iter().filter(|job| job.progress == Progress::Underway);
+        let workers = sharers.iter().filter(|job| job.run.progress == Progress::Underway);
         workers.map(|job| job.id).max().filter(|last| *last > self.id)
     }
 
@@ -114,16 +115,16 @@ impl Job {
     pub fn check_is_sound(&self, sharers: &[Self]) -> Result<(), Error> {
         let id = self.id;
         let has_say = |job: &&Self| {
-            !job.evidence.is_empty()
-                || (job.progress == Progress::Underway && job.authority > Authority::ReadOnly)
+            !job.output.evidence.is_empty()
+                || (job.run.progress == Progress::Underway && job.input.authority > Authority::ReadOnly)
         };
         let earlier = sharers.iter().filter(|job| job.id < id);
         let judged = earlier.chain([self]).rfind(has_say).unwrap_or(self);
         let advice = format!("Resume {id}, or mend its worktree and check it again");
         let reason = match &self.own_capture()?.unresolved[..] {
             files @ [_, ..] => format!("conflicts are left in {}. {advice}", listed(files)),
-            _ if Verdict::of(&judged.evidence) != Verdict::Refuted => return Ok(()),
-            _ if self.is_stale => {
+            _ if Verdict::of(&judged.output.evidence) != Verdict::Refuted => return Ok(()),
+            _ if self.output.is_stale => {
                 format!("its checks refuted it, and have not run since it was edited. Check {id} again")
             }
             _ => format!("its checks refuted it. {advice}"),
@@ -131,10 +132,25 @@ impl Job {
         Err(Error::Refuted { job: id, reason })
     }
 
-    /// Takes in the job's worktree as it is now, which is not what its checks ran on.
-    pub fn take_capture(&mut self, capture: CapturedFiles) {
+    /// Takes in the job's worktree as it is now, with its `diff`. That is not what its checks ran on.
+    pub fn take_capture(&mut self, capture: CapturedFiles, diff: Text) {
+        self.output.diff = Some(diff);
         if let Some(worktree) = &mut self.worktree {
-            (worktree.capture, self.is_stale) = (Some(capture), true);
+            (worktree.capture, self.output.is_stale) = (Some(capture), true);
+        }
+    }
+
+    /// Notes what has become of the job's worktree.
+    pub fn set_worktree_state(&mut self, state: WorktreeState) {
+        if let Some(worktree) = &mut self.worktree {
+            worktree.state = state;
+        }
+    }
+
+    /// Notes that the work in the job's worktree has been moved onto `base`.
+    pub fn take_rebase(&mut self, base: &Snapshot, rebased: &Rebased) {
+        if let Some(worktree) = &mut self.worktree {
+            (worktree.base, worktree.rebased) = (base.clone(), Some(rebased.clone()));
         }
     }
 }

@@ -4,7 +4,13 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{AttemptId, Authority, Error, LaneId, Timestamp, base::text::listed};
+use crate::{
+    AttemptId, Authority, Error, LaneId, Timestamp,
+    base::{
+        caller::Session,
+        text::{listed, one_line},
+    },
+};
 
 /// What lasts of a child from job to job.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,19 +33,25 @@ pub struct Child {
 }
 
 impl Child {
+    /// The child in the lane `id` that `parent` spawns, and gives this `level`.
+    pub fn new(id: LaneId, parent: &Session, label: &str, level: Authority, now: Timestamp) -> Self {
+        let Session { id: parent, workspace, authority: parent_sandbox, .. } = parent.clone();
+        Self { id, parent, label: one_line(label, 48), workspace, level, parent_sandbox, created_at: now }
+    }
+
     /// The host's id for a subagent that `attempt` starts. The child can be read back from it.
     pub fn subagent_id(child: &LaneId, attempt: AttemptId) -> String {
         format!("{child}-{}-{}", attempt.job.0, attempt.number)
     }
 
-    /// The child that a host's session works for, if its id is a [subagent's](Self::subagent_id).
-    pub fn behind(session: &str) -> Option<LaneId> {
-        session.rsplitn(3, '-').nth(2)?.parse().ok().filter(LaneId::is_child)
+    /// The id of the child whose record says what a host's session is, if the session has a [subagent's id](Self::subagent_id).
+    pub fn id_in_subagent(session: &str) -> Option<LaneId> {
+        session.rsplitn(3, '-').nth(2)?.parse().ok().filter(LaneId::is_reserved)
     }
 
     /// One of a parent's `children`, by its id, its subagent's id, or the start of either with or without `child-`.
     pub fn find(children: Vec<Self>, name: &str) -> Result<Self, Error> {
-        let name = Self::behind(name).map_or(name.trim().to_ascii_lowercase(), String::from);
+        let name = Self::id_in_subagent(name).map_or(name.trim().to_ascii_lowercase(), String::from);
         let short = |id: &str| id.trim_start_matches(LaneId::CHILD_PREFIX).to_owned();
         let is_named =
             |child: &Self| !short(&name).is_empty() && short(child.id.as_str()).starts_with(&short(&name));

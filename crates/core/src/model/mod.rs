@@ -20,6 +20,7 @@ pub mod project;
 pub mod quota;
 pub mod report;
 pub mod session;
+pub mod stall;
 pub mod status;
 pub mod task;
 pub mod turn;

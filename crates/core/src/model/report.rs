@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::child::Child;
-use crate::{Error, Timestamp, base::text::base36};
+use crate::{Error, LaneId, Timestamp, base::text::base36};
 
 /// One record in an inbox.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,6 +15,9 @@ pub struct ChildReport {
     pub seq: u64,
     /// The child that the report is from or about, with its label.
     pub from: String,
+    /// The id of that child. A summary has none.
+    #[serde(default)]
+    pub child: Option<LaneId>,
     /// What sort it is.
     pub kind: ReportKind,
     /// What the report says.
@@ -62,7 +65,14 @@ impl ChildReport {
         let first = replaced.first().ok_or(Error::Usage(
             "there is nothing to compact; `peek` at the reports first, or name their `ids`".into(),
         ))?;
-        Ok(Self { from: "compacted".into(), kind: ReportKind::Summary, text, at: now, ..first.clone() })
+        Ok(Self {
+            from: "compacted".into(),
+            child: None,
+            kind: ReportKind::Summary,
+            text,
+            at: now,
+            ..first.clone()
+        })
     }
 
     /// The report's name, for draining it alone.
@@ -78,7 +88,7 @@ impl ChildReport {
     /// A report of our own about `child`.
     pub fn about(child: &Child, kind: ReportKind, text: String, now: Timestamp) -> Self {
         let from = format!("{} ({})", child.id, child.label);
-        Self { owner: child.parent.clone(), seq: 0, from, kind, text, at: now }
+        Self { owner: child.parent.clone(), seq: 0, from, child: Some(child.id.clone()), kind, text, at: now }
     }
 }
 

@@ -4,10 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    ladder::{RouteRequest, TIERS},
-    turn::ModelOptions,
-};
+use super::{ladder::RouteRequest, turn::ModelOptions};
 use crate::{
     Authority, Error, JobId, ProductId,
     base::{limits, text::is_plain_value},
@@ -103,9 +100,7 @@ impl Task {
                     "the ladder chooses the lane and the model; give those or a difficulty".into(),
                 ));
             }
-            if wish.difficulty.is_some_and(|difficulty| !(1..=TIERS).contains(&difficulty)) {
-                return Err(Error::Usage(format!("the difficulty must be from 1 to {TIERS}")));
-            }
+            wish.check()?;
         }
         crate::model::check::check_task(self)?;
         if self.from_jobs.len() > limits::OPINIONS {

@@ -1,10 +1,13 @@
 //! The port for hosts, such as DSH.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 
 use crate::{
-    AttemptId, Authority,
+    AttemptId, Authority, Failure, FailureKind,
     model::{
+        attempt::{AttemptEnd, AttemptSummary, Ending, Progress},
         event::Usage,
         ladder::Route,
         notice::{ConsentQuestion, Notice},
@@ -83,3 +86,23 @@ pub struct SubagentEnd {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("the session's host is away")]
 pub struct HostAway;
+
+impl SubagentEnd {
+    /// The end of the attempt, which has `worked` this long and may have been `canceled`.
+    pub fn conclude(self, canceled: bool, worked: Duration) -> AttemptEnd {
+        let Self { outcome, did_work, usage } = self;
+        let has_answer = !outcome.answer.trim().is_empty();
+        let ending = match outcome.failure {
+            None if has_answer => Ending::Answered,
+            _ if canceled => Ending::Canceled,
+            Some(failure) => Ending::Failed(failure),
+            None => Ending::Failed(Failure::new(
+                FailureKind::Error,
+                "the subagent ended its turn without an answer",
+            )),
+        };
+        let progress = if did_work || has_answer { Progress::Underway } else { Progress::Sent };
+        let summary = AttemptSummary { progress, usage, worked, ..AttemptSummary::default() };
+        AttemptEnd { answer: outcome.answer, ..AttemptEnd::bare(ending, summary) }
+    }
+}

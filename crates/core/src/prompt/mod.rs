@@ -1,5 +1,6 @@
 //! The text that workers and sessions are sent.
 
+pub mod brief;
 pub mod earlier_jobs;
 pub mod notice;
 pub mod pack;

@@ -23,7 +23,7 @@ impl Notice {
         }
         Some(Self {
             id: job.notice_id()?,
-            owner: job.order.owner.clone()?,
+            owner: job.spec().owner.clone()?,
             seq,
             job: Some((job.id, view.status)),
             summary,
@@ -35,11 +35,11 @@ impl Notice {
 impl ConsentQuestion {
     /// The next thing to ask about a held job.
     pub fn about(job: &Job, now: Timestamp) -> Option<Self> {
-        let State::Held(needs) = &job.state else { return None };
+        let State::Held(needs) = job.state() else { return None };
         let consent = *needs.first()?;
-        let (id, lane, task) = (job.id, &job.order.lane, one_line(&job.task.start, 120));
+        let (id, lane, task) = (job.id, &job.spec().lane, one_line(&job.input().task.start, 120));
         let text = format!("May {id} in lane {lane} {}? Its task: {task}", wish(job, &[consent], now));
-        Some(Self { job: id, consent, product: job.order.product.clone(), text })
+        Some(Self { job: id, consent, product: job.spec().executor.name(), text })
     }
 }
 
@@ -50,9 +50,9 @@ pub fn rebrief(open: &[Job]) -> Option<String> {
         format!(
             "\n- {} in lane {} is {}: {}",
             job.id,
-            job.order.lane,
+            job.spec().lane,
             job.status(),
-            one_line(&job.task.start, 100)
+            one_line(&job.input().task.start, 100)
         )
     };
     let lines: String = open.iter().take(SHOWN).map(line).collect();
@@ -71,7 +71,8 @@ impl Group {
     pub fn notice(&self, jobs: &[Job], seq: u64, now: Timestamp) -> Option<Notice> {
         let first = jobs.first().filter(|_| jobs.iter().all(Job::has_ended))?;
         let summary = format!("{} have ended", listed(&self.jobs));
-        let mut parts = vec![format!("[laneway] {summary}. Task: {}", one_line(&first.task.start, 120))];
+        let mut parts =
+            vec![format!("[laneway] {summary}. Task: {}", one_line(&first.input().task.start, 120))];
         for job in jobs.iter().map(|job| JobView::brief(job, now)) {
             let heading = format!("{} in lane {} is {}.", job.id, job.lane, job.standing());
             let answer = job.result_text.as_ref().map(|result| fenced(&clip(result, 700)));
@@ -82,7 +83,7 @@ impl Group {
         parts.push("Read all of each with check_external_job.".into());
         Some(Notice {
             id: self.notice_id(),
-            owner: first.order.owner.clone()?,
+            owner: first.spec().owner.clone()?,
             seq,
             job: Some((first.id, first.status())),
             summary,

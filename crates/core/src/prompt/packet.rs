@@ -71,8 +71,8 @@ pub fn render(
     let facts = [
         worker.map(|(lane, product)| format!("Worker: {}, in lane `{}`", product.label, lane.id)),
         worker.and_then(|(lane, _)| lane.role.as_ref()).map(|role| format!("Your role: {role}")),
-        Some(format!("Working directory: `{}`", job.cwd.display())),
-        job.worktree.as_ref().map(|worktree| {
+        Some(format!("Working directory: `{}`", job.input().cwd.display())),
+        job.worktree().map(|worktree| {
             let checkout = worktree.base.root.display();
             format!(
                 "That is in your own git worktree of `{checkout}`. Edit only your copy, and do not commit. \
@@ -80,15 +80,15 @@ pub fn render(
             )
         }),
         worker.map(|_| deliverables(job)),
-        Some(format!("Issued: {}", job.created_at)),
+        Some(format!("Issued: {}", job.input().created_at)),
     ];
     let mut packet = format!("# Task packet — {}\n\n{}", job.id, bullets(facts.into_iter().flatten()));
-    let follow_up = job.parent.map(|parent| format!("This task continues {parent}."));
+    let follow_up = job.input().parent.map(|parent| format!("This task continues {parent}."));
     let images = attachments.images.iter().map(|path| format!("`{}`", path.display()));
     let sections = [
         ("Task", task.text.trim_end()),
         ("Acceptance criteria", &bullets(&task.acceptance)),
-        ("Checks", &job.plan.as_ref().map(|plan| plan.describe()).unwrap_or_default()),
+        ("Checks", &job.input().check_plan.as_ref().map(|plan| plan.describe()).unwrap_or_default()),
         ("Follow-up instruction", &follow_up.unwrap_or_default()),
         ("References", &bullets(&task.references)),
         ("Context files", &excerpts(&attachments.files)),
@@ -175,7 +175,8 @@ pub(crate) fn contract(job: &Job) -> String {
 
 /// What the job's commands cannot do, so that its worker does not spend turns on finding out.
 fn limits(job: &Job) -> impl Iterator<Item = String> {
-    let (project, product, authority) = (job.project(), job.order.product.local(), job.effective_authority());
+    let (project, product, authority) =
+        (job.project(), job.spec().executor.name().local(), job.effective_authority());
     let (is_claude, is_codex) = (product == Product::claude().id, product == Product::codex().id);
     let writable = project.repo.as_ref().map_or(&[][..], |repo| &repo.write);
     // A relative path starts in the directory of the project's entry, which may be above the job's.
@@ -197,7 +198,7 @@ fn limits(job: &Job) -> impl Iterator<Item = String> {
         if is_codex { ", which ends the command" } else { "" },
     );
     // From the top, Claude Code's sandbox opens the git directory, and the OS sandbox that of a checkout.
-    let opens_git = is_claude || (!is_codex && job.worktree.is_none());
+    let opens_git = is_claude || (!is_codex && job.worktree().is_none());
     let can_commit =
         (opens_git && job.source() == project.root) || writable.iter().any(|it| it.ends_with(".git"));
     let git = "`git status` and `git diff` work, but `git add` and `git commit` do not: leave your changes in the files.";

@@ -14,7 +14,7 @@ use crate::{
 /// What a thread that has begun `job` is sent, with a name for its file. Sending the packet again would invite doing
 /// the work twice.
 pub fn sequel(job: &Job) -> Option<(String, &'static str)> {
-    match (job.progress, job.verdict(), &job.session, &job.failure) {
+    match (job.run().progress, job.verdict(), &job.run().thread, &job.output().failure) {
         (Progress::Unsent | Progress::Sent, ..) => None,
         // A product that keeps no thread needs the whole task again for a repair.
         (_, Verdict::Refuted, None, _) => None,
@@ -32,8 +32,11 @@ fn repair(job: &Job) -> String {
 }
 
 fn continuation(job: &Job) -> String {
-    let cause =
-        job.failure.as_ref().map_or("it had to wait for a person's consent", |failure| &failure.message);
+    let cause = job
+        .output()
+        .failure
+        .as_ref()
+        .map_or("it had to wait for a person's consent", |failure| &failure.message);
     // A subagent has no packet on disk, and its host never drops a prompt from its thread.
     let packet = format!(
         " Its full text is in `{}`, and its output contract still holds.",
@@ -63,7 +66,7 @@ pub fn resolve_conflicts(files: &[String]) -> String {
 
 /// Adds what the checks found, if they refuted `job`'s last answer.
 pub fn add_refutation(prompt: &mut String, job: &Job) {
-    let failures = check::refutations(&job.evidence);
+    let failures = check::refutations(&job.output().evidence);
     if !failures.is_empty() {
         let advice = "The work so far is in place, and these checks refuted it. Fix the cause, without weakening \
                       a check or a test, and answer again. If you cannot, say why.";
@@ -77,15 +80,19 @@ pub fn add_rebrief(prompt: &mut String, earlier: &[Job]) {
                     They are background only: do not do them again."
         .to_owned();
     for job in earlier {
-        body +=
-            &format!("\n\n### {} ({})\n\n- Task: {}", job.id, job.status(), one_line(&job.task.start, 500));
-        if let Some(result) = &job.result {
+        body += &format!(
+            "\n\n### {} ({})\n\n- Task: {}",
+            job.id,
+            job.status(),
+            one_line(&job.input().task.start, 500)
+        );
+        if let Some(result) = &job.output().result {
             body += &format!("\n- Answer: {}", one_line(&result.start, 1000));
         }
-        if !job.artifacts.is_empty() {
+        if !job.output().artifacts.is_empty() {
             body += &format!(
                 "\n- Artifacts: {}",
-                listed(job.artifacts.iter().take(10).map(|path| path.display()))
+                listed(job.output().artifacts.iter().take(10).map(|path| path.display()))
             );
         }
         body += &format!("\n- Full packet: `{}`", job.packet_path().display());
@@ -95,7 +102,7 @@ pub fn add_rebrief(prompt: &mut String, earlier: &[Job]) {
 
 /// Adds the packet of a job that this one continues, and that the thread has not seen.
 pub fn add_parent(prompt: &mut String, parent: &Job, packet: &str) {
-    let state = if parent.progress == Progress::Underway {
+    let state = if parent.run().progress == Progress::Underway {
         format!("It was begun in another thread and ended as {}: check what is done first.", parent.status())
     } else {
         "No work on it is on record.".to_owned()
@@ -106,7 +113,7 @@ pub fn add_parent(prompt: &mut String, parent: &Job, packet: &str) {
 
 /// Adds what depends on a routed job's tier: what earlier workers did, and the rules for this one.
 pub fn add_route(prompt: &mut String, job: &Job) {
-    let (Some(routing), Some(tier)) = (&job.routing, job.tier()) else { return };
+    let (Some(routing), Some(tier)) = (job.routing(), job.tier()) else { return };
     if !routing.handover.is_empty() {
         let advice = "Look at the real state of things first, and repeat nothing that has already happened.";
         push_section(prompt, "Earlier attempts", &format!("{}\n\n{advice}", bullets(&routing.handover)));

@@ -65,16 +65,24 @@ impl Batch {
 
     /// The environment that a job was submitted with.
     pub fn environment(&self, job: &Job) -> Result<Environment> {
-        self.require(environment_key(&job.order.environment))
+        self.require(environment_key(&job.spec().environment))
     }
 
-    /// Counts a job that has ended. This reads and then writes, so a daily total can be in one batch at a time.
-    pub fn daily_stats(&mut self, job: &Job) -> Result<()> {
-        let empty = DailyStats::for_job(job);
-        let key = daily_stats_key(&empty);
-        let mut daily_stats = self.get(&key)?.unwrap_or(empty);
-        daily_stats.add(job);
-        self.put(key, &daily_stats);
+    /// Counts a job that has ended. This reads and then writes, so a lane's totals can be in one batch at a time.
+    pub fn count_job(&mut self, job: &Job) -> Result<()> {
+        self.count(DailyStats::for_job(job), false, |stats| stats.add(job))
+    }
+
+    pub(super) fn count(
+        &mut self,
+        empty: DailyStats,
+        is_legacy: bool,
+        add: impl FnOnce(&mut DailyStats),
+    ) -> Result<()> {
+        let key = stats_key(&empty, is_legacy);
+        let mut stats = self.get(&key)?.unwrap_or(empty);
+        add(&mut stats);
+        self.put(key, &stats);
         Ok(())
     }
 
@@ -84,17 +92,21 @@ impl Batch {
         if was.is_none() {
             self.put(request, &job.id);
             self.put(live.clone(), &job.id);
-            sharer_key(job).into_iter().for_each(|key| self.put(key, &job.id));
+            if let Some(key) = sharer_key(job) {
+                self.put(key, &job.id);
+            }
         }
         // A routed job changes its product as it goes.
-        if was.is_none() || job.routing.is_some() {
+        if was.is_none() || job.routing().is_some() {
             owner_key(job).into_iter().chain([lane]).for_each(|key| self.put(key, &IndexEntry::of(job)));
         }
-        if was != Some(job.status()) || job.routing.is_some() {
-            was.into_iter().for_each(|was| self.remove(status_key(was, job.id)));
+        if was != Some(job.status()) || job.routing().is_some() {
+            if let Some(was) = was {
+                self.remove(status_key(was, job.id));
+            }
             self.put(status, &IndexEntry::of(job));
             if job.running().is_some() {
-                self.put(last_key(&job.order.lane), &job.id);
+                self.put(last_key(&job.spec().lane), &job.id);
             }
         }
         if job.has_ended() {
@@ -129,7 +141,7 @@ impl Batch {
     /// The first account to use a lane has its thread under the plain key, and any other beside that.
     fn thread_key(&self, job: &Job) -> Result<String> {
         let plain = thread_key(&Thread::key(job));
-        let own = format!("{plain}.{}", job.account.profile);
+        let own = format!("{plain}.{}", job.run().account.profile);
         let is_taken = self.get::<Thread>(&plain)?.is_some_and(|thread| !thread.is_open_to(job));
         Ok(if is_taken || self.get::<Thread>(&own)?.is_some() { own } else { plain })
     }
@@ -142,11 +154,10 @@ impl Batch {
     /// Forgets the environments that no unfinished job has.
     pub fn remove_unused_environments(&mut self) -> Result<()> {
         let live = self.records.live(None)?;
-        let routed =
-            live.iter().flat_map(|job| &job.routing).flat_map(|routing| routing.environments.values());
+        let routed = live.iter().filter_map(Job::routing).flat_map(|routing| routing.environments.values());
         let used: BTreeSet<_> = live
             .iter()
-            .map(|job| &job.order.environment)
+            .map(|job| &job.spec().environment)
             .chain(routed)
             .map(|name| environment_key(name))
             .collect();
@@ -181,7 +192,8 @@ impl Batch {
         }
     }
 
-    pub(crate) fn job(&self, id: JobId) -> Result<Option<Job>> {
+    /// A job, unless it is absent or damaged.
+    pub fn job(&self, id: JobId) -> Result<Option<Job>> {
         self.get(&job_key(id))
     }
 

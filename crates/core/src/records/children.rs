@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{IndexEntry, Records, Result, batch::Batch, keys::*};
 use crate::{
-    Job, LaneId, StoreError,
+    Job, JobId, LaneId, StoreError,
     model::{
         child::Child,
         ladder::Health,
@@ -57,22 +57,26 @@ impl Records {
     pub fn reports(&self, owner: &str, after: Option<u64>, limit: usize) -> Result<Vec<ChildReport>> {
         let from = after.map(|seq| report_key(owner, seq));
         let page = self.page(&owned("mail", owner), from.as_deref(), Direction::Forward, limit)?;
-        Ok(page.into_iter().map(|(_, report)| report).collect())
+        Ok(page.into_iter().map(|(_, report)| with_child(report)).collect())
     }
 
     /// One report, if it is pending.
     pub fn report(&self, owner: &str, seq: u64) -> Result<Option<ChildReport>> {
-        self.get(&report_key(owner, seq))
+        Ok(self.get(&report_key(owner, seq))?.map(with_child))
     }
 
-    /// How many reports are pending from each child.
-    pub fn pending(&self, owner: &str) -> Result<BTreeMap<String, usize>> {
+    /// How many reports are pending from each `sender`.
+    pub fn pending<K: Ord>(
+        &self,
+        owner: &str,
+        sender: impl Fn(ChildReport) -> K,
+    ) -> Result<BTreeMap<K, usize>> {
         let (mut counts, mut after) = (BTreeMap::new(), None);
         loop {
             let page = self.reports(owner, after, 1000)?;
             let Some(last) = page.last() else { return Ok(counts) };
             after = Some(last.seq);
-            page.into_iter().for_each(|report| *counts.entry(report.from).or_default() += 1);
+            page.into_iter().for_each(|report| *counts.entry(sender(report)).or_default() += 1);
         }
     }
 
@@ -135,13 +139,33 @@ impl Batch {
         self.put(owned("unread", owner), &is_unread);
     }
 
+    /// The job of `child` to which its parent's request with this fingerprint has supplied context, if it has.
+    pub fn supplied(&self, child: &LaneId, request: &str) -> Result<Option<JobId>> {
+        Ok(self.receipts(&format!("to {child}"))?.get(request).and_then(|id| id.parse().ok()))
+    }
+
+    /// Notes that a request has supplied context to `job`. The last few are remembered.
+    pub fn put_supply(&mut self, child: &LaneId, request: String, job: JobId) -> Result<()> {
+        let sender = format!("to {child}");
+        let mut receipts = self.receipts(&sender)?;
+        receipts.add(request, job.to_string(), 8);
+        self.put_receipts(&sender, &receipts);
+        Ok(())
+    }
+
     /// The answers to `sender`'s last requests.
     pub fn receipts(&self, sender: &str) -> Result<Receipts> {
         Ok(self.get(&owned("receipts", sender))?.unwrap_or_default())
     }
 
-    /// Stores them.
+    /// Stores the answers to `sender`'s last requests.
     pub fn put_receipts(&mut self, sender: &str, receipts: &Receipts) {
         self.put(owned("receipts", sender), receipts);
     }
+}
+
+/// Format 1 of the store has reports that name their child only in `from`.
+fn with_child(report: ChildReport) -> ChildReport {
+    let named = report.from.split_once(' ').and_then(|(id, _)| id.parse().ok());
+    ChildReport { child: report.child.or(named), ..report }
 }

@@ -38,6 +38,7 @@ use crate::{
 };
 
 pub(crate) const HEALTH_KEY: &str = "health/routes";
+pub(crate) const LEGACY_STATS: &str = "/legacy";
 pub(crate) const PRUNED_KEY: &str = "pruned";
 pub(crate) const DOUBTED_KEY: &str = "doubted";
 
@@ -69,13 +70,13 @@ pub(crate) fn status_key(status: Status, id: JobId) -> String {
 }
 
 pub(crate) fn index_keys(job: &Job) -> [String; 4] {
-    let (lane, n) = (&job.order.lane, number(job.id));
-    let request = request_key(&job.order.request);
+    let (lane, n) = (&job.spec().lane, number(job.id));
+    let request = request_key(&job.spec().request);
     [format!("live/{lane}/{n}"), format!("lane/{lane}/{n}"), status_key(job.status(), job.id), request]
 }
 
 pub(crate) fn owner_key(job: &Job) -> Option<String> {
-    Some(owned("owner", job.order.owner.as_ref()?) + &number(job.id))
+    Some(owned("owner", job.spec().owner.as_ref()?) + &number(job.id))
 }
 
 pub(crate) fn sharers_key(opener: JobId) -> String {
@@ -83,7 +84,7 @@ pub(crate) fn sharers_key(opener: JobId) -> String {
 }
 
 pub(crate) fn sharer_key(job: &Job) -> Option<String> {
-    Some(sharers_key(job.worktree.as_ref()?.opener) + &number(job.id))
+    Some(sharers_key(job.worktree()?.opener) + &number(job.id))
 }
 
 pub(crate) fn last_key(lane: &LaneId) -> String {
@@ -110,8 +111,9 @@ pub(crate) fn exchange_key(session: &str, index: u64) -> String {
     format!("{}{index:016}", history_key(session))
 }
 
-pub(crate) fn daily_stats_key(daily_stats: &DailyStats) -> String {
-    format!("tally/{}/{}", daily_stats.day, daily_stats.lane)
+/// The predecessors' jobs are counted beside a lane's own, so that an import never writes what the lane does.
+pub(crate) fn stats_key(stats: &DailyStats, is_legacy: bool) -> String {
+    format!("tally/{}/{}{}", stats.day, stats.lane, if is_legacy { LEGACY_STATS } else { "" })
 }
 
 pub(crate) fn environment_key(fingerprint: &str) -> String {

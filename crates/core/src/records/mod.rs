@@ -24,6 +24,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use self::{damage::intact, keys::*};
 use crate::{
     Job, JobId, LaneId, ProductId, Status, StoreError,
+    base::id::LaneAddress,
     job::TextKind,
     model::quota::{Account, QuotaReading},
     ports::{Direction, Store},
@@ -101,18 +102,19 @@ impl Records {
 
     /// The lanes that have unfinished jobs. Those whose last job may still have a worker come first, and
     /// then those that have waited longest.
-    pub fn live_lanes(&self) -> Result<Vec<LaneId>> {
+    pub fn live_lanes(&self) -> Result<Vec<LaneAddress>> {
         let mut lanes = Vec::new();
         let mut from = None;
         while let Some((key, id)) = self.page::<JobId>("live/", from.as_deref(), Direction::Forward, 1)?.pop()
         {
-            let Some(Job { order, .. }) = intact(self.job(id))? else {
+            let Some(job) = intact(self.job(id))? else {
                 from = Some(key);
                 continue;
             };
-            from = Some(format!("live/{}/{LAST}", order.lane));
-            let is_idle = self.last_started(&order.lane)?.is_none_or(|job| job.running().is_none());
-            lanes.push((is_idle, id, order.lane));
+            let spec = job.spec();
+            from = Some(format!("live/{}/{LAST}", spec.lane));
+            let is_idle = self.last_started(&spec.lane)?.is_none_or(|job| job.running().is_none());
+            lanes.push((is_idle, id, job.address()));
         }
         lanes.sort_unstable();
         Ok(lanes.into_iter().map(|(.., lane)| lane).collect())
@@ -164,9 +166,16 @@ impl Records {
         own.map_or_else(|| self.get(&quota_key(product, "")), |own| Ok(Some(own)))
     }
 
-    /// Every daily total, by day and then lane.
-    pub fn all_stats(&self) -> Result<Vec<DailyStats>> {
-        self.all("tally/")
+    /// The totals of every day and lane, in that order.
+    pub fn stats(&self) -> Result<Vec<DailyStats>> {
+        let mut merged = BTreeMap::<_, DailyStats>::new();
+        for stats in self.all::<DailyStats>("tally/")? {
+            match merged.get_mut(&stats_key(&stats, false)) {
+                Some(known) => known.merge(stats),
+                None => drop(merged.insert(stats_key(&stats, false), stats)),
+            }
+        }
+        Ok(merged.into_values().collect())
     }
 
     fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
@@ -259,12 +268,12 @@ struct IndexEntry {
 
 impl IndexEntry {
     fn of(job: &Job) -> Self {
-        let order = &job.order;
+        let spec = job.spec();
         Self {
             id: job.id,
-            lane: order.lane.clone(),
-            product: order.product.clone(),
-            owner: order.owner.clone(),
+            lane: spec.lane.clone(),
+            product: spec.executor.name(),
+            owner: spec.owner.clone(),
             places: Some(job.places()),
         }
     }

@@ -39,11 +39,11 @@ impl Records {
             }
             if !job.has_ended() {
                 losses.stopped.push(job.id);
-                job.consents.clear();
+                job.forget_consents();
             }
             batch.put_job(None, &job);
-            if job.attempts > 0 {
-                batch.put(last_key(&job.order.lane), &job.id);
+            if job.run().attempts > 0 {
+                batch.put(last_key(&job.spec().lane), &job.id);
             }
             Ok(())
         })?;

@@ -132,12 +132,17 @@ pub fn roles(callers: Callers) -> impl Iterator<Item = Role> {
     callers.iter().filter_map(|kind| if let Session(role) = kind { Some(*role) } else { None })
 }
 
+/// The error for a person who calls an operation that is only for sessions.
+pub fn only_for_sessions() -> Error {
+    Error::Usage("only a host's session can do that".into())
+}
+
 fn refusal(kind: CallerKind, callers: Callers) -> Error {
     let is_for_people = callers.contains(&Person);
     Error::Forbidden(String::from(match kind {
         ExcludedSession => return Error::OutOfScope,
         Page if is_for_people => "a page cannot do that",
-        Person | Page => return Error::Usage("only a host's session can do that".into()),
+        Person | Page => return only_for_sessions(),
         Session(_) if roles(callers).next().is_none() => "only a person can do that",
         Session(Outside) => "the ladder is switched off by `supa.enabled` or `scope` in the config",
         Session(Off) if callers != CHILD => {
@@ -160,11 +165,11 @@ fn check_job(
     }
     change.map_or(Ok(()), |action| caller.check_writes(action))?;
     let session = caller.session();
-    let is_owner = job.order.owner.as_ref() == session.map(|session| &session.id);
+    let is_owner = job.spec().owner.as_ref() == session.map(|session| &session.id);
     match (needed, session) {
         // A person can go on with a child on a product, but only its parent has a way to one inside a host.
         (JobAccess::FollowUp, _)
-            if job.routing.is_some() && !is_owner && (session.is_some() || job.is_subagent()) =>
+            if job.routing().is_some() && !is_owner && (session.is_some() || job.is_subagent()) =>
         {
             Err(Error::Forbidden(format!(
                 "{} is a child's job, and only the child's parent can go on with it",
@@ -177,13 +182,13 @@ fn check_job(
             let place = job.source();
             let is_nearby = place.starts_with(job.lane_directory()) || place.starts_with(&session.workspace);
             // Nobody but its parent has a way to a child.
-            let is_in_reach = is_owner || (is_nearby && job.routing.is_none());
-            if !is_in_reach || job.authority > session.authority {
+            let is_in_reach = is_owner || (is_nearby && job.routing().is_none());
+            if !is_in_reach || job.input().authority > session.authority {
                 return Err(Error::Forbidden(format!(
                     "{} works in {} with {} authority, which is more than this session has; a person can do it with `laneway`",
                     job.id,
                     place.display(),
-                    job.authority,
+                    job.input().authority,
                 )));
             }
             if needed == JobAccess::Checkout { check_checkout(caller, &place) } else { Ok(()) }

@@ -70,7 +70,7 @@ impl<'a> Terminal<'a> {
         if caller.session().is_some() {
             return Err(only_a_person());
         }
-        let (id, name) = (job.id, &job.order.product);
+        let (id, name) = (job.id, &job.spec().executor.name());
         let refuse = |reason: &str| {
             Error::Usage(format!(
                 "cannot attach to {id}: {reason}. Follow it up with `laneway resume {id} TEXT`"
@@ -83,7 +83,7 @@ impl<'a> Terminal<'a> {
             return Err(refuse(&format!("its thread is on {machine}")));
         }
         let product =
-            config.product_in(&job.order.lane, name).ok_or_else(|| config.unknown_product(name.as_str()))?;
+            config.product_in(&job.spec().lane, name).ok_or_else(|| config.unknown_product(name.as_str()))?;
         let built_in = BUILT_IN.iter().find(|(id, ..)| product.is_built_in && *id == name.as_str());
         let (resume, homes) = match (&product.protocol, built_in) {
             (_, Some((_, resume, homes))) => (resume.split(' ').map(str::to_owned).collect(), *homes),
@@ -105,11 +105,12 @@ impl<'a> Terminal<'a> {
     /// The arguments that open the thread of `job`.
     pub fn args(&self, job: &Job) -> Result<Vec<String>, Error> {
         let (id, status) = (job.id, job.status());
-        let thread = job.session.as_deref().filter(|thread| is_plain_value(thread)).ok_or_else(|| {
-            Error::Usage(format!(
-                "cannot attach to {id}: it is {status}, and has no thread; see `laneway show {id}`"
-            ))
-        })?;
+        let thread =
+            job.run().thread.as_deref().filter(|thread| is_plain_value(thread)).ok_or_else(|| {
+                Error::Usage(format!(
+                    "cannot attach to {id}: it is {status}, and has no thread; see `laneway show {id}`"
+                ))
+            })?;
         Ok([&self.resume[..], &[thread.to_owned()]].concat())
     }
 
@@ -129,8 +130,7 @@ impl<'a> Terminal<'a> {
 
 /// Refuses to change a worktree in which a person is attached. `sharers` are all the jobs in it.
 pub fn check_is_unheld(sharers: &[Job], is_held: impl Fn(AttachLock<'_>) -> bool) -> Result<(), Error> {
-    let is_open =
-        |job: &&Job| job.worktree.as_ref().is_some_and(|worktree| worktree.state == WorktreeState::Open);
+    let is_open = |job: &&Job| job.worktree().is_some_and(|worktree| worktree.state == WorktreeState::Open);
     match sharers.iter().filter(is_open).find(|job| is_held(AttachLock::Job(job.id))) {
         Some(Job { id, .. }) => Err(Error::Forbidden(format!(
             "a person is at work in that worktree, with `laneway attach {id}`; try again once they have quit"

@@ -57,7 +57,7 @@ pub fn next_task(task: Task, last: &Job) -> Task {
     Task {
         continues: Some(last.id),
         wish: None,
-        timeout: Some(last.order.timeout.unwrap_or_default()),
+        timeout: Some(last.spec().timeout.unwrap_or_default()),
         ..task
     }
 }

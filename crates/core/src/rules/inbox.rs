@@ -1,17 +1,25 @@
 //! Which reports a parent takes out of its inbox.
 
-use crate::model::report::ChildReport;
+use crate::model::report::{ChildReport, ReportKind};
 
-/// One reading of an inbox ends after this many reports, or once it has this many bytes.
-pub const PAGE: (usize, usize) = (200, 48 * 1024);
+/// One reading of an inbox ends after this many reports.
+pub const PAGE_REPORTS: usize = 200;
+/// One reading of an inbox also ends once it has this many bytes.
+const PAGE_BYTES: usize = 48 * 1024;
 
 /// As many of `reports`, from the first, as fit one reading.
 pub fn page(mut reports: Vec<ChildReport>) -> Vec<ChildReport> {
-    let fitting = reports.iter().take(PAGE.0).scan(0, |bytes, report| {
-        let has_room = *bytes < PAGE.1;
+    let fitting = reports.iter().take(PAGE_REPORTS).scan(0, |bytes, report| {
+        let has_room = *bytes < PAGE_BYTES;
         *bytes += report.text.len();
         has_room.then_some(())
     });
     reports.truncate(fitting.count());
     reports
+}
+
+/// Whether a summary that names no reports replaces `report`, when the parent has peeked up to the place `seen`. A
+/// result or a question may have come since the summary was written, and must not go unseen.
+pub fn is_summed_up(report: &ChildReport, seen: Option<u64>) -> bool {
+    report.kind == ReportKind::Progress || Some(report.seq) <= seen
 }

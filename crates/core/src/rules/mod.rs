@@ -12,5 +12,6 @@ pub mod restart;
 pub mod role;
 pub mod scope;
 pub mod stats;
+pub mod target;
 pub mod thread;
 pub mod wake_delay;

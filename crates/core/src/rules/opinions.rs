@@ -49,7 +49,7 @@ pub fn keep_apart(
         None if task.cwd.is_none() && !task.worktree => {}
         None if task.worktree || task.authority.is_some() => return Err(worktree::no_checkout(directory)),
         None => {
-            writers.into_iter().for_each(|it| it.authority = Authority::ReadOnly);
+            writers.into_iter().for_each(|it| it.input.authority = Authority::ReadOnly);
             return Ok(Some(format!(
                 "it is read-only, since {} is shared and is no git checkout",
                 directory.display()

@@ -109,9 +109,9 @@ impl Queue {
     /// Notes whether a person is attached to the lane. No job starts while one is, and each says why.
     pub fn set_held(&mut self, is_held: bool) {
         self.is_held = is_held;
-        for job in self.jobs.values_mut().filter(|job| job.lane_is_held != is_held) {
+        for job in self.jobs.values_mut().filter(|job| job.run().lane_is_held != is_held) {
             self.changed.entry(job.id).or_insert(Some(job.status()));
-            job.lane_is_held = is_held;
+            job.set_lane_held(is_held);
         }
     }
 
@@ -131,14 +131,15 @@ impl Queue {
         next.wake_at = self.is_held.then(|| now + HOLD_POLL);
         let mut is_taken = self.running.is_some() || self.is_held;
         for job in self.jobs.values_mut() {
-            let is_behind = job.parent.is_some_and(|parent| aside.contains(&parent));
+            let is_behind = job.input().parent.is_some_and(|parent| aside.contains(&parent));
             if job.has_ended() || job.running().is_some() || (is_taken && !job.needs_person() && !is_behind) {
                 continue;
             }
             let readiness = match self.parked.get(&job.id).filter(|time| time.is_none_or(|time| time > now)) {
-                Some(time) if is_behind == (job.state == State::Behind) => Readiness::Aside(*time),
+                Some(time) if is_behind == (*job.state() == State::Behind) => Readiness::Aside(*time),
                 _ => {
-                    let standing = |job: &Job| (job.state.clone(), job.quota.clone(), job.tier().cloned());
+                    let standing =
+                        |job: &Job| (job.state().clone(), job.run().quota.clone(), job.tier().cloned());
                     let (was, before) = (job.status(), standing(job));
                     let readiness = if is_behind { job.stand_behind() } else { consider(job)? };
                     if standing(job) != before {

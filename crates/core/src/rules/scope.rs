@@ -50,7 +50,7 @@ impl ReadScope {
 
     /// Whether the session reads `job`: one that it submitted, one of its workspace, or one that belongs to no project.
     pub fn reads(&self, job: &Job) -> bool {
-        self.reads_from(job.order.owner.as_deref(), &job.places())
+        self.reads_from(job.spec().owner.as_deref(), &job.places())
     }
 
     /// Whether the session reads a job with this owner and these [`Job::places`].
@@ -75,7 +75,7 @@ fn comparable(path: &Path) -> PathBuf {
 mod tests {
     use super::*;
 
-    fn reader(workspace: &str, excluded: &[&str]) -> Result<ReadScope, Error> {
+    fn reader(workspace: &str, excluded: &[&str]) -> Option<ReadScope> {
         let exclude_workspaces = excluded.iter().map(|&name| name.into()).collect();
         let session = Session { id: "mine".into(), workspace: workspace.into(), ..Session::default() };
         let locate = |name: &str| Some(name.replace('~', "/home/me").into());
@@ -85,9 +85,9 @@ mod tests {
     #[test]
     fn an_excluded_workspace_is_known_however_it_is_spelled() {
         for name in ["/home/me/shop", "/HOME/me/shop/", "\\home\\me\\shop", "~/shop"] {
-            assert_eq!(reader("/home/me/shop", &[name]), Err(Error::OutOfScope), "{name}");
+            assert_eq!(reader("/home/me/shop", &[name]), None, "{name}");
         }
-        assert!(reader("/home/me/shop", &["/home/me/sho", "/home/me", "/home/me/shop/web"]).is_ok());
+        assert!(reader("/home/me/shop", &["/home/me/sho", "/home/me", "/home/me/shop/web"]).is_some());
     }
 
     #[test]

@@ -30,13 +30,14 @@ pub struct DailyStats {
 impl DailyStats {
     /// The empty daily total that `job`, which has ended, belongs to.
     pub fn for_job(job: &Job) -> Self {
-        Self::empty(job.finished_at.unwrap_or(job.created_at), &job.order.lane)
+        let lane = if job.routing().is_some() { LaneId::all_children() } else { job.spec().lane.clone() };
+        Self::empty(job.run().finished_at.unwrap_or(job.input().created_at), lane)
     }
 
-    pub(crate) fn empty(at: Timestamp, lane: &LaneId) -> Self {
+    pub(crate) fn empty(at: Timestamp, lane: LaneId) -> Self {
         Self {
             day: at.day(),
-            lane: lane.group(),
+            lane,
             jobs: 0,
             statuses: BTreeMap::new(),
             worked_ms: 0,
@@ -47,8 +48,19 @@ impl DailyStats {
 
     /// Counts a job that has ended.
     pub fn add(&mut self, job: &Job) {
-        self.count(job.status(), job.worked, job.usage);
-        self.credits_spent += job.credits_spent;
+        self.count(job.status(), job.run().worked, job.output().usage);
+        self.credits_spent += job.output().credits_spent;
+    }
+
+    /// Adds the totals of the same day and lane that were imported.
+    pub(crate) fn merge(&mut self, other: Self) {
+        self.jobs += other.jobs;
+        for (status, count) in other.statuses {
+            *self.statuses.entry(status).or_default() += count;
+        }
+        self.worked_ms = self.worked_ms.saturating_add(other.worked_ms);
+        self.usage += other.usage;
+        self.credits_spent += other.credits_spent;
     }
 
     pub(crate) fn count(&mut self, status: Status, worked: Duration, usage: Usage) {

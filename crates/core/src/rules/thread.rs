@@ -42,7 +42,12 @@ pub struct Placement {
 impl Thread {
     /// The name under which `job`'s thread is stored.
     pub fn key(job: &Job) -> String {
-        Self::key_of(&job.order.lane, &job.order.product, &job.cwd, job.order.overrides.model.as_deref())
+        Self::key_of(
+            &job.spec().lane,
+            &job.spec().executor.name(),
+            &job.input().cwd,
+            job.spec().overrides.model.as_deref(),
+        )
     }
 
     /// The name of a lane's thread in `cwd`, on its own model or on another.
@@ -61,25 +66,25 @@ impl Thread {
     /// Chooses the thread for `job`'s next attempt. A follow-up goes to its parent's, even if the lane
     /// has moved on.
     pub fn place(&self, job: &Job, parent: Option<&Job>) -> Placement {
-        let lost = job.retries.threads > 0;
-        let parent_worked = parent.is_some_and(|parent| parent.progress == Progress::Underway);
+        let lost = job.run().retries.threads > 0;
+        let parent_worked = parent.is_some_and(|parent| parent.run().progress == Progress::Underway);
         // A thread belongs to one product, model and account.
         let is_alike = |parent: &&Job| {
-            (&parent.order.product, &parent.order.overrides.model)
-                == (&job.order.product, &job.order.overrides.model)
-                && is_open_to(&parent.account.profile, job)
+            (&parent.spec().executor, &parent.spec().overrides.model)
+                == (&job.spec().executor, &job.spec().overrides.model)
+                && is_open_to(&parent.run().account.profile, job)
         };
-        let was_handed_over = job.routing.as_ref().is_some_and(|routing| !routing.handover.is_empty());
+        let was_handed_over = job.routing().is_some_and(|routing| !routing.handover.is_empty());
         let session = match parent {
-            _ if job.session.is_some() => job.session.clone(),
-            _ if lost || was_handed_over || job.order.new_session => None,
+            _ if job.run().thread.is_some() => job.run().thread.clone(),
+            _ if lost || was_handed_over || job.spec().new_session => None,
             Some(parent) if parent_worked => {
-                Some(parent).filter(is_alike).and_then(|parent| parent.session.clone())
+                Some(parent).filter(is_alike).and_then(|parent| parent.run().thread.clone())
             }
-            Some(parent) if parent.order.new_session => None,
+            Some(parent) if parent.spec().new_session => None,
             _ => self.session.clone(),
         };
-        let is_lanes = session == self.session && !job.order.new_session;
+        let is_lanes = session == self.session && !job.spec().new_session;
         let orphaned = parent_worked && session.is_none();
         let rebrief = match parent {
             _ if is_lanes && self.needs_rebrief => {
@@ -94,27 +99,27 @@ impl Thread {
 
     /// Takes in an attempt of `job` that has just ended. Call it before the job itself is finished.
     pub fn absorb(&mut self, job: &Job, end: &AttemptEnd) {
-        let is_lanes = job.joined == self.session || job.session == self.session;
+        let is_lanes = job.run().initial_thread == self.session || job.run().thread == self.session;
         if matches!(&end.ending, Ending::Failed(failure) if failure.kind == FailureKind::ThreadLost) {
-            if job.session == self.session {
+            if job.run().thread == self.session {
                 (self.session, self.needs_rebrief) = (None, true);
             }
             return;
         }
         // Until something has happened in it, a new thread is not worth more than the one that it replaces.
-        let Some(session) = end.report.thread.as_ref().or(job.session.as_ref()) else { return };
+        let Some(session) = end.report.thread.as_ref().or(job.run().thread.as_ref()) else { return };
         if end.report.progress < Progress::Underway {
             self.needs_rebrief |= is_lanes && end.report.compacted;
             return;
         }
-        if !(is_lanes || job.order.new_session || self.session.is_none()) {
+        if !(is_lanes || job.spec().new_session || self.session.is_none()) {
             return;
         }
-        if job.order.new_session && self.session.as_ref() != Some(session) {
+        if job.spec().new_session && self.session.as_ref() != Some(session) {
             self.recent.clear();
         }
         self.session = Some(session.clone());
-        self.profile.clone_from(&job.account.profile);
+        self.profile.clone_from(&job.run().account.profile);
         self.needs_rebrief = end.report.compacted;
         self.recent.retain(|id| *id != job.id);
         self.recent.push(job.id);
@@ -124,5 +129,5 @@ impl Thread {
 
 /// Whether `job` may work in a thread of this profile.
 fn is_open_to(profile: &str, job: &Job) -> bool {
-    profile.is_empty() || job.account.is_unknown() || profile == job.account.profile
+    profile.is_empty() || job.run().account.is_unknown() || profile == job.run().account.profile
 }

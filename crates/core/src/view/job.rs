@@ -167,69 +167,73 @@ impl JobView {
     /// The view of `job`, with only as much of its texts as the record holds.
     #[doc(hidden)]
     pub fn brief(job: &Job, now: Timestamp) -> Self {
-        let order = &job.order;
-        let relative = |path: &PathBuf| path.strip_prefix(&job.cwd).unwrap_or(path).to_owned();
+        let spec = job.spec();
+        let relative = |path: &PathBuf| path.strip_prefix(&job.input().cwd).unwrap_or(path).to_owned();
         Self {
             id: job.id,
-            lane: order.lane.clone(),
-            worker: order.product.clone(),
+            lane: spec.lane.clone(),
+            worker: spec.executor.name(),
             status: job.status(),
             ended: job.has_ended(),
             note: note(job, now),
-            needs: if let State::Held(needs) = &job.state { needs.clone() } else { Vec::new() },
-            resumes_at: if let State::Waiting(until) = job.state { Some(until) } else { None },
-            question: job.contact.question.clone(),
-            report: job.contact.report.clone(),
-            task: job.task.start.clone(),
-            result_text: job.result.as_ref().map(|result| result.start.clone()),
+            needs: if let State::Held(needs) = job.state() { needs.clone() } else { Vec::new() },
+            resumes_at: if let State::Waiting(until) = *job.state() { Some(until) } else { None },
+            question: job.run().callbacks.question.clone(),
+            report: job.run().callbacks.report.clone(),
+            task: job.input().task.start.clone(),
+            result_text: job.output().result.as_ref().map(|result| result.start.clone()),
             blockers: job.final_blockers().map(str::to_owned),
-            allowed: job.order.grants.names().collect(),
-            shortened: [&job.task].into_iter().chain(&job.result).any(|text| !text.is_whole()),
+            allowed: job.spec().grants.names().collect(),
+            shortened: [&job.input().task]
+                .into_iter()
+                .chain(&job.output().result)
+                .any(|text| !text.is_whole()),
             verdict: job.verdict(),
-            checks: job.evidence.clone(),
-            repairs: job.retries.repairs,
+            checks: job.output().evidence.clone(),
+            repairs: job.run().retries.repairs,
             worktree: WorktreeView::of(job),
-            change: job.change.as_deref().cloned(),
-            group: job.group.as_ref().map(|group| group.jobs.clone()).unwrap_or_default(),
-            failure_kind: job.failure.as_ref().map(|failure| failure.kind),
-            last_error: job.failure.as_ref().map(|failure| failure.message.clone()),
+            change: job.output().change.as_deref().cloned(),
+            group: job.input().group.as_ref().map(|group| group.jobs.clone()).unwrap_or_default(),
+            failure_kind: job.output().failure.as_ref().map(|failure| failure.kind),
+            last_error: job.output().failure.as_ref().map(|failure| failure.message.clone()),
             retryable: job.status() == Status::Retryable,
-            artifacts: job.artifacts.iter().map(relative).collect(),
-            denials: job.denials.clone(),
-            warnings: job.warnings.iter().cloned().chain(job.mixed_change()).collect(),
-            session_id: job.session.clone(),
-            new_session: order.new_session,
-            rebriefed: job.rebriefed,
-            parent_job_id: job.parent,
-            owner_session_id: order.owner.clone(),
+            artifacts: job.output().artifacts.iter().map(relative).collect(),
+            denials: job.output().denials.clone(),
+            warnings: job.output().warnings.iter().cloned().chain(job.mixed_change()).collect(),
+            session_id: job.run().thread.clone(),
+            new_session: spec.new_session,
+            rebriefed: job.run().rebriefed,
+            parent_job_id: job.input().parent,
+            owner_session_id: spec.owner.clone(),
             notice_id: job.notice_id(),
             tier: job.tier().map(|tier| tier.id.clone()),
             fallbacks: job
-                .routing
+                .routing()
                 .iter()
                 .flat_map(|routing| &routing.left)
                 .map(|left| left.tier.id.clone())
                 .collect(),
-            tuning: order.tuning.clone(),
-            actual_model: job.actual_model.clone(),
-            usage: job.usage,
-            credits_spent: Some((job.credits_spent * 1e4).round() / 1e4).filter(|spent| *spent > 0.0),
-            on_credits: job.on_credits,
-            quota: job.quota.clone().filter(|reading| !reading.is_empty()),
+            tuning: spec.tuning.clone(),
+            actual_model: job.output().actual_model.clone(),
+            usage: job.output().usage,
+            credits_spent: Some((job.output().credits_spent * 1e4).round() / 1e4)
+                .filter(|spent| *spent > 0.0),
+            on_credits: job.output().on_credits,
+            quota: job.run().quota.clone().filter(|reading| !reading.is_empty()),
             authority: job.effective_authority(),
-            cwd: job.cwd.clone(),
-            job_dir: job.dir.clone(),
+            cwd: job.input().cwd.clone(),
+            job_dir: job.input().dir.clone(),
             packet_path: job.packet_path(),
-            images: order.options.images.clone(),
-            foreground: order.foreground,
-            timeout_minutes: order.timeout.unwrap_or_default().as_secs_f64() / 60.0,
-            attempts: job.attempts,
-            pid: job.pid,
-            exit_code: job.exit_code,
-            stderr_tail: job.stderr.clone(),
-            created_at: job.created_at,
-            started_at: job.started_at,
-            finished_at: job.finished_at,
+            images: spec.options.images.clone(),
+            foreground: spec.foreground,
+            timeout_minutes: spec.timeout.unwrap_or_default().as_secs_f64() / 60.0,
+            attempts: job.run().attempts,
+            pid: job.run().pid,
+            exit_code: job.output().exit_code,
+            stderr_tail: job.output().stderr.clone(),
+            created_at: job.input().created_at,
+            started_at: job.run().started_at,
+            finished_at: job.run().finished_at,
         }
     }
 
@@ -292,26 +296,26 @@ impl JobView {
 
 fn note(job: &Job, now: Timestamp) -> Option<String> {
     let id = job.id;
-    Some(match &job.state {
+    Some(match job.state() {
         State::Held(needs) => {
             let flags = needs.iter().filter(|_| needs.contains(&Consent::Credits));
             let flags: String = flags.map(|need| format!(" --{need}")).collect();
-            let will_reset = job.quota.as_ref().is_some_and(|reading| !reading.is_charged());
+            let will_reset = job.run().quota.as_ref().is_some_and(|reading| !reading.is_charged());
             let reset = if will_reset { " Otherwise it starts once the plan has reset." } else { "" };
             let wish = wish(job, needs, now);
             format!("It needs a person's yes to {wish}: `laneway approve {id}{flags}`.{reset}")
         }
-        State::Queued | State::Waiting(_) if job.lane_is_held => {
+        State::Queued | State::Waiting(_) if job.run().lane_is_held => {
             "A person has its lane, with `laneway attach`. It waits until they quit.".to_owned()
         }
-        State::Waiting(until) if job.routing.is_some() && job.tier().is_none() => {
+        State::Waiting(until) if job.routing().is_some() && job.tier().is_none() => {
             format!(
                 "Every tier is cooling down. It goes on by itself in {}, at {until}.",
                 span(until.since(now))
             )
         }
         State::Waiting(until) => {
-            let plan = job.quota.as_ref().filter(|reading| reading.spent_until(now).is_some());
+            let plan = job.run().quota.as_ref().filter(|reading| reading.spent_until(now).is_some());
             let plan = plan.map(|reading| format!("The plan is spent ({}). ", reading.describe(now)));
             let (plan, pause) = (plan.unwrap_or_default(), span(until.since(now)));
             format!("{plan}It goes on by itself in {pause}, at {until}; `laneway approve {id}` tries it now.")
@@ -319,14 +323,14 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
         State::Stalled => {
             format!(
                 "It stays queued, and is tried again by `laneway wait {id}`, or when {} next gets a job.",
-                job.order.product
+                job.spec().executor.name()
             )
         }
         State::Queued => format!(
             "It waits for {} in the same checkout, since a job with checks has that to itself.",
-            job.waits_for?
+            job.run().waits_for?
         ),
-        State::Behind => format!("It follows up {}, which needs a person first.", job.parent?),
+        State::Behind => format!("It follows up {}, which needs a person first.", job.input().parent?),
         State::Running => job.how_to_answer()?,
         State::Canceling => "It is being cancelled.".to_owned(),
         _ => return None,
@@ -342,12 +346,14 @@ impl Default for Filter {
 /// What a held job wants to do, with the real numbers.
 pub(crate) fn wish(job: &Job, needs: &[Consent], now: Timestamp) -> String {
     let wishes = needs.iter().map(|need| match need {
-        Consent::Directory => format!("work in {}, outside its session's workspace", job.cwd.display()),
-        Consent::Quota => format!("use what is left of the {} plan", job.order.product),
+        Consent::Directory => {
+            format!("work in {}, outside its session's workspace", job.input().cwd.display())
+        }
+        Consent::Quota => format!("use what is left of the {} plan", job.spec().executor.name()),
         Consent::Credits => "spend paid credits".to_owned(),
     });
     let wishes = wishes.collect::<Vec<_>>().join(" and ");
-    match &job.quota {
+    match &job.run().quota {
         Some(reading) => format!("{wishes} ({})", reading.describe(now)),
         None => wishes,
     }

@@ -67,22 +67,24 @@ pub struct RouteStats {
 pub fn route_stats(jobs: &[Job]) -> BTreeMap<String, RouteStats> {
     let tokens = |usage: Usage| usage.input_tokens.saturating_add(usage.output_tokens);
     let mut routes = BTreeMap::<String, RouteStats>::new();
-    for (job, routing) in jobs.iter().filter_map(|job| Some((job, job.routing.as_ref()?))) {
+    for (job, routing) in jobs.iter().filter_map(|job| Some((job, job.routing()?))) {
         let left = routing.left.iter().map(|left| (&left.tier, Status::Failed, left.worked, left.usage));
-        let last =
-            job.tier().filter(|_| job.attempts > 0).map(|tier| (tier, job.status(), job.worked, job.usage));
+        let last = job
+            .tier()
+            .filter(|_| job.run().attempts > 0)
+            .map(|tier| (tier, job.status(), job.run().worked, job.output().usage));
         let mut before = (Duration::ZERO, 0);
         for (tier, status, worked, usage) in left.chain(last) {
             let stats = routes.entry(tier.route.to_string()).or_default();
             stats.started += 1;
-            stats.reuses += u64::from(job.parent.is_some());
+            stats.reuses += u64::from(job.input().parent.is_some());
             stats.failed += u64::from(matches!(status, Status::Failed | Status::Retryable | Status::Blocked));
             stats.tokens += tokens(usage).saturating_sub(before.1);
             if status == Status::Completed {
                 stats.done += 1;
                 stats.mean_ms += millis(worked.saturating_sub(before.0));
             }
-            stats.tasks.extend((stats.tasks.len() < 3).then(|| one_line(&job.task.start, 60)));
+            stats.tasks.extend((stats.tasks.len() < 3).then(|| one_line(&job.input().task.start, 60)));
             before = (worked, tokens(usage));
         }
     }

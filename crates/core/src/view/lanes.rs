@@ -95,9 +95,9 @@ impl LaneView {
             running,
             queued: unfinished.saturating_sub(usize::from(running.is_some())),
             last_job_id: last.as_ref().map(|job| job.id),
-            session_id: last.as_ref().and_then(|job| job.session.clone()),
-            cwd: last.as_ref().map(|job| job.cwd.clone()),
-            last_model: last.and_then(|job| job.actual_model),
+            session_id: last.as_ref().and_then(|job| job.run().thread.clone()),
+            cwd: last.as_ref().map(|job| job.input().cwd.clone()),
+            last_model: last.and_then(|job| job.output().actual_model.clone()),
             cli_path: program.ok().flatten(),
         }
     }

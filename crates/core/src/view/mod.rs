@@ -11,7 +11,8 @@ pub(crate) use self::job::wish;
 pub use self::{
     child::ChildView,
     job::{Filter, JobView},
-    ladder::{Probe, RouteStats, TierView, route_stats},
+    ladder::route_stats,
+    ladder::{Probe, RouteStats, TierView},
     lanes::{LaneState, LaneView},
     products::{Model, ModelList, ProductStatus, QuotaView},
     worktree::WorktreeView,

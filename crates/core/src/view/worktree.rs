@@ -33,7 +33,7 @@ pub struct WorktreeView {
 
 impl WorktreeView {
     pub(crate) fn of(job: &Job) -> Option<Self> {
-        let worktree = job.worktree.as_deref()?;
+        let worktree = job.worktree()?;
         let capture = worktree.capture.as_ref();
         Some(Self {
             state: worktree.state,

@@ -217,7 +217,7 @@ impl World {
             if has_credits { is_allowed(Consent::Credits) } else { job.quota_override_at.is_some() };
         assert!(used < Some(100.0) || may_pass, "it started on a spent plan");
         assert!(
-            !job.order.outside_workspace || is_allowed(Consent::Directory),
+            !job.spec.outside_workspace || is_allowed(Consent::Directory),
             "it started outside its workspace"
         );
         assert!(conditions.missing_secret.is_none());
@@ -244,7 +244,7 @@ impl World {
             if before.is_some_and(|before| before.state == State::Canceling) {
                 assert!(matches!(
                     job.state,
-                    State::Canceling | State::Ended(Status::Canceled | Status::Completed)
+                    State::Canceling | State::Ended(FinalStatus::Canceled | Status::Completed)
                 ));
             }
             let retries = job.retries;
@@ -274,7 +274,7 @@ impl World {
 }
 
 fn job(id: JobId, outside_workspace: bool, now: Timestamp) -> Job {
-    let order = JobSpec {
+    let spec = JobSpec {
         grants: Default::default(),
         lane: "lane".parse().unwrap(),
         product: "product".parse().unwrap(),
@@ -291,7 +291,7 @@ fn job(id: JobId, outside_workspace: bool, now: Timestamp) -> Job {
         timeout: None,
     };
     let plan = CheckPlan { repairs: REPAIRS, ..CheckPlan::default() };
-    Job { plan: Some(plan.into()), ..Job::new(id, order, "/cwd".into(), "/dir".into(), now) }
+    Job { plan: Some(plan.into()), ..Job::new(id, spec, "/cwd".into(), "/dir".into(), now) }
 }
 
 /// Has one job's attempts end with these faults. Gives the seconds that it pauses after each, until it gives up.

@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, fmt};
 use serde::{Deserialize, Serialize};
 
 use super::{Route, Tier};
-use crate::{Failure, Timestamp, model::quota::QuotaReading};
+use crate::{
+    Timestamp,
+    model::{quota::QuotaReading, stall::Stall},
+};
 
 /// Whether a tier can be routed to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,8 +65,8 @@ pub enum HealthUpdate {
 pub struct TierFacts {
     /// Why the tier's program or its provider cannot be reached.
     pub unavailable: Option<String>,
-    /// Why the tier's product takes no jobs, and until when, if not until a person acts.
-    pub stall: Option<(Failure, Option<Timestamp>)>,
+    /// Why the tier's product takes no jobs.
+    pub stall: Option<Stall>,
     /// The newest reading of the tier's product's plan, unless the gate is off.
     pub reading: Option<QuotaReading>,
 }
@@ -76,10 +79,10 @@ impl Health {
         match (facts.unavailable, self.condition(&tier.route, now), facts.stall, reset) {
             _ if !tier.enabled => Condition::Off,
             (Some(reason), ..) => Condition::Unavailable { reason },
-            (_, Condition::Usable, Some((failure, None)), _) => {
+            (_, Condition::Usable, Some(Stall { failure, until: None, .. }), _) => {
                 Condition::Unavailable { reason: failure.message }
             }
-            (_, Condition::Usable, Some((failure, Some(until))), _) if until > now => {
+            (_, Condition::Usable, Some(Stall { failure, until: Some(until), .. }), _) if until > now => {
                 Condition::Cooling { reason: failure.message, until }
             }
             (_, Condition::Usable, _, Some(until)) => {

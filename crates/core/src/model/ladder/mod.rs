@@ -92,6 +92,14 @@ impl RouteRequest {
     /// The difficulty of a dry run that is given none.
     pub const MIDDLING: u8 = 5;
 
+    /// Refuses a difficulty that no tier can have.
+    pub fn check(&self) -> Result<(), Error> {
+        if self.difficulty.is_some_and(|difficulty| !(1..=TIERS).contains(&difficulty)) {
+            return Err(Error::Usage(format!("the difficulty must be from 1 to {TIERS}")));
+        }
+        Ok(())
+    }
+
     /// The difficulty that a model means by `given`. Models write 0 for one that they have no view on.
     pub fn nearest_difficulty(given: f64) -> u8 {
         if given == 0.0 { Self::MIDDLING } else { given.round().clamp(1.0, TIERS.into()) as u8 }

@@ -108,6 +108,12 @@ impl Routing {
         }
     }
 
+    /// Makes the tiers on a host's own models unavailable, for this `reason`.
+    pub fn rule_out_subagents(&mut self, reason: &str) {
+        let hosted = self.tiers.iter().filter(|tier| tier.route.product().is_none());
+        self.unavailable.extend(hosted.map(|tier| (tier.id.clone(), reason.to_owned())));
+    }
+
     pub(crate) fn left_ids(&self) -> Vec<&str> {
         self.left.iter().map(|left| left.tier.id.as_str()).collect()
     }

@@ -16,7 +16,7 @@ use crate::{
         report::ChildReport,
         turn::Exchange,
     },
-    records::keys::{daily_stats_key, inherited_key, last_key, request_key, thread_key},
+    records::keys::{inherited_key, last_key, request_key, thread_key},
     rules::{stats::DailyStats, thread::Thread},
 };
 
@@ -65,7 +65,7 @@ impl LegacyRecord {
 }
 
 impl Importer<'_> {
-    pub(super) fn inherit(
+    pub(super) fn add_legacy(
         &mut self,
         LegacyRecord { origin, record }: LegacyRecord,
     ) -> Result<Imported, StoreError> {
@@ -75,9 +75,16 @@ impl Importer<'_> {
         // What Laneway has of its own is newer.
         let is_new = match record {
             LegacyData::Job { mut job, texts, parent, last } => {
-                job.parent = parent.map(|origin| self.imported_as(&origin)).transpose()?.flatten();
-                job.order.request = origin;
-                return self.inherit_job(*job, &texts, last);
+                let parent = parent.map(|origin| self.imported_as(&origin)).transpose()?.flatten();
+                let old = job.id;
+                let is_taken = self.batch.job(old)?.is_some();
+                job.adopt(origin, parent, if is_taken { JobId(self.highest.max(last).0 + 1) } else { old });
+                let outcome = self.add_job(&mut job, &texts)?;
+                if outcome != Imported::Added {
+                    return Ok(outcome);
+                }
+                self.batch.count(DailyStats::for_job(&job), true, |stats| stats.add(&job))?;
+                return Ok(if is_taken { Imported::Renumbered { from: old, to: job.id } } else { outcome });
             }
             LegacyData::Thread { key, session, jobs } => {
                 let recent = jobs.iter().filter_map(|origin| self.imported_as(origin).transpose());
@@ -86,10 +93,13 @@ impl Importer<'_> {
                 // A list of lanes shows each with the thread of its last job.
                 if let Some(last) = thread.recent.last().map(|id| self.batch.job(*id)).transpose()?.flatten()
                 {
-                    self.batch.put_if_absent(last_key(&last.order.lane), &last.id)?;
+                    self.batch.put_if_absent(last_key(&last.spec().lane), &last.id)?;
                 }
                 let own = self.batch.get::<Thread>(&thread_key(&key))?.and_then(|own| own.session);
-                own.is_none().then(|| self.batch.put(thread_key(&key), &thread)).is_some()
+                if own.is_none() {
+                    self.batch.put(thread_key(&key), &thread);
+                }
+                own.is_none()
             }
             LegacyData::History { session, exchanges } => {
                 let is_new = self.batch.history(&session)?.is_empty();
@@ -101,10 +111,8 @@ impl Importer<'_> {
             LegacyData::Mark { route, condition } => self.learn(route, HealthUpdate::Trouble(condition))?,
             LegacyData::Probe { route, pin } => self.learn(route, HealthUpdate::Probed(pin))?,
             LegacyData::OptIn { session } => {
-                let mut record = self.records.session(&session)?;
-                let is_new = record.opted_in.is_none();
-                record.opted_in.get_or_insert(true);
-                self.batch.put_session(&record);
+                let is_new = self.records.session(&session)?.opted_in.is_none();
+                self.changes.opted_in.extend(is_new.then_some(session));
                 is_new
             }
             LegacyData::Report(report) => {
@@ -112,44 +120,23 @@ impl Importer<'_> {
                 true
             }
             LegacyData::Run { at, status, worked, usage } => {
-                let empty = DailyStats::empty(at, &LaneId::child(""));
-                let mut daily_stats = self.batch.get(&daily_stats_key(&empty))?.unwrap_or(empty);
-                daily_stats.count(status, worked, usage);
-                self.batch.put(daily_stats_key(&daily_stats), &daily_stats);
+                let empty = DailyStats::empty(at, LaneId::all_children());
+                self.batch.count(empty, true, |stats| stats.count(status, worked, usage))?;
                 true
             }
         };
         Ok(if is_new { Imported::Added } else { Imported::Known })
     }
 
-    fn inherit_job(
-        &mut self,
-        mut job: Job,
-        texts: &BTreeMap<TextKind, String>,
-        last: JobId,
-    ) -> Result<Imported, StoreError> {
-        let old = job.id;
-        if self.batch.job(old)?.is_some() {
-            job.id = JobId(self.highest.max(last).0 + 1);
-            job.warnings.push(format!("it was {old} before it was imported"));
-        }
-        let outcome = self.add_job(&mut job, texts)?;
-        if outcome != Imported::Added {
-            return Ok(outcome);
-        }
-        self.batch.daily_stats(&job)?;
-        Ok(if job.id == old { outcome } else { Imported::Renumbered { from: old, to: job.id } })
-    }
-
     fn imported_as(&self, origin: &str) -> Result<Option<JobId>, StoreError> {
         self.batch.get(&request_key(origin))
     }
 
-    fn learn(&mut self, route: Route, finding: HealthUpdate) -> Result<bool, StoreError> {
+    fn learn(&mut self, route: Route, update: HealthUpdate) -> Result<bool, StoreError> {
         let (health, name) = (self.records.health()?, route.key());
-        let is_probed = matches!(finding, HealthUpdate::Probed(_)) && health.pins.contains_key(&name);
+        let is_probed = matches!(update, HealthUpdate::Probed(_)) && health.pins.contains_key(&name);
         let is_new = !is_probed && !health.troubles.contains_key(&name);
-        self.findings.extend(is_new.then_some((route, finding)));
+        self.changes.health.extend(is_new.then_some((route, update)));
         Ok(is_new)
     }
 }

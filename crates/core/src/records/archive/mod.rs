@@ -11,13 +11,13 @@ use super::{
     Records,
     batch::Batch,
     keys::{
-        HEALTH_KEY, daily_stats_key, inherited_key, notice_key, quota_key, report_key, session_key, text_key,
+        HEALTH_KEY, inherited_key, notice_key, quota_key, report_key, session_key, stats_key, text_key,
         thread_key,
     },
 };
 use crate::{
-    Error, Failure, FailureKind, Job, JobId, ProductId, Status, StoreError, Timestamp,
-    job::{Text, TextKind},
+    Error, Failure, FailureKind, Job, JobId, ProductId, StoreError, Timestamp,
+    job::{FinalStatus, Text, TextKind},
     model::{
         child::Child,
         ladder::{Health, HealthUpdate, Route},
@@ -28,6 +28,7 @@ use crate::{
         turn::Exchange,
     },
     ports::Direction,
+    records::keys::LEGACY_STATS,
     rules::{stats::DailyStats, thread::Thread},
 };
 
@@ -51,8 +52,10 @@ const PREFIXES: [&str; 11] = [
     "inherited/",
     "mail/",
 ];
-/// A page ends after this many records, or once it has this many bytes.
-const PAGE: (usize, usize) = (500, 4 << 20);
+/// A page ends after this many records.
+const PAGE_RECORDS: usize = 500;
+/// A page also ends once it has this many bytes.
+const PAGE_BYTES: usize = 4 << 20;
 
 /// One line.
 #[derive(Debug, Serialize, Deserialize)]
@@ -82,6 +85,8 @@ enum Line {
     },
     #[serde(rename = "tally")]
     Stats(DailyStats),
+    #[serde(rename = "legacyTally")]
+    LegacyStats(DailyStats),
     Health(Health),
     Child(Child),
     Session(SessionRecord),
@@ -142,7 +147,7 @@ pub fn export(records: &Records, after: Option<&str>) -> Result<ExportPage, Erro
             let line = encode(&line)?;
             bytes += line.len();
             page.lines.push(line);
-            if page.lines.len() >= PAGE.0 || bytes >= PAGE.1 {
+            if page.lines.len() >= PAGE_RECORDS || bytes >= PAGE_BYTES {
                 return Ok(ExportPage { next: Some(key), ..page });
             }
             from = Some(key);
@@ -180,7 +185,9 @@ fn next_line(
                 Err(error) => Err(StoreError::Damaged { key: key.to_owned(), reason: format!("{error}") }),
             }
         }),
-        "tally/" => next(place, |_, daily_stats| Ok(Line::Stats(daily_stats))),
+        "tally/" => next(place, |key, stats| {
+            Ok(if key.ends_with(LEGACY_STATS) { Line::LegacyStats(stats) } else { Line::Stats(stats) })
+        }),
         "health/" => next(place, |_, health| Ok(Line::Health(health))),
         "child/" => next(place, |_, child| Ok(Line::Child(child))),
         "session/" => next(place, |_, record| Ok(Line::Session(record))),
@@ -193,11 +200,20 @@ fn encode(line: &Line) -> Result<String, StoreError> {
     serde_json::to_string(line).map_err(|error| StoreError::Unavailable(error.to_string()))
 }
 
+/// What an import changes in records that other actors write.
+#[derive(Debug, Default)]
+pub struct ForeignChanges {
+    /// What the ladder has to learn.
+    pub health: Vec<(Route, HealthUpdate)>,
+    /// The sessions that have opted in.
+    pub opted_in: Vec<String>,
+}
+
 /// Adds lines to a store. Nothing that the store has is replaced, so an import is safe to repeat.
 pub struct Importer<'a> {
     records: &'a Records,
     batch: Batch,
-    findings: Vec<(Route, HealthUpdate)>,
+    changes: ForeignChanges,
     highest: JobId,
     next_seq: &'a (dyn Fn() -> u64 + Sync),
     now: Timestamp,
@@ -211,7 +227,7 @@ impl<'a> Importer<'a> {
         now: Timestamp,
     ) -> Result<Self, StoreError> {
         let (batch, highest) = (records.batch(), records.highest_id()?);
-        Ok(Self { records, batch, findings: Vec::new(), highest, next_seq, now })
+        Ok(Self { records, batch, changes: ForeignChanges::default(), highest, next_seq, now })
     }
 
     /// Takes in one line, and says what became of it.
@@ -227,9 +243,9 @@ impl<'a> Importer<'a> {
         }
     }
 
-    /// What the ladder has to learn, and then what is to be committed.
-    pub fn finish(self) -> (Vec<(Route, HealthUpdate)>, Batch) {
-        (self.findings, self.batch)
+    /// What other actors have to change, and then the new records to commit.
+    pub fn finish(self) -> (ForeignChanges, Batch) {
+        (self.changes, self.batch)
     }
 
     fn add(&mut self, line: Line) -> Result<Imported, StoreError> {
@@ -238,7 +254,7 @@ impl<'a> Importer<'a> {
             Line::Laneway { format: ..=FORMAT } => return Ok(Imported::Blank),
             Line::Laneway { format } => return Err(StoreError::Newer { found: format.to_string() }),
             Line::Job { mut record, texts } => return self.add_job(&mut record, &texts),
-            Line::Legacy(legacy_record) => return self.inherit(legacy_record),
+            Line::Legacy(legacy_record) => return self.add_legacy(legacy_record),
             Line::Inherited { origin } => batch.put_if_absent(inherited_key(&origin), &())?,
             Line::End => return Ok(Imported::End),
             // Under their ids this store may have other jobs, which a re-brief must not quote.
@@ -256,11 +272,16 @@ impl<'a> Importer<'a> {
             Line::Quota { product, payer, reading } => {
                 batch.put_if_absent(quota_key(&product, &payer), &reading)?
             }
-            Line::Stats(daily_stats) => batch.put_if_absent(daily_stats_key(&daily_stats), &daily_stats)?,
+            Line::Stats(stats) => batch.put_if_absent(stats_key(&stats, false), &stats)?,
+            Line::LegacyStats(stats) => batch.put_if_absent(stats_key(&stats, true), &stats)?,
             Line::Health(health) => batch.put_if_absent(HEALTH_KEY.into(), &health)?,
             Line::Session(record) => batch.put_if_absent(session_key(&record.id), &record)?,
             Line::Child(child) => {
-                batch.child(&child.id)?.is_none().then(|| batch.put_child(&child)).is_some()
+                let is_new = batch.child(&child.id)?.is_none();
+                if is_new {
+                    batch.put_child(&child);
+                }
+                is_new
             }
             Line::Report(report)
                 if batch.put_if_absent(report_key(&report.owner, report.seq), &report)? =>
@@ -273,10 +294,12 @@ impl<'a> Importer<'a> {
             Line::Notice(notice) => {
                 let job = notice.job.map(|(id, _)| batch.job(id)).transpose()?;
                 let is_ours =
-                    job.is_none_or(|job| job.is_some_and(|job| notice.id.ends_with(&job.order.request)));
-                (is_ours && batch.put_if_absent(notice_key(&notice), &notice)?)
-                    .then(|| batch.put_notice(&notice))
-                    .is_some()
+                    job.is_none_or(|job| job.is_some_and(|job| notice.id.ends_with(&job.spec().request)));
+                let is_new = is_ours && batch.put_if_absent(notice_key(&notice), &notice)?;
+                if is_new {
+                    batch.put_notice(&notice);
+                }
+                is_new
             }
         };
         Ok(if is_new { Imported::Added } else { Imported::Known })
@@ -288,7 +311,7 @@ impl<'a> Importer<'a> {
             return Ok(Imported::Refused(format!("{id} is too high for later jobs to count on from")));
         }
         match batch.job(id)? {
-            Some(stored) if stored.order.request == job.order.request => {
+            Some(stored) if stored.spec().request == job.spec().request => {
                 // A text that the store has lost is brought back.
                 let mut is_new = false;
                 for (kind, text) in
@@ -309,7 +332,7 @@ impl<'a> Importer<'a> {
         // The home that it came from may still run it.
         if !job.has_ended() {
             let message = "it was unfinished when it was exported; resume it if it did not finish there";
-            job.give_up(Failure::new(FailureKind::Interrupted, message), Status::Retryable, self.now);
+            job.give_up(Failure::new(FailureKind::Interrupted, message), FinalStatus::Retryable, self.now);
         }
         for (kind, text) in texts {
             batch.put_text(id, *kind, text);

@@ -1,0 +1,117 @@
+//! Writing a job's change to its checkout, throwing it away, or taking it back.
+
+use std::collections::BTreeSet;
+
+use laneway_core::{Error, Job, model::worktree::WorktreeState, ports::Patch, records::Batch};
+
+use super::Work;
+
+/// How a worktree is closed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Closing {
+    Apply,
+    ApplyAnyway,
+    Discard,
+}
+
+impl Work<'_> {
+    pub async fn close(mut self, closing: Closing) -> Result<Vec<String>, Error> {
+        let state =
+            if closing == Closing::Discard { WorktreeState::Discarded } else { WorktreeState::Applied };
+        if !self.job.may_finish(state, &self.sharers)? {
+            return Ok(Vec::new());
+        }
+        if closing == Closing::Discard {
+            let worktree = self.job.own_worktree()?;
+            self.needs.workdirs.remove(worktree, &self.origin.env).await?;
+            let state = if worktree.state == WorktreeState::Applied { worktree.state } else { state };
+            self.set_state(self.needs.records.batch(), state).await?;
+        } else {
+            self.apply(closing).await?;
+        }
+        self.remove_copies(state == WorktreeState::Applied).await
+    }
+
+    pub async fn undo(mut self) -> Result<(), Error> {
+        let (id, records) = (self.job.id, &self.needs.records);
+        let Some(change) = self.job.change_to_undo()? else { return Ok(()) };
+        let write = async {
+            let mut batch = records.batch();
+            let _writing = self.needs.checkout_claims.write_now(&mut batch, &self.job)?;
+            batch.put_applying(id, true);
+            batch.commit().await?;
+            self.write(&change.capture.commit, &change.capture.parent()).await
+        };
+        let written = write.await;
+        let mut batch = records.batch();
+        batch.put_applying(id, false);
+        if written.is_ok() {
+            self.job.set_undone();
+        }
+        self.store(batch, self.job.status()).await?;
+        written.map_err(|error| match error {
+            Error::Conflict { files } => Error::ChangedSince { job: id, files },
+            error => error,
+        })
+    }
+
+    pub async fn resume_writing(self) -> Result<(), Error> {
+        match self.job.worktree() {
+            Some(_) => self.unattached()?.close(Closing::Apply).await.map(drop),
+            None => self.undo().await,
+        }
+    }
+
+    async fn apply(&mut self, closing: Closing) -> Result<(), Error> {
+        let Self { needs, origin, .. } = *self;
+        // An apply that a crash cut short has been allowed already, for the files as they were then.
+        if self.job.own_worktree()?.state != WorktreeState::Applying {
+            self.refresh().await?;
+            if closing == Closing::Apply {
+                self.job.check_is_sound(&self.sharers)?;
+            }
+        }
+        let (worktree, result) = (self.job.own_worktree()?.clone(), self.job.own_capture()?.commit.clone());
+        let write = async {
+            let mut batch = needs.records.batch();
+            let _writing = needs.checkout_claims.write_now(&mut batch, &self.job)?;
+            self.set_state(batch, WorktreeState::Applying).await?;
+            self.write(&worktree.base.commit, &result).await
+        };
+        if let Err(error) = write.await {
+            self.set_state(needs.records.batch(), WorktreeState::Open).await?;
+            return Err(error);
+        }
+        // The changes are in. A worktree that cannot be deleted is only kept, which the caller is told.
+        if needs.workdirs.is_dirty(&worktree, &origin.env).await == Ok(false) {
+            let _ = needs.workdirs.remove(&worktree, &origin.env).await;
+        }
+        self.set_state(needs.records.batch(), WorktreeState::Applied).await
+    }
+
+    /// Merges the change between two commits into the checkout.
+    async fn write(&self, from: &str, to: &str) -> Result<(), Error> {
+        let within = self.origin.caller.session().map(|session| &*session.workspace);
+        self.needs
+            .workdirs
+            .apply(Patch { project: &self.job.project(), from, to, within }, &self.origin.env)
+            .await
+    }
+
+    async fn set_state(&mut self, mut batch: Batch, state: WorktreeState) -> Result<(), Error> {
+        batch.put_applying(self.job.id, state == WorktreeState::Applying);
+        self.store_all(batch, |job| job.set_worktree_state(state)).await
+    }
+
+    /// Deletes the copies that other machines have of the worktree, and gives why for each that is left.
+    async fn remove_copies(&self, spare_work: bool) -> Result<Vec<String>, Error> {
+        let products: BTreeSet<_> = self.sharers.iter().flat_map(Job::products).collect();
+        let (lane, worktree, mut left) = (&self.job.spec().lane, self.job.own_worktree()?, Vec::new());
+        for product in products.into_iter().filter(|product| product.machine().is_some()) {
+            if let Err(failure) = self.needs.keepers.remove_copy(lane, product, worktree, spare_work).await {
+                left.push(format!("Its copy is left where {product} runs: {failure}"));
+            }
+        }
+        Ok(left)
+    }
+}

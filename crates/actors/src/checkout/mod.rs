@@ -1,0 +1,246 @@
+//! The Checkout actor: the one writer of the jobs that have ended in one worktree, or of one job that worked in place.
+//!
+//! It does one thing at a time with their work, and finishes that even if whoever asked goes away.
+
+mod apply;
+mod checks;
+mod work;
+
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::{Arc, Weak},
+};
+
+use async_trait::async_trait;
+use laneway_core::{
+    Error, Job, JobId, StoreError,
+    model::{environment::Vars, origin::Origin},
+    ports::{Files, Keepers, Workdirs},
+    records::Records,
+    rules::attach::TerminalCommand,
+};
+use parking_lot::Mutex;
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+
+use self::work::Work;
+use crate::{
+    lane::{LaneHandle, Submission},
+    shared::{
+        checkout_claims::CheckoutClaims, config::CurrentConfig, directories::Directories,
+        products::ProductStates, watchers::Watchers,
+    },
+    tree::registry::{Address, IdleStop, Member, Reply},
+};
+
+pub(crate) use self::{apply::Closing, work::redacted};
+
+needs! {
+    records: Records, config: Arc<CurrentConfig>, directories: Directories, files: Arc<dyn Files>,
+    keepers: Arc<dyn Keepers>, workdirs: Arc<dyn Workdirs>, products: Arc<ProductStates>,
+    checkout_claims: CheckoutClaims, watchers: Arc<Watchers>, start_env: Arc<Vars>, lanes: LaneHandle,
+}
+
+#[derive(Default)]
+pub(crate) struct CheckoutActor;
+
+pub(crate) struct CheckoutHandle {
+    pub address: Address<CheckoutActor>,
+    /// A token for each actor, which lives for as long as that has a request.
+    pub in_use: Arc<Mutex<HashMap<JobId, Weak<()>>>>,
+}
+
+pub(crate) enum Message {
+    Request {
+        origin: Origin,
+        job: JobId,
+        action: Action,
+        token: Arc<()>,
+    },
+    /// Finishes the apply or the undo that a crash cut short.
+    Resume(JobId),
+    Tick,
+}
+
+pub(crate) enum Action {
+    Refresh(Reply<()>),
+    Check(Vec<String>, Reply<()>),
+    Rebase(String, Reply<Option<Vec<String>>>),
+    Close(Closing, Reply<Vec<String>>),
+    Undo(Reply<()>),
+    Attach(Reply<TerminalCommand>),
+    FollowUp { submission: Box<Submission>, resolves_conflicts: bool, reply: Reply<JobId> },
+}
+
+impl CheckoutHandle {
+    /// Records what has changed in the worktree of `job` since its capture. While the actor has another request this
+    /// does nothing: checks can take long, and the worktree then holds what they add too.
+    pub async fn refresh(&self, origin: &Origin, job: &Job) -> Result<(), Error> {
+        let is_idle = self.in_use.lock().get(&key_of(job)).is_none_or(|token| token.strong_count() == 0);
+        if is_idle && job.has_ended() && job.open_worktree().is_some() {
+            self.ask(origin, job, Action::Refresh).await
+        } else {
+            Ok(())
+        }
+    }
+
+    pub async fn check(&self, origin: &Origin, job: &Job, checks: &[String]) -> Result<(), Error> {
+        self.ask(origin, job, |reply| Action::Check(checks.to_vec(), reply)).await
+    }
+
+    /// Gives the files that are left in conflict, if any. It does nothing once `request` has made a follow-up.
+    pub async fn rebase(
+        &self,
+        origin: &Origin,
+        job: &Job,
+        request: &str,
+    ) -> Result<Option<Vec<String>>, Error> {
+        self.ask(origin, job, |reply| Action::Rebase(request.into(), reply)).await
+    }
+
+    /// Applies or discards the worktree, and says why for each copy of it that is left on another machine.
+    pub async fn close(&self, origin: &Origin, job: &Job, closing: Closing) -> Result<Vec<String>, Error> {
+        self.ask(origin, job, |reply| Action::Close(closing, reply)).await
+    }
+
+    pub async fn undo(&self, origin: &Origin, job: &Job) -> Result<(), Error> {
+        self.ask(origin, job, Action::Undo).await
+    }
+
+    /// Gets the job's directory ready for a person, and says how to open its thread there.
+    pub async fn attach(&self, origin: &Origin, job: &Job) -> Result<TerminalCommand, Error> {
+        self.ask(origin, job, Action::Attach).await
+    }
+
+    /// Submits a follow-up of `job`, so that the worktree which it joins is not applied or discarded meanwhile.
+    pub async fn follow_up(
+        &self,
+        origin: &Origin,
+        job: &Job,
+        submission: Submission,
+        resolves_conflicts: bool,
+    ) -> Result<JobId, Error> {
+        self.ask(origin, job, |reply| Action::FollowUp {
+            submission: submission.clone().into(),
+            resolves_conflicts,
+            reply,
+        })
+        .await
+    }
+
+    async fn ask<T>(
+        &self,
+        origin: &Origin,
+        job: &Job,
+        action: impl Fn(Reply<T>) -> Action,
+    ) -> Result<T, Error> {
+        let key = key_of(job);
+        let request = |reply| Message::Request {
+            origin: origin.clone(),
+            job: job.id,
+            action: action(reply),
+            token: self.token(key),
+        };
+        self.address.ask(&key, request).await
+    }
+
+    fn token(&self, key: JobId) -> Arc<()> {
+        let mut in_use = self.in_use.lock();
+        in_use.retain(|_, token| token.strong_count() > 0);
+        let token = in_use.get(&key).and_then(Weak::upgrade).unwrap_or_default();
+        in_use.insert(key, Arc::downgrade(&token));
+        token
+    }
+}
+
+impl Member for CheckoutActor {
+    type Key = JobId;
+    type Needs = Needs;
+
+    fn name(job: &JobId) -> String {
+        format!("the work of {job}")
+    }
+}
+
+#[async_trait]
+impl Actor for CheckoutActor {
+    type Msg = Message;
+    type State = (Arc<Needs>, IdleStop);
+    type Arguments = (Arc<Needs>, JobId);
+
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Message>,
+        (needs, key): Self::Arguments,
+    ) -> Result<Self::State, ActorProcessingErr> {
+        for job in
+            needs.records.jobs_by_id(needs.records.applying()?)?.iter().filter(|job| key_of(job) == key)
+        {
+            myself.cast(Message::Resume(job.id))?;
+        }
+        Ok((needs, IdleStop::new(&myself, || Message::Tick)))
+    }
+
+    async fn handle(
+        &self,
+        myself: ActorRef<Message>,
+        message: Message,
+        (needs, idle): &mut Self::State,
+    ) -> Result<(), ActorProcessingErr> {
+        idle.note(&myself, matches!(message, Message::Tick));
+        match message {
+            Message::Request { origin, job, action, token } => {
+                let work = Work::load(needs, &origin, job);
+                match action {
+                    Action::Refresh(reply) => answer(token, reply, async { work?.refresh().await }).await,
+                    Action::Check(checks, reply) => {
+                        answer(token, reply, async { work?.unattached()?.check(&checks).await }).await
+                    }
+                    Action::Rebase(request, reply) => {
+                        answer(token, reply, async { work?.unattached()?.rebase(&request).await }).await
+                    }
+                    Action::Close(closing, reply) => {
+                        answer(token, reply, async { work?.unattached()?.close(closing).await }).await
+                    }
+                    Action::Undo(reply) => answer(token, reply, async { work?.undo().await }).await,
+                    Action::Attach(reply) => {
+                        answer(token, reply, async { work?.terminal_command().await }).await
+                    }
+                    Action::FollowUp { submission, resolves_conflicts, reply } => {
+                        answer(token, reply, async {
+                            work?.follow_up(*submission, resolves_conflicts).await
+                        })
+                        .await;
+                    }
+                }
+            }
+            Message::Resume(job) => {
+                let origin = Origin::person(PathBuf::new(), Arc::clone(&needs.start_env));
+                if let Err(error) = async { Work::load(needs, &origin, job)?.resume_writing().await }.await {
+                    tracing::warn!(
+                        "the checkout of {job} was being written to, and that cannot be finished: {error}"
+                    );
+                }
+            }
+            Message::Tick => {}
+        }
+        Ok(())
+    }
+}
+
+/// The actors that a crash cut short while they wrote to a checkout.
+pub(crate) fn with_unfinished_writes(needs: &Needs) -> Result<Vec<JobId>, StoreError> {
+    Ok(needs.records.jobs_by_id(needs.records.applying()?)?.iter().map(key_of).collect())
+}
+
+/// The jobs that share a worktree share an actor.
+fn key_of(job: &Job) -> JobId {
+    job.worktree().map_or(job.id, |worktree| worktree.opener)
+}
+
+/// The token goes before the answer, so that the caller's next request finds the actor idle.
+async fn answer<T>(token: Arc<()>, reply: Reply<T>, work: impl Future<Output = Result<T, Error>>) {
+    let result = work.await;
+    drop(token);
+    let _ = reply.send(result);
+}

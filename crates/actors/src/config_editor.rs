@@ -1,0 +1,142 @@
+//! The ConfigEditor actor: the one writer of the config file. It makes each edit once, however often that is sent.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use laneway_core::{
+    Error, StoreError,
+    model::{
+        config::{Config, LaneEdit, TierEdit},
+        origin::Origin,
+    },
+    records::{EditReceipt, Records},
+};
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+
+use crate::{
+    shared::{config::CurrentConfig, directories::Directories, products::ProductStates},
+    tree::registry::{Address, Member, Reply},
+};
+
+needs! { records: Records, config: Arc<CurrentConfig>, directories: Directories, products: Arc<ProductStates> }
+
+#[derive(Default)]
+pub(crate) struct ConfigEditorActor;
+
+#[derive(Clone)]
+pub(crate) struct ConfigEditorHandle(pub Address<ConfigEditorActor>);
+
+#[derive(Clone)]
+pub(crate) enum Edit {
+    Lane(LaneEdit),
+    /// An edit of the ladder of the caller's directory.
+    Tier(TierEdit),
+}
+
+pub(crate) struct Message {
+    origin: Origin,
+    request: String,
+    edit: Edit,
+    reply: Reply<String>,
+}
+
+impl ConfigEditorHandle {
+    /// Gives the id of the lane or tier that `edit` is about. `request` is its fingerprint.
+    pub async fn edit(&self, origin: &Origin, request: String, edit: Edit) -> Result<String, Error> {
+        self.0
+            .ask(&(), |reply| Message {
+                origin: origin.clone(),
+                request: request.clone(),
+                edit: edit.clone(),
+                reply,
+            })
+            .await
+    }
+}
+
+impl Member for ConfigEditorActor {
+    type Key = ();
+    type Needs = Needs;
+
+    fn name((): &()) -> String {
+        "the editor of the config".into()
+    }
+}
+
+#[async_trait]
+impl Actor for ConfigEditorActor {
+    type Msg = Message;
+    type State = Arc<Needs>;
+    type Arguments = (Arc<Needs>, ());
+
+    async fn pre_start(
+        &self,
+        _: ActorRef<Message>,
+        (needs, ()): Self::Arguments,
+    ) -> Result<Arc<Needs>, ActorProcessingErr> {
+        Ok(needs)
+    }
+
+    async fn handle(
+        &self,
+        _: ActorRef<Message>,
+        message: Message,
+        needs: &mut Arc<Needs>,
+    ) -> Result<(), ActorProcessingErr> {
+        let Message { origin, request, edit, reply } = message;
+        let _ = reply.send(needs.edit(&origin, &request, edit).await);
+        Ok(())
+    }
+}
+
+impl Needs {
+    async fn edit(&self, origin: &Origin, request: &str, edit: Edit) -> Result<String, Error> {
+        let (config, file) = (self.config.load()?, &self.config.file);
+        if let Some(receipt) = self.records.edit_receipt(request)?.filter(|it| it.is_made(&config)) {
+            return Ok(receipt.subject);
+        }
+        match edit {
+            Edit::Lane(edit) => {
+                let offered: Vec<_> =
+                    self.products.offered_lanes(&config, &origin.env).into_iter().cloned().collect();
+                let edit = edit.resolved(&config);
+                edit.check(&config, &offered)?;
+                self.write(request, edit.lane.to_string(), &config, || file.edit(&edit, &offered)).await
+            }
+            Edit::Tier(edit) => {
+                let edit = edit.resolved(&config);
+                if origin.caller.session().is_some() {
+                    edit.check_machine(&config)?;
+                }
+                let (nearest, tiers) = self.directories.ladder(origin, &config);
+                let is_new =
+                    edit.own_ladder && nearest.as_ref().is_none_or(|(directory, _)| *directory != origin.cwd);
+                let copy = is_new.then(|| origin.cwd.to_string_lossy());
+                let write =
+                    || file.edit_ladder(&edit, nearest.map(|(_, key)| key), copy.as_deref()).map(drop);
+                self.write(request, edit.locate(tiers)?.0, &config, write).await
+            }
+        }
+    }
+
+    /// Runs `write` between the two commits of the receipt for an edit of `subject`.
+    async fn write(
+        &self,
+        request: &str,
+        subject: String,
+        config: &Config,
+        write: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<String, Error> {
+        self.store_receipt(request, Some(EditReceipt::begun(subject.clone(), config))).await?;
+        let written = write();
+        // This commit also tells the pages that the config has changed.
+        self.store_receipt(request, written.is_ok().then(|| EditReceipt::made(subject.clone()))).await?;
+        written.map(|()| subject)
+    }
+
+    async fn store_receipt(&self, request: &str, receipt: Option<EditReceipt>) -> Result<(), StoreError> {
+        let mut batch = self.records.batch();
+        batch.put_edit_receipt(request, receipt)?;
+        batch.commit().await
+    }
+}

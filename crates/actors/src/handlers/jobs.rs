@@ -1,0 +1,288 @@
+//! Reading, awaiting and controlling jobs.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use laneway_core::{
+    Error, Job, JobId, LaneId,
+    api::*,
+    job::State,
+    model::{stall::RetryCause, task::check_message},
+    ports::{Cursor, LogPage},
+    prompt::notice,
+    rules::{
+        attach::{AttachLock, Terminal, TerminalCommand},
+        target,
+    },
+    view::{Filter, JobView},
+};
+
+use super::{Call, Handler, Query};
+use crate::{blocking, shared::Shared};
+
+/// How often a log is looked at while someone follows it.
+const LOG_POLL: Duration = Duration::from_millis(100);
+
+impl Handler for GetJob {
+    async fn handle(self, call: &Call) -> Result<JobView, Error> {
+        let job = call.job(self.job)?;
+        if job.open_worktree().is_none() {
+            return call.view(&job);
+        }
+        let refreshed = call.shared.checkouts.refresh(&call.origin, &job).await;
+        let mut view = call.view(&call.job(self.job)?)?;
+        view.warnings.extend(refreshed.err().map(|error| format!("its worktree cannot be read: {error}")));
+        Ok(view)
+    }
+}
+
+impl Query for GetStoredJob {
+    fn answer(self, call: &Call) -> Result<JobView, Error> {
+        call.view(&call.job(self.job)?)
+    }
+}
+
+impl Query for GetJobSummary {
+    fn answer(self, call: &Call) -> Result<JobView, Error> {
+        Ok(call.summary(&call.job(self.job)?))
+    }
+}
+
+impl Query for ListJobs {
+    fn answer(self, call: &Call) -> Result<Vec<JobView>, Error> {
+        Ok(call.summaries(&call.shared.records.jobs(&call.resolved(self.0)?)?))
+    }
+}
+
+impl Handler for GetOverview {
+    async fn handle(self, call: &Call) -> Result<Overview, Error> {
+        let ((counts, jobs), own) = (call.readable_jobs(call.resolved(self.0)?).await?, &call.session()?.id);
+        let other_sessions = call.shared.hosts.sessions().iter().filter(|id| *id != own).count();
+        Ok(Overview {
+            counts,
+            jobs: call.summaries(&jobs),
+            other_sessions,
+            has_losses: GetDamage {}.answer(call)?.has_losses(),
+        })
+    }
+}
+
+impl Query for ListOpenJobs {
+    fn answer(self, call: &Call) -> Result<Vec<JobView>, Error> {
+        Ok(call.summaries(&call.open_jobs(&self.session)?))
+    }
+}
+
+impl Query for Rebrief {
+    fn answer(self, call: &Call) -> Result<Option<String>, Error> {
+        Ok(notice::rebrief(&call.open_jobs(&self.session)?))
+    }
+}
+
+impl Handler for Wait {
+    async fn handle(self, call: &Call) -> Result<JobView, Error> {
+        call.wait_or(self.job, |_| false).await
+    }
+}
+
+impl Handler for WaitForQuestion {
+    async fn handle(self, call: &Call) -> Result<JobView, Error> {
+        call.wait_or(self.job, |job| job.run().callbacks.question != self.seen).await
+    }
+}
+
+impl Handler for WaitForEnd {
+    async fn handle(self, call: &Call) -> Result<JobView, Error> {
+        call.view(&*call.until(self.job, Job::has_ended).await?)
+    }
+}
+
+impl Handler for ReadLog {
+    async fn handle(self, call: &Call) -> Result<LogEntries, Error> {
+        let (mut watch, mut cursor) = (call.shared.watchers.watch(self.job), self.cursor);
+        loop {
+            let job = call.job(self.job)?;
+            let entries = call.shared.logs.read(job.id, job.run().attempts, &mut cursor)?;
+            if !entries.is_empty() || !self.follow || job.has_ended() || job.needs_person() {
+                return Ok(LogEntries { entries, cursor });
+            }
+            if tokio::time::timeout(LOG_POLL, watch.next()).await.is_err() {
+                // A lane that is degraded neither starts nor ends the job.
+                call.shared.lanes.health(&job.address()).await?;
+            }
+        }
+    }
+}
+
+impl Query for ReadLogBack {
+    fn answer(self, call: &Call) -> Result<LogPage, Error> {
+        let last =
+            Cursor { attempts: call.job(self.job)?.run().attempts.saturating_sub(1), offset: u64::MAX };
+        call.shared.logs.read_back(
+            self.job,
+            self.start..self.end.filter(|end| end.attempts <= last.attempts).unwrap_or(last),
+        )
+    }
+}
+
+impl Handler for ReadArtifact {
+    async fn handle(self, call: &Call) -> Result<String, Error> {
+        let (job, files) = (call.job(self.job)?, Arc::clone(&call.shared.files));
+        blocking(move || {
+            Ok(BASE64_STANDARD
+                .encode(files.read_artifact(&job.input().dir, &job.input().cwd.join(self.path))?))
+        })
+        .await
+    }
+}
+
+impl Handler for Steer {
+    async fn handle(self, call: &Call) -> Result<JobView, Error> {
+        call.steer(&call.job(self.job)?, &call.request_id(), &self.text).await
+    }
+}
+
+impl Handler for Cancel {
+    async fn handle(self, call: &Call) -> Result<JobView, Error> {
+        call.shared.lanes.cancel(&call.job(self.job)?.address(), &[self.job]).await?;
+        Ok(call.summary(&call.job(self.job)?))
+    }
+}
+
+impl Handler for CancelAll {
+    async fn handle(self, call: &Call) -> Result<Vec<JobId>, Error> {
+        call.cancel_each(call.shared.records.live_ids(None)?).await
+    }
+}
+
+impl Handler for Approve {
+    async fn handle(self, call: &Call) -> Result<JobView, Error> {
+        let job = call.job(self.job)?;
+        call.shared.lanes.approve(&job, &job.consents_to_approve(&self.consents)?).await?;
+        Ok(call.summary(&call.job(self.job)?))
+    }
+}
+
+impl Handler for AskAgain {
+    async fn handle(self, call: &Call) -> Result<Option<JobView>, Error> {
+        let (config, session) = (call.config()?, &call.session()?.id);
+        let Some(job) =
+            call.open_jobs(session)?.into_iter().find(|job| target::is_held_for(&config, &self.0, job))
+        else {
+            return Ok(None);
+        };
+        call.shared.inboxes.ask_again(session, job.id).await?;
+        call.view(&job).map(Some)
+    }
+}
+
+impl Handler for Attach {
+    async fn handle(self, call: &Call) -> Result<TerminalCommand, Error> {
+        let (job, Shared { records, files, keepers, lanes, checkouts, .. }) =
+            (call.job(self.job)?, &*call.shared);
+        let (id, lane) = (job.id, &job.spec().lane);
+        Terminal::of(&job, &*call.config()?, &call.origin.caller)?;
+        if ![AttachLock::Lane(lane), AttachLock::Job(id)].into_iter().all(|lock| files.is_held(lock)) {
+            return Err(Error::Usage(format!("{id} and its lane are not held; use `laneway attach {id}`")));
+        }
+        loop {
+            // Once the lane has answered, it has seen the lock, and any attempt that it began before is on record.
+            lanes.wake(&job.address()).await?;
+            let Some(attempt) = records.live(Some(lane))?.iter().find_map(Job::running) else { break };
+            call.until(attempt.job, |job| job.running().is_none()).await?;
+        }
+        let command = checkouts.attach(&call.origin, &job).await?;
+        // A job that was running may have moved to another product.
+        keepers.retire_one(lane, &call.job(id)?.spec().executor.name()).await?;
+        Ok(command)
+    }
+}
+
+impl Call {
+    /// `filter`, with the ids that its names mean.
+    fn resolved(&self, mut filter: Filter) -> Result<Filter, Error> {
+        let Ok(config) = self.config() else { return Ok(filter) };
+        filter.product = filter.product.map(|product| config.product_meant(product));
+        // A lane that has left the config still has its jobs.
+        if let Some(lane) = filter.lane.as_mut().filter(|lane| config.lane(lane).is_none())
+            && self.newest_in(lane)?.is_none()
+        {
+            *lane = config.find_lane(lane.as_str())?.id.clone();
+        }
+        Ok(filter)
+    }
+
+    pub(super) fn newest_in(&self, lane: &LaneId) -> Result<Option<Job>, Error> {
+        Ok(self
+            .shared
+            .records
+            .jobs(&Filter { lane: Some(lane.clone()), limit: 1, ..Filter::default() })?
+            .pop())
+    }
+
+    /// A session's unfinished jobs, oldest first.
+    fn open_jobs(&self, session: &str) -> Result<Vec<Job>, Error> {
+        let ids: BTreeSet<_> = self.shared.records.open_ids(session)?.into_iter().map(|(_, id)| id).collect();
+        Ok(self.shared.records.jobs_by_id(ids)?)
+    }
+
+    /// Adds a message to a running turn, once for each `id`.
+    pub(super) async fn steer(&self, job: &Job, id: &str, text: &str) -> Result<JobView, Error> {
+        check_message("the message", text)?;
+        self.shared.lanes.steer(job, id, text).await?;
+        if self.job(job.id)?.run().callbacks.question.is_some() {
+            // The news that the question is settled may still be in the lane's mailbox.
+            self.shared.lanes.wake(&job.address()).await?;
+        }
+        Ok(self.summary(&self.job(job.id)?))
+    }
+
+    pub(super) async fn cancel_each(&self, mut ids: Vec<JobId>) -> Result<Vec<JobId>, Error> {
+        ids.sort_unstable_by(|a, b| b.cmp(a));
+        let mut lanes = HashMap::<_, (bool, Vec<_>)>::new();
+        for job in self.shared.records.jobs_by_id(ids.clone())? {
+            let (is_running, ids) = lanes.entry(job.address()).or_default();
+            *is_running |= job.running().is_some();
+            ids.push(job.id);
+        }
+        // Lanes that wait for a worker go first, so that none starts a job because another has made room.
+        let mut lanes: Vec<_> = lanes.into_iter().collect();
+        lanes.sort_unstable_by_key(|(_, (is_running, _))| *is_running);
+        for (lane, (_, ids)) in lanes {
+            self.shared.lanes.cancel(&lane, &ids).await?;
+        }
+        Ok(ids)
+    }
+
+    async fn wait_or(&self, id: JobId, is_enough: impl Fn(&Job) -> bool) -> Result<JobView, Error> {
+        let job = self.job(id)?;
+        // Whoever asks after a stalled job may well have just fixed its product.
+        if *job.state() == State::Stalled {
+            self.shared.products.retry_now(&job.spec().executor.name(), RetryCause::Asked);
+            self.shared.lanes.wake_parked().await;
+        }
+        self.view(&*self.until(id, |job| job.has_ended() || job.needs_person() || is_enough(job)).await?)
+    }
+
+    pub(super) async fn until(&self, id: JobId, is_done: impl Fn(&Job) -> bool) -> Result<Arc<Job>, Error> {
+        let mut watch = self.shared.watchers.watch(id);
+        let mut job = Arc::new(self.job(id)?);
+        while !is_done(&job) {
+            job = tokio::select! {
+                biased;
+                job = watch.next() => job,
+                () = self.shared.stopped.cancelled() => return Err(Error::Stopped),
+                // A lane that is degraded, or whose last commit failed, tells of no change.
+                () = tokio::time::sleep(Duration::from_secs(2)) => {
+                    self.shared.lanes.health(&job.address()).await?;
+                    self.shared.records.job(id).ok().flatten().map_or(job, Arc::new)
+                }
+            };
+        }
+        Ok(job)
+    }
+}

@@ -1,0 +1,189 @@
+//! Carries out each of core's operations. A handler reads the records and asks actors: it decides nothing, and commits
+//! nothing. Reads go straight to the store, so that no busy lane can delay them.
+
+mod children;
+mod jobs;
+mod ladder;
+mod lanes;
+mod opinions;
+mod session;
+mod submit;
+mod upkeep;
+mod work;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use laneway_core::{
+    Error, Job, JobId, Status, StoreError,
+    api::Operation,
+    base::{caller::Session, id::fingerprint},
+    job::TextKind,
+    model::{child::Child, config::Config, damage::Repair, origin::Origin},
+    rules::{
+        access::{self, Access, Callers},
+        role::SessionRights,
+        scope::ReadScope,
+    },
+    view::{Filter, JobView},
+};
+
+use crate::{blocking, shared::Shared};
+
+/// How many jobs are suggested in place of one that does not exist.
+const SUGGESTED: usize = 15;
+
+/// An operation that the supervisor carries out.
+pub trait Handler: Operation {
+    /// Carries the operation out for a `call` that has been checked.
+    fn handle(self, call: &Call) -> impl Future<Output = Result<Self::Output, Error>> + Send;
+}
+
+/// An operation that is answered from the records, without waiting.
+pub trait Query: Operation {
+    /// Answers a `call` that has been checked.
+    fn answer(self, call: &Call) -> Result<Self::Output, Error>;
+}
+
+impl<Q: Query> Handler for Q {
+    async fn handle(self, call: &Call) -> Result<Self::Output, Error> {
+        self.answer(call)
+    }
+}
+
+/// One request, with who makes it.
+#[derive(Clone)]
+pub struct Call {
+    shared: Arc<Shared>,
+    origin: Origin,
+    /// What the caller may do, if it is a model's session.
+    rights: Option<SessionRights>,
+}
+
+impl Call {
+    pub(crate) fn new(shared: &Arc<Shared>, origin: &Origin) -> Result<Self, Error> {
+        if shared.stopped.is_cancelled() {
+            return Err(Error::Stopped);
+        }
+        let rights_of = |session: &Session| {
+            let (config, records) = (shared.config.working()?, &shared.records);
+            let scope = ReadScope::new(&config.scope, session, |name| {
+                shared.directories.configured(origin, &config, name)
+            });
+            let child =
+                Child::id_in_subagent(&session.id).map(|id| records.child(&id)).transpose()?.flatten();
+            Ok::<_, Error>(SessionRights::new(
+                &config.supa,
+                session.clone(),
+                scope,
+                &records.session(&session.id)?,
+                child,
+            ))
+        };
+        let rights = origin.caller.session().map(rights_of).transpose()?;
+        Ok(Self { shared: Arc::clone(shared), origin: origin.clone(), rights })
+    }
+
+    pub(crate) fn check(&self, callers: Callers, access: &Access) -> Result<(), Error> {
+        access::check((&self.origin.caller, self.rights.as_ref()), (callers, access), |id| self.job(id))
+    }
+
+    /// Carries out `operation`, if the caller may.
+    pub(crate) async fn perform<O: Handler>(&self, operation: O) -> Result<O::Output, Error> {
+        let Err(mut error) = self.check(O::CALLERS, &operation.access()) else {
+            return operation.handle(self).await;
+        };
+        // Finding jobs to suggest to a session can take a while.
+        if let Error::UnknownJob { newest, .. } = &mut error
+            && let Ok((_, jobs)) = self.readable_jobs(Filter { limit: SUGGESTED, ..Filter::default() }).await
+        {
+            *newest = jobs.iter().map(|job| job.id).collect();
+        }
+        Err(error)
+    }
+
+    /// How many jobs of each status the session reads, and the newest of them that match.
+    async fn readable_jobs(&self, filter: Filter) -> Result<(BTreeMap<Status, u64>, Vec<Job>), Error> {
+        let (records, scope) =
+            (self.shared.records.clone(), self.rights()?.scope.clone().ok_or(Error::OutOfScope)?);
+        blocking(move || {
+            let (counts, ids) = records.readable(&scope, &filter)?;
+            Ok((counts, records.jobs_by_id(ids)?))
+        })
+        .await
+    }
+
+    /// Whether the caller may know of `job`.
+    fn reads(&self, job: &Job) -> bool {
+        self.rights.as_ref().is_none_or(|rights| rights.scope.as_ref().is_some_and(|scope| scope.reads(job)))
+    }
+
+    /// The rights of the caller of an operation that is only for sessions.
+    fn rights(&self) -> Result<&SessionRights, Error> {
+        self.rights.as_ref().ok_or_else(access::only_for_sessions)
+    }
+
+    fn session(&self) -> Result<&Session, Error> {
+        Ok(&self.rights()?.session)
+    }
+
+    /// This request, as if `session` made it.
+    fn for_session(&self, session: Session) -> Result<Self, Error> {
+        let origin = self.shared.directories.session_origin(session, Arc::clone(&self.origin.env));
+        Self::new(&self.shared, &Origin { request_id: self.origin.request_id.clone(), ..origin })
+    }
+
+    /// The request's id, or a new one if it cannot be sent again.
+    fn request_id(&self) -> String {
+        self.origin.request_id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().simple().to_string())
+    }
+
+    /// The fingerprint by which the caller's request with this id is known when it is sent again.
+    fn fingerprint(&self, request_id: &str) -> String {
+        fingerprint([self.origin.caller.session().map_or("", |session| &session.id), request_id])
+    }
+
+    fn config(&self) -> Result<Arc<Config>, Error> {
+        Ok(self.shared.config.load()?)
+    }
+
+    /// A job. The error for one that does not exist suggests others, but only to a person.
+    fn job(&self, id: JobId) -> Result<Job, Error> {
+        let Shared { records, store, .. } = &*self.shared;
+        if let Some(job) = records.job(id)? {
+            return Ok(job);
+        }
+        if self.rights.is_some() {
+            return Err(Error::UnknownJob { job: id, newest: Vec::new() });
+        }
+        let is_its_loss =
+            |repair: &Repair| repair.losses.as_ref().is_some_and(|losses| losses.missing.contains(&id));
+        if let Some(Repair { at, .. }) = store.repairs().into_iter().find(is_its_loss) {
+            return Err(
+                StoreError::Damaged { key: id.to_string(), reason: format!("it was lost at {at}") }.into()
+            );
+        }
+        let newest = records.jobs(&Filter { limit: SUGGESTED, ..Filter::default() })?;
+        Err(Error::UnknownJob { job: id, newest: newest.iter().map(|job| job.id).collect() })
+    }
+
+    /// The view of `job`, with long texts shortened.
+    fn summary(&self, job: &Job) -> JobView {
+        JobView::brief(job, self.shared.clock.now())
+    }
+
+    fn summaries(&self, jobs: &[Job]) -> Vec<JobView> {
+        jobs.iter().map(|job| self.summary(job)).collect()
+    }
+
+    /// The view of `job`, with its whole task and answer.
+    fn view(&self, job: &Job) -> Result<JobView, Error> {
+        let (job, mut long) = self.shared.records.with_texts(job, &[TextKind::Task, TextKind::Result])?;
+        let mut view = self.summary(&job);
+        if std::mem::take(&mut view.shortened) {
+            let mut whole = |kind| long.remove(&kind).or_else(|| Some(job.text(kind)?.start.clone()));
+            (view.task, view.result_text) =
+                (whole(TextKind::Task).unwrap_or_default(), whole(TextKind::Result));
+        }
+        Ok(view)
+    }
+}

@@ -1,0 +1,129 @@
+//! A session's role, and the ledger that it shares.
+
+use laneway_core::{
+    Error,
+    api::*,
+    base::id::fingerprint,
+    model::{
+        ledger::{FoundNotes, Note, NoteQuery},
+        report::ReportKind,
+        session::{Approval, Briefing, Role},
+    },
+    prompt::session::{approval_note, briefing},
+    rules::role::SessionRights,
+    view::Filter,
+};
+
+use super::{Call, Handler, Query};
+use crate::ledger::LedgerFile;
+
+impl Handler for GetBriefing {
+    async fn handle(self, call: &Call) -> Result<Briefing, Error> {
+        let (rights, config) = (call.rights()?, call.shared.config.working()?);
+        let has_reports = rights.role == Role::Parent
+            && !call.shared.records.reports(&rights.session.id, None, 1)?.is_empty();
+        let mut digest = None;
+        if rights.has_ledger() && config.supa.digest_notes > 0 {
+            // A ledger that cannot be read says why when it is used, and must not cost the session its turn.
+            digest = FindNotes(NoteQuery::Last(config.supa.digest_notes)).handle(call).await.ok();
+        }
+        Ok(briefing(rights, &config.supa, digest.map(|found| found.digest()), has_reports))
+    }
+}
+
+impl Handler for GetNudge {
+    async fn handle(self, call: &Call) -> Result<Option<String>, Error> {
+        let SessionRights { session, role: Role::Parent, .. } = call.rights()? else { return Ok(None) };
+        Ok(call.shared.inboxes.nudge(&session.id, self.nudge).await?.map(str::to_owned))
+    }
+}
+
+impl Handler for RequestApproval {
+    async fn handle(self, call: &Call) -> Result<Approval, Error> {
+        let rights = call.rights()?;
+        let last_job = rights
+            .child
+            .as_ref()
+            .map(|child| call.shared.records.last_started(&child.id))
+            .transpose()?
+            .flatten();
+        let approval = rights.approval(&call.shared.config.working()?.supa, self.needs, last_job.as_ref());
+        let Some(note) = approval_note(approval, self.needs, &self.what) else { return Ok(approval) };
+        if approval == Approval::Park {
+            let text =
+                format!("{}\nTo allow it, use supa_authority, and tell the child to try again.", note.text);
+            call.perform(SendReport { kind: ReportKind::Permission, text }).await?;
+        }
+        // The note is Laneway's own, so it is written whatever the session's authority.
+        WriteNote(note).handle(call).await.map(|_| approval)
+    }
+}
+
+impl Handler for OptIn {
+    async fn handle(self, call: &Call) -> Result<(), Error> {
+        call.shared.inboxes.opt_in(&call.session()?.id, self.on).await
+    }
+}
+
+impl Handler for OptInSession {
+    async fn handle(self, call: &Call) -> Result<(), Error> {
+        call.for_session(self.session)?.perform(OptIn { on: self.on }).await
+    }
+}
+
+impl Query for GetSessionStatus {
+    fn answer(self, call: &Call) -> Result<SessionStatus, Error> {
+        let (rights, config, LedgerFile { workspace, file }) =
+            (call.rights()?, call.config()?, call.ledger()?);
+        Ok(SessionStatus {
+            role: rights.role,
+            child: rights.child.clone(),
+            mode: format!("{:?}", config.supa.mode).to_lowercase(),
+            ledger: workspace.join(file),
+            auto_approve: config.supa.auto_approve,
+            continue_when_blocked: config.supa.blocked_nudges.limit > 0,
+        })
+    }
+}
+
+impl Query for GetSessionJobs {
+    fn answer(self, call: &Call) -> Result<SessionJobs, Error> {
+        let (Self { session, limit }, records) = (self, &call.shared.records);
+        let open = records.open_ids(&session.id)?;
+        // A queue can be thousands long, and whatever holds it up is at its head.
+        let heads = open.chunk_by(|a, b| a.0 == b.0).flat_map(|alike| alike.iter().take(limit));
+        let mut jobs = records.jobs_by_id(heads.map(|(_, id)| *id))?;
+        jobs.sort_by_key(|job| {
+            (!(job.needs_person() || job.run().callbacks.question.is_some()), job.running().is_none(), job.id)
+        });
+        let mut ended =
+            records.jobs(&Filter { owner: Some(session.id.clone()), limit, ..Filter::default() })?;
+        ended.retain(|job| job.has_ended() && jobs.iter().all(|open| open.id != job.id));
+        let jobs = jobs.iter().chain(&ended).take(limit).map(|job| call.summary(job)).collect();
+        Ok(SessionJobs { role: call.for_session(session)?.rights()?.role, jobs, open: open.len() })
+    }
+}
+
+impl Handler for WriteNote {
+    async fn handle(self, call: &Call) -> Result<String, Error> {
+        let note = Note::new(
+            &self.0,
+            &call.session()?.id,
+            &fingerprint([call.request_id()]),
+            call.shared.clock.now(),
+        )?;
+        call.shared.ledgers.write(&call.ledger()?, note, &self.0.replaces).await
+    }
+}
+
+impl Handler for FindNotes {
+    async fn handle(self, call: &Call) -> Result<FoundNotes, Error> {
+        call.shared.ledgers.find(&call.ledger()?, self.0).await
+    }
+}
+
+impl Call {
+    fn ledger(&self) -> Result<LedgerFile, Error> {
+        Ok(LedgerFile::new(&*self.shared.config.working()?, self.rights()?.ledger_workspace().to_owned()))
+    }
+}

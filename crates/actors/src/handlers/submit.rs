@@ -1,0 +1,253 @@
+//! Checks a task and reads what it names, before its lane is troubled with it.
+
+use std::{path::Path, sync::Arc};
+
+use laneway_core::{
+    Authority, Error, Job, LaneId, ProductId,
+    api::*,
+    model::{
+        child::Child,
+        config::{Config, InlineLimits, Lane, Product},
+        environment::{Environment, Vars},
+        ladder::{Tier, routing::Routing},
+        origin::Origin,
+        project::Project,
+        stall::RetryCause,
+        task::Task,
+    },
+    prompt::packet::Attachments,
+    rules::{
+        admission::{self, Admission, Lookups},
+        target::{self, Target},
+    },
+    view::JobView,
+};
+
+use super::{Call, Handler};
+use crate::{blocking, lane::Submission, shared::Shared};
+
+/// Why a task is submitted.
+pub(super) enum Purpose {
+    /// For its own sake.
+    Plain,
+    /// To resolve the conflicts that a rebase has just left.
+    Conflicts,
+    /// To spawn a child, whose pack has been put together.
+    Child { label: Option<String>, level: Authority, attachments: Attachments },
+    /// To test a tier.
+    Probe(Tier),
+}
+
+impl Handler for Submit {
+    async fn handle(self, call: &Call) -> Result<JobView, Error> {
+        let task = call.with_default_directory(self.0, false)?;
+        Ok(call.summary(&call.submit(task, Purpose::Plain).await?))
+    }
+}
+
+impl Call {
+    /// Stores the job of `task`, unless its request has done so before.
+    pub(super) async fn submit(&self, task: Task, purpose: Purpose) -> Result<Job, Error> {
+        let Shared { records, directories, lanes, checkouts, .. } = &*self.shared;
+        let (request, resolves_conflicts) = (self.request_of(&task), matches!(purpose, Purpose::Conflicts));
+        if let Some(job) = records.submitted(&request)? {
+            return Ok(job);
+        }
+        let parent = task.continues.map(|id| self.job(id)).transpose()?;
+        let mut submission = self.prepare(task, parent.as_ref(), purpose, request).await?;
+        if let Some(parent) = parent.filter(|parent| parent.worktree().is_some()) {
+            return self
+                .job(checkouts.follow_up(&self.origin, &parent, submission, resolves_conflicts).await?);
+        }
+        if submission.task.worktree {
+            directories.isolate(&self.origin, &mut submission.admission).await?;
+        }
+        self.job(lanes.submit(submission).await?)
+    }
+
+    /// The fingerprint by which a submission is known when it is sent again.
+    pub(super) fn request_of(&self, task: &Task) -> String {
+        self.fingerprint(&task.request_id.clone().unwrap_or_else(|| self.request_id()))
+    }
+
+    pub(super) fn with_default_directory(&self, mut task: Task, is_for_several: bool) -> Result<Task, Error> {
+        if let Some(session) = self.origin.caller.session().filter(|session| session.works_in_workspace) {
+            target::default_to_workspace(&*self.config()?, session, &mut task, is_for_several);
+        }
+        Ok(task)
+    }
+
+    pub(super) async fn prepare(
+        &self,
+        mut task: Task,
+        parent: Option<&Job>,
+        mut purpose: Purpose,
+        request: String,
+    ) -> Result<Submission, Error> {
+        let (Shared { records, files, directories, clock, .. }, origin) = (&*self.shared, &self.origin);
+        task.check()?;
+        let config = self.config()?;
+        let target =
+            Target::of(&config, &task, parent).map_err(|error| self.suggest_offered(error, &config))?;
+        task.worktree = admission::has_worktree(&task, parent);
+        let mut routing = self.routing(&config, &task, parent, &target, &purpose).await?;
+        let (lane, product) = match target {
+            Target::DefaultLane => target::with_product(&config, self.default_lane(&config).await?)?,
+            Target::Lane(lane) => target::with_product(&config, lane)?,
+            Target::Ladder(_) => target::routed_lane(LaneId::child(&request)),
+            Target::RoutedFollowUp(lane, _) => target::routed_lane(lane),
+        };
+
+        let mut attachments = match &mut purpose {
+            Purpose::Child { attachments, .. } => std::mem::take(attachments),
+            _ => self.gather(&task, config.inline).await?,
+        };
+        attachments.sections.extend(self.earlier_jobs(&task, config.inline)?);
+        let lane_directory = files.lane_directory(&config.workspace_root, &lane.id)?;
+        let local = |path: &Path, base: &Path| directories.find(origin, path, base);
+        let (usual, cwd) =
+            admission::directories(&task, &lane, parent, (&origin.cwd, &lane_directory), local)?;
+        let usual = usual.unwrap_or_else(|| lane_directory.clone());
+        let cwd = cwd.unwrap_or_else(|| usual.clone());
+        let project = directories.project(origin, &config, &cwd)?;
+        let (environments, secrets) = environments(origin, &config, &product, &project, routing.as_mut());
+        let (images, environment) = (attachments.images.clone(), environments[0].1.clone());
+        let lookups = Lookups {
+            lane: &lane,
+            product: &product,
+            parent,
+            lane_directory: usual,
+            cwd,
+            project,
+            images,
+            request,
+            environment,
+        };
+        let mut admission = Admission::new(&task, &origin.caller, &config, lookups);
+
+        let child = match (origin.caller.session(), purpose) {
+            (Some(parent), Purpose::Child { label, level, .. }) => Some(Child::new(
+                lane.id.clone(),
+                parent,
+                label.as_ref().unwrap_or(&task.text),
+                level,
+                clock.now(),
+            )),
+            _ => None,
+        };
+        if let Some(routing) = routing {
+            admission.route(routing, &origin.caller, child.clone().or(records.child(&lane.id)?).as_ref());
+        }
+        admission.grant(&task, origin)?;
+        let worker = admission.routing.is_none().then_some((lane, product));
+        Ok(Submission { task, admission, worker, child, lane_directory, attachments, environments, secrets })
+    }
+
+    /// How the task is routed, unless it goes to a lane. A request that no tier could meet is refused here.
+    async fn routing(
+        &self,
+        config: &Config,
+        task: &Task,
+        parent: Option<&Job>,
+        target: &Target<'_>,
+        purpose: &Purpose,
+    ) -> Result<Option<Routing>, Error> {
+        let Shared { directories, products, .. } = &*self.shared;
+        let (Target::Ladder(request) | Target::RoutedFollowUp(_, request)) = target else { return Ok(None) };
+        if let Purpose::Probe(tier) = purpose {
+            products.retry_tiers([tier], RetryCause::Asked);
+            return Ok(Some(Routing::probe(tier.clone(), config.supa.rules)));
+        }
+        // The ladder is that of the directory where the work is, which for a session is its workspace.
+        let mut origin = self.origin.clone();
+        if let Some(cwd) =
+            task.cwd.clone().or_else(|| parent.map(Job::source)).filter(|_| self.rights.is_none())
+        {
+            origin.cwd = directories.find(&origin, &cwd, &origin.cwd)?;
+        }
+        let tiers = directories.ladder(&origin, config).1;
+        products.retry_tiers(tiers, if task.foreground { RetryCause::Asked } else { RetryCause::Routed });
+        let mut routing = self.routing_among(config, tiers, request.clone()).await?;
+        if task.worktree {
+            routing.rule_out_subagents("it cannot work in a worktree");
+        }
+        // A follow-up may be able to stay on its tier, whatever else is usable.
+        if let Target::Ladder(request) = target {
+            let has_host = self.origin.caller.has_subagents() && !task.worktree;
+            products.ladder(&self.shared.config, &routing, has_host)?.choose(request)?;
+        }
+        Ok(Some(routing))
+    }
+
+    /// A product that is signed in goes before one that is not.
+    async fn default_lane<'a>(&self, config: &'a Config) -> Result<&'a Lane, Error> {
+        let (products, env) = (&self.shared.products, &self.origin.env);
+        let locate = |lane: &Lane| {
+            config.product(&lane.product).map_or(Ok(()), |it| products.locate(it, env).map(drop))
+        };
+        let (first, others) =
+            target::default_lanes(config, locate, |id| products.known_signed_out(id) == Some(false))?;
+        for lane in others.first().map(|_| first).into_iter().chain(others) {
+            if let Some(product) = config.product(&lane.product)
+                && !products.is_signed_out(product, env).await
+            {
+                return Ok(lane);
+            }
+        }
+        Ok(first)
+    }
+
+    /// Keeps the lanes of products that are not installed out of an error's suggestions.
+    pub(super) fn suggest_offered(&self, mut error: Error, config: &Config) -> Error {
+        if let Error::UnknownLane { known, .. } = &mut error {
+            *known = self
+                .shared
+                .products
+                .offered_lanes(config, &self.origin.env)
+                .iter()
+                .map(|lane| lane.id.clone())
+                .collect();
+        }
+        error
+    }
+
+    /// Reads what a task attaches.
+    pub(super) async fn gather(&self, task: &Task, limits: InlineLimits) -> Result<Attachments, Error> {
+        if task.attachments() == 0 {
+            return Ok(Attachments::default());
+        }
+        let paths = Task {
+            files: task.files.clone(),
+            logs: task.logs.clone(),
+            images: task.images.clone(),
+            ..Task::default()
+        };
+        let (files, base, vars) =
+            (Arc::clone(&self.shared.files), self.origin.cwd.clone(), self.origin.env.without_secrets());
+        blocking(move || files.gather(&paths, &base, &vars, limits)).await
+    }
+}
+
+/// Each product that a job could go to gets its own part of the environment, and no other's secrets. The first is
+/// `product`'s.
+fn environments(
+    origin: &Origin,
+    config: &Config,
+    product: &Product,
+    project: &Project,
+    routing: Option<&mut Routing>,
+) -> (Vec<(ProductId, String, Environment)>, Vars) {
+    let tiers = routing.iter().flat_map(|routing| &routing.tiers);
+    let (mut environments, mut secrets) = (Vec::new(), Vars::default());
+    for product in [product].into_iter().chain(tiers.filter_map(|tier| config.product(tier.route.product()?)))
+    {
+        let (environment, own_secrets) = Environment::split(&origin.env, product, project.pass_env());
+        environments.push((product.id.clone(), environment.fingerprint(), environment));
+        secrets.0.extend(own_secrets.0);
+    }
+    if let Some(routing) = routing {
+        routing.environments =
+            environments.iter().map(|(product, name, _)| (product.clone(), name.clone())).collect();
+    }
+    (environments, secrets)
+}

@@ -1,0 +1,71 @@
+//! The way to the Inbox actors.
+
+use std::sync::Arc;
+
+use laneway_core::{
+    Error, JobId, LaneId,
+    api::Drained,
+    model::{report::ChildReport, session::Nudge},
+};
+
+use super::{InboxActor, Message, Post, Take};
+use crate::{
+    shared::hosts::Hosts,
+    tree::registry::{Address, Reply},
+};
+
+#[derive(Clone)]
+pub(crate) struct InboxHandle {
+    pub address: Address<InboxActor>,
+    pub hosts: Arc<Hosts>,
+}
+
+impl InboxHandle {
+    /// Tells a session's inbox that it has a new notice or report, if there is a host to take it.
+    pub fn notify(&self, session: &str) {
+        if self.hosts.get(session).is_some() {
+            let (this, session) = (self.clone(), session.to_owned());
+            tokio::spawn(async move { this.look(&session).await });
+        }
+    }
+
+    /// Has an inbox look at its notices and its host.
+    pub async fn look(&self, session: &str) -> Result<(), Error> {
+        self.ask(session, |reply| Message::Look(Some(reply))).await
+    }
+
+    pub async fn confirm(&self, session: &str, notices: &[String]) -> Result<(), Error> {
+        self.ask(session, |reply| Message::Read(notices.to_vec(), reply)).await
+    }
+
+    pub async fn ask_again(&self, session: &str, job: JobId) -> Result<(), Error> {
+        self.ask(session, |reply| Message::AskAgain(job, reply)).await
+    }
+
+    pub async fn opt_in(&self, session: &str, is_on: bool) -> Result<(), Error> {
+        self.ask(session, |reply| Message::OptIn(is_on, reply)).await
+    }
+
+    pub async fn nudge(&self, session: &str, nudge: Nudge) -> Result<Option<&'static str>, Error> {
+        self.ask(session, |reply| Message::Nudge(nudge, reply)).await
+    }
+
+    /// Takes in a report from `child`, once for each `request`, and gives its id.
+    pub async fn post(&self, child: &LaneId, report: &ChildReport, request: &str) -> Result<String, Error> {
+        let post =
+            |reply| Post { report: report.clone(), child: child.clone(), request: request.into(), reply };
+        self.ask(&report.owner, |reply| Message::Post(post(reply).into())).await
+    }
+
+    pub async fn peek(&self, session: &str) -> Result<Vec<ChildReport>, Error> {
+        self.ask(session, Message::Peek).await
+    }
+
+    pub async fn take(&self, session: &str, take: Take) -> Result<Drained, Error> {
+        self.ask(session, |reply| Message::Take(take.clone(), reply)).await
+    }
+
+    async fn ask<T>(&self, session: &str, request: impl Fn(Reply<T>) -> Message) -> Result<T, Error> {
+        self.address.ask(&session.to_owned(), request).await
+    }
+}

@@ -1,0 +1,135 @@
+//! The way to the Lane and Child actors.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use laneway_core::{
+    Error, Job, JobId, StoreError,
+    base::id::LaneAddress,
+    model::{child::Child, quota::Consent},
+    records::Records,
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{LaneActor, Message, Submission};
+use crate::{
+    shared::{ids::Ids, wakeups::Wakeups},
+    tree::registry::{Address, Reply},
+};
+
+#[derive(Clone)]
+pub(crate) struct LaneHandle {
+    pub configured: Address<LaneActor>,
+    pub children: Address<LaneActor>,
+    records: Records,
+    ids: Arc<Ids>,
+    wakeups: Arc<Wakeups>,
+}
+
+impl LaneHandle {
+    pub fn new(
+        stopped: &CancellationToken,
+        records: &Records,
+        ids: &Arc<Ids>,
+        wakeups: &Arc<Wakeups>,
+    ) -> Self {
+        let (records, ids, wakeups) = (records.clone(), Arc::clone(ids), Arc::clone(wakeups));
+        Self { configured: Address::new(stopped), children: Address::new(stopped), records, ids, wakeups }
+    }
+
+    /// Queues the job of `submission`, unless it has one already.
+    pub async fn submit(&self, submission: Submission) -> Result<JobId, Error> {
+        let (lane, submission) = (submission.admission.address(), Arc::new(submission));
+        let _submitting = self.ids.submissions.read().await;
+        self.ask(&lane, |reply| Message::Submit(Arc::clone(&submission), reply)).await
+    }
+
+    /// Queues a job that has been stored together with those of other lanes.
+    pub async fn adopt(&self, job: &Job) -> Result<(), Error> {
+        self.ask(&job.address(), |reply| Message::Adopt(job.id, reply)).await
+    }
+
+    pub async fn cancel(&self, lane: &LaneAddress, jobs: &[JobId]) -> Result<(), Error> {
+        self.ask(lane, |reply| Message::Cancel(jobs.to_vec(), reply)).await
+    }
+
+    pub async fn approve(&self, job: &Job, consents: &[Consent]) -> Result<(), Error> {
+        self.ask(&job.address(), |reply| Message::Approve(job.id, consents.to_vec(), reply)).await
+    }
+
+    /// Adds a message to the running turn of `job`, once for each `id`.
+    pub async fn steer(&self, job: &Job, id: &str, text: &str) -> Result<(), Error> {
+        self.ask(&job.address(), |reply| Message::Steer {
+            job: job.id,
+            id: id.into(),
+            text: text.into(),
+            reply,
+        })
+        .await
+    }
+
+    pub async fn save_child(&self, child: &Child) -> Result<(), Error> {
+        self.ask(&LaneAddress::Routed(child.id.clone()), |reply| {
+            Message::SaveChild(child.clone().into(), reply)
+        })
+        .await
+    }
+
+    pub async fn note_supply(&self, job: &Job, request: &str) -> Result<(), Error> {
+        self.ask(&job.address(), |reply| Message::Supplied(request.into(), job.id, reply)).await
+    }
+
+    /// Has a lane look again at what can start. Once it has, it has also handled all earlier messages.
+    pub async fn wake(&self, lane: &LaneAddress) -> Result<(), Error> {
+        self.ask(lane, |reply| Message::Wake(Some(reply))).await
+    }
+
+    /// Fails if the lane's actor is degraded.
+    pub async fn health(&self, lane: &LaneAddress) -> Result<(), Error> {
+        self.registry_of(lane).health(lane).await
+    }
+
+    /// The lanes with unfinished jobs that `is_wanted` picks, oldest job first.
+    pub fn live(&self, is_wanted: impl Fn(&LaneAddress) -> bool) -> Result<Vec<LaneAddress>, StoreError> {
+        Ok(self.records.live_lanes()?.into_iter().filter(is_wanted).collect())
+    }
+
+    /// Has the parked lanes look again at what can start, and waits until they have. Call it after the change.
+    pub async fn wake_parked(&self) {
+        self.wake_each(self.wakeups.next_round()).await;
+    }
+
+    /// Wakes the parked lanes, and before them those with unfinished jobs that `is_concerned` picks.
+    pub async fn wake_live(&self, is_concerned: impl Fn(&LaneAddress) -> bool) {
+        let mut parked = BTreeSet::from_iter(self.wakeups.next_round());
+        // If the store cannot be read, each lane that waits still has its timer.
+        let mut lanes = self.live(is_concerned).unwrap_or_default();
+        for lane in &lanes {
+            parked.remove(lane);
+        }
+        lanes.extend(parked);
+        self.wake_each(lanes).await;
+    }
+
+    async fn wake_each(&self, lanes: Vec<LaneAddress>) {
+        if lanes.is_empty() {
+            return;
+        }
+        let this = self.clone();
+        // A caller that goes away must not leave the rest of the lanes waiting.
+        let waking = tokio::spawn(async move {
+            for lane in lanes {
+                // A lane that cannot be woken says why to whoever uses it next.
+                let _ = this.wake(&lane).await;
+            }
+        });
+        let _ = waking.await;
+    }
+
+    async fn ask<T>(&self, lane: &LaneAddress, request: impl Fn(Reply<T>) -> Message) -> Result<T, Error> {
+        self.registry_of(lane).ask(lane, request).await
+    }
+
+    fn registry_of(&self, lane: &LaneAddress) -> &Address<LaneActor> {
+        if lane.is_routed() { &self.children } else { &self.configured }
+    }
+}

@@ -1,0 +1,27 @@
+//! The config as it is now, or as it last was without a mistake.
+
+use std::sync::Arc;
+
+use laneway_core::{base::error::ConfigError, model::config::Config, ports::Settings};
+use parking_lot::Mutex;
+
+pub(crate) struct CurrentConfig {
+    pub file: Arc<dyn Settings>,
+    last_good: Mutex<Option<Arc<Config>>>,
+}
+
+impl CurrentConfig {
+    pub fn new(file: Arc<dyn Settings>) -> Self {
+        Self { file, last_good: Mutex::default() }
+    }
+
+    /// The config, for a new request.
+    pub fn load(&self) -> Result<Arc<Config>, ConfigError> {
+        self.file.load().inspect(|config| *self.last_good.lock() = Some(Arc::clone(config)))
+    }
+
+    /// The config, for work that was accepted already and should not stop for a half-made edit.
+    pub fn working(&self) -> Result<Arc<Config>, ConfigError> {
+        self.load().or_else(|error| self.last_good.lock().clone().ok_or(error))
+    }
+}

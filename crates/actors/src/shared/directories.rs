@@ -1,0 +1,93 @@
+//! Finds the directories that callers and the config name, and what belongs to each.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use laneway_core::{
+    Error,
+    base::caller::{Caller, Session},
+    model::{
+        config::Config,
+        environment::Vars,
+        guards,
+        ladder::Tier,
+        origin::Origin,
+        project::Project,
+        worktree::{Isolation, Snapshot, no_checkout},
+    },
+    ports::{Files, Workdirs},
+    rules::{access, admission::Admission},
+};
+
+#[derive(Clone)]
+pub(crate) struct Directories {
+    pub files: Arc<dyn Files>,
+    pub workdirs: Arc<dyn Workdirs>,
+}
+
+impl Directories {
+    /// The real path of a directory. Paths are expanded without the secrets, since an error would show them.
+    pub fn find(&self, origin: &Origin, path: &Path, base: &Path) -> Result<PathBuf, Error> {
+        self.files.directory(path, base, &origin.env.without_secrets())
+    }
+
+    /// The real path of a directory that the config names, if it exists.
+    pub fn configured(&self, origin: &Origin, config: &Config, name: &str) -> Option<PathBuf> {
+        self.find(origin, name.as_ref(), config.path.parent()?).ok()
+    }
+
+    pub fn session_origin(&self, session: Session, env: Arc<Vars>) -> Origin {
+        let real = self.files.directory(&session.workspace, &session.workspace, &Vars::default());
+        let workspace = real.unwrap_or(session.workspace);
+        Origin {
+            cwd: workspace.clone(),
+            caller: Caller::Model(Session { workspace, ..session }),
+            env,
+            request_id: None,
+        }
+    }
+
+    /// The project that `directory` is part of, with the config's exceptions for it.
+    pub fn project(&self, origin: &Origin, config: &Config, directory: &Path) -> Result<Project, Error> {
+        let mut project = self.workdirs.project(directory, &self.files.stores(&config.workspace_root)?);
+        project.choose_repo(directory, &config.repos, |key| self.configured(origin, config, key));
+        project.credentials = guards::credentials_elsewhere(config, &origin.env);
+        Ok(project)
+    }
+
+    /// The ladder of the nearest directory around the caller's that has one, with that directory and its key in the
+    /// config.
+    pub fn ladder<'a>(
+        &self,
+        origin: &Origin,
+        config: &'a Config,
+    ) -> (Option<(PathBuf, &'a str)>, &'a [Tier]) {
+        let around = config.supa.workspaces.iter().filter_map(|(key, tiers)| {
+            let directory = self.files.directory(key.as_ref(), config.path.parent()?, &origin.env).ok()?;
+            origin.cwd.starts_with(&directory).then_some((directory, key, tiers))
+        });
+        let nearest = around.max_by_key(|(directory, ..)| directory.components().count());
+        nearest.map_or((None, &config.supa.ladder), |(directory, key, tiers)| (Some((directory, key)), tiers))
+    }
+
+    /// The checkout of `directory` as it is now, which is kept for the worktrees with these `names`.
+    pub async fn snapshot(
+        &self,
+        origin: &Origin,
+        directory: &Path,
+        names: &[&str],
+    ) -> Result<Option<Snapshot>, Error> {
+        access::check_checkout(&origin.caller, directory)?;
+        self.workdirs.snapshot(directory, names, &origin.env).await
+    }
+
+    /// Gives `admission` a new worktree of its directory.
+    pub async fn isolate(&self, origin: &Origin, admission: &mut Admission) -> Result<(), Error> {
+        let cwd = &admission.input.cwd;
+        let base = self.snapshot(origin, cwd, &[&admission.spec.request]).await?;
+        admission.isolation = Some(Isolation::New(base.ok_or_else(|| no_checkout(cwd))?));
+        Ok(())
+    }
+}

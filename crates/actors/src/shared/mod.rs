@@ -1,0 +1,124 @@
+//! What several actors use. It lives outside them, so it survives their restarts.
+//!
+//! No actor gets all of it: each names its parts with `needs!`.
+
+pub(crate) mod changes;
+pub(crate) mod checkout_claims;
+pub(crate) mod config;
+pub(crate) mod directories;
+pub(crate) mod hosts;
+pub(crate) mod ids;
+pub(crate) mod limits;
+pub(crate) mod products;
+pub(crate) mod secrets;
+pub(crate) mod wakeups;
+pub(crate) mod watchers;
+
+use std::sync::Arc;
+
+use laneway_core::{
+    StoreError,
+    model::environment::Vars,
+    ports::{Clock, Files, Keepers, Ledgers, Logs, Store, Workdirs},
+    records::Records,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Ports,
+    checkout::CheckoutHandle,
+    config_editor::ConfigEditorHandle,
+    inbox::InboxHandle,
+    lane::LaneHandle,
+    ledger::LedgerHandle,
+    shared::{
+        changes::Changes, checkout_claims::CheckoutClaims, config::CurrentConfig, directories::Directories,
+        hosts::Hosts, ids::Ids, limits::ConcurrencyLimits, products::ProductStates, secrets::Secrets,
+        wakeups::Wakeups, watchers::Watchers,
+    },
+    shared_records::SharedRecordsHandle,
+    tier_health::TierHealthHandle,
+    tree::registry::Address,
+    upkeep::UpkeepHandle,
+};
+
+pub(crate) struct Shared {
+    pub clock: Arc<dyn Clock>,
+    pub store: Arc<dyn Store>,
+    pub files: Arc<dyn Files>,
+    pub keepers: Arc<dyn Keepers>,
+    pub ledger_files: Arc<dyn Ledgers>,
+    pub logs: Arc<dyn Logs>,
+    pub workdirs: Arc<dyn Workdirs>,
+
+    pub records: Records,
+    pub changes: Changes,
+    pub config: Arc<CurrentConfig>,
+    pub directories: Directories,
+    pub hosts: Arc<Hosts>,
+    pub ids: Arc<Ids>,
+    pub products: Arc<ProductStates>,
+    pub secrets: Arc<Secrets>,
+    pub wakeups: Arc<Wakeups>,
+    pub watchers: Arc<Watchers>,
+    /// Who has, or waits for, a worker of each product.
+    pub worker_limits: Arc<ConcurrencyLimits>,
+    /// Which children of each parent run, or wait to.
+    pub child_limits: Arc<ConcurrencyLimits>,
+    pub checkout_claims: CheckoutClaims,
+    /// The environment that the tree was started in.
+    pub start_env: Arc<Vars>,
+    pub stopped: CancellationToken,
+
+    pub lanes: LaneHandle,
+    pub inboxes: InboxHandle,
+    pub ledgers: LedgerHandle,
+    pub tier_health: TierHealthHandle,
+    pub shared_records: SharedRecordsHandle,
+    pub checkouts: CheckoutHandle,
+    pub config_editor: ConfigEditorHandle,
+    pub upkeep: UpkeepHandle,
+}
+
+impl Shared {
+    pub fn new(ports: Ports, env: &Vars) -> Result<Self, StoreError> {
+        let Ports { store, settings, keepers, products, files, ledgers, logs, workdirs, clock } = ports;
+        let (changes, stopped) = (Changes::default(), CancellationToken::new());
+        let records = Records::new(changes.of(Arc::clone(&store)));
+        let ids = Arc::new(Ids::new(records.clone())?);
+        let (hosts, wakeups, secrets) = (Arc::default(), Arc::default(), Secrets::default());
+        secrets.offer(env);
+        Ok(Self {
+            lanes: LaneHandle::new(&stopped, &records, &ids, &wakeups),
+            inboxes: InboxHandle { address: Address::new(&stopped), hosts: Arc::clone(&hosts) },
+            ledgers: LedgerHandle(Address::new(&stopped)),
+            tier_health: TierHealthHandle(Address::new(&stopped)),
+            shared_records: SharedRecordsHandle(Address::new(&stopped)),
+            checkouts: CheckoutHandle { address: Address::new(&stopped), in_use: Arc::default() },
+            config_editor: ConfigEditorHandle(Address::new(&stopped)),
+            upkeep: UpkeepHandle(Address::new(&stopped)),
+            config: CurrentConfig::new(settings).into(),
+            directories: Directories { files: Arc::clone(&files), workdirs: Arc::clone(&workdirs) },
+            products: ProductStates::new(products, records.clone(), Arc::clone(&clock)).into(),
+            secrets: secrets.into(),
+            watchers: Arc::default(),
+            worker_limits: Arc::default(),
+            child_limits: Arc::default(),
+            checkout_claims: CheckoutClaims::default(),
+            start_env: env.clone().into(),
+            ledger_files: ledgers,
+            clock,
+            store,
+            files,
+            keepers,
+            logs,
+            workdirs,
+            records,
+            changes,
+            hosts,
+            ids,
+            wakeups,
+            stopped,
+        })
+    }
+}

@@ -1,0 +1,70 @@
+//! The secrets that jobs need. They are here and in their workers. The store has only their digests.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    path::PathBuf,
+};
+
+use laneway_core::{
+    Job, JobId,
+    model::environment::{Environment, Vars},
+};
+use parking_lot::Mutex;
+
+/// How many different values of one variable are remembered.
+const OFFERS: usize = 16;
+
+#[derive(Default)]
+pub(crate) struct Secrets {
+    /// What each unfinished job was submitted with.
+    own: Mutex<HashMap<JobId, Vars>>,
+    /// The variables of the latest hosts, newest first, for jobs whose own were lost in a restart.
+    offered: Mutex<HashMap<String, VecDeque<KnownValue>>>,
+}
+
+struct KnownValue {
+    value: String,
+    /// Where its host was.
+    directory: Option<PathBuf>,
+}
+
+impl Secrets {
+    pub fn keep(&self, job: JobId, secrets: &Vars) {
+        if !secrets.0.is_empty() {
+            self.own.lock().insert(job, secrets.clone());
+        }
+    }
+
+    pub fn forget(&self, job: JobId) {
+        self.own.lock().remove(&job);
+    }
+
+    pub fn offer(&self, env: &Vars) {
+        let mut offered = self.offered.lock();
+        for (name, value) in &env.0 {
+            let offers = offered.entry(name.clone()).or_default();
+            offers.retain(|offer| offer.value != *value);
+            offers.push_front(KnownValue {
+                value: value.clone(),
+                directory: env.get("PWD").map(PathBuf::from),
+            });
+            offers.truncate(OFFERS);
+        }
+    }
+
+    /// The value that `job` was submitted with in its `environment`, and never another of the same name.
+    pub fn get(&self, job: &Job, environment: &Environment, name: &str) -> Option<String> {
+        let mut own = self.own.lock();
+        if let Some(value) = own.get(&job.id).and_then(|secrets| secrets.0.get(name)) {
+            return Some(value.clone());
+        }
+        // A job from a store that has no digests takes its secrets only from a host in its own directory.
+        let is_there =
+            |offer: &KnownValue| offer.directory.as_ref().is_some_and(|it| it.starts_with(job.source()));
+        let is_its =
+            |offer: &&KnownValue| environment.had(name, &offer.value).unwrap_or_else(|| is_there(offer));
+        let value = self.offered.lock().get(name)?.iter().find(is_its)?.value.clone();
+        own.entry(job.id).or_default().0.insert(name.to_owned(), value.clone());
+        Some(value)
+    }
+}

@@ -1,0 +1,151 @@
+//! The SharedRecords actor: the one writer of what several lanes have in common. That is the daily totals of all
+//! children, and a group of jobs with its one notice.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use laneway_core::{
+    Error, Job, StoreError,
+    job::Group,
+    ports::{Clock, Files},
+    records::{Batch, Records},
+};
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+
+use crate::{
+    lane::{JobMaker, Submission},
+    shared::{ids::Ids, products::ProductStates, secrets::Secrets},
+    tree::registry::{Address, Member, Reply},
+};
+
+needs! { records: Records, clock: Arc<dyn Clock>, ids: Arc<Ids>, files: Arc<dyn Files>, products: Arc<ProductStates>, secrets: Arc<Secrets> }
+
+#[derive(Default)]
+pub(crate) struct SharedRecordsActor;
+
+#[derive(Clone)]
+pub(crate) struct SharedRecordsHandle(pub Address<SharedRecordsActor>);
+
+pub(crate) enum Message {
+    StoreGroup(Arc<NewGroup>, Reply<Vec<Job>>),
+    Commit(Batch, Vec<SharedEnding>, Reply<()>),
+}
+
+/// The submissions that were made from one task.
+pub(crate) struct NewGroup {
+    pub request: String,
+    pub submissions: Vec<Submission>,
+    pub warning: Option<String>,
+}
+
+/// A job that has just ended, by the shared record that this bears on.
+pub(crate) enum SharedEnding {
+    /// A routed job, which is counted.
+    Routed(Job),
+    /// A job of a group, whose owner is told once it is the last.
+    InGroup(Job),
+}
+
+impl SharedRecordsHandle {
+    /// Commits the jobs of `group` together, unless its request has done so before.
+    pub async fn store_group(&self, group: NewGroup) -> Result<Vec<Job>, Error> {
+        let group = Arc::new(group);
+        self.0.ask(&(), |reply| Message::StoreGroup(Arc::clone(&group), reply)).await
+    }
+
+    /// Commits a lane's `batch` together with what its `endings` change. After an error, the lane must load its
+    /// state again.
+    pub async fn commit(&self, batch: Batch, endings: Vec<SharedEnding>) -> Result<(), StoreError> {
+        match self.0.ask_once(&(), |reply| Message::Commit(batch, endings, reply)).await {
+            Some(Ok(())) => Ok(()),
+            Some(Err(Error::Store(error))) => Err(error),
+            Some(Err(error)) => Err(StoreError::Unavailable(error.to_string())),
+            None => Err(StoreError::Unavailable("the end of a job could not be committed".into())),
+        }
+    }
+}
+
+impl Member for SharedRecordsActor {
+    type Key = ();
+    type Needs = Needs;
+
+    fn name((): &()) -> String {
+        "the records that lanes share".into()
+    }
+}
+
+#[async_trait]
+impl Actor for SharedRecordsActor {
+    type Msg = Message;
+    type State = Arc<Needs>;
+    type Arguments = (Arc<Needs>, ());
+
+    async fn pre_start(
+        &self,
+        _: ActorRef<Message>,
+        (needs, ()): Self::Arguments,
+    ) -> Result<Arc<Needs>, ActorProcessingErr> {
+        Ok(needs)
+    }
+
+    async fn handle(
+        &self,
+        _: ActorRef<Message>,
+        message: Message,
+        needs: &mut Arc<Needs>,
+    ) -> Result<(), ActorProcessingErr> {
+        match message {
+            Message::StoreGroup(group, reply) => drop(reply.send(needs.store_group(&group).await)),
+            Message::Commit(batch, endings, reply) => drop(reply.send(needs.commit(batch, endings).await)),
+        }
+        Ok(())
+    }
+}
+
+impl Needs {
+    async fn store_group(
+        &self,
+        NewGroup { request, submissions, warning }: &NewGroup,
+    ) -> Result<Vec<Job>, Error> {
+        let Self { records, clock, ids, files, products, secrets } = self;
+        let known =
+            submissions.iter().filter_map(|it| records.submitted(&it.admission.spec.request).transpose());
+        let mut jobs = known.collect::<Result<Vec<_>, _>>()?;
+        if !jobs.is_empty() {
+            return Ok(jobs);
+        }
+        let (mut batch, maker) =
+            (records.batch(), JobMaker { ids, files: &**files, products, secrets, now: clock.now() });
+        for submission in submissions {
+            let queued = records.live_ids(Some(&submission.admission.spec.lane))?.len();
+            jobs.push(maker.make(submission, &mut batch, queued)?);
+        }
+        let group = Group { jobs: jobs.iter().map(|job| job.id).collect(), request: request.clone() };
+        for job in &mut jobs {
+            job.join_group(group.clone(), warning.clone());
+            batch.put_job(None, job);
+        }
+        batch.commit().await?;
+        Ok(jobs)
+    }
+
+    async fn commit(&self, mut batch: Batch, endings: Vec<SharedEnding>) -> Result<(), Error> {
+        for ending in endings {
+            match ending {
+                SharedEnding::Routed(job) => batch.count_job(&job)?,
+                SharedEnding::InGroup(job) => {
+                    let Some(group) = &job.input().group else { continue };
+                    let jobs = group
+                        .jobs
+                        .iter()
+                        .filter_map(|id| batch.job(*id).transpose())
+                        .collect::<Result<Vec<_>, _>>()?;
+                    if let Some(notice) = group.notice(&jobs, self.ids.next_seq(), self.clock.now()) {
+                        batch.put_notice(&notice);
+                    }
+                }
+            }
+        }
+        Ok(batch.commit().await?)
+    }
+}

@@ -1,0 +1,132 @@
+//! The supervisor tree, as [`Tree::start`] builds it.
+//!
+//! Each kind of actor has a [registry] above it, which starts and restarts one actor for each key.
+
+pub(crate) mod registry;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures_util::future::BoxFuture;
+use laneway_core::{StoreError, base::id::LaneAddress};
+use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
+use tokio_util::sync::CancellationToken;
+
+use self::registry::{Address, Member, Registry, Setup, WithWork};
+use crate::{checkout, shared::Shared};
+
+/// The root of the tree. Dropping it stops every actor.
+pub(crate) struct Tree {
+    root: ActorCell,
+    stopped: CancellationToken,
+}
+
+/// Starts an actor below the supervisor that it is given.
+type Start = Arc<dyn Fn(ActorCell) -> BoxFuture<'static, Result<ActorCell, SpawnErr>> + Send + Sync>;
+
+/// A supervisor with fixed children, each of which it starts again if that fails.
+struct Branch;
+
+impl Tree {
+    pub async fn start(shared: &Shared) -> Result<Self, StoreError> {
+        let ladder = vec![
+            registry(shared, &shared.tier_health.0, |_| Ok(Vec::new())),
+            registry(shared, &shared.lanes.children, |needs| needs.lanes.live(LaneAddress::is_routed)),
+        ];
+        let root = vec![
+            registry(shared, &shared.ledgers.0, |_| Ok(Vec::new())),
+            registry(shared, &shared.inboxes.address, |needs| Ok(needs.hosts.sessions())),
+            registry(shared, &shared.shared_records.0, |_| Ok(Vec::new())),
+            registry(shared, &shared.lanes.configured, |needs| needs.lanes.live(|lane| !lane.is_routed())),
+            start(|| Branch, ladder),
+            registry(shared, &shared.checkouts.address, checkout::with_unfinished_writes),
+            registry(shared, &shared.config_editor.0, |_| Ok(Vec::new())),
+            registry(shared, &shared.upkeep.0, |_| Ok(vec![()])),
+        ];
+        let (root, _) = Actor::spawn(None, Branch, root).await.map_err(store_error_in)?;
+        let (ended, stopped) = (root.get_cell(), shared.stopped.clone());
+        // If the root fails, whoever waits for an actor must hear of it.
+        tokio::spawn(async move { (ended.wait(None).await, stopped.cancel()) });
+        Ok(Self { root: root.get_cell(), stopped: shared.stopped.clone() })
+    }
+
+    pub async fn stop(&self) {
+        self.stopped.cancel();
+        let _ = self.root.stop_and_wait(None, None).await;
+    }
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        self.stopped.cancel();
+        self.root.stop(None);
+    }
+}
+
+#[async_trait]
+impl Actor for Branch {
+    type Msg = ();
+    type State = Vec<(ActorCell, Start)>;
+    type Arguments = Vec<Start>;
+
+    async fn pre_start(
+        &self,
+        myself: ActorRef<()>,
+        starts: Vec<Start>,
+    ) -> Result<Self::State, ActorProcessingErr> {
+        let mut children = Vec::new();
+        for start in starts {
+            children.push((start(myself.get_cell()).await?, start));
+        }
+        Ok(children)
+    }
+
+    async fn handle_supervisor_evt(
+        &self,
+        myself: ActorRef<()>,
+        event: SupervisionEvent,
+        children: &mut Self::State,
+    ) -> Result<(), ActorProcessingErr> {
+        if let SupervisionEvent::ActorFailed(failed, error) = event
+            && let Some((child, start)) = children.iter_mut().find(|(child, _)| *child == failed)
+        {
+            tracing::error!("a supervisor failed: {error}");
+            *child = start(myself.get_cell()).await?;
+        }
+        Ok(())
+    }
+
+    async fn post_stop(&self, _: ActorRef<()>, children: &mut Self::State) -> Result<(), ActorProcessingErr> {
+        // Whatever they were in the middle of is as safe to cut short as it is in a crash. A supervisor goes before
+        // its children, so that it starts none of them again.
+        let mut actors = Vec::from_iter(children.drain(..).map(|(child, _)| child));
+        while let Some(actor) = actors.pop() {
+            actors.extend(actor.get_children());
+            let _ = actor.kill_and_wait(None).await;
+        }
+        Ok(())
+    }
+}
+
+/// Starts the registry at `address`. `with_work` names the actors that have work to do before anyone asks.
+fn registry<M: Member>(shared: &Shared, address: &Address<M>, with_work: WithWork<M>) -> Start {
+    let (needs, clock) = (Arc::new(shared.into()), Arc::clone(&shared.clock));
+    start(Registry::default, Arc::new(Setup { address: address.clone(), needs, clock, with_work }))
+}
+
+fn start<A: Actor<Arguments: Clone + Sync>>(new: fn() -> A, arguments: A::Arguments) -> Start {
+    Arc::new(move |supervisor| {
+        let spawned = Actor::spawn_linked(None, new(), arguments.clone(), supervisor);
+        Box::pin(async { Ok(spawned.await?.0.get_cell()) })
+    })
+}
+
+/// Only a read of the store can keep the tree from starting. Each actor above the reader has wrapped its error.
+fn store_error_in(error: SpawnErr) -> StoreError {
+    let text = error.to_string();
+    let SpawnErr::StartupFailed(cause) = error else { return StoreError::Unavailable(text) };
+    match cause.downcast::<SpawnErr>() {
+        Ok(inner) => store_error_in(*inner),
+        Err(cause) => cause.downcast().map_or(StoreError::Unavailable(text), |error| *error),
+    }
+}

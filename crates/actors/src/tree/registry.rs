@@ -1,0 +1,299 @@
+//! Supervises one actor for each key: starts it on demand, restarts it from the store when it fails, and
+//! gives it a rest when it keeps failing. Its siblings never notice.
+
+use std::{collections::HashMap, hash::Hash, marker::PhantomData, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use laneway_core::{
+    Error, StoreError,
+    ports::Clock,
+    rules::restart::{Crashes, Recovery, WINDOW},
+};
+use parking_lot::Mutex;
+use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+use crate::shared::Shared;
+
+/// How often an actor tries again while the store is out of use.
+const STORE_RETRY: Duration = Duration::from_secs(1);
+
+/// An actor that has had nothing to do for about this long stops. The next message starts it again.
+pub(crate) const IDLE: Duration = Duration::from_mins(5);
+
+/// The answer to a request.
+pub(crate) type Reply<T> = oneshot::Sender<Result<T, Error>>;
+
+/// An actor that a registry supervises. It loads its state in `pre_start`.
+pub(crate) trait Member: Actor<Arguments = (Arc<Self::Needs>, Self::Key)> + Default {
+    type Key: Clone + Eq + Hash + Send + Sync + 'static;
+    type Needs: for<'a> From<&'a Shared> + Send + Sync + 'static;
+
+    /// The actor's name in messages to people.
+    fn name(key: &Self::Key) -> String;
+}
+
+/// Names the actors that have work to do before anyone asks.
+pub(crate) type WithWork<M> = fn(&<M as Member>::Needs) -> Result<Vec<<M as Member>::Key>, StoreError>;
+
+/// The way to a registry's actors. It stays good when the registry is started again.
+pub(crate) struct Address<M: Member> {
+    registry: Arc<Mutex<Option<ActorRef<Message<M>>>>>,
+    stopped: CancellationToken,
+}
+
+/// What a registry is started with.
+pub(crate) struct Setup<M: Member> {
+    pub address: Address<M>,
+    pub needs: Arc<M::Needs>,
+    pub clock: Arc<dyn Clock>,
+    pub with_work: WithWork<M>,
+}
+
+pub(crate) struct Registry<M>(PhantomData<fn() -> M>);
+
+pub(crate) enum Message<M: Member> {
+    /// Passes a message on, starting its actor if need be. The reply says whether there is an actor.
+    Forward(M::Key, M::Msg, Reply<()>),
+    /// Why an actor is resting, if it is.
+    Health(M::Key, Reply<()>),
+    Restart(M::Key),
+}
+
+pub(crate) struct State<M: Member> {
+    setup: Arc<Setup<M>>,
+    slots: HashMap<M::Key, Slot<M::Msg>>,
+    keys: HashMap<ActorId, M::Key>,
+    crashes: HashMap<M::Key, Crashes>,
+}
+
+enum Slot<T> {
+    Running(ActorRef<T>),
+    /// Holds the messages that come during the pause.
+    Restarting(Vec<(T, Reply<()>)>),
+    Degraded(Error),
+}
+
+impl<M: Member> Address<M> {
+    pub fn new(stopped: &CancellationToken) -> Self {
+        Self { registry: Arc::default(), stopped: stopped.clone() }
+    }
+
+    /// Asks the actor for `key`. If it dies first, its successor is asked, so a request must be safe to repeat.
+    pub async fn ask<T>(&self, key: &M::Key, request: impl Fn(Reply<T>) -> M::Msg) -> Result<T, Error> {
+        loop {
+            if let Some(answer) = self.ask_once(key, &request).await {
+                return answer;
+            }
+            // Its registry needs a moment to hear of the death.
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+    }
+
+    /// Asks the actor for `key`, and gives `None` if it dies before it answers.
+    pub async fn ask_once<T>(
+        &self,
+        key: &M::Key,
+        request: impl FnOnce(Reply<T>) -> M::Msg,
+    ) -> Option<Result<T, Error>> {
+        let ((reply, answer), (receipt, forwarded)) = (oneshot::channel(), oneshot::channel());
+        if let Err(error) = self.send(Message::Forward(key.clone(), request(reply), receipt)) {
+            return Some(Err(error));
+        }
+        match answer.await {
+            Ok(answer) => Some(answer),
+            Err(_) => forwarded.await.ok()?.err().map(Err),
+        }
+    }
+
+    /// Fails if the actor for `key` is degraded.
+    pub async fn health(&self, key: &M::Key) -> Result<(), Error> {
+        let (reply, answer) = oneshot::channel();
+        self.send(Message::Health(key.clone(), reply))?;
+        answer.await.unwrap_or(Ok(()))
+    }
+
+    /// A message that finds no registry is dropped, and its reply with it.
+    fn send(&self, message: Message<M>) -> Result<(), Error> {
+        if self.stopped.is_cancelled() {
+            return Err(Error::Stopped);
+        }
+        if let Some(registry) = &*self.registry.lock() {
+            let _ = registry.cast(message);
+        }
+        Ok(())
+    }
+}
+
+impl<M: Member> Clone for Address<M> {
+    fn clone(&self) -> Self {
+        Self { registry: Arc::clone(&self.registry), stopped: self.stopped.clone() }
+    }
+}
+
+/// Stops an actor that has had no message but ticks for a whole [`IDLE`]. The next message starts it again.
+pub(crate) struct IdleStop {
+    is_used: bool,
+}
+
+impl IdleStop {
+    /// Has the actor `myself` sent `tick` from now on.
+    pub fn new<T: ractor::Message>(myself: &ActorRef<T>, tick: fn() -> T) -> Self {
+        myself.send_interval(IDLE, tick);
+        Self { is_used: true }
+    }
+
+    pub fn note<T>(&mut self, myself: &ActorRef<T>, is_tick: bool) {
+        if is_tick && !self.is_used {
+            myself.stop(None);
+        }
+        self.is_used = !is_tick;
+    }
+}
+
+/// Gives a caller the outcome of a commit. After an error the actor is ahead of the store, so it must fail.
+pub(crate) fn answer<T>(reply: Reply<T>, outcome: Result<T, StoreError>) -> Result<(), StoreError> {
+    let error = outcome.as_ref().err().cloned();
+    let _ = reply.send(outcome.map_err(Error::from));
+    error.map_or(Ok(()), Err)
+}
+
+impl<M> Default for Registry<M> {
+    fn default() -> Self {
+        Self(PhantomData)
+    }
+}
+
+#[async_trait]
+impl<M: Member> Actor for Registry<M> {
+    type Msg = Message<M>;
+    type State = State<M>;
+    type Arguments = Arc<Setup<M>>;
+
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Message<M>>,
+        setup: Arc<Setup<M>>,
+    ) -> Result<State<M>, ActorProcessingErr> {
+        for key in (setup.with_work)(&setup.needs)? {
+            myself.cast(Message::Restart(key))?;
+        }
+        *setup.address.registry.lock() = Some(myself);
+        Ok(State { setup, slots: HashMap::new(), keys: HashMap::new(), crashes: HashMap::new() })
+    }
+
+    async fn handle(
+        &self,
+        myself: ActorRef<Message<M>>,
+        message: Message<M>,
+        state: &mut State<M>,
+    ) -> Result<(), ActorProcessingErr> {
+        match message {
+            Message::Forward(key, message, receipt) => state.forward(&myself, &key, message, receipt).await,
+            Message::Health(key, reply) => {
+                let _ = reply.send(match state.slots.get(&key) {
+                    Some(Slot::Degraded(error)) => Err(error.clone()),
+                    _ => Ok(()),
+                });
+            }
+            Message::Restart(key) if matches!(state.slots.get(&key), Some(Slot::Running(_))) => {}
+            Message::Restart(key) => {
+                let held = state.slots.remove(&key);
+                if state.start(&myself, &key).await.is_err() {
+                    restart_after(&myself, STORE_RETRY, key.clone());
+                }
+                if let Some(Slot::Restarting(held)) = held {
+                    for (message, receipt) in held {
+                        state.forward(&myself, &key, message, receipt).await;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    // By default a child's end would stop this actor, and with it every other child.
+    async fn handle_supervisor_evt(
+        &self,
+        myself: ActorRef<Message<M>>,
+        event: SupervisionEvent,
+        state: &mut State<M>,
+    ) -> Result<(), ActorProcessingErr> {
+        let Some(id) = event.actor_id().filter(|_| !matches!(event, SupervisionEvent::ActorStarted(_)))
+        else {
+            return Ok(());
+        };
+        let Some(key) = state.keys.remove(&id) else { return Ok(()) };
+        state.slots.remove(&key);
+        if let SupervisionEvent::ActorFailed(_, error) = event
+            && state.on_failure(&myself, &key, &error).is_err()
+        {
+            restart_after(&myself, STORE_RETRY, key);
+        }
+        Ok(())
+    }
+}
+
+impl<M: Member> State<M> {
+    async fn forward(
+        &mut self,
+        myself: &ActorRef<Message<M>>,
+        key: &M::Key,
+        message: M::Msg,
+        receipt: Reply<()>,
+    ) {
+        let started = if self.slots.contains_key(key) { Ok(()) } else { self.start(myself, key).await };
+        let _ = match self.slots.get_mut(key) {
+            Some(Slot::Running(actor)) => receipt.send(actor.cast(message).or(Ok(()))),
+            Some(Slot::Restarting(held)) => return held.push((message, receipt)),
+            Some(Slot::Degraded(error)) => receipt.send(Err(error.clone())),
+            None => receipt.send(started.map_err(Error::from)),
+        };
+    }
+
+    /// Fills the key's slot, unless the store is out of use.
+    async fn start(&mut self, myself: &ActorRef<Message<M>>, key: &M::Key) -> Result<(), StoreError> {
+        let arguments = (Arc::clone(&self.setup.needs), key.clone());
+        match Actor::spawn_linked(None, M::default(), arguments, myself.get_cell()).await {
+            Ok((actor, _)) => {
+                self.keys.insert(actor.get_id(), key.clone());
+                self.slots.insert(key.clone(), Slot::Running(actor));
+                Ok(())
+            }
+            Err(SpawnErr::StartupFailed(error)) => self.on_failure(myself, key, &error),
+            Err(error) => self.on_failure(myself, key, &error.into()),
+        }
+    }
+
+    /// Fills the key's slot, unless the store is out of use. A full disk is no fault of the actor's.
+    fn on_failure(
+        &mut self,
+        myself: &ActorRef<Message<M>>,
+        key: &M::Key,
+        error: &ActorProcessingErr,
+    ) -> Result<(), StoreError> {
+        tracing::error!("{} failed: {error}", M::name(key));
+        if let Some(outage @ StoreError::Unavailable(_)) = error.downcast_ref() {
+            return Err(outage.clone());
+        }
+        let (slot, pause) = match self
+            .crashes
+            .entry(key.clone())
+            .or_default()
+            .record(error.to_string(), self.setup.clock.now())
+        {
+            Recovery::Restart(pause) => (Slot::Restarting(Vec::new()), pause),
+            Recovery::Degrade(reason) => {
+                (Slot::Degraded(Error::Degraded { name: M::name(key), reason }), WINDOW)
+            }
+        };
+        self.slots.insert(key.clone(), slot);
+        restart_after(myself, pause, key.clone());
+        Ok(())
+    }
+}
+
+fn restart_after<M: Member>(registry: &ActorRef<Message<M>>, pause: Duration, key: M::Key) {
+    registry.send_after(pause, || Message::Restart(key));
+}
