@@ -40,9 +40,12 @@ const USERS: &str = "
     $HF_HOME/token $HF_HOME/stored_tokens
 
     ~/.dsh/.credentials.yaml $DSH_HOME/.credentials.yaml";
-/// Where services listen that run commands or sign for the user. Only the sockets at or in these paths count.
+/// Where tools look for Docker, or for what stands in for it.
+pub(crate) const DOCKER_SOCKETS: &str =
+    "/var/run/docker.sock $XDG_RUNTIME_DIR/docker.sock $XDG_RUNTIME_DIR/podman/podman.sock";
+/// Where other services listen that run commands or sign for the user. Only the sockets at or in these paths count.
 const SERVICES: &str = "
-    $DOCKER_HOST /var/run/docker.sock $XDG_RUNTIME_DIR/docker.sock ~/.docker/run ~/.docker/desktop/docker.sock
+    $DOCKER_HOST ~/.docker/run ~/.docker/desktop/docker.sock
     $CONTAINER_HOST /run/podman $XDG_RUNTIME_DIR/podman $XDG_RUNTIME_DIR/systemd/private
     $XDG_RUNTIME_DIR/gnupg $XDG_RUNTIME_DIR/keyring $XDG_RUNTIME_DIR/gcr $XDG_RUNTIME_DIR/openssh_agent";
 /// The logins of agents, by the ids of the products that sign in with them.
@@ -91,7 +94,7 @@ pub fn credentials(env: &Vars) -> impl Iterator<Item = String> {
 
 /// Where that user may have the sockets of services that act for them, but for those of tmux.
 pub fn services(env: &Vars) -> impl Iterator<Item = String> {
-    spelled_out(SERVICES).filter_map(|template| fill(&template, env))
+    spelled_out(DOCKER_SOCKETS).chain(spelled_out(SERVICES)).filter_map(|template| fill(&template, env))
 }
 
 /// The credentials that are an agent's login. `is_owner` chooses the agents, by their products' ids.
