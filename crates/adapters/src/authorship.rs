@@ -40,7 +40,7 @@ struct Period {
 }
 
 impl WorkPeriod {
-    /// Begins one for all that lies at or below `root`, which is a real path.
+    /// Begins a period for all that lies at or below `root`, which is a real path.
     pub fn begin(home: &Home, root: &Path) -> Result<Self, Error> {
         let record = record_of(home, root);
         let begin = || {
@@ -83,38 +83,38 @@ impl Drop for WorkPeriod {
 /// Reads the records, and remembers those of directories and links.
 pub(crate) struct Authorship<'a> {
     home: &'a Home,
-    /// By the directory that they are of.
+    /// The periods of each directory.
     records: HashMap<PathBuf, Rc<[Period]>>,
-    /// Each place that has been asked about.
-    places: HashMap<PathBuf, Place>,
+    /// Each path that has been asked about.
+    paths: HashMap<PathBuf, PathRecords>,
 }
 
-struct Place {
+struct PathRecords {
     real: PathBuf,
-    /// Its own record, and those of the directories above it.
+    /// The path's own record, and those of the directories above it.
     records: Vec<Rc<[Period]>>,
 }
 
 impl<'a> Authorship<'a> {
     pub fn new(home: &'a Home) -> Self {
-        Self { home, records: HashMap::new(), places: HashMap::new() }
+        Self { home, records: HashMap::new(), paths: HashMap::new() }
     }
 
     /// Whether a worker could write to `path` at `time`.
     pub fn could_write(&mut self, path: &Path, time: i64) -> bool {
-        self.place(path).records.iter().any(|periods| cover(periods, time))
+        self.records_of(path).records.iter().any(|periods| covers(periods, time))
     }
 
-    /// The same for a `file` that is no link. Many share a directory, which is looked up once.
+    /// Whether a worker could write at `time` to a `file` that is no link. Many share a directory, which is looked up once.
     pub fn could_write_plain(&mut self, file: &Path, time: i64) -> bool {
         let Some((directory, name)) = file.parent().zip(file.file_name()) else { return false };
         self.could_write(directory, time)
-            || cover(&read(self.home, &self.place(directory).real.join(name)), time)
+            || covers(&read(self.home, &self.records_of(directory).real.join(name)), time)
     }
 
-    fn place(&mut self, path: &Path) -> &Place {
-        let Self { home, records, places } = self;
-        places.entry(path.to_owned()).or_insert_with(|| {
+    fn records_of(&mut self, path: &Path) -> &PathRecords {
+        let Self { home, records, paths } = self;
+        paths.entry(path.to_owned()).or_insert_with(|| {
             // A worker can change a link, or what it leads to.
             let real = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
             let record = |root: &Path| {
@@ -122,7 +122,7 @@ impl<'a> Authorship<'a> {
             };
             let records =
                 path.ancestors().chain(real.ancestors()).map(record).filter(|it| !it.is_empty()).collect();
-            Place { real, records }
+            PathRecords { real, records }
         })
     }
 }
@@ -131,8 +131,9 @@ fn read(home: &Home, root: &Path) -> Vec<Period> {
     let bytes = fs::read(record_of(home, root)).unwrap_or_default();
     let (entries, _) = bytes.as_chunks::<NUMBER_BYTES>().0.as_chunks();
     let entries = entries.iter().map(|numbers| numbers.map(i64::from_le_bytes));
-    let periods =
-        joined(entries.map(|[start, alone, end]| Period { start, began_alone: alone != 0, end }).collect());
+    let periods = normalize(
+        entries.map(|[start, alone, end]| Period { start, began_alone: alone != 0, end }).collect(),
+    );
     // If its keeper has died, an empty period ends it, and what the user saves from now on is theirs.
     if periods.last().is_some_and(|period| period.end == OPEN) {
         let _ = WorkPeriod::begin(home, root);
@@ -141,7 +142,7 @@ fn read(home: &Home, root: &Path) -> Vec<Period> {
 }
 
 /// Sorts `periods`, ends those that died, and has each end no sooner than the one before it.
-fn joined(mut periods: Vec<Period>) -> Vec<Period> {
+fn normalize(mut periods: Vec<Period>) -> Vec<Period> {
     periods.sort_unstable();
     let mut next_alone = OPEN;
     for period in periods.iter_mut().rev() {
@@ -160,7 +161,7 @@ fn joined(mut periods: Vec<Period>) -> Vec<Period> {
     periods
 }
 
-fn cover(periods: &[Period], time: i64) -> bool {
+fn covers(periods: &[Period], time: i64) -> bool {
     let begun = &periods[..periods.partition_point(|period| period.start < time)];
     begun.last().is_some_and(|period| time <= period.end)
 }
@@ -182,8 +183,8 @@ mod tests {
     fn periods_may_overlap_and_one_that_died_lasts_until_another_begins_alone() {
         let periods = [(2, true, 7), (3, false, 4), (9, true, OPEN), (10, false, 11), (13, true, 14)];
         let periods =
-            joined(periods.map(|(start, began_alone, end)| Period { start, began_alone, end }).into());
-        let covered: Vec<_> = (0..=16).filter(|time| cover(&periods, *time)).collect();
+            normalize(periods.map(|(start, began_alone, end)| Period { start, began_alone, end }).into());
+        let covered: Vec<_> = (0..=16).filter(|time| covers(&periods, *time)).collect();
         assert_eq!(covered, [3, 4, 5, 6, 7, 10, 11, 12, 13, 14]);
     }
 

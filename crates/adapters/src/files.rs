@@ -36,21 +36,6 @@ impl LocalFiles {
     }
 }
 
-/// Writes `value` as JSON, whole or not at all, and returns once it would survive a power cut.
-pub(crate) fn save_synced(path: &Path, value: &impl serde::Serialize) -> io::Result<()> {
-    let directory = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    let mut draft = tempfile::NamedTempFile::new_in(directory)?;
-    io::Write::write_all(&mut draft, &serde_json::to_vec(value)?)?;
-    draft.as_file().sync_data()?;
-    draft.persist(path)?;
-    os::sync_directory(directory)
-}
-
-/// Reads what [`save_synced`] wrote.
-pub(crate) fn load<T: serde::de::DeserializeOwned>(path: &Path) -> io::Result<T> {
-    Ok(serde_json::from_slice(&fs::read(path)?)?)
-}
-
 impl Files for LocalFiles {
     fn directory(&self, path: &Path, base: &Path, env: &Vars) -> Result<PathBuf, Error> {
         with_path(path, base, env, "the working directory", |path| {
@@ -58,8 +43,8 @@ impl Files for LocalFiles {
         })
     }
 
-    fn is_held(&self, hold: AttachLock<'_>) -> bool {
-        holds::is_held(&self.home, hold)
+    fn is_held(&self, lock: AttachLock<'_>) -> bool {
+        holds::is_held(&self.home, lock)
     }
 
     fn gather(
@@ -99,9 +84,7 @@ impl Files for LocalFiles {
 
     fn lane_directory(&self, workspace_root: &str, lane: &LaneId) -> Result<PathBuf, Error> {
         let path = self.home.path().join(paths::expand(workspace_root, &self.env)).join(layout::lane(lane));
-        let real =
-            dunce::canonicalize(&path).or_else(|_| fs::create_dir_all(&path).and(dunce::canonicalize(&path)));
-        real.map_err(Error::io("make the lane's directory (see `workspaceRoot`)", &path))
+        paths::make_real(&path).map_err(Error::io("make the lane's directory (see `workspaceRoot`)", &path))
     }
 
     fn stores(&self, workspace_root: &str) -> Result<PathBuf, Error> {

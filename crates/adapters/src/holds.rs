@@ -1,4 +1,4 @@
-//! A person's holds, as locks on files. The system lets go of those however their process ends.
+//! The locks that `laneway attach` takes on a job and its lane. The system releases them however their process ends.
 
 use std::{
     fs::{File, TryLockError},
@@ -9,7 +9,7 @@ use laneway_core::{Error, JobId, LaneId, rules::attach::AttachLock};
 
 use crate::home::Home;
 
-/// The holds on a job and on its lane. Dropping this lets go of both.
+/// The locks on a job and on its lane. Dropping this releases both.
 #[must_use]
 pub struct AttachLocks {
     // The job's is first, so that whoever gets the lane next finds it free.
@@ -18,16 +18,16 @@ pub struct AttachLocks {
 }
 
 impl AttachLocks {
-    /// Takes them for this process, unless another has the lane.
+    /// Takes both locks for this process, unless another has the lane.
     pub fn take(home: &Home, lane: &LaneId, job: JobId) -> Result<Self, Error> {
-        let take = |hold| {
-            let path = path(home, hold);
+        let take = |lock| {
+            let path = path(home, lock);
             let file = File::create(&path).map_err(Error::io("make", &path))?;
             loop {
                 match file.try_lock() {
                     Ok(()) => return Ok(file),
                     Err(TryLockError::Error(error)) => return Err(Error::io("lock", &path)(error)),
-                    Err(_) if is_held(home, hold) => return Err(Error::Attached { lane: lane.clone() }),
+                    Err(_) if is_held(home, lock) => return Err(Error::Attached { lane: lane.clone() }),
                     // Someone was only looking whether it is held.
                     Err(_) => std::thread::yield_now(),
                 }
@@ -37,9 +37,9 @@ impl AttachLocks {
     }
 }
 
-/// Whether any process has `hold`.
-pub(crate) fn is_held(home: &Home, hold: AttachLock<'_>) -> bool {
-    is_locked(&path(home, hold))
+/// Whether any process has `lock`.
+pub(crate) fn is_held(home: &Home, lock: AttachLock<'_>) -> bool {
+    is_locked(&path(home, lock))
 }
 
 /// Whether any process has locked the file at `path` for itself.
@@ -47,8 +47,8 @@ pub(crate) fn is_locked(path: &Path) -> bool {
     File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-fn path(home: &Home, hold: AttachLock<'_>) -> PathBuf {
-    home.run().join(match hold {
+fn path(home: &Home, lock: AttachLock<'_>) -> PathBuf {
+    home.run().join(match lock {
         AttachLock::Lane(lane) => format!("{lane}.lane-hold"),
         AttachLock::Job(job) => format!("{job}.job-hold"),
     })

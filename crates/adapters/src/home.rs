@@ -6,23 +6,23 @@ use std::{
     time::SystemTime,
 };
 
-use laneway_core::{Error, model::environment::Vars};
+use laneway_core::{Error, base::id::fingerprint, model::environment::Vars};
 use serde::{Deserialize, Serialize};
 
 use crate::{holds, os, paths};
 
-/// Where the homes of other machines' jobs are.
-pub(crate) const GUESTS: &str = "guests";
+/// The directory that holds a home for each other machine's home that runs jobs here.
+pub(crate) const REMOTE_HOMES: &str = "guests";
 /// The directory that holds what Laneway writes for each running worker.
 pub(crate) const WORKER_FILES: &str = "agents";
-/// The directory in that for confined agents' mirrors, in which they may save a login.
+/// The directory for confined agents' mirrors of their own directories, in which they may save a login.
 pub(crate) const MIRRORS: &str = "agents/mirrors";
 
 /// The directory of what running jobs' settings held when they began. A setting may have a key in it.
 const WATCHES: &str = "watches";
 /// How the names start of what a home holds about jobs, which no job may read. The config may have keys in it.
 pub(crate) const RECORDS: [&str; 7] =
-    ["config.json", "daemon.log", GUESTS, "logs", "plugin.log", "store", WATCHES];
+    ["config.json", "daemon.log", REMOTE_HOMES, "logs", "plugin.log", "store", WATCHES];
 
 /// A home that exists, and that only its user can enter.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,11 +40,8 @@ impl Identity {
     /// The identity of the home at `path`, if there is one.
     pub fn at(path: &Path) -> Option<Self> {
         let directory = path.metadata().ok()?;
-        Some(Self {
-            path: path.to_owned(),
-            inode: os::files::inode(&directory),
-            made_at: directory.created().ok(),
-        })
+        let (inode, made_at) = (os::files::inode(&directory), directory.created().ok());
+        Some(Self { path: path.to_owned(), inode, made_at })
     }
 
     /// Whether the home is still where it was.
@@ -92,13 +89,22 @@ impl Home {
     }
 
     /// The home, inside this one, of the jobs that another machine's home `id` runs here.
-    pub(crate) fn guest(&self, id: &str) -> Result<Self, Error> {
-        Self::open(&self.0.join(GUESTS).join(id))
+    pub(crate) fn for_remote_jobs(&self, id: &str) -> Result<Self, Error> {
+        Self::open(&self.0.join(REMOTE_HOMES).join(id))
     }
 
-    /// What no worker may write to: the home, or the one that it is a guest of.
+    /// What no worker may write to: the home, or the one around it if it is for another machine's jobs.
     pub fn guarded(&self) -> &Path {
-        self.0.parent().filter(|parent| parent.ends_with(GUESTS)).and_then(Path::parent).unwrap_or(&self.0)
+        self.0
+            .parent()
+            .filter(|parent| parent.ends_with(REMOTE_HOMES))
+            .and_then(Path::parent)
+            .unwrap_or(&self.0)
+    }
+
+    /// A name for this home's keeper or job `name` that no other home on the machine gives out.
+    pub(crate) fn unique_name(&self, name: &str) -> String {
+        fingerprint([&*self.0.to_string_lossy(), name])
     }
 
     /// The config file.
@@ -121,17 +127,17 @@ impl Home {
         self.0.join("logs")
     }
 
-    /// Where the periods in which workers could write are noted. Guests share it with their host.
+    /// Where the periods in which workers could write are noted. All machines' jobs share it.
     pub(crate) fn periods(&self) -> PathBuf {
         self.guarded().join("periods")
     }
 
-    /// Where the settings that running jobs could change are noted. Guests share it with their host.
+    /// Where the settings that running jobs could change are noted. All machines' jobs share it.
     pub(crate) fn watches(&self) -> PathBuf {
         self.guarded().join(WATCHES)
     }
 
-    /// Where sockets and the keepers' markers are.
+    /// Where sockets and the keepers' locks are.
     pub fn run(&self) -> PathBuf {
         self.0.join("run")
     }

@@ -15,7 +15,7 @@ use laneway_core::{
     ports::{Ledgers, Stamp},
 };
 
-use crate::os;
+use crate::{disk::if_found, os};
 
 /// Ledgers on this machine's file system.
 pub struct LedgerFiles;
@@ -24,12 +24,8 @@ impl Ledgers for LedgerFiles {
     fn stamp(&self, workspace: &Path, file: &Path) -> Result<Option<Stamp>, Error> {
         let stamp = within(workspace, file, "read", |workspace| stamp(workspace, file))?;
         let size = stamp.map_or(0, |(size, ..)| size);
-        Error::check_bytes(
-            workspace.join(file).display(),
-            size,
-            limits::LEDGER_BYTES,
-            "move its older lines to another file",
-        )?;
+        let advice = "move its older lines to another file";
+        Error::check_bytes(workspace.join(file).display(), size, limits::LEDGER_BYTES, advice)?;
         Ok(stamp)
     }
 
@@ -88,7 +84,9 @@ impl Ledgers for LedgerFiles {
                 draft.write_all(contents)?;
                 draft.sync_all()?;
                 let is_unchanged = stamp(workspace, file)? == unless_changed;
-                is_unchanged.then(|| workspace.rename(&name, workspace, file)).transpose()?;
+                if is_unchanged {
+                    workspace.rename(&name, workspace, file)?;
+                }
                 os::sync_directory(&root.join(file.parent().unwrap_or(file))).map(|()| is_unchanged)
             };
             let replaced = { replace }();
@@ -117,11 +115,9 @@ fn is_utf16(workspace: &Dir, file: &Path) -> io::Result<bool> {
 }
 
 fn stamp(workspace: &Dir, file: &Path) -> io::Result<Option<Stamp>> {
-    match workspace.metadata(file) {
-        Ok(metadata) if metadata.is_file() => Ok(Some(stamp_of(&metadata))),
-        Ok(_) => Err(io::Error::other("it is not a regular file")),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error),
+    match if_found(workspace.metadata(file))? {
+        Some(metadata) if !metadata.is_file() => Err(io::Error::other("it is not a regular file")),
+        found => Ok(found.as_ref().map(stamp_of)),
     }
 }
 

@@ -2,12 +2,14 @@
 
 mod authorship;
 pub mod config;
+mod disk;
 pub mod drivers;
 pub mod files;
 pub mod forward;
 mod guards;
 pub mod holds;
 pub mod home;
+mod json_lines;
 pub mod keeper;
 pub mod ledger_files;
 pub mod legacy;
@@ -39,8 +41,6 @@ pub fn now() -> Timestamp {
 
 /// This process's environment, less any variable that is not text.
 pub fn process_env() -> Vars {
-    let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-        name.into_string().ok().zip(value.into_string().ok())
-    };
-    std::env::vars_os().filter_map(text).collect()
+    let vars = std::env::vars_os();
+    vars.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
 }

@@ -13,7 +13,7 @@ use laneway_core::{
     ports::{Cursor, LogKind, LogPage, Logs},
 };
 
-use crate::home::Home;
+use crate::{disk::if_found, home::Home};
 
 const BASELINE: &str = "protected.json";
 /// About how much one read returns.
@@ -41,7 +41,7 @@ impl LogFiles {
     }
 
     /// The copy here of a log that is written on another machine.
-    pub(crate) fn mirror(&self, attempt: AttemptId) -> io::Result<Mirror> {
+    pub(crate) fn open_copy(&self, attempt: AttemptId) -> io::Result<LogCopy> {
         let (mut last, mut offset) = (0, 0);
         while let Some(entry) = self.page(attempt, &mut offset)?.pop() {
             last = entry.seq;
@@ -49,16 +49,14 @@ impl LogFiles {
         let file = File::options().create(true).append(true).open(self.path(attempt))?;
         // A kill may have torn the last line.
         file.set_len(offset)?;
-        Ok(Mirror { file, last })
+        Ok(LogCopy { file, last })
     }
 
     /// Some entries from `offset` on, which is moved past them. A line that is still being written is left
     /// for later, and one that a crash has torn is skipped.
     pub(crate) fn page(&self, attempt: AttemptId, offset: &mut u64) -> io::Result<Vec<Entry>> {
-        let mut file = match File::open(self.path(attempt)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            file => BufReader::new(file?),
-        };
+        let Some(file) = if_found(File::open(self.path(attempt)))? else { return Ok(Vec::new()) };
+        let mut file = BufReader::new(file);
         let start = file.seek(SeekFrom::Start(*offset))?;
         let (mut entries, mut line) = (Vec::new(), Vec::new());
         while entries.is_empty() || *offset - start < PAGE_BYTES {
@@ -80,11 +78,8 @@ impl LogFiles {
         within: Range<u64>,
         count: usize,
     ) -> io::Result<(Vec<Entry>, Range<u64>)> {
-        let mut file = match File::open(self.path(attempt)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                return Ok((Vec::new(), within.start..within.start));
-            }
-            file => file?,
+        let Some(mut file) = if_found(File::open(self.path(attempt)))? else {
+            return Ok((Vec::new(), within.start..within.start));
         };
         let mut unread = within.end.min(file.metadata()?.len());
         let mut read = |part: Range<u64>| {
@@ -120,13 +115,13 @@ fn clip_answer(entry: &mut Entry) {
 }
 
 /// An attempt's log, as far as it has come from another machine.
-pub(crate) struct Mirror {
+pub(crate) struct LogCopy {
     file: File,
     last: u64,
 }
 
-impl Mirror {
-    /// The number of the mirror's last entry.
+impl LogCopy {
+    /// The number of the copy's last entry.
     pub fn last(&self) -> u64 {
         self.last
     }
@@ -191,9 +186,8 @@ impl Logs for LogFiles {
             Some(Timestamp::from(entry.metadata().ok()?.modified().ok()?) <= cutoff && !keep(job, kind))
         };
         let entries = fs::read_dir(&self.0).map_err(Error::io("list", &self.0))?.flatten();
-        Ok(entries
-            .filter(|entry| is_due(entry) == Some(true) && fs::remove_file(entry.path()).is_ok())
-            .count())
+        let due = entries.filter(|entry| is_due(entry) == Some(true));
+        Ok(due.flat_map(|entry| fs::remove_file(entry.path())).count())
     }
 }
 

@@ -1,16 +1,22 @@
 //! Paths as people write them, and where they lead.
 
 use std::{
-    fs,
+    fs, io,
     path::{Component, Path, PathBuf},
 };
 
-pub(crate) use laneway_core::base::paths::without_parents;
 use laneway_core::model::environment::Vars;
+
+pub(crate) use laneway_core::base::paths::without_parents;
 
 /// The user's home directory, as `env` has it.
 pub fn user_home(env: &Vars) -> Option<PathBuf> {
     env.get("HOME").or_else(|| env.get("USERPROFILE")).map(PathBuf::from).or_else(std::env::home_dir)
+}
+
+/// The real path of the user's home directory, if that exists.
+pub(crate) fn real_user_home(env: &Vars) -> Option<PathBuf> {
+    dunce::canonicalize(user_home(env)?).ok()
 }
 
 /// DSH's home: `$DSH_HOME`, else `~/.dsh`.
@@ -61,6 +67,17 @@ pub fn resolve(path: &Path) -> Option<PathBuf> {
     rest.components().all(|part| matches!(part, Component::Normal(_))).then_some(real)
 }
 
+/// The real path of the directory `path`, which is made if need be.
+pub(crate) fn make_real(path: &Path) -> io::Result<PathBuf> {
+    dunce::canonicalize(path).or_else(|_| fs::create_dir_all(path).and_then(|()| dunce::canonicalize(path)))
+}
+
+/// Sorts `paths`, and drops each that is at or below another.
+pub(crate) fn keep_outermost(paths: &mut Vec<PathBuf>) {
+    paths.sort();
+    paths.dedup_by(|inner, outer| inner.starts_with(outer));
+}
+
 /// Whether `path` is a directory, and neither it nor any directory on the way to it is a link.
 pub(crate) fn is_real_directory(path: &Path) -> bool {
     dunce::canonicalize(path).is_ok_and(|real| real == path && real.is_dir())
@@ -71,9 +88,14 @@ pub(crate) fn has_real_parent(path: &Path) -> bool {
     path.parent().is_some_and(is_real_directory)
 }
 
-/// What is in a directory, if there is one.
+/// The entries of a directory. One that cannot be read has none.
+pub(crate) fn dir_entries(directory: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    fs::read_dir(directory).into_iter().flatten().flatten()
+}
+
+/// The paths of those entries of `directory` that can be read.
 pub fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path())
+    dir_entries(directory).map(|entry| entry.path())
 }
 
 /// The socket at `path`, or those in that directory. A link in it does not count.

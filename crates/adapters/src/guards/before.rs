@@ -1,4 +1,4 @@
-//! The settings within a job's reach as they were before its commands ran, and those of them that it cannot change.
+//! The settings that a job can write to, as they were before its commands ran, and those of them that it cannot change.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -28,16 +28,17 @@ pub(super) const STASH: &str = "refs/stash";
 pub(crate) enum Protection {
     /// A product's own sandbox. It closes these names in the job's directory even while they do not exist.
     Sandbox(&'static [&'static str]),
-    /// The OS sandbox, where it has mounts.
-    Fence,
+    /// Laneway's OS sandbox, where it has mounts.
+    OsSandbox,
     Nothing,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct SettingsBefore {
-    pub reach: WritablePaths,
+    #[serde(rename = "reach")]
+    pub writable: WritablePaths,
     pub out_dir: PathBuf,
-    /// In nanoseconds since 1970.
+    /// When the watch began, in nanoseconds since 1970.
     pub began_at: i64,
     pub index: Option<Stamp>,
     /// The newest entry of git's stash.
@@ -46,30 +47,30 @@ pub(super) struct SettingsBefore {
     files: BTreeMap<PathBuf, SavedFile>,
     pub frozen: Vec<PathBuf>,
     /// Each path that a sandbox really closes, and the directory that it is in, which a job could replace.
-    held: Vec<(PathBuf, Identity)>,
+    held: Vec<(PathBuf, DirectoryId)>,
 }
 
 /// An inode, and when it was made, since inodes are used again.
-type Identity = (u64, Option<SystemTime>);
+type DirectoryId = (u64, Option<SystemTime>);
 
 impl SettingsBefore {
-    pub fn note(reach: WritablePaths, out_dir: PathBuf, hold: Protection) -> Self {
+    pub fn note(writable: WritablePaths, out_dir: PathBuf, protection: Protection) -> Self {
         let began_at = i64::try_from(crate::now().0).unwrap_or_default().saturating_mul(1_000_000);
-        let (index, stash) = (Stamp::at(&reach.in_git("index")), read_text(&reach.in_git(STASH)));
-        let mut near = reach.near();
+        let (index, stash) = (Stamp::at(&writable.in_git("index")), read_text(&writable.in_git(STASH)));
+        let mut near = writable.near();
         let mut pending: Vec<_> =
-            reach.nested(Links::Follow).into_iter().chain(near.iter().cloned()).collect();
+            writable.nested(Links::Follow).into_iter().chain(near.iter().cloned()).collect();
         // Git's come first, while there is room.
         pending.sort_by_key(|setting| setting.owner.ends_with(".git"));
-        let mut before = Self { reach, out_dir, began_at, index, stash, ..Self::default() };
-        let (mut room, mut absences) = (files::ALL_BYTES, files::Absences::default());
+        let mut before = Self { writable, out_dir, began_at, index, stash, ..Self::default() };
+        let (mut room, mut missing) = (files::ALL_BYTES, files::MissingPaths::default());
         while let Some(setting) = pending.pop() {
             if !before.settings.insert(setting.clone()) {
                 continue;
             }
-            for (path, file) in files::list(&setting, &mut absences) {
+            for (path, file) in files::list(&setting, &mut missing) {
                 if file.is_symlink() && path != setting.path {
-                    let behind = before.reach.behind(&path);
+                    let behind = before.writable.behind(&path);
                     if near.contains(&setting) {
                         near.extend(behind.iter().cloned());
                     }
@@ -78,7 +79,7 @@ impl SettingsBefore {
                 before.files.entry(path).or_insert_with_key(|path| SavedFile::read(path, &file, &mut room));
             }
         }
-        before.freeze(&near, hold);
+        before.freeze(&near, protection);
         before
     }
 
@@ -88,19 +89,18 @@ impl SettingsBefore {
     }
 
     /// Only the `near` settings are frozen, so that a job can still move or delete a directory further down.
-    fn freeze(&mut self, near: &BTreeSet<Setting>, hold: Protection) {
+    fn freeze(&mut self, near: &BTreeSet<Setting>, protection: Protection) {
         let mut frozen: Vec<_> = near.iter().flat_map(|setting| self.to_freeze(setting)).collect();
-        if let Protection::Sandbox(names) = hold {
+        if let Protection::Sandbox(names) = protection {
             let is_setting = |path: &PathBuf| near.iter().any(|setting| setting.path.starts_with(path));
-            let closed = names.iter().map(|name| self.reach.cwd.join(name));
-            frozen.extend(closed.filter(|path| is_setting(path) && !self.reach.works_in(path)));
+            let closed = names.iter().map(|name| self.writable.cwd.join(name));
+            frozen.extend(closed.filter(|path| is_setting(path) && !self.writable.works_in(path)));
         }
         frozen.retain(|path| !path.is_symlink());
-        frozen.sort();
-        frozen.dedup_by(|inner, outer| inner.starts_with(outer));
-        let is_enforced = match hold {
+        paths::keep_outermost(&mut frozen);
+        let is_enforced = match protection {
             Protection::Sandbox(_) => true,
-            Protection::Fence => !frozen.is_empty() && os::confine::can_mount(),
+            Protection::OsSandbox => !frozen.is_empty() && os::confine::can_mount(),
             Protection::Nothing => false,
         };
         if is_enforced {
@@ -116,7 +116,7 @@ impl SettingsBefore {
         // A sandbox has only so much time for each command, and a repository may have many of these.
         let is_inner = owner.ancestors().skip(1).any(|it| it.ends_with(".git"));
         let claude = owner.join(".claude");
-        if path.starts_with(&claude) && has_files && !self.reach.works_in(&claude) {
+        if path.starts_with(&claude) && has_files && !self.writable.works_in(&claude) {
             // The user's own Claude Code replaces a file in this directory whenever it is allowed something.
             vec![claude]
         } else if !is_used || is_inner || *kind == Kind::GitPointer {
@@ -128,21 +128,21 @@ impl SettingsBefore {
         }
     }
 
-    /// Takes over what an `other` job noted earlier. That job may have planted something since, which would
+    /// Takes over what an `other` job noted earlier. That job may have added a setting since, which would
     /// otherwise be put back after it has been undone.
     pub fn adopt(&mut self, other: &Self) {
         for Setting { path, .. } in other.settings.intersection(&self.settings) {
-            if other.below(path).chain(self.below(path)).next().is_none() || other.is_held(path) {
+            if other.below(path).chain(self.below(path)).next().is_none() || other.is_protected(path) {
                 continue;
             }
-            self.files.retain(|file, _| !file.starts_with(path) || other.is_held(file));
-            let unheld = other.below(path).filter(|(file, _)| !other.is_held(file));
-            self.files.extend(unheld.map(|(file, noted)| (file.clone(), noted.clone())));
+            self.files.retain(|file, _| !file.starts_with(path) || other.is_protected(file));
+            let unprotected = other.below(path).filter(|(file, _)| !other.is_protected(file));
+            self.files.extend(unprotected.map(|(file, noted)| (file.clone(), noted.clone())));
         }
     }
 
     /// Whether the job cannot have changed `path`.
-    pub fn is_held(&self, path: &Path) -> bool {
+    pub fn is_protected(&self, path: &Path) -> bool {
         let is_in_place = |frozen: &Path, was| frozen.parent().and_then(identity) == Some(was);
         self.held.iter().any(|(frozen, was)| path.starts_with(frozen) && is_in_place(frozen, *was))
     }
@@ -185,7 +185,7 @@ pub(super) fn is_huskys_own(path: &Path) -> bool {
     path.ancestors().any(|it| it.ends_with(".husky/_"))
 }
 
-fn identity(path: &Path) -> Option<Identity> {
+fn identity(path: &Path) -> Option<DirectoryId> {
     let file =
         path.symlink_metadata().ok().filter(|_| paths::resolve(path).is_some_and(|real| real == path))?;
     Some((os::files::inode(&file), file.created().ok()))

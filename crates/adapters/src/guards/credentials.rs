@@ -27,17 +27,17 @@ const PUBLIC: [&str; 2] = ["/gnu/store", "/nix/store"];
 const GIT_OPTIONS: &str = "GIT_CONFIG_PARAMETERS";
 
 /// A worker, or a command of Laneway's for a job.
-pub(crate) struct Reader<'a> {
+pub(crate) struct CredentialReader<'a> {
     pub product: Option<&'a Product>,
     pub project: &'a Project,
     /// The job's directory.
     pub cwd: &'a Path,
-    /// The top of its worktree, if it has one.
+    /// The top of the job's worktree, if it has one.
     pub top: Option<&'a Path>,
 }
 
-impl Reader<'_> {
-    /// What it cannot read. Changes `env` so that git does without the keys.
+impl CredentialReader<'_> {
+    /// What the reader cannot read. Changes `env` so that git does without the keys.
     pub fn confine(&self, home: &Home, env: &mut Vars) -> Guards {
         let guards = self.guards(home.guarded(), env);
         // A commit that is to be signed would fail.
@@ -48,8 +48,9 @@ impl Reader<'_> {
 
     fn guards(&self, home: &Path, env: &Vars) -> Guards {
         let elsewhere = self.project.credentials.iter().map(|path| home.join(paths::expand(path, env)));
-        let named =
-            located(guards::credentials(env), env).chain(elsewhere).chain(toolchains::mixed_settings(env));
+        let named = absolute_paths(guards::credentials(env), env)
+            .chain(elsewhere)
+            .chain(toolchains::mixed_settings(env));
         let named: Vec<_> = named.filter(|path| path.exists()).chain(service_sockets(env)).collect();
         let (allowed, own) = (self.allowed(&named, env), self.own_logins(env));
         let user_home = paths::user_home(env).and_then(|home| paths::resolve(&home)).unwrap_or_default();
@@ -64,7 +65,7 @@ impl Reader<'_> {
         }
         // Claude Code makes these as it starts, and a change in the list would replace its worker.
         if self.product.is_some_and(|it| it.protocol == Protocol::Claude) {
-            let own = located(guards::logins(env, |owner| owner == "claude"), env)
+            let own = absolute_paths(guards::logins(env, |owner| owner == "claude"), env)
                 .filter_map(|it| paths::resolve(&it));
             found.hidden.extend(own.filter(|path| !allowed.iter().any(|it| path.starts_with(it))));
         }
@@ -77,12 +78,11 @@ impl Reader<'_> {
             .chain([home.join(MIRRORS)])
             .filter(|path| is_record(path, home) && !self.cwd.starts_with(path));
         found.hidden.extend(records.filter_map(|path| paths::resolve(&path)));
-        found.hidden.sort();
-        found.hidden.dedup_by(|inner, outer| inner.starts_with(outer));
+        paths::keep_outermost(&mut found.hidden);
         found
     }
 
-    /// What the user has let it read. Leave to write opens only the `credentials` that it names itself.
+    /// What the user has let the reader read. Permission to write opens only the `credentials` that it names itself.
     fn allowed(&self, credentials: &[PathBuf], env: &Vars) -> Vec<PathBuf> {
         let mut allowed = readable(self.project, env);
         if let Some(repo) = &self.project.repo {
@@ -90,20 +90,22 @@ impl Reader<'_> {
             let writable = named_paths(&repo.write, self.project, &self.project.root, env);
             allowed.extend(writable.into_iter().filter(|path| real.iter().any(|it| path.starts_with(it))));
         }
-        allowed.extend(located(guards::named_by_secrets(env), env).filter_map(|path| paths::resolve(&path)));
+        allowed.extend(
+            absolute_paths(guards::named_by_secrets(env), env).filter_map(|path| paths::resolve(&path)),
+        );
         allowed
     }
 
     /// What a product inside the OS sandbox signs in with. The others do so outside their sandboxes.
     fn own_logins(&self, env: &Vars) -> Vec<PathBuf> {
-        let is_fenced = |it: &&Product| !it.protocol.has_own_sandbox();
-        let Some(product) = self.product.filter(is_fenced) else { return Vec::new() };
-        let own = located(guards::logins(env, |owner| owner == product.id.local().as_str()), env);
+        let is_confined = |it: &&Product| !it.protocol.has_own_sandbox();
+        let Some(product) = self.product.filter(is_confined) else { return Vec::new() };
+        let own = absolute_paths(guards::logins(env, |owner| owner == product.id.local().as_str()), env);
         // A recipe may run another agent, and then has that one's directory for its state.
         let state = drivers::state_directories(product, env);
         let is_state = |path: &PathBuf| path.parent().is_some_and(|it| state.iter().any(|state| state == it));
-        let in_state =
-            located(guards::logins(env, |_| true), env).filter(|it| is_state(it) || state.contains(it));
+        let in_state = absolute_paths(guards::logins(env, |_| true), env)
+            .filter(|it| is_state(it) || state.contains(it));
         own.chain(in_state).filter_map(|path| dunce::canonicalize(path).ok()).collect()
     }
 }
@@ -148,17 +150,14 @@ fn service_sockets(env: &Vars) -> impl Iterator<Item = PathBuf> {
         os::user_id().map(|id| paths::path_from(env, "TMUX_TMPDIR", "/tmp").join(format!("tmux-{id}")));
     // A dead socket of tmux must be replaced by the next server. Calling any of the others could start its service.
     let of_tmux = tmux.into_iter().flat_map(|it| sockets_at(&it)).filter(|it| os::is_listening(it));
-    let others = located(guards::services(env), env).flat_map(|place| sockets_at(&place));
+    let others = absolute_paths(guards::services(env), env).flat_map(|place| sockets_at(&place));
     others.filter(|socket| os::files::can_write(socket)).chain(of_tmux)
 }
 
 /// The absolute paths among `names`. `KUBECONFIG` is a list.
-fn located(names: impl Iterator<Item = String>, env: &Vars) -> impl Iterator<Item = PathBuf> {
-    let listed = |name: String| std::env::split_paths(&name).collect::<Vec<_>>();
-    names
-        .flat_map(listed)
-        .map(|path| paths::expand(&path.to_string_lossy(), env))
-        .filter(|it| it.is_absolute())
+fn absolute_paths(names: impl Iterator<Item = String>, env: &Vars) -> impl Iterator<Item = PathBuf> {
+    let listed = names.flat_map(|name| std::env::split_paths(&name).collect::<Vec<_>>());
+    listed.map(|path| paths::expand(&path.to_string_lossy(), env)).filter(|it| it.is_absolute())
 }
 
 /// What must be allowed for a read of `named` to succeed, if it is among what is `hidden`.

@@ -35,15 +35,15 @@ pub(super) enum Content {
         mode: u32,
     },
     Link(PathBuf),
-    /// It is too large, or cannot be read.
+    /// The file is too large, or cannot be read.
     Unknown,
 }
 
 /// Remembers what is not there. Most settings are not, and many lie in one directory.
 #[derive(Default)]
-pub(super) struct Absences(HashMap<OsString, bool>);
+pub(super) struct MissingPaths(HashMap<OsString, bool>);
 
-impl Absences {
+impl MissingPaths {
     /// Whether `owner` lacks the first part of the way to `path`.
     pub fn lacks(&mut self, owner: &Path, path: &Path) -> bool {
         let first = path.strip_prefix(owner).ok().and_then(|name| name.iter().next());
@@ -58,9 +58,9 @@ impl Absences {
 }
 
 /// The files and links that `setting` has now. If the way to it has come to be a link, that is all.
-pub(super) fn list(setting: &Setting, absences: &mut Absences) -> BTreeMap<PathBuf, Metadata> {
+pub(super) fn list(setting: &Setting, missing: &mut MissingPaths) -> BTreeMap<PathBuf, Metadata> {
     let mut files = BTreeMap::new();
-    if absences.lacks(&setting.owner, &setting.path) {
+    if missing.lacks(&setting.owner, &setting.path) {
         return files;
     }
     let start = first_link(&setting.owner, &setting.path).unwrap_or_else(|| setting.path.clone());
@@ -125,10 +125,9 @@ impl Content {
                 let mut draft = tempfile::NamedTempFile::new_in(directory)?;
                 draft.write_all(bytes)?;
                 os::files::set_mode(draft.path(), *mode)?;
-                draft
-                    .persist(path)
-                    .or_else(|failed| clear().and_then(|()| Ok(failed.file.persist(path)?)))
-                    .map(drop)
+                let Err(failed) = draft.persist(path) else { return Ok(()) };
+                clear()?;
+                Ok(failed.file.persist(path).map(drop)?)
             }
             Self::Link(target) => {
                 let _ = clear();
@@ -152,7 +151,7 @@ impl Content {
     }
 }
 
-/// A job can take away the user's leave to change a directory, and the user can give it back.
+/// A job can take away the user's permission to change a directory, and the user can give it back.
 pub(super) fn open_directory_of(path: &Path) {
     if let Some((directory, Ok(metadata))) = path.parent().map(|it| (it, it.metadata())) {
         let _ = os::files::open_up(directory, &metadata);

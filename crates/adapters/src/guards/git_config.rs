@@ -51,9 +51,8 @@ pub fn hook_directories(config: &str) -> impl Iterator<Item = &str> {
 
 /// The files that `config` includes, on whatever condition.
 pub fn includes(config: &str) -> impl Iterator<Item = &str> {
-    entries(config)
-        .filter(|it| it.is("include", "path") || it.is("includeif", "path"))
-        .map(|entry| entry.value())
+    let is_include = |entry: &Entry<'_>| entry.is("include", "path") || entry.is("includeif", "path");
+    entries(config).filter(is_include).map(|entry| entry.value())
 }
 
 fn entries(config: &str) -> impl Iterator<Item = Entry<'_>> {

@@ -16,24 +16,24 @@ const NO_NEW_WORK: [&str; 6] = ["checkout", "clone", "merge", "pull", "rebase", 
 /// How many of the latest moves are looked at.
 const MOVES: &str = "200";
 
-/// What has happened in the repositories within a job's reach since it began.
-pub(super) struct History<'a> {
+/// What has happened in the repositories that a job can write to, since it began.
+pub(super) struct GitHistory<'a> {
     env: &'a Vars,
-    /// In seconds since 1970.
+    /// When the job began, in seconds since 1970.
     began_at: i64,
-    /// By the top of the checkout.
-    moves: HashMap<PathBuf, Vec<Move>>,
+    /// The moves, by the top of the checkout.
+    moves: HashMap<PathBuf, Vec<HeadMove>>,
 }
 
 /// One change of a checkout's `HEAD`.
-struct Move {
+struct HeadMove {
     /// A new checkout had no commit.
     from: Option<String>,
     to: String,
     is_new_work: bool,
 }
 
-impl<'a> History<'a> {
+impl<'a> GitHistory<'a> {
     /// `began_at` is in nanoseconds since 1970.
     pub fn new(env: &'a Vars, began_at: i64) -> Self {
         Self { env, began_at: began_at / 1_000_000_000, moves: HashMap::new() }
@@ -52,15 +52,12 @@ impl<'a> History<'a> {
         let moves = self.moves.entry(top.to_owned()).or_insert_with(|| moves_since(top, self.began_at, env));
         moves.iter().rev().any(|it| is_same(was, blob(it.from.as_deref())))
             && is_same(now, blob(Some("HEAD")))
-            && moves
-                .iter()
-                .filter(|it| it.is_new_work)
-                .all(|it| blob(it.from.as_deref()) == blob(Some(&it.to)))
+            && moves.iter().all(|it| !it.is_new_work || blob(it.from.as_deref()) == blob(Some(&it.to)))
     }
 }
 
-/// The newest comes first.
-fn moves_since(top: &Path, time: i64, env: &Vars) -> Vec<Move> {
+/// The moves of `HEAD` in `top` since `time`, newest first.
+fn moves_since(top: &Path, time: i64, env: &Vars) -> Vec<HeadMove> {
     let args = ["log", "-g", "-n", MOVES, "--no-show-signature", "--date=unix", "--format=%H %gd %gs"];
     let log = String::from_utf8_lossy(&run_git(top, &args, env).unwrap_or_default()).into_owned();
     let entry = |line| {
@@ -71,7 +68,7 @@ fn moves_since(top: &Path, time: i64, env: &Vars) -> Vec<Move> {
     let entries: Vec<_> = log.lines().filter_map(entry).collect();
     let recent = entries.iter().enumerate().take_while(|(_, (_, at, _))| *at >= time);
     recent
-        .map(|(index, (to, _, message))| Move {
+        .map(|(index, (to, _, message))| HeadMove {
             from: entries.get(index + 1).map(|(from, ..)| (*from).to_owned()),
             to: (*to).to_owned(),
             is_new_work: !message.is_empty() && !NO_NEW_WORK.iter().any(|start| message.starts_with(start)),

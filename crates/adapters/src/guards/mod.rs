@@ -40,12 +40,8 @@ pub(crate) fn hide(launch: &mut Launch, top: Option<&Path>, home: &Home) {
     if let Some(trust) =
         trust.as_ref().filter(|_| *authority < Authority::Full && product.protocol.has_tools())
     {
-        let reader = credentials::Reader {
-            product: Some(product),
-            project: &trust.project,
-            cwd: &trust.directory,
-            top,
-        };
+        let (project, cwd) = (&trust.project, &trust.directory);
+        let reader = credentials::CredentialReader { product: Some(product), project, cwd, top };
         *guards = reader.confine(home, env);
     }
 }
@@ -60,15 +56,15 @@ pub(crate) async fn watch_worker(attempt: &mut Attempt, home: &Home) -> Settings
     if launch.authority == Authority::Workspace {
         roots.extend(launch.writable.iter().chain([&turn.cwd]).cloned());
     }
-    let hold = match launch.product.protocol {
+    let protection = match launch.product.protocol {
         Protocol::Claude => Protection::Sandbox(&[".claude", ".mcp.json"]),
         Protocol::Codex => Protection::Sandbox(&[".agents", ".codex"]),
         Protocol::Custom => Protection::Nothing,
-        _ => Protection::Fence,
+        _ => Protection::OsSandbox,
     };
     let project = launch.trust.as_ref().map(|trust| &trust.project);
-    let reach = WritablePaths::new(&turn.cwd, &roots, project, &launch.env);
-    let watch = SettingsWatch::begin(home, turn.job, &turn.out_dir, reach, hold).await;
+    let writable = WritablePaths::new(&turn.cwd, &roots, project, &launch.env);
+    let watch = SettingsWatch::begin(home, turn.job, &turn.out_dir, writable, protection).await;
     launch.guards.frozen = [watch.frozen(), &jobs_within(&turn.out_dir, &roots, &launch.env)].concat();
     watch
 }

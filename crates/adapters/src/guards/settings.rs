@@ -3,7 +3,6 @@
 use std::{
     collections::{BTreeSet, HashSet, VecDeque},
     ffi::OsStr,
-    fs,
     path::{Path, PathBuf},
 };
 
@@ -13,11 +12,11 @@ use laneway_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{files::Absences, git_config, history, named_paths};
+use super::{files::MissingPaths, git_config, history, named_paths};
 use crate::{
     drivers::{self, top_of},
     os,
-    paths::{self, entries},
+    paths::{self, dir_entries, entries},
     toolchains::read_text,
 };
 
@@ -57,7 +56,7 @@ const USERS: [(&str, &str, &str); 9] = [
 const HOOKS: &str = "applypatch-msg commit-msg post-applypatch post-checkout post-commit post-index-change post-merge \
     post-rewrite pre-applypatch pre-auto-gc pre-commit pre-merge-commit pre-push pre-rebase prepare-commit-msg \
     reference-transaction sendemail-validate";
-/// Tools fill these, and nobody works in them. The same goes for names that start with a dot.
+/// Tools fill these directories, and nobody works in them. The same goes for names that start with a dot.
 const TOOLS_OWN: [&str; 5] = ["__pycache__", "node_modules", "target", "vendor", "venv"];
 /// How many directories are looked through for other repositories and projects, nearest first.
 const DIRECTORIES: usize = 2000;
@@ -95,7 +94,7 @@ pub(super) enum Kind {
 }
 
 impl WritablePaths {
-    /// That of a job in `cwd` which can write to `roots`.
+    /// The paths of a job in `cwd` which can write to `roots`.
     pub fn new(cwd: &Path, roots: &[PathBuf], project: Option<&Project>, env: &Vars) -> Self {
         let roots: Vec<_> = roots.iter().filter_map(|root| paths::resolve(root)).collect();
         let is_ours = |root: &PathBuf| !cwd.starts_with(root) && root.iter().any(|it| it == layout::STORES);
@@ -131,7 +130,7 @@ impl WritablePaths {
 
     /// The user's own settings, and those of the job's directory and of the directories above it.
     pub(super) fn near(&self) -> BTreeSet<Setting> {
-        let mut search = Search::new(self, Links::Follow);
+        let mut search = SettingsSearch::new(self, Links::Follow);
         let global = self.env.get("GIT_CONFIG_GLOBAL").map(PathBuf::from);
         let xdg = paths::path_from(&self.env, "XDG_CONFIG_HOME", "~/.config").join("git/config");
         let top = top_of(&self.cwd);
@@ -151,7 +150,7 @@ impl WritablePaths {
 
     /// The settings of the repositories and projects further down, and of other places that the job can write to.
     pub(super) fn nested(&self, links: Links) -> BTreeSet<Setting> {
-        let mut search = Search::new(self, links);
+        let mut search = SettingsSearch::new(self, links);
         let mut queue: VecDeque<_> = self.places.iter().cloned().collect();
         let mut seen = BTreeSet::new();
         let first_parts = search.names.iter().filter_map(|name| name.iter().next());
@@ -161,7 +160,7 @@ impl WritablePaths {
                 continue;
             }
             let mut has_settings = false;
-            for entry in fs::read_dir(&directory).into_iter().flatten().flatten() {
+            for entry in dir_entries(&directory) {
                 let name = entry.file_name();
                 has_settings |= signs.contains(&name);
                 let is_skipped =
@@ -192,11 +191,9 @@ impl WritablePaths {
 
     /// The settings of the repositories that the index names, however deep. `git status` runs git in each.
     pub(super) fn of_submodules(&self) -> BTreeSet<Setting> {
-        let (mut search, top) = (Search::new(self, Links::Stop), top_of(&self.cwd));
-        let listing = history::run_git(top, &["ls-files", "--stage", "-z"], &self.env);
-        for entry in
-            listing.unwrap_or_default().split(|byte| *byte == 0).filter(|it| it.starts_with(b"160000 "))
-        {
+        let (mut search, top) = (SettingsSearch::new(self, Links::Stop), top_of(&self.cwd));
+        let listing = history::run_git(top, &["ls-files", "--stage", "-z"], &self.env).unwrap_or_default();
+        for entry in listing.split(|byte| *byte == 0).filter(|it| it.starts_with(b"160000 ")) {
             let name = entry.splitn(2, |byte| *byte == b'\t').last().unwrap_or_default();
             if let Ok(directory) = dunce::canonicalize(top.join(os::files::path_of(name))) {
                 search.repository(&directory);
@@ -207,7 +204,7 @@ impl WritablePaths {
 
     /// What the link `path` in a setting leads to, if the job can write there.
     pub(super) fn behind(&self, path: &Path) -> BTreeSet<Setting> {
-        let mut search = Search::new(self, Links::Stop);
+        let mut search = SettingsSearch::new(self, Links::Stop);
         search.add_real(path, Kind::Other);
         search.found
     }
@@ -220,35 +217,33 @@ pub(super) enum Links {
     Stop,
 }
 
-struct Search<'a> {
-    reach: &'a WritablePaths,
+struct SettingsSearch<'a> {
+    writable: &'a WritablePaths,
     links: Links,
     /// The settings that a project can have.
     names: Vec<PathBuf>,
-    absences: Absences,
+    missing: MissingPaths,
     found: BTreeSet<Setting>,
 }
 
-impl<'a> Search<'a> {
-    fn new(reach: &'a WritablePaths, links: Links) -> Self {
+impl<'a> SettingsSearch<'a> {
+    fn new(writable: &'a WritablePaths, links: Links) -> Self {
         // A `.env` is the project's own file first.
         let names = drivers::trust::all_settings().iter().filter(|name| *name != ".env");
         let names = names.map(PathBuf::from).chain(IN_PROJECT.map(PathBuf::from)).collect();
-        Self { reach, links, names, absences: Absences::default(), found: BTreeSet::new() }
+        Self { writable, links, names, missing: MissingPaths::default(), found: BTreeSet::new() }
     }
 
     fn project(&mut self, directory: &Path) {
         self.repository(directory);
         // There these names are the user's own settings, among which agents keep their state.
-        if self.reach.contains(directory) && !self.is_users_home(directory) {
+        if self.writable.contains(directory) && !self.is_users_home(directory) {
             self.names.clone().iter().for_each(|name| self.add(directory, name, Kind::Other));
         }
     }
 
     fn is_users_home(&self, directory: &Path) -> bool {
-        paths::user_home(&self.reach.env)
-            .and_then(|home| paths::resolve(&home))
-            .is_some_and(|it| it == directory)
+        paths::real_user_home(&self.writable.env).is_some_and(|home| home == directory)
     }
 
     fn repository(&mut self, top: &Path) {
@@ -276,7 +271,7 @@ impl<'a> Search<'a> {
             self.add(git, name.as_ref(), Kind::GitConfig);
             self.named_by_config(&git.join(name), top, INCLUDE_DEPTH);
         }
-        if !self.reach.contains(git) {
+        if !self.writable.contains(git) {
             return;
         }
         for worktree in directories_in(&git.join("worktrees")) {
@@ -303,21 +298,19 @@ impl<'a> Search<'a> {
         if self.links == Links::Stop || depth == 0 {
             return;
         }
-        let (config, env) = (read_text(file), &self.reach.env);
+        let (config, env) = (read_text(file), &self.writable.env);
         for directory in git_config::hook_directories(&config).map(|it| top.join(paths::expand(it, env))) {
             HOOKS.split(' ').for_each(|name| self.add_path(&directory.join(name), Kind::Other));
         }
-        for included in
-            git_config::includes(&config).map(|it| file.with_file_name("").join(paths::expand(it, env)))
-        {
-            self.git_config(&included, top, depth - 1);
+        for name in git_config::includes(&config) {
+            self.git_config(&file.with_file_name("").join(paths::expand(name, env)), top, depth - 1);
         }
     }
 
     /// Adds a path that a config names. Any part of it that the job can write may come to be a link.
     fn add_path(&mut self, path: &Path, kind: Kind) {
         let path = paths::without_parents(path);
-        let owner = self.reach.roots.iter().find(|root| path.starts_with(root) && path != **root);
+        let owner = self.writable.roots.iter().find(|root| path.starts_with(root) && path != **root);
         match owner.and_then(|owner| Some((owner, path.strip_prefix(owner).ok()?))) {
             Some((owner, name)) => self.add(owner, name, kind),
             None => self.add_real(&path, kind),
@@ -327,7 +320,7 @@ impl<'a> Search<'a> {
     /// Adds the setting `name` of the real directory `owner`, or else the link on the way to it.
     fn add(&mut self, owner: &Path, name: &Path, kind: Kind) {
         let (path, owner) = (owner.join(name), owner.to_owned());
-        let is_absent = self.absences.lacks(&owner, &path);
+        let is_absent = self.missing.lacks(&owner, &path);
         match if is_absent { None } else { first_link(&owner, &path) } {
             None => self.insert(Setting { path, owner, kind }),
             Some(link) => {
@@ -340,18 +333,18 @@ impl<'a> Search<'a> {
     }
 
     fn add_real(&mut self, path: &Path, kind: Kind) {
-        if let Some(path) = paths::resolve(path).filter(|real| !self.reach.cwd.starts_with(real)) {
+        if let Some(path) = paths::resolve(path).filter(|real| !self.writable.cwd.starts_with(real)) {
             self.insert(Setting { owner: path.with_file_name(""), path, kind });
         }
     }
 
     fn insert(&mut self, setting: Setting) {
         let Setting { path, owner, .. } = &setting;
-        // Leave to write to a whole project, or to its `.git`, is not meant for these.
+        // Permission to write to a whole project, or to its `.git`, is not meant for these.
         let is_named = |named: &PathBuf| {
             named.starts_with(path) || (path.starts_with(named) && !owner.starts_with(named))
         };
-        if self.reach.contains(path) && !self.reach.named.iter().any(is_named) {
+        if self.writable.contains(path) && !self.writable.named.iter().any(is_named) {
             self.found.insert(setting);
         }
     }

@@ -20,7 +20,7 @@ use super::{
     before::{STASH, SettingsBefore, is_huskys_own},
     files::{self, Content},
     git_config,
-    history::History,
+    history::GitHistory,
     settings::{Kind, Links, Setting, is_in_git_directory},
 };
 use crate::{keeper::job_directory, os::Stamp, toolchains::read_text};
@@ -32,21 +32,18 @@ const NAMED: usize = 5;
 
 /// What came of a watch.
 #[derive(Default)]
-pub(crate) struct Undone {
+pub(crate) struct UndoResult {
     pub warnings: Vec<String>,
     /// The files in the job's directory that were put back, and that may have been a part of the work.
     files: Vec<PathBuf>,
 }
 
-impl Undone {
-    /// Takes the blame off the work for each check of `plan` that may have failed for the lack of such a file.
-    pub fn excuse(&self, plan: Option<&CheckPlan>, evidence: &mut [Evidence]) {
+impl UndoResult {
+    /// Takes the blame off the work for each check of `plan` that may have failed for the lack of a file that was undone.
+    pub fn block_affected_checks(&self, plan: Option<&CheckPlan>, evidence: &mut [Evidence]) {
         for failed in evidence.iter_mut().filter(|it| it.refutes()) {
-            let Some(check) =
-                plan.iter().flat_map(|plan| &plan.checks).find(|it| failed.name == (&it.name).into())
-            else {
-                continue;
-            };
+            let mut checks = plan.iter().flat_map(|plan| &plan.checks);
+            let Some(check) = checks.find(|it| failed.name == (&it.name).into()) else { continue };
             // One further down is most likely a test's data, which a failure need not name.
             let is_needed = |file: &&PathBuf| {
                 let name = file.file_name().unwrap_or_default().to_string_lossy();
@@ -66,46 +63,46 @@ impl Undone {
 }
 
 /// Puts back what has changed since `before`. The job's commands cannot have run after `ended_at`.
-pub(super) fn undo(before: &SettingsBefore, ended_at: i64) -> Undone {
-    let (absences, undone, committed, problems) = Default::default();
-    let history = History::new(&before.reach.env, before.began_at);
-    let mut undoing = Undoing { before, history, ended_at, absences, undone, committed, problems };
+pub(super) fn undo(before: &SettingsBefore, ended_at: i64) -> UndoResult {
+    let (missing, undone, committed, problems) = Default::default();
+    let history = GitHistory::new(&before.writable.env, before.began_at);
+    let mut undoing = Undoer { before, history, ended_at, missing, undone, committed, problems };
     before.settings.iter().for_each(|setting| undoing.undo(setting));
     // Git can be asked for its index only now that its config is the user's again.
-    let mut found = before.reach.nested(Links::Stop);
-    if Stamp::at(&before.reach.in_git("index")) != before.index {
-        found.extend(before.reach.of_submodules());
+    let mut found = before.writable.nested(Links::Stop);
+    if Stamp::at(&before.writable.in_git("index")) != before.index {
+        found.extend(before.writable.of_submodules());
     }
     found.difference(&before.settings).for_each(|setting| undoing.undo(setting));
     undoing.finish()
 }
 
-struct Undoing<'a> {
+struct Undoer<'a> {
     before: &'a SettingsBefore,
-    history: History<'a>,
+    history: GitHistory<'a>,
     ended_at: i64,
-    absences: files::Absences,
+    missing: files::MissingPaths,
     undone: BTreeSet<PathBuf>,
     /// What has changed and stays, since it came with a commit.
     committed: BTreeSet<PathBuf>,
     problems: Vec<String>,
 }
 
-impl Undoing<'_> {
+impl Undoer<'_> {
     fn undo(&mut self, setting: &Setting) {
         let before = self.before;
-        if before.is_held(&setting.path) {
+        if before.is_protected(&setting.path) {
             return;
         }
-        let mut now = files::list(setting, &mut self.absences);
+        let mut now = files::list(setting, &mut self.missing);
         now.retain(|path, file| {
-            let is_planted = !self.undone.contains(path)
+            let is_jobs_change = !self.undone.contains(path)
                 && before.has_changed(setting, path, file)
                 && !self.accept(path, Some(&Content::of(path, file)));
-            if is_planted {
+            if is_jobs_change {
                 self.note(path, self.take_away(setting, path, file));
             }
-            !is_planted
+            !is_jobs_change
         });
         // A project or repository that is gone needs no settings.
         if setting.owner.symlink_metadata().is_ok_and(|it| it.is_dir()) {
@@ -124,12 +121,14 @@ impl Undoing<'_> {
     /// Says whether it did.
     fn accept(&mut self, path: &Path, now: Option<&Content>) -> bool {
         let is_later = path.ancestors().find_map(Stamp::at).is_some_and(|it| it.changed_at > self.ended_at);
-        if is_later || self.before.is_held(path) {
+        if is_later || self.before.is_protected(path) {
             return true;
         }
         let was = self.before.below(path).next().map(|(_, noted)| &noted.content);
         let is_committed = self.history.git_changed(path, was, now);
-        self.committed.extend(is_committed.then(|| path.to_owned()));
+        if is_committed {
+            self.committed.insert(path.to_owned());
+        }
         is_committed
     }
 
@@ -165,11 +164,11 @@ impl Undoing<'_> {
         }
     }
 
-    fn finish(mut self) -> Undone {
-        let SettingsBefore { reach, stash, frozen, .. } = self.before;
+    fn finish(mut self) -> UndoResult {
+        let SettingsBefore { writable, stash, frozen, .. } = self.before;
         let named =
             |paths: &BTreeSet<PathBuf>| text::listed_up_to(NAMED, paths.iter().map(|it| it.display()));
-        self.undone.retain(|path| !reach.is_worktrees_pointer(path));
+        self.undone.retain(|path| !writable.is_worktrees_pointer(path));
         let mut warnings = Vec::new();
         if !self.undone.is_empty() {
             warnings.push(format!(
@@ -186,16 +185,16 @@ impl Undoing<'_> {
                 .push(format!("git changed hooks or settings to what a commit has, and they stay: {names}"));
         }
         // `git stash` stops halfway at a changed file that is read-only, and `git stash pop` then refuses.
-        let now = read_text(&reach.in_git(STASH));
+        let now = read_text(&writable.in_git(STASH));
         if !frozen.is_empty() && !now.is_empty() && now != *stash {
             let text =
                 "git's stash has a new entry, which may hold uncommitted work of yours; see `git stash list`";
             warnings.push(text.into());
         }
         warnings.append(&mut self.problems);
-        let inside = self.undone.iter().filter_map(|path| path.strip_prefix(&reach.cwd).ok());
+        let inside = self.undone.iter().filter_map(|path| path.strip_prefix(&writable.cwd).ok());
         let files = inside.filter(|path| !is_in_git_directory(path) && !is_huskys_own(path));
-        Undone { warnings, files: files.map(Path::to_owned).collect() }
+        UndoResult { warnings, files: files.map(Path::to_owned).collect() }
     }
 }
 
@@ -212,19 +211,19 @@ mod tests {
         let directory = tempfile::tempdir().unwrap();
         let top = dunce::canonicalize(directory.path()).unwrap();
         let (project, out) = (top.join("project"), top.join("lane/jobs/ext-1/out"));
-        let [planted, deleted, users] = [".mcp.json", ".aider.conf.yml", ".husky"].map(|it| project.join(it));
+        let [added, deleted, users] = [".mcp.json", ".aider.conf.yml", ".husky"].map(|it| project.join(it));
         fs::create_dir(&project).and_then(|()| fs::write(&deleted, "old")).unwrap();
-        let reach = WritablePaths::new(&project, std::slice::from_ref(&project), None, &Vars::default());
-        let before = SettingsBefore::note(reach, out, Protection::Nothing);
+        let writable = WritablePaths::new(&project, std::slice::from_ref(&project), None, &Vars::default());
+        let before = SettingsBefore::note(writable, out, Protection::Nothing);
 
-        fs::write(&planted, "planted").unwrap();
-        let ended_at = Stamp::at(&planted).unwrap().changed_at;
+        fs::write(&added, "new").unwrap();
+        let ended_at = Stamp::at(&added).unwrap().changed_at;
         // A file's times move in ticks.
         while Stamp::at(&users).is_none_or(|it| it.changed_at == ended_at) {
             fs::write(&users, "mine").unwrap();
         }
         fs::remove_file(&deleted).unwrap();
         undo(&before, ended_at);
-        assert_eq!([planted, deleted, users].map(|it| it.exists()), [false, false, true]);
+        assert_eq!([added, deleted, users].map(|it| it.exists()), [false, false, true]);
     }
 }

@@ -7,16 +7,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{JobId, base::id::fingerprint};
+use laneway_core::JobId;
 
 use super::{
     before::{Protection, SettingsBefore},
     settings::WritablePaths,
-    undo::{Undone, undo},
+    undo::{UndoResult, undo},
 };
-use crate::{home::Home, paths::entries};
+use crate::{disk::blocking, home::Home, paths::entries};
 
-/// The settings within a job's reach, as they were before its commands ran. Dropping it undoes their changes too.
+/// The settings that a job can write to, as they were before its commands ran. Dropping it undoes their changes too.
 #[derive(Default)]
 pub(crate) struct SettingsWatch {
     before: SettingsBefore,
@@ -30,15 +30,15 @@ impl SettingsWatch {
         home: &Home,
         job: JobId,
         out_dir: &Path,
-        reach: WritablePaths,
-        hold: Protection,
+        writable: WritablePaths,
+        protection: Protection,
     ) -> Self {
-        if reach.is_empty() {
+        if writable.is_empty() {
             return Self::default();
         }
         let (record, out_dir) = (record_of(home, job), out_dir.to_owned());
         let begin = move || {
-            let mut before = SettingsBefore::note(reach, out_dir, hold);
+            let mut before = SettingsBefore::note(writable, out_dir, protection);
             for other in running_beside(&before, &record) {
                 before.adopt(&other);
             }
@@ -46,7 +46,7 @@ impl SettingsWatch {
                 .inspect_err(|error| tracing::warn!(?record, %error, "cannot note settings"));
             Self { before, record: lock.ok().map(|lock| (record, lock)) }
         };
-        tokio::task::spawn_blocking(begin).await.unwrap_or_default()
+        blocking(begin).await.unwrap_or_default()
     }
 
     /// What the job's sandbox must keep read-only.
@@ -55,15 +55,15 @@ impl SettingsWatch {
     }
 
     /// Undoes what has changed. The job's commands must have ended.
-    pub async fn end(self) -> Undone {
+    pub async fn end(self) -> UndoResult {
         self.end_at(i64::MAX).await
     }
 
     /// Ends the watch that a dead keeper or daemon had for `job`, if there is one.
-    pub async fn recover(home: &Home, job: JobId) -> Undone {
+    pub async fn recover(home: &Home, job: JobId) -> UndoResult {
         let record = record_of(home, job);
         let Some((before, lock)) = load(&record, |_| true).filter(|(_, lock)| lock.try_lock().is_ok()) else {
-            return Undone::default();
+            return UndoResult::default();
         };
         // Days may have passed since a restart of the machine, which no command of the job's has outlived.
         let booted_at =
@@ -72,16 +72,16 @@ impl SettingsWatch {
         Self { before, record: Some((record, lock)) }.end_at(ended_at).await
     }
 
-    async fn end_at(mut self, ended_at: i64) -> Undone {
-        if self.before.reach.is_empty() {
-            return Undone::default();
+    async fn end_at(mut self, ended_at: i64) -> UndoResult {
+        if self.before.writable.is_empty() {
+            return UndoResult::default();
         }
-        tokio::task::spawn_blocking(move || self.undo(ended_at)).await.unwrap_or_default()
+        blocking(move || self.undo(ended_at)).await.unwrap_or_default()
     }
 
-    fn undo(&mut self, ended_at: i64) -> Undone {
+    fn undo(&mut self, ended_at: i64) -> UndoResult {
         let before = std::mem::take(&mut self.before);
-        let undone = if before.reach.is_empty() { Undone::default() } else { undo(&before, ended_at) };
+        let undone = if before.writable.is_empty() { UndoResult::default() } else { undo(&before, ended_at) };
         if let Some((record, _lock)) = self.record.take() {
             let _ = fs::remove_file(record);
         }
@@ -96,14 +96,14 @@ impl Drop for SettingsWatch {
 }
 
 fn record_of(home: &Home, job: JobId) -> PathBuf {
-    home.watches().join(fingerprint([&*home.path().to_string_lossy(), &job.to_string()]))
+    home.watches().join(home.unique_name(&job.to_string()))
 }
 
-/// The reach comes first by itself too, since most readers need no more.
+/// Saves `before`. The writable paths come first by itself too, since most readers need no more.
 fn save(before: &SettingsBefore, record: &Path) -> io::Result<File> {
     let mut file = File::create(record)?;
     file.lock_shared()?;
-    let mut bytes = rmp_serde::to_vec_named(&before.reach).map_err(io::Error::other)?;
+    let mut bytes = rmp_serde::to_vec_named(&before.writable).map_err(io::Error::other)?;
     rmp_serde::encode::write_named(&mut bytes, before).map_err(io::Error::other)?;
     file.write_all(&bytes)?;
     Ok(file)
@@ -118,7 +118,7 @@ fn load(record: &Path, is_wanted: impl Fn(&WritablePaths) -> bool) -> Option<(Se
 /// What the other running jobs that can change a setting of `ours` have noted, the oldest last.
 fn running_beside(ours: &SettingsBefore, record: &Path) -> Vec<SettingsBefore> {
     let owners: BTreeSet<_> = ours.settings.iter().map(|setting| setting.owner.as_os_str()).collect();
-    let overlaps = |reach: &WritablePaths| owners.iter().any(|owner| reach.touches(owner.as_ref()));
+    let overlaps = |writable: &WritablePaths| owners.iter().any(|owner| writable.touches(owner.as_ref()));
     let others =
         entries(&record.with_file_name("")).filter(|it| it != record).filter_map(|it| load(&it, overlaps));
     let mut running: Vec<_> =

@@ -5,7 +5,7 @@
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use futures_util::StreamExt;
+use futures_util::{SinkExt, StreamExt};
 use laneway_core::{
     base::{id::fingerprint, limits},
     model::{
@@ -21,31 +21,33 @@ use tokio::{
     task::JoinSet,
     time::timeout,
 };
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     home::Home,
+    json_lines::Receive,
     os::tree,
-    socket::{Lines, Listener, Socket, receive, send},
+    socket::{JsonSocket, Listener, Socket},
 };
 
 pub(super) const TOKEN: &str = "LANEWAY_JOB_TOKEN";
 const SOCKET: &str = "LANEWAY_JOB_SOCKET";
 /// How long a new client gets to say what it wants.
-const PATIENCE: Duration = Duration::from_secs(10);
+const REQUEST_TIME: Duration = Duration::from_secs(10);
 
-/// The keeper's side.
+/// The keeper's side of the callbacks.
 pub(super) struct CallbackServer {
     /// The `laneway` binary. Without one, workers get no callbacks.
-    pub bridge: Option<PathBuf>,
+    pub binary: Option<PathBuf>,
     socket: Socket,
     token: String,
-    turn: Arc<Mutex<Option<Turn>>>,
+    turn: Arc<Mutex<Option<TurnCalls>>>,
     /// Listens, from the first worker on.
-    task: JoinSet<()>,
+    task: Option<AbortOnDropHandle<()>>,
 }
 
 /// The token of the running turn, and where its calls go.
-type Turn = (String, mpsc::UnboundedSender<PendingCall>);
+type TurnCalls = (String, mpsc::UnboundedSender<PendingCall>);
 
 /// A call that bore the right token. Its reply closes if the worker stops waiting.
 pub(super) type PendingCall = (Callback, oneshot::Sender<Response>);
@@ -57,9 +59,9 @@ struct CallbackRequest {
 }
 
 impl CallbackServer {
-    pub fn new(home: &Home, keeper: &str) -> Self {
+    pub fn new(home: &Home, keeper: &str, binary: Option<PathBuf>) -> Self {
         let socket = Socket::new(home, &fingerprint([keeper, "callbacks"])[..16]);
-        Self { bridge: None, socket, token: new_token(), turn: Arc::default(), task: JoinSet::new() }
+        Self { binary, socket, token: new_token(), turn: Arc::default(), task: None }
     }
 
     /// Voids the token, whose worker is gone.
@@ -67,16 +69,16 @@ impl CallbackServer {
         self.token = new_token();
     }
 
-    /// The server for the worker of `attempt`, if it is to have one.
-    pub async fn server(&mut self, attempt: &Attempt) -> Option<McpServer> {
+    /// The MCP server for the worker of `attempt`, if it is to have one.
+    pub async fn mcp_server(&mut self, attempt: &Attempt) -> Option<McpServer> {
         // An upgrade may have taken the binary away from under a warm keeper, and the job can do without it.
         let command =
-            self.bridge.clone().filter(|binary| attempt.question_wait.is_some() && binary.is_file())?;
-        if self.task.is_empty() {
+            self.binary.clone().filter(|binary| attempt.question_wait.is_some() && binary.is_file())?;
+        if self.task.is_none() {
             let listener = self.socket.listen().await;
             let listener =
                 listener.inspect_err(|error| tracing::warn!("cannot take callbacks: {error}")).ok()?;
-            self.task.spawn(listen(listener, Arc::clone(&self.turn)));
+            self.task = Some(AbortOnDropHandle::new(tokio::spawn(listen(listener, Arc::clone(&self.turn)))));
         }
         let socket = serde_json::to_string(&self.socket).ok()?;
         let tag = attempt.launch.env.get(tree::TAG).unwrap_or_default();
@@ -97,7 +99,10 @@ impl CallbackServer {
 
     /// Takes the socket away. That must happen before another keeper can make its own in the same place.
     pub async fn close(&mut self) {
-        self.task.shutdown().await;
+        if let Some(task) = self.task.take() {
+            task.abort();
+            let _ = task.await;
+        }
     }
 }
 
@@ -108,35 +113,37 @@ pub async fn call(env: &Vars, call: Callback) -> Response {
     let (socket, token) = socket.zip(env.get(TOKEN)).ok_or("only the worker of a job can call this")?;
     let exchange = async {
         let mut lines = socket.dial().await?;
-        send(&mut lines, &CallbackRequest { token: token.to_owned(), call }).await?;
-        receive(&mut lines).await
+        lines.send(CallbackRequest { token: token.to_owned(), call }).await?;
+        lines.receive().await
     };
-    exchange
-        .await
-        .unwrap_or_else(|error| Err(format!("Laneway cannot be reached ({error}); go on without it")))
+    let unreachable = |error| Err(format!("Laneway cannot be reached ({error}); go on without it"));
+    exchange.await.unwrap_or_else(unreachable)
 }
 
-async fn listen(mut listener: Listener, turn: Arc<Mutex<Option<Turn>>>) {
-    let mut visitors = JoinSet::new();
+async fn listen(mut listener: Listener, turn: Arc<Mutex<Option<TurnCalls>>>) {
+    let mut clients = JoinSet::new();
     while let Some(new_client) = listener.accept().await {
-        let lines = new_client.waive_proof(limits::CALLBACK_BYTES + 256);
-        while visitors.try_join_next().is_some() {}
-        visitors.spawn(serve(lines, Arc::clone(&turn)));
+        let lines = new_client.without_proof(limits::CALLBACK_BYTES + 256);
+        while clients.try_join_next().is_some() {}
+        clients.spawn(serve(lines, Arc::clone(&turn)));
     }
-    visitors.join_all().await;
+    clients.join_all().await;
 }
 
-async fn serve(mut lines: Lines, turn: Arc<Mutex<Option<Turn>>>) -> Option<()> {
-    let CallbackRequest { token, call } = timeout(PATIENCE, receive(&mut lines)).await.ok()?.ok()?;
+async fn serve(mut lines: JsonSocket, turn: Arc<Mutex<Option<TurnCalls>>>) -> Option<()> {
+    let CallbackRequest { token, call } = timeout(REQUEST_TIME, lines.receive()).await.ok()?.ok()?;
     let (reply, response) = oneshot::channel();
     let calls = turn.lock().clone().filter(|(ours, _)| *ours == token);
-    // Either way a reply that nobody takes is dropped here.
-    drop(calls.map(move |(_, calls)| calls.send((call, reply))));
+    // A reply that nobody takes must be dropped here, which ends the wait below.
+    match calls {
+        Some((_, calls)) => _ = calls.send((call, reply)),
+        None => drop(reply),
+    }
     let response = tokio::select! {
         response = response => response.unwrap_or_else(|_| Err("this token belongs to no running job".into())),
         _ = lines.next() => return None,
     };
-    send(&mut lines, &response).await.ok()
+    lines.send(response).await.ok()
 }
 
 fn new_token() -> String {

@@ -12,13 +12,16 @@ use laneway_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{files, logs::LogFiles};
+use crate::{
+    disk::{blocking, load_json, save_json},
+    logs::LogFiles,
+};
 
 const OUT_DIR: &str = "place";
 const TURN: &str = "turn";
 const CHECKS: &str = "checks";
 
-/// The notes on one attempt. They only serve a successor, so failing to write one does not stop the attempt.
+/// The checkpoint of one attempt. Only a successor needs it, so failing to write it does not stop the attempt.
 pub(super) struct Checkpoint {
     log: PathBuf,
 }
@@ -28,14 +31,14 @@ pub(super) struct Checkpoint {
 pub(super) struct EndedTurn {
     pub end: AttemptEnd,
     #[serde(rename = "inspection")]
-    pub workdir_spec: WorkdirSpec,
-    /// The directories that its commands can write to.
+    pub spec: WorkdirSpec,
+    /// The directories that the job's commands can write to.
     pub roots: Vec<PathBuf>,
     /// The attempt's time limit.
     pub timeout: Option<Duration>,
-    /// Whether its worker had secrets, which its files may now hold.
+    /// Whether the worker had secrets, which its files may now hold.
     pub had_secrets: bool,
-    /// How many keepers have died over it.
+    /// How many keepers have died while checking or recording the turn.
     pub deaths: u32,
 }
 
@@ -49,31 +52,31 @@ impl Checkpoint {
     }
 
     pub fn out_dir(&self) -> Option<PathBuf> {
-        files::load(&self.log.with_extension(OUT_DIR)).ok()
+        load_json(&self.log.with_extension(OUT_DIR)).ok()
     }
 
-    /// Only checks take long enough for a sync to be worth its time.
+    /// Saves a turn that has ended. Only checks take long enough for a sync to be worth its time.
     pub async fn save_turn(&self, mut turn: EndedTurn) {
-        let (path, env) = (self.log.with_extension(TURN), &mut turn.workdir_spec.env);
+        let (path, env) = (self.log.with_extension(TURN), &mut turn.spec.env);
         env.vars.0.retain(|name, _| !env.secrets.contains(name));
-        if turn.workdir_spec.plan.is_none() {
+        if turn.spec.plan.is_none() {
             return write(&path, &turn);
         }
-        if let Ok(Err(error)) = tokio::task::spawn_blocking(move || files::save_synced(&path, &turn)).await {
+        if let Ok(Err(error)) = blocking(move || save_json(&path, &turn)).await {
             tracing::warn!("the answer would not survive a crash during its checks: {error}");
         }
     }
 
     pub fn turn(&self) -> Option<EndedTurn> {
-        files::load(&self.log.with_extension(TURN)).ok()
+        load_json(&self.log.with_extension(TURN)).ok()
     }
 
-    /// The file in which the work after the turn notes what the checks began with.
+    /// The file that lists the new files which the worktree had before its checks.
     pub fn checks(&self) -> PathBuf {
         self.log.with_extension(CHECKS)
     }
 
-    /// Deletes them, once the log has the attempt's end.
+    /// Deletes the checkpoint, once the log has the attempt's end.
     pub fn remove(&self) {
         for extension in [OUT_DIR, TURN, CHECKS] {
             let _ = fs::remove_file(self.log.with_extension(extension));

@@ -1,24 +1,25 @@
 //! A keeper's one connection. A new one replaces the old, so a dead supervisor's last words cannot
 //! overtake its successor's.
 
-use std::{collections::VecDeque, mem::discriminant};
+use std::{collections::VecDeque, mem::discriminant, pin::pin};
 
 use laneway_core::{
-    Entry, Event,
+    AttemptId, Entry, Event,
+    base::error::SteerRefusal,
     ports::keeper_protocol::{Reply, Request},
 };
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 /// One end of a connection.
-pub(super) struct Channel<Out, In> {
+pub(crate) struct Channel<Out, In> {
     pub sender: UnboundedSender<Out>,
     pub receiver: UnboundedReceiver<In>,
 }
 
-pub(super) type KeeperEnd = Channel<Reply, Request>;
-pub(super) type SupervisorEnd = Channel<Request, Reply>;
+pub(crate) type KeeperEnd = Channel<Reply, Request>;
+pub(crate) type SupervisorEnd = Channel<Request, Reply>;
 
-pub(super) fn channels<A, B>() -> (Channel<A, B>, Channel<B, A>) {
+pub(crate) fn channels<A, B>() -> (Channel<A, B>, Channel<B, A>) {
     let ((a_sender, a_receiver), (b_sender, b_receiver)) = (unbounded_channel(), unbounded_channel());
     (Channel { sender: a_sender, receiver: b_receiver }, Channel { sender: b_sender, receiver: a_receiver })
 }
@@ -38,17 +39,8 @@ pub(super) struct SupervisorConnection {
 impl SupervisorConnection {
     pub fn new() -> (UnboundedSender<KeeperEnd>, Self) {
         let (incoming, arrivals) = unbounded_channel();
-        (
-            incoming,
-            Self {
-                arrivals,
-                current: None,
-                deferred: VecDeque::new(),
-                watched: false,
-                retiring: false,
-                milestones: Vec::new(),
-            },
-        )
+        let (current, deferred, milestones) = Default::default();
+        (incoming, Self { arrivals, current, deferred, milestones, watched: false, retiring: false })
     }
 
     /// The next request. Safe to use in `select!`.
@@ -72,6 +64,42 @@ impl SupervisorConnection {
                 else => std::future::pending().await,
             }
         }
+    }
+
+    /// Answers requests until `work` is done. `None` means that the attempt `ours` was cancelled first. Steering messages
+    /// are refused, unless there is a turn to come for which they can be kept in `steers`.
+    pub async fn serve_until<T>(
+        &mut self,
+        ours: AttemptId,
+        mut steers: Option<&mut Vec<Request>>,
+        work: impl Future<Output = T>,
+    ) -> Option<T> {
+        let mut work = pin!(work);
+        loop {
+            let request = tokio::select! {
+                biased;
+                request = self.next() => request,
+                done = &mut work => return Some(done),
+            };
+            match (request, &mut steers) {
+                (Request::Start(attempt), _) if attempt.id == ours => self.catch_up(0),
+                (Request::Events { attempt, after }, _) if attempt == ours => self.catch_up(after),
+                (Request::Start(_) | Request::Events { .. }, _) => {
+                    self.hang_up();
+                    return None;
+                }
+                (Request::Cancel { attempt }, _) if attempt == ours => return None,
+                (steer @ Request::Steer { .. }, Some(steers)) => steers.push(steer),
+                (Request::Steer { id, .. }, None) => self.refuse_steer(id),
+                (Request::Retire, _) => self.reply(Reply::Busy),
+                _ => {}
+            }
+        }
+    }
+
+    /// Says that no turn is running which could take the steering message `id`.
+    pub fn refuse_steer(&self, id: String) {
+        self.reply(Reply::Steered { id, result: Err(SteerRefusal::NotRunning) });
     }
 
     pub fn reply(&self, reply: Reply) {

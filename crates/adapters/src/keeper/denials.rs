@@ -21,27 +21,34 @@ pub(super) fn advise(Attempt { launch, turn, .. }: &Attempt, home: &Path, denial
     let Some(trust) = &launch.trust else { return };
     let (project, hidden, env) = (&trust.project, &launch.guards.hidden, &launch.env);
     let has_own_sandbox = launch.product.protocol.has_own_sandbox();
-    let refused =
-        Refused { project, authority: launch.authority, hidden, cwd: &turn.cwd, home, env, has_own_sandbox };
+    let refused = DenialContext {
+        project,
+        authority: launch.authority,
+        hidden,
+        cwd: &turn.cwd,
+        home,
+        env,
+        has_own_sandbox,
+    };
     denials.iter_mut().for_each(|denial| refused.advise(denial));
 }
 
-/// Where a job was refused something.
-struct Refused<'a> {
+/// What the advice on a denial depends on.
+struct DenialContext<'a> {
     project: &'a Project,
     authority: Authority,
-    /// What it cannot read.
+    /// What the job cannot read.
     hidden: &'a [PathBuf],
     cwd: &'a Path,
     /// Laneway's home, which nothing opens.
     home: &'a Path,
     env: &'a Vars,
-    /// Such a sandbox opens no socket, whatever is allowed.
+    /// A product's own sandbox opens no socket, whatever is allowed.
     has_own_sandbox: bool,
 }
 
-impl Refused<'_> {
-    /// `denial` is a tool's name and its target, as a report has them.
+impl DenialContext<'_> {
+    /// Adds the advice to `denial`, which is a tool's name and its target, as a report has them.
     fn advise(&self, denial: &mut String) {
         let Some((tool, target)) = denial.split_once(": ") else { return };
         let mut advice = "allow it";

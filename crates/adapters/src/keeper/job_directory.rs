@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, Seek, Write},
+    io::{self, Write},
     path::Path,
 };
 
@@ -30,12 +30,6 @@ pub(crate) fn prepare(attempt: &Attempt) -> io::Result<()> {
         lane.create(&path)?.write_all(text.as_bytes())?;
     }
     Ok(())
-}
-
-/// Copies `contents` to `path`, in the job directory that holds `out_dir`.
-pub(crate) fn save_beside(out_dir: &Path, path: &Path, contents: &mut File) -> io::Result<()> {
-    contents.rewind()?;
-    io::copy(contents, &mut create_beside(out_dir, path)?).map(drop)
 }
 
 /// An empty file at `path`, in or below the job directory that holds `out_dir`.
@@ -78,7 +72,7 @@ struct LaneDirectory<'a> {
 }
 
 impl<'a> LaneDirectory<'a> {
-    /// The one that holds `out_dir`, which is made if need be.
+    /// The lane's directory that holds `out_dir`, which is made if need be.
     fn around(out_dir: &'a Path) -> io::Result<Self> {
         let path = layout::lane_around(out_dir).ok_or(io::ErrorKind::InvalidInput)?;
         let open = || Dir::open_ambient_dir(path, ambient_authority());
@@ -101,7 +95,7 @@ impl<'a> LaneDirectory<'a> {
     }
 }
 
-/// Replaces whatever has the name, instead of writing through it.
+/// Makes an empty file. It replaces whatever has the name, instead of writing through it.
 fn create(directory: &Dir, name: &Path) -> io::Result<File> {
     let create = || directory.open_with(name, OpenOptions::new().write(true).create_new(true));
     Ok(create().or_else(|_| directory.remove_file(name).and_then(|()| create()))?.into_std())

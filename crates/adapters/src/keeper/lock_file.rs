@@ -10,8 +10,10 @@ use std::{
 use laneway_core::AttemptId;
 
 use crate::{
+    disk::blocking,
     home::Home,
     os::{self, Stamp},
+    paths::dir_entries,
 };
 
 const EXTENSION: &str = ".keeper";
@@ -54,20 +56,20 @@ impl LockFile {
         Ok(Some(Self { path, file: file.into(), contents }))
     }
 
-    /// Deletes the marker of the keeper called `name`, unless that is alive.
+    /// Deletes the lock file of the keeper called `name`, unless that is alive.
     pub fn remove(home: &Home, name: &str) {
         if let Ok(Some(lock_file)) = Self::lock(home, name) {
             let _ = fs::remove_file(&lock_file.path);
         }
     }
 
-    /// The names of the keepers that have a marker in `home`.
+    /// The names of the keepers that have a lock file in `home`.
     pub fn names(home: &Home) -> impl Iterator<Item = String> {
-        let entries = fs::read_dir(home.run()).into_iter().flatten().flatten();
+        let entries = dir_entries(&home.run());
         entries.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(EXTENSION)?.to_owned()))
     }
 
-    pub fn is(&self, attempt: AttemptId) -> bool {
+    pub fn names_attempt(&self, attempt: AttemptId) -> bool {
         self.contents.trim_end() == attempt.to_string()
     }
 
@@ -77,11 +79,11 @@ impl LockFile {
         // At a fixed width the write changes no metadata, which makes the sync cheap.
         self.contents = format!("{:<47}\n", attempt.to_string());
         let (mut file, contents) = (Arc::clone(&self.file), self.contents.clone());
-        let synced = tokio::task::spawn_blocking(move || {
+        let synced = blocking(move || {
             file.rewind()?;
             file.write_all(contents.as_bytes())?;
             file.sync_data()
         });
-        async { synced.await? }
+        async { synced.await.map_err(io::Error::other)? }
     }
 }

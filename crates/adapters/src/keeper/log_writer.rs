@@ -32,9 +32,9 @@ pub(super) struct LogWriter {
 
 impl LogWriter {
     pub fn create(logs: &LogFiles, attempt: &Attempt) -> Self {
-        let mut log_writer = Self::open(logs, attempt.id);
-        log_writer.hide_secrets(attempt);
-        log_writer
+        let mut writer = Self::open(logs, attempt.id);
+        writer.hide_secrets(attempt);
+        writer
     }
 
     /// Keeps out the secrets that the worker of `attempt` has.
@@ -62,10 +62,10 @@ impl LogWriter {
             report.worked = entry.at.since(*began.get_or_insert(entry.at));
             seq = entry.seq;
         }
-        let mut log_writer = Self { seq, report, ..Self::open(logs, attempt) };
+        let mut writer = Self { seq, report, ..Self::open(logs, attempt) };
         // The last line may be torn.
-        log_writer.with_file(|file| file.write_all(b"\n"));
-        log_writer
+        writer.with_file(|file| file.write_all(b"\n"));
+        writer
     }
 
     pub fn report(&self) -> &AttemptSummary {
@@ -119,15 +119,8 @@ impl LogWriter {
     fn open(logs: &LogFiles, attempt: AttemptId) -> Self {
         let path = logs.path(attempt);
         let file = File::options().create(true).append(true).open(&path).map(BufWriter::new);
-        Self {
-            attempt: attempt.number,
-            path,
-            file,
-            seq: 0,
-            bytes: 0,
-            secrets: Vars::default(),
-            report: AttemptSummary::default(),
-        }
+        let (secrets, report) = Default::default();
+        Self { attempt: attempt.number, path, file, seq: 0, bytes: 0, secrets, report }
     }
 
     fn number(&mut self, event: Event) -> Entry {

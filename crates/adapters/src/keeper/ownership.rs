@@ -24,13 +24,13 @@ const RECORD_BYTES: u64 = 16 << 10;
 /// The right to run a job's attempt, as a lock on the job's record.
 pub(super) struct Ownership {
     home: Option<Identity>,
-    /// A directory that cannot hold a record keeps no job from running.
+    /// The record. A directory that cannot hold a record keeps no job from running.
     file: Option<File>,
 }
 
 /// How far a job has got. Later steps are greater.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Step {
+pub(super) struct JobProgress {
     attempt: u32,
     has_ended: bool,
 }
@@ -38,9 +38,9 @@ pub(super) struct Step {
 /// Why a keeper must leave a job alone.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Conflict {
-    /// Another keeper of this home is running it, and has lost its socket for the moment.
+    /// Another keeper of this home is running the job, and has lost its socket for the moment.
     OtherKeeper,
-    /// It has got further than this home knows, or is running under another.
+    /// The job has got further than this home knows, or is running under another.
     Ran,
     /// This home is a copy of the one at this path, which would run it too.
     CopyOf(PathBuf),
@@ -49,18 +49,18 @@ pub(super) enum Conflict {
 #[derive(Serialize, Deserialize)]
 struct Record {
     home: Option<Identity>,
-    step: Step,
+    step: JobProgress,
 }
 
 /// The record of a job that has just been submitted to `home`.
 pub(crate) fn first_record(home: &Home) -> Vec<u8> {
-    serde_json::to_vec(&Record { home: home.identity(), step: Step::ended(0) }).unwrap_or_default()
+    serde_json::to_vec(&Record { home: home.identity(), step: JobProgress::ended(0) }).unwrap_or_default()
 }
 
 impl Ownership {
     /// Takes the job whose deliverables go to `out_dir`, which has got no further than `known` for all that `home`
     /// can tell.
-    pub fn take(home: &Home, out_dir: &Path, known: Step) -> Result<Self, Conflict> {
+    pub fn take(home: &Home, out_dir: &Path, known: JobProgress) -> Result<Self, Conflict> {
         let (home, file) = (home.identity(), job_directory::open_beside(out_dir, FILE.as_ref()).ok());
         let is_running =
             file.as_ref().is_some_and(|it| matches!(it.try_lock(), Err(TryLockError::WouldBlock)));
@@ -79,7 +79,7 @@ impl Ownership {
     }
 
     /// Notes that the job has got to `step`. A power cut may lose that, but the home's own records outlast one.
-    pub fn note(&self, step: Step) {
+    pub fn note(&self, step: JobProgress) {
         let write = |mut file: &File| -> io::Result<()> {
             let json = serde_json::to_vec(&Record { home: self.home.clone(), step })?;
             file.rewind()?;
@@ -99,11 +99,13 @@ impl Ownership {
 impl Drop for Ownership {
     fn drop(&mut self) {
         // Closing is not enough while another thread's child, which has yet to run its program, shares the file.
-        let _ = self.file.as_ref().map(File::unlock);
+        if let Some(file) = &self.file {
+            let _ = file.unlock();
+        }
     }
 }
 
-impl Step {
+impl JobProgress {
     pub fn begun(attempt: u32) -> Self {
         Self { attempt, has_ended: false }
     }

@@ -21,23 +21,23 @@ use crate::now;
 
 /// How long a ledger request waits for a supervisor that is away.
 const LEDGER_REQUEST_WAIT: Duration = Duration::from_secs(30);
-const DECIDE: &str = "Decide yourself, and say what you assumed. If something cannot be done safely without the \
+const NO_ANSWER_ADVICE: &str = "Decide yourself, and say what you assumed. If something cannot be done safely without the \
                       answer, leave it undone and list it under BLOCKERS.";
 
 pub(super) struct PendingCallbacks<'a> {
     attempt: &'a Attempt,
     started: Instant,
     calls: UnboundedReceiver<PendingCall>,
-    question: Option<Waiting>,
+    question: Option<WaitingCall>,
     /// Once a question has gone unanswered, no other waits: its answer may yet come, and be taken for theirs.
     question_timed_out: bool,
     messages: usize,
-    /// Oldest first.
-    ledger_requests: BTreeMap<u64, (LedgerRequest, Waiting)>,
-    last_ledger_request: u64,
+    /// The open requests by their ids, oldest first.
+    ledger_requests: BTreeMap<u64, (LedgerRequest, WaitingCall)>,
+    last_ledger_id: u64,
 }
 
-struct Waiting {
+struct WaitingCall {
     reply: oneshot::Sender<Response>,
     until: Instant,
 }
@@ -46,10 +46,10 @@ struct Waiting {
 pub(super) enum CallbackEvent {
     Call(PendingCall),
     Unanswered,
-    ErrandOverdue,
+    LedgerTimedOut,
 }
 
-/// What the keeper must do about it.
+/// What the keeper must do about a [`CallbackEvent`].
 pub(super) enum CallbackEffect {
     Log(Event),
     Send(Reply),
@@ -57,16 +57,17 @@ pub(super) enum CallbackEffect {
 
 impl<'a> PendingCallbacks<'a> {
     pub fn new(attempt: &'a Attempt, calls: UnboundedReceiver<PendingCall>) -> Self {
-        let (started, ledger_requests) = (Instant::now(), BTreeMap::new());
+        let (question, messages, ledger_requests, last_ledger_id) = Default::default();
+        let (started, question_timed_out) = (Instant::now(), attempt.question_wait.is_none());
         Self {
             attempt,
             started,
             calls,
-            question: None,
-            question_timed_out: attempt.question_wait.is_none(),
-            messages: 0,
+            question,
+            question_timed_out,
+            messages,
             ledger_requests,
-            last_ledger_request: 0,
+            last_ledger_id,
         }
     }
 
@@ -75,10 +76,10 @@ impl<'a> PendingCallbacks<'a> {
         self.question.is_some() || !self.ledger_requests.is_empty()
     }
 
-    /// Safe to use in `select!`.
+    /// The next event. Safe to use in `select!`.
     pub async fn next(&mut self) -> CallbackEvent {
         let unanswered = async {
-            let Waiting { reply, until } = self.question.as_mut()?;
+            let WaitingCall { reply, until } = self.question.as_mut()?;
             Some(tokio::time::timeout_at(*until, reply.closed()).await)
         };
         let overdue = async {
@@ -88,23 +89,24 @@ impl<'a> PendingCallbacks<'a> {
         tokio::select! {
             Some(call) = self.calls.recv() => CallbackEvent::Call(call),
             Some(_) = unanswered => CallbackEvent::Unanswered,
-            Some(()) = overdue => CallbackEvent::ErrandOverdue,
+            Some(()) = overdue => CallbackEvent::LedgerTimedOut,
             else => std::future::pending().await,
         }
     }
 
-    pub fn handle(&mut self, callback_event: CallbackEvent) -> Option<CallbackEffect> {
-        match callback_event {
-            CallbackEvent::Call((call, reply)) => match self.refusal(&call) {
-                Some(refusal) => reply.send(Err(refusal)).ok().and(None),
-                None => Some(self.take(call, reply)),
-            },
+    pub fn handle(&mut self, event: CallbackEvent) -> Option<CallbackEffect> {
+        match event {
+            CallbackEvent::Call((call, reply)) => {
+                let Some(refusal) = self.refusal(&call) else { return Some(self.accept(call, reply)) };
+                let _ = reply.send(Err(refusal));
+                None
+            }
             CallbackEvent::Unanswered => {
-                let _ = self.question.take()?.reply.send(Ok(format!("No answer came. {DECIDE}")));
+                let _ = self.question.take()?.reply.send(Ok(format!("No answer came. {NO_ANSWER_ADVICE}")));
                 self.question_timed_out = true;
                 Some(CallbackEffect::Log(Event::Answer { text: None }))
             }
-            CallbackEvent::ErrandOverdue => {
+            CallbackEvent::LedgerTimedOut => {
                 let message =
                     "Laneway's daemon is away, so a note may not have been written; go on without it";
                 self.finish_ledger_request(*self.ledger_requests.keys().next()?, Err(message.into()));
@@ -126,36 +128,32 @@ impl<'a> PendingCallbacks<'a> {
         }
     }
 
-    /// For a supervisor that comes late.
+    /// The ledger requests without a reply, for a supervisor that comes late.
     pub fn open_ledger_requests(&self) -> impl Iterator<Item = Reply> {
-        self.ledger_requests.iter().map(|(id, (ledger_request, _))| Reply::Ledger {
-            id: *id,
-            ledger_request: ledger_request.clone(),
-        })
+        let open = self.ledger_requests.iter();
+        open.map(|(&id, (request, _))| Reply::Ledger { id, ledger_request: request.clone() })
     }
 
     fn refusal(&self, call: &Callback) -> Option<String> {
-        match call {
-            Callback::Ledger(_) if self.ledger_requests.len() >= limits::CALLBACKS => {
-                Some("too many calls are open; wait for them".into())
+        const MOST: usize = limits::CALLBACKS;
+        Some(match call {
+            Callback::Ledger(_) if self.ledger_requests.len() >= MOST => {
+                "too many calls are open; wait for them".into()
             }
-            Callback::Report(_) | Callback::Question(_) if self.messages >= limits::CALLBACKS => {
-                Some(format!(
-                    "a turn can send {} reports and questions; put the rest in your answer",
-                    limits::CALLBACKS
-                ))
+            Callback::Report(_) | Callback::Question(_) if self.messages >= MOST => {
+                format!("a turn can send {MOST} reports and questions; put the rest in your answer")
             }
             Callback::Question(_) if self.question_timed_out => {
-                Some(format!("nobody is answering. {DECIDE}"))
+                format!("nobody is answering. {NO_ANSWER_ADVICE}")
             }
             Callback::Question(_) if self.question.is_some() => {
-                Some("another question is open; ask again once that has its answer".into())
+                "another question is open; ask again once that has its answer".into()
             }
-            _ => call.check().err().map(|error| error.to_string()),
-        }
+            _ => call.check().err()?.to_string(),
+        })
     }
 
-    fn take(&mut self, call: Callback, reply: oneshot::Sender<Response>) -> CallbackEffect {
+    fn accept(&mut self, call: Callback, reply: oneshot::Sender<Response>) -> CallbackEffect {
         match call {
             Callback::Report(report) => {
                 self.messages += 1;
@@ -168,14 +166,14 @@ impl<'a> PendingCallbacks<'a> {
                 let time_left =
                     self.attempt.turn.timeout.map(|time| time.saturating_sub(self.started.elapsed()));
                 let wait = callback::wait(self.attempt.question_wait.unwrap_or_default(), time_left);
-                self.question = Some(Waiting { reply, until: Instant::now() + wait });
+                self.question = Some(WaitingCall { reply, until: Instant::now() + wait });
                 CallbackEffect::Log(Event::Question(WorkerQuestion { text, until: now() + wait }))
             }
             Callback::Ledger(ledger_request) => {
-                self.last_ledger_request += 1;
-                let waiting = Waiting { reply, until: Instant::now() + LEDGER_REQUEST_WAIT };
-                self.ledger_requests.insert(self.last_ledger_request, (ledger_request.clone(), waiting));
-                CallbackEffect::Send(Reply::Ledger { id: self.last_ledger_request, ledger_request })
+                self.last_ledger_id += 1;
+                let waiting = WaitingCall { reply, until: Instant::now() + LEDGER_REQUEST_WAIT };
+                self.ledger_requests.insert(self.last_ledger_id, (ledger_request.clone(), waiting));
+                CallbackEffect::Send(Reply::Ledger { id: self.last_ledger_id, ledger_request })
             }
         }
     }

@@ -22,20 +22,20 @@ use parking_lot::Mutex;
 use tokio::{
     process::Command,
     sync::mpsc::UnboundedSender,
-    task::{JoinHandle, JoinSet},
     time::{sleep, timeout},
 };
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     Keeper,
-    connection::{KeeperEnd, SupervisorConnection, SupervisorEnd, channels},
+    connection::{KeeperEnd, SupervisorEnd, channels},
     lock_file::LockFile,
-    process::{relay, socket, taken},
-    sweep, tag,
+    process::{forward, socket},
 };
 use crate::{
+    disk::blocking,
     home::Home,
-    os,
+    os::{self, tree::kill_tagged},
     socket::{Frozen, Startup, connect_or_start, spawn_service},
 };
 
@@ -53,37 +53,37 @@ pub struct KeeperPool {
     binary: Option<PathBuf>,
     custom: Vec<ProductId>,
     tasks: Mutex<HashMap<String, KeeperTask>>,
-    idle: Idle,
+    idle: IdleKeepers,
 }
 
 /// Open connections to idle keepers, under their names, longest idle first.
-type Idle = Arc<Mutex<VecDeque<(String, SupervisorEnd)>>>;
+type IdleKeepers = Arc<Mutex<VecDeque<(String, SupervisorEnd)>>>;
 
 /// A keeper inside this process. It ends with the pool.
 struct KeeperTask {
     incoming: UnboundedSender<KeeperEnd>,
-    task: JoinHandle<()>,
+    task: AbortOnDropHandle<()>,
     tag: String,
 }
 
-struct Line {
+struct LocalLine {
     name: String,
     channel: SupervisorEnd,
     /// The keeper is from before an upgrade, so it finishes its attempt and is not kept warm.
     is_outdated: bool,
-    idle: Idle,
+    idle: IdleKeepers,
     /// Ends the keeper if it freezes, which closes the line.
-    _watchdog: JoinSet<()>,
+    _watchdog: AbortOnDropHandle<()>,
 }
 
 impl KeeperPool {
     /// With the path of a `laneway` binary, keepers are processes that outlive this one. Without, and for
     /// the `custom` products, they are tasks that use `driver`.
     pub fn new(home: Home, driver: Arc<dyn Driver>, binary: Option<PathBuf>, custom: Vec<ProductId>) -> Self {
-        Self { home, driver, binary, custom, tasks: Mutex::default(), idle: Idle::default() }
+        Self { home, driver, binary, custom, tasks: Mutex::default(), idle: IdleKeepers::default() }
     }
 
-    /// Also says whether it is outdated.
+    /// Connects to the keeper called `name`, if it is running. Also says whether it is outdated.
     async fn find(&self, name: &str) -> io::Result<Option<(SupervisorEnd, bool)>> {
         let (near, far) = channels();
         if self.tasks.lock().get(name).is_some_and(|keeper| keeper.incoming.send(far).is_ok()) {
@@ -95,13 +95,11 @@ impl KeeperPool {
         };
         let Some((lines, greeting)) = found? else { return Ok(None) };
         if greeting.protocol != PROTOCOL {
-            return Err(io::Error::other(format!(
-                "process {} belongs to another version of Laneway",
-                greeting.pid
-            )));
+            let pid = greeting.pid;
+            return Err(io::Error::other(format!("process {pid} belongs to another version of Laneway")));
         }
         let (near, far) = channels();
-        tokio::spawn(relay(lines, far));
+        tokio::spawn(forward(lines, far));
         Ok(Some((near, greeting.is_outdated())))
     }
 
@@ -125,21 +123,20 @@ impl KeeperPool {
             command.arg("keeper").arg(self.home.path()).arg(name);
             // Workers bring their own environment, and this process's may hold secrets.
             let needed = ["HOME", "PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "TMPDIR", "TEMP", LOG_LEVEL];
-            command
-                .env_clear()
-                .envs(needed.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+            let env = needed.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+            command.env_clear().envs(env);
             return spawn_service(command, &self.home).await;
         }
-        let Some(mut keeper) = Keeper::claim(&self.home, name, Arc::clone(&self.driver))? else {
-            return Ok(taken(name));
+        let binary = self.binary.as_ref().and_then(|binary| which::which(binary).ok());
+        let (mut keeper, incoming) = match Keeper::claim(&self.home, name, Arc::clone(&self.driver), binary) {
+            Ok(claimed) => claimed,
+            Err(refusal) => return Ok(refusal),
         };
-        keeper.callback_server.bridge = self.binary.as_ref().and_then(|binary| which::which(binary).ok());
-        let (incoming, mut connection) = SupervisorConnection::new();
-        let tag = keeper.tag.clone();
-        let task = tokio::spawn(async move {
-            keeper.serve(&mut connection).await;
+        let tag = keeper.worker.tag.clone();
+        let task = AbortOnDropHandle::new(tokio::spawn(async move {
+            keeper.serve().await;
             keeper.end().await;
-        });
+        }));
         self.tasks.lock().insert(name.to_owned(), KeeperTask { incoming, task, tag });
         Ok(Startup::Ready)
     }
@@ -159,28 +156,25 @@ impl Keepers for KeeperPool {
             idle.retain(|(_, channel)| !channel.sender.is_closed());
             idle.iter().position(|(idle_name, _)| *idle_name == name).and_then(|index| idle.remove(index))
         };
+        let unreachable = |error| {
+            let advice = "If Laneway was moved or upgraded, run `laneway daemon stop`";
+            Failure::new(FailureKind::NoKeeper, format!("cannot reach the lane's keeper: {error}. {advice}"))
+        };
         let (channel, is_outdated) = match warm {
             Some((_, channel)) => (channel, false),
-            None => connect_or_start(|| self.find(&name), || self.start(&name, product)).await.map_err(
-                |error| {
-                    Failure::new(FailureKind::NoKeeper, format!("cannot reach the lane's keeper: {error}. If Laneway was moved or upgraded, run `laneway daemon stop`"))
-                },
-            )?,
+            None => connect_or_start(|| self.find(&name), || self.start(&name, product))
+                .await
+                .map_err(unreachable)?,
         };
-        let mut _watchdog = JoinSet::new();
-        _watchdog.spawn(watch(self.home.clone(), name.clone()));
-        Ok(Box::new(Line { name, channel, is_outdated, idle: Arc::clone(&self.idle), _watchdog }))
+        let _watchdog = AbortOnDropHandle::new(tokio::spawn(watch(self.home.clone(), name.clone())));
+        Ok(Box::new(LocalLine { name, channel, is_outdated, idle: Arc::clone(&self.idle), _watchdog }))
     }
 
     async fn retire_one(&self, lane: &LaneId, product: &ProductId) -> Result<(), Failure> {
         let name = keeper_name(lane, product);
         self.idle.lock().retain(|(idle_name, _)| *idle_name != name);
-        self.ask_to_retire(&name).await.map_err(|error| {
-            Failure::new(
-                FailureKind::NoKeeper,
-                format!("the worker of lane `{lane}` cannot be ended: {error}"),
-            )
-        })
+        let message = |error| format!("the worker of lane `{lane}` cannot be ended: {error}");
+        self.ask_to_retire(&name).await.map_err(|error| Failure::new(FailureKind::NoKeeper, message(error)))
     }
 
     async fn forget_idle(&self, keep: BTreeSet<LaneId>) {
@@ -191,11 +185,11 @@ impl Keepers for KeeperPool {
         };
         let forget =
             move || LockFile::names(&home).filter(is_done).for_each(|name| LockFile::remove(&home, &name));
-        let _ = tokio::task::spawn_blocking(forget).await;
+        let _ = blocking(forget).await;
     }
 
     async fn retire(&self) {
-        // The marker of one of these may have been deleted.
+        // An idle keeper's lock file may have been deleted.
         for (_, channel) in self.idle.lock().drain(..) {
             let _ = channel.sender.send(Request::Retire);
         }
@@ -207,14 +201,14 @@ impl Keepers for KeeperPool {
         for mut keeper in tasks.into_values() {
             keeper.task.abort();
             if (&mut keeper.task).await.is_err() {
-                sweep(keeper.tag).await;
+                kill_tagged(keeper.tag).await;
             }
         }
     }
 }
 
-/// A keeper that is frozen enforces no deadline and no credit stop, and hears no cancellation. Once it is dead, its
-/// successor takes over.
+/// Ends the keeper called `name` if it freezes, so that a successor takes over. A frozen one enforces no deadline and
+/// no credit stop, and hears no cancellation.
 async fn watch(home: Home, name: String) {
     loop {
         sleep(PROBE_POLL).await;
@@ -229,7 +223,7 @@ async fn end_frozen(home: &Home, name: &str, error: io::Error) -> io::Result<()>
     let frozen = Frozen::behind(&error).ok_or(error)?;
     tracing::warn!("the keeper of {name} is ended, since {frozen}");
     // The worker goes first: once the keeper is dead, its successor's worker may have the same tag.
-    sweep(tag(home, name)).await;
+    kill_tagged(home.unique_name(name)).await;
     frozen.end().await
 }
 
@@ -237,14 +231,8 @@ fn keeper_name(lane: &LaneId, product: &ProductId) -> String {
     format!("{lane}.{product}")
 }
 
-impl Drop for KeeperPool {
-    fn drop(&mut self) {
-        self.tasks.get_mut().values().for_each(|keeper| keeper.task.abort());
-    }
-}
-
 #[async_trait]
-impl KeeperLine for Line {
+impl KeeperLine for LocalLine {
     fn send(&mut self, request: Request) {
         // An older keeper would run the attempt by older rules. It has not begun it, says so, and is retired.
         let request = match request {
@@ -260,7 +248,8 @@ impl KeeperLine for Line {
 
     fn release(self: Box<Self>, warm_workers: usize) {
         if self.is_outdated {
-            return drop(self.channel.sender.send(Request::Retire));
+            let _ = self.channel.sender.send(Request::Retire);
+            return;
         }
         let mut idle = self.idle.lock();
         idle.push_back((self.name, self.channel));

@@ -2,31 +2,32 @@
 
 use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
+use futures_util::SinkExt;
 use laneway_core::{
     base::{id::fingerprint, limits},
     ports::{driver::Driver, keeper_protocol::PROTOCOL},
 };
 use serde::{Serialize, de::DeserializeOwned};
-use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
-    task::JoinSet,
-};
+use tokio::{io::AsyncReadExt, sync::mpsc::UnboundedSender, task::JoinSet};
+use tokio_util::codec::{FramedRead, FramedWrite};
 
 use super::{
     Keeper,
-    connection::{Channel, SupervisorConnection, channels},
+    connection::{Channel, KeeperEnd, channels},
 };
 use crate::{
     home::Home,
+    json_lines::{JsonLinesCodec, Receive},
     socket::{Lines, Listener, Socket, Startup},
 };
 
 /// How long the last replies get to reach the supervisor.
-const FAREWELL: Duration = Duration::from_secs(5);
+const FLUSH_TIME: Duration = Duration::from_secs(5);
 
 /// A keeper that has its lock and is listening.
 pub struct KeeperProcess {
     keeper: Keeper,
+    incoming: UnboundedSender<KeeperEnd>,
     listener: Listener,
 }
 
@@ -38,16 +39,15 @@ impl KeeperProcess {
         driver: Arc<dyn Driver>,
         binary: PathBuf,
     ) -> Result<Self, Startup> {
-        let failed = |error: io::Error| Startup::Failed(error.to_string());
-        let mut keeper = Keeper::claim(home, name, driver).map_err(failed)?.ok_or_else(|| taken(name))?;
-        keeper.callback_server.bridge = Some(binary);
-        Ok(Self { keeper, listener: socket(home, name).listen().await.map_err(failed)? })
+        let (keeper, incoming) = Keeper::claim(home, name, driver, Some(binary))?;
+        let listener =
+            socket(home, name).listen().await.map_err(|error| Startup::Failed(error.to_string()))?;
+        Ok(Self { keeper, incoming, listener })
     }
 
-    /// Serves until it retires.
+    /// Serves until the keeper retires.
     pub async fn serve(self) {
-        let Self { mut keeper, mut listener } = self;
-        let (incoming, mut connection) = SupervisorConnection::new();
+        let Self { mut keeper, incoming, mut listener } = self;
         let mut connections = JoinSet::new();
         let accept = async {
             while let Some(new_client) = listener.accept().await {
@@ -57,7 +57,7 @@ impl KeeperProcess {
                     let lines = new_client.admit(PROTOCOL).await?;
                     let (near, far) = channels();
                     incoming.send(far).ok()?;
-                    relay(lines, near).await;
+                    forward(lines, near).await;
                     Some(())
                 });
             }
@@ -65,14 +65,14 @@ impl KeeperProcess {
             std::future::pending().await
         };
         tokio::select! {
-            () = keeper.serve(&mut connection) => {}
+            () = keeper.serve() => {}
             () = accept => {}
         }
         drop(listener);
         // Whoever asked it to retire sees the connection close, and knows then that the worker is gone.
         keeper.end().await;
-        drop(connection);
-        let _ = tokio::time::timeout(FAREWELL, connections.join_all()).await;
+
+        let _ = tokio::time::timeout(FLUSH_TIME, connections.join_all()).await;
     }
 }
 
@@ -81,25 +81,18 @@ pub(super) fn socket(home: &Home, name: &str) -> Socket {
     Socket::new(home, &fingerprint([name])[..16])
 }
 
-pub(super) fn taken(name: &str) -> Startup {
-    Startup::Busy(format!("another process is the keeper of {name}, and does not answer"))
-}
-
 /// Carries messages between a socket and a channel until either closes. What was sent still goes out.
-///
-/// Each message has a buffer of its own: a shared one would stay as large as the largest answer for as long as
-/// the keeper is warm, and would cost another copy of it.
-pub(super) async fn relay<Out: DeserializeOwned, In: Serialize>(lines: Lines, channel: Channel<Out, In>) {
+pub(super) async fn forward<Out: DeserializeOwned, In: Serialize>(lines: Lines, channel: Channel<Out, In>) {
     let parts = lines.into_parts();
-    let (reader, mut writer) = tokio::io::split(parts.io);
-    let mut reader = BufReader::new(io::Cursor::new(parts.read_buf).chain(reader));
+    let (reader, writer) = tokio::io::split(parts.io);
+    let codec = || JsonLinesCodec::new(limits::FRAME_BYTES);
+    let mut reader = FramedRead::new(io::Cursor::new(parts.read_buf).chain(reader), codec());
+    let mut writer = FramedWrite::new(writer, codec());
     let Channel { sender, mut receiver } = channel;
     let inbound = async {
-        loop {
-            let mut line = Vec::new();
-            (&mut reader).take(limits::FRAME_BYTES as u64).read_until(b'\n', &mut line).await.ok()?;
-            match serde_json::from_slice(line.strip_suffix(b"\n")?) {
-                Ok(message) => drop(sender.send(message)),
+        while let Ok(line) = reader.line().await {
+            match serde_json::from_slice(&line) {
+                Ok(message) => _ = sender.send(message),
                 // The error's own text may quote a task or a secret.
                 Err(error) => tracing::warn!(
                     bytes = line.len(),
@@ -111,16 +104,17 @@ pub(super) async fn relay<Out: DeserializeOwned, In: Serialize>(lines: Lines, ch
         }
     };
     let outbound = async {
-        while let Some(Ok(mut line)) = receiver.recv().await.map(|message| serde_json::to_vec(&message)) {
-            line.push(b'\n');
-            if writer.write_all(&line).await.is_err() {
-                // The peer's last words may still be unread.
+        while let Some(message) = receiver.recv().await {
+            if writer.send(message).await.is_err() {
+                // The peer's last messages may still be unread.
                 return std::future::pending().await;
             }
+            // The buffer would stay as large as the largest answer for as long as the keeper is warm.
+            *writer.write_buffer_mut() = Default::default();
         }
     };
     tokio::select! {
-        None::<()> = inbound => {}
+        () = inbound => {}
         () = outbound => {}
     }
 }

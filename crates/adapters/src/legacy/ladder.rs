@@ -11,7 +11,7 @@ use super::{
     lanes::real_path,
     read::{Object, given},
     search,
-    tiers::{Place, product_of},
+    tiers::{LadderLocation, product_of},
 };
 
 #[derive(Deserialize)]
@@ -30,7 +30,7 @@ impl ImportPlan<'_> {
         let mut sessions = Vec::new();
         let mut ladders = sources.states.iter().filter(|folder| folder.join("models.json").exists());
         if let Some(folder) = ladders.next().or(sources.states.first()) {
-            self.read_tiers(folder, Place::State);
+            self.read_tiers(folder, LadderLocation::State);
         }
         ladders.for_each(|folder| {
             self.note(folder, "its ladder was left out, since all profiles now share one")
@@ -44,7 +44,7 @@ impl ImportPlan<'_> {
             let name = &self.draft.config().supa.ledger_dir;
             let levels = if folder.ends_with(name) { name.iter().count() } else { 1 };
             let workspace = real_path(folder.ancestors().nth(levels).unwrap_or(folder));
-            self.read_tiers(folder, Place::Workspace(&workspace.to_string_lossy()));
+            self.read_tiers(folder, LadderLocation::Workspace(&workspace.to_string_lossy()));
             self.read_inboxes(&folder.join("inbox"), &sessions);
         }
     }
@@ -53,13 +53,11 @@ impl ImportPlan<'_> {
         let Ok(text) = self.text(file) else { return };
         // As a tag of its own, an expression stays apart from the strings, and no setting accepts it.
         let patch = serde_norway::from_str::<serde_norway::Value>(&text.replace("!!js", "!js"));
-        let patch = match patch
-            .map_err(|e| e.to_string())
-            .and_then(|it| serde_json::to_value(it).map_err(|e| e.to_string()))
-        {
-            Ok(patch) => {
+        let patch = match patch.map(serde_json::to_value) {
+            Ok(Ok(patch)) => {
                 self.record::<Option<Vec<Value>>>(file, "the patch", patch).flatten().unwrap_or_default()
             }
+            Ok(Err(error)) => return self.problem(file, format!("it is not valid YAML: {error}")),
             Err(error) => return self.problem(file, format!("it is not valid YAML: {error}")),
         };
         let rows =
@@ -93,7 +91,7 @@ impl ImportPlan<'_> {
             match lane.zip(given(&Some(session_id))) {
                 Some((lane, session)) => {
                     let key = Thread::key_of(&lane.id, &lane.product, &real_path(cwd.as_ref()), None);
-                    self.inherit_thread(key, session, Vec::new());
+                    self.add_thread(key, session, Vec::new());
                 }
                 None => self.note(file, format!("{key}: no lane is there to go on with this conversation")),
             }

@@ -14,7 +14,7 @@ use super::{
     ImportPlan,
     jobs::Summary,
     read::{Object, given},
-    workers::Declared,
+    workers::OldConfig,
 };
 use crate::paths;
 
@@ -30,7 +30,7 @@ struct Lane {
     file: Option<PathBuf>,
     /// The values of [`ASSIGNMENT`].
     assignment: [Option<String>; 4],
-    stored: Option<Stored>,
+    stored: Option<StoredLane>,
 }
 
 #[derive(Deserialize)]
@@ -47,7 +47,7 @@ struct Entry {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Stored {
+struct StoredLane {
     worker: ProductId,
     cwd: PathBuf,
     session_id: Option<String>,
@@ -62,8 +62,8 @@ impl OldLanes {
     pub fn lane_of(&self, lane: Option<LaneId>, product: &ProductId) -> LaneId {
         let named = lane.unwrap_or_else(|| product.lane());
         let is_gone = named == product.lane() && self.0.iter().all(|lane| lane.id != named);
-        let heir = self.0.iter().find(|lane| is_gone && lane.product == *product);
-        heir.map_or(named, |lane| lane.id.clone())
+        let successor = self.0.iter().find(|lane| is_gone && lane.product == *product);
+        successor.map_or(named, |lane| lane.id.clone())
     }
 
     pub fn directories(&self) -> impl Iterator<Item = PathBuf> {
@@ -78,7 +78,7 @@ impl Lane {
 }
 
 impl ImportPlan<'_> {
-    pub(super) fn roster(&mut self, store: &Path, declared: &Declared, records: Object) -> OldLanes {
+    pub(super) fn read_lanes(&mut self, store: &Path, declared: &OldConfig, records: Object) -> OldLanes {
         let mut lanes: Vec<Lane> = Vec::new();
         for (file, entry) in &declared.lanes {
             let name = format!("lane {}", entry.get("id").unwrap_or(&Value::Null));
@@ -108,7 +108,7 @@ impl ImportPlan<'_> {
             let name = format!("lane {key}");
             Some((
                 self.record::<LaneId>(store, &name, key.into())?,
-                self.record::<Stored>(store, &name, record)?,
+                self.record::<StoredLane>(store, &name, record)?,
             ))
         };
         let mut records: Vec<_> = records.into_iter().filter_map(read).collect();
@@ -117,10 +117,10 @@ impl ImportPlan<'_> {
         for (id, stored) in records {
             let own = lanes.iter().position(|lane| lane.id == id);
             let first = lanes.iter_mut().find(|lane| lane.product == stored.worker);
-            if let Some(heir) =
+            if let Some(successor) =
                 first.filter(|first| own.is_none() && id == stored.worker.lane() && first.stored.is_none())
             {
-                heir.stored = Some(stored);
+                successor.stored = Some(stored);
                 continue;
             }
             let lane = match own {
@@ -136,8 +136,8 @@ impl ImportPlan<'_> {
     }
 
     /// Offers the config the lanes, and the store their threads.
-    pub(super) fn offer_lanes(&mut self, store: &Path, roster: &OldLanes, jobs: &[Summary]) {
-        for lane in &roster.0 {
+    pub(super) fn offer_lanes(&mut self, store: &Path, old_lanes: &OldLanes, jobs: &[Summary]) {
+        for lane in &old_lanes.0 {
             let mut entry = json!({ "id": lane.id, "worker": lane.product });
             for (key, value) in ASSIGNMENT.iter().zip(&lane.assignment).filter(|(_, value)| value.is_some()) {
                 entry[key] = json!(value);
@@ -154,31 +154,31 @@ impl ImportPlan<'_> {
                 let mut jobs: Vec<_> =
                     in_thread.rev().take(RECENT_JOBS).map(|job| job.origin.clone()).collect();
                 jobs.reverse();
-                self.inherit_thread(Thread::key_of(&lane.id, &lane.product, &cwd, None), session, jobs);
+                self.add_thread(Thread::key_of(&lane.id, &lane.product, &cwd, None), session, jobs);
             }
             // A product that has no declared lane gets this one by default.
             let is_default = lane.file.is_none()
                 && entry == json!({ "id": lane.product, "worker": lane.product })
-                && roster.0.iter().all(|other| other.id == lane.id || other.product != lane.product)
+                && old_lanes.0.iter().all(|other| other.id == lane.id || other.product != lane.product)
                 && (lane.stored.is_none() || self.draft.config().lane(&lane.id).is_some());
             if !is_default {
                 self.offer_item(lane.file.as_deref().unwrap_or(store), &["lanes"], &entry);
             }
         }
-        for lane in std::mem::take(&mut self.terms.lanes_in_use) {
+        for lane in std::mem::take(&mut self.options.lanes_in_use) {
             if self.draft.config().lane(&lane.id).is_none() {
                 self.offer_item(store, &["lanes"], &json!({ "id": lane.id, "worker": lane.product }));
             }
         }
     }
 
-    pub(super) fn inherit_thread(&mut self, key: String, session: String, jobs: Vec<String>) {
+    pub(super) fn add_thread(&mut self, key: String, session: String, jobs: Vec<String>) {
         self.inherit(&["thread", &key.clone(), &session.clone()], LegacyData::Thread { key, session, jobs });
     }
 
     fn lane_directory(&self, lane: &LaneId) -> PathBuf {
-        let root = paths::expand(&self.draft.config().workspace_root, self.terms.env);
-        real_path(&self.terms.home.path().join(root).join(lane.as_str()))
+        let root = paths::expand(&self.draft.config().workspace_root, self.options.env);
+        real_path(&self.options.home.path().join(root).join(lane.as_str()))
     }
 }
 

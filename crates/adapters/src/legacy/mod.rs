@@ -23,7 +23,7 @@ use laneway_core::{
 use serde::Serialize;
 
 pub use self::search::{Installed, Sources, installed};
-use self::settings::Journal;
+use self::settings::ImportedSettings;
 use crate::{
     config::{ConfigFile, Draft},
     home::Home,
@@ -43,13 +43,13 @@ pub struct ImportOptions<'a> {
 
 /// All that an import would do.
 pub struct ImportPlan<'a> {
-    /// The same, for people.
+    /// What the import would do, for people.
     pub report: ImportSummary,
     /// What goes into the store, each after the records that it names.
     pub heirlooms: Vec<LegacyRecord>,
-    terms: ImportOptions<'a>,
+    options: ImportOptions<'a>,
     draft: Draft<'a>,
-    journal: Journal,
+    imported: ImportedSettings,
 }
 
 /// What was found.
@@ -69,10 +69,10 @@ pub struct ImportSummary {
 
 impl<'a> ImportPlan<'a> {
     /// Reads `sources`. Only a mistake in Laneway's own config is an error.
-    pub fn new(sources: &Sources, config: &'a ConfigFile, terms: ImportOptions<'a>) -> Result<Self, Error> {
-        let (draft, journal) = (Draft::of(config)?, Journal::open(terms.home)?);
+    pub fn new(sources: &Sources, config: &'a ConfigFile, options: ImportOptions<'a>) -> Result<Self, Error> {
+        let (draft, imported) = (Draft::of(config)?, ImportedSettings::open(options.home)?);
         let mut plan =
-            Self { report: ImportSummary::default(), heirlooms: Vec::new(), terms, draft, journal };
+            Self { report: ImportSummary::default(), heirlooms: Vec::new(), options, draft, imported };
         for file in &sources.untrusted {
             plan.note(
                 file,
@@ -87,7 +87,7 @@ impl<'a> ImportPlan<'a> {
     /// Saves the config.
     pub fn save_settings(&self) -> Result<(), Error> {
         self.draft.save()?;
-        self.journal.save()
+        self.imported.save()
     }
 
     fn inherit(&mut self, origin: &[&str], record: LegacyData) {
@@ -116,10 +116,10 @@ impl<'a> ImportPlan<'a> {
 
 /// Whether the home's user has imported, or has declined to.
 pub fn is_settled(home: &Home) -> bool {
-    Journal::path(home).exists()
+    ImportedSettings::path(home).exists()
 }
 
-/// Notes that they have declined.
+/// Notes that the home's user has declined to import.
 pub fn decline(home: &Home) -> Result<(), Error> {
-    Journal::open(home)?.save()
+    ImportedSettings::open(home)?.save()
 }

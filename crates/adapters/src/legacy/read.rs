@@ -52,7 +52,7 @@ impl ImportPlan<'_> {
         }
     }
 
-    /// A file that holds one on each line.
+    /// A file that holds a JSON object on each line.
     pub(super) fn json_lines<T: DeserializeOwned>(&mut self, file: &Path) -> Result<Vec<T>, Unread> {
         let bytes = self.bytes(file)?;
         let lines =
@@ -90,7 +90,7 @@ impl ImportPlan<'_> {
         })?;
         self.report.files.push(file.display().to_string());
         match bytes[..] {
-            [0xef, 0xbb, 0xbf, ..] => drop(bytes.drain(..3)),
+            [0xef, 0xbb, 0xbf, ..] => _ = bytes.drain(..3),
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
                 return Err(self.unusable(file, "it is UTF-16; save it as UTF-8"));
             }
@@ -132,25 +132,27 @@ pub(super) fn given(text: &Option<String>) -> Option<String> {
 
 /// An object less its unset members.
 pub(super) fn without_nulls(mut object: Value) -> Value {
-    object.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !value.is_null()));
+    if let Some(members) = object.as_object_mut() {
+        members.retain(|_, value| !value.is_null());
+    }
     object
 }
 
 /// Both plugins cut text by UTF-16 units, which leaves half an emoji behind as an escape that Rust refuses.
 fn well_formed(json: &str) -> Cow<'_, str> {
     let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let (mut mended, mut from) = (Cow::Borrowed(json), 0);
+    let (mut repaired, mut from) = (Cow::Borrowed(json), 0);
     while let Some(at) =
         json.as_bytes().get(from..).and_then(|rest| memchr::memchr(b'\\', rest)).map(|at| from + at)
     {
         from = at + 2;
         match (unit(at), unit(at + 6)) {
             (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => from = at + 12,
-            (Some(0xd800..0xe000), _) => mended.to_mut().replace_range(at..at + 6, "\\ufffd"),
+            (Some(0xd800..0xe000), _) => repaired.to_mut().replace_range(at..at + 6, "\\ufffd"),
             _ => {}
         }
     }
-    mended
+    repaired
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::read::entries;
-use crate::paths;
+use crate::{disk::load_json, paths};
 
 const WORKERS: &str = "dsh-external-workers";
 pub(super) const LADDER: &str = "dsh-ladder-superagents";
@@ -39,7 +39,7 @@ pub struct Sources {
     pub(super) patches: Vec<PathBuf>,
     /// The ladder's state folders.
     pub(super) states: Vec<PathBuf>,
-    /// Its folders in workspaces.
+    /// The ladder's folders in workspaces.
     pub(super) ledgers: Vec<PathBuf>,
     /// Workspaces that may have such a folder under the name that a patch gives.
     pub(super) workspaces: Vec<PathBuf>,
@@ -50,14 +50,14 @@ pub struct Sources {
 /// A predecessor that a DSH profile still loads.
 #[derive(Debug, Serialize)]
 pub struct Installed {
-    /// Its package.
+    /// The plugin's package.
     pub plugin: &'static str,
     /// The profile's name.
     pub profile: String,
 }
 
 impl Sources {
-    /// Those in DSH's home and profiles, in the workspaces that DSH knows, and in `cwd`.
+    /// The files in DSH's home and profiles, in the workspaces that DSH knows, and in `cwd`.
     pub fn usual(env: &Vars, cwd: &Path) -> Self {
         let mut found = Self::default();
         let homes = [paths::dsh_home(env), paths::user_home(env).map(|home| home.join(".dsh"))];
@@ -67,14 +67,16 @@ impl Sources {
             // A profile's row replaces the whole config of the package's.
             let has_row = |patch: &PathBuf| fs::read_to_string(patch).is_ok_and(|text| text.contains("supa"));
             let patch = [profile.join(PATCH), packages.join(LADDER).join(PATCH)].into_iter().find(has_row);
-            patch.into_iter().for_each(|patch| add(&mut found.patches, patch));
+            if let Some(patch) = patch {
+                add(&mut found.patches, patch);
+            }
             add(&mut found.states, profile.join("supa"));
         }
         homes.iter().flatten().for_each(|home| add(&mut found.states, home.join("supa")));
         add(&mut found.workspaces, cwd.to_owned());
         if let Some(storages) = paths::dsh_home(env).map(|home| home.join("storages")) {
             add(&mut found.stores, storages.join(STORE));
-            let registry = peek(&storages.join("workspace.json"));
+            let registry = json_or_null(&storages.join("workspace.json"));
             let known =
                 registry["tables"]["workspaces"].as_object().into_iter().flat_map(|table| table.values());
             known
@@ -85,7 +87,7 @@ impl Sources {
         found
     }
 
-    /// Those in and below `root`.
+    /// The files in and below `root`.
     pub fn within(root: &Path, env: &Vars) -> Result<Self, Error> {
         let unusable = |error: std::io::Error| Error::Path {
             path: root.to_owned(),
@@ -110,10 +112,10 @@ impl Sources {
             match name(&directory) {
                 ".git" => walk.skip_current_dir(),
                 "node_modules" => {
-                    found.look(&directory.join(WORKERS), false, is_foreign);
+                    found.add_directory(&directory.join(WORKERS), false, is_foreign);
                     walk.skip_current_dir();
                 }
-                _ => found.look(&directory, directory == root, is_foreign),
+                _ => found.add_directory(&directory, directory == root, is_foreign),
             }
         }
         Ok(found)
@@ -132,7 +134,7 @@ impl Sources {
         folders.filter(|folder| has_any(folder, &["inbox", "models.json"])).collect()
     }
 
-    fn look(&mut self, directory: &Path, is_named: bool, is_foreign: bool) {
+    fn add_directory(&mut self, directory: &Path, is_named: bool, is_foreign: bool) {
         let name = name(directory);
         if name.ends_with("api-history") {
             return add(&mut self.histories, directory.to_owned());
@@ -160,7 +162,7 @@ impl Sources {
 /// The predecessors that are still installed.
 pub fn installed(env: &Vars) -> Vec<Installed> {
     let in_profile = |profile: PathBuf| {
-        let manifest = peek(&profile.join("package.json"));
+        let manifest = json_or_null(&profile.join("package.json"));
         let plugins =
             [WORKERS, LADDER].into_iter().filter(move |plugin| !manifest["dependencies"][plugin].is_null());
         plugins.map(move |plugin| Installed { plugin, profile: name(&profile).to_owned() })
@@ -191,7 +193,7 @@ fn is_plugin(directory: &Path) -> bool {
     let is_named = |name: &str| [WORKERS, LADDER].contains(&name);
     is_named(name(directory))
         || (has_any(directory, &["config.json", PATCH])
-            && peek(&directory.join("package.json"))["name"].as_str().is_some_and(is_named))
+            && json_or_null(&directory.join("package.json"))["name"].as_str().is_some_and(is_named))
 }
 
 fn has_any(directory: &Path, names: &[&str]) -> bool {
@@ -203,7 +205,6 @@ pub(super) fn name(path: &Path) -> &str {
 }
 
 /// A JSON file that only points the way, or null.
-fn peek(file: &Path) -> Value {
-    let bytes = file.is_file().then(|| fs::read(file).ok()).flatten();
-    bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+fn json_or_null(file: &Path) -> Value {
+    if file.is_file() { load_json(file).unwrap_or_default() } else { Value::Null }
 }

@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeSet,
-    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -13,16 +12,16 @@ use laneway_core::{
 use serde_json::Value;
 
 use super::ImportPlan;
-use crate::{config, home::Home};
+use crate::{config, disk::load_json, home::Home};
 
 /// The names of the settings that imports have dealt with, so that one which its user deletes stays deleted.
-pub(super) struct Journal {
+pub(super) struct ImportedSettings {
     path: PathBuf,
     earlier: BTreeSet<String>,
     now: BTreeSet<String>,
 }
 
-impl Journal {
+impl ImportedSettings {
     pub fn path(home: &Home) -> PathBuf {
         home.path().join("imported.json")
     }
@@ -30,10 +29,8 @@ impl Journal {
     pub fn open(home: &Home) -> Result<Self, Error> {
         let path = Self::path(home);
         // Whoever deletes the whole config wants to start again.
-        let earlier = match path.exists() && home.config().exists() {
-            true => fs::read(&path).and_then(|bytes| serde_json::from_slice(&bytes).map_err(io::Error::from)),
-            false => Ok(BTreeSet::new()),
-        };
+        let earlier =
+            if path.exists() && home.config().exists() { load_json(&path) } else { Ok(BTreeSet::new()) };
         Ok(Self { earlier: earlier.map_err(Error::io("read", &path))?, now: BTreeSet::new(), path })
     }
 
@@ -52,16 +49,16 @@ impl ImportPlan<'_> {
     pub(super) fn offer(&mut self, file: &Path, keys: &[&str], value: &Value) {
         let own = Some(self.draft.get(keys).clone()).filter(|own| !own.is_null());
         if !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty()) {
-            self.settle(file, keys.join("."), own, value, |plan| plan.draft.set(keys, value));
+            self.add_unless_set(file, keys.join("."), own, value, |plan| plan.draft.set(keys, value));
         }
     }
 
-    /// Offers it an item of a list, which is known by its `id` if it has one.
+    /// Offers the config  an item of a list, which is known by its `id` if it has one.
     pub(super) fn offer_item(&mut self, file: &Path, keys: &[&str], item: &Value) {
         self.offer_item_at(file, keys, None, item);
     }
 
-    /// The same, for a list whose order matters.
+    /// Offers the config an item at `index` of a list whose order matters.
     pub(super) fn offer_item_at(&mut self, file: &Path, keys: &[&str], index: Option<usize>, item: &Value) {
         let id = |item: &Value| {
             let id = item.get("id").unwrap_or(item);
@@ -70,15 +67,15 @@ impl ImportPlan<'_> {
         let own =
             self.draft.get(keys).as_array().into_iter().flatten().find(|own| id(own) == id(item)).cloned();
         let name = format!("{}[{}]", keys.join("."), id(item));
-        self.settle(file, name, own, item, |plan| plan.draft.insert(keys, index, item));
+        self.add_unless_set(file, name, own, item, |plan| plan.draft.insert(keys, index, item));
     }
 
-    /// Offers it a value that lets a worker do anything, which takes a yes.
+    /// Offers the config  a value that lets a worker do anything, which takes a yes.
     pub(super) fn offer_full_access(&mut self, file: &Path, keys: &[&str], value: &Value) {
         let name = keys.join(".");
-        if self.terms.keep_full_access {
+        if self.options.keep_full_access {
             self.offer(file, keys, value);
-        } else if !self.journal.has(&name) {
+        } else if !self.imported.has(&name) {
             self.note(
                 file,
                 format!("{name}: {value} lifts the sandbox, so it was left out; --keep-full-access keeps it"),
@@ -86,7 +83,7 @@ impl ImportPlan<'_> {
         }
     }
 
-    fn settle(
+    fn add_unless_set(
         &mut self,
         file: &Path,
         name: String,
@@ -94,7 +91,7 @@ impl ImportPlan<'_> {
         value: &Value,
         add: impl FnOnce(&mut Self) -> Result<(), ConfigError>,
     ) {
-        if self.journal.has(&name) {
+        if self.imported.has(&name) {
             return;
         }
         match own {
@@ -118,6 +115,6 @@ impl ImportPlan<'_> {
                 }
             },
         }
-        self.journal.now.insert(name);
+        self.imported.now.insert(name);
     }
 }

@@ -18,7 +18,7 @@ const MOST_TAGS: usize = 8;
 
 /// Where a ladder was kept.
 #[derive(Clone, Copy)]
-pub(super) enum Place<'a> {
+pub(super) enum LadderLocation<'a> {
     /// In the user's state folder.
     State,
     /// In this workspace, where anyone could have written it.
@@ -57,7 +57,7 @@ struct Mark {
 }
 
 #[derive(Deserialize)]
-struct Catalogue {
+struct OldProbes {
     #[serde(default)]
     probes: Object,
 }
@@ -78,7 +78,7 @@ struct Tier {
 }
 
 impl ImportPlan<'_> {
-    pub(super) fn read_tiers(&mut self, folder: &Path, place: Place) {
+    pub(super) fn read_tiers(&mut self, folder: &Path, place: LadderLocation) {
         let file = &folder.join("models.json");
         let mut tiers = match self.json::<Models>(file) {
             Ok(models) => self.tiers(file, models.tiers),
@@ -86,31 +86,31 @@ impl ImportPlan<'_> {
             Err(Unread::Unusable) => return,
         };
         // Health is the same in every ladder, so no workspace has a say in it.
-        if let Place::State = place {
+        if let LadderLocation::State = place {
             self.read_probes(&folder.join("codex-models.json"));
             self.read_marks(&folder.join("failures.json"), &mut tiers);
         }
         let keys = match place {
-            Place::State => vec!["supa", "ladder"],
-            Place::Workspace(path) => vec!["supa", "workspaces", path, "ladder"],
+            LadderLocation::State => vec!["supa", "ladder"],
+            LadderLocation::Workspace(path) => vec!["supa", "workspaces", path, "ladder"],
         };
-        let is_begun = |tier: &Tier| self.journal.has(&format!("{}[{}]", keys.join("."), tier.id));
+        let is_begun = |tier: &Tier| self.imported.has(&format!("{}[{}]", keys.join("."), tier.id));
         if self.draft.get(&keys).as_array().is_some_and(|own| !own.is_empty()) && !tiers.iter().any(is_begun)
         {
             // Two ladders shuffled together would be neither's.
             return self.offer(file, &keys, &tiers.iter().map(Tier::entry).collect());
         }
         for (rank, tier) in tiers.iter().enumerate() {
-            // One that was mended after an earlier import goes above those that are weaker.
+            // One that was corrected after an earlier import goes above those that are weaker.
             let is_weaker = |own: &Value| tiers[rank..].iter().any(|tier| own["id"] == tier.id);
             let index = self.draft.get(&keys).as_array().and_then(|own| own.iter().position(is_weaker));
             self.offer_item_at(file, &keys, index, &tier.entry());
             match (given(&tier.old.command).zip(tier.route.product()), place) {
                 (None, _) => {}
-                (Some((command, product)), Place::State) => {
+                (Some((command, product)), LadderLocation::State) => {
                     self.offer_worker_setting(file, product.as_str(), "cliPath", &command.into());
                 }
-                (Some(_), Place::Workspace(_)) => {
+                (Some(_), LadderLocation::Workspace(_)) => {
                     self.note(
                         file,
                         format!(
@@ -123,7 +123,7 @@ impl ImportPlan<'_> {
         }
     }
 
-    /// Strongest first.
+    /// The tiers that `entries` describe, strongest first.
     fn tiers(&mut self, file: &Path, entries: Vec<Value>) -> Vec<Tier> {
         let has_slots = entries.iter().any(|entry| !entry["slot"].is_null());
         let (mut free, mut tiers): (Vec<u8>, _) = ((1..=TIERS).collect(), Vec::new());
@@ -173,7 +173,7 @@ impl ImportPlan<'_> {
     }
 
     fn read_probes(&mut self, file: &Path) {
-        for (key, record) in self.json(file).map(|catalogue: Catalogue| catalogue.probes).unwrap_or_default()
+        for (key, record) in self.json(file).map(|catalogue: OldProbes| catalogue.probes).unwrap_or_default()
         {
             let Some(Probe { ok, at: Moment(at), answer, error }) = self.record(file, &key, record) else {
                 continue;
@@ -203,7 +203,7 @@ impl OldTier {
 }
 
 impl Tier {
-    /// As the config has it.
+    /// The tier as the config has it.
     fn entry(&self) -> Value {
         let Self { id, ceiling, route, old } = self;
         let is_readonly = old.readonly == Some(true) || old.role.as_deref() == Some("brain");

@@ -14,12 +14,12 @@ const FULL_ACCESS: [&str; 5] = ["bypass", "danger", "yolo", "allow-all", "full"]
 
 /// What the config has besides settings.
 #[derive(Default)]
-pub(super) struct Declared {
+pub(super) struct OldConfig {
     /// The entries of `lanes`, with their files.
     pub lanes: Vec<(PathBuf, Object)>,
-    /// The ids of its recipes.
+    /// The ids of the config's recipes.
     pub recipes: Vec<String>,
-    /// Where its API lanes keep their conversations, with `{cwd}` still to be filled in.
+    /// Where API lanes keep their conversations, with `{cwd}` still to be filled in.
     pub history_dirs: Vec<String>,
     /// Whether a file could not be read, so that its lanes are not known.
     pub is_partial: bool,
@@ -48,7 +48,7 @@ struct Tables {
 
 impl ImportPlan<'_> {
     pub(super) fn read_workers(&mut self, sources: &Sources) {
-        let mut declared = Declared::default();
+        let mut declared = OldConfig::default();
         for file in &sources.configs {
             match self.json(file) {
                 Ok(config) => self.read_config(file, config, &mut declared),
@@ -65,12 +65,12 @@ impl ImportPlan<'_> {
                 self.note(file, "the lanes wait until the config and the store can both be read");
             }
             if let Some(Tables { jobs, workers }) = tables {
-                let roster = self.roster(file, &declared, workers);
-                let jobs = self.read_jobs(file, jobs, &roster, declared.is_partial);
+                let old_lanes = self.read_lanes(file, &declared, workers);
+                let jobs = self.read_jobs(file, jobs, &old_lanes, declared.is_partial);
                 if !declared.is_partial {
-                    self.offer_lanes(file, &roster, &jobs);
+                    self.offer_lanes(file, &old_lanes, &jobs);
                 }
-                directories.extend(roster.directories().chain(jobs.iter().map(|job| job.cwd.clone())));
+                directories.extend(old_lanes.directories().chain(jobs.iter().map(|job| job.cwd.clone())));
             }
         }
         self.read_histories(sources, &declared.history_dirs, directories);
@@ -88,7 +88,7 @@ impl ImportPlan<'_> {
         Some(tables)
     }
 
-    fn read_config(&mut self, file: &Path, mut config: Object, declared: &mut Declared) {
+    fn read_config(&mut self, file: &Path, mut config: Object, declared: &mut OldConfig) {
         let mut section = |key: &str| config.shift_remove(key).unwrap_or_default();
         let (products, workers, lanes) = (section("products"), section("workers"), section("lanes"));
         let mut replaced = Vec::new();

@@ -1,6 +1,6 @@
 //! Tells a process that will never answer from one that is only slow, and ends it.
 
-use std::time::Duration;
+use std::{io, time::Duration};
 
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 use tokio::time::{sleep, timeout};
@@ -12,6 +12,30 @@ const PATIENCE: u32 = 300;
 /// A process that is stuck in the kernel does not die at once.
 const DYING_TIME: Duration = Duration::from_secs(5);
 
+/// A server that has had its time to answer.
+#[derive(Debug, Clone, Copy, thiserror::Error)]
+#[error("process {pid} is frozen")]
+pub struct Frozen {
+    /// The server's process.
+    pub pid: u32,
+}
+
+impl Frozen {
+    /// The frozen server that `error` is about, if it is about one.
+    pub fn behind(error: &io::Error) -> Option<Self> {
+        error.get_ref()?.downcast_ref().copied()
+    }
+
+    /// Kills the server.
+    pub async fn end(self) -> io::Result<()> {
+        if kill(self.pid).await {
+            return Ok(());
+        }
+        let advice = "look for a disk that hangs";
+        Err(io::Error::other(format!("{self}, and even `kill -9` does not end it; {advice}")))
+    }
+}
+
 /// Resolves once the process `pid` has had its time to answer. Race it against that answer.
 pub async fn wait(pid: u32) {
     let mut patience = PATIENCE;
@@ -22,7 +46,7 @@ pub async fn wait(pid: u32) {
 }
 
 /// Kills the process `pid`, and says whether it is gone.
-pub async fn kill(pid: u32) -> bool {
+async fn kill(pid: u32) -> bool {
     look(pid, Process::kill);
     let death = async {
         while !matches!(look(pid, Process::status), None | Some(ProcessStatus::Zombie | ProcessStatus::Dead))

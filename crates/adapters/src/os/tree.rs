@@ -173,6 +173,11 @@ pub fn sweep(tag: &str) {
     }
 }
 
+/// Does a [`sweep`] on another thread.
+pub(crate) async fn kill_tagged(tag: String) {
+    let _ = crate::disk::blocking(move || sweep(&tag)).await;
+}
+
 fn process_table() -> Option<System> {
     let warn = |error: &_| tracing::warn!(%error, "cannot list processes, so a worker's may be left");
     System::new().inspect_err(warn).ok()

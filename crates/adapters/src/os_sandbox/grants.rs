@@ -2,17 +2,16 @@
 
 use std::{
     collections::BTreeSet,
-    fs,
     path::{Path, PathBuf},
 };
 
-use crate::home::RECORDS;
+use crate::{home::RECORDS, paths::dir_entries};
 
 /// Paths that cover the whole system but for the real paths `hidden`.
 pub(super) fn all_but(hidden: &[PathBuf]) -> Vec<PathBuf> {
     let on_the_way: BTreeSet<_> = hidden.iter().flat_map(|path| path.ancestors()).collect();
     let opened = on_the_way.iter().filter(|directory| !hidden.iter().any(|it| directory.starts_with(it)));
-    let entries = opened.flat_map(|directory| fs::read_dir(directory).into_iter().flatten().flatten());
+    let entries = opened.flat_map(|directory| dir_entries(directory));
     let entries = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
     entries.map(|entry| entry.path()).filter(|entry| !on_the_way.contains(&**entry)).collect()
 }
@@ -40,7 +39,7 @@ impl Grants {
             return true;
         }
         if self.guarded.iter().any(|guarded| guarded != path && guarded.starts_with(path)) {
-            let entries = fs::read_dir(path).into_iter().flatten().flatten();
+            let entries = dir_entries(path);
             for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink())) {
                 self.allow(&entry.path());
             }
@@ -55,7 +54,9 @@ impl Grants {
             !self.guarded.iter().any(|guarded| guarded.starts_with(real))
                 && !RECORDS.iter().chain(&["run"]).any(|name| real.starts_with(self.home.join(name)))
         };
-        dunce::canonicalize(path).ok().filter(is_free).map(|real| self.allowed.push(real)).is_some()
+        let Some(real) = dunce::canonicalize(path).ok().filter(is_free) else { return false };
+        self.allowed.push(real);
+        true
     }
 
     /// Allows `path`, unless the way to it has a link that an earlier worker could have put there.

@@ -1,6 +1,6 @@
 //! Has the operating system hold a program, and all that it starts, to a job's authority.
 //!
-//! A OS sandbox limits writes, and hides what it is told to. The network stays open, since a worker needs its model.
+//! An OS sandbox limits writes, and hides what it is told to. The network stays open, since a worker needs its model.
 
 mod grants;
 #[cfg(test)]
@@ -45,49 +45,35 @@ pub struct OsSandbox {
     listed: Option<(PathBuf, BTreeSet<PathBuf>)>,
 }
 
-/// What a OS sandbox keeps a program from besides writing outside. All paths are real.
-#[derive(Debug, Default)]
-pub(crate) struct Limits<'a> {
-    /// What it can neither read nor write.
+/// What an OS sandbox lets a program do.
+#[derive(Debug)]
+pub(crate) struct Access<'a> {
+    /// `workspace` allows writes to `cwd`, and `full` needs no sandbox.
+    pub authority: Authority,
+    pub cwd: &'a Path,
+    /// What the program can write to besides temporary files. Missing directories are made.
+    pub writable: &'a [PathBuf],
+    /// Laneway's home, which the program can never write to.
+    pub home: &'a Path,
+    /// The real paths that the program can neither read nor write.
     pub hidden: &'a [PathBuf],
-    /// What it can read in those all the same.
+    /// What the program can read in the hidden paths all the same.
     pub shown: &'a [PathBuf],
-    /// What it cannot change, where the system allows mounts. A writable directory inside those stays so.
+    /// What the program cannot change, where the system allows mounts. A writable directory inside those stays so.
     pub frozen: &'a [PathBuf],
     /// More mounts, which the system must allow.
     pub mounts: &'a [Mount],
 }
 
 impl OsSandbox {
-    /// Allows writes to `writable`, to temporary files and, with `workspace` authority, to `cwd`, but never to
-    /// Laneway's `home`. Missing `writable` directories are made. `full` authority needs no OS sandbox.
-    ///
-    /// It fails where the system cannot enforce that.
-    pub fn new(
-        authority: Authority,
-        cwd: &Path,
-        writable: &[PathBuf],
-        home: &Path,
-        env: &Vars,
-    ) -> Result<Self, Failure> {
-        Self::within(&Limits::default(), authority, cwd, writable, home, env)
-    }
-
-    /// A OS sandbox as [`Self::new`] makes it, with more `limits`.
-    pub(crate) fn within(
-        limits: &Limits<'_>,
-        authority: Authority,
-        cwd: &Path,
-        writable: &[PathBuf],
-        home: &Path,
-        env: &Vars,
-    ) -> Result<Self, Failure> {
-        if authority == Authority::Full {
-            return Ok(Self { mounts: limits.mounts.to_vec(), ..Self::default() });
+    /// A sandbox that allows `access`, for a program with `env`. This fails where the system cannot enforce that.
+    pub(crate) fn new(access: &Access<'_>, env: &Vars) -> Result<Self, Failure> {
+        if access.authority == Authority::Full {
+            return Ok(Self { mounts: access.mounts.to_vec(), ..Self::default() });
         }
-        Self::check(authority)?;
-        Self::build(limits, authority, cwd, writable, home, env).map_err(|error| {
-            let message = format!("could not confine a program to {}: {error}", cwd.display());
+        Self::check(access.authority)?;
+        Self::build(access, env).map_err(|error| {
+            let message = format!("could not confine a program to {}: {error}", access.cwd.display());
             Failure::new(FailureKind::Error, message)
         })
     }
@@ -99,11 +85,11 @@ impl OsSandbox {
         let named = launch.writable.iter().filter(|_| *authority == Authority::Workspace);
         let mut writable = drivers::state_directories(product, env);
         writable.extend(more.iter().chain([&turn.out_dir]).chain(named).cloned());
-        let limits = Limits { hidden: &guards.hidden, frozen: &guards.frozen, ..Limits::default() };
-        Self::within(&limits, *authority, &turn.cwd, &writable, home, env)
+        let access = Access::new(*authority, &turn.cwd, &writable, home);
+        Self::new(&Access { hidden: &guards.hidden, frozen: &guards.frozen, ..access }, env)
     }
 
-    /// Whether it keeps a program from writing to the real path `path`.
+    /// Whether the sandbox keeps a program from writing to the real path `path`.
     pub(crate) fn refuses(&self, path: &Path) -> bool {
         let is_frozen = |mount: &Mount| matches!(mount, Mount::ReadOnly(frozen) if path.starts_with(frozen));
         let is_open =
@@ -117,7 +103,7 @@ impl OsSandbox {
         self.mounts.iter().any(|mount| matches!(mount, Mount::Cover(covered) if path.starts_with(covered)))
     }
 
-    /// Whether this system can enforce a OS sandbox.
+    /// Whether this system can enforce an OS sandbox.
     pub fn is_available() -> bool {
         Rules::is_available()
     }
@@ -134,7 +120,7 @@ impl OsSandbox {
         Err(Failure::new(FailureKind::Config, message))
     }
 
-    /// Whether it still does what it did. A file that is new in the user's home cannot be read, and a frozen one that
+    /// Whether the sandbox still does what it did. A file that is new in the user's home cannot be read, and a frozen one that
     /// the user has replaced can be written.
     pub fn is_current(&self) -> bool {
         self.noted.iter().all(|(path, was)| inode(path) == *was)
@@ -170,14 +156,8 @@ impl OsSandbox {
         self.rules.is_some() && (complaint.contains("ermission denied") || complaint.contains("EACCES"))
     }
 
-    fn build(
-        limits: &Limits<'_>,
-        authority: Authority,
-        cwd: &Path,
-        writable: &[PathBuf],
-        home: &Path,
-        env: &Vars,
-    ) -> io::Result<Self> {
+    fn build(access: &Access<'_>, env: &Vars) -> io::Result<Self> {
+        let Access { authority, cwd, writable, home, .. } = *access;
         let (cwd, home) = (dunce::canonicalize(cwd)?, dunce::canonicalize(home)?);
         for path in writable {
             // If it cannot be made, the program could not have made it either, and will say so.
@@ -192,13 +172,15 @@ impl OsSandbox {
                 && !path.starts_with(&home)
                 && os::confine::can_mount()
         };
-        let (covered, mut left_out): (Vec<_>, Vec<_>) = limits.hidden.iter().partition(can_cover);
+        let (covered, left_out): (Vec<_>, Vec<_>) = access.hidden.iter().partition(can_cover);
         // Landlock closes no socket.
         let sockets =
             left_out.iter().filter(|path| !path.starts_with(&home)).flat_map(|path| sockets_at(path));
         let sockets: Vec<_> = sockets.filter(|_| os::confine::can_mount()).collect();
         let covered: Vec<_> = covered.into_iter().chain(&sockets).collect();
-        left_out.retain(|path| !os::files::is_socket(path));
+        let files: Vec<_> =
+            access.hidden.iter().filter(|path| !os::files::is_socket(path)).cloned().collect();
+        let left_out: Vec<_> = files.iter().filter(|path| left_out.contains(path)).collect();
         let mut grants = Grants::guarding(&home);
         left_out.iter().for_each(|path| grants.guard(path));
         let mut caveats = Vec::new();
@@ -225,12 +207,12 @@ impl OsSandbox {
         }
         writable.iter().for_each(|path| grants.allow_unless_redirected(path));
 
-        let readable = limits.readable();
+        let readable = access.readable(&files);
         let rules = Rules::allowing(grants.paths(), readable.as_deref())?;
         caveats.extend(Rules::shortfall().map(str::to_owned));
 
         let frozen: Vec<_> =
-            limits.frozen.iter().filter(|path| path.exists() && os::confine::can_mount()).collect();
+            access.frozen.iter().filter(|path| path.exists() && os::confine::can_mount()).collect();
         let open = roots.iter().filter(|root| frozen.iter().any(|it| root.starts_with(it) && root != it));
         let mounts = open.map(|root| Mount::Bind { from: root.clone(), to: root.clone() });
         let mounts = mounts.chain(frozen.iter().copied().cloned().map(Mount::ReadOnly));
@@ -243,7 +225,7 @@ impl OsSandbox {
         Ok(Self {
             rules: Some(Arc::new(rules)),
             scratch: scratch.map(Arc::new),
-            mounts: mounts.chain(limits.mounts.iter().cloned()).collect(),
+            mounts: mounts.chain(access.mounts.iter().cloned()).collect(),
             caveats,
             noted: noted.map(|path| (path.clone(), inode(path))).collect(),
             listed: (!in_home.is_empty()).then(|| (user_home.clone(), paths::entries(&user_home).collect())),
@@ -251,9 +233,14 @@ impl OsSandbox {
     }
 }
 
-impl Limits<'_> {
-    /// All that a program can read, unless that is everything.
-    fn readable(&self) -> Option<Vec<PathBuf>> {
+impl<'a> Access<'a> {
+    /// Access that only limits writes.
+    pub fn new(authority: Authority, cwd: &'a Path, writable: &'a [PathBuf], home: &'a Path) -> Self {
+        Self { authority, cwd, writable, home, hidden: &[], shown: &[], frozen: &[], mounts: &[] }
+    }
+
+    /// All that a program can read, unless that is everything. `files` are the hidden paths that are no sockets.
+    fn readable(&self, files: &[PathBuf]) -> Option<Vec<PathBuf>> {
         // Under a mount, the rule for the directory that it covers does not count.
         let bound = self.mounts.iter().filter_map(|mount| match mount {
             Mount::Bind { from, .. } => Some(from),
@@ -261,8 +248,8 @@ impl Limits<'_> {
         });
         let bound = bound.filter(|from| !self.hidden.iter().any(|it| it.starts_with(from)));
         let more = self.shown.iter().chain(bound).cloned();
-        let files: Vec<_> = self.hidden.iter().filter(|path| !os::files::is_socket(path)).cloned().collect();
-        (!files.is_empty()).then(|| grants::all_but(&files).into_iter().chain(more).collect())
+
+        (!files.is_empty()).then(|| grants::all_but(files).into_iter().chain(more).collect())
     }
 }
 

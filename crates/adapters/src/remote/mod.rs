@@ -4,17 +4,18 @@
 //! the log, artifacts and worktree back. It holds nothing, so a lost connection costs only another.
 
 mod attempt;
-mod origin_home;
+
 mod relay;
+mod remote_jobs;
 mod ssh;
 mod wire;
 
-use std::collections::BTreeSet;
 use std::{
+    collections::BTreeSet,
     fs::File,
     io,
     path::{Path, PathBuf},
-    sync::{Arc, Weak},
+    sync::Arc,
     time::Duration,
 };
 
@@ -38,39 +39,39 @@ use tokio::time::{Instant, timeout};
 
 pub use self::relay::relay;
 use self::{
-    ssh::Link,
+    ssh::SshConnection,
     wire::{RelayReply, RelayRequest},
 };
 use crate::{
+    disk::{load_json, save_json},
     drivers::Drivers,
-    files,
     home::Home,
     keeper::pool::KeeperPool,
     os,
-    workdir::transfer::{Origin, TreeManifest},
+    workdir::transfer::{LocalRepository, WorktreeTrees},
 };
 
 /// How long a connection is kept for the next job. A relay waits a little longer.
-const IDLE: Duration = Duration::from_mins(10);
+const IDLE_TIME: Duration = Duration::from_mins(10);
 /// How long another machine may take to answer a question.
-const ANSWER: Duration = Duration::from_mins(2);
+const REPLY_TIME: Duration = Duration::from_mins(2);
 
 /// The keepers and products of this machine, and of those that lanes are on.
 pub struct Machines {
     keepers: KeeperPool,
     drivers: Arc<Drivers>,
-    links: Arc<Links>,
+    pool: Arc<ConnectionPool>,
 }
 
 /// Opens connections, and keeps those that are done with.
-struct Links {
+struct ConnectionPool {
     home: Home,
     /// What `ssh` and git get.
     env: Vars,
     /// The ssh agent of the last host that had one.
     latest_agent: Mutex<Option<String>>,
     settings: Arc<dyn Settings>,
-    idle: Mutex<Vec<(String, Instant, Link)>>,
+    idle: Mutex<Vec<(String, Instant, SshConnection)>>,
 }
 
 impl Machines {
@@ -82,17 +83,8 @@ impl Machines {
         keepers: KeeperPool,
         drivers: Arc<Drivers>,
     ) -> Self {
-        Self {
-            keepers,
-            drivers,
-            links: Arc::new(Links {
-                home,
-                env,
-                latest_agent: Mutex::default(),
-                settings,
-                idle: Mutex::default(),
-            }),
-        }
+        let (latest_agent, idle) = Default::default();
+        Self { keepers, drivers, pool: Arc::new(ConnectionPool { home, env, latest_agent, settings, idle }) }
     }
 }
 
@@ -104,17 +96,13 @@ impl Keepers for Machines {
         product: &ProductId,
         env: &Vars,
     ) -> Result<Box<dyn KeeperLine>, Failure> {
-        match product.machine() {
-            Some(machine) => {
-                Ok(attempt::line(&self.links, self.links.take(machine, env).await?, lane, product))
-            }
-            None => self.keepers.connect(lane, product, env).await,
-        }
+        let Some(machine) = product.machine() else { return self.keepers.connect(lane, product, env).await };
+        Ok(attempt::line(&self.pool, self.pool.take(machine, env).await?, lane, product))
     }
 
     fn meet(&self, env: &Vars) {
         if let Some(agent) = env.get(SSH_AGENT) {
-            *self.links.latest_agent.lock() = Some(agent.to_owned());
+            *self.pool.latest_agent.lock() = Some(agent.to_owned());
         }
     }
 
@@ -126,18 +114,12 @@ impl Keepers for Machines {
         spare_work: bool,
     ) -> Result<(), Failure> {
         let Some(machine) = product.machine() else { return Ok(()) };
-        let tree_manifest =
-            async { Origin::open(&self.links.home, worktree, &self.links.env)?.tree_manifest().await };
-        let tree_manifest = tree_manifest.await.map_err(failed)?;
-        let order = RelayRequest::Remove {
-            lane: lane.clone(),
-            worktree: worktree.clone().into(),
-            tree_manifest,
-            spare_work,
-        };
-        match self.links.ask(machine, &order, &Vars::default()).await?.1 {
+        let origin = LocalRepository::open(&self.pool.home, worktree, &self.pool.env).map_err(failed)?;
+        let (trees, worktree) = (origin.trees().await.map_err(failed)?, worktree.clone().into());
+        let request = RelayRequest::Remove { lane: lane.clone(), worktree, trees, spare_work };
+        match self.pool.ask(machine, request, &Vars::default()).await?.1 {
             RelayReply::Removed(outcome) => outcome,
-            _ => Err(confused(machine)),
+            _ => Err(connection_lost(machine)),
         }
     }
 
@@ -145,28 +127,19 @@ impl Keepers for Machines {
         &self,
         lane: &LaneId,
         product: &Product,
-        workdir_spec: &WorkdirSpec,
+        spec: &WorkdirSpec,
     ) -> Result<Vec<Evidence>, Failure> {
-        let (links, machine) = (&self.links, product.id.machine().unwrap_or_default());
-        let mut link = links.take(machine, &Vars::default()).await?;
-        let packed = workdir_spec.worktree.as_ref().map(|worktree| links.pack(worktree, &link));
-        let (tree_manifest, pack) = OptionFuture::from(packed).await.transpose().map_err(failed)?.unzip();
-        let order = RelayRequest::Check {
-            lane: lane.clone(),
-            product: product.clone().into(),
-            workdir_spec: workdir_spec.clone().into(),
-            tree_manifest,
+        let (pool, machine) = (&self.pool, product.id.machine().unwrap_or_default());
+        let mut ssh = pool.take(machine, &Vars::default()).await?;
+        let packed = spec.worktree.as_ref().map(|worktree| pool.pack(worktree, &ssh));
+        let (trees, pack) = OptionFuture::from(packed).await.transpose().map_err(failed)?.unzip();
+        let (product, spec) = (product.clone().into(), spec.clone().into());
+        let request = RelayRequest::Check { lane: lane.clone(), product, spec, trees };
+        // Each check has its own time, and ssh notices a connection that has died.
+        let Ok(RelayReply::Checked(evidence)) = ssh.ask(request, pack).await else {
+            return Err(connection_lost(machine));
         };
-        // Each check has its own time, and ssh notices a link that has died.
-        let exchange = async {
-            link.sender.send(&order).await?;
-            if let Some(pack) = pack {
-                link.sender.send_file(pack).await?;
-            }
-            link.receiver.receive().await
-        };
-        let Ok(RelayReply::Checked(evidence)) = exchange.await else { return Err(confused(machine)) };
-        links.keep(machine, link);
+        pool.keep(machine, ssh);
         evidence
     }
 
@@ -179,11 +152,8 @@ impl Keepers for Machines {
     }
 
     async fn retire(&self) {
-        let retire = async |(_, _, mut link): (_, _, Link)| {
-            link.sender.send(&RelayRequest::Retire).await?;
-            link.receiver.line().await
-        };
-        let idle = std::mem::take(&mut *self.links.idle.lock());
+        let retire = async |(_, _, mut ssh): (_, _, SshConnection)| ssh.ask(RelayRequest::Retire, None).await;
+        let idle = std::mem::take(&mut *self.pool.idle.lock());
         let elsewhere = futures_util::future::join_all(idle.into_iter().map(retire));
         let _ = tokio::join!(self.keepers.retire(), timeout(Duration::from_secs(5), elsewhere));
     }
@@ -197,18 +167,13 @@ impl Products for Machines {
 
     async fn check(&self, product: &Product, env: &Vars) -> ProductStatus {
         let Some(machine) = product.id.machine() else { return self.drivers.check(product, env).await };
-        let failure = match self.links.ask(machine, &RelayRequest::Examine(product.clone().into()), env).await
-        {
-            Ok((laneway, RelayReply::Status(product_status))) => {
-                let own =
-                    product_status.version.iter().map(|version| format!("{version}, ")).collect::<String>();
-                return ProductStatus {
-                    product: product.id.clone(),
-                    version: Some(format!("{own}Laneway {laneway}")),
-                    ..product_status
-                };
+        let failure = match self.pool.ask(machine, RelayRequest::Status(product.clone().into()), env).await {
+            Ok((laneway, RelayReply::Status(status))) => {
+                let own = status.version.as_ref().map(|version| format!("{version}, ")).unwrap_or_default();
+                let version = Some(format!("{own}Laneway {laneway}"));
+                return ProductStatus { product: product.id.clone(), version, ..status };
             }
-            Ok(_) => confused(machine),
+            Ok(_) => connection_lost(machine),
             Err(failure) => failure,
         };
         ProductStatus { problems: vec![failure.message], ..ProductStatus::unknown(product.id.clone()) }
@@ -216,9 +181,9 @@ impl Products for Machines {
 
     async fn models(&self, product: &Product, env: &Vars) -> Result<Vec<Model>, Failure> {
         let Some(machine) = product.id.machine() else { return self.drivers.models(product, env).await };
-        match self.links.ask(machine, &RelayRequest::Models(product.clone().into()), env).await?.1 {
+        match self.pool.ask(machine, RelayRequest::Models(product.clone().into()), env).await?.1 {
             RelayReply::Models(models) => models,
-            _ => Err(confused(machine)),
+            _ => Err(connection_lost(machine)),
         }
     }
 
@@ -250,19 +215,19 @@ impl Products for Machines {
     }
 }
 
-impl Links {
+impl ConnectionPool {
     /// A connection that has just answered, for a `caller` with these variables.
-    async fn take(&self, machine: &str, caller: &Vars) -> Result<Link, Failure> {
-        let origin_home = self.origin_home().map_err(failed)?;
+    async fn take(&self, machine: &str, caller: &Vars) -> Result<SshConnection, Failure> {
+        let home_id = self.home_id().map_err(failed)?;
         let idle = self.idle.lock().extract_if(.., |(name, ..)| name == machine).next();
-        if let Some((.., link)) = idle
-            && let Some(link) = link.revive(&origin_home).await
+        if let Some((.., ssh)) = idle
+            && let Some(ssh) = ssh.if_alive(&home_id).await
         {
-            return Ok(link);
+            return Ok(ssh);
         }
         let program =
             self.settings.load().ok().and_then(|config| config.remote_programs.get(machine).cloned());
-        Link::open(machine, program.as_deref(), &origin_home, &self.ssh_env(caller)).await
+        SshConnection::open(machine, program.as_deref(), &home_id, &self.ssh_env(caller)).await
     }
 
     /// An agent ends with its user's login, so a job from before that gets the agent of the latest host.
@@ -275,51 +240,49 @@ impl Links {
         env
     }
 
-    fn keep(self: &Arc<Self>, machine: &str, link: Link) {
-        self.idle.lock().push((machine.to_owned(), Instant::now(), link));
-        let links = Arc::downgrade(self);
+    fn keep(self: &Arc<Self>, machine: &str, ssh: SshConnection) {
+        self.idle.lock().push((machine.to_owned(), Instant::now(), ssh));
+        let pool = Arc::downgrade(self);
         tokio::spawn(async move {
-            tokio::time::sleep(IDLE).await;
-            Weak::upgrade(&links)
-                .inspect(|links| links.idle.lock().retain(|(_, since, _)| since.elapsed() < IDLE));
+            tokio::time::sleep(IDLE_TIME).await;
+            if let Some(pool) = pool.upgrade() {
+                pool.idle.lock().retain(|(_, since, _)| since.elapsed() < IDLE_TIME);
+            }
         });
     }
 
-    /// `worktree` as another machine is told of it, and what the one behind `link` lacks of its files.
-    async fn pack(&self, worktree: &Worktree, link: &Link) -> Result<(TreeManifest, File), Error> {
-        let origin = Origin::open(&self.home, worktree, &self.env)?;
-        let tree_manifest = origin.tree_manifest().await?;
-        origin.pack(&tree_manifest, &link.relay_hello.trees).await.map(|pack| (tree_manifest, pack))
+    /// `worktree` as another machine is told of it, and what the one behind `ssh` lacks of its files.
+    async fn pack(&self, worktree: &Worktree, ssh: &SshConnection) -> Result<(WorktreeTrees, File), Error> {
+        let origin = LocalRepository::open(&self.home, worktree, &self.env)?;
+        let trees = origin.trees().await?;
+        origin.pack(&trees, &ssh.hello.trees).await.map(|pack| (trees, pack))
     }
 
-    /// The answer to `order`, with the version of the Laneway that gave it.
+    /// The answer to `request`, with the version of the Laneway that gave it.
     async fn ask(
         self: &Arc<Self>,
         machine: &str,
-        order: &RelayRequest,
+        request: RelayRequest,
         caller: &Vars,
     ) -> Result<(String, RelayReply), Failure> {
-        let mut link = self.take(machine, caller).await?;
-        let exchange = async {
-            link.sender.send(order).await?;
-            link.receiver.receive().await
+        let mut ssh = self.take(machine, caller).await?;
+        let Ok(Ok(reply)) = timeout(REPLY_TIME, ssh.ask(request, None)).await else {
+            return Err(connection_lost(machine));
         };
-        let report =
-            timeout(ANSWER, exchange).await.ok().and_then(Result::ok).ok_or_else(|| confused(machine))?;
-        let version = link.relay_hello.laneway.clone();
-        self.keep(machine, link);
-        Ok((version, report))
+        let version = ssh.hello.laneway.clone();
+        self.keep(machine, ssh);
+        Ok((version, reply))
     }
 
     /// What tells this home's jobs from those of others on the same machine. It is made once.
-    fn origin_home(&self) -> io::Result<String> {
+    fn home_id(&self) -> io::Result<String> {
         let path = self.home.path().join("id");
         // The lock keeps two lanes from each making one.
-        let _turn = self.idle.lock();
+        let _lock = self.idle.lock();
         if !path.exists() {
-            files::save_synced(&path, &&uuid::Uuid::new_v4().simple().to_string()[..12])?;
+            save_json(&path, &&uuid::Uuid::new_v4().simple().to_string()[..12])?;
         }
-        files::load(&path)
+        load_json(&path)
     }
 }
 
@@ -327,6 +290,6 @@ fn failed(error: impl ToString) -> Failure {
     Failure::new(FailureKind::Config, error.to_string())
 }
 
-fn confused(machine: &str) -> Failure {
+fn connection_lost(machine: &str) -> Failure {
     Failure::new(FailureKind::Unreachable, format!("the connection to {machine} was lost; try again"))
 }

@@ -1,19 +1,26 @@
 //! A connection to the relay on another machine, through the user's own `ssh` and its config.
 
-use std::{io, process::Stdio, time::Duration};
+use std::{fs::File, io, process::Stdio, time::Duration};
 
+use futures_util::SinkExt;
 use laneway_core::{Failure, FailureKind, base::text, model::environment::Vars};
 use tokio::{
     io::AsyncReadExt,
-    process::{ChildStderr, ChildStdin, ChildStdout, Command},
+    process::{ChildStderr, ChildStdin, ChildStdout},
     time::timeout,
 };
 
-use super::wire::{PROTOCOL, Receiver, RelayHello, RelayRequest, Sender};
-use crate::os::tree::{self, Tree};
+use super::wire::{self, PROTOCOL, Receiver, RelayHello, RelayReply, RelayRequest, Sender};
+use crate::{
+    json_lines::Receive,
+    os::{
+        self,
+        tree::{self, Tree},
+    },
+};
 
-/// Nobody is there to type a password or to accept a host key, a dead link must show, and a worker has no use for
-/// the user's agent or tunnels.
+/// The options of `ssh`. Nobody is there to type a password or to accept a host key, a dead connection must show, and
+/// a worker has no use for the user's agent or tunnels.
 const OPTIONS: [&str; 8] = [
     "BatchMode=yes",
     "ConnectTimeout=10",
@@ -25,54 +32,47 @@ const OPTIONS: [&str; 8] = [
     "RemoteCommand=none",
 ];
 /// How long a login may take.
-const LOGIN: Duration = Duration::from_secs(45);
+const LOGIN_TIME: Duration = Duration::from_secs(45);
 /// How long a connection that has been idle gets to show that it is alive.
-const PING: Duration = Duration::from_secs(3);
+const PING_TIME: Duration = Duration::from_secs(3);
 /// What a shell exits with when it cannot find a program.
 const NOT_FOUND: i32 = 127;
 
-/// Dropping it ends `ssh`, and with that the relay. Keepers go on.
-pub(super) struct Link {
+/// A connection to a relay. Dropping it ends `ssh`, and with that the relay. Keepers go on.
+pub(super) struct SshConnection {
     pub sender: Sender<ChildStdin>,
     pub receiver: Receiver<ChildStdout>,
-    pub relay_hello: RelayHello,
+    pub hello: RelayHello,
     _ssh: Tree,
     _stderr: ChildStderr,
 }
 
-impl Link {
-    /// `program` is where `laneway` is on that machine, if the config says.
+impl SshConnection {
+    /// Connects to `machine`. `program` is where `laneway` is on that machine, if the config says.
     pub async fn open(
         machine: &str,
         program: Option<&str>,
-        origin_home: &str,
+        home_id: &str,
         env: &Vars,
     ) -> Result<Self, Failure> {
         let unreachable = |reason: &str| {
-            let message = format!(
-                "cannot reach {machine}: {reason}. `ssh {machine} true` must work without asking anything"
-            );
-            Failure::new(FailureKind::Unreachable, message)
+            let advice = format!("`ssh {machine} true` must work without asking anything");
+            Failure::new(FailureKind::Unreachable, format!("cannot reach {machine}: {reason}. {advice}"))
         };
-        let mut command = Command::new("ssh");
-        command.args(OPTIONS.iter().flat_map(|option| ["-o", option])).args([
-            "-x",
-            "--",
-            machine,
-            &command_line(program),
-        ]);
-        command.env_clear().envs(&env.0).env_remove(tree::TAG);
+        let mut command = os::command("ssh".as_ref(), env);
+        command.args(OPTIONS.iter().flat_map(|option| ["-o", option]));
+        command.args(["-x", "--", machine, &command_line(program)]).env_remove(tree::TAG);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut ssh =
             Tree::spawn(command).map_err(|error| unreachable(&format!("ssh cannot be started ({error})")))?;
         let (Some(stdin), Some(stdout), Some(mut stderr)) = ssh.take_pipes() else {
             return Err(unreachable("ssh has no pipes"));
         };
-        let (mut sender, mut receiver) = (Sender::new(stdin), Receiver::new(stdout));
+        let (mut sender, mut receiver) = wire::open(stdin, stdout);
 
-        match timeout(LOGIN, greet(&mut sender, &mut receiver, origin_home)).await {
-            Ok(Ok(relay_hello)) if relay_hello.protocol == PROTOCOL => {
-                Ok(Self { sender, receiver, relay_hello, _ssh: ssh, _stderr: stderr })
+        match timeout(LOGIN_TIME, greet(&mut sender, &mut receiver, home_id)).await {
+            Ok(Ok(hello)) if hello.protocol == PROTOCOL => {
+                Ok(Self { sender, receiver, hello, _ssh: ssh, _stderr: stderr })
             }
             Ok(Ok(RelayHello { laneway, .. })) => {
                 let ours = env!("CARGO_PKG_VERSION");
@@ -84,8 +84,10 @@ impl Link {
             Err(_) => Err(unreachable("it does not answer")),
             Ok(Err(_)) => {
                 let mut said = Vec::new();
-                let (status, _) =
-                    tokio::join!(timeout(PING, ssh.wait()), timeout(PING, stderr.read_to_end(&mut said)));
+                let (status, _) = tokio::join!(
+                    timeout(PING_TIME, ssh.wait()),
+                    timeout(PING_TIME, stderr.read_to_end(&mut said))
+                );
                 if status.is_ok_and(|status| status.is_ok_and(|status| status.code() == Some(NOT_FOUND))) {
                     let message = format!(
                         "Laneway is not installed on {machine}; install it there, or set `hosts.{machine}.laneway` to its path"
@@ -99,28 +101,37 @@ impl Link {
     }
 
     /// This connection again, if it still works.
-    pub async fn revive(mut self, origin_home: &str) -> Option<Self> {
-        self.relay_hello =
-            timeout(PING, greet(&mut self.sender, &mut self.receiver, origin_home)).await.ok()?.ok()?;
+    pub async fn if_alive(mut self, home_id: &str) -> Option<Self> {
+        self.hello =
+            timeout(PING_TIME, greet(&mut self.sender, &mut self.receiver, home_id)).await.ok()?.ok()?;
         Some(self)
+    }
+
+    /// Sends `request`, with the `file` that goes with it, and waits for the reply.
+    pub async fn ask(&mut self, request: RelayRequest, file: Option<File>) -> io::Result<RelayReply> {
+        self.sender.send(request).await?;
+        if let Some(file) = file {
+            wire::send_file(&mut self.sender, file).await?;
+        }
+        self.receiver.receive().await
     }
 }
 
 async fn greet(
     sender: &mut Sender<ChildStdin>,
     receiver: &mut Receiver<ChildStdout>,
-    origin_home: &str,
+    home_id: &str,
 ) -> io::Result<RelayHello> {
-    sender.send(&RelayRequest::Hello { origin_home: origin_home.into() }).await?;
+    sender.send(RelayRequest::Hello { home_id: home_id.into() }).await?;
     loop {
         // A login script may have printed anything first.
-        if let Ok(relay_hello) = serde_json::from_str(&receiver.line().await?) {
-            return Ok(relay_hello);
+        if let Ok(hello) = serde_json::from_slice(&receiver.line().await?) {
+            return Ok(hello);
         }
     }
 }
 
-/// A command without a terminal gets a short `PATH`, so the usual places of a user's own programs are added.
+/// The command that starts the relay. Without a terminal `PATH` is short, so the usual places of programs are added.
 fn command_line(program: Option<&str>) -> String {
     let program = program.unwrap_or("laneway");
     let (home, rest) = program.strip_prefix("~/").map_or(("", program), |rest| ("~/", rest));

@@ -11,6 +11,7 @@ use std::{
 };
 
 use super::{Contents, fault::Fault};
+use crate::disk::if_found;
 
 /// The copy's name in the store's directory.
 pub(super) const COPY: &str = "copy";
@@ -43,11 +44,11 @@ pub(super) struct Head {
 /// The copy of an open store.
 pub(super) struct Copy {
     path: PathBuf,
-    /// `None` while it lacks a commit.
+    /// `None` while the copy lacks a commit.
     file: Option<File>,
     len: u64,
     record_bytes: u64,
-    /// It is not written anew before this commit.
+    /// The copy is not written anew before this commit.
     not_before: u64,
 }
 
@@ -55,9 +56,9 @@ pub(super) struct Copy {
 #[derive(Default)]
 pub(super) struct Copied {
     pub contents: Contents,
-    /// The last commit in it.
+    /// The last commit in the copy.
     pub commit: u64,
-    /// Whether all of its file could be read.
+    /// Whether all of the copy's file could be read.
     pub is_whole: bool,
 }
 
@@ -87,13 +88,13 @@ impl Copy {
         }
     }
 
-    /// Whether it lacks a commit, or holds too much that has been replaced.
+    /// Whether the copy lacks a commit, or holds too much that has been replaced.
     pub fn is_due(&self, commit: u64) -> bool {
         commit >= self.not_before
             && (self.file.is_none() || self.len > self.record_bytes * GROWTH + SLACK_BYTES)
     }
 
-    /// Writes it anew from all of the store's `entries`. The old one stays until the new one is whole.
+    /// Writes the copy anew from all of the store's `entries`. The old one stays until the new one is whole.
     pub fn rewrite(&mut self, head: Head, entries: sled::Iter) -> Result<(), Fault> {
         self.not_before = head.commit + RETRY_COMMITS;
         let draft = tempfile::TempPath::try_from_path(self.path.with_extension("draft"))?;
@@ -118,10 +119,7 @@ impl Copy {
 impl Copied {
     /// Reads the frames before any damage, and those after it.
     pub fn read(directory: &Path) -> io::Result<Self> {
-        let bytes = match fs::read(directory.join(COPY)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
-            bytes => bytes?,
-        };
+        let Some(bytes) = if_found(fs::read(directory.join(COPY)))? else { return Ok(Self::default()) };
         let mut rest = &bytes[..];
         let before: Vec<_> = std::iter::from_fn(|| take_first(&mut rest)).collect();
         let after: Vec<_> = std::iter::from_fn(|| take_last(&mut rest)).collect();

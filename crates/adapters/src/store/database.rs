@@ -22,7 +22,7 @@ use super::{
     large::LargeValues,
     log::SEGMENT_BYTES,
 };
-use crate::os;
+use crate::{os, paths::entries};
 
 pub(super) type Writes = Vec<(String, Option<Vec<u8>>)>;
 
@@ -59,7 +59,7 @@ impl Database {
         self.last_commit.load(Ordering::Relaxed)
     }
 
-    /// Where it stands, as far as it knows by itself.
+    /// The last commit and the log's length. Only the copy knows the size of the records.
     pub fn head(&self) -> io::Result<Head> {
         Ok(Head { commit: self.last_commit(), log_bytes: self.log.metadata()?.len(), ..Head::default() })
     }
@@ -168,7 +168,7 @@ fn open_sled(path: &Path) -> sled::Result<sled::Db> {
 /// as corrupt from then on, although neither holds anything that is not elsewhere.
 fn remove_half_written_files(path: &Path) -> io::Result<()> {
     let has_data = path.join("db").metadata().is_ok_and(|log| log.len() > 0);
-    for file in fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path()) {
+    for file in entries(path) {
         let is_snapshot_draft = file.extension().is_some_and(|extension| extension == "generating");
         if is_snapshot_draft || (!has_data && file.ends_with("conf")) {
             fs::remove_file(file)?;

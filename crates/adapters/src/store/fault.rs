@@ -4,26 +4,17 @@ use std::io::{self, ErrorKind};
 
 use laneway_core::StoreError;
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub(super) enum Fault {
     /// The system refused a read or a write, which may work later.
-    Io(io::Error),
+    #[error(transparent)]
+    Io(#[from] io::Error),
     /// sled's files are damaged, and have to be made anew.
+    #[error("{0}")]
     Corrupt(String),
     /// A fault that callers hear of as it is, such as one damaged record.
-    Store(StoreError),
-}
-
-impl From<io::Error> for Fault {
-    fn from(error: io::Error) -> Self {
-        Self::Io(error)
-    }
-}
-
-impl From<StoreError> for Fault {
-    fn from(error: StoreError) -> Self {
-        Self::Store(error)
-    }
+    #[error(transparent)]
+    Store(#[from] StoreError),
 }
 
 impl From<sled::Error> for Fault {
@@ -41,9 +32,8 @@ impl From<Fault> for StoreError {
             Fault::Io(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
                 Self::Unavailable(format!("{error}. Free some disk space"))
             }
-            Fault::Io(error) => Self::Unavailable(error.to_string()),
-            Fault::Corrupt(cause) => Self::Unavailable(cause),
             Fault::Store(error) => error,
+            other => Self::Unavailable(other.to_string()),
         }
     }
 }

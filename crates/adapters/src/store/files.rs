@@ -12,11 +12,11 @@ use super::{
     SLED,
     copy::{CLOSED, Copy, Head},
     database::Database,
-    examine::examine,
     fault::Fault,
-    repair::{self, ignore_missing},
+    repair,
+    verify::verify,
 };
-use crate::os;
+use crate::{disk::if_found, os};
 
 pub(super) struct Files {
     directory: PathBuf,
@@ -29,11 +29,8 @@ impl Files {
         repair::finish(directory)?;
         match Self::open_undamaged(directory) {
             Err(Fault::Corrupt(cause)) => {
-                repair::repair(
-                    directory,
-                    cause,
-                    Head::read(&directory.join(CLOSED)).map(|head| head.commit),
-                )?;
+                let last_commit = Head::read(&directory.join(CLOSED)).map(|head| head.commit);
+                repair::repair(directory, cause, last_commit)?;
                 Self::open_undamaged(directory)
             }
             opened => opened,
@@ -67,12 +64,12 @@ impl Files {
     }
 
     fn open_undamaged(directory: &Path) -> Result<Self, Fault> {
-        let acknowledged = examine(directory)?;
+        let acknowledged = verify(directory)?;
         let database = Database::open(directory, SLED)?;
         if database.last_commit() < acknowledged {
             return Err(Fault::Corrupt("sled has lost its last commits".into()));
         }
-        ignore_missing(fs::remove_file(directory.join(CLOSED)))?;
+        if_found(fs::remove_file(directory.join(CLOSED)))?;
         os::sync_directory(directory)?;
         let copy = Mutex::new(Copy::open(directory, database.last_commit()));
         Ok(Self { directory: directory.to_owned(), database, copy })

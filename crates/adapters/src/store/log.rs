@@ -4,10 +4,12 @@
 //! messages. A message's position is its segment's number times the size of a segment, plus its offset there.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{self, Read, Seek, SeekFrom},
     path::Path,
 };
+
+use crate::{disk::if_found, paths::dir_entries};
 
 pub(super) const SEGMENT_BYTES: u64 = 4 << 20;
 const HEADER_BYTES: usize = 20;
@@ -30,7 +32,7 @@ pub(super) struct Log {
     pub len: u64,
     /// The position up to which sled has read it before, and so does not look at it again.
     pub snapshot: u64,
-    /// Oldest first.
+    /// The segments that have a header, oldest first.
     segments: Vec<Segment>,
     /// The offsets of the segments that hold something, and have no valid header.
     headless: Vec<u64>,
@@ -55,22 +57,19 @@ pub(super) struct Message<Body> {
 /// What sled would recover of a log.
 pub(super) struct Recovered<T> {
     pub picked: Vec<T>,
-    /// The position at which it would go on writing.
+    /// The position at which sled would go on writing.
     pub end: u64,
-    /// Whether it would pass over anything on the way there.
+    /// Whether sled would pass over anything on the way there.
     pub has_holes: bool,
 }
 
 impl Log {
     /// The log in sled's directory. One that is not there is empty.
     pub fn open(directory: &Path) -> io::Result<Self> {
-        let names = fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let names = dir_entries(directory).map(|entry| entry.file_name());
         let snapshots =
             names.filter_map(|name| u64::from_str_radix(name.to_str()?.strip_prefix("snap.")?, 16).ok());
-        let file = match File::open(directory.join("db")) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            file => Some(file?),
-        };
+        let file = if_found(File::open(directory.join("db")))?;
         let len = file.as_ref().map(File::metadata).transpose()?.map_or(0, |metadata| metadata.len());
         let snapshot = snapshots.max().unwrap_or(0);
         let mut log = Self { file, len, snapshot, segments: Vec::new(), headless: Vec::new() };

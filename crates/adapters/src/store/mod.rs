@@ -9,13 +9,12 @@
 //! `scripts/power-cut` tests this.
 //!
 //! sled also takes damage for the end of its log, and overwrites the rest. So commits are numbered, and each is
-//! added to a `copy`. `examine` compares the two before sled opens its files, and `repair` makes those anew.
+//! added to a `copy`. `verify` compares the two before sled opens its files, and `repair` makes those anew.
 
 mod copy;
 #[cfg(test)]
 mod damage_tests;
 mod database;
-mod examine;
 mod fault;
 mod files;
 mod format;
@@ -25,6 +24,7 @@ mod pages;
 mod repair;
 #[cfg(test)]
 mod tests;
+mod verify;
 
 use std::{
     collections::BTreeMap,

@@ -26,7 +26,11 @@ use super::{
     log::Log,
     pages, write_synced,
 };
-use crate::{now, os};
+use crate::{
+    disk::{if_found, load_json},
+    now, os,
+    paths::dir_entries,
+};
 
 /// sled's new directory while it is written, and once it is whole.
 const DRAFT: &str = "sled.draft";
@@ -39,7 +43,7 @@ const REPORT: &str = "report.json";
 pub(super) fn repair(directory: &Path, cause: String, last_commit: Option<u64>) -> Result<(), Fault> {
     let (contents, is_complete) = gather(directory, last_commit)?;
     let draft = directory.join(DRAFT);
-    ignore_missing(fs::remove_dir_all(&draft))?;
+    if_found(fs::remove_dir_all(&draft))?;
     let repaired = rebuild(directory, contents, is_complete).and_then(|losses| {
         let repair = keep_damaged_files(directory, cause, losses)?;
         fs::rename(&draft, directory.join(READY))?;
@@ -57,20 +61,20 @@ pub(super) fn finish(directory: &Path) -> io::Result<()> {
         return Ok(());
     }
     os::sync_directory(directory)?;
-    ignore_missing(fs::remove_dir_all(directory.join(SLED)))?;
-    ignore_missing(fs::remove_file(directory.join(COPY)))?;
-    ignore_missing(fs::remove_file(directory.join(CLOSED)))?;
+    if_found(fs::remove_dir_all(directory.join(SLED)))?;
+    if_found(fs::remove_file(directory.join(COPY)))?;
+    if_found(fs::remove_file(directory.join(CLOSED)))?;
     fs::rename(directory.join(READY), directory.join(SLED))
 }
 
 /// The repairs whose damaged files are still kept, oldest first.
 pub(super) fn reports(directory: &Path) -> Vec<Repair> {
     let read = |kept: PathBuf| {
-        let repair = serde_json::from_slice(&fs::read(kept.join(REPORT)).ok()?).ok()?;
+        let repair = load_json(&kept.join(REPORT)).ok()?;
         // The home may have been moved since.
         Some(Repair { kept, ..repair })
     };
-    let kept = fs::read_dir(directory.join(DAMAGED)).into_iter().flatten().flatten();
+    let kept = dir_entries(&directory.join(DAMAGED));
     let mut repairs: Vec<_> = kept.filter_map(|entry| read(entry.path())).collect();
     repairs.sort_unstable_by_key(|repair| repair.at);
     repairs
@@ -108,7 +112,7 @@ fn keep_damaged_files(directory: &Path, cause: String, losses: Option<Losses>) -
     let (at, all_kept) = (now(), directory.join(DAMAGED));
     let kept = all_kept.join(format!("{}-{}", at.day(), at.0));
     fs::create_dir_all(kept.join(SLED))?;
-    let of_sled = fs::read_dir(directory.join(SLED)).into_iter().flatten().flatten();
+    let of_sled = dir_entries(&directory.join(SLED));
     let names =
         of_sled.map(|entry| Path::new(SLED).join(entry.file_name())).chain([COPY.into(), CLOSED.into()]);
     for (from, to) in names.map(|name| (directory.join(&name), kept.join(&name))) {
@@ -122,10 +126,6 @@ fn keep_damaged_files(directory: &Path, cause: String, losses: Option<Losses>) -
     write_synced(&kept.join(REPORT), &serde_json::to_vec_pretty(&repair)?)?;
     [&kept.join(SLED), &kept, &all_kept, directory].into_iter().try_for_each(os::sync_directory)?;
     Ok(repair)
-}
-
-pub(super) fn ignore_missing(removed: io::Result<()>) -> io::Result<()> {
-    removed.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
 /// The new database, while only the repair has it.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use laneway_core::base::id::fingerprint;
 
-use super::{Changes, Context, folder::Take, logins, survey};
+use super::{Context, EnvChanges, logins, read, tool_dir::Mirroring};
 use crate::paths::{entries, resolve};
 
 /// Starts the name of a directory of output that stands in for one which a job cannot write.
@@ -16,37 +16,37 @@ const OUTPUTS: [(&str, &[&str]); 2] = [
     ("build-dir", &["CARGO_BUILD_BUILD_DIR"]),
 ];
 
-pub fn provide(context: &Context<'_>, changes: &mut Changes) {
-    let Context { site, caches, .. } = context;
-    let Some(project) = context.survey.with("Cargo.toml").next() else { return };
+pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
+    let Context { dirs, caches, .. } = context;
+    let Some(project) = context.projects.with("Cargo.toml").next() else { return };
     let theirs = context.user.path_or("CARGO_HOME", ".cargo");
     // Cargo also reads each `.cargo` above its directory, and would double the lists in a config that it read twice.
-    let finds_config = site.cwd.ancestors().any(|directory| directory.join(".cargo") == theirs);
+    let finds_config = dirs.cwd.ancestors().any(|directory| directory.join(".cargo") == theirs);
     let ours = Path::new(if finds_config { "cargo-without-config" } else { "cargo" });
     changes.set("CARGO_HOME", caches.join(ours));
     // Cargo rebuilds a crate whose source has moved, as it has with another home. This variable goes into the
     // names of its output, so that a job's lies beside the user's and replaces none of it. A worktree then also
     // runs no copied test that has the checkout's path compiled in.
-    changes.set("__CARGO_DEFAULT_LIB_METADATA", fingerprint([site.top.as_os_str().as_encoded_bytes()]));
+    changes.set("__CARGO_DEFAULT_LIB_METADATA", fingerprint([dirs.top.as_os_str().as_encoded_bytes()]));
 
     for name in SETTINGS {
         if finds_config && name.starts_with("config") {
             caches.remove(&ours.join(name));
-        } else if name.starts_with("credentials") && site.hides(&theirs.join(name)) {
+        } else if name.starts_with("credentials") && dirs.hides(&theirs.join(name)) {
             let tokens = logins::cargo_credentials(&theirs.join(name));
             caches.write_like(&theirs.join(name), &ours.join(name), &tokens);
         } else {
             caches.force_link(&theirs.join(name), &ours.join(name));
         }
     }
-    for project in context.survey.with("Cargo.toml") {
+    for project in context.projects.with("Cargo.toml") {
         link_locked(context, &theirs, ours, &project.join("Cargo.lock"));
     }
 
     for (key, variables) in OUTPUTS {
         let default = || (key == "target-dir").then(|| project.join("target"));
         let Some(output) = configured(context, &theirs, key, variables).or_else(default) else { continue };
-        if leads_outside(&output, &site.reach) {
+        if leads_outside(&output, &dirs.output_root) {
             changes.set(variables[0], context.build.join(format!("{OUTPUT_PREFIX}{key}")));
         }
     }
@@ -54,16 +54,16 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) {
 
 /// The top directory of the workspace that `cwd` is in, if that is above it.
 pub fn workspace_above<'a>(context: &'a Context<'_>) -> Option<&'a Path> {
-    let cwd = &*context.site.cwd;
-    let projects: Vec<_> = context.survey.with("Cargo.toml").filter(|it| cwd.starts_with(it)).collect();
-    let is_workspace = |project: &&&Path| survey::read(&project.join("Cargo.toml")).contains("[workspace");
+    let cwd = &*context.dirs.cwd;
+    let projects: Vec<_> = context.projects.with("Cargo.toml").filter(|it| cwd.starts_with(it)).collect();
+    let is_workspace = |project: &&&Path| read::text(&project.join("Cargo.toml")).contains("[workspace");
     projects.iter().rfind(is_workspace).or(projects.last()).copied().filter(|root| *root != cwd)
 }
 
 fn configured(context: &Context<'_>, home: &Path, key: &str, variables: &[&str]) -> Option<PathBuf> {
-    let cwd = &*context.site.cwd;
+    let cwd = &*context.dirs.cwd;
     let in_file = |directory: PathBuf| {
-        let value = |file| survey::toml_string(&directory.join(file), &["build", key]);
+        let value = |file| read::toml_string(&directory.join(file), &["build", key]);
         Some((directory.parent()?.to_owned(), value("config").or_else(|| value("config.toml"))?))
     };
     let in_variable =
@@ -79,7 +79,7 @@ fn leads_outside(path: &Path, top: &Path) -> bool {
 
 fn link_locked(context: &Context<'_>, theirs: &Path, ours: &Path, lock: &Path) {
     let registries: Vec<_> = entries(&theirs.join("registry/index")).collect();
-    for survey::Package { name, version, source } in survey::locked(lock) {
+    for read::Package { name, version, source } in read::locked(lock) {
         if let Some(url) = source.strip_prefix("git+") {
             copy_repository(context, theirs, ours, url);
             continue;
@@ -107,9 +107,7 @@ fn copy_repository(context: &Context<'_>, theirs: &Path, ours: &Path, url: &str)
             let ours = ours.join(rest);
             // Git takes a directory for a repository only if it has this, which may be empty.
             context.caches.make_directory(&ours.join("refs"));
-            context
-                .caches
-                .mirror(&clone, &ours, |it| if it.file_type().is_dir() { Take::Enter } else { Take::Copy });
+            context.caches.mirror_files(&clone, &ours, Mirroring::Copy);
         }
     }
 }

@@ -2,20 +2,20 @@
 
 use std::{env, path::Path};
 
-use super::{Changes, Context, folder::Take, survey};
+use super::{Context, EnvChanges, read, tool_dir::Mirroring};
 
 const GOPATH: &str = "go";
 const MODULES: &str = "go/pkg/mod";
 const TOOLCHAINS: &str = "golang.org/toolchain/@v";
 
-pub fn provide(context: &Context<'_>, changes: &mut Changes) {
-    let Context { user, caches, survey, .. } = context;
+pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
+    let Context { user, caches, projects, .. } = context;
     changes.set("GOCACHE", caches.join("go-build"));
-    if !survey.has("go.mod") && !survey.has("go.work") {
+    if !projects.has("go.mod") && !projects.has("go.work") {
         return;
     }
     let file = user.path("GOENV").unwrap_or_else(|| user.config("go/env"));
-    let setting = |name| user.env.get(name).map(str::to_owned).or_else(|| survey::setting(&file, name));
+    let setting = |name| user.env.get(name).map(str::to_owned).or_else(|| read::setting(&file, name));
     let gopath = setting("GOPATH").and_then(|list| env::split_paths(&list).next());
     let gopath = gopath.unwrap_or_else(|| user.home.join("go"));
     let modules = setting("GOMODCACHE").map_or_else(|| gopath.join("pkg/mod"), Into::into);
@@ -28,22 +28,22 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) {
     caches.link_entries(&gopath.join("bin"), &Path::new(GOPATH).join("bin"), 1);
 
     let (theirs, ours) = (modules.join("cache/download"), Path::new(MODULES).join("cache/download"));
-    let sums = survey.with("go.mod").map(|it| it.join("go.sum"));
-    let sums = sums.chain(survey.with("go.work").map(|it| it.join("go.work.sum")));
+    let sums = projects.with("go.mod").map(|it| it.join("go.sum"));
+    let sums = sums.chain(projects.with("go.work").map(|it| it.join("go.work.sum")));
     for sum in sums {
-        for file in survey::read(&sum).lines().flat_map(downloads) {
+        for file in read::text(&sum).lines().flat_map(downloads) {
             caches.link(&theirs.join(&file), &ours.join(&file));
         }
     }
     caches.mirror(&theirs.join(TOOLCHAINS), &ours.join(TOOLCHAINS), |entry| {
         let is_archive = entry.path().extension().is_some_and(|it| it == "zip" || it == "ziphash");
-        if is_archive { Take::Link } else { Take::Skip }
+        if is_archive { Mirroring::Link } else { Mirroring::Skip }
     });
 }
 
 /// The files that Go downloads for a line of `go.sum`.
 fn downloads(line: &str) -> Vec<String> {
-    // Go spells a capital as `!` and the small report, for file systems that ignore case.
+    // Go spells a capital as `!` and the small letter, for file systems that ignore case.
     let escape =
         |c: char| if c.is_ascii_uppercase() { format!("!{}", c.to_ascii_lowercase()) } else { c.into() };
     let mut words = line.split(' ').map(|word| word.chars().map(escape).collect::<String>());

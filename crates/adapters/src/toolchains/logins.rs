@@ -9,7 +9,7 @@ use std::{
 use laneway_core::model::{environment::Vars, network::Host};
 use serde_json::json;
 
-use super::{Changes, Context, folder::Folder, registries::mirrors, survey, user::User};
+use super::{Context, EnvChanges, read, registries::mirrors, tool_dir::ToolDir, user::UserDirs};
 
 const NPMRC: &str = "npmrc";
 const NETRC: &str = "netrc";
@@ -20,38 +20,41 @@ if (/yarn/.test(process.argv[1])) fs.readFile = (path, ...rest) => readFile(path
 
 /// The user's settings that a job cannot read, because of logins in them that it has no need of.
 pub(crate) fn mixed_settings(env: &Vars) -> impl Iterator<Item = PathBuf> {
-    let user = User::new(env);
+    let user = UserDirs::new(env);
     [user.npmrc(), user.home.join(".npmrc")].into_iter().filter(|file| {
-        let text = survey::read(file);
+        let text = read::text(file);
         text.lines().any(|line| npm_login(line).is_some())
             && npmrc_for(&text, &mirrors(env)).len() < text.len()
     })
 }
 
-pub fn provide(Context { user, site, survey, .. }: &Context<'_>, changes: &mut Changes) -> io::Result<()> {
+pub fn provide(
+    Context { user, dirs, projects, .. }: &Context<'_>,
+    changes: &mut EnvChanges,
+) -> io::Result<()> {
     // No job can write here. An agent's own servers and hooks get these variables too, outside its sandbox.
-    let folder = || Folder::open(&site.caches);
+    let tool_dir = || ToolDir::open(&dirs.caches);
     let npmrc = user.npmrc();
-    if site.hides(&npmrc) && mixed_settings(user.env).any(|file| file == npmrc) {
-        let folder = folder()?;
-        folder.write_like(&npmrc, NPMRC.as_ref(), &npmrc_for(&survey::read(&npmrc), &mirrors(user.env)));
-        changes.set("npm_config_userconfig", folder.join(NPMRC));
-        if survey.has("yarn.lock") {
-            redirect_yarn(user, &folder, changes);
+    if dirs.hides(&npmrc) && mixed_settings(user.env).any(|file| file == npmrc) {
+        let tool_dir = tool_dir()?;
+        tool_dir.write_like(&npmrc, NPMRC.as_ref(), &npmrc_for(&read::text(&npmrc), &mirrors(user.env)));
+        changes.set("npm_config_userconfig", tool_dir.join(NPMRC));
+        if projects.has("yarn.lock") {
+            redirect_yarn(user, &tool_dir, changes);
         }
     }
     let netrc = user.path_or("NETRC", ".netrc");
-    if site.hides(&netrc) {
-        let folder = folder()?;
-        folder.write_like(&netrc, NETRC.as_ref(), &netrc_for(&survey::read(&netrc), &mirrors(user.env)));
-        changes.set("NETRC", folder.join(NETRC));
+    if dirs.hides(&netrc) {
+        let tool_dir = tool_dir()?;
+        tool_dir.write_like(&netrc, NETRC.as_ref(), &netrc_for(&read::text(&netrc), &mirrors(user.env)));
+        changes.set("NETRC", tool_dir.join(NETRC));
     }
     Ok(())
 }
 
 /// Cargo's `credentials` without the token for crates.io, which only publishing needs.
 pub fn cargo_credentials(file: &Path) -> String {
-    let registries = survey::toml(file, &["registries"]);
+    let registries = read::toml(file, &["registries"]);
     let token = |(name, entry): (&str, &toml_edit::Item)| {
         // A string of JSON is one of TOML too.
         Some(format!("registries.{}.token = {}\n", json!(name), json!(entry.get("token")?.as_str()?)))
@@ -60,11 +63,11 @@ pub fn cargo_credentials(file: &Path) -> String {
     tables.filter(|(name, _)| *name != "crates-io").filter_map(token).collect()
 }
 
-fn redirect_yarn(user: &User<'_>, folder: &Folder, changes: &mut Changes) {
+fn redirect_yarn(user: &UserDirs<'_>, tool_dir: &ToolDir, changes: &mut EnvChanges) {
     let quoted = |path: PathBuf| json!(path.to_string_lossy());
-    let (original, copy) = (quoted(user.home.join(".npmrc")), quoted(folder.join(NPMRC)));
-    let script = folder.join("npmrc.cjs");
-    folder
+    let (original, copy) = (quoted(user.home.join(".npmrc")), quoted(tool_dir.join(NPMRC)));
+    let script = tool_dir.join("npmrc.cjs");
+    tool_dir
         .write("npmrc.cjs".as_ref(), &format!("const ORIGINAL = {original}, COPY = {copy};\n{YARN_PRELOAD}"));
     let options = user.env.get("NODE_OPTIONS").unwrap_or_default();
     changes.set("NODE_OPTIONS", format!("--require {} {options}", quoted(script)));

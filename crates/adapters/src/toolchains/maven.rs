@@ -5,10 +5,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Changes, Context,
-    folder::{Folder, Take},
-    survey,
-    user::User,
+    Context, EnvChanges, read,
+    tool_dir::{Mirroring, ToolDir},
+    user::UserDirs,
 };
 
 /// What Maven writes beside the versions of an artifact that was installed, not fetched.
@@ -16,11 +15,11 @@ const INSTALLED: &str = "maven-metadata-local.xml";
 pub const REPOSITORY: &str = "maven";
 const OPTION: &str = "-Dmaven.repo.local=";
 
-pub fn provide(context: &Context<'_>, changes: &mut Changes) {
+pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
     let Context { user, build, .. } = context;
     let ours = build.join(REPOSITORY).to_string_lossy().into_owned();
     // Maven's launcher splits its options at any space, in quotes or not.
-    if !context.survey.has("pom.xml") || ours.contains(char::is_whitespace) {
+    if !context.projects.has("pom.xml") || ours.contains(char::is_whitespace) {
         return;
     }
     let options = user.env.get("MAVEN_OPTS").unwrap_or_default();
@@ -29,7 +28,7 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) {
 }
 
 /// Deletes the installed artifacts from the repository in `build`. The user's own are copied again.
-pub fn forget_installed(build: &Folder) {
+pub fn forget_installed(build: &ToolDir) {
     let files = walkdir::WalkDir::new(build.join(REPOSITORY)).into_iter().flatten();
     let records: Vec<_> = files.filter(|file| file.file_name() == INSTALLED).collect();
     let artifacts =
@@ -37,13 +36,13 @@ pub fn forget_installed(build: &Folder) {
     artifacts.for_each(|artifact| build.remove(artifact));
 }
 
-fn users_repository(user: &User<'_>, options: &str) -> PathBuf {
+fn users_repository(user: &UserDirs<'_>, options: &str) -> PathBuf {
     if let Some(path) = options.split_whitespace().rev().find_map(|option| option.strip_prefix(OPTION)) {
         return path.into();
     }
-    let settings = survey::read(&user.home.join(".m2/settings.xml"));
+    let settings = read::text(&user.home.join(".m2/settings.xml"));
     // The settings that Maven comes with have this element in a comment.
-    let mut uncommented = survey::outside_xml_comments(&settings);
+    let mut uncommented = read::outside_xml_comments(&settings);
     let configured = uncommented.find_map(|part| part.split_once("<localRepository>")?.1.split('<').next());
     match configured {
         Some(path) => user.expand(&path.trim().replace("${user.home}", "~").replace("${env.", "${")),
@@ -51,9 +50,9 @@ fn users_repository(user: &User<'_>, options: &str) -> PathBuf {
     }
 }
 
-fn choose(entry: &walkdir::DirEntry) -> Take {
+fn choose(entry: &walkdir::DirEntry) -> Mirroring {
     if entry.file_type().is_dir() {
-        return Take::Enter;
+        return Mirroring::Enter;
     }
     let path = entry.path();
     let is_artifact =
@@ -65,9 +64,9 @@ fn choose(entry: &walkdir::DirEntry) -> Take {
     };
     match path.extension() {
         Some(extension) if extension == "lastUpdated" || extension == "lock" || extension == "part" => {
-            Take::Skip
+            Mirroring::Skip
         }
-        _ if is_artifact && !is_rewritten() => Take::Link,
-        _ => Take::Copy,
+        _ if is_artifact && !is_rewritten() => Mirroring::Link,
+        _ => Mirroring::Copy,
     }
 }

@@ -1,11 +1,10 @@
 //! Lets build tools work in a job's sandbox, where the user's own caches cannot be written.
 //!
 //! Each project gets caches of its own, with links to what the user has already fetched. All of this runs
-//! unconfined on files that jobs can write. So it writes only through [`folder::Folder`], and never grants a
+//! unconfined on files that jobs can write. So it writes only through [`tool_dir::ToolDir`], and never grants a
 //! path because a file of the project names it.
 
 mod cargo;
-mod folder;
 mod go;
 mod logins;
 mod maven;
@@ -13,12 +12,14 @@ mod npm;
 mod outputs;
 mod pnpm;
 mod poetry;
+mod project_files;
 mod python;
+mod read;
 mod registries;
-mod survey;
 #[cfg(test)]
 #[cfg(unix)]
 mod tests;
+mod tool_dir;
 mod user;
 mod uv;
 mod xdg;
@@ -31,12 +32,12 @@ use std::{
 
 use laneway_core::model::environment::Vars;
 
-use self::{folder::Folder, survey::Survey, user::User};
 pub(crate) use self::{
     logins::mixed_settings,
+    read::{text as read_text, toml as read_toml},
     registries::registries,
-    survey::{read as read_text, toml as read_toml},
 };
+use self::{project_files::ProjectFiles, tool_dir::ToolDir, user::UserDirs};
 
 /// The part of a project's cache directory that jobs can write.
 const SHARED: &str = "shared";
@@ -45,24 +46,24 @@ const SHARED: &str = "shared";
 pub(crate) const OFFLINE: [(&str, &str); 1] = [("UV_OFFLINE", "1")];
 
 /// Where a job's commands run.
-pub(crate) struct Site {
-    /// The real path of their directory.
+pub(crate) struct JobDirs {
+    /// The real path of the job's directory.
     pub cwd: PathBuf,
     /// The top of the checkout or worktree that holds `cwd`, or `cwd` itself if there is none.
     pub top: PathBuf,
     /// The part of `top` around `cwd` in which output may be written.
-    pub reach: PathBuf,
+    pub output_root: PathBuf,
     /// Whether `cwd` is a lane's own directory, whose many jobs are no projects.
     pub is_lane: bool,
     /// The project's lasting cache directory, shared by its jobs. It may not exist yet.
     pub caches: PathBuf,
-    pub worktree: Option<Worktree>,
-    /// The real paths of the only credentials that they can read, or `None` if they can read all.
+    pub worktree: Option<WorktreeDirs>,
+    /// The real paths of the only credentials that the job can read, or `None` if it can read all.
     pub readable: Option<Vec<PathBuf>>,
 }
 
-impl Site {
-    /// Whether there is a file `credentials`, which its commands cannot read.
+impl JobDirs {
+    /// Whether there is a file `credentials`, which the job's commands cannot read.
     fn hides(&self, credentials: &Path) -> bool {
         let (Some(readable), Ok(real)) = (&self.readable, dunce::canonicalize(credentials)) else {
             return false;
@@ -71,8 +72,8 @@ impl Site {
     }
 }
 
-/// What belongs to a site whose `top` is a worktree.
-pub(crate) struct Worktree {
+/// The directories of a job whose `top` is a worktree.
+pub(crate) struct WorktreeDirs {
     /// The user's checkout that `top` is a copy of.
     pub checkout: PathBuf,
     /// A lasting directory of this worktree alone, for output that the user keeps outside the project. It may
@@ -82,20 +83,20 @@ pub(crate) struct Worktree {
     pub support: PathBuf,
 }
 
-/// Changes `env` so that the tools work at `site`, and gives the paths besides `cwd` that they must be able to
+/// Changes `env` so that the tools work in `dirs`, and gives the paths besides `cwd` that they must be able to
 /// write. Those all exist.
-pub(crate) fn provide(site: &Site, env: &mut Vars) -> io::Result<Vec<PathBuf>> {
-    let caches = Folder::create(&site.caches.join(SHARED))?;
-    let build = site.worktree.as_ref().map(|worktree| Folder::create(&worktree.build)).transpose()?;
+pub(crate) fn provide(dirs: &JobDirs, env: &mut Vars) -> io::Result<Vec<PathBuf>> {
+    let caches = ToolDir::create(&dirs.caches.join(SHARED))?;
+    let build = dirs.worktree.as_ref().map(|worktree| ToolDir::create(&worktree.build)).transpose()?;
     let context = Context {
-        site,
-        user: User::new(env),
-        survey: Survey::of(site),
+        dirs,
+        user: UserDirs::new(env),
+        projects: ProjectFiles::of(dirs),
         caches: &caches,
         build: build.as_ref().unwrap_or(&caches),
     };
 
-    let mut changes = Changes::default();
+    let mut changes = EnvChanges::default();
     xdg::provide(&context, &mut changes);
     logins::provide(&context, &mut changes)?;
     npm::provide(&context, &mut changes);
@@ -119,22 +120,22 @@ pub(crate) fn provide(site: &Site, env: &mut Vars) -> io::Result<Vec<PathBuf>> {
 
 /// Takes back what [`provide`] and the tools changed in the user's checkout for the sake of the project's
 /// caches. Call it once a job's commands have ended, with the environment that `provide` was given.
-pub(crate) fn restore(site: &Site, env: &Vars) {
-    if site.worktree.is_none() && pnpm::has_run(site) {
-        pnpm::restore(site, &Survey::of(site), &User::new(env));
+pub(crate) fn restore(dirs: &JobDirs, env: &Vars) {
+    if dirs.worktree.is_none() && pnpm::has_run(dirs) {
+        pnpm::restore(dirs, &ProjectFiles::of(dirs), &UserDirs::new(env));
     }
 }
 
 /// Deletes from a worktree's `build` directory whatever its last job installed, so that the next cannot depend on
 /// that. Gives Cargo's directories of output there, which stay.
-pub(crate) fn forget_job(build: &Path) -> Vec<PathBuf> {
-    let (Ok(folder), mut targets) = (Folder::open(build), Vec::new()) else { return Vec::new() };
+pub(crate) fn clear_installed(build: &Path) -> Vec<PathBuf> {
+    let (Ok(tool_dir), mut targets) = (ToolDir::open(build), Vec::new()) else { return Vec::new() };
     for path in crate::paths::entries(build) {
         let name = path.strip_prefix(build).unwrap_or(&path);
         match name.to_str().filter(|_| path.is_dir() && !path.is_symlink()) {
-            Some(maven::REPOSITORY) => maven::forget_installed(&folder),
+            Some(maven::REPOSITORY) => maven::forget_installed(&tool_dir),
             Some(name) if name.starts_with(cargo::OUTPUT_PREFIX) => targets.push(path),
-            _ => folder.remove(name),
+            _ => tool_dir.remove(name),
         }
     }
     targets
@@ -142,19 +143,19 @@ pub(crate) fn forget_job(build: &Path) -> Vec<PathBuf> {
 
 /// What each tool's part works from.
 struct Context<'a> {
-    site: &'a Site,
-    user: User<'a>,
-    survey: Survey,
+    dirs: &'a JobDirs,
+    user: UserDirs<'a>,
+    projects: ProjectFiles,
     /// For what is fetched, which all of the project's jobs share.
-    caches: &'a Folder,
+    caches: &'a ToolDir,
     /// For what is built from the project's code, which no worktree shares.
-    build: &'a Folder,
+    build: &'a ToolDir,
 }
 
 impl Context<'_> {
     /// Where the user has the directory that the job has at `path`.
     fn in_checkout(&self, path: &Path) -> PathBuf {
-        match (&self.site.worktree, path.strip_prefix(&self.site.top)) {
+        match (&self.dirs.worktree, path.strip_prefix(&self.dirs.top)) {
             (Some(worktree), Ok(rest)) => worktree.checkout.components().chain(rest.components()).collect(),
             _ => path.to_owned(),
         }
@@ -163,9 +164,9 @@ impl Context<'_> {
 
 /// Variables to set. They are applied last, so that every tool's part sees the user's own.
 #[derive(Default)]
-struct Changes(Vec<(&'static str, String)>);
+struct EnvChanges(Vec<(&'static str, String)>);
 
-impl Changes {
+impl EnvChanges {
     fn set(&mut self, name: &'static str, value: impl AsRef<std::ffi::OsStr>) {
         self.0.push((name, value.as_ref().to_string_lossy().into_owned()));
     }

@@ -4,18 +4,18 @@ use std::path::{Path, PathBuf};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 
-use super::{Changes, Context, survey};
+use super::{Context, EnvChanges, read};
 
 const CACHE: &str = "npm";
 
-pub fn provide(context: &Context<'_>, changes: &mut Changes) {
+pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
     let Context { user, caches, .. } = context;
     changes.set("npm_config_cache", caches.join(CACHE));
-    for project in context.survey.with("package-lock.json") {
-        let configured = || survey::setting(&user.path_or("npm_config_userconfig", ".npmrc"), "cache");
+    for project in context.projects.with("package-lock.json") {
+        let configured = || read::setting(&user.path_or("npm_config_userconfig", ".npmrc"), "cache");
         let theirs = user.path("npm_config_cache").or_else(|| Some(user.expand(&configured()?)));
         let theirs = theirs.unwrap_or_else(|| user.home.join(".npm"));
-        for tarball in survey::read(&project.join("package-lock.json")).split('"').filter_map(content_path) {
+        for tarball in read::text(&project.join("package-lock.json")).split('"').filter_map(content_path) {
             caches.link(&theirs.join(&tarball), &Path::new(CACHE).join(&tarball));
         }
     }

@@ -5,8 +5,8 @@ use std::{
     process::{Command, Stdio},
 };
 
-use super::{Context, Site, cargo, folder::Folder};
-use crate::paths::entries;
+use super::{Context, JobDirs, cargo, tool_dir::ToolDir};
+use crate::paths::{entries, keep_outermost};
 
 /// What tools call their directories of output.
 const OUTPUTS: [&str; 13] = [
@@ -24,7 +24,7 @@ const OUTPUTS: [&str; 13] = [
     "out",
     "target",
 ];
-/// Their directories of installed packages.
+/// Tools' directories of installed packages.
 const DEPENDENCIES: [&str; 3] = [".tox", ".venv", "node_modules"];
 /// Files at the top of a workspace, in which building one member builds others.
 const WORKSPACES: [&str; 7] =
@@ -40,32 +40,31 @@ const MADE_BESIDE: [(&str, &str); 4] = [
 const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 
 pub fn outside_cwd(context: &Context<'_>) -> Vec<PathBuf> {
-    let Site { cwd, reach, .. } = context.site;
-    if cwd == reach {
+    let JobDirs { cwd, output_root, .. } = context.dirs;
+    if cwd == output_root {
         return Vec::new();
     }
     let mut paths = make_missing(context);
     paths.extend(ignored_outputs(context));
     // A link could lead anywhere.
     paths.retain(|path| {
-        path.starts_with(reach)
+        path.starts_with(output_root)
             && !path.starts_with(cwd)
             && dunce::canonicalize(path).is_ok_and(|real| real == *path)
     });
-    paths.sort();
-    paths.dedup_by(|inner, outer| inner.starts_with(outer));
+    keep_outermost(&mut paths);
     paths
 }
 
 /// Makes what a workspace's tool would make above `cwd`, since a sandbox can only allow what exists.
 fn make_missing(context: &Context<'_>) -> Vec<PathBuf> {
-    let site = context.site;
-    let Ok(top) = Folder::open(&site.top) else { return Vec::new() };
-    let name_in = |root: &Path, name: &str| root.strip_prefix(&site.top).unwrap_or(root).join(name);
+    let dirs = context.dirs;
+    let Ok(top) = ToolDir::open(&dirs.top) else { return Vec::new() };
+    let name_in = |root: &Path, name: &str| root.strip_prefix(&dirs.top).unwrap_or(root).join(name);
     let mut paths = Vec::new();
 
-    for (marker, name) in MADE_BESIDE {
-        for name in above(context, marker).map(|root| name_in(root, name)) {
+    for (file_name, name) in MADE_BESIDE {
+        for name in above(context, file_name).map(|root| name_in(root, name)) {
             top.make_directory(&name);
             // Git lists no empty directory as ignored.
             if entries(&top.join(&name)).next().is_none() {
@@ -73,7 +72,7 @@ fn make_missing(context: &Context<'_>) -> Vec<PathBuf> {
             }
         }
     }
-    if let Some(root) = cargo::workspace_above(context).filter(|root| root.starts_with(&site.reach)) {
+    if let Some(root) = cargo::workspace_above(context).filter(|root| root.starts_with(&dirs.output_root)) {
         let (target, lock) = (name_in(root, "target"), name_in(root, "Cargo.lock"));
         if !top.has(&target) {
             top.write(&target.join("CACHEDIR.TAG"), CACHE_TAG);
@@ -87,19 +86,17 @@ fn make_missing(context: &Context<'_>) -> Vec<PathBuf> {
     paths
 }
 
-/// The directories above `cwd`, within its reach, that hold `marker`.
-fn above<'a>(context: &'a Context<'_>, marker: &'static str) -> impl Iterator<Item = &'a Path> {
-    let Site { cwd, reach, .. } = context.site;
-    context
-        .survey
-        .with(marker)
-        .filter(move |root| cwd.starts_with(root) && cwd != root && root.starts_with(reach))
+/// The directories above `cwd`, within the job's `output_root`, that hold `file_name`.
+fn above<'a>(context: &'a Context<'_>, file_name: &'static str) -> impl Iterator<Item = &'a Path> {
+    let JobDirs { cwd, output_root, .. } = context.dirs;
+    let roots = context.projects.with(file_name);
+    roots.filter(move |root| cwd.starts_with(root) && cwd != root && root.starts_with(output_root))
 }
 
 /// The directories of output that git ignores, and tracks nothing in: those beside the way down to `cwd`, and those
 /// of its workspace's other members. Those members' packages are not among them.
 fn ignored_outputs(context: &Context<'_>) -> Vec<PathBuf> {
-    let top = &*context.site.top;
+    let top = &*context.dirs.top;
     let is_kept = |name: &str| !name.starts_with("GIT_") || name.starts_with("GIT_CONFIG");
     let mut git = Command::new("git");
     git.args(["-c", "core.fsmonitor=false", "ls-files", "-z"]);
@@ -107,10 +104,10 @@ fn ignored_outputs(context: &Context<'_>) -> Vec<PathBuf> {
     git.env_clear().envs(context.user.env.0.iter().filter(|(name, _)| is_kept(name)));
     let Ok(listing) = git.current_dir(top).stdin(Stdio::null()).output() else { return Vec::new() };
 
-    let workspaces: Vec<_> = WORKSPACES.iter().flat_map(|marker| above(context, marker)).collect();
+    let workspaces: Vec<_> = WORKSPACES.iter().flat_map(|file_name| above(context, file_name)).collect();
     let is_output = |directory: &&str| {
         let (holder, name) = directory.rsplit_once('/').unwrap_or(("", directory));
-        let (path, is_above) = (top.join(directory), context.site.cwd.starts_with(top.join(holder)));
+        let (path, is_above) = (top.join(directory), context.dirs.cwd.starts_with(top.join(holder)));
         if DEPENDENCIES.contains(&name) {
             return is_above;
         }

@@ -6,10 +6,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Changes, Context, SHARED, Site,
-    folder::Folder,
-    survey::{self, Survey},
-    user::User,
+    Context, EnvChanges, JobDirs, SHARED, project_files::ProjectFiles, read, tool_dir::ToolDir,
+    user::UserDirs,
 };
 
 const STORE: &str = "pnpm-store";
@@ -17,57 +15,57 @@ const RECORD: &str = "node_modules/.modules.yaml";
 /// A file beside the caches, out of the jobs' reach, with the store that the checkout's record last named.
 const NOTE: &str = "user-pnpm-store";
 
-pub fn provide(context: &Context<'_>, changes: &mut Changes) {
-    let Context { site, survey, .. } = context;
-    if !survey.has("pnpm-lock.yaml") && !survey.has("pnpm-workspace.yaml") {
+pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
+    let Context { dirs, projects, .. } = context;
+    if !projects.has("pnpm-lock.yaml") && !projects.has("pnpm-workspace.yaml") {
         return;
     }
     let ours = context.caches.join(STORE);
     // pnpm 10 reads the first, and later versions the second.
     changes.set("npm_config_store_dir", &ours);
     changes.set("pnpm_config_store_dir", &ours);
-    for (record, store) in records(survey).filter(|(_, store)| *store != ours) {
-        if site.worktree.is_none()
-            && let Ok(notes) = Folder::open(&site.caches)
+    for (record, store) in records(projects).filter(|(_, store)| *store != ours) {
+        if dirs.worktree.is_none()
+            && let Ok(notes) = ToolDir::open(&dirs.caches)
         {
             notes.write(Path::new(NOTE), &store.to_string_lossy());
         }
-        rename_store(site, &record, &store, &ours);
+        rename_store(dirs, &record, &store, &ours);
     }
 }
 
 /// Whether any job of the project has been given its store.
-pub fn has_run(site: &Site) -> bool {
-    site.caches.join(NOTE).exists() || site.caches.join(SHARED).join(STORE).exists()
+pub fn has_run(dirs: &JobDirs) -> bool {
+    dirs.caches.join(NOTE).exists() || dirs.caches.join(SHARED).join(STORE).exists()
 }
 
-pub fn restore(site: &Site, survey: &Survey, user: &User<'_>) {
-    for (record, store) in records(survey) {
-        if dunce::canonicalize(&site.caches).is_ok_and(|caches| store == caches.join(SHARED).join(STORE)) {
-            rename_store(site, &record, &store, &users_store(site, user));
+pub fn restore(dirs: &JobDirs, projects: &ProjectFiles, user: &UserDirs<'_>) {
+    for (record, store) in records(projects) {
+        if dunce::canonicalize(&dirs.caches).is_ok_and(|caches| store == caches.join(SHARED).join(STORE)) {
+            rename_store(dirs, &record, &store, &users_store(dirs, user));
         }
     }
 }
 
 /// Each record, and the store that it names, less the version that pnpm appends.
-fn records(survey: &Survey) -> impl Iterator<Item = (PathBuf, PathBuf)> {
-    survey.with("pnpm-lock.yaml").filter_map(|project| {
+fn records(projects: &ProjectFiles) -> impl Iterator<Item = (PathBuf, PathBuf)> {
+    projects.with("pnpm-lock.yaml").filter_map(|project| {
         let record = project.join(RECORD);
-        let store = Path::new(&survey::setting(&record, "storeDir")?).parent()?.to_owned();
+        let store = Path::new(&read::setting(&record, "storeDir")?).parent()?.to_owned();
         Some((record, store))
     })
 }
 
-fn rename_store(site: &Site, record: &Path, from: &Path, to: &Path) {
-    let (Ok(top), Ok(name)) = (Folder::open(&site.top), record.strip_prefix(&site.top)) else { return };
+fn rename_store(dirs: &JobDirs, record: &Path, from: &Path, to: &Path) {
+    let (Ok(top), Ok(name)) = (ToolDir::open(&dirs.top), record.strip_prefix(&dirs.top)) else { return };
     let (from, to) = (from.to_string_lossy(), to.to_string_lossy());
     let rename =
         |line: &str| if line.contains("storeDir") { line.replacen(&*from, &to, 1) } else { line.into() };
-    top.write(name, &survey::read(record).split_inclusive('\n').map(rename).collect::<String>());
+    top.write(name, &read::text(record).split_inclusive('\n').map(rename).collect::<String>());
 }
 
-fn users_store(site: &Site, user: &User<'_>) -> PathBuf {
-    let noted = survey::read(&site.caches.join(NOTE));
+fn users_store(dirs: &JobDirs, user: &UserDirs<'_>) -> PathBuf {
+    let noted = read::text(&dirs.caches.join(NOTE));
     if !noted.is_empty() {
         return noted.into();
     }
@@ -78,6 +76,6 @@ fn users_store(site: &Site, user: &User<'_>) -> PathBuf {
     ];
     user.path("pnpm_config_store_dir")
         .or_else(|| user.path("npm_config_store_dir"))
-        .or_else(|| files.iter().find_map(|(file, key)| Some(user.expand(&survey::setting(file, key)?))))
+        .or_else(|| files.iter().find_map(|(file, key)| Some(user.expand(&read::setting(file, key)?))))
         .unwrap_or_else(|| user.path("PNPM_HOME").unwrap_or_else(|| user.data("pnpm")).join("store"))
 }

@@ -11,7 +11,7 @@ use std::{
 use base64::{Engine, prelude::BASE64_URL_SAFE};
 use sha2::{Digest, Sha256};
 
-use super::{Changes, Context, folder::Folder, survey};
+use super::{Context, EnvChanges, read, tool_dir::ToolDir};
 use crate::paths::entries;
 
 const ENVIRONMENTS: &str = "environments/poetry";
@@ -20,27 +20,24 @@ const CHOICES: &str = "envs.toml";
 /// A larger file in `bin` is no script.
 const SCRIPT_BYTES: u64 = 64 * 1024;
 
-pub fn provide(context: &Context<'_>, changes: &mut Changes) {
+pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
     let Context { build, .. } = context;
     changes.set("POETRY_CACHE_DIR", context.caches.join("pypoetry"));
     changes.set("POETRY_VIRTUALENVS_PATH", build.join(ENVIRONMENTS));
-    if !context.survey.has("pyproject.toml") {
+    if !context.projects.has("pyproject.toml") {
         return;
     }
 
     let theirs = users_environments(context);
     let names: Vec<_> =
         entries(&theirs).filter_map(|it| Some(it.file_name()?.to_str()?.to_owned())).collect();
-    let mut choices = survey::read(&theirs.join(CHOICES));
-    for project in context.survey.with("pyproject.toml") {
+    let mut choices = read::text(&theirs.join(CHOICES));
+    for project in context.projects.with("pyproject.toml") {
         let (their_hash, our_hash) = (hash(&context.in_checkout(project)), hash(project));
         choices = choices.replace(&their_hash, &our_hash);
         for name in names.iter().filter(|name| name.contains(&their_hash)) {
-            extend(
-                &theirs.join(name),
-                build,
-                &Path::new(ENVIRONMENTS).join(name.replace(&their_hash, &our_hash)),
-            );
+            let ours = Path::new(ENVIRONMENTS).join(name.replace(&their_hash, &our_hash));
+            extend(&theirs.join(name), build, &ours);
         }
     }
     if !choices.is_empty() {
@@ -53,7 +50,7 @@ fn users_environments(context: &Context<'_>) -> PathBuf {
     let config =
         user.path("POETRY_CONFIG_DIR").unwrap_or_else(|| user.config("pypoetry")).join("config.toml");
     let setting = |variable, keys| {
-        user.env.get(variable).map(str::to_owned).or_else(|| survey::toml_string(&config, keys))
+        user.env.get(variable).map(str::to_owned).or_else(|| read::toml_string(&config, keys))
     };
     let cache = setting("POETRY_CACHE_DIR", &["cache-dir"][..]);
     let cache = cache.map_or_else(|| user.cache("pypoetry"), |path| user.expand(&path));
@@ -71,7 +68,7 @@ fn hash(project: &Path) -> String {
 
 /// Makes the environment `name`, with the commands and packages of `theirs`. What jobs have installed in it
 /// lasts until the user's packages change.
-fn extend(theirs: &Path, build: &Folder, name: &Path) {
+fn extend(theirs: &Path, build: &ToolDir, name: &Path) {
     let mut candidates = entries(&theirs.join("lib")).map(|python| python.join("site-packages"));
     let Some(packages) = candidates.find(|packages| packages.is_dir()) else { return };
     let (Ok(rest), Ok(quoted)) = (packages.strip_prefix(theirs), serde_json::to_string(&packages)) else {
@@ -88,7 +85,7 @@ fn extend(theirs: &Path, build: &Folder, name: &Path) {
         let ours = name.join("bin").join(command.file_name().unwrap_or_default());
         let is_small =
             fs::symlink_metadata(&command).is_ok_and(|it| it.is_file() && it.len() <= SCRIPT_BYTES);
-        match is_small.then(|| survey::read(&command)).filter(|script| !script.is_empty()) {
+        match is_small.then(|| read::text(&command)).filter(|script| !script.is_empty()) {
             Some(script) => {
                 let script = script.replace(&*theirs.to_string_lossy(), &build.join(name).to_string_lossy());
                 build.write_like(&command, &ours, &script);

@@ -2,19 +2,19 @@
 
 use std::{env, io, path::Path};
 
-use super::{Changes, Context, folder::Folder, survey};
+use super::{Context, EnvChanges, read, tool_dir::ToolDir};
 
 const SITECUSTOMIZE: &str = include_str!("sitecustomize.py");
 
-pub fn provide(context: &Context<'_>, changes: &mut Changes) -> io::Result<()> {
+pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) -> io::Result<()> {
     changes.set("PIP_CACHE_DIR", context.caches.join("pip"));
-    let Some(worktree) = &context.site.worktree else { return Ok(()) };
+    let Some(worktree) = &context.dirs.worktree else { return Ok(()) };
 
     // Any environment on the machine may have an editable install, and a command can name any of them.
-    let support = Folder::create(&worktree.support.join("python"))?;
-    let paths = serde_json::to_string(&[&worktree.checkout, &context.site.top])?;
+    let support = ToolDir::create(&worktree.support.join("python"))?;
+    let paths = serde_json::to_string(&[&worktree.checkout, &context.dirs.top])?;
     let (name, text) = (Path::new("sitecustomize.py"), SITECUSTOMIZE.replace("__PATHS__", &paths));
-    if survey::read(&support.join(name)) != text {
+    if read::text(&support.join(name)) != text {
         support.write(name, &text);
     }
     if !support.has(name) {

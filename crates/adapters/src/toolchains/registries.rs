@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use laneway_core::model::{environment::Vars, network::Host};
 
-use super::{survey, user::User};
+use super::{read, user::UserDirs};
 
 const PUBLIC: [&str; 24] = [
     "api.nuget.org",
@@ -62,7 +62,7 @@ pub(crate) fn registries(env: &Vars) -> impl Iterator<Item = Host> + use<> {
     PUBLIC.into_iter().filter_map(|name| name.parse().ok()).chain(named_sources(env))
 }
 
-/// Those of them that are the user's own.
+/// The user's own mirrors.
 pub fn mirrors(env: &Vars) -> Vec<Host> {
     named_sources(env).into_iter().filter(|host| !PUBLIC.contains(&host.name())).collect()
 }
@@ -74,16 +74,16 @@ fn named_sources(env: &Vars) -> Vec<Host> {
     };
     let variables = env.0.iter().filter(|(name, _)| names_mirror(name));
     let mut mirrors: Vec<_> = variables.flat_map(|(_, value)| hosts_in(value)).collect();
-    for file in settings_files(&User::new(env)) {
-        let text = survey::read(&file);
-        let lines = survey::outside_xml_comments(&text).flat_map(str::lines);
+    for file in settings_files(&UserDirs::new(env)) {
+        let text = read::text(&file);
+        let lines = read::outside_xml_comments(&text).flat_map(str::lines);
         let has_free_keys = FREE_KEYS.iter().any(|name| file.ends_with(name));
         mirrors.extend(lines.filter(|line| is_about_a_source(line, has_free_keys)).flat_map(hosts_in));
     }
     mirrors
 }
 
-fn settings_files(user: &User<'_>) -> impl Iterator<Item = PathBuf> + use<> {
+fn settings_files(user: &UserDirs<'_>) -> impl Iterator<Item = PathBuf> + use<> {
     let in_home = [
         ".bundle/config",
         ".bunfig.toml",

@@ -10,7 +10,7 @@ const LOCK: &str = "[[package]]\nname = 'itoa'\nversion = '1.0.0'\nsource = 'reg
 struct Fixture {
     root: PathBuf,
     env: Vars,
-    reach: Option<&'static str>,
+    output_root: Option<&'static str>,
     _directory: tempfile::TempDir,
 }
 
@@ -24,23 +24,32 @@ impl Fixture {
         }
         let home = root.join("home").display().to_string();
         let env = Vars::from_iter([("HOME", home), ("PATH", std::env::var("PATH").unwrap())]);
-        Self { root, env, reach: None, _directory: directory }
+        Self { root, env, output_root: None, _directory: directory }
     }
 
     /// Calls `action` with the site of a job in `cwd`, which is in `checkout` or `worktree`.
-    fn at<T>(&self, cwd: &str, action: impl FnOnce(&Site) -> T) -> T {
+    fn at<T>(&self, cwd: &str, action: impl FnOnce(&JobDirs) -> T) -> T {
         let top = cwd.split('/').next().unwrap();
         let paths = [cwd, top, "caches", "checkout", "build", "support"].map(|name| self.root.join(name));
         let [cwd, top, caches, checkout, build, support] = paths;
-        let worktree = (top != checkout).then_some(Worktree { checkout, build, support });
-        let reach = self.reach.map_or_else(|| top.clone(), |reach| self.root.join(reach));
-        action(&Site { is_lane: false, cwd, top, reach, caches, worktree, readable: Some(Vec::new()) })
+        let worktree = (top != checkout).then_some(WorktreeDirs { checkout, build, support });
+        let output_root =
+            self.output_root.map_or_else(|| top.clone(), |output_root| self.root.join(output_root));
+        action(&JobDirs {
+            is_lane: false,
+            cwd,
+            top,
+            output_root,
+            caches,
+            worktree,
+            readable: Some(Vec::new()),
+        })
     }
 
     /// The job's environment, and what it can write, relative to the root.
     fn provide(&self, cwd: &str) -> (Vars, Vec<String>) {
         let mut env = self.env.clone();
-        let writable = self.at(cwd, |site| provide(site, &mut env)).unwrap();
+        let writable = self.at(cwd, |dirs| provide(dirs, &mut env)).unwrap();
         let relative = |path: &PathBuf| path.strip_prefix(&self.root).unwrap().display().to_string();
         (env, writable.iter().map(relative).collect())
     }
@@ -52,7 +61,7 @@ impl Fixture {
     }
 
     fn read(&self, name: &str) -> String {
-        survey::read(&self.root.join(name))
+        read::text(&self.root.join(name))
     }
 }
 
@@ -78,7 +87,7 @@ fn a_member_writes_its_workspaces_output_and_nothing_else_above_it() {
     assert_eq!(first.1, ["caches/shared", "checkout/Cargo.lock", "checkout/target", "checkout/web/dist"]);
     assert_eq!(scene.provide("checkout/crates/a"), first);
 
-    scene.reach = Some("checkout/crates");
+    scene.output_root = Some("checkout/crates");
     let (env, writable) = scene.provide("checkout/crates/a");
     assert_eq!(writable, ["caches/shared"]);
     assert!(env.get("CARGO_TARGET_DIR").unwrap().ends_with("caches/shared/cargo-target-dir"));
@@ -108,7 +117,7 @@ fn what_a_job_has_installed_is_forgotten_and_what_it_fetched_stays() {
         ["build/maven/g/fetched/1/fetched.jar", "build/cargo-target-dir/debug/deps/a"],
     );
     let scene = Fixture::new(&Vec::from_iter(gone.iter().chain(&kept).map(|name| (*name, "x"))));
-    assert_eq!(forget_job(&scene.root.join("build")), [scene.root.join("build/cargo-target-dir")]);
+    assert_eq!(clear_installed(&scene.root.join("build")), [scene.root.join("build/cargo-target-dir")]);
     assert_eq!(
         (gone.map(|name| scene.read(name)).concat(), kept.map(|name| scene.read(name)).concat()),
         (String::new(), "xx".into())
@@ -195,6 +204,6 @@ fn node_modules_names_the_users_pnpm_store_again_after_a_job() {
     scene.provide("checkout");
     let (env, _) = scene.provide("checkout");
     assert_eq!(scene.read(name), record.replace("/disk/store", env.get("pnpm_config_store_dir").unwrap()));
-    scene.at("checkout", |site| restore(site, &scene.env));
+    scene.at("checkout", |dirs| restore(dirs, &scene.env));
     assert_eq!(scene.read(name), record);
 }

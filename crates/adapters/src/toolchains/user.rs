@@ -1,18 +1,18 @@
 //! Where the user keeps tools' caches and settings.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use laneway_core::model::environment::Vars;
 
 use crate::paths;
 
 /// The user's own environment, before any of it is changed.
-pub struct User<'a> {
+pub struct UserDirs<'a> {
     pub env: &'a Vars,
     pub home: PathBuf,
 }
 
-impl<'a> User<'a> {
+impl<'a> UserDirs<'a> {
     pub fn new(env: &'a Vars) -> Self {
         Self { env, home: paths::user_home(env).unwrap_or_default() }
     }
@@ -36,24 +36,20 @@ impl<'a> User<'a> {
     }
 
     pub fn cache(&self, name: &str) -> PathBuf {
-        self.either(self.path_or("XDG_CACHE_HOME", ".cache").join(name), "Library/Caches", name)
+        self.either(self.path_or("XDG_CACHE_HOME", ".cache"), "Library/Caches", name)
     }
 
     pub fn config(&self, name: &str) -> PathBuf {
-        self.either(
-            self.path_or("XDG_CONFIG_HOME", ".config").join(name),
-            "Library/Application Support",
-            name,
-        )
+        self.either(self.path_or("XDG_CONFIG_HOME", ".config"), "Library/Application Support", name)
     }
 
     pub fn data(&self, name: &str) -> PathBuf {
-        self.either(self.path_or("XDG_DATA_HOME", ".local/share").join(name), "Library", name)
+        self.either(self.path_or("XDG_DATA_HOME", ".local/share"), "Library", name)
     }
 
     /// On macOS some tools follow the XDG layout, and others the system's.
     fn either(&self, xdg: PathBuf, library: &str, name: &str) -> PathBuf {
-        let native = self.home.join(Path::new(library)).join(name);
+        let (xdg, native) = (xdg.join(name), self.home.join(library).join(name));
         if !xdg.exists() && native.exists() { native } else { xdg }
     }
 }

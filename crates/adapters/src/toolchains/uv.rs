@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Changes, Context, folder::Take, survey};
+use super::{Context, EnvChanges, read, tool_dir::Mirroring};
 use crate::paths::entries;
 
 const CACHE: &str = "uv";
@@ -19,19 +19,19 @@ struct Archive {
     dist_info: PathBuf,
 }
 
-pub fn provide(context: &Context<'_>, changes: &mut Changes) {
-    let Context { site, user, caches, .. } = context;
+pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
+    let Context { dirs, user, caches, .. } = context;
     changes.set("UV_CACHE_DIR", caches.join(CACHE));
     // Any other mode would put the cache's links into an environment.
     changes.set("UV_LINK_MODE", "copy");
 
     // `uv run` installs the project into its environment, so one outside the project cannot serve.
-    if user.path("UV_PROJECT_ENVIRONMENT").is_some_and(|it| it.is_absolute() && !it.starts_with(&site.top)) {
+    if user.path("UV_PROJECT_ENVIRONMENT").is_some_and(|it| it.is_absolute() && !it.starts_with(&dirs.top)) {
         changes.set("UV_PROJECT_ENVIRONMENT", context.build.join("environments/uv"));
     }
 
-    if context.survey.has("uv.lock") {
-        let configured = || survey::toml_string(&user.config("uv/uv.toml"), &["cache-dir"]);
+    if context.projects.has("uv.lock") {
+        let configured = || read::toml_string(&user.config("uv/uv.toml"), &["cache-dir"]);
         let theirs = user.path("UV_CACHE_DIR").or_else(|| Some(user.expand(&configured()?)));
         let theirs = theirs.unwrap_or_else(|| user.cache("uv"));
         caches.mirror(&theirs, Path::new(CACHE), |entry| choose_record(entry, &theirs));
@@ -40,7 +40,7 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) {
 }
 
 /// Takes all of uv's records of what it has fetched. It passes over one whose archive is missing.
-fn choose_record(entry: &walkdir::DirEntry, cache: &Path) -> Take {
+fn choose_record(entry: &walkdir::DirEntry, cache: &Path) -> Mirroring {
     let mut parts = entry.path().strip_prefix(cache).into_iter().flatten().map(|part| part.to_string_lossy());
     let (bucket, source) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
     let name = entry.file_name().to_string_lossy();
@@ -48,11 +48,11 @@ fn choose_record(entry: &walkdir::DirEntry, cache: &Path) -> Take {
     let is_from_users_code = source == "editable" || source == "path";
     let is_opened_to_write = name.starts_with('.') || name.ends_with(".lock");
     if !is_record || is_from_users_code || is_opened_to_write || name == "src" {
-        Take::Skip
+        Mirroring::Skip
     } else if entry.file_type().is_dir() {
-        Take::Enter
+        Mirroring::Enter
     } else {
-        Take::Link
+        Mirroring::Link
     }
 }
 
@@ -61,7 +61,7 @@ fn link_archives(context: &Context<'_>, theirs: &Path) {
         .filter(|it| it.file_name().is_some_and(|it| it.to_string_lossy().starts_with("archive-")));
     let archives: Vec<_> =
         buckets.flat_map(|bucket| entries(&bucket)).filter_map(|it| Archive::at(&it)).collect();
-    let locks = context.survey.with("uv.lock").flat_map(|project| survey::locked(&project.join("uv.lock")));
+    let locks = context.projects.with("uv.lock").flat_map(|project| read::locked(&project.join("uv.lock")));
     let locked: BTreeSet<_> = locks.map(|package| (normal_name(&package.name), package.version)).collect();
     let builders = build_requirements(context, &archives);
 
@@ -79,15 +79,15 @@ fn link_archives(context: &Context<'_>, theirs: &Path) {
 /// The names of the build backends and of all that they need, which no lock file has.
 fn build_requirements(context: &Context<'_>, archives: &[Archive]) -> BTreeSet<String> {
     let mut wanted = IMPLIED.map(String::from).to_vec();
-    for project in context.survey.with("pyproject.toml") {
-        let requires = survey::toml(&project.join("pyproject.toml"), &["build-system", "requires"]);
+    for project in context.projects.with("pyproject.toml") {
+        let requires = read::toml(&project.join("pyproject.toml"), &["build-system", "requires"]);
         wanted
             .extend(requires.as_array().into_iter().flatten().filter_map(|it| it.as_str()).map(normal_name));
     }
     let mut names = BTreeSet::new();
     while let Some(name) = wanted.pop() {
         for archive in archives.iter().filter(|archive| archive.name == name && !names.contains(&name)) {
-            let metadata = survey::read(&archive.dist_info.join("METADATA"));
+            let metadata = read::text(&archive.dist_info.join("METADATA"));
             let requirements = metadata.lines().filter_map(|line| line.strip_prefix("Requires-Dist: "));
             wanted.extend(requirements.filter(|it| !it.contains("extra ==")).map(normal_name));
         }

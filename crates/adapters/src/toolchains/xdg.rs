@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Changes, Context};
+use super::{Context, EnvChanges};
 
 /// Where tools keep programs and models that they have downloaded, and how deep each of those lies.
 const DOWNLOADS: [(&str, usize); 9] = [
@@ -17,7 +17,7 @@ const DOWNLOADS: [(&str, usize); 9] = [
     ("torch/hub", 2),
 ];
 
-pub fn provide(context: &Context<'_>, changes: &mut Changes) {
+pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
     changes.set("XDG_CACHE_HOME", context.caches.path());
     let theirs = context.user.path_or("XDG_CACHE_HOME", ".cache");
     for (name, depth) in DOWNLOADS {

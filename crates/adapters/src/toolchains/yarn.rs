@@ -3,9 +3,8 @@
 use std::{collections::BTreeSet, path::Path};
 
 use super::{
-    Changes, Context,
-    folder::{Folder, Take},
-    survey,
+    Context, EnvChanges, read,
+    tool_dir::{Mirroring, ToolDir},
 };
 
 /// Yarn 1's cache, and the global folder of later versions.
@@ -14,9 +13,9 @@ const BERRY: &str = "yarn-berry";
 /// Where Yarn 1 keeps the cache of the user `root`.
 const ROOTS_CACHE: &str = "/usr/local/share/.cache/yarn";
 
-pub fn provide(context: &Context<'_>, changes: &mut Changes) {
+pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
     let Context { user, caches, .. } = context;
-    let locks = context.survey.with("yarn.lock").map(|project| survey::read(&project.join("yarn.lock")));
+    let locks = context.projects.with("yarn.lock").map(|project| read::text(&project.join("yarn.lock")));
     let (berry, classic): (Vec<_>, Vec<_>) = locks.partition(|lock| lock.contains("\n__metadata:"));
 
     if !classic.is_empty() {
@@ -31,12 +30,12 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) {
     }
     if !berry.is_empty() {
         changes.set("YARN_GLOBAL_FOLDER", caches.join(BERRY));
-        let configured = || survey::setting(&user.home.join(".yarnrc.yml"), "globalFolder");
+        let configured = || read::setting(&user.home.join(".yarnrc.yml"), "globalFolder");
         let theirs = user.path("YARN_GLOBAL_FOLDER").or_else(|| Some(user.expand(&configured()?)));
         let theirs = theirs.or_else(|| Some(user.path("XDG_DATA_HOME")?.join("yarn/berry")));
         let theirs = theirs.unwrap_or_else(|| user.home.join(".yarn/berry"));
         link_locked(context, &berry, &theirs.join("cache"), &Path::new(BERRY).join("cache"));
-        for project in context.survey.with("yarn.lock") {
+        for project in context.projects.with("yarn.lock") {
             correct_map(context, project, [&theirs, &caches.join(BERRY)]);
         }
     }
@@ -51,18 +50,18 @@ fn link_locked(context: &Context<'_>, locks: &[String], theirs: &Path, name: &Pa
         versions.filter_map(|it| it.trim_matches([':', ' ', '"']).split('-').next()).collect();
     context.caches.mirror(theirs, name, |entry| {
         let is_locked = entry.file_name().to_string_lossy().split('-').any(|part| versions.contains(part));
-        if is_locked { Take::Link } else { Take::Skip }
+        if is_locked { Mirroring::Link } else { Mirroring::Skip }
     });
 }
 
 /// Plug'n'Play finds packages by their paths from the project, which lead elsewhere from a worktree.
 fn correct_map(context: &Context<'_>, project: &Path, folders: [&Path; 2]) {
-    let (top, original) = (&*context.site.top, context.in_checkout(project));
-    let (Ok(worktree), Ok(name)) = (Folder::open(top), project.strip_prefix(top)) else { return };
+    let (top, original) = (&*context.dirs.top, context.in_checkout(project));
+    let (Ok(worktree), Ok(name)) = (ToolDir::open(top), project.strip_prefix(top)) else { return };
     for file in [".pnp.cjs", ".pnp.data.json"].into_iter().filter(|_| original != project) {
-        let copied = survey::read(&project.join(file));
+        let copied = read::text(&project.join(file));
         let mut map = copied.clone();
-        for cache in folders.map(|folder| folder.join("cache")) {
+        for cache in folders.map(|tool_dir| tool_dir.join("cache")) {
             for (old, new) in spellings(&original, &cache).iter().zip(spellings(project, &cache)) {
                 map = map.replace(old, &new);
             }

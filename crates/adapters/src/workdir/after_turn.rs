@@ -20,73 +20,69 @@ use laneway_core::{
 };
 
 use super::{
-    blame, blocking, bytecode,
-    command_env::CommandEnv,
+    blame, bytecode,
     in_place::InPlace,
-    open_lock, prepare,
+    job_workdir::JobWorkdir,
+    prepare,
     protect::Baseline,
     record::cut_warning,
-    shell::{self, Run},
-    worktree::Survey,
+    shell::{self, CommandResult},
+    worktree::WorktreeScan,
 };
-use crate::{files, home::Home};
+use crate::{
+    disk::{blocking, load_json, open_lock, save_json},
+    home::Home,
+};
 
 /// How many of the paths that are in no diff a message names.
 const NAMED: usize = 10;
 /// How often a job looks whether another process has finished checking the same project.
-const TURN_POLL: Duration = Duration::from_millis(25);
+const LOCK_POLL: Duration = Duration::from_millis(25);
 
-/// Is told of each step.
+/// Takes the events of the commands that Laneway runs for a job.
 pub(crate) type Log<'a> = &'a mut (dyn FnMut(Event) + Send);
 
-/// One look at a job's work. Its checks and its recording can be left out or cut short, and it can be finished all the same.
+/// Checks and records a job's work. Either step can be left out or cut short, and `finish` works all the same.
 pub(crate) struct AfterTurnWork<'a> {
-    place: CommandEnv<'a>,
-    survey: Option<Result<Survey<'a>, Error>>,
+    workdir: JobWorkdir<'a>,
+    scan: Option<Result<WorktreeScan<'a>, Error>>,
     /// How many commands the log has been told of.
     count: usize,
     /// Whether commands have run in the worktree since it was last read.
-    is_untidy: bool,
-    /// The file that says what the checks began with, for a work after the turn that takes over after a crash.
+    is_scan_stale: bool,
+    /// The file that says what the checks began with, for the keeper that takes over after a crash.
     note: Option<PathBuf>,
     findings: WorkdirResults,
 }
 
 impl<'a> AfterTurnWork<'a> {
     /// Reads the job's worktree as its worker left it, if it has one.
-    pub(super) async fn begin(home: &'a Home, workdir_spec: &'a WorkdirSpec) -> Result<Self, Error> {
-        let place = CommandEnv::of(home, workdir_spec)?;
-        let survey = survey(&place).await;
-        Ok(Self {
-            place,
-            survey,
-            count: 0,
-            is_untidy: false,
-            note: None,
-            findings: WorkdirResults::default(),
-        })
+    pub(super) async fn begin(home: &'a Home, spec: &'a WorkdirSpec) -> Result<Self, Error> {
+        let workdir = JobWorkdir::of(home, spec)?;
+        let scan = scan(&workdir).await;
+        Ok(Self { workdir, scan, count: 0, is_scan_stale: false, note: None, findings: Default::default() })
     }
 
-    /// Has it keep its note in `file`. If that exists, checks were cut short, and what they added is not the worker's.
-    pub(super) async fn noting_in(mut self, file: &Path) -> Self {
-        self.note = Some(file.to_owned());
-        let Ok(work) = files::load::<HashSet<String>>(file) else { return self };
-        if let Some(Ok(earlier)) = &self.survey {
-            earlier.take_out_all_but(&work);
-            self.survey = survey(&self.place).await;
+    /// Begins, with the note in `file`. If that exists, checks were cut short, and what they added is not the worker's.
+    pub async fn begin_or_resume(home: &'a Home, spec: &'a WorkdirSpec, file: &Path) -> Result<Self, Error> {
+        let mut work = Self { note: Some(file.to_owned()), ..Self::begin(home, spec).await? };
+        let Ok(added_by_worker) = load_json::<HashSet<String>>(file) else { return Ok(work) };
+        if let Some(Ok(earlier)) = &work.scan {
+            earlier.take_out_all_but(&added_by_worker);
+            work.scan = scan(&work.workdir).await;
         }
-        if let Some(baseline) = Baseline::of(self.place.home, self.place.workdir_spec, &self.place.cwd) {
+        if let Some(baseline) = Baseline::of(&work.workdir) {
             // Anything else that it finds is found again before the checks.
             baseline.compare_after_checks().await;
         }
-        self
+        Ok(work)
     }
 
     /// Runs the job's checks, if it has any.
     pub async fn check(&mut self, log: Log<'_>) {
-        let CommandEnv { home, workdir_spec, .. } = self.place;
-        let Some(plan) = &workdir_spec.plan else { return };
-        let (baseline, mut found) = (Baseline::of(home, workdir_spec, &self.place.cwd), Vec::new());
+        let spec = self.workdir.spec;
+        let Some(plan) = &spec.plan else { return };
+        let (baseline, mut found) = (Baseline::of(&self.workdir), Vec::new());
         if let Some(baseline) = baseline.clone() {
             log_call(log, "check", 0, &check::CheckName::Protection.to_string());
             found.push(baseline.compare().await);
@@ -94,8 +90,8 @@ impl<'a> AfterTurnWork<'a> {
         }
         // Tests that have been tampered with prove nothing.
         if found.iter().all(|evidence| evidence.passed) && !plan.checks.is_empty() {
-            let _turn = take_turn(&workdir_spec.project).await;
-            if baseline.is_some() || self.survey.is_some() {
+            let _lock = wait_to_check(&spec.project).await;
+            if baseline.is_some() || self.scan.is_some() {
                 self.save_note().await;
             }
             let mut runs = self.run_commands(&plan.checks, log).await;
@@ -111,7 +107,7 @@ impl<'a> AfterTurnWork<'a> {
     /// Records the job's change.
     pub async fn record(&mut self) {
         // Checks that were cut short have left their watch running.
-        self.findings.warnings.extend(self.place.end_watch().await);
+        self.findings.warnings.extend(self.workdir.end_watch().await);
         match self.take_recording().await {
             Ok(None) => {}
             Ok(Some(recording)) => {
@@ -127,84 +123,78 @@ impl<'a> AfterTurnWork<'a> {
         }
     }
 
-    /// Gives what it has found.
+    /// Gives the evidence, the diff and the warnings.
     pub fn finish(self) -> WorkdirResults {
-        self.place.restore();
+        self.workdir.restore();
         self.findings
     }
 
     async fn save_note(&mut self) {
         let Some(file) = self.note.clone() else { return };
-        let work: Vec<_> = self
-            .survey
-            .iter()
-            .flatten()
-            .flat_map(Survey::added)
-            .map(|it| it.to_string_lossy().into_owned())
-            .collect();
-        let save = move || files::save_synced(&file, &work).map_err(Error::io("write", &file));
-        if let Err(error) = blocking(save).await {
+        let added = self.scan.iter().flatten().flat_map(WorktreeScan::added);
+        let work: Vec<_> = added.map(|name| name.to_string_lossy().into_owned()).collect();
+        let save = move || save_json(&file, &work).map_err(Error::io("write", &file));
+        if let Err(error) = blocking(save).await.flatten() {
             tracing::warn!("after a crash, what the checks add would pass for the worker's: {error}");
         }
     }
 
     async fn take_recording(&mut self) -> Result<Option<RecordedDiff>, Error> {
-        self.tidy().await?;
-        if let Some(survey) = self.survey.take().transpose()? {
-            let names = listed(survey.stray_work().take(NAMED).map(|name| name.display()));
+        self.rescan().await?;
+        if let Some(scan) = self.scan.take().transpose()? {
+            let names = listed(scan.work_outside_diff().take(NAMED).map(|name| name.display()));
             if !names.is_empty() {
                 let reason = "since git ignores them, they are another repository's, or they are too large";
                 self.findings.warnings.push(format!("not in the diff, {reason}: {names}"));
             }
-            return survey.record().await.map(Some);
+            return scan.record().await.map(Some);
         }
-        if !self.place.workdir_spec.records_in_place || !InPlace::has_begun(self.place.workdir_spec) {
+        if !self.workdir.spec.records_in_place || !InPlace::has_begun(self.workdir.spec) {
             return Ok(None);
         }
-        let (recording, warnings) = InPlace::open(&self.place).await?.record().await?;
+        let (recording, warnings) = InPlace::open(&self.workdir).await?.record().await?;
         self.findings.warnings.extend(warnings);
         Ok(Some(recording))
     }
 
     async fn run_commands(&mut self, checks: &[Check], log: Log<'_>) -> Vec<Evidence> {
-        match prepare::set_up(&mut self.place, log).await {
+        match prepare::set_up(&mut self.workdir, log).await {
             Ok(false) => {}
-            Ok(true) => self.survey = survey(&self.place).await,
+            Ok(true) => self.scan = scan(&self.workdir).await,
             Err(failure) => {
                 let setup = Evidence::new("setup", false, "", "");
                 return vec![setup.blocked(failure.message, "Mend that, in the worktree or in the config.")];
             }
         }
-        let runs = self.judge_watched(checks, log).await;
+        let runs = self.run_checks_watched(checks, log).await;
         // The verdict must be about the files that are recorded, and a formatter or a person may have changed them.
-        if self.tidy().await == Ok(true) { self.judge_watched(checks, log).await } else { runs }
+        if self.rescan().await == Ok(true) { self.run_checks_watched(checks, log).await } else { runs }
     }
 
-    async fn judge_watched(&mut self, checks: &[Check], log: Log<'_>) -> Vec<Evidence> {
-        self.place.begin_watch().await;
-        let found = self.judge(checks, log).await;
-        self.findings.warnings.extend(self.place.end_watch().await);
+    async fn run_checks_watched(&mut self, checks: &[Check], log: Log<'_>) -> Vec<Evidence> {
+        self.workdir.begin_watch().await;
+        let found = self.run_checks(checks, log).await;
+        self.findings.warnings.extend(self.workdir.end_watch().await);
         found
     }
 
     /// Runs `checks` on the work as it would be in the checkout. If one fails, and the worktree has changes that no
     /// diff holds, it runs with those too, to tell whether the work is wrong or only incomplete.
-    async fn judge(&mut self, checks: &[Check], log: Log<'_>) -> Vec<Evidence> {
-        let Self { place, survey, count, is_untidy, .. } = self;
-        let survey = survey.as_ref().and_then(|survey| survey.as_ref().ok());
-        *is_untidy = true;
-        bytecode::forget(place, survey).await;
-        let aside = match OptionFuture::from(survey.map(|it| it.set_aside(place.setup().is_some()))).await {
+    async fn run_checks(&mut self, checks: &[Check], log: Log<'_>) -> Vec<Evidence> {
+        let Self { workdir, scan, count, is_scan_stale, .. } = self;
+        let scan = scan.as_ref().and_then(|scan| scan.as_ref().ok());
+        *is_scan_stale = true;
+        bytecode::forget(workdir, scan).await;
+        let aside = match OptionFuture::from(scan.map(|it| it.set_aside(workdir.setup().is_some()))).await {
             Some(Err(error)) => {
                 return vec![Evidence::new("worktree", false, "", "").blocked_by_machine(error)];
             }
-            Some(Ok(aside)) => aside,
-            None => None,
+            aside => aside.and_then(Result::ok).flatten(),
         };
         let mut run = async |check: &Check, note: &str| {
             *count += 1;
             log_call(log, "check", *count, &format!("{}{note}", check.command));
-            let run = shell::run(place, check, place.workdir_spec.authority).await;
+            let run = shell::run(workdir, check, workdir.spec.authority).await;
             log_result(log, "check", *count, &run.evidence);
             run
         };
@@ -214,23 +204,25 @@ impl<'a> AfterTurnWork<'a> {
         }
         let unapplied = aside.map(|aside| listed(aside.names.iter().take(NAMED).map(|name| name.display())));
 
-        // A check must not pass the second time for what it has written itself. A failure here shows again in `tidy`.
-        if let Some(survey) =
-            survey.filter(|_| unapplied.is_some() && runs.iter().any(|run| !run.evidence.passed))
+        // A check must not pass the second time for what it has written itself. A failure here shows again in `rescan`.
+        if let Some(scan) =
+            scan.filter(|_| unapplied.is_some() && runs.iter().any(|run| !run.evidence.passed))
         {
-            let _ = survey.take_out_added().await;
+            let _ = scan.take_out_added().await;
         }
 
         let mut found = Vec::new();
-        for (check, Run { evidence, obstacles }) in checks.iter().zip(runs) {
+        for (check, CommandResult { evidence, obstacles }) in checks.iter().zip(runs) {
             if let Some(names) = unapplied.as_ref().filter(|_| !evidence.passed)
                 && run(check, " (with the changes that are in no diff)").await.evidence.passed
             {
                 let outcome = format!("passes only with changes that are in no diff: {names}");
                 let remedy = "Make those changes in the checkout too, or have the check build and install what it needs.";
                 found.push(Evidence { outcome, remedy: Some(remedy.into()), ..evidence });
-            } else if let Some(obstacle) = blame::not_the_works(place, survey, check, &obstacles).await {
-                let remedy = obstacle.remedy(&place.workdir_spec.project, place.slot.is_some());
+            } else if let Some(obstacle) =
+                blame::first_not_caused_by_work(workdir, scan, check, &obstacles).await
+            {
+                let remedy = obstacle.remedy(&workdir.spec.project, workdir.slot.is_some());
                 found.push(evidence.blocked(obstacle, remedy));
             } else {
                 found.push(evidence);
@@ -240,25 +232,25 @@ impl<'a> AfterTurnWork<'a> {
     }
 
     /// Reads the worktree again if commands have run there, and says whether that has changed the work.
-    async fn tidy(&mut self) -> Result<bool, Error> {
-        let (Some(Ok(survey)), true) = (&mut self.survey, self.is_untidy) else { return Ok(false) };
-        let has_changed = survey.tidy().await?;
-        self.is_untidy = false;
+    async fn rescan(&mut self) -> Result<bool, Error> {
+        let (Some(Ok(scan)), true) = (&mut self.scan, self.is_scan_stale) else { return Ok(false) };
+        let has_changed = scan.rescan().await?;
+        self.is_scan_stale = false;
         Ok(has_changed)
     }
 }
 
-/// Reads the worktree of `place`, if it has one.
-async fn survey<'a>(place: &CommandEnv<'a>) -> Option<Result<Survey<'a>, Error>> {
-    let CommandEnv { home, workdir_spec, .. } = *place;
-    let worktree = workdir_spec.worktree.as_ref()?;
-    let taken = Survey::take(home, worktree, &workdir_spec.env.vars).await.transpose();
+/// Reads the worktree of `workdir`, if it has one.
+async fn scan<'a>(workdir: &JobWorkdir<'a>) -> Option<Result<WorktreeScan<'a>, Error>> {
+    let JobWorkdir { home, spec, .. } = *workdir;
+    let worktree = spec.worktree.as_ref()?;
+    let taken = WorktreeScan::take(home, worktree, &spec.env.vars).await.transpose();
     Some(taken.unwrap_or_else(|| Err(Error::io("open", &worktree.path)("it is gone"))))
 }
 
 /// Waits until few enough other jobs are checking `project`, since checks may share a port or a test database.
 /// A store that cannot be locked keeps no check from running.
-pub(super) async fn take_turn(project: &Project) -> Option<File> {
+pub(super) async fn wait_to_check(project: &Project) -> Option<File> {
     let count = project.repo.as_ref().and_then(|repo| repo.parallel_checks).unwrap_or(1);
     let locks = (1..=count).map(|number| open_lock(&project.store.join(format!("checks.{number}.lock"))));
     let mut locks = locks.collect::<Result<Vec<_>, _>>().ok()?;
@@ -267,7 +259,7 @@ pub(super) async fn take_turn(project: &Project) -> Option<File> {
         if let Some(index) = locks.iter().position(is_ours) {
             return Some(locks.swap_remove(index));
         }
-        tokio::time::sleep(TURN_POLL).await;
+        tokio::time::sleep(LOCK_POLL).await;
     }
 }
 

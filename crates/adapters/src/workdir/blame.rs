@@ -6,29 +6,32 @@ use laneway_core::{
     model::check::{Check, obstacle::Obstacle, trace::Trace},
 };
 
-use super::{command_env::CommandEnv, git::Git, in_place::InPlace, shell::Run, try_checks, worktree::Survey};
+use super::{
+    git::Git, in_place::InPlace, job_workdir::JobWorkdir, shell::CommandResult, try_checks,
+    worktree::WorktreeScan,
+};
 
 /// Where a job's work is read from.
 enum Work<'a> {
-    Worktree(&'a Survey<'a>),
+    Worktree(&'a WorktreeScan<'a>),
     InPlace(Box<InPlace<'a>>),
 }
 
 /// The first of `obstacles` that the work has not brought about. In doubt it has not, since a refutation must be true.
-pub(super) async fn not_the_works(
-    place: &CommandEnv<'_>,
-    survey: Option<&Survey<'_>>,
+pub(super) async fn first_not_caused_by_work(
+    workdir: &JobWorkdir<'_>,
+    scan: Option<&WorktreeScan<'_>>,
     check: &Check,
     obstacles: &[Obstacle],
 ) -> Option<Obstacle> {
     let first = obstacles.first()?;
     let find = async {
-        let work = match survey {
-            Some(survey) => Work::Worktree(survey),
-            None if place.workdir_spec.records_in_place => Work::InPlace(InPlace::open(place).await?.into()),
+        let work = match scan {
+            Some(scan) => Work::Worktree(scan),
+            None if workdir.spec.records_in_place => Work::InPlace(InPlace::open(workdir).await?.into()),
             None => return Ok(Some(first)),
         };
-        work.first_not_caused(place, check, obstacles).await
+        work.first_not_caused(workdir, check, obstacles).await
     };
     find.await.unwrap_or(Some(first)).cloned()
 }
@@ -36,12 +39,12 @@ pub(super) async fn not_the_works(
 impl Work<'_> {
     async fn first_not_caused<'o>(
         &self,
-        place: &CommandEnv<'_>,
+        workdir: &JobWorkdir<'_>,
         check: &Check,
         obstacles: &'o [Obstacle],
     ) -> Result<Option<&'o Obstacle>, Error> {
         let (diff, git) = match self {
-            Self::Worktree(survey) => (survey.describe().await?.diff, survey.git()),
+            Self::Worktree(scan) => (scan.describe().await?.diff, scan.git()),
             Self::InPlace(in_place) => (in_place.record().await?.0.diff, in_place.git()),
         };
         let mut traces: Vec<_> = obstacles.iter().map(|it| (it, Trace::of(it, &diff))).collect();
@@ -50,7 +53,7 @@ impl Work<'_> {
         if untraced.is_some() || traces.is_empty() {
             return Ok(untraced.map(|(obstacle, _)| *obstacle));
         }
-        let Some(on_base) = self.run_on_base(place, check).await?.filter(|run| !run.evidence.passed) else {
+        let Some(on_base) = self.run_on_base(workdir, check).await?.filter(|run| !run.evidence.passed) else {
             return Ok(None);
         };
         for (obstacle, trace) in traces {
@@ -67,13 +70,17 @@ impl Work<'_> {
         Ok(None)
     }
 
-    async fn run_on_base(&self, place: &CommandEnv<'_>, check: &Check) -> Result<Option<Run>, Error> {
+    async fn run_on_base(
+        &self,
+        workdir: &JobWorkdir<'_>,
+        check: &Check,
+    ) -> Result<Option<CommandResult>, Error> {
         let base = match self {
-            Self::Worktree(survey) => survey.base().clone(),
+            Self::Worktree(scan) => scan.base().clone(),
             Self::InPlace(in_place) => in_place.base().await?,
         };
         let checks = std::slice::from_ref(check);
-        Ok(try_checks::run(place.home, place.workdir_spec, base, checks, &mut drop).await?.pop())
+        Ok(try_checks::run(workdir.home, workdir.spec, base, checks, &mut drop).await?.pop())
     }
 }
 

@@ -8,20 +8,20 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{command_env::CommandEnv, disk::is_real, in_place::InPlace, worktree::Survey};
-use crate::paths::entries;
+use super::{in_place::InPlace, job_workdir::JobWorkdir, worktree::WorktreeScan};
+use crate::{disk::is_real, paths::entries};
 
 /// Deletes the bytecode of the files that the job has changed, as far as git can tell which those are.
-pub(super) async fn forget(place: &CommandEnv<'_>, survey: Option<&Survey<'_>>) {
-    let changed: Vec<PathBuf> = match survey {
-        Some(survey) => survey.changed().cloned().collect(),
-        None if place.workdir_spec.project.is_checkout => {
-            async { InPlace::open(place).await?.uncommitted().await }.await.unwrap_or_default()
+pub(super) async fn forget(workdir: &JobWorkdir<'_>, scan: Option<&WorktreeScan<'_>>) {
+    let changed: Vec<PathBuf> = match scan {
+        Some(scan) => scan.changed().cloned().collect(),
+        None if workdir.spec.project.is_checkout => {
+            async { InPlace::open(workdir).await?.uncommitted().await }.await.unwrap_or_default()
         }
         None => return,
     };
     let sources = changed.iter().filter(|name| name.extension().is_some_and(|it| it == "py"));
-    sources.for_each(|source| forget_one(&place.top, source));
+    sources.for_each(|source| forget_one(&workdir.top, source));
 }
 
 fn forget_one(top: &Path, source: &Path) {

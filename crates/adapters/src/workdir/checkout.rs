@@ -9,7 +9,7 @@ use laneway_core::{
     model::{environment::Vars, project::Project, worktree::Snapshot},
 };
 
-use super::{git::Git, worktree::Mark};
+use super::{git::Git, worktree::WorktreeRef};
 use crate::{home::Home, now};
 
 /// A checkout, and where its repository is.
@@ -23,22 +23,20 @@ pub(super) struct Checkout {
 impl Checkout {
     /// The checkout whose top is `root`. Git refuses one that belongs to another user.
     pub async fn at(root: &Path, env: &Vars) -> Result<Self, Error> {
-        let git = Git::asking(root, env)?;
+        let git = Git::for_queries(root, env)?;
         let places =
             git.line(&["rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir"]).await?;
-        match places.lines().collect::<Vec<_>>()[..] {
-            [git_dir, common_dir] => {
-                Ok(Self { root: root.into(), git_dir: git_dir.into(), common_dir: common_dir.into() })
-            }
-            _ => Err(git.failed("the path of its repository has a line break in it")),
-        }
+        let [git_dir, common_dir] = places.lines().collect::<Vec<_>>()[..] else {
+            return Err(git.failed("the path of its repository has a line break in it"));
+        };
+        Ok(Self { root: root.into(), git_dir: git_dir.into(), common_dir: common_dir.into() })
     }
 
     pub fn of(Snapshot { root, git_dir, common_dir, .. }: &Snapshot) -> Self {
         Self { root: root.clone(), git_dir: git_dir.clone(), common_dir: common_dir.clone() }
     }
 
-    /// Its directory `inner` as of `commit`, with no word on when that was.
+    /// The directory `inner` of the checkout as of `commit`, with no word on when that was.
     pub fn into_snapshot(self, commit: String, inner: &Path) -> Snapshot {
         let Self { root, git_dir, common_dir } = self;
         Snapshot { root, inner: inner.into(), git_dir, common_dir, commit, taken_at: Default::default() }
@@ -49,7 +47,7 @@ impl Checkout {
         self.git_dir.join("index")
     }
 
-    /// Whether it is only a repository, as on a machine that another one's checkout was sent to.
+    /// Whether there is only a repository, as on a machine that another one's checkout was sent to.
     pub fn is_bare(&self) -> bool {
         self.root == self.git_dir
     }
@@ -126,7 +124,7 @@ pub(super) async fn snapshot(
         head => git.commit(&tree, head.map(|(head, _)| head), "Uncommitted changes").await?,
     };
     for name in names {
-        Mark::Base.set(&git, name, &commit).await?;
+        WorktreeRef::Base.set(&git, name, &commit).await?;
     }
     Ok(Some(Snapshot { taken_at, ..checkout.into_snapshot(commit, inner) }))
 }

@@ -4,7 +4,7 @@ use std::{ffi::OsStr, fs::File, io::Read, path::Path};
 
 /// What a file that is in no diff is there for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Origin {
+pub(super) enum FileKind {
     /// A tool's cache or report, on which no result depends.
     Cache,
     /// An installed package.
@@ -67,7 +67,7 @@ const OUTPUT_EXTENSIONS: [&str; 14] = [
 /// Directories of output at the top of a package. Deeper in, these are as likely the names of source modules.
 const TOP_OUTPUTS: [&str; 7] = ["build", "coverage", "dist", "logs", "out", "target", "tmp"];
 /// What stands at the top of a package.
-const TOP_MARKERS: [&str; 11] = [
+const PACKAGE_FILES: [&str; 11] = [
     ".git",
     "build.gradle",
     "build.gradle.kts",
@@ -81,53 +81,53 @@ const TOP_MARKERS: [&str; 11] = [
     "setup.py",
 ];
 /// What a tool leaves in a directory that is all its own: a cache, an environment, or packages that it installed.
-const TOOL_MARKERS: [&str; 7] = [
+const TOOL_FILES: [&str; 7] = [
     "CACHEDIR.TAG",
-    PYTHON_MARKER,
-    CARGO_MARKER,
+    VENV_FILE,
+    CARGO_TARGET_FILE,
     ".modules.yaml",
     ".package-lock.json",
     ".yarn-integrity",
     ".yarn-state.yml",
 ];
 
-/// The origin of what is at `path`, as far as its own name and contents say. It holds for all that is inside.
-pub(super) fn origin_of(path: &Path, is_directory: bool) -> Origin {
+/// The kind of what is at `path`, as far as its own name and contents say. It holds for all that is inside.
+pub(super) fn kind_of(path: &Path, is_directory: bool) -> FileKind {
     let is_one_of =
         |part: Option<&OsStr>, names: &[&str]| part.is_some_and(|part| names.iter().any(|it| part == *it));
     if is_directory && is_dependencies(path) {
-        Origin::Dependency
+        FileKind::Dependency
     } else if is_one_of(path.file_name(), &CACHES)
         || is_one_of(path.extension(), &CACHE_EXTENSIONS)
         || (is_directory && is_never_source(path))
     {
-        Origin::Cache
+        FileKind::Cache
     } else if is_one_of(path.file_name(), &OUTPUTS)
         || is_one_of(path.extension(), &OUTPUT_EXTENSIONS)
         || (is_one_of(path.file_name(), &TOP_OUTPUTS)
-            && TOP_MARKERS.iter().any(|it| path.with_file_name(it).exists()))
+            && PACKAGE_FILES.iter().any(|it| path.with_file_name(it).exists()))
     {
-        Origin::Output
+        FileKind::Output
     } else {
-        Origin::Work
+        FileKind::Work
     }
 }
 
 /// Whether `directory` is a cache or holds installed packages, which belongs in no diff even if git does not ignore it.
 pub(super) fn is_never_source(directory: &Path) -> bool {
     NEVER_SOURCE.iter().any(|name| directory.ends_with(name))
-        || TOOL_MARKERS.iter().any(|marker| directory.join(marker).exists())
+        || TOOL_FILES.iter().any(|marker| directory.join(marker).exists())
 }
 
 /// The file at the top of a Python virtual environment.
-pub(super) const PYTHON_MARKER: &str = "pyvenv.cfg";
+pub(super) const VENV_FILE: &str = "pyvenv.cfg";
 /// The file at the top of Cargo's target directory.
-pub(super) const CARGO_MARKER: &str = ".rustc_info.json";
+pub(super) const CARGO_TARGET_FILE: &str = ".rustc_info.json";
 
 /// Whether `directory` holds installed packages.
 pub(super) fn is_dependencies(directory: &Path) -> bool {
     directory.ends_with("node_modules")
-        || [PYTHON_MARKER, "conda-meta"].iter().any(|it| directory.join(it).exists())
+        || [VENV_FILE, "conda-meta"].iter().any(|it| directory.join(it).exists())
 }
 
 /// Whether the regular file at `path` is no text, by the test that git uses.

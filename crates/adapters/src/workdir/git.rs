@@ -1,7 +1,7 @@
 //! Runs git on files that workers have written, with an index of its own so that the user's is never touched.
 //!
 //! A repository's config can name commands, and a confined model may have written it. So hooks are off, no
-//! `.git` in a worktree is believed, and git is confined in to the repository wherever the system can do that.
+//! `.git` in a worktree is believed, and git is confined to the repository wherever the system can do that.
 
 use std::{
     ffi::OsStr,
@@ -13,7 +13,7 @@ use std::{
 
 use laneway_core::{
     Authority, Error,
-    base::{limits, text},
+    base::{limits::ERROR_BYTES, text},
     model::environment::{SSH_AGENT, Vars},
 };
 use tempfile::TempDir;
@@ -23,7 +23,12 @@ use tokio::{
 };
 
 use super::checkout::Checkout;
-use crate::{home::Home, os, os_sandbox::OsSandbox, paths};
+use crate::{
+    home::Home,
+    os,
+    os_sandbox::{Access, OsSandbox},
+    paths,
+};
 
 const SETTINGS: [&str; 9] = [
     "core.hooksPath=/dev/null",
@@ -43,23 +48,23 @@ const VARIABLES: [&str; 7] =
 /// The directory, among a project's private objects, of copies of objects that its repository has too.
 pub(super) const COPIES: &str = "copies";
 /// Only a filter that hangs takes this long.
-const PATIENCE: Duration = Duration::from_mins(15);
+const TIME_LIMIT: Duration = Duration::from_mins(15);
 
-/// Git, for one directory of files.
+/// Runs git for one directory of files.
 pub(super) struct Git {
     /// Git's whole path. To look for it on the way, the system would have to copy this process first.
     program: PathBuf,
     files: PathBuf,
     git_dir: Option<PathBuf>,
     scratch: TempDir,
-    os_sandbox: OsSandbox,
+    sandbox: OsSandbox,
     env: Vars,
     /// Whether other programs will read its index. Some insist on a checksum, which takes long to work out.
     pub is_index_shared: bool,
 }
 
 /// What a command printed, and whether it answered yes (0) or no (1).
-pub(super) struct Printed {
+pub(super) struct GitOutput {
     pub bytes: Vec<u8>,
     pub is_yes: bool,
     stderr: String,
@@ -73,7 +78,7 @@ pub(super) struct Merge {
 
 impl Git {
     /// For questions about the checkout at `root`, which run nothing that a config names.
-    pub fn asking(root: &Path, env: &Vars) -> Result<Self, Error> {
+    pub fn for_queries(root: &Path, env: &Vars) -> Result<Self, Error> {
         let is_kept =
             |name: &str| !name.starts_with("GIT_") || VARIABLES.iter().any(|kept| name.starts_with(kept));
         let plain = env.without_secrets().0.into_iter().filter(|(name, _)| is_kept(name));
@@ -83,23 +88,16 @@ impl Git {
         let scratch = scratch.map_err(Error::io("make a directory in", &std::env::temp_dir()))?;
         let (program, files) =
             (paths::on_path("git".as_ref(), &env).unwrap_or_else(|| "git".into()), root.to_owned());
-        Ok(Self {
-            program,
-            files,
-            git_dir: None,
-            scratch,
-            os_sandbox: OsSandbox::default(),
-            env,
-            is_index_shared: false,
-        })
+        let sandbox = OsSandbox::default();
+        Ok(Self { program, files, git_dir: None, scratch, sandbox, env, is_index_shared: false })
     }
 
-    /// For work on `files`, which are `checkout` or a copy of it. It can write to them and to the repository.
+    /// For work on `files`, which are `checkout` or a copy of it. Git can write to them and to the repository.
     pub fn on(files: &Path, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self, Error> {
-        Self::fenced(files, files, checkout, home, env)
+        Self::confined(files, files, checkout, home, env)
     }
 
-    /// For work on the repository of `checkout`. It can write to nothing else.
+    /// For work on the repository of `checkout`. Git can write to nothing else.
     pub fn in_repository(checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self, Error> {
         Self::on(&checkout.common_dir, checkout, home, env)
     }
@@ -120,12 +118,12 @@ impl Git {
             };
             write().map_err(Error::io("write", &list))?;
         }
-        let mut git = Self::fenced(&checkout.root, objects, checkout, home, env)?;
+        let mut git = Self::confined(&checkout.root, objects, checkout, home, env)?;
         git.env.0.insert("GIT_OBJECT_DIRECTORY".into(), objects.to_string_lossy().into_owned());
         Ok(git)
     }
 
-    fn fenced(
+    fn confined(
         files: &Path,
         writable: &Path,
         checkout: &Checkout,
@@ -137,10 +135,11 @@ impl Git {
         }
         // A filter may keep its key in the checkout's own git directory.
         let git_dir = if checkout.git_dir.exists() { &checkout.git_dir } else { &checkout.common_dir };
-        let mut git = Self { git_dir: Some(git_dir.clone()), ..Self::asking(files, env)? };
+        let mut git = Self { git_dir: Some(git_dir.clone()), ..Self::for_queries(files, env)? };
         if OsSandbox::is_available() {
             let also = [writable.to_owned(), checkout.common_dir.clone(), git.scratch.path().to_owned()];
-            git.os_sandbox = OsSandbox::new(Authority::Workspace, files, &also, home.guarded(), &git.env)?;
+            git.sandbox =
+                OsSandbox::new(&Access::new(Authority::Workspace, files, &also, home.guarded()), &git.env)?;
         }
         Ok(git)
     }
@@ -162,9 +161,8 @@ impl Git {
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(args).current_dir(&self.files);
         command.envs(self.git_dir.iter().map(|path| ("GIT_DIR", path)));
         for role in ["AUTHOR", "COMMITTER"] {
-            command
-                .env(format!("GIT_{role}_NAME"), "Laneway")
-                .env(format!("GIT_{role}_EMAIL"), "laneway@localhost");
+            command.env(format!("GIT_{role}_NAME"), "Laneway");
+            command.env(format!("GIT_{role}_EMAIL"), "laneway@localhost");
         }
         command.env("LC_ALL", "C").env("GIT_TERMINAL_PROMPT", "0");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -174,7 +172,7 @@ impl Git {
     /// The output of a command that must succeed, without its last line break.
     pub async fn line(&self, args: &[&str]) -> Result<String, Error> {
         let bytes = self.bytes(self.command(args), &[]).await?;
-        Ok(String::from_utf8_lossy(bytes.strip_suffix(b"\n").unwrap_or(&bytes)).into_owned())
+        Ok(lossy(bytes.strip_suffix(b"\n").unwrap_or(&bytes)))
     }
 
     /// The output of a command that must succeed.
@@ -191,8 +189,8 @@ impl Git {
     }
 
     /// Runs a command, or as much of it as prints `limit` bytes.
-    pub async fn run(&self, command: Command, input: &[u8], limit: usize) -> Result<Printed, Error> {
-        let spawned = self.os_sandbox.spawn(command);
+    pub async fn run(&self, command: Command, input: &[u8], limit: usize) -> Result<GitOutput, Error> {
+        let spawned = self.sandbox.spawn(command);
         let mut git = spawned.map_err(|error| {
             self.failed(format!("it cannot be started ({error}); install git 2.38 or later"))
         })?;
@@ -206,15 +204,13 @@ impl Git {
             let (_, bytes, complaint) = tokio::join!(write, read(stdout, limit), read(stderr, usize::MAX));
             Ok::<_, io::Error>((bytes?, complaint?, git.wait().await?))
         };
-        let ended = tokio::time::timeout(PATIENCE, all).await.unwrap_or(Err(io::ErrorKind::TimedOut.into()));
+        let ended =
+            tokio::time::timeout(TIME_LIMIT, all).await.unwrap_or(Err(io::ErrorKind::TimedOut.into()));
         let (bytes, complaint, status) = ended.map_err(|error| self.failed(error))?;
-        let stderr = text::one_line(
-            text::tail(&String::from_utf8_lossy(&complaint), limits::ERROR_BYTES),
-            limits::ERROR_BYTES,
-        );
+        let stderr = text::one_line(text::tail(&lossy(&complaint), ERROR_BYTES), ERROR_BYTES);
         match status.code() {
-            Some(1) => Ok(Printed { bytes, is_yes: false, stderr }),
-            _ if status.success() || bytes.len() == limit => Ok(Printed { bytes, is_yes: true, stderr }),
+            Some(1) => Ok(GitOutput { bytes, is_yes: false, stderr }),
+            _ if status.success() || bytes.len() == limit => Ok(GitOutput { bytes, is_yes: true, stderr }),
             _ => Err(self.failed(format!("{stderr} ({status})"))),
         }
     }
@@ -289,10 +285,8 @@ pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// `names`, as a command takes them with `-z --stdin`.
 pub(super) fn joined<P: AsRef<Path>>(names: impl IntoIterator<Item = P>) -> Vec<u8> {
-    names
-        .into_iter()
-        .flat_map(|name| [name.as_ref().as_os_str().as_encoded_bytes(), b"\0"].concat())
-        .collect()
+    let terminated = |name: P| [name.as_ref().as_os_str().as_encoded_bytes(), b"\0"].concat();
+    names.into_iter().flat_map(terminated).collect()
 }
 
 pub(super) fn lossy(bytes: &[u8]) -> String {

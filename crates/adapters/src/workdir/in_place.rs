@@ -19,17 +19,17 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     checkout::{Checkout, private_objects},
-    command_env::CommandEnv,
     git::{COPIES, Git},
+    job_workdir::JobWorkdir,
     record::record,
     transfer,
 };
-use crate::{files, home::Home, os::Stamp};
+use crate::{disk::load_json, home::Home, os::Stamp};
 
 /// A job that works in its checkout.
 pub(super) struct InPlace<'a> {
     home: &'a Home,
-    workdir_spec: &'a WorkdirSpec,
+    spec: &'a WorkdirSpec,
     checkout: Checkout,
     git: Git,
     /// The part of the checkout that the job can write to. Empty means all of it.
@@ -39,7 +39,7 @@ pub(super) struct InPlace<'a> {
 
 /// How a job found its checkout. Names are text, since they are only compared.
 #[derive(Serialize, Deserialize)]
-struct Start {
+struct CheckoutBefore {
     /// A commit of the files without the job's change.
     base: String,
     /// The tree that the job's last attempt left, once that has ended.
@@ -51,34 +51,34 @@ struct Start {
 }
 
 impl<'a> InPlace<'a> {
-    pub async fn open(place: &CommandEnv<'a>) -> Result<Self, Error> {
-        let CommandEnv { home, workdir_spec, .. } = *place;
-        let WorkdirSpec { project, cwd, env, authority, .. } = workdir_spec;
+    pub async fn open(workdir: &JobWorkdir<'a>) -> Result<Self, Error> {
+        let JobWorkdir { home, spec, .. } = *workdir;
+        let WorkdirSpec { project, cwd, env, authority, .. } = spec;
         let checkout = Checkout::at(&project.root, &env.vars).await?;
         let git = Git::keeping_objects_in(&private_objects(project), &checkout, home, &env.vars)?;
         let mut scope = Vec::new();
         if *authority < Authority::Full && *cwd != project.root {
-            let writable = place.equip(cwd, *authority, &mut env.vars.clone()).await?;
+            let writable = workdir.provide_tools(cwd, *authority, &mut env.vars.clone()).await?;
             let inside =
                 [cwd].into_iter().chain(&writable).filter_map(|path| path.strip_prefix(&project.root).ok());
             scope.extend(inside.map(|name| Path::new(".").join(name)));
         }
-        Ok(Self { home, workdir_spec, checkout, git, scope, file: file_of(workdir_spec) })
+        Ok(Self { home, spec, checkout, git, scope, file: file_of(spec) })
     }
 
     pub fn git(&self) -> &Git {
         &self.git
     }
 
-    /// Whether the checkout was noted before the turn of `workdir_spec`.
-    pub fn has_begun(workdir_spec: &WorkdirSpec) -> bool {
-        file_of(workdir_spec).exists()
+    /// Whether the checkout was noted before the turn of `spec`.
+    pub fn has_begun(spec: &WorkdirSpec) -> bool {
+        file_of(spec).exists()
     }
 
     /// Takes note of the checkout before an attempt.
     pub async fn begin(&self) -> Result<(), Error> {
         let Self { git, scope, checkout, .. } = self;
-        let earlier = files::load::<Start>(&self.file).ok();
+        let earlier = load_json::<CheckoutBefore>(&self.file).ok();
         // An attempt that was cut short may have changed anything since.
         if earlier.as_ref().is_some_and(|earlier| earlier.left.is_none()) {
             return Ok(());
@@ -87,8 +87,8 @@ impl<'a> InPlace<'a> {
         let (mut listing, ignored) = tokio::try_join!(git.list(scope), git.ignored(scope))?;
         let ignored = ignored.iter().map(|name| text_of(name)).collect();
         let start = match earlier {
-            Some(Start { base, left: Some(left), large, .. }) => {
-                let mut start = Start { base, left: None, ignored, large };
+            Some(CheckoutBefore { base, left: Some(left), large, .. }) => {
+                let mut start = CheckoutBefore { base, left: None, ignored, large };
                 start.base = self.catch_up(&start, &left).await?;
                 start
             }
@@ -96,7 +96,7 @@ impl<'a> InPlace<'a> {
                 let stamped = |name: PathBuf| (text_of(&name), Stamp::at(&checkout.root.join(name)));
                 let large = listing.leave_out_large(&checkout.root).into_iter().map(stamped).collect();
                 let base = git.commit(&git.stage(listing.all()).await?, None, "The checkout").await?;
-                Start { base, left: None, ignored, large }
+                CheckoutBefore { base, left: None, ignored, large }
             }
         };
         self.save(&start)
@@ -108,11 +108,8 @@ impl<'a> InPlace<'a> {
         let (tree, mut missing) = self.stage(&start, &start.base).await?;
         let recording = match tree {
             Some(tree) => {
-                tokio::join!(
-                    record(&self.git, &start.base, &tree, &[]),
-                    self.keep_replaced(&start.base, &tree)
-                )
-                .0?
+                let base = &start.base;
+                tokio::join!(record(&self.git, base, &tree, &[]), self.keep_replaced(base, &tree)).0?
             }
             None => RecordedDiff { capture: CapturedFiles::empty(start.base.clone()), diff: String::new() },
         };
@@ -136,7 +133,7 @@ impl<'a> InPlace<'a> {
 
     /// The checkout without the job's change, as a worktree can start from it.
     pub async fn base(&self) -> Result<Snapshot, Error> {
-        let (base, WorkdirSpec { cwd, env, .. }) = (self.load()?.base, self.workdir_spec);
+        let (base, WorkdirSpec { cwd, env, .. }) = (self.load()?.base, self.spec);
         transfer::share(&self.git, &Git::in_repository(&self.checkout, self.home, &env.vars)?, &base).await?;
         let inner = cwd.strip_prefix(&self.checkout.root).unwrap_or(Path::new(""));
         Ok(self.checkout.clone().into_snapshot(base, inner))
@@ -145,7 +142,7 @@ impl<'a> InPlace<'a> {
     /// Copies what the job has replaced, which `undo` brings back. Git wrote nothing that the user's repository had
     /// already, and `git gc` deletes what was only staged there.
     async fn keep_replaced(&self, base: &String, tree: &str) {
-        let copies = private_objects(&self.workdir_spec.project).join(COPIES);
+        let copies = private_objects(&self.spec.project).join(COPIES);
         if let Err(error) = transfer::copy_difference(&self.git, base, tree, &copies).await {
             tracing::warn!("`git gc` could delete what `undo` needs: {error}");
         }
@@ -153,7 +150,7 @@ impl<'a> InPlace<'a> {
 
     /// The job's base with what others have changed since its last attempt `left` the checkout, which is not
     /// the job's to answer for.
-    async fn catch_up(&self, start: &Start, left: &str) -> Result<String, Error> {
+    async fn catch_up(&self, start: &CheckoutBefore, left: &str) -> Result<String, Error> {
         let (Some(now), _) = self.stage(start, left).await? else { return Ok(start.base.clone()) };
         let merge = self.git.merge(left, &start.base, &now).await?;
         if !merge.conflicts.is_empty() {
@@ -163,7 +160,11 @@ impl<'a> InPlace<'a> {
     }
 
     /// The tree of the files unless they are as in `commit`, and the new files that are too large for it.
-    async fn stage(&self, start: &Start, commit: &str) -> Result<(Option<String>, Vec<String>), Error> {
+    async fn stage(
+        &self,
+        start: &CheckoutBefore,
+        commit: &str,
+    ) -> Result<(Option<String>, Vec<String>), Error> {
         let Self { git, checkout, .. } = self;
         git.load_index(&checkout.index())?;
         git.reset_index(commit).await?;
@@ -181,11 +182,11 @@ impl<'a> InPlace<'a> {
         Ok((tree, too_large.iter().map(|name| text_of(name)).collect()))
     }
 
-    fn load(&self) -> Result<Start, Error> {
-        files::load(&self.file).map_err(Error::io("read", &self.file))
+    fn load(&self) -> Result<CheckoutBefore, Error> {
+        load_json(&self.file).map_err(Error::io("read", &self.file))
     }
 
-    fn save(&self, start: &Start) -> Result<(), Error> {
+    fn save(&self, start: &CheckoutBefore) -> Result<(), Error> {
         let save = || {
             fs::create_dir_all(self.file.with_file_name(""))?;
             fs::write(&self.file, serde_json::to_vec(start)?)

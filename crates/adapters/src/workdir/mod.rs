@@ -5,8 +5,8 @@ mod apply;
 mod blame;
 mod bytecode;
 mod checkout;
-mod command_env;
-mod disk;
+mod job_workdir;
+
 mod generated;
 mod git;
 mod in_place;
@@ -28,7 +28,7 @@ use std::{
 
 use async_trait::async_trait;
 use laneway_core::{
-    Error, Event, Failure, JobId, Timestamp,
+    Error, Event, Failure, Timestamp,
     model::{
         changes::{CapturedFiles, RecordedDiff},
         environment::Vars,
@@ -40,19 +40,16 @@ use laneway_core::{
 };
 
 pub(crate) use self::{
-    after_turn::{AfterTurnWork, Log},
-    command_env::CommandEnv,
-    protect::Baseline,
-    record::cut_warning,
+    after_turn::AfterTurnWork, prepare::prepare_turn, protect::Baseline, record::cut_warning,
+    shell::end_checks,
 };
 use self::{
     checkout::Checkout,
-    disk::{blocking, delete, delete_later, in_parallel, lock, lock_now, open_lock},
     git::Git,
-    shell::Run,
-    worktree::{Mark, Relocation, Survey},
+    shell::CommandResult,
+    worktree::{Relocation, WorktreeRef, WorktreeScan},
 };
-use crate::{authorship::WorkPeriod, guards::SettingsWatch, home::Home};
+use crate::{authorship::WorkPeriod, disk::blocking, guards::SettingsWatch, home::Home};
 
 /// This machine's git and shell.
 #[derive(Debug, Clone)]
@@ -61,37 +58,9 @@ pub struct LocalWorkdirs {
 }
 
 impl LocalWorkdirs {
-    /// Nothing that it runs can write to `home`.
+    /// The workdirs of `home`, which none of their commands can write to.
     pub fn new(home: Home) -> Self {
         Self { home }
-    }
-
-    /// Laneway's home, which nothing that it runs can write to.
-    pub(crate) fn home(&self) -> &Home {
-        &self.home
-    }
-
-    /// Gets ready for a turn, tells `log` of each step, and gives where the turn takes place.
-    pub(crate) async fn open<'a>(
-        &'a self,
-        workdir_spec: &'a WorkdirSpec,
-        log: Log<'_>,
-    ) -> Result<CommandEnv<'a>, Failure> {
-        prepare::prepare(&self.home, workdir_spec, log).await
-    }
-
-    /// Begins to look at what a turn has done, or begins again after a crash. The file `note` tells which.
-    pub(crate) async fn after_turn<'a>(
-        &'a self,
-        workdir_spec: &'a WorkdirSpec,
-        note: &Path,
-    ) -> Result<AfterTurnWork<'a>, Error> {
-        Ok(AfterTurnWork::begin(&self.home, workdir_spec).await?.noting_in(note).await)
-    }
-
-    /// Ends whatever is left of checks that were cancelled, or whose keeper or daemon died.
-    pub(crate) async fn end_checks(&self, job: JobId) {
-        shell::Processes::of(&self.home, job).end().await;
     }
 }
 
@@ -101,23 +70,25 @@ impl Workdirs for LocalWorkdirs {
         checkout::project(directory, stores)
     }
 
-    async fn prepare(&self, workdir_spec: &WorkdirSpec) -> Result<(), Failure> {
-        self.open(workdir_spec, &mut drop).await.map(drop)
+    async fn prepare(&self, spec: &WorkdirSpec) -> Result<(), Failure> {
+        prepare_turn(&self.home, spec, &mut drop).await.map(drop)
     }
 
-    async fn enter(&self, workdir_spec: &WorkdirSpec, env: &mut Vars) -> Result<PathBuf, Failure> {
-        let place = prepare::open(&self.home, workdir_spec, &mut drop).await?;
-        workdir_spec.worktree.iter().for_each(|it| Relocation::new(&it.base.root, &place.top).env(env));
-        Ok(place.cwd)
-    }
-
-    async fn inspect(&self, workdir_spec: &WorkdirSpec) -> Result<WorkdirResults, Error> {
-        let mut undone = Vec::new();
-        if workdir_spec.plan.is_some() {
-            self.end_checks(workdir_spec.job).await;
-            undone = SettingsWatch::recover(&self.home, workdir_spec.job).await.warnings;
+    async fn enter(&self, spec: &WorkdirSpec, env: &mut Vars) -> Result<PathBuf, Failure> {
+        let workdir = prepare::open(&self.home, spec, &mut drop).await?;
+        if let Some(worktree) = &spec.worktree {
+            Relocation::new(&worktree.base.root, &workdir.top).env(env);
         }
-        let mut after_turn = AfterTurnWork::begin(&self.home, workdir_spec).await?;
+        Ok(workdir.cwd)
+    }
+
+    async fn inspect(&self, spec: &WorkdirSpec) -> Result<WorkdirResults, Error> {
+        let mut undone = Vec::new();
+        if spec.plan.is_some() {
+            end_checks(&self.home, spec.job).await;
+            undone = SettingsWatch::recover(&self.home, spec.job).await.warnings;
+        }
+        let mut after_turn = AfterTurnWork::begin(&self.home, spec).await?;
         after_turn.check(&mut drop).await;
         after_turn.record().await;
         let mut findings = after_turn.finish();
@@ -125,17 +96,17 @@ impl Workdirs for LocalWorkdirs {
         Ok(findings)
     }
 
-    async fn try_checks(&self, workdir_spec: &WorkdirSpec, base: Snapshot) -> Result<WorkdirResults, Error> {
-        let checks = workdir_spec.plan.as_ref().map_or(&[][..], |plan| &plan.checks);
-        let (mut warnings, _turn) = (Vec::new(), after_turn::take_turn(&workdir_spec.project).await);
+    async fn try_checks(&self, spec: &WorkdirSpec, base: Snapshot) -> Result<WorkdirResults, Error> {
+        let checks = spec.plan.as_ref().map_or(&[][..], |plan| &plan.checks);
+        let (mut warnings, _lock) = (Vec::new(), after_turn::wait_to_check(&spec.project).await);
         let mut log = |event| {
             if let Event::Warning { text } = event {
                 warnings.push(text);
             }
         };
-        let runs = try_checks::run(&self.home, workdir_spec, base, checks, &mut log).await?;
-        let judge = |Run { evidence, obstacles }| match obstacles.first() {
-            Some(obstacle) => evidence.blocked(obstacle, obstacle.remedy(&workdir_spec.project, true)),
+        let runs = try_checks::run(&self.home, spec, base, checks, &mut log).await?;
+        let judge = |CommandResult { evidence, obstacles }| match obstacles.first() {
+            Some(obstacle) => evidence.blocked(obstacle, obstacle.remedy(&spec.project, true)),
             None => evidence,
         };
         Ok(WorkdirResults { evidence: runs.into_iter().map(judge).collect(), recording: None, warnings })
@@ -151,16 +122,16 @@ impl Workdirs for LocalWorkdirs {
     }
 
     async fn survey(&self, worktree: &Worktree, env: &Vars) -> Result<Option<RecordedDiff>, Error> {
-        let Some(survey) = Survey::take(&self.home, worktree, env).await? else { return Ok(None) };
+        let Some(scan) = WorktreeScan::take(&self.home, worktree, env).await? else { return Ok(None) };
         match &worktree.capture {
-            Some(capture) if !survey.differs_from(&capture.commit).await? => Ok(None),
-            _ => survey.describe().await.map(Some),
+            Some(capture) if !scan.differs_from(&capture.commit).await? => Ok(None),
+            _ => scan.describe().await.map(Some),
         }
     }
 
     async fn keep(&self, worktree: &Worktree, capture: &CapturedFiles, env: &Vars) -> Result<(), Error> {
         let git = Git::in_repository(&Checkout::of(&worktree.base), &self.home, env)?;
-        Mark::keep(&git, worktree, &capture.commit).await
+        WorktreeRef::keep(&git, worktree, &capture.commit).await
     }
 
     async fn rebase(
@@ -179,8 +150,8 @@ impl Workdirs for LocalWorkdirs {
     }
 
     async fn is_dirty(&self, worktree: &Worktree, env: &Vars) -> Result<bool, Error> {
-        match Survey::take(&self.home, worktree, env).await? {
-            Some(survey) => survey.is_dirty().await,
+        match WorktreeScan::take(&self.home, worktree, env).await? {
+            Some(scan) => scan.is_dirty().await,
             None => Ok(false),
         }
     }
@@ -191,6 +162,6 @@ impl Workdirs for LocalWorkdirs {
 
     async fn trim(&self, stores: &Path, cutoff: Timestamp) {
         let (stores, cutoff) = (stores.to_owned(), SystemTime::UNIX_EPOCH + Duration::from_millis(cutoff.0));
-        let _ = tokio::task::spawn_blocking(move || trim::trim(&stores, cutoff)).await;
+        let _ = blocking(move || trim::trim(&stores, cutoff)).await;
     }
 }

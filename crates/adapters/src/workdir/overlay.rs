@@ -9,10 +9,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{delete, worktree::Slot};
-use crate::os::{self, Mount};
+use super::worktree::Slot;
+use crate::{
+    disk::delete,
+    os::{self, Mount},
+    paths::dir_entries,
+};
 
-/// Makes that directory for `slot` as it is now, and gives the mounts that put it over `checkout`.
+/// Makes the directory of links for `slot` as it is now, and gives the mounts that put it over `checkout`.
 pub(super) fn prepare(slot: &Slot, checkout: &Path) -> io::Result<Vec<Mount>> {
     let overlay = slot.note("overlay");
     let shared: Vec<_> = slot.state.shared.iter().filter(|name| checkout.join(name).exists()).collect();
@@ -23,9 +27,9 @@ pub(super) fn prepare(slot: &Slot, checkout: &Path) -> io::Result<Vec<Mount>> {
         let (from, to) = (checkout.join(name), overlay.join(name));
         fs::create_dir_all(to.with_file_name(""))?;
         if from.is_dir() {
-            fs::create_dir(&to)?
+            fs::create_dir(&to)?;
         } else {
-            drop(File::create_new(&to)?)
+            File::create_new(&to)?;
         }
         mounts.push(Mount::Bind { from, to });
     }
@@ -36,7 +40,7 @@ pub(super) fn prepare(slot: &Slot, checkout: &Path) -> io::Result<Vec<Mount>> {
 /// Links what is in the worktree's `directory`, and goes into those directories that hold anything `shared`.
 fn link_entries(files: &Path, overlay: &Path, directory: &Path, shared: &[&PathBuf]) -> io::Result<()> {
     fs::create_dir_all(overlay.join(directory))?;
-    for entry in fs::read_dir(files.join(directory)).into_iter().flatten().flatten() {
+    for entry in dir_entries(&files.join(directory)) {
         let name = directory.join(entry.file_name());
         match shared.iter().find(|shared| shared.starts_with(&name)) {
             Some(shared) if **shared == name => {}

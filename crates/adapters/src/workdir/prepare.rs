@@ -10,10 +10,10 @@ use laneway_core::{
 
 use super::{
     after_turn::{Log, log_call, log_result},
-    command_env::CommandEnv,
     in_place::InPlace,
+    job_workdir::JobWorkdir,
     protect::Baseline,
-    shell::{self, Run},
+    shell::{self, CommandResult},
     worktree,
 };
 use crate::{home::Home, os_sandbox::OsSandbox};
@@ -23,68 +23,68 @@ const SETUP_TIME: Duration = Duration::from_mins(30);
 /// How much of a failed `setup`'s output its message has. The log has more.
 const SETUP_OUTPUT_BYTES: usize = 1000;
 
-pub(super) async fn prepare<'a>(
+/// Gets ready for a turn, tells `log` of each step, and gives where the turn takes place.
+pub(crate) async fn prepare_turn<'a>(
     home: &'a Home,
-    workdir_spec: &'a WorkdirSpec,
+    spec: &'a WorkdirSpec,
     log: Log<'_>,
-) -> Result<CommandEnv<'a>, Failure> {
+) -> Result<JobWorkdir<'a>, Failure> {
     // A turn whose answer could not be checked is not worth paying for.
-    if workdir_spec.plan.as_ref().is_some_and(|plan| !plan.checks.is_empty()) {
-        OsSandbox::check(workdir_spec.authority)?;
+    if spec.plan.as_ref().is_some_and(|plan| !plan.checks.is_empty()) {
+        OsSandbox::check(spec.authority)?;
     }
-    let place = open(home, workdir_spec, log).await?;
-    if let Some(baseline) = Baseline::of(home, workdir_spec, &place.cwd) {
-        baseline.take().await.map_err(unready)?;
+    let workdir = open(home, spec, log).await?;
+    if let Some(baseline) = Baseline::of(&workdir) {
+        baseline.take().await.map_err(not_ready)?;
     }
-    if workdir_spec.records_in_place {
-        let begin = async { InPlace::open(&place).await?.begin().await };
+    if spec.records_in_place {
+        let begin = async { InPlace::open(&workdir).await?.begin().await };
         // The job can do its work without a diff.
         if let Err(error) = begin.await {
             log(Event::Warning { text: format!("it will have no diff: {error}") });
         }
     }
-    Ok(place)
+    Ok(workdir)
 }
 
-/// The job's place, with its worktree made and set up if it has one.
+/// Where the job's commands run, with its worktree made and set up if it has one.
 pub(super) async fn open<'a>(
     home: &'a Home,
-    workdir_spec: &'a WorkdirSpec,
+    spec: &'a WorkdirSpec,
     log: Log<'_>,
-) -> Result<CommandEnv<'a>, Failure> {
-    let Some(worktree) = &workdir_spec.worktree else {
-        return Ok(CommandEnv::with(home, workdir_spec, None));
-    };
-    let (slot, warnings) = worktree::open(home, workdir_spec, worktree).await.map_err(unready)?;
+) -> Result<JobWorkdir<'a>, Failure> {
+    let Some(worktree) = &spec.worktree else { return Ok(JobWorkdir::with(home, spec, None)) };
+    let (slot, warnings) = worktree::open(home, spec, worktree).await.map_err(not_ready)?;
     warnings.into_iter().for_each(|text| log(Event::Warning { text }));
-    let mut place = CommandEnv::with(home, workdir_spec, Some(slot));
+    let mut workdir = JobWorkdir::with(home, spec, Some(slot));
     // An earlier turn may have put a link where its directory was, and nobody has allowed the job wherever that leads.
-    if !dunce::canonicalize(&place.cwd).is_ok_and(|real| real.starts_with(&place.top)) {
-        return Err(unready(Error::io("open", &place.cwd)("it has become a link to another place")));
+    if !dunce::canonicalize(&workdir.cwd).is_ok_and(|real| real.starts_with(&workdir.top)) {
+        return Err(not_ready(Error::io("open", &workdir.cwd)("it has become a link to another place")));
     }
-    match set_up(&mut place, log).await {
+    match set_up(&mut workdir, log).await {
         // Conflict markers can be the cause, so it is tried again before the checks.
-        Err(_) if !worktree::conflicts(worktree).is_empty() => Ok(place),
-        outcome => outcome.map(|_| place),
+        Err(_) if !worktree::conflicts(worktree).is_empty() => Ok(workdir),
+        outcome => outcome.map(|_| workdir),
     }
 }
 
 /// Runs the project's `setup` if the worktree still needs that, and says whether it did.
-pub(super) async fn set_up(place: &mut CommandEnv<'_>, log: Log<'_>) -> Result<bool, Failure> {
-    let slot = place.slot.clone().filter(|slot| !slot.state.is_set_up);
-    let Some((mut slot, command)) = slot.zip(place.setup()) else { return Ok(false) };
-    worktree::accept_around(&slot, run_setup(place, command, log)).await.map_err(unready)??;
+pub(super) async fn set_up(workdir: &mut JobWorkdir<'_>, log: Log<'_>) -> Result<bool, Failure> {
+    let slot = workdir.slot.clone().filter(|slot| !slot.state.is_set_up);
+    let Some((mut slot, command)) = slot.zip(workdir.setup()) else { return Ok(false) };
+    worktree::accept_changes_of(&slot, run_setup(workdir, command, log)).await.map_err(not_ready)??;
     slot.state.is_set_up = true;
-    place.slot.insert(slot).save().map(|()| true).map_err(unready)
+    workdir.slot.insert(slot).save().map(|()| true).map_err(not_ready)
 }
 
-async fn run_setup(place: &CommandEnv<'_>, command: &str, log: Log<'_>) -> Result<(), Failure> {
-    let WorkdirSpec { project, authority, .. } = place.workdir_spec;
+async fn run_setup(workdir: &JobWorkdir<'_>, command: &str, log: Log<'_>) -> Result<(), Failure> {
+    let WorkdirSpec { project, authority, .. } = workdir.spec;
     let directory = project.repo.as_ref().map(|repo| repo.inner.clone());
     let setup = Check { directory, ..Check::new(command, SETUP_TIME) };
     log_call(log, "setup", 0, command);
     // Even a job that only reads needs its copy set up.
-    let Run { evidence, obstacles } = shell::run(place, &setup, Authority::Workspace.max(*authority)).await;
+    let CommandResult { evidence, obstacles } =
+        shell::run(workdir, &setup, Authority::Workspace.max(*authority)).await;
     log_result(log, "setup", 0, &evidence);
     if evidence.passed {
         return Ok(());
@@ -97,6 +97,6 @@ async fn run_setup(place: &CommandEnv<'_>, command: &str, log: Log<'_>) -> Resul
     Err(Failure::new(FailureKind::Setup, message))
 }
 
-fn unready(error: Error) -> Failure {
+fn not_ready(error: Error) -> Failure {
     Failure::new(FailureKind::Config, error.to_string())
 }

@@ -10,7 +10,7 @@ use std::{
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use laneway_core::{
     Error,
-    base::limits,
+    base::limits::PROTECTED_FILES,
     model::{
         check::{CheckName, Evidence},
         workdir::WorkdirSpec,
@@ -19,8 +19,12 @@ use laneway_core::{
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{blocking, checkout::root_of, generated::NEVER_SOURCE};
-use crate::{files, home::Home, logs::LogFiles};
+use super::{checkout::root_of, generated::NEVER_SOURCE, git::lossy, job_workdir::JobWorkdir};
+use crate::{
+    disk::{blocking, load_json, save_json},
+    home::Home,
+    logs::LogFiles,
+};
 
 /// How many differences are named.
 const NAMED: usize = 50;
@@ -36,33 +40,34 @@ pub(crate) struct Baseline {
 
 /// Paths are relative, so that they hold in any copy of the checkout.
 #[derive(Default, Serialize, Deserialize)]
-struct Notes {
+struct SavedBaseline {
     /// How far above the job's directory the checkout's top is.
     height: usize,
     /// The `.gitignore` of each directory, from that top. The worker's own say nothing about what is protected.
     rules: BTreeMap<PathBuf, String>,
     digests: BTreeMap<String, String>,
     /// The files that checks have made there.
-    litter: BTreeSet<String>,
+    #[serde(rename = "litter")]
+    made_by_checks: BTreeSet<String>,
     /// The paths that were looked at. A follow-up can name more.
     #[serde(default)]
     paths: Vec<PathBuf>,
-    /// The plan's count of renewals when they were.
+    /// The plan's count of renewals when the paths were noted.
     #[serde(default)]
     renewals: u32,
 }
 
 impl Baseline {
-    /// The baseline of `workdir_spec`, whose files are really in `cwd`.
-    pub(super) fn of(home: &Home, workdir_spec: &WorkdirSpec, cwd: &Path) -> Option<Self> {
-        let (plan, file) = (workdir_spec.plan.as_ref()?, Self::file_of(home, workdir_spec)?);
-        Some(Self { cwd: cwd.to_owned(), paths: plan.protect.clone(), renewals: plan.renewals, file })
+    /// The baseline of the job that runs in `workdir`, if it has protected paths.
+    pub(super) fn of(workdir: &JobWorkdir<'_>) -> Option<Self> {
+        let (plan, file) = (workdir.spec.plan.as_ref()?, Self::file_of(workdir.home, workdir.spec)?);
+        Some(Self { cwd: workdir.cwd.clone(), paths: plan.protect.clone(), renewals: plan.renewals, file })
     }
 
-    /// The file that notes the protected paths of `workdir_spec`, if it has any.
-    pub fn file_of(home: &Home, workdir_spec: &WorkdirSpec) -> Option<PathBuf> {
-        let plan = workdir_spec.plan.as_ref().filter(|plan| !plan.protect.is_empty())?;
-        Some(LogFiles::new(home).baseline(plan.since.unwrap_or(workdir_spec.job)))
+    /// The file that notes the protected paths of `spec`, if it has any.
+    pub fn file_of(home: &Home, spec: &WorkdirSpec) -> Option<PathBuf> {
+        let plan = spec.plan.as_ref().filter(|plan| !plan.protect.is_empty())?;
+        Some(LogFiles::new(home).baseline(plan.since.unwrap_or(spec.job)))
     }
 
     /// Takes note of the paths that no earlier attempt has.
@@ -71,7 +76,7 @@ impl Baseline {
             let earlier = self.file.exists().then(|| self.load()).transpose()?;
             let earlier = earlier.filter(|notes| notes.renewals >= self.renewals);
             if let Some(notes) = &earlier {
-                // Notes that list no paths are of all that their job named.
+                // SavedBaseline that list no paths are of all that their job named.
                 self.paths.retain(|path| !notes.paths.is_empty() && !notes.paths.contains(path));
                 if self.paths.is_empty() {
                     return Ok(());
@@ -83,11 +88,14 @@ impl Baseline {
                 return Err(Error::Path { path, role: "a protected path", reason });
             }
             let height = root_of(&self.cwd).map_or(0, |root| self.cwd.iter().count() - root.iter().count());
-            let mut notes = earlier.unwrap_or(Notes { height, renewals: self.renewals, ..Notes::default() });
+            let mut notes = earlier.unwrap_or(SavedBaseline {
+                height,
+                renewals: self.renewals,
+                ..SavedBaseline::default()
+            });
             let top = self.top(&notes);
             let read = |directory: &Path| {
-                let text = String::from_utf8_lossy(&fs::read(top.join(directory).join(".gitignore")).ok()?)
-                    .into_owned();
+                let text = lossy(&fs::read(top.join(directory).join(".gitignore")).ok()?);
                 Some(notes.rules.entry(directory.to_owned()).or_insert(text).clone())
             };
             let mut digests = self.digests(top, read)?;
@@ -96,35 +104,32 @@ impl Baseline {
             notes.paths.extend_from_slice(&self.paths);
             self.save(&notes)
         })
-        .await
+        .await?
     }
 
     pub(super) async fn compare(self) -> Evidence {
-        evidence(
-            blocking(move || {
-                self.look().map(|(_, changed, added)| {
-                    changed.into_iter().chain(added.iter().map(|name| format!("added: {name}"))).collect()
-                })
-            })
-            .await,
-        )
+        let compare = move || {
+            let (_, changed, added) = self.differences()?;
+            Ok(changed.into_iter().chain(added.iter().map(|name| format!("added: {name}"))).collect())
+        };
+        evidence(blocking(compare).await.flatten())
     }
 
-    /// Compares them after the checks. What has been added since the last comparison is the checks' own, and never counts again.
+    /// Compares the paths after the checks. What has been added since the last comparison is the checks' own, and never counts again.
     pub(super) async fn compare_after_checks(self) -> Evidence {
-        let look = move || {
-            let (mut notes, changed, added) = self.look()?;
+        let compare = move || {
+            let (mut notes, changed, added) = self.differences()?;
             if !added.is_empty() {
-                notes.litter.extend(added);
+                notes.made_by_checks.extend(added);
                 self.save(&notes)?;
             }
             Ok(changed.into_iter().map(|change| format!("{change}, while the checks ran")).collect())
         };
-        evidence(blocking(look).await)
+        evidence(blocking(compare).await.flatten())
     }
 
     /// The notes, what has become of the files in them, and the names of new ones.
-    fn look(&self) -> Result<(Notes, Vec<String>, Vec<String>), Error> {
+    fn differences(&self) -> Result<(SavedBaseline, Vec<String>, Vec<String>), Error> {
         let notes = self.load()?;
         let mut now = self.digests(self.top(&notes), |directory| notes.rules.get(directory).cloned())?;
         let change = |(name, was): (&String, &String)| match now.remove(name) {
@@ -132,7 +137,7 @@ impl Baseline {
             Some(digest) => (digest != *was).then(|| format!("changed: {name}")),
         };
         let changed = notes.digests.iter().filter_map(change).collect();
-        let added = now.into_keys().filter(|name| !notes.litter.contains(name)).collect();
+        let added = now.into_keys().filter(|name| !notes.made_by_checks.contains(name)).collect();
         Ok((notes, changed, added))
     }
 
@@ -167,10 +172,9 @@ impl Baseline {
                     let digest = digest(entry.path()).map_err(Error::io("read", entry.path()))?;
                     digests.insert(from(&self.cwd, entry.path()).to_string_lossy().into_owned(), digest);
                 }
-                if digests.len() > limits::PROTECTED_FILES {
-                    let limit = limits::PROTECTED_FILES;
+                if digests.len() > PROTECTED_FILES {
                     return Err(Error::Usage(format!(
-                        "over {limit} files are protected; name smaller directories"
+                        "over {PROTECTED_FILES} files are protected; name smaller directories"
                     )));
                 }
             }
@@ -178,34 +182,30 @@ impl Baseline {
         Ok(digests)
     }
 
-    fn top(&self, notes: &Notes) -> &Path {
+    fn top(&self, notes: &SavedBaseline) -> &Path {
         self.cwd.ancestors().nth(notes.height).unwrap_or(&self.cwd)
     }
 
-    fn load(&self) -> Result<Notes, Error> {
-        files::load(&self.file).map_err(Error::io("read", &self.file))
+    fn load(&self) -> Result<SavedBaseline, Error> {
+        load_json(&self.file).map_err(Error::io("read", &self.file))
     }
 
     /// A power cut must not let a second look take the worker's changes for the original.
-    fn save(&self, notes: &Notes) -> Result<(), Error> {
-        files::save_synced(&self.file, notes).map_err(Error::io("write", &self.file))
+    fn save(&self, notes: &SavedBaseline) -> Result<(), Error> {
+        save_json(&self.file, notes).map_err(Error::io("write", &self.file))
     }
 }
 
 fn evidence(changes: Result<Vec<String>, Error>) -> Evidence {
+    let evidence =
+        |passed, outcome: &str, output: &str| Evidence::new(CheckName::Protection, passed, outcome, output);
     match changes {
-        Ok(changes) if changes.is_empty() => Evidence::new(CheckName::Protection, true, "unchanged", ""),
+        Ok(changes) if changes.is_empty() => evidence(true, "unchanged", ""),
         Ok(changes) => {
             let outcome = format!("{} changed; put back what was there", changes.len());
-            Evidence::new(
-                CheckName::Protection,
-                false,
-                outcome,
-                changes[..changes.len().min(NAMED)].join("\n"),
-            )
+            evidence(false, &outcome, &changes[..changes.len().min(NAMED)].join("\n"))
         }
-        Err(error) => Evidence::new(CheckName::Protection, false, "", "")
-            .blocked(error, "Mend that, or protect other paths."),
+        Err(error) => evidence(false, "", "").blocked(error, "Mend that, or protect other paths."),
     }
 }
 
@@ -218,7 +218,7 @@ fn matcher(directory: &Path, rules: &str) -> Option<Gitignore> {
     builder.build().ok()
 }
 
-/// Of a link's target, and of the contents of a regular file. Reading anything else could block.
+/// The digest of a link's target, and of the contents of a regular file. Reading anything else could block.
 fn digest(path: &Path) -> io::Result<String> {
     let mut hasher = Sha256::new();
     let (is_link, is_file) = (path.symlink_metadata()?.is_symlink(), path.is_file());

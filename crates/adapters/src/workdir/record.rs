@@ -11,7 +11,7 @@ use laneway_core::{
 
 use super::git::{Git, fields, lossy};
 
-/// Records `tree` as the work that was done on the commit `base`. A rebase has left markers in `conflicts`.
+/// Records `tree` as the work that was done on the commit `base`. A rebase has left conflict markers in `conflicts`.
 pub(super) async fn record(
     git: &Git,
     base: &str,
@@ -31,17 +31,12 @@ pub(super) async fn record(
     let mut names = fields(&names).map(lossy);
     let change = || {
         let (status, name) = (names.next()?.chars().next()?, names.next()?);
-        Some(if status == 'R' {
-            format!("R {name} -> {}", names.next()?)
-        } else {
-            format!("{status} {name}")
-        })
+        let new_name = if status == 'R' { format!(" -> {}", names.next()?) } else { String::new() };
+        Some(format!("{status} {name}{new_name}"))
     };
     let files = std::iter::from_fn(change).take(limits::ARTIFACTS).collect();
-    Ok(RecordedDiff {
-        capture: CapturedFiles { commit, summary: summary.trim().to_owned(), files, unresolved },
-        diff,
-    })
+    let capture = CapturedFiles { commit, summary: summary.trim().to_owned(), files, unresolved };
+    Ok(RecordedDiff { capture, diff })
 }
 
 /// What a job should say of a recording whose patch had to be cut.

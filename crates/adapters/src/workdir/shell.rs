@@ -10,7 +10,7 @@ use std::{
 
 use laneway_core::{
     Authority, Error, JobId,
-    base::{id::fingerprint, limits, paths::below, text, time::span},
+    base::{limits, paths::below, text, time::span},
     model::{
         check::{
             Check, Evidence,
@@ -24,12 +24,12 @@ use tokio::{
     time::timeout,
 };
 
-use super::{command_env::CommandEnv, overlay};
+use super::{job_workdir::JobWorkdir, overlay};
 use crate::{
     guards::{self, credentials},
     home::Home,
     os::{self, tree},
-    os_sandbox::{Limits, OsSandbox},
+    os_sandbox::{Access, OsSandbox},
     paths,
 };
 
@@ -39,46 +39,43 @@ const PASSED_BYTES: usize = 1024;
 const LINGER: Duration = Duration::from_secs(1);
 
 /// How a command ended, and what may have kept it from running if it failed.
-pub(super) struct Run {
+pub(super) struct CommandResult {
     pub evidence: Evidence,
     pub obstacles: Vec<Obstacle>,
 }
 
 /// All that a command is started with.
 struct Shell<'a> {
-    place: &'a CommandEnv<'a>,
+    workdir: &'a JobWorkdir<'a>,
     cwd: PathBuf,
     env: Vars,
-    os_sandbox: OsSandbox,
-    /// The credentials that it cannot read.
+    sandbox: OsSandbox,
+    /// The credentials that the command cannot read.
     hidden: Vec<PathBuf>,
 }
 
-pub(super) async fn run(place: &CommandEnv<'_>, check: &Check, authority: Authority) -> Run {
+pub(super) async fn run(workdir: &JobWorkdir<'_>, check: &Check, authority: Authority) -> CommandResult {
     let output = parking_lot::Mutex::default();
-    let not_run = |reason: String| Run {
+    let not_run = |reason: String| CommandResult {
         evidence: Evidence::new(&check.name, false, "", "").blocked_by_machine(reason),
         obstacles: Vec::new(),
     };
-    let shell = match Shell::new(place, check, authority).await {
+    let shell = match Shell::new(workdir, check, authority).await {
         Ok(shell) => shell,
         Err(error) => return not_run(error.to_string()),
     };
     let failure = match shell.execute(check, &output).await {
         Ok(failure) => failure,
         Err(error) => {
-            return not_run(format!(
-                "{} could not be started in {}: {error}",
-                os::SHELL,
-                shell.cwd.display()
-            ));
+            let cwd = shell.cwd.display();
+            return not_run(format!("{} could not be started in {cwd}: {error}", os::SHELL));
         }
     };
-    let (mut output, env) = (output.into_inner().into_text(), &place.workdir_spec.env);
+    let (mut output, env) = (output.into_inner().into_text(), &workdir.spec.env);
     env.vars.only(&env.secrets).redact(&mut output);
     let Some(outcome) = failure else {
         let evidence = Evidence::new(&check.name, true, "passed", text::tail(&output, PASSED_BYTES));
-        return Run { evidence, obstacles: Vec::new() };
+        return CommandResult { evidence, obstacles: Vec::new() };
     };
     let failed = Failed { command: &check.command, output: &output, withheld: &env.withheld };
     let is_removal = ["remove", "rename", "rmdir", "unlink"].iter().any(|word| output.contains(word));
@@ -86,28 +83,28 @@ pub(super) async fn run(place: &CommandEnv<'_>, check: &Check, authority: Author
         failed.unreadable(|text| credentials::named_in(text, &shell.hidden, &shell.cwd, &shell.env));
     let obstacles =
         unreadable.into_iter().chain(failed.obstacles(|path| shell.refused(path, is_removal))).collect();
-    Run { evidence: Evidence::new(&check.name, false, outcome, output), obstacles }
+    CommandResult { evidence: Evidence::new(&check.name, false, outcome, output), obstacles }
 }
 
 impl<'a> Shell<'a> {
-    async fn new(place: &'a CommandEnv<'a>, check: &Check, authority: Authority) -> Result<Self, Error> {
+    async fn new(workdir: &'a JobWorkdir<'a>, check: &Check, authority: Authority) -> Result<Self, Error> {
         let cwd =
-            check.directory.as_ref().map_or_else(|| place.cwd.clone(), |inner| below(&place.top, inner));
-        let mut env = place.workdir_spec.env.vars.clone();
-        let mut hidden = place.hide(authority, &mut env);
-        let mut writable = place.equip(&cwd, authority, &mut env).await?;
+            check.directory.as_ref().map_or_else(|| workdir.cwd.clone(), |inner| below(&workdir.top, inner));
+        let mut env = workdir.spec.env.vars.clone();
+        let mut hidden = workdir.hide_credentials(authority, &mut env);
+        let mut writable = workdir.provide_tools(&cwd, authority, &mut env).await?;
         writable.extend(check.state.iter().map(|path| cwd.join(paths::expand(path, &env))));
-        writable.push(place.workdir_spec.out_dir.clone());
+        writable.push(workdir.spec.out_dir.clone());
 
-        // The products' own sandboxes keep a worker from planting a hook, and so must what runs its code.
-        let git = Some(place.cwd.join(".git")).filter(|git| git.is_dir() && authority < Authority::Full);
+        // The products' own sandboxes keep a worker from adding a hook, and so must what runs its code.
+        let git = Some(workdir.cwd.join(".git")).filter(|git| git.is_dir() && authority < Authority::Full);
         let git = git.filter(|git| !writable.iter().any(|path| path.starts_with(git)));
-        let roots = [&writable[..], std::slice::from_ref(&place.cwd)].concat();
-        let jobs = guards::jobs_within(&place.workdir_spec.out_dir, &roots, &env);
-        let frozen = [place.watch.frozen(), git.as_slice(), &jobs].concat();
+        let roots = [&writable[..], std::slice::from_ref(&workdir.cwd)].concat();
+        let jobs = guards::jobs_within(&workdir.spec.out_dir, &roots, &env);
+        let frozen = [workdir.watch.frozen(), git.as_slice(), &jobs].concat();
         let (mut mounts, mut shown, mut out_of_sight) = (Vec::new(), Vec::new(), hidden.clone());
         // Whatever still names the checkout then gets the worktree, or else fails loudly.
-        if let Some((slot, checkout)) = place.original() {
+        if let Some((slot, checkout)) = workdir.slot_and_checkout() {
             if os::confine::can_mount() {
                 mounts =
                     overlay::prepare(slot, checkout).map_err(Error::io("make links in", slot.directory()))?;
@@ -116,25 +113,28 @@ impl<'a> Shell<'a> {
                 shown.extend(slot.state.shared.iter().map(|name| checkout.join(name)));
             }
         }
-        let limits = Limits { hidden: &out_of_sight, shown: &shown, frozen: &frozen, mounts: &mounts };
-        let os_sandbox =
-            OsSandbox::within(&limits, authority, &place.cwd, &writable, place.home.guarded(), &env)?;
+        let access = Access::new(authority, &workdir.cwd, &writable, workdir.home.guarded());
+        let access =
+            Access { hidden: &out_of_sight, shown: &shown, frozen: &frozen, mounts: &mounts, ..access };
+        let sandbox = OsSandbox::new(&access, &env)?;
         // No line of the config opens Laneway's records.
-        hidden.retain(|path| !credentials::is_record(path, place.home.guarded()));
+        hidden.retain(|path| !credentials::is_record(path, workdir.home.guarded()));
         // A socket that is open is no cause of a failure. Nor is the session's bus, which browsers complain of and do without.
-        hidden.retain(|path| {
-            !os::files::is_socket(path) || (os_sandbox.covers(path) && !path.ends_with("bus"))
-        });
-        Ok(Self { place, cwd, env, os_sandbox, hidden })
+        hidden.retain(|path| !os::files::is_socket(path) || (sandbox.covers(path) && !path.ends_with("bus")));
+        Ok(Self { workdir, cwd, env, sandbox, hidden })
     }
 
     /// Gives how the command failed, if it did.
-    async fn execute(&self, check: &Check, output: &parking_lot::Mutex<Ends>) -> io::Result<Option<String>> {
-        let processes = Processes::of(self.place.home, self.place.workdir_spec.job);
+    async fn execute(
+        &self,
+        check: &Check,
+        output: &parking_lot::Mutex<ClippedOutput>,
+    ) -> io::Result<Option<String>> {
+        let processes = CheckProcesses::of(self.workdir.home, self.workdir.spec.job);
         let mut command = os::shell(&check.command, &self.env);
         command.env(tree::TAG, &processes.0).current_dir(&self.cwd);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut process = self.os_sandbox.spawn(command)?;
+        let mut process = self.sandbox.spawn(command)?;
         let (_, stdout, stderr) = process.take_pipes();
 
         let mut reading = std::pin::pin!(futures_util::future::maybe_done(async {
@@ -164,11 +164,11 @@ impl<'a> Shell<'a> {
         let real = dunce::canonicalize(existing).ok()?;
         let path = below(&real, path.strip_prefix(existing).ok()?);
         // Removing or replacing what is allowed takes the directory that it is in.
-        let is_allowed = !self.os_sandbox.refuses(&path);
+        let is_allowed = !self.sandbox.refuses(&path);
         let needs_parent = is_removal
             && is_allowed
-            && path != self.place.cwd
-            && path.parent().is_some_and(|it| it.parent().is_some() && self.os_sandbox.refuses(it));
+            && path != self.workdir.cwd
+            && path.parent().is_some_and(|it| it.parent().is_some() && self.sandbox.refuses(it));
         if (is_allowed && !needs_parent) || !os::files::can_write(&real) {
             return None;
         }
@@ -179,7 +179,10 @@ impl<'a> Shell<'a> {
     }
 }
 
-async fn copy(pipe: Option<impl AsyncRead + Unpin>, output: &parking_lot::Mutex<Ends>) -> io::Result<()> {
+async fn copy(
+    pipe: Option<impl AsyncRead + Unpin>,
+    output: &parking_lot::Mutex<ClippedOutput>,
+) -> io::Result<()> {
     let (Some(mut pipe), mut chunk) = (pipe, vec![0; 64 * 1024]) else { return Ok(()) };
     while let count @ 1.. = pipe.read(&mut chunk).await? {
         output.lock().push(&chunk[..count]);
@@ -189,22 +192,26 @@ async fn copy(pipe: Option<impl AsyncRead + Unpin>, output: &parking_lot::Mutex<
     Ok(())
 }
 
-/// The processes of one job's checks, by their tag. Dropping it kills them all, a moment later.
-pub(super) struct Processes(String);
+/// Ends whatever is left of checks that were cancelled, or whose keeper or daemon died.
+pub(crate) async fn end_checks(home: &Home, job: JobId) {
+    CheckProcesses::of(home, job).end().await;
+}
 
-impl Processes {
+/// The processes of one job's checks, by their tag. Dropping it kills them all, a moment later.
+struct CheckProcesses(String);
+
+impl CheckProcesses {
     pub fn of(home: &Home, job: JobId) -> Self {
-        Self(fingerprint([&*home.path().to_string_lossy(), &job.to_string()]))
+        Self(home.unique_name(&job.to_string()))
     }
 
-    /// Kills them, and returns once they are gone.
+    /// Kills the processes, and returns once they are gone.
     pub async fn end(mut self) {
-        let tag = std::mem::take(&mut self.0);
-        let _ = tokio::task::spawn_blocking(move || tree::sweep(&tag)).await;
+        tree::kill_tagged(std::mem::take(&mut self.0)).await;
     }
 }
 
-impl Drop for Processes {
+impl Drop for CheckProcesses {
     fn drop(&mut self) {
         let tag = std::mem::take(&mut self.0);
         if !tag.is_empty() {
@@ -216,12 +223,12 @@ impl Drop for Processes {
 
 /// The start of an output, where a compiler's first error is, and its end, where a test runner sums up.
 #[derive(Default)]
-struct Ends {
+struct ClippedOutput {
     bytes: Vec<u8>,
     cut: u64,
 }
 
-impl Ends {
+impl ClippedOutput {
     const START: usize = limits::CHECK_BYTES / 4;
 
     fn push(&mut self, more: &[u8]) {

@@ -20,9 +20,9 @@ use crate::{drivers::is_placeholder, os::files::path_of};
 
 /// How the files differ from the private index.
 pub(super) struct Listing {
-    /// Those that it has, and that have changed or gone.
+    /// The files that the index has, and that have changed or gone.
     pub modified: Vec<PathBuf>,
-    /// Those that it lacks, less what is ignored, other repositories, caches and a sandbox's placeholders.
+    /// The files that the index lacks, less what is ignored, other repositories, caches and a sandbox's placeholders.
     pub untracked: Vec<PathBuf>,
     entries: Vec<u8>,
 }

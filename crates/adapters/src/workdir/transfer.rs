@@ -25,9 +25,9 @@ use super::{
     checkout::Checkout,
     git::Git,
     record::record,
-    worktree::{self, Mark},
+    worktree::{self, WorktreeRef},
 };
-use crate::home::Home;
+use crate::{home::Home, paths::dir_entries};
 
 /// The file in a bare repository that names the last tree that it was sent.
 const LAST_TREE: &str = "last-tree";
@@ -35,101 +35,90 @@ const LAST_TREE: &str = "last-tree";
 const BASE_MESSAGE: &str = "The checkout";
 const UNPACK: [&str; 2] = ["unpack-objects", "-q"];
 
-/// A worktree, in words that hold on both machines.
+/// A worktree's trees, whose ids hold on both machines.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct TreeManifest {
-    /// Stands for its checkout.
+pub(crate) struct WorktreeTrees {
+    /// Stands for the worktree's checkout.
     checkout: String,
     base: String,
-    /// What it holds by now, which is not the base if it was begun elsewhere.
+    /// What the worktree holds by now, which is not the base if it was begun elsewhere.
     latest: String,
 }
 
-/// The side that has the checkout.
-pub(crate) struct Origin<'a> {
+/// The repository on the machine that has the checkout.
+pub(crate) struct LocalRepository<'a> {
     git: Git,
     worktree: &'a Worktree,
 }
 
-impl<'a> Origin<'a> {
+impl<'a> LocalRepository<'a> {
     pub fn open(home: &Home, worktree: &'a Worktree, env: &Vars) -> Result<Self, Error> {
         Ok(Self { git: Git::in_repository(&Checkout::of(&worktree.base), home, env)?, worktree })
     }
 
-    pub async fn tree_manifest(&self) -> Result<TreeManifest, Error> {
+    pub async fn trees(&self) -> Result<WorktreeTrees, Error> {
         let Snapshot { commit, common_dir, .. } = &self.worktree.base;
         let base = self.git.tree_of(commit).await?;
         let latest = self.git.tree_of(&worktree::latest(&self.git, self.worktree).await?).await?;
         let checkout = fingerprint([common_dir.as_os_str().as_encoded_bytes()]);
-        Ok(TreeManifest { checkout, base, latest })
+        Ok(WorktreeTrees { checkout, base, latest })
     }
 
-    /// What a machine lacks of `tree_manifest`, given the last tree that it has of each checkout.
-    pub async fn pack(
-        &self,
-        tree_manifest: &TreeManifest,
-        known: &BTreeMap<String, String>,
-    ) -> Result<File, Error> {
-        let known = match known.get(&tree_manifest.checkout).filter(|tree| is_object(tree)) {
+    /// What a machine lacks of `trees`, given the last tree that it has of each checkout.
+    pub async fn pack(&self, trees: &WorktreeTrees, known: &BTreeMap<String, String>) -> Result<File, Error> {
+        let known = match known.get(&trees.checkout).filter(|tree| is_object(tree)) {
             Some(tree) => self.git.resolve(&format!("{tree}^{{tree}}")).await?,
             None => None,
         };
-        pack(&self.git, &[&tree_manifest.base, &tree_manifest.latest], known.as_deref()).await
+        pack(&self.git, &[&trees.base, &trees.latest], known.as_deref()).await
     }
 
     /// Takes in the `tree` that the worker left. The diff is made here, so it is what `apply` will do.
     pub async fn receive(&self, pack: File, tree: &str) -> Result<RecordedDiff, Error> {
-        unpack(&self.git, pack, &["--strict"]).await?;
+        feed(&self.git, self.git.command(["index-pack", "--stdin", "--strict"]), pack).await?;
         if !is_object(tree) {
             return Err(self.git.failed("the other machine named no tree"));
         }
         let recording =
             record(&self.git, &self.worktree.base.commit, tree, worktree::conflicts(self.worktree)).await?;
-        Mark::Latest.set(&self.git, &self.worktree.name, &recording.capture.commit).await?;
+        WorktreeRef::Latest.set(&self.git, &self.worktree.name, &recording.capture.commit).await?;
         Ok(recording)
     }
 }
 
-/// The side that has the worker.
+/// The bare repository on the machine that has the worker.
 pub(crate) struct RemoteRepository {
     git: Git,
     base: Snapshot,
-    tree_manifest: TreeManifest,
+    trees: WorktreeTrees,
 }
 
 impl RemoteRepository {
     /// The last tree that each repository in `directory` was sent.
     pub fn last_trees(directory: &Path) -> BTreeMap<String, String> {
-        let tree = |entry: fs::DirEntry| {
-            Some((
-                entry.file_name().into_string().ok()?,
-                fs::read_to_string(entry.path().join(LAST_TREE)).ok()?,
-            ))
-        };
-        fs::read_dir(directory).into_iter().flatten().flatten().filter_map(tree).collect()
+        let tree = |entry: &fs::DirEntry| fs::read_to_string(entry.path().join(LAST_TREE)).ok();
+        let named = |entry: fs::DirEntry| entry.file_name().into_string().ok().zip(tree(&entry));
+        dir_entries(directory).filter_map(named).collect()
     }
 
-    /// The repository in `directory` for `tree_manifest`, which is made if need be.
+    /// The repository in `directory` for `trees`, which is made if need be.
     pub async fn open(
         home: &Home,
         directory: &Path,
-        tree_manifest: TreeManifest,
+        trees: WorktreeTrees,
         env: &Vars,
     ) -> Result<Self, Error> {
-        let root = directory.join(&tree_manifest.checkout);
+        let root = directory.join(&trees.checkout);
         fs::create_dir_all(&root).map_err(Error::io("make", &root))?;
         let checkout = Checkout { git_dir: root.clone(), common_dir: root.clone(), root };
         let git = Git::in_repository(&checkout, home, env)?;
-        let base = checkout.into_snapshot(tree_manifest.base.clone(), Path::new(""));
+        let base = checkout.into_snapshot(trees.base.clone(), Path::new(""));
         if !base.root.join(LAST_TREE).exists() {
-            let format = if tree_manifest.base.len() == 64 {
-                "--object-format=sha256"
-            } else {
-                "--object-format=sha1"
-            };
-            git.bytes(git.plain(["init", "--quiet", "--bare", format]), &[]).await?;
+            let hash = if trees.base.len() == 64 { "sha256" } else { "sha1" };
+            git.bytes(git.plain(["init", "--quiet", "--bare", &format!("--object-format={hash}")]), &[])
+                .await?;
         }
-        Ok(Self { git, base, tree_manifest })
+        Ok(Self { git, base, trees })
     }
 
     /// The directory of the repository.
@@ -145,19 +134,16 @@ impl RemoteRepository {
         pool: PathBuf,
     ) -> Result<Worktree, Error> {
         // Until its files have been received, there is nothing to make a commit of.
-        let commit = match self.git.resolve(&format!("{}^{{tree}}", self.tree_manifest.base)).await? {
+        let commit = match self.git.resolve(&format!("{}^{{tree}}", self.trees.base)).await? {
             Some(tree) => self.git.commit(&tree, None, BASE_MESSAGE).await?,
-            None => self.tree_manifest.base.clone(),
+            None => self.trees.base.clone(),
         };
         Ok(Worktree {
             path,
             pool: worktree.pool.is_some().then_some(pool),
             base: Snapshot { inner: worktree.base.inner.clone(), commit, ..self.base.clone() },
             // The commit of a rebase is known there only, and its files come as the latest work.
-            rebased: worktree
-                .rebased
-                .clone()
-                .map(|rebased| Rebased { commit: self.tree_manifest.latest.clone(), ..rebased }),
+            rebased: worktree.rebased.clone().map(|it| Rebased { commit: self.trees.latest.clone(), ..it }),
             capture: None,
             ..worktree.clone()
         })
@@ -165,19 +151,19 @@ impl RemoteRepository {
 
     /// Takes in the files of a localized `worktree`, so that a keeper can make it.
     pub async fn receive(&self, pack: File, worktree: &mut Worktree) -> Result<(), Error> {
-        let (git, TreeManifest { base, latest, .. }) = (&self.git, &self.tree_manifest);
-        unpack(git, pack, &[]).await?;
+        let (git, WorktreeTrees { base, latest, .. }) = (&self.git, &self.trees);
+        feed(git, git.command(["index-pack", "--stdin"]), pack).await?;
         let note = self.base.root.join(LAST_TREE);
         fs::write(&note, base).map_err(Error::io("write", &note))?;
         worktree.base.commit = git.commit(base, None, BASE_MESSAGE).await?;
-        // The same news again must not undo work that is here and has not got back yet.
-        let sent = Mark::Sent.read(git, worktree).await?;
+        // The same trees again must not undo work that is here and has not got back yet.
+        let sent = WorktreeRef::Sent.read(git, worktree).await?;
         let is_rebased_since =
             worktree.rebased.is_some() && !worktree::is_on_base(git, &sent, worktree).await?;
         if is_rebased_since || git.tree_of(&sent).await? != *latest {
             let commit = git.commit(latest, Some(&worktree.base.commit), "The work so far").await?;
-            Mark::Latest.set(git, &worktree.name, &commit).await?;
-            Mark::Sent.set(git, &worktree.name, &commit).await?;
+            WorktreeRef::Latest.set(git, &worktree.name, &commit).await?;
+            WorktreeRef::Sent.set(git, &worktree.name, &commit).await?;
         }
         Ok(())
     }
@@ -185,7 +171,7 @@ impl RemoteRepository {
     /// The tree of `commit`, and what the other side lacks of it.
     pub async fn pack(&self, commit: &str) -> Result<(String, File), Error> {
         let tree = self.git.tree_of(commit).await?;
-        let pack = pack(&self.git, &[&tree], Some(&self.tree_manifest.base)).await?;
+        let pack = pack(&self.git, &[&tree], Some(&self.trees.base)).await?;
         Ok((tree, pack))
     }
 }
@@ -221,10 +207,6 @@ async fn pack(git: &Git, trees: &[&String], known: Option<&str>) -> Result<File,
     let mut command = git.command(["pack-objects", "--quiet", "--revs", "--delta-base-offset", "--stdout"]);
     command.stdout(output);
     git.bytes(command, lines.collect::<String>().as_bytes()).await.map(|_| pack)
-}
-
-async fn unpack(git: &Git, pack: File, options: &[&str]) -> Result<(), Error> {
-    feed(git, git.command(["index-pack", "--stdin"].iter().chain(options)), pack).await
 }
 
 fn is_object(name: &str) -> bool {

@@ -4,11 +4,12 @@ use std::{fs, path::Path, time::SystemTime};
 
 use laneway_core::{Error, base::layout};
 
-use super::{delete_later, worktree};
+use super::worktree;
+use crate::{disk::delete_later, paths::entries};
 
 /// Trims each store in `stores`. One that cannot be trimmed keeps no other from it.
 pub(super) fn trim(stores: &Path, cutoff: SystemTime) {
-    for store in fs::read_dir(stores).into_iter().flatten().flatten().map(|entry| entry.path()) {
+    for store in entries(stores) {
         if let Err(error) = trim_store(&store, cutoff) {
             tracing::warn!("cannot trim {}: {error}", store.display());
         }
@@ -27,11 +28,7 @@ fn trim_store(store: &Path, cutoff: SystemTime) -> Result<(), Error> {
         fs::remove_file(file.path()).map_err(Error::io("delete", file.path()))?;
     }
     // Tools keep their caches in order themselves, so only those of a project that has seen no job at all go.
-    let is_unused = walkdir::WalkDir::new(store)
-        .min_depth(1)
-        .max_depth(4)
-        .into_iter()
-        .flatten()
-        .all(|entry| entry.file_type().is_dir() || is_old(&entry));
+    let mut upper = walkdir::WalkDir::new(store).min_depth(1).max_depth(4).into_iter().flatten();
+    let is_unused = upper.all(|entry| entry.file_type().is_dir() || is_old(&entry));
     if is_unused && !has_worktrees { delete_later(&store.join(layout::CACHES)) } else { Ok(()) }
 }

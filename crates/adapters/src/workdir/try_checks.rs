@@ -13,23 +13,23 @@ use laneway_core::{
 use super::{
     after_turn::Log,
     prepare,
-    shell::{self, Run},
+    shell::{self, CommandResult},
     worktree::{self, TRIAL},
 };
 use crate::home::Home;
 
-/// Runs `checks` on `base`, as the job of `workdir_spec` would.
+/// Runs `checks` on `base`, as the job of `spec` would.
 pub(super) async fn run(
     home: &Home,
-    workdir_spec: &WorkdirSpec,
+    spec: &WorkdirSpec,
     base: Snapshot,
     checks: &[Check],
     log: Log<'_>,
-) -> Result<Vec<Run>, Failure> {
+) -> Result<Vec<CommandResult>, Failure> {
     let (name, pool) =
-        (format!("{TRIAL}{}", uuid::Uuid::new_v4().simple()), workdir_spec.project.store.join(layout::POOL));
+        (format!("{TRIAL}{}", uuid::Uuid::new_v4().simple()), spec.project.store.join(layout::POOL));
     let worktree = Worktree {
-        opener: workdir_spec.job,
+        opener: spec.job,
         path: pool.join(&name),
         name,
         pool: Some(pool),
@@ -38,23 +38,23 @@ pub(super) async fn run(
         state: WorktreeState::Open,
         capture: None,
     };
-    let _release = Release { home, worktree: &worktree };
-    let workdir_spec = WorkdirSpec { worktree: Some(worktree.clone()), ..workdir_spec.clone() };
-    let place = prepare::open(home, &workdir_spec, log).await?;
+    let _release = SlotGuard { home, worktree: &worktree };
+    let spec = WorkdirSpec { worktree: Some(worktree.clone()), ..spec.clone() };
+    let workdir = prepare::open(home, &spec, log).await?;
     let mut runs = Vec::new();
     for check in checks {
-        runs.push(shell::run(&place, check, workdir_spec.authority).await);
+        runs.push(shell::run(&workdir, check, spec.authority).await);
     }
     Ok(runs)
 }
 
 /// Gives the trial's slot back, also when the trial is cancelled.
-struct Release<'a> {
+struct SlotGuard<'a> {
     home: &'a Home,
     worktree: &'a Worktree,
 }
 
-impl Drop for Release<'_> {
+impl Drop for SlotGuard<'_> {
     fn drop(&mut self) {
         if let Err(error) = worktree::release(self.home, self.worktree) {
             tracing::warn!("a worktree that only tried checks is left: {error}");

@@ -51,14 +51,14 @@ pub fn is_utf16(bytes: &[u8]) -> bool {
     Encoding::for_bom(bytes).is_some_and(|(encoding, _)| encoding != UTF_8)
 }
 
-/// The detector rules UTF-8 out at the first stray byte, which would garble all the rest. So that takes more stray
+/// The detector rules UTF-8 out at the first invalid byte, which would garble all the rest. So that takes more invalid
 /// bytes than the other characters make up for. Short text in GBK has characters of two bytes by chance.
 fn is_utf8(bytes: &[u8]) -> bool {
-    const STRAY_WEIGHT: usize = 4;
-    let strays = bytes.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count();
-    let weight = |c: char| if c.len_utf8() > 2 || c <= 'ÿ' { STRAY_WEIGHT } else { 1 };
+    const INVALID_WEIGHT: usize = 4;
+    let invalid = bytes.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count();
+    let weight = |c: char| if c.len_utf8() > 2 || c <= 'ÿ' { INVALID_WEIGHT } else { 1 };
     let characters = bytes.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).filter(|c| !c.is_ascii());
-    strays == 0 || characters.map(weight).sum::<usize>() >= strays * STRAY_WEIGHT
+    invalid == 0 || characters.map(weight).sum::<usize>() >= invalid * INVALID_WEIGHT
 }
 
 fn guess<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> &'static Encoding {
@@ -122,7 +122,7 @@ mod tests {
     }
 
     #[test]
-    fn a_stray_byte_costs_only_itself() {
+    fn an_invalid_byte_costs_only_itself() {
         for text in ["测试失败", "café"] {
             let bytes = [text.as_bytes(), b" \xff ", text.as_bytes()].concat();
             assert_eq!(decode(&bytes).unwrap(), format!("{text} \u{fffd} {text}"));

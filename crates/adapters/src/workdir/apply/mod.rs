@@ -18,12 +18,14 @@ use laneway_core::{
 
 use self::transaction::{Outcome, Step, Transaction};
 use super::{
-    blocking,
     checkout::{Checkout, private_objects},
-    git::{Git, fields, joined, lossy},
-    lock,
+    git::{Git, fields, joined},
 };
-use crate::{home::Home, os::files::path_of};
+use crate::{
+    disk::{blocking, lock},
+    home::Home,
+    os::files::path_of,
+};
 
 /// How often the merge is done again, because somebody saved one of its files meanwhile.
 const TRIES: usize = 3;
@@ -40,18 +42,13 @@ const OPERATIONS: [(&str, &str); 6] = [
 pub(super) async fn apply(home: &Home, patch: Patch<'_>, env: &Vars) -> Result<(), Error> {
     let checkout = Checkout::at(&patch.project.root, env).await?;
     let name = fingerprint([checkout.root.as_os_str().as_encoded_bytes()]);
-    let _turn = lock(home.run().join(format!("{name}.apply"))).await?;
+    let _lock = lock(home.run().join(format!("{name}.apply"))).await?;
     let journal = home.run().join(format!("{name}.journal"));
-    blocking({
-        let journal = journal.clone();
-        move || Transaction::recover(&journal)
-    })
-    .await?;
+    let unfinished = journal.clone();
+    blocking(move || Transaction::recover(&unfinished)).await??;
     if let Some((_, operation)) = OPERATIONS.iter().find(|(file, _)| checkout.git_dir.join(file).exists()) {
-        let root = checkout.root.display();
-        return Err(Error::CheckoutBusy(format!(
-            "{root} is in the middle of a {operation}; finish or abort that first"
-        )));
+        let (root, advice) = (checkout.root.display(), "finish or abort that first");
+        return Err(Error::CheckoutBusy(format!("{root} is in the middle of a {operation}; {advice}")));
     }
     let git = Git::keeping_objects_in(&private_objects(patch.project), &checkout, home, env)?;
     for commit in [patch.from, patch.to] {
@@ -122,7 +119,7 @@ async fn try_once(
         Ok(_) => transaction.commit(steps),
         Err(error) => transaction.roll_back().and(Err(error)),
     })
-    .await
+    .await?
 }
 
 /// One file that differs between two trees.
@@ -131,14 +128,13 @@ struct Change {
     name: PathBuf,
 }
 
-/// A submodule is left out, since only its own repository can move it.
+/// The files that differ between two trees. A submodule is left out, since only its own repository can move it.
 async fn changes(git: &Git, from: &str, to: &str) -> Result<Vec<Change>, Error> {
     let compare = ["diff-tree", "-r", "-z", "--no-renames", "--name-status", "--ignore-submodules", from, to];
-    let listed = git.bytes(git.command(compare), &[]).await?;
-    let mut fields = fields(&listed);
-    let change =
-        || Some(Change { status: lossy(fields.next()?).chars().next()?, name: path_of(fields.next()?) });
-    Ok(std::iter::from_fn(change).collect())
+    let output = git.bytes(git.command(compare), &[]).await?;
+    let fields: Vec<_> = fields(&output).collect();
+    let change = |[status, name]: &[&[u8]; 2]| Change { status: status[0].into(), name: path_of(name) };
+    Ok(fields.as_chunks().0.iter().map(change).collect())
 }
 
 /// The files that are in no tree, such as ignored ones, and stand where the changes need room.

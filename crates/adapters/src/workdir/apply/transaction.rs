@@ -6,7 +6,10 @@
 
 use std::{
     fs::{self, File},
-    io,
+    io::{
+        self,
+        ErrorKind::{AlreadyExists, NotFound},
+    },
     path::{Path, PathBuf},
 };
 
@@ -17,9 +20,8 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
 
 use crate::{
-    files,
+    disk::{delete, if_found, in_parallel, load_json, save_json},
     os::{self, files::path_of},
-    workdir::{delete, in_parallel},
 };
 
 #[derive(Debug, PartialEq, Eq)]
@@ -29,7 +31,7 @@ pub(super) enum Outcome {
     SavedMeanwhile,
 }
 
-/// It is its own journal, which is kept in Laneway's home, where no worker can forge one.
+/// One replacement of files. It is saved as its own journal in Laneway's home, where no worker can forge one.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Transaction {
     journal: PathBuf,
@@ -42,7 +44,7 @@ pub(super) struct Transaction {
 /// What happens to one name.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Step {
-    /// As bytes, since it need not be text.
+    /// The name as bytes, since it need not be text.
     name: Vec<u8>,
     has_successor: bool,
     old: Option<Identity>,
@@ -81,10 +83,7 @@ impl Transaction {
 
     /// Takes back the transaction that a crash left in `journal`, if there is one.
     pub fn recover(journal: &Path) -> Result<(), Error> {
-        match files::load::<Self>(journal) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            loaded => loaded.map_err(Error::io("read", journal))?.roll_back(),
-        }
+        if_found(load_json(journal)).map_err(Error::io("read", journal))?.map_or(Ok(()), Self::roll_back)
     }
 
     /// Where the successors must be written, under their names.
@@ -94,7 +93,7 @@ impl Transaction {
 
     pub fn commit(mut self, steps: Vec<Step>) -> Result<Outcome, Error> {
         self.steps = steps;
-        let outcome = self.seal().and_then(|()| self.swap());
+        let outcome = self.sync_new_files().and_then(|()| self.swap());
         if outcome == Ok(Outcome::Written) {
             self.end()?
         } else {
@@ -127,12 +126,12 @@ impl Transaction {
     }
 
     /// Makes the new files last, and notes them in the journal.
-    fn seal(&mut self) -> Result<(), Error> {
+    fn sync_new_files(&mut self) -> Result<(), Error> {
         let (new_files, root) = (self.new_files(), &self.root);
-        let seal = |step: &mut Step| {
+        let sync_one = |step: &mut Step| {
             let name = path_of(&step.name);
             let (new, old) = (new_files.join(&name), root.join(&name).symlink_metadata());
-            let sealed = || {
+            let sync = || {
                 let metadata = new.symlink_metadata()?;
                 if metadata.is_file() {
                     let file = File::options().write(true).open(&new)?;
@@ -143,11 +142,11 @@ impl Transaction {
                 }
                 Ok::<_, io::Error>(Identity::at(&new))
             };
-            step.new = sealed().map_err(Error::io("write", &root.join(&name)))?;
+            step.new = sync().map_err(Error::io("write", &root.join(&name)))?;
             Ok::<_, Error>(())
         };
         let steps = self.steps.par_iter_mut().filter(|step| step.has_successor);
-        in_parallel(|| steps.try_for_each(seal))?;
+        in_parallel(|| steps.try_for_each(sync_one))?;
         fs::create_dir_all(self.directory.join("old")).map_err(Error::io("make", &self.directory))?;
         self.save()
     }
@@ -157,11 +156,9 @@ impl Transaction {
         let mut steps: Vec<_> = self.steps.iter().enumerate().collect();
         steps.sort_by_key(|(_, step)| step.has_successor);
         for &(index, step) in &steps {
-            match self.take(index, step) {
+            match self.swap_one(index, step) {
                 Ok(()) => {}
-                Err(error)
-                    if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists) =>
-                {
+                Err(error) if matches!(error.kind(), NotFound | AlreadyExists) => {
                     return Ok(Outcome::SavedMeanwhile);
                 }
                 Err(error) => return Err(Error::io("write", &self.path(step))(error)),
@@ -171,13 +168,13 @@ impl Transaction {
         Ok(if is_intact { Outcome::Written } else { Outcome::SavedMeanwhile })
     }
 
-    fn take(&self, index: usize, step: &Step) -> io::Result<()> {
+    fn swap_one(&self, index: usize, step: &Step) -> io::Result<()> {
         let (name, path) = (path_of(&step.name), self.path(step));
         if step.old.is_none() && !step.has_successor {
             return Ok(());
         }
         if has_link_above(&self.root, &name) {
-            return Err(io::ErrorKind::AlreadyExists.into());
+            return Err(AlreadyExists.into());
         }
         if step.old.is_some() {
             fs::rename(&path, self.old_file(index))?;
@@ -196,10 +193,9 @@ impl Transaction {
     }
 
     fn end(&self) -> Result<(), Error> {
-        let forget = || {
-            fs::remove_file(&self.journal).and_then(|()| os::sync_directory(&self.journal.with_file_name("")))
-        };
-        forget().map_err(Error::io("delete", &self.journal))?;
+        let forget = fs::remove_file(&self.journal)
+            .and_then(|()| os::sync_directory(&self.journal.with_file_name("")));
+        forget.map_err(Error::io("delete", &self.journal))?;
         if let Err(error) = delete(&self.directory) {
             tracing::warn!("cannot delete {}: {error}", self.directory.display());
         }
@@ -207,7 +203,7 @@ impl Transaction {
     }
 
     fn save(&self) -> Result<(), Error> {
-        files::save_synced(&self.journal, self).map_err(Error::io("write", &self.journal))
+        save_json(&self.journal, self).map_err(Error::io("write", &self.journal))
     }
 
     fn path(&self, step: &Step) -> PathBuf {
@@ -305,9 +301,9 @@ mod tests {
             write(&transaction.new_files(), &new);
             if let Some(count) = crash {
                 transaction.steps = steps;
-                transaction.seal().unwrap();
+                transaction.sync_new_files().unwrap();
                 for (index, step) in transaction.steps.iter().enumerate().take(count) {
-                    transaction.take(index, step).unwrap();
+                    transaction.swap_one(index, step).unwrap();
                 }
                 Transaction::recover(&journal).unwrap();
                 prop_assert_eq!(read(&root), old);

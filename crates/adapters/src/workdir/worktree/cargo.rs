@@ -10,9 +10,9 @@ use std::{
 };
 
 use super::manifest::entries;
-use crate::workdir::{
-    delete,
-    generated::{CARGO_MARKER, is_binary},
+use crate::{
+    disk::delete,
+    workdir::generated::{CARGO_TARGET_FILE, is_binary},
 };
 
 /// The parts of a profile's directory that Cargo checks before it uses them. It links the rest from these.
@@ -48,7 +48,7 @@ fn sort(directory: &Path, depth: usize) -> io::Result<(Vec<PathBuf>, Vec<PathBuf
     let is_profile = directory.join(CHECKED[0]).exists();
     for (name, entry) in entries(directory)? {
         let path = directory.join(&name);
-        let own: &[&str] = if is_profile { &CHECKED } else { &[CARGO_MARKER, "CACHEDIR.TAG"] };
+        let own: &[&str] = if is_profile { &CHECKED } else { &[CARGO_TARGET_FILE, "CACHEDIR.TAG"] };
         if own.iter().any(|own| name == *own) && !entry.is_symlink() {
             checked.push(path);
         } else if entry.is_dir() && !is_profile && depth < 2 {

@@ -3,17 +3,17 @@
 use std::{
     collections::{HashMap, HashSet},
     fs, io,
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
 use laneway_core::{
     Error,
     base::{limits, text::listed},
-    model::{environment::Vars, workdir::WorkdirSpec, worktree::Worktree},
+    model::{workdir::WorkdirSpec, worktree::Worktree},
 };
 
 use super::{
-    Mark, Slot, cargo, latest,
+    Slot, WorktreeRef, cargo, latest,
     manifest::Manifest,
     mirror::{Mirror, MirrorResult, Pass, Rule},
     outside_diff,
@@ -22,15 +22,14 @@ use super::{
     rules::rules,
 };
 use crate::{
+    disk::{blocking, delete, in_parallel, touch},
     home::Home,
-    now, os, toolchains,
+    now, os,
+    paths::{dir_entries, keep_outermost},
+    toolchains,
     workdir::{
-        blocking,
         checkout::Checkout,
-        delete,
-        disk::touch,
         git::{Git, fields},
-        in_parallel,
     },
 };
 
@@ -38,13 +37,6 @@ use crate::{
 const UNREFRESHED_FILES: usize = 200;
 /// A directory with more entries than this is no home of a few related projects.
 const NEIGHBOURS: usize = 500;
-
-/// A slot that has been filled.
-pub(super) struct Filled {
-    /// The commit that its files are.
-    pub commit: String,
-    pub warnings: Vec<String>,
-}
 
 /// What copying has left.
 struct Copied {
@@ -57,13 +49,15 @@ struct Copied {
     lacks_own: bool,
 }
 
+/// Fills `slot`, and gives the commit that its files are then.
 pub(super) async fn fill(
     home: &Home,
-    workdir_spec: &WorkdirSpec,
+    spec: &WorkdirSpec,
     worktree: &Worktree,
     slot: &mut Slot,
-) -> Result<Filled, Error> {
-    let (env, checkout) = (&workdir_spec.env.vars, Checkout::of(&worktree.base));
+    warnings: &mut Vec<String>,
+) -> Result<String, Error> {
+    let (env, checkout) = (&spec.env.vars, Checkout::of(&worktree.base));
     let pass = match (&slot.state.base, slot.files.exists()) {
         (Some(_), true) => Pass::Rebase,
         _ if slot.note(INDEX).exists() || slot.note(SPARSE_INDEX).exists() => Pass::Reuse,
@@ -78,7 +72,7 @@ pub(super) async fn fill(
     let is_index_known = !is_sparse && slot.note(INDEX).exists();
     git.load_index(&if is_index_known { slot.note(INDEX) } else { checkout.index() })?;
     let (copied, (), git_dir, commit) = tokio::try_join!(
-        copy(home, workdir_spec, worktree, slot, pass, env),
+        copy(home, spec, worktree, slot, pass),
         git.reset_index(&worktree.base.commit),
         register(home, worktree, slot, env),
         latest(&git, worktree),
@@ -94,7 +88,7 @@ pub(super) async fn fill(
     if must_move {
         let mut unwanted = report.newer;
         if pass == Pass::Rebase {
-            let earlier = Mark::Here.read(&git, worktree).await?;
+            let earlier = WorktreeRef::Here.read(&git, worktree).await?;
             unwanted.extend(changed(&git, [&earlier, &commit], "--diff-filter=D").await?);
         }
         move_to(&git, &commit, &mut manifest, &unwanted).await?;
@@ -112,12 +106,10 @@ pub(super) async fn fill(
         (Some(worktree.base.commit.clone()), false, shared);
     slot.state.env_files = env_files;
     let named = |names: &[PathBuf]| listed(names.iter().take(limits::REMARKS).map(|name| name.display()));
-    let mut warnings = Vec::new();
+
     if !too_large.is_empty() {
-        let (names, line) = (
-            named(&too_large),
-            workdir_spec.project.config_line("omit", &serde_json::json!([too_large[0].to_string_lossy()])),
-        );
+        let line = spec.project.config_line("omit", &serde_json::json!([too_large[0].to_string_lossy()]));
+        let names = named(&too_large);
         warnings.push(format!(
             "too large to copy, so the worktree has links to them, or lacks them if they are build output: {names}. \
              To leave one out, add this to the config: {line}"
@@ -127,7 +119,7 @@ pub(super) async fn fill(
         warnings
             .push(format!("not in the worktree, since they cannot be read: {}", named(&report.unreadable)));
     }
-    Ok(Filled { commit, warnings })
+    Ok(commit)
 }
 
 const INDEX: &str = "index";
@@ -141,35 +133,28 @@ pub(super) fn index_of(slot: &Slot) -> PathBuf {
 
 async fn copy(
     home: &Home,
-    workdir_spec: &WorkdirSpec,
+    spec: &WorkdirSpec,
     worktree: &Worktree,
     slot: &Slot,
     pass: Pass,
-    env: &Vars,
 ) -> Result<Copied, Error> {
     let checkout = Checkout::of(&worktree.base);
     let ignored = async {
         if checkout.is_bare() {
             return Ok(Vec::new());
         }
-        let git = Git::on(&checkout.root, &checkout, home, env)?;
+        let git = Git::on(&checkout.root, &checkout, home, &spec.env.vars)?;
         git.load_index(&checkout.index())?;
         git.ignored(&[]).await
     };
-    let known = blocking({
-        let slot = slot.clone();
-        move || Ok((lock_files(&slot)?, Manifest::load(&slot)))
-    });
-    let (ignored, (lock, known)) = tokio::try_join!(ignored, known)?;
-    let repo = workdir_spec.project.repo.clone().unwrap_or_default();
-    let omitted: Vec<PathBuf> = repo
-        .omit
-        .iter()
-        .map(|name| {
-            repo.inner.join(name).components().filter(|part| *part != std::path::Component::CurDir).collect()
-        })
-        .collect();
-    let lanes = workdir_spec.project.store.ancestors().nth(2);
+    let own_slot = slot.clone();
+    let known = blocking(move || lock_files(&own_slot).map(|lock| (lock, Manifest::load(&own_slot))));
+    let (ignored, (lock, known)) = tokio::try_join!(ignored, async { known.await? })?;
+    let repo = spec.project.repo.clone().unwrap_or_default();
+    let in_checkout =
+        |name| repo.inner.join(name).components().filter(|it| *it != Component::CurDir).collect();
+    let omitted: Vec<PathBuf> = repo.omit.iter().map(in_checkout).collect();
+    let lanes = spec.project.store.ancestors().nth(2);
     let private =
         lanes.into_iter().chain([home.guarded()]).filter_map(|path| path.strip_prefix(&checkout.root).ok());
     let private: Vec<_> = private.filter(|name| !name.as_os_str().is_empty()).map(Path::to_owned).collect();
@@ -178,7 +163,7 @@ async fn copy(
         let (_still, root) = (lock, &checkout.root);
         if pass == Pass::Reuse {
             outside_diff::discard(&slot)?;
-            for target in toolchains::forget_job(&slot.build()) {
+            for target in toolchains::clear_installed(&slot.build()) {
                 cargo::tidy_target(&target).map_err(Error::io("tidy", &target))?;
             }
         }
@@ -204,7 +189,7 @@ async fn copy(
         }
         Ok(Copied { manifest, report, shared, too_large, env_files, lacks_own: !private.is_empty() })
     })
-    .await
+    .await?
 }
 
 /// The files that differ between two commits in a way that `filter` lets through.
@@ -241,16 +226,14 @@ fn shared_paths(
 ) -> Vec<PathBuf> {
     let root = &checkout.root;
     // A `.git` that leads nowhere is no repository in the checkout either.
-    let repositories = repositories
-        .iter()
-        .filter_map(|name| share_repository(&root.join(name), &slot.files.join(name)).ok());
+    let share = |name| share_repository(&root.join(name), &slot.files.join(name)).ok();
+    let repositories = repositories.iter().filter_map(share);
     let own = [root.join(".git"), checkout.git_dir.clone(), checkout.common_dir.clone()];
     let inside = repositories.chain(own).filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()));
     let left = rules.iter().filter(|(_, rule)| **rule != Rule::Ignored).map(|(name, _)| name.clone());
     let mut shared: Vec<_> =
         inside.chain(left).filter(|name| !name.as_os_str().is_empty() && root.join(name).exists()).collect();
-    shared.sort_unstable();
-    shared.dedup_by(|inner, outer| inner.starts_with(outer));
+    keep_outermost(&mut shared);
     shared
 }
 
@@ -259,8 +242,7 @@ fn link_neighbours(root: &Path, files: &Path) -> io::Result<()> {
     let Some((theirs, ours)) = root.parent().zip(files.parent().filter(|it| it.ends_with("files"))) else {
         return Ok(());
     };
-    let names =
-        |directory| fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let names = |directory| dir_entries(directory).map(|entry| entry.file_name());
     let is_neighbour = |name: &std::ffi::OsString| Some(&**name) != files.file_name();
     let visible =
         names(theirs).filter(|name| is_neighbour(name) && !name.as_encoded_bytes().starts_with(b"."));

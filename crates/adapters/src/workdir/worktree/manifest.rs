@@ -17,7 +17,7 @@ use super::Slot;
 use crate::{
     os::Stamp,
     paths,
-    workdir::generated::{Origin, origin_of},
+    workdir::generated::{FileKind, kind_of},
 };
 
 const FILE: &str = "manifest";
@@ -55,7 +55,7 @@ pub(super) struct Stamps {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Difference {
     pub name: PathBuf,
-    pub origin: Origin,
+    pub kind: FileKind,
 }
 
 impl Stamps {
@@ -80,10 +80,7 @@ impl Known {
 impl Manifest {
     /// The manifest of `slot`. Without one, every file there counts as new.
     pub fn load(slot: &Slot) -> Self {
-        fs::read(slot.note(FILE))
-            .ok()
-            .and_then(|bytes| rmp_serde::from_slice(&bytes).ok())
-            .unwrap_or_default()
+        rmp_serde::from_slice(&fs::read(slot.note(FILE)).unwrap_or_default()).unwrap_or_default()
     }
 
     pub fn save(&self, slot: &Slot) -> Result<(), Error> {
@@ -139,23 +136,23 @@ impl Manifest {
         self.entries.keys().filter_map(found).collect()
     }
 
-    /// Whether each of its names finds its file.
+    /// Whether each of the manifest's names finds its file.
     pub fn has_true_names(&self) -> bool {
-        !self.entries.keys().any(|part| is_likeness(part))
+        !self.entries.keys().any(|part| is_lossy(part))
     }
 
-    /// How the files in `top` differ from it, less caches.
+    /// How the files in `top` differ from the manifest, less caches.
     pub fn differences(&self, top: &Path) -> Vec<Difference> {
-        let mut differences = self.differences_in(top, Path::new(""), Origin::Work);
+        let mut differences = self.differences_in(top, Path::new(""), FileKind::Work);
         differences.sort_unstable();
         differences
     }
 
-    fn differences_in(&self, top: &Path, directory: &Path, outer: Origin) -> Vec<Difference> {
+    fn differences_in(&self, top: &Path, directory: &Path, outer: FileKind) -> Vec<Difference> {
         let entries = entries(&top.join(directory)).unwrap_or_default();
         let found = |name: PathBuf| {
-            let origin = outer.min(origin_of(&top.join(&name), false));
-            Vec::from_iter((origin != Origin::Cache).then_some(Difference { name, origin }))
+            let kind = outer.min(kind_of(&top.join(&name), false));
+            Vec::from_iter((kind != FileKind::Cache).then_some(Difference { name, kind }))
         };
         let compare = |(part, metadata): (&OsString, &Metadata)| {
             let known = self.entries.get(&key(part));
@@ -167,30 +164,30 @@ impl Manifest {
                 return found(name);
             }
             // A package may well have a directory that is named like a cache.
-            let origin = if outer == Origin::Dependency && !part.to_string_lossy().starts_with(['.', '_']) {
+            let kind = if outer == FileKind::Dependency && !part.to_string_lossy().starts_with(['.', '_']) {
                 outer
             } else {
-                outer.min(origin_of(&top.join(&name), true))
+                outer.min(kind_of(&top.join(&name), true))
             };
-            match (known, origin) {
-                (_, Origin::Cache) => Vec::new(),
-                (Some(Known::Directory(inner)), _) => inner.differences_in(top, &name, origin),
+            match (known, kind) {
+                (_, FileKind::Cache) => Vec::new(),
+                (Some(Known::Directory(inner)), _) => inner.differences_in(top, &name, kind),
                 // No diff holds an empty directory, and a check may need it.
                 _ if paths::entries(&top.join(&name)).next().is_none() => Vec::from_iter(
-                    (origin != Origin::Dependency).then_some(Difference { name, origin: Origin::Output }),
+                    (kind != FileKind::Dependency).then_some(Difference { name, kind: FileKind::Output }),
                 ),
-                (_, Origin::Dependency) => vec![Difference { name, origin }],
-                _ => Self::default().differences_in(top, &name, origin),
+                (_, FileKind::Dependency) => vec![Difference { name, kind }],
+                _ => Self::default().differences_in(top, &name, kind),
             }
         };
         let mut differences: Vec<_> = entries.par_iter().flat_map_iter(compare).collect();
         for (part, known) in self.entries.iter().filter(|(part, _)| !entries.contains_key(OsStr::new(part))) {
             let name = directory.join(part);
             differences.extend(match known {
-                _ if is_likeness(part) => Vec::new(),
+                _ if is_lossy(part) => Vec::new(),
                 Known::File(_) => found(name),
                 Known::Directory(inner) => {
-                    inner.differences_in(top, &name, outer.min(origin_of(&top.join(&name), true)))
+                    inner.differences_in(top, &name, outer.min(kind_of(&top.join(&name), true)))
                 }
             });
         }
@@ -203,8 +200,8 @@ pub(super) fn key(name: &OsStr) -> String {
     name.to_string_lossy().into_owned()
 }
 
-/// A name that is no text is known by a likeness only, which names no file.
-fn is_likeness(key: &str) -> bool {
+/// A name that is no text is known only by a lossy copy, which names no file.
+fn is_lossy(key: &str) -> bool {
     key.contains(char::REPLACEMENT_CHARACTER)
 }
 

@@ -7,7 +7,10 @@ use std::{
     collections::HashMap,
     ffi::{OsStr, OsString},
     fs::{self, Metadata},
-    io,
+    io::{
+        self,
+        ErrorKind::{NotFound, PermissionDenied},
+    },
     path::{Path, PathBuf},
 };
 
@@ -22,11 +25,9 @@ use super::{
     relocate::Relocation,
 };
 use crate::{
+    disk::delete,
     os::{self, Stamp},
-    workdir::{
-        delete,
-        generated::{CARGO_MARKER, PYTHON_MARKER},
-    },
+    workdir::generated::{CARGO_TARGET_FILE, VENV_FILE},
 };
 
 /// The system stamps files by a coarse clock, so one may change again within this many nanoseconds and keep its stamp.
@@ -58,11 +59,11 @@ pub(super) enum Pass {
 /// What becomes of a path, with all that is in it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Rule {
-    /// Git ignores it, and it is copied.
+    /// Git ignores the path, and it is copied.
     Ignored,
-    /// Git ignores it, and the worktree gets links to it.
+    /// Git ignores the path, and the worktree gets links to it.
     Linked,
-    /// It is left out.
+    /// The path is left out.
     LeftOut,
 }
 
@@ -72,7 +73,7 @@ pub(super) struct MirrorResult {
     pub written: usize,
     /// Whether anything that git does not ignore has changed since the base was taken.
     pub is_newer: bool,
-    /// The files among that.
+    /// The files that have so changed.
     pub newer: Vec<PathBuf>,
     /// The directories that are repositories of their own, such as submodules.
     pub repositories: Vec<PathBuf>,
@@ -84,7 +85,7 @@ pub(super) struct MirrorResult {
 struct Scope {
     is_ignored: bool,
     is_linked: bool,
-    /// It was renamed since the base was taken, which does not show on the files inside.
+    /// A directory around the file was renamed since the base was taken, which does not show on the files inside.
     is_moved: bool,
     is_in_cargo_package: bool,
 }
@@ -126,15 +127,15 @@ impl Mirror<'_> {
         let has = |entries: &Entries, file: &str| {
             entries.contains_key(OsStr::new(file)) || result.entries.contains_key(file)
         };
-        let is_built_here = has(&copies, CARGO_MARKER)
+        let is_built_here = has(&copies, CARGO_TARGET_FILE)
             && scope.is_in_cargo_package
             && sources.keys().all(|name| name == "CACHEDIR.TAG");
-        if (has(&sources, CARGO_MARKER) || is_built_here) && (scope.is_ignored || from.is_none()) {
+        if (has(&sources, CARGO_TARGET_FILE) || is_built_here) && (scope.is_ignored || from.is_none()) {
             cargo::tidy_target(&to).map_err(Error::io("tidy", &to))?;
             return Ok(Manifest::default());
         }
         let is_top = name.as_os_str().is_empty();
-        scope.is_ignored |= !is_top && has(&sources, PYTHON_MARKER);
+        scope.is_ignored |= !is_top && has(&sources, VENV_FILE);
         scope.is_in_cargo_package |= has(&sources, "Cargo.toml");
 
         let (count, git) = (sources.len(), OsStr::new(".git"));
@@ -144,19 +145,15 @@ impl Mirror<'_> {
         } else if is_repository {
             self.report.lock().repositories.push(name.to_owned());
         }
-        let mut pair = |part: OsString, source, copy| {
+        let mut pairs =
+            Vec::from_iter(sources.into_iter().map(|(part, it)| (Some(it), copies.remove(&part), part)));
+        let had_more = !copies.is_empty();
+        pairs.extend(copies.into_iter().map(|(part, copy)| (None, Some(copy), part)));
+        let with_known = |(source, copy, part): (_, _, OsString)| {
             let key = key(&part);
             (name.join(part), source, copy, known.entries.remove(&key), key)
         };
-        let mut pairs: Vec<_> = sources
-            .into_iter()
-            .map(|(part, source)| {
-                let copy = copies.remove(&part);
-                pair(part, Some(source), copy)
-            })
-            .collect();
-        let had_more = !copies.is_empty();
-        pairs.extend(copies.into_iter().map(|(part, copy)| pair(part, None, Some(copy))));
+        let pairs: Vec<_> = pairs.into_iter().map(with_known).collect();
         let entries = pairs.into_par_iter().map(|(name, source, copy, known, key)| {
             Ok(self.entry(&name, source, copy, known, scope)?.map(|known| (key, known)))
         });
@@ -269,14 +266,10 @@ impl Mirror<'_> {
             Ok(copied) => {
                 self.report.lock().written += 1;
                 let is_settled = scope.is_linked || self.is_settled(stamp.changed_at);
-                Ok(Some(Known::File(Stamps {
-                    original: is_settled.then_some(stamp),
-                    copy: Stamp::of(&copied),
-                })))
+                let original = is_settled.then_some(stamp);
+                Ok(Some(Known::File(Stamps { original, copy: Stamp::of(&copied) })))
             }
-            Err(error)
-                if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) =>
-            {
+            Err(error) if matches!(error.kind(), NotFound | PermissionDenied) => {
                 Ok(self.readable(name, Err(error)))
             }
             Err(error) => Err(Error::io("copy", &top.join(name))(error)),
@@ -322,7 +315,7 @@ impl Mirror<'_> {
     ) -> Result<Option<Known>, Error> {
         let path = self.copy.join(name);
         match known {
-            _ if copy.is_dir() && scope.is_in_cargo_package && path.join(CARGO_MARKER).exists() => {
+            _ if copy.is_dir() && scope.is_in_cargo_package && path.join(CARGO_TARGET_FILE).exists() => {
                 return self.directory(name, None, None, Manifest::default(), scope).map(|_| None);
             }
             _ if self.pass != Pass::Rebase || name.ends_with(".git") => {}
@@ -350,7 +343,7 @@ impl Mirror<'_> {
         read.unwrap_or_else(|error| {
             let mut report = self.report.lock();
             match error.kind() {
-                io::ErrorKind::NotFound => report.is_newer = true,
+                NotFound => report.is_newer = true,
                 _ => report.unreadable.push(name.to_owned()),
             }
             T::default()
@@ -375,7 +368,7 @@ pub(super) fn copy_file(
     }
     match relocation.map(|it| it.file(name, source.len())).transpose()?.flatten() {
         Some(text) => fs::write(&to, text).and_then(|()| fs::set_permissions(&to, source.permissions()))?,
-        None => drop(fs::copy(&from, &to)?),
+        None => _ = fs::copy(&from, &to)?,
     }
     filetime::set_file_mtime(&to, FileTime::from_last_modification_time(source))
 }

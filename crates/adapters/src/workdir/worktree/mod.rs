@@ -11,7 +11,7 @@ mod rebase;
 mod register;
 mod relocate;
 mod rules;
-mod survey;
+mod scan;
 
 use std::{fs, io, path::Path};
 
@@ -25,19 +25,24 @@ pub(super) use self::{
     pool::{Slot, TRIAL, trim},
     rebase::rebase,
     relocate::Relocation,
-    survey::{Survey, accept_around},
+    scan::{WorktreeScan, accept_changes_of},
 };
-use super::{blocking, checkout::Checkout, git::Git};
-use crate::{home::Home, os, paths::has_real_parent};
+use super::{checkout::Checkout, git::Git};
+use crate::{
+    disk::{blocking, delete},
+    home::Home,
+    os,
+    paths::has_real_parent,
+};
 
 /// The refs of a worktree. They keep git from collecting its commits.
 #[derive(Clone, Copy)]
-pub(super) enum Mark {
-    /// What it starts from.
+pub(super) enum WorktreeRef {
+    /// What the worktree starts from.
     Base,
-    /// Its work as a rebase left it.
+    /// The worktree's work as a rebase left it.
     Rebased,
-    /// Its last result, on whichever machine.
+    /// The worktree's last result, on whichever machine.
     Latest,
     /// What this machine's copy was last known to hold.
     Here,
@@ -45,10 +50,10 @@ pub(super) enum Mark {
     Sent,
 }
 
-impl Mark {
+impl WorktreeRef {
     const NAMES: [&str; 5] = ["base", "rebased", "latest", "here", "sent"];
 
-    /// The commit that it stands for, which is the base until it is set.
+    /// The commit that the ref stands for, which is the base until it is set.
     pub async fn read(self, git: &Git, worktree: &Worktree) -> Result<String, Error> {
         Ok(git.resolve(&self.of(&worktree.name)).await?.unwrap_or_else(|| worktree.base.commit.clone()))
     }
@@ -60,7 +65,7 @@ impl Mark {
     /// Makes `commit` the result of `worktree`, as this machine has it.
     pub async fn keep(git: &Git, worktree: &Worktree, commit: &str) -> Result<(), Error> {
         let updates =
-            [Self::Latest, Self::Here].map(|mark| format!("update {} {commit}\n", mark.of(&worktree.name)));
+            [Self::Latest, Self::Here].map(|it| format!("update {} {commit}\n", it.of(&worktree.name)));
         git.bytes(git.plain(["update-ref", "--stdin"]), updates.concat().as_bytes()).await.map(drop)
     }
 
@@ -71,7 +76,7 @@ impl Mark {
 
 /// The commit that the files of `worktree` should be.
 pub(super) async fn latest(git: &Git, worktree: &Worktree) -> Result<String, Error> {
-    let latest = Mark::Latest.read(git, worktree).await?;
+    let latest = WorktreeRef::Latest.read(git, worktree).await?;
     let Some(rebased) = &worktree.rebased else { return Ok(latest) };
     // A rebase takes effect with the job's record. Until there is a result on the new base, the ref is an older one.
     Ok(if is_on_base(git, &latest, worktree).await? { latest } else { rebased.commit.clone() })
@@ -82,7 +87,7 @@ pub(super) async fn is_on_base(git: &Git, commit: &str, worktree: &Worktree) -> 
     Ok(git.resolve(&format!("{commit}^")).await?.as_ref() == Some(&worktree.base.commit))
 }
 
-/// The files in which the last rebase of `worktree` left markers.
+/// The files in which the last rebase of `worktree` left conflict markers.
 pub(super) fn conflicts(worktree: &Worktree) -> &[String] {
     worktree.rebased.as_ref().map_or(&[], |rebased| &rebased.conflicts)
 }
@@ -91,15 +96,12 @@ pub(super) fn conflicts(worktree: &Worktree) -> &[String] {
 /// user should know.
 pub(super) async fn open(
     home: &Home,
-    workdir_spec: &WorkdirSpec,
+    spec: &WorkdirSpec,
     worktree: &Worktree,
 ) -> Result<(Slot, Vec<String>), Error> {
-    let mut slot = blocking({
-        let (home, worktree) = (home.clone(), worktree.clone());
-        move || Slot::claim(&home, &worktree)
-    })
-    .await?;
-    let (env, checkout) = (&workdir_spec.env.vars, Checkout::of(&worktree.base));
+    let (own_home, own_worktree) = (home.clone(), worktree.clone());
+    let mut slot = blocking(move || Slot::claim(&own_home, &own_worktree)).await??;
+    let (env, checkout) = (&spec.env.vars, Checkout::of(&worktree.base));
     if slot.state.base.is_some() {
         outside_diff::recover(&slot)?;
     }
@@ -107,21 +109,16 @@ pub(super) async fn open(
     if slot.is_filled_for(worktree) {
         slot.check_is_real()?;
         catch_up(&Git::on(&slot.files, &checkout, home, env)?, worktree).await?;
-        if workdir_spec.renews_ignored
-            && worktree.pool.is_some()
-            && !checkout.is_bare()
-            && checkout.root.exists()
-        {
+        if spec.renews_ignored && worktree.pool.is_some() && !checkout.is_bare() && checkout.root.exists() {
             slot.outdate()?;
         }
     }
     if !slot.is_filled_for(worktree) {
-        let filled = fill::fill(home, workdir_spec, worktree, &mut slot).await?;
-        if filled.commit != worktree.base.commit {
-            Mark::keep(&Git::in_repository(&checkout, home, env)?, worktree, &filled.commit).await?;
+        let commit = fill::fill(home, spec, worktree, &mut slot, &mut warnings).await?;
+        if commit != worktree.base.commit {
+            WorktreeRef::keep(&Git::in_repository(&checkout, home, env)?, worktree, &commit).await?;
         }
         slot.save()?;
-        warnings = filled.warnings;
     }
     let cwd = below(&slot.files, &worktree.base.inner);
     let files = cap_std::fs::Dir::open_ambient_dir(&slot.files, cap_std::ambient_authority());
@@ -129,24 +126,22 @@ pub(super) async fn open(
     if !worktree.name.starts_with(TRIAL)
         && let Err(error) = link(&worktree.path, &slot.files)
     {
-        warnings.push(format!(
-            "the worktree is at {}, since no link to it could be made: {error}",
-            slot.files.display()
-        ));
+        let files = slot.files.display();
+        warnings.push(format!("the worktree is at {files}, since no link to it could be made: {error}"));
     }
     Ok((slot, warnings))
 }
 
 /// Brings in the work that the job has done on another machine, and keeps other edits.
 async fn catch_up(git: &Git, worktree: &Worktree) -> Result<(), Error> {
-    let (latest, here) = tokio::try_join!(latest(git, worktree), Mark::Here.read(git, worktree))?;
+    let (latest, here) = tokio::try_join!(latest(git, worktree), WorktreeRef::Here.read(git, worktree))?;
     if latest == here {
         return Ok(());
     }
     git.reset_index(&here).await?;
     git.refresh().await?;
     git.line(&["read-tree", "-m", "-u", &here, &latest]).await?;
-    Mark::keep(git, worktree, &latest).await
+    WorktreeRef::keep(git, worktree, &latest).await
 }
 
 pub(super) async fn remove(home: &Home, worktree: &Worktree, env: &Vars) -> Result<(), Error> {
@@ -154,7 +149,7 @@ pub(super) async fn remove(home: &Home, worktree: &Worktree, env: &Vars) -> Resu
     let checkout = Checkout::of(&worktree.base);
     if checkout.common_dir.exists() {
         let git = Git::in_repository(&checkout, home, env)?;
-        let deletions = Mark::NAMES.map(|mark| format!("delete refs/laneway/{}/{mark}\n", worktree.name));
+        let deletions = WorktreeRef::NAMES.map(|it| format!("delete refs/laneway/{}/{it}\n", worktree.name));
         git.bytes(git.plain(["update-ref", "--stdin"]), deletions.concat().as_bytes()).await?;
     }
     Ok(())
@@ -164,7 +159,7 @@ pub(super) async fn remove(home: &Home, worktree: &Worktree, env: &Vars) -> Resu
 pub(super) fn release(home: &Home, worktree: &Worktree) -> Result<(), Error> {
     let slot = Slot::find(home, worktree)?;
     if worktree.path.is_symlink() && has_real_parent(&worktree.path) {
-        super::delete(&worktree.path).map_err(Error::io("delete", &worktree.path))?;
+        delete(&worktree.path).map_err(Error::io("delete", &worktree.path))?;
     }
     let Some(slot) = slot else { return Ok(()) };
     register::unregister(&Checkout::of(&worktree.base), &slot)?;

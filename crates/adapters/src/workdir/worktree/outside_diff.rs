@@ -12,17 +12,17 @@ use laneway_core::Error;
 
 use super::{Slot, manifest::Manifest, mirror::copy_file};
 use crate::{
-    files, os,
-    workdir::{delete, disk::is_real, lock_now, open_lock},
+    disk::{delete, if_found, is_real, load_json, lock_now, open_lock, save_json},
+    os,
 };
 
 const DIRECTORY: &str = "aside";
 /// Lists the names that are set aside, each with whether the worktree had anything there.
 const LIST: &str = "list.json";
 
-/// Is held while files are aside, which tells that from a crash.
+/// The lock that is held while files are aside, which tells that from a crash.
 const LOCK: &str = "aside.lock";
-/// Has the files that checks have added, until the slot's next worktree. A person may have saved one meanwhile.
+/// The directory of the files that checks have added, until the slot's next worktree. A person may have saved one meanwhile.
 const ADDED: &str = "added-during-checks";
 
 /// Files that are aside. Dropping it puts them back.
@@ -54,7 +54,7 @@ pub(super) fn set_aside<'a>(
         fs::create_dir_all(&aside)?;
         let bytes: Vec<_> =
             list.iter().map(|(name, is_there)| (name.as_os_str().as_encoded_bytes(), is_there)).collect();
-        files::save_synced(&aside.join(LIST), &bytes)?;
+        save_json(&aside.join(LIST), &bytes)?;
         for (index, (name, _)) in list.iter().enumerate().filter(|(_, (_, is_there))| *is_there) {
             fs::rename(slot.files.join(name), aside.join(index.to_string()))?;
             for new in name.ancestors().skip(1).take_while(|parent| manifest.find(parent).is_none()) {
@@ -91,10 +91,8 @@ pub(super) fn take_out<'a>(slot: &Slot, names: impl Iterator<Item = &'a PathBuf>
 /// Undoes [`set_aside`], however far that had got. Does nothing if no files are aside.
 fn put_back(slot: &Slot) -> Result<(), Error> {
     let aside = slot.note(DIRECTORY);
-    let list: Vec<(Vec<u8>, bool)> = match files::load(&aside.join(LIST)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
-        loaded => loaded.map_err(Error::io("read", &aside))?,
-    };
+    let list = if_found(load_json::<Vec<(Vec<u8>, bool)>>(&aside.join(LIST)));
+    let Some(list) = list.map_err(Error::io("read", &aside))? else { return Ok(()) };
     let put = || {
         for (index, (name, was_there)) in list.iter().enumerate() {
             let (name, kept) = (os::files::path_of(name), aside.join(index.to_string()));

@@ -14,10 +14,9 @@ use laneway_core::{Error, model::worktree::Worktree};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    files,
+    disk::{delete_later, load_json, lock_now, save_json},
     home::Home,
-    paths::has_real_parent,
-    workdir::{delete_later, lock_now},
+    paths::{entries, has_real_parent},
 };
 
 /// How many slots a project keeps that no worktree has.
@@ -32,20 +31,20 @@ pub(in crate::workdir) struct Slot {
     directory: PathBuf,
     /// The top of the worktree.
     pub files: PathBuf,
-    pub state: State,
+    pub state: SlotState,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(in crate::workdir) struct State {
-    /// The name of the worktree that has it.
+pub(in crate::workdir) struct SlotState {
+    /// The name of the worktree that has the slot.
     owner: Option<String>,
-    /// The commit that it has been filled from, once it has.
+    /// The commit that the slot has been filled from, once it has.
     pub base: Option<String>,
-    /// Whether the project's `setup` has run in it since.
+    /// Whether the project's `setup` has run since the slot was filled.
     pub is_set_up: bool,
     /// The paths in the checkout that the worktree has no copy of, and uses where they are.
     pub shared: Vec<PathBuf>,
-    /// The names of its copies of ignored `.env` files, which a spare slot does not keep.
+    /// The names of the copies of ignored `.env` files, which a spare slot does not keep.
     #[serde(default)]
     pub env_files: Vec<PathBuf>,
 }
@@ -63,7 +62,7 @@ impl Slot {
     /// The slot of `worktree`. If it has none, it gets the spare one that was used last, or else a new one.
     pub fn claim(home: &Home, worktree: &Worktree) -> Result<Self, Error> {
         let pool = pool_of(home, worktree);
-        let _turn = lock_now(&pool.join("lock"))?;
+        let _lock = lock_now(&pool.join("lock"))?;
         let (taken, spare): (Vec<_>, Vec<_>) =
             Self::all(home, worktree).partition(|slot| slot.state.owner.is_some());
         if let Some(slot) = taken.into_iter().find(|slot| slot.state.owner.as_ref() == Some(&worktree.name)) {
@@ -74,8 +73,12 @@ impl Slot {
             Self::at(directories.find(|directory| !directory.exists()).unwrap_or_default(), worktree)
         });
         let base = has_own_directory(worktree).then(|| worktree.base.commit.clone());
-        slot.state =
-            State { owner: Some(worktree.name.clone()), is_set_up: base.is_some(), base, ..State::default() };
+        slot.state = SlotState {
+            owner: Some(worktree.name.clone()),
+            is_set_up: base.is_some(),
+            base,
+            ..SlotState::default()
+        };
         fs::create_dir_all(&slot.files)
             .and_then(|()| fs::create_dir_all(&slot.directory))
             .map_err(Error::io("make", &slot.files))?;
@@ -83,9 +86,9 @@ impl Slot {
         Ok(slot)
     }
 
-    /// Leaves it to the next worktree, or deletes it if there are enough spare ones.
+    /// Leaves the slot to the next worktree, or deletes it if there are enough spare ones.
     pub fn release(mut self, home: &Home, worktree: &Worktree) -> Result<(), Error> {
-        let _turn = lock_now(&self.directory.with_file_name("lock"))?;
+        let _lock = lock_now(&self.directory.with_file_name("lock"))?;
         let spares = Self::all(home, worktree).filter(|slot| slot.state.owner.is_none()).count();
         if worktree.pool.is_some() && spares < SPARES {
             for path in std::mem::take(&mut self.state).env_files.iter().map(|name| self.files.join(name)) {
@@ -112,14 +115,13 @@ impl Slot {
         self.save()
     }
 
-    /// Fails if a link leads away from it, since Laneway writes there unconfined.
+    /// Fails if a link leads away from the slot, since Laneway writes there unconfined.
     pub fn check_is_real(&self) -> Result<(), Error> {
         let real = dunce::canonicalize(&self.files).map_err(Error::io("open", &self.files))?;
-        if real == self.files {
-            Ok(())
-        } else {
-            Err(Error::io("open", &self.files)("it has become a link to another place"))
+        if real != self.files {
+            return Err(Error::io("open", &self.files)("it has become a link to another place"));
         }
+        Ok(())
     }
 
     /// A file or directory of Laneway's own about the worktree, which no job can write to.
@@ -144,7 +146,7 @@ impl Slot {
     /// A power cut must not make a slot that holds work pass for a spare one.
     pub fn save(&self) -> Result<(), Error> {
         let file = self.note(STATE);
-        files::save_synced(&file, &self.state).map_err(Error::io("write", &file))
+        save_json(&file, &self.state).map_err(Error::io("write", &file))
     }
 
     fn all(home: &Home, worktree: &Worktree) -> impl Iterator<Item = Self> {
@@ -168,7 +170,7 @@ pub(in crate::workdir) fn trim(pool: &Path, cutoff: SystemTime) -> Result<bool, 
     if !pool.exists() {
         return Ok(false);
     }
-    let _turn = lock_now(&pool.join("lock"))?;
+    let _lock = lock_now(&pool.join("lock"))?;
     let is_unused = |slot: &PathBuf| {
         state_of(slot).owner.is_none_or(|owner| owner.starts_with(TRIAL)) && last_used(slot) <= Some(cutoff)
     };
@@ -191,17 +193,14 @@ fn pool_of(home: &Home, worktree: &Worktree) -> PathBuf {
 }
 
 fn numbered(pool: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = fs::read_dir(pool).into_iter().flatten().flatten();
-    entries
-        .filter(|entry| entry.file_name().to_string_lossy().parse::<u32>().is_ok())
-        .map(|entry| entry.path())
+    entries(pool).filter(|slot| slot.file_name().unwrap_or_default().to_string_lossy().parse::<u32>().is_ok())
 }
 
 /// A slot whose state cannot be read may hold work, so it counts as taken.
-fn state_of(slot: &Path) -> State {
-    files::load(&slot.join(STATE)).unwrap_or_else(|error| State {
+fn state_of(slot: &Path) -> SlotState {
+    load_json(&slot.join(STATE)).unwrap_or_else(|error| SlotState {
         owner: (error.kind() != io::ErrorKind::NotFound).then(String::new),
-        ..State::default()
+        ..SlotState::default()
     })
 }
 

@@ -9,7 +9,7 @@ use laneway_core::{
     },
 };
 
-use super::Mark;
+use super::WorktreeRef;
 use crate::{
     home::Home,
     workdir::{
@@ -40,7 +40,7 @@ pub(in crate::workdir) async fn rebase(
     conflicts.dedup();
     let recording = record(&git, &base.commit, &merge.tree, &conflicts).await?;
     let commit = recording.capture.commit.clone();
-    Mark::Rebased.set(&git, &worktree.name, &commit).await?;
+    WorktreeRef::Rebased.set(&git, &worktree.name, &commit).await?;
     Ok(Some((Rebased { commit, conflicts }, recording)))
 }
 

@@ -12,9 +12,11 @@ use laneway_core::{
 
 use super::Slot;
 use crate::{
+    disk::{delete, lock},
     home::Home,
     os,
-    workdir::{checkout::Checkout, delete, git::Git, lock},
+    paths::{dir_entries, entries},
+    workdir::{checkout::Checkout, git::Git},
 };
 
 /// What git itself keeps in a git directory, besides its heads, locks and caches.
@@ -55,7 +57,7 @@ pub(super) async fn register(
     let drafts = slot.note("draft");
     let draft = drafts.join(worktree.opener.to_string());
     // Git fails if it lists the worktrees while another is half made.
-    let _turn = lock(slot.pool_lock()).await?;
+    let _lock = lock(slot.pool_lock()).await?;
     unregister(&checkout, slot)?;
     delete(&drafts).and_then(|()| fs::create_dir(&drafts)).map_err(Error::io("make", &drafts))?;
     let git = Git::on(&drafts, &checkout, home, env)?;
@@ -77,7 +79,7 @@ pub(super) async fn register(
 /// Has the repository forget `slot`, however far it had got with it.
 pub(super) fn unregister(checkout: &Checkout, slot: &Slot) -> Result<(), Error> {
     let list = checkout.common_dir.join("worktrees");
-    for git_dir in fs::read_dir(&list).into_iter().flatten().flatten().map(|entry| entry.path()) {
+    for git_dir in entries(&list) {
         let is_slots = |path: PathBuf| path.starts_with(slot.directory()) || path.starts_with(&slot.files);
         if read_path(&git_dir.join("gitdir")).is_ok_and(is_slots) {
             delete(&git_dir).map_err(Error::io("delete", &git_dir))?;
@@ -103,7 +105,7 @@ pub(super) fn share_repository(original: &Path, copy: &Path) -> io::Result<PathB
 
 /// Links what other programs keep in the git directory `from` into `to`. A filter such as git-crypt has its key there.
 fn link_keys(from: &Path, to: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(from).into_iter().flatten().flatten() {
+    for entry in dir_entries(from) {
         let name = entry.file_name().to_string_lossy().into_owned();
         let is_gits = GITS_OWN.contains(&name.as_str())
             || !name.starts_with(char::is_lowercase)

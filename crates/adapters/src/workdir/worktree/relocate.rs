@@ -8,7 +8,7 @@ use std::{
 use laneway_core::{base::paths::below, model::environment::Vars};
 use memchr::memmem;
 
-use crate::paths::user_home;
+use crate::paths::real_user_home;
 
 /// A larger file is data, not a script or a setting.
 const TEXT_BYTES: u64 = 4 << 20;
@@ -38,9 +38,7 @@ impl<'a> Relocation<'a> {
 
     /// Whether the checkout is the user's home, or holds it. All their tools and logins are then in there.
     pub fn holds_home(&self, env: &Vars) -> bool {
-        user_home(env)
-            .and_then(|home| dunce::canonicalize(home).ok())
-            .is_some_and(|home| home.starts_with(self.from))
+        real_user_home(env).is_some_and(|home| home.starts_with(self.from))
     }
 
     pub fn env(&self, env: &mut Vars) {

@@ -8,7 +8,7 @@ use std::{
 use laneway_core::base::limits;
 
 use super::mirror::Rule;
-use crate::workdir::generated::{CARGO_MARKER, Origin, is_dependencies, origin_of};
+use crate::workdir::generated::{CARGO_TARGET_FILE, FileKind, is_dependencies, kind_of};
 
 /// What copying any file costs, in bytes. It keeps a million tiny files from passing for small.
 const FILE_COST: u64 = 16 << 10;
@@ -41,7 +41,7 @@ pub(super) fn rules(
         } else {
             too_large.push(name.clone());
             // A build must be able to write its output, so that is better made again than linked.
-            if origin_of(&root.join(&name), true) == Origin::Work { Rule::Linked } else { Rule::LeftOut }
+            if kind_of(&root.join(&name), true) == FileKind::Work { Rule::Linked } else { Rule::LeftOut }
         };
         rules.insert(name, rule);
     }
@@ -54,7 +54,8 @@ fn size(root: &Path, name: &Path, left_out: &HashMap<PathBuf, Rule>) -> u64 {
     let counts = |entry: &walkdir::DirEntry| {
         let path = entry.path();
         !left_out.contains_key(path.strip_prefix(root).unwrap_or(path))
-            && !(entry.file_type().is_dir() && (is_dependencies(path) || path.join(CARGO_MARKER).exists()))
+            && !(entry.file_type().is_dir()
+                && (is_dependencies(path) || path.join(CARGO_TARGET_FILE).exists()))
     };
     let walk = walkdir::WalkDir::new(root.join(name)).follow_root_links(false).into_iter();
     let mut sum = 0;

@@ -9,7 +9,10 @@ use std::{
 use regress::{Match, Regex};
 use serde_json::json;
 
-use crate::{base::text::has_word, model::project::Project};
+use crate::{
+    base::text::has_word,
+    model::{guards::DOCKER_SOCKETS, project::Project},
+};
 
 /// What kept a check from saying anything about the work.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,9 +21,9 @@ pub enum Obstacle {
     Missing(String),
     /// The sandbox refused this path.
     Refused(PathBuf),
-    /// It needs these credentials of the user's, which it cannot read.
+    /// The check needs these credentials of the user's, which it cannot read.
     Unreadable(PathBuf),
-    /// It needs this variable, which was withheld as a secret.
+    /// The check needs this variable, which was withheld as a secret.
     Withheld(String),
     /// The disk is full or the network is down, in these words.
     Machine(String),
@@ -29,11 +32,11 @@ pub enum Obstacle {
 /// A check that failed.
 #[derive(Debug, Clone, Copy)]
 pub struct Failed<'a> {
-    /// Its command.
+    /// The command.
     pub command: &'a str,
-    /// What it printed.
+    /// What the check printed.
     pub output: &'a str,
-    /// The names of the variables that it did not get.
+    /// The names of the variables that the check did not get.
     pub withheld: &'a [String],
 }
 
@@ -63,7 +66,7 @@ const MISSING_IF_NAMED: &str = r"^Error: Cannot find module '(/[^']+)'|^Could no
 const REFUSAL: &str = r"permission denied|read-only file system|operation not permitted|\b(?:EACCES|EROFS|EPERM)\b|AccessDeniedException";
 const PATH: &str = r#"['"`‘]((?:\.[\w.-]*)?/[^'"`’]+)['"`’]|(?:^|[\s=(])((?:\.\.?)?/[^\s:'"`,;()]+)"#;
 const MACHINE: &str = r"No space left on device|Disk quota exceeded|Temporary failure in name resolution|Could not resolve host|getaddrinfo EAI_AGAIN";
-const DOCKER: &str = "/var/run/docker.sock $XDG_RUNTIME_DIR/docker.sock $XDG_RUNTIME_DIR/podman/podman.sock";
+
 /// How tools say that they have no login without saying where they looked, and where that is.
 const NO_LOGIN: [(&str, &str); 19] = [
     ("Unable to locate credentials", "~/.aws"),
@@ -80,11 +83,11 @@ const NO_LOGIN: [(&str, &str); 19] = [
     ("code E401", "~/.npmrc"),
     ("code ENEEDAUTH", "~/.npmrc"),
     ("ERR_PNPM_FETCH_401", "~/.npmrc"),
-    ("connect to the Docker daemon", DOCKER),
-    ("Could not find a valid Docker environment", DOCKER),
-    ("Could not find a working container runtime", DOCKER),
-    ("Error while fetching server API version", DOCKER),
-    ("rootless Docker not found", DOCKER),
+    ("connect to the Docker daemon", DOCKER_SOCKETS),
+    ("Could not find a valid Docker environment", DOCKER_SOCKETS),
+    ("Could not find a working container runtime", DOCKER_SOCKETS),
+    ("Error while fetching server API version", DOCKER_SOCKETS),
+    ("rootless Docker not found", DOCKER_SOCKETS),
 ];
 
 struct Patterns {
@@ -110,7 +113,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
 });
 
 impl Failed<'_> {
-    /// What may have kept it from running, likeliest first. `refused` gives the real path of one that the output
+    /// What may have kept the check from running, likeliest first. `refused` gives the real path of one that the output
     /// names, if it is the sandbox that keeps a check from it.
     pub fn obstacles(&self, refused: impl Fn(&Path) -> Option<PathBuf>) -> Vec<Obstacle> {
         let output = PATTERNS.colour.replace_all(self.output, "");
@@ -130,7 +133,7 @@ impl Failed<'_> {
         obstacles
     }
 
-    /// The credentials that it may have failed for. `hidden_in` gives the first that a text names and that a check
+    /// The credentials that the check may have failed for. `hidden_in` gives the first that a text names and that a check
     /// cannot read.
     pub fn unreadable(&self, hidden_in: impl Fn(&str) -> Option<PathBuf>) -> Option<Obstacle> {
         let output = PATTERNS.colour.replace_all(self.output, "");
@@ -196,7 +199,7 @@ impl Obstacle {
         self.subject() == other.subject()
     }
 
-    /// The word by which a file would speak of it.
+    /// The word by which a file would speak of the obstacle.
     pub fn subject(&self) -> Option<String> {
         match self {
             Self::Missing(name) => Some(last_part(name).into()),
@@ -206,7 +209,7 @@ impl Obstacle {
         }
     }
 
-    /// What the user of `project` can do about it. `is_copy` says that the check ran in a worktree.
+    /// What the user of `project` can do about the obstacle. `is_copy` says that the check ran in a worktree.
     pub fn remedy(&self, project: &Project, is_copy: bool) -> String {
         let add =
             |setting, value| format!("add this to the config: {}", project.config_line(setting, &value));

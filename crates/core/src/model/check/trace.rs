@@ -23,13 +23,13 @@ const MANIFESTS: [&str; 11] = [
 /// What a diff has to do with an obstacle.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Trace {
-    /// Nothing, or it declares a dependency which has yet to be installed.
+    /// The diff has nothing to do with it, or declares a dependency which has yet to be installed.
     None,
-    /// It adds the missing module, where that is not found.
+    /// The diff  adds the missing module, where that is not found.
     Misplaces,
-    /// It takes away a file or lines with that name, and adds none.
+    /// The diff  takes away a file or lines with that name, and adds none.
     Removes,
-    /// It adds this many lines with that name, or changes a file of that name.
+    /// The diff  adds this many lines with that name, or changes a file of that name.
     Mentions(usize),
 }
 

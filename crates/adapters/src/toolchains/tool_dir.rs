@@ -17,14 +17,14 @@ use crate::os;
 ///
 /// A change that fails is only logged. Whatever a job has left in the way must not fail the jobs after it, and a
 /// tool fetches what it misses or says so.
-pub struct Folder {
+pub struct ToolDir {
     path: PathBuf,
     dir: Dir,
 }
 
-/// What [`Folder::mirror`] does with one of the user's files or directories.
+/// What [`ToolDir::mirror`] does with one of the user's files or directories.
 #[derive(Clone, Copy)]
-pub enum Take {
+pub enum Mirroring {
     /// For what a tool never changes, or replaces by renaming.
     Link,
     /// For a file that a tool writes to.
@@ -34,7 +34,7 @@ pub enum Take {
     Skip,
 }
 
-impl Folder {
+impl ToolDir {
     pub fn open(path: &Path) -> io::Result<Self> {
         let path = dunce::canonicalize(path)?;
         Ok(Self { dir: Dir::open_ambient_dir(&path, ambient_authority())?, path })
@@ -114,16 +114,16 @@ impl Folder {
     }
 
     /// Brings what is in the user's directory `original` into `name`. `choose` says how.
-    pub fn mirror(&self, original: &Path, name: &Path, choose: impl Fn(&walkdir::DirEntry) -> Take) {
+    pub fn mirror(&self, original: &Path, name: &Path, choose: impl Fn(&walkdir::DirEntry) -> Mirroring) {
         let mut entries = walkdir::WalkDir::new(original).min_depth(1).into_iter();
         while let Some(entry) = entries.next() {
             let Ok(entry) = entry else { continue };
             let Ok(rest) = entry.path().strip_prefix(original) else { continue };
             match choose(&entry) {
-                Take::Enter => continue,
-                Take::Link => self.link(entry.path(), &name.join(rest)),
-                Take::Copy => self.copy(entry.path(), &name.join(rest)),
-                Take::Skip => {}
+                Mirroring::Enter => continue,
+                Mirroring::Link => self.link(entry.path(), &name.join(rest)),
+                Mirroring::Copy => self.copy(entry.path(), &name.join(rest)),
+                Mirroring::Skip => {}
             }
             if entry.file_type().is_dir() {
                 entries.skip_current_dir();
@@ -131,9 +131,18 @@ impl Folder {
         }
     }
 
+    /// Makes the directories of `original` in `name`, and does `how` with each file.
+    pub fn mirror_files(&self, original: &Path, name: &Path, how: Mirroring) {
+        self.mirror(original, name, |entry| if entry.file_type().is_dir() { Mirroring::Enter } else { how });
+    }
+
     /// Links to all that is `depth` directories deep in `original`, where 1 means its own entries.
     pub fn link_entries(&self, original: &Path, name: &Path, depth: usize) {
-        self.mirror(original, name, |entry| if entry.depth() < depth { Take::Enter } else { Take::Link });
+        self.mirror(
+            original,
+            name,
+            |entry| if entry.depth() < depth { Mirroring::Enter } else { Mirroring::Link },
+        );
     }
 
     /// Makes `name` a directory like `original`, with a link for each file, whole or not at all.
@@ -142,11 +151,7 @@ impl Folder {
             return;
         }
         let draft = draft_beside(name);
-        self.mirror(
-            original,
-            &draft,
-            |entry| if entry.file_type().is_dir() { Take::Enter } else { Take::Link },
-        );
+        self.mirror_files(original, &draft, Mirroring::Link);
         if self.dir.rename(&draft, &self.dir, name).is_err() {
             self.remove(&draft);
         }

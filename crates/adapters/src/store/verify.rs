@@ -15,7 +15,7 @@ use super::{
 
 /// Fails if sled would lose what was acknowledged. A commit that a crash has torn was not. Gives the number of a
 /// commit that sled must have.
-pub(super) fn examine(directory: &Path) -> Result<u64, Fault> {
+pub(super) fn verify(directory: &Path) -> Result<u64, Fault> {
     let (copy, closed) = (Head::read(&directory.join(COPY)), Head::read(&directory.join(CLOSED)));
     let acknowledged = copy.iter().chain(&closed).map(|head| head.commit).max().unwrap_or(0);
     let log = Log::open(&directory.join(SLED))?;

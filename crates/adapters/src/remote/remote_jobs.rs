@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io,
+    io::{self, Seek},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -29,23 +29,23 @@ use laneway_core::{
 use crate::{
     drivers::Drivers,
     files::LocalFiles,
-    home::{GUESTS, Home},
+    home::{Home, REMOTE_HOMES},
     keeper::{job_directory, pool::KeeperPool},
     logs::LogFiles,
     now, paths,
     workdir::{
         LocalWorkdirs,
-        transfer::{RemoteRepository, TreeManifest},
+        transfer::{RemoteRepository, WorktreeTrees},
     },
 };
 
-pub(super) struct OriginHome {
+pub(super) struct RemoteJobs {
     pub keepers: KeeperPool,
     pub drivers: Arc<Drivers>,
     pub logs: LogFiles,
-    /// Where its bare repositories are.
-    pub depots: PathBuf,
-    bench: LocalWorkdirs,
+    /// Where their bare repositories are.
+    pub repositories: PathBuf,
+    workdirs: LocalWorkdirs,
     home: Home,
     config: Arc<Config>,
     env: Vars,
@@ -53,7 +53,7 @@ pub(super) struct OriginHome {
     workspace_root: String,
 }
 
-impl OriginHome {
+impl RemoteJobs {
     pub fn open(
         host: &Home,
         config: Arc<Config>,
@@ -62,27 +62,17 @@ impl OriginHome {
         env: Vars,
     ) -> Result<Self, Error> {
         let id: LaneId = id.parse()?;
-        let (home, files) = (host.guest(id.as_str())?, LocalFiles::new(host.clone(), env.clone()));
+        let (home, files) = (host.for_remote_jobs(id.as_str())?, LocalFiles::new(host.clone(), env.clone()));
         let drivers = Arc::new(Drivers::new(host.path().to_owned(), [].into()));
-        let guests = format!("{}/.{GUESTS}", config.workspace_root);
-        let (depots, logs) =
-            (files.lane_directory(&guests, &id)?.join(".repositories"), LogFiles::new(&home));
+        let all_roots = format!("{}/.{REMOTE_HOMES}", config.workspace_root);
+        let (repositories, logs) =
+            (files.lane_directory(&all_roots, &id)?.join(".repositories"), LogFiles::new(&home));
         if let Some(age) = config.limits.log_retention {
             logs.trim(now().before(age), &|_, kind| kind == LogKind::Baseline)?;
         }
         let keepers = KeeperPool::new(home.clone(), drivers.clone(), Some(binary), Vec::new());
-        Ok(Self {
-            keepers,
-            drivers,
-            logs,
-            depots,
-            bench: LocalWorkdirs::new(home.clone()),
-            home,
-            config,
-            env,
-            files,
-            workspace_root: format!("{guests}/{id}"),
-        })
+        let (workdirs, workspace_root) = (LocalWorkdirs::new(home.clone()), format!("{all_roots}/{id}"));
+        Ok(Self { keepers, drivers, logs, repositories, workdirs, home, config, env, files, workspace_root })
     }
 
     /// This machine's settings for a product, if it knows that one, and the environment of its worker.
@@ -91,12 +81,8 @@ impl OriginHome {
         let is_same = |ours: &&Product| {
             !ours.is_built_in || !matches!(theirs.protocol, Protocol::Command(_) | Protocol::Chat(_))
         };
-        let product = self
-            .config
-            .product(&id)
-            .filter(is_same)
-            .cloned()
-            .unwrap_or_else(|| Product { id, ..theirs.clone() });
+        let ours = self.config.product(&id).filter(is_same).cloned();
+        let product = ours.unwrap_or_else(|| Product { id, ..theirs.clone() });
         let env = self.env.for_product(&product);
         (product, env)
     }
@@ -105,16 +91,16 @@ impl OriginHome {
         Ok(layout::out(&self.lane_directory(lane)?.join(layout::job(job))))
     }
 
-    pub async fn repository(&self, tree_manifest: TreeManifest) -> Result<RemoteRepository, Error> {
-        RemoteRepository::open(&self.home, &self.depots, tree_manifest, &self.env).await
+    pub async fn repository(&self, trees: WorktreeTrees) -> Result<RemoteRepository, Error> {
+        RemoteRepository::open(&self.home, &self.repositories, trees, &self.env).await
     }
 
     /// Makes an attempt this machine's. `files` are its images, and then its worktree's pack.
-    pub async fn settle(
+    pub async fn localize_attempt(
         &self,
         lane: &LaneId,
         attempt: &mut Attempt,
-        tree_manifest: Option<TreeManifest>,
+        trees: Option<WorktreeTrees>,
         files: Vec<io::Result<File>>,
     ) -> Result<(), Error> {
         let files = files.into_iter().collect::<io::Result<Vec<_>>>();
@@ -135,7 +121,10 @@ impl OriginHome {
             let name =
                 format!("image-{}-{}", number + 1, image.file_name().unwrap_or_default().to_string_lossy());
             let copy = turn.out_dir.with_file_name(name);
-            job_directory::save_beside(&turn.out_dir, &copy, &mut file).map_err(Error::io("write", &copy))?;
+            let mut save = |to| file.rewind().and_then(|()| io::copy(&mut file, &mut { to }));
+            job_directory::create_beside(&turn.out_dir, &copy)
+                .and_then(&mut save)
+                .map_err(Error::io("write", &copy))?;
             renamed.push((std::mem::replace(image, copy.clone()), copy));
         }
         for text in attempt.packet.iter_mut().chain([&mut turn.prompt]) {
@@ -143,32 +132,25 @@ impl OriginHome {
         }
 
         let (product, _) = self.product(&attempt.launch.product);
-        let needed =
-            attempt.workdir_spec.as_ref().map_or(&[][..], |workdir_spec| workdir_spec.project.pass_env());
+        let needed = attempt.workdir_spec.as_ref().map_or(&[][..], |spec| spec.project.pass_env());
         let (environment, secrets) = Environment::split(&self.env, &product, needed);
         attempt.secrets = environment.hidden_names(&product);
         attempt.launch.env = environment.complete(&product, |name| secrets.0.get(name).cloned());
         attempt.launch.withheld = environment.withheld_from(&product);
         attempt.launch.product = product;
         match &mut attempt.workdir_spec {
-            Some(workdir_spec) => {
-                self.settle_workdir_spec(
-                    &paths,
-                    &attempt.launch.product,
-                    workdir_spec,
-                    tree_manifest.zip(files.next()),
-                )
-                .await?;
+            Some(spec) => {
+                let pack = trees.zip(files.next());
+                self.localize_spec(&paths, &attempt.launch.product, spec, pack).await?;
             }
             None => check_directory(&turn.cwd)?,
         }
         if let Some(trust) = &mut attempt.launch.trust {
-            let worktree =
-                attempt.workdir_spec.as_ref().and_then(|workdir_spec| workdir_spec.worktree.as_ref());
+            let worktree = attempt.workdir_spec.as_ref().and_then(|spec| spec.worktree.as_ref());
             trust.directory = worktree.map_or_else(|| turn.cwd.clone(), |it| it.base.source());
             let project = match &attempt.workdir_spec {
-                Some(workdir_spec) => workdir_spec.project.clone(),
-                None => self.bench.project(&turn.cwd, &self.stores()?),
+                Some(spec) => spec.project.clone(),
+                None => self.workdirs.project(&turn.cwd, &self.stores()?),
             };
             trust.project =
                 Project { repo: trust.project.repo.take(), credentials: self.credentials(), ..project };
@@ -181,79 +163,77 @@ impl OriginHome {
         &self,
         lane: &LaneId,
         product: &Product,
-        mut workdir_spec: WorkdirSpec,
-        pack: Option<(TreeManifest, File)>,
+        mut spec: WorkdirSpec,
+        pack: Option<(WorktreeTrees, File)>,
     ) -> Result<Vec<Evidence>, Error> {
-        let paths = self.paths(lane, &workdir_spec.out_dir)?;
-        self.settle_workdir_spec(&paths, &self.product(product).0, &mut workdir_spec, pack).await?;
-        self.bench.prepare(&workdir_spec).await?;
-        Ok(self.bench.inspect(&workdir_spec).await?.evidence)
+        let paths = self.paths(lane, &spec.out_dir)?;
+        self.localize_spec(&paths, &self.product(product).0, &mut spec, pack).await?;
+        self.workdirs.prepare(&spec).await?;
+        Ok(self.workdirs.inspect(&spec).await?.evidence)
     }
 
     pub async fn remove(
         &self,
         lane: &LaneId,
         worktree: &Worktree,
-        tree_manifest: TreeManifest,
+        trees: WorktreeTrees,
         spare_work: bool,
     ) -> Result<(), Error> {
         let path = self.lane_directory(lane)?.join(layout::worktree(worktree.opener));
-        let (worktree, _) = self.localize(&self.repository(tree_manifest).await?, worktree, path).await?;
-        if spare_work && self.bench.is_dirty(&worktree, &self.env).await? {
+        let (worktree, _) = self.localize_worktree(&self.repository(trees).await?, worktree, path).await?;
+        if spare_work && self.workdirs.is_dirty(&worktree, &self.env).await? {
             return Err(Error::Usage(format!("{} holds more than its diff", worktree.path.display())));
         }
-        self.bench.remove(&worktree, &self.env).await
+        self.workdirs.remove(&worktree, &self.env).await
     }
 
-    async fn settle_workdir_spec(
+    async fn localize_spec(
         &self,
-        paths: &Paths,
+        paths: &PathTranslation,
         product: &Product,
-        workdir_spec: &mut WorkdirSpec,
-        pack: Option<(TreeManifest, File)>,
+        spec: &mut WorkdirSpec,
+        pack: Option<(WorktreeTrees, File)>,
     ) -> Result<(), Error> {
-        (workdir_spec.cwd, workdir_spec.out_dir) =
-            (paths.translate(&workdir_spec.cwd), paths.translate(&workdir_spec.out_dir));
-        workdir_spec.env = self.env.for_checks(product, workdir_spec.project.pass_env());
-        let mut project = match workdir_spec.worktree.as_mut().zip(pack) {
-            Some((worktree, (tree_manifest, pack))) => {
-                let repository = self.repository(tree_manifest).await?;
+        (spec.cwd, spec.out_dir) = (paths.translate(&spec.cwd), paths.translate(&spec.out_dir));
+        spec.env = self.env.for_checks(product, spec.project.pass_env());
+        let mut project = match spec.worktree.as_mut().zip(pack) {
+            Some((worktree, (trees, pack))) => {
+                let repository = self.repository(trees).await?;
                 let project;
                 (*worktree, project) =
-                    self.localize(&repository, worktree, paths.translate(&worktree.path)).await?;
+                    self.localize_worktree(&repository, worktree, paths.translate(&worktree.path)).await?;
                 repository.receive(pack, worktree).await?;
                 project
             }
             None => {
-                check_directory(&workdir_spec.cwd)?;
-                let project = self.bench.project(&workdir_spec.cwd, &self.stores()?);
-                workdir_spec.records_in_place =
-                    project.is_checkout && workdir_spec.authority > Authority::ReadOnly;
+                check_directory(&spec.cwd)?;
+                let project = self.workdirs.project(&spec.cwd, &self.stores()?);
+                spec.records_in_place = project.is_checkout && spec.authority > Authority::ReadOnly;
                 project
             }
         };
-        project.repo = workdir_spec.project.repo.take();
+        project.repo = spec.project.repo.take();
         project.credentials = self.credentials();
-        workdir_spec.project = project;
+        spec.project = project;
         Ok(())
     }
 
     /// `worktree` as it is known here, at `path`, and its project.
-    async fn localize(
+    async fn localize_worktree(
         &self,
         repository: &RemoteRepository,
         worktree: &Worktree,
         path: PathBuf,
     ) -> Result<(Worktree, Project), Error> {
-        let project = self.bench.project(repository.root(), &self.stores()?);
+        let project = self.workdirs.project(repository.root(), &self.stores()?);
         Ok((repository.localize(worktree, path, project.store.join(layout::POOL)).await?, project))
     }
 
     /// How the paths of the job with this `out_dir` become this machine's.
-    fn paths(&self, lane: &LaneId, out_dir: &Path) -> Result<Paths, Error> {
+    fn paths(&self, lane: &LaneId, out_dir: &Path) -> Result<PathTranslation, Error> {
         let theirs = layout::lane_around(out_dir).unwrap_or(Path::new("/")).to_owned();
-        let user_home = paths::user_home(&self.env).and_then(|home| dunce::canonicalize(home).ok());
-        Ok(Paths { theirs, ours: self.lane_directory(lane)?, user_home })
+        let user_home = paths::real_user_home(&self.env);
+        Ok(PathTranslation { theirs, ours: self.lane_directory(lane)?, user_home })
     }
 
     /// This machine's own credentials that a job's environment does not lead to.
@@ -271,13 +251,13 @@ impl OriginHome {
 }
 
 /// A lane's directory on the daemon's machine and on this one.
-struct Paths {
+struct PathTranslation {
     theirs: PathBuf,
     ours: PathBuf,
     user_home: Option<PathBuf>,
 }
 
-impl Paths {
+impl PathTranslation {
     fn translate(&self, path: &Path) -> PathBuf {
         match (path.strip_prefix(&self.theirs), path.strip_prefix("~"), &self.user_home) {
             (Ok(inner), ..) => below(&self.ours, inner),

@@ -12,19 +12,20 @@ use laneway_core::{
 };
 
 use super::{
-    blocking,
     checkout::Checkout,
     worktree::{Relocation, Slot},
 };
 use crate::{
+    disk::blocking,
     guards::{Protection, SettingsWatch, WritablePaths, credentials, is_in_git_directory},
     home::Home,
     paths, toolchains,
 };
 
-pub(crate) struct CommandEnv<'a> {
+/// Where one job's commands run.
+pub(crate) struct JobWorkdir<'a> {
     pub(super) home: &'a Home,
-    pub(super) workdir_spec: &'a WorkdirSpec,
+    pub(super) spec: &'a WorkdirSpec,
     /// The real path of the job's directory.
     pub cwd: PathBuf,
     /// The top of its worktree, or else of its project.
@@ -34,31 +35,31 @@ pub(crate) struct CommandEnv<'a> {
     pub(super) watch: SettingsWatch,
 }
 
-impl<'a> CommandEnv<'a> {
-    /// The place of a job that has been prepared.
-    pub(super) fn of(home: &'a Home, workdir_spec: &'a WorkdirSpec) -> Result<Self, Error> {
-        let Some(worktree) = &workdir_spec.worktree else { return Ok(Self::with(home, workdir_spec, None)) };
+impl<'a> JobWorkdir<'a> {
+    /// Where the commands of a job that has been prepared run.
+    pub(super) fn of(home: &'a Home, spec: &'a WorkdirSpec) -> Result<Self, Error> {
+        let Some(worktree) = &spec.worktree else { return Ok(Self::with(home, spec, None)) };
         let slot =
             Slot::find(home, worktree)?.ok_or_else(|| Error::io("open", &worktree.path)("it is gone"))?;
-        Ok(Self::with(home, workdir_spec, Some(slot)))
+        Ok(Self::with(home, spec, Some(slot)))
     }
 
-    pub(super) fn with(home: &'a Home, workdir_spec: &'a WorkdirSpec, slot: Option<Slot>) -> Self {
-        let (cwd, top) = match slot.as_ref().zip(workdir_spec.worktree.as_ref()) {
+    pub(super) fn with(home: &'a Home, spec: &'a WorkdirSpec, slot: Option<Slot>) -> Self {
+        let (cwd, top) = match slot.as_ref().zip(spec.worktree.as_ref()) {
             Some((slot, worktree)) => (below(&slot.files, &worktree.base.inner), slot.files.clone()),
-            None => (workdir_spec.cwd.clone(), workdir_spec.project.root.clone()),
+            None => (spec.cwd.clone(), spec.project.root.clone()),
         };
-        Self { home, workdir_spec, cwd, top, slot, watch: SettingsWatch::default() }
+        Self { home, spec, cwd, top, slot, watch: SettingsWatch::default() }
     }
 
     /// Changes `env` for commands that run in `cwd` with `authority`, and gives what else they may write to.
-    pub async fn equip(
+    pub async fn provide_tools(
         &self,
         cwd: &Path,
         authority: Authority,
         env: &mut Vars,
     ) -> Result<Vec<PathBuf>, Error> {
-        let WorkdirSpec { project, worktree, .. } = self.workdir_spec;
+        let WorkdirSpec { project, worktree, .. } = self.spec;
         // In place, a command that can do whatever its user can is best served by the user's own caches.
         if authority == Authority::Full && worktree.is_none() {
             return Ok(Vec::new());
@@ -66,14 +67,11 @@ impl<'a> CommandEnv<'a> {
         if let Some(worktree) = worktree {
             Relocation::new(&worktree.base.root, &self.top).env(env);
         }
-        let (site, mut changed) = (self.site(cwd, authority, env), std::mem::take(env));
-        let caches = site.caches.clone();
-        let mut writable;
-        (writable, *env) = blocking(move || {
-            let writable = toolchains::provide(&site, &mut changed);
-            Ok((writable.map_err(Error::io("prepare the tools' caches in", &site.caches))?, changed))
-        })
-        .await?;
+        let (dirs, mut changed) = (self.dirs(cwd, authority, env), std::mem::take(env));
+        let caches = dirs.caches.clone();
+        let writable;
+        (writable, *env) = blocking(move || (toolchains::provide(&dirs, &mut changed), changed)).await?;
+        let mut writable = writable.map_err(Error::io("prepare the tools' caches in", &caches))?;
         if authority == Authority::ReadOnly {
             writable.retain(|path| path.starts_with(&caches));
             return Ok(writable);
@@ -82,11 +80,8 @@ impl<'a> CommandEnv<'a> {
             writable.push(self.top.clone());
         }
         let Some(repo) = &project.repo else { return Ok(writable) };
-        for path in repo
-            .write
-            .iter()
-            .map(|path| paths::without_parents(&self.top.join(&repo.inner).join(paths::expand(path, env))))
-        {
+        for name in &repo.write {
+            let path = paths::without_parents(&self.top.join(&repo.inner).join(paths::expand(name, env)));
             // A sandbox follows the links in what it is to allow, and a job can make links where it can write.
             let is_allowed = writable.iter().chain([&self.cwd]).any(|root| path.starts_with(root))
                 && !is_in_git_directory(&path);
@@ -100,43 +95,46 @@ impl<'a> CommandEnv<'a> {
         Ok(writable)
     }
 
-    /// What a command with `authority` cannot read. Call it before [`Self::equip`] changes `env`.
-    pub(super) fn hide(&self, authority: Authority, env: &mut Vars) -> Vec<PathBuf> {
+    /// What a command with `authority` cannot read. Call it before [`Self::provide_tools`] changes `env`.
+    pub(super) fn hide_credentials(&self, authority: Authority, env: &mut Vars) -> Vec<PathBuf> {
         if authority == Authority::Full {
             return Vec::new();
         }
-        let (project, top) = (&self.workdir_spec.project, self.slot.as_ref().map(|_| &*self.top));
-        credentials::Reader { product: None, project, cwd: &self.cwd, top }.confine(self.home, env).hidden
+        let (project, top) = (&self.spec.project, self.slot.as_ref().map(|_| &*self.top));
+        credentials::CredentialReader { product: None, project, cwd: &self.cwd, top }
+            .confine(self.home, env)
+            .hidden
     }
 
     /// Begins to watch the hooks and settings that the job's checks could change.
     pub(super) async fn begin_watch(&mut self) {
-        let WorkdirSpec { job, out_dir, authority, env, project, .. } = self.workdir_spec;
+        let WorkdirSpec { job, out_dir, authority, env, project, .. } = self.spec;
         if *authority == Authority::Workspace {
             // If this fails, so does each check before it starts.
             let mut roots =
-                self.equip(&self.cwd, *authority, &mut env.vars.clone()).await.unwrap_or_default();
+                self.provide_tools(&self.cwd, *authority, &mut env.vars.clone()).await.unwrap_or_default();
             roots.push(self.cwd.clone());
-            let reach = WritablePaths::new(&self.cwd, &roots, Some(project), &env.vars);
-            self.watch = SettingsWatch::begin(self.home, *job, out_dir, reach, Protection::Fence).await;
+            let writable = WritablePaths::new(&self.cwd, &roots, Some(project), &env.vars);
+            self.watch =
+                SettingsWatch::begin(self.home, *job, out_dir, writable, Protection::OsSandbox).await;
         }
     }
 
-    /// Undoes what the checks have changed in those, and gives the warnings for the job.
+    /// Undoes what the checks have changed in the hooks and settings, and gives the warnings for the job.
     pub(super) async fn end_watch(&mut self) -> Vec<String> {
         std::mem::take(&mut self.watch).end().await.warnings
     }
 
-    /// Takes back what [`Self::equip`] has changed in the user's own files, once the job's commands have ended.
+    /// Takes back what [`Self::provide_tools`] has changed in the user's own files, once the job's commands have ended.
     pub(super) fn restore(&self) {
-        let WorkdirSpec { authority, env, .. } = self.workdir_spec;
-        toolchains::restore(&self.site(&self.cwd, *authority, &env.vars), &env.vars);
+        let WorkdirSpec { authority, env, .. } = self.spec;
+        toolchains::restore(&self.dirs(&self.cwd, *authority, &env.vars), &env.vars);
     }
 
-    fn site(&self, cwd: &Path, authority: Authority, env: &Vars) -> toolchains::Site {
-        let WorkdirSpec { project, worktree, out_dir, workspace, .. } = self.workdir_spec;
+    fn dirs(&self, cwd: &Path, authority: Authority, env: &Vars) -> toolchains::JobDirs {
+        let WorkdirSpec { project, worktree, out_dir, workspace, .. } = self.spec;
         let worktree =
-            self.slot.as_ref().zip(worktree.as_ref()).map(|(slot, worktree)| toolchains::Worktree {
+            self.slot.as_ref().zip(worktree.as_ref()).map(|(slot, worktree)| toolchains::WorktreeDirs {
                 checkout: worktree.base.root.clone(),
                 build: slot.build(),
                 support: slot.note("support"),
@@ -144,10 +142,10 @@ impl<'a> CommandEnv<'a> {
         // A job that can only read has no output above its directory.
         let top = if authority == Authority::ReadOnly && worktree.is_none() { cwd } else { &self.top };
         let workspace = workspace.as_deref().filter(|it| cwd.starts_with(it) && it.starts_with(top));
-        toolchains::Site {
+        toolchains::JobDirs {
             cwd: cwd.to_owned(),
             top: top.to_owned(),
-            reach: workspace.unwrap_or(top).to_owned(),
+            output_root: workspace.unwrap_or(top).to_owned(),
             is_lane: layout::lane_around(out_dir) == Some(cwd),
             // No job leaves anything in what one with more authority runs.
             caches: project.store.join(layout::CACHES).join(authority.to_string()),
@@ -156,16 +154,16 @@ impl<'a> CommandEnv<'a> {
         }
     }
 
-    /// The slot of its worktree, and the checkout whose files that stands in for.
-    pub(super) fn original(&self) -> Option<(&Slot, &Path)> {
-        let (slot, base) = (self.slot.as_ref()?, &self.workdir_spec.worktree.as_ref()?.base);
-        let holds_home = Relocation::new(&base.root, &slot.files).holds_home(&self.workdir_spec.env.vars);
+    /// The slot of the job's worktree, and the checkout whose files that stands in for.
+    pub(super) fn slot_and_checkout(&self) -> Option<(&Slot, &Path)> {
+        let (slot, base) = (self.slot.as_ref()?, &self.spec.worktree.as_ref()?.base);
+        let holds_home = Relocation::new(&base.root, &slot.files).holds_home(&self.spec.env.vars);
         (!Checkout::of(base).is_bare() && !holds_home && base.root.exists()).then_some((slot, &base.root))
     }
 
     /// The project's `setup`, if this is a worktree.
     pub(super) fn setup(&self) -> Option<&str> {
-        self.slot.as_ref().and(self.workdir_spec.project.repo.as_ref()?.setup.as_deref())
+        self.slot.as_ref().and(self.spec.project.repo.as_ref()?.setup.as_deref())
     }
 }
 

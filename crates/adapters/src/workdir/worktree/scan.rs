@@ -18,7 +18,7 @@ use laneway_core::{
 };
 
 use super::{
-    Mark, Slot, conflicts,
+    Slot, WorktreeRef, conflicts,
     fill::index_of,
     latest,
     manifest::{Difference, Manifest},
@@ -26,36 +26,34 @@ use super::{
     packages,
 };
 use crate::{
+    disk::{blocking, in_parallel, touch},
     drivers::is_placeholder,
     home::Home,
     workdir::{
-        blocking,
         checkout::Checkout,
-        disk::touch,
-        generated::{Origin, is_binary},
+        generated::{FileKind, is_binary},
         git::{Git, lossy},
-        in_parallel,
         record::record,
         stage::Listing,
     },
 };
 
 /// A worktree's files, as git's objects.
-pub(in crate::workdir) struct Survey<'a> {
+pub(in crate::workdir) struct WorktreeScan<'a> {
     git: Git,
     worktree: &'a Worktree,
     slot: Slot,
     manifest: Arc<Manifest>,
     tree: String,
-    /// The files in which that tree may differ from the base.
+    /// The files in which the tree may differ from the base.
     staged: HashSet<PathBuf>,
-    /// Those of them that are new.
+    /// The new files among the staged ones.
     untracked: Vec<PathBuf>,
-    /// The changes that it does not hold, less caches.
+    /// The changes that the tree does not hold, less caches.
     outside_diff: Vec<Difference>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> WorktreeScan<'a> {
     /// Reads `worktree`. There is none unless this machine has its latest files.
     pub async fn take(home: &Home, worktree: &'a Worktree, env: &Vars) -> Result<Option<Self>, Error> {
         let Some(slot) = Slot::find(home, worktree)?.filter(|slot| slot.is_filled_for(worktree)) else {
@@ -65,34 +63,24 @@ impl<'a> Survey<'a> {
         outside_diff::recover(&slot)?;
         let git = Git::on(&slot.files, &Checkout::of(&worktree.base), home, env)?;
         git.load_index(&index_of(&slot))?;
-        let load = blocking({
-            let slot = slot.clone();
-            move || Ok(Arc::new(Manifest::load(&slot)))
-        });
+        let own_slot = slot.clone();
+        let load = blocking(move || Arc::new(Manifest::load(&own_slot)));
         let index = async {
             git.reset_index(&worktree.base.commit).await?;
             git.refresh().await
         };
         let (manifest, (), latest, here) =
-            tokio::try_join!(load, index, latest(&git, worktree), Mark::Here.read(&git, worktree))?;
+            tokio::try_join!(load, index, latest(&git, worktree), WorktreeRef::Here.read(&git, worktree))?;
         if latest != here {
             return Ok(None);
         }
-        let mut survey = Self {
-            git,
-            worktree,
-            slot,
-            manifest,
-            tree: String::new(),
-            staged: HashSet::new(),
-            untracked: Vec::new(),
-            outside_diff: Vec::new(),
-        };
-        let (listing, differences) = survey.look().await?;
-        survey.stage(listing.all()).await?;
-        survey.outside_diff = survey.strays_among(differences, &listing);
-        survey.untracked = listing.untracked;
-        Ok(Some(survey))
+        let (tree, staged, untracked, outside_diff) = Default::default();
+        let mut scan = Self { git, worktree, slot, manifest, tree, staged, untracked, outside_diff };
+        let (listing, differences) = scan.compare().await?;
+        scan.stage(listing.all()).await?;
+        scan.outside_diff = scan.outside_diff_among(differences, &listing);
+        scan.untracked = listing.untracked;
+        Ok(Some(scan))
     }
 
     pub fn git(&self) -> &Git {
@@ -103,34 +91,32 @@ impl<'a> Survey<'a> {
         &self.worktree.base
     }
 
-    /// Whether its tree differs from `commit`'s.
+    /// Whether the scanned tree differs from `commit`'s.
     pub async fn differs_from(&self, commit: &str) -> Result<bool, Error> {
         Ok(self.git.tree_of(commit).await? != self.tree)
     }
 
-    /// Whether it holds any work that has not been recorded.
+    /// Whether the worktree holds any work that has not been recorded.
     pub async fn is_dirty(&self) -> Result<bool, Error> {
-        let recorded = Mark::Here.read(&self.git, self.worktree).await?;
-        Ok(self.stray_work().next().is_some() || self.differs_from(&recorded).await?)
+        let recorded = WorktreeRef::Here.read(&self.git, self.worktree).await?;
+        Ok(self.work_outside_diff().next().is_some() || self.differs_from(&recorded).await?)
     }
 
     /// The changed files that are in no diff, and that no tool would make again.
-    pub fn stray_work(&self) -> impl Iterator<Item = &Path> {
-        self.outside_diff.iter().filter(|stray| stray.origin == Origin::Work).map(|stray| &*stray.name)
+    pub fn work_outside_diff(&self) -> impl Iterator<Item = &Path> {
+        self.outside_diff.iter().filter(|it| it.kind == FileKind::Work).map(|it| &*it.name)
     }
 
-    /// The new files that it found, less those that a tool would make again.
+    /// The new files that the scan found, less those that a tool would make again.
     pub fn added(&self) -> impl Iterator<Item = &PathBuf> {
-        let outside_diff = self.outside_diff.iter().filter(|it| it.origin == Origin::Work).map(|it| &it.name);
+        let outside_diff = self.outside_diff.iter().filter(|it| it.kind == FileKind::Work).map(|it| &it.name);
         self.untracked.iter().chain(outside_diff.filter(|name| self.manifest.stamp(name).is_none()))
     }
 
     /// Takes out the [added](Self::added) files other than `kept`. The worktree must be read again afterwards.
     pub fn take_out_all_but(&self, kept: &HashSet<String>) {
-        outside_diff::take_out(
-            &self.slot,
-            self.added().filter(|name| !kept.contains(&*name.to_string_lossy())),
-        );
+        let others = self.added().filter(|name| !kept.contains(&*name.to_string_lossy()));
+        outside_diff::take_out(&self.slot, others);
     }
 
     /// Makes the worktree what the checkout would be once the work has been applied, unless it is that already. The
@@ -140,8 +126,9 @@ impl<'a> Survey<'a> {
         if self.unapplied(&self.outside_diff, has_setup, keeps_packages).is_empty() {
             return Ok(None);
         }
-        let (listing, differences) = self.look().await?;
-        let names = self.unapplied(&self.strays_among(differences, &listing), has_setup, keeps_packages);
+        let (listing, differences) = self.compare().await?;
+        let names =
+            self.unapplied(&self.outside_diff_among(differences, &listing), has_setup, keeps_packages);
         touch(&self.slot.files, &self.staged);
         // It is not left to a thread, since a cancellation must not put files back while it still moves them.
         outside_diff::set_aside(&self.slot, &self.worktree.base.root, &self.manifest, names).map(Some)
@@ -153,8 +140,8 @@ impl<'a> Survey<'a> {
     }
 
     /// Looks again after the checks. What they added is not the worker's, and is taken out. What they changed, as a
-    /// formatter does, stays. Says whether its tree has changed.
-    pub async fn tidy(&mut self) -> Result<bool, Error> {
+    /// formatter does, stays. Says whether the tree has changed.
+    pub async fn rescan(&mut self) -> Result<bool, Error> {
         let (listing, changed) = self.take_out_added().await?;
         let before = self.tree.clone();
         self.stage(&listing.modified).await?;
@@ -164,34 +151,34 @@ impl<'a> Survey<'a> {
     /// Takes out the files that checks have added. Gives how the rest differs, and the ignored files that they changed.
     pub async fn take_out_added(&self) -> Result<(Listing, Vec<PathBuf>), Error> {
         outside_diff::recover(&self.slot)?;
-        let (listing, differences) = self.look().await?;
-        let earlier: HashSet<_> = self.outside_diff.iter().map(|stray| &stray.name).collect();
-        let later = self.strays_among(differences, &listing).into_iter();
-        let later = later.filter(|it| it.origin == Origin::Work && !earlier.contains(&it.name));
+        let (listing, differences) = self.compare().await?;
+        let earlier: HashSet<_> = self.outside_diff.iter().map(|it| &it.name).collect();
+        let later = self.outside_diff_among(differences, &listing).into_iter();
+        let later = later.filter(|it| it.kind == FileKind::Work && !earlier.contains(&it.name));
         let (changed, added): (Vec<_>, Vec<_>) =
-            later.map(|stray| stray.name).partition(|name| self.manifest.stamp(name).is_some());
+            later.map(|it| it.name).partition(|name| self.manifest.stamp(name).is_some());
         let untracked = listing.untracked.iter().filter(|name| !earlier.contains(name));
         outside_diff::take_out(&self.slot, untracked.chain(&added));
         Ok((listing, changed))
     }
 
-    /// Describes its tree, and keeps nothing.
+    /// Describes the scanned tree, and keeps nothing.
     pub async fn describe(&self) -> Result<RecordedDiff, Error> {
         record(&self.git, &self.worktree.base.commit, &self.tree, conflicts(self.worktree)).await
     }
 
-    /// Makes its tree the worktree's result.
+    /// Makes the scanned tree the worktree's result.
     pub async fn record(&self) -> Result<RecordedDiff, Error> {
         let recording = self.describe().await?;
-        Mark::keep(&self.git, self.worktree, &recording.capture.commit).await?;
+        WorktreeRef::keep(&self.git, self.worktree, &recording.capture.commit).await?;
         self.git.save_index(&index_of(&self.slot))?;
         Ok(recording)
     }
 
     /// How the files differ from the index and from the manifest. What came from the checkout is nobody's work.
-    async fn look(&self) -> Result<(Listing, Vec<Difference>), Error> {
+    async fn compare(&self) -> Result<(Listing, Vec<Difference>), Error> {
         let (manifest, top) = (Arc::clone(&self.manifest), self.slot.files.clone());
-        let compare = blocking(move || Ok(in_parallel(|| manifest.differences(&top))));
+        let compare = blocking(move || in_parallel(|| manifest.differences(&top)));
         let (mut listing, differences) = tokio::try_join!(self.git.list(&[]), compare)?;
         listing.modified.retain(|name| !self.manifest.is_unchanged(&self.slot.files, name));
         listing.untracked.retain(|name| self.manifest.stamp(name).is_none());
@@ -206,7 +193,7 @@ impl<'a> Survey<'a> {
         Ok(())
     }
 
-    fn strays_among(&self, mut differences: Vec<Difference>, listing: &Listing) -> Vec<Difference> {
+    fn outside_diff_among(&self, mut differences: Vec<Difference>, listing: &Listing) -> Vec<Difference> {
         let (top, tracked) = (&self.slot.files, listing.tracked());
         let staged: HashSet<_> =
             self.staged.iter().chain([&self.worktree.base.inner]).flat_map(|name| name.ancestors()).collect();
@@ -214,20 +201,20 @@ impl<'a> Survey<'a> {
             let spelt = name.as_os_str().as_encoded_bytes();
             !staged.contains(&**name) && !tracked.contains(spelt) && !is_placeholder(top, name)
         });
-        for stray in differences.iter_mut().filter(|stray| stray.origin == Origin::Work) {
-            let path = top.join(&stray.name);
+        for change in differences.iter_mut().filter(|it| it.kind == FileKind::Work) {
+            let path = top.join(&change.name);
             // A program that has been linked has no name to know it by.
             if path.extension().is_none()
                 && path.symlink_metadata().is_ok_and(|it| it.is_file())
                 && is_binary(&path)
             {
-                stray.origin = Origin::Output;
+                change.kind = FileKind::Output;
             }
         }
         differences
     }
 
-    /// Whether the ignored files that it began with are the checkout's, and not those that `setup` made.
+    /// Whether the ignored files that the worktree began with are the checkout's, and not those that `setup` made.
     fn is_copy(&self, has_setup: bool) -> bool {
         !self.manifest.entries.is_empty() && !Checkout::of(&self.worktree.base).is_bare() && !has_setup
     }
@@ -236,7 +223,7 @@ impl<'a> Survey<'a> {
     async fn keeps_packages(&self, has_setup: bool) -> Result<bool, Error> {
         let top = &self.slot.files;
         let installed =
-            self.outside_diff.iter().filter(|it| it.origin == Origin::Dependency).map(|it| &*it.name);
+            self.outside_diff.iter().filter(|it| it.kind == FileKind::Dependency).map(|it| &*it.name);
         if installed.clone().any(|file| packages::is_copy_of_source(top, file)) {
             return Ok(false);
         }
@@ -253,24 +240,24 @@ impl<'a> Survey<'a> {
 
     /// Those of `outside_diff` that the checkout would lack if it ran the checks.
     fn unapplied(&self, outside_diff: &[Difference], has_setup: bool, keeps_packages: bool) -> Vec<PathBuf> {
-        let counts = |stray: &&Difference| match stray.origin {
-            Origin::Work => true,
-            Origin::Output => self.is_copy(has_setup) || self.manifest.stamp(&stray.name).is_none(),
-            Origin::Dependency => !keeps_packages,
-            Origin::Cache => false,
+        let counts = |it: &&Difference| match it.kind {
+            FileKind::Work => true,
+            FileKind::Output => self.is_copy(has_setup) || self.manifest.stamp(&it.name).is_none(),
+            FileKind::Dependency => !keeps_packages,
+            FileKind::Cache => false,
         };
-        outside_diff.iter().filter(counts).map(|stray| stray.name.clone()).collect()
+        outside_diff.iter().filter(counts).map(|it| it.name.clone()).collect()
     }
 }
 
 /// Runs `setup`, and has what that changes in `slot` count as part of what the worktree began with.
-pub(in crate::workdir) async fn accept_around<T>(
+pub(in crate::workdir) async fn accept_changes_of<T>(
     slot: &Slot,
     setup: impl Future<Output = T>,
 ) -> Result<T, Error> {
     let differences = || {
         let slot = slot.clone();
-        blocking(move || Ok(in_parallel(|| Manifest::load(&slot).differences(&slot.files))))
+        blocking(move || in_parallel(|| Manifest::load(&slot).differences(&slot.files)))
     };
     // After a rebase, the job's own work is there already.
     let work: HashSet<_> = differences().await?.into_iter().map(|difference| difference.name).collect();

@@ -1,38 +1,65 @@
-//! File work that the workdir code's parts share: locks, threads and deleting.
+//! File work that the adapters share: threads, atomic writes, locks and deleting.
 
 use std::{
     fs::{self, File},
-    io,
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 
 use filetime::FileTime;
+use futures_util::TryFutureExt;
 use laneway_core::Error;
+use serde::{Serialize, de::DeserializeOwned};
 
-use crate::os;
+use crate::{os, paths::entries};
 
 /// Starts the name of what is waiting to be deleted.
 const DELETED: &str = ".deleted-";
 
-/// Runs file work that may take long away from the thread that answers requests.
-pub(super) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
-) -> Result<T, Error> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .unwrap_or_else(|error| Err(Error::io("work on", "a job's files".as_ref())(error)))
+/// Starts `work` that may take long, away from the thread that answers requests. The error is its panic.
+pub(crate) fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> impl Future<Output = Result<T, Error>> {
+    tokio::task::spawn_blocking(work).map_err(Error::io("work on", "a job's files".as_ref()))
 }
 
 /// Runs `work` with threads of its own for its parallel iterators, so that an idle process keeps none.
-pub(super) fn in_parallel<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+pub(crate) fn in_parallel<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     match rayon::ThreadPoolBuilder::new().build() {
         Ok(threads) => threads.install(work),
         Err(_) => work(),
     }
 }
 
+/// Replaces the file at `path`, whole or not at all, and returns once that would survive a power cut.
+pub(crate) fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let directory = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut draft = tempfile::NamedTempFile::new_in(directory)?;
+    draft.write_all(contents)?;
+    draft.as_file().sync_data()?;
+    draft.persist(path)?;
+    os::sync_directory(directory)
+}
+
+/// Writes `value` as JSON, with [`write_atomically`].
+pub(crate) fn save_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    write_atomically(path, &serde_json::to_vec(value)?)
+}
+
+pub(crate) fn load_json<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
+    Ok(serde_json::from_slice(&fs::read(path)?)?)
+}
+
+/// Turns the error that a file is missing into `None`.
+pub(crate) fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
 /// The file at `path`, made if need be, for locking.
-pub(super) fn open_lock(path: &Path) -> Result<File, Error> {
+pub(crate) fn open_lock(path: &Path) -> Result<File, Error> {
     let open = || File::options().read(true).append(true).create(true).open(path);
     open()
         .or_else(|_| fs::create_dir_all(path.with_file_name("")).and_then(|()| open()))
@@ -40,18 +67,18 @@ pub(super) fn open_lock(path: &Path) -> Result<File, Error> {
 }
 
 /// Locks the file at `path` against other processes too, and blocks this thread until it can.
-pub(super) fn lock_now(path: &Path) -> Result<File, Error> {
+pub(crate) fn lock_now(path: &Path) -> Result<File, Error> {
     let file = open_lock(path)?;
     file.lock().map(|()| file).map_err(Error::io("lock", path))
 }
 
 /// Locks the file at `path` against other processes too.
-pub(super) async fn lock(path: PathBuf) -> Result<File, Error> {
-    blocking(move || lock_now(&path)).await
+pub(crate) async fn lock(path: PathBuf) -> Result<File, Error> {
+    blocking(move || lock_now(&path)).await?
 }
 
 /// Gives those of `names` in `top` that exist the present time, so that build tools see that they have changed.
-pub(super) fn touch<P: AsRef<Path>>(top: &Path, names: impl IntoIterator<Item = P>) {
+pub(crate) fn touch<P: AsRef<Path>>(top: &Path, names: impl IntoIterator<Item = P>) {
     let now = FileTime::now();
     for name in names.into_iter().filter(|name| is_real(top, name.as_ref())) {
         let _ = filetime::set_symlink_file_times(top.join(name), now, now);
@@ -59,13 +86,13 @@ pub(super) fn touch<P: AsRef<Path>>(top: &Path, names: impl IntoIterator<Item = 
 }
 
 /// Whether no link or file stands on the way from `top` to `name`. A job's commands could have put one there.
-pub(super) fn is_real(top: &Path, name: &Path) -> bool {
+pub(crate) fn is_real(top: &Path, name: &Path) -> bool {
     let mut parents = name.ancestors().skip(1);
     parents.all(|parent| top.join(parent).symlink_metadata().map_or(true, |it| it.is_dir()))
 }
 
 /// Deletes whatever is at `path`, if anything, and follows no link.
-pub(super) fn delete(path: &Path) -> io::Result<()> {
+pub(crate) fn delete(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             Ok(())
@@ -77,21 +104,15 @@ pub(super) fn delete(path: &Path) -> io::Result<()> {
 
 /// Frees the name `path` at once, and deletes what had it in the background, with whatever an earlier process did
 /// not get to there.
-pub(super) fn delete_later(path: &Path) -> Result<(), Error> {
+pub(crate) fn delete_later(path: &Path) -> Result<(), Error> {
     let doomed = path.with_file_name(format!("{DELETED}{}", uuid::Uuid::new_v4().simple()));
-    match fs::rename(path, &doomed) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => {
-            return Err(Error::io("delete", path)(error));
-        }
-        _ => {}
-    }
-    let entries = fs::read_dir(doomed.with_file_name("")).into_iter().flatten().flatten();
-    let all: Vec<_> =
-        entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DELETED)).collect();
+    if_found(fs::rename(path, &doomed)).map_err(Error::io("delete", path))?;
+    let is_deleted =
+        |path: &PathBuf| path.file_name().unwrap_or_default().to_string_lossy().starts_with(DELETED);
+    let all: Vec<_> = entries(&doomed.with_file_name("")).filter(is_deleted).collect();
     if !all.is_empty() {
         // What a failure leaves is tried again the next time.
-        let _ = std::thread::Builder::new()
-            .spawn(move || all.iter().for_each(|entry| drop(delete(&entry.path()))));
+        let _ = std::thread::Builder::new().spawn(move || all.iter().for_each(|path| drop(delete(path))));
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! One attempt: the worker's turn, and everything that can cut it short.
+//! A worker's turn, and everything that can cut it short.
 
 use std::{
     collections::HashSet,
@@ -50,34 +50,33 @@ const CONCLUDING_GRACE: Duration = Duration::from_secs(30);
 /// A product that will not work says so within this time.
 const PROMPT_REFUSAL: Duration = Duration::from_secs(5);
 
-/// Runs `attempt` to its end, answering the connection all the while.
+/// Runs the turn of `attempt` to its end, answering the connection all the while.
 pub(super) async fn run(
     attempt: &Attempt,
     worker: &mut dyn Worker,
-    log_writer: &mut LogWriter,
+    log: &mut LogWriter,
     connection: &mut SupervisorConnection,
     callback_server: &CallbackServer,
 ) -> AttemptEnd {
-    let (news, mut inbox) = unbounded_channel();
-    let (orders, controls) = unbounded_channel();
+    let (events, mut turn_events) = unbounded_channel();
+    let (commands, controls) = unbounded_channel();
     let link = TurnLink {
-        log_writer: Mutex::new(log_writer),
-        last_sign: Mutex::new(Instant::now()),
+        log: Mutex::new(log),
+        last_heartbeat: Mutex::new(Instant::now()),
         last_text: Mutex::default(),
         is_concluding: AtomicBool::new(false),
         controls: controls.into(),
-        news,
+        events,
     };
-    let abilities = worker.abilities();
-    let pending_callbacks = PendingCallbacks::new(attempt, callback_server.open());
+    let (abilities, callbacks) = (worker.abilities(), PendingCallbacks::new(attempt, callback_server.open()));
     let (steers, gate_at, stop) = Default::default();
-    let mut watch = RunningTurn {
+    let mut running = RunningTurn {
         attempt,
         abilities,
         link: &link,
         connection,
-        pending_callbacks,
-        orders,
+        callbacks,
+        commands,
         steers,
         gate_at,
         stop,
@@ -87,17 +86,17 @@ pub(super) async fn run(
     let outcome = {
         let mut turn = pin!(AssertUnwindSafe(take_turn(attempt, worker, &link)).catch_unwind());
         loop {
-            let deadline = watch.deadline(started);
+            let deadline = running.deadline(started);
             tokio::select! {
                 // In this order, a worker that floods its output cannot delay a cancellation.
                 biased;
-                request = watch.connection.next() => watch.answer(request),
-                Some(news) = inbox.recv() => watch.hear(news),
-                () = until(deadline) => match watch.stop {
+                request = running.connection.next() => running.handle_request(request),
+                Some(event) = turn_events.recv() => running.handle_event(event),
+                () = until(deadline) => match running.stop {
                     Some(_) => break None,
-                    None => watch.check_time(started),
+                    None => running.check_time(started),
                 },
-                callback_event = watch.pending_callbacks.next() => watch.handle_callback(callback_event),
+                event = running.callbacks.next() => running.handle_callback(event),
                 outcome = &mut turn => break outcome.unwrap_or_else(|_| {
                     Some(Failure::new(FailureKind::Error, "the driver panicked; this is a bug in it").into())
                 }),
@@ -105,31 +104,30 @@ pub(super) async fn run(
         }
     };
     // A turn can end while a question of its own is open.
-    watch.handle_callback(CallbackEvent::Unanswered);
-    while let Ok(news) = inbox.try_recv() {
-        watch.hear(news);
+    running.handle_callback(CallbackEvent::Unanswered);
+    while let Ok(event) = turn_events.try_recv() {
+        running.handle_event(event);
     }
-    watch.conclude(outcome, started)
+    running.conclude(outcome, started)
 }
 
-/// `None` means that the gate wants a yes before the prompt.
+/// Prepares the worker and prompts it. `None` means that the gate wants a yes before the prompt.
 async fn take_turn(attempt: &Attempt, worker: &mut dyn Worker, link: &TurnLink<'_>) -> Option<Outcome> {
     let Launch { product, env, withheld, .. } = &attempt.launch;
     if let Err(failure) = endpoints::check(product, env, withheld) {
         return Some(failure.into());
     }
     if let Some(reading) = attempt.reading.clone() {
-        link.log_writer.lock().record(Event::Quota { reading });
+        link.log.lock().record(Event::Quota { reading });
     }
     if let Err(failure) = worker.prepare(&attempt.turn, link).await {
         return Some(failure.into());
     }
-    let reading =
-        link.log_writer.lock().report().quota.clone().unwrap_or_default().for_models(worker.model());
+    let reading = link.log.lock().report().quota.clone().unwrap_or_default().for_models(worker.model());
     let gate = attempt.allowance.as_ref().map_or(Gate::Open, |allowance| allowance.gate(&reading, now()));
     if gate != Gate::Open || reading.is_on_credits(now()) {
         // The job learns its model from this, so that its lane's gate agrees.
-        link.log_writer.lock().record(Event::Quota { reading });
+        link.log.lock().record(Event::Quota { reading });
     }
     match gate {
         Gate::Open => {}
@@ -158,8 +156,8 @@ struct RunningTurn<'a, 'j> {
     abilities: Abilities,
     link: &'a TurnLink<'j>,
     connection: &'a mut SupervisorConnection,
-    pending_callbacks: PendingCallbacks<'a>,
-    orders: UnboundedSender<TurnCommand>,
+    callbacks: PendingCallbacks<'a>,
+    commands: UnboundedSender<TurnCommand>,
     steers: Steers,
     /// When a turn that credits pay for is stopped, even if it seems about to end.
     gate_at: Option<Instant>,
@@ -175,7 +173,7 @@ struct Steers {
 }
 
 impl RunningTurn<'_, '_> {
-    fn answer(&mut self, request: Request) {
+    fn handle_request(&mut self, request: Request) {
         let ours = self.attempt.id;
         match request {
             Request::Start(attempt) if attempt.id == ours => self.catch_up(0),
@@ -187,7 +185,7 @@ impl RunningTurn<'_, '_> {
             }
             Request::Cancel { attempt } if attempt == ours => self.interrupt(Ending::Canceled),
             Request::LedgerReply { attempt, id, response } if attempt == ours => {
-                self.pending_callbacks.finish_ledger_request(id, response);
+                self.callbacks.finish_ledger_request(id, response);
                 self.link.heartbeat();
             }
             Request::Cancel { .. } | Request::LedgerReply { .. } => {}
@@ -197,9 +195,9 @@ impl RunningTurn<'_, '_> {
                     () if attempt != ours || self.stop.is_some() || self.gate_at.is_some() => {
                         Err(SteerRefusal::NotRunning)
                     }
-                    () if !self.steers.pending.contains(&id) && self.pending_callbacks.answer(&text) => {
+                    () if !self.steers.pending.contains(&id) && self.callbacks.answer(&text) => {
                         self.steers.taken.insert(id.clone());
-                        return self.link.take(id, Event::Answer { text: Some(text) });
+                        return self.link.steer_taken(id, Event::Answer { text: Some(text) });
                     }
                     () if !self.abilities.steers => Err(SteerRefusal::Unsupported),
                     () => return self.queue_steer(id, text),
@@ -212,47 +210,43 @@ impl RunningTurn<'_, '_> {
 
     fn catch_up(&self, after: u64) {
         self.connection.catch_up(after);
-        self.pending_callbacks
-            .open_ledger_requests()
-            .for_each(|ledger_request| self.connection.reply(ledger_request));
+        self.callbacks.open_ledger_requests().for_each(|request| self.connection.reply(request));
     }
 
-    fn handle_callback(&mut self, mut callback_event: CallbackEvent) {
+    fn handle_callback(&mut self, mut event: CallbackEvent) {
         // The ledger is a record like the log.
-        if let CallbackEvent::Call((Callback::Ledger(LedgerRequest::Write(draft)), _)) = &mut callback_event {
-            let log_writer = self.link.log_writer.lock();
-            draft.tags.iter_mut().chain([&mut draft.text]).for_each(|text| log_writer.redact(text));
+        if let CallbackEvent::Call((Callback::Ledger(LedgerRequest::Write(draft)), _)) = &mut event {
+            let log = self.link.log.lock();
+            draft.tags.iter_mut().chain([&mut draft.text]).for_each(|text| log.redact(text));
         }
         self.link.heartbeat();
-        match self.pending_callbacks.handle(callback_event) {
+        match self.callbacks.handle(event) {
             Some(CallbackEffect::Log(event)) => self.link.emit(event),
-            Some(CallbackEffect::Send(ledger_request)) if self.connection.is_watched() => {
-                self.connection.reply(ledger_request)
+            Some(CallbackEffect::Send(request)) if self.connection.is_watched() => {
+                self.connection.reply(request)
             }
             _ => {}
         }
     }
 
-    /// Its sender is answered once the worker has taken it.
+    /// Passes a steering message on. Its sender is answered once the worker has taken it.
     fn queue_steer(&mut self, id: String, text: String) {
         if self.steers.pending.insert(id.clone()) {
-            let _ = self.orders.send(TurnCommand::Steer { id, text });
+            let _ = self.commands.send(TurnCommand::Steer { id, text });
         }
     }
 
-    fn hear(&mut self, news: TurnEvent) {
-        match news {
+    fn handle_event(&mut self, event: TurnEvent) {
+        match event {
             TurnEvent::Milestone(entry) => {
                 if matches!(entry.event, Event::Quota { .. }) {
                     self.check_credits();
                 }
                 self.connection.announce(entry);
             }
-            TurnEvent::WentOn => self.check_credits(),
-            TurnEvent::Question(call) if !call.1.is_closed() => {
-                self.handle_callback(CallbackEvent::Call(call))
-            }
-            TurnEvent::Question(_) => {}
+            TurnEvent::Continued => self.check_credits(),
+            TurnEvent::Question((_, reply)) if reply.is_closed() => {}
+            TurnEvent::Question(call) => self.handle_callback(CallbackEvent::Call(call)),
             TurnEvent::SteerTaken(id) => {
                 self.steers.pending.remove(&id);
                 self.steers.taken.insert(id.clone());
@@ -265,7 +259,7 @@ impl RunningTurn<'_, '_> {
     fn check_credits(&mut self) {
         let Some(allowance) = &self.attempt.allowance else { return };
         let is_exceeded = |reading: &QuotaReading| allowance.is_exceeded(reading, now());
-        if !self.link.log_writer.lock().report().quota.as_ref().is_some_and(is_exceeded) {
+        if !self.link.log.lock().report().quota.as_ref().is_some_and(is_exceeded) {
             return;
         }
         if self.link.is_concluding.load(Ordering::Relaxed) {
@@ -287,11 +281,8 @@ impl RunningTurn<'_, '_> {
     }
 
     fn silent_at(&self) -> Option<Instant> {
-        let silence = self
-            .attempt
-            .silence
-            .filter(|_| self.abilities.streams && !self.pending_callbacks.is_awaited())?;
-        self.link.last_sign.lock().checked_add(silence)
+        let counts = self.abilities.streams && !self.callbacks.is_awaited();
+        self.link.last_heartbeat.lock().checked_add(self.attempt.silence.filter(|_| counts)?)
     }
 
     fn check_time(&mut self, started: Instant) {
@@ -314,17 +305,15 @@ impl RunningTurn<'_, '_> {
         if self.stop.is_some() {
             return;
         }
-        let prompted = self.link.log_writer.lock().report().progress > Progress::Unsent;
+        let prompted = self.link.log.lock().report().progress > Progress::Unsent;
         let grace = if self.abilities.interrupts && prompted { INTERRUPT_GRACE } else { Duration::ZERO };
-        let _ = self.orders.send(TurnCommand::Interrupt);
+        let _ = self.commands.send(TurnCommand::Interrupt);
         self.stop = Some((ending, Instant::now() + grace));
     }
 
     fn conclude(self, outcome: Option<Outcome>, started: Instant) -> AttemptEnd {
-        for id in self.steers.pending {
-            self.connection.reply(Reply::Steered { id, result: Err(SteerRefusal::NotRunning) });
-        }
-        let mut report = self.link.log_writer.lock().report().clone();
+        self.steers.pending.into_iter().for_each(|id| self.connection.refuse_steer(id));
+        let mut report = self.link.log.lock().report().clone();
         report.worked = started.elapsed();
         let returned = outcome.is_some();
         let Outcome { mut answer, failure, exit_code, stderr } = outcome.unwrap_or_default();
@@ -379,13 +368,13 @@ fn may_have_worked(ending: &Ending, abilities: Abilities, took: Duration) -> boo
 
 /// The worker's side of a running turn.
 struct TurnLink<'j> {
-    log_writer: Mutex<&'j mut LogWriter>,
-    last_sign: Mutex<Instant>,
+    log: Mutex<&'j mut LogWriter>,
+    last_heartbeat: Mutex<Instant>,
     /// Stands in for the answer of a turn that is cut short.
     last_text: Mutex<String>,
     is_concluding: AtomicBool,
     controls: tokio::sync::Mutex<UnboundedReceiver<TurnCommand>>,
-    news: UnboundedSender<TurnEvent>,
+    events: UnboundedSender<TurnEvent>,
 }
 
 enum TurnCommand {
@@ -397,16 +386,16 @@ enum TurnEvent {
     Milestone(Entry),
     SteerTaken(String),
     /// A turn that seemed about to end has more to do.
-    WentOn,
+    Continued,
     /// The worker has asked through its own protocol.
     Question(PendingCall),
 }
 
 impl TurnLink<'_> {
     /// Logs that the worker has the steering message `id`, and has its sender told.
-    fn take(&self, id: String, event: Event) {
+    fn steer_taken(&self, id: String, event: Event) {
         self.emit(event);
-        let _ = self.news.send(TurnEvent::SteerTaken(id));
+        let _ = self.events.send(TurnEvent::SteerTaken(id));
     }
 }
 
@@ -422,25 +411,25 @@ impl Link for TurnLink<'_> {
             Event::End(_) => return,
             _ => {}
         }
-        if let Some(milestone) = self.log_writer.lock().record(event) {
-            let _ = self.news.send(TurnEvent::Milestone(milestone));
+        if let Some(milestone) = self.log.lock().record(event) {
+            let _ = self.events.send(TurnEvent::Milestone(milestone));
         }
     }
 
     fn heartbeat(&self) {
-        *self.last_sign.lock() = Instant::now();
+        *self.last_heartbeat.lock() = Instant::now();
     }
 
     fn set_concluding(&self, is_concluding: bool) {
         if self.is_concluding.swap(is_concluding, Ordering::Relaxed) && !is_concluding {
-            let _ = self.news.send(TurnEvent::WentOn);
+            let _ = self.events.send(TurnEvent::Continued);
         }
     }
 
     async fn control(&self) -> Control {
         match self.controls.lock().await.recv().await {
             Some(TurnCommand::Steer { id, text }) => {
-                self.take(id, Event::Steer { text: text.clone() });
+                self.steer_taken(id, Event::Steer { text: text.clone() });
                 Control::Steer(text)
             }
             Some(TurnCommand::Interrupt) | None => Control::Interrupt,
@@ -449,10 +438,10 @@ impl Link for TurnLink<'_> {
 
     async fn ask(&self, mut question: String) -> String {
         // The model cannot shorten a question that it has already asked. The margin is for JSON's escapes.
-        self.log_writer.lock().redact(&mut question);
+        self.log.lock().redact(&mut question);
         let question = text::clip_middle(&question, limits::CALLBACK_BYTES / 2).into_owned();
         let (reply, response) = oneshot::channel();
-        let _ = self.news.send(TurnEvent::Question((Callback::Question(question), reply)));
+        let _ = self.events.send(TurnEvent::Question((Callback::Question(question), reply)));
         let response = response.await.unwrap_or_else(|_| Err("the job has ended".into()));
         response.unwrap_or_else(|refusal| format!("Your question was not passed on: {refusal}"))
     }
