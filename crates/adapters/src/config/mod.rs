@@ -5,8 +5,7 @@ mod edit;
 
 use std::{
     collections::HashSet,
-    fs,
-    io::{self, Write},
+    fs, io,
     path::{Path, PathBuf},
     sync::{Arc, LazyLock},
     time::{Duration, SystemTime},
@@ -168,11 +167,7 @@ fn find_repeated_keys(node: &CstNode, path: &str, mistakes: &mut Vec<Mistake>) {
 /// Replaces a file in one step. If it is a link, as into a repository of dotfiles, the link stays.
 pub(crate) fn replace(path: &Path, text: &str) -> io::Result<()> {
     let target = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(path))?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(target)?;
-    Ok(())
+    crate::disk::write_atomically(&target, text.as_bytes())
 }
 
 #[cfg(test)]
