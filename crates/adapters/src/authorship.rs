@@ -22,7 +22,7 @@ const NUMBER_BYTES: usize = size_of::<i64>();
 
 /// A period in which a worker can write to one directory. It ends when this is dropped.
 pub(crate) struct WorkPeriod {
-    root: PathBuf,
+    pub root: PathBuf,
     record: PathBuf,
     /// Where in the record its end stands.
     offset: u64,
@@ -59,10 +59,6 @@ impl WorkPeriod {
         };
         let (offset, _lock) = begin().map_err(Error::io("write", &record))?;
         Ok(Self { root: root.to_owned(), record, offset, _lock })
-    }
-
-    pub fn root(&self) -> &Path {
-        &self.root
     }
 
     fn end(&self) -> io::Result<()> {

@@ -80,7 +80,7 @@ impl Ledgers for LedgerFiles {
         within(root, file, "write", |workspace| {
             let name = file.with_extension(format!("{}.draft", uuid::Uuid::new_v4().simple()));
             let mut draft = workspace.open_with(&name, OpenOptions::new().write(true).create_new(true))?;
-            let replace = || {
+            let mut replace = || {
                 draft.write_all(contents)?;
                 draft.sync_all()?;
                 let is_unchanged = stamp(workspace, file)? == unless_changed;
@@ -89,7 +89,7 @@ impl Ledgers for LedgerFiles {
                 }
                 os::sync_directory(&root.join(file.parent().unwrap_or(file))).map(|()| is_unchanged)
             };
-            let replaced = { replace }();
+            let replaced = replace();
             let _ = workspace.remove_file(&name);
             replaced
         })

@@ -117,15 +117,11 @@ fn clip_answer(entry: &mut Entry) {
 /// An attempt's log, as far as it has come from another machine.
 pub(crate) struct LogCopy {
     file: File,
-    last: u64,
+    /// The number of the copy's last entry.
+    pub last: u64,
 }
 
 impl LogCopy {
-    /// The number of the copy's last entry.
-    pub fn last(&self) -> u64 {
-        self.last
-    }
-
     /// Adds those of `entries` that are new. Trouble with the log must not cost the job its result.
     pub fn append(&mut self, entries: &[Entry]) {
         let mut lines = Vec::new();

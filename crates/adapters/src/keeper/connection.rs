@@ -31,7 +31,8 @@ pub(super) struct SupervisorConnection {
     deferred: VecDeque<Request>,
     /// Whether the current connection has asked about an attempt that has not ended.
     watched: bool,
-    retiring: bool,
+    /// Whether the keeper has been asked to end, and has had no attempt since.
+    pub retiring: bool,
     /// The running attempt's milestones that still matter, for a supervisor that comes late.
     milestones: Vec<Entry>,
 }
@@ -139,10 +140,6 @@ impl SupervisorConnection {
 
     pub fn is_watched(&self) -> bool {
         self.watched && self.current.as_ref().is_some_and(|current| !current.sender.is_closed())
-    }
-
-    pub fn is_retiring(&self) -> bool {
-        self.retiring
     }
 }
 

@@ -25,11 +25,10 @@ const ARTIFACT_DEPTH: usize = 6;
 pub(crate) fn prepare(attempt: &Attempt) -> io::Result<()> {
     let turn = &attempt.turn;
     let lane = LaneDirectory::around(&turn.out_dir)?;
-    let packet = attempt.packet.as_ref().map(|packet| (turn.prompt_file.with_file_name(PACKET_FILE), packet));
-    for (path, text) in packet.into_iter().chain([(turn.prompt_file.clone(), &turn.prompt)]) {
-        lane.create(&path)?.write_all(text.as_bytes())?;
+    if let Some(packet) = &attempt.packet {
+        lane.create(&turn.prompt_file.with_file_name(PACKET_FILE))?.write_all(packet.as_bytes())?;
     }
-    Ok(())
+    lane.create(&turn.prompt_file)?.write_all(turn.prompt.as_bytes())
 }
 
 /// An empty file at `path`, in or below the job directory that holds `out_dir`.
@@ -51,19 +50,24 @@ pub(super) fn open_beside(out_dir: &Path, name: &Path) -> io::Result<File> {
 
 /// An empty file called `name` in `out_dir`. No name leads out of that.
 pub(crate) fn create_artifact(out_dir: &Path, name: &Path) -> io::Result<File> {
-    let out = LaneDirectory::around(out_dir)?.open(out_dir)?;
+    let out = open_out(out_dir)?;
     out.create_dir_all(name.parent().unwrap_or(name))?;
     create(&out, name)
 }
 
 /// The file called `name` in `out_dir`.
 pub(crate) fn open_artifact(out_dir: &Path, name: &Path) -> io::Result<File> {
-    let out = LaneDirectory::around(out_dir)?.open(out_dir)?;
+    let out = open_out(out_dir)?;
     // Opening a pipe would wait for its other end.
     if !out.metadata(name)?.is_file() {
         return Err(io::ErrorKind::InvalidInput.into());
     }
     Ok(out.open(name)?.into_std())
+}
+
+fn open_out(out_dir: &Path) -> io::Result<Dir> {
+    let lane = LaneDirectory::around(out_dir)?;
+    lane.handle.open_dir(lane.inside(out_dir)?)
 }
 
 struct LaneDirectory<'a> {
@@ -80,10 +84,6 @@ impl<'a> LaneDirectory<'a> {
             Self { path, handle: open().or_else(|_| std::fs::create_dir_all(path).and_then(|()| open()))? };
         lane.handle.create_dir_all(lane.inside(out_dir)?)?;
         Ok(lane)
-    }
-
-    fn open(&self, directory: &Path) -> io::Result<Dir> {
-        self.handle.open_dir(self.inside(directory)?)
     }
 
     fn create(&self, path: &Path) -> io::Result<File> {

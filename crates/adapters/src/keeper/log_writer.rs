@@ -32,9 +32,7 @@ pub(super) struct LogWriter {
 
 impl LogWriter {
     pub fn create(logs: &LogFiles, attempt: &Attempt) -> Self {
-        let mut writer = Self::open(logs, attempt.id);
-        writer.hide_secrets(attempt);
-        writer
+        Self { secrets: attempt.launch.env.only(&attempt.secrets), ..Self::open(logs, attempt.id) }
     }
 
     /// Keeps out the secrets that the worker of `attempt` has.

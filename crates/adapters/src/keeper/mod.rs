@@ -134,7 +134,7 @@ impl Keeper {
         loop {
             // A result that is only in memory would die with this keeper.
             let must_stay = self.log_again();
-            if self.is_duplicate || (self.connection.is_retiring() && !must_stay) {
+            if self.is_duplicate || (self.connection.retiring && !must_stay) {
                 return;
             }
             let until = if must_stay { Instant::now() + LOG_RETRY } else { idle_until };
@@ -198,7 +198,7 @@ impl Keeper {
             let turn = EndedTurn {
                 end: end.clone(),
                 spec: spec.clone(),
-                roots: periods.iter().map(|period| period.root().to_owned()).collect(),
+                roots: periods.iter().map(|period| period.root.clone()).collect(),
                 timeout: attempt.turn.timeout,
                 had_secrets: !attempt.launch.env.only(&attempt.secrets).0.is_empty(),
                 deaths: 0,
@@ -218,9 +218,9 @@ impl Keeper {
             log.record(Event::Warning { text: text.clone() });
         }
         if let Some(spec) = &attempt.workdir_spec {
-            let after = AfterTurn { id, spec, timeout: attempt.turn.timeout, home: &self.home };
-            let checks = after.run(&mut end, &mut log, &mut self.connection);
-            self.worker.watch_during(checks).await;
+            let (timeout, home, connection) = (attempt.turn.timeout, &self.home, &mut self.connection);
+            let after = AfterTurn { id, spec, timeout, home, connection };
+            self.worker.watch_during(after.run(&mut end, &mut log)).await;
             undone.block_affected_checks(spec.plan.as_ref(), &mut end.evidence);
             if let Some(text) = self.take_warning(&mut log) {
                 end.report.warn(&text);

@@ -107,8 +107,8 @@ impl Keeper {
         let unchecked = obstacle.filter(|_| end.ending == Ending::Answered && spec.plan.take().is_some());
         // Reading the work may be what kills its keepers.
         if deaths <= CRASH_RETRIES + 1 {
-            let after = AfterTurn { id, spec: &spec, timeout, home: &self.home };
-            after.run(&mut end, log, &mut self.connection).await;
+            let (home, connection) = (&self.home, &mut self.connection);
+            AfterTurn { id, spec: &spec, timeout, home, connection }.run(&mut end, log).await;
         }
         if let Some(reason) = unchecked {
             end.evidence.push(Evidence::not_run(id.job, reason));

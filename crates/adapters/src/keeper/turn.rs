@@ -1,7 +1,7 @@
 //! A worker's turn, and everything that can cut it short.
 
 use std::{
-    collections::HashSet,
+    collections::HashMap,
     panic::AssertUnwindSafe,
     pin::pin,
     sync::atomic::{AtomicBool, Ordering},
@@ -49,6 +49,7 @@ const INTERRUPT_GRACE: Duration = Duration::from_secs(2);
 const CONCLUDING_GRACE: Duration = Duration::from_secs(30);
 /// A product that will not work says so within this time.
 const PROMPT_REFUSAL: Duration = Duration::from_secs(5);
+const NO_ANSWER: &str = "the worker ended its turn without an answer";
 
 /// Runs the turn of `attempt` to its end, answering the connection all the while.
 pub(super) async fn run(
@@ -158,18 +159,12 @@ struct RunningTurn<'a, 'j> {
     connection: &'a mut SupervisorConnection,
     callbacks: PendingCallbacks<'a>,
     commands: UnboundedSender<TurnCommand>,
-    steers: Steers,
+    /// Whether the worker has taken each steering message, by its id.
+    steers: HashMap<String, bool>,
     /// When a turn that credits pay for is stopped, even if it seems about to end.
     gate_at: Option<Instant>,
     /// Why the turn is being stopped, and when the worker is dropped if it has not stopped by then.
     stop: Option<(Ending, Instant)>,
-}
-
-/// The ids of steering messages.
-#[derive(Default)]
-struct Steers {
-    pending: HashSet<String>,
-    taken: HashSet<String>,
 }
 
 impl RunningTurn<'_, '_> {
@@ -189,21 +184,7 @@ impl RunningTurn<'_, '_> {
                 self.link.heartbeat();
             }
             Request::Cancel { .. } | Request::LedgerReply { .. } => {}
-            Request::Steer { attempt, id, text } => {
-                let result = match () {
-                    () if self.steers.taken.contains(&id) => Ok(()),
-                    () if attempt != ours || self.stop.is_some() || self.gate_at.is_some() => {
-                        Err(SteerRefusal::NotRunning)
-                    }
-                    () if !self.steers.pending.contains(&id) && self.callbacks.answer(&text) => {
-                        self.steers.taken.insert(id.clone());
-                        return self.link.steer_taken(id, Event::Answer { text: Some(text) });
-                    }
-                    () if !self.abilities.steers => Err(SteerRefusal::Unsupported),
-                    () => return self.queue_steer(id, text),
-                };
-                self.connection.reply(Reply::Steered { id, result });
-            }
+            Request::Steer { attempt, id, text } => self.steer(attempt == ours, id, text),
             Request::Retire => self.connection.reply(Reply::Busy),
         }
     }
@@ -222,16 +203,25 @@ impl RunningTurn<'_, '_> {
         self.link.heartbeat();
         match self.callbacks.handle(event) {
             Some(CallbackEffect::Log(event)) => self.link.emit(event),
-            Some(CallbackEffect::Send(request)) if self.connection.is_watched() => {
-                self.connection.reply(request)
-            }
+            Some(CallbackEffect::Send(reply)) if self.connection.is_watched() => self.connection.reply(reply),
             _ => {}
         }
     }
 
     /// Passes a steering message on. Its sender is answered once the worker has taken it.
-    fn queue_steer(&mut self, id: String, text: String) {
-        if self.steers.pending.insert(id.clone()) {
+    fn steer(&mut self, is_ours: bool, id: String, text: String) {
+        let is_taken = self.steers.get(&id).copied();
+        if is_taken == Some(true) {
+            self.connection.reply(Reply::Steered { id, result: Ok(()) });
+        } else if !is_ours || self.stop.is_some() || self.gate_at.is_some() {
+            self.connection.refuse_steer(id);
+        } else if is_taken.is_none() && self.callbacks.answer(&text) {
+            self.steers.insert(id.clone(), true);
+            self.link.steer_taken(id, Event::Answer { text: Some(text) });
+        } else if !self.abilities.steers {
+            self.connection.reply(Reply::Steered { id, result: Err(SteerRefusal::Unsupported) });
+        } else if is_taken.is_none() {
+            self.steers.insert(id.clone(), false);
             let _ = self.commands.send(TurnCommand::Steer { id, text });
         }
     }
@@ -248,8 +238,7 @@ impl RunningTurn<'_, '_> {
             TurnEvent::Question((_, reply)) if reply.is_closed() => {}
             TurnEvent::Question(call) => self.handle_callback(CallbackEvent::Call(call)),
             TurnEvent::SteerTaken(id) => {
-                self.steers.pending.remove(&id);
-                self.steers.taken.insert(id.clone());
+                self.steers.insert(id.clone(), true);
                 self.connection.reply(Reply::Steered { id, result: Ok(()) });
             }
         }
@@ -312,7 +301,9 @@ impl RunningTurn<'_, '_> {
     }
 
     fn conclude(self, outcome: Option<Outcome>, started: Instant) -> AttemptEnd {
-        self.steers.pending.into_iter().for_each(|id| self.connection.refuse_steer(id));
+        for (id, _) in self.steers.into_iter().filter(|(_, is_taken)| !is_taken) {
+            self.connection.refuse_steer(id);
+        }
         let mut report = self.link.log.lock().report().clone();
         report.worked = started.elapsed();
         let returned = outcome.is_some();
@@ -322,10 +313,7 @@ impl RunningTurn<'_, '_> {
             (_, None) if has_answer => Ending::Answered,
             (Some((ending, _)), _) => ending,
             (None, Some(failure)) => Ending::Failed(failure),
-            (None, None) if returned => Ending::Failed(Failure::new(
-                FailureKind::Error,
-                "the worker ended its turn without an answer",
-            )),
+            (None, None) if returned => Ending::Failed(Failure::new(FailureKind::Error, NO_ANSWER)),
             (None, None) => Ending::Gated,
         };
         if report.progress == Progress::Sent

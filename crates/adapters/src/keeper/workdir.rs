@@ -27,7 +27,7 @@ use crate::{
     home::Home,
     logs::LogFiles,
     paths, toolchains,
-    workdir::{AfterTurnWork, end_checks, prepare_turn},
+    workdir::{AfterTurnWork, JobWorkdir, end_checks},
 };
 
 /// How long reading a worktree may go on once its job is cancelled or out of time. `diff` reads it again later.
@@ -59,7 +59,11 @@ pub(super) async fn before_turn(
     let mut steers = Vec::new();
     let limit = turn.timeout.map_or(Duration::MAX, |limit| limit.max(grace(spec)));
     let workdir = connection
-        .serve_until(*id, Some(&mut steers), timeout(limit, prepare_turn(home, spec, &mut log)))
+        .serve_until(
+            *id,
+            Some(&mut steers),
+            timeout(limit, JobWorkdir::new(home, spec).prepare_turn(&mut log)),
+        )
         .await;
     connection.defer(steers);
     let workdir = match workdir {
@@ -115,11 +119,12 @@ pub(super) struct AfterTurn<'a> {
     /// The attempt's time limit, which each reading of its files gets anew. Checks have their own.
     pub timeout: Option<Duration>,
     pub home: &'a Home,
+    pub connection: &'a mut SupervisorConnection,
 }
 
 impl AfterTurn<'_> {
     /// Checks the answer in `end`, records the job's change, and adds what it finds to `end`.
-    pub async fn run(self, end: &mut AttemptEnd, log: &mut LogWriter, connection: &mut SupervisorConnection) {
+    pub async fn run(mut self, end: &mut AttemptEnd, log: &mut LogWriter) {
         const UNRECORDED: &str = "its diff could not be recorded: reading its files took too long";
         let Self { id, spec, home, .. } = self;
         if end.report.progress == Progress::Unsent && spec.worktree.is_some() {
@@ -128,47 +133,43 @@ impl AfterTurn<'_> {
         let needs_checks = end.ending == Ending::Answered && spec.plan.is_some();
         let mut is_canceled = end.ending == Ending::Canceled;
         let note = Checkpoint::of(&LogFiles::new(home), id).checks();
-        let begin = AfterTurnWork::begin_or_resume(home, spec, &note);
-        let mut after_turn = match self.read(connection, &mut is_canceled, begin).await {
-            Some(Ok(after_turn)) => after_turn,
-            Some(Err(error)) => {
-                return end.ending = Ending::Failed(Failure::new(FailureKind::Error, error.to_string()));
+        let Some(begun) =
+            self.read(&mut is_canceled, AfterTurnWork::begin_or_resume(home, spec, &note)).await
+        else {
+            if needs_checks && is_canceled {
+                end.ending = Ending::Canceled;
+            } else if needs_checks {
+                end.evidence.push(Evidence::not_run(id.job, "reading the worktree took too long"));
             }
-            None => {
-                if needs_checks && is_canceled {
-                    end.ending = Ending::Canceled;
-                } else if needs_checks {
-                    end.evidence.push(Evidence::not_run(id.job, "reading the worktree took too long"));
-                }
-                return end.report.warn(UNRECORDED);
+            return end.report.warn(UNRECORDED);
+        };
+        let mut work = match begun {
+            Ok(work) => work,
+            Err(error) => {
+                return end.ending = Ending::Failed(Failure::new(FailureKind::Error, error.to_string()));
             }
         };
         if needs_checks {
             tracing::info!("checking");
             let mut log = |event| drop(log.record(event));
-            if is_canceled || connection.serve_until(id, None, after_turn.check(&mut log)).await.is_none() {
+            if is_canceled || self.connection.serve_until(id, None, work.check(&mut log)).await.is_none() {
                 (end.ending, is_canceled) = (Ending::Canceled, true);
                 end_checks(home, id.job).await;
             }
         }
         tracing::debug!("recording its change");
-        if self.read(connection, &mut is_canceled, after_turn.record()).await.is_none() {
+        if self.read(&mut is_canceled, work.record()).await.is_none() {
             end.report.warn(UNRECORDED);
         }
-        after_turn.finish().put_on(end);
+        work.finish().put_on(end);
     }
 
     /// Does `reading` unless it takes too long. A cancelled job's change is wanted too, so that only shortens its time.
-    async fn read<T>(
-        &self,
-        connection: &mut SupervisorConnection,
-        is_canceled: &mut bool,
-        reading: impl Future<Output = T>,
-    ) -> Option<T> {
+    async fn read<T>(&mut self, is_canceled: &mut bool, reading: impl Future<Output = T>) -> Option<T> {
         let (grace, mut reading) = (grace(self.spec), pin!(reading));
         if !*is_canceled {
             let limit = self.timeout.map_or(Duration::MAX, |limit| limit.max(grace));
-            match connection.serve_until(self.id, None, timeout(limit, &mut reading)).await {
+            match self.connection.serve_until(self.id, None, timeout(limit, &mut reading)).await {
                 Some(read) => return read.ok(),
                 None => *is_canceled = true,
             }

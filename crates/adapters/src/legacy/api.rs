@@ -56,10 +56,9 @@ impl ImportPlan<'_> {
         // Without any sign of that environment, the default could send another vendor's key to OpenAI.
         let Some(base_url) = env.get(BASE_URL).or(env.get(KEY).map(|_| DEFAULT_BASE_URL)) else {
             if self.draft.get(&keys).is_null() {
-                self.problem(
-                    file,
-                    format!("products.{id}: its endpoint is not known; set {BASE_URL} and import again"),
-                );
+                let text =
+                    format!("products.{id}: its endpoint is not known; set {BASE_URL} and import again");
+                self.problem(file, text);
             }
             return;
         };

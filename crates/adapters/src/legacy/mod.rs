@@ -74,10 +74,9 @@ impl<'a> ImportPlan<'a> {
         let mut plan =
             Self { report: ImportSummary::default(), heirlooms: Vec::new(), options, draft, imported };
         for file in &sources.untrusted {
-            plan.note(
-                file,
-                "is in a workspace, so it was not read; if it is yours, copy it to a folder of its own",
-            );
+            let text =
+                "is in a workspace, so it was not read; if it is yours, copy it to a folder of its own";
+            plan.note(file, text);
         }
         plan.read_workers(sources);
         plan.read_ladder(sources);

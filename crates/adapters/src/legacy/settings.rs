@@ -76,10 +76,9 @@ impl ImportPlan<'_> {
         if self.options.keep_full_access {
             self.offer(file, keys, value);
         } else if !self.imported.has(&name) {
-            self.note(
-                file,
-                format!("{name}: {value} lifts the sandbox, so it was left out; --keep-full-access keeps it"),
-            );
+            let text =
+                format!("{name}: {value} lifts the sandbox, so it was left out; --keep-full-access keeps it");
+            self.note(file, text);
         }
     }
 
@@ -98,10 +97,8 @@ impl ImportPlan<'_> {
             Some(own) if own == *value => {}
             Some(_) => {
                 let value = value.to_string();
-                self.note(
-                    file,
-                    format!("{name} is set already, so {} was left out", text::clip(&value, 200)),
-                );
+                let text = format!("{name} is set already, so {} was left out", text::clip(&value, 200));
+                self.note(file, text);
             }
             None => match add(self) {
                 Ok(()) => self.report.settings.push(name.clone()),

@@ -111,13 +111,11 @@ impl ImportPlan<'_> {
                     self.offer_worker_setting(file, product.as_str(), "cliPath", &command.into());
                 }
                 (Some(_), LadderLocation::Workspace(_)) => {
-                    self.note(
-                        file,
-                        format!(
-                            "tier {}: its command was left out, since no workspace may choose one",
-                            tier.id
-                        ),
+                    let text = format!(
+                        "tier {}: its command was left out, since no workspace may choose one",
+                        tier.id
                     );
+                    self.note(file, text);
                 }
             }
         }

@@ -79,10 +79,8 @@ impl ImportPlan<'_> {
     fn read_store(&mut self, file: &Path) -> Option<Tables> {
         let Store { unit: Unit { name, version }, tables } = self.json(file).ok()?;
         if (name.as_str(), version) != ("external_workers", 1) {
-            self.problem(
-                file,
-                format!("it holds `{name}` version {version}, not `external_workers` version 1"),
-            );
+            let text = format!("it holds `{name}` version {version}, not `external_workers` version 1");
+            self.problem(file, text);
             return None;
         }
         Some(tables)
@@ -140,10 +138,8 @@ impl ImportPlan<'_> {
         let Some(product) = config.find_product(id).ok().filter(|_| was_absent) else { return };
         let (mistakes, is_enabled) = (config.mistakes_in(product), product.enabled);
         for mistake in mistakes.into_iter().flat_map(|error| error.mistakes) {
-            self.problem(
-                file,
-                format!("{mistake}; the recipe was copied, and takes no job until that is fixed"),
-            );
+            let text = format!("{mistake}; the recipe was copied, and takes no job until that is fixed");
+            self.problem(file, text);
         }
         if is_enabled && recipe["state"]["dir"].is_null() {
             let advice = "if its program keeps files of its own, name their folder in `state.dir`";

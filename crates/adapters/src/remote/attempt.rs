@@ -103,7 +103,7 @@ async fn run(
     }
     let to: Destinations = load_json(&note)?;
     let mut log = logs.open_copy(id)?;
-    remote.logged = log.last();
+    remote.logged = log.last;
     remote.trees = to.worktree.clone().map(|(_, trees)| trees);
 
     remote.baseline =

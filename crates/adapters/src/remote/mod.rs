@@ -5,6 +5,7 @@
 
 mod attempt;
 
+mod pool;
 mod relay;
 mod remote_jobs;
 mod ssh;
@@ -12,8 +13,6 @@ mod wire;
 
 use std::{
     collections::BTreeSet,
-    fs::File,
-    io,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -22,7 +21,7 @@ use std::{
 use async_trait::async_trait;
 use futures_util::future::OptionFuture;
 use laneway_core::{
-    Error, Failure, FailureKind, LaneId, ProductId,
+    Failure, FailureKind, LaneId, ProductId,
     model::{
         check::Evidence,
         config::Product,
@@ -34,44 +33,24 @@ use laneway_core::{
     ports::{KeeperLine, Keepers, Products, Settings},
     view::{Model, ProductStatus},
 };
-use parking_lot::Mutex;
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 
 pub use self::relay::relay;
 use self::{
+    pool::ConnectionPool,
     ssh::SshConnection,
     wire::{RelayReply, RelayRequest},
 };
-use crate::{
-    disk::{load_json, save_json},
-    drivers::Drivers,
-    home::Home,
-    keeper::pool::KeeperPool,
-    os,
-    workdir::transfer::{LocalRepository, WorktreeTrees},
-};
+use crate::{drivers::Drivers, home::Home, keeper::pool::KeeperPool, workdir::transfer::LocalRepository};
 
 /// How long a connection is kept for the next job. A relay waits a little longer.
 const IDLE_TIME: Duration = Duration::from_mins(10);
-/// How long another machine may take to answer a question.
-const REPLY_TIME: Duration = Duration::from_mins(2);
 
 /// The keepers and products of this machine, and of those that lanes are on.
 pub struct Machines {
     keepers: KeeperPool,
     drivers: Arc<Drivers>,
     pool: Arc<ConnectionPool>,
-}
-
-/// Opens connections, and keeps those that are done with.
-struct ConnectionPool {
-    home: Home,
-    /// What `ssh` and git get.
-    env: Vars,
-    /// The ssh agent of the last host that had one.
-    latest_agent: Mutex<Option<String>>,
-    settings: Arc<dyn Settings>,
-    idle: Mutex<Vec<(String, Instant, SshConnection)>>,
 }
 
 impl Machines {
@@ -83,8 +62,7 @@ impl Machines {
         keepers: KeeperPool,
         drivers: Arc<Drivers>,
     ) -> Self {
-        let (latest_agent, idle) = Default::default();
-        Self { keepers, drivers, pool: Arc::new(ConnectionPool { home, env, latest_agent, settings, idle }) }
+        Self { keepers, drivers, pool: Arc::new(ConnectionPool::new(home, env, settings)) }
     }
 }
 
@@ -212,77 +190,6 @@ impl Products for Machines {
 
     fn quota(&self, product: &Product, env: &Vars) -> Option<QuotaReading> {
         product.id.machine().is_none().then(|| self.drivers.quota(product, env)).flatten()
-    }
-}
-
-impl ConnectionPool {
-    /// A connection that has just answered, for a `caller` with these variables.
-    async fn take(&self, machine: &str, caller: &Vars) -> Result<SshConnection, Failure> {
-        let home_id = self.home_id().map_err(failed)?;
-        let idle = self.idle.lock().extract_if(.., |(name, ..)| name == machine).next();
-        if let Some((.., ssh)) = idle
-            && let Some(ssh) = ssh.if_alive(&home_id).await
-        {
-            return Ok(ssh);
-        }
-        let program =
-            self.settings.load().ok().and_then(|config| config.remote_programs.get(machine).cloned());
-        SshConnection::open(machine, program.as_deref(), &home_id, &self.ssh_env(caller)).await
-    }
-
-    /// An agent ends with its user's login, so a job from before that gets the agent of the latest host.
-    fn ssh_env(&self, caller: &Vars) -> Vars {
-        let (mut env, latest) = (self.env.clone(), self.latest_agent.lock().clone());
-        let mut agents =
-            [caller.get(SSH_AGENT), latest.as_deref(), self.env.get(SSH_AGENT)].into_iter().flatten();
-        let agent = agents.clone().find(|agent| os::is_listening(agent.as_ref())).or_else(|| agents.next());
-        env.0.extend(agent.map(|agent| (SSH_AGENT.to_owned(), agent.to_owned())));
-        env
-    }
-
-    fn keep(self: &Arc<Self>, machine: &str, ssh: SshConnection) {
-        self.idle.lock().push((machine.to_owned(), Instant::now(), ssh));
-        let pool = Arc::downgrade(self);
-        tokio::spawn(async move {
-            tokio::time::sleep(IDLE_TIME).await;
-            if let Some(pool) = pool.upgrade() {
-                pool.idle.lock().retain(|(_, since, _)| since.elapsed() < IDLE_TIME);
-            }
-        });
-    }
-
-    /// `worktree` as another machine is told of it, and what the one behind `ssh` lacks of its files.
-    async fn pack(&self, worktree: &Worktree, ssh: &SshConnection) -> Result<(WorktreeTrees, File), Error> {
-        let origin = LocalRepository::open(&self.home, worktree, &self.env)?;
-        let trees = origin.trees().await?;
-        origin.pack(&trees, &ssh.hello.trees).await.map(|pack| (trees, pack))
-    }
-
-    /// The answer to `request`, with the version of the Laneway that gave it.
-    async fn ask(
-        self: &Arc<Self>,
-        machine: &str,
-        request: RelayRequest,
-        caller: &Vars,
-    ) -> Result<(String, RelayReply), Failure> {
-        let mut ssh = self.take(machine, caller).await?;
-        let Ok(Ok(reply)) = timeout(REPLY_TIME, ssh.ask(request, None)).await else {
-            return Err(connection_lost(machine));
-        };
-        let version = ssh.hello.laneway.clone();
-        self.keep(machine, ssh);
-        Ok((version, reply))
-    }
-
-    /// What tells this home's jobs from those of others on the same machine. It is made once.
-    fn home_id(&self) -> io::Result<String> {
-        let path = self.home.path().join("id");
-        // The lock keeps two lanes from each making one.
-        let _lock = self.idle.lock();
-        if !path.exists() {
-            save_json(&path, &&uuid::Uuid::new_v4().simple().to_string()[..12])?;
-        }
-        load_json(&path)
     }
 }
 

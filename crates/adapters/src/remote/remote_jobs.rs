@@ -150,7 +150,7 @@ impl RemoteJobs {
             trust.directory = worktree.map_or_else(|| turn.cwd.clone(), |it| it.base.source());
             let project = match &attempt.workdir_spec {
                 Some(spec) => spec.project.clone(),
-                None => self.workdirs.project(&turn.cwd, &self.stores()?),
+                None => self.project(&turn.cwd)?,
             };
             trust.project =
                 Project { repo: trust.project.repo.take(), credentials: self.credentials(), ..project };
@@ -180,7 +180,8 @@ impl RemoteJobs {
         spare_work: bool,
     ) -> Result<(), Error> {
         let path = self.lane_directory(lane)?.join(layout::worktree(worktree.opener));
-        let (worktree, _) = self.localize_worktree(&self.repository(trees).await?, worktree, path).await?;
+        let repository = self.repository(trees).await?;
+        let worktree = repository.localize(worktree, path, &self.project(repository.root())?).await?;
         if spare_work && self.workdirs.is_dirty(&worktree, &self.env).await? {
             return Err(Error::Usage(format!("{} holds more than its diff", worktree.path.display())));
         }
@@ -199,15 +200,14 @@ impl RemoteJobs {
         let mut project = match spec.worktree.as_mut().zip(pack) {
             Some((worktree, (trees, pack))) => {
                 let repository = self.repository(trees).await?;
-                let project;
-                (*worktree, project) =
-                    self.localize_worktree(&repository, worktree, paths.translate(&worktree.path)).await?;
+                let project = self.project(repository.root())?;
+                *worktree = repository.localize(worktree, paths.translate(&worktree.path), &project).await?;
                 repository.receive(pack, worktree).await?;
                 project
             }
             None => {
                 check_directory(&spec.cwd)?;
-                let project = self.workdirs.project(&spec.cwd, &self.stores()?);
+                let project = self.project(&spec.cwd)?;
                 spec.records_in_place = project.is_checkout && spec.authority > Authority::ReadOnly;
                 project
             }
@@ -216,17 +216,6 @@ impl RemoteJobs {
         project.credentials = self.credentials();
         spec.project = project;
         Ok(())
-    }
-
-    /// `worktree` as it is known here, at `path`, and its project.
-    async fn localize_worktree(
-        &self,
-        repository: &RemoteRepository,
-        worktree: &Worktree,
-        path: PathBuf,
-    ) -> Result<(Worktree, Project), Error> {
-        let project = self.workdirs.project(repository.root(), &self.stores()?);
-        Ok((repository.localize(worktree, path, project.store.join(layout::POOL)).await?, project))
     }
 
     /// How the paths of the job with this `out_dir` become this machine's.
@@ -241,8 +230,8 @@ impl RemoteJobs {
         laneway_core::model::guards::credentials_elsewhere(&self.config, &self.env)
     }
 
-    fn stores(&self) -> Result<PathBuf, Error> {
-        self.files.stores(&self.workspace_root)
+    fn project(&self, directory: &Path) -> Result<Project, Error> {
+        Ok(self.workdirs.project(directory, &self.files.stores(&self.workspace_root)?))
     }
 
     fn lane_directory(&self, lane: &LaneId) -> Result<PathBuf, Error> {

@@ -43,8 +43,8 @@ pub(super) struct SshConnection {
     pub sender: Sender<ChildStdin>,
     pub receiver: Receiver<ChildStdout>,
     pub hello: RelayHello,
-    _ssh: Tree,
-    _stderr: ChildStderr,
+    process: Tree,
+    stderr: ChildStderr,
 }
 
 impl SshConnection {
@@ -63,19 +63,17 @@ impl SshConnection {
         command.args(OPTIONS.iter().flat_map(|option| ["-o", option]));
         command.args(["-x", "--", machine, &command_line(program)]).env_remove(tree::TAG);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut ssh =
+        let mut process =
             Tree::spawn(command).map_err(|error| unreachable(&format!("ssh cannot be started ({error})")))?;
-        let (Some(stdin), Some(stdout), Some(mut stderr)) = ssh.take_pipes() else {
+        let (Some(stdin), Some(stdout), Some(stderr)) = process.take_pipes() else {
             return Err(unreachable("ssh has no pipes"));
         };
-        let (mut sender, mut receiver) = wire::open(stdin, stdout);
-
-        match timeout(LOGIN_TIME, greet(&mut sender, &mut receiver, home_id)).await {
-            Ok(Ok(hello)) if hello.protocol == PROTOCOL => {
-                Ok(Self { sender, receiver, hello, _ssh: ssh, _stderr: stderr })
-            }
-            Ok(Ok(RelayHello { laneway, .. })) => {
-                let ours = env!("CARGO_PKG_VERSION");
+        let (sender, receiver) = wire::open(stdin, stdout);
+        let mut ssh = Self { sender, receiver, hello: RelayHello::default(), process, stderr };
+        match timeout(LOGIN_TIME, ssh.greet(home_id)).await {
+            Ok(Ok(())) if ssh.hello.protocol == PROTOCOL => Ok(ssh),
+            Ok(Ok(())) => {
+                let (laneway, ours) = (&ssh.hello.laneway, env!("CARGO_PKG_VERSION"));
                 let message = format!(
                     "{machine} has Laneway {laneway}, which cannot work with this {ours}; install the same on both"
                 );
@@ -84,10 +82,8 @@ impl SshConnection {
             Err(_) => Err(unreachable("it does not answer")),
             Ok(Err(_)) => {
                 let mut said = Vec::new();
-                let (status, _) = tokio::join!(
-                    timeout(PING_TIME, ssh.wait()),
-                    timeout(PING_TIME, stderr.read_to_end(&mut said))
-                );
+                let (exit, complaint) = (ssh.process.wait(), ssh.stderr.read_to_end(&mut said));
+                let (status, _) = tokio::join!(timeout(PING_TIME, exit), timeout(PING_TIME, complaint));
                 if status.is_ok_and(|status| status.is_ok_and(|status| status.code() == Some(NOT_FOUND))) {
                     let message = format!(
                         "Laneway is not installed on {machine}; install it there, or set `hosts.{machine}.laneway` to its path"
@@ -100,11 +96,20 @@ impl SshConnection {
         }
     }
 
-    /// This connection again, if it still works.
-    pub async fn if_alive(mut self, home_id: &str) -> Option<Self> {
-        self.hello =
-            timeout(PING_TIME, greet(&mut self.sender, &mut self.receiver, home_id)).await.ok()?.ok()?;
-        Some(self)
+    /// Sends a hello, and says whether the relay still answers.
+    pub async fn is_alive(&mut self, home_id: &str) -> bool {
+        matches!(timeout(PING_TIME, self.greet(home_id)).await, Ok(Ok(())))
+    }
+
+    async fn greet(&mut self, home_id: &str) -> io::Result<()> {
+        self.sender.send(RelayRequest::Hello { home_id: home_id.into() }).await?;
+        loop {
+            // A login script may have printed anything first.
+            if let Ok(hello) = serde_json::from_slice(&self.receiver.line().await?) {
+                self.hello = hello;
+                return Ok(());
+            }
+        }
     }
 
     /// Sends `request`, with the `file` that goes with it, and waits for the reply.
@@ -114,20 +119,6 @@ impl SshConnection {
             wire::send_file(&mut self.sender, file).await?;
         }
         self.receiver.receive().await
-    }
-}
-
-async fn greet(
-    sender: &mut Sender<ChildStdin>,
-    receiver: &mut Receiver<ChildStdout>,
-    home_id: &str,
-) -> io::Result<RelayHello> {
-    sender.send(RelayRequest::Hello { home_id: home_id.into() }).await?;
-    loop {
-        // A login script may have printed anything first.
-        if let Ok(hello) = serde_json::from_slice(&receiver.line().await?) {
-            return Ok(hello);
-        }
     }
 }
 

@@ -84,7 +84,7 @@ pub(super) struct RemoteAttempt {
 }
 
 /// The relay's answer to a hello. Its first two fields must stay as they are in every version.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct RelayHello {
     pub laneway: String,
     pub protocol: u32,

@@ -25,6 +25,10 @@ use super::{
 use crate::{os, paths::entries};
 
 pub(super) type Writes = Vec<(String, Option<Vec<u8>>)>;
+/// The writes of one commit, with only the last to each key.
+pub(super) type MergedWrites = BTreeMap<String, Option<Vec<u8>>>;
+/// Keys and their values.
+pub(super) type Rows = Vec<(String, Vec<u8>)>;
 
 pub(super) struct Database {
     sled: sled::Db,
@@ -70,19 +74,16 @@ impl Database {
         stored.map(|stored| self.large.unpack(key, &stored)).transpose()
     }
 
-    pub fn scan(
-        &self,
-        keys: Range<&str>,
-        direction: Direction,
-        limit: usize,
-    ) -> Result<Vec<(String, Vec<u8>)>, Fault> {
+    pub fn scan(&self, keys: Range<&str>, direction: Direction, limit: usize) -> Result<Rows, Fault> {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
         let before = self.before.read();
         let undone = before.range::<str, _>((Bound::Included(keys.start), Bound::Excluded(keys.end)));
         let mut entries = BTreeMap::new();
-        for entry in take(self.sled.range(keys), direction, limit.saturating_add(undone.clone().count())) {
+        for entry in
+            in_order(self.sled.range(keys), direction).take(limit.saturating_add(undone.clone().count()))
+        {
             let (key, stored) = entry?;
             entries.insert(String::from_utf8_lossy(&key).into_owned(), Some(stored));
         }
@@ -90,7 +91,7 @@ impl Database {
         let present = entries.into_iter().filter_map(|(key, stored)| Some((key, stored?)));
         let unpack =
             |(key, stored): (String, IVec)| self.large.unpack(&key, &stored).map(|value| (key, value));
-        take(present, direction, limit).map(unpack).collect()
+        in_order(present, direction).take(limit).map(unpack).collect()
     }
 
     /// Every record, as sled holds it. No commit may be under way.
@@ -100,11 +101,7 @@ impl Database {
 
     /// Commits `writes`, and adds them to `copy` before any reader sees them. After an error, the database must be
     /// opened again.
-    pub fn commit(
-        &self,
-        writes: &BTreeMap<String, Option<Vec<u8>>>,
-        copy: Option<&mut Copy>,
-    ) -> Result<(), Fault> {
+    pub fn commit(&self, writes: &MergedWrites, copy: Option<&mut Copy>) -> Result<(), Fault> {
         let mut batch = sled::Batch::default();
         let (mut before, mut packed, mut files) = (BTreeMap::new(), Writes::new(), Vec::new());
         for (key, value) in writes {
@@ -177,14 +174,9 @@ fn remove_half_written_files(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn take<I: DoubleEndedIterator>(
-    mut items: I,
-    direction: Direction,
-    limit: usize,
-) -> impl Iterator<Item = I::Item> {
-    let next = move || match direction {
+fn in_order<I: DoubleEndedIterator>(mut items: I, direction: Direction) -> impl Iterator<Item = I::Item> {
+    std::iter::from_fn(move || match direction {
         Direction::Forward => items.next(),
         Direction::Backward => items.next_back(),
-    };
-    std::iter::from_fn(next).take(limit)
+    })
 }

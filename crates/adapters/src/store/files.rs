@@ -1,7 +1,6 @@
 //! The store's files while they are open: sled and its copy, examined before use and repaired if need be.
 
 use std::{
-    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
 };
@@ -11,7 +10,7 @@ use parking_lot::Mutex;
 use super::{
     SLED,
     copy::{CLOSED, Copy, Head},
-    database::Database,
+    database::{Database, MergedWrites},
     fault::Fault,
     repair,
     verify::verify,
@@ -45,7 +44,7 @@ impl Files {
         Self::open_undamaged(&directory)
     }
 
-    pub fn commit(&self, writes: &BTreeMap<String, Option<Vec<u8>>>) -> Result<(), Fault> {
+    pub fn commit(&self, writes: &MergedWrites) -> Result<(), Fault> {
         self.database.commit(writes, Some(&mut self.copy.lock()))
     }
 

@@ -50,7 +50,11 @@ use laneway_core::{
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::oneshot;
 
-use self::{database::Writes, fault::Fault, files::Files};
+use self::{
+    database::{MergedWrites, Rows, Writes},
+    fault::Fault,
+    files::Files,
+};
 
 /// sled's directory, inside the store's.
 const SLED: &str = "sled";
@@ -103,10 +107,8 @@ impl SledStore {
         let state = RwLock::new(State::Open(Files::open(directory)?));
         let shared = Arc::new(Shared { directory: directory.to_owned(), state });
         let (commits, queue) = mpsc::channel();
-        let write = {
-            let shared = Arc::clone(&shared);
-            move || shared.write_until_closed(&queue)
-        };
+        let for_writer = Arc::clone(&shared);
+        let write = move || for_writer.write_until_closed(&queue);
         let thread = thread::Builder::new().name("laneway-store".into()).spawn(write).map_err(Fault::Io)?;
         Ok(Self { shared, writer: Mutex::new(Some(Writer { commits, thread, lock })) })
     }
@@ -129,22 +131,13 @@ impl Store for SledStore {
         self.shared.with(|files| files.database.get(key))
     }
 
-    fn scan(
-        &self,
-        keys: Range<&str>,
-        direction: Direction,
-        limit: usize,
-    ) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
+    fn scan(&self, keys: Range<&str>, direction: Direction, limit: usize) -> Result<Rows, StoreError> {
         self.shared.with(|files| files.database.scan(keys.clone(), direction, limit))
     }
 
     async fn commit(&self, writes: Writes) -> Result<(), StoreError> {
         let (done, outcome) = oneshot::channel();
-        if let Some(writer) = &*self.writer.lock() {
-            let _ = writer.commits.send((writes, done));
-        } else {
-            return Err(closed());
-        }
+        let _ = self.writer.lock().as_ref().ok_or_else(closed)?.commits.send((writes, done));
         outcome.await.unwrap_or_else(|_| Err(closed()))
     }
 
@@ -187,7 +180,7 @@ impl Shared {
         }
     }
 
-    fn commit(&self, writes: &BTreeMap<String, Option<Vec<u8>>>) -> Result<(), StoreError> {
+    fn commit(&self, writes: &MergedWrites) -> Result<(), StoreError> {
         let outcome = self.with(|files| if writes.is_empty() { Ok(()) } else { files.commit(writes) });
         if let Err(error) = &outcome
             && !self.has_failed()
@@ -201,7 +194,7 @@ impl Shared {
         outcome
     }
 
-    /// Only the writer calls this, since it can take seconds.
+    /// Opens files that have failed again. Only the writer calls this, since it can take seconds.
     fn reopen(&self) {
         if self.has_failed() {
             let state = State::of(Files::open(&self.directory));

@@ -21,7 +21,7 @@ use laneway_core::{
 use super::{
     COMMIT_KEY, Contents, SLED,
     copy::{CLOSED, COPY, Copied},
-    database::{Database, Writes},
+    database::{Database, Rows, Writes},
     fault::Fault,
     log::Log,
     pages, write_synced,
@@ -137,12 +137,7 @@ impl Store for Draft {
         Ok(self.0.get(key)?)
     }
 
-    fn scan(
-        &self,
-        keys: Range<&str>,
-        direction: Direction,
-        limit: usize,
-    ) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
+    fn scan(&self, keys: Range<&str>, direction: Direction, limit: usize) -> Result<Rows, StoreError> {
         Ok(self.0.scan(keys, direction, limit)?)
     }
 

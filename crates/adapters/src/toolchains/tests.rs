@@ -27,23 +27,15 @@ impl Fixture {
         Self { root, env, output_root: None, _directory: directory }
     }
 
-    /// Calls `action` with the site of a job in `cwd`, which is in `checkout` or `worktree`.
+    /// Calls `action` with the directories of a job in `cwd`, which is in `checkout` or `worktree`.
     fn at<T>(&self, cwd: &str, action: impl FnOnce(&JobDirs) -> T) -> T {
         let top = cwd.split('/').next().unwrap();
         let paths = [cwd, top, "caches", "checkout", "build", "support"].map(|name| self.root.join(name));
         let [cwd, top, caches, checkout, build, support] = paths;
         let worktree = (top != checkout).then_some(WorktreeDirs { checkout, build, support });
-        let output_root =
-            self.output_root.map_or_else(|| top.clone(), |output_root| self.root.join(output_root));
-        action(&JobDirs {
-            is_lane: false,
-            cwd,
-            top,
-            output_root,
-            caches,
-            worktree,
-            readable: Some(Vec::new()),
-        })
+        let output_root = self.output_root.map_or_else(|| top.clone(), |name| self.root.join(name));
+        let readable = Some(Vec::new());
+        action(&JobDirs { is_lane: false, cwd, top, output_root, caches, worktree, readable })
     }
 
     /// The job's environment, and what it can write, relative to the root.

@@ -6,10 +6,7 @@ use laneway_core::{
     model::check::{Check, obstacle::Obstacle, trace::Trace},
 };
 
-use super::{
-    git::Git, in_place::InPlace, job_workdir::JobWorkdir, shell::CommandResult, try_checks,
-    worktree::WorktreeScan,
-};
+use super::{git::Git, in_place::InPlace, job_workdir::JobWorkdir, worktree::WorktreeScan};
 
 /// Where a job's work is read from.
 enum Work<'a> {
@@ -31,21 +28,9 @@ pub(super) async fn first_not_caused_by_work(
             None if workdir.spec.records_in_place => Work::InPlace(InPlace::open(workdir).await?.into()),
             None => return Ok(Some(first)),
         };
-        work.first_not_caused(workdir, check, obstacles).await
-    };
-    find.await.unwrap_or(Some(first)).cloned()
-}
-
-impl Work<'_> {
-    async fn first_not_caused<'o>(
-        &self,
-        workdir: &JobWorkdir<'_>,
-        check: &Check,
-        obstacles: &'o [Obstacle],
-    ) -> Result<Option<&'o Obstacle>, Error> {
-        let (diff, git) = match self {
-            Self::Worktree(scan) => (scan.describe().await?.diff, scan.git()),
-            Self::InPlace(in_place) => (in_place.record().await?.0.diff, in_place.git()),
+        let (diff, git) = match &work {
+            Work::Worktree(scan) => (scan.describe().await?.diff, &scan.git),
+            Work::InPlace(in_place) => (in_place.record().await?.0.diff, &in_place.git),
         };
         let mut traces: Vec<_> = obstacles.iter().map(|it| (it, Trace::of(it, &diff))).collect();
         traces.retain(|(_, trace)| *trace != Trace::Misplaces);
@@ -53,9 +38,12 @@ impl Work<'_> {
         if untraced.is_some() || traces.is_empty() {
             return Ok(untraced.map(|(obstacle, _)| *obstacle));
         }
-        let Some(on_base) = self.run_on_base(workdir, check).await?.filter(|run| !run.evidence.passed) else {
-            return Ok(None);
+        let base = match &work {
+            Work::Worktree(scan) => scan.worktree.base.clone(),
+            Work::InPlace(in_place) => in_place.base().await?,
         };
+        let mut on_base = workdir.try_checks(base, std::slice::from_ref(check), &mut drop).await?;
+        let Some(on_base) = on_base.pop().filter(|run| !run.evidence.passed) else { return Ok(None) };
         for (obstacle, trace) in traces {
             let is_old = match trace {
                 _ if on_base.obstacles.iter().any(|other| other.is_like(obstacle)) => true,
@@ -67,21 +55,9 @@ impl Work<'_> {
                 return Ok(Some(obstacle));
             }
         }
-        Ok(None)
-    }
-
-    async fn run_on_base(
-        &self,
-        workdir: &JobWorkdir<'_>,
-        check: &Check,
-    ) -> Result<Option<CommandResult>, Error> {
-        let base = match self {
-            Self::Worktree(scan) => scan.base().clone(),
-            Self::InPlace(in_place) => in_place.base().await?,
-        };
-        let checks = std::slice::from_ref(check);
-        Ok(try_checks::run(workdir.home, workdir.spec, base, checks, &mut drop).await?.pop())
-    }
+        Ok::<_, Error>(None)
+    };
+    find.await.unwrap_or(Some(first)).cloned()
 }
 
 /// Whether anything but the `added` lines of the work speaks of `obstacle`.

@@ -14,7 +14,7 @@ use crate::{disk::is_real, paths::entries};
 /// Deletes the bytecode of the files that the job has changed, as far as git can tell which those are.
 pub(super) async fn forget(workdir: &JobWorkdir<'_>, scan: Option<&WorktreeScan<'_>>) {
     let changed: Vec<PathBuf> = match scan {
-        Some(scan) => scan.changed().cloned().collect(),
+        Some(scan) => scan.staged.iter().cloned().collect(),
         None if workdir.spec.project.is_checkout => {
             async { InPlace::open(workdir).await?.uncommitted().await }.await.unwrap_or_default()
         }

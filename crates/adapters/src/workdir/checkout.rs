@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use ignore::gitignore::Gitignore;
 use laneway_core::{
     Error,
-    base::{id::fingerprint, layout, text::head},
+    base::{id::fingerprint, text::head},
     model::{environment::Vars, project::Project, worktree::Snapshot},
 };
 
@@ -76,11 +76,6 @@ pub(super) fn project(directory: &Path, stores: &Path) -> Project {
     let id = fingerprint([root.as_os_str().as_encoded_bytes()]);
     let store = stores.join(format!("{}-{}", head(&name, 24), head(&id, 10)));
     Project { root: root.into(), is_checkout: checkout.is_some(), store, repo: None, credentials: Vec::new() }
-}
-
-/// Where a project's jobs keep the objects of git's that are not for its repository.
-pub(super) fn private_objects(project: &Project) -> PathBuf {
-    project.store.join(layout::OBJECTS)
 }
 
 fn is_ignored(directory: &Path, root: &Path) -> bool {

@@ -13,8 +13,11 @@ use std::{
 
 use laneway_core::{
     Authority, Error,
-    base::{limits::ERROR_BYTES, text},
-    model::environment::{SSH_AGENT, Vars},
+    base::{layout, limits::ERROR_BYTES, text},
+    model::{
+        environment::{SSH_AGENT, Vars},
+        project::Project,
+    },
 };
 use tempfile::TempDir;
 use tokio::{
@@ -54,9 +57,11 @@ const TIME_LIMIT: Duration = Duration::from_mins(15);
 pub(super) struct Git {
     /// Git's whole path. To look for it on the way, the system would have to copy this process first.
     program: PathBuf,
-    files: PathBuf,
+    /// The directory that git works on.
+    pub files: PathBuf,
     git_dir: Option<PathBuf>,
-    scratch: TempDir,
+    /// Holds the private index.
+    pub scratch: TempDir,
     sandbox: OsSandbox,
     env: Vars,
     /// Whether other programs will read its index. Some insist on a checksum, which takes long to work out.
@@ -102,13 +107,9 @@ impl Git {
         Self::on(&checkout.common_dir, checkout, home, env)
     }
 
-    /// For work on `checkout` itself that leaves nothing in its repository: new objects go to `objects`.
-    pub fn keeping_objects_in(
-        objects: &Path,
-        checkout: &Checkout,
-        home: &Home,
-        env: &Vars,
-    ) -> Result<Self, Error> {
+    /// For work on `checkout` itself that leaves nothing in its repository: new objects go to the project's store.
+    pub fn in_place(project: &Project, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self, Error> {
+        let objects = &project.store.join(layout::OBJECTS);
         let (list, shared) = (objects.join("info/alternates"), checkout.common_dir.join("objects"));
         let line = [shared.as_os_str().as_encoded_bytes(), b"\n", COPIES.as_bytes(), b"\n"].concat();
         if !fs::read(&list).is_ok_and(|listed| listed == line) {
@@ -255,18 +256,8 @@ impl Git {
         Error::Git { path: self.files.clone(), reason: reason.to_string() }
     }
 
-    /// A directory that goes when this does.
-    pub fn scratch(&self) -> &Path {
-        self.scratch.path()
-    }
-
-    /// The directory that git works on.
-    pub fn files(&self) -> &Path {
-        &self.files
-    }
-
     pub fn index(&self) -> PathBuf {
-        self.scratch().join("index")
+        self.scratch.path().join("index")
     }
 }
 

@@ -18,20 +18,22 @@ use laneway_core::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    checkout::{Checkout, private_objects},
+    checkout::Checkout,
     git::{COPIES, Git},
     job_workdir::JobWorkdir,
     record::record,
-    transfer,
+    transfer::{feed, pack},
 };
 use crate::{disk::load_json, home::Home, os::Stamp};
+
+const UNPACK: [&str; 2] = ["unpack-objects", "-q"];
 
 /// A job that works in its checkout.
 pub(super) struct InPlace<'a> {
     home: &'a Home,
     spec: &'a WorkdirSpec,
     checkout: Checkout,
-    git: Git,
+    pub git: Git,
     /// The part of the checkout that the job can write to. Empty means all of it.
     scope: Vec<PathBuf>,
     file: PathBuf,
@@ -39,7 +41,7 @@ pub(super) struct InPlace<'a> {
 
 /// How a job found its checkout. Names are text, since they are only compared.
 #[derive(Serialize, Deserialize)]
-struct CheckoutBefore {
+struct Before {
     /// A commit of the files without the job's change.
     base: String,
     /// The tree that the job's last attempt left, once that has ended.
@@ -55,7 +57,7 @@ impl<'a> InPlace<'a> {
         let JobWorkdir { home, spec, .. } = *workdir;
         let WorkdirSpec { project, cwd, env, authority, .. } = spec;
         let checkout = Checkout::at(&project.root, &env.vars).await?;
-        let git = Git::keeping_objects_in(&private_objects(project), &checkout, home, &env.vars)?;
+        let git = Git::in_place(project, &checkout, home, &env.vars)?;
         let mut scope = Vec::new();
         if *authority < Authority::Full && *cwd != project.root {
             let writable = workdir.provide_tools(cwd, *authority, &mut env.vars.clone()).await?;
@@ -66,10 +68,6 @@ impl<'a> InPlace<'a> {
         Ok(Self { home, spec, checkout, git, scope, file: file_of(spec) })
     }
 
-    pub fn git(&self) -> &Git {
-        &self.git
-    }
-
     /// Whether the checkout was noted before the turn of `spec`.
     pub fn has_begun(spec: &WorkdirSpec) -> bool {
         file_of(spec).exists()
@@ -78,7 +76,7 @@ impl<'a> InPlace<'a> {
     /// Takes note of the checkout before an attempt.
     pub async fn begin(&self) -> Result<(), Error> {
         let Self { git, scope, checkout, .. } = self;
-        let earlier = load_json::<CheckoutBefore>(&self.file).ok();
+        let earlier = load_json::<Before>(&self.file).ok();
         // An attempt that was cut short may have changed anything since.
         if earlier.as_ref().is_some_and(|earlier| earlier.left.is_none()) {
             return Ok(());
@@ -87,8 +85,8 @@ impl<'a> InPlace<'a> {
         let (mut listing, ignored) = tokio::try_join!(git.list(scope), git.ignored(scope))?;
         let ignored = ignored.iter().map(|name| text_of(name)).collect();
         let start = match earlier {
-            Some(CheckoutBefore { base, left: Some(left), large, .. }) => {
-                let mut start = CheckoutBefore { base, left: None, ignored, large };
+            Some(Before { base, left: Some(left), large, .. }) => {
+                let mut start = Before { base, left: None, ignored, large };
                 start.base = self.catch_up(&start, &left).await?;
                 start
             }
@@ -96,7 +94,7 @@ impl<'a> InPlace<'a> {
                 let stamped = |name: PathBuf| (text_of(&name), Stamp::at(&checkout.root.join(name)));
                 let large = listing.leave_out_large(&checkout.root).into_iter().map(stamped).collect();
                 let base = git.commit(&git.stage(listing.all()).await?, None, "The checkout").await?;
-                CheckoutBefore { base, left: None, ignored, large }
+                Before { base, left: None, ignored, large }
             }
         };
         self.save(&start)
@@ -134,7 +132,8 @@ impl<'a> InPlace<'a> {
     /// The checkout without the job's change, as a worktree can start from it.
     pub async fn base(&self) -> Result<Snapshot, Error> {
         let (base, WorkdirSpec { cwd, env, .. }) = (self.load()?.base, self.spec);
-        transfer::share(&self.git, &Git::in_repository(&self.checkout, self.home, &env.vars)?, &base).await?;
+        let shared = Git::in_repository(&self.checkout, self.home, &env.vars)?;
+        feed(&shared, shared.command(UNPACK), pack(&self.git, &[&base], None).await?).await?;
         let inner = cwd.strip_prefix(&self.checkout.root).unwrap_or(Path::new(""));
         Ok(self.checkout.clone().into_snapshot(base, inner))
     }
@@ -142,15 +141,18 @@ impl<'a> InPlace<'a> {
     /// Copies what the job has replaced, which `undo` brings back. Git wrote nothing that the user's repository had
     /// already, and `git gc` deletes what was only staged there.
     async fn keep_replaced(&self, base: &String, tree: &str) {
-        let copies = private_objects(&self.spec.project).join(COPIES);
-        if let Err(error) = transfer::copy_difference(&self.git, base, tree, &copies).await {
+        let mut unpack = self.git.command(UNPACK);
+        // With no other directory of objects in sight, git writes even those that it could find elsewhere.
+        unpack.env("GIT_OBJECT_DIRECTORY", self.spec.project.store.join(layout::OBJECTS).join(COPIES));
+        let copy = async { feed(&self.git, unpack, pack(&self.git, &[base], Some(tree)).await?).await };
+        if let Err(error) = copy.await {
             tracing::warn!("`git gc` could delete what `undo` needs: {error}");
         }
     }
 
     /// The job's base with what others have changed since its last attempt `left` the checkout, which is not
     /// the job's to answer for.
-    async fn catch_up(&self, start: &CheckoutBefore, left: &str) -> Result<String, Error> {
+    async fn catch_up(&self, start: &Before, left: &str) -> Result<String, Error> {
         let (Some(now), _) = self.stage(start, left).await? else { return Ok(start.base.clone()) };
         let merge = self.git.merge(left, &start.base, &now).await?;
         if !merge.conflicts.is_empty() {
@@ -160,11 +162,7 @@ impl<'a> InPlace<'a> {
     }
 
     /// The tree of the files unless they are as in `commit`, and the new files that are too large for it.
-    async fn stage(
-        &self,
-        start: &CheckoutBefore,
-        commit: &str,
-    ) -> Result<(Option<String>, Vec<String>), Error> {
+    async fn stage(&self, start: &Before, commit: &str) -> Result<(Option<String>, Vec<String>), Error> {
         let Self { git, checkout, .. } = self;
         git.load_index(&checkout.index())?;
         git.reset_index(commit).await?;
@@ -182,11 +180,11 @@ impl<'a> InPlace<'a> {
         Ok((tree, too_large.iter().map(|name| text_of(name)).collect()))
     }
 
-    fn load(&self) -> Result<CheckoutBefore, Error> {
+    fn load(&self) -> Result<Before, Error> {
         load_json(&self.file).map_err(Error::io("read", &self.file))
     }
 
-    fn save(&self, start: &CheckoutBefore) -> Result<(), Error> {
+    fn save(&self, start: &Before) -> Result<(), Error> {
         let save = || {
             fs::create_dir_all(self.file.with_file_name(""))?;
             fs::write(&self.file, serde_json::to_vec(start)?)

@@ -8,7 +8,7 @@ use std::{
 use laneway_core::{
     Authority, Error,
     base::{layout, paths::below},
-    model::{environment::Vars, workdir::WorkdirSpec},
+    model::{environment::Vars, workdir::WorkdirSpec, worktree::Worktree},
 };
 
 use super::{
@@ -38,18 +38,21 @@ pub(crate) struct JobWorkdir<'a> {
 impl<'a> JobWorkdir<'a> {
     /// Where the commands of a job that has been prepared run.
     pub(super) fn of(home: &'a Home, spec: &'a WorkdirSpec) -> Result<Self, Error> {
-        let Some(worktree) = &spec.worktree else { return Ok(Self::with(home, spec, None)) };
+        let Some(worktree) = &spec.worktree else { return Ok(Self::new(home, spec)) };
         let slot =
             Slot::find(home, worktree)?.ok_or_else(|| Error::io("open", &worktree.path)("it is gone"))?;
-        Ok(Self::with(home, spec, Some(slot)))
+        Ok(Self::new(home, spec).in_slot(slot, worktree))
     }
 
-    pub(super) fn with(home: &'a Home, spec: &'a WorkdirSpec, slot: Option<Slot>) -> Self {
-        let (cwd, top) = match slot.as_ref().zip(spec.worktree.as_ref()) {
-            Some((slot, worktree)) => (below(&slot.files, &worktree.base.inner), slot.files.clone()),
-            None => (spec.cwd.clone(), spec.project.root.clone()),
-        };
-        Self { home, spec, cwd, top, slot, watch: SettingsWatch::default() }
+    /// Where the job's commands run as long as it has no slot.
+    pub fn new(home: &'a Home, spec: &'a WorkdirSpec) -> Self {
+        let (cwd, top) = (spec.cwd.clone(), spec.project.root.clone());
+        Self { home, spec, cwd, top, slot: None, watch: SettingsWatch::default() }
+    }
+
+    pub(super) fn in_slot(self, slot: Slot, worktree: &Worktree) -> Self {
+        let (cwd, top) = (below(&slot.files, &worktree.base.inner), slot.files.clone());
+        Self { cwd, top, slot: Some(slot), ..self }
     }
 
     /// Changes `env` for commands that run in `cwd` with `authority`, and gives what else they may write to.

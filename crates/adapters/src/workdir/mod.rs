@@ -18,7 +18,7 @@ mod shell;
 mod stage;
 pub(crate) mod transfer;
 mod trim;
-mod try_checks;
+
 mod worktree;
 
 use std::{
@@ -40,7 +40,7 @@ use laneway_core::{
 };
 
 pub(crate) use self::{
-    after_turn::AfterTurnWork, prepare::prepare_turn, protect::Baseline, record::cut_warning,
+    after_turn::AfterTurnWork, job_workdir::JobWorkdir, protect::Baseline, record::cut_warning,
     shell::end_checks,
 };
 use self::{
@@ -71,11 +71,11 @@ impl Workdirs for LocalWorkdirs {
     }
 
     async fn prepare(&self, spec: &WorkdirSpec) -> Result<(), Failure> {
-        prepare_turn(&self.home, spec, &mut drop).await.map(drop)
+        JobWorkdir::new(&self.home, spec).prepare_turn(&mut drop).await.map(drop)
     }
 
     async fn enter(&self, spec: &WorkdirSpec, env: &mut Vars) -> Result<PathBuf, Failure> {
-        let workdir = prepare::open(&self.home, spec, &mut drop).await?;
+        let workdir = JobWorkdir::new(&self.home, spec).open(&mut drop).await?;
         if let Some(worktree) = &spec.worktree {
             Relocation::new(&worktree.base.root, &workdir.top).env(env);
         }
@@ -104,7 +104,7 @@ impl Workdirs for LocalWorkdirs {
                 warnings.push(text);
             }
         };
-        let runs = try_checks::run(&self.home, spec, base, checks, &mut log).await?;
+        let runs = JobWorkdir::new(&self.home, spec).try_checks(base, checks, &mut log).await?;
         let judge = |CommandResult { evidence, obstacles }| match obstacles.first() {
             Some(obstacle) => evidence.blocked(obstacle, obstacle.remedy(&spec.project, true)),
             None => evidence,
@@ -140,7 +140,7 @@ impl Workdirs for LocalWorkdirs {
         base: &Snapshot,
         env: &Vars,
     ) -> Result<Option<(Rebased, RecordedDiff)>, Error> {
-        worktree::rebase(&self.home, worktree, base, env).await
+        worktree::rebase(Git::in_repository(&Checkout::of(base), &self.home, env)?, worktree, base).await
     }
 
     async fn apply(&self, patch: Patch<'_>, env: &Vars) -> Result<(), Error> {

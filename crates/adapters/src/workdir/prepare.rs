@@ -4,8 +4,12 @@ use std::time::Duration;
 
 use laneway_core::{
     Authority, Error, Event, Failure, FailureKind,
-    base::text::tail,
-    model::{check::Check, workdir::WorkdirSpec},
+    base::{layout, text::tail},
+    model::{
+        check::Check,
+        workdir::WorkdirSpec,
+        worktree::{Snapshot, Worktree, WorktreeState},
+    },
 };
 
 use super::{
@@ -14,7 +18,7 @@ use super::{
     job_workdir::JobWorkdir,
     protect::Baseline,
     shell::{self, CommandResult},
-    worktree,
+    worktree::{self, TRIAL},
 };
 use crate::{home::Home, os_sandbox::OsSandbox};
 
@@ -24,47 +28,77 @@ const SETUP_TIME: Duration = Duration::from_mins(30);
 const SETUP_OUTPUT_BYTES: usize = 1000;
 
 /// Gets ready for a turn, tells `log` of each step, and gives where the turn takes place.
-pub(crate) async fn prepare_turn<'a>(
-    home: &'a Home,
-    spec: &'a WorkdirSpec,
-    log: Log<'_>,
-) -> Result<JobWorkdir<'a>, Failure> {
-    // A turn whose answer could not be checked is not worth paying for.
-    if spec.plan.as_ref().is_some_and(|plan| !plan.checks.is_empty()) {
-        OsSandbox::check(spec.authority)?;
-    }
-    let workdir = open(home, spec, log).await?;
-    if let Some(baseline) = Baseline::of(&workdir) {
-        baseline.take().await.map_err(not_ready)?;
-    }
-    if spec.records_in_place {
-        let begin = async { InPlace::open(&workdir).await?.begin().await };
+impl JobWorkdir<'_> {
+    /// Gets ready for a turn, and tells `log` of each step.
+    pub async fn prepare_turn(self, log: Log<'_>) -> Result<Self, Failure> {
+        // A turn whose answer could not be checked is not worth paying for.
+        if self.spec.plan.as_ref().is_some_and(|plan| !plan.checks.is_empty()) {
+            OsSandbox::check(self.spec.authority)?;
+        }
+        let workdir = self.open(log).await?;
+        if let Some(baseline) = Baseline::of(&workdir) {
+            baseline.take().await.map_err(not_ready)?;
+        }
         // The job can do its work without a diff.
-        if let Err(error) = begin.await {
+        if workdir.spec.records_in_place
+            && let Err(error) = async { InPlace::open(&workdir).await?.begin().await }.await
+        {
             log(Event::Warning { text: format!("it will have no diff: {error}") });
         }
+        Ok(workdir)
     }
-    Ok(workdir)
+
+    /// Makes the job's worktree and sets it up, if the job has one.
+    pub(super) async fn open(self, log: Log<'_>) -> Result<Self, Failure> {
+        let Some(worktree) = &self.spec.worktree else { return Ok(self) };
+        let (slot, warnings) = worktree::open(&self, worktree).await.map_err(not_ready)?;
+        warnings.into_iter().for_each(|text| log(Event::Warning { text }));
+        let mut workdir = self.in_slot(slot, worktree);
+        // An earlier turn may have put a link where its directory was, and nobody has allowed the job wherever that leads.
+        if !dunce::canonicalize(&workdir.cwd).is_ok_and(|real| real.starts_with(&workdir.top)) {
+            return Err(not_ready(Error::io("open", &workdir.cwd)("it has become a link to another place")));
+        }
+        match set_up(&mut workdir, log).await {
+            // Conflict markers can be the cause, so it is tried again before the checks.
+            Err(_) if !worktree::conflicts(worktree).is_empty() => Ok(workdir),
+            outcome => outcome.map(|_| workdir),
+        }
+    }
+
+    /// Runs `checks` as the job would, but on `base`, in a worktree that no worker has touched.
+    pub(super) async fn try_checks(
+        &self,
+        base: Snapshot,
+        checks: &[Check],
+        log: Log<'_>,
+    ) -> Result<Vec<CommandResult>, Failure> {
+        let (name, pool) =
+            (format!("{TRIAL}{}", uuid::Uuid::new_v4().simple()), self.spec.project.store.join(layout::POOL));
+        let (opener, path, state) = (self.spec.job, pool.join(&name), WorktreeState::Open);
+        let worktree =
+            Worktree { opener, path, name, pool: Some(pool), base, rebased: None, state, capture: None };
+        let _release = SlotGuard { home: self.home, worktree: &worktree };
+        let spec = WorkdirSpec { worktree: Some(worktree.clone()), ..self.spec.clone() };
+        let trial = JobWorkdir::new(self.home, &spec).open(log).await?;
+        let mut runs = Vec::new();
+        for check in checks {
+            runs.push(shell::run(&trial, check, spec.authority).await);
+        }
+        Ok(runs)
+    }
 }
 
-/// Where the job's commands run, with its worktree made and set up if it has one.
-pub(super) async fn open<'a>(
+/// Gives the trial's slot back, also when the trial is cancelled.
+struct SlotGuard<'a> {
     home: &'a Home,
-    spec: &'a WorkdirSpec,
-    log: Log<'_>,
-) -> Result<JobWorkdir<'a>, Failure> {
-    let Some(worktree) = &spec.worktree else { return Ok(JobWorkdir::with(home, spec, None)) };
-    let (slot, warnings) = worktree::open(home, spec, worktree).await.map_err(not_ready)?;
-    warnings.into_iter().for_each(|text| log(Event::Warning { text }));
-    let mut workdir = JobWorkdir::with(home, spec, Some(slot));
-    // An earlier turn may have put a link where its directory was, and nobody has allowed the job wherever that leads.
-    if !dunce::canonicalize(&workdir.cwd).is_ok_and(|real| real.starts_with(&workdir.top)) {
-        return Err(not_ready(Error::io("open", &workdir.cwd)("it has become a link to another place")));
-    }
-    match set_up(&mut workdir, log).await {
-        // Conflict markers can be the cause, so it is tried again before the checks.
-        Err(_) if !worktree::conflicts(worktree).is_empty() => Ok(workdir),
-        outcome => outcome.map(|_| workdir),
+    worktree: &'a Worktree,
+}
+
+impl Drop for SlotGuard<'_> {
+    fn drop(&mut self) {
+        if let Err(error) = worktree::release(self.home, self.worktree) {
+            tracing::warn!("a worktree that only tried checks is left: {error}");
+        }
     }
 }
 

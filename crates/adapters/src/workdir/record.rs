@@ -80,7 +80,7 @@ async fn patch(git: &Git, args: Vec<&str>) -> Result<String, Error> {
         return Ok(lossy(&patch));
     }
     // A file in another encoding goes in as a binary one, so that the patch still applies.
-    let attributes = git.scratch().join("attributes");
+    let attributes = git.scratch.path().join("attributes");
     std::fs::write(&attributes, "* -diff\n").map_err(Error::io("write", &attributes))?;
     let binary = read(&["-c", &format!("core.attributesFile={}", attributes.display())]).await?;
     let mut stand_ins = sections(&binary);

@@ -19,6 +19,7 @@ use laneway_core::{
         environment::Vars,
     },
 };
+use parking_lot::Mutex;
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     time::timeout,
@@ -55,7 +56,7 @@ struct Shell<'a> {
 }
 
 pub(super) async fn run(workdir: &JobWorkdir<'_>, check: &Check, authority: Authority) -> CommandResult {
-    let output = parking_lot::Mutex::default();
+    let output = Mutex::default();
     let not_run = |reason: String| CommandResult {
         evidence: Evidence::new(&check.name, false, "", "").blocked_by_machine(reason),
         obstacles: Vec::new(),
@@ -107,7 +108,7 @@ impl<'a> Shell<'a> {
         if let Some((slot, checkout)) = workdir.slot_and_checkout() {
             if os::confine::can_mount() {
                 mounts =
-                    overlay::prepare(slot, checkout).map_err(Error::io("make links in", slot.directory()))?;
+                    overlay::prepare(slot, checkout).map_err(Error::io("make links in", &slot.directory))?;
             } else {
                 out_of_sight.push(checkout.to_owned());
                 shown.extend(slot.state.shared.iter().map(|name| checkout.join(name)));
@@ -125,11 +126,7 @@ impl<'a> Shell<'a> {
     }
 
     /// Gives how the command failed, if it did.
-    async fn execute(
-        &self,
-        check: &Check,
-        output: &parking_lot::Mutex<ClippedOutput>,
-    ) -> io::Result<Option<String>> {
+    async fn execute(&self, check: &Check, output: &Mutex<ClippedOutput>) -> io::Result<Option<String>> {
         let processes = CheckProcesses::of(self.workdir.home, self.workdir.spec.job);
         let mut command = os::shell(&check.command, &self.env);
         command.env(tree::TAG, &processes.0).current_dir(&self.cwd);
@@ -179,10 +176,7 @@ impl<'a> Shell<'a> {
     }
 }
 
-async fn copy(
-    pipe: Option<impl AsyncRead + Unpin>,
-    output: &parking_lot::Mutex<ClippedOutput>,
-) -> io::Result<()> {
+async fn copy(pipe: Option<impl AsyncRead + Unpin>, output: &Mutex<ClippedOutput>) -> io::Result<()> {
     let (Some(mut pipe), mut chunk) = (pipe, vec![0; 64 * 1024]) else { return Ok(()) };
     while let count @ 1.. = pipe.read(&mut chunk).await? {
         output.lock().push(&chunk[..count]);

@@ -11,10 +11,11 @@ use std::{
 
 use laneway_core::{
     Error,
-    base::id::fingerprint,
+    base::{id::fingerprint, layout},
     model::{
         changes::RecordedDiff,
         environment::Vars,
+        project::Project,
         worktree::{Rebased, Snapshot, Worktree},
     },
 };
@@ -33,7 +34,6 @@ use crate::{home::Home, paths::dir_entries};
 const LAST_TREE: &str = "last-tree";
 /// The message of the commit that stands for a worktree's base. The same tree must always make the same commit.
 const BASE_MESSAGE: &str = "The checkout";
-const UNPACK: [&str; 2] = ["unpack-objects", "-q"];
 
 /// A worktree's trees, whose ids hold on both machines.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -126,12 +126,12 @@ impl RemoteRepository {
         &self.base.root
     }
 
-    /// `worktree` as it is known here, at `path` and in `pool`.
+    /// `worktree` as it is known here, at `path` and in the pool of `project`.
     pub async fn localize(
         &self,
         worktree: &Worktree,
         path: PathBuf,
-        pool: PathBuf,
+        project: &Project,
     ) -> Result<Worktree, Error> {
         // Until its files have been received, there is nothing to make a commit of.
         let commit = match self.git.resolve(&format!("{}^{{tree}}", self.trees.base)).await? {
@@ -140,7 +140,7 @@ impl RemoteRepository {
         };
         Ok(Worktree {
             path,
-            pool: worktree.pool.is_some().then_some(pool),
+            pool: worktree.pool.is_some().then(|| project.store.join(layout::POOL)),
             base: Snapshot { inner: worktree.base.inner.clone(), commit, ..self.base.clone() },
             // The commit of a rebase is known there only, and its files come as the latest work.
             rebased: worktree.rebased.clone().map(|it| Rebased { commit: self.trees.latest.clone(), ..it }),
@@ -176,31 +176,14 @@ impl RemoteRepository {
     }
 }
 
-/// Copies the objects that `commit` needs from where `from` keeps them to where `to` does.
-pub(super) async fn share(from: &Git, to: &Git, commit: &String) -> Result<(), Error> {
-    feed(to, to.command(UNPACK), pack(from, &[commit], None).await?).await
-}
-
-/// Copies what `commit` has and `tree` lacks to the directory `objects`, even if `git` could find it elsewhere.
-pub(super) async fn copy_difference(
-    git: &Git,
-    commit: &String,
-    tree: &str,
-    objects: &Path,
-) -> Result<(), Error> {
-    let mut command = git.command(UNPACK);
-    command.env("GIT_OBJECT_DIRECTORY", objects);
-    feed(git, command, pack(git, &[commit], Some(tree)).await?).await
-}
-
 /// Runs `command` with `pack` as its input.
-async fn feed(git: &Git, mut command: Command, mut pack: File) -> Result<(), Error> {
+pub(super) async fn feed(git: &Git, mut command: Command, mut pack: File) -> Result<(), Error> {
     std::io::Seek::rewind(&mut pack).map_err(|error| git.failed(error))?;
     command.stdin(pack);
     git.bytes(command, &[]).await.map(drop)
 }
 
-async fn pack(git: &Git, trees: &[&String], known: Option<&str>) -> Result<File, Error> {
+pub(super) async fn pack(git: &Git, trees: &[&String], known: Option<&str>) -> Result<File, Error> {
     let lines = trees.iter().map(|tree| format!("{tree}\n")).chain(known.map(|tree| format!("^{tree}\n")));
     let file = tempfile::tempfile().and_then(|file| Ok((file.try_clone()?, file)));
     let (output, pack) = file.map_err(|error| git.failed(error))?;

@@ -18,7 +18,7 @@ use laneway_core::{
 
 use self::transaction::{Outcome, Step, Transaction};
 use super::{
-    checkout::{Checkout, private_objects},
+    checkout::Checkout,
     git::{Git, fields, joined},
 };
 use crate::{
@@ -50,14 +50,15 @@ pub(super) async fn apply(home: &Home, patch: Patch<'_>, env: &Vars) -> Result<(
         let (root, advice) = (checkout.root.display(), "finish or abort that first");
         return Err(Error::CheckoutBusy(format!("{root} is in the middle of a {operation}; {advice}")));
     }
-    let git = Git::keeping_objects_in(&private_objects(patch.project), &checkout, home, env)?;
+    let git = Git::in_place(patch.project, &checkout, home, env)?;
     for commit in [patch.from, patch.to] {
         if git.resolve(&format!("{commit}^{{tree}}")).await?.is_none() {
             return Err(git.failed("the job's files are no longer on record; its diff is, for `git apply`"));
         }
     }
     for _ in 0..TRIES {
-        if try_once(&git, &checkout, patch, &journal).await? == Outcome::Written {
+        git.load_index(&checkout.index())?;
+        if try_once(&git, patch, &journal).await? == Outcome::Written {
             return Ok(());
         }
     }
@@ -66,14 +67,9 @@ pub(super) async fn apply(home: &Home, patch: Patch<'_>, env: &Vars) -> Result<(
     ))
 }
 
-async fn try_once(
-    git: &Git,
-    checkout: &Checkout,
-    patch: Patch<'_>,
-    journal: &Path,
-) -> Result<Outcome, Error> {
-    let root = &checkout.root;
-    git.load_index(&checkout.index())?;
+/// Merges `patch` with the checkout as it is now, and writes the result. The checkout's index must have been loaded.
+async fn try_once(git: &Git, patch: Patch<'_>, journal: &Path) -> Result<Outcome, Error> {
+    let root = &git.files;
     let (mut listing, own) = tokio::try_join!(git.list(&[]), changes(git, patch.from, patch.to))?;
     let own: HashSet<_> = own.into_iter().map(|change| change.name).collect();
     let large = listing.leave_out_large(root);

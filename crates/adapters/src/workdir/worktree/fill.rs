@@ -9,7 +9,7 @@ use std::{
 use laneway_core::{
     Error,
     base::{limits, text::listed},
-    model::{workdir::WorkdirSpec, worktree::Worktree},
+    model::worktree::Worktree,
 };
 
 use super::{
@@ -23,11 +23,11 @@ use super::{
 };
 use crate::{
     disk::{blocking, delete, in_parallel, touch},
-    home::Home,
     now, os,
     paths::{dir_entries, keep_outermost},
     toolchains,
     workdir::{
+        JobWorkdir,
         checkout::Checkout,
         git::{Git, fields},
     },
@@ -51,12 +51,12 @@ struct Copied {
 
 /// Fills `slot`, and gives the commit that its files are then.
 pub(super) async fn fill(
-    home: &Home,
-    spec: &WorkdirSpec,
+    job: &JobWorkdir<'_>,
     worktree: &Worktree,
     slot: &mut Slot,
     warnings: &mut Vec<String>,
 ) -> Result<String, Error> {
+    let JobWorkdir { home, spec, .. } = *job;
     let (env, checkout) = (&spec.env.vars, Checkout::of(&worktree.base));
     let pass = match (&slot.state.base, slot.files.exists()) {
         (Some(_), true) => Pass::Rebase,
@@ -72,9 +72,9 @@ pub(super) async fn fill(
     let is_index_known = !is_sparse && slot.note(INDEX).exists();
     git.load_index(&if is_index_known { slot.note(INDEX) } else { checkout.index() })?;
     let (copied, (), git_dir, commit) = tokio::try_join!(
-        copy(home, spec, worktree, slot, pass),
+        copy(job, worktree, slot, pass),
         git.reset_index(&worktree.base.commit),
-        register(home, worktree, slot, env),
+        register(job, worktree, slot),
         latest(&git, worktree),
     )?;
     let Copied { mut manifest, report, shared, too_large, env_files, lacks_own } = copied;
@@ -131,13 +131,8 @@ pub(super) fn index_of(slot: &Slot) -> PathBuf {
     Some(slot.note(SPARSE_INDEX)).filter(|index| index.exists()).unwrap_or_else(|| slot.note(INDEX))
 }
 
-async fn copy(
-    home: &Home,
-    spec: &WorkdirSpec,
-    worktree: &Worktree,
-    slot: &Slot,
-    pass: Pass,
-) -> Result<Copied, Error> {
+async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: Pass) -> Result<Copied, Error> {
+    let JobWorkdir { home, spec, .. } = *job;
     let checkout = Checkout::of(&worktree.base);
     let ignored = async {
         if checkout.is_bare() {
@@ -209,11 +204,11 @@ async fn move_to(
 ) -> Result<(), Error> {
     let (mut listing, unwanted) = (git.list(&[]).await?, unwanted.iter().collect::<HashSet<_>>());
     listing.untracked.retain(|name| unwanted.contains(name));
-    listing.leave_out_large(git.files());
+    listing.leave_out_large(&git.files);
     git.stage(listing.all()).await?;
     git.line(&["read-tree", "--reset", "-u", commit]).await?;
-    let gone = listing.untracked.iter().filter(|name| git.files().join(name).symlink_metadata().is_err());
-    gone.for_each(|name| manifest.accept(git.files(), name));
+    let gone = listing.untracked.iter().filter(|name| git.files.join(name).symlink_metadata().is_err());
+    gone.for_each(|name| manifest.accept(&git.files, name));
     Ok(())
 }
 

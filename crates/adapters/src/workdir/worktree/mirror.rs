@@ -90,6 +90,14 @@ struct Scope {
     is_in_cargo_package: bool,
 }
 
+/// One name in a directory, as the copy has it.
+struct Entry {
+    name: PathBuf,
+    copy: Option<Metadata>,
+    known: Option<Known>,
+    scope: Scope,
+}
+
 impl Mirror<'_> {
     /// Gives the new manifest.
     pub fn run(&self, known: Manifest) -> Result<Manifest, Error> {
@@ -145,18 +153,20 @@ impl Mirror<'_> {
         } else if is_repository {
             self.report.lock().repositories.push(name.to_owned());
         }
-        let mut pairs =
-            Vec::from_iter(sources.into_iter().map(|(part, it)| (Some(it), copies.remove(&part), part)));
-        let had_more = !copies.is_empty();
-        pairs.extend(copies.into_iter().map(|(part, copy)| (None, Some(copy), part)));
-        let with_known = |(source, copy, part): (_, _, OsString)| {
+        let mut pair = |part: OsString, source, copy| {
             let key = key(&part);
-            (name.join(part), source, copy, known.entries.remove(&key), key)
+            (source, Entry { name: name.join(part), copy, known: known.entries.remove(&key), scope }, key)
         };
-        let pairs: Vec<_> = pairs.into_iter().map(with_known).collect();
-        let entries = pairs.into_par_iter().map(|(name, source, copy, known, key)| {
-            Ok(self.entry(&name, source, copy, known, scope)?.map(|known| (key, known)))
-        });
+        let with_copy = |(part, source)| {
+            let copy = copies.remove(&part);
+            pair(part, Some(source), copy)
+        };
+        let mut pairs: Vec<_> = sources.into_iter().map(with_copy).collect();
+        let had_more = !copies.is_empty();
+        pairs.extend(copies.into_iter().map(|(part, copy)| pair(part, None, Some(copy))));
+        let entries = pairs
+            .into_par_iter()
+            .map(|(source, entry, key)| Ok(self.entry(source, entry)?.map(|it| (key, it))));
         result.entries.extend(entries.filter_map(Result::transpose).collect::<Result<Vec<_>, Error>>()?);
         if result.listing.is_none()
             && count > 0
@@ -204,43 +214,34 @@ impl Mirror<'_> {
         time < self.start_time - CLOCK_SLACK
     }
 
-    fn entry(
-        &self,
-        name: &Path,
-        source: Option<Metadata>,
-        copy: Option<Metadata>,
-        known: Option<Known>,
-        mut scope: Scope,
-    ) -> Result<Option<Known>, Error> {
-        let rule = self.rules.get(name).copied();
-        let is_in_linked = scope.is_linked;
-        scope.is_ignored |= matches!(rule, Some(Rule::Ignored | Rule::Linked));
-        scope.is_linked |= rule == Some(Rule::Linked);
+    fn entry(&self, source: Option<Metadata>, mut entry: Entry) -> Result<Option<Known>, Error> {
+        let (rule, is_in_linked) = (self.rules.get(&entry.name).copied(), entry.scope.is_linked);
+        entry.scope.is_ignored |= matches!(rule, Some(Rule::Ignored | Rule::Linked));
+        entry.scope.is_linked |= rule == Some(Rule::Linked);
         let is_left_out = rule == Some(Rule::LeftOut);
         // Sockets, pipes and devices are nobody's files.
-        let source = source.filter(|it| !is_left_out && (it.is_file() || it.is_dir() || it.is_symlink()));
-        match source {
+        match source.filter(|it| !is_left_out && (it.is_file() || it.is_dir() || it.is_symlink())) {
             // A rule that ignores a directory would not match a link, so the links are inside a real one.
             Some(source) if source.is_dir() && !is_in_linked => {
-                self.make_directory(name, copy.as_ref())?;
+                let Entry { name, copy, known, scope } = entry;
+                self.make_directory(&name, copy.as_ref())?;
                 let known =
                     if let Some(Known::Directory(known)) = known { known } else { Manifest::default() };
-                self.directory(name, Some(&source), copy.as_ref(), known, scope)
-                    .map(|manifest| Some(Known::Directory(manifest)))
+                Ok(Some(Known::Directory(self.directory(
+                    &name,
+                    Some(&source),
+                    copy.as_ref(),
+                    known,
+                    scope,
+                )?)))
             }
-            Some(source) => self.file(name, &source, copy, known, scope),
-            None => copy.map_or(Ok(None), |copy| self.remove(name, &copy, known, scope)),
+            Some(source) => self.file(&source, entry),
+            None => self.remove(entry),
         }
     }
 
-    fn file(
-        &self,
-        name: &Path,
-        source: &Metadata,
-        copy: Option<Metadata>,
-        known: Option<Known>,
-        scope: Scope,
-    ) -> Result<Option<Known>, Error> {
+    fn file(&self, source: &Metadata, entry: Entry) -> Result<Option<Known>, Error> {
+        let Entry { ref name, copy, known, scope } = entry;
         if self.is_newer(Stamp::of(source), scope) {
             let mut report = self.report.lock();
             report.is_newer = true;
@@ -306,13 +307,8 @@ impl Mirror<'_> {
     }
 
     /// Deals with what only the copy has, and gives what is known of it if it stays.
-    fn remove(
-        &self,
-        name: &Path,
-        copy: &Metadata,
-        known: Option<Known>,
-        scope: Scope,
-    ) -> Result<Option<Known>, Error> {
+    fn remove(&self, entry: Entry) -> Result<Option<Known>, Error> {
+        let Entry { ref name, copy: Some(ref copy), known, scope } = entry else { return Ok(None) };
         let path = self.copy.join(name);
         match known {
             _ if copy.is_dir() && scope.is_in_cargo_package && path.join(CARGO_TARGET_FILE).exists() => {
@@ -424,14 +420,8 @@ mod tests {
 
     fn contents(top: &Path) -> BTreeMap<PathBuf, (Option<PathBuf>, Option<String>)> {
         let paths = walkdir::WalkDir::new(top).into_iter().map(|entry| entry.unwrap().into_path());
-        paths
-            .map(|path| {
-                (
-                    path.strip_prefix(top).unwrap().into(),
-                    (path.read_link().ok(), fs::read_to_string(&path).ok()),
-                )
-            })
-            .collect()
+        let read = |path: &Path| (path.read_link().ok(), fs::read_to_string(path).ok());
+        paths.map(|path| (path.strip_prefix(top).unwrap().into(), read(&path))).collect()
     }
 
     proptest! {

@@ -18,7 +18,7 @@ use std::{fs, io, path::Path};
 use laneway_core::{
     Error,
     base::paths::below,
-    model::{environment::Vars, workdir::WorkdirSpec, worktree::Worktree},
+    model::{environment::Vars, worktree::Worktree},
 };
 
 pub(super) use self::{
@@ -27,7 +27,7 @@ pub(super) use self::{
     relocate::Relocation,
     scan::{WorktreeScan, accept_changes_of},
 };
-use super::{checkout::Checkout, git::Git};
+use super::{JobWorkdir, checkout::Checkout, git::Git};
 use crate::{
     disk::{blocking, delete},
     home::Home,
@@ -94,11 +94,8 @@ pub(super) fn conflicts(worktree: &Worktree) -> &[String] {
 
 /// Makes a worktree, or brings it up to date with a rebase or with work on another machine. Also gives what its
 /// user should know.
-pub(super) async fn open(
-    home: &Home,
-    spec: &WorkdirSpec,
-    worktree: &Worktree,
-) -> Result<(Slot, Vec<String>), Error> {
+pub(super) async fn open(job: &JobWorkdir<'_>, worktree: &Worktree) -> Result<(Slot, Vec<String>), Error> {
+    let JobWorkdir { home, spec, .. } = *job;
     let (own_home, own_worktree) = (home.clone(), worktree.clone());
     let mut slot = blocking(move || Slot::claim(&own_home, &own_worktree)).await??;
     let (env, checkout) = (&spec.env.vars, Checkout::of(&worktree.base));
@@ -114,7 +111,7 @@ pub(super) async fn open(
         }
     }
     if !slot.is_filled_for(worktree) {
-        let commit = fill::fill(home, spec, worktree, &mut slot, &mut warnings).await?;
+        let commit = fill::fill(job, worktree, &mut slot, &mut warnings).await?;
         if commit != worktree.base.commit {
             WorktreeRef::keep(&Git::in_repository(&checkout, home, env)?, worktree, &commit).await?;
         }

@@ -76,11 +76,8 @@ mod tests {
             (".venv/lib/site-packages/version.py", false),
             (".venv/bin/tool", false),
         ] {
-            assert_eq!(
-                are_declared("/none".as_ref(), patch, [Path::new(file)].into_iter()),
-                is_declared,
-                "{file}"
-            );
+            let installed = [Path::new(file)].into_iter();
+            assert_eq!(are_declared("/none".as_ref(), patch, installed), is_declared, "{file}");
         }
     }
 }

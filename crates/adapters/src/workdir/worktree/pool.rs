@@ -28,7 +28,7 @@ const STATE: &str = "state.json";
 /// One numbered directory of a pool.
 #[derive(Debug, Clone)]
 pub(in crate::workdir) struct Slot {
-    directory: PathBuf,
+    pub directory: PathBuf,
     /// The top of the worktree.
     pub files: PathBuf,
     pub state: SlotState,
@@ -132,10 +132,6 @@ impl Slot {
     /// Where the slot's jobs keep the build output that their user keeps outside the project.
     pub fn build(&self) -> PathBuf {
         self.directory.join("build")
-    }
-
-    pub fn directory(&self) -> &Path {
-        &self.directory
     }
 
     /// Keeps other slots of its pool from doing what only one may do at a time.

@@ -4,29 +4,22 @@ use laneway_core::{
     Error,
     model::{
         changes::RecordedDiff,
-        environment::Vars,
         worktree::{OWN_VERSION, Rebased, Snapshot, Worktree},
     },
 };
 
 use super::WorktreeRef;
-use crate::{
-    home::Home,
-    workdir::{
-        checkout::Checkout,
-        git::{Git, Merge, fields, lossy},
-        record::{record, unresolved},
-    },
+use crate::workdir::{
+    git::{Git, Merge, fields, lossy},
+    record::{record, unresolved},
 };
 
 /// Merges the work that `worktree` has on record onto `base`, unless that has the files of its present one.
 pub(in crate::workdir) async fn rebase(
-    home: &Home,
+    git: Git,
     worktree: &Worktree,
     base: &Snapshot,
-    env: &Vars,
 ) -> Result<Option<(Rebased, RecordedDiff)>, Error> {
-    let git = Git::in_repository(&Checkout::of(base), home, env)?;
     if git.tree_of(&base.commit).await? == git.tree_of(&worktree.base.commit).await? {
         return Ok(None);
     }
@@ -44,7 +37,7 @@ pub(in crate::workdir) async fn rebase(
     Ok(Some((Rebased { commit, conflicts }, recording)))
 }
 
-/// Where git can write no markers, as in a binary file, it keeps the version of `base`. This adds that of `work`
+/// Where git can write no conflict markers, as in a binary file, it keeps the version of `base`. This adds that of `work`
 /// beside it, as a conflict of its own.
 async fn add_own_versions(git: &Git, merge: &mut Merge, base: &str, work: &str) -> Result<(), Error> {
     let marked = unresolved(git, base, &merge.tree, &merge.conflicts).await?;

@@ -5,18 +5,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{
-    Error,
-    model::{environment::Vars, worktree::Worktree},
-};
+use laneway_core::{Error, model::worktree::Worktree};
 
 use super::Slot;
 use crate::{
     disk::{delete, lock},
-    home::Home,
     os,
     paths::{dir_entries, entries},
-    workdir::{checkout::Checkout, git::Git},
+    workdir::{JobWorkdir, checkout::Checkout, git::Git},
 };
 
 /// What git itself keeps in a git directory, besides its heads, locks and caches.
@@ -47,10 +43,9 @@ const GITS_OWN: [&str; 22] = [
 
 /// Has the repository list `slot`, with `worktree`'s base as its head. Gives its git directory.
 pub(super) async fn register(
-    home: &Home,
+    job: &JobWorkdir<'_>,
     worktree: &Worktree,
     slot: &Slot,
-    env: &Vars,
 ) -> Result<PathBuf, Error> {
     let checkout = Checkout::of(&worktree.base);
     // Git adds a worktree only in an empty directory, so it is added beside the files and then pointed at them.
@@ -60,7 +55,7 @@ pub(super) async fn register(
     let _lock = lock(slot.pool_lock()).await?;
     unregister(&checkout, slot)?;
     delete(&drafts).and_then(|()| fs::create_dir(&drafts)).map_err(Error::io("make", &drafts))?;
-    let git = Git::on(&drafts, &checkout, home, env)?;
+    let git = Git::on(&drafts, &checkout, job.home, &job.spec.env.vars)?;
     let mut add = git.plain(["worktree", "add", "--force", "--no-checkout", "--detach"]);
     add.arg(&draft).arg(&worktree.base.commit);
     git.bytes(add, &[]).await?;
@@ -80,7 +75,7 @@ pub(super) async fn register(
 pub(super) fn unregister(checkout: &Checkout, slot: &Slot) -> Result<(), Error> {
     let list = checkout.common_dir.join("worktrees");
     for git_dir in entries(&list) {
-        let is_slots = |path: PathBuf| path.starts_with(slot.directory()) || path.starts_with(&slot.files);
+        let is_slots = |path: PathBuf| path.starts_with(&slot.directory) || path.starts_with(&slot.files);
         if read_path(&git_dir.join("gitdir")).is_ok_and(is_slots) {
             delete(&git_dir).map_err(Error::io("delete", &git_dir))?;
         }

@@ -9,12 +9,7 @@ use std::{
 use laneway_core::{
     Error,
     base::limits,
-    model::{
-        changes::RecordedDiff,
-        check::trace::is_manifest,
-        environment::Vars,
-        worktree::{Snapshot, Worktree},
-    },
+    model::{changes::RecordedDiff, check::trace::is_manifest, environment::Vars, worktree::Worktree},
 };
 
 use super::{
@@ -40,13 +35,13 @@ use crate::{
 
 /// A worktree's files, as git's objects.
 pub(in crate::workdir) struct WorktreeScan<'a> {
-    git: Git,
-    worktree: &'a Worktree,
+    pub git: Git,
+    pub worktree: &'a Worktree,
     slot: Slot,
     manifest: Arc<Manifest>,
     tree: String,
     /// The files in which the tree may differ from the base.
-    staged: HashSet<PathBuf>,
+    pub staged: HashSet<PathBuf>,
     /// The new files among the staged ones.
     untracked: Vec<PathBuf>,
     /// The changes that the tree does not hold, less caches.
@@ -81,14 +76,6 @@ impl<'a> WorktreeScan<'a> {
         scan.outside_diff = scan.outside_diff_among(differences, &listing);
         scan.untracked = listing.untracked;
         Ok(Some(scan))
-    }
-
-    pub fn git(&self) -> &Git {
-        &self.git
-    }
-
-    pub fn base(&self) -> &Snapshot {
-        &self.worktree.base
     }
 
     /// Whether the scanned tree differs from `commit`'s.
@@ -132,11 +119,6 @@ impl<'a> WorktreeScan<'a> {
         touch(&self.slot.files, &self.staged);
         // It is not left to a thread, since a cancellation must not put files back while it still moves them.
         outside_diff::set_aside(&self.slot, &self.worktree.base.root, &self.manifest, names).map(Some)
-    }
-
-    /// The files that the work may have changed.
-    pub fn changed(&self) -> impl Iterator<Item = &PathBuf> {
-        self.staged.iter()
     }
 
     /// Looks again after the checks. What they added is not the worker's, and is taken out. What they changed, as a

@@ -1,0 +1,140 @@
+//! The `Files` port: the directories of lanes, jobs and projects, and what a task attaches.
+
+mod attachments;
+
+use std::{
+    fs,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use cap_std::{ambient_authority, fs::Dir};
+use laneway_core::{
+    AttemptId, Error, JobId, LaneId,
+    base::{layout, limits},
+    model::{config::InlineLimits, environment::Vars, task::Task},
+    ports::Files,
+    prompt::packet::Attachments,
+    rules::attach::AttachLock,
+};
+
+use crate::{holds, home::Home, keeper::ownership, logs::LogFiles, os, paths};
+
+/// This machine's file system.
+pub struct LocalFiles {
+    home: Home,
+    env: Vars,
+}
+
+impl LocalFiles {
+    /// A relative `workspaceRoot` starts at `home`, and its variables come from `env`.
+    pub fn new(home: Home, env: Vars) -> Self {
+        Self { home, env }
+    }
+}
+
+impl Files for LocalFiles {
+    fn directory(&self, path: &Path, base: &Path, env: &Vars) -> Result<PathBuf, Error> {
+        with_path(path, base, env, "the working directory", |path| {
+            if path.is_dir() { Ok(path) } else { Err(io::ErrorKind::NotADirectory.into()) }
+        })
+    }
+
+    fn is_held(&self, lock: AttachLock<'_>) -> bool {
+        holds::is_held(&self.home, lock)
+    }
+
+    fn gather(
+        &self,
+        task: &Task,
+        base: &Path,
+        env: &Vars,
+        limits: InlineLimits,
+    ) -> Result<Attachments, Error> {
+        attachments::gather(task, base, env, limits)
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        path.exists()
+    }
+
+    fn lane_directory(&self, workspace_root: &str, lane: &LaneId) -> Result<PathBuf, Error> {
+        let path = self.home.path().join(paths::expand(workspace_root, &self.env)).join(layout::lane(lane));
+        paths::make_real(&path).map_err(Error::io("make the lane's directory (see `workspaceRoot`)", &path))
+    }
+
+    fn stores(&self, workspace_root: &str) -> Result<PathBuf, Error> {
+        let path = self.home.path().join(paths::expand(workspace_root, &self.env)).join(layout::STORES);
+        // Worktrees hold copies of their projects' ignored files, secrets among them.
+        let make = || fs::create_dir_all(&path).and_then(|()| os::make_private(&path));
+        let real = dunce::canonicalize(&path).or_else(|_| make().and_then(|()| dunce::canonicalize(&path)));
+        real.map_err(Error::io("make the projects' directory (see `workspaceRoot`)", &path))
+    }
+
+    fn claim(&self, lane_directory: &Path, job: JobId) -> Result<Option<PathBuf>, Error> {
+        // The store may be an older one than the logs, and a keeper would take that log for this job's.
+        if LogFiles::new(&self.home).path(AttemptId { job, number: 1 }).exists() {
+            return Ok(None);
+        }
+        let name = layout::job(job);
+        // Workers can write here, so no link of theirs may lead us out.
+        let made = Dir::open_ambient_dir(lane_directory, ambient_authority()).and_then(|lane| {
+            lane.create_dir(&name).or_else(|error| match error.kind() {
+                io::ErrorKind::NotFound => lane.create_dir_all(&name),
+                _ => Err(error),
+            })?;
+            lane.write(name.join(ownership::FILE), ownership::first_record(&self.home))
+        });
+        let path = lane_directory.join(name);
+        match made {
+            Ok(()) => Ok(Some(path)),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && path.symlink_metadata().is_ok() => {
+                Ok(None)
+            }
+            Err(error) => Err(Error::io("make", &path)(error)),
+        }
+    }
+
+    fn read_artifact(&self, job_directory: &Path, path: &Path) -> Result<Vec<u8>, Error> {
+        let open = || {
+            let outside = || io::Error::other("it is not a file in the job's directory");
+            let lane_path = job_directory.ancestors().nth(2).ok_or_else(outside)?;
+            let own_name = job_directory.strip_prefix(lane_path).map_err(|_| outside())?;
+            let name = path.strip_prefix(job_directory).map_err(|_| outside())?;
+            // The worker could have replaced the job's directory itself by a link.
+            let lane = Dir::open_ambient_dir(lane_path, ambient_authority())?;
+            let job = lane.open_dir(own_name)?;
+            let is_inside = lane.canonicalize(own_name)? == own_name && job.metadata(name)?.is_file();
+            if is_inside { job.open(name) } else { Err(outside()) }
+        };
+        let mut bytes = Vec::new();
+        let read = open().and_then(|file| {
+            let size = file.metadata()?.len();
+            if size <= limits::ARTIFACT_BYTES {
+                file.take(size).read_to_end(&mut bytes)?;
+            }
+            Ok(size)
+        });
+        let size = read.map_err(Error::io("read", path))?;
+        Error::check_bytes(path.display(), size, limits::ARTIFACT_BYTES, "open the file itself")
+            .map(|()| bytes)
+    }
+}
+
+/// Finds what a caller means by `path`, and uses it. A name that exists as it is written is not expanded.
+fn with_path<T>(
+    path: &Path,
+    base: &Path,
+    env: &Vars,
+    role: &'static str,
+    action: impl FnOnce(PathBuf) -> io::Result<T>,
+) -> Result<T, Error> {
+    let literal = base.join(path);
+    let path =
+        if literal.exists() { literal } else { base.join(paths::expand(&path.to_string_lossy(), env)) };
+    let real = dunce::canonicalize(&path).and_then(|real| match real.to_str() {
+        Some(_) => Ok(real),
+        None => Err(io::Error::other("its name is not UTF-8")),
+    });
+    real.and_then(action).map_err(|error| Error::Path { path, role, reason: error.to_string() })
+}

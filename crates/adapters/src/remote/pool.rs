@@ -1,0 +1,119 @@
+//! The daemon's connections to other machines.
+
+use std::{fs::File, io, sync::Arc, time::Duration};
+
+use laneway_core::{
+    Error, Failure,
+    model::{
+        environment::{SSH_AGENT, Vars},
+        worktree::Worktree,
+    },
+    ports::Settings,
+};
+use parking_lot::Mutex;
+use tokio::time::{Instant, timeout};
+
+use super::{
+    IDLE_TIME, connection_lost, failed,
+    ssh::SshConnection,
+    wire::{RelayReply, RelayRequest},
+};
+use crate::{
+    disk::{load_json, save_json},
+    home::Home,
+    os,
+    workdir::transfer::{LocalRepository, WorktreeTrees},
+};
+
+/// How long another machine may take to answer a question.
+const REPLY_TIME: Duration = Duration::from_mins(2);
+
+/// Opens connections, and keeps those that are done with.
+pub(super) struct ConnectionPool {
+    pub home: Home,
+    /// What `ssh` and git get.
+    pub env: Vars,
+    /// The ssh agent of the last host that had one.
+    pub latest_agent: Mutex<Option<String>>,
+    settings: Arc<dyn Settings>,
+    pub idle: Mutex<Vec<(String, Instant, SshConnection)>>,
+}
+
+impl ConnectionPool {
+    pub fn new(home: Home, env: Vars, settings: Arc<dyn Settings>) -> Self {
+        Self { home, env, settings, latest_agent: Mutex::default(), idle: Mutex::default() }
+    }
+
+    /// A connection that has just answered, for a `caller` with these variables.
+    pub async fn take(&self, machine: &str, caller: &Vars) -> Result<SshConnection, Failure> {
+        let home_id = self.home_id().map_err(failed)?;
+        let idle = self.idle.lock().extract_if(.., |(name, ..)| name == machine).next();
+        if let Some((.., mut ssh)) = idle
+            && ssh.is_alive(&home_id).await
+        {
+            return Ok(ssh);
+        }
+        let program =
+            self.settings.load().ok().and_then(|config| config.remote_programs.get(machine).cloned());
+        SshConnection::open(machine, program.as_deref(), &home_id, &self.ssh_env(caller)).await
+    }
+
+    /// An agent ends with its user's login, so a job from before that gets the agent of the latest host.
+    fn ssh_env(&self, caller: &Vars) -> Vars {
+        let (mut env, latest) = (self.env.clone(), self.latest_agent.lock().clone());
+        let mut agents =
+            [caller.get(SSH_AGENT), latest.as_deref(), self.env.get(SSH_AGENT)].into_iter().flatten();
+        let agent = agents.clone().find(|agent| os::is_listening(agent.as_ref())).or_else(|| agents.next());
+        env.0.extend(agent.map(|agent| (SSH_AGENT.to_owned(), agent.to_owned())));
+        env
+    }
+
+    pub fn keep(self: &Arc<Self>, machine: &str, ssh: SshConnection) {
+        self.idle.lock().push((machine.to_owned(), Instant::now(), ssh));
+        let pool = Arc::downgrade(self);
+        tokio::spawn(async move {
+            tokio::time::sleep(IDLE_TIME).await;
+            if let Some(pool) = pool.upgrade() {
+                pool.idle.lock().retain(|(_, since, _)| since.elapsed() < IDLE_TIME);
+            }
+        });
+    }
+
+    /// `worktree` as another machine is told of it, and what the one behind `ssh` lacks of its files.
+    pub async fn pack(
+        &self,
+        worktree: &Worktree,
+        ssh: &SshConnection,
+    ) -> Result<(WorktreeTrees, File), Error> {
+        let origin = LocalRepository::open(&self.home, worktree, &self.env)?;
+        let trees = origin.trees().await?;
+        origin.pack(&trees, &ssh.hello.trees).await.map(|pack| (trees, pack))
+    }
+
+    /// The answer to `request`, with the version of the Laneway that gave it.
+    pub async fn ask(
+        self: &Arc<Self>,
+        machine: &str,
+        request: RelayRequest,
+        caller: &Vars,
+    ) -> Result<(String, RelayReply), Failure> {
+        let mut ssh = self.take(machine, caller).await?;
+        let Ok(Ok(reply)) = timeout(REPLY_TIME, ssh.ask(request, None)).await else {
+            return Err(connection_lost(machine));
+        };
+        let version = ssh.hello.laneway.clone();
+        self.keep(machine, ssh);
+        Ok((version, reply))
+    }
+
+    /// What tells this home's jobs from those of others on the same machine. It is made once.
+    fn home_id(&self) -> io::Result<String> {
+        let path = self.home.path().join("id");
+        // The lock keeps two lanes from each making one.
+        let _lock = self.idle.lock();
+        if !path.exists() {
+            save_json(&path, &&uuid::Uuid::new_v4().simple().to_string()[..12])?;
+        }
+        load_json(&path)
+    }
+}
