@@ -98,7 +98,8 @@ pub(crate) fn delete(path: &Path) -> io::Result<()> {
             Ok(())
         }
         Ok(file) if !file.is_dir() && !file.is_symlink() => fs::remove_file(path),
-        _ => fs::remove_dir_all(path).or_else(|_| open_up_all(path).and_then(|()| fs::remove_dir_all(path))),
+        _ => fs::remove_dir_all(path)
+            .or_else(|_| grant_owner_access_below(path).and_then(|()| fs::remove_dir_all(path))),
     }
 }
 
@@ -118,11 +119,11 @@ pub(crate) fn delete_later(path: &Path) -> Result<(), Error> {
 }
 
 /// Some tools, such as Go, take the write permission from the directories that they make.
-fn open_up_all(directory: &Path) -> io::Result<()> {
+fn grant_owner_access_below(directory: &Path) -> io::Result<()> {
     let metadata = directory.symlink_metadata()?;
     if !metadata.is_dir() {
         return Ok(());
     }
-    os::files::open_up(directory, &metadata)?;
-    fs::read_dir(directory)?.try_for_each(|entry| open_up_all(&entry?.path()))
+    os::files::grant_owner_access(directory, &metadata)?;
+    fs::read_dir(directory)?.try_for_each(|entry| grant_owner_access_below(&entry?.path()))
 }

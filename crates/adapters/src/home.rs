@@ -30,13 +30,13 @@ pub struct Home(PathBuf);
 
 /// Tells a home from a copy of it, and from another that has taken its place.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Identity {
+pub(crate) struct HomeIdentity {
     pub path: PathBuf,
     inode: u64,
     made_at: Option<SystemTime>,
 }
 
-impl Identity {
+impl HomeIdentity {
     /// The identity of the home at `path`, if there is one.
     pub fn at(path: &Path) -> Option<Self> {
         let directory = path.metadata().ok()?;
@@ -84,8 +84,8 @@ impl Home {
     }
 
     /// The home's identity, unless it has been deleted.
-    pub(crate) fn identity(&self) -> Option<Identity> {
-        Identity::at(&self.0)
+    pub(crate) fn identity(&self) -> Option<HomeIdentity> {
+        HomeIdentity::at(&self.0)
     }
 
     /// The home, inside this one, of the jobs that another machine's home `id` runs here.
@@ -95,11 +95,8 @@ impl Home {
 
     /// What no worker may write to: the home, or the one around it if it is for another machine's jobs.
     pub fn guarded(&self) -> &Path {
-        self.0
-            .parent()
-            .filter(|parent| parent.ends_with(REMOTE_HOMES))
-            .and_then(Path::parent)
-            .unwrap_or(&self.0)
+        let remote_homes = self.0.parent().filter(|parent| parent.ends_with(REMOTE_HOMES));
+        remote_homes.and_then(Path::parent).unwrap_or(&self.0)
     }
 
     /// A name for this home's keeper or job `name` that no other home on the machine gives out.

@@ -71,3 +71,19 @@ pub(crate) trait Receive: Stream<Item = io::Result<BytesMut>> + Unpin {
 }
 
 impl<S: Stream<Item = io::Result<BytesMut>> + Unpin> Receive for S {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn only_whole_lines_within_the_limit_are_messages() {
+        let read = |bytes| tokio_util::codec::FramedRead::new(bytes, JsonLinesCodec::new(2 * KEPT_BYTES));
+        let text = format!("{:?}\n1\r\n2", "x".repeat(KEPT_BYTES));
+        let mut lines = read(text.as_bytes());
+        assert_eq!(lines.receive::<String>().await.unwrap().len(), KEPT_BYTES);
+        assert_eq!(lines.receive::<u8>().await.unwrap(), 1);
+        assert_eq!(lines.line().await.unwrap_err().kind(), io::ErrorKind::UnexpectedEof);
+        assert_eq!(read(&[b'x'; 3 * KEPT_BYTES]).line().await.unwrap_err().kind(), io::ErrorKind::Other);
+    }
+}

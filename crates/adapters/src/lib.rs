@@ -44,3 +44,10 @@ pub fn process_env() -> Vars {
     let vars = std::env::vars_os();
     vars.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
 }
+
+/// Settings for a property test that tries the same `cases` on every run.
+#[cfg(test)]
+fn fixed_cases(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, ..Default::default() }
+}

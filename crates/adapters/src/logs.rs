@@ -194,11 +194,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 40,
-            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::fixed_cases(40))]
 
         #[test]
         fn reading_backwards_gives_what_reading_forwards_does(

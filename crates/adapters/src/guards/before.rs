@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     files::{self, Content, SavedFile},
     git_config,
-    settings::{Kind, Links, Setting, WritablePaths},
+    settings::{Kind, LinkPolicy, Setting, WritablePaths},
 };
 use crate::{
     os::{self, Stamp},
@@ -57,9 +57,9 @@ impl SettingsBefore {
     pub fn note(writable: WritablePaths, out_dir: PathBuf, protection: Protection) -> Self {
         let began_at = i64::try_from(crate::now().0).unwrap_or_default().saturating_mul(1_000_000);
         let (index, stash) = (Stamp::at(&writable.in_git("index")), read_text(&writable.in_git(STASH)));
-        let mut near = writable.near();
+        let mut nearby = writable.nearby();
         let mut pending: Vec<_> =
-            writable.nested(Links::Follow).into_iter().chain(near.iter().cloned()).collect();
+            writable.nested(LinkPolicy::Follow).into_iter().chain(nearby.iter().cloned()).collect();
         // Git's come first, while there is room.
         pending.sort_by_key(|setting| setting.owner.ends_with(".git"));
         let mut before = Self { writable, out_dir, began_at, index, stash, ..Self::default() };
@@ -70,16 +70,16 @@ impl SettingsBefore {
             }
             for (path, file) in files::list(&setting, &mut missing) {
                 if file.is_symlink() && path != setting.path {
-                    let behind = before.writable.behind(&path);
-                    if near.contains(&setting) {
-                        near.extend(behind.iter().cloned());
+                    let link_targets = before.writable.link_targets(&path);
+                    if nearby.contains(&setting) {
+                        nearby.extend(link_targets.iter().cloned());
                     }
-                    pending.extend(behind);
+                    pending.extend(link_targets);
                 }
                 before.files.entry(path).or_insert_with_key(|path| SavedFile::read(path, &file, &mut room));
             }
         }
-        before.freeze(&near, protection);
+        before.freeze(&nearby, protection);
         before
     }
 
@@ -88,11 +88,11 @@ impl SettingsBefore {
         self.files.range(path.to_owned()..).take_while(move |(file, _)| file.starts_with(path))
     }
 
-    /// Only the `near` settings are frozen, so that a job can still move or delete a directory further down.
-    fn freeze(&mut self, near: &BTreeSet<Setting>, protection: Protection) {
-        let mut frozen: Vec<_> = near.iter().flat_map(|setting| self.to_freeze(setting)).collect();
+    /// Only the `nearby` settings are frozen, so that a job can still move or delete a directory further down.
+    fn freeze(&mut self, nearby: &BTreeSet<Setting>, protection: Protection) {
+        let mut frozen: Vec<_> = nearby.iter().flat_map(|setting| self.to_freeze(setting)).collect();
         if let Protection::Sandbox(names) = protection {
-            let is_setting = |path: &PathBuf| near.iter().any(|setting| setting.path.starts_with(path));
+            let is_setting = |path: &PathBuf| nearby.iter().any(|setting| setting.path.starts_with(path));
             let closed = names.iter().map(|name| self.writable.cwd.join(name));
             frozen.extend(closed.filter(|path| is_setting(path) && !self.writable.works_in(path)));
         }

@@ -75,7 +75,7 @@ pub(super) fn list(setting: &Setting, missing: &mut MissingPaths) -> BTreeMap<Pa
         if file.is_dir() && !GENERATED.iter().any(|name| path.ends_with(name)) {
             // Git can run a hook in a directory that cannot be listed.
             if fs::read_dir(&path).is_err() {
-                let _ = os::files::open_up(&path, &file);
+                let _ = os::files::grant_owner_access(&path, &file);
             }
             pending.extend(entries(&path));
         } else if file.is_symlink() || (file.is_file() && can_matter(&path, &file)) {
@@ -118,7 +118,7 @@ impl Content {
             return Err(io::Error::other("its directory has become a link"));
         }
         fs::create_dir_all(directory)?;
-        open_directory_of(path);
+        grant_access_to_parent(path);
         let clear = || fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
         match self {
             Self::File { bytes, mode } => {
@@ -152,8 +152,8 @@ impl Content {
 }
 
 /// A job can take away the user's permission to change a directory, and the user can give it back.
-pub(super) fn open_directory_of(path: &Path) {
+pub(super) fn grant_access_to_parent(path: &Path) {
     if let Some((directory, Ok(metadata))) = path.parent().map(|it| (it, it.metadata())) {
-        let _ = os::files::open_up(directory, &metadata);
+        let _ = os::files::grant_owner_access(directory, &metadata);
     }
 }

@@ -68,7 +68,7 @@ const INCLUDE_DEPTH: usize = 10;
 pub(crate) struct WritablePaths {
     pub(super) cwd: PathBuf,
     roots: Vec<PathBuf>,
-    /// Those of the roots that are no tool's caches.
+    /// The roots that are no tool's caches.
     places: Vec<PathBuf>,
     /// What the user has named for writing.
     named: Vec<PathBuf>,
@@ -129,8 +129,8 @@ impl WritablePaths {
     }
 
     /// The user's own settings, and those of the job's directory and of the directories above it.
-    pub(super) fn near(&self) -> BTreeSet<Setting> {
-        let mut search = SettingsSearch::new(self, Links::Follow);
+    pub(super) fn nearby(&self) -> BTreeSet<Setting> {
+        let mut search = SettingsSearch::new(self, LinkPolicy::Follow);
         let global = self.env.get("GIT_CONFIG_GLOBAL").map(PathBuf::from);
         let xdg = paths::path_from(&self.env, "XDG_CONFIG_HOME", "~/.config").join("git/config");
         let top = top_of(&self.cwd);
@@ -149,7 +149,7 @@ impl WritablePaths {
     }
 
     /// The settings of the repositories and projects further down, and of other places that the job can write to.
-    pub(super) fn nested(&self, links: Links) -> BTreeSet<Setting> {
+    pub(super) fn nested(&self, links: LinkPolicy) -> BTreeSet<Setting> {
         let mut search = SettingsSearch::new(self, links);
         let mut queue: VecDeque<_> = self.places.iter().cloned().collect();
         let mut seen = BTreeSet::new();
@@ -191,7 +191,7 @@ impl WritablePaths {
 
     /// The settings of the repositories that the index names, however deep. `git status` runs git in each.
     pub(super) fn of_submodules(&self) -> BTreeSet<Setting> {
-        let (mut search, top) = (SettingsSearch::new(self, Links::Stop), top_of(&self.cwd));
+        let (mut search, top) = (SettingsSearch::new(self, LinkPolicy::Stop), top_of(&self.cwd));
         let listing = history::run_git(top, &["ls-files", "--stage", "-z"], &self.env).unwrap_or_default();
         for entry in listing.split(|byte| *byte == 0).filter(|it| it.starts_with(b"160000 ")) {
             let name = entry.splitn(2, |byte| *byte == b'\t').last().unwrap_or_default();
@@ -203,8 +203,8 @@ impl WritablePaths {
     }
 
     /// What the link `path` in a setting leads to, if the job can write there.
-    pub(super) fn behind(&self, path: &Path) -> BTreeSet<Setting> {
-        let mut search = SettingsSearch::new(self, Links::Stop);
+    pub(super) fn link_targets(&self, path: &Path) -> BTreeSet<Setting> {
+        let mut search = SettingsSearch::new(self, LinkPolicy::Stop);
         search.add_real(path, Kind::Other);
         search.found
     }
@@ -212,14 +212,14 @@ impl WritablePaths {
 
 /// Whether a search goes on to what links and configs name. One that a job has left could name any of the user's files.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Links {
+pub(super) enum LinkPolicy {
     Follow,
     Stop,
 }
 
 struct SettingsSearch<'a> {
     writable: &'a WritablePaths,
-    links: Links,
+    links: LinkPolicy,
     /// The settings that a project can have.
     names: Vec<PathBuf>,
     missing: MissingPaths,
@@ -227,7 +227,7 @@ struct SettingsSearch<'a> {
 }
 
 impl<'a> SettingsSearch<'a> {
-    fn new(writable: &'a WritablePaths, links: Links) -> Self {
+    fn new(writable: &'a WritablePaths, links: LinkPolicy) -> Self {
         // A `.env` is the project's own file first.
         let names = drivers::trust::all_settings().iter().filter(|name| *name != ".env");
         let names = names.map(PathBuf::from).chain(IN_PROJECT.map(PathBuf::from)).collect();
@@ -257,7 +257,7 @@ impl<'a> SettingsSearch<'a> {
         self.insert(Setting { path: git.clone(), owner: top.to_owned(), kind: Kind::GitPointer });
         let pointer = read_text(&git);
         let named = pointer.strip_prefix("gitdir: ").map_or(git, |path| top.join(path.trim_end()));
-        if let Some(git) = dunce::canonicalize(named).ok().filter(|_| self.links == Links::Follow) {
+        if let Some(git) = dunce::canonicalize(named).ok().filter(|_| self.links == LinkPolicy::Follow) {
             // A linked worktree has the hooks and the config of its repository.
             let common = dunce::canonicalize(git.join(read_text(&git.join("commondir")).trim_end()));
             self.git_directory(&common.unwrap_or(git), top);
@@ -295,7 +295,7 @@ impl<'a> SettingsSearch<'a> {
     }
 
     fn named_by_config(&mut self, file: &Path, top: &Path, depth: usize) {
-        if self.links == Links::Stop || depth == 0 {
+        if self.links == LinkPolicy::Stop || depth == 0 {
             return;
         }
         let (config, env) = (read_text(file), &self.writable.env);
@@ -325,7 +325,7 @@ impl<'a> SettingsSearch<'a> {
             None => self.insert(Setting { path, owner, kind }),
             Some(link) => {
                 self.insert(Setting { path: link, owner, kind: Kind::Other });
-                if self.links == Links::Follow {
+                if self.links == LinkPolicy::Follow {
                     self.add_real(&path, kind);
                 }
             }

@@ -21,7 +21,7 @@ use super::{
     files::{self, Content},
     git_config,
     history::GitHistory,
-    settings::{Kind, Links, Setting, is_in_git_directory},
+    settings::{Kind, LinkPolicy, Setting, is_in_git_directory},
 };
 use crate::{keeper::job_directory, os::Stamp, toolchains::read_text};
 
@@ -69,7 +69,7 @@ pub(super) fn undo(before: &SettingsBefore, ended_at: i64) -> UndoResult {
     let mut undoing = Undoer { before, history, ended_at, missing, undone, committed, problems };
     before.settings.iter().for_each(|setting| undoing.undo(setting));
     // Git can be asked for its index only now that its config is the user's again.
-    let mut found = before.writable.nested(Links::Stop);
+    let mut found = before.writable.nested(LinkPolicy::Stop);
     if Stamp::at(&before.writable.in_git("index")) != before.index {
         found.extend(before.writable.of_submodules());
     }
@@ -100,7 +100,7 @@ impl Undoer<'_> {
                 && before.has_changed(setting, path, file)
                 && !self.accept(path, Some(&Content::of(path, file)));
             if is_jobs_change {
-                self.note(path, self.take_away(setting, path, file));
+                self.note(path, self.move_to_job_directory(setting, path, file));
             }
             !is_jobs_change
         });
@@ -134,7 +134,7 @@ impl Undoer<'_> {
 
     /// Moves a file to the job's directory, under a name which no program takes for a setting. A config of git's
     /// keeps the entries that run nothing.
-    fn take_away(&self, setting: &Setting, path: &Path, file: &fs::Metadata) -> io::Result<()> {
+    fn move_to_job_directory(&self, setting: &Setting, path: &Path, file: &fs::Metadata) -> io::Result<()> {
         let name = path.to_string_lossy().replace(['/', '\\', ':'], "%");
         let name = format!("{}{}", Stamp::of(file).changed_at, text::tail(&name, 200));
         let keep = || {
@@ -145,7 +145,7 @@ impl Undoer<'_> {
             io::copy(&mut File::open(path)?, &mut copy).and_then(|_| copy.sync_all())
         };
         let harmless = Content::of(path, file).with_text(git_config::without_commands);
-        files::open_directory_of(path);
+        files::grant_access_to_parent(path);
         keep()
             .and_then(|()| fs::remove_file(path))
             .or_else(|_| fs::rename(path, path.with_added_extension(KEPT)))?;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use laneway_core::{
     Authority,
     base::text,
-    model::{check::obstacle::refused_path, environment::Vars, network::Host, project::Project},
-    ports::keeper_protocol::Attempt,
+    model::{check::obstacle::refused_path, network::Host, project::Project},
+    ports::{driver::Launch, keeper_protocol::Attempt},
 };
 use serde_json::json;
 
@@ -17,76 +17,59 @@ const FETCHERS: [&str; 3] = ["network", "SandboxNetworkAccess", "WebFetch"];
 const WRITERS: [&str; 4] = ["edit", "Edit", "NotebookEdit", "Write"];
 
 /// Adds the advice to each of an attempt's `denials`. `home` is Laneway's.
-pub(super) fn advise(Attempt { launch, turn, .. }: &Attempt, home: &Path, denials: &mut [String]) {
+pub(super) fn add_advice(Attempt { launch, turn, .. }: &Attempt, home: &Path, denials: &mut [String]) {
     let Some(trust) = &launch.trust else { return };
-    let (project, hidden, env) = (&trust.project, &launch.guards.hidden, &launch.env);
     let has_own_sandbox = launch.product.protocol.has_own_sandbox();
-    let refused = DenialContext {
-        project,
-        authority: launch.authority,
-        hidden,
-        cwd: &turn.cwd,
-        home,
-        env,
-        has_own_sandbox,
-    };
-    denials.iter_mut().for_each(|denial| refused.advise(denial));
+    let adviser = Adviser { launch, project: &trust.project, cwd: &turn.cwd, home, has_own_sandbox };
+    denials.iter_mut().for_each(|denial| adviser.add_advice(denial));
 }
 
-/// What the advice on a denial depends on.
-struct DenialContext<'a> {
+struct Adviser<'a> {
+    launch: &'a Launch,
     project: &'a Project,
-    authority: Authority,
-    /// What the job cannot read.
-    hidden: &'a [PathBuf],
     cwd: &'a Path,
     /// Laneway's home, which nothing opens.
     home: &'a Path,
-    env: &'a Vars,
     /// A product's own sandbox opens no socket, whatever is allowed.
     has_own_sandbox: bool,
 }
 
-impl DenialContext<'_> {
+impl Adviser<'_> {
     /// Adds the advice to `denial`, which is a tool's name and its target, as a report has them.
-    fn advise(&self, denial: &mut String) {
+    fn add_advice(&self, denial: &mut String) {
         let Some((tool, target)) = denial.split_once(": ") else { return };
+        let launch = self.launch;
         let mut advice = "allow it";
-        let (setting, option, value) =
-            if let Some(path) = credentials::named_in(target, self.hidden, self.cwd, self.env) {
-                // Nobody should be led to let a job write there.
-                if credentials::is_record(&path, self.home)
-                    || WRITERS.contains(&tool)
-                    || (self.has_own_sandbox && os::files::is_socket(&path))
-                {
-                    return;
-                }
-                advice = "allow reading it";
-                ("read", "--allow-read", path.to_string_lossy().into_owned())
-            } else if self.authority != Authority::Workspace || tool == "read" {
+        let hidden = credentials::named_in(target, &launch.guards.hidden, self.cwd, &launch.env);
+        let (setting, option, value) = if let Some(path) = hidden {
+            let stays_closed = self.has_own_sandbox && os::files::is_socket(&path);
+            // Nobody should be led to let a job write there.
+            if credentials::is_record(&path, self.home) || WRITERS.contains(&tool) || stays_closed {
                 return;
-            } else if FETCHERS.contains(&tool) {
-                let Ok(host) = target.parse::<Host>() else { return };
-                ("network", "--allow-net", host.to_string())
-            } else {
-                let path = if WRITERS.contains(&tool) {
-                    target.split(", ").next().map(Path::new)
-                } else {
-                    refused_path(&[target])
-                };
-                let Some(path) = path.and_then(|path| self.path_to_allow(path)) else { return };
-                // A path that is allowed and missing is made as a directory.
-                if !path.exists()
-                    && !target.contains(&format!("{}/", path.display()))
-                    && !target.contains("mkdir")
-                {
-                    advice = "create it, and allow it";
-                }
-                ("write", "--allow-write", path.to_string_lossy().into_owned())
+            }
+            advice = "allow reading it";
+            ("read", "--allow-read", path.to_string_lossy().into_owned())
+        } else if launch.authority != Authority::Workspace || tool == "read" {
+            return;
+        } else if FETCHERS.contains(&tool) {
+            let Ok(host) = target.parse::<Host>() else { return };
+            ("network", "--allow-net", host.to_string())
+        } else {
+            let written = target.split(", ").next().filter(|_| WRITERS.contains(&tool)).map(Path::new);
+            let Some(path) =
+                written.or_else(|| refused_path(&[target])).and_then(|it| self.path_to_allow(it))
+            else {
+                return;
             };
-        let line = self.project.config_line(setting, &json!([value]));
-        *denial +=
-            &format!(" ({advice} with {option} {}, or {line} in the config)", text::shell_word(&value));
+            // A path that is allowed and missing is made as a directory.
+            let is_directory = target.contains(&format!("{}/", path.display())) || target.contains("mkdir");
+            if !path.exists() && !is_directory {
+                advice = "create it, and allow it";
+            }
+            ("write", "--allow-write", path.to_string_lossy().into_owned())
+        };
+        let (word, line) = (text::shell_word(&value), self.project.config_line(setting, &json!([value])));
+        *denial += &format!(" ({advice} with {option} {word}, or {line} in the config)");
     }
 
     /// What must be writable for a write to `path` to succeed, unless no setting would help.
@@ -102,7 +85,8 @@ impl DenialContext<'_> {
             return Some(self.project.root.clone());
         }
         let first_missing = path.ancestors().take_while(|it| !it.exists()).last();
-        let is_too_wide = |it: &Path| paths::user_home(self.env).is_some_and(|home| home.starts_with(it));
+        let is_too_wide =
+            |it: &Path| paths::user_home(&self.launch.env).is_some_and(|home| home.starts_with(it));
         let allowed = match (first_missing, path.parent()) {
             (Some(missing), Some(parent)) if missing == path && !is_too_wide(parent) => parent,
             (missing, _) => missing.unwrap_or(&path),

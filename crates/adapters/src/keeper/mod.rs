@@ -114,7 +114,7 @@ impl Keeper {
     /// Ends the worker and releases the lock, and only then closes the self.connection.
     async fn end(mut self) {
         if self.lock_file.renew() {
-            self.dismiss_worker().await;
+            self.end_worker().await;
         }
         // Otherwise only its own worker is dropped, since its successor's processes have the same tag.
         let Self { is_duplicate, connection: _still_open, .. } = { self };
@@ -124,7 +124,8 @@ impl Keeper {
         }
     }
 
-    fn give_way(&mut self) {
+    /// Has this keeper end, and leave the lane to the one that is running its job.
+    fn yield_to_other_keeper(&mut self) {
         tracing::warn!("another keeper of this lane is still running it");
         self.is_duplicate = true;
     }
@@ -172,10 +173,10 @@ impl Keeper {
         let known = JobProgress::ended(id.number.saturating_sub(1));
         let ownership = match Ownership::take(&self.home, &out_dir, known) {
             Ok(ownership) => ownership,
-            Err(Conflict::OtherKeeper) => return self.give_way(),
+            Err(Conflict::OtherKeeper) => return self.yield_to_other_keeper(),
             Err(conflict) => {
                 let mut end = AttemptEnd::bare(Ending::Canceled, Default::default());
-                conflict.put_on(&mut end, &out_dir);
+                conflict.apply_to(&mut end, &out_dir);
                 return self.close(id, LogWriter::create(&self.logs, &attempt), end, None);
             }
         };
@@ -192,7 +193,7 @@ impl Keeper {
             }
             Err(ending) => (AttemptEnd::bare(ending, log.report().clone()), Vec::new(), Default::default()),
         };
-        denials::advise(&attempt, self.home.guarded(), &mut end.report.denials);
+        denials::add_advice(&attempt, self.home.guarded(), &mut end.report.denials);
         if let Some(spec) = attempt.workdir_spec.as_deref().filter(|it| workdir::has_work(it, &end)) {
             log.redact_end(&mut end);
             let turn = EndedTurn {
@@ -210,7 +211,7 @@ impl Keeper {
         if end.ending != Ending::Answered
             || attempt.workdir_spec.as_ref().is_some_and(|it| it.worktree.is_some())
         {
-            self.dismiss_worker().await;
+            self.end_worker().await;
         }
         let undone = watch.end().await;
         for text in &undone.warnings {
@@ -254,7 +255,7 @@ impl Keeper {
         attempt.launch.binary.clone_from(&self.callback_server.binary);
         attempt.launch.callbacks = self.callback_server.mcp_server(attempt).await;
         if self.worker.running.as_ref().is_some_and(|(launch, _)| *launch != attempt.launch) {
-            self.dismiss_worker().await;
+            self.end_worker().await;
             attempt.launch.callbacks = self.callback_server.mcp_server(attempt).await;
         }
         log.hide_token(&attempt.launch);
@@ -263,7 +264,7 @@ impl Keeper {
             self.worker.running.get_or_insert_with(|| (launch.clone(), self.driver.worker(launch)));
         tracing::info!("the turn begins");
         let end = turn::run(attempt, worker.as_mut(), log, &mut self.connection, &self.callback_server).await;
-        tracing::info!(worker = end.report.pid, ending = %outline(&end.ending), "the turn has ended");
+        tracing::info!(worker = end.report.pid, ending = %ending_kind(&end.ending), "the turn has ended");
         end
     }
 
@@ -277,7 +278,7 @@ impl Keeper {
 
     /// Logs the attempt's end, and tells the supervisor.
     fn close(&mut self, id: AttemptId, log: LogWriter, end: AttemptEnd, ownership: Option<Ownership>) {
-        tracing::info!(ending = %outline(&end.ending), "the attempt has ended");
+        tracing::info!(ending = %ending_kind(&end.ending), "the attempt has ended");
         // With nobody there to commit the result, the log is its only copy.
         let (entry, is_logged) = log.close(Event::End(end.into()), !self.connection.is_watched());
         if is_logged {
@@ -309,7 +310,7 @@ impl Keeper {
         self.lock_file.names_attempt(attempt) || self.logs.path(attempt).exists()
     }
 
-    async fn dismiss_worker(&mut self) {
+    async fn end_worker(&mut self) {
         if let Some((_, mut worker)) = self.worker.running.take() {
             let _ = timeout(RETIRE_GRACE, worker.retire()).await;
             drop(worker);
@@ -325,7 +326,7 @@ fn span(attempt: AttemptId) -> Span {
 }
 
 /// An ending without its message, which may quote the task.
-fn outline(ending: &Ending) -> String {
+fn ending_kind(ending: &Ending) -> String {
     match ending {
         Ending::Failed(failure) => failure.kind.to_string(),
         ending => format!("{ending:?}").to_lowercase(),

@@ -15,7 +15,7 @@ use laneway_core::{
 use serde::{Deserialize, Serialize};
 
 use super::job_directory;
-use crate::home::{Home, Identity};
+use crate::home::{Home, HomeIdentity};
 
 /// The record's name in a job's directory.
 pub(crate) const FILE: &str = ".attempts";
@@ -23,7 +23,7 @@ const RECORD_BYTES: u64 = 16 << 10;
 
 /// The right to run a job's attempt, as a lock on the job's record.
 pub(super) struct Ownership {
-    home: Option<Identity>,
+    home: Option<HomeIdentity>,
     /// The record. A directory that cannot hold a record keeps no job from running.
     file: Option<File>,
 }
@@ -48,7 +48,7 @@ pub(super) enum Conflict {
 
 #[derive(Serialize, Deserialize)]
 struct Record {
-    home: Option<Identity>,
+    home: Option<HomeIdentity>,
     step: JobProgress,
 }
 
@@ -117,7 +117,7 @@ impl JobProgress {
 
 impl Conflict {
     /// Makes `end` that of an attempt which this home leaves alone.
-    pub fn put_on(&self, end: &mut AttemptEnd, out_dir: &Path) {
+    pub fn apply_to(&self, end: &mut AttemptEnd, out_dir: &Path) {
         let message = if let Self::CopyOf(original) = self {
             format!(
                 "it belongs to the home {}, of which this one is a copy; cancel it there and resume it here to move it",

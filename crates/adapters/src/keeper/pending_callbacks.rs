@@ -57,22 +57,20 @@ pub(super) enum CallbackEffect {
 
 impl<'a> PendingCallbacks<'a> {
     pub fn new(attempt: &'a Attempt, calls: UnboundedReceiver<PendingCall>) -> Self {
-        let (question, messages, ledger_requests, last_ledger_id) = Default::default();
-        let (started, question_timed_out) = (Instant::now(), attempt.question_wait.is_none());
         Self {
             attempt,
-            started,
+            started: Instant::now(),
             calls,
-            question,
-            question_timed_out,
-            messages,
-            ledger_requests,
-            last_ledger_id,
+            question: None,
+            question_timed_out: attempt.question_wait.is_none(),
+            messages: 0,
+            ledger_requests: BTreeMap::new(),
+            last_ledger_id: 0,
         }
     }
 
     /// Whether the worker is waiting for us, and so cannot be blamed for its silence.
-    pub fn is_awaited(&self) -> bool {
+    pub fn is_worker_waiting(&self) -> bool {
         self.question.is_some() || !self.ledger_requests.is_empty()
     }
 

@@ -160,11 +160,10 @@ impl Keepers for KeeperPool {
             let advice = "If Laneway was moved or upgraded, run `laneway daemon stop`";
             Failure::new(FailureKind::NoKeeper, format!("cannot reach the lane's keeper: {error}. {advice}"))
         };
+        let (find, start) = (|| self.find(&name), || self.start(&name, product));
         let (channel, is_outdated) = match warm {
             Some((_, channel)) => (channel, false),
-            None => connect_or_start(|| self.find(&name), || self.start(&name, product))
-                .await
-                .map_err(unreachable)?,
+            None => connect_or_start(find, start).await.map_err(unreachable)?,
         };
         let _watchdog = AbortOnDropHandle::new(tokio::spawn(watch(self.home.clone(), name.clone())));
         Ok(Box::new(LocalLine { name, channel, is_outdated, idle: Arc::clone(&self.idle), _watchdog }))

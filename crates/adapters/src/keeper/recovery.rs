@@ -43,7 +43,7 @@ impl Keeper {
         let take = |out_dir| Ownership::take(&self.home, out_dir, JobProgress::begun(id.number));
         let ownership = out_dir.as_deref().map(take).transpose();
         if matches!(ownership, Err(Conflict::OtherKeeper)) {
-            return self.give_way();
+            return self.yield_to_other_keeper();
         }
         let mut log = LogWriter::reopen(&self.logs, id);
         let failure = Failure::new(FailureKind::Interrupted, "its keeper or the machine died");
@@ -53,7 +53,7 @@ impl Keeper {
 
         if let (Err(conflict), Some(out_dir)) = (&ownership, &out_dir) {
             end.answer = turn.map(|turn| turn.end.answer).unwrap_or_default();
-            conflict.put_on(&mut end, out_dir);
+            conflict.apply_to(&mut end, out_dir);
             return self.close(id, log, end, None);
         }
         tracing::warn!("its keeper or the machine died");

@@ -69,25 +69,23 @@ pub(super) async fn run(
         controls: controls.into(),
         events,
     };
-    let (abilities, callbacks) = (worker.abilities(), PendingCallbacks::new(attempt, callback_server.open()));
-    let (steers, gate_at, stop) = Default::default();
     let mut running = RunningTurn {
         attempt,
-        abilities,
+        abilities: worker.abilities(),
+        started: Instant::now(),
         link: &link,
         connection,
-        callbacks,
+        callbacks: PendingCallbacks::new(attempt, callback_server.open()),
         commands,
-        steers,
-        gate_at,
-        stop,
+        steers: HashMap::new(),
+        gate_at: None,
+        stop: None,
     };
-    let started = Instant::now();
 
     let outcome = {
         let mut turn = pin!(AssertUnwindSafe(take_turn(attempt, worker, &link)).catch_unwind());
         loop {
-            let deadline = running.deadline(started);
+            let deadline = running.deadline();
             tokio::select! {
                 // In this order, a worker that floods its output cannot delay a cancellation.
                 biased;
@@ -95,7 +93,7 @@ pub(super) async fn run(
                 Some(event) = turn_events.recv() => running.handle_event(event),
                 () = until(deadline) => match running.stop {
                     Some(_) => break None,
-                    None => running.check_time(started),
+                    None => running.check_time(),
                 },
                 event = running.callbacks.next() => running.handle_callback(event),
                 outcome = &mut turn => break outcome.unwrap_or_else(|_| {
@@ -109,7 +107,7 @@ pub(super) async fn run(
     while let Ok(event) = turn_events.try_recv() {
         running.handle_event(event);
     }
-    running.conclude(outcome, started)
+    running.conclude(outcome)
 }
 
 /// Prepares the worker and prompts it. `None` means that the gate wants a yes before the prompt.
@@ -155,6 +153,7 @@ async fn until(deadline: Option<Instant>) {
 struct RunningTurn<'a, 'j> {
     attempt: &'a Attempt,
     abilities: Abilities,
+    started: Instant,
     link: &'a TurnLink<'j>,
     connection: &'a mut SupervisorConnection,
     callbacks: PendingCallbacks<'a>,
@@ -258,28 +257,28 @@ impl RunningTurn<'_, '_> {
         }
     }
 
-    fn deadline(&self, started: Instant) -> Option<Instant> {
+    fn deadline(&self) -> Option<Instant> {
         match &self.stop {
             Some((_, drop_at)) => Some(*drop_at),
-            None => self.timeout_at(started).into_iter().chain(self.silent_at()).chain(self.gate_at).min(),
+            None => self.timeout_at().into_iter().chain(self.silent_at()).chain(self.gate_at).min(),
         }
     }
 
-    fn timeout_at(&self, started: Instant) -> Option<Instant> {
-        started.checked_add(self.attempt.turn.timeout?)
+    fn timeout_at(&self) -> Option<Instant> {
+        self.started.checked_add(self.attempt.turn.timeout?)
     }
 
     fn silent_at(&self) -> Option<Instant> {
-        let counts = self.abilities.streams && !self.callbacks.is_awaited();
+        let counts = self.abilities.streams && !self.callbacks.is_worker_waiting();
         self.link.last_heartbeat.lock().checked_add(self.attempt.silence.filter(|_| counts)?)
     }
 
-    fn check_time(&mut self, started: Instant) {
+    fn check_time(&mut self) {
         let has_passed = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
         if has_passed(self.gate_at) {
             return self.interrupt(Ending::Gated);
         }
-        let message = if has_passed(self.timeout_at(started)) {
+        let message = if has_passed(self.timeout_at()) {
             "its time ran out; resume it to go on, with a longer timeout".to_owned()
         } else if has_passed(self.silent_at()) {
             let silence = span(self.attempt.silence.unwrap_or_default());
@@ -300,12 +299,12 @@ impl RunningTurn<'_, '_> {
         self.stop = Some((ending, Instant::now() + grace));
     }
 
-    fn conclude(self, outcome: Option<Outcome>, started: Instant) -> AttemptEnd {
+    fn conclude(self, outcome: Option<Outcome>) -> AttemptEnd {
         for (id, _) in self.steers.into_iter().filter(|(_, is_taken)| !is_taken) {
             self.connection.refuse_steer(id);
         }
         let mut report = self.link.log.lock().report().clone();
-        report.worked = started.elapsed();
+        report.worked = self.started.elapsed();
         let returned = outcome.is_some();
         let Outcome { mut answer, failure, exit_code, stderr } = outcome.unwrap_or_default();
         let has_answer = !answer.trim().is_empty();

@@ -55,16 +55,11 @@ pub(super) async fn before_turn(
         restrict_settings(home, launch, None);
         return Ok(Vec::new());
     };
-    let mut log = |event| drop(log.record(event));
+    let mut log = |event| _ = log.record(event);
     let mut steers = Vec::new();
     let limit = turn.timeout.map_or(Duration::MAX, |limit| limit.max(grace(spec)));
-    let workdir = connection
-        .serve_until(
-            *id,
-            Some(&mut steers),
-            timeout(limit, JobWorkdir::new(home, spec).prepare_turn(&mut log)),
-        )
-        .await;
+    let prepare = timeout(limit, JobWorkdir::new(home, spec).prepare_turn(&mut log));
+    let workdir = connection.serve_until(*id, Some(&mut steers), prepare).await;
     connection.defer(steers);
     let workdir = match workdir {
         Some(Ok(workdir)) => workdir.map_err(Ending::Failed)?,
@@ -151,7 +146,7 @@ impl AfterTurn<'_> {
         };
         if needs_checks {
             tracing::info!("checking");
-            let mut log = |event| drop(log.record(event));
+            let mut log = |event| _ = log.record(event);
             if is_canceled || self.connection.serve_until(id, None, work.check(&mut log)).await.is_none() {
                 (end.ending, is_canceled) = (Ending::Canceled, true);
                 end_checks(home, id.job).await;

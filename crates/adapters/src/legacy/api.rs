@@ -70,11 +70,8 @@ impl ImportPlan<'_> {
             "model": option(recipe, "--model").filter(|model| !model.contains('{')).or(env.get("API_LANE_MODEL")),
             "system": env.get("API_LANE_SYSTEM"),
         }));
-        self.offer(
-            file,
-            &keys,
-            &without_nulls(json!({ "label": recipe["label"], "tool": recipe["tool"], "api": api })),
-        );
+        let product = json!({ "label": recipe["label"], "tool": recipe["tool"], "api": api });
+        self.offer(file, &keys, &without_nulls(product));
     }
 
     /// Each of `templates` may name a directory in each of the directories that jobs have worked in.
@@ -82,10 +79,10 @@ impl ImportPlan<'_> {
         let mut directories = sources.histories.clone();
         cwds.sort();
         cwds.dedup();
-        for (template, cwd) in
-            templates.iter().flat_map(|template| cwds.iter().map(move |cwd| (template, cwd)))
-        {
-            search::add(&mut directories, cwd.join(template.replace("{cwd}", &cwd.to_string_lossy())));
+        for template in templates {
+            for cwd in &cwds {
+                search::add(&mut directories, cwd.join(template.replace("{cwd}", &cwd.to_string_lossy())));
+            }
         }
         let files = directories.iter().flat_map(|directory| entries(directory));
         for file in files.filter(|file| file.extension().is_some_and(|extension| extension == "json")) {
@@ -96,10 +93,8 @@ impl ImportPlan<'_> {
                 }
                 _ => None,
             });
-            self.inherit(
-                &["history", &session.clone()],
-                LegacyData::History { session, exchanges: exchanges.collect() },
-            );
+            let history = LegacyData::History { session: session.clone(), exchanges: exchanges.collect() };
+            self.inherit(&["history", &session], history);
         }
     }
 }

@@ -87,14 +87,11 @@ impl ImportPlan<'_> {
                 self.problem(file, format!("{name}: `{key}` is not a setting of a lane, so it was left out"));
             }
             let assignment = [&entry.role, &entry.model, &entry.effort, &entry.speed].map(given);
-            match lanes.iter().find(|lane| lane.id == entry.id) {
-                Some(first) if (&first.product, &first.assignment) == (&entry.worker, &assignment) => {}
+            let Entry { id, worker, .. } = entry;
+            match lanes.iter().find(|lane| lane.id == id) {
+                Some(first) if (&first.product, &first.assignment) == (&worker, &assignment) => {}
                 Some(_) => self.note(file, format!("{name} is declared twice; the first counts")),
-                None => lanes.push(Lane {
-                    file: Some(file.clone()),
-                    assignment,
-                    ..Lane::bare(entry.id, entry.worker)
-                }),
+                None => lanes.push(Lane { file: Some(file.clone()), assignment, ..Lane::bare(id, worker) }),
             }
         }
         if lanes.is_empty() {
@@ -106,10 +103,8 @@ impl ImportPlan<'_> {
 
         let read = |(key, record): (String, Value)| {
             let name = format!("lane {key}");
-            Some((
-                self.record::<LaneId>(store, &name, key.into())?,
-                self.record::<StoredLane>(store, &name, record)?,
-            ))
+            let id = self.record::<LaneId>(store, &name, key.into())?;
+            Some((id, self.record::<StoredLane>(store, &name, record)?))
         };
         let mut records: Vec<_> = records.into_iter().filter_map(read).collect();
         // A record from before lanes existed is adopted only by a lane that has none of its own.
@@ -162,12 +157,12 @@ impl ImportPlan<'_> {
                 && old_lanes.0.iter().all(|other| other.id == lane.id || other.product != lane.product)
                 && (lane.stored.is_none() || self.draft.config().lane(&lane.id).is_some());
             if !is_default {
-                self.offer_item(lane.file.as_deref().unwrap_or(store), &["lanes"], &entry);
+                self.offer_item(lane.file.as_deref().unwrap_or(store), &["lanes"], None, &entry);
             }
         }
         for lane in std::mem::take(&mut self.options.lanes_in_use) {
             if self.draft.config().lane(&lane.id).is_none() {
-                self.offer_item(store, &["lanes"], &json!({ "id": lane.id, "worker": lane.product }));
+                self.offer_item(store, &["lanes"], None, &json!({ "id": lane.id, "worker": lane.product }));
             }
         }
     }

@@ -101,15 +101,15 @@ impl ImportPlan<'_> {
 }
 
 fn typed<T: DeserializeOwned>(mut value: Value) -> Result<T, String> {
-    drop_points(&mut value);
+    floats_to_integers(&mut value);
     serde_path_to_error::deserialize(value).map_err(|error| text::clip(&error.to_string(), 300).into_owned())
 }
 
 /// JavaScript sees no difference between `9.0` and `9`.
-fn drop_points(value: &mut Value) {
+fn floats_to_integers(value: &mut Value) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(drop_points),
-        Value::Object(members) => members.values_mut().for_each(drop_points),
+        Value::Array(items) => items.iter_mut().for_each(floats_to_integers),
+        Value::Object(members) => members.values_mut().for_each(floats_to_integers),
         _ => {
             if let Some(number) = value.as_f64().filter(|number| *number == *number as i64 as f64) {
                 *value = (number as i64).into();

@@ -53,13 +53,8 @@ impl ImportPlan<'_> {
         }
     }
 
-    /// Offers the config  an item of a list, which is known by its `id` if it has one.
-    pub(super) fn offer_item(&mut self, file: &Path, keys: &[&str], item: &Value) {
-        self.offer_item_at(file, keys, None, item);
-    }
-
-    /// Offers the config an item at `index` of a list whose order matters.
-    pub(super) fn offer_item_at(&mut self, file: &Path, keys: &[&str], index: Option<usize>, item: &Value) {
+    /// Offers the config an item of a list, at `index` or at the end. An item is known by its `id` if it has one.
+    pub(super) fn offer_item(&mut self, file: &Path, keys: &[&str], index: Option<usize>, item: &Value) {
         let id = |item: &Value| {
             let id = item.get("id").unwrap_or(item);
             id.as_str().map_or_else(|| id.to_string(), |id| id.trim().to_lowercase())

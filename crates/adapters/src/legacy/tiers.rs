@@ -19,9 +19,9 @@ const MOST_TAGS: usize = 8;
 /// Where a ladder was kept.
 #[derive(Clone, Copy)]
 pub(super) enum LadderLocation<'a> {
-    /// In the user's state folder.
+    /// The ladder is in the user's state folder.
     State,
-    /// In this workspace, where anyone could have written it.
+    /// The ladder is in this workspace, where anyone could have written it.
     Workspace(&'a str),
 }
 
@@ -104,18 +104,15 @@ impl ImportPlan<'_> {
             // One that was corrected after an earlier import goes above those that are weaker.
             let is_weaker = |own: &Value| tiers[rank..].iter().any(|tier| own["id"] == tier.id);
             let index = self.draft.get(&keys).as_array().and_then(|own| own.iter().position(is_weaker));
-            self.offer_item_at(file, &keys, index, &tier.entry());
+            self.offer_item(file, &keys, index, &tier.entry());
             match (given(&tier.old.command).zip(tier.route.product()), place) {
                 (None, _) => {}
                 (Some((command, product)), LadderLocation::State) => {
                     self.offer_worker_setting(file, product.as_str(), "cliPath", &command.into());
                 }
                 (Some(_), LadderLocation::Workspace(_)) => {
-                    let text = format!(
-                        "tier {}: its command was left out, since no workspace may choose one",
-                        tier.id
-                    );
-                    self.note(file, text);
+                    let reason = "its command was left out, since no workspace may choose one";
+                    self.note(file, format!("tier {}: {reason}", tier.id));
                 }
             }
         }

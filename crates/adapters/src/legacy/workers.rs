@@ -117,7 +117,9 @@ impl ImportPlan<'_> {
             for (field, value) in self.members(file, &key, value) {
                 match value.as_array() {
                     // A session that either config excludes stays excluded.
-                    Some(items) => items.iter().for_each(|item| self.offer_item(file, &[&key, &field], item)),
+                    Some(items) => {
+                        items.iter().for_each(|item| self.offer_item(file, &[&key, &field], None, item))
+                    }
                     None => self.offer(file, &[&key, &field], &value),
                 }
             }
@@ -125,9 +127,8 @@ impl ImportPlan<'_> {
         let lanes = self.record::<Option<Vec<Value>>>(file, "lanes", lanes);
         declared.is_partial |= lanes.is_none();
         for (index, lane) in lanes.flatten().into_iter().flatten().enumerate() {
-            declared
-                .lanes
-                .extend(self.record(file, &format!("lanes[{index}]"), lane).map(|it| (file.to_owned(), it)));
+            let lane = self.record(file, &format!("lanes[{index}]"), lane);
+            declared.lanes.extend(lane.map(|lane| (file.to_owned(), lane)));
         }
     }
 

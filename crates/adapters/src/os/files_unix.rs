@@ -37,8 +37,8 @@ pub fn can_write(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }
 
-/// Lets its owner list and change a directory.
-pub fn open_up(directory: &Path, metadata: &Metadata) -> io::Result<()> {
+/// Lets a directory's owner list and change it.
+pub fn grant_owner_access(directory: &Path, metadata: &Metadata) -> io::Result<()> {
     if metadata.mode() & 0o700 == 0o700 {
         return Ok(());
     }
@@ -55,7 +55,7 @@ pub fn inherited_permissions(old: &Metadata, new: &Metadata) -> Permissions {
     })
 }
 
-/// Lets its owner run a file.
+/// Lets a file's owner run it.
 pub fn make_executable(file: &Path) -> io::Result<()> {
     fs::set_permissions(file, Permissions::from_mode(0o700))
 }

@@ -42,7 +42,7 @@ pub fn can_write(path: &Path) -> bool {
 }
 
 /// A directory's attributes keep nobody out.
-pub fn open_up(_directory: &Path, _metadata: &Metadata) -> io::Result<()> {
+pub fn grant_owner_access(_directory: &Path, _metadata: &Metadata) -> io::Result<()> {
     Ok(())
 }
 

@@ -5,10 +5,10 @@ use std::{io, time::Duration};
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 use tokio::time::{sleep, timeout};
 
-/// Looks are counted instead of time, so that a laptop's sleep counts as one at most.
-const LOOK: Duration = Duration::from_secs(1);
-/// How many looks a process gets that is busy, or waits for the disk.
-const PATIENCE: u32 = 300;
+/// Polls are counted instead of time, so that a laptop's sleep counts as one at most.
+const POLL: Duration = Duration::from_secs(1);
+/// How many polls a process gets that is busy, or waits for the disk.
+const POLLS: u32 = 300;
 /// A process that is stuck in the kernel does not die at once.
 const DYING_TIME: Duration = Duration::from_secs(5);
 
@@ -38,36 +38,36 @@ impl Frozen {
 
 /// Resolves once the process `pid` has had its time to answer. Race it against that answer.
 pub async fn wait(pid: u32) {
-    let mut patience = PATIENCE;
-    while patience > 0 {
-        sleep(LOOK).await;
-        patience = patience.saturating_sub(cost(look(pid, Process::status)));
+    let mut polls_left = POLLS;
+    while polls_left > 0 {
+        sleep(POLL).await;
+        polls_left = polls_left.saturating_sub(polls_used(with_process(pid, Process::status)));
     }
 }
 
 /// Kills the process `pid`, and says whether it is gone.
 async fn kill(pid: u32) -> bool {
-    look(pid, Process::kill);
+    with_process(pid, Process::kill);
+    let is_dead = |status| matches!(status, ProcessStatus::Zombie | ProcessStatus::Dead);
     let death = async {
-        while !matches!(look(pid, Process::status), None | Some(ProcessStatus::Zombie | ProcessStatus::Dead))
-        {
+        while !with_process(pid, Process::status).is_none_or(is_dead) {
             sleep(Duration::from_millis(5)).await;
         }
     };
     timeout(DYING_TIME, death).await.is_ok()
 }
 
-/// How much patience it takes to find a silent process in this state. A slow machine neither stops a process nor
+/// How many polls it counts for to find a silent process in this state. A slow machine neither stops a process nor
 /// leaves it idle while it has a request.
-fn cost(status: Option<ProcessStatus>) -> u32 {
+fn polls_used(status: Option<ProcessStatus>) -> u32 {
     match status {
-        Some(ProcessStatus::Stop) => PATIENCE / 3,
-        Some(ProcessStatus::Sleep | ProcessStatus::Tracing) => PATIENCE / 60,
+        Some(ProcessStatus::Stop) => POLLS / 3,
+        Some(ProcessStatus::Sleep | ProcessStatus::Tracing) => POLLS / 60,
         _ => 1,
     }
 }
 
-fn look<T>(pid: u32, at: impl FnOnce(&Process) -> T) -> Option<T> {
+fn with_process<T>(pid: u32, at: impl FnOnce(&Process) -> T) -> Option<T> {
     let (mut system, pid) = (System::new().ok()?, Pid::from_u32(pid));
     let details = ProcessRefreshKind::nothing().without_tasks();
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, details);

@@ -43,7 +43,7 @@ impl Rules {
     }
 
     /// What this kernel lets through although it should not.
-    pub fn shortfall() -> Option<&'static str> {
+    pub fn limitation() -> Option<&'static str> {
         (!supports(WRITES)).then_some("before Linux 6.2, a confined program can still truncate outside files")
     }
 

@@ -59,10 +59,8 @@ pub fn mount(command: &mut Command, mounts: &[Mount]) -> io::Result<()> {
         // SAFETY: the table of descriptors is not among what is unshared.
         unsafe { rustix::thread::unshare_unsafe(UnshareFlags::NEWNS | as_user) }?;
         for (file, line) in identity.iter().filter(|_| user != 0) {
-            rustix::io::write(
-                rustix::fs::open(*file, OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())?,
-                line.as_bytes(),
-            )?;
+            let file = rustix::fs::open(*file, OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())?;
+            rustix::io::write(file, line.as_bytes())?;
         }
         rustix::mount::mount_change(c"/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
         for (from, to, flags) in &mounts {

@@ -118,14 +118,14 @@ pub(crate) fn has_none_since(tag: &str, first: u32, age: Duration) -> bool {
     let Some(last) = last.filter(|last| last.checked_sub(first).is_some_and(|count| count <= FEW)) else {
         return false;
     };
-    let mark = format!("{TAG}={tag}");
-    !(first..=last).any(|pid| is_marked(pid, &mark))
+    let entry = format!("{TAG}={tag}");
+    !(first..=last).any(|pid| has_variable(pid, &entry))
 }
 
-/// Whether Linux shows the process `pid` to have the variable `mark`.
+/// Whether Linux shows the process `pid` to have `entry`, a name and a value, in its environment.
 ///
 /// A process shows no variables while it changes its program, so this waits for that to be over.
-fn is_marked(pid: u32, mark: &str) -> bool {
+fn has_variable(pid: u32, entry: &str) -> bool {
     let file = |name: &str| format!("/proc/{pid}/{name}");
     // The two fields before the last are the start and the end of its variables, which are set as the change ends.
     let is_empty = || {
@@ -137,7 +137,7 @@ fn is_marked(pid: u32, mark: &str) -> bool {
     while let Ok(environ) = fs::File::open(file("environ")) {
         // They must be read in one call, since a change between two would cut them short.
         if let Ok(env @ [_, ..]) = BufReader::with_capacity(ENV_BYTES, environ).fill_buf() {
-            return env.split(|byte| *byte == 0).any(|variable| variable == mark.as_bytes());
+            return env.split(|byte| *byte == 0).any(|variable| variable == entry.as_bytes());
         }
         // The kernel's threads and processes that have ended have no program.
         if fs::read_link(file("exe")).is_err() || (was_empty && is_empty()) || Instant::now() > deadline {
@@ -185,10 +185,10 @@ fn process_table() -> Option<System> {
 
 /// Reads the table anew, for the live processes that are `known` or have `tag`, and their descendants.
 fn find(system: &mut System, tag: &str, known: &HashSet<Pid>) -> HashSet<Pid> {
-    let mark = format!("{TAG}={tag}");
-    let has_mark = |process: &Process| match process.environ() {
-        [] => is_marked(process.pid().as_u32(), &mark),
-        env => env.iter().any(|variable| *variable == *mark),
+    let entry = format!("{TAG}={tag}");
+    let has_tag = |process: &Process| match process.environ() {
+        [] => has_variable(process.pid().as_u32(), &entry),
+        env => env.iter().any(|variable| *variable == *entry),
     };
     let details = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
     let own = Pid::from_u32(std::process::id());
@@ -197,8 +197,8 @@ fn find(system: &mut System, tag: &str, known: &HashSet<Pid>) -> HashSet<Pid> {
         process.pid() != own && !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead)
     };
     let alive: Vec<_> = system.processes().values().filter(is_alive).collect();
-    let marked = alive.iter().filter(|it| known.contains(&it.pid()) || has_mark(it));
-    with_descendants(marked.map(|process| process.pid()).collect(), &alive)
+    let tagged = alive.iter().filter(|it| known.contains(&it.pid()) || has_tag(it));
+    with_descendants(tagged.map(|process| process.pid()).collect(), &alive)
 }
 
 fn with_descendants(mut family: HashSet<Pid>, processes: &[&Process]) -> HashSet<Pid> {
@@ -230,9 +230,9 @@ mod tests {
         let script = r#"[ "$1" = 0 ] && exec sleep 60; exec sh -c "$0" "$0" $(($1 - 1))"#;
         let mut command = std::process::Command::new("sh");
         let mut child = command.args(["-c", script, script, "100"]).env(TAG, &tag).spawn().unwrap();
-        let (pid, mark) = (child.id(), format!("{TAG}={tag}"));
+        let (pid, entry) = (child.id(), format!("{TAG}={tag}"));
         let is_changing = || !fs::read(format!("/proc/{pid}/cmdline")).unwrap().starts_with(b"sleep");
-        let misses = (0..).take_while(|_| is_changing()).filter(|_| !is_marked(pid, &mark)).count();
+        let misses = (0..).take_while(|_| is_changing()).filter(|_| !has_variable(pid, &entry)).count();
         child.kill().and_then(|()| child.wait()).unwrap();
         assert_eq!(misses, 0);
     }

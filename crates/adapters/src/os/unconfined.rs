@@ -15,7 +15,7 @@ impl Rules {
         false
     }
 
-    pub fn shortfall() -> Option<&'static str> {
+    pub fn limitation() -> Option<&'static str> {
         None
     }
 

@@ -209,7 +209,7 @@ impl OsSandbox {
 
         let readable = access.readable(&files);
         let rules = Rules::allowing(grants.paths(), readable.as_deref())?;
-        caveats.extend(Rules::shortfall().map(str::to_owned));
+        caveats.extend(Rules::limitation().map(str::to_owned));
 
         let frozen: Vec<_> =
             access.frozen.iter().filter(|path| path.exists() && os::confine::can_mount()).collect();

@@ -15,7 +15,7 @@ use super::{
     after_handshake,
 };
 use crate::{
-    home::Identity,
+    home::HomeIdentity,
     json_lines::{JsonLinesCodec, Receive},
     os::{self, Stamp},
 };
@@ -29,7 +29,7 @@ pub struct Listener {
     listener: local::Listener,
     /// The stamp of the socket's file, on a system where it has one.
     stamp: Option<Stamp>,
-    home: Option<Identity>,
+    home: Option<HomeIdentity>,
 }
 
 /// A client that has not yet proved anything.
@@ -47,7 +47,7 @@ impl Socket {
 
     async fn bind(&self) -> io::Result<Listener> {
         let listener = os::with_socket_name(&self.directory, &self.file, bind).await?;
-        let (stamp, home) = (Stamp::at(&self.path()), self.directory.parent().and_then(Identity::at));
+        let (stamp, home) = (Stamp::at(&self.path()), self.directory.parent().and_then(HomeIdentity::at));
         Ok(Listener { socket: self.clone(), listener, stamp, home })
     }
 }
@@ -63,7 +63,7 @@ impl Listener {
                 // Most likely the descriptors have run out, which passes.
                 Ok(Err(_)) => sleep(Duration::from_millis(50)).await,
                 Err(_) if self.is_in_place() => {}
-                Err(_) if self.home.as_ref().is_some_and(Identity::is_in_place) => self.rebind().await,
+                Err(_) if self.home.as_ref().is_some_and(HomeIdentity::is_in_place) => self.rebind().await,
                 Err(_) => return None,
             }
         }
@@ -102,10 +102,9 @@ impl NewClient {
         let nonce = format!("proof-{}", uuid::Uuid::new_v4().simple());
         let proof = self.directory.join(&nonce);
         let mut lines = self.without_proof(HANDSHAKE_BYTES);
+        let greeting = Greeting { protocol, pid: std::process::id(), program: PROGRAM.into(), nonce };
         let challenge = async {
-            lines
-                .send(Greeting { protocol, pid: std::process::id(), program: PROGRAM.into(), nonce })
-                .await?;
+            lines.send(greeting).await?;
             lines.receive::<serde::de::IgnoredAny>().await
         };
         let answered = matches!(timeout(HANDSHAKE_TIME, challenge).await, Ok(Ok(_)));

@@ -42,7 +42,7 @@ pub(super) struct Head {
 }
 
 /// The copy of an open store.
-pub(super) struct Copy {
+pub(super) struct CopyFile {
     path: PathBuf,
     /// `None` while the copy lacks a commit.
     file: Option<File>,
@@ -54,7 +54,7 @@ pub(super) struct Copy {
 
 /// What can be read of a copy.
 #[derive(Default)]
-pub(super) struct Copied {
+pub(super) struct CopyContents {
     pub contents: Contents,
     /// The last commit in the copy.
     pub commit: u64,
@@ -62,7 +62,7 @@ pub(super) struct Copied {
     pub is_whole: bool,
 }
 
-impl Copy {
+impl CopyFile {
     /// Goes on with the copy in `directory`, if it ends with `commit`.
     pub fn open(directory: &Path, commit: u64) -> Self {
         let path = directory.join(COPY);
@@ -116,7 +116,7 @@ impl Copy {
     }
 }
 
-impl Copied {
+impl CopyContents {
     /// Reads the frames before any damage, and those after it.
     pub fn read(directory: &Path) -> io::Result<Self> {
         let Some(bytes) = if_found(fs::read(directory.join(COPY)))? else { return Ok(Self::default()) };

@@ -8,7 +8,7 @@ use proptest::{
     test_runner::{RngAlgorithm, TestRng, TestRunner},
 };
 
-use super::{log::Log, *};
+use super::{log::SledLog, *};
 
 type Model = BTreeMap<String, Vec<u8>>;
 
@@ -69,7 +69,7 @@ async fn a_log_of_many_segments_is_read_as_sled_reads_it_and_any_of_them_can_be_
     let (directory, mut model) = (tempfile::tempdir().unwrap(), Model::new());
     for seed in 0..3 {
         work(directory.path(), &mut model, seed, 60, 16_000).await;
-        let (log, mut replayed) = (Log::open(&directory.path().join(SLED)).unwrap(), Contents::new());
+        let (log, mut replayed) = (SledLog::open(&directory.path().join(SLED)).unwrap(), Contents::new());
         pages::replay(&log.recover(0, |message| Some(message.to_vec())).unwrap().picked, &mut replayed);
         replayed.remove(COMMIT_KEY);
         let replayed =
@@ -141,7 +141,7 @@ async fn without_a_copy_the_records_behind_the_damage_are_read_from_the_log() {
     ["copy", "closed"].into_iter().try_for_each(|name| fs::remove_file(directory.path().join(name))).unwrap();
     let damaged = edit(&directory.path().join("sled/db"), |log| flip_in(log, b"note 0."));
     // The write that has sled save a page anew is only in that page. Which one that is varies from run to run.
-    let log = Log::open(&directory.path().join(SLED)).unwrap();
+    let log = SledLog::open(&directory.path().join(SLED)).unwrap();
     let intact = log.salvage(0, |message| Some(message.body.to_vec())).unwrap().concat();
     expected.retain(|_, value| memchr::memmem::find(&intact, value).is_some());
     assert!(expected.len() >= 97 && !expected.contains_key("note/000"));

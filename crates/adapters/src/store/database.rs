@@ -17,7 +17,7 @@ use sled::IVec;
 
 use super::{
     COMMIT_KEY, Contents, FIRST_COMMIT, commit_number,
-    copy::{Copy, Head},
+    copy::{CopyFile, Head},
     fault::Fault,
     large::LargeValues,
     log::SEGMENT_BYTES,
@@ -101,7 +101,7 @@ impl Database {
 
     /// Commits `writes`, and adds them to `copy` before any reader sees them. After an error, the database must be
     /// opened again.
-    pub fn commit(&self, writes: &MergedWrites, copy: Option<&mut Copy>) -> Result<(), Fault> {
+    pub fn commit(&self, writes: &MergedWrites, copy: Option<&mut CopyFile>) -> Result<(), Fault> {
         let mut batch = sled::Batch::default();
         let (mut before, mut packed, mut files) = (BTreeMap::new(), Writes::new(), Vec::new());
         for (key, value) in writes {

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::{
     SLED,
-    copy::{CLOSED, Copy, Head},
+    copy::{CLOSED, CopyFile, Head},
     database::{Database, MergedWrites},
     fault::Fault,
     repair,
@@ -17,13 +17,13 @@ use super::{
 };
 use crate::{disk::if_found, os};
 
-pub(super) struct Files {
+pub(super) struct OpenFiles {
     directory: PathBuf,
     pub database: Database,
-    copy: Mutex<Copy>,
+    copy: Mutex<CopyFile>,
 }
 
-impl Files {
+impl OpenFiles {
     pub fn open(directory: &Path) -> Result<Self, Fault> {
         repair::finish(directory)?;
         match Self::open_undamaged(directory) {
@@ -70,7 +70,7 @@ impl Files {
         }
         if_found(fs::remove_file(directory.join(CLOSED)))?;
         os::sync_directory(directory)?;
-        let copy = Mutex::new(Copy::open(directory, database.last_commit()));
+        let copy = Mutex::new(CopyFile::open(directory, database.last_commit()));
         Ok(Self { directory: directory.to_owned(), database, copy })
     }
 }

@@ -26,7 +26,7 @@ pub(super) const NODE: u8 = 8;
 pub(super) const LINK: u8 = 10;
 const LAST_KIND: u8 = 11;
 
-pub(super) struct Log {
+pub(super) struct SledLog {
     file: Option<File>,
     /// The length of the file.
     pub len: u64,
@@ -63,7 +63,7 @@ pub(super) struct Recovered<T> {
     pub has_holes: bool,
 }
 
-impl Log {
+impl SledLog {
     /// The log in sled's directory. One that is not there is empty.
     pub fn open(directory: &Path) -> io::Result<Self> {
         let names = dir_entries(directory).map(|entry| entry.file_name());

@@ -53,7 +53,7 @@ use tokio::sync::oneshot;
 use self::{
     database::{MergedWrites, Rows, Writes},
     fault::Fault,
-    files::Files,
+    files::OpenFiles,
 };
 
 /// sled's directory, inside the store's.
@@ -70,17 +70,17 @@ type Contents = BTreeMap<Vec<u8>, Vec<u8>>;
 
 /// A [`Store`] in a directory, which only one process can have open.
 pub struct SledStore {
-    shared: Arc<Shared>,
+    shared: Arc<SharedState>,
     writer: Mutex<Option<Writer>>,
 }
 
-struct Shared {
+struct SharedState {
     directory: PathBuf,
     state: RwLock<State>,
 }
 
 enum State {
-    Open(Files),
+    Open(OpenFiles),
     /// After a failed write sled can show data that is not on disk. Reads get this error until the writer has
     /// opened it afresh.
     Failed(StoreError),
@@ -104,8 +104,8 @@ impl SledStore {
             TryLockError::Error(error) => Fault::Io(error).into(),
         })?;
         format::check(directory)?;
-        let state = RwLock::new(State::Open(Files::open(directory)?));
-        let shared = Arc::new(Shared { directory: directory.to_owned(), state });
+        let state = RwLock::new(State::Open(OpenFiles::open(directory)?));
+        let shared = Arc::new(SharedState { directory: directory.to_owned(), state });
         let (commits, queue) = mpsc::channel();
         let for_writer = Arc::clone(&shared);
         let write = move || for_writer.write_until_closed(&queue);
@@ -158,12 +158,12 @@ impl Drop for SledStore {
     }
 }
 
-impl Shared {
+impl SharedState {
     /// Group commit: all that has queued up during one sync shares the next.
     fn write_until_closed(&self, queue: &mpsc::Receiver<Commit>) {
         loop {
             if !self.has_failed()
-                && let Err(error) = self.with(Files::refresh_copy)
+                && let Err(error) = self.with(OpenFiles::refresh_copy)
             {
                 tracing::warn!("cannot write the store's copy: {error}");
             }
@@ -197,7 +197,7 @@ impl Shared {
     /// Opens files that have failed again. Only the writer calls this, since it can take seconds.
     fn reopen(&self) {
         if self.has_failed() {
-            let state = State::of(Files::open(&self.directory));
+            let state = State::of(OpenFiles::open(&self.directory));
             *self.state.write() = state;
         }
     }
@@ -207,7 +207,7 @@ impl Shared {
     }
 
     /// If `action` meets damage, it is tried once more after a repair.
-    fn with<T>(&self, action: impl Fn(&Files) -> Result<T, Fault>) -> Result<T, StoreError> {
+    fn with<T>(&self, action: impl Fn(&OpenFiles) -> Result<T, Fault>) -> Result<T, StoreError> {
         match self.state.read().files().and_then(&action) {
             Err(Fault::Corrupt(_)) => {}
             outcome => return Ok(outcome?),
@@ -226,11 +226,11 @@ impl Shared {
 }
 
 impl State {
-    fn of(opened: Result<Files, Fault>) -> Self {
+    fn of(opened: Result<OpenFiles, Fault>) -> Self {
         opened.map_or_else(|fault| Self::Failed(fault.into()), Self::Open)
     }
 
-    fn files(&self) -> Result<&Files, Fault> {
+    fn files(&self) -> Result<&OpenFiles, Fault> {
         match self {
             Self::Open(files) => Ok(files),
             Self::Failed(error) => Err(error.clone().into()),

@@ -12,7 +12,7 @@ use super::{
 
 /// The range of keys that a leaf holds.
 #[derive(Clone, Copy)]
-struct Span<'a> {
+struct KeyRange<'a> {
     low: &'a [u8],
     /// Empty for the last leaf.
     high: &'a [u8],
@@ -59,7 +59,7 @@ pub(super) fn commit_in(message: Message<&[u8]>) -> Option<u64> {
     commit_number(value.filter(|_| key == COMMIT_KEY)?)
 }
 
-impl Span<'_> {
+impl KeyRange<'_> {
     fn apply(&self, (suffix, value): Write, contents: &mut Contents) {
         let key = [self.prefix, suffix].concat();
         if *key < *self.low || (!self.high.is_empty() && *key >= *self.high) {
@@ -72,7 +72,7 @@ impl Span<'_> {
     }
 }
 
-fn parse_leaf(kind: u8, mut body: &[u8]) -> Option<(Span<'_>, Vec<Write<'_>>)> {
+fn parse_leaf(kind: u8, mut body: &[u8]) -> Option<(KeyRange<'_>, Vec<Write<'_>>)> {
     if kind != NODE {
         return None;
     }
@@ -80,7 +80,7 @@ fn parse_leaf(kind: u8, mut body: &[u8]) -> Option<(Span<'_>, Vec<Write<'_>>)> {
     let (_next, _merging_child) = (take_number(body)?, take_number(body)?);
     let &[_is_merging, prefix_len] = body.split_off(..2)? else { return None };
     let (low, high) = (take_bytes(body)?, take_bytes(body)?);
-    let span = Span { low, high, prefix: low.get(..prefix_len.into())? };
+    let span = KeyRange { low, high, prefix: low.get(..prefix_len.into())? };
     let 0 = body.split_off_first()? else { return None };
     let keys: Vec<_> = (0..take_number(body)?).map(|_| take_bytes(body)).collect::<Option<_>>()?;
     let writes = keys.into_iter().map(|key| Some((key, Some(take_bytes(body)?))));

@@ -20,10 +20,10 @@ use laneway_core::{
 
 use super::{
     COMMIT_KEY, Contents, SLED,
-    copy::{CLOSED, COPY, Copied},
+    copy::{CLOSED, COPY, CopyContents},
     database::{Database, Rows, Writes},
     fault::Fault,
-    log::Log,
+    log::SledLog,
     pages, write_synced,
 };
 use crate::{
@@ -41,7 +41,7 @@ const REPORT: &str = "report.json";
 
 /// Repairs the store in `directory`. `last_commit` is the last one that was acknowledged, if that is known.
 pub(super) fn repair(directory: &Path, cause: String, last_commit: Option<u64>) -> Result<(), Fault> {
-    let (contents, is_complete) = gather(directory, last_commit)?;
+    let (contents, is_complete) = salvage_records(directory, last_commit)?;
     let draft = directory.join(DRAFT);
     if_found(fs::remove_dir_all(&draft))?;
     let repaired = rebuild(directory, contents, is_complete).and_then(|losses| {
@@ -81,8 +81,8 @@ pub(super) fn reports(directory: &Path) -> Vec<Repair> {
 }
 
 /// The newest intact version of each record, and whether that is certain to be all that was acknowledged.
-fn gather(directory: &Path, last_commit: Option<u64>) -> io::Result<(Contents, bool)> {
-    let (log, copied) = (Log::open(&directory.join(SLED))?, Copied::read(directory)?);
+fn salvage_records(directory: &Path, last_commit: Option<u64>) -> io::Result<(Contents, bool)> {
+    let (log, copied) = (SledLog::open(&directory.join(SLED))?, CopyContents::read(directory)?);
     let in_log = log.salvage(0, pages::commit_in)?.into_iter().max();
     let is_complete = copied.is_whole && Some(copied.commit) == last_commit.or(in_log);
     let is_copy_newer = copied.commit >= in_log.unwrap_or(1);
@@ -103,7 +103,7 @@ fn rebuild(directory: &Path, contents: Contents, is_complete: bool) -> Result<Op
     if is_complete {
         return Ok(None);
     }
-    let records = Records::new(Arc::new(Draft(database)));
+    let records = Records::new(Arc::new(DraftStore(database)));
     let Some(losses) = records.mend().now_or_never() else { unreachable!("a draft's commit does not wait") };
     Ok(Some(losses?))
 }
@@ -129,10 +129,10 @@ fn keep_damaged_files(directory: &Path, cause: String, losses: Option<Losses>) -
 }
 
 /// The new database, while only the repair has it.
-struct Draft(Database);
+struct DraftStore(Database);
 
 #[async_trait]
-impl Store for Draft {
+impl Store for DraftStore {
     fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
         Ok(self.0.get(key)?)
     }

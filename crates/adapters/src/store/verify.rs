@@ -7,9 +7,9 @@ use std::path::Path;
 
 use super::{
     COMMIT_KEY, Contents, FIRST_COMMIT, SLED,
-    copy::{CLOSED, COPY, Copied, Head},
+    copy::{CLOSED, COPY, CopyContents, Head},
     fault::Fault,
-    log::{BATCH, Log, Message},
+    log::{BATCH, Message, SledLog},
     pages,
 };
 
@@ -18,7 +18,7 @@ use super::{
 pub(super) fn verify(directory: &Path) -> Result<u64, Fault> {
     let (copy, closed) = (Head::read(&directory.join(COPY)), Head::read(&directory.join(CLOSED)));
     let acknowledged = copy.iter().chain(&closed).map(|head| head.commit).max().unwrap_or(0);
-    let log = Log::open(&directory.join(SLED))?;
+    let log = SledLog::open(&directory.join(SLED))?;
     let mut commits = log.recover(log.snapshot, pages::commit_in)?;
     if commits.picked.is_empty() {
         commits = log.recover(0, pages::commit_in)?;
@@ -39,8 +39,8 @@ pub(super) fn verify(directory: &Path) -> Result<u64, Fault> {
     Ok(acknowledged)
 }
 
-fn differs_from_copy(directory: &Path, log: &Log) -> Result<bool, Fault> {
-    let copied = Copied::read(directory)?;
+fn differs_from_copy(directory: &Path, log: &SledLog) -> Result<bool, Fault> {
+    let copied = CopyContents::read(directory)?;
     if !copied.is_whole {
         return drops_commits(log, log.snapshot);
     }
@@ -52,7 +52,7 @@ fn differs_from_copy(directory: &Path, log: &Log) -> Result<bool, Fault> {
 
 /// Whether sled would drop more commits after the position `from` than a crash explains. A commit begins only once
 /// the one before it is on disk, so a crash tears one at most.
-fn drops_commits(log: &Log, from: u64) -> Result<bool, Fault> {
+fn drops_commits(log: &SledLog, from: u64) -> Result<bool, Fault> {
     let batch = |message: Message<&[u8]>| (message.kind == BATCH && message.position >= from).then_some(());
     let intact = log.salvage(from, batch)?.len();
     Ok(intact > 1 && intact > log.recover(from, batch)?.picked.len() + 1)

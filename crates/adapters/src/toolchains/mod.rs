@@ -146,9 +146,9 @@ struct Context<'a> {
     dirs: &'a JobDirs,
     user: UserDirs<'a>,
     projects: ProjectFiles,
-    /// For what is fetched, which all of the project's jobs share.
+    /// The directory for what is fetched, which all of the project's jobs share.
     caches: &'a ToolDir,
-    /// For what is built from the project's code, which no worktree shares.
+    /// The directory for what is built from the project's code, which no worktree shares.
     build: &'a ToolDir,
 }
 

@@ -49,9 +49,7 @@ pub fn locked(path: &Path) -> Vec<Package> {
 pub fn setting(path: &Path, key: &str) -> Option<String> {
     let unquoted = |text: &str| text.trim().trim_end_matches(',').trim_matches(['"', '\'']).to_owned();
     let text = self::text(path);
-    let mut pairs = text.lines().rev().filter_map(|line| line.split_once(['=', ':']));
-    pairs
-        .find(|(name, _)| unquoted(name) == key)
-        .map(|(_, value)| unquoted(value))
-        .filter(|it| !it.is_empty())
+    let mut pairs = text.lines().filter_map(|line| line.split_once(['=', ':']));
+    let (_, value) = pairs.rfind(|(name, _)| unquoted(name) == key)?;
+    Some(unquoted(value)).filter(|it| !it.is_empty())
 }

@@ -10,6 +10,7 @@ use cap_std::{
     ambient_authority,
     fs::{Dir, OpenOptions},
 };
+use walkdir::DirEntry;
 
 use crate::os;
 
@@ -25,11 +26,11 @@ pub struct ToolDir {
 /// What [`ToolDir::mirror`] does with one of the user's files or directories.
 #[derive(Clone, Copy)]
 pub enum Mirroring {
-    /// For what a tool never changes, or replaces by renaming.
+    /// Links to what a tool never changes, or replaces by renaming.
     Link,
-    /// For a file that a tool writes to.
+    /// Copies a file that a tool writes to.
     Copy,
-    /// For a directory that a tool adds to.
+    /// Goes into a directory that a tool adds to.
     Enter,
     Skip,
 }
@@ -114,7 +115,7 @@ impl ToolDir {
     }
 
     /// Brings what is in the user's directory `original` into `name`. `choose` says how.
-    pub fn mirror(&self, original: &Path, name: &Path, choose: impl Fn(&walkdir::DirEntry) -> Mirroring) {
+    pub fn mirror(&self, original: &Path, name: &Path, choose: impl Fn(&DirEntry) -> Mirroring) {
         let mut entries = walkdir::WalkDir::new(original).min_depth(1).into_iter();
         while let Some(entry) = entries.next() {
             let Ok(entry) = entry else { continue };
@@ -138,11 +139,9 @@ impl ToolDir {
 
     /// Links to all that is `depth` directories deep in `original`, where 1 means its own entries.
     pub fn link_entries(&self, original: &Path, name: &Path, depth: usize) {
-        self.mirror(
-            original,
-            name,
-            |entry| if entry.depth() < depth { Mirroring::Enter } else { Mirroring::Link },
-        );
+        let choose =
+            |entry: &DirEntry| if entry.depth() < depth { Mirroring::Enter } else { Mirroring::Link };
+        self.mirror(original, name, choose);
     }
 
     /// Makes `name` a directory like `original`, with a link for each file, whole or not at all.

@@ -20,11 +20,11 @@ use laneway_core::{
 };
 
 use super::{
+    baseline::Baseline,
     blame, bytecode,
     in_place::InPlace,
     job_workdir::JobWorkdir,
     prepare,
-    protect::Baseline,
     record::cut_warning,
     shell::{self, CommandResult},
     worktree::WorktreeScan,

@@ -75,14 +75,14 @@ pub(super) struct GitOutput {
     stderr: String,
 }
 
-/// The result of a merge, in which each of the `conflicts` has markers.
+/// The result of a merge, in which each of the `conflicts` has conflict markers.
 pub(super) struct Merge {
     pub tree: String,
     pub conflicts: Vec<String>,
 }
 
 impl Git {
-    /// For questions about the checkout at `root`, which run nothing that a config names.
+    /// A git for questions about the checkout at `root`, which run nothing that a config names.
     pub fn for_queries(root: &Path, env: &Vars) -> Result<Self, Error> {
         let is_kept =
             |name: &str| !name.starts_with("GIT_") || VARIABLES.iter().any(|kept| name.starts_with(kept));
@@ -97,17 +97,17 @@ impl Git {
         Ok(Self { program, files, git_dir: None, scratch, sandbox, env, is_index_shared: false })
     }
 
-    /// For work on `files`, which are `checkout` or a copy of it. Git can write to them and to the repository.
+    /// A git for work on `files`, which are `checkout` or a copy of it. Git can write to them and to the repository.
     pub fn on(files: &Path, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self, Error> {
         Self::confined(files, files, checkout, home, env)
     }
 
-    /// For work on the repository of `checkout`. Git can write to nothing else.
+    /// A git for work on the repository of `checkout`. Git can write to nothing else.
     pub fn in_repository(checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self, Error> {
         Self::on(&checkout.common_dir, checkout, home, env)
     }
 
-    /// For work on `checkout` itself that leaves nothing in its repository: new objects go to the project's store.
+    /// A git for work on `checkout` itself that leaves nothing in its repository: new objects go to the project's store.
     pub fn in_place(project: &Project, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self, Error> {
         let objects = &project.store.join(layout::OBJECTS);
         let (list, shared) = (objects.join("info/alternates"), checkout.common_dir.join("objects"));

@@ -22,7 +22,7 @@ use super::{
     git::{COPIES, Git},
     job_workdir::JobWorkdir,
     record::record,
-    transfer::{feed, pack},
+    transfer::{pack, run_with_pack},
 };
 use crate::{disk::load_json, home::Home, os::Stamp};
 
@@ -41,7 +41,7 @@ pub(super) struct InPlace<'a> {
 
 /// How a job found its checkout. Names are text, since they are only compared.
 #[derive(Serialize, Deserialize)]
-struct Before {
+struct StartState {
     /// A commit of the files without the job's change.
     base: String,
     /// The tree that the job's last attempt left, once that has ended.
@@ -76,7 +76,7 @@ impl<'a> InPlace<'a> {
     /// Takes note of the checkout before an attempt.
     pub async fn begin(&self) -> Result<(), Error> {
         let Self { git, scope, checkout, .. } = self;
-        let earlier = load_json::<Before>(&self.file).ok();
+        let earlier = load_json::<StartState>(&self.file).ok();
         // An attempt that was cut short may have changed anything since.
         if earlier.as_ref().is_some_and(|earlier| earlier.left.is_none()) {
             return Ok(());
@@ -85,8 +85,8 @@ impl<'a> InPlace<'a> {
         let (mut listing, ignored) = tokio::try_join!(git.list(scope), git.ignored(scope))?;
         let ignored = ignored.iter().map(|name| text_of(name)).collect();
         let start = match earlier {
-            Some(Before { base, left: Some(left), large, .. }) => {
-                let mut start = Before { base, left: None, ignored, large };
+            Some(StartState { base, left: Some(left), large, .. }) => {
+                let mut start = StartState { base, left: None, ignored, large };
                 start.base = self.catch_up(&start, &left).await?;
                 start
             }
@@ -94,7 +94,7 @@ impl<'a> InPlace<'a> {
                 let stamped = |name: PathBuf| (text_of(&name), Stamp::at(&checkout.root.join(name)));
                 let large = listing.leave_out_large(&checkout.root).into_iter().map(stamped).collect();
                 let base = git.commit(&git.stage(listing.all()).await?, None, "The checkout").await?;
-                Before { base, left: None, ignored, large }
+                StartState { base, left: None, ignored, large }
             }
         };
         self.save(&start)
@@ -133,7 +133,7 @@ impl<'a> InPlace<'a> {
     pub async fn base(&self) -> Result<Snapshot, Error> {
         let (base, WorkdirSpec { cwd, env, .. }) = (self.load()?.base, self.spec);
         let shared = Git::in_repository(&self.checkout, self.home, &env.vars)?;
-        feed(&shared, shared.command(UNPACK), pack(&self.git, &[&base], None).await?).await?;
+        run_with_pack(&shared, shared.command(UNPACK), pack(&self.git, &[&base], None).await?).await?;
         let inner = cwd.strip_prefix(&self.checkout.root).unwrap_or(Path::new(""));
         Ok(self.checkout.clone().into_snapshot(base, inner))
     }
@@ -144,7 +144,8 @@ impl<'a> InPlace<'a> {
         let mut unpack = self.git.command(UNPACK);
         // With no other directory of objects in sight, git writes even those that it could find elsewhere.
         unpack.env("GIT_OBJECT_DIRECTORY", self.spec.project.store.join(layout::OBJECTS).join(COPIES));
-        let copy = async { feed(&self.git, unpack, pack(&self.git, &[base], Some(tree)).await?).await };
+        let copy =
+            async { run_with_pack(&self.git, unpack, pack(&self.git, &[base], Some(tree)).await?).await };
         if let Err(error) = copy.await {
             tracing::warn!("`git gc` could delete what `undo` needs: {error}");
         }
@@ -152,7 +153,7 @@ impl<'a> InPlace<'a> {
 
     /// The job's base with what others have changed since its last attempt `left` the checkout, which is not
     /// the job's to answer for.
-    async fn catch_up(&self, start: &Before, left: &str) -> Result<String, Error> {
+    async fn catch_up(&self, start: &StartState, left: &str) -> Result<String, Error> {
         let (Some(now), _) = self.stage(start, left).await? else { return Ok(start.base.clone()) };
         let merge = self.git.merge(left, &start.base, &now).await?;
         if !merge.conflicts.is_empty() {
@@ -162,7 +163,7 @@ impl<'a> InPlace<'a> {
     }
 
     /// The tree of the files unless they are as in `commit`, and the new files that are too large for it.
-    async fn stage(&self, start: &Before, commit: &str) -> Result<(Option<String>, Vec<String>), Error> {
+    async fn stage(&self, start: &StartState, commit: &str) -> Result<(Option<String>, Vec<String>), Error> {
         let Self { git, checkout, .. } = self;
         git.load_index(&checkout.index())?;
         git.reset_index(commit).await?;
@@ -180,11 +181,11 @@ impl<'a> InPlace<'a> {
         Ok((tree, too_large.iter().map(|name| text_of(name)).collect()))
     }
 
-    fn load(&self) -> Result<Before, Error> {
+    fn load(&self) -> Result<StartState, Error> {
         load_json(&self.file).map_err(Error::io("read", &self.file))
     }
 
-    fn save(&self, start: &Before) -> Result<(), Error> {
+    fn save(&self, start: &StartState) -> Result<(), Error> {
         let save = || {
             fs::create_dir_all(self.file.with_file_name(""))?;
             fs::write(&self.file, serde_json::to_vec(start)?)

@@ -104,9 +104,8 @@ impl<'a> JobWorkdir<'a> {
             return Vec::new();
         }
         let (project, top) = (&self.spec.project, self.slot.as_ref().map(|_| &*self.top));
-        credentials::CredentialReader { product: None, project, cwd: &self.cwd, top }
-            .confine(self.home, env)
-            .hidden
+        let reader = credentials::CredentialReader { product: None, project, cwd: &self.cwd, top };
+        reader.confine(self.home, env).hidden
     }
 
     /// Begins to watch the hooks and settings that the job's checks could change.
@@ -140,7 +139,7 @@ impl<'a> JobWorkdir<'a> {
             self.slot.as_ref().zip(worktree.as_ref()).map(|(slot, worktree)| toolchains::WorktreeDirs {
                 checkout: worktree.base.root.clone(),
                 build: slot.build(),
-                support: slot.note("support"),
+                support: slot.meta_path("support"),
             });
         // A job that can only read has no output above its directory.
         let top = if authority == Authority::ReadOnly && worktree.is_none() { cwd } else { &self.top };

@@ -7,12 +7,12 @@ mod bytecode;
 mod checkout;
 mod job_workdir;
 
-mod generated;
+mod baseline;
+mod file_kind;
 mod git;
 mod in_place;
 mod overlay;
 mod prepare;
-mod protect;
 mod record;
 mod shell;
 mod stage;
@@ -40,7 +40,7 @@ use laneway_core::{
 };
 
 pub(crate) use self::{
-    after_turn::AfterTurnWork, job_workdir::JobWorkdir, protect::Baseline, record::cut_warning,
+    after_turn::AfterTurnWork, baseline::Baseline, job_workdir::JobWorkdir, record::cut_warning,
     shell::end_checks,
 };
 use self::{

@@ -18,7 +18,7 @@ use crate::{
 
 /// Makes the directory of links for `slot` as it is now, and gives the mounts that put it over `checkout`.
 pub(super) fn prepare(slot: &Slot, checkout: &Path) -> io::Result<Vec<Mount>> {
-    let overlay = slot.note("overlay");
+    let overlay = slot.meta_path("overlay");
     let shared: Vec<_> = slot.state.shared.iter().filter(|name| checkout.join(name).exists()).collect();
     delete(&overlay)?;
     link_entries(&slot.files, &overlay, Path::new(""), &shared)?;

@@ -14,9 +14,9 @@ use laneway_core::{
 
 use super::{
     after_turn::{Log, log_call, log_result},
+    baseline::Baseline,
     in_place::InPlace,
     job_workdir::JobWorkdir,
-    protect::Baseline,
     shell::{self, CommandResult},
     worktree::{self, TRIAL},
 };

@@ -13,7 +13,7 @@ use filetime::FileTime;
 use laneway_core::{Error, base::limits};
 
 use super::{
-    generated,
+    file_kind,
     git::{Git, fields, joined},
 };
 use crate::{drivers::is_placeholder, os::files::path_of};
@@ -80,7 +80,7 @@ impl Git {
         let mut is_cached = |name: &Path| {
             let mut directories = name.ancestors().skip(1).filter(|it| !it.as_os_str().is_empty());
             directories.any(|directory| {
-                let is_cache = || generated::is_never_source(&self.files.join(directory));
+                let is_cache = || file_kind::is_never_source(&self.files.join(directory));
                 *caches.entry(directory.to_owned()).or_insert_with(is_cache)
             })
         };

@@ -75,7 +75,7 @@ impl<'a> LocalRepository<'a> {
 
     /// Takes in the `tree` that the worker left. The diff is made here, so it is what `apply` will do.
     pub async fn receive(&self, pack: File, tree: &str) -> Result<RecordedDiff, Error> {
-        feed(&self.git, self.git.command(["index-pack", "--stdin", "--strict"]), pack).await?;
+        run_with_pack(&self.git, self.git.command(["index-pack", "--stdin", "--strict"]), pack).await?;
         if !is_object(tree) {
             return Err(self.git.failed("the other machine named no tree"));
         }
@@ -152,7 +152,7 @@ impl RemoteRepository {
     /// Takes in the files of a localized `worktree`, so that a keeper can make it.
     pub async fn receive(&self, pack: File, worktree: &mut Worktree) -> Result<(), Error> {
         let (git, WorktreeTrees { base, latest, .. }) = (&self.git, &self.trees);
-        feed(git, git.command(["index-pack", "--stdin"]), pack).await?;
+        run_with_pack(git, git.command(["index-pack", "--stdin"]), pack).await?;
         let note = self.base.root.join(LAST_TREE);
         fs::write(&note, base).map_err(Error::io("write", &note))?;
         worktree.base.commit = git.commit(base, None, BASE_MESSAGE).await?;
@@ -177,7 +177,7 @@ impl RemoteRepository {
 }
 
 /// Runs `command` with `pack` as its input.
-pub(super) async fn feed(git: &Git, mut command: Command, mut pack: File) -> Result<(), Error> {
+pub(super) async fn run_with_pack(git: &Git, mut command: Command, mut pack: File) -> Result<(), Error> {
     std::io::Seek::rewind(&mut pack).map_err(|error| git.failed(error))?;
     command.stdin(pack);
     git.bytes(command, &[]).await.map(drop)

@@ -47,13 +47,13 @@ pub(super) struct Step {
     /// The name as bytes, since it need not be text.
     name: Vec<u8>,
     has_successor: bool,
-    old: Option<Identity>,
-    new: Option<Identity>,
+    old: Option<FileVersion>,
+    new: Option<FileVersion>,
 }
 
 /// What tells a file from its other versions, and stays the same when it is moved.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-struct Identity {
+struct FileVersion {
     written: (i64, u32),
     size: u64,
     inode: u64,
@@ -63,7 +63,7 @@ impl Step {
     /// A step that replaces or deletes the file `name` in `root`, as that is now.
     pub fn new(root: &Path, name: &Path, has_successor: bool) -> Self {
         // What lies behind a link is not this name's file.
-        let old = Identity::at(&root.join(name)).filter(|_| !has_link_above(root, name));
+        let old = FileVersion::at(&root.join(name)).filter(|_| !has_link_above(root, name));
         Self { name: name.as_os_str().as_encoded_bytes().into(), has_successor, old, new: None }
     }
 
@@ -106,7 +106,7 @@ impl Transaction {
     pub fn roll_back(self) -> Result<(), Error> {
         for step in &self.steps {
             let path = self.path(step);
-            if step.new.is_some() && Identity::at(&path) == step.new {
+            if step.new.is_some() && FileVersion::at(&path) == step.new {
                 fs::remove_file(&path).map_err(Error::io("take back", &path))?;
                 self.remove_empty_parents(&path);
             }
@@ -140,7 +140,7 @@ impl Transaction {
                     }
                     file.sync_data()?;
                 }
-                Ok::<_, io::Error>(Identity::at(&new))
+                Ok::<_, io::Error>(FileVersion::at(&new))
             };
             step.new = sync().map_err(Error::io("write", &root.join(&name)))?;
             Ok::<_, Error>(())
@@ -164,7 +164,7 @@ impl Transaction {
                 Err(error) => return Err(Error::io("write", &self.path(step))(error)),
             }
         }
-        let is_intact = steps.iter().all(|(index, step)| Identity::at(&self.old_file(*index)) == step.old);
+        let is_intact = steps.iter().all(|(index, step)| FileVersion::at(&self.old_file(*index)) == step.old);
         Ok(if is_intact { Outcome::Written } else { Outcome::SavedMeanwhile })
     }
 
@@ -215,7 +215,7 @@ impl Transaction {
     }
 }
 
-impl Identity {
+impl FileVersion {
     /// The identity of the file or link at `path`, if there is one.
     fn at(path: &Path) -> Option<Self> {
         let file = path.symlink_metadata().ok().filter(|file| !file.is_dir())?;
@@ -279,11 +279,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 60,
-            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::fixed_cases(60))]
 
         #[test]
         fn a_crash_after_any_step_is_taken_back_and_no_crash_writes_all(

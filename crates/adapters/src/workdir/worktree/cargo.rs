@@ -12,22 +12,22 @@ use std::{
 use super::manifest::entries;
 use crate::{
     disk::delete,
-    workdir::generated::{CARGO_TARGET_FILE, is_binary},
+    workdir::file_kind::{CARGO_TARGET_FILE, is_binary},
 };
 
 /// The parts of a profile's directory that Cargo checks before it uses them. It links the rest from these.
 const CHECKED: [&str; 5] = [".cargo-lock", ".fingerprint", "build", "deps", "incremental"];
 
 /// Leaves in `target` only what Cargo checks.
-pub(super) fn tidy_target(target: &Path) -> io::Result<()> {
-    sort(target, 0)?.1.iter().try_for_each(|path| delete(path))
+pub(super) fn prune_target(target: &Path) -> io::Result<()> {
+    partition(target, 0)?.1.iter().try_for_each(|path| delete(path))
 }
 
 /// Whether a file that has just been copied to `path`, in a slot that has been built in, must get the present time.
 /// The checkout's may be older than the slot's last build of another version.
 ///
 /// An ignored binary is some other build's output, and looking new would keep that from being built again.
-pub(super) fn must_look_new(path: &Path, is_in_package: bool, is_ignored: bool) -> bool {
+pub(super) fn needs_new_mtime(path: &Path, is_in_package: bool, is_ignored: bool) -> bool {
     is_source(path) || (is_in_package && !(is_ignored && is_binary(path)))
 }
 
@@ -43,7 +43,7 @@ fn is_source(path: &Path) -> bool {
 }
 
 /// What Cargo checks in a target directory, and the rest. Profiles are at its top, or under a platform's name.
-fn sort(directory: &Path, depth: usize) -> io::Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+fn partition(directory: &Path, depth: usize) -> io::Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let (mut checked, mut rest) = (Vec::new(), Vec::new());
     let is_profile = directory.join(CHECKED[0]).exists();
     for (name, entry) in entries(directory)? {
@@ -52,7 +52,7 @@ fn sort(directory: &Path, depth: usize) -> io::Result<(Vec<PathBuf>, Vec<PathBuf
         if own.iter().any(|own| name == *own) && !entry.is_symlink() {
             checked.push(path);
         } else if entry.is_dir() && !is_profile && depth < 2 {
-            let (inner, inner_rest) = sort(&path, depth + 1)?;
+            let (inner, inner_rest) = partition(&path, depth + 1)?;
             rest.extend(if inner.is_empty() { vec![path] } else { inner_rest });
             checked.extend(inner);
         } else {

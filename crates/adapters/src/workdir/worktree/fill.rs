@@ -15,7 +15,7 @@ use laneway_core::{
 use super::{
     Slot, WorktreeRef, cargo, latest,
     manifest::Manifest,
-    mirror::{Mirror, MirrorResult, Pass, Rule},
+    mirror::{FillKind, Mirror, MirrorResult, Rule},
     outside_diff,
     pool::lock_files,
     register::{register, share_repository},
@@ -39,7 +39,7 @@ const UNREFRESHED_FILES: usize = 200;
 const NEIGHBOURS: usize = 500;
 
 /// What copying has left.
-struct Copied {
+struct CopyResult {
     manifest: Manifest,
     report: MirrorResult,
     shared: Vec<PathBuf>,
@@ -59,9 +59,9 @@ pub(super) async fn fill(
     let JobWorkdir { home, spec, .. } = *job;
     let (env, checkout) = (&spec.env.vars, Checkout::of(&worktree.base));
     let pass = match (&slot.state.base, slot.files.exists()) {
-        (Some(_), true) => Pass::Rebase,
-        _ if slot.note(INDEX).exists() || slot.note(SPARSE_INDEX).exists() => Pass::Reuse,
-        _ => Pass::First,
+        (Some(_), true) => FillKind::Rebase,
+        _ if slot.meta_path(INDEX).exists() || slot.meta_path(SPARSE_INDEX).exists() => FillKind::Reuse,
+        _ => FillKind::First,
     };
     fs::create_dir_all(&slot.files).map_err(Error::io("make", &slot.files))?;
     slot.check_is_real()?;
@@ -69,25 +69,25 @@ pub(super) async fn fill(
     git.is_index_shared = true;
     // Only the checkout's own index says which files a sparse checkout leaves out.
     let is_sparse = checkout.git_dir.join("info/sparse-checkout").exists();
-    let is_index_known = !is_sparse && slot.note(INDEX).exists();
-    git.load_index(&if is_index_known { slot.note(INDEX) } else { checkout.index() })?;
+    let is_index_known = !is_sparse && slot.meta_path(INDEX).exists();
+    git.load_index(&if is_index_known { slot.meta_path(INDEX) } else { checkout.index() })?;
     let (copied, (), git_dir, commit) = tokio::try_join!(
         copy(job, worktree, slot, pass),
         git.reset_index(&worktree.base.commit),
         register(job, worktree, slot),
         latest(&git, worktree),
     )?;
-    let Copied { mut manifest, report, shared, too_large, env_files, lacks_own } = copied;
+    let CopyResult { mut manifest, report, shared, too_large, env_files, lacks_own } = copied;
 
     let is_whole = !checkout.is_bare() && !lacks_own && report.unreadable.is_empty();
-    let is_as_base = is_whole && pass != Pass::Rebase && !report.is_newer;
+    let is_as_base = is_whole && pass != FillKind::Rebase && !report.is_newer;
     let must_move = !is_as_base || commit != worktree.base.commit;
     if must_move || !is_index_known || report.written > UNREFRESHED_FILES {
         git.refresh().await?;
     }
     if must_move {
         let mut unwanted = report.newer;
-        if pass == Pass::Rebase {
+        if pass == FillKind::Rebase {
             let earlier = WorktreeRef::Here.read(&git, worktree).await?;
             unwanted.extend(changed(&git, [&earlier, &commit], "--diff-filter=D").await?);
         }
@@ -99,8 +99,8 @@ pub(super) async fn fill(
     }
     git.save_index(&git_dir.join("index"))?;
     let (index, other) = if is_sparse { (SPARSE_INDEX, INDEX) } else { (INDEX, SPARSE_INDEX) };
-    git.save_index(&slot.note(index))?;
-    delete(&slot.note(other)).map_err(Error::io("delete", &slot.note(other)))?;
+    git.save_index(&slot.meta_path(index))?;
+    delete(&slot.meta_path(other)).map_err(Error::io("delete", &slot.meta_path(other)))?;
 
     (slot.state.base, slot.state.is_set_up, slot.state.shared) =
         (Some(worktree.base.commit.clone()), false, shared);
@@ -128,10 +128,15 @@ const SPARSE_INDEX: &str = "sparse-index";
 
 /// The index that knows the files of a filled `slot`.
 pub(super) fn index_of(slot: &Slot) -> PathBuf {
-    Some(slot.note(SPARSE_INDEX)).filter(|index| index.exists()).unwrap_or_else(|| slot.note(INDEX))
+    Some(slot.meta_path(SPARSE_INDEX)).filter(|index| index.exists()).unwrap_or_else(|| slot.meta_path(INDEX))
 }
 
-async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: Pass) -> Result<Copied, Error> {
+async fn copy(
+    job: &JobWorkdir<'_>,
+    worktree: &Worktree,
+    slot: &Slot,
+    pass: FillKind,
+) -> Result<CopyResult, Error> {
     let JobWorkdir { home, spec, .. } = *job;
     let checkout = Checkout::of(&worktree.base);
     let ignored = async {
@@ -156,10 +161,10 @@ async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: Pass
     let (slot, base_time) = (slot.clone(), nanoseconds(worktree.base.taken_at));
     blocking(move || {
         let (_still, root) = (lock, &checkout.root);
-        if pass == Pass::Reuse {
+        if pass == FillKind::Reuse {
             outside_diff::discard(&slot)?;
             for target in toolchains::clear_installed(&slot.build()) {
-                cargo::tidy_target(&target).map_err(Error::io("tidy", &target))?;
+                cargo::prune_target(&target).map_err(Error::io("tidy", &target))?;
             }
         }
         let is_env =
@@ -182,7 +187,7 @@ async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: Pass
         if !checkout.is_bare() {
             link_neighbours(root, &slot.files).map_err(Error::io("make links beside", &slot.files))?;
         }
-        Ok(Copied { manifest, report, shared, too_large, env_files, lacks_own: !private.is_empty() })
+        Ok(CopyResult { manifest, report, shared, too_large, env_files, lacks_own: !private.is_empty() })
     })
     .await?
 }

@@ -17,7 +17,7 @@ use super::Slot;
 use crate::{
     os::Stamp,
     paths,
-    workdir::generated::{FileKind, kind_of},
+    workdir::file_kind::{FileKind, kind_of},
 };
 
 const FILE: &str = "manifest";
@@ -28,14 +28,14 @@ pub(super) type Entries = HashMap<OsString, Metadata>;
 /// What is known of one directory.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Manifest {
-    pub entries: HashMap<String, Known>,
+    pub entries: HashMap<String, Recorded>,
     /// The stamps of the directory itself, if it had just those names on both sides. It need not be listed again
     /// while they hold.
     pub listing: Option<Stamps>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) enum Known {
+pub(super) enum Recorded {
     #[serde(rename = "f")]
     File(Stamps),
     #[serde(rename = "d")]
@@ -64,15 +64,15 @@ impl Stamps {
     }
 }
 
-impl Known {
+impl Recorded {
     /// What is at `path`, which is not from the checkout.
-    fn as_it_is(path: &Path, metadata: &Metadata) -> Self {
+    fn from_disk(path: &Path, metadata: &Metadata) -> Self {
         if !metadata.is_dir() {
             return Self::File(Stamps { original: None, copy: Stamp::of(metadata) });
         }
         let inner = entries(path).unwrap_or_default().into_iter();
         let entries =
-            inner.map(|(part, inner)| (key(&part), Self::as_it_is(&path.join(part), &inner))).collect();
+            inner.map(|(part, inner)| (key(&part), Self::from_disk(&path.join(part), &inner))).collect();
         Self::Directory(Manifest { entries, listing: None })
     }
 }
@@ -80,22 +80,22 @@ impl Known {
 impl Manifest {
     /// The manifest of `slot`. Without one, every file there counts as new.
     pub fn load(slot: &Slot) -> Self {
-        rmp_serde::from_slice(&fs::read(slot.note(FILE)).unwrap_or_default()).unwrap_or_default()
+        rmp_serde::from_slice(&fs::read(slot.meta_path(FILE)).unwrap_or_default()).unwrap_or_default()
     }
 
     pub fn save(&self, slot: &Slot) -> Result<(), Error> {
-        let (file, draft) = (slot.note(FILE), slot.note("manifest.draft"));
+        let (file, draft) = (slot.meta_path(FILE), slot.meta_path("manifest.draft"));
         #[expect(clippy::disallowed_methods, reason = "the names of the fields would be most of it")]
         let bytes = rmp_serde::to_vec(self).map_err(Error::io("write", &file))?;
         fs::write(&draft, bytes).and_then(|()| fs::rename(draft, &file)).map_err(Error::io("write", &file))
     }
 
     /// What is known of `name`, if the worktree began with it.
-    pub fn find(&self, name: &Path) -> Option<&Known> {
+    pub fn find(&self, name: &Path) -> Option<&Recorded> {
         let holder =
             name.parent()?.iter().try_fold(self, |holder, part| match holder.entries.get(&key(part))? {
-                Known::Directory(inner) => Some(inner),
-                Known::File(_) => None,
+                Recorded::Directory(inner) => Some(inner),
+                Recorded::File(_) => None,
             });
         holder?.entries.get(&key(name.file_name()?))
     }
@@ -103,8 +103,8 @@ impl Manifest {
     /// The stamp that the copy of the file `name` had, if the worktree began with it.
     pub fn stamp(&self, name: &Path) -> Option<Stamp> {
         match self.find(name)? {
-            Known::File(stamps) => Some(stamps.copy),
-            Known::Directory(_) => None,
+            Recorded::File(stamps) => Some(stamps.copy),
+            Recorded::Directory(_) => None,
         }
     }
 
@@ -117,15 +117,15 @@ impl Manifest {
     pub fn accept(&mut self, top: &Path, name: &Path) {
         let Some((parent, file)) = name.parent().zip(name.file_name()) else { return };
         let holder = parent.iter().try_fold(self, |holder, part| {
-            match holder.entries.entry(key(part)).or_insert_with(|| Known::Directory(Self::default())) {
-                Known::Directory(inner) => Some(inner),
-                Known::File(_) => None,
+            match holder.entries.entry(key(part)).or_insert_with(|| Recorded::Directory(Self::default())) {
+                Recorded::Directory(inner) => Some(inner),
+                Recorded::File(_) => None,
             }
         });
         let Some(holder) = holder else { return };
         let path = top.join(name);
         match path.symlink_metadata() {
-            Ok(metadata) => holder.entries.insert(key(file), Known::as_it_is(&path, &metadata)),
+            Ok(metadata) => holder.entries.insert(key(file), Recorded::from_disk(&path, &metadata)),
             Err(_) => holder.entries.remove(&key(file)),
         };
     }
@@ -137,7 +137,7 @@ impl Manifest {
     }
 
     /// Whether each of the manifest's names finds its file.
-    pub fn has_true_names(&self) -> bool {
+    pub fn has_exact_names(&self) -> bool {
         !self.entries.keys().any(|part| is_lossy(part))
     }
 
@@ -156,7 +156,7 @@ impl Manifest {
         };
         let compare = |(part, metadata): (&OsString, &Metadata)| {
             let known = self.entries.get(&key(part));
-            if part == ".git" || matches!(known, Some(Known::File(it)) if it.copy == Stamp::of(metadata)) {
+            if part == ".git" || matches!(known, Some(Recorded::File(it)) if it.copy == Stamp::of(metadata)) {
                 return Vec::new();
             }
             let name = directory.join(part);
@@ -171,7 +171,7 @@ impl Manifest {
             };
             match (known, kind) {
                 (_, FileKind::Cache) => Vec::new(),
-                (Some(Known::Directory(inner)), _) => inner.differences_in(top, &name, kind),
+                (Some(Recorded::Directory(inner)), _) => inner.differences_in(top, &name, kind),
                 // No diff holds an empty directory, and a check may need it.
                 _ if paths::entries(&top.join(&name)).next().is_none() => Vec::from_iter(
                     (kind != FileKind::Dependency).then_some(Difference { name, kind: FileKind::Output }),
@@ -185,8 +185,8 @@ impl Manifest {
             let name = directory.join(part);
             differences.extend(match known {
                 _ if is_lossy(part) => Vec::new(),
-                Known::File(_) => found(name),
-                Known::Directory(inner) => {
+                Recorded::File(_) => found(name),
+                Recorded::Directory(inner) => {
                     inner.differences_in(top, &name, outer.min(kind_of(&top.join(&name), true)))
                 }
             });

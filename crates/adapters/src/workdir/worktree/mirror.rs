@@ -21,13 +21,13 @@ use rayon::prelude::*;
 
 use super::{
     cargo,
-    manifest::{Entries, Known, Manifest, Stamps, entries, key},
+    manifest::{Entries, Manifest, Recorded, Stamps, entries, key},
     relocate::Relocation,
 };
 use crate::{
     disk::delete,
     os::{self, Stamp},
-    workdir::generated::{CARGO_TARGET_FILE, VENV_FILE},
+    workdir::file_kind::{CARGO_TARGET_FILE, VENV_FILE},
 };
 
 /// The system stamps files by a coarse clock, so one may change again within this many nanoseconds and keep its stamp.
@@ -39,7 +39,7 @@ pub(super) struct Mirror<'a> {
     pub source: Option<&'a Path>,
     pub copy: &'a Path,
     pub rules: &'a HashMap<PathBuf, Rule>,
-    pub pass: Pass,
+    pub pass: FillKind,
     /// When the worktree's base was taken, and when this pass began, in nanoseconds since 1970.
     pub base_time: i64,
     pub start_time: i64,
@@ -47,7 +47,7 @@ pub(super) struct Mirror<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Pass {
+pub(super) enum FillKind {
     /// The slot is new.
     First,
     /// The slot was another worktree's, of which nothing may stay.
@@ -82,7 +82,7 @@ pub(super) struct MirrorResult {
 
 /// What holds for a file because of the directories around it.
 #[derive(Debug, Clone, Copy, Default)]
-struct Scope {
+struct Inherited {
     is_ignored: bool,
     is_linked: bool,
     /// A directory around the file was renamed since the base was taken, which does not show on the files inside.
@@ -94,8 +94,8 @@ struct Scope {
 struct Entry {
     name: PathBuf,
     copy: Option<Metadata>,
-    known: Option<Known>,
-    scope: Scope,
+    known: Option<Recorded>,
+    scope: Inherited,
 }
 
 impl Mirror<'_> {
@@ -103,7 +103,7 @@ impl Mirror<'_> {
     pub fn run(&self, known: Manifest) -> Result<Manifest, Error> {
         let top =
             self.source.map(|top| top.symlink_metadata().map_err(Error::io("open", top))).transpose()?;
-        self.directory(Path::new(""), top.as_ref(), None, known, Scope::default())
+        self.directory(Path::new(""), top.as_ref(), None, known, Inherited::default())
     }
 
     fn directory(
@@ -112,7 +112,7 @@ impl Mirror<'_> {
         source: Option<&Metadata>,
         copy: Option<&Metadata>,
         mut known: Manifest,
-        mut scope: Scope,
+        mut scope: Inherited,
     ) -> Result<Manifest, Error> {
         let (from, to) = (source.and(self.source).map(|top| top.join(name)), self.copy.join(name));
         if let Some(stamp) = source.map(Stamp::of).filter(|stamp| self.is_newer(*stamp, scope)) {
@@ -139,7 +139,7 @@ impl Mirror<'_> {
             && scope.is_in_cargo_package
             && sources.keys().all(|name| name == "CACHEDIR.TAG");
         if (has(&sources, CARGO_TARGET_FILE) || is_built_here) && (scope.is_ignored || from.is_none()) {
-            cargo::tidy_target(&to).map_err(Error::io("tidy", &to))?;
+            cargo::prune_target(&to).map_err(Error::io("tidy", &to))?;
             return Ok(Manifest::default());
         }
         let is_top = name.as_os_str().is_empty();
@@ -164,15 +164,14 @@ impl Mirror<'_> {
         let mut pairs: Vec<_> = sources.into_iter().map(with_copy).collect();
         let had_more = !copies.is_empty();
         pairs.extend(copies.into_iter().map(|(part, copy)| pair(part, None, Some(copy))));
-        let entries = pairs
-            .into_par_iter()
-            .map(|(source, entry, key)| Ok(self.entry(source, entry)?.map(|it| (key, it))));
+        let mirror = |(source, entry, key)| Ok(self.entry(source, entry)?.map(|known| (key, known)));
+        let entries = pairs.into_par_iter().map(mirror);
         result.entries.extend(entries.filter_map(Result::transpose).collect::<Result<Vec<_>, Error>>()?);
         if result.listing.is_none()
             && count > 0
             && !had_more
             && result.entries.len() == count
-            && result.has_true_names()
+            && result.has_exact_names()
         {
             result.listing = source.and_then(|source| self.listing(source, &to));
         }
@@ -185,7 +184,7 @@ impl Mirror<'_> {
         name: &Path,
         sides: [&Path; 2],
         known: &mut Manifest,
-        scope: Scope,
+        scope: Inherited,
     ) -> io::Result<Manifest> {
         let (source, copy) = (Stamp::within(sides[0])?, Stamp::within(sides[1])?);
         let is_unchanged = |part: &str, was: Stamps| {
@@ -194,27 +193,28 @@ impl Mirror<'_> {
                 && !scope.is_linked
                 && self.rules.get(&name.join(part)).is_none_or(|rule| *rule == Rule::Ignored)
         };
-        let rest =
-            known.entries.extract_if(|part, it| !matches!(it, Known::File(was) if is_unchanged(part, *was)));
+        let rest = known
+            .entries
+            .extract_if(|part, it| !matches!(it, Recorded::File(was) if is_unchanged(part, *was)));
         let rest = Manifest { entries: rest.collect(), listing: None };
         Ok(std::mem::replace(known, rest))
     }
 
     /// The stamps of the directory `source` and of its finished `copy`, if any later change is sure to show in them.
     fn listing(&self, source: &Metadata, copy: &Path) -> Option<Stamps> {
-        if self.pass == Pass::First {
+        if self.pass == FillKind::First {
             filetime::set_file_mtime(copy, FileTime::from_last_modification_time(source)).ok()?;
         }
         let (original, copy) = (Stamp::of(source), Stamp::at(copy)?);
-        let is_sure = self.is_settled(original.changed_at) && self.is_settled(copy.written_at);
+        let is_sure = self.is_old_enough(original.changed_at) && self.is_old_enough(copy.written_at);
         is_sure.then_some(Stamps { original: Some(original), copy })
     }
 
-    fn is_settled(&self, time: i64) -> bool {
+    fn is_old_enough(&self, time: i64) -> bool {
         time < self.start_time - CLOCK_SLACK
     }
 
-    fn entry(&self, source: Option<Metadata>, mut entry: Entry) -> Result<Option<Known>, Error> {
+    fn entry(&self, source: Option<Metadata>, mut entry: Entry) -> Result<Option<Recorded>, Error> {
         let (rule, is_in_linked) = (self.rules.get(&entry.name).copied(), entry.scope.is_linked);
         entry.scope.is_ignored |= matches!(rule, Some(Rule::Ignored | Rule::Linked));
         entry.scope.is_linked |= rule == Some(Rule::Linked);
@@ -226,21 +226,16 @@ impl Mirror<'_> {
                 let Entry { name, copy, known, scope } = entry;
                 self.make_directory(&name, copy.as_ref())?;
                 let known =
-                    if let Some(Known::Directory(known)) = known { known } else { Manifest::default() };
-                Ok(Some(Known::Directory(self.directory(
-                    &name,
-                    Some(&source),
-                    copy.as_ref(),
-                    known,
-                    scope,
-                )?)))
+                    if let Some(Recorded::Directory(known)) = known { known } else { Manifest::default() };
+                let manifest = self.directory(&name, Some(&source), copy.as_ref(), known, scope)?;
+                Ok(Some(Recorded::Directory(manifest)))
             }
             Some(source) => self.file(&source, entry),
             None => self.remove(entry),
         }
     }
 
-    fn file(&self, source: &Metadata, entry: Entry) -> Result<Option<Known>, Error> {
+    fn file(&self, source: &Metadata, entry: Entry) -> Result<Option<Recorded>, Error> {
         let Entry { ref name, copy, known, scope } = entry;
         if self.is_newer(Stamp::of(source), scope) {
             let mut report = self.report.lock();
@@ -249,9 +244,9 @@ impl Mirror<'_> {
         }
         // A link to a file stays right whatever becomes of that file.
         let stamp = if scope.is_linked { Stamp::default() } else { Stamp::of(source) };
-        if let Some(Known::File(was)) = known
+        if let Some(Recorded::File(was)) = known
             && was.original == Some(stamp)
-            && (self.pass == Pass::Rebase || copy.as_ref().map(Stamp::of) == Some(was.copy))
+            && (self.pass == FillKind::Rebase || copy.as_ref().map(Stamp::of) == Some(was.copy))
         {
             return Ok(known);
         }
@@ -266,9 +261,9 @@ impl Mirror<'_> {
         match written.and_then(|()| to.symlink_metadata()) {
             Ok(copied) => {
                 self.report.lock().written += 1;
-                let is_settled = scope.is_linked || self.is_settled(stamp.changed_at);
-                let original = is_settled.then_some(stamp);
-                Ok(Some(Known::File(Stamps { original, copy: Stamp::of(&copied) })))
+                let is_old_enough = scope.is_linked || self.is_old_enough(stamp.changed_at);
+                let original = is_old_enough.then_some(stamp);
+                Ok(Some(Recorded::File(Stamps { original, copy: Stamp::of(&copied) })))
             }
             Err(error) if matches!(error.kind(), NotFound | PermissionDenied) => {
                 Ok(self.readable(name, Err(error)))
@@ -277,20 +272,20 @@ impl Mirror<'_> {
         }
     }
 
-    fn write(&self, top: &Path, name: &Path, source: &Metadata, scope: Scope) -> io::Result<()> {
+    fn write(&self, top: &Path, name: &Path, source: &Metadata, scope: Inherited) -> io::Result<()> {
         let (from, to) = (top.join(name), self.copy.join(name));
         if scope.is_linked {
             return os::files::symlink(from, to);
         }
         // What git tracks must stay as it is, or it would be in the diff.
         copy_file(top, self.copy, name, source, scope.is_ignored)?;
-        let must_look_new = match self.pass {
-            Pass::First => false,
+        let needs_new_mtime = match self.pass {
+            FillKind::First => false,
             // The job's own build output may be newer than what has changed in the checkout.
-            Pass::Rebase if !scope.is_ignored => true,
-            _ => cargo::must_look_new(&to, scope.is_in_cargo_package, scope.is_ignored),
+            FillKind::Rebase if !scope.is_ignored => true,
+            _ => cargo::needs_new_mtime(&to, scope.is_in_cargo_package, scope.is_ignored),
         };
-        if source.is_file() && must_look_new {
+        if source.is_file() && needs_new_mtime {
             filetime::set_file_mtime(&to, FileTime::now())?;
         }
         Ok(())
@@ -299,7 +294,7 @@ impl Mirror<'_> {
     fn make_directory(&self, name: &Path, copy: Option<&Metadata>) -> Result<(), Error> {
         let path = self.copy.join(name);
         let made = match copy {
-            Some(copy) if copy.is_dir() => os::files::open_up(&path, copy),
+            Some(copy) if copy.is_dir() => os::files::grant_owner_access(&path, copy),
             Some(_) => delete(&path).and_then(|()| fs::create_dir(&path)),
             None => fs::create_dir(&path),
         };
@@ -307,30 +302,30 @@ impl Mirror<'_> {
     }
 
     /// Deals with what only the copy has, and gives what is known of it if it stays.
-    fn remove(&self, entry: Entry) -> Result<Option<Known>, Error> {
+    fn remove(&self, entry: Entry) -> Result<Option<Recorded>, Error> {
         let Entry { ref name, copy: Some(ref copy), known, scope } = entry else { return Ok(None) };
         let path = self.copy.join(name);
         match known {
             _ if copy.is_dir() && scope.is_in_cargo_package && path.join(CARGO_TARGET_FILE).exists() => {
                 return self.directory(name, None, None, Manifest::default(), scope).map(|_| None);
             }
-            _ if self.pass != Pass::Rebase || name.ends_with(".git") => {}
-            Some(Known::Directory(known)) if copy.is_dir() => {
+            _ if self.pass != FillKind::Rebase || name.ends_with(".git") => {}
+            Some(Recorded::Directory(known)) if copy.is_dir() => {
                 let known = self.directory(name, None, None, known, scope)?;
                 if fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_some()) {
-                    return Ok(Some(Known::Directory(known)));
+                    return Ok(Some(Recorded::Directory(known)));
                 }
             }
-            Some(Known::File(was)) if was.original.is_some() && was.copy == Stamp::of(copy) => {}
+            Some(Recorded::File(was)) if was.original.is_some() && was.copy == Stamp::of(copy) => {}
             // It was never the checkout's, as with what `setup` made.
-            Some(Known::File(Stamps { original: None, .. })) => return Ok(known),
+            Some(Recorded::File(Stamps { original: None, .. })) => return Ok(known),
             _ => return Ok(None),
         }
         delete(&path).map(|()| None).map_err(Error::io("delete", &path))
     }
 
     /// The clock's slack does not matter here, since git takes longer than that to start on the base.
-    fn is_newer(&self, source: Stamp, scope: Scope) -> bool {
+    fn is_newer(&self, source: Stamp, scope: Inherited) -> bool {
         !scope.is_ignored && (scope.is_moved || source.changed_at >= self.base_time)
     }
 
@@ -425,11 +420,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 100,
-            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::fixed_cases(100))]
 
         #[test]
         fn whatever_changes_on_either_side_the_copy_is_the_same_again(rounds in prop::collection::vec((edits(), edits()), 1..4)) {
@@ -443,7 +434,7 @@ mod tests {
                     source: Some(source.path()),
                     copy: copy.path(),
                     rules: &rules,
-                    pass: Pass::Reuse,
+                    pass: FillKind::Reuse,
                     base_time: i64::MAX,
                     start_time: i64::MAX,
                     report: Mutex::default(),

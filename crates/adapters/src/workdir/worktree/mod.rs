@@ -107,7 +107,7 @@ pub(super) async fn open(job: &JobWorkdir<'_>, worktree: &Worktree) -> Result<(S
         slot.check_is_real()?;
         catch_up(&Git::on(&slot.files, &checkout, home, env)?, worktree).await?;
         if spec.renews_ignored && worktree.pool.is_some() && !checkout.is_bare() && checkout.root.exists() {
-            slot.outdate()?;
+            slot.mark_outdated()?;
         }
     }
     if !slot.is_filled_for(worktree) {

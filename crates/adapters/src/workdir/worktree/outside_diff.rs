@@ -47,7 +47,7 @@ pub(super) fn set_aside<'a>(
     names: Vec<PathBuf>,
 ) -> Result<SetAsideFiles<'a>, Error> {
     let (guard, aside) =
-        (SetAsideFiles { names, slot, _lock: lock_now(&slot.note(LOCK))? }, slot.note(DIRECTORY));
+        (SetAsideFiles { names, slot, _lock: lock_now(&slot.meta_path(LOCK))? }, slot.meta_path(DIRECTORY));
     let names = guard.names.iter().filter(|name| is_real(&slot.files, name));
     let list: Vec<_> = names.map(|name| (name, slot.files.join(name).symlink_metadata().is_ok())).collect();
     let set = || {
@@ -70,19 +70,19 @@ pub(super) fn set_aside<'a>(
 
 /// Puts back what a crash or a failure has left aside.
 pub(super) fn recover(slot: &Slot) -> Result<(), Error> {
-    if !slot.note(DIRECTORY).exists() {
+    if !slot.meta_path(DIRECTORY).exists() {
         return Ok(());
     }
-    let lock = open_lock(&slot.note(LOCK))?;
+    let lock = open_lock(&slot.meta_path(LOCK))?;
     lock.try_lock().map_or(Ok(()), |()| put_back(slot))
 }
 
 /// Takes the files `names`, which have appeared while checks ran, out of the worktree.
 pub(super) fn take_out<'a>(slot: &Slot, names: impl Iterator<Item = &'a PathBuf>) {
     for name in names.filter(|name| is_real(&slot.files, name)) {
-        let kept = slot.note(ADDED).join(name);
+        let kept = slot.meta_path(ADDED).join(name);
         // One that stays is reported as the worker's, for all to see.
-        if is_real(&slot.note(ADDED), name) && fs::create_dir_all(kept.with_file_name("")).is_ok() {
+        if is_real(&slot.meta_path(ADDED), name) && fs::create_dir_all(kept.with_file_name("")).is_ok() {
             let _ = fs::rename(slot.files.join(name), kept);
         }
     }
@@ -90,7 +90,7 @@ pub(super) fn take_out<'a>(slot: &Slot, names: impl Iterator<Item = &'a PathBuf>
 
 /// Undoes [`set_aside`], however far that had got. Does nothing if no files are aside.
 fn put_back(slot: &Slot) -> Result<(), Error> {
-    let aside = slot.note(DIRECTORY);
+    let aside = slot.meta_path(DIRECTORY);
     let list = if_found(load_json::<Vec<(Vec<u8>, bool)>>(&aside.join(LIST)));
     let Some(list) = list.map_err(Error::io("read", &aside))? else { return Ok(()) };
     let put = || {
@@ -112,7 +112,7 @@ fn put_back(slot: &Slot) -> Result<(), Error> {
 
 /// Deletes what is left of the slot's last worktree.
 pub(super) fn discard(slot: &Slot) -> Result<(), Error> {
-    let paths = [DIRECTORY, ADDED].map(|name| slot.note(name));
+    let paths = [DIRECTORY, ADDED].map(|name| slot.meta_path(name));
     paths.iter().try_for_each(|path| delete(path).map_err(Error::io("delete", path)))
 }
 

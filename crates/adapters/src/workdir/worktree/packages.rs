@@ -4,7 +4,7 @@ use std::path::Path;
 
 use laneway_core::base::text::has_word;
 
-use crate::{toolchains::read_text, workdir::generated::is_dependencies};
+use crate::{toolchains::read_text, workdir::file_kind::is_dependencies};
 
 /// Whether the lines that `patch` adds name any of the packages that the changed files `installed` in `top` belong to. The
 /// others then pass for what that one needs.
@@ -14,7 +14,7 @@ pub(super) fn are_declared<'a>(
     mut installed: impl Iterator<Item = &'a Path>,
 ) -> bool {
     let added = patch.lines().filter(|line| line.starts_with('+') && !line.starts_with("+++"));
-    let added = normal(&added.collect::<Vec<_>>().join("\n"));
+    let added = normalize(&added.collect::<Vec<_>>().join("\n"));
     let mut last = None;
     installed.any(|file| {
         // All that a new directory of packages holds is new, and it is named as a whole.
@@ -22,7 +22,7 @@ pub(super) fn are_declared<'a>(
             return !added.is_empty();
         }
         package_of(file)
-            .is_some_and(|name| last.replace(name) != Some(name) && has_word(&added, &normal(name)))
+            .is_some_and(|name| last.replace(name) != Some(name) && has_word(&added, &normalize(name)))
     })
 }
 
@@ -55,7 +55,7 @@ fn is_store(name: &str) -> bool {
 }
 
 /// Python spells one name in several ways.
-fn normal(text: &str) -> String {
+fn normalize(text: &str) -> String {
     text.to_lowercase().replace(['_', '.'], "-")
 }
 

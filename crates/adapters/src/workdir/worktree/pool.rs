@@ -73,12 +73,8 @@ impl Slot {
             Self::at(directories.find(|directory| !directory.exists()).unwrap_or_default(), worktree)
         });
         let base = has_own_directory(worktree).then(|| worktree.base.commit.clone());
-        slot.state = SlotState {
-            owner: Some(worktree.name.clone()),
-            is_set_up: base.is_some(),
-            base,
-            ..SlotState::default()
-        };
+        let owner = Some(worktree.name.clone());
+        slot.state = SlotState { owner, is_set_up: base.is_some(), base, ..SlotState::default() };
         fs::create_dir_all(&slot.files)
             .and_then(|()| fs::create_dir_all(&slot.directory))
             .map_err(Error::io("make", &slot.files))?;
@@ -110,7 +106,7 @@ impl Slot {
     }
 
     /// Has the slot filled again, as for another base. Until then, nobody takes its files for the job's work.
-    pub fn outdate(&mut self) -> Result<(), Error> {
+    pub fn mark_outdated(&mut self) -> Result<(), Error> {
         self.state.base = Some(String::new());
         self.save()
     }
@@ -125,7 +121,7 @@ impl Slot {
     }
 
     /// A file or directory of Laneway's own about the worktree, which no job can write to.
-    pub fn note(&self, name: &str) -> PathBuf {
+    pub fn meta_path(&self, name: &str) -> PathBuf {
         self.directory.join(name)
     }
 
@@ -141,7 +137,7 @@ impl Slot {
 
     /// A power cut must not make a slot that holds work pass for a spare one.
     pub fn save(&self) -> Result<(), Error> {
-        let file = self.note(STATE);
+        let file = self.meta_path(STATE);
         save_json(&file, &self.state).map_err(Error::io("write", &file))
     }
 
@@ -176,7 +172,7 @@ pub(in crate::workdir) fn trim(pool: &Path, cutoff: SystemTime) -> Result<bool, 
 
 /// Holds a slot's files still while it is being filled, which can outlast the job that asked for it.
 pub(super) fn lock_files(slot: &Slot) -> Result<File, Error> {
-    lock_now(&slot.note("lock"))
+    lock_now(&slot.meta_path("lock"))
 }
 
 /// A worktree from a store that knew of no pools has its files under its own name, where its thread expects them.

@@ -37,8 +37,8 @@ pub(in crate::workdir) async fn rebase(
     Ok(Some((Rebased { commit, conflicts }, recording)))
 }
 
-/// Where git can write no conflict markers, as in a binary file, it keeps the version of `base`. This adds that of `work`
-/// beside it, as a conflict of its own.
+/// Where git can write no conflict markers, as in a binary file, it keeps the version of `base`. This adds that of
+/// `work` beside it, as a conflict of its own.
 async fn add_own_versions(git: &Git, merge: &mut Merge, base: &str, work: &str) -> Result<(), Error> {
     let marked = unresolved(git, base, &merge.tree, &merge.conflicts).await?;
     if marked.len() == merge.conflicts.len() {

@@ -49,7 +49,7 @@ pub(super) async fn register(
 ) -> Result<PathBuf, Error> {
     let checkout = Checkout::of(&worktree.base);
     // Git adds a worktree only in an empty directory, so it is added beside the files and then pointed at them.
-    let drafts = slot.note("draft");
+    let drafts = slot.meta_path("draft");
     let draft = drafts.join(worktree.opener.to_string());
     // Git fails if it lists the worktrees while another is half made.
     let _lock = lock(slot.pool_lock()).await?;
@@ -66,7 +66,7 @@ pub(super) async fn register(
         delete(&pointer)?;
         fs::copy(draft.join(".git"), &pointer)?;
         write_path(&git_dir.join("gitdir"), &pointer)?;
-        link_keys(&checkout.git_dir, &git_dir).map(|()| git_dir)
+        link_filter_files(&checkout.git_dir, &git_dir).map(|()| git_dir)
     };
     point().map_err(Error::io("write", &pointer))
 }
@@ -95,11 +95,11 @@ pub(super) fn share_repository(original: &Path, copy: &Path) -> io::Result<PathB
     if theirs.join("index").exists() {
         fs::copy(theirs.join("index"), ours.join("index"))?;
     }
-    link_keys(&theirs, &ours).map(|()| shared)
+    link_filter_files(&theirs, &ours).map(|()| shared)
 }
 
 /// Links what other programs keep in the git directory `from` into `to`. A filter such as git-crypt has its key there.
-fn link_keys(from: &Path, to: &Path) -> io::Result<()> {
+fn link_filter_files(from: &Path, to: &Path) -> io::Result<()> {
     for entry in dir_entries(from) {
         let name = entry.file_name().to_string_lossy().into_owned();
         let is_gits = GITS_OWN.contains(&name.as_str())

@@ -26,7 +26,7 @@ use crate::{
     home::Home,
     workdir::{
         checkout::Checkout,
-        generated::{FileKind, is_binary},
+        file_kind::{FileKind, is_binary},
         git::{Git, lossy},
         record::record,
         stage::Listing,

@@ -116,7 +116,7 @@ pub(super) fn kind_of(path: &Path, is_directory: bool) -> FileKind {
 /// Whether `directory` is a cache or holds installed packages, which belongs in no diff even if git does not ignore it.
 pub(super) fn is_never_source(directory: &Path) -> bool {
     NEVER_SOURCE.iter().any(|name| directory.ends_with(name))
-        || TOOL_FILES.iter().any(|marker| directory.join(marker).exists())
+        || TOOL_FILES.iter().any(|name| directory.join(name).exists())
 }
 
 /// The file at the top of a Python virtual environment.

@@ -19,7 +19,7 @@ use laneway_core::{
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{checkout::root_of, generated::NEVER_SOURCE, git::lossy, job_workdir::JobWorkdir};
+use super::{checkout::root_of, file_kind::NEVER_SOURCE, git::lossy, job_workdir::JobWorkdir};
 use crate::{
     disk::{blocking, load_json, save_json},
     home::Home,
@@ -88,11 +88,8 @@ impl Baseline {
                 return Err(Error::Path { path, role: "a protected path", reason });
             }
             let height = root_of(&self.cwd).map_or(0, |root| self.cwd.iter().count() - root.iter().count());
-            let mut notes = earlier.unwrap_or(SavedBaseline {
-                height,
-                renewals: self.renewals,
-                ..SavedBaseline::default()
-            });
+            let first = SavedBaseline { height, renewals: self.renewals, ..Default::default() };
+            let mut notes = earlier.unwrap_or(first);
             let top = self.top(&notes);
             let read = |directory: &Path| {
                 let text = lossy(&fs::read(top.join(directory).join(".gitignore")).ok()?);
@@ -141,6 +138,7 @@ impl Baseline {
         Ok((notes, changed, added))
     }
 
+    /// The digest of each protected file.
     /// Files that the `rules` of a directory above them ignore are left out, unless they are named themselves.
     fn digests(
         &self,
