@@ -60,17 +60,15 @@ impl WorkPeriod {
         let (offset, _lock) = begin().map_err(Error::io("write", &record))?;
         Ok(Self { root: root.to_owned(), record, offset, _lock })
     }
-
-    fn end(&self) -> io::Result<()> {
-        let mut file = File::options().write(true).open(&self.record)?;
-        file.seek(SeekFrom::Start(self.offset))?;
-        file.write_all(&now().to_le_bytes())
-    }
 }
 
 impl Drop for WorkPeriod {
     fn drop(&mut self) {
-        if let Err(error) = self.end() {
+        let end = |mut file: File| {
+            file.seek(SeekFrom::Start(self.offset))?;
+            file.write_all(&now().to_le_bytes())
+        };
+        if let Err(error) = File::options().write(true).open(&self.record).and_then(end) {
             tracing::debug!(record = ?self.record, %error, "a period of work stays open");
         }
     }
@@ -101,7 +99,8 @@ impl<'a> Authorship<'a> {
         self.records_of(path).records.iter().any(|periods| covers(periods, time))
     }
 
-    /// Whether a worker could write at `time` to a `file` that is no link. Many share a directory, which is looked up once.
+    /// Whether a worker could write at `time` to a `file` that is no link. Many share a directory, which is looked up
+    /// once.
     pub fn could_write_plain(&mut self, file: &Path, time: i64) -> bool {
         let Some((directory, name)) = file.parent().zip(file.file_name()) else { return false };
         self.could_write(directory, time)

@@ -39,6 +39,11 @@ pub fn now() -> Timestamp {
     std::time::SystemTime::now().into()
 }
 
+/// `time` as files are stamped: in nanoseconds since 1970.
+fn nanoseconds(time: Timestamp) -> i64 {
+    time.0.cast_signed().saturating_mul(1_000_000)
+}
+
 /// This process's environment, less any variable that is not text.
 pub fn process_env() -> Vars {
     let vars = std::env::vars_os();

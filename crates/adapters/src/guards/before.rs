@@ -55,7 +55,7 @@ type DirectoryId = (u64, Option<SystemTime>);
 
 impl SettingsBefore {
     pub fn note(writable: WritablePaths, out_dir: PathBuf, protection: Protection) -> Self {
-        let began_at = i64::try_from(crate::now().0).unwrap_or_default().saturating_mul(1_000_000);
+        let began_at = crate::nanoseconds(crate::now());
         let (index, stash) = (Stamp::at(&writable.in_git("index")), read_text(&writable.in_git(STASH)));
         let mut nearby = writable.nearby();
         let mut pending: Vec<_> =

@@ -89,7 +89,8 @@ fn is_same(file: Option<&Content>, blob: Option<Vec<u8>>) -> bool {
     }
 }
 
-/// What git prints in `top`, if it succeeds. The repository may be a job's, so `args` must run nothing that a config names.
+/// What git prints in `top`, if it succeeds. The repository may be a job's, so `args` must run nothing that a config
+/// names.
 pub(super) fn run_git(top: &Path, args: &[&str], env: &Vars) -> Option<Vec<u8>> {
     let mut git = os::command(&paths::on_path("git".as_ref(), env)?, env).into_std();
     // A partial clone would fetch what it lacks.

@@ -1,8 +1,8 @@
 //! Keeps a job below `full` authority from the user's credentials, from what the user's git or agent would run, and
 //! from other jobs' files.
 //!
-//! This finds the paths. The OS sandbox and the products' own sandboxes enforce them, and a [`SettingsWatch`] undoes what they
-//! cannot prevent.
+//! This finds the paths. The OS sandbox and the products' own sandboxes enforce them, and a [`SettingsWatch`] undoes
+//! what they cannot prevent.
 
 mod before;
 pub(crate) mod credentials;
@@ -69,8 +69,8 @@ pub(crate) async fn watch_worker(attempt: &mut Attempt, home: &Home) -> Settings
     watch
 }
 
-/// The directories that hold jobs' files, in the lane that has `out_dir` and in the lanes beside it, and that lie in one
-/// of `roots` or in a temporary directory. That is so for a job which works in its lane's own directory.
+/// The directories that hold jobs' files, in the lane that has `out_dir` and in the lanes beside it, and that lie in
+/// one of `roots` or in a temporary directory. That is so for a job which works in its lane's own directory.
 pub(crate) fn jobs_within(out_dir: &Path, roots: &[PathBuf], env: &Vars) -> Vec<PathBuf> {
     let Some(lane) = layout::lane_around(out_dir).and_then(paths::resolve) else { return Vec::new() };
     let temporary = ["/tmp"].into_iter().chain(env.get("TMPDIR")).map(Path::new);

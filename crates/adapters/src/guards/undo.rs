@@ -39,7 +39,8 @@ pub(crate) struct UndoResult {
 }
 
 impl UndoResult {
-    /// Takes the blame off the work for each check of `plan` that may have failed for the lack of a file that was undone.
+    /// Takes the blame off the work for each check of `plan` that may have failed for the lack of a file that was
+    /// undone.
     pub fn block_affected_checks(&self, plan: Option<&CheckPlan>, evidence: &mut [Evidence]) {
         for failed in evidence.iter_mut().filter(|it| it.refutes()) {
             let mut checks = plan.iter().flat_map(|plan| &plan.checks);

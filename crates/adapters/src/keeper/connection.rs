@@ -67,8 +67,8 @@ impl SupervisorConnection {
         }
     }
 
-    /// Answers requests until `work` is done. `None` means that the attempt `ours` was cancelled first. Steering messages
-    /// are refused, unless there is a turn to come for which they can be kept in `steers`.
+    /// Answers requests until `work` is done. `None` means that the attempt `ours` was cancelled first. Steering
+    /// messages are refused, unless there is a turn to come for which they can be kept in `steers`.
     pub async fn serve_until<T>(
         &mut self,
         ours: AttemptId,

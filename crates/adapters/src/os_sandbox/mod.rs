@@ -78,8 +78,8 @@ impl OsSandbox {
         })
     }
 
-    /// The OS sandbox of a worker, which also writes to its job's `out`, to what its launch names, to its product's state
-    /// and to `more`.
+    /// The OS sandbox of a worker, which also writes to its job's `out`, to what its launch names, to its product's
+    /// state and to `more`.
     pub fn for_worker(launch: &Launch, turn: &Turn, more: &[PathBuf], home: &Path) -> Result<Self, Failure> {
         let Launch { product, env, authority, guards, .. } = launch;
         let named = launch.writable.iter().filter(|_| *authority == Authority::Workspace);
@@ -120,8 +120,8 @@ impl OsSandbox {
         Err(Failure::new(FailureKind::Config, message))
     }
 
-    /// Whether the sandbox still does what it did. A file that is new in the user's home cannot be read, and a frozen one that
-    /// the user has replaced can be written.
+    /// Whether the sandbox still does what it did. A file that is new in the user's home cannot be read, and a frozen
+    /// one that the user has replaced can be written.
     pub fn is_current(&self) -> bool {
         self.noted.iter().all(|(path, was)| inode(path) == *was)
             && self.listed.iter().all(|(home, names)| paths::entries(home).all(|it| names.contains(&it)))

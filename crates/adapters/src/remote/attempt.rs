@@ -184,7 +184,8 @@ async fn receive_results(
                 }
             }
             RelayReply::Keeper(Reply::Event(Entry { attempt, seq, at, event: Event::End(mut end) })) => {
-                // The capture of a worktree is what `apply` writes here, so it is never taken on the other machine's word.
+                // The capture of a worktree is what `apply` writes here, so it is never taken on the other machine's
+                // word.
                 if to.worktree.is_some() {
                     end.capture = None;
                 }

@@ -181,7 +181,7 @@ impl RemoteJobs {
     ) -> Result<(), Error> {
         let path = self.lane_directory(lane)?.join(layout::worktree(worktree.opener));
         let repository = self.repository(trees).await?;
-        let worktree = repository.localize(worktree, path, &self.project(repository.root())?).await?;
+        let worktree = repository.localize(worktree, path, &self.project(&repository.base.root)?).await?;
         if spare_work && self.workdirs.is_dirty(&worktree, &self.env).await? {
             return Err(Error::Usage(format!("{} holds more than its diff", worktree.path.display())));
         }
@@ -200,7 +200,7 @@ impl RemoteJobs {
         let mut project = match spec.worktree.as_mut().zip(pack) {
             Some((worktree, (trees, pack))) => {
                 let repository = self.repository(trees).await?;
-                let project = self.project(repository.root())?;
+                let project = self.project(&repository.base.root)?;
                 *worktree = repository.localize(worktree, paths.translate(&worktree.path), &project).await?;
                 repository.receive(pack, worktree).await?;
                 project

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use laneway_core::base::id::fingerprint;
 
-use super::{Context, EnvChanges, logins, read, tool_dir::Mirroring};
+use super::{Context, JobEnv, logins, read, tool_dir::Mirroring};
 use crate::paths::{entries, resolve};
 
 /// Starts the name of a directory of output that stands in for one which a job cannot write.
@@ -16,18 +16,18 @@ const OUTPUTS: [(&str, &[&str]); 2] = [
     ("build-dir", &["CARGO_BUILD_BUILD_DIR"]),
 ];
 
-pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
+pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
     let Context { dirs, caches, .. } = context;
     let Some(project) = context.projects.with("Cargo.toml").next() else { return };
     let theirs = context.user.path_or("CARGO_HOME", ".cargo");
     // Cargo also reads each `.cargo` above its directory, and would double the lists in a config that it read twice.
     let finds_config = dirs.cwd.ancestors().any(|directory| directory.join(".cargo") == theirs);
     let ours = Path::new(if finds_config { "cargo-without-config" } else { "cargo" });
-    changes.set("CARGO_HOME", caches.join(ours));
+    env.set("CARGO_HOME", caches.join(ours));
     // Cargo rebuilds a crate whose source has moved, as it has with another home. This variable goes into the
     // names of its output, so that a job's lies beside the user's and replaces none of it. A worktree then also
     // runs no copied test that has the checkout's path compiled in.
-    changes.set("__CARGO_DEFAULT_LIB_METADATA", fingerprint([dirs.top.as_os_str().as_encoded_bytes()]));
+    env.set("__CARGO_DEFAULT_LIB_METADATA", fingerprint([dirs.top.as_os_str().as_encoded_bytes()]));
 
     for name in SETTINGS {
         if finds_config && name.starts_with("config") {
@@ -47,7 +47,7 @@ pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
         let default = || (key == "target-dir").then(|| project.join("target"));
         let Some(output) = configured(context, &theirs, key, variables).or_else(default) else { continue };
         if leads_outside(&output, &dirs.output_root) {
-            changes.set(variables[0], context.build.join(format!("{OUTPUT_PREFIX}{key}")));
+            env.set(variables[0], context.build.join(format!("{OUTPUT_PREFIX}{key}")));
         }
     }
 }

@@ -2,15 +2,15 @@
 
 use std::{env, path::Path};
 
-use super::{Context, EnvChanges, read, tool_dir::Mirroring};
+use super::{Context, JobEnv, read, tool_dir::Mirroring};
 
 const GOPATH: &str = "go";
 const MODULES: &str = "go/pkg/mod";
 const TOOLCHAINS: &str = "golang.org/toolchain/@v";
 
-pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
+pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
     let Context { user, caches, projects, .. } = context;
-    changes.set("GOCACHE", caches.join("go-build"));
+    env.set("GOCACHE", caches.join("go-build"));
     if !projects.has("go.mod") && !projects.has("go.work") {
         return;
     }
@@ -21,10 +21,10 @@ pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
     let modules = setting("GOMODCACHE").map_or_else(|| gopath.join("pkg/mod"), Into::into);
 
     // Go keeps what it knows of the checksum database in `GOPATH`, wherever the modules are.
-    changes.set("GOPATH", caches.join(GOPATH));
-    changes.set("GOMODCACHE", caches.join(MODULES));
+    env.set("GOPATH", caches.join(GOPATH));
+    env.set("GOMODCACHE", caches.join(MODULES));
     // Otherwise Go makes directories that cannot be deleted.
-    changes.set("GOFLAGS", format!("-modcacherw {}", setting("GOFLAGS").unwrap_or_default()).trim_end());
+    env.set("GOFLAGS", format!("-modcacherw {}", setting("GOFLAGS").unwrap_or_default()).trim_end());
     caches.link_entries(&gopath.join("bin"), &Path::new(GOPATH).join("bin"), 1);
 
     let (theirs, ours) = (modules.join("cache/download"), Path::new(MODULES).join("cache/download"));

@@ -9,7 +9,7 @@ use std::{
 use laneway_core::model::{environment::Vars, network::Host};
 use serde_json::json;
 
-use super::{Context, EnvChanges, read, registries::mirrors, tool_dir::ToolDir, user::UserDirs};
+use super::{Context, JobEnv, read, registries::mirrors, tool_dir::ToolDir, user::UserDirs};
 
 const NPMRC: &str = "npmrc";
 const NETRC: &str = "netrc";
@@ -28,26 +28,23 @@ pub(crate) fn mixed_settings(env: &Vars) -> impl Iterator<Item = PathBuf> {
     })
 }
 
-pub fn provide(
-    Context { user, dirs, projects, .. }: &Context<'_>,
-    changes: &mut EnvChanges,
-) -> io::Result<()> {
+pub fn provide(Context { user, dirs, projects, .. }: &Context<'_>, env: &mut JobEnv) -> io::Result<()> {
     // No job can write here. An agent's own servers and hooks get these variables too, outside its sandbox.
     let tool_dir = || ToolDir::open(&dirs.caches);
     let npmrc = user.npmrc();
     if dirs.hides(&npmrc) && mixed_settings(user.env).any(|file| file == npmrc) {
         let tool_dir = tool_dir()?;
         tool_dir.write_like(&npmrc, NPMRC.as_ref(), &npmrc_for(&read::text(&npmrc), &mirrors(user.env)));
-        changes.set("npm_config_userconfig", tool_dir.join(NPMRC));
+        env.set("npm_config_userconfig", tool_dir.join(NPMRC));
         if projects.has("yarn.lock") {
-            redirect_yarn(user, &tool_dir, changes);
+            redirect_yarn(user, &tool_dir, env);
         }
     }
     let netrc = user.path_or("NETRC", ".netrc");
     if dirs.hides(&netrc) {
         let tool_dir = tool_dir()?;
         tool_dir.write_like(&netrc, NETRC.as_ref(), &netrc_for(&read::text(&netrc), &mirrors(user.env)));
-        changes.set("NETRC", tool_dir.join(NETRC));
+        env.set("NETRC", tool_dir.join(NETRC));
     }
     Ok(())
 }
@@ -63,14 +60,14 @@ pub fn cargo_credentials(file: &Path) -> String {
     tables.filter(|(name, _)| *name != "crates-io").filter_map(token).collect()
 }
 
-fn redirect_yarn(user: &UserDirs<'_>, tool_dir: &ToolDir, changes: &mut EnvChanges) {
+fn redirect_yarn(user: &UserDirs<'_>, tool_dir: &ToolDir, env: &mut JobEnv) {
     let quoted = |path: PathBuf| json!(path.to_string_lossy());
     let (original, copy) = (quoted(user.home.join(".npmrc")), quoted(tool_dir.join(NPMRC)));
     let script = tool_dir.join("npmrc.cjs");
     tool_dir
         .write("npmrc.cjs".as_ref(), &format!("const ORIGINAL = {original}, COPY = {copy};\n{YARN_PRELOAD}"));
     let options = user.env.get("NODE_OPTIONS").unwrap_or_default();
-    changes.set("NODE_OPTIONS", format!("--require {} {options}", quoted(script)));
+    env.set("NODE_OPTIONS", format!("--require {} {options}", quoted(script)));
 }
 
 fn npmrc_for(text: &str, mirrors: &[Host]) -> String {

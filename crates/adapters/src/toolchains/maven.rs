@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Context, EnvChanges, read,
+    Context, JobEnv, read,
     tool_dir::{Mirroring, ToolDir},
     user::UserDirs,
 };
@@ -15,7 +15,7 @@ const INSTALLED: &str = "maven-metadata-local.xml";
 pub const REPOSITORY: &str = "maven";
 const OPTION: &str = "-Dmaven.repo.local=";
 
-pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
+pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
     let Context { user, build, .. } = context;
     let ours = build.join(REPOSITORY).to_string_lossy().into_owned();
     // Maven's launcher splits its options at any space, in quotes or not.
@@ -23,7 +23,7 @@ pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
         return;
     }
     let options = user.env.get("MAVEN_OPTS").unwrap_or_default();
-    changes.set("MAVEN_OPTS", format!("{options} {OPTION}{ours}").trim_start());
+    env.set("MAVEN_OPTS", format!("{options} {OPTION}{ours}").trim_start());
     build.mirror(&users_repository(user, options), Path::new(REPOSITORY), choose);
 }
 

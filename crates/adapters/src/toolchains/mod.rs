@@ -96,25 +96,25 @@ pub(crate) fn provide(dirs: &JobDirs, env: &mut Vars) -> io::Result<Vec<PathBuf>
         build: build.as_ref().unwrap_or(&caches),
     };
 
-    let mut changes = EnvChanges::default();
-    xdg::provide(&context, &mut changes);
-    logins::provide(&context, &mut changes)?;
-    npm::provide(&context, &mut changes);
-    pnpm::provide(&context, &mut changes);
-    yarn::provide(&context, &mut changes);
-    python::provide(&context, &mut changes)?;
-    uv::provide(&context, &mut changes);
-    poetry::provide(&context, &mut changes);
-    cargo::provide(&context, &mut changes);
-    go::provide(&context, &mut changes);
-    maven::provide(&context, &mut changes);
+    let mut job_env = JobEnv(env.clone());
+    xdg::provide(&context, &mut job_env);
+    logins::provide(&context, &mut job_env)?;
+    npm::provide(&context, &mut job_env);
+    pnpm::provide(&context, &mut job_env);
+    yarn::provide(&context, &mut job_env);
+    python::provide(&context, &mut job_env)?;
+    uv::provide(&context, &mut job_env);
+    poetry::provide(&context, &mut job_env);
+    cargo::provide(&context, &mut job_env);
+    go::provide(&context, &mut job_env);
+    maven::provide(&context, &mut job_env);
 
     let mut writable = vec![caches.path().to_owned()];
     match &build {
         Some(build) => writable.push(build.path().to_owned()),
         None => writable.extend(outputs::outside_cwd(&context)),
     }
-    changes.apply(env);
+    *env = job_env.0;
     Ok(writable)
 }
 
@@ -162,20 +162,13 @@ impl Context<'_> {
     }
 }
 
-/// Variables to set. They are applied last, so that every tool's part sees the user's own.
-#[derive(Default)]
-struct EnvChanges(Vec<(&'static str, String)>);
+/// The job's environment while it is changed. Every tool's part reads the user's own from [`UserDirs`].
+struct JobEnv(Vars);
 
-impl EnvChanges {
-    fn set(&mut self, name: &'static str, value: impl AsRef<std::ffi::OsStr>) {
-        self.0.push((name, value.as_ref().to_string_lossy().into_owned()));
-    }
-
-    fn apply(self, env: &mut Vars) {
-        for (name, value) in self.0 {
-            // npm and its kin read a name in any letter case.
-            env.0.retain(|other, _| !other.eq_ignore_ascii_case(name));
-            env.0.insert(name.to_owned(), value);
-        }
+impl JobEnv {
+    fn set(&mut self, name: &str, value: impl AsRef<std::ffi::OsStr>) {
+        // npm and its kin read a name in any letter case.
+        self.0.0.retain(|other, _| !other.eq_ignore_ascii_case(name));
+        self.0.0.insert(name.to_owned(), value.as_ref().to_string_lossy().into_owned());
     }
 }

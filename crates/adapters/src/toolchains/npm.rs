@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 
-use super::{Context, EnvChanges, read};
+use super::{Context, JobEnv, read};
 
 const CACHE: &str = "npm";
 
-pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
+pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
     let Context { user, caches, .. } = context;
-    changes.set("npm_config_cache", caches.join(CACHE));
+    env.set("npm_config_cache", caches.join(CACHE));
     for project in context.projects.with("package-lock.json") {
         let configured = || read::setting(&user.path_or("npm_config_userconfig", ".npmrc"), "cache");
         let theirs = user.path("npm_config_cache").or_else(|| Some(user.expand(&configured()?)));

@@ -6,8 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Context, EnvChanges, JobDirs, SHARED, project_files::ProjectFiles, read, tool_dir::ToolDir,
-    user::UserDirs,
+    Context, JobDirs, JobEnv, SHARED, project_files::ProjectFiles, read, tool_dir::ToolDir, user::UserDirs,
 };
 
 const STORE: &str = "pnpm-store";
@@ -15,15 +14,15 @@ const RECORD: &str = "node_modules/.modules.yaml";
 /// A file beside the caches, out of the jobs' reach, with the store that the checkout's record last named.
 const NOTE: &str = "user-pnpm-store";
 
-pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
+pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
     let Context { dirs, projects, .. } = context;
     if !projects.has("pnpm-lock.yaml") && !projects.has("pnpm-workspace.yaml") {
         return;
     }
     let ours = context.caches.join(STORE);
     // pnpm 10 reads the first, and later versions the second.
-    changes.set("npm_config_store_dir", &ours);
-    changes.set("pnpm_config_store_dir", &ours);
+    env.set("npm_config_store_dir", &ours);
+    env.set("pnpm_config_store_dir", &ours);
     for (record, store) in records(projects).filter(|(_, store)| *store != ours) {
         if dirs.worktree.is_none()
             && let Ok(notes) = ToolDir::open(&dirs.caches)

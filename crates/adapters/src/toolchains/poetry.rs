@@ -11,7 +11,7 @@ use std::{
 use base64::{Engine, prelude::BASE64_URL_SAFE};
 use sha2::{Digest, Sha256};
 
-use super::{Context, EnvChanges, read, tool_dir::ToolDir};
+use super::{Context, JobEnv, read, tool_dir::ToolDir};
 use crate::paths::entries;
 
 const ENVIRONMENTS: &str = "environments/poetry";
@@ -20,10 +20,10 @@ const CHOICES: &str = "envs.toml";
 /// A larger file in `bin` is no script.
 const SCRIPT_BYTES: u64 = 64 * 1024;
 
-pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
+pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
     let Context { build, .. } = context;
-    changes.set("POETRY_CACHE_DIR", context.caches.join("pypoetry"));
-    changes.set("POETRY_VIRTUALENVS_PATH", build.join(ENVIRONMENTS));
+    env.set("POETRY_CACHE_DIR", context.caches.join("pypoetry"));
+    env.set("POETRY_VIRTUALENVS_PATH", build.join(ENVIRONMENTS));
     if !context.projects.has("pyproject.toml") {
         return;
     }

@@ -2,12 +2,12 @@
 
 use std::{env, io, path::Path};
 
-use super::{Context, EnvChanges, read, tool_dir::ToolDir};
+use super::{Context, JobEnv, read, tool_dir::ToolDir};
 
 const SITECUSTOMIZE: &str = include_str!("sitecustomize.py");
 
-pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) -> io::Result<()> {
-    changes.set("PIP_CACHE_DIR", context.caches.join("pip"));
+pub fn provide(context: &Context<'_>, env: &mut JobEnv) -> io::Result<()> {
+    env.set("PIP_CACHE_DIR", context.caches.join("pip"));
     let Some(worktree) = &context.dirs.worktree else { return Ok(()) };
 
     // Any environment on the machine may have an editable install, and a command can name any of them.
@@ -22,6 +22,6 @@ pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) -> io::Result<()
     }
     let theirs = context.user.env.get("PYTHONPATH").into_iter().flat_map(env::split_paths);
     let path = env::join_paths([support.path().to_owned()].into_iter().chain(theirs));
-    changes.set("PYTHONPATH", path.map_err(io::Error::other)?);
+    env.set("PYTHONPATH", path.map_err(io::Error::other)?);
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{Context, EnvChanges, read, tool_dir::Mirroring};
+use super::{Context, JobEnv, read, tool_dir::Mirroring};
 use crate::paths::entries;
 
 const CACHE: &str = "uv";
@@ -19,15 +19,15 @@ struct Archive {
     dist_info: PathBuf,
 }
 
-pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
+pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
     let Context { dirs, user, caches, .. } = context;
-    changes.set("UV_CACHE_DIR", caches.join(CACHE));
+    env.set("UV_CACHE_DIR", caches.join(CACHE));
     // Any other mode would put the cache's links into an environment.
-    changes.set("UV_LINK_MODE", "copy");
+    env.set("UV_LINK_MODE", "copy");
 
     // `uv run` installs the project into its environment, so one outside the project cannot serve.
     if user.path("UV_PROJECT_ENVIRONMENT").is_some_and(|it| it.is_absolute() && !it.starts_with(&dirs.top)) {
-        changes.set("UV_PROJECT_ENVIRONMENT", context.build.join("environments/uv"));
+        env.set("UV_PROJECT_ENVIRONMENT", context.build.join("environments/uv"));
     }
 
     if context.projects.has("uv.lock") {

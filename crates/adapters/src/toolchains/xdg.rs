@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Context, EnvChanges};
+use super::{Context, JobEnv};
 
 /// Where tools keep programs and models that they have downloaded, and how deep each of those lies.
 const DOWNLOADS: [(&str, usize); 9] = [
@@ -17,8 +17,8 @@ const DOWNLOADS: [(&str, usize); 9] = [
     ("torch/hub", 2),
 ];
 
-pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
-    changes.set("XDG_CACHE_HOME", context.caches.path());
+pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
+    env.set("XDG_CACHE_HOME", context.caches.path());
     let theirs = context.user.path_or("XDG_CACHE_HOME", ".cache");
     for (name, depth) in DOWNLOADS {
         match depth {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::Path};
 
 use super::{
-    Context, EnvChanges, read,
+    Context, JobEnv, read,
     tool_dir::{Mirroring, ToolDir},
 };
 
@@ -13,7 +13,7 @@ const BERRY: &str = "yarn-berry";
 /// Where Yarn 1 keeps the cache of the user `root`.
 const ROOTS_CACHE: &str = "/usr/local/share/.cache/yarn";
 
-pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
+pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
     let Context { user, caches, .. } = context;
     let locks = context.projects.with("yarn.lock").map(|project| read::text(&project.join("yarn.lock")));
     let (berry, classic): (Vec<_>, Vec<_>) = locks.partition(|lock| lock.contains("\n__metadata:"));
@@ -21,7 +21,7 @@ pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
     if !classic.is_empty() {
         // Later versions would take this for the cache that a project keeps in its own directory.
         if berry.is_empty() {
-            changes.set("YARN_CACHE_FOLDER", caches.join(CLASSIC));
+            env.set("YARN_CACHE_FOLDER", caches.join(CLASSIC));
         }
         let theirs =
             user.path("YARN_CACHE_FOLDER").or_else(|| Some(user.cache("yarn")).filter(|it| it.exists()));
@@ -29,7 +29,7 @@ pub fn provide(context: &Context<'_>, changes: &mut EnvChanges) {
         link_locked(context, &classic, &theirs.join("v6"), &Path::new(CLASSIC).join("v6"));
     }
     if !berry.is_empty() {
-        changes.set("YARN_GLOBAL_FOLDER", caches.join(BERRY));
+        env.set("YARN_GLOBAL_FOLDER", caches.join(BERRY));
         let configured = || read::setting(&user.home.join(".yarnrc.yml"), "globalFolder");
         let theirs = user.path("YARN_GLOBAL_FOLDER").or_else(|| Some(user.expand(&configured()?)));
         let theirs = theirs.or_else(|| Some(user.path("XDG_DATA_HOME")?.join("yarn/berry")));

@@ -112,7 +112,8 @@ impl Baseline {
         evidence(blocking(compare).await.flatten())
     }
 
-    /// Compares the paths after the checks. What has been added since the last comparison is the checks' own, and never counts again.
+    /// Compares the paths after the checks. What has been added since the last comparison is the checks' own, and never
+    /// counts again.
     pub(super) async fn compare_after_checks(self) -> Evidence {
         let compare = move || {
             let (mut notes, changed, added) = self.differences()?;

@@ -107,7 +107,8 @@ impl Git {
         Self::on(&checkout.common_dir, checkout, home, env)
     }
 
-    /// A git for work on `checkout` itself that leaves nothing in its repository: new objects go to the project's store.
+    /// A git for work on `checkout` itself that leaves nothing in its repository: new objects go to the project's
+    /// store.
     pub fn in_place(project: &Project, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self, Error> {
         let objects = &project.store.join(layout::OBJECTS);
         let (list, shared) = (objects.join("info/alternates"), checkout.common_dir.join("objects"));

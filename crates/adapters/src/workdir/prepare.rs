@@ -54,7 +54,8 @@ impl JobWorkdir<'_> {
         let (slot, warnings) = worktree::open(&self, worktree).await.map_err(not_ready)?;
         warnings.into_iter().for_each(|text| log(Event::Warning { text }));
         let mut workdir = self.in_slot(slot, worktree);
-        // An earlier turn may have put a link where its directory was, and nobody has allowed the job wherever that leads.
+        // An earlier turn may have put a link where its directory was, and nobody has allowed the job wherever that
+        // leads.
         if !dunce::canonicalize(&workdir.cwd).is_ok_and(|real| real.starts_with(&workdir.top)) {
             return Err(not_ready(Error::io("open", &workdir.cwd)("it has become a link to another place")));
         }

@@ -120,7 +120,8 @@ impl<'a> Shell<'a> {
         let sandbox = OsSandbox::new(&access, &env)?;
         // No line of the config opens Laneway's records.
         hidden.retain(|path| !credentials::is_record(path, workdir.home.guarded()));
-        // A socket that is open is no cause of a failure. Nor is the session's bus, which browsers complain of and do without.
+        // A socket that is open is no cause of a failure. Nor is the session's bus, which browsers complain of and do
+        // without.
         hidden.retain(|path| !os::files::is_socket(path) || (sandbox.covers(path) && !path.ends_with("bus")));
         Ok(Self { workdir, cwd, env, sandbox, hidden })
     }

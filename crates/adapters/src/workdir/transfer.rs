@@ -89,7 +89,8 @@ impl<'a> LocalRepository<'a> {
 /// The bare repository on the machine that has the worker.
 pub(crate) struct RemoteRepository {
     git: Git,
-    base: Snapshot,
+    /// The base of a worktree here, whose `root` is the directory of the repository.
+    pub base: Snapshot,
     trees: WorktreeTrees,
 }
 
@@ -119,11 +120,6 @@ impl RemoteRepository {
                 .await?;
         }
         Ok(Self { git, base, trees })
-    }
-
-    /// The directory of the repository.
-    pub fn root(&self) -> &Path {
-        &self.base.root
     }
 
     /// `worktree` as it is known here, at `path` and in the pool of `project`.

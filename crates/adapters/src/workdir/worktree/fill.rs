@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     disk::{blocking, delete, in_parallel, touch},
-    now, os,
+    nanoseconds, now, os,
     paths::{dir_entries, keep_outermost},
     toolchains,
     workdir::{
@@ -258,8 +258,4 @@ fn link_neighbours(root: &Path, files: &Path) -> io::Result<()> {
     // Where links take a privilege, the worktree does without its neighbours.
     let _ = missing.iter().try_for_each(|name| os::files::symlink(theirs.join(name), ours.join(name)));
     Ok(())
-}
-
-fn nanoseconds(time: laneway_core::Timestamp) -> i64 {
-    time.0.cast_signed().saturating_mul(1_000_000)
 }

@@ -22,7 +22,8 @@ const LIST: &str = "list.json";
 
 /// The lock that is held while files are aside, which tells that from a crash.
 const LOCK: &str = "aside.lock";
-/// The directory of the files that checks have added, until the slot's next worktree. A person may have saved one meanwhile.
+/// The directory of the files that checks have added, until the slot's next worktree. A person may have saved one
+/// meanwhile.
 const ADDED: &str = "added-during-checks";
 
 /// Files that are aside. Dropping it puts them back.

@@ -6,8 +6,8 @@ use laneway_core::base::text::has_word;
 
 use crate::{toolchains::read_text, workdir::file_kind::is_dependencies};
 
-/// Whether the lines that `patch` adds name any of the packages that the changed files `installed` in `top` belong to. The
-/// others then pass for what that one needs.
+/// Whether the lines that `patch` adds name any of the packages that the changed files `installed` in `top` belong to.
+/// The others then pass for what that one needs.
 pub(super) fn are_declared<'a>(
     top: &Path,
     patch: &str,
