@@ -14,12 +14,12 @@ const FULL_ACCESS: [&str; 5] = ["bypass", "danger", "yolo", "allow-all", "full"]
 
 /// What the config has besides settings.
 #[derive(Default)]
-pub(super) struct Declared {
+pub(super) struct OldConfig {
     /// The entries of `lanes`, with their files.
     pub lanes: Vec<(PathBuf, Object)>,
-    /// The ids of its recipes.
+    /// The ids of the config's recipes.
     pub recipes: Vec<String>,
-    /// Where its API lanes keep their conversations, with `{cwd}` still to be filled in.
+    /// Where API lanes keep their conversations, with `{cwd}` still to be filled in.
     pub history_dirs: Vec<String>,
     /// Whether a file could not be read, so that its lanes are not known.
     pub is_partial: bool,
@@ -48,7 +48,7 @@ struct Tables {
 
 impl ImportPlan<'_> {
     pub(super) fn read_workers(&mut self, sources: &Sources) {
-        let mut declared = Declared::default();
+        let mut declared = OldConfig::default();
         for file in &sources.configs {
             match self.json(file) {
                 Ok(config) => self.read_config(file, config, &mut declared),
@@ -65,12 +65,12 @@ impl ImportPlan<'_> {
                 self.note(file, "the lanes wait until the config and the store can both be read");
             }
             if let Some(Tables { jobs, workers }) = tables {
-                let roster = self.roster(file, &declared, workers);
-                let jobs = self.read_jobs(file, jobs, &roster, declared.is_partial);
+                let old_lanes = self.read_lanes(file, &declared, workers);
+                let jobs = self.read_jobs(file, jobs, &old_lanes, declared.is_partial);
                 if !declared.is_partial {
-                    self.offer_lanes(file, &roster, &jobs);
+                    self.offer_lanes(file, &old_lanes, &jobs);
                 }
-                directories.extend(roster.directories().chain(jobs.iter().map(|job| job.cwd.clone())));
+                directories.extend(old_lanes.directories().chain(jobs.iter().map(|job| job.cwd.clone())));
             }
         }
         self.read_histories(sources, &declared.history_dirs, directories);
@@ -79,16 +79,14 @@ impl ImportPlan<'_> {
     fn read_store(&mut self, file: &Path) -> Option<Tables> {
         let Store { unit: Unit { name, version }, tables } = self.json(file).ok()?;
         if (name.as_str(), version) != ("external_workers", 1) {
-            self.problem(
-                file,
-                format!("it holds `{name}` version {version}, not `external_workers` version 1"),
-            );
+            let text = format!("it holds `{name}` version {version}, not `external_workers` version 1");
+            self.problem(file, text);
             return None;
         }
         Some(tables)
     }
 
-    fn read_config(&mut self, file: &Path, mut config: Object, declared: &mut Declared) {
+    fn read_config(&mut self, file: &Path, mut config: Object, declared: &mut OldConfig) {
         let mut section = |key: &str| config.shift_remove(key).unwrap_or_default();
         let (products, workers, lanes) = (section("products"), section("workers"), section("lanes"));
         let mut replaced = Vec::new();
@@ -119,7 +117,9 @@ impl ImportPlan<'_> {
             for (field, value) in self.members(file, &key, value) {
                 match value.as_array() {
                     // A session that either config excludes stays excluded.
-                    Some(items) => items.iter().for_each(|item| self.offer_item(file, &[&key, &field], item)),
+                    Some(items) => {
+                        items.iter().for_each(|item| self.offer_item(file, &[&key, &field], None, item))
+                    }
                     None => self.offer(file, &[&key, &field], &value),
                 }
             }
@@ -127,9 +127,8 @@ impl ImportPlan<'_> {
         let lanes = self.record::<Option<Vec<Value>>>(file, "lanes", lanes);
         declared.is_partial |= lanes.is_none();
         for (index, lane) in lanes.flatten().into_iter().flatten().enumerate() {
-            declared
-                .lanes
-                .extend(self.record(file, &format!("lanes[{index}]"), lane).map(|it| (file.to_owned(), it)));
+            let lane = self.record(file, &format!("lanes[{index}]"), lane);
+            declared.lanes.extend(lane.map(|lane| (file.to_owned(), lane)));
         }
     }
 
@@ -140,10 +139,8 @@ impl ImportPlan<'_> {
         let Some(product) = config.find_product(id).ok().filter(|_| was_absent) else { return };
         let (mistakes, is_enabled) = (config.mistakes_in(product), product.enabled);
         for mistake in mistakes.into_iter().flat_map(|error| error.mistakes) {
-            self.problem(
-                file,
-                format!("{mistake}; the recipe was copied, and takes no job until that is fixed"),
-            );
+            let text = format!("{mistake}; the recipe was copied, and takes no job until that is fixed");
+            self.problem(file, text);
         }
         if is_enabled && recipe["state"]["dir"].is_null() {
             let advice = "if its program keeps files of its own, name their folder in `state.dir`";

@@ -1,7 +1,6 @@
 //! The store's files while they are open: sled and its copy, examined before use and repaired if need be.
 
 use std::{
-    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
 };
@@ -10,30 +9,27 @@ use parking_lot::Mutex;
 
 use super::{
     SLED,
-    copy::{CLOSED, Copy, Head},
-    database::Database,
-    examine::examine,
+    copy::{CLOSED, CopyFile, Head},
+    database::{Database, MergedWrites},
     fault::Fault,
-    repair::{self, ignore_missing},
+    repair,
+    verify::verify,
 };
-use crate::os;
+use crate::{disk::if_found, os};
 
-pub(super) struct Files {
+pub(super) struct OpenFiles {
     directory: PathBuf,
     pub database: Database,
-    copy: Mutex<Copy>,
+    copy: Mutex<CopyFile>,
 }
 
-impl Files {
+impl OpenFiles {
     pub fn open(directory: &Path) -> Result<Self, Fault> {
         repair::finish(directory)?;
         match Self::open_undamaged(directory) {
             Err(Fault::Corrupt(cause)) => {
-                repair::repair(
-                    directory,
-                    cause,
-                    Head::read(&directory.join(CLOSED)).map(|head| head.commit),
-                )?;
+                let last_commit = Head::read(&directory.join(CLOSED)).map(|head| head.commit);
+                repair::repair(directory, cause, last_commit)?;
                 Self::open_undamaged(directory)
             }
             opened => opened,
@@ -48,7 +44,7 @@ impl Files {
         Self::open_undamaged(&directory)
     }
 
-    pub fn commit(&self, writes: &BTreeMap<String, Option<Vec<u8>>>) -> Result<(), Fault> {
+    pub fn commit(&self, writes: &MergedWrites) -> Result<(), Fault> {
         self.database.commit(writes, Some(&mut self.copy.lock()))
     }
 
@@ -67,14 +63,14 @@ impl Files {
     }
 
     fn open_undamaged(directory: &Path) -> Result<Self, Fault> {
-        let acknowledged = examine(directory)?;
+        let acknowledged = verify(directory)?;
         let database = Database::open(directory, SLED)?;
         if database.last_commit() < acknowledged {
             return Err(Fault::Corrupt("sled has lost its last commits".into()));
         }
-        ignore_missing(fs::remove_file(directory.join(CLOSED)))?;
+        if_found(fs::remove_file(directory.join(CLOSED)))?;
         os::sync_directory(directory)?;
-        let copy = Mutex::new(Copy::open(directory, database.last_commit()));
+        let copy = Mutex::new(CopyFile::open(directory, database.last_commit()));
         Ok(Self { directory: directory.to_owned(), database, copy })
     }
 }

@@ -18,12 +18,14 @@ use laneway_core::{
 
 use self::transaction::{Outcome, Step, Transaction};
 use super::{
-    blocking,
-    checkout::{Checkout, private_objects},
-    git::{Git, fields, joined, lossy},
-    lock,
+    checkout::Checkout,
+    git::{Git, fields, joined},
 };
-use crate::{home::Home, os::files::path_of};
+use crate::{
+    disk::{blocking, lock},
+    home::Home,
+    os::files::path_of,
+};
 
 /// How often the merge is done again, because somebody saved one of its files meanwhile.
 const TRIES: usize = 3;
@@ -40,27 +42,23 @@ const OPERATIONS: [(&str, &str); 6] = [
 pub(super) async fn apply(home: &Home, patch: Patch<'_>, env: &Vars) -> Result<(), Error> {
     let checkout = Checkout::at(&patch.project.root, env).await?;
     let name = fingerprint([checkout.root.as_os_str().as_encoded_bytes()]);
-    let _turn = lock(home.run().join(format!("{name}.apply"))).await?;
+    let _lock = lock(home.run().join(format!("{name}.apply"))).await?;
     let journal = home.run().join(format!("{name}.journal"));
-    blocking({
-        let journal = journal.clone();
-        move || Transaction::recover(&journal)
-    })
-    .await?;
+    let unfinished = journal.clone();
+    blocking(move || Transaction::recover(&unfinished)).await??;
     if let Some((_, operation)) = OPERATIONS.iter().find(|(file, _)| checkout.git_dir.join(file).exists()) {
-        let root = checkout.root.display();
-        return Err(Error::CheckoutBusy(format!(
-            "{root} is in the middle of a {operation}; finish or abort that first"
-        )));
+        let (root, advice) = (checkout.root.display(), "finish or abort that first");
+        return Err(Error::CheckoutBusy(format!("{root} is in the middle of a {operation}; {advice}")));
     }
-    let git = Git::keeping_objects_in(&private_objects(patch.project), &checkout, home, env)?;
+    let git = Git::in_place(patch.project, &checkout, home, env)?;
     for commit in [patch.from, patch.to] {
         if git.resolve(&format!("{commit}^{{tree}}")).await?.is_none() {
             return Err(git.failed("the job's files are no longer on record; its diff is, for `git apply`"));
         }
     }
     for _ in 0..TRIES {
-        if try_once(&git, &checkout, patch, &journal).await? == Outcome::Written {
+        git.load_index(&checkout.index())?;
+        if try_once(&git, patch, &journal).await? == Outcome::Written {
             return Ok(());
         }
     }
@@ -69,14 +67,9 @@ pub(super) async fn apply(home: &Home, patch: Patch<'_>, env: &Vars) -> Result<(
     ))
 }
 
-async fn try_once(
-    git: &Git,
-    checkout: &Checkout,
-    patch: Patch<'_>,
-    journal: &Path,
-) -> Result<Outcome, Error> {
-    let root = &checkout.root;
-    git.load_index(&checkout.index())?;
+/// Merges `patch` with the checkout as it is now, and writes the result. The checkout's index must have been loaded.
+async fn try_once(git: &Git, patch: Patch<'_>, journal: &Path) -> Result<Outcome, Error> {
+    let root = &git.files;
     let (mut listing, own) = tokio::try_join!(git.list(&[]), changes(git, patch.from, patch.to))?;
     let own: HashSet<_> = own.into_iter().map(|change| change.name).collect();
     let large = listing.leave_out_large(root);
@@ -122,7 +115,7 @@ async fn try_once(
         Ok(_) => transaction.commit(steps),
         Err(error) => transaction.roll_back().and(Err(error)),
     })
-    .await
+    .await?
 }
 
 /// One file that differs between two trees.
@@ -131,14 +124,13 @@ struct Change {
     name: PathBuf,
 }
 
-/// A submodule is left out, since only its own repository can move it.
+/// The files that differ between two trees. A submodule is left out, since only its own repository can move it.
 async fn changes(git: &Git, from: &str, to: &str) -> Result<Vec<Change>, Error> {
     let compare = ["diff-tree", "-r", "-z", "--no-renames", "--name-status", "--ignore-submodules", from, to];
-    let listed = git.bytes(git.command(compare), &[]).await?;
-    let mut fields = fields(&listed);
-    let change =
-        || Some(Change { status: lossy(fields.next()?).chars().next()?, name: path_of(fields.next()?) });
-    Ok(std::iter::from_fn(change).collect())
+    let output = git.bytes(git.command(compare), &[]).await?;
+    let fields: Vec<_> = fields(&output).collect();
+    let change = |[status, name]: &[&[u8]; 2]| Change { status: status[0].into(), name: path_of(name) };
+    Ok(fields.as_chunks().0.iter().map(change).collect())
 }
 
 /// The files that are in no tree, such as ignored ones, and stand where the changes need room.
