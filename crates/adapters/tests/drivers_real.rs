@@ -12,15 +12,10 @@ use std::{fs, os::unix::fs::symlink, path::Path, time::Duration};
 
 use agents::{Agents, Login, write};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use lane::{Lane, Ran, is_running, long_nap, until};
+use lane::{Lane, Ran, claude, codex, is_running, long_nap, until};
 use laneway_core::{
     Authority, Event, FailureKind,
-    model::{
-        config::{Product, Protocol},
-        environment::Vars,
-        quota::QuotaReading,
-        turn::ModelOptions,
-    },
+    model::{config::Product, environment::Vars, quota::QuotaReading, turn::ModelOptions},
     ports::{Products, driver::Control},
 };
 use serde_json::{Value, json};
@@ -36,7 +31,7 @@ macro_rules! for_both {
             #[tokio::test]
             #[ignore = "needs the pinned tools: run scripts/test"]
             async fn $name() {
-                super::$name(super::Product::$product()).await;
+                super::$name(super::$product()).await;
             }
         )*}
     };
@@ -69,7 +64,7 @@ fn set_up(product: Product, login: Login) -> (Agents, Lane) {
 }
 
 fn is_claude(lane: &Lane) -> bool {
-    lane.launch.product.protocol == Protocol::Claude
+    lane.launch.product.protocol.driver == "claude"
 }
 
 fn names(directory: &Path) -> Vec<String> {
@@ -313,7 +308,7 @@ async fn failures_have_their_kinds(product: Product) {
     }
 
     if !is_claude(&lane) {
-        let mut rival = Lane::new(&agents.directory("rival"), Product::codex(), Vars(agents.env.clone()));
+        let mut rival = Lane::new(&agents.directory("rival"), codex(), Vars(agents.env.clone()));
         rival.turn.thread.clone_from(&lane.turn.thread);
         rival.run("hello").await.assert_failed(FailureKind::ThreadLocked, "");
     }
@@ -429,7 +424,7 @@ async fn a_product_status_tells_login_sandbox_and_models(product: Product) {
             assert!(withheld.problems[0].contains("passEnv"), "{withheld:#?}");
             let models = lane.drivers().models(&product, &lane.launch.env).await.unwrap();
             assert!(models.iter().any(|model| model.efforts.contains(&"high".into())), "{models:#?}");
-            if product.protocol == Protocol::Codex {
+            if product.protocol.driver == "codex" {
                 assert_eq!(models.last().unwrap().id, "codex-auto-review", "hidden models come last");
             }
         }
@@ -447,7 +442,7 @@ async fn an_unreachable_server_fails_the_turn(product: Product) {
 #[tokio::test]
 #[ignore = "needs the pinned tools: run scripts/test"]
 async fn claude_without_a_sandbox_edits_and_runs_nothing() {
-    let (_agents, mut lane) = set_up(Product::claude(), Login::Key);
+    let (_agents, mut lane) = set_up(claude(), Login::Key);
     let path = std::env::split_paths(lane.launch.env.get("PATH").unwrap());
     let path = std::env::join_paths(path.filter(|directory| !directory.join("bwrap").exists())).unwrap();
     lane.launch.env.0.insert("PATH".into(), path.into_string().unwrap());
@@ -461,7 +456,7 @@ async fn claude_without_a_sandbox_edits_and_runs_nothing() {
 #[tokio::test]
 #[ignore = "needs the pinned tools: run scripts/test"]
 async fn claude_reports_what_it_changes_by_itself() {
-    let (_agents, mut lane) = set_up(Product::claude(), Login::Key);
+    let (_agents, mut lane) = set_up(claude(), Login::Key);
     lane.turn.tuning =
         ModelOptions { model: Some("opus".into()), effort: Some("bogus".into()), speed: Some("fast".into()) };
     let ran = lane.run("@@fail model 1").await;
@@ -474,7 +469,7 @@ async fn claude_reports_what_it_changes_by_itself() {
 #[tokio::test]
 #[ignore = "needs the pinned tools: run scripts/test"]
 async fn claudes_background_turn_belongs_to_the_job_that_caused_it() {
-    let (agents, mut lane) = set_up(Product::claude(), Login::Key);
+    let (agents, mut lane) = set_up(claude(), Login::Key);
     let script = r#"@@tool Bash {"command":"sleep 0.5","run_in_background":true} @@say started"#;
     assert_eq!((lane.run(script).await.answer(), agents.model_requests().len()), ("ok", 3));
     assert_eq!(lane.run("@@say mine").await.answer(), "mine");

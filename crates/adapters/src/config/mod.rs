@@ -2,6 +2,7 @@
 
 mod draft;
 mod edit;
+mod parse;
 
 use std::{
     collections::HashSet,
@@ -19,14 +20,15 @@ use jsonc_parser::{
 use laneway_core::{
     Error, ProductId,
     base::error::{ConfigError, Mistake},
-    model::config::{Config, Lane, LaneEdit, TierEdit},
+    model::config::{Config, Lane, LaneEdit, Product, Protocol, TierEdit},
     ports::Settings,
 };
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-pub use self::draft::Draft;
-use crate::os::Stamp;
+pub(crate) use self::parse::Node;
+pub use self::{draft::Draft, parse::parse};
+use crate::{drivers::Drivers, os::Stamp};
 
 /// The coarsest that a file system keeps times. Two edits this close together can leave the same stamp.
 const TIME_GRAIN: Duration = Duration::from_secs(2);
@@ -43,7 +45,10 @@ pub(crate) static SYNTAX: LazyLock<ParseOptions> = LazyLock::new(|| ParseOptions
 /// The config file at a path.
 pub struct ConfigFile {
     path: PathBuf,
-    custom: Vec<ProductId>,
+    custom: Vec<Product>,
+    /// What applies where the file says nothing.
+    base: Value,
+    workspace_root: Option<String>,
     parsed: Mutex<Option<Parsed>>,
 }
 
@@ -58,7 +63,31 @@ struct Parsed {
 impl ConfigFile {
     /// The file at `path`. `custom` names the products whose drivers an embedder supplies.
     pub fn new(path: PathBuf, custom: Vec<ProductId>) -> Self {
-        Self { path, custom, parsed: Mutex::default() }
+        let custom =
+            custom.into_iter().map(|id| Product::new(id, Protocol::named(Protocol::CUSTOM))).collect();
+        Self { path, custom, base: Map::new().into(), workspace_root: None, parsed: Mutex::default() }
+    }
+
+    /// Gives the embedder's products the traits that their `drivers` name, instead of the default ones.
+    #[must_use]
+    pub fn with_drivers(self, drivers: &Drivers) -> Self {
+        Self {
+            custom: self.custom.into_iter().map(|product| drivers.with_defaults(product)).collect(),
+            ..self
+        }
+    }
+
+    /// Lays `base`, an object in the file's own shape, under the file. Each top-level key that the file has replaces
+    /// that of `base` whole.
+    #[must_use]
+    pub fn with_base(self, base: Value) -> Self {
+        Self { base, ..self }
+    }
+
+    /// Sets the `workspaceRoot` that applies if neither the file nor its base names one.
+    #[must_use]
+    pub fn with_default_workspace_root(self, root: impl Into<String>) -> Self {
+        Self { workspace_root: Some(root.into()), ..self }
     }
 
     fn read(&self) -> Result<String, ConfigError> {
@@ -80,14 +109,23 @@ impl ConfigFile {
     fn parse(&self, text: &str) -> Result<Config, ConfigError> {
         let root = self.syntax(text)?;
         // An editor that is half-way through saving must not switch everything to its default.
-        let (Some(node), Some(json @ Value::Object(_))) = (root.value(), root.to_serde_value()) else {
+        let (Some(node), Some(Value::Object(own))) = (root.value(), root.to_serde_value()) else {
             return Err(
                 self.unusable("it must hold a JSON object; for the defaults, write `{}` or delete it".into())
             );
         };
+        let Value::Object(mut json) = self.base.clone() else {
+            return Err(self.unusable("the settings that the program gives must be a JSON object".into()));
+        };
+        json.extend(own);
+        let mut json = Value::Object(json);
+        let given = &mut json["workspaceRoot"];
+        if given.is_null() || given.as_str().is_some_and(|it| it.trim().is_empty()) {
+            *given = self.workspace_root.clone().into();
+        }
         let mut repeated = Vec::new();
         find_repeated_keys(&node, "", &mut repeated);
-        match Config::parse(&self.path, &json, &self.custom) {
+        match parse(&self.path, &json, &self.custom) {
             Ok(config) if repeated.is_empty() => Ok(config),
             parsed => {
                 repeated.extend(parsed.err().into_iter().flat_map(|error| error.mistakes));
@@ -96,12 +134,21 @@ impl ConfigFile {
         }
     }
 
-    /// The one way in which the file is changed. A change that would break it is not saved.
-    fn rewrite<T>(&self, change: impl FnOnce(&CstObject, &Config) -> Result<T, Error>) -> Result<T, Error> {
+    /// The one way in which the file is changed, under its top-level `key`. A change that would break it is not saved.
+    fn rewrite<T>(
+        &self,
+        key: &str,
+        change: impl FnOnce(&CstObject, &Config) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let _one_at_a_time = self.parsed.lock();
         let text = self.read()?;
         let root = self.syntax(&text)?;
-        let outcome = change(&root.object_value_or_set(), &self.parse(&text)?)?;
+        let (config, object) = (self.parse(&text)?, root.object_value_or_set());
+        // Once the file has the key, the base's value no longer counts.
+        if object.get(key).is_none() {
+            edit::set(&object, key, &self.base[key]);
+        }
+        let outcome = change(&object, &config)?;
         let edited = root.to_string();
         self.parse(&edited)?;
         replace(&self.path, &edited).map_err(Error::io("write", &self.path)).map(|()| outcome)
@@ -136,7 +183,7 @@ impl Settings for ConfigFile {
     }
 
     fn edit(&self, edit: &LaneEdit, current: &[Lane]) -> Result<(), Error> {
-        self.rewrite(|root, config| edit::lane(root, config, edit, current))
+        self.rewrite("lanes", |root, config| edit::lane(root, config, edit, current))
     }
 
     fn edit_ladder(
@@ -145,7 +192,7 @@ impl Settings for ConfigFile {
         workspace: Option<&str>,
         copy: Option<&str>,
     ) -> Result<String, Error> {
-        self.rewrite(|root, config| edit::tier(root, config, edit, workspace, copy))
+        self.rewrite("supa", |root, config| edit::tier(root, config, edit, workspace, copy))
     }
 }
 
@@ -242,6 +289,21 @@ mod tests {
             .collect();
         assert_eq!(lanes, [("gpt", Some("small")), ("deep", Some("big \"one\""))]);
         assert!(fs::read_to_string(&file.path).unwrap().contains("// keep me"));
+    }
+
+    #[test]
+    fn the_file_wins_over_its_base_key_by_key_and_an_edit_keeps_the_bases_lanes() {
+        let (_directory, file) = file_with(r#"{"limits": {"repairs": 1}}"#);
+        let lanes = serde_json::json!([{ "id": "deep", "worker": "gpt" }]);
+        let base = serde_json::json!({ "limits": { "warmWorkers": 1 }, "logTailLines": 7, "lanes": lanes });
+        let file = file.with_base(base).with_default_workspace_root("jobs");
+        edit(&file, "deep", LaneChange::Set, Some("big")).unwrap();
+        let config = file.load().unwrap();
+        assert_eq!((config.checks.repairs, config.limits.warm_workers, config.inline.log_lines), (1, 16, 7));
+        assert_eq!((&*config.workspace_root, config.lanes[0].tuning.model.as_deref()), ("jobs", Some("big")));
+        assert_eq!(file.parse(r#"{"workspaceRoot": "own"}"#).unwrap().workspace_root, "own");
+        let error = file.with_base(serde_json::json!({ "lane": [] })).parse("{}").unwrap_err();
+        assert_eq!(error.mistakes[0].path, "lane");
     }
 
     #[test]

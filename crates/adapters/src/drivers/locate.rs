@@ -4,15 +4,14 @@ use std::path::{Path, PathBuf};
 
 use laneway_core::{
     Failure, FailureKind,
-    base::text,
     model::{
-        config::{Product, Protocol, recipe::Bin},
+        config::{Bin, Product},
         environment::Vars,
     },
 };
 use walkdir::WalkDir;
 
-use crate::paths;
+use crate::{config::Node, paths};
 
 /// Where installers put programs. A host that was not started from a shell often lacks these on its `PATH`.
 const USUAL_PLACES: [&str; 12] = [
@@ -30,23 +29,9 @@ const USUAL_PLACES: [&str; 12] = [
     "/usr/local/bin",
 ];
 
-/// Fails for a product that takes no jobs.
-pub(super) fn usable(product: &Product) -> Result<(), Failure> {
-    let id = &product.id;
-    match &product.protocol {
-        Protocol::Skipped(mistakes) if !mistakes.is_empty() => {
-            let message = format!("the description of {id} needs fixing: {}", text::listed(mistakes));
-            Err(Failure::new(FailureKind::Config, message))
-        }
-        Protocol::Skipped(_) => Err(disabled(&format!("products.{id}"))),
-        _ if !product.enabled => Err(disabled(&format!("workers.{id}"))),
-        _ => Ok(()),
-    }
-}
-
 /// The absolute path of `product`'s program: its `cliPath`, else the newest under its install roots, else the
 /// first on `PATH` or in a usual place.
-pub(super) fn program(product: &Product, env: &Vars) -> Result<PathBuf, Failure> {
+pub fn program(product: &Product, env: &Vars) -> Result<PathBuf, Failure> {
     let setting = format!("`workers.{}.cliPath`", product.id);
     if let Some(path) = &product.cli_path {
         let path = paths::expand(path, env);
@@ -57,8 +42,8 @@ pub(super) fn program(product: &Product, env: &Vars) -> Result<PathBuf, Failure>
         let message = || format!("there is no program at {}; correct or remove {setting}", path.display());
         return found.ok_or_else(|| Failure::new(FailureKind::CliMissing, message()));
     }
-    let bin = bin(&product.protocol);
-    let found = bin.as_ref().and_then(|bin| {
+    let bin = product.traits.bin.as_ref();
+    let found = bin.and_then(|bin| {
         let names = || bin.names.iter().map(Path::new);
         let usual = || USUAL_PLACES.iter().map(|place| paths::expand(place, env));
         newest_under_roots(bin, env)
@@ -66,31 +51,10 @@ pub(super) fn program(product: &Product, env: &Vars) -> Result<PathBuf, Failure>
             .or_else(|| names().find_map(|name| paths::first_in(usual(), name)))
     });
     found.ok_or_else(|| {
-        let hint = bin.and_then(|bin| bin.hint).map(|hint| format!(" ({hint})")).unwrap_or_default();
+        let hint = bin.and_then(|bin| bin.hint.as_ref()).map(|hint| format!(" ({hint})")).unwrap_or_default();
         let message = format!("{} was not found; install it{hint}, or set {setting}", product.label);
         Failure::new(FailureKind::CliMissing, message)
     })
-}
-
-fn bin(protocol: &Protocol) -> Option<Bin> {
-    // The roots are where the vendors' desktop apps keep a copy for each version.
-    let (name, roots, hint): (&str, &[&str], &str) = match protocol {
-        Protocol::Claude => {
-            ("claude", &["%APPDATA%/Claude/claude-code"], "npm install -g @anthropic-ai/claude-code")
-        }
-        Protocol::Codex => (
-            "codex",
-            &["%LOCALAPPDATA%/OpenAI/Codex/bin", "%USERPROFILE%/.codex/plugins"],
-            "npm install -g @openai/codex",
-        ),
-        Protocol::Agy => ("agy", &[], "see antigravity.google"),
-        Protocol::Aider => ("aider", &[], "pipx install aider-chat"),
-        Protocol::Acp(agent) => return Some(agent.bin.clone()),
-        Protocol::Command(recipe) => return Some(recipe.bin.clone()),
-        Protocol::Chat(_) | Protocol::Custom | Protocol::Skipped(_) => return None,
-    };
-    let roots = roots.iter().map(ToString::to_string).collect();
-    Some(Bin { names: vec![name.into()], roots, file: name.into(), depth: 2, hint: Some(hint.into()) })
 }
 
 fn newest_under_roots(bin: &Bin, env: &Vars) -> Option<PathBuf> {
@@ -101,9 +65,19 @@ fn newest_under_roots(bin: &Bin, env: &Vars) -> Option<PathBuf> {
     programs.max_by_key(|program| program.metadata().ok()?.modified().ok())
 }
 
-fn disabled(section: &str) -> Failure {
-    Failure::new(
-        FailureKind::Disabled,
-        format!("this product is switched off; set `{section}.enabled` to true"),
-    )
+/// Reads the `bin` of an entry in the config's `products`.
+pub fn read_bin(node: &Node) -> Bin {
+    node.only(&["names", "roots", "file", "depth", "hint"]);
+    let names = if node.is_set() { node.get("names").required().some_words() } else { Vec::new() };
+    if names.iter().any(|name| name.is_empty() || name.contains(['/', '\\'])) {
+        node.get("names")
+            .mistake("must be bare file names; put a path in `roots` or in the worker's `cliPath`");
+    }
+    Bin {
+        file: node.get("file").text().or_else(|| names.first().cloned()).unwrap_or_default(),
+        names,
+        roots: node.get("roots").words(),
+        depth: node.get("depth").count(0..=8).unwrap_or(1),
+        hint: node.get("hint").text(),
+    }
 }

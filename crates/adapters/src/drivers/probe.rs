@@ -1,11 +1,15 @@
 //! Asking a product's program something that needs no model.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use laneway_core::{
     Failure, FailureKind,
     base::{text, time::span},
     model::{config::Product, environment::Vars},
+    ports::driver::Query,
 };
 
 use super::{
@@ -20,16 +24,16 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub(super) struct Probe<'a> {
     pub product: &'a Product,
     pub env: &'a Vars,
+    pub home: &'a Path,
     pub program: PathBuf,
 }
 
 impl<'a> Probe<'a> {
-    pub fn new(product: &'a Product, env: &'a Vars) -> Result<Self, Failure> {
-        locate::usable(product)?;
-        Ok(Self { product, env, program: locate::program(product, env)? })
+    pub fn new(Query { product, env, home }: Query<'a>) -> Result<Self, Failure> {
+        Ok(Self { product, env, home, program: locate::program(product, env)? })
     }
 
-    /// Where the route runs: away from any project, so that no project's settings apply.
+    /// Where the program runs: away from any project, so that no project's settings apply.
     pub fn directory(&self) -> PathBuf {
         paths::user_home(self.env).filter(|home| home.is_dir()).unwrap_or_else(std::env::temp_dir)
     }
@@ -39,7 +43,7 @@ impl<'a> Probe<'a> {
         Process::spawn(&self.program, &args, self.env, &self.directory())
     }
 
-    /// The route's stdout and its exit.
+    /// The program's stdout and its exit.
     pub async fn run(&self, args: &[impl ToString]) -> Result<(String, Exit), Failure> {
         let mut process = self.spawn(args)?;
         process.close_stdin();
@@ -53,7 +57,7 @@ impl<'a> Probe<'a> {
         .await
     }
 
-    /// The route's stdout, if it succeeds.
+    /// The program's stdout, if it succeeds.
     pub async fn stdout(&self, args: &[impl ToString]) -> Result<String, Failure> {
         let (stdout, exit) = self.run(args).await?;
         if exit.code() == Some(0) { Ok(stdout) } else { Err(exit.failure(FailureKind::Error)) }

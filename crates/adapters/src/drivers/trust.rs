@@ -3,21 +3,17 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::LazyLock,
 };
 
 use laneway_core::{
     Event,
     base::{paths::below, text},
-    model::{
-        config::{Protocol, acp::rows},
-        project::Trust,
-    },
+    model::{config::Traits, project::Trust},
     ports::driver::{Launch, Link},
 };
 use walkdir::{DirEntry, WalkDir};
 
-use super::{claude, codex, command::Aider};
+use super::built_in_products;
 use crate::{authorship::Authorship, home::Home, os::Stamp};
 
 /// How many entries of one directory of settings are looked at. A link in it could lead anywhere.
@@ -64,15 +60,13 @@ pub fn is_trusted(
     trust.worker_written.is_empty()
 }
 
-/// Fills in what `trust` knows of the project's settings for this protocol. `worktree` is the top of the job's own
+/// Fills in what `trust` knows of the project's settings for a product with these `traits`. `worktree` is the top of the job's own
 /// files, if it has any.
-pub(crate) fn survey(trust: &mut Trust, protocol: &Protocol, worktree: Option<&Path>, home: &Home) {
+pub(crate) fn survey(trust: &mut Trust, traits: &Traits, worktree: Option<&Path>, home: &Home) {
     let root = trust.project.root.clone();
     let inner = trust.directory.strip_prefix(&root).unwrap_or(Path::new("")).to_owned();
-    // These are not left out, and it still matters who wrote them.
-    let obeyed = if let Protocol::Acp(agent) = protocol { &agent.project.always_obeyed[..] } else { &[] };
-    let names = [settings_names(protocol), obeyed.iter().map(String::as_str).collect()].concat();
-    let settings: Vec<_> = inner.ancestors().flat_map(|it| names.iter().map(|name| it.join(name))).collect();
+    let settings: Vec<_> =
+        inner.ancestors().flat_map(|it| settings_names(traits).map(|name| it.join(name))).collect();
     let mut authorship = Authorship::new(home);
     // A worktree's files are copies of the checkout's, whoever wrote those.
     for top in worktree.into_iter().chain([&*root]) {
@@ -81,7 +75,8 @@ pub(crate) fn survey(trust: &mut Trust, protocol: &Protocol, worktree: Option<&P
             let mut entries = entries_in(&path);
             for (file, changed_at) in entries.by_ref().take(SETTINGS_ENTRIES).filter_map(with_time_of_change)
             {
-                if !trust.settings.contains(name) && !obeyed.iter().any(|it| name.ends_with(it)) {
+                if !trust.settings.contains(name) && !traits.always_obeyed.iter().any(|it| name.ends_with(it))
+                {
                     trust.settings.push(name.clone());
                 }
                 trust.changed_at = trust.changed_at.max(changed_at);
@@ -102,28 +97,14 @@ pub(crate) fn survey(trust: &mut Trust, protocol: &Protocol, worktree: Option<&P
     }
 }
 
-/// The files and directories of a project through which it could have this protocol's product run something.
-fn settings_names(protocol: &Protocol) -> Vec<&str> {
-    match protocol {
-        Protocol::Claude => claude::PROJECT_SETTINGS.into(),
-        Protocol::Codex => codex::PROJECT_SETTINGS.into(),
-        Protocol::Acp(agent) => agent.project.settings.iter().map(String::as_str).collect(),
-        Protocol::Aider => vec![Aider::PROJECT_SETTINGS],
-        _ => Vec::new(),
-    }
+/// The files and directories of a project through which it could have any built-in product run something.
+pub(crate) fn all_settings() -> impl Iterator<Item = &'static String> {
+    built_in_products().iter().flat_map(|product| settings_names(&product.traits))
 }
 
-/// Those of every product that is built in.
-pub(crate) fn all_settings() -> &'static [String] {
-    static ALL: LazyLock<Vec<String>> = LazyLock::new(|| {
-        let agents = rows::built_in().into_iter().filter_map(|product| match product.protocol {
-            Protocol::Acp(agent) => Some([agent.project.settings, agent.project.always_obeyed].concat()),
-            _ => None,
-        });
-        let others = [Protocol::Claude, Protocol::Codex, Protocol::Aider];
-        others.iter().flat_map(settings_names).map(str::to_owned).chain(agents.flatten()).collect()
-    });
-    &ALL
+/// Those that the product always obeys are not left out, and it still matters who wrote them.
+fn settings_names(traits: &Traits) -> impl Iterator<Item = &String> {
+    traits.project_settings.iter().chain(&traits.always_obeyed)
 }
 
 fn entries_in(path: &Path) -> impl Iterator<Item = DirEntry> + use<> {

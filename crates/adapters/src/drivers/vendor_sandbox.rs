@@ -38,9 +38,9 @@ pub const SETTINGS: [&str; 17] = [
     ".zshrc",
 ];
 
-/// The parts of Laneway's `home` that a sandbox would let `turn` write to, and must not.
-pub fn exposed_home(home: &Path, turn: &Turn, launch: &Launch) -> Vec<PathBuf> {
-    let Some(home) = resolve(home) else { return Vec::new() };
+/// The parts of Laneway's home that a sandbox would let `turn` write to, and must not.
+pub fn exposed_home(turn: &Turn, launch: &Launch) -> Vec<PathBuf> {
+    let Some(home) = resolve(&launch.home) else { return Vec::new() };
     let granted = [&turn.cwd, &turn.out_dir].into_iter().chain(&launch.writable);
     let granted: Vec<_> = granted.filter_map(|path| resolve(path)).collect();
     let temporary =
@@ -65,12 +65,20 @@ pub struct Editable {
 impl Editable {
     /// The job's directories, what its launch lets it write to, and `more`.
     pub fn new<'a>(start: &'a Start<'_>, more: impl IntoIterator<Item = &'a Path>) -> Self {
-        let Start { launch, turn, home, stable_out_dir, .. } = start;
+        Self::beside(start, &exposed_home(start.turn, start.launch), more)
+    }
+
+    /// [`Self::new`] for a caller that has the [`exposed_home`] already.
+    pub fn beside<'a>(
+        start: &'a Start<'_>,
+        exposed: &[PathBuf],
+        more: impl IntoIterator<Item = &'a Path>,
+    ) -> Self {
+        let Start { launch, turn, stable_out_dir, .. } = start;
         let roots = launch.writable.iter().chain([&turn.cwd]).map(PathBuf::as_path).chain(more);
         Self {
             roots: roots.filter_map(resolve).collect(),
-            guarded: [&exposed_home(home, turn, launch)[..], &launch.guards.hidden, &launch.guards.frozen]
-                .concat(),
+            guarded: [exposed, &launch.guards.hidden, &launch.guards.frozen].concat(),
             stable_out_dir: stable_out_dir.map(Path::to_owned),
         }
     }

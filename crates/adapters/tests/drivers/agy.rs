@@ -1,23 +1,22 @@
 //! A script stands in for agy, and prints what its documentation and its users report.
 
-use std::{path::Path, time::Duration};
+use std::time::Duration;
 
-use laneway_core::{Authority, FailureKind, model::config::Config, ports::Products};
-use serde_json::{Value, json};
+use laneway_core::{Authority, FailureKind, ports::Products};
+use serde_json::json;
 use tempfile::TempDir;
 
 use crate::{
-    lane::{Lane, executable},
+    lane::{Lane, built_in, executable},
     stand_in::env,
 };
 
 fn agy(script: &str) -> (TempDir, Lane) {
     let root = tempfile::tempdir().unwrap();
     executable(&root.path().join(".local/bin/agy"), script);
-    let config = Config::parse(Path::new("config.json"), &Value::Null, &[]).unwrap();
     let mut env = env();
     env.0.insert("HOME".into(), root.path().display().to_string());
-    let lane = Lane::new(root.path(), config.find_product("google").unwrap().clone(), env);
+    let lane = Lane::new(root.path(), built_in("google"), env);
     (root, lane)
 }
 

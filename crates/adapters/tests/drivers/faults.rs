@@ -2,11 +2,11 @@
 
 use std::fs;
 
-use laneway_core::{Event, FailureKind, model::config::Product, ports::driver::Control};
+use laneway_core::{Event, FailureKind, ports::driver::Control};
 use tempfile::TempDir;
 
 use crate::{
-    lane::{Lane, executable, is_running, long_nap},
+    lane::{Lane, claude, codex, executable, is_running, long_nap},
     stand_in::env,
 };
 
@@ -30,7 +30,7 @@ end='{"method":"turn/completed","params":{"turn":{"id":"u","status":"completed"}
 
 /// A lane of each product, whose program goes on with `script`.
 fn lanes(script: &str) -> [(TempDir, Lane); 2] {
-    [(Product::claude(), CLAUDE), (Product::codex(), CODEX)].map(|(mut product, opening)| {
+    [(claude(), CLAUDE), (codex(), CODEX)].map(|(mut product, opening)| {
         let root = tempfile::tempdir().unwrap();
         let program = root.path().join("agent");
         executable(&program, &format!("{opening}{script}"));

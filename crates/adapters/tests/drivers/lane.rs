@@ -11,14 +11,17 @@ use std::{
 };
 
 use async_trait::async_trait;
-use laneway_adapters::{drivers::Drivers, os::tree};
+use laneway_adapters::{
+    drivers::{Drivers, built_in_products},
+    os::tree,
+};
 use laneway_core::{
     Authority, Event, FailureKind,
     model::{
         attempt::AttemptSummary,
         config::Product,
         environment::Vars,
-        turn::{ModelOptions, Outcome, Turn},
+        turn::{Outcome, Turn},
     },
     ports::driver::{Control, Driver, Launch, Link, Worker},
 };
@@ -27,6 +30,18 @@ use tokio::sync::Notify;
 
 /// No test takes nearly this long, unless it hangs.
 const PATIENCE: Duration = Duration::from_secs(60);
+
+pub fn claude() -> Product {
+    built_in("claude")
+}
+
+pub fn codex() -> Product {
+    built_in("gpt")
+}
+
+pub fn built_in(id: &str) -> Product {
+    built_in_products().iter().find(|product| product.id.as_str() == id).unwrap().clone()
+}
 
 /// One lane, under a scratch directory.
 pub struct Lane {
@@ -56,18 +71,7 @@ impl Lane {
         env.0.insert(tree::TAG.into(), tag(root));
         let (home, cwd) = (root.join("laneway"), root.join("project"));
         [&home, &cwd].into_iter().for_each(|directory| fs::create_dir_all(directory).unwrap());
-        let turn = Turn {
-            job: "ext-1".parse().unwrap(),
-            prompt: String::new(),
-            prompt_file: root.join("packet.md"),
-            cwd,
-            out_dir: root.join("lane/jobs/ext-1/out"),
-            thread: None,
-            tuning: ModelOptions::default(),
-            options: Default::default(),
-            timeout: None,
-            history: Vec::new(),
-        };
+        let turn = Turn { cwd, out_dir: root.join("lane/jobs/ext-1/out"), ..Turn::new("", root) };
         let launch = Launch::new(product, env, Authority::Workspace);
         Self { launch, home, turn, root: root.to_owned(), jobs: 1, worker: None }
     }

@@ -9,7 +9,7 @@ use laneway_core::{
 use serde_json::json;
 
 use crate::{
-    lane::{Lane, executable},
+    lane::{Lane, claude, codex, executable},
     stand_in::{env, product},
 };
 
@@ -36,7 +36,7 @@ fn the_newest_program_under_a_root_beats_the_path() {
     assert_eq!(drivers().locate(&fig, &env), Ok(Some(at("apps/1/fig"))));
 
     executable(&at(".local/bin/claude"), "");
-    assert_eq!(drivers().locate(&Product::claude(), &env), Ok(Some(at(".local/bin/claude"))));
+    assert_eq!(drivers().locate(&claude(), &env), Ok(Some(at(".local/bin/claude"))));
 }
 
 #[test]
@@ -45,14 +45,14 @@ fn codex_is_found_where_cargo_and_its_desktop_app_put_it() {
     let env = Vars::from_iter(["HOME", "USERPROFILE"].map(|name| (name, home.path().display().to_string())));
     for program in [".cargo/bin/codex", ".codex/plugins/app/codex"].map(|name| home.path().join(name)) {
         executable(&program, "");
-        assert_eq!(drivers().locate(&Product::codex(), &env), Ok(Some(program)));
+        assert_eq!(drivers().locate(&codex(), &env), Ok(Some(program)));
     }
 }
 
 #[tokio::test]
 async fn a_product_that_takes_no_jobs_says_why() {
     for (product, kind, words) in [
-        (Product { enabled: false, ..Product::codex() }, FailureKind::Disabled, "workers.gpt.enabled"),
+        (Product { enabled: false, ..codex() }, FailureKind::Disabled, "workers.gpt.enabled"),
         (product(&json!({ "enabled": false })), FailureKind::Disabled, "products.fig.enabled"),
         (product(&json!({ "stdin": true })), FailureKind::Config, "products.fig.bin"),
     ] {

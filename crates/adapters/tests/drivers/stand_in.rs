@@ -2,10 +2,7 @@
 
 use std::{fs, path::Path};
 
-use laneway_core::model::{
-    config::{Config, Product},
-    environment::Vars,
-};
+use laneway_core::model::{config::Product, environment::Vars};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -13,7 +10,11 @@ use crate::lane::Lane;
 
 /// The product `fig`, from its recipe.
 pub fn product(recipe: &Value) -> Product {
-    let config = Config::parse(Path::new("config.json"), &json!({ "products": { "fig": recipe } }), &[]);
+    let config = laneway_adapters::config::parse(
+        Path::new("config.json"),
+        &json!({ "products": { "fig": recipe } }),
+        &[],
+    );
     config.unwrap().find_product("fig").unwrap().clone()
 }
 

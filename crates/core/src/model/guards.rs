@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    config::{Config, Protocol, api::Key},
+    config::Config,
     environment::{Vars, is_secret_name},
 };
 
@@ -100,7 +100,7 @@ pub fn logins(env: &Vars, is_owner: impl Fn(&str) -> bool) -> impl Iterator<Item
     chosen.flat_map(|(_, paths)| spelled_out(paths)).filter_map(|template| fill(&template, env))
 }
 
-/// Those that a secret variable names. A job has such a variable only if the user has passed it on.
+/// The credentials that a secret variable names. A job has such a variable only if the user has passed it on.
 pub fn named_by_secrets(env: &Vars) -> impl Iterator<Item = String> {
     let secret = templates().filter(|it| variable_of(it).is_some_and(|(name, _)| is_secret_name(name)));
     secret.filter_map(|template| fill(&template, env))
@@ -111,11 +111,7 @@ pub fn named_by_secrets(env: &Vars) -> impl Iterator<Item = String> {
 pub fn credentials_elsewhere(config: &Config, env: &Vars) -> Vec<String> {
     let mut paths: Vec<_> = named_by_secrets(env).collect();
     for product in config.products.iter().chain(config.lane_products().map(|(_, product)| product)) {
-        if let Protocol::Chat(endpoint) = &product.protocol
-            && let Some(Key::File(path)) = &endpoint.key
-        {
-            paths.push(path.clone());
-        }
+        paths.extend(product.traits.key_file.clone());
         if !product.env.0.is_empty() {
             let movable = templates().filter(|template| variable_of(template).is_some());
             paths.extend(movable.filter_map(|template| fill(&template, &product.env)));

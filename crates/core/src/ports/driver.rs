@@ -2,28 +2,83 @@
 //!
 //! A keeper drives it, and takes care of deadlines, the log, artifacts and recovery.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Authority, Event, Failure,
+    Authority, Event, Failure, JobId,
     model::{
-        config::Product,
-        environment::Vars,
+        config::{Product, Traits},
+        environment::{Vars, endpoints},
         guards::Guards,
         network::Host,
         project::Trust,
-        quota::Account,
+        quota::{Account, QuotaReading},
         turn::{Outcome, Turn},
     },
+    view::{Model, ProductStatus},
 };
 
-/// The code for one product.
+/// The code for one protocol, built in or an embedder's. Only [`worker`](Self::worker) is required, and no other
+/// method may ask a model anything.
+#[async_trait]
 pub trait Driver: Send + Sync {
     /// A worker for one lane. It is used for turn after turn, for as long as `launch` stays the same.
     fn worker(&self, launch: &Launch) -> Box<dyn Worker>;
+
+    /// What Laneway must know of `product`, such as how to find its program. This is asked before the config's
+    /// `workers` apply, so it should depend only on the product's id and protocol.
+    fn traits(&self, _product: &Product) -> Traits {
+        Traits::default()
+    }
+
+    /// Fills in what `doctor` shows. `status` has the program's path already, and a failure is added to its problems.
+    async fn examine(&self, _query: Query<'_>, _status: &mut ProductStatus) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// The models that the product offers.
+    async fn models(&self, _query: Query<'_>) -> Result<Vec<Model>, Failure> {
+        Ok(Vec::new())
+    }
+
+    /// More arguments for the product's terminal program, which give a thread its user's own settings for `cwd`.
+    async fn terminal_args(&self, _query: Query<'_>, _cwd: &Path) -> Result<Vec<String>, Failure> {
+        Ok(Vec::new())
+    }
+
+    /// Fails if the product, in `cwd` and without the `withheld` variables, would send its login to a gateway.
+    fn check_gateway(
+        &self,
+        query: Query<'_>,
+        withheld: &[String],
+        _cwd: Option<&Path>,
+    ) -> Result<(), Failure> {
+        endpoints::check(query.product, query.env, withheld)
+    }
+
+    /// Whose login a worker with `env` would use. This is asked before every attempt, so it must be quick.
+    fn account(&self, _env: &Vars) -> Account {
+        Account::default()
+    }
+
+    /// The newest reading in the product's own files. This is asked before every attempt, so it must be quick.
+    fn quota(&self, _env: &Vars) -> Option<QuotaReading> {
+        None
+    }
+}
+
+/// The product that a driver is asked about, outside any job.
+#[derive(Debug, Clone, Copy)]
+pub struct Query<'a> {
+    /// The product's settings.
+    pub product: &'a Product,
+    /// The environment that its worker would get.
+    pub env: &'a Vars,
+    /// Laneway's home.
+    pub home: &'a Path,
 }
 
 /// Runs one turn at a time. Dropping it must end whatever it started.
@@ -108,12 +163,16 @@ pub enum Control {
 }
 
 /// What a worker is started with. A change in any of it replaces the worker.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+///
+/// A driver's own test can start from `Launch::default()`, and set the fields that it needs.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Launch {
     /// The product's settings.
-    #[doc(hidden)]
     pub product: Product,
+    /// Laneway's home, to which a confined worker must not write. The registry of drivers sets it.
+    #[serde(skip)]
+    pub home: PathBuf,
     /// The worker's whole environment.
     pub env: Vars,
     /// The keys and addresses of models' vendors that it does not get.
@@ -151,11 +210,11 @@ pub struct Launch {
 /// An MCP server that a worker starts and speaks to on stdio. Its tools need no permission.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct McpServer {
-    /// What the worker calls it.
+    /// What the worker calls the server.
     pub name: String,
     /// The server's program, as an absolute path.
     pub command: PathBuf,
-    /// That program's arguments.
+    /// The arguments of the server's program.
     pub args: Vec<String>,
     /// The variables that the server needs.
     pub env: Vars,
@@ -164,18 +223,25 @@ pub struct McpServer {
 impl Launch {
     /// A launch from its parts.
     pub fn new(product: Product, env: Vars, authority: Authority) -> Self {
+        Self { product, env, authority, ..Self::default() }
+    }
+}
+
+impl Turn {
+    /// The first turn of a thread, for a driver's own test. It works in `directory`, and names `packet.md` and `out`
+    /// there without making them.
+    pub fn new(prompt: impl Into<String>, directory: &Path) -> Self {
         Self {
-            product,
-            env,
-            withheld: Vec::new(),
-            account: Account::default(),
-            authority,
-            callbacks: None,
-            writable: Vec::new(),
-            network: Vec::new(),
-            guards: Guards::default(),
-            binary: None,
-            trust: None,
+            job: JobId(1),
+            prompt: prompt.into(),
+            prompt_file: directory.join("packet.md"),
+            cwd: directory.to_owned(),
+            out_dir: directory.join("out"),
+            thread: None,
+            tuning: Default::default(),
+            options: Default::default(),
+            timeout: None,
+            history: Vec::new(),
         }
     }
 }

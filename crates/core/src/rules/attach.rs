@@ -8,25 +8,11 @@ use crate::{
     Error, Job, JobId, LaneId,
     base::{caller::Caller, text::is_plain_value},
     model::{
-        config::{Config, Product, Protocol},
+        config::{Attach, Config, Product},
         environment::{Environment, Vars},
         worktree::WorktreeState,
     },
 };
-
-/// For each product that can be attached to: its arguments before a thread's id, and the variables that say where
-/// it keeps its threads.
-const BUILT_IN: [(&str, &str, &[&str]); 8] = [
-    ("claude", "--resume", &["CLAUDE_CONFIG_DIR"]),
-    // Its shared server would outlive the terminal, and has an environment of its own.
-    ("gpt", "resume --no-daemon --cd .", &["CODEX_HOME"]),
-    ("gemini", "--resume", &["GEMINI_CLI_HOME"]),
-    ("qwen", "--resume", &["QWEN_HOME"]),
-    ("opencode", "--session", &["XDG_DATA_HOME"]),
-    ("copilot", "--resume", &["COPILOT_HOME"]),
-    ("kimi", "--session", &["KIMI_CODE_HOME"]),
-    ("goose", "session --resume --session-id", &["XDG_DATA_HOME"]),
-];
 
 /// What a person has while they are attached. Their own process holds it, so it ends with that process and not
 /// with a daemon.
@@ -43,13 +29,13 @@ pub enum AttachLock<'a> {
 pub struct TerminalCommand {
     /// The product's name for people.
     pub label: String,
-    /// Its program.
+    /// The product's program.
     pub program: PathBuf,
-    /// That program's arguments.
+    /// The program's arguments.
     pub args: Vec<String>,
-    /// Its whole environment.
+    /// The program's whole environment.
     pub env: Vars,
-    /// The directory that it runs in.
+    /// The directory that the program runs in.
     pub cwd: PathBuf,
 }
 
@@ -59,13 +45,13 @@ pub struct Terminal<'a> {
     /// The product.
     pub product: &'a Product,
     /// The arguments that come before the thread's id.
-    resume: Vec<String>,
-    /// The variables that say where it keeps its threads.
-    homes: &'static [&'static str],
+    resume: &'a [String],
+    /// The variable that says where the product keeps its threads.
+    home: Option<&'a String>,
 }
 
 impl<'a> Terminal<'a> {
-    /// The one in which `caller` can take over the thread of `job`.
+    /// The terminal program in which `caller` can take over the thread of `job`.
     pub fn of(job: &Job, config: &'a Config, caller: &Caller) -> Result<Self, Error> {
         if caller.session().is_some() {
             return Err(only_a_person());
@@ -84,22 +70,13 @@ impl<'a> Terminal<'a> {
         }
         let product =
             config.product_in(&job.order.lane, name).ok_or_else(|| config.unknown_product(name.as_str()))?;
-        let built_in = BUILT_IN.iter().find(|(id, ..)| product.is_built_in && *id == name.as_str());
-        let (resume, homes) = match (&product.protocol, built_in) {
-            (_, Some((_, resume, homes))) => (resume.split(' ').map(str::to_owned).collect(), *homes),
-            (Protocol::Command(recipe), _) if !recipe.attach.is_empty() => (recipe.attach.clone(), &[][..]),
-            (Protocol::Command(_), _) => return Err(refuse(&format!("`products.{name}.attach` is not set"))),
-            (Protocol::Chat(_), _) => {
-                return Err(refuse("its lane is an API, which has no terminal program"));
+        match &product.traits.attach {
+            Attach::With { args, home } => Ok(Self { product, resume: args, home: home.as_ref() }),
+            Attach::Refused(reason) => Err(refuse(reason)),
+            Attach::Unknown => {
+                Err(refuse(&format!("Laneway cannot open a thread of {} in a terminal", product.label)))
             }
-            _ => {
-                return Err(refuse(&format!(
-                    "Laneway cannot open a thread of {} in a terminal",
-                    product.label
-                )));
-            }
-        };
-        Ok(Self { product, resume, homes })
+        }
     }
 
     /// The arguments that open the thread of `job`.
@@ -110,17 +87,16 @@ impl<'a> Terminal<'a> {
                 "cannot attach to {id}: it is {status}, and has no thread; see `laneway show {id}`"
             ))
         })?;
-        Ok([&self.resume[..], &[thread.to_owned()]].concat())
+        Ok([self.resume, &[thread.to_owned()]].concat())
     }
 
     /// What a follow-up of `job` from `host` would get, except that threads are kept where they were in the
     /// environment that `job` was `submitted` with. It comes with the vendors' keys and addresses that are withheld.
     pub fn env(&self, job: &Job, host: &Vars, submitted: Option<&Environment>) -> (Vars, Vec<String>) {
         let mut host = host.clone();
-        if let Some(Environment { vars, .. }) = submitted {
-            let is_home = |name: &String| self.homes.contains(&name.as_str());
-            host.0.retain(|name, _| !is_home(name));
-            host.0.extend(vars.only(vars.0.keys().filter(|name| is_home(name))).0);
+        if let Some((submitted, home)) = submitted.zip(self.home) {
+            host.0.remove(home);
+            host.0.extend(submitted.vars.only([home]).0);
         }
         let (kept, secrets) = Environment::split(&host, self.product, job.project().pass_env());
         (kept.complete(self.product, |name| secrets.0.get(name).cloned()), kept.withheld_from(self.product))

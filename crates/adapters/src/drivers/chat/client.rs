@@ -3,13 +3,7 @@
 use std::{error::Error, fs, path::Path, time::Duration};
 
 use laneway_core::{
-    Failure, FailureKind, Timestamp,
-    base::limits,
-    model::{
-        config::api::{Endpoint, Key},
-        environment::Vars,
-    },
-    ports::driver::Link,
+    Failure, FailureKind, Timestamp, base::limits, model::environment::Vars, ports::driver::Link,
 };
 use reqwest::{NoProxy, Proxy, RequestBuilder, Response, Url, header, redirect};
 use serde_json::Value;
@@ -18,7 +12,11 @@ use tokio_util::{
     codec::{AnyDelimiterCodec, Decoder},
 };
 
-use super::{failure, reply::Reply};
+use super::{
+    endpoint::{Endpoint, Key},
+    failure,
+    reply::Reply,
+};
 use crate::{os, paths};
 
 const PATIENCE: Duration = Duration::from_secs(30);

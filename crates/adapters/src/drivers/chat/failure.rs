@@ -4,6 +4,8 @@ use laneway_core::{Failure, FailureKind, Timestamp, base::text};
 use reqwest::Url;
 use serde_json::Value;
 
+use crate::drivers::kind_of_status;
+
 /// How OpenAI, llama.cpp, vLLM, Anthropic, Gemini and others say that a request is too long.
 const TOO_LONG: [&str; 9] = [
     "context length",
@@ -28,6 +30,7 @@ pub fn of(server: &Url, status: Option<u16>, body: &str, redact: impl Fn(&str) -
     let lower = message.to_lowercase();
     let is_too_long = has_code("context_length_exceeded") || TOO_LONG.iter().any(|it| lower.contains(it));
 
+    let agreed = status.and_then(kind_of_status).unwrap_or(FailureKind::Config);
     let bad_key = (FailureKind::NeedsLogin, "\nCheck the key that `api.keyEnv` or `api.keyFile` names.");
     let (kind, advice) = match status {
         _ if has_code("insufficient_quota") => (FailureKind::Billing, ""),
@@ -37,12 +40,11 @@ pub fn of(server: &Url, status: Option<u16>, body: &str, redact: impl Fn(&str) -
         // Gemini and Anthropic give these the status of any bad request.
         Some(400) if lower.contains("api key not valid") => bad_key,
         Some(400) if lower.contains("credit balance is too low") => (FailureKind::Billing, ""),
-        Some(402) => (FailureKind::Billing, ""),
-        Some(429) => (FailureKind::RateLimit, ""),
+        Some(402 | 429) => (agreed, ""),
         _ if is_too_long || status == Some(413) => (FailureKind::Context, ""),
-        Some(408 | 500..) | None => (FailureKind::Server, ""),
+        None => (FailureKind::Server, ""),
         Some(300..=399 | 404 | 405) => (FailureKind::Config, "\nCheck `api.baseUrl` and the model's name."),
-        Some(_) => (FailureKind::Config, ""),
+        Some(_) => (agreed, ""),
     };
     let status = status.map_or("with an error".into(), |status| status.to_string());
     let message = format!("{server} answered {status}: {}{advice}", text::one_line(&message, 1000));

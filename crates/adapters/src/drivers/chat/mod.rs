@@ -1,181 +1,90 @@
 //! The driver for API lanes: OpenAI's chat completions, as nearly every provider and local server offers them.
-//!
-//! The server remembers nothing, so each request carries the thread.
 
+#[cfg(feature = "chat")]
 mod client;
+mod endpoint;
+#[cfg(feature = "chat")]
 mod failure;
+#[cfg(feature = "chat")]
 mod reply;
-
-use std::path::{Path, PathBuf};
+#[cfg(feature = "chat")]
+mod worker;
 
 use async_trait::async_trait;
+#[cfg(feature = "chat")]
 use laneway_core::{
-    Event, Failure, FailureKind,
-    model::{
-        config::api::Endpoint,
-        environment::Vars,
-        turn::{Exchange, Outcome, Turn},
-    },
-    ports::driver::{Abilities, Launch, Link, Worker},
+    Failure, FailureKind,
+    ports::driver::Query,
     view::{Model, ProductStatus},
 };
-use serde_json::{Value, json};
+use laneway_core::{
+    model::config::{Attach, Product, Traits},
+    ports::driver::{Driver, Launch, Worker},
+};
+use serde_json::json;
 
-use self::{client::Client, reply::Reply};
-use super::{image::Image, named_models};
+use self::endpoint::{Endpoint, Key};
+use super::{
+    BuiltIn,
+    registry::{NoDriver, settings_of},
+};
 
-const SYSTEM: &str = "You have no tools, and cannot open or change any file. Work from the messages alone, \
-                      put everything in your answer, and say so if something that you need is not in them.";
+pub const DRIVER: BuiltIn = BuiltIn {
+    describe: |entry| entry.get("api").is_set().then(|| json!(endpoint::endpoint(entry))),
+    is_compiled: cfg!(feature = "chat"),
+    ..BuiltIn::new("chat", &Chat)
+};
 
-pub(super) struct ChatWorker {
-    launch: Launch,
-    endpoint: Endpoint,
-    home: PathBuf,
-    client: Option<Client>,
-    /// A model that found the thread too long, and the size of request that it then took.
-    room: Option<(String, usize)>,
-}
-
-impl ChatWorker {
-    pub fn new(launch: &Launch, endpoint: &Endpoint, home: &Path) -> Self {
-        Self {
-            launch: launch.clone(),
-            endpoint: endpoint.clone(),
-            home: home.to_owned(),
-            client: None,
-            room: None,
-        }
-    }
-
-    /// Asks with as much of the thread as the model takes. Only the server knows how much that is.
-    async fn run_turn(&mut self, turn: &Turn, link: &dyn Link, reply: &mut Reply) -> Result<(), Failure> {
-        let client = self.client()?;
-        let model = self.model(turn)?.clone();
-        let images =
-            turn.options.images.iter().map(|path| Image::read(path)).collect::<Result<Vec<_>, _>>()?;
-        let mut room = self.room.as_ref().filter(|(known, _)| *known == model).map(|(_, room)| *room);
-        loop {
-            let budget = room.map_or(usize::MAX, |room| room.saturating_sub(turn.prompt.len()));
-            let past = newest(&turn.history, budget.min(self.endpoint.history_bytes));
-            let asked = client.complete(&self.request(turn, &model, past, &images), reply, link).await;
-            if asked.as_ref().is_err_and(|it| it.kind == FailureKind::Context)
-                && reply.is_blank()
-                && !past.is_empty()
-            {
-                room = Some((past.iter().map(size).sum::<usize>() + turn.prompt.len()) * 3 / 4);
-                continue;
-            }
-            asked?;
-            self.room = room.map(|room| (model, room));
-            if past.len() < turn.history.len() {
-                let text =
-                    format!("the thread was too long, and was trimmed; earlier jobs sent: {}", past.len());
-                link.emit(Event::Warning { text });
-            }
-            return Ok(());
-        }
-    }
-
-    /// The client keeps its connection from turn to turn. The key is read afresh, in case it was replaced.
-    fn client(&mut self) -> Result<Client, Failure> {
-        let Self { endpoint, launch, home, .. } = self;
-        let client = self.client.take().map_or_else(|| Client::new(endpoint, &launch.env), Ok)?;
-        self.client.insert(client).clone().with_key(endpoint, &launch.env, home)
-    }
-
-    fn model<'a>(&'a self, turn: &'a Turn) -> Result<&'a String, Failure> {
-        turn.tuning.model.as_ref().or(self.endpoint.model.as_ref()).ok_or_else(|| {
-            let id = &self.launch.product.id;
-            let message = format!("no model is chosen; set the lane's `model`, or `products.{id}.api.model`");
-            Failure::new(FailureKind::Config, message)
-        })
-    }
-
-    fn request(&self, turn: &Turn, model: &str, past: &[Exchange], images: &[Image]) -> Value {
-        let message = |role: &str, content: Value| json!({ "role": role, "content": content });
-        let mut messages = vec![message("system", self.endpoint.system.as_deref().unwrap_or(SYSTEM).into())];
-        for Exchange { prompt, answer } in past {
-            messages.extend([message("user", json!(prompt)), message("assistant", json!(answer))]);
-        }
-        let image = |Image { media_type, base64 }: &Image| json!({ "type": "image_url", "image_url": { "url": format!("data:{media_type};base64,{base64}") } });
-        let parts =
-            || [json!({ "type": "text", "text": turn.prompt })].into_iter().chain(images.iter().map(image));
-        // Some servers take nothing but a string.
-        messages
-            .push(message("user", if images.is_empty() { json!(turn.prompt) } else { parts().collect() }));
-
-        let mut body = self.endpoint.body.clone();
-        body.entry("stream_options").or_insert(json!({ "include_usage": true }));
-        body.retain(|_, value| !value.is_null());
-        let chosen = [("reasoning_effort", &turn.tuning.effort), ("service_tier", &turn.tuning.speed)];
-        body.extend(
-            chosen.into_iter().filter_map(|(name, value)| Some((name.into(), json!(value.as_ref()?)))),
-        );
-        let own = [("model", model.into()), ("messages", messages.into()), ("stream", true.into())];
-        body.extend(own.map(|(name, value)| (name.to_owned(), value)));
-        body.into()
-    }
-}
+struct Chat;
 
 #[async_trait]
-impl Worker for ChatWorker {
-    fn stays_warm(&self) -> bool {
-        false
-    }
-
-    fn abilities(&self) -> Abilities {
-        Abilities { streams: true, steers: false, interrupts: true }
-    }
-
-    async fn prepare(&mut self, turn: &Turn, _: &dyn Link) -> Result<(), Failure> {
-        self.client().and(self.model(turn)).map(drop)
-    }
-
-    async fn run(&mut self, turn: &Turn, link: &dyn Link) -> Outcome {
-        link.emit(Event::Thread {
-            id: turn.thread.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
-        });
-        let mut reply = Reply::default();
-        let ended = tokio::select! {
-            biased;
-            _ = link.control() => Err(Failure::new(FailureKind::Interrupted, "the request was abandoned")),
-            ended = self.run_turn(turn, link, &mut reply) => ended,
-        };
-        reply.finish(ended.err(), link)
-    }
-}
-
-pub(super) async fn models(endpoint: &Endpoint, env: &Vars, home: &Path) -> Result<Vec<Model>, Failure> {
-    let listing = Client::new(endpoint, env)?.with_key(endpoint, env, home)?.models().await?;
-    let entries = listing["data"].as_array().or(listing.as_array()).into_iter().flatten();
-    Ok(named_models(entries.filter_map(|entry| entry["id"].as_str())))
-}
-
-pub(super) async fn examine(
-    endpoint: &Endpoint,
-    env: &Vars,
-    home: &Path,
-    product_status: &mut ProductStatus,
-) -> Result<(), Failure> {
-    product_status.path = Some(endpoint.base_url.clone().into());
-    product_status.confined = true;
-    match models(endpoint, env, home).await {
-        Err(failure) if failure.kind == FailureKind::NeedsLogin => {
-            product_status.signed_in = Some(false);
-            Err(failure)
+impl Driver for Chat {
+    fn worker(&self, launch: &Launch) -> Box<dyn Worker> {
+        #[cfg(feature = "chat")]
+        if let Ok(endpoint) = settings_of(&launch.product) {
+            return Box::new(worker::ChatWorker::new(launch, endpoint));
         }
-        Err(failure) if failure.kind == FailureKind::Server => Err(failure),
-        // Not every server lists its models, and some list them without looking at the key.
-        _ => Ok(()),
+        NoDriver.worker(launch)
     }
-}
 
-/// The longest end of `history` that fits in `budget` bytes.
-fn newest(history: &[Exchange], mut budget: usize) -> &[Exchange] {
-    let overflows = |exchange| budget.checked_sub(size(exchange)).map(|rest| budget = rest).is_none();
-    &history[history.iter().rposition(overflows).map_or(0, |index| index + 1)..]
-}
+    fn traits(&self, product: &Product) -> Traits {
+        let (login_variable, key_file) = match settings_of(product) {
+            Ok(Endpoint { key: Some(Key::Variable(name)), .. }) => (Some(name), None),
+            Ok(Endpoint { key: Some(Key::File(path)), .. }) => (None, Some(path)),
+            _ => (None, None),
+        };
+        let attach = Attach::Refused("its lane is an API, which has no terminal program".into());
+        Traits {
+            attach,
+            needs_history: true,
+            has_tools: false,
+            login_variable,
+            key_file,
+            ..Traits::default()
+        }
+    }
 
-fn size(exchange: &Exchange) -> usize {
-    exchange.prompt.len() + exchange.answer.len()
+    #[cfg(feature = "chat")]
+    async fn examine(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+        status.path = Some(settings_of::<Endpoint>(query.product)?.base_url.into());
+        status.confined = true;
+        match self.models(query).await {
+            Err(failure) if failure.kind == FailureKind::NeedsLogin => {
+                status.signed_in = Some(false);
+                Err(failure)
+            }
+            Err(failure) if failure.kind == FailureKind::Server => Err(failure),
+            // Not every server lists its models, and some list them without looking at the key.
+            _ => Ok(()),
+        }
+    }
+
+    #[cfg(feature = "chat")]
+    async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
+        let endpoint = &settings_of(query.product)?;
+        let client = client::Client::new(endpoint, query.env)?.with_key(endpoint, query.env, query.home)?;
+        let listing = client.models().await?;
+        let entries = listing["data"].as_array().or(listing.as_array()).into_iter().flatten();
+        Ok(super::named_models(entries.filter_map(|entry| entry["id"].as_str())))
+    }
 }

@@ -1,5 +1,6 @@
 //! The driver for Claude Code, kept warm through its stream-json protocol.
 
+mod account;
 mod limits;
 mod message;
 mod plan;
@@ -18,13 +19,18 @@ use async_trait::async_trait;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
     base::time::millis,
-    model::{callback, config::Product, environment::Vars, turn::Turn},
-    ports::driver::{Link, McpServer},
+    model::{
+        callback,
+        config::{Attach, Bin, OwnSandbox, Product, Sandbox, Traits},
+        environment::{Vars, endpoints},
+        quota::Account,
+        turn::Turn,
+    },
+    ports::driver::{Driver, Launch, Link, McpServer, Query, Worker},
     view::{Model, ProductStatus},
 };
 use serde_json::{Value, json};
 
-pub use self::project::SETTINGS as PROJECT_SETTINGS;
 use self::{
     message::{Head, TurnResult},
     plan::QuotaReader,
@@ -33,16 +39,24 @@ use self::{
     turn_protocol::ClaudeTurn,
 };
 use super::{
-    gateway,
+    BuiltIn, SUBSCRIPTION_CAP,
     image::Image,
     probe::Probe,
     process::Process,
-    settings::fill,
-    warm::{Action, Start, TurnIo, TurnProtocol, WarmProtocol, Wire, sign_in_advice},
+    settings::{self, fill},
+    vendors,
+    warm::{Action, Start, TurnIo, TurnProtocol, WarmProtocol, WarmWorker, Wire, sign_in_advice},
+    words,
     worker_files::WorkerFiles,
 };
 use crate::{paths, toolchains};
 
+pub const DRIVER: BuiltIn = BuiltIn {
+    products: |protocol| vec![Product::built_in("claude", "Claude Code", protocol)],
+    ..BuiltIn::new("claude", &ClaudeDriver)
+};
+
+const LOGIN_VARIABLE: &str = "CLAUDE_CODE_OAUTH_TOKEN";
 const BASE_ARGS: [&str; 8] = [
     "-p",
     "--input-format",
@@ -64,6 +78,98 @@ const DEFAULT_ENV: [(&str, &str); 3] = [
     ("CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR", "1"),
 ];
 
+struct ClaudeDriver;
+
+#[async_trait]
+impl Driver for ClaudeDriver {
+    fn worker(&self, launch: &Launch) -> Box<dyn Worker> {
+        WarmWorker::<Claude>::boxed(launch)
+    }
+
+    fn traits(&self, _: &Product) -> Traits {
+        // The desktop app keeps a copy for each version there.
+        let roots = words("%APPDATA%/Claude/claude-code");
+        let closed = &[".claude", ".mcp.json"];
+        Traits {
+            bin: Some(Bin {
+                roots,
+                depth: 2,
+                ..Bin::named("claude", "npm install -g @anthropic-ai/claude-code")
+            }),
+            attach: Attach::with("--resume", "CLAUDE_CONFIG_DIR"),
+            max_concurrent: SUBSCRIPTION_CAP,
+            sandbox: Sandbox::Own(OwnSandbox {
+                closed,
+                opens_git: true,
+                makes_login_files: true,
+                ..OwnSandbox::default()
+            }),
+            project_settings: project::SETTINGS.map(String::from).into(),
+            login_variable: Some(LOGIN_VARIABLE.into()),
+            vendors: &[vendors::ANTHROPIC],
+            is_primary: true,
+            ..Traits::default()
+        }
+    }
+
+    async fn examine(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+        let probe = &Probe::new(query)?;
+        status.version = Some(probe.version().await?);
+        let (login, _) = probe.run(&["auth", "status"]).await?;
+        status.signed_in = serde_json::from_str::<Value>(&login).ok().and_then(|it| it["loggedIn"].as_bool());
+        if status.signed_in == Some(false) {
+            status.problems.push(format!("Claude Code is not signed in; {}", advice(probe.product)));
+        }
+        let settings = json!({ "sandbox": policy::sandbox(&[]) });
+        let mut wire = spawn_idle(probe, settings)?;
+        match probe
+            .in_time(async { Ok(request(&mut wire, json!({ "subtype": "initialize" })).await) })
+            .await?
+        {
+            Ok(_) => status.confined = true,
+            Err(StartFailure::NoSandbox(reason)) => status.problems.extend(Shell::Denied(reason).warning()),
+            Err(StartFailure::Failed(failure)) => return Err(failure),
+        }
+        Ok(())
+    }
+
+    async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
+        let probe = &Probe::new(query)?;
+        let mut wire = spawn_idle(probe, json!({}))?;
+        let list = probe
+            .in_time(async { Ok(request(&mut wire, json!({ "subtype": "list_models" })).await?) })
+            .await?;
+        let model = |entry: &Value| {
+            let efforts = serde_json::from_value(entry["supportedEffortLevels"].clone()).unwrap_or_default();
+            Some(Model { id: entry["value"].as_str()?.to_owned(), efforts })
+        };
+        let entries = list["models"].as_array();
+        let unlisted =
+            || Failure::new(FailureKind::Config, "this Claude Code does not list its models; update it");
+        Ok(entries.ok_or_else(unlisted)?.iter().filter_map(model).collect())
+    }
+
+    fn check_gateway(
+        &self,
+        query: Query<'_>,
+        withheld: &[String],
+        cwd: Option<&Path>,
+    ) -> Result<(), Failure> {
+        let mut effective = Value::Null;
+        let names = [".claude/settings.local.json", ".claude/settings.json"];
+        let projects = cwd.iter().flat_map(|cwd| names.map(|name| cwd.join(name)));
+        for file in projects.chain([settings_file(query.env)]) {
+            fill(&mut effective, settings::json(&file));
+        }
+        check_gateway(query.product, query.env, withheld, &effective)
+    }
+
+    fn account(&self, env: &Vars) -> Account {
+        account::of(env)
+    }
+}
+
+/// What is remembered about one process of Claude Code.
 pub struct Claude {
     policy: Policy,
     plan: QuotaReader,
@@ -82,6 +188,8 @@ enum StartFailure {
 
 #[async_trait]
 impl WarmProtocol for Claude {
+    const HIDES_PLACEHOLDERS_FROM_GIT: bool = true;
+
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
         let Start { launch, turn, .. } = start;
         let thread = turn.thread.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
@@ -90,7 +198,7 @@ impl WarmProtocol for Claude {
             return Err(Failure::new(FailureKind::ThreadLost, format!("Claude Code has no thread {thread}")));
         }
         let mut policy = Policy::new(start);
-        let files = WorkerFiles::new(start.home, &launch.env);
+        let files = WorkerFiles::new(&launch.home, &launch.env);
         let project = project::additions(start, &files)?;
         let mut wire = spawn(start, &policy, &thread, &project, &files).await?;
         let mut ready = request(&mut wire, json!({ "subtype": "initialize" })).await;
@@ -102,7 +210,7 @@ impl WarmProtocol for Claude {
         let greeting = ready?;
         wire.version = greeting["claude_code_version"].as_str().map(str::to_owned);
         let mut settings = request(&mut wire, json!({ "subtype": "get_settings" })).await?;
-        gateway::check_claude(&launch.product, &launch.env, &launch.withheld, &settings["effective"])?;
+        check_gateway(&launch.product, &launch.env, &launch.withheld, &settings["effective"])?;
 
         // A resumed thread keeps its last model, even over the user's settings.
         if turn.thread.is_some() && turn.tuning.model.is_none() && !has_flag(&launch.product, "--model") {
@@ -204,7 +312,9 @@ async fn spawn(
     }
     flag("--settings", &settings.to_string());
     policy.flags().for_each(|(name, value)| flag(name, value));
-    launch.callbacks.iter().for_each(|server| flag("--allowedTools", &format!("mcp__{}", server.name)));
+    if let Some(server) = &launch.callbacks {
+        flag("--allowedTools", &format!("mcp__{}", server.name));
+    }
     args.extend_from_slice(&project.args);
     args.extend_from_slice(&launch.product.extra_args);
     let process = Process::spawn(start.program, &args, &env, &turn.cwd)?;
@@ -212,7 +322,7 @@ async fn spawn(
     Ok(Wire::new(process))
 }
 
-/// Gives it a server, by a request so that the token is neither in its arguments nor in its commands' environment.
+/// Gives Claude Code a server, by a request so that the token is neither in its arguments nor in its commands' environment.
 /// Says why that failed, if it did.
 async fn connect(wire: &mut Wire, server: &McpServer) -> Result<Option<String>, StartFailure> {
     let McpServer { name, command, args, env } = server;
@@ -264,10 +374,25 @@ pub fn settings_file(env: &Vars) -> PathBuf {
     claude_home(env).join("settings.json")
 }
 
-/// The file in which it notes who is signed in, and which projects they trust.
+/// The file in which Claude Code notes who is signed in, and which projects they trust.
 pub fn state_file(env: &Vars) -> PathBuf {
     let directory = env.get("CLAUDE_CONFIG_DIR").map(PathBuf::from).or_else(|| paths::user_home(env));
     directory.unwrap_or_default().join(".claude.json")
+}
+
+/// Fails if Claude Code, with the `settings` that are in force, would send its login to a gateway.
+fn check_gateway(
+    product: &Product,
+    env: &Vars,
+    withheld: &[String],
+    settings: &Value,
+) -> Result<(), Failure> {
+    if settings["apiKeyHelper"].is_string() {
+        return Ok(());
+    }
+    let own = settings["env"].as_object().into_iter().flatten();
+    let own = own.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
+    endpoints::check(product, &env.0.clone().into_iter().chain(own).collect(), withheld)
 }
 
 fn has_flag(product: &Product, flag: &str) -> bool {
@@ -292,41 +417,6 @@ fn advice(product: &Product) -> String {
 fn image_block(path: &Path) -> Result<Value, Failure> {
     let Image { media_type, base64 } = Image::read(path)?;
     Ok(json!({ "type": "image", "source": { "type": "base64", "media_type": media_type, "data": base64 } }))
-}
-
-/// Fills in the version, the login and the sandbox.
-pub async fn examine(probe: &Probe<'_>, product_status: &mut ProductStatus) -> Result<(), Failure> {
-    product_status.version = Some(probe.version().await?);
-    let (status, _) = probe.run(&["auth", "status"]).await?;
-    product_status.signed_in =
-        serde_json::from_str::<Value>(&status).ok().and_then(|it| it["loggedIn"].as_bool());
-    if product_status.signed_in == Some(false) {
-        product_status.problems.push(format!("Claude Code is not signed in; {}", advice(probe.product)));
-    }
-    let settings = json!({ "sandbox": policy::sandbox(&[]) });
-    let mut wire = spawn_idle(probe, settings)?;
-    match probe.in_time(async { Ok(request(&mut wire, json!({ "subtype": "initialize" })).await) }).await? {
-        Ok(_) => product_status.confined = true,
-        Err(StartFailure::NoSandbox(reason)) => {
-            product_status.problems.extend(Shell::Denied(reason).warning())
-        }
-        Err(StartFailure::Failed(failure)) => return Err(failure),
-    }
-    Ok(())
-}
-
-pub async fn models(probe: &Probe<'_>) -> Result<Vec<Model>, Failure> {
-    let mut wire = spawn_idle(probe, json!({}))?;
-    let list =
-        probe.in_time(async { Ok(request(&mut wire, json!({ "subtype": "list_models" })).await?) }).await?;
-    let model = |entry: &Value| {
-        let efforts = serde_json::from_value(entry["supportedEffortLevels"].clone()).unwrap_or_default();
-        Some(Model { id: entry["value"].as_str()?.to_owned(), efforts })
-    };
-    let entries = list["models"].as_array();
-    let unlisted =
-        || Failure::new(FailureKind::Config, "this Claude Code does not list its models; update it");
-    Ok(entries.ok_or_else(unlisted)?.iter().filter_map(model).collect())
 }
 
 /// A process that will get no turn, and so needs none of the user's hooks and servers.

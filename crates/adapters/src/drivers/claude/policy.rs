@@ -50,7 +50,8 @@ pub enum Shell {
 impl Policy {
     pub fn new(start: &Start<'_>) -> Self {
         let Start { launch, turn, .. } = start;
-        let mut guarded = vendor_sandbox::exposed_home(start.home, turn, launch);
+        let mut guarded = vendor_sandbox::exposed_home(turn, launch);
+        let editable = Editable::beside(start, &guarded, []);
         if launch.authority == Authority::ReadOnly {
             guarded.push(turn.cwd.clone());
         }
@@ -71,7 +72,7 @@ impl Policy {
             authority: launch.authority,
             shell,
             guards,
-            editable: Editable::new(start, []),
+            editable,
             writable,
             network: launch.network.clone(),
             guarded,

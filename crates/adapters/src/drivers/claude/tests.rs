@@ -2,7 +2,7 @@ use laneway_core::{Authority, Timestamp, model::attempt::AttemptSummary};
 use proptest::{collection::vec, prelude::*, sample::select};
 
 use super::*;
-use crate::drivers::warm::replay::{SummaryLink, capture, seeded, turn};
+use crate::drivers::warm::replay::{SummaryLink, built_in, capture, seeded, turn};
 
 /// The answer and the failure, if the lines end the turn, and the sum of the events.
 fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, AttemptSummary) {
@@ -18,7 +18,7 @@ fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, AttemptSummary)
     let mut claude = Claude {
         policy,
         plan: Default::default(),
-        advice: advice(&Product::claude()),
+        advice: advice(&built_in("claude")),
         warnings: Vec::new(),
         _files: Default::default(),
         transcript: Default::default(),

@@ -4,6 +4,8 @@ use laneway_core::{Failure, FailureKind};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::drivers::kind_of_status;
+
 /// How the messages begin that no reset will end.
 const NEEDS_PAYMENT: [&str; 4] = [
     "Quota exceeded",
@@ -34,7 +36,7 @@ impl TurnError {
         ["websocket", "wss://", "ws://"].iter().any(|word| cause.contains(word))
     }
 
-    /// Whether it tells of an outage, and of a later retry than the first.
+    /// Whether the error tells of an outage, and of a later retry than the first.
     pub fn is_repeated_outage(&self) -> bool {
         let number = self.message.strip_prefix("Reconnecting... ").and_then(|rest| rest.split_once('/'));
         number.is_some_and(|(number, _)| number != "1") && self.kind() == FailureKind::Server
@@ -58,12 +60,8 @@ impl TurnError {
             self.codex_error_info.as_object().and_then(|info| info.values().next()?.get("httpStatusCode"));
         if let Some(status) = connection {
             return match status.as_u64() {
-                Some(401) => FailureKind::NeedsLogin,
-                Some(402) => FailureKind::Billing,
-                Some(429) => FailureKind::RateLimit,
-                Some(404) => FailureKind::Config,
-                None | Some(..=399 | 408 | 500..) => FailureKind::Server,
-                Some(_) => FailureKind::Error,
+                None | Some(..=399) => FailureKind::Server,
+                Some(status) => kind_of_status(status).unwrap_or(FailureKind::Error),
             };
         }
         match self.codex_error_info.as_str().unwrap_or_default() {

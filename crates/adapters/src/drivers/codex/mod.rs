@@ -1,5 +1,6 @@
 //! The driver for Codex, kept warm through its app-server protocol.
 
+mod account;
 mod activity;
 mod failure;
 mod limits;
@@ -24,26 +25,131 @@ use std::{
 use async_trait::async_trait;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
-    model::{callback, config::Product, environment::Vars, turn::Turn},
-    ports::driver::{Link, McpServer},
+    model::{
+        callback,
+        config::{Attach, Bin, OwnSandbox, Product, Sandbox, Traits},
+        environment::{Vars, endpoints},
+        quota::{Account, QuotaReading},
+        turn::Turn,
+    },
+    ports::driver::{Driver, Launch, Link, McpServer, Query, Worker},
     view::{Model, ProductStatus},
 };
 use serde_json::{Value, json};
 
 use self::{message::Envelope, plan::QuotaReader, project::neutral_directory, turn_protocol::CodexTurn};
-pub use self::{project::SETTINGS as PROJECT_SETTINGS, rollout::Rollouts, terminal::usual_settings};
 use super::{
-    gateway,
+    BuiltIn, SUBSCRIPTION_CAP,
     probe::Probe,
     process::Process,
     vendor_sandbox::Editable,
-    warm::{Action, Start, TurnIo, TurnProtocol, WarmProtocol, Wire, sign_in_advice},
+    vendors::{self, CODEX_KEY},
+    warm::{Action, Start, TurnIo, TurnProtocol, WarmProtocol, WarmWorker, Wire, sign_in_advice},
+    words,
     worker_files::WorkerFiles,
 };
+use crate::toolchains::read_text;
 
-/// The file in its home in which Codex keeps its login, unless the system's keyring does.
+pub const DRIVER: BuiltIn = BuiltIn {
+    products: |protocol| {
+        vec![Product { alias: Some("codex"), ..Product::built_in("gpt", "Codex", protocol) }]
+    },
+    ..BuiltIn::new("codex", &CodexDriver)
+};
+
+/// The file in Codex's home in which it keeps its login, unless the system's keyring does.
 pub const LOGIN_FILE: &str = "auth.json";
 
+struct CodexDriver;
+
+#[async_trait]
+impl Driver for CodexDriver {
+    fn worker(&self, launch: &Launch) -> Box<dyn Worker> {
+        WarmWorker::<Codex>::boxed(launch)
+    }
+
+    fn traits(&self, _: &Product) -> Traits {
+        // The desktop app keeps a copy for each version there.
+        let roots = words("%LOCALAPPDATA%/OpenAI/Codex/bin %USERPROFILE%/.codex/plugins");
+        let closed = &[".agents", ".codex"];
+        Traits {
+            bin: Some(Bin { roots, depth: 2, ..Bin::named("codex", "npm install -g @openai/codex") }),
+            // Its shared server would outlive the terminal, and has an environment of its own.
+            attach: Attach::with("resume --no-daemon --cd .", "CODEX_HOME"),
+            max_concurrent: SUBSCRIPTION_CAP,
+            sandbox: Sandbox::Own(OwnSandbox { closed, refusal_ends_command: true, ..OwnSandbox::default() }),
+            project_settings: project::SETTINGS.map(String::from).into(),
+            is_primary: true,
+            ..Traits::default()
+        }
+    }
+
+    async fn examine(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+        let probe = &Probe::new(query)?;
+        status.version = Some(probe.version().await?);
+        let config = &ask(probe, "config/read", json!({})).await?["config"];
+        let provider = &config["model_providers"][config["model_provider"].as_str().unwrap_or_default()];
+        let is_built_in = matches!(config["model_provider"].as_str(), None | Some("openai"));
+        let problem = match provider["env_key"].as_str() {
+            Some(key) => probe.env.get(key).is_none().then(|| {
+                format!(
+                    "Codex's provider needs {key}; set it, and name it in `workers.{}.passEnv`",
+                    probe.product.id
+                )
+            }),
+            None if is_built_in || provider["requires_openai_auth"] == true => {
+                let (_, exit) = probe.run(&["login", "status"]).await?;
+                (exit.code() != Some(0)).then(|| format!("Codex is not signed in; {}", advice(probe.product)))
+            }
+            None => None,
+        };
+        status.signed_in = Some(problem.is_none());
+        status.problems.extend(problem);
+
+        let (_, exit) = probe.run(&["sandbox", "--", &probe.program.to_string_lossy(), "--version"]).await?;
+        status.confined = exit.code() == Some(0);
+        if !status.confined {
+            let fix = "on Linux, install bubblewrap and allow user namespaces";
+            status.problems.push(format!(
+                "Codex's sandbox does not start, so commands will fail; {fix}: {}",
+                exit.stderr()
+            ));
+        }
+        Ok(())
+    }
+
+    async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
+        let model = |entry: &Value| {
+            let efforts = entry["supportedReasoningEfforts"].as_array().into_iter().flatten();
+            let efforts =
+                efforts.filter_map(|it| it["reasoningEffort"].as_str()).map(str::to_owned).collect();
+            Some(Model { id: entry["model"].as_str()?.to_owned(), efforts })
+        };
+        // A model that Codex's own picker hides can still be named by a lane or a tier.
+        let list = ask(&Probe::new(query)?, "model/list", json!({ "includeHidden": true })).await?;
+        let mut entries: Vec<_> = list["data"].as_array().into_iter().flatten().collect();
+        entries.sort_by_key(|entry| entry["hidden"] == true);
+        Ok(entries.into_iter().filter_map(model).collect())
+    }
+
+    async fn terminal_args(&self, query: Query<'_>, cwd: &Path) -> Result<Vec<String>, Failure> {
+        terminal::usual_settings(&Probe::new(query)?, cwd).await
+    }
+
+    fn check_gateway(&self, query: Query<'_>, withheld: &[String], _: Option<&Path>) -> Result<(), Failure> {
+        check_gateway(query.product, query.env, withheld)
+    }
+
+    fn account(&self, env: &Vars) -> Account {
+        account::of(env)
+    }
+
+    fn quota(&self, env: &Vars) -> Option<QuotaReading> {
+        rollout::newest_reading(env)
+    }
+}
+
+/// What is remembered about one process of Codex.
 pub struct Codex {
     thread: String,
     model: Option<String>,
@@ -65,14 +171,14 @@ impl WarmProtocol for Codex {
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
         let Start { launch, turn, link, .. } = start;
         // Codex asks that address for the list of models as soon as it starts.
-        gateway::check(&launch.product, &launch.env, &launch.withheld, None)?;
+        check_gateway(&launch.product, &launch.env, &launch.withheld)?;
         let mut wire =
-            spawn(start.program, project::arguments(launch), &launch.product, &launch.env, start.home)?;
+            spawn(start.program, project::arguments(launch), &launch.product, &launch.env, &launch.home)?;
         link.emit(Event::Worker { pid: wire.process.pid() });
         initialize(&mut wire).await?;
 
         let opening = project::opening(start, &mut wire).await?;
-        let (mut params, files) = (thread_settings(start), WorkerFiles::new(start.home, &launch.env));
+        let (mut params, files) = (thread_settings(start), WorkerFiles::new(&launch.home, &launch.env));
         policy::confine(&mut params, start, &opening, &files)?;
         params["cwd"] = opening.cwd.to_string_lossy().into();
         for (key, value) in &opening.overrides {
@@ -150,6 +256,26 @@ impl WarmProtocol for Codex {
 pub fn codex_home(env: &Vars) -> PathBuf {
     let usual = || crate::paths::user_home(env).unwrap_or_default().join(".codex");
     env.get("CODEX_HOME").map_or_else(usual, PathBuf::from)
+}
+
+/// Fails if Codex would send its login, in the place of a key, to the address that its config has for OpenAI. It takes
+/// no address from a variable.
+fn check_gateway(product: &Product, env: &Vars, withheld: &[String]) -> Result<(), Failure> {
+    let config: toml_edit::DocumentMut =
+        read_text(&codex_home(env).join("config.toml")).parse().unwrap_or_default();
+    let setting = |name| config.get(name).and_then(toml_edit::Item::as_str);
+    let address =
+        setting("openai_base_url").filter(|_| matches!(setting("model_provider"), None | Some("openai")));
+    let has_key = env.get(CODEX_KEY).is_some() || withheld.iter().any(|name| name == CODEX_KEY);
+    if !has_key || !address.is_some_and(|url| vendors::OPENAI.is_gateway(url)) {
+        return Ok(());
+    }
+    let message = format!(
+        "Codex would send your login to its `openai_base_url`, since only `codex exec` uses {CODEX_KEY}. Make that \
+         address a `model_providers` entry with `env_key = \"{CODEX_KEY}\"`, and add this to the config: {}",
+        endpoints::passing(product, CODEX_KEY)
+    );
+    Err(Failure::new(FailureKind::KeyWithheld, message))
 }
 
 fn thread_settings(start: &Start<'_>) -> Value {
@@ -244,59 +370,9 @@ fn advice(product: &Product) -> String {
     sign_in_advice(product, "codex login", "the provider's `env_key`")
 }
 
-/// Fills in the version, the login and the sandbox.
-pub async fn examine(
-    probe: &Probe<'_>,
-    home: &Path,
-    product_status: &mut ProductStatus,
-) -> Result<(), Failure> {
-    product_status.version = Some(probe.version().await?);
-    let config = &ask(probe, home, "config/read", json!({})).await?["config"];
-    let provider = &config["model_providers"][config["model_provider"].as_str().unwrap_or_default()];
-    let is_built_in = matches!(config["model_provider"].as_str(), None | Some("openai"));
-    let problem = match provider["env_key"].as_str() {
-        Some(key) => probe.env.get(key).is_none().then(|| {
-            format!(
-                "Codex's provider needs {key}; set it, and name it in `workers.{}.passEnv`",
-                probe.product.id
-            )
-        }),
-        None if is_built_in || provider["requires_openai_auth"] == true => {
-            let (_, exit) = probe.run(&["login", "status"]).await?;
-            (exit.code() != Some(0)).then(|| format!("Codex is not signed in; {}", advice(probe.product)))
-        }
-        None => None,
-    };
-    product_status.signed_in = Some(problem.is_none());
-    product_status.problems.extend(problem);
-
-    let (_, exit) = probe.run(&["sandbox", "--", &probe.program.to_string_lossy(), "--version"]).await?;
-    product_status.confined = exit.code() == Some(0);
-    if !product_status.confined {
-        let fix = "on Linux, install bubblewrap and allow user namespaces";
-        product_status
-            .problems
-            .push(format!("Codex's sandbox does not start, so commands will fail; {fix}: {}", exit.stderr()));
-    }
-    Ok(())
-}
-
-pub async fn models(probe: &Probe<'_>, home: &Path) -> Result<Vec<Model>, Failure> {
-    let model = |entry: &Value| {
-        let efforts = entry["supportedReasoningEfforts"].as_array().into_iter().flatten();
-        let efforts = efforts.filter_map(|it| it["reasoningEffort"].as_str()).map(str::to_owned).collect();
-        Some(Model { id: entry["model"].as_str()?.to_owned(), efforts })
-    };
-    // A model that Codex's own picker hides can still be named by a lane or a tier.
-    let list = ask(probe, home, "model/list", json!({ "includeHidden": true })).await?;
-    let mut entries: Vec<_> = list["data"].as_array().into_iter().flatten().collect();
-    entries.sort_by_key(|entry| entry["hidden"] == true);
-    Ok(entries.into_iter().filter_map(model).collect())
-}
-
 /// Starts a process for one request.
-async fn ask(probe: &Probe<'_>, home: &Path, method: &str, params: Value) -> Result<Value, Failure> {
-    let mut wire = spawn(&probe.program, Vec::new(), probe.product, probe.env, home)?;
+async fn ask(probe: &Probe<'_>, method: &str, params: Value) -> Result<Value, Failure> {
+    let mut wire = spawn(&probe.program, Vec::new(), probe.product, probe.env, probe.home)?;
     probe
         .in_time(async {
             initialize(&mut wire).await?;

@@ -92,14 +92,14 @@ pub fn built_in_profile(authority: Authority) -> Option<&'static str> {
     }
 }
 
-fn add_paths(rules: &mut Value, Start { launch, turn, home, .. }: &Start<'_>, config: &Value) {
+fn add_paths(rules: &mut Value, Start { launch, turn, .. }: &Start<'_>, config: &Value) {
     let mut add = |path: &Path, access: &str| {
         let rule = &mut rules[&*path.to_string_lossy()];
         if rule.is_null() {
             *rule = access.into();
         }
     };
-    for path in vendor_sandbox::exposed_home(home, turn, launch).iter().chain(&launch.guards.frozen) {
+    for path in vendor_sandbox::exposed_home(turn, launch).iter().chain(&launch.guards.frozen) {
         add(path, "read");
     }
     for (key, path) in [("exclude_slash_tmp", ":slash_tmp"), ("exclude_tmpdir_env_var", ":tmpdir")] {

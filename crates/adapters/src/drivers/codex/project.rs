@@ -74,7 +74,7 @@ pub async fn opening(start: &Start<'_>, wire: &mut Wire) -> Result<ThreadSetting
         }
     }
     Ok(ThreadSettings {
-        cwd: neutral_directory(start.home).to_owned(),
+        cwd: neutral_directory(&start.launch.home).to_owned(),
         own,
         with_project: None,
         overrides: Vec::new(),

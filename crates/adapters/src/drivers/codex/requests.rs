@@ -1,4 +1,6 @@
-//! What Codex asks of us: permissions, which it does not get, and answers, which come from the job's owner.
+//! What Codex asks of us: permissions, which it gets only for its `out`, and answers, which come from the job's owner.
+
+use std::collections::BTreeSet;
 
 use laneway_core::Event;
 use serde::Deserialize;
@@ -46,13 +48,24 @@ impl InputRequest {
     }
 }
 
-/// Says no to a request for what the sandbox does not allow. A declined command or
-/// edit is reported when its item ends.
-pub fn refuse(method: &str, id: &Value, params: &Params<'_>, turn_io: &mut TurnIo<'_>) {
+/// Says yes to one of the `allowed_edits`, once, and no to any other request for what the sandbox does not allow. A
+/// declined command or edit is reported when its item ends.
+pub fn decide(
+    method: &str,
+    id: &Value,
+    params: &Params<'_>,
+    allowed_edits: &mut BTreeSet<String>,
+    turn_io: &mut TurnIo<'_>,
+) {
     let deny = |tool: &str, target: Option<&str>| {
         turn_io.link.emit(Event::Denied { tool: tool.into(), target: excerpt(target.unwrap_or_default()) });
     };
     let result = match method {
+        "item/fileChange/requestApproval"
+            if params.item_id.as_ref().is_some_and(|it| allowed_edits.remove(it)) =>
+        {
+            json!({ "decision": "accept" })
+        }
         "item/commandExecution/requestApproval" | "item/fileChange/requestApproval" => {
             json!({ "decision": "decline" })
         }

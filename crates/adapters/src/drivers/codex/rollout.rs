@@ -31,8 +31,7 @@ const LISTING_LIFE: Duration = Duration::from_secs(30);
 const TICK: Duration = Duration::from_millis(20);
 
 /// What has been read of the rollouts so far, by Codex's home and by day.
-#[derive(Default)]
-pub struct Rollouts(Mutex<BTreeMap<PathBuf, BTreeMap<String, Day>>>);
+static READ: Mutex<BTreeMap<PathBuf, BTreeMap<String, Day>>> = Mutex::new(BTreeMap::new());
 
 #[derive(Default)]
 struct Day {
@@ -42,39 +41,36 @@ struct Day {
 
 #[derive(Default)]
 struct Rollout {
-    /// Its length when it was last read, and the end of its last whole line.
+    /// The file's length when it was last read, and the end of its last whole line.
     length: u64,
     offset: u64,
     reading: Option<QuotaReading>,
 }
 
-impl Rollouts {
-    /// The newest reading in the last four days' files. It reads only what was added since the last call.
-    pub fn newest_reading(&self, env: &Vars) -> Option<QuotaReading> {
-        let (home, now) = (codex_home(env), crate::now());
-        // Directories are named after the local day, which is at most one away from the day in UTC.
-        let names: Vec<_> =
-            (0..6).map(|back| (now + DAY).before(DAY * back).day().replace('-', "/")).collect();
-        let mut homes = self.0.lock();
-        let days = homes.entry(home.clone()).or_default();
-        days.retain(|name, _| names.contains(name));
-        for name in names {
-            let directory = home.join("sessions").join(&name);
-            days.entry(name).or_default().list(&directory, now);
-        }
-
-        // Names begin with a time, so the files most likely to win come first.
-        let mut newest: Option<QuotaReading> = None;
-        for (path, file) in days.values_mut().flat_map(|day| &mut day.files).rev() {
-            file.catch_up(path, newest.as_ref().map(|reading| reading.at));
-            if file.reading.as_ref().map(|it| it.at) > newest.as_ref().map(|it| it.at) {
-                newest.clone_from(&file.reading);
-            }
-        }
-        // The files do not say whose they are, and those from before a sign-in may be another account's.
-        let signed_in = stat(&home.join(LOGIN_FILE)).map(|(_, changed)| changed).filter(|time| *time <= now);
-        newest.filter(|reading| Some(reading.at) >= signed_in)
+/// The newest reading in the last four days' files. It reads only what was added since the last call.
+pub fn newest_reading(env: &Vars) -> Option<QuotaReading> {
+    let (home, now) = (codex_home(env), crate::now());
+    // Directories are named after the local day, which is at most one away from the day in UTC.
+    let names: Vec<_> = (0..6).map(|back| (now + DAY).before(DAY * back).day().replace('-', "/")).collect();
+    let mut homes = READ.lock();
+    let days = homes.entry(home.clone()).or_default();
+    days.retain(|name, _| names.contains(name));
+    for name in names {
+        let directory = home.join("sessions").join(&name);
+        days.entry(name).or_default().list(&directory, now);
     }
+
+    // Names begin with a time, so the files most likely to win come first.
+    let mut newest: Option<QuotaReading> = None;
+    for (path, file) in days.values_mut().flat_map(|day| &mut day.files).rev() {
+        file.catch_up(path, newest.as_ref().map(|reading| reading.at));
+        if file.reading.as_ref().map(|it| it.at) > newest.as_ref().map(|it| it.at) {
+            newest.clone_from(&file.reading);
+        }
+    }
+    // The files do not say whose they are, and those from before a sign-in may be another account's.
+    let signed_in = stat(&home.join(LOGIN_FILE)).map(|(_, changed)| changed).filter(|time| *time <= now);
+    newest.filter(|reading| Some(reading.at) >= signed_in)
 }
 
 impl Day {

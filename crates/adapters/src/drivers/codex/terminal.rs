@@ -24,8 +24,8 @@ pub(super) async fn drop_profile(codex: &Codex, wire: &mut Wire) {
 }
 
 /// The arguments that give a resumed thread the permissions that its user's config has for `cwd`.
-pub async fn usual_settings(probe: &Probe<'_>, home: &Path, cwd: &Path) -> Result<Vec<String>, Failure> {
-    let config = &ask(probe, home, "config/read", json!({ "cwd": cwd.to_string_lossy() })).await?["config"];
+pub async fn usual_settings(probe: &Probe<'_>, cwd: &Path) -> Result<Vec<String>, Failure> {
+    let config = &ask(probe, "config/read", json!({ "cwd": cwd.to_string_lossy() })).await?["config"];
     let sandbox =
         if config["default_permissions"].is_null() { "sandbox_mode" } else { "default_permissions" };
     let defaults =

@@ -99,8 +99,7 @@ fn a_steer_that_was_accepted_and_not_answered_is_sent_again() {
 fn rollouts_give_the_newest_reading_that_has_numbers() {
     let home = tempfile::tempdir().unwrap();
     let env = Vars::from_iter([("CODEX_HOME", home.path().to_str().unwrap())]);
-    let rollouts = Rollouts::default();
-    let percent = || rollouts.newest_reading(&env).map(|reading| reading.windows[0].used_percent);
+    let percent = || rollout::newest_reading(&env).map(|reading| reading.windows[0].used_percent);
     assert_eq!(percent(), None);
 
     let now = crate::now();

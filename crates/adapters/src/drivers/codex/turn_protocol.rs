@@ -19,7 +19,7 @@ use super::{
     failure::TurnError,
     message::{Envelope, Goal, Item, Params, TokenUsage, TurnState, parse},
     plan::QuotaReader,
-    requests::{InputRequest, refuse},
+    requests::{InputRequest, decide},
     retries::Retries,
     rollout, roots,
     unreported::UnreportedEnds,
@@ -177,13 +177,8 @@ impl<'a> CodexTurn<'a> {
     }
 
     fn on_request(&mut self, method: &str, id: &Value, params: Params<'_>, turn_io: &mut TurnIo<'_>) {
-        if method == "item/fileChange/requestApproval"
-            && params.item_id.as_ref().is_some_and(|it| self.edits_of_out.remove(it))
-        {
-            return turn_io.send(json!({ "id": id, "result": { "decision": "accept" } }));
-        }
         if method != "item/tool/requestUserInput" {
-            return refuse(method, id, &params, turn_io);
+            return decide(method, id, &params, &mut self.edits_of_out, turn_io);
         }
         let request = InputRequest { id: id.clone(), questions: params.questions };
         self.ask(request.text(), Some(request), turn_io);

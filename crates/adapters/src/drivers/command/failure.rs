@@ -1,15 +1,8 @@
 //! Why a recipe's turn failed. The answer is never searched: a task may talk about any error it likes.
 
-use laneway_core::{
-    Failure, FailureKind,
-    base::text,
-    model::{
-        config::recipe::{Format, Output},
-        turn::Turn,
-    },
-};
+use laneway_core::{Failure, FailureKind, base::text, model::turn::Turn};
 
-use super::output::ParsedOutput;
+use super::output::{Format, Output, ParsedOutput};
 
 /// The first row that matches decides.
 const PHRASES: [(FailureKind, &[&str]); 4] = [

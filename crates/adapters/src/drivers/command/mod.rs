@@ -1,58 +1,49 @@
-//! The driver for programs that are started once for each turn: recipes, aider and agy.
+//! What recipes, aider and agy share: a program that is started once for each turn.
 
-mod agy;
-mod aider;
-mod failure;
-mod output;
-mod path;
-mod recipe;
+pub mod failure;
+pub mod output;
+pub mod path;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use async_trait::async_trait;
 use laneway_core::{
     Event, Failure,
     model::{
-        config::Protocol,
         environment::Vars,
         turn::{Outcome, Turn},
     },
     ports::driver::{Launch, Link, Worker},
-    view::ProductStatus,
 };
 
-pub(super) use self::{agy::Agy, aider::Aider, recipe::models};
 use super::{
     locate,
-    probe::Probe,
     process::{Leftovers, Process},
 };
 use crate::os_sandbox::OsSandbox;
 
 /// How one such program is called and read.
 #[async_trait]
-pub(super) trait Program: Send + Sync {
-    /// The OS sandbox to run it in, or why it may not run.
-    fn os_sandbox(&self, launch: &Launch, turn: &Turn, home: &Path) -> Result<OsSandbox, Failure> {
-        OsSandbox::for_worker(launch, turn, &[], home)
-    }
+pub(super) trait Program: Send + Sync + 'static {
+    /// Whether the program's own permissions hold it on a system without an OS sandbox. Any other is refused there.
+    const RUNS_UNCONFINED: bool = false;
 
-    /// Starts it, and follows it to its end.
+    /// Starts the program, and follows it to its end.
     async fn run(&self, call: Call<'_>) -> Result<Outcome, Failure>;
 }
 
 /// One turn, ready to start.
 pub(super) struct Call<'a> {
-    launch: &'a Launch,
-    turn: &'a Turn,
-    link: &'a dyn Link,
+    pub launch: &'a Launch,
+    pub turn: &'a Turn,
+    pub link: &'a dyn Link,
     path: PathBuf,
-    os_sandbox: OsSandbox,
+    pub os_sandbox: OsSandbox,
 }
 
 impl Call<'_> {
     /// Starts the program, with the user's extra arguments after `args`.
-    fn spawn(&self, mut args: Vec<String>, env: &Vars, stdin: &str) -> Result<Process, Failure> {
+    pub fn spawn(&self, mut args: Vec<String>, env: &Vars, stdin: &str) -> Result<Process, Failure> {
         args.extend_from_slice(&self.launch.product.extra_args);
         let mut process =
             Process::spawn_fenced(&self.path, &args, env, &self.turn.cwd, self.os_sandbox.clone())?;
@@ -65,7 +56,7 @@ impl Call<'_> {
     }
 
     /// Ends the turn of a program that has exited, and with it whatever the program has left running.
-    async fn finish(&self, process: Process, answer: String, failure: Option<Failure>) -> Outcome {
+    pub async fn finish(&self, process: Process, answer: String, failure: Option<Failure>) -> Outcome {
         Leftovers::stop(&process, self.link).await;
         process.exit().outcome(answer, failure)
     }
@@ -74,22 +65,24 @@ impl Call<'_> {
 pub(super) struct CommandWorker<P> {
     program: P,
     launch: Launch,
-    home: PathBuf,
     path: Option<PathBuf>,
     /// Made while the turn is prepared, so that a refusal is known to have done no work.
     ready: Option<(PathBuf, OsSandbox)>,
 }
 
 impl<P: Program> CommandWorker<P> {
-    pub fn new(program: P, launch: &Launch, home: &Path) -> Self {
-        Self { program, launch: launch.clone(), home: home.to_owned(), path: None, ready: None }
+    pub fn boxed(program: P, launch: &Launch) -> Box<dyn Worker> {
+        Box::new(Self { program, launch: launch.clone(), path: None, ready: None })
     }
 
     fn get_ready(&mut self, turn: &Turn) -> Result<(PathBuf, OsSandbox), Failure> {
         let Launch { product, env, .. } = &self.launch;
         let known = self.path.take().filter(|path| path.is_file());
         let path = self.path.insert(known.map_or_else(|| locate::program(product, env), Ok)?);
-        Ok((path.clone(), self.program.os_sandbox(&self.launch, turn, &self.home)?))
+        if P::RUNS_UNCONFINED && !OsSandbox::is_available() {
+            return Ok((path.clone(), OsSandbox::default()));
+        }
+        Ok((path.clone(), OsSandbox::for_worker(&self.launch, turn, &[], &self.launch.home)?))
     }
 }
 
@@ -111,14 +104,4 @@ impl<P: Program> Worker for CommandWorker<P> {
         };
         ran.await.unwrap_or_else(Outcome::from)
     }
-}
-
-pub(super) async fn examine(probe: &Probe<'_>, product_status: &mut ProductStatus) -> Result<(), Failure> {
-    let product = probe.product;
-    product_status.confined = OsSandbox::is_available();
-    // A recipe names no harmless way to run its program: `--version` could be taken for a task.
-    if !matches!(product.protocol, Protocol::Command(_)) {
-        product_status.version = Some(probe.version().await?);
-    }
-    if product.protocol == Protocol::Agy { Ok(()) } else { OsSandbox::check(product.authority) }
 }

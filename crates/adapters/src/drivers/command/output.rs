@@ -8,10 +8,10 @@ use laneway_core::{
         limits,
         text::{self, is_plain_value},
     },
-    model::config::recipe::{Format, Output},
     ports::driver::Link,
 };
-use serde::de::IgnoredAny;
+use regress::Regex;
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use super::path;
 use crate::drivers::{
@@ -25,6 +25,46 @@ const EXIT_GRACE: Duration = Duration::from_secs(3);
 const EARLY_BYTES: usize = 256 * 1024;
 const OPENING_BYTES: usize = 200;
 const DOCUMENT_BYTES: usize = limits::ANSWER_BYTES * 3 / 2;
+
+/// How to read a program's stdout. The fields are dotted paths into its JSON.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Output {
+    /// The shape of stdout.
+    pub format: Format,
+    /// The thread's id.
+    pub session: Option<String>,
+    /// The answer.
+    pub text: Option<String>,
+    /// A failure's message.
+    pub error: Option<String>,
+    /// The model that answered.
+    pub model: Option<String>,
+    /// Finds the thread's id in plain text.
+    pub session_pattern: Option<Pattern>,
+}
+
+/// The shapes of stdout.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    /// One JSON value: all of stdout, or else the last line that parses.
+    Json,
+    /// A JSON value on each line. The last non-empty value of each field counts.
+    Jsonl,
+    /// All of stdout is the answer.
+    Text,
+}
+
+/// A JavaScript regular expression with a capture group, matched without regard to case.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pattern(pub String);
+
+impl Pattern {
+    /// What the pattern's first group matches in `text`.
+    pub fn capture<'a>(&self, text: &'a str) -> Option<&'a str> {
+        text.get(Regex::with_flags(&self.0, "i").ok()?.find(text)?.group(1)?)
+    }
+}
 
 /// What a program's stdout came to.
 #[derive(Debug, Default)]

@@ -25,7 +25,7 @@ use laneway_core::{
         text::{self, is_plain_value},
     },
     model::{
-        config::{Product, Protocol},
+        config::Product,
         turn::{ModelOptions, Outcome, Turn},
     },
     ports::driver::{Abilities, Launch, Link, Worker},
@@ -53,6 +53,9 @@ const GRACE: Duration = Duration::from_millis(800);
 /// One product's protocol. A value is what must be remembered about one process.
 #[async_trait]
 pub trait WarmProtocol: Sized + Send + Sync + 'static {
+    /// Whether git must be told to pass over the placeholders that the product's sandbox makes.
+    const HIDES_PLACEHOLDERS_FROM_GIT: bool = false;
+
     /// Starts a process with the turn's thread open, and gives that thread's id.
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure>;
 
@@ -122,8 +125,6 @@ pub trait TurnProtocol: Send {
 pub struct Start<'a> {
     pub program: &'a Path,
     pub launch: &'a Launch,
-    /// Laneway's home.
-    pub home: &'a Path,
     pub turn: &'a Turn,
     /// Where its sandbox finds the `out/` of each of its jobs, if it has one such place.
     pub stable_out_dir: Option<&'a Path>,
@@ -166,7 +167,6 @@ pub fn subagent_text(name: &str, text: &str) -> String {
 
 pub struct WarmWorker<D> {
     launch: Launch,
-    home: PathBuf,
     session: Option<Session<D>>,
 }
 
@@ -191,8 +191,8 @@ struct Session<D> {
 }
 
 impl<D: WarmProtocol> WarmWorker<D> {
-    pub fn new(launch: &Launch, home: &Path) -> Self {
-        Self { launch: launch.clone(), home: home.to_owned(), session: None }
+    pub fn boxed(launch: &Launch) -> Box<dyn Worker> {
+        Box::new(Self { launch: launch.clone(), session: None })
     }
 
     async fn session(&mut self, turn: &Turn, link: &dyn Link) -> Result<&mut Session<D>, Failure> {
@@ -210,23 +210,22 @@ impl<D: WarmProtocol> WarmWorker<D> {
     }
 
     async fn open(&self, turn: &Turn, link: &dyn Link) -> Result<Session<D>, Failure> {
-        let Self { launch, home, .. } = self;
+        let launch = &self.launch;
         let program = &locate::program(&launch.product, &launch.env)?;
         let tag = launch.env.get(tree::TAG).map(str::to_owned);
         let mut placeholders = Placeholders::note(&turn.cwd, &launch.writable);
-        if launch.product.protocol == Protocol::Claude && launch.authority == Authority::Workspace {
+        if D::HIDES_PLACEHOLDERS_FROM_GIT && launch.authority == Authority::Workspace {
             placeholders = placeholders.hidden_from_git();
         }
-        let has_own_sandbox = launch.product.protocol.has_own_sandbox();
+        let has_own_sandbox = launch.product.traits.has_own_sandbox();
         let needs_lasting_out = cfg!(unix) && has_own_sandbox && launch.authority == Authority::Workspace;
         let stable_out_dir =
             needs_lasting_out.then(|| StableOutDir::new(&turn.out_dir, tag.as_deref().unwrap_or("worker")));
         let stable_out_dir = stable_out_dir.transpose().map_err(|error| out_failure(turn, &error))?;
-        let placeholder_guard = PlaceholderGuard::new(home, placeholders, tag);
+        let placeholder_guard = PlaceholderGuard::new(&launch.home, placeholders, tag);
         let start = Start {
             program,
             launch,
-            home,
             turn,
             stable_out_dir: stable_out_dir.as_ref().map(StableOutDir::path),
             link,
@@ -389,7 +388,9 @@ struct PlaceholderGuard {
 impl PlaceholderGuard {
     fn new(home: &Path, placeholders: Placeholders, tag: Option<String>) -> Self {
         let record = tag.as_ref().map(|tag| Placeholders::record(home, tag));
-        record.iter().for_each(|record| placeholders.save(record));
+        if let Some(record) = &record {
+            placeholders.save(record);
+        }
         Self { placeholders, tag, record }
     }
 }
@@ -404,6 +405,8 @@ impl Drop for PlaceholderGuard {
             }
             self.placeholders.remove();
         }
-        let _ = self.record.as_ref().map(std::fs::remove_file);
+        if let Some(record) = &self.record {
+            let _ = std::fs::remove_file(record);
+        }
     }
 }

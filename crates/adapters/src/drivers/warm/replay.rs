@@ -5,10 +5,7 @@ use std::path::Path;
 use async_trait::async_trait;
 use laneway_core::{
     Event, Failure,
-    model::{
-        attempt::AttemptSummary,
-        turn::{ModelOptions, Turn},
-    },
+    model::{attempt::AttemptSummary, config::Product, turn::Turn},
     ports::driver::{Control, Link},
 };
 use parking_lot::Mutex;
@@ -57,21 +54,14 @@ pub fn capture(name: &str) -> Vec<String> {
 }
 
 pub fn turn() -> Turn {
-    Turn {
-        job: "ext-1".parse().unwrap(),
-        prompt: "hello".into(),
-        prompt_file: "/lane/jobs/ext-1/packet.md".into(),
-        cwd: "/project".into(),
-        out_dir: "/lane/jobs/ext-1/out".into(),
-        thread: None,
-        tuning: ModelOptions::default(),
-        options: Default::default(),
-        timeout: None,
-        history: Vec::new(),
-    }
+    Turn { cwd: "/project".into(), ..Turn::new("hello", Path::new("/lane/jobs/ext-1")) }
 }
 
-/// The same cases on every run.
+pub fn built_in(id: &str) -> Product {
+    crate::drivers::built_in_products().iter().find(|product| product.id.as_str() == id).unwrap().clone()
+}
+
+/// Makes a property test try the same cases on every run.
 pub fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }

@@ -1,36 +1,18 @@
 //! The user's settings, checked. A [`Config`] exists only if its file had no mistakes.
 
-pub mod acp;
-mod alias;
-pub mod api;
-mod checks;
 mod children;
 mod edit;
-mod parse;
-mod products;
-mod reader;
-pub mod recipe;
-mod remote;
-mod repos;
-#[cfg(test)]
-mod tests;
+mod product;
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
-use serde::{Deserialize, Serialize};
-
-use self::recipe::Recipe;
-use super::{environment::Vars, project::Repo, turn::ModelOptions};
-use crate::{
-    Authority, Error, LaneId, ProductId,
-    base::error::{ConfigError, Mistake},
-};
-
 pub use self::{
-    checks::CheckSettings,
     children::{ChildrenConfig, Mode, PackLimits},
     edit::{LaneChange, LaneEdit, TierChange, TierEdit},
+    product::{Attach, Bin, OwnSandbox, Product, Protocol, Sandbox, Traits},
 };
+use super::{check::Check, ladder::Tier, project::Repo, turn::ModelOptions};
+use crate::{Error, LaneId, ProductId, base::error::ConfigError};
 
 /// Everything in `config.json`, with defaults for what it leaves out.
 #[derive(Debug, Clone, PartialEq)]
@@ -62,9 +44,9 @@ pub struct Config {
     /// The declared lanes, then a default lane for each product that has none.
     pub lanes: Vec<Lane>,
     /// The product of each lane that sets variables of its own, with those.
-    lane_products: BTreeMap<LaneId, Product>,
+    pub lane_products: BTreeMap<LaneId, Product>,
     /// How many of the lanes the file declares.
-    declared_lanes: usize,
+    pub declared_lanes: usize,
     /// The ladder, and the sessions that use it.
     pub supa: ChildrenConfig,
 }
@@ -127,58 +109,22 @@ impl Limits {
     pub const DEFAULT_RETRY_DELAY: Duration = Duration::from_secs(5);
 }
 
-/// An agent CLI or a model's API, and how to run it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Product {
-    /// The product's name in the config.
-    pub id: ProductId,
-    /// The product's name for people.
-    pub label: String,
-    /// The name of the product's tool.
-    pub tool: String,
-    /// Which driver speaks to it.
-    pub protocol: Protocol,
-    /// Whether Laneway knows it without being told, so that the user may never have heard of it.
-    #[serde(default)]
-    pub is_built_in: bool,
-    /// Whether the product takes jobs.
-    pub enabled: bool,
-    /// The program to run, instead of searching for one.
-    pub cli_path: Option<String>,
-    /// Arguments to add to its command line.
-    pub extra_args: Vec<String>,
-    /// What the product's jobs may change, unless a person says otherwise.
-    pub authority: Authority,
-    /// Secrets that its workers do get.
-    pub pass_env: Vec<String>,
-    /// Variables to set for its workers.
-    pub env: Vars,
-    /// How many of its jobs run at once, over all lanes.
-    pub max_concurrent: usize,
+/// How answers are checked.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CheckSettings {
+    /// The checks that a job can name, each with the paths that it protects.
+    pub named: Vec<(Check, Vec<PathBuf>)>,
+    /// How long a check may take, unless it says.
+    pub timeout: Duration,
+    /// How often a worker may try to repair a refuted result, unless its job says.
+    pub repairs: u32,
 }
 
-/// How a product is spoken to.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Protocol {
-    /// Claude Code's stream-json.
-    Claude,
-    /// Codex's app-server.
-    Codex,
-    /// The Agent Client Protocol.
-    Acp(Box<acp::Agent>),
-    /// One process for each turn, as a recipe describes.
-    Command(Box<Recipe>),
-    /// One aider for each turn.
-    Aider,
-    /// One `agy`, Antigravity's CLI, for each turn.
-    Agy,
-    /// OpenAI's chat completions, over HTTP.
-    Chat(Box<api::Endpoint>),
-    /// A driver that the embedder supplies.
-    Custom,
-    /// Not at all: its recipe is switched off, or has these mistakes.
-    Skipped(Vec<Mistake>),
+impl CheckSettings {
+    /// The check that a user means by `name`, with the paths that it protects.
+    pub fn named(&self, name: &str) -> Option<&(Check, Vec<PathBuf>)> {
+        self.named.iter().find(|(check, _)| check.name.eq_ignore_ascii_case(name))
+    }
 }
 
 /// A product, model and role with a lasting thread.
@@ -218,6 +164,19 @@ impl Config {
         product.ok_or_else(|| self.unknown_product(name))
     }
 
+    /// The product that `typed` means. It need not exist.
+    pub fn product_meant(&self, typed: ProductId) -> ProductId {
+        Product::meant(typed, &self.products)
+    }
+
+    /// The lane that `typed` means. It need not exist.
+    pub fn lane_meant(&self, typed: LaneId) -> LaneId {
+        match Product::with_alias(typed.as_str(), &self.products) {
+            Some(product) if self.lane(&typed).is_none() => product.id.lane(),
+            _ => typed,
+        }
+    }
+
     /// The error for a `name` that is no product's.
     pub fn unknown_product(&self, name: &str) -> Error {
         let known = self.products.iter().map(|product| product.id.clone()).collect();
@@ -248,84 +207,22 @@ impl Config {
         &self.lanes[..self.declared_lanes]
     }
 
+    /// The tiers of every ladder.
+    pub fn tiers(&self) -> impl Iterator<Item = &Tier> {
+        self.supa.workspaces.iter().flat_map(|(_, tiers)| tiers).chain(&self.supa.ladder)
+    }
+
     /// Whether the file asks for `product`: describes it, names its program, or gives it a lane or a tier.
     pub fn asks_for(&self, product: &Product) -> bool {
-        let mut tiers = self.supa.workspaces.iter().flat_map(|(_, tiers)| tiers).chain(&self.supa.ladder);
         !product.is_built_in
             || product.cli_path.is_some()
             || self.declared_lanes().iter().any(|lane| lane.product == product.id)
-            || tiers.any(|tier| tier.route.product() == Some(&product.id))
+            || self.tiers().any(|tier| tier.route.product() == Some(&product.id))
     }
 
     /// What is wrong with `product`'s recipe. Such a mistake stops that product alone.
     pub fn mistakes_in(&self, product: &Product) -> Option<ConfigError> {
-        let Protocol::Skipped(mistakes) = &product.protocol else { return None };
-        (!mistakes.is_empty()).then(|| ConfigError { path: self.path.clone(), mistakes: mistakes.clone() })
-    }
-}
-
-impl Product {
-    /// A product with default settings.
-    pub fn new(id: ProductId, protocol: Protocol) -> Self {
-        // Many workers of one subscription refresh one login at once, and trip its rate limits.
-        let max_concurrent = if matches!(protocol, Protocol::Claude | Protocol::Codex) { 4 } else { 16 };
-        Self {
-            label: id.to_string(),
-            tool: format!("delegate_{}", id.as_str().replace('-', "_")),
-            id,
-            protocol,
-            is_built_in: false,
-            enabled: true,
-            cli_path: None,
-            extra_args: Vec::new(),
-            authority: Authority::default(),
-            pass_env: Vec::new(),
-            env: Vars::default(),
-            max_concurrent,
-        }
-    }
-
-    /// The settings for work that no product does: a host's subagent, or checks that follow no worker.
-    pub fn none() -> Self {
-        Self::new(ProductId::built_in("dsh"), Protocol::Custom)
-    }
-
-    /// Claude Code, with default settings.
-    pub fn claude() -> Self {
-        Self { label: "Claude Code".into(), ..Self::new(ProductId::built_in("claude"), Protocol::Claude) }
-    }
-
-    /// Codex, with default settings.
-    pub fn codex() -> Self {
-        Self { label: "Codex".into(), ..Self::new(ProductId::built_in("gpt"), Protocol::Codex) }
-    }
-}
-
-impl Protocol {
-    /// Whether the product remembers nothing, so that its thread is kept in the store and sent with each turn.
-    pub fn needs_history(&self) -> bool {
-        matches!(self, Self::Chat(_))
-    }
-
-    /// Whether the product's worker can run commands or edit files at all.
-    pub fn has_tools(&self) -> bool {
-        !matches!(self, Self::Chat(_))
-    }
-
-    /// Whether the product confines its commands itself, so that it runs outside Laneway's OS sandbox.
-    pub fn has_own_sandbox(&self) -> bool {
-        matches!(self, Self::Claude | Self::Codex)
-    }
-
-    /// The secret variable that is the product's own login, and so is not withheld from it.
-    pub fn login_variable(&self) -> Option<&str> {
-        match self {
-            Self::Claude => Some("CLAUDE_CODE_OAUTH_TOKEN"),
-            Self::Chat(endpoint) => match &endpoint.key {
-                Some(api::Key::Variable(name)) => Some(name),
-                _ => None,
-            },
-            _ => None,
-        }
+        let mistakes = product.protocol.mistakes()?;
+        (!mistakes.is_empty()).then(|| ConfigError { path: self.path.clone(), mistakes })
     }
 }

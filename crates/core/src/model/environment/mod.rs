@@ -37,7 +37,7 @@ pub struct Environment {
 /// The environment of a job's checks.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CheckEnv {
-    /// What they get.
+    /// What the checks get.
     pub vars: Vars,
     /// Which of those are secrets, whose values must stay out of their output.
     pub secrets: Vec<String>,
@@ -76,7 +76,8 @@ const SECRET_PARTS: [&str; 8] = [
     "apikey=",
     "authorization:",
 ];
-/// Names that tie a process to another agent's session start like this.
+/// Names that tie a process to another agent's session start like this. They are withheld from every product, and
+/// from checks that follow none.
 const SESSION_PREFIXES: [&str; 14] = [
     "CLAUDECODE",
     "CLAUDE_CODE_CHILD",
@@ -123,7 +124,7 @@ impl Environment {
             // A proxy's address can hold a password, and without it nothing has a network.
             let for_project = is_in(project_secrets) || (is_secret && upper.ends_with("_PROXY"));
             let for_worker = is_in(&product.pass_env)
-                || product.protocol.login_variable() == Some(&upper)
+                || product.traits.login_variable.as_ref() == Some(&upper)
                 || (for_project && !(is_secret && is_model_key(&upper)));
             if for_project {
                 kept.project_secrets.push(name.clone());
@@ -136,7 +137,7 @@ impl Environment {
                 secrets.0.insert(name.clone(), value.clone());
             } else if is_secret {
                 kept.withheld.push(name.clone());
-            } else if !is_per_session(&upper) {
+            } else if !is_per_session(&upper, product) {
                 kept.vars.0.insert(name.clone(), value.clone());
             }
         }
@@ -168,9 +169,18 @@ impl Environment {
         let secrets: Vec<_> = self.withheld.iter().chain(for_checks_only).cloned().collect();
         let is_given =
             |name: &str| self.secrets.iter().any(|it| it == name) || product.env.get(name).is_some();
-        let addresses = endpoints::of_withheld_keys(&self.vars, &secrets, is_given);
-        let keys = secrets.iter().filter(|name| endpoints::is_known(name)).cloned();
-        keys.chain(addresses.map(str::to_owned)).filter(|name| !product.env.0.contains_key(name)).collect()
+        let mut names = Vec::new();
+        for vendor in product.traits.known_vendors {
+            let is_its = |name: &&String| vendor.keys.iter().chain(vendor.addresses).any(|it| it == name);
+            names.extend(secrets.iter().filter(is_its).cloned());
+            // A gateway is withheld with its key, unless another of its keys is given.
+            if secrets.iter().any(|name| vendor.keys.contains(&name.as_str())) && !vendor.has_key(is_given) {
+                let is_gateway = |name: &&&str| self.vars.get(name).is_some_and(|url| !vendor.is_at(url));
+                names.extend(vendor.addresses.iter().filter(is_gateway).map(ToString::to_string));
+            }
+        }
+        names.retain(|name| !product.env.0.contains_key(name));
+        names
     }
 
     /// The variables of a worker of `product` whose values must stay out of logs.
@@ -182,7 +192,9 @@ impl Environment {
     pub fn complete(&self, product: &Product, secret: impl Fn(&str) -> Option<String>) -> Vars {
         let secrets = self.secrets.iter().filter_map(|name| Some((name.clone(), secret(name)?)));
         let mut vars = self.with_settings(product, secrets);
-        self.withheld_from(product).iter().for_each(|name| drop(vars.0.remove(name)));
+        for name in self.withheld_from(product) {
+            vars.0.remove(&name);
+        }
         vars
     }
 
@@ -234,7 +246,7 @@ impl Vars {
         }
     }
 
-    /// All of it but what looks like a secret.
+    /// All the variables but what looks like a secret.
     #[must_use]
     pub fn without_secrets(&self) -> Self {
         let plain = self.0.iter().filter(|(name, value)| !self.is_secret(&name.to_ascii_uppercase(), value));
@@ -282,12 +294,13 @@ impl fmt::Debug for Vars {
     }
 }
 
-/// It is stored, so it is no longer than it must be for two values not to meet by chance.
+/// A digest is stored, so it is no longer than it must be for two values not to meet by chance.
 fn digest(name: &str, value: &str) -> String {
     fingerprint([name, value])[..10].to_owned()
 }
 
-pub(crate) fn is_secret_name(upper_name: &str) -> bool {
+/// Whether a variable's name, in capitals, is that of a secret.
+pub fn is_secret_name(upper_name: &str) -> bool {
     let is_secret_word = |word: &str| {
         SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
     };
@@ -296,7 +309,8 @@ pub(crate) fn is_secret_name(upper_name: &str) -> bool {
     name.split(|c: char| !c.is_ascii_alphabetic()).any(is_secret_word)
 }
 
-pub(crate) fn is_secret_value(value: &str) -> bool {
+/// Whether a value looks like a secret, or holds one.
+pub fn is_secret_value(value: &str) -> bool {
     let has_login = |(_, rest): (&str, &str)| rest.split('/').next().is_some_and(|host| host.contains('@'));
     let lower = value.to_ascii_lowercase();
     value.split_once("://").is_some_and(has_login)
@@ -309,13 +323,20 @@ fn is_model_key(upper_name: &str) -> bool {
         || MODEL_KEY_ENDINGS.iter().any(|ending| upper_name.ends_with(ending))
 }
 
-fn is_per_session(upper_name: &str) -> bool {
-    VOLATILE.contains(&upper_name) || SESSION_PREFIXES.iter().any(|prefix| upper_name.starts_with(prefix))
+fn is_per_session(upper_name: &str, product: &Product) -> bool {
+    let mut prefixes = SESSION_PREFIXES.iter().chain(product.traits.session_variables);
+    VOLATILE.contains(&upper_name) || prefixes.any(|prefix| upper_name.starts_with(prefix))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn with_login() -> Product {
+        let mut product = Product::none();
+        product.traits.login_variable = Some("CLAUDE_CODE_OAUTH_TOKEN".into());
+        product
+    }
 
     fn names(vars: &Vars) -> Vec<&str> {
         vars.0.keys().map(String::as_str).collect()
@@ -348,7 +369,7 @@ mod tests {
         ];
         let mut host: Vars = withheld.iter().chain(&kept).map(|name| (*name, "x")).collect();
         host.0.insert("DATABASE_URL".into(), "postgres://app:hunter2@db/app".into());
-        assert_eq!(names(&host.for_product(&Product::codex())), kept);
+        assert_eq!(names(&host.for_product(&Product::none())), kept);
     }
 
     #[test]
@@ -380,7 +401,7 @@ mod tests {
             .into_iter()
             .map(|name| (name, "x"))
             .collect();
-        let (product, needed) = (Product::claude(), ["db_password".into(), "ANTHROPIC_API_KEY".into()]);
+        let (product, needed) = (with_login(), ["db_password".into(), "ANTHROPIC_API_KEY".into()]);
         let (kept, secrets) = Environment::split(&host, &product, &needed);
         let worker = kept.complete(&product, |name| secrets.0.get(name).cloned());
         let checks = host.for_checks(&product, &needed);
@@ -391,7 +412,7 @@ mod tests {
 
     #[test]
     fn what_passes_as_a_secret_is_never_in_the_stored_part() {
-        let mut product = Product::claude();
+        let mut product = with_login();
         product.pass_env.push("MY_SETTING".into());
         let host: Vars = [
             ("CLAUDE_CODE_OAUTH_TOKEN", "t"),

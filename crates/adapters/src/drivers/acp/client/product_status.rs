@@ -1,16 +1,11 @@
 //! What an agent can say without a model: its version, its login and its models.
 
 use agent_client_protocol::v1::schema::{DeleteSessionRequest, InitializeResponse};
-use laneway_core::{
-    Authority, Failure, FailureKind,
-    base::text,
-    model::config::acp::Agent,
-    view::{Model, ProductStatus},
-};
+use laneway_core::{Authority, Failure, FailureKind, base::text, ports::driver::Query, view::ProductStatus};
 use serde::de::IgnoredAny;
 
 use super::{
-    advice, failure,
+    Agent, advice, failure,
     policy::Policy,
     rpc,
     session::{self, Session},
@@ -21,37 +16,30 @@ use crate::{
     os_sandbox::OsSandbox,
 };
 
-pub async fn examine(
-    probe: &Probe<'_>,
-    agent: &Agent,
-    product_status: &mut ProductStatus,
-) -> Result<(), Failure> {
-    product_status.confined = OsSandbox::is_available();
+pub async fn examine(query: Query<'_>, agent: &Agent, status: &mut ProductStatus) -> Result<(), Failure> {
+    status.confined = OsSandbox::is_available();
     if let Err(failure) = OsSandbox::check(Authority::Workspace) {
-        product_status.problems.push(if agent.unfenced.is_some() {
+        status.problems.push(if agent.unfenced.is_some() {
             Policy::NO_SHELL.into()
         } else {
             failure.message
         });
     }
-    let (greeting, opened) = visit(probe, agent).await?;
-    product_status.version = greeting.agent_info.map(|info| text::one_line(&info.version, 80));
-    product_status.signed_in = match &opened {
+    let (greeting, opened) = visit(query, agent).await?;
+    status.version = greeting.agent_info.map(|info| text::one_line(&info.version, 80));
+    status.signed_in = match &opened {
         Ok(_) => Some(true),
         Err(failure) => (failure.kind == FailureKind::NeedsLogin).then_some(false),
     };
     opened.map(drop)
 }
 
-pub async fn models(probe: &Probe<'_>, agent: &Agent) -> Result<Vec<Model>, Failure> {
-    Ok(visit(probe, agent).await?.1?.models())
-}
-
 /// Opens a thread that gets no prompt, away from any project. An agent refuses that if it is not signed in.
-async fn visit(
-    probe: &Probe<'_>,
+pub async fn visit(
+    query: Query<'_>,
     agent: &Agent,
 ) -> Result<(InitializeResponse, Result<Session, Failure>), Failure> {
+    let probe = &Probe::new(query)?;
     let cwd = probe.directory();
     let mut line = CommandLine::new([&agent.base], probe.env, &cwd, &cwd);
     line.args.extend_from_slice(&probe.product.extra_args);

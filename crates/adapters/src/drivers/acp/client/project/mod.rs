@@ -13,15 +13,9 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use laneway_core::{
-    Authority, Failure, FailureKind,
-    base::text,
-    model::{
-        config::acp::{Project, Reader},
-        environment::Vars,
-    },
-};
+use laneway_core::{Authority, Failure, FailureKind, base::text, model::environment::Vars};
 
+use super::agent::{Project, Reader};
 use crate::{
     drivers::{
         settings::{json, strings, top_of},

@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::model::config::acp::Home;
+use super::agent::Home;
 
 use crate::paths::entries;
 

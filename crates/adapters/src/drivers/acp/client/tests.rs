@@ -1,10 +1,7 @@
 use std::fs;
 
 use agent_client_protocol::v1::schema::Error;
-use laneway_core::{
-    Authority,
-    model::{attempt::AttemptSummary, config::Config},
-};
+use laneway_core::{Authority, model::attempt::AttemptSummary};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -17,11 +14,8 @@ const RECORDED: [&str; 6] = ["gemini", "qwen", "opencode", "copilot", "kimi", "g
 const PROJECT: &str = "/home/user/project";
 
 fn agent(config: Value, id: &str) -> Agent {
-    let config = Config::parse("config.json".as_ref(), &config, &[]).unwrap();
-    match &config.find_product(id).unwrap().protocol {
-        Protocol::Acp(agent) => Agent::clone(agent),
-        other => panic!("{other:?}"),
-    }
+    let config = crate::config::parse("config.json".as_ref(), &config, &[]).unwrap();
+    settings_of(config.find_product(id).unwrap()).unwrap()
 }
 
 /// An agent at `workspace`, on a system without a OS sandbox.

@@ -1,14 +1,11 @@
 //! Puts what the model says together from its pieces, and takes out what the agent says in the model's voice.
 
 use agent_client_protocol::v1::schema::{ContentBlock, ContentChunk, MessageId};
-use laneway_core::{
-    Event, Failure, FailureKind,
-    base::text,
-    model::config::acp::{Agent, Notice},
-};
+use laneway_core::{Event, Failure, FailureKind, base::text};
 
 use super::failure;
 use crate::drivers::{
+    acp::agent::{Agent, Notice},
     excerpt,
     process::ClippedText,
     warm::{Answer, TurnIo},

@@ -1,15 +1,11 @@
 //! Agents that speak the Agent Client Protocol, as data.
 
-pub mod rows;
-
+use laneway_core::model::config::Bin;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    reader::Node,
-    recipe::{self, Bin},
-};
+use crate::{config::Node, drivers::locate};
 
-/// How to run one of them.
+/// How to run one agent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Agent {
     /// How to find its program.
@@ -39,6 +35,8 @@ pub struct Agent {
     pub running_totals: bool,
     /// The flag that takes `@FILE` with MCP servers, if it refuses those on stdio in the protocol.
     pub mcp_flag: Option<String>,
+    /// The arguments that open a thread for a person, and the variable that says where threads are kept.
+    pub attach: Option<(String, String)>,
 }
 
 /// One part of an agent's start. `{jobs}` stands for the lane's `jobs` directory, and `{secret}` for a value
@@ -57,9 +55,9 @@ pub struct Setup {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Project {
-    /// Those that are left out unless the project is trusted.
+    /// The files that are left out unless the project is trusted.
     pub settings: Vec<String>,
-    /// Those that the agent has no switch against.
+    /// The files that the agent has no switch against.
     pub always_obeyed: Vec<String>,
     /// Whose switches and record of trust apply.
     pub reader: Option<Reader>,
@@ -111,12 +109,12 @@ pub enum Notice {
     Compacted,
     /// The turn failed, if nothing follows.
     Failure,
-    /// The same, in words that a model might use too.
+    /// The turn failed, if nothing follows, but in words that a model might use too.
     DoubtfulFailure,
 }
 
 impl Agent {
-    fn new(bin: Bin, base: Setup) -> Self {
+    pub fn new(bin: Bin, base: Setup) -> Self {
         Self {
             bin,
             base,
@@ -131,6 +129,7 @@ impl Agent {
             notices: Vec::new(),
             running_totals: false,
             mcp_flag: None,
+            attach: None,
         }
     }
 
@@ -152,6 +151,6 @@ pub(super) fn agent(node: &Node) -> Agent {
         asking: setup(Vec::new(), acp.get("mode").text()),
         state: acp.get("state").words(),
         login: acp.get("login").text(),
-        ..Agent::new(recipe::bin(node.get("bin").required()), setup(acp.get("args").words(), None))
+        ..Agent::new(locate::read_bin(node.get("bin").required()), setup(acp.get("args").words(), None))
     }
 }

@@ -2,28 +2,31 @@
 
 use std::collections::HashSet;
 
-use super::{
-    Product, Protocol,
-    acp::{self, rows},
-    alias::product_meant,
-    api, children,
-    reader::{Mistakes, Node},
-    recipe,
+use laneway_core::{
+    Authority, ProductId,
+    base::text,
+    model::config::{Product, Protocol},
 };
-use crate::{Authority, ProductId, base::text};
 
-pub(super) fn products(root: &Node, custom: &[ProductId]) -> Vec<Product> {
-    let mut products = built_in();
-    products.retain(|product| !custom.contains(&product.id));
-    products.extend(custom.iter().map(|id| Product::new(id.clone(), Protocol::Custom)));
+use super::{Mistakes, Node, children};
+use crate::drivers;
+
+pub(super) fn products(root: &Node, custom: &[Product]) -> Vec<Product> {
+    let mut products = drivers::built_in_products().to_vec();
+    for product in custom {
+        let replaced = products.iter().position(|it| it.id == product.id).map(|index| products.remove(index));
+        products.push(Product { alias: replaced.and_then(|it| it.alias), ..product.clone() });
+    }
     for (name, node) in root.get("products").members() {
         // A user's own description must go on working when a later Laneway comes to know that product.
-        products.retain(|it| !(yields_to_config(it) && it.id.as_str().eq_ignore_ascii_case(name)));
+        products.retain(|it| {
+            !it.is_built_in || it.traits.is_primary || !it.id.as_str().eq_ignore_ascii_case(name)
+        });
         products.extend(described(name, &node, &products));
     }
     let mut configured = HashSet::new();
     for (name, node) in root.get("workers").members() {
-        let id = name.parse().ok().map(|id| product_meant(id, &products));
+        let id = name.parse().ok().map(|id| Product::meant(id, &products));
         match products.iter_mut().find(|product| Some(&product.id) == id.as_ref()) {
             Some(product) if !configured.insert(product.id.clone()) => {
                 node.mistake(format!("is a second entry for `{}`; merge the two", product.id));
@@ -41,20 +44,6 @@ pub(super) fn products(root: &Node, custom: &[ProductId]) -> Vec<Product> {
     products
 }
 
-fn built_in() -> Vec<Product> {
-    let named = |id, label: &str, protocol| Product {
-        label: label.into(),
-        ..Product::new(ProductId::built_in(id), protocol)
-    };
-    let first = [Product::claude(), Product::codex(), named("google", "Antigravity", Protocol::Agy)];
-    let all = first.into_iter().chain(rows::built_in()).chain([named("aider", "aider", Protocol::Aider)]);
-    all.map(|product| Product { is_built_in: true, ..product }).collect()
-}
-
-fn yields_to_config(product: &Product) -> bool {
-    product.is_built_in && !matches!(product.protocol, Protocol::Claude | Protocol::Codex)
-}
-
 /// Reads the entry of `products` called `name`. Mistakes inside it stay with the product, and stop only that.
 fn described(name: &str, node: &Node, others: &[Product]) -> Option<Product> {
     let id: ProductId = name.parse().map_err(|error| node.mistake(error)).ok()?;
@@ -69,7 +58,7 @@ fn described(name: &str, node: &Node, others: &[Product]) -> Option<Product> {
     }
     let mistakes = Mistakes::default();
     let node = node.reporting_to(&mistakes);
-    let mut product = Product::new(id, Protocol::Skipped(Vec::new()));
+    let mut product = Product::new(id, Protocol::skipped(&[]));
     if node.get("enabled").flag() == Some(false) {
         return Some(Product { enabled: false, ..product });
     }
@@ -77,18 +66,13 @@ fn described(name: &str, node: &Node, others: &[Product]) -> Option<Product> {
     product.label = node.get("label").text().unwrap_or(product.label);
     product.tool = node.get("tool").text().unwrap_or(product.tool);
     check_tool(&node.get("tool"), &product.tool, others);
-    let protocol = if node.get("acp").is_set() {
-        Protocol::Acp(acp::agent(&node).into())
-    } else if node.get("api").is_set() {
-        // It has no tools, and its packets should not ask it for files.
-        product.authority = Authority::ReadOnly;
-        Protocol::Chat(api::endpoint(&node).into())
-    } else {
-        Protocol::Command(recipe::recipe(&node).into())
-    };
+    let described = drivers::describe(&node, product.clone());
     let mistakes = mistakes.into_inner();
-    product.protocol = if mistakes.is_empty() { protocol } else { Protocol::Skipped(mistakes) };
-    Some(product)
+    Some(if mistakes.is_empty() {
+        described
+    } else {
+        Product { protocol: Protocol::skipped(&mistakes), authority: described.authority, ..product }
+    })
 }
 
 fn check_tool(node: &Node, tool: &str, others: &[Product]) {
@@ -119,7 +103,8 @@ pub(super) fn variables(node: &Node, product: &mut Product) {
         if name.is_empty() || name.contains(['=', '\0']) {
             value.mistake("is not a variable's name");
         }
-        let key = product.protocol.login_variable().filter(|_| matches!(product.protocol, Protocol::Chat(_)));
+        // A description names the variable of its key so that the key stays out of this file.
+        let key = product.traits.login_variable.as_ref().filter(|_| !product.protocol.settings.is_null());
         if key.is_some_and(|key| key.eq_ignore_ascii_case(name)) {
             value.mistake("would put a key in the config; export the variable, or use `keyFile`");
         }

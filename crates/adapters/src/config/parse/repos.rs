@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::reader::Node;
-use crate::{
+use laneway_core::{
     base::limits,
     model::{check::is_inner_path, project::Repo},
 };
+
+use super::Node;
 
 pub(super) fn repos(node: &Node) -> Vec<Repo> {
     node.members().into_iter().map(|(key, node)| repo(key, &node)).collect()

@@ -1,10 +1,10 @@
 //! A model behind an OpenAI-compatible endpoint, as a product.
 
+use laneway_core::{base::limits, model::environment};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{parse::plain_value, reader::Node};
-use crate::{base::limits, model::environment};
+use crate::config::Node;
 
 /// The fields of a request that the driver depends on.
 const OWN_FIELDS: [&str; 4] = ["messages", "model", "stream", "tools"];
@@ -14,7 +14,7 @@ const OWN_FIELDS: [&str; 4] = ["messages", "model", "stream", "tools"];
 pub struct Endpoint {
     /// The address that `/chat/completions` and `/models` are below.
     pub base_url: String,
-    /// Where its key is. A server of one's own may need none.
+    /// Where the endpoint's key is. A server of one's own may need none.
     pub key: Option<Key>,
     /// The model of a lane that names none.
     pub model: Option<String>,
@@ -49,7 +49,7 @@ pub(super) fn endpoint(product: &Node) -> Endpoint {
     Endpoint {
         base_url: base_url(node.get("baseUrl").required()),
         key: key(&node),
-        model: plain_value(&node.get("model")),
+        model: node.get("model").plain_value(),
         system: node.get("system").text(),
         history_bytes: node.get("historyBytes").count(0..=limits::HISTORY_BYTES).unwrap_or(400_000),
         body: node.get("body").members().into_iter().map(field).collect(),

@@ -2,15 +2,14 @@
 
 use std::{cell::RefCell, fmt::Display, ops::RangeInclusive, str::FromStr};
 
+use laneway_core::base::{error::Mistake, text};
 use serde_json::Value;
-
-use crate::base::{error::Mistake, text};
 
 /// Where mistakes are collected.
 pub(super) type Mistakes = RefCell<Vec<Mistake>>;
 
 /// A place in the config. Its getters give `None` when it is absent or null, and when it is wrong.
-pub(super) struct Node<'a> {
+pub(crate) struct Node<'a> {
     value: &'a Value,
     path: String,
     mistakes: &'a Mistakes,
@@ -21,7 +20,7 @@ impl<'a> Node<'a> {
         Self { value, path: String::new(), mistakes }
     }
 
-    /// The same place, with its mistakes collected apart.
+    /// This place again, with its mistakes collected apart.
     pub fn reporting_to<'b>(&self, mistakes: &'b Mistakes) -> Node<'b>
     where
         'a: 'b,
@@ -97,6 +96,15 @@ impl<'a> Node<'a> {
             .map(str::trim)
             .filter(|text| !text.is_empty())
             .map(str::to_owned)
+    }
+
+    /// A string that can go on a command line as the value of a flag.
+    pub fn plain_value(&self) -> Option<String> {
+        let value = self.text()?;
+        if !text::is_plain_value(&value) {
+            self.mistake("must be one short line that does not start with `-`");
+        }
+        Some(value)
     }
 
     /// A string as it stands, or a number as it is written.

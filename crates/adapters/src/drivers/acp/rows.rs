@@ -1,13 +1,13 @@
 //! The agents that are built in. `scripts/conformance` runs all of them but Cursor's.
 
-use super::{Agent, Home, Notice, Project, Reader, Setup};
-use crate::{
-    ProductId,
-    model::config::{Product, Protocol, recipe::Bin},
-};
+use laneway_core::model::config::{Bin, Product, Protocol};
+use serde_json::json;
 
-/// Each of them as a product.
-pub fn built_in() -> Vec<Product> {
+use super::agent::{Agent, Home, Notice, Project, Reader, Setup};
+use crate::drivers::words;
+
+/// Each agent as a product.
+pub fn built_in(protocol: Protocol) -> Vec<Product> {
     let rows = [
         ("gemini", "Gemini CLI", gemini()),
         ("qwen", "Qwen Code", qwen()),
@@ -17,11 +17,10 @@ pub fn built_in() -> Vec<Product> {
         ("goose", "goose", goose()),
         ("cursor", "Cursor CLI", cursor()),
     ];
-    let product = |(id, label, agent): (&'static str, &str, Agent)| Product {
-        label: label.into(),
-        ..Product::new(ProductId::built_in(id), Protocol::Acp(agent.into()))
+    let product = |(id, label, agent)| {
+        Product::built_in(id, label, Protocol { settings: json!(agent), ..protocol.clone() })
     };
-    rows.into_iter().map(product).collect()
+    rows.map(product).into()
 }
 
 fn gemini() -> Agent {
@@ -37,6 +36,7 @@ fn gemini() -> Agent {
         login: Some("gemini".into()),
         key: Some("GEMINI_API_KEY".into()),
         notices: notices([("[Retry ", Notice::Retry), ("_[Stream interrupted.", Notice::Chatter)]),
+        attach: Some(("--resume".into(), "GEMINI_CLI_HOME".into())),
         ..Agent::new(npm("gemini", "@google/gemini-cli"), args("--acp --include-directories {jobs}"))
     }
 }
@@ -61,6 +61,7 @@ fn qwen() -> Agent {
         )],
         login: Some("qwen".into()),
         key: Some("OPENAI_API_KEY".into()),
+        attach: Some(("--resume".into(), "QWEN_HOME".into())),
         ..Agent::new(npm("qwen", "@qwen-code/qwen-code"), base)
     }
 }
@@ -84,6 +85,7 @@ fn opencode() -> Agent {
             home("XDG_CACHE_HOME", "~/.cache", "", "opencode/bin"),
         ],
         login: Some("opencode auth login".into()),
+        attach: Some(("--session".into(), "XDG_DATA_HOME".into())),
         ..Agent::new(npm("opencode", "opencode-ai"), base)
     }
 }
@@ -111,6 +113,7 @@ fn copilot() -> Agent {
         ]),
         running_totals: true,
         mcp_flag: Some("--additional-mcp-config".into()),
+        attach: Some(("--resume".into(), "COPILOT_HOME".into())),
         ..Agent::new(npm("copilot", "@github/copilot"), args("--acp --no-ask-user"))
     }
 }
@@ -137,6 +140,7 @@ fn kimi() -> Agent {
             ("Compacting conversation context…", Notice::Chatter),
             ("Compaction completed.\n", Notice::Compacted),
         ]),
+        attach: Some(("--session".into(), "KIMI_CODE_HOME".into())),
         ..Agent::new(npm("kimi", "@moonshot-ai/kimi-code"), base)
     }
 }
@@ -160,13 +164,13 @@ fn goose() -> Agent {
             ("Ran into this error: ", Notice::Failure),
             ("The model returned an empty response. Please resend", Notice::Failure),
         ]),
+        attach: Some(("session --resume --session-id".into(), "XDG_DATA_HOME".into())),
         ..Agent::new(npm("goose", "@aaif/goose-acp"), args("acp"))
     }
 }
 
 /// From its documentation alone. It edits without asking.
 fn cursor() -> Agent {
-    let bin = Bin { hint: Some("see cursor.com/cli".into()), ..npm("cursor-agent", "") };
     Agent {
         full: args("--force"),
         project: Project {
@@ -177,17 +181,12 @@ fn cursor() -> Agent {
         state: words("~/.cursor/projects"),
         login: Some("cursor-agent login".into()),
         key: Some("CURSOR_API_KEY".into()),
-        ..Agent::new(bin, args("acp"))
+        ..Agent::new(Bin::named("cursor-agent", "see cursor.com/cli"), args("acp"))
     }
 }
 
-fn words(text: &str) -> Vec<String> {
-    text.split_whitespace().map(str::to_owned).collect()
-}
-
 fn npm(name: &str, package: &str) -> Bin {
-    let hint = Some(format!("npm install -g {package}"));
-    Bin { names: words(name), roots: Vec::new(), file: name.into(), depth: 0, hint }
+    Bin::named(name, &format!("npm install -g {package}"))
 }
 
 fn args(text: &str) -> Setup {

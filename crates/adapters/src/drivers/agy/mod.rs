@@ -1,33 +1,70 @@
 //! Antigravity's CLI, in its print mode.
 
-use std::path::Path;
-
 use async_trait::async_trait;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
     model::{
-        config::recipe::{Format, Output},
+        config::{Bin, Product, Sandbox, Traits},
         event::Usage,
         turn::{self, Outcome, Turn},
     },
-    ports::driver::{Launch, Link},
-    view::Model,
+    ports::driver::{Driver, Launch, Link, Query, Worker},
+    view::{Model, ProductStatus},
 };
 use serde::Deserialize;
 
-use super::{Call, Program, failure, output::Reader};
-use crate::{
-    drivers::{named_models, probe::Probe},
-    now,
-    os_sandbox::OsSandbox,
+use super::{
+    BuiltIn,
+    command::{
+        Call, CommandWorker, Program, failure,
+        output::{Format, Output, Reader},
+        path,
+    },
+    named_models,
+    probe::Probe,
+    vendors, words,
+};
+use crate::{now, os_sandbox::OsSandbox};
+
+pub const DRIVER: BuiltIn = BuiltIn {
+    products: |protocol| vec![Product::built_in("google", "Antigravity", protocol)],
+    ..BuiltIn::new("agy", &Agy)
 };
 
 /// Older versions stop after five minutes unless they are told otherwise. The keeper has the real deadline.
 const PRINT_TIMEOUT: &str = "720h";
 
-pub struct Agy;
+struct Agy;
 
-/// What its result says besides the answer.
+#[async_trait]
+impl Driver for Agy {
+    fn worker(&self, launch: &Launch) -> Box<dyn Worker> {
+        CommandWorker::boxed(Self, launch)
+    }
+
+    fn traits(&self, _: &Product) -> Traits {
+        Traits {
+            bin: Some(Bin::named("agy", "see antigravity.google")),
+            sandbox: Sandbox::Os,
+            state: words("~/.gemini"),
+            vendors: &[vendors::GOOGLE],
+            ..Traits::default()
+        }
+    }
+
+    async fn examine(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+        status.confined = OsSandbox::is_available();
+        status.version = Some(Probe::new(query)?.version().await?);
+        Ok(())
+    }
+
+    async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
+        let listing = Probe::new(query)?.stdout(&["models"]).await?;
+        Ok(named_models(listing.lines().filter_map(|line| Some(line.split_once('\t')?.0))))
+    }
+}
+
+/// What agy's result says besides the answer.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Summary {
@@ -54,13 +91,8 @@ struct Denial {
 
 #[async_trait]
 impl Program for Agy {
-    fn os_sandbox(&self, launch: &Launch, turn: &Turn, home: &Path) -> Result<OsSandbox, Failure> {
-        if !OsSandbox::is_available() {
-            // Its own permissions hold it instead: see `arguments`.
-            return Ok(OsSandbox::default());
-        }
-        OsSandbox::for_worker(launch, turn, &[], home)
-    }
+    // See `arguments`.
+    const RUNS_UNCONFINED: bool = true;
 
     async fn run(&self, call: Call<'_>) -> Result<Outcome, Failure> {
         let Call { launch, turn, link, .. } = call;
@@ -82,16 +114,6 @@ impl Program for Agy {
             failure.message += "\nRun `agy` once, and sign in.";
         }
         Ok(call.finish(process, said.answer, failure).await)
-    }
-}
-
-impl Agy {
-    /// Where it keeps its own state.
-    pub const STATE: &str = "~/.gemini";
-
-    pub async fn models(probe: &Probe<'_>) -> Result<Vec<Model>, Failure> {
-        let listing = probe.stdout(&["models"]).await?;
-        Ok(named_models(listing.lines().filter_map(|line| Some(line.split_once('\t')?.0))))
     }
 }
 
@@ -123,7 +145,7 @@ impl Summary {
 fn arguments(turn: &Turn, authority: Authority, is_fenced: bool) -> Vec<String> {
     let pointer = turn::pointer(&turn.prompt_file);
     let mut args = vec!["-p", &pointer, "--output-format", "json", "--print-timeout", PRINT_TIMEOUT];
-    // With nobody to ask, it refuses whatever its mode does not allow. So only a OS sandbox gives it a shell.
+    // With nobody to ask, it refuses whatever its mode does not allow. So only an OS sandbox gives it a shell.
     args.extend_from_slice(match authority {
         Authority::ReadOnly => &[],
         Authority::Workspace if !is_fenced => &["--mode", "accept-edits"],
@@ -152,7 +174,7 @@ fn failure_on_stderr(stderr: &str, error: Option<&str>) -> Option<Failure> {
         return Some(Failure::new(FailureKind::Timeout, line));
     }
     let json = stderr.lines().rev().find_map(|line| line.strip_prefix("AGY_ERROR:"))?;
-    let kind = match super::path::string(json, "status")?.as_str() {
+    let kind = match path::string(json, "status")?.as_str() {
         "RESOURCE_EXHAUSTED" => FailureKind::Quota,
         "RATE_LIMITED" => FailureKind::RateLimit,
         "UNAUTHENTICATED" => FailureKind::NeedsLogin,

@@ -14,24 +14,37 @@ use ignore::gitignore::Gitignore;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
     model::{
+        config::{Bin, Product, Sandbox, Traits},
         environment::Vars,
         turn::{Outcome, Turn},
     },
-    view::Model,
+    ports::driver::{Driver, Launch, Query, Worker},
+    view::{Model, ProductStatus},
 };
 use tempfile::NamedTempFile;
 
 use self::{config::Configs, transcript::Transcript};
-use super::{Call, Program};
+use super::{
+    BuiltIn,
+    command::{Call, CommandWorker, Program},
+    named_models,
+    probe::Probe,
+    settings::top_of,
+    trust, vendors, words,
+};
 use crate::{
-    drivers::{named_models, probe::Probe, settings::top_of, trust},
-    paths,
-    paths::entries,
+    os_sandbox::OsSandbox,
+    paths::{self, entries},
 };
 
-/// Where its threads are: one of its chat histories for each.
+pub const DRIVER: BuiltIn = BuiltIn {
+    products: |protocol| vec![Product::built_in("aider", "aider", protocol)],
+    ..BuiltIn::new("aider", &Aider)
+};
+
+/// Where aider's threads are: one of its chat histories for each.
 const THREADS: &str = "~/.aider/laneway";
-/// These keep it from decorating its output, and from doing anything but the task.
+/// These keep aider from decorating its output, and from doing anything but the task.
 const FLAGS: [&str; 12] = [
     "--no-pretty",
     "--no-stream",
@@ -52,7 +65,7 @@ const NO_COMMANDS: [&str; 6] =
 const MENTIONED_FILES: usize = 20;
 const MENTIONED_FILE_BYTES: u64 = 256 * 1024;
 
-pub struct Aider;
+struct Aider;
 
 #[async_trait]
 impl Program for Aider {
@@ -95,21 +108,38 @@ impl Program for Aider {
     }
 }
 
-impl Aider {
-    /// Where it keeps its own state.
-    pub const STATE: &str = "~/.aider";
-    /// The file through which a project can name commands.
-    pub const PROJECT_SETTINGS: &str = config::NAME;
+#[async_trait]
+impl Driver for Aider {
+    fn worker(&self, launch: &Launch) -> Box<dyn Worker> {
+        CommandWorker::boxed(Self, launch)
+    }
 
-    /// It knows thousands, so those of the providers whose keys it gets come first.
-    pub async fn models(probe: &Probe<'_>) -> Result<Vec<Model>, Failure> {
+    fn traits(&self, _: &Product) -> Traits {
+        Traits {
+            bin: Some(Bin::named("aider", "pipx install aider-chat")),
+            sandbox: Sandbox::Os,
+            state: words("~/.aider"),
+            project_settings: words(config::NAME),
+            vendors: vendors::ALL,
+            ..Traits::default()
+        }
+    }
+
+    async fn examine(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+        status.confined = OsSandbox::is_available();
+        status.version = Some(Probe::new(query)?.version().await?);
+        OsSandbox::check(query.product.authority)
+    }
+
+    /// aider knows thousands, so those of the providers whose keys it gets come first.
+    async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
         let nowhere = if cfg!(windows) { "nul" } else { "/dev/null" };
         let args = [&FLAGS[..], &["--no-git", "--chat-history-file", nowhere, "--list-models", "/"]].concat();
-        let listing = probe.stdout(&args).await?;
+        let listing = Probe::new(query)?.stdout(&args).await?;
         let mut models = named_models(listing.lines().filter_map(|line| line.strip_prefix("- ")));
         models.sort_by_cached_key(|model| {
             let provider = model.id.split('/').next().unwrap_or_default();
-            probe.env.get(&format!("{provider}_API_KEY")).is_none()
+            query.env.get(&format!("{provider}_API_KEY")).is_none()
         });
         Ok(models)
     }
@@ -147,7 +177,7 @@ fn arguments(
     args
 }
 
-/// Without git it knows of no file, and its model would rewrite one that it has never seen.
+/// Without git aider knows of no file, and its model would rewrite one that it has never seen.
 fn mentioned_files(turn: &Turn) -> BTreeSet<PathBuf> {
     let words = turn.prompt.split(|c: char| c.is_whitespace() || "\"'`*(),;!?".contains(c));
     let mut seen = BTreeSet::new();

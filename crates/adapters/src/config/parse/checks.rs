@@ -2,29 +2,15 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use super::{parse::MINUTE, reader::Node};
-use crate::{
+use laneway_core::{
     base::limits,
-    model::check::{Check, PROTECT_RULE, is_inner_path},
+    model::{
+        check::{Check, PROTECT_RULE, is_inner_path},
+        config::CheckSettings,
+    },
 };
 
-/// How answers are checked.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct CheckSettings {
-    /// The checks that a job can name, each with the paths that it protects.
-    pub named: Vec<(Check, Vec<PathBuf>)>,
-    /// How long a check may take, unless it says.
-    pub timeout: Duration,
-    /// How often a worker may try to repair a refuted result, unless its job says.
-    pub repairs: u32,
-}
-
-impl CheckSettings {
-    /// The check that a user means by `name`, with the paths that it protects.
-    pub fn named(&self, name: &str) -> Option<&(Check, Vec<PathBuf>)> {
-        self.named.iter().find(|(check, _)| check.name.eq_ignore_ascii_case(name))
-    }
-}
+use super::{MINUTE, Node};
 
 pub(super) fn settings(root: &Node) -> CheckSettings {
     let minutes =

@@ -1,86 +1,91 @@
 //! From the file's JSON to a [`Config`]. The defaults are here.
 
+mod checks;
+mod children;
+mod products;
+mod reader;
+mod remote;
+mod repos;
+#[cfg(test)]
+mod tests;
+
 use std::{
     collections::{BTreeMap, HashSet},
     path::Path,
     time::Duration,
 };
 
+use laneway_core::{
+    LaneId,
+    base::{error::ConfigError, limits},
+    model::{
+        config::{Config, InlineLimits, Lane, Limits, Product, Scope, ScopeMode},
+        turn::ModelOptions,
+    },
+};
 use serde_json::Value;
 
-use super::{
-    Config, InlineLimits, Lane, Limits, Product, Scope, ScopeMode,
-    products::products,
-    reader::{Mistakes, Node},
-    remote,
-};
-use crate::{
-    LaneId, ProductId,
-    base::{error::ConfigError, limits, text::is_plain_value},
-    model::turn::ModelOptions,
-};
+use self::reader::Mistakes;
+pub(crate) use self::reader::Node;
 
-pub(super) const MINUTE: f64 = 60.0;
+const MINUTE: f64 = 60.0;
 const DAY: f64 = 86_400.0;
 
-impl Config {
-    /// Checks the contents of the file at `path`. `Value::Null` stands for no file, and `custom` names the
-    /// products whose drivers an embedder supplies.
-    pub fn parse(path: &Path, json: &Value, custom: &[ProductId]) -> Result<Self, ConfigError> {
-        let mistakes = Mistakes::default();
-        let root = Node::root(json, &mistakes);
-        root.only(&[
-            "$schema",
-            "workspaceRoot",
-            "defaultTimeoutMinutes",
-            "notifyOnCompletion",
-            "maxInlineFileBytes",
-            "maxTotalInlineBytes",
-            "logTailLines",
-            "scope",
-            "workers",
-            "lanes",
-            "quota",
-            "limits",
-            "checks",
-            "repos",
-            "hosts",
-            "products",
-            "supa",
-        ]);
-        let products = products(&root, custom);
-        let declared = lanes(&root.get("lanes"), &products);
-        let mut config = Self {
-            path: path.to_owned(),
-            workspace_root: root.get("workspaceRoot").text().unwrap_or_else(|| "~/.dsh/workers".into()),
-            default_timeout: unless_zero(duration(&root.get("defaultTimeoutMinutes"), MINUTE, 0.0)),
-            notify_on_completion: root.get("notifyOnCompletion").flag().unwrap_or(true),
-            inline: InlineLimits {
-                file_bytes: root.get("maxInlineFileBytes").count(0..=limits::TASK_BYTES).unwrap_or(65_536),
-                total_bytes: root.get("maxTotalInlineBytes").count(0..=limits::TASK_BYTES).unwrap_or(524_288),
-                log_lines: root.get("logTailLines").count(1..=1_000_000).unwrap_or(200),
-            },
-            scope: scope(&root.get("scope")),
-            warn_at_percent: threshold(&root.get("quota")),
-            limits: worker_limits(&root.get("limits")),
-            checks: crate::model::config::checks::settings(&root),
-            repos: crate::model::config::repos::repos(&root.get("repos")),
-            remote_programs: remote::programs(&root.get("hosts")),
-            supa: crate::model::config::children::supa(&root.get("supa"), &products),
-            lane_products: lane_products(&root.get("lanes"), &declared, &products),
-            declared_lanes: declared.len(),
-            lanes: with_default_lanes(declared, &products),
-            products,
-        };
-        remote::add_products(&mut config);
-        let mut mistakes = mistakes.into_inner();
-        if mistakes.is_empty() {
-            return Ok(config);
-        }
-        mistakes
-            .extend(config.products.iter().filter_map(|p| config.mistakes_in(p)).flat_map(|e| e.mistakes));
-        Err(ConfigError { path: config.path, mistakes })
+/// Checks the contents of the file at `path`. `Value::Null` stands for no file, and `custom` are the products whose
+/// drivers an embedder supplies.
+pub fn parse(path: &Path, json: &Value, custom: &[Product]) -> Result<Config, ConfigError> {
+    let mistakes = Mistakes::default();
+    let root = Node::root(json, &mistakes);
+    root.only(&[
+        "$schema",
+        "workspaceRoot",
+        "defaultTimeoutMinutes",
+        "notifyOnCompletion",
+        "maxInlineFileBytes",
+        "maxTotalInlineBytes",
+        "logTailLines",
+        "scope",
+        "workers",
+        "lanes",
+        "quota",
+        "limits",
+        "checks",
+        "repos",
+        "hosts",
+        "products",
+        "supa",
+    ]);
+    let products = products::products(&root, custom);
+    let declared = lanes(&root.get("lanes"), &products);
+    let mut config = Config {
+        path: path.to_owned(),
+        workspace_root: root.get("workspaceRoot").text().unwrap_or_else(|| "~/.dsh/workers".into()),
+        default_timeout: unless_zero(duration(&root.get("defaultTimeoutMinutes"), MINUTE, 0.0)),
+        notify_on_completion: root.get("notifyOnCompletion").flag().unwrap_or(true),
+        inline: InlineLimits {
+            file_bytes: root.get("maxInlineFileBytes").count(0..=limits::TASK_BYTES).unwrap_or(65_536),
+            total_bytes: root.get("maxTotalInlineBytes").count(0..=limits::TASK_BYTES).unwrap_or(524_288),
+            log_lines: root.get("logTailLines").count(1..=1_000_000).unwrap_or(200),
+        },
+        scope: scope(&root.get("scope")),
+        warn_at_percent: threshold(&root.get("quota")),
+        limits: worker_limits(&root.get("limits")),
+        checks: checks::settings(&root),
+        repos: repos::repos(&root.get("repos")),
+        remote_programs: remote::programs(&root.get("hosts")),
+        supa: children::supa(&root.get("supa"), &products),
+        lane_products: lane_products(&root.get("lanes"), &declared, &products),
+        declared_lanes: declared.len(),
+        lanes: with_default_lanes(declared, &products),
+        products,
+    };
+    remote::add_products(&mut config);
+    let mut mistakes = mistakes.into_inner();
+    if mistakes.is_empty() {
+        return Ok(config);
     }
+    mistakes.extend(config.products.iter().filter_map(|p| config.mistakes_in(p)).flat_map(|e| e.mistakes));
+    Err(ConfigError { path: config.path, mistakes })
 }
 
 fn duration(node: &Node, unit_seconds: f64, default: f64) -> Duration {
@@ -143,7 +148,7 @@ fn lanes(node: &Node, products: &[Product]) -> Vec<Lane> {
                 .mistake("`children` and ids that start with `child-` are the ladder's; choose another");
         }
         let product = remote::product_of(node, products);
-        let [model, effort, speed] = ["model", "effort", "speed"].map(|key| plain_value(&node.get(key)));
+        let [model, effort, speed] = ["model", "effort", "speed"].map(|key| node.get(key).plain_value());
         let role = node.get("role").text();
         Some(Lane {
             id: id?,
@@ -167,18 +172,10 @@ fn lane_products(node: &Node, lanes: &[Lane], products: &[Product]) -> BTreeMap<
             );
         }
         let mut product = products.iter().find(|product| product.id == lane.product)?.clone();
-        crate::model::config::products::variables(&env, &mut product);
+        products::variables(&env, &mut product);
         Some((id, product))
     };
     node.items().iter().filter_map(with_env).collect()
-}
-
-pub(super) fn plain_value(node: &Node) -> Option<String> {
-    let value = node.text()?;
-    if !is_plain_value(&value) {
-        node.mistake("must be one short line that does not start with `-`");
-    }
-    Some(value)
 }
 
 fn with_default_lanes(mut lanes: Vec<Lane>, products: &[Product]) -> Vec<Lane> {

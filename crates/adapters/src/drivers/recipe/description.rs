@@ -1,10 +1,22 @@
 //! A product described as data: how to find its program, call it and read its output.
 
+use laneway_core::{
+    base::text,
+    model::{
+        config::Bin,
+        turn::{self, Turn},
+    },
+};
 use regress::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::reader::Node;
-use crate::{base::text, model::turn::Turn};
+use crate::{
+    config::Node,
+    drivers::{
+        command::output::{Format, Output, Pattern},
+        locate,
+    },
+};
 
 /// One entry of the config's `products`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,25 +39,9 @@ pub struct Recipe {
     pub attach: Vec<String>,
 }
 
-/// How to find a program.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Bin {
-    /// Names to look for on `PATH`, in order.
-    pub names: Vec<String>,
-    /// Directories to search first. The newest match wins.
-    pub roots: Vec<String>,
-    /// The file name to look for under the roots.
-    pub file: String,
-    /// How many levels of folders below a root to search.
-    pub depth: usize,
-    /// How to install it.
-    pub hint: Option<String>,
-}
-
 /// A part of the command line that is left out as a whole when a value for it is missing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[expect(missing_docs, reason = "each is the config key of the same name")]
 pub enum Section {
     Base,
     Cwd,
@@ -58,51 +54,18 @@ pub enum Section {
     Extra,
 }
 
-/// How to read a program's stdout. The fields are dotted paths into its JSON.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Output {
-    /// Its shape.
-    pub format: Format,
-    /// The thread's id.
-    pub session: Option<String>,
-    /// The answer.
-    pub text: Option<String>,
-    /// A failure's message.
-    pub error: Option<String>,
-    /// The model that answered.
-    pub model: Option<String>,
-    /// Finds the thread's id in plain text.
-    pub session_pattern: Option<Pattern>,
-}
-
-/// The shapes of stdout.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Format {
-    /// One JSON value: all of stdout, or else the last line that parses.
-    Json,
-    /// A JSON value on each line. The last non-empty value of each field counts.
-    Jsonl,
-    /// All of it is the answer.
-    Text,
-}
-
 /// How to list a product's models.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Models {
     /// The arguments that make the program print them.
     pub command: Vec<String>,
-    /// Whether it prints JSON rather than one on each line.
+    /// Whether the program prints JSON rather than one on each line.
     pub json: bool,
     /// The dotted path of the array in that JSON.
     pub path: Option<String>,
     /// Finds the name in a line, instead of its first tab-separated field.
     pub pattern: Option<Pattern>,
 }
-
-/// A JavaScript regular expression with a capture group, matched without regard to case.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Pattern(String);
 
 const SECTIONS: [(&str, Section); 9] = [
     ("base", Section::Base),
@@ -120,7 +83,7 @@ impl Recipe {
     /// The arguments for one turn. Values are put in once, and never read as templates themselves.
     pub fn command_line(&self, turn: &Turn) -> Vec<String> {
         let value = |name: &str, image: Option<usize>| match name {
-            "prompt" => Some(crate::model::turn::pointer(&turn.prompt_file)),
+            "prompt" => Some(turn::pointer(&turn.prompt_file)),
             "session" => turn.thread.clone(),
             "model" => turn.tuning.model.clone(),
             "effort" => turn.tuning.effort.clone(),
@@ -157,7 +120,7 @@ impl Recipe {
 }
 
 impl Section {
-    /// The value without which it is left out, even if it has no placeholder.
+    /// The value without which the section is left out, even if it has no placeholder.
     fn subject(self) -> Option<&'static str> {
         match self {
             Self::Resume => Some("session"),
@@ -176,13 +139,6 @@ impl Section {
             Self::Images => ALL,
             _ => &ALL[..7],
         }
-    }
-}
-
-impl Pattern {
-    /// What its first group matches in `text`.
-    pub fn capture<'a>(&self, text: &'a str) -> Option<&'a str> {
-        text.get(Regex::with_flags(&self.0, "i").ok()?.find(text)?.group(1)?)
     }
 }
 
@@ -220,7 +176,7 @@ pub(super) fn recipe(node: &Node) -> Recipe {
     node.only(&["enabled", "label", "tool", "bin", "args", "stdin", "output", "models", "state", "attach"]);
     let stdin = node.get("stdin").flag().unwrap_or(false);
     Recipe {
-        bin: bin(node.get("bin").required()),
+        bin: locate::read_bin(node.get("bin").required()),
         args: args(&node.get("args"), stdin),
         stdin,
         output: output(&node.get("output")),
@@ -238,22 +194,6 @@ fn state(node: &Node) -> Vec<String> {
         node.mistake("must be absolute, or start with `~` or a variable");
     }
     paths
-}
-
-pub(super) fn bin(node: &Node) -> Bin {
-    node.only(&["names", "roots", "file", "depth", "hint"]);
-    let names = if node.is_set() { node.get("names").required().some_words() } else { Vec::new() };
-    if names.iter().any(|name| name.is_empty() || name.contains(['/', '\\'])) {
-        node.get("names")
-            .mistake("must be bare file names; put a path in `roots` or in the worker's `cliPath`");
-    }
-    Bin {
-        file: node.get("file").text().or_else(|| names.first().cloned()).unwrap_or_default(),
-        names,
-        roots: node.get("roots").words(),
-        depth: node.get("depth").count(0..=8).unwrap_or(1),
-        hint: node.get("hint").text(),
-    }
 }
 
 fn args(node: &Node, stdin: bool) -> Vec<(Section, Vec<String>)> {
@@ -302,4 +242,48 @@ fn pattern(node: &Node) -> Option<Pattern> {
         Ok(_) => {}
     }
     Some(Pattern(source))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use laneway_core::model::turn::ModelOptions;
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::drivers::{registry::settings_of, warm::replay};
+
+    fn command_line(args: Value, edit: impl FnOnce(&mut Turn)) -> Vec<String> {
+        let config =
+            json!({ "products": { "fig": { "bin": { "names": ["fig"] }, "stdin": true, "args": args } } });
+        let config = crate::config::parse("config.json".as_ref(), &config, &[]).unwrap();
+        let mut turn = replay::turn();
+        edit(&mut turn);
+        settings_of::<Recipe>(config.find_product("fig").unwrap()).unwrap().command_line(&turn)
+    }
+
+    #[test]
+    fn sections_come_in_order_and_drop_whole() {
+        let args = json!({
+            "extra": ["--json", 2, "{\"a\":{}}"],
+            "images": ["--img{index}", "{image}"],
+            "effort": ["--think"],
+            "model": ["--model={model}"],
+            "resume": ["--continue"],
+            "cwd": ["--limit", "{timeout}m"],
+            "base": ["run"],
+        });
+        assert_eq!(command_line(args.clone(), |_| {}), ["run", "--json", "2", "{\"a\":{}}"]);
+        let full = command_line(args, |turn| {
+            turn.thread = Some("t".into());
+            turn.tuning =
+                ModelOptions { model: Some("{cwd}".into()), effort: Some("high".into()), speed: None };
+            turn.options.images = vec!["a.png".into(), "b.png".into()];
+            turn.timeout = Some(Duration::from_secs(90));
+        });
+        let expected =
+            "run --limit 2m --continue --model={cwd} --think --img0 a.png --img1 b.png --json 2 {\"a\":{}}";
+        assert_eq!(full.join(" "), expected);
+    }
 }

@@ -1,6 +1,5 @@
 use std::fs;
 
-use laneway_core::model::config::acp::Reader;
 use serde_json::json;
 use tempfile::TempDir;
 

@@ -3,8 +3,10 @@
 use agent_client_protocol::v1::schema::{self, UsageUpdate};
 use laneway_core::{
     Event,
-    model::{config::acp::Agent, event::Usage, turn::Turn},
+    model::{event::Usage, turn::Turn},
 };
+
+use super::Agent;
 
 pub struct UsageCounter {
     /// The count so far, for an agent that gives running totals.

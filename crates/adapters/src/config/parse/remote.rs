@@ -5,12 +5,17 @@
 
 use std::collections::BTreeMap;
 
-use super::{Config, Product, alias::product_meant, products::no_such_product, reader::Node};
-use crate::{ProductId, base::id::is_machine};
+use laneway_core::{
+    ProductId,
+    base::id::is_machine,
+    model::config::{Config, Product},
+};
+
+use super::{Node, products::no_such_product};
 
 /// The product that the `worker` and `host` of a lane or a tier name.
 pub(super) fn product_of(node: &Node, products: &[Product]) -> Option<ProductId> {
-    let id = product_meant(node.get("worker").required().parsed()?, products);
+    let id = Product::meant(node.get("worker").required().parsed()?, products);
     if products.iter().all(|product| product.id != id.local()) {
         node.get("worker").mistake(no_such_product(id.local().as_str(), products));
     }
@@ -33,7 +38,7 @@ pub(super) fn programs(node: &Node) -> BTreeMap<String, String> {
 
 /// Adds a product for each pair of product and machine that a lane or a tier names.
 pub(super) fn add_products(config: &mut Config) {
-    let tiers = config.supa.workspaces.iter().flat_map(|(_, tiers)| tiers).chain(&config.supa.ladder);
+    let tiers = config.tiers();
     let named =
         config.lanes.iter().map(|lane| &lane.product).chain(tiers.filter_map(|tier| tier.route.product()));
     for id in named.cloned().collect::<Vec<_>>() {
@@ -46,6 +51,7 @@ pub(super) fn add_products(config: &mut Config) {
         config.products.push(Product {
             label: format!("{} on {machine}", local.label),
             tool: local.tool.clone(),
+            traits: local.traits.clone(),
             authority: local.authority,
             max_concurrent: local.max_concurrent,
             ..Product::new(id, local.protocol.clone())

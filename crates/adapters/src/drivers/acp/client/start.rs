@@ -6,18 +6,16 @@ use std::{
 };
 
 use agent_client_protocol::v1::schema::{EnvVariable, McpServer, McpServerStdio};
-use laneway_core::{
-    Authority, Event, Failure, FailureKind,
-    model::{
-        config::acp::{Agent, Setup},
-        environment::Vars,
-    },
-    ports::driver,
-};
+use laneway_core::{Authority, Event, Failure, FailureKind, model::environment::Vars, ports::driver};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{mirror, policy::Policy, project};
+use super::{
+    agent::{Agent, Setup},
+    mirror,
+    policy::Policy,
+    project,
+};
 use crate::{
     drivers::{
         process::Process,
@@ -50,7 +48,8 @@ pub struct CommandLine {
 }
 
 pub fn spawn(start: &Start<'_>, agent: &Agent) -> Result<Started, Failure> {
-    let Start { launch, turn, home, .. } = start;
+    let Start { launch, turn, .. } = start;
+    let home = &launch.home;
     let is_full = launch.authority == Authority::Full;
     let unfenced = agent.unfenced.as_ref().filter(|_| !is_full && !OsSandbox::is_available());
     let is_fenced = !is_full && unfenced.is_none();

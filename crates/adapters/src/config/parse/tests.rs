@@ -1,13 +1,11 @@
-use std::{path::Path, time::Duration};
-
+use laneway_core::Authority;
 use proptest::{prelude::*, test_runner::RngSeed};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::*;
-use crate::{JobId, model::turn::Turn};
 
 fn parse(json: &Value) -> Result<Config, ConfigError> {
-    Config::parse(Path::new("config.json"), json, &[])
+    super::parse(Path::new("config.json"), json, &[])
 }
 
 fn paths(error: &ConfigError) -> Vec<&str> {
@@ -24,25 +22,6 @@ fn with_recipe(recipe: Value) -> (Config, Product) {
     let config = parse(&json!({ "products": { "fig": recipe } })).unwrap();
     let product = config.find_product("fig").unwrap().clone();
     (config, product)
-}
-
-fn command_line(args: Value, edit: impl FnOnce(&mut Turn)) -> Vec<String> {
-    let (_, product) = with_recipe(json!({ "bin": { "names": ["fig"] }, "stdin": true, "args": args }));
-    let Protocol::Command(recipe) = product.protocol else { panic!("{:?}", product.protocol) };
-    let mut turn = Turn {
-        job: JobId(1),
-        prompt: String::new(),
-        prompt_file: "/p.md".into(),
-        cwd: "/w".into(),
-        out_dir: "/o".into(),
-        thread: None,
-        tuning: ModelOptions::default(),
-        options: Default::default(),
-        timeout: None,
-        history: Vec::new(),
-    };
-    edit(&mut turn);
-    recipe.command_line(&turn)
 }
 
 #[test]
@@ -141,7 +120,7 @@ fn a_product_without_a_declared_lane_has_its_default_one() {
 fn a_recipe_replaces_a_built_in_product_of_its_name() {
     let recipe = json!({ "bin": { "names": ["x"] }, "stdin": true });
     let config = parse(&json!({ "products": { "aider": recipe } })).unwrap();
-    assert!(matches!(config.find_product("aider").unwrap().protocol, Protocol::Command(_)));
+    assert_eq!(config.find_product("aider").unwrap().protocol.driver, "command");
     assert_eq!(paths(&parse(&json!({ "products": { "claude": recipe } })).unwrap_err()), ["products.claude"]);
 }
 
@@ -173,26 +152,17 @@ fn a_recipe_that_is_switched_off_is_not_checked() {
 }
 
 #[test]
-fn sections_come_in_order_and_drop_whole() {
-    let args = json!({
-        "extra": ["--json", 2, "{\"a\":{}}"],
-        "images": ["--img{index}", "{image}"],
-        "effort": ["--think"],
-        "model": ["--model={model}"],
-        "resume": ["--continue"],
-        "cwd": ["--limit", "{timeout}m"],
-        "base": ["run"],
-    });
-    assert_eq!(command_line(args.clone(), |_| {}), ["run", "--json", "2", "{\"a\":{}}"]);
-    let full = command_line(args, |turn| {
-        turn.thread = Some("t".into());
-        turn.tuning = ModelOptions { model: Some("{cwd}".into()), effort: Some("high".into()), speed: None };
-        turn.options.images = vec!["a.png".into(), "b.png".into()];
-        turn.timeout = Some(Duration::from_secs(90));
-    });
-    let expected =
-        "run --limit 2m --continue --model={cwd} --think --img0 a.png --img1 b.png --json 2 {\"a\":{}}";
-    assert_eq!(full.join(" "), expected);
+fn a_protocol_is_sent_as_earlier_releases_read_it() {
+    let (config, fig) = with_recipe(json!({ "enabled": false }));
+    let sent = |product: &Product| {
+        let json = json!(product);
+        assert_eq!(serde_json::from_value::<Product>(json.clone()).unwrap().protocol, product.protocol);
+        json["protocol"].clone()
+    };
+    let of = |id| sent(config.find_product(id).unwrap());
+    assert_eq!(["claude", "gpt", "google", "aider"].map(of), ["claude", "codex", "agy", "aider"]);
+    assert_eq!(of("qwen")["acp"]["bin"]["file"], "qwen");
+    assert_eq!([sent(&fig), sent(&Product::none())], [json!({ "skipped": [] }), json!("custom")]);
 }
 
 fn any_json() -> impl Strategy<Value = Value> {
