@@ -87,7 +87,7 @@ impl Builder {
                 (sled.clone(), Some(sled))
             }
         };
-        let settings = Arc::new(ConfigFile::new(home.config(), custom_ids.clone()));
+        let settings = Arc::new(ConfigFile::new(home.config(), custom_ids.clone()).with_drivers(&drivers));
         let keepers = KeeperPool::new(home.clone(), drivers.clone(), binary, custom_ids);
         let machines = Arc::new(Machines::new(home.clone(), env.clone(), settings.clone(), keepers, drivers));
         let ports = Ports {

@@ -54,13 +54,16 @@ pub use self::{builder::Builder, runtime::Runtime};
 /// What a product of your own implements. See `examples/custom_driver.rs`.
 pub mod driver {
     pub use async_trait::async_trait;
+    pub use laneway_adapters::drivers::locate_program;
     pub use laneway_core::{
         model::{
+            config::{Attach, Bin, OwnSandbox, Product, Sandbox, Traits},
             environment::Vars,
-            quota::{Credits, QuotaReading, Window},
+            quota::{Account, Credits, QuotaReading, Window},
             turn::{Exchange, Outcome, Turn},
         },
-        ports::driver::{Abilities, Control, Driver, Launch, Link, McpServer, Worker},
+        ports::driver::{Abilities, Control, Driver, Launch, Link, McpServer, Query, Worker},
+        view::{Model, ProductStatus},
     };
 }
 

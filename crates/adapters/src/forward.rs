@@ -7,12 +7,12 @@ use std::{io, net::Ipv4Addr};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use laneway_core::model::network::Host;
-use reqwest::Url;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader, copy_bidirectional},
     net::{TcpListener, TcpStream},
     task::JoinSet,
 };
+use url::Url;
 
 /// Listens on the port of each of `hosts` that is free. The tasks run for as long as connections can be taken.
 pub async fn listen(hosts: Vec<Host>, proxy: &str) -> io::Result<JoinSet<()>> {

@@ -2,20 +2,51 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed step should fail its test")]
 
-use std::path::Path;
+use std::time::Duration;
 
 use laneway_core::{
     Authority, Timestamp,
     base::caller::Session,
     model::{
         child::Child,
-        config::Config,
-        ladder::{Condition, Ladder, Route, RouteRequest, RouteTarget, Tier},
-        session::{Approval, Role},
+        config::{ChildrenConfig, Mode, PackLimits},
+        ladder::{Condition, Ladder, Route, RouteRequest, RouteTarget, Tier, routing::RoutingRules},
+        session::{Approval, NudgeRule, Role},
     },
 };
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
-use serde_json::json;
+
+/// Settings that approve by themselves, up to `authority`.
+fn approving(authority: Authority) -> ChildrenConfig {
+    let nudges = NudgeRule { limit: 0, window: Duration::ZERO };
+    ChildrenConfig {
+        enabled: true,
+        mode: Mode::Session,
+        presets: Vec::new(),
+        ledger_dir: ".dsh-supa".into(),
+        ladder: Vec::new(),
+        workspaces: Vec::new(),
+        rules: RoutingRules {
+            tier_attempts: 2,
+            max_moves: 2,
+            retry_delay: Duration::ZERO,
+            cooldown: Duration::ZERO,
+        },
+        max_children: 8,
+        spawn_provider: "spawn".into(),
+        child_preset: None,
+        cli_timeout: None,
+        result_bytes: 8000,
+        coalesce: Duration::ZERO,
+        auto_approve: true,
+        authority,
+        deny_blocking_questions: false,
+        blocked_nudges: nudges,
+        todo_nudges: nudges,
+        pack: PackLimits { bytes: 0, file_bytes: 0, files: 0, messages: 0, message_bytes: 0 },
+        digest_notes: 0,
+    }
+}
 
 fn tags() -> impl Strategy<Value = Vec<String>> {
     prop::sample::subsequence(vec!["rust".to_owned(), "vision".to_owned()], 0..=2)
@@ -84,8 +115,7 @@ proptest! {
         grants in prop::collection::vec((authority(), authority()), 1..5),
         needs in authority(),
     ) {
-        let supa = json!({ "supa": { "autoApprove": true, "authority": if is_trusted { "full" } else { "workspace" } } });
-        let supa = Config::parse(Path::new("config.json"), &supa, &[]).unwrap().supa;
+        let supa = approving(if is_trusted { Authority::Full } else { Authority::Workspace });
         let (mut role, mut session) = (Role::Parent, Session { authority: own, ..Session::default() });
         let top = role.level(&supa, &session);
         prop_assert!(top < Authority::Full || own == Authority::Full || is_trusted);

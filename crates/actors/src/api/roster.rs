@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use laneway_core::{
     Error, Failure, FailureKind, LaneId,
     model::{
-        config::{Config, Lane, Product, Protocol},
+        config::{Config, Lane, Product},
         environment::{Environment, Vars, endpoints},
     },
     view::{LaneState, LaneView, Model, ProductStatus, QuotaView},
@@ -128,8 +128,7 @@ impl Supervisor {
     fn shown_products<'a>(&self, config: &'a Config, env: &Vars) -> impl Iterator<Item = &'a Product> {
         let offered = self.offered_products(config, env);
         config.products.iter().filter(move |product| {
-            let is_usual = matches!(product.protocol, Protocol::Claude | Protocol::Codex);
-            (is_usual && product.enabled) || offered.contains(product)
+            (product.traits.is_primary && product.enabled) || offered.contains(product)
         })
     }
 

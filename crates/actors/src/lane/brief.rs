@@ -3,7 +3,11 @@
 use std::path::PathBuf;
 
 use laneway_core::{
-    Job, JobId, Status, StoreError, job::TextKind, model::attempt::Progress, prompt::retry, records::Batch,
+    Job, JobId, Status, StoreError,
+    job::TextKind,
+    model::{attempt::Progress, config::Traits},
+    prompt::retry,
+    records::Batch,
 };
 
 use super::Lane;
@@ -22,13 +26,14 @@ pub(super) struct Brief {
 }
 
 impl Lane {
-    /// A product that `remembers` nothing has no use for a continuation, and has done nothing that could repeat.
-    pub(super) fn brief(&self, batch: &Batch, job: &Job, remembers: bool) -> Result<Brief, StoreError> {
+    /// A product that remembers nothing has no use for a continuation, and has done nothing that could repeat.
+    pub(super) fn brief(&self, batch: &Batch, job: &Job, traits: &Traits) -> Result<Brief, StoreError> {
+        let remembers = !traits.needs_history;
         let parent = self.parent_of(job)?;
         let placement = batch.thread(job)?.place(job, parent.as_ref());
 
         let mut packet = batch.text(job, TextKind::Packet)?.unwrap_or_default();
-        retry::add_route(&mut packet, job);
+        retry::add_route(&mut packet, job, traits);
         // A thread that Laneway keeps holds only the jobs that were answered.
         let is_unseen = |job: &Job| {
             job.has_ended()

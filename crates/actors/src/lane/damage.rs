@@ -44,9 +44,12 @@ impl Lane {
         match job.running() {
             Some(_) if self.following.is_some() => Vec::new(),
             Some(_) => Vec::from_iter(self.venue_of(job).err()),
-            None => {
-                batch.environment(job).err().into_iter().chain(self.brief(&batch, job, true).err()).collect()
-            }
+            None => batch
+                .environment(job)
+                .err()
+                .into_iter()
+                .chain(self.brief(&batch, job, &Default::default()).err())
+                .collect(),
         }
     }
 }

@@ -75,9 +75,9 @@ impl Lane {
         let config = self.context.working_config();
         let settings = config.as_ref().ok().and_then(|config| config.product(&product));
         if let Some(session) = end.report.thread.as_ref().filter(|_| end.ending == Ending::Answered)
-            && settings.is_some_and(|product| product.protocol.needs_history())
+            && let Some(product) = settings.filter(|product| product.traits.needs_history)
         {
-            let prompt = self.brief(batch, job, false)?.prompt;
+            let prompt = self.brief(batch, job, &product.traits)?.prompt;
             batch.push_exchange(session, &Exchange { prompt, answer: end.answer.clone() })?;
         }
         let mut thread = batch.thread(job)?;

@@ -76,7 +76,7 @@ impl Lane {
                 .is_called(config.supa.max_children)
         });
         self.checkout.take_if(|claim| !has_slot || claim.job() != id);
-        let has_tools = setup.is_none_or(|setup| setup.product.protocol.has_tools());
+        let has_tools = setup.is_none_or(|setup| setup.product.traits.has_tools);
         let is_next = has_slot && (!has_tools || self.has_checkout(id));
         let Some(Setup { product, .. }) = setup.filter(|_| is_next) else {
             self.ticket = None;
@@ -108,11 +108,13 @@ impl Lane {
         setup: Option<Setup>,
     ) -> Result<Option<Venue>, StoreError> {
         let Some(job) = self.queue.get(id) else { return Ok(None) };
-        let needs_history = setup.as_ref().is_some_and(|setup| setup.product.protocol.needs_history());
-        let Brief { prompt, packet, prompt_file, session, is_rebrief } =
-            self.brief(batch, job, !needs_history)?;
-        let history =
-            session.as_ref().filter(|_| needs_history).map(|session| batch.history(session)).transpose()?;
+        let traits = setup.as_ref().map(|setup| setup.product.traits.clone()).unwrap_or_default();
+        let Brief { prompt, packet, prompt_file, session, is_rebrief } = self.brief(batch, job, &traits)?;
+        let history = session
+            .as_ref()
+            .filter(|_| traits.needs_history)
+            .map(|session| batch.history(session))
+            .transpose()?;
         // We name a subagent ourselves, so that it is on record before it exists.
         let attempt = AttemptId { job: id, number: job.attempts + 1 };
         let session = session.or_else(|| job.is_subagent().then(|| Child::subagent_id(&self.id, attempt)));
@@ -131,7 +133,7 @@ impl Lane {
         };
         let mut workdir_spec = WorkdirSpec::of(job, authority, for_checks);
         if let Some(workdir_spec) = &mut workdir_spec {
-            workdir_spec.records_in_place &= setup.product.protocol.has_tools();
+            workdir_spec.records_in_place &= setup.product.traits.has_tools;
         }
         let mut launch = Launch::new(setup.product.clone(), setup.env, authority);
         launch.withheld = setup.environment.withheld_from(setup.product);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use laneway_core::{
     base::paths::below,
     model::{
-        config::{Product, Protocol},
+        config::{Product, Sandbox},
         environment::Vars,
         guards::{self, Guards},
         project::Project,
@@ -63,8 +63,10 @@ impl Reader<'_> {
             add_without(path, &allowed, &mut found);
         }
         // Claude Code makes these as it starts, and a change in the list would replace its worker.
-        if self.product.is_some_and(|it| it.protocol == Protocol::Claude) {
-            let own = located(guards::logins(env, |owner| owner == "claude"), env)
+        if let Some(product) = self.product
+            && matches!(product.traits.sandbox, Sandbox::Own(own) if own.makes_login_files)
+        {
+            let own = located(guards::logins(env, |owner| owner == product.id.local().as_str()), env)
                 .filter_map(|it| paths::resolve(&it));
             found.hidden.extend(own.filter(|path| !allowed.iter().any(|it| path.starts_with(it))));
         }
@@ -96,7 +98,7 @@ impl Reader<'_> {
 
     /// What a product inside the OS sandbox signs in with. The others do so outside their sandboxes.
     fn own_logins(&self, env: &Vars) -> Vec<PathBuf> {
-        let is_fenced = |it: &&Product| !it.protocol.has_own_sandbox();
+        let is_fenced = |it: &&Product| !it.traits.has_own_sandbox();
         let Some(product) = self.product.filter(is_fenced) else { return Vec::new() };
         let own = located(guards::logins(env, |owner| owner == product.id.local().as_str()), env);
         // A recipe may run another agent, and then has that one's directory for its state.

@@ -21,7 +21,7 @@ use std::{
 use laneway_core::{
     Authority,
     base::layout,
-    model::{config::Protocol, environment::Vars, project::Project},
+    model::{config::Sandbox, environment::Vars, project::Project},
     ports::{driver::Launch, keeper_protocol::Attempt},
 };
 
@@ -37,9 +37,7 @@ use crate::{drivers, home::Home, paths};
 /// This reads the user's own variables, so it comes before those of the project's caches replace them.
 pub(crate) fn hide(launch: &mut Launch, top: Option<&Path>, home: &Home) {
     let Launch { product, env, authority, trust, guards, .. } = launch;
-    if let Some(trust) =
-        trust.as_ref().filter(|_| *authority < Authority::Full && product.protocol.has_tools())
-    {
+    if let Some(trust) = trust.as_ref().filter(|_| *authority < Authority::Full && product.traits.has_tools) {
         let reader = credentials::Reader {
             product: Some(product),
             project: &trust.project,
@@ -53,18 +51,17 @@ pub(crate) fn hide(launch: &mut Launch, top: Option<&Path>, home: &Home) {
 /// Tells the attempt's launch what its worker cannot change, and begins to watch for what it changes all the same.
 pub(crate) async fn watch_worker(attempt: &mut Attempt, home: &Home) -> SettingsWatch {
     let Attempt { launch, turn, .. } = attempt;
-    if launch.authority == Authority::Full || !launch.product.protocol.has_tools() {
+    if launch.authority == Authority::Full || !launch.product.traits.has_tools {
         return SettingsWatch::default();
     }
     let mut roots = drivers::state_directories(&launch.product, &launch.env);
     if launch.authority == Authority::Workspace {
         roots.extend(launch.writable.iter().chain([&turn.cwd]).cloned());
     }
-    let hold = match launch.product.protocol {
-        Protocol::Claude => Protection::Sandbox(&[".claude", ".mcp.json"]),
-        Protocol::Codex => Protection::Sandbox(&[".agents", ".codex"]),
-        Protocol::Custom => Protection::Nothing,
-        _ => Protection::Fence,
+    let hold = match launch.product.traits.sandbox {
+        Sandbox::Own(own) => Protection::Sandbox(own.closed),
+        Sandbox::Os => Protection::Fence,
+        Sandbox::Nothing => Protection::Nothing,
     };
     let project = launch.trust.as_ref().map(|trust| &trust.project);
     let reach = WritablePaths::new(&turn.cwd, &roots, project, &launch.env);

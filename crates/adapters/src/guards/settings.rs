@@ -232,7 +232,7 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn new(reach: &'a WritablePaths, links: Links) -> Self {
         // A `.env` is the project's own file first.
-        let names = drivers::trust::all_settings().iter().filter(|name| *name != ".env");
+        let names = drivers::trust::all_settings().filter(|name| *name != ".env");
         let names = names.map(PathBuf::from).chain(IN_PROJECT.map(PathBuf::from)).collect();
         Self { reach, links, names, absences: Absences::default(), found: BTreeSet::new() }
     }

@@ -20,7 +20,7 @@ const WRITERS: [&str; 4] = ["edit", "Edit", "NotebookEdit", "Write"];
 pub(super) fn advise(Attempt { launch, turn, .. }: &Attempt, home: &Path, denials: &mut [String]) {
     let Some(trust) = &launch.trust else { return };
     let (project, hidden, env) = (&trust.project, &launch.guards.hidden, &launch.env);
-    let has_own_sandbox = launch.product.protocol.has_own_sandbox();
+    let has_own_sandbox = launch.product.traits.has_own_sandbox();
     let refused =
         Refused { project, authority: launch.authority, hidden, cwd: &turn.cwd, home, env, has_own_sandbox };
     denials.iter_mut().for_each(|denial| refused.advise(denial));

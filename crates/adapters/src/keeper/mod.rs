@@ -143,11 +143,15 @@ impl Keeper {
             }
             let until = if must_stay { Instant::now() + LOG_RETRY } else { idle_until };
             let next = timeout_at(until, connection.next());
-            let request = match idle::watch(&mut self.worker, &self.tag, &mut self.warning, next).await {
+            let mut request = match idle::watch(&mut self.worker, &self.tag, &mut self.warning, next).await {
                 Ok(request) => request,
                 Err(_) if must_stay => continue,
                 Err(_) => return,
             };
+            if let Request::Start(attempt) = &mut request {
+                // Traits are not sent, so that keepers and daemons of different releases understand each other.
+                attempt.launch.product.traits = self.driver.traits(&attempt.launch.product);
+            }
             match request {
                 Request::Start(attempt) if !self.has_begun(attempt.id) => {
                     if !self.lock_file.renew() {

@@ -94,7 +94,7 @@ pub(super) async fn before_turn(
 
 fn survey_settings(bench: &LocalWorkdirs, launch: &mut Launch, worktree: Option<&Path>) {
     if let Some(trust) = &mut launch.trust {
-        trust::survey(trust, &launch.product.protocol, worktree, bench.home());
+        trust::survey(trust, &launch.product.traits, worktree, bench.home());
     }
     guards::hide(launch, worktree, bench.home());
 }

@@ -23,9 +23,11 @@ use std::path::PathBuf;
 use laneway_core::model::environment::Vars;
 use tokio::process::Command;
 
+#[cfg(feature = "chat")]
+pub(crate) use self::platform::with_tls;
 pub(crate) use self::platform::{
     SHELL, is_listening, link_in, make_private, pass_to_shell, peer_of, socket_address, sync_directory,
-    user_id, with_socket_name, with_tls,
+    user_id, with_socket_name,
 };
 pub use self::platform::{detach, leave_terminal, terminated};
 pub(crate) use self::stamp::Stamp;

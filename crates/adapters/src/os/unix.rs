@@ -5,13 +5,9 @@ use std::{
     io,
     os::{fd::AsRawFd, unix::fs::PermissionsExt},
     path::Path,
-    sync::Arc,
 };
 
 use interprocess::local_socket::{GenericFilePath, Name, ToFsName, tokio::Stream};
-use reqwest::ClientBuilder;
-use rustls::pki_types::{CertificateDer, pem::PemObject};
-use rustls_platform_verifier::Verifier;
 use tokio::signal::unix::{SignalKind, signal};
 
 /// A socket's address holds about this many bytes of path.
@@ -74,8 +70,17 @@ pub fn peer_of(Stream::UdSocket(stream): &Stream) -> Option<u32> {
 }
 
 /// Gives an HTTP client TLS that trusts the system's certificates, and those in the file `more_roots`.
+#[cfg(feature = "chat")]
 #[expect(deprecated, reason = "ring lacks only post-quantum key exchange; Cargo.toml says why it is chosen")]
-pub fn with_tls(client: ClientBuilder, more_roots: Option<&str>) -> io::Result<ClientBuilder> {
+pub fn with_tls(
+    client: reqwest::ClientBuilder,
+    more_roots: Option<&str>,
+) -> io::Result<reqwest::ClientBuilder> {
+    use std::sync::Arc;
+
+    use rustls::pki_types::{CertificateDer, pem::PemObject};
+    use rustls_platform_verifier::Verifier;
+
     let read = |path| CertificateDer::pem_file_iter(path)?.collect::<Result<Vec<_>, _>>();
     let read =
         |path| read(path).map_err(|error| io::Error::other(format!("the certificates in {path}: {error}")));

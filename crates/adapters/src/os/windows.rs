@@ -4,7 +4,6 @@ use std::{io, path::Path};
 
 use interprocess::local_socket::{GenericNamespaced, Name, ToNsName, tokio::Stream, traits::StreamCommon};
 use laneway_core::base::id::fingerprint;
-use reqwest::ClientBuilder;
 
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
@@ -61,7 +60,11 @@ pub fn peer_of(stream: &Stream) -> Option<u32> {
 }
 
 /// Gives an HTTP client the system's TLS, which takes its certificates from the system alone.
-pub fn with_tls(client: ClientBuilder, _more_roots: Option<&str>) -> io::Result<ClientBuilder> {
+#[cfg(feature = "chat")]
+pub fn with_tls(
+    client: reqwest::ClientBuilder,
+    _more_roots: Option<&str>,
+) -> io::Result<reqwest::ClientBuilder> {
     Ok(client.tls_backend_native())
 }
 

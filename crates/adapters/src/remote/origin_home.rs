@@ -13,7 +13,7 @@ use laneway_core::{
     model::{
         attempt::{AttemptEnd, AttemptSummary, Ending},
         check::Evidence,
-        config::{Config, Product, Protocol},
+        config::{Config, Product},
         environment::{Environment, Vars},
         project::Project,
         workdir::WorkdirSpec,
@@ -87,16 +87,7 @@ impl OriginHome {
 
     /// This machine's settings for a product, if it knows that one, and the environment of its worker.
     pub fn product(&self, theirs: &Product) -> (Product, Vars) {
-        let id = theirs.id.local();
-        let is_same = |ours: &&Product| {
-            !ours.is_built_in || !matches!(theirs.protocol, Protocol::Command(_) | Protocol::Chat(_))
-        };
-        let product = self
-            .config
-            .product(&id)
-            .filter(is_same)
-            .cloned()
-            .unwrap_or_else(|| Product { id, ..theirs.clone() });
+        let product = self.drivers.local_product(theirs, self.config.product(&theirs.id.local()));
         let env = self.env.for_product(&product);
         (product, env)
     }

@@ -148,7 +148,7 @@ fn plain(name: &str, length: RangeInclusive<usize>, may_start: fn(&u8) -> bool) 
 }
 
 /// Whether `ssh` can be given `name` as a destination, and could take it for nothing else.
-pub(crate) fn is_machine(name: &str) -> bool {
+pub fn is_machine(name: &str) -> bool {
     name.len() <= 100
         && name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.@".contains(&b))

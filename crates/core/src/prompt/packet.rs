@@ -7,7 +7,7 @@ use crate::{
     base::text::{fenced, listed},
     model::{
         check::{Check, CheckPlan},
-        config::{Lane, Product},
+        config::{Lane, Product, Sandbox, Traits},
         task::Task,
     },
 };
@@ -96,7 +96,7 @@ pub fn render(
         ("Images / screenshots", &bullets(images)),
     ];
     let chosen = attachments.sections.iter().map(|(title, body)| (*title, body.as_str()));
-    let contract = worker.map(|_| contract(job)).unwrap_or_default();
+    let contract = worker.map(|(_, product)| contract(job, &product.traits)).unwrap_or_default();
     let sections = sections.into_iter().chain(chosen).chain([("Output contract", contract.as_str())]);
     for (title, body) in sections.filter(|(_, body)| !body.is_empty()) {
         push_section(&mut packet, title, body);
@@ -151,7 +151,7 @@ pub(crate) fn deliverables(job: &Job) -> String {
     format!("Deliverables directory: `{}`", job.out_dir().display())
 }
 
-pub(crate) fn contract(job: &Job) -> String {
+pub(crate) fn contract(job: &Job, traits: &Traits) -> String {
     let files = match job.effective_authority() {
         Authority::ReadOnly => {
             "This job is read-only: change no file, and put everything in your answer.".into()
@@ -168,15 +168,15 @@ pub(crate) fn contract(job: &Job) -> String {
         "{files} {}{} \
          End your answer with the sections `## RESULT`, `## DECISIONS`, `## ARTIFACTS` and `## BLOCKERS`, \
          the last with `None` if there are none.",
-        limits(job).map(|limit| limit + " ").collect::<String>(),
+        limits(job, traits).map(|limit| limit + " ").collect::<String>(),
         CONTRACT
     )
 }
 
 /// What the job's commands cannot do, so that its worker does not spend turns on finding out.
-fn limits(job: &Job) -> impl Iterator<Item = String> {
-    let (project, product, authority) = (job.project(), job.order.product.local(), job.effective_authority());
-    let (is_claude, is_codex) = (product == Product::claude().id, product == Product::codex().id);
+fn limits(job: &Job, traits: &Traits) -> impl Iterator<Item = String> {
+    let (project, authority) = (job.project(), job.effective_authority());
+    let own = if let Sandbox::Own(own) = traits.sandbox { Some(own) } else { None };
     let writable = project.repo.as_ref().map_or(&[][..], |repo| &repo.write);
     // A relative path starts in the directory of the project's entry, which may be above the job's.
     let from_its_directory = |path: &String| {
@@ -194,10 +194,10 @@ fn limits(job: &Job) -> impl Iterator<Item = String> {
     let network = format!(
         "Commands have a localhost of their own, and can reach the package registries{}. Other hosts may be refused{}.",
         and_also(listed(project.network())),
-        if is_codex { ", which ends the command" } else { "" },
+        if own.is_some_and(|own| own.refusal_ends_command) { ", which ends the command" } else { "" },
     );
     // From the top, Claude Code's sandbox opens the git directory, and the OS sandbox that of a checkout.
-    let opens_git = is_claude || (!is_codex && job.worktree.is_none());
+    let opens_git = own.map_or(job.worktree.is_none(), |own| own.opens_git);
     let can_commit =
         (opens_git && job.source() == project.root) || writable.iter().any(|it| it.ends_with(".git"));
     let git = "`git status` and `git diff` work, but `git add` and `git commit` do not: leave your changes in the files.";
@@ -208,12 +208,11 @@ fn limits(job: &Job) -> impl Iterator<Item = String> {
             "The user's credentials cannot be read, and git hooks and agents' settings cannot be changed."
                 .into()
         }),
-        (is_workspace && (is_claude || is_codex)).then_some(network),
+        (is_workspace && own.is_some()).then_some(network),
         (is_workspace && project.is_checkout && !can_commit).then(|| git.into()),
         is_workspace
             .then(|| "Nobody can allow more during the job, so list what you lacked under BLOCKERS.".into()),
-        (authority == Authority::ReadOnly && (is_claude || is_codex))
-            .then(|| "Commands have no network.".into()),
+        (authority == Authority::ReadOnly && own.is_some()).then(|| "Commands have no network.".into()),
     ]
     .into_iter()
     .flatten()

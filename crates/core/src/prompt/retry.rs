@@ -7,6 +7,7 @@ use crate::{
     model::{
         attempt::Progress,
         check::{self, Verdict},
+        config::Traits,
         worktree::OWN_VERSION,
     },
 };
@@ -105,7 +106,7 @@ pub fn add_parent(prompt: &mut String, parent: &Job, packet: &str) {
 }
 
 /// Adds what depends on a routed job's tier: what earlier workers did, and the rules for this one.
-pub fn add_route(prompt: &mut String, job: &Job) {
+pub fn add_route(prompt: &mut String, job: &Job, traits: &Traits) {
     let (Some(routing), Some(tier)) = (&job.routing, job.tier()) else { return };
     if !routing.handover.is_empty() {
         let advice = "Look at the real state of things first, and repeat nothing that has already happened.";
@@ -120,7 +121,7 @@ pub fn add_route(prompt: &mut String, job: &Job) {
             "This job is read-only: change no file. Your final answer is the result.".into()
         }
         (true, _) => "Your final answer is the result: say what you did, decided and could not do.".into(),
-        (false, _) => format!("- {}\n\n{}", deliverables(job), contract(job)),
+        (false, _) => format!("- {}\n\n{}", deliverables(job), contract(job, traits)),
     };
     push_section(prompt, "Output contract", &format!("{route}\n\n{rules}\n"));
 }

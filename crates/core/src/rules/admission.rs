@@ -174,7 +174,7 @@ impl Admission {
         };
         let authority =
             caller.grant(product.authority, task.authority.or(parent.map(|parent| parent.authority)));
-        let can_write = authority > Authority::ReadOnly && product.protocol.has_tools();
+        let can_write = authority > Authority::ReadOnly && product.traits.has_tools;
         let plan = CheckPlan::of(task, parent, can_write, project.repo.as_deref(), &config.checks);
         let parent = parent.map(|parent| parent.id);
         let workspace = session.map(|session| session.workspace.clone());

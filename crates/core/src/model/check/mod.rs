@@ -11,8 +11,8 @@ use crate::{
     base::text::{fenced, listed},
 };
 
-pub use self::plan::{Check, CheckPlan, check_lines};
-pub(crate) use self::plan::{PROTECT_RULE, check_task, is_inner_path};
+pub(crate) use self::plan::check_task;
+pub use self::plan::{Check, CheckPlan, PROTECT_RULE, check_lines, is_inner_path};
 
 /// Which check some [`Evidence`] is from.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

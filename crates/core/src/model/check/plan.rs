@@ -13,7 +13,8 @@ use crate::{
     model::{config::CheckSettings, task::Task},
 };
 
-pub(crate) const PROTECT_RULE: &str = "name a path inside the job's directory, relative to it";
+/// What to say of a protected path that is no [inner one](is_inner_path).
+pub const PROTECT_RULE: &str = "name a path inside the job's directory, relative to it";
 
 /// How a job's answers are checked.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,7 +125,7 @@ pub fn check_lines(lines: &[String]) -> Result<(), Error> {
 }
 
 /// Whether `path` is relative, and stays inside the directory that it starts from.
-pub(crate) fn is_inner_path(path: &Path) -> bool {
+pub fn is_inner_path(path: &Path) -> bool {
     let is_inward = |part| matches!(part, Component::Normal(_) | Component::CurDir);
     !path.as_os_str().is_empty() && path.components().all(is_inward)
 }
