@@ -23,7 +23,7 @@ impl<'a> Draft<'a> {
         Ok(Self { file, original: text.clone(), text, json, config })
     }
 
-    /// What it means.
+    /// What the draft means.
     pub fn config(&self) -> &Config {
         &self.config
     }

@@ -7,7 +7,7 @@ use laneway_core::{
 };
 use serde_json::{Value, json};
 
-/// Those of the `current` lanes that the file does not declare yet are written out, which keeps their order.
+/// The `current` lanes that the file does not declare yet are written out, which keeps their order.
 pub(super) fn lane(
     root: &CstObject,
     config: &Config,

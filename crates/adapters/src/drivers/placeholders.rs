@@ -29,7 +29,7 @@ pub struct Placeholders {
     /// The `.claude` that each directory between `cwd` and the top of its worktree lacks.
     #[serde(default)]
     between: Vec<PathBuf>,
-    /// The top of its worktree and of the main checkout, in which Claude Code stages too.
+    /// The top of the job's worktree and of the main checkout, in which Claude Code stages too.
     #[serde(default)]
     tops: Vec<PathBuf>,
     /// The comment around the lines that keep the user's own `git add -A` from taking them in during a turn.

@@ -102,7 +102,7 @@ pub(crate) fn all_settings() -> impl Iterator<Item = &'static String> {
     built_in_products().iter().flat_map(|product| settings_names(&product.traits))
 }
 
-/// Those that the product always obeys are not left out, and it still matters who wrote them.
+/// The files that the product always obeys are not left out, and it still matters who wrote them.
 fn settings_names(traits: &Traits) -> impl Iterator<Item = &String> {
     traits.project_settings.iter().chain(&traits.always_obeyed)
 }

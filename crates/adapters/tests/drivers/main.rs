@@ -5,6 +5,7 @@
 
 mod acp;
 mod agy;
+mod custom;
 mod faults;
 mod lane;
 mod products;

@@ -6,26 +6,27 @@ use serde::{Deserialize, Serialize};
 use crate::{config::Node, drivers::locate};
 
 /// How to run one agent.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Agent {
-    /// How to find its program.
+    /// How to find the agent's program.
     pub bin: Bin,
-    /// What makes it speak the protocol.
+    /// What makes the agent speak the protocol.
     pub base: Setup,
     /// The agent's own way to allow everything, for `full` authority.
     pub full: Setup,
-    /// What makes it ask for permission, below `full`.
+    /// What makes the agent ask for permission, below `full`.
     pub asking: Setup,
-    /// What else it needs to ask before every edit and command, where the system cannot confine it. Without
+    /// What else the agent needs to ask before every edit and command, where the system cannot confine it. Without
     /// this it takes only `full` jobs there.
-    pub unfenced: Option<Setup>,
+    #[serde(rename = "unfenced")]
+    pub unconfined: Option<Setup>,
     /// The files of a project that can name commands for it.
     pub project: Project,
     /// Where the agent writes when it is confined. Nothing in these should choose a command.
     pub state: Vec<String>,
     /// The agent's directories that hold settings or code as well as state.
     pub homes: Vec<Home>,
-    /// The command that signs it in.
+    /// The command that signs the agent in.
     pub login: Option<String>,
     /// A variable that can stand in for a login.
     pub key: Option<String>,
@@ -85,7 +86,7 @@ pub enum Reader {
 /// change the user's settings. What is not listed can only be read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Home {
-    /// The variable that moves it.
+    /// The variable that moves the home.
     pub variable: String,
     /// Where the home is without that.
     pub default: String,
@@ -115,22 +116,7 @@ pub enum Notice {
 
 impl Agent {
     pub fn new(bin: Bin, base: Setup) -> Self {
-        Self {
-            bin,
-            base,
-            full: Setup::default(),
-            asking: Setup::default(),
-            unfenced: None,
-            project: Project::default(),
-            state: Vec::new(),
-            homes: Vec::new(),
-            login: None,
-            key: None,
-            notices: Vec::new(),
-            running_totals: false,
-            mcp_flag: None,
-            attach: None,
-        }
+        Self { bin, base, ..Self::default() }
     }
 
     /// What `text` means, if it is one of its notices.

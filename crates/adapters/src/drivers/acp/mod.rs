@@ -62,6 +62,6 @@ impl Driver for AcpDriver {
 
     #[cfg(feature = "acp")]
     async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
-        Ok(client::visit(query, &settings_of(query.product)?).await?.1?.models())
+        Ok(client::open_empty_thread(query, &settings_of(query.product)?).await?.1?.models())
     }
 }

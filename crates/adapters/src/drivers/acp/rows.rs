@@ -27,7 +27,7 @@ fn gemini() -> Agent {
     Agent {
         full: args("--yolo"),
         asking: mode("default"),
-        unfenced: Some(Setup::default()),
+        unconfined: Some(Setup::default()),
         project: project(
             Reader::Gemini,
             ".env .gemini/.env .gemini/settings.json .gemini/agents .gemini/policies",
@@ -48,7 +48,7 @@ fn qwen() -> Agent {
     Agent {
         full: args("--yolo"),
         asking: mode("default"),
-        unfenced: Some(Setup::default()),
+        unconfined: Some(Setup::default()),
         project: project(
             Reader::Qwen,
             ".qwen/settings.json .qwen/.env .qwen/agents .qwen/skills .agents/skills .mcp.json",
@@ -70,7 +70,7 @@ fn opencode() -> Agent {
     // It also serves HTTP on loopback, where a confined worker could otherwise order an unconfined one about.
     let base = Setup { args: words("acp"), ..env(&[("OPENCODE_SERVER_PASSWORD", "{secret}")]) };
     Agent {
-        unfenced: Some(env(&[("OPENCODE_PERMISSION", r#"{"edit":"ask","bash":"ask"}"#)])),
+        unconfined: Some(env(&[("OPENCODE_PERMISSION", r#"{"edit":"ask","bash":"ask"}"#)])),
         project: project(
             Reader::Opencode,
             "opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc .opencode/agent .opencode/agents \
@@ -97,7 +97,7 @@ fn copilot() -> Agent {
             always_obeyed: words(".github/hooks .github/copilot .github/lsp.json"),
             ..project(Reader::Copilot, ".mcp.json .github/mcp.json")
         },
-        unfenced: Some(Setup::default()),
+        unconfined: Some(Setup::default()),
         homes: vec![
             home("COPILOT_HOME", "~/.copilot", "session-state/ logs/", ""),
             // It unpacks its own code here.
@@ -126,7 +126,7 @@ fn kimi() -> Agent {
         project: project(Reader::Kimi, ".mcp.json .kimi-code/mcp.json .kimi-code/local.toml"),
         full: mode("auto"),
         asking: mode("default"),
-        unfenced: Some(Setup::default()),
+        unconfined: Some(Setup::default()),
         homes: vec![home(
             "KIMI_CODE_HOME",
             "~/.kimi-code",
@@ -153,7 +153,7 @@ fn goose() -> Agent {
         full: mode("auto"),
         asking: mode("approve"),
         project: project(Reader::Goose, ".agents/plugins"),
-        unfenced: Some(Setup::default()),
+        unconfined: Some(Setup::default()),
         state: words("~/.local/state/goose $XDG_STATE_HOME/goose"),
         homes: vec![
             home("XDG_CONFIG_HOME", "~/.config", logins, "goose"),

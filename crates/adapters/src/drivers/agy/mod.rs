@@ -142,13 +142,13 @@ impl Summary {
     }
 }
 
-fn arguments(turn: &Turn, authority: Authority, is_fenced: bool) -> Vec<String> {
+fn arguments(turn: &Turn, authority: Authority, is_confined: bool) -> Vec<String> {
     let pointer = turn::pointer(&turn.prompt_file);
     let mut args = vec!["-p", &pointer, "--output-format", "json", "--print-timeout", PRINT_TIMEOUT];
     // With nobody to ask, it refuses whatever its mode does not allow. So only an OS sandbox gives it a shell.
     args.extend_from_slice(match authority {
         Authority::ReadOnly => &[],
-        Authority::Workspace if !is_fenced => &["--mode", "accept-edits"],
+        Authority::Workspace if !is_confined => &["--mode", "accept-edits"],
         Authority::Workspace | Authority::Full => &["--dangerously-skip-permissions"],
     });
     let job_directory = turn.out_dir.parent().map(|path| path.display().to_string());

@@ -32,7 +32,7 @@ impl Configs {
         self.project.iter().any(|config| COMMANDS.iter().any(|key| !config[key].is_null()))
     }
 
-    /// The files that it always reads, such as a project's conventions.
+    /// The files that aider always reads, such as a project's conventions.
     pub fn conventions(&self) -> Vec<PathBuf> {
         let read = self.project.iter().chain([&self.user]).find_map(|config| config.get("read"));
         read.map(strings).into_iter().flatten().map(PathBuf::from).collect()

@@ -94,7 +94,7 @@ impl Program for Aider {
         let mut transcript = Transcript::new(log.as_file());
         while let Some(more) = process.read().await {
             transcript.push(&more);
-            if transcript.is_hopeless() {
+            if transcript.waits_in_vain() {
                 process.end().await;
                 break;
             }

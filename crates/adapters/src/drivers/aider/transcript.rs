@@ -24,7 +24,7 @@ use crate::drivers::{
 /// How much of the log is read. It has up to four calls, each with the whole prompt.
 const LOG_BYTES: u64 = 8 * limits::TASK_BYTES as u64;
 
-/// How its complaints begin. The first row that matches decides.
+/// How aider's complaints begin. The first row that matches decides.
 const COMPLAINTS: [(&str, FailureKind); 14] = [
     ("No LLM model was specified", FailureKind::NeedsLogin),
     ("The specified model 'openrouter/", FailureKind::NeedsLogin),
@@ -68,8 +68,8 @@ impl<'a> Transcript<'a> {
         self.read_log();
     }
 
-    /// Whether it is about to wait in vain: for a sign-in in a browser, or for a retry without money.
-    pub fn is_hopeless(&self) -> bool {
+    /// Whether aider is about to wait in vain: for a sign-in in a browser, or for a retry without money.
+    pub fn waits_in_vain(&self) -> bool {
         let lasts = |Failure { kind, .. }| kind.stalls_product() || kind == FailureKind::Quota;
         !self.is_calling && self.complaint().is_some_and(lasts)
     }
@@ -116,7 +116,7 @@ impl<'a> Transcript<'a> {
         self.replies.last().is_some_and(|reply| !reply.trim().is_empty())
     }
 
-    /// The last of its complaints, unless an answer came after all.
+    /// The last of aider's complaints, unless an answer came after all.
     fn complaint(&self) -> Option<Failure> {
         let failure = |line: &str| {
             let (_, kind) = COMPLAINTS.into_iter().find(|(start, _)| line.starts_with(start))?;

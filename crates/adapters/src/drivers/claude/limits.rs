@@ -48,7 +48,7 @@ impl RateLimitEvent {
             .map(Timestamp::from_seconds)
     }
 
-    /// What it says, after a request to `model`.
+    /// What the event says, after a request to `model`.
     pub fn reading(&self, model: &str) -> QuotaReading {
         let info = &self.rate_limit_info;
         let used = |name: &str, share: f64, reset: Option<u64>| Window {

@@ -36,9 +36,9 @@ pub const SETTINGS: [&str; 9] = [
 ];
 const SHARED: &str = ".claude/settings.json";
 const LOCAL: &str = ".claude/settings.local.json";
-/// The variable that names a program through which it runs every command line.
+/// The variable that names a program through which Claude Code runs every command line.
 const PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";
-/// It takes what follows the last of these in that variable for the program's options.
+/// Claude Code takes what follows the last of these in that variable for the program's options.
 const OPTIONS: &str = " -";
 
 /// The lists in a project's settings that can only take something away.
@@ -177,7 +177,7 @@ fn anchored(mut restrictions: Value, directory: &Path) -> Value {
     restrictions
 }
 
-/// Whether the user has said yes in Claude Code's own turn protocol, for the job's directory or its checkout.
+/// Whether the user has said yes in Claude Code's own dialog, for the job's directory or its checkout.
 fn is_trusted_by_claude(Trust { project, directory, .. }: &Trust, env: &Vars) -> bool {
     #[derive(Default, Deserialize)]
     #[serde(default)]

@@ -19,7 +19,7 @@ pub struct Task {
 #[derive(Default)]
 pub struct Tasks {
     live: Vec<Task>,
-    /// Those that ended between turns. Claude Code is about to start a turn that reports them.
+    /// The tasks that ended between turns. Claude Code is about to start a turn that reports them.
     unreported: Vec<Task>,
     /// How many there have been, and how many turns they have started.
     count: usize,

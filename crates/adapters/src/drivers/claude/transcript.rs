@@ -17,10 +17,10 @@ use crate::paths;
 /// The file in which Claude Code records one thread.
 #[derive(Default)]
 pub struct Transcript {
-    /// It is in one of the directories in here, named after where the thread began.
+    /// The transcript is in one of the directories in here, named after where the thread began.
     projects: PathBuf,
     name: String,
-    /// Its path, and its length at the end of our last turn.
+    /// The transcript's path, and its length at the end of our last turn.
     seen: Option<(PathBuf, u64)>,
 }
 
@@ -37,7 +37,7 @@ impl Transcript {
         self.seen = self.seen.take().and_then(|(path, _)| measure(path)).or_else(find);
     }
 
-    /// Whether it has had a prompt since, or has been cut or moved. Both sides also add notes that are no turn.
+    /// Whether the thread has had a prompt since, or has been cut or moved. Both sides also add notes that are no turn.
     pub fn has_other_turn(&self) -> bool {
         let Some((path, length)) = &self.seen else { return false };
         let has_prompt = || {

@@ -24,7 +24,7 @@ use super::{
 use crate::drivers::{
     excerpt,
     process::warn_of_stopped,
-    warm::{Answer, Background, TurnIo, TurnProtocol, blocked_prompt, blocked_steer, subagent_text},
+    warm::{Answer, Background, TurnIo, TurnProtocol, advised, blocked_prompt, blocked_steer, subagent_text},
 };
 
 pub struct ClaudeTurn<'a> {
@@ -162,7 +162,7 @@ impl<'a> ClaudeTurn<'a> {
                     self.failure = Some(blocked_prompt(&reason));
                 }
             }
-            "compact_boundary" => turn_io.link.emit(Event::Compacted),
+            "compact_boundary" => turn_io.emit(Event::Compacted),
             _ => {}
         }
     }
@@ -186,7 +186,7 @@ impl<'a> ClaudeTurn<'a> {
         (self.speaker, self.called) = (Some(name.clone()), None);
         if is_main && self.model.as_ref() != Some(&name) {
             self.model = Some(name.clone());
-            turn_io.link.emit(Event::Model { name });
+            turn_io.emit(Event::Model { name });
         }
         if !is_main {
             self.uncounted.extend(speech.message.id.zip(speech.message.usage.map(Usage::from)));
@@ -195,24 +195,20 @@ impl<'a> ClaudeTurn<'a> {
             self.has_spoken_last = is_main && kind == "text";
             match &*kind {
                 "text" if is_main => {
-                    turn_io.link.emit(Event::Text { text: excerpt(&text.0) });
+                    turn_io.emit(Event::Text { text: excerpt(&text.0) });
                     self.answer.latest = text.0;
                 }
                 "text" => {
                     let name = speech.task_description.as_deref().unwrap_or_default();
-                    turn_io
-                        .link
-                        .emit(Event::Text { text: subagent_text(&format!("subagent {name}"), &text.0) });
+                    turn_io.emit(Event::Text { text: subagent_text(&format!("subagent {name}"), &text.0) });
                 }
-                "thinking" if !text.0.is_empty() => {
-                    turn_io.link.emit(Event::Reasoning { text: excerpt(&text.0) })
-                }
+                "thinking" if !text.0.is_empty() => turn_io.emit(Event::Reasoning { text: excerpt(&text.0) }),
                 "tool_use" => {
                     let input = input.map_or("", |input| input.get());
                     if matches!(&*name, "Agent" | "Task") {
                         self.called = self.claude.plan.subagents_model(&from_str(input).unwrap_or_default());
                     }
-                    turn_io.link.emit(Event::ToolCall { id, name, input: excerpt(input) });
+                    turn_io.emit(Event::ToolCall { id, name, input: excerpt(input) });
                 }
                 _ => {}
             }
@@ -224,8 +220,10 @@ impl<'a> ClaudeTurn<'a> {
             let output = excerpt(&block.output());
             let is_suspect = block.is_error && self.claude.policy.shell == Shell::Sandboxed;
             let denial = is_suspect.then(|| self.claude.policy.refusal(&output, self.turn)).flatten();
-            turn_io.link.emit(Event::ToolResult { id: block.id.clone(), output, failed: block.is_error });
-            denial.into_iter().for_each(|denial| turn_io.link.emit(denial));
+            turn_io.emit(Event::ToolResult { id: block.id.clone(), output, failed: block.is_error });
+            if let Some(denial) = denial {
+                turn_io.emit(denial);
+            }
         }
     }
 
@@ -250,12 +248,12 @@ impl<'a> ClaudeTurn<'a> {
 
     fn report_denial(&mut self, call: &ToolUse, turn_io: &TurnIo<'_>) {
         if self.denied.insert(call.tool_use_id.clone()) || call.tool_use_id.is_empty() {
-            turn_io.link.emit(Event::Denied { tool: call.tool_name.clone(), target: excerpt(call.target()) });
+            turn_io.emit(Event::Denied { tool: call.tool_name.clone(), target: excerpt(call.target()) });
         }
     }
 
     fn on_result(&mut self, result: TurnResult, turn_io: &mut TurnIo<'_>) {
-        result.usage().for_each(|usage| turn_io.link.emit(Event::Usage(usage)));
+        result.usage().for_each(|usage| turn_io.emit(Event::Usage(usage)));
         result.permission_denials.iter().for_each(|call| self.report_denial(call, turn_io));
         self.uncounted.clear();
         self.tasks.end_turn();
@@ -289,10 +287,8 @@ impl<'a> ClaudeTurn<'a> {
         self.answer.conclude();
     }
 
-    fn fail(&mut self, mut failure: Failure, turn_io: &mut TurnIo<'_>) {
-        if failure.kind == FailureKind::NeedsLogin {
-            failure.message = format!("{}; {}", failure.message, self.claude.advice);
-        }
+    fn fail(&mut self, failure: Failure, turn_io: &mut TurnIo<'_>) {
+        let failure = advised(failure, &self.claude.advice);
         // A job that has failed does not wait for its tasks.
         if self.tasks.names().is_empty() {
             self.failure.get_or_insert(failure);
@@ -350,7 +346,7 @@ impl TurnProtocol for ClaudeTurn<'_> {
     }
 
     fn finish(self, turn_io: &mut TurnIo<'_>) -> (String, Option<Failure>) {
-        self.uncounted.into_values().for_each(|usage| turn_io.link.emit(Event::Usage(usage)));
+        self.uncounted.into_values().for_each(|usage| turn_io.emit(Event::Usage(usage)));
         (self.answer.finish(), self.failure)
     }
 }

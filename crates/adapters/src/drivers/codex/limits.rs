@@ -77,16 +77,16 @@ impl Limits {
         };
         let shares = [(self.primary, 5 * 60), (self.secondary, 7 * 24 * 60)];
         let windows = shares.into_iter().filter_map(window).collect();
-        let credits = self.credits.map_or(Credits::UNKNOWN, |purse| Credits {
-            available: purse.has_credits || purse.unlimited,
-            balance: purse.balance.and_then(|it| it.parse().ok()).filter(|it: &f64| it.is_finite()),
+        let credits = self.credits.map_or(Credits::UNKNOWN, |credits| Credits {
+            available: credits.has_credits || credits.unlimited,
+            balance: credits.balance.and_then(|it| it.parse().ok()).filter(|it: &f64| it.is_finite()),
             read_at: None,
         });
         Some(QuotaReading { windows, credits, ..QuotaReading::empty(at) })
             .filter(|it| *it != QuotaReading::empty(at))
     }
 
-    /// Whether it says all that the gate needs. Over HTTP, Codex passes on only the last allowance of a response.
+    /// Whether this update says all that the gate needs. Over HTTP, Codex passes on only the last allowance of a response.
     pub fn shows_plan(&self) -> bool {
         let used = [&self.primary, &self.secondary].into_iter().flatten().filter_map(|it| it.used_percent);
         self.is_plans() && used.reduce(f64::max).is_some_and(|used| used < 100.0 || self.credits.is_some())

@@ -26,9 +26,9 @@ pub struct ThreadSettings {
     pub cwd: PathBuf,
     /// The user's own config.
     pub own: Value,
-    /// That with the project's, if the thread is opened in the project.
+    /// The user's config with the project's, if the thread is opened in the project.
     pub with_project: Option<Value>,
-    /// The keys to add to that.
+    /// The keys to add to the thread's config.
     pub overrides: Vec<(&'static str, Value)>,
 }
 

@@ -58,7 +58,7 @@ pub fn decide(
     turn_io: &mut TurnIo<'_>,
 ) {
     let deny = |tool: &str, target: Option<&str>| {
-        turn_io.link.emit(Event::Denied { tool: tool.into(), target: excerpt(target.unwrap_or_default()) });
+        turn_io.emit(Event::Denied { tool: tool.into(), target: excerpt(target.unwrap_or_default()) });
     };
     let result = match method {
         "item/fileChange/requestApproval"

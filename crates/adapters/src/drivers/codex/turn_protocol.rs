@@ -27,7 +27,7 @@ use super::{
 use crate::drivers::{
     excerpt,
     vendor_sandbox::Editable,
-    warm::{Answer, Background, TurnIo, TurnProtocol, blocked_prompt, blocked_steer, subagent_text},
+    warm::{Answer, Background, TurnIo, TurnProtocol, advised, blocked_prompt, blocked_steer, subagent_text},
 };
 
 /// Codex refuses a longer input.
@@ -114,7 +114,7 @@ impl<'a> CodexTurn<'a> {
             edits_of_out: BTreeSet::new(),
         };
         if let Some(name) = turn_protocol.codex.model.clone() {
-            turn_io.link.emit(Event::Model { name });
+            turn_io.emit(Event::Model { name });
         }
         let fits = turn.prompt.chars().count() <= INPUT_CHARS;
         let text = if fits { &turn.prompt } else { &turn::pointer(&turn.prompt_file) };
@@ -186,7 +186,7 @@ impl<'a> CodexTurn<'a> {
 
     fn ask(&mut self, text: String, request: Option<InputRequest>, turn_io: &mut TurnIo<'_>) {
         // A question that is not passed on is in the log all the same.
-        turn_io.link.emit(Event::Text { text: excerpt(&text) });
+        turn_io.emit(Event::Text { text: excerpt(&text) });
         if !self.is_interrupted {
             self.questions.push_back(request);
             turn_io.ask(text);
@@ -237,13 +237,15 @@ impl<'a> CodexTurn<'a> {
                     _ => {}
                 }
                 self.concluding &= !in_thread || item.activity.is_some();
-                turn_io.link.emit(Event::ToolCall { id: item.id, name, input });
+                turn_io.emit(Event::ToolCall { id: item.id, name, input });
             }
             ("item/completed", Params { item: Some(item), .. }) if is_ours => {
                 self.on_item(item, &thread, turn_io)
             }
             ("thread/goal/updated" | "thread/goal/cleared", Params { goal, .. }) => {
-                goal.iter().filter_map(Goal::warning).for_each(|text| turn_io.warn(text));
+                if let Some(text) = goal.as_ref().and_then(Goal::warning) {
+                    turn_io.warn(text);
+                }
                 self.activity.set_goal(thread, goal);
                 self.limit_goals(turn_io);
             }
@@ -270,7 +272,7 @@ impl<'a> CodexTurn<'a> {
                     if in_thread {
                         self.unreported.end_request(at);
                     }
-                    turn_io.link.emit(Event::Usage(last.into()));
+                    turn_io.emit(Event::Usage(last.into()));
                 }
             }
             ("account/rateLimits/updated", Params { rate_limits: Some(limits), .. }) => {
@@ -283,7 +285,7 @@ impl<'a> CodexTurn<'a> {
             }
             ("model/rerouted", Params { to_model: Some(name), .. }) if is_ours && in_thread => {
                 turn_io.warn(format!("Codex switched to {name}"));
-                turn_io.link.emit(Event::Model { name });
+                turn_io.emit(Event::Model { name });
             }
             ("warning", Params { message: Some(message), .. }) if in_thread => turn_io.warn(message),
             _ => {}
@@ -318,7 +320,7 @@ impl<'a> CodexTurn<'a> {
         }
     }
 
-    /// Gives their objectives.
+    /// Clears every goal, and gives the goals' objectives.
     fn clear_goals(&mut self, turn_io: &mut TurnIo<'_>) -> Vec<String> {
         let goals = self.activity.take_goals();
         goals
@@ -331,7 +333,7 @@ impl<'a> CodexTurn<'a> {
         if item.questions.is_some() {
             return self.ask(item.text.0, None, turn_io);
         }
-        turn_io.link.emit(Event::Text { text: excerpt(&item.text.0) });
+        turn_io.emit(Event::Text { text: excerpt(&item.text.0) });
         self.owes_reply = false;
         let is_aside = item.phase.as_deref() == Some("commentary") || item.delivery.is_some();
         if !(is_aside && self.concluding) {
@@ -356,15 +358,15 @@ impl<'a> CodexTurn<'a> {
             "agentMessage" if in_thread => self.on_message(item, turn_io),
             "agentMessage" => {
                 let name = self.activity.hear_subagent(thread, &item.text.0);
-                turn_io.link.emit(Event::Text { text: subagent_text(&name, &item.text.0) });
+                turn_io.emit(Event::Text { text: subagent_text(&name, &item.text.0) });
             }
             "reasoning" if !item.summary.is_empty() => {
-                turn_io.link.emit(Event::Reasoning { text: excerpt(&item.summary.join("\n\n")) });
+                turn_io.emit(Event::Reasoning { text: excerpt(&item.summary.join("\n\n")) });
             }
-            "contextCompaction" if in_thread => turn_io.link.emit(Event::Compacted),
+            "contextCompaction" if in_thread => turn_io.emit(Event::Compacted),
             _ => {
                 let Some((tool, target)) = item.call() else { return };
-                turn_io.link.emit(item.tool_result());
+                turn_io.emit(item.tool_result());
                 match self.activity.end_command(&item) {
                     Some((text, true)) if !self.is_in_turn() => self.unreported.add_unseen(text),
                     Some((text, _)) if in_thread => {
@@ -373,7 +375,7 @@ impl<'a> CodexTurn<'a> {
                     _ => {}
                 }
                 if item.was_declined() {
-                    turn_io.link.emit(Event::Denied { tool, target });
+                    turn_io.emit(Event::Denied { tool, target });
                 }
             }
         }
@@ -413,9 +415,9 @@ impl<'a> CodexTurn<'a> {
             self.request_for(thread, "thread/backgroundTerminals/list", commands, turn_io);
         }
         if thread != self.codex.thread {
-            turn.error
-                .iter()
-                .for_each(|error| turn_io.warn(format!("a subagent failed: {}", error.failure())));
+            if let Some(error) = &turn.error {
+                turn_io.warn(format!("a subagent failed: {}", error.failure()));
+            }
             return match self.activity.end_subagent_turn(thread) {
                 Some(text) if self.is_in_turn() => self.unreported.add(text, at),
                 Some(text) => self.unreported.add_unseen(text),
@@ -443,10 +445,7 @@ impl<'a> CodexTurn<'a> {
         let failure = error.failure();
         match failure.kind {
             FailureKind::Quota => Failure { retry_at: self.codex.plan.spent_until(), ..failure },
-            FailureKind::NeedsLogin => {
-                Failure::new(failure.kind, format!("{failure}; {}", self.codex.advice))
-            }
-            _ => failure,
+            _ => advised(failure, &self.codex.advice),
         }
     }
 }
@@ -540,7 +539,7 @@ impl TurnProtocol for CodexTurn<'_> {
             && self.model_requests > 1
             && self.codex.authority != Authority::Full
         {
-            rollout::denials(file, self.rollout_start).for_each(|denial| turn_io.link.emit(denial));
+            rollout::denials(file, self.rollout_start).for_each(|denial| turn_io.emit(denial));
         }
         (self.answer.finish(), self.failure)
     }

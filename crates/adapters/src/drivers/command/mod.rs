@@ -46,7 +46,7 @@ impl Call<'_> {
     pub fn spawn(&self, mut args: Vec<String>, env: &Vars, stdin: &str) -> Result<Process, Failure> {
         args.extend_from_slice(&self.launch.product.extra_args);
         let mut process =
-            Process::spawn_fenced(&self.path, &args, env, &self.turn.cwd, self.os_sandbox.clone())?;
+            Process::spawn_confined(&self.path, &args, env, &self.turn.cwd, self.os_sandbox.clone())?;
         process.spares_leftovers = true;
         process.send(stdin.into());
         process.close_stdin();

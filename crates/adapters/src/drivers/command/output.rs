@@ -72,11 +72,11 @@ pub struct ParsedOutput {
     pub answer: String,
     /// The recipe's `error` field.
     pub error: Option<String>,
-    /// Whether any of it was JSON.
+    /// Whether any of stdout was JSON.
     pub parsed: bool,
-    /// How it began, to show when it cannot be read.
+    /// How stdout began, to show when it cannot be read.
     pub opening: String,
-    /// How it exited, unless that was cleanly or at our hands.
+    /// How the program exited, unless that was cleanly or at our hands.
     pub bad_exit: Option<Exit>,
 }
 

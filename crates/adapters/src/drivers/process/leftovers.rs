@@ -112,7 +112,7 @@ fn is_shell(member: &Member) -> bool {
     program.is_some_and(|program| SHELLS.iter().any(|shell| program.eq_ignore_ascii_case(shell)))
 }
 
-/// Whether it is a shell that reads its commands from a product, which keeps it from one to the next.
+/// Whether `member` is a shell that reads its commands from a product, which keeps it from one to the next.
 fn is_waiting_shell(member: &Member) -> bool {
     is_shell(member) && member.command.iter().skip(1).all(|argument| argument.starts_with('-'))
 }

@@ -22,7 +22,7 @@ pub struct JsonLines {
     line: String,
     /// The string that the line so far ends in.
     string: Option<Clip>,
-    /// Whether it ends in a backslash whose partner is still to come.
+    /// Whether the text so far ends in a backslash whose partner is still to come.
     escaped: bool,
     skipping: bool,
     ready: VecDeque<Result<String, TooLong>>,

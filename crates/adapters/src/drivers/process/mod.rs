@@ -55,11 +55,11 @@ pub(super) struct Process {
 impl Process {
     /// Starts `program` with exactly `env`. It is for a program that has a sandbox of its own, or takes no task.
     pub fn spawn(program: &Path, args: &[String], env: &Vars, cwd: &Path) -> Result<Self, Failure> {
-        Self::spawn_fenced(program, args, env, cwd, OsSandbox::default())
+        Self::spawn_confined(program, args, env, cwd, OsSandbox::default())
     }
 
     /// Starts `program` inside `os_sandbox`, with exactly `env`.
-    pub fn spawn_fenced(
+    pub fn spawn_confined(
         program: &Path,
         args: &[String],
         env: &Vars,

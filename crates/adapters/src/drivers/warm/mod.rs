@@ -31,6 +31,7 @@ use laneway_core::{
     ports::driver::{Abilities, Launch, Link, Worker},
 };
 
+use self::follow::follow;
 pub use self::{
     answer::Answer,
     background::Background,
@@ -39,7 +40,6 @@ pub use self::{
     turn_io::TurnIo,
     wire::Wire,
 };
-use self::{follow::follow, turn_io::ToolWatch};
 use super::{
     excerpt, locate,
     placeholders::Placeholders,
@@ -62,7 +62,7 @@ pub trait WarmProtocol: Sized + Send + Sync + 'static {
     /// Reports on the plan before a prompt, if there may be news of it.
     async fn read_plan(&mut self, _wire: &mut Wire, _link: &dyn Link) {}
 
-    /// The model that it asks, as its readings name it.
+    /// The model that the process asks, as its readings name it.
     fn model(&self) -> Option<String> {
         None
     }
@@ -105,7 +105,7 @@ pub trait TurnProtocol: Send {
     fn steer(&mut self, text: String, turn_io: &mut TurnIo<'_>);
     fn interrupt(&mut self, turn_io: &mut TurnIo<'_>);
     /// Takes the reply to the oldest open question of [`TurnIo::ask`].
-    fn hear_answer(&mut self, _text: String, _talk: &mut TurnIo<'_>) {}
+    fn hear_answer(&mut self, _text: String, _turn_io: &mut TurnIo<'_>) {}
     /// Whether the model has nothing left to do: the prompt and every steer have been dealt with, and no
     /// subagent, goal or question is open.
     fn is_over(&self) -> bool;
@@ -113,7 +113,7 @@ pub trait TurnProtocol: Send {
     fn is_concluding(&self) -> bool {
         false
     }
-    /// Its background work, if the product reports that.
+    /// The product's background work, if it reports that.
     fn background(&mut self) -> Option<&mut dyn Background> {
         None
     }
@@ -126,7 +126,7 @@ pub struct Start<'a> {
     pub program: &'a Path,
     pub launch: &'a Launch,
     pub turn: &'a Turn,
-    /// Where its sandbox finds the `out/` of each of its jobs, if it has one such place.
+    /// Where the product's sandbox finds the `out/` of each of its jobs, if it has one such place.
     pub stable_out_dir: Option<&'a Path>,
     pub link: &'a dyn Link,
 }
@@ -146,6 +146,14 @@ pub fn sign_in_advice(product: &Product, command: &str, key: &str) -> String {
          keys are withheld otherwise",
         product.id
     )
+}
+
+/// Adds the way to sign in, if that is what is missing.
+pub fn advised(mut failure: Failure, advice: &str) -> Failure {
+    if failure.kind == FailureKind::NeedsLogin {
+        failure.message = format!("{}; {advice}", failure.message);
+    }
+    failure
 }
 
 /// The failure of a prompt that one of the user's hooks kept from the model.
@@ -325,8 +333,7 @@ impl<D: WarmProtocol> Session<D> {
     /// command running: only its end makes sure that every command has ended, and that it reacts to none.
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> (Outcome, bool) {
         let Self { protocol, wire, label, stable_out_dir, .. } = self;
-        let tools = ToolWatch::new(link);
-        let mut turn_io = TurnIo::new(&tools);
+        let mut turn_io = TurnIo::new(link);
         turn_io.speaker =
             [label.as_str()].into_iter().chain(wire.version.as_deref()).collect::<Vec<_>>().join(" ");
         let mut turn_protocol = match protocol.begin(turn, &mut turn_io) {
@@ -348,7 +355,7 @@ impl<D: WarmProtocol> Session<D> {
         // Looking for processes takes milliseconds, and only a tool can have started one.
         let reusable = is_still
             && turn_io.abandoned.is_none()
-            && !(tools.saw_call() && self.leftovers.report(link).await)
+            && !(turn_io.saw_call.get() && self.leftovers.report(link).await)
             && !turn_io.has_background_work;
         let died = || (!is_over).then(|| wire.process.exit().failure(FailureKind::Interrupted));
         let failure = turn_io.abandoned.or(reported).or_else(died);

@@ -54,7 +54,7 @@ impl StableOutDir {
         &self.path
     }
 
-    /// Whether it is as the last turn left it, and so can take another job's `out/`.
+    /// Whether the directory is as the last turn left it, and so can take another job's `out/`.
     pub fn is_free(&self) -> bool {
         is_real_directory(&self.path)
             && self.path.metadata().is_ok_and(|it| Some(os::files::inode(&it)) == self.empty_inode)

@@ -1,16 +1,8 @@
 //! What a turn protocol can do, with no pipe of its own.
 
-use std::{
-    collections::VecDeque,
-    fmt::Display,
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::{cell::Cell, collections::VecDeque, fmt::Display};
 
-use async_trait::async_trait;
-use laneway_core::{
-    Event, Failure,
-    ports::driver::{Control, Link},
-};
+use laneway_core::{Event, Failure, ports::driver::Link};
 use serde_json::Value;
 
 use crate::drivers::excerpt;
@@ -28,17 +20,34 @@ pub struct TurnIo<'a> {
     pub(super) abandoned: Option<Failure>,
     /// Whether the process must end with this turn, since it may go on working by itself.
     pub has_background_work: bool,
+    /// Whether the worker has called a tool.
+    pub(super) saw_call: Cell<bool>,
     skipped: usize,
 }
 
 impl<'a> TurnIo<'a> {
     pub(super) fn new(link: &'a dyn Link) -> Self {
-        let (speaker, outbox, questions) = Default::default();
-        Self { link, speaker, outbox, questions, abandoned: None, has_background_work: false, skipped: 0 }
+        let (speaker, outbox, questions, saw_call, skipped) = Default::default();
+        Self {
+            link,
+            speaker,
+            outbox,
+            questions,
+            abandoned: None,
+            has_background_work: false,
+            saw_call,
+            skipped,
+        }
     }
 
     pub fn send(&mut self, message: Value) {
         self.outbox.push(message);
+    }
+
+    /// Logs an event. A tool call must come this way, so that the turn's leftover processes are looked for.
+    pub fn emit(&self, event: Event) {
+        self.saw_call.set(self.saw_call.get() || matches!(event, Event::ToolCall { .. }));
+        self.link.emit(event);
     }
 
     pub fn warn(&self, text: impl Into<String>) {
@@ -63,45 +72,5 @@ impl<'a> TurnIo<'a> {
     /// Has the turn interrupted, to fail like this.
     pub fn abandon(&mut self, failure: Failure) {
         self.abandoned.get_or_insert(failure);
-    }
-}
-
-/// A link that notes whether the worker called a tool.
-pub(super) struct ToolWatch<'a> {
-    link: &'a dyn Link,
-    saw_call: AtomicBool,
-}
-
-impl<'a> ToolWatch<'a> {
-    pub fn new(link: &'a dyn Link) -> Self {
-        Self { link, saw_call: AtomicBool::new(false) }
-    }
-
-    pub fn saw_call(&self) -> bool {
-        self.saw_call.load(Ordering::Relaxed)
-    }
-}
-
-#[async_trait]
-impl Link for ToolWatch<'_> {
-    fn emit(&self, event: Event) {
-        self.saw_call.fetch_or(matches!(event, Event::ToolCall { .. }), Ordering::Relaxed);
-        self.link.emit(event);
-    }
-
-    fn heartbeat(&self) {
-        self.link.heartbeat();
-    }
-
-    fn set_concluding(&self, is_concluding: bool) {
-        self.link.set_concluding(is_concluding);
-    }
-
-    async fn control(&self) -> Control {
-        self.link.control().await
-    }
-
-    async fn ask(&self, question: String) -> String {
-        self.link.ask(question).await
     }
 }

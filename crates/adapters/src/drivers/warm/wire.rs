@@ -41,7 +41,7 @@ impl Wire {
         }
     }
 
-    /// The end of its input makes it save its thread and exit. If it takes too long, it is killed.
+    /// The end of its input makes the program save its thread and exit. If it takes too long, it is killed.
     pub async fn close(&mut self) {
         self.process.close_stdin();
         let _ = timeout(GRACE, async { while self.process.read().await.is_some() {} }).await;

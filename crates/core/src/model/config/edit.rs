@@ -14,7 +14,7 @@ use crate::{
 pub struct LaneEdit {
     /// The lane.
     pub lane: LaneId,
-    /// What happens to it.
+    /// What happens to the lane.
     pub change: LaneChange,
     /// Values for `role`, `model`, `effort` or `speed`. `None` unsets one.
     pub fields: Vec<(&'static str, Option<String>)>,
@@ -23,16 +23,16 @@ pub struct LaneEdit {
 /// What an edit does to its lane.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum LaneChange {
-    /// Makes it, on this product.
+    /// Makes the lane, on this product.
     Add(ProductId),
     /// Only sets fields.
     Set,
-    /// Takes it out of the config. Its jobs and threads stay on record.
+    /// Takes the lane out of the config. Its jobs and threads stay on record.
     Remove,
 }
 
 impl LaneEdit {
-    /// The same edit, with the ids that its names mean. A new lane is called what it was typed as.
+    /// This edit with the ids that its names mean. A new lane is called what it was typed as.
     #[must_use]
     pub fn resolved(&self, config: &Config) -> Self {
         let mut edit = self.clone();
@@ -43,7 +43,7 @@ impl LaneEdit {
         edit
     }
 
-    /// Checks it against the lanes on offer. The edited file is checked as a whole afterwards.
+    /// Checks the edit against the lanes on offer. The edited file is checked as a whole afterwards.
     pub fn check(&self, config: &Config, offered: &[Lane]) -> Result<(), Error> {
         match &self.change {
             LaneChange::Add(_) if offered.iter().any(|lane| lane.id == self.lane) => {
@@ -70,7 +70,7 @@ impl LaneEdit {
 pub struct TierEdit {
     /// The tier. A new one is given an id if it has none.
     pub id: Option<String>,
-    /// What happens to it.
+    /// What happens to the tier.
     pub change: TierChange,
     /// Values for a tier's keys in the config. Null unsets one.
     pub fields: Map<String, Value>,
@@ -83,13 +83,13 @@ pub struct TierEdit {
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub enum TierChange {
-    /// Makes it, at this position from 1, or else as the weakest.
+    /// Makes the tier, at this position from 1, or else as the weakest.
     Add(Option<usize>),
     /// Only sets fields.
     Set,
-    /// Takes it out.
+    /// Takes the tier out.
     Remove,
-    /// Swaps it with the tier at this position, from 1.
+    /// Swaps the tier with the one at this position, from 1.
     Move(usize),
 }
 
@@ -107,7 +107,7 @@ impl TierEdit {
         Self { id, change, fields, own_ladder }
     }
 
-    /// The same edit, with the id that its `worker` means.
+    /// This edit with the id that its `worker` means.
     #[must_use]
     pub fn resolved(&self, config: &Config) -> Self {
         let mut edit = self.clone();

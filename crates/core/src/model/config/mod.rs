@@ -83,7 +83,7 @@ pub enum ScopeMode {
     PerSession,
     /// Every session.
     Global,
-    /// None.
+    /// No session.
     Off,
 }
 

@@ -96,7 +96,7 @@ pub struct Traits {
 }
 
 /// How to find a program.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Bin {
     /// Names to look for on `PATH`, in order.
     pub names: Vec<String>,
@@ -270,13 +270,7 @@ impl Default for Traits {
 impl Bin {
     /// The program called `name`, which `hint` says how to install.
     pub fn named(name: &str, hint: &str) -> Self {
-        Self {
-            names: vec![name.into()],
-            roots: Vec::new(),
-            file: name.into(),
-            depth: 0,
-            hint: Some(hint.into()),
-        }
+        Self { names: vec![name.into()], file: name.into(), hint: Some(hint.into()), ..Self::default() }
     }
 }
 

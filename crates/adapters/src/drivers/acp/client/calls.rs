@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use agent_client_protocol::v1::schema::{
     ContentBlock, ToolCallContent, ToolCallStatus, ToolCallUpdate, ToolKind,
 };
-use laneway_core::{Event, base::text, ports::driver::Link};
+use laneway_core::{Event, base::text};
 use serde_json::Value;
 
 use crate::drivers::{excerpt, warm::TurnIo};
@@ -66,24 +66,24 @@ impl Calls {
     }
 
     /// Takes in news of a call, and logs its start and its end. Gives the call once it has ended.
-    pub fn follow(&mut self, update: ToolCallUpdate, link: &dyn Link) -> Option<Call> {
+    pub fn follow(&mut self, update: ToolCallUpdate, turn_io: &TurnIo<'_>) -> Option<Call> {
         let call = self.update(update);
         if call.status == ToolCallStatus::Pending {
             return None;
         }
-        call.announce(link);
+        call.announce(turn_io);
         if call.status == ToolCallStatus::InProgress {
             return None;
         }
         let (id, failed) = (call.id.clone(), call.status == ToolCallStatus::Failed);
-        link.emit(Event::ToolResult { id: id.clone(), output: call.output.clone(), failed });
+        turn_io.emit(Event::ToolResult { id: id.clone(), output: call.output.clone(), failed });
         self.0.remove(&id)
     }
 
     /// Logs those that are still open, since they may have done something.
     pub fn abandon(self, turn_io: &mut TurnIo<'_>) {
         for mut call in self.0.into_values() {
-            call.announce(turn_io.link);
+            call.announce(turn_io);
             call.note_background_work(turn_io);
         }
     }
@@ -134,13 +134,13 @@ impl Call {
         named.filter(|_| self.kind == ToolKind::Other).unwrap_or(self.kind)
     }
 
-    /// The files that it names.
+    /// The files that the call names.
     pub fn paths(&self) -> Vec<PathBuf> {
         let named = ["path", "file_path", "filePath"].into_iter().filter_map(|key| self.input[key].as_str());
         self.locations.iter().cloned().chain(named.map(PathBuf::from)).collect()
     }
 
-    /// Whether its tool is one of this MCP server's. The title of a command or an edit is the model's to choose.
+    /// Whether the call's tool is one of this MCP server's. The title of a command or an edit is the model's to choose.
     pub fn is_of_server(&self, server: &str) -> bool {
         let name = self.name.as_ref().unwrap_or(&self.first_title);
         let tool = name.strip_prefix("mcp__").unwrap_or(name).strip_prefix(server);
@@ -166,18 +166,18 @@ impl Call {
         }
     }
 
-    pub fn announce(&mut self, link: &dyn Link) {
+    pub fn announce(&mut self, turn_io: &TurnIo<'_>) {
         if !std::mem::replace(&mut self.is_announced, true) {
-            link.emit(Event::ToolCall { id: self.id.clone(), name: self.tool(), input: self.target() });
+            turn_io.emit(Event::ToolCall { id: self.id.clone(), name: self.tool(), input: self.target() });
         }
     }
 
-    pub fn refuse(&mut self, link: &dyn Link) {
+    pub fn refuse(&mut self, turn_io: &TurnIo<'_>) {
         self.is_refused = true;
-        link.emit(Event::Denied { tool: self.tool(), target: self.target() });
+        turn_io.emit(Event::Denied { tool: self.tool(), target: self.target() });
     }
 
-    /// The read or write that a OS sandbox or the agent itself blocked, if the output shows one. Nothing else reports it.
+    /// The read or write that an OS sandbox or the agent itself blocked, if the output shows one. Nothing else reports it.
     pub fn blocked_write(&self) -> Option<Event> {
         let is_denial = |line: &&str| {
             line.to_ascii_lowercase().contains(": permission denied") || line.contains("(os error 13)")
@@ -195,7 +195,7 @@ impl Call {
         Some(Event::Denied { tool: self.tool(), target })
     }
 
-    /// Its name in the log, which is the same for every product where the kind is known.
+    /// The tool's name in the log, which is the same for every product where the kind is known.
     fn tool(&self) -> String {
         match self.kind() {
             ToolKind::Execute => "shell".into(),

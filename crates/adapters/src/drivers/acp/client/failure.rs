@@ -83,14 +83,6 @@ pub fn of_setting(error: &Error, what: &str, value: &str, offered: &[String]) ->
     )
 }
 
-/// Adds the way to sign in, if that is what is missing.
-pub fn advised(failure: Failure, advice: &str) -> Failure {
-    match failure.kind {
-        FailureKind::NeedsLogin => Failure::new(failure.kind, format!("{failure}; {advice}")),
-        _ => failure,
-    }
-}
-
 /// Whether one of `phrases` stands in `text`. A number must stand alone, and not in a port or an id.
 fn mentions(text: &str, phrases: &[&str]) -> bool {
     let text = text.to_lowercase();

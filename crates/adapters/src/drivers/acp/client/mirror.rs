@@ -1,6 +1,6 @@
 //! A stand-in for a directory in which an agent keeps both its state and the user's settings.
 //!
-//! Agents make lock files and drafts right beside their settings, and a OS sandbox cannot allow the one without the
+//! Agents make lock files and drafts right beside their settings, and an OS sandbox cannot allow the one without the
 //! other. So a confined agent gets a directory of links to the real entries. It can do what it likes to the
 //! links, which nothing else reads, and can write through only those that lead to state.
 

@@ -31,7 +31,7 @@ use laneway_core::{
     model::{config::Product, turn::Turn},
 };
 
-pub(super) use self::product_status::{examine, visit};
+pub(super) use self::product_status::{examine, open_empty_thread};
 use self::{
     out_directory::OutDirectory, policy::Policy, session::Session, start::Started, steering::Steering,
     turn_protocol::AcpTurn, usage_counter::UsageCounter,
@@ -40,7 +40,7 @@ use super::agent::{self, Agent};
 use crate::drivers::{
     image::Image,
     registry::settings_of,
-    warm::{Action, Start, TurnIo, TurnProtocol, WarmProtocol, Wire, sign_in_advice},
+    warm::{Action, Start, TurnIo, TurnProtocol, WarmProtocol, Wire, advised, sign_in_advice},
     worker_files::WorkerFiles,
 };
 use crate::os_sandbox::OsSandbox;
@@ -74,28 +74,20 @@ impl WarmProtocol for Acp {
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
         let Start { launch, turn, .. } = start;
         let agent = &settings_of(&launch.product)?;
-        let Started {
-            files,
-            mirrors,
-            mut wire,
-            os_sandbox,
-            policy,
-            mode,
-            servers,
-            instructions,
-            mut warnings,
-        } = start::spawn(start, agent)?;
+        let mut started = start::spawn(start, agent)?;
+        let Started { wire, servers, mode, warnings, .. } = &mut started;
         let advice = advice(&launch.product, agent);
         let opening = async {
-            let greeting = session::greet(&mut wire).await?;
+            let greeting = session::greet(wire).await?;
+            let servers = std::mem::take(servers);
             let mut session = match &turn.thread {
-                Some(thread) => Session::load(&mut wire, &greeting, thread, &turn.cwd, servers).await?,
-                None => Session::create(&mut wire, &turn.cwd, servers).await?,
+                Some(thread) => Session::load(wire, &greeting, thread, &turn.cwd, servers).await?,
+                None => Session::create(wire, &turn.cwd, servers).await?,
             };
-            if let Some(mode) = mode {
-                session.set_mode(&mut wire, mode).await?;
+            if let Some(mode) = mode.take() {
+                session.set_mode(wire, mode).await?;
             }
-            warnings.extend(session.tune(&mut wire, &turn.tuning).await?);
+            warnings.extend(session.tune(wire, &turn.tuning).await?);
             Ok((greeting, session))
         };
         let opened = tokio::time::timeout(OPENING_PATIENCE, opening).await.unwrap_or_else(|_| {
@@ -105,14 +97,15 @@ impl WarmProtocol for Acp {
                 format!("the agent opened no thread within {time}\n{stderr}"),
             ))
         });
-        let (greeting, session) = opened.map_err(|it| failure::advised(it, &advice))?;
+        let (greeting, session) = opened.map_err(|it| advised(it, &advice))?;
+        let Started { files, mirrors, wire, os_sandbox, policy, instructions, warnings, .. } = started;
         start::forget_servers(&files);
         let acp = Self {
             agent: Agent::clone(agent),
             model: session.model(),
             takes_images: greeting.agent_capabilities.prompt_capabilities.image,
             steering: Steering::offered_in(&greeting),
-            out: policy.is_fenced.then(|| OutDirectory(turn.out_dir.clone())),
+            out: policy.is_confined.then(|| OutDirectory(turn.out_dir.clone())),
             policy,
             os_sandbox,
             usage_counter: UsageCounter::new(agent, turn),
@@ -149,7 +142,7 @@ impl WarmProtocol for Acp {
             prompt.insert(0, instructions.into());
         }
         let model = self.model.clone().map(|name| Event::Model { name });
-        self.warnings.iter().cloned().chain(model).for_each(|event| turn_io.link.emit(event));
+        self.warnings.iter().cloned().chain(model).for_each(|event| turn_io.emit(event));
         Ok(AcpTurn::begin(self, turn, prompt, turn_io))
     }
 

@@ -13,12 +13,12 @@ use crate::paths::entries;
 pub struct OutDirectory(pub PathBuf);
 
 impl OutDirectory {
-    /// Whether it can be another job's without taking anything from its last.
+    /// Whether the directory can be another job's without taking anything from its last.
     pub fn is_free(&self) -> bool {
         fs::read_dir(&self.0).is_ok_and(|mut entries| entries.next().is_none())
     }
 
-    /// Puts it in the place of `out`, with what an earlier attempt has left there.
+    /// Puts the directory in the place of `out`, with what an earlier attempt has left there.
     pub fn move_to(&mut self, out: &Path) -> io::Result<()> {
         if self.0 == out {
             return Ok(());

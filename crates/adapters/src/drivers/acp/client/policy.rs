@@ -17,10 +17,10 @@ use crate::{
 
 pub struct Policy {
     pub authority: Authority,
-    pub is_fenced: bool,
-    /// What it must not read.
+    pub is_confined: bool,
+    /// What the agent must not read.
     pub hidden: Vec<PathBuf>,
-    /// Temporary directories count only inside a OS sandbox.
+    /// Temporary directories count only inside an OS sandbox.
     pub editable: Editable,
     /// The names of the MCP servers whose tools need no permission: the job's own, and a trusted project's.
     pub servers: Vec<String>,
@@ -30,13 +30,13 @@ impl Policy {
     pub const NO_SHELL: &str = "this system cannot confine the agent, which takes Linux with Landlock, so it \
         may run no commands; give the job `full` authority if it needs them";
 
-    pub fn new(start: &Start<'_>, is_fenced: bool, mut servers: Vec<String>) -> Self {
+    pub fn new(start: &Start<'_>, is_confined: bool, mut servers: Vec<String>) -> Self {
         let launch = start.launch;
-        let temporary = ["/tmp"].into_iter().chain(launch.env.get("TMPDIR")).filter(|_| is_fenced);
+        let temporary = ["/tmp"].into_iter().chain(launch.env.get("TMPDIR")).filter(|_| is_confined);
         servers.extend(launch.callbacks.as_ref().map(|server| server.name.clone()));
         Self {
             authority: launch.authority,
-            is_fenced,
+            is_confined,
             // The OS sandbox knows the agent's own mirror from the others.
             hidden: launch.guards.hidden.iter().filter(|it| !it.ends_with(MIRRORS)).cloned().collect(),
             editable: Editable::new(start, temporary.map(Path::new)),
@@ -54,10 +54,14 @@ impl Policy {
                 .iter()
                 .all(|it| credentials::holder_of(&turn.cwd.join(it), &self.hidden).is_none()),
             ToolKind::Think | ToolKind::Fetch => true,
-            ToolKind::Execute => self.is_fenced,
+            ToolKind::Execute => self.is_confined,
             ToolKind::Edit | ToolKind::Delete | ToolKind::Move if self.authority == Authority::Workspace => {
                 let paths = call.paths();
-                if paths.is_empty() { self.is_fenced } else { paths.iter().all(|it| self.may_edit(it, turn)) }
+                if paths.is_empty() {
+                    self.is_confined
+                } else {
+                    paths.iter().all(|it| self.may_edit(it, turn))
+                }
             }
             _ => false,
         }

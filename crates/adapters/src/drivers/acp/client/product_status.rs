@@ -5,27 +5,31 @@ use laneway_core::{Authority, Failure, FailureKind, base::text, ports::driver::Q
 use serde::de::IgnoredAny;
 
 use super::{
-    Agent, advice, failure,
+    Agent, advice,
     policy::Policy,
     rpc,
     session::{self, Session},
     start::CommandLine,
 };
 use crate::{
-    drivers::{probe::Probe, process::Process, warm::Wire},
+    drivers::{
+        probe::Probe,
+        process::Process,
+        warm::{Wire, advised},
+    },
     os_sandbox::OsSandbox,
 };
 
 pub async fn examine(query: Query<'_>, agent: &Agent, status: &mut ProductStatus) -> Result<(), Failure> {
     status.confined = OsSandbox::is_available();
     if let Err(failure) = OsSandbox::check(Authority::Workspace) {
-        status.problems.push(if agent.unfenced.is_some() {
+        status.problems.push(if agent.unconfined.is_some() {
             Policy::NO_SHELL.into()
         } else {
             failure.message
         });
     }
-    let (greeting, opened) = visit(query, agent).await?;
+    let (greeting, opened) = open_empty_thread(query, agent).await?;
     status.version = greeting.agent_info.map(|info| text::one_line(&info.version, 80));
     status.signed_in = match &opened {
         Ok(_) => Some(true),
@@ -35,7 +39,7 @@ pub async fn examine(query: Query<'_>, agent: &Agent, status: &mut ProductStatus
 }
 
 /// Opens a thread that gets no prompt, away from any project. An agent refuses that if it is not signed in.
-pub async fn visit(
+pub async fn open_empty_thread(
     query: Query<'_>,
     agent: &Agent,
 ) -> Result<(InitializeResponse, Result<Session, Failure>), Failure> {
@@ -55,7 +59,7 @@ pub async fn visit(
                     rpc::call::<IgnoredAny>(&mut wire, DeleteSessionRequest::new(session.id.clone())).await;
             }
             wire.close().await;
-            Ok((greeting, opened.map_err(|it| failure::advised(it, &advice(probe.product, agent)))))
+            Ok((greeting, opened.map_err(|it| advised(it, &advice(probe.product, agent)))))
         })
         .await
 }

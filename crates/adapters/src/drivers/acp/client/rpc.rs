@@ -72,7 +72,9 @@ pub async fn call<T: DeserializeOwned>(
             Some(Incoming::Request { id, .. }) => wire.send(&no_such_method(&id)),
             Some(Incoming::Reply { id, result }) if id == method => {
                 return match result {
-                    Ok(result) => serde_json::from_str(result).map(Ok).map_err(|it| misspoken(&method, &it)),
+                    Ok(result) => {
+                        serde_json::from_str(result).map(Ok).map_err(|it| unreadable_reply(&method, &it))
+                    }
                     Err(refusal) => Ok(Err(refusal)),
                 };
             }
@@ -81,6 +83,6 @@ pub async fn call<T: DeserializeOwned>(
     }
 }
 
-pub fn misspoken(method: &str, error: &serde_json::Error) -> Failure {
+pub fn unreadable_reply(method: &str, error: &serde_json::Error) -> Failure {
     Failure::new(FailureKind::Error, format!("the agent's reply to `{method}` breaks the protocol: {error}"))
 }

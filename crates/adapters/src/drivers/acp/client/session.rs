@@ -47,7 +47,7 @@ impl TryFrom<Value> for ThreadOptions {
     }
 }
 
-/// Its request, which the crate no longer has.
+/// The request that picks from the older list of models, which the crate no longer has.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonRpcRequest)]
 #[request(method = "session/set_model", response = Value)]
 #[serde(rename_all = "camelCase")]

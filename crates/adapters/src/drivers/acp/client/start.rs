@@ -51,15 +51,15 @@ pub fn spawn(start: &Start<'_>, agent: &Agent) -> Result<Started, Failure> {
     let Start { launch, turn, .. } = start;
     let home = &launch.home;
     let is_full = launch.authority == Authority::Full;
-    let unfenced = agent.unfenced.as_ref().filter(|_| !is_full && !OsSandbox::is_available());
-    let is_fenced = !is_full && unfenced.is_none();
+    let unconfined = agent.unconfined.as_ref().filter(|_| !is_full && !OsSandbox::is_available());
+    let is_confined = !is_full && unconfined.is_none();
     let level = if is_full { &agent.full } else { &agent.asking };
     // Flags go before a subcommand.
-    let parts = [level].into_iter().chain(unfenced).chain([&agent.base]);
+    let parts = [level].into_iter().chain(unconfined).chain([&agent.base]);
     let mut line = CommandLine::new(parts, &launch.env, &turn.cwd, jobs_directory(turn));
 
     let files = WorkerFiles::new(home, &launch.env);
-    let project = project::additions(start, &agent.project, &line.env, &files, unfenced.is_some())?;
+    let project = project::additions(start, &agent.project, &line.env, &files, unconfined.is_some())?;
     line.args.extend(project.args);
     line.env.0.extend(project.env);
     let mut servers = Vec::new();
@@ -71,21 +71,22 @@ pub fn spawn(start: &Start<'_>, agent: &Agent) -> Result<Started, Failure> {
         (server, _) => servers.extend(server.as_ref().map(stdio_server)),
     }
     let (mut os_sandbox, mirrors) = (OsSandbox::default(), WorkerFiles::for_mirrors(home, &launch.env));
-    if is_fenced {
+    if is_confined {
         let writable = mirror_homes(agent, &mirrors, &mut line.env).map_err(|error| {
             Failure::new(FailureKind::Error, format!("could not set up the agent's files: {error}"))
         })?;
         os_sandbox = OsSandbox::for_worker(launch, turn, &writable, home)?;
     }
 
-    let no_shell = unfenced.map(|_| Policy::NO_SHELL.to_owned());
+    let no_shell = unconfined.map(|_| Policy::NO_SHELL.to_owned());
     let warnings = project.warning.into_iter().chain(no_shell).map(|text| Event::Warning { text });
     let warnings = warnings.chain(os_sandbox.warnings()).collect();
 
     line.args.extend_from_slice(&launch.product.extra_args);
-    let process = Process::spawn_fenced(start.program, &line.args, &line.env, &turn.cwd, os_sandbox.clone())?;
+    let process =
+        Process::spawn_confined(start.program, &line.args, &line.env, &turn.cwd, os_sandbox.clone())?;
     start.link.emit(Event::Worker { pid: process.pid() });
-    let (wire, policy) = (Wire::new(process), Policy::new(start, is_fenced, project.servers));
+    let (wire, policy) = (Wire::new(process), Policy::new(start, is_confined, project.servers));
     Ok(Started {
         wire,
         files,

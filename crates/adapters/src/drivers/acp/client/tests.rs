@@ -18,7 +18,7 @@ fn agent(config: Value, id: &str) -> Agent {
     settings_of(config.find_product(id).unwrap()).unwrap()
 }
 
-/// An agent at `workspace`, on a system without a OS sandbox.
+/// An agent at `workspace`, on a system without an OS sandbox.
 fn acp(id: &str) -> Acp {
     let agent = agent(Value::Null, id);
     let editable =
@@ -34,7 +34,7 @@ fn acp(id: &str) -> Acp {
         policy: Policy {
             hidden: Vec::new(),
             authority: Authority::Workspace,
-            is_fenced: false,
+            is_confined: false,
             editable,
             servers,
         },
@@ -134,7 +134,7 @@ fn without_a_os_sandbox_commands_and_outside_edits_are_refused() {
 fn each_request_is_answered_from_the_authority() {
     let edit = |path: &str| json!({ "kind": "edit", "locations": [{ "path": path }] });
     let named = |name: &str| json!({ "title": name, "kind": "other" });
-    // The least that each needs, with a OS sandbox and without.
+    // The least that each needs, with an OS sandbox and without.
     let cases = [
         (json!({ "kind": "read" }), [Authority::ReadOnly; 2]),
         (named("mcp__laneway_job__supa_report"), [Authority::ReadOnly; 2]),
@@ -153,12 +153,12 @@ fn each_request_is_answered_from_the_authority() {
     for ((call, least), (_, authority)) in
         cases.iter().flat_map(|it| Authority::NAMES.map(|level| (it, level)))
     {
-        for (is_fenced, least) in [true, false].into_iter().zip(*least) {
+        for (is_confined, least) in [true, false].into_iter().zip(*least) {
             let mut acp = acp("kimi");
-            (acp.policy.authority, acp.policy.is_fenced) = (authority, is_fenced);
+            (acp.policy.authority, acp.policy.is_confined) = (authority, is_confined);
             let picked = &play(&mut acp, &[asks(call.clone())]).sent[1]["result"]["outcome"]["optionId"];
             let expected = if authority >= least { "allow_once" } else { "reject_once" };
-            assert_eq!(picked, expected, "{call} at {authority}, fenced: {is_fenced}");
+            assert_eq!(picked, expected, "{call} at {authority}, confined: {is_confined}");
         }
     }
 }
@@ -238,7 +238,7 @@ fn any_other_agent_is_a_few_lines_of_config() {
         ["acp", "--yes", "~/.other/threads"]
     );
     // Nobody knows whether it asks before it acts.
-    assert_eq!(agent.unfenced, None);
+    assert_eq!(agent.unconfined, None);
 }
 
 #[cfg(unix)]

@@ -45,7 +45,7 @@ impl TextChunks {
         match agent.notice(&piece) {
             _ if piece.is_empty() => {}
             Some(Notice::Chatter) => {}
-            Some(Notice::Compacted) => turn_io.link.emit(Event::Compacted),
+            Some(Notice::Compacted) => turn_io.emit(Event::Compacted),
             Some(notice @ (Notice::Hiccup | Notice::Retry)) => self.on_retry(notice, &piece, turn_io),
             Some(notice) if chunk_kind == ChunkKind::Message => {
                 self.clear_suspect(turn_io);
@@ -117,9 +117,9 @@ impl TextChunks {
         let said = said.finish();
         match chunk_kind {
             _ if said.trim().is_empty() => {}
-            ChunkKind::Thought => turn_io.link.emit(Event::Reasoning { text: excerpt(&said) }),
+            ChunkKind::Thought => turn_io.emit(Event::Reasoning { text: excerpt(&said) }),
             ChunkKind::Message => {
-                turn_io.link.emit(Event::Text { text: excerpt(&said) });
+                turn_io.emit(Event::Text { text: excerpt(&said) });
                 // Words before a tool call only lead up to the answer. Words after the answer add to it.
                 if std::mem::replace(&mut self.has_concluded, true) {
                     self.answer.conclude();

@@ -22,7 +22,7 @@ use super::{
     steering,
     text_chunks::{ChunkKind, TextChunks},
 };
-use crate::drivers::warm::{TurnIo, TurnProtocol};
+use crate::drivers::warm::{TurnIo, TurnProtocol, advised};
 
 /// Some agents take a refusal for a person's wish to stop, and end their turn.
 const GO_ON: &str = "That call was refused because it is beyond this job's authority; nobody asked you to stop. \
@@ -110,7 +110,8 @@ impl<'a> AcpTurn<'a> {
         turn_io.send(reply);
     }
 
-    /// It never picks an option that lasts, since the agent would save that in the user's settings.
+    /// Answers a request for permission, and never with an option that lasts: the agent would save that in the
+    /// user's settings.
     fn decide(
         &mut self,
         request: RequestPermissionRequest,
@@ -121,12 +122,12 @@ impl<'a> AcpTurn<'a> {
         }
         self.on_tool(turn_io);
         let call = self.calls.update(request.tool_call);
-        call.announce(turn_io.link);
+        call.announce(turn_io);
         let option = |kind| request.options.iter().find(|option| option.kind == kind);
         let allowed =
             option(PermissionOptionKind::AllowOnce).filter(|_| self.acp.policy.allows(call, self.turn));
         if allowed.is_none() {
-            call.refuse(turn_io.link);
+            call.refuse(turn_io);
             self.was_refused = true;
         }
         let picked = allowed.or_else(|| option(PermissionOptionKind::RejectOnce))?;
@@ -153,7 +154,7 @@ impl<'a> AcpTurn<'a> {
             SessionUpdate::ToolCall(call) => self.on_call(call.into(), turn_io),
             SessionUpdate::ToolCallUpdate(update) => self.on_call(update, turn_io),
             SessionUpdate::UsageUpdate(update) => {
-                self.acp.usage_counter.reading(&update).for_each(|it| turn_io.link.emit(it))
+                self.acp.usage_counter.reading(&update).for_each(|it| turn_io.emit(it))
             }
             SessionUpdate::SessionInfoUpdate(update) => {
                 self.acp.steering.follow(&update.meta.unwrap_or_default())
@@ -164,9 +165,9 @@ impl<'a> AcpTurn<'a> {
 
     fn on_call(&mut self, update: ToolCallUpdate, turn_io: &mut TurnIo<'_>) {
         self.on_tool(turn_io);
-        let Some(ended) = self.calls.follow(update, turn_io.link) else { return };
+        let Some(ended) = self.calls.follow(update, turn_io) else { return };
         if let Some(denial) = ended.blocked_write().filter(|_| self.acp.policy.authority != Authority::Full) {
-            turn_io.link.emit(denial);
+            turn_io.emit(denial);
         }
         ended.note_background_work(turn_io);
     }
@@ -174,17 +175,17 @@ impl<'a> AcpTurn<'a> {
     /// Logs the tokens that are new, and says whether there were any.
     fn count(&mut self, count: Option<&schema::Usage>, turn_io: &TurnIo<'_>) -> bool {
         let usage = count.and_then(|count| self.acp.usage_counter.tokens(count));
-        usage.map(|usage| turn_io.link.emit(Event::Usage(usage))).is_some()
+        usage.map(|usage| turn_io.emit(Event::Usage(usage))).is_some()
     }
 
     fn on_end(&mut self, result: Result<&str, Error>, turn_io: &mut TurnIo<'_>) -> Result<(), Failure> {
         let response: PromptResponse = serde_json::from_str(result.map_err(|error| failure::of(&error))?)
-            .map_err(|error| rpc::misspoken("session/prompt", &error))?;
+            .map_err(|error| rpc::unreadable_reply("session/prompt", &error))?;
         let was_billed = self.count(response.usage.as_ref(), turn_io);
         // Gemini says which model its router picked.
         let meta = Value::Object(response.meta.unwrap_or_default());
         if let Some(name) = meta.pointer("/quota/model_usage/0/model").and_then(Value::as_str) {
-            turn_io.link.emit(Event::Model { name: name.to_owned() });
+            turn_io.emit(Event::Model { name: name.to_owned() });
         }
         self.text_chunks.end(was_billed && !self.has_called, turn_io).map_or(Ok(()), Err)?;
 
@@ -265,9 +266,6 @@ impl TurnProtocol for AcpTurn<'_> {
         if !self.waiting.is_empty() {
             turn_io.warn("the turn ended before the model was given the last steer");
         }
-        (
-            self.text_chunks.answer.finish(),
-            self.failure.map(|failure| failure::advised(failure, &self.acp.advice)),
-        )
+        (self.text_chunks.answer.finish(), self.failure.map(|failure| advised(failure, &self.acp.advice)))
     }
 }

@@ -24,7 +24,7 @@ impl Switches for Copilot {
         false
     }
 
-    /// Its own switch for trust would also stop it from asking for permission.
+    /// Copilot's own switch for trust would also stop it from asking for permission.
     fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
         let mut files = place.files_named(&[".github/mcp.json", ".mcp.json"]);
         // It would not start with a file that it cannot read.
@@ -37,7 +37,7 @@ impl Switches for Copilot {
         self.plain(place)
     }
 
-    /// It finds the instructions of subdirectories in a terminal, and not over ACP.
+    /// Copilot finds the instructions of subdirectories in a terminal, and not over ACP.
     fn plain(&self, place: &Place<'_>) -> Result<Additions, Failure> {
         let nested = instructions::matching(place.cwd, &INSTRUCTIONS.map(|name| format!("*/**/{name}")));
         let instructions = instructions::quote(top_of(place.cwd), nested, Imports::Followed);

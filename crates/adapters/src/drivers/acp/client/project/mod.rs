@@ -63,21 +63,21 @@ trait Switches {
 
 /// Where an agent is about to start.
 struct Place<'a> {
-    /// The real path of its directory.
+    /// The real path of the agent's directory.
     cwd: &'a Path,
-    /// The same directory in the user's own checkout.
+    /// Where that directory is in the user's own checkout.
     original: &'a Path,
     env: &'a Vars,
     files: &'a WorkerFiles,
 }
 
-/// Decides how the agent starts in this project. `is_unfenced` says that only its own good will would hold it.
+/// Decides how the agent starts in this project. `is_unconfined` says that only its own good will would hold it.
 pub fn additions(
     start: &Start<'_>,
     project: &Project,
     env: &Vars,
     files: &WorkerFiles,
-    is_unfenced: bool,
+    is_unconfined: bool,
 ) -> Result<Additions, Failure> {
     let Start { launch, turn, link, .. } = start;
     let cwd = dunce::canonicalize(&turn.cwd).unwrap_or_else(|_| turn.cwd.clone());
@@ -113,7 +113,7 @@ pub fn additions(
     }
     if !is_trusted && !obeyed.is_empty() {
         let names = text::listed(obeyed.iter().map(|name| name.display()));
-        if is_unfenced {
+        if is_unconfined {
             let message = format!(
                 "the agent would run the commands in {names}, and this system cannot confine them; \
                  trust the project, use another product, or give the job `full` authority"
@@ -137,7 +137,7 @@ fn switches(reader: Reader) -> &'static dyn Switches {
 }
 
 impl Place<'_> {
-    /// Those of `names` that are in the directory or above it. What is in the user's home is the user's.
+    /// The `names` that are in the directory or above it. What is in the user's home is the user's.
     fn find(&self, names: &[String]) -> Vec<PathBuf> {
         let user = paths::user_home(self.env).and_then(|home| dunce::canonicalize(home).ok());
         let directories = self.cwd.ancestors().take_while(|it| Some(*it) != user.as_deref());

@@ -11,7 +11,7 @@ use super::{
 
 const CONFIGS: [&str; 4] =
     ["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"];
-/// It reads the files of the first of these names that the project has.
+/// opencode reads the files of the first of these names that the project has.
 const INSTRUCTIONS: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"];
 
 pub struct Opencode;
@@ -39,7 +39,7 @@ impl Switches for Opencode {
         Ok(additions)
     }
 
-    /// It would install the packages that this directory lists. It writes that list itself, so the list does not
+    /// opencode would install the packages that `.opencode` lists. It writes that list itself, so the list does not
     /// count among the settings, which a worker must not have written.
     fn plain(&self, place: &Place<'_>) -> Result<Additions, Failure> {
         if place.find(&[".opencode".into()]).is_empty() {

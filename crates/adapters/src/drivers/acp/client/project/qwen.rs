@@ -79,7 +79,7 @@ fn home(env: &Vars) -> PathBuf {
     path_from(env, "QWEN_HOME", "~/.qwen")
 }
 
-/// Gives it a copy of the system's settings, with `limits` over them and `extras` under them.
+/// Gives Qwen Code a copy of the system's settings, with `limits` over them and `extras` under them.
 fn with_system_settings(place: &Place<'_>, limits: Value, extras: Value) -> Result<Additions, Failure> {
     // Each of these asks the model something after a turn has ended.
     let mut settings = json!({
