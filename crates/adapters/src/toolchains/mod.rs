@@ -31,12 +31,10 @@ use std::{
 
 use laneway_core::model::environment::Vars;
 
+#[cfg(feature = "acp")]
+pub(crate) use self::survey::toml as read_toml;
 use self::{folder::Folder, survey::Survey, user::User};
-pub(crate) use self::{
-    logins::mixed_settings,
-    registries::registries,
-    survey::{read as read_text, toml as read_toml},
-};
+pub(crate) use self::{logins::mixed_settings, registries::registries, survey::read as read_text};
 
 /// The part of a project's cache directory that jobs can write.
 const SHARED: &str = "shared";
