@@ -28,7 +28,10 @@ use serde_json::{Map, Value};
 
 pub(crate) use self::parse::Node;
 pub use self::{draft::Draft, parse::parse};
-use crate::{drivers::Drivers, os::Stamp};
+use crate::{
+    drivers::{Drivers, WITHOUT_CUSTOM},
+    os::Stamp,
+};
 
 /// The coarsest that a file system keeps times. Two edits this close together can leave the same stamp.
 const TIME_GRAIN: Duration = Duration::from_secs(2);
@@ -65,7 +68,8 @@ impl ConfigFile {
     pub fn new(path: PathBuf, custom: Vec<ProductId>) -> Self {
         let custom =
             custom.into_iter().map(|id| Product::new(id, Protocol::named(Protocol::CUSTOM))).collect();
-        Self { path, custom, base: Map::new().into(), workspace_root: None, parsed: Mutex::default() }
+        let file = Self { path, custom, base: Value::Null, workspace_root: None, parsed: Mutex::default() };
+        file.with_drivers(&WITHOUT_CUSTOM)
     }
 
     /// Gives the embedder's products the traits that their `drivers` name, instead of the default ones.
@@ -114,8 +118,12 @@ impl ConfigFile {
                 self.unusable("it must hold a JSON object; for the defaults, write `{}` or delete it".into())
             );
         };
-        let Value::Object(mut json) = self.base.clone() else {
-            return Err(self.unusable("the settings that the program gives must be a JSON object".into()));
+        let mut json = match &self.base {
+            Value::Null => Map::new(),
+            Value::Object(base) => base.clone(),
+            _ => {
+                return Err(self.unusable("the settings that the program gives must be a JSON object".into()));
+            }
         };
         json.extend(own);
         let mut json = Value::Object(json);

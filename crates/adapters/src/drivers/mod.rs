@@ -50,7 +50,7 @@ pub use self::{
 };
 pub(crate) use self::{
     placeholders::{Placeholders, is_placeholder},
-    registry::describe,
+    registry::{WITHOUT_CUSTOM, describe},
     settings::top_of,
     vendor_sandbox::is_setting,
     warm::StableOutDir,

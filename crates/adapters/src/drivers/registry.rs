@@ -186,7 +186,8 @@ impl Products for Drivers {
     }
 }
 
-static WITHOUT_CUSTOM: Drivers = Drivers { home: PathBuf::new(), custom: BTreeMap::new() };
+/// The built-in drivers alone, for asking about traits.
+pub(crate) static WITHOUT_CUSTOM: Drivers = Drivers { home: PathBuf::new(), custom: BTreeMap::new() };
 
 /// The products that Laneway knows without being told, with default settings.
 pub fn built_in_products() -> &'static [Product] {
