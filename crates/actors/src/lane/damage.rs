@@ -45,9 +45,12 @@ impl Lane {
         match job.running() {
             Some(_) if self.attempt.is_some() => Vec::new(),
             Some(_) => Vec::from_iter(self.start_of(job).err()),
-            None => {
-                batch.environment(job).err().into_iter().chain(self.brief(&batch, job, true).err()).collect()
-            }
+            None => batch
+                .environment(job)
+                .err()
+                .into_iter()
+                .chain(self.brief(&batch, job, &Default::default()).err())
+                .collect(),
         }
     }
 }

@@ -11,7 +11,7 @@ use laneway_core::{
     job::{StartConditions, TextKind},
     model::{
         child::Child,
-        config::{Config, Product},
+        config::{Config, Product, Traits},
         environment::{Environment, Vars},
         quota::QuotaReading,
         stall::Stall,
@@ -80,7 +80,7 @@ impl Lane {
                 .is_granted(config.supa.max_children)
         });
         self.checkout.take_if(|claim| !has_slot || claim.job() != id);
-        let has_tools = setup.is_none_or(|setup| setup.product.protocol.has_tools());
+        let has_tools = setup.is_none_or(|setup| setup.product.traits.has_tools);
         let is_next = has_slot && (!has_tools || self.has_checkout(id));
         let Some(WorkerSetup { product, .. }) = setup.filter(|_| is_next) else {
             self.permit = None;
@@ -105,10 +105,10 @@ impl Lane {
         waits_for.is_none()
     }
 
-    /// What the next attempt of `job` is sent, if its product `remembers` its threads or if it does not.
-    pub(super) fn brief(&self, batch: &Batch, job: &Job, remembers: bool) -> Result<Brief, StoreError> {
+    /// What the next attempt of `job` is sent by a product with these `traits`.
+    pub(super) fn brief(&self, batch: &Batch, job: &Job, traits: &Traits) -> Result<Brief, StoreError> {
         let packet_of = |job: &Job| Ok(batch.text(job, TextKind::Packet)?.unwrap_or_default());
-        Brief::new(job, &batch.thread(job)?, remembers, |id| self.find(id), packet_of)
+        Brief::new(job, &batch.thread(job)?, traits, |id| self.find(id), packet_of)
     }
 
     /// The queue comes first, since the job that has just ended is not committed yet.
@@ -124,11 +124,13 @@ impl Lane {
         setup: Option<WorkerSetup>,
     ) -> Result<Option<AttemptStart>, StoreError> {
         let Some(job) = self.queue.get(id) else { return Ok(None) };
-        let needs_history = setup.as_ref().is_some_and(|setup| setup.product.protocol.needs_history());
-        let Brief { prompt, packet, prompt_file, thread, is_rebrief } =
-            self.brief(batch, job, !needs_history)?;
-        let history =
-            thread.as_ref().filter(|_| needs_history).map(|session| batch.history(session)).transpose()?;
+        let traits = setup.as_ref().map(|setup| setup.product.traits.clone()).unwrap_or_default();
+        let Brief { prompt, packet, prompt_file, thread, is_rebrief } = self.brief(batch, job, &traits)?;
+        let history = thread
+            .as_ref()
+            .filter(|_| traits.needs_history)
+            .map(|session| batch.history(session))
+            .transpose()?;
         // We name a subagent ourselves, so that it is on record before it exists.
         let attempt = AttemptId { job: id, number: job.run().attempts + 1 };
         let thread =
@@ -148,7 +150,7 @@ impl Lane {
         };
         let mut workdir_spec = WorkdirSpec::of(job, authority, for_checks);
         if let Some(workdir_spec) = &mut workdir_spec {
-            workdir_spec.records_in_place &= setup.product.protocol.has_tools();
+            workdir_spec.records_in_place &= setup.product.traits.has_tools;
         }
         let mut launch = Launch::new(setup.product.clone(), setup.env, authority);
         launch.withheld = setup.environment.withheld_from(setup.product);

@@ -19,7 +19,7 @@ const WRITERS: [&str; 4] = ["edit", "Edit", "NotebookEdit", "Write"];
 /// Adds the advice to each of an attempt's `denials`. `home` is Laneway's.
 pub(super) fn add_advice(Attempt { launch, turn, .. }: &Attempt, home: &Path, denials: &mut [String]) {
     let Some(trust) = &launch.trust else { return };
-    let has_own_sandbox = launch.product.protocol.has_own_sandbox();
+    let has_own_sandbox = launch.product.traits.has_own_sandbox();
     let adviser = Adviser { launch, project: &trust.project, cwd: &turn.cwd, home, has_own_sandbox };
     denials.iter_mut().for_each(|denial| adviser.add_advice(denial));
 }

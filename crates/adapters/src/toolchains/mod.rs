@@ -32,11 +32,9 @@ use std::{
 
 use laneway_core::model::environment::Vars;
 
-pub(crate) use self::{
-    logins::mixed_settings,
-    read::{text as read_text, toml as read_toml},
-    registries::registries,
-};
+#[cfg(feature = "acp")]
+pub(crate) use self::read::toml as read_toml;
+pub(crate) use self::{logins::mixed_settings, read::text as read_text, registries::registries};
 use self::{project_files::ProjectFiles, tool_dir::ToolDir, user::UserDirs};
 
 /// The part of a project's cache directory that jobs can write.
