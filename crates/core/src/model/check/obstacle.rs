@@ -41,26 +41,7 @@ pub struct Failed<'a> {
 }
 
 pub(super) const MEND_MACHINE: &str = "Mend that on this machine.";
-/// How shells and tools say that what they were to run is not there. The one group is its name.
-const MISSING: [&str; 17] = [
-    r"^\S+: (?:line )?\d+: (\S+): (?:not found|command not found|Permission denied|No such file or directory)$",
-    r"^\S*sh: (\S+): (?:not found|command not found|No such file or directory)$",
-    r"^\S*sh: \d+: (?:cannot open|Can't open) ([^\s:]+)",
-    r"^(?:\S*env|g?make(?:\[\d+\])?): ['‘]?([^\s'’]+)['’]?: (?:No such file or directory|Command not found)$",
-    r"^'(.+)' is not recognized as an internal or external command",
-    r"No rule to make target ['`]([^']+)'\.  Stop",
-    r#"Missing script: "?([^\s"]+)"#,
-    r#"(?:Command "|Couldn't find a script named "|Command not found: )([^\s"]+)"#,
-    r"^error: (?:no such command: |Failed to spawn: )`(.+)`",
-    r"^go (\S+): unknown command",
-    r#"Unknown lifecycle phase "(.+?)""#,
-    r"^\S*python[\d.]*: No module named (\S+)",
-    r"^\S*python[\d.]*: can't open file '(.+)'",
-    r"ModuleNotFoundError: No module named '([^.']+)'",
-    r"Error(?: \[\w+\])?: Cannot find (?:module|package) '([^./'][^']*)'",
-    r"^ERROR: file or directory not found: (\S+)",
-    r"^.*\bpy\.?test: error: unrecognized arguments: (--[\w-]+)",
-];
+const MISSING: &str = include_str!("missing.txt");
 /// Node says this of any file, and Python of any program's option. Those count only if the command names them.
 const MISSING_IF_NAMED: &str = r"^Error: Cannot find module '(/[^']+)'|^Could not find '(.+)'$|^__main__\.py: error: unrecognized arguments: (--[\w-]+)";
 const REFUSAL: &str = r"permission denied|read-only file system|operation not permitted|\b(?:EACCES|EROFS|EPERM)\b|AccessDeniedException";
@@ -103,7 +84,7 @@ struct Patterns {
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     let compile = |pattern| Regex::new(pattern).unwrap();
     Patterns {
-        missing: MISSING.map(compile).into(),
+        missing: MISSING.lines().filter(|line| !line.starts_with('#')).map(compile).collect(),
         missing_if_named: compile(MISSING_IF_NAMED),
         refusal: Regex::with_flags(REFUSAL, "i").unwrap(),
         path: compile(PATH),
@@ -237,9 +218,7 @@ impl fmt::Display for Obstacle {
         match self {
             Self::Missing(name) => write!(f, "`{name}` is missing, or cannot be run"),
             Self::Refused(path) => write!(f, "the sandbox refused {}", path.display()),
-            Self::Unreadable(path) => {
-                write!(f, "{} is closed to it, as your credentials are", path.display())
-            }
+            Self::Unreadable(it) => write!(f, "{} is closed to it, as your credentials are", it.display()),
             Self::Withheld(name) => write!(f, "{name} is withheld from it, as a secret"),
             Self::Machine(words) => write!(f, "it met \"{words}\""),
         }

@@ -25,11 +25,11 @@ const MANIFESTS: [&str; 11] = [
 pub enum Trace {
     /// The diff has nothing to do with it, or declares a dependency which has yet to be installed.
     None,
-    /// The diff  adds the missing module, where that is not found.
+    /// The diff adds the missing module, where that is not found.
     Misplaces,
-    /// The diff  takes away a file or lines with that name, and adds none.
+    /// The diff takes away a file or lines with that name, and adds none.
     Removes,
-    /// The diff  adds this many lines with that name, or changes a file of that name.
+    /// The diff adds this many lines with that name, or changes a file of that name.
     Mentions(usize),
 }
 
