@@ -94,7 +94,7 @@ impl ImportPlan<'_> {
                 _ => None,
             });
             let history = LegacyData::History { session: session.clone(), exchanges: exchanges.collect() };
-            self.inherit(&["history", &session], history);
+            self.add_record(&["history", &session], history);
         }
     }
 }

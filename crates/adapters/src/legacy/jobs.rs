@@ -18,7 +18,7 @@ use serde::Deserialize;
 use super::{
     ImportPlan,
     lanes::{OldLanes, real_path},
-    read::{Moment, Object, given},
+    read::{Moment, Object, non_blank},
 };
 
 /// What a lane needs to know of one of its jobs.
@@ -67,22 +67,16 @@ struct OldJob {
 }
 
 impl ImportPlan<'_> {
-    /// Gives them oldest first. With a roster that `is_partial`, those that name no lane are left for later.
-    pub(super) fn read_jobs(
-        &mut self,
-        file: &Path,
-        table: Object,
-        roster: &OldLanes,
-        is_partial: bool,
-    ) -> Vec<Summary> {
+    /// Gives them oldest first. If the lanes are known only in part, those that name no lane are left for later.
+    pub(super) fn read_jobs(&mut self, file: &Path, table: Object, lanes: &OldLanes) -> Vec<Summary> {
         let mut jobs = Vec::new();
         for (key, record) in table {
             let Some(old) = self.record::<OldJob>(file, &key, record) else { continue };
-            match given(&old.lane).map(|lane| lane.parse()).transpose() {
+            match non_blank(&old.lane).map(|lane| lane.parse()).transpose() {
                 Err(error) => self.problem(file, format!("{key}: {error}")),
                 Ok(_) if old.id > HIGHEST_ID => self.problem(file, format!("{key}: its number is too high")),
-                Ok(None) if is_partial => {}
-                Ok(lane) => jobs.push((roster.lane_of(lane, &old.worker), old)),
+                Ok(None) if lanes.is_partial => {}
+                Ok(lane) => jobs.push((lanes.lane_of(lane, &old.worker), old)),
             }
         }
         jobs.sort_by_key(|(_, old)| old.id);
@@ -91,20 +85,14 @@ impl ImportPlan<'_> {
         for (lane, old) in jobs {
             let name = ["job", &old.id.to_string(), &old.created_at.0.precisely()];
             let parent = old.parent_job_id.and_then(|parent| origins.get(&parent).cloned());
-
             // A follow-up has its parent's authority, which must be no more than the config gives now.
-            let authority =
-                self.draft.config().product(&old.worker).map(|it| it.authority).unwrap_or_default();
-            let (job, texts) = old.into_job(lane.clone(), authority);
+            let product = self.draft.config().product(&old.worker);
+            let (job, texts) = old.into_job(lane.clone(), product.map(|it| it.authority).unwrap_or_default());
             let origin = LegacyRecord::origin(&name);
             origins.insert(job.id, origin.clone());
-            summaries.push(Summary {
-                origin,
-                lane,
-                session: job.run().thread.clone(),
-                cwd: job.input().cwd.clone(),
-            });
-            self.inherit(&name, LegacyData::Job { job: job.into(), texts, parent, last });
+            let (session, cwd) = (job.run().thread.clone(), job.input().cwd.clone());
+            summaries.push(Summary { origin, lane, session, cwd });
+            self.add_record(&name, LegacyData::Job { job: job.into(), texts, parent, last });
         }
         summaries
     }
@@ -118,6 +106,7 @@ impl OldJob {
         let minutes = self.timeout_minutes.filter(|minutes| *minutes > 0.0);
         let mut options = TurnOptions::default();
         options.images = self.images.unwrap_or_default();
+        let [model, effort, speed] = [&self.model, &self.effort, &self.speed].map(non_blank);
         let spec = JobSpec {
             grants: Default::default(),
             lane,
@@ -127,11 +116,7 @@ impl OldJob {
             notify: false,
             outside_workspace: false,
             environment: String::new(),
-            tuning: ModelOptions {
-                model: given(&self.model),
-                effort: given(&self.effort),
-                speed: given(&self.speed),
-            },
+            tuning: ModelOptions { model, effort, speed },
             overrides: ModelOptions::default(),
             options,
             new_session: self.new_session.unwrap_or(false),
@@ -145,7 +130,7 @@ impl OldJob {
             texts.extend((!text.is_whole()).then(|| (kind, whole.into_owned())));
             text
         };
-        let (cwd, session) = (real_path(&self.cwd), given(&self.session_id));
+        let (cwd, session) = (real_path(&self.cwd), non_blank(&self.session_id));
         let input = JobInput {
             created_at: self.created_at.0,
             dir: real_path(&self.job_dir),
@@ -195,16 +180,14 @@ impl OldJob {
             Status::Canceled => FinalStatus::Canceled,
         };
         let kind = self.failure_kind.unwrap_or(FailureKind::Error);
-        (status, Some(Failure::new(kind, given(&self.last_error).unwrap_or_else(|| kind.to_string()))))
+        (status, Some(Failure::new(kind, non_blank(&self.last_error).unwrap_or_else(|| kind.to_string()))))
     }
 
     /// What a new thread is told of it. The saved packet is only named, since its worker could have replaced it.
     fn packet(&self) -> String {
-        let pointer = given(&self.packet_path).map(|path| format!("Its whole packet was saved as {path}."));
-        [Some(self.task.clone()), given(&self.instruction), pointer]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join("\n\n")
+        let pointer =
+            non_blank(&self.packet_path).map(|path| format!("Its whole packet was saved as {path}."));
+        let parts = [Some(self.task.clone()), non_blank(&self.instruction), pointer];
+        Vec::from_iter(parts.into_iter().flatten()).join("\n\n")
     }
 }

@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::{
     ImportPlan, Sources,
     lanes::real_path,
-    read::{Object, given},
+    read::{Object, non_blank},
     search,
-    tiers::{LadderLocation, product_of},
+    tiers::product_of,
 };
 
 #[derive(Deserialize)]
@@ -30,11 +30,9 @@ impl ImportPlan<'_> {
         let mut sessions = Vec::new();
         let mut ladders = sources.states.iter().filter(|folder| folder.join("models.json").exists());
         if let Some(folder) = ladders.next().or(sources.states.first()) {
-            self.read_tiers(folder, LadderLocation::State);
+            self.read_tiers(folder, None);
         }
-        ladders.for_each(|folder| {
-            self.note(folder, "its ladder was left out, since all profiles now share one")
-        });
+        ladders.for_each(|it| self.note(it, "its ladder was left out, since all profiles now share one"));
         for folder in &sources.states {
             self.read_conversations(&folder.join("cli-sessions.json"));
             self.read_usage(&folder.join("usage.jsonl"));
@@ -44,7 +42,7 @@ impl ImportPlan<'_> {
             let name = &self.draft.config().supa.ledger_dir;
             let levels = if folder.ends_with(name) { name.iter().count() } else { 1 };
             let workspace = real_path(folder.ancestors().nth(levels).unwrap_or(folder));
-            self.read_tiers(folder, LadderLocation::Workspace(&workspace.to_string_lossy()));
+            self.read_tiers(folder, Some(&workspace.to_string_lossy()));
             self.read_inboxes(&folder.join("inbox"), &sessions);
         }
     }
@@ -68,14 +66,11 @@ impl ImportPlan<'_> {
         };
         let mut configs = rows.filter(is_ladders).filter_map(|row| row.get("config"));
         for (key, value) in self.members(file, "config", configs.next_back().cloned().unwrap_or_default()) {
+            let is_full = value.as_str().is_some_and(|level| level.trim().eq_ignore_ascii_case("full"));
             match (key.strip_suffix("Command"), key.as_str()) {
                 (Some(_), _) if value == "" => {}
                 (Some(driver), _) => self.offer_worker_setting(file, product_of(driver), "cliPath", &value),
-                (_, "authority")
-                    if value.as_str().is_some_and(|level| level.trim().eq_ignore_ascii_case("full")) =>
-                {
-                    self.offer_full_access(file, &["supa", "authority"], &value);
-                }
+                (_, "authority") if is_full => self.offer_full_access(file, &["supa", "authority"], &value),
                 _ => self.offer(file, &["supa", &key], &value),
             }
         }
@@ -86,9 +81,8 @@ impl ImportPlan<'_> {
         for (key, record) in self.json::<Object>(file).unwrap_or_default() {
             let Some(Conversation { session_id, .. }) = self.record(file, &key, record) else { continue };
             let (driver, cwd) = key.split_once('|').unwrap_or_default();
-            let lane =
-                self.draft.config().lanes.iter().find(|lane| lane.product.as_str() == product_of(driver));
-            match lane.zip(given(&Some(session_id))) {
+            let lane = self.draft.config().lanes.iter().find(|it| it.product.as_str() == product_of(driver));
+            match lane.zip(non_blank(&Some(session_id))) {
                 Some((lane, session)) => {
                     let key = Thread::key_of(&lane.id, &lane.product, &real_path(cwd.as_ref()), None);
                     self.add_thread(key, session, Vec::new());

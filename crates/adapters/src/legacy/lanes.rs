@@ -13,15 +13,19 @@ use serde_json::{Value, json};
 use super::{
     ImportPlan,
     jobs::Summary,
-    read::{Object, given},
+    read::{Object, non_blank},
     workers::OldConfig,
 };
 use crate::paths;
 
 const ASSIGNMENT: [&str; 4] = ["role", "model", "effort", "speed"];
 
-/// The lanes, in the plugin's order.
-pub(super) struct OldLanes(Vec<Lane>);
+pub(super) struct OldLanes {
+    /// The lanes, in the plugin's order.
+    all: Vec<Lane>,
+    /// Whether a config could not be read, so that there may be more.
+    pub is_partial: bool,
+}
 
 struct Lane {
     id: LaneId,
@@ -61,13 +65,13 @@ impl OldLanes {
     /// The lane of a job that names `lane`. One from before lanes existed names its product.
     pub fn lane_of(&self, lane: Option<LaneId>, product: &ProductId) -> LaneId {
         let named = lane.unwrap_or_else(|| product.lane());
-        let is_gone = named == product.lane() && self.0.iter().all(|lane| lane.id != named);
-        let successor = self.0.iter().find(|lane| is_gone && lane.product == *product);
+        let is_gone = named == product.lane() && self.all.iter().all(|lane| lane.id != named);
+        let successor = self.all.iter().find(|lane| is_gone && lane.product == *product);
         successor.map_or(named, |lane| lane.id.clone())
     }
 
     pub fn directories(&self) -> impl Iterator<Item = PathBuf> {
-        self.0.iter().filter_map(|lane| Some(lane.stored.as_ref()?.cwd.clone()))
+        self.all.iter().filter_map(|lane| Some(lane.stored.as_ref()?.cwd.clone()))
     }
 }
 
@@ -86,7 +90,7 @@ impl ImportPlan<'_> {
             for key in entry.unknown.keys().filter(|key| !key.starts_with('_')) {
                 self.problem(file, format!("{name}: `{key}` is not a setting of a lane, so it was left out"));
             }
-            let assignment = [&entry.role, &entry.model, &entry.effort, &entry.speed].map(given);
+            let assignment = [&entry.role, &entry.model, &entry.effort, &entry.speed].map(non_blank);
             let Entry { id, worker, .. } = entry;
             match lanes.iter().find(|lane| lane.id == id) {
                 Some(first) if (&first.product, &first.assignment) == (&worker, &assignment) => {}
@@ -96,9 +100,7 @@ impl ImportPlan<'_> {
         }
         if lanes.is_empty() {
             let products = ["claude", "gpt"].into_iter().chain(declared.recipes.iter().map(String::as_str));
-            lanes.extend(
-                products.filter_map(|id| id.parse().ok()).map(|id: ProductId| Lane::bare(id.lane(), id)),
-            );
+            lanes.extend(products.flat_map(str::parse).map(|id: ProductId| Lane::bare(id.lane(), id)));
         }
 
         let read = |(key, record): (String, Value)| {
@@ -112,9 +114,8 @@ impl ImportPlan<'_> {
         for (id, stored) in records {
             let own = lanes.iter().position(|lane| lane.id == id);
             let first = lanes.iter_mut().find(|lane| lane.product == stored.worker);
-            if let Some(successor) =
-                first.filter(|first| own.is_none() && id == stored.worker.lane() && first.stored.is_none())
-            {
+            let is_old = own.is_none() && id == stored.worker.lane();
+            if let Some(successor) = first.filter(|first| is_old && first.stored.is_none()) {
                 successor.stored = Some(stored);
                 continue;
             }
@@ -122,39 +123,40 @@ impl ImportPlan<'_> {
                 Some(index) => &mut lanes[index],
                 None => lanes.push_mut(Lane::bare(id, stored.worker.clone())),
             };
-            let newer = [&stored.role, &stored.model, &stored.effort, &stored.speed].map(given);
+            let newer = [&stored.role, &stored.model, &stored.effort, &stored.speed].map(non_blank);
             lane.assignment.iter_mut().zip(newer).for_each(|(value, newer)| *value = newer.or(value.take()));
             // A thread belongs to the product that began it.
             lane.stored = Some(stored).filter(|stored| stored.worker == lane.product);
         }
-        OldLanes(lanes)
+        OldLanes { all: lanes, is_partial: declared.is_partial }
     }
 
     /// Offers the config the lanes, and the store their threads.
     pub(super) fn offer_lanes(&mut self, store: &Path, old_lanes: &OldLanes, jobs: &[Summary]) {
-        for lane in &old_lanes.0 {
+        for lane in &old_lanes.all {
             let mut entry = json!({ "id": lane.id, "worker": lane.product });
             for (key, value) in ASSIGNMENT.iter().zip(&lane.assignment).filter(|(_, value)| value.is_some()) {
                 entry[key] = json!(value);
             }
-            let own = self.lane_directory(&lane.id);
+            let root = paths::expand(&self.draft.config().workspace_root, self.options.env);
+            let own = real_path(&self.options.home.path().join(root).join(lane.id.as_str()));
             let kept = lane.stored.as_ref().filter(|stored| stored.cwd.is_absolute() && stored.cwd.is_dir());
             let cwd = kept.map_or(own.clone(), |stored| real_path(&stored.cwd));
             if cwd != own {
                 entry["cwd"] = cwd.to_string_lossy().into();
             }
-            if let Some(session) = lane.stored.as_ref().and_then(|stored| given(&stored.session_id)) {
-                let in_thread =
-                    jobs.iter().filter(|job| job.lane == lane.id && job.session.as_ref() == Some(&session));
+            if let Some(session) = lane.stored.as_ref().and_then(|stored| non_blank(&stored.session_id)) {
+                let is_in_thread =
+                    |job: &&Summary| job.lane == lane.id && job.session.as_ref() == Some(&session);
                 let mut jobs: Vec<_> =
-                    in_thread.rev().take(RECENT_JOBS).map(|job| job.origin.clone()).collect();
-                jobs.reverse();
+                    jobs.iter().filter(is_in_thread).map(|job| job.origin.clone()).collect();
+                jobs.drain(..jobs.len().saturating_sub(RECENT_JOBS));
                 self.add_thread(Thread::key_of(&lane.id, &lane.product, &cwd, None), session, jobs);
             }
             // A product that has no declared lane gets this one by default.
             let is_default = lane.file.is_none()
                 && entry == json!({ "id": lane.product, "worker": lane.product })
-                && old_lanes.0.iter().all(|other| other.id == lane.id || other.product != lane.product)
+                && old_lanes.all.iter().all(|other| other.id == lane.id || other.product != lane.product)
                 && (lane.stored.is_none() || self.draft.config().lane(&lane.id).is_some());
             if !is_default {
                 self.offer_item(lane.file.as_deref().unwrap_or(store), &["lanes"], None, &entry);
@@ -168,12 +170,8 @@ impl ImportPlan<'_> {
     }
 
     pub(super) fn add_thread(&mut self, key: String, session: String, jobs: Vec<String>) {
-        self.inherit(&["thread", &key.clone(), &session.clone()], LegacyData::Thread { key, session, jobs });
-    }
-
-    fn lane_directory(&self, lane: &LaneId) -> PathBuf {
-        let root = paths::expand(&self.draft.config().workspace_root, self.options.env);
-        real_path(&self.options.home.path().join(root).join(lane.as_str()))
+        let record = LegacyData::Thread { key: key.clone(), session: session.clone(), jobs };
+        self.add_record(&["thread", &key, &session], record);
     }
 }
 

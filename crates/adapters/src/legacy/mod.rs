@@ -5,7 +5,6 @@ mod api;
 mod jobs;
 mod ladder;
 mod lanes;
-
 mod read;
 mod search;
 mod sessions;
@@ -71,12 +70,10 @@ impl<'a> ImportPlan<'a> {
     /// Reads `sources`. Only a mistake in Laneway's own config is an error.
     pub fn new(sources: &Sources, config: &'a ConfigFile, options: ImportOptions<'a>) -> Result<Self, Error> {
         let (draft, imported) = (Draft::of(config)?, ImportedSettings::open(options.home)?);
-        let mut plan =
-            Self { report: ImportSummary::default(), heirlooms: Vec::new(), options, draft, imported };
+        let mut plan = Self { report: Default::default(), heirlooms: Vec::new(), options, draft, imported };
         for file in &sources.untrusted {
-            let text =
-                "is in a workspace, so it was not read; if it is yours, copy it to a folder of its own";
-            plan.note(file, text);
+            let advice = "if it is yours, copy it to a folder of its own";
+            plan.note(file, format!("is in a workspace, so it was not read; {advice}"));
         }
         plan.read_workers(sources);
         plan.read_ladder(sources);
@@ -89,7 +86,7 @@ impl<'a> ImportPlan<'a> {
         self.imported.save()
     }
 
-    fn inherit(&mut self, origin: &[&str], record: LegacyData) {
+    fn add_record(&mut self, origin: &[&str], record: LegacyData) {
         let kind = match record {
             LegacyData::Job { .. } => "jobs",
             LegacyData::Thread { .. } => "threads",

@@ -89,12 +89,10 @@ impl ImportPlan<'_> {
             _ => self.unusable(file, error),
         })?;
         self.report.files.push(file.display().to_string());
-        match bytes[..] {
-            [0xef, 0xbb, 0xbf, ..] => _ = bytes.drain(..3),
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-                return Err(self.unusable(file, "it is UTF-16; save it as UTF-8"));
-            }
-            _ => {}
+        if bytes.starts_with(b"\xef\xbb\xbf") {
+            bytes.drain(..3);
+        } else if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = bytes[..] {
+            return Err(self.unusable(file, "it is UTF-16; save it as UTF-8"));
         }
         Ok(bytes)
     }
@@ -110,11 +108,10 @@ fn floats_to_integers(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(floats_to_integers),
         Value::Object(members) => members.values_mut().for_each(floats_to_integers),
-        _ => {
-            if let Some(number) = value.as_f64().filter(|number| *number == *number as i64 as f64) {
-                *value = (number as i64).into();
-            }
+        _ if let Some(number) = value.as_f64().filter(|it| *it == *it as i64 as f64) => {
+            *value = (number as i64).into();
         }
+        _ => {}
     }
 }
 
@@ -126,7 +123,7 @@ pub(super) fn entries(directory: &Path) -> Vec<PathBuf> {
 }
 
 /// A string that is not blank, trimmed. Both plugins write an unset one as empty or as null.
-pub(super) fn given(text: &Option<String>) -> Option<String> {
+pub(super) fn non_blank(text: &Option<String>) -> Option<String> {
     text.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned)
 }
 
@@ -142,9 +139,8 @@ pub(super) fn without_nulls(mut object: Value) -> Value {
 fn well_formed(json: &str) -> Cow<'_, str> {
     let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
     let (mut repaired, mut from) = (Cow::Borrowed(json), 0);
-    while let Some(at) =
-        json.as_bytes().get(from..).and_then(|rest| memchr::memchr(b'\\', rest)).map(|at| from + at)
-    {
+    while let Some(gap) = json.as_bytes().get(from..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        let at = from + gap;
         from = at + 2;
         match (unit(at), unit(at + 6)) {
             (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => from = at + 12,

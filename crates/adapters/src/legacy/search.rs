@@ -77,11 +77,10 @@ impl Sources {
         if let Some(storages) = paths::dsh_home(env).map(|home| home.join("storages")) {
             add(&mut found.stores, storages.join(STORE));
             let registry = json_or_null(&storages.join("workspace.json"));
-            let known =
-                registry["tables"]["workspaces"].as_object().into_iter().flat_map(|table| table.values());
-            known
-                .filter_map(|it| it["path"].as_str())
-                .for_each(|path| add(&mut found.workspaces, path.into()));
+            let known = registry["tables"]["workspaces"].as_object().into_iter().flatten();
+            for path in known.filter_map(|(_, workspace)| workspace["path"].as_str()) {
+                add(&mut found.workspaces, path.into());
+            }
         }
         found.ledgers = found.ledgers_named(LEDGER.as_ref());
         found
@@ -89,26 +88,20 @@ impl Sources {
 
     /// The files in and below `root`.
     pub fn within(root: &Path, env: &Vars) -> Result<Self, Error> {
-        let unusable = |error: std::io::Error| Error::Path {
-            path: root.to_owned(),
-            role: "the folder to search",
-            reason: error.to_string(),
-        };
+        let (path, role) = (root.to_owned(), "the folder to search");
+        let unusable = |error: std::io::Error| Error::Path { path, role, reason: error.to_string() };
         let root = fs::read_dir(root).and(dunce::canonicalize(root)).map_err(unusable)?;
         let dsh_home = paths::dsh_home(env).and_then(|home| dunce::canonicalize(home).ok());
         let mut found = Self::default();
         let mut walk = WalkDir::new(&root).max_depth(DEPTH).sort_by_file_name().into_iter();
         while let Some(entry) = walk.next() {
-            let Some(directory) = entry.ok().filter(|it| it.file_type().is_dir()).map(|it| it.into_path())
-            else {
-                continue;
-            };
+            let Some(entry) = entry.ok().filter(|it| it.file_type().is_dir()) else { continue };
+            let directory = entry.into_path();
             let is_own = dsh_home.as_ref().is_some_and(|home| directory.starts_with(home));
-            let is_foreign = !is_own
-                && directory.ancestors().take_while(|up| up.starts_with(&root)).any(|up| {
-                    // A checkout of a plugin is no workspace, if it is the very folder that was named.
-                    is_workspace(up) && !(up == root && is_plugin(up))
-                });
+            // A checkout of a plugin is no workspace, if it is the very folder that was named.
+            let is_workspace = |up: &Path| has_any(up, &[".git", LEDGER]) && !(up == root && is_plugin(up));
+            let mut above = directory.ancestors().take_while(|up| up.starts_with(&root));
+            let is_foreign = !is_own && above.any(is_workspace);
             match name(&directory) {
                 ".git" => walk.skip_current_dir(),
                 "node_modules" => {
@@ -183,10 +176,6 @@ fn profiles(env: &Vars) -> Vec<PathBuf> {
 /// Adds a path that exists, once however it is spelt.
 pub(super) fn add(paths: &mut Vec<PathBuf>, path: PathBuf) {
     paths.extend(dunce::canonicalize(path).ok().filter(|real| !paths.contains(real)));
-}
-
-fn is_workspace(directory: &Path) -> bool {
-    has_any(directory, &[".git", LEDGER])
 }
 
 fn is_plugin(directory: &Path) -> bool {

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use super::{
     ImportPlan,
-    read::{Moment, Unread, entries, given},
+    read::{Moment, Unread, entries, non_blank},
     search::name,
 };
 
@@ -68,7 +68,7 @@ impl ImportPlan<'_> {
         let sessions: Vec<String> =
             listed.into_iter().filter_map(|id| self.record(file, "enabled", id)).collect();
         for session in &sessions {
-            self.inherit(&["session", session], LegacyData::OptIn { session: session.clone() });
+            self.add_record(&["session", session], LegacyData::OptIn { session: session.clone() });
         }
         sessions
     }
@@ -77,25 +77,18 @@ impl ImportPlan<'_> {
     pub(super) fn read_inboxes(&mut self, directory: &Path, sessions: &[String]) {
         let is_odd = |c: char| !c.is_ascii_alphanumeric() && !".-_".contains(c);
         for file in entries(directory) {
-            let Some(stem) = name(&file).strip_suffix(".jsonl").filter(|stem| !stem.ends_with(".drained"))
-            else {
+            let stem = name(&file).strip_suffix(".jsonl");
+            let Some(stem) = stem.filter(|stem| !stem.ends_with(".drained")) else { continue };
+            let drained = self.json_lines::<Drained>(&directory.join(format!("{stem}.drained.jsonl")));
+            if let Err(Unread::Unusable) = drained {
                 continue;
-            };
-            let drained: HashSet<_> =
-                match self.json_lines::<Drained>(&directory.join(format!("{stem}.drained.jsonl"))) {
-                    Err(Unread::Unusable) => continue,
-                    drained => drained.into_iter().flatten().map(|drained| drained.id).collect(),
-                };
-            let owner =
-                sessions.iter().find(|id| id.replace(is_odd, "_") == stem).map_or(stem, String::as_str);
+            }
+            let drained: HashSet<_> = drained.into_iter().flatten().map(|drained| drained.id).collect();
+            let owner = sessions.iter().find(|id| id.replace(is_odd, "_") == stem).map_or(stem, |id| id);
             let reports = self.json_lines::<OldReport>(&file).unwrap_or_default();
             for report in reports.into_iter().filter(|report| !drained.contains(&report.id)) {
-                match report.at.parse::<jiff::Timestamp>() {
-                    Ok(at) => {
-                        let converted =
-                            report.convert(owner, Timestamp(at.as_millisecond().try_into().unwrap_or(0)));
-                        self.inherit(&["report", stem, &report.id], LegacyData::Report(converted));
-                    }
+                match report.convert(owner) {
+                    Ok(new) => self.add_record(&["report", stem, &report.id], LegacyData::Report(new)),
                     Err(error) => self.problem(&file, format!("{}: at: {error}", report.id)),
                 }
             }
@@ -116,21 +109,18 @@ impl ImportPlan<'_> {
                 cost_usd: None,
             };
             let worked = Duration::from_millis(run.ms.unwrap_or(0));
-            let origin = [
-                "run",
-                &run.at.0.precisely(),
-                &run.child.unwrap_or_default(),
-                &run.route.unwrap_or_default(),
-            ];
-            self.inherit(&origin, LegacyData::Run { at: run.at.0, status, worked, usage });
+            let [child, route] = [run.child, run.route].map(Option::unwrap_or_default);
+            let origin = ["run", &run.at.0.precisely(), &child, &route];
+            self.add_record(&origin, LegacyData::Run { at: run.at.0, status, worked, usage });
         }
     }
 }
 
 impl OldReport {
-    fn convert(&self, owner: &str, at: Timestamp) -> ChildReport {
-        let from = text::one_line(given(&self.from).as_ref().unwrap_or(&self.lane), limits::NAME_BYTES);
+    fn convert(&self, owner: &str) -> Result<ChildReport, jiff::Error> {
+        let at = Timestamp(self.at.parse::<jiff::Timestamp>()?.as_millisecond().try_into().unwrap_or(0));
+        let from = text::one_line(non_blank(&self.from).as_ref().unwrap_or(&self.lane), limits::NAME_BYTES);
         let text = text::clip_middle(&self.text, limits::NOTE_BYTES).into_owned();
-        ChildReport { owner: owner.into(), seq: 0, from, child: None, kind: self.kind, text, at }
+        Ok(ChildReport { owner: owner.into(), seq: 0, from, child: None, kind: self.kind, text, at })
     }
 }

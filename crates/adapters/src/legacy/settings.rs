@@ -65,7 +65,7 @@ impl ImportPlan<'_> {
         self.add_unless_set(file, name, own, item, |plan| plan.draft.insert(keys, index, item));
     }
 
-    /// Offers the config  a value that lets a worker do anything, which takes a yes.
+    /// Offers the config a value that lets a worker do anything, which takes a yes.
     pub(super) fn offer_full_access(&mut self, file: &Path, keys: &[&str], value: &Value) {
         let name = keys.join(".");
         if self.options.keep_full_access {
@@ -98,11 +98,10 @@ impl ImportPlan<'_> {
             None => match add(self) {
                 Ok(()) => self.report.settings.push(name.clone()),
                 Err(error) => {
-                    let mistakes =
-                        error.mistakes.iter().take(1).map(|mistake| match mistake.path.rsplit_once("].") {
-                            Some((_, field)) => format!("`{field}`: {}", mistake.rule),
-                            None => mistake.rule.clone(),
-                        });
+                    let mistakes = error.mistakes.iter().take(1).map(|it| match it.path.rsplit_once("].") {
+                        Some((_, field)) => format!("`{field}`: {}", it.rule),
+                        None => it.rule.clone(),
+                    });
                     return self.problem(file, format!("{name}: {}", text::listed(mistakes)));
                 }
             },

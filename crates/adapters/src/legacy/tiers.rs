@@ -11,19 +11,10 @@ use serde_json::{Value, json};
 
 use super::{
     ImportPlan,
-    read::{Moment, Object, Unread, given, without_nulls},
+    read::{Moment, Object, Unread, non_blank, without_nulls},
 };
 
 const MOST_TAGS: usize = 8;
-
-/// Where a ladder was kept.
-#[derive(Clone, Copy)]
-pub(super) enum LadderLocation<'a> {
-    /// The ladder is in the user's state folder.
-    State,
-    /// The ladder is in this workspace, where anyone could have written it.
-    Workspace(&'a str),
-}
 
 #[derive(Deserialize)]
 struct Models {
@@ -78,7 +69,8 @@ struct Tier {
 }
 
 impl ImportPlan<'_> {
-    pub(super) fn read_tiers(&mut self, folder: &Path, place: LadderLocation) {
+    /// Reads the ladder in the user's state folder, or in a `workspace`, where anyone could have written it.
+    pub(super) fn read_tiers(&mut self, folder: &Path, workspace: Option<&str>) {
         let file = &folder.join("models.json");
         let mut tiers = match self.json::<Models>(file) {
             Ok(models) => self.tiers(file, models.tiers),
@@ -86,14 +78,12 @@ impl ImportPlan<'_> {
             Err(Unread::Unusable) => return,
         };
         // Health is the same in every ladder, so no workspace has a say in it.
-        if let LadderLocation::State = place {
+        if workspace.is_none() {
             self.read_probes(&folder.join("codex-models.json"));
             self.read_marks(&folder.join("failures.json"), &mut tiers);
         }
-        let keys = match place {
-            LadderLocation::State => vec!["supa", "ladder"],
-            LadderLocation::Workspace(path) => vec!["supa", "workspaces", path, "ladder"],
-        };
+        let keys =
+            workspace.map_or(vec!["supa", "ladder"], |path| vec!["supa", "workspaces", path, "ladder"]);
         let is_begun = |tier: &Tier| self.imported.has(&format!("{}[{}]", keys.join("."), tier.id));
         if self.draft.get(&keys).as_array().is_some_and(|own| !own.is_empty()) && !tiers.iter().any(is_begun)
         {
@@ -105,15 +95,13 @@ impl ImportPlan<'_> {
             let is_weaker = |own: &Value| tiers[rank..].iter().any(|tier| own["id"] == tier.id);
             let index = self.draft.get(&keys).as_array().and_then(|own| own.iter().position(is_weaker));
             self.offer_item(file, &keys, index, &tier.entry());
-            match (given(&tier.old.command).zip(tier.route.product()), place) {
-                (None, _) => {}
-                (Some((command, product)), LadderLocation::State) => {
-                    self.offer_worker_setting(file, product.as_str(), "cliPath", &command.into());
-                }
-                (Some(_), LadderLocation::Workspace(_)) => {
-                    let reason = "its command was left out, since no workspace may choose one";
-                    self.note(file, format!("tier {}: {reason}", tier.id));
-                }
+            let Some(command) = non_blank(&tier.old.command) else { continue };
+            let Some(product) = tier.route.product() else { continue };
+            if workspace.is_some() {
+                let reason = "its command was left out, since no workspace may choose one";
+                self.note(file, format!("tier {}: {reason}", tier.id));
+            } else {
+                self.offer_worker_setting(file, product.as_str(), "cliPath", &command.into());
             }
         }
     }
@@ -135,7 +123,7 @@ impl ImportPlan<'_> {
                 Ok(route) => {
                     let slot = free.remove(index);
                     let ceiling = if has_slots { TIERS + 1 - slot } else { old.ceiling.unwrap_or(5) };
-                    let id = given(&old.id).map_or(format!("t{position}"), |id| id.to_lowercase());
+                    let id = non_blank(&old.id).map_or(format!("t{position}"), |id| id.to_lowercase());
                     // The plugin's last resort took a slot under a name that Laneway keeps for its own.
                     let id = if id == "fallback" { "last-resort".into() } else { id };
                     tiers.push((slot, Tier { id, ceiling, route, old }));
@@ -148,9 +136,7 @@ impl ImportPlan<'_> {
 
     fn read_marks(&mut self, file: &Path, tiers: &mut [Tier]) {
         for (key, record) in self.json::<Object>(file).unwrap_or_default() {
-            let Some(Mark { at: Moment(at), error: reason }) = self.record(file, &key, record) else {
-                continue;
-            };
+            let Some(Mark { at, error: reason }) = self.record(file, &key, record) else { continue };
             let by_id = || Some(tiers.iter().find(|tier| tier.id.eq_ignore_ascii_case(&key))?.route.clone());
             let Some(route) = key.strip_prefix("route:").map_or_else(by_id, route_named) else {
                 self.note(file, format!("{key}: no tier has this mark, so it was left out"));
@@ -160,22 +146,19 @@ impl ImportPlan<'_> {
             let mut on_route = tiers.iter_mut().filter(|tier| tier.route == route).peekable();
             let mut is_marked = on_route.peek().is_none();
             on_route.for_each(|tier| is_marked |= tier.old.enabled.replace(true) == Some(false));
-            let until = at + self.draft.config().supa.rules.cooldown;
+            let until = at.0 + self.draft.config().supa.rules.cooldown;
             let condition =
                 if is_marked { Condition::Marked { reason } } else { Condition::Cooling { reason, until } };
-            self.inherit(&["mark", &key, &at.precisely()], LegacyData::Mark { route, condition });
+            self.add_record(&["mark", &key, &at.0.precisely()], LegacyData::Mark { route, condition });
         }
     }
 
     fn read_probes(&mut self, file: &Path) {
-        for (key, record) in self.json(file).map(|catalogue: OldProbes| catalogue.probes).unwrap_or_default()
-        {
-            let Some(Probe { ok, at: Moment(at), answer, error }) = self.record(file, &key, record) else {
-                continue;
-            };
+        for (key, record) in self.json::<OldProbes>(file).map(|it| it.probes).unwrap_or_default() {
+            let Some(Probe { ok, at, answer, error }) = self.record(file, &key, record) else { continue };
             let Some(route) = route_named(&format!("codex {key}")) else { continue };
-            let pin = ProbeResult { ok, at, text: answer.or(error).unwrap_or_default() };
-            self.inherit(&["probe", &key, &at.precisely()], LegacyData::Probe { route, pin });
+            let pin = ProbeResult { ok, at: at.0, text: answer.or(error).unwrap_or_default() };
+            self.add_record(&["probe", &key, &at.0.precisely()], LegacyData::Probe { route, pin });
         }
     }
 }
@@ -185,15 +168,15 @@ impl OldTier {
         let product = |driver: &str| {
             product_of(driver).parse().map(RouteTarget::Product).map_err(|error| format!("{error}"))
         };
-        let target = match given(&self.kind).map(|kind| kind.to_lowercase()).as_deref() {
+        let target = match non_blank(&self.kind).map(|kind| kind.to_lowercase()).as_deref() {
             Some("codex") => product("codex")?,
-            Some("cli") => product(&given(&self.driver).ok_or("it names no `driver`")?.to_lowercase())?,
+            Some("cli") => product(&non_blank(&self.driver).ok_or("it names no `driver`")?.to_lowercase())?,
             Some(kind) if kind != "llm" => {
                 return Err(format!("kind: `{kind}` is not `llm`, `cli` or `codex`"));
             }
-            _ => RouteTarget::Provider(given(&self.provider).ok_or("it names no `provider`")?),
+            _ => RouteTarget::Provider(non_blank(&self.provider).ok_or("it names no `provider`")?),
         };
-        Ok(Route { target, model: given(&self.model), effort: given(&self.reasoning_effort) })
+        Ok(Route { target, model: non_blank(&self.model), effort: non_blank(&self.reasoning_effort) })
     }
 }
 
@@ -204,7 +187,7 @@ impl Tier {
         let is_readonly = old.readonly == Some(true) || old.role.as_deref() == Some("brain");
         without_nulls(json!({
             "id": id,
-            "label": given(&old.label),
+            "label": non_blank(&old.label),
             "worker": route.product(),
             "provider": if let RouteTarget::Provider(provider) = &route.target { Some(provider) } else { None },
             "model": route.model,
@@ -230,5 +213,5 @@ fn route_named(name: &str) -> Option<Route> {
         true => RouteTarget::Provider(head.into()),
         false => RouteTarget::Product(product_of(head).parse().ok()?),
     };
-    Some(Route { target, model: model.map(Into::into), effort: given(&effort.map(Into::into)) })
+    Some(Route { target, model: model.map(Into::into), effort: non_blank(&effort.map(Into::into)) })
 }

@@ -66,7 +66,7 @@ impl ImportPlan<'_> {
             }
             if let Some(Tables { jobs, workers }) = tables {
                 let old_lanes = self.read_lanes(file, &declared, workers);
-                let jobs = self.read_jobs(file, jobs, &old_lanes, declared.is_partial);
+                let jobs = self.read_jobs(file, jobs, &old_lanes);
                 if !declared.is_partial {
                     self.offer_lanes(file, &old_lanes, &jobs);
                 }
