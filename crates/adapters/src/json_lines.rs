@@ -3,15 +3,26 @@
 use std::io;
 
 use futures_util::{Stream, StreamExt};
+use laneway_core::base::limits;
 use serde::{Serialize, de::DeserializeOwned};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::{
     bytes::{BufMut, BytesMut},
-    codec::{Decoder, Encoder},
+    codec::{Decoder, Encoder, FramedRead, FramedWrite},
 };
 
 /// A read buffer that has held a longer line is given up, so that a warm keeper does not stay as large as its
 /// largest message.
 const KEPT_BYTES: usize = 64 << 10;
+
+pub(crate) type Sender<W> = FramedWrite<W, JsonLinesCodec>;
+pub(crate) type Receiver<R> = FramedRead<R, JsonLinesCodec>;
+
+/// One side of a connection, on its two pipes.
+pub(crate) fn open<W: AsyncWrite, R: AsyncRead>(output: W, input: R) -> (Sender<W>, Receiver<R>) {
+    let codec = || JsonLinesCodec::new(limits::FRAME_BYTES);
+    (Sender::new(output, codec()), Receiver::new(input, codec()))
+}
 
 /// Writes any message as a line of JSON, and splits what it reads into lines of bounded length.
 pub(crate) struct JsonLinesCodec {

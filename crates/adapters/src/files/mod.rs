@@ -107,17 +107,12 @@ impl Files for LocalFiles {
             let is_inside = lane.canonicalize(own_name)? == own_name && job.metadata(name)?.is_file();
             if is_inside { job.open(name) } else { Err(outside()) }
         };
+        let file = open().map_err(Error::io("read", path))?;
+        let size = file.metadata().map_err(Error::io("read", path))?.len();
+        Error::check_bytes(path.display(), size, limits::ARTIFACT_BYTES, "open the file itself")?;
         let mut bytes = Vec::new();
-        let read = open().and_then(|file| {
-            let size = file.metadata()?.len();
-            if size <= limits::ARTIFACT_BYTES {
-                file.take(size).read_to_end(&mut bytes)?;
-            }
-            Ok(size)
-        });
-        let size = read.map_err(Error::io("read", path))?;
-        Error::check_bytes(path.display(), size, limits::ARTIFACT_BYTES, "open the file itself")
-            .map(|()| bytes)
+        file.take(size).read_to_end(&mut bytes).map_err(Error::io("read", path))?;
+        Ok(bytes)
     }
 }
 

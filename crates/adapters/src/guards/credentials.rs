@@ -48,10 +48,9 @@ impl CredentialReader<'_> {
 
     fn guards(&self, home: &Path, env: &Vars) -> Guards {
         let elsewhere = self.project.credentials.iter().map(|path| home.join(paths::expand(path, env)));
-        let named = absolute_paths(guards::credentials(env), env)
-            .chain(elsewhere)
-            .chain(toolchains::mixed_settings(env));
-        let named: Vec<_> = named.filter(|path| path.exists()).chain(service_sockets(env)).collect();
+        let named = absolute_paths(guards::credentials(env), env).chain(elsewhere);
+        let named = named.chain(toolchains::mixed_settings(env)).filter(|path| path.exists());
+        let named: Vec<_> = named.chain(service_sockets(env)).collect();
         let (allowed, own) = (self.allowed(&named, env), self.own_logins(env));
         let user_home = paths::user_home(env).and_then(|home| paths::resolve(&home)).unwrap_or_default();
 
@@ -92,9 +91,8 @@ impl CredentialReader<'_> {
             let writable = named_paths(&repo.write, self.project, &self.project.root, env);
             allowed.extend(writable.into_iter().filter(|path| real.iter().any(|it| path.starts_with(it))));
         }
-        allowed.extend(
-            absolute_paths(guards::named_by_secrets(env), env).filter_map(|path| paths::resolve(&path)),
-        );
+        let in_secrets = absolute_paths(guards::named_by_secrets(env), env);
+        allowed.extend(in_secrets.filter_map(|path| paths::resolve(&path)));
         allowed
     }
 

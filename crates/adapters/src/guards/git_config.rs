@@ -1,29 +1,8 @@
 //! Reads just enough of a config of git's to know what it can have git run.
 
-/// The keys that git's everyday commands write, and that name no command.
-const HARMLESS: [(&str, &str); 14] = [
-    (
-        "branch",
-        "remote pushremote merge rebase description vscode-merge-base gh-merge-base github-pr-owner-number",
-    ),
-    ("commit", "gpgsign"),
-    (
-        "core",
-        "repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks autocrlf eol \
-         sparsecheckout sparsecheckoutcone",
-    ),
-    ("extensions", "objectformat refstorage worktreeconfig relativeworktrees"),
-    ("gc", "auto"),
-    ("gui", "wmstate geometry"),
-    ("init", "defaultbranch"),
-    ("lfs", "repositoryformatversion access locksverify"),
-    ("pull", "rebase ff"),
-    ("push", "default autosetupremote"),
-    ("remote", "url pushurl fetch push tagopt promisor partialclonefilter gh-resolved"),
-    ("submodule", "url active branch"),
-    ("tag", "gpgsign"),
-    ("user", "name email"),
-];
+use crate::toolchains::{List, section};
+
+static HARMLESS: List = List::new(|| section(include_str!("settings.txt"), "harmless git keys"));
 
 /// A line that is neither a comment nor a section's header alone.
 #[derive(PartialEq, Eq)]
@@ -85,8 +64,8 @@ impl<'a> Entry<'a> {
     }
 
     fn is_harmless(&self) -> bool {
-        let is_listed =
-            HARMLESS.iter().any(|(section, keys)| keys.split(' ').any(|key| self.is(section, key)));
+        let mut rows = HARMLESS.iter().filter_map(|row| row.split_once(": "));
+        let is_listed = rows.any(|(section, keys)| keys.split(' ').any(|key| self.is(section, key)));
         // Git gives each submodule the way to its files.
         let is_submodules = self.is("core", "worktree") && self.value().starts_with("../../../");
         // After a backslash the next line is no header, and `ext::` starts a command.

@@ -67,13 +67,12 @@ fn moves_since(top: &Path, time: i64, env: &Vars) -> Vec<HeadMove> {
     };
     let entries: Vec<_> = log.lines().filter_map(entry).collect();
     let recent = entries.iter().enumerate().take_while(|(_, (_, at, _))| *at >= time);
-    recent
-        .map(|(index, (to, _, message))| HeadMove {
-            from: entries.get(index + 1).map(|(from, ..)| (*from).to_owned()),
-            to: (*to).to_owned(),
-            is_new_work: !message.is_empty() && !NO_NEW_WORK.iter().any(|start| message.starts_with(start)),
-        })
-        .collect()
+    let moves = recent.map(|(index, (to, _, message))| HeadMove {
+        from: entries.get(index + 1).map(|(from, ..)| (*from).to_owned()),
+        to: (*to).to_owned(),
+        is_new_work: !message.is_empty() && !NO_NEW_WORK.iter().any(|start| message.starts_with(start)),
+    });
+    moves.collect()
 }
 
 fn is_same(file: Option<&Content>, blob: Option<Vec<u8>>) -> bool {

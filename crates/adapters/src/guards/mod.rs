@@ -14,6 +14,7 @@ mod undo;
 mod watch;
 
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
 };
@@ -62,31 +63,36 @@ pub(crate) async fn watch_worker(attempt: &mut Attempt, home: &Home) -> Settings
     let project = launch.trust.as_ref().map(|trust| &trust.project);
     let writable = WritablePaths::new(&turn.cwd, &roots, project, &launch.env);
     let watch = SettingsWatch::begin(home, turn.job, &turn.out_dir, writable, protection).await;
-    launch.guards.frozen = [watch.frozen(), &jobs_within(&turn.out_dir, &roots, &launch.env)].concat();
+    let jobs = prepare_jobs_to_freeze(&turn.out_dir, &roots, &launch.env);
+    launch.guards.frozen = [watch.frozen(), &jobs].concat();
     watch
 }
 
-/// The directories that hold jobs' files, in the lane that has `out_dir` and in the lanes beside it, and that lie in
-/// one of `roots` or in a temporary directory. That is so for a job which works in its lane's own directory.
-pub(crate) fn jobs_within(out_dir: &Path, roots: &[PathBuf], env: &Vars) -> Vec<PathBuf> {
-    let Some(lane) = layout::lane_around(out_dir).and_then(paths::resolve) else { return Vec::new() };
+/// Gives the directories that hold jobs' files in the lane that has `out_dir` and in the lanes beside it, as far as a
+/// job with `roots` could write there. Makes those that another lane may need meanwhile.
+pub(crate) fn prepare_jobs_to_freeze(out_dir: &Path, roots: &[PathBuf], env: &Vars) -> Vec<PathBuf> {
+    let Some(own) = layout::lane_around(out_dir).and_then(paths::resolve) else { return Vec::new() };
+    let mut jobs = BTreeSet::new();
+    for lane in lanes_within(&own.with_file_name(""), roots, env) {
+        // Only what exists can be closed.
+        if lane != own && lane.join(layout::JOBS).is_dir() {
+            let _ = fs::create_dir(lane.join(layout::OUT_IN_USE));
+            jobs.insert(lane.join(layout::OUT_IN_USE));
+        }
+        jobs.insert(lane.join(layout::JOBS));
+    }
+    jobs.into_iter().filter(|path| path.is_dir() && !path.is_symlink()).collect()
+}
+
+/// The directories in `lanes` that lie in one of `roots` or in a temporary directory. That is so for a job which works
+/// in its lane's own directory.
+fn lanes_within(lanes: &Path, roots: &[PathBuf], env: &Vars) -> Vec<PathBuf> {
     let temporary = ["/tmp"].into_iter().chain(env.get("TMPDIR")).map(Path::new);
-    let roots: Vec<_> =
-        roots.iter().map(PathBuf::as_path).chain(temporary).filter_map(paths::resolve).collect();
-    let lanes = lane.with_file_name("");
-    let within: Vec<_> = if roots.iter().any(|root| lanes.starts_with(root)) {
-        paths::entries(&lanes).collect()
-    } else {
-        roots.into_iter().filter(|root| root.parent() == lane.parent()).collect()
-    };
-    let others = within.iter().filter(|other| **other != lane && other.join(layout::JOBS).is_dir());
-    // Only what exists can be closed, and another lane may need this while the job runs.
-    let in_use = others.map(|other| other.join(layout::OUT_IN_USE)).inspect(|it| drop(fs::create_dir(it)));
-    let mut jobs: Vec<_> = within.iter().map(|lane| lane.join(layout::JOBS)).chain(in_use).collect();
-    jobs.retain(|path| path.is_dir() && !path.is_symlink());
-    jobs.sort();
-    jobs.dedup();
-    jobs
+    let roots = roots.iter().map(PathBuf::as_path).chain(temporary).filter_map(paths::resolve);
+    if roots.clone().any(|root| lanes.starts_with(root)) {
+        return paths::entries(lanes).collect();
+    }
+    roots.filter(|root| root.parent() == Some(lanes)).collect()
 }
 
 /// The real paths that a list in the entry of `project` names. Relative ones start in `top`.

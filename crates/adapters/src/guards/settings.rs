@@ -17,41 +17,12 @@ use crate::{
     drivers::{self, top_of},
     os,
     paths::{self, dir_entries, entries},
-    toolchains::read_text,
+    toolchains::{List, read_text, section},
 };
 
 /// A project's settings that no driver names, since they are other programs'.
 const IN_PROJECT: [&str; 4] = [".cursor/cli.json", ".gemini/commands", ".husky", ".vscode/mcp.json"];
-/// The user's own settings: a variable that moves a directory, where that is otherwise, and what is in it.
-const USERS: [(&str, &str, &str); 9] = [
-    (
-        "HOME",
-        "~",
-        ".aider.conf.yml .bash_login .bash_profile .bashrc .gitconfig .profile .zprofile .zshenv .zshrc",
-    ),
-    (
-        "CLAUDE_CONFIG_DIR",
-        "~/.claude",
-        "agents commands hooks plugins/installed_plugins.json settings.json skills",
-    ),
-    ("CODEX_HOME", "~/.codex", "agents config.toml hooks.json rules"),
-    ("COPILOT_HOME", "~/.copilot", "hooks lsp-config.json mcp-config.json settings.json"),
-    ("CURSOR_CONFIG_DIR", "~/.cursor", "hooks.json mcp.json"),
-    (
-        "GEMINI_CLI_HOME",
-        "~",
-        ".gemini/.env .gemini/commands .gemini/extensions .gemini/policies .gemini/settings.json \
-         .gemini/trustedFolders.json .gemini/config/hooks.json .gemini/config/mcp_config.json",
-    ),
-    ("KIMI_CODE_HOME", "~/.kimi-code", "config.toml mcp.json"),
-    ("QWEN_HOME", "~/.qwen", "extensions settings.json trustedFolders.json"),
-    (
-        "XDG_CONFIG_HOME",
-        "~/.config",
-        "git/config goose/config.yaml husky opencode/opencode.json opencode/opencode.jsonc opencode/plugin \
-         opencode/plugins",
-    ),
-];
+static USERS: List = List::new(|| section(include_str!("settings.txt"), "user's settings"));
 /// The hooks that git runs for a person. `core.hooksPath` may name a directory with other files in it.
 const HOOKS: &str = "applypatch-msg commit-msg post-applypatch post-checkout post-commit post-index-change post-merge \
     post-rewrite pre-applypatch pre-auto-gc pre-commit pre-merge-commit pre-push pre-rebase prepare-commit-msg \
@@ -104,8 +75,8 @@ impl WritablePaths {
             let top = if cwd.starts_with(&project.store) { top_of(cwd) } else { &project.root };
             named_paths(project.repo.iter().flat_map(|repo| &repo.write), project, top, env)
         });
-        let variables =
-            USERS.iter().map(|(name, ..)| *name).chain(["GIT_CONFIG_GLOBAL", "PATH", "USERPROFILE"]);
+        let variables = users_settings().map(|(name, ..)| name);
+        let variables = variables.chain(["GIT_CONFIG_GLOBAL", "PATH", "USERPROFILE"]);
         let env = variables.filter_map(|name| Some((name, env.get(name)?))).collect();
         Self { cwd: cwd.to_owned(), roots, places, named, env }
     }
@@ -137,7 +108,7 @@ impl WritablePaths {
         for config in global.into_iter().chain([xdg, paths::expand("~/.gitconfig", &self.env)]) {
             search.git_config(&config, top, INCLUDE_DEPTH);
         }
-        for (variable, default, names) in USERS {
+        for (variable, default, names) in users_settings() {
             if let Some(directory) = paths::resolve(&paths::path_from(&self.env, variable, default)) {
                 names.split(' ').for_each(|name| search.add(&directory, name.as_ref(), Kind::Other));
             }
@@ -165,10 +136,8 @@ impl WritablePaths {
                 has_settings |= signs.contains(&name);
                 let is_skipped =
                     name.as_encoded_bytes().starts_with(b".") || TOOLS_OWN.iter().any(|it| name == *it);
-                if !is_skipped
-                    && entry.file_type().is_ok_and(|kind| kind.is_dir())
-                    && !is_lanes_jobs(&entry.path())
-                {
+                let is_directory = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                if !is_skipped && is_directory && !is_lanes_jobs(&entry.path()) {
                     queue.push_back(entry.path());
                 }
             }
@@ -348,6 +317,12 @@ impl<'a> SettingsSearch<'a> {
             self.found.insert(setting);
         }
     }
+}
+
+/// Each variable that moves a directory of the user's settings, where that is otherwise, and the names in it.
+fn users_settings() -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
+    let rows = USERS.iter().filter_map(|row| row.split_once(": "));
+    rows.filter_map(|(place, names)| place.split_once(' ').map(|(name, default)| (name, default, names)))
 }
 
 pub(crate) fn is_in_git_directory(path: &Path) -> bool {

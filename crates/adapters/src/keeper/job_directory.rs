@@ -22,30 +22,29 @@ use crate::drivers::is_placeholder;
 const ARTIFACT_DEPTH: usize = 6;
 
 /// Makes the attempt's `out/`, and saves its prompt beside that.
-pub(crate) fn prepare(attempt: &Attempt) -> io::Result<()> {
-    let turn = &attempt.turn;
-    let lane = LaneDirectory::around(&turn.out_dir)?;
-    if let Some(packet) = &attempt.packet {
-        lane.create(&turn.prompt_file.with_file_name(PACKET_FILE))?.write_all(packet.as_bytes())?;
+pub(crate) fn prepare(Attempt { turn, packet, .. }: &Attempt) -> io::Result<()> {
+    let (lane, prompt) = open_lane(&turn.out_dir, &turn.prompt_file)?;
+    if let Some(packet) = packet {
+        create(&lane, &prompt.with_file_name(PACKET_FILE))?.write_all(packet.as_bytes())?;
     }
-    lane.create(&turn.prompt_file)?.write_all(turn.prompt.as_bytes())
+    create(&lane, prompt)?.write_all(turn.prompt.as_bytes())
 }
 
 /// An empty file at `path`, in or below the job directory that holds `out_dir`.
 pub(crate) fn create_beside(out_dir: &Path, path: &Path) -> io::Result<File> {
-    let lane = LaneDirectory::around(out_dir)?;
-    lane.handle.create_dir_all(lane.inside(path.parent().unwrap_or(path))?)?;
-    lane.create(path)
+    let (lane, name) = open_lane(out_dir, path)?;
+    lane.create_dir_all(name.parent().unwrap_or(name))?;
+    create(&lane, name)
 }
 
 /// The regular file called `name` beside `out_dir`, to read and write. It is made if need be.
 pub(super) fn open_beside(out_dir: &Path, name: &Path) -> io::Result<File> {
-    let (lane, path) = (LaneDirectory::around(out_dir)?, out_dir.with_file_name(name));
-    let name = lane.inside(&path)?;
-    if lane.handle.symlink_metadata(name).is_ok_and(|file| !file.is_file()) {
+    let path = out_dir.with_file_name(name);
+    let (lane, name) = open_lane(out_dir, &path)?;
+    if lane.symlink_metadata(name).is_ok_and(|file| !file.is_file()) {
         return Err(io::ErrorKind::InvalidInput.into());
     }
-    Ok(lane.handle.open_with(name, OpenOptions::new().read(true).write(true).create(true))?.into_std())
+    Ok(lane.open_with(name, OpenOptions::new().read(true).write(true).create(true))?.into_std())
 }
 
 /// An empty file called `name` in `out_dir`. No name leads out of that.
@@ -66,33 +65,17 @@ pub(crate) fn open_artifact(out_dir: &Path, name: &Path) -> io::Result<File> {
 }
 
 fn open_out(out_dir: &Path) -> io::Result<Dir> {
-    let lane = LaneDirectory::around(out_dir)?;
-    lane.handle.open_dir(lane.inside(out_dir)?)
+    let (lane, name) = open_lane(out_dir, out_dir)?;
+    lane.open_dir(name)
 }
 
-struct LaneDirectory<'a> {
-    path: &'a Path,
-    handle: Dir,
-}
-
-impl<'a> LaneDirectory<'a> {
-    /// The lane's directory that holds `out_dir`, which is made if need be.
-    fn around(out_dir: &'a Path) -> io::Result<Self> {
-        let path = layout::lane_around(out_dir).ok_or(io::ErrorKind::InvalidInput)?;
-        let open = || Dir::open_ambient_dir(path, ambient_authority());
-        let lane =
-            Self { path, handle: open().or_else(|_| std::fs::create_dir_all(path).and_then(|()| open()))? };
-        lane.handle.create_dir_all(lane.inside(out_dir)?)?;
-        Ok(lane)
-    }
-
-    fn create(&self, path: &Path) -> io::Result<File> {
-        create(&self.handle, self.inside(path)?)
-    }
-
-    fn inside<'p>(&self, path: &'p Path) -> io::Result<&'p Path> {
-        path.strip_prefix(self.path).map_err(io::Error::other)
-    }
+/// The lane's directory that holds `out_dir`, and the name of `path` in it. Both directories are made if need be.
+fn open_lane<'a>(out_dir: &Path, path: &'a Path) -> io::Result<(Dir, &'a Path)> {
+    let top = layout::lane_around(out_dir).ok_or(io::ErrorKind::InvalidInput)?;
+    let open = || Dir::open_ambient_dir(top, ambient_authority());
+    let lane = open().or_else(|_| std::fs::create_dir_all(top).and_then(|()| open()))?;
+    lane.create_dir_all(out_dir.strip_prefix(top).map_err(io::Error::other)?)?;
+    Ok((lane, path.strip_prefix(top).map_err(io::Error::other)?))
 }
 
 /// Makes an empty file. It replaces whatever has the name, instead of writing through it.

@@ -56,9 +56,9 @@ impl LockFile {
         Ok(Some(Self { path, file: file.into(), contents }))
     }
 
-    /// Deletes the lock file of the keeper called `name`, unless that is alive.
-    pub fn remove(home: &Home, name: &str) {
-        if let Ok(Some(lock_file)) = Self::lock(home, name) {
+    /// Deletes the lock files of the keepers whose names `is_done` picks, unless they are alive.
+    pub fn remove_unused(home: &Home, is_done: impl Fn(&String) -> bool) {
+        for lock_file in Self::names(home).filter(is_done).filter_map(|name| Self::lock(home, &name).ok()?) {
             let _ = fs::remove_file(&lock_file.path);
         }
     }

@@ -26,8 +26,8 @@ pub(super) struct LogWriter {
     file: io::Result<BufWriter<File>>,
     seq: u64,
     bytes: u64,
-    secrets: Vars,
-    report: AttemptSummary,
+    pub secrets: Vars,
+    pub report: AttemptSummary,
 }
 
 impl LogWriter {
@@ -35,16 +35,10 @@ impl LogWriter {
         Self { secrets: attempt.launch.env.only(&attempt.secrets), ..Self::open(logs, attempt.id) }
     }
 
-    /// Keeps out the secrets that the worker of `attempt` has.
-    pub fn hide_secrets(&mut self, attempt: &Attempt) {
-        self.secrets = attempt.launch.env.only(&attempt.secrets);
-    }
-
     /// Also keeps out the token with which the worker of `launch` reaches its keeper.
     pub fn hide_token(&mut self, launch: &Launch) {
-        let token =
-            launch.callbacks.iter().filter_map(|server| server.env.0.get_key_value(callback_server::TOKEN));
-        self.secrets.0.extend(token.map(|(name, value)| (name.clone(), value.clone())));
+        let variables = launch.callbacks.iter().flat_map(|server| server.env.0.clone());
+        self.secrets.0.extend(variables.filter(|(name, _)| name == callback_server::TOKEN));
     }
 
     /// The last entry of an attempt's log, if that was closed.
@@ -66,14 +60,10 @@ impl LogWriter {
         writer
     }
 
-    pub fn report(&self) -> &AttemptSummary {
-        &self.report
-    }
-
     /// Logs an event, and gives it back as an entry if it is a milestone.
     pub fn record(&mut self, mut event: Event) -> Option<Entry> {
         if let Some(text) = event.text_mut() {
-            self.redact(text);
+            self.secrets.redact(text);
             if text.len() > limits::EVENT_BYTES {
                 *text = text::clip_middle(text, limits::EVENT_BYTES).into_owned();
             }
@@ -103,13 +93,12 @@ impl LogWriter {
             self.redact_end(end);
         }
         let entry = self.number(event);
-        let directory = self.path.parent().filter(|_| sync).map(ToOwned::to_owned);
+        let directory = self.path.with_file_name("");
         self.with_file(|file| {
             serde_json::to_writer(&mut *file, &entry)?;
             file.write_all(b"\n")?;
             file.flush()?;
-            directory
-                .map_or(Ok(()), |directory| file.get_ref().sync_data().and(os::sync_directory(&directory)))
+            if sync { file.get_ref().sync_data().and(os::sync_directory(&directory)) } else { Ok(()) }
         });
         (entry, self.file.is_ok())
     }
@@ -130,16 +119,12 @@ impl LogWriter {
         self.bytes >= limits::LOG_BYTES
     }
 
-    pub fn redact(&self, text: &mut String) {
-        self.secrets.redact(text);
-    }
-
     pub fn redact_end(&self, end: &mut AttemptEnd) {
         let message =
             if let Ending::Failed(failure) = &mut end.ending { Some(&mut failure.message) } else { None };
         let outputs = end.evidence.iter_mut().map(|evidence| &mut evidence.output);
         let texts = [&mut end.answer, &mut end.stderr, &mut end.diff].into_iter().chain(outputs);
-        texts.chain(message).for_each(|text| self.redact(text));
+        texts.chain(message).for_each(|text| self.secrets.redact(text));
     }
 
     fn with_file(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) {

@@ -3,12 +3,10 @@
 //! It is the same code as a task inside an embedder ([`pool`]) and as a process of its own ([`process`]).
 
 pub mod ancestry;
-
 pub mod callback_server;
 mod checkpoint;
 pub(crate) mod connection;
 mod denials;
-
 pub(crate) mod job_directory;
 mod lock_file;
 mod log_writer;
@@ -111,7 +109,7 @@ impl Keeper {
         self.callback_server.close().await;
     }
 
-    /// Ends the worker and releases the lock, and only then closes the self.connection.
+    /// Ends the worker and releases the lock, and only then closes the connection.
     async fn end(mut self) {
         if self.lock_file.renew() {
             self.end_worker().await;
@@ -159,12 +157,8 @@ impl Keeper {
                     let is_warm = self.worker.running.as_ref().is_some_and(|(_, worker)| worker.stays_warm());
                     idle_until = Instant::now() + if is_warm { warm_for } else { warm_for.min(COLD_IDLE) };
                 }
-                Request::Start(attempt) => {
-                    self.recover(attempt.id, Some(&attempt)).instrument(span(attempt.id)).await
-                }
-                Request::Events { attempt, .. } => {
-                    self.recover(attempt, None).instrument(span(attempt)).await
-                }
+                Request::Start(it) => self.recover(it.id, Some(&it)).instrument(span(it.id)).await,
+                Request::Events { attempt: id, .. } => self.recover(id, None).instrument(span(id)).await,
                 Request::Steer { id, .. } => self.connection.refuse_steer(id),
                 Request::Retire if must_stay => self.connection.reply(Reply::Busy),
                 Request::Cancel { .. } | Request::LedgerReply { .. } | Request::Retire => {}
@@ -195,7 +189,7 @@ impl Keeper {
                 let watch = guards::watch_worker(&mut attempt, &self.home).await;
                 (self.take_turn(&mut attempt, &mut log).await, periods, watch)
             }
-            Err(ending) => (AttemptEnd::bare(ending, log.report().clone()), Vec::new(), Default::default()),
+            Err(ending) => (AttemptEnd::bare(ending, log.report.clone()), Vec::new(), Default::default()),
         };
         denials::add_advice(&attempt, self.home.guarded(), &mut end.report.denials);
         if let Some(spec) = attempt.workdir_spec.as_deref().filter(|it| workdir::has_work(it, &end)) {
@@ -212,9 +206,8 @@ impl Keeper {
         }
         // Whatever went wrong, the next job gets a clean process and this one leaves none behind. Nor may anything
         // go on running in a worktree while that is checked, or once it is another job's.
-        if end.ending != Ending::Answered
-            || attempt.workdir_spec.as_ref().is_some_and(|it| it.worktree.is_some())
-        {
+        let has_worktree = attempt.workdir_spec.as_ref().is_some_and(|it| it.worktree.is_some());
+        if end.ending != Ending::Answered || has_worktree {
             self.end_worker().await;
         }
         let undone = watch.end().await;

@@ -21,8 +21,8 @@ use crate::now;
 
 /// How long a ledger request waits for a supervisor that is away.
 const LEDGER_REQUEST_WAIT: Duration = Duration::from_secs(30);
-const NO_ANSWER_ADVICE: &str = "Decide yourself, and say what you assumed. If something cannot be done safely without the \
-                      answer, leave it undone and list it under BLOCKERS.";
+const NO_ANSWER_ADVICE: &str = "Decide yourself, and say what you assumed. If something cannot be done safely without \
+    the answer, leave it undone and list it under BLOCKERS.";
 
 pub(super) struct PendingCallbacks<'a> {
     attempt: &'a Attempt,
@@ -32,8 +32,8 @@ pub(super) struct PendingCallbacks<'a> {
     /// Once a question has gone unanswered, no other waits: its answer may yet come, and be taken for theirs.
     question_timed_out: bool,
     messages: usize,
-    /// The open requests by their ids, oldest first.
-    ledger_requests: BTreeMap<u64, (LedgerRequest, WaitingCall)>,
+    /// The open ledger requests by their ids, oldest first.
+    requests: BTreeMap<u64, (LedgerRequest, WaitingCall)>,
     last_ledger_id: u64,
 }
 
@@ -64,14 +64,14 @@ impl<'a> PendingCallbacks<'a> {
             question: None,
             question_timed_out: attempt.question_wait.is_none(),
             messages: 0,
-            ledger_requests: BTreeMap::new(),
+            requests: BTreeMap::new(),
             last_ledger_id: 0,
         }
     }
 
     /// Whether the worker is waiting for us, and so cannot be blamed for its silence.
     pub fn is_worker_waiting(&self) -> bool {
-        self.question.is_some() || !self.ledger_requests.is_empty()
+        self.question.is_some() || !self.requests.is_empty()
     }
 
     /// The next event. Safe to use in `select!`.
@@ -81,7 +81,7 @@ impl<'a> PendingCallbacks<'a> {
             Some(tokio::time::timeout_at(*until, reply.closed()).await)
         };
         let overdue = async {
-            sleep_until(self.ledger_requests.values().next()?.1.until).await;
+            sleep_until(self.requests.values().next()?.1.until).await;
             Some(())
         };
         tokio::select! {
@@ -105,9 +105,8 @@ impl<'a> PendingCallbacks<'a> {
                 Some(CallbackEffect::Log(Event::Answer { text: None }))
             }
             CallbackEvent::LedgerTimedOut => {
-                let message =
-                    "Laneway's daemon is away, so a note may not have been written; go on without it";
-                self.finish_ledger_request(*self.ledger_requests.keys().next()?, Err(message.into()));
+                let text = "Laneway's daemon is away, so a note may not have been written; go on without it";
+                self.finish_ledger_request(*self.requests.keys().next()?, Err(text.into()));
                 None
             }
         }
@@ -115,27 +114,26 @@ impl<'a> PendingCallbacks<'a> {
 
     /// Hands a message to the question that waits. Says whether one did.
     pub fn answer(&mut self, text: &str) -> bool {
-        let waiting = self.question.take_if(|waiting| !waiting.reply.is_closed());
-        waiting
-            .is_some_and(|waiting| waiting.reply.send(Ok(format!("The job's owner says:\n\n{text}"))).is_ok())
+        let Some(waiting) = self.question.take_if(|waiting| !waiting.reply.is_closed()) else { return false };
+        waiting.reply.send(Ok(format!("The job's owner says:\n\n{text}"))).is_ok()
     }
 
     pub fn finish_ledger_request(&mut self, id: u64, response: Response) {
-        if let Some((_, waiting)) = self.ledger_requests.remove(&id) {
+        if let Some((_, waiting)) = self.requests.remove(&id) {
             let _ = waiting.reply.send(response);
         }
     }
 
     /// The ledger requests without a reply, for a supervisor that comes late.
     pub fn open_ledger_requests(&self) -> impl Iterator<Item = Reply> {
-        let open = self.ledger_requests.iter();
+        let open = self.requests.iter();
         open.map(|(&id, (request, _))| Reply::Ledger { id, ledger_request: request.clone() })
     }
 
     fn refusal(&self, call: &Callback) -> Option<String> {
         const MOST: usize = limits::CALLBACKS;
         Some(match call {
-            Callback::Ledger(_) if self.ledger_requests.len() >= MOST => {
+            Callback::Ledger(_) if self.requests.len() >= MOST => {
                 "too many calls are open; wait for them".into()
             }
             Callback::Report(_) | Callback::Question(_) if self.messages >= MOST => {
@@ -161,17 +159,16 @@ impl<'a> PendingCallbacks<'a> {
             }
             Callback::Question(text) => {
                 self.messages += 1;
-                let time_left =
-                    self.attempt.turn.timeout.map(|time| time.saturating_sub(self.started.elapsed()));
-                let wait = callback::wait(self.attempt.question_wait.unwrap_or_default(), time_left);
+                let left = self.attempt.turn.timeout.map(|time| time.saturating_sub(self.started.elapsed()));
+                let wait = callback::wait(self.attempt.question_wait.unwrap_or_default(), left);
                 self.question = Some(WaitingCall { reply, until: Instant::now() + wait });
                 CallbackEffect::Log(Event::Question(WorkerQuestion { text, until: now() + wait }))
             }
-            Callback::Ledger(ledger_request) => {
+            Callback::Ledger(request) => {
                 self.last_ledger_id += 1;
                 let waiting = WaitingCall { reply, until: Instant::now() + LEDGER_REQUEST_WAIT };
-                self.ledger_requests.insert(self.last_ledger_id, (ledger_request.clone(), waiting));
-                CallbackEffect::Send(Reply::Ledger { id: self.last_ledger_id, ledger_request })
+                self.requests.insert(self.last_ledger_id, (request.clone(), waiting));
+                CallbackEffect::Send(Reply::Ledger { id: self.last_ledger_id, ledger_request: request })
             }
         }
     }

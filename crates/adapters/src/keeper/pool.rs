@@ -57,7 +57,7 @@ pub struct KeeperPool {
 }
 
 /// Open connections to idle keepers, under their names, longest idle first.
-type IdleKeepers = Arc<Mutex<VecDeque<(String, SupervisorEnd)>>>;
+pub(crate) type IdleKeepers = Arc<Mutex<VecDeque<(String, SupervisorEnd)>>>;
 
 /// A keeper inside this process. It ends with the pool.
 struct KeeperTask {
@@ -66,14 +66,15 @@ struct KeeperTask {
     tag: String,
 }
 
-struct LocalLine {
-    name: String,
-    channel: SupervisorEnd,
+/// A line to a keeper, here or on another machine, for one attempt.
+pub(crate) struct Line {
+    pub channel: SupervisorEnd,
     /// The keeper is from before an upgrade, so it finishes its attempt and is not kept warm.
-    is_outdated: bool,
-    idle: IdleKeepers,
-    /// Ends the keeper if it freezes, which closes the line.
-    _watchdog: AbortOnDropHandle<()>,
+    pub is_outdated: bool,
+    /// The name of a keeper of this machine, and where it waits for its next attempt.
+    pub idle: Option<(String, IdleKeepers)>,
+    /// Ends a keeper here if it freezes, which closes the line, or carries the messages of one elsewhere.
+    pub _task: AbortOnDropHandle<()>,
 }
 
 impl KeeperPool {
@@ -165,8 +166,8 @@ impl Keepers for KeeperPool {
             Some((_, channel)) => (channel, false),
             None => connect_or_start(find, start).await.map_err(unreachable)?,
         };
-        let _watchdog = AbortOnDropHandle::new(tokio::spawn(watch(self.home.clone(), name.clone())));
-        Ok(Box::new(LocalLine { name, channel, is_outdated, idle: Arc::clone(&self.idle), _watchdog }))
+        let _task = AbortOnDropHandle::new(tokio::spawn(watch(self.home.clone(), name.clone())));
+        Ok(Box::new(Line { channel, is_outdated, idle: Some((name, Arc::clone(&self.idle))), _task }))
     }
 
     async fn retire_one(&self, lane: &LaneId, product: &ProductId) -> Result<(), Failure> {
@@ -182,9 +183,7 @@ impl Keepers for KeeperPool {
             let lane = name.split('.').next().and_then(|lane| lane.parse::<LaneId>().ok());
             lane.is_some_and(|lane| !keep.contains(&lane))
         };
-        let forget =
-            move || LockFile::names(&home).filter(is_done).for_each(|name| LockFile::remove(&home, &name));
-        let _ = blocking(forget).await;
+        let _ = blocking(move || LockFile::remove_unused(&home, is_done)).await;
     }
 
     async fn retire(&self) {
@@ -231,7 +230,7 @@ fn keeper_name(lane: &LaneId, product: &ProductId) -> String {
 }
 
 #[async_trait]
-impl KeeperLine for LocalLine {
+impl KeeperLine for Line {
     fn send(&mut self, request: Request) {
         // An older keeper would run the attempt by older rules. It has not begun it, says so, and is retired.
         let request = match request {
@@ -250,8 +249,9 @@ impl KeeperLine for LocalLine {
             let _ = self.channel.sender.send(Request::Retire);
             return;
         }
-        let mut idle = self.idle.lock();
-        idle.push_back((self.name, self.channel));
+        let Some((name, idle)) = self.idle else { return };
+        let mut idle = idle.lock();
+        idle.push_back((name, self.channel));
         let surplus = idle.len().saturating_sub(warm_workers);
         for (_, channel) in idle.drain(..surplus) {
             let _ = channel.sender.send(Request::Retire);

@@ -4,12 +4,11 @@ use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
 use futures_util::SinkExt;
 use laneway_core::{
-    base::{id::fingerprint, limits},
+    base::id::fingerprint,
     ports::{driver::Driver, keeper_protocol::PROTOCOL},
 };
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::{io::AsyncReadExt, sync::mpsc::UnboundedSender, task::JoinSet};
-use tokio_util::codec::{FramedRead, FramedWrite};
 
 use super::{
     Keeper,
@@ -17,7 +16,7 @@ use super::{
 };
 use crate::{
     home::Home,
-    json_lines::{JsonLinesCodec, Receive},
+    json_lines::{self, Receive},
     socket::{Lines, Listener, Socket, Startup},
 };
 
@@ -85,9 +84,7 @@ pub(super) fn socket(home: &Home, name: &str) -> Socket {
 pub(super) async fn forward<Out: DeserializeOwned, In: Serialize>(lines: Lines, channel: Channel<Out, In>) {
     let parts = lines.into_parts();
     let (reader, writer) = tokio::io::split(parts.io);
-    let codec = || JsonLinesCodec::new(limits::FRAME_BYTES);
-    let mut reader = FramedRead::new(io::Cursor::new(parts.read_buf).chain(reader), codec());
-    let mut writer = FramedWrite::new(writer, codec());
+    let (mut writer, mut reader) = json_lines::open(writer, io::Cursor::new(parts.read_buf).chain(reader));
     let Channel { sender, mut receiver } = channel;
     let inbound = async {
         while let Ok(line) = reader.line().await {

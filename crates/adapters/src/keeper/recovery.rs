@@ -47,7 +47,7 @@ impl Keeper {
         }
         let mut log = LogWriter::reopen(&self.logs, id);
         let failure = Failure::new(FailureKind::Interrupted, "its keeper or the machine died");
-        let mut end = AttemptEnd::bare(Ending::Failed(failure), log.report().clone());
+        let mut end = AttemptEnd::bare(Ending::Failed(failure), log.report.clone());
         // The log is not synced as it grows, so it cannot prove that nothing was done.
         end.report.progress = Progress::Underway;
 
@@ -71,7 +71,7 @@ impl Keeper {
             end = self.repeat_after_turn(id, turn, start, &mut log).await;
         }
         // What was undone after the turn had been noted is only in the log.
-        log.report().warnings.iter().for_each(|text| end.report.warn(text));
+        log.report.warnings.iter().for_each(|text| end.report.warn(text));
         self.close(id, log, end, ownership.ok().flatten());
     }
 
@@ -87,15 +87,14 @@ impl Keeper {
         Checkpoint::of(&self.logs, id).save_turn(turn.clone()).await;
         let EndedTurn { mut end, mut spec, roots, timeout, had_secrets, deaths } = turn;
         if let Some(start) = start {
-            log.hide_secrets(start);
+            log.secrets = start.launch.env.only(&start.secrets);
             spec.env = start.workdir_spec.as_ref().map_or(spec.env, |sent| sent.env.clone());
         }
         let text = "its keeper or the machine died after its turn, which was not repeated".to_owned();
         end.report.warn(&text);
         log.record(Event::Warning { text });
 
-        let periods: Result<Vec<_>, _> =
-            roots.iter().map(|root| WorkPeriod::begin(&self.home, root)).collect();
+        let periods: Result<Vec<_>, _> = roots.iter().map(|it| WorkPeriod::begin(&self.home, it)).collect();
         let obstacle = match &periods {
             Err(error) => Some(error.to_string()),
             _ if deaths > CRASH_RETRIES => Some("the keeper or the machine died each time".to_owned()),

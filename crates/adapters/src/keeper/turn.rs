@@ -122,7 +122,7 @@ async fn take_turn(attempt: &Attempt, worker: &mut dyn Worker, link: &TurnLink<'
     if let Err(failure) = worker.prepare(&attempt.turn, link).await {
         return Some(failure.into());
     }
-    let reading = link.log.lock().report().quota.clone().unwrap_or_default().for_models(worker.model());
+    let reading = link.log.lock().report.quota.clone().unwrap_or_default().for_models(worker.model());
     let gate = attempt.allowance.as_ref().map_or(Gate::Open, |allowance| allowance.gate(&reading, now()));
     if gate != Gate::Open || reading.is_on_credits(now()) {
         // The job learns its model from this, so that its lane's gate agrees.
@@ -197,7 +197,7 @@ impl RunningTurn<'_, '_> {
         // The ledger is a record like the log.
         if let CallbackEvent::Call((Callback::Ledger(LedgerRequest::Write(draft)), _)) = &mut event {
             let log = self.link.log.lock();
-            draft.tags.iter_mut().chain([&mut draft.text]).for_each(|text| log.redact(text));
+            draft.tags.iter_mut().chain([&mut draft.text]).for_each(|text| log.secrets.redact(text));
         }
         self.link.heartbeat();
         match self.callbacks.handle(event) {
@@ -247,7 +247,7 @@ impl RunningTurn<'_, '_> {
     fn check_credits(&mut self) {
         let Some(allowance) = &self.attempt.allowance else { return };
         let is_exceeded = |reading: &QuotaReading| allowance.is_exceeded(reading, now());
-        if !self.link.log.lock().report().quota.as_ref().is_some_and(is_exceeded) {
+        if !self.link.log.lock().report.quota.as_ref().is_some_and(is_exceeded) {
             return;
         }
         if self.link.is_concluding.load(Ordering::Relaxed) {
@@ -293,7 +293,7 @@ impl RunningTurn<'_, '_> {
         if self.stop.is_some() {
             return;
         }
-        let prompted = self.link.log.lock().report().progress > Progress::Unsent;
+        let prompted = self.link.log.lock().report.progress > Progress::Unsent;
         let grace = if self.abilities.interrupts && prompted { INTERRUPT_GRACE } else { Duration::ZERO };
         let _ = self.commands.send(TurnCommand::Interrupt);
         self.stop = Some((ending, Instant::now() + grace));
@@ -303,7 +303,7 @@ impl RunningTurn<'_, '_> {
         for (id, _) in self.steers.into_iter().filter(|(_, is_taken)| !is_taken) {
             self.connection.refuse_steer(id);
         }
-        let mut report = self.link.log.lock().report().clone();
+        let mut report = self.link.log.lock().report.clone();
         report.worked = self.started.elapsed();
         let returned = outcome.is_some();
         let Outcome { mut answer, failure, exit_code, stderr } = outcome.unwrap_or_default();
@@ -329,9 +329,8 @@ impl RunningTurn<'_, '_> {
         // A driver's own cut leaves the answer longer than the limit by the length of its note.
         if answer.len() > limits::ANSWER_BYTES + 1024 {
             answer = text::clip_middle(&answer, limits::ANSWER_BYTES).into_owned();
-            let text =
-                format!("the answer was over {} MiB, and its middle was cut", limits::ANSWER_BYTES >> 20);
-            report.warn(&text);
+            let limit = limits::ANSWER_BYTES >> 20;
+            report.warn(&format!("the answer was over {limit} MiB, and its middle was cut"));
         }
         let stderr = text::tail(&stderr, limits::ERROR_BYTES).to_owned();
         AttemptEnd { answer, exit_code, stderr, ..AttemptEnd::bare(ending, report) }
@@ -425,7 +424,7 @@ impl Link for TurnLink<'_> {
 
     async fn ask(&self, mut question: String) -> String {
         // The model cannot shorten a question that it has already asked. The margin is for JSON's escapes.
-        self.log.lock().redact(&mut question);
+        self.log.lock().secrets.redact(&mut question);
         let question = text::clip_middle(&question, limits::CALLBACK_BYTES / 2).into_owned();
         let (reply, response) = oneshot::channel();
         let _ = self.events.send(TurnEvent::Question((Callback::Question(question), reply)));

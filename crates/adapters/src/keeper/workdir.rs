@@ -27,7 +27,7 @@ use crate::{
     home::Home,
     logs::LogFiles,
     paths, toolchains,
-    workdir::{AfterTurnWork, JobWorkdir, end_checks},
+    workdir::{AfterTurnWork, JobWorkdir, end_checks, not_ready},
 };
 
 /// How long reading a worktree may go on once its job is cancelled or out of time. `diff` reads it again later.
@@ -44,7 +44,7 @@ pub(super) async fn before_turn(
     connection: &mut SupervisorConnection,
 ) -> Result<Vec<WorkPeriod>, Ending> {
     let Attempt { id, launch, turn, packet, workdir_spec: spec, .. } = attempt;
-    let refuse = |message: String| Ending::Failed(Failure::new(FailureKind::Config, message));
+    let refuse = |message: String| Ending::Failed(not_ready(message));
     // Whoever was allowed to work there was not allowed wherever a link now leads.
     let has_worktree = spec.as_ref().is_some_and(|spec| spec.worktree.is_some());
     if !has_worktree && dunce::canonicalize(&turn.cwd).is_ok_and(|real| real != turn.cwd) {
@@ -128,9 +128,8 @@ impl AfterTurn<'_> {
         let needs_checks = end.ending == Ending::Answered && spec.plan.is_some();
         let mut is_canceled = end.ending == Ending::Canceled;
         let note = Checkpoint::of(&LogFiles::new(home), id).checks();
-        let Some(begun) =
-            self.read(&mut is_canceled, AfterTurnWork::begin_or_resume(home, spec, &note)).await
-        else {
+        let begin = AfterTurnWork::begin_or_resume(home, spec, &note);
+        let Some(begun) = self.read(&mut is_canceled, begin).await else {
             if needs_checks && is_canceled {
                 end.ending = Ending::Canceled;
             } else if needs_checks {

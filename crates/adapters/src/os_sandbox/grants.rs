@@ -7,30 +7,30 @@ use std::{
 
 use crate::{home::RECORDS, paths::dir_entries};
 
+/// The entries of `directory` that are no links.
+fn real_entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = dir_entries(directory).filter(|it| it.file_type().is_ok_and(|kind| !kind.is_symlink()));
+    entries.map(|entry| entry.path())
+}
+
 /// Paths that cover the whole system but for the real paths `hidden`.
 pub(super) fn all_but(hidden: &[PathBuf]) -> Vec<PathBuf> {
     let on_the_way: BTreeSet<_> = hidden.iter().flat_map(|path| path.ancestors()).collect();
     let opened = on_the_way.iter().filter(|directory| !hidden.iter().any(|it| directory.starts_with(it)));
-    let entries = opened.flat_map(|directory| dir_entries(directory));
-    let entries = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
-    entries.map(|entry| entry.path()).filter(|entry| !on_the_way.contains(&**entry)).collect()
+    opened.flat_map(|it| real_entries(it)).filter(|entry| !on_the_way.contains(&**entry)).collect()
 }
 
 /// Real paths, free of links, below which everything may be written.
 pub(super) struct Grants {
     home: PathBuf,
-    guarded: Vec<PathBuf>,
-    allowed: Vec<PathBuf>,
+    /// What stays out of any directory that is allowed from now on.
+    pub guarded: Vec<PathBuf>,
+    pub allowed: Vec<PathBuf>,
 }
 
 impl Grants {
     pub fn guarding(home: &Path) -> Self {
         Self { home: home.to_owned(), guarded: vec![home.to_owned()], allowed: Vec::new() }
-    }
-
-    /// Keeps `path` out of any directory that is allowed from now on.
-    pub fn guard(&mut self, path: &Path) {
-        self.guarded.push(path.to_owned());
     }
 
     /// Allows as much of `path` as is not guarded, and says whether that is all of it.
@@ -39,9 +39,8 @@ impl Grants {
             return true;
         }
         if self.guarded.iter().any(|guarded| guarded != path && guarded.starts_with(path)) {
-            let entries = dir_entries(path);
-            for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink())) {
-                self.allow(&entry.path());
+            for entry in real_entries(path) {
+                self.allow(&entry);
             }
         }
         false
@@ -67,9 +66,5 @@ impl Grants {
         if let Some(real) = dunce::canonicalize(path).ok().filter(|_| !is_redirected) {
             self.allow(&real);
         }
-    }
-
-    pub fn paths(&self) -> &[PathBuf] {
-        &self.allowed
     }
 }

@@ -127,7 +127,6 @@ impl OsSandbox {
             && self.listed.iter().all(|(home, names)| paths::entries(home).all(|it| names.contains(&it)))
     }
 
-    /// Starts `command` inside the OS sandbox.
     pub(crate) fn spawn(&self, mut command: Command) -> io::Result<Tree> {
         if let Some(scratch) = &self.scratch {
             command.env("TMPDIR", scratch.path());
@@ -182,10 +181,10 @@ impl OsSandbox {
             access.hidden.iter().filter(|path| !os::files::is_socket(path)).cloned().collect();
         let left_out: Vec<_> = files.iter().filter(|path| left_out.contains(path)).collect();
         let mut grants = Grants::guarding(&home);
-        left_out.iter().for_each(|path| grants.guard(path));
+        grants.guarded.extend(left_out.iter().copied().cloned());
         let mut caveats = Vec::new();
         if authority == Authority::ReadOnly {
-            grants.guard(&cwd);
+            grants.guarded.push(cwd.clone());
         } else if !grants.allow(&cwd) {
             let cause = match left_out.iter().find(|path| path.starts_with(&cwd) && !home.starts_with(&cwd)) {
                 Some(path) => format!("{} stays unreadable", path.display()),
@@ -208,7 +207,7 @@ impl OsSandbox {
         writable.iter().for_each(|path| grants.allow_unless_redirected(path));
 
         let readable = access.readable(&files);
-        let rules = Rules::allowing(grants.paths(), readable.as_deref())?;
+        let rules = Rules::allowing(&grants.allowed, readable.as_deref())?;
         caveats.extend(Rules::limitation().map(str::to_owned));
 
         let frozen: Vec<_> =

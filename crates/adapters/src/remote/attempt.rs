@@ -7,7 +7,6 @@ use std::{
     sync::Arc,
 };
 
-use async_trait::async_trait;
 use futures_util::SinkExt;
 use laneway_core::{
     Entry, Error, Event, LaneId, ProductId,
@@ -22,17 +21,18 @@ use tokio::{process::ChildStdout, sync::mpsc::UnboundedSender};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    ConnectionPool, failed,
+    ConnectionPool, not_ready,
     remote_jobs::refusal,
     ssh::SshConnection,
-    wire::{self, Receiver, RelayReply, RelayRequest, RemoteAttempt},
+    wire::{self, RelayReply, RelayRequest, RemoteAttempt},
 };
 use crate::{
     disk::{load_json, save_json},
-    json_lines::Receive,
+    json_lines::{Receive, Receiver},
     keeper::{
-        connection::{KeeperEnd, SupervisorEnd, channels},
+        connection::{KeeperEnd, channels},
         job_directory::{self, create_artifact},
+        pool::Line,
     },
     logs::{LogCopy, LogFiles},
     now,
@@ -42,12 +42,6 @@ use crate::{
     },
 };
 
-/// A line to a keeper, for one attempt. Dropping it hangs up.
-struct RemoteLine {
-    channel: SupervisorEnd,
-    _task: AbortOnDropHandle<()>,
-}
-
 /// Where an attempt's results belong. It is kept here, so that the other machine never chooses a path on this one.
 #[derive(Serialize, Deserialize)]
 struct Destinations {
@@ -56,6 +50,7 @@ struct Destinations {
     baseline: Option<PathBuf>,
 }
 
+/// A line to the keeper behind `ssh`. Dropping it hangs up, unless the attempt has ended.
 pub(super) fn line(
     pool: &Arc<ConnectionPool>,
     mut ssh: SshConnection,
@@ -76,7 +71,7 @@ pub(super) fn line(
             Err(error) => tracing::warn!("the connection to {product} ended: {error}"),
         }
     });
-    Box::new(RemoteLine { channel, _task: AbortOnDropHandle::new(task) })
+    Box::new(Line { channel, is_outdated: false, idle: None, _task: AbortOnDropHandle::new(task) })
 }
 
 /// Passes messages on between the `daemon` and the attempt's keeper, and gives the keeper's last reply.
@@ -94,7 +89,7 @@ async fn run(
             Ok(gathered) => files = gathered,
             // An earlier connection may have begun it. If not, the next attempt comes to the same error.
             Err(_) if note.exists() => remote.request = Request::Events { attempt: id, after: 0 },
-            Err(error) => return Ok(refusal(id, failed(error))),
+            Err(error) => return Ok(refusal(id, not_ready(error))),
         }
     }
     // The note is written before anything is sent.
@@ -105,9 +100,7 @@ async fn run(
     let mut log = logs.open_copy(id)?;
     remote.logged = log.last;
     remote.trees = to.worktree.clone().map(|(_, trees)| trees);
-
-    remote.baseline =
-        to.baseline.as_ref().and_then(|file| Some((file.file_name()?.into(), load_json(file).ok())));
+    remote.baseline = to.baseline.as_ref().and_then(|it| Some((it.file_name()?.into(), load_json(it).ok())));
 
     let SshConnection { sender, receiver, .. } = ssh;
     let send = async {
@@ -135,9 +128,8 @@ async fn gather(
 ) -> Result<Vec<File>, Error> {
     let out_dir = attempt.turn.out_dir.clone();
     job_directory::prepare(attempt).map_err(Error::io("make", &out_dir))?;
-    let images =
-        attempt.turn.options.images.iter().map(|path| File::open(path).map_err(Error::io("read", path)));
-    let mut files = images.collect::<Result<Vec<_>, _>>()?;
+    let open = |path: &PathBuf| File::open(path).map_err(Error::io("read", path));
+    let mut files = attempt.turn.options.images.iter().map(open).collect::<Result<Vec<_>, _>>()?;
     let mut to = Destinations { out_dir, worktree: None, baseline: None };
     if let Some(spec) = &attempt.workdir_spec
         && let Some(worktree) = &spec.worktree
@@ -209,18 +201,4 @@ async fn receive_results(
             _ => {}
         }
     }
-}
-
-#[async_trait]
-impl KeeperLine for RemoteLine {
-    fn send(&mut self, request: Request) {
-        let _ = self.channel.sender.send(request);
-    }
-
-    async fn receive(&mut self) -> Option<Reply> {
-        self.channel.receiver.recv().await
-    }
-
-    /// The connection has been kept already, when the attempt ended.
-    fn release(self: Box<Self>, _: usize) {}
 }

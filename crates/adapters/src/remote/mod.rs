@@ -4,7 +4,6 @@
 //! the log, artifacts and worktree back. It holds nothing, so a lost connection costs only another.
 
 mod attempt;
-
 mod pool;
 mod relay;
 mod remote_jobs;
@@ -41,7 +40,12 @@ use self::{
     ssh::SshConnection,
     wire::{RelayReply, RelayRequest},
 };
-use crate::{drivers::Drivers, home::Home, keeper::pool::KeeperPool, workdir::transfer::LocalRepository};
+use crate::{
+    drivers::Drivers,
+    home::Home,
+    keeper::pool::KeeperPool,
+    workdir::{not_ready, transfer::LocalRepository},
+};
 
 /// How long a connection is kept for the next job. A relay waits a little longer.
 const IDLE_TIME: Duration = Duration::from_mins(10);
@@ -62,7 +66,9 @@ impl Machines {
         keepers: KeeperPool,
         drivers: Arc<Drivers>,
     ) -> Self {
-        Self { keepers, drivers, pool: Arc::new(ConnectionPool::new(home, env, settings)) }
+        let (latest_agent, idle) = Default::default();
+        let pool = ConnectionPool { home, env, settings, latest_agent, idle };
+        Self { keepers, drivers, pool: Arc::new(pool) }
     }
 }
 
@@ -92,8 +98,8 @@ impl Keepers for Machines {
         spare_work: bool,
     ) -> Result<(), Failure> {
         let Some(machine) = product.machine() else { return Ok(()) };
-        let origin = LocalRepository::open(&self.pool.home, worktree, &self.pool.env).map_err(failed)?;
-        let (trees, worktree) = (origin.trees().await.map_err(failed)?, worktree.clone().into());
+        let origin = LocalRepository::open(&self.pool.home, worktree, &self.pool.env).map_err(not_ready)?;
+        let (trees, worktree) = (origin.trees().await.map_err(not_ready)?, worktree.clone().into());
         let request = RelayRequest::Remove { lane: lane.clone(), worktree, trees, spare_work };
         match self.pool.ask(machine, request, &Vars::default()).await?.1 {
             RelayReply::Removed(outcome) => outcome,
@@ -110,7 +116,7 @@ impl Keepers for Machines {
         let (pool, machine) = (&self.pool, product.id.machine().unwrap_or_default());
         let mut ssh = pool.take(machine, &Vars::default()).await?;
         let packed = spec.worktree.as_ref().map(|worktree| pool.pack(worktree, &ssh));
-        let (trees, pack) = OptionFuture::from(packed).await.transpose().map_err(failed)?.unzip();
+        let (trees, pack) = OptionFuture::from(packed).await.transpose().map_err(not_ready)?.unzip();
         let (product, spec) = (product.clone().into(), spec.clone().into());
         let request = RelayRequest::Check { lane: lane.clone(), product, spec, trees };
         // Each check has its own time, and ssh notices a connection that has died.
@@ -191,10 +197,6 @@ impl Products for Machines {
     fn quota(&self, product: &Product, env: &Vars) -> Option<QuotaReading> {
         product.id.machine().is_none().then(|| self.drivers.quota(product, env)).flatten()
     }
-}
-
-fn failed(error: impl ToString) -> Failure {
-    Failure::new(FailureKind::Config, error.to_string())
 }
 
 fn connection_lost(machine: &str) -> Failure {

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
 
 use super::{
-    IDLE_TIME, connection_lost, failed,
+    IDLE_TIME, connection_lost, not_ready,
     ssh::SshConnection,
     wire::{RelayReply, RelayRequest},
 };
@@ -35,34 +35,30 @@ pub(super) struct ConnectionPool {
     pub env: Vars,
     /// The ssh agent of the last host that had one.
     pub latest_agent: Mutex<Option<String>>,
-    settings: Arc<dyn Settings>,
+    pub settings: Arc<dyn Settings>,
     pub idle: Mutex<Vec<(String, Instant, SshConnection)>>,
 }
 
 impl ConnectionPool {
-    pub fn new(home: Home, env: Vars, settings: Arc<dyn Settings>) -> Self {
-        Self { home, env, settings, latest_agent: Mutex::default(), idle: Mutex::default() }
-    }
-
     /// A connection that has just answered, for a `caller` with these variables.
     pub async fn take(&self, machine: &str, caller: &Vars) -> Result<SshConnection, Failure> {
-        let home_id = self.home_id().map_err(failed)?;
+        let home_id = self.home_id().map_err(not_ready)?;
         let idle = self.idle.lock().extract_if(.., |(name, ..)| name == machine).next();
         if let Some((.., mut ssh)) = idle
             && ssh.is_alive(&home_id).await
         {
             return Ok(ssh);
         }
-        let program =
-            self.settings.load().ok().and_then(|config| config.remote_programs.get(machine).cloned());
-        SshConnection::open(machine, program.as_deref(), &home_id, &self.ssh_env(caller)).await
+        let config = self.settings.load().ok();
+        let program = config.as_ref().and_then(|config| config.remote_programs.get(machine));
+        SshConnection::open(machine, program.map(String::as_str), &home_id, &self.ssh_env(caller)).await
     }
 
     /// An agent ends with its user's login, so a job from before that gets the agent of the latest host.
     fn ssh_env(&self, caller: &Vars) -> Vars {
         let (mut env, latest) = (self.env.clone(), self.latest_agent.lock().clone());
-        let mut agents =
-            [caller.get(SSH_AGENT), latest.as_deref(), self.env.get(SSH_AGENT)].into_iter().flatten();
+        let agents = [caller.get(SSH_AGENT), latest.as_deref(), self.env.get(SSH_AGENT)];
+        let mut agents = agents.into_iter().flatten();
         let agent = agents.clone().find(|agent| os::is_listening(agent.as_ref())).or_else(|| agents.next());
         env.0.extend(agent.map(|agent| (SSH_AGENT.to_owned(), agent.to_owned())));
         env

@@ -21,18 +21,15 @@ use tokio::{
 };
 
 use super::{
-    IDLE_TIME, failed,
+    IDLE_TIME, not_ready,
     remote_jobs::{RemoteJobs, refusal},
-    wire::{
-        self, PROTOCOL, Receiver, RelayHello, RelayReply, RelayRequest, RemoteAttempt, Sender, receive_file,
-        send_file,
-    },
+    wire::{PROTOCOL, RelayHello, RelayReply, RelayRequest, RemoteAttempt, receive_file, send_file},
 };
 use crate::{
     config::ConfigFile,
     disk::{load_json, save_json},
     home::Home,
-    json_lines::Receive,
+    json_lines::{self, Receive, Receiver, Sender},
     keeper::job_directory::open_artifact,
     workdir::transfer::{RemoteRepository, WorktreeTrees},
 };
@@ -49,16 +46,15 @@ struct AttemptRelay<'a> {
 
 /// Serves until the daemon hangs up. Keepers are started as `binary`, and workers start from `env`.
 pub async fn relay(home: &Home, binary: PathBuf, env: Vars) -> io::Result<()> {
-    let (mut sender, mut receiver) = wire::open(tokio::io::stdout(), tokio::io::stdin());
+    let (mut sender, mut receiver) = json_lines::open(tokio::io::stdout(), tokio::io::stdin());
     let (settings, mut jobs) = (ConfigFile::new(home.config(), Vec::new()), None);
     while let Ok(Ok(request)) = timeout(IDLE_TIME + Duration::from_mins(1), receiver.receive()).await {
         let reply = match (request, &jobs) {
             (RelayRequest::Hello { home_id }, _) => {
                 let config = settings.load().map_err(io::Error::other)?;
                 let opened = RemoteJobs::open(home, config, &home_id, binary.clone(), env.clone());
-                let trees = RemoteRepository::last_trees(
-                    &jobs.insert(opened.map_err(io::Error::other)?).repositories,
-                );
+                let jobs = jobs.insert(opened.map_err(io::Error::other)?);
+                let trees = RemoteRepository::last_trees(&jobs.repositories);
                 // The line break ends whatever a login script has left unfinished.
                 sender.send(()).await?;
                 let laneway = env!("CARGO_PKG_VERSION").into();
@@ -84,10 +80,10 @@ pub async fn relay(home: &Home, binary: PathBuf, env: Vars) -> io::Result<()> {
                     Some(trees) => Some((trees, receive_file(&mut receiver, tempfile::tempfile()).await??)),
                     None => None,
                 };
-                RelayReply::Checked(jobs.check(&lane, &product, *spec, pack).await.map_err(failed))
+                RelayReply::Checked(jobs.check(&lane, &product, *spec, pack).await.map_err(not_ready))
             }
             (RelayRequest::Remove { lane, worktree, trees, spare_work }, Some(jobs)) => {
-                RelayReply::Removed(jobs.remove(&lane, &worktree, trees, spare_work).await.map_err(failed))
+                RelayReply::Removed(jobs.remove(&lane, &worktree, trees, spare_work).await.map_err(not_ready))
             }
             (RelayRequest::Retire, Some(jobs)) => {
                 jobs.keepers.retire().await;
@@ -117,7 +113,7 @@ impl AttemptRelay<'_> {
             if let Err(error) = jobs.localize_attempt(&lane, attempt, trees.clone(), files).await
                 && !jobs.logs.path(id).exists()
             {
-                return Ok(refusal(id, failed(error)));
+                return Ok(refusal(id, not_ready(error)));
             }
         }
         let mut keeper = match jobs.keepers.connect(&lane, &product, &Vars::default()).await {
@@ -137,9 +133,7 @@ impl AttemptRelay<'_> {
                     last @ (Reply::Unknown | Reply::Event(Entry { event: Event::End(_), .. })) => break last,
                     reply => self.sender.send(RelayReply::Keeper(reply)).await?,
                 },
-                _ = tick.tick() => {
-                    self.send_log( id, &mut offset, logged).await?;
-                }
+                _ = tick.tick() => self.send_log(id, &mut offset, logged).await.map(drop)?,
             }
         };
         while self.send_log(id, &mut offset, logged).await? {}
@@ -165,7 +159,6 @@ impl AttemptRelay<'_> {
 
     async fn send_results(
         &mut self,
-
         lane: &LaneId,
         id: AttemptId,
         trees: Option<WorktreeTrees>,

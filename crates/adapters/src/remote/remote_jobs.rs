@@ -103,8 +103,8 @@ impl RemoteJobs {
         let paths = self.paths(lane, &attempt.turn.out_dir)?;
         // A home that was restored gives out ids again, and a keeper would take an earlier job's log for this one's.
         let job = attempt.id.job;
-        if self.logs.path(attempt.id).exists() && !self.lane_directory(lane)?.join(layout::job(job)).exists()
-        {
+        let directory = paths.ours.join(layout::job(job));
+        if self.logs.path(attempt.id).exists() && !directory.exists() {
             self.logs.trim(now(), &|other, _| other != job)?;
         }
         let turn = &mut attempt.turn;
@@ -113,13 +113,11 @@ impl RemoteJobs {
             *path = paths.translate(path);
         }
         for (number, (image, mut file)) in turn.options.images.iter_mut().zip(&mut files).enumerate() {
-            let name =
-                format!("image-{}-{}", number + 1, image.file_name().unwrap_or_default().to_string_lossy());
-            let copy = turn.out_dir.with_file_name(name);
-            let mut save = |to| file.rewind().and_then(|()| io::copy(&mut file, &mut { to }));
-            job_directory::create_beside(&turn.out_dir, &copy)
-                .and_then(&mut save)
-                .map_err(Error::io("write", &copy))?;
+            let name = image.file_name().unwrap_or_default().display();
+            let copy = turn.out_dir.with_file_name(format!("image-{}-{name}", number + 1));
+            let save = |mut to| file.rewind().and_then(|()| io::copy(&mut file, &mut to));
+            let saved = job_directory::create_beside(&turn.out_dir, &copy).and_then(save);
+            saved.map_err(Error::io("write", &copy))?;
             renamed.push((std::mem::replace(image, copy.clone()), copy));
         }
         for text in attempt.packet.iter_mut().chain([&mut turn.prompt]) {
@@ -147,8 +145,7 @@ impl RemoteJobs {
                 Some(spec) => spec.project.clone(),
                 None => self.project(&turn.cwd)?,
             };
-            trust.project =
-                Project { repo: trust.project.repo.take(), credentials: self.credentials(), ..project };
+            trust.project = Project { repo: trust.project.repo.take(), ..project };
         }
         Ok(())
     }
@@ -192,7 +189,7 @@ impl RemoteJobs {
     ) -> Result<(), Error> {
         (spec.cwd, spec.out_dir) = (paths.translate(&spec.cwd), paths.translate(&spec.out_dir));
         spec.env = self.env.for_checks(product, spec.project.pass_env());
-        let mut project = match spec.worktree.as_mut().zip(pack) {
+        let project = match spec.worktree.as_mut().zip(pack) {
             Some((worktree, (trees, pack))) => {
                 let repository = self.repository(trees).await?;
                 let project = self.project(&repository.base.root)?;
@@ -207,9 +204,7 @@ impl RemoteJobs {
                 project
             }
         };
-        project.repo = spec.project.repo.take();
-        project.credentials = self.credentials();
-        spec.project = project;
+        spec.project = Project { repo: spec.project.repo.take(), ..project };
         Ok(())
     }
 
@@ -220,13 +215,11 @@ impl RemoteJobs {
         Ok(PathTranslation { theirs, ours: self.lane_directory(lane)?, user_home })
     }
 
-    /// This machine's own credentials that a job's environment does not lead to.
-    fn credentials(&self) -> Vec<String> {
-        laneway_core::model::guards::credentials_elsewhere(&self.config, &self.env)
-    }
-
+    /// The project of `directory`, with this machine's own credentials that a job's environment does not lead to.
     fn project(&self, directory: &Path) -> Result<Project, Error> {
-        Ok(self.workdirs.project(directory, &self.files.stores(&self.workspace_root)?))
+        let project = self.workdirs.project(directory, &self.files.stores(&self.workspace_root)?);
+        let credentials = laneway_core::model::guards::credentials_elsewhere(&self.config, &self.env);
+        Ok(Project { credentials, ..project })
     }
 
     fn lane_directory(&self, lane: &LaneId) -> Result<PathBuf, Error> {

@@ -10,9 +10,9 @@ use tokio::{
     time::timeout,
 };
 
-use super::wire::{self, PROTOCOL, Receiver, RelayHello, RelayReply, RelayRequest, Sender};
+use super::wire::{self, PROTOCOL, RelayHello, RelayReply, RelayRequest};
 use crate::{
-    json_lines::Receive,
+    json_lines::{self, Receive, Receiver, Sender},
     os::{
         self,
         tree::{self, Tree},
@@ -48,13 +48,8 @@ pub(super) struct SshConnection {
 }
 
 impl SshConnection {
-    /// Connects to `machine`. `program` is where `laneway` is on that machine, if the config says.
-    pub async fn open(
-        machine: &str,
-        program: Option<&str>,
-        home_id: &str,
-        env: &Vars,
-    ) -> Result<Self, Failure> {
+    /// Connects the home with the id `home` to `machine`. `program` is where `laneway` is there, if the config says.
+    pub async fn open(machine: &str, program: Option<&str>, home: &str, env: &Vars) -> Result<Self, Failure> {
         let unreachable = |reason: &str| {
             let advice = format!("`ssh {machine} true` must work without asking anything");
             Failure::new(FailureKind::Unreachable, format!("cannot reach {machine}: {reason}. {advice}"))
@@ -68,9 +63,9 @@ impl SshConnection {
         let (Some(stdin), Some(stdout), Some(stderr)) = process.take_pipes() else {
             return Err(unreachable("ssh has no pipes"));
         };
-        let (sender, receiver) = wire::open(stdin, stdout);
+        let (sender, receiver) = json_lines::open(stdin, stdout);
         let mut ssh = Self { sender, receiver, hello: RelayHello::default(), process, stderr };
-        match timeout(LOGIN_TIME, ssh.greet(home_id)).await {
+        match timeout(LOGIN_TIME, ssh.greet(home)).await {
             Ok(Ok(())) if ssh.hello.protocol == PROTOCOL => Ok(ssh),
             Ok(Ok(())) => {
                 let (laneway, ours) = (&ssh.hello.laneway, env!("CARGO_PKG_VERSION"));
@@ -126,8 +121,6 @@ impl SshConnection {
 fn command_line(program: Option<&str>) -> String {
     let program = program.unwrap_or("laneway");
     let (home, rest) = program.strip_prefix("~/").map_or(("", program), |rest| ("~/", rest));
-    format!(
-        r#"sh -c 'PATH="$PATH:$HOME/.cargo/bin:$HOME/.local/bin" exec "$0" relay' {home}'{}'"#,
-        rest.replace('\'', r"'\''")
-    )
+    let rest = rest.replace('\'', r"'\''");
+    format!(r#"sh -c 'PATH="$PATH:$HOME/.cargo/bin:$HOME/.local/bin" exec "$0" relay' {home}'{rest}'"#)
 }

@@ -10,18 +10,16 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use laneway_core::{
     AttemptId, Entry, Failure, LaneId, ProductId,
-    base::limits,
     model::{check::Evidence, config::Product, workdir::WorkdirSpec, worktree::Worktree},
     ports::keeper_protocol::{Reply, Request},
     view::{Model, ProductStatus},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
-use tokio_util::codec::{FramedRead, FramedWrite};
+use tokio::io::{AsyncWrite, AsyncWriteExt};
 
 use crate::{
-    json_lines::{JsonLinesCodec, Receive},
+    json_lines::{Receive, Sender},
     workdir::transfer::WorktreeTrees,
 };
 
@@ -38,10 +36,8 @@ pub(super) enum RelayRequest {
         #[serde(rename = "guest")]
         home_id: String,
     },
-    /// Asks for a product's status.
     #[serde(rename = "examine")]
     Status(Box<Product>),
-    /// Asks for a product's models.
     Models(Box<Product>),
     /// Follows an attempt to its end. To begin one, its images and then its worktree's pack follow.
     #[serde(rename = "attend")]
@@ -122,15 +118,6 @@ impl RemoteAttempt {
             _ => Err(io::Error::other("a connection must begin by naming an attempt")),
         }
     }
-}
-
-pub(super) type Sender<W> = FramedWrite<W, JsonLinesCodec>;
-pub(super) type Receiver<R> = FramedRead<R, JsonLinesCodec>;
-
-/// One side of a connection, on its two pipes.
-pub(super) fn open<W: AsyncWrite, R: AsyncRead>(output: W, input: R) -> (Sender<W>, Receiver<R>) {
-    let codec = || JsonLinesCodec::new(limits::FRAME_BYTES);
-    (Sender::new(output, codec()), Receiver::new(input, codec()))
 }
 
 /// Sends all of a file, as lines of base64, and then an empty line.

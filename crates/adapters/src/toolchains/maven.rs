@@ -63,9 +63,7 @@ fn choose(entry: &walkdir::DirEntry) -> Mirroring {
             || path.ancestors().nth(2).is_some_and(|artifact| artifact.join(INSTALLED).exists())
     };
     match path.extension() {
-        Some(extension) if extension == "lastUpdated" || extension == "lock" || extension == "part" => {
-            Mirroring::Skip
-        }
+        Some(it) if it == "lastUpdated" || it == "lock" || it == "part" => Mirroring::Skip,
         _ if is_artifact && !is_rewritten() => Mirroring::Link,
         _ => Mirroring::Copy,
     }

@@ -34,9 +34,14 @@ use laneway_core::model::environment::Vars;
 
 #[cfg(feature = "acp")]
 pub(crate) use self::read::toml as read_toml;
-pub(crate) use self::{logins::mixed_settings, read::text as read_text, registries::registries};
+pub(crate) use self::{
+    logins::mixed_settings,
+    read::{List, section, text as read_text},
+    registries::registries,
+};
 use self::{project_files::ProjectFiles, tool_dir::ToolDir, user::UserDirs};
 
+const TABLE: &str = include_str!("tools.txt");
 /// The part of a project's cache directory that jobs can write.
 const SHARED: &str = "shared";
 

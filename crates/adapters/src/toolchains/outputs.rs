@@ -5,25 +5,10 @@ use std::{
     process::{Command, Stdio},
 };
 
-use super::{Context, JobDirs, cargo, tool_dir::ToolDir};
+use super::{Context, JobDirs, List, TABLE, cargo, section, tool_dir::ToolDir};
 use crate::paths::{entries, keep_outermost};
 
-/// What tools call their directories of output.
-const OUTPUTS: [&str; 13] = [
-    ".gradle",
-    ".mypy_cache",
-    ".next",
-    ".nx",
-    ".pytest_cache",
-    ".ruff_cache",
-    ".turbo",
-    "build",
-    "coverage",
-    "dist",
-    "obj",
-    "out",
-    "target",
-];
+static OUTPUTS: List = List::new(|| section(TABLE, "outputs"));
 /// Tools' directories of installed packages.
 const DEPENDENCIES: [&str; 3] = [".tox", ".venv", "node_modules"];
 /// Files at the top of a workspace, in which building one member builds others.
@@ -47,11 +32,8 @@ pub fn outside_cwd(context: &Context<'_>) -> Vec<PathBuf> {
     let mut paths = make_missing(context);
     paths.extend(ignored_outputs(context));
     // A link could lead anywhere.
-    paths.retain(|path| {
-        path.starts_with(output_root)
-            && !path.starts_with(cwd)
-            && dunce::canonicalize(path).is_ok_and(|real| real == *path)
-    });
+    paths.retain(|path| path.starts_with(output_root) && !path.starts_with(cwd));
+    paths.retain(|path| dunce::canonicalize(path).is_ok_and(|real| real == *path));
     keep_outermost(&mut paths);
     paths
 }

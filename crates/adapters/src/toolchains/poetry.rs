@@ -71,9 +71,8 @@ fn hash(project: &Path) -> String {
 fn extend(theirs: &Path, build: &ToolDir, name: &Path) {
     let mut candidates = entries(&theirs.join("lib")).map(|python| python.join("site-packages"));
     let Some(packages) = candidates.find(|packages| packages.is_dir()) else { return };
-    let (Ok(rest), Ok(quoted)) = (packages.strip_prefix(theirs), serde_json::to_string(&packages)) else {
-        return;
-    };
+    let Ok(rest) = packages.strip_prefix(theirs) else { return };
+    let Ok(quoted) = serde_json::to_string(&packages) else { return };
     // Python reads these files in the order of their names, and what a job installs must come first.
     let path_file = name.join(rest).join("~user.pth");
     if build.is_as_new_as(&packages, &path_file) {

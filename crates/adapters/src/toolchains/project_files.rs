@@ -4,21 +4,10 @@ use std::path::{Path, PathBuf};
 
 use laneway_core::base::layout;
 
-use super::JobDirs;
+use super::{JobDirs, List, TABLE, section};
 use crate::paths::dir_entries;
 
-const KNOWN_FILES: [&str; 10] = [
-    "Cargo.toml",
-    "go.mod",
-    "go.work",
-    "package-lock.json",
-    "pnpm-lock.yaml",
-    "pnpm-workspace.yaml",
-    "pom.xml",
-    "pyproject.toml",
-    "uv.lock",
-    "yarn.lock",
-];
+static KNOWN_FILES: List = List::new(|| section(TABLE, "project files"));
 /// Directories of other people's code, or of output.
 const PASSED_OVER: [&str; 5] = ["build", "node_modules", "target", "vendor", "venv"];
 /// How far below a job's directory projects are looked for, and in how many directories.

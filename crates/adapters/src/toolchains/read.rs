@@ -1,9 +1,19 @@
 //! Reads tools' settings and lock files. A file that cannot be read counts as empty.
 
-use std::{fs, io::Read, path::Path};
+use std::{fs, io::Read, path::Path, sync::LazyLock};
 
 /// No lock file or config is larger.
 const FILE_BYTES: u64 = 64 << 20;
+
+/// A [`section`] of one of this crate's tables, which is read when it is first used.
+pub type List = LazyLock<Vec<&'static str>>;
+
+/// The lines under the heading `[name]` in a table that is compiled in, less comments and empty ones.
+pub fn section(table: &'static str, name: &str) -> Vec<&'static str> {
+    let mut lines = table.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    assert!(lines.any(|line| line == format!("[{name}]")), "a table has no section `{name}`");
+    lines.take_while(|line| !line.starts_with('[')).collect()
+}
 
 /// The text of a regular file, or nothing. Opening a pipe or a device could wait for ever.
 pub fn text(path: &Path) -> String {

@@ -6,51 +6,11 @@ use std::path::PathBuf;
 
 use laneway_core::model::{environment::Vars, network::Host};
 
-use super::{read, user::UserDirs};
+use super::{List, TABLE, read, section, user::UserDirs};
 
-const PUBLIC: [&str; 24] = [
-    "api.nuget.org",
-    "conda.anaconda.org",
-    "crates.io",
-    "files.pythonhosted.org",
-    "index.crates.io",
-    "index.rubygems.org",
-    "jsr.io",
-    "nodejs.org",
-    "npm.jsr.io",
-    "plugins-artifacts.gradle.org",
-    "plugins.gradle.org",
-    "proxy.golang.org",
-    "pub.dev",
-    "pypi.org",
-    "registry.npmjs.org",
-    "registry.yarnpkg.com",
-    "repo.hex.pm",
-    "repo.maven.apache.org",
-    "repo.packagist.org",
-    "repo.yarnpkg.com",
-    "repo1.maven.org",
-    "rubygems.org",
-    "static.crates.io",
-    "sum.golang.org",
-];
-
+static PUBLIC: List = List::new(|| section(TABLE, "public registries"));
 /// A variable names a mirror if its name begins with one of these tools,
-const TOOLS: [&str; 13] = [
-    "BUN_",
-    "BUNDLE_",
-    "CARGO_",
-    "COREPACK_",
-    "ELECTRON_",
-    "GO",
-    "NPM_",
-    "PIP_",
-    "PNPM_",
-    "POETRY_",
-    "PUB_",
-    "UV_",
-    "YARN_",
-];
+static TOOLS: List = List::new(|| section(TABLE, "variable prefixes"));
 /// and has one of these words in it. So does the key of a mirror in a file.
 const SOURCES: [&str; 8] =
     ["DISTURL", "FIND_LINKS", "GOPROXY", "GOSUMDB", "HOSTED_URL", "INDEX", "MIRROR", "REGISTRY"];
@@ -59,7 +19,7 @@ const FREE_KEYS: [&str; 4] = [".bunfig.toml", ".condarc", "init.gradle", "init.g
 
 /// The public registries, and the mirrors that the user's environment and settings name.
 pub(crate) fn registries(env: &Vars) -> impl Iterator<Item = Host> + use<> {
-    PUBLIC.into_iter().filter_map(|name| name.parse().ok()).chain(named_sources(env))
+    PUBLIC.iter().filter_map(|name| name.parse().ok()).chain(named_sources(env))
 }
 
 /// The user's own mirrors.
@@ -84,18 +44,7 @@ fn named_sources(env: &Vars) -> Vec<Host> {
 }
 
 fn settings_files(user: &UserDirs<'_>) -> impl Iterator<Item = PathBuf> + use<> {
-    let in_home = [
-        ".bundle/config",
-        ".bunfig.toml",
-        ".condarc",
-        ".gemrc",
-        ".gradle/init.gradle",
-        ".gradle/init.gradle.kts",
-        ".m2/settings.xml",
-        ".pip/pip.conf",
-        ".yarnrc",
-        ".yarnrc.yml",
-    ];
+    static IN_HOME: List = List::new(|| section(TABLE, "settings in the home"));
     let in_config = ["pip/pip.conf", "pnpm/config.yaml", "pnpm/rc", "pypoetry/config.toml", "uv/uv.toml"];
     let cargo = user.path_or("CARGO_HOME", ".cargo");
     let movable = [
@@ -105,7 +54,7 @@ fn settings_files(user: &UserDirs<'_>) -> impl Iterator<Item = PathBuf> + use<> 
         cargo.join("config"),
         cargo.join("config.toml"),
     ];
-    let in_home = in_home.map(|name| user.home.join(name));
+    let in_home = Vec::from_iter(IN_HOME.iter().map(|name| user.home.join(name)));
     in_home.into_iter().chain(in_config.map(|name| user.config(name))).chain(movable)
 }
 

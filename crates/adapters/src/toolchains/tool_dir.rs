@@ -82,7 +82,7 @@ impl ToolDir {
     /// Makes `name` a link to `original` if that exists, and otherwise removes it.
     pub fn force_link(&self, original: &Path, name: &Path) {
         let is_wanted = original.exists();
-        if is_wanted && self.is_link_to(original, name) {
+        if is_wanted && self.dir.read_link_contents(name).is_ok_and(|target| target == original) {
             return;
         }
         self.remove(name);
@@ -93,15 +93,11 @@ impl ToolDir {
 
     /// Copies the file `original` to `name`, unless that is newer.
     pub fn copy(&self, original: &Path, name: &Path) {
-        let Some(theirs) = fs::metadata(original).ok().filter(|it| it.is_file() && is_plain(name)) else {
-            return;
-        };
-        if self.is_as_new_as(original, name) {
-            return;
+        let theirs = fs::metadata(original).ok().filter(|it| it.is_file() && is_plain(name));
+        if let Some(theirs) = theirs.filter(|_| !self.is_as_new_as(original, name)) {
+            let fill = |file: &mut fs::File| io::copy(&mut fs::File::open(original)?, file).map(drop);
+            self.replace(name, Some(theirs.permissions()), fill);
         }
-        self.replace(name, Some(theirs.permissions()), |file| {
-            io::copy(&mut fs::File::open(original)?, file).map(drop)
-        });
     }
 
     pub fn write(&self, name: &Path, text: &str) {
@@ -139,9 +135,7 @@ impl ToolDir {
 
     /// Links to all that is `depth` directories deep in `original`, where 1 means its own entries.
     pub fn link_entries(&self, original: &Path, name: &Path, depth: usize) {
-        let choose =
-            |entry: &DirEntry| if entry.depth() < depth { Mirroring::Enter } else { Mirroring::Link };
-        self.mirror(original, name, choose);
+        self.mirror(original, name, |it| if it.depth() < depth { Mirroring::Enter } else { Mirroring::Link });
     }
 
     /// Makes `name` a directory like `original`, with a link for each file, whole or not at all.
@@ -154,10 +148,6 @@ impl ToolDir {
         if self.dir.rename(&draft, &self.dir, name).is_err() {
             self.remove(&draft);
         }
-    }
-
-    fn is_link_to(&self, original: &Path, name: &Path) -> bool {
-        self.dir.read_link_contents(name).is_ok_and(|target| target == original)
     }
 
     /// Renames a new file into place, since a tool may be reading the old one, or it may be a hard link.

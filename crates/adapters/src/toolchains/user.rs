@@ -17,7 +17,6 @@ impl<'a> UserDirs<'a> {
         Self { env, home: paths::user_home(env).unwrap_or_default() }
     }
 
-    /// The path in a variable.
     pub fn path(&self, variable: &str) -> Option<PathBuf> {
         self.env.get(variable).map(|path| self.expand(path))
     }

@@ -61,7 +61,7 @@ fn correct_map(context: &Context<'_>, project: &Path, folders: [&Path; 2]) {
     for file in [".pnp.cjs", ".pnp.data.json"].into_iter().filter(|_| original != project) {
         let copied = read::text(&project.join(file));
         let mut map = copied.clone();
-        for cache in folders.map(|tool_dir| tool_dir.join("cache")) {
+        for cache in folders.map(|folder| folder.join("cache")) {
             for (old, new) in spellings(&original, &cache).iter().zip(spellings(project, &cache)) {
                 map = map.replace(old, &new);
             }

@@ -104,7 +104,6 @@ impl<'a> AfterTurnWork<'a> {
         self.findings.evidence = found;
     }
 
-    /// Records the job's change.
     pub async fn record(&mut self) {
         // Checks that were cut short have left their watch running.
         self.findings.warnings.extend(self.workdir.end_watch().await);
@@ -112,9 +111,8 @@ impl<'a> AfterTurnWork<'a> {
             Ok(None) => {}
             Ok(Some(recording)) => {
                 if let files @ [_, ..] = &recording.capture.unresolved[..] {
-                    let outcome =
-                        "still there; resolve each, and remove its markers or the job's own version";
-                    self.findings.evidence.push(Evidence::new("conflicts", false, outcome, files.join("\n")));
+                    let text = "still there; resolve each, and remove its markers or the job's own version";
+                    self.findings.evidence.push(Evidence::new("conflicts", false, text, files.join("\n")));
                 }
                 self.findings.warnings.extend(cut_warning(&recording));
                 self.findings.recording = Some(recording);
@@ -205,9 +203,8 @@ impl<'a> AfterTurnWork<'a> {
         let unapplied = aside.map(|aside| listed(aside.names.iter().take(NAMED).map(|name| name.display())));
 
         // A check must not pass the second time for what it has written itself. A failure here shows again in `rescan`.
-        if let Some(scan) =
-            scan.filter(|_| unapplied.is_some() && runs.iter().any(|run| !run.evidence.passed))
-        {
+        let runs_again = unapplied.is_some() && runs.iter().any(|run| !run.evidence.passed);
+        if let Some(scan) = scan.filter(|_| runs_again) {
             let _ = scan.take_out_added().await;
         }
 
@@ -269,9 +266,6 @@ pub(super) fn log_call(log: Log<'_>, tool: &str, number: usize, input: &str) {
 
 pub(super) fn log_result(log: Log<'_>, tool: &str, number: usize, evidence: &Evidence) {
     let Evidence { passed, outcome, output, .. } = evidence;
-    log(Event::ToolResult {
-        id: format!("{tool}-{number}"),
-        output: format!("{outcome}\n{output}"),
-        failed: !passed,
-    });
+    let (id, output) = (format!("{tool}-{number}"), format!("{outcome}\n{output}"));
+    log(Event::ToolResult { id, output, failed: !passed });
 }

@@ -76,14 +76,13 @@ impl Baseline {
             let earlier = self.file.exists().then(|| self.load()).transpose()?;
             let earlier = earlier.filter(|notes| notes.renewals >= self.renewals);
             if let Some(notes) = &earlier {
-                // SavedBaseline that list no paths are of all that their job named.
+                // Notes that list no paths are of all that their job named.
                 self.paths.retain(|path| !notes.paths.is_empty() && !notes.paths.contains(path));
                 if self.paths.is_empty() {
                     return Ok(());
                 }
             }
-            if let Some(path) = self.paths.iter().map(|path| self.cwd.join(path)).find(|path| !path.exists())
-            {
+            if let Some(path) = self.paths.iter().map(|it| self.cwd.join(it)).find(|it| !it.exists()) {
                 let reason = "there is no such file or directory (patterns are not expanded)".into();
                 return Err(Error::Path { path, role: "a protected path", reason });
             }
@@ -196,15 +195,14 @@ impl Baseline {
 }
 
 fn evidence(changes: Result<Vec<String>, Error>) -> Evidence {
-    let evidence =
-        |passed, outcome: &str, output: &str| Evidence::new(CheckName::Protection, passed, outcome, output);
+    let name = CheckName::Protection;
     match changes {
-        Ok(changes) if changes.is_empty() => evidence(true, "unchanged", ""),
+        Ok(changes) if changes.is_empty() => Evidence::new(name, true, "unchanged", ""),
         Ok(changes) => {
             let outcome = format!("{} changed; put back what was there", changes.len());
-            evidence(false, &outcome, &changes[..changes.len().min(NAMED)].join("\n"))
+            Evidence::new(name, false, outcome, changes[..changes.len().min(NAMED)].join("\n"))
         }
-        Err(error) => evidence(false, "", "").blocked(error, "Mend that, or protect other paths."),
+        Err(error) => Evidence::new(name, false, "", "").blocked(error, "Mend that, or protect other paths."),
     }
 }
 

@@ -63,9 +63,8 @@ pub(super) async fn first_not_caused_by_work(
 /// Whether anything but the `added` lines of the work speaks of `obstacle`.
 async fn was_needed(git: &Git, check: &Check, obstacle: &Obstacle, added: usize) -> Result<bool, Error> {
     let name = obstacle.subject().unwrap_or_default();
-    let search =
-        git.command(["grep", "--count", "-h", "-I", "--word-regexp", "--fixed-strings", "-e", &name]);
-    let counts = git.run(search, &[], usize::MAX).await?.bytes;
+    let search = ["grep", "--count", "-h", "-I", "--word-regexp", "--fixed-strings", "-e", &name];
+    let counts = git.ask(search).await?.bytes;
     let lines: usize = String::from_utf8_lossy(&counts).lines().flat_map(str::parse::<usize>).sum();
     Ok(lines > added || has_word(&check.command, &name))
 }

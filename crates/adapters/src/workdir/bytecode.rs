@@ -3,10 +3,7 @@
 //! Python takes its bytecode for current if the source has the same size and was written in the same second, and a
 //! worker can edit a file twice in one.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{fs, path::PathBuf};
 
 use super::{in_place::InPlace, job_workdir::JobWorkdir, worktree::WorktreeScan};
 use crate::{disk::is_real, paths::entries};
@@ -20,17 +17,13 @@ pub(super) async fn forget(workdir: &JobWorkdir<'_>, scan: Option<&WorktreeScan<
         }
         None => return,
     };
-    let sources = changed.iter().filter(|name| name.extension().is_some_and(|it| it == "py"));
-    sources.for_each(|source| forget_one(&workdir.top, source));
-}
-
-fn forget_one(top: &Path, source: &Path) {
-    let (cache, stem) = (source.with_file_name("__pycache__"), source.file_stem());
-    for file in entries(&top.join(&cache)).filter(|file| file.file_prefix() == stem) {
-        if file.strip_prefix(top).is_ok_and(|name| is_real(top, name))
-            && file.extension().is_some_and(|it| it == "pyc")
-        {
-            let _ = fs::remove_file(file);
+    let top = &workdir.top;
+    for source in changed.iter().filter(|name| name.extension().is_some_and(|it| it == "py")) {
+        for file in entries(&top.join(source).with_file_name("__pycache__")) {
+            let is_own = file.file_prefix() == source.file_stem() && file.extension() == Some("pyc".as_ref());
+            if is_own && file.strip_prefix(top).is_ok_and(|name| is_real(top, name)) {
+                let _ = fs::remove_file(file);
+            }
         }
     }
 }

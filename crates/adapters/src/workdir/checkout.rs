@@ -102,9 +102,8 @@ pub(super) async fn snapshot(
     let git = Git::on(root, &checkout, home, env)?;
     git.load_index(&checkout.index())?;
     // Work in an ignored directory would show in no diff.
-    let is_ignored =
-        git.command(["check-ignore".as_ref(), "--quiet".as_ref(), Path::new(".").join(inner).as_os_str()]);
-    if directory != root && git.run(is_ignored, &[], usize::MAX).await?.is_yes {
+    let name = Path::new(".").join(inner);
+    if directory != root && git.ask([Path::new("check-ignore"), Path::new("--quiet"), &name]).await?.is_yes {
         return Ok(None);
     }
     let stage = async {

@@ -2,6 +2,8 @@
 
 use std::{ffi::OsStr, fs::File, io::Read, path::Path};
 
+use crate::toolchains::{List, section};
+
 /// What a file that is in no diff is there for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum FileKind {
@@ -17,69 +19,14 @@ pub(super) enum FileKind {
 
 /// Directories that are never part of a project, whether git ignores them or not.
 pub(super) const NEVER_SOURCE: [&str; 4] = ["__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache"];
-const CACHES: [&str; 17] = [
-    ".cache",
-    ".coverage",
-    ".DS_Store",
-    ".eslintcache",
-    ".gradle",
-    ".hypothesis",
-    ".nox",
-    ".nyc_output",
-    ".parcel-cache",
-    ".tox",
-    ".turbo",
-    ".vite",
-    ".vite-temp",
-    ".yarn-integrity",
-    "coverage.xml",
-    "htmlcov",
-    "install-state.gz",
-];
+const TABLE: &str = include_str!("file_kind.txt");
+static CACHES: List = List::new(|| section(TABLE, "caches"));
 const CACHE_EXTENSIONS: [&str; 5] = ["gcda", "gcno", "lcov", "profraw", "pyc"];
-const OUTPUTS: [&str; 9] = [
-    ".next",
-    ".nuxt",
-    ".svelte-kit",
-    "_build",
-    "Cargo.lock",
-    "obj",
-    "package-lock.json",
-    "uv.lock",
-    "yarn.lock",
-];
-const OUTPUT_EXTENSIONS: [&str; 14] = [
-    "a",
-    "class",
-    "d",
-    "dll",
-    "dylib",
-    "egg-info",
-    "exe",
-    "jar",
-    "log",
-    "map",
-    "o",
-    "obj",
-    "so",
-    "tsbuildinfo",
-];
+static OUTPUTS: List = List::new(|| section(TABLE, "outputs"));
+static OUTPUT_EXTENSIONS: List = List::new(|| section(TABLE, "output extensions"));
 /// Directories of output at the top of a package. Deeper in, these are as likely the names of source modules.
 const TOP_OUTPUTS: [&str; 7] = ["build", "coverage", "dist", "logs", "out", "target", "tmp"];
-/// What stands at the top of a package.
-const PACKAGE_FILES: [&str; 11] = [
-    ".git",
-    "build.gradle",
-    "build.gradle.kts",
-    "Cargo.toml",
-    "CMakeLists.txt",
-    "go.mod",
-    "Makefile",
-    "package.json",
-    "pom.xml",
-    "pyproject.toml",
-    "setup.py",
-];
+static PACKAGE_FILES: List = List::new(|| section(TABLE, "package files"));
 /// What a tool leaves in a directory that is all its own: a cache, an environment, or packages that it installed.
 const TOOL_FILES: [&str; 7] = [
     "CACHEDIR.TAG",

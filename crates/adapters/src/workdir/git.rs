@@ -183,10 +183,14 @@ impl Git {
         if printed.is_yes { Ok(printed.bytes) } else { Err(self.failed(printed.stderr)) }
     }
 
+    /// Runs a command that answers yes or no.
+    pub async fn ask<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Result<GitOutput, Error> {
+        self.run(self.command(args), &[], usize::MAX).await
+    }
+
     /// The commit that `name` stands for, if any.
     pub async fn resolve(&self, name: &str) -> Result<Option<String>, Error> {
-        let printed =
-            self.run(self.command(["rev-parse", "--quiet", "--verify", name]), &[], usize::MAX).await?;
+        let printed = self.ask(["rev-parse", "--quiet", "--verify", name]).await?;
         Ok(printed.is_yes.then(|| String::from_utf8_lossy(&printed.bytes).trim().to_owned()))
     }
 
@@ -227,9 +231,7 @@ impl Git {
         match parent {
             Some(parent) => command.args(["-p", parent]),
             // Without a history, the same tree always makes the same commit.
-            None => {
-                command.envs(["AUTHOR", "COMMITTER"].map(|role| (format!("GIT_{role}_DATE"), "@0 +0000")))
-            }
+            None => command.env("GIT_AUTHOR_DATE", "@0 +0000").env("GIT_COMMITTER_DATE", "@0 +0000"),
         };
         Ok(lossy(self.bytes(command, &[]).await?.trim_ascii_end()))
     }
@@ -243,7 +245,7 @@ impl Git {
         let base = on_base(base, None).await?;
         let (ours, theirs) = tokio::try_join!(on_base(ours, Some(&base)), on_base(theirs, Some(&base)))?;
         let merge = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", &ours, &theirs];
-        let merged = self.run(self.command(merge), &[], usize::MAX).await?;
+        let merged = self.ask(merge).await?;
         let mut printed = fields(&merged.bytes).map(lossy);
         let tree = printed.next().ok_or_else(|| self.failed(&merged.stderr))?;
         let conflicts: Vec<_> = printed.collect();

@@ -61,8 +61,7 @@ impl<'a> InPlace<'a> {
         let mut scope = Vec::new();
         if *authority < Authority::Full && *cwd != project.root {
             let writable = workdir.provide_tools(cwd, *authority, &mut env.vars.clone()).await?;
-            let inside =
-                [cwd].into_iter().chain(&writable).filter_map(|path| path.strip_prefix(&project.root).ok());
+            let inside = [cwd].into_iter().chain(&writable).flat_map(|it| it.strip_prefix(&project.root));
             scope.extend(inside.map(|name| Path::new(".").join(name)));
         }
         Ok(Self { home, spec, checkout, git, scope, file: file_of(spec) })
@@ -174,10 +173,8 @@ impl<'a> InPlace<'a> {
         };
         listing.untracked.retain(|name| !was_there(name));
         let too_large = listing.leave_out_over(&checkout.root, limits::ADDED_BYTES, limits::ADDED_BYTES);
-        let tree = match listing.all().next() {
-            Some(_) => Some(git.stage(listing.all()).await?),
-            None => None,
-        };
+        let has_changed = listing.all().next().is_some();
+        let tree = if has_changed { Some(git.stage(listing.all()).await?) } else { None };
         Ok((tree, too_large.iter().map(|name| text_of(name)).collect()))
     }
 

@@ -88,7 +88,8 @@ impl<'a> JobWorkdir<'a> {
             // A sandbox follows the links in what it is to allow, and a job can make links where it can write.
             let is_allowed = writable.iter().chain([&self.cwd]).any(|root| path.starts_with(root))
                 && !is_in_git_directory(&path);
-            if is_allowed || path.strip_prefix(&self.top).is_ok_and(|name| is_linked(&self.top, name)) {
+            let is_linked = |name: &Path| name.ancestors().any(|part| self.top.join(part).is_symlink());
+            if is_allowed || path.strip_prefix(&self.top).is_ok_and(is_linked) {
                 continue;
             }
             // If it cannot be made, a command could not have made it either, and will say so.
@@ -167,9 +168,4 @@ impl<'a> JobWorkdir<'a> {
     pub(super) fn setup(&self) -> Option<&str> {
         self.slot.as_ref().and(self.spec.project.repo.as_ref()?.setup.as_deref())
     }
-}
-
-/// Whether `name`, or a directory on the way to it from `top`, is a link.
-fn is_linked(top: &Path, name: &Path) -> bool {
-    name.ancestors().any(|part| top.join(part).is_symlink())
 }

@@ -2,15 +2,14 @@
 
 mod after_turn;
 mod apply;
+mod baseline;
 mod blame;
 mod bytecode;
 mod checkout;
-mod job_workdir;
-
-mod baseline;
 mod file_kind;
 mod git;
 mod in_place;
+mod job_workdir;
 mod overlay;
 mod prepare;
 mod record;
@@ -18,7 +17,6 @@ mod shell;
 mod stage;
 pub(crate) mod transfer;
 mod trim;
-
 mod worktree;
 
 use std::{
@@ -40,8 +38,8 @@ use laneway_core::{
 };
 
 pub(crate) use self::{
-    after_turn::AfterTurnWork, baseline::Baseline, job_workdir::JobWorkdir, record::cut_warning,
-    shell::end_checks,
+    after_turn::AfterTurnWork, baseline::Baseline, job_workdir::JobWorkdir, prepare::not_ready,
+    record::cut_warning, shell::end_checks,
 };
 use self::{
     checkout::Checkout,
@@ -150,10 +148,8 @@ impl Workdirs for LocalWorkdirs {
     }
 
     async fn is_dirty(&self, worktree: &Worktree, env: &Vars) -> Result<bool, Error> {
-        match WorktreeScan::take(&self.home, worktree, env).await? {
-            Some(scan) => scan.is_dirty().await,
-            None => Ok(false),
-        }
+        let Some(scan) = WorktreeScan::take(&self.home, worktree, env).await? else { return Ok(false) };
+        scan.is_dirty().await
     }
 
     async fn remove(&self, worktree: &Worktree, env: &Vars) -> Result<(), Error> {

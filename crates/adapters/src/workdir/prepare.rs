@@ -27,7 +27,6 @@ const SETUP_TIME: Duration = Duration::from_mins(30);
 /// How much of a failed `setup`'s output its message has. The log has more.
 const SETUP_OUTPUT_BYTES: usize = 1000;
 
-/// Gets ready for a turn, tells `log` of each step, and gives where the turn takes place.
 impl JobWorkdir<'_> {
     /// Gets ready for a turn, and tells `log` of each step.
     pub async fn prepare_turn(self, log: Log<'_>) -> Result<Self, Failure> {
@@ -132,6 +131,7 @@ async fn run_setup(workdir: &JobWorkdir<'_>, command: &str, log: Log<'_>) -> Res
     Err(Failure::new(FailureKind::Setup, message))
 }
 
-fn not_ready(error: Error) -> Failure {
+/// The failure of a job whose directory or files cannot be got ready.
+pub(crate) fn not_ready(error: impl ToString) -> Failure {
     Failure::new(FailureKind::Config, error.to_string())
 }

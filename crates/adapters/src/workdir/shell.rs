@@ -101,7 +101,7 @@ impl<'a> Shell<'a> {
         let git = Some(workdir.cwd.join(".git")).filter(|git| git.is_dir() && authority < Authority::Full);
         let git = git.filter(|git| !writable.iter().any(|path| path.starts_with(git)));
         let roots = [&writable[..], std::slice::from_ref(&workdir.cwd)].concat();
-        let jobs = guards::jobs_within(&workdir.spec.out_dir, &roots, &env);
+        let jobs = guards::prepare_jobs_to_freeze(&workdir.spec.out_dir, &roots, &env);
         let frozen = [workdir.watch.frozen(), git.as_slice(), &jobs].concat();
         let (mut mounts, mut shown, mut out_of_sight) = (Vec::new(), Vec::new(), hidden.clone());
         // Whatever still names the checkout then gets the worktree, or else fails loudly.
@@ -128,7 +128,7 @@ impl<'a> Shell<'a> {
 
     /// Gives how the command failed, if it did.
     async fn execute(&self, check: &Check, output: &Mutex<ClippedOutput>) -> io::Result<Option<String>> {
-        let processes = CheckProcesses::of(self.workdir.home, self.workdir.spec.job);
+        let mut processes = CheckProcesses(checks_tag(self.workdir.home, self.workdir.spec.job));
         let mut command = os::shell(&check.command, &self.env);
         command.env(tree::TAG, &processes.0).current_dir(&self.cwd);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -144,7 +144,7 @@ impl<'a> Shell<'a> {
             never = async { (&mut reading).await; std::future::pending().await } => never,
         };
         drop(process);
-        processes.end().await;
+        tree::kill_tagged(std::mem::take(&mut processes.0)).await;
         let _ = timeout(LINGER, reading).await;
         let Ok(status) = status else { return Ok(Some(format!("timed out after {}", span(check.timeout)))) };
         let status = status?;
@@ -189,22 +189,15 @@ async fn copy(pipe: Option<impl AsyncRead + Unpin>, output: &Mutex<ClippedOutput
 
 /// Ends whatever is left of checks that were cancelled, or whose keeper or daemon died.
 pub(crate) async fn end_checks(home: &Home, job: JobId) {
-    CheckProcesses::of(home, job).end().await;
+    tree::kill_tagged(checks_tag(home, job)).await;
 }
 
-/// The processes of one job's checks, by their tag. Dropping it kills them all, a moment later.
+fn checks_tag(home: &Home, job: JobId) -> String {
+    home.unique_name(&job.to_string())
+}
+
+/// The processes of one job's checks, by their tag. Dropping it kills them a moment later, unless the tag was taken.
 struct CheckProcesses(String);
-
-impl CheckProcesses {
-    pub fn of(home: &Home, job: JobId) -> Self {
-        Self(home.unique_name(&job.to_string()))
-    }
-
-    /// Kills the processes, and returns once they are gone.
-    pub async fn end(mut self) {
-        tree::kill_tagged(std::mem::take(&mut self.0)).await;
-    }
-}
 
 impl Drop for CheckProcesses {
     fn drop(&mut self) {

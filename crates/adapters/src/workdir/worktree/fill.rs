@@ -17,12 +17,11 @@ use super::{
     manifest::Manifest,
     mirror::{FillKind, Mirror, MirrorResult, Rule},
     outside_diff,
-    pool::lock_files,
     register::{register, share_repository},
     rules::rules,
 };
 use crate::{
-    disk::{blocking, delete, in_parallel, touch},
+    disk::{blocking, delete, in_parallel, lock_now, touch},
     nanoseconds, now, os,
     paths::{dir_entries, keep_outermost},
     toolchains,
@@ -38,7 +37,6 @@ const UNREFRESHED_FILES: usize = 200;
 /// A directory with more entries than this is no home of a few related projects.
 const NEIGHBOURS: usize = 500;
 
-/// What copying has left.
 struct CopyResult {
     manifest: Manifest,
     report: MirrorResult,
@@ -148,7 +146,8 @@ async fn copy(
         git.ignored(&[]).await
     };
     let own_slot = slot.clone();
-    let known = blocking(move || lock_files(&own_slot).map(|lock| (lock, Manifest::load(&own_slot))));
+    // The lock holds the slot's files still while it is being filled, which can outlast the job that asked for it.
+    let known = blocking(move || Ok((lock_now(&own_slot.meta_path("lock"))?, Manifest::load(&own_slot))));
     let (ignored, (lock, known)) = tokio::try_join!(ignored, async { known.await? })?;
     let repo = spec.project.repo.clone().unwrap_or_default();
     let in_checkout =
@@ -201,19 +200,14 @@ async fn changed(git: &Git, [from, to]: [&str; 2], filter: &str) -> Result<Vec<P
 
 /// Has git change the files to those of `commit`. Those that it lacks stay, unless they are `unwanted`: they came
 /// from the checkout after its snapshot was taken, or a rebase has dropped them.
-async fn move_to(
-    git: &Git,
-    commit: &str,
-    manifest: &mut Manifest,
-    unwanted: &[PathBuf],
-) -> Result<(), Error> {
+async fn move_to(git: &Git, commit: &str, known: &mut Manifest, unwanted: &[PathBuf]) -> Result<(), Error> {
     let (mut listing, unwanted) = (git.list(&[]).await?, unwanted.iter().collect::<HashSet<_>>());
     listing.untracked.retain(|name| unwanted.contains(name));
     listing.leave_out_large(&git.files);
     git.stage(listing.all()).await?;
     git.line(&["read-tree", "--reset", "-u", commit]).await?;
     let gone = listing.untracked.iter().filter(|name| git.files.join(name).symlink_metadata().is_err());
-    gone.for_each(|name| manifest.accept(&git.files, name));
+    gone.for_each(|name| known.accept(&git.files, name));
     Ok(())
 }
 

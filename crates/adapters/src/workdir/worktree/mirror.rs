@@ -63,7 +63,6 @@ pub(super) enum Rule {
     Ignored,
     /// Git ignores the path, and the worktree gets links to it.
     Linked,
-    /// The path is left out.
     LeftOut,
 }
 

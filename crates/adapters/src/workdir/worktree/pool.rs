@@ -4,8 +4,7 @@
 //! output that names that path stays valid.
 
 use std::{
-    fs::{self, File},
-    io,
+    fs, io,
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -75,9 +74,8 @@ impl Slot {
         let base = has_own_directory(worktree).then(|| worktree.base.commit.clone());
         let owner = Some(worktree.name.clone());
         slot.state = SlotState { owner, is_set_up: base.is_some(), base, ..SlotState::default() };
-        fs::create_dir_all(&slot.files)
-            .and_then(|()| fs::create_dir_all(&slot.directory))
-            .map_err(Error::io("make", &slot.files))?;
+        let made = fs::create_dir_all(&slot.files).and_then(|()| fs::create_dir_all(&slot.directory));
+        made.map_err(Error::io("make", &slot.files))?;
         slot.save()?;
         Ok(slot)
     }
@@ -130,11 +128,6 @@ impl Slot {
         self.directory.join("build")
     }
 
-    /// Keeps other slots of its pool from doing what only one may do at a time.
-    pub fn pool_lock(&self) -> PathBuf {
-        self.directory.with_file_name("registration.lock")
-    }
-
     /// A power cut must not make a slot that holds work pass for a spare one.
     pub fn save(&self) -> Result<(), Error> {
         let file = self.meta_path(STATE);
@@ -148,11 +141,8 @@ impl Slot {
     fn at(directory: PathBuf, worktree: &Worktree) -> Self {
         // Tools name things after the project's directory, so the copy has that name too.
         let name = worktree.base.root.file_name().unwrap_or("project".as_ref());
-        let files = if has_own_directory(worktree) {
-            worktree.path.clone()
-        } else {
-            directory.join("files").join(name)
-        };
+        let in_slot = directory.join("files").join(name);
+        let files = if has_own_directory(worktree) { worktree.path.clone() } else { in_slot };
         Self { state: state_of(&directory), directory, files }
     }
 }
@@ -168,11 +158,6 @@ pub(in crate::workdir) fn trim(pool: &Path, cutoff: SystemTime) -> Result<bool, 
     };
     numbered(pool).filter(is_unused).try_for_each(|slot| delete_later(&slot))?;
     Ok(numbered(pool).next().is_some())
-}
-
-/// Holds a slot's files still while it is being filled, which can outlast the job that asked for it.
-pub(super) fn lock_files(slot: &Slot) -> Result<File, Error> {
-    lock_now(&slot.meta_path("lock"))
 }
 
 /// A worktree from a store that knew of no pools has its files under its own name, where its thread expects them.

@@ -12,34 +12,11 @@ use crate::{
     disk::{delete, lock},
     os,
     paths::{dir_entries, entries},
+    toolchains::{List, section},
     workdir::{JobWorkdir, checkout::Checkout, git::Git},
 };
 
-/// What git itself keeps in a git directory, besides its heads, locks and caches.
-const GITS_OWN: [&str; 22] = [
-    "branches",
-    "commondir",
-    "config",
-    "description",
-    "gitdir",
-    "hooks",
-    "index",
-    "info",
-    "lfs",
-    "locked",
-    "logs",
-    "modules",
-    "objects",
-    "packed-refs",
-    "rebase-apply",
-    "rebase-merge",
-    "refs",
-    "reftable",
-    "rr-cache",
-    "sequencer",
-    "shallow",
-    "worktrees",
-];
+static GITS_OWN: List = List::new(|| section(include_str!("git_files.txt"), "own"));
 
 /// Has the repository list `slot`, with `worktree`'s base as its head. Gives its git directory.
 pub(super) async fn register(
@@ -52,7 +29,7 @@ pub(super) async fn register(
     let drafts = slot.meta_path("draft");
     let draft = drafts.join(worktree.opener.to_string());
     // Git fails if it lists the worktrees while another is half made.
-    let _lock = lock(slot.pool_lock()).await?;
+    let _lock = lock(slot.directory.with_file_name("registration.lock")).await?;
     unregister(&checkout, slot)?;
     delete(&drafts).and_then(|()| fs::create_dir(&drafts)).map_err(Error::io("make", &drafts))?;
     let git = Git::on(&drafts, &checkout, job.home, &job.spec.env.vars)?;

@@ -72,7 +72,7 @@ impl<'a> WorktreeScan<'a> {
         let (tree, staged, untracked, outside_diff) = Default::default();
         let mut scan = Self { git, worktree, slot, manifest, tree, staged, untracked, outside_diff };
         let (listing, differences) = scan.compare().await?;
-        scan.stage(listing.all()).await?;
+        scan.stage(listing.all().cloned().collect()).await?;
         scan.outside_diff = scan.outside_diff_among(differences, &listing);
         scan.untracked = listing.untracked;
         Ok(Some(scan))
@@ -126,7 +126,7 @@ impl<'a> WorktreeScan<'a> {
     pub async fn rescan(&mut self) -> Result<bool, Error> {
         let (listing, changed) = self.take_out_added().await?;
         let before = self.tree.clone();
-        self.stage(&listing.modified).await?;
+        self.stage(listing.modified).await?;
         accept(&self.slot, &changed).map(|()| self.tree != before)
     }
 
@@ -168,10 +168,9 @@ impl<'a> WorktreeScan<'a> {
         Ok((listing, differences))
     }
 
-    async fn stage(&mut self, names: impl IntoIterator<Item = &PathBuf>) -> Result<(), Error> {
-        let names: Vec<_> = names.into_iter().collect();
+    async fn stage(&mut self, names: Vec<PathBuf>) -> Result<(), Error> {
         self.tree = self.git.stage(&names).await?;
-        self.staged.extend(names.into_iter().cloned());
+        self.staged.extend(names);
         Ok(())
     }
 
@@ -186,10 +185,8 @@ impl<'a> WorktreeScan<'a> {
         for change in differences.iter_mut().filter(|it| it.kind == FileKind::Work) {
             let path = top.join(&change.name);
             // A program that has been linked has no name to know it by.
-            if path.extension().is_none()
-                && path.symlink_metadata().is_ok_and(|it| it.is_file())
-                && is_binary(&path)
-            {
+            let is_file = || path.symlink_metadata().is_ok_and(|it| it.is_file());
+            if path.extension().is_none() && is_file() && is_binary(&path) {
                 change.kind = FileKind::Output;
             }
         }
