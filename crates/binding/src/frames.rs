@@ -1,4 +1,5 @@
-//! Lines, read so that a bad one costs only itself. A codec's own error would end the stream.
+//! The lines of a connection, at both of its ends. A bad line costs only itself, where a codec's own error would end
+//! the stream. The half of a line that a killed peer leaves is never read.
 
 use laneway_core::base::limits::FRAME_BYTES;
 use tokio_util::{

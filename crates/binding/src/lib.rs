@@ -1,14 +1,16 @@
 //! The supervisor as hosts see it: the socket protocol, the tool catalogue and the `Host` port.
 //!
-//! It translates, and decides nothing. The TypeScript half, in `plugin/`, speaks [`host`]'s messages.
+//! This crate translates, and decides nothing. Its TypeScript half is in `plugin/`.
+
+#[macro_use]
+pub mod protocol;
 
 pub mod client;
+pub mod describe;
 mod frames;
 pub mod host;
-pub mod panel;
-pub mod protocol;
-mod remote_host;
+mod page;
 pub mod server;
-mod tools;
+pub mod tools;
 #[cfg(test)]
 mod typescript;

@@ -1,137 +1,124 @@
 //! The daemon's socket protocol: one JSON value on each line.
 //!
-//! A client sends `{"id", "method", "params"}` and gets `{"id", "result"}` or `{"id", "error"}`, in any order.
-//! Its first request is `hello`. Methods that start with `host.` are in [`crate::host`], and those that
-//! start with `panel.` in [`crate::panel`].
-//!
-//! Every request is safe to send again after a lost connection.
+//! A client sends `{"id", "method", "params", "requestId", "from"}` and gets `{"id", "result"}` or `{"id", "error"}`,
+//! in any order. Its first request is `hello`. A method is one of [core's operations](laneway_core::api), one of those
+//! here, a [host's](crate::host) or a page's. Every request is safe to send again after a lost connection.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
 
-use laneway_core::{
-    Entry, Error, JobId,
-    model::{
-        callback::WorkerQuestion, config::TierEdit, environment::Vars, ladder::RouteRequest, quota::Consent,
-        task::Task,
-    },
-    ports::Cursor,
-    view::Filter,
-};
-use serde::{Deserialize, Serialize};
+use laneway_core::{Error, ErrorKind, api::Operation, base::caller::Session, model::environment::Vars};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, value::RawValue};
 
-/// Raised when a message changes in a way that an older peer would misread.
-pub const PROTOCOL: u32 = 1;
+/// Raised when a message changes in a way that an older peer would misread. [`Hello`], [`Status`] and [`Stop`] never
+/// change, so that any version can look at a daemon and replace it.
+pub const PROTOCOL: u32 = 2;
 
-/// What a person's client can ask.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "method", content = "params", rename_all = "camelCase", rename_all_fields = "camelCase")]
-#[expect(missing_docs, reason = "each variant's comment covers its fields")]
-pub enum Request {
-    /// Gives the client's directory and environment, which its jobs start from. Unless it is `quiet`, as before
-    /// a cancellation, jobs that need a person look again whether they can start.
-    Hello {
-        cwd: PathBuf,
-        env: Vars,
-        #[serde(default)]
-        quiet: bool,
-    },
-    /// Stores a job, and gives it.
-    Submit(Box<Task>),
-    /// Stores a job on each of the lanes, and gives them.
-    SubmitEach { task: Box<Task>, lanes: Vec<String> },
-    /// Gives a job's diff.
-    Diff { job: JobId },
-    /// Applies a job's worktree to its checkout, even refuted work with `force`, and gives what became of it.
-    Apply {
-        job: JobId,
-        #[serde(default)]
-        force: bool,
-    },
-    /// Deletes a job's worktree, and gives what became of it.
-    Discard { job: JobId },
-    /// Runs a job's checks again, or else these `checks`, and gives the job.
-    Check { job: JobId, checks: Vec<String> },
-    /// Moves a job's work onto its checkout as that is now, and gives the job to apply.
-    Rebase { job: JobId, request_id: String },
-    /// Takes back the change of a job in place, and gives the job.
-    Undo { job: JobId },
-    /// Runs checks in a fresh worktree of the client's directory, and gives what they found.
-    TryChecks { checks: Vec<String> },
-    /// Gives a job, whole.
-    Job { job: JobId },
-    /// Gives the newest jobs that match.
-    Jobs(Filter),
-    /// Gives a job once it has ended or needs a person.
-    Wait { job: JobId },
-    /// The same, or as soon as its worker's open question is no longer `seen`.
-    Attend { job: JobId, seen: Option<WorkerQuestion> },
-    /// Gives a [`LogEntries`].
-    Log { job: JobId, cursor: Cursor, follow: bool },
-    /// Adds a message to a job's running turn, and gives the job. It answers an open question.
-    Steer { job: JobId, text: String, request_id: String },
-    /// Frees a job's thread for a client that holds the job and its lane, and gives how to open it in a terminal.
-    Attach { job: JobId },
-    /// Cancels a job, and gives it.
-    Cancel { job: JobId },
-    /// Cancels every unfinished job, and gives their ids.
-    CancelAll,
-    /// Records a person's yes, and gives the job.
-    Approve { job: JobId, consents: Vec<Consent> },
-    /// Gives the lanes.
-    Lanes,
-    /// Gives the tiers of the ladder of the client's directory.
-    Tiers,
-    /// Gives where a task would go on it, and why.
-    DryRun(RouteRequest),
-    /// Changes it, and gives the tier's id.
-    EditLadder {
-        #[serde(flatten)]
-        edit: TierEdit,
-        request_id: String,
-    },
-    /// Lifts the mark or the cool-down of one tier, or of all.
-    ClearTiers { id: Option<String> },
-    /// Gives the models of one product, or of every installed one.
-    Models { product: Option<String>, fresh: bool },
-    /// Makes one real call for each route, and gives what each found.
-    Pin { model: Option<String>, force: bool, request_id: String },
-    /// The same for one tier, whatever is known of it.
-    RetryTier { id: String, request_id: String },
-    /// Gives a status of each product.
-    Doctor,
-    /// Gives what is known to be wrong with the store.
-    Damage,
-    /// Reads every record, and gives what is wrong with the store.
-    CheckStore,
-    /// Gives each product's plan.
-    Quota,
-    /// Gives the totals by day and lane.
-    Stats,
-    /// Gives a page of the store.
-    Export { after: Option<String> },
-    /// Adds exported lines, and gives what became of each.
-    Import { lines: Vec<String> },
-    /// Deletes old logs, and gives how many.
-    PruneLogs { age: Option<Duration> },
-    /// Deletes old jobs with their logs, and gives how many.
-    PruneJobs { age: Duration },
-    /// Gives a [`DaemonStatus`].
-    Status,
-    /// Stops the daemon. There is no answer: the connection closes once it has stopped.
-    Stop,
+/// Defines the methods that are not operations, each as: its name on the wire, its parameters and its result.
+macro_rules! methods {
+    ($($(#[$meta:meta])* $method:literal $name:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty),* $(,)? } -> $output:ty;)*) => {
+        $(
+            #[derive(Debug, serde::Serialize, serde::Deserialize)]
+            #[cfg_attr(test, derive(ts_rs::TS))]
+            #[serde(rename_all = "camelCase")]
+            #[allow(missing_docs, reason = "the method's comment covers its fields")]
+            $(#[$meta])*
+            pub struct $name { $($(#[$field_meta])* pub $field: $type),* }
+
+            impl $crate::protocol::Method for $name {
+                const METHOD: &str = $method;
+                type Output = $output;
+            }
+        )*
+
+        #[cfg(test)]
+        pub(crate) fn declare(declarations: &mut $crate::typescript::Declarations) {
+            $(declarations.method::<$name>();)*
+        }
+    };
 }
 
-/// A part of a job's log.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct LogEntries {
-    /// None means that there are no more.
-    pub entries: Vec<Entry>,
-    /// Where to go on from.
-    pub cursor: Cursor,
+methods! {
+    /// Gives the client's directory and environment, which its jobs start from. Unless it is `quiet`, as before
+    /// a cancellation, jobs that need a person look again whether they can start.
+    "hello" Hello { cwd: PathBuf, #[cfg_attr(test, ts(type = "object"))] env: Vars, #[serde(default)] quiet: bool } -> ();
+    /// Describes the daemon.
+    "status" Status {} -> DaemonStatus;
+    /// Stops the daemon. There is no answer: the connection closes once it has stopped.
+    "stop" Stop {} -> ();
+}
+
+/// Something that a client can ask. The value is the parameters.
+pub trait Method: Serialize + DeserializeOwned {
+    /// The method's name on the wire.
+    const METHOD: &str;
+    /// The method's result.
+    type Output: Serialize + DeserializeOwned;
+}
+
+impl<O: Operation> Method for O {
+    const METHOD: &str = O::NAME;
+    type Output = O::Output;
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Request {
+    pub id: u64,
+    pub method: String,
+    /// Left out by a method that has no parameters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub params: Option<Value>,
+    #[serde(flatten)]
+    pub envelope: Envelope,
+}
+
+/// What a request says besides its method and parameters.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct Envelope {
+    /// Makes the request safe to repeat: with the same id, it has its effect once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request_id: Option<String>,
+    /// On whose behalf a host asks. With no sender, the request is a person's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<Sender>,
+}
+
+/// On whose behalf a host makes a request.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub enum Sender {
+    /// A model's session, as it is at the time of the request.
+    Session(Session),
+    /// The host's web page. With no place, it is in the host's own directory.
+    Page(Option<Place>),
+}
+
+/// Which ladder a page means, and who would run its subagents.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Place {
+    /// A workspace. With none, the page means the common ladder.
+    pub directory: Option<PathBuf>,
+    /// The session that the page has open.
+    pub session: Option<String>,
+}
+
+/// The answer to a request. A line without an `id` is a [command](crate::host::Command) instead.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Response {
+    pub id: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Refusal>,
 }
 
 /// A running daemon.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct DaemonStatus {
     /// The daemon's process.
@@ -151,28 +138,14 @@ pub struct DaemonStatus {
 pub struct Refusal {
     /// The cause and the fix.
     pub message: String,
+    /// The sort of error.
+    pub kind: ErrorKind,
     /// Whether the request or the config is at fault.
     pub usage: bool,
 }
 
-/// A request's id, beside its method and parameters.
-#[derive(Serialize)]
-pub(crate) struct Numbered<T> {
-    pub id: u64,
-    #[serde(flatten)]
-    pub body: T,
-}
-
-/// The answer to a request.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) enum Outcome<T> {
-    Result(T),
-    Error(Refusal),
-}
-
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        Self { message: error.to_string(), usage: error.is_usage() }
+        Self { message: error.to_string(), kind: error.kind(), usage: error.is_usage() }
     }
 }

@@ -2,86 +2,55 @@
 //!
 //! Besides answers, a host gets lines with a `method` and no `id`: each is a [`Command`].
 
-mod session;
+mod remote;
 mod subagent;
 
 use std::time::Duration;
 
 use laneway_core::{
-    Authority, Status,
+    JobId, Status,
     base::text::one_line,
     model::{
         config::{self, ScopeMode},
-        session::Nudge,
+        session::Role,
     },
     view::JobView,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::{
-    session::{Approval, Briefing, Caller, Role},
-    subagent::{Followed, Model, Resolved, Subagent, Turn},
-};
+pub(crate) use self::remote::{NoticeHold, RemoteHost};
+pub use self::subagent::{Followed, Model, Resolved, Subagent, Turn};
 
-/// What a host can ask, after `hello`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(tag = "method", content = "params")]
-#[expect(missing_docs, reason = "each variant's comment covers its fields")]
-pub enum HostRequest {
-    /// Gives the `Catalogue`. From then on, even after an error, every change to it is pushed.
-    #[serde(rename = "host.catalogue")]
-    Catalogue,
-    /// Has a session's notices delivered here, and gives its open jobs as `JobBrief`s.
-    #[serde(rename = "host.attach")]
-    Attach { session: String },
-    /// Says that this host has notices only in memory, so that each stays in its inbox until `host.read` names it.
-    #[serde(rename = "host.confirmsNotices")]
-    #[cfg_attr(test, ts(skip))]
-    ConfirmsNotices,
-    /// Says that a session's model has been sent the notices with these ids.
-    #[serde(rename = "host.read")]
-    #[cfg_attr(test, ts(skip))]
-    Read { session: String, notices: Vec<String> },
+methods! {
+    /// Gives the catalogue. From then on, even after an error, every change to it is pushed.
+    "host.catalogue" GetCatalogue {} -> Catalogue;
+    /// Has a session's notices delivered here, and gives its open jobs.
+    "host.attach" AttachSession { session: String } -> Vec<JobBrief>;
     /// Lets a session's notices wait again.
-    #[serde(rename = "host.detach")]
-    Detach { session: String },
-    /// Runs a tool, and gives a `ToolReply`.
-    #[serde(rename = "host.tool")]
-    Tool(ToolCall),
-    /// Gives an `Ending` once the job has ended.
-    #[serde(rename = "host.ended")]
-    Ended { job: String },
-    /// Cancels a job from the host's own list.
-    #[serde(rename = "host.cancel")]
-    Cancel { job: String },
-    /// Gives a few lines about a session's open jobs, or null if it has none.
-    #[serde(rename = "host.rebrief")]
-    Rebrief { session: String },
-    /// Gives a session's `Briefing`. A host asks before each step.
-    #[serde(rename = "host.briefing")]
-    Briefing(Caller),
-    /// Gives the `Approval` of a session's request to do `what`.
-    #[serde(rename = "host.approval", rename_all = "camelCase")]
-    Approval { caller: Caller, needs: Authority, what: String, request_id: String },
-    /// Gives the text with which to wake a session whose turn has ended like this, or null.
-    #[serde(rename = "host.nudge")]
-    Nudge {
-        caller: Caller,
-        #[cfg_attr(test, ts(type = r#""blocked" | "open-todos""#))]
-        nudge: Nudge,
-    },
+    "host.detach" DetachSession { session: String } -> ();
+    /// Says that this host has notices only in memory, so that each stays in its inbox until `host.read` names it.
+    "host.confirmsNotices" ConfirmsNotices {} -> ();
+    /// Says that a session's model has been sent the notices with these ids.
+    "host.read" ConfirmNotices { session: String, notices: Vec<String> } -> ();
+    /// Runs a tool for the session that the request is from.
+    "host.tool" CallTool {
+        name: String,
+        /// Whatever the model gave, unchecked.
+        #[cfg_attr(test, ts(type = "unknown"))] args: Value,
+        /// The session's last messages, oldest first: as many as the argument `transcript_messages` asks for.
+        #[serde(default)] messages: Vec<String>,
+        /// The session's open todos.
+        #[serde(default)] todos: Vec<String>,
+        /// How long the call waits for a job, instead of an hour. The job goes on after that.
+        #[cfg_attr(test, ts(skip))] max_wait: Option<Duration>,
+    } -> ToolReply;
+    /// Says how a job ended, once it has.
+    "host.ended" GetEnding { job: JobId } -> Ending;
     /// Answers a command. Null means that it could not be carried out for now.
-    #[serde(rename = "host.answer")]
-    Answer {
-        call: u32,
-        #[cfg_attr(test, ts(type = "unknown"))]
-        value: Value,
-    },
+    "host.answer" AnswerCommand { call: u32, #[cfg_attr(test, ts(type = "unknown"))] value: Value } -> ();
     /// Stops waiting for an earlier request, which gets no answer. Its job goes on.
-    #[serde(rename = "host.abandon")]
-    Abandon { request: u32 },
+    "host.abandon" Abandon { request: u64 } -> ();
 }
 
 /// What the daemon tells a host.
@@ -117,7 +86,7 @@ pub enum Command {
 pub struct Catalogue {
     /// The tools.
     pub tools: Vec<Tool>,
-    /// Which sessions get them.
+    /// Which sessions get the tools.
     pub scope: Scope,
 }
 
@@ -132,7 +101,7 @@ pub struct Tool {
     /// A JSON Schema of its arguments.
     #[cfg_attr(test, ts(type = "Record<string, unknown>"))]
     pub parameters: Value,
-    /// The sessions that get it.
+    /// The roles of the sessions that get the tool.
     pub roles: Vec<Role>,
 }
 
@@ -141,7 +110,7 @@ pub struct Tool {
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct Scope {
-    /// Whether any session does.
+    /// Whether any session gets the tools.
     pub enabled: bool,
     /// Agent presets.
     pub exclude_presets: Vec<String>,
@@ -151,55 +120,14 @@ pub struct Scope {
     pub exclude_session_ids: Vec<String>,
 }
 
-/// A model's call of a tool.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
-pub struct ToolCall {
-    /// The tool.
-    pub name: String,
-    /// Whatever the model gave, unchecked.
-    #[cfg_attr(test, ts(type = "unknown"))]
-    pub args: Value,
-    /// Unique to this call, and the same if it is sent again.
-    pub request_id: String,
-    /// The session that calls.
-    #[serde(flatten)]
-    pub caller: Caller,
-    /// The session's last messages, oldest first: as many as the argument `transcript_messages` asks for.
-    #[serde(default)]
-    pub messages: Vec<String>,
-    /// The session's open todos.
-    #[serde(default)]
-    pub todos: Vec<String>,
-    /// How the session's host differs from DSH.
-    #[serde(default)]
-    #[cfg_attr(test, ts(skip))]
-    pub defaults: Defaults,
-}
-
-/// What a host settles for all of its model's calls.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Defaults {
-    /// Whether a job that is given no directory works in the workspace, instead of its lane's own.
-    pub works_in_workspace: bool,
-    /// How long after its start a call stops waiting for a job. The job goes on after that.
-    pub max_wait: Duration,
-}
-
-impl Default for Defaults {
-    fn default() -> Self {
-        Self { works_in_workspace: false, max_wait: Duration::from_hours(1) }
-    }
-}
-
 /// What a tool gives back.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ToolReply {
-    /// What the model reads. A refusal is text too.
+    /// What the model reads.
     pub text: String,
+    /// Whether the call was refused, and the text says why.
+    pub refused: bool,
     /// The job that the call left open, for the host's own list.
     pub job: Option<JobBrief>,
     /// The id of a notice that says the same. It is delivered after this reply, and is to be shown only if the
@@ -212,8 +140,8 @@ pub struct ToolReply {
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct JobBrief {
     /// The job's id.
-    pub id: String,
-    /// One line that names it.
+    pub id: JobId,
+    /// One line that names the job.
     pub label: String,
 }
 
@@ -221,7 +149,7 @@ pub struct JobBrief {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Ending {
-    /// The attempt's last status.
+    /// The job's last status.
     pub status: Status,
     /// The job, for a model to read.
     pub text: String,
@@ -245,6 +173,6 @@ impl From<&config::Scope> for Scope {
 impl From<&JobView> for JobBrief {
     fn from(job: &JobView) -> Self {
         let label = format!("{} ({}): {}", job.id, job.lane, one_line(&job.task, 80));
-        Self { id: job.id.to_string(), label }
+        Self { id: job.id, label }
     }
 }

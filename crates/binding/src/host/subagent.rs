@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub struct Subagent {
     /// The parent's session.
     pub parent: String,
-    /// The subagent's own, which is made if it does not exist.
+    /// The subagent's own session, which is made if it does not exist.
     pub session: String,
     /// The attempt's id.
     pub attempt: String,
@@ -39,7 +39,7 @@ pub struct Subagent {
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Model {
-    /// Who serves it.
+    /// Who serves the model.
     pub provider: String,
     /// The model's id there.
     pub model: String,
@@ -51,7 +51,7 @@ pub struct Model {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Resolved {
-    /// Why not.
+    /// Why the host cannot use the model, if it cannot.
     pub problem: Option<String>,
 }
 
@@ -59,7 +59,7 @@ pub struct Resolved {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Followed {
-    /// Null if it has no prompt and was never begun.
+    /// The turn, or null if the attempt has no prompt and was never begun.
     pub turn: Option<Turn>,
 }
 
@@ -81,13 +81,10 @@ pub struct Turn {
     /// Whether the model said or did anything.
     pub did_work: bool,
     /// All input, cached or not.
-    #[cfg_attr(test, ts(type = "number"))]
     pub input_tokens: u64,
-    /// The part of that which was read from a cache.
-    #[cfg_attr(test, ts(type = "number"))]
+    /// The part of the input that was read from a cache.
     pub cached_input_tokens: u64,
     /// All output.
-    #[cfg_attr(test, ts(type = "number"))]
     pub output_tokens: u64,
 }
 

@@ -1,61 +1,88 @@
 //! Keeps a host's catalogue up to date.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
+use laneway_core::{
+    Error,
+    model::{
+        config::{Config, Lane},
+        environment::Vars,
+    },
+};
 use tokio::time::Instant;
 
-use super::{Connection, json};
-use crate::{host::Command, tools::Offer};
+use super::requests::{Connection, output};
+use crate::{
+    host::{Command, GetCatalogue},
+    tools,
+};
 
 /// How often the config is looked at.
 const CONFIG_POLL: Duration = Duration::from_secs(1);
 /// How often the products' programs are looked for while the config stays the same.
 const PROGRAM_POLL: Duration = Duration::from_secs(5);
 
-/// What was last found for a host that wants the catalogue's changes. It is nothing if the config was broken.
+/// What was last found for a host that wants the catalogue's changes. That is nothing if the config was broken.
 pub(super) struct Subscription {
     offer: Option<Offer>,
     found_at: Instant,
 }
 
+/// What a host's catalogue is made from.
+#[derive(Clone)]
+struct Offer {
+    config: Arc<Config>,
+    lanes: Vec<Lane>,
+}
+
 impl Connection {
     /// Answers with the catalogue, and then pushes each change.
-    pub(super) async fn publish_catalogue(&self, id: u64) {
+    pub(super) async fn publish_catalogue(&self, id: u64, env: &Arc<Vars>) {
         let mut subscription = self.subscription.lock().await;
-        let first = Offer::find(&self.server.supervisor, &self.origin.env).await;
-        let answer = first.as_ref().map_err(Clone::clone).and_then(|offer| json(offer.catalogue()));
-        self.server.reply(&self.host, id, answer);
+        let first = self.find_offer(env).await;
+        let catalogue = first.clone().map(|offer| tools::catalogue(&offer.config, &offer.lanes));
+        self.reply(id, catalogue.and_then(output::<GetCatalogue>));
         *subscription = Some(Subscription { offer: first.ok(), found_at: Instant::now() });
         drop(subscription);
         loop {
             tokio::time::sleep(CONFIG_POLL).await;
-            self.push_catalogue(PROGRAM_POLL).await;
+            self.push_catalogue(env, PROGRAM_POLL).await;
         }
     }
 
     /// Pushes the catalogue if an edit of the config has changed it.
-    pub(super) async fn push_edited_catalogue(&self) {
-        self.push_catalogue(Duration::MAX).await;
+    pub(super) async fn push_edited_catalogue(&self, env: &Arc<Vars>) {
+        self.push_catalogue(env, Duration::MAX).await;
     }
 
     /// Looks again if the config has changed, or the last look is `max_age` old. A broken config changes nothing.
-    async fn push_catalogue(&self, max_age: Duration) {
-        let supervisor = &self.server.supervisor;
+    async fn push_catalogue(&self, env: &Arc<Vars>, max_age: Duration) {
         let mut subscription = self.subscription.lock().await;
-        let (Some(last), Ok(config)) = (&mut *subscription, supervisor.config()) else { return };
-        if last.offer.as_ref().is_some_and(|offer| offer.is_from(&config))
-            && last.found_at.elapsed() < max_age
-        {
+        let (Some(last), Ok(config)) = (&mut *subscription, self.server.supervisor.config()) else { return };
+        let unedited = last.offer.as_ref().filter(|offer| Arc::ptr_eq(&offer.config, &config));
+        if unedited.is_some() && last.found_at.elapsed() < max_age {
             return;
         }
-        let Ok(offer) = Offer::find(supervisor, &self.origin.env).await else { return };
-        if !last
-            .offer
-            .as_ref()
-            .is_some_and(|last| last.is_like(&offer) || last.catalogue() == offer.catalogue())
+        let Ok(offer) = self.find_offer(env).await else { return };
+        if unedited.is_none_or(|last| !Arc::ptr_eq(&last.config, &offer.config) || last.lanes != offer.lanes)
         {
-            self.host.send(&Command::Catalogue(offer.catalogue()));
+            let catalogue = tools::catalogue(&offer.config, &offer.lanes);
+            if last.offer.as_ref().is_none_or(|last| tools::catalogue(&last.config, &last.lanes) != catalogue)
+            {
+                self.host.send(&Command::Catalogue(catalogue));
+            }
         }
         *last = Subscription { offer: Some(offer), found_at: Instant::now() };
+    }
+
+    /// The search for programs has a thread of its own, since a directory on `PATH` can be slow to answer.
+    async fn find_offer(&self, env: &Arc<Vars>) -> Result<Offer, Error> {
+        let (supervisor, env) = (self.server.supervisor.clone(), Arc::clone(env));
+        let find = move || {
+            let config = supervisor.config()?;
+            let lanes = supervisor.offered_lanes(&config, &env).into_iter().cloned().collect();
+            Ok(Offer { config, lanes })
+        };
+        tokio::task::spawn_blocking(find).await.map_err(|_| Error::Stopped)?
     }
 }

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use laneway_core::{
-    Error, Job,
+    Error,
+    api::*,
     base::text::one_line,
     model::{
         config::{TierChange, TierEdit},
-        ladder::{RouteRequest, TIERS},
+        ladder::{RouteRequest, Tier},
     },
-    view::{ModelList, Probe, RouteStats, TierView, route_stats},
+    view::{JobView, RouteStats},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -20,9 +21,7 @@ use super::{
     arguments::{needed, within},
     render,
 };
-
-/// The difficulty that 0 stands for, and that of a dry run with none.
-const MIDDLING: f64 = 5.0;
+use crate::describe;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -107,17 +106,18 @@ enum Scope {
 
 impl Call<'_> {
     pub(super) async fn ladder(&self, args: Models) -> Result<String, Error> {
-        let (supervisor, origin, id) = (self.supervisor, &self.origin, args.id.as_deref());
         let edit = async |change, done: &'static str| {
-            let id = supervisor.edit_ladder(origin, &args.edit(change)?, self.request_id).await?;
+            let id = self.call(EditTier(args.edit(change)?)).await?;
             Ok::<_, Error>(format!("Tier `{id}` was {done}."))
         };
         let done = match args.action {
             Action::List => return self.tiers().await,
-            Action::Scan => return Ok(scans(&supervisor.scan(origin).await?)),
+            Action::Scan => {
+                return Ok(render::model_lists(&self.call(ListModels { product: None, fresh: true }).await?));
+            }
             Action::Route => {
-                let wish = wish(args.difficulty.or(Some(MIDDLING)), args.id, args.needs);
-                return Ok(supervisor.dry_run(origin, &wish).await?.to_string());
+                let request = route_request(args.difficulty, args.id, args.needs);
+                return Ok(describe::route_choice(&self.call(DryRun(request)).await?));
             }
             Action::Add => {
                 edit(TierChange::Add(args.rank.map(|rank| rank.saturating_add(1))), "added").await?
@@ -125,45 +125,41 @@ impl Call<'_> {
             Action::Set => edit(TierChange::Set, "changed").await?,
             Action::Remove => edit(TierChange::Remove, "removed").await?,
             Action::Move => edit(TierChange::Move(needed(args.to_index, "to_index")?), "moved").await?,
-            Action::Clear => self.clear(id, args.here == Some(true)).await?,
-            Action::Retry => {
-                supervisor.retry_tier(origin, needed(id, "id")?, self.request_id).await?.to_string()
+            Action::Clear => {
+                let own_ladder = args.here == Some(true);
+                self.call(ClearTiers { id: args.id, switch_on: true, own_ladder }).await?;
+                "Cleared.".into()
             }
+            Action::Retry => describe::probe(&self.call(RetryTier { id: needed(args.id, "id")? }).await?),
             Action::Pin => {
-                let force = args.force == Some(true);
-                let routes =
-                    supervisor.routes_to_pin(origin, args.driver.as_deref(), args.model.as_deref()).await?;
-                match &supervisor.pin_routes(origin, routes, force, self.request_id).await?[..] {
-                    [] => "No tier runs on an agent CLI, so there is nothing to pin.".into(),
-                    probes => probes.iter().map(Probe::to_string).collect::<Vec<_>>().join("\n"),
-                }
+                let (product, model, force) = (args.driver, args.model, args.force == Some(true));
+                describe::probes(&self.call(ProbeTiers { product, model, force }).await?)
             }
         };
         Ok(format!("{done}\n\n{}", self.tiers().await?))
     }
 
     pub(super) async fn tiers(&self) -> Result<String, Error> {
-        Ok(match &self.supervisor.tiers(&self.origin).await?[..] {
+        Ok(match &self.call(ListTiers {}).await?[..] {
             [] => "The ladder is empty, so children have your own model if your host has subagents. Add tiers with supa_models.".into(),
-            tiers => render::table(TierView::HEADINGS, tiers.iter().map(TierView::cells)),
+            tiers => render::table(describe::TIER_HEADINGS, tiers.iter().map(describe::tier_cells)),
         })
     }
 
-    pub(super) fn stats(&self, args: &Stats) -> Result<String, Error> {
-        let session = (args.scope != Some(Scope::All)).then_some(self.session);
+    pub(super) async fn stats(&self, args: Stats) -> Result<String, Error> {
+        let all_sessions = args.scope == Some(Scope::All);
         let age = args.hours.and_then(|hours| Duration::try_from_secs_f64(hours * 3600.0).ok());
-        let mut jobs = self.supervisor.routed_jobs(session, age.filter(|age| !age.is_zero()))?;
-        jobs.retain(|job| self.reader.reads(job));
-        if jobs.is_empty() {
+        let age = age.filter(|age| !age.is_zero());
+        let RouteTotals { routes, recent } = self.call(GetRouteTotals { all_sessions, age }).await?;
+        if recent.is_empty() {
             return Ok("No job has been routed.".into());
         }
         if args.action == Some(StatsAction::Recent) {
-            let row = |job: &Job| {
-                let tier = job.tier().map(ToString::to_string).unwrap_or_default();
-                let (child, task) = (job.order.lane.to_string(), one_line(&job.task.start, 80));
-                [job.id.to_string(), child, tier, job.status().describe(job.final_blockers()), task]
+            let row = |(job, tier): (JobView, Option<Tier>)| {
+                let tier = tier.map(|tier| tier.to_string()).unwrap_or_default();
+                [job.id.to_string(), job.lane.to_string(), tier, job.standing(), one_line(&job.task, 80)]
             };
-            let rows = jobs.iter().take(within(args.limit.unwrap_or(20), 100)).map(row);
+            let rows = recent.into_iter().take(within(args.limit.unwrap_or(20), 100)).map(row);
             return Ok(render::table(["job", "child", "tier", "status", "task"], rows));
         }
         let row = |(route, stats): (String, RouteStats)| {
@@ -173,20 +169,7 @@ impl Call<'_> {
             [route, started, done, failed, mean, reuses, tokens, stats.tasks.join("; ")]
         };
         let header = ["route", "started", "done", "failed", "mean ms", "reuses", "tokens", "last tasks"];
-        Ok(render::table(header, route_stats(&jobs).into_iter().map(row)))
-    }
-
-    /// A tier that is named is also switched on.
-    async fn clear(&self, id: Option<&str>, here: bool) -> Result<String, Error> {
-        let is_named = |view: &TierView| id.is_some_and(|id| view.tier.id.eq_ignore_ascii_case(id.trim()));
-        if self.supervisor.tiers(&self.origin).await?.iter().any(|view| is_named(view) && !view.tier.enabled)
-        {
-            let edit =
-                TierEdit::new(id.map(str::to_owned), TierChange::Set, json!({ "enabled": true }), here);
-            self.supervisor.edit_ladder(&self.origin, &edit, self.request_id).await?;
-        }
-        self.supervisor.clear_tiers(&self.origin, id).await?;
-        Ok("Cleared.".into())
+        Ok(render::table(header, routes.into_iter().map(row)))
     }
 }
 
@@ -212,22 +195,11 @@ impl Models {
 }
 
 /// Where a model wants a task to go.
-pub(super) fn wish(
+pub(super) fn route_request(
     difficulty: Option<f64>,
     tier: Option<String>,
     needs: Option<Vec<String>>,
 ) -> RouteRequest {
-    let nearest =
-        |given: f64| if given == 0.0 { MIDDLING } else { given.round().clamp(1.0, TIERS.into()) } as u8;
-    RouteRequest { difficulty: difficulty.map(nearest), tier, needs: needs.unwrap_or_default() }
-}
-
-fn scans(scans: &[ModelList]) -> String {
-    let section = |ModelList { product, models, error }: &ModelList| {
-        format!("## {product}\n\n{}", error.clone().unwrap_or_else(|| render::models(models)))
-    };
-    match scans {
-        [] => "No agent CLI is installed.".into(),
-        _ => scans.iter().map(section).collect::<Vec<_>>().join("\n\n"),
-    }
+    let difficulty = difficulty.map(RouteRequest::nearest_difficulty);
+    RouteRequest { difficulty, tier, needs: needs.unwrap_or_default() }
 }

@@ -1,61 +1,72 @@
 //! `worker_config`.
 
 use laneway_core::{
-    Error,
-    model::config::{LaneChange, LaneEdit, Product},
+    Error, LaneId,
+    api::{LaneFields, ListLanes, ListModels, RemoveLane, SaveLane},
 };
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::{
-    Call,
-    arguments::{Configure, ConfigureAction, needed},
-    render,
-};
+use super::{Call, arguments::needed, render};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Configure {
+    action: ConfigureAction,
+    lane: Option<String>,
+    /// The product, for add and models.
+    worker: Option<String>,
+    role: Option<String>,
+    model: Option<String>,
+    effort: Option<String>,
+    speed: Option<String>,
+    /// With set: unset the fields given, or all four.
+    clear: Option<bool>,
+    /// With models: skip the cache.
+    fresh: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum ConfigureAction {
+    Show,
+    Models,
+    Set,
+    Add,
+    Remove,
+}
 
 impl Call<'_> {
     pub(super) async fn configure(&self, args: Configure) -> Result<String, Error> {
-        let (change, done) = match args.action {
-            ConfigureAction::Show => return self.roster().await,
+        let (worker, done) = match args.action {
+            ConfigureAction::Show => return self.lanes().await,
             ConfigureAction::Models => {
-                return self.models(args.worker.as_deref(), args.fresh.unwrap_or(false)).await;
+                let models = ListModels { product: args.worker, fresh: args.fresh.unwrap_or(false) };
+                return Ok(render::model_lists(&self.call(models).await?));
             }
-            ConfigureAction::Set => (LaneChange::Set, "changed"),
-            ConfigureAction::Add => (LaneChange::Add(needed(args.worker, "worker")?.parse()?), "added"),
-            ConfigureAction::Remove => (LaneChange::Remove, "removed"),
+            ConfigureAction::Set => (None, "changed"),
+            ConfigureAction::Add => (Some(needed(args.worker, "worker")?.parse()?), "added"),
+            ConfigureAction::Remove => (None, "removed"),
         };
-        let mut fields =
-            vec![("role", args.role), ("model", args.model), ("effort", args.effort), ("speed", args.speed)];
-        let clear = args.clear.unwrap_or(false);
-        if !clear || fields.iter().any(|(_, value)| value.is_some()) {
-            fields.retain(|(_, value)| value.is_some());
+        let lane: LaneId = needed(args.lane, "lane")?.parse()?;
+        let mut fields = [args.role, args.model, args.effort, args.speed];
+        if args.clear == Some(true) {
+            let clears_all = fields.iter().all(Option::is_none);
+            fields = fields.map(|field| (clears_all || field.is_some()).then(String::new));
         }
-        fields.iter_mut().filter(|_| clear).for_each(|(_, value)| *value = None);
-        let edit = LaneEdit { lane: needed(args.lane, "lane")?.parse()?, change, fields };
-        self.supervisor.edit_lane(&self.origin, &edit, self.request_id).await?;
-        Ok(format!("Lane `{}` was {done}.\n\n{}", edit.lane, self.roster().await?))
+        let [role, model, effort, speed] = fields;
+        let fields = LaneFields { role, model, effort, speed };
+        match args.action {
+            ConfigureAction::Remove => self.call(RemoveLane { lane: lane.clone() }).await?,
+            _ => self.call(SaveLane { lane: lane.clone(), worker, fields }).await?,
+        }
+        Ok(format!("Lane `{lane}` was {done}.\n\n{}", self.lanes().await?))
     }
 
-    async fn roster(&self) -> Result<String, Error> {
-        let config = self.supervisor.config()?;
-        let lanes = render::lanes(&self.supervisor.readable_lanes(&self.reader, &self.origin.env).await?);
+    async fn lanes(&self) -> Result<String, Error> {
+        let (config, lanes) = (self.supervisor.config()?, render::lanes(&self.call(ListLanes {}).await?));
         let mistakes = config.products.iter().filter_map(|product| config.mistakes_in(product));
         let mistakes: String = mistakes.map(|error| format!("\n\n{error}")).collect();
         Ok(format!("{lanes}\n\nThe config is {}.{mistakes}", config.path.display()))
-    }
-
-    async fn models(&self, name: Option<&str>, fresh: bool) -> Result<String, Error> {
-        let config = self.supervisor.config()?;
-        let products = match name {
-            Some(name) => vec![config.find_product(name)?],
-            None => self.supervisor.offered_products(&config, &self.origin.env),
-        };
-        let list = async |product: &Product| {
-            let models = self.supervisor.models(product, &self.origin.env, fresh).await;
-            format!(
-                "## {}\n\n{}",
-                product.id,
-                models.map_or_else(|error| error.to_string(), |models| render::models(&models))
-            )
-        };
-        Ok(futures_util::future::join_all(products.into_iter().map(list)).await.join("\n\n"))
     }
 }

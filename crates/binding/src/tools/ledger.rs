@@ -2,10 +2,11 @@
 
 use laneway_core::{
     Error,
+    api::{FindNotes, WriteNote},
     model::ledger::{LedgerRequest, NoteDraft, NoteLayout, NoteQuery},
 };
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Call,
@@ -41,7 +42,7 @@ enum Action {
     Compact,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum Kind {
     Note,
@@ -54,7 +55,10 @@ enum Kind {
 
 impl Call<'_> {
     pub(super) async fn context(&self, args: Context) -> Result<String, Error> {
-        self.supervisor.ledger_request(&self.origin, args.into_ledger_request()?, self.request_id).await
+        Ok(match args.into_ledger_request()? {
+            LedgerRequest::Write(draft) => format!("Written as {}.", self.call(WriteNote(draft)).await?),
+            LedgerRequest::Show(query, layout) => self.call(FindNotes(query)).await?.render(layout),
+        })
     }
 }
 
@@ -62,7 +66,7 @@ impl Context {
     pub(super) fn into_ledger_request(self) -> Result<LedgerRequest, Error> {
         let limit = within(self.limit.unwrap_or(10), LISTED);
         let write = |replaces| {
-            let (kind, tags) = (self.kind.unwrap_or(Kind::Note).name().into(), self.tags.unwrap_or_default());
+            let (kind, tags) = (self.kind.unwrap_or(Kind::Note).to_string(), self.tags.unwrap_or_default());
             Ok(LedgerRequest::Write(NoteDraft { kind, tags, text: needed(self.text, "text")?, replaces }))
         };
         let (query, layout) = match self.action {
@@ -79,15 +83,8 @@ impl Context {
     }
 }
 
-impl Kind {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Note => "note",
-            Self::Decision => "decision",
-            Self::Finding => "finding",
-            Self::Assumption => "assumption",
-            Self::Handoff => "handoff",
-            Self::AutoApproval => "auto-approval",
-        }
+impl std::fmt::Display for Kind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
     }
 }

@@ -4,14 +4,16 @@ use laneway_core::{
     JobId, Status,
     base::text::{clip_middle, fenced, listed, one_line},
     model::{changes, check},
-    view::{JobView, LaneView, Model, QuotaView},
+    view::{JobView, LaneView, Model, ModelList, QuotaView},
 };
+
+use crate::describe::{self, or_dash};
 
 const RESULT_BYTES: usize = 12_000;
 const MODELS: usize = 40;
 
 pub(crate) fn job(job: &JobView) -> String {
-    let facts = job.facts().into_iter().map(|(name, value)| format!("{name}: {value}"));
+    let facts = describe::facts(job).map(|(name, value)| format!("{name}: {value}"));
     let lines =
         [format!("Task: {}", one_line(&job.task, 200))].into_iter().chain(facts).chain(job.remarks(30, 20));
     let mut text =
@@ -33,14 +35,7 @@ pub(crate) fn job(job: &JobView) -> String {
 /// A job whose checks have run again, without its answer.
 pub(super) fn verdict(job: &JobView) -> String {
     let remarks = job.remarks(0, 0).join("\n");
-    format!(
-        "{} is {}, {}.\n{remarks}{}{}",
-        job.id,
-        job.standing(),
-        job.verdict,
-        failed_checks(job),
-        changed_files(job)
-    )
+    format!("{}\n{remarks}{}{}", describe::verdict(job), failed_checks(job), changed_files(job))
 }
 
 fn failed_checks(job: &JobView) -> String {
@@ -104,44 +99,28 @@ pub(super) fn wait_again(job: JobId) -> String {
 }
 
 pub(super) fn plan(plan: &QuotaView) -> String {
-    format!("Quota of {}: {}.", plan.name(), plan.summary)
+    format!("Quota of {}: {}.", describe::plan_name(plan), plan.summary)
 }
 
 pub(super) fn jobs(jobs: &[JobView]) -> String {
     let row = |job: &JobView| {
-        [
-            job.id.to_string(),
-            job.lane.to_string(),
-            job.standing(),
-            job.created_at.to_string(),
-            one_line(&job.task, 80),
-        ]
+        let (created, task) = (job.created_at.to_string(), one_line(&job.task, 80));
+        [job.id.to_string(), job.lane.to_string(), job.standing(), created, task]
     };
     table(["job", "lane", "status", "created", "task"], jobs.iter().map(row))
 }
 
 pub(super) fn lanes(lanes: &[LaneView]) -> String {
     if lanes.is_empty() {
-        return "There is no lane, since no agent CLI is installed. `laneway doctor` says how to get one."
-            .into();
+        return describe::NO_LANES.into();
     }
     let row = |lane: &LaneView| {
-        let program = lane.cli_path.as_ref().map(|path| path.display().to_string());
-        let [model, effort, speed] = lane.tuning.fields().map(|(_, value)| value.clone());
+        let program = or_dash(lane.cli_path.as_ref().map(|path| path.display()));
+        let [model, effort, speed] = lane.tuning.fields().map(|(_, value)| or_dash(value.as_ref()));
+        let [role, session, last] =
+            [&lane.role, &lane.session_id, &lane.last_model].map(|cell| or_dash(cell.as_ref()));
         let (id, product, state) = (lane.id.to_string(), lane.worker.to_string(), lane.state.to_string());
-        [
-            Some(id),
-            Some(product),
-            lane.role.clone(),
-            model,
-            effort,
-            speed,
-            Some(state),
-            lane.session_id.clone(),
-            lane.last_model.clone(),
-            program,
-        ]
-        .map(|cell| cell.unwrap_or_else(|| "-".into()))
+        [id, product, role, model, effort, speed, state, session, last, program]
     };
     let header =
         ["lane", "product", "role", "model", "effort", "speed", "state", "session", "last ran", "program"];
@@ -151,7 +130,17 @@ pub(super) fn lanes(lanes: &[LaneView]) -> String {
     table(header, lanes.iter().map(row)) + &problems.collect::<String>()
 }
 
-pub(super) fn models(models: &[Model]) -> String {
+pub(super) fn model_lists(lists: &[ModelList]) -> String {
+    let section = |list: &ModelList| {
+        format!("## {}\n\n{}", list.product, list.error.clone().unwrap_or_else(|| models(&list.models)))
+    };
+    match lists {
+        [] => "No agent CLI is installed.".into(),
+        _ => lists.iter().map(section).collect::<Vec<_>>().join("\n\n"),
+    }
+}
+
+fn models(models: &[Model]) -> String {
     let line = |model: &Model| match &model.efforts[..] {
         [] => format!("- {}", model.id),
         efforts => format!("- {} (efforts: {})", model.id, listed(efforts)),

@@ -2,6 +2,7 @@
 
 use laneway_core::{
     Error,
+    api::*,
     base::text::one_line,
     model::{ledger::NoteQuery, session::Role},
 };
@@ -24,54 +25,50 @@ enum SwitchAction {
     Disable,
 }
 
-#[derive(JsonSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[schemars(extend("properties" = {}))]
 pub(super) struct Nothing {}
 
 impl Call<'_> {
     pub(super) async fn switch(&self, args: Switch) -> Result<String, Error> {
-        match args.action {
-            SwitchAction::Status => self.standing(),
+        let more = match args.action {
+            SwitchAction::Status => String::new(),
             SwitchAction::Enable => {
-                self.supervisor.opt_in(&self.origin, true).await?;
-                Ok(format!("{}\n\n{}", self.standing()?, self.tiers().await?))
+                self.call(OptIn { on: true }).await?;
+                format!("\n\n{}", self.tiers().await?)
             }
             SwitchAction::Disable => {
-                self.supervisor.opt_in(&self.origin, false).await?;
-                let running =
-                    self.supervisor.children(self.session)?.iter().filter(|child| !child.idle).count();
-                let note = "Their reports wait until you enable it again.";
-                Ok(format!("{}\nChildren still running: {running}. {note}", self.standing()?))
+                self.call(OptIn { on: false }).await?;
+                let running = self.call(ListChildren {}).await?.iter().filter(|child| !child.idle).count();
+                format!("\nChildren still running: {running}. Their reports wait until you enable it again.")
             }
-        }
+        };
+        Ok(self.describe_role(&self.call(GetSessionStatus {}).await?) + &more)
     }
 
-    pub(super) async fn status(&self) -> Result<String, Error> {
-        let supa = &self.supervisor.config()?.supa;
-        let notes = self.supervisor.notes(&self.origin, NoteQuery::Last(0)).await?.total;
+    pub(super) async fn status(&self, _: Nothing) -> Result<String, Error> {
+        let status = self.call(GetSessionStatus {}).await?;
+        let notes = self.call(FindNotes(NoteQuery::Last(0))).await?.total;
         let todos: String = self.todos.iter().map(|todo| format!("\n  - {}", one_line(todo, 120))).collect();
         Ok(format!(
             "{}\n\n- Ledger: {} (notes: {notes})\n- Reports pending: {}\n- autoApprove: {}\n\
              - continueWhenBlocked: {}\n- Open todos: {}{todos}\n\n{}",
-            self.standing()?,
-            self.supervisor.ledger_path(&self.origin)?.display(),
-            self.supervisor.pending(self.session)?.values().sum::<usize>(),
-            supa.auto_approve,
-            supa.blocked_nudges.limit > 0,
+            self.describe_role(&status),
+            status.ledger.display(),
+            self.call(CountReports {}).await?.values().sum::<usize>(),
+            status.auto_approve,
+            status.continue_when_blocked,
             self.todos.len(),
-            self.children()?,
+            self.children().await?,
         ))
     }
 
-    fn standing(&self) -> Result<String, Error> {
-        let state = match self.supervisor.role(&self.origin)? {
-            Role::Outside | Role::Off => "off".to_owned(),
-            Role::Parent => "on".to_owned(),
-            Role::Child(child) => {
-                format!("on, as a child of {} with {} authority", child.parent, child.level)
-            }
+    fn describe_role(&self, SessionStatus { role, child, mode, .. }: &SessionStatus) -> String {
+        let state = match (child, role) {
+            (Some(child), _) => format!("on, as a child of {} with {} authority", child.parent, child.level),
+            (None, Role::Parent) => "on".to_owned(),
+            (None, _) => "off".to_owned(),
         };
-        let mode = format!("{:?}", self.supervisor.config()?.supa.mode).to_lowercase();
-        Ok(format!("For session {}, the ladder is {state} (mode `{mode}`).", self.session))
+        format!("For session {}, the ladder is {state} (mode `{mode}`).", self.session)
     }
 }

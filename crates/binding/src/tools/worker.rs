@@ -11,39 +11,26 @@ use serde_json::Value;
 
 use super::{
     arguments::{parse, schema},
+    catalogue::tool,
     ledger::Context,
-    mail::{Report, Request},
+    reports::{Report, Request},
 };
 use crate::host::Tool;
 
 /// The tools, as a worker's model is shown them.
 pub fn tools() -> Vec<Tool> {
-    let tool = |name: &str, parameters, description: &str| Tool {
-        name: name.into(),
-        description: description.into(),
-        parameters,
-        roles: Vec::new(),
-    };
+    let report = "Send the job's owner news that cannot wait for your final answer.";
+    let request =
+        "Ask the job's owner what you can neither find out nor safely assume. It waits for the answer.";
+    let context = "The workspace's shared notes: decisions, findings, assumptions.";
     vec![
-        tool(
-            "supa_report",
-            schema::<Report>(),
-            "Send the job's owner news that cannot wait for your final answer.",
-        ),
-        tool(
-            "supa_context_request",
-            schema::<Request>(),
-            "Ask the job's owner what you can neither find out nor safely assume. It waits for the answer.",
-        ),
-        tool(
-            "supa_context",
-            schema::<Context>(),
-            "The workspace's shared notes: decisions, findings, assumptions.",
-        ),
+        tool("supa_report", report, schema::<Report>(), &[]),
+        tool("supa_context_request", request, schema::<Request>(), &[]),
+        tool("supa_context", context, schema::<Context>(), &[]),
     ]
 }
 
-/// What a worker's call of one of them asks for.
+/// What a worker's call of a tool asks for.
 pub fn callback(name: &str, args: Value) -> Result<Callback, Error> {
     let (kind, text) = match name {
         "supa_report" => parse::<Report>(args)?.into_report(),

@@ -1,7 +1,6 @@
 //! The tools with which children write to their parent, and with which it reads.
 
-use laneway_actors::Drained;
-use laneway_core::{Error, model::report::ReportKind, prompt::reports};
+use laneway_core::{Error, api::*, model::report::ReportKind, prompt::reports};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -71,7 +70,7 @@ impl From<Request> for Report {
 impl Call<'_> {
     pub(super) async fn report(&self, args: Report) -> Result<String, Error> {
         let (kind, text) = args.into_report();
-        let id = self.supervisor.report(&self.origin, kind, text, self.request_id).await?;
+        let id = self.call(SendReport { kind, text }).await?;
         Ok(format!("It is in your parent's inbox as {id}."))
     }
 
@@ -81,23 +80,23 @@ impl Call<'_> {
     }
 
     pub(super) async fn inbox(&self, args: Inbox) -> Result<ToolReply, Error> {
-        let (supervisor, origin, ids) = (self.supervisor, &self.origin, args.ids.unwrap_or_default());
+        let ids = args.ids.unwrap_or_default();
         let text = match args.action {
             Action::Drain => {
-                let Drained { text, notice_id } = supervisor.drain(origin, ids, self.request_id).await?;
+                let Drained { text, notice_id, .. } = self.call(DrainReports { ids }).await?;
                 return Ok(ToolReply { covers: Some(notice_id), ..text.into() });
             }
-            Action::Peek => format!("{}\n\n{}", reports::render(&supervisor.peek(origin)?), self.pending()?),
-            Action::Stats => self.pending()?,
-            Action::Compact => {
-                supervisor.compact_mail(origin, ids, needed(args.text, "text")?, self.request_id).await?
+            Action::Peek => {
+                format!("{}\n\n{}", reports::render(&self.call(PeekReports {}).await?), self.pending()?)
             }
+            Action::Stats => self.pending()?,
+            Action::Compact => self.call(CompactReports { ids, summary: needed(args.text, "text")? }).await?,
         };
         Ok(text.trim_start().to_owned().into())
     }
 
     fn pending(&self) -> Result<String, Error> {
-        let pending = self.supervisor.pending(self.session)?;
+        let pending = self.supervisor.query(self.origin, CountReports {})?;
         let children: String = pending.iter().map(|(from, count)| format!("\n- {from}: {count}")).collect();
         Ok(format!("Pending: {}.{children}", pending.values().sum::<usize>()))
     }

@@ -15,6 +15,7 @@ use laneway_core::{
     model::{
         ladder::Route,
         notice::{ConsentQuestion, Notice},
+        origin::Origin,
         quota::Consent,
     },
     ports::{Host, HostAway, Subagent, SubagentEnd},
@@ -27,7 +28,7 @@ use tokio::{
     time::Instant,
 };
 
-use crate::host::{Command, Followed, Model, Resolved, ToolCall};
+use super::{AnswerCommand, Command, Followed, Model, Resolved};
 
 /// How long a host's word on a route holds.
 const RESOLVED_FOR: Duration = Duration::from_mins(1);
@@ -36,8 +37,8 @@ pub(crate) struct RemoteHost {
     outbox: UnboundedSender<String>,
     calls: Mutex<Calls>,
     confirms_notices: AtomicBool,
-    /// The tool calls that have no reply yet, by request id.
-    notice_holds: watch::Sender<HashMap<String, HeldNotices>>,
+    /// The tool calls that have no reply yet, by the id of their request.
+    notice_holds: watch::Sender<HashMap<u64, HeldNotices>>,
     resolved: Mutex<HashMap<Model, (Instant, Option<String>)>>,
 }
 
@@ -50,7 +51,7 @@ struct Calls {
 /// Holds notices back for as long as it lives, so that none overtakes a reply that covers it.
 pub(crate) struct NoticeHold {
     host: Arc<RemoteHost>,
-    request_id: String,
+    request: u64,
 }
 
 enum HeldNotices {
@@ -67,13 +68,8 @@ struct OpenCall<'a> {
 
 impl RemoteHost {
     pub fn new(outbox: UnboundedSender<String>) -> Self {
-        Self {
-            outbox,
-            calls: Mutex::default(),
-            confirms_notices: AtomicBool::default(),
-            notice_holds: watch::Sender::default(),
-            resolved: Mutex::default(),
-        }
+        let (calls, confirms_notices, notice_holds, resolved) = Default::default();
+        Self { outbox, calls, confirms_notices, notice_holds, resolved }
     }
 
     pub fn send(&self, message: &impl Serialize) {
@@ -83,33 +79,24 @@ impl RemoteHost {
         }
     }
 
-    pub fn forgo_keeping_notices(&self) {
+    pub fn expect_confirmations(&self) {
         self.confirms_notices.store(true, Ordering::Relaxed);
     }
 
-    pub fn answer(&self, call: u32, value: Value) {
+    pub fn answer(&self, AnswerCommand { call, value }: AnswerCommand) {
         if let Some(waiting) = self.calls.lock().open.remove(&call) {
             let _ = waiting.send(value);
         }
     }
 
-    pub fn notice_hold(self: &Arc<Self>, call: &ToolCall) -> NoticeHold {
-        self.set_notice_hold(&call.request_id, HeldNotices::Session(call.caller.session.clone()));
-        NoticeHold { host: Arc::clone(self), request_id: call.request_id.clone() }
-    }
-
-    /// Lets the notices of other jobs pass, since a call's wait for this one can be long.
-    pub fn narrow_notice_hold(&self, request_id: &str, job: JobId) {
-        self.set_notice_hold(request_id, HeldNotices::Job(job));
-    }
-
-    fn set_notice_hold(&self, request_id: &str, held_notices: HeldNotices) {
-        self.notice_holds
-            .send_modify(|notice_holds| drop(notice_holds.insert(request_id.to_owned(), held_notices)));
+    pub fn hold_notices(self: &Arc<Self>, request: u64, origin: &Origin) -> NoticeHold {
+        let hold = NoticeHold { host: Arc::clone(self), request };
+        hold.set(HeldNotices::Session(origin.caller.host_session().unwrap_or_default().to_owned()));
+        hold
     }
 
     /// Sends a command that is answered with true once it is done.
-    async fn order(&self, command: impl FnOnce(u32) -> Command) -> Result<(), HostAway> {
+    async fn carry_out(&self, command: impl FnOnce(u32) -> Command) -> Result<(), HostAway> {
         if self.call(command).await? { Ok(()) } else { Err(HostAway) }
     }
 
@@ -135,15 +122,14 @@ impl RemoteHost {
 #[async_trait]
 impl Host for RemoteHost {
     async fn deliver(&self, notice: &Notice) -> Result<(), HostAway> {
-        let covers = |held_notices: &HeldNotices| match held_notices {
+        let covers = |held: &HeldNotices| match held {
             HeldNotices::Session(session) => *session == notice.owner,
             HeldNotices::Job(job) => notice.job.is_some_and(|(about, _)| about == *job),
         };
-        let _ =
-            self.notice_holds.subscribe().wait_for(|notice_holds| !notice_holds.values().any(covers)).await;
+        let _ = self.notice_holds.subscribe().wait_for(|holds| !holds.values().any(covers)).await;
         let Notice { id, owner: session, job, summary, text, .. } = notice.clone();
         let job = job.map(|(id, _)| id.to_string()).unwrap_or_default();
-        self.order(|call| Command::Deliver { call, session, id, job, summary, text }).await
+        self.carry_out(|call| Command::Deliver { call, session, id, job, summary, text }).await
     }
 
     fn keeps_notices(&self) -> bool {
@@ -168,7 +154,7 @@ impl Host for RemoteHost {
     }
 
     async fn idle(&self, session: &str) -> Result<(), HostAway> {
-        self.order(|call| Command::Idle { call, session: session.to_owned() }).await
+        self.carry_out(|call| Command::Idle { call, session: session.to_owned() }).await
     }
 
     async fn resolve(&self, route: &Route) -> Result<Option<String>, HostAway> {
@@ -193,13 +179,24 @@ impl Host for RemoteHost {
     }
 
     async fn interrupt_subagent(&self, subagent: &Subagent) -> Result<(), HostAway> {
-        self.order(|call| Command::Interrupt { call, session: subagent.session.clone() }).await
+        self.carry_out(|call| Command::Interrupt { call, session: subagent.session.clone() }).await
+    }
+}
+
+impl NoticeHold {
+    /// Lets the notices of other jobs pass, since a call's wait for this one can be long.
+    pub fn narrow_to(&self, job: JobId) {
+        self.set(HeldNotices::Job(job));
+    }
+
+    fn set(&self, held: HeldNotices) {
+        self.host.notice_holds.send_modify(|holds| drop(holds.insert(self.request, held)));
     }
 }
 
 impl Drop for NoticeHold {
     fn drop(&mut self) {
-        self.host.notice_holds.send_modify(|notice_holds| drop(notice_holds.remove(&self.request_id)));
+        self.host.notice_holds.send_modify(|holds| drop(holds.remove(&self.request)));
     }
 }
 

@@ -1,0 +1,248 @@
+//! The tools that start a job. An option of a job is added to their arguments here, and to the `Task` made from those.
+
+use std::{path::PathBuf, time::Duration};
+
+use laneway_core::{
+    Authority, Error, JobId,
+    api::{AskAgain, ContinueChild, SpawnChild, Spawned, Submit, SubmitEach},
+    model::{task::Task, turn::ModelOptions},
+    prompt::pack::ChildRequest,
+    rules::notices::covered_by,
+    view::JobView,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    Call,
+    arguments::{has_items, parse, refuse_unused},
+    children::Level,
+    ladder::route_request,
+};
+use crate::host::ToolReply;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Delegate {
+    task: String,
+    /// Paths to inline.
+    context_files: Option<Vec<PathBuf>>,
+    /// Paths; tails are inlined.
+    logs: Option<Vec<PathBuf>>,
+    /// Paths.
+    images: Option<Vec<PathBuf>>,
+    references: Option<Vec<String>>,
+    acceptance: Option<Vec<String>>,
+    /// Commands that must pass afterwards.
+    checks: Option<Vec<String>>,
+    /// Paths it must not change.
+    protect: Option<Vec<PathBuf>>,
+    /// Isolate it in a git worktree.
+    worktree: Option<bool>,
+    /// Ids; results and diffs are inlined.
+    from_jobs: Option<Vec<String>>,
+    lane: Option<String>,
+    /// Run on each, of any product.
+    lanes: Option<Vec<String>>,
+    /// Default: the lane's own.
+    cwd: Option<PathBuf>,
+    /// For this job only, as are effort and speed.
+    model: Option<String>,
+    effort: Option<String>,
+    speed: Option<String>,
+    /// Replace the lane's thread.
+    new_session: Option<bool>,
+    /// Wait for it, up to an hour.
+    foreground: Option<bool>,
+    /// 0 is unlimited.
+    timeout_minutes: Option<u32>,
+    /// If held for quota, ask the user again.
+    allow_quota: Option<bool>,
+    /// The same, for paid credits.
+    allow_credits: Option<bool>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Resume {
+    job_id: String,
+    /// What to do next.
+    instruction: String,
+    /// Paths of files to inline.
+    extra_context: Option<Vec<PathBuf>>,
+    acceptance: Option<Vec<String>>,
+    checks: Option<Vec<String>>,
+    protect: Option<Vec<PathBuf>>,
+    /// Wait for the result, up to 60 minutes.
+    foreground: Option<bool>,
+    /// 0 is unlimited.
+    timeout_minutes: Option<u32>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Spawn {
+    /// The whole assignment.
+    brief: String,
+    label: Option<String>,
+    acceptance: Option<String>,
+    /// 1 to 10. Without it or route, the child has your model.
+    difficulty: Option<f64>,
+    /// A tier's id; no fallback.
+    route: Option<String>,
+    /// Tags that the tier should have.
+    needs: Option<Vec<String>>,
+    /// Ledger ids or tags to include.
+    notes: Option<Vec<String>>,
+    /// Include the ledger's digest.
+    include_ledger: Option<bool>,
+    /// Paths of files to inline.
+    files: Option<Vec<PathBuf>>,
+    /// Include this many of your last messages.
+    transcript_messages: Option<usize>,
+    extra: Option<String>,
+    cwd: Option<PathBuf>,
+    /// Commands that must then succeed, or it repairs and then climbs a tier.
+    checks: Option<Vec<String>>,
+    protect: Option<Vec<PathBuf>>,
+    /// Only on CLI tiers.
+    worktree: Option<bool>,
+    from_jobs: Option<Vec<String>>,
+    authority: Option<Level>,
+    /// A child's id: send it only the brief, in its thread.
+    r#continue: Option<String>,
+    // Every child has a thread of its own anyway.
+    #[serde(rename = "fresh")]
+    #[schemars(skip)]
+    _fresh: Option<bool>,
+}
+
+impl Call<'_> {
+    pub(super) async fn delegate(&self, tool: &str, args: Value) -> Result<ToolReply, Error> {
+        let config = self.supervisor.config()?;
+        let Some(product) = config.products.iter().find(|product| product.tool == tool) else {
+            return Err(Error::Usage(format!("there is no tool `{tool}` any more")));
+        };
+        let args: Delegate = parse(args)?;
+        let task = Task {
+            product: Some(product.id.clone()),
+            lane: args.lane,
+            cwd: args.cwd,
+            acceptance: args.acceptance.unwrap_or_default(),
+            references: args.references.unwrap_or_default(),
+            files: args.context_files.unwrap_or_default(),
+            logs: args.logs.unwrap_or_default(),
+            images: args.images.unwrap_or_default(),
+            tuning: ModelOptions { model: args.model, effort: args.effort, speed: args.speed },
+            checks: args.checks.unwrap_or_default(),
+            protect: args.protect.unwrap_or_default(),
+            worktree: args.worktree.unwrap_or(false),
+            from_jobs: job_ids(args.from_jobs)?,
+            new_session: args.new_session.unwrap_or(false),
+            ..timed_task(args.task, args.foreground, args.timeout_minutes)
+        };
+        // These flags allow nothing. A job that needs a yes is held, and its person is asked.
+        if [args.allow_quota, args.allow_credits].contains(&Some(true))
+            && let Some(held) = self.call(AskAgain(task.clone())).await?
+        {
+            return Ok(self.reply(&held));
+        }
+        let jobs = match args.lanes.filter(|lanes| !lanes.is_empty()) {
+            Some(lanes) => self.call(SubmitEach { task, lanes }).await?,
+            None => vec![self.call(Submit(task)).await?],
+        };
+        self.submitted(jobs).await
+    }
+
+    pub(super) async fn resume(&self, args: Resume) -> Result<ToolReply, Error> {
+        let task = Task {
+            continues: Some(args.job_id.parse()?),
+            files: args.extra_context.unwrap_or_default(),
+            acceptance: args.acceptance.unwrap_or_default(),
+            checks: args.checks.unwrap_or_default(),
+            protect: args.protect.unwrap_or_default(),
+            ..timed_task(args.instruction, args.foreground, args.timeout_minutes)
+        };
+        self.submitted(vec![self.call(Submit(task)).await?]).await
+    }
+
+    pub(super) async fn spawn(&self, args: Spawn) -> Result<ToolReply, Error> {
+        if args.r#continue.is_some() {
+            args.check_continuation()?;
+        }
+        let task = Task {
+            acceptance: args.acceptance.into_iter().collect(),
+            checks: args.checks.unwrap_or_default(),
+            protect: args.protect.unwrap_or_default(),
+            worktree: args.worktree.unwrap_or(false),
+            from_jobs: job_ids(args.from_jobs)?,
+            ..Task::new(args.brief)
+        };
+        let Spawned { job, route, pack_bytes, cuts } = if let Some(child) = args.r#continue {
+            self.call(ContinueChild { child, task }).await?
+        } else {
+            let older = self.messages.len().saturating_sub(args.transcript_messages.unwrap_or(0));
+            let request = ChildRequest {
+                task: Task {
+                    wish: Some(route_request(args.difficulty, args.route, args.needs)),
+                    files: args.files.unwrap_or_default(),
+                    cwd: args.cwd,
+                    authority: args.authority.map(Authority::from),
+                    ..task
+                },
+                label: args.label,
+                notes: args.notes.unwrap_or_default(),
+                include_ledger: args.include_ledger.unwrap_or(false),
+                messages: self.messages[older..].to_vec(),
+                extra: args.extra,
+            };
+            self.call(SpawnChild(request)).await?
+        };
+        let mut lines =
+            vec![format!("{} has {}, which is {}. Pack: {pack_bytes} bytes.", job.lane, job.id, job.status)];
+        lines.extend((!route.is_empty()).then(|| format!("Route: {route}.")));
+        lines.extend((!cuts.is_empty()).then(|| format!("Left out: {}.", cuts.join("; "))));
+        lines.extend(job.remarks(0, 0));
+        Ok(ToolReply { job: Some((&job).into()), ..lines.join("\n").into() })
+    }
+
+    /// The reply to a call that has stored these jobs, once those in the foreground have been waited for.
+    async fn submitted(&self, mut jobs: Vec<JobView>) -> Result<ToolReply, Error> {
+        let advice = self.wait(&mut jobs, |job| job.foreground).await?;
+        let text = jobs.iter().map(|job| self.reply(job).text).collect::<Vec<_>>().join("\n\n") + &advice;
+        let open = jobs.first().filter(|_| jobs.iter().any(|job| !job.ended));
+        Ok(ToolReply { job: open.map(Into::into), covers: covered_by(&jobs, self.session), ..text.into() })
+    }
+}
+
+impl Spawn {
+    /// Refuses what only a new child can be given.
+    fn check_continuation(&self) -> Result<(), Error> {
+        refuse_unused(
+            "a child that is continued keeps its tier, directory and level, and gets no pack, so put what it needs \
+             in `brief`",
+            [
+                ("difficulty", self.difficulty.is_some_and(|difficulty| difficulty != 0.0)),
+                ("route", self.route.is_some()),
+                ("needs", has_items(self.needs.as_ref())),
+                ("notes", has_items(self.notes.as_ref())),
+                ("include_ledger", self.include_ledger == Some(true)),
+                ("files", has_items(self.files.as_ref())),
+                ("transcript_messages", self.transcript_messages.is_some_and(|count| count > 0)),
+                ("extra", self.extra.is_some()),
+                ("cwd", self.cwd.is_some()),
+                ("authority", matches!(self.authority, Some(Level::Full))),
+            ],
+        )
+    }
+}
+
+fn timed_task(text: String, foreground: Option<bool>, timeout_minutes: Option<u32>) -> Task {
+    let timeout = timeout_minutes.map(|minutes| Duration::from_mins(minutes.into()));
+    Task { foreground: foreground.unwrap_or(false), timeout, ..Task::new(text) }
+}
+
+fn job_ids(names: Option<Vec<String>>) -> Result<Vec<JobId>, Error> {
+    names.iter().flatten().map(|name| Ok(name.parse()?)).collect()
+}
