@@ -4,13 +4,12 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use laneway_actors::{Ports, Supervisor};
 use laneway_adapters::{
-    config::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
-    ledger_files::LedgerFiles, logs::LogFiles, process_env, remote::Machines, store::SledStore,
-    workdir::LocalWorkdirs,
+    SystemClock, config::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home,
+    keeper::pool::KeeperPool, ledger_files::LedgerFiles, logs::LogFiles, process_env, remote::Machines,
+    store::SledStore, workdir::LocalWorkdirs,
 };
 use laneway_core::{
     Error, ProductId,
-    base::caller::Caller,
     model::{environment::Vars, origin::Origin},
     ports::{Store, driver::Driver},
 };
@@ -61,7 +60,7 @@ impl Builder {
     /// I/O enabled.
     pub async fn open(self) -> Result<Runtime, Error> {
         let runtime = self.open_held().await?;
-        runtime.supervisor.meet(&runtime.origin.env).await;
+        runtime.supervisor.client_connected(&runtime.origin.env).await;
         Ok(runtime)
     }
 
@@ -99,8 +98,9 @@ impl Builder {
             ledgers: Arc::new(LedgerFiles),
             logs: Arc::new(LogFiles::new(&home)),
             workdirs: Arc::new(LocalWorkdirs::new(home.clone())),
+            clock: Arc::new(SystemClock),
         };
         let supervisor = Supervisor::start(ports, &env).await?;
-        Ok(Runtime { supervisor, origin: Origin { caller: Caller::Person, cwd, env: env.into() }, sled })
+        Ok(Runtime { supervisor, origin: Origin::person(cwd, env.into()), sled })
     }
 }

@@ -21,9 +21,9 @@ mod builder;
 pub mod cli;
 mod runtime;
 
-pub use laneway_actors::{ClosedWorktree, Pruned};
 pub use laneway_core::{
     Authority, Entry, Error, Event, Failure, FailureKind, JobId, LaneId, ProductId, Status, Timestamp,
+    api::{ClosedWorktree, Pruned},
     base::{
         error::{ConfigError, SteerRefusal},
         id::BadId,
