@@ -1,10 +1,22 @@
 //! The command line's grammar. The comments are its help text.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    io::{self, Read},
+    path::PathBuf,
+    time::Duration,
+};
 
-use super::ladder::{LadderCommand, RouteOptions};
 use clap::{Parser, Subcommand, builder::PossibleValuesParser, builder::TypedValueParser};
-use laneway_core::{Authority, JobId, LaneId, Status, model::network::Host};
+use laneway_core::{
+    Authority, Error, JobId, LaneId, Status,
+    base::{encoding, limits},
+    model::network::Host,
+};
+
+use super::{
+    ladder::LadderCommand,
+    run::{Resume, Run},
+};
 
 /// Hands long tasks to coding agents, and makes sure that they come back.
 #[derive(Parser)]
@@ -31,13 +43,13 @@ pub(super) enum Command {
     Attach { job: JobId },
     /// List jobs, newest first
     Jobs {
-        /// Only this lane's
+        /// List only this lane's jobs
         #[arg(long)]
         lane: Option<LaneId>,
-        /// Only those with this status
+        /// List only the jobs with this status
         #[arg(long)]
         status: Option<Status>,
-        /// At most this many
+        /// List at most this many jobs
         #[arg(long, default_value_t = 25, value_parser = clap::value_parser!(u32).range(1..))]
         limit: u32,
     },
@@ -46,14 +58,14 @@ pub(super) enum Command {
     /// Wait until a job ends or needs a person, and print its answer
     Wait {
         job: JobId,
-        /// Also return, with exit code 1, when its worker asks a question
+        /// Also return, with exit code 1, when the job's worker asks a question
         #[arg(long)]
         question: bool,
     },
     /// Show what a job's worker said and did
     Logs {
         job: JobId,
-        /// Go on until the job ends or needs a person
+        /// Go on printing until the job ends or needs a person
         #[arg(long, short)]
         follow: bool,
     },
@@ -68,12 +80,20 @@ pub(super) enum Command {
     Cancel {
         #[arg(required_unless_present = "all")]
         job: Option<JobId>,
-        /// Every unfinished job
+        /// Cancel every unfinished job
         #[arg(long, conflicts_with = "job")]
         all: bool,
     },
     /// Let a held job go on. Paid credits need --credits
-    Approve(Approve),
+    Approve {
+        job: JobId,
+        /// Allow using the last of the plan
+        #[arg(long)]
+        quota: bool,
+        /// Allow paid credits or overage
+        #[arg(long)]
+        credits: bool,
+    },
     /// Print what a job changed, as a patch
     Diff { job: JobId },
     /// Run a job's checks again, with no model turn
@@ -86,7 +106,7 @@ pub(super) enum Command {
     /// Write a job's worktree to the checkout, all of it or none, and delete the worktree
     Apply {
         job: JobId,
-        /// Even if its checks refuted it
+        /// Apply the work even if its checks refuted it
         #[arg(long)]
         force: bool,
     },
@@ -99,7 +119,7 @@ pub(super) enum Command {
     /// List the models of one product, or of every installed one
     Models {
         product: Option<String>,
-        /// Ask again, even if the list is recent
+        /// Ask the product again, even if its list is recent
         #[arg(long)]
         fresh: bool,
     },
@@ -116,20 +136,20 @@ pub(super) enum Command {
     Stats,
     /// Say what is installed, signed in and confined, and how to fix the rest
     Doctor {
-        /// Instead, try this check in a fresh worktree of the current directory
+        /// Only try this check, in a fresh worktree of the current directory
         #[arg(long = "check", value_name = "COMMAND")]
         checks: Vec<String>,
     },
     /// Write the whole store as JSON Lines
     Export {
-        /// Where to, instead of stdout
+        /// The file to write, instead of stdout
         file: Option<PathBuf>,
     },
     /// Bring in the data of the two plugins that Laneway replaces, or an export
     Import(super::archive::Import),
     /// Delete the logs of old jobs. Results stay, unless --jobs is given
     Prune {
-        /// How old, such as 7d [default: the config's logRetentionDays]
+        /// The age from which a job is pruned, such as 7d [default: the config's logRetentionDays]
         #[arg(long, value_name = "AGE", value_parser = duration)]
         older_than: Option<Duration>,
         /// Delete the jobs' records and results too
@@ -153,124 +173,19 @@ pub(super) enum Command {
 
 #[derive(Subcommand)]
 pub(super) enum DaemonCommand {
-    /// Say whether it runs
+    /// Say whether the daemon runs
     Status,
-    /// Start it, as any other command would
+    /// Start the daemon, as any other command would
     Start,
-    /// Stop it and the idle workers. Running jobs go on
+    /// Stop the daemon and the idle workers. Running jobs go on
     Stop,
-    /// Run it in the foreground
+    /// Run the daemon in the foreground
     Run,
 }
 
-#[derive(clap::Args)]
-pub(super) struct Run {
-    /// The task, or - to read it from stdin
-    pub task: String,
-    /// The lane; repeat it for second opinions [default: the first whose product is installed]
-    #[arg(long = "lane", value_name = "LANE", conflicts_with_all = ["difficulty", "route"])]
-    pub lanes: Vec<String>,
-    #[command(flatten)]
-    pub wish: RouteOptions,
-    /// The directory to work in
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    pub cwd: PathBuf,
-    /// Start a new thread, which replaces the lane's
-    #[arg(long)]
-    pub new_session: bool,
-    #[command(flatten)]
-    pub options: JobOptions,
-}
-
-#[derive(clap::Args)]
-pub(super) struct Resume {
-    pub job: JobId,
-    /// What to do next, or - to read it from stdin
-    pub text: String,
-    #[command(flatten)]
-    pub options: JobOptions,
-}
-
-#[derive(clap::Args)]
-pub(super) struct JobOptions {
-    /// Return once the job is stored, and print its id
-    #[arg(long)]
-    pub detach: bool,
-    /// A file to inline, or a directory to list
-    #[arg(long = "file", value_name = "FILE")]
-    pub files: Vec<PathBuf>,
-    /// A log whose last lines are inlined
-    #[arg(long = "log", value_name = "FILE")]
-    pub logs: Vec<PathBuf>,
-    /// An image to attach
-    #[arg(long = "image", value_name = "FILE")]
-    pub images: Vec<PathBuf>,
-    /// Something that the result must satisfy
-    #[arg(long = "accept", value_name = "TEXT")]
-    pub acceptance: Vec<String>,
-    /// A link or fact for the worker
-    #[arg(long = "reference", value_name = "TEXT")]
-    pub references: Vec<String>,
-    /// An earlier job whose answer and diff are inlined
-    #[arg(long = "from", value_name = "JOB")]
-    pub from_jobs: Vec<JobId>,
-    /// A command, or a check named in the config, that must succeed afterwards
-    #[arg(long = "check", value_name = "COMMAND")]
-    pub checks: Vec<String>,
-    /// Leave out the checks of the job that is followed up, and those that the config gives this directory
-    #[arg(long)]
-    pub no_check: bool,
-    /// A path that the worker must leave unchanged
-    #[arg(long, value_name = "PATH")]
-    pub protect: Vec<PathBuf>,
-    /// How often a refuted result goes back to the worker [default: 2, or what the config says]
-    #[arg(long, value_name = "N")]
-    pub repairs: Option<u32>,
-    /// Work in a git worktree, to be applied or discarded afterwards
-    #[arg(long)]
-    pub worktree: bool,
-    /// The most working time, such as 90s or 1h30m; 0 is unlimited
-    #[arg(long, value_parser = duration)]
-    pub timeout: Option<Duration>,
-    /// Another model than the lane's, in a thread of its own
-    #[arg(long)]
-    pub model: Option<String>,
-    /// Another effort than the lane's
-    #[arg(long)]
-    pub effort: Option<String>,
-    /// Another speed than the lane's
-    #[arg(long)]
-    pub speed: Option<String>,
-    /// What the worker may change [default: workspace, or what the config says]
-    #[arg(long, value_parser = authority())]
-    pub authority: Option<Authority>,
-    /// A host that this job's commands may reach, such as api.example.com or localhost:5432
-    #[arg(long, value_name = "HOST")]
-    pub allow_net: Vec<String>,
-    /// Credentials that this job may read, such as ~/.aws
-    #[arg(long, value_name = "PATH")]
-    pub allow_read: Vec<PathBuf>,
-    /// A file or directory that this job may write to
-    #[arg(long, value_name = "PATH")]
-    pub allow_write: Vec<PathBuf>,
-}
-
-#[derive(clap::Args)]
-pub(super) struct Approve {
-    pub job: JobId,
-    /// Allow using the last of the plan
-    #[arg(long)]
-    pub quota: bool,
-    /// Allow paid credits or overage
-    #[arg(long)]
-    pub credits: bool,
-}
-
 pub(super) fn authority() -> impl TypedValueParser<Value = Authority> {
-    let level =
-        |name: String| Authority::NAMES.into_iter().find(|(known, _)| *known == name).map(|(_, level)| level);
     PossibleValuesParser::new(Authority::NAMES.map(|(name, _)| name))
-        .try_map(move |name| level(name).ok_or("unknown"))
+        .try_map(|name| serde_json::from_value(name.into()))
 }
 
 pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
@@ -279,4 +194,24 @@ pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
     duration
         .and_then(|duration| duration.try_into().ok())
         .ok_or("write a time with its unit, such as 90s, 1h30m or 7d")
+}
+
+/// The text that an argument gives, which is stdin's if the argument is `-`.
+pub(super) fn text_or_stdin(argument: String) -> Result<String, Error> {
+    if argument != "-" {
+        return Ok(argument);
+    }
+    let mut bytes = Vec::new();
+    let read = io::stdin().take(limits::TASK_BYTES as u64 + 1).read_to_end(&mut bytes);
+    let unusable = |reason: String| Error::Usage(format!("the text on stdin {reason}"));
+    if read.map_err(|error| unusable(format!("cannot be read: {error}")))? > limits::TASK_BYTES {
+        let limit = limits::TASK_BYTES >> 20;
+        return Err(unusable(format!(
+            "is over the limit of {limit} MiB; put the material in a file, and name that"
+        )));
+    }
+    let text = encoding::decode(&bytes);
+    Ok(text
+        .ok_or_else(|| unusable("is binary; name the file with --file or --image instead".into()))?
+        .into_owned())
 }

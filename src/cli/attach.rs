@@ -6,9 +6,10 @@ use std::{
 };
 
 use laneway_adapters::{holds::AttachLocks, keeper::ancestry, os};
-use laneway_binding::protocol::Request;
+
 use laneway_core::{
     Error, JobId, Status,
+    api::{Attach, GetJob, ListJobs},
     rules::attach::{self, TerminalCommand},
     view::{Filter, JobView},
 };
@@ -25,20 +26,19 @@ impl Cli {
                 format!("`laneway attach` needs a terminal; without one, use `laneway resume {job} TEXT`");
             return Err(Error::Usage(advice).into());
         }
-        let JobView { lane, .. } = self.daemon.call(&Request::Job { job }).await?;
-        let _held = AttachLocks::take(self.daemon.home(), &lane, job)?;
+        let JobView { lane, .. } = self.daemon.call(GetJob { job }).await?;
+        let _locks = AttachLocks::take(self.daemon.home(), &lane, job)?;
 
         let running = Filter { lane: Some(lane.clone()), status: Some(Status::Running), ..Filter::default() };
-        for JobView { id, .. } in self.daemon.call::<Vec<_>>(&Request::Jobs(running)).await? {
+        for JobView { id, .. } in self.daemon.call(ListJobs(running)).await? {
             self.out.remark(&format!(
                 "Waiting for {id}, which lane `{lane}` is running. `laneway cancel {id}` ends it, and Ctrl-C gives up."
             ));
         }
-        let TerminalCommand { label, program, args, env, cwd } =
-            self.daemon.call(&Request::Attach { job }).await?;
+        let TerminalCommand { label, program, args, env, cwd } = self.daemon.call(Attach { job }).await?;
         self.out
             .remark(&format!("Opening {label} in {}. Lane `{lane}` waits until you quit.", cwd.display()));
-        // The holds need no daemon, so it may leave.
+        // The locks need no daemon, so it may leave.
         drop(self);
 
         let mut command = os::command(&program, &env);

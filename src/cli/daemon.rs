@@ -1,6 +1,6 @@
 //! The command line's way to the daemon: starts one if need be, and another if that one dies.
 
-use std::{io, process::ExitCode, time::Duration};
+use std::{collections::BTreeSet, io, process::ExitCode, time::Duration};
 
 use laneway_adapters::{
     home::Home,
@@ -12,17 +12,16 @@ use laneway_adapters::{
 };
 use laneway_binding::{
     client::{CallError, Client},
-    protocol::{DaemonStatus, PROTOCOL, Request},
+    protocol::{DaemonStatus, Envelope, Hello, Method, PROTOCOL, Sender, Status, Stop},
 };
-use laneway_core::model::{damage::Damage, environment::Vars};
-use serde::{
-    Serialize,
-    de::{DeserializeOwned, IgnoredAny},
+use laneway_core::{
+    api::{Cancel, CancelAll, CheckStore, GetDamage},
+    model::{damage::Damage, environment::Vars},
 };
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{Cli, Outcome, Problem, damage::ShownDamage};
+use super::{Cli, Outcome, Problem, output::Output};
 
 /// A request is given up when this many daemons in a row die on it at once.
 const SUDDEN_DEATHS: usize = 20;
@@ -32,8 +31,8 @@ pub(super) struct Daemon {
     home: Home,
     env: Vars,
     client: Option<Client<Stream>>,
-    /// `None` until the daemon has been asked about damage.
-    told: Option<ShownDamage>,
+    /// The findings of damage that the command has printed, or `None` until the daemon has been asked for them.
+    told: Option<BTreeSet<String>>,
 }
 
 pub(super) fn socket(home: &Home) -> Socket {
@@ -43,10 +42,14 @@ pub(super) fn socket(home: &Home) -> Socket {
 /// The only answer is that the connection closes, and every version understands the request.
 async fn stop(lines: Lines) -> io::Result<()> {
     let ask = async |lines| {
-        let _ = Client::new(lines).call::<IgnoredAny>(&Request::Stop).await;
+        let _ = Client::new(lines).call(&Stop {}, Envelope::default()).await;
         Ok(())
     };
     unless_frozen(lines, ask).await
+}
+
+pub(super) fn unique_id() -> String {
+    uuid::Uuid::new_v4().to_string()
 }
 
 fn unreachable(error: io::Error) -> Problem {
@@ -69,9 +72,9 @@ impl Daemon {
     }
 
     /// Sends a request. After a command's first, it also tells of any damage to the store.
-    pub async fn call<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T, Problem> {
-        let answer = self.send(request, matches!(request, Request::Cancel { .. } | Request::CancelAll)).await;
-        if *request == Request::CheckStore {
+    pub async fn call<M: Method>(&mut self, method: M) -> Result<M::Output, Problem> {
+        let answer = self.send(method, None, matches!(M::METHOD, Cancel::METHOD | CancelAll::METHOD)).await;
+        if M::METHOD == CheckStore::METHOD {
             self.told.get_or_insert_default();
         } else if self.told.is_none() && matches!(answer, Ok(_) | Err(Problem::Refused(_))) {
             self.tell_of_damage().await;
@@ -82,25 +85,30 @@ impl Daemon {
     /// Prints what is known to be wrong with the store, except for what this command has printed already.
     pub async fn tell_of_damage(&mut self) -> Damage {
         // A command's own answer stands, whatever becomes of this question.
-        let damage = self.send(&Request::Damage, true).await.unwrap_or_default();
-        self.told.get_or_insert_default().tell(&damage);
+        let damage = self.send(GetDamage {}, None, true).await.unwrap_or_default();
+        let told = self.told.get_or_insert_default();
+        for line in damage.to_string().lines().filter(|line| told.insert((*line).to_owned())) {
+            Output::new(false).remark(&format!("warning: {line}"));
+        }
         damage
     }
 
-    /// The same for any request. A new connection that is `quiet` has no job look again whether it can start.
-    pub async fn send<T: DeserializeOwned>(
+    /// Sends a request, to this daemon or the next. A new connection that is `quiet` has no job look again whether it
+    /// can start.
+    pub async fn send<M: Method>(
         &mut self,
-        request: &impl Serialize,
+        method: M,
+        from: Option<Sender>,
         quiet: bool,
-    ) -> Result<T, Problem> {
-        let mut deaths = 0;
+    ) -> Result<M::Output, Problem> {
+        let (envelope, mut deaths) = (Envelope { request_id: Some(unique_id()), from }, 0);
         loop {
             let client = match &mut self.client {
                 Some(client) => client,
                 None => self.client.insert(self.connect(quiet).await?),
             };
             let sent = Instant::now();
-            match client.call(request).await {
+            match client.call(&method, envelope.clone()).await {
                 Ok(result) => return Ok(result),
                 Err(CallError::Refused(refusal)) => return Err(refusal.into()),
                 Err(CallError::Lost) if deaths < SUDDEN_DEATHS => self.client = None,
@@ -110,18 +118,24 @@ impl Daemon {
         }
     }
 
-    /// A connection of its own.
+    /// Opens a connection for the caller alone.
     pub async fn connect(&self, quiet: bool) -> Result<Client<Stream>, Problem> {
         let socket = socket(&self.home);
         let connect = || async {
             match socket.connect().await? {
                 // Its jobs go on in their keepers, and the daemon that this program starts next picks them up.
-                Some((lines, greeting)) if greeting.is_outdated() => stop(lines).await.map(|()| None),
+                Some((lines, greeting)) if greeting.is_outdated() || greeting.protocol < PROTOCOL => {
+                    stop(lines).await.map(|()| None)
+                }
                 connection => Ok(connection),
             }
         };
-        let connection = connect_or_start(connect, || self.start()).await;
-        self.greet(connection.map_err(unreachable)?, quiet).await
+        let (lines, greeting) = connect_or_start(connect, || self.start()).await.map_err(unreachable)?;
+        if greeting.protocol != PROTOCOL {
+            let advice = "it is another version of Laneway; use the newer of the two, or run `laneway daemon stop`, which leaves jobs running";
+            return Err(Problem::Daemon(io::Error::other(advice)));
+        }
+        self.greet(lines, quiet).await
     }
 
     async fn start(&self) -> io::Result<Startup> {
@@ -130,24 +144,12 @@ impl Daemon {
         spawn_service(command, &self.home).await
     }
 
-    async fn greet(
-        &self,
-        (lines, greeting): (Lines, Greeting),
-        quiet: bool,
-    ) -> Result<Client<Stream>, Problem> {
-        if greeting.protocol != PROTOCOL {
-            let advice = "it is another version of Laneway; use the newer of the two, or run `laneway daemon stop`, which leaves jobs running";
-            return Err(Problem::Daemon(io::Error::other(advice)));
-        }
+    async fn greet(&self, lines: Lines, quiet: bool) -> Result<Client<Stream>, Problem> {
         // A command that needs the directory says so itself if it is gone.
         let cwd = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned().into();
         let mut client = Client::new(lines);
-        client.queue(&Request::Hello { cwd, env: self.env.clone(), quiet }).await.map_err(Problem::Call)?;
+        client.queue(&Hello { cwd, env: self.env.clone(), quiet }).await.map_err(Problem::Call)?;
         Ok(client)
-    }
-
-    async fn running(&self) -> Result<Option<(Lines, Greeting)>, Problem> {
-        self.find().await.map_err(unreachable)
     }
 
     /// Connects if there is a daemon. One whose socket has been deleted gets the time to make it again.
@@ -181,20 +183,17 @@ impl Daemon {
 
 impl Cli {
     pub(super) async fn daemon_status(self) -> Outcome {
-        let status = match self.daemon.running().await? {
-            Some(connection) => {
-                match self.daemon.greet(connection, false).await?.call(&Request::Status).await {
-                    Err(CallError::Lost) => None,
-                    status => Some(status.map_err(Problem::Call)?),
-                }
-            }
-            None => None,
+        let Some((lines, _)) = self.daemon.find().await.map_err(unreachable)? else {
+            return self.print_status(None);
         };
-        self.print_status(status.as_ref())
+        match self.daemon.greet(lines, false).await?.call(&Status {}, Envelope::default()).await {
+            Err(CallError::Lost) => self.print_status(None),
+            status => self.print_status(Some(&status.map_err(Problem::Call)?)),
+        }
     }
 
     pub(super) async fn start_daemon(mut self) -> Outcome {
-        let status = self.daemon.call(&Request::Status).await?;
+        let status = self.daemon.call(Status {}).await?;
         self.print_status(Some(&status))
     }
 
@@ -217,15 +216,10 @@ impl Cli {
             "home": home.path().to_string_lossy(),
             "socket": socket(home).address(),
         });
-        self.out.result(&report, |_| match status {
-            Some(DaemonStatus { pid, version, open_jobs, .. }) => {
-                format!(
-                    "running: pid {pid}, version {version}, open jobs {open_jobs}, home {}",
-                    home.path().display()
-                )
-            }
-            None => format!("not running: home {}", home.path().display()),
-        })?;
-        Ok(ExitCode::SUCCESS)
+        let state =
+            status.map_or("not running:".into(), |DaemonStatus { pid, version, open_jobs, .. }| {
+                format!("running: pid {pid}, version {version}, open jobs {open_jobs},")
+            });
+        self.print(&report, |_| format!("{state} home {}", home.path().display()), true)
     }
 }

@@ -1,78 +1,34 @@
-//! The commands that start, show and control jobs.
+//! The commands that await, list and control jobs.
 
 use std::{
-    io::{self, IsTerminal, Read},
+    io::{self, IsTerminal},
     process::ExitCode,
     time::Duration,
 };
 
 use indicatif::{ProgressBar, ProgressStyle};
-use laneway_binding::protocol::{LogEntries, Request};
+
 use laneway_core::{
-    Entry, Error, JobId, LaneId, Status,
-    base::{encoding, limits, text::one_line},
-    model::{quota::Consent, task::Task, turn::ModelOptions},
+    Entry, JobId, LaneId, Status,
+    api::*,
+    base::text::one_line,
+    model::quota::Consent,
     ports::Cursor,
     view::{Filter, JobView},
 };
 
-use super::{
-    Cli, Outcome, Problem,
-    args::{Approve, JobOptions, Resume, Run},
-    exit_code,
-    output::printable,
-    question::SPINNERS,
-    render,
-};
-
-/// The usual exit code after Ctrl-C.
-pub(super) const INTERRUPTED: u8 = 130;
+use super::{Cli, Outcome, Problem, exit_code, output::printable, question::SPINNERS, render};
 
 impl Cli {
-    pub(super) async fn run(self, Run { task, mut lanes, wish, cwd, new_session, options }: Run) -> Outcome {
-        let task = Task { wish: wish.into(), cwd: Some(cwd), new_session, ..options.task(task)? };
-        if lanes.len() > 1 {
-            return self.run_each(task, lanes).await;
-        }
-        self.submit(Task { lane: lanes.pop(), ..task }).await
-    }
-
-    pub(super) async fn resume(self, Resume { job, text, options }: Resume) -> Outcome {
-        self.submit(Task { continues: Some(job), ..options.task(text)? }).await
-    }
-
-    async fn submit(mut self, task: Task) -> Outcome {
-        task.check()?;
-        let detach = !task.foreground;
-        let job: JobView = self.daemon.call(&Request::Submit(task.into())).await?;
-        if !detach {
-            // On a terminal the spinner says it.
-            job.note
-                .iter()
-                .filter(|_| {
-                    matches!(job.status, Status::Queued | Status::Waiting) && !io::stderr().is_terminal()
-                })
-                .for_each(|note| self.out.remark(note));
-            return self.wait(job.id).await;
-        }
-        self.print_change(&job, |job| job.id.to_string())
-    }
-
     pub(super) async fn wait(mut self, id: JobId) -> Outcome {
-        let out = self.out;
-        let job = tokio::select! {
-            biased;
-            Ok(()) = tokio::signal::ctrl_c() => {
-                out.remark(&format!("{id} goes on. `laneway wait {id}` waits for it, and `laneway cancel {id}` ends it."));
-                return Ok(ExitCode::from(INTERRUPTED));
-            }
-            job = self.watch(id) => job?,
-        };
+        let advice =
+            format!("{id} goes on. `laneway wait {id}` waits for it, and `laneway cancel {id}` ends it.");
+        let job = unless_interrupted(self.watch(id), advice).await?;
         self.print_ending(&job)
     }
 
     pub(super) async fn wait_for_question(mut self, job: JobId) -> Outcome {
-        let job = self.daemon.call(&Request::Attend { job, seen: None }).await?;
+        let job = self.daemon.call(WaitForQuestion { job, seen: None }).await?;
         self.print_ending(&job)
     }
 
@@ -93,23 +49,33 @@ impl Cli {
                 SPINNERS.add(ProgressBar::new_spinner()).with_prefix(job.to_string()).with_message("queued");
             let spinner = spinner.with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
             let spinner = spinner.with_finish(indicatif::ProgressFinish::AndClear);
-            let now: JobView = self.daemon.call(&Request::Job { job }).await?;
+            let now = self.daemon.call(GetJob { job }).await?;
             if !now.ended {
                 let set_state =
                     |state: String| spinner.set_message(printable(&one_line(&state, 400)).into_owned());
-                now.note.into_iter().for_each(set_state);
+                if let Some(note) = now.note {
+                    set_state(note);
+                }
                 spinner.enable_steady_tick(Duration::from_millis(100));
                 let show = |entry: &Entry| {
                     let (step, state) = render::progress(&entry.event);
-                    step.iter().for_each(|step| spinner.println(printable(step)));
-                    state.into_iter().for_each(set_state);
+                    if let Some(step) = step {
+                        spinner.println(printable(&step));
+                    }
+                    if let Some(state) = state {
+                        set_state(state);
+                    }
                     Ok(())
                 };
                 let mut reader = self.another();
-                return Ok(tokio::try_join!(self.attend(job), reader.read_log(job, true, show))?.0);
+                return Ok(tokio::try_join!(
+                    self.wait_with_questions(job),
+                    reader.read_log(job, true, show)
+                )?
+                .0);
             }
         }
-        self.attend(job).await
+        self.wait_with_questions(job).await
     }
 
     pub(super) async fn jobs(mut self, lane: Option<LaneId>, status: Option<Status>, limit: u32) -> Outcome {
@@ -120,23 +86,19 @@ impl Cli {
         loop {
             let (limit, before) = (PAGE.min(limit as usize - jobs.len()), jobs.last().map(|job| job.id));
             let filter = Filter { lane: lane.clone(), status, before, limit, ..Filter::default() };
-            let page: Vec<JobView> = self.daemon.call(&Request::Jobs(filter)).await?;
+            let page = self.daemon.call(ListJobs(filter)).await?;
             let is_last = page.len() < PAGE;
             jobs.extend(page);
             if is_last {
                 break;
             }
         }
-        self.out.result(&jobs[..], |jobs| match (jobs, is_filtered) {
+        let describe = |jobs: &[JobView]| match (jobs, is_filtered) {
             ([], true) => "No job matches.".into(),
             ([], false) => "There are no jobs yet. Start one with `laneway run \"a task\"`.".into(),
             _ => render::jobs(jobs),
-        })?;
-        Ok(ExitCode::SUCCESS)
-    }
-
-    pub(super) async fn show(self, job: JobId) -> Outcome {
-        self.report(&Request::Job { job }, render::job).await
+        };
+        self.print(&jobs[..], describe, true)
     }
 
     pub(super) async fn logs(mut self, job: JobId, follow: bool) -> Outcome {
@@ -160,7 +122,7 @@ impl Cli {
     ) -> Result<(), Problem> {
         let mut cursor = Cursor::default();
         loop {
-            let page: LogEntries = self.daemon.call(&Request::Log { job, cursor, follow }).await?;
+            let page = self.daemon.call(ReadLog { job, cursor, follow }).await?;
             if page.entries.is_empty() {
                 return Ok(());
             }
@@ -169,90 +131,44 @@ impl Cli {
         }
     }
 
-    pub(super) async fn steer(self, job: JobId, text: String) -> Outcome {
-        let request = Request::Steer { job, text: text_or_stdin(text)?, request_id: request_id() };
-        self.report(&request, |_: &JobView| format!("The worker of {job} has the message.")).await
-    }
-
     pub(super) async fn cancel(mut self, job: JobId) -> Outcome {
-        self.daemon.call::<JobView>(&Request::Cancel { job }).await?;
-        self.report(&Request::Wait { job }, render::status).await
+        self.daemon.call(Cancel { job }).await?;
+        self.report(Wait { job }, render::status).await
     }
 
     pub(super) async fn cancel_all(mut self) -> Outcome {
-        let mut jobs = Vec::<JobView>::new();
-        for job in self.daemon.call::<Vec<JobId>>(&Request::CancelAll).await? {
-            jobs.push(self.daemon.call(&Request::Wait { job }).await?);
+        let mut jobs = Vec::new();
+        for job in self.daemon.call(CancelAll {}).await? {
+            jobs.push(self.daemon.call(Wait { job }).await?);
         }
-        self.out.result(&jobs[..], |jobs| match jobs {
-            [] => "No job is unfinished.".into(),
-            _ => jobs.iter().map(render::status).collect::<Vec<_>>().join("\n"),
-        })?;
-        Ok(ExitCode::SUCCESS)
+        let lines = jobs.iter().map(render::status).collect::<Vec<_>>().join("\n");
+        self.print(&jobs, |_| if lines.is_empty() { "No job is unfinished.".into() } else { lines }, true)
     }
 
-    pub(super) async fn approve(mut self, &Approve { job, quota, credits }: &Approve) -> Outcome {
+    pub(super) async fn approve(mut self, job: JobId, quota: bool, credits: bool) -> Outcome {
         let consents = [quota.then_some(Consent::Quota), credits.then_some(Consent::Credits)];
-        let job = self
-            .daemon
-            .call(&Request::Approve { job, consents: consents.into_iter().flatten().collect() })
-            .await?;
+        let job =
+            self.daemon.call(Approve { job, consents: consents.into_iter().flatten().collect() }).await?;
         self.print_change(&job, render::status)
     }
 
-    fn print_change(&self, job: &JobView, describe: impl FnOnce(&JobView) -> String) -> Outcome {
+    pub(super) fn print_change(&self, job: &JobView, describe: impl FnOnce(&JobView) -> String) -> Outcome {
         self.out.result(job, describe)?;
-        job.remarks(0, 0).iter().filter(|_| !job.ended).for_each(|remark| self.out.remark(remark));
+        if !job.ended {
+            job.remarks(0, 0).iter().for_each(|remark| self.out.remark(remark));
+        }
         Ok(ExitCode::SUCCESS)
     }
 }
 
-impl JobOptions {
-    fn task(self, text: String) -> Result<Task, Error> {
-        Ok(Task {
-            files: self.files,
-            logs: self.logs,
-            images: self.images,
-            acceptance: self.acceptance,
-            references: self.references,
-            from_jobs: self.from_jobs,
-            checks: self.checks,
-            no_check: self.no_check,
-            protect: self.protect,
-            repairs: self.repairs,
-            worktree: self.worktree,
-            timeout: self.timeout,
-            tuning: ModelOptions { model: self.model, effort: self.effort, speed: self.speed },
-            authority: self.authority,
-            allow_net: self.allow_net,
-            allow_read: self.allow_read,
-            allow_write: self.allow_write,
-            request_id: Some(request_id()),
-            foreground: !self.detach,
-            ..Task::new(text_or_stdin(text)?)
-        })
+/// The result of `work`, unless the person presses Ctrl-C first, and is then given `advice`.
+pub(super) async fn unless_interrupted<T>(
+    work: impl Future<Output = Result<T, Problem>>,
+    advice: String,
+) -> Result<T, Problem> {
+    tokio::select! {
+        biased;
+        Ok(()) = tokio::signal::ctrl_c() => Err(Problem::Interrupted(advice)),
+        done = work => done,
     }
-}
-
-pub(super) fn request_id() -> String {
-    uuid::Uuid::new_v4().to_string()
-}
-
-fn text_or_stdin(argument: String) -> Result<String, Error> {
-    if argument != "-" {
-        return Ok(argument);
-    }
-    let mut bytes = Vec::new();
-    let read = io::stdin().take(limits::TASK_BYTES as u64 + 1).read_to_end(&mut bytes);
-    let unusable = |reason: String| Error::Usage(format!("the text on stdin {reason}"));
-    if read.map_err(|error| unusable(format!("cannot be read: {error}")))? > limits::TASK_BYTES {
-        let limit = limits::TASK_BYTES >> 20;
-        return Err(unusable(format!(
-            "is over the limit of {limit} MiB; put the material in a file, and name that"
-        )));
-    }
-    let text = encoding::decode(&bytes);
-    Ok(text
-        .ok_or_else(|| unusable("is binary; name the file with --file or --image instead".into()))?
-        .into_owned())
 }

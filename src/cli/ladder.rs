@@ -1,18 +1,17 @@
 //! `laneway ladder`, and the options that route a task on it.
 
 use clap::Subcommand;
-use laneway_binding::protocol::Request;
+use laneway_binding::describe;
 use laneway_core::{
-    base::text::listed,
+    api::*,
     model::{
         config::{TierChange, TierEdit},
-        ladder::{RouteChoice, RouteRequest},
+        ladder::RouteRequest,
     },
-    view::{ModelList, Probe, TierView},
 };
 use serde_json::json;
 
-use super::{Cli, Outcome, exit_code, jobs::request_id, render};
+use super::{Cli, Outcome, render};
 
 #[derive(Default, Subcommand)]
 pub(super) enum LadderCommand {
@@ -21,9 +20,9 @@ pub(super) enum LadderCommand {
     List,
     /// Add a tier, as the weakest
     Add {
-        /// Its id [default: t1, t2, ...]
+        /// The tier's id [default: t1, t2, ...]
         id: Option<String>,
-        /// Put it here instead, counted from 1, the strongest
+        /// Put the tier at this position instead, counted from 1, the strongest
         #[arg(long)]
         position: Option<usize>,
         #[command(flatten)]
@@ -65,39 +64,41 @@ pub(super) enum LadderCommand {
     },
 }
 
-#[derive(clap::Args)]
+// The fields are named as the keys of a tier in the config.
+#[derive(clap::Args, serde::Serialize)]
 pub(super) struct TierOptions {
-    /// The agent CLI that it runs on
+    /// The agent CLI that the tier runs on
     #[arg(long, conflicts_with = "provider")]
     worker: Option<String>,
-    /// The other machine that it runs on, as ssh knows it
+    /// The other machine that the tier runs on, as ssh knows it
     #[arg(long, conflicts_with = "provider")]
     host: Option<String>,
-    /// Or the DSH provider
+    /// The DSH provider that the tier runs on, instead of an agent CLI
     #[arg(long)]
     provider: Option<String>,
-    /// Its model
+    /// The tier's  model
     #[arg(long)]
     model: Option<String>,
-    /// Its reasoning effort
+    /// The tier's  reasoning effort
     #[arg(long)]
     effort: Option<String>,
-    /// Its name for people
+    /// The tier's  name for people
     #[arg(long)]
     label: Option<String>,
-    /// The hardest task that it should get, from 1 to 10 [default: 11 less its position]
+    /// The hardest task that the tier should get, from 1 to 10 [default: 11 less its position]
     #[arg(long)]
     ceiling: Option<u8>,
-    /// What it is good at
+    /// What the tier is good at
     #[arg(long = "tag", value_name = "TAG")]
     tags: Option<Vec<String>>,
-    /// Whether its jobs may only read
+    /// Whether the tier's jobs may only read
     #[arg(long, num_args = 0..=1, default_missing_value = "true")]
     readonly: Option<bool>,
-    /// Whether it is switched on
+    /// Whether the tier is switched on
     #[arg(long, num_args = 0..=1, default_missing_value = "true")]
     enabled: Option<bool>,
     #[command(flatten)]
+    #[serde(skip)]
     scope: Scope,
 }
 
@@ -123,82 +124,50 @@ pub(super) struct RouteOptions {
 
 impl Cli {
     pub(super) async fn ladder(mut self, command: LadderCommand) -> Outcome {
-        let edit = |id, change, scope: Scope| TierEdit::new(Some(id), change, json!({}), scope.here);
-        let request = |edit| Request::EditLadder { edit, request_id: request_id() };
-        let change = match command {
-            LadderCommand::List => return self.report(&Request::Tiers, |found: &Vec<_>| tiers(found)).await,
-            LadderCommand::Add { id, position, options } => {
-                request(options.edit(id, TierChange::Add(position)))
+        let edit =
+            |id, change, scope: Scope| EditTier(TierEdit::new(Some(id), change, json!({}), scope.here));
+        let edit = match command {
+            LadderCommand::Add { id, position, options } => options.edit(id, TierChange::Add(position)),
+            LadderCommand::Set { id, options } => options.edit(Some(id), TierChange::Set),
+            LadderCommand::Remove { id, scope } => edit(id, TierChange::Remove, scope),
+            LadderCommand::Move { id, position, scope } => edit(id, TierChange::Move(position), scope),
+            LadderCommand::List => return self.report(ListTiers {}, render::tiers).await,
+            LadderCommand::Clear { id } => {
+                self.daemon.call(ClearTiers { id, switch_on: false, own_ladder: false }).await?;
+                return self.report(ListTiers {}, render::tiers).await;
             }
-            LadderCommand::Set { id, options } => request(options.edit(Some(id), TierChange::Set)),
-            LadderCommand::Remove { id, scope } => request(edit(id, TierChange::Remove, scope)),
-            LadderCommand::Move { id, position, scope } => {
-                request(edit(id, TierChange::Move(position), scope))
+            LadderCommand::Route(route) => {
+                return self.report(DryRun(route.into()), describe::route_choice).await;
             }
-            LadderCommand::Clear { id } => Request::ClearTiers { id },
-            LadderCommand::Route(options) => {
-                let wish = Option::from(options)
-                    .unwrap_or(RouteRequest { difficulty: Some(5), ..RouteRequest::default() });
-                return self.report(&Request::DryRun(wish), RouteChoice::to_string).await;
+            LadderCommand::Scan => {
+                return self.report(ListModels { product: None, fresh: true }, render::models).await;
             }
-            LadderCommand::Scan => return self.models(None, true).await,
             LadderCommand::Retry { id } => {
-                let probe: Probe =
-                    self.daemon.call(&Request::RetryTier { id, request_id: request_id() }).await?;
-                self.out.result(&probe, Probe::to_string)?;
-                return Ok(exit_code(probe.ok == Some(true)));
+                let probe = self.daemon.call(RetryTier { id }).await?;
+                return self.print(&probe, describe::probe, probe.ok == Some(true));
             }
-            LadderCommand::Pin { model, force } => return self.pin(model, force).await,
+            LadderCommand::Pin { model, force } => {
+                let probes = self.daemon.call(ProbeTiers { product: None, model, force }).await?;
+                return self.print(
+                    &probes[..],
+                    describe::probes,
+                    probes.iter().all(|probe| probe.ok == Some(true)),
+                );
+            }
         };
-        self.daemon.call::<serde::de::IgnoredAny>(&change).await?;
-        self.report(&Request::Tiers, |found: &Vec<_>| tiers(found)).await
-    }
-
-    async fn pin(mut self, model: Option<String>, force: bool) -> Outcome {
-        let probes: Vec<Probe> =
-            self.daemon.call(&Request::Pin { model, force, request_id: request_id() }).await?;
-        self.out.result(&probes[..], |probes| match probes {
-            [] => "No tier runs on an agent CLI, so there is nothing to pin.".into(),
-            _ => probes.iter().map(Probe::to_string).collect::<Vec<_>>().join("\n"),
-        })?;
-        Ok(exit_code(probes.iter().all(|probe| probe.ok == Some(true))))
+        self.daemon.call(edit).await?;
+        self.report(ListTiers {}, render::tiers).await
     }
 }
 
 impl TierOptions {
-    fn edit(self, id: Option<String>, change: TierChange) -> TierEdit {
-        let Self { worker, host, provider, model, effort, label, ceiling, tags, readonly, enabled, scope } =
-            self;
-        let given = json!({
-            "worker": worker, "host": host, "provider": provider, "model": model, "effort": effort, "label": label,
-            "ceiling": ceiling, "tags": tags, "readonly": readonly, "enabled": enabled,
-        });
-        TierEdit::new(id, change, given, scope.here)
+    fn edit(self, id: Option<String>, change: TierChange) -> EditTier {
+        EditTier(TierEdit::new(id, change, json!(self), self.scope.here))
     }
 }
 
-impl From<RouteOptions> for Option<RouteRequest> {
+impl From<RouteOptions> for RouteRequest {
     fn from(RouteOptions { difficulty, route, needs }: RouteOptions) -> Self {
-        (difficulty.is_some() || route.is_some()).then_some(RouteRequest { difficulty, tier: route, needs })
+        Self { difficulty, tier: route, needs }
     }
-}
-
-fn tiers(tiers: &[TierView]) -> String {
-    if tiers.is_empty() {
-        return "The ladder is empty. Add its strongest tier first: `laneway ladder add --worker gpt --effort high`.".into();
-    }
-    let headings = TierView::HEADINGS.map(str::to_uppercase);
-    render::table(headings.each_ref().map(String::as_str), tiers.iter().map(TierView::cells))
-}
-
-pub(super) fn models(scans: &[ModelList]) -> String {
-    if scans.iter().all(|scan| scan.models.is_empty() && scan.error.is_none()) {
-        return "No installed product lists its models.".into();
-    }
-    let rows = scans.iter().flat_map(|ModelList { product, models, error }| {
-        let models =
-            models.iter().map(|model| [product.to_string(), model.id.clone(), listed(&model.efforts)]);
-        models.chain(error.iter().map(|error| [product.to_string(), "-".into(), error.clone()]))
-    });
-    render::table(["PRODUCT", "MODEL", "EFFORTS"], rows)
 }

@@ -4,28 +4,29 @@ mod archive;
 mod args;
 mod attach;
 mod daemon;
-mod damage;
+
 mod jobs;
 mod ladder;
 mod logging;
 mod mcp;
-mod opinions;
+
 mod output;
 mod question;
 mod render;
-mod reports;
+mod run;
 mod service;
 mod work;
 
-use std::{io, process::ExitCode};
+use std::{borrow::Borrow, io, process::ExitCode};
 
 use clap::{CommandFactory, Parser};
 use laneway_adapters::{home::Home, process_env};
-use laneway_binding::{client::CallError, protocol::Refusal};
-use laneway_core::Error;
+use laneway_binding::{client::CallError, describe, protocol::Refusal};
+use laneway_core::{Error, api::*, view::JobView};
+use serde::Serialize;
 
 use self::{
-    args::{Args, Command, DaemonCommand},
+    args::{Args, Command, DaemonCommand, text_or_stdin},
     daemon::Daemon,
     output::Output,
 };
@@ -47,6 +48,9 @@ enum Problem {
     Call(CallError),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
+    /// The person pressed Ctrl-C, and is told what goes on.
+    #[error("{0}")]
+    Interrupted(String),
 }
 
 type Outcome = Result<ExitCode, Problem>;
@@ -73,9 +77,13 @@ pub fn main() -> ExitCode {
         Ok(code) => code,
         // The reader has seen enough, as `head` does.
         Err(Problem::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::FAILURE,
+        Err(Problem::Interrupted(advice)) => {
+            out.remark(&advice);
+            ExitCode::from(130)
+        }
         Err(problem) => {
             let usage = matches!(problem, Problem::Refused(Refusal { usage: true, .. }));
-            out.error(&Refusal { message: problem.to_string(), usage });
+            out.error(&problem.to_string(), usage);
             ExitCode::from(if usage { 2 } else { 1 })
         }
     }
@@ -91,32 +99,43 @@ async fn run(command: Command, out: Output) -> Outcome {
         Command::Resume(args) => cli()?.resume(args).await,
         Command::Attach { job } => cli()?.attach(job).await,
         Command::Jobs { lane, status, limit } => cli()?.jobs(lane, status, limit).await,
-        Command::Show { job } => cli()?.show(job).await,
+        Command::Show { job } => cli()?.report(GetJob { job }, render::job).await,
         Command::Wait { job, question: false } => cli()?.wait(job).await,
         Command::Wait { job, question: true } => cli()?.wait_for_question(job).await,
         Command::Logs { job, follow } => cli()?.logs(job, follow).await,
-        Command::Steer { job, text } => cli()?.steer(job, text).await,
+        Command::Steer { job, text } => {
+            cli()?
+                .report(Steer { job, text: text_or_stdin(text)? }, |job: &JobView| describe::steered(job.id))
+                .await
+        }
         Command::Cancel { job: Some(job), .. } => cli()?.cancel(job).await,
         Command::Cancel { job: None, .. } => cli()?.cancel_all().await,
-        Command::Approve(args) => cli()?.approve(&args).await,
+        Command::Approve { job, quota, credits } => cli()?.approve(job, quota, credits).await,
         Command::Diff { job } => cli()?.diff(job).await,
         Command::Check { job, checks } => cli()?.check(job, checks).await,
-        Command::Apply { job, force } => cli()?.apply(job, force).await,
+        Command::Apply { job, force: false } => cli()?.report(Apply { job }, describe::closed_worktree).await,
+        Command::Apply { job, force: true } => {
+            cli()?.report(ApplyAnyway { job }, describe::closed_worktree).await
+        }
         Command::Rebase { job } => cli()?.rebase(job).await,
-        Command::Undo { job } => cli()?.undo(job).await,
-        Command::Discard { job } => cli()?.discard(job).await,
-        Command::Models { product, fresh } => cli()?.models(product, fresh).await,
-        Command::Lanes => cli()?.lanes().await,
+        Command::Undo { job } => cli()?.report(Undo { job }, describe::undone).await,
+        Command::Discard { job } => cli()?.report(Discard { job }, describe::closed_worktree).await,
+        Command::Models { product, fresh } => {
+            cli()?.report(ListModels { product, fresh }, render::models).await
+        }
+        Command::Lanes => cli()?.report(ListLanes {}, render::lanes).await,
         Command::Ladder { command } => cli()?.ladder(command.unwrap_or_default()).await,
-        Command::Quota => cli()?.quota().await,
-        Command::Stats => cli()?.stats().await,
+        Command::Quota => cli()?.report(GetQuota {}, render::quota).await,
+        Command::Stats => cli()?.report(GetStats {}, render::stats).await,
         Command::Doctor { checks } if checks.is_empty() => cli()?.doctor().await,
         Command::Doctor { checks } => cli()?.try_checks(checks).await,
         Command::Export { file } => cli()?.export(file).await,
         Command::Import(args) => cli()?.import(args).await,
         Command::Mcp(options) => mcp::serve(options).await,
-        Command::Prune { older_than: Some(age), jobs: true } => cli()?.prune_jobs(age).await,
-        Command::Prune { older_than, .. } => cli()?.prune_logs(older_than).await,
+        Command::Prune { older_than: Some(age), jobs: true } => {
+            cli()?.report(PruneJobs { age }, render::pruned_jobs).await
+        }
+        Command::Prune { older_than: age, .. } => cli()?.report(PruneLogs { age }, render::pruned_logs).await,
         Command::Daemon(DaemonCommand::Status) => cli()?.daemon_status().await,
         Command::Daemon(DaemonCommand::Start) => cli()?.start_daemon().await,
         Command::Daemon(DaemonCommand::Stop) => cli()?.stop_daemon().await,
@@ -134,7 +153,28 @@ async fn run(command: Command, out: Output) -> Outcome {
 }
 
 impl Cli {
-    /// The same with a connection of its own, for waiting on two things at once.
+    /// Calls one operation, and prints its result.
+    async fn report<O, T>(mut self, operation: O, describe: impl FnOnce(&T) -> String) -> Outcome
+    where
+        O: Operation<Output: Borrow<T>>,
+        T: Serialize + ?Sized,
+    {
+        let result = self.daemon.call(operation).await?;
+        self.print(result.borrow(), describe, true)
+    }
+
+    /// Prints a command's result, and gives its exit code.
+    fn print<T: Serialize + ?Sized>(
+        &self,
+        result: &T,
+        describe: impl FnOnce(&T) -> String,
+        succeeded: bool,
+    ) -> Outcome {
+        self.out.result(result, describe)?;
+        Ok(exit_code(succeeded))
+    }
+
+    /// A copy with a connection of its own, for waiting on two things at once.
     fn another(&self) -> Self {
         Self { daemon: Daemon::new(self.daemon.home().clone(), process_env()), out: self.out }
     }

@@ -9,7 +9,6 @@ use std::{
     io::{self, IsTerminal, Write},
 };
 
-use laneway_binding::protocol::Refusal;
 use serde::Serialize;
 
 #[derive(Clone, Copy)]
@@ -60,9 +59,10 @@ impl Output {
         let _ = write_line(io::stderr().lock(), &printable(text));
     }
 
-    pub fn error(self, refusal: &Refusal) {
-        self.remark(&format!("error: {refusal}"));
-        let _ = self.result(&serde_json::json!({ "error": refusal }), |_| String::new());
+    pub fn error(self, message: &str, usage: bool) {
+        self.remark(&format!("error: {message}"));
+        let report = serde_json::json!({ "error": { "message": message, "usage": usage } });
+        let _ = self.result(&report, |_| String::new());
     }
 
     fn text(self, text: &str) -> io::Result<()> {

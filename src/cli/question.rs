@@ -7,14 +7,20 @@ use std::{
 };
 
 use indicatif::{MultiProgress, ProgressDrawTarget};
-use laneway_binding::protocol::Request;
-use laneway_core::{JobId, base::encoding, model::callback::WorkerQuestion, view::JobView};
+
+use laneway_core::{
+    JobId,
+    api::{Steer, WaitForQuestion},
+    base::encoding,
+    model::callback::WorkerQuestion,
+    view::JobView,
+};
 use tokio::sync::{
     Mutex,
     mpsc::{UnboundedReceiver, unbounded_channel},
 };
 
-use super::{Cli, Problem, jobs::request_id};
+use super::{Cli, Problem, render};
 
 /// Lines that come this soon were typed ahead, by someone who had not seen the question.
 const TYPED_AHEAD: Duration = Duration::from_millis(100);
@@ -26,18 +32,18 @@ static KEYBOARD: LazyLock<Mutex<UnboundedReceiver<String>>> = LazyLock::new(|| M
 
 impl Cli {
     /// Gives the job once it has ended or needs a person.
-    pub(super) async fn attend(&mut self, job: JobId) -> Result<JobView, Problem> {
+    pub(super) async fn wait_with_questions(&mut self, job: JobId) -> Result<JobView, Problem> {
         let mut seen = None;
         let can_prompt = io::stdin().is_terminal() && io::stderr().is_terminal();
         loop {
-            let now: JobView = self.daemon.call(&Request::Attend { job, seen: seen.clone() }).await?;
+            let now = self.daemon.call(WaitForQuestion { job, seen: seen.clone() }).await?;
             // With no change in its question, it has come back for another reason.
             if now.ended || now.question == seen {
                 return Ok(now);
             }
             seen = now.question;
             let Some(asked) = &seen else { continue };
-            let wait = laneway_core::base::time::span(asked.until.since(laneway_actors::now()));
+            let wait = laneway_core::base::time::span(asked.until.since(render::now()));
             let question = format!("{job} asks, and waits {wait} for an answer:\n\n{}\n", asked.text.trim());
             if can_prompt {
                 let mut keyboard = KEYBOARD.lock().await;
@@ -62,16 +68,16 @@ impl Cli {
         keyboard: &mut UnboundedReceiver<String>,
     ) -> Result<(), Problem> {
         write!(io::stderr(), "Your answer: ")?;
-        let settled = Request::Attend { job, seen: Some(asked.clone()) };
+
         let text = tokio::select! {
             biased;
-            settled = self.daemon.call::<JobView>(&settled) => {
+            settled = self.daemon.call(WaitForQuestion { job, seen: Some(asked.clone()) }) => {
                 self.out.remark("\nThe worker no longer waits for it.");
                 return settled.map(drop);
             }
             Some(text) = keyboard.recv() => text,
         };
-        match self.daemon.call::<JobView>(&Request::Steer { job, text, request_id: request_id() }).await {
+        match self.daemon.call(Steer { job, text }).await {
             // The job may have ended in that moment, and its result is still wanted.
             Err(Problem::Refused(refusal)) => self.out.remark(&refusal.message),
             sent => drop(sent?),

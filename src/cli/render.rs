@@ -3,9 +3,11 @@
 use std::{path::Path, time::Duration};
 
 use comfy_table::{ContentArrangement, Table, presets};
-use laneway_actors::{CheckResults, now};
+use laneway_adapters::SystemClock;
+use laneway_binding::describe::{self, or_dash};
 use laneway_core::{
-    Entry, Event, FailureKind, Status,
+    Entry, Event, FailureKind, Status, Timestamp,
+    api::{CheckResults, Pruned},
     base::{
         limits,
         text::{clip_middle, listed, one_line},
@@ -16,8 +18,9 @@ use laneway_core::{
         check::{self, Evidence, Verdict},
         worktree::WorktreeState,
     },
+    ports::Clock,
     rules::stats::DailyStats,
-    view::{JobView, LaneView, ProductStatus, QuotaView},
+    view::{JobView, LaneView, ModelList, ProductStatus, QuotaView, TierView},
 };
 
 pub(super) fn status(job: &JobView) -> String {
@@ -35,12 +38,11 @@ pub(super) fn ending(job: &JobView) -> String {
 
 /// A job whose checks have just run again.
 pub(super) fn verdict(job: &JobView) -> String {
-    let heading = format!("{} is {}, {}.", job.id, job.standing(), job.verdict);
-    [heading].into_iter().chain(outcome(job)).collect::<Vec<_>>().join("\n")
+    [describe::verdict(job)].into_iter().chain(outcome(job)).collect::<Vec<_>>().join("\n")
 }
 
 /// What checks found in a fresh worktree.
-pub(super) fn trial(trial: &CheckResults) -> String {
+pub(super) fn check_results(results: &CheckResults) -> String {
     let one = |check: &Evidence| {
         let Evidence { name, passed, outcome, remedy, .. } = check;
         let finding = match remedy {
@@ -50,8 +52,8 @@ pub(super) fn trial(trial: &CheckResults) -> String {
         };
         [finding].into_iter().chain(output(check))
     };
-    let warnings = trial.warnings.iter().map(|warning| format!("Warning: {warning}"));
-    trial.checks.iter().flat_map(one).chain(warnings).collect::<Vec<_>>().join("\n")
+    let warnings = results.warnings.iter().map(|warning| format!("Warning: {warning}"));
+    results.checks.iter().flat_map(one).chain(warnings).collect::<Vec<_>>().join("\n")
 }
 
 /// A job's remarks, what its failed checks printed, and what to do next.
@@ -93,7 +95,7 @@ fn next_step(job: &JobView) -> Option<String> {
 }
 
 pub(super) fn job(job: &JobView) -> String {
-    let facts = job.facts().into_iter().map(|(name, value)| format!("{name:<12}{value}"));
+    let facts = describe::facts(job).map(|(name, value)| format!("{name:<12}{value}"));
     let facts = [format!("{:<12}{}", "Job", job.id)].into_iter().chain(facts).collect::<Vec<_>>().join("\n");
     let stderr =
         (job.failure_kind.is_some() && !job.stderr_tail.trim().is_empty()).then_some(&job.stderr_tail);
@@ -117,18 +119,10 @@ pub(super) fn jobs(jobs: &[JobView]) -> String {
     let row = |job: &JobView| {
         let took = job.started_at.map(|start| span(job.finished_at.unwrap_or_else(now).since(start)));
         let age = span(now().since(job.created_at));
-        [
-            job.id.to_string(),
-            job.lane.to_string(),
-            if job.verdict == Verdict::Unchecked {
-                job.standing()
-            } else {
-                format!("{}, {}", job.standing(), job.verdict)
-            },
-            age,
-            or_dash(took),
-            one_line(&job.task, 60),
-        ]
+        let verdict =
+            if job.verdict == Verdict::Unchecked { String::new() } else { format!(", {}", job.verdict) };
+        let status = job.standing() + &verdict;
+        [job.id.to_string(), job.lane.to_string(), status, age, or_dash(took), one_line(&job.task, 60)]
     };
     table(["JOB", "LANE", "STATUS", "AGE", "TOOK", "TASK"], jobs.iter().map(row))
 }
@@ -196,21 +190,13 @@ fn ending_of(ending: &Ending) -> String {
 
 pub(super) fn lanes(lanes: &[LaneView]) -> String {
     if lanes.is_empty() {
-        return "There is no lane, since no agent CLI is installed. `laneway doctor` says how to get one."
-            .into();
+        return describe::NO_LANES.into();
     }
     let row = |lane: &LaneView| {
         let state = lane.running.map_or(lane.state.to_string(), |job| format!("runs {job}"));
         let (tuning, role) = (or_dash(lane.tuning.describe()), or_dash(lane.role.as_ref()));
-        [
-            lane.id.to_string(),
-            lane.worker.to_string(),
-            tuning,
-            state,
-            lane.queued.to_string(),
-            or_dash(lane.last_job_id),
-            role,
-        ]
+        let (queued, last) = (lane.queued.to_string(), or_dash(lane.last_job_id));
+        [lane.id.to_string(), lane.worker.to_string(), tuning, state, queued, last, role]
     };
     let problems =
         lanes.iter().filter_map(|lane| Some(format!("\n\n{}: {}", lane.id, lane.last_error.as_ref()?)));
@@ -219,46 +205,46 @@ pub(super) fn lanes(lanes: &[LaneView]) -> String {
 }
 
 pub(super) fn quota(plans: &[QuotaView]) -> String {
-    table(["PRODUCT", "PLAN"], plans.iter().map(|plan| [plan.name(), plan.summary.clone()]))
+    table(["PRODUCT", "PLAN"], plans.iter().map(|plan| [describe::plan_name(plan), plan.summary.clone()]))
 }
 
-pub(super) fn stats(all_stats: &[DailyStats]) -> String {
-    if all_stats.is_empty() {
+pub(super) fn stats(days: &[DailyStats]) -> String {
+    if days.is_empty() {
         return "No job has ended yet.".into();
     }
-    let row = |daily_stats: &DailyStats| {
+    let row = |day: &DailyStats| {
         [
-            daily_stats.day.clone(),
-            daily_stats.lane.to_string(),
-            listed(daily_stats.statuses.iter().map(|(status, count)| format!("{count} {status}"))),
-            span(Duration::from_millis(daily_stats.worked_ms)),
-            daily_stats.usage.input_tokens.to_string(),
-            daily_stats.usage.output_tokens.to_string(),
-            or_dash(daily_stats.usage.cost_usd.map(|cost| format!("${cost:.4}"))),
-            or_dash((daily_stats.credits_spent > 0.0).then(|| format!("{:.2}", daily_stats.credits_spent))),
+            day.day.clone(),
+            day.lane.to_string(),
+            listed(day.statuses.iter().map(|(status, count)| format!("{count} {status}"))),
+            span(Duration::from_millis(day.worked_ms)),
+            day.usage.input_tokens.to_string(),
+            day.usage.output_tokens.to_string(),
+            or_dash(day.usage.cost_usd.map(|cost| format!("${cost:.4}"))),
+            or_dash((day.credits_spent > 0.0).then(|| format!("{:.2}", day.credits_spent))),
         ]
     };
     table(
         ["DAY (UTC)", "LANE", "JOBS", "TIME", "TOKENS IN", "TOKENS OUT", "LIST PRICE", "CREDITS"],
-        all_stats.iter().map(row),
+        days.iter().map(row),
     )
 }
 
 pub(super) fn doctor(config: &Path, products: &[ProductStatus]) -> String {
     let yes_no = |fact: bool| if fact { "yes" } else { "no" };
-    let row = |product_status: &ProductStatus| {
-        let known = |fact: Option<bool>| or_dash(fact.filter(|_| product_status.path.is_some()).map(yes_no));
+    let row = |status: &ProductStatus| {
+        let known = |fact: Option<bool>| or_dash(fact.filter(|_| status.path.is_some()).map(yes_no));
         [
-            product_status.product.to_string(),
-            product_status.path.as_ref().map_or("no".into(), |path| path.display().to_string()),
-            or_dash(product_status.version.as_ref()),
-            known(product_status.signed_in),
-            known(Some(product_status.confined)),
+            status.product.to_string(),
+            status.path.as_ref().map_or("no".into(), |path| path.display().to_string()),
+            or_dash(status.version.as_ref()),
+            known(status.signed_in),
+            known(Some(status.confined)),
         ]
     };
-    let problems = products.iter().flat_map(|product_status| {
-        product_status.problems.iter().map(|text| format!("\n{}: {text}", product_status.product))
-    });
+    let problems = products
+        .iter()
+        .flat_map(|status| status.problems.iter().map(|text| format!("\n{}: {text}", status.product)));
     format!(
         "Config: {}{}\n\n{}\n{}",
         config.display(),
@@ -268,8 +254,32 @@ pub(super) fn doctor(config: &Path, products: &[ProductStatus]) -> String {
     )
 }
 
-fn or_dash(value: Option<impl ToString>) -> String {
-    value.map_or("-".into(), |value| value.to_string())
+pub(super) fn tiers(tiers: &[TierView]) -> String {
+    if tiers.is_empty() {
+        return "The ladder is empty. Add its strongest tier first: `laneway ladder add --worker gpt --effort high`.".into();
+    }
+    let headings = describe::TIER_HEADINGS.map(str::to_uppercase);
+    table(headings.each_ref().map(String::as_str), tiers.iter().map(describe::tier_cells))
+}
+
+pub(super) fn models(lists: &[ModelList]) -> String {
+    if lists.iter().all(|list| list.models.is_empty() && list.error.is_none()) {
+        return "No installed product lists its models.".into();
+    }
+    let rows = lists.iter().flat_map(|ModelList { product, models, error }| {
+        let models =
+            models.iter().map(|model| [product.to_string(), model.id.clone(), listed(&model.efforts)]);
+        models.chain(error.iter().map(|error| [product.to_string(), "-".into(), error.clone()]))
+    });
+    table(["PRODUCT", "MODEL", "EFFORTS"], rows)
+}
+
+pub(super) fn pruned_logs(pruned: &Pruned) -> String {
+    format!("Logs deleted: {}.", pruned.logs)
+}
+
+pub(super) fn pruned_jobs(pruned: &Pruned) -> String {
+    format!("Jobs deleted: {}. {}", pruned.jobs, pruned_logs(pruned))
 }
 
 pub(super) fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
@@ -283,4 +293,8 @@ pub(super) fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item 
         column.set_padding((0, 2));
     }
     table.trim_fmt()
+}
+
+pub(super) fn now() -> Timestamp {
+    SystemClock.now()
 }

@@ -18,18 +18,20 @@ use laneway_adapters::{
 };
 use laneway_binding::{protocol::PROTOCOL, server::Server};
 use laneway_core::{Error, StoreError, model::network::Host, ports::Keepers};
+use tokio_util::sync::CancellationToken;
 
 use super::{Outcome, Problem, daemon::socket, logging, output::Output};
 use crate::Runtime;
 
 /// How long whoever started a daemon may take to connect and say what it wants.
-const FIRST_WORD: Duration = Duration::from_secs(1);
+const FIRST_REQUEST: Duration = Duration::from_secs(1);
 
 /// Serves the home until it is told to stop, or nothing needs it.
 pub(super) async fn daemon(home: &Home) -> Outcome {
     let Some((runtime, mut listener)) = start(home, open(home)).await else { return Ok(ExitCode::FAILURE) };
     tracing::info!(pid = std::process::id(), version = env!("CARGO_PKG_VERSION"), "the daemon has started");
-    let server = Server::new(runtime.supervisor.clone());
+    let stopping = CancellationToken::new();
+    let server = Server::new(runtime.supervisor.clone(), stopping.clone());
     let accept = async {
         while let Some(new_client) = listener.accept().await {
             let server = Arc::clone(&server);
@@ -43,17 +45,17 @@ pub(super) async fn daemon(home: &Home) -> Outcome {
     // Whoever started the daemon gets a moment to say what it wants, which may be to cancel what is queued.
     let (supervisor, env) = (runtime.supervisor.clone(), Arc::clone(&runtime.origin.env));
     tokio::spawn(async move {
-        tokio::time::sleep(FIRST_WORD).await;
-        supervisor.meet(&env).await;
+        tokio::time::sleep(FIRST_REQUEST).await;
+        supervisor.client_connected(&env).await;
     });
     tokio::select! {
         () = accept => {}
-        () = server.stopping() => {}
+        () = stopping.cancelled() => {}
         () = unneeded(&runtime, &server) => {}
         () = os::terminated() => {}
     }
     tracing::info!("the daemon is stopping");
-    server.stop();
+    stopping.cancel();
     drop(listener);
     runtime.shutdown().await;
     Ok(ExitCode::SUCCESS)
@@ -121,7 +123,8 @@ async fn unneeded(runtime: &Runtime, server: &Server) {
         let _ = clients.wait_for(|clients| *clients == 0).await;
         let idle =
             runtime.supervisor.config().map_or(Duration::from_mins(1), |config| config.limits.warm_for);
-        let has_had_client = tokio::time::timeout(idle.max(2 * FIRST_WORD), clients.changed()).await.is_ok();
+        let has_had_client =
+            tokio::time::timeout(idle.max(2 * FIRST_REQUEST), clients.changed()).await.is_ok();
         if !has_had_client && runtime.supervisor.is_busy() == Ok(false) {
             return;
         }

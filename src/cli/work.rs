@@ -1,45 +1,32 @@
-//! The commands about a job's work: its diff, its checks, and bringing it into the checkout or out of it.
+//! The commands that examine a job's work, or the machine that it is done on.
 
 use std::process::ExitCode;
 
-use laneway_actors::{CheckResults, ClosedWorktree};
-use laneway_binding::protocol::Request;
-use laneway_core::{JobId, model::check::Verdict, view::JobView};
+use laneway_core::{JobId, api::*, model::check::Verdict};
 use serde_json::json;
 
-use super::{Cli, Outcome, exit_code, jobs::request_id, render};
+use super::{Cli, Outcome, exit_code, render};
 
 impl Cli {
     pub(super) async fn diff(mut self, job: JobId) -> Outcome {
-        let diff: String = self.daemon.call(&Request::Diff { job }).await?;
+        let diff = self.daemon.call(Diff { job }).await?;
         self.out.exact_result(&json!({ "id": job, "diff": diff }), |_| diff.clone())?;
         Ok(ExitCode::SUCCESS)
     }
 
     pub(super) async fn check(mut self, job: JobId, checks: Vec<String>) -> Outcome {
-        let job: JobView = self.daemon.call(&Request::Check { job, checks }).await?;
-        self.out.result(&job, render::verdict)?;
-        Ok(exit_code(job.verdict == Verdict::Verified || job.succeeded()))
+        let job = self.daemon.call(Check { job, checks }).await?;
+        self.print(&job, render::verdict, job.verdict == Verdict::Verified || job.succeeded())
     }
 
     pub(super) async fn try_checks(mut self, checks: Vec<String>) -> Outcome {
-        let trial: CheckResults = self.daemon.call(&Request::TryChecks { checks }).await?;
-        self.out.result(&trial, render::trial)?;
-        Ok(exit_code(trial.checks.iter().all(|check| check.passed)))
-    }
-
-    pub(super) async fn apply(self, job: JobId, force: bool) -> Outcome {
-        self.report(&Request::Apply { job, force }, ClosedWorktree::describe).await
-    }
-
-    pub(super) async fn discard(self, job: JobId) -> Outcome {
-        self.report(&Request::Discard { job }, ClosedWorktree::describe).await
+        let results = self.daemon.call(TryChecks { checks }).await?;
+        self.print(&results, render::check_results, results.checks.iter().all(|check| check.passed))
     }
 
     /// Prints the id of the job to apply, and nothing else, on stdout.
     pub(super) async fn rebase(mut self, id: JobId) -> Outcome {
-        let mut job: JobView =
-            self.daemon.call(&Request::Rebase { job: id, request_id: request_id() }).await?;
+        let mut job = self.daemon.call(Rebase { job: id }).await?;
         if job.id != id {
             self.out.remark(&format!("{id} has conflicts, and its worker resolves them as {}.", job.id));
             job = self.watch(job.id).await?;
@@ -51,7 +38,22 @@ impl Cli {
         Ok(exit_code(job.succeeded()))
     }
 
-    pub(super) async fn undo(self, job: JobId) -> Outcome {
-        self.report(&Request::Undo { job }, JobView::describe_undo).await
+    /// Succeeds if at least one product can take a job, and the store lacks nothing.
+    pub(super) async fn doctor(mut self) -> Outcome {
+        let damage = self.daemon.call(CheckStore {}).await?;
+        let products = self.daemon.call(Doctor {}).await?;
+        let home = self.daemon.home();
+        let ready: Vec<_> =
+            products.iter().filter(|product| product.is_ready()).map(|product| &product.product).collect();
+        let report = json!({
+            "home": home.path().to_string_lossy(),
+            "config": home.config().to_string_lossy(),
+            "ready": ready,
+            "products": products,
+            "damage": damage,
+        });
+        let store: String = damage.to_string().lines().map(|line| format!("\nstore: {line}")).collect();
+        let text = render::doctor(&home.config(), &products) + &store;
+        self.print(&report, |_| text, !ready.is_empty() && !damage.has_losses())
     }
 }

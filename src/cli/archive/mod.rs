@@ -7,16 +7,9 @@ use std::{
     io::{self, BufRead, BufReader, BufWriter, Read, Write},
     path::{Path, PathBuf},
     process::ExitCode,
-    time::Duration,
 };
 
-use laneway_actors::Pruned;
-use laneway_binding::protocol::Request;
-use laneway_core::{
-    Error,
-    base::limits,
-    records::archive::{ExportPage, Imported},
-};
+use laneway_core::{Error, api, base::limits, records::archive::Imported};
 use serde::Serialize;
 
 use super::{Cli, Outcome, Problem, exit_code, output};
@@ -68,7 +61,7 @@ impl Cli {
     async fn write_export(&mut self, target: impl Write) -> Result<usize, Problem> {
         let (mut target, mut after, mut lines) = (BufWriter::new(target), None, 0);
         loop {
-            let page: ExportPage = self.daemon.call(&Request::Export { after }).await?;
+            let page = self.daemon.call(api::Export { after }).await?;
             page.lines.iter().try_for_each(|line| writeln!(target, "{}", output::printable_json(line)))?;
             (lines, after) = (lines + page.lines.len(), page.next);
             if after.is_none() {
@@ -95,7 +88,7 @@ impl Cli {
             if lines.is_empty() {
                 break;
             }
-            for outcome in self.daemon.call::<Vec<Imported>>(&Request::Import { lines }).await? {
+            for outcome in self.daemon.call(api::Import { lines }).await? {
                 number += 1;
                 match outcome {
                     Imported::Added | Imported::Renumbered { .. } => report.added += 1,
@@ -118,17 +111,6 @@ impl Cli {
             self.out.remark("This is not a whole export: its last line is missing. Export it again.");
         }
         Ok(exit_code(is_whole && report.refused == 0))
-    }
-
-    pub(super) async fn prune_logs(self, age: Option<Duration>) -> Outcome {
-        self.report(&Request::PruneLogs { age }, |pruned: &Pruned| format!("Logs deleted: {}.", pruned.logs))
-            .await
-    }
-
-    pub(super) async fn prune_jobs(self, age: Duration) -> Outcome {
-        let describe =
-            |pruned: &Pruned| format!("Jobs deleted: {}. Logs deleted: {}.", pruned.jobs, pruned.logs);
-        self.report(&Request::PruneJobs { age }, describe).await
     }
 }
 

@@ -6,19 +6,20 @@ use laneway_adapters::{
     config::ConfigFile,
     legacy::{self, ImportOptions, ImportPlan, ImportSummary, Installed, Sources},
 };
-use laneway_binding::protocol::Request;
+
 use laneway_core::{
     Error, JobId,
+    api::{Import, ListJobs},
     base::text,
     model::config::Lane,
     ports::Settings,
     records::archive::{Imported, LegacyRecord},
     view::Filter,
 };
-use serde::{Serialize, de::IgnoredAny};
+use serde::Serialize;
 use serde_json::json;
 
-use super::{Cli, IMPORT_BYTES, Outcome, Problem, exit_code};
+use super::{Cli, IMPORT_BYTES, Outcome, Problem};
 
 #[derive(clap::Args)]
 #[group(id = "predecessors", multiple = true, conflicts_with = "file")]
@@ -32,7 +33,7 @@ pub(super) struct Options {
     /// Carry over bypassPermissions, and other settings that let a worker do anything
     #[arg(long)]
     keep_full_access: bool,
-    /// For the plugin: say what there is to offer, without reading it
+    /// For the plugin: say what there is to import, without reading it
     #[arg(long, hide = true)]
     detect: bool,
     /// For the plugin: the offer is not to be made again
@@ -78,13 +79,13 @@ impl Cli {
 
         let config = ConfigFile::new(home.config(), Vec::new());
         let lanes_in_use = self.undeclared_lanes_in_use(&config).await?;
-        let terms = ImportOptions {
+        let import_options = ImportOptions {
             home: &home,
             env: &env,
             keep_full_access: options.keep_full_access,
             lanes_in_use,
         };
-        let mut plan = ImportPlan::new(&sources, &config, terms)?;
+        let mut plan = ImportPlan::new(&sources, &config, import_options)?;
         let mut stored = None;
         if !options.dry_run && !plan.report.files.is_empty() {
             // The marks come first, or a tier that has one could be routed to in between.
@@ -92,15 +93,14 @@ impl Cli {
             plan.save_settings()?;
         }
         let summary = Summary { dry_run: options.dry_run, report: plan.report, stored, installed };
-        self.out.result(&summary, describe)?;
-        Ok(exit_code(summary.report.problems.is_empty()))
+        self.print(&summary, describe, summary.report.problems.is_empty())
     }
 
     async fn undeclared_lanes_in_use(&mut self, config: &ConfigFile) -> Result<Vec<Lane>, Problem> {
         let (config, mut lanes) = (config.load().map_err(Error::from)?, Vec::new());
         for lane in &config.lanes[config.declared_lanes().len()..] {
             let filter = Filter { lane: Some(lane.id.clone()), limit: 1, ..Filter::default() };
-            if !self.daemon.call::<Vec<IgnoredAny>>(&Request::Jobs(filter)).await?.is_empty() {
+            if !self.daemon.call(ListJobs(filter)).await?.is_empty() {
                 lanes.push(lane.clone());
             }
         }
@@ -109,10 +109,10 @@ impl Cli {
 
     async fn store(
         &mut self,
-        heirlooms: Vec<LegacyRecord>,
+        records: Vec<LegacyRecord>,
         report: &mut ImportSummary,
     ) -> Result<Stored, Problem> {
-        let (mut stored, mut rest) = (Stored::default(), heirlooms.into_iter().peekable());
+        let (mut stored, mut rest) = (Stored::default(), records.into_iter().peekable());
         while rest.peek().is_some() {
             let (mut lines, mut bytes) = (Vec::new(), 0);
             while let Some(legacy_record) = rest.next_if(|_| bytes < IMPORT_BYTES) {
@@ -121,7 +121,7 @@ impl Cli {
                     Err(error) => report.problems.push(error.to_string()),
                 }
             }
-            for outcome in self.daemon.call::<Vec<Imported>>(&Request::Import { lines }).await? {
+            for outcome in self.daemon.call(Import { lines }).await? {
                 match outcome {
                     Imported::Added => stored.added += 1,
                     Imported::Renumbered { from, to } => {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use laneway_adapters::keeper::callback_server;
-use laneway_binding::{client::worker, host::ToolReply};
+use laneway_binding::{host::ToolReply, tools::worker};
 use laneway_core::model::environment::Vars;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,

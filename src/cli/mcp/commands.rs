@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use laneway_binding::host::{Command, Followed, HostRequest, Resolved, Turn};
+use laneway_binding::host::*;
 use rmcp::{Peer, RoleServer};
 use serde_json::{Value, json};
 use tokio::{sync::oneshot, task::JoinSet};
@@ -14,7 +14,7 @@ const NO_SUBAGENTS: &str =
     "only DSH can run a child on a provider's model; use a tier that names an agent CLI";
 
 /// Keeps the session attached, to this daemon or the next.
-pub async fn obey(session: Arc<Session>, peer: Peer<RoleServer>) {
+pub async fn stay_attached(session: Arc<Session>, peer: Peer<RoleServer>) {
     loop {
         serve(&session, &peer).await;
         tokio::time::sleep(RECONNECT).await;
@@ -32,9 +32,9 @@ async fn serve(session: &Arc<Session>, peer: &Peer<RoleServer>) -> Option<()> {
             Err(_) => tokio::time::sleep(10 * RECONNECT).await,
         }
     };
-    client.queue(&HostRequest::Catalogue).await.ok()?;
-    client.queue(&HostRequest::ConfirmsNotices).await.ok()?;
-    client.tell(&HostRequest::Attach { session: session.caller.session.clone() }).await.ok()?;
+    client.queue(&GetCatalogue {}).await.ok()?;
+    client.queue(&ConfirmsNotices {}).await.ok()?;
+    client.tell(&AttachSession { session: session.caller.id.clone() }).await.ok()?;
 
     // Dropping one of these takes its question back.
     let mut asked = HashMap::new();
@@ -46,7 +46,7 @@ async fn serve(session: &Arc<Session>, peer: &Peer<RoleServer>) -> Option<()> {
                 (call, value)
             }
             notices = session.notices.confirmable() => {
-                client.tell(&HostRequest::Read { session: session.caller.session.clone(), notices }).await.ok()?;
+                client.tell(&ConfirmNotices { session: session.caller.id.clone(), notices }).await.ok()?;
                 continue;
             }
             command = client.command() => match command {
@@ -83,6 +83,6 @@ async fn serve(session: &Arc<Session>, peer: &Peer<RoleServer>) -> Option<()> {
                 }
             },
         };
-        client.tell(&HostRequest::Answer { call, value }).await.ok()?;
+        client.tell(&AnswerCommand { call, value }).await.ok()?;
     }
 }

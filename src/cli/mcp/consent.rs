@@ -6,8 +6,7 @@ use std::{
     time::Duration,
 };
 
-use laneway_binding::protocol::Request;
-use laneway_core::{JobId, Status, view::JobView};
+use laneway_core::{JobId, Status, api::GetJob, view::JobView};
 use rmcp::{
     Peer, RoleServer,
     model::{ClientResult, ElicitRequest, ElicitationAction, ServerRequest},
@@ -23,7 +22,7 @@ use super::session::Session;
 use crate::cli::Daemon;
 
 /// How long a question stays up. Its job is still held after that.
-const PATIENCE: Duration = Duration::from_mins(10);
+const QUESTION_TIMEOUT: Duration = Duration::from_mins(10);
 /// How long a job can be held with no question up, before the first or between two.
 const GAP: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(100);
@@ -51,7 +50,7 @@ pub async fn ask(
     session.open_consents.fetch_add(1, Ordering::Relaxed);
     let response = tokio::select! {
         response = &mut asking.rx => response.ok(),
-        _ = tokio::time::timeout(PATIENCE, withdrawn) => asking.cancel(None).await.ok().and(None),
+        _ = tokio::time::timeout(QUESTION_TIMEOUT, withdrawn) => asking.cancel(None).await.ok().and(None),
     };
     session.open_consents.fetch_sub(1, Ordering::Relaxed);
 
@@ -64,7 +63,7 @@ pub async fn ask(
 pub async fn settled(session: &Session, daemon: &mut Daemon, job: JobId) -> Option<JobView> {
     let mut last_open = None;
     loop {
-        let now: JobView = daemon.call(&Request::Job { job }).await.ok()?;
+        let now = daemon.call(GetJob { job }).await.ok()?;
         if now.status != Status::Held {
             return last_open.and(Some(now));
         }

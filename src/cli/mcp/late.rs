@@ -1,4 +1,4 @@
-//! Calls that outlast their host's patience. Each goes on here, and its reply becomes a notice.
+//! Calls that outlast their host's time limit. Each goes on here, and its reply becomes a notice.
 
 use std::sync::Arc;
 
@@ -7,9 +7,9 @@ use laneway_core::JobId;
 use tokio::sync::watch;
 
 use super::session::Session;
-use crate::cli::jobs::request_id;
+use crate::cli::daemon::unique_id;
 
-/// The job that each of them names, if it names one.
+/// The job that each late call names, if it names one.
 #[derive(Default)]
 pub struct LateCalls(watch::Sender<Vec<Option<JobId>>>);
 
@@ -39,7 +39,7 @@ pub fn go_on(
     tokio::spawn(async move {
         let ToolReply { text, covers, .. } = work.await;
         let text = format!("[laneway] The reply to your call of {call}:\n\n{text}");
-        session.notices.add(covers.unwrap_or_else(request_id), text);
+        session.notices.add(covers.unwrap_or_else(unique_id), text);
         session.late.0.send_modify(|calls| {
             if let Some(index) = calls.iter().position(|other| *other == job) {
                 calls.swap_remove(index);

@@ -32,13 +32,13 @@ pub(super) struct Options {
     /// The most that the host's model can give a worker
     #[arg(long, value_parser = super::args::authority(), default_value = "workspace")]
     authority: Authority,
-    /// Where jobs work, and outside which they need a person's yes [default: the current one]
+    /// Where jobs work, and outside which they need a person's yes [default: the current directory]
     #[arg(long, value_name = "DIR")]
     workspace: Option<PathBuf>,
     /// A name under which a later server takes over this one's jobs and children
     #[arg(long, value_name = "NAME")]
     session: Option<String>,
-    /// How long a call waits before it replies that its work goes on. Keep it 10s under the host's own limit
+    /// How long a call waits before it replies that its work goes on. Keep this 10s under the host's own limit
     #[arg(long, value_name = "TIME", value_parser = super::args::duration, default_value = "50s")]
     max_wait: Duration,
     #[arg(long, hide = true)]

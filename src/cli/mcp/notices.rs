@@ -22,7 +22,7 @@ struct State {
     /// The ids that each reply carries or covers, until it has been written.
     outgoing: HashMap<RequestId, Vec<String>>,
     read: HashSet<String>,
-    /// Those that the daemon has delivered, and still keeps.
+    /// The notices that the daemon has delivered, and still keeps.
     unconfirmed: HashSet<String>,
 }
 
@@ -53,7 +53,7 @@ impl Notices {
         });
     }
 
-    /// Takes out those for the reply to `request`, which itself says the same as the notice that it `covers`.
+    /// Takes out the notices for the reply to `request`, which itself says the same as the notice that it `covers`.
     pub fn take(&self, request: RequestId, covers: Option<String>) -> Vec<String> {
         let mut texts = Vec::new();
         self.0.send_modify(|state| {

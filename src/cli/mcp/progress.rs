@@ -2,9 +2,9 @@
 
 use std::{collections::HashMap, convert::Infallible, time::Duration};
 
-use laneway_binding::protocol::{LogEntries, Request};
 use laneway_core::{
     JobId, Status,
+    api::{ListJobs, LogEntries, ReadLog},
     ports::Cursor,
     view::{Filter, JobView},
 };
@@ -27,12 +27,12 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// `None` if the client does not want any.
+    /// The progress of `call`, or `None` if the client does not want any.
     pub fn of(call: &RequestContext<RoleServer>) -> Option<Self> {
         Some(Self { peer: call.peer.clone(), token: call.meta.get_progress_token()?, steps: 0 })
     }
 
-    /// `None` once the client is gone.
+    /// Sends a step, or gives `None` once the client is gone.
     pub async fn tell(&mut self, message: String) -> Option<()> {
         self.steps += 1;
         let progress = ProgressNotificationParam::new(self.token.clone(), self.steps.into());
@@ -43,13 +43,13 @@ impl Progress {
 /// Says what the session's running jobs are doing, until it is dropped.
 pub async fn show(session: &Session, call: &RequestContext<RoleServer>) -> Option<Infallible> {
     let (mut progress, mut daemon) = (Progress::of(call)?, session.daemon());
-    let owner = Some(session.caller.session.clone());
-    let running = Request::Jobs(Filter { owner, status: Some(Status::Running), ..Filter::default() });
+    let owner = Some(session.caller.id.clone());
+    let running = ListJobs(Filter { owner, status: Some(Status::Running), ..Filter::default() });
     let mut followed = HashMap::<_, Followed>::new();
     loop {
         tokio::time::sleep(INTERVAL).await;
         let mut lines = Vec::new();
-        for JobView { id, .. } in daemon.call::<Vec<_>>(&running).await.ok()? {
+        for JobView { id, .. } in daemon.call(running.clone()).await.ok()? {
             lines.push(format!("{id}: {}", followed.entry(id).or_default().doing(&mut daemon, id).await?));
         }
         progress.tell(if lines.is_empty() { "waiting".into() } else { lines.join("; ") }).await?;
@@ -66,8 +66,8 @@ struct Followed {
 impl Followed {
     async fn doing(&mut self, daemon: &mut Daemon, job: JobId) -> Option<&str> {
         loop {
-            let request = Request::Log { job, cursor: self.cursor, follow: false };
-            let LogEntries { entries, cursor } = daemon.call(&request).await.ok()?;
+            let request = ReadLog { job, cursor: self.cursor, follow: false };
+            let LogEntries { entries, cursor } = daemon.call(request).await.ok()?;
             if entries.is_empty() {
                 return Some(self.doing.as_deref().unwrap_or("starting"));
             }

@@ -3,10 +3,13 @@
 use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use laneway_binding::{
-    client::mcp,
-    host::{Briefing, Caller, Catalogue, Defaults, HostRequest, ToolCall, ToolReply},
+    host::{CallTool, Catalogue, GetCatalogue, ToolReply},
+    protocol::Sender,
 };
-use laneway_core::Error;
+use laneway_core::{
+    api::{GetBriefing, Rebrief},
+    base::caller,
+};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
@@ -19,7 +22,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
 use super::{commands, consent, late, progress, session::Session, wire};
-use crate::cli::{Daemon, Problem, jobs::request_id};
+use crate::cli::{Daemon, Problem, daemon::unique_id};
 
 const INSTRUCTIONS: &str = "Laneway hands long tasks to other coding agents. Nothing can wake you here: a notice \
     comes with the reply to your next call of any of these tools. To wait for a job, delegate with `foreground`, or \
@@ -42,7 +45,7 @@ impl ServerHandler for Server {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        tokio::spawn(commands::obey(Arc::clone(&self.0), context.peer));
+        tokio::spawn(commands::stay_attached(Arc::clone(&self.0), context.peer));
     }
 
     async fn list_tools(
@@ -75,11 +78,12 @@ impl ServerHandler for Server {
 impl Server {
     async fn tools(&self) -> Result<ListToolsResult, Problem> {
         let mut daemon = self.0.daemon();
-        let Catalogue { tools, .. } = daemon.send(&HostRequest::Catalogue, true).await?;
-        let Briefing { role, is_excluded, .. } =
-            daemon.send(&HostRequest::Briefing(self.0.caller.clone()), true).await?;
-        let tools = tools.into_iter().filter(|tool| !is_excluded && tool.roles.contains(&role));
-        Ok(wire::tools(tools.map(|tool| mcp::reword(tool, self.0.defaults))))
+        let Catalogue { tools, .. } = daemon.send(GetCatalogue {}, None, true).await?;
+        let briefing =
+            daemon.send(GetBriefing {}, Some(Sender::Session(self.0.caller.clone())), true).await?;
+        let tools =
+            tools.into_iter().filter(|tool| !briefing.is_excluded && tool.roles.contains(&briefing.role));
+        Ok(wire::tools(tools.map(|tool| wire::reword(tool, &self.0))))
     }
 
     /// Runs a tool, and replies before the host gives up on it, whatever the tool is waiting for.
@@ -107,9 +111,9 @@ impl Server {
 
     /// A cancelled call may have left a job whose id the model never got.
     async fn remind(&self) {
-        let rebrief = HostRequest::Rebrief { session: self.0.caller.session.clone() };
-        if let Ok(Some(text)) = self.0.daemon().send(&rebrief, true).await {
-            self.0.notices.add(request_id(), text);
+        let rebrief = Rebrief { session: self.0.caller.id.clone() };
+        if let Ok(Some(text)) = self.0.daemon().send(rebrief, None, true).await {
+            self.0.notices.add(unique_id(), text);
         }
     }
 }
@@ -118,7 +122,7 @@ impl Server {
 struct Call {
     session: Arc<Session>,
     daemon: Daemon,
-    caller: Caller,
+    caller: caller::Session,
     /// Whether the host can put a question to its person.
     can_ask: bool,
     started: Instant,
@@ -129,12 +133,14 @@ impl Call {
     async fn run(mut self, name: &str, args: Value) -> Result<ToolReply, Problem> {
         let reply = self.tool(name, args).await?;
         let Some(job) = reply.job.as_ref().filter(|_| self.can_ask) else { return Ok(reply) };
-        let (job, time_left) = (job.id.parse().map_err(Error::from)?, self.time_left());
+        let (job, time_left) = (job.id, self.time_left());
         let Ok(Some(job)) = timeout(time_left, consent::settled(&self.session, &mut self.daemon, job)).await
         else {
             return Ok(reply);
         };
-        reply.covers.into_iter().for_each(|id| self.session.notices.discard(id));
+        if let Some(id) = reply.covers {
+            self.session.notices.discard(id);
+        }
         let then = self.tool(CHECK, json!({ "job_id": job.id, "wait": job.foreground })).await?;
         Ok(ToolReply {
             text: format!("{}\n\nThat has been settled since.\n\n{}", reply.text, then.text),
@@ -143,13 +149,12 @@ impl Call {
     }
 
     async fn tool(&mut self, name: &str, args: Value) -> Result<ToolReply, Problem> {
-        let (name, caller, (messages, todos)) = (name.to_owned(), self.caller.clone(), Default::default());
-        let defaults = Defaults { max_wait: self.time_left(), ..self.session.defaults };
-        let call = ToolCall { name, args, request_id: request_id(), caller, messages, todos, defaults };
-        self.daemon.send(&HostRequest::Tool(call), false).await
+        let (name, max_wait) = (name.to_owned(), Some(self.time_left()));
+        let call = CallTool { name, args, messages: Vec::new(), todos: Vec::new(), max_wait };
+        self.daemon.send(call, Some(Sender::Session(self.caller.clone())), false).await
     }
 
     fn time_left(&self) -> Duration {
-        self.session.defaults.max_wait.saturating_sub(self.started.elapsed())
+        self.session.max_wait.saturating_sub(self.started.elapsed())
     }
 }

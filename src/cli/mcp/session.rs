@@ -1,18 +1,24 @@
 //! The one session that an MCP server stands for.
 
-use std::{path::Path, sync::atomic::AtomicUsize};
+use std::{path::Path, sync::atomic::AtomicUsize, time::Duration};
 
 use laneway_adapters::{files::LocalFiles, home::Home};
-use laneway_binding::host::{Caller, Defaults};
-use laneway_core::{Authority, Error, base::text::is_plain_value, model::environment::Vars, ports::Files};
+
+use laneway_core::{
+    Authority, Error,
+    base::{caller::Session as Caller, text::is_plain_value},
+    model::environment::Vars,
+    ports::Files,
+};
 use rmcp::model::RequestMetaObject;
 
 use super::{Options, late::LateCalls, notices::Notices};
-use crate::cli::{Daemon, jobs::request_id};
+use crate::cli::{Daemon, daemon::unique_id};
 
 pub struct Session {
     pub caller: Caller,
-    pub defaults: Defaults,
+    /// How long after its start a call stops waiting for a job.
+    pub max_wait: Duration,
     pub notices: Notices,
     pub late: LateCalls,
     /// How many questions its person has been asked, and has not yet dealt with.
@@ -34,20 +40,26 @@ impl Session {
         let workspace = files.directory(options.workspace.as_ref().unwrap_or(&cwd), &cwd, &env)?;
         // Others start them in the user's home, which is no project for a worker to be let loose in.
         let user_home = files.directory("~".as_ref(), &cwd, &env);
-        let is_project = options.workspace.is_some() || !user_home.is_ok_and(|it| it.starts_with(&workspace));
-        let defaults = Defaults { works_in_workspace: is_project, max_wait: options.max_wait };
+        let works_in_workspace =
+            options.workspace.is_some() || !user_home.is_ok_and(|it| it.starts_with(&workspace));
 
         // With this, a conversation of Claude Code's keeps its session when it is resumed.
         let inherited = env.get("CLAUDE_CODE_SESSION_ID").map(str::to_owned);
-        let session = format!("mcp-{}", options.session.or(inherited).unwrap_or_else(request_id));
-        if !is_plain_value(&session) {
+        let id = format!("mcp-{}", options.session.or(inherited).unwrap_or_else(unique_id));
+        if !is_plain_value(&id) {
             return Err(Error::Usage("the session's name must be one short line".into()));
         }
-        let (workspace, authority) = (workspace.to_string_lossy().into_owned(), options.authority);
-        let caller =
-            Caller { session, workspace, authority, preset: None, has_parent: false, lacks_subagents: true };
+        let Options { authority, max_wait, .. } = options;
+        let caller = Caller {
+            id,
+            workspace,
+            authority,
+            lacks_subagents: true,
+            works_in_workspace,
+            ..Caller::default()
+        };
         let (notices, late, open_consents) = Default::default();
-        Ok(Self { caller, defaults, notices, late, open_consents, home, env })
+        Ok(Self { caller, max_wait, notices, late, open_consents, home, env })
     }
 
     /// A way to the daemon. Each call has its own, so dropping that is all it takes to stop waiting.

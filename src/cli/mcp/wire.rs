@@ -1,9 +1,10 @@
 //! Our tools and replies in MCP's terms.
 
 use laneway_binding::{
-    client::mcp,
     host::{self, ToolReply},
+    tools::WOKEN,
 };
+use laneway_core::base::time::span;
 use rmcp::{
     RoleServer,
     model::{
@@ -12,6 +13,9 @@ use rmcp::{
     },
     service::RequestContext,
 };
+use serde_json::Value;
+
+use super::session::Session;
 
 pub fn info(capabilities: ServerCapabilities) -> ServerConfig {
     ServerConfig::new(capabilities)
@@ -20,20 +24,59 @@ pub fn info(capabilities: ServerCapabilities) -> ServerConfig {
 
 pub fn tools(tools: impl IntoIterator<Item = host::Tool>) -> ListToolsResult {
     let tool = |tool: host::Tool| {
-        let effects = mcp::effects(&tool.name);
-        let annotations = ToolAnnotations::new()
-            .read_only(effects.is_read_only)
-            .destructive(effects.is_destructive)
-            .idempotent(effects.is_idempotent)
-            .open_world(effects.is_open_world);
+        let annotations = annotations(&tool.name);
         Tool::new(tool.name, tool.description, rmcp::model::object(tool.parameters)).annotate(annotations)
     };
     ListToolsResult::with_all_items(tools.into_iter().map(tool).collect())
 }
 
+/// What a call of a tool can do, by the furthest-reaching of its actions. The world is open to one that can start a
+/// product, which reaches its vendor.
+fn annotations(tool: &str) -> ToolAnnotations {
+    let (read_only, destructive, idempotent, open_world) = match tool {
+        "check_external_job" | "supa_status" | "supa_stats" => (true, false, true, false),
+        "supa_session" => (false, false, true, false),
+        "supa_report" | "supa_context_request" => (false, false, false, false),
+        "supa_stop" => (false, true, true, false),
+        "supa_context" | "supa_inbox" | "supa_authority" => (false, true, false, false),
+        "worker_config" => (false, true, true, true),
+        // The others set a worker going.
+        _ => (false, true, false, true),
+    };
+    ToolAnnotations::new()
+        .read_only(read_only)
+        .destructive(destructive)
+        .idempotent(idempotent)
+        .open_world(open_world)
+}
+
+/// `tool`, for a host that cannot be woken, and shows us no subagents, messages or todos.
+pub fn reword(mut tool: host::Tool, session: &Session) -> host::Tool {
+    tool.description =
+        tool.description.replace(WOKEN, "Wait with check_external_job.").replace(", open todos", "");
+    let wait = span(session.max_wait);
+    let parameters = tool.parameters.get_mut("properties").and_then(Value::as_object_mut);
+    for (name, schema) in parameters.into_iter().flatten() {
+        schema["description"] = match (tool.name.as_str(), name.as_str()) {
+            (_, "foreground") => format!("Wait for it, up to {wait}.").into(),
+            (_, "wait") => format!("Wait until it ends or asks, up to {wait}.").into(),
+            ("supa_spawn", "difficulty") => "1 to 10. Give it or route.".into(),
+            ("supa_spawn", "transcript_messages") => "No effect here.".into(),
+            ("supa_spawn", _) => continue,
+            (_, "cwd") if session.caller.works_in_workspace => {
+                "Default: this project, if the lane sets none.".into()
+            }
+            (_, "cwd") => "Default: the lane's own, outside your project.".into(),
+            ("supa_models", "kind") => "Only cli, with driver, runs here.".into(),
+            _ => continue,
+        };
+    }
+    tool
+}
+
 /// A reply, with each of `more` as a block of its own.
 pub fn result(reply: ToolReply, more: Vec<String>) -> CallToolResponse {
-    let make = if reply.is_refusal() { CallToolResult::error } else { CallToolResult::success };
+    let make = if reply.refused { CallToolResult::error } else { CallToolResult::success };
     make([reply.text].into_iter().chain(more).map(ContentBlock::text).collect()).into()
 }
 
