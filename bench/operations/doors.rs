@@ -2,8 +2,7 @@
 
 use std::{fmt::Debug, process::Command, time::Duration};
 
-use laneway::{Cursor, Error, JobId, Task};
-use laneway_binding::protocol::Request;
+use laneway::{Cursor, Error, Filter, JobId, Task};
 use serde_json::{Value, json};
 
 use crate::{
@@ -13,6 +12,29 @@ use crate::{
     rig::{Embedded, attach, locate},
     sandbox::Sandbox,
 };
+
+/// The operations that are timed.
+#[derive(Clone, serde::Serialize)]
+#[serde(tag = "method", content = "params", rename_all = "camelCase")]
+pub enum Request {
+    Submit(Box<Task>),
+    SubmitEach { task: Box<Task>, lanes: Vec<String> },
+    Log { job: JobId, cursor: Cursor, follow: bool },
+    Cancel { job: JobId },
+    Diff { job: JobId },
+    Check { job: JobId, checks: Vec<String> },
+    Rebase { job: JobId },
+    Undo { job: JobId },
+    Apply { job: JobId },
+    Discard { job: JobId },
+    Job { job: JobId },
+    Jobs(Filter),
+    Lanes,
+    Quota,
+    Stats,
+    Doctor,
+    Tiers,
+}
 
 /// The milliseconds that something took, and the reply in whatever form the door has.
 pub type Reply = (f64, String);
@@ -76,9 +98,9 @@ impl Door for Embedded {
             Request::Cancel { job } => reply(self, laneway.cancel(job)),
             Request::Diff { job } => reply(self, async { laneway.diff(job) }),
             Request::Check { job, .. } => reply(self, laneway.check(job, &[])),
-            Request::Rebase { job, .. } => reply(self, laneway.rebase(job)),
+            Request::Rebase { job } => reply(self, laneway.rebase(job)),
             Request::Undo { job } => reply(self, laneway.undo(job)),
-            Request::Apply { job, .. } => reply(self, laneway.apply(job)),
+            Request::Apply { job } => reply(self, laneway.apply(job)),
             Request::Discard { job } => reply(self, laneway.discard(job)),
             Request::Job { job } => reply(self, async { laneway.job(job) }),
             Request::Jobs(filter) => reply(self, async { laneway.jobs(&filter) }),
@@ -156,9 +178,9 @@ impl Door for &Sandbox {
             Request::Cancel { job } => about("cancel", job),
             Request::Diff { job } => about("diff", job),
             Request::Check { job, .. } => about("check", job),
-            Request::Rebase { job, .. } => about("rebase", job),
+            Request::Rebase { job } => about("rebase", job),
             Request::Undo { job } => about("undo", job),
-            Request::Apply { job, .. } => about("apply", job),
+            Request::Apply { job } => about("apply", job),
             Request::Discard { job } => about("discard", job),
             Request::Job { job } => about("show", job),
             Request::Jobs(filter) => match filter.status {
@@ -170,7 +192,6 @@ impl Door for &Sandbox {
             Request::Stats => words("stats"),
             Request::Doctor => words("doctor"),
             Request::Tiers => words("ladder"),
-            _ => return None,
         };
         let args: Vec<_> = ["--json"].into_iter().chain(args.iter().map(String::as_str)).collect();
         let (took, output) = timed(|| self.output_with_stdin(&args, input.as_bytes()));
@@ -219,9 +240,9 @@ fn as_tool(request: &Request) -> Option<(&'static str, Value)> {
         Request::Cancel { job } => control("cancel", job),
         Request::Diff { job } => control("diff", job),
         Request::Check { job, .. } => control("check", job),
-        Request::Rebase { job, .. } => control("rebase", job),
+        Request::Rebase { job } => control("rebase", job),
         Request::Undo { job } => control("undo", job),
-        Request::Apply { job, .. } => control("apply", job),
+        Request::Apply { job } => control("apply", job),
         Request::Discard { job } => control("discard", job),
         Request::Job { job } => ("check_external_job", json!({ "job_id": job })),
         Request::Jobs(filter) => {

@@ -8,11 +8,10 @@ mod scene;
 mod scripts;
 
 use laneway::JobId;
-use laneway_binding::protocol::Request;
 use serde_json::Value;
 
 use self::{
-    doors::{DOORS, Door, Reply},
+    doors::{DOORS, Door, Reply, Request},
     scene::Scene,
     scripts::SCRIPTS,
 };
@@ -87,7 +86,7 @@ impl Trial<'_> {
         Some(self.record(name, growth, reply, expected))
     }
 
-    /// The same for a call of a tool.
+    /// Times a call of a tool, whose reply must hold `expected`.
     fn tool(
         &mut self,
         name: &'static str,

@@ -3,12 +3,11 @@
 use std::fs;
 
 use laneway::{Cursor, Filter, JobId, RouteRequest, Status, Task};
-use laneway_binding::protocol::Request;
 use serde_json::json;
 
 use super::{
     Growth::{Flat, Linear},
-    Trial, job_in,
+    Request, Trial, job_in,
     scene::source,
 };
 use crate::{
@@ -171,7 +170,7 @@ fn worktrees(trial: &mut Trial) -> Option<()> {
     let task = Task { worktree: true, ..trial.editing_task() };
     let job = trial.run("A job in a worktree of 1,000 files", Linear, task.clone(), "completed")?;
     trial.ask("Its diff, of 9 files", Linear, Request::Diff { job }, "+changed");
-    trial.ask("Apply it", Linear, Request::Apply { job, force: false }, "appl");
+    trial.ask("Apply it", Linear, Request::Apply { job }, "appl");
     assert!(trial.scene.sandbox.git(&["-C", "large", "diff"]).contains("+changed"));
     trial.scene.sandbox.git(&["-C", "large", "checkout", "."]);
     let job = trial.untimed(task)?;
@@ -179,7 +178,7 @@ fn worktrees(trial: &mut Trial) -> Option<()> {
     let file = format!("project/{}", source(1));
     trial.scene.sandbox.write(&file, trial.scene.sandbox.read(&file) + "changed\n");
     let rest = format!("{} files changed", trial.edited_files() - 1);
-    trial.ask("Rebase such a job", Linear, Request::Rebase { job, request_id: job.to_string() }, &rest);
+    trial.ask("Rebase such a job", Linear, Request::Rebase { job }, &rest);
     trial.scene.sandbox.git(&["-C", "large", "checkout", "."]);
     trial.ask("Discard such a worktree", Linear, Request::Discard { job }, "discard").map(drop)
 }

@@ -177,7 +177,7 @@ test('the Settings page and the routes', async (t) => {
   const artifact = (name) => `artifact?${new URLSearchParams({ job: job.id, path: `${job.jobDir}/out/${name}` })}`;
 
   await t.test('a foreign Origin, Host or content type is refused, and nothing is done', async () => {
-    const submit = JSON.stringify({ type: 'submit', task: { text: 'Count me.', lane: 'sh' } });
+    const submit = JSON.stringify({ method: 'submit', params: { text: 'Count me.', lane: 'sh' } });
     const foreign = [
       { origin: 'http://foreign.invalid' },
       { origin: 'http://127.0.0.1:1' },

@@ -43,12 +43,17 @@ impl Host {
 
     /// The result of a request, which must not be refused.
     pub fn call(&mut self, method: &str, params: Value) -> io::Result<Value> {
+        self.request(json!({ "method": method, "params": params }))
+    }
+
+    fn request(&mut self, mut request: Value) -> io::Result<Value> {
         self.last_id += 1;
-        self.send(&json!({ "id": self.last_id, "method": method, "params": params }))?;
+        request["id"] = self.last_id.into();
+        self.send(&request)?;
         loop {
             let mut message = self.receive()?;
             if message["id"] == self.last_id {
-                assert!(message.get("error").is_none(), "{method}: {message}");
+                assert!(message.get("error").is_none(), "{}: {message}", request["method"]);
                 return Ok(message["result"].take());
             }
             self.commands.push_back(message);
@@ -57,15 +62,14 @@ impl Host {
 
     /// Calls a tool as the session's model, and gives the `ToolReply`.
     pub fn tool(&mut self, name: &str, request_id: &str, args: Value) -> io::Result<Value> {
-        let call = json!({
-            "name": name,
-            "args": args,
+        let session =
+            json!({ "session": self.session, "workspace": self.workspace, "authority": "workspace" });
+        self.request(json!({
+            "method": "host.tool",
+            "params": { "name": name, "args": args },
             "requestId": request_id,
-            "session": self.session,
-            "workspace": self.workspace,
-            "authority": "workspace",
-        });
-        self.call("host.tool", call)
+            "from": { "session": session },
+        }))
     }
 
     /// The parameters of the next command with this method, such as `deliver` or `ask`.

@@ -5,51 +5,37 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { dial, type Wire } from './dial.ts';
 import { attempt, messageOf } from './log.ts';
 import { FRAME_BYTES } from './protocol.ts';
-import type { Approval, Briefing, Catalogue, Command, Ending, HostRequest } from './protocol.ts';
-import type { JobBrief, PanelRequest, Refusal, ToolReply, Update } from './protocol.ts';
+import type { Catalogue, Command, Envelope, Methods, Refusal } from './protocol.ts';
 
 const FIRST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 3000;
 /** A connection that has lasted this long ends an outage. A daemon that dies sooner is still failing. */
 const STEADY_MS = 2000;
 /** How long an outage may hold up a tool call or a click. */
-const PATIENCE_MS = 8000;
-const BEAT_MS = 3000;
+const OUTAGE_LIMIT_MS = 8000;
+const HEARTBEAT_MS = 3000;
 /** After this many with no word, a daemon counts as gone. Unlike a clock, they stop while DSH itself is asleep. */
 const SILENT_BEATS = 3;
 
-type Params<Message, Method> = Extract<Message, { method: Method }> extends { params: infer P } ? P : undefined;
-export type Notice = Params<Command, 'deliver'>;
-export type Question = Params<Command, 'ask'>;
+export type Notice = Extract<Command, { method: 'deliver' }>['params'];
+export type Question = Extract<Command, { method: 'ask' }>['params'];
 /** A command that wants an answer. */
-export type Order = Exclude<Command, { method: 'catalogue' | 'withdraw' }>;
+export type OpenCommand = Exclude<Command, { method: 'catalogue' | 'withdraw' }>;
 
-interface Results {
-  'host.catalogue': Catalogue;
-  'host.attach': JobBrief[];
-  'host.detach': null;
-  'host.tool': ToolReply;
-  'host.ended': Ending;
-  'host.cancel': null;
-  'host.rebrief': string | null;
-  'host.briefing': Briefing;
-  'host.approval': Approval;
-  'host.nudge': string | null;
-  'panel.watch': Update;
-  'panel.act': unknown;
-}
+/** Aborting `signal` ends the wait for an answer, and leaves any job going. */
+type Options = Envelope & { signal?: AbortSignal };
 
 export interface Listener {
   /** There is a new connection, which knows nothing of the last. */
   connected(): void;
   unreachable(problem: unknown): void;
   catalogue(catalogue: Catalogue): void;
-  /** Gives the answer, or nothing if the order cannot be carried out for now. */
-  obey(order: Order, withdrawn: AbortSignal): unknown;
+  /** Gives the answer, or nothing if the command cannot be carried out for now. */
+  carryOut(command: OpenCommand, withdrawn: AbortSignal): unknown;
 }
 
 interface Pending {
-  request: { id: number; method: keyof Results; params: unknown };
+  request: Envelope & { id: number; method: keyof Methods; params: unknown };
   resolve(result: unknown): void;
   reject(problem: unknown): void;
 }
@@ -76,7 +62,7 @@ export class Daemon {
         if (signal.aborted) return;
         const now = performance.now();
         if (now - connectedAt > STEADY_MS) outage = { since: now, pause: FIRST_PAUSE_MS };
-        if (now - outage.since > PATIENCE_MS) this.#failCalls(problem);
+        if (now - outage.since > OUTAGE_LIMIT_MS) this.#failCalls(problem);
         listener.unreachable(problem);
       }
       await sleep(outage.pause, undefined, { ref: false });
@@ -84,22 +70,22 @@ export class Daemon {
     }
   }
 
-  /** Asks this daemon or the next. Aborting `signal` ends the wait, and leaves any job going. */
-  async request<Method extends keyof Results>(
+  /** Asks this daemon or the next. */
+  async request<Method extends keyof Methods>(
     method: Method,
-    params: Params<HostRequest | PanelRequest, Method>,
-    signal?: AbortSignal,
-  ): Promise<Results[Method]> {
+    params: Methods[Method]['params'],
+    { signal, ...envelope }: Options = {},
+  ): Promise<Methods[Method]['result']> {
     const stop = AbortSignal.any(signal ? [this.#closing.signal, signal] : [this.#closing.signal]);
     stop.throwIfAborted();
-    const request = { id: ++this.#lastId, method, params };
+    const request = { id: ++this.#lastId, method, params, ...envelope };
     // The daemon could not tell which request it refuses.
     if (Buffer.byteLength(JSON.stringify(request)) > FRAME_BYTES) {
       throw new Error(`the call is over the limit of ${FRAME_BYTES >> 20} MiB; name files instead`);
     }
-    const { promise, resolve, reject } = Promise.withResolvers<Results[Method]>();
+    const { promise, resolve, reject } = Promise.withResolvers<Methods[Method]['result']>();
     const abandon = (): void => {
-      this.#tell(this.#wire, { method: 'host.abandon', params: { request: request.id } });
+      this.#tell(this.#wire, 'host.abandon', { request: request.id });
       reject(stop.reason);
     };
     stop.addEventListener('abort', abandon);
@@ -126,19 +112,19 @@ export class Daemon {
   async #serve(wire: Wire, listener: Listener): Promise<never> {
     // A command's number means something on its own connection only, so no answer is ever sent again.
     const commands = new Map<number, AbortController>();
-    const obey = async (order: Order): Promise<void> => {
-      const { call } = order.params;
-      const command = new AbortController();
-      commands.set(call, command);
-      const value = (await attempt('reach a session', () => listener.obey(order, command.signal))) ?? null;
+    const carryOut = async (command: OpenCommand): Promise<void> => {
+      const { call } = command.params;
+      const withdrawn = new AbortController();
+      commands.set(call, withdrawn);
+      const value = (await attempt('reach a session', () => listener.carryOut(command, withdrawn.signal))) ?? null;
       commands.delete(call);
-      this.#tell(wire, { method: 'host.answer', params: { call, value } });
+      this.#tell(wire, 'host.answer', { call, value });
     };
     let silentBeats = 0;
     const heartbeat = setInterval(() => {
       if (++silentBeats > SILENT_BEATS) wire.close(new Error('it does not answer'));
       else wire.send({ id: ++this.#lastId, method: 'status' });
-    }, BEAT_MS).unref();
+    }, HEARTBEAT_MS).unref();
     try {
       wire.send({ id: ++this.#lastId, method: 'hello', params: { cwd: process.cwd(), env: process.env } });
       // These go before the sessions attach, so that a call in the foreground gets its job's end as its reply
@@ -152,7 +138,7 @@ export class Daemon {
         if ('id' in message) this.#settle(message);
         else if (message.method === 'catalogue') listener.catalogue(message.params);
         else if (message.method === 'withdraw') commands.get(message.params.call)?.abort();
-        else void obey(message);
+        else void carryOut(message);
       }
     } finally {
       clearInterval(heartbeat);
@@ -168,8 +154,8 @@ export class Daemon {
     else pending?.resolve(result);
   }
 
-  #tell(wire: Wire | undefined, request: HostRequest): void {
-    wire?.send({ id: ++this.#lastId, ...request });
+  #tell<Method extends keyof Methods>(wire: Wire | undefined, method: Method, params: Methods[Method]['params']): void {
+    wire?.send({ id: ++this.#lastId, method, params });
   }
 
   /** A model or a person is waiting for these. The other requests wait for as long as it takes. */
@@ -178,7 +164,7 @@ export class Daemon {
     const advice = 'Tell the user, and check the jobs before you delegate again.';
     for (const { request, reject } of this.#pending.values()) {
       if (request.method === 'host.tool') reject(new Error(`${down} ${advice}`));
-      if (request.method === 'panel.act') reject(new Error(down));
+      else if (request.from && 'page' in request.from && request.method !== 'page.watch') reject(new Error(down));
     }
   }
 }

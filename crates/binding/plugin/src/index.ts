@@ -3,7 +3,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { Daemon, type Order } from './daemon.ts';
+import { Daemon, type OpenCommand } from './daemon.ts';
 import { watch } from './dsh/hooks.ts';
 import type { Context } from './dsh/shapes.ts';
 import { Subagents } from './dsh/subagents.ts';
@@ -49,14 +49,15 @@ export async function apply(context: Context): Promise<void> {
         loaded.resolve();
       },
       catalogue: (catalogue) => sessions.offer(catalogue),
-      obey: (order, withdrawn) => obey(sessions, subagents, order, withdrawn),
+      carryOut: (command, withdrawn) => carryOut(sessions, subagents, command, withdrawn),
     });
     // A headless run makes its first model request right after the boot, and needs the tools by then.
     await Promise.race([loaded.promise, sleep(BOOT_MS, undefined, { ref: false })]);
   });
 }
 
-function obey(sessions: Sessions, subagents: Subagents, { method, params }: Order, withdrawn: AbortSignal): unknown {
+function carryOut(sessions: Sessions, subagents: Subagents, command: OpenCommand, withdrawn: AbortSignal): unknown {
+  const { method, params } = command;
   switch (method) {
     case 'deliver':
       return sessions.deliver(params);

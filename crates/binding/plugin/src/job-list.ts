@@ -34,13 +34,13 @@ export class JobList {
   }
 
   #list({ id: job, label }: JobBrief): boolean {
-    const cancel = (): void => void attempt(`cancel ${job}`, () => this.#daemon.request('host.cancel', { job }));
+    const cancel = (): void => void attempt(`cancel ${job}`, () => this.#daemon.request('cancel', { job }));
     const finish = this.#session.listJob(label, cancel);
     if (!finish) return false;
     this.#unlisted.delete(job);
     this.#listed.add(job);
     void attempt(`follow ${job}`, async () => {
-      const ended = this.#daemon.request('host.ended', { job }, this.#closing.signal);
+      const ended = this.#daemon.request('host.ended', { job }, { signal: this.#closing.signal });
       finish(await ended.catch(() => undefined));
       this.#listed.delete(job);
       // DSH frees the entry's place once it has seen the promise settle.

@@ -45,7 +45,7 @@ export class Sessions implements Watcher {
   /** Tells a new connection of the attached sessions, and loads the catalogue. */
   async resume(): Promise<void> {
     for (const entry of this.#entries.values()) this.#attach(entry);
-    this.offer(await this.#daemon.request('host.catalogue', undefined));
+    this.offer(await this.#daemon.request('host.catalogue', {}));
   }
 
   offer(catalogue: Catalogue): void {
@@ -77,8 +77,8 @@ export class Sessions implements Watcher {
   async prepare(id: string): Promise<boolean> {
     const entry = this.#entries.get(id);
     if (!entry || !this.#toolsOf(entry) || (entry.briefing && !this.#daemon.isConnected())) return false;
-    const patience = AbortSignal.timeout(DECISION_MS);
-    const briefing = await this.#daemon.request('host.briefing', entry.session.caller(), patience);
+    const signal = AbortSignal.timeout(DECISION_MS);
+    const briefing = await this.#daemon.request('briefing', {}, { from: { session: entry.session.caller() }, signal });
     if (isDeepStrictEqual(briefing, entry.briefing) || this.#entries.get(id) !== entry) return false;
     entry.briefing = briefing;
     this.#update(entry);
@@ -92,13 +92,13 @@ export class Sessions implements Watcher {
   async approval(id: string, needs: Authority, what: string): Promise<Approval> {
     const session = this.#inRole(id, 'parent', 'child');
     if (!session) return 'pass';
-    const request = { caller: session.caller(), needs, what, requestId: randomUUID() };
-    return this.#daemon.request('host.approval', request, AbortSignal.timeout(DECISION_MS));
+    const envelope = { from: { session: session.caller() }, requestId: randomUUID() };
+    return this.#daemon.request('approval', { needs, what }, { ...envelope, signal: AbortSignal.timeout(DECISION_MS) });
   }
 
   async compacted(id: string): Promise<void> {
     if (!this.attached(id)) return;
-    const text = await this.#daemon.request('host.rebrief', { session: id });
+    const text = await this.#daemon.request('rebrief', { session: id });
     if (text) this.attached(id)?.tell('inject', 'Open jobs', text);
   }
 
@@ -110,7 +110,7 @@ export class Sessions implements Watcher {
     const hasTodos = reason === 'completed' && session.openTodos().length > 0;
     if (reason !== 'blocked' && !hasTodos) return;
     const nudge = hasTodos ? 'open-todos' : 'blocked';
-    const text = await this.#daemon.request('host.nudge', { caller: session.caller(), nudge });
+    const text = await this.#daemon.request('nudge', { nudge }, { from: { session: session.caller() } });
     if (text && !session.isRunning()) this.attached(id)?.tell('steer', 'Keep going', `[laneway] ${text}`);
   }
 
@@ -193,10 +193,11 @@ export class Sessions implements Watcher {
     const caller = session.caller();
     const owner = this.#entries.get(caller.session);
     const messages = session.lastMessages(Number(field(args, 'transcript_messages')));
+    const call = { name, args: args ?? null, messages, todos: session.openTodos() };
     // A provider's own call ids can repeat, and a repeated id would be answered with the earlier job.
-    const call = { name, args: args ?? null, requestId: randomUUID(), messages, todos: session.openTodos(), ...caller };
+    const options = { from: { session: caller }, requestId: randomUUID(), signal };
     try {
-      const { text, job, covers } = await this.#daemon.request('host.tool', call, signal);
+      const { text, job, covers } = await this.#daemon.request('host.tool', call, options);
       if (job) owner?.jobs?.add([job]);
       if (covers === null) return text;
       const isKept = attempt('save a reply', () => session.keeps(covers));

@@ -86,10 +86,14 @@ async fn the_daemon_refuses_a_session_that_the_scope_leaves_out() {
     for scope in scopes {
         rig.configure("scope", scope.clone());
         let mut call = rig.call("delegate_sh", json!({ "task": "Work." }));
-        call["preset"] = "minimal".into();
-        let reply = rig.request("host.tool", call.clone()).await;
+        call["from"]["session"]["preset"] = "minimal".into();
+        let reply = rig.result(call.clone()).await;
         assert_eq!(reply["text"], "Not done: the config's `scope` leaves this session out", "{scope}");
-        assert_eq!(rig.request("host.briefing", call).await["role"], "outside", "{scope}");
+        assert_eq!(
+            rig.result(json!({ "method": "briefing", "from": call["from"] })).await["role"],
+            "outside",
+            "{scope}"
+        );
     }
     rig.configure("scope", json!({ "mode": "global", "excludeSessionIds": ["mine"] }));
     rig.check("delegate_sh", json!({ "task": "Work.", "foreground": true }), &["Job ext-1"]).await;

@@ -29,7 +29,7 @@ async fn a_malformed_line_is_answered_and_the_connection_goes_on() {
         let answer = rig.answer(id).await;
         assert!(answer["error"]["message"].as_str().unwrap().contains(cause), "{answer}");
     }
-    assert_eq!(rig.request("host.rebrief", json!({ "session": "mine" })).await, Value::Null);
+    assert_eq!(rig.request("rebrief", json!({ "session": "mine" })).await, Value::Null);
 }
 
 /// Logs that panic when they are read.
@@ -63,8 +63,8 @@ async fn a_request_that_panics_is_answered_and_the_connection_goes_on() {
 async fn a_call_that_is_sent_again_starts_no_second_job() {
     let mut rig = Rig::start().await;
     let call = rig.call("delegate_sh", json!({ "task": "Once.", "foreground": true }));
-    let first = rig.request("host.tool", call.clone()).await;
-    assert_eq!(rig.request("host.tool", call).await, first);
+    let first = rig.result(call.clone()).await;
+    assert_eq!(rig.result(call).await, first);
     rig.check("check_external_job", json!({}), &["In all: 1 completed."]).await;
 }
 
@@ -72,7 +72,7 @@ async fn a_call_that_is_sent_again_starts_no_second_job() {
 async fn the_job_of_an_abandoned_call_goes_on_and_is_announced() {
     let mut rig = Rig::start().await;
     let call = rig.call("delegate_sh", json!({ "task": rig.gated(), "foreground": true }));
-    let request = rig.send("host.tool", call).await;
+    let request = rig.post(call).await;
     // The wait in the foreground does not hold back the notice of another job.
     rig.check("delegate_sh", json!({ "task": "Quick.", "lane": "two" }), &[]).await;
     assert!(rig.notice().await.ends_with("in lane two is completed"));

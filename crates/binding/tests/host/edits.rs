@@ -5,33 +5,31 @@ use serde_json::json;
 use crate::rig::Rig;
 
 #[tokio::test]
-async fn an_edit_that_is_sent_again_is_made_once_through_every_door() {
+async fn an_edit_that_is_sent_again_is_made_once_whoever_sends_it() {
     let mut rig = Rig::start().await;
-    let place = json!({ "directory": null, "session": null });
-    let add = json!({ "id": null, "change": { "add": null }, "fields": { "worker": "sh" } });
-    let (mut by_command, mut on_page) = (add.clone(), add);
-    (by_command["ownLadder"], by_command["requestId"]) = (false.into(), "command".into());
-    (on_page["type"], on_page["place"]) = ("editTier".into(), place);
-    let page = |id: &str, action| ("panel.act", json!({ "requestId": id, "action": action }));
+    let add =
+        json!({ "id": null, "change": { "add": null }, "fields": { "worker": "sh" }, "ownLadder": false });
+    let from = json!({ "page": { "directory": null, "session": null } });
+    let page = |id: &str, method: &str, params| json!({ "method": method, "params": params, "requestId": id, "from": from });
     let tool = |id: &str, name, args| {
         let mut call = rig.call(name, args);
         call["requestId"] = id.into();
-        ("host.tool", call)
+        call
     };
     let requests = [
-        ("editLadder", by_command),
-        page("a", on_page),
-        page("b", json!({ "type": "saveLane", "lane": "three", "worker": "sh", "fields": {} })),
-        page("c", json!({ "type": "removeLane", "lane": "two" })),
+        json!({ "method": "editLadder", "params": add, "requestId": "command" }),
+        page("a", "editLadder", add),
+        page("b", "saveLane", json!({ "lane": "three", "worker": "sh", "fields": {} })),
+        page("c", "removeLane", json!({ "lane": "two" })),
         tool("d", "supa_session", json!({ "action": "enable" })),
         tool("e", "supa_models", json!({ "action": "add", "driver": "sh" })),
         tool("f", "supa_models", json!({ "action": "move", "id": "t3", "to_index": 1 })),
         tool("g", "supa_models", json!({ "action": "remove", "id": "t2" })),
         tool("h", "worker_config", json!({ "action": "add", "lane": "four", "worker": "sh" })),
     ];
-    for (method, params) in requests {
-        let (first, config) = (rig.request(method, params.clone()).await, rig.config());
-        assert_eq!((rig.request(method, params.clone()).await, rig.config()), (first, config), "{params}");
+    for request in requests {
+        let (first, config) = (rig.result(request.clone()).await, rig.config());
+        assert_eq!((rig.result(request.clone()).await, rig.config()), (first, config), "{request}");
     }
     let config = rig.config();
     let ids = |list: &serde_json::Value| {
@@ -46,7 +44,7 @@ async fn an_edit_that_was_refused_is_refused_again() {
     let mut rig = Rig::start().await;
     let call = rig.call("worker_config", json!({ "action": "set", "lane": "one", "model": "--bad" }));
     for role in ["First", "Second"] {
-        let reply = rig.request("host.tool", call.clone()).await;
+        let reply = rig.result(call.clone()).await;
         assert!(reply["text"].as_str().unwrap().starts_with("Not done:"), "{reply}");
         rig.check("worker_config", json!({ "action": "set", "lane": "two", "role": role }), &[role]).await;
     }
@@ -101,6 +99,6 @@ async fn a_pin_calls_only_the_product_that_it_names() {
     let ladder = json!([{ "id": "first", "worker": "sh" }, { "id": "second", "worker": "other" }]);
     rig.configure("supa", json!({ "mode": "all", "ladder": ladder }));
     rig.check("supa_models", json!({ "action": "pin", "driver": "other" }), &[]).await;
-    let jobs = rig.supervisor.jobs(&laneway_core::view::Filter::default()).unwrap();
-    assert_eq!(jobs.iter().map(|job| job.worker.as_str()).collect::<Vec<_>>(), ["other"]);
+    let jobs = rig.request("jobs", json!({})).await;
+    assert_eq!(jobs.as_array().unwrap().iter().map(|job| &job["worker"]).collect::<Vec<_>>(), ["other"]);
 }

@@ -6,7 +6,7 @@
 mod access;
 mod connection;
 mod edits;
-mod panel;
+mod page;
 mod rig;
 mod sessions;
 mod supa;

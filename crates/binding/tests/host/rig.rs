@@ -11,14 +11,23 @@ use std::{
 use futures_util::StreamExt;
 use laneway_actors::{Ports, Supervisor};
 use laneway_adapters::{
-    config::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
-    ledger_files::LedgerFiles, logs::LogFiles, store::SledStore, workdirs::LocalWorkbench,
+    SystemClock, config::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home,
+    keeper::pool::KeeperPool, ledger_files::LedgerFiles, logs::LogFiles, store::SledStore,
+    workdirs::LocalWorkbench,
 };
 use laneway_binding::{host::Command, server::Server};
-use laneway_core::{base::limits::FRAME_BYTES, model::environment::Vars, view::JobView};
+use laneway_core::{
+    api::WaitForEnd,
+    base::limits::FRAME_BYTES,
+    model::{environment::Vars, origin::Origin},
+    view::JobView,
+};
 use serde_json::{Value, json};
 use tokio::io::{AsyncWriteExt, DuplexStream};
-use tokio_util::codec::{Framed, LinesCodec};
+use tokio_util::{
+    codec::{Framed, LinesCodec},
+    sync::CancellationToken,
+};
 
 pub struct Rig {
     pub supervisor: Supervisor,
@@ -80,12 +89,13 @@ impl Rig {
             settings: Arc::new(ConfigFile::new(home.config(), Vec::new())),
             keepers: Arc::new(KeeperPool::new(home, drivers.clone(), None, Vec::new())),
             products: drivers,
+            clock: Arc::new(SystemClock),
         };
         replace(&mut ports);
         let supervisor = Supervisor::start(ports, &env).await.unwrap();
         let (near, far) = tokio::io::duplex(1 << 16);
         let served = Framed::new(far, LinesCodec::new_with_max_length(FRAME_BYTES));
-        tokio::spawn(Server::new(supervisor.clone()).serve(served));
+        tokio::spawn(Server::new(supervisor.clone(), CancellationToken::new()).serve(served));
 
         let lines = Framed::new(near, LinesCodec::new());
         let caller = Caller { session: "mine".into(), authority: "workspace", workspace: "project" };
@@ -120,7 +130,8 @@ impl Rig {
     }
 
     pub async fn ended(&self, job: &str) -> JobView {
-        self.supervisor.wait_for_end(job.parse().unwrap()).await.unwrap()
+        let person = Origin::person("/".into(), Arc::default());
+        self.supervisor.call(&person, WaitForEnd { job: job.parse().unwrap() }).await.unwrap()
     }
 
     pub async fn write(&mut self, line: impl AsRef<[u8]>) {
@@ -128,8 +139,14 @@ impl Rig {
     }
 
     pub async fn send(&mut self, method: &str, params: Value) -> u64 {
+        self.post(json!({ "method": method, "params": params })).await
+    }
+
+    /// Sends a whole request, under the next id.
+    pub async fn post(&mut self, mut request: Value) -> u64 {
         self.last_id += 1;
-        self.write(json!({ "id": self.last_id, "method": method, "params": params }).to_string()).await;
+        request["id"] = self.last_id.into();
+        self.write(request.to_string()).await;
         self.last_id
     }
 
@@ -139,29 +156,32 @@ impl Rig {
     }
 
     pub async fn request(&mut self, method: &str, params: Value) -> Value {
-        let id = self.send(method, params).await;
+        self.result(json!({ "method": method, "params": params })).await
+    }
+
+    /// The result of a whole request, which must not be refused.
+    pub async fn result(&mut self, request: Value) -> Value {
+        let id = self.post(request).await;
         let answer = self.answer(id).await;
         answer.get("result").unwrap_or_else(|| panic!("{answer}")).clone()
     }
 
-    /// The parameters of a new call of a tool.
+    /// The request for a new call of a tool.
     pub fn call(&self, name: &str, args: Value) -> Value {
+        let Caller { session, authority, workspace } = &self.caller;
         json!({
-            "name": name,
-            "args": args,
+            "method": "host.tool",
+            "params": { "name": name, "args": args, "messages": ["user: older", "user: newer"], "todos": ["Tidy up"] },
             "requestId": self.last_id.to_string(),
-            "session": self.caller.session,
-            "messages": ["user: older", "user: newer"],
-            "todos": ["Tidy up"],
-            "authority": self.caller.authority,
-            "workspace": self.path(self.caller.workspace),
+            "from": { "session": { "session": session, "authority": authority, "workspace": self.path(workspace) } },
         })
     }
 
     /// Calls a tool, and checks that its reply has each of `parts`.
     pub async fn check(&mut self, name: &str, args: Value, parts: &[&str]) -> String {
-        let reply = self.request("host.tool", self.call(name, args)).await;
+        let reply = self.result(self.call(name, args)).await;
         let text = reply["text"].as_str().unwrap();
+        assert_eq!(reply["refused"], text.starts_with("Not done: "), "{text}");
         for part in parts {
             assert!(text.contains(part), "`{part}` is not in:\n{text}");
         }

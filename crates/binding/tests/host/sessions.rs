@@ -9,7 +9,7 @@ use crate::rig::{Caller, Rig};
 #[tokio::test]
 async fn a_reply_in_the_foreground_names_the_notice_that_follows_it() {
     let mut rig = Rig::start().await;
-    rig.send("host.tool", rig.call("delegate_sh", json!({ "task": "First.", "foreground": true }))).await;
+    rig.post(rig.call("delegate_sh", json!({ "task": "First.", "foreground": true }))).await;
     let (reply, notice) = (rig.receive(|_| true).await, rig.receive(|_| true).await);
     assert!(reply["result"]["covers"].is_string(), "{reply}");
     assert_eq!(reply["result"]["covers"], notice["params"]["id"]);
@@ -22,10 +22,10 @@ async fn open_jobs_are_listed_and_notices_wait_for_a_detached_session() {
     rig.check("delegate_sh", json!({ "task": rig.gated() }), &[]).await;
     assert_eq!(rig.request("host.attach", mine.clone()).await[0]["id"], "ext-1");
     assert_eq!(rig.request("host.attach", json!({ "session": "other" })).await, json!([]));
-    assert!(rig.request("host.rebrief", mine.clone()).await.as_str().unwrap().contains("ext-1 in lane one"));
+    assert!(rig.request("rebrief", mine.clone()).await.as_str().unwrap().contains("ext-1 in lane one"));
 
     rig.request("host.detach", mine.clone()).await;
-    rig.request("host.cancel", json!({ "job": "ext-1" })).await;
+    rig.request("cancel", json!({ "job": "ext-1" })).await;
     assert_eq!(rig.request("host.ended", json!({ "job": "ext-1" })).await["status"], "canceled");
     assert_eq!(rig.request("host.attach", mine).await, json!([]));
     assert_eq!(rig.notice().await, "ext-1 in lane one is canceled");
@@ -55,7 +55,7 @@ async fn a_session_s_authority_caps_its_jobs() {
     {
         rig.caller.authority = session;
         rig.check("delegate_sh", json!({ "task": "Look.", "foreground": true }), &[job]).await;
-        assert_eq!(rig.supervisor.job(job.parse().unwrap()).unwrap().authority, granted);
+        assert_eq!(rig.ended(job).await.authority, granted);
     }
     let edit = json!({ "action": "remove", "lane": "two" });
     rig.check("worker_config", edit, &["Not done: this session is read-only"]).await;

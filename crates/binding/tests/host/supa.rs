@@ -114,7 +114,7 @@ async fn a_child_s_reports_are_read_compacted_and_drained() {
     rig.check("supa_inbox", json!({ "action": "stats" }), &["(Work.): 2"]).await;
     rig.check("supa_inbox", json!({ "action": "compact", "text": "Both." }), &["2 reports were replaced"])
         .await;
-    let reply = rig.request("host.tool", rig.call("supa_inbox", json!({ "action": "drain" }))).await;
+    let reply = rig.result(rig.call("supa_inbox", json!({ "action": "drain" }))).await;
     let notice = rig
         .receive(|message| message["params"]["id"] == reply["covers"] && message["method"] == "deliver")
         .await;
@@ -174,7 +174,7 @@ async fn the_ladder_is_edited_explained_and_tested() {
 async fn the_host_is_asked_about_a_model_only_once_in_a_while() {
     let mut rig = parent().await;
     let add = json!({ "action": "add", "provider": "p", "model": "m", "reasoning_effort": "low" });
-    let request = rig.send("host.tool", rig.call("supa_models", add)).await;
+    let request = rig.post(rig.call("supa_models", add)).await;
     let Command::Resolve { call, model } = rig.command().await else { panic!("no question") };
     assert_eq!(model.effort.as_deref(), Some("low"));
     rig.obey(call, json!({ "problem": "no adapter" })).await;

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use laneway_binding::host::{Catalogue, Command, Role};
-use laneway_core::Status;
+use laneway_binding::host::{Catalogue, Command};
+use laneway_core::{Status, model::session::Role};
 use serde_json::{Value, json};
 
 use crate::rig::Rig;

@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState, type RefObject } from 'react';
 
-import type { Children, JobPage, JobView, LadderView, LaneView, SessionView, Setup, Span, View } from '../protocol.ts';
+import type { ChildCards, JobPage, JobView, LadderView, LaneView, SessionView, Setup, Span, View } from '../protocol.ts';
 import { link, messageOf } from './link.ts';
 
 interface Views {
@@ -8,7 +8,7 @@ interface Views {
   lanes: LaneView[];
   jobs: JobPage;
   job: JobView;
-  children: Children;
+  children: ChildCards;
   timeline: Span[];
   setup: Setup;
   ladder: LadderView;

@@ -1,34 +1,11 @@
 // The page's side of the routes. All views share one stream, since a browser gives a site only six connections.
 
-import type { Action, Checkup, Choice, JobId, JobView, Probe, ProductModel } from '../protocol.ts';
-import type { Scan, Stretch, Update, View } from '../protocol.ts';
+import type { JobId, Methods, Place, ProductId, ProductModel, Update, View } from '../protocol.ts';
 import { PREFIX, type Outcome, type Provider, type Push, type Watch } from '../web/wire.ts';
 import { Signal } from './signal.ts';
 
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 5000;
-
-/** What is still there of a worktree that has been applied or discarded. */
-export interface Leftovers {
-  kept: string | null;
-  left: string[];
-}
-
-interface Results {
-  submit: JobView;
-  diff: string;
-  apply: Leftovers;
-  discard: Leftovers;
-  earlier: Stretch;
-  models: ProductModel[];
-  doctor: Checkup[];
-  retryTier: Probe;
-  dryRun: Choice;
-  scan: Scan[];
-  pin: Probe[];
-}
-
-type Result<A extends Action> = A['type'] extends keyof Results ? Results[A['type']] : unknown;
 
 class Link {
   /** Why no updates come, while none do. */
@@ -85,8 +62,19 @@ class Link {
 export const link = new Link();
 
 /** Does something as the person. It rejects with the daemon's reason. */
-export function act<A extends Action>(action: A): Promise<Result<A>> {
-  return valueOf(send('act', action));
+export function act<Method extends keyof Methods>(
+  method: Method,
+  params: Methods[Method]['params'],
+  place?: Place,
+): Promise<Methods[Method]['result']> {
+  return valueOf(send('act', { method, params, place }));
+}
+
+/** A product's models. It rejects if the product gives none. */
+export async function modelsOf(product: ProductId): Promise<ProductModel[]> {
+  const [list] = await act('models', { product, fresh: false });
+  if (list?.error) throw new Error(list.error);
+  return list?.models ?? [];
 }
 
 export function providers(): Promise<Provider[]> {

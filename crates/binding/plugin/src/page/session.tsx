@@ -73,7 +73,7 @@ function Pills(props: SessionProps): ReactNode {
           aria-checked={isOn}
           active={isOn}
           title={error ?? t(isOn ? 'supa.on' : 'supa.off')}
-          onClick={() => run(() => act({ type: 'optIn', caller, on: !isOn }))}
+          onClick={() => run(() => act('optInSession', { session: caller, on: !isOn }))}
         >
           <Dot tone={error ? 'error' : isOn ? 'done' : 'quiet'} />
           SupA

@@ -1,6 +1,6 @@
 // The page's words, and numbers in them.
 
-import type { JobView, Route, Tuning } from '../protocol.ts';
+import type { JobView, Route, ModelOptions } from '../protocol.ts';
 import type { ClientContext, Translate } from './dsh.ts';
 import { WORDS } from './words.ts';
 
@@ -68,7 +68,7 @@ export function joined(...parts: (string | false | null | undefined)[]): string 
   return parts.filter(Boolean).join(' · ');
 }
 
-export function tuningOf({ model, effort, speed }: Tuning): string {
+export function tuningOf({ model, effort, speed }: ModelOptions): string {
   return joined(model ?? t('model.default'), effort, speed);
 }
 

@@ -7,9 +7,8 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Daemon } from '../daemon.ts';
 import type { WebHost } from '../dsh/web.ts';
 import { messageOf } from '../log.ts';
-import type { Action } from '../protocol.ts';
 import { refusal } from './guard.ts';
-import { fileName, imageType, PREFIX, type Outcome, type Push, type Watch } from './wire.ts';
+import { fileName, imageType, PREFIX, type Action, type Outcome, type Push, type Watch } from './wire.ts';
 
 const BODY_BYTES = 16 << 20;
 const WATCHES = 500;
@@ -65,8 +64,9 @@ export class Routes {
     for (const stream of this.#streams) stream.end();
   }
 
-  #act(action: Action): Promise<unknown> {
-    return this.#daemon.request('panel.act', { action, requestId: randomUUID() });
+  /** Whatever else the browser has sent, the request is made as a page's. The daemon decides what a page may do. */
+  #act({ method, params, place }: Action): Promise<unknown> {
+    return this.#daemon.request(method, params, { from: { page: place ?? null }, requestId: randomUUID() });
   }
 
   #stream(watches: unknown, response: ServerResponse): void {
@@ -88,7 +88,7 @@ export class Routes {
   async #follow({ id, view, seen }: Watch, stream: ServerResponse, signal: AbortSignal): Promise<void> {
     try {
       for (;;) {
-        const update = await this.#daemon.request('panel.watch', { view, seen }, signal);
+        const update = await this.#daemon.request('page.watch', { view, seen }, { from: { page: null }, signal });
         seen = update.stamp;
         push(stream, { id, update });
         if (stream.writableNeedDrain) await once(stream, 'drain', { signal });
@@ -99,7 +99,7 @@ export class Routes {
   }
 
   async #artifact(job: string, path: string, response: ServerResponse): Promise<void> {
-    const bytes = Buffer.from(String(await this.#act({ type: 'artifact', job, path })), 'base64');
+    const bytes = Buffer.from(String(await this.#act({ method: 'artifact', params: { job, path } })), 'base64');
     const type = imageType(path) ?? (bytes.subarray(0, 8192).includes(0) ? undefined : 'text/plain; charset=utf-8');
     const name = encodeURIComponent(fileName(path)).replaceAll(/['()*]/g, '_');
     const disposition = `${type ? 'inline' : 'attachment'}; filename*=UTF-8''${name}`;

@@ -2,9 +2,9 @@
 
 import { memo, useState, type ReactNode } from 'react';
 
-import type { Change, JobView, WorktreeView } from '../../protocol.ts';
+import type { Change, ClosedWorktree, JobView, WorktreeView } from '../../protocol.ts';
 import { useAnswer, useWork } from '../hooks.ts';
-import { act, type Leftovers } from '../link.ts';
+import { act } from '../link.ts';
 import { joined, t } from '../text.ts';
 import { Loaded, Note, Problem, Section } from '../ui/basics.tsx';
 import { Confirm, Small } from '../ui/controls.tsx';
@@ -15,9 +15,9 @@ const LINE_TONES: Partial<Record<string, Tone>> = { '+': 'done', '-': 'error', '
 export function Changes({ job, worktree }: { job: JobView; worktree: WorktreeView }): ReactNode {
   const { state, checkout, summary, isFaulty } = worktree;
   const [isAsking, setAsking] = useState(false);
-  const [{ kept, left }, setLeftovers] = useState<Leftovers>({ kept: null, left: [] });
+  const [{ kept, left }, setLeftovers] = useState<Pick<ClosedWorktree, 'kept' | 'left'>>({ kept: null, left: [] });
   const { isBusy, error, run } = useWork();
-  const finish = (type: 'apply' | 'discard'): Promise<void> => act({ type, job: job.id }).then(setLeftovers);
+  const finish = (type: 'apply' | 'discard'): Promise<void> => act(type, { job: job.id }).then(setLeftovers);
   const isUndecided = job.ended && state === 'open';
   const actions = isUndecided && (
     <>
@@ -61,7 +61,7 @@ export function ChangesInPlace({ job, change: { summary, undone } }: { job: JobV
 function Diff({ job }: { job: JobView }): ReactNode {
   // A person's edit or a rebase changes the diff of a job that has ended.
   const version = `${job.attempts} ${job.ended} ${job.verdict} ${job.worktree?.summary}`;
-  const patch = useAnswer(() => act({ type: 'diff', job: job.id }), version);
+  const patch = useAnswer(() => act('page.diff', { job: job.id }), version);
   return <Loaded remote={patch}>{(text) => <Patch text={text} />}</Loaded>;
 }
 

@@ -32,8 +32,8 @@ export function Composer({ lane, lanes, jobs, workspace, onSent }: ComposerProps
   const wordFor = (name: Mode): Mode | 'answer' => (name === 'steer' && running?.question ? 'answer' : name);
 
   const send = async (text: string): Promise<void> => {
-    if (mode === 'steer' && running) return void (await act({ type: 'steer', job: running.id, text }));
-    if (mode === 'reply' && last) await act({ type: 'submit', task: { text, continues: last.id } });
+    if (mode === 'steer' && running) return void (await act('steer', { job: running.id, text }));
+    if (mode === 'reply' && last) await act('submit', { text, continues: last.id });
     else await submitNew(lane, text, options);
     choose(undefined);
     showConversation({ lane });

@@ -120,7 +120,7 @@ function Turn({ job, previous }: { job: JobView; previous: JobView | undefined }
           <Small onClick={() => go({ job: job.id })}>{t('changes.review')}</Small>
         )}
         {!job.ended && (
-          <Small off={isBusy} onClick={() => run(() => act({ type: 'cancel', job: job.id }))}>
+          <Small off={isBusy} onClick={() => run(() => act('cancel', { job: job.id }))}>
             {t('job.cancel')}
           </Small>
         )}

@@ -25,7 +25,7 @@ export function Detail({ id }: { id: JobId }): ReactNode {
   const { isBusy, error, run } = useWork();
   const job = remote.value;
   const resume = async (text: string): Promise<void> =>
-    showConversation(await act({ type: 'submit', task: { text, continues: id } }));
+    showConversation(await act('submit', { text, continues: id }));
   return (
     <section ref={useFocus<HTMLElement>()} className="lw-pane" tabIndex={-1} aria-label={id}>
       <div className="lw-toolbar">
@@ -39,7 +39,7 @@ export function Detail({ id }: { id: JobId }): ReactNode {
             <Small onClick={() => showConversation(job)}>{t('tab.conversation')}</Small>
             <Small
               off={isBusy}
-              onClick={() => (job.ended ? setResuming(!isResuming) : run(() => act({ type: 'cancel', job: id })))}
+              onClick={() => (job.ended ? setResuming(!isResuming) : run(() => act('cancel', { job: id })))}
             >
               {t(job.ended ? 'job.resume' : 'job.cancel')}
             </Small>
@@ -51,7 +51,7 @@ export function Detail({ id }: { id: JobId }): ReactNode {
         <Loaded remote={remote}>{(loaded) => <Record job={loaded} />}</Loaded>
       </div>
       {job?.question && (
-        <MessageBox hint={t('compose.answer.hint')} onSend={(text) => act({ type: 'steer', job: id, text })} />
+        <MessageBox hint={t('compose.answer.hint')} onSend={(text) => act('steer', { job: id, text })} />
       )}
       {isResuming && <MessageBox hint={t('compose.reply.hint')} onSend={resume} autoFocus />}
     </section>

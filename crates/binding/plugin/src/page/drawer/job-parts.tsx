@@ -3,7 +3,7 @@
 import { IconPaperclipOutline16 } from '@deepseek-ai/dsh-client-ui-primitives';
 import { useState, type CSSProperties, type ReactNode } from 'react';
 
-import type { Asked, Consent, JobId, JobView } from '../../protocol.ts';
+import type { WorkerQuestion, Consent, JobId, JobView } from '../../protocol.ts';
 import { fileName, imageType } from '../../web/wire.ts';
 import { useWork } from '../hooks.ts';
 import { act, artifactUrl } from '../link.ts';
@@ -43,7 +43,7 @@ function Blockers({ text }: { text: string }): ReactNode {
   );
 }
 
-function Question({ text, until }: Asked): ReactNode {
+function Question({ text, until }: WorkerQuestion): ReactNode {
   return (
     <div className="lw-callout" role="group" aria-label={t('question.title')}>
       <p className="lw-name">{t('question.title')}</p>
@@ -60,7 +60,7 @@ function Hold({ job }: { job: JobView }): ReactNode {
   const added = job.needs.filter((need) => !shown.includes(need));
   if (added.length > 0) setShown([...shown, ...added]);
   const styleOf = (need: Consent): CSSProperties => (job.needs.includes(need) ? {} : { visibility: 'hidden' });
-  const approve = (...consents: Consent[]): void => run(() => act({ type: 'approve', job: job.id, consents }));
+  const approve = (...consents: Consent[]): void => run(() => act('approve', { job: job.id, consents }));
   const title = job.resumesAt ? t('hold.waiting', { time: moment(job.resumesAt) }) : t('hold.title');
   return (
     <div className="lw-callout" role="group" aria-label={title}>

@@ -3,7 +3,7 @@
 import { IconApiOutline14, IconListPenOutline16, IconThinkOutline14 } from '@deepseek-ai/dsh-client-ui-primitives';
 import { memo, useEffect, useRef, useState, type ReactNode } from 'react';
 
-import type { Cursor, Entry, JobView, Stretch } from '../../protocol.ts';
+import type { Cursor, Entry, JobView, LogPage } from '../../protocol.ts';
 import { useWork } from '../hooks.ts';
 import { act, link } from '../link.ts';
 import { firstLine, joined, t } from '../text.ts';
@@ -148,13 +148,13 @@ function Tool({
 
 interface Tail {
   /** Oldest first, each starting where the last ends. */
-  stretches: Stretch[] | undefined;
+  stretches: LogPage[] | undefined;
   error: string | undefined;
   loadEarlier: (() => Promise<void>) | undefined;
 }
 
 function useLog(job: JobView): Tail {
-  const [stretches, setStretches] = useState<Stretch[]>();
+  const [stretches, setStretches] = useState<LogPage[]>();
   const [error, setError] = useState<string>();
   const isReadingBack = useRef(false);
   useEffect(() => {
@@ -162,7 +162,7 @@ function useLog(job: JobView): Tail {
       setError(update.error ?? undefined);
       if (update.error) return;
       const most = isReadingBack.current ? Infinity : KEPT_ENTRIES;
-      setStretches((known = []) => append(known, update.value as Stretch, most));
+      setStretches((known = []) => append(known, update.value as LogPage, most));
       // The log of a job that had ended by then is whole.
       if (job.ended) stop();
     });
@@ -173,13 +173,13 @@ function useLog(job: JobView): Tail {
   if (!end || isSame(end, { attempts: 0, offset: 0 })) return { stretches, error, loadEarlier: undefined };
   const loadEarlier = async (): Promise<void> => {
     isReadingBack.current = true;
-    const earlier = await act({ type: 'earlier', job: job.id, end });
+    const earlier = await act('logBack', { job: job.id, start: { attempts: 0, offset: 0 }, end });
     setStretches((known = []) => (known[0]?.start === end ? [earlier, ...known] : known));
   };
   return { stretches, error, loadEarlier };
 }
 
-function append(known: Stretch[], next: Stretch, most: number): Stretch[] {
+function append(known: LogPage[], next: LogPage, most: number): LogPage[] {
   const last = known.at(-1);
   const all = last && isSame(last.end, next.start) ? [...known, next] : [next];
   let kept = 0;

@@ -19,11 +19,7 @@ export interface NewJob {
 
 export function submitNew(lane: LaneId, text: string, { cwd, check, worktree, others }: NewJob): Promise<unknown> {
   const task = { text, newSession: true, cwd: cwd || null, checks: check.trim() ? [check] : [], worktree };
-  return act(
-    others.length
-      ? { type: 'submitEach', task, lanes: [lane, ...others] }
-      : { type: 'submit', task: { ...task, lane } },
-  );
+  return others.length ? act('submitEach', { task, lanes: [lane, ...others] }) : act('submit', { ...task, lane });
 }
 
 /** A narrow field cuts off a path's end, which is what tells it from the others. */

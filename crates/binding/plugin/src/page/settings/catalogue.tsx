@@ -2,7 +2,7 @@
 
 import { useState, type ReactNode } from 'react';
 
-import type { Place, Probe, Route, Scan } from '../../protocol.ts';
+import type { Place, Probe, Route, ModelList } from '../../protocol.ts';
 import { Obstacles } from '../drawer/job-parts.tsx';
 import { useView, useWork } from '../hooks.ts';
 import { act } from '../link.ts';
@@ -12,12 +12,12 @@ import { Confirm, Small } from '../ui/controls.tsx';
 import { JobState, State } from '../ui/status.tsx';
 
 export function Catalogue({ place }: { place: Place }): ReactNode {
-  const [scans, setScans] = useState<Scan[]>();
+  const [scans, setScans] = useState<ModelList[]>();
   const { isBusy, error, run } = useWork();
   const tiers = useView({ type: 'ladder', place }).value?.tiers;
   const tierRoutes = tiers?.filter(({ enabled, route }) => enabled && isOnProduct(route)).map(({ route }) => route);
   const scan = (
-    <Small off={isBusy} onClick={() => run(() => act({ type: 'scan' }).then(setScans))}>
+    <Small off={isBusy} onClick={() => run(() => act('models', { product: null, fresh: true }).then(setScans))}>
       {t(isBusy ? 'working' : 'catalogue.scan')}
     </Small>
   );
@@ -77,7 +77,7 @@ function Pinnable({ place, name, detail, routes }: PinnableProps): ReactNode {
         <Confirm
           question={t('pin.warning', { routes: names.join('; '), n: names.length })}
           yes={t('pin.yes')}
-          onConfirm={() => act({ type: 'pin', place, routes: asked }).then(setProbes)}
+          onConfirm={() => act('probeRoutes', { routes: asked, force: false }, place).then(setProbes)}
           onClose={() => setAsked(undefined)}
         />
       )}

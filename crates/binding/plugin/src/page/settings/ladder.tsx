@@ -92,8 +92,9 @@ function Row({ tier, count, place, products }: RowProps): ReactNode {
   const [edits, retry] = [useWork(), useWork()];
   const close = (): void => setOpen(undefined);
   const edit = (change: TierChange, fields = {}): Promise<unknown> =>
-    act({ type: 'editTier', place, id, change, fields });
+    act('editLadder', { id, change, fields, ownLadder: place.directory !== null }, place);
   const set = (fields: object): void => edits.run(() => edit('set', fields));
+  const clear = (): Promise<unknown> => act('clearTiers', { id, switchOn: false, ownLadder: false }, place);
   const move = (to: number): void => edits.run(() => edit({ move: to }));
   return (
     <li className="lw-card lw-tier" data-state={state} aria-label={id}>
@@ -141,11 +142,11 @@ function Row({ tier, count, place, products }: RowProps): ReactNode {
           <Small
             variant="primary"
             off={retry.isBusy}
-            onClick={() => retry.run(() => act({ type: 'retryTier', place, id }).then(setProbe))}
+            onClick={() => retry.run(() => act('retryTier', { id }, place).then(setProbe))}
           >
             {t(retry.isBusy ? 'working' : 'ladder.retry')}
           </Small>
-          <Small onClick={() => edits.run(() => act({ type: 'clearTier', place, id }))}>{t('ladder.clear')}</Small>
+          <Small onClick={() => edits.run(clear)}>{t('ladder.clear')}</Small>
           <span className="lw-hint">{t('ladder.retry.hint')}</span>
         </div>
       )}
@@ -167,10 +168,7 @@ function Row({ tier, count, place, products }: RowProps): ReactNode {
 /** Where a task would go. The daemon says so, and it costs nothing. */
 function DryRun({ place, tiers }: { place: Place; tiers: TierView[] }): ReactNode {
   const [difficulty, setDifficulty] = useState(TIERS / 2);
-  const choice = useAnswer(
-    () => act({ type: 'dryRun', place, difficulty }),
-    JSON.stringify([place, tiers, difficulty]),
-  );
+  const choice = useAnswer(() => act('dryRun', { difficulty }, place), JSON.stringify([place, tiers, difficulty]));
   const [first, ...weaker] = choice.value?.chain.map(({ label, id }) => label ?? id) ?? [];
   return (
     <div className="lw-editor lw-dry-run">

@@ -3,7 +3,7 @@ import { useState, type ReactNode } from 'react';
 
 import type { LaneFields, LaneView, ProductCard } from '../../protocol.ts';
 import { useAnswer, useView } from '../hooks.ts';
-import { act } from '../link.ts';
+import { act, modelsOf } from '../link.ts';
 import { joined, t, tuningOf } from '../text.ts';
 import { Loaded, Section, Tag } from '../ui/basics.tsx';
 import { Confirm, Editor, SelectField, Small, TextField } from '../ui/controls.tsx';
@@ -51,7 +51,7 @@ function Row({ lane }: { lane: LaneView }): ReactNode {
         <Confirm
           question={t('lanes.remove', { id: lane.id })}
           yes={t('remove')}
-          onConfirm={() => act({ type: 'removeLane', lane: lane.id })}
+          onConfirm={() => act('removeLane', { lane: lane.id })}
           onClose={close}
         />
       )}
@@ -74,12 +74,12 @@ function LaneEditor({
   const [product, setProduct] = useState(lane?.worker ?? offered[0]?.id ?? '');
   // Only what the person has changed is sent, so an edit from elsewhere meanwhile stays.
   const [fields, setFields] = useState<LaneFields>({});
-  const models = useAnswer(() => act({ type: 'models', product }), product);
+  const models = useAnswer(() => modelsOf(product), product);
   const change = (more: LaneFields): void => setFields({ ...fields, ...more });
   const field = (name: keyof LaneFields): string => fields[name] ?? lane?.[name] ?? '';
   const save = async (): Promise<unknown> =>
     (!lane || Object.keys(fields).length > 0) &&
-    act({ type: 'saveLane', lane: id, worker: lane ? null : product, fields });
+    act('saveLane', { lane: id, worker: lane ? null : product, fields });
   return (
     <Editor label={lane ? t('edit') : t('lanes.add')} onSave={save} onClose={onClose}>
       {!lane && (

@@ -1,7 +1,7 @@
 import { IconApiOutline14 } from '@deepseek-ai/dsh-client-ui-primitives';
 import { useState, type ReactNode } from 'react';
 
-import type { Checkup, ProductCard, Setup } from '../../protocol.ts';
+import type { ProductStatus, ProductCard, Setup } from '../../protocol.ts';
 import { useAnswer } from '../hooks.ts';
 import { act } from '../link.ts';
 import { joined, t } from '../text.ts';
@@ -11,12 +11,12 @@ import { Meters, State } from '../ui/status.tsx';
 
 export function Products({ products }: { products: ProductCard[] }): ReactNode {
   const [round, setRound] = useState(0);
-  const checkups = useAnswer(() => act({ type: 'doctor' }), round);
-  const card = (checkup: Checkup): ReactNode => (
+  const checkups = useAnswer(() => act('doctor', {}), round);
+  const card = (checkup: ProductStatus): ReactNode => (
     <Product key={checkup.product} label={labelOf(products, checkup.product)} checkup={checkup} />
   );
-  const list = (all: Checkup[]): ReactNode => {
-    const isMissing = ({ path, problems }: Checkup): boolean => !path && problems.length > 0;
+  const list = (all: ProductStatus[]): ReactNode => {
+    const isMissing = ({ path, problems }: ProductStatus): boolean => !path && problems.length > 0;
     const [present, missing] = [all.filter((checkup) => !isMissing(checkup)), all.filter(isMissing)];
     const names = missing.map(({ product }) => labelOf(products, product)).join(', ');
     return (
@@ -38,7 +38,7 @@ export function Products({ products }: { products: ProductCard[] }): ReactNode {
   );
 }
 
-function Product({ label, checkup }: { label: string; checkup: Checkup }): ReactNode {
+function Product({ label, checkup }: { label: string; checkup: ProductStatus }): ReactNode {
   const { product, path, version, signedIn, confined, problems } = checkup;
   const trouble = !path ? t('lane.cli-missing') : signedIn === false ? t('lane.needs-login') : t('products.attention');
   return (

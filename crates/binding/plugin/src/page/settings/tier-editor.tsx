@@ -1,8 +1,8 @@
 import { useState, type ReactNode } from 'react';
 
-import type { Place, ProductCard, ProductModel, Target, Tier } from '../../protocol.ts';
+import type { Place, ProductCard, ProductModel, RouteTarget, Tier } from '../../protocol.ts';
 import { useAnswer } from '../hooks.ts';
-import { act, providers } from '../link.ts';
+import { act, modelsOf, providers } from '../link.ts';
 import { t } from '../text.ts';
 import { Check, Editor, SelectField, TextField } from '../ui/controls.tsx';
 import { ModelFields } from './model-fields.tsx';
@@ -33,7 +33,7 @@ export function TierEditor({ tier, place, products, onClose }: TierEditorProps):
   const { product = null, provider = null }: Partial<Record<string, string | null>> = JSON.parse(draft.target || '{}');
 
   const listModels = async (): Promise<ProductModel[]> => {
-    if (product) return act({ type: 'models', product });
+    if (product) return modelsOf(product);
     return (await providers()).find(({ id }) => id === provider)?.models.map((id) => ({ id, efforts: [] })) ?? [];
   };
   const save = (): Promise<unknown> => {
@@ -42,7 +42,8 @@ export function TierEditor({ tier, place, products, onClose }: TierEditorProps):
     const unlessDefault = { tags: tags.length ? tags : null, readonly: draft.readonly || null };
     const isMoved = !tier || draft.target !== keyOf(tier.route.target);
     const fields = { ...(isMoved && { worker: product, provider }), label, model, effort, ...unlessDefault };
-    return act({ type: 'editTier', place, id: tier?.id ?? null, change: tier ? 'set' : { add: null }, fields });
+    const ownLadder = place.directory !== null;
+    return act('editLadder', { id: tier?.id ?? null, change: tier ? 'set' : { add: null }, fields, ownLadder }, place);
   };
   if (!targets.has(draft.target)) targets.set(draft.target, product ?? provider ?? '');
   return (
@@ -71,6 +72,6 @@ export function TierEditor({ tier, place, products, onClose }: TierEditorProps):
   );
 }
 
-function keyOf(target: Target): string {
+function keyOf(target: RouteTarget): string {
   return JSON.stringify(target);
 }

@@ -3,7 +3,7 @@
 import { StateDot } from '@deepseek-ai/dsh-client-ui-primitives';
 import type { ReactNode } from 'react';
 
-import type { JobView, LaneState, Reading, Status, Verdict } from '../../protocol.ts';
+import type { JobView, LaneState, QuotaReading, Status, Verdict } from '../../protocol.ts';
 import { useNow } from '../hooks.ts';
 import { joined, moment, number, span, t } from '../text.ts';
 
@@ -78,7 +78,7 @@ export function Elapsed({ job: { startedAt, finishedAt } }: { job: JobView }): R
 }
 
 /** A plan's windows, with the reading's age. Those from `warnAt` percent on stand out. */
-export function Meters({ reading, warnAt }: { reading: Reading; warnAt: number }): ReactNode {
+export function Meters({ reading, warnAt }: { reading: QuotaReading; warnAt: number }): ReactNode {
   const now = useNow(1000);
   const { available, balance } = reading.credits;
   const credits = balance === null ? t('quota.credits') : t('quota.balance', { n: number(balance) });
