@@ -37,7 +37,7 @@ pub fn race(rounds: usize, contenders: &mut [Contender]) {
     race_with_rest(rounds, Duration::ZERO, contenders);
 }
 
-/// The same, with an untimed pause before each run.
+/// Times runs, with an untimed pause before each.
 pub fn race_with_rest(rounds: usize, rest: Duration, contenders: &mut [Contender]) {
     let mut runs: Vec<_> = contenders.iter_mut().map(|(_, run)| || milliseconds(&mut **run)).collect();
     let times = in_turn(rounds, rest, &mut runs);

@@ -17,7 +17,7 @@ pub fn instant(lanes: usize) -> Sandbox {
     with_worker(lanes, "")
 }
 
-/// The same, with a worker that runs `script` before it answers. It is `bin/worker`, and prints three lines as
+/// A sandbox whose worker runs `script` before it answers. That is `bin/worker`, and prints three lines as
 /// `codex exec` would, so that the peer can run it too.
 pub fn with_worker(lanes: usize, script: &str) -> Sandbox {
     let sandbox = Sandbox::empty();

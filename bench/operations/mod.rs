@@ -41,9 +41,9 @@ pub fn all() {
 /// How an operation's time may change in the larger scene.
 #[derive(Clone, Copy)]
 enum Growth {
-    /// Its input is the same, and only what lies around it is larger.
+    /// The operation's input is the same, and only what lies around it is larger.
     Flat,
-    /// Its input is ten times as large.
+    /// The operation's input is ten times as large.
     Linear,
 }
 

@@ -11,7 +11,7 @@ use crate::{
     sandbox::{LANEWAY, Sandbox},
 };
 
-/// It has 1,000 jobs, 16 lanes, 1,000 notes and a checkout `large` of 1,000 files, each times its scale. The project
+/// A scene has 1,000 jobs, 16 lanes, 1,000 notes and a checkout `large` of 1,000 files, each times its scale. The project
 /// itself is a checkout of one file. The lane `far` is on another machine, which is this one behind a script.
 pub struct Scene {
     pub sandbox: Sandbox,

@@ -15,7 +15,7 @@ use crate::{
     sandbox::{Sandbox, eventually},
 };
 
-/// It ends early if the door lacks a step that the rest needs.
+/// A script ends early if the door lacks a step that the rest needs.
 type Script = fn(&mut Trial) -> Option<()>;
 
 /// Each with its rounds, and its doors if it is not for all.
@@ -41,7 +41,7 @@ impl Trial<'_> {
         Task { lane: Some("l0".into()), cwd, foreground: true, ..Task::new(text) }
     }
 
-    /// The same in the large checkout.
+    /// A task in the large checkout.
     fn large_task(&self, text: &str) -> Task {
         Task { cwd: Some(self.scene.sandbox.path("project/large")), ..self.task(text) }
     }

@@ -35,9 +35,9 @@ pub enum Login {
 /// How Codex reaches the model.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Transport {
-    /// Its default.
+    /// Codex's default.
     WebSocket,
-    /// What it falls back to, as behind some proxies.
+    /// What Codex falls back to, as behind some proxies.
     Http,
 }
 

@@ -37,12 +37,12 @@ impl Sandbox {
 }
 
 impl Terminal {
-    /// All that it has been sent.
+    /// All that the terminal has been sent.
     pub fn raw(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.output.path()).unwrap()).into_owned()
     }
 
-    /// All that it has been sent, less the escape sequences.
+    /// All that the terminal has been sent, less the escape sequences.
     pub fn text(&self) -> String {
         let output = self.raw();
         let after_sequence = |part: &'_ str| match part.strip_prefix('[') {
@@ -54,7 +54,7 @@ impl Terminal {
         output.split('\x1b').map(after_sequence).collect()
     }
 
-    /// Whether it has shown `text`. Spaces do not count, since programs move the cursor instead.
+    /// Whether the terminal has shown `text`. Spaces do not count, since programs move the cursor instead.
     pub fn has_shown(&self, text: &str) -> bool {
         let squeeze = |text: &str| text.split_whitespace().collect::<String>();
         squeeze(&self.text()).contains(&squeeze(text))

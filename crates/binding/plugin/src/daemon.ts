@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { dial, type Wire } from './dial.ts';
+import { connectToDaemon, type Wire } from './connect.ts';
 import { attempt, messageOf } from './log.ts';
 import { FRAME_BYTES } from './protocol.ts';
 import type { Catalogue, Command, Envelope, Methods, Refusal } from './protocol.ts';
@@ -55,7 +55,7 @@ export class Daemon {
     while (!signal.aborted) {
       let connectedAt = Infinity;
       try {
-        const wire = await dial(signal);
+        const wire = await connectToDaemon(signal);
         connectedAt = performance.now();
         await this.#serve(wire, listener);
       } catch (problem) {

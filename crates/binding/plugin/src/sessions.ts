@@ -22,20 +22,20 @@ const DECISION_MS = 5000;
 
 interface Entry {
   session: Session;
-  /** The last that the daemon has said about it. */
+  /** The last that the daemon has said about the session. */
   briefing: Briefing | undefined;
-  /** What takes its tools and its prompt away again. There are some while it is in scope. */
+  /** What takes the session's tools and prompt away again. There are some while it is in scope. */
   disposers: (() => void)[];
   /** For each notice that a reply covers, whether that reply has got to disk. */
   covered: Map<string, Promise<boolean | undefined>>;
-  /** Set while it is a root in scope. */
+  /** Set while the session is a root in scope. */
   jobs: JobList | undefined;
 }
 
 export class Sessions implements Watcher {
   readonly #daemon: Daemon;
   readonly #entries = new Map<string, Entry>();
-  /** Until it is known, any session may be an excluded one. */
+  /** Until the catalogue is known, any session may be an excluded one. */
   #catalogue: Catalogue | undefined;
 
   constructor(daemon: Daemon) {
@@ -148,7 +148,7 @@ export class Sessions implements Watcher {
     return entry?.briefing && roles.includes(entry.briefing.role) ? entry.session : undefined;
   }
 
-  /** A session outside the scope has none. */
+  /** A session's tools. One outside the scope has none. */
   #toolsOf({ session, briefing }: Entry): Tool[] | undefined {
     const catalogue = this.#catalogue;
     if (!catalogue || !session.lineage().every((place) => isInScope(catalogue.scope, place))) return undefined;

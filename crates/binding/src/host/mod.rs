@@ -112,11 +112,11 @@ pub struct Tool {
 pub struct Scope {
     /// Whether any session gets the tools.
     pub enabled: bool,
-    /// Agent presets.
+    /// The agent presets that are left out.
     pub exclude_presets: Vec<String>,
-    /// Directories. Letter case, the direction of slashes and a trailing slash do not count.
+    /// The directories that are left out. Letter case, the direction of slashes and a trailing slash do not count.
     pub exclude_workspaces: Vec<String>,
-    /// Session ids.
+    /// The ids of the sessions that are left out.
     pub exclude_session_ids: Vec<String>,
 }
 

@@ -80,11 +80,11 @@ pub struct Turn {
     pub answer: String,
     /// Whether the model said or did anything.
     pub did_work: bool,
-    /// All input, cached or not.
+    /// All input tokens, cached or not.
     pub input_tokens: u64,
     /// The part of the input that was read from a cache.
     pub cached_input_tokens: u64,
-    /// All output.
+    /// All output tokens.
     pub output_tokens: u64,
 }
 

@@ -13,7 +13,7 @@ use laneway_actors::{Ports, Supervisor};
 use laneway_adapters::{
     SystemClock, config::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home,
     keeper::pool::KeeperPool, ledger_files::LedgerFiles, logs::LogFiles, store::SledStore,
-    workdirs::LocalWorkbench,
+    workdir::LocalWorkdirs,
 };
 use laneway_binding::{host::Command, server::Server};
 use laneway_core::{
@@ -83,7 +83,7 @@ impl Rig {
         let mut ports = Ports {
             ledgers: Arc::new(LedgerFiles),
             logs: Arc::new(LogFiles::new(&home)),
-            workdirs: Arc::new(LocalWorkbench::new(home.clone())),
+            workdirs: Arc::new(LocalWorkdirs::new(home.clone())),
             files: Arc::new(LocalFiles::new(home.clone(), env.clone())),
             store: Arc::new(SledStore::open(&home.store()).unwrap()),
             settings: Arc::new(ConfigFile::new(home.config(), Vec::new())),

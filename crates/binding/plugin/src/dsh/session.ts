@@ -48,7 +48,7 @@ export class Session {
     return this.lineage().at(-1)?.id ?? this.id;
   }
 
-  /** Whether it is one of Laneway's children. */
+  /** Whether the session is one of Laneway's children. */
   isChild(): boolean {
     return this.#agent.session.header.origin === 'subagent' && this.id.startsWith(CHILD_PREFIX);
   }
@@ -151,7 +151,7 @@ export class Session {
     if (await this.idle()) this.requeueNow(how);
   }
 
-  /** The same, for an agent that is known to be idle. */
+  /** Does what `requeueNotices` does, for an agent that is known to be idle. */
   requeueNow(how: 'steer' | 'inject'): void {
     const agent = this.#agent;
     const { queued, shown } = this.#notices();

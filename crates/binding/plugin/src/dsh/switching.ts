@@ -1,7 +1,7 @@
 // Offers to import the data of the two plugins that Laneway replaces, and says so if one is still installed.
 // It does so on a card after a session's turn, once for each start of DSH, so that no model has a say in it.
 
-import { laneway } from '../dial.ts';
+import { laneway } from '../connect.ts';
 import { attempt, messageOf, report } from '../log.ts';
 import { listen } from './hooks.ts';
 import type { Session } from './session.ts';

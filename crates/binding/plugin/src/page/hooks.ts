@@ -14,7 +14,7 @@ interface Views {
   ladder: LadderView;
 }
 
-/** With neither, it is still on its way. */
+/** With neither field, the value is still on its way. */
 export interface Remote<T> {
   value?: T;
   error?: string;

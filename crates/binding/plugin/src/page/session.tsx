@@ -25,7 +25,7 @@ export function HeaderActions(props: SessionProps): ReactNode {
 }
 
 function Jobs(props: SessionProps): ReactNode {
-  const { view } = useStanding(props);
+  const { view } = useSessionState(props);
   if (!view?.jobs.length) return null;
   const shown = view.jobs.slice(0, CHIPS);
   return (
@@ -61,7 +61,7 @@ function Jobs(props: SessionProps): ReactNode {
 }
 
 function Pills(props: SessionProps): ReactNode {
-  const { caller, view, isIncluded } = useStanding(props);
+  const { caller, view, isIncluded } = useSessionState(props);
   const { error, run } = useWork();
   if (!view || !isIncluded) return null;
   const isOn = view.role === 'parent';
@@ -94,13 +94,13 @@ function LanesIcon(): ReactNode {
   );
 }
 
-interface Standing {
+interface SessionState {
   caller: Caller;
   view: SessionView | undefined;
   isIncluded: boolean;
 }
 
-function useStanding({ sessionId: id, useSessions }: SessionProps): Standing {
+function useSessionState({ sessionId: id, useSessions }: SessionProps): SessionState {
   const { cwd: directory, agentPreset: preset, origin } = useSessions(({ byId }) => byId[id]) ?? {};
   const hasParent = origin === 'subagent';
   // Nothing that the page does in a session's name needs more authority.

@@ -29,7 +29,7 @@ export class Routes {
     this.#daemon = daemon;
   }
 
-  /** It never rejects. */
+  /** Answers a request of the page. It never rejects. */
   async handle(request: IncomingMessage, response: ServerResponse, host: WebHost): Promise<void> {
     response.setHeaders(HEADERS);
     try {

@@ -50,9 +50,9 @@ export function Changes({ job, worktree }: { job: JobView; worktree: WorktreeVie
 }
 
 export function ChangesInPlace({ job, change: { summary, undone } }: { job: JobView; change: Change }): ReactNode {
-  const standing = undone ? t('changes.undone') : t('changes.inPlace', { directory: job.cwd });
+  const state = undone ? t('changes.undone') : t('changes.inPlace', { directory: job.cwd });
   return (
-    <Section title={t('changes.title')} hint={joined(summary, standing)}>
+    <Section title={t('changes.title')} hint={joined(summary, state)}>
       <Diff job={job} />
     </Section>
   );

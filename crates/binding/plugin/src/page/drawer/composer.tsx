@@ -14,7 +14,7 @@ type Mode = 'steer' | 'reply' | 'new';
 interface ComposerProps {
   lane: LaneId;
   lanes: LaneView[];
-  /** Those on show, oldest first. */
+  /** The jobs on show, oldest first. */
   jobs: JobView[];
   workspace: string | undefined;
   onSent(): void;

@@ -61,7 +61,7 @@ export function Log({ job, otherwise }: { job: JobView; otherwise?: ReactNode })
 interface LineProps {
   entry: Entry;
   result: ToolResult | undefined;
-  /** These three are about its attempt. */
+  /** The next three are about the entry's attempt. */
   isLive: boolean;
   isLast: boolean;
   hasSpoken: boolean;

@@ -11,13 +11,13 @@ import { Meters, State } from '../ui/status.tsx';
 
 export function Products({ products }: { products: ProductCard[] }): ReactNode {
   const [round, setRound] = useState(0);
-  const checkups = useAnswer(() => act('doctor', {}), round);
-  const card = (checkup: ProductStatus): ReactNode => (
-    <Product key={checkup.product} label={labelOf(products, checkup.product)} checkup={checkup} />
+  const statuses = useAnswer(() => act('doctor', {}), round);
+  const card = (status: ProductStatus): ReactNode => (
+    <Product key={status.product} label={labelOf(products, status.product)} status={status} />
   );
   const list = (all: ProductStatus[]): ReactNode => {
     const isMissing = ({ path, problems }: ProductStatus): boolean => !path && problems.length > 0;
-    const [present, missing] = [all.filter((checkup) => !isMissing(checkup)), all.filter(isMissing)];
+    const [present, missing] = [all.filter((status) => !isMissing(status)), all.filter(isMissing)];
     const names = missing.map(({ product }) => labelOf(products, product)).join(', ');
     return (
       <>
@@ -33,13 +33,13 @@ export function Products({ products }: { products: ProductCard[] }): ReactNode {
   const again = <Small onClick={() => setRound(round + 1)}>{t('products.again')}</Small>;
   return (
     <Section title={t('products.title')} actions={again}>
-      <Loaded remote={checkups}>{list}</Loaded>
+      <Loaded remote={statuses}>{list}</Loaded>
     </Section>
   );
 }
 
-function Product({ label, checkup }: { label: string; checkup: ProductStatus }): ReactNode {
-  const { product, path, version, signedIn, confined, problems } = checkup;
+function Product({ label, status }: { label: string; status: ProductStatus }): ReactNode {
+  const { product, path, version, signedIn, confined, problems } = status;
   const trouble = !path ? t('lane.cli-missing') : signedIn === false ? t('lane.needs-login') : t('products.attention');
   return (
     <article className="lw-card" aria-label={label}>

@@ -49,7 +49,7 @@ export function JobState({ job }: { job: JobView }): ReactNode {
 
 type Progress = Pick<JobView, 'status' | 'verdict' | 'blockers'> & Partial<Pick<JobView, 'question' | 'failureKind'>>;
 
-/** Whether it would look like a success, if its worker had not said otherwise. */
+/** Whether a job would look like a success, if its worker had not said otherwise. */
 function isBlockedSuccess({ status, verdict, blockers }: Progress): boolean {
   return Boolean(blockers) && status === 'completed' && VERDICT_TONES[verdict] === 'done';
 }

@@ -43,7 +43,7 @@ export class Wire {
 }
 
 /** Connects to the daemon, which is started if there is none. */
-export async function dial(signal: AbortSignal): Promise<Wire> {
+export async function connectToDaemon(signal: AbortSignal): Promise<Wire> {
   const daemon = await laneway<{ socket: string; home: string }>(['daemon', 'start'], signal);
   const socket = await reach(daemon.socket);
   const wire = new Wire(socket);
