@@ -2,12 +2,14 @@
 
 mod authorship;
 pub mod config;
+mod disk;
 pub mod drivers;
 pub mod files;
 pub mod forward;
 mod guards;
 pub mod holds;
 pub mod home;
+mod json_lines;
 pub mod keeper;
 pub mod ledger_files;
 pub mod legacy;
@@ -37,10 +39,20 @@ pub fn now() -> Timestamp {
     std::time::SystemTime::now().into()
 }
 
+/// `time` as files are stamped: in nanoseconds since 1970.
+fn nanoseconds(time: Timestamp) -> i64 {
+    time.0.cast_signed().saturating_mul(1_000_000)
+}
+
 /// This process's environment, less any variable that is not text.
 pub fn process_env() -> Vars {
-    let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-        name.into_string().ok().zip(value.into_string().ok())
-    };
-    std::env::vars_os().filter_map(text).collect()
+    let vars = std::env::vars_os();
+    vars.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
+}
+
+/// Settings for a property test that tries the same `cases` on every run.
+#[cfg(test)]
+fn fixed_cases(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, ..Default::default() }
 }

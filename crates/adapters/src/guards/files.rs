@@ -35,15 +35,15 @@ pub(super) enum Content {
         mode: u32,
     },
     Link(PathBuf),
-    /// It is too large, or cannot be read.
+    /// The file is too large, or cannot be read.
     Unknown,
 }
 
 /// Remembers what is not there. Most settings are not, and many lie in one directory.
 #[derive(Default)]
-pub(super) struct Absences(HashMap<OsString, bool>);
+pub(super) struct MissingPaths(HashMap<OsString, bool>);
 
-impl Absences {
+impl MissingPaths {
     /// Whether `owner` lacks the first part of the way to `path`.
     pub fn lacks(&mut self, owner: &Path, path: &Path) -> bool {
         let first = path.strip_prefix(owner).ok().and_then(|name| name.iter().next());
@@ -58,9 +58,9 @@ impl Absences {
 }
 
 /// The files and links that `setting` has now. If the way to it has come to be a link, that is all.
-pub(super) fn list(setting: &Setting, absences: &mut Absences) -> BTreeMap<PathBuf, Metadata> {
+pub(super) fn list(setting: &Setting, missing: &mut MissingPaths) -> BTreeMap<PathBuf, Metadata> {
     let mut files = BTreeMap::new();
-    if absences.lacks(&setting.owner, &setting.path) {
+    if missing.lacks(&setting.owner, &setting.path) {
         return files;
     }
     let start = first_link(&setting.owner, &setting.path).unwrap_or_else(|| setting.path.clone());
@@ -75,7 +75,7 @@ pub(super) fn list(setting: &Setting, absences: &mut Absences) -> BTreeMap<PathB
         if file.is_dir() && !GENERATED.iter().any(|name| path.ends_with(name)) {
             // Git can run a hook in a directory that cannot be listed.
             if fs::read_dir(&path).is_err() {
-                let _ = os::files::open_up(&path, &file);
+                let _ = os::files::grant_owner_access(&path, &file);
             }
             pending.extend(entries(&path));
         } else if file.is_symlink() || (file.is_file() && can_matter(&path, &file)) {
@@ -118,17 +118,16 @@ impl Content {
             return Err(io::Error::other("its directory has become a link"));
         }
         fs::create_dir_all(directory)?;
-        open_directory_of(path);
+        grant_access_to_parent(path);
         let clear = || fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
         match self {
             Self::File { bytes, mode } => {
                 let mut draft = tempfile::NamedTempFile::new_in(directory)?;
                 draft.write_all(bytes)?;
                 os::files::set_mode(draft.path(), *mode)?;
-                draft
-                    .persist(path)
-                    .or_else(|failed| clear().and_then(|()| Ok(failed.file.persist(path)?)))
-                    .map(drop)
+                let Err(failed) = draft.persist(path) else { return Ok(()) };
+                clear()?;
+                Ok(failed.file.persist(path).map(drop)?)
             }
             Self::Link(target) => {
                 let _ = clear();
@@ -152,9 +151,9 @@ impl Content {
     }
 }
 
-/// A job can take away the user's leave to change a directory, and the user can give it back.
-pub(super) fn open_directory_of(path: &Path) {
+/// A job can take away the user's permission to change a directory, and the user can give it back.
+pub(super) fn grant_access_to_parent(path: &Path) {
     if let Some((directory, Ok(metadata))) = path.parent().map(|it| (it, it.metadata())) {
-        let _ = os::files::open_up(directory, &metadata);
+        let _ = os::files::grant_owner_access(directory, &metadata);
     }
 }

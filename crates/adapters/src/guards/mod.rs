@@ -1,8 +1,8 @@
 //! Keeps a job below `full` authority from the user's credentials, from what the user's git or agent would run, and
 //! from other jobs' files.
 //!
-//! This finds the paths. The OS sandbox and the products' own sandboxes enforce them, and a [`SettingsWatch`] undoes what they
-//! cannot prevent.
+//! This finds the paths. The OS sandbox and the products' own sandboxes enforce them, and a [`SettingsWatch`] undoes
+//! what they cannot prevent.
 
 mod before;
 pub(crate) mod credentials;
@@ -40,12 +40,8 @@ pub(crate) fn hide(launch: &mut Launch, top: Option<&Path>, home: &Home) {
     if let Some(trust) =
         trust.as_ref().filter(|_| *authority < Authority::Full && product.protocol.has_tools())
     {
-        let reader = credentials::Reader {
-            product: Some(product),
-            project: &trust.project,
-            cwd: &trust.directory,
-            top,
-        };
+        let (project, cwd) = (&trust.project, &trust.directory);
+        let reader = credentials::CredentialReader { product: Some(product), project, cwd, top };
         *guards = reader.confine(home, env);
     }
 }
@@ -60,21 +56,21 @@ pub(crate) async fn watch_worker(attempt: &mut Attempt, home: &Home) -> Settings
     if launch.authority == Authority::Workspace {
         roots.extend(launch.writable.iter().chain([&turn.cwd]).cloned());
     }
-    let hold = match launch.product.protocol {
+    let protection = match launch.product.protocol {
         Protocol::Claude => Protection::Sandbox(&[".claude", ".mcp.json"]),
         Protocol::Codex => Protection::Sandbox(&[".agents", ".codex"]),
         Protocol::Custom => Protection::Nothing,
-        _ => Protection::Fence,
+        _ => Protection::OsSandbox,
     };
     let project = launch.trust.as_ref().map(|trust| &trust.project);
-    let reach = WritablePaths::new(&turn.cwd, &roots, project, &launch.env);
-    let watch = SettingsWatch::begin(home, turn.job, &turn.out_dir, reach, hold).await;
+    let writable = WritablePaths::new(&turn.cwd, &roots, project, &launch.env);
+    let watch = SettingsWatch::begin(home, turn.job, &turn.out_dir, writable, protection).await;
     launch.guards.frozen = [watch.frozen(), &jobs_within(&turn.out_dir, &roots, &launch.env)].concat();
     watch
 }
 
-/// The directories that hold jobs' files, in the lane that has `out_dir` and in the lanes beside it, and that lie in one
-/// of `roots` or in a temporary directory. That is so for a job which works in its lane's own directory.
+/// The directories that hold jobs' files, in the lane that has `out_dir` and in the lanes beside it, and that lie in
+/// one of `roots` or in a temporary directory. That is so for a job which works in its lane's own directory.
 pub(crate) fn jobs_within(out_dir: &Path, roots: &[PathBuf], env: &Vars) -> Vec<PathBuf> {
     let Some(lane) = layout::lane_around(out_dir).and_then(paths::resolve) else { return Vec::new() };
     let temporary = ["/tmp"].into_iter().chain(env.get("TMPDIR")).map(Path::new);

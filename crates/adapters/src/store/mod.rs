@@ -9,13 +9,12 @@
 //! `scripts/power-cut` tests this.
 //!
 //! sled also takes damage for the end of its log, and overwrites the rest. So commits are numbered, and each is
-//! added to a `copy`. `examine` compares the two before sled opens its files, and `repair` makes those anew.
+//! added to a `copy`. `verify` compares the two before sled opens its files, and `repair` makes those anew.
 
 mod copy;
 #[cfg(test)]
 mod damage_tests;
 mod database;
-mod examine;
 mod fault;
 mod files;
 mod format;
@@ -25,6 +24,7 @@ mod pages;
 mod repair;
 #[cfg(test)]
 mod tests;
+mod verify;
 
 use std::{
     collections::BTreeMap,
@@ -50,7 +50,11 @@ use laneway_core::{
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::oneshot;
 
-use self::{database::Writes, fault::Fault, files::Files};
+use self::{
+    database::{MergedWrites, Rows, Writes},
+    fault::Fault,
+    files::OpenFiles,
+};
 
 /// sled's directory, inside the store's.
 const SLED: &str = "sled";
@@ -66,17 +70,17 @@ type Contents = BTreeMap<Vec<u8>, Vec<u8>>;
 
 /// A [`Store`] in a directory, which only one process can have open.
 pub struct SledStore {
-    shared: Arc<Shared>,
+    shared: Arc<SharedState>,
     writer: Mutex<Option<Writer>>,
 }
 
-struct Shared {
+struct SharedState {
     directory: PathBuf,
     state: RwLock<State>,
 }
 
 enum State {
-    Open(Files),
+    Open(OpenFiles),
     /// After a failed write sled can show data that is not on disk. Reads get this error until the writer has
     /// opened it afresh.
     Failed(StoreError),
@@ -100,13 +104,11 @@ impl SledStore {
             TryLockError::Error(error) => Fault::Io(error).into(),
         })?;
         format::check(directory)?;
-        let state = RwLock::new(State::Open(Files::open(directory)?));
-        let shared = Arc::new(Shared { directory: directory.to_owned(), state });
+        let state = RwLock::new(State::Open(OpenFiles::open(directory)?));
+        let shared = Arc::new(SharedState { directory: directory.to_owned(), state });
         let (commits, queue) = mpsc::channel();
-        let write = {
-            let shared = Arc::clone(&shared);
-            move || shared.write_until_closed(&queue)
-        };
+        let for_writer = Arc::clone(&shared);
+        let write = move || for_writer.write_until_closed(&queue);
         let thread = thread::Builder::new().name("laneway-store".into()).spawn(write).map_err(Fault::Io)?;
         Ok(Self { shared, writer: Mutex::new(Some(Writer { commits, thread, lock })) })
     }
@@ -129,22 +131,13 @@ impl Store for SledStore {
         self.shared.with(|files| files.database.get(key))
     }
 
-    fn scan(
-        &self,
-        keys: Range<&str>,
-        direction: Direction,
-        limit: usize,
-    ) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
+    fn scan(&self, keys: Range<&str>, direction: Direction, limit: usize) -> Result<Rows, StoreError> {
         self.shared.with(|files| files.database.scan(keys.clone(), direction, limit))
     }
 
     async fn commit(&self, writes: Writes) -> Result<(), StoreError> {
         let (done, outcome) = oneshot::channel();
-        if let Some(writer) = &*self.writer.lock() {
-            let _ = writer.commits.send((writes, done));
-        } else {
-            return Err(closed());
-        }
+        let _ = self.writer.lock().as_ref().ok_or_else(closed)?.commits.send((writes, done));
         outcome.await.unwrap_or_else(|_| Err(closed()))
     }
 
@@ -165,12 +158,12 @@ impl Drop for SledStore {
     }
 }
 
-impl Shared {
+impl SharedState {
     /// Group commit: all that has queued up during one sync shares the next.
     fn write_until_closed(&self, queue: &mpsc::Receiver<Commit>) {
         loop {
             if !self.has_failed()
-                && let Err(error) = self.with(Files::refresh_copy)
+                && let Err(error) = self.with(OpenFiles::refresh_copy)
             {
                 tracing::warn!("cannot write the store's copy: {error}");
             }
@@ -187,7 +180,7 @@ impl Shared {
         }
     }
 
-    fn commit(&self, writes: &BTreeMap<String, Option<Vec<u8>>>) -> Result<(), StoreError> {
+    fn commit(&self, writes: &MergedWrites) -> Result<(), StoreError> {
         let outcome = self.with(|files| if writes.is_empty() { Ok(()) } else { files.commit(writes) });
         if let Err(error) = &outcome
             && !self.has_failed()
@@ -201,10 +194,10 @@ impl Shared {
         outcome
     }
 
-    /// Only the writer calls this, since it can take seconds.
+    /// Opens files that have failed again. Only the writer calls this, since it can take seconds.
     fn reopen(&self) {
         if self.has_failed() {
-            let state = State::of(Files::open(&self.directory));
+            let state = State::of(OpenFiles::open(&self.directory));
             *self.state.write() = state;
         }
     }
@@ -214,7 +207,7 @@ impl Shared {
     }
 
     /// If `action` meets damage, it is tried once more after a repair.
-    fn with<T>(&self, action: impl Fn(&Files) -> Result<T, Fault>) -> Result<T, StoreError> {
+    fn with<T>(&self, action: impl Fn(&OpenFiles) -> Result<T, Fault>) -> Result<T, StoreError> {
         match self.state.read().files().and_then(&action) {
             Err(Fault::Corrupt(_)) => {}
             outcome => return Ok(outcome?),
@@ -233,11 +226,11 @@ impl Shared {
 }
 
 impl State {
-    fn of(opened: Result<Files, Fault>) -> Self {
+    fn of(opened: Result<OpenFiles, Fault>) -> Self {
         opened.map_or_else(|fault| Self::Failed(fault.into()), Self::Open)
     }
 
-    fn files(&self) -> Result<&Files, Fault> {
+    fn files(&self) -> Result<&OpenFiles, Fault> {
         match self {
             Self::Open(files) => Ok(files),
             Self::Failed(error) => Err(error.clone().into()),

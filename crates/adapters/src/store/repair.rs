@@ -20,13 +20,17 @@ use laneway_core::{
 
 use super::{
     COMMIT_KEY, Contents, SLED,
-    copy::{CLOSED, COPY, Copied},
-    database::{Database, Writes},
+    copy::{CLOSED, COPY, CopyContents},
+    database::{Database, Rows, Writes},
     fault::Fault,
-    log::Log,
+    log::SledLog,
     pages, write_synced,
 };
-use crate::{now, os};
+use crate::{
+    disk::{if_found, load_json},
+    now, os,
+    paths::dir_entries,
+};
 
 /// sled's new directory while it is written, and once it is whole.
 const DRAFT: &str = "sled.draft";
@@ -37,9 +41,9 @@ const REPORT: &str = "report.json";
 
 /// Repairs the store in `directory`. `last_commit` is the last one that was acknowledged, if that is known.
 pub(super) fn repair(directory: &Path, cause: String, last_commit: Option<u64>) -> Result<(), Fault> {
-    let (contents, is_complete) = gather(directory, last_commit)?;
+    let (contents, is_complete) = salvage_records(directory, last_commit)?;
     let draft = directory.join(DRAFT);
-    ignore_missing(fs::remove_dir_all(&draft))?;
+    if_found(fs::remove_dir_all(&draft))?;
     let repaired = rebuild(directory, contents, is_complete).and_then(|losses| {
         let repair = keep_damaged_files(directory, cause, losses)?;
         fs::rename(&draft, directory.join(READY))?;
@@ -57,28 +61,28 @@ pub(super) fn finish(directory: &Path) -> io::Result<()> {
         return Ok(());
     }
     os::sync_directory(directory)?;
-    ignore_missing(fs::remove_dir_all(directory.join(SLED)))?;
-    ignore_missing(fs::remove_file(directory.join(COPY)))?;
-    ignore_missing(fs::remove_file(directory.join(CLOSED)))?;
+    if_found(fs::remove_dir_all(directory.join(SLED)))?;
+    if_found(fs::remove_file(directory.join(COPY)))?;
+    if_found(fs::remove_file(directory.join(CLOSED)))?;
     fs::rename(directory.join(READY), directory.join(SLED))
 }
 
 /// The repairs whose damaged files are still kept, oldest first.
 pub(super) fn reports(directory: &Path) -> Vec<Repair> {
     let read = |kept: PathBuf| {
-        let repair = serde_json::from_slice(&fs::read(kept.join(REPORT)).ok()?).ok()?;
+        let repair = load_json(&kept.join(REPORT)).ok()?;
         // The home may have been moved since.
         Some(Repair { kept, ..repair })
     };
-    let kept = fs::read_dir(directory.join(DAMAGED)).into_iter().flatten().flatten();
+    let kept = dir_entries(&directory.join(DAMAGED));
     let mut repairs: Vec<_> = kept.filter_map(|entry| read(entry.path())).collect();
     repairs.sort_unstable_by_key(|repair| repair.at);
     repairs
 }
 
 /// The newest intact version of each record, and whether that is certain to be all that was acknowledged.
-fn gather(directory: &Path, last_commit: Option<u64>) -> io::Result<(Contents, bool)> {
-    let (log, copied) = (Log::open(&directory.join(SLED))?, Copied::read(directory)?);
+fn salvage_records(directory: &Path, last_commit: Option<u64>) -> io::Result<(Contents, bool)> {
+    let (log, copied) = (SledLog::open(&directory.join(SLED))?, CopyContents::read(directory)?);
     let in_log = log.salvage(0, pages::commit_in)?.into_iter().max();
     let is_complete = copied.is_whole && Some(copied.commit) == last_commit.or(in_log);
     let is_copy_newer = copied.commit >= in_log.unwrap_or(1);
@@ -99,7 +103,7 @@ fn rebuild(directory: &Path, contents: Contents, is_complete: bool) -> Result<Op
     if is_complete {
         return Ok(None);
     }
-    let records = Records::new(Arc::new(Draft(database)));
+    let records = Records::new(Arc::new(DraftStore(database)));
     let Some(losses) = records.mend().now_or_never() else { unreachable!("a draft's commit does not wait") };
     Ok(Some(losses?))
 }
@@ -108,7 +112,7 @@ fn keep_damaged_files(directory: &Path, cause: String, losses: Option<Losses>) -
     let (at, all_kept) = (now(), directory.join(DAMAGED));
     let kept = all_kept.join(format!("{}-{}", at.day(), at.0));
     fs::create_dir_all(kept.join(SLED))?;
-    let of_sled = fs::read_dir(directory.join(SLED)).into_iter().flatten().flatten();
+    let of_sled = dir_entries(&directory.join(SLED));
     let names =
         of_sled.map(|entry| Path::new(SLED).join(entry.file_name())).chain([COPY.into(), CLOSED.into()]);
     for (from, to) in names.map(|name| (directory.join(&name), kept.join(&name))) {
@@ -124,25 +128,16 @@ fn keep_damaged_files(directory: &Path, cause: String, losses: Option<Losses>) -
     Ok(repair)
 }
 
-pub(super) fn ignore_missing(removed: io::Result<()>) -> io::Result<()> {
-    removed.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
-}
-
 /// The new database, while only the repair has it.
-struct Draft(Database);
+struct DraftStore(Database);
 
 #[async_trait]
-impl Store for Draft {
+impl Store for DraftStore {
     fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
         Ok(self.0.get(key)?)
     }
 
-    fn scan(
-        &self,
-        keys: Range<&str>,
-        direction: Direction,
-        limit: usize,
-    ) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
+    fn scan(&self, keys: Range<&str>, direction: Direction, limit: usize) -> Result<Rows, StoreError> {
         Ok(self.0.scan(keys, direction, limit)?)
     }
 

@@ -4,17 +4,21 @@ use std::time::Duration;
 
 use laneway_core::{
     Authority, Error, Event, Failure, FailureKind,
-    base::text::tail,
-    model::{check::Check, workdir::WorkdirSpec},
+    base::{layout, text::tail},
+    model::{
+        check::Check,
+        workdir::WorkdirSpec,
+        worktree::{Snapshot, Worktree, WorktreeState},
+    },
 };
 
 use super::{
     after_turn::{Log, log_call, log_result},
-    command_env::CommandEnv,
+    baseline::Baseline,
     in_place::InPlace,
-    protect::Baseline,
-    shell::{self, Run},
-    worktree,
+    job_workdir::JobWorkdir,
+    shell::{self, CommandResult},
+    worktree::{self, TRIAL},
 };
 use crate::{home::Home, os_sandbox::OsSandbox};
 
@@ -23,68 +27,99 @@ const SETUP_TIME: Duration = Duration::from_mins(30);
 /// How much of a failed `setup`'s output its message has. The log has more.
 const SETUP_OUTPUT_BYTES: usize = 1000;
 
-pub(super) async fn prepare<'a>(
-    home: &'a Home,
-    workdir_spec: &'a WorkdirSpec,
-    log: Log<'_>,
-) -> Result<CommandEnv<'a>, Failure> {
-    // A turn whose answer could not be checked is not worth paying for.
-    if workdir_spec.plan.as_ref().is_some_and(|plan| !plan.checks.is_empty()) {
-        OsSandbox::check(workdir_spec.authority)?;
-    }
-    let place = open(home, workdir_spec, log).await?;
-    if let Some(baseline) = Baseline::of(home, workdir_spec, &place.cwd) {
-        baseline.take().await.map_err(unready)?;
-    }
-    if workdir_spec.records_in_place {
-        let begin = async { InPlace::open(&place).await?.begin().await };
+/// Gets ready for a turn, tells `log` of each step, and gives where the turn takes place.
+impl JobWorkdir<'_> {
+    /// Gets ready for a turn, and tells `log` of each step.
+    pub async fn prepare_turn(self, log: Log<'_>) -> Result<Self, Failure> {
+        // A turn whose answer could not be checked is not worth paying for.
+        if self.spec.plan.as_ref().is_some_and(|plan| !plan.checks.is_empty()) {
+            OsSandbox::check(self.spec.authority)?;
+        }
+        let workdir = self.open(log).await?;
+        if let Some(baseline) = Baseline::of(&workdir) {
+            baseline.take().await.map_err(not_ready)?;
+        }
         // The job can do its work without a diff.
-        if let Err(error) = begin.await {
+        if workdir.spec.records_in_place
+            && let Err(error) = async { InPlace::open(&workdir).await?.begin().await }.await
+        {
             log(Event::Warning { text: format!("it will have no diff: {error}") });
         }
+        Ok(workdir)
     }
-    Ok(place)
+
+    /// Makes the job's worktree and sets it up, if the job has one.
+    pub(super) async fn open(self, log: Log<'_>) -> Result<Self, Failure> {
+        let Some(worktree) = &self.spec.worktree else { return Ok(self) };
+        let (slot, warnings) = worktree::open(&self, worktree).await.map_err(not_ready)?;
+        warnings.into_iter().for_each(|text| log(Event::Warning { text }));
+        let mut workdir = self.in_slot(slot, worktree);
+        // An earlier turn may have put a link where its directory was, and nobody has allowed the job wherever that
+        // leads.
+        if !dunce::canonicalize(&workdir.cwd).is_ok_and(|real| real.starts_with(&workdir.top)) {
+            return Err(not_ready(Error::io("open", &workdir.cwd)("it has become a link to another place")));
+        }
+        match set_up(&mut workdir, log).await {
+            // Conflict markers can be the cause, so it is tried again before the checks.
+            Err(_) if !worktree::conflicts(worktree).is_empty() => Ok(workdir),
+            outcome => outcome.map(|_| workdir),
+        }
+    }
+
+    /// Runs `checks` as the job would, but on `base`, in a worktree that no worker has touched.
+    pub(super) async fn try_checks(
+        &self,
+        base: Snapshot,
+        checks: &[Check],
+        log: Log<'_>,
+    ) -> Result<Vec<CommandResult>, Failure> {
+        let (name, pool) =
+            (format!("{TRIAL}{}", uuid::Uuid::new_v4().simple()), self.spec.project.store.join(layout::POOL));
+        let (opener, path, state) = (self.spec.job, pool.join(&name), WorktreeState::Open);
+        let worktree =
+            Worktree { opener, path, name, pool: Some(pool), base, rebased: None, state, capture: None };
+        let _release = SlotGuard { home: self.home, worktree: &worktree };
+        let spec = WorkdirSpec { worktree: Some(worktree.clone()), ..self.spec.clone() };
+        let trial = JobWorkdir::new(self.home, &spec).open(log).await?;
+        let mut runs = Vec::new();
+        for check in checks {
+            runs.push(shell::run(&trial, check, spec.authority).await);
+        }
+        Ok(runs)
+    }
 }
 
-/// The job's place, with its worktree made and set up if it has one.
-pub(super) async fn open<'a>(
+/// Gives the trial's slot back, also when the trial is cancelled.
+struct SlotGuard<'a> {
     home: &'a Home,
-    workdir_spec: &'a WorkdirSpec,
-    log: Log<'_>,
-) -> Result<CommandEnv<'a>, Failure> {
-    let Some(worktree) = &workdir_spec.worktree else {
-        return Ok(CommandEnv::with(home, workdir_spec, None));
-    };
-    let (slot, warnings) = worktree::open(home, workdir_spec, worktree).await.map_err(unready)?;
-    warnings.into_iter().for_each(|text| log(Event::Warning { text }));
-    let mut place = CommandEnv::with(home, workdir_spec, Some(slot));
-    // An earlier turn may have put a link where its directory was, and nobody has allowed the job wherever that leads.
-    if !dunce::canonicalize(&place.cwd).is_ok_and(|real| real.starts_with(&place.top)) {
-        return Err(unready(Error::io("open", &place.cwd)("it has become a link to another place")));
-    }
-    match set_up(&mut place, log).await {
-        // Conflict markers can be the cause, so it is tried again before the checks.
-        Err(_) if !worktree::conflicts(worktree).is_empty() => Ok(place),
-        outcome => outcome.map(|_| place),
+    worktree: &'a Worktree,
+}
+
+impl Drop for SlotGuard<'_> {
+    fn drop(&mut self) {
+        if let Err(error) = worktree::release(self.home, self.worktree) {
+            tracing::warn!("a worktree that only tried checks is left: {error}");
+        }
     }
 }
 
 /// Runs the project's `setup` if the worktree still needs that, and says whether it did.
-pub(super) async fn set_up(place: &mut CommandEnv<'_>, log: Log<'_>) -> Result<bool, Failure> {
-    let slot = place.slot.clone().filter(|slot| !slot.state.is_set_up);
-    let Some((mut slot, command)) = slot.zip(place.setup()) else { return Ok(false) };
-    worktree::accept_around(&slot, run_setup(place, command, log)).await.map_err(unready)??;
+pub(super) async fn set_up(workdir: &mut JobWorkdir<'_>, log: Log<'_>) -> Result<bool, Failure> {
+    let slot = workdir.slot.clone().filter(|slot| !slot.state.is_set_up);
+    let Some((mut slot, command)) = slot.zip(workdir.setup()) else { return Ok(false) };
+    worktree::accept_changes_of(&slot, run_setup(workdir, command, log)).await.map_err(not_ready)??;
     slot.state.is_set_up = true;
-    place.slot.insert(slot).save().map(|()| true).map_err(unready)
+    workdir.slot.insert(slot).save().map(|()| true).map_err(not_ready)
 }
 
-async fn run_setup(place: &CommandEnv<'_>, command: &str, log: Log<'_>) -> Result<(), Failure> {
-    let WorkdirSpec { project, authority, .. } = place.workdir_spec;
+async fn run_setup(workdir: &JobWorkdir<'_>, command: &str, log: Log<'_>) -> Result<(), Failure> {
+    let WorkdirSpec { project, authority, .. } = workdir.spec;
     let directory = project.repo.as_ref().map(|repo| repo.inner.clone());
     let setup = Check { directory, ..Check::new(command, SETUP_TIME) };
     log_call(log, "setup", 0, command);
     // Even a job that only reads needs its copy set up.
-    let Run { evidence, obstacles } = shell::run(place, &setup, Authority::Workspace.max(*authority)).await;
+    let CommandResult { evidence, obstacles } =
+        shell::run(workdir, &setup, Authority::Workspace.max(*authority)).await;
     log_result(log, "setup", 0, &evidence);
     if evidence.passed {
         return Ok(());
@@ -97,6 +132,6 @@ async fn run_setup(place: &CommandEnv<'_>, command: &str, log: Log<'_>) -> Resul
     Err(Failure::new(FailureKind::Setup, message))
 }
 
-fn unready(error: Error) -> Failure {
+fn not_ready(error: Error) -> Failure {
     Failure::new(FailureKind::Config, error.to_string())
 }

@@ -17,7 +17,7 @@ use super::Slot;
 use crate::{
     os::Stamp,
     paths,
-    workdir::generated::{Origin, origin_of},
+    workdir::file_kind::{FileKind, kind_of},
 };
 
 const FILE: &str = "manifest";
@@ -28,14 +28,14 @@ pub(super) type Entries = HashMap<OsString, Metadata>;
 /// What is known of one directory.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Manifest {
-    pub entries: HashMap<String, Known>,
+    pub entries: HashMap<String, Recorded>,
     /// The stamps of the directory itself, if it had just those names on both sides. It need not be listed again
     /// while they hold.
     pub listing: Option<Stamps>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) enum Known {
+pub(super) enum Recorded {
     #[serde(rename = "f")]
     File(Stamps),
     #[serde(rename = "d")]
@@ -55,7 +55,7 @@ pub(super) struct Stamps {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Difference {
     pub name: PathBuf,
-    pub origin: Origin,
+    pub kind: FileKind,
 }
 
 impl Stamps {
@@ -64,15 +64,15 @@ impl Stamps {
     }
 }
 
-impl Known {
+impl Recorded {
     /// What is at `path`, which is not from the checkout.
-    fn as_it_is(path: &Path, metadata: &Metadata) -> Self {
+    fn from_disk(path: &Path, metadata: &Metadata) -> Self {
         if !metadata.is_dir() {
             return Self::File(Stamps { original: None, copy: Stamp::of(metadata) });
         }
         let inner = entries(path).unwrap_or_default().into_iter();
         let entries =
-            inner.map(|(part, inner)| (key(&part), Self::as_it_is(&path.join(part), &inner))).collect();
+            inner.map(|(part, inner)| (key(&part), Self::from_disk(&path.join(part), &inner))).collect();
         Self::Directory(Manifest { entries, listing: None })
     }
 }
@@ -80,25 +80,22 @@ impl Known {
 impl Manifest {
     /// The manifest of `slot`. Without one, every file there counts as new.
     pub fn load(slot: &Slot) -> Self {
-        fs::read(slot.note(FILE))
-            .ok()
-            .and_then(|bytes| rmp_serde::from_slice(&bytes).ok())
-            .unwrap_or_default()
+        rmp_serde::from_slice(&fs::read(slot.meta_path(FILE)).unwrap_or_default()).unwrap_or_default()
     }
 
     pub fn save(&self, slot: &Slot) -> Result<(), Error> {
-        let (file, draft) = (slot.note(FILE), slot.note("manifest.draft"));
+        let (file, draft) = (slot.meta_path(FILE), slot.meta_path("manifest.draft"));
         #[expect(clippy::disallowed_methods, reason = "the names of the fields would be most of it")]
         let bytes = rmp_serde::to_vec(self).map_err(Error::io("write", &file))?;
         fs::write(&draft, bytes).and_then(|()| fs::rename(draft, &file)).map_err(Error::io("write", &file))
     }
 
     /// What is known of `name`, if the worktree began with it.
-    pub fn find(&self, name: &Path) -> Option<&Known> {
+    pub fn find(&self, name: &Path) -> Option<&Recorded> {
         let holder =
             name.parent()?.iter().try_fold(self, |holder, part| match holder.entries.get(&key(part))? {
-                Known::Directory(inner) => Some(inner),
-                Known::File(_) => None,
+                Recorded::Directory(inner) => Some(inner),
+                Recorded::File(_) => None,
             });
         holder?.entries.get(&key(name.file_name()?))
     }
@@ -106,8 +103,8 @@ impl Manifest {
     /// The stamp that the copy of the file `name` had, if the worktree began with it.
     pub fn stamp(&self, name: &Path) -> Option<Stamp> {
         match self.find(name)? {
-            Known::File(stamps) => Some(stamps.copy),
-            Known::Directory(_) => None,
+            Recorded::File(stamps) => Some(stamps.copy),
+            Recorded::Directory(_) => None,
         }
     }
 
@@ -120,15 +117,15 @@ impl Manifest {
     pub fn accept(&mut self, top: &Path, name: &Path) {
         let Some((parent, file)) = name.parent().zip(name.file_name()) else { return };
         let holder = parent.iter().try_fold(self, |holder, part| {
-            match holder.entries.entry(key(part)).or_insert_with(|| Known::Directory(Self::default())) {
-                Known::Directory(inner) => Some(inner),
-                Known::File(_) => None,
+            match holder.entries.entry(key(part)).or_insert_with(|| Recorded::Directory(Self::default())) {
+                Recorded::Directory(inner) => Some(inner),
+                Recorded::File(_) => None,
             }
         });
         let Some(holder) = holder else { return };
         let path = top.join(name);
         match path.symlink_metadata() {
-            Ok(metadata) => holder.entries.insert(key(file), Known::as_it_is(&path, &metadata)),
+            Ok(metadata) => holder.entries.insert(key(file), Recorded::from_disk(&path, &metadata)),
             Err(_) => holder.entries.remove(&key(file)),
         };
     }
@@ -139,27 +136,27 @@ impl Manifest {
         self.entries.keys().filter_map(found).collect()
     }
 
-    /// Whether each of its names finds its file.
-    pub fn has_true_names(&self) -> bool {
-        !self.entries.keys().any(|part| is_likeness(part))
+    /// Whether each of the manifest's names finds its file.
+    pub fn has_exact_names(&self) -> bool {
+        !self.entries.keys().any(|part| is_lossy(part))
     }
 
-    /// How the files in `top` differ from it, less caches.
+    /// How the files in `top` differ from the manifest, less caches.
     pub fn differences(&self, top: &Path) -> Vec<Difference> {
-        let mut differences = self.differences_in(top, Path::new(""), Origin::Work);
+        let mut differences = self.differences_in(top, Path::new(""), FileKind::Work);
         differences.sort_unstable();
         differences
     }
 
-    fn differences_in(&self, top: &Path, directory: &Path, outer: Origin) -> Vec<Difference> {
+    fn differences_in(&self, top: &Path, directory: &Path, outer: FileKind) -> Vec<Difference> {
         let entries = entries(&top.join(directory)).unwrap_or_default();
         let found = |name: PathBuf| {
-            let origin = outer.min(origin_of(&top.join(&name), false));
-            Vec::from_iter((origin != Origin::Cache).then_some(Difference { name, origin }))
+            let kind = outer.min(kind_of(&top.join(&name), false));
+            Vec::from_iter((kind != FileKind::Cache).then_some(Difference { name, kind }))
         };
         let compare = |(part, metadata): (&OsString, &Metadata)| {
             let known = self.entries.get(&key(part));
-            if part == ".git" || matches!(known, Some(Known::File(it)) if it.copy == Stamp::of(metadata)) {
+            if part == ".git" || matches!(known, Some(Recorded::File(it)) if it.copy == Stamp::of(metadata)) {
                 return Vec::new();
             }
             let name = directory.join(part);
@@ -167,30 +164,30 @@ impl Manifest {
                 return found(name);
             }
             // A package may well have a directory that is named like a cache.
-            let origin = if outer == Origin::Dependency && !part.to_string_lossy().starts_with(['.', '_']) {
+            let kind = if outer == FileKind::Dependency && !part.to_string_lossy().starts_with(['.', '_']) {
                 outer
             } else {
-                outer.min(origin_of(&top.join(&name), true))
+                outer.min(kind_of(&top.join(&name), true))
             };
-            match (known, origin) {
-                (_, Origin::Cache) => Vec::new(),
-                (Some(Known::Directory(inner)), _) => inner.differences_in(top, &name, origin),
+            match (known, kind) {
+                (_, FileKind::Cache) => Vec::new(),
+                (Some(Recorded::Directory(inner)), _) => inner.differences_in(top, &name, kind),
                 // No diff holds an empty directory, and a check may need it.
                 _ if paths::entries(&top.join(&name)).next().is_none() => Vec::from_iter(
-                    (origin != Origin::Dependency).then_some(Difference { name, origin: Origin::Output }),
+                    (kind != FileKind::Dependency).then_some(Difference { name, kind: FileKind::Output }),
                 ),
-                (_, Origin::Dependency) => vec![Difference { name, origin }],
-                _ => Self::default().differences_in(top, &name, origin),
+                (_, FileKind::Dependency) => vec![Difference { name, kind }],
+                _ => Self::default().differences_in(top, &name, kind),
             }
         };
         let mut differences: Vec<_> = entries.par_iter().flat_map_iter(compare).collect();
         for (part, known) in self.entries.iter().filter(|(part, _)| !entries.contains_key(OsStr::new(part))) {
             let name = directory.join(part);
             differences.extend(match known {
-                _ if is_likeness(part) => Vec::new(),
-                Known::File(_) => found(name),
-                Known::Directory(inner) => {
-                    inner.differences_in(top, &name, outer.min(origin_of(&top.join(&name), true)))
+                _ if is_lossy(part) => Vec::new(),
+                Recorded::File(_) => found(name),
+                Recorded::Directory(inner) => {
+                    inner.differences_in(top, &name, outer.min(kind_of(&top.join(&name), true)))
                 }
             });
         }
@@ -203,8 +200,8 @@ pub(super) fn key(name: &OsStr) -> String {
     name.to_string_lossy().into_owned()
 }
 
-/// A name that is no text is known by a likeness only, which names no file.
-fn is_likeness(key: &str) -> bool {
+/// A name that is no text is known only by a lossy copy, which names no file.
+fn is_lossy(key: &str) -> bool {
     key.contains(char::REPLACEMENT_CHARACTER)
 }
 

@@ -8,7 +8,7 @@ use std::{
 use laneway_core::base::limits;
 
 use super::mirror::Rule;
-use crate::workdir::generated::{CARGO_MARKER, Origin, is_dependencies, origin_of};
+use crate::workdir::file_kind::{CARGO_TARGET_FILE, FileKind, is_dependencies, kind_of};
 
 /// What copying any file costs, in bytes. It keeps a million tiny files from passing for small.
 const FILE_COST: u64 = 16 << 10;
@@ -26,9 +26,8 @@ pub(super) fn rules(
     let is_ignored = |name: &&PathBuf| ignored.iter().any(|outer| name.starts_with(outer));
     let left_out = omitted.iter().filter(is_ignored).chain(private);
     let mut rules: HashMap<_, _> = left_out.map(|name| (name.clone(), Rule::LeftOut)).collect();
-    let (unwanted, wanted): (Vec<_>, Vec<_>) = ignored
-        .into_iter()
-        .partition(|name| omitted.iter().chain(private).any(|outer| name.starts_with(outer)));
+    let is_unwanted = |name: &PathBuf| omitted.iter().chain(private).any(|outer| name.starts_with(outer));
+    let (unwanted, wanted): (Vec<_>, Vec<_>) = ignored.into_iter().partition(is_unwanted);
     let mut sized: Vec<_> = wanted.into_iter().map(|name| (size(root, &name, &rules), name)).collect();
     rules.extend(unwanted.into_iter().map(|name| (name, Rule::LeftOut)));
 
@@ -41,7 +40,7 @@ pub(super) fn rules(
         } else {
             too_large.push(name.clone());
             // A build must be able to write its output, so that is better made again than linked.
-            if origin_of(&root.join(&name), true) == Origin::Work { Rule::Linked } else { Rule::LeftOut }
+            if kind_of(&root.join(&name), true) == FileKind::Work { Rule::Linked } else { Rule::LeftOut }
         };
         rules.insert(name, rule);
     }
@@ -54,7 +53,8 @@ fn size(root: &Path, name: &Path, left_out: &HashMap<PathBuf, Rule>) -> u64 {
     let counts = |entry: &walkdir::DirEntry| {
         let path = entry.path();
         !left_out.contains_key(path.strip_prefix(root).unwrap_or(path))
-            && !(entry.file_type().is_dir() && (is_dependencies(path) || path.join(CARGO_MARKER).exists()))
+            && !(entry.file_type().is_dir()
+                && (is_dependencies(path) || path.join(CARGO_TARGET_FILE).exists()))
     };
     let walk = walkdir::WalkDir::new(root.join(name)).follow_root_links(false).into_iter();
     let mut sum = 0;
