@@ -109,8 +109,10 @@ impl Needs {
                     edit.check_machine(&config)?;
                 }
                 let (nearest, tiers) = self.directories.ladder(origin, &config);
-                let is_new =
-                    edit.own_ladder && nearest.as_ref().is_none_or(|(directory, _)| *directory != origin.cwd);
+                // A caller that is in no directory edits the common ladder.
+                let is_new = edit.own_ladder
+                    && !origin.cwd.as_os_str().is_empty()
+                    && nearest.as_ref().is_none_or(|(directory, _)| *directory != origin.cwd);
                 let copy = is_new.then(|| origin.cwd.to_string_lossy());
                 let write =
                     || file.edit_ladder(&edit, nearest.map(|(_, key)| key), copy.as_deref()).map(drop);

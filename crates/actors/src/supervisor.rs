@@ -11,6 +11,7 @@ use laneway_core::{
         origin::Origin,
     },
     ports::Host,
+    rules::access::{Access, Callers},
 };
 use tokio::sync::watch;
 
@@ -47,6 +48,11 @@ impl Supervisor {
         let call = Call::new(&self.shared, origin)?;
         call.check(O::CALLERS, &operation.access())?;
         operation.answer(&call)
+    }
+
+    /// Refuses the caller at `origin` as an operation for `callers` would, without carrying one out.
+    pub fn check_caller(&self, origin: &Origin, callers: Callers) -> Result<(), Error> {
+        Call::new(&self.shared, origin)?.check(callers, &Access::default())
     }
 
     /// Takes note of a client that has connected. Jobs that lack a secret get it from `env`, and those that need a
