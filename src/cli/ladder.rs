@@ -76,13 +76,13 @@ pub(super) struct TierOptions {
     /// The DSH provider that the tier runs on, instead of an agent CLI
     #[arg(long)]
     provider: Option<String>,
-    /// The tier's  model
+    /// The tier's model
     #[arg(long)]
     model: Option<String>,
-    /// The tier's  reasoning effort
+    /// The tier's reasoning effort
     #[arg(long)]
     effort: Option<String>,
-    /// The tier's  name for people
+    /// The tier's name for people
     #[arg(long)]
     label: Option<String>,
     /// The hardest task that the tier should get, from 1 to 10 [default: 11 less its position]
