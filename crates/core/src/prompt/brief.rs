@@ -2,7 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::{Job, JobId, Status, StoreError, model::attempt::Progress, prompt::retry, rules::thread::Thread};
+use crate::{
+    Job, JobId, Status, StoreError,
+    model::{attempt::Progress, config::Traits},
+    prompt::retry,
+    rules::thread::Thread,
+};
 
 /// How far back a chain of follow-ups is searched for packets that no thread has seen.
 const UNSEEN_PARENTS: usize = 8;
@@ -25,19 +30,20 @@ pub struct Brief {
 impl Brief {
     /// The brief of `job`, whose lane has `thread`. `find` gives another job, and `packet_of` a job's whole packet.
     ///
-    /// A product that `remembers` nothing has no use for a continuation, and has done nothing that could repeat.
+    /// A product that remembers nothing has no use for a continuation, and has done nothing that could repeat.
     pub fn new(
         job: &Job,
         thread: &Thread,
-        remembers: bool,
+        traits: &Traits,
         find: impl Fn(JobId) -> Result<Option<Job>, StoreError>,
         packet_of: impl Fn(&Job) -> Result<String, StoreError>,
     ) -> Result<Self, StoreError> {
+        let remembers = !traits.needs_history;
         let parent_of = |job: &Job| job.input().parent.map_or(Ok(None), &find);
         let parent = parent_of(job)?;
         let placement = thread.place(job, parent.as_ref());
         let mut packet = packet_of(job)?;
-        retry::add_route(&mut packet, job);
+        retry::add_route(&mut packet, job, traits);
 
         // A thread that Laneway keeps holds only the jobs that were answered.
         let is_unseen = |job: &Job| {

@@ -25,12 +25,13 @@ use laneway_core::{
         text::{self, is_plain_value},
     },
     model::{
-        config::{Product, Protocol},
+        config::Product,
         turn::{ModelOptions, Outcome, Turn},
     },
     ports::driver::{Abilities, Launch, Link, Worker},
 };
 
+use self::follow::follow;
 pub use self::{
     answer::Answer,
     background::Background,
@@ -39,7 +40,6 @@ pub use self::{
     turn_io::TurnIo,
     wire::Wire,
 };
-use self::{follow::follow, turn_io::ToolWatch};
 use super::{
     excerpt, locate,
     placeholders::Placeholders,
@@ -53,13 +53,16 @@ const GRACE: Duration = Duration::from_millis(800);
 /// One product's protocol. A value is what must be remembered about one process.
 #[async_trait]
 pub trait WarmProtocol: Sized + Send + Sync + 'static {
+    /// Whether git must be told to pass over the placeholders that the product's sandbox makes.
+    const HIDES_PLACEHOLDERS_FROM_GIT: bool = false;
+
     /// Starts a process with the turn's thread open, and gives that thread's id.
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure>;
 
     /// Reports on the plan before a prompt, if there may be news of it.
     async fn read_plan(&mut self, _wire: &mut Wire, _link: &dyn Link) {}
 
-    /// The model that it asks, as its readings name it.
+    /// The model that the process asks, as its readings name it.
     fn model(&self) -> Option<String> {
         None
     }
@@ -102,7 +105,7 @@ pub trait TurnProtocol: Send {
     fn steer(&mut self, text: String, turn_io: &mut TurnIo<'_>);
     fn interrupt(&mut self, turn_io: &mut TurnIo<'_>);
     /// Takes the reply to the oldest open question of [`TurnIo::ask`].
-    fn hear_answer(&mut self, _text: String, _talk: &mut TurnIo<'_>) {}
+    fn hear_answer(&mut self, _text: String, _turn_io: &mut TurnIo<'_>) {}
     /// Whether the model has nothing left to do: the prompt and every steer have been dealt with, and no
     /// subagent, goal or question is open.
     fn is_over(&self) -> bool;
@@ -110,7 +113,7 @@ pub trait TurnProtocol: Send {
     fn is_concluding(&self) -> bool {
         false
     }
-    /// Its background work, if the product reports that.
+    /// The product's background work, if it reports that.
     fn background(&mut self) -> Option<&mut dyn Background> {
         None
     }
@@ -122,10 +125,8 @@ pub trait TurnProtocol: Send {
 pub struct Start<'a> {
     pub program: &'a Path,
     pub launch: &'a Launch,
-    /// Laneway's home.
-    pub home: &'a Path,
     pub turn: &'a Turn,
-    /// Where its sandbox finds the `out/` of each of its jobs, if it has one such place.
+    /// Where the product's sandbox finds the `out/` of each of its jobs, if it has one such place.
     pub stable_out_dir: Option<&'a Path>,
     pub link: &'a dyn Link,
 }
@@ -147,6 +148,14 @@ pub fn sign_in_advice(product: &Product, command: &str, key: &str) -> String {
     )
 }
 
+/// Adds the way to sign in, if that is what is missing.
+pub fn advised(mut failure: Failure, advice: &str) -> Failure {
+    if failure.kind == FailureKind::NeedsLogin {
+        failure.message = format!("{}; {advice}", failure.message);
+    }
+    failure
+}
+
 /// The failure of a prompt that one of the user's hooks kept from the model.
 pub fn blocked_prompt(reason: &str) -> Failure {
     let message =
@@ -166,7 +175,6 @@ pub fn subagent_text(name: &str, text: &str) -> String {
 
 pub struct WarmWorker<D> {
     launch: Launch,
-    home: PathBuf,
     session: Option<Session<D>>,
 }
 
@@ -191,8 +199,8 @@ struct Session<D> {
 }
 
 impl<D: WarmProtocol> WarmWorker<D> {
-    pub fn new(launch: &Launch, home: &Path) -> Self {
-        Self { launch: launch.clone(), home: home.to_owned(), session: None }
+    pub fn boxed(launch: &Launch) -> Box<dyn Worker> {
+        Box::new(Self { launch: launch.clone(), session: None })
     }
 
     async fn session(&mut self, turn: &Turn, link: &dyn Link) -> Result<&mut Session<D>, Failure> {
@@ -210,23 +218,22 @@ impl<D: WarmProtocol> WarmWorker<D> {
     }
 
     async fn open(&self, turn: &Turn, link: &dyn Link) -> Result<Session<D>, Failure> {
-        let Self { launch, home, .. } = self;
+        let launch = &self.launch;
         let program = &locate::program(&launch.product, &launch.env)?;
         let tag = launch.env.get(tree::TAG).map(str::to_owned);
         let mut placeholders = Placeholders::note(&turn.cwd, &launch.writable);
-        if launch.product.protocol == Protocol::Claude && launch.authority == Authority::Workspace {
+        if D::HIDES_PLACEHOLDERS_FROM_GIT && launch.authority == Authority::Workspace {
             placeholders = placeholders.hidden_from_git();
         }
-        let has_own_sandbox = launch.product.protocol.has_own_sandbox();
+        let has_own_sandbox = launch.product.traits.has_own_sandbox();
         let needs_lasting_out = cfg!(unix) && has_own_sandbox && launch.authority == Authority::Workspace;
         let stable_out_dir =
             needs_lasting_out.then(|| StableOutDir::new(&turn.out_dir, tag.as_deref().unwrap_or("worker")));
         let stable_out_dir = stable_out_dir.transpose().map_err(|error| out_failure(turn, &error))?;
-        let placeholder_guard = PlaceholderGuard::new(home, placeholders, tag);
+        let placeholder_guard = PlaceholderGuard::new(&launch.home, placeholders, tag);
         let start = Start {
             program,
             launch,
-            home,
             turn,
             stable_out_dir: stable_out_dir.as_ref().map(StableOutDir::path),
             link,
@@ -326,8 +333,7 @@ impl<D: WarmProtocol> Session<D> {
     /// command running: only its end makes sure that every command has ended, and that it reacts to none.
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> (Outcome, bool) {
         let Self { protocol, wire, label, stable_out_dir, .. } = self;
-        let tools = ToolWatch::new(link);
-        let mut turn_io = TurnIo::new(&tools);
+        let mut turn_io = TurnIo::new(link);
         turn_io.speaker =
             [label.as_str()].into_iter().chain(wire.version.as_deref()).collect::<Vec<_>>().join(" ");
         let mut turn_protocol = match protocol.begin(turn, &mut turn_io) {
@@ -349,7 +355,7 @@ impl<D: WarmProtocol> Session<D> {
         // Looking for processes takes milliseconds, and only a tool can have started one.
         let reusable = is_still
             && turn_io.abandoned.is_none()
-            && !(tools.saw_call() && self.leftovers.report(link).await)
+            && !(turn_io.saw_call.get() && self.leftovers.report(link).await)
             && !turn_io.has_background_work;
         let died = || (!is_over).then(|| wire.process.exit().failure(FailureKind::Interrupted));
         let failure = turn_io.abandoned.or(reported).or_else(died);
@@ -389,7 +395,9 @@ struct PlaceholderGuard {
 impl PlaceholderGuard {
     fn new(home: &Path, placeholders: Placeholders, tag: Option<String>) -> Self {
         let record = tag.as_ref().map(|tag| Placeholders::record(home, tag));
-        record.iter().for_each(|record| placeholders.save(record));
+        if let Some(record) = &record {
+            placeholders.save(record);
+        }
         Self { placeholders, tag, record }
     }
 }
@@ -404,6 +412,8 @@ impl Drop for PlaceholderGuard {
             }
             self.placeholders.remove();
         }
-        let _ = self.record.as_ref().map(std::fs::remove_file);
+        if let Some(record) = &self.record {
+            let _ = std::fs::remove_file(record);
+        }
     }
 }

@@ -1,0 +1,65 @@
+//! What an agent can say without a model: its version, its login and its models.
+
+use agent_client_protocol::v1::schema::{DeleteSessionRequest, InitializeResponse};
+use laneway_core::{Authority, Failure, FailureKind, base::text, ports::driver::Query, view::ProductStatus};
+use serde::de::IgnoredAny;
+
+use super::{
+    Agent, advice,
+    policy::Policy,
+    rpc,
+    session::{self, Session},
+    start::CommandLine,
+};
+use crate::{
+    drivers::{
+        probe::Probe,
+        process::Process,
+        warm::{Wire, advised},
+    },
+    os_sandbox::OsSandbox,
+};
+
+pub async fn examine(query: Query<'_>, agent: &Agent, status: &mut ProductStatus) -> Result<(), Failure> {
+    status.confined = OsSandbox::is_available();
+    if let Err(failure) = OsSandbox::check(Authority::Workspace) {
+        status.problems.push(if agent.unconfined.is_some() {
+            Policy::NO_SHELL.into()
+        } else {
+            failure.message
+        });
+    }
+    let (greeting, opened) = open_empty_thread(query, agent).await?;
+    status.version = greeting.agent_info.map(|info| text::one_line(&info.version, 80));
+    status.signed_in = match &opened {
+        Ok(_) => Some(true),
+        Err(failure) => (failure.kind == FailureKind::NeedsLogin).then_some(false),
+    };
+    opened.map(drop)
+}
+
+/// Opens a thread that gets no prompt, away from any project. An agent refuses that if it is not signed in.
+pub async fn open_empty_thread(
+    query: Query<'_>,
+    agent: &Agent,
+) -> Result<(InitializeResponse, Result<Session, Failure>), Failure> {
+    let probe = &Probe::new(query)?;
+    let cwd = probe.directory();
+    let mut line = CommandLine::new([&agent.base], probe.env, &cwd, &cwd);
+    line.args.extend_from_slice(&probe.product.extra_args);
+    let mut wire = Wire::new(Process::spawn(&probe.program, &line.args, &line.env, &cwd)?);
+    probe
+        .in_time(async {
+            let greeting = session::greet(&mut wire).await?;
+            let opened = Session::create(&mut wire, &cwd, Vec::new()).await;
+            if let (Ok(session), Some(_)) =
+                (&opened, &greeting.agent_capabilities.session_capabilities.delete)
+            {
+                let _ =
+                    rpc::call::<IgnoredAny>(&mut wire, DeleteSessionRequest::new(session.id.clone())).await;
+            }
+            wire.close().await;
+            Ok((greeting, opened.map_err(|it| advised(it, &advice(probe.product, agent)))))
+        })
+        .await
+}

@@ -1,0 +1,46 @@
+//! Copilot CLI loads a project's instructions, skills and hooks anywhere, and its MCP servers where it is trusted.
+
+use std::path::Path;
+
+use laneway_core::{Failure, model::environment::Vars};
+
+use super::{
+    Additions, Place, Switches,
+    instructions::{self, Imports},
+    is_within, json, path_from, server_names, strings, top_of,
+};
+
+const INSTRUCTIONS: [&str; 4] = [".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md"];
+
+pub struct Copilot;
+
+impl Switches for Copilot {
+    fn trusts(&self, directory: &Path, env: &Vars) -> bool {
+        let config = json(&path_from(env, "COPILOT_HOME", "~/.copilot").join("config.json"));
+        strings(&config["trustedFolders"]).iter().any(|folder| is_within(directory, folder.as_ref()))
+    }
+
+    fn can_distrust(&self) -> bool {
+        false
+    }
+
+    /// Copilot's own switch for trust would also stop it from asking for permission.
+    fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
+        let mut files = place.files_named(&[".github/mcp.json", ".mcp.json"]);
+        // It would not start with a file that it cannot read.
+        files.retain(|file| json(file)["mcpServers"].is_object());
+        let args = files.iter().map(|file| format!("--additional-mcp-config=@{}", file.display())).collect();
+        Ok(Additions { args, servers: server_names(&files), ..self.plain(place)? })
+    }
+
+    fn untrusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
+        self.plain(place)
+    }
+
+    /// Copilot finds the instructions of subdirectories in a terminal, and not over ACP.
+    fn plain(&self, place: &Place<'_>) -> Result<Additions, Failure> {
+        let nested = instructions::matching(place.cwd, &INSTRUCTIONS.map(|name| format!("*/**/{name}")));
+        let instructions = instructions::quote(top_of(place.cwd), nested, Imports::Followed);
+        Ok(Additions { instructions, ..Additions::default() })
+    }
+}
