@@ -247,6 +247,10 @@ seq: number,
  */
 from: string,
 /**
+ * The id of that child. A summary has none.
+ */
+child: LaneId | null,
+/**
  * What sort it is.
  */
 kind: ReportKind,
@@ -1251,15 +1255,15 @@ export type Scope = {
  */
 enabled: boolean,
 /**
- * Agent presets.
+ * The agent presets that are left out.
  */
 excludePresets: Array<string>,
 /**
- * Directories. Letter case, the direction of slashes and a trailing slash do not count.
+ * The directories that are left out. Letter case, the direction of slashes and a trailing slash do not count.
  */
 excludeWorkspaces: Array<string>,
 /**
- * Session ids.
+ * The ids of the sessions that are left out.
  */
 excludeSessionIds: Array<string>, };
 
@@ -1484,7 +1488,7 @@ export type TierEdit = {
  */
 id: string | null,
 /**
- * What happens to it.
+ * What happens to the tier.
  */
 change: TierChange,
 /**
@@ -1599,7 +1603,7 @@ answer: string,
  */
 didWork: boolean,
 /**
- * All input, cached or not.
+ * All input tokens, cached or not.
  */
 inputTokens: number,
 /**
@@ -1607,7 +1611,7 @@ inputTokens: number,
  */
 cachedInputTokens: number,
 /**
- * All output.
+ * All output tokens.
  */
 outputTokens: number, };
 
