@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState, type RefObject } from 'react';
 
-import type { Children, JobPage, JobView, LadderView, LaneView, SessionView, Setup, Span, View } from '../protocol.ts';
+import type { ChildCards, JobPage, JobView, LadderView, LaneView, SessionView, Setup, Span, View } from '../protocol.ts';
 import { link, messageOf } from './link.ts';
 
 interface Views {
@@ -8,13 +8,13 @@ interface Views {
   lanes: LaneView[];
   jobs: JobPage;
   job: JobView;
-  children: Children;
+  children: ChildCards;
   timeline: Span[];
   setup: Setup;
   ladder: LadderView;
 }
 
-/** With neither, it is still on its way. */
+/** With neither field, the value is still on its way. */
 export interface Remote<T> {
   value?: T;
   error?: string;
