@@ -49,17 +49,16 @@ pub(super) fn history_dir(recipe: &Value) -> String {
 impl ImportPlan<'_> {
     /// The script took its endpoint from DSH's environment, of which the importer's is the only witness.
     pub(super) fn offer_api_lane(&mut self, file: &Path, id: &str, recipe: &Value) {
-        let (env, keys) = (self.terms.env, ["products", id]);
-        if self.journal.has(&keys.join(".")) {
+        let (env, keys) = (self.options.env, ["products", id]);
+        if self.imported.has(&keys.join(".")) {
             return;
         }
         // Without any sign of that environment, the default could send another vendor's key to OpenAI.
         let Some(base_url) = env.get(BASE_URL).or(env.get(KEY).map(|_| DEFAULT_BASE_URL)) else {
             if self.draft.get(&keys).is_null() {
-                self.problem(
-                    file,
-                    format!("products.{id}: its endpoint is not known; set {BASE_URL} and import again"),
-                );
+                let text =
+                    format!("products.{id}: its endpoint is not known; set {BASE_URL} and import again");
+                self.problem(file, text);
             }
             return;
         };
@@ -71,11 +70,8 @@ impl ImportPlan<'_> {
             "model": option(recipe, "--model").filter(|model| !model.contains('{')).or(env.get("API_LANE_MODEL")),
             "system": env.get("API_LANE_SYSTEM"),
         }));
-        self.offer(
-            file,
-            &keys,
-            &without_nulls(json!({ "label": recipe["label"], "tool": recipe["tool"], "api": api })),
-        );
+        let product = json!({ "label": recipe["label"], "tool": recipe["tool"], "api": api });
+        self.offer(file, &keys, &without_nulls(product));
     }
 
     /// Each of `templates` may name a directory in each of the directories that jobs have worked in.
@@ -83,10 +79,10 @@ impl ImportPlan<'_> {
         let mut directories = sources.histories.clone();
         cwds.sort();
         cwds.dedup();
-        for (template, cwd) in
-            templates.iter().flat_map(|template| cwds.iter().map(move |cwd| (template, cwd)))
-        {
-            search::add(&mut directories, cwd.join(template.replace("{cwd}", &cwd.to_string_lossy())));
+        for template in templates {
+            for cwd in &cwds {
+                search::add(&mut directories, cwd.join(template.replace("{cwd}", &cwd.to_string_lossy())));
+            }
         }
         let files = directories.iter().flat_map(|directory| entries(directory));
         for file in files.filter(|file| file.extension().is_some_and(|extension| extension == "json")) {
@@ -97,10 +93,8 @@ impl ImportPlan<'_> {
                 }
                 _ => None,
             });
-            self.inherit(
-                &["history", &session.clone()],
-                LegacyData::History { session, exchanges: exchanges.collect() },
-            );
+            let history = LegacyData::History { session: session.clone(), exchanges: exchanges.collect() };
+            self.inherit(&["history", &session], history);
         }
     }
 }

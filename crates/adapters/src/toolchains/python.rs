@@ -2,19 +2,19 @@
 
 use std::{env, io, path::Path};
 
-use super::{Changes, Context, folder::Folder, survey};
+use super::{Context, JobEnv, read, tool_dir::ToolDir};
 
 const SITECUSTOMIZE: &str = include_str!("sitecustomize.py");
 
-pub fn provide(context: &Context<'_>, changes: &mut Changes) -> io::Result<()> {
-    changes.set("PIP_CACHE_DIR", context.caches.join("pip"));
-    let Some(worktree) = &context.site.worktree else { return Ok(()) };
+pub fn provide(context: &Context<'_>, env: &mut JobEnv) -> io::Result<()> {
+    env.set("PIP_CACHE_DIR", context.caches.join("pip"));
+    let Some(worktree) = &context.dirs.worktree else { return Ok(()) };
 
     // Any environment on the machine may have an editable install, and a command can name any of them.
-    let support = Folder::create(&worktree.support.join("python"))?;
-    let paths = serde_json::to_string(&[&worktree.checkout, &context.site.top])?;
+    let support = ToolDir::create(&worktree.support.join("python"))?;
+    let paths = serde_json::to_string(&[&worktree.checkout, &context.dirs.top])?;
     let (name, text) = (Path::new("sitecustomize.py"), SITECUSTOMIZE.replace("__PATHS__", &paths));
-    if survey::read(&support.join(name)) != text {
+    if read::text(&support.join(name)) != text {
         support.write(name, &text);
     }
     if !support.has(name) {
@@ -22,6 +22,6 @@ pub fn provide(context: &Context<'_>, changes: &mut Changes) -> io::Result<()> {
     }
     let theirs = context.user.env.get("PYTHONPATH").into_iter().flat_map(env::split_paths);
     let path = env::join_paths([support.path().to_owned()].into_iter().chain(theirs));
-    changes.set("PYTHONPATH", path.map_err(io::Error::other)?);
+    env.set("PYTHONPATH", path.map_err(io::Error::other)?);
     Ok(())
 }

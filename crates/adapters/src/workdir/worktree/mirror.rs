@@ -7,7 +7,10 @@ use std::{
     collections::HashMap,
     ffi::{OsStr, OsString},
     fs::{self, Metadata},
-    io,
+    io::{
+        self,
+        ErrorKind::{NotFound, PermissionDenied},
+    },
     path::{Path, PathBuf},
 };
 
@@ -18,15 +21,13 @@ use rayon::prelude::*;
 
 use super::{
     cargo,
-    manifest::{Entries, Known, Manifest, Stamps, entries, key},
+    manifest::{Entries, Manifest, Recorded, Stamps, entries, key},
     relocate::Relocation,
 };
 use crate::{
+    disk::delete,
     os::{self, Stamp},
-    workdir::{
-        delete,
-        generated::{CARGO_MARKER, PYTHON_MARKER},
-    },
+    workdir::file_kind::{CARGO_TARGET_FILE, VENV_FILE},
 };
 
 /// The system stamps files by a coarse clock, so one may change again within this many nanoseconds and keep its stamp.
@@ -38,7 +39,7 @@ pub(super) struct Mirror<'a> {
     pub source: Option<&'a Path>,
     pub copy: &'a Path,
     pub rules: &'a HashMap<PathBuf, Rule>,
-    pub pass: Pass,
+    pub pass: FillKind,
     /// When the worktree's base was taken, and when this pass began, in nanoseconds since 1970.
     pub base_time: i64,
     pub start_time: i64,
@@ -46,7 +47,7 @@ pub(super) struct Mirror<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Pass {
+pub(super) enum FillKind {
     /// The slot is new.
     First,
     /// The slot was another worktree's, of which nothing may stay.
@@ -58,11 +59,11 @@ pub(super) enum Pass {
 /// What becomes of a path, with all that is in it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Rule {
-    /// Git ignores it, and it is copied.
+    /// Git ignores the path, and it is copied.
     Ignored,
-    /// Git ignores it, and the worktree gets links to it.
+    /// Git ignores the path, and the worktree gets links to it.
     Linked,
-    /// It is left out.
+    /// The path is left out.
     LeftOut,
 }
 
@@ -72,7 +73,7 @@ pub(super) struct MirrorResult {
     pub written: usize,
     /// Whether anything that git does not ignore has changed since the base was taken.
     pub is_newer: bool,
-    /// The files among that.
+    /// The files that have so changed.
     pub newer: Vec<PathBuf>,
     /// The directories that are repositories of their own, such as submodules.
     pub repositories: Vec<PathBuf>,
@@ -81,12 +82,20 @@ pub(super) struct MirrorResult {
 
 /// What holds for a file because of the directories around it.
 #[derive(Debug, Clone, Copy, Default)]
-struct Scope {
+struct Inherited {
     is_ignored: bool,
     is_linked: bool,
-    /// It was renamed since the base was taken, which does not show on the files inside.
+    /// A directory around the file was renamed since the base was taken, which does not show on the files inside.
     is_moved: bool,
     is_in_cargo_package: bool,
+}
+
+/// One name in a directory, as the copy has it.
+struct Entry {
+    name: PathBuf,
+    copy: Option<Metadata>,
+    known: Option<Recorded>,
+    scope: Inherited,
 }
 
 impl Mirror<'_> {
@@ -94,7 +103,7 @@ impl Mirror<'_> {
     pub fn run(&self, known: Manifest) -> Result<Manifest, Error> {
         let top =
             self.source.map(|top| top.symlink_metadata().map_err(Error::io("open", top))).transpose()?;
-        self.directory(Path::new(""), top.as_ref(), None, known, Scope::default())
+        self.directory(Path::new(""), top.as_ref(), None, known, Inherited::default())
     }
 
     fn directory(
@@ -103,7 +112,7 @@ impl Mirror<'_> {
         source: Option<&Metadata>,
         copy: Option<&Metadata>,
         mut known: Manifest,
-        mut scope: Scope,
+        mut scope: Inherited,
     ) -> Result<Manifest, Error> {
         let (from, to) = (source.and(self.source).map(|top| top.join(name)), self.copy.join(name));
         if let Some(stamp) = source.map(Stamp::of).filter(|stamp| self.is_newer(*stamp, scope)) {
@@ -126,15 +135,15 @@ impl Mirror<'_> {
         let has = |entries: &Entries, file: &str| {
             entries.contains_key(OsStr::new(file)) || result.entries.contains_key(file)
         };
-        let is_built_here = has(&copies, CARGO_MARKER)
+        let is_built_here = has(&copies, CARGO_TARGET_FILE)
             && scope.is_in_cargo_package
             && sources.keys().all(|name| name == "CACHEDIR.TAG");
-        if (has(&sources, CARGO_MARKER) || is_built_here) && (scope.is_ignored || from.is_none()) {
-            cargo::tidy_target(&to).map_err(Error::io("tidy", &to))?;
+        if (has(&sources, CARGO_TARGET_FILE) || is_built_here) && (scope.is_ignored || from.is_none()) {
+            cargo::prune_target(&to).map_err(Error::io("tidy", &to))?;
             return Ok(Manifest::default());
         }
         let is_top = name.as_os_str().is_empty();
-        scope.is_ignored |= !is_top && has(&sources, PYTHON_MARKER);
+        scope.is_ignored |= !is_top && has(&sources, VENV_FILE);
         scope.is_in_cargo_package |= has(&sources, "Cargo.toml");
 
         let (count, git) = (sources.len(), OsStr::new(".git"));
@@ -146,26 +155,23 @@ impl Mirror<'_> {
         }
         let mut pair = |part: OsString, source, copy| {
             let key = key(&part);
-            (name.join(part), source, copy, known.entries.remove(&key), key)
+            (source, Entry { name: name.join(part), copy, known: known.entries.remove(&key), scope }, key)
         };
-        let mut pairs: Vec<_> = sources
-            .into_iter()
-            .map(|(part, source)| {
-                let copy = copies.remove(&part);
-                pair(part, Some(source), copy)
-            })
-            .collect();
+        let with_copy = |(part, source)| {
+            let copy = copies.remove(&part);
+            pair(part, Some(source), copy)
+        };
+        let mut pairs: Vec<_> = sources.into_iter().map(with_copy).collect();
         let had_more = !copies.is_empty();
         pairs.extend(copies.into_iter().map(|(part, copy)| pair(part, None, Some(copy))));
-        let entries = pairs.into_par_iter().map(|(name, source, copy, known, key)| {
-            Ok(self.entry(&name, source, copy, known, scope)?.map(|known| (key, known)))
-        });
+        let mirror = |(source, entry, key)| Ok(self.entry(source, entry)?.map(|known| (key, known)));
+        let entries = pairs.into_par_iter().map(mirror);
         result.entries.extend(entries.filter_map(Result::transpose).collect::<Result<Vec<_>, Error>>()?);
         if result.listing.is_none()
             && count > 0
             && !had_more
             && result.entries.len() == count
-            && result.has_true_names()
+            && result.has_exact_names()
         {
             result.listing = source.and_then(|source| self.listing(source, &to));
         }
@@ -178,7 +184,7 @@ impl Mirror<'_> {
         name: &Path,
         sides: [&Path; 2],
         known: &mut Manifest,
-        scope: Scope,
+        scope: Inherited,
     ) -> io::Result<Manifest> {
         let (source, copy) = (Stamp::within(sides[0])?, Stamp::within(sides[1])?);
         let is_unchanged = |part: &str, was: Stamps| {
@@ -187,63 +193,50 @@ impl Mirror<'_> {
                 && !scope.is_linked
                 && self.rules.get(&name.join(part)).is_none_or(|rule| *rule == Rule::Ignored)
         };
-        let rest =
-            known.entries.extract_if(|part, it| !matches!(it, Known::File(was) if is_unchanged(part, *was)));
+        let rest = known
+            .entries
+            .extract_if(|part, it| !matches!(it, Recorded::File(was) if is_unchanged(part, *was)));
         let rest = Manifest { entries: rest.collect(), listing: None };
         Ok(std::mem::replace(known, rest))
     }
 
     /// The stamps of the directory `source` and of its finished `copy`, if any later change is sure to show in them.
     fn listing(&self, source: &Metadata, copy: &Path) -> Option<Stamps> {
-        if self.pass == Pass::First {
+        if self.pass == FillKind::First {
             filetime::set_file_mtime(copy, FileTime::from_last_modification_time(source)).ok()?;
         }
         let (original, copy) = (Stamp::of(source), Stamp::at(copy)?);
-        let is_sure = self.is_settled(original.changed_at) && self.is_settled(copy.written_at);
+        let is_sure = self.is_old_enough(original.changed_at) && self.is_old_enough(copy.written_at);
         is_sure.then_some(Stamps { original: Some(original), copy })
     }
 
-    fn is_settled(&self, time: i64) -> bool {
+    fn is_old_enough(&self, time: i64) -> bool {
         time < self.start_time - CLOCK_SLACK
     }
 
-    fn entry(
-        &self,
-        name: &Path,
-        source: Option<Metadata>,
-        copy: Option<Metadata>,
-        known: Option<Known>,
-        mut scope: Scope,
-    ) -> Result<Option<Known>, Error> {
-        let rule = self.rules.get(name).copied();
-        let is_in_linked = scope.is_linked;
-        scope.is_ignored |= matches!(rule, Some(Rule::Ignored | Rule::Linked));
-        scope.is_linked |= rule == Some(Rule::Linked);
+    fn entry(&self, source: Option<Metadata>, mut entry: Entry) -> Result<Option<Recorded>, Error> {
+        let (rule, is_in_linked) = (self.rules.get(&entry.name).copied(), entry.scope.is_linked);
+        entry.scope.is_ignored |= matches!(rule, Some(Rule::Ignored | Rule::Linked));
+        entry.scope.is_linked |= rule == Some(Rule::Linked);
         let is_left_out = rule == Some(Rule::LeftOut);
         // Sockets, pipes and devices are nobody's files.
-        let source = source.filter(|it| !is_left_out && (it.is_file() || it.is_dir() || it.is_symlink()));
-        match source {
+        match source.filter(|it| !is_left_out && (it.is_file() || it.is_dir() || it.is_symlink())) {
             // A rule that ignores a directory would not match a link, so the links are inside a real one.
             Some(source) if source.is_dir() && !is_in_linked => {
-                self.make_directory(name, copy.as_ref())?;
+                let Entry { name, copy, known, scope } = entry;
+                self.make_directory(&name, copy.as_ref())?;
                 let known =
-                    if let Some(Known::Directory(known)) = known { known } else { Manifest::default() };
-                self.directory(name, Some(&source), copy.as_ref(), known, scope)
-                    .map(|manifest| Some(Known::Directory(manifest)))
+                    if let Some(Recorded::Directory(known)) = known { known } else { Manifest::default() };
+                let manifest = self.directory(&name, Some(&source), copy.as_ref(), known, scope)?;
+                Ok(Some(Recorded::Directory(manifest)))
             }
-            Some(source) => self.file(name, &source, copy, known, scope),
-            None => copy.map_or(Ok(None), |copy| self.remove(name, &copy, known, scope)),
+            Some(source) => self.file(&source, entry),
+            None => self.remove(entry),
         }
     }
 
-    fn file(
-        &self,
-        name: &Path,
-        source: &Metadata,
-        copy: Option<Metadata>,
-        known: Option<Known>,
-        scope: Scope,
-    ) -> Result<Option<Known>, Error> {
+    fn file(&self, source: &Metadata, entry: Entry) -> Result<Option<Recorded>, Error> {
+        let Entry { ref name, copy, known, scope } = entry;
         if self.is_newer(Stamp::of(source), scope) {
             let mut report = self.report.lock();
             report.is_newer = true;
@@ -251,9 +244,9 @@ impl Mirror<'_> {
         }
         // A link to a file stays right whatever becomes of that file.
         let stamp = if scope.is_linked { Stamp::default() } else { Stamp::of(source) };
-        if let Some(Known::File(was)) = known
+        if let Some(Recorded::File(was)) = known
             && was.original == Some(stamp)
-            && (self.pass == Pass::Rebase || copy.as_ref().map(Stamp::of) == Some(was.copy))
+            && (self.pass == FillKind::Rebase || copy.as_ref().map(Stamp::of) == Some(was.copy))
         {
             return Ok(known);
         }
@@ -268,35 +261,31 @@ impl Mirror<'_> {
         match written.and_then(|()| to.symlink_metadata()) {
             Ok(copied) => {
                 self.report.lock().written += 1;
-                let is_settled = scope.is_linked || self.is_settled(stamp.changed_at);
-                Ok(Some(Known::File(Stamps {
-                    original: is_settled.then_some(stamp),
-                    copy: Stamp::of(&copied),
-                })))
+                let is_old_enough = scope.is_linked || self.is_old_enough(stamp.changed_at);
+                let original = is_old_enough.then_some(stamp);
+                Ok(Some(Recorded::File(Stamps { original, copy: Stamp::of(&copied) })))
             }
-            Err(error)
-                if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) =>
-            {
+            Err(error) if matches!(error.kind(), NotFound | PermissionDenied) => {
                 Ok(self.readable(name, Err(error)))
             }
             Err(error) => Err(Error::io("copy", &top.join(name))(error)),
         }
     }
 
-    fn write(&self, top: &Path, name: &Path, source: &Metadata, scope: Scope) -> io::Result<()> {
+    fn write(&self, top: &Path, name: &Path, source: &Metadata, scope: Inherited) -> io::Result<()> {
         let (from, to) = (top.join(name), self.copy.join(name));
         if scope.is_linked {
             return os::files::symlink(from, to);
         }
         // What git tracks must stay as it is, or it would be in the diff.
         copy_file(top, self.copy, name, source, scope.is_ignored)?;
-        let must_look_new = match self.pass {
-            Pass::First => false,
+        let needs_new_mtime = match self.pass {
+            FillKind::First => false,
             // The job's own build output may be newer than what has changed in the checkout.
-            Pass::Rebase if !scope.is_ignored => true,
-            _ => cargo::must_look_new(&to, scope.is_in_cargo_package, scope.is_ignored),
+            FillKind::Rebase if !scope.is_ignored => true,
+            _ => cargo::needs_new_mtime(&to, scope.is_in_cargo_package, scope.is_ignored),
         };
-        if source.is_file() && must_look_new {
+        if source.is_file() && needs_new_mtime {
             filetime::set_file_mtime(&to, FileTime::now())?;
         }
         Ok(())
@@ -305,7 +294,7 @@ impl Mirror<'_> {
     fn make_directory(&self, name: &Path, copy: Option<&Metadata>) -> Result<(), Error> {
         let path = self.copy.join(name);
         let made = match copy {
-            Some(copy) if copy.is_dir() => os::files::open_up(&path, copy),
+            Some(copy) if copy.is_dir() => os::files::grant_owner_access(&path, copy),
             Some(_) => delete(&path).and_then(|()| fs::create_dir(&path)),
             None => fs::create_dir(&path),
         };
@@ -313,35 +302,30 @@ impl Mirror<'_> {
     }
 
     /// Deals with what only the copy has, and gives what is known of it if it stays.
-    fn remove(
-        &self,
-        name: &Path,
-        copy: &Metadata,
-        known: Option<Known>,
-        scope: Scope,
-    ) -> Result<Option<Known>, Error> {
+    fn remove(&self, entry: Entry) -> Result<Option<Recorded>, Error> {
+        let Entry { ref name, copy: Some(ref copy), known, scope } = entry else { return Ok(None) };
         let path = self.copy.join(name);
         match known {
-            _ if copy.is_dir() && scope.is_in_cargo_package && path.join(CARGO_MARKER).exists() => {
+            _ if copy.is_dir() && scope.is_in_cargo_package && path.join(CARGO_TARGET_FILE).exists() => {
                 return self.directory(name, None, None, Manifest::default(), scope).map(|_| None);
             }
-            _ if self.pass != Pass::Rebase || name.ends_with(".git") => {}
-            Some(Known::Directory(known)) if copy.is_dir() => {
+            _ if self.pass != FillKind::Rebase || name.ends_with(".git") => {}
+            Some(Recorded::Directory(known)) if copy.is_dir() => {
                 let known = self.directory(name, None, None, known, scope)?;
                 if fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_some()) {
-                    return Ok(Some(Known::Directory(known)));
+                    return Ok(Some(Recorded::Directory(known)));
                 }
             }
-            Some(Known::File(was)) if was.original.is_some() && was.copy == Stamp::of(copy) => {}
+            Some(Recorded::File(was)) if was.original.is_some() && was.copy == Stamp::of(copy) => {}
             // It was never the checkout's, as with what `setup` made.
-            Some(Known::File(Stamps { original: None, .. })) => return Ok(known),
+            Some(Recorded::File(Stamps { original: None, .. })) => return Ok(known),
             _ => return Ok(None),
         }
         delete(&path).map(|()| None).map_err(Error::io("delete", &path))
     }
 
     /// The clock's slack does not matter here, since git takes longer than that to start on the base.
-    fn is_newer(&self, source: Stamp, scope: Scope) -> bool {
+    fn is_newer(&self, source: Stamp, scope: Inherited) -> bool {
         !scope.is_ignored && (scope.is_moved || source.changed_at >= self.base_time)
     }
 
@@ -350,7 +334,7 @@ impl Mirror<'_> {
         read.unwrap_or_else(|error| {
             let mut report = self.report.lock();
             match error.kind() {
-                io::ErrorKind::NotFound => report.is_newer = true,
+                NotFound => report.is_newer = true,
                 _ => report.unreadable.push(name.to_owned()),
             }
             T::default()
@@ -375,7 +359,7 @@ pub(super) fn copy_file(
     }
     match relocation.map(|it| it.file(name, source.len())).transpose()?.flatten() {
         Some(text) => fs::write(&to, text).and_then(|()| fs::set_permissions(&to, source.permissions()))?,
-        None => drop(fs::copy(&from, &to)?),
+        None => _ = fs::copy(&from, &to)?,
     }
     filetime::set_file_mtime(&to, FileTime::from_last_modification_time(source))
 }
@@ -431,22 +415,12 @@ mod tests {
 
     fn contents(top: &Path) -> BTreeMap<PathBuf, (Option<PathBuf>, Option<String>)> {
         let paths = walkdir::WalkDir::new(top).into_iter().map(|entry| entry.unwrap().into_path());
-        paths
-            .map(|path| {
-                (
-                    path.strip_prefix(top).unwrap().into(),
-                    (path.read_link().ok(), fs::read_to_string(&path).ok()),
-                )
-            })
-            .collect()
+        let read = |path: &Path| (path.read_link().ok(), fs::read_to_string(path).ok());
+        paths.map(|path| (path.strip_prefix(top).unwrap().into(), read(&path))).collect()
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 100,
-            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(crate::fixed_cases(100))]
 
         #[test]
         fn whatever_changes_on_either_side_the_copy_is_the_same_again(rounds in prop::collection::vec((edits(), edits()), 1..4)) {
@@ -460,7 +434,7 @@ mod tests {
                     source: Some(source.path()),
                     copy: copy.path(),
                     rules: &rules,
-                    pass: Pass::Reuse,
+                    pass: FillKind::Reuse,
                     base_time: i64::MAX,
                     start_time: i64::MAX,
                     report: Mutex::default(),

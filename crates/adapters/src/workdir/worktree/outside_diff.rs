@@ -12,17 +12,18 @@ use laneway_core::Error;
 
 use super::{Slot, manifest::Manifest, mirror::copy_file};
 use crate::{
-    files, os,
-    workdir::{delete, disk::is_real, lock_now, open_lock},
+    disk::{delete, if_found, is_real, load_json, lock_now, open_lock, save_json},
+    os,
 };
 
 const DIRECTORY: &str = "aside";
 /// Lists the names that are set aside, each with whether the worktree had anything there.
 const LIST: &str = "list.json";
 
-/// Is held while files are aside, which tells that from a crash.
+/// The lock that is held while files are aside, which tells that from a crash.
 const LOCK: &str = "aside.lock";
-/// Has the files that checks have added, until the slot's next worktree. A person may have saved one meanwhile.
+/// The directory of the files that checks have added, until the slot's next worktree. A person may have saved one
+/// meanwhile.
 const ADDED: &str = "added-during-checks";
 
 /// Files that are aside. Dropping it puts them back.
@@ -47,14 +48,14 @@ pub(super) fn set_aside<'a>(
     names: Vec<PathBuf>,
 ) -> Result<SetAsideFiles<'a>, Error> {
     let (guard, aside) =
-        (SetAsideFiles { names, slot, _lock: lock_now(&slot.note(LOCK))? }, slot.note(DIRECTORY));
+        (SetAsideFiles { names, slot, _lock: lock_now(&slot.meta_path(LOCK))? }, slot.meta_path(DIRECTORY));
     let names = guard.names.iter().filter(|name| is_real(&slot.files, name));
     let list: Vec<_> = names.map(|name| (name, slot.files.join(name).symlink_metadata().is_ok())).collect();
     let set = || {
         fs::create_dir_all(&aside)?;
         let bytes: Vec<_> =
             list.iter().map(|(name, is_there)| (name.as_os_str().as_encoded_bytes(), is_there)).collect();
-        files::save_synced(&aside.join(LIST), &bytes)?;
+        save_json(&aside.join(LIST), &bytes)?;
         for (index, (name, _)) in list.iter().enumerate().filter(|(_, (_, is_there))| *is_there) {
             fs::rename(slot.files.join(name), aside.join(index.to_string()))?;
             for new in name.ancestors().skip(1).take_while(|parent| manifest.find(parent).is_none()) {
@@ -70,19 +71,19 @@ pub(super) fn set_aside<'a>(
 
 /// Puts back what a crash or a failure has left aside.
 pub(super) fn recover(slot: &Slot) -> Result<(), Error> {
-    if !slot.note(DIRECTORY).exists() {
+    if !slot.meta_path(DIRECTORY).exists() {
         return Ok(());
     }
-    let lock = open_lock(&slot.note(LOCK))?;
+    let lock = open_lock(&slot.meta_path(LOCK))?;
     lock.try_lock().map_or(Ok(()), |()| put_back(slot))
 }
 
 /// Takes the files `names`, which have appeared while checks ran, out of the worktree.
 pub(super) fn take_out<'a>(slot: &Slot, names: impl Iterator<Item = &'a PathBuf>) {
     for name in names.filter(|name| is_real(&slot.files, name)) {
-        let kept = slot.note(ADDED).join(name);
+        let kept = slot.meta_path(ADDED).join(name);
         // One that stays is reported as the worker's, for all to see.
-        if is_real(&slot.note(ADDED), name) && fs::create_dir_all(kept.with_file_name("")).is_ok() {
+        if is_real(&slot.meta_path(ADDED), name) && fs::create_dir_all(kept.with_file_name("")).is_ok() {
             let _ = fs::rename(slot.files.join(name), kept);
         }
     }
@@ -90,11 +91,9 @@ pub(super) fn take_out<'a>(slot: &Slot, names: impl Iterator<Item = &'a PathBuf>
 
 /// Undoes [`set_aside`], however far that had got. Does nothing if no files are aside.
 fn put_back(slot: &Slot) -> Result<(), Error> {
-    let aside = slot.note(DIRECTORY);
-    let list: Vec<(Vec<u8>, bool)> = match files::load(&aside.join(LIST)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
-        loaded => loaded.map_err(Error::io("read", &aside))?,
-    };
+    let aside = slot.meta_path(DIRECTORY);
+    let list = if_found(load_json::<Vec<(Vec<u8>, bool)>>(&aside.join(LIST)));
+    let Some(list) = list.map_err(Error::io("read", &aside))? else { return Ok(()) };
     let put = || {
         for (index, (name, was_there)) in list.iter().enumerate() {
             let (name, kept) = (os::files::path_of(name), aside.join(index.to_string()));
@@ -114,7 +113,7 @@ fn put_back(slot: &Slot) -> Result<(), Error> {
 
 /// Deletes what is left of the slot's last worktree.
 pub(super) fn discard(slot: &Slot) -> Result<(), Error> {
-    let paths = [DIRECTORY, ADDED].map(|name| slot.note(name));
+    let paths = [DIRECTORY, ADDED].map(|name| slot.meta_path(name));
     paths.iter().try_for_each(|path| delete(path).map_err(Error::io("delete", path)))
 }
 

@@ -5,16 +5,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{
-    Error,
-    model::{environment::Vars, worktree::Worktree},
-};
+use laneway_core::{Error, model::worktree::Worktree};
 
 use super::Slot;
 use crate::{
-    home::Home,
+    disk::{delete, lock},
     os,
-    workdir::{checkout::Checkout, delete, git::Git, lock},
+    paths::{dir_entries, entries},
+    workdir::{JobWorkdir, checkout::Checkout, git::Git},
 };
 
 /// What git itself keeps in a git directory, besides its heads, locks and caches.
@@ -45,20 +43,19 @@ const GITS_OWN: [&str; 22] = [
 
 /// Has the repository list `slot`, with `worktree`'s base as its head. Gives its git directory.
 pub(super) async fn register(
-    home: &Home,
+    job: &JobWorkdir<'_>,
     worktree: &Worktree,
     slot: &Slot,
-    env: &Vars,
 ) -> Result<PathBuf, Error> {
     let checkout = Checkout::of(&worktree.base);
     // Git adds a worktree only in an empty directory, so it is added beside the files and then pointed at them.
-    let drafts = slot.note("draft");
+    let drafts = slot.meta_path("draft");
     let draft = drafts.join(worktree.opener.to_string());
     // Git fails if it lists the worktrees while another is half made.
-    let _turn = lock(slot.pool_lock()).await?;
+    let _lock = lock(slot.pool_lock()).await?;
     unregister(&checkout, slot)?;
     delete(&drafts).and_then(|()| fs::create_dir(&drafts)).map_err(Error::io("make", &drafts))?;
-    let git = Git::on(&drafts, &checkout, home, env)?;
+    let git = Git::on(&drafts, &checkout, job.home, &job.spec.env.vars)?;
     let mut add = git.plain(["worktree", "add", "--force", "--no-checkout", "--detach"]);
     add.arg(&draft).arg(&worktree.base.commit);
     git.bytes(add, &[]).await?;
@@ -69,7 +66,7 @@ pub(super) async fn register(
         delete(&pointer)?;
         fs::copy(draft.join(".git"), &pointer)?;
         write_path(&git_dir.join("gitdir"), &pointer)?;
-        link_keys(&checkout.git_dir, &git_dir).map(|()| git_dir)
+        link_filter_files(&checkout.git_dir, &git_dir).map(|()| git_dir)
     };
     point().map_err(Error::io("write", &pointer))
 }
@@ -77,8 +74,8 @@ pub(super) async fn register(
 /// Has the repository forget `slot`, however far it had got with it.
 pub(super) fn unregister(checkout: &Checkout, slot: &Slot) -> Result<(), Error> {
     let list = checkout.common_dir.join("worktrees");
-    for git_dir in fs::read_dir(&list).into_iter().flatten().flatten().map(|entry| entry.path()) {
-        let is_slots = |path: PathBuf| path.starts_with(slot.directory()) || path.starts_with(&slot.files);
+    for git_dir in entries(&list) {
+        let is_slots = |path: PathBuf| path.starts_with(&slot.directory) || path.starts_with(&slot.files);
         if read_path(&git_dir.join("gitdir")).is_ok_and(is_slots) {
             delete(&git_dir).map_err(Error::io("delete", &git_dir))?;
         }
@@ -98,12 +95,12 @@ pub(super) fn share_repository(original: &Path, copy: &Path) -> io::Result<PathB
     if theirs.join("index").exists() {
         fs::copy(theirs.join("index"), ours.join("index"))?;
     }
-    link_keys(&theirs, &ours).map(|()| shared)
+    link_filter_files(&theirs, &ours).map(|()| shared)
 }
 
 /// Links what other programs keep in the git directory `from` into `to`. A filter such as git-crypt has its key there.
-fn link_keys(from: &Path, to: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(from).into_iter().flatten().flatten() {
+fn link_filter_files(from: &Path, to: &Path) -> io::Result<()> {
+    for entry in dir_entries(from) {
         let name = entry.file_name().to_string_lossy().into_owned();
         let is_gits = GITS_OWN.contains(&name.as_str())
             || !name.starts_with(char::is_lowercase)

@@ -1,0 +1,435 @@
+//! A worker's turn, and everything that can cut it short.
+
+use std::{
+    collections::HashMap,
+    panic::AssertUnwindSafe,
+    pin::pin,
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use futures_util::FutureExt;
+use laneway_core::{
+    Entry, Event, Failure, FailureKind,
+    base::{error::SteerRefusal, limits, text, time::span},
+    model::{
+        attempt::{AttemptEnd, Ending, Progress},
+        callback::Callback,
+        environment::endpoints,
+        ledger::LedgerRequest,
+        quota::{Gate, QuotaReading},
+        turn::Outcome,
+    },
+    ports::{
+        driver::{Abilities, Control, Launch, Link, Worker},
+        keeper_protocol::{Attempt, Reply, Request},
+    },
+};
+use parking_lot::Mutex;
+use tokio::{
+    sync::{
+        mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
+        oneshot,
+    },
+    time::{Instant, sleep_until},
+};
+
+use super::{
+    callback_server::{CallbackServer, PendingCall},
+    connection::SupervisorConnection,
+    log_writer::LogWriter,
+    pending_callbacks::{CallbackEffect, CallbackEvent, PendingCallbacks},
+};
+use crate::now;
+
+/// How long a worker gets to stop by itself.
+const INTERRUPT_GRACE: Duration = Duration::from_secs(2);
+/// How long a turn that has its whole answer gets to end, once credits pay. Only the user's hooks make that slow.
+const CONCLUDING_GRACE: Duration = Duration::from_secs(30);
+/// A product that will not work says so within this time.
+const PROMPT_REFUSAL: Duration = Duration::from_secs(5);
+const NO_ANSWER: &str = "the worker ended its turn without an answer";
+
+/// Runs the turn of `attempt` to its end, answering the connection all the while.
+pub(super) async fn run(
+    attempt: &Attempt,
+    worker: &mut dyn Worker,
+    log: &mut LogWriter,
+    connection: &mut SupervisorConnection,
+    callback_server: &CallbackServer,
+) -> AttemptEnd {
+    let (events, mut turn_events) = unbounded_channel();
+    let (commands, controls) = unbounded_channel();
+    let link = TurnLink {
+        log: Mutex::new(log),
+        last_heartbeat: Mutex::new(Instant::now()),
+        last_text: Mutex::default(),
+        is_concluding: AtomicBool::new(false),
+        controls: controls.into(),
+        events,
+    };
+    let mut running = RunningTurn {
+        attempt,
+        abilities: worker.abilities(),
+        started: Instant::now(),
+        link: &link,
+        connection,
+        callbacks: PendingCallbacks::new(attempt, callback_server.open()),
+        commands,
+        steers: HashMap::new(),
+        gate_at: None,
+        stop: None,
+    };
+
+    let outcome = {
+        let mut turn = pin!(AssertUnwindSafe(take_turn(attempt, worker, &link)).catch_unwind());
+        loop {
+            let deadline = running.deadline();
+            tokio::select! {
+                // In this order, a worker that floods its output cannot delay a cancellation.
+                biased;
+                request = running.connection.next() => running.handle_request(request),
+                Some(event) = turn_events.recv() => running.handle_event(event),
+                () = until(deadline) => match running.stop {
+                    Some(_) => break None,
+                    None => running.check_time(),
+                },
+                event = running.callbacks.next() => running.handle_callback(event),
+                outcome = &mut turn => break outcome.unwrap_or_else(|_| {
+                    Some(Failure::new(FailureKind::Error, "the driver panicked; this is a bug in it").into())
+                }),
+            }
+        }
+    };
+    // A turn can end while a question of its own is open.
+    running.handle_callback(CallbackEvent::Unanswered);
+    while let Ok(event) = turn_events.try_recv() {
+        running.handle_event(event);
+    }
+    running.conclude(outcome)
+}
+
+/// Prepares the worker and prompts it. `None` means that the gate wants a yes before the prompt.
+async fn take_turn(attempt: &Attempt, worker: &mut dyn Worker, link: &TurnLink<'_>) -> Option<Outcome> {
+    let Launch { product, env, withheld, .. } = &attempt.launch;
+    if let Err(failure) = endpoints::check(product, env, withheld) {
+        return Some(failure.into());
+    }
+    if let Some(reading) = attempt.reading.clone() {
+        link.log.lock().record(Event::Quota { reading });
+    }
+    if let Err(failure) = worker.prepare(&attempt.turn, link).await {
+        return Some(failure.into());
+    }
+    let reading = link.log.lock().report().quota.clone().unwrap_or_default().for_models(worker.model());
+    let gate = attempt.allowance.as_ref().map_or(Gate::Open, |allowance| allowance.gate(&reading, now()));
+    if gate != Gate::Open || reading.is_on_credits(now()) {
+        // The job learns its model from this, so that its lane's gate agrees.
+        link.log.lock().record(Event::Quota { reading });
+    }
+    match gate {
+        Gate::Open => {}
+        Gate::Hold(_) => return None,
+        Gate::Wait(reset) => {
+            let spent = Failure::new(FailureKind::Quota, "the plan is spent");
+            return Some(Failure { retry_at: Some(reset), ..spent }.into());
+        }
+    }
+    link.emit(Event::Prompt { text: crate::drivers::excerpt(&attempt.turn.prompt) });
+    Some(worker.run(&attempt.turn, link).await)
+}
+
+async fn until(deadline: Option<Instant>) {
+    match deadline {
+        // A timer would round this up to its next tick.
+        Some(deadline) if deadline <= Instant::now() => {}
+        Some(deadline) => sleep_until(deadline).await,
+        None => std::future::pending().await,
+    }
+}
+
+/// The keeper's side of a running turn.
+struct RunningTurn<'a, 'j> {
+    attempt: &'a Attempt,
+    abilities: Abilities,
+    started: Instant,
+    link: &'a TurnLink<'j>,
+    connection: &'a mut SupervisorConnection,
+    callbacks: PendingCallbacks<'a>,
+    commands: UnboundedSender<TurnCommand>,
+    /// Whether the worker has taken each steering message, by its id.
+    steers: HashMap<String, bool>,
+    /// When a turn that credits pay for is stopped, even if it seems about to end.
+    gate_at: Option<Instant>,
+    /// Why the turn is being stopped, and when the worker is dropped if it has not stopped by then.
+    stop: Option<(Ending, Instant)>,
+}
+
+impl RunningTurn<'_, '_> {
+    fn handle_request(&mut self, request: Request) {
+        let ours = self.attempt.id;
+        match request {
+            Request::Start(attempt) if attempt.id == ours => self.catch_up(0),
+            Request::Events { attempt, after } if attempt == ours => self.catch_up(after),
+            // A lane runs one attempt at a time, so its supervisor has given this one up.
+            Request::Start(_) | Request::Events { .. } => {
+                self.connection.hang_up();
+                self.interrupt(Ending::Canceled);
+            }
+            Request::Cancel { attempt } if attempt == ours => self.interrupt(Ending::Canceled),
+            Request::LedgerReply { attempt, id, response } if attempt == ours => {
+                self.callbacks.finish_ledger_request(id, response);
+                self.link.heartbeat();
+            }
+            Request::Cancel { .. } | Request::LedgerReply { .. } => {}
+            Request::Steer { attempt, id, text } => self.steer(attempt == ours, id, text),
+            Request::Retire => self.connection.reply(Reply::Busy),
+        }
+    }
+
+    fn catch_up(&self, after: u64) {
+        self.connection.catch_up(after);
+        self.callbacks.open_ledger_requests().for_each(|request| self.connection.reply(request));
+    }
+
+    fn handle_callback(&mut self, mut event: CallbackEvent) {
+        // The ledger is a record like the log.
+        if let CallbackEvent::Call((Callback::Ledger(LedgerRequest::Write(draft)), _)) = &mut event {
+            let log = self.link.log.lock();
+            draft.tags.iter_mut().chain([&mut draft.text]).for_each(|text| log.redact(text));
+        }
+        self.link.heartbeat();
+        match self.callbacks.handle(event) {
+            Some(CallbackEffect::Log(event)) => self.link.emit(event),
+            Some(CallbackEffect::Send(reply)) if self.connection.is_watched() => self.connection.reply(reply),
+            _ => {}
+        }
+    }
+
+    /// Passes a steering message on. Its sender is answered once the worker has taken it.
+    fn steer(&mut self, is_ours: bool, id: String, text: String) {
+        let is_taken = self.steers.get(&id).copied();
+        if is_taken == Some(true) {
+            self.connection.reply(Reply::Steered { id, result: Ok(()) });
+        } else if !is_ours || self.stop.is_some() || self.gate_at.is_some() {
+            self.connection.refuse_steer(id);
+        } else if is_taken.is_none() && self.callbacks.answer(&text) {
+            self.steers.insert(id.clone(), true);
+            self.link.steer_taken(id, Event::Answer { text: Some(text) });
+        } else if !self.abilities.steers {
+            self.connection.reply(Reply::Steered { id, result: Err(SteerRefusal::Unsupported) });
+        } else if is_taken.is_none() {
+            self.steers.insert(id.clone(), false);
+            let _ = self.commands.send(TurnCommand::Steer { id, text });
+        }
+    }
+
+    fn handle_event(&mut self, event: TurnEvent) {
+        match event {
+            TurnEvent::Milestone(entry) => {
+                if matches!(entry.event, Event::Quota { .. }) {
+                    self.check_credits();
+                }
+                self.connection.announce(entry);
+            }
+            TurnEvent::Continued => self.check_credits(),
+            TurnEvent::Question((_, reply)) if reply.is_closed() => {}
+            TurnEvent::Question(call) => self.handle_callback(CallbackEvent::Call(call)),
+            TurnEvent::SteerTaken(id) => {
+                self.steers.insert(id.clone(), true);
+                self.connection.reply(Reply::Steered { id, result: Ok(()) });
+            }
+        }
+    }
+
+    /// Stops a turn that would make another request on credits without a yes.
+    fn check_credits(&mut self) {
+        let Some(allowance) = &self.attempt.allowance else { return };
+        let is_exceeded = |reading: &QuotaReading| allowance.is_exceeded(reading, now());
+        if !self.link.log.lock().report().quota.as_ref().is_some_and(is_exceeded) {
+            return;
+        }
+        if self.link.is_concluding.load(Ordering::Relaxed) {
+            self.gate_at.get_or_insert(Instant::now() + CONCLUDING_GRACE);
+        } else {
+            self.interrupt(Ending::Gated);
+        }
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        match &self.stop {
+            Some((_, drop_at)) => Some(*drop_at),
+            None => self.timeout_at().into_iter().chain(self.silent_at()).chain(self.gate_at).min(),
+        }
+    }
+
+    fn timeout_at(&self) -> Option<Instant> {
+        self.started.checked_add(self.attempt.turn.timeout?)
+    }
+
+    fn silent_at(&self) -> Option<Instant> {
+        let counts = self.abilities.streams && !self.callbacks.is_worker_waiting();
+        self.link.last_heartbeat.lock().checked_add(self.attempt.silence.filter(|_| counts)?)
+    }
+
+    fn check_time(&mut self) {
+        let has_passed = |time: Option<Instant>| time.is_some_and(|time| time <= Instant::now());
+        if has_passed(self.gate_at) {
+            return self.interrupt(Ending::Gated);
+        }
+        let message = if has_passed(self.timeout_at()) {
+            "its time ran out; resume it to go on, with a longer timeout".to_owned()
+        } else if has_passed(self.silent_at()) {
+            let silence = span(self.attempt.silence.unwrap_or_default());
+            format!("the worker was silent for {silence}; resume the job, or raise `limits.silenceMinutes`")
+        } else {
+            return;
+        };
+        self.interrupt(Ending::Failed(Failure::new(FailureKind::Timeout, message)));
+    }
+
+    fn interrupt(&mut self, ending: Ending) {
+        if self.stop.is_some() {
+            return;
+        }
+        let prompted = self.link.log.lock().report().progress > Progress::Unsent;
+        let grace = if self.abilities.interrupts && prompted { INTERRUPT_GRACE } else { Duration::ZERO };
+        let _ = self.commands.send(TurnCommand::Interrupt);
+        self.stop = Some((ending, Instant::now() + grace));
+    }
+
+    fn conclude(self, outcome: Option<Outcome>) -> AttemptEnd {
+        for (id, _) in self.steers.into_iter().filter(|(_, is_taken)| !is_taken) {
+            self.connection.refuse_steer(id);
+        }
+        let mut report = self.link.log.lock().report().clone();
+        report.worked = self.started.elapsed();
+        let returned = outcome.is_some();
+        let Outcome { mut answer, failure, exit_code, stderr } = outcome.unwrap_or_default();
+        let has_answer = !answer.trim().is_empty();
+        let ending = match (self.stop, failure) {
+            (_, None) if has_answer => Ending::Answered,
+            (Some((ending, _)), _) => ending,
+            (None, Some(failure)) => Ending::Failed(failure),
+            (None, None) if returned => Ending::Failed(Failure::new(FailureKind::Error, NO_ANSWER)),
+            (None, None) => Ending::Gated,
+        };
+        if report.progress == Progress::Sent
+            && (has_answer || may_have_worked(&ending, self.abilities, report.worked))
+        {
+            report.progress = Progress::Underway;
+        }
+        // Claude Code reports only what has changed, so a turn on credits may have had no reading of its own.
+        let is_on_credits = report.quota.as_ref().is_some_and(|reading| reading.is_on_credits(now()));
+        report.on_credits |= is_on_credits && report.progress == Progress::Underway;
+        if !has_answer {
+            answer = std::mem::take(&mut self.link.last_text.lock());
+        }
+        // A driver's own cut leaves the answer longer than the limit by the length of its note.
+        if answer.len() > limits::ANSWER_BYTES + 1024 {
+            answer = text::clip_middle(&answer, limits::ANSWER_BYTES).into_owned();
+            let text =
+                format!("the answer was over {} MiB, and its middle was cut", limits::ANSWER_BYTES >> 20);
+            report.warn(&text);
+        }
+        let stderr = text::tail(&stderr, limits::ERROR_BYTES).to_owned();
+        AttemptEnd { answer, exit_code, stderr, ..AttemptEnd::bare(ending, report) }
+    }
+}
+
+/// Whether a turn that reported nothing may have done something all the same.
+fn may_have_worked(ending: &Ending, abilities: Abilities, took: Duration) -> bool {
+    match ending {
+        // A worker that reports only at the end is taken at its word if it refuses at once. Later on, the same
+        // words may be about a login that expired on the way.
+        Ending::Failed(failure) if failure.kind.precedes_work() => {
+            !abilities.streams && took > PROMPT_REFUSAL
+        }
+        // Codex reports a command only after starting it.
+        Ending::Failed(Failure { kind: FailureKind::Interrupted | FailureKind::Timeout, .. }) => true,
+        Ending::Failed(_) => !abilities.streams,
+        Ending::Answered | Ending::Canceled | Ending::Gated => true,
+    }
+}
+
+/// The worker's side of a running turn.
+struct TurnLink<'j> {
+    log: Mutex<&'j mut LogWriter>,
+    last_heartbeat: Mutex<Instant>,
+    /// Stands in for the answer of a turn that is cut short.
+    last_text: Mutex<String>,
+    is_concluding: AtomicBool,
+    controls: tokio::sync::Mutex<UnboundedReceiver<TurnCommand>>,
+    events: UnboundedSender<TurnEvent>,
+}
+
+enum TurnCommand {
+    Steer { id: String, text: String },
+    Interrupt,
+}
+
+enum TurnEvent {
+    Milestone(Entry),
+    SteerTaken(String),
+    /// A turn that seemed about to end has more to do.
+    Continued,
+    /// The worker has asked through its own protocol.
+    Question(PendingCall),
+}
+
+impl TurnLink<'_> {
+    /// Logs that the worker has the steering message `id`, and has its sender told.
+    fn steer_taken(&self, id: String, event: Event) {
+        self.emit(event);
+        let _ = self.events.send(TurnEvent::SteerTaken(id));
+    }
+}
+
+#[async_trait]
+impl Link for TurnLink<'_> {
+    fn emit(&self, event: Event) {
+        self.heartbeat();
+        match &event {
+            Event::Text { text } => {
+                *self.last_text.lock() = text::clip_middle(text, limits::EVENT_BYTES).into_owned()
+            }
+            // Only the keeper ends an attempt.
+            Event::End(_) => return,
+            _ => {}
+        }
+        if let Some(milestone) = self.log.lock().record(event) {
+            let _ = self.events.send(TurnEvent::Milestone(milestone));
+        }
+    }
+
+    fn heartbeat(&self) {
+        *self.last_heartbeat.lock() = Instant::now();
+    }
+
+    fn set_concluding(&self, is_concluding: bool) {
+        if self.is_concluding.swap(is_concluding, Ordering::Relaxed) && !is_concluding {
+            let _ = self.events.send(TurnEvent::Continued);
+        }
+    }
+
+    async fn control(&self) -> Control {
+        match self.controls.lock().await.recv().await {
+            Some(TurnCommand::Steer { id, text }) => {
+                self.steer_taken(id, Event::Steer { text: text.clone() });
+                Control::Steer(text)
+            }
+            Some(TurnCommand::Interrupt) | None => Control::Interrupt,
+        }
+    }
+
+    async fn ask(&self, mut question: String) -> String {
+        // The model cannot shorten a question that it has already asked. The margin is for JSON's escapes.
+        self.log.lock().redact(&mut question);
+        let question = text::clip_middle(&question, limits::CALLBACK_BYTES / 2).into_owned();
+        let (reply, response) = oneshot::channel();
+        let _ = self.events.send(TurnEvent::Question((Callback::Question(question), reply)));
+        let response = response.await.unwrap_or_else(|_| Err("the job has ended".into()));
+        response.unwrap_or_else(|refusal| format!("Your question was not passed on: {refusal}"))
+    }
+}
