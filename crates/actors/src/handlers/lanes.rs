@@ -8,7 +8,7 @@ use laneway_core::{
     api::*,
     base::id::LaneAddress,
     model::{
-        config::{Config, Lane, LaneChange, LaneEdit, Product, Protocol},
+        config::{Config, Lane, LaneChange, LaneEdit, Product},
         stall::{RetryCause, Stall},
     },
     view::{LaneState, LaneView, ModelList, ProductStatus, QuotaView},
@@ -134,9 +134,7 @@ impl Call {
     /// Reports also show the usual products while they are missing, to say how to get started.
     fn shown_products<'a>(&self, config: &'a Config) -> Vec<&'a Product> {
         let offered = self.shared.products.offered(config, &self.origin.env);
-        let is_usual = |product: &Product| {
-            product.enabled && matches!(product.protocol, Protocol::Claude | Protocol::Codex)
-        };
+        let is_usual = |product: &Product| product.enabled && product.traits.is_primary;
         config.products.iter().filter(|product| is_usual(product) || offered.contains(product)).collect()
     }
 }

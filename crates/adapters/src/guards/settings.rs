@@ -229,7 +229,7 @@ struct SettingsSearch<'a> {
 impl<'a> SettingsSearch<'a> {
     fn new(writable: &'a WritablePaths, links: LinkPolicy) -> Self {
         // A `.env` is the project's own file first.
-        let names = drivers::trust::all_settings().iter().filter(|name| *name != ".env");
+        let names = drivers::trust::all_settings().filter(|name| *name != ".env");
         let names = names.map(PathBuf::from).chain(IN_PROJECT.map(PathBuf::from)).collect();
         Self { writable, links, names, missing: MissingPaths::default(), found: BTreeSet::new() }
     }

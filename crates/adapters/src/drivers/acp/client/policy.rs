@@ -1,0 +1,73 @@
+//! An authority, as answers to an agent's requests for permission.
+//!
+//! The OS sandbox is what holds an agent. The answers cover what it cannot see, such as the tools of an MCP server,
+//! and are all that there is on a system without one.
+
+use std::path::{Path, PathBuf};
+
+use agent_client_protocol::v1::schema::ToolKind;
+use laneway_core::{Authority, model::turn::Turn};
+
+use super::calls::Call;
+use crate::{
+    drivers::{vendor_sandbox::Editable, warm::Start},
+    guards::credentials,
+    home::MIRRORS,
+};
+
+pub struct Policy {
+    pub authority: Authority,
+    pub is_confined: bool,
+    /// What the agent must not read.
+    pub hidden: Vec<PathBuf>,
+    /// Temporary directories count only inside an OS sandbox.
+    pub editable: Editable,
+    /// The names of the MCP servers whose tools need no permission: the job's own, and a trusted project's.
+    pub servers: Vec<String>,
+}
+
+impl Policy {
+    pub const NO_SHELL: &str = "this system cannot confine the agent, which takes Linux with Landlock, so it \
+        may run no commands; give the job `full` authority if it needs them";
+
+    pub fn new(start: &Start<'_>, is_confined: bool, mut servers: Vec<String>) -> Self {
+        let launch = start.launch;
+        let temporary = ["/tmp"].into_iter().chain(launch.env.get("TMPDIR")).filter(|_| is_confined);
+        servers.extend(launch.callbacks.as_ref().map(|server| server.name.clone()));
+        Self {
+            authority: launch.authority,
+            is_confined,
+            // The OS sandbox knows the agent's own mirror from the others.
+            hidden: launch.guards.hidden.iter().filter(|it| !it.ends_with(MIRRORS)).cloned().collect(),
+            editable: Editable::new(start, temporary.map(Path::new)),
+            servers,
+        }
+    }
+
+    pub fn allows(&self, call: &Call, turn: &Turn) -> bool {
+        if self.authority == Authority::Full || self.servers.iter().any(|it| call.is_of_server(it)) {
+            return true;
+        }
+        match call.kind() {
+            ToolKind::Read | ToolKind::Search => call
+                .paths()
+                .iter()
+                .all(|it| credentials::holder_of(&turn.cwd.join(it), &self.hidden).is_none()),
+            ToolKind::Think | ToolKind::Fetch => true,
+            ToolKind::Execute => self.is_confined,
+            ToolKind::Edit | ToolKind::Delete | ToolKind::Move if self.authority == Authority::Workspace => {
+                let paths = call.paths();
+                if paths.is_empty() {
+                    self.is_confined
+                } else {
+                    paths.iter().all(|it| self.may_edit(it, turn))
+                }
+            }
+            _ => false,
+        }
+    }
+
+    fn may_edit(&self, path: &Path, turn: &Turn) -> bool {
+        !path.starts_with("~") && self.editable.contains(path, turn)
+    }
+}

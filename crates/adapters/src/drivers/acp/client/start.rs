@@ -1,0 +1,149 @@
+//! From an agent's row and a job's authority to a running process.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use agent_client_protocol::v1::schema::{EnvVariable, McpServer, McpServerStdio};
+use laneway_core::{Authority, Event, Failure, FailureKind, model::environment::Vars, ports::driver};
+use serde_json::json;
+use uuid::Uuid;
+
+use super::{
+    agent::{Agent, Setup},
+    mirror,
+    policy::Policy,
+    project,
+};
+use crate::{
+    drivers::{
+        process::Process,
+        warm::{Start, Wire, jobs_directory},
+        worker_files::WorkerFiles,
+    },
+    os_sandbox::OsSandbox,
+    paths,
+};
+
+const SERVERS: &str = "mcp.json";
+
+/// A process that has not been spoken to yet, and what its session needs.
+pub struct Started {
+    pub wire: Wire,
+    pub files: WorkerFiles,
+    pub mirrors: WorkerFiles,
+    pub os_sandbox: OsSandbox,
+    pub policy: Policy,
+    pub mode: Option<String>,
+    pub servers: Vec<McpServer>,
+    pub instructions: Option<String>,
+    pub warnings: Vec<Event>,
+}
+
+/// Arguments and variables, from the parts that apply.
+pub struct CommandLine {
+    pub args: Vec<String>,
+    pub env: Vars,
+}
+
+pub fn spawn(start: &Start<'_>, agent: &Agent) -> Result<Started, Failure> {
+    let Start { launch, turn, .. } = start;
+    let home = &launch.home;
+    let is_full = launch.authority == Authority::Full;
+    let unconfined = agent.unconfined.as_ref().filter(|_| !is_full && !OsSandbox::is_available());
+    let is_confined = !is_full && unconfined.is_none();
+    let level = if is_full { &agent.full } else { &agent.asking };
+    // Flags go before a subcommand.
+    let parts = [level].into_iter().chain(unconfined).chain([&agent.base]);
+    let mut line = CommandLine::new(parts, &launch.env, &turn.cwd, jobs_directory(turn));
+
+    let files = WorkerFiles::new(home, &launch.env);
+    let project = project::additions(start, &agent.project, &line.env, &files, unconfined.is_some())?;
+    line.args.extend(project.args);
+    line.env.0.extend(project.env);
+    let mut servers = Vec::new();
+    match (&launch.callbacks, &agent.mcp_flag) {
+        (Some(server), Some(flag)) => {
+            let file = describe(server, &files)?;
+            line.args.extend([flag.clone(), format!("@{}", file.display())]);
+        }
+        (server, _) => servers.extend(server.as_ref().map(stdio_server)),
+    }
+    let (mut os_sandbox, mirrors) = (OsSandbox::default(), WorkerFiles::for_mirrors(home, &launch.env));
+    if is_confined {
+        let writable = mirror_homes(agent, &mirrors, &mut line.env).map_err(|error| {
+            Failure::new(FailureKind::Error, format!("could not set up the agent's files: {error}"))
+        })?;
+        os_sandbox = OsSandbox::for_worker(launch, turn, &writable, home)?;
+    }
+
+    let no_shell = unconfined.map(|_| Policy::NO_SHELL.to_owned());
+    let warnings = project.warning.into_iter().chain(no_shell).map(|text| Event::Warning { text });
+    let warnings = warnings.chain(os_sandbox.warnings()).collect();
+
+    line.args.extend_from_slice(&launch.product.extra_args);
+    let process =
+        Process::spawn_confined(start.program, &line.args, &line.env, &turn.cwd, os_sandbox.clone())?;
+    start.link.emit(Event::Worker { pid: process.pid() });
+    let (wire, policy) = (Wire::new(process), Policy::new(start, is_confined, project.servers));
+    Ok(Started {
+        wire,
+        files,
+        mirrors,
+        os_sandbox,
+        policy,
+        mode: level.mode.clone(),
+        servers,
+        instructions: project.instructions,
+        warnings,
+    })
+}
+
+impl CommandLine {
+    pub fn new<'a>(parts: impl IntoIterator<Item = &'a Setup>, env: &Vars, cwd: &Path, jobs: &Path) -> Self {
+        let fill = |template: &String| match template.as_str() {
+            "{jobs}" => jobs.to_string_lossy().into_owned(),
+            "{secret}" => Uuid::new_v4().to_string(),
+            _ => template.clone(),
+        };
+        let mut line = Self { args: Vec::new(), env: env.clone() };
+        // opencode believes this variable over its real directory.
+        line.env.0.insert("PWD".into(), cwd.to_string_lossy().into_owned());
+        for part in parts {
+            line.args.extend(part.args.iter().map(fill));
+            line.env.0.extend(part.env.iter().map(|(name, value)| (name.clone(), fill(value))));
+        }
+        line
+    }
+}
+
+/// Writes an MCP config. On a command line, every user could read the server's token.
+fn describe(server: &driver::McpServer, files: &WorkerFiles) -> Result<PathBuf, Failure> {
+    let driver::McpServer { name, command, args, env } = server;
+    let entry = json!({ "command": command.to_string_lossy(), "args": args, "env": env, "tools": ["*"] });
+    files.write(SERVERS, &json!({ "mcpServers": { name: entry } }).to_string())
+}
+
+/// Once the agent has read the token, nobody else should.
+pub fn forget_servers(files: &WorkerFiles) {
+    let _ = fs::remove_file(files.path().join(SERVERS));
+}
+
+/// Points `env` at mirrors of the agent's homes, and gives what must be writable for those.
+fn mirror_homes(agent: &Agent, files: &WorkerFiles, env: &mut Vars) -> io::Result<Vec<PathBuf>> {
+    let mut writable = Vec::new();
+    for home in &agent.homes {
+        let real = paths::path_from(env, &home.variable, &home.default);
+        let mirror = files.path().join(&home.variable);
+        writable.extend(mirror::build(home, &real, &mirror)?);
+        env.0.insert(home.variable.clone(), mirror.to_string_lossy().into_owned());
+        writable.push(mirror);
+    }
+    Ok(writable)
+}
+
+fn stdio_server(server: &driver::McpServer) -> McpServer {
+    let env = server.env.0.iter().map(|(name, value)| EnvVariable::new(name, value)).collect();
+    McpServer::Stdio(McpServerStdio::new(&server.name, &server.command).args(server.args.clone()).env(env))
+}
