@@ -42,7 +42,7 @@ impl Cli {
     }
 
     async fn submit(mut self, task: Task) -> Outcome {
-        task.check()?;
+        task.validate()?;
         let detach = !task.foreground;
         let job: JobView = self.daemon.call(&Request::Submit(task.into())).await?;
         if !detach {

@@ -9,7 +9,7 @@ use super::{Cli, Outcome, Problem, exit_code, jobs::INTERRUPTED, render};
 
 impl Cli {
     pub(super) async fn run_each(mut self, task: Task, lanes: Vec<String>) -> Outcome {
-        task.check()?;
+        task.validate()?;
         let (out, waits) = (self.out, task.foreground);
         let mut jobs: Vec<JobView> =
             self.daemon.call(&Request::SubmitEach { task: task.into(), lanes }).await?;

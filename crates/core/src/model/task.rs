@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A piece of work to hand over. Only `text` is needed:
-/// `Task { lane: Some("review".into()), ..Task::new("Review the parser.") }`.
+/// `Task::new("Review the parser.").lane("review")`. The usual fields have a method each.
 ///
 /// Paths may be relative to the caller's directory, and may use `~`, `$VAR` or `%VAR%`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -90,7 +90,7 @@ impl Task {
     }
 
     /// Refuses a task that is empty, too large or has a setting that cannot go on a command line.
-    pub fn check(&self) -> Result<(), Error> {
+    pub fn validate(&self) -> Result<(), Error> {
         check_message("the task", &self.text)?;
         let lists = self.acceptance.iter().chain(&self.references).map(|item| item.len() + 1);
         check_size("the task with its lists", self.text.len() + lists.sum::<usize>())?;
