@@ -52,6 +52,12 @@ impl From<SystemTime> for Timestamp {
     }
 }
 
+impl From<Timestamp> for SystemTime {
+    fn from(time: Timestamp) -> Self {
+        UNIX_EPOCH + Duration::from_millis(time.civil().as_millisecond().unsigned_abs())
+    }
+}
+
 impl Add<Duration> for Timestamp {
     type Output = Self;
 

@@ -37,6 +37,12 @@ pub struct ChildRequest {
     pub extra: Option<String>,
 }
 
+impl From<Task> for ChildRequest {
+    fn from(task: Task) -> Self {
+        Self { task, ..Self::default() }
+    }
+}
+
 /// A pack that is being put together. The order of importance is: the brief, chosen notes, extra text, files,
 /// the digest, the parent's messages.
 #[derive(Debug)]
