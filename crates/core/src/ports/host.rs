@@ -15,7 +15,7 @@ use crate::{
     },
 };
 
-/// A connected client that owns sessions.
+/// A connected client that owns sessions. The defaults are for one that has no person to ask and no subagents.
 #[async_trait]
 pub trait Host: Send + Sync {
     /// Hands a notice to its session, and returns once the session has it: for good, if the host
@@ -29,23 +29,36 @@ pub trait Host: Send + Sync {
     }
 
     /// Asks the person behind a session. `None` if nobody could be asked, or they gave no clear answer.
-    async fn ask(&self, session: &str, question: &ConsentQuestion) -> Option<bool>;
+    async fn ask(&self, _session: &str, _question: &ConsentQuestion) -> Option<bool> {
+        None
+    }
 
     /// Returns once a session is not in a turn.
-    async fn idle(&self, session: &str) -> Result<(), HostAway>;
+    async fn idle(&self, _session: &str) -> Result<(), HostAway> {
+        Ok(())
+    }
 
     /// Why the host cannot use a provider's route, if it cannot. Asks no model.
-    async fn resolve(&self, route: &Route) -> Result<Option<String>, HostAway>;
+    async fn resolve(&self, _route: &Route) -> Result<Option<String>, HostAway> {
+        Ok(Some("it runs inside DSH".into()))
+    }
 
     /// Follows a subagent's attempt to its end, after beginning it if it has a prompt and was never begun.
     /// `None` means that it has no prompt and was never begun. Dropping this does not disturb the subagent.
-    async fn run_subagent(&self, subagent: &Subagent) -> Result<Option<SubagentEnd>, HostAway>;
+    async fn run_subagent(&self, _subagent: &Subagent) -> Result<Option<SubagentEnd>, HostAway> {
+        let failure = Failure::new(FailureKind::Config, "no tier is usable, and the fallback needs DSH");
+        Ok(Some(SubagentEnd { outcome: failure.into(), ..SubagentEnd::default() }))
+    }
 
     /// Adds a message to its running turn, once for each `id`. Says whether it was running.
-    async fn steer_subagent(&self, subagent: &Subagent, id: &str, text: &str) -> Result<bool, HostAway>;
+    async fn steer_subagent(&self, _subagent: &Subagent, _id: &str, _text: &str) -> Result<bool, HostAway> {
+        Ok(false)
+    }
 
     /// Stops its running turn. Its thread stays.
-    async fn interrupt_subagent(&self, subagent: &Subagent) -> Result<(), HostAway>;
+    async fn interrupt_subagent(&self, _subagent: &Subagent) -> Result<(), HostAway> {
+        Ok(())
+    }
 }
 
 /// One attempt of a child, as a subagent of its parent's host.
