@@ -38,6 +38,9 @@ pub struct JobView {
     pub status: Status,
     /// Whether the job is over. A `blocked` job that only lacks a secret is not.
     pub ended: bool,
+    /// Whether the job cannot go on until a person acts. Only [`Self::outcome`] reads it.
+    #[serde(skip)]
+    pub(super) needs_person: bool,
     /// Why the job is not running, and what would make it go on.
     pub note: Option<String>,
     /// What a person must allow, while it is held.
@@ -175,6 +178,7 @@ impl JobView {
             worker: spec.executor.name(),
             status: job.status(),
             ended: job.has_ended(),
+            needs_person: job.needs_person(),
             note: note(job, now),
             needs: if let State::Held(needs) = job.state() { needs.clone() } else { Vec::new() },
             resumes_at: if let State::Waiting(until) = *job.state() { Some(until) } else { None },
