@@ -1,5 +1,7 @@
 //! Laneway's ports, for real: the sled store, the config file, the keeper and the drivers.
 
+#![cfg_attr(not(feature = "remote"), allow(dead_code, unused_imports, reason = "`remote` uses them"))]
+
 mod authorship;
 pub mod config;
 mod disk;
@@ -12,11 +14,13 @@ pub mod home;
 mod json_lines;
 pub mod keeper;
 pub mod ledger_files;
+#[cfg(feature = "legacy")]
 pub mod legacy;
 pub mod logs;
 pub mod os;
 pub mod os_sandbox;
 pub mod paths;
+#[cfg(feature = "remote")]
 pub mod remote;
 pub mod socket;
 pub mod store;

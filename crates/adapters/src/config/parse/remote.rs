@@ -19,6 +19,9 @@ pub(super) fn product_of(node: &Node, products: &[Product]) -> Option<ProductId>
     if products.iter().all(|product| product.id != id.local()) {
         node.get("worker").mistake(no_such_product(id.local().as_str(), products));
     }
+    if !cfg!(feature = "remote") && (id.machine().is_some() || node.get("host").text().is_some()) {
+        node.mistake("is on another machine, and this build of Laneway lacks the Cargo feature `remote`");
+    }
     let Some(host) = node.get("host").text() else { return Some(id) };
     if !is_machine(&host) {
         node.get("host")
