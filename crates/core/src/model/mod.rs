@@ -23,6 +23,7 @@ pub mod session;
 pub mod stall;
 pub mod status;
 pub mod task;
+mod task_builder;
 pub mod turn;
 pub mod workdir;
 pub mod worktree;

@@ -4,6 +4,7 @@ mod child;
 mod job;
 mod ladder;
 mod lanes;
+mod outcome;
 mod products;
 mod worktree;
 
@@ -14,6 +15,7 @@ pub use self::{
     ladder::route_stats,
     ladder::{Probe, RouteStats, TierView},
     lanes::{LaneState, LaneView},
+    outcome::JobOutcome,
     products::{Model, ModelList, ProductStatus, QuotaView},
     worktree::WorktreeView,
 };
