@@ -1,25 +1,32 @@
 //! Wires the adapters to the actors.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, path::Path, path::PathBuf, sync::Arc};
 
 use laneway_actors::{Ports, Supervisor};
+#[cfg(feature = "remote")]
+use laneway_adapters::remote::Machines;
 use laneway_adapters::{
     SystemClock, config::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home,
-    keeper::pool::KeeperPool, ledger_files::LedgerFiles, logs::LogFiles, process_env, remote::Machines,
+    keeper::pool::KeeperPool, ledger_files::LedgerFiles, logs::LogFiles, paths, process_env,
     store::SledStore, workdir::LocalWorkdirs,
 };
-use laneway_core::{
-    Error, ProductId,
-    model::{environment::Vars, origin::Origin},
-    ports::{Store, driver::Driver},
-};
+use laneway_core::model::{environment::Vars, origin::Origin};
+use laneway_core::ports::{Settings, Store, driver::Driver};
+use laneway_core::{ProductId, records::Records, view::Filter};
 
-use crate::Runtime;
+use crate::config::{LaneConfig, TierConfig, Value, json};
+use crate::{Error, Runtime};
 
-/// Sets up a [`Runtime`]. Made by [`Runtime::builder`].
+/// The `workspaceRoot` that belongs to a home, relative to it.
+const OWN_ROOT: &str = "workers";
+/// The daemon's `workspaceRoot`, which all of a user's homes share.
+const SHARED_ROOT: &str = "~/.dsh/workers";
+
+/// Sets up a [`Runtime`]. A top-level key of the home's `config.json` replaces the builder's settings under that key.
 #[must_use]
 pub struct Builder {
     home: PathBuf,
+    settings: Value,
     env: Option<Vars>,
     drivers: Vec<(String, Arc<dyn Driver>)>,
     store: Option<Arc<dyn Store>>,
@@ -28,7 +35,35 @@ pub struct Builder {
 
 impl Builder {
     pub(crate) fn new(home: PathBuf) -> Self {
-        Self { home, env: None, drivers: Vec::new(), store: None, keeper_binary: None }
+        Self { home, settings: json!({}), env: None, drivers: Vec::new(), store: None, keeper_binary: None }
+    }
+
+    /// Declares the lanes. A task that names none goes to the first whose product is installed.
+    pub fn lanes(self, lanes: impl IntoIterator<Item = LaneConfig>) -> Self {
+        self.setting("lanes", Value::from_iter(lanes.into_iter().map(|lane| lane.0)))
+    }
+
+    /// Declares the ladder, strongest tier first. It routes children, and tasks that have a difficulty.
+    pub fn ladder(self, tiers: impl IntoIterator<Item = TierConfig>) -> Self {
+        self.setting("supa.ladder", Value::from_iter(tiers.into_iter().map(|tier| tier.0)))
+    }
+
+    /// Keeps the jobs' files and worktrees in `path`, instead of `workers` in the home. A relative path starts there.
+    pub fn workspace_root(self, path: impl AsRef<Path>) -> Self {
+        self.setting("workspaceRoot", path.as_ref().to_string_lossy())
+    }
+
+    /// Sets any key of `config.json`, with dots between the levels: `.setting("limits.warmMinutes", 2)`.
+    pub fn setting(mut self, key: &str, value: impl Into<Value>) -> Self {
+        let mut place = &mut self.settings;
+        for name in key.split('.') {
+            if !place.is_object() {
+                *place = json!({});
+            }
+            place = &mut place[name];
+        }
+        *place = value.into();
+        self
     }
 
     /// Adds a product called `id`. Unless the config declares lanes, it gets one of the same name.
@@ -57,15 +92,20 @@ impl Builder {
     }
 
     /// Opens the home, and picks up every job that is unfinished there. Needs a tokio runtime with time and
-    /// I/O enabled.
+    /// I/O enabled. If the home has no `config.json`, a mistake in the builder's settings is an error here.
     pub async fn open(self) -> Result<Runtime, Error> {
-        let runtime = self.open_held().await?;
+        let runtime = self.start(true).await?;
         runtime.supervisor.client_connected(&runtime.origin.env).await;
         Ok(runtime)
     }
 
-    /// The same, but no attempt starts until the supervisor has met a host.
+    /// Opens the home for the daemon. No attempt starts until a client has connected.
+    #[cfg(feature = "cli")]
     pub(crate) async fn open_held(self) -> Result<Runtime, Error> {
+        self.start(false).await
+    }
+
+    async fn start(self, is_embedded: bool) -> Result<Runtime, Error> {
         let home = Home::open(&self.home)?;
         let env = self.env.unwrap_or_else(process_env);
         let custom = self.drivers.into_iter().map(|(id, driver)| Ok((id.parse()?, driver)));
@@ -86,14 +126,24 @@ impl Builder {
                 (sled.clone(), Some(sled))
             }
         };
-        let settings = Arc::new(ConfigFile::new(home.config(), custom_ids.clone()).with_drivers(&drivers));
+        let root = if is_embedded { embedded_root(&home, &store, &env)? } else { SHARED_ROOT };
+        let file = ConfigFile::new(home.config(), custom_ids.clone()).with_drivers(&drivers);
+        let settings = Arc::new(file.with_base(self.settings).with_default_workspace_root(root));
+        if !home.config().exists() {
+            settings.load()?; // A file can be mended while the runtime is open, and the builder's settings cannot.
+        }
         let keepers = KeeperPool::new(home.clone(), drivers.clone(), binary, custom_ids);
+        #[cfg(feature = "remote")]
         let machines = Arc::new(Machines::new(home.clone(), env.clone(), settings.clone(), keepers, drivers));
+        #[cfg(feature = "remote")]
+        let (keepers, products) = (machines.clone(), machines);
+        #[cfg(not(feature = "remote"))]
+        let (keepers, products) = (Arc::new(keepers), drivers);
         let ports = Ports {
             store,
             settings,
-            keepers: machines.clone(),
-            products: machines,
+            keepers,
+            products,
             files: Arc::new(LocalFiles::new(home.clone(), env.clone())),
             ledgers: Arc::new(LedgerFiles),
             logs: Arc::new(LogFiles::new(&home)),
@@ -101,6 +151,15 @@ impl Builder {
             clock: Arc::new(SystemClock),
         };
         let supervisor = Supervisor::start(ports, &env).await?;
-        Ok(Runtime { supervisor, origin: Origin::person(cwd, env.into()), sled })
+        Ok(Runtime { supervisor, origin: Origin::person(cwd, env.into()), sled, stopped: Default::default() })
     }
+}
+
+/// An embedder's default `workspaceRoot`. A home that has worked only in the shared one stays there, where its lanes'
+/// files, threads and worktrees are.
+fn embedded_root(home: &Home, store: &Arc<dyn Store>, env: &Vars) -> Result<&'static str, Error> {
+    let newest = Records::new(store.clone()).jobs(&Filter { limit: 1, ..Filter::default() })?.pop();
+    let shared = paths::resolve(&paths::expand(SHARED_ROOT, env));
+    let has_shared = newest.zip(shared).is_some_and(|(job, shared)| job.dir.starts_with(shared));
+    Ok(if has_shared && !home.path().join(OWN_ROOT).exists() { SHARED_ROOT } else { OWN_ROOT })
 }

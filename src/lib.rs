@@ -7,71 +7,88 @@
 //! # async fn example() -> Result<(), laneway::Error> {
 //! let runtime = Runtime::open("/var/lib/my-app/laneway").await?;
 //! let job = runtime.run(Task::new("Write a haiku about queues.")).await?;
-//! let again = runtime.run(Task { continues: Some(job.id), ..Task::new("Now make it rhyme.") }).await?;
+//! let again = runtime.run(Task::new("Now make it rhyme.").continues(job.id)).await?;
 //! println!("{}", again.result_text.unwrap_or_default());
 //! runtime.shutdown().await;
 //! # Ok(()) }
 //! ```
 //!
-//! Start at [`Runtime`]. To add a product in code, see [`driver`]; to keep the records elsewhere, [`store`].
+//! Start at [`Runtime`], and match on a job's [`JobOutcome`]. A [`Parent`] leads routed children. To add a product in
+//! code, see [`driver`]; to keep the records elsewhere, [`store`].
 
 mod builder;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+pub mod config;
+mod parent;
 mod runtime;
 
-pub use laneway_core::{
-    Authority, Entry, Error, Event, Failure, FailureKind, JobId, LaneId, ProductId, Status, Timestamp,
-    api::{ClosedWorktree, Pruned},
-    base::{
-        error::{ConfigError, SteerRefusal},
-        id::BadId,
-    },
-    model::{
-        attempt::{AttemptEnd, AttemptSummary, Ending, Progress},
-        callback::{WorkerQuestion, WorkerReport},
-        changes::{CapturedFiles, Change},
-        check::{Evidence, Verdict},
-        damage::{Damage, DamagedRecord, Losses, Repair},
-        event::Usage,
-        ladder::RouteRequest,
-        quota::Consent,
-        report::ReportKind,
-        task::Task,
-        turn::ModelOptions,
-        worktree::WorktreeState,
-    },
-    ports::Cursor,
-    rules::stats::DailyStats,
-    view::{
-        Filter, JobView as Job, LaneState, LaneView as Lane, QuotaView as Quota, WorktreeView as Worktree,
-    },
-};
+pub use laneway_core::view::{JobOutcome, JobView as Job};
+pub use laneway_core::{Error, ErrorKind, Event, Failure, FailureKind, JobId, Status};
+pub use laneway_core::{model::check::Verdict, model::task::Task, ports::Cursor};
 
-pub use self::{builder::Builder, runtime::Runtime};
+pub use self::{builder::Builder, parent::Parent, runtime::JobHandle, runtime::Runtime};
+
+/// The parts of a [`Task`], a [`Job`] and a job's log.
+pub mod job {
+    pub use laneway_core::model::attempt::{AttemptEnd, AttemptSummary, Ending, Progress};
+    pub use laneway_core::model::callback::{WorkerQuestion, WorkerReport};
+    pub use laneway_core::model::changes::{CapturedFiles, Change};
+    pub use laneway_core::model::check::{CheckName, Evidence};
+    pub use laneway_core::model::{
+        event::Usage, quota::Consent, turn::ModelOptions, worktree::WorktreeState,
+    };
+    pub use laneway_core::view::{Filter, WorktreeView as Worktree};
+    pub use laneway_core::{AttemptId, Authority, Entry, Timestamp, api::ClosedWorktree, ports::LogPage};
+}
+
+/// Where jobs run: lanes, their products, and the ladder's tiers and routes.
+pub mod lanes {
+    pub use laneway_core::model::config::{TierChange, TierEdit};
+    pub use laneway_core::model::ladder::{Condition, ProbeResult, Tier};
+    pub use laneway_core::model::ladder::{Route, RouteChoice, RouteRequest, RouteTarget};
+    pub use laneway_core::view::{LaneState, LaneView as Lane, ModelList, QuotaView as Quota};
+    pub use laneway_core::view::{Probe, RouteStats, TierView};
+    pub use laneway_core::{LaneId, ProductId, rules::stats::DailyStats};
+}
+
+/// What a [`Parent`] gives and gets: children, their reports and the ledger's notes.
+pub mod children {
+    pub use laneway_core::model::ledger::{FoundNotes, Note, NoteDraft, NoteLayout, NoteQuery};
+    pub use laneway_core::model::{child::Child, report::ChildReport, report::ReportKind};
+    pub use laneway_core::{api::Spawned, prompt::pack::ChildRequest, view::ChildView};
+}
+
+/// Every operation, for [`Runtime::call`] and [`Parent::call`], with the types that only operations have.
+pub mod op {
+    pub use laneway_actors::Handler;
+    pub use laneway_core::model::session::{Approval, Briefing, Nudge, Role};
+    pub use laneway_core::rules::access::{Access, CallerKind, Callers, JobAccess};
+    pub use laneway_core::{api::*, base::caller::Session, rules::attach::TerminalCommand};
+}
+
+/// [`Error`] and its parts.
+pub mod error {
+    pub use laneway_core::base::{error::*, id::BadId};
+}
 
 /// What a product of your own implements. See `examples/custom_driver.rs`.
 pub mod driver {
     pub use async_trait::async_trait;
     pub use laneway_adapters::drivers::locate_program;
-    pub use laneway_core::{
-        model::{
-            config::{Attach, Bin, OwnSandbox, Product, Sandbox, Traits},
-            environment::Vars,
-            quota::{Account, Credits, QuotaReading, Window},
-            turn::{Exchange, Outcome, Turn},
-        },
-        ports::driver::{Abilities, Control, Driver, Launch, Link, McpServer, Query, Worker},
-        view::{Model, ProductStatus},
-    };
+    pub use laneway_core::model::config::{Attach, Bin, OwnSandbox, Product, Protocol, Sandbox, Traits};
+    pub use laneway_core::model::quota::{Account, Charge, Credits, QuotaReading, Window};
+    pub use laneway_core::model::turn::{Exchange, Outcome, Turn};
+    pub use laneway_core::model::{environment::Vars, guards::Guards, network::Host, task::TurnOptions};
+    pub use laneway_core::ports::driver::*;
+    pub use laneway_core::view::{Model, ProductStatus};
 }
 
-/// What a store of your own implements.
+/// What a store of your own implements, what can be wrong with a store, and its export.
 pub mod store {
     pub use async_trait::async_trait;
-    pub use laneway_core::{
-        StoreError,
-        ports::{Direction, Store},
-    };
+    pub use laneway_core::model::damage::{Damage, DamagedRecord, Losses, Repair};
+    pub use laneway_core::records::archive::{ExportPage, Imported};
+    pub use laneway_core::{StoreError, ports::Direction, ports::Store};
 }

@@ -1,15 +1,30 @@
 //! The API for embedders.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 
-use laneway_actors::{Handler, Supervisor};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
+use laneway_actors::{Query, Supervisor};
 use laneway_adapters::store::SledStore;
-use laneway_core::{api as op, model::origin::Origin};
+use laneway_core::model::origin::Origin;
+use tokio_util::sync::CancellationToken;
 
-use crate::{
-    Builder, ClosedWorktree, Consent, Cursor, DailyStats, Damage, Entry, Error, Filter, Job, JobId, Lane,
-    Pruned, Quota, Task,
-};
+use crate::job::{ClosedWorktree, Consent, Entry, Filter};
+use crate::lanes::{DailyStats, Lane, Quota};
+use crate::op::{self, Handler, Pruned};
+use crate::{Builder, Cursor, Error, Job, JobId, Task, store::Damage};
+
+/// Defines methods that each carry out one operation, as: the method's signature, and the operation.
+macro_rules! calls {
+    ($on:ty: $($(#[$doc:meta])* $name:ident($($argument:ident: $type:ty),*) -> $output:ty = $operation:expr;)*) => {
+        impl $on {$(
+            $(#[$doc])*
+            pub async fn $name(&self, $($argument: $type),*) -> Result<$output, Error> {
+                self.call($operation).await
+            }
+        )*}
+    };
+}
+pub(crate) use calls;
 
 /// Laneway, running inside your process on a home that it has to itself. Clones share it.
 ///
@@ -20,6 +35,14 @@ pub struct Runtime {
     pub(crate) supervisor: Supervisor,
     pub(crate) origin: Origin,
     pub(crate) sled: Option<Arc<SledStore>>,
+    pub(crate) stopped: CancellationToken,
+}
+
+impl fmt::Debug for Runtime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // The origin's environment has secrets.
+        f.debug_struct("Runtime").field("is_stopped", &self.stopped.is_cancelled()).finish_non_exhaustive()
+    }
 }
 
 impl Runtime {
@@ -28,58 +51,35 @@ impl Runtime {
         Self::builder(home).open().await
     }
 
-    /// The same, with options.
+    /// Starts to set up a runtime on the home at `home`, with settings, drivers or a store of your own.
     pub fn builder(home: impl Into<PathBuf>) -> Builder {
         Builder::new(home.into())
     }
 
-    /// Carries out any operation, as a person.
+    /// Carries out any [operation](op), as a person.
     pub async fn call<O: Handler>(&self, operation: O) -> Result<O::Output, Error> {
-        self.supervisor.call(&self.origin, operation).await
+        tokio::select! {
+            biased;
+            () = self.stopped.cancelled() => Err(Error::Stopped),
+            output = self.supervisor.call(&self.origin, operation) => output,
+        }
     }
 
-    /// Submits a task and [waits](Self::wait) for its job. A job that fails is still `Ok`: see its status.
+    fn query<O: Query>(&self, operation: O) -> Result<O::Output, Error> {
+        if self.stopped.is_cancelled() {
+            return Err(Error::Stopped);
+        }
+        self.supervisor.query(&self.origin, operation)
+    }
+
+    /// The handle to a job, with which to wait for it, steer it, cancel it and stream its events.
+    pub fn handle(&self, job: JobId) -> JobHandle {
+        JobHandle { runtime: self.clone(), id: job }
+    }
+
+    /// Submits a task and waits for its job. A job that fails is still `Ok`: see its [outcome](Job::outcome).
     pub async fn run(&self, task: Task) -> Result<Job, Error> {
-        let job = self.submit(Task { foreground: true, ..task }).await?;
-        self.wait(job.id).await
-    }
-
-    /// Queues a task in its lane. Once this returns, no crash loses the job.
-    pub async fn submit(&self, task: Task) -> Result<Job, Error> {
-        self.call(op::Submit(task)).await
-    }
-
-    /// Queues a task on each of `lanes`, for second opinions: all of them, or none. Those that can write get a
-    /// worktree each.
-    pub async fn submit_each(&self, task: Task, lanes: &[&str]) -> Result<Vec<Job>, Error> {
-        self.call(op::SubmitEach { task, lanes: lanes.iter().map(ToString::to_string).collect() }).await
-    }
-
-    /// A job, once it has ended or needs a person. Dropping this future does not disturb the job.
-    pub async fn wait(&self, job: JobId) -> Result<Job, Error> {
-        self.call(op::Wait { job }).await
-    }
-
-    /// The same, or as soon as its worker has a [`question`](Job::question), which [`Self::steer`] answers. Workers
-    /// can ask only if there is a [keeper binary](Builder::keeper_binary).
-    pub async fn attend(&self, job: JobId) -> Result<Job, Error> {
-        self.call(op::WaitForQuestion { job, seen: None }).await
-    }
-
-    /// Adds a message to a job's running turn, and returns once the worker has it. If the worker has a question
-    /// open, this is the answer.
-    pub async fn steer(&self, job: JobId, text: &str) -> Result<Job, Error> {
-        self.call(op::Steer { job, text: text.to_owned() }).await
-    }
-
-    /// Cancels a job, with every process that it started. A running one has ended a moment later.
-    pub async fn cancel(&self, job: JobId) -> Result<Job, Error> {
-        self.call(op::Cancel { job }).await
-    }
-
-    /// Gives a person's yes to `consents`, such as the [`needs`](Job::needs) of a held job.
-    pub async fn approve(&self, job: JobId, consents: &[Consent]) -> Result<Job, Error> {
-        self.call(op::Approve { job, consents: consents.to_vec() }).await
+        self.wait(self.submit(Task { foreground: true, ..task }).await?.id).await
     }
 
     /// What a job has changed, as a patch for `git apply`. For an open worktree that is what is in it now, and this
@@ -95,48 +95,20 @@ impl Runtime {
             .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
-    /// Runs a job's checks again on its work as that is now, with no model turn, and gives the job with its new
-    /// verdict. `checks`, if any, take the place of its own.
-    pub async fn check(&self, job: JobId, checks: &[&str]) -> Result<Job, Error> {
-        self.call(op::Check { job, checks: checks.iter().map(ToString::to_string).collect() }).await
-    }
-
-    /// Writes a job's worktree to the checkout, and deletes it. An [`Error::Conflict`] has changed nothing, and
-    /// [`Self::rebase`] is the way out. Work that its checks refuted is refused, with [`Error::Refuted`].
-    pub async fn apply(&self, job: JobId) -> Result<ClosedWorktree, Error> {
-        self.call(op::Apply { job }).await
-    }
-
-    /// Applies a job's worktree whatever its checks found.
-    pub async fn apply_anyway(&self, job: JobId) -> Result<ClosedWorktree, Error> {
-        self.call(op::ApplyAnyway { job }).await
-    }
-
     /// Moves a job's work onto the checkout as it is now, and gives the job to apply once its checks have run. If
     /// there are conflicts, that is a follow-up in which the worker has one turn to resolve them.
     pub async fn rebase(&self, job: JobId) -> Result<Job, Error> {
-        let job = self.call(op::Rebase { job }).await?;
-        self.wait(job.id).await
-    }
-
-    /// Takes back what a job without a worktree changed in its checkout: all of it or none, and nothing else.
-    pub async fn undo(&self, job: JobId) -> Result<Job, Error> {
-        self.call(op::Undo { job }).await
-    }
-
-    /// Deletes a job's worktree with all that is in it.
-    pub async fn discard(&self, job: JobId) -> Result<ClosedWorktree, Error> {
-        self.call(op::Discard { job }).await
+        self.wait(self.call(op::Rebase { job }).await?.id).await
     }
 
     /// A job as it is now.
     pub fn job(&self, job: JobId) -> Result<Job, Error> {
-        self.supervisor.query(&self.origin, op::GetStoredJob { job })
+        self.query(op::GetStoredJob { job })
     }
 
     /// The newest jobs that match, with long texts [shortened](Job::shortened).
     pub fn jobs(&self, filter: &Filter) -> Result<Vec<Job>, Error> {
-        self.supervisor.query(&self.origin, op::ListJobs(filter.clone()))
+        self.query(op::ListJobs(filter.clone()))
     }
 
     /// Waits for the next entries of a job's log, and moves `cursor` past them. It gives none only once the job
@@ -147,19 +119,14 @@ impl Runtime {
         Ok(read.entries)
     }
 
-    /// The lanes, with their state.
-    pub async fn lanes(&self) -> Result<Vec<Lane>, Error> {
-        self.call(op::ListLanes {}).await
-    }
-
     /// Each product's plan, as last read.
     pub fn quota(&self) -> Result<Vec<Quota>, Error> {
-        self.supervisor.query(&self.origin, op::GetQuota {})
+        self.query(op::GetQuota {})
     }
 
     /// The totals of the jobs that have ended, by day and lane.
     pub fn stats(&self) -> Result<Vec<DailyStats>, Error> {
-        self.supervisor.query(&self.origin, op::GetStats {})
+        self.query(op::GetStats {})
     }
 
     /// What is known to be wrong with the store: repairs, and the damaged records that lists have left out. Show it
@@ -168,21 +135,87 @@ impl Runtime {
         self.supervisor.query(&self.origin, op::GetDamage {}).unwrap_or_default()
     }
 
-    /// The same, after reading every record.
-    pub async fn check_store(&self) -> Result<Damage, Error> {
-        self.call(op::CheckStore {}).await
-    }
-
-    /// Deletes the records and logs of the jobs that ended longer ago than `age`. Their artifacts stay.
-    pub async fn prune(&self, age: Duration) -> Result<Pruned, Error> {
-        self.call(op::PruneJobs { age }).await
-    }
-
-    /// Ends the idle workers and frees the home. Unfinished jobs go on when it is next opened.
+    /// Ends the idle workers and frees the home. Unfinished jobs go on when it is next opened. Every clone
+    /// and handle gives [`Error::Stopped`] from then on, also in a call that is waiting.
     pub async fn shutdown(self) {
+        self.stopped.cancel();
         self.supervisor.stop().await;
         if let Some(sled) = self.sled {
             let _ = tokio::task::spawn_blocking(move || sled.close()).await;
         }
+    }
+}
+
+calls! { Runtime:
+    /// Queues a task in its lane. Once this returns, no crash loses the job.
+    submit(task: Task) -> Job = op::Submit(task);
+    /// Queues a task on each of `lanes`, for second opinions: all of them, or none. Those that can write get a
+    /// worktree each.
+    submit_each(task: Task, lanes: &[&str]) -> Vec<Job>
+        = op::SubmitEach { task, lanes: lanes.iter().map(ToString::to_string).collect() };
+    /// A job, once it has ended or needs a person. Dropping this future does not disturb the job.
+    wait(job: JobId) -> Job = op::Wait { job };
+    /// A job, once it has ended, needs a person or has a [`question`](Job::question), which [`Self::steer`] answers.
+    /// An agent CLI can ask only if there is a [keeper binary](Builder::keeper_binary).
+    attend(job: JobId) -> Job = op::WaitForQuestion { job, seen: None };
+    /// Adds a message to a job's running turn, and returns once the worker has it. If the worker has a question
+    /// open, this is the answer.
+    steer(job: JobId, text: &str) -> Job = op::Steer { job, text: text.to_owned() };
+    /// Cancels a job, with every process that it started. A running one has ended a moment later.
+    cancel(job: JobId) -> Job = op::Cancel { job };
+    /// Gives a person's yes to `consents`, such as the [`needs`](Job::needs) of a held job.
+    approve(job: JobId, consents: &[Consent]) -> Job = op::Approve { job, consents: consents.to_vec() };
+    /// Runs a job's checks again on its work as that is now, with no model turn, and gives the job with its new
+    /// verdict. `checks`, if any, take the place of its own.
+    check(job: JobId, checks: &[&str]) -> Job
+        = op::Check { job, checks: checks.iter().map(ToString::to_string).collect() };
+    /// Writes a job's worktree to the checkout, and deletes it. An [`Error::Conflict`] has changed nothing, and
+    /// [`Self::rebase`] is the way out. Work that its checks refuted is refused, with [`Error::Refuted`].
+    apply(job: JobId) -> ClosedWorktree = op::Apply { job };
+    /// Applies a job's worktree whatever its checks found.
+    apply_anyway(job: JobId) -> ClosedWorktree = op::ApplyAnyway { job };
+    /// Takes back what a job without a worktree changed in its checkout: all of it or none, and nothing else.
+    undo(job: JobId) -> Job = op::Undo { job };
+    /// Deletes a job's worktree with all that is in it.
+    discard(job: JobId) -> ClosedWorktree = op::Discard { job };
+    /// The lanes, with their state.
+    lanes() -> Vec<Lane> = op::ListLanes {};
+    /// Reads every record, and gives what is wrong with the store.
+    check_store() -> Damage = op::CheckStore {};
+    /// Deletes the records and logs of the jobs that ended longer ago than `age`. Their artifacts stay.
+    prune(age: Duration) -> Pruned = op::PruneJobs { age };
+}
+
+/// One job of a runtime, made by [`Runtime::handle`]. Dropping the handle does not disturb the job.
+#[derive(Debug, Clone)]
+pub struct JobHandle {
+    runtime: Runtime,
+    /// The job's id.
+    pub id: JobId,
+}
+
+impl JobHandle {
+    /// Gives the job once it has ended or needs a person.
+    pub async fn wait(&self) -> Result<Job, Error> {
+        self.runtime.wait(self.id).await
+    }
+
+    /// Cancels the job, with every process that it started. A running job has ended a moment later.
+    pub async fn cancel(&self) -> Result<Job, Error> {
+        self.runtime.cancel(self.id).await
+    }
+
+    /// Adds a message to the job's running turn, or answers its worker's open question.
+    pub async fn steer(&self, text: &str) -> Result<Job, Error> {
+        self.runtime.steer(self.id, text).await
+    }
+
+    /// The job's log from its start, as it is written. The stream ends once the job has ended or needs a person.
+    pub fn events(&self) -> impl Stream<Item = Result<Entry, Error>> + Send + Unpin + use<> {
+        let pages = stream::try_unfold((self.clone(), Cursor::default()), async |(job, mut cursor)| {
+            let entries = job.runtime.follow(job.id, &mut cursor).await?;
+            Ok::<_, Error>((!entries.is_empty()).then(|| (stream::iter(entries).map(Ok), (job, cursor))))
+        });
+        pages.try_flatten().boxed()
     }
 }

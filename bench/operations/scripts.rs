@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use laneway::{Cursor, Filter, JobId, RouteRequest, Status, Task};
+use laneway::{Cursor, JobId, Status, Task, job::Filter, lanes::RouteRequest};
 use laneway_binding::protocol::Request;
 use serde_json::json;
 
