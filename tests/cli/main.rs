@@ -34,7 +34,6 @@ mod frozen;
 mod guards;
 mod jobs;
 mod ladder;
-mod library;
 mod logging;
 mod mcp;
 mod mistakes;
