@@ -85,7 +85,7 @@ impl Call {
         request: String,
     ) -> Result<Submission, Error> {
         let (Shared { records, files, directories, clock, .. }, origin) = (&*self.shared, &self.origin);
-        task.check()?;
+        task.validate()?;
         let config = self.config()?;
         let target =
             Target::of(&config, &task, parent).map_err(|error| self.suggest_offered(error, &config))?;
