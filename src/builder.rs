@@ -160,6 +160,6 @@ impl Builder {
 fn embedded_root(home: &Home, store: &Arc<dyn Store>, env: &Vars) -> Result<&'static str, Error> {
     let newest = Records::new(store.clone()).jobs(&Filter { limit: 1, ..Filter::default() })?.pop();
     let shared = paths::resolve(&paths::expand(SHARED_ROOT, env));
-    let has_shared = newest.zip(shared).is_some_and(|(job, shared)| job.dir.starts_with(shared));
+    let has_shared = newest.zip(shared).is_some_and(|(job, root)| job.lane_directory().starts_with(root));
     Ok(if has_shared && !home.path().join(OWN_ROOT).exists() { SHARED_ROOT } else { OWN_ROOT })
 }

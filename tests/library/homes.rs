@@ -43,8 +43,9 @@ async fn a_worktree_in_the_home_is_checked_and_applied() {
 }
 
 #[tokio::test]
-async fn a_home_inside_the_project_stays_out_of_its_jobs_diffs() {
+async fn an_ignored_home_inside_the_project_stays_out_of_its_jobs_diffs() {
     let sandbox = checkout();
+    sandbox.write("project/.gitignore", ".laneway\n");
     sandbox.write("project/.laneway/config.json", sandbox.read("home/config.json"));
     let runtime =
         soon(Runtime::builder(sandbox.path("project/.laneway")).env(sandbox.env.clone()).open()).await;
