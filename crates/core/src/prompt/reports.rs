@@ -14,6 +14,7 @@ use crate::{
 
 impl ChildReport {
     /// The report that tells how `job` ended. `answer` is its whole answer.
+    #[doc(hidden)]
     pub fn ending(child: &Child, job: &Job, answer: Option<&str>, limit: usize, now: Timestamp) -> Self {
         let view = JobView::brief(job, now);
         let tier = job.tier().map(|tier| format!(" on {tier}")).unwrap_or_default();

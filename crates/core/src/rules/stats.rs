@@ -29,7 +29,7 @@ pub struct DailyStats {
 
 impl DailyStats {
     /// The empty daily total that `job`, which has ended, belongs to.
-    pub fn for_job(job: &Job) -> Self {
+    pub(crate) fn for_job(job: &Job) -> Self {
         let lane = if job.routing().is_some() { LaneId::all_children() } else { job.spec().lane.clone() };
         Self::empty(job.run().finished_at.unwrap_or(job.input().created_at), lane)
     }
@@ -47,7 +47,7 @@ impl DailyStats {
     }
 
     /// Counts a job that has ended.
-    pub fn add(&mut self, job: &Job) {
+    pub(crate) fn add(&mut self, job: &Job) {
         self.count(job.status(), job.run().worked, job.output().usage);
         self.credits_spent += job.output().credits_spent;
     }

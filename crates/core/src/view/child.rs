@@ -26,6 +26,7 @@ pub struct ChildView {
 
 impl ChildView {
     /// The view of `child`, whose newest job is `job`.
+    #[doc(hidden)]
     pub fn new(child: Child, job: &Job) -> Self {
         Self {
             child,

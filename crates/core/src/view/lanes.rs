@@ -69,6 +69,7 @@ pub enum LaneState {
 impl LaneView {
     /// The view of a lane, from its `last` started job, its `unfinished` ones, the result of looking for its
     /// program, and whatever else is in its way.
+    #[doc(hidden)]
     pub fn new(
         lane: &Lane,
         last: Option<Job>,

@@ -111,6 +111,7 @@ impl TierEdit {
 
     /// This edit with the id that its `worker` means.
     #[must_use]
+    #[doc(hidden)]
     pub fn resolved(&self, config: &Config) -> Self {
         let mut edit = self.clone();
         if let Some(Value::String(worker)) = edit.fields.get_mut("worker")
@@ -122,6 +123,7 @@ impl TierEdit {
     }
 
     /// Refuses a machine that the config does not use that product on yet. Only a person can add one.
+    #[doc(hidden)]
     pub fn check_machine(&self, config: &Config) -> Result<(), Error> {
         let worker = self.fields.get("worker").and_then(Value::as_str).filter(|worker| worker.contains('@'));
         if worker.is_some_and(|worker| config.find_product(worker).is_err())

@@ -226,6 +226,7 @@ impl Vars {
     }
 
     /// The environment that the checks of a job of `product` would get from this host.
+    #[doc(hidden)]
     pub fn for_checks(&self, product: &Product, project_secrets: &[String]) -> CheckEnv {
         let (kept, secrets) = Environment::split(self, product, project_secrets);
         kept.for_checks(product, |name| secrets.0.get(name).cloned())
