@@ -155,8 +155,7 @@ impl Builder {
     }
 }
 
-/// An embedder's default `workspaceRoot`. A home that has worked only in the shared one stays there, where its lanes'
-/// files, threads and worktrees are.
+/// An embedder's default `workspaceRoot`. A home that has worked only in the shared one stays with its files there.
 fn embedded_root(home: &Home, store: &Arc<dyn Store>, env: &Vars) -> Result<&'static str, Error> {
     let newest = Records::new(store.clone()).jobs(&Filter { limit: 1, ..Filter::default() })?.pop();
     let shared = paths::resolve(&paths::expand(SHARED_ROOT, env));

@@ -26,16 +26,15 @@ mod runtime;
 
 pub use laneway_core::view::{JobOutcome, JobView as Job};
 pub use laneway_core::{Error, ErrorKind, Event, Failure, FailureKind, JobId, Status};
-pub use laneway_core::{model::check::Verdict, model::task::Task, ports::Cursor};
+pub use laneway_core::{base::error, model::check::Verdict, model::task::Task, ports::Cursor};
 
 pub use self::{builder::Builder, parent::Parent, runtime::JobHandle, runtime::Runtime};
 
 /// The parts of a [`Task`], a [`Job`] and a job's log.
 pub mod job {
-    pub use laneway_core::model::attempt::{AttemptEnd, AttemptSummary, Ending, Progress};
     pub use laneway_core::model::callback::{WorkerQuestion, WorkerReport};
-    pub use laneway_core::model::changes::{CapturedFiles, Change};
     pub use laneway_core::model::check::{CheckName, Evidence};
+    pub use laneway_core::model::{attempt::*, changes::CapturedFiles, changes::Change};
     pub use laneway_core::model::{
         event::Usage, quota::Consent, turn::ModelOptions, worktree::WorktreeState,
     };
@@ -50,7 +49,7 @@ pub mod lanes {
     pub use laneway_core::model::ladder::{Route, RouteChoice, RouteRequest, RouteTarget};
     pub use laneway_core::view::{LaneState, LaneView as Lane, ModelList, QuotaView as Quota};
     pub use laneway_core::view::{Probe, RouteStats, TierView};
-    pub use laneway_core::{LaneId, ProductId, rules::stats::DailyStats};
+    pub use laneway_core::{LaneId, ProductId, base::id::BadId, rules::stats::DailyStats};
 }
 
 /// What a [`Parent`] gives and gets: children, their reports and the ledger's notes.
@@ -66,11 +65,6 @@ pub mod op {
     pub use laneway_core::model::session::{Approval, Briefing, Nudge, Role};
     pub use laneway_core::rules::access::{Access, CallerKind, Callers, JobAccess};
     pub use laneway_core::{api::*, base::caller::Session, rules::attach::TerminalCommand};
-}
-
-/// [`Error`] and its parts.
-pub mod error {
-    pub use laneway_core::base::{error::*, id::BadId};
 }
 
 /// What a product of your own implements. See `examples/custom_driver.rs`.

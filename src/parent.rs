@@ -8,9 +8,8 @@ use crate::JobOutcome::{Asking, InProgress};
 use crate::children::{ChildReport, ChildRequest, FoundNotes, NoteDraft, NoteQuery, Spawned};
 use crate::{Error, Job, JobId, Runtime, Task, op, op::Session, runtime::calls};
 
-/// A session that leads children, with their inbox and ledger. Made by [`Runtime::parent`].
-///
-/// A child is named by the lane of its jobs. Children go on when the parent is dropped, and their reports wait.
+/// A session that leads children, with their inbox and ledger. Made by [`Runtime::parent`]. A child is named by the lane
+/// of its jobs. Children go on when the parent is dropped, and their reports wait.
 #[derive(Debug, Clone)]
 pub struct Parent {
     id: String,

@@ -149,8 +149,7 @@ impl Runtime {
 calls! { Runtime:
     /// Queues a task in its lane. Once this returns, no crash loses the job.
     submit(task: Task) -> Job = op::Submit(task);
-    /// Queues a task on each of `lanes`, for second opinions: all of them, or none. Those that can write get a
-    /// worktree each.
+    /// Queues a task on each of `lanes`, for second opinions: all of them, or none. Each that writes gets a worktree.
     submit_each(task: Task, lanes: &[&str]) -> Vec<Job>
         = op::SubmitEach { task, lanes: lanes.iter().map(ToString::to_string).collect() };
     /// A job, once it has ended or needs a person. Dropping this future does not disturb the job.
@@ -158,15 +157,13 @@ calls! { Runtime:
     /// A job, once it has ended, needs a person or has a [`question`](Job::question), which [`Self::steer`] answers.
     /// An agent CLI can ask only if there is a [keeper binary](Builder::keeper_binary).
     attend(job: JobId) -> Job = op::WaitForQuestion { job, seen: None };
-    /// Adds a message to a job's running turn, and returns once the worker has it. If the worker has a question
-    /// open, this is the answer.
+    /// Adds a message to a job's running turn, or answers its open question. Returns once the worker has it.
     steer(job: JobId, text: &str) -> Job = op::Steer { job, text: text.to_owned() };
     /// Cancels a job, with every process that it started. A running one has ended a moment later.
     cancel(job: JobId) -> Job = op::Cancel { job };
     /// Gives a person's yes to `consents`, such as the [`needs`](Job::needs) of a held job.
     approve(job: JobId, consents: &[Consent]) -> Job = op::Approve { job, consents: consents.to_vec() };
-    /// Runs a job's checks again on its work as that is now, with no model turn, and gives the job with its new
-    /// verdict. `checks`, if any, take the place of its own.
+    /// Runs a job's checks again, or `checks` if there are any, with no model turn. Gives the job with its new verdict.
     check(job: JobId, checks: &[&str]) -> Job
         = op::Check { job, checks: checks.iter().map(ToString::to_string).collect() };
     /// Writes a job's worktree to the checkout, and deletes it. An [`Error::Conflict`] has changed nothing, and

@@ -57,6 +57,7 @@ async fn children_are_routed_and_each_reports_once() {
         let report = reports.iter().find(|report| report.child().as_ref() == Some(&child.lane));
         assert_eq!(report.unwrap().kind, ReportKind::Result);
     }
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -84,6 +85,7 @@ async fn a_child_is_supplied_stopped_and_continued() {
     let stranger = soon(runtime.parent("other", sandbox.path("project"))).await;
     assert_eq!(stranger.supply(child, "Psst.").await.unwrap_err().kind(), ErrorKind::Invalid);
     assert_eq!(all_reports(&stranger).await, []);
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -100,6 +102,7 @@ async fn notes_are_written_found_and_packed() {
     let child = soon(parent.spawn(ChildRequest { notes: vec![id], ..easy("@echo").into() })).await;
     let prompt = answer(&soon(runtime.wait(child.job.id)).await);
     assert!(prompt.contains("Keep v1.") && !prompt.contains("Use tabs."), "{prompt}");
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -120,8 +123,9 @@ async fn children_and_reports_outlast_the_runtime() {
     assert_eq!(answer(&soon(runtime.wait(unfinished)).await), "big 2");
     runtime.shutdown().await;
 
-    let (_runtime, parent) = lead(with_ladder(&sandbox), &sandbox).await;
+    let (runtime, parent) = lead(with_ladder(&sandbox), &sandbox).await;
     assert_eq!(all_reports(&parent).await.last().unwrap().kind, ReportKind::Result);
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -138,6 +142,7 @@ async fn a_held_child_ends_the_wait_and_no_notice_piles_up() {
     soon(runtime.approve(held, &[])).await;
     assert_eq!(all_reports(&parent).await.last().unwrap().kind, ReportKind::Result);
     store.until_none("inbox/").await;
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -146,6 +151,7 @@ async fn what_only_dsh_could_run_is_refused() {
     let (runtime, parent) = lead(scripted(&sandbox), &sandbox).await;
     assert!(parent.spawn(easy("There is no ladder.")).await.unwrap_err().is_usage());
     assert_eq!(runtime.parent("lead", sandbox.path("nowhere")).await.unwrap_err().kind(), ErrorKind::Invalid);
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -164,4 +170,5 @@ async fn a_queued_child_ends_when_its_last_tier_is_marked() {
         let outcome = runtime.job(job).unwrap().outcome();
         assert!(matches!(outcome, JobOutcome::Failed { .. }), "{outcome:?}");
     }
+    runtime.shutdown().await;
 }

@@ -28,6 +28,7 @@ async fn a_job_is_followed_with_a_cursor() {
     }
     assert!(matches!(last, Some(Event::End(_))));
     assert_eq!(soon(runtime.wait(job.id)).await.result_text.as_deref(), Some("hello"));
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -51,4 +52,5 @@ async fn a_follow_up_stays_in_its_lane() {
     let next = soon(runtime.run(Task { continues: Some(job.id), ..Task::new("Explain the cause.") })).await;
     assert!(matches!(next.outcome(), JobOutcome::Answered { answer, .. } if answer == "small 2"));
     assert!(runtime.run(Task::new("Move.").continues(job.id).lane("big")).await.unwrap_err().is_usage());
+    runtime.shutdown().await;
 }

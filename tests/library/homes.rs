@@ -26,6 +26,7 @@ $ (echo >../new) 2>/dev/null && answer=$answer-root";
         (sandbox.path("home/workers/a"), vec!["jobs/ext-1/out/made".into()])
     );
     assert!(!sandbox.path("user/.dsh").exists());
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -40,6 +41,7 @@ async fn a_worktree_in_the_home_is_checked_and_applied() {
     soon(runtime.apply(job.id)).await;
     assert_eq!(sandbox.read("project/poem"), "roses\n\n");
     assert!(!sandbox.path("user/.dsh").exists());
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -53,6 +55,7 @@ async fn an_ignored_home_inside_the_project_stays_out_of_its_jobs_diffs() {
         let job = soon(runtime.run(task)).await;
         assert_eq!((answer(&job), job.changed_files()), ("ok".into(), &["M poem".to_owned()][..]));
     }
+    runtime.shutdown().await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -73,6 +76,7 @@ async fn a_home_that_has_worked_in_the_shared_root_goes_on_there() {
     soon(runtime.apply(more.id)).await;
     assert!(sandbox.path("project/one").exists() && sandbox.path("project/two").exists());
     assert!(!sandbox.path("home/workers").exists());
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -91,6 +95,7 @@ async fn a_home_keeps_its_own_root_after_a_job_in_the_shared_one() {
 
     let runtime = soon(builder(&sandbox).open()).await;
     assert_eq!(soon(runtime.run(Task::new("Go."))).await.cwd, sandbox.path("home/workers/a"));
+    runtime.shutdown().await;
 }
 
 #[tokio::test]

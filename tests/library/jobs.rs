@@ -59,6 +59,7 @@ async fn a_handle_streams_steers_and_waits_from_another_task() {
         matches!(events[..], [Event::Prompt { .. }, .., Event::Steer { .. }, Event::End(_)]),
         "{events:?}"
     );
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -69,6 +70,7 @@ async fn a_handle_cancels() {
     until_listening(&runtime, job.id).await;
     soon(job.cancel()).await;
     assert_eq!(soon(job.wait()).await.outcome(), JobOutcome::Canceled);
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -77,6 +79,7 @@ async fn the_stream_of_an_unknown_job_has_one_error() {
     let runtime = soon(scripted(&sandbox).open()).await;
     let items: Vec<_> = runtime.handle(JobId(9)).events().map_err(|error| error.kind()).collect().await;
     assert_eq!(items, [Err(ErrorKind::NotFound)]);
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -90,6 +93,7 @@ async fn a_question_is_an_outcome_and_steering_answers_it() {
     assert!(SystemTime::from(question.until) > SystemTime::now());
     soon(runtime.steer(id, "The red one.")).await;
     assert!(answer(&soon(runtime.wait(id)).await).contains("The red one."));
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -103,6 +107,7 @@ async fn a_failure_is_an_outcome() {
     let outcome = soon(runtime.run(on_big("@listen").timeout(Duration::from_millis(50)))).await.outcome();
     let JobOutcome::Failed { failure, retryable: true } = outcome else { panic!("{outcome:?}") };
     assert_eq!(failure.kind, FailureKind::Timeout);
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -116,6 +121,7 @@ async fn a_job_that_is_kept_for_a_sign_in_is_stalled() {
     soon(runtime.steer(first, "Finish.")).await;
     let outcome = soon(runtime.wait(kept)).await.outcome();
     assert!(matches!(&outcome, JobOutcome::Stalled(it) if it.kind == FailureKind::NeedsLogin), "{outcome:?}");
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -130,6 +136,7 @@ async fn a_held_job_needs_approval_and_its_follow_up_is_behind_it() {
 
     soon(runtime.approve(held.id, &[Consent::Quota])).await;
     assert_eq!(answer(&soon(runtime.wait(held.id)).await), "big 2");
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -146,6 +153,7 @@ async fn checks_give_a_verdict_or_refute() {
     let outcome = soon(runtime.run(task("$ echo >other"))).await.outcome();
     let JobOutcome::Refuted { answer, checks } = outcome else { panic!("{outcome:?}") };
     assert_eq!((answer.as_str(), checks.len(), checks[0].passed), ("ok", 1, false));
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -157,6 +165,7 @@ async fn any_operation_can_be_called_and_keeps_its_access_rule() {
     assert_eq!(soon(runtime.call(op::CancelAll {})).await, [id]);
     assert!(soon(runtime.call(op::WaitForEnd { job: id })).await.ended);
     assert_eq!(runtime.call(op::PeekReports {}).await.unwrap_err().kind(), ErrorKind::Invalid);
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -183,6 +192,7 @@ async fn after_a_shutdown_every_clone_says_that_it_has_stopped() {
     let next = soon(scripted(&sandbox).open()).await;
     clone.shutdown().await;
     assert_eq!(answer(&soon(next.run(Task::new("Go.").lane("small"))).await), "small 1");
+    next.shutdown().await;
 }
 
 #[test]

@@ -77,4 +77,5 @@ async fn an_embedder_checks_rebases_and_undoes() {
     runtime.apply(job.id).await.unwrap();
     assert!(runtime.undo(in_place.id).await.unwrap().change.unwrap().undone);
     assert!(sandbox.path("project/a").exists() && !sandbox.path("project/b").exists());
+    runtime.shutdown().await;
 }

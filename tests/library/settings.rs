@@ -35,6 +35,7 @@ async fn lanes_and_other_settings_need_no_file() {
             .contains("reads diffs")
     );
     assert!(!sandbox.path("home/config.json").exists());
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -52,6 +53,7 @@ async fn the_ladder_routes_by_difficulty_and_by_tag() {
         assert_eq!(answer(&soon(runtime.run(task)).await), expected);
     }
     assert_eq!(soon(runtime.call(op::ListTiers {})).await.len(), 2);
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -60,8 +62,10 @@ async fn a_key_of_the_file_replaces_the_builders() {
     sandbox.write("home/config.json", r#"{ "lanes": [{ "id": "theirs", "worker": "big" }] }"#);
     let builder =
         scripted(&sandbox).lanes([LaneConfig::new("ours", "small")]).setting("defaultTimeoutMinutes", 7);
-    let job = soon(soon(builder.open()).await.run(Task::new("Go."))).await;
+    let runtime = soon(builder.open()).await;
+    let job = soon(runtime.run(Task::new("Go."))).await;
     assert_eq!((job.lane.as_str(), job.timeout_minutes), ("theirs", 7.0));
+    runtime.shutdown().await;
 }
 
 #[tokio::test]
@@ -74,7 +78,7 @@ async fn mistakes_in_code_keep_the_home_from_opening_and_leave_it_free() {
     let mut paths: Vec<_> = error.mistakes.iter().map(|mistake| mistake.path.as_str()).collect();
     paths.sort_unstable();
     assert_eq!(paths, ["lanes[0].worker", "limits.warmMinuts"]);
-    soon(scripted(&sandbox).open()).await;
+    soon(scripted(&sandbox).open()).await.shutdown().await;
 }
 
 #[cfg(not(feature = "remote"))]
