@@ -156,7 +156,7 @@ impl Cli {
     }
 
     async fn submit(mut self, task: Task) -> Outcome {
-        task.check()?;
+        task.validate()?;
         let waits = task.foreground;
         let job = self.daemon.call(Submit(task)).await?;
         if !waits {
@@ -172,7 +172,7 @@ impl Cli {
     }
 
     async fn submit_each(mut self, task: Task, lanes: Vec<String>) -> Outcome {
-        task.check()?;
+        task.validate()?;
         let waits = task.foreground;
         let mut jobs = self.daemon.call(SubmitEach { task, lanes }).await?;
         let ids: Vec<_> = jobs.iter().map(|job| job.id.to_string()).collect();
