@@ -1,9 +1,16 @@
 //! The SharedRecords actor: the one writer of what several lanes have in common. That is the daily totals of all
 //! children, and a group of jobs with its one notice.
+//!
+//! It has no state, and all children end through it. So a panic over one request is passed to whoever made that: it
+//! counts against that lane, and cannot degrade this actor.
 
-use std::sync::Arc;
+use std::{
+    panic::{AssertUnwindSafe, resume_unwind},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
+use futures_util::FutureExt;
 use laneway_core::{
     Error, Job, StoreError,
     job::Group,
@@ -27,9 +34,12 @@ pub(crate) struct SharedRecordsActor;
 pub(crate) struct SharedRecordsHandle(pub Address<SharedRecordsActor>);
 
 pub(crate) enum Message {
-    StoreGroup(Arc<NewGroup>, Reply<Vec<Job>>),
-    Commit(Batch, Vec<SharedEnding>, Reply<()>),
+    StoreGroup(Arc<NewGroup>, Reply<OrPanic<Vec<Job>>>),
+    Commit(Batch, Vec<SharedEnding>, Reply<OrPanic<()>>),
 }
+
+/// The result of a request, or the panic that it caused.
+type OrPanic<T> = std::thread::Result<T>;
 
 /// The submissions that were made from one task.
 pub(crate) struct NewGroup {
@@ -50,14 +60,16 @@ impl SharedRecordsHandle {
     /// Commits the jobs of `group` together, unless its request has done so before.
     pub async fn store_group(&self, group: NewGroup) -> Result<Vec<Job>, Error> {
         let group = Arc::new(group);
-        self.0.ask(&(), |reply| Message::StoreGroup(Arc::clone(&group), reply)).await
+        let stored = self.0.ask(&(), |reply| Message::StoreGroup(Arc::clone(&group), reply)).await?;
+        Ok(stored.unwrap_or_else(|panic| resume_unwind(panic)))
     }
 
     /// Commits a lane's `batch` together with what its `endings` change. After an error, the lane must load its
     /// state again.
     pub async fn commit(&self, batch: Batch, endings: Vec<SharedEnding>) -> Result<(), StoreError> {
         match self.0.ask_once(&(), |reply| Message::Commit(batch, endings, reply)).await {
-            Some(Ok(())) => Ok(()),
+            Some(Ok(Ok(()))) => Ok(()),
+            Some(Ok(Err(panic))) => resume_unwind(panic),
             Some(Err(Error::Store(error))) => Err(error),
             Some(Err(error)) => Err(StoreError::Unavailable(error.to_string())),
             None => Err(StoreError::Unavailable("the end of a job could not be committed".into())),
@@ -95,11 +107,18 @@ impl Actor for SharedRecordsActor {
         needs: &mut Arc<Needs>,
     ) -> Result<(), ActorProcessingErr> {
         match message {
-            Message::StoreGroup(group, reply) => drop(reply.send(needs.store_group(&group).await)),
-            Message::Commit(batch, endings, reply) => drop(reply.send(needs.commit(batch, endings).await)),
+            Message::StoreGroup(group, reply) => answer(reply, needs.store_group(&group)).await,
+            Message::Commit(batch, endings, reply) => answer(reply, needs.commit(batch, endings)).await,
         }
         Ok(())
     }
+}
+
+async fn answer<T>(reply: Reply<OrPanic<T>>, work: impl Future<Output = Result<T, Error>>) {
+    let _ = reply.send(match AssertUnwindSafe(work).catch_unwind().await {
+        Ok(result) => result.map(Ok),
+        Err(panic) => Ok(Err(panic)),
+    });
 }
 
 impl Needs {
