@@ -14,7 +14,7 @@ use laneway_core::{
     rules::{
         access::{Access, JobAccess, only_for_sessions},
         children,
-        inbox::PAGE_REPORTS,
+        inbox::{self, PAGE_REPORTS},
     },
     view::{ChildView, JobView},
 };
@@ -152,7 +152,14 @@ impl Handler for SendReport {
 
 impl Handler for PeekReports {
     async fn handle(self, call: &Call) -> Result<Vec<ChildReport>, Error> {
-        call.shared.inboxes.peek(&call.session()?.id).await
+        let session = &call.session()?.id;
+        match call.shared.inboxes.peek(session).await {
+            // The inbox is only asked so that it knows what was seen. The reports can be read without it.
+            Err(Error::Degraded { .. }) => {
+                Ok(inbox::page(call.shared.records.reports(session, None, PAGE_REPORTS)?))
+            }
+            peeked => peeked,
+        }
     }
 }
 
