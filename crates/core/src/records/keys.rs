@@ -15,7 +15,7 @@
 //! | `env/<hash>` | `Environment` |
 //! | `inbox/<owner>/<seq>` | `Notice` |
 //! | `quota/<product>[/<payer>]` | `QuotaReading` |
-//! | `daily_stats/<day>/<lane>` | `DailyStats` |
+//! | `tally/<day>/<lane>` | `DailyStats` |
 //! | `pruned` | the highest job id when jobs were last pruned, or that a repair has left out |
 //! | `doubted` | the highest job id of which a repair could not tell whether it has ended |
 //! | `sequence` | about the highest place in any inbox |
