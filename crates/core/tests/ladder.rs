@@ -13,6 +13,7 @@ use laneway_core::{
         ladder::{Condition, Ladder, Route, RouteRequest, RouteTarget, Tier, routing::RoutingRules},
         session::{Approval, NudgeRule, Role},
     },
+    rules::{children, role::SessionRights},
 };
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 
@@ -116,25 +117,27 @@ proptest! {
         needs in authority(),
     ) {
         let supa = approving(if is_trusted { Authority::Full } else { Authority::Workspace });
-        let (mut role, mut session) = (Role::Parent, Session { authority: own, ..Session::default() });
-        let top = role.level(&supa, &session);
+        let session = Session { authority: own, ..Session::default() };
+        let mut rights = SessionRights { session, role: Role::Parent, child: None, scope: None };
+        let top = rights.level(&supa);
         prop_assert!(top < Authority::Full || own == Authority::Full || is_trusted);
 
         // Whatever is asked for, and whatever a child's own host claims of it.
         for (asked, claimed) in grants {
-            let above = role.level(&supa, &session);
+            let above = rights.level(&supa);
             let child = Child {
                 id: "child-1".parse().unwrap(),
                 parent: String::new(),
                 label: String::new(),
                 workspace: "/".into(),
-                level: Child::clamp(asked, above),
+                level: Authority::Full,
                 parent_sandbox: own,
                 created_at: Timestamp(0),
             };
-            (role, session.authority) = (Role::Child(child.into()), claimed);
-            prop_assert!(role.level(&supa, &session) <= above.min(asked));
-            prop_assert!(role.approval(&supa, &session, needs) == Approval::Park || needs <= above.min(top));
+            let child = Child { parent_sandbox: own, ..children::authorized(child, &rights, &supa, asked) };
+            (rights.role, rights.child, rights.session.authority) = (Role::Child, Some(child), claimed);
+            prop_assert!(rights.level(&supa) <= above.min(asked));
+            prop_assert!(rights.approval(&supa, needs, None) == Approval::Park || needs <= above.min(top));
         }
     }
 }

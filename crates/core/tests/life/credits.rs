@@ -22,7 +22,7 @@ enum Step {
     /// Use outside Laneway, an upgrade, or a change of terms.
     Change {
         account: usize,
-        plan: CheckPlan,
+        plan: Plan,
     },
     /// Some other worker reads these parts of the plan. Its news is `is_late`, or else comes at once.
     Read {
@@ -40,19 +40,19 @@ enum Step {
     /// The job is tried. The plan may be read before its prompt, and may change before each request.
     Attempt {
         can_read: bool,
-        changes: Vec<Option<CheckPlan>>,
+        changes: Vec<Option<Plan>>,
     },
 }
 
 /// What is true of an account.
 #[derive(Debug, Clone, Copy, Default)]
-struct CheckPlan {
+struct Plan {
     used: [f64; 3],
     has_credits: bool,
     is_opus_charged: bool,
 }
 
-impl CheckPlan {
+impl Plan {
     fn is_spent_for(&self, model: usize) -> bool {
         self.used[..if model == 0 { 3 } else { 2 }].contains(&100.0)
     }
@@ -66,15 +66,15 @@ impl CheckPlan {
 struct News {
     account: usize,
     reading: QuotaReading,
-    truth: (CheckPlan, [bool; 5], u64),
+    truth: (Plan, [bool; 5], u64),
 }
 
 #[derive(Default)]
 struct Book {
-    plan: CheckPlan,
+    plan: Plan,
     known: Option<QuotaReading>,
     /// The truly newest word on each part that has been delivered, and its place in time.
-    told: CheckPlan,
+    told: Plan,
     told_at: [u64; 5],
     /// Whether a jump of the clock has made the order of its readings unknowable.
     is_in_doubt: bool,
@@ -152,7 +152,7 @@ impl World {
         }
     }
 
-    fn change(&mut self, account: usize, plan: CheckPlan) {
+    fn change(&mut self, account: usize, plan: Plan) {
         let book = &mut self.books[account];
         book.plan = plan;
         book.was_ever_high |= plan.is_opus_charged || plan.used.iter().any(|used| *used >= 90.0);
@@ -209,7 +209,7 @@ impl World {
     }
 
     /// What a lane and its keeper do. The job names no model, so only its worker knows which it has.
-    fn attempt(&mut self, can_read: bool, changes: &[Option<CheckPlan>]) {
+    fn attempt(&mut self, can_read: bool, changes: &[Option<Plan>]) {
         let (account, now) = (self.account, self.now());
         let (readiness, conditions) = self.consider();
         if readiness != Readiness::Ready {
@@ -218,7 +218,7 @@ impl World {
         }
         let (allowance, mut report) = (self.job.allowance(Some(90.0)).unwrap(), AttemptSummary::default());
         let reading = self.job.reading(&conditions).unwrap_or(QuotaReading::empty(now));
-        self.job.start(None, now);
+        self.job.start(None, false, now);
         report.absorb(&Event::Quota { reading: reading.for_models([MODELS[self.model]]) });
         if can_read {
             self.hear(&mut report);
@@ -252,10 +252,10 @@ impl World {
     }
 }
 
-fn plan() -> impl Strategy<Value = CheckPlan> {
+fn plan() -> impl Strategy<Value = Plan> {
     let used = prop::array::uniform3(select(vec![5.0, 5.0, 50.0, 95.0, 100.0]));
     (used, prop::bool::weighted(0.7), prop::bool::weighted(0.2))
-        .prop_map(|(used, has_credits, is_opus_charged)| CheckPlan { used, has_credits, is_opus_charged })
+        .prop_map(|(used, has_credits, is_opus_charged)| Plan { used, has_credits, is_opus_charged })
 }
 
 fn step() -> impl Strategy<Value = Step> {

@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, convert::Infallible, time::Duration};
 use laneway_core::{
     Failure, FailureKind, Job, JobId, Status, Timestamp,
     job::{
-        JobSpec, StartConditions, State,
+        Executor, FinalStatus, JobInput, JobSpec, StartConditions, State,
         lifecycle::{
             CRASH_RETRIES, OUTAGE_RETRIES, REAL_WORK_TIME, REAL_WORK_TOKENS, RENEWALS, RESET_RETRIES,
         },
@@ -19,6 +19,7 @@ use laneway_core::{
         check::{CheckName, CheckPlan, Evidence, Verdict},
         event::Usage,
         quota::{Consent, Credits, QuotaReading, Window},
+        stall::Stall,
         turn::ModelOptions,
     },
     rules::{
@@ -163,10 +164,13 @@ impl World {
             (Step::Sleep(time), _) => self.now = now + time,
             (Step::End { ending, work, names_thread, passes }, Some(id)) => {
                 if let Ending::Failed(failure) = &ending {
-                    self.conditions.stall =
-                        failure.kind.stalls_product().then(|| (failure.clone(), Some(now + HOUR)));
+                    self.conditions.stall = failure.kind.stalls_product().then(|| {
+                        let mut stall = Stall::lasting(failure.clone());
+                        stall.until = Some(now + HOUR);
+                        stall
+                    });
                 }
-                let known = self.queue.get(id).unwrap().session.clone();
+                let known = self.queue.get(id).unwrap().run().thread.clone();
                 let thread = names_thread.then(|| known.unwrap_or(format!("thread of {id}")));
                 let mut end = AttemptEnd::bare(ending, work.report(thread));
                 if end.ending == Ending::Answered {
@@ -214,10 +218,10 @@ impl World {
         assert!(used < Some(90.0) || is_allowed(Consent::Quota), "it started past the threshold");
         let has_credits = conditions.reading.as_ref().is_some_and(|reading| reading.credits.available);
         let may_pass =
-            if has_credits { is_allowed(Consent::Credits) } else { job.quota_override_at.is_some() };
+            if has_credits { is_allowed(Consent::Credits) } else { job.run().quota_override_at.is_some() };
         assert!(used < Some(100.0) || may_pass, "it started on a spent plan");
         assert!(
-            !job.spec.outside_workspace || is_allowed(Consent::Directory),
+            !job.spec().outside_workspace || is_allowed(Consent::Directory),
             "it started outside its workspace"
         );
         assert!(conditions.missing_secret.is_none());
@@ -228,12 +232,12 @@ impl World {
 
         let session = self.thread.place(job, None).session;
         assert!(
-            job.progress < Progress::Underway
+            job.run().progress < Progress::Underway
                 || job.verdict() == Verdict::Refuted
-                || (session.is_some() && session == job.session),
+                || (session.is_some() && session == job.run().thread),
             "a blind rerun"
         );
-        self.queue.edit(id, |job| job.start(session, now));
+        self.queue.edit(id, |job| job.start(session, false, now));
     }
 
     fn commit(&mut self) {
@@ -241,13 +245,13 @@ impl World {
             let before = self.stored.get(&job.id);
             assert_eq!(was, before.map(Job::status), "an index would go stale");
             assert!(before.is_none_or(|before| !before.has_ended()), "an ended job changed");
-            if before.is_some_and(|before| before.state == State::Canceling) {
+            if before.is_some_and(|before| *before.state() == State::Canceling) {
                 assert!(matches!(
-                    job.state,
-                    State::Canceling | State::Ended(FinalStatus::Canceled | Status::Completed)
+                    job.state(),
+                    State::Canceling | State::Ended(FinalStatus::Canceled | FinalStatus::Completed)
                 ));
             }
-            let retries = job.retries;
+            let retries = job.run().retries;
             assert!(
                 retries.crashes <= CRASH_RETRIES
                     && retries.outages <= OUTAGE_RETRIES
@@ -256,7 +260,7 @@ impl World {
                     && retries.renewals <= RENEWALS
             );
             if job.status() == Status::Completed {
-                let was_canceling = before.is_some_and(|before| before.state == State::Canceling);
+                let was_canceling = before.is_some_and(|before| *before.state() == State::Canceling);
                 assert!(
                     job.verdict() == Verdict::Verified || retries.repairs == REPAIRS || was_canceling,
                     "it gave up early"
@@ -266,7 +270,7 @@ impl World {
             self.stored.insert(job.id, job);
         }
         assert!(
-            self.queue.iter().all(|job| self.stored[&job.id].state == job.state),
+            self.queue.iter().all(|job| self.stored[&job.id].state() == job.state()),
             "a change was not committed"
         );
         assert!(self.stored.values().filter(|job| job.running().is_some()).count() <= 1);
@@ -277,7 +281,7 @@ fn job(id: JobId, outside_workspace: bool, now: Timestamp) -> Job {
     let spec = JobSpec {
         grants: Default::default(),
         lane: "lane".parse().unwrap(),
-        product: "product".parse().unwrap(),
+        executor: Executor::Product("product".parse().unwrap()),
         request: id.to_string(),
         owner: Some("session".into()),
         notify: true,
@@ -291,7 +295,14 @@ fn job(id: JobId, outside_workspace: bool, now: Timestamp) -> Job {
         timeout: None,
     };
     let plan = CheckPlan { repairs: REPAIRS, ..CheckPlan::default() };
-    Job { plan: Some(plan.into()), ..Job::new(id, spec, "/cwd".into(), "/dir".into(), now) }
+    let input = JobInput {
+        created_at: now,
+        cwd: "/cwd".into(),
+        dir: "/dir".into(),
+        check_plan: Some(plan.into()),
+        ..JobInput::default()
+    };
+    Job::new(id, spec, input, None)
 }
 
 /// Has one job's attempts end with these faults. Gives the seconds that it pauses after each, until it gives up.
@@ -299,13 +310,13 @@ fn pauses(faults: impl IntoIterator<Item = (FailureKind, Work)>) -> Vec<u64> {
     let now = Timestamp::default();
     let mut job = job(JobId(1), false, now);
     let pause = |(kind, work): (FailureKind, Work)| {
-        job.start(None, now);
+        job.start(None, false, now);
         let end = AttemptEnd::bare(
             Ending::Failed(Failure::new(kind, "scripted")),
             work.report(Some("thread".into())),
         );
         job.finish(&end, Duration::from_secs(5), now);
-        match job.state {
+        match job.state() {
             State::Waiting(until) => Some(until.since(now).as_secs()),
             State::Queued => Some(0),
             _ => None,
