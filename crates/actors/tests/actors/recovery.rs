@@ -2,6 +2,7 @@
 
 use laneway_core::{
     FailureKind, Status,
+    api::Submit,
     model::{environment::Vars, task::Task},
 };
 use serde_json::json;
@@ -110,11 +111,11 @@ async fn a_secret_that_a_restart_lost_blocks_its_job_until_a_host_has_the_same_v
     let job = rig.wait(id).await;
     assert_eq!((job.status, job.ended), (Status::Blocked, false));
     assert!(job.last_error.unwrap().contains("MY_TOKEN"));
-    rig.supervisor.meet(&Vars::from_iter([("MY_TOKEN", "another project's")])).await;
+    rig.supervisor.client_connected(&Vars::from_iter([("MY_TOKEN", "another project's")])).await;
     assert_eq!(rig.job(id).status, Status::Blocked);
 
     let own = rig.origin.env.get("MY_TOKEN").unwrap().to_owned();
-    rig.supervisor.meet(&Vars::from_iter([("MY_TOKEN", own.as_str()), ("PLAIN", "2")])).await;
+    rig.supervisor.client_connected(&Vars::from_iter([("MY_TOKEN", own.as_str()), ("PLAIN", "2")])).await;
     let env = rig.turn().await.launch.env;
     assert_eq!((env.get("MY_TOKEN"), env.get("PLAIN")), (Some(own.as_str()), Some("1")));
 }
@@ -124,7 +125,7 @@ async fn accepted_jobs_go_on_while_the_config_is_broken() {
     let mut rig = Rig::new().await;
     let ids = [rig.submit("a", "x").await, rig.submit("a", "x").await];
     rig.configure(json!({ "lanez": [] }));
-    assert!(rig.supervisor.submit(&rig.origin, Task::new("x")).await.unwrap_err().is_usage());
+    assert!(rig.call(Submit(Task::new("x"))).await.unwrap_err().is_usage());
     rig.turn().await.answer("done");
     rig.turn().await.answer("done");
     assert_eq!(rig.wait(ids[1]).await.status, Status::Completed);

@@ -1,15 +1,20 @@
 //! Actors that fail.
 
 use laneway_core::{
-    Error, Status, StoreError,
-    base::caller::Caller,
+    Authority, Error, ErrorKind, Status, StoreError,
+    api::{Cancel, ListJobs, ListLanes, ReadLog, Submit, SubmitEach},
     model::task::Task,
     ports::Cursor,
     rules::restart,
     view::{Filter, LaneState},
 };
 
-use crate::rig::{Fault, Rig, soon};
+use serde_json::json;
+
+use crate::{
+    family::Family,
+    rig::{Fault, Rig, soon},
+};
 
 #[tokio::test]
 async fn a_lane_that_panics_with_ten_jobs_queued_loses_none_and_others_do_not_notice() {
@@ -47,7 +52,7 @@ async fn a_submission_that_its_lane_dies_on_makes_one_job() {
         let id = rig.submit("a", "x").await;
         rig.turn().await.answer("done");
         assert_eq!(
-            (rig.wait(id).await.attempts, rig.supervisor.jobs(&Filter::default()).unwrap().len()),
+            (rig.wait(id).await.attempts, rig.query(ListJobs(Filter::default())).unwrap().len()),
             (1, 1)
         );
     }
@@ -59,7 +64,7 @@ async fn a_cancellation_that_was_committed_is_carried_out_by_the_next_actor() {
     let id = rig.submit("a", "x").await;
     let _turn = rig.turn().await;
     rig.store.inject("job/", Fault::PanicAfter, 1);
-    rig.supervisor.cancel(&Caller::Person, id).await.unwrap();
+    rig.call(Cancel { job: id }).await.unwrap();
     assert_eq!(rig.wait(id).await.status, Status::Canceled);
 }
 
@@ -67,18 +72,31 @@ async fn a_cancellation_that_was_committed_is_carried_out_by_the_next_actor() {
 async fn a_lane_that_keeps_panicking_is_degraded_and_the_rest_go_on() {
     let mut rig = Rig::new().await;
     rig.store.inject("live/a/", Fault::PanicBefore, restart::LIMIT + 1);
-    let refused = soon(rig.supervisor.submit(&rig.origin, Task::new("x"))).await.unwrap_err();
+    let refused = soon(rig.call(Submit(Task::new("x")))).await.unwrap_err();
     assert!(
         matches!(&refused, Error::Degraded { reason, .. } if reason.contains("scripted panic")),
         "{refused}"
     );
 
-    let states: Vec<_> =
-        rig.supervisor.lanes(&rig.origin.env).await.unwrap().iter().map(|lane| lane.state).collect();
+    let states: Vec<_> = rig.call(ListLanes {}).await.unwrap().iter().map(|lane| lane.state).collect();
     assert_eq!(states, [LaneState::Degraded, LaneState::Idle, LaneState::Idle]);
     let id = rig.submit("b", "x").await;
     rig.turn().await.answer("done");
     assert_eq!(rig.wait(id).await.status, Status::Completed);
+}
+
+#[tokio::test]
+async fn groups_whose_commits_keep_panicking_keep_no_child_from_ending() {
+    let mut family = Family::new(json!({})).await;
+    let child = family.spawn(1).await.job.id;
+    family.rig.store.inject("live/a/", Fault::PanicBefore, restart::LIMIT + 1);
+    while !family.rig.store.is_spent() {
+        let task = Task { authority: Some(Authority::ReadOnly), ..Task::new("x") };
+        let group = SubmitEach { task, lanes: vec!["a".into(), "b".into()] };
+        assert_eq!(soon(family.rig.call(group)).await.unwrap_err().kind(), ErrorKind::Unavailable);
+    }
+    family.session.run().await.answer("done");
+    assert_eq!(family.rig.wait(child).await.status, Status::Completed);
 }
 
 #[tokio::test]
@@ -90,8 +108,11 @@ async fn whoever_follows_a_log_is_told_that_its_lane_is_degraded() {
     turn.answer("done");
     let mut cursor = Cursor::default();
     let error = loop {
-        match soon(rig.supervisor.log(id, &mut cursor, true)).await {
-            Ok(entries) => assert!(!entries.is_empty()),
+        match soon(rig.call(ReadLog { job: id, cursor, follow: true })).await {
+            Ok(page) => {
+                assert!(!page.entries.is_empty());
+                cursor = page.cursor;
+            }
             Err(error) => break error,
         }
     };
@@ -106,10 +127,10 @@ async fn a_full_disk_refuses_new_work_degrades_nothing_and_delays_a_result_witho
     let refusals = 2 * restart::LIMIT;
     rig.store.inject("live/a/", Fault::Full, refusals + 1);
     for _ in 0..refusals {
-        let refused = rig.supervisor.submit(&rig.origin, Task::new("x")).await.unwrap_err();
+        let refused = rig.call(Submit(Task::new("x"))).await.unwrap_err();
         assert!(matches!(refused, Error::Store(StoreError::Unavailable(_))), "{refused}");
     }
     turn.answer("done");
     assert_eq!((rig.wait(id).await.result_text.as_deref(), rig.store.is_spent()), (Some("done"), true));
-    assert_eq!(rig.supervisor.jobs(&Filter::default()).unwrap().len(), 1);
+    assert_eq!(rig.query(ListJobs(Filter::default())).unwrap().len(), 1);
 }

@@ -4,6 +4,7 @@ use std::fs;
 
 use laneway_core::{
     Status,
+    api::SpawnChild,
     model::{check::Verdict, report::ReportKind, task::Task},
     prompt::pack::ChildRequest,
 };
@@ -20,7 +21,7 @@ fn checked(difficulty: u8, check: &str) -> ChildRequest {
 async fn a_refuted_subagent_repairs_and_then_climbs_without_marking_its_tier() {
     let mut family = Family::new(json!({})).await;
     let spawn = checked(1, "echo it is missing; [ -e done ]");
-    let job = family.rig.supervisor.spawn(&family.parent, spawn).await.unwrap().job;
+    let job = family.call(SpawnChild(spawn)).await.unwrap().job;
     let first = family.session.run().await;
     let thread = first.subagent.session.clone();
     first.answer("all done");
@@ -39,21 +40,21 @@ async fn a_refuted_subagent_repairs_and_then_climbs_without_marking_its_tier() {
     stronger.answer("really");
     assert_eq!(family.rig.wait(job.id).await.verdict, Verdict::Verified);
     assert_eq!(family.conditions().await, ["usable"; 3]);
-    let kinds: Vec<_> = family.reports().iter().map(|report| report.kind).collect();
+    let kinds: Vec<_> = family.reports().await.iter().map(|report| report.kind).collect();
     assert_eq!(kinds, [ReportKind::Retry, ReportKind::Result]);
 }
 
 #[tokio::test]
 async fn a_result_that_stays_refuted_on_the_top_tier_is_reported_as_blocked() {
     let mut family = Family::new(json!({})).await;
-    let job = family.rig.supervisor.spawn(&family.parent, checked(10, "false")).await.unwrap().job;
+    let job = family.call(SpawnChild(checked(10, "false"))).await.unwrap().job;
     for _ in 0..2 {
         family.session.run().await.answer("done");
     }
     let job = family.rig.wait(job.id).await;
     assert_eq!((job.status, job.verdict, job.succeeded()), (Status::Completed, Verdict::Refuted, false));
     assert!(
-        matches!(&family.reports()[..], [report] if report.kind == ReportKind::Blocked && report.text.contains("Refuted"))
+        matches!(&family.reports().await[..], [report] if report.kind == ReportKind::Blocked && report.text.contains("Refuted"))
     );
 }
 
@@ -61,6 +62,6 @@ async fn a_result_that_stays_refuted_on_the_top_tier_is_reported_as_blocked() {
 async fn a_child_that_needs_a_worktree_is_never_a_subagent() {
     let family = Family::new(json!({})).await;
     let spawn = ChildRequest { task: Task { worktree: true, ..request(1).task }, ..ChildRequest::default() };
-    let error = family.rig.supervisor.spawn(&family.parent, spawn).await.unwrap_err();
+    let error = family.call(SpawnChild(spawn)).await.unwrap_err();
     assert!(error.to_string().contains("cannot work in a worktree"), "{error}");
 }

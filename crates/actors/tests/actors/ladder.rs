@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use laneway_core::{
     Authority, Error, FailureKind, Status,
+    api::{ClearTiers, ContinueChild, ProbeTiers, RetryTier, SpawnChild},
     model::{report::ReportKind, task::Task},
     prompt::pack::ChildRequest,
     records::Records,
@@ -41,7 +42,7 @@ async fn a_failing_tier_is_retried_marked_and_left_and_the_parent_reads_why() {
         (job.status, job.tier.as_deref(), &job.fallbacks[..]),
         (Status::Completed, Some("mid"), &["big".to_owned()][..])
     );
-    let reports = family.reports();
+    let reports = family.reports().await;
     assert_eq!(
         reports.iter().map(|report| report.kind).collect::<Vec<_>>(),
         [ReportKind::Retry, ReportKind::Result]
@@ -85,7 +86,7 @@ async fn a_move_between_tiers_wakes_nobody() {
     family.session.run().await.fail(FailureKind::Refusal);
     let moved = family.session.run().await;
     let records = Records::new(family.rig.store.clone());
-    assert_eq!((family.reports().len(), records.has_unread("s")), (1, Ok(false)));
+    assert_eq!((family.reports().await.len(), records.has_unread("s")), (1, Ok(false)));
 
     moved.answer("done");
     family.rig.wait(id).await;
@@ -123,8 +124,9 @@ async fn with_every_tier_marked_the_fallback_stands_in_and_a_retry_brings_a_tier
             let run = family.session.run().await;
             if works { run.answer("ok") } else { run.fail(FailureKind::Server) }
         };
+        let origin = family.parent.with_request(request);
         let (probe, ()) =
-            tokio::join!(family.rig.supervisor.retry_tier(&family.parent, "only", request), worker);
+            tokio::join!(family.rig.supervisor.call(&origin, RetryTier { id: "only".into() }), worker);
         assert_eq!((probe.unwrap().ok, family.conditions().await), (Some(works), vec![condition]));
     }
 }
@@ -160,7 +162,7 @@ async fn a_products_tier_has_the_gate_its_own_secrets_and_the_same_inbox() {
     turn.emit(reading(100.0, Duration::from_hours(1), None));
     turn.answer("from the product");
     family.rig.wait(job.id).await;
-    assert!(family.reports()[0].text.contains("from the product"));
+    assert!(family.reports().await[0].text.contains("from the product"));
 
     assert_eq!(family.conditions().await, ["cooling", "usable"]);
     assert_eq!(family.spawn(10).await.job.tier.as_deref(), Some("t2"));
@@ -176,7 +178,11 @@ async fn a_pin_is_one_gated_call_for_each_route_and_a_pass_is_reused() {
         turn.emit(reading(95.0, Duration::from_hours(1), None));
         turn.answer("ok");
     };
-    let (probes, ()) = tokio::join!(supervisor.pin(&person, None, false, "1"), worker);
+    let origin = person.with_request("1");
+    let (probes, ()) = tokio::join!(
+        supervisor.call(&origin, ProbeTiers { product: None, model: None, force: false }),
+        worker
+    );
     let verdicts = |probes: Vec<laneway_core::view::Probe>| -> Vec<_> {
         probes.into_iter().map(|p| (p.route, p.job.is_some(), p.ok)).collect()
     };
@@ -185,7 +191,12 @@ async fn a_pin_is_one_gated_call_for_each_route_and_a_pass_is_reused() {
         [("puppet@high".into(), true, Some(true)), ("puppet".into(), true, None)]
     );
     assert_eq!(
-        verdicts(supervisor.pin(&person, None, false, "2").await.unwrap())[0],
+        verdicts(
+            supervisor
+                .call(&person.with_request("2"), ProbeTiers { product: None, model: None, force: false })
+                .await
+                .unwrap()
+        )[0],
         ("puppet@high".into(), false, Some(true))
     );
 }
@@ -203,10 +214,34 @@ async fn a_ladder_that_panics_keeps_its_marks_and_one_that_is_degraded_stops_no_
     on_mid.fail(FailureKind::Error);
     assert_eq!(family.session.run().await.model(), "p/small");
     assert!(matches!(
-        family.rig.supervisor.clear_tiers(&family.parent, None).await,
+        family.call(ClearTiers { id: None, switch_on: false, own_ladder: false }).await,
         Err(Error::Degraded { .. })
     ));
     assert_eq!(family.spawn(10).await.job.tier.as_deref(), Some("mid"));
+}
+
+#[tokio::test]
+async fn children_start_move_finish_and_report_while_the_tier_health_actor_is_degraded() {
+    let mut family = Family::new(json!({ "tierAttempts": 1 })).await;
+    let earlier = family.spawn(1).await.job;
+    let earlier_run = family.session.run().await;
+    let clear = || ClearTiers { id: None, switch_on: false, own_ladder: false };
+    family.rig.store.inject("health/", Fault::PanicBefore, restart::LIMIT + 1);
+    assert!(matches!(family.call(clear()).await, Err(Error::Degraded { .. })));
+
+    earlier_run.answer("from before");
+    assert_eq!(family.rig.wait(earlier.id).await.status, Status::Completed);
+    let later = family.spawn(10).await.job.id;
+    family.session.run().await.fail(FailureKind::Error);
+    family.session.run().await.answer("from below");
+    let later = family.rig.wait(later).await;
+    assert_eq!((later.status, later.tier.as_deref()), (Status::Completed, Some("mid")));
+    let kinds: Vec<_> = family.reports().await.iter().map(|report| report.kind).collect();
+    assert_eq!(kinds, [ReportKind::Result, ReportKind::Retry, ReportKind::Result]);
+
+    family.call(ContinueChild { child: earlier.lane.to_string(), task: Task::new("more") }).await.unwrap();
+    assert!(family.session.run().await.prompt().contains("more"));
+    assert!(matches!(family.call(clear()).await, Err(Error::Degraded { .. })));
 }
 
 #[tokio::test]
@@ -217,9 +252,9 @@ async fn a_named_tier_has_no_fallback_and_an_unknown_one_is_refused() {
             laneway_core::model::ladder::RouteRequest { tier: Some(tier.into()), ..Default::default() };
         ChildRequest { task: Task { wish: Some(wish), ..request(1).task }, ..ChildRequest::default() }
     };
-    let refused = family.rig.supervisor.spawn(&family.parent, named("huge")).await.unwrap_err();
+    let refused = family.call(SpawnChild(named("huge"))).await.unwrap_err();
     assert!(refused.to_string().contains("use one of big, mid, small"), "{refused}");
-    let id = family.rig.supervisor.spawn(&family.parent, named("BIG")).await.unwrap().job.id;
+    let id = family.call(SpawnChild(named("BIG"))).await.unwrap().job.id;
     family.session.run().await.fail(FailureKind::Refusal);
     assert_eq!((family.rig.wait(id).await.status, family.rig.job(id).attempts), (Status::Failed, 1));
 }
@@ -243,7 +278,8 @@ async fn a_signed_out_products_tier_is_passed_over_until_it_is_retried() {
     );
 
     let supervisor = family.rig.supervisor.clone();
-    let (probe, ()) = tokio::join!(supervisor.retry_tier(&family.parent, "cli", "1"), async {
+    let origin = family.parent.with_request("1");
+    let (probe, ()) = tokio::join!(supervisor.call(&origin, RetryTier { id: "cli".into() }), async {
         family.rig.turn().await.answer("ok")
     });
     assert_eq!((probe.unwrap().ok, family.conditions().await), (Some(true), vec!["usable"; 2]));
@@ -264,12 +300,7 @@ async fn neither_a_fall_nor_a_follow_up_gets_more_authority_than_its_tier_gives(
     for (small, expected) in [(tier("small", true, true), "p/small"), (tier("small", false, false), "p/big")]
     {
         family.rig.configure(json!({ "supa": { "ladder": [tier("big", true, true), small] } }));
-        family
-            .rig
-            .supervisor
-            .continue_child(&family.parent, job.lane.as_str(), Task::new("more"))
-            .await
-            .unwrap();
+        family.call(ContinueChild { child: job.lane.to_string(), task: Task::new("more") }).await.unwrap();
         let run = family.session.run().await;
         assert_eq!((run.model().as_str(), run.subagent.authority), (expected, Authority::ReadOnly));
         run.answer("done");

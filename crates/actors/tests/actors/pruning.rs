@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, fs, time::Duration};
 
 use laneway_core::{
     Authority,
+    api::{OptIn, PruneJobs, Submit},
     model::task::Task,
     ports::{Direction, Store},
 };
@@ -25,10 +26,10 @@ async fn nothing_is_left_of_a_session_that_is_gone_or_of_its_children() {
     let Family { mut rig, parent, session } = family;
     rig.turn().await.work_in("child's").answer("done");
     rig.wait(child.job.id).await;
-    let job = rig.supervisor.submit(&parent, Task::new("x")).await.unwrap().id;
+    let job = rig.supervisor.call(&parent, Submit(Task::new("x"))).await.unwrap().id;
     rig.turn().await.work_in("lane's").answer("done");
     rig.wait(job).await;
-    rig.supervisor.detach("s", &session.host).await.unwrap();
+    rig.supervisor.detach_host("s", &session.host).await.unwrap();
     rig.restart().await;
     let markers = || {
         let names = fs::read_dir(rig.home.run()).unwrap().map(|entry| entry.unwrap().file_name());
@@ -37,10 +38,10 @@ async fn nothing_is_left_of_a_session_that_is_gone_or_of_its_children() {
     let left_behind = ["inbox", "last", "mail", "session", "thread", "unread"].map(String::from).into();
 
     assert_eq!(markers(), 1);
-    rig.supervisor.prune_jobs(Duration::from_hours(1)).await.unwrap();
+    rig.call(PruneJobs { age: Duration::from_hours(1) }).await.unwrap();
     assert!(kinds(&rig).is_superset(&left_behind), "{:?}", kinds(&rig));
     assert_eq!(markers(), 0);
-    rig.supervisor.prune_jobs(Duration::ZERO).await.unwrap();
+    rig.call(PruneJobs { age: Duration::ZERO }).await.unwrap();
     assert!(
         kinds(&rig).is_subset(&["health", "pruned", "sequence", "tally"].map(String::from).into()),
         "{:?}",
@@ -51,7 +52,7 @@ async fn nothing_is_left_of_a_session_that_is_gone_or_of_its_children() {
 #[tokio::test]
 async fn a_session_that_is_attached_and_one_that_has_opted_out_keep_their_choices() {
     let Family { rig, session: _attached, .. } = Family::new(json!({ "mode": "all" })).await;
-    rig.supervisor.opt_in(&origin(&rig, "gone", Authority::Workspace), false).await.unwrap();
-    rig.supervisor.prune_jobs(Duration::ZERO).await.unwrap();
+    rig.supervisor.call(&origin(&rig, "gone", Authority::Workspace), OptIn { on: false }).await.unwrap();
+    rig.call(PruneJobs { age: Duration::ZERO }).await.unwrap();
     assert_eq!(rig.store.scan("session/".."session/~", Direction::Forward, 9).unwrap().len(), 2);
 }

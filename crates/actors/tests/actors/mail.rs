@@ -2,6 +2,7 @@
 
 use laneway_core::{
     Error,
+    api::{CompactReports, DrainReports, GetBriefing, OptIn, SendReport},
     model::{origin::Origin, report::ReportKind},
     rules::restart,
 };
@@ -25,7 +26,11 @@ async fn with_children(count: usize) -> (Family, Vec<Origin>, Vec<Run>) {
 }
 
 async fn report(family: &Family, child: &Origin, text: &str) -> Result<String, Error> {
-    family.rig.supervisor.report(child, ReportKind::Progress, text.into(), text).await
+    family
+        .rig
+        .supervisor
+        .call(&child.with_request(text), SendReport { kind: ReportKind::Progress, text: text.into() })
+        .await
 }
 
 #[tokio::test]
@@ -43,7 +48,7 @@ async fn twenty_children_that_report_together_cause_one_wake_once_the_parent_is_
         wake.text
     );
     // The next notice is the receipt of the drain, so no other wake came between.
-    let drained = family.rig.supervisor.drain(&family.parent, Vec::new(), "1").await.unwrap();
+    let drained = family.call_once("1", DrainReports { ids: Vec::new() }).await.unwrap();
     assert_eq!(family.session.take().await.id, drained.notice_id);
     assert!(drained.text.ends_with("Drained: 20. Remaining: 0."));
 }
@@ -51,7 +56,7 @@ async fn twenty_children_that_report_together_cause_one_wake_once_the_parent_is_
 #[tokio::test]
 async fn a_busy_parent_learns_of_reports_at_its_next_step_and_more_of_them_change_nothing() {
     let (family, children, _runs) = with_children(1).await;
-    let digest = async |of| family.rig.supervisor.briefing(of).await.unwrap().digest.unwrap();
+    let digest = async |of| family.rig.supervisor.call(of, GetBriefing {}).await.unwrap().digest.unwrap();
     let without = digest(&family.parent).await;
     for text in ["one", "two"] {
         report(&family, &children[0], text).await.unwrap();
@@ -61,7 +66,7 @@ async fn a_busy_parent_learns_of_reports_at_its_next_step_and_more_of_them_chang
         );
     }
     assert_eq!(digest(&children[0]).await, without);
-    family.rig.supervisor.drain(&family.parent, Vec::new(), "1").await.unwrap();
+    family.call_once("1", DrainReports { ids: Vec::new() }).await.unwrap();
     assert_eq!(digest(&family.parent).await, without);
 }
 
@@ -73,22 +78,43 @@ async fn reports_can_be_drained_by_id_and_compacted() {
         ids.push(report(&family, &children[0], text).await.unwrap());
     }
     let supervisor = &family.rig.supervisor;
-    let drained =
-        supervisor.drain(&family.parent, vec![ids[1].clone(), "r-nonsense".into()], "1").await.unwrap().text;
+    let drained = supervisor
+        .call(
+            &family.parent.with_request("1"),
+            DrainReports { ids: vec![ids[1].clone(), "r-nonsense".into()] },
+        )
+        .await
+        .unwrap()
+        .text;
     assert!(drained.contains("two") && drained.ends_with("Drained: 1. Remaining: 3."), "{drained}");
     supervisor
-        .compact_mail(&family.parent, vec![ids[2].clone(), ids[0].clone()], "odd ones".into(), "2")
+        .call(
+            &family.parent.with_request("2"),
+            CompactReports { ids: vec![ids[2].clone(), ids[0].clone()], summary: "odd ones".into() },
+        )
         .await
         .unwrap();
     assert_eq!(
-        family.reports().into_iter().map(|report| report.text).collect::<Vec<_>>(),
+        family.reports().await.into_iter().map(|report| report.text).collect::<Vec<_>>(),
         ["odd ones", "four"]
     );
 
-    supervisor.report(&children[0], ReportKind::Question, "unseen".into(), "5").await.unwrap();
-    supervisor.compact_mail(&family.parent, Vec::new(), "the rest".into(), "3").await.unwrap();
+    supervisor
+        .call(
+            &children[0].with_request("5"),
+            SendReport { kind: ReportKind::Question, text: "unseen".into() },
+        )
+        .await
+        .unwrap();
+    supervisor
+        .call(
+            &family.parent.with_request("3"),
+            CompactReports { ids: Vec::new(), summary: "the rest".into() },
+        )
+        .await
+        .unwrap();
     assert_eq!(
-        family.reports().into_iter().map(|report| report.text).collect::<Vec<_>>(),
+        family.reports().await.into_iter().map(|report| report.text).collect::<Vec<_>>(),
         ["the rest", "unseen"]
     );
 }
@@ -99,9 +125,9 @@ async fn an_inbox_past_its_restart_limit_is_degraded_and_keeps_its_mail_while_ot
     report(&family, &children[0], "kept").await.unwrap();
     family.rig.store.inject("mail/", Fault::PanicBefore, restart::LIMIT + 1);
     assert!(matches!(report(&family, &children[0], "poison").await, Err(Error::Degraded { .. })));
-    assert_eq!(family.reports().len(), 1);
+    assert_eq!(family.reports().await.len(), 1);
     let other = origin(&family.rig, "other", laneway_core::Authority::Workspace);
-    assert_eq!(family.rig.supervisor.opt_in(&other, true).await, Ok(()));
+    assert_eq!(family.rig.supervisor.call(&other, OptIn { on: true }).await, Ok(()));
 }
 
 /// The session reads a drain's reply, or else its receipt, and never both: as the plugin does.
@@ -128,9 +154,7 @@ async fn nothing_is_lost_or_repeated_under_any_order_of_report_drain_panic_and_r
                     for _ in 0..random.u8(1..3) {
                         replies.push(
                             family
-                                .rig
-                                .supervisor
-                                .drain(&family.parent, Vec::new(), &step.to_string())
+                                .call_once(&step.to_string(), DrainReports { ids: Vec::new() })
                                 .await
                                 .unwrap(),
                         );

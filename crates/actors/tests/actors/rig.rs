@@ -3,25 +3,31 @@
 use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use laneway_actors::{Ports, Supervisor};
+use laneway_actors::{Handler, Ports, Query, Supervisor};
 use laneway_adapters::{
-    config::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home, keeper::pool::KeeperPool,
-    logs::LogFiles, workdir::LocalWorkdirs,
+    SystemClock, config::ConfigFile, drivers::Drivers, files::LocalFiles, home::Home,
+    keeper::pool::KeeperPool, logs::LogFiles, workdir::LocalWorkdirs,
 };
 use laneway_core::{
-    Event, Failure, FailureKind, JobId, ProductId,
-    base::caller::Caller,
+    Error, Event, Failure, FailureKind, JobId, ProductId, Timestamp,
+    api::{GetStoredJob, Submit, Wait},
     model::{
         environment::Vars,
         origin::Origin,
         task::Task,
         turn::{Outcome, Turn},
     },
-    ports::driver::{Abilities, Control, Driver, Launch, Link, Worker},
+    ports::{
+        Clock,
+        driver::{Abilities, Control, Driver, Launch, Link, Worker},
+    },
     view::JobView,
 };
 use serde_json::{Value, json};
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::{
+    sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
+    time::Instant,
+};
 
 pub use crate::faults::Fault;
 use crate::faults::{FaultyLedgers, FaultyStore};
@@ -32,6 +38,7 @@ pub struct Rig {
     pub store: Arc<FaultyStore>,
     pub ledgers: Arc<FaultyLedgers>,
     pub home: Home,
+    clock: Arc<dyn Clock>,
     puppet: Puppet,
     turns: UnboundedReceiver<Strings>,
     _directory: tempfile::TempDir,
@@ -40,6 +47,15 @@ pub struct Rig {
 impl Rig {
     /// With the lanes `a`, `b` and `c` on the puppet.
     pub async fn new() -> Self {
+        Self::with_clock(Arc::new(SystemClock)).await
+    }
+
+    /// A rig whose time of day follows tokio's clock, for a test that pauses that.
+    pub async fn on_runtime_clock() -> Self {
+        Self::with_clock(Arc::new(RuntimeClock { start: now(), started: Instant::now() })).await
+    }
+
+    async fn with_clock(clock: Arc<dyn Clock>) -> Self {
         let directory = tempfile::tempdir().unwrap();
         let home = Home::open(directory.path()).unwrap();
         let (sender, turns) = unbounded_channel();
@@ -48,10 +64,10 @@ impl Rig {
         fs::create_dir(home.path().join("project")).unwrap();
         let ledgers = Arc::default();
         let env = Vars::from_iter([("PLAIN", "1"), ("MY_TOKEN", "a-secret-of-some-length")]);
-        let (supervisor, store) = open(&home, &puppet, &ledgers, &env).await;
-        supervisor.meet(&env).await;
-        let origin = Origin { caller: Caller::Person, cwd: home.path().to_owned(), env: env.into() };
-        Self { supervisor, origin, store, ledgers, home, puppet, turns, _directory: directory }
+        let (supervisor, store) = open(&home, &puppet, &ledgers, &clock, &env).await;
+        supervisor.client_connected(&env).await;
+        let origin = Origin::person(home.path().to_owned(), env.into());
+        Self { supervisor, origin, store, ledgers, home, clock, puppet, turns, _directory: directory }
     }
 
     pub fn project(&self) -> PathBuf {
@@ -66,14 +82,25 @@ impl Rig {
     /// Stops everything, workers included, and starts again with an empty environment.
     pub async fn restart(&mut self) {
         self.restart_without_host().await;
-        self.supervisor.meet(&Vars::default()).await;
+        self.supervisor.client_connected(&Vars::default()).await;
     }
 
     /// Restarts, and leaves the tree as a new daemon's is until its first host connects.
     pub async fn restart_without_host(&mut self) {
         self.supervisor.stop().await;
         self.store.close();
-        (self.supervisor, self.store) = open(&self.home, &self.puppet, &self.ledgers, &Vars::default()).await;
+        (self.supervisor, self.store) =
+            open(&self.home, &self.puppet, &self.ledgers, &self.clock, &Vars::default()).await;
+    }
+
+    /// Calls `operation` as a person.
+    pub async fn call<O: Handler>(&self, operation: O) -> Result<O::Output, Error> {
+        self.supervisor.call(&self.origin, operation).await
+    }
+
+    /// Asks `operation` as a person.
+    pub fn query<O: Query>(&self, operation: O) -> Result<O::Output, Error> {
+        self.supervisor.query(&self.origin, operation)
     }
 
     pub async fn submit(&self, lane: &str, text: &str) -> JobId {
@@ -81,7 +108,7 @@ impl Rig {
     }
 
     pub async fn submit_task(&self, task: Task) -> JobId {
-        self.supervisor.submit(&self.origin, task).await.unwrap().id
+        self.call(Submit(task)).await.unwrap().id
     }
 
     /// Runs a job on lane `a` whose worker answers in `thread`, and gives the turn that it was sent.
@@ -98,12 +125,17 @@ impl Rig {
         soon(self.turns.recv()).await.unwrap()
     }
 
+    /// The next turn, if any worker is given one within `limit`.
+    pub async fn turn_within(&mut self, limit: Duration) -> Option<Strings> {
+        tokio::time::timeout(limit, self.turns.recv()).await.ok()?
+    }
+
     pub async fn wait(&self, id: JobId) -> JobView {
-        soon(self.supervisor.wait(id)).await.unwrap()
+        soon(self.call(Wait { job: id })).await.unwrap()
     }
 
     pub fn job(&self, id: JobId) -> JobView {
-        self.supervisor.job(id).unwrap()
+        self.query(GetStoredJob { job: id }).unwrap()
     }
 
     /// Waits for a change that `wait` does not return for.
@@ -116,6 +148,10 @@ impl Rig {
         })
         .await
     }
+}
+
+pub fn now() -> Timestamp {
+    SystemClock.now()
 }
 
 pub async fn soon<T>(future: impl Future<Output = T>) -> T {
@@ -134,6 +170,7 @@ async fn open(
     home: &Home,
     puppet: &Puppet,
     ledgers: &Arc<FaultyLedgers>,
+    clock: &Arc<dyn Clock>,
     env: &Vars,
 ) -> (Supervisor, Arc<FaultyStore>) {
     let id: ProductId = "puppet".parse().unwrap();
@@ -146,7 +183,8 @@ async fn open(
         keepers: Arc::new(KeeperPool::new(
             home.clone(),
             drivers.clone(),
-            Some(env!("CARGO_BIN_EXE_laneway").into()),
+            // A worker gets callbacks only if there is a program to name as its bridge. The puppet never runs it.
+            Some(std::env::current_exe().unwrap()),
             vec![id],
         )),
         products: drivers,
@@ -154,8 +192,20 @@ async fn open(
         ledgers: ledgers.clone(),
         logs: Arc::new(LogFiles::new(home)),
         workdirs: Arc::new(LocalWorkdirs::new(home.clone())),
+        clock: clock.clone(),
     };
     (Supervisor::start(ports, env).await.unwrap(), store)
+}
+
+struct RuntimeClock {
+    start: Timestamp,
+    started: Instant,
+}
+
+impl Clock for RuntimeClock {
+    fn now(&self) -> Timestamp {
+        self.start + self.started.elapsed()
+    }
 }
 
 /// A worker that does what the test tells it to.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use laneway_core::{
     Authority, Failure, FailureKind, JobId, Status,
+    api::Submit,
     model::{quota::Consent, task::Task},
 };
 use serde_json::json;
@@ -11,11 +12,11 @@ use serde_json::json;
 use crate::{
     host::{Session, origin},
     quota::{HOUR, reading, report},
-    rig::{Fault, Rig, soon},
+    rig::{Fault, Rig, now, soon},
 };
 
 async fn delegate(rig: &Rig, task: Task) -> JobId {
-    rig.supervisor.submit(&origin(rig, "s", Authority::Workspace), task).await.unwrap().id
+    rig.supervisor.call(&origin(rig, "s", Authority::Workspace), Submit(task)).await.unwrap().id
 }
 
 async fn finish_one(rig: &mut Rig) -> JobId {
@@ -45,7 +46,7 @@ async fn a_server_that_asks_for_a_long_wait_is_news_and_a_short_pause_is_not() {
     let mut session = Session::attach(&rig).await;
     let id = delegate(&rig, Task::new("x")).await;
     for wait in [HOUR / 100_000, HOUR] {
-        let retry_at = Some(laneway_actors::now() + wait);
+        let retry_at = Some(now() + wait);
         rig.turn().await.end(Failure { retry_at, ..Failure::new(FailureKind::RateLimit, "later") }.into());
     }
     let notice = session.take().await;
@@ -63,7 +64,7 @@ async fn a_notice_that_was_not_acknowledged_goes_to_the_next_host_under_the_same
     let mut first = Session::attach(&rig).await;
     finish_one(&mut rig).await;
     let (offered, _never_acknowledged) = soon(first.notices.recv()).await.unwrap();
-    rig.supervisor.detach("s", &first.host).await.unwrap();
+    rig.supervisor.detach_host("s", &first.host).await.unwrap();
     assert_eq!(Session::attach(&rig).await.take().await.id, offered.id);
 }
 
@@ -115,7 +116,7 @@ async fn a_new_host_is_asked_once_about_each_held_job() {
 
     let mut second = Session::attach(&rig).await;
     assert_eq!(second.take().await.job, Some((unannounced, Status::Held)));
-    rig.supervisor.attach("s", second.host.clone()).await.unwrap();
+    rig.supervisor.attach_host("s", second.host.clone()).await.unwrap();
     let mut asked = [second.answer(false).await.job, second.answer(false).await.job];
     asked.sort_unstable();
     assert_eq!(asked, [announced, unannounced]);

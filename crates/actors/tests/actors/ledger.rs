@@ -4,6 +4,7 @@ use std::{fs, path::PathBuf};
 
 use laneway_core::{
     Authority, Error,
+    api::{FindNotes, GetBriefing, WriteNote},
     model::ledger::{NoteDraft, NoteQuery},
     rules::restart,
 };
@@ -25,20 +26,11 @@ fn file(family: &Family) -> PathBuf {
 async fn write(family: &Family, text: &str, replaces: &[&str]) -> Result<String, Error> {
     let replaces = replaces.iter().map(|id| id.to_string()).collect();
     let draft = NoteDraft { kind: "note".into(), text: text.into(), replaces, ..NoteDraft::default() };
-    family.rig.supervisor.note(&family.parent, &draft, text).await
+    family.call_once(text, WriteNote(draft)).await
 }
 
 async fn texts(family: &Family, query: NoteQuery) -> Vec<String> {
-    family
-        .rig
-        .supervisor
-        .notes(&family.parent, query)
-        .await
-        .unwrap()
-        .notes
-        .into_iter()
-        .map(|note| note.text)
-        .collect()
+    family.call(FindNotes(query)).await.unwrap().notes.into_iter().map(|note| note.text).collect()
 }
 
 #[tokio::test]
@@ -57,7 +49,7 @@ async fn a_note_is_written_once_in_the_shared_format_after_a_torn_line() {
         json!({ "id": id, "at": null, "session": "s", "kind": "note", "tags": [], "text": "new {{x}}" })
     );
     assert_eq!(texts(&family, NoteQuery::Search("闰年 rule".into(), 10)).await, ["闰年 RULE"]);
-    let digest = family.rig.supervisor.briefing(&family.parent).await.unwrap().digest.unwrap();
+    let digest = family.call(GetBriefing {}).await.unwrap().digest.unwrap();
     assert!(digest.contains("n-a-0001 [decision] #dates: Store UTC.\n- n-a-0002"), "{digest}");
 }
 
@@ -100,7 +92,10 @@ async fn neither_a_link_nor_a_read_only_session_gets_a_write() {
     let family = Family::new(json!({})).await;
     let reader = origin(&family.rig, "s", Authority::ReadOnly);
     let draft = NoteDraft { text: "x".into(), ..NoteDraft::default() };
-    assert!(matches!(family.rig.supervisor.note(&reader, &draft, "1").await, Err(Error::Forbidden(_))));
+    assert!(matches!(
+        family.rig.supervisor.call(&reader.with_request("1"), WriteNote(draft)).await,
+        Err(Error::Forbidden(_))
+    ));
 
     let config = fs::read(family.rig.home.config()).unwrap();
     std::os::unix::fs::symlink("../../config.json", file(&family)).unwrap();
@@ -121,6 +116,6 @@ async fn a_ledger_that_panics_recovers_and_one_that_keeps_panicking_costs_no_tur
         write(&family, &index.to_string(), &[]).await.unwrap();
     }
     assert!(matches!(write(&family, "too many", &[]).await, Err(Error::Degraded { .. })));
-    assert_eq!(family.rig.supervisor.briefing(&family.parent).await.unwrap().digest, None);
+    assert_eq!(family.call(GetBriefing {}).await.unwrap().digest, None);
     assert_eq!(family.spawn(1).await.job.status, laneway_core::Status::Running);
 }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use laneway_core::{
     Error, Event, FailureKind, Status,
-    base::{caller::Caller, error::SteerRefusal},
+    api::{Cancel, GetStats, ListJobs, Steer},
+    base::error::SteerRefusal,
     model::{event::Usage, task::Task},
     ports::driver::Control,
     view::Filter,
@@ -44,7 +45,7 @@ async fn lanes_take_turns_under_their_products_cap() {
     for expected in [a1, b, c, a2] {
         let next = rig.turn().await;
         let running =
-            rig.supervisor.jobs(&Filter { status: Some(Status::Running), ..Filter::default() }).unwrap();
+            rig.query(ListJobs(Filter { status: Some(Status::Running), ..Filter::default() })).unwrap();
         assert_eq!(running.iter().map(|job| job.id).collect::<Vec<_>>(), [expected]);
         next.answer("done");
     }
@@ -58,7 +59,7 @@ async fn simultaneous_submissions_get_their_own_ids_and_a_repeated_one_does_not(
     };
     let (first, second, repeat) = tokio::join!(submit("a", "one"), submit("b", "two"), submit("a", "one"));
     assert_eq!((first == second, first == repeat), (false, true));
-    assert_eq!(rig.supervisor.jobs(&Filter::default()).unwrap().len(), 2);
+    assert_eq!(rig.query(ListJobs(Filter::default())).unwrap().len(), 2);
 }
 
 #[tokio::test]
@@ -67,8 +68,8 @@ async fn a_cancelled_job_keeps_its_partial_answer_and_frees_the_lane() {
     let [running, queued, last] =
         [rig.submit("a", "x").await, rig.submit("a", "x").await, rig.submit("a", "x").await];
     let _turn = rig.turn().await.work_in("t1");
-    assert_eq!(rig.supervisor.cancel(&Caller::Person, queued).await.unwrap().status, Status::Canceled);
-    rig.supervisor.cancel(&Caller::Person, running).await.unwrap();
+    assert_eq!(rig.call(Cancel { job: queued }).await.unwrap().status, Status::Canceled);
+    rig.call(Cancel { job: running }).await.unwrap();
 
     let job = rig.wait(running).await;
     assert_eq!((job.status, job.result_text.as_deref()), (Status::Canceled, Some("working on it")));
@@ -82,14 +83,16 @@ async fn a_steering_message_reaches_a_running_turn_once() {
     let id = rig.submit("a", "x").await;
     let mut turn = rig.turn().await;
     for (text, request) in [("left", "1"), ("left", "1"), ("right", "2")] {
-        soon(rig.supervisor.steer(&Caller::Person, id, text, Some(request.into()))).await.unwrap();
+        soon(rig.supervisor.call(&rig.origin.with_request(request), Steer { job: id, text: text.into() }))
+            .await
+            .unwrap();
     }
     assert_eq!(turn.controls.recv().await, Some(Control::Steer("left".into())));
     assert_eq!(turn.controls.recv().await, Some(Control::Steer("right".into())));
 
     turn.answer("done");
     rig.wait(id).await;
-    let late = rig.supervisor.steer(&Caller::Person, id, "late", None).await;
+    let late = rig.call(Steer { job: id, text: "late".into() }).await;
     assert_eq!(late, Err(Error::CannotSteer { job: id, refusal: SteerRefusal::NotRunning }));
 }
 
@@ -132,7 +135,7 @@ async fn usage_is_summed_over_a_jobs_attempts_and_in_its_lanes_daily_stats() {
 
     let total = Usage { input_tokens: 200, cached_input_tokens: 0, output_tokens: 20, cost_usd: Some(0.5) };
     assert_eq!(rig.wait(id).await.usage, total);
-    let all_stats = rig.supervisor.stats().unwrap();
+    let all_stats = rig.query(GetStats {}).unwrap();
     assert_eq!(
         all_stats.iter().map(|daily_stats| (daily_stats.jobs, daily_stats.usage)).collect::<Vec<_>>(),
         [(1, total)]
@@ -146,7 +149,7 @@ async fn a_list_pages_through_its_filter_newest_first() {
     for index in 0..80 {
         ids.push(rig.submit(if index < 5 { "a" } else { "b" }, "x").await);
     }
-    let list = |filter| rig.supervisor.jobs(&filter).unwrap().iter().map(|job| job.id).collect::<Vec<_>>();
+    let list = |filter| rig.query(ListJobs(filter)).unwrap().iter().map(|job| job.id).collect::<Vec<_>>();
     let queued_in_a =
         Filter { lane: "a".parse().ok(), status: Some(Status::Queued), limit: 3, ..Filter::default() };
     assert_eq!(list(queued_in_a), [ids[4], ids[3], ids[2]]);

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a failed step should fail its test")]
 
 mod attach;
+mod callers;
 mod checks;
 mod children;
 mod damage;
@@ -14,6 +15,7 @@ mod ladder;
 mod lanes;
 mod ledger;
 mod mail;
+mod old_records;
 mod pruning;
 mod questions;
 mod quota;
@@ -21,4 +23,5 @@ mod recovery;
 mod rig;
 mod supervision;
 mod threads;
+mod timers;
 mod wakeups;

@@ -2,6 +2,7 @@
 
 use laneway_core::{
     Error, JobId, Status, StoreError,
+    api::{CheckStore, Export, GetDamage, GetStoredJob, ListJobs},
     ports::{Direction, Store},
     view::Filter,
 };
@@ -30,13 +31,13 @@ async fn damaged_jobs_are_named_and_keep_neither_the_home_nor_their_lane_from_st
 
     rig.turn().await.answer("done");
     assert_eq!(rig.wait(intact).await.status, Status::Completed);
-    let listed: Vec<_> = rig.supervisor.jobs(&Filter::default()).unwrap().iter().map(|job| job.id).collect();
+    let listed: Vec<_> = rig.query(ListJobs(Filter::default())).unwrap().iter().map(|job| job.id).collect();
     assert_eq!(listed, [intact]);
-    let exported = rig.supervisor.export(None).unwrap().lines;
+    let exported = rig.query(Export { after: None }).unwrap().lines;
     assert_eq!(exported.iter().filter(|line| line.starts_with("{\"job\"")).count(), 1);
-    let named: Vec<_> = rig.supervisor.damage().records.iter().map(|record| record.job).collect();
+    let named: Vec<_> = rig.query(GetDamage {}).unwrap().records.iter().map(|record| record.job).collect();
     assert_eq!(named, [Some(first), Some(newest)]);
-    assert!(matches!(rig.supervisor.job(first), Err(Error::Store(StoreError::Damaged { .. }))));
+    assert!(matches!(rig.query(GetStoredJob { job: first }), Err(Error::Store(StoreError::Damaged { .. }))));
     assert_eq!(rig.submit("b", "next").await, JobId(newest.0 + 1));
 }
 
@@ -71,5 +72,5 @@ async fn a_lane_goes_on_without_its_thread_its_totals_and_its_last_job() {
     let next = rig.submit("a", "next").await;
     rig.turn().await.work_in("another").answer("done");
     assert_eq!(rig.wait(next).await.status, Status::Completed);
-    assert!(rig.supervisor.check_store().await.unwrap().is_empty());
+    assert!(rig.call(CheckStore {}).await.unwrap().is_empty());
 }

@@ -49,7 +49,7 @@ struct Relay {
 /// The origin of a call from the session `id`, whose workspace is the rig's project.
 pub fn origin(rig: &Rig, id: &str, authority: Authority) -> Origin {
     let facts = Facts { id: id.into(), authority, workspace: rig.project(), ..Facts::default() };
-    rig.supervisor.model_origin(facts, rig.origin.env.clone())
+    rig.supervisor.session_origin(facts, rig.origin.env.clone())
 }
 
 impl Session {
@@ -65,7 +65,7 @@ impl Session {
             subagents: subagents.0,
         };
         let host: Arc<dyn Host> = Arc::new(relay);
-        rig.supervisor.attach("s", host.clone()).await.unwrap();
+        rig.supervisor.attach_host("s", host.clone()).await.unwrap();
         Self {
             host,
             notices: notices.1,

@@ -5,6 +5,7 @@ use std::time::Duration;
 use laneway_adapters::keeper::callback_server;
 use laneway_core::{
     Authority, Error, Event, FailureKind, JobId, Status,
+    api::{Cancel, ReadLog, Steer, Submit, SupplyContext, WaitForQuestion},
     base::limits,
     model::{
         callback::{Callback, Response, WorkerReport},
@@ -23,7 +24,7 @@ use tokio::task::JoinHandle;
 use crate::{
     family::Family,
     host::{Session, origin},
-    rig::{Fault, Rig, Strings, soon},
+    rig::{Fault, Rig, Strings, now, soon},
 };
 
 /// What a worker's bridge is started with.
@@ -62,7 +63,7 @@ impl Bridge {
 }
 
 async fn start(rig: &mut Rig, origin: &Origin, task: Task) -> (JobId, Strings, Bridge) {
-    let id = rig.supervisor.submit(origin, task).await.unwrap().id;
+    let id = rig.supervisor.call(origin, Submit(task)).await.unwrap().id;
     let strings = rig.turn().await.work_in("thread");
     let bridge = Bridge::of(&strings);
     (id, strings, bridge)
@@ -78,11 +79,11 @@ fn task() -> Task {
 }
 
 async fn asked(rig: &Rig, id: JobId) -> JobView {
-    soon(rig.supervisor.attend(id, None)).await.unwrap()
+    soon(rig.call(WaitForQuestion { job: id, seen: None })).await.unwrap()
 }
 
 async fn answer(rig: &Rig, id: JobId, text: &str) -> JobView {
-    rig.supervisor.steer(&rig.origin.caller, id, text, Some(text.into())).await.unwrap()
+    rig.supervisor.call(&rig.origin.with_request(text), Steer { job: id, text: text.into() }).await.unwrap()
 }
 
 #[tokio::test]
@@ -102,7 +103,10 @@ async fn a_question_reaches_its_owner_and_the_answer_reaches_the_turn_once() {
     assert_eq!(asked(&rig, id).await.notice_id, Some(notice.id));
     assert!(bridge.ask("And which host?").await.unwrap().unwrap_err().contains("another question is open"));
     let weaker = origin(&rig, "other", Authority::ReadOnly);
-    assert!(matches!(rig.supervisor.steer(&weaker.caller, id, "1", None).await, Err(Error::Forbidden(_))));
+    assert!(matches!(
+        rig.supervisor.call(&weaker, Steer { job: id, text: "1".into() }).await,
+        Err(Error::Forbidden(_))
+    ));
 
     assert_eq!(answer(&rig, id, "8080").await.question, None);
     assert!(first.await.unwrap().unwrap().ends_with("8080"));
@@ -132,7 +136,7 @@ async fn a_lane_that_crashes_announces_no_question_twice_and_still_takes_the_ans
     let next = rig.submit("a", "crashes the lane").await;
     answer(&rig, id, "8080").await;
     assert!(question.await.unwrap().unwrap().ends_with("8080"));
-    rig.supervisor.cancel(&rig.origin.caller, next).await.unwrap();
+    rig.call(Cancel { job: next }).await.unwrap();
     strings.answer("done");
     assert_eq!(session.take().await.job, Some((id, Status::Completed)));
 }
@@ -160,15 +164,18 @@ async fn a_question_leaves_time_to_finish_and_goes_with_its_turn() {
     let (id, strings, bridge) = start(&mut rig, &person, Task { timeout: Some(timeout), ..task() }).await;
     let withdrawn = bridge.ask("Which port?");
     let question = asked(&rig, id).await.question.unwrap();
-    assert!(question.until <= laneway_actors::now() + timeout / 2);
+    assert!(question.until <= now() + timeout / 2);
     withdrawn.abort();
-    assert_eq!(soon(rig.supervisor.attend(id, Some(&question))).await.unwrap().question, None);
+    assert_eq!(
+        soon(rig.call(WaitForQuestion { job: id, seen: Some(question) })).await.unwrap().question,
+        None
+    );
     strings.answer("done");
 
     let (id, _strings, bridge) = start_plain(&mut rig).await;
     let open = bridge.ask("Which host?");
     asked(&rig, id).await;
-    rig.supervisor.cancel(&person.caller, id).await.unwrap();
+    rig.supervisor.call(&person, Cancel { job: id }).await.unwrap();
     assert!(open.await.unwrap().unwrap().starts_with("No answer came"));
     let job = rig.wait(id).await;
     assert_eq!((job.status, job.question), (Status::Canceled, None));
@@ -185,10 +192,10 @@ async fn a_child_writes_reports_and_its_parent_supplies_the_answer() {
     for name in [job.lane.to_string(), job.id.to_string()] {
         let question = bridge.ask("Which port?");
         asked(&family.rig, job.id).await;
-        family.rig.supervisor.supply(&family.parent, &name, "8080", &name).await.unwrap();
+        family.call_once(&name, SupplyContext { child: name.clone(), text: "8080".into() }).await.unwrap();
         assert!(question.await.unwrap().unwrap().ends_with("8080"));
     }
-    let kinds: Vec<_> = family.reports().iter().map(|report| report.kind).collect();
+    let kinds: Vec<_> = family.reports().await.iter().map(|report| report.kind).collect();
     assert_eq!(kinds, [ReportKind::Progress, ReportKind::Question, ReportKind::Question]);
     assert!(family.session.notices.try_recv().is_err());
 }
@@ -263,7 +270,7 @@ async fn a_token_reaches_no_log_or_record() {
     let (asking, notes) = (asked(&rig, id).await, bridge.notes().await);
     strings.answer(&leak);
     let ended = rig.wait(id).await;
-    let log = rig.supervisor.log(id, &mut Cursor::default(), false).await.unwrap();
+    let log = rig.call(ReadLog { job: id, cursor: Cursor::default(), follow: false }).await.unwrap().entries;
     for kept in [format!("{asking:?}"), format!("{notes:?}"), format!("{ended:?}"), format!("{log:?}")] {
         assert!(kept.contains("it is [$LANEWAY_JOB_TOKEN]") && !kept.contains(bridge.token()), "{kept}");
     }

@@ -2,7 +2,7 @@
 
 use laneway_core::{
     Event, FailureKind, Status,
-    base::caller::Caller,
+    api::Cancel,
     model::{task::Task, turn::ModelOptions},
 };
 
@@ -55,7 +55,7 @@ async fn a_follow_up_to_a_job_that_never_ran_carries_its_packet() {
     rig.submit("a", "first").await;
     let running = rig.turn().await;
     let never_ran = rig.submit("a", "paint the fence").await;
-    rig.supervisor.cancel(&Caller::Person, never_ran).await.unwrap();
+    rig.call(Cancel { job: never_ran }).await.unwrap();
     running.answer("done");
     let (turn, _) = rig.complete(Task { continues: Some(never_ran), ..Task::new("go on") }, "t").await;
     assert!(turn.prompt.contains("paint the fence"), "{}", turn.prompt);

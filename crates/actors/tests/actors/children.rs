@@ -4,6 +4,11 @@ use std::fs;
 
 use laneway_core::{
     Authority, Error, FailureKind, Status,
+    api::{
+        AuthorizeChild, Cancel, ContinueChild, FindNotes, GetBriefing, GetNudge, GetStats, OptIn,
+        PeekReports, RequestApproval, SpawnChild, Steer, StopChildren, Submit, SupplyContext, Wait,
+        WriteNote,
+    },
     base::id::fingerprint,
     model::{
         ledger::{NoteDraft, NoteQuery},
@@ -49,10 +54,9 @@ async fn a_pack_has_what_the_parent_chose_and_says_what_was_cut() {
     let supervisor = &family.rig.supervisor;
     for (text, tag) in [("use UTC", "dates"), ("unrelated", "other")] {
         supervisor
-            .note(
-                &family.parent,
-                &NoteDraft { tags: vec![tag.into()], text: text.into(), ..NoteDraft::default() },
-                text,
+            .call(
+                &family.parent.with_request(text),
+                WriteNote(NoteDraft { tags: vec![tag.into()], text: text.into(), ..NoteDraft::default() }),
             )
             .await
             .unwrap();
@@ -67,13 +71,13 @@ async fn a_pack_has_what_the_parent_chose_and_says_what_was_cut() {
         extra: Some("one more thing".into()),
         ..ChildRequest::default()
     };
-    assert_eq!(supervisor.spawn(&family.parent, spawn).await.unwrap().cuts.len(), 2);
+    assert_eq!(supervisor.call(&family.parent, SpawnChild(spawn)).await.unwrap().cuts.len(), 2);
 
     let outside = ChildRequest {
         task: Task { files: vec![family.rig.home.config()], ..request(1).task },
         ..ChildRequest::default()
     };
-    assert!(matches!(supervisor.spawn(&family.parent, outside).await, Err(Error::Forbidden(_))));
+    assert!(matches!(supervisor.call(&family.parent, SpawnChild(outside)).await, Err(Error::Forbidden(_))));
     let run = family.session.run().await;
     for (part, is_there) in [
         ("use UTC", true),
@@ -95,19 +99,54 @@ async fn context_reaches_a_running_child_in_its_turn_and_wakes_an_idle_one_in_it
     let job = family.spawn(2).await.job;
     let (child, run) = (job.lane.as_str(), family.session.run().await);
     let thread = run.subagent.session.clone();
-    family.rig.supervisor.supply(&family.parent, child, "it is 7", "1").await.unwrap();
+    family.call_once("1", SupplyContext { child: child.into(), text: "it is 7".into() }).await.unwrap();
     assert!(family.session.orders.recv().await.unwrap().unwrap().ends_with("it is 7"));
     run.answer("done");
     family.rig.wait(job.id).await;
 
-    assert_eq!(family.rig.supervisor.supply(&family.parent, child, "it is 7", "1").await.unwrap().id, job.id);
+    assert_eq!(
+        family
+            .call_once("1", SupplyContext { child: child.into(), text: "it is 7".into() })
+            .await
+            .unwrap()
+            .id,
+        job.id
+    );
     for _ in 0..2 {
-        family.rig.supervisor.supply(&family.parent, &child[6..12], "now 8", "2").await.unwrap();
+        family
+            .call_once("2", SupplyContext { child: child[6..12].into(), text: "now 8".into() })
+            .await
+            .unwrap();
     }
     assert!(family.session.orders.try_recv().is_err());
     let woken = family.session.run().await;
     assert_eq!((&woken.subagent.session, woken.model().as_str()), (&thread, "p/small"));
     assert!(woken.prompt().contains("now 8") && !woken.prompt().contains("the brief"));
+}
+
+#[tokio::test]
+async fn two_supplies_to_one_child_at_once_are_both_remembered() {
+    let mut family = Family::new(json!({})).await;
+    let job = family.spawn(2).await.job;
+    let run = family.session.run().await;
+    let supply_both = async |family: &Family| {
+        let supply = |text: &'static str| {
+            family.call_once(text, SupplyContext { child: job.lane.to_string(), text: text.into() })
+        };
+        let (first, second) = soon(async { tokio::join!(supply("left"), supply("right")) }).await;
+        [first.unwrap().id, second.unwrap().id]
+    };
+    assert_eq!(supply_both(&family).await, [job.id; 2]);
+    let mut heard = [(); 2].map(|()| family.session.orders.try_recv().unwrap().unwrap());
+    heard.sort_unstable();
+    assert!(heard[0].ends_with("left") && heard[1].ends_with("right"), "{heard:?}");
+    run.answer("done");
+    family.rig.wait(job.id).await;
+
+    // A supply that was forgotten would now become the idle child's next job.
+    family.restart().await;
+    assert_eq!(supply_both(&family).await, [job.id; 2]);
+    assert_eq!(family.rig.supervisor.open_count(), Ok(0));
 }
 
 #[tokio::test]
@@ -118,9 +157,16 @@ async fn a_child_whose_id_starts_with_digits_is_not_taken_for_a_job() {
     let mut spawn = request(2);
     spawn.task.request_id = requests.find(|request| short_id(request).parse::<u32>().is_ok());
     let name = short_id(spawn.task.request_id.as_ref().unwrap());
-    let job = family.rig.supervisor.spawn(&family.parent, spawn).await.unwrap().job;
+    let job = family.call(SpawnChild(spawn)).await.unwrap().job;
     let _run = family.session.run().await;
-    assert_eq!(family.rig.supervisor.supply(&family.parent, &name, "it is 7", "1").await.unwrap().id, job.id);
+    assert_eq!(
+        family
+            .call_once("1", SupplyContext { child: name.clone(), text: "it is 7".into() })
+            .await
+            .unwrap()
+            .id,
+        job.id
+    );
 }
 
 #[tokio::test]
@@ -129,17 +175,12 @@ async fn a_stopped_child_can_be_continued() {
     let job = family.spawn(2).await.job;
     let run = family.session.run().await;
     let thread = run.subagent.session.clone();
-    assert_eq!(family.rig.supervisor.stop_children(&family.parent, None).await.unwrap(), [job.id]);
+    assert_eq!(family.call(StopChildren { child: None }).await.unwrap(), [job.id]);
     assert_eq!(soon(family.session.orders.recv()).await, Some(None));
     run.fail(FailureKind::Interrupted);
     assert_eq!(family.rig.wait(job.id).await.status, Status::Canceled);
 
-    family
-        .rig
-        .supervisor
-        .continue_child(&family.parent, job.lane.as_str(), Task::new("go on"))
-        .await
-        .unwrap();
+    family.call(ContinueChild { child: job.lane.to_string(), task: Task::new("go on") }).await.unwrap();
     assert_eq!(family.session.run().await.subagent.session, thread);
 }
 
@@ -176,12 +217,12 @@ async fn a_child_that_panics_recovers_and_one_that_keeps_panicking_leaves_its_si
         assert_eq!((run.subagent.attempt.number, &run.subagent.prompt), (1, &None));
     }
     run.answer("done");
-    assert!(matches!(soon(family.rig.supervisor.wait(doomed.id)).await, Err(Error::Degraded { .. })));
+    assert!(matches!(soon(family.rig.call(Wait { job: doomed.id })).await, Err(Error::Degraded { .. })));
 
     family.rig.store.inject(&format!("live/{}/", sound.lane), Fault::PanicAfter, 1);
     sounds_run.answer("sound");
     assert_eq!(family.rig.wait(sound.id).await.status, Status::Completed);
-    assert_eq!((family.reports().len(), family.rig.store.is_spent()), (1, true));
+    assert_eq!((family.reports().await.len(), family.rig.store.is_spent()), (1, true));
     family.session.is_idle.send_replace(true);
     assert!(family.session.take().await.text.contains("Reports pending: 1"));
 }
@@ -193,17 +234,23 @@ async fn a_child_cannot_spawn_delegate_or_reach_a_sibling() {
     let run = family.session.run().await;
     let (child, supervisor) = (family.origin_of(&run), &family.rig.supervisor);
     let stranger = origin(&family.rig, "stranger", Authority::Full);
-    supervisor.opt_in(&stranger, true).await.unwrap();
+    supervisor.call(&stranger, OptIn { on: true }).await.unwrap();
     let follow_up = || Task { continues: Some(sibling.id), ..Task::new("x") };
     let refusals = [
-        supervisor.spawn(&child, request(1)).await.err(),
-        supervisor.submit(&child, Task::new("x")).await.err(),
-        supervisor.supply(&child, sibling.lane.as_str(), "x", "1").await.err(),
-        supervisor.steer(&child.caller, sibling.id, "x", None).await.err(),
-        supervisor.cancel(&child.caller, sibling.id).await.err(),
-        supervisor.peek(&child).err(),
-        supervisor.steer(&stranger.caller, sibling.id, "x", None).await.err(),
-        supervisor.submit(&stranger, follow_up()).await.err(),
+        supervisor.call(&child, SpawnChild(request(1))).await.err(),
+        supervisor.call(&child, Submit(Task::new("x"))).await.err(),
+        supervisor
+            .call(
+                &child.with_request("1"),
+                SupplyContext { child: sibling.lane.to_string(), text: "x".into() },
+            )
+            .await
+            .err(),
+        supervisor.call(&child, Steer { job: sibling.id, text: "x".into() }).await.err(),
+        supervisor.call(&child, Cancel { job: sibling.id }).await.err(),
+        supervisor.call(&child, PeekReports {}).await.err(),
+        supervisor.call(&stranger, Steer { job: sibling.id, text: "x".into() }).await.err(),
+        supervisor.call(&stranger, Submit(follow_up())).await.err(),
     ];
     assert!(refusals.iter().all(|refusal| matches!(refusal, Some(Error::Forbidden(_)))), "{refusals:?}");
 }
@@ -215,20 +262,38 @@ async fn a_request_within_the_level_is_granted_and_noted_and_one_above_it_goes_u
     let run = family.session.run().await;
     let (child, supervisor) = (family.origin_of(&run), &family.rig.supervisor);
     assert_eq!(
-        supervisor.approval(&child, Authority::Workspace, "bash: build", "1").await,
+        supervisor
+            .call(
+                &child.with_request("1"),
+                RequestApproval { needs: Authority::Workspace, what: "bash: build".into() }
+            )
+            .await,
         Ok(Approval::Grant)
     );
-    assert_eq!(supervisor.approval(&child, Authority::Full, "bash: install", "2").await, Ok(Approval::Park));
     assert_eq!(
-        supervisor.approval(&family.parent, Authority::Full, "bash: install", "3").await,
+        supervisor
+            .call(
+                &child.with_request("2"),
+                RequestApproval { needs: Authority::Full, what: "bash: install".into() }
+            )
+            .await,
+        Ok(Approval::Park)
+    );
+    assert_eq!(
+        supervisor
+            .call(
+                &family.parent.with_request("3"),
+                RequestApproval { needs: Authority::Full, what: "bash: install".into() }
+            )
+            .await,
         Ok(Approval::Pass)
     );
     assert_eq!(
-        family.reports().iter().map(|report| report.kind).collect::<Vec<_>>(),
+        family.reports().await.iter().map(|report| report.kind).collect::<Vec<_>>(),
         [ReportKind::Permission]
     );
     let kinds: Vec<_> = supervisor
-        .notes(&child, NoteQuery::Last(9))
+        .call(&child, FindNotes(NoteQuery::Last(9)))
         .await
         .unwrap()
         .notes
@@ -241,19 +306,36 @@ async fn a_request_within_the_level_is_granted_and_noted_and_one_above_it_goes_u
         task: Task { authority: Some(Authority::Full), ..request(1).task },
         ..ChildRequest::default()
     };
-    assert!(matches!(supervisor.spawn(&family.parent, full).await, Err(Error::Forbidden(_))));
+    assert!(matches!(supervisor.call(&family.parent, SpawnChild(full)).await, Err(Error::Forbidden(_))));
     assert_eq!(
-        supervisor.authorize(&family.parent, job.lane.as_str(), Authority::Full, "4").await,
+        supervisor
+            .call(
+                &family.parent.with_request("4"),
+                AuthorizeChild { child: job.lane.to_string(), level: Authority::Full }
+            )
+            .await,
         Ok(Authority::Workspace)
     );
     let trusted = origin(&family.rig, "s", Authority::Full);
     assert_eq!(
-        supervisor.authorize(&trusted, job.lane.as_str(), Authority::Full, "5").await,
+        supervisor
+            .call(
+                &trusted.with_request("5"),
+                AuthorizeChild { child: job.lane.to_string(), level: Authority::Full }
+            )
+            .await,
         Ok(Authority::Full)
     );
     family.restart().await;
     assert_eq!(
-        family.rig.supervisor.approval(&child, Authority::Full, "bash: install", "6").await,
+        family
+            .rig
+            .supervisor
+            .call(
+                &child.with_request("6"),
+                RequestApproval { needs: Authority::Full, what: "bash: install".into() }
+            )
+            .await,
         Ok(Approval::Grant)
     );
 }
@@ -262,17 +344,29 @@ async fn a_request_within_the_level_is_granted_and_noted_and_one_above_it_goes_u
 async fn a_choice_is_remembered_and_switching_off_is_a_soft_stop() {
     let mut family = Family::new(json!({ "mode": "all" })).await;
     let id = family.spawn(1).await.job.id;
-    family.rig.supervisor.opt_in(&family.parent, false).await.unwrap();
+    family.call(OptIn { on: false }).await.unwrap();
     family.restart().await;
     let supervisor = family.rig.supervisor.clone();
-    assert_eq!(supervisor.role(&family.parent), Ok(Role::Off));
-    assert_eq!(supervisor.role(&origin(&family.rig, "other", Authority::Workspace)), Ok(Role::Parent));
-    assert!(matches!(supervisor.spawn(&family.parent, request(1)).await, Err(Error::Forbidden(_))));
+    assert_eq!(
+        supervisor.call(&family.parent, GetBriefing {}).await.map(|briefing| briefing.role),
+        Ok(Role::Off)
+    );
+    assert_eq!(
+        supervisor
+            .call(&origin(&family.rig, "other", Authority::Workspace), GetBriefing {})
+            .await
+            .map(|briefing| briefing.role),
+        Ok(Role::Parent)
+    );
+    assert!(matches!(
+        supervisor.call(&family.parent, SpawnChild(request(1))).await,
+        Err(Error::Forbidden(_))
+    ));
 
     family.session.run().await.answer("done");
     assert_eq!(family.rig.wait(id).await.status, Status::Completed);
     family.session.is_idle.send_replace(true);
-    supervisor.opt_in(&family.parent, true).await.unwrap();
+    supervisor.call(&family.parent, OptIn { on: true }).await.unwrap();
     assert!(family.session.take().await.text.contains("Reports pending: 1"));
 }
 
@@ -281,12 +375,12 @@ async fn nudges_are_capped_across_a_restart_and_todo_nudges_are_off_by_default()
     let mut family = Family::new(json!({ "maxBlockedNudges": 2 })).await;
     let mut sent = Vec::new();
     for nudge in [Nudge::Blocked, Nudge::OpenTodos, Nudge::Blocked, Nudge::Blocked] {
-        sent.push(family.rig.supervisor.nudge(&family.parent, nudge).await.unwrap().is_some());
+        sent.push(family.call(GetNudge { nudge }).await.unwrap().is_some());
         family.restart().await;
     }
     assert_eq!(sent, [true, false, true, false]);
     family.rig.configure(json!({ "supa": { "maxBlockedNudges": 2, "nudgeWindowMs": 0 } }));
-    assert!(family.rig.supervisor.nudge(&family.parent, Nudge::Blocked).await.unwrap().is_some());
+    assert!(family.call(GetNudge { nudge: Nudge::Blocked }).await.unwrap().is_some());
 }
 
 #[tokio::test]
@@ -301,5 +395,5 @@ async fn children_that_end_together_are_all_counted() {
     for id in ids {
         family.rig.wait(id).await;
     }
-    assert_eq!(family.rig.supervisor.stats().unwrap()[0].jobs, 20);
+    assert_eq!(family.rig.query(GetStats {}).unwrap()[0].jobs, 20);
 }

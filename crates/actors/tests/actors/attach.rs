@@ -1,12 +1,12 @@
 //! Lanes that a person holds.
 
 use laneway_adapters::holds::AttachLocks;
-use laneway_core::{Error, JobId, Status};
+use laneway_core::{Error, JobId, Status, api::Attach};
 use serde_json::json;
 
 use crate::{family::Family, rig::Rig};
 
-fn hold(rig: &Rig, lane: &str) -> Result<Held, Error> {
+fn hold(rig: &Rig, lane: &str) -> Result<AttachLocks, Error> {
     AttachLocks::take(&rig.home, &lane.parse().unwrap(), JobId(1))
 }
 
@@ -51,7 +51,7 @@ async fn a_held_lane_takes_no_worker_from_the_others() {
 async fn a_model_cannot_attach_and_nobody_can_to_a_subagent() {
     let family = Family::new(json!({})).await;
     let (rig, job) = (&family.rig, family.spawn(1).await.job.id);
-    let refusal = async |origin| rig.supervisor.hand_over(origin, job).await.unwrap_err().to_string();
+    let refusal = async |origin| rig.supervisor.call(origin, Attach { job }).await.unwrap_err().to_string();
     assert!(refusal(&family.parent).await.contains("only a person"));
     assert!(refusal(&rig.origin).await.contains("a subagent of DSH"));
 }

@@ -1,8 +1,9 @@
 //! A parent that has opted in, on a ladder of three models.
 
-use laneway_actors::Spawned;
+use laneway_actors::Handler;
 use laneway_core::{
-    Authority,
+    Authority, Error,
+    api::{ListTiers, OptIn, PeekReports, SpawnChild, Spawned},
     model::{
         ladder::{Condition, RouteRequest},
         origin::Origin,
@@ -33,7 +34,7 @@ impl Family {
         supa.as_object_mut().unwrap().extend(overrides.as_object().unwrap().clone());
         rig.configure(json!({ "supa": supa }));
         let parent = origin(&rig, "s", Authority::Workspace);
-        rig.supervisor.opt_in(&parent, true).await.unwrap();
+        rig.supervisor.call(&parent, OptIn { on: true }).await.unwrap();
         Self { session: Session::attach(&rig).await, rig, parent }
     }
 
@@ -42,8 +43,18 @@ impl Family {
         self.session = Session::attach(&self.rig).await;
     }
 
+    /// Calls `operation` as the parent.
+    pub async fn call<O: Handler>(&self, operation: O) -> Result<O::Output, Error> {
+        self.rig.supervisor.call(&self.parent, operation).await
+    }
+
+    /// Calls `operation` as the parent, under a request id that makes it safe to repeat.
+    pub async fn call_once<O: Handler>(&self, request: &str, operation: O) -> Result<O::Output, Error> {
+        self.rig.supervisor.call(&self.parent.with_request(request), operation).await
+    }
+
     pub async fn spawn(&self, difficulty: u8) -> Spawned {
-        self.rig.supervisor.spawn(&self.parent, request(difficulty)).await.unwrap()
+        self.call(SpawnChild(request(difficulty))).await.unwrap()
     }
 
     /// The origin of a call from the subagent that `run` is an attempt of.
@@ -51,8 +62,8 @@ impl Family {
         origin(&self.rig, &run.subagent.session, run.subagent.authority)
     }
 
-    pub fn reports(&self) -> Vec<ChildReport> {
-        self.rig.supervisor.peek(&self.parent).unwrap()
+    pub async fn reports(&self) -> Vec<ChildReport> {
+        self.call(PeekReports {}).await.unwrap()
     }
 
     /// Each tier's condition, in a word.
@@ -64,14 +75,7 @@ impl Family {
             Condition::Cooling { .. } => "cooling",
             Condition::Marked { .. } => "marked",
         };
-        self.rig
-            .supervisor
-            .tiers(&self.parent)
-            .await
-            .unwrap()
-            .into_iter()
-            .map(|tier| word(tier.condition))
-            .collect()
+        self.call(ListTiers {}).await.unwrap().into_iter().map(|tier| word(tier.condition)).collect()
     }
 }
 

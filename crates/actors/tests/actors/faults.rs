@@ -103,6 +103,7 @@ impl Store for FaultyStore {
             let index = faults.iter().position(|(pattern, _)| touches(pattern));
             index.map(|index| faults.remove(index).1)
         };
+        let _clock = hold_paused_clock();
         match fault {
             None => self.sled.commit(writes).await,
             Some(Fault::Full) => Err(StoreError::Unavailable("no space left on device".into())),
@@ -113,6 +114,14 @@ impl Store for FaultyStore {
             }
         }
     }
+}
+
+/// Keeps a paused clock from jumping ahead until the result is dropped. tokio takes a wait for sled's writer thread
+/// for idleness, unless a blocking task is running.
+fn hold_paused_clock() -> oneshot::Sender<()> {
+    let (hold, released) = oneshot::channel();
+    tokio::task::spawn_blocking(|| released.blocking_recv());
+    hold
 }
 
 #[derive(Default)]

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use laneway_actors::now;
 use laneway_core::{
     Event, Failure, FailureKind, Status,
+    api::Approve,
     model::{
         quota::{Consent, Credits, QuotaReading, Window},
         task::Task,
@@ -12,7 +12,7 @@ use laneway_core::{
 };
 use serde_json::json;
 
-use crate::rig::Rig;
+use crate::rig::{Rig, now};
 
 pub const HOUR: Duration = Duration::from_hours(1);
 
@@ -42,7 +42,7 @@ async fn a_high_reading_holds_every_lane_and_every_path_until_a_person_says_yes(
         assert_eq!((job.status, job.attempts, &job.needs[..]), (Status::Held, 0, &[Consent::Quota][..]));
         assert!(job.note.unwrap().contains("5h 95%"));
     }
-    rig.supervisor.approve(other_lane, &[]).await.unwrap();
+    rig.call(Approve { job: other_lane, consents: Vec::new() }).await.unwrap();
     assert_eq!(rig.turn().await.turn.job, other_lane);
     assert_eq!(rig.job(follow_up).status, Status::Held);
 }
@@ -67,9 +67,15 @@ async fn a_turn_that_spills_into_credits_is_stopped_and_needs_a_yes_of_its_own()
     let job = rig.wait(id).await;
     assert_eq!((job.needs, job.credits_spent), (vec![Consent::Quota, Consent::Credits], Some(0.5)));
 
-    assert_eq!(rig.supervisor.approve(id, &[]).await.unwrap().needs, [Consent::Credits]);
-    assert!(rig.supervisor.approve(id, &[]).await.unwrap_err().to_string().contains("--credits"));
-    rig.supervisor.approve(id, &[Consent::Credits]).await.unwrap();
+    assert_eq!(rig.call(Approve { job: id, consents: Vec::new() }).await.unwrap().needs, [Consent::Credits]);
+    assert!(
+        rig.call(Approve { job: id, consents: Vec::new() })
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("--credits")
+    );
+    rig.call(Approve { job: id, consents: vec![Consent::Credits] }).await.unwrap();
     let turn = rig.turn().await;
     assert_eq!(turn.turn.thread.as_deref(), Some("t"));
     turn.emit(reading(100.0, HOUR, Some(8.0)));
@@ -104,7 +110,7 @@ async fn a_held_job_starts_when_its_window_resets_or_the_gate_is_switched_off() 
     let id = rig.submit("a", "x").await;
     assert_eq!(rig.wait(id).await.status, Status::Held);
     rig.configure(json!({ "quota": { "enabled": false } }));
-    rig.supervisor.meet(&rig.origin.env).await;
+    rig.supervisor.client_connected(&rig.origin.env).await;
     assert_eq!(rig.turn().await.turn.job, id);
 }
 
@@ -115,7 +121,7 @@ async fn a_waiting_job_goes_on_when_a_person_says_so_or_the_plan_is_seen_to_be_b
     let (urged, other) = (rig.submit("a", "x").await, rig.submit("b", "x").await);
     assert_eq!([rig.job(urged).status, rig.job(other).status], [Status::Waiting; 2]);
 
-    rig.supervisor.approve(urged, &[]).await.unwrap();
+    rig.call(Approve { job: urged, consents: Vec::new() }).await.unwrap();
     let turn = rig.turn().await;
     turn.emit(reading(5.0, HOUR, None));
     turn.answer("done");
@@ -130,10 +136,10 @@ async fn a_follow_up_does_not_overtake_its_held_parent_and_the_daemon_stays_for_
     report(&mut rig, reading(95.0, HOUR, None)).await;
     let parent = rig.submit("a", "x").await;
     let follow_up = rig.submit_task(Task { continues: Some(parent), ..Task::new("x") }).await;
-    let job = rig.supervisor.approve(follow_up, &[Consent::Quota]).await.unwrap();
+    let job = rig.call(Approve { job: follow_up, consents: vec![Consent::Quota] }).await.unwrap();
     assert_eq!((job.status, job.attempts, rig.supervisor.is_busy()), (Status::Queued, 0, Ok(true)));
 
-    rig.supervisor.approve(parent, &[]).await.unwrap();
+    rig.call(Approve { job: parent, consents: Vec::new() }).await.unwrap();
     for id in [parent, follow_up] {
         let turn = rig.turn().await;
         assert_eq!(turn.turn.job, id);
