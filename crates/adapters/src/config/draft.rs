@@ -62,10 +62,8 @@ impl<'a> Draft<'a> {
     fn change(&mut self, keys: &[&str], change: impl FnOnce(&CstObject, &str)) -> Result<(), ConfigError> {
         let Some((last, above)) = keys.split_last() else { return Ok(()) };
         let root = self.file.syntax(&self.text)?;
-        change(
-            &above.iter().fold(root.object_value_or_set(), |object, key| object.object_value_or_set(key)),
-            last,
-        );
+        let holder = above.iter().fold(root.object_value_or_set(), |it, key| it.object_value_or_set(key));
+        change(&holder, last);
         let text = root.to_string();
         self.config = self.file.parse(&text)?;
         (self.text, self.json) = (text, root.to_serde_value().unwrap_or_default());

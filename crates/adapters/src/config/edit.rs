@@ -8,19 +8,11 @@ use laneway_core::{
 use serde_json::{Value, json};
 
 /// The `current` lanes that the file does not declare yet are written out, which keeps their order.
-pub(super) fn lane(
-    root: &CstObject,
-    config: &Config,
-    edit: &LaneEdit,
-    current: &[Lane],
-) -> Result<(), Error> {
+pub fn lane(root: &CstObject, config: &Config, edit: &LaneEdit, current: &[Lane]) -> Result<(), Error> {
     let lanes = root.array_value_or_set("lanes");
-    let implied = current
-        .iter()
-        .filter(|lane| !config.declared_lanes().contains(lane))
-        .map(|lane| (&lane.id, &lane.product));
+    let implied = current.iter().filter(|lane| !config.declared_lanes().contains(lane));
     let added = if let LaneChange::Add(product) = &edit.change { Some((&edit.lane, product)) } else { None };
-    for (id, product) in implied.chain(added) {
+    for (id, product) in implied.map(|lane| (&lane.id, &lane.product)).chain(added) {
         lanes.append(input(&json!({ "id": id, "worker": product })));
     }
     let id = |entry: &CstObject| entry.get("id")?.to_serde_value()?.as_str()?.parse::<LaneId>().ok();

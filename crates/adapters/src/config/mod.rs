@@ -9,7 +9,7 @@ use std::{
     fs, io,
     path::{Path, PathBuf},
     sync::{Arc, LazyLock},
-    time::{Duration, SystemTime},
+    time::Duration,
 };
 
 use jsonc_parser::{
@@ -74,10 +74,8 @@ impl ConfigFile {
     /// Gives the embedder's products the traits that their `drivers` name, instead of the default ones.
     #[must_use]
     pub fn with_drivers(self, drivers: &Drivers) -> Self {
-        Self {
-            custom: self.custom.into_iter().map(|product| drivers.with_defaults(product)).collect(),
-            ..self
-        }
+        let custom = self.custom.into_iter().map(|product| drivers.with_defaults(product)).collect();
+        Self { custom, ..self }
     }
 
     /// Lays `base`, an object in the file's own shape, under the file. Each top-level key that the file has replaces
@@ -98,7 +96,7 @@ impl ConfigFile {
             Ok(text) => Ok(text.trim_start_matches('\u{feff}').to_owned()),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok("{}\n".into()),
             Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-                Err(self.unusable("it is not UTF-8 text; save it as UTF-8".into()))
+                Err(self.unusable("it is not UTF-8 text; save it as UTF-8"))
             }
             Err(error) => Err(self.unusable(format!("it cannot be read: {error}"))),
         }
@@ -113,16 +111,13 @@ impl ConfigFile {
         let root = self.syntax(text)?;
         // An editor that is half-way through saving must not switch everything to its default.
         let (Some(node), Some(Value::Object(own))) = (root.value(), root.to_serde_value()) else {
-            return Err(
-                self.unusable("it must hold a JSON object; for the defaults, write `{}` or delete it".into())
-            );
+            let rule = "it must hold a JSON object; for the defaults, write `{}` or delete it";
+            return Err(self.unusable(rule));
         };
         let mut json = match &self.base {
             Value::Null => Map::new(),
             Value::Object(base) => base.clone(),
-            _ => {
-                return Err(self.unusable("the settings that the program gives must be a JSON object".into()));
-            }
+            _ => return Err(self.unusable("the settings that the program gives must be a JSON object")),
         };
         json.extend(own);
         let mut json = Value::Object(json);
@@ -161,16 +156,18 @@ impl ConfigFile {
         replace(&self.path, &edited).map_err(Error::io("write", &self.path)).map(|()| outcome)
     }
 
-    fn unusable(&self, rule: String) -> ConfigError {
-        ConfigError { path: self.path.clone(), mistakes: vec![Mistake { path: String::new(), rule }] }
+    fn unusable(&self, rule: impl Into<String>) -> ConfigError {
+        ConfigError {
+            path: self.path.clone(),
+            mistakes: vec![Mistake { path: String::new(), rule: rule.into() }],
+        }
     }
 }
 
 impl Settings for ConfigFile {
     fn load(&self) -> Result<Arc<Config>, ConfigError> {
         let is_settled = |file: &fs::Metadata| {
-            file.modified()
-                .is_ok_and(|at| SystemTime::now().duration_since(at).is_ok_and(|age| age > TIME_GRAIN))
+            file.modified().is_ok_and(|at| at.elapsed().is_ok_and(|age| age > TIME_GRAIN))
         };
         let stamp = match fs::metadata(&self.path) {
             Ok(file) => is_settled(&file).then(|| Stamp::of(&file)),

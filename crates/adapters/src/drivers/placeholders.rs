@@ -55,18 +55,15 @@ impl Placeholders {
 
     /// For a sandbox whose placeholders are files, which git would see.
     pub fn hidden_from_git(self) -> Self {
-        let mark = format!(
-            "\n# Laneway removes the lines between these marks after its job ({}).\n",
-            uuid::Uuid::new_v4()
-        );
+        let id = uuid::Uuid::new_v4();
+        let mark = format!("\n# Laneway removes the lines between these marks after its job ({id}).\n");
         Self { mark: Some(mark), ..self }
     }
 
     pub fn begin_turn(&self) {
         if let Some(mark) = &self.mark {
-            let _ = edit_excludes(top_of(&self.cwd), |text| {
-                [text, mark, &patterns(&self.cwd, &[]), mark].concat()
-            });
+            let add = |text: &str| [text, mark, &patterns(&self.cwd, &[]), mark].concat();
+            let _ = edit_excludes(top_of(&self.cwd), add);
         }
         // Claude Code would put directories there, which Cargo would take for members of `crates/*`.
         for path in &self.between {
@@ -80,17 +77,15 @@ impl Placeholders {
     }
 
     pub fn save(&self, record: &Path) {
-        if let Err(error) = serde_json::to_vec(self).map_err(Into::into).and_then(|it| fs::write(record, it))
-        {
+        let saved = serde_json::to_vec(self).map_err(Into::into).and_then(|it| fs::write(record, it));
+        if let Err(error) = saved {
             tracing::debug!(?record, %error, "placeholders would outlast a crash");
         }
     }
 
     /// Removes those of a worker whose keeper died. Its commands must have ended.
     pub fn recover(record: &Path) {
-        if let Some(placeholders) =
-            fs::read(record).ok().and_then(|it| serde_json::from_slice::<Self>(&it).ok())
-        {
+        if let Ok(placeholders) = serde_json::from_slice::<Self>(&fs::read(record).unwrap_or_default()) {
             placeholders.end_turn();
             placeholders.remove();
         }

@@ -1,9 +1,6 @@
 //! Asking a product's program something that needs no model.
 
-use std::{
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{path::PathBuf, time::Duration};
 
 use laneway_core::{
     Failure, FailureKind,
@@ -24,13 +21,12 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub(super) struct Probe<'a> {
     pub product: &'a Product,
     pub env: &'a Vars,
-    pub home: &'a Path,
     pub program: PathBuf,
 }
 
 impl<'a> Probe<'a> {
-    pub fn new(Query { product, env, home }: Query<'a>) -> Result<Self, Failure> {
-        Ok(Self { product, env, home, program: locate::program(product, env)? })
+    pub fn new(Query { product, env, .. }: Query<'a>) -> Result<Self, Failure> {
+        Ok(Self { product, env, program: locate::program(product, env)? })
     }
 
     /// Where the program runs: away from any project, so that no project's settings apply.
@@ -52,7 +48,7 @@ impl<'a> Probe<'a> {
             while let Some(more) = process.read().await {
                 stdout.push(&more);
             }
-            Ok((stdout.finish(), process.exit().clone()))
+            Ok((stdout.finish(), process.exit.clone()))
         })
         .await
     }

@@ -201,19 +201,15 @@ pub fn built_in_products() -> &'static [Product] {
 /// Gives `product` the protocol that its entry in the config describes. The first driver that takes the entry has it.
 pub(crate) fn describe(entry: &Node, product: Product) -> Product {
     let protocol = |it: &BuiltIn| Some(Protocol { settings: (it.describe)(entry)?, driver: it.name.into() });
-    match BUILT_IN.iter().find_map(protocol) {
-        Some(protocol) => WITHOUT_CUSTOM.with_defaults(Product { protocol, ..product }),
-        None => product,
-    }
+    let Some(protocol) = BUILT_IN.iter().find_map(protocol) else { return product };
+    WITHOUT_CUSTOM.with_defaults(Product { protocol, ..product })
 }
 
 /// The settings in `product`'s protocol, as its driver wrote them.
 pub(super) fn settings_of<T: DeserializeOwned>(product: &Product) -> Result<T, Failure> {
     T::deserialize(&product.protocol.settings).map_err(|error| {
-        Failure::new(
-            FailureKind::Config,
-            format!("the description of {} cannot be read: {error}", product.id),
-        )
+        let message = format!("the description of {} cannot be read: {error}", product.id);
+        Failure::new(FailureKind::Config, message)
     })
 }
 

@@ -20,15 +20,12 @@ pub fn script(launch: &Launch) -> String {
         return String::new();
     }
     let local = launch.network.iter().filter(|host| host.local_port().is_some());
-    let hosts: Vec<_> = local.map(ToString::to_string).collect();
+    let hosts = local.map(ToString::to_string).collect::<Vec<_>>().join(" ");
     match &launch.binary {
         // `read` returns once the ports are open. The sandbox ends the forwarder along with the command.
         Some(binary) if !hosts.is_empty() => {
             let binary = text::shell_word(&binary.to_string_lossy());
-            format!(
-                "{PROXY}{{ {binary} forward {} </dev/null 2>/dev/null & }} | read -r _\n",
-                hosts.join(" ")
-            )
+            format!("{PROXY}{{ {binary} forward {hosts} </dev/null 2>/dev/null & }} | read -r _\n")
         }
         _ => PROXY.into(),
     }

@@ -73,10 +73,9 @@ pub(crate) fn survey(trust: &mut Trust, traits: &Traits, worktree: Option<&Path>
         for name in &settings {
             let path = below(top, name);
             let mut entries = entries_in(&path);
-            for (file, changed_at) in entries.by_ref().take(SETTINGS_ENTRIES).filter_map(with_time_of_change)
-            {
-                if !trust.settings.contains(name) && !traits.always_obeyed.iter().any(|it| name.ends_with(it))
-                {
+            let is_optional = !traits.always_obeyed.iter().any(|it| name.ends_with(it));
+            for (file, changed_at) in entries.by_ref().take(SETTINGS_ENTRIES).filter_map(with_change_time) {
+                if is_optional && !trust.settings.contains(name) {
                     trust.settings.push(name.clone());
                 }
                 trust.changed_at = trust.changed_at.max(changed_at);
@@ -113,13 +112,10 @@ fn entries_in(path: &Path) -> impl Iterator<Item = DirEntry> + use<> {
 }
 
 /// Leaves out directories, and empty files, which are a sandbox's placeholders.
-fn with_time_of_change(entry: DirEntry) -> Option<(DirEntry, i64)> {
-    let file = entry
-        .path()
-        .metadata()
-        .ok()
-        .filter(|it| it.len() > 0 && (it.is_file() || entry.path_is_symlink()))?;
-    let link = entry.path_is_symlink().then(|| Stamp::at(entry.path())).flatten();
+fn with_change_time(entry: DirEntry) -> Option<(DirEntry, i64)> {
+    let is_link = entry.path_is_symlink();
+    let file = entry.path().metadata().ok().filter(|it| it.len() > 0 && (it.is_file() || is_link))?;
+    let link = is_link.then(|| Stamp::at(entry.path())).flatten();
     let changed_at = Stamp::of(&file).changed_at.max(link.unwrap_or_default().changed_at);
     Some((entry, changed_at))
 }

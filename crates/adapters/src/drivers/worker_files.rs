@@ -50,12 +50,10 @@ impl WorkerFiles {
 
     fn make(&self, name: &str, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<PathBuf, Failure> {
         let path = self.0.join(name);
-        match path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| write(&path)) {
-            Ok(()) => Ok(path),
-            Err(error) => {
-                Err(Failure::new(FailureKind::Error, format!("cannot write {}: {error}", path.display())))
-            }
-        }
+        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| write(&path));
+        let failure =
+            |error| Failure::new(FailureKind::Error, format!("cannot write {}: {error}", path.display()));
+        written.map_err(failure).map(|()| path)
     }
 }
 

@@ -32,14 +32,8 @@ pub(super) fn settings(root: &Node) -> CheckSettings {
         if !protect.iter().all(|path| is_inner_path(path)) {
             node.get("protect").mistake(PROTECT_RULE);
         }
-        Some((
-            check(
-                node.get("command"),
-                minutes(node.get("timeoutMinutes")).unwrap_or(timeout),
-                node.get("state").words(),
-            )?,
-            protect,
-        ))
+        let timeout = minutes(node.get("timeoutMinutes")).unwrap_or(timeout);
+        Some((check(node.get("command"), timeout, node.get("state").words())?, protect))
     };
     let repairs = root.get("limits").get("repairs").count(0..=limits::REPAIRS as usize);
     CheckSettings {

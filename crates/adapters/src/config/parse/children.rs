@@ -131,10 +131,7 @@ fn ladder(node: &Node, products: &[Product]) -> Vec<Tier> {
         Some(Tier {
             id,
             label: node.get("label").text(),
-            ceiling: node
-                .get("ceiling")
-                .count(1..=TIERS.into())
-                .map_or(TIERS + 1 - position, |ceiling| ceiling as u8),
+            ceiling: node.get("ceiling").count(1..=TIERS.into()).map_or(TIERS + 1 - position, |it| it as u8),
             tags: node.get("tags").words().iter().map(|tag| tag.trim().to_lowercase()).collect(),
             readonly: node.get("readonly").flag().unwrap_or(false),
             enabled: node.get("enabled").flag().unwrap_or(true),

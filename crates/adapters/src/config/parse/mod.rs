@@ -149,14 +149,8 @@ fn lanes(node: &Node, products: &[Product]) -> Vec<Lane> {
         }
         let product = remote::product_of(node, products);
         let [model, effort, speed] = ["model", "effort", "speed"].map(|key| node.get(key).plain_value());
-        let role = node.get("role").text();
-        Some(Lane {
-            id: id?,
-            product: product?,
-            role,
-            cwd: node.get("cwd").text(),
-            tuning: ModelOptions { model, effort, speed },
-        })
+        let (role, tuning) = (node.get("role").text(), ModelOptions { model, effort, speed });
+        Some(Lane { id: id?, product: product?, role, cwd: node.get("cwd").text(), tuning })
     };
     node.items().iter().filter_map(lane).collect()
 }
@@ -181,13 +175,8 @@ fn lane_products(node: &Node, lanes: &[Lane], products: &[Product]) -> BTreeMap<
 fn with_default_lanes(mut lanes: Vec<Lane>, products: &[Product]) -> Vec<Lane> {
     for Product { id, .. } in products {
         if lanes.iter().all(|lane| lane.product != *id && lane.id != id.lane()) {
-            lanes.push(Lane {
-                id: id.lane(),
-                product: id.clone(),
-                role: None,
-                cwd: None,
-                tuning: ModelOptions::default(),
-            });
+            let tuning = ModelOptions::default();
+            lanes.push(Lane { id: id.lane(), product: id.clone(), role: None, cwd: None, tuning });
         }
     }
     lanes

@@ -86,7 +86,7 @@ fn check_tool(node: &Node, tool: &str, others: &[Product]) {
         node.mistake("must be 2 to 31 lower-case letters, digits or `_`, starting with a letter");
     } else if OWN_TOOLS.contains(&tool)
         || tool.starts_with("supa_")
-        || others.iter().any(|other| other.tool == tool)
+        || others.iter().any(|it| it.tool == tool)
     {
         node.mistake(format!("`{tool}` is already a tool; choose another name"));
     }

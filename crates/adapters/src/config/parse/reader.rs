@@ -21,10 +21,7 @@ impl<'a> Node<'a> {
     }
 
     /// This place again, with its mistakes collected apart.
-    pub fn reporting_to<'b>(&self, mistakes: &'b Mistakes) -> Node<'b>
-    where
-        'a: 'b,
-    {
+    pub fn reporting_to(&self, mistakes: &'a Mistakes) -> Self {
         Node { value: self.value, path: self.path.clone(), mistakes }
     }
 
@@ -67,11 +64,8 @@ impl<'a> Node<'a> {
     pub fn only(&self, known: &[&str]) -> &Self {
         for (key, member) in self.members().into_iter().filter(|(key, _)| !known.contains(key)) {
             let likeness = |name: &&&str| strsim::jaro_winkler(&name.to_lowercase(), &key.to_lowercase());
-            match known
-                .iter()
-                .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
-                .filter(|name| likeness(name) > 0.85)
-            {
+            let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+            match nearest.filter(|name| likeness(name) > 0.85) {
                 Some(name) => member.mistake(format!("is not a setting; did you mean `{name}`?")),
                 None => member.mistake(format!("is not a setting; use one of {}", text::listed(known))),
             }
@@ -81,9 +75,7 @@ impl<'a> Node<'a> {
 
     pub fn items(&self) -> Vec<Self> {
         let items = self.expect("a list", Value::as_array).into_iter().flatten().enumerate();
-        items
-            .map(|(i, value)| Self { value, path: format!("{}[{i}]", self.path), mistakes: self.mistakes })
-            .collect()
+        items.map(|(i, value)| Self { value, path: format!("{}[{i}]", self.path), ..*self }).collect()
     }
 
     pub fn flag(&self) -> Option<bool> {
@@ -92,10 +84,8 @@ impl<'a> Node<'a> {
 
     /// A string, trimmed. A blank one counts as absent.
     pub fn text(&self) -> Option<String> {
-        self.expect("a string", Value::as_str)
-            .map(str::trim)
-            .filter(|text| !text.is_empty())
-            .map(str::to_owned)
+        let text = self.expect("a string", Value::as_str)?.trim();
+        (!text.is_empty()).then(|| text.to_owned())
     }
 
     /// A string that can go on a command line as the value of a flag.

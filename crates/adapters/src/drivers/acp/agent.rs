@@ -1,6 +1,6 @@
 //! Agents that speak the Agent Client Protocol, as data.
 
-use laneway_core::model::config::Bin;
+use laneway_core::{Authority, model::config::Bin};
 use serde::{Deserialize, Serialize};
 
 use crate::{config::Node, drivers::locate};
@@ -8,7 +8,6 @@ use crate::{config::Node, drivers::locate};
 /// How to run one agent.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Agent {
-    /// How to find the agent's program.
     pub bin: Bin,
     /// What makes the agent speak the protocol.
     pub base: Setup,
@@ -44,9 +43,7 @@ pub struct Agent {
 /// that nobody else knows.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Setup {
-    /// Arguments.
     pub args: Vec<String>,
-    /// Variables.
     pub env: Vec<(String, String)>,
     /// The session's mode.
     pub mode: Option<String>,
@@ -68,17 +65,11 @@ pub struct Project {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reader {
-    /// Copilot CLI.
     Copilot,
-    /// Gemini CLI.
     Gemini,
-    /// goose.
     Goose,
-    /// Kimi Code.
     Kimi,
-    /// opencode.
     Opencode,
-    /// Qwen Code.
     Qwen,
 }
 
@@ -106,7 +97,6 @@ pub enum Notice {
     Hiccup,
     /// A request failed for the reason given, and the agent would retry for minutes.
     Retry,
-    /// The thread was compacted.
     Compacted,
     /// The turn failed, if nothing follows.
     Failure,
@@ -117,6 +107,10 @@ pub enum Notice {
 impl Agent {
     pub fn new(bin: Bin, base: Setup) -> Self {
         Self { bin, base, ..Self::default() }
+    }
+
+    pub fn setup_for(&self, authority: Authority) -> &Setup {
+        if authority == Authority::Full { &self.full } else { &self.asking }
     }
 
     /// What `text` means, if it is one of its notices.

@@ -78,7 +78,8 @@ struct Summary {
 #[serde(default)]
 struct Tokens {
     input_tokens: u64,
-    cache_read_tokens: u64,
+    #[serde(rename = "cache_read_tokens")]
+    cached_input_tokens: u64,
     output_tokens: u64,
 }
 
@@ -106,7 +107,7 @@ impl Program for Agy {
         let said = Reader::new(&output, true, link, inspect).follow(&mut process).await;
         summary.report(turn, link);
 
-        let stderr = process.exit().stderr();
+        let stderr = process.exit.stderr();
         let mut failure = failure_on_stderr(stderr, said.error.as_deref())
             .or_else(|| failure::judge(&said, &output, turn))
             .or_else(|| summary.failure());
@@ -129,10 +130,13 @@ impl Summary {
         for Denial { action, display_name } in self.denied_actions.take().into_iter().flatten() {
             link.emit(Event::Denied { tool: action, target: display_name });
         }
-        if let Some(Tokens { input_tokens, cache_read_tokens, output_tokens }) = self.usage {
-            let usage =
-                Usage { input_tokens, cached_input_tokens: cache_read_tokens, output_tokens, cost_usd: None };
-            link.emit(Event::Usage(usage));
+        if let Some(Tokens { input_tokens, cached_input_tokens, output_tokens }) = self.usage {
+            link.emit(Event::Usage(Usage {
+                input_tokens,
+                cached_input_tokens,
+                output_tokens,
+                cost_usd: None,
+            }));
         }
     }
 

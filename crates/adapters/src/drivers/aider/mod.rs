@@ -99,7 +99,7 @@ impl Program for Aider {
                 break;
             }
         }
-        let (answer, mut failure) = transcript.finish(process.exit(), link);
+        let (answer, mut failure) = transcript.finish(&process.exit, link);
         if let Some(failure) = failure.as_mut().filter(|it| it.kind == FailureKind::NeedsLogin) {
             failure.message += "\nName your key's variable, such as OPENAI_API_KEY, in `workers.aider.passEnv`: \
                                 keys are withheld otherwise.";
@@ -161,9 +161,8 @@ fn arguments(
     ];
     if !turn.options.images.is_empty() {
         // The flag replaces the setting.
-        files.extend(
-            configs.conventions().into_iter().chain(turn.options.images.clone()).map(|file| ("read", file)),
-        );
+        let read = configs.conventions().into_iter().chain(turn.options.images.clone());
+        files.extend(read.map(|file| ("read", file)));
     }
     // Below a repository's root, or in a linked worktree, git would have to write outside the directory.
     if !turn.cwd.join(".git").is_dir() {

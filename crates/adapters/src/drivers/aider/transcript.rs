@@ -79,10 +79,8 @@ impl<'a> Transcript<'a> {
         self.read_log();
         let replies = || self.replies.iter().map(|reply| reply.trim()).filter(|reply| !reply.is_empty());
         replies().for_each(|reply| link.emit(Event::Text { text: excerpt(reply) }));
-        self.own_lines()
-            .enumerate()
-            .flat_map(|(index, line)| events(index, line))
-            .for_each(|it| link.emit(it));
+        let events = self.own_lines().enumerate().flat_map(|(index, line)| events(index, line));
+        events.for_each(|event| link.emit(event));
 
         let overflow = self.own_lines().find(|it| it.starts_with("Model ") && it.ends_with("a token limit!"));
         let failure = match overflow.map(|line| Failure::new(FailureKind::Context, line)).or(self.complaint())

@@ -79,13 +79,11 @@ impl Client {
                     Some(data) => reply.absorb(data).map_err(|error| self.refusal(None, &error))?,
                 }
             }
-            if chunk.is_none() {
+            if chunk.is_none() && reply.has_ended() {
+                return Ok(());
+            } else if chunk.is_none() {
                 let message = format!("the answer from {} broke off, or is no chat completion", self.base);
-                return if reply.has_ended() {
-                    Ok(())
-                } else {
-                    Err(Failure::new(FailureKind::Server, message))
-                };
+                return Err(Failure::new(FailureKind::Server, message));
             }
         }
     }
@@ -142,16 +140,10 @@ impl Client {
 
 /// `Retry-After` holds seconds or a date.
 fn retry_time(header: &str) -> Option<Timestamp> {
-    match header.parse() {
-        Ok(seconds) => Some(crate::now() + Duration::try_from_secs_f64(seconds).ok()?),
-        Err(_) => jiff::fmt::rfc2822::parse(header)
-            .ok()?
-            .timestamp()
-            .as_millisecond()
-            .try_into()
-            .ok()
-            .map(Timestamp),
+    if let Ok(seconds) = header.parse() {
+        return Some(crate::now() + Duration::try_from_secs_f64(seconds).ok()?);
     }
+    jiff::fmt::rfc2822::parse(header).ok()?.timestamp().as_millisecond().try_into().ok().map(Timestamp)
 }
 
 fn read_key(key: &Key, env: &Vars, home: &Path) -> Result<String, Failure> {
@@ -163,9 +155,7 @@ fn read_key(key: &Key, env: &Vars, home: &Path) -> Result<String, Failure> {
         Key::File(path) => {
             let path = home.join(paths::expand(path, env));
             let text = match path.metadata() {
-                Ok(file) if !file.is_file() || file.len() > KEY_BYTES => {
-                    Err("it is no small file".to_owned())
-                }
+                Ok(file) if !file.is_file() || file.len() > KEY_BYTES => Err("it is no small file".into()),
                 _ => fs::read_to_string(&path).map_err(|error| error.to_string()),
             };
             (path.display().to_string(), text)

@@ -38,10 +38,8 @@ impl ChatWorker {
             let budget = room.map_or(usize::MAX, |room| room.saturating_sub(turn.prompt.len()));
             let past = newest(&turn.history, budget.min(self.endpoint.history_bytes));
             let asked = client.complete(&self.request(turn, &model, past, &images), reply, link).await;
-            if asked.as_ref().is_err_and(|it| it.kind == FailureKind::Context)
-                && reply.is_blank()
-                && !past.is_empty()
-            {
+            let is_too_long = asked.as_ref().is_err_and(|it| it.kind == FailureKind::Context);
+            if is_too_long && reply.is_blank() && !past.is_empty() {
                 room = Some((past.iter().map(size).sum::<usize>() + turn.prompt.len()) * 3 / 4);
                 continue;
             }
@@ -88,9 +86,7 @@ impl ChatWorker {
         body.entry("stream_options").or_insert(json!({ "include_usage": true }));
         body.retain(|_, value| !value.is_null());
         let chosen = [("reasoning_effort", &turn.tuning.effort), ("service_tier", &turn.tuning.speed)];
-        body.extend(
-            chosen.into_iter().filter_map(|(name, value)| Some((name.into(), json!(value.as_ref()?)))),
-        );
+        body.extend(chosen.into_iter().filter_map(|(name, it)| Some((name.into(), json!(it.as_ref()?)))));
         let own = [("model", model.into()), ("messages", messages.into()), ("stream", true.into())];
         body.extend(own.map(|(name, value)| (name.to_owned(), value)));
         body.into()
@@ -112,9 +108,8 @@ impl Worker for ChatWorker {
     }
 
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> Outcome {
-        link.emit(Event::Thread {
-            id: turn.thread.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
-        });
+        let id = turn.thread.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+        link.emit(Event::Thread { id });
         let mut reply = Reply::default();
         let ended = tokio::select! {
             biased;

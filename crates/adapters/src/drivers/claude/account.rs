@@ -25,10 +25,8 @@ struct StateFile {
 pub fn of(env: &Vars) -> Account {
     let keys: Vec<_> = KEYS.iter().filter_map(|name| env.get(name)).collect();
     let signed_in = |StateFile { login }| {
-        Some(fingerprint([
-            login["accountUuid"].as_str()?,
-            login["organizationUuid"].as_str().unwrap_or_default(),
-        ]))
+        let organization = login["organizationUuid"].as_str().unwrap_or_default();
+        Some(fingerprint([login["accountUuid"].as_str()?, organization]))
     };
     let own = || if keys.is_empty() { named_in(&state_file(env), signed_in) } else { Some(String::new()) };
     account(&claude_home(env), &keys, other_payer(env).or_else(own))

@@ -43,9 +43,8 @@ impl RateLimitEvent {
     /// When the limit that refused the request resets.
     pub fn reset(&self) -> Option<Timestamp> {
         let info = &self.rate_limit_info;
-        info.resets_at
-            .filter(|_| info.status == "rejected" && !info.is_using_overage)
-            .map(Timestamp::from_seconds)
+        let is_refused = info.status == "rejected" && !info.is_using_overage;
+        info.resets_at.filter(|_| is_refused).map(Timestamp::from_seconds)
     }
 
     /// What the event says, after a request to `model`.
@@ -75,11 +74,8 @@ impl RateLimitEvent {
         }
         // Once the plan is spent, credits pay for every model, which says nothing of this one.
         if reading.spent_until(at).is_none() && info.status != "rejected" {
-            reading.charges.push(Charge {
-                model: model.into(),
-                on_credits: info.overage_in_use,
-                read_at: None,
-            });
+            let on_credits = info.overage_in_use;
+            reading.charges.push(Charge { model: model.into(), on_credits, read_at: None });
         }
         reading
     }
@@ -105,14 +101,8 @@ pub fn usage_reading(reply: &Value, at: Timestamp) -> Option<QuotaReading> {
     let mut reading = QuotaReading::empty(at);
     let credits = limits["extra_usage"]["is_enabled"].as_bool();
     let credits = credits.map_or(Credits::UNKNOWN, |available| Credits { available, ..Credits::default() });
-    reading.merge(
-        QuotaReading {
-            windows: named.chain(listed).chain(scoped).collect(),
-            credits,
-            ..QuotaReading::empty(at)
-        },
-        at,
-    );
+    let windows = named.chain(listed).chain(scoped).collect();
+    reading.merge(QuotaReading { windows, credits, ..QuotaReading::empty(at) }, at);
     Some(reading)
 }
 

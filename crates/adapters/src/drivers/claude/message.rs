@@ -93,27 +93,33 @@ pub struct Message<'a> {
     pub model: Option<String>,
     #[serde(borrow)]
     pub content: Vec<Block<'a>>,
-    pub usage: Option<RequestUsage>,
+    pub usage: Option<Tokens>,
 }
 
-/// The tokens of one request.
-#[derive(Deserialize)]
-pub struct RequestUsage {
+/// The tokens of one request, or of one model in a result. The two spell their fields differently.
+#[derive(Clone, Copy, Deserialize)]
+pub struct Tokens {
+    #[serde(alias = "inputTokens")]
     input_tokens: Option<u64>,
+    #[serde(alias = "outputTokens")]
     output_tokens: Option<u64>,
+    #[serde(alias = "cacheReadInputTokens")]
     cache_read_input_tokens: Option<u64>,
+    #[serde(alias = "cacheCreationInputTokens")]
     cache_creation_input_tokens: Option<u64>,
+    #[serde(rename = "costUSD")]
+    cost_usd: Option<f64>,
 }
 
-impl From<RequestUsage> for Usage {
-    fn from(usage: RequestUsage) -> Self {
-        Self::from(&ModelUsage {
-            input_tokens: usage.input_tokens.unwrap_or_default(),
-            output_tokens: usage.output_tokens.unwrap_or_default(),
-            cache_read_input_tokens: usage.cache_read_input_tokens.unwrap_or_default(),
-            cache_creation_input_tokens: usage.cache_creation_input_tokens.unwrap_or_default(),
-            cost_usd: None,
-        })
+impl From<Tokens> for Usage {
+    fn from(it: Tokens) -> Self {
+        let input = [it.input_tokens, it.cache_read_input_tokens, it.cache_creation_input_tokens];
+        Self {
+            input_tokens: input.into_iter().flatten().fold(0, u64::saturating_add),
+            cached_input_tokens: it.cache_read_input_tokens.unwrap_or_default(),
+            output_tokens: it.output_tokens.unwrap_or_default(),
+            cost_usd: it.cost_usd,
+        }
     }
 }
 
@@ -191,31 +197,7 @@ pub struct TurnResult {
     api_error: Option<String>,
     api_error_status: Option<u16>,
     /// The other totals on this line are cumulative, or leave out compaction.
-    model_usage_since_last_result: BTreeMap<String, ModelUsage>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ModelUsage {
-    input_tokens: u64,
-    output_tokens: u64,
-    cache_read_input_tokens: u64,
-    cache_creation_input_tokens: u64,
-    #[serde(rename = "costUSD")]
-    cost_usd: Option<f64>,
-}
-
-impl From<&ModelUsage> for Usage {
-    fn from(it: &ModelUsage) -> Self {
-        Self {
-            input_tokens: (it.input_tokens)
-                .saturating_add(it.cache_read_input_tokens)
-                .saturating_add(it.cache_creation_input_tokens),
-            cached_input_tokens: it.cache_read_input_tokens,
-            output_tokens: it.output_tokens,
-            cost_usd: it.cost_usd,
-        }
-    }
+    model_usage_since_last_result: BTreeMap<String, Tokens>,
 }
 
 /// What earlier lines said about a failure that the result only hints at.
@@ -229,7 +211,7 @@ pub struct Cause {
 
 impl TurnResult {
     pub fn usage(&self) -> impl Iterator<Item = Usage> {
-        self.model_usage_since_last_result.values().map(Usage::from)
+        self.model_usage_since_last_result.values().copied().map(Usage::from)
     }
 
     pub fn lacks_sandbox(&self) -> bool {
@@ -243,10 +225,8 @@ impl TurnResult {
             _ if self.errors.is_empty() => &self.subtype,
             _ => &self.errors.join("\n"),
         };
-        Some(Failure {
-            retry_at: cause.reset.filter(|_| kind == FailureKind::Quota),
-            ..Failure::new(kind, message)
-        })
+        let retry_at = cause.reset.filter(|_| kind == FailureKind::Quota);
+        Some(Failure { retry_at, ..Failure::new(kind, message) })
     }
 
     fn kind(&self, cause: &Cause) -> FailureKind {
@@ -261,14 +241,12 @@ impl TurnResult {
                 | "consumer_terms_accept_on_web",
             ) => return FailureKind::NeedsLogin,
             Some(_) => return FailureKind::Config,
-            None if self.stop_reason.as_deref() == Some("refusal") => return FailureKind::Refusal,
-            None if self.terminal_reason.as_deref() == Some("prompt_too_long") => {
-                return FailureKind::Context;
-            }
             None => {}
         }
         let is_spent = self.api_error.as_deref() == Some("usage_limit_reached") || cause.reset.is_some();
         match (cause.error.as_deref().unwrap_or_default(), self.api_error_status) {
+            _ if self.stop_reason.as_deref() == Some("refusal") => FailureKind::Refusal,
+            _ if self.terminal_reason.as_deref() == Some("prompt_too_long") => FailureKind::Context,
             ("billing_error" | "oauth_org_not_allowed" | "account_on_hold", _) => FailureKind::Billing,
             ("authentication_failed" | "verification_required" | "cloud_credential_error", _)
             | (_, Some(401)) => FailureKind::NeedsLogin,

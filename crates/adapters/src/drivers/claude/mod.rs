@@ -89,21 +89,15 @@ impl Driver for ClaudeDriver {
     fn traits(&self, _: &Product) -> Traits {
         // The desktop app keeps a copy for each version there.
         let roots = words("%APPDATA%/Claude/claude-code");
+        let bin = Bin { roots, depth: 2, ..Bin::named("claude", "npm install -g @anthropic-ai/claude-code") };
         let closed = &[".claude", ".mcp.json"];
+        let sandbox =
+            OwnSandbox { closed, opens_git: true, makes_login_files: true, ..OwnSandbox::default() };
         Traits {
-            bin: Some(Bin {
-                roots,
-                depth: 2,
-                ..Bin::named("claude", "npm install -g @anthropic-ai/claude-code")
-            }),
+            bin: Some(bin),
             attach: Attach::with("--resume", "CLAUDE_CONFIG_DIR"),
             max_concurrent: SUBSCRIPTION_CAP,
-            sandbox: Sandbox::Own(OwnSandbox {
-                closed,
-                opens_git: true,
-                makes_login_files: true,
-                ..OwnSandbox::default()
-            }),
+            sandbox: Sandbox::Own(sandbox),
             project_settings: project::SETTINGS.map(String::from).into(),
             login_variable: Some(LOGIN_VARIABLE.into()),
             vendors: &[vendors::ANTHROPIC],
@@ -121,11 +115,7 @@ impl Driver for ClaudeDriver {
             status.problems.push(format!("Claude Code is not signed in; {}", advice(probe.product)));
         }
         let settings = json!({ "sandbox": policy::sandbox(&[]) });
-        let mut wire = spawn_idle(probe, settings)?;
-        match probe
-            .in_time(async { Ok(request(&mut wire, json!({ "subtype": "initialize" })).await) })
-            .await?
-        {
+        match ask(probe, settings, "initialize").await {
             Ok(_) => status.confined = true,
             Err(StartFailure::NoSandbox(reason)) => status.problems.extend(Shell::Denied(reason).warning()),
             Err(StartFailure::Failed(failure)) => return Err(failure),
@@ -134,11 +124,7 @@ impl Driver for ClaudeDriver {
     }
 
     async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
-        let probe = &Probe::new(query)?;
-        let mut wire = spawn_idle(probe, json!({}))?;
-        let list = probe
-            .in_time(async { Ok(request(&mut wire, json!({ "subtype": "list_models" })).await?) })
-            .await?;
+        let list = ask(&Probe::new(query)?, json!({}), "list_models").await?;
         let model = |entry: &Value| {
             let efforts = serde_json::from_value(entry["supportedEffortLevels"].clone()).unwrap_or_default();
             Some(Model { id: entry["value"].as_str()?.to_owned(), efforts })
@@ -189,6 +175,7 @@ enum StartFailure {
 #[async_trait]
 impl WarmProtocol for Claude {
     const HIDES_PLACEHOLDERS_FROM_GIT: bool = true;
+    const ACTION_IN: fn(&str) -> Option<Action> = message::action;
 
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
         let Start { launch, turn, .. } = start;
@@ -225,15 +212,13 @@ impl WarmProtocol for Claude {
             Some(server) => connect(&mut wire, server).await?,
             None => None,
         };
-        let ignored_effort = wire.process.exit().complaint(&["warning: unknown --effort"]).map(str::to_owned);
+        let ignored_effort = wire.process.exit.complaint(&["warning: unknown --effort"]).map(str::to_owned);
         let warnings = policy.shell.warning().into_iter().chain(ignored_effort).chain(unknown_speed(turn));
         let warnings = warnings.chain(no_callbacks).collect();
         let transcript = Transcript::new(&launch.env, &thread);
-        Ok((
-            Self { policy, plan, advice: advice(&launch.product), warnings, transcript, _files: files },
-            wire,
-            thread,
-        ))
+        let claude =
+            Self { policy, plan, advice: advice(&launch.product), warnings, transcript, _files: files };
+        Ok((claude, wire, thread))
     }
 
     async fn read_plan(&mut self, wire: &mut Wire, link: &dyn Link) {
@@ -247,13 +232,13 @@ impl WarmProtocol for Claude {
     fn begin<'a>(
         &'a mut self,
         turn: &'a Turn,
-        turn_io: &mut TurnIo<'_>,
+        io: &mut TurnIo<'_>,
     ) -> Result<impl TurnProtocol + 'a, Failure> {
-        self.warnings.iter().for_each(|warning| turn_io.warn(warning));
+        self.warnings.iter().for_each(|warning| io.warn(warning));
         let images = turn.options.images.iter().map(|path| image_block(path)).collect::<Result<_, _>>()?;
-        let mut turn_protocol = ClaudeTurn::new(self, turn);
-        turn_protocol.say(&turn.prompt, images, turn_io);
-        Ok(turn_protocol)
+        let mut protocol = ClaudeTurn::new(self, turn);
+        protocol.say(&turn.prompt, images, io);
+        Ok(protocol)
     }
 
     fn end_turn(&mut self) {
@@ -262,10 +247,6 @@ impl WarmProtocol for Claude {
 
     fn is_behind(&self) -> bool {
         self.transcript.has_other_turn()
-    }
-
-    fn action(line: &str) -> Option<Action> {
-        message::action(line)
     }
 }
 
@@ -318,7 +299,7 @@ async fn spawn(
     args.extend_from_slice(&project.args);
     args.extend_from_slice(&launch.product.extra_args);
     let process = Process::spawn(start.program, &args, &env, &turn.cwd)?;
-    start.link.emit(Event::Worker { pid: process.pid() });
+    start.link.emit(Event::Worker { pid: process.pid });
     Ok(Wire::new(process))
 }
 
@@ -419,16 +400,12 @@ fn image_block(path: &Path) -> Result<Value, Failure> {
     Ok(json!({ "type": "image", "source": { "type": "base64", "media_type": media_type, "data": base64 } }))
 }
 
-/// A process that will get no turn, and so needs none of the user's hooks and servers.
-fn spawn_idle(probe: &Probe<'_>, mut settings: Value) -> Result<Wire, Failure> {
+/// Starts a process for one request. It gets no turn, and so needs none of the user's hooks and servers.
+async fn ask(probe: &Probe<'_>, mut settings: Value, subtype: &str) -> Result<Value, StartFailure> {
     settings["disableAllHooks"] = true.into();
-    let more = [
-        "--setting-sources",
-        "user",
-        "--strict-mcp-config",
-        "--no-session-persistence",
-        "--settings",
-        &settings.to_string(),
-    ];
-    probe.spawn(&[&BASE_ARGS[..], &more].concat()).map(Wire::new)
+    let bare = ["--setting-sources", "user", "--strict-mcp-config", "--no-session-persistence"];
+    let process = probe.spawn(&[&BASE_ARGS[..], &bare, &["--settings", &settings.to_string()]].concat());
+    let mut wire = Wire::new(process.map_err(StartFailure::Failed)?);
+    let reply = async { Ok(request(&mut wire, json!({ "subtype": subtype })).await) };
+    probe.in_time(reply).await.map_err(StartFailure::Failed)?
 }

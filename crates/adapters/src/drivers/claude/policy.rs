@@ -55,28 +55,20 @@ impl Policy {
         if launch.authority == Authority::ReadOnly {
             guarded.push(turn.cwd.clone());
         }
-        let guards = launch.guards.clone();
+        let (authority, guards) = (launch.authority, launch.guards.clone());
         let is_pattern = |path: &&PathBuf| path.to_string_lossy().contains(['*', '?', '[', ']']);
         let writable =
-            launch.writable.iter().filter(|it| launch.authority == Authority::Workspace && !is_pattern(it));
+            launch.writable.iter().filter(|it| authority == Authority::Workspace && !is_pattern(it));
         let writable = writable.cloned().collect();
         let pattern = guarded.iter().chain(&guards.hidden).chain(&guards.frozen).find(is_pattern);
         let shell = match pattern {
-            _ if launch.authority == Authority::Full => Shell::Free,
+            _ if authority == Authority::Full => Shell::Free,
             Some(path) => {
                 Shell::Denied(format!("its sandbox would take {} for a pattern; rename it", path.display()))
             }
             None => Shell::Sandboxed,
         };
-        Self {
-            authority: launch.authority,
-            shell,
-            guards,
-            editable,
-            writable,
-            network: launch.network.clone(),
-            guarded,
-        }
+        Self { authority, shell, guards, editable, writable, network: launch.network.clone(), guarded }
     }
 
     pub fn flags(&self) -> impl Iterator<Item = (&'static str, &'static str)> {

@@ -81,10 +81,8 @@ pub fn additions(start: &Start<'_>, files: &WorkerFiles) -> Result<Additions, Fa
         // Without this flag it would also load skills from the directories below, where a worker can put some.
         flag("--project-config-root", &turn.cwd.to_string_lossy());
         // It passes over a project's `allow` rules unless the trust is its own.
-        let rules = own
-            .iter()
-            .chain(above.iter().flat_map(|(_, files)| files))
-            .flat_map(|it| settings::strings(&it["permissions"]["allow"]));
+        let files = own.iter().chain(above.iter().flat_map(|(_, files)| files));
+        let rules = files.flat_map(|it| settings::strings(&it["permissions"]["allow"]));
         rules.filter(|rule| rule.starts_with("mcp__")).for_each(|rule| flag("--allowedTools", &rule));
         // Without that flag it reads the local settings of the checkout's top from any directory.
         if let Some((_, [_, local])) = above.last().filter(|(_, [_, local])| local["hooks"].is_object()) {
@@ -206,10 +204,8 @@ fn instructions_above(root: &Path, cwd: &Path) -> Vec<String> {
         let rules = walkdir::WalkDir::new(directory.join(".claude/rules")).sort_by_file_name();
         let rules = rules.into_iter().flatten().map(walkdir::DirEntry::into_path);
         let rules = rules.filter(|file| file.extension() == Some("md".as_ref()));
-        ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"]
-            .map(|it| directory.join(it))
-            .into_iter()
-            .chain(rules)
+        let named = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"].map(|it| directory.join(it));
+        named.into_iter().chain(rules)
     });
     let texts = files.map(|file| (read_text(&file), file)).filter(|(text, _)| !text.trim().is_empty());
     texts.map(|(text, file)| format!("The instructions in {}:\n\n{text}", file.display())).collect()

@@ -24,9 +24,9 @@ pub struct Tasks {
     /// How many there have been, and how many turns they have started.
     count: usize,
     turns: usize,
-    is_in_turn: bool,
+    pub is_in_turn: bool,
     /// Claude Code is idle only once its subagents have ended and it has no turn left to take.
-    is_idle: bool,
+    pub is_idle: bool,
     is_stopping: bool,
 }
 
@@ -47,18 +47,10 @@ impl Tasks {
         self.unreported.clear();
     }
 
-    pub fn end_turn(&mut self) {
-        self.is_in_turn = false;
-    }
-
     /// Counts a turn that a task has started. Says whether that was the last which they may start.
     pub fn count_turn(&mut self) -> bool {
         self.turns += 1;
         !self.is_stopping && self.turns >= self.count + SPARE_TURNS
-    }
-
-    pub fn set_state(&mut self, state: &str) {
-        self.is_idle = state == "idle";
     }
 
     /// A job without tasks does not wait for the state, which comes after the result.

@@ -24,10 +24,10 @@ fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, AttemptSummary)
         transcript: Default::default(),
     };
     let (link, turn) = (SummaryLink::default(), turn());
-    let mut turn_io = link.turn_io();
-    let mut turn_protocol = claude.begin(&turn, &mut turn_io).unwrap();
-    lines.iter().for_each(|line| turn_protocol.hear(line, &mut turn_io));
-    (turn_protocol.is_over().then(|| turn_protocol.finish(&mut turn_io)), link.0.lock().clone())
+    let mut io = link.io();
+    let mut protocol = claude.begin(&turn, &mut io).unwrap();
+    lines.iter().for_each(|line| protocol.hear(line, &mut io));
+    (protocol.is_over().then(|| protocol.finish(&mut io)), link.0.lock().clone())
 }
 
 fn recorded(name: &str) -> Vec<String> {

@@ -26,8 +26,7 @@ pub struct Transcript {
 
 impl Transcript {
     pub fn new(env: &Vars, thread: &str) -> Self {
-        let home = claude_home(env);
-        Self { projects: home.join("projects"), name: format!("{thread}.jsonl"), seen: None }
+        Self { projects: claude_home(env).join("projects"), name: format!("{thread}.jsonl"), seen: None }
     }
 
     /// Notes that our process knows all that is in it now.

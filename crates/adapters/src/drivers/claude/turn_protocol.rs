@@ -24,7 +24,7 @@ use super::{
 use crate::drivers::{
     excerpt,
     process::warn_of_stopped,
-    warm::{Answer, Background, TurnIo, TurnProtocol, advised, blocked_prompt, blocked_steer, subagent_text},
+    warm::{Answer, TurnIo, TurnProtocol, advised, blocked_prompt, blocked_steer, subagent_text},
 };
 
 pub struct ClaudeTurn<'a> {
@@ -72,7 +72,7 @@ impl<'a> ClaudeTurn<'a> {
         }
     }
 
-    pub fn say(&mut self, text: &str, mut blocks: Vec<Value>, turn_io: &mut TurnIo<'_>) {
+    pub fn say(&mut self, text: &str, mut blocks: Vec<Value>, io: &mut TurnIo<'_>) {
         // A message that begins with a slash would be run as a command.
         let lead = if text.trim_start().starts_with('/') { "Message:\n" } else { "" };
         let mut block = json!({ "type": "text" });
@@ -81,88 +81,77 @@ impl<'a> ClaudeTurn<'a> {
         let id = uuid::Uuid::new_v4().to_string();
         let mut message = json!({ "type": "user", "uuid": id, "message": { "role": "user" } });
         message["message"]["content"] = blocks.into();
-        turn_io.send(message);
+        io.send(message);
         self.pending.push(id);
     }
 
-    fn read(&mut self, line: &str, turn_io: &mut TurnIo<'_>) -> serde_json::Result<()> {
+    fn read(&mut self, line: &str, io: &mut TurnIo<'_>) -> serde_json::Result<()> {
         match &*from_str::<Head<'_>>(line)?.kind {
-            "system" => self.on_system(from_str(line)?, turn_io),
-            "assistant" => self.on_assistant(from_str(line)?, turn_io),
+            "system" => self.on_system(from_str(line)?, io),
+            "assistant" => self.on_assistant(from_str(line)?, io),
             "user" => {
                 self.has_spoken_last = false;
-                match from_str::<ChatMessage<'_>>(line) {
-                    Ok(speech) => speech.message.content.iter().for_each(|it| self.on_output(it, turn_io)),
-                    Err(_) if message::is_plain_text(line) => {}
-                    Err(error) => return Err(error),
-                }
+                let blocks = match from_str::<ChatMessage<'_>>(line) {
+                    Err(_) if message::is_plain_text(line) => return Ok(()),
+                    speech => speech?.message.content,
+                };
+                blocks.iter().filter(|it| it.kind == "tool_result").for_each(|it| self.on_output(it, io));
             }
-            "control_response" => drop(self.claude.plan.hear_response(line, turn_io.link)),
-            "control_request" => self.on_request(&from_str(line)?, turn_io),
+            "control_response" => drop(self.claude.plan.hear_response(line, io.link)),
+            "control_request" => self.on_request(&from_str(line)?, io),
             "command_lifecycle" => self.on_lifecycle(&from_str(line)?),
             "rate_limit_event" => {
                 let event: RateLimitEvent = from_str(line)?;
                 self.cause.reset = event.reset();
-                self.claude.plan.hear_event(
-                    &event,
-                    self.speaker.as_deref(),
-                    self.called.as_deref(),
-                    turn_io.link,
-                );
+                self.claude.plan.hear_event(&event, self.speaker.as_deref(), self.called.as_deref(), io.link);
             }
             "result" => {
                 // The result repeats the last text, which may be too large to hold twice.
                 self.answer.latest = excerpt(&self.answer.latest);
-                match from_str(line) {
-                    Ok(result) => self.on_result(result, turn_io),
-                    Err(error) => {
-                        let message = format!("cannot read Claude Code's result: {error}");
-                        turn_io.abandon(Failure::new(FailureKind::Error, message));
-                        return Err(error);
-                    }
-                }
+                let result = from_str(line).inspect_err(|error| {
+                    let message = format!("cannot read Claude Code's result: {error}");
+                    io.abandon(Failure::new(FailureKind::Error, message));
+                })?;
+                self.on_result(result, io);
             }
             _ => {}
         }
         Ok(())
     }
 
-    fn on_system(&mut self, system: System, turn_io: &mut TurnIo<'_>) {
-        if system.subtype == "init" {
-            self.tasks.begin_turn();
-        }
+    fn on_system(&mut self, system: System, io: &mut TurnIo<'_>) {
         match &*system.subtype {
-            "init"
-                if system.sandbox_enabled == Some(false) && self.claude.policy.shell == Shell::Sandboxed =>
-            {
-                let message = "Claude Code started without its sandbox; see whether `extraArgs` or managed \
-                               settings switch that off";
-                turn_io.abandon(Failure::new(FailureKind::Config, message));
+            "init" => {
+                self.tasks.begin_turn();
+                if system.sandbox_enabled == Some(false) && self.claude.policy.shell == Shell::Sandboxed {
+                    let message = "Claude Code started without its sandbox; see whether `extraArgs` or managed \
+                                   settings switch that off";
+                    io.abandon(Failure::new(FailureKind::Config, message));
+                } else if wants_fast(self.turn) && system.fast_mode_state.is_some_and(|state| state != "on") {
+                    io.warn(
+                        "fast mode is not available for this model or account, so it ran at standard speed",
+                    );
+                }
             }
-            "init" if wants_fast(self.turn) && system.fast_mode_state.is_some_and(|state| state != "on") => {
-                turn_io.warn(
-                    "fast mode is not available for this model or account, so it ran at standard speed",
-                );
+            "api_retry" => {
+                let error = system.error.as_str().unwrap_or_default();
+                io.warn(format!("a request failed ({error}) and was retried"));
             }
-            "api_retry" => turn_io.warn(format!(
-                "a request failed ({}) and was retried",
-                system.error.as_str().unwrap_or_default()
-            )),
             "model_fallback" | "model_refusal_fallback" => {
-                turn_io.warn(system.content.as_str().unwrap_or("it fell back to another model"))
+                io.warn(system.content.as_str().unwrap_or("it fell back to another model"))
             }
             "background_tasks_changed" => self.tasks.replace(system.tasks),
-            "session_state_changed" => self.tasks.set_state(system.state.as_str().unwrap_or_default()),
+            "session_state_changed" => self.tasks.is_idle = system.state == "idle",
             "informational" => {
                 let Some(outcome) = system.prompt_submit_outcome.filter(|it| it.is_by_hook()) else { return };
                 let reason = outcome.reason.unwrap_or_default();
                 if self.has_result || self.model.is_some() {
-                    turn_io.warn(blocked_steer(&reason));
+                    io.warn(blocked_steer(&reason));
                 } else {
                     self.failure = Some(blocked_prompt(&reason));
                 }
             }
-            "compact_boundary" => turn_io.emit(Event::Compacted),
+            "compact_boundary" => io.emit(Event::Compacted),
             _ => {}
         }
     }
@@ -176,7 +165,7 @@ impl<'a> ClaudeTurn<'a> {
         }
     }
 
-    fn on_assistant(&mut self, speech: ChatMessage<'_>, turn_io: &TurnIo<'_>) {
+    fn on_assistant(&mut self, speech: ChatMessage<'_>, io: &TurnIo<'_>) {
         let is_main = speech.parent_tool_use_id.is_none();
         if is_main {
             self.cause.error.clone_from(&speech.error);
@@ -186,7 +175,7 @@ impl<'a> ClaudeTurn<'a> {
         (self.speaker, self.called) = (Some(name.clone()), None);
         if is_main && self.model.as_ref() != Some(&name) {
             self.model = Some(name.clone());
-            turn_io.emit(Event::Model { name });
+            io.emit(Event::Model { name });
         }
         if !is_main {
             self.uncounted.extend(speech.message.id.zip(speech.message.usage.map(Usage::from)));
@@ -195,43 +184,37 @@ impl<'a> ClaudeTurn<'a> {
             self.has_spoken_last = is_main && kind == "text";
             match &*kind {
                 "text" if is_main => {
-                    turn_io.emit(Event::Text { text: excerpt(&text.0) });
+                    io.emit(Event::Text { text: excerpt(&text.0) });
                     self.answer.latest = text.0;
                 }
                 "text" => {
                     let name = speech.task_description.as_deref().unwrap_or_default();
-                    turn_io.emit(Event::Text { text: subagent_text(&format!("subagent {name}"), &text.0) });
+                    io.emit(Event::Text { text: subagent_text(&format!("subagent {name}"), &text.0) });
                 }
-                "thinking" if !text.0.is_empty() => turn_io.emit(Event::Reasoning { text: excerpt(&text.0) }),
+                "thinking" if !text.0.is_empty() => io.emit(Event::Reasoning { text: excerpt(&text.0) }),
                 "tool_use" => {
                     let input = input.map_or("", |input| input.get());
                     if matches!(&*name, "Agent" | "Task") {
                         self.called = self.claude.plan.subagents_model(&from_str(input).unwrap_or_default());
                     }
-                    turn_io.emit(Event::ToolCall { id, name, input: excerpt(input) });
+                    io.emit(Event::ToolCall { id, name, input: excerpt(input) });
                 }
                 _ => {}
             }
         }
     }
 
-    fn on_output(&self, block: &Block<'_>, turn_io: &TurnIo<'_>) {
-        if block.kind == "tool_result" {
-            let output = excerpt(&block.output());
-            let is_suspect = block.is_error && self.claude.policy.shell == Shell::Sandboxed;
-            let denial = is_suspect.then(|| self.claude.policy.refusal(&output, self.turn)).flatten();
-            turn_io.emit(Event::ToolResult { id: block.id.clone(), output, failed: block.is_error });
-            if let Some(denial) = denial {
-                turn_io.emit(denial);
-            }
+    fn on_output(&self, block: &Block<'_>, io: &TurnIo<'_>) {
+        let output = excerpt(&block.output());
+        let is_suspect = block.is_error && self.claude.policy.shell == Shell::Sandboxed;
+        let denial = is_suspect.then(|| self.claude.policy.refusal(&output, self.turn)).flatten();
+        io.emit(Event::ToolResult { id: block.id.clone(), output, failed: block.is_error });
+        if let Some(denial) = denial {
+            io.emit(denial);
         }
     }
 
-    fn on_request(
-        &mut self,
-        ControlRequest { request_id, request }: &ControlRequest,
-        turn_io: &mut TurnIo<'_>,
-    ) {
+    fn on_request(&mut self, ControlRequest { request_id, request }: &ControlRequest, io: &mut TurnIo<'_>) {
         let policy = &self.claude.policy;
         let answer = |answer| json!({ "subtype": "success", "request_id": request_id, "response": answer });
         let response = if request.subtype != "can_use_tool" {
@@ -239,24 +222,24 @@ impl<'a> ClaudeTurn<'a> {
         } else if policy.allows(&request.tool_name, request.file(), self.turn) {
             answer(json!({ "behavior": "allow", "updatedInput": request.input }))
         } else {
-            self.report_denial(request, turn_io);
+            self.report_denial(request, io);
             let message = format!("This job's authority is {}, which does not allow that.", policy.authority);
             answer(json!({ "behavior": "deny", "message": message }))
         };
-        turn_io.send(json!({ "type": "control_response", "response": response }));
+        io.send(json!({ "type": "control_response", "response": response }));
     }
 
-    fn report_denial(&mut self, call: &ToolUse, turn_io: &TurnIo<'_>) {
+    fn report_denial(&mut self, call: &ToolUse, io: &TurnIo<'_>) {
         if self.denied.insert(call.tool_use_id.clone()) || call.tool_use_id.is_empty() {
-            turn_io.emit(Event::Denied { tool: call.tool_name.clone(), target: excerpt(call.target()) });
+            io.emit(Event::Denied { tool: call.tool_name.clone(), target: excerpt(call.target()) });
         }
     }
 
-    fn on_result(&mut self, result: TurnResult, turn_io: &mut TurnIo<'_>) {
-        result.usage().for_each(|usage| turn_io.emit(Event::Usage(usage)));
-        result.permission_denials.iter().for_each(|call| self.report_denial(call, turn_io));
+    fn on_result(&mut self, result: TurnResult, io: &mut TurnIo<'_>) {
+        result.usage().for_each(|usage| io.emit(Event::Usage(usage)));
+        result.permission_denials.iter().for_each(|call| self.report_denial(call, io));
         self.uncounted.clear();
-        self.tasks.end_turn();
+        self.tasks.is_in_turn = false;
         let (cause, said) = (take(&mut self.cause), take(&mut self.answer.latest));
 
         let waiting = self.pending.len();
@@ -268,8 +251,8 @@ impl<'a> ClaudeTurn<'a> {
             (false, true) => {
                 self.answer.reopen();
                 if self.tasks.count_turn() {
-                    warn_of_stopped(&self.running(), turn_io.link);
-                    self.stop(turn_io);
+                    warn_of_stopped(&self.running(), io.link);
+                    self.stop(io);
                 }
             }
             // That turn began before the prompt, so what was said in it is not our answer.
@@ -278,7 +261,7 @@ impl<'a> ClaudeTurn<'a> {
         match result.failure(&cause) {
             Some(failure) => {
                 self.answer.latest = said;
-                self.fail(failure, turn_io);
+                self.fail(failure, io);
             }
             // The text is then the hook's, and not the model's.
             None if result.prompt_ending.is_some_and(|ending| ending.is_by_hook()) => {}
@@ -287,47 +270,45 @@ impl<'a> ClaudeTurn<'a> {
         self.answer.conclude();
     }
 
-    fn fail(&mut self, failure: Failure, turn_io: &mut TurnIo<'_>) {
+    fn fail(&mut self, failure: Failure, io: &mut TurnIo<'_>) {
         let failure = advised(failure, &self.claude.advice);
         // A job that has failed does not wait for its tasks.
         if self.tasks.names().is_empty() {
             self.failure.get_or_insert(failure);
         } else {
-            turn_io.abandon(failure);
+            io.abandon(failure);
         }
     }
 }
 
-impl Background for ClaudeTurn<'_> {
+impl TurnProtocol for ClaudeTurn<'_> {
     fn running(&self) -> Vec<String> {
         self.tasks.names()
     }
 
-    fn stop(&mut self, turn_io: &mut TurnIo<'_>) {
+    fn stop(&mut self, io: &mut TurnIo<'_>) {
         for id in self.tasks.stop() {
-            turn_io.send(message::control_request(json!({ "subtype": "stop_task", "task_id": id })));
+            io.send(message::control_request(json!({ "subtype": "stop_task", "task_id": id })));
         }
     }
 
     fn answer(&mut self) -> &mut Answer {
         &mut self.answer
     }
-}
 
-impl TurnProtocol for ClaudeTurn<'_> {
-    fn hear(&mut self, line: &str, turn_io: &mut TurnIo<'_>) {
-        if let Err(error) = self.read(line, turn_io) {
-            turn_io.skip(line, error);
+    fn hear(&mut self, line: &str, io: &mut TurnIo<'_>) {
+        if let Err(error) = self.read(line, io) {
+            io.skip(line, error);
         }
     }
 
-    fn steer(&mut self, text: String, turn_io: &mut TurnIo<'_>) {
-        self.say(&text, Vec::new(), turn_io);
+    fn steer(&mut self, text: String, io: &mut TurnIo<'_>) {
+        self.say(&text, Vec::new(), io);
     }
 
-    fn interrupt(&mut self, turn_io: &mut TurnIo<'_>) {
-        turn_io.send(message::control_request(json!({ "subtype": "interrupt", "cancel_queued": true })));
-        self.stop(turn_io);
+    fn interrupt(&mut self, io: &mut TurnIo<'_>) {
+        io.send(message::control_request(json!({ "subtype": "interrupt", "cancel_queued": true })));
+        self.stop(io);
         // The steers that are still queued will get no result.
         self.pending.truncate(1);
     }
@@ -341,12 +322,8 @@ impl TurnProtocol for ClaudeTurn<'_> {
         self.has_spoken_last && self.pending.len() <= 1 && !has_tasks
     }
 
-    fn background(&mut self) -> Option<&mut dyn Background> {
-        Some(self)
-    }
-
-    fn finish(self, turn_io: &mut TurnIo<'_>) -> (String, Option<Failure>) {
-        self.uncounted.into_values().for_each(|usage| turn_io.emit(Event::Usage(usage)));
+    fn finish(self, io: &mut TurnIo<'_>) -> (String, Option<Failure>) {
+        self.uncounted.into_values().for_each(|usage| io.emit(Event::Usage(usage)));
         (self.answer.finish(), self.failure)
     }
 }

@@ -11,8 +11,6 @@ use super::{
 };
 use crate::drivers::warm::Wire;
 
-/// How many turns Codex may start by itself for goals, in one attempt.
-pub const GOAL_TURNS: u32 = 20;
 /// How much of a subagent's or a command's last words the model is told.
 const NEWS_BYTES: usize = 4096;
 
@@ -23,8 +21,7 @@ pub struct Activity {
     /// The commands that have not ended, by item.
     commands: BTreeMap<String, Command>,
     /// The objectives of the active goals, by thread.
-    goals: BTreeMap<String, String>,
-    goal_turns: u32,
+    pub goals: BTreeMap<String, String>,
 }
 
 #[derive(Default)]
@@ -122,20 +119,6 @@ impl Activity {
             None => self.goals.remove(&thread),
         };
     }
-
-    /// Counts a turn that Codex has started by itself.
-    pub fn count_turn(&mut self, thread: &str) {
-        self.goal_turns += u32::from(self.goals.contains_key(thread));
-    }
-
-    pub fn has_spent_goal_turns(&self) -> bool {
-        self.goal_turns >= GOAL_TURNS
-    }
-
-    /// Forgets the goals, and gives the thread and the objective of each.
-    pub fn take_goals(&mut self) -> BTreeMap<String, String> {
-        std::mem::take(&mut self.goals)
-    }
 }
 
 impl Subagent {
@@ -152,8 +135,7 @@ pub async fn clear_old_goal(wire: &mut Wire, thread: &str, link: &dyn Link) -> R
     let goal = serde_json::from_value(reply["goal"].clone()).ok();
     let Some(Goal { objective, .. }) = goal.filter(Goal::is_active) else { return Ok(()) };
     call(wire, "thread/goal/clear", json!({ "threadId": thread })).await?;
-    link.emit(Event::Warning {
-        text: format!("cleared a goal that was still active in the thread: {objective}"),
-    });
+    let text = format!("cleared a goal that was still active in the thread: {objective}");
+    link.emit(Event::Warning { text });
     Ok(())
 }

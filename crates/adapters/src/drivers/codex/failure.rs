@@ -97,9 +97,8 @@ impl Refusal {
 
     pub fn failure(&self) -> Failure {
         let Self { message, code } = self;
-        let is_lost =
-            ["no rollout found", "invalid session id", "thread not found"].map(|it| message.starts_with(it));
-        let kind = if is_lost.contains(&true) {
+        let lost = ["no rollout found", "invalid session id", "thread not found"];
+        let kind = if lost.iter().any(|it| message.starts_with(it)) {
             FailureKind::ThreadLost
         } else if message.ends_with("already has an active writer") {
             FailureKind::ThreadLocked

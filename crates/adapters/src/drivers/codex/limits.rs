@@ -65,8 +65,8 @@ impl Limits {
         let model = name.filter(|_| !self.is_plans()).map(|name| name.to_lowercase());
         let window = |(share, usual_minutes): (Option<Share>, u64)| {
             let Share { used_percent, window_minutes, resets_at } = share?;
-            let (minutes, resets_at) =
-                (window_minutes.unwrap_or(usual_minutes), resets_at.map(Timestamp::from_seconds));
+            let minutes = window_minutes.unwrap_or(usual_minutes);
+            let resets_at = resets_at.map(Timestamp::from_seconds);
             Some(Window {
                 minutes,
                 used_percent: used_percent?,

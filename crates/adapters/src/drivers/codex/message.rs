@@ -214,9 +214,11 @@ impl Item<'_> {
         paths.flatten().map(Path::new)
     }
 
-    /// When a command exited. Codex can be slow to report that.
-    pub fn ended_at(&self) -> Option<Timestamp> {
-        Some(Timestamp(self.started_at_ms?.saturating_add(self.duration_ms?)))
+    /// When a command exited, or else zero. Codex can be slow to report that.
+    pub fn ended_at(&self) -> Timestamp {
+        Timestamp(
+            self.started_at_ms.zip(self.duration_ms).map_or(0, |(start, took)| start.saturating_add(took)),
+        )
     }
 
     pub fn was_declined(&self) -> bool {

@@ -87,15 +87,13 @@ impl Driver for CodexDriver {
     async fn examine(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         let probe = &Probe::new(query)?;
         status.version = Some(probe.version().await?);
-        let config = &ask(probe, "config/read", json!({})).await?["config"];
+        let config = &ask(query, "config/read", json!({})).await?["config"];
         let provider = &config["model_providers"][config["model_provider"].as_str().unwrap_or_default()];
         let is_built_in = matches!(config["model_provider"].as_str(), None | Some("openai"));
+        let id = &probe.product.id;
         let problem = match provider["env_key"].as_str() {
             Some(key) => probe.env.get(key).is_none().then(|| {
-                format!(
-                    "Codex's provider needs {key}; set it, and name it in `workers.{}.passEnv`",
-                    probe.product.id
-                )
+                format!("Codex's provider needs {key}; set it, and name it in `workers.{id}.passEnv`")
             }),
             None if is_built_in || provider["requires_openai_auth"] == true => {
                 let (_, exit) = probe.run(&["login", "status"]).await?;
@@ -109,11 +107,10 @@ impl Driver for CodexDriver {
         let (_, exit) = probe.run(&["sandbox", "--", &probe.program.to_string_lossy(), "--version"]).await?;
         status.confined = exit.code() == Some(0);
         if !status.confined {
-            let fix = "on Linux, install bubblewrap and allow user namespaces";
-            status.problems.push(format!(
-                "Codex's sandbox does not start, so commands will fail; {fix}: {}",
-                exit.stderr()
-            ));
+            let (fix, why) = ("on Linux, install bubblewrap and allow user namespaces", exit.stderr());
+            status
+                .problems
+                .push(format!("Codex's sandbox does not start, so commands will fail; {fix}: {why}"));
         }
         Ok(())
     }
@@ -126,14 +123,14 @@ impl Driver for CodexDriver {
             Some(Model { id: entry["model"].as_str()?.to_owned(), efforts })
         };
         // A model that Codex's own picker hides can still be named by a lane or a tier.
-        let list = ask(&Probe::new(query)?, "model/list", json!({ "includeHidden": true })).await?;
+        let list = ask(query, "model/list", json!({ "includeHidden": true })).await?;
         let mut entries: Vec<_> = list["data"].as_array().into_iter().flatten().collect();
         entries.sort_by_key(|entry| entry["hidden"] == true);
         Ok(entries.into_iter().filter_map(model).collect())
     }
 
     async fn terminal_args(&self, query: Query<'_>, cwd: &Path) -> Result<Vec<String>, Failure> {
-        terminal::usual_settings(&Probe::new(query)?, cwd).await
+        terminal::usual_settings(query, cwd).await
     }
 
     fn check_gateway(&self, query: Query<'_>, withheld: &[String], _: Option<&Path>) -> Result<(), Failure> {
@@ -168,13 +165,15 @@ pub struct Codex {
 
 #[async_trait]
 impl WarmProtocol for Codex {
+    const ACTION_IN: fn(&str) -> Option<Action> = message::action;
+
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
         let Start { launch, turn, link, .. } = start;
         // Codex asks that address for the list of models as soon as it starts.
         check_gateway(&launch.product, &launch.env, &launch.withheld)?;
-        let mut wire =
-            spawn(start.program, project::arguments(launch), &launch.product, &launch.env, &launch.home)?;
-        link.emit(Event::Worker { pid: wire.process.pid() });
+        let query = Query { product: &launch.product, env: &launch.env, home: &launch.home };
+        let mut wire = spawn(start.program, project::arguments(launch), query)?;
+        link.emit(Event::Worker { pid: wire.process.pid });
         initialize(&mut wire).await?;
 
         let opening = project::opening(start, &mut wire).await?;
@@ -199,10 +198,8 @@ impl WarmProtocol for Codex {
 
         let thread = opened["thread"]["id"].as_str().unwrap_or_default().to_owned();
         if turn.thread.as_ref().is_some_and(|wanted| *wanted != thread) {
-            return Err(Failure::new(
-                FailureKind::ThreadLost,
-                "Codex opened another thread than it was asked to",
-            ));
+            let message = "Codex opened another thread than it was asked to";
+            return Err(Failure::new(FailureKind::ThreadLost, message));
         }
         let codex = Self {
             thread: thread.clone(),
@@ -230,21 +227,17 @@ impl WarmProtocol for Codex {
     fn begin<'a>(
         &'a mut self,
         turn: &'a Turn,
-        turn_io: &mut TurnIo<'_>,
+        io: &mut TurnIo<'_>,
     ) -> Result<impl TurnProtocol + 'a, Failure> {
         // Codex itself would accept a directory that does not exist.
         if !turn.cwd.is_dir() {
             return Err(super::process::directory_gone(&turn.cwd));
         }
-        Ok(CodexTurn::begin(self, turn, turn_io))
+        Ok(CodexTurn::begin(self, turn, io))
     }
 
     fn end_turn(&mut self) {
         self.plan.end_turn();
-    }
-
-    fn action(line: &str) -> Option<Action> {
-        message::action(line)
     }
 
     async fn leave(&mut self, wire: &mut Wire) {
@@ -320,9 +313,7 @@ fn roots(turn: &Turn, stable_out_dir: Option<&Path>) -> Value {
 fn spawn(
     program: &Path,
     options: Vec<String>,
-    product: &Product,
-    env: &Vars,
-    home: &Path,
+    Query { product, env, home }: Query<'_>,
 ) -> Result<Wire, Failure> {
     let args = [vec!["app-server".to_owned()], options, product.extra_args.clone()].concat();
     // Its log goes to stderr, and from there into the job's record.
@@ -371,12 +362,12 @@ fn advice(product: &Product) -> String {
 }
 
 /// Starts a process for one request.
-async fn ask(probe: &Probe<'_>, method: &str, params: Value) -> Result<Value, Failure> {
-    let mut wire = spawn(&probe.program, Vec::new(), probe.product, probe.env, probe.home)?;
-    probe
-        .in_time(async {
-            initialize(&mut wire).await?;
-            call(&mut wire, method, params).await
-        })
-        .await
+async fn ask(query: Query<'_>, method: &str, params: Value) -> Result<Value, Failure> {
+    let probe = Probe::new(query)?;
+    let mut wire = spawn(&probe.program, Vec::new(), query)?;
+    let reply = async {
+        initialize(&mut wire).await?;
+        call(&mut wire, method, params).await
+    };
+    probe.in_time(reply).await
 }

@@ -44,23 +44,23 @@ impl QuotaReader {
         message.method.is_none() && message.id.as_ref().is_some_and(|id| id == READ)
     }
 
-    pub fn hear_reply(&mut self, reply: &Envelope<'_>, turn_io: &mut TurnIo<'_>) {
-        self.take_reply(reply, turn_io.link);
+    pub fn hear_reply(&mut self, reply: &Envelope<'_>, io: &mut TurnIo<'_>) {
+        self.take_reply(reply, io.link);
         if std::mem::take(&mut self.is_wanted_again) {
-            turn_io.send(self.request());
+            io.send(self.request());
         }
     }
 
-    pub fn hear_update(&mut self, limits: Limits, at: Timestamp, turn_io: &mut TurnIo<'_>) {
+    pub fn hear_update(&mut self, limits: Limits, at: Timestamp, io: &mut TurnIo<'_>) {
         let shows_plan = limits.shows_plan();
-        self.report(limits.reading(at), turn_io.link);
+        self.report(limits.reading(at), io.link);
         if shows_plan {
             self.age.renew();
         } else if self.is_awaited {
             self.is_wanted_again = true;
         } else if !self.known.is_empty() {
             // With an API key nothing is ever known, and asking would be of no use.
-            turn_io.send(self.request());
+            io.send(self.request());
         }
     }
 

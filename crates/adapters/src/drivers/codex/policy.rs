@@ -123,9 +123,8 @@ fn domains(start: &Start<'_>, opening: &ThreadSettings) -> Map<String, Value> {
         tables.rev().flatten().map(|(name, rule)| (name.clone(), rule.clone()))
     };
     let ours = start.launch.network.iter().map(|host| (host.name().to_owned(), "allow".into()));
-    ours.chain(rules(&opening.own))
-        .chain(rules(opening.config()).filter(|(_, rule)| rule == "deny"))
-        .collect()
+    let denials = rules(opening.config()).filter(|(_, rule)| rule == "deny");
+    ours.chain(rules(&opening.own)).chain(denials).collect()
 }
 
 /// Whether a config gives commands the whole network.
@@ -175,8 +174,7 @@ fn start_files(start: &Start<'_>, files: &WorkerFiles) -> Result<[(&'static str,
     let script = [restore("BASH_ENV"), restore("ZDOTDIR"), shell_start::script(start.launch)].concat();
     let zshenv = paths::path_from(env, "ZDOTDIR", "~").join(".zshenv");
     files.write(".zshenv", &(script.clone() + &shell_start::include(&zshenv.to_string_lossy())))?;
-    let bash = files
-        .write("start.sh", &(script + &env.get("BASH_ENV").map(shell_start::include).unwrap_or_default()))?;
-    Ok([("BASH_ENV", bash.as_path()), ("ZDOTDIR", files.path())]
-        .map(|(name, path)| (name, path.to_string_lossy().into())))
+    let theirs = env.get("BASH_ENV").map(shell_start::include).unwrap_or_default();
+    let bash = files.write("start.sh", &(script + &theirs))?;
+    Ok([("BASH_ENV", bash.display().to_string()), ("ZDOTDIR", files.path().display().to_string())])
 }

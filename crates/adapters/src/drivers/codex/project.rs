@@ -52,33 +52,23 @@ pub fn arguments(launch: &Launch) -> Vec<String> {
 pub async fn opening(start: &Start<'_>, wire: &mut Wire) -> Result<ThreadSettings, Failure> {
     let Start { launch, turn, link, .. } = start;
     let own = call(wire, "config/read", json!({})).await?["config"].take();
-    if let Some(trust) = launch.trust.as_ref().filter(|trust| !trust.settings.is_empty()) {
-        let params = json!({ "cwd": trust.directory.to_string_lossy(), "includeLayers": true });
-        // A config that Codex cannot read is not trusted by it.
-        let mut reply = call(wire, "config/read", params).await.unwrap_or_default();
-        let mut layers = reply["layers"].as_array().into_iter().flatten();
-        let is_loaded = layers.any(|it| it["name"]["type"] == "project" && it["disabledReason"].is_null());
-        if trust::is_trusted(launch, *link, |_| is_loaded) {
-            let top = top_of(&turn.cwd);
-            let mut overrides =
-                vec![("projects", json!({ top.to_string_lossy(): { "trust_level": "trusted" } }))];
-            if trust.project.is_trusted() {
-                overrides.push(("hooks.state", approved_hooks(wire, &turn.cwd).await));
-            }
-            return Ok(ThreadSettings {
-                cwd: turn.cwd.clone(),
-                own,
-                with_project: Some(reply["config"].take()),
-                overrides,
-            });
+    let cwd = neutral_directory(&launch.home).to_owned();
+    let mut settings = ThreadSettings { cwd, own, with_project: None, overrides: Vec::new() };
+    let Some(trust) = launch.trust.as_ref().filter(|it| !it.settings.is_empty()) else { return Ok(settings) };
+    let params = json!({ "cwd": trust.directory.to_string_lossy(), "includeLayers": true });
+    // A config that Codex cannot read is not trusted by it.
+    let mut reply = call(wire, "config/read", params).await.unwrap_or_default();
+    let mut layers = reply["layers"].as_array().into_iter().flatten();
+    let is_loaded = layers.any(|it| it["name"]["type"] == "project" && it["disabledReason"].is_null());
+    if trust::is_trusted(launch, *link, |_| is_loaded) {
+        (settings.cwd, settings.with_project) = (turn.cwd.clone(), Some(reply["config"].take()));
+        let top = top_of(&turn.cwd).to_string_lossy();
+        settings.overrides.push(("projects", json!({ top: { "trust_level": "trusted" } })));
+        if trust.project.is_trusted() {
+            settings.overrides.push(("hooks.state", approved_hooks(wire, &turn.cwd).await));
         }
     }
-    Ok(ThreadSettings {
-        cwd: neutral_directory(&start.launch.home).to_owned(),
-        own,
-        with_project: None,
-        overrides: Vec::new(),
-    })
+    Ok(settings)
 }
 
 /// Codex runs a hook only once a person has approved its text. Trust in Laneway's config covers the project's.

@@ -55,19 +55,16 @@ pub fn decide(
     id: &Value,
     params: &Params<'_>,
     allowed_edits: &mut BTreeSet<String>,
-    turn_io: &mut TurnIo<'_>,
+    io: &mut TurnIo<'_>,
 ) {
     let deny = |tool: &str, target: Option<&str>| {
-        turn_io.emit(Event::Denied { tool: tool.into(), target: excerpt(target.unwrap_or_default()) });
+        io.emit(Event::Denied { tool: tool.into(), target: excerpt(target.unwrap_or_default()) });
     };
+    let is_edit = method == "item/fileChange/requestApproval";
+    let is_allowed = is_edit && params.item_id.as_ref().is_some_and(|it| allowed_edits.remove(it));
     let result = match method {
-        "item/fileChange/requestApproval"
-            if params.item_id.as_ref().is_some_and(|it| allowed_edits.remove(it)) =>
-        {
-            json!({ "decision": "accept" })
-        }
         "item/commandExecution/requestApproval" | "item/fileChange/requestApproval" => {
-            json!({ "decision": "decline" })
+            json!({ "decision": if is_allowed { "accept" } else { "decline" } })
         }
         "item/permissions/requestApproval" => {
             deny("permissions", params.permissions.map(|it| it.get()));
@@ -78,10 +75,9 @@ pub fn decide(
             json!({ "action": "decline" })
         }
         _ => {
-            return turn_io.send(
-                json!({ "id": id, "error": { "code": -32601, "message": "nobody is here to answer" } }),
-            );
+            let error = json!({ "code": -32601, "message": "nobody is here to answer" });
+            return io.send(json!({ "id": id, "error": error }));
         }
     };
-    turn_io.send(json!({ "id": id, "result": result }));
+    io.send(json!({ "id": id, "result": result }));
 }

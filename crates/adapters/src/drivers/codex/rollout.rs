@@ -86,10 +86,8 @@ impl Day {
             paths.truncate(FILES_PER_DAY);
         }
         let mut known = std::mem::take(&mut self.files);
-        self.files = paths
-            .into_iter()
-            .map(|path| known.remove_entry(&path).unwrap_or((path, Rollout::default())))
-            .collect();
+        let entry = |path| known.remove_entry(&path).unwrap_or((path, Rollout::default()));
+        self.files = paths.into_iter().map(entry).collect();
         self.listed = now;
     }
 }
@@ -135,7 +133,7 @@ pub fn length(path: &Path) -> u64 {
 }
 
 /// The blocked writes and hosts that are recorded from `offset` on.
-pub fn denials(path: &Path, offset: u64) -> impl Iterator<Item = Event> {
+pub fn denials(path: &Path, offset: u64) -> Vec<Event> {
     let (text, _) = tail(path, offset, TURN_TAIL_BYTES).unwrap_or_default();
     let records = text.lines().filter(|line| line.contains("_call_output\""));
     let outputs = records.filter_map(|line| Some(serde_json::from_str::<Record>(line).ok()?.payload.output));
@@ -143,7 +141,7 @@ pub fn denials(path: &Path, offset: u64) -> impl Iterator<Item = Event> {
         Value::Array(parts) => parts.iter().filter_map(|part| denial(part["text"].as_str()?)).collect(),
         other => Vec::from_iter(other.as_str().and_then(denial)),
     });
-    denials.collect::<Vec<_>>().into_iter()
+    denials.collect()
 }
 
 /// A command's result is JSON if a script ran the command, and otherwise has a header in words.
@@ -154,9 +152,8 @@ fn denial(result: &str) -> Option<Event> {
         return Some(Event::Denied { tool: "network".into(), target: host.trim_matches(['\\', '"']).into() });
     }
     if let Ok(result) = serde_json::from_str::<Value>(result) {
-        return vendor_sandbox::blocked_write(
-            result["output"].as_str().filter(|_| result["exit_code"] != 0)?,
-        );
+        return vendor_sandbox::blocked_write(result["output"].as_str()?)
+            .filter(|_| result["exit_code"] != 0);
     }
     let (header, output) = result.split_once("Output:\n")?;
     let code = header.lines().find_map(|line| line.strip_prefix("Process exited with code "))?;
@@ -174,8 +171,6 @@ fn tail(path: &Path, offset: u64, max: u64) -> Option<(String, u64)> {
     let start = file.seek(SeekFrom::Start(length(path).saturating_sub(max).max(offset))).ok()?;
     let mut bytes = Vec::new();
     file.take(max).read_to_end(&mut bytes).ok()?;
-    Some((
-        String::from_utf8_lossy(&bytes).into_owned(),
-        start + memchr::memrchr(b'\n', &bytes).map_or(0, |at| at as u64 + 1),
-    ))
+    let end = start + memchr::memrchr(b'\n', &bytes).map_or(0, |at| at as u64 + 1);
+    Some((String::from_utf8_lossy(&bytes).into_owned(), end))
 }

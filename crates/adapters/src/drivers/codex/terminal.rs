@@ -5,11 +5,11 @@
 
 use std::{path::Path, time::Duration};
 
-use laneway_core::Failure;
+use laneway_core::{Failure, ports::driver::Query};
 use serde_json::{Value, json};
 
 use super::{Codex, ask, call, policy};
-use crate::drivers::{probe::Probe, warm::Wire};
+use crate::drivers::warm::Wire;
 
 /// Codex takes a few milliseconds to record a setting, and the keeper gives a worker a second to end.
 const SETTING_PATIENCE: Duration = Duration::from_millis(300);
@@ -24,8 +24,8 @@ pub(super) async fn drop_profile(codex: &Codex, wire: &mut Wire) {
 }
 
 /// The arguments that give a resumed thread the permissions that its user's config has for `cwd`.
-pub async fn usual_settings(probe: &Probe<'_>, cwd: &Path) -> Result<Vec<String>, Failure> {
-    let config = &ask(probe, "config/read", json!({ "cwd": cwd.to_string_lossy() })).await?["config"];
+pub async fn usual_settings(query: Query<'_>, cwd: &Path) -> Result<Vec<String>, Failure> {
+    let config = &ask(query, "config/read", json!({ "cwd": cwd.to_string_lossy() })).await?["config"];
     let sandbox =
         if config["default_permissions"].is_null() { "sandbox_mode" } else { "default_permissions" };
     let defaults =

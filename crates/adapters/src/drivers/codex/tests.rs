@@ -29,11 +29,11 @@ fn play(name: &str) -> Vec<(String, Option<Failure>, AttemptSummary)> {
         codex.thread = rows[0]["send"]["params"]["threadId"].as_str().unwrap().into();
         codex.requests = rows[0]["send"]["id"].as_u64().unwrap() - 1;
         let link = SummaryLink::default();
-        let mut turn_io = link.turn_io();
-        let mut turn_protocol = CodexTurn::begin(&mut codex, &turn, &mut turn_io);
-        rows[1..].iter().for_each(|row| turn_protocol.hear(&row["recv"].to_string(), &mut turn_io));
-        assert!(turn_protocol.is_over());
-        let (answer, failure) = turn_protocol.finish(&mut turn_io);
+        let mut io = link.io();
+        let mut protocol = CodexTurn::begin(&mut codex, &turn, &mut io);
+        rows[1..].iter().for_each(|row| protocol.hear(&row["recv"].to_string(), &mut io));
+        assert!(protocol.is_over());
+        let (answer, failure) = protocol.finish(&mut io);
         (answer, failure, link.0.lock().clone())
     });
     turns.collect()
@@ -76,9 +76,9 @@ fn declined_calls_are_denials() {
 #[test]
 fn a_steer_that_was_accepted_and_not_answered_is_sent_again() {
     let (mut codex, turn, link) = (codex(), turn(), SummaryLink::default());
-    let mut turn_io = link.turn_io();
-    let mut turn_protocol = CodexTurn::begin(&mut codex, &turn, &mut turn_io);
-    turn_protocol.steer("also this".into(), &mut turn_io);
+    let mut io = link.io();
+    let mut protocol = CodexTurn::begin(&mut codex, &turn, &mut io);
+    protocol.steer("also this".into(), &mut io);
     let item = |turn, item| json!({ "method": "item/completed", "params": { "turnId": turn, "item": item } });
     for message in [
         json!({ "id": 1, "result": { "turn": { "id": "t" } } }),
@@ -88,11 +88,11 @@ fn a_steer_that_was_accepted_and_not_answered_is_sent_again() {
         json!({ "method": "turn/completed", "params": { "turn": { "id": "t", "status": "completed" } } }),
         json!({ "id": 2, "result": { "turn": { "id": "t" } } }),
     ] {
-        turn_protocol.hear(&message.to_string(), &mut turn_io);
-        assert!(!turn_protocol.is_over());
+        protocol.hear(&message.to_string(), &mut io);
+        assert!(!protocol.is_over());
     }
-    assert_eq!(turn_io.sent()[2]["params"]["input"][0]["text"], "also this");
-    assert_eq!(turn_protocol.finish(&mut turn_io), ("first".into(), None));
+    assert_eq!(io.sent()[2]["params"]["input"][0]["text"], "also this");
+    assert_eq!(protocol.finish(&mut io), ("first".into(), None));
 }
 
 #[test]
@@ -133,15 +133,15 @@ fn rollouts_give_the_newest_reading_that_has_numbers() {
 #[test]
 fn a_late_reading_is_used_and_a_sparse_update_adds_to_it() {
     let (mut codex, turn, link) = (codex(), turn(), SummaryLink::default());
-    let mut turn_io = link.turn_io();
-    let mut turn_protocol = CodexTurn::begin(&mut codex, &turn, &mut turn_io);
+    let mut io = link.io();
+    let mut protocol = CodexTurn::begin(&mut codex, &turn, &mut io);
     let limits =
         |used, credits| json!({ "rateLimits": { "primary": { "usedPercent": used }, "credits": credits } });
     let reply =
         json!({ "id": "account/rateLimits/read", "result": limits(80, json!({ "hasCredits": true })) });
     let update = json!({ "method": "account/rateLimits/updated", "params": limits(100, Value::Null) });
-    [reply, update].iter().for_each(|line| turn_protocol.hear(&line.to_string(), &mut turn_io));
+    [reply, update].iter().for_each(|line| protocol.hear(&line.to_string(), &mut io));
 
     assert!(link.0.lock().quota.as_ref().unwrap().is_on_credits(crate::now()));
-    assert_eq!(turn_io.sent().last().unwrap()["method"], "account/rateLimits/read");
+    assert_eq!(io.sent().last().unwrap()["method"], "account/rateLimits/read");
 }

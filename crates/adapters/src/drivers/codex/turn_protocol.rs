@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::{
     Codex,
-    activity::{Activity, GOAL_TURNS},
+    activity::Activity,
     failure::TurnError,
     message::{Envelope, Goal, Item, Params, TokenUsage, TurnState, parse},
     plan::QuotaReader,
@@ -27,9 +27,11 @@ use super::{
 use crate::drivers::{
     excerpt,
     vendor_sandbox::Editable,
-    warm::{Answer, Background, TurnIo, TurnProtocol, advised, blocked_prompt, blocked_steer, subagent_text},
+    warm::{Answer, TurnIo, TurnProtocol, advised, blocked_prompt, blocked_steer, subagent_text},
 };
 
+/// How many turns Codex may start by itself for goals, in one attempt.
+const GOAL_TURNS: u32 = 20;
 /// Codex refuses a longer input.
 const INPUT_CHARS: usize = 1 << 20;
 /// Codex ends its turn when a hook blocks a steer, so this is said in the steer's place.
@@ -60,6 +62,7 @@ pub struct CodexTurn<'a> {
     turns: BTreeSet<String>,
     running: BTreeMap<String, String>,
     activity: Activity,
+    goal_turns: u32,
     unreported: UnreportedEnds,
     /// The open questions, oldest first. One without a request is answered by a message.
     questions: VecDeque<Option<InputRequest>>,
@@ -90,8 +93,8 @@ enum Awaited {
 }
 
 impl<'a> CodexTurn<'a> {
-    pub fn begin(codex: &'a mut Codex, turn: &'a Turn, turn_io: &mut TurnIo<'_>) -> Self {
-        let mut turn_protocol = Self {
+    pub fn begin(codex: &'a mut Codex, turn: &'a Turn, io: &mut TurnIo<'_>) -> Self {
+        let mut protocol = Self {
             rollout_start: codex.rollout.as_deref().map_or(0, rollout::length),
             codex,
             turn,
@@ -99,6 +102,7 @@ impl<'a> CodexTurn<'a> {
             turns: BTreeSet::new(),
             running: BTreeMap::new(),
             activity: Activity::default(),
+            goal_turns: 0,
             unreported: UnreportedEnds::default(),
             questions: VecDeque::new(),
             has_heard_prompt: false,
@@ -113,17 +117,17 @@ impl<'a> CodexTurn<'a> {
             model_requests: 0,
             edits_of_out: BTreeSet::new(),
         };
-        if let Some(name) = turn_protocol.codex.model.clone() {
-            turn_io.emit(Event::Model { name });
+        if let Some(name) = protocol.codex.model.clone() {
+            io.emit(Event::Model { name });
         }
         let fits = turn.prompt.chars().count() <= INPUT_CHARS;
         let text = if fits { &turn.prompt } else { &turn::pointer(&turn.prompt_file) };
-        turn_protocol.say(text, &turn.options.images, turn_io);
-        turn_protocol
+        protocol.say(text, &turn.options.images, io);
+        protocol
     }
 
     /// `turn/start` joins the running turn if there is one, so unlike `turn/steer` it cannot come too late.
-    fn say(&mut self, text: &str, images: &[PathBuf], turn_io: &mut TurnIo<'_>) {
+    fn say(&mut self, text: &str, images: &[PathBuf], io: &mut TurnIo<'_>) {
         let images = images.iter().map(|it| json!({ "type": "localImage", "path": it.to_string_lossy() }));
         let input: Value = [json!({ "type": "text", "text": text })].into_iter().chain(images).collect();
         let mut params = json!({ "threadId": self.codex.thread, "input": input });
@@ -133,42 +137,47 @@ impl<'a> CodexTurn<'a> {
             (params["cwd"], params["runtimeWorkspaceRoots"]) =
                 (self.turn.cwd.to_string_lossy().into(), roots(self.turn, stable_out_dir.as_deref()));
         }
-        let id = self.request("turn/start", params, turn_io);
+        let id = self.request("turn/start", params, io);
         self.awaited.insert(id, Awaited::Turn);
         self.unheard += 1;
     }
 
-    fn request(&mut self, method: &str, params: Value, turn_io: &mut TurnIo<'_>) -> u64 {
+    fn request(&mut self, method: &str, params: Value, io: &mut TurnIo<'_>) -> u64 {
         self.codex.requests += 1;
-        turn_io.send(json!({ "id": self.codex.requests, "method": method, "params": params }));
+        io.send(json!({ "id": self.codex.requests, "method": method, "params": params }));
         self.codex.requests
     }
 
     /// Makes a request about a whole thread. The turn protocol is not over before its reply.
-    fn request_for(&mut self, thread: &str, method: &str, awaited: Awaited, turn_io: &mut TurnIo<'_>) {
-        let id = self.request(method, json!({ "threadId": thread }), turn_io);
+    fn request_for(&mut self, thread: &str, method: &str, awaited: Awaited, io: &mut TurnIo<'_>) {
+        let id = self.request(method, json!({ "threadId": thread }), io);
         self.awaited.insert(id, awaited);
     }
 
-    fn read(&mut self, line: &str, turn_io: &mut TurnIo<'_>) -> serde_json::Result<()> {
+    fn read(&mut self, line: &str, io: &mut TurnIo<'_>) -> serde_json::Result<()> {
         let message: Envelope<'_> = serde_json::from_str(line)?;
         match (message.method.as_deref(), &message.id) {
+            (Some("item/tool/requestUserInput"), Some(id)) => {
+                let Params { questions, .. } = parse(message.params).unwrap_or_default();
+                let request = InputRequest { id: id.clone(), questions };
+                self.ask(request.text(), Some(request), io);
+            }
             (Some(method), Some(id)) => {
-                self.on_request(method, id, parse(message.params).unwrap_or_default(), turn_io)
+                decide(method, id, &parse(message.params).unwrap_or_default(), &mut self.edits_of_out, io);
             }
             (Some(method), None) if NOTIFICATIONS.contains(&method) => {
                 let at = message.emitted_at_ms.map_or_else(crate::now, Timestamp);
-                self.on_notification(method, parse(message.params)?, at, turn_io);
+                self.on_notification(method, parse(message.params)?, at, io);
             }
             (Some(method), None)
                 if method.starts_with("item/") && method.to_ascii_lowercase().ends_with("delta") =>
             {
                 self.retries.remove(&self.codex.thread);
             }
-            _ if QuotaReader::is_reply(&message) => self.codex.plan.hear_reply(&message, turn_io),
+            _ if QuotaReader::is_reply(&message) => self.codex.plan.hear_reply(&message, io),
             (None, Some(id)) => {
                 if let Some(awaited) = id.as_u64().and_then(|id| self.awaited.remove(&id)) {
-                    self.on_reply(awaited, &message, turn_io);
+                    self.on_reply(awaited, &message, io);
                 }
             }
             _ => {}
@@ -176,30 +185,22 @@ impl<'a> CodexTurn<'a> {
         Ok(())
     }
 
-    fn on_request(&mut self, method: &str, id: &Value, params: Params<'_>, turn_io: &mut TurnIo<'_>) {
-        if method != "item/tool/requestUserInput" {
-            return decide(method, id, &params, &mut self.edits_of_out, turn_io);
-        }
-        let request = InputRequest { id: id.clone(), questions: params.questions };
-        self.ask(request.text(), Some(request), turn_io);
-    }
-
-    fn ask(&mut self, text: String, request: Option<InputRequest>, turn_io: &mut TurnIo<'_>) {
+    fn ask(&mut self, text: String, request: Option<InputRequest>, io: &mut TurnIo<'_>) {
         // A question that is not passed on is in the log all the same.
-        turn_io.emit(Event::Text { text: excerpt(&text) });
+        io.emit(Event::Text { text: excerpt(&text) });
         if !self.is_interrupted {
             self.questions.push_back(request);
-            turn_io.ask(text);
+            io.ask(text);
         }
     }
 
-    fn on_reply(&mut self, awaited: Awaited, reply: &Envelope<'_>, turn_io: &mut TurnIo<'_>) {
+    fn on_reply(&mut self, awaited: Awaited, reply: &Envelope<'_>, io: &mut TurnIo<'_>) {
         let result: Params<'_> = parse(reply.result).unwrap_or_default();
         match (awaited, &reply.error, result.turn) {
             (Awaited::Turn, None, Some(turn)) => drop(self.adopt(&turn.id, &self.codex.thread.clone())),
-            (Awaited::Turn, Some(error), _) => turn_io.abandon(error.failure()),
+            (Awaited::Turn, Some(error), _) => io.abandon(error.failure()),
             (Awaited::Turn, None, None) => {
-                turn_io.abandon(Failure::new(FailureKind::Error, "Codex started no turn"))
+                io.abandon(Failure::new(FailureKind::Error, "Codex started no turn"))
             }
             (Awaited::Commands(thread), ..) => {
                 self.activity.confirm_commands(&thread, |id| result.data.iter().any(|it| it.item_id == id));
@@ -214,18 +215,14 @@ impl<'a> CodexTurn<'a> {
             && self.running.insert(turn.to_owned(), thread.to_owned()).is_none()
     }
 
-    fn on_notification(&mut self, method: &str, params: Params<'_>, at: Timestamp, turn_io: &mut TurnIo<'_>) {
+    fn on_notification(&mut self, method: &str, params: Params<'_>, at: Timestamp, io: &mut TurnIo<'_>) {
         // Subagents have threads of their own, and an earlier job's items can come after its end.
         let thread = params.thread_id.clone().unwrap_or_else(|| self.codex.thread.clone());
         let in_thread = thread == self.codex.thread;
         let is_ours = params.turn_id.as_ref().is_some_and(|id| self.turns.contains(id));
         match (method, params) {
-            ("turn/started", Params { turn: Some(turn), .. }) => self.on_start(&turn.id, &thread, turn_io),
-            ("turn/completed", Params { turn: Some(turn), .. })
-                if self.running.remove(&turn.id).is_some() =>
-            {
-                self.on_end(&turn, &thread, at, turn_io);
-            }
+            ("turn/started", Params { turn: Some(turn), .. }) => self.on_start(&turn.id, &thread, io),
+            ("turn/completed", Params { turn: Some(turn), .. }) => self.on_end(&turn, &thread, at, io),
             ("item/started", Params { item: Some(item), .. }) if is_ours => {
                 let Some((name, input)) = item.call() else { return };
                 match &*item.kind {
@@ -237,17 +234,15 @@ impl<'a> CodexTurn<'a> {
                     _ => {}
                 }
                 self.concluding &= !in_thread || item.activity.is_some();
-                turn_io.emit(Event::ToolCall { id: item.id, name, input });
+                io.emit(Event::ToolCall { id: item.id, name, input });
             }
-            ("item/completed", Params { item: Some(item), .. }) if is_ours => {
-                self.on_item(item, &thread, turn_io)
-            }
+            ("item/completed", Params { item: Some(item), .. }) if is_ours => self.on_item(item, &thread, io),
             ("thread/goal/updated" | "thread/goal/cleared", Params { goal, .. }) => {
                 if let Some(text) = goal.as_ref().and_then(Goal::warning) {
-                    turn_io.warn(text);
+                    io.warn(text);
                 }
                 self.activity.set_goal(thread, goal);
-                self.limit_goals(turn_io);
+                self.limit_goals(io);
             }
             ("thread/closed", _) => {
                 self.running.retain(|_, its_thread| *its_thread != thread);
@@ -258,13 +253,12 @@ impl<'a> CodexTurn<'a> {
                 (self.unheard, self.owes_reply) = (self.unheard.saturating_sub(1), !self.concluding);
                 self.last_steer = self.last_steer.take().map(|_| GO_ON.to_owned());
                 if self.has_heard_prompt {
-                    turn_io.warn(blocked_steer(&reason));
+                    io.warn(blocked_steer(&reason));
                 } else {
                     self.failure.get_or_insert(blocked_prompt(&reason));
                 }
             }
-            ("thread/tokenUsage/updated", Params { token_usage: Some(usage), .. }) => {
-                let TokenUsage { total, last } = usage;
+            ("thread/tokenUsage/updated", Params { token_usage: Some(TokenUsage { total, last }), .. }) => {
                 // The same count is sent again with each new reading of the plan.
                 let is_new = self.codex.totals.insert(thread, total.input_tokens) != Some(total.input_tokens);
                 if is_new && (is_ours || !in_thread) {
@@ -272,27 +266,27 @@ impl<'a> CodexTurn<'a> {
                     if in_thread {
                         self.unreported.end_request(at);
                     }
-                    turn_io.emit(Event::Usage(last.into()));
+                    io.emit(Event::Usage(last.into()));
                 }
             }
             ("account/rateLimits/updated", Params { rate_limits: Some(limits), .. }) => {
-                self.codex.plan.hear_update(limits, at, turn_io);
+                self.codex.plan.hear_update(limits, at, io);
             }
             ("error", Params { error: Some(error), will_retry: true, turn_id: Some(turn), .. })
                 if is_ours =>
             {
-                self.on_retry(&error, &thread, &turn, turn_io)
+                self.on_retry(&error, &thread, &turn, io)
             }
             ("model/rerouted", Params { to_model: Some(name), .. }) if is_ours && in_thread => {
-                turn_io.warn(format!("Codex switched to {name}"));
-                turn_io.emit(Event::Model { name });
+                io.warn(format!("Codex switched to {name}"));
+                io.emit(Event::Model { name });
             }
-            ("warning", Params { message: Some(message), .. }) if in_thread => turn_io.warn(message),
+            ("warning", Params { message: Some(message), .. }) if in_thread => io.warn(message),
             _ => {}
         }
     }
 
-    fn on_start(&mut self, turn: &str, thread: &str, turn_io: &mut TurnIo<'_>) {
+    fn on_start(&mut self, turn: &str, thread: &str, io: &mut TurnIo<'_>) {
         if !self.adopt(turn, thread) {
             return;
         }
@@ -302,18 +296,18 @@ impl<'a> CodexTurn<'a> {
             self.answer.reopen();
             self.concluding = false;
         }
-        self.activity.count_turn(thread);
-        self.limit_goals(turn_io);
+        self.goal_turns += u32::from(self.activity.goals.contains_key(thread));
+        self.limit_goals(io);
         if self.is_interrupted {
-            self.request("turn/interrupt", json!({ "threadId": thread, "turnId": turn }), turn_io);
+            self.request("turn/interrupt", json!({ "threadId": thread, "turnId": turn }), io);
         }
     }
 
     /// Clears the goals while their last turn runs, so that no other follows it.
-    fn limit_goals(&mut self, turn_io: &mut TurnIo<'_>) {
-        if self.activity.has_spent_goal_turns() {
-            for objective in self.clear_goals(turn_io) {
-                turn_io.warn(format!(
+    fn limit_goals(&mut self, io: &mut TurnIo<'_>) {
+        if self.goal_turns >= GOAL_TURNS {
+            for objective in self.clear_goals(io) {
+                io.warn(format!(
                     "stopped a goal after {GOAL_TURNS} turns; resume the job to go on with it: {objective}"
                 ));
             }
@@ -321,19 +315,19 @@ impl<'a> CodexTurn<'a> {
     }
 
     /// Clears every goal, and gives the goals' objectives.
-    fn clear_goals(&mut self, turn_io: &mut TurnIo<'_>) -> Vec<String> {
-        let goals = self.activity.take_goals();
-        goals
-            .keys()
-            .for_each(|thread| self.request_for(thread, "thread/goal/clear", Awaited::Receipt, turn_io));
+    fn clear_goals(&mut self, io: &mut TurnIo<'_>) -> Vec<String> {
+        let goals = take(&mut self.activity.goals);
+        for thread in goals.keys() {
+            self.request_for(thread, "thread/goal/clear", Awaited::Receipt, io);
+        }
         goals.into_values().collect()
     }
 
-    fn on_message(&mut self, item: Item<'_>, turn_io: &mut TurnIo<'_>) {
+    fn on_message(&mut self, item: Item<'_>, io: &mut TurnIo<'_>) {
         if item.questions.is_some() {
-            return self.ask(item.text.0, None, turn_io);
+            return self.ask(item.text.0, None, io);
         }
-        turn_io.emit(Event::Text { text: excerpt(&item.text.0) });
+        io.emit(Event::Text { text: excerpt(&item.text.0) });
         self.owes_reply = false;
         let is_aside = item.phase.as_deref() == Some("commentary") || item.delivery.is_some();
         if !(is_aside && self.concluding) {
@@ -344,7 +338,7 @@ impl<'a> CodexTurn<'a> {
         }
     }
 
-    fn on_item(&mut self, item: Item<'_>, thread: &str, turn_io: &mut TurnIo<'_>) {
+    fn on_item(&mut self, item: Item<'_>, thread: &str, io: &mut TurnIo<'_>) {
         self.retries.remove(thread);
         let in_thread = thread == self.codex.thread;
         match &*item.kind {
@@ -355,27 +349,25 @@ impl<'a> CodexTurn<'a> {
                     self.answer.conclude();
                 }
             }
-            "agentMessage" if in_thread => self.on_message(item, turn_io),
+            "agentMessage" if in_thread => self.on_message(item, io),
             "agentMessage" => {
                 let name = self.activity.hear_subagent(thread, &item.text.0);
-                turn_io.emit(Event::Text { text: subagent_text(&name, &item.text.0) });
+                io.emit(Event::Text { text: subagent_text(&name, &item.text.0) });
             }
             "reasoning" if !item.summary.is_empty() => {
-                turn_io.emit(Event::Reasoning { text: excerpt(&item.summary.join("\n\n")) });
+                io.emit(Event::Reasoning { text: excerpt(&item.summary.join("\n\n")) });
             }
-            "contextCompaction" if in_thread => turn_io.emit(Event::Compacted),
+            "contextCompaction" if in_thread => io.emit(Event::Compacted),
             _ => {
                 let Some((tool, target)) = item.call() else { return };
-                turn_io.emit(item.tool_result());
+                io.emit(item.tool_result());
                 match self.activity.end_command(&item) {
                     Some((text, true)) if !self.is_in_turn() => self.unreported.add_unseen(text),
-                    Some((text, _)) if in_thread => {
-                        self.unreported.add(text, item.ended_at().unwrap_or_default())
-                    }
+                    Some((text, _)) if in_thread => self.unreported.add(text, item.ended_at()),
                     _ => {}
                 }
                 if item.was_declined() {
-                    turn_io.emit(Event::Denied { tool, target });
+                    io.emit(Event::Denied { tool, target });
                 }
             }
         }
@@ -393,30 +385,30 @@ impl<'a> CodexTurn<'a> {
         self.running.values().any(|thread| *thread == self.codex.thread)
     }
 
-    fn on_retry(&mut self, error: &TurnError, thread: &str, turn: &str, turn_io: &mut TurnIo<'_>) {
+    fn on_retry(&mut self, error: &TurnError, thread: &str, turn: &str, io: &mut TurnIo<'_>) {
         if self.retries.entry(thread.to_owned()).or_default().allow(error) {
-            turn_io.warn(format!("a request failed and was retried: {}", error.cause()));
+            io.warn(format!("a request failed and was retried: {}", error.cause()));
         } else if thread == self.codex.thread {
-            turn_io.abandon(self.explain(error));
+            io.abandon(self.explain(error));
         } else {
-            let words = format!("It failed: {}", error.failure());
-            turn_io.warn(format!(
-                "{} failed: {}",
-                self.activity.hear_subagent(thread, &words),
-                error.failure()
-            ));
-            self.request("turn/interrupt", json!({ "threadId": thread, "turnId": turn }), turn_io);
+            let failure = error.failure();
+            let name = self.activity.hear_subagent(thread, &format!("It failed: {failure}"));
+            io.warn(format!("{name} failed: {failure}"));
+            self.request("turn/interrupt", json!({ "threadId": thread, "turnId": turn }), io);
         }
     }
 
-    fn on_end(&mut self, turn: &TurnState, thread: &str, at: Timestamp, turn_io: &mut TurnIo<'_>) {
+    fn on_end(&mut self, turn: &TurnState, thread: &str, at: Timestamp, io: &mut TurnIo<'_>) {
+        if self.running.remove(&turn.id).is_none() {
+            return;
+        }
         if self.activity.has_commands_in(thread) && !self.is_interrupted {
             let commands = Awaited::Commands(thread.to_owned());
-            self.request_for(thread, "thread/backgroundTerminals/list", commands, turn_io);
+            self.request_for(thread, "thread/backgroundTerminals/list", commands, io);
         }
         if thread != self.codex.thread {
             if let Some(error) = &turn.error {
-                turn_io.warn(format!("a subagent failed: {}", error.failure()));
+                io.warn(format!("a subagent failed: {}", error.failure()));
             }
             return match self.activity.end_subagent_turn(thread) {
                 Some(text) if self.is_in_turn() => self.unreported.add(text, at),
@@ -437,7 +429,7 @@ impl<'a> CodexTurn<'a> {
             self.failure.get_or_insert(failure);
             self.unreported.take();
         } else {
-            turn_io.abandon(failure);
+            io.abandon(failure);
         }
     }
 
@@ -450,7 +442,7 @@ impl<'a> CodexTurn<'a> {
     }
 }
 
-impl Background for CodexTurn<'_> {
+impl TurnProtocol for CodexTurn<'_> {
     fn running(&self) -> Vec<String> {
         self.activity.names()
     }
@@ -459,21 +451,19 @@ impl Background for CodexTurn<'_> {
         self.unreported.take()
     }
 
-    fn stop(&mut self, turn_io: &mut TurnIo<'_>) {
+    fn stop(&mut self, io: &mut TurnIo<'_>) {
         for thread in BTreeSet::from_iter(self.activity.take_commands()) {
-            self.request_for(&thread, "thread/backgroundTerminals/clean", Awaited::Receipt, turn_io);
+            self.request_for(&thread, "thread/backgroundTerminals/clean", Awaited::Receipt, io);
         }
     }
 
     fn answer(&mut self) -> &mut Answer {
         &mut self.answer
     }
-}
 
-impl TurnProtocol for CodexTurn<'_> {
-    fn hear(&mut self, line: &str, turn_io: &mut TurnIo<'_>) {
-        if let Err(error) = self.read(line, turn_io) {
-            turn_io.skip(line, error);
+    fn hear(&mut self, line: &str, io: &mut TurnIo<'_>) {
+        if let Err(error) = self.read(line, io) {
+            io.skip(line, error);
         }
         // Codex can accept a steer in the instant in which it ends the turn.
         if self.is_over()
@@ -481,38 +471,38 @@ impl TurnProtocol for CodexTurn<'_> {
             && self.failure.is_none()
             && (self.unheard > 0 || self.owes_reply)
         {
-            self.say(&steer, &[], turn_io);
+            self.say(&steer, &[], io);
         }
     }
 
-    fn steer(&mut self, text: String, turn_io: &mut TurnIo<'_>) {
+    fn steer(&mut self, text: String, io: &mut TurnIo<'_>) {
         // A refusal would cost the whole turn.
         let room = INPUT_CHARS - 64;
         if text.len() > room {
-            turn_io.warn("the steer was longer than Codex takes, so its middle was cut");
+            io.warn("the steer was longer than Codex takes, so its middle was cut");
         }
         let text = laneway_core::base::text::clip_middle(&text, room).into_owned();
-        self.say(&text, &[], turn_io);
+        self.say(&text, &[], io);
         self.last_steer = Some(text);
     }
 
-    fn interrupt(&mut self, turn_io: &mut TurnIo<'_>) {
+    fn interrupt(&mut self, io: &mut TurnIo<'_>) {
         self.awaited.clear();
         self.questions.clear();
         (self.last_steer, self.is_interrupted) = (None, true);
-        self.clear_goals(turn_io);
+        self.clear_goals(io);
         for (turn, thread) in self.running.clone() {
-            self.request("turn/interrupt", json!({ "threadId": thread, "turnId": turn }), turn_io);
+            self.request("turn/interrupt", json!({ "threadId": thread, "turnId": turn }), io);
         }
     }
 
-    fn hear_answer(&mut self, text: String, turn_io: &mut TurnIo<'_>) {
+    fn hear_answer(&mut self, text: String, io: &mut TurnIo<'_>) {
         match self.questions.pop_front().flatten() {
-            Some(request) => turn_io.send(request.reply(&text)),
+            Some(request) => io.send(request.reply(&text)),
             None => {
                 // What the model said without the answer is not its last word.
                 self.answer.reopen();
-                self.steer(text, turn_io);
+                self.steer(text, io);
             }
         }
     }
@@ -529,17 +519,13 @@ impl TurnProtocol for CodexTurn<'_> {
         self.concluding && !has_more && !self.activity.keeps_model_busy() && self.activity.names().is_empty()
     }
 
-    fn background(&mut self) -> Option<&mut dyn Background> {
-        Some(self)
-    }
-
-    fn finish(self, turn_io: &mut TurnIo<'_>) -> (String, Option<Failure>) {
+    fn finish(self, io: &mut TurnIo<'_>) -> (String, Option<Failure>) {
         // With one request to the model, no tool was called.
         if let Some(file) = self.codex.rollout.as_deref()
             && self.model_requests > 1
             && self.codex.authority != Authority::Full
         {
-            rollout::denials(file, self.rollout_start).for_each(|denial| turn_io.emit(denial));
+            rollout::denials(file, self.rollout_start).into_iter().for_each(|denial| io.emit(denial));
         }
         (self.answer.finish(), self.failure)
     }

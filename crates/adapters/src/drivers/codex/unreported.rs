@@ -27,9 +27,8 @@ impl UnreportedEnds {
     }
 
     pub fn end_request(&mut self, at: Timestamp) {
-        let start = std::mem::replace(&mut self.request_end, at);
-        self.last_request_start = start;
-        self.items.retain(|(_, time)| time.is_none_or(|time| time > start));
+        self.last_request_start = std::mem::replace(&mut self.request_end, at);
+        self.items.retain(|(_, time)| time.is_none_or(|time| time > self.last_request_start));
     }
 
     pub fn take(&mut self) -> Vec<String> {

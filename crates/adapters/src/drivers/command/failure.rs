@@ -46,9 +46,8 @@ pub fn judge(said: &ParsedOutput, output: &Output, turn: &Turn) -> Option<Failur
     }
     if let Some(exit) = &said.bad_exit {
         let complaint = rows.find_map(|(kind, phrases)| Some(Failure::new(kind, exit.complaint(phrases)?)));
-        return complaint
-            .filter(|_| exit.code().is_some())
-            .or_else(|| Some(exit.failure(FailureKind::Error)));
+        let complaint = complaint.filter(|_| exit.code().is_some());
+        return Some(complaint.unwrap_or_else(|| exit.failure(FailureKind::Error)));
     }
     said.answer.trim().is_empty().then(|| Failure::new(FailureKind::Error, no_answer(said, output)))
 }

@@ -38,7 +38,7 @@ pub(super) struct Call<'a> {
     pub turn: &'a Turn,
     pub link: &'a dyn Link,
     path: PathBuf,
-    pub os_sandbox: OsSandbox,
+    pub sandbox: OsSandbox,
 }
 
 impl Call<'_> {
@@ -46,19 +46,19 @@ impl Call<'_> {
     pub fn spawn(&self, mut args: Vec<String>, env: &Vars, stdin: &str) -> Result<Process, Failure> {
         args.extend_from_slice(&self.launch.product.extra_args);
         let mut process =
-            Process::spawn_confined(&self.path, &args, env, &self.turn.cwd, self.os_sandbox.clone())?;
+            Process::spawn_confined(&self.path, &args, env, &self.turn.cwd, self.sandbox.clone())?;
         process.spares_leftovers = true;
         process.send(stdin.into());
         process.close_stdin();
-        self.link.emit(Event::Worker { pid: process.pid() });
-        self.os_sandbox.warnings().for_each(|warning| self.link.emit(warning));
+        self.link.emit(Event::Worker { pid: process.pid });
+        self.sandbox.warnings().for_each(|warning| self.link.emit(warning));
         Ok(process)
     }
 
     /// Ends the turn of a program that has exited, and with it whatever the program has left running.
     pub async fn finish(&self, process: Process, answer: String, failure: Option<Failure>) -> Outcome {
         Leftovers::stop(&process, self.link).await;
-        process.exit().outcome(answer, failure)
+        process.exit.outcome(answer, failure)
     }
 }
 
@@ -99,8 +99,8 @@ impl<P: Program> Worker for CommandWorker<P> {
 
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> Outcome {
         let ran = async {
-            let (path, os_sandbox) = self.ready.take().map_or_else(|| self.get_ready(turn), Ok)?;
-            self.program.run(Call { launch: &self.launch, turn, link, path, os_sandbox }).await
+            let (path, sandbox) = self.ready.take().map_or_else(|| self.get_ready(turn), Ok)?;
+            self.program.run(Call { launch: &self.launch, turn, link, path, sandbox }).await
         };
         ran.await.unwrap_or_else(Outcome::from)
     }

@@ -29,7 +29,6 @@ const DOCUMENT_BYTES: usize = limits::ANSWER_BYTES * 3 / 2;
 /// How to read a program's stdout. The fields are dotted paths into its JSON.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Output {
-    /// The shape of stdout.
     pub format: Format,
     /// The thread's id.
     pub session: Option<String>,
@@ -43,7 +42,6 @@ pub struct Output {
     pub session_pattern: Option<Pattern>,
 }
 
-/// The shapes of stdout.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Format {
@@ -137,10 +135,8 @@ impl<'a, F: FnMut(&str)> Reader<'a, F> {
             warn_if_cut(&said.answer, link);
             link.emit(Event::Text { text: excerpt(&said.answer) });
         }
-        ParsedOutput {
-            bad_exit: Some(process.exit()).filter(|it| exited && it.code() != Some(0)).cloned(),
-            ..said
-        }
+        let has_failed = exited && process.exit.code() != Some(0);
+        ParsedOutput { bad_exit: has_failed.then(|| process.exit.clone()), ..said }
     }
 
     fn push(&mut self, more: &str) {

@@ -48,7 +48,8 @@ impl Exit {
         self.tail.drain(..self.tail.len() - text::tail(&self.tail, limits::ERROR_BYTES).len());
     }
 
-    pub(super) fn forget_stderr(&mut self) {
+    /// Keeps one turn's stderr out of the next turn's record.
+    pub fn forget_stderr(&mut self) {
         self.opening.clear();
         self.tail.clear();
     }

@@ -37,13 +37,14 @@ const LINGER_BYTES: usize = 2 * 1024 * 1024;
 pub(super) struct Process {
     tree: Tree,
     /// The process may own the temporary directory, so it is dropped after the tree.
-    _os_sandbox: OsSandbox,
-    pid: u32,
+    _sandbox: OsSandbox,
+    pub pid: u32,
     tag: Option<String>,
     stdin: InputPipe,
     stdout: OutputPipe<ChildStdout>,
     stderr: OutputPipe<ChildStderr>,
-    exit: Exit,
+    /// What is known so far of how it ended.
+    pub exit: Exit,
     /// Set by the exit: until when, and for how many more bytes, the pipes are read.
     linger: Option<(Instant, usize)>,
     flooded: bool,
@@ -58,23 +59,23 @@ impl Process {
         Self::spawn_confined(program, args, env, cwd, OsSandbox::default())
     }
 
-    /// Starts `program` inside `os_sandbox`, with exactly `env`.
+    /// Starts `program` inside `sandbox`, with exactly `env`.
     pub fn spawn_confined(
         program: &Path,
         args: &[String],
         env: &Vars,
         cwd: &Path,
-        os_sandbox: OsSandbox,
+        sandbox: OsSandbox,
     ) -> Result<Self, Failure> {
         let mut command = crate::os::command(program, env);
         command.args(args).current_dir(cwd);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut tree = os_sandbox.spawn(command).map_err(|error| not_started(program, cwd, &error))?;
+        let mut tree = sandbox.spawn(command).map_err(|error| not_started(program, cwd, &error))?;
         let (stdin, stdout, stderr) = tree.take_pipes();
         Ok(Self {
             pid: tree.pid(),
             tree,
-            _os_sandbox: os_sandbox,
+            _sandbox: sandbox,
             tag: env.get(tree::TAG).map(str::to_owned),
             stdin: InputPipe { pipe: stdin, queue: VecDeque::new(), closing: false },
             stdout: OutputPipe::new(stdout),
@@ -85,10 +86,6 @@ impl Process {
             started: Instant::now(),
             spares_leftovers: false,
         })
-    }
-
-    pub fn pid(&self) -> u32 {
-        self.pid
     }
 
     pub fn is_running(&mut self) -> bool {
@@ -145,16 +142,6 @@ impl Process {
                 }
             }
         }
-    }
-
-    /// What is known so far of how it ended.
-    pub fn exit(&self) -> &Exit {
-        &self.exit
-    }
-
-    /// Keeps one turn's stderr out of the next turn's record.
-    pub fn forget_stderr(&mut self) {
-        self.exit.forget_stderr();
     }
 
     /// Kills it with all that it started, in its group or not.

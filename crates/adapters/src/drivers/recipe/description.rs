@@ -21,15 +21,12 @@ use crate::{
 /// One entry of the config's `products`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Recipe {
-    /// How to find the program.
     pub bin: Bin,
     /// The argument templates that are present, in command-line order.
     pub args: Vec<(Section, Vec<String>)>,
     /// Whether the prompt goes to stdin. Otherwise `{prompt}` points at its file.
     pub stdin: bool,
-    /// How to read stdout.
     pub output: Output,
-    /// How to list its models.
     pub models: Option<Models>,
     /// Where the recipe keeps its own state, and so may write although it is confined.
     #[serde(default)]
@@ -95,11 +92,10 @@ impl Recipe {
         };
         let expand = |templates: &[String], image| -> Vec<String> {
             let argument = |template: &String| -> Option<String> {
-                let pieces = pieces(template).map(|piece| match piece {
-                    Piece::Literal(text) => Some(text.to_owned()),
-                    Piece::Placeholder(name) => value(name, image),
-                });
-                pieces.collect()
+                let fill = |(text, name): (&str, Option<&str>)| {
+                    Some(text.to_owned() + &name.map_or(Some(String::new()), |name| value(name, image))?)
+                };
+                pieces(template).map(fill).collect()
             };
             templates.iter().map(argument).collect::<Option<_>>().unwrap_or_default()
         };
@@ -142,28 +138,20 @@ impl Section {
     }
 }
 
-enum Piece<'a> {
-    Literal(&'a str),
-    Placeholder(&'a str),
-}
-
-/// Splits a template. Braces around anything but a word, as in JSON, are literal.
-fn pieces(template: &str) -> impl Iterator<Item = Piece<'_>> {
-    let split = template.split_inclusive('}').map(|part| {
+/// Splits a template into literal texts, each with the placeholder that follows it. Braces around anything but a
+/// word, as in JSON, are literal.
+fn pieces(template: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
+    template.split_inclusive('}').map(|part| {
         let (before, name) =
             part.strip_suffix('}').and_then(|part| part.rsplit_once('{')).unwrap_or_default();
         let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
             && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
         if is_word { (before, Some(name)) } else { (part, None) }
-    });
-    split.flat_map(|(text, name)| [Piece::Literal(text)].into_iter().chain(name.map(Piece::Placeholder)))
+    })
 }
 
 fn placeholders(template: &str) -> impl Iterator<Item = &str> {
-    pieces(template).filter_map(|piece| match piece {
-        Piece::Placeholder(name) => Some(name),
-        Piece::Literal(_) => None,
-    })
+    pieces(template).filter_map(|(_, name)| name)
 }
 
 fn uses(args: &[(Section, Vec<String>)], placeholder: &str) -> bool {

@@ -61,23 +61,19 @@ impl Driver for Recipes {
         let Some(models) = settings_of::<Recipe>(query.product)?.models else { return Ok(Vec::new()) };
         let stdout = probe.stdout(&models.command).await?;
         let stdout = stdout.trim_start_matches('\u{feff}');
-        let names: Vec<String> = if models.json {
-            let path = models.path.as_deref().unwrap_or_default();
-            let list = path::find(stdout, path).and_then(|list| serde_json::from_str(list).ok());
-            let list: Vec<&RawValue> = list.ok_or_else(|| {
-                let message = format!("expected a JSON array at `{path}`; check the recipe's `models`");
-                Failure::new(FailureKind::Config, message)
-            })?;
-            let keys = ["", "id", "slug", "name", "model"];
-            list.iter().filter_map(|item| keys.iter().find_map(|key| path::string(item.get(), key))).collect()
-        } else {
-            let names = stdout.lines().filter_map(|line| match &models.pattern {
+        if !models.json {
+            return Ok(named_models(stdout.lines().filter_map(|line| match &models.pattern {
                 Some(pattern) => pattern.capture(line),
                 None => line.split('\t').next(),
-            });
-            names.map(str::to_owned).collect()
-        };
-        Ok(named_models(names))
+            })));
+        }
+        let path = models.path.as_deref().unwrap_or_default();
+        let list = path::find(stdout, path).and_then(|list| serde_json::from_str(list).ok());
+        let message = format!("expected a JSON array at `{path}`; check the recipe's `models`");
+        let list: Vec<&RawValue> = list.ok_or_else(|| Failure::new(FailureKind::Config, message))?;
+        let keys = ["", "id", "slug", "name", "model"];
+        let name = |item: &RawValue| keys.iter().find_map(|key| path::string(item.get(), key));
+        Ok(named_models(list.into_iter().filter_map(name)))
     }
 }
 
@@ -93,7 +89,7 @@ impl Program for Recipes {
         }
         let said = Reader::new(&recipe.output, recipe.resumes(), link, |_| {}).follow(&mut process).await;
         let mut failure = failure::judge(&said, &recipe.output, turn);
-        if let Some(failure) = failure.as_mut().filter(|it| call.os_sandbox.could_explain(&it.message)) {
+        if let Some(failure) = failure.as_mut().filter(|it| call.sandbox.could_explain(&it.message)) {
             let id = &launch.product.id;
             failure.message += &format!(
                 "\nIt is confined. If it needs to write there, name the directory in `products.{id}.state.dir`. \

@@ -18,22 +18,6 @@ const LONG_WAIT: Duration = Duration::from_mins(30);
 /// How often one attempt asks. Each time costs a turn.
 const REMINDERS: u32 = 10;
 
-/// The work that a product keeps going beside the model's turns.
-pub trait Background {
-    /// The names of all that goes on.
-    fn running(&self) -> Vec<String>;
-
-    /// What has ended since the model's last turn, if the product does not tell the model by itself.
-    fn take_news(&mut self) -> Vec<String> {
-        Vec::new()
-    }
-
-    /// Ends the commands, without a turn of the model's.
-    fn stop(&mut self, turn_io: &mut TurnIo<'_>);
-
-    fn answer(&mut self) -> &mut Answer;
-}
-
 /// One attempt's wait for its worker's background work.
 pub(super) struct Wait {
     stage: Stage,
@@ -42,9 +26,7 @@ pub(super) struct Wait {
     timeout_at: Option<Instant>,
 }
 
-#[derive(Default)]
 enum Stage {
-    #[default]
     Unbegun,
     Short(Instant),
     /// The model has been reminded of these commands.
@@ -53,7 +35,7 @@ enum Stage {
     Stopping(Instant),
 }
 
-/// What a turn protocol still needs.
+/// What a turn still waits for.
 pub(super) enum Need {
     Nothing,
     /// The model is at work.
@@ -69,19 +51,19 @@ impl Wait {
     }
 
     /// Takes the next step, after any line or any time.
-    pub fn advance(&mut self, turn_protocol: &mut impl TurnProtocol, turn_io: &mut TurnIo<'_>) -> Need {
-        if !turn_protocol.is_over() {
+    pub fn advance(&mut self, protocol: &mut impl TurnProtocol, io: &mut TurnIo<'_>) -> Need {
+        if !protocol.is_over() {
             // What the model was waiting for may be what has woken it.
             if matches!(self.stage, Stage::Long(_)) {
                 self.stage = Stage::Unbegun;
             }
             return Need::Lines;
         }
-        let Some(background) = turn_protocol.background().filter(|_| turn_io.abandoned.is_none()) else {
+        if io.abandoned.is_some() {
             return Need::Nothing;
-        };
-        self.news.extend(background.take_news());
-        let (running, now) = (background.running(), Instant::now());
+        }
+        self.news.extend(protocol.take_news());
+        let (running, now) = (protocol.running(), Instant::now());
         // The last words of a command that was stopped can still start a turn, which must be this job's.
         if let Stage::Stopping(until) = self.stage {
             return if now < until { Need::Time(until) } else { Need::Nothing };
@@ -89,7 +71,7 @@ impl Wait {
         if running.is_empty() && self.news.is_empty() {
             return Need::Nothing;
         }
-        let is_declined = self.read_choice(background.answer(), &running);
+        let is_declined = self.read_choice(protocol.answer(), &running);
         let should_ask = match self.stage {
             Stage::Short(until) if now < until && !running.is_empty() && !is_declined => {
                 return Need::Time(until);
@@ -101,14 +83,14 @@ impl Wait {
         if should_ask && self.reminders < REMINDERS {
             let text = reminder(&take(&mut self.news), &running, self.time_for(LONG_WAIT));
             (self.stage, self.reminders) = (Stage::Asked(running), self.reminders + 1);
-            background.answer().expect_choice();
-            turn_protocol.steer(text, turn_io);
+            protocol.answer().expect_choice();
+            protocol.steer(text, io);
             return Need::Lines;
         }
-        warn_of_stopped(&running, turn_io.link);
-        background.stop(turn_io);
+        warn_of_stopped(&running, io.link);
+        protocol.stop(io);
         self.stage = Stage::Stopping(now + GRACE);
-        self.advance(turn_protocol, turn_io)
+        self.advance(protocol, io)
     }
 
     /// Begins the wait that is due, if none has begun. Says whether the model has declined to wait.

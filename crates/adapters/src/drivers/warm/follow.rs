@@ -17,26 +17,26 @@ const HEARTBEAT: Duration = Duration::from_millis(500);
 
 /// Returns when the worker has nothing left going, the process has exited, or an interrupt has had its time.
 pub(super) async fn follow(
-    turn_protocol: &mut impl TurnProtocol,
+    protocol: &mut impl TurnProtocol,
     wire: &mut Wire,
-    turn_io: &mut TurnIo<'_>,
+    io: &mut TurnIo<'_>,
     timeout: Option<Duration>,
 ) {
-    let link = turn_io.link;
+    let link = io.link;
     let mut wait = Wait::new(timeout);
     let (mut deadline, mut question) = (None, None);
     loop {
-        if turn_io.abandoned.is_some() && deadline.is_none() {
-            warn_of_stopped(&turn_protocol.background().map(|it| it.running()).unwrap_or_default(), link);
-            turn_protocol.interrupt(turn_io);
+        if io.abandoned.is_some() && deadline.is_none() {
+            warn_of_stopped(&protocol.running(), link);
+            protocol.interrupt(io);
             (deadline, question) = (Some(Instant::now() + GRACE), None);
         }
         if question.is_none() && deadline.is_none() {
-            question = turn_io.questions.pop_front().map(|text| link.ask(text));
+            question = io.questions.pop_front().map(|text| link.ask(text));
         }
-        let need = wait.advance(turn_protocol, turn_io);
-        link.set_concluding(turn_protocol.is_concluding());
-        turn_io.outbox.drain(..).for_each(|message| wire.send(&message));
+        let need = wait.advance(protocol, io);
+        link.set_concluding(protocol.is_concluding());
+        io.outbox.drain(..).for_each(|message| wire.send(&message));
         let alarm = match need {
             Need::Time(until) => Some(until.min(Instant::now() + HEARTBEAT)),
             Need::Lines | Need::Nothing => deadline,
@@ -52,7 +52,7 @@ pub(super) async fn follow(
                 control = link.control(), if deadline.is_none() => control,
                 Some(answer) = OptionFuture::from(question.as_mut()) => {
                     question = None;
-                    turn_protocol.hear_answer(answer, turn_io);
+                    protocol.hear_answer(answer, io);
                     continue;
                 }
                 Some(()) = OptionFuture::from(alarm.map(sleep_until)) => {
@@ -65,7 +65,7 @@ pub(super) async fn follow(
                 line = wire.receive() => {
                     link.heartbeat();
                     match line {
-                        Some(Ok(line)) => turn_protocol.hear(&line, turn_io),
+                        Some(Ok(line)) => protocol.hear(&line, io),
                         Some(Err(warning)) => link.emit(warning),
                         None => return,
                     }
@@ -74,9 +74,9 @@ pub(super) async fn follow(
             }
         };
         match control {
-            Control::Steer(text) => turn_protocol.steer(text, turn_io),
+            Control::Steer(text) => protocol.steer(text, io),
             Control::Interrupt => {
-                turn_io.abandon(Failure::new(FailureKind::Interrupted, "the turn was interrupted"))
+                io.abandon(Failure::new(FailureKind::Interrupted, "the turn was interrupted"))
             }
         }
     }

@@ -34,7 +34,6 @@ use laneway_core::{
 use self::follow::follow;
 pub use self::{
     answer::Answer,
-    background::Background,
     plan::{PLAN_PATIENCE, QuotaAge},
     stable_out_dir::StableOutDir,
     turn_io::TurnIo,
@@ -55,6 +54,8 @@ const GRACE: Duration = Duration::from_millis(800);
 pub trait WarmProtocol: Sized + Send + Sync + 'static {
     /// Whether git must be told to pass over the placeholders that the product's sandbox makes.
     const HIDES_PLACEHOLDERS_FROM_GIT: bool = false;
+    /// What a line shows the worker to be doing, if that is something which it may do only in a job.
+    const ACTION_IN: fn(&str) -> Option<Action>;
 
     /// Starts a process with the turn's thread open, and gives that thread's id.
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure>;
@@ -71,7 +72,7 @@ pub trait WarmProtocol: Sized + Send + Sync + 'static {
     fn begin<'a>(
         &'a mut self,
         turn: &'a Turn,
-        turn_io: &mut TurnIo<'_>,
+        io: &mut TurnIo<'_>,
     ) -> Result<impl TurnProtocol + 'a, Failure>;
 
     /// Notes that a turn is over.
@@ -84,11 +85,6 @@ pub trait WarmProtocol: Sized + Send + Sync + 'static {
 
     /// Says the last words to a process that is about to be closed.
     async fn leave(&mut self, _wire: &mut Wire) {}
-
-    /// What a line shows the worker to be doing, if that is something which it may do only in a job.
-    fn action(_line: &str) -> Option<Action> {
-        None
-    }
 }
 
 /// What a worker must not do between jobs.
@@ -101,9 +97,9 @@ pub enum Action {
 
 /// One turn of a protocol.
 pub trait TurnProtocol: Send {
-    fn hear(&mut self, line: &str, turn_io: &mut TurnIo<'_>);
-    fn steer(&mut self, text: String, turn_io: &mut TurnIo<'_>);
-    fn interrupt(&mut self, turn_io: &mut TurnIo<'_>);
+    fn hear(&mut self, line: &str, io: &mut TurnIo<'_>);
+    fn steer(&mut self, text: String, io: &mut TurnIo<'_>);
+    fn interrupt(&mut self, io: &mut TurnIo<'_>);
     /// Takes the reply to the oldest open question of [`TurnIo::ask`].
     fn hear_answer(&mut self, _text: String, _turn_io: &mut TurnIo<'_>) {}
     /// Whether the model has nothing left to do: the prompt and every steer have been dealt with, and no
@@ -113,12 +109,19 @@ pub trait TurnProtocol: Send {
     fn is_concluding(&self) -> bool {
         false
     }
-    /// The product's background work, if it reports that.
-    fn background(&mut self) -> Option<&mut dyn Background> {
-        None
+    /// The names of all that goes on beside the model's turns, if the product reports that.
+    fn running(&self) -> Vec<String> {
+        Vec::new()
     }
+    /// What has ended since the model's last turn, if the product does not tell the model by itself.
+    fn take_news(&mut self) -> Vec<String> {
+        Vec::new()
+    }
+    /// Ends the commands that are [`Self::running`], without a turn of the model's.
+    fn stop(&mut self, _io: &mut TurnIo<'_>) {}
+    fn answer(&mut self) -> &mut Answer;
     /// The answer so far, and the failure that the product reported.
-    fn finish(self, turn_io: &mut TurnIo<'_>) -> (String, Option<Failure>);
+    fn finish(self, io: &mut TurnIo<'_>) -> (String, Option<Failure>);
 }
 
 /// All that a process is started from.
@@ -187,15 +190,20 @@ struct Session<D> {
     thread: String,
     /// Whether the session's thread is new, and has had no prompt.
     blank: bool,
-    cwd: PathBuf,
-    jobs: PathBuf,
-    tuning: ModelOptions,
-    /// The product's name, for people.
-    label: String,
+    fixed: Fixed,
+    /// The product and its version, for people.
+    speaker: String,
     leftovers: Leftovers,
     stable_out_dir: Option<StableOutDir>,
     // This is last, so that it is dropped after the process.
-    placeholder_guard: PlaceholderGuard,
+    guard: PlaceholderGuard,
+}
+
+/// The working directory, the lane's `jobs` and the model's options, none of which a process can change.
+type Fixed = (PathBuf, PathBuf, ModelOptions);
+
+fn fixed_by(turn: &Turn) -> Fixed {
+    (turn.cwd.clone(), jobs_directory(turn).to_owned(), turn.tuning.clone())
 }
 
 impl<D: WarmProtocol> WarmWorker<D> {
@@ -230,34 +238,17 @@ impl<D: WarmProtocol> WarmWorker<D> {
         let stable_out_dir =
             needs_lasting_out.then(|| StableOutDir::new(&turn.out_dir, tag.as_deref().unwrap_or("worker")));
         let stable_out_dir = stable_out_dir.transpose().map_err(|error| out_failure(turn, &error))?;
-        let placeholder_guard = PlaceholderGuard::new(&launch.home, placeholders, tag);
-        let start = Start {
-            program,
-            launch,
-            turn,
-            stable_out_dir: stable_out_dir.as_ref().map(StableOutDir::path),
-            link,
-        };
+        let guard = PlaceholderGuard::new(&launch.home, placeholders, tag);
+        let path = stable_out_dir.as_ref().map(StableOutDir::path);
+        let start = Start { program, launch, turn, stable_out_dir: path, link };
         let (protocol, wire, thread) = D::open(&start).await?;
         if !is_plain_value(&thread) {
             return Err(Failure::new(FailureKind::Error, "the worker gave its thread an unusable id"));
         }
-        let (cwd, jobs, tuning) = (turn.cwd.clone(), jobs_directory(turn).to_owned(), turn.tuning.clone());
-        let (blank, label) = (turn.thread.is_none(), launch.product.label.clone());
-        let leftovers = Leftovers::beside(wire.process.pid(), &launch.env).await;
-        Ok(Session {
-            protocol,
-            wire,
-            thread,
-            blank,
-            cwd,
-            jobs,
-            tuning,
-            label,
-            leftovers,
-            stable_out_dir,
-            placeholder_guard,
-        })
+        let (blank, fixed, label) = (turn.thread.is_none(), fixed_by(turn), &launch.product.label);
+        let speaker = wire.version.as_ref().map_or(label.clone(), |version| format!("{label} {version}"));
+        let leftovers = Leftovers::beside(wire.process.pid, &launch.env).await;
+        Ok(Session { wire, protocol, thread, blank, fixed, speaker, leftovers, stable_out_dir, guard })
     }
 }
 
@@ -268,9 +259,9 @@ impl<D: WarmProtocol> Worker for WarmWorker<D> {
     }
 
     async fn prepare(&mut self, turn: &Turn, link: &dyn Link) -> Result<(), Failure> {
-        let warm = self.session.as_ref().map(|session| session.wire.process.pid());
+        let warm = self.session.as_ref().map(|session| session.wire.process.pid);
         let Session { wire, protocol, .. } = self.session(turn, link).await?;
-        let pid = wire.process.pid();
+        let pid = wire.process.pid;
         // A new process has been announced already, as soon as it was started.
         if warm == Some(pid) {
             link.emit(Event::Worker { pid });
@@ -301,7 +292,7 @@ impl<D: WarmProtocol> Worker for WarmWorker<D> {
         while let Some(Session { wire, .. }) = &mut self.session
             && let Some(line) = wire.receive().await
         {
-            match line.ok().and_then(|line| D::action(&line)) {
+            match line.ok().and_then(|line| D::ACTION_IN(&line)) {
                 Some(Action::Turn) => return "began a turn",
                 Some(Action::ToolCall) => return "called a tool",
                 Some(Action::Request) => return "asked for something",
@@ -323,7 +314,7 @@ impl<D: WarmProtocol> Worker for WarmWorker<D> {
 impl<D: WarmProtocol> Session<D> {
     fn fits(&mut self, turn: &Turn) -> bool {
         turn.thread.as_ref().map_or(self.blank, |thread| *thread == self.thread)
-            && (&self.cwd, &*self.jobs, &self.tuning) == (&turn.cwd, jobs_directory(turn), &turn.tuning)
+            && self.fixed == fixed_by(turn)
             && self.wire.process.is_running()
             && !self.protocol.is_behind()
             && self.stable_out_dir.as_ref().is_none_or(StableOutDir::is_free)
@@ -332,12 +323,10 @@ impl<D: WarmProtocol> Session<D> {
     /// Also says whether the process can take another turn. After an interrupt it cannot, nor if it has left a
     /// command running: only its end makes sure that every command has ended, and that it reacts to none.
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> (Outcome, bool) {
-        let Self { protocol, wire, label, stable_out_dir, .. } = self;
-        let mut turn_io = TurnIo::new(link);
-        turn_io.speaker =
-            [label.as_str()].into_iter().chain(wire.version.as_deref()).collect::<Vec<_>>().join(" ");
-        let mut turn_protocol = match protocol.begin(turn, &mut turn_io) {
-            Ok(turn_protocol) => turn_protocol,
+        let Self { wire, speaker, stable_out_dir, .. } = self;
+        let mut io = TurnIo::new(link, speaker);
+        let mut protocol = match self.protocol.begin(turn, &mut io) {
+            Ok(protocol) => protocol,
             Err(failure) => return (failure.into(), true),
         };
         // The prompt is sent only below.
@@ -346,37 +335,35 @@ impl<D: WarmProtocol> Session<D> {
         }
         link.emit(Event::Thread { id: self.thread.clone() });
         self.blank = false;
-        self.placeholder_guard.placeholders.begin_turn();
+        self.guard.placeholders.begin_turn();
 
-        follow(&mut turn_protocol, wire, &mut turn_io, turn.timeout).await;
-        let is_over = turn_protocol.is_over();
-        let is_still = is_over && turn_protocol.background().is_none_or(|it| it.running().is_empty());
-        let (mut answer, reported) = turn_protocol.finish(&mut turn_io);
+        follow(&mut protocol, wire, &mut io, turn.timeout).await;
+        let is_over = protocol.is_over();
+        let is_still = is_over && protocol.running().is_empty();
+        let (mut answer, reported) = protocol.finish(&mut io);
         // Looking for processes takes milliseconds, and only a tool can have started one.
         let reusable = is_still
-            && turn_io.abandoned.is_none()
-            && !(turn_io.saw_call.get() && self.leftovers.report(link).await)
-            && !turn_io.has_background_work;
-        let died = || (!is_over).then(|| wire.process.exit().failure(FailureKind::Interrupted));
-        let failure = turn_io.abandoned.or(reported).or_else(died);
+            && io.abandoned.is_none()
+            && !(io.saw_call.get() && self.leftovers.report(link).await)
+            && !io.has_background_work;
+        let died = || (!is_over).then(|| wire.process.exit.failure(FailureKind::Interrupted));
+        let failure = io.abandoned.or(reported).or_else(died);
         warn_if_cut(&answer, link);
-        self.placeholder_guard.placeholders.end_turn();
+        self.guard.placeholders.end_turn();
         if let Some(out) = stable_out_dir {
             out.end_turn();
             // A command may have shown the model that path, which is the next job's from now on.
             answer = answer.replace(&*out.path().to_string_lossy(), &turn.out_dir.to_string_lossy());
         }
-        let outcome = wire.process.exit().outcome(answer, failure);
-        wire.process.forget_stderr();
+        let outcome = wire.process.exit.outcome(answer, failure);
+        wire.process.exit.forget_stderr();
         (outcome, reusable)
     }
 }
 
 fn out_failure(turn: &Turn, error: &std::io::Error) -> Failure {
-    Failure::new(
-        FailureKind::Error,
-        format!("{} could not be opened to its worker: {error}", turn.out_dir.display()),
-    )
+    let message = format!("{} could not be opened to its worker: {error}", turn.out_dir.display());
+    Failure::new(FailureKind::Error, message)
 }
 
 /// The directory that holds the `out/` of every job in the turn's lane.

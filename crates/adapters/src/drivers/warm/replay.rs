@@ -19,8 +19,8 @@ use super::TurnIo;
 pub struct SummaryLink(pub Mutex<AttemptSummary>);
 
 impl SummaryLink {
-    pub fn turn_io(&self) -> TurnIo<'_> {
-        TurnIo::new(self)
+    pub fn io(&self) -> TurnIo<'_> {
+        TurnIo::new(self, "")
     }
 }
 

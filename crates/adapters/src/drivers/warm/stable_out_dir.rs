@@ -1,8 +1,8 @@
 //! One path at which a warm worker's sandbox finds the `out/` of each of its jobs in turn.
 //!
 //! Telling a sandbox of another directory takes many times as long as the rest of a turn, and all of the lane's `jobs`
-//! is too much to allow. So the job's `out/` is moved to that path for its turn, and a link stands in its place. A OS sandbox
-//! holds on to a directory and not to its name, so a confined agent needs no link: see `acp/out_directory.rs`.
+//! is too much to allow. So the job's `out/` is moved to that path for its turn, and a link stands in its place. An OS sandbox
+//! holds on to a directory and not to its name, so a confined agent needs no link: see `acp/client/out_directory.rs`.
 //!
 //! A worker in its lane's directory can put links on the way to that path, so none is followed.
 

@@ -10,11 +10,10 @@ use crate::drivers::excerpt;
 /// How many unreadable lines one turn warns of.
 const SKIPPED_LINES: usize = 3;
 
-/// What a turn protocol can do.
 pub struct TurnIo<'a> {
     pub link: &'a dyn Link,
     /// The product and its version.
-    pub(super) speaker: String,
+    speaker: &'a str,
     pub(super) outbox: Vec<Value>,
     pub(super) questions: VecDeque<String>,
     pub(super) abandoned: Option<Failure>,
@@ -26,18 +25,9 @@ pub struct TurnIo<'a> {
 }
 
 impl<'a> TurnIo<'a> {
-    pub(super) fn new(link: &'a dyn Link) -> Self {
-        let (speaker, outbox, questions, saw_call, skipped) = Default::default();
-        Self {
-            link,
-            speaker,
-            outbox,
-            questions,
-            abandoned: None,
-            has_background_work: false,
-            saw_call,
-            skipped,
-        }
+    pub(super) fn new(link: &'a dyn Link, speaker: &'a str) -> Self {
+        let (outbox, questions, abandoned, has_background_work, saw_call, skipped) = Default::default();
+        Self { link, speaker, outbox, questions, abandoned, has_background_work, saw_call, skipped }
     }
 
     pub fn send(&mut self, message: Value) {

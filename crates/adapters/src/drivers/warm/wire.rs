@@ -31,13 +31,11 @@ impl Wire {
             if let Some(line) = self.lines.pop() {
                 return Some(line.map_err(Event::from));
             }
-            match self.process.read().await {
-                Some(more) => self.lines.push(&more),
-                None => {
-                    self.lines.end_line();
-                    return Some(self.lines.pop()?.map_err(Event::from));
-                }
-            }
+            let Some(more) = self.process.read().await else {
+                self.lines.end_line();
+                return Some(self.lines.pop()?.map_err(Event::from));
+            };
+            self.lines.push(&more);
         }
     }
 
@@ -55,6 +53,6 @@ impl Wire {
                 return Ok(picked);
             }
         }
-        Err(self.process.exit().failure(FailureKind::Error))
+        Err(self.process.exit.failure(FailureKind::Error))
     }
 }

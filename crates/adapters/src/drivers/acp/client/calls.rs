@@ -66,25 +66,25 @@ impl Calls {
     }
 
     /// Takes in news of a call, and logs its start and its end. Gives the call once it has ended.
-    pub fn follow(&mut self, update: ToolCallUpdate, turn_io: &TurnIo<'_>) -> Option<Call> {
+    pub fn follow(&mut self, update: ToolCallUpdate, io: &TurnIo<'_>) -> Option<Call> {
         let call = self.update(update);
         if call.status == ToolCallStatus::Pending {
             return None;
         }
-        call.announce(turn_io);
+        call.announce(io);
         if call.status == ToolCallStatus::InProgress {
             return None;
         }
         let (id, failed) = (call.id.clone(), call.status == ToolCallStatus::Failed);
-        turn_io.emit(Event::ToolResult { id: id.clone(), output: call.output.clone(), failed });
+        io.emit(Event::ToolResult { id: id.clone(), output: call.output.clone(), failed });
         self.0.remove(&id)
     }
 
     /// Logs those that are still open, since they may have done something.
-    pub fn abandon(self, turn_io: &mut TurnIo<'_>) {
+    pub fn abandon(self, io: &mut TurnIo<'_>) {
         for mut call in self.0.into_values() {
-            call.announce(turn_io);
-            call.note_background_work(turn_io);
+            call.announce(io);
+            call.note_background_work(io);
         }
     }
 }
@@ -120,12 +120,10 @@ impl Call {
             self.locations = locations.into_iter().map(|location| location.path).collect();
         }
         self.status = fields.status.unwrap_or(self.status);
-        match fields.raw_output {
-            _ if !shown.is_empty() => self.output = excerpt(&shown),
-            Some(output) => {
-                self.output = excerpt(&output.as_str().map_or_else(|| output.to_string(), Into::into))
-            }
-            None => {}
+        if !shown.is_empty() {
+            self.output = excerpt(&shown);
+        } else if let Some(output) = fields.raw_output {
+            self.output = excerpt(&output.as_str().map_or_else(|| output.to_string(), Into::into));
         }
     }
 
@@ -149,32 +147,32 @@ impl Call {
 
     /// Has the process end with the turn, if the call has started something that goes on after its result. The
     /// protocol does not say when that ends.
-    pub fn note_background_work(&self, turn_io: &mut TurnIo<'_>) {
+    pub fn note_background_work(&self, io: &mut TurnIo<'_>) {
         let tool = self.name.as_ref().unwrap_or(&self.first_title);
         let asked = BACKGROUND_ARGUMENTS.iter().find_map(|key| self.input[key].as_bool());
         let has_started = matches!(self.status, ToolCallStatus::InProgress | ToolCallStatus::Completed);
         if !has_started || self.is_refused || !asked.unwrap_or(BACKGROUND_TOOLS.contains(&tool.as_str())) {
             return;
         }
-        turn_io.has_background_work = true;
+        io.has_background_work = true;
         // A command is named if it is found running.
         if self.input["command"].is_null() {
-            turn_io.warn(format!(
+            io.warn(format!(
                 "`{tool}` worked in the background, and was stopped at the job's end unless it had finished: {}",
                 text::one_line(&self.target(), 200)
             ));
         }
     }
 
-    pub fn announce(&mut self, turn_io: &TurnIo<'_>) {
+    pub fn announce(&mut self, io: &TurnIo<'_>) {
         if !std::mem::replace(&mut self.is_announced, true) {
-            turn_io.emit(Event::ToolCall { id: self.id.clone(), name: self.tool(), input: self.target() });
+            io.emit(Event::ToolCall { id: self.id.clone(), name: self.tool(), input: self.target() });
         }
     }
 
-    pub fn refuse(&mut self, turn_io: &TurnIo<'_>) {
+    pub fn refuse(&mut self, io: &TurnIo<'_>) {
         self.is_refused = true;
-        turn_io.emit(Event::Denied { tool: self.tool(), target: self.target() });
+        io.emit(Event::Denied { tool: self.tool(), target: self.target() });
     }
 
     /// The read or write that an OS sandbox or the agent itself blocked, if the output shows one. Nothing else reports it.

@@ -77,17 +77,15 @@ pub fn of_loading(error: &Error) -> Failure {
 pub fn of_setting(error: &Error, what: &str, value: &str, offered: &[String]) -> Failure {
     let offer =
         if offered.is_empty() { String::new() } else { format!("; it offers {}", text::listed(offered)) };
-    Failure::new(
-        FailureKind::Config,
-        format!("the agent refused the {what} `{value}` ({}){offer}", of(error)),
-    )
+    let message = format!("the agent refused the {what} `{value}` ({}){offer}", of(error));
+    Failure::new(FailureKind::Config, message)
 }
 
 /// Whether one of `phrases` stands in `text`. A number must stand alone, and not in a port or an id.
 fn mentions(text: &str, phrases: &[&str]) -> bool {
     let text = text.to_lowercase();
-    let has_number = |number| text.split(|c: char| !c.is_alphanumeric() && c != '-').any(|it| it == number);
-    phrases
-        .iter()
-        .any(|it| if it.starts_with(char::is_numeric) { has_number(*it) } else { text.contains(it) })
+    let has_number =
+        |number: &str| text.split(|c: char| !c.is_alphanumeric() && c != '-').any(|it| it == number);
+    let has = |it: &&str| if it.starts_with(char::is_numeric) { has_number(it) } else { text.contains(it) };
+    phrases.iter().any(has)
 }

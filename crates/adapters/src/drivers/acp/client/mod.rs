@@ -33,7 +33,7 @@ use laneway_core::{
 
 pub(super) use self::product_status::{examine, open_empty_thread};
 use self::{
-    out_directory::OutDirectory, policy::Policy, session::Session, start::Started, steering::Steering,
+    out_directory::OutDirectory, policy::Policy, session::Session, steering::Steering,
     turn_protocol::AcpTurn, usage_counter::UsageCounter,
 };
 use super::agent::{self, Agent};
@@ -55,10 +55,10 @@ pub struct Acp {
     takes_images: bool,
     steering: Steering,
     policy: Policy,
-    os_sandbox: OsSandbox,
+    sandbox: OsSandbox,
     /// Where the agent can hand files back, if it is confined.
     out: Option<OutDirectory>,
-    usage_counter: UsageCounter,
+    usage: UsageCounter,
     advice: String,
     /// What the next prompt must begin with, since the agent has not read it.
     instructions: Option<String>,
@@ -66,56 +66,49 @@ pub struct Acp {
     warnings: Vec<Event>,
     /// Requests are numbered through all turns, so that a late reply is not taken for a new one.
     requests: u64,
-    _files: [WorkerFiles; 2],
+    /// What Laneway has written for the process, and the mirrors of its homes.
+    files: [WorkerFiles; 2],
+}
+
+impl Acp {
+    async fn open_thread(
+        &mut self,
+        Start { launch, turn, .. }: &Start<'_>,
+        wire: &mut Wire,
+    ) -> Result<(), Failure> {
+        let greeting = session::greet(wire).await?;
+        let server = launch.callbacks.as_ref().filter(|_| self.agent.mcp_flag.is_none());
+        let servers = Vec::from_iter(server.map(start::stdio_server));
+        let mut session = match &turn.thread {
+            Some(thread) => Session::load(wire, &greeting, thread, &turn.cwd, servers).await?,
+            None => Session::create(wire, &turn.cwd, servers).await?,
+        };
+        if let Some(mode) = &self.agent.setup_for(launch.authority).mode {
+            session.set_mode(wire, mode).await?;
+        }
+        self.warnings.extend(session.tune(wire, &turn.tuning).await?);
+        self.takes_images = greeting.agent_capabilities.prompt_capabilities.image;
+        self.steering = Steering::offered_in(&greeting);
+        (self.model, self.session) = (session.model(), session.id);
+        Ok(())
+    }
 }
 
 #[async_trait]
 impl WarmProtocol for Acp {
+    const ACTION_IN: fn(&str) -> Option<Action> = idle::action;
+
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
-        let Start { launch, turn, .. } = start;
-        let agent = &settings_of(&launch.product)?;
-        let mut started = start::spawn(start, agent)?;
-        let Started { wire, servers, mode, warnings, .. } = &mut started;
-        let advice = advice(&launch.product, agent);
-        let opening = async {
-            let greeting = session::greet(wire).await?;
-            let servers = std::mem::take(servers);
-            let mut session = match &turn.thread {
-                Some(thread) => Session::load(wire, &greeting, thread, &turn.cwd, servers).await?,
-                None => Session::create(wire, &turn.cwd, servers).await?,
-            };
-            if let Some(mode) = mode.take() {
-                session.set_mode(wire, mode).await?;
-            }
-            warnings.extend(session.tune(wire, &turn.tuning).await?);
-            Ok((greeting, session))
-        };
-        let opened = tokio::time::timeout(OPENING_PATIENCE, opening).await.unwrap_or_else(|_| {
-            let (time, stderr) = (span(OPENING_PATIENCE), wire.process.exit().stderr());
-            Err(Failure::new(
-                FailureKind::Timeout,
-                format!("the agent opened no thread within {time}\n{stderr}"),
-            ))
+        // On a failure the process is dropped first, and then the files that it uses.
+        let (mut acp, mut wire) = start::spawn(start, settings_of(&start.launch.product)?)?;
+        let opened = tokio::time::timeout(OPENING_PATIENCE, acp.open_thread(start, &mut wire)).await;
+        let opened = opened.unwrap_or_else(|_| {
+            let (time, stderr) = (span(OPENING_PATIENCE), wire.process.exit.stderr());
+            let message = format!("the agent opened no thread within {time}\n{stderr}");
+            Err(Failure::new(FailureKind::Timeout, message))
         });
-        let (greeting, session) = opened.map_err(|it| advised(it, &advice))?;
-        let Started { files, mirrors, wire, os_sandbox, policy, instructions, warnings, .. } = started;
-        start::forget_servers(&files);
-        let acp = Self {
-            agent: Agent::clone(agent),
-            model: session.model(),
-            takes_images: greeting.agent_capabilities.prompt_capabilities.image,
-            steering: Steering::offered_in(&greeting),
-            out: policy.is_confined.then(|| OutDirectory(turn.out_dir.clone())),
-            policy,
-            os_sandbox,
-            usage_counter: UsageCounter::new(agent, turn),
-            advice,
-            instructions,
-            warnings,
-            requests: 0,
-            session: session.id,
-            _files: [files, mirrors],
-        };
+        opened.map_err(|it| advised(it, &acp.advice))?;
+        start::forget_servers(&acp.files[0]);
         let thread = acp.session.to_string();
         Ok((acp, wire, thread))
     }
@@ -123,7 +116,7 @@ impl WarmProtocol for Acp {
     fn begin<'a>(
         &'a mut self,
         turn: &'a Turn,
-        turn_io: &mut TurnIo<'_>,
+        io: &mut TurnIo<'_>,
     ) -> Result<impl TurnProtocol + 'a, Failure> {
         if let Some(Err(error)) = self.out.as_mut().map(|out| out.move_to(&turn.out_dir)) {
             let message = format!("could not open {} to the agent: {error}", turn.out_dir.display());
@@ -136,22 +129,18 @@ impl WarmProtocol for Acp {
                 prompt.push(ContentBlock::Image(ImageContent::new(base64, media_type)));
             }
         } else if !turn.options.images.is_empty() {
-            turn_io.warn("this agent takes no images, so it was given only their paths");
+            io.warn("this agent takes no images, so it was given only their paths");
         }
         if let Some(instructions) = self.instructions.take() {
             prompt.insert(0, instructions.into());
         }
         let model = self.model.clone().map(|name| Event::Model { name });
-        self.warnings.iter().cloned().chain(model).for_each(|event| turn_io.emit(event));
-        Ok(AcpTurn::begin(self, turn, prompt, turn_io))
+        self.warnings.iter().cloned().chain(model).for_each(|event| io.emit(event));
+        Ok(AcpTurn::begin(self, turn, prompt, io))
     }
 
     fn is_behind(&self) -> bool {
-        !self.os_sandbox.is_current() || self.out.as_ref().is_some_and(|out| !out.is_free())
-    }
-
-    fn action(line: &str) -> Option<Action> {
-        idle::action(line)
+        !self.sandbox.is_current() || self.out.as_ref().is_some_and(|out| !out.is_free())
     }
 }
 

@@ -1,6 +1,6 @@
 //! The one directory in its lane's `jobs` that a confined agent can write to.
 //!
-//! A OS sandbox lasts as long as its process, and holds on to a directory whatever that is called. So the directory itself
+//! An OS sandbox lasts as long as its process, and holds on to a directory whatever that is called. So the directory itself
 //! moves from one job's `out` to the next one's, for as long as no job leaves anything in it.
 
 use std::{

@@ -48,26 +48,22 @@ impl Policy {
         if self.authority == Authority::Full || self.servers.iter().any(|it| call.is_of_server(it)) {
             return true;
         }
+        let is_readable =
+            |path: &PathBuf| credentials::holder_of(&turn.cwd.join(path), &self.hidden).is_none();
+        let is_editable = |path: &PathBuf| !path.starts_with("~") && self.editable.contains(path, turn);
+        let paths = call.paths();
         match call.kind() {
-            ToolKind::Read | ToolKind::Search => call
-                .paths()
-                .iter()
-                .all(|it| credentials::holder_of(&turn.cwd.join(it), &self.hidden).is_none()),
+            ToolKind::Read | ToolKind::Search => paths.iter().all(is_readable),
             ToolKind::Think | ToolKind::Fetch => true,
             ToolKind::Execute => self.is_confined,
             ToolKind::Edit | ToolKind::Delete | ToolKind::Move if self.authority == Authority::Workspace => {
-                let paths = call.paths();
                 if paths.is_empty() {
                     self.is_confined
                 } else {
-                    paths.iter().all(|it| self.may_edit(it, turn))
+                    paths.iter().all(is_editable)
                 }
             }
             _ => false,
         }
-    }
-
-    fn may_edit(&self, path: &Path, turn: &Turn) -> bool {
-        !path.starts_with("~") && self.editable.contains(path, turn)
     }
 }

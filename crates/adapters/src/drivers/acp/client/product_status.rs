@@ -23,11 +23,8 @@ use crate::{
 pub async fn examine(query: Query<'_>, agent: &Agent, status: &mut ProductStatus) -> Result<(), Failure> {
     status.confined = OsSandbox::is_available();
     if let Err(failure) = OsSandbox::check(Authority::Workspace) {
-        status.problems.push(if agent.unconfined.is_some() {
-            Policy::NO_SHELL.into()
-        } else {
-            failure.message
-        });
+        let problem = if agent.unconfined.is_some() { Policy::NO_SHELL.into() } else { failure.message };
+        status.problems.push(problem);
     }
     let (greeting, opened) = open_empty_thread(query, agent).await?;
     status.version = greeting.agent_info.map(|info| text::one_line(&info.version, 80));
@@ -48,18 +45,14 @@ pub async fn open_empty_thread(
     let mut line = CommandLine::new([&agent.base], probe.env, &cwd, &cwd);
     line.args.extend_from_slice(&probe.product.extra_args);
     let mut wire = Wire::new(Process::spawn(&probe.program, &line.args, &line.env, &cwd)?);
-    probe
-        .in_time(async {
-            let greeting = session::greet(&mut wire).await?;
-            let opened = Session::create(&mut wire, &cwd, Vec::new()).await;
-            if let (Ok(session), Some(_)) =
-                (&opened, &greeting.agent_capabilities.session_capabilities.delete)
-            {
-                let _ =
-                    rpc::call::<IgnoredAny>(&mut wire, DeleteSessionRequest::new(session.id.clone())).await;
-            }
-            wire.close().await;
-            Ok((greeting, opened.map_err(|it| advised(it, &advice(probe.product, agent)))))
-        })
-        .await
+    let opening = async {
+        let greeting = session::greet(&mut wire).await?;
+        let opened = Session::create(&mut wire, &cwd, Vec::new()).await;
+        if let (Ok(session), Some(_)) = (&opened, &greeting.agent_capabilities.session_capabilities.delete) {
+            let _ = rpc::call::<IgnoredAny>(&mut wire, DeleteSessionRequest::new(session.id.clone())).await;
+        }
+        wire.close().await;
+        Ok((greeting, opened.map_err(|it| advised(it, &advice(probe.product, agent)))))
+    };
+    probe.in_time(opening).await
 }

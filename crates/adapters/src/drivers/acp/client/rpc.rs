@@ -70,13 +70,9 @@ pub async fn call<T: DeserializeOwned>(
         let line = wire.expect(|line| Some(line.to_owned())).await?;
         match Incoming::parse(&line) {
             Some(Incoming::Request { id, .. }) => wire.send(&no_such_method(&id)),
-            Some(Incoming::Reply { id, result }) if id == method => {
-                return match result {
-                    Ok(result) => {
-                        serde_json::from_str(result).map(Ok).map_err(|it| unreadable_reply(&method, &it))
-                    }
-                    Err(refusal) => Ok(Err(refusal)),
-                };
+            Some(Incoming::Reply { id, result: Err(refusal) }) if id == method => return Ok(Err(refusal)),
+            Some(Incoming::Reply { id, result: Ok(result) }) if id == method => {
+                return serde_json::from_str(result).map(Ok).map_err(|it| unreadable_reply(&method, &it));
             }
             _ => {}
         }

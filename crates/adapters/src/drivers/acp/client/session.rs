@@ -102,22 +102,20 @@ impl Session {
             Err(refusal) => failure::of_loading(&refusal),
         };
         // opencode gives no reason, and a thread must not be given up on a guess.
-        if failure.kind == FailureKind::Error
-            && can.session_capabilities.list.is_some()
-            && is_unlisted(wire, &id, cwd).await?
-        {
+        let can_list = can.session_capabilities.list.is_some();
+        if failure.kind == FailureKind::Error && can_list && is_unlisted(wire, &id, cwd).await? {
             failure.kind = FailureKind::ThreadLost;
         }
         Err(failure)
     }
 
-    pub async fn set_mode(&self, wire: &mut Wire, mode: String) -> Result<(), Failure> {
-        let id = SessionModeId::new(mode.as_str());
+    pub async fn set_mode(&self, wire: &mut Wire, mode: &str) -> Result<(), Failure> {
+        let id = SessionModeId::new(mode);
         if self.offer.settings.modes.as_ref().is_some_and(|modes| modes.current_mode_id == id) {
             return Ok(());
         }
         let reply = call::<IgnoredAny>(wire, SetSessionModeRequest::new(self.id.clone(), id)).await?;
-        reply.map(drop).map_err(|it| failure::of_setting(&it, "mode", &mode, &[]))
+        reply.map(drop).map_err(|it| failure::of_setting(&it, "mode", mode, &[]))
     }
 
     /// Sets the model and the effort, and gives a warning for each choice that the agent has no setting for.
@@ -127,9 +125,9 @@ impl Session {
             let Some(wanted) = wanted else { continue };
             // The efforts on offer depend on the model, so they are looked up after it is set.
             match name {
-                "model" => self.choose(wire, name, &Category::Model, wanted).await?,
+                "model" => self.choose(wire, &Category::Model, wanted).await?,
                 "effort" if self.option(&Category::ThoughtLevel).is_some() => {
-                    self.choose(wire, name, &Category::ThoughtLevel, wanted).await?;
+                    self.choose(wire, &Category::ThoughtLevel, wanted).await?;
                 }
                 _ => {
                     warnings.push(Event::Warning { text: format!("this agent has no setting for `{name}`") })
@@ -153,13 +151,8 @@ impl Session {
         self.choices(&Category::Model).into_iter().map(model).collect()
     }
 
-    async fn choose(
-        &mut self,
-        wire: &mut Wire,
-        what: &str,
-        of: &Category,
-        wanted: &str,
-    ) -> Result<(), Failure> {
+    async fn choose(&mut self, wire: &mut Wire, of: &Category, wanted: &str) -> Result<(), Failure> {
+        let what = if *of == Category::Model { "model" } else { "effort" };
         let choices = self.choices(of);
         let named = || choices.iter().find(|it| it.name.eq_ignore_ascii_case(wanted));
         let known = choices.iter().find(|it| it.value == wanted).or_else(named);
@@ -188,13 +181,8 @@ impl Session {
 
     fn choices(&self, of: &Category) -> Vec<Choice> {
         let Some(SessionConfigKind::Select(select)) = self.option(of).map(|option| &option.kind) else {
-            return self
-                .offer
-                .models
-                .iter()
-                .filter(|_| *of == Category::Model)
-                .flat_map(older_choices)
-                .collect();
+            let models = self.offer.models.as_ref().filter(|_| *of == Category::Model);
+            return models.map(older_choices).unwrap_or_default();
         };
         let options: Vec<_> = match &select.options {
             SessionConfigSelectOptions::Ungrouped(options) => options.iter().collect(),

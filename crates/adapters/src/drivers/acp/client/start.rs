@@ -11,6 +11,7 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{
+    Acp, OutDirectory, Steering, UsageCounter, advice,
     agent::{Agent, Setup},
     mirror,
     policy::Policy,
@@ -28,76 +29,62 @@ use crate::{
 
 const SERVERS: &str = "mcp.json";
 
-/// A process that has not been spoken to yet, and what its session needs.
-pub struct Started {
-    pub wire: Wire,
-    pub files: WorkerFiles,
-    pub mirrors: WorkerFiles,
-    pub os_sandbox: OsSandbox,
-    pub policy: Policy,
-    pub mode: Option<String>,
-    pub servers: Vec<McpServer>,
-    pub instructions: Option<String>,
-    pub warnings: Vec<Event>,
-}
-
 /// Arguments and variables, from the parts that apply.
 pub struct CommandLine {
     pub args: Vec<String>,
     pub env: Vars,
 }
 
-pub fn spawn(start: &Start<'_>, agent: &Agent) -> Result<Started, Failure> {
+/// Starts the agent, which has no thread yet.
+pub fn spawn(start: &Start<'_>, agent: Agent) -> Result<(Acp, Wire), Failure> {
     let Start { launch, turn, .. } = start;
     let home = &launch.home;
     let is_full = launch.authority == Authority::Full;
     let unconfined = agent.unconfined.as_ref().filter(|_| !is_full && !OsSandbox::is_available());
     let is_confined = !is_full && unconfined.is_none();
-    let level = if is_full { &agent.full } else { &agent.asking };
     // Flags go before a subcommand.
-    let parts = [level].into_iter().chain(unconfined).chain([&agent.base]);
+    let parts = [agent.setup_for(launch.authority)].into_iter().chain(unconfined).chain([&agent.base]);
     let mut line = CommandLine::new(parts, &launch.env, &turn.cwd, jobs_directory(turn));
 
     let files = WorkerFiles::new(home, &launch.env);
     let project = project::additions(start, &agent.project, &line.env, &files, unconfined.is_some())?;
     line.args.extend(project.args);
     line.env.0.extend(project.env);
-    let mut servers = Vec::new();
-    match (&launch.callbacks, &agent.mcp_flag) {
-        (Some(server), Some(flag)) => {
-            let file = describe(server, &files)?;
-            line.args.extend([flag.clone(), format!("@{}", file.display())]);
-        }
-        (server, _) => servers.extend(server.as_ref().map(stdio_server)),
+    if let (Some(server), Some(flag)) = (&launch.callbacks, &agent.mcp_flag) {
+        line.args.extend([flag.clone(), format!("@{}", write_servers(server, &files)?.display())]);
     }
-    let (mut os_sandbox, mirrors) = (OsSandbox::default(), WorkerFiles::for_mirrors(home, &launch.env));
+    let (mut sandbox, mirrors) = (OsSandbox::default(), WorkerFiles::for_mirrors(home, &launch.env));
     if is_confined {
-        let writable = mirror_homes(agent, &mirrors, &mut line.env).map_err(|error| {
+        let writable = mirror_homes(&agent, &mirrors, &mut line.env).map_err(|error| {
             Failure::new(FailureKind::Error, format!("could not set up the agent's files: {error}"))
         })?;
-        os_sandbox = OsSandbox::for_worker(launch, turn, &writable, home)?;
+        sandbox = OsSandbox::for_worker(launch, turn, &writable, home)?;
     }
 
     let no_shell = unconfined.map(|_| Policy::NO_SHELL.to_owned());
     let warnings = project.warning.into_iter().chain(no_shell).map(|text| Event::Warning { text });
-    let warnings = warnings.chain(os_sandbox.warnings()).collect();
+    let warnings = warnings.chain(sandbox.warnings()).collect();
 
     line.args.extend_from_slice(&launch.product.extra_args);
-    let process =
-        Process::spawn_confined(start.program, &line.args, &line.env, &turn.cwd, os_sandbox.clone())?;
-    start.link.emit(Event::Worker { pid: process.pid() });
-    let (wire, policy) = (Wire::new(process), Policy::new(start, is_confined, project.servers));
-    Ok(Started {
-        wire,
-        files,
-        mirrors,
-        os_sandbox,
-        policy,
-        mode: level.mode.clone(),
-        servers,
+    let process = Process::spawn_confined(start.program, &line.args, &line.env, &turn.cwd, sandbox.clone())?;
+    start.link.emit(Event::Worker { pid: process.pid });
+    let acp = Acp {
+        session: "".into(),
+        model: None,
+        takes_images: false,
+        steering: Steering::Later,
+        policy: Policy::new(start, is_confined, project.servers),
+        sandbox,
+        out: is_confined.then(|| OutDirectory(turn.out_dir.clone())),
+        usage: UsageCounter::new(&agent, turn),
+        advice: advice(&launch.product, &agent),
         instructions: project.instructions,
         warnings,
-    })
+        requests: 0,
+        files: [files, mirrors],
+        agent,
+    };
+    Ok((acp, Wire::new(process)))
 }
 
 impl CommandLine {
@@ -119,7 +106,7 @@ impl CommandLine {
 }
 
 /// Writes an MCP config. On a command line, every user could read the server's token.
-fn describe(server: &driver::McpServer, files: &WorkerFiles) -> Result<PathBuf, Failure> {
+fn write_servers(server: &driver::McpServer, files: &WorkerFiles) -> Result<PathBuf, Failure> {
     let driver::McpServer { name, command, args, env } = server;
     let entry = json!({ "command": command.to_string_lossy(), "args": args, "env": env, "tools": ["*"] });
     files.write(SERVERS, &json!({ "mcpServers": { name: entry } }).to_string())
@@ -143,7 +130,7 @@ fn mirror_homes(agent: &Agent, files: &WorkerFiles, env: &mut Vars) -> io::Resul
     Ok(writable)
 }
 
-fn stdio_server(server: &driver::McpServer) -> McpServer {
+pub fn stdio_server(server: &driver::McpServer) -> McpServer {
     let env = server.env.0.iter().map(|(name, value)| EnvVariable::new(name, value)).collect();
     McpServer::Stdio(McpServerStdio::new(&server.name, &server.command).args(server.args.clone()).env(env))
 }

@@ -29,7 +29,7 @@ fn acp(id: &str) -> Acp {
         model: None,
         takes_images: false,
         steering: Steering::Later,
-        os_sandbox: Default::default(),
+        sandbox: Default::default(),
         out: None,
         policy: Policy {
             hidden: Vec::new(),
@@ -38,13 +38,13 @@ fn acp(id: &str) -> Acp {
             editable,
             servers,
         },
-        usage_counter: UsageCounter::new(&agent, &turn()),
+        usage: UsageCounter::new(&agent, &turn()),
         advice: "sign in".into(),
         instructions: None,
         warnings: Vec::new(),
         requests: 0,
         agent,
-        _files: Default::default(),
+        files: Default::default(),
     }
 }
 
@@ -59,18 +59,18 @@ struct Played {
 /// Plays one turn. A string among `lines` is a steer.
 fn play(acp: &mut Acp, lines: &[Value]) -> Played {
     let (link, turn) = (SummaryLink::default(), Turn { cwd: PROJECT.into(), ..turn() });
-    let mut turn_io = link.turn_io();
-    let mut turn_protocol = acp.begin(&turn, &mut turn_io).unwrap();
+    let mut io = link.io();
+    let mut protocol = acp.begin(&turn, &mut io).unwrap();
     for line in lines {
         match line.as_str() {
-            Some(steer) => turn_protocol.steer(steer.into(), &mut turn_io),
-            None => turn_protocol.hear(&line.to_string(), &mut turn_io),
+            Some(steer) => protocol.steer(steer.into(), &mut io),
+            None => protocol.hear(&line.to_string(), &mut io),
         }
     }
-    let is_over = turn_protocol.is_over();
-    let (answer, failure) = turn_protocol.finish(&mut turn_io);
-    let failure = turn_io.abandoned().or(failure.as_ref()).map(|failure| failure.kind);
-    Played { answer, failure, report: link.0.lock().clone(), sent: turn_io.sent().to_vec(), is_over }
+    let is_over = protocol.is_over();
+    let (answer, failure) = protocol.finish(&mut io);
+    let failure = io.abandoned().or(failure.as_ref()).map(|failure| failure.kind);
+    Played { answer, failure, report: link.0.lock().clone(), sent: io.sent().to_vec(), is_over }
 }
 
 /// A plain turn, an edit inside, an edit outside, a command, a recall, and a refused key.
@@ -118,7 +118,7 @@ fn every_agent_gives_the_same_answers_and_counts_each_turn_alone() {
 }
 
 #[test]
-fn without_a_os_sandbox_commands_and_outside_edits_are_refused() {
+fn without_an_os_sandbox_commands_and_outside_edits_are_refused() {
     // goose was recorded in the mode in which it does not ask.
     for id in &RECORDED[..5] {
         let [_, _, edit, command, ..] = recording(id);
@@ -270,24 +270,24 @@ proptest! {
     fn no_steer_is_lost_or_doubled(moves in prop::collection::vec(0..5u8, 0..24), announced: bool) {
         let steering = if announced { Steering::Announced } else { Steering::Later };
         let (mut acp, link, turn) = (Acp { steering, ..acp("kimi") }, SummaryLink::default(), turn());
-        let mut turn_io = link.turn_io();
-        let mut turn_protocol = acp.begin(&turn, &mut turn_io).unwrap();
+        let mut io = link.io();
+        let mut protocol = acp.begin(&turn, &mut io).unwrap();
         let (mut steers, mut heard, mut answered) = (0, String::new(), Vec::new());
         for step in moves.into_iter().chain([1, 2].repeat(30)) {
             let open = |method: &str| {
-                turn_io.sent().iter().find(|it| it["method"] == method && !answered.contains(&it["id"])).cloned()
+                io.sent().iter().find(|it| it["method"] == method && !answered.contains(&it["id"])).cloned()
             };
             let (request, result) = match step {
                 0 => {
                     steers += 1;
-                    turn_protocol.steer(format!("<{steers}>"), &mut turn_io);
+                    protocol.steer(format!("<{steers}>"), &mut io);
                     continue;
                 }
                 1 => (open("session/prompt"), json!({ "stopReason": "end_turn" })),
                 2 => (open("_session/steering"), json!({ "outcome": "promptRequired" })),
                 3 => (open("_session/steering"), json!({ "outcome": "injected" })),
                 _ => {
-                    turn_protocol.hear(&json!({ "id": "fetch", "method": steering::FETCH }).to_string(), &mut turn_io);
+                    protocol.hear(&json!({ "id": "fetch", "method": steering::FETCH }).to_string(), &mut io);
                     continue;
                 }
             };
@@ -296,10 +296,10 @@ proptest! {
                 heard += &request["params"]["prompt"].to_string();
             }
             answered.push(request["id"].clone());
-            turn_protocol.hear(&json!({ "id": request["id"], "result": result }).to_string(), &mut turn_io);
+            protocol.hear(&json!({ "id": request["id"], "result": result }).to_string(), &mut io);
         }
-        heard.extend(turn_io.sent().iter().map(|it| it["result"].to_string()));
-        prop_assert!(turn_protocol.is_over());
+        heard.extend(io.sent().iter().map(|it| it["result"].to_string()));
+        prop_assert!(protocol.is_over());
         for steer in 1..=steers {
             prop_assert_eq!(heard.matches(&format!("<{steer}>")).count(), 1);
         }

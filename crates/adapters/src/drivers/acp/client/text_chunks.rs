@@ -28,59 +28,49 @@ pub struct TextChunks {
     /// A last piece that reads like a failure. Whatever follows it shows that it was none.
     suspect: Option<(Notice, String)>,
     /// Whether the model has said anything since its last tool call, or since the prompt.
-    has_concluded: bool,
+    pub has_concluded: bool,
     retries: u32,
 }
 
 impl TextChunks {
-    pub fn hear(
-        &mut self,
-        chunk_kind: ChunkKind,
-        chunk: ContentChunk,
-        agent: &Agent,
-        turn_io: &mut TurnIo<'_>,
-    ) {
+    pub fn hear(&mut self, kind: ChunkKind, chunk: ContentChunk, agent: &Agent, io: &mut TurnIo<'_>) {
         let ContentBlock::Text(content) = chunk.content else { return };
         let piece = content.text;
         match agent.notice(&piece) {
             _ if piece.is_empty() => {}
             Some(Notice::Chatter) => {}
-            Some(Notice::Compacted) => turn_io.emit(Event::Compacted),
-            Some(notice @ (Notice::Hiccup | Notice::Retry)) => self.on_retry(notice, &piece, turn_io),
-            Some(notice) if chunk_kind == ChunkKind::Message => {
-                self.clear_suspect(turn_io);
+            Some(Notice::Compacted) => io.emit(Event::Compacted),
+            Some(notice @ (Notice::Hiccup | Notice::Retry)) => self.on_retry(notice, &piece, io),
+            Some(notice) if kind == ChunkKind::Message => {
+                self.clear_suspect(io);
                 self.suspect = Some((notice, piece));
             }
             _ => {
-                self.clear_suspect(turn_io);
-                self.push(chunk_kind, chunk.message_id, &piece, turn_io);
+                self.clear_suspect(io);
+                self.push(kind, chunk.message_id, &piece, io);
             }
         }
     }
 
     /// Ends what was being said, because the model has turned to a tool.
-    pub fn pause(&mut self, turn_io: &TurnIo<'_>) {
-        self.clear_suspect(turn_io);
-        self.close(turn_io);
+    pub fn pause(&mut self, io: &TurnIo<'_>) {
+        self.clear_suspect(io);
+        self.close(io);
         (self.has_concluded, self.retries) = (false, 0);
-    }
-
-    pub fn has_concluded(&self) -> bool {
-        self.has_concluded
     }
 
     /// Ends a prompt's text chunks, and gives the failure that its last piece told of. `all_by_model` is for a turn
     /// in which the model is known to have answered its only request.
-    pub fn end(&mut self, all_by_model: bool, turn_io: &TurnIo<'_>) -> Option<Failure> {
+    pub fn end(&mut self, all_by_model: bool, io: &TurnIo<'_>) -> Option<Failure> {
         let told = self.suspect.take_if(|(notice, _)| *notice == Notice::Failure || !all_by_model);
-        self.clear_suspect(turn_io);
-        self.close(turn_io);
+        self.clear_suspect(io);
+        self.close(io);
         told.map(|(_, words)| failure::from_words(&words))
     }
 
-    fn on_retry(&mut self, notice: Notice, words: &str, turn_io: &mut TurnIo<'_>) {
+    fn on_retry(&mut self, notice: Notice, words: &str, io: &mut TurnIo<'_>) {
         // What came before it will come again.
-        self.close(turn_io);
+        self.close(io);
         self.has_concluded = false;
         self.retries += 1;
         if notice == Notice::Retry && self.retries >= RETRIES {
@@ -89,37 +79,37 @@ impl TextChunks {
             if failure.kind == FailureKind::Quota {
                 failure.kind = FailureKind::RateLimit;
             }
-            turn_io.abandon(failure);
+            io.abandon(failure);
         } else if self.retries == 1 {
-            turn_io.warn(format!("a request failed and was retried: {}", text::one_line(words, 300)));
+            io.warn(format!("a request failed and was retried: {}", text::one_line(words, 300)));
         }
     }
 
-    fn clear_suspect(&mut self, turn_io: &TurnIo<'_>) {
+    fn clear_suspect(&mut self, io: &TurnIo<'_>) {
         if let Some((_, piece)) = self.suspect.take() {
-            self.push(ChunkKind::Message, None, &piece, turn_io);
+            self.push(ChunkKind::Message, None, &piece, io);
         }
     }
 
-    fn push(&mut self, chunk_kind: ChunkKind, id: Option<MessageId>, piece: &str, turn_io: &TurnIo<'_>) {
+    fn push(&mut self, kind: ChunkKind, id: Option<MessageId>, piece: &str, io: &TurnIo<'_>) {
         let is_another = |(open, known, _): &(ChunkKind, Option<MessageId>, _)| {
-            *open != chunk_kind || known.as_ref().zip(id.as_ref()).is_some_and(|(known, id)| known != id)
+            *open != kind || known.as_ref().zip(id.as_ref()).is_some_and(|(known, id)| known != id)
         };
         if self.open.as_ref().is_some_and(is_another) {
-            self.close(turn_io);
+            self.close(io);
         }
-        self.open.get_or_insert_with(|| (chunk_kind, id, ClippedText::default())).2.push(piece);
+        self.open.get_or_insert_with(|| (kind, id, ClippedText::default())).2.push(piece);
         self.retries = 0;
     }
 
-    fn close(&mut self, turn_io: &TurnIo<'_>) {
-        let Some((chunk_kind, _, said)) = self.open.take() else { return };
+    fn close(&mut self, io: &TurnIo<'_>) {
+        let Some((kind, _, said)) = self.open.take() else { return };
         let said = said.finish();
-        match chunk_kind {
+        match kind {
             _ if said.trim().is_empty() => {}
-            ChunkKind::Thought => turn_io.emit(Event::Reasoning { text: excerpt(&said) }),
+            ChunkKind::Thought => io.emit(Event::Reasoning { text: excerpt(&said) }),
             ChunkKind::Message => {
-                turn_io.emit(Event::Text { text: excerpt(&said) });
+                io.emit(Event::Text { text: excerpt(&said) });
                 // Words before a tool call only lead up to the answer. Words after the answer add to it.
                 if std::mem::replace(&mut self.has_concluded, true) {
                     self.answer.conclude();

@@ -22,7 +22,7 @@ use super::{
     steering,
     text_chunks::{ChunkKind, TextChunks},
 };
-use crate::drivers::warm::{TurnIo, TurnProtocol, advised};
+use crate::drivers::warm::{Answer, TurnIo, TurnProtocol, advised};
 
 /// Some agents take a refusal for a person's wish to stop, and end their turn.
 const GO_ON: &str = "That call was refused because it is beyond this job's authority; nobody asked you to stop. \
@@ -38,7 +38,7 @@ pub struct AcpTurn<'a> {
     /// Steers that the agent has not answered for, by request, and those that wait for a chance.
     offered: BTreeMap<u64, String>,
     waiting: Vec<String>,
-    text_chunks: TextChunks,
+    chunks: TextChunks,
     calls: Calls,
     /// Whether the running prompt has had any tool call, and a refused one.
     has_called: bool,
@@ -49,19 +49,14 @@ pub struct AcpTurn<'a> {
 }
 
 impl<'a> AcpTurn<'a> {
-    pub fn begin(
-        acp: &'a mut Acp,
-        turn: &'a Turn,
-        prompt: Vec<ContentBlock>,
-        turn_io: &mut TurnIo<'_>,
-    ) -> Self {
-        let mut turn_protocol = Self {
+    pub fn begin(acp: &'a mut Acp, turn: &'a Turn, prompt: Vec<ContentBlock>, io: &mut TurnIo<'_>) -> Self {
+        let mut protocol = Self {
             acp,
             turn,
             prompt: None,
             offered: BTreeMap::new(),
             waiting: Vec::new(),
-            text_chunks: TextChunks::default(),
+            chunks: TextChunks::default(),
             calls: Calls::default(),
             has_called: false,
             was_refused: false,
@@ -69,45 +64,43 @@ impl<'a> AcpTurn<'a> {
             is_interrupted: false,
             failure: None,
         };
-        turn_protocol.say(prompt, turn_io);
-        turn_protocol
+        protocol.say(prompt, io);
+        protocol
     }
 
-    fn say(&mut self, prompt: Vec<ContentBlock>, turn_io: &mut TurnIo<'_>) {
+    fn say(&mut self, prompt: Vec<ContentBlock>, io: &mut TurnIo<'_>) {
         let request = PromptRequest::new(self.acp.session.clone(), prompt);
-        self.prompt = Some(self.request(request.method(), &request, turn_io));
+        self.prompt = Some(self.request(request.method(), &request, io));
         (self.has_called, self.was_refused) = (false, false);
-        self.text_chunks.conclude();
+        self.chunks.conclude();
     }
 
-    fn request(&mut self, method: &str, params: impl Serialize, turn_io: &mut TurnIo<'_>) -> u64 {
+    fn request(&mut self, method: &str, params: impl Serialize, io: &mut TurnIo<'_>) -> u64 {
         self.acp.requests += 1;
-        turn_io.send(rpc::request(self.acp.requests, method, params));
+        io.send(rpc::request(self.acp.requests, method, params));
         self.acp.requests
     }
 
     /// Sends the steers that no turn has taken, once the agent is idle.
-    fn say_the_rest(&mut self, turn_io: &mut TurnIo<'_>) {
+    fn say_the_rest(&mut self, io: &mut TurnIo<'_>) {
         if self.is_over() && self.failure.is_none() && !self.is_interrupted && !self.waiting.is_empty() {
             // At the start of a prompt, a `/` would make it one of the agent's own commands.
             let text = format!("More on this task:\n\n{}", mem::take(&mut self.waiting).join("\n\n"));
-            self.say(vec![text.into()], turn_io);
+            self.say(vec![text.into()], io);
         }
     }
 
-    fn on_request(&mut self, id: &Value, method: &str, params: &str, turn_io: &mut TurnIo<'_>) {
+    fn on_request(&mut self, id: &Value, method: &str, params: &str, io: &mut TurnIo<'_>) {
         let reply = if RequestPermissionRequest::matches_method(method) {
-            let outcome = serde_json::from_str(params).ok().and_then(|request| self.decide(request, turn_io));
-            rpc::reply(
-                id,
-                RequestPermissionResponse::new(outcome.unwrap_or(RequestPermissionOutcome::Cancelled)),
-            )
+            let outcome = serde_json::from_str(params).ok().and_then(|request| self.decide(request, io));
+            let outcome = outcome.unwrap_or(RequestPermissionOutcome::Cancelled);
+            rpc::reply(id, RequestPermissionResponse::new(outcome))
         } else if method == steering::FETCH {
             rpc::reply(id, steering::fetched(&mem::take(&mut self.waiting)))
         } else {
             rpc::no_such_method(id)
         };
-        turn_io.send(reply);
+        io.send(reply);
     }
 
     /// Answers a request for permission, and never with an option that lasts: the agent would save that in the
@@ -115,47 +108,45 @@ impl<'a> AcpTurn<'a> {
     fn decide(
         &mut self,
         request: RequestPermissionRequest,
-        turn_io: &TurnIo<'_>,
+        io: &TurnIo<'_>,
     ) -> Option<RequestPermissionOutcome> {
         if self.is_interrupted {
             return None;
         }
-        self.on_tool(turn_io);
+        self.on_tool(io);
         let call = self.calls.update(request.tool_call);
-        call.announce(turn_io);
+        call.announce(io);
         let option = |kind| request.options.iter().find(|option| option.kind == kind);
         let allowed =
             option(PermissionOptionKind::AllowOnce).filter(|_| self.acp.policy.allows(call, self.turn));
         if allowed.is_none() {
-            call.refuse(turn_io);
+            call.refuse(io);
             self.was_refused = true;
         }
         let picked = allowed.or_else(|| option(PermissionOptionKind::RejectOnce))?;
         Some(RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(picked.option_id.clone())))
     }
 
-    fn on_tool(&mut self, turn_io: &TurnIo<'_>) {
+    fn on_tool(&mut self, io: &TurnIo<'_>) {
         self.has_called = true;
-        self.text_chunks.pause(turn_io);
+        self.chunks.pause(io);
     }
 
-    fn on_update(&mut self, update: SessionUpdate, turn_io: &mut TurnIo<'_>) {
+    fn on_update(&mut self, update: SessionUpdate, io: &mut TurnIo<'_>) {
         match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
                 // Qwen counts here, for each request.
                 let count =
                     chunk.meta.as_ref().and_then(|meta| schema::Usage::deserialize(meta.get("usage")?).ok());
-                self.count(count.as_ref(), turn_io);
-                self.text_chunks.hear(ChunkKind::Message, chunk, &self.acp.agent, turn_io);
+                self.count(count.as_ref(), io);
+                self.chunks.hear(ChunkKind::Message, chunk, &self.acp.agent, io);
             }
             SessionUpdate::AgentThoughtChunk(chunk) => {
-                self.text_chunks.hear(ChunkKind::Thought, chunk, &self.acp.agent, turn_io)
+                self.chunks.hear(ChunkKind::Thought, chunk, &self.acp.agent, io)
             }
-            SessionUpdate::ToolCall(call) => self.on_call(call.into(), turn_io),
-            SessionUpdate::ToolCallUpdate(update) => self.on_call(update, turn_io),
-            SessionUpdate::UsageUpdate(update) => {
-                self.acp.usage_counter.reading(&update).for_each(|it| turn_io.emit(it))
-            }
+            SessionUpdate::ToolCall(call) => self.on_call(call.into(), io),
+            SessionUpdate::ToolCallUpdate(update) => self.on_call(update, io),
+            SessionUpdate::UsageUpdate(update) => self.acp.usage.reading(&update).for_each(|it| io.emit(it)),
             SessionUpdate::SessionInfoUpdate(update) => {
                 self.acp.steering.follow(&update.meta.unwrap_or_default())
             }
@@ -163,37 +154,37 @@ impl<'a> AcpTurn<'a> {
         }
     }
 
-    fn on_call(&mut self, update: ToolCallUpdate, turn_io: &mut TurnIo<'_>) {
-        self.on_tool(turn_io);
-        let Some(ended) = self.calls.follow(update, turn_io) else { return };
+    fn on_call(&mut self, update: ToolCallUpdate, io: &mut TurnIo<'_>) {
+        self.on_tool(io);
+        let Some(ended) = self.calls.follow(update, io) else { return };
         if let Some(denial) = ended.blocked_write().filter(|_| self.acp.policy.authority != Authority::Full) {
-            turn_io.emit(denial);
+            io.emit(denial);
         }
-        ended.note_background_work(turn_io);
+        ended.note_background_work(io);
     }
 
     /// Logs the tokens that are new, and says whether there were any.
-    fn count(&mut self, count: Option<&schema::Usage>, turn_io: &TurnIo<'_>) -> bool {
-        let usage = count.and_then(|count| self.acp.usage_counter.tokens(count));
-        usage.map(|usage| turn_io.emit(Event::Usage(usage))).is_some()
+    fn count(&mut self, count: Option<&schema::Usage>, io: &TurnIo<'_>) -> bool {
+        let usage = count.and_then(|count| self.acp.usage.tokens(count));
+        usage.map(|usage| io.emit(Event::Usage(usage))).is_some()
     }
 
-    fn on_end(&mut self, result: Result<&str, Error>, turn_io: &mut TurnIo<'_>) -> Result<(), Failure> {
+    fn on_end(&mut self, result: Result<&str, Error>, io: &mut TurnIo<'_>) -> Result<(), Failure> {
         let response: PromptResponse = serde_json::from_str(result.map_err(|error| failure::of(&error))?)
             .map_err(|error| rpc::unreadable_reply("session/prompt", &error))?;
-        let was_billed = self.count(response.usage.as_ref(), turn_io);
+        let was_billed = self.count(response.usage.as_ref(), io);
         // Gemini says which model its router picked.
         let meta = Value::Object(response.meta.unwrap_or_default());
         if let Some(name) = meta.pointer("/quota/model_usage/0/model").and_then(Value::as_str) {
-            turn_io.emit(Event::Model { name: name.to_owned() });
+            io.emit(Event::Model { name: name.to_owned() });
         }
-        self.text_chunks.end(was_billed && !self.has_called, turn_io).map_or(Ok(()), Err)?;
+        self.chunks.end(was_billed && !self.has_called, io).map_or(Ok(()), Err)?;
 
-        let was_stopped = self.was_refused && !self.text_chunks.has_concluded() && !self.is_interrupted;
+        let was_stopped = self.was_refused && !self.chunks.has_concluded && !self.is_interrupted;
         let (kind, message) = match response.stop_reason {
             StopReason::EndTurn | StopReason::Cancelled if was_stopped && self.nudges < NUDGES => {
                 self.nudges += 1;
-                self.say(vec![GO_ON.to_owned().into()], turn_io);
+                self.say(vec![GO_ON.to_owned().into()], io);
                 return Ok(());
             }
             _ if was_stopped => {
@@ -212,60 +203,62 @@ impl<'a> AcpTurn<'a> {
 }
 
 impl TurnProtocol for AcpTurn<'_> {
-    fn hear(&mut self, line: &str, turn_io: &mut TurnIo<'_>) {
+    fn hear(&mut self, line: &str, io: &mut TurnIo<'_>) {
         match Incoming::parse(line) {
-            Some(Incoming::Request { id, method, params }) => self.on_request(&id, &method, params, turn_io),
-            Some(Incoming::Notification { method, params })
-                if SessionNotification::matches_method(&method) =>
-            {
+            Some(Incoming::Request { id, method, params }) => self.on_request(&id, &method, params, io),
+            Some(Incoming::Notification { method, .. }) if !SessionNotification::matches_method(&method) => {}
+            Some(Incoming::Notification { params, .. }) => {
                 match serde_json::from_str::<SessionNotification>(params) {
-                    Ok(news) if news.session_id == self.acp.session => self.on_update(news.update, turn_io),
+                    Ok(news) if news.session_id == self.acp.session => self.on_update(news.update, io),
                     Ok(_) => {}
-                    Err(error) => turn_io.skip(line, error),
+                    Err(error) => io.skip(line, error),
                 }
             }
             Some(Incoming::Reply { id, result }) if self.prompt.is_some_and(|prompt| id == prompt) => {
                 self.prompt = None;
-                self.failure = self.on_end(result, turn_io).err();
+                self.failure = self.on_end(result, io).err();
             }
             Some(Incoming::Reply { id, result }) => {
                 let steer = id.as_u64().and_then(|id| self.offered.remove(&id));
                 self.waiting.extend(steer.filter(|_| !result.is_ok_and(steering::was_taken)));
             }
-            Some(Incoming::Notification { .. }) => {}
-            None => turn_io.skip(line, "it is not JSON-RPC"),
+            None => io.skip(line, "it is not JSON-RPC"),
         }
-        self.say_the_rest(turn_io);
+        self.say_the_rest(io);
     }
 
-    fn steer(&mut self, text: String, turn_io: &mut TurnIo<'_>) {
+    fn steer(&mut self, text: String, io: &mut TurnIo<'_>) {
         let can_join = self.prompt.is_some() && self.waiting.is_empty();
         match self.acp.steering.request(&self.acp.session, &text).filter(|_| can_join) {
             Some((method, params)) => {
-                let id = self.request(method, params, turn_io);
+                let id = self.request(method, params, io);
                 self.offered.insert(id, text);
             }
             None => self.waiting.push(text),
         }
-        self.say_the_rest(turn_io);
+        self.say_the_rest(io);
     }
 
-    fn interrupt(&mut self, turn_io: &mut TurnIo<'_>) {
+    fn interrupt(&mut self, io: &mut TurnIo<'_>) {
         self.is_interrupted = true;
         self.offered.clear();
-        turn_io.send(rpc::notification(&CancelNotification::new(self.acp.session.clone())));
+        io.send(rpc::notification(&CancelNotification::new(self.acp.session.clone())));
+    }
+
+    fn answer(&mut self) -> &mut Answer {
+        &mut self.chunks.answer
     }
 
     fn is_over(&self) -> bool {
         self.prompt.is_none() && self.offered.is_empty()
     }
 
-    fn finish(mut self, turn_io: &mut TurnIo<'_>) -> (String, Option<Failure>) {
-        self.text_chunks.end(false, turn_io);
-        self.calls.abandon(turn_io);
+    fn finish(mut self, io: &mut TurnIo<'_>) -> (String, Option<Failure>) {
+        self.chunks.end(false, io);
+        self.calls.abandon(io);
         if !self.waiting.is_empty() {
-            turn_io.warn("the turn ended before the model was given the last steer");
+            io.warn("the turn ended before the model was given the last steer");
         }
-        (self.text_chunks.answer.finish(), self.failure.map(|failure| advised(failure, &self.acp.advice)))
+        (self.chunks.answer.finish(), self.failure.map(|failure| advised(failure, &self.acp.advice)))
     }
 }

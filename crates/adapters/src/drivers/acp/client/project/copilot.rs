@@ -20,10 +20,6 @@ impl Switches for Copilot {
         strings(&config["trustedFolders"]).iter().any(|folder| is_within(directory, folder.as_ref()))
     }
 
-    fn can_distrust(&self) -> bool {
-        false
-    }
-
     /// Copilot's own switch for trust would also stop it from asking for permission.
     fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
         let mut files = place.files_named(&[".github/mcp.json", ".mcp.json"]);

@@ -26,10 +26,8 @@ impl Switches for Gemini {
     }
 
     fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
-        Ok(Additions {
-            servers: server_names(&[place.cwd.join(SETTINGS)]),
-            ..Additions::with_env(TRUST, true)
-        })
+        let servers = server_names(&[place.cwd.join(SETTINGS)]);
+        Ok(Additions { servers, ..Additions::with_env(TRUST, true) })
     }
 
     fn untrusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
@@ -37,10 +35,8 @@ impl Switches for Gemini {
         let mut names = instruction_names(&project, &user);
         names.push("GEMINI.md".into());
         let mut files = place.files_named(&names);
-        files.extend(instructions::matching(
-            place.cwd,
-            &Vec::from_iter(names.iter().map(|it| format!("**/{it}"))),
-        ));
+        let globs: Vec<_> = names.iter().map(|name| format!("**/{name}")).collect();
+        files.extend(instructions::matching(place.cwd, &globs));
 
         let mut additions = Additions::with_env(TRUST, false);
         additions.instructions = instructions::quote(top_of(place.cwd), files, Imports::Followed);

@@ -20,10 +20,6 @@ impl Switches for Kimi {
                 .any(|it| json(&it)["root"].as_str().is_some_and(is_here))
     }
 
-    fn can_distrust(&self) -> bool {
-        false
-    }
-
     fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
         let servers = server_names(&place.files_named(&[".mcp.json", ".kimi-code/mcp.json"]));
         Ok(Additions { servers, ..Additions::with_env(TRUST, 1) })

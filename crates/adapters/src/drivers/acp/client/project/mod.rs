@@ -45,11 +45,6 @@ trait Switches {
         false
     }
 
-    /// Whether a project that it trusts can be left out all the same.
-    fn can_distrust(&self) -> bool {
-        true
-    }
-
     fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure>;
 
     /// For an untrusted project that has settings.
@@ -87,7 +82,9 @@ pub fn additions(
     let (optional, obeyed) = (place.find(&project.settings), place.find(&project.always_obeyed));
     let is_trusted_by_agent = switches.is_some_and(|it| it.trusts(original, env));
 
-    let cannot_distrust = is_trusted_by_agent && switches.is_some_and(|it| !it.can_distrust());
+    // These two have no switch against a project that they trust.
+    let cannot_distrust =
+        is_trusted_by_agent && matches!(project.reader, Some(Reader::Copilot | Reader::Kimi));
     let written = launch.trust.iter().flat_map(|trust| &trust.worker_written);
     let is_written =
         |name: &&PathBuf| written.clone().flat_map(|it| it.ancestors()).any(|it| it.ends_with(name));
@@ -100,13 +97,12 @@ pub fn additions(
     }
 
     let is_trusted = trust::is_trusted(launch, *link, |_| is_trusted_by_agent);
-    let additions = match switches {
-        Some(switches) if is_trusted => switches.trusted(&place),
-        Some(switches) if optional.is_empty() => switches.plain(&place),
-        Some(switches) => switches.untrusted(&place),
-        None => Ok(Additions::default()),
+    let mut additions = match switches {
+        Some(switches) if is_trusted => switches.trusted(&place)?,
+        Some(switches) if optional.is_empty() => switches.plain(&place)?,
+        Some(switches) => switches.untrusted(&place)?,
+        None => Additions::default(),
     };
-    let mut additions = additions?;
     if launch.authority == Authority::ReadOnly {
         // Nothing says which of a server's tools only read.
         additions.servers.clear();

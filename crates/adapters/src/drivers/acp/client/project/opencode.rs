@@ -42,11 +42,8 @@ impl Switches for Opencode {
     /// opencode would install the packages that `.opencode` lists. It writes that list itself, so the list does not
     /// count among the settings, which a worker must not have written.
     fn plain(&self, place: &Place<'_>) -> Result<Additions, Failure> {
-        if place.find(&[".opencode".into()]).is_empty() {
-            Ok(Additions::default())
-        } else {
-            self.untrusted(place)
-        }
+        let has_directory = !place.find(&[".opencode".into()]).is_empty();
+        if has_directory { self.untrusted(place) } else { Ok(Additions::default()) }
     }
 }
 

@@ -55,10 +55,8 @@ impl Switches for Qwen {
         });
         let mut additions = with_system_settings(place, settings, json!({}))?;
         let record = json!({ place.cwd.to_string_lossy(): "DO_NOT_TRUST" }).to_string();
-        additions.env.push((
-            TRUSTED_FOLDERS.into(),
-            place.files.write("trustedFolders.json", &record)?.display().to_string(),
-        ));
+        let record = place.files.write("trustedFolders.json", &record)?;
+        additions.env.push((TRUSTED_FOLDERS.into(), record.display().to_string()));
 
         let mut names = instruction_names(&project, &user);
         if names.is_empty() {
