@@ -200,11 +200,8 @@ async fn commands_write_to_what_the_launch_names(product: Product) {
     ] {
         (lane.launch.authority, lane.launch.writable) = (authority, writable);
         let files = "cache/entry above/lock above/other state/entry state/home/entry";
-        let ran = lane
-            .run(&format!(
-                "@@shell echo written: $(for f in {files}; do (echo >../$f) 2>&- && echo $f; done)."
-            ))
-            .await;
+        let tries = format!("for f in {files}; do (echo >../$f) 2>&- && echo $f; done");
+        let ran = lane.run(&format!("@@shell echo written: $({tries}).")).await;
         assert!(ran.answer().contains(&format!("written: {written}.")), "{ran:#?}");
         lane.retire().await;
     }
@@ -385,9 +382,8 @@ async fn an_interrupt_ends_commands_and_keeps_the_thread(product: Product) {
         let (_agents, mut lane) = set_up(product.clone(), Login::Key);
         lane.launch.authority = authority;
         let nap = long_nap();
-        let ran = lane
-            .run_with(&format!("WORD=kiwi @@shell sleep {nap}"), vec![(is_tool_call, Control::Interrupt)])
-            .await;
+        let prompt = format!("WORD=kiwi @@shell sleep {nap}");
+        let ran = lane.run_with(&prompt, vec![(is_tool_call, Control::Interrupt)]).await;
         ran.assert_failed(FailureKind::Interrupted, "");
         assert!(!is_running(&nap));
         assert_eq!(names(&lane.turn.cwd), [""; 0]);
@@ -415,10 +411,10 @@ async fn compaction_is_reported(product: Product) {
 async fn a_product_status_tells_login_sandbox_and_models(product: Product) {
     for login in [Login::Key, Login::Plan, Login::None] {
         let (agents, lane) = set_up(product.clone(), login);
-        let product_status = lane.drivers().check(&product, &lane.launch.env).await;
-        assert!(product_status.confined && product_status.version.is_some(), "{product_status:#?}");
-        assert_eq!(product_status.signed_in, Some(login != Login::None));
-        assert_eq!(product_status.problems.len(), usize::from(login == Login::None));
+        let status = lane.drivers().check(&product, &lane.launch.env).await;
+        assert!(status.confined && status.version.is_some(), "{status:#?}");
+        assert_eq!(status.signed_in, Some(login != Login::None));
+        assert_eq!(status.problems.len(), usize::from(login == Login::None));
         if login == Login::Key {
             let withheld = lane.drivers().check(&product, &lane.launch.env.for_product(&product)).await;
             assert!(withheld.problems[0].contains("passEnv"), "{withheld:#?}");

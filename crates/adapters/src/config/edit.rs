@@ -26,7 +26,7 @@ pub fn lane(root: &CstObject, config: &Config, edit: &LaneEdit, current: &[Lane]
 }
 
 /// Gives the tier's id.
-pub(super) fn tier(
+pub fn tier(
     root: &CstObject,
     config: &Config,
     edit: &TierEdit,
@@ -70,7 +70,7 @@ fn entries(list: &CstArray) -> Vec<CstObject> {
 }
 
 /// Null takes the key out.
-pub(super) fn set(object: &CstObject, key: &str, value: &Value) {
+pub fn set(object: &CstObject, key: &str, value: &Value) {
     match (object.get(key), value) {
         (Some(field), Value::Null) => field.remove(),
         (Some(field), value) => field.set_value(input(value)),
@@ -79,7 +79,7 @@ pub(super) fn set(object: &CstObject, key: &str, value: &Value) {
     }
 }
 
-pub(super) fn input(value: &Value) -> CstInputValue {
+pub fn input(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(flag) => CstInputValue::Bool(*flag),

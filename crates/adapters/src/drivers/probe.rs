@@ -43,14 +43,14 @@ impl<'a> Probe<'a> {
     pub async fn run(&self, args: &[impl ToString]) -> Result<(String, Exit), Failure> {
         let mut process = self.spawn(args)?;
         process.close_stdin();
-        self.in_time(async {
-            let mut stdout = ClippedText::default();
+        let mut stdout = ClippedText::default();
+        let output = async {
             while let Some(more) = process.read().await {
                 stdout.push(&more);
             }
             Ok((stdout.finish(), process.exit.clone()))
-        })
-        .await
+        };
+        self.in_time(output).await
     }
 
     /// The program's stdout, if it succeeds.

@@ -24,15 +24,11 @@ pub(crate) const GENERATED: [&str; 3] = [".venv", "__pycache__", "node_modules"]
 /// Whether the user has trusted the project, in Laneway's config or in the product itself, and no worker has
 /// written its settings. Otherwise the job is told what is left out.
 ///
-/// `is_trusted_by_product` looks in the product's own record.
-pub fn is_trusted(
-    launch: &Launch,
-    link: &dyn Link,
-    is_trusted_by_product: impl FnOnce(&Trust) -> bool,
-) -> bool {
+/// `product_trusts` looks in the product's own record.
+pub fn is_trusted(launch: &Launch, link: &dyn Link, product_trusts: impl FnOnce(&Trust) -> bool) -> bool {
     let Some(trust) = launch.trust.as_deref() else { return false };
     let (project, label) = (&trust.project, &launch.product.label);
-    if !project.is_trusted() && !is_trusted_by_product(trust) {
+    if !project.is_trusted() && !product_trusts(trust) {
         if !trust.settings.is_empty() && is_first_time(&project.store, launch.product.id.local().as_str()) {
             let text = format!(
                 "this project is not trusted, so {label} left out any skills, MCP servers and hooks in {}; to trust \
@@ -45,13 +41,11 @@ pub fn is_trusted(
         return false;
     }
     if !trust.worker_written.is_empty() {
-        let reason = match &trust.too_large {
-            Some(path) => {
-                format!("{} holds more than {SETTINGS_ENTRIES} files; move some out", path.display())
-            }
+        let written = listed(&trust.worker_written);
+        let reason = match trust.too_large.as_ref().map(|path| path.display()) {
+            Some(path) => format!("{path} holds more than {SETTINGS_ENTRIES} files; move some out"),
             None => format!(
-                "a worker may have written {}; read that, and then save it again or `touch` it",
-                listed(&trust.worker_written)
+                "a worker may have written {written}; read that, and then save it again or `touch` it"
             ),
         };
         let text = format!("{label} left out the project's skills, MCP servers and hooks, since {reason}");

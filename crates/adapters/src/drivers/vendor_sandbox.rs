@@ -65,20 +65,11 @@ pub struct Editable {
 impl Editable {
     /// The job's directories, what its launch lets it write to, and `more`.
     pub fn new<'a>(start: &'a Start<'_>, more: impl IntoIterator<Item = &'a Path>) -> Self {
-        Self::beside(start, &exposed_home(start.turn, start.launch), more)
-    }
-
-    /// [`Self::new`] for a caller that has the [`exposed_home`] already.
-    pub fn beside<'a>(
-        start: &'a Start<'_>,
-        exposed: &[PathBuf],
-        more: impl IntoIterator<Item = &'a Path>,
-    ) -> Self {
         let Start { launch, turn, stable_out_dir, .. } = start;
         let roots = launch.writable.iter().chain([&turn.cwd]).map(PathBuf::as_path).chain(more);
         Self {
             roots: roots.filter_map(resolve).collect(),
-            guarded: [exposed, &launch.guards.hidden, &launch.guards.frozen].concat(),
+            guarded: [&exposed_home(turn, launch)[..], &launch.guards.hidden, &launch.guards.frozen].concat(),
             stable_out_dir: stable_out_dir.map(Path::to_owned),
         }
     }

@@ -40,21 +40,20 @@ impl WorkerFiles {
 
     /// Writes the file `name`, with the directories above it, and gives its path.
     pub fn write(&self, name: &str, text: &str) -> Result<PathBuf, Failure> {
-        self.make(name, |path| fs::write(path, text))
+        let path = self.0.join(name);
+        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, text));
+        written.map_err(|error| unwritable(&path, &error)).map(|()| path)
     }
 
     /// Writes a script that can be run, and gives its path.
     pub fn write_program(&self, name: &str, text: &str) -> Result<PathBuf, Failure> {
-        self.make(name, |path| fs::write(path, text).and_then(|()| os::files::make_executable(path)))
+        let path = self.write(name, text)?;
+        os::files::make_executable(&path).map_err(|error| unwritable(&path, &error)).map(|()| path)
     }
+}
 
-    fn make(&self, name: &str, write: impl FnOnce(&Path) -> io::Result<()>) -> Result<PathBuf, Failure> {
-        let path = self.0.join(name);
-        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| write(&path));
-        let failure =
-            |error| Failure::new(FailureKind::Error, format!("cannot write {}: {error}", path.display()));
-        written.map_err(failure).map(|()| path)
-    }
+fn unwritable(path: &Path, error: &io::Error) -> Failure {
+    Failure::new(FailureKind::Error, format!("cannot write {}: {error}", path.display()))
 }
 
 impl Drop for WorkerFiles {

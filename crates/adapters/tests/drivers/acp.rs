@@ -1,15 +1,11 @@
 //! What none of the real ACP agents does.
 
-use std::fs;
+use std::path::Path;
 
 use laneway_core::FailureKind;
 use serde_json::json;
-use tempfile::TempDir;
 
-use crate::{
-    lane::Lane,
-    stand_in::{env, product},
-};
+use crate::stand_in::script_lane;
 
 /// It has `session/resume` and no `session/load`, and answers with the way in which its thread was opened.
 const RESUMING: &str = r#"
@@ -31,18 +27,10 @@ while read -r line; do
 done
 "#;
 
-fn agent_lane(script: &str) -> (TempDir, Lane) {
-    let root = tempfile::tempdir().unwrap();
-    let file = root.path().join("script");
-    fs::write(&file, script).unwrap();
-    let agent = product(&json!({ "bin": { "names": ["sh"] }, "acp": { "args": [file] } }));
-    let lane = Lane::new(root.path(), agent, env());
-    (root, lane)
-}
-
 #[tokio::test]
 async fn an_agent_that_can_only_resume_keeps_its_thread() {
-    let (_root, mut lane) = agent_lane(RESUMING);
+    let agent = |file: &Path| json!({ "bin": { "names": ["sh"] }, "acp": { "args": [file] } });
+    let (_root, mut lane) = script_lane(RESUMING, agent);
     assert_eq!(lane.run("one").await.answer(), "new");
 
     lane.retire().await;

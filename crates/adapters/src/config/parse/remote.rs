@@ -38,15 +38,11 @@ pub(super) fn programs(node: &Node) -> BTreeMap<String, String> {
 
 /// Adds a product for each pair of product and machine that a lane or a tier names.
 pub(super) fn add_products(config: &mut Config) {
-    let tiers = config.tiers();
-    let named =
-        config.lanes.iter().map(|lane| &lane.product).chain(tiers.filter_map(|tier| tier.route.product()));
-    for id in named.cloned().collect::<Vec<_>>() {
-        let (None, Some(local), Some(machine)) =
-            (config.product(&id), config.product(&id.local()), id.machine())
-        else {
-            continue;
-        };
+    let of_tiers = config.tiers().filter_map(|tier| tier.route.product());
+    let named: Vec<_> = config.lanes.iter().map(|lane| &lane.product).chain(of_tiers).cloned().collect();
+    for id in named {
+        let missing_on = id.machine().filter(|_| config.product(&id).is_none());
+        let Some((machine, local)) = missing_on.zip(config.product(&id.local())) else { continue };
         // Paths, arguments and variables are that machine's to set.
         config.products.push(Product {
             label: format!("{} on {machine}", local.label),

@@ -109,7 +109,7 @@ impl Program for Agy {
 
         let stderr = process.exit.stderr();
         let mut failure = failure_on_stderr(stderr, said.error.as_deref())
-            .or_else(|| failure::judge(&said, &output, turn))
+            .or_else(|| failure::of(&said, &output, turn))
             .or_else(|| summary.failure());
         if let Some(failure) = failure.as_mut().filter(|it| it.kind == FailureKind::NeedsLogin) {
             failure.message += "\nRun `agy` once, and sign in.";

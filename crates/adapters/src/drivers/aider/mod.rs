@@ -85,7 +85,7 @@ impl Program for Aider {
 
         let _caches = Caches::note(&turn.cwd);
         let configs = Configs::read(&turn.cwd, &launch.env);
-        let mut args = arguments(turn, launch.authority, &configs, &history, log.path());
+        let mut args = arguments(&call, &configs, &history, log.path());
         if !(configs.name_a_command() && trust::is_trusted(launch, link, |_| false)) {
             args.extend(NO_COMMANDS.map(str::to_owned));
         }
@@ -145,13 +145,8 @@ impl Driver for Aider {
     }
 }
 
-fn arguments(
-    turn: &Turn,
-    authority: Authority,
-    configs: &Configs,
-    history: &Path,
-    log: &Path,
-) -> Vec<String> {
+fn arguments(call: &Call<'_>, configs: &Configs, history: &Path, log: &Path) -> Vec<String> {
+    let Call { launch, turn, .. } = call;
     let mut args = Vec::from(FLAGS.map(str::to_owned));
     let mut files = vec![
         ("message-file", turn.prompt_file.clone()),
@@ -172,7 +167,7 @@ fn arguments(
     args.extend(files.iter().map(|(flag, path)| format!("--{flag}={}", path.display())));
     args.extend(turn.tuning.model.iter().map(|model| format!("--model={model}")));
     args.extend(turn.tuning.effort.iter().map(|effort| format!("--reasoning-effort={effort}")));
-    args.extend((authority == Authority::ReadOnly).then(|| "--chat-mode=ask".into()));
+    args.extend((launch.authority == Authority::ReadOnly).then(|| "--chat-mode=ask".into()));
     args
 }
 

@@ -91,13 +91,12 @@ impl Driver for ClaudeDriver {
         let roots = words("%APPDATA%/Claude/claude-code");
         let bin = Bin { roots, depth: 2, ..Bin::named("claude", "npm install -g @anthropic-ai/claude-code") };
         let closed = &[".claude", ".mcp.json"];
-        let sandbox =
-            OwnSandbox { closed, opens_git: true, makes_login_files: true, ..OwnSandbox::default() };
+        let own = OwnSandbox { closed, opens_git: true, makes_login_files: true, ..OwnSandbox::default() };
         Traits {
             bin: Some(bin),
             attach: Attach::with("--resume", "CLAUDE_CONFIG_DIR"),
             max_concurrent: SUBSCRIPTION_CAP,
-            sandbox: Sandbox::Own(sandbox),
+            sandbox: Sandbox::Own(own),
             project_settings: project::SETTINGS.map(String::from).into(),
             login_variable: Some(LOGIN_VARIABLE.into()),
             vendors: &[vendors::ANTHROPIC],
@@ -115,24 +114,22 @@ impl Driver for ClaudeDriver {
             status.problems.push(format!("Claude Code is not signed in; {}", advice(probe.product)));
         }
         let settings = json!({ "sandbox": policy::sandbox(&[]) });
-        match ask(probe, settings, "initialize").await {
+        match ask(probe, settings, "initialize").await? {
             Ok(_) => status.confined = true,
-            Err(StartFailure::NoSandbox(reason)) => status.problems.extend(Shell::Denied(reason).warning()),
-            Err(StartFailure::Failed(failure)) => return Err(failure),
+            Err(no_sandbox) => status.problems.extend(Shell::Denied(no_sandbox.message).warning()),
         }
         Ok(())
     }
 
     async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
-        let list = ask(&Probe::new(query)?, json!({}), "list_models").await?;
+        let list = ask(&Probe::new(query)?, json!({}), "list_models").await??;
         let model = |entry: &Value| {
             let efforts = serde_json::from_value(entry["supportedEffortLevels"].clone()).unwrap_or_default();
             Some(Model { id: entry["value"].as_str()?.to_owned(), efforts })
         };
-        let entries = list["models"].as_array();
-        let unlisted =
-            || Failure::new(FailureKind::Config, "this Claude Code does not list its models; update it");
-        Ok(entries.ok_or_else(unlisted)?.iter().filter_map(model).collect())
+        let unlisted = "this Claude Code does not list its models; update it";
+        let entries = list["models"].as_array().ok_or_else(|| Failure::new(FailureKind::Config, unlisted))?;
+        Ok(entries.iter().filter_map(model).collect())
     }
 
     fn check_gateway(
@@ -147,7 +144,7 @@ impl Driver for ClaudeDriver {
         for file in projects.chain([settings_file(query.env)]) {
             fill(&mut effective, settings::json(&file));
         }
-        check_gateway(query.product, query.env, withheld, &effective)
+        check_gateway(query, withheld, &effective)
     }
 
     fn account(&self, env: &Vars) -> Account {
@@ -166,11 +163,8 @@ pub struct Claude {
     transcript: Transcript,
 }
 
-/// Why a process never got ready.
-enum StartFailure {
-    NoSandbox(String),
-    Failed(Failure),
-}
+/// The reply to a request, or else the failure with which Claude Code refused to start without its sandbox.
+type Reply = Result<Value, Failure>;
 
 #[async_trait]
 impl WarmProtocol for Claude {
@@ -188,37 +182,32 @@ impl WarmProtocol for Claude {
         let files = WorkerFiles::new(&launch.home, &launch.env);
         let project = project::additions(start, &files)?;
         let mut wire = spawn(start, &policy, &thread, &project, &files).await?;
-        let mut ready = request(&mut wire, json!({ "subtype": "initialize" })).await;
-        if let Err(StartFailure::NoSandbox(reason)) = ready {
-            policy.shell = Shell::Denied(reason);
+        let mut greeting = request(&mut wire, json!({ "subtype": "initialize" })).await?;
+        if let Err(no_sandbox) = greeting {
+            policy.shell = Shell::Denied(no_sandbox.message);
             wire = spawn(start, &policy, &thread, &project, &files).await?;
-            ready = request(&mut wire, json!({ "subtype": "initialize" })).await;
+            greeting = request(&mut wire, json!({ "subtype": "initialize" })).await?;
         }
-        let greeting = ready?;
+        let greeting = greeting?;
         wire.version = greeting["claude_code_version"].as_str().map(str::to_owned);
-        let mut settings = request(&mut wire, json!({ "subtype": "get_settings" })).await?;
-        check_gateway(&launch.product, &launch.env, &launch.withheld, &settings["effective"])?;
+        let mut settings = request(&mut wire, json!({ "subtype": "get_settings" })).await??;
+        check_gateway(start.query(), &launch.withheld, &settings["effective"])?;
 
         // A resumed thread keeps its last model, even over the user's settings.
         if turn.thread.is_some() && turn.tuning.model.is_none() && !has_flag(&launch.product, "--model") {
             let model = launch.env.get("ANTHROPIC_MODEL").or(settings["effective"]["model"].as_str());
-            request(&mut wire, json!({ "subtype": "set_model", "model": model.unwrap_or("default") }))
-                .await?;
-            settings = request(&mut wire, json!({ "subtype": "get_settings" })).await?;
+            let model = model.unwrap_or("default");
+            request(&mut wire, json!({ "subtype": "set_model", "model": model })).await??;
+            settings = request(&mut wire, json!({ "subtype": "get_settings" })).await??;
         }
         let model = settings["applied"]["model"].as_str().or(turn.tuning.model.as_deref());
         let plan = QuotaReader::new(&greeting, model.unwrap_or("default"), wants_fast(turn));
-        let no_callbacks = match &launch.callbacks {
-            Some(server) => connect(&mut wire, server).await?,
-            None => None,
-        };
+        let no_callbacks = connect(&mut wire, launch).await?;
         let ignored_effort = wire.process.exit.complaint(&["warning: unknown --effort"]).map(str::to_owned);
         let warnings = policy.shell.warning().into_iter().chain(ignored_effort).chain(unknown_speed(turn));
         let warnings = warnings.chain(no_callbacks).collect();
-        let transcript = Transcript::new(&launch.env, &thread);
-        let claude =
-            Self { policy, plan, advice: advice(&launch.product), warnings, transcript, _files: files };
-        Ok((claude, wire, thread))
+        let (transcript, advice) = (Transcript::new(&launch.env, &thread), advice(&launch.product));
+        Ok((Self { policy, plan, advice, warnings, transcript, _files: files }, wire, thread))
     }
 
     async fn read_plan(&mut self, wire: &mut Wire, link: &dyn Link) {
@@ -229,11 +218,7 @@ impl WarmProtocol for Claude {
         Some(self.plan.model.clone())
     }
 
-    fn begin<'a>(
-        &'a mut self,
-        turn: &'a Turn,
-        io: &mut TurnIo<'_>,
-    ) -> Result<impl TurnProtocol + 'a, Failure> {
+    fn begin<'a>(&'a mut self, turn: &'a Turn, io: &mut TurnIo) -> Result<impl TurnProtocol + 'a, Failure> {
         self.warnings.iter().for_each(|warning| io.warn(warning));
         let images = turn.options.images.iter().map(|path| image_block(path)).collect::<Result<_, _>>()?;
         let mut protocol = ClaudeTurn::new(self, turn);
@@ -263,21 +248,17 @@ async fn spawn(
         env.0.entry(name.into()).or_insert_with(|| value.into());
     }
     env.0.extend(project.env.0.clone());
-    match (&policy.shell, policy.authority) {
-        (Shell::Sandboxed, Authority::Workspace) => {
-            let file = shell::start_file(start, files).await?;
-            env.0.insert(shell::VARIABLE.into(), file.to_string_lossy().into_owned());
-        }
-        (Shell::Sandboxed, _) => {
-            env.0.extend(toolchains::OFFLINE.map(|(name, value)| (name.into(), value.into())))
-        }
-        (Shell::Free | Shell::Denied(_), _) => {}
+    if policy.shell == Shell::Sandboxed && policy.authority == Authority::Workspace {
+        let file = shell::start_file(start, files).await?;
+        env.0.insert(shell::VARIABLE.into(), file.to_string_lossy().into_owned());
+    } else if policy.shell == Shell::Sandboxed {
+        env.0.extend(toolchains::OFFLINE.map(|(name, value)| (name.into(), value.into())));
     }
     let mut args = BASE_ARGS.map(String::from).to_vec();
     let mut flag = |name: &str, value: &str| args.extend([name.to_owned(), value.to_owned()]);
     flag(if turn.thread.is_some() { "--resume" } else { "--session-id" }, thread);
 
-    let mut settings = policy.settings();
+    let mut settings = policy.settings(launch);
     fill(&mut settings, project.settings.clone());
     if let Some(model) = &turn.tuning.model {
         flag("--model", model);
@@ -303,45 +284,32 @@ async fn spawn(
     Ok(Wire::new(process))
 }
 
-/// Gives Claude Code a server, by a request so that the token is neither in its arguments nor in its commands' environment.
-/// Says why that failed, if it did.
-async fn connect(wire: &mut Wire, server: &McpServer) -> Result<Option<String>, StartFailure> {
-    let McpServer { name, command, args, env } = server;
+/// Gives Claude Code its job's server, by a request so that the token is neither in its arguments nor in its
+/// commands' environment. Says why that failed, if it did.
+async fn connect(wire: &mut Wire, launch: &Launch) -> Result<Option<String>, Failure> {
+    let Some(McpServer { name, command, args, env }) = &launch.callbacks else { return Ok(None) };
     let (command, timeout) = (command.to_string_lossy(), millis(callback::CALL_TIMEOUT));
     let config =
         json!({ "command": command, "args": args, "env": env, "alwaysLoad": true, "timeout": timeout });
-    let reply = request(wire, json!({ "subtype": "mcp_set_servers", "servers": { name: config } })).await?;
+    let reply = request(wire, json!({ "subtype": "mcp_set_servers", "servers": { name: config } })).await??;
     Ok(reply["errors"][name].as_str().map(|error| format!("the worker cannot ask or report: {error}")))
 }
 
 /// Makes a control request before the first turn. A refusal reads as null.
-async fn request(wire: &mut Wire, request: Value) -> Result<Value, StartFailure> {
+async fn request(wire: &mut Wire, request: Value) -> Result<Reply, Failure> {
     wire.send(&message::control_request(request));
     let reply = wire.expect(|line| match &*serde_json::from_str::<Head<'_>>(line).ok()?.kind {
         "control_response" => {
-            Some(Ok(serde_json::from_str::<Value>(line).ok()?["response"]["response"].clone()))
+            Some(Ok(Ok(serde_json::from_str::<Value>(line).ok()?["response"]["response"].clone())))
         }
         "result" => {
             let result: TurnResult = serde_json::from_str(line).ok()?;
             let failure = result.failure(&Default::default())?;
-            Some(Err(if result.lacks_sandbox() {
-                StartFailure::NoSandbox(failure.message)
-            } else {
-                StartFailure::Failed(failure)
-            }))
+            Some(if result.lacks_sandbox() { Ok(Err(failure)) } else { Err(failure) })
         }
         _ => None,
     });
-    reply.await.map_err(StartFailure::Failed)?
-}
-
-impl From<StartFailure> for Failure {
-    fn from(unready: StartFailure) -> Self {
-        match unready {
-            StartFailure::NoSandbox(reason) => Self::new(FailureKind::Config, reason),
-            StartFailure::Failed(failure) => failure,
-        }
-    }
+    reply.await?
 }
 
 /// Where Claude Code keeps its login, its settings and its threads.
@@ -362,18 +330,13 @@ pub fn state_file(env: &Vars) -> PathBuf {
 }
 
 /// Fails if Claude Code, with the `settings` that are in force, would send its login to a gateway.
-fn check_gateway(
-    product: &Product,
-    env: &Vars,
-    withheld: &[String],
-    settings: &Value,
-) -> Result<(), Failure> {
+fn check_gateway(query: Query<'_>, withheld: &[String], settings: &Value) -> Result<(), Failure> {
     if settings["apiKeyHelper"].is_string() {
         return Ok(());
     }
     let own = settings["env"].as_object().into_iter().flatten();
     let own = own.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
-    endpoints::check(product, &env.0.clone().into_iter().chain(own).collect(), withheld)
+    endpoints::check(query.product, &query.env.0.clone().into_iter().chain(own).collect(), withheld)
 }
 
 fn has_flag(product: &Product, flag: &str) -> bool {
@@ -401,11 +364,9 @@ fn image_block(path: &Path) -> Result<Value, Failure> {
 }
 
 /// Starts a process for one request. It gets no turn, and so needs none of the user's hooks and servers.
-async fn ask(probe: &Probe<'_>, mut settings: Value, subtype: &str) -> Result<Value, StartFailure> {
+async fn ask(probe: &Probe<'_>, mut settings: Value, subtype: &str) -> Result<Reply, Failure> {
     settings["disableAllHooks"] = true.into();
     let bare = ["--setting-sources", "user", "--strict-mcp-config", "--no-session-persistence"];
-    let process = probe.spawn(&[&BASE_ARGS[..], &bare, &["--settings", &settings.to_string()]].concat());
-    let mut wire = Wire::new(process.map_err(StartFailure::Failed)?);
-    let reply = async { Ok(request(&mut wire, json!({ "subtype": subtype })).await) };
-    probe.in_time(reply).await.map_err(StartFailure::Failed)?
+    let process = probe.spawn(&[&BASE_ARGS[..], &bare, &["--settings", &settings.to_string()]].concat())?;
+    probe.in_time(request(&mut Wire::new(process), json!({ "subtype": subtype }))).await
 }

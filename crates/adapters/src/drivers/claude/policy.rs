@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use laneway_core::{
     Authority, Event,
     base::text,
-    model::{check::obstacle::could_not_open, guards::Guards, network::Host, turn::Turn},
+    model::{check::obstacle::could_not_open, guards::Guards, turn::Turn},
+    ports::driver::Launch,
 };
 use serde_json::{Value, json};
 
@@ -31,10 +32,6 @@ pub struct Policy {
     pub shell: Shell,
     pub guards: Guards,
     pub editable: Editable,
-    /// What else the shell may write to.
-    pub writable: Vec<PathBuf>,
-    /// The hosts that the shell and `WebFetch` may reach.
-    pub network: Vec<Host>,
     /// What must not be written although it lies in a directory that may be.
     pub guarded: Vec<PathBuf>,
 }
@@ -51,16 +48,12 @@ impl Policy {
     pub fn new(start: &Start<'_>) -> Self {
         let Start { launch, turn, .. } = start;
         let mut guarded = vendor_sandbox::exposed_home(turn, launch);
-        let editable = Editable::beside(start, &guarded, []);
+        let editable = Editable::new(start, []);
         if launch.authority == Authority::ReadOnly {
             guarded.push(turn.cwd.clone());
         }
         let (authority, guards) = (launch.authority, launch.guards.clone());
-        let is_pattern = |path: &&PathBuf| path.to_string_lossy().contains(['*', '?', '[', ']']);
-        let writable =
-            launch.writable.iter().filter(|it| authority == Authority::Workspace && !is_pattern(it));
-        let writable = writable.cloned().collect();
-        let pattern = guarded.iter().chain(&guards.hidden).chain(&guards.frozen).find(is_pattern);
+        let pattern = guarded.iter().chain(&guards.hidden).chain(&guards.frozen).find(|it| is_pattern(it));
         let shell = match pattern {
             _ if authority == Authority::Full => Shell::Free,
             Some(path) => {
@@ -68,7 +61,7 @@ impl Policy {
             }
             None => Shell::Sandboxed,
         };
-        Self { authority, shell, guards, editable, writable, network: launch.network.clone(), guarded }
+        Self { authority, shell, guards, editable, guarded }
     }
 
     pub fn flags(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -82,30 +75,29 @@ impl Policy {
         always.into_iter().chain(is_confined.then_some(("--disallowedTools", ESCAPES)))
     }
 
-    pub fn settings(&self) -> Value {
+    pub fn settings(&self, launch: &Launch) -> Value {
+        let unwritable = [&self.guarded[..], &self.guards.frozen].concat();
         let (mut sandbox, ask) = match self.shell {
             Shell::Free => return json!({ "sandbox": { "enabled": false } }),
-            Shell::Sandboxed => {
-                (sandbox(&[&self.guarded[..], &self.guards.frozen].concat()), &["PowerShell"][..])
-            }
+            Shell::Sandboxed => (sandbox(&unwritable), &["PowerShell"][..]),
             Shell::Denied(_) => (json!({ "enabled": false }), &["PowerShell", "Bash", "Monitor"][..]),
         };
         sandbox["filesystem"]["denyRead"] = texts(&self.guards.hidden).into();
         // It hides `~/.ssh` by itself.
         sandbox["filesystem"]["allowRead"] = texts(&self.guards.readable).into();
         if self.authority == Authority::Workspace {
+            let writable = launch.writable.iter().filter(|it| !is_pattern(it)).cloned();
             // Its sandbox has a `$TMPDIR`, but many tests and pnpm's locks name `/tmp` itself.
-            sandbox["filesystem"]["allowWrite"] =
-                texts(&[&self.writable[..], &["/tmp".into()]].concat()).into();
+            sandbox["filesystem"]["allowWrite"] = texts(writable.chain(["/tmp".into()])).into();
             // Only macOS needs the second: on Linux each command has a loopback of its own.
-            sandbox["network"] = json!({ "allowedDomains": self.network, "allowLocalBinding": true });
+            sandbox["network"] = json!({ "allowedDomains": launch.network, "allowLocalBinding": true });
         }
         // A rule for `WebFetch` opens every port of its host to the shell too.
-        let fetchable = self.network.iter().filter(|host| host.to_string() == host.name());
+        let fetchable = launch.network.iter().filter(|host| host.to_string() == host.name());
         let allow: Vec<_> = fetchable.map(|host| format!("WebFetch(domain:{host})")).collect();
         let ask: Vec<_> = ask.iter().chain(&EDITORS).collect();
         let deny: Vec<_> = self.guards.hidden.iter().map(|path| read_rule(path)).collect();
-        let directories = texts(self.editable.stable_out_dir.as_slice());
+        let directories = texts(&self.editable.stable_out_dir);
         json!({
             "sandbox": sandbox,
             "permissions": { "allow": allow, "ask": ask, "deny": deny, "additionalDirectories": directories },
@@ -166,6 +158,10 @@ fn read_rule(path: &Path) -> String {
     format!("Read(/{}{below})", path.replace(['[', ']', '*'], "?"))
 }
 
-fn texts(paths: &[PathBuf]) -> Vec<String> {
-    paths.iter().map(|path| path.to_string_lossy().into_owned()).collect()
+fn is_pattern(path: &Path) -> bool {
+    path.to_string_lossy().contains(['*', '?', '[', ']'])
+}
+
+fn texts(paths: impl IntoIterator<Item: AsRef<Path>>) -> Vec<String> {
+    paths.into_iter().map(|path| path.as_ref().to_string_lossy().into_owned()).collect()
 }

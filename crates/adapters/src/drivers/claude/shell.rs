@@ -1,6 +1,6 @@
 //! What each command in Claude Code's sandbox starts with.
 
-use std::{fmt::Write, path::PathBuf};
+use std::path::PathBuf;
 
 use laneway_core::{Failure, base::text};
 
@@ -20,10 +20,9 @@ pub async fn start_file(start: &Start<'_>, files: &WorkerFiles) -> Result<PathBu
     let ignored = read_text(&users_ignore_file(start).await.unwrap_or_default())
         + &placeholders::patterns(&start.turn.cwd, &[".claude/*"]);
     let ignore_file = text::shell_word(&files.write("gitignore", &ignored)?.to_string_lossy());
-    let _ = writeln!(
-        script,
+    script += &format!(
         "export \"GIT_CONFIG_KEY_${{GIT_CONFIG_COUNT:=0}}=core.excludesFile\" \"GIT_CONFIG_VALUE_$GIT_CONFIG_COUNT\"={ignore_file}\n\
-         export GIT_CONFIG_COUNT=$((GIT_CONFIG_COUNT + 1))"
+         export GIT_CONFIG_COUNT=$((GIT_CONFIG_COUNT + 1))\n"
     );
     script.extend(start.launch.env.get(VARIABLE).map(shell_start::include));
     files.write("start.sh", &script)

@@ -11,8 +11,6 @@ fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, AttemptSummary)
         shell: Shell::Free,
         guards: Default::default(),
         editable: Default::default(),
-        writable: Vec::new(),
-        network: Vec::new(),
         guarded: Vec::new(),
     };
     let mut claude = Claude {

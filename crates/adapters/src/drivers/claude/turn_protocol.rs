@@ -72,7 +72,7 @@ impl<'a> ClaudeTurn<'a> {
         }
     }
 
-    pub fn say(&mut self, text: &str, mut blocks: Vec<Value>, io: &mut TurnIo<'_>) {
+    pub fn say(&mut self, text: &str, mut blocks: Vec<Value>, io: &mut TurnIo) {
         // A message that begins with a slash would be run as a command.
         let lead = if text.trim_start().starts_with('/') { "Message:\n" } else { "" };
         let mut block = json!({ "type": "text" });
@@ -85,7 +85,7 @@ impl<'a> ClaudeTurn<'a> {
         self.pending.push(id);
     }
 
-    fn read(&mut self, line: &str, io: &mut TurnIo<'_>) -> serde_json::Result<()> {
+    fn read(&mut self, line: &str, io: &mut TurnIo) -> serde_json::Result<()> {
         match &*from_str::<Head<'_>>(line)?.kind {
             "system" => self.on_system(from_str(line)?, io),
             "assistant" => self.on_assistant(from_str(line)?, io),
@@ -119,7 +119,7 @@ impl<'a> ClaudeTurn<'a> {
         Ok(())
     }
 
-    fn on_system(&mut self, system: System, io: &mut TurnIo<'_>) {
+    fn on_system(&mut self, system: System, io: &mut TurnIo) {
         match &*system.subtype {
             "init" => {
                 self.tasks.begin_turn();
@@ -165,7 +165,7 @@ impl<'a> ClaudeTurn<'a> {
         }
     }
 
-    fn on_assistant(&mut self, speech: ChatMessage<'_>, io: &TurnIo<'_>) {
+    fn on_assistant(&mut self, speech: ChatMessage<'_>, io: &TurnIo) {
         let is_main = speech.parent_tool_use_id.is_none();
         if is_main {
             self.cause.error.clone_from(&speech.error);
@@ -204,7 +204,7 @@ impl<'a> ClaudeTurn<'a> {
         }
     }
 
-    fn on_output(&self, block: &Block<'_>, io: &TurnIo<'_>) {
+    fn on_output(&self, block: &Block<'_>, io: &TurnIo) {
         let output = excerpt(&block.output());
         let is_suspect = block.is_error && self.claude.policy.shell == Shell::Sandboxed;
         let denial = is_suspect.then(|| self.claude.policy.refusal(&output, self.turn)).flatten();
@@ -214,7 +214,7 @@ impl<'a> ClaudeTurn<'a> {
         }
     }
 
-    fn on_request(&mut self, ControlRequest { request_id, request }: &ControlRequest, io: &mut TurnIo<'_>) {
+    fn on_request(&mut self, ControlRequest { request_id, request }: &ControlRequest, io: &mut TurnIo) {
         let policy = &self.claude.policy;
         let answer = |answer| json!({ "subtype": "success", "request_id": request_id, "response": answer });
         let response = if request.subtype != "can_use_tool" {
@@ -229,13 +229,13 @@ impl<'a> ClaudeTurn<'a> {
         io.send(json!({ "type": "control_response", "response": response }));
     }
 
-    fn report_denial(&mut self, call: &ToolUse, io: &TurnIo<'_>) {
+    fn report_denial(&mut self, call: &ToolUse, io: &TurnIo) {
         if self.denied.insert(call.tool_use_id.clone()) || call.tool_use_id.is_empty() {
             io.emit(Event::Denied { tool: call.tool_name.clone(), target: excerpt(call.target()) });
         }
     }
 
-    fn on_result(&mut self, result: TurnResult, io: &mut TurnIo<'_>) {
+    fn on_result(&mut self, result: TurnResult, io: &mut TurnIo) {
         result.usage().for_each(|usage| io.emit(Event::Usage(usage)));
         result.permission_denials.iter().for_each(|call| self.report_denial(call, io));
         self.uncounted.clear();
@@ -270,7 +270,7 @@ impl<'a> ClaudeTurn<'a> {
         self.answer.conclude();
     }
 
-    fn fail(&mut self, failure: Failure, io: &mut TurnIo<'_>) {
+    fn fail(&mut self, failure: Failure, io: &mut TurnIo) {
         let failure = advised(failure, &self.claude.advice);
         // A job that has failed does not wait for its tasks.
         if self.tasks.names().is_empty() {
@@ -286,7 +286,7 @@ impl TurnProtocol for ClaudeTurn<'_> {
         self.tasks.names()
     }
 
-    fn stop(&mut self, io: &mut TurnIo<'_>) {
+    fn stop(&mut self, io: &mut TurnIo) {
         for id in self.tasks.stop() {
             io.send(message::control_request(json!({ "subtype": "stop_task", "task_id": id })));
         }
@@ -296,17 +296,17 @@ impl TurnProtocol for ClaudeTurn<'_> {
         &mut self.answer
     }
 
-    fn hear(&mut self, line: &str, io: &mut TurnIo<'_>) {
+    fn hear(&mut self, line: &str, io: &mut TurnIo) {
         if let Err(error) = self.read(line, io) {
             io.skip(line, error);
         }
     }
 
-    fn steer(&mut self, text: String, io: &mut TurnIo<'_>) {
+    fn steer(&mut self, text: String, io: &mut TurnIo) {
         self.say(&text, Vec::new(), io);
     }
 
-    fn interrupt(&mut self, io: &mut TurnIo<'_>) {
+    fn interrupt(&mut self, io: &mut TurnIo) {
         io.send(message::control_request(json!({ "subtype": "interrupt", "cancel_queued": true })));
         self.stop(io);
         // The steers that are still queued will get no result.
@@ -322,7 +322,7 @@ impl TurnProtocol for ClaudeTurn<'_> {
         self.has_spoken_last && self.pending.len() <= 1 && !has_tasks
     }
 
-    fn finish(self, io: &mut TurnIo<'_>) -> (String, Option<Failure>) {
+    fn finish(self, io: &mut TurnIo) -> (String, Option<Failure>) {
         self.uncounted.into_values().for_each(|usage| io.emit(Event::Usage(usage)));
         (self.answer.finish(), self.failure)
     }

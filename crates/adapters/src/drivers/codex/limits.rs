@@ -82,8 +82,8 @@ impl Limits {
             balance: credits.balance.and_then(|it| it.parse().ok()).filter(|it: &f64| it.is_finite()),
             read_at: None,
         });
-        Some(QuotaReading { windows, credits, ..QuotaReading::empty(at) })
-            .filter(|it| *it != QuotaReading::empty(at))
+        let reading = QuotaReading { windows, credits, ..QuotaReading::empty(at) };
+        (reading != QuotaReading::empty(at)).then_some(reading)
     }
 
     /// Whether this update says all that the gate needs. Over HTTP, Codex passes on only the last allowance of a response.

@@ -216,9 +216,8 @@ impl Item<'_> {
 
     /// When a command exited, or else zero. Codex can be slow to report that.
     pub fn ended_at(&self) -> Timestamp {
-        Timestamp(
-            self.started_at_ms.zip(self.duration_ms).map_or(0, |(start, took)| start.saturating_add(took)),
-        )
+        let ended = self.started_at_ms.zip(self.duration_ms).map(|(start, took)| start.saturating_add(took));
+        Timestamp(ended.unwrap_or_default())
     }
 
     pub fn was_declined(&self) -> bool {

@@ -20,6 +20,7 @@ mod unreported;
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use async_trait::async_trait;
@@ -51,14 +52,15 @@ use super::{
 use crate::toolchains::read_text;
 
 pub const DRIVER: BuiltIn = BuiltIn {
-    products: |protocol| {
-        vec![Product { alias: Some("codex"), ..Product::built_in("gpt", "Codex", protocol) }]
-    },
+    products: |it| vec![Product { alias: Some("codex"), ..Product::built_in("gpt", "Codex", it) }],
     ..BuiltIn::new("codex", &CodexDriver)
 };
 
 /// The file in Codex's home in which it keeps its login, unless the system's keyring does.
 pub const LOGIN_FILE: &str = "auth.json";
+
+/// Codex takes a few milliseconds to record a setting, and the keeper gives a worker a second to end.
+const SETTING_PATIENCE: Duration = Duration::from_millis(300);
 
 struct CodexDriver;
 
@@ -107,10 +109,9 @@ impl Driver for CodexDriver {
         let (_, exit) = probe.run(&["sandbox", "--", &probe.program.to_string_lossy(), "--version"]).await?;
         status.confined = exit.code() == Some(0);
         if !status.confined {
-            let (fix, why) = ("on Linux, install bubblewrap and allow user namespaces", exit.stderr());
-            status
-                .problems
-                .push(format!("Codex's sandbox does not start, so commands will fail; {fix}: {why}"));
+            let fix = "on Linux, install bubblewrap and allow user namespaces";
+            let problem = format!("Codex's sandbox does not start, so commands will fail; {fix}");
+            status.problems.push(format!("{problem}: {}", exit.stderr()));
         }
         Ok(())
     }
@@ -133,8 +134,24 @@ impl Driver for CodexDriver {
         terminal::usual_settings(query, cwd).await
     }
 
+    /// Fails if Codex would send its login, in the place of a key, to the address that its config has for OpenAI. It
+    /// takes no address from a variable.
     fn check_gateway(&self, query: Query<'_>, withheld: &[String], _: Option<&Path>) -> Result<(), Failure> {
-        check_gateway(query.product, query.env, withheld)
+        let config = read_text(&codex_home(query.env).join("config.toml"));
+        let config: toml_edit::DocumentMut = config.parse().unwrap_or_default();
+        let setting = |name| config.get(name).and_then(toml_edit::Item::as_str);
+        let is_openai = matches!(setting("model_provider"), None | Some("openai"));
+        let has_gateway = setting("openai_base_url").is_some_and(|url| vendors::OPENAI.is_gateway(url));
+        let has_key = query.env.get(CODEX_KEY).is_some() || withheld.iter().any(|name| name == CODEX_KEY);
+        if !(is_openai && has_gateway && has_key) {
+            return Ok(());
+        }
+        let message = format!(
+            "Codex would send your login to its `openai_base_url`, since only `codex exec` uses {CODEX_KEY}. Make that \
+             address a `model_providers` entry with `env_key = \"{CODEX_KEY}\"`, and add this to the config: {}",
+            endpoints::passing(query.product, CODEX_KEY)
+        );
+        Err(Failure::new(FailureKind::KeyWithheld, message))
     }
 
     fn account(&self, env: &Vars) -> Account {
@@ -147,6 +164,7 @@ impl Driver for CodexDriver {
 }
 
 /// What is remembered about one process of Codex.
+#[derive(Default)]
 pub struct Codex {
     thread: String,
     model: Option<String>,
@@ -170,14 +188,13 @@ impl WarmProtocol for Codex {
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
         let Start { launch, turn, link, .. } = start;
         // Codex asks that address for the list of models as soon as it starts.
-        check_gateway(&launch.product, &launch.env, &launch.withheld)?;
-        let query = Query { product: &launch.product, env: &launch.env, home: &launch.home };
-        let mut wire = spawn(start.program, project::arguments(launch), query)?;
+        CodexDriver.check_gateway(start.query(), &launch.withheld, None)?;
+        let mut wire = spawn(start.program, project::arguments(launch), start.query())?;
         link.emit(Event::Worker { pid: wire.process.pid });
         initialize(&mut wire).await?;
 
-        let opening = project::opening(start, &mut wire).await?;
-        let (mut params, files) = (thread_settings(start), WorkerFiles::new(&launch.home, &launch.env));
+        let opening = project::thread_settings(start, &mut wire).await?;
+        let (mut params, files) = (thread_params(start), WorkerFiles::new(&launch.home, &launch.env));
         policy::confine(&mut params, start, &opening, &files)?;
         params["cwd"] = opening.cwd.to_string_lossy().into();
         for (key, value) in &opening.overrides {
@@ -209,9 +226,8 @@ impl WarmProtocol for Codex {
             editable: Editable::new(start, []),
             advice: advice(&launch.product),
             rollout: opened["thread"]["path"].as_str().map(PathBuf::from),
-            totals: BTreeMap::new(),
-            requests: 0,
             _files: files,
+            ..Self::default()
         };
         Ok((codex, wire, thread))
     }
@@ -224,11 +240,7 @@ impl WarmProtocol for Codex {
         self.model.clone()
     }
 
-    fn begin<'a>(
-        &'a mut self,
-        turn: &'a Turn,
-        io: &mut TurnIo<'_>,
-    ) -> Result<impl TurnProtocol + 'a, Failure> {
+    fn begin<'a>(&'a mut self, turn: &'a Turn, io: &mut TurnIo) -> Result<impl TurnProtocol + 'a, Failure> {
         // Codex itself would accept a directory that does not exist.
         if !turn.cwd.is_dir() {
             return Err(super::process::directory_gone(&turn.cwd));
@@ -240,8 +252,14 @@ impl WarmProtocol for Codex {
         self.plan.end_turn();
     }
 
+    /// Leaves the thread with a profile that Codex knows by itself, so that it can be resumed without Laneway. The
+    /// next job names its own again.
     async fn leave(&mut self, wire: &mut Wire) {
-        terminal::drop_profile(self, wire).await;
+        if let Some(profile) = policy::built_in_profile(self.authority).filter(|_| self.requests > 0) {
+            let params = json!({ "threadId": self.thread, "permissions": profile });
+            let update = call(wire, "thread/settings/update", params);
+            let _ = tokio::time::timeout(SETTING_PATIENCE, update).await;
+        }
     }
 }
 
@@ -251,27 +269,7 @@ pub fn codex_home(env: &Vars) -> PathBuf {
     env.get("CODEX_HOME").map_or_else(usual, PathBuf::from)
 }
 
-/// Fails if Codex would send its login, in the place of a key, to the address that its config has for OpenAI. It takes
-/// no address from a variable.
-fn check_gateway(product: &Product, env: &Vars, withheld: &[String]) -> Result<(), Failure> {
-    let config: toml_edit::DocumentMut =
-        read_text(&codex_home(env).join("config.toml")).parse().unwrap_or_default();
-    let setting = |name| config.get(name).and_then(toml_edit::Item::as_str);
-    let address =
-        setting("openai_base_url").filter(|_| matches!(setting("model_provider"), None | Some("openai")));
-    let has_key = env.get(CODEX_KEY).is_some() || withheld.iter().any(|name| name == CODEX_KEY);
-    if !has_key || !address.is_some_and(|url| vendors::OPENAI.is_gateway(url)) {
-        return Ok(());
-    }
-    let message = format!(
-        "Codex would send your login to its `openai_base_url`, since only `codex exec` uses {CODEX_KEY}. Make that \
-         address a `model_providers` entry with `env_key = \"{CODEX_KEY}\"`, and add this to the config: {}",
-        endpoints::passing(product, CODEX_KEY)
-    );
-    Err(Failure::new(FailureKind::KeyWithheld, message))
-}
-
-fn thread_settings(start: &Start<'_>) -> Value {
+fn thread_params(start: &Start<'_>) -> Value {
     let Start { launch, turn, .. } = start;
     let mut params = json!({
         "model": turn.tuning.model,
@@ -310,16 +308,12 @@ fn roots(turn: &Turn, stable_out_dir: Option<&Path>) -> Value {
     json!([turn.cwd.to_string_lossy(), stable_out_dir.unwrap_or(&turn.out_dir).to_string_lossy()])
 }
 
-fn spawn(
-    program: &Path,
-    options: Vec<String>,
-    Query { product, env, home }: Query<'_>,
-) -> Result<Wire, Failure> {
-    let args = [vec!["app-server".to_owned()], options, product.extra_args.clone()].concat();
+fn spawn(program: &Path, options: Vec<String>, query: Query<'_>) -> Result<Wire, Failure> {
+    let args = [vec!["app-server".to_owned()], options, query.product.extra_args.clone()].concat();
     // Its log goes to stderr, and from there into the job's record.
-    let mut env = env.clone();
+    let mut env = query.env.clone();
     env.0.insert("NO_COLOR".into(), "1".into());
-    Process::spawn(program, &args, &env, neutral_directory(home)).map(Wire::new)
+    Process::spawn(program, &args, &env, neutral_directory(query.home)).map(Wire::new)
 }
 
 async fn initialize(wire: &mut Wire) -> Result<(), Failure> {

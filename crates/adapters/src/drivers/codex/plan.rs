@@ -12,6 +12,7 @@ use crate::drivers::warm::{PLAN_PATIENCE, QuotaAge, TurnIo, Wire};
 /// The method, which also serves as the request's id.
 const READ: &str = "account/rateLimits/read";
 
+#[derive(Default)]
 pub struct QuotaReader {
     known: QuotaReading,
     age: QuotaAge,
@@ -22,8 +23,7 @@ pub struct QuotaReader {
 
 impl QuotaReader {
     pub fn new(model: Option<&str>) -> Self {
-        let known = QuotaReading::empty(Timestamp(0)).for_models(model);
-        Self { known, age: QuotaAge::default(), is_awaited: false, is_wanted_again: false }
+        Self { known: QuotaReading::empty(Timestamp(0)).for_models(model), ..Self::default() }
     }
 
     pub async fn read(&mut self, wire: &mut Wire, link: &dyn Link) {
@@ -44,14 +44,14 @@ impl QuotaReader {
         message.method.is_none() && message.id.as_ref().is_some_and(|id| id == READ)
     }
 
-    pub fn hear_reply(&mut self, reply: &Envelope<'_>, io: &mut TurnIo<'_>) {
+    pub fn hear_reply(&mut self, reply: &Envelope<'_>, io: &mut TurnIo) {
         self.take_reply(reply, io.link);
         if std::mem::take(&mut self.is_wanted_again) {
             io.send(self.request());
         }
     }
 
-    pub fn hear_update(&mut self, limits: Limits, at: Timestamp, io: &mut TurnIo<'_>) {
+    pub fn hear_update(&mut self, limits: Limits, at: Timestamp, io: &mut TurnIo) {
         let shows_plan = limits.shows_plan();
         self.report(limits.reading(at), io.link);
         if shows_plan {
@@ -67,7 +67,7 @@ impl QuotaReader {
     /// Nobody reads a reply between turns, so the next prompt has to ask again.
     pub fn end_turn(&mut self) {
         if self.is_awaited {
-            self.age.expire();
+            self.age = QuotaAge::default();
         }
         (self.is_awaited, self.is_wanted_again) = (false, false);
     }

@@ -49,7 +49,7 @@ pub fn arguments(launch: &Launch) -> Vec<String> {
     vec!["-c".into(), format!(r#"projects={{ {root} = {{ trust_level = "trusted" }} }}"#)]
 }
 
-pub async fn opening(start: &Start<'_>, wire: &mut Wire) -> Result<ThreadSettings, Failure> {
+pub async fn thread_settings(start: &Start<'_>, wire: &mut Wire) -> Result<ThreadSettings, Failure> {
     let Start { launch, turn, link, .. } = start;
     let own = call(wire, "config/read", json!({})).await?["config"].take();
     let cwd = neutral_directory(&launch.home).to_owned();

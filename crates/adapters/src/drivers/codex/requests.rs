@@ -6,7 +6,7 @@ use laneway_core::Event;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::message::Params;
+use super::message::{Envelope, Params, parse};
 use crate::drivers::{excerpt, warm::TurnIo};
 
 /// One question of an `item/tool/requestUserInput`.
@@ -50,13 +50,9 @@ impl InputRequest {
 
 /// Says yes to one of the `allowed_edits`, once, and no to any other request for what the sandbox does not allow. A
 /// declined command or edit is reported when its item ends.
-pub fn decide(
-    method: &str,
-    id: &Value,
-    params: &Params<'_>,
-    allowed_edits: &mut BTreeSet<String>,
-    io: &mut TurnIo<'_>,
-) {
+pub fn decide(request: &Envelope<'_>, allowed_edits: &mut BTreeSet<String>, io: &mut TurnIo) {
+    let (method, id) = (request.method.as_deref().unwrap_or_default(), &request.id);
+    let params: Params<'_> = parse(request.params).unwrap_or_default();
     let deny = |tool: &str, target: Option<&str>| {
         io.emit(Event::Denied { tool: tool.into(), target: excerpt(target.unwrap_or_default()) });
     };

@@ -3,25 +3,12 @@
 //! Codex resumes a thread with the permissions that it last had. A job's are not the person's, and Codex refuses to
 //! resume at all with a profile that only Laneway defines.
 
-use std::{path::Path, time::Duration};
+use std::path::Path;
 
 use laneway_core::{Failure, ports::driver::Query};
 use serde_json::{Value, json};
 
-use super::{Codex, ask, call, policy};
-use crate::drivers::warm::Wire;
-
-/// Codex takes a few milliseconds to record a setting, and the keeper gives a worker a second to end.
-const SETTING_PATIENCE: Duration = Duration::from_millis(300);
-
-/// Leaves the thread with a profile that Codex knows by itself, so that it can be resumed without Laneway. The next
-/// job names its own again.
-pub(super) async fn drop_profile(codex: &Codex, wire: &mut Wire) {
-    if let Some(profile) = policy::built_in_profile(codex.authority).filter(|_| codex.requests > 0) {
-        let params = json!({ "threadId": codex.thread, "permissions": profile });
-        let _ = tokio::time::timeout(SETTING_PATIENCE, call(wire, "thread/settings/update", params)).await;
-    }
-}
+use super::ask;
 
 /// The arguments that give a resumed thread the permissions that its user's config has for `cwd`.
 pub async fn usual_settings(query: Query<'_>, cwd: &Path) -> Result<Vec<String>, Failure> {

@@ -6,19 +6,7 @@ use super::*;
 use crate::drivers::warm::replay::{SummaryLink, capture, turn};
 
 fn codex() -> Codex {
-    let (thread, advice, totals) = Default::default();
-    Codex {
-        thread,
-        model: None,
-        plan: QuotaReader::new(None),
-        authority: Authority::Workspace,
-        editable: Default::default(),
-        advice,
-        rollout: None,
-        totals,
-        requests: 0,
-        _files: Default::default(),
-    }
+    Codex { plan: QuotaReader::new(None), authority: Authority::Workspace, ..Codex::default() }
 }
 
 /// Plays a recording turn by turn. Each gives its answer, its failure and the sum of its events.
@@ -91,7 +79,7 @@ fn a_steer_that_was_accepted_and_not_answered_is_sent_again() {
         protocol.hear(&message.to_string(), &mut io);
         assert!(!protocol.is_over());
     }
-    assert_eq!(io.sent()[2]["params"]["input"][0]["text"], "also this");
+    assert_eq!(io.outbox[2]["params"]["input"][0]["text"], "also this");
     assert_eq!(protocol.finish(&mut io), ("first".into(), None));
 }
 
@@ -143,5 +131,5 @@ fn a_late_reading_is_used_and_a_sparse_update_adds_to_it() {
     [reply, update].iter().for_each(|line| protocol.hear(&line.to_string(), &mut io));
 
     assert!(link.0.lock().quota.as_ref().unwrap().is_on_credits(crate::now()));
-    assert_eq!(io.sent().last().unwrap()["method"], "account/rateLimits/read");
+    assert_eq!(io.outbox.last().unwrap()["method"], "account/rateLimits/read");
 }

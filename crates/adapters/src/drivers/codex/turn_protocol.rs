@@ -93,7 +93,7 @@ enum Awaited {
 }
 
 impl<'a> CodexTurn<'a> {
-    pub fn begin(codex: &'a mut Codex, turn: &'a Turn, io: &mut TurnIo<'_>) -> Self {
+    pub fn begin(codex: &'a mut Codex, turn: &'a Turn, io: &mut TurnIo) -> Self {
         let mut protocol = Self {
             rollout_start: codex.rollout.as_deref().map_or(0, rollout::length),
             codex,
@@ -127,7 +127,7 @@ impl<'a> CodexTurn<'a> {
     }
 
     /// `turn/start` joins the running turn if there is one, so unlike `turn/steer` it cannot come too late.
-    fn say(&mut self, text: &str, images: &[PathBuf], io: &mut TurnIo<'_>) {
+    fn say(&mut self, text: &str, images: &[PathBuf], io: &mut TurnIo) {
         let images = images.iter().map(|it| json!({ "type": "localImage", "path": it.to_string_lossy() }));
         let input: Value = [json!({ "type": "text", "text": text })].into_iter().chain(images).collect();
         let mut params = json!({ "threadId": self.codex.thread, "input": input });
@@ -142,19 +142,19 @@ impl<'a> CodexTurn<'a> {
         self.unheard += 1;
     }
 
-    fn request(&mut self, method: &str, params: Value, io: &mut TurnIo<'_>) -> u64 {
+    fn request(&mut self, method: &str, params: Value, io: &mut TurnIo) -> u64 {
         self.codex.requests += 1;
         io.send(json!({ "id": self.codex.requests, "method": method, "params": params }));
         self.codex.requests
     }
 
     /// Makes a request about a whole thread. The turn protocol is not over before its reply.
-    fn request_for(&mut self, thread: &str, method: &str, awaited: Awaited, io: &mut TurnIo<'_>) {
+    fn request_for(&mut self, thread: &str, method: &str, awaited: Awaited, io: &mut TurnIo) {
         let id = self.request(method, json!({ "threadId": thread }), io);
         self.awaited.insert(id, awaited);
     }
 
-    fn read(&mut self, line: &str, io: &mut TurnIo<'_>) -> serde_json::Result<()> {
+    fn read(&mut self, line: &str, io: &mut TurnIo) -> serde_json::Result<()> {
         let message: Envelope<'_> = serde_json::from_str(line)?;
         match (message.method.as_deref(), &message.id) {
             (Some("item/tool/requestUserInput"), Some(id)) => {
@@ -162,9 +162,7 @@ impl<'a> CodexTurn<'a> {
                 let request = InputRequest { id: id.clone(), questions };
                 self.ask(request.text(), Some(request), io);
             }
-            (Some(method), Some(id)) => {
-                decide(method, id, &parse(message.params).unwrap_or_default(), &mut self.edits_of_out, io);
-            }
+            (Some(_), Some(_)) => decide(&message, &mut self.edits_of_out, io),
             (Some(method), None) if NOTIFICATIONS.contains(&method) => {
                 let at = message.emitted_at_ms.map_or_else(crate::now, Timestamp);
                 self.on_notification(method, parse(message.params)?, at, io);
@@ -185,7 +183,7 @@ impl<'a> CodexTurn<'a> {
         Ok(())
     }
 
-    fn ask(&mut self, text: String, request: Option<InputRequest>, io: &mut TurnIo<'_>) {
+    fn ask(&mut self, text: String, request: Option<InputRequest>, io: &mut TurnIo) {
         // A question that is not passed on is in the log all the same.
         io.emit(Event::Text { text: excerpt(&text) });
         if !self.is_interrupted {
@@ -194,7 +192,7 @@ impl<'a> CodexTurn<'a> {
         }
     }
 
-    fn on_reply(&mut self, awaited: Awaited, reply: &Envelope<'_>, io: &mut TurnIo<'_>) {
+    fn on_reply(&mut self, awaited: Awaited, reply: &Envelope<'_>, io: &mut TurnIo) {
         let result: Params<'_> = parse(reply.result).unwrap_or_default();
         match (awaited, &reply.error, result.turn) {
             (Awaited::Turn, None, Some(turn)) => drop(self.adopt(&turn.id, &self.codex.thread.clone())),
@@ -215,7 +213,7 @@ impl<'a> CodexTurn<'a> {
             && self.running.insert(turn.to_owned(), thread.to_owned()).is_none()
     }
 
-    fn on_notification(&mut self, method: &str, params: Params<'_>, at: Timestamp, io: &mut TurnIo<'_>) {
+    fn on_notification(&mut self, method: &str, params: Params<'_>, at: Timestamp, io: &mut TurnIo) {
         // Subagents have threads of their own, and an earlier job's items can come after its end.
         let thread = params.thread_id.clone().unwrap_or_else(|| self.codex.thread.clone());
         let in_thread = thread == self.codex.thread;
@@ -286,7 +284,7 @@ impl<'a> CodexTurn<'a> {
         }
     }
 
-    fn on_start(&mut self, turn: &str, thread: &str, io: &mut TurnIo<'_>) {
+    fn on_start(&mut self, turn: &str, thread: &str, io: &mut TurnIo) {
         if !self.adopt(turn, thread) {
             return;
         }
@@ -304,7 +302,7 @@ impl<'a> CodexTurn<'a> {
     }
 
     /// Clears the goals while their last turn runs, so that no other follows it.
-    fn limit_goals(&mut self, io: &mut TurnIo<'_>) {
+    fn limit_goals(&mut self, io: &mut TurnIo) {
         if self.goal_turns >= GOAL_TURNS {
             for objective in self.clear_goals(io) {
                 io.warn(format!(
@@ -315,7 +313,7 @@ impl<'a> CodexTurn<'a> {
     }
 
     /// Clears every goal, and gives the goals' objectives.
-    fn clear_goals(&mut self, io: &mut TurnIo<'_>) -> Vec<String> {
+    fn clear_goals(&mut self, io: &mut TurnIo) -> Vec<String> {
         let goals = take(&mut self.activity.goals);
         for thread in goals.keys() {
             self.request_for(thread, "thread/goal/clear", Awaited::Receipt, io);
@@ -323,7 +321,7 @@ impl<'a> CodexTurn<'a> {
         goals.into_values().collect()
     }
 
-    fn on_message(&mut self, item: Item<'_>, io: &mut TurnIo<'_>) {
+    fn on_message(&mut self, item: Item<'_>, io: &mut TurnIo) {
         if item.questions.is_some() {
             return self.ask(item.text.0, None, io);
         }
@@ -338,7 +336,7 @@ impl<'a> CodexTurn<'a> {
         }
     }
 
-    fn on_item(&mut self, item: Item<'_>, thread: &str, io: &mut TurnIo<'_>) {
+    fn on_item(&mut self, item: Item<'_>, thread: &str, io: &mut TurnIo) {
         self.retries.remove(thread);
         let in_thread = thread == self.codex.thread;
         match &*item.kind {
@@ -385,7 +383,7 @@ impl<'a> CodexTurn<'a> {
         self.running.values().any(|thread| *thread == self.codex.thread)
     }
 
-    fn on_retry(&mut self, error: &TurnError, thread: &str, turn: &str, io: &mut TurnIo<'_>) {
+    fn on_retry(&mut self, error: &TurnError, thread: &str, turn: &str, io: &mut TurnIo) {
         if self.retries.entry(thread.to_owned()).or_default().allow(error) {
             io.warn(format!("a request failed and was retried: {}", error.cause()));
         } else if thread == self.codex.thread {
@@ -398,7 +396,7 @@ impl<'a> CodexTurn<'a> {
         }
     }
 
-    fn on_end(&mut self, turn: &TurnState, thread: &str, at: Timestamp, io: &mut TurnIo<'_>) {
+    fn on_end(&mut self, turn: &TurnState, thread: &str, at: Timestamp, io: &mut TurnIo) {
         if self.running.remove(&turn.id).is_none() {
             return;
         }
@@ -451,7 +449,7 @@ impl TurnProtocol for CodexTurn<'_> {
         self.unreported.take()
     }
 
-    fn stop(&mut self, io: &mut TurnIo<'_>) {
+    fn stop(&mut self, io: &mut TurnIo) {
         for thread in BTreeSet::from_iter(self.activity.take_commands()) {
             self.request_for(&thread, "thread/backgroundTerminals/clean", Awaited::Receipt, io);
         }
@@ -461,7 +459,7 @@ impl TurnProtocol for CodexTurn<'_> {
         &mut self.answer
     }
 
-    fn hear(&mut self, line: &str, io: &mut TurnIo<'_>) {
+    fn hear(&mut self, line: &str, io: &mut TurnIo) {
         if let Err(error) = self.read(line, io) {
             io.skip(line, error);
         }
@@ -475,7 +473,7 @@ impl TurnProtocol for CodexTurn<'_> {
         }
     }
 
-    fn steer(&mut self, text: String, io: &mut TurnIo<'_>) {
+    fn steer(&mut self, text: String, io: &mut TurnIo) {
         // A refusal would cost the whole turn.
         let room = INPUT_CHARS - 64;
         if text.len() > room {
@@ -486,7 +484,7 @@ impl TurnProtocol for CodexTurn<'_> {
         self.last_steer = Some(text);
     }
 
-    fn interrupt(&mut self, io: &mut TurnIo<'_>) {
+    fn interrupt(&mut self, io: &mut TurnIo) {
         self.awaited.clear();
         self.questions.clear();
         (self.last_steer, self.is_interrupted) = (None, true);
@@ -496,7 +494,7 @@ impl TurnProtocol for CodexTurn<'_> {
         }
     }
 
-    fn hear_answer(&mut self, text: String, io: &mut TurnIo<'_>) {
+    fn hear_answer(&mut self, text: String, io: &mut TurnIo) {
         match self.questions.pop_front().flatten() {
             Some(request) => io.send(request.reply(&text)),
             None => {
@@ -519,7 +517,7 @@ impl TurnProtocol for CodexTurn<'_> {
         self.concluding && !has_more && !self.activity.keeps_model_busy() && self.activity.names().is_empty()
     }
 
-    fn finish(self, io: &mut TurnIo<'_>) -> (String, Option<Failure>) {
+    fn finish(self, io: &mut TurnIo) -> (String, Option<Failure>) {
         // With one request to the model, no tool was called.
         if let Some(file) = self.codex.rollout.as_deref()
             && self.model_requests > 1

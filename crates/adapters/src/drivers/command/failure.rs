@@ -36,7 +36,7 @@ const PHRASES: [(FailureKind, &[&str]); 4] = [
 ];
 
 /// The failure, if there is one.
-pub fn judge(said: &ParsedOutput, output: &Output, turn: &Turn) -> Option<Failure> {
+pub fn of(said: &ParsedOutput, output: &Output, turn: &Turn) -> Option<Failure> {
     let mut rows =
         PHRASES.into_iter().filter(|(kind, _)| *kind != FailureKind::ThreadLost || turn.thread.is_some());
     if let Some(error) = &said.error {

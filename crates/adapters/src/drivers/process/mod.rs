@@ -112,7 +112,7 @@ impl Process {
                 tokio::task::yield_now().await;
             }
             let deadline = self.linger.map(|(deadline, _)| deadline);
-            if deadline.is_some() && !self.stdout.is_open() && !self.stderr.is_open() {
+            if deadline.is_some() && self.stdout.pipe.is_none() && self.stderr.pipe.is_none() {
                 return None;
             }
             let wanted = self.linger.is_none_or(|(_, bytes)| bytes > 0);
@@ -126,11 +126,11 @@ impl Process {
                     }
                     self.linger = Some((Instant::now() + LINGER, LINGER_BYTES));
                 }
-                text = self.stdout.read(), if wanted && self.stdout.is_open() => {
+                text = self.stdout.read(), if wanted && self.stdout.pipe.is_some() => {
                     self.count(&text);
                     return Some(text);
                 }
-                text = self.stderr.read(), if wanted && self.stderr.is_open() => {
+                text = self.stderr.read(), if wanted && self.stderr.pipe.is_some() => {
                     self.count(&text);
                     self.exit.push_stderr(&text);
                 }
@@ -212,10 +212,6 @@ struct OutputPipe<R> {
 impl<R: AsyncRead + Unpin> OutputPipe<R> {
     fn new(pipe: Option<R>) -> Self {
         Self { pipe, bytes: Vec::with_capacity(CHUNK_BYTES) }
-    }
-
-    fn is_open(&self) -> bool {
-        self.pipe.is_some()
     }
 
     async fn read(&mut self) -> String {

@@ -64,17 +64,9 @@ pub struct Models {
     pub pattern: Option<Pattern>,
 }
 
-const SECTIONS: [(&str, Section); 9] = [
-    ("base", Section::Base),
-    ("cwd", Section::Cwd),
-    ("resume", Section::Resume),
-    ("model", Section::Model),
-    ("effort", Section::Effort),
-    ("speed", Section::Speed),
-    ("images", Section::Images),
-    ("prompt", Section::Prompt),
-    ("extra", Section::Extra),
-];
+/// The keys of the sections, in command-line order.
+const SECTIONS: [&str; 9] =
+    ["base", "cwd", "resume", "model", "effort", "speed", "images", "prompt", "extra"];
 
 impl Recipe {
     /// The arguments for one turn. Values are put in once, and never read as templates themselves.
@@ -186,7 +178,8 @@ fn state(node: &Node) -> Vec<String> {
 
 fn args(node: &Node, stdin: bool) -> Vec<(Section, Vec<String>)> {
     let present: Vec<_> = node.members().into_iter().map(|(key, _)| key).collect();
-    let section = |&(key, section): &(&str, Section)| {
+    let section = |key: &str| {
+        let section: Section = serde_json::from_value(key.into()).ok()?;
         let templates = node.get(key).some_words();
         let allowed = section.placeholders();
         for name in templates.iter().flat_map(|t| placeholders(t)).filter(|name| !allowed.contains(name)) {
@@ -195,7 +188,7 @@ fn args(node: &Node, stdin: bool) -> Vec<(Section, Vec<String>)> {
         }
         (!templates.is_empty()).then_some((section, templates))
     };
-    let args: Vec<_> = SECTIONS.iter().filter(|(key, _)| present.contains(key)).filter_map(section).collect();
+    let args: Vec<_> = SECTIONS.into_iter().filter(|key| present.contains(key)).filter_map(section).collect();
     if !stdin && !uses(&args, "prompt") {
         node.mistake("must use {prompt} at least once, unless the recipe has `\"stdin\": true`");
     }

@@ -88,7 +88,7 @@ impl Program for Recipes {
             link.emit(Event::Thread { id });
         }
         let said = Reader::new(&recipe.output, recipe.resumes(), link, |_| {}).follow(&mut process).await;
-        let mut failure = failure::judge(&said, &recipe.output, turn);
+        let mut failure = failure::of(&said, &recipe.output, turn);
         if let Some(failure) = failure.as_mut().filter(|it| call.sandbox.could_explain(&it.message)) {
             let id = &launch.product.id;
             failure.message += &format!(

@@ -51,7 +51,7 @@ impl Wait {
     }
 
     /// Takes the next step, after any line or any time.
-    pub fn advance(&mut self, protocol: &mut impl TurnProtocol, io: &mut TurnIo<'_>) -> Need {
+    pub fn advance(&mut self, protocol: &mut impl TurnProtocol, io: &mut TurnIo) -> Need {
         if !protocol.is_over() {
             // What the model was waiting for may be what has woken it.
             if matches!(self.stage, Stage::Long(_)) {

@@ -28,7 +28,7 @@ use laneway_core::{
         config::Product,
         turn::{ModelOptions, Outcome, Turn},
     },
-    ports::driver::{Abilities, Launch, Link, Worker},
+    ports::driver::{Abilities, Launch, Link, Query, Worker},
 };
 
 use self::follow::follow;
@@ -69,11 +69,7 @@ pub trait WarmProtocol: Sized + Send + Sync + 'static {
     }
 
     /// Sends the prompt.
-    fn begin<'a>(
-        &'a mut self,
-        turn: &'a Turn,
-        io: &mut TurnIo<'_>,
-    ) -> Result<impl TurnProtocol + 'a, Failure>;
+    fn begin<'a>(&'a mut self, turn: &'a Turn, io: &mut TurnIo) -> Result<impl TurnProtocol + 'a, Failure>;
 
     /// Notes that a turn is over.
     fn end_turn(&mut self) {}
@@ -97,11 +93,11 @@ pub enum Action {
 
 /// One turn of a protocol.
 pub trait TurnProtocol: Send {
-    fn hear(&mut self, line: &str, io: &mut TurnIo<'_>);
-    fn steer(&mut self, text: String, io: &mut TurnIo<'_>);
-    fn interrupt(&mut self, io: &mut TurnIo<'_>);
+    fn hear(&mut self, line: &str, io: &mut TurnIo);
+    fn steer(&mut self, text: String, io: &mut TurnIo);
+    fn interrupt(&mut self, io: &mut TurnIo);
     /// Takes the reply to the oldest open question of [`TurnIo::ask`].
-    fn hear_answer(&mut self, _text: String, _turn_io: &mut TurnIo<'_>) {}
+    fn hear_answer(&mut self, _text: String, _turn_io: &mut TurnIo) {}
     /// Whether the model has nothing left to do: the prompt and every steer have been dealt with, and no
     /// subagent, goal or question is open.
     fn is_over(&self) -> bool;
@@ -118,10 +114,10 @@ pub trait TurnProtocol: Send {
         Vec::new()
     }
     /// Ends the commands that are [`Self::running`], without a turn of the model's.
-    fn stop(&mut self, _io: &mut TurnIo<'_>) {}
+    fn stop(&mut self, _io: &mut TurnIo) {}
     fn answer(&mut self) -> &mut Answer;
     /// The answer so far, and the failure that the product reported.
-    fn finish(self, io: &mut TurnIo<'_>) -> (String, Option<Failure>);
+    fn finish(self, io: &mut TurnIo) -> (String, Option<Failure>);
 }
 
 /// All that a process is started from.
@@ -132,6 +128,12 @@ pub struct Start<'a> {
     /// Where the product's sandbox finds the `out/` of each of its jobs, if it has one such place.
     pub stable_out_dir: Option<&'a Path>,
     pub link: &'a dyn Link,
+}
+
+impl Start<'_> {
+    pub fn query(&self) -> Query<'_> {
+        Query { product: &self.launch.product, env: &self.launch.env, home: &self.launch.home }
+    }
 }
 
 /// How to get `product` signed in. `key` is the variable that can stand in for a login.
@@ -234,9 +236,9 @@ impl<D: WarmProtocol> WarmWorker<D> {
             placeholders = placeholders.hidden_from_git();
         }
         let has_own_sandbox = launch.product.traits.has_own_sandbox();
-        let needs_lasting_out = cfg!(unix) && has_own_sandbox && launch.authority == Authority::Workspace;
-        let stable_out_dir =
-            needs_lasting_out.then(|| StableOutDir::new(&turn.out_dir, tag.as_deref().unwrap_or("worker")));
+        let needs_stable_out = cfg!(unix) && has_own_sandbox && launch.authority == Authority::Workspace;
+        let name = tag.as_deref().unwrap_or("worker");
+        let stable_out_dir = needs_stable_out.then(|| StableOutDir::new(&turn.out_dir, name));
         let stable_out_dir = stable_out_dir.transpose().map_err(|error| out_failure(turn, &error))?;
         let guard = PlaceholderGuard::new(&launch.home, placeholders, tag);
         let path = stable_out_dir.as_ref().map(StableOutDir::path);

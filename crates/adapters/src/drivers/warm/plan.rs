@@ -22,8 +22,4 @@ impl QuotaAge {
     pub fn renew(&mut self) {
         self.0 = Some(crate::now());
     }
-
-    pub fn expire(&mut self) {
-        self.0 = None;
-    }
 }

@@ -4,13 +4,12 @@ use std::path::Path;
 
 use async_trait::async_trait;
 use laneway_core::{
-    Event, Failure,
+    Event,
     model::{attempt::AttemptSummary, config::Product, turn::Turn},
     ports::driver::{Control, Link},
 };
 use parking_lot::Mutex;
 use proptest::test_runner::{Config, RngSeed};
-use serde_json::Value;
 
 use super::TurnIo;
 
@@ -34,16 +33,6 @@ impl Link for SummaryLink {
 
     async fn control(&self) -> Control {
         std::future::pending().await
-    }
-}
-
-impl TurnIo<'_> {
-    pub fn sent(&self) -> &[Value] {
-        &self.outbox
-    }
-
-    pub fn abandoned(&self) -> Option<&Failure> {
-        self.abandoned.as_ref()
     }
 }
 

@@ -149,9 +149,9 @@ mod tests {
     }
 
     fn lent(out: &Path) -> StableOutDir {
-        let mut lasting = StableOutDir::new(out, "tag").unwrap();
-        lasting.begin_turn(out).unwrap();
-        lasting
+        let mut stable = StableOutDir::new(out, "tag").unwrap();
+        stable.begin_turn(out).unwrap();
+        stable
     }
 
     fn report(out: &Path) -> Option<String> {
@@ -161,13 +161,13 @@ mod tests {
     #[test]
     fn each_job_has_the_path_in_turn() {
         let (_lane, [first, second]) = lane();
-        let mut lasting = lent(&first);
-        assert_eq!(report(lasting.path()).unwrap(), "ext-1");
-        lasting.end_turn();
-        assert!(lasting.is_free());
-        lasting.begin_turn(&second).unwrap();
-        assert_eq!([lasting.path(), &first].map(|it| report(it).unwrap()), ["ext-2", "ext-1"]);
-        drop(lasting);
+        let mut stable = lent(&first);
+        assert_eq!(report(stable.path()).unwrap(), "ext-1");
+        stable.end_turn();
+        assert!(stable.is_free());
+        stable.begin_turn(&second).unwrap();
+        assert_eq!([stable.path(), &first].map(|it| report(it).unwrap()), ["ext-2", "ext-1"]);
+        drop(stable);
         assert!(!second.is_symlink() && report(&second).is_some());
     }
 
@@ -176,9 +176,9 @@ mod tests {
         for next in [0, 1] {
             let (_lane, outs) = lane();
             forget(lent(&outs[0]));
-            let lasting = lent(&outs[next]);
+            let stable = lent(&outs[next]);
             assert_eq!(outs.each_ref().map(|it| report(it).unwrap()), ["ext-1", "ext-2"]);
-            drop(lasting);
+            drop(stable);
             StableOutDir::give_back(&outs[0]);
             assert!(outs.iter().all(|it| !it.is_symlink() && report(it).is_some()));
         }
@@ -188,11 +188,11 @@ mod tests {
     fn no_link_of_a_worker_is_followed_or_given_back() {
         for (link, target) in [(".out/tag", "../jobs/ext-1/out"), (".out", "jobs/ext-1/out")] {
             let (lane, [other, own]) = lane();
-            let mut lasting = lent(&own);
+            let mut stable = lent(&own);
             fs::rename(lane.path().join(link), lane.path().join("moved")).unwrap();
             symlink(target, lane.path().join(link)).unwrap();
-            lasting.end_turn();
-            assert!(!lasting.is_free() && !own.is_symlink());
+            stable.end_turn();
+            assert!(!stable.is_free() && !own.is_symlink());
             assert_eq!(report(&own), None);
             let _next = lent(&own);
             assert_eq!(paths::entries(&other).collect::<Vec<_>>(), [other.join("report")]);

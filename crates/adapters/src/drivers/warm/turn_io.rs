@@ -14,9 +14,9 @@ pub struct TurnIo<'a> {
     pub link: &'a dyn Link,
     /// The product and its version.
     speaker: &'a str,
-    pub(super) outbox: Vec<Value>,
+    pub outbox: Vec<Value>,
     pub(super) questions: VecDeque<String>,
-    pub(super) abandoned: Option<Failure>,
+    pub abandoned: Option<Failure>,
     /// Whether the process must end with this turn, since it may go on working by itself.
     pub has_background_work: bool,
     /// Whether the worker has called a tool.

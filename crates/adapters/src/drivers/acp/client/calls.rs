@@ -66,7 +66,7 @@ impl Calls {
     }
 
     /// Takes in news of a call, and logs its start and its end. Gives the call once it has ended.
-    pub fn follow(&mut self, update: ToolCallUpdate, io: &TurnIo<'_>) -> Option<Call> {
+    pub fn follow(&mut self, update: ToolCallUpdate, io: &TurnIo) -> Option<Call> {
         let call = self.update(update);
         if call.status == ToolCallStatus::Pending {
             return None;
@@ -81,7 +81,7 @@ impl Calls {
     }
 
     /// Logs those that are still open, since they may have done something.
-    pub fn abandon(self, io: &mut TurnIo<'_>) {
+    pub fn abandon(self, io: &mut TurnIo) {
         for mut call in self.0.into_values() {
             call.announce(io);
             call.note_background_work(io);
@@ -147,7 +147,7 @@ impl Call {
 
     /// Has the process end with the turn, if the call has started something that goes on after its result. The
     /// protocol does not say when that ends.
-    pub fn note_background_work(&self, io: &mut TurnIo<'_>) {
+    pub fn note_background_work(&self, io: &mut TurnIo) {
         let tool = self.name.as_ref().unwrap_or(&self.first_title);
         let asked = BACKGROUND_ARGUMENTS.iter().find_map(|key| self.input[key].as_bool());
         let has_started = matches!(self.status, ToolCallStatus::InProgress | ToolCallStatus::Completed);
@@ -164,13 +164,13 @@ impl Call {
         }
     }
 
-    pub fn announce(&mut self, io: &TurnIo<'_>) {
+    pub fn announce(&mut self, io: &TurnIo) {
         if !std::mem::replace(&mut self.is_announced, true) {
             io.emit(Event::ToolCall { id: self.id.clone(), name: self.tool(), input: self.target() });
         }
     }
 
-    pub fn refuse(&mut self, io: &TurnIo<'_>) {
+    pub fn refuse(&mut self, io: &TurnIo) {
         self.is_refused = true;
         io.emit(Event::Denied { tool: self.tool(), target: self.target() });
     }

@@ -5,8 +5,8 @@
 
 mod calls;
 mod failure;
+mod home_mirror;
 mod idle;
-mod mirror;
 mod out_directory;
 mod policy;
 mod product_status;
@@ -71,11 +71,8 @@ pub struct Acp {
 }
 
 impl Acp {
-    async fn open_thread(
-        &mut self,
-        Start { launch, turn, .. }: &Start<'_>,
-        wire: &mut Wire,
-    ) -> Result<(), Failure> {
+    async fn open_thread(&mut self, start: &Start<'_>, wire: &mut Wire) -> Result<(), Failure> {
+        let Start { launch, turn, .. } = start;
         let greeting = session::greet(wire).await?;
         let server = launch.callbacks.as_ref().filter(|_| self.agent.mcp_flag.is_none());
         let servers = Vec::from_iter(server.map(start::stdio_server));
@@ -86,7 +83,8 @@ impl Acp {
         if let Some(mode) = &self.agent.setup_for(launch.authority).mode {
             session.set_mode(wire, mode).await?;
         }
-        self.warnings.extend(session.tune(wire, &turn.tuning).await?);
+        let warnings = session.tune(wire, &turn.tuning).await?;
+        self.warnings.extend(warnings.into_iter().map(|text| Event::Warning { text }));
         self.takes_images = greeting.agent_capabilities.prompt_capabilities.image;
         self.steering = Steering::offered_in(&greeting);
         (self.model, self.session) = (session.model(), session.id);
@@ -108,16 +106,13 @@ impl WarmProtocol for Acp {
             Err(Failure::new(FailureKind::Timeout, message))
         });
         opened.map_err(|it| advised(it, &acp.advice))?;
-        start::forget_servers(&acp.files[0]);
+        // Once the agent has read the server's token, nobody else should.
+        let _ = std::fs::remove_file(acp.files[0].path().join(start::SERVERS));
         let thread = acp.session.to_string();
         Ok((acp, wire, thread))
     }
 
-    fn begin<'a>(
-        &'a mut self,
-        turn: &'a Turn,
-        io: &mut TurnIo<'_>,
-    ) -> Result<impl TurnProtocol + 'a, Failure> {
+    fn begin<'a>(&'a mut self, turn: &'a Turn, io: &mut TurnIo) -> Result<impl TurnProtocol + 'a, Failure> {
         if let Some(Err(error)) = self.out.as_mut().map(|out| out.move_to(&turn.out_dir)) {
             let message = format!("could not open {} to the agent: {error}", turn.out_dir.display());
             return Err(Failure::new(FailureKind::Interrupted, message));

@@ -13,7 +13,7 @@ use agent_client_protocol::{
         SetSessionModeRequest,
     },
 };
-use laneway_core::{Event, Failure, FailureKind, model::turn::ModelOptions, view::Model};
+use laneway_core::{Failure, FailureKind, model::turn::ModelOptions, view::Model};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::Value;
 
@@ -119,7 +119,7 @@ impl Session {
     }
 
     /// Sets the model and the effort, and gives a warning for each choice that the agent has no setting for.
-    pub async fn tune(&mut self, wire: &mut Wire, tuning: &ModelOptions) -> Result<Vec<Event>, Failure> {
+    pub async fn tune(&mut self, wire: &mut Wire, tuning: &ModelOptions) -> Result<Vec<String>, Failure> {
         let mut warnings = Vec::new();
         for (name, wanted) in tuning.fields() {
             let Some(wanted) = wanted else { continue };
@@ -129,9 +129,7 @@ impl Session {
                 "effort" if self.option(&Category::ThoughtLevel).is_some() => {
                     self.choose(wire, &Category::ThoughtLevel, wanted).await?;
                 }
-                _ => {
-                    warnings.push(Event::Warning { text: format!("this agent has no setting for `{name}`") })
-                }
+                _ => warnings.push(format!("this agent has no setting for `{name}`")),
             }
         }
         Ok(warnings)

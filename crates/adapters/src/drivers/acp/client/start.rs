@@ -1,7 +1,7 @@
 //! From an agent's row and a job's authority to a running process.
 
 use std::{
-    fs, io,
+    io,
     path::{Path, PathBuf},
 };
 
@@ -13,7 +13,7 @@ use uuid::Uuid;
 use super::{
     Acp, OutDirectory, Steering, UsageCounter, advice,
     agent::{Agent, Setup},
-    mirror,
+    home_mirror,
     policy::Policy,
     project,
 };
@@ -27,7 +27,8 @@ use crate::{
     paths,
 };
 
-const SERVERS: &str = "mcp.json";
+/// The file that describes the job's MCP server, for an agent that takes one.
+pub const SERVERS: &str = "mcp.json";
 
 /// Arguments and variables, from the parts that apply.
 pub struct CommandLine {
@@ -112,18 +113,13 @@ fn write_servers(server: &driver::McpServer, files: &WorkerFiles) -> Result<Path
     files.write(SERVERS, &json!({ "mcpServers": { name: entry } }).to_string())
 }
 
-/// Once the agent has read the token, nobody else should.
-pub fn forget_servers(files: &WorkerFiles) {
-    let _ = fs::remove_file(files.path().join(SERVERS));
-}
-
 /// Points `env` at mirrors of the agent's homes, and gives what must be writable for those.
 fn mirror_homes(agent: &Agent, files: &WorkerFiles, env: &mut Vars) -> io::Result<Vec<PathBuf>> {
     let mut writable = Vec::new();
     for home in &agent.homes {
         let real = paths::path_from(env, &home.variable, &home.default);
         let mirror = files.path().join(&home.variable);
-        writable.extend(mirror::build(home, &real, &mirror)?);
+        writable.extend(home_mirror::build(home, &real, &mirror)?);
         env.0.insert(home.variable.clone(), mirror.to_string_lossy().into_owned());
         writable.push(mirror);
     }

@@ -69,8 +69,8 @@ fn play(acp: &mut Acp, lines: &[Value]) -> Played {
     }
     let is_over = protocol.is_over();
     let (answer, failure) = protocol.finish(&mut io);
-    let failure = io.abandoned().or(failure.as_ref()).map(|failure| failure.kind);
-    Played { answer, failure, report: link.0.lock().clone(), sent: io.sent().to_vec(), is_over }
+    let failure = io.abandoned.as_ref().or(failure.as_ref()).map(|failure| failure.kind);
+    Played { answer, failure, report: link.0.lock().clone(), sent: io.outbox, is_over }
 }
 
 /// A plain turn, an edit inside, an edit outside, a command, a recall, and a refused key.
@@ -251,7 +251,7 @@ fn a_mirror_shares_state_and_keeps_its_own_changes() {
         fs::write(real.join(name), "the user's").unwrap();
     }
     let writable =
-        mirror::build(&agent(Value::Null, "gemini").homes[0], real.parent().unwrap(), mirror).unwrap();
+        home_mirror::build(&agent(Value::Null, "gemini").homes[0], real.parent().unwrap(), mirror).unwrap();
     assert_eq!(writable, [real.join("tmp"), real.join("history")]);
 
     for name in ["projects.json", "hooks.json", "tmp/thread"] {
@@ -275,7 +275,7 @@ proptest! {
         let (mut steers, mut heard, mut answered) = (0, String::new(), Vec::new());
         for step in moves.into_iter().chain([1, 2].repeat(30)) {
             let open = |method: &str| {
-                io.sent().iter().find(|it| it["method"] == method && !answered.contains(&it["id"])).cloned()
+                io.outbox.iter().find(|it| it["method"] == method && !answered.contains(&it["id"])).cloned()
             };
             let (request, result) = match step {
                 0 => {
@@ -298,7 +298,7 @@ proptest! {
             answered.push(request["id"].clone());
             protocol.hear(&json!({ "id": request["id"], "result": result }).to_string(), &mut io);
         }
-        heard.extend(io.sent().iter().map(|it| it["result"].to_string()));
+        heard.extend(io.outbox.iter().map(|it| it["result"].to_string()));
         prop_assert!(protocol.is_over());
         for steer in 1..=steers {
             prop_assert_eq!(heard.matches(&format!("<{steer}>")).count(), 1);

@@ -33,7 +33,7 @@ pub struct TextChunks {
 }
 
 impl TextChunks {
-    pub fn hear(&mut self, kind: ChunkKind, chunk: ContentChunk, agent: &Agent, io: &mut TurnIo<'_>) {
+    pub fn hear(&mut self, kind: ChunkKind, chunk: ContentChunk, agent: &Agent, io: &mut TurnIo) {
         let ContentBlock::Text(content) = chunk.content else { return };
         let piece = content.text;
         match agent.notice(&piece) {
@@ -53,7 +53,7 @@ impl TextChunks {
     }
 
     /// Ends what was being said, because the model has turned to a tool.
-    pub fn pause(&mut self, io: &TurnIo<'_>) {
+    pub fn pause(&mut self, io: &TurnIo) {
         self.clear_suspect(io);
         self.close(io);
         (self.has_concluded, self.retries) = (false, 0);
@@ -61,14 +61,14 @@ impl TextChunks {
 
     /// Ends a prompt's text chunks, and gives the failure that its last piece told of. `all_by_model` is for a turn
     /// in which the model is known to have answered its only request.
-    pub fn end(&mut self, all_by_model: bool, io: &TurnIo<'_>) -> Option<Failure> {
+    pub fn end(&mut self, all_by_model: bool, io: &TurnIo) -> Option<Failure> {
         let told = self.suspect.take_if(|(notice, _)| *notice == Notice::Failure || !all_by_model);
         self.clear_suspect(io);
         self.close(io);
         told.map(|(_, words)| failure::from_words(&words))
     }
 
-    fn on_retry(&mut self, notice: Notice, words: &str, io: &mut TurnIo<'_>) {
+    fn on_retry(&mut self, notice: Notice, words: &str, io: &mut TurnIo) {
         // What came before it will come again.
         self.close(io);
         self.has_concluded = false;
@@ -85,13 +85,13 @@ impl TextChunks {
         }
     }
 
-    fn clear_suspect(&mut self, io: &TurnIo<'_>) {
+    fn clear_suspect(&mut self, io: &TurnIo) {
         if let Some((_, piece)) = self.suspect.take() {
             self.push(ChunkKind::Message, None, &piece, io);
         }
     }
 
-    fn push(&mut self, kind: ChunkKind, id: Option<MessageId>, piece: &str, io: &TurnIo<'_>) {
+    fn push(&mut self, kind: ChunkKind, id: Option<MessageId>, piece: &str, io: &TurnIo) {
         let is_another = |(open, known, _): &(ChunkKind, Option<MessageId>, _)| {
             *open != kind || known.as_ref().zip(id.as_ref()).is_some_and(|(known, id)| known != id)
         };
@@ -102,7 +102,7 @@ impl TextChunks {
         self.retries = 0;
     }
 
-    fn close(&mut self, io: &TurnIo<'_>) {
+    fn close(&mut self, io: &TurnIo) {
         let Some((kind, _, said)) = self.open.take() else { return };
         let said = said.finish();
         match kind {

@@ -5,9 +5,10 @@ use std::{collections::BTreeMap, mem};
 use agent_client_protocol::{
     JsonRpcMessage,
     v1::schema::{
-        self, CancelNotification, ContentBlock, Error, PermissionOptionKind, PromptRequest, PromptResponse,
-        RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
-        SelectedPermissionOutcome, SessionNotification, SessionUpdate, StopReason, ToolCallUpdate,
+        self, CancelNotification, ContentBlock, Error, PermissionOptionId, PermissionOptionKind,
+        PromptRequest, PromptResponse, RequestPermissionOutcome, RequestPermissionRequest,
+        RequestPermissionResponse, SelectedPermissionOutcome, SessionNotification, SessionUpdate, StopReason,
+        ToolCallUpdate,
     },
 };
 use laneway_core::{Authority, Event, Failure, FailureKind, model::turn::Turn};
@@ -49,7 +50,7 @@ pub struct AcpTurn<'a> {
 }
 
 impl<'a> AcpTurn<'a> {
-    pub fn begin(acp: &'a mut Acp, turn: &'a Turn, prompt: Vec<ContentBlock>, io: &mut TurnIo<'_>) -> Self {
+    pub fn begin(acp: &'a mut Acp, turn: &'a Turn, prompt: Vec<ContentBlock>, io: &mut TurnIo) -> Self {
         let mut protocol = Self {
             acp,
             turn,
@@ -68,21 +69,21 @@ impl<'a> AcpTurn<'a> {
         protocol
     }
 
-    fn say(&mut self, prompt: Vec<ContentBlock>, io: &mut TurnIo<'_>) {
+    fn say(&mut self, prompt: Vec<ContentBlock>, io: &mut TurnIo) {
         let request = PromptRequest::new(self.acp.session.clone(), prompt);
         self.prompt = Some(self.request(request.method(), &request, io));
         (self.has_called, self.was_refused) = (false, false);
         self.chunks.conclude();
     }
 
-    fn request(&mut self, method: &str, params: impl Serialize, io: &mut TurnIo<'_>) -> u64 {
+    fn request(&mut self, method: &str, params: impl Serialize, io: &mut TurnIo) -> u64 {
         self.acp.requests += 1;
         io.send(rpc::request(self.acp.requests, method, params));
         self.acp.requests
     }
 
     /// Sends the steers that no turn has taken, once the agent is idle.
-    fn say_the_rest(&mut self, io: &mut TurnIo<'_>) {
+    fn say_the_rest(&mut self, io: &mut TurnIo) {
         if self.is_over() && self.failure.is_none() && !self.is_interrupted && !self.waiting.is_empty() {
             // At the start of a prompt, a `/` would make it one of the agent's own commands.
             let text = format!("More on this task:\n\n{}", mem::take(&mut self.waiting).join("\n\n"));
@@ -90,10 +91,12 @@ impl<'a> AcpTurn<'a> {
         }
     }
 
-    fn on_request(&mut self, id: &Value, method: &str, params: &str, io: &mut TurnIo<'_>) {
+    fn on_request(&mut self, id: &Value, method: &str, params: &str, io: &mut TurnIo) {
         let reply = if RequestPermissionRequest::matches_method(method) {
-            let outcome = serde_json::from_str(params).ok().and_then(|request| self.decide(request, io));
-            let outcome = outcome.unwrap_or(RequestPermissionOutcome::Cancelled);
+            let outcome = match serde_json::from_str(params).ok().and_then(|it| self.decide(it, io)) {
+                Some(option) => RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option)),
+                None => RequestPermissionOutcome::Cancelled,
+            };
             rpc::reply(id, RequestPermissionResponse::new(outcome))
         } else if method == steering::FETCH {
             rpc::reply(id, steering::fetched(&mem::take(&mut self.waiting)))
@@ -105,11 +108,7 @@ impl<'a> AcpTurn<'a> {
 
     /// Answers a request for permission, and never with an option that lasts: the agent would save that in the
     /// user's settings.
-    fn decide(
-        &mut self,
-        request: RequestPermissionRequest,
-        io: &TurnIo<'_>,
-    ) -> Option<RequestPermissionOutcome> {
+    fn decide(&mut self, request: RequestPermissionRequest, io: &TurnIo) -> Option<PermissionOptionId> {
         if self.is_interrupted {
             return None;
         }
@@ -123,16 +122,15 @@ impl<'a> AcpTurn<'a> {
             call.refuse(io);
             self.was_refused = true;
         }
-        let picked = allowed.or_else(|| option(PermissionOptionKind::RejectOnce))?;
-        Some(RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(picked.option_id.clone())))
+        Some(allowed.or_else(|| option(PermissionOptionKind::RejectOnce))?.option_id.clone())
     }
 
-    fn on_tool(&mut self, io: &TurnIo<'_>) {
+    fn on_tool(&mut self, io: &TurnIo) {
         self.has_called = true;
         self.chunks.pause(io);
     }
 
-    fn on_update(&mut self, update: SessionUpdate, io: &mut TurnIo<'_>) {
+    fn on_update(&mut self, update: SessionUpdate, io: &mut TurnIo) {
         match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
                 // Qwen counts here, for each request.
@@ -154,7 +152,7 @@ impl<'a> AcpTurn<'a> {
         }
     }
 
-    fn on_call(&mut self, update: ToolCallUpdate, io: &mut TurnIo<'_>) {
+    fn on_call(&mut self, update: ToolCallUpdate, io: &mut TurnIo) {
         self.on_tool(io);
         let Some(ended) = self.calls.follow(update, io) else { return };
         if let Some(denial) = ended.blocked_write().filter(|_| self.acp.policy.authority != Authority::Full) {
@@ -164,12 +162,12 @@ impl<'a> AcpTurn<'a> {
     }
 
     /// Logs the tokens that are new, and says whether there were any.
-    fn count(&mut self, count: Option<&schema::Usage>, io: &TurnIo<'_>) -> bool {
+    fn count(&mut self, count: Option<&schema::Usage>, io: &TurnIo) -> bool {
         let usage = count.and_then(|count| self.acp.usage.tokens(count));
         usage.map(|usage| io.emit(Event::Usage(usage))).is_some()
     }
 
-    fn on_end(&mut self, result: Result<&str, Error>, io: &mut TurnIo<'_>) -> Result<(), Failure> {
+    fn on_end(&mut self, result: Result<&str, Error>, io: &mut TurnIo) -> Result<(), Failure> {
         let response: PromptResponse = serde_json::from_str(result.map_err(|error| failure::of(&error))?)
             .map_err(|error| rpc::unreadable_reply("session/prompt", &error))?;
         let was_billed = self.count(response.usage.as_ref(), io);
@@ -203,7 +201,7 @@ impl<'a> AcpTurn<'a> {
 }
 
 impl TurnProtocol for AcpTurn<'_> {
-    fn hear(&mut self, line: &str, io: &mut TurnIo<'_>) {
+    fn hear(&mut self, line: &str, io: &mut TurnIo) {
         match Incoming::parse(line) {
             Some(Incoming::Request { id, method, params }) => self.on_request(&id, &method, params, io),
             Some(Incoming::Notification { method, .. }) if !SessionNotification::matches_method(&method) => {}
@@ -227,7 +225,7 @@ impl TurnProtocol for AcpTurn<'_> {
         self.say_the_rest(io);
     }
 
-    fn steer(&mut self, text: String, io: &mut TurnIo<'_>) {
+    fn steer(&mut self, text: String, io: &mut TurnIo) {
         let can_join = self.prompt.is_some() && self.waiting.is_empty();
         match self.acp.steering.request(&self.acp.session, &text).filter(|_| can_join) {
             Some((method, params)) => {
@@ -239,7 +237,7 @@ impl TurnProtocol for AcpTurn<'_> {
         self.say_the_rest(io);
     }
 
-    fn interrupt(&mut self, io: &mut TurnIo<'_>) {
+    fn interrupt(&mut self, io: &mut TurnIo) {
         self.is_interrupted = true;
         self.offered.clear();
         io.send(rpc::notification(&CancelNotification::new(self.acp.session.clone())));
@@ -253,7 +251,7 @@ impl TurnProtocol for AcpTurn<'_> {
         self.prompt.is_none() && self.offered.is_empty()
     }
 
-    fn finish(mut self, io: &mut TurnIo<'_>) -> (String, Option<Failure>) {
+    fn finish(mut self, io: &mut TurnIo) -> (String, Option<Failure>) {
         self.chunks.end(false, io);
         self.calls.abandon(io);
         if !self.waiting.is_empty() {

@@ -24,16 +24,21 @@ pub fn build(home: &Home, real: &Path, mirror: &Path) -> io::Result<Vec<PathBuf>
         home.own.iter().any(|path| relative == Path::new(path) || holds(path))
             || home.shared.iter().any(|it| holds(it))
     };
-    reflect(real, mirror, Path::new(""), &is_open)?;
+    link_entries(real, mirror, Path::new(""), &is_open)?;
     Ok(home.shared.iter().map(|path| real.join(path)).filter(|path| path.exists()).collect())
 }
 
-fn reflect(real: &Path, mirror: &Path, relative: &Path, is_open: &impl Fn(&Path) -> bool) -> io::Result<()> {
+fn link_entries(
+    real: &Path,
+    mirror: &Path,
+    relative: &Path,
+    is_open: &impl Fn(&Path) -> bool,
+) -> io::Result<()> {
     fs::create_dir_all(mirror.join(relative))?;
     for entry in entries(&real.join(relative)) {
         let relative = relative.join(entry.file_name().unwrap_or_default());
         if is_open(&relative) && entry.is_dir() {
-            reflect(real, mirror, &relative, is_open)?;
+            link_entries(real, mirror, &relative, is_open)?;
         } else if entry.metadata().is_ok_and(|it| it.is_file() && (is_open(&relative) || it.len() == 0)) {
             // An empty file is a lock, which must be opened for writing.
             fs::copy(entry, mirror.join(relative))?;
