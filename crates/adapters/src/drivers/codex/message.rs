@@ -214,9 +214,10 @@ impl Item<'_> {
         paths.flatten().map(Path::new)
     }
 
-    /// When a command exited. Codex can be slow to report that.
-    pub fn ended_at(&self) -> Option<Timestamp> {
-        Some(Timestamp(self.started_at_ms?.saturating_add(self.duration_ms?)))
+    /// When a command exited, or else zero. Codex can be slow to report that.
+    pub fn ended_at(&self) -> Timestamp {
+        let ended = self.started_at_ms.zip(self.duration_ms).map(|(start, took)| start.saturating_add(took));
+        Timestamp(ended.unwrap_or_default())
     }
 
     pub fn was_declined(&self) -> bool {

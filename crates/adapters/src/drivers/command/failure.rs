@@ -36,7 +36,7 @@ const PHRASES: [(FailureKind, &[&str]); 4] = [
 ];
 
 /// The failure, if there is one.
-pub fn judge(said: &ParsedOutput, output: &Output, turn: &Turn) -> Option<Failure> {
+pub fn of(said: &ParsedOutput, output: &Output, turn: &Turn) -> Option<Failure> {
     let mut rows =
         PHRASES.into_iter().filter(|(kind, _)| *kind != FailureKind::ThreadLost || turn.thread.is_some());
     if let Some(error) = &said.error {
@@ -46,9 +46,8 @@ pub fn judge(said: &ParsedOutput, output: &Output, turn: &Turn) -> Option<Failur
     }
     if let Some(exit) = &said.bad_exit {
         let complaint = rows.find_map(|(kind, phrases)| Some(Failure::new(kind, exit.complaint(phrases)?)));
-        return complaint
-            .filter(|_| exit.code().is_some())
-            .or_else(|| Some(exit.failure(FailureKind::Error)));
+        let complaint = complaint.filter(|_| exit.code().is_some());
+        return Some(complaint.unwrap_or_else(|| exit.failure(FailureKind::Error)));
     }
     said.answer.trim().is_empty().then(|| Failure::new(FailureKind::Error, no_answer(said, output)))
 }
