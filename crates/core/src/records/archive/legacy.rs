@@ -43,10 +43,12 @@ pub enum LegacyData {
     /// A route that kept failing.
     Mark { route: Route, condition: Condition },
     /// What a probe of a route found.
+    #[serde(rename = "pin")]
     Probe { route: Route, pin: ProbeResult },
     /// A session that leads children.
     OptIn { session: String },
     /// A report that its parent has yet to read.
+    #[serde(rename = "letter")]
     Report(ChildReport),
     /// A child's attempt, of which only the totals are known.
     Run { at: Timestamp, status: Status, worked: Duration, usage: Usage },
