@@ -2,7 +2,7 @@
 
 use std::{fmt::Debug, process::Command, time::Duration};
 
-use laneway::{Cursor, Error, Filter, JobId, Task};
+use laneway::{Cursor, Error, JobId, Task, job::Filter};
 use serde_json::{Value, json};
 
 use crate::{
