@@ -1,9 +1,6 @@
 //! Asking a product's program something that needs no model.
 
-use std::{
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{path::PathBuf, time::Duration};
 
 use laneway_core::{
     Failure, FailureKind,
@@ -24,13 +21,12 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub(super) struct Probe<'a> {
     pub product: &'a Product,
     pub env: &'a Vars,
-    pub home: &'a Path,
     pub program: PathBuf,
 }
 
 impl<'a> Probe<'a> {
-    pub fn new(Query { product, env, home }: Query<'a>) -> Result<Self, Failure> {
-        Ok(Self { product, env, home, program: locate::program(product, env)? })
+    pub fn new(Query { product, env, .. }: Query<'a>) -> Result<Self, Failure> {
+        Ok(Self { product, env, program: locate::program(product, env)? })
     }
 
     /// Where the program runs: away from any project, so that no project's settings apply.
@@ -47,14 +43,14 @@ impl<'a> Probe<'a> {
     pub async fn run(&self, args: &[impl ToString]) -> Result<(String, Exit), Failure> {
         let mut process = self.spawn(args)?;
         process.close_stdin();
-        self.in_time(async {
-            let mut stdout = ClippedText::default();
+        let mut stdout = ClippedText::default();
+        let output = async {
             while let Some(more) = process.read().await {
                 stdout.push(&more);
             }
-            Ok((stdout.finish(), process.exit().clone()))
-        })
-        .await
+            Ok((stdout.finish(), process.exit.clone()))
+        };
+        self.in_time(output).await
     }
 
     /// The program's stdout, if it succeeds.

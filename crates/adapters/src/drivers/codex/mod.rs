@@ -20,6 +20,7 @@ mod unreported;
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use async_trait::async_trait;
@@ -51,14 +52,15 @@ use super::{
 use crate::toolchains::read_text;
 
 pub const DRIVER: BuiltIn = BuiltIn {
-    products: |protocol| {
-        vec![Product { alias: Some("codex"), ..Product::built_in("gpt", "Codex", protocol) }]
-    },
+    products: |it| vec![Product { alias: Some("codex"), ..Product::built_in("gpt", "Codex", it) }],
     ..BuiltIn::new("codex", &CodexDriver)
 };
 
 /// The file in Codex's home in which it keeps its login, unless the system's keyring does.
 pub const LOGIN_FILE: &str = "auth.json";
+
+/// Codex takes a few milliseconds to record a setting, and the keeper gives a worker a second to end.
+const SETTING_PATIENCE: Duration = Duration::from_millis(300);
 
 struct CodexDriver;
 
@@ -87,15 +89,13 @@ impl Driver for CodexDriver {
     async fn examine(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         let probe = &Probe::new(query)?;
         status.version = Some(probe.version().await?);
-        let config = &ask(probe, "config/read", json!({})).await?["config"];
+        let config = &ask(query, "config/read", json!({})).await?["config"];
         let provider = &config["model_providers"][config["model_provider"].as_str().unwrap_or_default()];
         let is_built_in = matches!(config["model_provider"].as_str(), None | Some("openai"));
+        let id = &probe.product.id;
         let problem = match provider["env_key"].as_str() {
             Some(key) => probe.env.get(key).is_none().then(|| {
-                format!(
-                    "Codex's provider needs {key}; set it, and name it in `workers.{}.passEnv`",
-                    probe.product.id
-                )
+                format!("Codex's provider needs {key}; set it, and name it in `workers.{id}.passEnv`")
             }),
             None if is_built_in || provider["requires_openai_auth"] == true => {
                 let (_, exit) = probe.run(&["login", "status"]).await?;
@@ -110,10 +110,8 @@ impl Driver for CodexDriver {
         status.confined = exit.code() == Some(0);
         if !status.confined {
             let fix = "on Linux, install bubblewrap and allow user namespaces";
-            status.problems.push(format!(
-                "Codex's sandbox does not start, so commands will fail; {fix}: {}",
-                exit.stderr()
-            ));
+            let problem = format!("Codex's sandbox does not start, so commands will fail; {fix}");
+            status.problems.push(format!("{problem}: {}", exit.stderr()));
         }
         Ok(())
     }
@@ -126,18 +124,34 @@ impl Driver for CodexDriver {
             Some(Model { id: entry["model"].as_str()?.to_owned(), efforts })
         };
         // A model that Codex's own picker hides can still be named by a lane or a tier.
-        let list = ask(&Probe::new(query)?, "model/list", json!({ "includeHidden": true })).await?;
+        let list = ask(query, "model/list", json!({ "includeHidden": true })).await?;
         let mut entries: Vec<_> = list["data"].as_array().into_iter().flatten().collect();
         entries.sort_by_key(|entry| entry["hidden"] == true);
         Ok(entries.into_iter().filter_map(model).collect())
     }
 
     async fn terminal_args(&self, query: Query<'_>, cwd: &Path) -> Result<Vec<String>, Failure> {
-        terminal::usual_settings(&Probe::new(query)?, cwd).await
+        terminal::usual_settings(query, cwd).await
     }
 
+    /// Fails if Codex would send its login, in the place of a key, to the address that its config has for OpenAI. It
+    /// takes no address from a variable.
     fn check_gateway(&self, query: Query<'_>, withheld: &[String], _: Option<&Path>) -> Result<(), Failure> {
-        check_gateway(query.product, query.env, withheld)
+        let config = read_text(&codex_home(query.env).join("config.toml"));
+        let config: toml_edit::DocumentMut = config.parse().unwrap_or_default();
+        let setting = |name| config.get(name).and_then(toml_edit::Item::as_str);
+        let is_openai = matches!(setting("model_provider"), None | Some("openai"));
+        let has_gateway = setting("openai_base_url").is_some_and(|url| vendors::OPENAI.is_gateway(url));
+        let has_key = query.env.get(CODEX_KEY).is_some() || withheld.iter().any(|name| name == CODEX_KEY);
+        if !(is_openai && has_gateway && has_key) {
+            return Ok(());
+        }
+        let message = format!(
+            "Codex would send your login to its `openai_base_url`, since only `codex exec` uses {CODEX_KEY}. Make that \
+             address a `model_providers` entry with `env_key = \"{CODEX_KEY}\"`, and add this to the config: {}",
+            endpoints::passing(query.product, CODEX_KEY)
+        );
+        Err(Failure::new(FailureKind::KeyWithheld, message))
     }
 
     fn account(&self, env: &Vars) -> Account {
@@ -150,6 +164,7 @@ impl Driver for CodexDriver {
 }
 
 /// What is remembered about one process of Codex.
+#[derive(Default)]
 pub struct Codex {
     thread: String,
     model: Option<String>,
@@ -168,17 +183,18 @@ pub struct Codex {
 
 #[async_trait]
 impl WarmProtocol for Codex {
+    const ACTION_IN: fn(&str) -> Option<Action> = message::action;
+
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
         let Start { launch, turn, link, .. } = start;
         // Codex asks that address for the list of models as soon as it starts.
-        check_gateway(&launch.product, &launch.env, &launch.withheld)?;
-        let mut wire =
-            spawn(start.program, project::arguments(launch), &launch.product, &launch.env, &launch.home)?;
-        link.emit(Event::Worker { pid: wire.process.pid() });
+        CodexDriver.check_gateway(start.query(), &launch.withheld, None)?;
+        let mut wire = spawn(start.program, project::arguments(launch), start.query())?;
+        link.emit(Event::Worker { pid: wire.process.pid });
         initialize(&mut wire).await?;
 
-        let opening = project::opening(start, &mut wire).await?;
-        let (mut params, files) = (thread_settings(start), WorkerFiles::new(&launch.home, &launch.env));
+        let opening = project::thread_settings(start, &mut wire).await?;
+        let (mut params, files) = (thread_params(start), WorkerFiles::new(&launch.home, &launch.env));
         policy::confine(&mut params, start, &opening, &files)?;
         params["cwd"] = opening.cwd.to_string_lossy().into();
         for (key, value) in &opening.overrides {
@@ -199,10 +215,8 @@ impl WarmProtocol for Codex {
 
         let thread = opened["thread"]["id"].as_str().unwrap_or_default().to_owned();
         if turn.thread.as_ref().is_some_and(|wanted| *wanted != thread) {
-            return Err(Failure::new(
-                FailureKind::ThreadLost,
-                "Codex opened another thread than it was asked to",
-            ));
+            let message = "Codex opened another thread than it was asked to";
+            return Err(Failure::new(FailureKind::ThreadLost, message));
         }
         let codex = Self {
             thread: thread.clone(),
@@ -212,9 +226,8 @@ impl WarmProtocol for Codex {
             editable: Editable::new(start, []),
             advice: advice(&launch.product),
             rollout: opened["thread"]["path"].as_str().map(PathBuf::from),
-            totals: BTreeMap::new(),
-            requests: 0,
             _files: files,
+            ..Self::default()
         };
         Ok((codex, wire, thread))
     }
@@ -227,28 +240,26 @@ impl WarmProtocol for Codex {
         self.model.clone()
     }
 
-    fn begin<'a>(
-        &'a mut self,
-        turn: &'a Turn,
-        turn_io: &mut TurnIo<'_>,
-    ) -> Result<impl TurnProtocol + 'a, Failure> {
+    fn begin<'a>(&'a mut self, turn: &'a Turn, io: &mut TurnIo) -> Result<impl TurnProtocol + 'a, Failure> {
         // Codex itself would accept a directory that does not exist.
         if !turn.cwd.is_dir() {
             return Err(super::process::directory_gone(&turn.cwd));
         }
-        Ok(CodexTurn::begin(self, turn, turn_io))
+        Ok(CodexTurn::begin(self, turn, io))
     }
 
     fn end_turn(&mut self) {
         self.plan.end_turn();
     }
 
-    fn action(line: &str) -> Option<Action> {
-        message::action(line)
-    }
-
+    /// Leaves the thread with a profile that Codex knows by itself, so that it can be resumed without Laneway. The
+    /// next job names its own again.
     async fn leave(&mut self, wire: &mut Wire) {
-        terminal::drop_profile(self, wire).await;
+        if let Some(profile) = policy::built_in_profile(self.authority).filter(|_| self.requests > 0) {
+            let params = json!({ "threadId": self.thread, "permissions": profile });
+            let update = call(wire, "thread/settings/update", params);
+            let _ = tokio::time::timeout(SETTING_PATIENCE, update).await;
+        }
     }
 }
 
@@ -258,27 +269,7 @@ pub fn codex_home(env: &Vars) -> PathBuf {
     env.get("CODEX_HOME").map_or_else(usual, PathBuf::from)
 }
 
-/// Fails if Codex would send its login, in the place of a key, to the address that its config has for OpenAI. It takes
-/// no address from a variable.
-fn check_gateway(product: &Product, env: &Vars, withheld: &[String]) -> Result<(), Failure> {
-    let config: toml_edit::DocumentMut =
-        read_text(&codex_home(env).join("config.toml")).parse().unwrap_or_default();
-    let setting = |name| config.get(name).and_then(toml_edit::Item::as_str);
-    let address =
-        setting("openai_base_url").filter(|_| matches!(setting("model_provider"), None | Some("openai")));
-    let has_key = env.get(CODEX_KEY).is_some() || withheld.iter().any(|name| name == CODEX_KEY);
-    if !has_key || !address.is_some_and(|url| vendors::OPENAI.is_gateway(url)) {
-        return Ok(());
-    }
-    let message = format!(
-        "Codex would send your login to its `openai_base_url`, since only `codex exec` uses {CODEX_KEY}. Make that \
-         address a `model_providers` entry with `env_key = \"{CODEX_KEY}\"`, and add this to the config: {}",
-        endpoints::passing(product, CODEX_KEY)
-    );
-    Err(Failure::new(FailureKind::KeyWithheld, message))
-}
-
-fn thread_settings(start: &Start<'_>) -> Value {
+fn thread_params(start: &Start<'_>) -> Value {
     let Start { launch, turn, .. } = start;
     let mut params = json!({
         "model": turn.tuning.model,
@@ -317,18 +308,12 @@ fn roots(turn: &Turn, stable_out_dir: Option<&Path>) -> Value {
     json!([turn.cwd.to_string_lossy(), stable_out_dir.unwrap_or(&turn.out_dir).to_string_lossy()])
 }
 
-fn spawn(
-    program: &Path,
-    options: Vec<String>,
-    product: &Product,
-    env: &Vars,
-    home: &Path,
-) -> Result<Wire, Failure> {
-    let args = [vec!["app-server".to_owned()], options, product.extra_args.clone()].concat();
+fn spawn(program: &Path, options: Vec<String>, query: Query<'_>) -> Result<Wire, Failure> {
+    let args = [vec!["app-server".to_owned()], options, query.product.extra_args.clone()].concat();
     // Its log goes to stderr, and from there into the job's record.
-    let mut env = env.clone();
+    let mut env = query.env.clone();
     env.0.insert("NO_COLOR".into(), "1".into());
-    Process::spawn(program, &args, &env, neutral_directory(home)).map(Wire::new)
+    Process::spawn(program, &args, &env, neutral_directory(query.home)).map(Wire::new)
 }
 
 async fn initialize(wire: &mut Wire) -> Result<(), Failure> {
@@ -371,12 +356,12 @@ fn advice(product: &Product) -> String {
 }
 
 /// Starts a process for one request.
-async fn ask(probe: &Probe<'_>, method: &str, params: Value) -> Result<Value, Failure> {
-    let mut wire = spawn(&probe.program, Vec::new(), probe.product, probe.env, probe.home)?;
-    probe
-        .in_time(async {
-            initialize(&mut wire).await?;
-            call(&mut wire, method, params).await
-        })
-        .await
+async fn ask(query: Query<'_>, method: &str, params: Value) -> Result<Value, Failure> {
+    let probe = Probe::new(query)?;
+    let mut wire = spawn(&probe.program, Vec::new(), query)?;
+    let reply = async {
+        initialize(&mut wire).await?;
+        call(&mut wire, method, params).await
+    };
+    probe.in_time(reply).await
 }

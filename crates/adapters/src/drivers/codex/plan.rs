@@ -12,6 +12,7 @@ use crate::drivers::warm::{PLAN_PATIENCE, QuotaAge, TurnIo, Wire};
 /// The method, which also serves as the request's id.
 const READ: &str = "account/rateLimits/read";
 
+#[derive(Default)]
 pub struct QuotaReader {
     known: QuotaReading,
     age: QuotaAge,
@@ -22,8 +23,7 @@ pub struct QuotaReader {
 
 impl QuotaReader {
     pub fn new(model: Option<&str>) -> Self {
-        let known = QuotaReading::empty(Timestamp(0)).for_models(model);
-        Self { known, age: QuotaAge::default(), is_awaited: false, is_wanted_again: false }
+        Self { known: QuotaReading::empty(Timestamp(0)).for_models(model), ..Self::default() }
     }
 
     pub async fn read(&mut self, wire: &mut Wire, link: &dyn Link) {
@@ -44,30 +44,30 @@ impl QuotaReader {
         message.method.is_none() && message.id.as_ref().is_some_and(|id| id == READ)
     }
 
-    pub fn hear_reply(&mut self, reply: &Envelope<'_>, turn_io: &mut TurnIo<'_>) {
-        self.take_reply(reply, turn_io.link);
+    pub fn hear_reply(&mut self, reply: &Envelope<'_>, io: &mut TurnIo) {
+        self.take_reply(reply, io.link);
         if std::mem::take(&mut self.is_wanted_again) {
-            turn_io.send(self.request());
+            io.send(self.request());
         }
     }
 
-    pub fn hear_update(&mut self, limits: Limits, at: Timestamp, turn_io: &mut TurnIo<'_>) {
+    pub fn hear_update(&mut self, limits: Limits, at: Timestamp, io: &mut TurnIo) {
         let shows_plan = limits.shows_plan();
-        self.report(limits.reading(at), turn_io.link);
+        self.report(limits.reading(at), io.link);
         if shows_plan {
             self.age.renew();
         } else if self.is_awaited {
             self.is_wanted_again = true;
         } else if !self.known.is_empty() {
             // With an API key nothing is ever known, and asking would be of no use.
-            turn_io.send(self.request());
+            io.send(self.request());
         }
     }
 
     /// Nobody reads a reply between turns, so the next prompt has to ask again.
     pub fn end_turn(&mut self) {
         if self.is_awaited {
-            self.age.expire();
+            self.age = QuotaAge::default();
         }
         (self.is_awaited, self.is_wanted_again) = (false, false);
     }

@@ -6,7 +6,7 @@ use laneway_core::Event;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::message::Params;
+use super::message::{Envelope, Params, parse};
 use crate::drivers::{excerpt, warm::TurnIo};
 
 /// One question of an `item/tool/requestUserInput`.
@@ -50,24 +50,17 @@ impl InputRequest {
 
 /// Says yes to one of the `allowed_edits`, once, and no to any other request for what the sandbox does not allow. A
 /// declined command or edit is reported when its item ends.
-pub fn decide(
-    method: &str,
-    id: &Value,
-    params: &Params<'_>,
-    allowed_edits: &mut BTreeSet<String>,
-    turn_io: &mut TurnIo<'_>,
-) {
+pub fn decide(request: &Envelope<'_>, allowed_edits: &mut BTreeSet<String>, io: &mut TurnIo) {
+    let (method, id) = (request.method.as_deref().unwrap_or_default(), &request.id);
+    let params: Params<'_> = parse(request.params).unwrap_or_default();
     let deny = |tool: &str, target: Option<&str>| {
-        turn_io.emit(Event::Denied { tool: tool.into(), target: excerpt(target.unwrap_or_default()) });
+        io.emit(Event::Denied { tool: tool.into(), target: excerpt(target.unwrap_or_default()) });
     };
+    let is_edit = method == "item/fileChange/requestApproval";
+    let is_allowed = is_edit && params.item_id.as_ref().is_some_and(|it| allowed_edits.remove(it));
     let result = match method {
-        "item/fileChange/requestApproval"
-            if params.item_id.as_ref().is_some_and(|it| allowed_edits.remove(it)) =>
-        {
-            json!({ "decision": "accept" })
-        }
         "item/commandExecution/requestApproval" | "item/fileChange/requestApproval" => {
-            json!({ "decision": "decline" })
+            json!({ "decision": if is_allowed { "accept" } else { "decline" } })
         }
         "item/permissions/requestApproval" => {
             deny("permissions", params.permissions.map(|it| it.get()));
@@ -78,10 +71,9 @@ pub fn decide(
             json!({ "action": "decline" })
         }
         _ => {
-            return turn_io.send(
-                json!({ "id": id, "error": { "code": -32601, "message": "nobody is here to answer" } }),
-            );
+            let error = json!({ "code": -32601, "message": "nobody is here to answer" });
+            return io.send(json!({ "id": id, "error": error }));
         }
     };
-    turn_io.send(json!({ "id": id, "result": result }));
+    io.send(json!({ "id": id, "result": result }));
 }

@@ -1,7 +1,7 @@
 //! From an agent's row and a job's authority to a running process.
 
 use std::{
-    fs, io,
+    io,
     path::{Path, PathBuf},
 };
 
@@ -11,8 +11,9 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{
+    Acp, OutDirectory, Steering, UsageCounter, advice,
     agent::{Agent, Setup},
-    mirror,
+    home_mirror,
     policy::Policy,
     project,
 };
@@ -26,20 +27,8 @@ use crate::{
     paths,
 };
 
-const SERVERS: &str = "mcp.json";
-
-/// A process that has not been spoken to yet, and what its session needs.
-pub struct Started {
-    pub wire: Wire,
-    pub files: WorkerFiles,
-    pub mirrors: WorkerFiles,
-    pub os_sandbox: OsSandbox,
-    pub policy: Policy,
-    pub mode: Option<String>,
-    pub servers: Vec<McpServer>,
-    pub instructions: Option<String>,
-    pub warnings: Vec<Event>,
-}
+/// The file that describes the job's MCP server, for an agent that takes one.
+pub const SERVERS: &str = "mcp.json";
 
 /// Arguments and variables, from the parts that apply.
 pub struct CommandLine {
@@ -47,57 +36,56 @@ pub struct CommandLine {
     pub env: Vars,
 }
 
-pub fn spawn(start: &Start<'_>, agent: &Agent) -> Result<Started, Failure> {
+/// Starts the agent, which has no thread yet.
+pub fn spawn(start: &Start<'_>, agent: Agent) -> Result<(Acp, Wire), Failure> {
     let Start { launch, turn, .. } = start;
     let home = &launch.home;
     let is_full = launch.authority == Authority::Full;
     let unconfined = agent.unconfined.as_ref().filter(|_| !is_full && !OsSandbox::is_available());
     let is_confined = !is_full && unconfined.is_none();
-    let level = if is_full { &agent.full } else { &agent.asking };
     // Flags go before a subcommand.
-    let parts = [level].into_iter().chain(unconfined).chain([&agent.base]);
+    let parts = [agent.setup_for(launch.authority)].into_iter().chain(unconfined).chain([&agent.base]);
     let mut line = CommandLine::new(parts, &launch.env, &turn.cwd, jobs_directory(turn));
 
     let files = WorkerFiles::new(home, &launch.env);
     let project = project::additions(start, &agent.project, &line.env, &files, unconfined.is_some())?;
     line.args.extend(project.args);
     line.env.0.extend(project.env);
-    let mut servers = Vec::new();
-    match (&launch.callbacks, &agent.mcp_flag) {
-        (Some(server), Some(flag)) => {
-            let file = describe(server, &files)?;
-            line.args.extend([flag.clone(), format!("@{}", file.display())]);
-        }
-        (server, _) => servers.extend(server.as_ref().map(stdio_server)),
+    if let (Some(server), Some(flag)) = (&launch.callbacks, &agent.mcp_flag) {
+        line.args.extend([flag.clone(), format!("@{}", write_servers(server, &files)?.display())]);
     }
-    let (mut os_sandbox, mirrors) = (OsSandbox::default(), WorkerFiles::for_mirrors(home, &launch.env));
+    let (mut sandbox, mirrors) = (OsSandbox::default(), WorkerFiles::for_mirrors(home, &launch.env));
     if is_confined {
-        let writable = mirror_homes(agent, &mirrors, &mut line.env).map_err(|error| {
+        let writable = mirror_homes(&agent, &mirrors, &mut line.env).map_err(|error| {
             Failure::new(FailureKind::Error, format!("could not set up the agent's files: {error}"))
         })?;
-        os_sandbox = OsSandbox::for_worker(launch, turn, &writable, home)?;
+        sandbox = OsSandbox::for_worker(launch, turn, &writable, home)?;
     }
 
     let no_shell = unconfined.map(|_| Policy::NO_SHELL.to_owned());
     let warnings = project.warning.into_iter().chain(no_shell).map(|text| Event::Warning { text });
-    let warnings = warnings.chain(os_sandbox.warnings()).collect();
+    let warnings = warnings.chain(sandbox.warnings()).collect();
 
     line.args.extend_from_slice(&launch.product.extra_args);
-    let process =
-        Process::spawn_confined(start.program, &line.args, &line.env, &turn.cwd, os_sandbox.clone())?;
-    start.link.emit(Event::Worker { pid: process.pid() });
-    let (wire, policy) = (Wire::new(process), Policy::new(start, is_confined, project.servers));
-    Ok(Started {
-        wire,
-        files,
-        mirrors,
-        os_sandbox,
-        policy,
-        mode: level.mode.clone(),
-        servers,
+    let process = Process::spawn_confined(start.program, &line.args, &line.env, &turn.cwd, sandbox.clone())?;
+    start.link.emit(Event::Worker { pid: process.pid });
+    let acp = Acp {
+        session: "".into(),
+        model: None,
+        takes_images: false,
+        steering: Steering::Later,
+        policy: Policy::new(start, is_confined, project.servers),
+        sandbox,
+        out: is_confined.then(|| OutDirectory(turn.out_dir.clone())),
+        usage: UsageCounter::new(&agent, turn),
+        advice: advice(&launch.product, &agent),
         instructions: project.instructions,
         warnings,
-    })
+        requests: 0,
+        files: [files, mirrors],
+        agent,
+    };
+    Ok((acp, Wire::new(process)))
 }
 
 impl CommandLine {
@@ -119,15 +107,10 @@ impl CommandLine {
 }
 
 /// Writes an MCP config. On a command line, every user could read the server's token.
-fn describe(server: &driver::McpServer, files: &WorkerFiles) -> Result<PathBuf, Failure> {
+fn write_servers(server: &driver::McpServer, files: &WorkerFiles) -> Result<PathBuf, Failure> {
     let driver::McpServer { name, command, args, env } = server;
     let entry = json!({ "command": command.to_string_lossy(), "args": args, "env": env, "tools": ["*"] });
     files.write(SERVERS, &json!({ "mcpServers": { name: entry } }).to_string())
-}
-
-/// Once the agent has read the token, nobody else should.
-pub fn forget_servers(files: &WorkerFiles) {
-    let _ = fs::remove_file(files.path().join(SERVERS));
 }
 
 /// Points `env` at mirrors of the agent's homes, and gives what must be writable for those.
@@ -136,14 +119,14 @@ fn mirror_homes(agent: &Agent, files: &WorkerFiles, env: &mut Vars) -> io::Resul
     for home in &agent.homes {
         let real = paths::path_from(env, &home.variable, &home.default);
         let mirror = files.path().join(&home.variable);
-        writable.extend(mirror::build(home, &real, &mirror)?);
+        writable.extend(home_mirror::build(home, &real, &mirror)?);
         env.0.insert(home.variable.clone(), mirror.to_string_lossy().into_owned());
         writable.push(mirror);
     }
     Ok(writable)
 }
 
-fn stdio_server(server: &driver::McpServer) -> McpServer {
+pub fn stdio_server(server: &driver::McpServer) -> McpServer {
     let env = server.env.0.iter().map(|(name, value)| EnvVariable::new(name, value)).collect();
     McpServer::Stdio(McpServerStdio::new(&server.name, &server.command).args(server.args.clone()).env(env))
 }
