@@ -5,7 +5,7 @@ use std::{
     process::ExitCode,
 };
 
-use laneway_adapters::{holds::AttachLocks, keeper::ancestry, os};
+use laneway_adapters::{attach_locks::AttachLocks, keeper::ancestry, os};
 
 use laneway_core::{
     Error, JobId, Status,

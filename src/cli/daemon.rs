@@ -6,7 +6,7 @@ use laneway_adapters::{
     home::Home,
     os::binary,
     socket::{
-        Frozen, Greeting, Lines, MEND_POLL, Socket, Startup, Stream, connect_or_start, spawn_service,
+        Frozen, Greeting, Lines, REBIND_POLL, Socket, Startup, Stream, connect_or_start, spawn_service,
         unless_frozen,
     },
 };
@@ -154,13 +154,13 @@ impl Daemon {
 
     /// Connects if there is a daemon. One whose socket has been deleted gets the time to make it again.
     async fn find(&self) -> io::Result<Option<(Lines, Greeting)>> {
-        let (socket, deadline) = (socket(&self.home), Instant::now() + 3 * MEND_POLL);
+        let (socket, deadline) = (socket(&self.home), Instant::now() + 3 * REBIND_POLL);
         loop {
             let connection = socket.connect().await?;
             if connection.is_some() || Instant::now() > deadline || !self.home.is_store_in_use() {
                 return Ok(connection);
             }
-            tokio::time::sleep(MEND_POLL / 20).await;
+            tokio::time::sleep(REBIND_POLL / 20).await;
         }
     }
 

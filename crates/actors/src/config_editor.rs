@@ -20,8 +20,7 @@ use crate::{
 
 needs! { records: Records, config: Arc<CurrentConfig>, directories: Directories, products: Arc<ProductStates> }
 
-#[derive(Default)]
-pub(crate) struct ConfigEditorActor;
+pub(crate) struct ConfigEditorActor(Arc<Needs>);
 
 #[derive(Clone)]
 pub(crate) struct ConfigEditorHandle(pub Address<ConfigEditorActor>);
@@ -57,34 +56,19 @@ impl ConfigEditorHandle {
 impl Member for ConfigEditorActor {
     type Key = ();
     type Needs = Needs;
+    type Message = Message;
 
     fn name((): &()) -> String {
         "the editor of the config".into()
     }
-}
 
-#[async_trait]
-impl Actor for ConfigEditorActor {
-    type Msg = Message;
-    type State = Arc<Needs>;
-    type Arguments = (Arc<Needs>, ());
-
-    async fn pre_start(
-        &self,
-        _: ActorRef<Message>,
-        (needs, ()): Self::Arguments,
-    ) -> Result<Arc<Needs>, ActorProcessingErr> {
-        Ok(needs)
+    fn load(needs: Arc<Needs>, (): (), _: ActorRef<Message>) -> Result<Self, StoreError> {
+        Ok(Self(needs))
     }
 
-    async fn handle(
-        &self,
-        _: ActorRef<Message>,
-        message: Message,
-        needs: &mut Arc<Needs>,
-    ) -> Result<(), ActorProcessingErr> {
+    async fn handle(&mut self, message: Message) -> Result<(), StoreError> {
         let Message { origin, request, edit, reply } = message;
-        let _ = reply.send(needs.edit(&origin, &request, edit).await);
+        let _ = reply.send(self.0.edit(&origin, &request, edit).await);
         Ok(())
     }
 }

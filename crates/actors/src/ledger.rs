@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
 use laneway_core::{
-    Error,
+    Error, StoreError,
     model::{
         config::Config,
         ledger::{self, FoundNotes, Ledger, Note, NoteQuery},
@@ -24,9 +24,6 @@ const COMPACTION_TRIES: usize = 5;
 
 needs! { ledger_files: Arc<dyn Ledgers> }
 
-#[derive(Default)]
-pub(crate) struct LedgerActor;
-
 #[derive(Clone)]
 pub(crate) struct LedgerHandle(pub Address<LedgerActor>);
 
@@ -38,16 +35,16 @@ pub(crate) struct LedgerFile {
 }
 
 pub(crate) enum Message {
-    /// Adds a note in place of those with these ids, and gives its id.
+    /// Adds a note in location of those with these ids, and gives its id.
     Write(Note, Vec<String>, Reply<String>),
     Find(NoteQuery, Reply<FoundNotes>),
 
     Tick,
 }
 
-pub(crate) struct State {
+pub(crate) struct LedgerActor {
     files: Arc<dyn Ledgers>,
-    place: LedgerFile,
+    location: LedgerFile,
     ledger: Ledger,
     /// The file that `ledger` stands for. `None` is a file that does not exist.
     stamp: Option<Stamp>,
@@ -57,43 +54,28 @@ pub(crate) struct State {
 impl Member for LedgerActor {
     type Key = LedgerFile;
     type Needs = Needs;
+    type Message = Message;
 
-    fn name(place: &LedgerFile) -> String {
-        format!("the ledger of {}", place.workspace.display())
+    fn name(location: &LedgerFile) -> String {
+        format!("the ledger of {}", location.workspace.display())
     }
-}
 
-#[async_trait]
-impl Actor for LedgerActor {
-    type Msg = Message;
-    type State = State;
-    type Arguments = (Arc<Needs>, LedgerFile);
-
-    async fn pre_start(
-        &self,
-        myself: ActorRef<Message>,
-        (needs, place): Self::Arguments,
-    ) -> Result<State, ActorProcessingErr> {
-        Ok(State {
+    fn load(needs: Arc<Needs>, location: LedgerFile, myself: ActorRef<Message>) -> Result<Self, StoreError> {
+        Ok(Self {
             files: Arc::clone(&needs.ledger_files),
-            place,
+            location,
             ledger: Ledger::default(),
             stamp: None,
             idle: IdleStop::new(&myself, || Message::Tick),
         })
     }
 
-    async fn handle(
-        &self,
-        myself: ActorRef<Message>,
-        message: Message,
-        state: &mut State,
-    ) -> Result<(), ActorProcessingErr> {
-        state.idle.note(&myself, matches!(message, Message::Tick));
+    async fn handle(&mut self, message: Message) -> Result<(), StoreError> {
+        self.idle.note(matches!(message, Message::Tick));
         match message {
-            Message::Write(note, replaces, reply) => drop(reply.send(state.write(note, replaces).await)),
+            Message::Write(note, replaces, reply) => drop(reply.send(self.write(note, replaces).await)),
             Message::Find(query, reply) => {
-                drop(reply.send(state.refresh().await.map(|()| state.ledger.find(&query))))
+                drop(reply.send(self.refresh().await.map(|()| self.ledger.find(&query))))
             }
             Message::Tick => {}
         }
@@ -108,7 +90,7 @@ impl LedgerFile {
 }
 
 impl LedgerHandle {
-    /// Adds `note` in place of the notes that it `replaces`, unless it is there already, and gives its id.
+    /// Adds `note` in location of the notes that it `replaces`, unless it is there already, and gives its id.
     pub async fn write(&self, file: &LedgerFile, note: Note, replaces: &[String]) -> Result<String, Error> {
         self.0.ask(file, |reply| Message::Write(note.clone(), replaces.to_vec(), reply)).await
     }
@@ -118,9 +100,9 @@ impl LedgerHandle {
     }
 }
 
-impl State {
+impl LedgerActor {
     async fn refresh(&mut self) -> Result<(), Error> {
-        let stamp = self.files.stamp(&self.place.workspace, &self.place.file)?;
+        let stamp = self.files.stamp(&self.location.workspace, &self.location.file)?;
         if stamp != self.stamp {
             self.ledger = self
                 .with_file(|files, LedgerFile { workspace, file }| {
@@ -139,7 +121,7 @@ impl State {
         }
         let id = note.id.clone();
         if !replaces.is_empty() {
-            self.with_file(move |files, place| compact(files, place, &replaces, &note)).await?;
+            self.with_file(move |files, location| compact(files, location, &replaces, &note)).await?;
             return Ok(id);
         }
         let line = note.line();
@@ -157,8 +139,8 @@ impl State {
         &self,
         work: impl FnOnce(&dyn Ledgers, &LedgerFile) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        let (files, place) = (Arc::clone(&self.files), self.place.clone());
-        blocking(move || work(&*files, &place)).await
+        let (files, location) = (Arc::clone(&self.files), self.location.clone());
+        blocking(move || work(&*files, &location)).await
     }
 }
 

@@ -27,8 +27,7 @@ use crate::{
 
 needs! { records: Records, clock: Arc<dyn Clock>, ids: Arc<Ids>, files: Arc<dyn Files>, products: Arc<ProductStates>, secrets: Arc<Secrets> }
 
-#[derive(Default)]
-pub(crate) struct SharedRecordsActor;
+pub(crate) struct SharedRecordsActor(Arc<Needs>);
 
 #[derive(Clone)]
 pub(crate) struct SharedRecordsHandle(pub Address<SharedRecordsActor>);
@@ -80,35 +79,20 @@ impl SharedRecordsHandle {
 impl Member for SharedRecordsActor {
     type Key = ();
     type Needs = Needs;
+    type Message = Message;
 
     fn name((): &()) -> String {
         "the records that lanes share".into()
     }
-}
 
-#[async_trait]
-impl Actor for SharedRecordsActor {
-    type Msg = Message;
-    type State = Arc<Needs>;
-    type Arguments = (Arc<Needs>, ());
-
-    async fn pre_start(
-        &self,
-        _: ActorRef<Message>,
-        (needs, ()): Self::Arguments,
-    ) -> Result<Arc<Needs>, ActorProcessingErr> {
-        Ok(needs)
+    fn load(needs: Arc<Needs>, (): (), _: ActorRef<Message>) -> Result<Self, StoreError> {
+        Ok(Self(needs))
     }
 
-    async fn handle(
-        &self,
-        _: ActorRef<Message>,
-        message: Message,
-        needs: &mut Arc<Needs>,
-    ) -> Result<(), ActorProcessingErr> {
+    async fn handle(&mut self, message: Message) -> Result<(), StoreError> {
         match message {
-            Message::StoreGroup(group, reply) => answer(reply, needs.store_group(&group)).await,
-            Message::Commit(batch, endings, reply) => answer(reply, needs.commit(batch, endings)).await,
+            Message::StoreGroup(group, reply) => answer(reply, self.0.store_group(&group)).await,
+            Message::Commit(batch, endings, reply) => answer(reply, self.0.commit(batch, endings)).await,
         }
         Ok(())
     }

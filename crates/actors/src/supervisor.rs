@@ -62,7 +62,7 @@ impl Supervisor {
         // Whoever comes may well have just made room on the disk.
         store.reopen().await;
         secrets.offer(env);
-        keepers.meet(env);
+        keepers.client_connected(env);
         if wakeups.enable_dispatch() { lanes.wake_live(|_| true).await } else { lanes.wake_parked().await }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use laneway_core::{
-    Error,
+    Error, StoreError,
     model::ladder::{Health, HealthUpdate, Route},
     records::Records,
 };
@@ -15,8 +15,10 @@ use crate::tree::registry::{self, Address, Member, Reply};
 
 needs! { records: Records }
 
-#[derive(Default)]
-pub(crate) struct TierHealthActor;
+pub(crate) struct TierHealthActor {
+    needs: Arc<Needs>,
+    health: Health,
+}
 
 #[derive(Clone)]
 pub(crate) struct TierHealthHandle(pub Address<TierHealthActor>);
@@ -33,36 +35,21 @@ impl TierHealthHandle {
 impl Member for TierHealthActor {
     type Key = ();
     type Needs = Needs;
+    type Message = Learn;
 
     fn name((): &()) -> String {
         "the ladder".into()
     }
-}
 
-#[async_trait]
-impl Actor for TierHealthActor {
-    type Msg = Learn;
-    type State = (Arc<Needs>, Health);
-    type Arguments = (Arc<Needs>, ());
-
-    async fn pre_start(
-        &self,
-        _: ActorRef<Learn>,
-        (needs, ()): Self::Arguments,
-    ) -> Result<Self::State, ActorProcessingErr> {
-        let health = needs.records.health()?;
-        Ok((needs, health))
+    fn load(needs: Arc<Needs>, (): (), _: ActorRef<Learn>) -> Result<Self, StoreError> {
+        Ok(Self { health: needs.records.health()?, needs })
     }
 
-    async fn handle(
-        &self,
-        _: ActorRef<Learn>,
-        Learn(updates, reply): Learn,
-        (needs, health): &mut Self::State,
-    ) -> Result<(), ActorProcessingErr> {
+    async fn handle(&mut self, message: Learn) -> Result<(), StoreError> {
+        let (Self { needs, health }, Learn(updates, reply)) = (self, message);
         updates.into_iter().for_each(|(route, update)| health.learn(&route, update));
         let mut batch = needs.records.batch();
         batch.put_health(health);
-        Ok(registry::answer(reply, batch.commit().await)?)
+        registry::answer(reply, batch.commit().await)
     }
 }

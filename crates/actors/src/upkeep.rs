@@ -38,8 +38,10 @@ needs! {
     inboxes: InboxHandle, tier_health: TierHealthHandle,
 }
 
-#[derive(Default)]
-pub(crate) struct UpkeepActor;
+pub(crate) struct UpkeepActor {
+    needs: Arc<Needs>,
+    myself: ActorRef<Message>,
+}
 
 pub(crate) struct UpkeepHandle(pub Address<UpkeepActor>);
 
@@ -69,33 +71,19 @@ impl UpkeepHandle {
 impl Member for UpkeepActor {
     type Key = ();
     type Needs = Needs;
+    type Message = Message;
 
     fn name((): &()) -> String {
         "the upkeep of the store".into()
     }
-}
 
-#[async_trait]
-impl Actor for UpkeepActor {
-    type Msg = Message;
-    type State = Arc<Needs>;
-    type Arguments = (Arc<Needs>, ());
-
-    async fn pre_start(
-        &self,
-        myself: ActorRef<Message>,
-        (needs, ()): Self::Arguments,
-    ) -> Result<Arc<Needs>, ActorProcessingErr> {
+    fn load(needs: Arc<Needs>, (): (), myself: ActorRef<Message>) -> Result<Self, StoreError> {
         myself.send_after(FIRST_TRIM, || Message::DailyTrim);
-        Ok(needs)
+        Ok(Self { needs, myself })
     }
 
-    async fn handle(
-        &self,
-        myself: ActorRef<Message>,
-        message: Message,
-        needs: &mut Arc<Needs>,
-    ) -> Result<(), ActorProcessingErr> {
+    async fn handle(&mut self, message: Message) -> Result<(), StoreError> {
+        let Self { needs, myself } = self;
         match message {
             Message::Import(lines, reply) => drop(reply.send(needs.import(&lines).await)),
             Message::PruneLogs(age, reply) => drop(reply.send(needs.prune_logs(age).await)),

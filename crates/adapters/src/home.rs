@@ -9,14 +9,14 @@ use std::{
 use laneway_core::{Error, base::id::fingerprint, model::environment::Vars};
 use serde::{Deserialize, Serialize};
 
-use crate::{holds, os, paths};
+use crate::{attach_locks, os, paths};
 
 /// The directory that holds a home for each other machine's home that runs jobs here.
 pub(crate) const REMOTE_HOMES: &str = "guests";
 /// The directory that holds what Laneway writes for each running worker.
 pub(crate) const WORKER_FILES: &str = "agents";
 /// The directory for confined agents' mirrors of their own directories, in which they may save a login.
-pub(crate) const MIRRORS: &str = "agents/mirrors";
+pub(crate) const HOME_MIRRORS: &str = "agents/mirrors";
 
 /// The directory of what running jobs' settings held when they began. A setting may have a key in it.
 const WATCHES: &str = "watches";
@@ -71,7 +71,7 @@ impl Home {
             make(path).and_then(|()| dunce::canonicalize(path)).map_err(Error::io("use the home", path))?;
         let home = Self(root);
         // A sandbox around the home can guard only what is in it when a worker starts.
-        let mirrors = home.guarded().join(MIRRORS);
+        let mirrors = home.guarded().join(HOME_MIRRORS);
         for directory in [home.store(), home.logs(), home.run(), home.periods(), home.watches(), mirrors] {
             make(&directory).map_err(Error::io("make", &directory))?;
         }
@@ -116,7 +116,7 @@ impl Home {
 
     /// Whether a process has the store open. sled locks this file.
     pub fn is_store_in_use(&self) -> bool {
-        holds::is_locked(&self.store().join("sled/db"))
+        attach_locks::is_locked(&self.store().join("sled/db"))
     }
 
     /// Where the attempts' logs are.

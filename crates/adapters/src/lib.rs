@@ -2,6 +2,7 @@
 
 #![cfg_attr(not(feature = "remote"), allow(dead_code, unused_imports, reason = "`remote` uses them"))]
 
+pub mod attach_locks;
 mod authorship;
 pub mod config;
 mod disk;
@@ -9,7 +10,6 @@ pub mod drivers;
 pub mod files;
 pub mod forward;
 mod guards;
-pub mod holds;
 pub mod home;
 mod json_lines;
 pub mod keeper;

@@ -89,7 +89,7 @@ impl Cli {
         let mut stored = None;
         if !options.dry_run && !plan.report.files.is_empty() {
             // The marks come first, or a tier that has one could be routed to in between.
-            stored = Some(self.store(std::mem::take(&mut plan.heirlooms), &mut plan.report).await?);
+            stored = Some(self.store(std::mem::take(&mut plan.records), &mut plan.report).await?);
             plan.save_settings()?;
         }
         let summary = Summary { dry_run: options.dry_run, report: plan.report, stored, installed };

@@ -37,11 +37,11 @@ pub(crate) enum AttemptNews {
     Progress(Box<AttemptSummary>),
     /// The worker has reported or asked, or its question is settled.
     Callback(Box<Entry>),
-    /// It ended at this time.
+    /// The attempt ended at this time.
     Ended(Box<AttemptEnd>, Timestamp),
-    /// Its keeper cannot be reached.
+    /// The attempt's keeper cannot be reached.
     OutOfReach,
-    /// Its keeper can be reached again.
+    /// The attempt's keeper can be reached again.
     InReach,
     /// Nobody ever got it.
     NeverBegun,

@@ -54,13 +54,13 @@ pub(super) async fn follow(
     let mut found = None;
     if end.ending == Ending::Answered && workdir_spec.plan.is_some() {
         tokio::select! {
-            findings = workdirs.inspect(workdir_spec) => found = Some(findings),
+            findings = workdirs.check_and_record(workdir_spec) => found = Some(findings),
             () = canceled => end.ending = Ending::Canceled,
         }
     }
     let found = match found {
         Some(findings) => findings,
-        None => workdirs.inspect(&WorkdirSpec { plan: None, ..workdir_spec.clone() }).await,
+        None => workdirs.check_and_record(&WorkdirSpec { plan: None, ..workdir_spec.clone() }).await,
     };
     match found {
         Ok(findings) => findings.put_on(&mut end),

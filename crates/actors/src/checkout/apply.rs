@@ -18,7 +18,7 @@ impl Work<'_> {
     pub async fn close(mut self, closing: Closing) -> Result<Vec<String>, Error> {
         let state =
             if closing == Closing::Discard { WorktreeState::Discarded } else { WorktreeState::Applied };
-        if !self.job.may_finish(state, &self.sharers)? {
+        if !self.job.may_close(state, &self.sharers)? {
             return Ok(Vec::new());
         }
         if closing == Closing::Discard {

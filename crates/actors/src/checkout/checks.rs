@@ -73,7 +73,7 @@ impl Work<'_> {
             needs.keepers.check_copy(&self.job.spec().lane, &product, &spec).await?
         } else {
             needs.workdirs.prepare(&spec).await?;
-            let results = needs.workdirs.inspect(&spec).await?;
+            let results = needs.workdirs.check_and_record(&spec).await?;
             if let Some(recording) = results.recording {
                 self.take_recording(&mut batch, recording);
             }

@@ -41,8 +41,10 @@ needs! {
     checkout_claims: CheckoutClaims, watchers: Arc<Watchers>, start_env: Arc<Vars>, lanes: LaneHandle,
 }
 
-#[derive(Default)]
-pub(crate) struct CheckoutActor;
+pub(crate) struct CheckoutActor {
+    needs: Arc<Needs>,
+    idle: IdleStop,
+}
 
 pub(crate) struct CheckoutHandle {
     pub address: Address<CheckoutActor>,
@@ -156,38 +158,24 @@ impl CheckoutHandle {
 impl Member for CheckoutActor {
     type Key = JobId;
     type Needs = Needs;
+    type Message = Message;
 
     fn name(job: &JobId) -> String {
         format!("the work of {job}")
     }
-}
 
-#[async_trait]
-impl Actor for CheckoutActor {
-    type Msg = Message;
-    type State = (Arc<Needs>, IdleStop);
-    type Arguments = (Arc<Needs>, JobId);
-
-    async fn pre_start(
-        &self,
-        myself: ActorRef<Message>,
-        (needs, key): Self::Arguments,
-    ) -> Result<Self::State, ActorProcessingErr> {
+    fn load(needs: Arc<Needs>, key: JobId, myself: ActorRef<Message>) -> Result<Self, StoreError> {
         for job in
             needs.records.jobs_by_id(needs.records.applying()?)?.iter().filter(|job| key_of(job) == key)
         {
-            myself.cast(Message::Resume(job.id))?;
+            let _ = myself.cast(Message::Resume(job.id));
         }
-        Ok((needs, IdleStop::new(&myself, || Message::Tick)))
+        Ok(Self { needs, idle: IdleStop::new(&myself, || Message::Tick) })
     }
 
-    async fn handle(
-        &self,
-        myself: ActorRef<Message>,
-        message: Message,
-        (needs, idle): &mut Self::State,
-    ) -> Result<(), ActorProcessingErr> {
-        idle.note(&myself, matches!(message, Message::Tick));
+    async fn handle(&mut self, message: Message) -> Result<(), StoreError> {
+        let Self { needs, idle } = self;
+        idle.note(matches!(message, Message::Tick));
         match message {
             Message::Request { origin, job, action, token } => {
                 let work = Work::load(needs, &origin, job);

@@ -39,7 +39,7 @@ impl<'a> Work<'a> {
         let Some(worktree) = self.job.open_worktree().filter(|_| self.job.is_newest(&self.sharers)) else {
             return Ok(());
         };
-        let Some(recording) = workdirs.survey(worktree, env).await? else { return Ok(()) };
+        let Some(recording) = workdirs.read_changes(worktree, env).await? else { return Ok(()) };
         workdirs.keep(worktree, &recording.capture, env).await?;
         let mut batch = self.needs.records.batch();
         self.take_recording(&mut batch, recording);
@@ -81,7 +81,7 @@ impl<'a> Work<'a> {
             None => needs.directories.find(origin, &job.source(), &origin.cwd)?,
         };
         products.check_gateway(product, &env, &withheld, Some(&cwd))?;
-        args.extend(products.usual_settings(product, &env, &cwd).await?);
+        args.extend(products.terminal_args(product, &env, &cwd).await?);
         args.extend_from_slice(&product.extra_args);
         Ok(TerminalCommand { label: product.label.clone(), program, args, env, cwd })
     }

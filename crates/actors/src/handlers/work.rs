@@ -37,7 +37,7 @@ impl Handler for PeekDiff {
         let (job, env) = (call.job(self.job)?, &call.origin.env);
         if let Some(worktree) = job.open_worktree()
             && (job.running().is_some() || job.is_newest(&call.shared.records.sharers(worktree)?))
-            && let Some(recording) = call.shared.workdirs.survey(worktree, env).await?
+            && let Some(recording) = call.shared.workdirs.read_changes(worktree, env).await?
         {
             return Ok(checkout::redacted(&call.shared.config, env, &job, recording.diff));
         }

@@ -41,9 +41,6 @@ needs! {
     child_limits: Arc<ConcurrencyLimits>, watchers: Arc<Watchers>, lanes: LaneHandle,
 }
 
-#[derive(Default)]
-pub(crate) struct InboxActor;
-
 pub(crate) enum Message {
     /// There may be a new notice, or the session may have a new host or none.
     Look(Option<Reply<()>>),
@@ -63,7 +60,7 @@ pub(crate) enum Message {
     Tick,
 }
 
-pub(crate) struct Inbox {
+pub(crate) struct InboxActor {
     needs: Arc<Needs>,
     owner: String,
     myself: ActorRef<Message>,
@@ -81,26 +78,16 @@ pub(crate) struct Inbox {
 impl Member for InboxActor {
     type Key = String;
     type Needs = Needs;
+    type Message = Message;
 
     fn name(owner: &String) -> String {
         format!("the inbox of session {owner}")
     }
-}
 
-#[async_trait]
-impl Actor for InboxActor {
-    type Msg = Message;
-    type State = Inbox;
-    type Arguments = (Arc<Needs>, String);
-
-    async fn pre_start(
-        &self,
-        myself: ActorRef<Message>,
-        (needs, owner): Self::Arguments,
-    ) -> Result<Inbox, ActorProcessingErr> {
-        myself.cast(Message::Look(None))?;
+    fn load(needs: Arc<Needs>, owner: String, myself: ActorRef<Message>) -> Result<Self, StoreError> {
+        let _ = myself.cast(Message::Look(None));
         myself.send_interval(registry::IDLE, || Message::Tick);
-        Ok(Inbox {
+        Ok(Self {
             needs,
             owner,
             myself,
@@ -113,60 +100,52 @@ impl Actor for InboxActor {
         })
     }
 
-    async fn handle(
-        &self,
-        myself: ActorRef<Message>,
-        message: Message,
-        inbox: &mut Inbox,
-    ) -> Result<(), ActorProcessingErr> {
+    async fn handle(&mut self, message: Message) -> Result<(), StoreError> {
         match message {
             Message::Look(reply) => drop(reply.map(|reply| reply.send(Ok(())))),
             Message::AskAgain(job, reply) => {
-                if let Some(host) = inbox.host() {
-                    tokio::spawn(ask_for_consent(Arc::clone(&inbox.needs), host, inbox.owner.clone(), job));
+                if let Some(host) = self.host() {
+                    tokio::spawn(ask_for_consent(Arc::clone(&self.needs), host, self.owner.clone(), job));
                 }
                 let _ = reply.send(Ok(()));
             }
-            Message::Delivered(notice, to) => inbox.acknowledge(*notice, &to).await?,
-            Message::Read(ids, reply) => registry::answer(reply, inbox.remove_read(&ids).await)?,
+            Message::Delivered(notice, to) => self.acknowledge(*notice, &to).await?,
+            Message::Read(ids, reply) => registry::answer(reply, self.remove_read(&ids).await)?,
             Message::Post(post) => {
-                inbox.posted.push(*post);
+                self.posted.push(*post);
                 // The flush goes to the back of the mailbox, so all that is posted until then shares its commit.
-                if inbox.posted.len() == 1 {
-                    myself.cast(Message::Flush)?;
+                if self.posted.len() == 1 {
+                    let _ = self.myself.cast(Message::Flush);
                 }
                 return Ok(());
             }
-            Message::Flush => inbox.flush().await?,
-            Message::Peek(reply) => drop(reply.send(inbox.peek())),
-            Message::Take(take, reply) => drop(reply.send(inbox.take(take).await)),
-            Message::Wake => inbox.wake().await?,
+            Message::Flush => self.flush().await?,
+            Message::Peek(reply) => drop(reply.send(self.peek())),
+            Message::Take(take, reply) => drop(reply.send(self.take(take).await)),
+            Message::Wake => self.wake().await?,
             Message::OptIn(is_on, reply) => {
-                registry::answer(reply, inbox.update(|record| record.opted_in = Some(is_on)).await)?
+                registry::answer(reply, self.update(|record| record.opted_in = Some(is_on)).await)?
             }
             Message::Nudge(nudge, reply) => {
-                let (config, now) = (inbox.needs.config.working().ok(), inbox.needs.clock.now());
-                registry::answer(
-                    reply,
-                    inbox.update(|record| record.nudge(&config?.supa, nudge, now)).await,
-                )?;
+                let (config, now) = (self.needs.config.working().ok(), self.needs.clock.now());
+                registry::answer(reply, self.update(|record| record.nudge(&config?.supa, nudge, now)).await)?;
             }
-            Message::Tick if inbox.host().is_none() => myself.stop(None),
+            Message::Tick if self.host().is_none() => self.myself.stop(None),
             Message::Tick => {}
         }
-        if let Some(host) = inbox.host() {
-            inbox.note_host(&host)?;
-            inbox.schedule_wake(&host)?;
-            inbox.deliver_next(host)?;
-            inbox.ask_again();
+        if let Some(host) = self.host() {
+            self.note_host(&host)?;
+            self.schedule_wake(&host)?;
+            self.deliver_next(host)?;
+            self.ask_again();
         } else {
-            inbox.unasked = None;
+            self.unasked = None;
         }
         Ok(())
     }
 }
 
-impl Inbox {
+impl InboxActor {
     fn host(&self) -> Option<Arc<dyn Host>> {
         self.needs.hosts.get(&self.owner)
     }

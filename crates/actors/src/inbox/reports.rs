@@ -11,7 +11,7 @@ use laneway_core::{
     rules::{inbox, wake_delay::WakeDelay},
 };
 
-use super::{Inbox, Message};
+use super::{InboxActor, Message};
 use crate::{spawn_owned, tree::registry::Reply};
 
 /// How many of a child's reports are recognised when they are sent again.
@@ -39,7 +39,7 @@ pub(crate) struct Take {
     pub request: String,
 }
 
-impl Inbox {
+impl InboxActor {
     /// Commits all that has been posted since the last time, together.
     pub(super) async fn flush(&mut self) -> Result<(), StoreError> {
         let mut batch = self.needs.records.batch();

@@ -19,7 +19,7 @@ use laneway_core::{
     rules::admission::Admission,
 };
 
-use super::{Lane, Needs};
+use super::{LaneActor, Needs};
 use crate::shared::{ids::Ids, products::ProductStates, secrets::Secrets};
 
 /// A checked task, with everything that had to be read for it.
@@ -87,7 +87,7 @@ impl JobMaker<'_> {
     }
 }
 
-impl Lane {
+impl LaneActor {
     /// Queues a submission's job, unless it has one already. On an error the queue is as it was.
     pub(super) fn admit(&mut self, batch: &mut Batch, submission: &Submission) -> Result<JobId, Error> {
         if let Some(job) = self.needs.records.submitted(&submission.admission.spec.request)? {

@@ -17,10 +17,10 @@ use laneway_core::{
     records::Batch,
 };
 
-use super::{Lane, Needs};
+use super::{LaneActor, Needs};
 use crate::attempt::AttemptStart;
 
-impl Lane {
+impl LaneActor {
     /// The jobs that a child's unrouted jobs follow up.
     pub(super) fn parents(&self) -> Result<HashMap<JobId, Job>, StoreError> {
         let jobs = self.queue.iter().take_while(|_| self.is_child());

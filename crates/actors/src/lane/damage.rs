@@ -2,9 +2,9 @@
 
 use laneway_core::{Failure, FailureKind, Job, StoreError, job::FinalStatus};
 
-use super::Lane;
+use super::LaneActor;
 
-impl Lane {
+impl LaneActor {
     /// Stops the jobs that a repair of the store has found unfinished, and that may not be.
     pub(super) fn stop_doubted(&mut self) -> Result<(), StoreError> {
         let Some(highest) = self.needs.records.highest_doubted()? else { return Ok(()) };

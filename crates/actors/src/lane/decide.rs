@@ -13,10 +13,10 @@ use laneway_core::{
     records::Batch,
 };
 
-use super::Lane;
+use super::LaneActor;
 use crate::attempt::AttemptNews;
 
-impl Lane {
+impl LaneActor {
     pub(super) async fn take_news(
         &mut self,
         batch: &mut Batch,

@@ -24,7 +24,7 @@ use laneway_core::{
     rules::{attach::AttachLock, queue::NextStart, target},
 };
 
-use super::{Lane, Needs, child::ladder_of};
+use super::{LaneActor, Needs, child::ladder_of};
 use crate::{attempt::AttemptStart, shared::checkout_claims::Claim};
 
 /// What a job's worker would start with.
@@ -38,7 +38,7 @@ struct WorkerSetup<'a> {
 /// What one pass over a queue has found out, by product and environment. A long queue has few of those.
 type KnownConditions = HashMap<(ProductId, String), (Environment, Option<StartConditions>)>;
 
-impl Lane {
+impl LaneActor {
     /// Starts the next job in the queue if one can start. Also says when to look again.
     pub(super) fn dispatch(
         &mut self,

@@ -66,9 +66,6 @@ needs! {
     shared_records: SharedRecordsHandle,
 }
 
-#[derive(Default)]
-pub(crate) struct LaneActor;
-
 pub(crate) enum Message {
     Submit(Arc<Submission>, Reply<JobId>),
     /// A job of this lane has been stored, together with those of other lanes.
@@ -90,7 +87,7 @@ pub(crate) enum Message {
     News(AttemptId, AttemptNews),
 }
 
-pub(crate) struct Lane {
+pub(crate) struct LaneActor {
     needs: Arc<Needs>,
 
     address: LaneAddress,
@@ -112,23 +109,13 @@ pub(crate) struct Lane {
 impl Member for LaneActor {
     type Key = LaneAddress;
     type Needs = Needs;
+    type Message = Message;
 
     fn name(lane: &LaneAddress) -> String {
         format!("{} `{}`", if lane.is_routed() { "child" } else { "lane" }, lane.id())
     }
-}
 
-#[async_trait]
-impl Actor for LaneActor {
-    type Msg = Message;
-    type State = Lane;
-    type Arguments = (Arc<Needs>, LaneAddress);
-
-    async fn pre_start(
-        &self,
-        myself: ActorRef<Message>,
-        (needs, address): Self::Arguments,
-    ) -> Result<Lane, ActorProcessingErr> {
+    fn load(needs: Arc<Needs>, address: LaneAddress, myself: ActorRef<Message>) -> Result<Self, StoreError> {
         let queue = Queue::restore(needs.records.live(Some(address.id()))?);
         let waker = Arc::default();
         let permit = queue
@@ -141,7 +128,7 @@ impl Actor for LaneActor {
 
         let (attempt, wake_timer, round) = Default::default();
         let mut lane =
-            Lane { needs, address, myself, queue, attempt, permit, slot, checkout, waker, wake_timer, round };
+            Self { needs, address, myself, queue, attempt, permit, slot, checkout, waker, wake_timer, round };
         // An earlier actor may have died between a commit and telling of it.
         for job in lane.needs.records.last_started(lane.address.id())?.iter().chain(lane.queue.iter()) {
             lane.needs.watchers.publish(&Arc::new(job.clone()));
@@ -154,69 +141,64 @@ impl Actor for LaneActor {
             let start =
                 lane.despite_damage(|lane| lane.queue.running().map(|job| lane.start_of(job)).transpose())?;
             lane.follow(start);
-            lane.myself.cast(Message::Wake(None))?;
+            let _ = lane.myself.cast(Message::Wake(None));
         }
         Ok(lane)
     }
 
-    async fn handle(
-        &self,
-        _: ActorRef<Message>,
-        message: Message,
-        lane: &mut Lane,
-    ) -> Result<(), ActorProcessingErr> {
-        let (mut batch, now) = (lane.needs.records.batch(), lane.now());
-        let earlier = std::mem::replace(&mut lane.round, lane.needs.wakeups.round());
-        if lane.round != earlier || matches!(message, Message::Wake(_) | Message::News(..)) {
-            lane.queue.review();
+    async fn handle(&mut self, message: Message) -> Result<(), StoreError> {
+        let (mut batch, now) = (self.needs.records.batch(), self.now());
+        let earlier = std::mem::replace(&mut self.round, self.needs.wakeups.round());
+        if self.round != earlier || matches!(message, Message::Wake(_) | Message::News(..)) {
+            self.queue.review();
         }
         match message {
-            Message::Submit(submission, reply) => match lane.admit(&mut batch, &submission) {
-                Ok(id) => lane.settle(batch, Some((reply, id))).await?,
+            Message::Submit(submission, reply) => match self.admit(&mut batch, &submission) {
+                Ok(id) => self.settle(batch, Some((reply, id))).await?,
                 Err(error) => drop(reply.send(Err(error))),
             },
             Message::Adopt(id, reply) => {
-                lane.adopt(id)?;
-                lane.settle(batch, Some((reply, ()))).await?;
+                self.adopt(id)?;
+                self.settle(batch, Some((reply, ()))).await?;
             }
             Message::Cancel(jobs, reply) => {
                 for job in jobs {
-                    lane.queue.edit(job, |job| job.cancel(now));
+                    self.queue.edit(job, |job| job.cancel(now));
                 }
-                lane.settle(batch, Some((reply, ()))).await?;
+                self.settle(batch, Some((reply, ()))).await?;
             }
             Message::Approve(job, consents, reply) => {
-                lane.queue.edit(job, |job| job.approve(&consents, now));
-                lane.settle(batch, Some((reply, ()))).await?;
+                self.queue.edit(job, |job| job.approve(&consents, now));
+                self.settle(batch, Some((reply, ()))).await?;
             }
-            Message::Steer { job, id, text, reply } => match (&lane.attempt, lane.queue.running()) {
+            Message::Steer { job, id, text, reply } => match (&self.attempt, self.queue.running()) {
                 (Some(attempt), Some(running)) if running.id == job => attempt.steer(id, text, reply),
                 _ => drop(reply.send(Err(Error::CannotSteer { job, refusal: SteerRefusal::NotRunning }))),
             },
             Message::SaveChild(child, reply) => {
                 batch.put_child(&child);
-                lane.settle(batch, Some((reply, ()))).await?;
+                self.settle(batch, Some((reply, ()))).await?;
             }
             Message::Supplied(request, job, reply) => {
-                batch.put_supply(lane.address.id(), request, job)?;
-                lane.settle(batch, Some((reply, ()))).await?;
+                batch.put_supply(self.address.id(), request, job)?;
+                self.settle(batch, Some((reply, ()))).await?;
             }
-            Message::Wake(reply) => lane.settle(batch, reply.map(|reply| (reply, ()))).await?,
+            Message::Wake(reply) => self.settle(batch, reply.map(|reply| (reply, ()))).await?,
             Message::News(attempt, news) => {
-                lane.take_news(&mut batch, attempt, news).await?;
-                lane.settle::<()>(batch, None).await?;
+                self.take_news(&mut batch, attempt, news).await?;
+                self.settle::<()>(batch, None).await?;
             }
         }
         // An idle child is only its records, and so is an idle lane once there are many. Whoever was about to be
         // heard asks its successor.
-        if lane.queue.is_empty() && (lane.is_child() || lane.has_many_siblings()) {
-            lane.myself.stop(None);
+        if self.queue.is_empty() && (self.is_child() || self.has_many_siblings()) {
+            self.myself.stop(None);
         }
         Ok(())
     }
 }
 
-impl Lane {
+impl LaneActor {
     fn now(&self) -> Timestamp {
         self.needs.clock.now()
     }

@@ -60,7 +60,7 @@ impl ConcurrencyLimits {
 }
 
 impl Permit {
-    /// Whether it is among the first `cap`.
+    /// Whether the permit is among the first `cap`.
     pub fn is_granted(&self, cap: usize) -> bool {
         let mut waiters = self.waiters.lock();
         let earlier_cap = std::mem::replace(&mut waiters.cap, cap);

@@ -24,7 +24,7 @@ pub(crate) struct Secrets {
 
 struct KnownValue {
     value: String,
-    /// Where its host was.
+    /// The directory of the client that offered the value.
     directory: Option<PathBuf>,
 }
 

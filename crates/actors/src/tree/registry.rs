@@ -10,7 +10,7 @@ use laneway_core::{
     rules::restart::{Crashes, Recovery, WINDOW},
 };
 use parking_lot::Mutex;
-use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
+use ractor::{Actor, ActorCell, ActorId, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
@@ -25,13 +25,49 @@ pub(crate) const IDLE: Duration = Duration::from_mins(5);
 /// The answer to a request.
 pub(crate) type Reply<T> = oneshot::Sender<Result<T, Error>>;
 
-/// An actor that a registry supervises. It loads its state in `pre_start`.
-pub(crate) trait Member: Actor<Arguments = (Arc<Self::Needs>, Self::Key)> + Default {
+/// The state of an actor that a registry supervises. After an error it is dropped, and loaded again.
+pub(crate) trait Member: Sized + Send + 'static {
     type Key: Clone + Eq + Hash + Send + Sync + 'static;
     type Needs: for<'a> From<&'a Shared> + Send + Sync + 'static;
+    type Message: ractor::Message;
 
     /// The actor's name in messages to people.
     fn name(key: &Self::Key) -> String;
+
+    fn load(
+        needs: Arc<Self::Needs>,
+        key: Self::Key,
+        myself: ActorRef<Self::Message>,
+    ) -> Result<Self, StoreError>;
+
+    fn handle(&mut self, message: Self::Message) -> impl Future<Output = Result<(), StoreError>> + Send;
+}
+
+/// Runs a [`Member`] as one of ractor's actors.
+struct MemberActor<M>(PhantomData<fn() -> M>);
+
+#[async_trait]
+impl<M: Member> Actor for MemberActor<M> {
+    type Msg = M::Message;
+    type State = M;
+    type Arguments = (Arc<M::Needs>, M::Key);
+
+    async fn pre_start(
+        &self,
+        myself: ActorRef<M::Message>,
+        (needs, key): Self::Arguments,
+    ) -> Result<M, ActorProcessingErr> {
+        Ok(M::load(needs, key, myself)?)
+    }
+
+    async fn handle(
+        &self,
+        _: ActorRef<M::Message>,
+        message: M::Message,
+        member: &mut M,
+    ) -> Result<(), ActorProcessingErr> {
+        Ok(member.handle(message).await?)
+    }
 }
 
 /// Names the actors that have work to do before anyone asks.
@@ -55,7 +91,7 @@ pub(crate) struct Registry<M>(PhantomData<fn() -> M>);
 
 pub(crate) enum Message<M: Member> {
     /// Passes a message on, starting its actor if need be. The reply says whether there is an actor.
-    Forward(M::Key, M::Msg, Reply<()>),
+    Forward(M::Key, M::Message, Reply<()>),
     /// Why an actor is resting, if it is.
     Health(M::Key, Reply<()>),
     Restart(M::Key),
@@ -63,7 +99,7 @@ pub(crate) enum Message<M: Member> {
 
 pub(crate) struct State<M: Member> {
     setup: Arc<Setup<M>>,
-    slots: HashMap<M::Key, Slot<M::Msg>>,
+    slots: HashMap<M::Key, Slot<M::Message>>,
     keys: HashMap<ActorId, M::Key>,
     crashes: HashMap<M::Key, Crashes>,
 }
@@ -81,7 +117,7 @@ impl<M: Member> Address<M> {
     }
 
     /// Asks the actor for `key`. If it dies first, its successor is asked, so a request must be safe to repeat.
-    pub async fn ask<T>(&self, key: &M::Key, request: impl Fn(Reply<T>) -> M::Msg) -> Result<T, Error> {
+    pub async fn ask<T>(&self, key: &M::Key, request: impl Fn(Reply<T>) -> M::Message) -> Result<T, Error> {
         loop {
             if let Some(answer) = self.ask_once(key, &request).await {
                 return answer;
@@ -95,7 +131,7 @@ impl<M: Member> Address<M> {
     pub async fn ask_once<T>(
         &self,
         key: &M::Key,
-        request: impl FnOnce(Reply<T>) -> M::Msg,
+        request: impl FnOnce(Reply<T>) -> M::Message,
     ) -> Option<Result<T, Error>> {
         let ((reply, answer), (receipt, forwarded)) = (oneshot::channel(), oneshot::channel());
         if let Err(error) = self.send(Message::Forward(key.clone(), request(reply), receipt)) {
@@ -134,6 +170,7 @@ impl<M: Member> Clone for Address<M> {
 
 /// Stops an actor that has had no message but ticks for a whole [`IDLE`]. The next message starts it again.
 pub(crate) struct IdleStop {
+    actor: ActorCell,
     is_used: bool,
 }
 
@@ -141,12 +178,12 @@ impl IdleStop {
     /// Has the actor `myself` sent `tick` from now on.
     pub fn new<T: ractor::Message>(myself: &ActorRef<T>, tick: fn() -> T) -> Self {
         myself.send_interval(IDLE, tick);
-        Self { is_used: true }
+        Self { actor: myself.get_cell(), is_used: true }
     }
 
-    pub fn note<T>(&mut self, myself: &ActorRef<T>, is_tick: bool) {
+    pub fn note(&mut self, is_tick: bool) {
         if is_tick && !self.is_used {
-            myself.stop(None);
+            self.actor.stop(None);
         }
         self.is_used = !is_tick;
     }
@@ -240,7 +277,7 @@ impl<M: Member> State<M> {
         &mut self,
         myself: &ActorRef<Message<M>>,
         key: &M::Key,
-        message: M::Msg,
+        message: M::Message,
         receipt: Reply<()>,
     ) {
         let started = if self.slots.contains_key(key) { Ok(()) } else { self.start(myself, key).await };
@@ -255,7 +292,7 @@ impl<M: Member> State<M> {
     /// Fills the key's slot, unless the store is out of use.
     async fn start(&mut self, myself: &ActorRef<Message<M>>, key: &M::Key) -> Result<(), StoreError> {
         let arguments = (Arc::clone(&self.setup.needs), key.clone());
-        match Actor::spawn_linked(None, M::default(), arguments, myself.get_cell()).await {
+        match Actor::spawn_linked(None, MemberActor::<M>(PhantomData), arguments, myself.get_cell()).await {
             Ok((actor, _)) => {
                 self.keys.insert(actor.get_id(), key.clone());
                 self.slots.insert(key.clone(), Slot::Running(actor));

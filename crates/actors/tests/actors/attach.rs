@@ -1,6 +1,6 @@
 //! Lanes that a person holds.
 
-use laneway_adapters::holds::AttachLocks;
+use laneway_adapters::attach_locks::AttachLocks;
 use laneway_core::{Error, JobId, Status, api::Attach};
 use serde_json::json;
 

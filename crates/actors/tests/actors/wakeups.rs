@@ -17,12 +17,12 @@ async fn a_job_that_is_being_stored_when_the_first_host_comes_starts() {
     let mut rig = Rig::new().await;
     rig.restart_without_host().await;
     let mut commit = rig.store.pause(JOB_COMMIT);
-    let meet = async {
+    let client_connected = async {
         commit.reached().await;
         soon(rig.supervisor.client_connected(&rig.origin.env)).await;
         drop(commit);
     };
-    let (id, ()) = tokio::join!(rig.submit("a", "x"), meet);
+    let (id, ()) = tokio::join!(rig.submit("a", "x"), client_connected);
     assert_eq!(rig.turn().await.turn.job, id);
 }
 

@@ -146,7 +146,7 @@ impl Products for Drivers {
         let mut status = ProductStatus::unknown(product.id.clone());
         let examined = async {
             status.path = self.locate(product, env)?;
-            self.of(product).examine(self.query(product, env), &mut status).await
+            self.of(product).fill_status(self.query(product, env), &mut status).await
         };
         if let Err(failure) = examined.await {
             status.problems.push(failure.message);
@@ -158,12 +158,7 @@ impl Products for Drivers {
         self.usable(product)?.models(self.query(product, env)).await
     }
 
-    async fn usual_settings(
-        &self,
-        product: &Product,
-        env: &Vars,
-        cwd: &Path,
-    ) -> Result<Vec<String>, Failure> {
+    async fn terminal_args(&self, product: &Product, env: &Vars, cwd: &Path) -> Result<Vec<String>, Failure> {
         self.usable(product)?.terminal_args(self.query(product, env), cwd).await
     }
 

@@ -56,7 +56,7 @@ pub fn is_trusted(launch: &Launch, link: &dyn Link, product_trusts: impl FnOnce(
 
 /// Fills in what `trust` knows of the project's settings for a product with these `traits`. `worktree` is the top of the job's own
 /// files, if it has any.
-pub(crate) fn survey(trust: &mut Trust, traits: &Traits, worktree: Option<&Path>, home: &Home) {
+pub(crate) fn scan_settings(trust: &mut Trust, traits: &Traits, worktree: Option<&Path>, home: &Home) {
     let root = trust.project.root.clone();
     let inner = trust.directory.strip_prefix(&root).unwrap_or(Path::new("")).to_owned();
     let settings: Vec<_> =

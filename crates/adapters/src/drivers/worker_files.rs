@@ -8,7 +8,7 @@ use std::{
 use laneway_core::{Failure, FailureKind, model::environment::Vars};
 
 use crate::{
-    home::{MIRRORS, WORKER_FILES},
+    home::{HOME_MIRRORS, WORKER_FILES},
     os::{self, tree},
 };
 
@@ -24,7 +24,7 @@ impl WorkerFiles {
 
     /// One that no other worker can read.
     pub fn for_mirrors(home: &Path, env: &Vars) -> Self {
-        Self::within(&home.join(MIRRORS), env)
+        Self::within(&home.join(HOME_MIRRORS), env)
     }
 
     fn within(directory: &Path, env: &Vars) -> Self {

@@ -18,7 +18,7 @@ use laneway_core::{
     rules::attach::AttachLock,
 };
 
-use crate::{holds, home::Home, keeper::ownership, logs::LogFiles, os, paths};
+use crate::{attach_locks, home::Home, keeper::ownership, logs::LogFiles, os, paths};
 
 /// This machine's file system.
 pub struct LocalFiles {
@@ -41,7 +41,7 @@ impl Files for LocalFiles {
     }
 
     fn is_held(&self, lock: AttachLock<'_>) -> bool {
-        holds::is_held(&self.home, lock)
+        attach_locks::is_held(&self.home, lock)
     }
 
     fn gather(

@@ -15,7 +15,7 @@ use laneway_core::{
 use super::named_paths;
 use crate::{
     drivers,
-    home::{Home, MIRRORS, RECORDS},
+    home::{HOME_MIRRORS, Home, RECORDS},
     os,
     paths::{self, entries, sockets_at},
     toolchains,
@@ -76,7 +76,7 @@ impl CredentialReader<'_> {
         found.hidden.extend(copies.collect::<Vec<_>>());
 
         let records = entries(home)
-            .chain([home.join(MIRRORS)])
+            .chain([home.join(HOME_MIRRORS)])
             .filter(|path| is_record(path, home) && !self.cwd.starts_with(path));
         found.hidden.extend(records.filter_map(|path| paths::resolve(&path)));
         paths::keep_outermost(&mut found.hidden);
@@ -113,7 +113,7 @@ impl CredentialReader<'_> {
 /// Whether `path` is one of the records in Laneway's `home`, which no job may be allowed to read.
 pub(crate) fn is_record(path: &Path, home: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    path == home.join(MIRRORS)
+    path == home.join(HOME_MIRRORS)
         || (path.parent() == Some(home) && RECORDS.iter().any(|start| name.starts_with(start)))
 }
 

@@ -118,7 +118,7 @@ impl Keeper {
         let Self { is_duplicate, connection: _still_open, .. } = { self };
         if is_duplicate {
             // The supervisor connects again once the other keeper has had time to make its socket.
-            sleep(2 * socket::MEND_POLL).await;
+            sleep(2 * socket::REBIND_POLL).await;
         }
     }
 

@@ -96,7 +96,7 @@ pub(super) async fn before_turn(
 /// Tells `launch` which of the project's settings to trust, and what its worker cannot read.
 fn restrict_settings(home: &Home, launch: &mut Launch, worktree: Option<&Path>) {
     if let Some(trust) = &mut launch.trust {
-        trust::survey(trust, &launch.product.traits, worktree, home);
+        trust::scan_settings(trust, &launch.product.traits, worktree, home);
     }
     guards::hide(launch, worktree, home);
 }

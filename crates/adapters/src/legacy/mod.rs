@@ -45,7 +45,7 @@ pub struct ImportPlan<'a> {
     /// What the import would do, for people.
     pub report: ImportSummary,
     /// What goes into the store, each after the records that it names.
-    pub heirlooms: Vec<LegacyRecord>,
+    pub records: Vec<LegacyRecord>,
     options: ImportOptions<'a>,
     draft: Draft<'a>,
     imported: ImportedSettings,
@@ -70,7 +70,7 @@ impl<'a> ImportPlan<'a> {
     /// Reads `sources`. Only a mistake in Laneway's own config is an error.
     pub fn new(sources: &Sources, config: &'a ConfigFile, options: ImportOptions<'a>) -> Result<Self, Error> {
         let (draft, imported) = (Draft::of(config)?, ImportedSettings::open(options.home)?);
-        let mut plan = Self { report: Default::default(), heirlooms: Vec::new(), options, draft, imported };
+        let mut plan = Self { report: Default::default(), records: Vec::new(), options, draft, imported };
         for file in &sources.untrusted {
             let advice = "if it is yours, copy it to a folder of its own";
             plan.note(file, format!("is in a workspace, so it was not read; {advice}"));
@@ -98,7 +98,7 @@ impl<'a> ImportPlan<'a> {
             LegacyData::Run { .. } => "runs",
         };
         *self.report.records.entry(kind).or_default() += 1;
-        self.heirlooms.push(LegacyRecord { origin: LegacyRecord::origin(origin), record });
+        self.records.push(LegacyRecord { origin: LegacyRecord::origin(origin), record });
     }
 
     fn note(&mut self, file: &Path, text: impl Display) {

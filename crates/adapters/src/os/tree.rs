@@ -152,7 +152,7 @@ fn has_variable(pid: u32, entry: &str) -> bool {
 /// Kills every process whose [`TAG`] is `tag`, and their descendants, and returns once they are gone.
 ///
 /// It blocks, and reads the whole process table, so it is not for the path of a normal turn.
-pub fn sweep(tag: &str) {
+pub fn kill_tagged_now(tag: &str) {
     let deadline = Instant::now() + SWEEP_PATIENCE;
     let Some(mut system) = process_table() else { return };
     let mut doomed = HashSet::new();
@@ -173,9 +173,9 @@ pub fn sweep(tag: &str) {
     }
 }
 
-/// Does a [`sweep`] on another thread.
+/// Does a [`kill_tagged_now`] on another thread.
 pub(crate) async fn kill_tagged(tag: String) {
-    let _ = crate::disk::blocking(move || sweep(&tag)).await;
+    let _ = crate::disk::blocking(move || kill_tagged_now(&tag)).await;
 }
 
 fn process_table() -> Option<System> {

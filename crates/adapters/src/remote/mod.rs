@@ -84,7 +84,7 @@ impl Keepers for Machines {
         Ok(attempt::line(&self.pool, self.pool.take(machine, env).await?, lane, product))
     }
 
-    fn meet(&self, env: &Vars) {
+    fn client_connected(&self, env: &Vars) {
         if let Some(agent) = env.get(SSH_AGENT) {
             *self.pool.latest_agent.lock() = Some(agent.to_owned());
         }
@@ -171,13 +171,8 @@ impl Products for Machines {
         }
     }
 
-    async fn usual_settings(
-        &self,
-        product: &Product,
-        env: &Vars,
-        cwd: &Path,
-    ) -> Result<Vec<String>, Failure> {
-        self.drivers.usual_settings(product, env, cwd).await
+    async fn terminal_args(&self, product: &Product, env: &Vars, cwd: &Path) -> Result<Vec<String>, Failure> {
+        self.drivers.terminal_args(product, env, cwd).await
     }
 
     fn check_gateway(

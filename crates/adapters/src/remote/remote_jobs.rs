@@ -161,7 +161,7 @@ impl RemoteJobs {
         let paths = self.paths(lane, &spec.out_dir)?;
         self.localize_spec(&paths, &self.product(product).0, &mut spec, pack).await?;
         self.workdirs.prepare(&spec).await?;
-        Ok(self.workdirs.inspect(&spec).await?.evidence)
+        Ok(self.workdirs.check_and_record(&spec).await?.evidence)
     }
 
     pub async fn remove(

@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// How often a server looks whether its socket has been deleted.
-pub const MEND_POLL: Duration = Duration::from_secs(1);
+pub const REBIND_POLL: Duration = Duration::from_secs(1);
 
 /// A socket that is being listened on. Its file goes when it does.
 pub struct Listener {
@@ -56,7 +56,7 @@ impl Listener {
     /// The next client, or `None` once the home has been deleted, moved or replaced. Safe to use in `select!`.
     pub async fn accept(&mut self) -> Option<NewClient> {
         loop {
-            match timeout(MEND_POLL, self.listener.accept()).await {
+            match timeout(REBIND_POLL, self.listener.accept()).await {
                 Ok(Ok(stream)) => {
                     return Some(NewClient { directory: self.socket.directory.clone(), stream });
                 }

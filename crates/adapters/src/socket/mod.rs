@@ -21,7 +21,7 @@ use tokio::time::timeout;
 use tokio_util::codec::{Framed, LinesCodec};
 
 pub use self::{
-    listener::{Listener, MEND_POLL, NewClient},
+    listener::{Listener, NewClient, REBIND_POLL},
     service::{Startup, connect_or_start, spawn_service},
 };
 pub use crate::os::frozen::Frozen;

@@ -104,7 +104,9 @@ fn rebuild(directory: &Path, contents: Contents, is_complete: bool) -> Result<Op
         return Ok(None);
     }
     let records = Records::new(Arc::new(DraftStore(database)));
-    let Some(losses) = records.mend().now_or_never() else { unreachable!("a draft's commit does not wait") };
+    let Some(losses) = records.rebuild().now_or_never() else {
+        unreachable!("a draft's commit does not wait")
+    };
     Ok(Some(losses?))
 }
 

@@ -80,7 +80,7 @@ impl Workdirs for LocalWorkdirs {
         Ok(workdir.cwd)
     }
 
-    async fn inspect(&self, spec: &WorkdirSpec) -> Result<WorkdirResults, Error> {
+    async fn check_and_record(&self, spec: &WorkdirSpec) -> Result<WorkdirResults, Error> {
         let mut undone = Vec::new();
         if spec.plan.is_some() {
             end_checks(&self.home, spec.job).await;
@@ -119,7 +119,7 @@ impl Workdirs for LocalWorkdirs {
         checkout::snapshot(&self.home, directory, names, env).await
     }
 
-    async fn survey(&self, worktree: &Worktree, env: &Vars) -> Result<Option<RecordedDiff>, Error> {
+    async fn read_changes(&self, worktree: &Worktree, env: &Vars) -> Result<Option<RecordedDiff>, Error> {
         let Some(scan) = WorktreeScan::take(&self.home, worktree, env).await? else { return Ok(None) };
         match &worktree.capture {
             Some(capture) if !scan.differs_from(&capture.commit).await? => Ok(None),

@@ -204,7 +204,7 @@ impl Drop for CheckProcesses {
         let tag = std::mem::take(&mut self.0);
         if !tag.is_empty() {
             // Reading the process table would hold up everything else on this thread.
-            let _ = std::thread::Builder::new().spawn(move || tree::sweep(&tag));
+            let _ = std::thread::Builder::new().spawn(move || tree::kill_tagged_now(&tag));
         }
     }
 }

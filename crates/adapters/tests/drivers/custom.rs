@@ -39,7 +39,7 @@ impl Driver for Echo {
         }
     }
 
-    async fn examine(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+    async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         status.signed_in = Some(query.env.get("ECHO_TOKEN").is_some());
         Ok(())
     }

@@ -126,7 +126,7 @@ impl Lane {
     }
 
     pub fn sweep(&self) {
-        tree::sweep(&tag(&self.root));
+        tree::kill_tagged_now(&tag(&self.root));
     }
 }
 

@@ -222,7 +222,7 @@ pub enum SteerRefusal {
 pub struct Mistake {
     /// Where, such as `lanes[1].worker`.
     pub path: String,
-    /// The rule that it breaks.
+    /// The rule that the value breaks.
     pub rule: String,
 }
 

@@ -7,7 +7,7 @@ use crate::JobId;
 /// The jobs that were made from one task. Their owner gets one notice, when the last has ended.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Group {
-    /// All of them, in the order of their lanes.
+    /// The jobs, in the order of their lanes.
     pub jobs: Vec<JobId>,
     /// The submission's id, as a fingerprint.
     pub request: String,

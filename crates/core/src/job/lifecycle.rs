@@ -23,7 +23,7 @@ pub const RESET_RETRIES: u32 = 10;
 pub const RENEWALS: u32 = 20;
 /// An attempt in which the worker was active has done real work once it has written this much.
 pub const REAL_WORK_TOKENS: u64 = 2000;
-/// So has one that ran this long, since commands take time and no tokens, and not every product counts those.
+/// An attempt in which the worker was active has also done real work once it has run this long, since commands take time and no tokens, and not every product counts those.
 pub const REAL_WORK_TIME: Duration = Duration::from_mins(10);
 /// A server that asks for a longer pause than this has run out, and is not merely busy.
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);

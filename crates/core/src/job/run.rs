@@ -107,7 +107,7 @@ pub struct JobOutput {
     pub credits_spent: f64,
     /// Whether any of it ran on credits or overage.
     pub on_credits: bool,
-    /// How that worker exited, if it did.
+    /// How the last worker exited, if it did.
     pub exit_code: Option<i32>,
     /// The end of the job's stderr.
     pub stderr: String,

@@ -40,7 +40,7 @@ impl Text {
 }
 
 impl TextKind {
-    /// All of them.
+    /// Every kind of text.
     pub const ALL: [Self; 4] = [Self::Task, Self::Packet, Self::Result, Self::Diff];
 }
 

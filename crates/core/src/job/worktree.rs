@@ -56,8 +56,8 @@ impl Job {
         })
     }
 
-    /// Whether the job's worktree has yet to meet `state`. `sharers` are all the jobs in it.
-    pub fn may_finish(&self, state: WorktreeState, sharers: &[Self]) -> Result<bool, Error> {
+    /// Whether the job's worktree has yet to reach `state`. `sharers` are all the jobs in it.
+    pub fn may_close(&self, state: WorktreeState, sharers: &[Self]) -> Result<bool, Error> {
         let worktree = self.own_worktree()?;
         // What an apply had to leave behind can still be thrown away.
         if state == WorktreeState::Discarded {

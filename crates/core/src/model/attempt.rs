@@ -34,7 +34,7 @@ pub struct AttemptEnd {
     /// How the worker left the job's files, if they are in a worktree or a checkout.
     #[serde(default)]
     pub capture: Option<CapturedFiles>,
-    /// That, as a patch.
+    /// The job's changes, as a patch.
     #[serde(default)]
     pub diff: String,
 }

@@ -26,7 +26,7 @@ impl Change {
 /// A job's files at one moment.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RecordedDiff {
-    /// Their commit.
+    /// The commit of the files.
     pub capture: CapturedFiles,
     /// How they differ from what the job began with, as a patch.
     pub diff: String,
@@ -41,7 +41,7 @@ pub struct CapturedFiles {
     pub commit: String,
     /// How much differs from the base, such as `2 files changed, 5 insertions(+)`. Empty if nothing does.
     pub summary: String,
-    /// The first of those files, as `A new`, `M changed`, `D gone` or `R old -> new`.
+    /// The first of the changed files, as `A new`, `M changed`, `D gone` or `R old -> new`.
     pub files: Vec<String>,
     /// The files in which a rebase's conflicts are left.
     #[serde(default)]

@@ -22,13 +22,13 @@ pub struct Damage {
 /// A store's files were damaged, and have been made anew.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Repair {
-    /// When that was.
+    /// When the store was repaired.
     pub at: Timestamp,
     /// What was wrong.
     pub cause: String,
     /// The directory that holds the damaged files.
     pub kept: PathBuf,
-    /// What it could not bring back. `None` means that it brought back every record.
+    /// What the repair could not bring back. `None` means that it brought back every record.
     pub losses: Option<Losses>,
 }
 
@@ -50,9 +50,9 @@ pub struct Losses {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct DamagedRecord {
-    /// Its key in the store.
+    /// The record's key in the store.
     pub key: String,
-    /// The job that it belongs to, if to one.
+    /// The job that the record belongs to, if to one.
     pub job: Option<JobId>,
     /// What is wrong with it.
     pub reason: String,

@@ -43,7 +43,7 @@ pub enum Event {
     Report(WorkerReport),
     /// The worker waits for an answer. Logged by the keeper.
     Question(WorkerQuestion),
-    /// It got this one, or went on without. Logged by the keeper.
+    /// The worker got this answer to its question, or went on without. Logged by the keeper.
     Answer { text: Option<String> },
     /// The product's id for the conversation, as soon as it is known.
     Thread { id: String },
@@ -98,7 +98,7 @@ impl Event {
         matches!(self, Self::Report(_) | Self::Question(_) | Self::Answer { .. })
     }
 
-    /// The free text in it, which may be long or hold a secret.
+    /// The event's free text, which may be long or hold a secret.
     pub fn text_mut(&mut self) -> Option<&mut String> {
         match self {
             Self::Prompt { text }

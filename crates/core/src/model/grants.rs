@@ -20,7 +20,7 @@ pub struct Grants {
 }
 
 impl Grants {
-    /// Those that `task` asks for, for a job with this `authority`.
+    /// The grants that `task` asks for, for a job with this `authority`.
     pub fn of(task: &Task, origin: &Origin, authority: Authority) -> Result<Self, Error> {
         let count = task.allow_net.len() + task.allow_read.len() + task.allow_write.len();
         if count > 0 && origin.caller.session().is_some() {

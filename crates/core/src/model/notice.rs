@@ -8,7 +8,7 @@ use crate::{JobId, ProductId, Status};
 /// News, kept in its owner's inbox until a host has taken it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Notice {
-    /// The same for every delivery, and unlike that of any other notice in any home.
+    /// An id that is the same for every delivery, and unlike that of any other notice in any home.
     pub id: String,
     /// The session that the notice is for.
     pub owner: String,

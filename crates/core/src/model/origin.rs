@@ -10,7 +10,7 @@ use crate::base::caller::Caller;
 pub struct Origin {
     /// Who makes it.
     pub caller: Caller,
-    /// What its relative paths start from.
+    /// What the request's relative paths start from.
     pub cwd: PathBuf,
     /// The host's whole environment, secrets included.
     pub env: Arc<Vars>,

@@ -15,7 +15,7 @@ pub struct ChildReport {
     pub seq: u64,
     /// The child that the report is from or about, with its label.
     pub from: String,
-    /// The id of that child. A summary has none.
+    /// The id of the child that the report is from or about. A summary has none.
     #[serde(default)]
     pub child: Option<LaneId>,
     /// What sort it is.
@@ -35,7 +35,7 @@ pub enum ReportKind {
     Progress,
     /// What came of it.
     Result,
-    /// Why it cannot go on.
+    /// Why the work cannot go on.
     Blocked,
     /// What the child needs to know.
     Question,

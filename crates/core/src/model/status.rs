@@ -32,7 +32,7 @@ pub enum Status {
 }
 
 impl Status {
-    /// All of them.
+    /// Every status.
     pub const ALL: [Self; 9] = [
         Self::Queued,
         Self::Running,

@@ -92,7 +92,7 @@ pub struct Outcome {
     pub failure: Option<Failure>,
     /// How the worker's process exited, if it did.
     pub exit_code: Option<i32>,
-    /// The end of its stderr.
+    /// The end of the worker's stderr.
     pub stderr: String,
 }
 

@@ -70,11 +70,11 @@ pub struct Rebased {
 pub enum WorktreeState {
     /// Nothing yet.
     Open,
-    /// Its changes are being written to the checkout. That is finished after a crash.
+    /// The worktree's changes are being written to the checkout. That is finished after a crash.
     Applying,
-    /// They are in the checkout.
+    /// The worktree's changes are in the checkout.
     Applied,
-    /// They were thrown away.
+    /// The worktree's changes were thrown away.
     Discarded,
 }
 

@@ -35,7 +35,7 @@ pub trait Driver: Send + Sync {
     }
 
     /// Fills in what `doctor` shows. `status` has the program's path already, and a failure is added to its problems.
-    async fn examine(&self, _query: Query<'_>, _status: &mut ProductStatus) -> Result<(), Failure> {
+    async fn fill_status(&self, _query: Query<'_>, _status: &mut ProductStatus) -> Result<(), Failure> {
         Ok(())
     }
 
@@ -75,7 +75,7 @@ pub trait Driver: Send + Sync {
 pub struct Query<'a> {
     /// The product's settings.
     pub product: &'a Product,
-    /// The environment that its worker would get.
+    /// The environment that the product's worker would get.
     pub env: &'a Vars,
     /// Laneway's home.
     pub home: &'a Path,

@@ -49,7 +49,7 @@ pub enum Request {
 pub enum Reply {
     /// A milestone of the attempt that was asked for.
     Event(Entry),
-    /// That attempt was never begun, so nothing of it has run.
+    /// The attempt that was asked for was never begun, so nothing of it has run.
     Unknown,
     /// The steering message with this id reached the worker, or why it did not.
     Steered { id: String, result: Result<(), SteerRefusal> },

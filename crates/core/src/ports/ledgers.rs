@@ -9,7 +9,7 @@ pub trait Ledgers: Send + Sync {
     /// Something that changes whenever the file does, and `None` while there is no file.
     fn stamp(&self, workspace: &Path, file: &Path) -> Result<Option<Stamp>, Error>;
 
-    /// Its contents.
+    /// The file's contents.
     fn read(&self, workspace: &Path, file: &Path) -> Result<Vec<u8>, Error>;
 
     /// Adds a line for good, after any torn one. Gives its stamps from just before and just after.

@@ -24,7 +24,7 @@ pub trait Logs: Send + Sync {
 pub enum LogKind {
     /// What happened in an attempt.
     Events,
-    /// What its protected paths held, which a follow-up is held to as well.
+    /// What the job's protected paths held, which a follow-up is held to as well.
     Baseline,
 }
 

@@ -27,8 +27,7 @@ pub trait Products: Send + Sync {
     async fn models(&self, product: &Product, env: &Vars) -> Result<Vec<Model>, Failure>;
 
     /// The arguments with which the product's terminal program gives a job's thread its user's own settings for `cwd`.
-    async fn usual_settings(&self, product: &Product, env: &Vars, cwd: &Path)
-    -> Result<Vec<String>, Failure>;
+    async fn terminal_args(&self, product: &Product, env: &Vars, cwd: &Path) -> Result<Vec<String>, Failure>;
 
     /// Fails if its program, in `cwd` and without the `withheld` variables, would send its login to a gateway.
     fn check_gateway(

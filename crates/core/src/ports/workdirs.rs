@@ -18,13 +18,13 @@ use crate::{
 /// A change to write to a checkout, as the commits before and after it.
 #[derive(Debug, Clone, Copy)]
 pub struct Patch<'a> {
-    /// The project of that checkout.
+    /// The project whose checkout is written to.
     pub project: &'a Project,
     /// The files before the change.
     pub from: &'a str,
     /// The files after it.
     pub to: &'a str,
-    /// The directory that it must stay in, if its caller may not write to the whole checkout.
+    /// The directory that the change must stay in, if the caller may not write to the whole checkout.
     pub within: Option<&'a Path>,
 }
 
@@ -41,7 +41,7 @@ pub trait Workdirs: Send + Sync {
     async fn enter(&self, workdir_spec: &WorkdirSpec, env: &mut Vars) -> Result<PathBuf, Failure>;
 
     /// Runs the checks, if there is a plan, and records the change. Dropping this ends the check that is running.
-    async fn inspect(&self, workdir_spec: &WorkdirSpec) -> Result<WorkdirResults, Error>;
+    async fn check_and_record(&self, workdir_spec: &WorkdirSpec) -> Result<WorkdirResults, Error>;
 
     /// Runs the checks in a fresh worktree of `base`, which is given up afterwards.
     async fn try_checks(&self, workdir_spec: &WorkdirSpec, base: Snapshot) -> Result<WorkdirResults, Error>;
@@ -52,7 +52,7 @@ pub trait Workdirs: Send + Sync {
     -> Result<Option<Snapshot>, Error>;
 
     /// A worktree as it is now, if this machine has it and it differs from its capture. This changes nothing.
-    async fn survey(&self, worktree: &Worktree, env: &Vars) -> Result<Option<RecordedDiff>, Error>;
+    async fn read_changes(&self, worktree: &Worktree, env: &Vars) -> Result<Option<RecordedDiff>, Error>;
 
     /// Makes `capture` a worktree's result.
     async fn keep(&self, worktree: &Worktree, capture: &CapturedFiles, env: &Vars) -> Result<(), Error>;

@@ -73,6 +73,6 @@ impl Brief {
         if !earlier.is_empty() {
             retry::add_rebrief(&mut prompt, &earlier);
         }
-        Ok(Self { prompt, packet, prompt_file, thread: placement.session, is_rebrief: !earlier.is_empty() })
+        Ok(Self { prompt, packet, prompt_file, thread: placement.thread, is_rebrief: !earlier.is_empty() })
     }
 }

@@ -44,7 +44,7 @@ pub struct Excerpt {
 /// Which part of a file an excerpt holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Part {
-    /// All of it.
+    /// The whole file.
     Whole,
     /// The start of a file of this many bytes.
     Start(u64),

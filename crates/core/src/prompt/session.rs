@@ -25,7 +25,7 @@ You are a child, working on one brief for a parent. Your final answer goes to it
 - Send progress that it should know sooner with supa_report.
 - If you lack context, ask with supa_context_request, and go on with what you can. The answer comes as a message.
 - The ledger (supa_context) is shared. You cannot spawn, or reach the parent's other children.";
-/// It has no count, since a host sends the whole digest again whenever that changes.
+/// This line has no count, since a host sends the whole digest again whenever that changes.
 const HAS_REPORTS: &str = "Reports from your children are in supa_inbox.";
 const NO_QUESTIONS: &str =
     "Questions to the user are switched off. Decide yourself, and record the decision with supa_context.";

@@ -125,7 +125,7 @@ impl Records {
         self.jobs_by_id(self.live_ids(lane)?)
     }
 
-    /// Those of `ids` that exist.
+    /// The jobs with these `ids`, as far as they exist.
     pub fn jobs_by_id(&self, ids: impl IntoIterator<Item = JobId>) -> Result<Vec<Job>> {
         ids.into_iter().filter_map(|id| intact(self.job(id)).transpose()).collect()
     }

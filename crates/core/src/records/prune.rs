@@ -35,7 +35,7 @@ impl Batch {
         records.for_each("thread/", |key, thread: Thread| {
             let Some(lane) = idle_lane(&key) else { return Ok(()) };
             // A thread that was imported has had no job here yet.
-            let mut is_used = thread.recent.is_empty() && thread.session.is_some() && !lane.is_reserved();
+            let mut is_used = thread.recent.is_empty() && thread.id.is_some() && !lane.is_reserved();
             for job in thread.recent {
                 is_used = is_used || records.has_job(job)?;
             }

@@ -17,7 +17,7 @@ const INDEXES: [&str; 6] = ["live/", "lane/", "status/", "owner/", "worktree/", 
 
 impl Records {
     /// Makes the indexes anew, takes back every yes that may have been withdrawn, and says what is missing.
-    pub async fn mend(&self) -> Result<Losses> {
+    pub async fn rebuild(&self) -> Result<Losses> {
         let (mut batch, mut losses) = (self.batch(), Losses::default());
         let (mut known, mut present) = (BTreeSet::new(), BTreeSet::new());
         for index in INDEXES {

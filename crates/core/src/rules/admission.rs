@@ -39,7 +39,7 @@ pub struct Admission {
 pub struct Lookups<'a> {
     /// The task's lane.
     pub lane: &'a Lane,
-    /// That lane's product.
+    /// The product of the task's lane.
     pub product: &'a Product,
     /// The job that the task follows up.
     pub parent: Option<&'a Job>,

@@ -21,7 +21,7 @@ pub struct DailyStats {
     pub statuses: BTreeMap<Status, u64>,
     /// The time that their attempts took.
     pub worked_ms: u64,
-    /// Their tokens and cost.
+    /// The jobs' tokens and cost.
     pub usage: Usage,
     /// The credits that they spent.
     pub credits_spent: f64,

@@ -20,7 +20,8 @@ pub struct Thread {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub profile: String,
     /// The product's id for it.
-    pub session: Option<String>,
+    #[serde(rename = "session")]
+    pub id: Option<String>,
     /// The thread was lost or compacted, so the next prompt needs a re-brief.
     #[serde(rename = "forgetful")]
     pub needs_rebrief: bool,
@@ -32,7 +33,7 @@ pub struct Thread {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Placement {
     /// The thread to continue, or `None` for a new one.
-    pub session: Option<String>,
+    pub thread: Option<String>,
     /// The jobs to re-brief it on.
     pub rebrief: Vec<JobId>,
     /// Whether the thread needs the packet of the job that this one follows up.
@@ -75,17 +76,17 @@ impl Thread {
                 && is_open_to(&parent.run().account.profile, job)
         };
         let was_handed_over = job.routing().is_some_and(|routing| !routing.handover.is_empty());
-        let session = match parent {
+        let thread = match parent {
             _ if job.run().thread.is_some() => job.run().thread.clone(),
             _ if lost || was_handed_over || job.spec().new_session => None,
             Some(parent) if parent_worked => {
                 Some(parent).filter(is_alike).and_then(|parent| parent.run().thread.clone())
             }
             Some(parent) if parent.spec().new_session => None,
-            _ => self.session.clone(),
+            _ => self.id.clone(),
         };
-        let is_lanes = session == self.session && !job.spec().new_session;
-        let orphaned = parent_worked && session.is_none();
+        let is_lanes = thread == self.id && !job.spec().new_session;
+        let orphaned = parent_worked && thread.is_none();
         let rebrief = match parent {
             _ if is_lanes && self.needs_rebrief => {
                 self.recent.iter().copied().filter(|id| *id != job.id).collect()
@@ -94,31 +95,31 @@ impl Thread {
             _ => Vec::new(),
         };
         let needs_parent = parent.is_some_and(|parent| parent.has_ended() && (orphaned || !parent_worked));
-        Placement { session, rebrief, needs_parent }
+        Placement { thread, rebrief, needs_parent }
     }
 
     /// Takes in an attempt of `job` that has just ended. Call it before the job itself is finished.
     pub fn absorb(&mut self, job: &Job, end: &AttemptEnd) {
-        let is_lanes = job.run().initial_thread == self.session || job.run().thread == self.session;
+        let is_lanes = job.run().initial_thread == self.id || job.run().thread == self.id;
         if matches!(&end.ending, Ending::Failed(failure) if failure.kind == FailureKind::ThreadLost) {
-            if job.run().thread == self.session {
-                (self.session, self.needs_rebrief) = (None, true);
+            if job.run().thread == self.id {
+                (self.id, self.needs_rebrief) = (None, true);
             }
             return;
         }
         // Until something has happened in it, a new thread is not worth more than the one that it replaces.
-        let Some(session) = end.report.thread.as_ref().or(job.run().thread.as_ref()) else { return };
+        let Some(thread) = end.report.thread.as_ref().or(job.run().thread.as_ref()) else { return };
         if end.report.progress < Progress::Underway {
             self.needs_rebrief |= is_lanes && end.report.compacted;
             return;
         }
-        if !(is_lanes || job.spec().new_session || self.session.is_none()) {
+        if !(is_lanes || job.spec().new_session || self.id.is_none()) {
             return;
         }
-        if job.spec().new_session && self.session.as_ref() != Some(session) {
+        if job.spec().new_session && self.id.as_ref() != Some(thread) {
             self.recent.clear();
         }
-        self.session = Some(session.clone());
+        self.id = Some(thread.clone());
         self.profile.clone_from(&job.run().account.profile);
         self.needs_rebrief = end.report.compacted;
         self.recent.retain(|id| *id != job.id);

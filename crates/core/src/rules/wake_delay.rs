@@ -1,9 +1,9 @@
 //! How long mail gathers before its parent is woken. Each wake costs the parent a turn, so one should cover all the
 //! children that end close together.
 
-/// While other children work, a parent is woken after this many steps without a report,
+/// While other children work, a parent is woken after this many steps without a report.
 const QUIET_STEPS: u32 = 4;
-/// or else after this many steps in all.
+/// A parent is woken after this many steps in all, however reports keep coming.
 const MOST_STEPS: u32 = 12;
 
 /// One wait for more mail, in steps of `coalesceMs`.

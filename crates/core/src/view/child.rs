@@ -13,12 +13,12 @@ pub struct ChildView {
     pub child: Child,
     /// The child's newest job.
     pub job: JobId,
-    /// That job's status.
+    /// The status of the child's newest job.
     pub status: Status,
     /// What the child's worker says that it is blocked by.
     #[serde(default)]
     pub blockers: Option<String>,
-    /// Whether that job is over, so that the child is idle.
+    /// Whether the child's newest job is over, so that the child is idle.
     pub idle: bool,
     /// The tier that the child is on.
     pub tier: Option<String>,

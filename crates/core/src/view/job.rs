@@ -32,7 +32,7 @@ pub struct JobView {
     pub id: JobId,
     /// The job's lane.
     pub lane: LaneId,
-    /// That lane's product.
+    /// The product that does the work, or `dsh` for a subagent.
     pub worker: ProductId,
     /// Where the job stands.
     pub status: Status,
@@ -135,7 +135,7 @@ pub struct JobView {
     pub attempts: u32,
     /// The last worker's process.
     pub pid: Option<u32>,
-    /// How that worker exited, if it did.
+    /// How the last worker exited, if it did.
     pub exit_code: Option<i32>,
     /// The end of the job's stderr.
     pub stderr_tail: String,

@@ -49,11 +49,11 @@ pub struct Probe {
 pub struct RouteStats {
     /// Jobs that began on it.
     pub started: u64,
-    /// Those that it completed.
+    /// Jobs that the route completed.
     pub done: u64,
-    /// Those that failed on it, whether or not another tier finished them.
+    /// Jobs that failed on the route, whether or not another tier finished them.
     pub failed: u64,
-    /// Those that continued a child.
+    /// Jobs that continued a child.
     pub reuses: u64,
     /// The mean working time of those that it completed.
     pub mean_ms: u64,

@@ -34,9 +34,9 @@ pub struct LaneView {
     pub queued: usize,
     /// The last job that the lane started.
     pub last_job_id: Option<JobId>,
-    /// That job's thread.
+    /// The last job's thread.
     pub session_id: Option<String>,
-    /// That job's directory.
+    /// The last job's directory.
     pub cwd: Option<PathBuf>,
     /// The model that answered it.
     pub last_model: Option<String>,

@@ -27,7 +27,7 @@ pub struct ProductStatus {
     pub product: ProductId,
     /// The product's program, if it is installed.
     pub path: Option<PathBuf>,
-    /// What that says its version is.
+    /// What the program says its version is.
     pub version: Option<String>,
     /// Whether a worker would be signed in, if the product can tell.
     pub signed_in: Option<bool>,
@@ -60,12 +60,12 @@ pub struct QuotaView {
     pub reading: Option<QuotaReading>,
     /// How old that is.
     pub age_seconds: Option<u64>,
-    /// The same in words.
+    /// The reading and its age, in words.
     pub summary: String,
 }
 
 impl ProductStatus {
-    /// That of a product about which nothing is known yet.
+    /// The status of a product about which nothing is known yet.
     pub fn unknown(product: ProductId) -> Self {
         Self { product, path: None, version: None, signed_in: None, confined: false, problems: Vec::new() }
     }

@@ -230,7 +230,7 @@ impl World {
             "it overtook"
         );
 
-        let session = self.thread.place(job, None).session;
+        let session = self.thread.place(job, None).thread;
         assert!(
             job.run().progress < Progress::Underway
                 || job.verdict() == Verdict::Refuted

@@ -56,8 +56,8 @@ impl Driver for AcpDriver {
     }
 
     #[cfg(feature = "acp")]
-    async fn examine(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
-        client::examine(query, &settings_of(query.product)?, status).await
+    async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+        client::fill_status(query, &settings_of(query.product)?, status).await
     }
 
     #[cfg(feature = "acp")]

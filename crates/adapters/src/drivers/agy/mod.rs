@@ -52,7 +52,7 @@ impl Driver for Agy {
         }
     }
 
-    async fn examine(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+    async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         status.confined = OsSandbox::is_available();
         status.version = Some(Probe::new(query)?.version().await?);
         Ok(())

@@ -65,7 +65,7 @@ impl Driver for Chat {
     }
 
     #[cfg(feature = "chat")]
-    async fn examine(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+    async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         status.path = Some(settings_of::<Endpoint>(query.product)?.base_url.into());
         status.confined = true;
         match self.models(query).await {

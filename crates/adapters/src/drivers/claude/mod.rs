@@ -105,7 +105,7 @@ impl Driver for ClaudeDriver {
         }
     }
 
-    async fn examine(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+    async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         let probe = &Probe::new(query)?;
         status.version = Some(probe.version().await?);
         let (login, _) = probe.run(&["auth", "status"]).await?;

@@ -86,7 +86,7 @@ impl Driver for CodexDriver {
         }
     }
 
-    async fn examine(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+    async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         let probe = &Probe::new(query)?;
         status.version = Some(probe.version().await?);
         let config = &ask(query, "config/read", json!({})).await?["config"];
@@ -131,7 +131,7 @@ impl Driver for CodexDriver {
     }
 
     async fn terminal_args(&self, query: Query<'_>, cwd: &Path) -> Result<Vec<String>, Failure> {
-        terminal::usual_settings(query, cwd).await
+        terminal::terminal_args(query, cwd).await
     }
 
     /// Fails if Codex would send its login, in the place of a key, to the address that its config has for OpenAI. It

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::ask;
 
 /// The arguments that give a resumed thread the permissions that its user's config has for `cwd`.
-pub async fn usual_settings(query: Query<'_>, cwd: &Path) -> Result<Vec<String>, Failure> {
+pub async fn terminal_args(query: Query<'_>, cwd: &Path) -> Result<Vec<String>, Failure> {
     let config = &ask(query, "config/read", json!({ "cwd": cwd.to_string_lossy() })).await?["config"];
     let sandbox =
         if config["default_permissions"].is_null() { "sandbox_mode" } else { "default_permissions" };

@@ -49,7 +49,7 @@ impl Leftovers {
             return;
         }
         if (Self { tag: Some(tag.clone()), own: HashSet::new() }).report(link).await {
-            let _ = tokio::task::spawn_blocking(move || tree::sweep(&tag)).await;
+            let _ = tokio::task::spawn_blocking(move || tree::kill_tagged_now(&tag)).await;
         }
     }
 

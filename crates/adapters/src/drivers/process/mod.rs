@@ -149,7 +149,7 @@ impl Process {
         self.tree.kill();
         if let Some(tag) = self.tag.clone() {
             // It fails only when the runtime is shutting down.
-            let _ = tokio::task::spawn_blocking(move || tree::sweep(&tag)).await;
+            let _ = tokio::task::spawn_blocking(move || tree::kill_tagged_now(&tag)).await;
         }
     }
 

@@ -51,7 +51,7 @@ impl Driver for Recipes {
     }
 
     /// A recipe names no harmless way to run its program: `--version` could be taken for a task.
-    async fn examine(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
+    async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         status.confined = OsSandbox::is_available();
         OsSandbox::check(query.product.authority)
     }

@@ -397,7 +397,7 @@ impl Drop for PlaceholderGuard {
         if self.placeholders.any_left() {
             // This blocks, but only after a kill, and the command must be gone before its guards are.
             if let Some(tag) = &self.tag {
-                tree::sweep(tag);
+                tree::kill_tagged_now(tag);
             }
             self.placeholders.remove();
         }

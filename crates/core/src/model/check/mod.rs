@@ -71,7 +71,7 @@ impl Evidence {
         Self { name: name.into(), passed, outcome: outcome.into(), output: output.into(), remedy: None }
     }
 
-    /// The same check, which says nothing about the work for this `reason`.
+    /// This evidence, marked as saying nothing about the work for this `reason`.
     #[must_use]
     pub fn blocked(self, reason: impl std::fmt::Display, remedy: impl Into<String>) -> Self {
         Self {
@@ -82,10 +82,10 @@ impl Evidence {
         }
     }
 
-    /// The same check, which a fault of the machine has kept from running.
+    /// This evidence, for a check that a fault of the machine has kept from running.
     #[must_use]
     pub fn blocked_by_machine(self, reason: impl std::fmt::Display) -> Self {
-        self.blocked(reason, obstacle::MEND_MACHINE)
+        self.blocked(reason, obstacle::MACHINE_REMEDY)
     }
 
     /// Stands for all the checks of `job`, which could not begin for `reason`.

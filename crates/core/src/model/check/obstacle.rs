@@ -40,7 +40,7 @@ pub struct Failed<'a> {
     pub withheld: &'a [String],
 }
 
-pub(super) const MEND_MACHINE: &str = "Mend that on this machine.";
+pub(super) const MACHINE_REMEDY: &str = "Mend that on this machine.";
 const MISSING: &str = include_str!("missing.txt");
 /// Node says this of any file, and Python of any program's option. Those count only if the command names them.
 const MISSING_IF_NAMED: &str = r"^Error: Cannot find module '(/[^']+)'|^Could not find '(.+)'$|^__main__\.py: error: unrecognized arguments: (--[\w-]+)";
@@ -208,7 +208,7 @@ impl Obstacle {
             Self::Refused(path) => format!("To allow that, {}", add("write", json!([path.to_string_lossy()]))),
             Self::Unreadable(path) => format!("To allow that, {}", add("read", json!([path.to_string_lossy()]))),
             Self::Withheld(name) => format!("To pass it on, {}", add("passEnv", json!([name]))),
-            Self::Machine(_) => MEND_MACHINE.into(),
+            Self::Machine(_) => MACHINE_REMEDY.into(),
         }
     }
 }

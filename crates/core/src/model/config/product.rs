@@ -20,7 +20,7 @@ pub struct Product {
     pub tool: String,
     /// Which driver speaks to it.
     pub protocol: Protocol,
-    /// What that driver says of it. These are not sent: a keeper or a relay asks its own driver.
+    /// What the product's driver says of it. The traits are not sent: a keeper or a relay asks its own driver.
     #[serde(skip)]
     pub traits: Traits,
     /// Another name for it, unless the user has something of their own by that name. An alias applies to what

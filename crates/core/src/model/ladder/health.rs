@@ -31,7 +31,7 @@ pub enum Condition {
 /// What is known about routes, under their names. Only the Ladder actor changes it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Health {
-    /// Those that are cooling or marked.
+    /// The routes that are cooling or marked.
     pub troubles: BTreeMap<String, Condition>,
     /// What the last probe of each found.
     pub pins: BTreeMap<String, ProbeResult>,

@@ -31,7 +31,7 @@ pub struct Routing {
     pub is_probe: bool,
     /// The tier that the job is on.
     pub tier: Option<Tier>,
-    /// Why that one.
+    /// Why the job is on that tier.
     pub why: String,
     /// Whether the job stays there until it fails. Until then it is routed afresh, as tiers come and go.
     pub is_settled: bool,

@@ -70,7 +70,7 @@ pub struct Credits {
     pub available: bool,
     /// What is left, if the product says.
     pub balance: Option<f64>,
-    /// When that was read, if not with the rest of its reading.
+    /// When this was read, if not with the rest of its reading.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub read_at: Option<Timestamp>,
 }
@@ -84,7 +84,7 @@ pub struct Charge {
     pub model: String,
     /// Whether credits pay for it.
     pub on_credits: bool,
-    /// When that was read, if not with the rest of its reading.
+    /// When this was read, if not with the rest of its reading.
     pub read_at: Option<Timestamp>,
 }
 

@@ -91,13 +91,13 @@ impl Importer<'_> {
             LegacyData::Thread { key, session, jobs } => {
                 let recent = jobs.iter().filter_map(|origin| self.imported_as(origin).transpose());
                 let recent = recent.collect::<Result<_, _>>()?;
-                let thread = Thread { session: Some(session), recent, ..Thread::default() };
+                let thread = Thread { id: Some(session), recent, ..Thread::default() };
                 // A list of lanes shows each with the thread of its last job.
                 if let Some(last) = thread.recent.last().map(|id| self.batch.job(*id)).transpose()?.flatten()
                 {
                     self.batch.put_if_absent(last_key(&last.spec().lane), &last.id)?;
                 }
-                let own = self.batch.get::<Thread>(&thread_key(&key))?.and_then(|own| own.session);
+                let own = self.batch.get::<Thread>(&thread_key(&key))?.and_then(|own| own.id);
                 if own.is_none() {
                     self.batch.put(thread_key(&key), &thread);
                 }

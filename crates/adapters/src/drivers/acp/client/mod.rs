@@ -31,7 +31,7 @@ use laneway_core::{
     model::{config::Product, turn::Turn},
 };
 
-pub(super) use self::product_status::{examine, open_empty_thread};
+pub(super) use self::product_status::{fill_status, open_empty_thread};
 use self::{
     out_directory::OutDirectory, policy::Policy, session::Session, steering::Steering,
     turn_protocol::AcpTurn, usage_counter::UsageCounter,

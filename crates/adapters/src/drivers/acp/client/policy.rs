@@ -12,7 +12,7 @@ use super::calls::Call;
 use crate::{
     drivers::{vendor_sandbox::Editable, warm::Start},
     guards::credentials,
-    home::MIRRORS,
+    home::HOME_MIRRORS,
 };
 
 pub struct Policy {
@@ -38,7 +38,7 @@ impl Policy {
             authority: launch.authority,
             is_confined,
             // The OS sandbox knows the agent's own mirror from the others.
-            hidden: launch.guards.hidden.iter().filter(|it| !it.ends_with(MIRRORS)).cloned().collect(),
+            hidden: launch.guards.hidden.iter().filter(|it| !it.ends_with(HOME_MIRRORS)).cloned().collect(),
             editable: Editable::new(start, temporary.map(Path::new)),
             servers,
         }

@@ -20,7 +20,7 @@ use crate::{
     os_sandbox::OsSandbox,
 };
 
-pub async fn examine(query: Query<'_>, agent: &Agent, status: &mut ProductStatus) -> Result<(), Failure> {
+pub async fn fill_status(query: Query<'_>, agent: &Agent, status: &mut ProductStatus) -> Result<(), Failure> {
     status.confined = OsSandbox::is_available();
     if let Err(failure) = OsSandbox::check(Authority::Workspace) {
         let problem = if agent.unconfined.is_some() { Policy::NO_SHELL.into() } else { failure.message };
