@@ -10,7 +10,7 @@ use laneway_adapters::{
     keeper::pool::KeeperPool, ledger_files::LedgerFiles, logs::LogFiles, paths, process_env,
     store::SledStore, workdir::LocalWorkdirs,
 };
-use laneway_core::model::{environment::Vars, origin::Origin};
+use laneway_core::model::{Origin, Vars};
 use laneway_core::ports::{Settings, Store, driver::Driver};
 use laneway_core::{ProductId, records::Records, view::Filter};
 

@@ -26,55 +26,57 @@ mod runtime;
 
 pub use laneway_core::view::{JobOutcome, JobView as Job};
 pub use laneway_core::{Error, ErrorKind, Event, Failure, FailureKind, JobId, Status};
-pub use laneway_core::{base::error, model::check::Verdict, model::task::Task, ports::Cursor};
+pub use laneway_core::{
+    base::error,
+    model::{Task, Verdict},
+    ports::Cursor,
+};
 
 pub use self::{builder::Builder, parent::Parent, runtime::JobHandle, runtime::Runtime};
 
 /// The parts of a [`Task`], a [`Job`] and a job's log.
 pub mod job {
-    pub use laneway_core::model::callback::{WorkerQuestion, WorkerReport};
-    pub use laneway_core::model::check::{CheckName, Evidence};
-    pub use laneway_core::model::{attempt::*, changes::CapturedFiles, changes::Change};
-    pub use laneway_core::model::{
-        event::Usage, quota::Consent, turn::ModelOptions, worktree::WorktreeState,
-    };
+    pub use laneway_core::model::{CapturedFiles, Change, attempt::*};
+    pub use laneway_core::model::{CheckName, Evidence};
+    pub use laneway_core::model::{Consent, ModelOptions, Usage, WorktreeState};
+    pub use laneway_core::model::{WorkerQuestion, WorkerReport};
     pub use laneway_core::view::{Filter, WorktreeView as Worktree};
     pub use laneway_core::{AttemptId, Authority, Entry, Timestamp, api::ClosedWorktree, ports::LogPage};
 }
 
 /// Where jobs run: lanes, their products, and the ladder's tiers and routes.
 pub mod lanes {
-    pub use laneway_core::model::config::{TierChange, TierEdit};
-    pub use laneway_core::model::ladder::{Condition, ProbeResult, Tier};
-    pub use laneway_core::model::ladder::{Route, RouteChoice, RouteRequest, RouteTarget};
+    pub use laneway_core::model::{Condition, ProbeResult, Tier};
+    pub use laneway_core::model::{Route, RouteChoice, RouteRequest, RouteTarget};
+    pub use laneway_core::model::{TierChange, TierEdit};
     pub use laneway_core::view::{LaneState, LaneView as Lane, ModelList, QuotaView as Quota};
     pub use laneway_core::view::{Probe, RouteStats, TierView};
-    pub use laneway_core::{LaneId, ProductId, base::id::BadId, rules::stats::DailyStats};
+    pub use laneway_core::{LaneId, ProductId, base::BadId, rules::DailyStats};
 }
 
 /// What a [`Parent`] gives and gets: children, their reports and the ledger's notes.
 pub mod children {
-    pub use laneway_core::model::ledger::{FoundNotes, Note, NoteDraft, NoteLayout, NoteQuery};
-    pub use laneway_core::model::{child::Child, report::ChildReport, report::ReportKind};
-    pub use laneway_core::{api::Spawned, prompt::pack::ChildRequest, view::ChildView};
+    pub use laneway_core::model::{Child, ChildReport, ReportKind};
+    pub use laneway_core::model::{FoundNotes, Note, NoteDraft, NoteLayout, NoteQuery};
+    pub use laneway_core::{api::Spawned, prompt::ChildRequest, view::ChildView};
 }
 
 /// Every operation, for [`Runtime::call`] and [`Parent::call`], with the types that only operations have.
 pub mod op {
     pub use laneway_actors::Handler;
-    pub use laneway_core::model::session::{Approval, Briefing, Nudge, Role};
-    pub use laneway_core::rules::access::{Access, CallerKind, Callers, JobAccess};
-    pub use laneway_core::{api::*, base::caller::Session, rules::attach::TerminalCommand};
+    pub use laneway_core::model::{Approval, Briefing, Nudge, Role};
+    pub use laneway_core::rules::{Access, CallerKind, Callers, JobAccess};
+    pub use laneway_core::{api::*, base::Session, rules::TerminalCommand};
 }
 
 /// What a product of your own implements. See `examples/custom_driver.rs`.
 pub mod driver {
     pub use async_trait::async_trait;
     pub use laneway_adapters::drivers::locate_program;
-    pub use laneway_core::model::config::{Attach, Bin, OwnSandbox, Product, Protocol, Sandbox, Traits};
-    pub use laneway_core::model::quota::{Account, Charge, Credits, QuotaReading, Window};
-    pub use laneway_core::model::turn::{Exchange, Outcome, Turn};
-    pub use laneway_core::model::{environment::Vars, guards::Guards, network::Host, task::TurnOptions};
+    pub use laneway_core::model::{Account, Charge, Credits, QuotaReading, Window};
+    pub use laneway_core::model::{Attach, Bin, OwnSandbox, Product, Protocol, Sandbox, Traits};
+    pub use laneway_core::model::{Exchange, Outcome, Turn};
+    pub use laneway_core::model::{Guards, Host, TurnOptions, Vars};
     pub use laneway_core::ports::driver::*;
     pub use laneway_core::view::{Model, ProductStatus};
 }
@@ -82,7 +84,7 @@ pub mod driver {
 /// What a store of your own implements, what can be wrong with a store, and its export.
 pub mod store {
     pub use async_trait::async_trait;
-    pub use laneway_core::model::damage::{Damage, DamagedRecord, Losses, Repair};
+    pub use laneway_core::model::{Damage, DamagedRecord, Losses, Repair};
     pub use laneway_core::records::archive::{ExportPage, Imported};
     pub use laneway_core::{StoreError, ports::Direction, ports::Store};
 }

@@ -2,7 +2,11 @@
 
 use std::{path::Path, sync::Arc};
 
-use laneway_core::{Authority, LaneId, model::notice::Notice, ports::Host, ports::HostAway};
+use laneway_core::{
+    Authority, LaneId,
+    model::Notice,
+    ports::{Host, HostAway},
+};
 
 use crate::JobOutcome::{Asking, InProgress};
 use crate::children::{ChildReport, ChildRequest, FoundNotes, NoteDraft, NoteQuery, Spawned};

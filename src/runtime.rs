@@ -5,7 +5,7 @@ use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use laneway_actors::{Query, Supervisor};
 use laneway_adapters::store::SledStore;
-use laneway_core::model::origin::Origin;
+use laneway_core::model::Origin;
 use tokio_util::sync::CancellationToken;
 
 use crate::job::{ClosedWorktree, Consent, Entry, Filter};

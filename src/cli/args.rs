@@ -10,7 +10,7 @@ use clap::{Parser, Subcommand, builder::PossibleValuesParser, builder::TypedValu
 use laneway_core::{
     Authority, Error, JobId, LaneId, Status,
     base::{encoding, limits},
-    model::network::Host,
+    model::Host,
 };
 
 use super::{

@@ -10,7 +10,7 @@ use laneway_adapters::{attach_locks::AttachLocks, keeper::ancestry, os};
 use laneway_core::{
     Error, JobId, Status,
     api::{Attach, GetJob, ListJobs},
-    rules::attach::{self, TerminalCommand},
+    rules::{TerminalCommand, attach},
     view::{Filter, JobView},
 };
 

@@ -16,7 +16,7 @@ use laneway_binding::{
 };
 use laneway_core::{
     api::{Cancel, CancelAll, CheckStore, GetDamage},
-    model::{damage::Damage, environment::Vars},
+    model::{Damage, Vars},
 };
 use serde_json::json;
 use tokio::time::Instant;

@@ -12,7 +12,7 @@ use laneway_core::{
     Entry, JobId, LaneId, Status,
     api::*,
     base::text::one_line,
-    model::quota::Consent,
+    model::Consent,
     ports::Cursor,
     view::{Filter, JobView},
 };

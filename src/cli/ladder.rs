@@ -4,10 +4,7 @@ use clap::Subcommand;
 use laneway_binding::describe;
 use laneway_core::{
     api::*,
-    model::{
-        config::{TierChange, TierEdit},
-        ladder::RouteRequest,
-    },
+    model::{RouteRequest, TierChange, TierEdit},
 };
 use serde_json::json;
 

@@ -12,7 +12,7 @@ use laneway_core::{
     JobId,
     api::{Steer, WaitForQuestion},
     base::encoding,
-    model::callback::WorkerQuestion,
+    model::WorkerQuestion,
     view::JobView,
 };
 use tokio::sync::{

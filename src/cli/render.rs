@@ -13,13 +13,9 @@ use laneway_core::{
         text::{clip_middle, listed, one_line},
         time::span,
     },
-    model::{
-        attempt::Ending,
-        check::{self, Evidence, Verdict},
-        worktree::WorktreeState,
-    },
+    model::{Ending, Evidence, Verdict, WorktreeState, check},
     ports::Clock,
-    rules::stats::DailyStats,
+    rules::DailyStats,
     view::{JobView, LaneView, ModelList, ProductStatus, QuotaView, TierView},
 };
 

@@ -10,7 +10,7 @@ use laneway_core::{
     Authority, Error, JobId, Status,
     api::{Submit, SubmitEach},
     base::text::listed,
-    model::{task::Task, turn::ModelOptions},
+    model::{ModelOptions, Task},
     view::JobView,
 };
 

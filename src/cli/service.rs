@@ -17,7 +17,7 @@ use laneway_adapters::{
     socket::{Listener, Startup},
 };
 use laneway_binding::{protocol::PROTOCOL, server::Server};
-use laneway_core::{Error, StoreError, model::network::Host, ports::Keepers};
+use laneway_core::{Error, StoreError, model::Host, ports::Keepers};
 use tokio_util::sync::CancellationToken;
 
 use super::{Outcome, Problem, daemon::socket, logging, output::Output};

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use laneway_core::{JobId, api::*, model::check::Verdict};
+use laneway_core::{JobId, api::*, model::Verdict};
 use serde_json::json;
 
 use super::{Cli, Outcome, exit_code, render};

@@ -2,16 +2,12 @@
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use laneway_core::{
     Error, StoreError,
-    model::{
-        config::{Config, LaneEdit, TierEdit},
-        origin::Origin,
-    },
+    model::{Config, LaneEdit, Origin, TierEdit},
     records::{EditReceipt, Records},
 };
-use ractor::{Actor, ActorProcessingErr, ActorRef};
+use ractor::ActorRef;
 
 use crate::{
     shared::{config::CurrentConfig, directories::Directories, products::ProductStates},

@@ -3,16 +3,12 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use async_trait::async_trait;
 use laneway_core::{
     Error, StoreError,
-    model::{
-        config::Config,
-        ledger::{self, FoundNotes, Ledger, Note, NoteQuery},
-    },
+    model::{Config, FoundNotes, Ledger, Note, NoteQuery, ledger},
     ports::{Ledgers, Stamp},
 };
-use ractor::{Actor, ActorProcessingErr, ActorRef};
+use ractor::ActorRef;
 
 use crate::{
     blocking,

@@ -9,7 +9,6 @@ use std::{
     sync::Arc,
 };
 
-use async_trait::async_trait;
 use futures_util::FutureExt;
 use laneway_core::{
     Error, Job, StoreError,
@@ -17,7 +16,7 @@ use laneway_core::{
     ports::{Clock, Files},
     records::{Batch, Records},
 };
-use ractor::{Actor, ActorProcessingErr, ActorRef};
+use ractor::ActorRef;
 
 use crate::{
     lane::{JobMaker, Submission},

@@ -4,14 +4,10 @@ use std::{path::Path, sync::Arc};
 
 use laneway_core::{
     Error,
-    base::caller::Session,
-    model::{
-        config::{Config, Lane},
-        environment::Vars,
-        origin::Origin,
-    },
+    base::Session,
+    model::{Config, Lane, Origin, Vars},
     ports::Host,
-    rules::access::{Access, Callers},
+    rules::{Access, Callers},
 };
 use tokio::sync::watch;
 

@@ -3,13 +3,12 @@
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use laneway_core::{
     Error, StoreError,
-    model::ladder::{Health, HealthUpdate, Route},
+    model::{Health, HealthUpdate, Route},
     records::Records,
 };
-use ractor::{Actor, ActorProcessingErr, ActorRef};
+use ractor::ActorRef;
 
 use crate::tree::registry::{self, Address, Member, Reply};
 

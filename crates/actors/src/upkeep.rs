@@ -6,7 +6,6 @@ use std::{
     time::Duration,
 };
 
-use async_trait::async_trait;
 use laneway_core::{
     Error, Job, StoreError,
     ports::{Clock, Files, Keepers, LogKind, Logs, Workdirs},
@@ -16,7 +15,7 @@ use laneway_core::{
     },
     view::Filter,
 };
-use ractor::{Actor, ActorProcessingErr, ActorRef};
+use ractor::ActorRef;
 
 use crate::{
     blocking,

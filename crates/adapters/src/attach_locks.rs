@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{Error, JobId, LaneId, rules::attach::AttachLock};
+use laneway_core::{Error, JobId, LaneId, rules::AttachLock};
 
 use crate::home::Home;
 

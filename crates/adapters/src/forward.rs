@@ -6,7 +6,7 @@
 use std::{io, net::Ipv4Addr};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use laneway_core::model::network::Host;
+use laneway_core::model::Host;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader, copy_bidirectional},
     net::{TcpListener, TcpStream},

@@ -6,7 +6,7 @@ use std::{
     time::SystemTime,
 };
 
-use laneway_core::{Error, base::id::fingerprint, model::environment::Vars};
+use laneway_core::{Error, base::id::fingerprint, model::Vars};
 use serde::{Deserialize, Serialize};
 
 use crate::{attach_locks, os, paths};

@@ -27,7 +27,7 @@ pub mod store;
 mod toolchains;
 pub mod workdir;
 
-use laneway_core::{Timestamp, model::environment::Vars, ports::Clock};
+use laneway_core::{Timestamp, model::Vars, ports::Clock};
 
 /// The system's clock.
 pub struct SystemClock;

@@ -5,7 +5,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use laneway_core::model::environment::Vars;
+use laneway_core::model::Vars;
 
 pub(crate) use laneway_core::base::paths::without_parents;
 

@@ -15,7 +15,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use lane::{Lane, Ran, claude, codex, is_running, long_nap, until};
 use laneway_core::{
     Authority, Event, FailureKind,
-    model::{config::Product, environment::Vars, quota::QuotaReading, turn::ModelOptions},
+    model::{ModelOptions, Product, QuotaReading, Vars},
     ports::{Products, driver::Control},
 };
 use serde_json::{Value, json};

@@ -7,12 +7,7 @@ use laneway_core::{
         text::{listed, one_line},
         time::span,
     },
-    model::{
-        check::Verdict,
-        event::Usage,
-        ladder::{RouteChoice, Tier},
-        worktree::WorktreeState,
-    },
+    model::{RouteChoice, Tier, Usage, Verdict, WorktreeState},
     view::{JobView, Probe, QuotaView, TierView},
 };
 

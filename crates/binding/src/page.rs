@@ -10,11 +10,11 @@ use laneway_core::{
     Error, JobId, LaneId, ProductId, Status, Timestamp,
     api::*,
     base::{
-        caller::{Caller, Session},
+        Caller, Session,
         id::fingerprint,
         text::{clip, clip_middle, one_line},
     },
-    model::{changes, check::Verdict, origin::Origin, quota::QuotaReading},
+    model::{Origin, QuotaReading, Verdict, changes},
     view::{Filter, JobView, TierView},
 };
 use serde::{Deserialize, Serialize};

@@ -6,7 +6,7 @@
 
 use std::path::PathBuf;
 
-use laneway_core::{Error, ErrorKind, api::Operation, base::caller::Session, model::environment::Vars};
+use laneway_core::{Error, ErrorKind, api::Operation, base::Session, model::Vars};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, value::RawValue};
 

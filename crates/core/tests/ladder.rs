@@ -6,14 +6,12 @@ use std::time::Duration;
 
 use laneway_core::{
     Authority, Timestamp,
-    base::caller::Session,
+    base::Session,
     model::{
-        child::Child,
-        config::{ChildrenConfig, Mode, PackLimits},
-        ladder::{Condition, Ladder, Route, RouteRequest, RouteTarget, Tier, routing::RoutingRules},
-        session::{Approval, NudgeRule, Role},
+        Approval, Child, ChildrenConfig, Condition, Ladder, Mode, NudgeRule, PackLimits, Role, Route,
+        RouteRequest, RouteTarget, RoutingRules, Tier,
     },
-    rules::{children, role::SessionRights},
+    rules::{SessionRights, children},
 };
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 

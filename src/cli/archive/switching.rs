@@ -11,7 +11,7 @@ use laneway_core::{
     Error, JobId,
     api::{Import, ListJobs},
     base::text,
-    model::config::Lane,
+    model::Lane,
     ports::Settings,
     records::archive::{Imported, LegacyRecord},
     view::Filter,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use laneway_adapters::keeper::callback_server;
 use laneway_binding::{host::ToolReply, tools::worker};
-use laneway_core::model::environment::Vars;
+use laneway_core::model::Vars;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{

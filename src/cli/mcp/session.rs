@@ -6,8 +6,8 @@ use laneway_adapters::{files::LocalFiles, home::Home};
 
 use laneway_core::{
     Authority, Error,
-    base::{caller::Session as Caller, text::is_plain_value},
-    model::environment::Vars,
+    base::{Session as Caller, text::is_plain_value},
+    model::Vars,
     ports::Files,
 };
 use rmcp::model::RequestMetaObject;

@@ -4,13 +4,8 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use laneway_core::{
     AttemptId, Error, Event, Failure, FailureKind, Job, LaneId, ProductId,
-    base::{error::SteerRefusal, id::fingerprint},
-    model::{
-        attempt::{AttemptEnd, AttemptSummary, Ending, Progress},
-        callback::Response,
-        environment::Vars,
-        ledger::{LedgerRequest, Note},
-    },
+    base::{SteerRefusal, id::fingerprint},
+    model::{AttemptEnd, AttemptSummary, Ending, LedgerRequest, Note, Progress, Response, Vars},
     ports::{
         KeeperLine,
         keeper_protocol::{Attempt, Reply, Request},

@@ -8,10 +8,7 @@ use std::sync::Arc;
 use laneway_core::{
     AttemptId, Entry, Job, Timestamp,
     job::State,
-    model::{
-        attempt::{AttemptEnd, AttemptSummary},
-        workdir::WorkdirSpec,
-    },
+    model::{AttemptEnd, AttemptSummary, WorkdirSpec},
     ports::{Subagent, keeper_protocol::Attempt},
 };
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};

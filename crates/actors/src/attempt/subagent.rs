@@ -4,11 +4,8 @@ use std::{pin::pin, time::Duration};
 
 use laneway_core::{
     Error, Failure, FailureKind,
-    base::error::SteerRefusal,
-    model::{
-        attempt::{AttemptEnd, AttemptSummary, Ending, Progress},
-        workdir::WorkdirSpec,
-    },
+    base::SteerRefusal,
+    model::{AttemptEnd, AttemptSummary, Ending, Progress, WorkdirSpec},
     ports::{HostAway, Subagent},
 };
 use tokio::{

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use laneway_core::{Error, Job, model::worktree::WorktreeState, ports::Patch, records::Batch};
+use laneway_core::{Error, Job, model::WorktreeState, ports::Patch, records::Batch};
 
 use super::Work;
 

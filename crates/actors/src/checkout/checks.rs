@@ -3,12 +3,7 @@
 use futures_util::future::OptionFuture;
 use laneway_core::{
     Error,
-    model::{
-        check::{CheckPlan, Verdict},
-        config::{Config, Product},
-        workdir::WorkdirSpec,
-        worktree,
-    },
+    model::{CheckPlan, Config, Product, Verdict, WorkdirSpec, worktree},
 };
 
 use super::Work;

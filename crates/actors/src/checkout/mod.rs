@@ -12,16 +12,15 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use async_trait::async_trait;
 use laneway_core::{
     Error, Job, JobId, StoreError,
-    model::{environment::Vars, origin::Origin},
+    model::{Origin, Vars},
     ports::{Files, Keepers, Workdirs},
     records::Records,
-    rules::attach::TerminalCommand,
+    rules::TerminalCommand,
 };
 use parking_lot::Mutex;
-use ractor::{Actor, ActorProcessingErr, ActorRef};
+use ractor::ActorRef;
 
 use self::work::Work;
 use crate::{

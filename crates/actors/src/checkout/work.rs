@@ -5,9 +5,9 @@ use std::sync::Arc;
 use laneway_core::{
     Error, Job, JobId, Status,
     job::TextKind,
-    model::{changes::RecordedDiff, environment::Vars, origin::Origin, worktree::Isolation},
+    model::{Isolation, Origin, RecordedDiff, Vars},
     records::Batch,
-    rules::attach::{self, Terminal, TerminalCommand},
+    rules::{Terminal, TerminalCommand, attach},
 };
 
 use super::Needs;

@@ -6,13 +6,11 @@ use laneway_core::{
     Authority, Error, Job, JobId,
     api::*,
     base::id::fingerprint,
-    model::{child::Child, ledger::NoteQuery, report::ChildReport, task::Task},
-    prompt::{
-        pack::{self, ContextPack},
-        session::level_note,
-    },
+    model::{Child, ChildReport, NoteQuery, Task},
+    prompt::{ContextPack, pack, session::level_note},
     rules::{
-        access::{Access, JobAccess, only_for_sessions},
+        Access, JobAccess,
+        access::only_for_sessions,
         children,
         inbox::{self, PAGE_REPORTS},
     },

@@ -11,13 +11,10 @@ use laneway_core::{
     Error, Job, JobId, LaneId,
     api::*,
     job::State,
-    model::{stall::RetryCause, task::check_message},
+    model::{RetryCause, task::check_message},
     ports::{Cursor, LogPage},
     prompt::notice,
-    rules::{
-        attach::{AttachLock, Terminal, TerminalCommand},
-        target,
-    },
+    rules::{AttachLock, Terminal, TerminalCommand, target},
     view::{Filter, JobView},
 };
 

@@ -5,19 +5,10 @@ use std::collections::BTreeMap;
 use laneway_core::{
     Authority, Error, Job, ProductId, Status,
     api::*,
-    base::{
-        caller::{Caller, Session},
-        id::LaneAddress,
-        text::one_line,
-    },
+    base::{Caller, LaneAddress, Session, text::one_line},
     model::{
-        config::{Config, TierChange, TierEdit},
-        ladder::{
-            HealthUpdate, Ladder, Route, RouteChoice, RouteRequest, RouteTarget, Tier, routing::Routing,
-        },
-        origin::Origin,
-        stall::RetryCause,
-        task::Task,
+        Config, HealthUpdate, Ladder, Origin, RetryCause, Route, RouteChoice, RouteRequest, RouteTarget,
+        Routing, Task, Tier, TierChange, TierEdit,
     },
     view::{Model, Probe, TierView, route_stats},
 };

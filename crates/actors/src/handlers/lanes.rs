@@ -6,11 +6,8 @@ use futures_util::future::join_all;
 use laneway_core::{
     Error, Failure, LaneId,
     api::*,
-    base::id::LaneAddress,
-    model::{
-        config::{Config, Lane, LaneChange, LaneEdit, Product},
-        stall::{RetryCause, Stall},
-    },
+    base::LaneAddress,
+    model::{Config, Lane, LaneChange, LaneEdit, Product, RetryCause, Stall},
     view::{LaneState, LaneView, ModelList, ProductStatus, QuotaView},
 };
 

@@ -16,14 +16,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use laneway_core::{
     Error, Job, JobId, Status, StoreError,
     api::Operation,
-    base::{caller::Session, id::fingerprint},
+    base::{Session, id::fingerprint},
     job::TextKind,
-    model::{child::Child, config::Config, damage::Repair, origin::Origin},
-    rules::{
-        access::{self, Access, Callers},
-        role::SessionRights,
-        scope::ReadScope,
-    },
+    model::{Child, Config, Origin, Repair},
+    rules::{Access, Callers, ReadScope, SessionRights, access},
     view::{Filter, JobView},
 };
 

@@ -8,8 +8,8 @@ use laneway_core::{
     api::*,
     base::id::fingerprint,
     job::TextKind,
-    model::{config::InlineLimits, task::Task},
-    prompt::earlier_jobs::{self, EarlierJob},
+    model::{InlineLimits, Task},
+    prompt::{EarlierJob, earlier_jobs},
     rules::opinions,
     view::JobView,
 };

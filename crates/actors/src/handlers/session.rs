@@ -4,13 +4,9 @@ use laneway_core::{
     Error,
     api::*,
     base::id::fingerprint,
-    model::{
-        ledger::{FoundNotes, Note, NoteQuery},
-        report::ReportKind,
-        session::{Approval, Briefing, Role},
-    },
+    model::{Approval, Briefing, FoundNotes, Note, NoteQuery, ReportKind, Role},
     prompt::session::{approval_note, briefing},
-    rules::role::SessionRights,
+    rules::SessionRights,
     view::Filter,
 };
 

@@ -6,20 +6,11 @@ use laneway_core::{
     Authority, Error, Job, LaneId, ProductId,
     api::*,
     model::{
-        child::Child,
-        config::{Config, InlineLimits, Lane, Product},
-        environment::{Environment, Vars},
-        ladder::{Tier, routing::Routing},
-        origin::Origin,
-        project::Project,
-        stall::RetryCause,
-        task::Task,
+        Child, Config, Environment, InlineLimits, Lane, Origin, Product, Project, RetryCause, Routing, Task,
+        Tier, Vars,
     },
-    prompt::packet::Attachments,
-    rules::{
-        admission::{self, Admission, Lookups},
-        target::{self, Target},
-    },
+    prompt::Attachments,
+    rules::{Admission, Lookups, Target, admission, target},
     view::JobView,
 };
 

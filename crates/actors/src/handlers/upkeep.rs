@@ -3,9 +3,9 @@
 use laneway_core::{
     Error,
     api::*,
-    model::damage::Damage,
+    model::Damage,
     records::archive::{self, ExportPage, Imported},
-    rules::stats::DailyStats,
+    rules::DailyStats,
 };
 
 use super::{Call, Handler, Query};

@@ -4,13 +4,7 @@ use laneway_core::{
     Authority, Error, Job, JobId,
     api::*,
     job::TextKind,
-    model::{
-        check::{CheckPlan, check_lines},
-        config::Product,
-        task::Task,
-        workdir::WorkdirSpec,
-        worktree::no_checkout,
-    },
+    model::{CheckPlan, Product, Task, WorkdirSpec, check::check_lines, worktree::no_checkout},
     prompt::retry::resolve_conflicts,
     view::JobView,
 };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use laneway_core::{
     Error, JobId, LaneId,
     api::Drained,
-    model::{report::ChildReport, session::Nudge},
+    model::{ChildReport, Nudge},
 };
 
 use super::{InboxActor, Message, Post, Take};

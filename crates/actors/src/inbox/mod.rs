@@ -8,19 +8,14 @@ mod reports;
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use async_trait::async_trait;
 use laneway_core::{
     Job, JobId, Status, StoreError,
     api::Drained,
-    model::{
-        notice::{ConsentQuestion, Notice},
-        report::ChildReport,
-        session::{Nudge, SessionRecord},
-    },
+    model::{ChildReport, ConsentQuestion, Notice, Nudge, SessionRecord},
     ports::{Clock, Host, HostAway},
     records::Records,
 };
-use ractor::{Actor, ActorProcessingErr, ActorRef};
+use ractor::ActorRef;
 use tokio_util::task::AbortOnDropHandle;
 
 use self::reports::Post;

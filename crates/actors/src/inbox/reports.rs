@@ -5,10 +5,10 @@ use std::sync::Arc;
 use laneway_core::{
     Error, LaneId, StoreError,
     api::Drained,
-    model::{notice::Notice, report::ChildReport},
+    model::{ChildReport, Notice},
     ports::Host,
     prompt,
-    rules::{inbox, wake_delay::WakeDelay},
+    rules::{WakeDelay, inbox},
 };
 
 use super::{InboxActor, Message};

@@ -6,17 +6,11 @@ use laneway_core::{
     Error, Job, JobId, ProductId, StoreError, Timestamp,
     base::limits,
     job::TextKind,
-    model::{
-        child::Child,
-        config::{self, Product},
-        environment::{Environment, Vars},
-        stall::RetryCause,
-        task::Task,
-    },
+    model::{Child, Environment, Product, RetryCause, Task, Vars, config},
     ports::Files,
-    prompt::packet::{self, Attachments},
+    prompt::{Attachments, packet},
     records::Batch,
-    rules::admission::Admission,
+    rules::Admission,
 };
 
 use super::{LaneActor, Needs};

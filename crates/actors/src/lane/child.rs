@@ -6,13 +6,7 @@ use laneway_core::{
     AttemptId, Job, JobId, StoreError, Timestamp,
     base::limits,
     job::TextKind,
-    model::{
-        attempt::AttemptEnd,
-        config::Product,
-        ladder::Ladder,
-        report::{ChildReport, ReportKind},
-        workdir::WorkdirSpec,
-    },
+    model::{AttemptEnd, ChildReport, Ladder, Product, ReportKind, WorkdirSpec},
     ports::Subagent,
     records::Batch,
 };

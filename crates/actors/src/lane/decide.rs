@@ -3,13 +3,7 @@
 use laneway_core::{
     AttemptId, Job, JobId, StoreError, Timestamp,
     job::TextKind,
-    model::{
-        attempt::{AttemptEnd, Ending},
-        config,
-        quota::QuotaReading,
-        stall::stalled_products,
-        turn::Exchange,
-    },
+    model::{AttemptEnd, Ending, Exchange, QuotaReading, config, stall::stalled_products},
     records::Batch,
 };
 

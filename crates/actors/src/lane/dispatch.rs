@@ -7,21 +7,13 @@ use std::{
 
 use laneway_core::{
     AttemptId, Failure, FailureKind, Job, JobId, ProductId, StoreError,
-    base::error::ConfigError,
+    base::ConfigError,
     job::{StartConditions, TextKind},
-    model::{
-        child::Child,
-        config::{Config, Product, Traits},
-        environment::{Environment, Vars},
-        quota::QuotaReading,
-        stall::Stall,
-        turn::Turn,
-        workdir::WorkdirSpec,
-    },
+    model::{Child, Config, Environment, Product, QuotaReading, Stall, Traits, Turn, Vars, WorkdirSpec},
     ports::{driver::Launch, keeper_protocol::Attempt},
-    prompt::brief::Brief,
+    prompt::Brief,
     records::Batch,
-    rules::{attach::AttachLock, queue::NextStart, target},
+    rules::{AttachLock, NextStart, target},
 };
 
 use super::{LaneActor, Needs, child::ladder_of};

@@ -4,8 +4,8 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use laneway_core::{
     Error, Job, JobId, StoreError,
-    base::id::LaneAddress,
-    model::{child::Child, quota::Consent},
+    base::LaneAddress,
+    model::{Child, Consent},
     records::Records,
 };
 use tokio_util::sync::CancellationToken;

@@ -12,17 +12,16 @@ mod handle;
 
 use std::{sync::Arc, time::Duration};
 
-use async_trait::async_trait;
 use laneway_core::{
     AttemptId, Error, JobId, StoreError, Timestamp,
-    base::{error::SteerRefusal, id::LaneAddress},
+    base::{LaneAddress, SteerRefusal},
     job::State,
-    model::{child::Child, notice::Notice, quota::Consent},
+    model::{Child, Consent, Notice},
     ports::{Clock, Files, Keepers, Workdirs},
     records::{Batch, Records},
-    rules::queue::{ChangedJob, NextStart, Queue},
+    rules::{ChangedJob, NextStart, Queue},
 };
-use ractor::{Actor, ActorProcessingErr, ActorRef};
+use ractor::ActorRef;
 use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 

@@ -3,7 +3,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use laneway_core::{Authority, Error, Job, JobId, model::project::Project, records::Batch};
+use laneway_core::{Authority, Error, Job, JobId, model::Project, records::Batch};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 

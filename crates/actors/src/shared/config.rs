@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use laneway_core::{base::error::ConfigError, model::config::Config, ports::Settings};
+use laneway_core::{base::ConfigError, model::Config, ports::Settings};
 use parking_lot::Mutex;
 
 pub(crate) struct CurrentConfig {

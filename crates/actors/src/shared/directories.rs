@@ -7,18 +7,10 @@ use std::{
 
 use laneway_core::{
     Error,
-    base::caller::{Caller, Session},
-    model::{
-        config::Config,
-        environment::Vars,
-        guards,
-        ladder::Tier,
-        origin::Origin,
-        project::Project,
-        worktree::{Isolation, Snapshot, no_checkout},
-    },
+    base::{Caller, Session},
+    model::{Config, Isolation, Origin, Project, Snapshot, Tier, Vars, guards, worktree::no_checkout},
     ports::{Files, Workdirs},
-    rules::{access, admission::Admission},
+    rules::{Admission, access},
 };
 
 #[derive(Clone)]

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use laneway_core::{
     StoreError,
-    model::environment::Vars,
+    model::Vars,
     ports::{Clock, Files, Keepers, Ledgers, Logs, Store, Workdirs},
     records::Records,
 };

@@ -10,11 +10,8 @@ use std::{
 use laneway_core::{
     Failure, ProductId, StoreError, Timestamp,
     model::{
-        config::{Config, Lane, Product},
-        environment::{Environment, Vars, endpoints},
-        ladder::{Ladder, Tier, TierFacts, routing::Routing},
-        quota::{Account, QuotaReading},
-        stall::{RetryCause, Stall},
+        Account, Config, Environment, Ladder, Lane, Product, QuotaReading, RetryCause, Routing, Stall, Tier,
+        TierFacts, Vars, environment::endpoints,
     },
     ports::{Clock, Products},
     records::Records,

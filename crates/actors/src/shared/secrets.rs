@@ -7,7 +7,7 @@ use std::{
 
 use laneway_core::{
     Job, JobId,
-    model::environment::{Environment, Vars},
+    model::{Environment, Vars},
 };
 use parking_lot::Mutex;
 

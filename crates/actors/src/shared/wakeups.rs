@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use laneway_core::base::id::LaneAddress;
+use laneway_core::base::LaneAddress;
 use parking_lot::Mutex;
 
 #[derive(Default)]

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
-use laneway_core::{StoreError, base::id::LaneAddress};
+use laneway_core::{StoreError, base::LaneAddress};
 use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
 use tokio_util::sync::CancellationToken;
 

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use laneway_core::{
     Error, StoreError,
     ports::Clock,
-    rules::restart::{Crashes, Recovery, WINDOW},
+    rules::{Crashes, Recovery, restart::WINDOW},
 };
 use parking_lot::Mutex;
 use ractor::{Actor, ActorCell, ActorId, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};

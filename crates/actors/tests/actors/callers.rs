@@ -6,8 +6,8 @@ use laneway_actors::Handler;
 use laneway_core::{
     Authority, Error, ErrorKind, JobId,
     api::{ApplyAnyway, GetJob, Import, PruneJobs, PruneLogs, Steer, Submit, Undo},
-    base::caller::Caller,
-    model::{origin::Origin, task::Task},
+    base::Caller,
+    model::{Origin, Task},
 };
 use serde_json::json;
 

@@ -5,8 +5,8 @@ use std::fs;
 use laneway_core::{
     Status,
     api::SpawnChild,
-    model::{check::Verdict, report::ReportKind, task::Task},
-    prompt::pack::ChildRequest,
+    model::{ReportKind, Task, Verdict},
+    prompt::ChildRequest,
 };
 use serde_json::json;
 

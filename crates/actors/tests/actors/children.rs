@@ -10,13 +10,8 @@ use laneway_core::{
         WriteNote,
     },
     base::id::fingerprint,
-    model::{
-        ledger::{NoteDraft, NoteQuery},
-        report::ReportKind,
-        session::{Approval, Nudge, Role},
-        task::Task,
-    },
-    prompt::pack::ChildRequest,
+    model::{Approval, NoteDraft, NoteQuery, Nudge, ReportKind, Role, Task},
+    prompt::ChildRequest,
     rules::restart,
 };
 use serde_json::json;

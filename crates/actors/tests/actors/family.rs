@@ -4,13 +4,8 @@ use laneway_actors::Handler;
 use laneway_core::{
     Authority, Error,
     api::{ListTiers, OptIn, PeekReports, SpawnChild, Spawned},
-    model::{
-        ladder::{Condition, RouteRequest},
-        origin::Origin,
-        report::ChildReport,
-        task::Task,
-    },
-    prompt::pack::ChildRequest,
+    model::{ChildReport, Condition, Origin, RouteRequest, Task},
+    prompt::ChildRequest,
 };
 use serde_json::{Value, json};
 

@@ -5,13 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use laneway_core::{
     Authority, Failure, FailureKind,
-    base::caller::Session as Facts,
-    model::{
-        ladder::Route,
-        notice::{ConsentQuestion, Notice},
-        origin::Origin,
-        turn::Outcome,
-    },
+    base::Session as Facts,
+    model::{ConsentQuestion, Notice, Origin, Outcome, Route},
     ports::{Host, HostAway, Subagent, SubagentEnd},
 };
 use tokio::sync::{

@@ -5,7 +5,7 @@ use std::time::Duration;
 use laneway_core::{
     Authority, Failure, FailureKind, JobId, Status,
     api::Submit,
-    model::{quota::Consent, task::Task},
+    model::{Consent, Task},
 };
 use serde_json::json;
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 use laneway_core::{
     Authority, Error, FailureKind, Status,
     api::{ClearTiers, ContinueChild, ProbeTiers, RetryTier, SpawnChild},
-    model::{report::ReportKind, task::Task},
-    prompt::pack::ChildRequest,
+    model::{ReportKind, Task},
+    prompt::ChildRequest,
     records::Records,
     rules::restart,
 };

@@ -5,8 +5,8 @@ use std::time::Duration;
 use laneway_core::{
     Error, Event, FailureKind, Status,
     api::{Cancel, GetStats, ListJobs, Steer},
-    base::error::SteerRefusal,
-    model::{event::Usage, task::Task},
+    base::SteerRefusal,
+    model::{Task, Usage},
     ports::driver::Control,
     view::Filter,
 };

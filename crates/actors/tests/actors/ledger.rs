@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use laneway_core::{
     Authority, Error,
     api::{FindNotes, GetBriefing, WriteNote},
-    model::ledger::{NoteDraft, NoteQuery},
+    model::{NoteDraft, NoteQuery},
     rules::restart,
 };
 use serde_json::{Value, json};

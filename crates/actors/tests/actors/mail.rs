@@ -3,7 +3,7 @@
 use laneway_core::{
     Error,
     api::{CompactReports, DrainReports, GetBriefing, OptIn, SendReport},
-    model::{origin::Origin, report::ReportKind},
+    model::{Origin, ReportKind},
     rules::restart,
 };
 use serde_json::json;

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fs, time::Duration};
 use laneway_core::{
     Authority,
     api::{OptIn, PruneJobs, Submit},
-    model::task::Task,
+    model::Task,
     ports::{Direction, Store},
 };
 use serde_json::json;

@@ -5,10 +5,7 @@ use std::time::Duration;
 use laneway_core::{
     Event, Failure, FailureKind, Status,
     api::Approve,
-    model::{
-        quota::{Consent, Credits, QuotaReading, Window},
-        task::Task,
-    },
+    model::{Consent, Credits, QuotaReading, Task, Window},
 };
 use serde_json::json;
 

@@ -3,7 +3,7 @@
 use laneway_core::{
     FailureKind, Status,
     api::Submit,
-    model::{environment::Vars, task::Task},
+    model::{Task, Vars},
 };
 use serde_json::json;
 

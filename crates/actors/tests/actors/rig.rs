@@ -11,12 +11,7 @@ use laneway_adapters::{
 use laneway_core::{
     Error, Event, Failure, FailureKind, JobId, ProductId, Timestamp,
     api::{GetStoredJob, Submit, Wait},
-    model::{
-        environment::Vars,
-        origin::Origin,
-        task::Task,
-        turn::{Outcome, Turn},
-    },
+    model::{Origin, Outcome, Task, Turn, Vars},
     ports::{
         Clock,
         driver::{Abilities, Control, Driver, Launch, Link, Worker},

@@ -3,7 +3,7 @@
 use laneway_core::{
     Authority, Error, ErrorKind, Status, StoreError,
     api::{Cancel, ListJobs, ListLanes, ReadLog, Submit, SubmitEach},
-    model::task::Task,
+    model::Task,
     ports::Cursor,
     rules::restart,
     view::{Filter, LaneState},

@@ -3,7 +3,7 @@
 use laneway_core::{
     Event, FailureKind, Status,
     api::Cancel,
-    model::{task::Task, turn::ModelOptions},
+    model::{ModelOptions, Task},
 };
 
 use crate::rig::Rig;

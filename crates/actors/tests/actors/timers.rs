@@ -5,11 +5,7 @@ use std::time::Duration;
 use laneway_core::{
     Authority, Error, ErrorKind, FailureKind, Status,
     api::{FindNotes, GetSessionStatus, OptIn, Submit, Undo, Wait, WriteNote},
-    model::{
-        ledger::{NoteDraft, NoteQuery},
-        session::Role,
-        task::Task,
-    },
+    model::{NoteDraft, NoteQuery, Role, Task},
     rules::restart,
 };
 use serde_json::json;

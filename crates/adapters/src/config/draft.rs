@@ -1,7 +1,7 @@
 //! Many additions to the config, each checked by itself, and saved together or not at all.
 
 use jsonc_parser::cst::CstObject;
-use laneway_core::{Error, base::error::ConfigError, model::config::Config};
+use laneway_core::{Error, base::ConfigError, model::Config};
 use serde_json::Value;
 
 use super::{ConfigFile, edit, replace};

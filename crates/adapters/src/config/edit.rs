@@ -3,7 +3,7 @@
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject};
 use laneway_core::{
     Error, LaneId,
-    model::config::{Config, Lane, LaneChange, LaneEdit, TierChange, TierEdit},
+    model::{Config, Lane, LaneChange, LaneEdit, TierChange, TierEdit},
 };
 use serde_json::{Value, json};
 

@@ -18,8 +18,8 @@ use jsonc_parser::{
 };
 use laneway_core::{
     Error, ProductId,
-    base::error::{ConfigError, Mistake},
-    model::config::{Config, Lane, LaneEdit, Product, Protocol, TierEdit},
+    base::{ConfigError, Mistake},
+    model::{Config, Lane, LaneEdit, Product, Protocol, TierEdit},
     ports::Settings,
 };
 use parking_lot::Mutex;
@@ -224,7 +224,7 @@ pub(crate) fn replace(path: &Path, text: &str) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use laneway_core::model::config::LaneChange;
+    use laneway_core::model::LaneChange;
 
     use super::*;
 

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{base::id::fingerprint, model::quota::Account};
+use laneway_core::{base::id::fingerprint, model::Account};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 

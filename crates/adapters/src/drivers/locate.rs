@@ -4,10 +4,7 @@ use std::path::{Path, PathBuf};
 
 use laneway_core::{
     Failure, FailureKind,
-    model::{
-        config::{Bin, Product},
-        environment::Vars,
-    },
+    model::{Bin, Product, Vars},
 };
 use walkdir::WalkDir;
 

@@ -39,7 +39,7 @@ use laneway_core::{
         limits,
         text::{self, is_plain_value},
     },
-    model::{config::Product, environment::Vars},
+    model::{Product, Vars},
     view::Model,
 };
 

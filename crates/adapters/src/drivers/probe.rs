@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use laneway_core::{
     Failure, FailureKind,
     base::{text, time::span},
-    model::{config::Product, environment::Vars},
+    model::{Product, Vars},
     ports::driver::Query,
 };
 

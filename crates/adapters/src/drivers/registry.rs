@@ -10,12 +10,7 @@ use async_trait::async_trait;
 use laneway_core::{
     Authority, Failure, FailureKind, ProductId,
     base::text,
-    model::{
-        config::{Product, Protocol, Traits},
-        environment::Vars,
-        quota::{Account, QuotaReading},
-        turn::{Outcome, Turn},
-    },
+    model::{Account, Outcome, Product, Protocol, QuotaReading, Traits, Turn, Vars},
     ports::{
         Products,
         driver::{Driver, Launch, Link, Query, Worker},

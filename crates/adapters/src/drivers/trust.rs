@@ -8,7 +8,7 @@ use std::{
 use laneway_core::{
     Event,
     base::{paths::below, text},
-    model::{config::Traits, project::Trust},
+    model::{Traits, Trust},
     ports::driver::{Launch, Link},
 };
 use walkdir::{DirEntry, WalkDir};

@@ -9,7 +9,7 @@ use std::{
 use laneway_core::{
     Event,
     base::text,
-    model::{check::obstacle::refused_path, turn::Turn},
+    model::{Turn, check::obstacle::refused_path},
     ports::driver::Launch,
 };
 

@@ -1,6 +1,6 @@
 //! The variables by which agents are pointed at the vendors' APIs.
 
-use laneway_core::model::{config::Product, environment::endpoints::Vendor};
+use laneway_core::model::{Product, environment::endpoints::Vendor};
 
 const HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
 /// Only `codex exec` sends this in the place of its login.
@@ -52,7 +52,7 @@ pub fn read_by(product: &Product) -> &'static [Vendor] {
 mod tests {
     use laneway_core::{
         Failure,
-        model::environment::{Environment, Vars, endpoints::check},
+        model::{Environment, Vars, environment::endpoints::check},
     };
 
     use super::*;

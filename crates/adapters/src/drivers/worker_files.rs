@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{Failure, FailureKind, model::environment::Vars};
+use laneway_core::{Failure, FailureKind, model::Vars};
 
 use crate::{
     home::{HOME_MIRRORS, WORKER_FILES},

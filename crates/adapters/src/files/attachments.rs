@@ -9,8 +9,8 @@ use std::{
 use laneway_core::{
     Error,
     base::{encoding, limits, text},
-    model::{config::InlineLimits, environment::Vars, task::Task},
-    prompt::packet::{Attachments, Excerpt, Part},
+    model::{InlineLimits, Task, Vars},
+    prompt::{Attachments, Excerpt, Part},
 };
 
 use super::with_path;

@@ -12,10 +12,10 @@ use cap_std::{ambient_authority, fs::Dir};
 use laneway_core::{
     AttemptId, Error, JobId, LaneId,
     base::{layout, limits},
-    model::{config::InlineLimits, environment::Vars, task::Task},
+    model::{InlineLimits, Task, Vars},
     ports::Files,
-    prompt::packet::Attachments,
-    rules::attach::AttachLock,
+    prompt::Attachments,
+    rules::AttachLock,
 };
 
 use crate::{attach_locks, home::Home, keeper::ownership, logs::LogFiles, os, paths};

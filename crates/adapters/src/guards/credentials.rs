@@ -4,12 +4,7 @@ use std::path::{Path, PathBuf};
 
 use laneway_core::{
     base::paths::below,
-    model::{
-        config::{Product, Sandbox},
-        environment::Vars,
-        guards::{self, Guards},
-        project::Project,
-    },
+    model::{Guards, Product, Project, Sandbox, Vars, guards},
 };
 
 use super::named_paths;

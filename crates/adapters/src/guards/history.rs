@@ -6,7 +6,7 @@ use std::{
     process::Stdio,
 };
 
-use laneway_core::model::environment::Vars;
+use laneway_core::model::Vars;
 
 use super::{files::Content, settings::is_in_git_directory};
 use crate::{drivers::top_of, os, paths};

@@ -22,7 +22,7 @@ use std::{
 use laneway_core::{
     Authority,
     base::layout,
-    model::{config::Sandbox, environment::Vars, project::Project},
+    model::{Project, Sandbox, Vars},
     ports::{driver::Launch, keeper_protocol::Attempt},
 };
 

@@ -8,7 +8,7 @@ use std::{
 
 use laneway_core::{
     base::layout,
-    model::{environment::Vars, project::Project},
+    model::{Project, Vars},
 };
 use serde::{Deserialize, Serialize};
 

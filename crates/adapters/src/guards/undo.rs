@@ -13,7 +13,7 @@ use std::{
 
 use laneway_core::{
     base::text,
-    model::check::{CheckPlan, Evidence},
+    model::{CheckPlan, Evidence},
 };
 
 use super::{
@@ -202,7 +202,7 @@ impl Undoer<'_> {
 #[cfg(test)]
 #[cfg(unix)]
 mod tests {
-    use laneway_core::model::environment::Vars;
+    use laneway_core::model::Vars;
 
     use super::*;
     use crate::guards::{Protection, WritablePaths};

@@ -8,10 +8,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use futures_util::{SinkExt, StreamExt};
 use laneway_core::{
     base::{id::fingerprint, limits},
-    model::{
-        callback::{self, Callback, Response},
-        environment::Vars,
-    },
+    model::{Callback, Response, Vars, callback},
     ports::{driver::McpServer, keeper_protocol::Attempt},
 };
 use parking_lot::Mutex;

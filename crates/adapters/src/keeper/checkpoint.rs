@@ -8,7 +8,7 @@ use std::{
 
 use laneway_core::{
     AttemptId,
-    model::{attempt::AttemptEnd, workdir::WorkdirSpec},
+    model::{AttemptEnd, WorkdirSpec},
 };
 use serde::{Deserialize, Serialize};
 

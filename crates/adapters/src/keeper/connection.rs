@@ -5,7 +5,7 @@ use std::{collections::VecDeque, mem::discriminant, pin::pin};
 
 use laneway_core::{
     AttemptId, Entry, Event,
-    base::error::SteerRefusal,
+    base::SteerRefusal,
     ports::keeper_protocol::{Reply, Request},
 };
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};

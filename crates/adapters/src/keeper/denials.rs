@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use laneway_core::{
     Authority,
     base::text,
-    model::{check::obstacle::refused_path, network::Host},
+    model::{Host, check::obstacle::refused_path},
     ports::keeper_protocol::Attempt,
 };
 use serde_json::json;

@@ -13,7 +13,7 @@ use cap_std::{
 use laneway_core::{
     base::{layout, limits},
     job::PACKET_FILE,
-    model::attempt::AttemptEnd,
+    model::AttemptEnd,
     ports::keeper_protocol::Attempt,
 };
 

@@ -9,10 +9,7 @@ use std::{
 use laneway_core::{
     AttemptId, Entry, Event,
     base::{limits, text},
-    model::{
-        attempt::{AttemptEnd, AttemptSummary, Ending},
-        environment::Vars,
-    },
+    model::{AttemptEnd, AttemptSummary, Ending, Vars},
     ports::{driver::Launch, keeper_protocol::Attempt},
 };
 

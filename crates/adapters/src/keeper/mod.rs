@@ -23,7 +23,7 @@ use std::{io, path::PathBuf, sync::Arc, time::Duration};
 
 use laneway_core::{
     AttemptId, Entry, Event, Failure, FailureKind,
-    model::attempt::{AttemptEnd, Ending},
+    model::{AttemptEnd, Ending},
     ports::{
         driver::Driver,
         keeper_protocol::{Attempt, Reply, Request},

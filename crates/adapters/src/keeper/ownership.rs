@@ -10,7 +10,7 @@ use std::{
 
 use laneway_core::{
     Failure, FailureKind,
-    model::attempt::{AttemptEnd, Ending, Progress},
+    model::{AttemptEnd, Ending, Progress},
 };
 use serde::{Deserialize, Serialize};
 

@@ -5,10 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use laneway_core::{
     Event,
     base::limits,
-    model::{
-        callback::{self, Callback, Response, WorkerQuestion},
-        ledger::LedgerRequest,
-    },
+    model::{Callback, LedgerRequest, Response, WorkerQuestion, callback},
     ports::keeper_protocol::{Attempt, Reply},
 };
 use tokio::{

@@ -11,7 +11,7 @@ use std::{
 use async_trait::async_trait;
 use laneway_core::{
     Failure, FailureKind, LaneId, ProductId,
-    model::environment::Vars,
+    model::Vars,
     ports::{
         KeeperLine, Keepers,
         driver::Driver,

@@ -3,10 +3,7 @@
 use laneway_core::{
     AttemptId, Event, Failure, FailureKind,
     job::lifecycle::CRASH_RETRIES,
-    model::{
-        attempt::{AttemptEnd, Ending, Progress},
-        check::Evidence,
-    },
+    model::{AttemptEnd, Ending, Evidence, Progress},
     ports::keeper_protocol::{Attempt, Reply},
 };
 

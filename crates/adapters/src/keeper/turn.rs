@@ -12,14 +12,10 @@ use async_trait::async_trait;
 use futures_util::FutureExt;
 use laneway_core::{
     Entry, Event, Failure, FailureKind,
-    base::{error::SteerRefusal, limits, text, time::span},
+    base::{SteerRefusal, limits, text, time::span},
     model::{
-        attempt::{AttemptEnd, Ending, Progress},
-        callback::Callback,
+        AttemptEnd, Callback, Ending, Gate, LedgerRequest, Outcome, Progress, QuotaReading,
         environment::endpoints,
-        ledger::LedgerRequest,
-        quota::{Gate, QuotaReading},
-        turn::Outcome,
     },
     ports::{
         driver::{Abilities, Control, Launch, Link, Worker},

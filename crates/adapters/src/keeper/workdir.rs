@@ -9,11 +9,7 @@ use std::{
 
 use laneway_core::{
     AttemptId, Authority, Failure, FailureKind,
-    model::{
-        attempt::{AttemptEnd, Ending, Progress},
-        check::Evidence,
-        workdir::WorkdirSpec,
-    },
+    model::{AttemptEnd, Ending, Evidence, Progress, WorkdirSpec},
     ports::{driver::Launch, keeper_protocol::Attempt},
     prompt::packet,
 };

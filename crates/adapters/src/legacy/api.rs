@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use laneway_core::{model::turn::Exchange, records::archive::LegacyData};
+use laneway_core::{model::Exchange, records::archive::LegacyData};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -10,7 +10,7 @@ use laneway_core::{
     Authority, Failure, FailureKind, Job, JobId, LaneId, ProductId, Status,
     base::{limits, text},
     job::{Executor, FinalStatus, JobInput, JobOutput, JobRun, JobSpec, Text, TextKind},
-    model::{attempt::Progress, task::TurnOptions, turn::ModelOptions},
+    model::{ModelOptions, Progress, TurnOptions},
     records::archive::{HIGHEST_ID, LegacyData, LegacyRecord},
 };
 use serde::Deserialize;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use laneway_core::rules::thread::Thread;
+use laneway_core::rules::Thread;
 use serde::Deserialize;
 use serde_json::Value;
 

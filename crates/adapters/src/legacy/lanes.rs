@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use laneway_core::{
     LaneId, ProductId,
     records::archive::LegacyData,
-    rules::thread::{RECENT_JOBS, Thread},
+    rules::{Thread, thread::RECENT_JOBS},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};

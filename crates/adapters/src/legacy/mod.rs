@@ -16,7 +16,7 @@ use std::{collections::BTreeMap, fmt::Display, path::Path};
 
 use laneway_core::{
     Error,
-    model::{config::Lane, environment::Vars},
+    model::{Lane, Vars},
     records::archive::{LegacyData, LegacyRecord},
 };
 use serde::Serialize;

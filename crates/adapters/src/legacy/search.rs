@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{Error, model::environment::Vars};
+use laneway_core::{Error, model::Vars};
 use serde::Serialize;
 use serde_json::Value;
 use walkdir::WalkDir;

@@ -5,10 +5,7 @@ use std::{collections::HashSet, path::Path, time::Duration};
 use laneway_core::{
     Status, Timestamp,
     base::{limits, text},
-    model::{
-        event::Usage,
-        report::{ChildReport, ReportKind},
-    },
+    model::{ChildReport, ReportKind, Usage},
     records::archive::LegacyData,
 };
 use serde::Deserialize;

@@ -7,7 +7,7 @@ use std::{
 
 use laneway_core::{
     Error,
-    base::{error::ConfigError, text},
+    base::{ConfigError, text},
 };
 use serde_json::Value;
 

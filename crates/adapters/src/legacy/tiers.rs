@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use laneway_core::{
-    model::ladder::{Condition, ProbeResult, Route, RouteTarget, TIERS},
+    model::{Condition, ProbeResult, Route, RouteTarget, ladder::TIERS},
     records::archive::LegacyData,
 };
 use serde::Deserialize;

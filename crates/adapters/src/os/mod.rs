@@ -20,7 +20,7 @@ mod stamp;
 
 use std::path::PathBuf;
 
-use laneway_core::model::environment::Vars;
+use laneway_core::model::Vars;
 use tokio::process::Command;
 
 #[cfg(feature = "chat")]

@@ -16,7 +16,7 @@ use std::{
 
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
-    model::{environment::Vars, turn::Turn},
+    model::{Turn, Vars},
     ports::driver::Launch,
 };
 use tempfile::TempDir;

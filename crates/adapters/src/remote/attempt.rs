@@ -10,7 +10,7 @@ use std::{
 use futures_util::SinkExt;
 use laneway_core::{
     Entry, Error, Event, LaneId, ProductId,
-    model::worktree::Worktree,
+    model::Worktree,
     ports::{
         KeeperLine,
         keeper_protocol::{Attempt, Reply, Request},

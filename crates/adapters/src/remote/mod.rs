@@ -21,14 +21,7 @@ use async_trait::async_trait;
 use futures_util::future::OptionFuture;
 use laneway_core::{
     Failure, FailureKind, LaneId, ProductId,
-    model::{
-        check::Evidence,
-        config::Product,
-        environment::{SSH_AGENT, Vars},
-        quota::{Account, QuotaReading},
-        workdir::WorkdirSpec,
-        worktree::Worktree,
-    },
+    model::{Account, Evidence, Product, QuotaReading, Vars, WorkdirSpec, Worktree, environment::SSH_AGENT},
     ports::{KeeperLine, Keepers, Products, Settings},
     view::{Model, ProductStatus},
 };

@@ -4,10 +4,7 @@ use std::{fs::File, io, sync::Arc, time::Duration};
 
 use laneway_core::{
     Error, Failure,
-    model::{
-        environment::{SSH_AGENT, Vars},
-        worktree::Worktree,
-    },
+    model::{Vars, Worktree, environment::SSH_AGENT},
     ports::Settings,
 };
 use parking_lot::Mutex;

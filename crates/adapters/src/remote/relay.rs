@@ -6,10 +6,7 @@ use futures_util::SinkExt;
 use laneway_core::{
     AttemptId, Entry, Event, LaneId,
     base::limits,
-    model::{
-        attempt::AttemptEnd,
-        environment::{REDACTED, Vars},
-    },
+    model::{AttemptEnd, Vars, environment::REDACTED},
     ports::{
         Keepers, Products, Settings,
         keeper_protocol::{Reply, Request},

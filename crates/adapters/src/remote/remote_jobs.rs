@@ -11,13 +11,8 @@ use laneway_core::{
     AttemptId, Authority, Entry, Error, Event, Failure, JobId, LaneId,
     base::{layout, paths::below},
     model::{
-        attempt::{AttemptEnd, AttemptSummary, Ending},
-        check::Evidence,
-        config::{Config, Product},
-        environment::{Environment, Vars},
-        project::Project,
-        workdir::WorkdirSpec,
-        worktree::Worktree,
+        AttemptEnd, AttemptSummary, Config, Ending, Environment, Evidence, Product, Project, Vars,
+        WorkdirSpec, Worktree,
     },
     ports::{
         Files, LogKind, Logs, Workdirs,

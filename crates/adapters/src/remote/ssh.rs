@@ -3,7 +3,7 @@
 use std::{fs::File, io, process::Stdio, time::Duration};
 
 use futures_util::SinkExt;
-use laneway_core::{Failure, FailureKind, base::text, model::environment::Vars};
+use laneway_core::{Failure, FailureKind, base::text, model::Vars};
 use tokio::{
     io::AsyncReadExt,
     process::{ChildStderr, ChildStdin, ChildStdout},

@@ -10,7 +10,7 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use laneway_core::{
     AttemptId, Entry, Failure, LaneId, ProductId,
-    model::{check::Evidence, config::Product, workdir::WorkdirSpec, worktree::Worktree},
+    model::{Evidence, Product, WorkdirSpec, Worktree},
     ports::keeper_protocol::{Reply, Request},
     view::{Model, ProductStatus},
 };

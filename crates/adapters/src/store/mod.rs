@@ -44,7 +44,7 @@ use std::{
 use async_trait::async_trait;
 use laneway_core::{
     StoreError,
-    model::damage::Repair,
+    model::Repair,
     ports::{Direction, Store},
 };
 use parking_lot::{Mutex, RwLock};

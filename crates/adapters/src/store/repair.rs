@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use futures_util::FutureExt;
 use laneway_core::{
     StoreError,
-    model::damage::{Losses, Repair},
+    model::{Losses, Repair},
     ports::{Direction, Store},
     records::Records,
 };

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::model::{environment::Vars, network::Host};
+use laneway_core::model::{Host, Vars};
 use serde_json::json;
 
 use super::{Context, JobEnv, read, registries::mirrors, tool_dir::ToolDir, user::UserDirs};

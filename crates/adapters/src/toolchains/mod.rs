@@ -30,7 +30,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::model::environment::Vars;
+use laneway_core::model::Vars;
 
 #[cfg(feature = "acp")]
 pub(crate) use self::read::toml as read_toml;

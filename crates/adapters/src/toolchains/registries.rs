@@ -4,7 +4,7 @@
 
 use std::path::PathBuf;
 
-use laneway_core::model::{environment::Vars, network::Host};
+use laneway_core::model::{Host, Vars};
 
 use super::{List, TABLE, read, section, user::UserDirs};
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use laneway_core::model::environment::Vars;
+use laneway_core::model::Vars;
 
 use crate::paths;
 

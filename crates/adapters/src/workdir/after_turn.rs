@@ -11,12 +11,7 @@ use futures_util::future::OptionFuture;
 use laneway_core::{
     Error, Event,
     base::text::listed,
-    model::{
-        changes::RecordedDiff,
-        check::{self, Check, Evidence},
-        project::Project,
-        workdir::{WorkdirResults, WorkdirSpec},
-    },
+    model::{Check, Evidence, Project, RecordedDiff, WorkdirResults, WorkdirSpec, check},
 };
 
 use super::{

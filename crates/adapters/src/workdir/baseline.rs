@@ -11,10 +11,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use laneway_core::{
     Error,
     base::limits::PROTECTED_FILES,
-    model::{
-        check::{CheckName, Evidence},
-        workdir::WorkdirSpec,
-    },
+    model::{CheckName, Evidence, WorkdirSpec},
 };
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};

@@ -3,7 +3,10 @@
 use laneway_core::{
     Error,
     base::text::has_word,
-    model::check::{Check, obstacle::Obstacle, trace::Trace},
+    model::{
+        Check,
+        check::{obstacle::Obstacle, trace::Trace},
+    },
 };
 
 use super::{git::Git, in_place::InPlace, job_workdir::JobWorkdir, worktree::WorktreeScan};

@@ -6,7 +6,7 @@ use ignore::gitignore::Gitignore;
 use laneway_core::{
     Error,
     base::{id::fingerprint, text::head},
-    model::{environment::Vars, project::Project, worktree::Snapshot},
+    model::{Project, Snapshot, Vars},
 };
 
 use super::{git::Git, worktree::WorktreeRef};

@@ -14,10 +14,7 @@ use std::{
 use laneway_core::{
     Authority, Error,
     base::{layout, limits::ERROR_BYTES, text},
-    model::{
-        environment::{SSH_AGENT, Vars},
-        project::Project,
-    },
+    model::{Project, Vars, environment::SSH_AGENT},
 };
 use tempfile::TempDir;
 use tokio::{

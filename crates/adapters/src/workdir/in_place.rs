@@ -9,11 +9,7 @@ use std::{
 use laneway_core::{
     Authority, Error,
     base::{id::fingerprint, layout, limits, text::listed},
-    model::{
-        changes::{CapturedFiles, RecordedDiff},
-        workdir::WorkdirSpec,
-        worktree::Snapshot,
-    },
+    model::{CapturedFiles, RecordedDiff, Snapshot, WorkdirSpec},
 };
 use serde::{Deserialize, Serialize};
 

@@ -8,7 +8,7 @@ use std::{
 use laneway_core::{
     Authority, Error,
     base::{layout, paths::below},
-    model::{environment::Vars, workdir::WorkdirSpec, worktree::Worktree},
+    model::{Vars, WorkdirSpec, Worktree},
 };
 
 use super::{

@@ -5,11 +5,7 @@ use std::time::Duration;
 use laneway_core::{
     Authority, Error, Event, Failure, FailureKind,
     base::{layout, text::tail},
-    model::{
-        check::Check,
-        workdir::WorkdirSpec,
-        worktree::{Snapshot, Worktree, WorktreeState},
-    },
+    model::{Check, Snapshot, WorkdirSpec, Worktree, WorktreeState},
 };
 
 use super::{

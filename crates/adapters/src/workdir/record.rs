@@ -3,10 +3,7 @@
 use laneway_core::{
     Error,
     base::limits,
-    model::{
-        changes::{CapturedFiles, RecordedDiff},
-        worktree::OWN_VERSION,
-    },
+    model::{CapturedFiles, RecordedDiff, worktree::OWN_VERSION},
 };
 
 use super::git::{Git, fields, lossy};

@@ -12,11 +12,8 @@ use laneway_core::{
     Authority, Error, JobId,
     base::{limits, paths::below, text, time::span},
     model::{
-        check::{
-            Check, Evidence,
-            obstacle::{Failed, Obstacle},
-        },
-        environment::Vars,
+        Check, Evidence, Vars,
+        check::obstacle::{Failed, Obstacle},
     },
 };
 use parking_lot::Mutex;

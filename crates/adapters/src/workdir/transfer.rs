@@ -12,12 +12,7 @@ use std::{
 use laneway_core::{
     Error,
     base::{id::fingerprint, layout},
-    model::{
-        changes::RecordedDiff,
-        environment::Vars,
-        project::Project,
-        worktree::{Rebased, Snapshot, Worktree},
-    },
+    model::{Project, Rebased, RecordedDiff, Snapshot, Vars, Worktree},
 };
 use serde::{Deserialize, Serialize};
 use tokio::process::Command;

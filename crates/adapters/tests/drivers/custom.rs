@@ -6,11 +6,7 @@ use async_trait::async_trait;
 use laneway_adapters::{config::ConfigFile, drivers::Drivers};
 use laneway_core::{
     Authority, Failure, ProductId,
-    model::{
-        config::{Bin, Product, Traits},
-        environment::Vars,
-        turn::{Outcome, Turn},
-    },
+    model::{Bin, Outcome, Product, Traits, Turn, Vars},
     ports::{
         Products, Settings,
         driver::{Control, Driver, Launch, Link, Query, Worker},

@@ -17,12 +17,7 @@ use laneway_adapters::{
 };
 use laneway_core::{
     Authority, Event, FailureKind,
-    model::{
-        attempt::AttemptSummary,
-        config::Product,
-        environment::Vars,
-        turn::{Outcome, Turn},
-    },
+    model::{AttemptSummary, Outcome, Product, Turn, Vars},
     ports::driver::{Control, Driver, Launch, Link, Worker},
 };
 use parking_lot::Mutex;

@@ -3,7 +3,7 @@ use std::{collections::BTreeMap, fs::File, time::SystemTime};
 use laneway_adapters::drivers::Drivers;
 use laneway_core::{
     FailureKind,
-    model::{config::Product, environment::Vars},
+    model::{Product, Vars},
     ports::Products,
 };
 use serde_json::json;

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use laneway_core::model::{config::Product, environment::Vars};
+use laneway_core::model::{Product, Vars};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

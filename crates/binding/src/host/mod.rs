@@ -10,10 +10,7 @@ use std::time::Duration;
 use laneway_core::{
     JobId, Status,
     base::text::one_line,
-    model::{
-        config::{self, ScopeMode},
-        session::Role,
-    },
+    model::{Role, ScopeMode, config},
     view::JobView,
 };
 use serde::{Deserialize, Serialize};

@@ -12,12 +12,7 @@ use std::{
 use async_trait::async_trait;
 use laneway_core::{
     JobId,
-    model::{
-        ladder::Route,
-        notice::{ConsentQuestion, Notice},
-        origin::Origin,
-        quota::Consent,
-    },
+    model::{Consent, ConsentQuestion, Notice, Origin, Route},
     ports::{Host, HostAway, Subagent, SubagentEnd},
 };
 use parking_lot::Mutex;

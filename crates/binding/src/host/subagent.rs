@@ -2,11 +2,7 @@
 
 use laneway_core::{
     Authority, Failure, FailureKind,
-    model::{
-        event::Usage,
-        ladder::{Route, RouteTarget},
-        turn::Outcome,
-    },
+    model::{Outcome, Route, RouteTarget, Usage},
     ports::{self, SubagentEnd},
 };
 use serde::{Deserialize, Serialize};

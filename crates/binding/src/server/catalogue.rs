@@ -4,10 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use laneway_core::{
     Error,
-    model::{
-        config::{Config, Lane},
-        environment::Vars,
-    },
+    model::{Config, Lane, Vars},
 };
 use tokio::time::Instant;
 

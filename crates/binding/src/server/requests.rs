@@ -8,7 +8,7 @@ use std::{
 use laneway_core::{
     Error,
     api::{self, ListOpenJobs, Operation, WaitForEnd},
-    model::origin::Origin,
+    model::Origin,
     ports::Host,
 };
 use parking_lot::Mutex;

@@ -4,8 +4,8 @@ use laneway_core::{
     Error,
     api::*,
     base::text::one_line,
-    model::config::{Config, Lane, Product},
-    rules::access::{self, Callers},
+    model::{Config, Lane, Product},
+    rules::{Callers, access},
 };
 use serde_json::Value;
 

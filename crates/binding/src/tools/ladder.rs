@@ -6,10 +6,7 @@ use laneway_core::{
     Error,
     api::*,
     base::text::one_line,
-    model::{
-        config::{TierChange, TierEdit},
-        ladder::{RouteRequest, Tier},
-    },
+    model::{RouteRequest, Tier, TierChange, TierEdit},
     view::{JobView, RouteStats},
 };
 use schemars::JsonSchema;

@@ -3,7 +3,7 @@
 use laneway_core::{
     Error,
     api::{FindNotes, WriteNote},
-    model::ledger::{LedgerRequest, NoteDraft, NoteLayout, NoteQuery},
+    model::{LedgerRequest, NoteDraft, NoteLayout, NoteQuery},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -18,7 +18,7 @@ pub mod worker;
 use std::time::Duration;
 
 use laneway_actors::{Handler, Supervisor};
-use laneway_core::{Error, model::origin::Origin};
+use laneway_core::{Error, model::Origin};
 use tokio::time::Instant;
 
 pub use self::catalogue::WOKEN;

@@ -1,6 +1,6 @@
 //! The tools with which children write to their parent, and with which it reads.
 
-use laneway_core::{Error, api::*, model::report::ReportKind, prompt::reports};
+use laneway_core::{Error, api::*, model::ReportKind, prompt::reports};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

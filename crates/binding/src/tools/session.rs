@@ -4,7 +4,7 @@ use laneway_core::{
     Error,
     api::*,
     base::text::one_line,
-    model::{ledger::NoteQuery, session::Role},
+    model::{NoteQuery, Role},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;

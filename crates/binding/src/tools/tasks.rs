@@ -5,8 +5,8 @@ use std::{path::PathBuf, time::Duration};
 use laneway_core::{
     Authority, Error, JobId,
     api::{AskAgain, ContinueChild, SpawnChild, Spawned, Submit, SubmitEach},
-    model::{task::Task, turn::ModelOptions},
-    prompt::pack::ChildRequest,
+    model::{ModelOptions, Task},
+    prompt::ChildRequest,
     rules::notices::covered_by,
     view::JobView,
 };

@@ -2,10 +2,7 @@
 
 use laneway_core::{
     Error,
-    model::{
-        callback::{Callback, WorkerReport},
-        report::ReportKind,
-    },
+    model::{Callback, ReportKind, WorkerReport},
 };
 use serde_json::Value;
 

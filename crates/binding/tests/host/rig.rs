@@ -19,7 +19,7 @@ use laneway_binding::{host::Command, server::Server};
 use laneway_core::{
     api::WaitForEnd,
     base::limits::FRAME_BYTES,
-    model::{environment::Vars, origin::Origin},
+    model::{Origin, Vars},
     view::JobView,
 };
 use serde_json::{Value, json};

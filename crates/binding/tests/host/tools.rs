@@ -3,7 +3,7 @@
 use std::fs;
 
 use laneway_binding::host::{Catalogue, Command};
-use laneway_core::{Status, model::session::Role};
+use laneway_core::{Status, model::Role};
 use serde_json::{Value, json};
 
 use crate::rig::Rig;

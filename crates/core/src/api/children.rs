@@ -6,12 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Authority, JobId, LaneId,
-    model::{
-        report::{ChildReport, ReportKind},
-        task::Task,
-    },
-    prompt::pack::ChildRequest,
-    rules::access::Access,
+    model::{ChildReport, ReportKind, Task},
+    prompt::ChildRequest,
+    rules::Access,
     view::{ChildView, JobView},
 };
 

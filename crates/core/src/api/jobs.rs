@@ -6,12 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Entry, JobId, Status,
-    model::{callback::WorkerQuestion, quota::Consent, task::Task},
+    model::{Consent, Task, WorkerQuestion},
     ports::{Cursor, LogPage},
-    rules::{
-        access::{Access, JobAccess},
-        attach::TerminalCommand,
-    },
+    rules::{Access, JobAccess, TerminalCommand},
     view::{Filter, JobView},
 };
 

@@ -5,11 +5,8 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{
-        config::TierEdit,
-        ladder::{Route, RouteChoice, RouteRequest, Tier},
-    },
-    rules::access::Access,
+    model::{Route, RouteChoice, RouteRequest, Tier, TierEdit},
+    rules::Access,
     view::{JobView, Probe, RouteStats, TierView},
 };
 

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     LaneId, ProductId,
-    model::config::{LaneChange, LaneEdit},
-    rules::access::Access,
+    model::{LaneChange, LaneEdit},
+    rules::Access,
     view::{LaneView, ModelList, ProductStatus, QuotaView},
 };
 

@@ -40,7 +40,7 @@ mod work;
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::rules::access::{Access, Callers};
+use crate::rules::{Access, Callers};
 
 pub use self::{children::*, jobs::*, ladder::*, lanes::*, session::*, upkeep::*, work::*};
 

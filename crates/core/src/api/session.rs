@@ -6,13 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Authority,
-    base::caller::Session,
-    model::{
-        child::Child,
-        ledger::{FoundNotes, NoteDraft, NoteQuery},
-        session::{Approval, Briefing, Nudge, Role},
-    },
-    rules::access::Access,
+    base::Session,
+    model::{Approval, Briefing, Child, FoundNotes, NoteDraft, NoteQuery, Nudge, Role},
+    rules::Access,
     view::JobView,
 };
 

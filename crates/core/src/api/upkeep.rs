@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::damage::Damage,
+    model::Damage,
     records::archive::{ExportPage, Imported},
-    rules::stats::DailyStats,
+    rules::DailyStats,
 };
 
 operations! {

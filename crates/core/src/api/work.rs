@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     JobId,
-    model::check::Evidence,
-    rules::access::{Access, JobAccess},
+    model::Evidence,
+    rules::{Access, JobAccess},
     view::JobView,
 };
 

@@ -4,7 +4,7 @@ use std::{fmt, ops::Deref, path::PathBuf, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{id::BadId, text::listed};
+use super::{BadId, text::listed};
 use crate::{Failure, JobId, LaneId, ProductId};
 
 /// Why a request was refused. Each message names the cause and what to do next.

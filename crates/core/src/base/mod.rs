@@ -11,3 +11,9 @@ pub mod limits;
 pub mod paths;
 pub mod text;
 pub mod time;
+
+pub use self::{
+    caller::{Caller, Session},
+    error::{ConfigError, Mistake, SteerRefusal},
+    id::{BadId, LaneAddress},
+};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::{
     Authority, Entry, Error, Event, Job,
-    model::{callback::WorkerQuestion, config::ChildrenConfig, ledger::LedgerRequest, report::ReportKind},
+    model::{ChildrenConfig, LedgerRequest, ReportKind, WorkerQuestion},
 };
 
 impl Job {

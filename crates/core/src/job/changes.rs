@@ -3,7 +3,7 @@
 use crate::{
     Error, Job, JobId,
     base::text::listed,
-    model::{changes::Change, worktree::WorktreeState},
+    model::{Change, WorktreeState},
 };
 
 impl Job {

@@ -2,13 +2,8 @@
 
 use crate::{
     Job,
-    base::caller::Caller,
-    model::{
-        check::{Check, CheckPlan},
-        config::CheckSettings,
-        project::Repo,
-        task::Task,
-    },
+    base::Caller,
+    model::{Check, CheckPlan, CheckSettings, Repo, Task},
 };
 
 impl CheckPlan {

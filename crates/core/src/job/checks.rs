@@ -6,10 +6,7 @@ use super::State;
 use crate::{
     Authority, Error, Failure, FailureKind, Job, Status,
     job::state::FinalStatus,
-    model::{
-        check::{CheckName, Evidence, Verdict},
-        workdir::WorkdirSpec,
-    },
+    model::{CheckName, Evidence, Verdict, WorkdirSpec},
 };
 
 impl Job {

@@ -9,7 +9,7 @@ use crate::{
         state::{FinalStatus, State},
         text::Text,
     },
-    model::{ladder::routing::Routing, quota::Consent},
+    model::{Consent, Routing},
 };
 
 impl Job {

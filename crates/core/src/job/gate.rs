@@ -4,10 +4,7 @@ use super::State;
 use crate::{
     Error, Failure, FailureKind, Job, Status, Timestamp,
     job::state::FinalStatus,
-    model::{
-        quota::{Account, Allowance, Consent, Gate, QuotaReading},
-        stall::Stall,
-    },
+    model::{Account, Allowance, Consent, Gate, QuotaReading, Stall},
 };
 
 /// The facts that decide whether a job can start.

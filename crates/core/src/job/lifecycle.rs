@@ -7,10 +7,7 @@ use crate::{
     AttemptId, Failure, FailureKind, Job, JobId, Timestamp,
     base::{limits, text},
     job::state::FinalStatus,
-    model::{
-        attempt::{AttemptEnd, AttemptSummary, Ending, Progress, remark},
-        changes::Change,
-    },
+    model::{AttemptEnd, AttemptSummary, Change, Ending, Progress, attempt::remark},
 };
 
 /// How often a thread is resumed after its worker died.

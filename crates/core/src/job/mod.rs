@@ -26,8 +26,8 @@ use serde::{Deserialize, Serialize};
 use self::run::Delivery;
 use crate::{
     AttemptId, JobId, Status,
-    base::{id::LaneAddress, layout},
-    model::{ladder::routing::Routing, worktree::Worktree},
+    base::{LaneAddress, layout},
+    model::{Routing, Worktree},
 };
 
 pub use self::{

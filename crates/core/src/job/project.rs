@@ -4,13 +4,7 @@ use std::path::PathBuf;
 
 use crate::{
     Authority, Job, Status,
-    model::{
-        config::Product,
-        environment::CheckEnv,
-        origin::Origin,
-        project::{Project, Trust},
-        workdir::WorkdirSpec,
-    },
+    model::{CheckEnv, Origin, Product, Project, Trust, WorkdirSpec},
 };
 
 impl Job {

@@ -8,12 +8,8 @@ use crate::{
     base::text::{clip, one_line},
     job::{spec::Executor, state::FinalStatus},
     model::{
-        attempt::{AttemptEnd, Ending, Progress, remark},
-        check::Evidence,
-        config::Product,
-        ladder::{Condition, Health, HealthUpdate, Ladder, ProbeResult, Tier, routing::FormerTier},
-        quota::{Account, Consent},
-        turn::ModelOptions,
+        Account, AttemptEnd, Condition, Consent, Ending, Evidence, FormerTier, Health, HealthUpdate, Ladder,
+        ModelOptions, ProbeResult, Product, Progress, Tier, attempt::remark,
     },
 };
 

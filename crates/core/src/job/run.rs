@@ -7,14 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Failure, JobId, Status, Timestamp,
     job::text::Text,
-    model::{
-        attempt::Progress,
-        callback::Callbacks,
-        changes::Change,
-        check::Evidence,
-        event::Usage,
-        quota::{Account, Consent, QuotaReading},
-    },
+    model::{Account, Callbacks, Change, Consent, Evidence, Progress, QuotaReading, Usage},
 };
 
 /// How far a job has got, and what it may do next.

@@ -7,10 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Authority, JobId, LaneId, ProductId, Timestamp,
     job::{group::Group, text::Text},
-    model::{
-        check::CheckPlan, config::Product, grants::Grants, project::Project, task::TurnOptions,
-        turn::ModelOptions,
-    },
+    model::{CheckPlan, Grants, ModelOptions, Product, Project, TurnOptions},
 };
 
 /// Where and how a job runs. Only a move to another tier changes this.

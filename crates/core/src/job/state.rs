@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Status, Timestamp, model::quota::Consent};
+use crate::{Status, Timestamp, model::Consent};
 
 /// Where a job stands, in more detail than its [`Status`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -17,13 +17,13 @@ pub struct Text {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum TextKind {
-    /// [`Job::task`].
+    /// The job's task.
     Task,
-    /// [`Job::packet`].
+    /// The job's packet.
     Packet,
-    /// [`Job::result`].
+    /// The job's result.
     Result,
-    /// [`Job::diff`].
+    /// The job's diff.
     Diff,
 }
 

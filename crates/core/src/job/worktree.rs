@@ -6,12 +6,7 @@ use crate::{
     Authority, Error, Job, JobId,
     base::{layout, paths::below, text::listed},
     job::text::Text,
-    model::{
-        attempt::Progress,
-        changes::CapturedFiles,
-        check::Verdict,
-        worktree::{Isolation, Rebased, Snapshot, Worktree, WorktreeState},
-    },
+    model::{CapturedFiles, Isolation, Progress, Rebased, Snapshot, Verdict, Worktree, WorktreeState},
 };
 
 impl Isolation {

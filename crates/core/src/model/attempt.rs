@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{changes::CapturedFiles, check::Evidence, event::Usage, quota::QuotaReading};
+use super::{CapturedFiles, Evidence, QuotaReading, Usage};
 use crate::{
     Event, Failure,
     base::{limits, text},

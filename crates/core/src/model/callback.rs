@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ledger::LedgerRequest, report::ReportKind};
+use super::{LedgerRequest, ReportKind};
 use crate::{
     Error, Timestamp,
     base::{limits, text::fenced},

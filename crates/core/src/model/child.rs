@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     AttemptId, Authority, Error, LaneId, Timestamp,
     base::{
-        caller::Session,
+        Session,
         text::{listed, one_line},
     },
 };

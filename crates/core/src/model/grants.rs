@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{network::Host, origin::Origin, task::Task};
+use super::{Host, Origin, Task};
 use crate::{Authority, Error, base::limits};
 
 /// The hosts and paths of `--allow-net`, `--allow-read` and `--allow-write`.

@@ -4,10 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    config::Config,
-    environment::{Vars, is_secret_name},
-};
+use super::{Config, Vars, environment::is_secret_name};
 
 /// The real paths that a sandbox is told about.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -27,3 +27,39 @@ mod task_builder;
 pub mod turn;
 pub mod workdir;
 pub mod worktree;
+
+pub use self::{
+    attempt::{AttemptEnd, AttemptSummary, Ending, Progress},
+    callback::{Callback, Callbacks, Response, WorkerQuestion, WorkerReport},
+    changes::{CapturedFiles, Change, RecordedDiff},
+    check::{Check, CheckName, CheckPlan, Evidence, Verdict},
+    child::Child,
+    config::{
+        Attach, Bin, CheckSettings, ChildrenConfig, Config, InlineLimits, Lane, LaneChange, LaneEdit, Limits,
+        Mode, OwnSandbox, PackLimits, Product, Protocol, Sandbox, Scope, ScopeMode, TierChange, TierEdit,
+        Traits,
+    },
+    damage::{Damage, DamagedRecord, Losses, Repair},
+    environment::{CheckEnv, Environment, Vars},
+    event::Usage,
+    grants::Grants,
+    guards::Guards,
+    ladder::{
+        Condition, Health, HealthUpdate, Ladder, ProbeResult, Route, RouteChoice, RouteRequest, RouteTarget,
+        Tier, TierFacts,
+        routing::{FormerTier, Routing, RoutingRules},
+    },
+    ledger::{FoundNotes, Ledger, LedgerRequest, Note, NoteDraft, NoteLayout, NoteQuery},
+    network::Host,
+    notice::{ConsentQuestion, Notice},
+    origin::Origin,
+    project::{Project, Repo, Trust},
+    quota::{Account, Allowance, Charge, Consent, Credits, Gate, QuotaReading, Window},
+    report::{ChildReport, Receipts, ReportKind},
+    session::{Approval, Briefing, Nudge, NudgeRule, Role, SessionRecord},
+    stall::{RetryCause, Stall},
+    task::{Task, TurnOptions},
+    turn::{Exchange, ModelOptions, Outcome, Turn},
+    workdir::{WorkdirResults, WorkdirSpec},
+    worktree::{Isolation, Rebased, Snapshot, Worktree, WorktreeState},
+};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::quota::Consent;
+use super::Consent;
 use crate::{JobId, ProductId, Status};
 
 /// News, kept in its owner's inbox until a host has taken it.

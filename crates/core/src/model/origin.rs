@@ -2,8 +2,8 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use super::environment::Vars;
-use crate::base::caller::Caller;
+use super::Vars;
+use crate::base::Caller;
 
 /// Where a request comes from.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{grants::Grants, network::Host};
+use super::{Grants, Host};
 use crate::base::paths::without_parents;
 
 /// A checkout, or a directory that is in none.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::child::Child;
+use super::Child;
 use crate::{Error, LaneId, Timestamp, base::text::base36};
 
 /// One record in an inbox.

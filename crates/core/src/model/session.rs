@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::config::ChildrenConfig;
+use super::ChildrenConfig;
 use crate::Timestamp;
 
 /// What is remembered of a session. Only its Inbox actor changes it.

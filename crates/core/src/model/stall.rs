@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::{Failure, FailureKind, ProductId, Timestamp, model::config::Product};
+use super::Product;
+use crate::{Failure, FailureKind, ProductId, Timestamp};
 
 /// The pause before a stalled product is tried again. It doubles each time.
 pub const FIRST_PAUSE: Duration = Duration::from_secs(30);

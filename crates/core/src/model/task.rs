@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{ladder::RouteRequest, turn::ModelOptions};
+use super::{ModelOptions, RouteRequest};
 use crate::{
     Authority, Error, JobId, ProductId,
     base::{limits, text::is_plain_value},

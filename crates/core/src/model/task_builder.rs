@@ -2,7 +2,8 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use crate::{Authority, JobId, model::task::Task};
+use super::Task;
+use crate::{Authority, JobId};
 
 macro_rules! setters {
     ($task:ident: $($(#[$doc:meta])* $name:ident($($argument:ident: $type:ty)?) => $change:expr;)*) => {

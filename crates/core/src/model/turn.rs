@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::task::TurnOptions;
+use super::TurnOptions;
 use crate::{Failure, JobId};
 
 /// One prompt, with every setting that applies to it.

@@ -4,14 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    attempt::AttemptEnd,
-    changes::RecordedDiff,
-    check::{CheckPlan, Evidence},
-    environment::CheckEnv,
-    project::Project,
-    worktree::Worktree,
-};
+use super::{AttemptEnd, CheckEnv, CheckPlan, Evidence, Project, RecordedDiff, Worktree};
 use crate::{Authority, JobId};
 
 /// All that is needed for that, with no supervisor there.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::changes::CapturedFiles;
+use super::CapturedFiles;
 use crate::{Error, JobId, Timestamp, base::paths::below};
 
 /// Ends the name under which a rebase leaves a job's version of a file that can hold no conflict markers.

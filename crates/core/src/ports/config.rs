@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::{
     Error,
-    base::error::ConfigError,
-    model::config::{Config, LaneEdit, TierEdit},
+    base::ConfigError,
+    model::{Config, LaneEdit, TierEdit},
 };
 
 /// The config file.

@@ -10,13 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Authority, Event, Failure, JobId,
     model::{
-        config::{Product, Traits},
-        environment::{Vars, endpoints},
-        guards::Guards,
-        network::Host,
-        project::Trust,
-        quota::{Account, QuotaReading},
-        turn::{Outcome, Turn},
+        Account, Guards, Host, Outcome, Product, QuotaReading, Traits, Trust, Turn, Vars,
+        environment::endpoints,
     },
     view::{Model, ProductStatus},
 };

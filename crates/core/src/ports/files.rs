@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use crate::{
     Error, JobId, LaneId,
-    model::{config::InlineLimits, environment::Vars, task::Task},
-    prompt::packet::Attachments,
-    rules::attach::AttachLock,
+    model::{InlineLimits, Task, Vars},
+    prompt::Attachments,
+    rules::AttachLock,
 };
 
 /// The user's files, and the lanes' directories.

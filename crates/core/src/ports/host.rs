@@ -6,13 +6,7 @@ use async_trait::async_trait;
 
 use crate::{
     AttemptId, Authority, Failure, FailureKind,
-    model::{
-        attempt::{AttemptEnd, AttemptSummary, Ending, Progress},
-        event::Usage,
-        ladder::Route,
-        notice::{ConsentQuestion, Notice},
-        turn::Outcome,
-    },
+    model::{AttemptEnd, AttemptSummary, ConsentQuestion, Ending, Notice, Outcome, Progress, Route, Usage},
 };
 
 /// A connected client that owns sessions. The defaults are for one that has no person to ask and no subagents.

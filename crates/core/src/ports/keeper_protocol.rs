@@ -9,14 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::driver::Launch;
 use crate::{
     AttemptId, Entry,
-    base::error::SteerRefusal,
-    model::{
-        callback::Response,
-        ledger::LedgerRequest,
-        quota::{Allowance, QuotaReading},
-        turn::Turn,
-        workdir::WorkdirSpec,
-    },
+    base::SteerRefusal,
+    model::{Allowance, LedgerRequest, QuotaReading, Response, Turn, WorkdirSpec},
 };
 
 /// Raised when a message changes in a way that an older keeper would misread.

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use super::keeper_protocol::{Reply, Request};
 use crate::{
     Failure, FailureKind, LaneId, ProductId,
-    model::{check::Evidence, config::Product, environment::Vars, workdir::WorkdirSpec, worktree::Worktree},
+    model::{Evidence, Product, Vars, WorkdirSpec, Worktree},
 };
 
 /// The keepers, one for each lane.

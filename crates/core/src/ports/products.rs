@@ -6,11 +6,7 @@ use async_trait::async_trait;
 
 use crate::{
     Failure,
-    model::{
-        config::Product,
-        environment::Vars,
-        quota::{Account, QuotaReading},
-    },
+    model::{Account, Product, QuotaReading, Vars},
     view::{Model, ProductStatus},
 };
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use async_trait::async_trait;
 
-use crate::{StoreError, model::damage::Repair};
+use crate::{StoreError, model::Repair};
 
 /// An ordered, durable map from keys to bytes. A read that meets a value which is lost for good fails with
 /// [`StoreError::Damaged`] and that value's key, and Laneway reads around it.

@@ -7,11 +7,7 @@ use async_trait::async_trait;
 use crate::{
     Error, Failure, Timestamp,
     model::{
-        changes::{CapturedFiles, RecordedDiff},
-        environment::Vars,
-        project::Project,
-        workdir::{WorkdirResults, WorkdirSpec},
-        worktree::{Rebased, Snapshot, Worktree},
+        CapturedFiles, Project, Rebased, RecordedDiff, Snapshot, Vars, WorkdirResults, WorkdirSpec, Worktree,
     },
 };
 

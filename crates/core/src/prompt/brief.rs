@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use crate::{
     Job, JobId, Status, StoreError,
-    model::{attempt::Progress, config::Traits},
+    model::{Progress, Traits},
     prompt::retry,
-    rules::thread::Thread,
+    rules::Thread,
 };
 
 /// How far back a chain of follow-ups is searched for packets that no thread has seen.

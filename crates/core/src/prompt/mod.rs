@@ -8,3 +8,10 @@ pub mod packet;
 pub mod reports;
 pub mod retry;
 pub mod session;
+
+pub use self::{
+    brief::Brief,
+    earlier_jobs::EarlierJob,
+    pack::{ChildRequest, ContextPack},
+    packet::{Attachments, Excerpt, Part},
+};

@@ -4,7 +4,7 @@ use crate::{
     Job, Timestamp,
     base::text::{clip, fenced, listed, one_line},
     job::{Group, State},
-    model::notice::{ConsentQuestion, Notice},
+    model::{ConsentQuestion, Notice},
     view::{JobView, wish},
 };
 

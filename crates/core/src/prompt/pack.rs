@@ -4,14 +4,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::packet::{Attachments, Part};
+use super::{Attachments, Part};
 use crate::{
     base::text::{clip, fenced, head, listed},
-    model::{
-        config::{InlineLimits, PackLimits},
-        ledger::FoundNotes,
-        task::Task,
-    },
+    model::{FoundNotes, InlineLimits, PackLimits, Task},
 };
 
 /// How many notes can be chosen.

@@ -5,11 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::{
     Authority, Job,
     base::text::{fenced, listed},
-    model::{
-        check::{Check, CheckPlan},
-        config::{Lane, Product, Sandbox, Traits},
-        task::Task,
-    },
+    model::{Check, CheckPlan, Lane, Product, Sandbox, Task, Traits},
 };
 
 /// What a packet's contract says of it.

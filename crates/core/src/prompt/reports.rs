@@ -5,10 +5,7 @@ use std::collections::BTreeMap;
 use crate::{
     Job, Timestamp,
     base::text::{clip_middle, fenced},
-    model::{
-        child::Child,
-        report::{ChildReport, ReportKind},
-    },
+    model::{Child, ChildReport, ReportKind},
     view::JobView,
 };
 

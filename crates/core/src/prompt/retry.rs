@@ -4,12 +4,7 @@ use super::packet::{bullets, contract, deliverables, push_section};
 use crate::{
     Authority, Job,
     base::text::{fenced, listed, one_line},
-    model::{
-        attempt::Progress,
-        check::{self, Verdict},
-        config::Traits,
-        worktree::OWN_VERSION,
-    },
+    model::{Progress, Traits, Verdict, check, worktree::OWN_VERSION},
 };
 
 /// What a thread that has begun `job` is sent, with a name for its file. Sending the packet again would invite doing

@@ -3,13 +3,8 @@
 use crate::{
     Authority,
     base::text::one_line,
-    model::{
-        child::Child,
-        config::ChildrenConfig,
-        ledger::NoteDraft,
-        session::{Approval, Briefing, Role},
-    },
-    rules::role::SessionRights,
+    model::{Approval, Briefing, Child, ChildrenConfig, NoteDraft, Role},
+    rules::SessionRights,
 };
 
 const PARENT_INSTRUCTIONS: &str = "\

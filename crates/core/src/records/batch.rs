@@ -8,12 +8,8 @@ use super::{IndexEntry, Records, Result, VERSION, damage::intact, decode, keys::
 use crate::{
     Job, JobId, ProductId, Status, StoreError,
     job::{Text, TextKind},
-    model::{
-        environment::Environment,
-        notice::Notice,
-        quota::{Account, QuotaReading},
-    },
-    rules::{stats::DailyStats, thread::Thread},
+    model::{Account, Environment, Notice, QuotaReading},
+    rules::{DailyStats, Thread},
 };
 
 /// Writes that are committed together. Its own reads see them already.

@@ -2,15 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{IndexEntry, Records, Result, batch::Batch, keys::*};
+use super::{Batch, IndexEntry, Records, Result, keys::*};
 use crate::{
     Job, JobId, LaneId, StoreError,
-    model::{
-        child::Child,
-        ladder::Health,
-        report::{ChildReport, Receipts},
-        session::SessionRecord,
-    },
+    model::{Child, ChildReport, Health, Receipts, SessionRecord},
     ports::Direction,
 };
 

@@ -8,7 +8,7 @@ use super::{Records, Result, keys::job_of};
 use crate::{
     Job, StoreError,
     job::TextKind,
-    model::damage::{Damage, DamagedRecord, Repair},
+    model::{Damage, DamagedRecord, Repair},
     ports::Direction,
 };
 

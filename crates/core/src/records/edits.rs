@@ -5,8 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Records, Result, batch::Batch};
-use crate::{base::id::fingerprint, model::config::Config};
+use super::{Batch, Records, Result};
+use crate::{base::id::fingerprint, model::Config};
 
 const KEY: &str = "edits";
 /// How many edits are remembered.

@@ -1,7 +1,7 @@
 //! The threads of products that remember nothing themselves.
 
-use super::{Result, batch::Batch, keys::*, under};
-use crate::{base::limits, model::turn::Exchange, ports::Direction};
+use super::{Batch, Result, keys::*, under};
+use crate::{base::limits, model::Exchange, ports::Direction};
 
 impl Batch {
     /// The newest exchanges of a thread, oldest first: more than any model takes, if it has that many.

@@ -33,8 +33,8 @@ use crate::{
     Job, JobId, LaneId, ProductId, Status,
     base::id::fingerprint,
     job::TextKind,
-    model::{child::Child, notice::Notice},
-    rules::stats::DailyStats,
+    model::{Child, Notice},
+    rules::DailyStats,
 };
 
 pub(crate) const HEALTH_KEY: &str = "health/routes";

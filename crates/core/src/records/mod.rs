@@ -12,6 +12,8 @@ mod repair;
 mod sessions;
 mod worktree;
 
+pub use self::{batch::Batch, edits::EditReceipt};
+
 use std::{
     collections::BTreeMap,
     ops::Range,
@@ -24,15 +26,13 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use self::{damage::intact, keys::*};
 use crate::{
     Job, JobId, LaneId, ProductId, Status, StoreError,
-    base::id::LaneAddress,
+    base::LaneAddress,
     job::TextKind,
-    model::quota::{Account, QuotaReading},
+    model::{Account, QuotaReading},
     ports::{Direction, Store},
-    rules::stats::DailyStats,
+    rules::DailyStats,
     view::Filter,
 };
-
-pub use self::{batch::Batch, edits::EditReceipt};
 
 /// The first byte of every value. The rest is MessagePack with named fields, so fields can be added.
 const VERSION: u8 = 1;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Records, Result, batch::Batch, keys::*};
+use super::{Batch, Records, Result, keys::*};
 use crate::{
     JobId, LaneId, Timestamp,
-    model::{report::ChildReport, session::SessionRecord},
-    rules::thread::Thread,
+    model::{ChildReport, SessionRecord},
+    rules::Thread,
 };
 
 impl Records {

@@ -7,7 +7,7 @@ use super::{Records, Result, archive::HIGHEST_ID, keys::*};
 use crate::{
     Job, JobId,
     job::TextKind,
-    model::{damage::Losses, session::SessionRecord},
+    model::{Losses, SessionRecord},
 };
 
 /// How many ids are left out, since jobs of which there is no trace may have had them.

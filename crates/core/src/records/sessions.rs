@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{IndexEntry, Records, Result, keys::inbox_key};
-use crate::{JobId, Status, model::notice::Notice, ports::Direction, rules::scope::ReadScope, view::Filter};
+use crate::{JobId, Status, model::Notice, ports::Direction, rules::ReadScope, view::Filter};
 
 /// How many index entries are in memory at once.
 const PAGE: usize = 1024;

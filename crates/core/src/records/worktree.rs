@@ -1,11 +1,10 @@
 //! The jobs that share a worktree or a checkout, and what is being written there.
 
 use super::{
-    Records, Result,
-    batch::Batch,
+    Batch, Records, Result,
     keys::{number, sharers_key},
 };
-use crate::{Job, JobId, model::worktree::Worktree, ports::Direction};
+use crate::{Job, JobId, model::Worktree, ports::Direction};
 
 impl Records {
     /// The jobs in a worktree, oldest first.

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use self::CallerKind::{ExcludedSession, Page, Person, Session};
+use super::SessionRights;
 use crate::{
     Error, Job, JobId,
-    base::{caller::Caller, limits},
+    base::{Caller, limits},
     model::{
-        session::Role::{self, Child, Off, Outside, Parent},
-        task::Task,
+        Role, Task,
+        session::Role::{Child, Off, Outside, Parent},
     },
-    rules::role::SessionRights,
 };
 
 /// The sorts of caller that an operation is for.

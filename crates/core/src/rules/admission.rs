@@ -4,20 +4,11 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::{
     Authority, Error, Job, JobId, Timestamp,
-    base::{caller::Caller, id::LaneAddress},
+    base::{Caller, LaneAddress},
     job::{Executor, JobInput, JobSpec},
     model::{
-        check::CheckPlan,
-        child::Child,
-        config::{Config, Lane, Product},
-        grants::Grants,
-        ladder::routing::Routing,
-        origin::Origin,
-        project::Project,
-        quota::Consent,
-        task::Task,
-        turn::ModelOptions,
-        worktree::Isolation,
+        CheckPlan, Child, Config, Consent, Grants, Isolation, Lane, ModelOptions, Origin, Product, Project,
+        Routing, Task,
     },
 };
 

@@ -6,12 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Job, JobId, LaneId,
-    base::{caller::Caller, text::is_plain_value},
-    model::{
-        config::{Attach, Config, Product},
-        environment::{Environment, Vars},
-        worktree::WorktreeState,
-    },
+    base::{Caller, text::is_plain_value},
+    model::{Attach, Config, Environment, Product, Vars, WorktreeState},
 };
 
 /// What a person has while they are attached. Their own process holds it, so it ends with that process and not

@@ -2,11 +2,11 @@
 
 use std::{path::PathBuf, time::Duration};
 
+use super::SessionRights;
 use crate::{
     Authority, Error, Job,
-    base::{caller::Session, limits},
-    model::{child::Child, config::ChildrenConfig, task::Task},
-    rules::role::SessionRights,
+    base::{Session, limits},
+    model::{Child, ChildrenConfig, Task},
 };
 
 /// Refuses a new child of a parent that has `open` unfinished ones, and gives the level that `task` asks for.

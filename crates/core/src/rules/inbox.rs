@@ -1,6 +1,6 @@
 //! Which reports a parent takes out of its inbox.
 
-use crate::model::report::{ChildReport, ReportKind};
+use crate::model::{ChildReport, ReportKind};
 
 /// One reading of an inbox ends after this many reports.
 pub const PAGE_REPORTS: usize = 200;

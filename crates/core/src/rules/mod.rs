@@ -15,3 +15,17 @@ pub mod stats;
 pub mod target;
 pub mod thread;
 pub mod wake_delay;
+
+pub use self::{
+    access::{Access, CallerKind, Callers, JobAccess},
+    admission::{Admission, Lookups},
+    attach::{AttachLock, Terminal, TerminalCommand},
+    queue::{ChangedJob, NextStart, Queue},
+    restart::{Crashes, Recovery},
+    role::SessionRights,
+    scope::ReadScope,
+    stats::DailyStats,
+    target::Target,
+    thread::Thread,
+    wake_delay::WakeDelay,
+};

@@ -2,15 +2,11 @@
 
 use std::path::Path;
 
-use super::admission::Admission;
+use super::Admission;
 use crate::{
     Authority, Error, LaneId,
     base::limits,
-    model::{
-        config::Config,
-        task::Task,
-        worktree::{self, Isolation, Snapshot},
-    },
+    model::{Config, Isolation, Snapshot, Task, worktree},
 };
 
 /// The lanes that `task` is to run on, each once.

@@ -2,15 +2,11 @@
 
 use std::path::Path;
 
+use super::ReadScope;
 use crate::{
     Authority, Job,
-    base::caller::Session,
-    model::{
-        child::Child,
-        config::{ChildrenConfig, Mode},
-        session::{Approval, Role, SessionRecord},
-    },
-    rules::scope::ReadScope,
+    base::Session,
+    model::{Approval, Child, ChildrenConfig, Mode, Role, SessionRecord},
 };
 
 /// A session, with all that decides what it may do.

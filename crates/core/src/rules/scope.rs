@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::{
     Job,
-    base::caller::Session,
-    model::config::{Scope, ScopeMode},
+    base::Session,
+    model::{Scope, ScopeMode},
 };
 
 /// A session that the config's scope includes, with what decides the jobs that it reads.

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Job, LaneId, Status, Timestamp, base::time::millis, model::event::Usage};
+use crate::{Job, LaneId, Status, Timestamp, base::time::millis, model::Usage};
 
 /// The jobs that ended in one lane on one day.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

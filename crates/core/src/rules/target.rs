@@ -2,14 +2,9 @@
 
 use crate::{
     Error, Failure, Job, LaneId, ProductId, Status,
-    base::caller::Session,
+    base::Session,
     job::Text,
-    model::{
-        config::{Config, Lane, Product},
-        ladder::RouteRequest,
-        task::Task,
-        turn::ModelOptions,
-    },
+    model::{Config, Lane, ModelOptions, Product, RouteRequest, Task},
 };
 
 /// Where a task goes.

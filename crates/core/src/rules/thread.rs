@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     FailureKind, Job, JobId, LaneId, ProductId,
     base::id::fingerprint,
-    model::attempt::{AttemptEnd, Ending, Progress},
+    model::{AttemptEnd, Ending, Progress},
 };
 
 /// How many jobs a re-brief goes back.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Job, JobId, Status, model::child::Child};
+use crate::{Job, JobId, Status, model::Child};
 
 /// A child at one moment.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -13,12 +13,8 @@ use crate::{
     },
     job::State,
     model::{
-        callback::{WorkerQuestion, WorkerReport},
-        changes::Change,
-        check::{self, Evidence, Verdict},
-        event::Usage,
-        quota::{Consent, QuotaReading},
-        turn::ModelOptions,
+        Change, Consent, Evidence, ModelOptions, QuotaReading, Usage, Verdict, WorkerQuestion, WorkerReport,
+        check,
     },
 };
 

@@ -7,10 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Job, JobId, Status,
     base::{text::one_line, time::millis},
-    model::{
-        event::Usage,
-        ladder::{Condition, ProbeResult, Tier},
-    },
+    model::{Condition, ProbeResult, Tier, Usage},
 };
 
 /// A tier at one moment.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Failure, FailureKind, Job, JobId, LaneId, ProductId,
-    model::{config::Lane, turn::ModelOptions},
+    model::{Lane, ModelOptions},
 };
 
 /// A lane at one moment.

@@ -1,7 +1,10 @@
 //! What has come of a job, as one value to match on.
 
-use crate::model::{callback::WorkerQuestion, check::Evidence, check::Verdict, quota::Consent};
-use crate::{Failure, FailureKind, JobId, Status, Timestamp, view::JobView};
+use crate::{
+    Failure, FailureKind, JobId, Status, Timestamp,
+    model::{Consent, Evidence, Verdict, WorkerQuestion},
+    view::JobView,
+};
 
 /// What has come of a job so far. The first four variants are of a job that has ended.
 #[derive(Debug, Clone, PartialEq)]

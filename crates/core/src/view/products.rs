@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{LaneId, ProductId, Timestamp, model::quota::QuotaReading};
+use crate::{LaneId, ProductId, Timestamp, model::QuotaReading};
 
 /// The models that a product offers.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

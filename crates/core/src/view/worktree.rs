@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Job, model::worktree::WorktreeState};
+use crate::{Error, Job, model::WorktreeState};
 
 /// The files that list the packages of a project which installs them by a command of its own.
 const DEPENDENCY_FILES: [&str; 5] =

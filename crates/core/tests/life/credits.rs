@@ -6,8 +6,7 @@ use laneway_core::{
     Event, Job, JobId, Timestamp,
     job::{Readiness, StartConditions},
     model::{
-        attempt::{AttemptEnd, AttemptSummary, Ending},
-        quota::{Account, Charge, Consent, Credits, Gate, QuotaReading, Window},
+        Account, AttemptEnd, AttemptSummary, Charge, Consent, Credits, Ending, Gate, QuotaReading, Window,
     },
 };
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};

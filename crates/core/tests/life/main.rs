@@ -15,17 +15,10 @@ use laneway_core::{
         },
     },
     model::{
-        attempt::{AttemptEnd, AttemptSummary, Ending, Progress},
-        check::{CheckName, CheckPlan, Evidence, Verdict},
-        event::Usage,
-        quota::{Consent, Credits, QuotaReading, Window},
-        stall::Stall,
-        turn::ModelOptions,
+        AttemptEnd, AttemptSummary, CheckName, CheckPlan, Consent, Credits, Ending, Evidence, ModelOptions,
+        Progress, QuotaReading, Stall, Usage, Verdict, Window,
     },
-    rules::{
-        queue::{ChangedJob, Queue},
-        thread::Thread,
-    },
+    rules::{ChangedJob, Queue, Thread},
 };
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 

@@ -5,8 +5,8 @@ use std::{path::PathBuf, time::Duration};
 use laneway_core::{
     base::limits,
     model::{
-        check::{Check, PROTECT_RULE, is_inner_path},
-        config::CheckSettings,
+        Check, CheckSettings,
+        check::{PROTECT_RULE, is_inner_path},
     },
 };
 

@@ -10,9 +10,8 @@ use laneway_core::{
     Authority, LaneId,
     base::limits,
     model::{
-        config::{ChildrenConfig, Mode, PackLimits, Product},
-        ladder::{BUILT_IN, Route, RouteTarget, TIERS, Tier, routing::RoutingRules},
-        session::NudgeRule,
+        ChildrenConfig, Mode, NudgeRule, PackLimits, Product, Route, RouteTarget, RoutingRules, Tier,
+        ladder::{BUILT_IN, TIERS},
     },
 };
 

@@ -17,11 +17,8 @@ use std::{
 
 use laneway_core::{
     LaneId,
-    base::{error::ConfigError, limits},
-    model::{
-        config::{Config, InlineLimits, Lane, Limits, Product, Scope, ScopeMode},
-        turn::ModelOptions,
-    },
+    base::{ConfigError, limits},
+    model::{Config, InlineLimits, Lane, Limits, ModelOptions, Product, Scope, ScopeMode},
 };
 use serde_json::Value;
 

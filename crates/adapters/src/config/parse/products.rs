@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use laneway_core::{
     Authority, ProductId,
     base::text,
-    model::config::{Product, Protocol},
+    model::{Product, Protocol},
 };
 
 use super::{Mistakes, Node, children};

@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, fmt::Display, ops::RangeInclusive, str::FromStr};
 
-use laneway_core::base::{error::Mistake, text};
+use laneway_core::base::{Mistake, text};
 use serde_json::Value;
 
 /// Where mistakes are collected.

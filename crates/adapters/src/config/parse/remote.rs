@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use laneway_core::{
     ProductId,
     base::id::is_machine,
-    model::config::{Config, Product},
+    model::{Config, Product},
 };
 
 use super::{Node, products::no_such_product};

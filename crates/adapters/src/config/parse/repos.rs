@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use laneway_core::{
     base::limits,
-    model::{check::is_inner_path, project::Repo},
+    model::{Repo, check::is_inner_path},
 };
 
 use super::Node;

@@ -1,6 +1,6 @@
 //! Agents that speak the Agent Client Protocol, as data.
 
-use laneway_core::{Authority, model::config::Bin};
+use laneway_core::{Authority, model::Bin};
 use serde::{Deserialize, Serialize};
 
 use crate::{config::Node, drivers::locate};

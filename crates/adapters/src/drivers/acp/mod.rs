@@ -13,7 +13,7 @@ use laneway_core::{
     view::{Model, ProductStatus},
 };
 use laneway_core::{
-    model::config::{Attach, Product, Sandbox, Traits},
+    model::{Attach, Product, Sandbox, Traits},
     ports::driver::{Driver, Launch, Worker},
 };
 use serde_json::json;

@@ -1,6 +1,6 @@
 //! The agents that are built in. `scripts/conformance` runs all of them but Cursor's.
 
-use laneway_core::model::config::{Bin, Product, Protocol};
+use laneway_core::model::{Bin, Product, Protocol};
 use serde_json::json;
 
 use super::agent::{Agent, Home, Notice, Project, Reader, Setup};

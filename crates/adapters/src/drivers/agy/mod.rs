@@ -3,11 +3,7 @@
 use async_trait::async_trait;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
-    model::{
-        config::{Bin, Product, Sandbox, Traits},
-        event::Usage,
-        turn::{self, Outcome, Turn},
-    },
+    model::{Bin, Outcome, Product, Sandbox, Traits, Turn, Usage, turn},
     ports::driver::{Driver, Launch, Link, Query, Worker},
     view::{Model, ProductStatus},
 };

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use laneway_core::model::environment::Vars;
+use laneway_core::model::Vars;
 use serde_json::Value;
 
 use crate::{

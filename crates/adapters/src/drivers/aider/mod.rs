@@ -13,11 +13,7 @@ use async_trait::async_trait;
 use ignore::gitignore::Gitignore;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
-    model::{
-        config::{Bin, Product, Sandbox, Traits},
-        environment::Vars,
-        turn::{Outcome, Turn},
-    },
+    model::{Bin, Outcome, Product, Sandbox, Traits, Turn, Vars},
     ports::driver::{Driver, Launch, Query, Worker},
     view::{Model, ProductStatus},
 };

@@ -12,7 +12,7 @@ use std::{
 use laneway_core::{
     Event, Failure, FailureKind,
     base::{limits, text},
-    model::event::Usage,
+    model::Usage,
     ports::driver::Link,
 };
 

@@ -2,9 +2,7 @@
 
 use std::{error::Error, fs, path::Path, time::Duration};
 
-use laneway_core::{
-    Failure, FailureKind, Timestamp, base::limits, model::environment::Vars, ports::driver::Link,
-};
+use laneway_core::{Failure, FailureKind, Timestamp, base::limits, model::Vars, ports::driver::Link};
 use reqwest::{NoProxy, Proxy, RequestBuilder, Response, Url, header, redirect};
 use serde_json::Value;
 use tokio_util::{

@@ -18,7 +18,7 @@ use laneway_core::{
     view::{Model, ProductStatus},
 };
 use laneway_core::{
-    model::config::{Attach, Product, Traits},
+    model::{Attach, Product, Traits},
     ports::driver::{Driver, Launch, Worker},
 };
 use serde_json::json;

@@ -3,7 +3,7 @@
 use laneway_core::{
     Event, Failure, FailureKind,
     base::text,
-    model::{event::Usage, turn::Outcome},
+    model::{Outcome, Usage},
     ports::driver::Link,
 };
 use serde_json::Value;

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use laneway_core::{
     Event, Failure, FailureKind,
-    model::turn::{Exchange, Outcome, Turn},
+    model::{Exchange, Outcome, Turn},
     ports::driver::{Abilities, Launch, Link, Worker},
 };
 use serde_json::{Value, json};

@@ -2,7 +2,7 @@
 
 use laneway_core::{
     base::id::fingerprint,
-    model::{environment::Vars, quota::Account},
+    model::{Account, Vars},
 };
 use serde::Deserialize;
 use serde_json::Value;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use laneway_core::{
     Timestamp,
-    model::quota::{Charge, Credits, QuotaReading, Window},
+    model::{Charge, Credits, QuotaReading, Window},
 };
 use serde::Deserialize;
 use serde_json::Value;

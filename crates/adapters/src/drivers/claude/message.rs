@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
-use laneway_core::{Failure, FailureKind, Timestamp, model::event::Usage};
+use laneway_core::{Failure, FailureKind, Timestamp, model::Usage};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 

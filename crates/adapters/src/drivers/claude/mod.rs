@@ -20,11 +20,8 @@ use laneway_core::{
     Authority, Event, Failure, FailureKind,
     base::time::millis,
     model::{
-        callback,
-        config::{Attach, Bin, OwnSandbox, Product, Sandbox, Traits},
-        environment::{Vars, endpoints},
-        quota::Account,
-        turn::Turn,
+        Account, Attach, Bin, OwnSandbox, Product, Sandbox, Traits, Turn, Vars, callback,
+        environment::endpoints,
     },
     ports::driver::{Driver, Launch, Link, McpServer, Query, Worker},
     view::{Model, ProductStatus},

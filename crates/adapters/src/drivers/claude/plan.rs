@@ -7,7 +7,7 @@ use std::{
 
 use laneway_core::{
     Event,
-    model::quota::{Charge, QuotaReading},
+    model::{Charge, QuotaReading},
     ports::driver::Link,
 };
 use serde_json::{Value, json};

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use laneway_core::{
     Authority, Event,
     base::text,
-    model::{check::obstacle::could_not_open, guards::Guards, turn::Turn},
+    model::{Guards, Turn, check::obstacle::could_not_open},
     ports::driver::Launch,
 };
 use serde_json::{Value, json};

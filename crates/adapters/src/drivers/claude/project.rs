@@ -12,7 +12,7 @@ use std::{
 use laneway_core::{
     Event, Failure,
     base::text,
-    model::{environment::Vars, project::Trust},
+    model::{Trust, Vars},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-use laneway_core::{Authority, Timestamp, model::attempt::AttemptSummary};
+use laneway_core::{Authority, Timestamp, model::AttemptSummary};
 use proptest::{collection::vec, prelude::*, sample::select};
 
 use super::*;

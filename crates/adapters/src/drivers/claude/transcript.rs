@@ -9,7 +9,7 @@ use std::{
     path::PathBuf,
 };
 
-use laneway_core::model::environment::Vars;
+use laneway_core::model::Vars;
 
 use super::{claude_home, message::Head};
 use crate::paths;

@@ -7,7 +7,7 @@ use std::{
 
 use laneway_core::{
     Event, Failure, FailureKind,
-    model::{event::Usage, turn::Turn},
+    model::{Turn, Usage},
 };
 use serde_json::{Value, from_str, json};
 

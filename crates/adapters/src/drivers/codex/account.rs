@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use laneway_core::{
     base::id::fingerprint,
-    model::{environment::Vars, quota::Account},
+    model::{Account, Vars},
 };
 use serde_json::Value;
 

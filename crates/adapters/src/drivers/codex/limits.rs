@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use laneway_core::{
     Timestamp,
-    model::quota::{Credits, QuotaReading, Window},
+    model::{Credits, QuotaReading, Window},
 };
 use serde::Deserialize;
 

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, path::Path};
 
-use laneway_core::{Event, Timestamp, base::text, model::event::Usage};
+use laneway_core::{Event, Timestamp, base::text, model::Usage};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, value::RawValue};
 

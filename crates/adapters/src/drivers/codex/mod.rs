@@ -27,11 +27,8 @@ use async_trait::async_trait;
 use laneway_core::{
     Authority, Event, Failure, FailureKind,
     model::{
-        callback,
-        config::{Attach, Bin, OwnSandbox, Product, Sandbox, Traits},
-        environment::{Vars, endpoints},
-        quota::{Account, QuotaReading},
-        turn::Turn,
+        Account, Attach, Bin, OwnSandbox, Product, QuotaReading, Sandbox, Traits, Turn, Vars, callback,
+        environment::endpoints,
     },
     ports::driver::{Driver, Launch, Link, McpServer, Query, Worker},
     view::{Model, ProductStatus},

@@ -1,6 +1,6 @@
 //! Keeps what is known of a Codex process's plan up to date: from its updates, and by asking where those fall short.
 
-use laneway_core::{Event, Timestamp, model::quota::QuotaReading, ports::driver::Link};
+use laneway_core::{Event, Timestamp, model::QuotaReading, ports::driver::Link};
 use serde_json::{Value, json};
 
 use super::{

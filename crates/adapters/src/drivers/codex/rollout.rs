@@ -12,7 +12,7 @@ use std::{
 
 use laneway_core::{
     Event, Timestamp,
-    model::{environment::Vars, quota::QuotaReading},
+    model::{QuotaReading, Vars},
 };
 use parking_lot::Mutex;
 use serde::Deserialize;

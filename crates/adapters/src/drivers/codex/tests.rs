@@ -1,6 +1,6 @@
 use std::{fs, io::Write, time::Duration};
 
-use laneway_core::{Timestamp, model::attempt::AttemptSummary};
+use laneway_core::{Timestamp, model::AttemptSummary};
 
 use super::*;
 use crate::drivers::warm::replay::{SummaryLink, capture, turn};

@@ -9,7 +9,7 @@ use std::{
 
 use laneway_core::{
     Authority, Event, Failure, FailureKind, Timestamp,
-    model::turn::{self, Turn},
+    model::{Turn, turn},
 };
 use serde_json::{Value, json};
 

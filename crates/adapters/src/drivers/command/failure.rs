@@ -1,6 +1,6 @@
 //! Why a recipe's turn failed. The answer is never searched: a task may talk about any error it likes.
 
-use laneway_core::{Failure, FailureKind, base::text, model::turn::Turn};
+use laneway_core::{Failure, FailureKind, base::text, model::Turn};
 
 use super::output::{Format, Output, ParsedOutput};
 

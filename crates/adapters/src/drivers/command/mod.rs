@@ -9,10 +9,7 @@ use std::path::PathBuf;
 use async_trait::async_trait;
 use laneway_core::{
     Event, Failure,
-    model::{
-        environment::Vars,
-        turn::{Outcome, Turn},
-    },
+    model::{Outcome, Turn, Vars},
     ports::driver::{Launch, Link, Worker},
 };
 

@@ -5,7 +5,7 @@ use std::{path::Path, process::ExitStatus};
 use laneway_core::{
     Failure, FailureKind,
     base::{limits, text},
-    model::turn::Outcome,
+    model::Outcome,
 };
 
 /// How the common argument parsers begin to say that they do not take a flag.

@@ -9,7 +9,7 @@ mod tests;
 
 use std::{collections::VecDeque, io, path::Path, process::Stdio, time::Duration};
 
-use laneway_core::{Failure, FailureKind, model::environment::Vars};
+use laneway_core::{Failure, FailureKind, model::Vars};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     process::{ChildStderr, ChildStdin, ChildStdout},

@@ -2,10 +2,7 @@
 
 use laneway_core::{
     base::text,
-    model::{
-        config::Bin,
-        turn::{self, Turn},
-    },
+    model::{Bin, Turn, turn},
 };
 use regress::Regex;
 use serde::{Deserialize, Serialize};
@@ -229,7 +226,7 @@ fn pattern(node: &Node) -> Option<Pattern> {
 mod tests {
     use std::time::Duration;
 
-    use laneway_core::model::turn::ModelOptions;
+    use laneway_core::model::ModelOptions;
     use serde_json::{Value, json};
 
     use super::*;

@@ -5,10 +5,7 @@ mod description;
 use async_trait::async_trait;
 use laneway_core::{
     Event, Failure, FailureKind,
-    model::{
-        config::{Attach, Product, Sandbox, Traits},
-        turn::Outcome,
-    },
+    model::{Attach, Outcome, Product, Sandbox, Traits},
     ports::driver::{Driver, Launch, Query, Worker},
     view::{Model, ProductStatus},
 };

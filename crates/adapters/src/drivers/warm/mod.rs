@@ -24,10 +24,7 @@ use laneway_core::{
         layout,
         text::{self, is_plain_value},
     },
-    model::{
-        config::Product,
-        turn::{ModelOptions, Outcome, Turn},
-    },
+    model::{ModelOptions, Outcome, Product, Turn},
     ports::driver::{Abilities, Launch, Link, Query, Worker},
 };
 

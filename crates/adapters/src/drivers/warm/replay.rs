@@ -5,7 +5,7 @@ use std::path::Path;
 use async_trait::async_trait;
 use laneway_core::{
     Event,
-    model::{attempt::AttemptSummary, config::Product, turn::Turn},
+    model::{AttemptSummary, Product, Turn},
     ports::driver::{Control, Link},
 };
 use parking_lot::Mutex;

@@ -12,7 +12,7 @@ use std::{
 use laneway_core::{
     Error,
     base::{id::fingerprint, limits, text::listed},
-    model::environment::Vars,
+    model::Vars,
     ports::Patch,
 };
 

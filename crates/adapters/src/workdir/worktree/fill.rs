@@ -9,7 +9,7 @@ use std::{
 use laneway_core::{
     Error,
     base::{limits, text::listed},
-    model::worktree::Worktree,
+    model::Worktree,
 };
 
 use super::{

@@ -18,7 +18,7 @@ use std::{fs, io, path::Path};
 use laneway_core::{
     Error,
     base::paths::below,
-    model::{environment::Vars, worktree::Worktree},
+    model::{Vars, Worktree},
 };
 
 pub(super) use self::{

@@ -9,7 +9,7 @@ use std::{
     time::SystemTime,
 };
 
-use laneway_core::{Error, model::worktree::Worktree};
+use laneway_core::{Error, model::Worktree};
 use serde::{Deserialize, Serialize};
 
 use crate::{

@@ -2,10 +2,7 @@
 
 use laneway_core::{
     Error,
-    model::{
-        changes::RecordedDiff,
-        worktree::{OWN_VERSION, Rebased, Snapshot, Worktree},
-    },
+    model::{Rebased, RecordedDiff, Snapshot, Worktree, worktree::OWN_VERSION},
 };
 
 use super::WorktreeRef;

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{Error, model::worktree::Worktree};
+use laneway_core::{Error, model::Worktree};
 
 use super::Slot;
 use crate::{

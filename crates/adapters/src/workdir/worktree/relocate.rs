@@ -5,7 +5,7 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use laneway_core::{base::paths::below, model::environment::Vars};
+use laneway_core::{base::paths::below, model::Vars};
 use memchr::memmem;
 
 use crate::paths::real_user_home;

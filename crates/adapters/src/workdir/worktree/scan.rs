@@ -9,7 +9,7 @@ use std::{
 use laneway_core::{
     Error,
     base::limits,
-    model::{changes::RecordedDiff, check::trace::is_manifest, environment::Vars, worktree::Worktree},
+    model::{RecordedDiff, Vars, Worktree, check::trace::is_manifest},
 };
 
 use super::{

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::{
     base::text::has_word,
-    model::{guards::DOCKER_SOCKETS, project::Project},
+    model::{Project, guards::DOCKER_SOCKETS},
 };
 
 /// What kept a check from saying anything about the work.

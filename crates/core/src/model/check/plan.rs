@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Error, JobId,
     base::{limits, text::one_line},
-    model::{config::CheckSettings, task::Task},
+    model::{CheckSettings, Task},
 };
 
 /// What to say of a protected path that is no [inner one](is_inner_path).

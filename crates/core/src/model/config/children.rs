@@ -4,10 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use crate::{
     Authority,
-    model::{
-        ladder::{Tier, routing::RoutingRules},
-        session::NudgeRule,
-    },
+    model::{NudgeRule, RoutingRules, Tier},
 };
 
 /// The settings under `supa`.

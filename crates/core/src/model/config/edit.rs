@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::{Config, Lane};
 use crate::{
     Error, LaneId, ProductId,
-    model::ladder::{Tier, no_such_tier},
+    model::{Tier, ladder::no_such_tier},
 };
 
 /// A request to change one lane.

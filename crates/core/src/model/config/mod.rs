@@ -6,13 +6,14 @@ mod product;
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
+use super::{Check, ModelOptions, Repo, Tier};
+use crate::{Error, LaneId, ProductId, base::ConfigError};
+
 pub use self::{
     children::{ChildrenConfig, Mode, PackLimits},
     edit::{LaneChange, LaneEdit, TierChange, TierEdit},
     product::{Attach, Bin, OwnSandbox, Product, Protocol, Sandbox, Traits},
 };
-use super::{check::Check, ladder::Tier, project::Repo, turn::ModelOptions};
-use crate::{Error, LaneId, ProductId, base::error::ConfigError};
 
 /// Everything in `config.json`, with defaults for what it leaves out.
 #[derive(Debug, Clone, PartialEq)]

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use crate::{
     Authority, ProductId,
-    base::error::Mistake,
-    model::environment::{Vars, endpoints::Vendor},
+    base::Mistake,
+    model::{Vars, environment::endpoints::Vendor},
 };
 
 /// An agent CLI or a model's API, and how to run it.

@@ -4,7 +4,7 @@
 //! has the key and lacks the address sends the key to its vendor.
 
 use super::Vars;
-use crate::{Failure, FailureKind, model::config::Product};
+use crate::{Failure, FailureKind, model::Product};
 
 /// The variables by which agents are pointed at one vendor's API.
 #[derive(Debug, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use super::config::Product;
+use super::Product;
 use crate::base::id::fingerprint;
 
 /// Environment variables. `Debug` shows their names only.

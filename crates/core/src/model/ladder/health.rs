@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Route, Tier};
 use crate::{
     Timestamp,
-    model::{quota::QuotaReading, stall::Stall},
+    model::{QuotaReading, Stall},
 };
 
 /// Whether a tier can be routed to.

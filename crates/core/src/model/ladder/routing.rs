@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{RouteRequest, Tier};
 use crate::{
     ProductId,
-    model::{event::Usage, quota::Account},
+    model::{Account, Usage},
 };
 
 /// The part of a job's record that only a routed job has.

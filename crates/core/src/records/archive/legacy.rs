@@ -10,14 +10,9 @@ use crate::{
     Job, JobId, LaneId, Status, StoreError, Timestamp,
     base::id::fingerprint,
     job::TextKind,
-    model::{
-        event::Usage,
-        ladder::{Condition, HealthUpdate, ProbeResult, Route},
-        report::ChildReport,
-        turn::Exchange,
-    },
+    model::{ChildReport, Condition, Exchange, HealthUpdate, ProbeResult, Route, Usage},
     records::keys::{inherited_key, last_key, request_key, thread_key},
-    rules::{stats::DailyStats, thread::Thread},
+    rules::{DailyStats, Thread},
 };
 
 /// A predecessor's record, in Laneway's terms.

@@ -8,8 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
-    Records,
-    batch::Batch,
+    Batch, Records,
     keys::{
         HEALTH_KEY, inherited_key, notice_key, quota_key, report_key, session_key, stats_key, text_key,
         thread_key,
@@ -18,18 +17,10 @@ use super::{
 use crate::{
     Error, Failure, FailureKind, Job, JobId, ProductId, StoreError, Timestamp,
     job::{FinalStatus, Text, TextKind},
-    model::{
-        child::Child,
-        ladder::{Health, HealthUpdate, Route},
-        notice::Notice,
-        quota::QuotaReading,
-        report::ChildReport,
-        session::SessionRecord,
-        turn::Exchange,
-    },
+    model::{Child, ChildReport, Exchange, Health, HealthUpdate, Notice, QuotaReading, Route, SessionRecord},
     ports::Direction,
     records::keys::LEGACY_STATS,
-    rules::{stats::DailyStats, thread::Thread},
+    rules::{DailyStats, Thread},
 };
 
 pub use self::legacy::{LegacyData, LegacyRecord};

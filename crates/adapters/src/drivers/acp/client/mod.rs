@@ -28,7 +28,7 @@ use async_trait::async_trait;
 use laneway_core::{
     Event, Failure, FailureKind,
     base::time::span,
-    model::{config::Product, turn::Turn},
+    model::{Product, Turn},
 };
 
 pub(super) use self::product_status::{fill_status, open_empty_thread};

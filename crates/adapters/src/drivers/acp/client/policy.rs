@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use agent_client_protocol::v1::schema::ToolKind;
-use laneway_core::{Authority, model::turn::Turn};
+use laneway_core::{Authority, model::Turn};
 
 use super::calls::Call;
 use crate::{

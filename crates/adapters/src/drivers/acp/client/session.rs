@@ -13,7 +13,7 @@ use agent_client_protocol::{
         SetSessionModeRequest,
     },
 };
-use laneway_core::{Failure, FailureKind, model::turn::ModelOptions, view::Model};
+use laneway_core::{Failure, FailureKind, model::ModelOptions, view::Model};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::Value;
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use agent_client_protocol::v1::schema::{EnvVariable, McpServer, McpServerStdio};
-use laneway_core::{Authority, Event, Failure, FailureKind, model::environment::Vars, ports::driver};
+use laneway_core::{Authority, Event, Failure, FailureKind, model::Vars, ports::driver};
 use serde_json::json;
 use uuid::Uuid;
 

@@ -1,7 +1,7 @@
 use std::fs;
 
 use agent_client_protocol::v1::schema::Error;
-use laneway_core::{Authority, model::attempt::AttemptSummary};
+use laneway_core::{Authority, model::AttemptSummary};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 

@@ -11,7 +11,7 @@ use agent_client_protocol::{
         ToolCallUpdate,
     },
 };
-use laneway_core::{Authority, Event, Failure, FailureKind, model::turn::Turn};
+use laneway_core::{Authority, Event, Failure, FailureKind, model::Turn};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

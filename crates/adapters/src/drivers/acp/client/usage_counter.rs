@@ -3,7 +3,7 @@
 use agent_client_protocol::v1::schema::{self, UsageUpdate};
 use laneway_core::{
     Event,
-    model::{event::Usage, turn::Turn},
+    model::{Turn, Usage},
 };
 
 use super::Agent;

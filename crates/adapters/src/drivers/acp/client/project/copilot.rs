@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use laneway_core::{Failure, model::environment::Vars};
+use laneway_core::{Failure, model::Vars};
 
 use super::{
     Additions, Place, Switches,

@@ -13,7 +13,7 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use laneway_core::{Authority, Failure, FailureKind, base::text, model::environment::Vars};
+use laneway_core::{Authority, Failure, FailureKind, base::text, model::Vars};
 
 use super::agent::{Project, Reader};
 use crate::{

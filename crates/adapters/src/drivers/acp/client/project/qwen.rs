@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use laneway_core::{Failure, model::environment::Vars};
+use laneway_core::{Failure, model::Vars};
 use serde_json::{Map, Value, json};
 
 use super::{
