@@ -34,7 +34,7 @@ async fn lanes_and_other_settings_need_no_file() {
         answer(&soon(runtime.run(Task::new("@echo").lane("review").model("other"))).await)
             .contains("reads diffs")
     );
-    assert!(!sandbox.path("home/config.json").exists());
+    assert_eq!(sandbox.read("home/config.json"), "{}\n");
     runtime.shutdown().await;
 }
 

@@ -159,7 +159,9 @@ impl Call {
         let tiers = directories.ladder(&origin, config).1;
         products.retry_tiers(tiers, if task.foreground { RetryCause::Asked } else { RetryCause::Routed });
         let mut routing = self.routing_among(config, tiers, request.clone()).await?;
-        if task.worktree {
+        if self.rights.is_none() {
+            routing.rule_out_subagents("it runs inside DSH");
+        } else if task.worktree {
             routing.rule_out_subagents("it cannot work in a worktree");
         }
         // A follow-up may be able to stay on its tier, whatever else is usable.

@@ -88,11 +88,11 @@ pub(crate) fn prepare_jobs_to_freeze(out_dir: &Path, roots: &[PathBuf], env: &Va
 /// in its lane's own directory.
 fn lanes_within(lanes: &Path, roots: &[PathBuf], env: &Vars) -> Vec<PathBuf> {
     let temporary = ["/tmp"].into_iter().chain(env.get("TMPDIR")).map(Path::new);
-    let roots = roots.iter().map(PathBuf::as_path).chain(temporary).filter_map(paths::resolve);
-    if roots.clone().any(|root| lanes.starts_with(root)) {
+    let roots: Vec<_> = roots.iter().map(PathBuf::as_path).chain(temporary).filter_map(paths::resolve).collect();
+ if roots.iter().any(|root| lanes.starts_with(root)) {
         return paths::entries(lanes).collect();
     }
-    roots.filter(|root| root.parent() == Some(lanes)).collect()
+    roots.into_iter().filter(|root| root.parent() == Some(lanes)).collect()
 }
 
 /// The real paths that a list in the entry of `project` names. Relative ones start in `top`.

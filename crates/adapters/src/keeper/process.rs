@@ -102,7 +102,10 @@ pub(super) async fn forward<Out: DeserializeOwned, In: Serialize>(lines: Lines, 
     };
     let outbound = async {
         while let Some(message) = receiver.recv().await {
-            if writer.send(message).await.is_err() {
+            if writer.feed(message).await.is_err() {
+                return;
+            }
+            if SinkExt::<In>::flush(&mut writer).await.is_err() {
                 // The peer's last messages may still be unread.
                 return std::future::pending().await;
             }

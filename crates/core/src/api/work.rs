@@ -18,7 +18,8 @@ operations! {
     "peekDiff" PeekDiff { job: JobId } -> String, for PERSON;
     /// Runs a job's checks again on its work as that is now, and gives the job with its new verdict. `checks`, if
     /// any, take the place of its own. A model's take only the place of those that could not run.
-    "check" Check { job: JobId, checks: Vec<String> } -> JobView, for DELEGATORS, |op| Access::job(op.job, JobAccess::Control);
+    "check" Check { job: JobId, checks: Vec<String> } -> JobView, for DELEGATORS_BUT_PAGE,
+        |op| Access::job(op.job, JobAccess::Control);
     /// Tries `checks` as a job in a fresh worktree of the caller's directory would run them.
     "tryChecks" TryChecks { checks: Vec<String> } -> CheckResults, for PERSON;
     /// Writes all that is in a job's worktree to the checkout that it came from, or none of it, and deletes the
@@ -32,9 +33,11 @@ operations! {
         |op| Access::job(op.job, JobAccess::Control).changing("apply or discard a worktree");
     /// Moves a job's work onto its checkout as that is now, and gives the job to apply. Without conflicts that is the
     /// same job, checked again. With them it is a follow-up, in which the worker has one turn to resolve them.
-    "rebase" Rebase { job: JobId } -> JobView, for DELEGATORS, |op| Access::job(op.job, JobAccess::Checkout);
+    "rebase" Rebase { job: JobId } -> JobView, for DELEGATORS_BUT_PAGE,
+        |op| Access::job(op.job, JobAccess::Checkout);
     /// Takes the change of a job in place out of its checkout: all of it or none, and nothing else.
-    "undo" Undo { job: JobId } -> JobView, for DELEGATORS, |op| Access::job(op.job, JobAccess::Checkout).changing("undo a job");
+    "undo" Undo { job: JobId } -> JobView, for DELEGATORS_BUT_PAGE,
+        |op| Access::job(op.job, JobAccess::Checkout).changing("undo a job");
 }
 
 /// A job whose worktree has been applied or discarded.

@@ -22,6 +22,8 @@ pub const PERSON: Callers = &[Person];
 pub const PEOPLE: Callers = &[Person, Page];
 /// People, and the sessions that can hand work to a lane.
 pub const DELEGATORS: Callers = &[Person, Page, Session(Outside), Session(Off), Session(Parent)];
+/// Those, without a page: it has no way to check, rebase or undo a job.
+pub const DELEGATORS_BUT_PAGE: Callers = &[Person, Session(Outside), Session(Off), Session(Parent)];
 /// The sessions that can hand work to a lane.
 pub const DELEGATING_SESSIONS: Callers = &[Session(Outside), Session(Off), Session(Parent)];
 /// People, and the sessions that lead children.

@@ -37,6 +37,8 @@ impl SessionRights {
             Mode::Root => !session.has_parent,
             Mode::Preset => session.preset.as_ref().is_some_and(|preset| config.presets.contains(preset)),
         };
+        // A probe, or a child that has been pruned, runs in a subagent that no parent leads. It has no rights.
+        let scope = scope.filter(|_| child.is_some() || Child::id_in_subagent(&session.id).is_none());
         let child = child.filter(|_| scope.is_some());
         let role = match child {
             // Switching off is a soft stop, so a child keeps its tools whatever happens to its parent.
