@@ -154,7 +154,7 @@ impl Needs {
 
     /// Forgets those children of `jobs` that have no job left.
     async fn forget_children(&self, jobs: &[Job]) -> Result<(), StoreError> {
- let _no_submissions = self.ids.submissions.write().await;
+        let _no_submissions = self.ids.submissions.write().await;
         let mut batch = self.records.batch();
         for lane in jobs.iter().filter(|job| job.routing().is_some()).map(|job| &job.spec().lane) {
             if self.records.routed_jobs(Some(std::slice::from_ref(lane)), 1)?.is_empty()

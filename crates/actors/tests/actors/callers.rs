@@ -5,7 +5,7 @@ use std::{error::Error as _, fs, io, time::Duration};
 use laneway_actors::Handler;
 use laneway_core::{
     Authority, Error, ErrorKind, JobId,
-    api::{ApplyAnyway, GetJob, Import, PruneJobs, PruneLogs, Steer, Submit, Undo},
+    api::{ApplyAnyway, Check, GetJob, Import, PruneJobs, PruneLogs, Rebase, Steer, Submit, Undo},
     base::Caller,
     model::{Origin, Task},
 };
@@ -13,6 +13,7 @@ use serde_json::json;
 
 use crate::{
     family::request,
+    host,
     rig::{Fault, Rig},
 };
 
@@ -34,6 +35,9 @@ async fn a_page_cannot_import_prune_or_apply_refuted_work() {
         refusal(&rig, &page, PruneLogs { age: Some(Duration::ZERO) }).await,
         refusal(&rig, &page, PruneJobs { age: Duration::ZERO }).await,
         refusal(&rig, &page, ApplyAnyway { job }).await,
+        refusal(&rig, &page, Check { job, checks: vec!["true".into()] }).await,
+        refusal(&rig, &page, Rebase { job }).await,
+        refusal(&rig, &page, Undo { job }).await,
     ] {
         assert_eq!(error, Error::Forbidden("a page cannot do that".into()));
     }
@@ -43,6 +47,15 @@ async fn a_page_cannot_import_prune_or_apply_refuted_work() {
     rig.call(import).await.unwrap();
     rig.call(PruneLogs { age: Some(Duration::ZERO) }).await.unwrap();
     rig.call(PruneJobs { age: Duration::ZERO }).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_subagent_that_is_nobodys_child_can_neither_start_nor_control_jobs() {
+    let mut rig = Rig::new().await;
+    let job = rig.complete(Task::new("x"), "t").await.1.id;
+    let probe = host::origin(&rig, "child-0123abcd-7-1", Authority::Full);
+    assert_eq!(refusal(&rig, &probe, Submit(Task::new("x"))).await, Error::OutOfScope);
+    assert_eq!(refusal(&rig, &probe, Undo { job }).await, Error::OutOfScope);
 }
 
 #[tokio::test]

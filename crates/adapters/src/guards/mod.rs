@@ -88,8 +88,9 @@ pub(crate) fn prepare_jobs_to_freeze(out_dir: &Path, roots: &[PathBuf], env: &Va
 /// in its lane's own directory.
 fn lanes_within(lanes: &Path, roots: &[PathBuf], env: &Vars) -> Vec<PathBuf> {
     let temporary = ["/tmp"].into_iter().chain(env.get("TMPDIR")).map(Path::new);
-    let roots: Vec<_> = roots.iter().map(PathBuf::as_path).chain(temporary).filter_map(paths::resolve).collect();
- if roots.iter().any(|root| lanes.starts_with(root)) {
+    let roots: Vec<_> =
+        roots.iter().map(PathBuf::as_path).chain(temporary).filter_map(paths::resolve).collect();
+    if roots.iter().any(|root| lanes.starts_with(root)) {
         return paths::entries(lanes).collect();
     }
     roots.into_iter().filter(|root| root.parent() == Some(lanes)).collect()

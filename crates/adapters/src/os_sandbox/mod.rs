@@ -7,17 +7,28 @@ mod grants;
 #[cfg(target_os = "linux")]
 mod tests;
 
-use std::{collections::BTreeSet, fs, io, path::{Path, PathBuf}, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use laneway_core::{Authority, Event, Failure, FailureKind, model::{Turn, Vars}, ports::driver::Launch};
+use laneway_core::{
+    Authority, Event, Failure, FailureKind,
+    model::{Turn, Vars},
+    ports::driver::Launch,
+};
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use crate::{drivers, guards::credentials::is_record, os::{self, Mount, confine::Rules, tree::Tree}, paths::{self, sockets_at}};
 use self::grants::Grants;
-
-
-
+use crate::{
+    drivers,
+    guards::credentials::is_record,
+    os::{self, Mount, confine::Rules, tree::Tree},
+    paths::{self, sockets_at},
+};
 
 /// Where a program may write. The default is no OS sandbox at all.
 ///
@@ -158,7 +169,8 @@ impl OsSandbox {
         // Whatever can be written can be read too. So there, what is hidden is covered, or else left out.
         let can_cover = |path: &&PathBuf| {
             roots.iter().any(|root| path.starts_with(root))
-                && !is_record(path, &home) && os::confine::can_mount()
+                && !is_record(path, &home)
+                && os::confine::can_mount()
         };
         let (covered, left_out): (Vec<_>, Vec<_>) = access.hidden.iter().partition(can_cover);
         // Landlock closes no socket.
