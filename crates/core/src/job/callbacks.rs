@@ -1,9 +1,10 @@
-//! What a job makes of its worker's reports, questions and ledger requests.
+//! What a job makes of its worker's reports, questions and ledger requests, and when its owner is told of it.
 
 use std::path::PathBuf;
 
+use super::State;
 use crate::{
-    Authority, Entry, Error, Event, Job,
+    Authority, Entry, Error, Event, FailureKind, Job,
     model::{ChildrenConfig, LedgerRequest, ReportKind, WorkerQuestion},
 };
 
@@ -19,10 +20,8 @@ impl Job {
             Event::Question(asked) => {
                 callbacks.question = Some(asked.clone());
                 let WorkerQuestion { text, until } = asked;
-                (
-                    ReportKind::Question,
-                    format!("{text}\n\n({id} waits for supa_context_supply until {until}.)"),
-                )
+                let text = format!("{text}\n\n({id} waits for supa_context_supply until {until}.)");
+                (ReportKind::Question, text)
             }
             Event::Report(report) => {
                 callbacks.report = Some(report.clone());
@@ -65,5 +64,38 @@ impl Job {
             (Some(_), false) => format!("control_external_job (action \"steer\", job_id \"{id}\")"),
         };
         Some(format!("Answer with {way}. At {until} the worker goes on without an answer."))
+    }
+
+    /// How many notices the job has caused.
+    pub fn notice_count(&self) -> u32 {
+        self.delivery.notices
+    }
+
+    /// The id of the notice that tells of its present status, if there is one.
+    pub fn notice_id(&self) -> Option<String> {
+        (self.delivery.announced == Some(self.status())).then(|| match &self.input.group {
+            Some(group) if self.has_ended() => group.notice_id(),
+            _ => format!("{}.{}.{}", self.id, self.delivery.notices, self.spec.request),
+        })
+    }
+
+    /// Whether the job's owner must be told of its status now. It says so once for each piece of news.
+    pub(crate) fn announce(&mut self) -> bool {
+        let failure = self.output.failure.as_ref();
+        let is_news = match self.state {
+            State::Ended(_) => self.spec.notify,
+            // A short pause between retries is over before anyone could act on it.
+            State::Waiting(_) => {
+                failure.is_none_or(|it| it.kind == FailureKind::Quota || it.retry_at.is_some())
+            }
+            State::Running => self.run.callbacks.is_news,
+            _ => self.needs_person(),
+        };
+        let announce = is_news && self.spec.owner.is_some() && self.delivery.announced != Some(self.status());
+        if announce {
+            self.delivery.announced = Some(self.status());
+            self.delivery.notices += 1;
+        }
+        announce
     }
 }

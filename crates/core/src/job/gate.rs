@@ -1,9 +1,8 @@
 //! The gate: whether a job can start, and what a person must allow first.
 
-use super::State;
+use super::{FinalStatus, State};
 use crate::{
     Error, Failure, FailureKind, Job, Status, Timestamp,
-    job::state::FinalStatus,
     model::{Account, Allowance, Consent, Gate, QuotaReading, Stall},
 };
 
@@ -25,7 +24,7 @@ pub struct StartConditions {
 /// Whether a job can start.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Readiness {
-    /// The job can.
+    /// The job can start now.
     Ready,
     /// Not before this time, and the jobs behind it wait too.
     Later(Timestamp),
@@ -60,9 +59,8 @@ impl Job {
             self.state = State::NeedsSecret;
             return Readiness::Aside(None);
         }
-        if let Some(Stall { failure, until, .. }) =
-            conditions.stall.as_ref().filter(|stall| stall.holds_at(now))
-        {
+        let stall = conditions.stall.as_ref().filter(|stall| stall.holds_at(now));
+        if let Some(Stall { failure, until, .. }) = stall {
             // A caller who waits for the answer is told, and will try again. Keeping the job would run it twice.
             if self.spec.foreground && self.run.attempts == 0 && failure.kind.stalls_product() {
                 self.give_up(failure.clone(), FinalStatus::Blocked, now);
@@ -153,24 +151,23 @@ impl Job {
 
     /// What a person allows by approving it and naming `named`. Paid credits always have to be named.
     pub fn consents_to_approve(&self, named: &[Consent]) -> Result<Vec<Consent>, Error> {
-        let id = self.id;
+        let (id, status) = (self.id, self.status());
         let unnamed = match &self.state {
             State::Held(needs) => needs.iter().copied().filter(|need| *need != Consent::Credits).collect(),
             State::Ended(_) => {
-                let status = self.status();
                 return Err(Error::WrongState(format!("{id} is {status}, so it needs no approval")));
             }
             State::Waiting(_) if self.is_out_of_quota() => vec![Consent::Quota],
             State::Waiting(_) => return Ok(named.to_vec()),
             _ => Vec::new(),
         };
-        match (named, self.status()) {
-            ([_, ..], _) => Ok(named.to_vec()),
+        match status {
+            _ if !named.is_empty() => Ok(named.to_vec()),
             _ if !unnamed.is_empty() => Ok(unnamed),
-            (_, Status::Held) => Err(Error::WrongState(format!(
+            Status::Held => Err(Error::WrongState(format!(
                 "{id} would spend paid credits, which needs a yes of its own: `laneway approve {id} --credits`"
             ))),
-            (_, status) => {
+            _ => {
                 Err(Error::WrongState(format!("{id} is {status}, not held, so there is nothing to approve")))
             }
         }

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use super::{State, blockers, text::Text};
+use super::{
+    FinalStatus, Group, JobInput, JobOutput, JobRun, JobSpec, State, Text, TextKind, blockers, run::Delivery,
+};
 use crate::{
-    AttemptId, Failure, FailureKind, Job, JobId, Timestamp,
+    AttemptId, Failure, FailureKind, Job, JobId, Status, StoreError, Timestamp,
     base::{limits, text},
-    job::state::FinalStatus,
-    model::{AttemptEnd, AttemptSummary, Change, Ending, Progress, attempt::remark},
+    model::{AttemptEnd, AttemptSummary, Change, Consent, Ending, Progress, Routing, attempt::remark},
 };
 
 /// How often a thread is resumed after its worker died.
@@ -20,7 +21,8 @@ pub const RESET_RETRIES: u32 = 10;
 pub const RENEWALS: u32 = 20;
 /// An attempt in which the worker was active has done real work once it has written this much.
 pub const REAL_WORK_TOKENS: u64 = 2000;
-/// An attempt in which the worker was active has also done real work once it has run this long, since commands take time and no tokens, and not every product counts those.
+/// An attempt in which the worker was active has also done real work once it has run this long, since commands take
+/// time and no tokens, and not every product counts those.
 pub const REAL_WORK_TIME: Duration = Duration::from_mins(10);
 /// A server that asks for a longer pause than this has run out, and is not merely busy.
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
@@ -82,17 +84,10 @@ impl Job {
     /// The job's result once the running attempt has said `answer`. A repair says only what it mended, so its answer is
     /// added to the `earlier` result.
     pub fn result_after(&self, earlier: Option<&str>, answer: String) -> String {
-        match earlier.filter(|_| self.run.retries.repairs > 0 && !answer.is_empty()) {
-            Some(earlier) => {
-                let whole = format!(
-                    "{}\n\n---\n\n# Repair {}\n\n{answer}",
-                    earlier.trim_end(),
-                    self.run.retries.repairs
-                );
-                text::clip_middle(&whole, limits::ANSWER_BYTES).into_owned()
-            }
-            None => answer,
-        }
+        let repairs = self.run.retries.repairs;
+        let Some(earlier) = earlier.filter(|_| repairs > 0 && !answer.is_empty()) else { return answer };
+        let whole = format!("{}\n\n---\n\n# Repair {repairs}\n\n{answer}", earlier.trim_end());
+        text::clip_middle(&whole, limits::ANSWER_BYTES).into_owned()
     }
 
     /// Decides what follows the running attempt, which ended at `now`.
@@ -164,10 +159,8 @@ impl Job {
         let has_worked = report.progress == Progress::Underway
             && (report.usage.output_tokens >= REAL_WORK_TOKENS || report.worked >= REAL_WORK_TIME);
         let retries = &mut self.run.retries;
-        if has_worked
-            && (retries.crashes > 0 || retries.outages > 0)
-            && spend(&mut retries.renewals, RENEWALS)
-        {
+        let has_faults = retries.crashes > 0 || retries.outages > 0;
+        if has_worked && has_faults && spend(&mut retries.renewals, RENEWALS) {
             (retries.crashes, retries.outages) = (0, 0);
         }
     }
@@ -187,10 +180,8 @@ impl Job {
                 self.run.thread = None;
                 let untouched = self.run.progress < Progress::Underway;
                 if untouched && spend(&mut self.run.retries.threads, 1) {
-                    remark(
-                        &mut self.output.warnings,
-                        "the thread was gone, so a new one was started and re-briefed",
-                    );
+                    let warning = "the thread was gone, so a new one was started and re-briefed";
+                    remark(&mut self.output.warnings, warning);
                     State::Queued
                 } else {
                     State::Ended(FinalStatus::Retryable)
@@ -253,12 +244,10 @@ impl Job {
         }
         // An older capture would not be what the worker left, nor what the checks judged.
         if end.capture.is_some() || report.progress == Progress::Underway {
+            let capture = end.capture.clone();
             match &mut self.worktree {
-                Some(worktree) => worktree.capture.clone_from(&end.capture),
-                None => {
-                    self.output.change =
-                        end.capture.clone().map(|capture| Change { capture, undone: false }.into())
-                }
+                Some(worktree) => worktree.capture = capture,
+                None => self.output.change = capture.map(|capture| Change { capture, undone: false }.into()),
             }
             self.output.diff = end.capture.as_ref().map(|_| Text::of(&end.diff));
         }
@@ -269,9 +258,8 @@ impl Job {
 
     pub(crate) fn requeue(&mut self, state: State) {
         // A product may forget a thread in which nothing happened, and the lane's may change meanwhile.
-        if self.run.progress == Progress::Unsent
-            || (state == State::Stalled && self.run.progress == Progress::Sent)
-        {
+        let progress = self.run.progress;
+        if progress == Progress::Unsent || (state == State::Stalled && progress == Progress::Sent) {
             self.run.thread = None;
         }
         self.state = state;
@@ -281,6 +269,91 @@ impl Job {
         self.state = State::Ended(status);
         self.run.finished_at = Some(now);
         self.delivery.announced = None;
+    }
+
+    /// A job that is queued, or held if it would work outside its owner's workspace.
+    pub fn new(id: JobId, spec: JobSpec, input: JobInput, routing: Option<Routing>) -> Self {
+        let state =
+            if spec.outside_workspace { State::Held(vec![Consent::Directory]) } else { State::Queued };
+        let (worktree, run, output, delivery) = Default::default();
+        let routing = routing.map(Box::new);
+        let mut job = Self { id, spec, input, routing, worktree, state, run, output, delivery };
+        if let Some(tier) = job.tier().cloned() {
+            job.move_to(tier);
+        }
+        job
+    }
+
+    /// Gives a new job its task and its packet, which names the job.
+    pub fn set_texts(&mut self, task: Text, packet: Text) {
+        (self.input.task, self.input.packet) = (task, packet);
+    }
+
+    /// Makes a new job one of several that were given the same task.
+    pub fn join_group(&mut self, group: Group, warning: Option<String>) {
+        self.input.group = Some(group.into());
+        self.output.warnings.extend(warning);
+    }
+
+    /// Has a new job stay queued while its product is stalled, unless its caller waits for it.
+    pub fn queue_through_stall(&mut self) {
+        self.run.survives_stall = !self.spec.foreground;
+    }
+
+    /// This job, as one that another program has run to its end, and has told its owner of.
+    #[must_use]
+    pub fn ended_elsewhere(self, status: FinalStatus, run: JobRun, output: JobOutput) -> Self {
+        let state = State::Ended(status);
+        let delivery = Delivery { announced: Some(state.status()), notices: 0 };
+        Self { state, run, output, delivery, ..self }
+    }
+
+    /// Gives an imported job the request, the parent and the id that it has in this store.
+    pub(crate) fn adopt(&mut self, request: String, parent: Option<JobId>, id: JobId) {
+        if id != self.id {
+            self.output.warnings.push(format!("it was {} before it was imported", self.id));
+        }
+        (self.spec.request, self.input.parent, self.id) = (request, parent, id);
+    }
+
+    pub(crate) fn lose(&mut self, kind: TextKind, error: &StoreError) {
+        let text = match kind {
+            TextKind::Task => Some(&mut self.input.task),
+            TextKind::Packet => Some(&mut self.input.packet),
+            TextKind::Result => self.output.result.as_mut(),
+            // The start of a patch would pass for all of it.
+            TextKind::Diff => {
+                self.output.diff = None;
+                None
+            }
+        };
+        if let Some(text) = text {
+            *text = Text::of(&text.start);
+        }
+        let message = format!("its whole {kind} is lost, since {error}");
+        if kind == TextKind::Result && self.status() == Status::Completed {
+            self.state = State::Ended(FinalStatus::Failed);
+            self.output.failure = Some(Failure::new(FailureKind::Error, message));
+        } else {
+            remark(&mut self.output.warnings, &message);
+        }
+    }
+
+    /// Takes back every yes, since a repair of the store may have lost its withdrawal.
+    pub(crate) fn forget_consents(&mut self) {
+        self.run.consents.clear();
+    }
+
+    /// Ends a job that may have run already. A keeper that still has it is told to stop, and its answer is kept if
+    /// it has one.
+    pub fn stop_in_doubt(&mut self, now: Timestamp) {
+        let message = "the store was damaged, and the job may have run or been cancelled; resume it if it is still wanted";
+        if self.running().is_some() {
+            remark(&mut self.output.warnings, message);
+            self.cancel(now);
+        } else {
+            self.give_up(Failure::new(FailureKind::Interrupted, message), FinalStatus::Retryable, now);
+        }
     }
 }
 

@@ -2,21 +2,13 @@
 
 mod blockers;
 mod callbacks;
-mod changes;
-mod check_plan;
 mod checks;
-mod creation;
-mod damage;
 mod gate;
-mod group;
 pub mod lifecycle;
-mod notices;
 mod project;
 mod routing;
 mod run;
 mod spec;
-mod state;
-mod text;
 mod worktree;
 
 use std::path::{Path, PathBuf};
@@ -25,19 +17,16 @@ use serde::{Deserialize, Serialize};
 
 use self::run::Delivery;
 use crate::{
-    AttemptId, JobId, Status,
+    AttemptId, Error, JobId, Status, Timestamp,
     base::{LaneAddress, layout},
-    model::{Routing, Worktree},
+    model::{Consent, Routing, Worktree},
 };
 
 pub use self::{
     gate::{Readiness, StartConditions},
-    group::Group,
     routing::Blame,
-    run::{JobOutput, JobRun, Retries},
-    spec::{Executor, JobInput, JobSpec},
-    state::{FinalStatus, State},
-    text::{Text, TextKind},
+    run::{JobOutput, JobRun, Retries, Text, TextKind},
+    spec::{Executor, Group, JobInput, JobSpec},
 };
 
 /// One task, and all that came of it. Anyone can read its parts, and only its own methods change them.
@@ -119,6 +108,14 @@ impl Job {
         matches!(self.state, State::Ended(_))
     }
 
+    /// Refuses a job that is unfinished.
+    fn check_has_ended(&self) -> Result<(), Error> {
+        if self.has_ended() {
+            return Ok(());
+        }
+        Err(Error::WrongState(format!("{} is {}; wait for it, or cancel it", self.id, self.status())))
+    }
+
     /// Whether the job is unfinished, and cannot go on until a person acts.
     pub fn needs_person(&self) -> bool {
         matches!(self.state, State::Stalled | State::Behind | State::NeedsSecret | State::Held(_))
@@ -157,3 +154,56 @@ impl Job {
 
 /// The packet's name in a job's directory.
 pub const PACKET_FILE: &str = "packet.md";
+
+/// Where a job stands, in more detail than its [`Status`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    /// The job waits for its turn.
+    Queued,
+    /// The job stays in the queue while its product needs a person.
+    Stalled,
+    /// The job follows up a job that needs a person.
+    Behind,
+    /// The job waits for a host that has a secret that it was submitted with.
+    NeedsSecret,
+    /// The job waits for a person to allow each of these.
+    Held(Vec<Consent>),
+    /// The job goes on by itself at this time.
+    Waiting(Timestamp),
+    /// An attempt is running.
+    Running,
+    /// An attempt is running, and its keeper is being told to stop it.
+    Canceling,
+    /// The job is over, with this status.
+    Ended(FinalStatus),
+}
+
+/// The statuses with which a job can end.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[expect(missing_docs, reason = "`Status` describes them")]
+pub enum FinalStatus {
+    Completed,
+    Failed,
+    Blocked,
+    Retryable,
+    Canceled,
+}
+
+impl State {
+    /// The status that users see for this state.
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Queued | Self::Stalled | Self::Behind => Status::Queued,
+            Self::Held(_) => Status::Held,
+            Self::Waiting(_) => Status::Waiting,
+            Self::Running | Self::Canceling => Status::Running,
+            Self::Ended(FinalStatus::Completed) => Status::Completed,
+            Self::Ended(FinalStatus::Failed) => Status::Failed,
+            Self::NeedsSecret | Self::Ended(FinalStatus::Blocked) => Status::Blocked,
+            Self::Ended(FinalStatus::Retryable) => Status::Retryable,
+            Self::Ended(FinalStatus::Canceled) => Status::Canceled,
+        }
+    }
+}

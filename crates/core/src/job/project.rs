@@ -16,6 +16,30 @@ impl Job {
         places.dedup();
         places
     }
+
+    /// The job's project. A job from a store that knew of no projects has one to itself.
+    pub fn project(&self) -> Project {
+        self.input.project.as_deref().cloned().unwrap_or_else(|| Project {
+            root: self.worktree.as_ref().map_or(&self.input.cwd, |worktree| &worktree.base.root).clone(),
+            is_checkout: false,
+            store: self.lane_directory().join(".project"),
+            repo: None,
+            credentials: Vec::new(),
+        })
+    }
+
+    /// What the job's worker's trust in its project is decided from. The keeper looks at the settings.
+    pub fn trust(&self) -> Trust {
+        let directory = self.source();
+        Trust {
+            project: self.project(),
+            directory,
+            settings: Vec::new(),
+            changed_at: 0,
+            worker_written: Vec::new(),
+            too_large: None,
+        }
+    }
 }
 
 impl WorkdirSpec {
@@ -73,31 +97,5 @@ impl WorkdirSpec {
                 workspace: job.input.workspace.clone(),
             })
         })
-    }
-}
-
-impl Job {
-    /// The job's project. A job from a store that knew of no projects has one to itself.
-    pub fn project(&self) -> Project {
-        self.input.project.as_deref().cloned().unwrap_or_else(|| Project {
-            root: self.worktree.as_ref().map_or(&self.input.cwd, |worktree| &worktree.base.root).clone(),
-            is_checkout: false,
-            store: self.lane_directory().join(".project"),
-            repo: None,
-            credentials: Vec::new(),
-        })
-    }
-
-    /// What the job's worker's trust in its project is decided from. The keeper looks at the settings.
-    pub fn trust(&self) -> Trust {
-        let directory = self.source();
-        Trust {
-            project: self.project(),
-            directory,
-            settings: Vec::new(),
-            changed_at: 0,
-            worker_written: Vec::new(),
-            too_large: None,
-        }
     }
 }

@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Retries, State, lifecycle::long_wait};
+use super::{Executor, FinalStatus, Retries, State, lifecycle::long_wait};
 use crate::{
     Authority, Failure, FailureKind, Job, ProductId, Timestamp,
     base::text::{clip, one_line},
-    job::{spec::Executor, state::FinalStatus},
     model::{
         Account, AttemptEnd, Condition, Consent, Ending, Evidence, FormerTier, Health, HealthUpdate, Ladder,
         ModelOptions, ProbeResult, Product, Progress, Tier, attempt::remark,
@@ -67,19 +66,21 @@ impl Job {
         routing.was_read_only =
             parent.and_then(|parent| parent.routing.as_ref()).is_some_and(|earlier| earlier.was_read_only);
         let kept = parent.and_then(Self::tier).and_then(|tier| ladder.stay_on(tier));
-        match kept.map_or_else(|| ladder.choose(&routing.wish), Ok) {
+        let choice = match kept.map_or_else(|| ladder.choose(&routing.wish), Ok) {
+            Ok(choice) => choice,
             Err(error) => {
-                self.give_up(Failure::new(FailureKind::Config, error.to_string()), FinalStatus::Blocked, now)
+                let failure = Failure::new(FailureKind::Config, error.to_string());
+                return self.give_up(failure, FinalStatus::Blocked, now);
             }
-            Ok(choice) => {
-                routing.why = choice.why;
-                match (choice.chain.into_iter().next(), choice.wait_until) {
-                    (Some(tier), _) if routing.tier.as_ref() == Some(&tier) => {}
-                    (Some(tier), _) => self.move_to(tier),
-                    (None, until) => {
-                        routing.tier = None;
-                        self.wait_for_tier(until.unwrap_or(now));
-                    }
+        };
+        routing.why = choice.why;
+        match choice.chain.into_iter().next() {
+            Some(tier) if routing.tier.as_ref() == Some(&tier) => {}
+            Some(tier) => self.move_to(tier),
+            None => {
+                routing.tier = None;
+                if !self.needs_directory() {
+                    self.state = State::Waiting(choice.wait_until.unwrap_or(now));
                 }
             }
         }
@@ -96,17 +97,16 @@ impl Job {
         };
         let reason = one_line(&failure.message, 300);
         let reset = failure.retry_at.or_else(|| end.report.quota.as_ref()?.spent_until(now));
-        let cooling = Condition::Cooling {
-            reason: reason.clone(),
-            until: reset.unwrap_or(now + routing.rules.cooldown),
-        };
+        let until = reset.unwrap_or(now + routing.rules.cooldown);
         let has_tries =
             routing.failures + 1 < routing.rules.tier_attempts && long_wait(failure, now).is_none();
         match failure.kind {
             _ if routing.is_probe => Blame::Nobody,
             Kind::Error | Kind::RateLimit | Kind::Server if has_tries => Blame::NotYet,
             Kind::Error => Blame::Leave(Some(Condition::Marked { reason })),
-            Kind::RateLimit | Kind::Server | Kind::Quota => Blame::Leave(Some(cooling)),
+            Kind::RateLimit | Kind::Server | Kind::Quota => {
+                Blame::Leave(Some(Condition::Cooling { reason, until }))
+            }
             // A product that needs a person is stalled as a whole, and its tiers with it.
             kind if kind.stalls_product() => Blame::Leave(None),
             Kind::Timeout | Kind::Context | Kind::Refusal | Kind::Config | Kind::KeyWithheld => {
@@ -146,11 +146,8 @@ impl Job {
             Blame::Leave(Some(_)) => "and is marked".into(),
             _ => "and is not marked for it".into(),
         };
-        let story = format!(
-            "tier {tier} failed ({}: {}) {consequence}",
-            failure.kind,
-            one_line(&failure.message, 200)
-        );
+        let reason = one_line(&failure.message, 200);
+        let story = format!("tier {tier} failed ({}: {reason}) {consequence}", failure.kind);
         match (blame, next) {
             (Blame::NotYet, _) => {
                 self.record(end);
@@ -161,9 +158,8 @@ impl Job {
                 if let Some(routing) = &mut self.routing {
                     routing.failures += 1;
                 }
-                self.requeue(State::Waiting(
-                    (now + rules.retry_delay).max(failure.retry_at.unwrap_or_default()),
-                ));
+                let until = (now + rules.retry_delay).max(failure.retry_at.unwrap_or_default());
+                self.requeue(State::Waiting(until));
             }
             (Blame::Leave(_), Some(next)) => {
                 self.record(end);
@@ -260,12 +256,6 @@ impl Job {
         (routing.tier, routing.failures, self.run.retries) = (Some(tier), 0, Retries::default());
         if matches!(self.state, State::Waiting(_)) {
             self.state = State::Queued;
-        }
-    }
-
-    fn wait_for_tier(&mut self, until: Timestamp) {
-        if !self.needs_directory() {
-            self.state = State::Waiting(until);
         }
     }
 

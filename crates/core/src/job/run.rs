@@ -1,4 +1,4 @@
-//! What a job gathers as it runs.
+//! What a job gathers as it runs, and its texts, which can be longer than its record should be.
 
 use std::{path::PathBuf, time::Duration};
 
@@ -6,24 +6,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Failure, JobId, Status, Timestamp,
-    job::text::Text,
+    base::text,
     model::{Account, Callbacks, Change, Consent, Evidence, Progress, QuotaReading, Usage},
 };
 
 /// How far a job has got, and what it may do next.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(missing_docs, reason = "`JobView` describes the other fields")]
 pub struct JobRun {
-    /// How many attempts have been started.
     pub attempts: u32,
-    /// The retries that the job has used.
     pub retries: Retries,
-    /// How far the task has got, over all attempts.
     pub progress: Progress,
     /// Whose login its worker uses, as last seen.
     #[serde(default, skip_serializing_if = "Account::is_unknown")]
     pub account: Account,
-    /// What a person has allowed.
     pub consents: Vec<Consent>,
     /// When a person last told it to try in spite of a spent plan.
     #[serde(rename = "urgedAt")]
@@ -37,27 +34,21 @@ pub struct JobRun {
     /// Whether a person is attached to its lane, so that it cannot start.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lane_is_held: bool,
-    /// What the job's running worker has asked and reported.
     #[serde(rename = "contact", default, skip_serializing_if = "Callbacks::is_empty")]
     pub callbacks: Callbacks,
-    /// The thread that the job works in.
     #[serde(rename = "session")]
     pub thread: Option<String>,
     /// The thread that the job was first sent to, if it did not start one.
     #[serde(rename = "joined")]
     pub initial_thread: Option<String>,
-    /// Whether the job's prompt carried a re-brief.
     pub rebriefed: bool,
     /// The jobs that wrote to its directory while it ran there.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_writers: Vec<JobId>,
     /// The reading that the job is held by, or else the last that it saw.
     pub quota: Option<QuotaReading>,
-    /// The last worker's process.
     pub pid: Option<u32>,
-    /// When the first attempt started.
     pub started_at: Option<Timestamp>,
-    /// When the job ended.
     pub finished_at: Option<Timestamp>,
     /// The time that the job's finished attempts took.
     pub worked: Duration,
@@ -66,43 +57,29 @@ pub struct JobRun {
 /// What has come of a job.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[expect(missing_docs, reason = "`JobView` describes the other fields")]
 pub struct JobOutput {
-    /// The answer, whole or partial.
     pub result: Option<Text>,
-    /// What the job's worker's last answer says that it is blocked by.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blockers: Option<String>,
-    /// What the checks found in its last answer.
     #[serde(default)]
     pub evidence: Vec<Evidence>,
     /// Whether the job's worktree has changed since then.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_stale: bool,
-    /// What the job has changed in its checkout, if it had no worktree.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub change: Option<Box<Change>>,
-    /// What the job has changed, in its worktree or in place, as a patch.
     #[serde(default)]
     pub diff: Option<Text>,
-    /// Why the last attempt failed, or why none can start.
     pub failure: Option<Failure>,
-    /// The files in the job's `out/`.
     pub artifacts: Vec<PathBuf>,
-    /// Refused tool calls.
     pub denials: Vec<String>,
-    /// What the job's user should know besides.
     pub warnings: Vec<String>,
-    /// The model that really answered.
     pub actual_model: Option<String>,
-    /// Tokens and cost, over all attempts.
     pub usage: Usage,
-    /// The fall in the credit balance while it ran.
     pub credits_spent: f64,
-    /// Whether any of it ran on credits or overage.
     pub on_credits: bool,
-    /// How the last worker exited, if it did.
     pub exit_code: Option<i32>,
-    /// The end of the job's stderr.
     pub stderr: String,
 }
 
@@ -134,3 +111,42 @@ pub struct Retries {
     #[serde(default)]
     pub renewals: u32,
 }
+
+/// Text of any length. The record holds its start; a longer one is stored whole beside the record.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Text {
+    /// All of the text, or its first 2 KiB.
+    pub start: String,
+    /// The length of the whole, in bytes.
+    pub len: usize,
+}
+
+/// A job's texts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[expect(missing_docs, reason = "their names say it")]
+pub enum TextKind {
+    Task,
+    Packet,
+    Result,
+    Diff,
+}
+
+impl Text {
+    /// What a record holds of `whole`.
+    pub fn of(whole: &str) -> Self {
+        Self { start: text::head(whole, 2048).to_owned(), len: whole.len() }
+    }
+
+    /// Whether the record holds all of it.
+    pub fn is_whole(&self) -> bool {
+        self.start.len() == self.len
+    }
+}
+
+impl TextKind {
+    /// Every kind of text.
+    pub const ALL: [Self; 4] = [Self::Task, Self::Packet, Self::Result, Self::Diff];
+}
+
+display_as_serialized!(TextKind);

@@ -1,12 +1,14 @@
-//! What may be done with a job's worktree.
+//! What may be done with a job's work, in its worktree or in place.
 
 use std::path::PathBuf;
 
+use super::Text;
 use crate::{
     Authority, Error, Job, JobId,
     base::{layout, paths::below, text::listed},
-    job::text::Text,
-    model::{CapturedFiles, Isolation, Progress, Rebased, Snapshot, Verdict, Worktree, WorktreeState},
+    model::{
+        CapturedFiles, Change, Isolation, Progress, Rebased, Snapshot, Verdict, Worktree, WorktreeState,
+    },
 };
 
 impl Isolation {
@@ -38,9 +40,7 @@ impl Job {
 
     /// The job's worktree, while that has not been applied or discarded.
     pub fn open_worktree(&self) -> Option<&Worktree> {
-        self.worktree
-            .as_deref()
-            .filter(|worktree| matches!(worktree.state, WorktreeState::Open | WorktreeState::Applying))
+        self.worktree().filter(|it| matches!(it.state, WorktreeState::Open | WorktreeState::Applying))
     }
 
     /// The job's worktree, for a caller that needs one.
@@ -84,13 +84,10 @@ impl Job {
     pub(crate) fn check_is_newest(&self, sharers: &[Self], command: &str) -> Result<(), Error> {
         let (id, worktree) = (self.id, self.own_worktree()?);
         check_is_idle(sharers)?;
+        let closed = |how| format!("the worktree of {id} was {how}; its diff is still on record");
         Err(Error::WrongState(match (worktree.state, self.successor(sharers)) {
-            (WorktreeState::Applied, _) => {
-                format!("the worktree of {id} was applied; its diff is still on record")
-            }
-            (WorktreeState::Discarded, _) => {
-                format!("the worktree of {id} was discarded; its diff is still on record")
-            }
+            (WorktreeState::Applied, _) => closed("applied"),
+            (WorktreeState::Discarded, _) => closed("discarded"),
             (_, Some(later)) => format!("{later} went on from {id} in the same worktree; {command} {later}"),
             (_, None) => return Ok(()),
         }))
@@ -148,15 +145,70 @@ impl Job {
             (worktree.base, worktree.rebased) = (base.clone(), Some(rebased.clone()));
         }
     }
+
+    /// Notes other jobs that wrote to its directory while it ran, whose changes cannot be told from its own.
+    pub fn note_other_writers(&mut self, jobs: &[JobId]) {
+        self.run.other_writers.extend(jobs);
+        self.run.other_writers.sort_unstable();
+        self.run.other_writers.dedup();
+    }
+
+    /// Notes that the job's change has been taken out of its checkout.
+    pub fn set_undone(&mut self) {
+        if let Some(change) = &mut self.output.change {
+            change.undone = true;
+        }
+    }
+
+    /// Why the job's diff may hold more than its own work, if it may.
+    pub(crate) fn mixed_change(&self) -> Option<String> {
+        let has_change = self.output.change.as_ref().is_some_and(|change| !change.capture.summary.is_empty());
+        let writers = listed(&self.run.other_writers);
+        (has_change && !writers.is_empty()).then(|| {
+            format!("{writers} wrote to the same directory meanwhile, so the diff may hold that work too")
+        })
+    }
+
+    /// Why the job has no diff.
+    pub fn no_diff(&self) -> Error {
+        let (id, cwd) = (self.id, self.input.cwd.display());
+        let is_checkout = self.input.project.as_ref().is_some_and(|project| project.is_checkout);
+        Error::WrongState(if self.worktree.is_none() && !is_checkout {
+            format!(
+                "{id} has no diff, since it worked in {cwd}, which is in no git checkout; its changes are there"
+            )
+        } else if self.has_ended() {
+            format!("{id} has no diff on record, since it could change nothing or was cut short")
+        } else {
+            format!("{id} is {}, and has no diff on record yet", self.status())
+        })
+    }
+
+    /// The change to take back, unless there is nothing left to do.
+    pub fn change_to_undo(&self) -> Result<Option<&Change>, Error> {
+        let id = self.id;
+        let refuse = |reason: String| Err(Error::WrongState(reason));
+        let by_hand = format!(
+            "`laneway diff {id}` gives the patch, and `git apply --reverse` takes back what you keep of it"
+        );
+        if let Some(worktree) = &self.worktree {
+            let advice = if worktree.state == WorktreeState::Applied { &by_hand } else { "discard it" };
+            return refuse(format!("{id} worked in a worktree, and `undo` is for jobs in place; {advice}"));
+        }
+        self.check_has_ended()?;
+        if self.products().any(|product| product.machine().is_some()) {
+            return refuse(format!("{id} worked on another machine; {by_hand}"));
+        }
+        let change = self.output.change.as_deref().ok_or_else(|| self.no_diff())?;
+        if let Some(reason) = self.mixed_change() {
+            return refuse(format!("{id} cannot be undone alone: {reason}; {by_hand}"));
+        }
+        Ok((!change.undone && !change.capture.summary.is_empty()).then_some(change))
+    }
 }
 
 fn check_is_idle(sharers: &[Job]) -> Result<(), Error> {
-    match sharers.iter().find(|job| !job.has_ended()) {
-        Some(busy) => Err(Error::WrongState(format!(
-            "{} is {} in that worktree; wait for it, or cancel it",
-            busy.id,
-            busy.status()
-        ))),
-        None => Ok(()),
-    }
+    let Some(busy) = sharers.iter().find(|job| !job.has_ended()) else { return Ok(()) };
+    let (id, status) = (busy.id, busy.status());
+    Err(Error::WrongState(format!("{id} is {status} in that worktree; wait for it, or cancel it")))
 }

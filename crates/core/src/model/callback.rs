@@ -1,4 +1,4 @@
-//! What a worker can say to its job's owner during a turn: a report, a question, or a ledger request to the ledger.
+//! What a worker can say to its job's owner during a turn: a report, a question, or a request to the ledger.
 //!
 //! Reports and questions are milestones of the attempt, so they need no supervisor at the time. An answer is a
 //! steering message, which the keeper hands to the question that waits.

@@ -4,11 +4,7 @@ use std::{fmt, ops::AddAssign};
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    attempt::AttemptEnd,
-    callback::{WorkerQuestion, WorkerReport},
-    quota::QuotaReading,
-};
+use super::{AttemptEnd, QuotaReading, WorkerQuestion, WorkerReport};
 use crate::Timestamp;
 
 /// One line of an attempt's log.
@@ -119,11 +115,8 @@ impl Event {
 
 impl fmt::Display for Usage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} tokens in ({} cached), {} out",
-            self.input_tokens, self.cached_input_tokens, self.output_tokens
-        )?;
+        let Self { input_tokens, cached_input_tokens, output_tokens, .. } = self;
+        write!(f, "{input_tokens} tokens in ({cached_input_tokens} cached), {output_tokens} out")?;
         self.cost_usd.map_or(Ok(()), |cost| write!(f, ", ${cost:.4} at list price"))
     }
 }

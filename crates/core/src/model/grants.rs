@@ -10,12 +10,12 @@ use crate::{Authority, Error, base::limits};
 /// The hosts and paths of `--allow-net`, `--allow-read` and `--allow-write`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Grants {
-    /// The hosts that the grants's commands may reach.
+    /// The hosts that the job's commands may reach.
     pub network: Vec<Host>,
-    /// The credentials that the grants may read, spelled as the paths to write to are.
+    /// The credentials that the job may read, spelled as the paths to write to are.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub read: Vec<PathBuf>,
-    /// The paths that the grants may write to. Each is absolute, or begins with `~` or a variable.
+    /// The paths that the job may write to. Each is absolute, or begins with `~` or a variable.
     pub write: Vec<PathBuf>,
 }
 
@@ -32,9 +32,8 @@ impl Grants {
         }
         if count > limits::GRANTS {
             let limit = limits::GRANTS;
-            return Err(Error::Usage(format!(
-                "a job can be allowed up to {limit} hosts and paths; name wider ones"
-            )));
+            let message = format!("a job can be allowed up to {limit} hosts and paths; name wider ones");
+            return Err(Error::Usage(message));
         }
         if task.allow_read.iter().chain(&task.allow_write).any(|path| path.as_os_str().is_empty()) {
             return Err(Error::Usage("a path to allow is empty; name it".into()));
@@ -52,10 +51,8 @@ impl Grants {
 
     /// Each host and each path.
     pub fn names(&self) -> impl Iterator<Item = String> {
-        self.network
-            .iter()
-            .map(Host::to_string)
-            .chain(self.read.iter().chain(&self.write).map(|path| path.display().to_string()))
+        let paths = self.read.iter().chain(&self.write).map(|path| path.display().to_string());
+        self.network.iter().map(Host::to_string).chain(paths)
     }
 
     /// Whether nothing is allowed.

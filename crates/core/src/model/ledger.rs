@@ -147,12 +147,8 @@ impl Ledger {
             }
             NoteQuery::Named(names, limit) => {
                 let names: HashSet<_> = names.iter().map(|name| name.trim()).collect();
-                let ids: HashSet<_> = self
-                    .notes
-                    .iter()
-                    .map(|(note, _)| note.id.as_str())
-                    .filter(|id| names.contains(id))
-                    .collect();
+                let all_ids = self.notes.iter().map(|(note, _)| note.id.as_str());
+                let ids: HashSet<_> = all_ids.filter(|id| names.contains(id)).collect();
                 let is_tag = |tag: &String| names.contains(tag.as_str()) && !ids.contains(tag.as_str());
                 last(limit, &|note, _| ids.contains(note.id.as_str()) || note.tags.iter().any(is_tag))
             }
@@ -239,18 +235,13 @@ impl FoundNotes {
     /// The count, and the first line of each note.
     pub fn digest(&self) -> String {
         let line = |note: &Note| {
-            format!(
-                "\n- {}: {}",
-                note.heading(),
-                one_line(note.text.trim().lines().next().unwrap_or_default(), 160)
-            )
+            let first = note.text.trim().lines().next().unwrap_or_default();
+            format!("\n- {}: {}", note.heading(), one_line(first, 160))
         };
+        let lines: String = self.notes.iter().map(line).collect();
         match self.total {
             0 => "The ledger is empty.".into(),
-            total => format!(
-                "Notes in the ledger: {total}. The newest:{}",
-                self.notes.iter().map(line).collect::<String>()
-            ),
+            total => format!("Notes in the ledger: {total}. The newest:{lines}"),
         }
     }
 }

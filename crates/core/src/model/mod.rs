@@ -14,7 +14,6 @@ pub mod guards;
 pub mod ladder;
 pub mod ledger;
 pub mod network;
-pub mod notice;
 pub mod origin;
 pub mod project;
 pub mod quota;
@@ -23,7 +22,6 @@ pub mod session;
 pub mod stall;
 pub mod status;
 pub mod task;
-mod task_builder;
 pub mod turn;
 pub mod workdir;
 pub mod worktree;
@@ -51,12 +49,11 @@ pub use self::{
     },
     ledger::{FoundNotes, Ledger, LedgerRequest, Note, NoteDraft, NoteLayout, NoteQuery},
     network::Host,
-    notice::{ConsentQuestion, Notice},
     origin::Origin,
     project::{Project, Repo, Trust},
     quota::{Account, Allowance, Charge, Consent, Credits, Gate, QuotaReading, Window},
     report::{ChildReport, Receipts, ReportKind},
-    session::{Approval, Briefing, Nudge, NudgeRule, Role, SessionRecord},
+    session::{Approval, Briefing, ConsentQuestion, Notice, Nudge, NudgeRule, Role, SessionRecord},
     stall::{RetryCause, Stall},
     task::{Task, TurnOptions},
     turn::{Exchange, ModelOptions, Outcome, Turn},

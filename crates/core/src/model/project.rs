@@ -28,27 +28,22 @@ pub struct Project {
 /// One entry under `repos` in the config.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+#[expect(missing_docs, reason = "the other fields are the config's settings, which its reference describes")]
 pub struct Repo {
     /// The entry's key, as the user wrote it.
     pub key: String,
     /// The entry's directory, relative to the project's root. Its commands run there, and its paths start there.
     pub inner: PathBuf,
-    /// The checks of a job that can write and names none.
     pub checks: Vec<String>,
-    /// What is run in a new worktree, before the prompt.
     pub setup: Option<String>,
-    /// Ignored paths that no worktree gets.
     pub omit: Vec<PathBuf>,
     /// The credentials that the entry's jobs may read, as the config has them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub read: Vec<String>,
     /// What the entry's jobs may write to besides, as the config has it.
     pub write: Vec<String>,
-    /// The hosts that the entry's jobs may reach besides the usual registries.
     pub network: Vec<Host>,
-    /// Whether the entry's workers get its skills, MCP servers and hooks.
     pub trusted: bool,
-    /// Secrets that its jobs do get.
     pub pass_env: Vec<String>,
     /// How many of its jobs are checked at once, if more than one.
     pub parallel_checks: Option<usize>,

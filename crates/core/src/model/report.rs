@@ -62,17 +62,9 @@ impl ChildReport {
     /// The report that stands for `replaced`, in the place of the first.
     pub fn summary(replaced: &[Self], text: String, now: Timestamp) -> Result<Self, Error> {
         check_text("a summary", &text)?;
-        let first = replaced.first().ok_or(Error::Usage(
-            "there is nothing to compact; `peek` at the reports first, or name their `ids`".into(),
-        ))?;
-        Ok(Self {
-            from: "compacted".into(),
-            child: None,
-            kind: ReportKind::Summary,
-            text,
-            at: now,
-            ..first.clone()
-        })
+        let advice = "there is nothing to compact; `peek` at the reports first, or name their `ids`";
+        let first = replaced.first().ok_or(Error::Usage(advice.into()))?.clone();
+        Ok(Self { from: "compacted".into(), child: None, kind: ReportKind::Summary, text, at: now, ..first })
     }
 
     /// The report's name, for draining it alone.
@@ -113,10 +105,10 @@ impl Receipts {
 display_as_serialized!(ReportKind);
 
 /// Refuses a report or a note that is blank or too large.
-pub(crate) fn check_text(what: &str, text: &str) -> Result<(), crate::Error> {
+pub(crate) fn check_text(what: &str, text: &str) -> Result<(), Error> {
     if text.trim().is_empty() {
-        return Err(crate::Error::Usage(format!("{what} needs some `text`")));
+        return Err(Error::Usage(format!("{what} needs some `text`")));
     }
     let advice = "put the material in a file, and name that";
-    crate::Error::check_bytes(what, text.len() as u64, crate::base::limits::NOTE_BYTES as u64, advice)
+    Error::check_bytes(what, text.len() as u64, crate::base::limits::NOTE_BYTES as u64, advice)
 }

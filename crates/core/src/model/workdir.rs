@@ -9,22 +9,17 @@ use crate::{Authority, JobId};
 
 /// All that is needed for that, with no supervisor there.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "`JobView` describes the other fields")]
 pub struct WorkdirSpec {
-    /// The job.
     pub job: JobId,
-    /// Where the job's worker works.
     pub cwd: PathBuf,
-    /// Where the job's deliverables go.
     pub out_dir: PathBuf,
     /// What the job's worker may change, and so its checks.
     pub authority: Authority,
     /// What the job's checks get. They run what the worker wrote, and have no use for its login.
     pub env: CheckEnv,
-    /// The job's project.
     pub project: Project,
-    /// The job's checks.
     pub plan: Option<CheckPlan>,
-    /// The job's worktree.
     pub worktree: Option<Worktree>,
     /// Whether what it changes in its checkout is recorded, when it has no worktree.
     pub records_in_place: bool,

@@ -1,10 +1,15 @@
-//! The port for the user's files and the lanes' directories.
+//! The ports for the user's files, the lanes' directories, the ledgers and the config.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::SystemTime,
+};
 
 use crate::{
     Error, JobId, LaneId,
-    model::{InlineLimits, Task, Vars},
+    base::ConfigError,
+    model::{Config, InlineLimits, LaneEdit, Task, TierEdit, Vars},
     prompt::Attachments,
     rules::AttachLock,
 };
@@ -40,4 +45,51 @@ pub trait Files: Send + Sync {
 
     /// Reads the regular file at `path`, unless that or a link on the way to it leaves `job_directory`.
     fn read_artifact(&self, job_directory: &Path, path: &Path) -> Result<Vec<u8>, Error>;
+}
+
+/// The ledgers' files. `file` is relative to `workspace`, and no link may lead out of that.
+pub trait Ledgers: Send + Sync {
+    /// Something that changes whenever the file does, and `None` while there is no file.
+    fn stamp(&self, workspace: &Path, file: &Path) -> Result<Option<Stamp>, Error>;
+
+    /// The file's contents.
+    fn read(&self, workspace: &Path, file: &Path) -> Result<Vec<u8>, Error>;
+
+    /// Adds a line for good, after any torn one. Gives its stamps from just before and just after.
+    fn append(
+        &self,
+        workspace: &Path,
+        file: &Path,
+        line: &str,
+    ) -> Result<(Option<Stamp>, Option<Stamp>), Error>;
+
+    /// Replaces its contents in one step, unless it no longer has the stamp `unless_changed`. Says whether it did.
+    fn replace(
+        &self,
+        workspace: &Path,
+        file: &Path,
+        contents: &[u8],
+        unless_changed: Option<Stamp>,
+    ) -> Result<bool, Error>;
+}
+
+/// A file's length, and when it was made and last written.
+pub type Stamp = (u64, Option<SystemTime>, Option<SystemTime>);
+
+/// The config file.
+pub trait Settings: Send + Sync {
+    /// What the config says now. This is cheap while the file stays the same, and gives the same `Arc`.
+    fn load(&self) -> Result<Arc<Config>, ConfigError>;
+
+    /// Changes it, keeping its comments. `current` names the lanes to write out if it declares none yet.
+    fn edit(&self, edit: &LaneEdit, current: &[crate::model::config::Lane]) -> Result<(), Error>;
+
+    /// Changes the ladder under the key `workspace`, or else the common one. With `copy`, it changes a copy of
+    /// that under this new key instead. Gives the tier's id.
+    fn edit_ladder(
+        &self,
+        edit: &TierEdit,
+        workspace: Option<&str>,
+        copy: Option<&str>,
+    ) -> Result<String, Error>;
 }

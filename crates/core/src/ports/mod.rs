@@ -1,27 +1,29 @@
 //! What the runtime needs from the outside, as traits.
 
-mod clock;
-mod config;
 pub mod driver;
 mod files;
 mod host;
 pub mod keeper_protocol;
 mod keepers;
-mod ledgers;
 mod logs;
 mod products;
 mod store;
 mod workdirs;
 
+use crate::Timestamp;
+
 pub use self::{
-    clock::Clock,
-    config::Settings,
-    files::Files,
+    files::{Files, Ledgers, Settings, Stamp},
     host::{Host, HostAway, Subagent, SubagentEnd},
     keepers::{KeeperLine, Keepers},
-    ledgers::{Ledgers, Stamp},
     logs::{Cursor, LogKind, LogPage, Logs},
     products::Products,
     store::{Direction, Store},
     workdirs::{Patch, Workdirs},
 };
+
+/// Tells the time of day. Pauses are measured by the async runtime, so a test can pause both together.
+pub trait Clock: Send + Sync {
+    /// The present moment.
+    fn now(&self) -> Timestamp;
+}

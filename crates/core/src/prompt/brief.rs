@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use super::retry;
 use crate::{
     Job, JobId, Status, StoreError,
     model::{Progress, Traits},
-    prompt::retry,
     rules::Thread,
 };
 
@@ -47,12 +47,8 @@ impl Brief {
 
         // A thread that Laneway keeps holds only the jobs that were answered.
         let is_unseen = |job: &Job| {
-            job.has_ended()
-                && if remembers {
-                    job.run().progress < Progress::Underway
-                } else {
-                    job.status() != Status::Completed
-                }
+            let is_untouched = job.run().progress < Progress::Underway;
+            job.has_ended() && if remembers { is_untouched } else { job.status() != Status::Completed }
         };
         let mut unseen = parent.filter(|parent| placement.needs_parent || is_unseen(parent));
         for _ in 0..UNSEEN_PARENTS {

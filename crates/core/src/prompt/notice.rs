@@ -47,23 +47,15 @@ impl ConsentQuestion {
 pub fn rebrief(open: &[Job]) -> Option<String> {
     const SHOWN: usize = 10;
     let line = |job: &Job| {
-        format!(
-            "\n- {} in lane {} is {}: {}",
-            job.id,
-            job.spec().lane,
-            job.status(),
-            one_line(&job.input().task.start, 100)
-        )
+        let task = one_line(&job.input().task.start, 100);
+        format!("\n- {} in lane {} is {}: {task}", job.id, job.spec().lane, job.status())
     };
-    let lines: String = open.iter().take(SHOWN).map(line).collect();
-    let more = open.get(SHOWN..).filter(|more| !more.is_empty());
-    let more = more.map(|more| format!("\n- and {}", clip(&listed(more.iter().map(|job| job.id)), 200)));
-    (!open.is_empty()).then(|| {
-        format!(
-            "[laneway] These jobs of yours are still open. Do not delegate them again.{lines}{}",
-            more.unwrap_or_default()
-        )
-    })
+    let mut lines: String = open.iter().take(SHOWN).map(line).collect();
+    if open.len() > SHOWN {
+        lines += &format!("\n- and {}", clip(&listed(open[SHOWN..].iter().map(|job| job.id)), 200));
+    }
+    (!open.is_empty())
+        .then(|| format!("[laneway] These jobs of yours are still open. Do not delegate them again.{lines}"))
 }
 
 impl Group {
@@ -76,9 +68,8 @@ impl Group {
         for job in jobs.iter().map(|job| JobView::brief(job, now)) {
             let heading = format!("{} in lane {} is {}.", job.id, job.lane, job.standing());
             let answer = job.result_text.as_ref().map(|result| fenced(&clip(result, 700)));
-            parts.push(
-                [heading].into_iter().chain(job.remarks(5, 3)).chain(answer).collect::<Vec<_>>().join("\n"),
-            );
+            let lines = [heading].into_iter().chain(job.remarks(5, 3)).chain(answer);
+            parts.push(lines.collect::<Vec<_>>().join("\n"));
         }
         parts.push("Read all of each with check_external_job.".into());
         Some(Notice {

@@ -59,25 +59,18 @@ impl ContextPack {
         let mut pack = Self { limits, room, cuts: Vec::new(), notes: String::new(), extra: String::new() };
         let surplus: Vec<PathBuf> = task.files.split_off(task.files.len().min(limits.files));
         if !surplus.is_empty() {
-            pack.cuts.push(format!(
-                "these files, which you can read yourself: {}",
-                listed(surplus.iter().map(|path| path.display()))
-            ));
+            let paths = listed(surplus.iter().map(|path| path.display()));
+            pack.cuts.push(format!("these files, which you can read yourself: {paths}"));
         }
-        let is_found = |name: &&String| {
-            chosen
-                .notes
-                .iter()
-                .any(|note| note.id == name.trim() || note.tags.iter().any(|tag| tag == name.trim()))
+        let is_found = |name: &str| {
+            chosen.notes.iter().any(|note| note.id == name || note.tags.iter().any(|tag| tag == name))
         };
-        let missing = listed(spawn.notes.iter().filter(|name| !is_found(name)));
-        pack.cuts.extend(
-            (!missing.is_empty()).then(|| format!("notes that were not found: {}", clip(&missing, 400))),
-        );
-        pack.notes = pack.fit(
-            "the chosen notes",
-            chosen.notes.iter().map(|note| note.render()).collect::<Vec<_>>().join("\n\n"),
-        );
+        let missing = listed(spawn.notes.iter().filter(|name| !is_found(name.trim())));
+        if !missing.is_empty() {
+            pack.cuts.push(format!("notes that were not found: {}", clip(&missing, 400)));
+        }
+        let notes: Vec<_> = chosen.notes.iter().map(|note| note.render()).collect();
+        pack.notes = pack.fit("the chosen notes", notes.join("\n\n"));
         pack.extra = pack.fit("the extra text", spawn.extra.clone().unwrap_or_default());
         pack
     }
@@ -107,9 +100,9 @@ impl ContextPack {
             self.room = room;
             kept.insert(0, message);
         }
-        self.cuts.extend(
-            (kept.len() < messages.len()).then(|| format!("{} older messages", messages.len() - kept.len())),
-        );
+        if kept.len() < messages.len() {
+            self.cuts.push(format!("{} older messages", messages.len() - kept.len()));
+        }
 
         let left_out = self.cuts.iter().map(|cut| format!("- {cut}")).collect::<Vec<_>>().join("\n");
         attachments.sections = vec![

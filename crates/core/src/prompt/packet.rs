@@ -8,7 +8,7 @@ use crate::{
     model::{Check, CheckPlan, Lane, Product, Sandbox, Task, Traits},
 };
 
-/// What a packet's contract says of it.
+/// What a packet's contract says of a worker's callbacks.
 pub(crate) const CONTRACT: &str = "If you have the tool `supa_context_request`, it waits for an answer from the \
     job's owner: use it only for what you can neither find out nor safely assume. `supa_report` sends news that \
     cannot wait, and `supa_context` holds the workspace's shared notes. Otherwise decide, and say what you assumed.";
@@ -117,28 +117,26 @@ pub(crate) fn push_section(text: &mut String, title: &str, body: &str) {
 
 pub(crate) fn bullets<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     let items = items.into_iter().filter(|item| !item.as_ref().trim().is_empty());
-    items
-        .map(|item| format!("- {}", item.as_ref().trim().replace('\n', "\n  ")))
-        .collect::<Vec<_>>()
-        .join("\n")
+    let lines = items.map(|item| format!("- {}", item.as_ref().trim().replace('\n', "\n  ")));
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 fn excerpts(excerpts: &[Excerpt]) -> String {
     let one = |Excerpt { path, text, part }: &Excerpt| {
-        let lines = || text.lines().count();
+        let (path, lines) = (path.display(), text.lines().count());
         let note = match part {
             Part::Whole => String::new(),
             Part::Start(size) => {
                 format!(" (cut: the first {} of {size} bytes; read the file for more)", text.len())
             }
-            Part::End => format!(" (last {} lines)", lines()),
-            Part::Listing(entries) => format!(" (directory listing: {} of {entries} names)", lines()),
-            Part::Binary => return format!("### `{}`\n\n_(not text; open it yourself)_", path.display()),
+            Part::End => format!(" (last {lines} lines)"),
+            Part::Listing(entries) => format!(" (directory listing: {lines} of {entries} names)"),
+            Part::Binary => return format!("### `{path}`\n\n_(not text; open it yourself)_"),
             Part::OverBudget => {
-                return format!("### `{}`\n\n_(cut: the packet is full; read it yourself)_", path.display());
+                return format!("### `{path}`\n\n_(cut: the packet is full; read it yourself)_");
             }
         };
-        format!("### `{}`{note}\n\n{}", path.display(), fenced(text))
+        format!("### `{path}`{note}\n\n{}", fenced(text))
     };
     excerpts.iter().map(one).collect::<Vec<_>>().join("\n\n")
 }
@@ -148,24 +146,18 @@ pub(crate) fn deliverables(job: &Job) -> String {
 }
 
 pub(crate) fn contract(job: &Job, traits: &Traits) -> String {
-    let files = match job.effective_authority() {
-        Authority::ReadOnly => {
-            "This job is read-only: change no file, and put everything in your answer.".into()
-        }
-        Authority::Workspace | Authority::Full => {
-            // It may be a link, which `find` and `ls` follow only if a slash comes after it.
-            format!(
-                "Files that you hand back, other than edits in place, go in `{}`.",
-                job.out_dir().join("").display()
-            )
-        }
+    // The directory may be a link, which `find` and `ls` follow only if a slash comes after it.
+    let out = job.out_dir().join("");
+    let files = if job.effective_authority() == Authority::ReadOnly {
+        "This job is read-only: change no file, and put everything in your answer.".into()
+    } else {
+        format!("Files that you hand back, other than edits in place, go in `{}`.", out.display())
     };
     format!(
-        "{files} {}{} \
+        "{files} {}{CONTRACT} \
          End your answer with the sections `## RESULT`, `## DECISIONS`, `## ARTIFACTS` and `## BLOCKERS`, \
          the last with `None` if there are none.",
         limits(job, traits).map(|limit| limit + " ").collect::<String>(),
-        CONTRACT
     )
 }
 
@@ -197,42 +189,37 @@ fn limits(job: &Job, traits: &Traits) -> impl Iterator<Item = String> {
     let can_commit =
         (opens_git && job.source() == project.root) || writable.iter().any(|it| it.ends_with(".git"));
     let git = "`git status` and `git diff` work, but `git add` and `git commit` do not: leave your changes in the files.";
+    let closed =
+        "The user's credentials cannot be read, and git hooks and agents' settings cannot be changed.";
+    let no_more = "Nobody can allow more during the job, so list what you lacked under BLOCKERS.";
     let is_workspace = authority == Authority::Workspace;
-    [
+    let limits = [
         is_workspace.then_some(write),
-        is_workspace.then(|| {
-            "The user's credentials cannot be read, and git hooks and agents' settings cannot be changed."
-                .into()
-        }),
+        is_workspace.then(|| closed.into()),
         (is_workspace && own.is_some()).then_some(network),
         (is_workspace && project.is_checkout && !can_commit).then(|| git.into()),
-        is_workspace
-            .then(|| "Nobody can allow more during the job, so list what you lacked under BLOCKERS.".into()),
+        is_workspace.then(|| no_more.into()),
         (authority == Authority::ReadOnly && own.is_some()).then(|| "Commands have no network.".into()),
-    ]
-    .into_iter()
-    .flatten()
+    ];
+    limits.into_iter().flatten()
 }
 
 impl CheckPlan {
-    /// What the worker is told of it.
+    /// What the worker is told of the plan.
     pub(crate) fn describe(&self) -> String {
         let mut parts = Vec::new();
         if self.is_carried {
             return String::new();
         }
         if !self.checks.is_empty() {
-            parts
-                .push("When you end, these are run in your directory, and each must exit with 0:".to_owned());
+            parts.push("When you end, these are run in your directory, and each must exit with 0:".into());
         }
         for Check { command, directory, .. } in &self.checks {
-            let elsewhere = |path: &PathBuf| {
-                format!(
-                    "This one runs in `{}`, counted from the project's top:",
-                    Path::new(".").join(path).display()
-                )
-            };
-            parts.extend(directory.iter().map(elsewhere).chain([fenced(command)]));
+            if let Some(directory) = directory {
+                let path = Path::new(".").join(directory);
+                parts.push(format!("This one runs in `{}`, counted from the project's top:", path.display()));
+            }
+            parts.push(fenced(command));
         }
         if !self.protect.is_empty() {
             let paths = listed(self.protect.iter().map(|path| format!("`{}`", path.display())));

@@ -21,11 +21,8 @@ impl ChildReport {
         if answer.is_some_and(|answer| answer.len() > limit) {
             lines.push(format!("check_external_job (job_id \"{}\") has more of the answer.", job.id));
         }
-        let kind = if view.succeeded() && view.blockers.is_none() {
-            ReportKind::Result
-        } else {
-            ReportKind::Blocked
-        };
+        let is_result = view.succeeded() && view.blockers.is_none();
+        let kind = if is_result { ReportKind::Result } else { ReportKind::Blocked };
         Self::about(child, kind, lines.join("\n"), now)
     }
 }
@@ -46,8 +43,8 @@ pub fn render(reports: &[ChildReport]) -> String {
 /// What wakes a parent whose inbox has this many reports from each child. It holds none of their words.
 pub fn pointer(pending: &BTreeMap<String, usize>) -> String {
     let reports: usize = pending.values().sum();
+    let children = pending.len();
     format!(
-        "[laneway] Reports pending: {reports}, from {} of your children. Read them with supa_inbox drain.",
-        pending.len()
+        "[laneway] Reports pending: {reports}, from {children} of your children. Read them with supa_inbox drain."
     )
 }

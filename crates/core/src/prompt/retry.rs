@@ -28,16 +28,11 @@ fn repair(job: &Job) -> String {
 }
 
 fn continuation(job: &Job) -> String {
-    let cause = job
-        .output()
-        .failure
-        .as_ref()
-        .map_or("it had to wait for a person's consent", |failure| &failure.message);
+    let failure = job.output().failure.as_ref();
+    let cause = failure.map_or("it had to wait for a person's consent", |failure| &failure.message);
     // A subagent has no packet on disk, and its host never drops a prompt from its thread.
-    let packet = format!(
-        " Its full text is in `{}`, and its output contract still holds.",
-        job.packet_path().display()
-    );
+    let path = job.packet_path();
+    let packet = format!(" Its full text is in `{}`, and its output contract still holds.", path.display());
     format!(
         "# Task packet — {id}, continued\n\n\
          Your last turn on {id} was interrupted ({cause}). Some of the work may be done. Look at the real \
@@ -76,20 +71,14 @@ pub fn add_rebrief(prompt: &mut String, earlier: &[Job]) {
                     They are background only: do not do them again."
         .to_owned();
     for job in earlier {
-        body += &format!(
-            "\n\n### {} ({})\n\n- Task: {}",
-            job.id,
-            job.status(),
-            one_line(&job.input().task.start, 500)
-        );
-        if let Some(result) = &job.output().result {
+        let (task, output) = (one_line(&job.input().task.start, 500), job.output());
+        body += &format!("\n\n### {} ({})\n\n- Task: {task}", job.id, job.status());
+        if let Some(result) = &output.result {
             body += &format!("\n- Answer: {}", one_line(&result.start, 1000));
         }
-        if !job.output().artifacts.is_empty() {
-            body += &format!(
-                "\n- Artifacts: {}",
-                listed(job.output().artifacts.iter().take(10).map(|path| path.display()))
-            );
+        if !output.artifacts.is_empty() {
+            let paths = output.artifacts.iter().take(10).map(|path| path.display());
+            body += &format!("\n- Artifacts: {}", listed(paths));
         }
         body += &format!("\n- Full packet: `{}`", job.packet_path().display());
     }

@@ -37,15 +37,13 @@ pub fn briefing(
         Role::Child => Some(CHILD_INSTRUCTIONS.into()),
         Role::Outside | Role::Off => None,
     };
+    let reports = has_reports.then(|| HAS_REPORTS.into());
+    let refuses_questions = config.deny_blocking_questions && rights.has_ledger();
     Briefing {
         role: rights.role,
         instructions,
-        digest: digest
-            .into_iter()
-            .chain(has_reports.then(|| HAS_REPORTS.into()))
-            .reduce(|a, b| a + "\n" + &b),
-        refuse_questions: (config.deny_blocking_questions && rights.has_ledger())
-            .then(|| NO_QUESTIONS.into()),
+        digest: digest.into_iter().chain(reports).reduce(|a, b| a + "\n" + &b),
+        refuse_questions: refuses_questions.then(|| NO_QUESTIONS.into()),
         is_excluded: rights.scope.is_none(),
     }
 }
@@ -64,10 +62,8 @@ pub fn approval_note(approval: Approval, needs: Authority, what: &str) -> Option
 /// The ledger's note about the level that `child` now has, when `asked` was asked for.
 pub fn level_note(child: &Child, asked: Authority) -> NoteDraft {
     let Child { id, label, level, .. } = child;
-    permission_note(
-        "escalation",
-        format!("{id} ({label}) was given {level} authority; {asked} was asked for."),
-    )
+    let text = format!("{id} ({label}) was given {level} authority; {asked} was asked for.");
+    permission_note("escalation", text)
 }
 
 fn permission_note(kind: &str, text: String) -> NoteDraft {

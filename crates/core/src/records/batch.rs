@@ -1,14 +1,16 @@
-//! Writing records.
+//! Writing records, and the threads of products that remember nothing themselves.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{IndexEntry, Records, Result, VERSION, damage::intact, decode, keys::*};
+use super::{IndexEntry, Records, Result, VERSION, damage::intact, decode, keys::*, under};
 use crate::{
     Job, JobId, ProductId, Status, StoreError,
+    base::limits,
     job::{Text, TextKind},
-    model::{Account, Environment, Notice, QuotaReading},
+    model::{Account, Environment, Exchange, Notice, QuotaReading},
+    ports::Direction,
     rules::{DailyStats, Thread},
 };
 
@@ -151,17 +153,10 @@ impl Batch {
     pub fn remove_unused_environments(&mut self) -> Result<()> {
         let live = self.records.live(None)?;
         let routed = live.iter().filter_map(Job::routing).flat_map(|routing| routing.environments.values());
-        let used: BTreeSet<_> = live
-            .iter()
-            .map(|job| &job.spec().environment)
-            .chain(routed)
-            .map(|name| environment_key(name))
-            .collect();
-        self.records
-            .keys("env/")?
-            .into_iter()
-            .filter(|key| !used.contains(key))
-            .for_each(|key| self.remove(key));
+        let own = live.iter().map(|job| &job.spec().environment);
+        let used: BTreeSet<_> = own.chain(routed).map(|name| environment_key(name)).collect();
+        let unused = self.records.keys("env/")?.into_iter().filter(|key| !used.contains(key));
+        unused.for_each(|key| self.remove(key));
         Ok(())
     }
 
@@ -171,7 +166,7 @@ impl Batch {
         self.note_sequence(notice.seq);
     }
 
-    /// Takes it out again.
+    /// Takes a notice out of its owner's inbox.
     pub fn remove_notice(&mut self, notice: &Notice) {
         self.remove(notice_key(notice));
     }
@@ -193,7 +188,7 @@ impl Batch {
         self.get(&job_key(id))
     }
 
-    /// Says whether it was absent or damaged.
+    /// Stores `value` if the record under `key` is absent or damaged, and says whether it was.
     pub(crate) fn put_if_absent<T: Serialize + DeserializeOwned>(
         &mut self,
         key: String,
@@ -238,5 +233,42 @@ impl Batch {
 
     pub(super) fn remove(&mut self, key: String) {
         self.writes.insert(key, None);
+    }
+
+    /// The newest exchanges of a thread, oldest first: more than any model takes, if it has that many.
+    pub fn history(&self, session: &str) -> Result<Vec<Exchange>> {
+        let (mut history, mut bytes) = (Vec::new(), 0);
+        for index in (0..self.history_len(session)?).rev() {
+            let Some(exchange) = self.get::<Exchange>(&exchange_key(session, index))? else { continue };
+            bytes += exchange.prompt.len() + exchange.answer.len();
+            history.push(exchange);
+            if bytes > limits::HISTORY_BYTES {
+                break;
+            }
+        }
+        history.reverse();
+        Ok(history)
+    }
+
+    /// Adds an exchange to the end of a thread.
+    pub fn push_exchange(&mut self, session: &str, exchange: &Exchange) -> Result<()> {
+        self.put(exchange_key(session, self.history_len(session)?), exchange);
+        Ok(())
+    }
+
+    /// Forgets a thread, if it is one that is kept here.
+    pub fn remove_history(&mut self, session: &str) -> Result<()> {
+        (0..self.history_len(session)?).for_each(|index| self.remove(exchange_key(session, index)));
+        Ok(())
+    }
+
+    fn history_len(&self, session: &str) -> Result<u64> {
+        let stored = self.records.scan(under(&owned("history", session)), Direction::Backward, 1)?;
+        let last = stored.first().and_then(|(key, _)| key.rsplit('/').next()?.parse::<u64>().ok());
+        let mut len = last.map_or(0, |last| last + 1);
+        while self.is_pending(&exchange_key(session, len)) {
+            len += 1;
+        }
+        Ok(len)
     }
 }

@@ -1,12 +1,14 @@
-//! The records of the ladder and of sessions that lead children.
+//! The records of the ladder and of sessions. A session's jobs are found through the indexes, so no other job is read.
 
 use std::collections::BTreeMap;
 
 use super::{Batch, IndexEntry, Records, Result, keys::*};
 use crate::{
-    Job, JobId, LaneId, StoreError,
-    model::{Child, ChildReport, Health, Receipts, SessionRecord},
+    Job, JobId, LaneId, Status, StoreError,
+    model::{Child, ChildReport, Health, Notice, Receipts, SessionRecord},
     ports::Direction,
+    rules::ReadScope,
+    view::Filter,
 };
 
 impl Records {
@@ -30,9 +32,8 @@ impl Records {
     pub fn routed_jobs(&self, children: Option<&[LaneId]>, limit: usize) -> Result<Vec<Job>> {
         let all = || vec![format!("lane/{}", LaneId::CHILD_PREFIX)];
         let mut ids = Vec::new();
-        for index in
-            children.map_or_else(all, |children| children.iter().map(|id| format!("lane/{id}/")).collect())
-        {
+        let own = |children: &[LaneId]| children.iter().map(|id| format!("lane/{id}/")).collect();
+        for index in children.map_or_else(all, own) {
             ids.extend(self.all::<IndexEntry>(&index)?.into_iter().map(|listing| listing.id));
         }
         ids.sort_unstable_by(|a, b| b.cmp(a));
@@ -79,6 +80,60 @@ impl Records {
     pub fn has_unread(&self, owner: &str) -> Result<bool> {
         Ok(self.get(&owned("unread", owner))?.unwrap_or(false))
     }
+
+    /// A session's unfinished jobs: those that are held, running, waiting and then queued, each oldest first.
+    pub fn open_ids(&self, owner: &str) -> Result<Vec<(Status, JobId)>> {
+        let mut open = Vec::new();
+        for status in [Status::Held, Status::Running, Status::Waiting, Status::Queued] {
+            let listings = self.all::<IndexEntry>(&format!("status/{status}/"))?;
+            let own = listings.into_iter().filter(|listing| listing.owner.as_deref() == Some(owner));
+            open.extend(own.map(|listing| (status, listing.id)));
+        }
+        Ok(open)
+    }
+
+    /// How many jobs of each status `reader` reads, and the newest of them that match.
+    pub fn readable(
+        &self,
+        reader: &ReadScope,
+        filter: &Filter,
+    ) -> Result<(BTreeMap<Status, u64>, Vec<JobId>)> {
+        let (mut counts, mut ids) = (BTreeMap::new(), Vec::new());
+        for status in Status::ALL {
+            let (index, mut from) = (format!("status/{status}/"), None);
+            loop {
+                let mut page = self.page::<IndexEntry>(&index, from.as_deref(), Direction::Backward, PAGE)?;
+                for (_, listing) in &page {
+                    if self.is_readable(reader, listing)? {
+                        *counts.entry(status).or_default() += 1;
+                        if listing.matches(filter) && filter.status.is_none_or(|wanted| wanted == status) {
+                            ids.push(listing.id);
+                        }
+                    }
+                }
+                let Some((last, _)) = page.pop() else { break };
+                from = Some(last);
+            }
+        }
+        ids.sort_unstable_by(|a, b| b.cmp(a));
+        // A job that changed its status between two scans is in both.
+        ids.dedup();
+        ids.truncate(filter.limit);
+        Ok((counts, ids))
+    }
+
+    /// The oldest notices in a session's inbox.
+    pub fn notices(&self, owner: &str, limit: usize) -> Result<Vec<Notice>> {
+        let page = self.page(&owned("inbox", owner), None, Direction::Forward, limit)?;
+        Ok(page.into_iter().map(|(_, notice)| notice).collect())
+    }
+
+    fn is_readable(&self, reader: &ReadScope, listing: &IndexEntry) -> Result<bool> {
+        Ok(match &listing.places {
+            Some(places) => reader.reads_from(listing.owner.as_deref(), places),
+            None => self.jobs_by_id([listing.id])?.iter().any(|job| reader.reads(job)),
+        })
+    }
 }
 
 impl Batch {
@@ -100,11 +155,8 @@ impl Batch {
 
     /// Forgets a child whose jobs are gone.
     pub fn remove_child(&mut self, child: &Child) {
-        let id = &child.id;
-        [child_key(id), children_key(child)]
-            .into_iter()
-            .chain(receipts_keys(id))
-            .for_each(|key| self.remove(key));
+        let keys = [child_key(&child.id), children_key(child)];
+        keys.into_iter().chain(receipts_keys(&child.id)).for_each(|key| self.remove(key));
     }
 
     /// Stores what is remembered of a session.
@@ -161,6 +213,8 @@ impl Batch {
 
 /// Format 1 of the store has reports that name their child only in `from`.
 fn with_child(report: ChildReport) -> ChildReport {
-    let named = report.from.split_once(' ').and_then(|(id, _)| id.parse().ok());
-    ChildReport { child: report.child.or(named), ..report }
+    ChildReport { child: report.child.clone().or_else(|| report.child()), ..report }
 }
+
+/// How many index entries are in memory at once.
+const PAGE: usize = 1024;

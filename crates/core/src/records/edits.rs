@@ -39,9 +39,8 @@ impl EditReceipt {
 }
 
 fn edited_parts(config: &Config) -> String {
-    fingerprint([
-        format!("{:?}", (config.declared_lanes(), &config.supa.ladder, &config.supa.workspaces)).as_str()
-    ])
+    let parts = (config.declared_lanes(), &config.supa.ladder, &config.supa.workspaces);
+    fingerprint([format!("{parts:?}")])
 }
 
 impl Records {

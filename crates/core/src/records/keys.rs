@@ -103,12 +103,8 @@ pub(crate) fn thread_key(key: &str) -> String {
     format!("thread/{key}")
 }
 
-pub(crate) fn history_key(session: &str) -> String {
-    owned("history", session)
-}
-
 pub(crate) fn exchange_key(session: &str, index: u64) -> String {
-    format!("{}{index:016}", history_key(session))
+    format!("{}{index:016}", owned("history", session))
 }
 
 /// The predecessors' jobs are counted beside a lane's own, so that an import never writes what the lane does.
@@ -124,12 +120,8 @@ pub(crate) fn quota_key(product: &ProductId, payer: &str) -> String {
     if payer.is_empty() { format!("quota/{product}") } else { format!("quota/{product}/{payer}") }
 }
 
-pub(crate) fn inbox_key(owner: &str) -> String {
-    owned("inbox", owner)
-}
-
 pub(crate) fn notice_key(notice: &Notice) -> String {
-    format!("{}{:020}", inbox_key(&notice.owner), notice.seq)
+    format!("{}{:020}", owned("inbox", &notice.owner), notice.seq)
 }
 
 /// A host's id can hold any character, so keys have its fingerprint.

@@ -5,11 +5,9 @@ mod batch;
 mod children;
 mod damage;
 mod edits;
-mod history;
 pub(crate) mod keys;
 mod prune;
 mod repair;
-mod sessions;
 mod worktree;
 
 pub use self::{batch::Batch, edits::EditReceipt};
@@ -145,9 +143,8 @@ impl Records {
             while ids.len() < enough {
                 let size = filter.limit.clamp(32, 1024);
                 let page = self.page::<IndexEntry>(&index, from.as_deref(), Direction::Backward, size)?;
-                ids.extend(
-                    page.iter().filter(|(_, listing)| listing.matches(filter)).map(|(_, listing)| listing.id),
-                );
+                let listings = page.iter().map(|(_, listing)| listing);
+                ids.extend(listings.filter(|listing| listing.matches(filter)).map(|listing| listing.id));
                 match page.into_iter().nth(size - 1) {
                     Some((last, _)) => from = Some(last),
                     None => break,
@@ -241,11 +238,8 @@ impl Records {
     }
 
     fn all<T: DeserializeOwned>(&self, prefix: &str) -> Result<Vec<T>> {
-        Ok(self
-            .page(prefix, None, Direction::Forward, usize::MAX)?
-            .into_iter()
-            .map(|(_, value)| value)
-            .collect())
+        let page = self.page(prefix, None, Direction::Forward, usize::MAX)?;
+        Ok(page.into_iter().map(|(_, value)| value).collect())
     }
 
     fn job_named_by(&self, key: &str) -> Result<Option<Job>> {
@@ -268,13 +262,13 @@ struct IndexEntry {
 
 impl IndexEntry {
     fn of(job: &Job) -> Self {
-        let spec = job.spec();
+        let (spec, places) = (job.spec(), Some(job.places()));
         Self {
             id: job.id,
             lane: spec.lane.clone(),
             product: spec.executor.name(),
             owner: spec.owner.clone(),
-            places: Some(job.places()),
+            places,
         }
     }
 

@@ -52,9 +52,9 @@ impl Batch {
         let records = self.records.clone();
         let mut alive: BTreeSet<_> = attached.iter().map(|id| owned("", id)).collect();
         let mut note = |key: &str| alive.extend(owner_part(key).map(str::to_owned));
-        ["owner/", "children/"]
-            .into_iter()
-            .try_for_each(|index| records.keys(index).map(|keys| keys.iter().for_each(|key| note(key))))?;
+        for key in records.keys("owner/")?.iter().chain(&records.keys("children/")?) {
+            note(key);
+        }
         records.for_each("mail/", |key, report: ChildReport| {
             if report.at > cutoff {
                 note(&key);

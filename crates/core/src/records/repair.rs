@@ -56,9 +56,8 @@ impl Records {
         losses.newest = known.last().max(present.last()).copied();
         let (pruned, newest) = (self.get(PRUNED_KEY)?.unwrap_or(JobId(0)), losses.newest.unwrap_or(JobId(0)));
         // Ids are given out in order, so a gap is a job of which every trace is lost.
-        known.extend(
-            (pruned.0 + 1..newest.0).map(JobId).filter(|id| !present.contains(id)).take(SKIPPED_IDS as usize),
-        );
+        let gaps = (pruned.0 + 1..newest.0).map(JobId).filter(|id| !present.contains(id));
+        known.extend(gaps.take(SKIPPED_IDS as usize));
         losses.missing = known.difference(&present).copied().collect();
         let highest = JobId(newest.max(pruned).0 + SKIPPED_IDS);
         batch.put(PRUNED_KEY.into(), &highest);

@@ -1,9 +1,6 @@
 //! The jobs that share a worktree or a checkout, and what is being written there.
 
-use super::{
-    Batch, Records, Result,
-    keys::{number, sharers_key},
-};
+use super::{Batch, Records, Result, keys::*};
 use crate::{Job, JobId, model::Worktree, ports::Direction};
 
 impl Records {

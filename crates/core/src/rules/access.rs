@@ -8,8 +8,8 @@ use crate::{
     Error, Job, JobId,
     base::{Caller, limits},
     model::{
-        Role, Task,
-        session::Role::{Child, Off, Outside, Parent},
+        Role::{self, Child, Off, Outside, Parent},
+        Task,
     },
 };
 
@@ -164,17 +164,15 @@ fn check_job(
         return Err(Error::OtherWorkspace { job: job.id });
     }
     change.map_or(Ok(()), |action| caller.check_writes(action))?;
-    let session = caller.session();
+    let (id, authority, session) = (job.id, job.input().authority, caller.session());
     let is_owner = job.spec().owner.as_ref() == session.map(|session| &session.id);
     match (needed, session) {
         // A person can go on with a child on a product, but only its parent has a way to one inside a host.
         (JobAccess::FollowUp, _)
             if job.routing().is_some() && !is_owner && (session.is_some() || job.is_subagent()) =>
         {
-            Err(Error::Forbidden(format!(
-                "{} is a child's job, and only the child's parent can go on with it",
-                job.id
-            )))
+            let message = format!("{id} is a child's job, and only the child's parent can go on with it");
+            Err(Error::Forbidden(message))
         }
         (JobAccess::Read | JobAccess::FollowUp, _) | (_, None) => Ok(()),
         (JobAccess::Cancel, _) if is_owner => Ok(()),
@@ -183,12 +181,10 @@ fn check_job(
             let is_nearby = place.starts_with(job.lane_directory()) || place.starts_with(&session.workspace);
             // Nobody but its parent has a way to a child.
             let is_in_reach = is_owner || (is_nearby && job.routing().is_none());
-            if !is_in_reach || job.input().authority > session.authority {
+            if !is_in_reach || authority > session.authority {
                 return Err(Error::Forbidden(format!(
-                    "{} works in {} with {} authority, which is more than this session has; a person can do it with `laneway`",
-                    job.id,
+                    "{id} works in {} with {authority} authority, which is more than this session has; a person can do it with `laneway`",
                     place.display(),
-                    job.input().authority,
                 )));
             }
             if needed == JobAccess::Checkout { check_checkout(caller, &place) } else { Ok(()) }

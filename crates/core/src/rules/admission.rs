@@ -14,12 +14,10 @@ use crate::{
 
 /// A task with all that is needed to make its job, short of an id.
 #[derive(Debug, Clone, PartialEq)]
+#[expect(missing_docs, reason = "they are the parts of a `Job`")]
 pub struct Admission {
-    /// Where and how the job will run.
     pub spec: JobSpec,
-    /// What the job will work on.
     pub input: JobInput,
-    /// The job's way down the ladder, if it is routed.
     pub routing: Option<Routing>,
     /// The job's worktree, if it has one. The input's `cwd` is then the directory that this is a copy of.
     pub isolation: Option<Isolation>,
@@ -69,11 +67,8 @@ pub fn directories(
     };
     let usual = lane.cwd.as_ref().filter(|_| is_remote || (task.cwd.is_none() && !task.worktree));
     let usual = usual.map(|cwd| find(cwd.as_ref(), None, lane_directory)).transpose()?;
-    let named = task
-        .cwd
-        .clone()
-        .or_else(|| parent.map(Job::source))
-        .or_else(|| task.worktree.then(|| caller.to_owned()));
+    let named = task.cwd.clone().or_else(|| parent.map(Job::source));
+    let named = named.or_else(|| task.worktree.then(|| caller.to_owned()));
     let named = named.map(|cwd| find(&cwd, usual.as_deref(), caller)).transpose()?;
     Ok((usual, named))
 }
@@ -82,10 +77,8 @@ pub fn directories(
 /// or else at the caller's directory, which that machine is then taken to have too.
 fn remote_directory(named: &Path, usual: Option<&Path>, caller: &Path) -> Result<PathBuf, Error> {
     if named.components().any(|part| part == Component::ParentDir) {
-        return Err(Error::Usage(format!(
-            "name {} without `..`, since it is on another machine",
-            named.display()
-        )));
+        let message = format!("name {} without `..`, since it is on another machine", named.display());
+        return Err(Error::Usage(message));
     }
     let base = if named.starts_with("~") { Path::new("") } else { usual.unwrap_or(caller) };
     Ok(base.join(named).components().collect())

@@ -54,9 +54,8 @@ impl<'a> Terminal<'a> {
         }
         let (id, name) = (job.id, &job.spec().executor.name());
         let refuse = |reason: &str| {
-            Error::Usage(format!(
-                "cannot attach to {id}: {reason}. Follow it up with `laneway resume {id} TEXT`"
-            ))
+            let advice = format!("Follow it up with `laneway resume {id} TEXT`");
+            Error::Usage(format!("cannot attach to {id}: {reason}. {advice}"))
         };
         if job.is_subagent() {
             return Err(refuse("it is a subagent of DSH, which has its thread"));
@@ -78,12 +77,11 @@ impl<'a> Terminal<'a> {
     /// The arguments that open the thread of `job`.
     pub fn args(&self, job: &Job) -> Result<Vec<String>, Error> {
         let (id, status) = (job.id, job.status());
-        let thread =
-            job.run().thread.as_deref().filter(|thread| is_plain_value(thread)).ok_or_else(|| {
-                Error::Usage(format!(
-                    "cannot attach to {id}: it is {status}, and has no thread; see `laneway show {id}`"
-                ))
-            })?;
+        let Some(thread) = job.run().thread.as_deref().filter(|thread| is_plain_value(thread)) else {
+            let message =
+                format!("cannot attach to {id}: it is {status}, and has no thread; see `laneway show {id}`");
+            return Err(Error::Usage(message));
+        };
         Ok([self.resume, &[thread.to_owned()]].concat())
     }
 

@@ -19,14 +19,12 @@ pub fn check_spawn(
     let (asked, held, limit) =
         (task.authority.unwrap_or_default(), parent.level(config), limits::OPEN_CHILDREN);
     if open >= limit {
-        return Err(Error::Forbidden(format!(
-            "this session has {limit} unfinished children; wait for some, or stop them"
-        )));
+        let message = format!("this session has {limit} unfinished children; wait for some, or stop them");
+        return Err(Error::Forbidden(message));
     }
     if asked > held {
-        return Err(Error::Forbidden(format!(
-            "this session holds {held} authority, so it cannot give a child {asked}"
-        )));
+        let message = format!("this session holds {held} authority, so it cannot give a child {asked}");
+        return Err(Error::Forbidden(message));
     }
     Ok(asked)
 }
@@ -54,12 +52,8 @@ pub fn first_task(task: Task, parent: &Session, config: &ChildrenConfig) -> Task
 
 /// A later task of a child, which follows up its `last` job and has as much time.
 pub fn next_task(task: Task, last: &Job) -> Task {
-    Task {
-        continues: Some(last.id),
-        wish: None,
-        timeout: Some(last.spec().timeout.unwrap_or_default()),
-        ..task
-    }
+    let timeout = Some(last.spec().timeout.unwrap_or_default());
+    Task { continues: Some(last.id), wish: None, timeout, ..task }
 }
 
 /// `child` with the level that its `parent` gives it by asking for `asked`.

@@ -22,9 +22,8 @@ pub fn lanes(config: &Config, task: &Task, names: &[String]) -> Result<Vec<LaneI
     for name in names {
         let lane = &config.find_lane(name)?.id;
         if lanes.contains(lane) {
-            return Err(Error::Usage(format!(
-                "lane `{lane}` is named twice; add another lane for a second opinion"
-            )));
+            let message = format!("lane `{lane}` is named twice; add another lane for a second opinion");
+            return Err(Error::Usage(message));
         }
         lanes.push(lane.clone());
     }
@@ -46,10 +45,8 @@ pub fn keep_apart(
         None if task.worktree || task.authority.is_some() => return Err(worktree::no_checkout(directory)),
         None => {
             writers.into_iter().for_each(|it| it.input.authority = Authority::ReadOnly);
-            return Ok(Some(format!(
-                "it is read-only, since {} is shared and is no git checkout",
-                directory.display()
-            )));
+            let directory = directory.display();
+            return Ok(Some(format!("it is read-only, since {directory} is shared and is no git checkout")));
         }
     }
     Ok(None)

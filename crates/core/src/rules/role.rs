@@ -70,11 +70,8 @@ impl SessionRights {
     /// Decides on a request that `needs` this authority. `last_job` is the one that a child works on, whose tier may
     /// keep it read-only.
     pub fn approval(&self, config: &ChildrenConfig, needs: Authority, last_job: Option<&Job>) -> Approval {
-        let level = if last_job.is_some_and(Job::is_kept_read_only) {
-            Authority::ReadOnly
-        } else {
-            self.level(config)
-        };
+        let is_read_only = last_job.is_some_and(Job::is_kept_read_only);
+        let level = if is_read_only { Authority::ReadOnly } else { self.level(config) };
         match (self.role, needs <= level) {
             (Role::Parent | Role::Child, true) if config.auto_approve => Approval::Grant,
             (Role::Child, false) => Approval::Park,

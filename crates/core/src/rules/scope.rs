@@ -40,12 +40,8 @@ impl ReadScope {
         excluded.retain(|path| !own.starts_with(path));
         // Desktop programs start sessions in the user's home, which holds every project and is none.
         let has_subdirectories = !locate("~").is_some_and(|home| home.starts_with(&session.workspace));
-        Some(Self {
-            session: session.id.clone(),
-            workspace: session.workspace.clone(),
-            has_subdirectories,
-            excluded,
-        })
+        let Session { id, workspace, .. } = session.clone();
+        Some(Self { session: id, workspace, has_subdirectories, excluded })
     }
 
     /// Whether the session reads `job`: one that it submitted, one of its workspace, or one that belongs to no project.

@@ -76,10 +76,8 @@ pub fn usable_product<'a>(config: &'a Config, lane: &LaneId, id: &ProductId) -> 
 /// The settings of a routed job's lane, which has no product until the job has a tier.
 pub fn routed_lane(id: LaneId) -> (Lane, Product) {
     let product = Product::none();
-    (
-        Lane { id, product: product.id.clone(), role: None, cwd: None, tuning: ModelOptions::default() },
-        product,
-    )
+    let tuning = ModelOptions::default();
+    (Lane { id, product: product.id.clone(), role: None, cwd: None, tuning }, product)
 }
 
 /// Gives a session's `task` its workspace as the directory, if it has none and the session's jobs work there. A lane

@@ -43,20 +43,14 @@ pub struct Placement {
 impl Thread {
     /// The name under which `job`'s thread is stored.
     pub fn key(job: &Job) -> String {
-        Self::key_of(
-            &job.spec().lane,
-            &job.spec().executor.name(),
-            &job.input().cwd,
-            job.spec().overrides.model.as_deref(),
-        )
+        let spec = job.spec();
+        Self::key_of(&spec.lane, &spec.executor.name(), &job.input().cwd, spec.overrides.model.as_deref())
     }
 
     /// The name of a lane's thread in `cwd`, on its own model or on another.
     pub fn key_of(lane: &LaneId, product: &ProductId, cwd: &Path, model: Option<&str>) -> String {
-        format!(
-            "{lane}/{}",
-            fingerprint([product.as_str(), &cwd.to_string_lossy(), model.unwrap_or_default()])
-        )
+        let name = fingerprint([product.as_str(), &cwd.to_string_lossy(), model.unwrap_or_default()]);
+        format!("{lane}/{name}")
     }
 
     /// Whether the thread is `job`'s account's, or nobody's yet.
@@ -67,25 +61,26 @@ impl Thread {
     /// Chooses the thread for `job`'s next attempt. A follow-up goes to its parent's, even if the lane
     /// has moved on.
     pub fn place(&self, job: &Job, parent: Option<&Job>) -> Placement {
-        let lost = job.run().retries.threads > 0;
+        let (spec, run) = (job.spec(), job.run());
+        let lost = run.retries.threads > 0;
         let parent_worked = parent.is_some_and(|parent| parent.run().progress == Progress::Underway);
         // A thread belongs to one product, model and account.
         let is_alike = |parent: &&Job| {
             (&parent.spec().executor, &parent.spec().overrides.model)
-                == (&job.spec().executor, &job.spec().overrides.model)
+                == (&spec.executor, &spec.overrides.model)
                 && is_open_to(&parent.run().account.profile, job)
         };
         let was_handed_over = job.routing().is_some_and(|routing| !routing.handover.is_empty());
         let thread = match parent {
-            _ if job.run().thread.is_some() => job.run().thread.clone(),
-            _ if lost || was_handed_over || job.spec().new_session => None,
+            _ if run.thread.is_some() => run.thread.clone(),
+            _ if lost || was_handed_over || spec.new_session => None,
             Some(parent) if parent_worked => {
                 Some(parent).filter(is_alike).and_then(|parent| parent.run().thread.clone())
             }
             Some(parent) if parent.spec().new_session => None,
             _ => self.id.clone(),
         };
-        let is_lanes = thread == self.id && !job.spec().new_session;
+        let is_lanes = thread == self.id && !spec.new_session;
         let orphaned = parent_worked && thread.is_none();
         let rebrief = match parent {
             _ if is_lanes && self.needs_rebrief => {

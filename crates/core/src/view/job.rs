@@ -1,12 +1,12 @@
-//! A job as users see it, and which jobs to list.
+//! A job as users see it, what has come of it, and which jobs to list.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::worktree::WorktreeView;
+use super::WorktreeView;
 use crate::{
-    Authority, FailureKind, Job, JobId, LaneId, ProductId, Status, Timestamp,
+    Authority, Failure, FailureKind, Job, JobId, LaneId, ProductId, Status, Timestamp,
     base::{
         text::{listed, one_line},
         time::span,
@@ -166,8 +166,9 @@ impl JobView {
     /// The view of `job`, with only as much of its texts as the record holds.
     #[doc(hidden)]
     pub fn brief(job: &Job, now: Timestamp) -> Self {
-        let spec = job.spec();
-        let relative = |path: &PathBuf| path.strip_prefix(&job.input().cwd).unwrap_or(path).to_owned();
+        let (spec, input, run, output) = (job.spec(), job.input(), job.run(), job.output());
+        let relative = |path: &PathBuf| path.strip_prefix(&input.cwd).unwrap_or(path).to_owned();
+        let left = job.routing().into_iter().flat_map(|routing| &routing.left);
         Self {
             id: job.id,
             lane: spec.lane.clone(),
@@ -178,62 +179,53 @@ impl JobView {
             note: note(job, now),
             needs: if let State::Held(needs) = job.state() { needs.clone() } else { Vec::new() },
             resumes_at: if let State::Waiting(until) = *job.state() { Some(until) } else { None },
-            question: job.run().callbacks.question.clone(),
-            report: job.run().callbacks.report.clone(),
-            task: job.input().task.start.clone(),
-            result_text: job.output().result.as_ref().map(|result| result.start.clone()),
+            question: run.callbacks.question.clone(),
+            report: run.callbacks.report.clone(),
+            task: input.task.start.clone(),
+            result_text: output.result.as_ref().map(|result| result.start.clone()),
             blockers: job.final_blockers().map(str::to_owned),
-            allowed: job.spec().grants.names().collect(),
-            shortened: [&job.input().task]
-                .into_iter()
-                .chain(&job.output().result)
-                .any(|text| !text.is_whole()),
+            allowed: spec.grants.names().collect(),
+            shortened: !input.task.is_whole() || output.result.as_ref().is_some_and(|text| !text.is_whole()),
             verdict: job.verdict(),
-            checks: job.output().evidence.clone(),
-            repairs: job.run().retries.repairs,
+            checks: output.evidence.clone(),
+            repairs: run.retries.repairs,
             worktree: WorktreeView::of(job),
-            change: job.output().change.as_deref().cloned(),
-            group: job.input().group.as_ref().map(|group| group.jobs.clone()).unwrap_or_default(),
-            failure_kind: job.output().failure.as_ref().map(|failure| failure.kind),
-            last_error: job.output().failure.as_ref().map(|failure| failure.message.clone()),
+            change: output.change.as_deref().cloned(),
+            group: input.group.as_ref().map(|group| group.jobs.clone()).unwrap_or_default(),
+            failure_kind: output.failure.as_ref().map(|failure| failure.kind),
+            last_error: output.failure.as_ref().map(|failure| failure.message.clone()),
             retryable: job.status() == Status::Retryable,
-            artifacts: job.output().artifacts.iter().map(relative).collect(),
-            denials: job.output().denials.clone(),
-            warnings: job.output().warnings.iter().cloned().chain(job.mixed_change()).collect(),
-            session_id: job.run().thread.clone(),
+            artifacts: output.artifacts.iter().map(relative).collect(),
+            denials: output.denials.clone(),
+            warnings: output.warnings.iter().cloned().chain(job.mixed_change()).collect(),
+            session_id: run.thread.clone(),
             new_session: spec.new_session,
-            rebriefed: job.run().rebriefed,
-            parent_job_id: job.input().parent,
+            rebriefed: run.rebriefed,
+            parent_job_id: input.parent,
             owner_session_id: spec.owner.clone(),
             notice_id: job.notice_id(),
             tier: job.tier().map(|tier| tier.id.clone()),
-            fallbacks: job
-                .routing()
-                .iter()
-                .flat_map(|routing| &routing.left)
-                .map(|left| left.tier.id.clone())
-                .collect(),
+            fallbacks: left.map(|left| left.tier.id.clone()).collect(),
             tuning: spec.tuning.clone(),
-            actual_model: job.output().actual_model.clone(),
-            usage: job.output().usage,
-            credits_spent: Some((job.output().credits_spent * 1e4).round() / 1e4)
-                .filter(|spent| *spent > 0.0),
-            on_credits: job.output().on_credits,
-            quota: job.run().quota.clone().filter(|reading| !reading.is_empty()),
+            actual_model: output.actual_model.clone(),
+            usage: output.usage,
+            credits_spent: Some((output.credits_spent * 1e4).round() / 1e4).filter(|spent| *spent > 0.0),
+            on_credits: output.on_credits,
+            quota: run.quota.clone().filter(|reading| !reading.is_empty()),
             authority: job.effective_authority(),
-            cwd: job.input().cwd.clone(),
-            job_dir: job.input().dir.clone(),
+            cwd: input.cwd.clone(),
+            job_dir: input.dir.clone(),
             packet_path: job.packet_path(),
             images: spec.options.images.clone(),
             foreground: spec.foreground,
             timeout_minutes: spec.timeout.unwrap_or_default().as_secs_f64() / 60.0,
-            attempts: job.run().attempts,
-            pid: job.run().pid,
-            exit_code: job.output().exit_code,
-            stderr_tail: job.output().stderr.clone(),
-            created_at: job.input().created_at,
-            started_at: job.run().started_at,
-            finished_at: job.run().finished_at,
+            attempts: run.attempts,
+            pid: run.pid,
+            exit_code: output.exit_code,
+            stderr_tail: output.stderr.clone(),
+            created_at: input.created_at,
+            started_at: run.started_at,
+            finished_at: run.finished_at,
         }
     }
 
@@ -266,11 +258,11 @@ impl JobView {
             Some(spent) => Some(format!("Credits spent: {spent}")),
             None => self.on_credits.then(|| "It ran on paid credits or overage.".to_owned()),
         };
+        let blockers = self.blockers.as_ref().map(|text| one_line(text, 400));
+        let paths = self.artifacts.iter().map(|path| self.cwd.join(path).display().to_string());
         let lines = [
             failure.map(|(kind, message)| format!("Failure ({kind}): {message}")),
-            self.blockers
-                .as_ref()
-                .map(|text| format!("The worker says that it is blocked: {}", one_line(text, 400))),
+            blockers.map(|text| format!("The worker says that it is blocked: {text}")),
             self.report.as_ref().map(WorkerReport::quoted),
             self.question.as_ref().map(WorkerQuestion::quoted),
             self.note.clone(),
@@ -278,19 +270,31 @@ impl JobView {
             self.worktree.as_ref().and_then(WorktreeView::describe),
             self.change.as_ref().and_then(Change::describe),
             credits,
-            some(
-                "Artifacts",
-                self.artifacts.iter().map(|path| self.cwd.join(path).display().to_string()),
-                artifacts,
-            ),
+            some("Artifacts", paths, artifacts),
             some("Refused", self.denials.iter().cloned(), denials),
             self.rebriefed.then(|| "The worker was re-briefed from the records.".to_owned()),
         ];
-        lines
-            .into_iter()
-            .flatten()
-            .chain(self.warnings.iter().map(|warning| format!("Warning: {warning}")))
-            .collect()
+        let warnings = self.warnings.iter().map(|warning| format!("Warning: {warning}"));
+        lines.into_iter().flatten().chain(warnings).collect()
+    }
+
+    /// What has come of the job so far.
+    pub fn outcome(&self) -> JobOutcome {
+        let answer = self.result_text.clone().unwrap_or_default();
+        let kind = self.failure_kind.unwrap_or(FailureKind::Error);
+        let failure = Failure { kind, message: self.last_error.clone().unwrap_or_default(), retry_at: None };
+        let (verdict, checks, blockers) = (self.verdict, self.checks.clone(), self.blockers.clone());
+        match (self.status, verdict, &self.question, self.parent_job_id) {
+            (Status::Completed, Verdict::Refuted, ..) => JobOutcome::Refuted { answer, checks },
+            (Status::Completed, ..) => JobOutcome::Answered { answer, verdict, blockers },
+            (Status::Canceled, ..) => JobOutcome::Canceled,
+            _ if self.ended => JobOutcome::Failed { failure, retryable: self.retryable },
+            (Status::Held, ..) => JobOutcome::NeedsApproval(self.needs.clone()),
+            (.., Some(job)) if self.needs_person && self.failure_kind.is_none() => JobOutcome::Behind(job),
+            _ if self.needs_person => JobOutcome::Stalled(failure),
+            (_, _, Some(question), _) => JobOutcome::Asking(question.clone()),
+            _ => JobOutcome::InProgress { resumes_at: self.resumes_at },
+        }
     }
 }
 
@@ -321,9 +325,9 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
             format!("{plan}It goes on by itself in {pause}, at {until}; `laneway approve {id}` tries it now.")
         }
         State::Stalled => {
+            let product = job.spec().executor.name();
             format!(
-                "It stays queued, and is tried again by `laneway wait {id}`, or when {} next gets a job.",
-                job.spec().executor.name()
+                "It stays queued, and is tried again by `laneway wait {id}`, or when {product} next gets a job."
             )
         }
         State::Queued => format!(
@@ -357,4 +361,29 @@ pub(crate) fn wish(job: &Job, needs: &[Consent], now: Timestamp) -> String {
         Some(reading) => format!("{wishes} ({})", reading.describe(now)),
         None => wishes,
     }
+}
+
+/// What has come of a job so far. The first four variants are of a job that has ended.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's comment covers its fields")]
+pub enum JobOutcome {
+    /// The worker answered, and no check refutes its work. `blockers` is what it says kept it from finishing.
+    Answered { answer: String, verdict: Verdict, blockers: Option<String> },
+    /// The worker answered, and at least one of `checks` found its work at fault.
+    Refuted { answer: String, checks: Vec<Evidence> },
+    /// The job failed. If it is `retryable`, a follow-up may well work with nothing changed.
+    Failed { failure: Failure, retryable: bool },
+    /// Someone cancelled the job.
+    Canceled,
+    /// The job is held until a person approves each of these.
+    NeedsApproval(Vec<Consent>),
+    /// The job stays queued until a person deals with this failure, as by signing in.
+    Stalled(Failure),
+    /// The job follows up this job, which needs a person first.
+    Behind(JobId),
+    /// The worker waits for an answer, which a steering message gives.
+    Asking(WorkerQuestion),
+    /// The job is queued or running, or goes on by itself at `resumes_at`.
+    InProgress { resumes_at: Option<Timestamp> },
 }

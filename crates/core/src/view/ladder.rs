@@ -1,4 +1,4 @@
-//! Tiers and routed work as users see them.
+//! Tiers, children and routed work as users see them.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Job, JobId, Status,
     base::{text::one_line, time::millis},
-    model::{Condition, ProbeResult, Tier, Usage},
+    model::{Child, Condition, ProbeResult, Tier, Usage},
 };
 
 /// A tier at one moment.
@@ -66,10 +66,8 @@ pub fn route_stats(jobs: &[Job]) -> BTreeMap<String, RouteStats> {
     let mut routes = BTreeMap::<String, RouteStats>::new();
     for (job, routing) in jobs.iter().filter_map(|job| Some((job, job.routing()?))) {
         let left = routing.left.iter().map(|left| (&left.tier, Status::Failed, left.worked, left.usage));
-        let last = job
-            .tier()
-            .filter(|_| job.run().attempts > 0)
-            .map(|tier| (tier, job.status(), job.run().worked, job.output().usage));
+        let tier = job.tier().filter(|_| job.run().attempts > 0);
+        let last = tier.map(|tier| (tier, job.status(), job.run().worked, job.output().usage));
         let mut before = (Duration::ZERO, 0);
         for (tier, status, worked, usage) in left.chain(last) {
             let stats = routes.entry(tier.route.to_string()).or_default();
@@ -87,4 +85,39 @@ pub fn route_stats(jobs: &[Job]) -> BTreeMap<String, RouteStats> {
     }
     routes.values_mut().for_each(|stats| stats.mean_ms /= stats.done.max(1));
     routes
+}
+
+/// A child at one moment.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ChildView {
+    /// The child's record.
+    #[serde(flatten)]
+    pub child: Child,
+    /// The child's newest job.
+    pub job: JobId,
+    /// The status of the child's newest job.
+    pub status: Status,
+    /// What the child's worker says that it is blocked by.
+    #[serde(default)]
+    pub blockers: Option<String>,
+    /// Whether the child's newest job is over, so that the child is idle.
+    pub idle: bool,
+    /// The tier that the child is on.
+    pub tier: Option<String>,
+}
+
+impl ChildView {
+    /// The view of `child`, whose newest job is `job`.
+    #[doc(hidden)]
+    pub fn new(child: Child, job: &Job) -> Self {
+        Self {
+            child,
+            job: job.id,
+            status: job.status(),
+            blockers: job.final_blockers().map(str::to_owned),
+            idle: job.has_ended(),
+            tier: job.tier().map(ToString::to_string),
+        }
+    }
 }

@@ -1,21 +1,16 @@
 //! What users see. These are the shapes that `--json` prints.
 
-mod child;
 mod job;
 mod ladder;
 mod lanes;
-mod outcome;
 mod products;
 mod worktree;
 
 pub(crate) use self::job::wish;
 pub use self::{
-    child::ChildView,
-    job::{Filter, JobView},
-    ladder::route_stats,
-    ladder::{Probe, RouteStats, TierView},
+    job::{Filter, JobOutcome, JobView},
+    ladder::{ChildView, Probe, RouteStats, TierView, route_stats},
     lanes::{LaneState, LaneView},
-    outcome::JobOutcome,
     products::{Model, ModelList, ProductStatus, QuotaView},
     worktree::WorktreeView,
 };

@@ -50,6 +50,7 @@ impl WorktreeView {
         let summary = self.summary.as_deref()?;
         let (changes, checkout) =
             (if summary.is_empty() { "no changes" } else { summary }, self.checkout.display());
+        let is_manifest = |file: &String| DEPENDENCY_FILES.iter().any(|name| file.ends_with(name));
         Some(match self.state {
             WorktreeState::Open if summary.is_empty() => {
                 "Worktree: no changes; discard it to free its space".into()
@@ -58,13 +59,9 @@ impl WorktreeView {
             WorktreeState::Open => format!("Worktree: {changes}, not yet in {checkout}; apply or discard it"),
             WorktreeState::Applying => format!("Worktree: {changes}, being applied to {checkout}"),
             // What the worker installed stayed in the worktree.
-            WorktreeState::Applied
-                if self.files.iter().any(|file| DEPENDENCY_FILES.iter().any(|name| file.ends_with(name))) =>
-            {
-                format!(
-                    "Worktree: {changes}, applied to {checkout}; if its dependencies have changed, install them there"
-                )
-            }
+            WorktreeState::Applied if self.files.iter().any(is_manifest) => format!(
+                "Worktree: {changes}, applied to {checkout}; if its dependencies have changed, install them there"
+            ),
             WorktreeState::Applied => format!("Worktree: {changes}, applied to {checkout}"),
             WorktreeState::Discarded => format!("Worktree: {changes}, discarded"),
         })

@@ -74,12 +74,8 @@ impl Evidence {
     /// This evidence, marked as saying nothing about the work for this `reason`.
     #[must_use]
     pub fn blocked(self, reason: impl std::fmt::Display, remedy: impl Into<String>) -> Self {
-        Self {
-            passed: false,
-            outcome: format!("could not run: {reason}"),
-            remedy: Some(remedy.into()),
-            ..self
-        }
+        let outcome = format!("could not run: {reason}");
+        Self { passed: false, outcome, remedy: Some(remedy.into()), ..self }
     }
 
     /// This evidence, for a check that a fault of the machine has kept from running.

@@ -132,10 +132,8 @@ impl Failed<'_> {
 
 /// The lines of `output` that may say why a command failed. A tool that only warns has gone on.
 fn errors(output: &str) -> impl Iterator<Item = &str> {
-    output
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty() && !line.to_ascii_lowercase().contains("warn"))
+    let is_error = |line: &&str| !line.is_empty() && !line.to_ascii_lowercase().contains("warn");
+    output.lines().map(str::trim).filter(is_error)
 }
 
 /// Whether `line` says that a file or a socket could not be opened. Some sandboxes show a hidden directory as an empty one.

@@ -85,13 +85,8 @@ impl CheckPlan {
 impl Check {
     /// A check that is only a command.
     pub fn new(command: &str, timeout: Duration) -> Self {
-        Self {
-            name: one_line(command, 120),
-            command: command.into(),
-            timeout,
-            state: Vec::new(),
-            directory: None,
-        }
+        let name = one_line(command, 120);
+        Self { name, command: command.into(), timeout, state: Vec::new(), directory: None }
     }
 }
 
@@ -105,10 +100,8 @@ pub(crate) fn check_task(task: &Task) -> Result<(), Error> {
     if task.repairs > Some(limits::REPAIRS) {
         return refuse(format!("a job takes up to {} repairs", limits::REPAIRS));
     }
-    task.protect
-        .iter()
-        .find(|path| !is_inner_path(path))
-        .map_or(Ok(()), |path| refuse(format!("cannot protect `{}`: {PROTECT_RULE}", path.display())))
+    let Some(outside) = task.protect.iter().find(|path| !is_inner_path(path)) else { return Ok(()) };
+    refuse(format!("cannot protect `{}`: {PROTECT_RULE}", outside.display()))
 }
 
 /// Refuses commands that cannot be checks.

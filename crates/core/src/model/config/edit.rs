@@ -3,10 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Config, Lane};
 use crate::{
     Error, LaneId, ProductId,
-    model::{Tier, ladder::no_such_tier},
+    model::{Config, Lane, Tier, ladder::no_such_tier},
 };
 
 /// A request to change one lane.
@@ -145,10 +144,8 @@ impl TierEdit {
         if let TierChange::Add(position) = self.change {
             let free = (1..).map(|number| format!("t{number}")).find(|id| index(id).is_none());
             let end = tiers.len() + 1;
-            return Ok((
-                self.id.clone().or(free).unwrap_or_default(),
-                in_range(position.unwrap_or(end), end)?,
-            ));
+            let id = self.id.clone().or(free).unwrap_or_default();
+            return Ok((id, in_range(position.unwrap_or(end), end)?));
         }
         let id = self.id.as_deref().ok_or(Error::Usage("name the tier by its `id`".into()))?;
         let found = index(id).ok_or_else(|| no_such_tier(id, tiers.iter()))?;

@@ -1,42 +1,34 @@
 //! The user's settings, checked. A [`Config`] exists only if its file had no mistakes.
 
-mod children;
 mod edit;
 mod product;
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
-use super::{Check, ModelOptions, Repo, Tier};
-use crate::{Error, LaneId, ProductId, base::ConfigError};
+use super::{Check, ModelOptions, NudgeRule, Repo, RoutingRules, Tier};
+use crate::{Authority, Error, LaneId, ProductId, base::ConfigError};
 
 pub use self::{
-    children::{ChildrenConfig, Mode, PackLimits},
     edit::{LaneChange, LaneEdit, TierChange, TierEdit},
     product::{Attach, Bin, OwnSandbox, Product, Protocol, Sandbox, Traits},
 };
 
 /// Everything in `config.json`, with defaults for what it leaves out.
 #[derive(Debug, Clone, PartialEq)]
+#[expect(missing_docs, reason = "the other fields are the config's settings, which its reference describes")]
 pub struct Config {
     /// The file, which need not exist.
     pub path: PathBuf,
     /// Where lanes have their directories, as written.
     pub workspace_root: String,
-    /// The deadline of a job that names none.
     pub default_timeout: Option<Duration>,
-    /// Whether a session is told when its job ends.
     pub notify_on_completion: bool,
-    /// How much of its attachments a packet inlines.
     pub inline: InlineLimits,
-    /// Which sessions get the tools.
     pub scope: Scope,
     /// The gate's threshold, or `None` with the gate switched off.
     pub warn_at_percent: Option<f64>,
-    /// Times and counts that keep workers in bounds.
     pub limits: Limits,
-    /// How answers are checked.
     pub checks: CheckSettings,
-    /// What some directories need beyond the defaults.
     pub repos: Vec<Repo>,
     /// Where `laneway` is on those other machines that do not have it in a usual place.
     pub remote_programs: BTreeMap<String, String>,
@@ -48,7 +40,6 @@ pub struct Config {
     pub lane_products: BTreeMap<LaneId, Product>,
     /// How many of the lanes the file declares.
     pub declared_lanes: usize,
-    /// The ladder, and the sessions that use it.
     pub supa: ChildrenConfig,
 }
 
@@ -65,14 +56,11 @@ pub struct InlineLimits {
 
 /// Which of a host's sessions get the tools.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the fields are the config's settings, which its reference describes")]
 pub struct Scope {
-    /// All, none, or all but the excluded.
     pub mode: ScopeMode,
-    /// Agent presets to leave out.
     pub exclude_presets: Vec<String>,
-    /// Working directories to leave out.
     pub exclude_workspaces: Vec<String>,
-    /// Sessions to leave out.
     pub exclude_session_ids: Vec<String>,
 }
 
@@ -130,16 +118,14 @@ impl CheckSettings {
 
 /// A product, model and role with a lasting thread.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the other fields are the keys of a lane in the config")]
 pub struct Lane {
-    /// The lane's name.
     pub id: LaneId,
-    /// The product that works in it.
     pub product: ProductId,
     /// What the lane is for. Its worker is told, and so are models that choose a lane.
     pub role: Option<String>,
     /// Where a job works that names no directory, as written, instead of the lane's own.
     pub cwd: Option<String>,
-    /// Model, effort and speed.
     pub tuning: ModelOptions,
 }
 
@@ -226,4 +212,66 @@ impl Config {
         let mistakes = product.protocol.mistakes()?;
         (!mistakes.is_empty()).then(|| ConfigError { path: self.path.clone(), mistakes })
     }
+}
+
+/// The settings under `supa`.
+#[derive(Debug, Clone, PartialEq)]
+#[expect(missing_docs, reason = "the other fields are the config's settings, which its reference describes")]
+pub struct ChildrenConfig {
+    pub enabled: bool,
+    pub mode: Mode,
+    pub presets: Vec<String>,
+    pub ledger_dir: PathBuf,
+    pub ladder: Vec<Tier>,
+    /// The ladders of directories, as they are written.
+    pub workspaces: Vec<(String, Vec<Tier>)>,
+    /// How failures on a tier are dealt with.
+    pub rules: RoutingRules,
+    /// How many children of one parent run at once.
+    pub max_children: usize,
+    pub spawn_provider: String,
+    pub child_preset: Option<String>,
+    /// The working time of a child on one product.
+    pub cli_timeout: Option<Duration>,
+    /// How much of a child's answer goes into its parent's inbox.
+    pub result_bytes: usize,
+    /// How long reports gather before an idle parent is woken.
+    pub coalesce: Duration,
+    pub auto_approve: bool,
+    /// The level of a session that has no parent.
+    pub authority: Authority,
+    pub deny_blocking_questions: bool,
+    pub blocked_nudges: NudgeRule,
+    pub todo_nudges: NudgeRule,
+    pub pack: PackLimits,
+    /// How many notes the system prompt shows.
+    pub digest_notes: usize,
+}
+
+/// Which sessions are switched on without having asked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// No session.
+    Session,
+    /// Every session.
+    All,
+    /// Sessions without a parent.
+    Root,
+    /// Sessions of certain presets.
+    Preset,
+}
+
+/// The size of a context pack.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct PackLimits {
+    /// The whole pack. The brief and its acceptance criteria are never cut.
+    pub bytes: usize,
+    /// From the start of one file.
+    pub file_bytes: usize,
+    /// How many files are inlined.
+    pub files: usize,
+    /// How many of the parent's messages.
+    pub messages: usize,
+    /// From the start of one message.
+    pub message_bytes: usize,
 }

@@ -3,8 +3,10 @@
 //! An agent that is pointed at a gateway, and lacks that gateway's key, sends its stored login there instead. One that
 //! has the key and lacks the address sends the key to its vendor.
 
-use super::Vars;
-use crate::{Failure, FailureKind, model::Product};
+use crate::{
+    Failure, FailureKind,
+    model::{Product, Vars},
+};
 
 /// The variables by which agents are pointed at one vendor's API.
 #[derive(Debug, PartialEq, Eq)]

@@ -148,9 +148,9 @@ impl Environment {
     pub fn fingerprint(&self) -> String {
         let vars = self.vars.0.iter().chain(&self.digests).flat_map(|(name, value)| [name.as_str(), value]);
         let lists = [&self.secrets, &self.project_secrets, &self.withheld];
-        fingerprint(vars.chain(
-            lists.into_iter().flat_map(|names| [""].into_iter().chain(names.iter().map(String::as_str))),
-        ))
+        let names =
+            lists.into_iter().flat_map(|names| [""].into_iter().chain(names.iter().map(String::as_str)));
+        fingerprint(vars.chain(names))
     }
 
     /// The names of the secrets that a job of `product` cannot do without.
@@ -263,18 +263,15 @@ impl Vars {
 
     /// The names of the variables that look like secrets.
     pub fn secret_names(&self) -> impl Iterator<Item = &String> {
-        self.0
-            .iter()
-            .filter(|(name, value)| self.is_secret(&name.to_ascii_uppercase(), value))
-            .map(|(name, _)| name)
+        let secrets = self.0.iter().filter(|(name, value)| self.is_secret(&name.to_ascii_uppercase(), value));
+        secrets.map(|(name, _)| name)
     }
 
     fn is_secret(&self, upper_name: &str, value: &str) -> bool {
         // Git's numbered settings only work as a whole, and their `KEY` is a setting's name.
         let is_git_setting = |name: &str| {
-            ["COUNT", "KEY_", "VALUE_"]
-                .iter()
-                .any(|part| name.strip_prefix("GIT_CONFIG_").is_some_and(|rest| rest.starts_with(part)))
+            let Some(rest) = name.strip_prefix("GIT_CONFIG_") else { return false };
+            ["COUNT", "KEY_", "VALUE_"].iter().any(|part| rest.starts_with(part))
         };
         if is_git_setting(upper_name) {
             return self.0.iter().any(|(name, value)| is_git_setting(name) && is_secret_value(value));

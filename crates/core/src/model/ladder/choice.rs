@@ -2,8 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{BUILT_IN, Route, RouteRequest, RouteTarget, Tier, health::Condition, no_such_tier};
-use crate::{Error, Timestamp, base::text::listed};
+use super::{BUILT_IN, no_such_tier};
+use crate::{
+    Error, Timestamp,
+    base::text::listed,
+    model::{Condition, Route, RouteRequest, RouteTarget, Tier},
+};
 
 /// Where a task goes, and why.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,15 +37,11 @@ impl Ladder {
         let choice = |chain, why: String| Ok(RouteChoice { chain, wait_until: None, why });
         if let Some(id) = &wish.tier {
             let (tier, condition) = self.find(id)?;
-            return match condition {
-                Condition::Usable | Condition::Cooling { .. } => {
-                    choice(vec![tier.clone()], "it was asked for".into())
-                }
-                _ => Err(Error::Usage(format!(
-                    "tier `{}` is {condition}; choose another, or fix it first",
-                    tier.id
-                ))),
-            };
+            if !matches!(condition, Condition::Usable | Condition::Cooling { .. }) {
+                let message = format!("tier `{}` is {condition}; choose another, or fix it first", tier.id);
+                return Err(Error::Usage(message));
+            }
+            return choice(vec![tier.clone()], "it was asked for".into());
         }
         let Some(difficulty) = wish.difficulty else {
             return self.inherit("no difficulty or route was given");
@@ -49,11 +49,11 @@ impl Ladder {
         let (usable, note) = self.candidates(wish);
         let covering = usable.iter().rposition(|tier| tier.ceiling >= difficulty);
         if let Some(tier) = usable.get(covering.unwrap_or(0)) {
+            let ceiling = tier.ceiling;
             let why = match covering {
-                Some(_) => format!(
-                    "it is the weakest usable tier whose ceiling, {}, covers {difficulty}",
-                    tier.ceiling
-                ),
+                Some(_) => {
+                    format!("it is the weakest usable tier whose ceiling, {ceiling}, covers {difficulty}")
+                }
                 None => format!("no usable tier covers {difficulty}, and it is the strongest"),
             };
             let (stronger, from_here) = usable.split_at(covering.unwrap_or(0));
@@ -65,11 +65,10 @@ impl Ladder {
             _ => None,
         });
         match (returns.min(), self.last_resort()) {
-            (Some(time), _) => Ok(RouteChoice {
-                chain: Vec::new(),
-                wait_until: Some(time),
-                why: format!("no tier is usable until {time}"),
-            }),
+            (Some(time), _) => {
+                let why = format!("no tier is usable until {time}");
+                Ok(RouteChoice { chain: Vec::new(), wait_until: Some(time), why })
+            }
             (None, Some(fallback)) => {
                 choice(vec![fallback], "every tier that is switched on is marked".into())
             }
@@ -144,16 +143,11 @@ impl Ladder {
 
     fn inherit(&self, reason: &str) -> Result<RouteChoice, Error> {
         if !self.has_host {
-            return Err(Error::Usage(format!(
-                "{reason}; add a product's tier with `laneway ladder add`, or name a lane"
-            )));
+            let message = format!("{reason}; add a product's tier with `laneway ladder add`, or name a lane");
+            return Err(Error::Usage(message));
         }
-        let tier =
-            Tier::unlisted("inherit", Route { target: RouteTarget::Parent, model: None, effort: None });
-        Ok(RouteChoice {
-            chain: vec![tier],
-            wait_until: None,
-            why: format!("{reason}, so it has its parent's route"),
-        })
+        let route = Route { target: RouteTarget::Parent, model: None, effort: None };
+        let why = format!("{reason}, so it has its parent's route");
+        Ok(RouteChoice { chain: vec![Tier::unlisted("inherit", route)], wait_until: None, why })
     }
 }

@@ -4,10 +4,9 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Route, Tier};
 use crate::{
     Timestamp,
-    model::{QuotaReading, Stall},
+    model::{QuotaReading, Route, Stall, Tier},
 };
 
 /// Whether a tier can be routed to.

@@ -80,12 +80,10 @@ pub struct RouteRequest {
 }
 
 pub(crate) fn no_such_tier<'a>(id: &str, tiers: impl Iterator<Item = &'a Tier>) -> Error {
-    match listed(tiers.map(|tier| &tier.id)) {
-        known if known.is_empty() => {
-            Error::Usage(format!("there is no tier `{id}`, since the ladder is empty"))
-        }
-        known => Error::Usage(format!("there is no tier `{id}`; use one of {known}")),
-    }
+    Error::Usage(match listed(tiers.map(|tier| &tier.id)) {
+        known if known.is_empty() => format!("there is no tier `{id}`, since the ladder is empty"),
+        known => format!("there is no tier `{id}`; use one of {known}"),
+    })
 }
 
 impl RouteRequest {
@@ -119,27 +117,18 @@ impl Route {
         };
         self.effort.as_ref().map_or(name.clone(), |effort| format!("{name}@{effort}"))
     }
+
+    /// The product that runs it, unless the host does.
+    pub fn product(&self) -> Option<&ProductId> {
+        if let RouteTarget::Product(product) = &self.target { Some(product) } else { None }
+    }
 }
 
 impl Tier {
     /// A tier that is in no ladder.
     pub fn unlisted(id: &str, route: Route) -> Self {
-        Self {
-            id: id.into(),
-            label: None,
-            route,
-            ceiling: TIERS,
-            tags: Vec::new(),
-            readonly: false,
-            enabled: true,
-        }
-    }
-}
-
-impl Route {
-    /// The product that runs it, unless the host does.
-    pub fn product(&self) -> Option<&ProductId> {
-        if let RouteTarget::Product(product) = &self.target { Some(product) } else { None }
+        let id = id.to_owned();
+        Self { id, label: None, route, ceiling: TIERS, tags: Vec::new(), readonly: false, enabled: true }
     }
 }
 

@@ -4,14 +4,13 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{RouteRequest, Tier};
 use crate::{
     ProductId,
-    model::{Account, Usage},
+    model::{Account, RouteRequest, Tier, Usage},
 };
 
 /// The part of a job's record that only a routed job has.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Routing {
     /// What the job's caller asked for.
@@ -46,7 +45,7 @@ pub struct Routing {
 }
 
 /// How failures on a tier are dealt with.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RoutingRules {
     /// How often a job may fail on one tier.
@@ -78,34 +77,13 @@ impl Routing {
         unavailable: BTreeMap<String, String>,
         rules: RoutingRules,
     ) -> Self {
-        Self {
-            wish,
-            tiers,
-            unavailable,
-            environments: BTreeMap::new(),
-            accounts: BTreeMap::new(),
-            rules,
-            is_probe: false,
-            tier: None,
-            why: String::new(),
-            is_settled: false,
-            was_read_only: false,
-            failures: 0,
-            left: Vec::new(),
-            handover: Vec::new(),
-        }
+        Self { wish, tiers, unavailable, rules, ..Self::default() }
     }
 
     /// The routing of a job that tests `tier`, whatever is known against it.
     pub fn probe(tier: Tier, rules: RoutingRules) -> Self {
-        let routing = Self::new(RouteRequest::default(), vec![tier.clone()], BTreeMap::new(), rules);
-        Self {
-            is_probe: true,
-            tier: Some(tier),
-            why: "it is being tested".into(),
-            is_settled: true,
-            ..routing
-        }
+        let (tiers, why) = (vec![tier.clone()], "it is being tested".into());
+        Self { tiers, rules, is_probe: true, tier: Some(tier), why, is_settled: true, ..Self::default() }
     }
 
     /// Makes the tiers on a host's own models unavailable, for this `reason`.

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::QuotaReading;
-use crate::Timestamp;
+use crate::{Timestamp, model::QuotaReading};
 
 /// Something that only a person can allow. One yes never implies another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,9 +46,8 @@ impl Allowance {
     /// Decides whether a job may start.
     pub fn gate(&self, reading: &QuotaReading, now: Timestamp) -> Gate {
         let is_on_credits = reading.is_on_credits(now);
-        if let Some(reset) =
-            reading.spent_until(now).filter(|_| !is_on_credits && self.quota_override_at < Some(reading.at))
-        {
+        let reset = reading.spent_until(now);
+        if let Some(reset) = reset.filter(|_| !is_on_credits && self.quota_override_at < Some(reading.at)) {
             return Gate::Wait(reset);
         }
         let high = reading.current(now).any(|window| window.used_percent.round() >= self.warn_at_percent);

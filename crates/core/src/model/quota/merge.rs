@@ -5,8 +5,10 @@
 
 use std::{slice, time::Duration};
 
-use super::{Charge, Credits, QuotaReading, Window};
-use crate::Timestamp;
+use crate::{
+    Timestamp,
+    model::{Charge, Credits, QuotaReading, Window},
+};
 
 /// How far two clocks may differ and both be right.
 const CLOCK_SLACK: Duration = Duration::from_mins(1);

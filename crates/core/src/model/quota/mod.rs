@@ -145,15 +145,11 @@ impl QuotaReading {
 
     /// The numbers and their age, on one line.
     pub fn describe(&self, now: Timestamp) -> String {
-        let windows = self.windows.iter().map(|window| match window.expiry(self.at) {
-            reset if reset <= now => format!("{} window expired", window.name()),
-            reset => {
-                format!(
-                    "{} {:.0}% (resets in {})",
-                    window.name(),
-                    window.used_percent,
-                    span(reset.since(now))
-                )
+        let windows = self.windows.iter().map(|window| {
+            let (name, used) = (window.name(), window.used_percent);
+            match window.expiry(self.at) {
+                reset if reset <= now => format!("{name} window expired"),
+                reset => format!("{name} {used:.0}% (resets in {})", span(reset.since(now))),
             }
         });
         let credits = match self.credits {

@@ -57,7 +57,7 @@ impl LegacyRecord {
 
     /// The line that imports it.
     pub fn into_line(self) -> Result<String, StoreError> {
-        crate::records::archive::encode(&Line::Legacy(self))
+        super::encode(&Line::Legacy(self))
     }
 }
 
@@ -88,8 +88,8 @@ impl Importer<'_> {
                 let recent = recent.collect::<Result<_, _>>()?;
                 let thread = Thread { id: Some(session), recent, ..Thread::default() };
                 // A list of lanes shows each with the thread of its last job.
-                if let Some(last) = thread.recent.last().map(|id| self.batch.job(*id)).transpose()?.flatten()
-                {
+                let last = thread.recent.last().map_or(Ok(None), |id| self.batch.job(*id))?;
+                if let Some(last) = last {
                     self.batch.put_if_absent(last_key(&last.spec().lane), &last.id)?;
                 }
                 let own = self.batch.get::<Thread>(&thread_key(&key))?.and_then(|own| own.id);

@@ -7,19 +7,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{
-    Batch, Records,
-    keys::{
-        HEALTH_KEY, inherited_key, notice_key, quota_key, report_key, session_key, stats_key, text_key,
-        thread_key,
-    },
-};
+use super::{Batch, Records, keys::*};
 use crate::{
     Error, Failure, FailureKind, Job, JobId, ProductId, StoreError, Timestamp,
     job::{FinalStatus, Text, TextKind},
     model::{Child, ChildReport, Exchange, Health, HealthUpdate, Notice, QuotaReading, Route, SessionRecord},
     ports::Direction,
-    records::keys::LEGACY_STATS,
     rules::{DailyStats, Thread},
 };
 
@@ -130,9 +123,8 @@ pub fn export(records: &Records, after: Option<&str>) -> Result<ExportPage, Erro
     if after.is_none() {
         page.lines.push(encode(&Line::Laneway { format: FORMAT })?);
     }
-    for prefix in
-        PREFIXES.into_iter().skip_while(|prefix| after.is_some_and(|after| !after.starts_with(prefix)))
-    {
+    let is_done = |prefix: &&str| after.is_some_and(|after| !after.starts_with(prefix));
+    for prefix in PREFIXES.into_iter().skip_while(is_done) {
         let mut from = after.filter(|after| after.starts_with(prefix)).map(str::to_owned);
         while let Some((key, line)) = next_line(records, prefix, from.as_deref())? {
             let line = encode(&line)?;
@@ -223,14 +215,13 @@ impl<'a> Importer<'a> {
 
     /// Takes in one line, and says what became of it.
     pub fn take(&mut self, line: &str) -> Result<Imported, StoreError> {
-        match line.trim_start_matches('\u{feff}').trim() {
-            "" => Ok(Imported::Blank),
-            line => match serde_json::from_str(line) {
-                Ok(line) => self.add(line),
-                Err(error) => {
-                    Ok(Imported::Refused(format!("this is not a line from `laneway export` ({error})")))
-                }
-            },
+        let line = line.trim_start_matches('\u{feff}').trim();
+        match serde_json::from_str(line) {
+            Ok(line) => self.add(line),
+            Err(_) if line.is_empty() => Ok(Imported::Blank),
+            Err(error) => {
+                Ok(Imported::Refused(format!("this is not a line from `laneway export` ({error})")))
+            }
         }
     }
 
@@ -250,11 +241,8 @@ impl<'a> Importer<'a> {
             Line::End => return Ok(Imported::End),
             // Under their ids this store may have other jobs, which a re-brief must not quote.
             Line::Thread { key, mut record } => {
-                let jobs = record
-                    .recent
-                    .iter()
-                    .filter_map(|id| batch.job(*id).transpose())
-                    .collect::<Result<Vec<_>, _>>()?;
+                let jobs = record.recent.iter().filter_map(|id| batch.job(*id).transpose());
+                let jobs = jobs.collect::<Result<Vec<_>, _>>()?;
                 record.recent =
                     jobs.iter().filter(|job| key.starts_with(&Thread::key(job))).map(|job| job.id).collect();
                 batch.put_if_absent(thread_key(&key), &record)?
@@ -306,7 +294,7 @@ impl<'a> Importer<'a> {
                 // A text that the store has lost is brought back.
                 let mut is_new = false;
                 for (kind, text) in
-                    texts.iter().filter(|(kind, text)| stored.text(**kind) == Some(&Text::of(text)))
+                    texts.iter().filter(|(kind, it)| stored.text(**kind) == Some(&Text::of(it)))
                 {
                     is_new |= batch.put_if_absent(text_key(id, *kind), text)?;
                 }
@@ -317,7 +305,8 @@ impl<'a> Importer<'a> {
             }
             None => {}
         }
-        if let Some(kind) = long_texts(job).find(|kind| !texts.contains_key(kind)) {
+        let is_long = |kind: &TextKind| job.text(*kind).is_some_and(|text| !text.is_whole());
+        if let Some(kind) = TextKind::ALL.into_iter().filter(is_long).find(|kind| !texts.contains_key(kind)) {
             return Ok(Imported::Refused(format!("the {kind} of {id} is missing from its line")));
         }
         // The home that it came from may still run it.
@@ -332,8 +321,4 @@ impl<'a> Importer<'a> {
         self.highest = self.highest.max(id);
         Ok(Imported::Added)
     }
-}
-
-fn long_texts(job: &Job) -> impl Iterator<Item = TextKind> {
-    TextKind::ALL.into_iter().filter(|kind| job.text(*kind).is_some_and(|text| !text.is_whole()))
 }
