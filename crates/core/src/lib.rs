@@ -29,7 +29,7 @@ pub mod view;
 
 pub use self::{
     base::{
-        authority::Authority,
+        caller::Authority,
         error::{Error, ErrorKind, StoreError},
         failure::{Failure, FailureKind},
         id::{AttemptId, JobId, LaneId, ProductId},

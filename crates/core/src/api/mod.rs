@@ -1,7 +1,7 @@
 //! Every operation, defined once: its input, its result and who may call it.
 //!
 //! The socket, the page, the tools, the command line and the library all call these. A request can be sent twice
-//! under one [request id](crate::model::origin::Origin::request_id), and has its effect once.
+//! under one [request id](crate::model::Origin::request_id), and has its effect once.
 
 /// Defines operations, each as: its name on the wire, its input, its result, its callers and what it needs of them.
 macro_rules! operations {

@@ -1,10 +1,36 @@
-//! Who makes a request.
+//! Who makes a request, and what a worker may change.
 
-use std::path::PathBuf;
+use std::{fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Authority;
+use crate::Error;
+
+/// What a worker may change. Levels are ordered, and a job never has more than its caller.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "kebab-case")]
+pub enum Authority {
+    /// The worker may read, and write nothing.
+    ReadOnly,
+    /// The worker may edit and run commands in its directory, and write to its job's `out/`.
+    #[default]
+    Workspace,
+    /// The worker may do whatever its user can.
+    Full,
+}
+
+impl Authority {
+    /// Each level under its name.
+    pub const NAMES: [(&str, Self); 3] =
+        [("read-only", Self::ReadOnly), ("workspace", Self::Workspace), ("full", Self::Full)];
+}
+
+impl fmt::Display for Authority {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(Self::NAMES[*self as usize].0)
+    }
+}
 
 /// Who makes a request.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -50,10 +76,7 @@ pub struct Session {
 impl Caller {
     /// The session behind a model's call.
     pub fn session(&self) -> Option<&Session> {
-        match self {
-            Self::Person | Self::Page { .. } => None,
-            Self::Model(session) => Some(session),
-        }
+        if let Self::Model(session) = self { Some(session) } else { None }
     }
 
     /// Whether the caller is in a host that can run a child as a subagent.
@@ -71,10 +94,10 @@ impl Caller {
     }
 
     /// Refuses a read-only session that wants to `action`.
-    pub fn check_writes(&self, action: &str) -> Result<(), crate::Error> {
+    pub fn check_writes(&self, action: &str) -> Result<(), Error> {
         match self.session() {
             Some(Session { authority: Authority::ReadOnly, .. }) => {
-                Err(crate::Error::Forbidden(format!("this session is read-only, so it cannot {action}")))
+                Err(Error::Forbidden(format!("this session is read-only, so it cannot {action}")))
             }
             _ => Ok(()),
         }
@@ -85,6 +108,22 @@ impl Caller {
         match self {
             Self::Person | Self::Page { .. } => asked.unwrap_or(configured),
             Self::Model(session) => asked.unwrap_or(configured).min(configured).min(session.authority),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_model_never_gets_more_than_its_session_or_the_config() {
+        let levels = Authority::NAMES.map(|(_, level)| level);
+        for authority in levels {
+            let model = Caller::Model(Session { authority, ..Session::default() });
+            for configured in levels {
+                assert_eq!(model.grant(configured, Some(Authority::Full)), authority.min(configured));
+            }
         }
     }
 }

@@ -1,6 +1,11 @@
 //! Why a request was refused. A job that ran and failed is not an error: it has a [`Failure`].
 
-use std::{fmt, ops::Deref, path::PathBuf, sync::Arc};
+use std::{
+    fmt,
+    ops::Deref,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -159,10 +164,7 @@ impl Error {
 
     /// For `map_err`: a file operation failed.
     #[doc(hidden)]
-    pub fn io<E: Into<Box<AnyError>>>(
-        action: &'static str,
-        path: &std::path::Path,
-    ) -> impl FnOnce(E) -> Self {
+    pub fn io<E: Into<Box<AnyError>>>(action: &'static str, path: &Path) -> impl FnOnce(E) -> Self {
         move |error| Self::Io { action, path: path.to_owned(), source: Cause(error.into().into()) }
     }
 
@@ -198,10 +200,9 @@ impl fmt::Display for Cause {
 }
 
 fn suggest_jobs(newest: &[JobId]) -> String {
-    if newest.is_empty() {
-        "no job has been run yet".into()
-    } else {
-        format!("the newest are {}", listed(newest))
+    match newest {
+        [] => "no job has been run yet".into(),
+        _ => format!("the newest are {}", listed(newest)),
     }
 }
 

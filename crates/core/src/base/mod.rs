@@ -1,6 +1,5 @@
 //! Ids, time, text, limits and errors. Everything else is built on these.
 
-pub mod authority;
 pub mod caller;
 pub mod encoding;
 pub mod error;

@@ -4,13 +4,14 @@ use std::path::{Component, Path, PathBuf};
 
 /// `path` with each `..` worked out, whatever the directory before it has become.
 pub fn without_parents(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut path, part| {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
         match part {
-            Component::ParentDir => drop(path.pop()),
-            _ => path.push(part),
+            Component::ParentDir => drop(plain.pop()),
+            _ => plain.push(part),
         }
-        path
-    })
+    }
+    plain
 }
 
 /// The path `inner` below `top`. Joining an empty path would add a slash.

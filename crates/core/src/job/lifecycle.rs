@@ -317,18 +317,13 @@ impl Job {
     }
 
     pub(crate) fn lose(&mut self, kind: TextKind, error: &StoreError) {
-        let text = match kind {
-            TextKind::Task => Some(&mut self.input.task),
-            TextKind::Packet => Some(&mut self.input.packet),
-            TextKind::Result => self.output.result.as_mut(),
+        let cut = |text: &Text| Text::of(&text.start);
+        match kind {
+            TextKind::Task => self.input.task = cut(&self.input.task),
+            TextKind::Packet => self.input.packet = cut(&self.input.packet),
+            TextKind::Result => self.output.result = self.output.result.as_ref().map(cut),
             // The start of a patch would pass for all of it.
-            TextKind::Diff => {
-                self.output.diff = None;
-                None
-            }
-        };
-        if let Some(text) = text {
-            *text = Text::of(&text.start);
+            TextKind::Diff => self.output.diff = None,
         }
         let message = format!("its whole {kind} is lost, since {error}");
         if kind == TextKind::Result && self.status() == Status::Completed {

@@ -99,7 +99,7 @@ impl Job {
     }
 
     /// What the job's worker says that it is blocked by, once its answer is the final one.
-    pub fn final_blockers(&self) -> Option<&str> {
+    pub(crate) fn final_blockers(&self) -> Option<&str> {
         self.output.blockers.as_deref().filter(|_| self.has_ended())
     }
 

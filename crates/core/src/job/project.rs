@@ -30,10 +30,9 @@ impl Job {
 
     /// What the job's worker's trust in its project is decided from. The keeper looks at the settings.
     pub fn trust(&self) -> Trust {
-        let directory = self.source();
         Trust {
             project: self.project(),
-            directory,
+            directory: self.source(),
             settings: Vec::new(),
             changed_at: 0,
             worker_written: Vec::new(),

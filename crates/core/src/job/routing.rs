@@ -140,14 +140,12 @@ impl Job {
             .after_failure(&tier.id, &routing.wish, &routing.left_ids())
             .filter(|_| routing.left.len() < rules.max_moves);
         let consequence = match blame {
-            Blame::Leave(Some(Condition::Cooling { until, .. })) => {
-                format!("and is cooling down until {until}")
-            }
-            Blame::Leave(Some(_)) => "and is marked".into(),
-            _ => "and is not marked for it".into(),
+            Blame::Leave(Some(Condition::Cooling { until, .. })) => format!("cooling down until {until}"),
+            Blame::Leave(Some(_)) => "marked".into(),
+            _ => "not marked for it".into(),
         };
         let reason = one_line(&failure.message, 200);
-        let story = format!("tier {tier} failed ({}: {reason}) {consequence}", failure.kind);
+        let story = format!("tier {tier} failed ({}: {reason}) and is {consequence}", failure.kind);
         match (blame, next) {
             (Blame::NotYet, _) => {
                 self.record(end);

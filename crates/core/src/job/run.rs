@@ -89,7 +89,7 @@ pub struct JobOutput {
 pub(super) struct Delivery {
     /// The status that the job's owner last heard of.
     pub announced: Option<Status>,
-    /// How many notices it has caused.
+
     pub notices: u32,
 }
 

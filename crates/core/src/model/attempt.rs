@@ -46,7 +46,7 @@ pub struct AttemptEnd {
 pub enum Ending {
     /// The worker finished its turn with an answer.
     Answered,
-    /// The attempt did not.
+    /// The attempt ended without an answer, for this reason.
     Failed(Failure),
     /// Someone cancelled the job.
     Canceled,

@@ -78,15 +78,13 @@ impl Callback {
         {
             return Err(Error::Usage("the message is empty".into()));
         }
-        match serde_json::to_vec(self).map_or(0, |json| json.len()) {
-            size if size > limits::CALLBACK_BYTES => Err(Error::TooLarge {
-                what: "the call".into(),
-                size: format!("{size} bytes"),
-                limit: format!("{} KiB", limits::CALLBACK_BYTES >> 10),
-                advice: "put the material in a file, and name that",
-            }),
-            _ => Ok(()),
+        let size = serde_json::to_vec(self).map_or(0, |json| json.len());
+        if size <= limits::CALLBACK_BYTES {
+            return Ok(());
         }
+        let (size, limit) = (format!("{size} bytes"), format!("{} KiB", limits::CALLBACK_BYTES >> 10));
+        let advice = "put the material in a file, and name that";
+        Err(Error::TooLarge { what: "the call".into(), size, limit, advice })
     }
 }
 

@@ -4,7 +4,7 @@ use std::{fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{JobId, Timestamp, base::text::listed};
+use crate::{JobId, Timestamp, base::text::listed_up_to};
 
 /// How many ids or records a message names.
 const SHOWN: usize = 20;
@@ -108,13 +108,8 @@ impl fmt::Display for Losses {
             ("Stopped, since they may have run", &self.stopped),
         ];
         for (name, jobs) in lists.into_iter().filter(|(_, jobs)| !jobs.is_empty()) {
-            let more = jobs.len().saturating_sub(SHOWN);
-            let more = if more == 0 {
-                String::new()
-            } else {
-                format!(" and {more} more (see `laneway doctor --json`)")
-            };
-            write!(f, " {name}: {}{more}.", listed(jobs.iter().take(SHOWN)))?;
+            let advice = if jobs.len() > SHOWN { " (see `laneway doctor --json`)" } else { "" };
+            write!(f, " {name}: {}{advice}.", listed_up_to(SHOWN, jobs))?;
         }
         Ok(())
     }

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::report::check_text;
+use super::child::check_text;
 use crate::{
     Error, Timestamp,
     base::{
         encoding,
-        text::{base36, fenced, listed, one_line},
+        id::fingerprint,
+        text::{base36, fenced, head, listed, one_line},
     },
 };
 
@@ -183,7 +184,7 @@ impl Note {
         let covers = Some(draft.replaces.iter().collect::<HashSet<_>>().len()).filter(|count| *count > 0);
         let tags = draft.tags.iter().map(|tag| one_line(tag, 64)).filter(|tag| !tag.is_empty()).take(8);
         Ok(Self {
-            id: format!("n-{}-{}", base36(now.0), crate::base::text::head(request, 4)),
+            id: format!("n-{}-{}", base36(now.0), head(request, 4)),
             at: now.precisely(),
             session: session.to_owned(),
             kind: draft.kind.clone(),
@@ -211,7 +212,7 @@ impl Note {
     fn parse(line: &str) -> Option<Self> {
         let mut note: Self = serde_json::from_str(line.trim_start_matches('\u{feff}')).ok()?;
         if note.id.is_empty() {
-            note.id = format!("n-{}", &crate::base::id::fingerprint([&note.text])[..8]);
+            note.id = format!("n-{}", &fingerprint([&note.text])[..8]);
         }
         if note.kind.is_empty() {
             note.kind = "note".into();

@@ -14,16 +14,13 @@ pub mod guards;
 pub mod ladder;
 pub mod ledger;
 pub mod network;
-pub mod origin;
 pub mod project;
 pub mod quota;
-pub mod report;
 pub mod session;
 pub mod stall;
 pub mod status;
 pub mod task;
 pub mod turn;
-pub mod workdir;
 pub mod worktree;
 
 pub use self::{
@@ -31,7 +28,7 @@ pub use self::{
     callback::{Callback, Callbacks, Response, WorkerQuestion, WorkerReport},
     changes::{CapturedFiles, Change, RecordedDiff},
     check::{Check, CheckName, CheckPlan, Evidence, Verdict},
-    child::Child,
+    child::{Child, ChildReport, Receipts, ReportKind},
     config::{
         Attach, Bin, CheckSettings, ChildrenConfig, Config, InlineLimits, Lane, LaneChange, LaneEdit, Limits,
         Mode, OwnSandbox, PackLimits, Product, Protocol, Sandbox, Scope, ScopeMode, TierChange, TierEdit,
@@ -49,14 +46,11 @@ pub use self::{
     },
     ledger::{FoundNotes, Ledger, LedgerRequest, Note, NoteDraft, NoteLayout, NoteQuery},
     network::Host,
-    origin::Origin,
     project::{Project, Repo, Trust},
     quota::{Account, Allowance, Charge, Consent, Credits, Gate, QuotaReading, Window},
-    report::{ChildReport, Receipts, ReportKind},
     session::{Approval, Briefing, ConsentQuestion, Notice, Nudge, NudgeRule, Role, SessionRecord},
     stall::{RetryCause, Stall},
-    task::{Task, TurnOptions},
+    task::{Origin, Task, TurnOptions},
     turn::{Exchange, ModelOptions, Outcome, Turn},
-    workdir::{WorkdirResults, WorkdirSpec},
-    worktree::{Isolation, Rebased, Snapshot, Worktree, WorktreeState},
+    worktree::{Isolation, Rebased, Snapshot, WorkdirResults, WorkdirSpec, Worktree, WorktreeState},
 };

@@ -4,7 +4,10 @@ use std::{fmt, net::Ipv4Addr, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, base::limits};
+use crate::{
+    Error,
+    base::{limits, text::one_line},
+};
 
 /// A host's name, which may begin with `*.` or be `*` alone, or its IPv4 address; and perhaps one port.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -39,9 +42,8 @@ impl FromStr for Host {
         let authority = after_scheme.split(['/', '?', '#']).next().unwrap_or_default();
         // A login is left out of the messages too.
         let address = authority.rsplit('@').next().unwrap_or_default().to_ascii_lowercase();
-        let mistake = |advice: &str| {
-            Error::Usage(format!("`{}` {advice}", crate::base::text::one_line(&address, limits::NAME_BYTES)))
-        };
+        let shown = one_line(&address, limits::NAME_BYTES);
+        let mistake = |advice: &str| Error::Usage(format!("`{shown}` {advice}"));
         let not_a_host =
             || mistake("is not a host; write it like api.example.com, *.example.com or localhost:5432");
         let (name, port) = match address.split_once(':') {

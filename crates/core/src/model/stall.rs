@@ -6,9 +6,9 @@ use super::Product;
 use crate::{Failure, FailureKind, ProductId, Timestamp};
 
 /// The pause before a stalled product is tried again. It doubles each time.
-pub const FIRST_PAUSE: Duration = Duration::from_secs(30);
+const FIRST_PAUSE: Duration = Duration::from_secs(30);
 /// After this many tries, a stalled product is left alone until a person acts.
-pub const TRIES: u32 = 6;
+const TRIES: u32 = 6;
 
 /// Why a product takes no jobs.
 #[derive(Debug, Clone, PartialEq, Eq)]

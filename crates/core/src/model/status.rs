@@ -61,8 +61,7 @@ impl FromStr for Status {
 
     fn from_str(name: &str) -> Result<Self, Error> {
         let found = Self::ALL.into_iter().find(|status| status.to_string().eq_ignore_ascii_case(name.trim()));
-        found.ok_or_else(|| {
-            Error::Usage(format!("`{name}` is not a status; use one of {}", listed(Self::ALL)))
-        })
+        let known = listed(Self::ALL);
+        found.ok_or_else(|| Error::Usage(format!("`{name}` is not a status; use one of {known}")))
     }
 }

@@ -1,13 +1,13 @@
-//! What a caller asks for.
+//! What a caller asks for, and where a request comes from.
 
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{ModelOptions, RouteRequest};
+use super::{ModelOptions, RouteRequest, Vars};
 use crate::{
     Authority, Error, JobId, ProductId,
-    base::{limits, text::is_plain_value},
+    base::{Caller, limits, text::is_plain_value},
 };
 
 /// A piece of work to hand over. Only `text` is needed:
@@ -101,7 +101,7 @@ impl Task {
             }
             wish.check()?;
         }
-        crate::model::check::check_task(self)?;
+        super::check::check_task(self)?;
         if self.from_jobs.len() > limits::OPINIONS {
             return Err(Error::Usage(format!("a task takes up to {} earlier jobs", limits::OPINIONS)));
         }
@@ -121,11 +121,6 @@ impl Task {
             }
             None => Ok(()),
         }
-    }
-
-    /// The options for the task's driver. `images` are the real paths of the task's.
-    pub(crate) fn turn_options(&self, images: Vec<PathBuf>) -> TurnOptions {
-        TurnOptions { images }
     }
 
     /// How many files, logs and images it names.
@@ -188,4 +183,30 @@ setters! { task:
     authority(authority: Authority) => task.authority = Some(authority);
     /// Makes the submission safe to repeat: the same id always gives the same job.
     request_id(id: impl Into<String>) => task.request_id = Some(id.into());
+}
+
+/// Where a request comes from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Origin {
+    /// Who makes it.
+    pub caller: Caller,
+    /// What the request's relative paths start from.
+    pub cwd: PathBuf,
+    /// The host's whole environment, secrets included.
+    pub env: Arc<Vars>,
+    /// Makes the request safe to repeat: with the same id, it has its effect once.
+    pub request_id: Option<String>,
+}
+
+impl Origin {
+    /// The origin of a person in the directory `cwd`.
+    pub fn person(cwd: PathBuf, env: Arc<Vars>) -> Self {
+        Self { caller: Caller::Person, cwd, env, request_id: None }
+    }
+
+    /// This origin, for the request with this id.
+    #[must_use]
+    pub fn with_request(&self, id: impl Into<String>) -> Self {
+        Self { request_id: Some(id.into()), ..self.clone() }
+    }
 }

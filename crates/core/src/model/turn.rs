@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::TurnOptions;
-use crate::{Failure, JobId};
+use crate::{Failure, JobId, base::text::listed};
 
 /// One prompt, with every setting that applies to it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -72,8 +72,7 @@ impl ModelOptions {
 
     /// The choices that are made, on one line.
     pub fn describe(&self) -> Option<String> {
-        let chosen =
-            crate::base::text::listed(self.fields().into_iter().filter_map(|(_, value)| value.as_ref()));
+        let chosen = listed(self.fields().into_iter().filter_map(|(_, value)| value.as_ref()));
         (!chosen.is_empty()).then_some(chosen)
     }
 

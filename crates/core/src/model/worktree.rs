@@ -1,11 +1,12 @@
-//! A job's own git worktree: where it came from, what was done in it, and what may become of that.
+//! A job's own git worktree, and what is done around a worker's turn: its worktree is made, its change is recorded,
+//! and its answer is checked.
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::CapturedFiles;
-use crate::{Error, JobId, Timestamp, base::paths::below};
+use super::{AttemptEnd, CapturedFiles, CheckEnv, CheckPlan, Evidence, Project, RecordedDiff};
+use crate::{Authority, Error, JobId, Timestamp, base::paths::below};
 
 /// Ends the name under which a rebase leaves a job's version of a file that can hold no conflict markers.
 pub const OWN_VERSION: &str = "~job";
@@ -100,4 +101,48 @@ pub fn no_checkout(directory: &Path) -> Error {
         "{} is in no git checkout, or git ignores it, so it can have no worktree; name another directory, or run `git init`",
         directory.display()
     ))
+}
+
+/// All that is needed around a worker's turn, with no supervisor there.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "`JobView` describes the other fields")]
+pub struct WorkdirSpec {
+    pub job: JobId,
+    pub cwd: PathBuf,
+    pub out_dir: PathBuf,
+    /// What the job's worker may change, and so its checks.
+    pub authority: Authority,
+    /// What the job's checks get. They run what the worker wrote, and have no use for its login.
+    pub env: CheckEnv,
+    pub project: Project,
+    pub plan: Option<CheckPlan>,
+    pub worktree: Option<Worktree>,
+    /// Whether what it changes in its checkout is recorded, when it has no worktree.
+    pub records_in_place: bool,
+    /// Whether the job's worktree gets what has changed among the checkout's ignored files, such as a new package.
+    pub renews_ignored: bool,
+    /// The workspace of the session that owns it. A job inside that writes no output outside it.
+    pub workspace: Option<PathBuf>,
+}
+
+/// What a workdir spec has found.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct WorkdirResults {
+    /// What the checks made of the answer.
+    pub evidence: Vec<Evidence>,
+    /// What has changed.
+    pub recording: Option<RecordedDiff>,
+    /// What the job's user should know besides.
+    pub warnings: Vec<String>,
+}
+
+impl WorkdirResults {
+    /// Adds them to the end of the attempt that they are about.
+    pub fn put_on(self, end: &mut AttemptEnd) {
+        end.evidence = self.evidence;
+        if let Some(RecordedDiff { capture, diff }) = self.recording {
+            (end.capture, end.diff) = (Some(capture), diff);
+        }
+        self.warnings.iter().for_each(|text| end.report.warn(text));
+    }
 }

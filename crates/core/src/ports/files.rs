@@ -9,7 +9,7 @@ use std::{
 use crate::{
     Error, JobId, LaneId,
     base::ConfigError,
-    model::{Config, InlineLimits, LaneEdit, Task, TierEdit, Vars},
+    model::{Config, InlineLimits, Lane, LaneEdit, Task, TierEdit, Vars},
     prompt::Attachments,
     rules::AttachLock,
 };
@@ -82,7 +82,7 @@ pub trait Settings: Send + Sync {
     fn load(&self) -> Result<Arc<Config>, ConfigError>;
 
     /// Changes it, keeping its comments. `current` names the lanes to write out if it declares none yet.
-    fn edit(&self, edit: &LaneEdit, current: &[crate::model::config::Lane]) -> Result<(), Error>;
+    fn edit(&self, edit: &LaneEdit, current: &[Lane]) -> Result<(), Error>;
 
     /// Changes the ladder under the key `workspace`, or else the common one. With `copy`, it changes a copy of
     /// that under this new key instead. Gives the tier's id.

@@ -99,14 +99,12 @@ impl SubagentEnd {
     pub fn conclude(self, canceled: bool, worked: Duration) -> AttemptEnd {
         let Self { outcome, did_work, usage } = self;
         let has_answer = !outcome.answer.trim().is_empty();
+        let silent = "the subagent ended its turn without an answer";
         let ending = match outcome.failure {
             None if has_answer => Ending::Answered,
             _ if canceled => Ending::Canceled,
             Some(failure) => Ending::Failed(failure),
-            None => Ending::Failed(Failure::new(
-                FailureKind::Error,
-                "the subagent ended its turn without an answer",
-            )),
+            None => Ending::Failed(Failure::new(FailureKind::Error, silent)),
         };
         let progress = if did_work || has_answer { Progress::Underway } else { Progress::Sent };
         let summary = AttemptSummary { progress, usage, worked, ..AttemptSummary::default() };

@@ -11,7 +11,7 @@ use crate::{
     job::{Text, TextKind},
     model::{Account, Environment, Exchange, Notice, QuotaReading},
     ports::Direction,
-    rules::{DailyStats, Thread},
+    rules::{DailyStats, Thread, thread::is_open_to},
 };
 
 /// Writes that are committed together. Its own reads see them already.
@@ -140,7 +140,7 @@ impl Batch {
     fn thread_key(&self, job: &Job) -> Result<String> {
         let plain = thread_key(&Thread::key(job));
         let own = format!("{plain}.{}", job.run().account.profile);
-        let is_taken = self.get::<Thread>(&plain)?.is_some_and(|thread| !thread.is_open_to(job));
+        let is_taken = self.get::<Thread>(&plain)?.is_some_and(|thread| !is_open_to(&thread.profile, job));
         Ok(if is_taken || self.get::<Thread>(&own)?.is_some() { own } else { plain })
     }
 
@@ -225,9 +225,7 @@ impl Batch {
         let mut bytes = vec![VERSION];
         match rmp_serde::encode::write_named(&mut bytes, value) {
             Ok(()) => drop(self.writes.insert(key, Some(bytes))),
-            Err(error) => {
-                self.error = Some(StoreError::Unavailable(format!("cannot encode `{key}`: {error}")))
-            }
+            Err(why) => self.error = Some(StoreError::Unavailable(format!("cannot encode `{key}`: {why}"))),
         }
     }
 

@@ -195,11 +195,11 @@ fn check_job(
 /// Refuses a model that would copy or change a checkout which is not its own.
 pub fn check_checkout(caller: &Caller, directory: &Path) -> Result<(), Error> {
     caller.check_writes("make a worktree")?;
-    match caller.session().filter(|session| !directory.starts_with(&session.workspace)) {
-        Some(_) => Err(Error::Forbidden(format!(
-            "{} is outside this session's workspace, so only a person can copy or change that checkout",
-            directory.display()
-        ))),
-        None => Ok(()),
+    if caller.session().is_none_or(|session| directory.starts_with(&session.workspace)) {
+        return Ok(());
     }
+    Err(Error::Forbidden(format!(
+        "{} is outside this session's workspace, so only a person can copy or change that checkout",
+        directory.display()
+    )))
 }

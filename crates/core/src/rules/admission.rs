@@ -8,7 +8,7 @@ use crate::{
     job::{Executor, JobInput, JobSpec},
     model::{
         CheckPlan, Child, Config, Consent, Grants, Isolation, Lane, ModelOptions, Origin, Product, Project,
-        Routing, Task,
+        Routing, Task, TurnOptions,
     },
 };
 
@@ -25,10 +25,9 @@ pub struct Admission {
 
 /// What was looked up for a task.
 #[derive(Debug)]
+#[expect(missing_docs, reason = "the other fields are the task's own")]
 pub struct Lookups<'a> {
-    /// The task's lane.
     pub lane: &'a Lane,
-    /// The product of the task's lane.
     pub product: &'a Product,
     /// The job that the task follows up.
     pub parent: Option<&'a Job>,
@@ -109,7 +108,7 @@ impl Admission {
             environment: found.environment,
             tuning: overrides.or(&lane.tuning),
             overrides,
-            options: task.turn_options(found.images),
+            options: TurnOptions { images: found.images },
             new_session: task.new_session,
             foreground: task.foreground,
             timeout: task.timeout.or(config.default_timeout).filter(|timeout| !timeout.is_zero()),

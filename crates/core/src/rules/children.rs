@@ -1,12 +1,15 @@
-//! What a parent may give a child.
+//! What a session is to the ladder, what that allows it, and what a parent may give a child.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use super::SessionRights;
+use super::ReadScope;
 use crate::{
     Authority, Error, Job,
     base::{Session, limits},
-    model::{Child, ChildrenConfig, Task},
+    model::{Approval, Child, ChildrenConfig, Mode, Role, SessionRecord, Task},
 };
 
 /// Refuses a new child of a parent that has `open` unfinished ones, and gives the level that `task` asks for.
@@ -59,4 +62,74 @@ pub fn next_task(task: Task, last: &Job) -> Task {
 /// `child` with the level that its `parent` gives it by asking for `asked`.
 pub fn authorized(child: Child, parent: &SessionRights, config: &ChildrenConfig, asked: Authority) -> Child {
     Child { level: asked.min(parent.level(config)), parent_sandbox: parent.session.authority, ..child }
+}
+
+/// A session, with all that decides what it may do.
+#[derive(Debug, Clone)]
+#[expect(missing_docs, reason = "the types of the other fields say it")]
+pub struct SessionRights {
+    pub session: Session,
+    pub role: Role,
+    /// The child that the session works for, if its role is [`Role::Child`].
+    pub child: Option<Child>,
+    /// Which jobs the session reads, unless the config's scope leaves it out.
+    pub scope: Option<ReadScope>,
+}
+
+impl SessionRights {
+    /// The rights of `session`, of which `record` is remembered. `child` is the child that it works for, if any.
+    pub fn new(
+        config: &ChildrenConfig,
+        session: Session,
+        scope: Option<ReadScope>,
+        record: &SessionRecord,
+        child: Option<Child>,
+    ) -> Self {
+        let by_mode = match config.mode {
+            Mode::Session => false,
+            Mode::All => true,
+            Mode::Root => !session.has_parent,
+            Mode::Preset => session.preset.as_ref().is_some_and(|preset| config.presets.contains(preset)),
+        };
+        let child = child.filter(|_| scope.is_some());
+        let role = match child {
+            // Switching off is a soft stop, so a child keeps its tools whatever happens to its parent.
+            Some(_) => Role::Child,
+            None if !config.enabled || scope.is_none() => Role::Outside,
+            None if record.opted_in.unwrap_or(by_mode) => Role::Parent,
+            None => Role::Off,
+        };
+        Self { session, role, child, scope }
+    }
+
+    /// Whether the session shares a ledger.
+    pub fn has_ledger(&self) -> bool {
+        matches!(self.role, Role::Parent | Role::Child)
+    }
+
+    /// The workspace whose ledger the session would share.
+    pub fn ledger_workspace(&self) -> &Path {
+        self.child.as_ref().map_or(&self.session.workspace, |child| &child.workspace)
+    }
+
+    /// The most that the session can be granted, or can give a child.
+    pub fn level(&self, config: &ChildrenConfig) -> Authority {
+        match &self.child {
+            // The config may have been lowered since.
+            Some(child) => child.level.min(child.parent_sandbox.max(config.authority)),
+            None => self.session.authority.max(config.authority),
+        }
+    }
+
+    /// Decides on a request that `needs` this authority. `last_job` is the one that a child works on, whose tier may
+    /// keep it read-only.
+    pub fn approval(&self, config: &ChildrenConfig, needs: Authority, last_job: Option<&Job>) -> Approval {
+        let is_read_only = last_job.is_some_and(Job::is_kept_read_only);
+        let level = if is_read_only { Authority::ReadOnly } else { self.level(config) };
+        match (self.role, needs <= level) {
+            (Role::Parent | Role::Child, true) if config.auto_approve => Approval::Grant,
+            (Role::Child, false) => Approval::Park,
+            _ => Approval::Pass,
+        }
+    }
 }

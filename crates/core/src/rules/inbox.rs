@@ -9,12 +9,13 @@ const PAGE_BYTES: usize = 48 * 1024;
 
 /// As many of `reports`, from the first, as fit one reading.
 pub fn page(mut reports: Vec<ChildReport>) -> Vec<ChildReport> {
-    let fitting = reports.iter().take(PAGE_REPORTS).scan(0, |bytes, report| {
-        let has_room = *bytes < PAGE_BYTES;
-        *bytes += report.text.len();
-        has_room.then_some(())
+    let mut bytes = 0;
+    reports.truncate(PAGE_REPORTS);
+    reports.retain(|report| {
+        let has_room = bytes < PAGE_BYTES;
+        bytes += report.text.len();
+        has_room
     });
-    reports.truncate(fitting.count());
     reports
 }
 

@@ -9,7 +9,6 @@ pub mod notices;
 pub mod opinions;
 pub mod queue;
 pub mod restart;
-pub mod role;
 pub mod scope;
 pub mod stats;
 pub mod target;
@@ -20,9 +19,9 @@ pub use self::{
     access::{Access, CallerKind, Callers, JobAccess},
     admission::{Admission, Lookups},
     attach::{AttachLock, Terminal, TerminalCommand},
+    children::SessionRights,
     queue::{ChangedJob, NextStart, Queue},
     restart::{Crashes, Recovery},
-    role::SessionRights,
     scope::ReadScope,
     stats::DailyStats,
     target::Target,

@@ -2,7 +2,7 @@
 
 use crate::{
     Error, Failure, Job, LaneId, ProductId, Status,
-    base::Session,
+    base::{Session, text::listed},
     job::Text,
     model::{Config, Lane, ModelOptions, Product, RouteRequest, Task},
 };
@@ -125,7 +125,7 @@ fn named_lane<'a>(config: &'a Config, task: &Task, parent: Option<&Job>) -> Resu
             "lane `{}` belongs to `{}`, not to `{product}`, whose lanes are: {}",
             lane.id,
             lane.product,
-            crate::base::text::listed(own_lanes.map(|lane| &lane.id)),
+            listed(own_lanes.map(|lane| &lane.id)),
         ))),
         None => Ok(Some(lane)),
     }

@@ -53,11 +53,6 @@ impl Thread {
         format!("{lane}/{name}")
     }
 
-    /// Whether the thread is `job`'s account's, or nobody's yet.
-    pub(crate) fn is_open_to(&self, job: &Job) -> bool {
-        is_open_to(&self.profile, job)
-    }
-
     /// Chooses the thread for `job`'s next attempt. A follow-up goes to its parent's, even if the lane
     /// has moved on.
     pub fn place(&self, job: &Job, parent: Option<&Job>) -> Placement {
@@ -123,7 +118,7 @@ impl Thread {
     }
 }
 
-/// Whether `job` may work in a thread of this profile.
-fn is_open_to(profile: &str, job: &Job) -> bool {
+/// Whether `job` may work in a thread of this profile: its account's, or nobody's yet.
+pub(crate) fn is_open_to(profile: &str, job: &Job) -> bool {
     profile.is_empty() || job.run().account.is_unknown() || profile == job.run().account.profile
 }

@@ -3,14 +3,12 @@
 mod job;
 mod ladder;
 mod lanes;
-mod products;
 mod worktree;
 
 pub(crate) use self::job::wish;
 pub use self::{
     job::{Filter, JobOutcome, JobView},
     ladder::{ChildView, Probe, RouteStats, TierView, route_stats},
-    lanes::{LaneState, LaneView},
-    products::{Model, ModelList, ProductStatus, QuotaView},
+    lanes::{LaneState, LaneView, Model, ModelList, ProductStatus, QuotaView},
     worktree::WorktreeView,
 };

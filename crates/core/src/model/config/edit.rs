@@ -10,10 +10,9 @@ use crate::{
 
 /// A request to change one lane.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the types of the other fields say it")]
 pub struct LaneEdit {
-    /// The lane.
     pub lane: LaneId,
-    /// What happens to the lane.
     pub change: LaneChange,
     /// Values for `role`, `model`, `effort` or `speed`. `None` unsets one.
     pub fields: Vec<(&'static str, Option<String>)>,

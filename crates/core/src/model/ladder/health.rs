@@ -15,7 +15,7 @@ use crate::{
 #[serde(tag = "state", rename_all = "kebab-case")]
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
 pub enum Condition {
-    /// The tier can.
+    /// The tier can be routed to.
     Usable,
     /// The tier was switched off by hand.
     Off,
