@@ -1,8 +1,7 @@
 //! What a worker may change.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
+use std::fmt;
 
 /// What a worker may change. Levels are ordered, and a job never has more than its caller.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -27,22 +26,5 @@ impl Authority {
 impl fmt::Display for Authority {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(Self::NAMES[*self as usize].0)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::base::caller::{Caller, Session};
-
-    #[test]
-    fn a_model_never_gets_more_than_its_session_or_the_config() {
-        let levels = Authority::NAMES.map(|(_, level)| level);
-        for authority in levels {
-            let model = Caller::Model(Session { authority, ..Session::default() });
-            for configured in levels {
-                assert_eq!(model.grant(configured, Some(Authority::Full)), authority.min(configured));
-            }
-        }
     }
 }

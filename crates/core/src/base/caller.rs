@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Authority;
+use super::authority::Authority;
+use crate::Error;
 
 /// Who makes a request.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -50,10 +51,7 @@ pub struct Session {
 impl Caller {
     /// The session behind a model's call.
     pub fn session(&self) -> Option<&Session> {
-        match self {
-            Self::Person | Self::Page { .. } => None,
-            Self::Model(session) => Some(session),
-        }
+        if let Self::Model(session) = self { Some(session) } else { None }
     }
 
     /// Whether the caller is in a host that can run a child as a subagent.
@@ -71,10 +69,10 @@ impl Caller {
     }
 
     /// Refuses a read-only session that wants to `action`.
-    pub fn check_writes(&self, action: &str) -> Result<(), crate::Error> {
+    pub fn check_writes(&self, action: &str) -> Result<(), Error> {
         match self.session() {
             Some(Session { authority: Authority::ReadOnly, .. }) => {
-                Err(crate::Error::Forbidden(format!("this session is read-only, so it cannot {action}")))
+                Err(Error::Forbidden(format!("this session is read-only, so it cannot {action}")))
             }
             _ => Ok(()),
         }
@@ -85,6 +83,22 @@ impl Caller {
         match self {
             Self::Person | Self::Page { .. } => asked.unwrap_or(configured),
             Self::Model(session) => asked.unwrap_or(configured).min(configured).min(session.authority),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_model_never_gets_more_than_its_session_or_the_config() {
+        let levels = Authority::NAMES.map(|(_, level)| level);
+        for authority in levels {
+            let model = Caller::Model(Session { authority, ..Session::default() });
+            for configured in levels {
+                assert_eq!(model.grant(configured, Some(Authority::Full)), authority.min(configured));
+            }
         }
     }
 }

@@ -19,10 +19,8 @@ impl Job {
             Event::Question(asked) => {
                 callbacks.question = Some(asked.clone());
                 let WorkerQuestion { text, until } = asked;
-                (
-                    ReportKind::Question,
-                    format!("{text}\n\n({id} waits for supa_context_supply until {until}.)"),
-                )
+                let text = format!("{text}\n\n({id} waits for supa_context_supply until {until}.)");
+                (ReportKind::Question, text)
             }
             Event::Report(report) => {
                 callbacks.report = Some(report.clone());

@@ -19,14 +19,13 @@ impl Job {
 
     /// Whether the job's owner must be told of its status now. It says so once for each piece of news.
     pub(crate) fn announce(&mut self) -> bool {
+        let failure = self.output.failure.as_ref();
         let is_news = match self.state {
             State::Ended(_) => self.spec.notify,
             // A short pause between retries is over before anyone could act on it.
-            State::Waiting(_) => self
-                .output
-                .failure
-                .as_ref()
-                .is_none_or(|failure| failure.kind == FailureKind::Quota || failure.retry_at.is_some()),
+            State::Waiting(_) => {
+                failure.is_none_or(|it| it.kind == FailureKind::Quota || it.retry_at.is_some())
+            }
             State::Running => self.run.callbacks.is_news,
             _ => self.needs_person(),
         };

@@ -1,8 +1,7 @@
 //! A job's texts, which can be longer than its record should be.
 
-use serde::{Deserialize, Serialize};
-
 use crate::base::text;
+use serde::{Deserialize, Serialize};
 
 /// Text of any length. The record holds its start; a longer one is stored whole beside the record.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,14 +15,11 @@ pub struct Text {
 /// A job's texts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[expect(missing_docs, reason = "their names say it")]
 pub enum TextKind {
-    /// The job's task.
     Task,
-    /// The job's packet.
     Packet,
-    /// The job's result.
     Result,
-    /// The job's diff.
     Diff,
 }
 

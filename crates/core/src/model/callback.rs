@@ -1,4 +1,4 @@
-//! What a worker can say to its job's owner during a turn: a report, a question, or a ledger request to the ledger.
+//! What a worker can say to its job's owner during a turn: a report, a question, or a request to the ledger.
 //!
 //! Reports and questions are milestones of the attempt, so they need no supervisor at the time. An answer is a
 //! steering message, which the keeper hands to the question that waits.
@@ -78,15 +78,13 @@ impl Callback {
         {
             return Err(Error::Usage("the message is empty".into()));
         }
-        match serde_json::to_vec(self).map_or(0, |json| json.len()) {
-            size if size > limits::CALLBACK_BYTES => Err(Error::TooLarge {
-                what: "the call".into(),
-                size: format!("{size} bytes"),
-                limit: format!("{} KiB", limits::CALLBACK_BYTES >> 10),
-                advice: "put the material in a file, and name that",
-            }),
-            _ => Ok(()),
+        let size = serde_json::to_vec(self).map_or(0, |json| json.len());
+        if size <= limits::CALLBACK_BYTES {
+            return Ok(());
         }
+        let (size, limit) = (format!("{size} bytes"), format!("{} KiB", limits::CALLBACK_BYTES >> 10));
+        let advice = "put the material in a file, and name that";
+        Err(Error::TooLarge { what: "the call".into(), size, limit, advice })
     }
 }
 

@@ -9,7 +9,8 @@ use crate::{
     Error, Timestamp,
     base::{
         encoding,
-        text::{base36, fenced, listed, one_line},
+        id::fingerprint,
+        text::{base36, fenced, head, listed, one_line},
     },
 };
 
@@ -147,12 +148,8 @@ impl Ledger {
             }
             NoteQuery::Named(names, limit) => {
                 let names: HashSet<_> = names.iter().map(|name| name.trim()).collect();
-                let ids: HashSet<_> = self
-                    .notes
-                    .iter()
-                    .map(|(note, _)| note.id.as_str())
-                    .filter(|id| names.contains(id))
-                    .collect();
+                let all_ids = self.notes.iter().map(|(note, _)| note.id.as_str());
+                let ids: HashSet<_> = all_ids.filter(|id| names.contains(id)).collect();
                 let is_tag = |tag: &String| names.contains(tag.as_str()) && !ids.contains(tag.as_str());
                 last(limit, &|note, _| ids.contains(note.id.as_str()) || note.tags.iter().any(is_tag))
             }
@@ -187,7 +184,7 @@ impl Note {
         let covers = Some(draft.replaces.iter().collect::<HashSet<_>>().len()).filter(|count| *count > 0);
         let tags = draft.tags.iter().map(|tag| one_line(tag, 64)).filter(|tag| !tag.is_empty()).take(8);
         Ok(Self {
-            id: format!("n-{}-{}", base36(now.0), crate::base::text::head(request, 4)),
+            id: format!("n-{}-{}", base36(now.0), head(request, 4)),
             at: now.precisely(),
             session: session.to_owned(),
             kind: draft.kind.clone(),
@@ -215,7 +212,7 @@ impl Note {
     fn parse(line: &str) -> Option<Self> {
         let mut note: Self = serde_json::from_str(line.trim_start_matches('\u{feff}')).ok()?;
         if note.id.is_empty() {
-            note.id = format!("n-{}", &crate::base::id::fingerprint([&note.text])[..8]);
+            note.id = format!("n-{}", &fingerprint([&note.text])[..8]);
         }
         if note.kind.is_empty() {
             note.kind = "note".into();
@@ -239,18 +236,13 @@ impl FoundNotes {
     /// The count, and the first line of each note.
     pub fn digest(&self) -> String {
         let line = |note: &Note| {
-            format!(
-                "\n- {}: {}",
-                note.heading(),
-                one_line(note.text.trim().lines().next().unwrap_or_default(), 160)
-            )
+            let first = note.text.trim().lines().next().unwrap_or_default();
+            format!("\n- {}: {}", note.heading(), one_line(first, 160))
         };
+        let lines: String = self.notes.iter().map(line).collect();
         match self.total {
             0 => "The ledger is empty.".into(),
-            total => format!(
-                "Notes in the ledger: {total}. The newest:{}",
-                self.notes.iter().map(line).collect::<String>()
-            ),
+            total => format!("Notes in the ledger: {total}. The newest:{lines}"),
         }
     }
 }

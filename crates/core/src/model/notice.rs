@@ -1,9 +1,8 @@
 //! What a session is told, and its person asked, about its jobs.
 
-use serde::{Deserialize, Serialize};
-
 use super::Consent;
 use crate::{JobId, ProductId, Status};
+use serde::{Deserialize, Serialize};
 
 /// News, kept in its owner's inbox until a host has taken it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

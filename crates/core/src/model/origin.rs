@@ -1,9 +1,8 @@
 //! Where a request comes from.
 
-use std::{path::PathBuf, sync::Arc};
-
 use super::Vars;
 use crate::base::Caller;
+use std::{path::PathBuf, sync::Arc};
 
 /// Where a request comes from.
 #[derive(Debug, Clone, PartialEq, Eq)]

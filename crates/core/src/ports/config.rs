@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     Error,
     base::ConfigError,
-    model::{Config, LaneEdit, TierEdit},
+    model::{Config, Lane, LaneEdit, TierEdit},
 };
 
 /// The config file.
@@ -14,7 +14,7 @@ pub trait Settings: Send + Sync {
     fn load(&self) -> Result<Arc<Config>, ConfigError>;
 
     /// Changes it, keeping its comments. `current` names the lanes to write out if it declares none yet.
-    fn edit(&self, edit: &LaneEdit, current: &[crate::model::config::Lane]) -> Result<(), Error>;
+    fn edit(&self, edit: &LaneEdit, current: &[Lane]) -> Result<(), Error>;
 
     /// Changes the ladder under the key `workspace`, or else the common one. With `copy`, it changes a copy of
     /// that under this new key instead. Gives the tier's id.

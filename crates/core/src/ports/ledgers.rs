@@ -1,8 +1,7 @@
 //! The port for the ledgers' files.
 
-use std::{path::Path, time::SystemTime};
-
 use crate::Error;
+use std::{path::Path, time::SystemTime};
 
 /// The ledgers' files. `file` is relative to `workspace`, and no link may lead out of that.
 pub trait Ledgers: Send + Sync {

@@ -1,6 +1,5 @@
 //! What the runtime needs from the outside, as traits.
 
-mod clock;
 mod config;
 pub mod driver;
 mod files;
@@ -13,8 +12,9 @@ mod products;
 mod store;
 mod workdirs;
 
+use crate::Timestamp;
+
 pub use self::{
-    clock::Clock,
     config::Settings,
     files::Files,
     host::{Host, HostAway, Subagent, SubagentEnd},
@@ -25,3 +25,9 @@ pub use self::{
     store::{Direction, Store},
     workdirs::{Patch, Workdirs},
 };
+
+/// Tells the time of day. Pauses are measured by the async runtime, so a test can pause both together.
+pub trait Clock: Send + Sync {
+    /// The present moment.
+    fn now(&self) -> Timestamp;
+}

@@ -9,7 +9,7 @@ use crate::{
     Job, JobId, ProductId, Status, StoreError,
     job::{Text, TextKind},
     model::{Account, Environment, Notice, QuotaReading},
-    rules::{DailyStats, Thread},
+    rules::{DailyStats, Thread, thread::is_open_to},
 };
 
 /// Writes that are committed together. Its own reads see them already.
@@ -138,7 +138,7 @@ impl Batch {
     fn thread_key(&self, job: &Job) -> Result<String> {
         let plain = thread_key(&Thread::key(job));
         let own = format!("{plain}.{}", job.run().account.profile);
-        let is_taken = self.get::<Thread>(&plain)?.is_some_and(|thread| !thread.is_open_to(job));
+        let is_taken = self.get::<Thread>(&plain)?.is_some_and(|thread| !is_open_to(&thread.profile, job));
         Ok(if is_taken || self.get::<Thread>(&own)?.is_some() { own } else { plain })
     }
 
@@ -151,17 +151,10 @@ impl Batch {
     pub fn remove_unused_environments(&mut self) -> Result<()> {
         let live = self.records.live(None)?;
         let routed = live.iter().filter_map(Job::routing).flat_map(|routing| routing.environments.values());
-        let used: BTreeSet<_> = live
-            .iter()
-            .map(|job| &job.spec().environment)
-            .chain(routed)
-            .map(|name| environment_key(name))
-            .collect();
-        self.records
-            .keys("env/")?
-            .into_iter()
-            .filter(|key| !used.contains(key))
-            .for_each(|key| self.remove(key));
+        let own = live.iter().map(|job| &job.spec().environment);
+        let used: BTreeSet<_> = own.chain(routed).map(|name| environment_key(name)).collect();
+        let unused = self.records.keys("env/")?.into_iter().filter(|key| !used.contains(key));
+        unused.for_each(|key| self.remove(key));
         Ok(())
     }
 
@@ -171,7 +164,7 @@ impl Batch {
         self.note_sequence(notice.seq);
     }
 
-    /// Takes it out again.
+    /// Takes a notice out of its owner's inbox.
     pub fn remove_notice(&mut self, notice: &Notice) {
         self.remove(notice_key(notice));
     }
@@ -193,7 +186,7 @@ impl Batch {
         self.get(&job_key(id))
     }
 
-    /// Says whether it was absent or damaged.
+    /// Stores `value` if the record under `key` is absent or damaged, and says whether it was.
     pub(crate) fn put_if_absent<T: Serialize + DeserializeOwned>(
         &mut self,
         key: String,
@@ -230,9 +223,7 @@ impl Batch {
         let mut bytes = vec![VERSION];
         match rmp_serde::encode::write_named(&mut bytes, value) {
             Ok(()) => drop(self.writes.insert(key, Some(bytes))),
-            Err(error) => {
-                self.error = Some(StoreError::Unavailable(format!("cannot encode `{key}`: {error}")))
-            }
+            Err(why) => self.error = Some(StoreError::Unavailable(format!("cannot encode `{key}`: {why}"))),
         }
     }
 

@@ -30,9 +30,8 @@ impl Records {
     pub fn routed_jobs(&self, children: Option<&[LaneId]>, limit: usize) -> Result<Vec<Job>> {
         let all = || vec![format!("lane/{}", LaneId::CHILD_PREFIX)];
         let mut ids = Vec::new();
-        for index in
-            children.map_or_else(all, |children| children.iter().map(|id| format!("lane/{id}/")).collect())
-        {
+        let own = |children: &[LaneId]| children.iter().map(|id| format!("lane/{id}/")).collect();
+        for index in children.map_or_else(all, own) {
             ids.extend(self.all::<IndexEntry>(&index)?.into_iter().map(|listing| listing.id));
         }
         ids.sort_unstable_by(|a, b| b.cmp(a));
@@ -100,11 +99,8 @@ impl Batch {
 
     /// Forgets a child whose jobs are gone.
     pub fn remove_child(&mut self, child: &Child) {
-        let id = &child.id;
-        [child_key(id), children_key(child)]
-            .into_iter()
-            .chain(receipts_keys(id))
-            .for_each(|key| self.remove(key));
+        let keys = [child_key(&child.id), children_key(child)];
+        keys.into_iter().chain(receipts_keys(&child.id)).for_each(|key| self.remove(key));
     }
 
     /// Stores what is remembered of a session.
@@ -161,6 +157,5 @@ impl Batch {
 
 /// Format 1 of the store has reports that name their child only in `from`.
 fn with_child(report: ChildReport) -> ChildReport {
-    let named = report.from.split_once(' ').and_then(|(id, _)| id.parse().ok());
-    ChildReport { child: report.child.or(named), ..report }
+    ChildReport { child: report.child.clone().or_else(|| report.child()), ..report }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{IndexEntry, Records, Result, keys::inbox_key};
+use super::{IndexEntry, Records, Result, keys::*};
 use crate::{JobId, Status, model::Notice, ports::Direction, rules::ReadScope, view::Filter};
 
 /// How many index entries are in memory at once.
@@ -52,7 +52,7 @@ impl Records {
 
     /// The oldest notices in a session's inbox.
     pub fn notices(&self, owner: &str, limit: usize) -> Result<Vec<Notice>> {
-        let page = self.page(&inbox_key(owner), None, Direction::Forward, limit)?;
+        let page = self.page(&owned("inbox", owner), None, Direction::Forward, limit)?;
         Ok(page.into_iter().map(|(_, notice)| notice).collect())
     }
 

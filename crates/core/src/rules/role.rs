@@ -1,20 +1,18 @@
 //! What a session is to the ladder, and what that allows it.
 
-use std::path::Path;
-
 use super::ReadScope;
 use crate::{
     Authority, Job,
     base::Session,
     model::{Approval, Child, ChildrenConfig, Mode, Role, SessionRecord},
 };
+use std::path::Path;
 
 /// A session, with all that decides what it may do.
 #[derive(Debug, Clone)]
+#[expect(missing_docs, reason = "the types of the other fields say it")]
 pub struct SessionRights {
-    /// The session.
     pub session: Session,
-    /// The session's role.
     pub role: Role,
     /// The child that the session works for, if its role is [`Role::Child`].
     pub child: Option<Child>,
@@ -72,11 +70,8 @@ impl SessionRights {
     /// Decides on a request that `needs` this authority. `last_job` is the one that a child works on, whose tier may
     /// keep it read-only.
     pub fn approval(&self, config: &ChildrenConfig, needs: Authority, last_job: Option<&Job>) -> Approval {
-        let level = if last_job.is_some_and(Job::is_kept_read_only) {
-            Authority::ReadOnly
-        } else {
-            self.level(config)
-        };
+        let is_read_only = last_job.is_some_and(Job::is_kept_read_only);
+        let level = if is_read_only { Authority::ReadOnly } else { self.level(config) };
         match (self.role, needs <= level) {
             (Role::Parent | Role::Child, true) if config.auto_approve => Approval::Grant,
             (Role::Child, false) => Approval::Park,

@@ -1,8 +1,7 @@
 //! A child as its parent sees it.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{Job, JobId, Status, model::Child};
+use serde::{Deserialize, Serialize};
 
 /// A child at one moment.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -66,10 +66,8 @@ pub fn route_stats(jobs: &[Job]) -> BTreeMap<String, RouteStats> {
     let mut routes = BTreeMap::<String, RouteStats>::new();
     for (job, routing) in jobs.iter().filter_map(|job| Some((job, job.routing()?))) {
         let left = routing.left.iter().map(|left| (&left.tier, Status::Failed, left.worked, left.usage));
-        let last = job
-            .tier()
-            .filter(|_| job.run().attempts > 0)
-            .map(|tier| (tier, job.status(), job.run().worked, job.output().usage));
+        let tier = job.tier().filter(|_| job.run().attempts > 0);
+        let last = tier.map(|tier| (tier, job.status(), job.run().worked, job.output().usage));
         let mut before = (Duration::ZERO, 0);
         for (tier, status, worked, usage) in left.chain(last) {
             let stats = routes.entry(tier.route.to_string()).or_default();

@@ -52,7 +52,7 @@ pub struct LaneView {
 pub enum LaneState {
     /// The lane has never run one.
     Idle,
-    /// The lane can.
+    /// The lane can take a job.
     Ready,
     /// The lane is running one.
     Busy,

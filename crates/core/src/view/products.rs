@@ -1,10 +1,8 @@
 //! Products, their models and their quotas as users see them.
 
-use std::path::PathBuf;
-
-use serde::{Deserialize, Serialize};
-
 use crate::{LaneId, ProductId, Timestamp, model::QuotaReading};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
 
 /// The models that a product offers.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
