@@ -191,9 +191,8 @@ pub(super) fn authority() -> impl TypedValueParser<Value = Authority> {
 pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
     let span = if text == "0" { Some(jiff::Span::new()) } else { text.to_ascii_lowercase().parse().ok() };
     let duration = span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
-    duration
-        .and_then(|duration| duration.try_into().ok())
-        .ok_or("write a time with its unit, such as 90s, 1h30m or 7d")
+    let duration = duration.and_then(|duration| duration.try_into().ok());
+    duration.ok_or("write a time with its unit, such as 90s, 1h30m or 7d")
 }
 
 /// The text that an argument gives, which is stdin's if the argument is `-`.
@@ -210,8 +209,6 @@ pub(super) fn text_or_stdin(argument: String) -> Result<String, Error> {
             "is over the limit of {limit} MiB; put the material in a file, and name that"
         )));
     }
-    let text = encoding::decode(&bytes);
-    Ok(text
-        .ok_or_else(|| unusable("is binary; name the file with --file or --image instead".into()))?
-        .into_owned())
+    let binary = || unusable("is binary; name the file with --file or --image instead".into());
+    Ok(encoding::decode(&bytes).ok_or_else(binary)?.into_owned())
 }

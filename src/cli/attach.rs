@@ -6,7 +6,6 @@ use std::{
 };
 
 use laneway_adapters::{attach_locks::AttachLocks, keeper::ancestry, os};
-
 use laneway_core::{
     Error, JobId, Status,
     api::{Attach, GetJob, ListJobs},

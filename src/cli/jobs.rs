@@ -7,7 +7,6 @@ use std::{
 };
 
 use indicatif::{ProgressBar, ProgressStyle};
-
 use laneway_core::{
     Entry, JobId, LaneId, Status,
     api::*,
@@ -68,11 +67,8 @@ impl Cli {
                     Ok(())
                 };
                 let mut reader = self.another();
-                return Ok(tokio::try_join!(
-                    self.wait_with_questions(job),
-                    reader.read_log(job, true, show)
-                )?
-                .0);
+                let log = reader.read_log(job, true, show);
+                return Ok(tokio::try_join!(self.wait_with_questions(job), log)?.0);
             }
         }
         self.wait_with_questions(job).await

@@ -145,11 +145,8 @@ impl Cli {
             }
             LadderCommand::Pin { model, force } => {
                 let probes = self.daemon.call(ProbeTiers { product: None, model, force }).await?;
-                return self.print(
-                    &probes[..],
-                    describe::probes,
-                    probes.iter().all(|probe| probe.ok == Some(true)),
-                );
+                let all_work = probes.iter().all(|probe| probe.ok == Some(true));
+                return self.print(&probes[..], describe::probes, all_work);
             }
         };
         self.daemon.call(edit).await?;

@@ -4,12 +4,10 @@ mod archive;
 mod args;
 mod attach;
 mod daemon;
-
 mod jobs;
 mod ladder;
 mod logging;
 mod mcp;
-
 mod output;
 mod question;
 mod render;
@@ -104,9 +102,8 @@ async fn run(command: Command, out: Output) -> Outcome {
         Command::Wait { job, question: true } => cli()?.wait_for_question(job).await,
         Command::Logs { job, follow } => cli()?.logs(job, follow).await,
         Command::Steer { job, text } => {
-            cli()?
-                .report(Steer { job, text: text_or_stdin(text)? }, |job: &JobView| describe::steered(job.id))
-                .await
+            let steered = |job: &JobView| describe::steered(job.id);
+            cli()?.report(Steer { job, text: text_or_stdin(text)? }, steered).await
         }
         Command::Cancel { job: Some(job), .. } => cli()?.cancel(job).await,
         Command::Cancel { job: None, .. } => cli()?.cancel_all().await,

@@ -7,7 +7,6 @@ use std::{
 };
 
 use indicatif::{MultiProgress, ProgressDrawTarget};
-
 use laneway_core::{
     JobId,
     api::{Steer, WaitForQuestion},

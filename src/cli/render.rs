@@ -64,10 +64,7 @@ fn output(check: &Evidence) -> Option<String> {
 
 fn next_step(job: &JobView) -> Option<String> {
     let id = job.id;
-    let open = job
-        .worktree
-        .as_ref()
-        .filter(|worktree| worktree.state == WorktreeState::Open && !worktree.files.is_empty());
+    let open = job.worktree.as_ref().filter(|it| it.state == WorktreeState::Open && !it.files.is_empty());
     Some(match open {
         _ if !job.ended => return None,
         _ if job.failure_kind == Some(FailureKind::CannotCheck) => format!(
@@ -220,10 +217,8 @@ pub(super) fn stats(days: &[DailyStats]) -> String {
             or_dash((day.credits_spent > 0.0).then(|| format!("{:.2}", day.credits_spent))),
         ]
     };
-    table(
-        ["DAY (UTC)", "LANE", "JOBS", "TIME", "TOKENS IN", "TOKENS OUT", "LIST PRICE", "CREDITS"],
-        days.iter().map(row),
-    )
+    let header = ["DAY (UTC)", "LANE", "JOBS", "TIME", "TOKENS IN", "TOKENS OUT", "LIST PRICE", "CREDITS"];
+    table(header, days.iter().map(row))
 }
 
 pub(super) fn doctor(config: &Path, products: &[ProductStatus]) -> String {

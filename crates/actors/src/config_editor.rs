@@ -10,7 +10,7 @@ use laneway_core::{
 use ractor::ActorRef;
 
 use crate::{
-    shared::{config::CurrentConfig, directories::Directories, products::ProductStates},
+    shared::{CurrentConfig, Directories, ProductStates},
     tree::registry::{Address, Member, Reply},
 };
 
@@ -28,24 +28,12 @@ pub(crate) enum Edit {
     Tier(TierEdit),
 }
 
-pub(crate) struct Message {
-    origin: Origin,
-    request: String,
-    edit: Edit,
-    reply: Reply<String>,
-}
+pub(crate) struct Message(Origin, String, Edit, Reply<String>);
 
 impl ConfigEditorHandle {
     /// Gives the id of the lane or tier that `edit` is about. `request` is its fingerprint.
     pub async fn edit(&self, origin: &Origin, request: String, edit: Edit) -> Result<String, Error> {
-        self.0
-            .ask(&(), |reply| Message {
-                origin: origin.clone(),
-                request: request.clone(),
-                edit: edit.clone(),
-                reply,
-            })
-            .await
+        self.0.ask(&(), |reply| Message(origin.clone(), request.clone(), edit.clone(), reply)).await
     }
 }
 
@@ -62,8 +50,7 @@ impl Member for ConfigEditorActor {
         Ok(Self(needs))
     }
 
-    async fn handle(&mut self, message: Message) -> Result<(), StoreError> {
-        let Message { origin, request, edit, reply } = message;
+    async fn handle(&mut self, Message(origin, request, edit, reply): Message) -> Result<(), StoreError> {
         let _ = reply.send(self.0.edit(&origin, &request, edit).await);
         Ok(())
     }

@@ -31,10 +31,9 @@ pub(crate) struct LedgerFile {
 }
 
 pub(crate) enum Message {
-    /// Adds a note in location of those with these ids, and gives its id.
+    /// Adds a note in place of those with these ids, and gives its id.
     Write(Note, Vec<String>, Reply<String>),
     Find(NoteQuery, Reply<FoundNotes>),
-
     Tick,
 }
 
@@ -57,13 +56,8 @@ impl Member for LedgerActor {
     }
 
     fn load(needs: Arc<Needs>, location: LedgerFile, myself: ActorRef<Message>) -> Result<Self, StoreError> {
-        Ok(Self {
-            files: Arc::clone(&needs.ledger_files),
-            location,
-            ledger: Ledger::default(),
-            stamp: None,
-            idle: IdleStop::new(&myself, || Message::Tick),
-        })
+        let (files, idle) = (Arc::clone(&needs.ledger_files), IdleStop::new(&myself, || Message::Tick));
+        Ok(Self { files, location, ledger: Ledger::default(), stamp: None, idle })
     }
 
     async fn handle(&mut self, message: Message) -> Result<(), StoreError> {
@@ -86,7 +80,7 @@ impl LedgerFile {
 }
 
 impl LedgerHandle {
-    /// Adds `note` in location of the notes that it `replaces`, unless it is there already, and gives its id.
+    /// Adds `note` in place of the notes that it `replaces`, unless it is there already, and gives its id.
     pub async fn write(&self, file: &LedgerFile, note: Note, replaces: &[String]) -> Result<String, Error> {
         self.0.ask(file, |reply| Message::Write(note.clone(), replaces.to_vec(), reply)).await
     }
@@ -100,11 +94,8 @@ impl LedgerActor {
     async fn refresh(&mut self) -> Result<(), Error> {
         let stamp = self.files.stamp(&self.location.workspace, &self.location.file)?;
         if stamp != self.stamp {
-            self.ledger = self
-                .with_file(|files, LedgerFile { workspace, file }| {
-                    Ok(Ledger::parse(&files.read(workspace, file)?))
-                })
-                .await?;
+            let read = self.with_file(|files, at| Ok(Ledger::parse(&files.read(&at.workspace, &at.file)?)));
+            self.ledger = read.await?;
             self.stamp = stamp;
         }
         Ok(())
@@ -121,9 +112,8 @@ impl LedgerActor {
             return Ok(id);
         }
         let line = note.line();
-        let (before, after) = self
-            .with_file(move |files, LedgerFile { workspace, file }| files.append(workspace, file, &line))
-            .await?;
+        let append = self.with_file(move |files, at| files.append(&at.workspace, &at.file, &line));
+        let (before, after) = append.await?;
         if before == self.stamp {
             self.ledger.push(note);
             self.stamp = after;
@@ -140,20 +130,12 @@ impl LedgerActor {
     }
 }
 
-fn compact(
-    files: &dyn Ledgers,
-    LedgerFile { workspace, file }: &LedgerFile,
-    replaces: &[String],
-    note: &Note,
-) -> Result<(), Error> {
+fn compact(files: &dyn Ledgers, at: &LedgerFile, replaces: &[String], note: &Note) -> Result<(), Error> {
+    let LedgerFile { workspace, file } = at;
     for _ in 0..COMPACTION_TRIES {
         let stamp = files.stamp(workspace, file)?;
-        if files.replace(
-            workspace,
-            file,
-            &ledger::compact(&files.read(workspace, file)?, replaces, note)?,
-            stamp,
-        )? {
+        let compacted = ledger::compact(&files.read(workspace, file)?, replaces, note)?;
+        if files.replace(workspace, file, &compacted, stamp)? {
             return Ok(());
         }
     }

@@ -20,7 +20,7 @@ use ractor::ActorRef;
 
 use crate::{
     lane::{JobMaker, Submission},
-    shared::{ids::Ids, products::ProductStates, secrets::Secrets},
+    shared::{Ids, ProductStates, Secrets},
     tree::registry::{Address, Member, Reply},
 };
 
@@ -105,10 +105,8 @@ async fn answer<T>(reply: Reply<OrPanic<T>>, work: impl Future<Output = Result<T
 }
 
 impl Needs {
-    async fn store_group(
-        &self,
-        NewGroup { request, submissions, warning }: &NewGroup,
-    ) -> Result<Vec<Job>, Error> {
+    async fn store_group(&self, group: &NewGroup) -> Result<Vec<Job>, Error> {
+        let NewGroup { request, submissions, warning } = group;
         let Self { records, clock, ids, files, products, secrets } = self;
         let known =
             submissions.iter().filter_map(|it| records.submitted(&it.admission.spec.request).transpose());
@@ -137,11 +135,8 @@ impl Needs {
                 SharedEnding::Routed(job) => batch.count_job(&job)?,
                 SharedEnding::InGroup(job) => {
                     let Some(group) = &job.input().group else { continue };
-                    let jobs = group
-                        .jobs
-                        .iter()
-                        .filter_map(|id| batch.job(*id).transpose())
-                        .collect::<Result<Vec<_>, _>>()?;
+                    let jobs = group.jobs.iter().filter_map(|id| batch.job(*id).transpose());
+                    let jobs = jobs.collect::<Result<Vec<_>, _>>()?;
                     if let Some(notice) = group.notice(&jobs, self.ids.next_seq(), self.clock.now()) {
                         batch.put_notice(&notice);
                     }

@@ -44,8 +44,8 @@ impl Member for TierHealthActor {
         Ok(Self { health: needs.records.health()?, needs })
     }
 
-    async fn handle(&mut self, message: Learn) -> Result<(), StoreError> {
-        let (Self { needs, health }, Learn(updates, reply)) = (self, message);
+    async fn handle(&mut self, Learn(updates, reply): Learn) -> Result<(), StoreError> {
+        let Self { needs, health } = self;
         updates.into_iter().for_each(|(route, update)| health.learn(&route, update));
         let mut batch = needs.records.batch();
         batch.put_health(health);

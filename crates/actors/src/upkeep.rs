@@ -20,7 +20,7 @@ use ractor::ActorRef;
 use crate::{
     blocking,
     inbox::InboxHandle,
-    shared::{config::CurrentConfig, hosts::Hosts, ids::Ids},
+    shared::{CurrentConfig, Hosts, Ids},
     tier_health::TierHealthHandle,
     tree::registry::{Address, Member, Reply},
 };

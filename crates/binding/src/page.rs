@@ -261,9 +261,8 @@ impl Page<'_> {
 
     async fn timeline(&self) -> Result<Vec<Span>, Error> {
         let mut spans = Vec::new();
-        for job in
-            self.supervisor.query(self.origin, ListJobs(Filter { limit: MOST, ..Filter::default() }))?
-        {
+        let newest = ListJobs(Filter { limit: MOST, ..Filter::default() });
+        for job in self.supervisor.query(self.origin, newest)? {
             let JobView { id, lane, status, verdict, started_at, finished_at: end, .. } = job;
             let Some(start) = started_at else { continue };
             let label = self.supervisor.call(self.origin, GetChildLabel { lane: lane.clone() }).await?;

@@ -74,7 +74,7 @@ impl Cli {
     pub(super) async fn import(mut self, args: Import) -> Outcome {
         let Some(path) = &args.file else { return self.import_predecessors(args.predecessors).await };
         let unreadable = |error: io::Error| Error::Path {
-            path: path.to_owned(),
+            path: path.clone(),
             role: "an export",
             reason: error.to_string(),
         };

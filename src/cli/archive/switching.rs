@@ -6,7 +6,6 @@ use laneway_adapters::{
     config::ConfigFile,
     legacy::{self, ImportOptions, ImportPlan, ImportSummary, Installed, Sources},
 };
-
 use laneway_core::{
     Error, JobId,
     api::{Import, ListJobs},
@@ -79,12 +78,8 @@ impl Cli {
 
         let config = ConfigFile::new(home.config(), Vec::new());
         let lanes_in_use = self.undeclared_lanes_in_use(&config).await?;
-        let import_options = ImportOptions {
-            home: &home,
-            env: &env,
-            keep_full_access: options.keep_full_access,
-            lanes_in_use,
-        };
+        let Options { keep_full_access, .. } = options;
+        let import_options = ImportOptions { home: &home, env: &env, keep_full_access, lanes_in_use };
         let mut plan = ImportPlan::new(&sources, &config, import_options)?;
         let mut stored = None;
         if !options.dry_run && !plan.report.files.is_empty() {

@@ -96,10 +96,8 @@ impl Server {
             can_ask: consent::is_possible(&request.peer),
             started: Instant::now(),
         };
-        if name == CHECK
-            && args["wait"] == true
-            && timeout(call.time_left(), self.0.late.wait(job)).await.is_err()
-        {
+        let waits = name == CHECK && args["wait"] == true;
+        if waits && timeout(call.time_left(), self.0.late.wait(job)).await.is_err() {
             return "Your earlier call still goes on. Call this again to wait for it.".to_owned().into();
         }
         let (limit, tool) = (call.time_left().saturating_add(GRACE), name.to_owned());
@@ -134,18 +132,14 @@ impl Call {
         let reply = self.tool(name, args).await?;
         let Some(job) = reply.job.as_ref().filter(|_| self.can_ask) else { return Ok(reply) };
         let (job, time_left) = (job.id, self.time_left());
-        let Ok(Some(job)) = timeout(time_left, consent::settled(&self.session, &mut self.daemon, job)).await
-        else {
-            return Ok(reply);
-        };
+        let settled = consent::settled(&self.session, &mut self.daemon, job);
+        let Ok(Some(job)) = timeout(time_left, settled).await else { return Ok(reply) };
         if let Some(id) = reply.covers {
             self.session.notices.discard(id);
         }
         let then = self.tool(CHECK, json!({ "job_id": job.id, "wait": job.foreground })).await?;
-        Ok(ToolReply {
-            text: format!("{}\n\nThat has been settled since.\n\n{}", reply.text, then.text),
-            ..then
-        })
+        let text = format!("{}\n\nThat has been settled since.\n\n{}", reply.text, then.text);
+        Ok(ToolReply { text, ..then })
     }
 
     async fn tool(&mut self, name: &str, args: Value) -> Result<ToolReply, Problem> {

@@ -3,7 +3,6 @@
 use std::{path::Path, sync::atomic::AtomicUsize, time::Duration};
 
 use laneway_adapters::{files::LocalFiles, home::Home};
-
 use laneway_core::{
     Authority, Error,
     base::{Session as Caller, text::is_plain_value},
@@ -50,14 +49,8 @@ impl Session {
             return Err(Error::Usage("the session's name must be one short line".into()));
         }
         let Options { authority, max_wait, .. } = options;
-        let caller = Caller {
-            id,
-            workspace,
-            authority,
-            lacks_subagents: true,
-            works_in_workspace,
-            ..Caller::default()
-        };
+        let usual = Caller { lacks_subagents: true, ..Caller::default() };
+        let caller = Caller { id, workspace, authority, works_in_workspace, ..usual };
         let (notices, late, open_consents) = Default::default();
         Ok(Self { caller, max_wait, notices, late, open_consents, home, env })
     }

@@ -43,11 +43,8 @@ fn annotations(tool: &str) -> ToolAnnotations {
         // The others set a worker going.
         _ => (false, true, false, true),
     };
-    ToolAnnotations::new()
-        .read_only(read_only)
-        .destructive(destructive)
-        .idempotent(idempotent)
-        .open_world(open_world)
+    let annotations = ToolAnnotations::new().read_only(read_only).destructive(destructive);
+    annotations.idempotent(idempotent).open_world(open_world)
 }
 
 /// `tool`, for a host that cannot be woken, and shows us no subagents, messages or todos.

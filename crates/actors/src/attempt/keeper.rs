@@ -4,8 +4,8 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use laneway_core::{
     AttemptId, Error, Event, Failure, FailureKind, Job, LaneId, ProductId,
-    base::{SteerRefusal, id::fingerprint},
-    model::{AttemptEnd, AttemptSummary, Ending, LedgerRequest, Note, Progress, Response, Vars},
+    base::id::fingerprint,
+    model::{AttemptSummary, Ending, LedgerRequest, Note, Progress, Response, Vars},
     ports::{
         KeeperLine,
         keeper_protocol::{Attempt, Reply, Request},
@@ -18,7 +18,7 @@ use tokio::{
 };
 use tracing::Instrument;
 
-use super::{AttemptCommand, AttemptNews};
+use super::{AttemptCommand, AttemptNews, not_running};
 use crate::{lane::Needs, ledger::LedgerFile, tree::registry};
 
 /// How long news of a worker waits for more. A quick turn is over by then, and costs no commit for it.
@@ -91,8 +91,7 @@ impl<F: Fn(AttemptId, AttemptNews)> Follower<F> {
         let span = tracing::error_span!("job", id = %self.id.job, attempt = self.id.number);
         let news = self.follow().instrument(span).await;
         for (_, (_, reply)) in self.steers.drain() {
-            let _ =
-                reply.send(Err(Error::CannotSteer { job: self.id.job, refusal: SteerRefusal::NotRunning }));
+            let _ = reply.send(Err(not_running(self.id.job)));
         }
         (self.tell)(self.id, news);
     }
@@ -107,12 +106,7 @@ impl<F: Fn(AttemptId, AttemptNews)> Follower<F> {
                 // The worker may be running, or have finished. Giving up would lose its result.
                 Err(failure) => match self.pause_after(&failure).await {
                     Some(()) => continue,
-                    None => {
-                        return AttemptNews::Ended(
-                            self.cut_short(Ending::Canceled, true),
-                            self.needs.clock.now(),
-                        );
-                    }
+                    None => return self.cut_short(Ending::Canceled, true),
                 },
             };
             may_have_begun = true;
@@ -126,13 +120,11 @@ impl<F: Fn(AttemptId, AttemptNews)> Follower<F> {
             }
             silent = if self.seen == seen && connected.elapsed() < LASTING { silent + 1 } else { 0 };
             if silent == SILENT_CONNECTIONS {
-                break Failure::new(
-                    FailureKind::Interrupted,
-                    "the lane's keeper keeps dying; see daemon.log in the home",
-                );
+                let message = "the lane's keeper keeps dying; see daemon.log in the home";
+                break Failure::new(FailureKind::Interrupted, message);
             }
         };
-        AttemptNews::Ended(self.cut_short(Ending::Failed(failure), may_have_begun), self.needs.clock.now())
+        self.cut_short(Ending::Failed(failure), may_have_begun)
     }
 
     /// `None` means that the job has been cancelled.
@@ -145,15 +137,9 @@ impl<F: Fn(AttemptId, AttemptNews)> Follower<F> {
             (self.tell)(self.id, AttemptNews::OutOfReach);
         }
         let outage = self.outage.get_or_insert_with(Instant::now).elapsed();
-        let pause = if self.canceled.is_some() {
-            RECONNECT
-        } else {
-            (outage / 10).clamp(RECONNECT, LONGEST_RECONNECT)
-        };
-        match timeout(pause, self.commands.recv()).await {
-            Ok(Some(AttemptCommand::Steer { id, text, reply })) => {
-                drop(self.steers.insert(id, (text, reply)))
-            }
+        let longest = if self.canceled.is_some() { RECONNECT } else { LONGEST_RECONNECT };
+        match timeout((outage / 10).clamp(RECONNECT, longest), self.commands.recv()).await {
+            Ok(Some(AttemptCommand::Steer { id, text, reply })) => _ = self.steers.insert(id, (text, reply)),
             Ok(_) => drop(self.canceled.get_or_insert_with(Instant::now)),
             Err(_) => {}
         }
@@ -167,9 +153,9 @@ impl<F: Fn(AttemptId, AttemptNews)> Follower<F> {
         None
     }
 
-    fn cut_short(&self, ending: Ending, may_have_begun: bool) -> Box<AttemptEnd> {
+    fn cut_short(&self, ending: Ending, may_have_begun: bool) -> AttemptNews {
         let progress = if may_have_begun { Progress::Underway } else { Progress::Unsent };
-        AttemptEnd::bare(ending, AttemptSummary { progress, ..self.report.clone() }).into()
+        AttemptNews::cut_short(&self.needs, ending, AttemptSummary { progress, ..self.report.clone() })
     }
 
     /// `None` means that the connection ended first.
@@ -271,12 +257,8 @@ async fn answer_ledger_request(
     let file = LedgerFile::new(&config, job.ledger_for(&request, &config.supa)?);
     match request {
         LedgerRequest::Write(draft) => {
-            let note = Note::new(
-                &draft,
-                &job.id.to_string(),
-                &fingerprint([format!("{attempt}.{id}")]),
-                needs.clock.now(),
-            )?;
+            let request = fingerprint([format!("{attempt}.{id}")]);
+            let note = Note::new(&draft, &job.id.to_string(), &request, needs.clock.now())?;
             Ok(format!("Written as {}.", needs.ledgers.write(&file, note, &draft.replaces).await?))
         }
         LedgerRequest::Show(query, layout) => Ok(needs.ledgers.find(&file, query).await?.render(layout)),

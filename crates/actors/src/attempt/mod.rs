@@ -6,9 +6,10 @@ mod subagent;
 use std::sync::Arc;
 
 use laneway_core::{
-    AttemptId, Entry, Job, Timestamp,
+    AttemptId, Entry, Error, Job, JobId, Timestamp,
+    base::SteerRefusal,
     job::State,
-    model::{AttemptEnd, AttemptSummary, WorkdirSpec},
+    model::{AttemptEnd, AttemptSummary, Ending, WorkdirSpec},
     ports::{Subagent, keeper_protocol::Attempt},
 };
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
@@ -40,13 +41,24 @@ pub(crate) enum AttemptNews {
     OutOfReach,
     /// The attempt's keeper can be reached again.
     InReach,
-    /// Nobody ever got it.
+    /// No keeper or host ever got the attempt.
     NeverBegun,
 }
 
 enum AttemptCommand {
     Cancel,
     Steer { id: String, text: String, reply: Reply<()> },
+}
+
+impl AttemptNews {
+    /// The news of an attempt that ends now, with no word from its worker.
+    fn cut_short(needs: &Needs, ending: Ending, report: AttemptSummary) -> Self {
+        Self::Ended(AttemptEnd::bare(ending, report).into(), needs.clock.now())
+    }
+}
+
+pub(crate) fn not_running(job: JobId) -> Error {
+    Error::CannotSteer { job, refusal: SteerRefusal::NotRunning }
 }
 
 impl AttemptHandle {

@@ -3,9 +3,8 @@
 use std::{pin::pin, time::Duration};
 
 use laneway_core::{
-    Error, Failure, FailureKind,
-    base::SteerRefusal,
-    model::{AttemptEnd, AttemptSummary, Ending, Progress, WorkdirSpec},
+    Failure, FailureKind,
+    model::{AttemptSummary, Ending, Progress, WorkdirSpec},
     ports::{HostAway, Subagent},
 };
 use tokio::{
@@ -13,7 +12,7 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use super::{AttemptCommand, AttemptNews};
+use super::{AttemptCommand, AttemptNews, not_running};
 use crate::{lane::Needs, tree::registry::Reply};
 
 /// The pause before a host that could not take the attempt is asked again.
@@ -34,10 +33,7 @@ pub(super) async fn follow(
     if subagent.prompt.is_some()
         && let Err(failure) = workdirs.prepare(workdir_spec).await
     {
-        return AttemptNews::Ended(
-            AttemptEnd::bare(Ending::Failed(failure), AttemptSummary::default()).into(),
-            needs.clock.now(),
-        );
+        return AttemptNews::cut_short(needs, Ending::Failed(failure), AttemptSummary::default());
     }
     let mut end = match follow_turn(needs, subagent, &mut commands).await {
         AttemptNews::Ended(end, _) => end,
@@ -67,8 +63,7 @@ pub(super) async fn follow(
 }
 
 fn answer_steer(subagent: &Subagent, reply: Reply<()>, arrived: bool) {
-    let refusal = Error::CannotSteer { job: subagent.attempt.job, refusal: SteerRefusal::NotRunning };
-    let _ = reply.send(if arrived { Ok(()) } else { Err(refusal) });
+    let _ = reply.send(if arrived { Ok(()) } else { Err(not_running(subagent.attempt.job)) });
 }
 
 async fn follow_turn(
@@ -91,7 +86,7 @@ async fn follow_turn(
             host = needs.hosts.wait_for(&subagent.parent) => host,
             () = sleep(CANCEL_PATIENCE), if canceled => {
                 let report = AttemptSummary { progress: Progress::Underway, ..AttemptSummary::default() };
-                return AttemptNews::Ended(AttemptEnd::bare(Ending::Canceled, report).into(), needs.clock.now());
+                return AttemptNews::cut_short(needs, Ending::Canceled, report);
             }
         };
         // What was cancelled before it began must not begin.

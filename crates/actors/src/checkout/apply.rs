@@ -92,10 +92,8 @@ impl Work<'_> {
     /// Merges the change between two commits into the checkout.
     async fn write(&self, from: &str, to: &str) -> Result<(), Error> {
         let within = self.origin.caller.session().map(|session| &*session.workspace);
-        self.needs
-            .workdirs
-            .apply(Patch { project: &self.job.project(), from, to, within }, &self.origin.env)
-            .await
+        let patch = Patch { project: &self.job.project(), from, to, within };
+        self.needs.workdirs.apply(patch, &self.origin.env).await
     }
 
     async fn set_state(&mut self, mut batch: Batch, state: WorktreeState) -> Result<(), Error> {

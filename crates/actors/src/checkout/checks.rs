@@ -22,11 +22,8 @@ impl Work<'_> {
         self.job.may_rebase(&self.sharers)?;
         self.refresh().await?;
         let (mut conflicts, source) = (self.job.own_capture()?.unresolved.clone(), self.job.source());
-        let base = needs
-            .directories
-            .snapshot(origin, &source, &[])
-            .await?
-            .ok_or_else(|| worktree::no_checkout(&source))?;
+        let base = needs.directories.snapshot(origin, &source, &[]).await?;
+        let base = base.ok_or_else(|| worktree::no_checkout(&source))?;
         if let Some((rebased, recording)) =
             needs.workdirs.rebase(self.job.own_worktree()?, &base, &origin.env).await?
         {

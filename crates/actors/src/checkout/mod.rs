@@ -25,10 +25,7 @@ use ractor::ActorRef;
 use self::work::Work;
 use crate::{
     lane::{LaneHandle, Submission},
-    shared::{
-        checkout_claims::CheckoutClaims, config::CurrentConfig, directories::Directories,
-        products::ProductStates, watchers::Watchers,
-    },
+    shared::{CheckoutClaims, CurrentConfig, Directories, ProductStates, Watchers},
     tree::registry::{Address, IdleStop, Member, Reply},
 };
 
@@ -52,12 +49,8 @@ pub(crate) struct CheckoutHandle {
 }
 
 pub(crate) enum Message {
-    Request {
-        origin: Origin,
-        job: JobId,
-        action: Action,
-        token: Arc<()>,
-    },
+    /// A request about a job, with the token that marks its actor as in use.
+    Request(Origin, JobId, Action, Arc<()>),
     /// Finishes the apply or the undo that a crash cut short.
     Resume(JobId),
     Tick,
@@ -70,7 +63,8 @@ pub(crate) enum Action {
     Close(Closing, Reply<Vec<String>>),
     Undo(Reply<()>),
     Attach(Reply<TerminalCommand>),
-    FollowUp { submission: Box<Submission>, resolves_conflicts: bool, reply: Reply<JobId> },
+    /// The flag says whether the follow-up resolves the conflicts of a rebase.
+    FollowUp(Box<Submission>, bool, Reply<JobId>),
 }
 
 impl CheckoutHandle {
@@ -121,12 +115,8 @@ impl CheckoutHandle {
         submission: Submission,
         resolves_conflicts: bool,
     ) -> Result<JobId, Error> {
-        self.ask(origin, job, |reply| Action::FollowUp {
-            submission: submission.clone().into(),
-            resolves_conflicts,
-            reply,
-        })
-        .await
+        let action = |reply| Action::FollowUp(submission.clone().into(), resolves_conflicts, reply);
+        self.ask(origin, job, action).await
     }
 
     async fn ask<T>(
@@ -136,12 +126,7 @@ impl CheckoutHandle {
         action: impl Fn(Reply<T>) -> Action,
     ) -> Result<T, Error> {
         let key = key_of(job);
-        let request = |reply| Message::Request {
-            origin: origin.clone(),
-            job: job.id,
-            action: action(reply),
-            token: self.token(key),
-        };
+        let request = |reply| Message::Request(origin.clone(), job.id, action(reply), self.token(key));
         self.address.ask(&key, request).await
     }
 
@@ -164,9 +149,8 @@ impl Member for CheckoutActor {
     }
 
     fn load(needs: Arc<Needs>, key: JobId, myself: ActorRef<Message>) -> Result<Self, StoreError> {
-        for job in
-            needs.records.jobs_by_id(needs.records.applying()?)?.iter().filter(|job| key_of(job) == key)
-        {
+        let applying = needs.records.jobs_by_id(needs.records.applying()?)?;
+        for job in applying.iter().filter(|job| key_of(job) == key) {
             let _ = myself.cast(Message::Resume(job.id));
         }
         Ok(Self { needs, idle: IdleStop::new(&myself, || Message::Tick) })
@@ -176,7 +160,7 @@ impl Member for CheckoutActor {
         let Self { needs, idle } = self;
         idle.note(matches!(message, Message::Tick));
         match message {
-            Message::Request { origin, job, action, token } => {
+            Message::Request(origin, job, action, token) => {
                 let work = Work::load(needs, &origin, job);
                 match action {
                     Action::Refresh(reply) => answer(token, reply, async { work?.refresh().await }).await,
@@ -193,11 +177,9 @@ impl Member for CheckoutActor {
                     Action::Attach(reply) => {
                         answer(token, reply, async { work?.terminal_command().await }).await
                     }
-                    Action::FollowUp { submission, resolves_conflicts, reply } => {
-                        answer(token, reply, async {
-                            work?.follow_up(*submission, resolves_conflicts).await
-                        })
-                        .await;
+                    Action::FollowUp(submission, resolves_conflicts, reply) => {
+                        let follow_up = async { work?.follow_up(*submission, resolves_conflicts).await };
+                        answer(token, reply, follow_up).await;
                     }
                 }
             }

@@ -11,7 +11,7 @@ use laneway_core::{
 };
 
 use super::Needs;
-use crate::{lane::Submission, shared::config::CurrentConfig};
+use crate::{lane::Submission, shared::CurrentConfig};
 
 /// A job and all the jobs that share its worktree, for one request.
 pub(super) struct Work<'a> {

@@ -1,24 +1,27 @@
 //! A parent's children, and the reports that they send it.
 
-use std::collections::BTreeMap;
-
 use laneway_core::{
     Authority, Error, Job, JobId,
     api::*,
     base::id::fingerprint,
     model::{Child, ChildReport, NoteQuery, Task},
     prompt::{ContextPack, pack, session::level_note},
-    rules::{
-        Access, JobAccess,
-        access::only_for_sessions,
-        children,
-        inbox::{self, PAGE_REPORTS},
-    },
+    rules::{Access, JobAccess, access::only_for_sessions, children, inbox},
     view::{ChildView, JobView},
 };
 
 use super::{Call, Handler, Query, submit::Purpose};
 use crate::inbox::Take;
+
+queries! {
+    GetChildLabel { lane } => |call| Ok(call.shared.records.child(&lane)?.map(|child| child.label));
+    CountReports {} => |call| Ok(call.shared.records.pending(&call.session()?.id, |report| report.from)?);
+}
+
+handlers! {
+    DrainReports { ids } => |call| call.take_reports(ids, None).await;
+    CompactReports { ids, summary } => |call| Ok(call.take_reports(ids, Some(summary)).await?.text);
+}
 
 impl Handler for SpawnChild {
     async fn handle(self, call: &Call) -> Result<Spawned, Error> {
@@ -62,9 +65,8 @@ impl Handler for SupplyContext {
         let (child, request_id) = (call.own_child(&self.child)?, call.request_id());
         let request = call.fingerprint(&request_id);
         // A request that is sent again must not take the other way this time.
-        if let Some(id) =
-            records.batch().supplied(&child.id, &request)?.or(records.submitted(&request)?.map(|job| job.id))
-        {
+        let supplied = records.batch().supplied(&child.id, &request)?;
+        if let Some(id) = supplied.or(records.submitted(&request)?.map(|job| job.id)) {
             return call.view(&call.job(id)?);
         }
         let text = format!("Context from your parent:\n\n{}", self.text);
@@ -116,7 +118,8 @@ impl Query for ListChildren {
 impl Query for GetChildCards {
     fn answer(self, call: &Call) -> Result<ChildCards, Error> {
         let (records, session) = (&call.shared.records, &self.session);
-        let (children, reports) = (records.children(session)?, records.reports(session, None, PAGE_REPORTS)?);
+        let children = records.children(session)?;
+        let reports = records.reports(session, None, inbox::PAGE_REPORTS)?;
         let pending = records.pending(session, |report| report.child)?;
         let card = |child: &Child| {
             let id = Some(child.id.clone());
@@ -127,16 +130,8 @@ impl Query for GetChildCards {
                 pending: pending.get(&id).copied().unwrap_or(0),
             })
         };
-        Ok(ChildCards {
-            children: children.iter().take(self.limit).map(card).collect::<Result<_, Error>>()?,
-            total: children.len(),
-        })
-    }
-}
-
-impl Query for GetChildLabel {
-    fn answer(self, call: &Call) -> Result<Option<String>, Error> {
-        Ok(call.shared.records.child(&self.lane)?.map(|child| child.label))
+        let cards = children.iter().take(self.limit).map(card).collect::<Result<_, Error>>()?;
+        Ok(ChildCards { children: cards, total: children.len() })
     }
 }
 
@@ -154,45 +149,24 @@ impl Handler for PeekReports {
         match call.shared.inboxes.peek(session).await {
             // The inbox is only asked so that it knows what was seen. The reports can be read without it.
             Err(Error::Degraded { .. }) => {
-                Ok(inbox::page(call.shared.records.reports(session, None, PAGE_REPORTS)?))
+                Ok(inbox::page(call.shared.records.reports(session, None, inbox::PAGE_REPORTS)?))
             }
             peeked => peeked,
         }
     }
 }
 
-impl Query for CountReports {
-    fn answer(self, call: &Call) -> Result<BTreeMap<String, usize>, Error> {
-        Ok(call.shared.records.pending(&call.session()?.id, |report| report.from)?)
-    }
-}
-
-impl Handler for DrainReports {
-    async fn handle(self, call: &Call) -> Result<Drained, Error> {
-        call.take_reports(self.ids, None).await
-    }
-}
-
-impl Handler for CompactReports {
-    async fn handle(self, call: &Call) -> Result<String, Error> {
-        Ok(call.take_reports(self.ids, Some(self.summary)).await?.text)
-    }
-}
-
 impl Call {
     async fn take_reports(&self, ids: Vec<String>, summary: Option<String>) -> Result<Drained, Error> {
-        self.shared
-            .inboxes
-            .take(&self.session()?.id, Take { ids, summary, request: fingerprint([self.request_id()]) })
-            .await
+        let take = Take { ids, summary, request: fingerprint([self.request_id()]) };
+        self.shared.inboxes.take(&self.session()?.id, take).await
     }
 
     fn own_child(&self, name: &str) -> Result<Child, Error> {
         let (records, parent) = (&self.shared.records, &self.session()?.id);
         let exact = name.parse().ok().map(|id| records.child(&id)).transpose()?.flatten();
-        exact
-            .filter(|child| child.parent == *parent)
-            .map_or_else(|| Child::find(records.children(parent)?, name), Ok)
+        let own = exact.filter(|child| child.parent == *parent);
+        own.map_or_else(|| Child::find(records.children(parent)?, name), Ok)
     }
 
     fn newest_job(&self, Child { id, .. }: &Child) -> Result<Job, Error> {

@@ -24,6 +24,22 @@ use crate::{blocking, shared::Shared};
 /// How often a log is looked at while someone follows it.
 const LOG_POLL: Duration = Duration::from_millis(100);
 
+queries! {
+    GetStoredJob { job } => |call| call.view(&call.job(job)?);
+    GetJobSummary { job } => |call| Ok(call.summary(&call.job(job)?));
+    ListJobs(filter) => |call| Ok(call.summaries(&call.shared.records.jobs(&call.resolved(filter)?)?));
+    ListOpenJobs { session } => |call| Ok(call.summaries(&call.open_jobs(&session)?));
+    Rebrief { session } => |call| Ok(notice::rebrief(&call.open_jobs(&session)?));
+}
+
+handlers! {
+    Wait { job } => |call| call.wait_or(job, |_| false).await;
+    WaitForQuestion { job, seen } => |call| call.wait_or(job, |it| it.run().callbacks.question != seen).await;
+    WaitForEnd { job } => |call| call.view(&*call.until(job, Job::has_ended).await?);
+    Steer { job, text } => |call| call.steer(&call.job(job)?, &call.request_id(), &text).await;
+    CancelAll {} => |call| call.cancel_each(call.shared.records.live_ids(None)?).await;
+}
+
 impl Handler for GetJob {
     async fn handle(self, call: &Call) -> Result<JobView, Error> {
         let job = call.job(self.job)?;
@@ -37,64 +53,12 @@ impl Handler for GetJob {
     }
 }
 
-impl Query for GetStoredJob {
-    fn answer(self, call: &Call) -> Result<JobView, Error> {
-        call.view(&call.job(self.job)?)
-    }
-}
-
-impl Query for GetJobSummary {
-    fn answer(self, call: &Call) -> Result<JobView, Error> {
-        Ok(call.summary(&call.job(self.job)?))
-    }
-}
-
-impl Query for ListJobs {
-    fn answer(self, call: &Call) -> Result<Vec<JobView>, Error> {
-        Ok(call.summaries(&call.shared.records.jobs(&call.resolved(self.0)?)?))
-    }
-}
-
 impl Handler for GetOverview {
     async fn handle(self, call: &Call) -> Result<Overview, Error> {
         let ((counts, jobs), own) = (call.readable_jobs(call.resolved(self.0)?).await?, &call.session()?.id);
         let other_sessions = call.shared.hosts.sessions().iter().filter(|id| *id != own).count();
-        Ok(Overview {
-            counts,
-            jobs: call.summaries(&jobs),
-            other_sessions,
-            has_losses: GetDamage {}.answer(call)?.has_losses(),
-        })
-    }
-}
-
-impl Query for ListOpenJobs {
-    fn answer(self, call: &Call) -> Result<Vec<JobView>, Error> {
-        Ok(call.summaries(&call.open_jobs(&self.session)?))
-    }
-}
-
-impl Query for Rebrief {
-    fn answer(self, call: &Call) -> Result<Option<String>, Error> {
-        Ok(notice::rebrief(&call.open_jobs(&self.session)?))
-    }
-}
-
-impl Handler for Wait {
-    async fn handle(self, call: &Call) -> Result<JobView, Error> {
-        call.wait_or(self.job, |_| false).await
-    }
-}
-
-impl Handler for WaitForQuestion {
-    async fn handle(self, call: &Call) -> Result<JobView, Error> {
-        call.wait_or(self.job, |job| job.run().callbacks.question != self.seen).await
-    }
-}
-
-impl Handler for WaitForEnd {
-    async fn handle(self, call: &Call) -> Result<JobView, Error> {
-        call.view(&*call.until(self.job, Job::has_ended).await?)
+        let (jobs, has_losses) = (call.summaries(&jobs), GetDamage {}.answer(call)?.has_losses());
+        Ok(Overview { counts, jobs, other_sessions, has_losses })
     }
 }
 
@@ -117,29 +81,17 @@ impl Handler for ReadLog {
 
 impl Query for ReadLogBack {
     fn answer(self, call: &Call) -> Result<LogPage, Error> {
-        let last =
-            Cursor { attempts: call.job(self.job)?.run().attempts.saturating_sub(1), offset: u64::MAX };
-        call.shared.logs.read_back(
-            self.job,
-            self.start..self.end.filter(|end| end.attempts <= last.attempts).unwrap_or(last),
-        )
+        let attempts = call.job(self.job)?.run().attempts.saturating_sub(1);
+        let end = self.end.filter(|end| end.attempts <= attempts);
+        call.shared.logs.read_back(self.job, self.start..end.unwrap_or(Cursor { attempts, offset: u64::MAX }))
     }
 }
 
 impl Handler for ReadArtifact {
     async fn handle(self, call: &Call) -> Result<String, Error> {
         let (job, files) = (call.job(self.job)?, Arc::clone(&call.shared.files));
-        blocking(move || {
-            Ok(BASE64_STANDARD
-                .encode(files.read_artifact(&job.input().dir, &job.input().cwd.join(self.path))?))
-        })
-        .await
-    }
-}
-
-impl Handler for Steer {
-    async fn handle(self, call: &Call) -> Result<JobView, Error> {
-        call.steer(&call.job(self.job)?, &call.request_id(), &self.text).await
+        let path = job.input().cwd.join(self.path);
+        blocking(move || Ok(BASE64_STANDARD.encode(files.read_artifact(&job.input().dir, &path)?))).await
     }
 }
 
@@ -147,12 +99,6 @@ impl Handler for Cancel {
     async fn handle(self, call: &Call) -> Result<JobView, Error> {
         call.shared.lanes.cancel(&call.job(self.job)?.address(), &[self.job]).await?;
         Ok(call.summary(&call.job(self.job)?))
-    }
-}
-
-impl Handler for CancelAll {
-    async fn handle(self, call: &Call) -> Result<Vec<JobId>, Error> {
-        call.cancel_each(call.shared.records.live_ids(None)?).await
     }
 }
 
@@ -167,11 +113,8 @@ impl Handler for Approve {
 impl Handler for AskAgain {
     async fn handle(self, call: &Call) -> Result<Option<JobView>, Error> {
         let (config, session) = (call.config()?, &call.session()?.id);
-        let Some(job) =
-            call.open_jobs(session)?.into_iter().find(|job| target::is_held_for(&config, &self.0, job))
-        else {
-            return Ok(None);
-        };
+        let is_held = |job: &Job| target::is_held_for(&config, &self.0, job);
+        let Some(job) = call.open_jobs(session)?.into_iter().find(is_held) else { return Ok(None) };
         call.shared.inboxes.ask_again(session, job.id).await?;
         call.view(&job).map(Some)
     }
@@ -179,8 +122,8 @@ impl Handler for AskAgain {
 
 impl Handler for Attach {
     async fn handle(self, call: &Call) -> Result<TerminalCommand, Error> {
-        let (job, Shared { records, files, keepers, lanes, checkouts, .. }) =
-            (call.job(self.job)?, &*call.shared);
+        let Shared { records, files, keepers, lanes, checkouts, .. } = &*call.shared;
+        let job = call.job(self.job)?;
         let (id, lane) = (job.id, &job.spec().lane);
         Terminal::of(&job, &*call.config()?, &call.origin.caller)?;
         if ![AttachLock::Lane(lane), AttachLock::Job(id)].into_iter().all(|lock| files.is_held(lock)) {
@@ -214,11 +157,8 @@ impl Call {
     }
 
     pub(super) fn newest_in(&self, lane: &LaneId) -> Result<Option<Job>, Error> {
-        Ok(self
-            .shared
-            .records
-            .jobs(&Filter { lane: Some(lane.clone()), limit: 1, ..Filter::default() })?
-            .pop())
+        let filter = Filter { lane: Some(lane.clone()), limit: 1, ..Filter::default() };
+        Ok(self.shared.records.jobs(&filter)?.pop())
     }
 
     /// A session's unfinished jobs, oldest first.

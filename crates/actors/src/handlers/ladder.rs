@@ -20,6 +20,10 @@ use crate::config_editor::Edit;
 /// How far back the totals of routes go.
 const COUNTED_JOBS: usize = 2000;
 
+handlers! {
+    EditTier(edit) => |call| call.edit_config(Edit::Tier(edit)).await;
+}
+
 impl Handler for ListTiers {
     async fn handle(self, call: &Call) -> Result<Vec<TierView>, Error> {
         let (ladder, health) = (call.ladder().await?, call.shared.records.health()?);
@@ -38,10 +42,8 @@ impl Query for GetLadderSource {
         let config = call.config()?;
         let (nearest, _) = call.shared.directories.ladder(&call.origin, &config);
         let workspaces = config.supa.workspaces.iter().map(|(key, _)| key.clone()).collect();
-        Ok(LadderSource {
-            own: nearest.is_some_and(|(directory, _)| directory == call.origin.cwd),
-            workspaces,
-        })
+        let own = nearest.is_some_and(|(directory, _)| directory == call.origin.cwd);
+        Ok(LadderSource { own, workspaces })
     }
 }
 
@@ -54,12 +56,6 @@ impl Handler for DryRun {
     }
 }
 
-impl Handler for EditTier {
-    async fn handle(self, call: &Call) -> Result<String, Error> {
-        call.edit_config(Edit::Tier(self.0)).await
-    }
-}
-
 impl Handler for ClearTiers {
     async fn handle(self, call: &Call) -> Result<(), Error> {
         let ladder = call.ladder().await?;
@@ -68,13 +64,8 @@ impl Handler for ClearTiers {
             None => ladder.tiers.iter().map(|(tier, _)| tier).collect(),
         };
         if self.switch_on && self.id.is_some() && tiers.iter().any(|tier| !tier.enabled) {
-            call.perform(EditTier(TierEdit::new(
-                self.id,
-                TierChange::Set,
-                json!({ "enabled": true }),
-                self.own_ladder,
-            )))
-            .await?;
+            let edit = TierEdit::new(self.id, TierChange::Set, json!({ "enabled": true }), self.own_ladder);
+            call.perform(EditTier(edit)).await?;
         }
         call.shared.products.retry_tiers(tiers.iter().copied(), RetryCause::Asked);
         let updates: Vec<_> = tiers.iter().map(|tier| (tier.route.clone(), HealthUpdate::Cleared)).collect();
@@ -92,17 +83,11 @@ impl Handler for RetryTier {
         };
         // A tier on one of the host's own models is called as a subagent of the session that the page has open.
         let Some(id) = session.clone().filter(|id| call.shared.hosts.get(id).is_some()) else {
-            return Err(Error::Usage(format!(
-                "tier `{}` runs inside a session; open one, and retry",
-                self.id
-            )));
+            let advice = format!("tier `{}` runs inside a session; open one, and retry", self.id);
+            return Err(Error::Usage(advice));
         };
-        let session = Session {
-            id,
-            authority: Authority::ReadOnly,
-            workspace: call.origin.cwd.clone(),
-            ..Session::default()
-        };
+        let workspace = call.origin.cwd.clone();
+        let session = Session { id, authority: Authority::ReadOnly, workspace, ..Session::default() };
         call.for_session(session)?.probe(route).await
     }
 }
@@ -115,23 +100,18 @@ impl Handler for ProbeTiers {
         let Some(name) = &self.model else {
             let tiers = call.shared.directories.ladder(&call.origin, &config).1.iter();
             let tiers = tiers.filter(|tier| tier.enabled && tier.route.product().is_some_and(is_wanted));
-            return ProbeRoutes { routes: tiers.map(|tier| tier.route.clone()).collect(), force: self.force }
-                .handle(call)
-                .await;
+            let routes = tiers.map(|tier| tier.route.clone()).collect();
+            return ProbeRoutes { routes, force: self.force }.handle(call).await;
         };
         for product in config.products.iter().filter(|product| is_wanted(&product.id)) {
             let models =
                 call.shared.products.models(product, &call.origin.env, false).await.unwrap_or_default();
             if let Some(Model { id, efforts }) = models.into_iter().find(|model| model.id == *name) {
-                let route = |effort| Route {
-                    target: RouteTarget::Product(product.id.clone()),
-                    model: Some(id.clone()),
-                    effort,
-                };
+                let target = RouteTarget::Product(product.id.clone());
+                let route = |effort| Route { target: target.clone(), model: Some(id.clone()), effort };
                 let efforts = efforts.iter().cloned().map(Some).chain(efforts.is_empty().then_some(None));
-                return ProbeRoutes { routes: efforts.map(route).collect(), force: self.force }
-                    .handle(call)
-                    .await;
+                let routes = efforts.map(route).collect();
+                return ProbeRoutes { routes, force: self.force }.handle(call).await;
             }
         }
         Err(Error::Usage(format!("no product offers a model `{name}`; `scan` lists those that there are")))
@@ -193,9 +173,8 @@ impl Call {
         for tier in tiers.iter().filter(|tier| tier.enabled) {
             let reason = match (tier.route.product().and_then(|id| config.product(id)), &host) {
                 (Some(product), _) => {
-                    routing
-                        .accounts
-                        .insert(product.id.clone(), products.account(product, &env.for_product(product))?.0);
+                    let (account, _) = products.account(product, &env.for_product(product))?;
+                    routing.accounts.insert(product.id.clone(), account);
                     products.locate(product, env).err().map(|failure| failure.message)
                 }
                 (None, _) if *caller == Caller::Person => Some("it runs inside DSH".to_owned()),
@@ -211,9 +190,8 @@ impl Call {
     async fn probe(&self, route: Route) -> Result<Probe, Error> {
         let name = route.to_string();
         if route.product().is_none() && self.rights.is_none() {
-            return Err(Error::Usage(format!(
-                "{name} runs inside DSH; retry it there with supa_models, or clear it"
-            )));
+            let advice = format!("{name} runs inside DSH; retry it there with supa_models, or clear it");
+            return Err(Error::Usage(advice));
         }
         let task = Task {
             request_id: Some(format!("{} {name}", self.request_id())),
@@ -227,11 +205,7 @@ impl Call {
             |job: &Job| job.has_ended() || job.needs_person() || job.status() == Status::Waiting;
         let job = self.summary(&*self.until(id, has_verdict).await?);
         let text = job.note.or(job.last_error).or(job.result_text).unwrap_or_default();
-        Ok(Probe {
-            route: name,
-            job: Some(id),
-            ok: job.ended.then_some(job.status == Status::Completed),
-            text: one_line(&text, 400),
-        })
+        let ok = job.ended.then_some(job.status == Status::Completed);
+        Ok(Probe { route: name, job: Some(id), ok, text: one_line(&text, 400) })
     }
 }

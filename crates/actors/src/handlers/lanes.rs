@@ -14,6 +14,12 @@ use laneway_core::{
 use super::{Call, Handler, Query};
 use crate::{blocking, config_editor::Edit};
 
+impl Handler for SaveLane {
+    async fn handle(self, call: &Call) -> Result<(), Error> {
+        call.edit_config(Edit::Lane(self.into())).await.map(drop)
+    }
+}
+
 impl Handler for ListLanes {
     async fn handle(self, call: &Call) -> Result<Vec<LaneView>, Error> {
         let (config, shared, env) = (call.config()?, Arc::clone(&call.shared), Arc::clone(&call.origin.env));
@@ -21,9 +27,8 @@ impl Handler for ListLanes {
         let located = blocking(move || {
             let (products, mut programs) = (&shared.products, HashMap::new());
             let with_program = |lane: &Lane| {
-                let locate = || {
-                    config.product(&lane.product).map_or(Ok(None), |product| products.locate(product, &env))
-                };
+                let product = config.product(&lane.product);
+                let locate = || product.map_or(Ok(None), |product| products.locate(product, &env));
                 let program = programs.entry(lane.product.clone()).or_insert_with(locate).clone();
                 let stall = config.product_in(&lane.id, &lane.product).and_then(|product| {
                     products.stall(&product.id, &products.port.account(product, &env.for_product(product)))
@@ -52,12 +57,6 @@ impl Handler for ListLanes {
     }
 }
 
-impl Handler for SaveLane {
-    async fn handle(self, call: &Call) -> Result<(), Error> {
-        call.edit_config(Edit::Lane(self.into())).await.map(drop)
-    }
-}
-
 impl Handler for RemoveLane {
     async fn handle(self, call: &Call) -> Result<(), Error> {
         let edit = LaneEdit { lane: self.lane, change: LaneChange::Remove, fields: Vec::new() };
@@ -74,11 +73,8 @@ impl Handler for ListModels {
         };
         let list = async |product: &Product| {
             let found = products.models(product, env, self.fresh).await;
-            ModelList {
-                product: product.id.clone(),
-                error: found.as_ref().err().map(Failure::to_string),
-                models: found.unwrap_or_default(),
-            }
+            let error = found.as_ref().err().map(Failure::to_string);
+            ModelList { product: product.id.clone(), error, models: found.unwrap_or_default() }
         };
         Ok(join_all(wanted.into_iter().map(list)).await)
     }
@@ -106,19 +102,14 @@ impl Handler for Doctor {
 
 impl Query for GetQuota {
     fn answer(self, call: &Call) -> Result<Vec<QuotaView>, Error> {
-        let config = call.config()?;
+        let (config, products, env) = (call.config()?, &call.shared.products, &call.origin.env);
         let view = |(lane, product): (Option<&LaneId>, &Product)| {
-            let (_, reading) =
-                call.shared.products.account(product, &call.origin.env.for_product(product))?;
+            let (_, reading) = products.account(product, &env.for_product(product))?;
             Ok(QuotaView::new(product.id.clone(), lane.cloned(), reading, call.shared.clock.now()))
         };
         let lanes = config.lane_products().map(|(lane, product)| (Some(lane), product));
-        call.shown_products(&config)
-            .into_iter()
-            .map(|product| (None, product))
-            .chain(lanes)
-            .map(view)
-            .collect()
+        let products = call.shown_products(&config).into_iter().map(|product| (None, product));
+        products.chain(lanes).map(view).collect()
     }
 }
 

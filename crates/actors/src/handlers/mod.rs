@@ -1,6 +1,30 @@
 //! Carries out each of core's operations. A handler reads the records and asks actors: it decides nothing, and commits
 //! nothing. Reads go straight to the store, so that no busy lane can delay them.
 
+/// Implements [`Handler`] for operations that one expression carries out.
+macro_rules! handlers {
+    ($($name:ident $fields:tt => |$call:ident| $output:expr;)*) => {$(
+        impl Handler for $name {
+            async fn handle(self, $call: &Call) -> Result<Self::Output, Error> {
+                let $name $fields = self;
+                $output
+            }
+        }
+    )*};
+}
+
+/// Implements [`Query`] for operations that one expression answers.
+macro_rules! queries {
+    ($($name:ident $fields:tt => |$call:ident| $output:expr;)*) => {$(
+        impl Query for $name {
+            fn answer(self, $call: &Call) -> Result<Self::Output, Error> {
+                let $name $fields = self;
+                $output
+            }
+        }
+    )*};
+}
+
 mod children;
 mod jobs;
 mod ladder;
@@ -67,13 +91,8 @@ impl Call {
             });
             let child =
                 Child::id_in_subagent(&session.id).map(|id| records.child(&id)).transpose()?.flatten();
-            Ok::<_, Error>(SessionRights::new(
-                &config.supa,
-                session.clone(),
-                scope,
-                &records.session(&session.id)?,
-                child,
-            ))
+            let record = records.session(&session.id)?;
+            Ok::<_, Error>(SessionRights::new(&config.supa, session.clone(), scope, &record, child))
         };
         let rights = origin.caller.session().map(rights_of).transpose()?;
         Ok(Self { shared: Arc::clone(shared), origin: origin.clone(), rights })
@@ -99,8 +118,8 @@ impl Call {
 
     /// How many jobs of each status the session reads, and the newest of them that match.
     async fn readable_jobs(&self, filter: Filter) -> Result<(BTreeMap<Status, u64>, Vec<Job>), Error> {
-        let (records, scope) =
-            (self.shared.records.clone(), self.rights()?.scope.clone().ok_or(Error::OutOfScope)?);
+        let scope = self.rights()?.scope.clone().ok_or(Error::OutOfScope)?;
+        let records = self.shared.records.clone();
         blocking(move || {
             let (counts, ids) = records.readable(&scope, &filter)?;
             Ok((counts, records.jobs_by_id(ids)?))
@@ -154,9 +173,8 @@ impl Call {
         let is_its_loss =
             |repair: &Repair| repair.losses.as_ref().is_some_and(|losses| losses.missing.contains(&id));
         if let Some(Repair { at, .. }) = store.repairs().into_iter().find(is_its_loss) {
-            return Err(
-                StoreError::Damaged { key: id.to_string(), reason: format!("it was lost at {at}") }.into()
-            );
+            let reason = format!("it was lost at {at}");
+            return Err(StoreError::Damaged { key: id.to_string(), reason }.into());
         }
         let newest = records.jobs(&Filter { limit: SUGGESTED, ..Filter::default() })?;
         Err(Error::UnknownJob { job: id, newest: newest.iter().map(|job| job.id).collect() })
@@ -177,8 +195,8 @@ impl Call {
         let mut view = self.summary(&job);
         if std::mem::take(&mut view.shortened) {
             let mut whole = |kind| long.remove(&kind).or_else(|| Some(job.text(kind)?.start.clone()));
-            (view.task, view.result_text) =
-                (whole(TextKind::Task).unwrap_or_default(), whole(TextKind::Result));
+            view.task = whole(TextKind::Task).unwrap_or_default();
+            view.result_text = whole(TextKind::Result);
         }
         Ok(view)
     }

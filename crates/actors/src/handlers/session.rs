@@ -4,7 +4,7 @@ use laneway_core::{
     Error,
     api::*,
     base::id::fingerprint,
-    model::{Approval, Briefing, FoundNotes, Note, NoteQuery, ReportKind, Role},
+    model::{Approval, Briefing, Note, NoteQuery, ReportKind, Role},
     prompt::session::{approval_note, briefing},
     rules::SessionRights,
     view::Filter,
@@ -12,6 +12,12 @@ use laneway_core::{
 
 use super::{Call, Handler, Query};
 use crate::ledger::LedgerFile;
+
+handlers! {
+    OptIn { on } => |call| call.shared.inboxes.opt_in(&call.session()?.id, on).await;
+    OptInSession { session, on } => |call| call.for_session(session)?.perform(OptIn { on }).await;
+    FindNotes(query) => |call| call.shared.ledgers.find(&call.ledger()?, query).await;
+}
 
 impl Handler for GetBriefing {
     async fn handle(self, call: &Call) -> Result<Briefing, Error> {
@@ -37,12 +43,8 @@ impl Handler for GetNudge {
 impl Handler for RequestApproval {
     async fn handle(self, call: &Call) -> Result<Approval, Error> {
         let rights = call.rights()?;
-        let last_job = rights
-            .child
-            .as_ref()
-            .map(|child| call.shared.records.last_started(&child.id))
-            .transpose()?
-            .flatten();
+        let last_started = rights.child.as_ref().map(|child| call.shared.records.last_started(&child.id));
+        let last_job = last_started.transpose()?.flatten();
         let approval = rights.approval(&call.shared.config.working()?.supa, self.needs, last_job.as_ref());
         let Some(note) = approval_note(approval, self.needs, &self.what) else { return Ok(approval) };
         if approval == Approval::Park {
@@ -52,18 +54,6 @@ impl Handler for RequestApproval {
         }
         // The note is Laneway's own, so it is written whatever the session's authority.
         WriteNote(note).handle(call).await.map(|_| approval)
-    }
-}
-
-impl Handler for OptIn {
-    async fn handle(self, call: &Call) -> Result<(), Error> {
-        call.shared.inboxes.opt_in(&call.session()?.id, self.on).await
-    }
-}
-
-impl Handler for OptInSession {
-    async fn handle(self, call: &Call) -> Result<(), Error> {
-        call.for_session(self.session)?.perform(OptIn { on: self.on }).await
     }
 }
 
@@ -102,19 +92,9 @@ impl Query for GetSessionJobs {
 
 impl Handler for WriteNote {
     async fn handle(self, call: &Call) -> Result<String, Error> {
-        let note = Note::new(
-            &self.0,
-            &call.session()?.id,
-            &fingerprint([call.request_id()]),
-            call.shared.clock.now(),
-        )?;
+        let (author, request) = (&call.session()?.id, fingerprint([call.request_id()]));
+        let note = Note::new(&self.0, author, &request, call.shared.clock.now())?;
         call.shared.ledgers.write(&call.ledger()?, note, &self.0.replaces).await
-    }
-}
-
-impl Handler for FindNotes {
-    async fn handle(self, call: &Call) -> Result<FoundNotes, Error> {
-        call.shared.ledgers.find(&call.ledger()?, self.0).await
     }
 }
 

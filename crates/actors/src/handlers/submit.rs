@@ -47,8 +47,8 @@ impl Call {
         let parent = task.continues.map(|id| self.job(id)).transpose()?;
         let mut submission = self.prepare(task, parent.as_ref(), purpose, request).await?;
         if let Some(parent) = parent.filter(|parent| parent.worktree().is_some()) {
-            return self
-                .job(checkouts.follow_up(&self.origin, &parent, submission, resolves_conflicts).await?);
+            let id = checkouts.follow_up(&self.origin, &parent, submission, resolves_conflicts).await?;
+            return self.job(id);
         }
         if submission.task.worktree {
             directories.isolate(&self.origin, &mut submission.admission).await?;
@@ -117,13 +117,10 @@ impl Call {
         let mut admission = Admission::new(&task, &origin.caller, &config, lookups);
 
         let child = match (origin.caller.session(), purpose) {
-            (Some(parent), Purpose::Child { label, level, .. }) => Some(Child::new(
-                lane.id.clone(),
-                parent,
-                label.as_ref().unwrap_or(&task.text),
-                level,
-                clock.now(),
-            )),
+            (Some(parent), Purpose::Child { label, level, .. }) => {
+                let label = label.as_ref().unwrap_or(&task.text);
+                Some(Child::new(lane.id.clone(), parent, label, level, clock.now()))
+            }
             _ => None,
         };
         if let Some(routing) = routing {
@@ -151,9 +148,8 @@ impl Call {
         }
         // The ladder is that of the directory where the work is, which for a session is its workspace.
         let mut origin = self.origin.clone();
-        if let Some(cwd) =
-            task.cwd.clone().or_else(|| parent.map(Job::source)).filter(|_| self.rights.is_none())
-        {
+        let cwd = task.cwd.clone().or_else(|| parent.map(Job::source));
+        if let Some(cwd) = cwd.filter(|_| self.rights.is_none()) {
             origin.cwd = directories.find(&origin, &cwd, &origin.cwd)?;
         }
         let tiers = directories.ladder(&origin, config).1;
@@ -191,13 +187,8 @@ impl Call {
     /// Keeps the lanes of products that are not installed out of an error's suggestions.
     pub(super) fn suggest_offered(&self, mut error: Error, config: &Config) -> Error {
         if let Error::UnknownLane { known, .. } = &mut error {
-            *known = self
-                .shared
-                .products
-                .offered_lanes(config, &self.origin.env)
-                .iter()
-                .map(|lane| lane.id.clone())
-                .collect();
+            let offered = self.shared.products.offered_lanes(config, &self.origin.env);
+            *known = offered.iter().map(|lane| lane.id.clone()).collect();
         }
         error
     }
@@ -207,12 +198,8 @@ impl Call {
         if task.attachments() == 0 {
             return Ok(Attachments::default());
         }
-        let paths = Task {
-            files: task.files.clone(),
-            logs: task.logs.clone(),
-            images: task.images.clone(),
-            ..Task::default()
-        };
+        let (logs, images) = (task.logs.clone(), task.images.clone());
+        let paths = Task { files: task.files.clone(), logs, images, ..Task::default() };
         let (files, base, vars) =
             (Arc::clone(&self.shared.files), self.origin.cwd.clone(), self.origin.env.without_secrets());
         blocking(move || files.gather(&paths, &base, &vars, limits)).await

@@ -1,53 +1,25 @@
 //! The store as a whole: totals, export, import, pruning and damage.
 
-use laneway_core::{
-    Error,
-    api::*,
-    model::Damage,
-    records::archive::{self, ExportPage, Imported},
-    rules::DailyStats,
-};
+use laneway_core::{Error, api::*, model::Damage, records::archive};
 
 use super::{Call, Handler, Query};
 use crate::blocking;
 
-impl Query for GetStats {
-    fn answer(self, call: &Call) -> Result<Vec<DailyStats>, Error> {
-        Ok(call.shared.records.stats()?)
-    }
+queries! {
+    GetStats {} => |call| Ok(call.shared.records.stats()?);
+    Export { after } => |call| archive::export(&call.shared.records, after.as_deref());
+    GetDamage {} => |call| Ok(call.shared.records.damage(call.shared.store.repairs()));
 }
 
-impl Query for Export {
-    fn answer(self, call: &Call) -> Result<ExportPage, Error> {
-        archive::export(&call.shared.records, self.after.as_deref())
-    }
-}
-
-impl Handler for Import {
-    async fn handle(self, call: &Call) -> Result<Vec<Imported>, Error> {
-        call.shared.upkeep.import(self.lines.into()).await
-    }
-}
-
-impl Handler for PruneLogs {
-    async fn handle(self, call: &Call) -> Result<Pruned, Error> {
-        Ok(Pruned { logs: call.shared.upkeep.prune_logs(self.age).await?, jobs: 0 })
-    }
+handlers! {
+    Import { lines } => |call| call.shared.upkeep.import(lines.into()).await;
+    PruneLogs { age } => |call| Ok(Pruned { logs: call.shared.upkeep.prune_logs(age).await?, jobs: 0 });
 }
 
 impl Handler for PruneJobs {
     async fn handle(self, call: &Call) -> Result<Pruned, Error> {
-        let upkeep = &call.shared.upkeep;
-        Ok(Pruned {
-            logs: upkeep.prune_logs(Some(self.age)).await?,
-            jobs: upkeep.prune_jobs(self.age).await?,
-        })
-    }
-}
-
-impl Query for GetDamage {
-    fn answer(self, call: &Call) -> Result<Damage, Error> {
-        Ok(call.shared.records.damage(call.shared.store.repairs()))
+        let logs = call.shared.upkeep.prune_logs(Some(self.age)).await?;
+        Ok(Pruned { logs, jobs: call.shared.upkeep.prune_jobs(self.age).await? })
     }
 }
 

@@ -15,6 +15,12 @@ use crate::{
     uninterrupted,
 };
 
+handlers! {
+    Apply { job } => |call| call.close(job, Closing::Apply).await;
+    ApplyAnyway { job } => |call| call.close(job, Closing::ApplyAnyway).await;
+    Discard { job } => |call| call.close(job, Closing::Discard).await;
+}
+
 impl Handler for Diff {
     async fn handle(self, call: &Call) -> Result<String, Error> {
         let job = call.job(self.job)?;
@@ -74,24 +80,6 @@ impl Handler for TryChecks {
     }
 }
 
-impl Handler for Apply {
-    async fn handle(self, call: &Call) -> Result<ClosedWorktree, Error> {
-        call.close(self.job, Closing::Apply).await
-    }
-}
-
-impl Handler for ApplyAnyway {
-    async fn handle(self, call: &Call) -> Result<ClosedWorktree, Error> {
-        call.close(self.job, Closing::ApplyAnyway).await
-    }
-}
-
-impl Handler for Discard {
-    async fn handle(self, call: &Call) -> Result<ClosedWorktree, Error> {
-        call.close(self.job, Closing::Discard).await
-    }
-}
-
 impl Handler for Rebase {
     async fn handle(self, call: &Call) -> Result<JobView, Error> {
         let call = call.clone();
@@ -101,12 +89,10 @@ impl Handler for Rebase {
             let follow_up =
                 Task { continues: Some(self.job), repairs: Some(0), request_id, ..Task::default() };
             let request = call.request_of(&follow_up);
-            let job = match call.shared.checkouts.rebase(&call.origin, &call.job(self.job)?, &request).await?
-            {
-                Some(files) => {
-                    call.submit(Task { text: resolve_conflicts(&files), ..follow_up }, Purpose::Conflicts)
-                        .await?
-                }
+            let conflicts =
+                call.shared.checkouts.rebase(&call.origin, &call.job(self.job)?, &request).await?;
+            let job = match conflicts.map(|files| resolve_conflicts(&files)) {
+                Some(text) => call.submit(Task { text, ..follow_up }, Purpose::Conflicts).await?,
                 None => call.shared.records.submitted(&request)?.map_or_else(|| call.job(self.job), Ok)?,
             };
             call.view(&job)

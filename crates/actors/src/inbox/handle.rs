@@ -10,7 +10,7 @@ use laneway_core::{
 
 use super::{InboxActor, Message, Post, Take};
 use crate::{
-    shared::hosts::Hosts,
+    shared::Hosts,
     tree::registry::{Address, Reply},
 };
 

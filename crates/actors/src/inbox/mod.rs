@@ -21,7 +21,7 @@ use tokio_util::task::AbortOnDropHandle;
 use self::reports::Post;
 use crate::{
     lane::LaneHandle,
-    shared::{config::CurrentConfig, hosts::Hosts, ids::Ids, limits::ConcurrencyLimits, watchers::Watchers},
+    shared::{ConcurrencyLimits, CurrentConfig, Hosts, Ids, Watchers},
     spawn_owned,
     tree::registry::{self, Member, Reply},
 };
@@ -82,17 +82,8 @@ impl Member for InboxActor {
     fn load(needs: Arc<Needs>, owner: String, myself: ActorRef<Message>) -> Result<Self, StoreError> {
         let _ = myself.cast(Message::Look(None));
         myself.send_interval(registry::IDLE, || Message::Tick);
-        Ok(Self {
-            needs,
-            owner,
-            myself,
-            delivery: None,
-            in_host_memory: HashSet::new(),
-            posted: Vec::new(),
-            peeked: None,
-            wake_timer: None,
-            unasked: None,
-        })
+        let (delivery, in_host_memory, posted, peeked, wake_timer, unasked) = Default::default();
+        Ok(Self { needs, owner, myself, delivery, in_host_memory, posted, peeked, wake_timer, unasked })
     }
 
     async fn handle(&mut self, message: Message) -> Result<(), StoreError> {
@@ -197,12 +188,8 @@ impl InboxActor {
     fn ask_again(&mut self) {
         if let (None, Some((host, jobs))) = (&self.delivery, &mut self.unasked) {
             for job in jobs.drain(..) {
-                tokio::spawn(ask_for_consent(
-                    Arc::clone(&self.needs),
-                    Arc::clone(host),
-                    self.owner.clone(),
-                    job,
-                ));
+                let (needs, owner) = (Arc::clone(&self.needs), self.owner.clone());
+                tokio::spawn(ask_for_consent(needs, Arc::clone(host), owner, job));
             }
         }
     }
@@ -212,17 +199,17 @@ impl InboxActor {
             return Ok(());
         }
         let oldest = self.needs.records.notices(&self.owner, self.in_host_memory.len() + 1)?;
-        self.delivery =
-            oldest.into_iter().find(|notice| !self.in_host_memory.contains(&notice.seq)).map(|notice| {
-                let (to, myself) = (Arc::clone(&host), self.myself.clone());
-                let deliver = async move {
-                    while let Err(HostAway) = to.deliver(&notice).await {
-                        tokio::time::sleep(REDELIVERY).await;
-                    }
-                    let _ = myself.cast(Message::Delivered(notice.into(), to));
-                };
-                (host, spawn_owned(deliver))
-            });
+        let next = oldest.into_iter().find(|notice| !self.in_host_memory.contains(&notice.seq));
+        self.delivery = next.map(|notice| {
+            let (to, myself) = (Arc::clone(&host), self.myself.clone());
+            let deliver = async move {
+                while let Err(HostAway) = to.deliver(&notice).await {
+                    tokio::time::sleep(REDELIVERY).await;
+                }
+                let _ = myself.cast(Message::Delivered(notice.into(), to));
+            };
+            (host, spawn_owned(deliver))
+        });
         Ok(())
     }
 }

@@ -87,8 +87,8 @@ impl InboxActor {
             }
             ([], None) => records.reports(owner, None, inbox::PAGE_REPORTS)?,
             _ => named
-                .into_iter()
-                .filter_map(|seq| records.report(owner, seq).transpose())
+                .iter()
+                .filter_map(|seq| records.report(owner, *seq).transpose())
                 .collect::<Result<_, _>>()?,
         };
         let reports = if summary.is_some() { reports } else { inbox::page(reports) };
@@ -99,16 +99,13 @@ impl InboxActor {
             batch.put_report(&summary);
             format!("{} reports were replaced by {}.", reports.len(), summary.id())
         } else {
-            let remaining = match records.reports(owner, None, COUNTED + reports.len())?.len() - reports.len()
-            {
+            let drained = reports.len();
+            let remaining = match records.reports(owner, None, COUNTED + drained)?.len() - drained {
                 COUNTED => format!("{COUNTED} or more"),
                 count => count.to_string(),
             };
-            let text = format!(
-                "{}\n\nDrained: {}. Remaining: {remaining}.",
-                prompt::reports::render(&reports),
-                reports.len()
-            );
+            let shown = prompt::reports::render(&reports);
+            let text = format!("{shown}\n\nDrained: {drained}. Remaining: {remaining}.");
             if !reports.is_empty() {
                 batch.put_notice(&self.notice(notice_id.clone(), "Reports from your children", text.clone()));
             }
@@ -171,13 +168,7 @@ impl InboxActor {
     }
 
     fn notice(&self, id: String, summary: &str, text: String) -> Notice {
-        Notice {
-            id,
-            owner: self.owner.clone(),
-            seq: self.needs.ids.next_seq(),
-            job: None,
-            summary: summary.into(),
-            text,
-        }
+        let (owner, seq) = (self.owner.clone(), self.needs.ids.next_seq());
+        Notice { id, owner, seq, job: None, summary: summary.into(), text }
     }
 }

@@ -14,7 +14,7 @@ use laneway_core::{
 };
 
 use super::{LaneActor, Needs};
-use crate::shared::{ids::Ids, products::ProductStates, secrets::Secrets};
+use crate::shared::{Ids, ProductStates, Secrets};
 
 /// A checked task, with everything that had to be read for it.
 #[derive(Clone)]
@@ -54,12 +54,8 @@ impl JobMaker<'_> {
                 break admission.job(id, dir, self.now);
             }
         };
-        let packet = packet::render(
-            &job,
-            task,
-            worker.as_ref().map(|(lane, product)| (lane, product)),
-            &submission.attachments,
-        );
+        let lane_and_product = worker.as_ref().map(|(lane, product)| (lane, product));
+        let packet = packet::render(&job, task, lane_and_product, &submission.attachments);
         job.set_texts(
             batch.put_text(job.id, TextKind::Task, &task.text),
             batch.put_text(job.id, TextKind::Packet, &packet),

@@ -103,13 +103,9 @@ impl LaneActor {
                 stored.for_checks(&host, |name| self.needs.secrets.get(job, &stored, name))
             })
         });
-        let supa = self
-            .needs
-            .config
-            .working()
-            .ok()
-            .map(|config| (config.supa.spawn_provider.clone(), config.supa.child_preset.clone()));
-        let (provider, preset) = supa.unwrap_or_default();
+        let config = self.needs.config.working();
+        let names = config.map(|it| (it.supa.spawn_provider.clone(), it.supa.child_preset.clone()));
+        let (provider, preset) = names.unwrap_or_default();
         let subagent = Subagent {
             route: tier.route.clone(),
             parent: parent.clone(),

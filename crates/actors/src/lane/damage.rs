@@ -45,12 +45,11 @@ impl LaneActor {
         match job.running() {
             Some(_) if self.attempt.is_some() => Vec::new(),
             Some(_) => Vec::from_iter(self.start_of(job).err()),
-            None => batch
-                .environment(job)
-                .err()
-                .into_iter()
-                .chain(self.brief(&batch, job, &Default::default()).err())
-                .collect(),
+            None => {
+                let errors =
+                    [batch.environment(job).err(), self.brief(&batch, job, &Default::default()).err()];
+                errors.into_iter().flatten().collect()
+            }
         }
     }
 }

@@ -17,7 +17,7 @@ use laneway_core::{
 };
 
 use super::{LaneActor, Needs, child::ladder_of};
-use crate::{attempt::AttemptStart, shared::checkout_claims::Claim};
+use crate::{attempt::AttemptStart, shared::Claim};
 
 /// What a job's worker would start with.
 struct WorkerSetup<'a> {
@@ -39,8 +39,8 @@ impl LaneActor {
         let (needs, now) = (Arc::clone(&self.needs), self.now());
         let config = needs.config.working();
         let (parents, mut known_conditions) = (self.parents()?, KnownConditions::new());
-        self.queue
-            .set_held(!self.queue.is_empty() && needs.files.is_held(AttachLock::Lane(self.address.id())));
+        let lock = AttachLock::Lane(self.address.id());
+        self.queue.set_held(!self.queue.is_empty() && needs.files.is_held(lock));
         let next = self.queue.next(now, |job| {
             job.route(&ladder_of(&needs, job)?, job.input().parent.and_then(|id| parents.get(&id)), now);
             let conditions = start_conditions(&needs, batch, config.as_deref(), job, &mut known_conditions)?;
@@ -54,23 +54,19 @@ impl LaneActor {
             return Ok((None, next));
         };
         let (id, setup) = (job.id, setup(&needs, config, job, known_conditions));
-        let start = if self.is_granted(config, id, setup.as_ref()) {
-            self.begin(batch, config, id, setup)?
-        } else {
-            None
-        };
-        Ok((start, next))
+        if !self.is_granted(config, id, setup.as_ref()) {
+            return Ok((None, next));
+        }
+        Ok((self.begin(batch, config, id, setup)?, next))
     }
 
     /// Whether the job is within its parent's cap, has its checkout, and is within its product's cap. Every lane
     /// asks in that order, so no two can wait for each other. Otherwise the lane waits its turn.
     fn is_granted(&mut self, config: &Config, id: JobId, setup: Option<&WorkerSetup>) -> bool {
         let parent = self.queue.get(id).and_then(|job| job.spec().owner.as_ref()).filter(|_| self.is_child());
-        let has_slot = parent.is_none_or(|parent| {
-            self.slot
-                .get_or_insert_with(|| self.needs.child_limits.request(parent, &self.waker))
-                .is_granted(config.supa.max_children)
-        });
+        let (child_limits, waker) = (&self.needs.child_limits, &self.waker);
+        let slot = parent.map(|parent| self.slot.get_or_insert_with(|| child_limits.request(parent, waker)));
+        let has_slot = slot.is_none_or(|slot| slot.is_granted(config.supa.max_children));
         self.checkout.take_if(|claim| !has_slot || claim.job() != id);
         let has_tools = setup.is_none_or(|setup| setup.product.traits.has_tools);
         let is_next = has_slot && (!has_tools || self.has_checkout(id));
@@ -79,10 +75,9 @@ impl LaneActor {
             return is_next;
         };
         // A child that waits its turn may be routed to another product meanwhile.
-        self.permit.take_if(|permit| !self.needs.worker_limits.holds(product.id.as_str(), permit));
-        let permit = self
-            .permit
-            .get_or_insert_with(|| self.needs.worker_limits.request(product.id.as_str(), &self.waker));
+        let (limits, name) = (&self.needs.worker_limits, product.id.as_str());
+        self.permit.take_if(|permit| !limits.holds(name, permit));
+        let permit = self.permit.get_or_insert_with(|| limits.request(name, &self.waker));
         permit.is_granted(product.max_concurrent)
     }
 
@@ -118,11 +113,8 @@ impl LaneActor {
         let Some(job) = self.queue.get(id) else { return Ok(None) };
         let traits = setup.as_ref().map(|setup| setup.product.traits.clone()).unwrap_or_default();
         let Brief { prompt, packet, prompt_file, thread, is_rebrief } = self.brief(batch, job, &traits)?;
-        let history = thread
-            .as_ref()
-            .filter(|_| traits.needs_history)
-            .map(|session| batch.history(session))
-            .transpose()?;
+        let replayed = thread.as_ref().filter(|_| traits.needs_history);
+        let history = replayed.map(|thread| batch.history(thread)).transpose()?;
         // We name a subagent ourselves, so that it is on record before it exists.
         let attempt = AttemptId { job: id, number: job.run().attempts + 1 };
         let thread =
@@ -133,19 +125,17 @@ impl LaneActor {
             claim.begin_writing(batch);
         }
         let Some(job) = self.queue.get(id) else { return Ok(None) };
-        let Some(setup) = setup else { return self.subagent(batch, job, Some(prompt)) };
-        let authority = job.authority_on(setup.product);
-        let for_checks = || {
-            setup
-                .environment
-                .for_checks(setup.product, |name| self.needs.secrets.get(job, &setup.environment, name))
+        let Some(WorkerSetup { product, env, environment, reading }) = setup else {
+            return self.subagent(batch, job, Some(prompt));
         };
-        let mut workdir_spec = WorkdirSpec::of(job, authority, for_checks);
+        let authority = job.authority_on(product);
+        let secret = |name: &str| self.needs.secrets.get(job, &environment, name);
+        let mut workdir_spec = WorkdirSpec::of(job, authority, || environment.for_checks(product, secret));
         if let Some(workdir_spec) = &mut workdir_spec {
-            workdir_spec.records_in_place &= setup.product.traits.has_tools;
+            workdir_spec.records_in_place &= product.traits.has_tools;
         }
-        let mut launch = Launch::new(setup.product.clone(), setup.env, authority);
-        launch.withheld = setup.environment.withheld_from(setup.product);
+        let mut launch = Launch::new(product.clone(), env, authority);
+        launch.withheld = environment.withheld_from(product);
         launch.account = job.run().account.clone();
         launch.trust = Some(job.trust().into());
         Ok(Some(AttemptStart::Keeper(Some(Box::new(Attempt {
@@ -165,9 +155,9 @@ impl LaneActor {
             },
             packet,
             workdir_spec,
-            secrets: setup.environment.hidden_names(setup.product),
+            secrets: environment.hidden_names(product),
             allowance: job.allowance(config.warn_at_percent),
-            reading: setup.reading,
+            reading,
             silence: config.limits.silence,
             question_wait: config.limits.question_wait,
             warm_for: config.limits.warm_for,
@@ -187,10 +177,8 @@ fn start_conditions(
         Ok(Some(found)) => found,
         Ok(None) => return Ok(StartConditions::default()),
         Err(reason) => {
-            return Ok(StartConditions {
-                stall: Some(Stall::lasting(Failure::new(FailureKind::Config, reason))),
-                ..StartConditions::default()
-            });
+            let stall = Some(Stall::lasting(Failure::new(FailureKind::Config, reason)));
+            return Ok(StartConditions { stall, ..StartConditions::default() });
         }
     };
     let key = (product.id.clone(), job.spec().environment.clone());
@@ -213,9 +201,8 @@ fn start_conditions(
     let (account, reading) = needs.products.account(product, &env)?;
     let stall = needs.products.stall(&product.id, &account).filter(|stall| !is_over(stall));
     let warn_at_percent = config.warn_at_percent;
-    Ok(conditions
-        .insert(StartConditions { stall, missing_secret: None, account, reading, warn_at_percent })
-        .clone())
+    let found = StartConditions { stall, missing_secret: None, account, reading, warn_at_percent };
+    Ok(conditions.insert(found).clone())
 }
 
 /// A subagent has no worker, and so no setup.

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{LaneActor, Message, Submission};
 use crate::{
-    shared::{ids::Ids, wakeups::Wakeups},
+    shared::{Ids, Wakeups},
     tree::registry::{Address, Reply},
 };
 
@@ -26,13 +26,7 @@ pub(crate) struct LaneHandle {
 }
 
 impl LaneHandle {
-    pub fn new(
-        stopped: &CancellationToken,
-        records: &Records,
-        ids: &Arc<Ids>,
-        wakeups: &Arc<Wakeups>,
-    ) -> Self {
-        let (records, ids, wakeups) = (records.clone(), Arc::clone(ids), Arc::clone(wakeups));
+    pub fn new(stopped: &CancellationToken, records: Records, ids: Arc<Ids>, wakeups: Arc<Wakeups>) -> Self {
         Self { configured: Address::new(stopped), children: Address::new(stopped), records, ids, wakeups }
     }
 
@@ -58,20 +52,12 @@ impl LaneHandle {
 
     /// Adds a message to the running turn of `job`, once for each `id`.
     pub async fn steer(&self, job: &Job, id: &str, text: &str) -> Result<(), Error> {
-        self.ask(&job.address(), |reply| Message::Steer {
-            job: job.id,
-            id: id.into(),
-            text: text.into(),
-            reply,
-        })
-        .await
+        self.ask(&job.address(), |reply| Message::Steer(job.id, id.into(), text.into(), reply)).await
     }
 
     pub async fn save_child(&self, child: &Child) -> Result<(), Error> {
-        self.ask(&LaneAddress::Routed(child.id.clone()), |reply| {
-            Message::SaveChild(child.clone().into(), reply)
-        })
-        .await
+        let lane = LaneAddress::Routed(child.id.clone());
+        self.ask(&lane, |reply| Message::SaveChild(child.clone().into(), reply)).await
     }
 
     pub async fn note_supply(&self, job: &Job, request: &str) -> Result<(), Error> {

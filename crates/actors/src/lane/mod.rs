@@ -3,7 +3,6 @@
 //! Every message takes the same three steps: change the queue, commit, act. No step waits for a worker.
 
 mod admit;
-
 mod child;
 mod damage;
 mod decide;
@@ -13,8 +12,8 @@ mod handle;
 use std::{sync::Arc, time::Duration};
 
 use laneway_core::{
-    AttemptId, Error, JobId, StoreError, Timestamp,
-    base::{LaneAddress, SteerRefusal},
+    AttemptId, JobId, StoreError, Timestamp,
+    base::LaneAddress,
     job::State,
     model::{Child, Consent, Notice},
     ports::{Clock, Files, Keepers, Workdirs},
@@ -26,20 +25,10 @@ use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
-    attempt::{AttemptHandle, AttemptNews, AttemptStart},
+    attempt::{AttemptHandle, AttemptNews, AttemptStart, not_running},
     inbox::InboxHandle,
     ledger::LedgerHandle,
-    shared::{
-        checkout_claims::{CheckoutClaims, Claim},
-        config::CurrentConfig,
-        hosts::Hosts,
-        ids::Ids,
-        limits::{ConcurrencyLimits, Permit},
-        products::ProductStates,
-        secrets::Secrets,
-        wakeups::{Parked, Round, Wakeups},
-        watchers::Watchers,
-    },
+    shared::*,
     shared_records::{SharedEnding, SharedRecordsHandle},
     spawn_owned,
     tier_health::TierHealthHandle,
@@ -71,12 +60,8 @@ pub(crate) enum Message {
     Adopt(JobId, Reply<()>),
     Cancel(Vec<JobId>, Reply<()>),
     Approve(JobId, Vec<Consent>, Reply<()>),
-    Steer {
-        job: JobId,
-        id: String,
-        text: String,
-        reply: Reply<()>,
-    },
+    /// Adds a text to the job's running turn. The id of the request comes first.
+    Steer(JobId, String, String, Reply<()>),
     /// Replaces this child's record.
     SaveChild(Box<Child>, Reply<()>),
     /// The parent's request with this fingerprint has supplied context to a running job of this child.
@@ -88,7 +73,6 @@ pub(crate) enum Message {
 
 pub(crate) struct LaneActor {
     needs: Arc<Needs>,
-
     address: LaneAddress,
     myself: ActorRef<Message>,
     queue: Queue,
@@ -117,13 +101,12 @@ impl Member for LaneActor {
     fn load(needs: Arc<Needs>, address: LaneAddress, myself: ActorRef<Message>) -> Result<Self, StoreError> {
         let queue = Queue::restore(needs.records.live(Some(address.id()))?);
         let waker = Arc::default();
-        let permit = queue
-            .running()
-            .map(|job| needs.worker_limits.acquire_running(job.spec().executor.name().as_str(), &waker));
-        let parent =
-            queue.running().and_then(|job| job.spec().owner.as_ref()).filter(|_| address.is_routed());
+        let running = queue.running();
+        let product = running.map(|job| job.spec().executor.name());
+        let permit = product.map(|product| needs.worker_limits.acquire_running(product.as_str(), &waker));
+        let parent = running.and_then(|job| job.spec().owner.as_ref()).filter(|_| address.is_routed());
         let slot = parent.map(|parent| needs.child_limits.acquire_running(parent, &waker));
-        let checkout = queue.running().and_then(|job| needs.checkout_claims.rejoin(job, &waker));
+        let checkout = running.and_then(|job| needs.checkout_claims.rejoin(job, &waker));
 
         let (attempt, wake_timer, round) = Default::default();
         let mut lane =
@@ -170,9 +153,9 @@ impl Member for LaneActor {
                 self.queue.edit(job, |job| job.approve(&consents, now));
                 self.settle(batch, Some((reply, ()))).await?;
             }
-            Message::Steer { job, id, text, reply } => match (&self.attempt, self.queue.running()) {
+            Message::Steer(job, id, text, reply) => match (&self.attempt, self.queue.running()) {
                 (Some(attempt), Some(running)) if running.id == job => attempt.steer(id, text, reply),
-                _ => drop(reply.send(Err(Error::CannotSteer { job, refusal: SteerRefusal::NotRunning }))),
+                _ => drop(reply.send(Err(not_running(job)))),
             },
             Message::SaveChild(child, reply) => {
                 batch.put_child(&child);
@@ -252,10 +235,8 @@ impl LaneActor {
         }
         for ChangedJob { was, job, announce } in changes {
             if was != Some(job.status()) {
-                let (_span, kind) = (
-                    tracing::error_span!("job", id = %job.id).entered(),
-                    job.output().failure.as_ref().map(|it| it.kind),
-                );
+                let _span = tracing::error_span!("job", id = %job.id).entered();
+                let kind = job.output().failure.as_ref().map(|it| it.kind);
                 tracing::info!(lane = %self.address.id(), failure = kind.map(tracing::field::display), "{}", job.status());
             }
             match (job.state(), &self.attempt) {
@@ -275,11 +256,8 @@ impl LaneActor {
     fn follow(&mut self, start: Option<AttemptStart>) {
         let myself = self.myself.clone();
         let tell = move |attempt, news| drop(myself.cast(Message::News(attempt, news)));
-        self.attempt = self
-            .queue
-            .running()
-            .zip(start)
-            .map(|(job, start)| AttemptHandle::new(&self.needs, job, start, tell));
+        let running = self.queue.running().zip(start);
+        self.attempt = running.map(|(job, start)| AttemptHandle::new(&self.needs, job, start, tell));
     }
 
     /// Has the lane woken when a job may have become able to start.

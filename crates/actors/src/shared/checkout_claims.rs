@@ -60,15 +60,13 @@ impl CheckoutClaims {
         let directory = entry.root.clone();
         let entry = Entry { machine: None, directory, is_exclusive: false, is_recorded: false, ..entry };
         let claim = self.add(entry, false);
-        match claim.first_before(|other, _| other.is_exclusive && other.is_writing) {
-            Some(other) => Err(Error::CheckoutBusy(format!(
+        if let Some(other) = claim.first_before(|other, _| other.is_exclusive && other.is_writing) {
+            return Err(Error::CheckoutBusy(format!(
                 "{other} has checks, and is at work in that checkout; wait for it, or cancel it"
-            ))),
-            None => {
-                claim.begin_writing(batch);
-                Ok(claim)
-            }
+            )));
         }
+        claim.begin_writing(batch);
+        Ok(claim)
     }
 
     fn add(&self, entry: Entry, is_first: bool) -> Claim {
@@ -102,9 +100,9 @@ impl Claim {
                 && overlap(&own.directory, &other.directory)
         };
         let pairs = entries.iter().filter(is_beside).flat_map(|other| [(own, other), (other, own)]);
-        pairs
-            .filter(|(one, _)| one.is_recorded)
-            .for_each(|(one, other)| batch.put_overlap(one.job, other.job));
+        for (one, other) in pairs.filter(|(one, _)| one.is_recorded) {
+            batch.put_overlap(one.job, other.job);
+        }
     }
 
     /// The claim stays, for a repair.
@@ -123,10 +121,7 @@ impl Claim {
     fn first_before(&self, is_in_the_way: impl Fn(&Entry, &Entry) -> bool) -> Option<JobId> {
         let entries = self.entries.lock();
         let (own, before) = entries[..=self.index(&entries)?].split_last()?;
-        before
-            .iter()
-            .find(|other| is_in_the_way(other, own) && own.shares_checkout(other))
-            .map(|other| other.job)
+        Some(before.iter().find(|other| is_in_the_way(other, own) && own.shares_checkout(other))?.job)
     }
 
     fn index(&self, entries: &[Entry]) -> Option<usize> {

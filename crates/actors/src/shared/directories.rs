@@ -32,13 +32,9 @@ impl Directories {
 
     pub fn session_origin(&self, session: Session, env: Arc<Vars>) -> Origin {
         let real = self.files.directory(&session.workspace, &session.workspace, &Vars::default());
-        let workspace = real.unwrap_or(session.workspace);
-        Origin {
-            cwd: workspace.clone(),
-            caller: Caller::Model(Session { workspace, ..session }),
-            env,
-            request_id: None,
-        }
+        let cwd = real.unwrap_or(session.workspace);
+        let caller = Caller::Model(Session { workspace: cwd.clone(), ..session });
+        Origin { cwd, caller, env, request_id: None }
     }
 
     /// The project that `directory` is part of, with the config's exceptions for it.

@@ -2,17 +2,17 @@
 //!
 //! No actor gets all of it: each names its parts with `needs!`.
 
-pub(crate) mod changes;
-pub(crate) mod checkout_claims;
-pub(crate) mod config;
-pub(crate) mod directories;
-pub(crate) mod hosts;
-pub(crate) mod ids;
-pub(crate) mod limits;
-pub(crate) mod products;
-pub(crate) mod secrets;
-pub(crate) mod wakeups;
-pub(crate) mod watchers;
+mod changes;
+mod checkout_claims;
+mod config;
+mod directories;
+mod hosts;
+mod ids;
+mod limits;
+mod products;
+mod secrets;
+mod wakeups;
+mod watchers;
 
 use std::sync::Arc;
 
@@ -24,22 +24,14 @@ use laneway_core::{
 };
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::{
+    changes::*, checkout_claims::*, config::*, directories::*, hosts::*, ids::*, limits::*, products::*,
+    secrets::*, wakeups::*, watchers::*,
+};
 use crate::{
-    Ports,
-    checkout::CheckoutHandle,
-    config_editor::ConfigEditorHandle,
-    inbox::InboxHandle,
-    lane::LaneHandle,
-    ledger::LedgerHandle,
-    shared::{
-        changes::Changes, checkout_claims::CheckoutClaims, config::CurrentConfig, directories::Directories,
-        hosts::Hosts, ids::Ids, limits::ConcurrencyLimits, products::ProductStates, secrets::Secrets,
-        wakeups::Wakeups, watchers::Watchers,
-    },
-    shared_records::SharedRecordsHandle,
-    tier_health::TierHealthHandle,
-    tree::registry::Address,
-    upkeep::UpkeepHandle,
+    Ports, checkout::CheckoutHandle, config_editor::ConfigEditorHandle, inbox::InboxHandle, lane::LaneHandle,
+    ledger::LedgerHandle, shared_records::SharedRecordsHandle, tier_health::TierHealthHandle,
+    tree::registry::Address, upkeep::UpkeepHandle,
 };
 
 pub(crate) struct Shared {
@@ -89,7 +81,7 @@ impl Shared {
         let (hosts, wakeups, secrets) = (Arc::default(), Arc::default(), Secrets::default());
         secrets.offer(env);
         Ok(Self {
-            lanes: LaneHandle::new(&stopped, &records, &ids, &wakeups),
+            lanes: LaneHandle::new(&stopped, records.clone(), Arc::clone(&ids), Arc::clone(&wakeups)),
             inboxes: InboxHandle { address: Address::new(&stopped), hosts: Arc::clone(&hosts) },
             ledgers: LedgerHandle(Address::new(&stopped)),
             tier_health: TierHealthHandle(Address::new(&stopped)),

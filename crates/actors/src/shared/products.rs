@@ -19,7 +19,7 @@ use laneway_core::{
 };
 use parking_lot::Mutex;
 
-use crate::shared::config::CurrentConfig;
+use crate::shared::CurrentConfig;
 
 /// How long a product is taken to be signed out once it has said so.
 const SIGNED_OUT_FOR: Duration = Duration::from_mins(1);
@@ -156,10 +156,8 @@ impl ProductStates {
             };
             Ok((tier.clone(), health.condition_of(tier, facts, now)))
         };
-        Ok(Ladder {
-            tiers: routing.tiers.iter().map(with_condition).collect::<Result<_, StoreError>>()?,
-            has_host,
-        })
+        let tiers = routing.tiers.iter().map(with_condition).collect::<Result<_, StoreError>>()?;
+        Ok(Ladder { tiers, has_host })
     }
 
     /// Asking a product takes a while, so a good answer is remembered for as long as the daemon runs, and a bad one
@@ -183,9 +181,9 @@ impl ProductStates {
         let is_good = |it: &&CachedModels| {
             !fresh && self.clock.now().since(it.at) < MODELS_AGE && it.settings == *product
         };
-        if let Some(models) =
-            self.with(&product.id, |state| Some(state.models.as_ref().filter(is_good)?.models.clone()))
-        {
+        let known =
+            self.with(&product.id, |state| Some(state.models.as_ref().filter(is_good)?.models.clone()));
+        if let Some(models) = known {
             return Ok(models);
         }
         let models = self.port.models(product, &self.probe_env(product, env)?.0).await?;

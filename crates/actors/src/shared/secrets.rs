@@ -44,10 +44,8 @@ impl Secrets {
         for (name, value) in &env.0 {
             let offers = offered.entry(name.clone()).or_default();
             offers.retain(|offer| offer.value != *value);
-            offers.push_front(KnownValue {
-                value: value.clone(),
-                directory: env.get("PWD").map(PathBuf::from),
-            });
+            let directory = env.get("PWD").map(PathBuf::from);
+            offers.push_front(KnownValue { value: value.clone(), directory });
             offers.truncate(OFFERS);
         }
     }

@@ -4,7 +4,7 @@
 
 pub(crate) mod registry;
 
-use std::sync::Arc;
+use std::{marker::PhantomData, sync::Arc};
 
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
@@ -111,7 +111,7 @@ impl Actor for Branch {
 /// Starts the registry at `address`. `with_work` names the actors that have work to do before anyone asks.
 fn registry<M: Member>(shared: &Shared, address: &Address<M>, with_work: WithWork<M>) -> Start {
     let (needs, clock) = (Arc::new(shared.into()), Arc::clone(&shared.clock));
-    start(Registry::default, Arc::new(Setup { address: address.clone(), needs, clock, with_work }))
+    start(|| Registry(PhantomData), Arc::new(Setup { address: address.clone(), needs, clock, with_work }))
 }
 
 fn start<A: Actor<Arguments: Clone + Sync>>(new: fn() -> A, arguments: A::Arguments) -> Start {

@@ -87,7 +87,7 @@ pub(crate) struct Setup<M: Member> {
     pub with_work: WithWork<M>,
 }
 
-pub(crate) struct Registry<M>(PhantomData<fn() -> M>);
+pub(crate) struct Registry<M>(pub PhantomData<fn() -> M>);
 
 pub(crate) enum Message<M: Member> {
     /// Passes a message on, starting its actor if need be. The reply says whether there is an actor.
@@ -196,12 +196,6 @@ pub(crate) fn answer<T>(reply: Reply<T>, outcome: Result<T, StoreError>) -> Resu
     error.map_or(Ok(()), Err)
 }
 
-impl<M> Default for Registry<M> {
-    fn default() -> Self {
-        Self(PhantomData)
-    }
-}
-
 #[async_trait]
 impl<M: Member> Actor for Registry<M> {
     type Msg = Message<M>;
@@ -257,11 +251,8 @@ impl<M: Member> Actor for Registry<M> {
         event: SupervisionEvent,
         state: &mut State<M>,
     ) -> Result<(), ActorProcessingErr> {
-        let Some(id) = event.actor_id().filter(|_| !matches!(event, SupervisionEvent::ActorStarted(_)))
-        else {
-            return Ok(());
-        };
-        let Some(key) = state.keys.remove(&id) else { return Ok(()) };
+        let ended = event.actor_id().filter(|_| !matches!(event, SupervisionEvent::ActorStarted(_)));
+        let Some(key) = ended.and_then(|id| state.keys.remove(&id)) else { return Ok(()) };
         state.slots.remove(&key);
         if let SupervisionEvent::ActorFailed(_, error) = event
             && state.on_failure(&myself, &key, &error).is_err()
@@ -314,12 +305,8 @@ impl<M: Member> State<M> {
         if let Some(outage @ StoreError::Unavailable(_)) = error.downcast_ref() {
             return Err(outage.clone());
         }
-        let (slot, pause) = match self
-            .crashes
-            .entry(key.clone())
-            .or_default()
-            .record(error.to_string(), self.setup.clock.now())
-        {
+        let crashes = self.crashes.entry(key.clone()).or_default();
+        let (slot, pause) = match crashes.record(error.to_string(), self.setup.clock.now()) {
             Recovery::Restart(pause) => (Slot::Restarting(Vec::new()), pause),
             Recovery::Degrade(reason) => {
                 (Slot::Degraded(Error::Degraded { name: M::name(key), reason }), WINDOW)

@@ -139,8 +139,8 @@ impl Connection {
                 output::<DetachSession>(supervisor.detach_host(&session, &host).await?)
             }
             GetEnding::METHOD => {
-                let job =
-                    supervisor.call(origin, WaitForEnd { job: parse::<GetEnding>(params)?.job }).await?;
+                let GetEnding { job } = parse(params)?;
+                let job = supervisor.call(origin, WaitForEnd { job }).await?;
                 output::<GetEnding>(Ending { status: job.status, text: tools::render::job(&job) })
             }
             Watch::METHOD => output::<Watch>(page.watch(parse(params)?).await),

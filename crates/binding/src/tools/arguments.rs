@@ -5,16 +5,14 @@ use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::Recursiv
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+const NO_OBJECT: &str = "the arguments are not a valid JSON object; call the tool again";
+
 /// Reads what a model gave. Models write null or an empty string for an argument that they mean to leave out.
 pub(super) fn parse<T: DeserializeOwned>(args: Value) -> Result<T, Error> {
     let mut args = match args {
         Value::Object(args) => args,
         Value::Null => serde_json::Map::new(),
-        _ => {
-            return Err(Error::Usage(
-                "the arguments are not a valid JSON object; call the tool again".into(),
-            ));
-        }
+        _ => return Err(Error::Usage(NO_OBJECT.into())),
     };
     let names_what_to_clear = args.get("clear") == Some(&Value::Bool(true));
     args.retain(|_, value| names_what_to_clear || value.as_str().is_none_or(|text| !text.trim().is_empty()));
@@ -60,9 +58,6 @@ pub(super) fn schema<T: JsonSchema>() -> Value {
         }
     };
     let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
-    settings
-        .with_transform(RecursiveTransform(simplify))
-        .into_generator()
-        .into_root_schema_for::<T>()
-        .to_value()
+    let generator = settings.with_transform(RecursiveTransform(simplify)).into_generator();
+    generator.into_root_schema_for::<T>().to_value()
 }

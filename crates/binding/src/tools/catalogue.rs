@@ -89,12 +89,8 @@ pub(crate) fn catalogue(config: &Config, lanes: &[Lane]) -> Catalogue {
 }
 
 pub(super) fn tool(name: &str, description: &str, parameters: Value, callers: Callers) -> Tool {
-    Tool {
-        name: name.into(),
-        description: description.into(),
-        parameters,
-        roles: access::roles(callers).collect(),
-    }
+    let roles = access::roles(callers).collect();
+    Tool { name: name.into(), description: description.into(), parameters, roles }
 }
 
 fn describe(product: &Product, lanes: &[&Lane]) -> String {

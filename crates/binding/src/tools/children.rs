@@ -49,11 +49,10 @@ impl Call<'_> {
             return self.children().await;
         }
         let stopped = self.call(StopChildren { child: args.child }).await?;
-        Ok(if stopped.is_empty() {
-            "Nothing was running.".into()
-        } else {
-            format!("Stopped: {}.", listed(stopped))
-        })
+        if stopped.is_empty() {
+            return Ok("Nothing was running.".into());
+        }
+        Ok(format!("Stopped: {}.", listed(stopped)))
     }
 
     pub(super) async fn authorize(&self, Authorize { agent_id, level }: Authorize) -> Result<String, Error> {

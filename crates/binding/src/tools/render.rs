@@ -19,12 +19,8 @@ pub(crate) fn job(job: &JobView) -> String {
     let mut text =
         format!("# Job {}\n{}", job.id, lines.map(|line| format!("\n- {line}")).collect::<String>());
     if let Some(result) = &job.result_text {
-        let title = if job.status == Status::Completed {
-            "The worker's answer"
-        } else {
-            "The worker's partial answer"
-        };
-        text += &format!("\n\n## {title}\n\n{}", fenced(&clip_middle(result, RESULT_BYTES)));
+        let title = if job.status == Status::Completed { "answer" } else { "partial answer" };
+        text += &format!("\n\n## The worker's {title}\n\n{}", fenced(&clip_middle(result, RESULT_BYTES)));
         if result.len() > RESULT_BYTES {
             text += &format!("\n\nFor the part that is cut, resume {} and ask for it as a file.", job.id);
         }
@@ -52,10 +48,8 @@ fn changed_files(job: &JobView) -> String {
         Some(_) => "diff, apply and discard",
         None => "diff and undo",
     };
-    format!(
-        "\n\n## Changed files\n\n{}\n\ncontrol_external_job has {actions}.",
-        fenced(&job.changed_files().join("\n"))
-    )
+    let files = fenced(&job.changed_files().join("\n"));
+    format!("\n\n## Changed files\n\n{files}\n\ncontrol_external_job has {actions}.")
 }
 
 pub(super) fn diff(job: JobId, patch: &str) -> String {
@@ -80,10 +74,9 @@ pub(super) fn open_job(job: &JobView, quota: Option<&QuotaView>) -> String {
         vec![format!("{} is {} on {} in lane `{}`{thread}.", job.id, job.status, job.worker, job.lane)];
     lines.extend(job.remarks(0, 0));
     if job.status == Status::Held {
-        lines.push(
-            "Only the user can allow it, and is asked where that is possible. Do not delegate it again."
-                .into(),
-        );
+        let advice =
+            "Only the user can allow it, and is asked where that is possible. Do not delegate it again.";
+        lines.push(advice.into());
     }
     lines.push(format!("To look at it, call check_external_job with job_id \"{}\".", job.id));
     lines.extend(quota.filter(|_| job.quota.is_none()).map(plan));
