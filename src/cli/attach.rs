@@ -26,7 +26,7 @@ impl Cli {
             return Err(Error::Usage(advice).into());
         }
         let JobView { lane, .. } = self.daemon.call(GetJob { job }).await?;
-        let _locks = AttachLocks::take(self.daemon.home(), &lane, job)?;
+        let _locks = AttachLocks::take(&self.daemon.home, &lane, job)?;
 
         let running = Filter { lane: Some(lane.clone()), status: Some(Status::Running), ..Filter::default() };
         for JobView { id, .. } in self.daemon.call(ListJobs(running)).await? {

@@ -28,8 +28,8 @@ const SUDDEN_DEATHS: usize = 20;
 const SUDDEN: Duration = Duration::from_secs(1);
 
 pub(super) struct Daemon {
-    home: Home,
-    env: Vars,
+    pub home: Home,
+    pub env: Vars,
     client: Option<Client<Stream>>,
     /// The findings of damage that the command has printed, or `None` until the daemon has been asked for them.
     told: Option<BTreeSet<String>>,
@@ -63,14 +63,6 @@ impl Daemon {
         Self { home, env, client: None, told: None }
     }
 
-    pub fn home(&self) -> &Home {
-        &self.home
-    }
-
-    pub fn env(&self) -> &Vars {
-        &self.env
-    }
-
     /// Sends a request. After a command's first, it also tells of any damage to the store.
     pub async fn call<M: Method>(&mut self, method: M) -> Result<M::Output, Problem> {
         let answer = self.send(method, None, matches!(M::METHOD, Cancel::METHOD | CancelAll::METHOD)).await;
@@ -88,7 +80,7 @@ impl Daemon {
         let damage = self.send(GetDamage {}, None, true).await.unwrap_or_default();
         let told = self.told.get_or_insert_default();
         for line in damage.to_string().lines().filter(|line| told.insert((*line).to_owned())) {
-            Output::new(false).remark(&format!("warning: {line}"));
+            Output::TEXT.remark(&format!("warning: {line}"));
         }
         damage
     }
@@ -198,7 +190,7 @@ impl Cli {
     }
 
     pub(super) async fn stop_daemon(self) -> Outcome {
-        if self.daemon.stop().await.map_err(Problem::Daemon)? && !self.out.is_json() {
+        if self.daemon.stop().await.map_err(Problem::Daemon)? && !self.out.json {
             self.out.line(&format!("stopped: home {}", self.daemon.home.path().display()))?;
             return Ok(ExitCode::SUCCESS);
         }

@@ -34,7 +34,7 @@ impl Cli {
     fn print_ending(&self, job: &JobView) -> Outcome {
         let out = self.out;
         out.exact_result(job, |job| job.result_text.clone().unwrap_or_default())?;
-        if !out.is_json() || !job.succeeded() {
+        if !out.json || !job.succeeded() {
             out.remark(&render::ending(job));
         }
         Ok(exit_code(job.succeeded()))

@@ -59,12 +59,12 @@ pub fn main() -> ExitCode {
         Ok(args) => args,
         // The message quotes the arguments, which a script may have taken from a worker.
         Err(mistake) if mistake.use_stderr() => {
-            Output::new(false).remark(&mistake.render().to_string());
+            Output::TEXT.remark(&mistake.render().to_string());
             return ExitCode::from(2);
         }
         Err(help) => help.exit(),
     };
-    let out = Output::new(json);
+    let out = Output { json };
     // One thread is enough for passing messages, starts sooner and idles smaller.
     let outcome = tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
         let outcome = runtime.block_on(run(command, out));
@@ -136,9 +136,9 @@ async fn run(command: Command, out: Output) -> Outcome {
         Command::Daemon(DaemonCommand::Status) => cli()?.daemon_status().await,
         Command::Daemon(DaemonCommand::Start) => cli()?.start_daemon().await,
         Command::Daemon(DaemonCommand::Stop) => cli()?.stop_daemon().await,
-        Command::Daemon(DaemonCommand::Run) => service::daemon(cli()?.daemon.home()).await,
+        Command::Daemon(DaemonCommand::Run) => service::daemon(&cli()?.daemon.home).await,
         Command::Keeper { home, name } => service::keeper(&Home::open(&home)?, &name).await,
-        Command::Relay => service::relay(cli()?.daemon.home()).await,
+        Command::Relay => service::relay(&cli()?.daemon.home).await,
         Command::Forward { hosts } => service::forward(hosts, out).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -173,7 +173,7 @@ impl Cli {
 
     /// A copy with a connection of its own, for waiting on two things at once.
     fn another(&self) -> Self {
-        Self { daemon: Daemon::new(self.daemon.home().clone(), process_env()), out: self.out }
+        Self { daemon: Daemon::new(self.daemon.home.clone(), process_env()), out: self.out }
     }
 }
 

@@ -13,17 +13,11 @@ use serde::Serialize;
 
 #[derive(Clone, Copy)]
 pub(super) struct Output {
-    json: bool,
+    pub json: bool,
 }
 
 impl Output {
-    pub fn new(json: bool) -> Self {
-        Self { json }
-    }
-
-    pub fn is_json(self) -> bool {
-        self.json
-    }
+    pub const TEXT: Self = Self { json: false };
 
     /// Prints `value` as JSON if that was asked for, and otherwise as `describe` puts it.
     pub fn result<T: Serialize + ?Sized>(

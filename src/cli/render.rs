@@ -233,9 +233,8 @@ pub(super) fn doctor(config: &Path, products: &[ProductStatus]) -> String {
             known(Some(status.confined)),
         ]
     };
-    let problems = products
-        .iter()
-        .flat_map(|status| status.problems.iter().map(|text| format!("\n{}: {text}", status.product)));
+    let problems =
+        products.iter().flat_map(|it| it.problems.iter().map(|text| format!("\n{}: {text}", it.product)));
     format!(
         "Config: {}{}\n\n{}\n{}",
         config.display(),

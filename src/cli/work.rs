@@ -32,7 +32,7 @@ impl Cli {
             job = self.watch(job.id).await?;
         }
         self.out.result(&job, |job| job.id.to_string())?;
-        if !self.out.is_json() || !job.succeeded() {
+        if !self.out.json || !job.succeeded() {
             self.out.remark(&render::verdict(&job));
         }
         Ok(exit_code(job.succeeded()))
@@ -42,7 +42,7 @@ impl Cli {
     pub(super) async fn doctor(mut self) -> Outcome {
         let damage = self.daemon.call(CheckStore {}).await?;
         let products = self.daemon.call(Doctor {}).await?;
-        let home = self.daemon.home();
+        let home = &self.daemon.home;
         let ready: Vec<_> =
             products.iter().filter(|product| product.is_ready()).map(|product| &product.product).collect();
         let report = json!({

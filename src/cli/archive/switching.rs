@@ -60,7 +60,7 @@ struct Stored {
 
 impl Cli {
     pub(super) async fn import_predecessors(mut self, options: Options) -> Outcome {
-        let (home, env) = (self.daemon.home().clone(), self.daemon.env().clone());
+        let (home, env) = (self.daemon.home.clone(), self.daemon.env.clone());
         let sources = match &options.from {
             Some(folder) => Sources::within(folder, &env)?,
             None => Sources::usual(&env, &std::env::current_dir().unwrap_or_default()),

@@ -29,7 +29,7 @@ const RECONNECT: Duration = Duration::from_secs(2);
 const LONGEST_RECONNECT: Duration = Duration::from_secs(30);
 /// How many connections in a row may end at once, without a word.
 const SILENT_CONNECTIONS: usize = 5;
-/// One that lasted this long was cut, and its keeper may be well.
+/// A connection that lasted this long was cut, and its keeper may be well.
 const LASTING: Duration = Duration::from_secs(3);
 /// How long a cancellation waits for a machine that cannot be reached.
 const CANCEL_PATIENCE: Duration = Duration::from_mins(1);

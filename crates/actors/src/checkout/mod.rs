@@ -83,7 +83,7 @@ impl CheckoutHandle {
         self.ask(origin, job, |reply| Action::Check(checks.to_vec(), reply)).await
     }
 
-    /// Gives the files that are left in conflict, if any. It does nothing once `request` has made a follow-up.
+    /// Gives the files that are left in conflict, if any. Does nothing once `request` has made a follow-up.
     pub async fn rebase(
         &self,
         origin: &Origin,

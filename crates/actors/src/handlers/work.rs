@@ -82,18 +82,16 @@ impl Handler for TryChecks {
 
 impl Handler for Rebase {
     async fn handle(self, call: &Call) -> Result<JobView, Error> {
-        let call = call.clone();
+        let (call, id) = (call.clone(), self.job);
         // A caller that goes away must not leave conflicts that no follow-up resolves.
         uninterrupted(async move {
             let request_id = Some(call.request_id());
-            let follow_up =
-                Task { continues: Some(self.job), repairs: Some(0), request_id, ..Task::default() };
+            let follow_up = Task { continues: Some(id), repairs: Some(0), request_id, ..Task::default() };
             let request = call.request_of(&follow_up);
-            let conflicts =
-                call.shared.checkouts.rebase(&call.origin, &call.job(self.job)?, &request).await?;
+            let conflicts = call.shared.checkouts.rebase(&call.origin, &call.job(id)?, &request).await?;
             let job = match conflicts.map(|files| resolve_conflicts(&files)) {
                 Some(text) => call.submit(Task { text, ..follow_up }, Purpose::Conflicts).await?,
-                None => call.shared.records.submitted(&request)?.map_or_else(|| call.job(self.job), Ok)?,
+                None => call.shared.records.submitted(&request)?.map_or_else(|| call.job(id), Ok)?,
             };
             call.view(&job)
         })

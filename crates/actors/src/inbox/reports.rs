@@ -1,6 +1,6 @@
 //! The reports to a parent: taking them in, handing them out, and waking the parent for them.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use laneway_core::{
     Error, LaneId, StoreError,
@@ -26,7 +26,7 @@ pub(crate) struct Post {
     pub report: ChildReport,
     pub child: LaneId,
     pub request: String,
-    /// Gets its id.
+    /// Gets the report's id.
     pub reply: Reply<String>,
 }
 
@@ -76,9 +76,8 @@ impl InboxActor {
         if let Some(text) = receipts.get(&request) {
             return Ok(Drained { reports: Vec::new(), text: text.to_owned(), notice_id });
         }
-        let mut named: Vec<_> = ids.iter().filter_map(|id| ChildReport::seq_of(id)).collect();
-        named.sort_unstable();
-        named.dedup();
+        let named: BTreeSet<_> = ids.iter().filter_map(|id| ChildReport::seq_of(id)).collect();
+        let find = |seq: &u64| records.report(owner, *seq).transpose();
         let reports = match (&ids[..], &summary) {
             ([], Some(_)) => {
                 let pending = records.reports(owner, None, usize::MAX)?.into_iter();
@@ -86,10 +85,7 @@ impl InboxActor {
                 pending.filter(|report| inbox::is_summed_up(report, seen)).collect()
             }
             ([], None) => records.reports(owner, None, inbox::PAGE_REPORTS)?,
-            _ => named
-                .iter()
-                .filter_map(|seq| records.report(owner, *seq).transpose())
-                .collect::<Result<_, _>>()?,
+            _ => named.iter().filter_map(find).collect::<Result<_, _>>()?,
         };
         let reports = if summary.is_some() { reports } else { inbox::page(reports) };
         reports.iter().for_each(|report| batch.remove_report(report));
@@ -119,14 +115,13 @@ impl InboxActor {
 
     /// Lets unread reports gather for a while, and then waits for the parent to be idle.
     pub(super) fn schedule_wake(&mut self, host: &Arc<dyn Host>) -> Result<(), StoreError> {
-        let owner = self.owner.clone();
-        if self.wake_timer.as_ref().is_some_and(|(current, _)| Arc::ptr_eq(current, host))
-            || !self.is_wake_due()?
-        {
+        let is_scheduled = self.wake_timer.as_ref().is_some_and(|(current, _)| Arc::ptr_eq(current, host));
+        if is_scheduled || !self.is_wake_due()? {
             return Ok(());
         }
         let coalesce = self.needs.config.working().map(|config| config.supa.coalesce).unwrap_or_default();
         let (needs, to, myself) = (Arc::clone(&self.needs), Arc::clone(host), self.myself.clone());
+        let owner = self.owner.clone();
         let wake = async move {
             let count = || needs.records.reports(&owner, None, COUNTED).map_or(0, |reports| reports.len());
             let mut gathering = WakeDelay::new(count());

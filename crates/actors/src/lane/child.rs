@@ -18,9 +18,8 @@ impl LaneActor {
     /// The jobs that a child's unrouted jobs follow up.
     pub(super) fn parents(&self) -> Result<HashMap<JobId, Job>, StoreError> {
         let jobs = self.queue.iter().take_while(|_| self.is_child());
-        let parents = jobs
-            .filter(|job| job.run().attempts == 0)
-            .filter_map(|job| self.find(job.input().parent?).transpose());
+        let unrouted = jobs.filter(|job| job.run().attempts == 0);
+        let parents = unrouted.filter_map(|job| self.find(job.input().parent?).transpose());
         parents.map(|parent| parent.map(|parent| (parent.id, parent))).collect()
     }
 

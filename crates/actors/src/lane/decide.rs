@@ -37,8 +37,8 @@ impl LaneActor {
             }
             AttemptNews::InReach => {
                 let product = self.queue.running().map(|job| job.spec().executor.name());
-                self.permit = product
-                    .map(|product| self.needs.worker_limits.acquire_running(product.as_str(), &self.waker));
+                self.permit =
+                    product.map(|it| self.needs.worker_limits.acquire_running(it.as_str(), &self.waker));
                 return Ok(());
             }
             AttemptNews::Ended(end, at) => {
@@ -65,8 +65,7 @@ impl LaneActor {
         if let Some(claim) = &self.checkout {
             claim.end_writing();
         }
-        if self.queue.get(id).is_some_and(|job| job.input().project.as_ref().is_some_and(|it| it.is_checkout))
-        {
+        if self.queue.get(id).and_then(|job| job.input().project.as_ref()).is_some_and(|it| it.is_checkout) {
             let others = batch.take_overlaps(id)?;
             self.queue.edit(id, |job| job.note_other_writers(&others));
         }

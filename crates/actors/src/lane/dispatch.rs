@@ -67,7 +67,7 @@ impl LaneActor {
         let (child_limits, waker) = (&self.needs.child_limits, &self.waker);
         let slot = parent.map(|parent| self.slot.get_or_insert_with(|| child_limits.request(parent, waker)));
         let has_slot = slot.is_none_or(|slot| slot.is_granted(config.supa.max_children));
-        self.checkout.take_if(|claim| !has_slot || claim.job() != id);
+        self.checkout.take_if(|claim| !has_slot || claim.job != id);
         let has_tools = setup.is_none_or(|setup| setup.product.traits.has_tools);
         let is_next = has_slot && (!has_tools || self.has_checkout(id));
         let Some(WorkerSetup { product, .. }) = setup.filter(|_| is_next) else {

@@ -172,8 +172,8 @@ impl Member for LaneActor {
             }
         }
         // An idle child is only its records, and so is an idle lane once there are many. Whoever was about to be
-        // heard asks its successor.
-        if self.queue.is_empty() && (self.is_child() || self.has_many_siblings()) {
+        // heard asks its successor. Each lane and each followed attempt has a clone of these needs.
+        if self.queue.is_empty() && (self.is_child() || Arc::strong_count(&self.needs) > RESIDENT_LANES) {
             self.myself.stop(None);
         }
         Ok(())
@@ -183,11 +183,6 @@ impl Member for LaneActor {
 impl LaneActor {
     fn now(&self) -> Timestamp {
         self.needs.clock.now()
-    }
-
-    fn has_many_siblings(&self) -> bool {
-        // Each lane's actor has a clone of these needs, and so has each attempt that is followed.
-        Arc::strong_count(&self.needs) > RESIDENT_LANES
     }
 
     fn is_child(&self) -> bool {

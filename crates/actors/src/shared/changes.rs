@@ -9,25 +9,8 @@ use laneway_core::{
 };
 use tokio::sync::watch;
 
-#[derive(Clone, Default)]
-pub(crate) struct Changes(watch::Sender<()>);
-
-struct Announced(Arc<dyn Store>, Changes);
-
-impl Changes {
-    /// `store`, with its commits announced here.
-    pub fn of(&self, store: Arc<dyn Store>) -> Arc<dyn Store> {
-        Arc::new(Announced(store, self.clone()))
-    }
-
-    pub fn announce(&self) {
-        self.0.send_replace(());
-    }
-
-    pub fn subscribe(&self) -> watch::Receiver<()> {
-        self.0.subscribe()
-    }
-}
+/// A store, and the channel on which its commits are announced.
+pub(crate) struct Announced(pub Arc<dyn Store>, pub watch::Sender<()>);
 
 #[async_trait]
 impl Store for Announced {
@@ -45,6 +28,6 @@ impl Store for Announced {
     }
 
     async fn commit(&self, writes: Vec<(String, Option<Vec<u8>>)>) -> Result<(), StoreError> {
-        self.0.commit(writes).await.inspect(|()| self.1.announce())
+        self.0.commit(writes).await.inspect(|()| self.1.send_replace(()))
     }
 }

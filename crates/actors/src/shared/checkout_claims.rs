@@ -12,12 +12,12 @@ use tokio::sync::Notify;
 pub(crate) struct CheckoutClaims(Arc<Mutex<Vec<Entry>>>);
 
 struct Entry {
-    /// Tells it from the others, and is notified when one before it has gone.
+    /// Tells this entry from the others, and is notified when one before it has gone.
     waker: Arc<Notify>,
     job: JobId,
     machine: Option<String>,
     root: PathBuf,
-    /// The part of the checkout that it can write to.
+    /// The part of the checkout that the job can write to.
     directory: PathBuf,
     is_exclusive: bool,
     is_writing: bool,
@@ -29,7 +29,7 @@ struct Entry {
 pub(crate) struct Claim {
     entries: Arc<Mutex<Vec<Entry>>>,
     waker: Arc<Notify>,
-    job: JobId,
+    pub job: JobId,
 }
 
 impl CheckoutClaims {
@@ -79,10 +79,6 @@ impl CheckoutClaims {
 }
 
 impl Claim {
-    pub fn job(&self) -> JobId {
-        self.job
-    }
-
     /// The job that must go first, if any.
     pub fn waits_for(&self) -> Option<JobId> {
         self.first_before(|other, own| other.is_exclusive || own.is_exclusive)

@@ -22,6 +22,7 @@ use laneway_core::{
     ports::{Clock, Files, Keepers, Ledgers, Logs, Store, Workdirs},
     records::Records,
 };
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::{
@@ -44,7 +45,7 @@ pub(crate) struct Shared {
     pub workdirs: Arc<dyn Workdirs>,
 
     pub records: Records,
-    pub changes: Changes,
+    pub changes: watch::Sender<()>,
     pub config: Arc<CurrentConfig>,
     pub directories: Directories,
     pub hosts: Arc<Hosts>,
@@ -75,8 +76,8 @@ pub(crate) struct Shared {
 impl Shared {
     pub fn new(ports: Ports, env: &Vars) -> Result<Self, StoreError> {
         let Ports { store, settings, keepers, products, files, ledgers, logs, workdirs, clock } = ports;
-        let (changes, stopped) = (Changes::default(), CancellationToken::new());
-        let records = Records::new(changes.of(Arc::clone(&store)));
+        let (changes, stopped) = (watch::Sender::default(), CancellationToken::new());
+        let records = Records::new(Arc::new(Announced(Arc::clone(&store), changes.clone())));
         let ids = Arc::new(Ids::new(records.clone())?);
         let (hosts, wakeups, secrets) = (Arc::default(), Arc::default(), Secrets::default());
         secrets.offer(env);

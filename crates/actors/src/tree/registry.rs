@@ -73,7 +73,7 @@ impl<M: Member> Actor for MemberActor<M> {
 /// Names the actors that have work to do before anyone asks.
 pub(crate) type WithWork<M> = fn(&<M as Member>::Needs) -> Result<Vec<<M as Member>::Key>, StoreError>;
 
-/// The way to a registry's actors. It stays good when the registry is started again.
+/// The way to a registry's actors, which stays good when the registry is started again.
 pub(crate) struct Address<M: Member> {
     registry: Arc<Mutex<Option<ActorRef<Message<M>>>>>,
     stopped: CancellationToken,

@@ -117,10 +117,8 @@ pub(super) fn lanes(lanes: &[LaneView]) -> String {
     };
     let header =
         ["lane", "product", "role", "model", "effort", "speed", "state", "session", "last ran", "program"];
-    let problems = lanes
-        .iter()
-        .filter_map(|lane| Some(format!("\n\nLane `{}`: {}", lane.id, lane.last_error.as_ref()?)));
-    table(header, lanes.iter().map(row)) + &problems.collect::<String>()
+    let problem = |lane: &LaneView| Some(format!("\n\nLane `{}`: {}", lane.id, lane.last_error.as_ref()?));
+    table(header, lanes.iter().map(row)) + &lanes.iter().filter_map(problem).collect::<String>()
 }
 
 pub(super) fn model_lists(lists: &[ModelList]) -> String {
