@@ -7,7 +7,6 @@ use std::{
 };
 
 use indicatif::{ProgressBar, ProgressStyle};
-
 use laneway_core::{
     Entry, JobId, LaneId, Status,
     api::*,
@@ -35,7 +34,7 @@ impl Cli {
     fn print_ending(&self, job: &JobView) -> Outcome {
         let out = self.out;
         out.exact_result(job, |job| job.result_text.clone().unwrap_or_default())?;
-        if !out.is_json() || !job.succeeded() {
+        if !out.json || !job.succeeded() {
             out.remark(&render::ending(job));
         }
         Ok(exit_code(job.succeeded()))
@@ -68,11 +67,8 @@ impl Cli {
                     Ok(())
                 };
                 let mut reader = self.another();
-                return Ok(tokio::try_join!(
-                    self.wait_with_questions(job),
-                    reader.read_log(job, true, show)
-                )?
-                .0);
+                let log = reader.read_log(job, true, show);
+                return Ok(tokio::try_join!(self.wait_with_questions(job), log)?.0);
             }
         }
         self.wait_with_questions(job).await

@@ -18,9 +18,8 @@ impl LaneActor {
     /// The jobs that a child's unrouted jobs follow up.
     pub(super) fn parents(&self) -> Result<HashMap<JobId, Job>, StoreError> {
         let jobs = self.queue.iter().take_while(|_| self.is_child());
-        let parents = jobs
-            .filter(|job| job.run().attempts == 0)
-            .filter_map(|job| self.find(job.input().parent?).transpose());
+        let unrouted = jobs.filter(|job| job.run().attempts == 0);
+        let parents = unrouted.filter_map(|job| self.find(job.input().parent?).transpose());
         parents.map(|parent| parent.map(|parent| (parent.id, parent))).collect()
     }
 
@@ -103,13 +102,9 @@ impl LaneActor {
                 stored.for_checks(&host, |name| self.needs.secrets.get(job, &stored, name))
             })
         });
-        let supa = self
-            .needs
-            .config
-            .working()
-            .ok()
-            .map(|config| (config.supa.spawn_provider.clone(), config.supa.child_preset.clone()));
-        let (provider, preset) = supa.unwrap_or_default();
+        let config = self.needs.config.working();
+        let names = config.map(|it| (it.supa.spawn_provider.clone(), it.supa.child_preset.clone()));
+        let (provider, preset) = names.unwrap_or_default();
         let subagent = Subagent {
             route: tier.route.clone(),
             parent: parent.clone(),
