@@ -188,8 +188,9 @@ impl Needs {
         // The log of an unfinished job is what its recovery reads, and so is that of a job newer than this list.
         let highest = self.ids.sync()?;
         let live: HashSet<_> = self.records.live_ids(None)?.into_iter().collect();
-        if let Ok(config) = self.config.load() {
-            // What an unfinished job has noted of its checkout is as old as that job.
+        // A home that has had no job has no projects, and asking for their directory would make it.
+if highest.0 > 0 && let Ok(config) = self.config.load() {
+ // What an unfinished job has noted of its checkout is as old as that job.
             let oldest = self.records.jobs_by_id(live.iter().min().copied())?.pop();
             let noted = oldest.map_or(cutoff, |job| job.input().created_at.before(Duration::from_secs(1)));
             self.workdirs.trim(&self.files.stores(&config.workspace_root)?, cutoff.min(noted)).await;
