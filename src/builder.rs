@@ -11,7 +11,7 @@ use laneway_adapters::{
     store::SledStore, workdir::LocalWorkdirs,
 };
 use laneway_core::model::{Origin, Vars};
-use laneway_core::ports::{Settings, Store, driver::Driver};
+use laneway_core::ports::{ConfigSource, Store, driver::Driver};
 use laneway_core::{ProductId, records::Records, view::Filter};
 
 use crate::config::{LaneConfig, TierConfig, Value, json};
@@ -102,7 +102,7 @@ impl Builder {
 
     /// Opens the home for the daemon. No attempt starts until a client has connected.
     #[cfg(feature = "cli")]
-    pub(crate) async fn open_held(self) -> Result<Runtime, Error> {
+    pub(crate) async fn open_paused(self) -> Result<Runtime, Error> {
         self.start(false).await
     }
 

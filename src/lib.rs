@@ -64,7 +64,7 @@ pub mod children {
 /// Every operation, for [`Runtime::call`] and [`Parent::call`], with the types that only operations have.
 pub mod op {
     pub use laneway_actors::Handler;
-    pub use laneway_core::model::{Approval, Briefing, Nudge, Role};
+    pub use laneway_core::model::{Approval, Nudge, Role, SessionSetup};
     pub use laneway_core::rules::{Access, CallerKind, Callers, JobAccess};
     pub use laneway_core::{api::*, base::Session, rules::TerminalCommand};
 }
@@ -73,10 +73,10 @@ pub mod op {
 pub mod driver {
     pub use async_trait::async_trait;
     pub use laneway_adapters::drivers::locate_program;
-    pub use laneway_core::model::{Account, Charge, Credits, QuotaReading, Window};
+    pub use laneway_core::model::{Account, Credits, ModelBilling, QuotaReading, Window};
     pub use laneway_core::model::{Attach, Bin, OwnSandbox, Product, Protocol, Sandbox, Traits};
     pub use laneway_core::model::{Exchange, Outcome, Turn};
-    pub use laneway_core::model::{Guards, Host, TurnOptions, Vars};
+    pub use laneway_core::model::{Guards, NetworkHost, TurnOptions, Vars};
     pub use laneway_core::ports::driver::*;
     pub use laneway_core::view::{Model, ProductStatus};
 }

@@ -10,7 +10,7 @@ use clap::{Parser, Subcommand, builder::PossibleValuesParser, builder::TypedValu
 use laneway_core::{
     Authority, Error, JobId, LaneId, Status,
     base::{encoding, limits},
-    model::Host,
+    model::NetworkHost,
 };
 
 use super::{
@@ -168,7 +168,7 @@ pub(super) enum Command {
     #[command(hide = true)]
     Relay,
     #[command(hide = true)]
-    Forward { hosts: Vec<Host> },
+    Forward { hosts: Vec<NetworkHost> },
 }
 
 #[derive(Subcommand)]

@@ -5,7 +5,7 @@ use std::{
     process::ExitCode,
 };
 
-use laneway_adapters::{attach_locks::AttachLocks, keeper::ancestry, os};
+use laneway_adapters::{attach_locks::AttachLocks, keeper::started_by_worker, os};
 use laneway_core::{
     Error, JobId, Status,
     api::{Attach, GetJob, ListJobs},
@@ -17,7 +17,7 @@ use super::{Cli, Outcome};
 
 impl Cli {
     pub(super) async fn attach(mut self, job: JobId) -> Outcome {
-        if ancestry::is_inside_worker() {
+        if started_by_worker::is_inside_worker() {
             return Err(attach::only_a_person().into());
         }
         if !(io::stdin().is_terminal() && io::stdout().is_terminal()) {

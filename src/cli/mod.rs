@@ -3,7 +3,9 @@
 mod archive;
 mod args;
 mod attach;
-mod daemon;
+mod background_processes;
+mod daemon_client;
+mod job_changes;
 mod jobs;
 mod ladder;
 mod logging;
@@ -12,8 +14,6 @@ mod output;
 mod question;
 mod render;
 mod run;
-mod service;
-mod work;
 
 use std::{borrow::Borrow, io, process::ExitCode};
 
@@ -25,13 +25,13 @@ use serde::Serialize;
 
 use self::{
     args::{Args, Command, DaemonCommand, text_or_stdin},
-    daemon::Daemon,
+    daemon_client::DaemonClient,
     output::Output,
 };
 
 /// What every command has.
 struct Cli {
-    daemon: Daemon,
+    daemon: DaemonClient,
     out: Output,
 }
 
@@ -90,7 +90,7 @@ pub fn main() -> ExitCode {
 async fn run(command: Command, out: Output) -> Outcome {
     let cli = || -> Result<Cli, Problem> {
         let env = process_env();
-        Ok(Cli { daemon: Daemon::new(Home::open(&Home::locate(&env)?)?, env), out })
+        Ok(Cli { daemon: DaemonClient::new(Home::open(&Home::locate(&env)?)?, env), out })
     };
     match command {
         Command::Run(args) => cli()?.run(args).await,
@@ -136,10 +136,10 @@ async fn run(command: Command, out: Output) -> Outcome {
         Command::Daemon(DaemonCommand::Status) => cli()?.daemon_status().await,
         Command::Daemon(DaemonCommand::Start) => cli()?.start_daemon().await,
         Command::Daemon(DaemonCommand::Stop) => cli()?.stop_daemon().await,
-        Command::Daemon(DaemonCommand::Run) => service::daemon(&cli()?.daemon.home).await,
-        Command::Keeper { home, name } => service::keeper(&Home::open(&home)?, &name).await,
-        Command::Relay => service::relay(&cli()?.daemon.home).await,
-        Command::Forward { hosts } => service::forward(hosts, out).await,
+        Command::Daemon(DaemonCommand::Run) => background_processes::daemon(&cli()?.daemon.home).await,
+        Command::Keeper { home, name } => background_processes::keeper(&Home::open(&home)?, &name).await,
+        Command::Relay => background_processes::relay(&cli()?.daemon.home).await,
+        Command::Forward { hosts } => background_processes::forward(hosts, out).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Args::command(), "laneway", &mut script);
@@ -173,7 +173,7 @@ impl Cli {
 
     /// A copy with a connection of its own, for waiting on two things at once.
     fn another(&self) -> Self {
-        Self { daemon: Daemon::new(self.daemon.home.clone(), process_env()), out: self.out }
+        Self { daemon: DaemonClient::new(self.daemon.home.clone(), process_env()), out: self.out }
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use laneway_core::{
     Error,
-    ports::{Clock, Files, Keepers, Ledgers, Logs, Products, Settings, Store, Workdirs},
+    ports::{Clock, ConfigSource, Files, Keepers, Ledgers, Logs, Products, Store, Workdirs},
 };
 use tokio_util::task::AbortOnDropHandle;
 
@@ -51,7 +51,7 @@ pub use self::{
 #[expect(missing_docs, reason = "each port is described with its trait")]
 pub struct Ports {
     pub store: Arc<dyn Store>,
-    pub settings: Arc<dyn Settings>,
+    pub settings: Arc<dyn ConfigSource>,
     pub keepers: Arc<dyn Keepers>,
     pub products: Arc<dyn Products>,
     pub files: Arc<dyn Files>,

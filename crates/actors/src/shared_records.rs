@@ -33,7 +33,7 @@ pub(crate) struct SharedRecordsHandle(pub Address<SharedRecordsActor>);
 
 pub(crate) enum Message {
     StoreGroup(Arc<NewGroup>, Reply<OrPanic<Vec<Job>>>),
-    Commit(Batch, Vec<SharedEnding>, Reply<OrPanic<()>>),
+    Commit(Batch, Vec<SharedRecordUpdate>, Reply<OrPanic<()>>),
 }
 
 /// The result of a request, or the panic that it caused.
@@ -47,7 +47,7 @@ pub(crate) struct NewGroup {
 }
 
 /// A job that has just ended, by the shared record that this bears on.
-pub(crate) enum SharedEnding {
+pub(crate) enum SharedRecordUpdate {
     /// A routed job, which is counted.
     Routed(Job),
     /// A job of a group, whose owner is told once it is the last.
@@ -64,7 +64,7 @@ impl SharedRecordsHandle {
 
     /// Commits a lane's `batch` together with what its `endings` change. After an error, the lane must load its
     /// state again.
-    pub async fn commit(&self, batch: Batch, endings: Vec<SharedEnding>) -> Result<(), StoreError> {
+    pub async fn commit(&self, batch: Batch, endings: Vec<SharedRecordUpdate>) -> Result<(), StoreError> {
         match self.0.ask_once(&(), |reply| Message::Commit(batch, endings, reply)).await {
             Some(Ok(Ok(()))) => Ok(()),
             Some(Ok(Err(panic))) => resume_unwind(panic),
@@ -129,11 +129,11 @@ impl Needs {
         Ok(jobs)
     }
 
-    async fn commit(&self, mut batch: Batch, endings: Vec<SharedEnding>) -> Result<(), Error> {
+    async fn commit(&self, mut batch: Batch, endings: Vec<SharedRecordUpdate>) -> Result<(), Error> {
         for ending in endings {
             match ending {
-                SharedEnding::Routed(job) => batch.count_job(&job)?,
-                SharedEnding::InGroup(job) => {
+                SharedRecordUpdate::Routed(job) => batch.count_job(&job)?,
+                SharedRecordUpdate::InGroup(job) => {
                     let Some(group) = &job.input().group else { continue };
                     let jobs = group.jobs.iter().filter_map(|id| batch.job(*id).transpose());
                     let jobs = jobs.collect::<Result<Vec<_>, _>>()?;

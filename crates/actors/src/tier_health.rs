@@ -22,29 +22,29 @@ pub(crate) struct TierHealthActor {
 #[derive(Clone)]
 pub(crate) struct TierHealthHandle(pub Address<TierHealthActor>);
 
-pub(crate) struct Learn(Vec<(Route, HealthUpdate)>, Reply<()>);
+pub(crate) struct LearnRequest(Vec<(Route, HealthUpdate)>, Reply<()>);
 
 impl TierHealthHandle {
     /// Commits what has been learnt about routes.
     pub async fn learn(&self, updates: &[(Route, HealthUpdate)]) -> Result<(), Error> {
-        self.0.ask(&(), |reply| Learn(updates.to_vec(), reply)).await
+        self.0.ask(&(), |reply| LearnRequest(updates.to_vec(), reply)).await
     }
 }
 
 impl Member for TierHealthActor {
     type Key = ();
     type Needs = Needs;
-    type Message = Learn;
+    type Message = LearnRequest;
 
     fn name((): &()) -> String {
         "the ladder".into()
     }
 
-    fn load(needs: Arc<Needs>, (): (), _: ActorRef<Learn>) -> Result<Self, StoreError> {
+    fn load(needs: Arc<Needs>, (): (), _: ActorRef<LearnRequest>) -> Result<Self, StoreError> {
         Ok(Self { health: needs.records.health()?, needs })
     }
 
-    async fn handle(&mut self, Learn(updates, reply): Learn) -> Result<(), StoreError> {
+    async fn handle(&mut self, LearnRequest(updates, reply): LearnRequest) -> Result<(), StoreError> {
         let Self { needs, health } = self;
         updates.into_iter().for_each(|(route, update)| health.learn(&route, update));
         let mut batch = needs.records.batch();

@@ -57,7 +57,7 @@ impl UpkeepHandle {
     }
 
     /// Says how many logs were deleted.
-    pub async fn prune_logs(&self, age: Option<Duration>) -> Result<usize, Error> {
+    pub async fn trim_logs_and_unused(&self, age: Option<Duration>) -> Result<usize, Error> {
         self.0.ask(&(), |reply| Message::PruneLogs(age, reply)).await
     }
 
@@ -85,10 +85,10 @@ impl Member for UpkeepActor {
         let Self { needs, myself } = self;
         match message {
             Message::Import(lines, reply) => drop(reply.send(needs.import(&lines).await)),
-            Message::PruneLogs(age, reply) => drop(reply.send(needs.prune_logs(age).await)),
+            Message::PruneLogs(age, reply) => drop(reply.send(needs.trim_logs_and_unused(age).await)),
             Message::PruneJobs(age, reply) => drop(reply.send(needs.prune_jobs(age).await)),
             Message::DailyTrim => {
-                if let Err(error) = needs.prune_logs(None).await {
+                if let Err(error) = needs.trim_logs_and_unused(None).await {
                     tracing::warn!("cannot trim old logs: {error}");
                 }
                 myself.send_after(TRIM_INTERVAL, || Message::DailyTrim);
@@ -168,7 +168,7 @@ impl Needs {
 
     /// Forgets the environments that no job needs, since the filter may have missed a secret in one, and the keepers of
     /// idle lanes that are not in the config.
-    async fn forget_unused(&self) -> Result<(), StoreError> {
+    async fn forget_unused_environments_and_keepers(&self) -> Result<(), StoreError> {
         let _no_submissions = self.ids.submissions.write().await;
         let mut batch = self.records.batch();
         batch.remove_unused_environments()?;
@@ -181,16 +181,18 @@ impl Needs {
         Ok(())
     }
 
-    async fn prune_logs(&self, age: Option<Duration>) -> Result<usize, Error> {
-        self.forget_unused().await?;
+    async fn trim_logs_and_unused(&self, age: Option<Duration>) -> Result<usize, Error> {
+        self.forget_unused_environments_and_keepers().await?;
         let age = if age.is_some() { age } else { self.config.load()?.limits.log_retention };
         let Some(cutoff) = age.map(|age| self.clock.now().before(age)) else { return Ok(0) };
         // The log of an unfinished job is what its recovery reads, and so is that of a job newer than this list.
         let highest = self.ids.sync()?;
         let live: HashSet<_> = self.records.live_ids(None)?.into_iter().collect();
         // A home that has had no job has no projects, and asking for their directory would make it.
-if highest.0 > 0 && let Ok(config) = self.config.load() {
- // What an unfinished job has noted of its checkout is as old as that job.
+        if highest.0 > 0
+            && let Ok(config) = self.config.load()
+        {
+            // What an unfinished job has noted of its checkout is as old as that job.
             let oldest = self.records.jobs_by_id(live.iter().min().copied())?.pop();
             let noted = oldest.map_or(cutoff, |job| job.input().created_at.before(Duration::from_secs(1)));
             self.workdirs.trim(&self.files.stores(&config.workspace_root)?, cutoff.min(noted)).await;

@@ -8,7 +8,6 @@ pub mod config;
 mod disk;
 pub mod drivers;
 pub mod files;
-pub mod forward;
 mod guards;
 pub mod home;
 mod json_lines;
@@ -20,6 +19,7 @@ pub mod logs;
 pub mod os;
 pub mod os_sandbox;
 pub mod paths;
+pub mod port_forward;
 #[cfg(feature = "remote")]
 pub mod remote;
 pub mod socket;

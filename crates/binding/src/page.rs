@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::time::{sleep, timeout};
 
-use crate::{host::Scope, protocol::Place, server::json};
+use crate::{host::Scope, protocol::LadderContext, server::json};
 
 /// A burst of commits within this time makes one update.
 const SETTLE: Duration = Duration::from_millis(40);
@@ -65,7 +65,7 @@ pub enum View {
     /// The `Setup`.
     Setup,
     /// A `LadderView`.
-    Ladder { place: Place },
+    Ladder { place: LadderContext },
 }
 
 /// A view as it is now.
@@ -170,10 +170,10 @@ pub(crate) struct Page<'a> {
 
 impl Page<'_> {
     /// The origin of the page's requests about `place`.
-    pub fn origin_at(&self, place: Option<&Place>) -> Result<Origin, Error> {
+    pub fn origin_at(&self, place: Option<&LadderContext>) -> Result<Origin, Error> {
         let caller = Caller::Page { session: place.and_then(|place| place.session.clone()) };
         let origin = Origin { caller, ..self.origin.clone() };
-        let Some(Place { directory, .. }) = place else { return Ok(origin) };
+        let Some(LadderContext { directory, .. }) = place else { return Ok(origin) };
         self.supervisor.origin_in(&origin, directory.as_deref())
     }
 

@@ -93,13 +93,13 @@ pub enum Sender {
     /// A model's session, as it is at the time of the request.
     Session(Session),
     /// The host's web page. With no place, it is in the host's own directory.
-    Page(Option<Place>),
+    Page(Option<LadderContext>),
 }
 
 /// Which ladder a page means, and who would run its subagents.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Place {
+pub struct LadderContext {
     /// A workspace. With none, the page means the common ladder.
     pub directory: Option<PathBuf>,
     /// The session that the page has open.

@@ -11,7 +11,7 @@ use laneway_core::{
     api::{Import, ListJobs},
     base::text,
     model::Lane,
-    ports::Settings,
+    ports::ConfigSource,
     records::archive::{Imported, LegacyRecord},
     view::Filter,
 };

@@ -79,7 +79,7 @@ async fn serve(session: &Arc<Session>, peer: &Peer<RoleServer>) -> Option<()> {
                 Some(Command::Resolve { call, .. }) => (call, json!(Resolved { problem: Some(NO_SUBAGENTS.into()) })),
                 Some(Command::Run { call, .. }) => {
                     let turn = Turn { reason: "unstarted".into(), message: Some(NO_SUBAGENTS.into()), ..Turn::default() };
-                    (call, json!(Followed { turn: Some(turn) }))
+                    (call, json!(SubagentOutcome { turn: Some(turn) }))
                 }
             },
         };

@@ -19,7 +19,7 @@ use tokio::{
 };
 
 use super::session::Session;
-use crate::cli::Daemon;
+use crate::cli::DaemonClient;
 
 /// How long a question stays up. Its job is still held after that.
 const QUESTION_TIMEOUT: Duration = Duration::from_mins(10);
@@ -60,7 +60,7 @@ pub async fn ask(
 }
 
 /// Waits while the person is asked about a held job. Gives the job if it was held, and no longer is.
-pub async fn settled(session: &Session, daemon: &mut Daemon, job: JobId) -> Option<JobView> {
+pub async fn settled(session: &Session, daemon: &mut DaemonClient, job: JobId) -> Option<JobView> {
     let mut last_open = None;
     loop {
         let now = daemon.call(GetJob { job }).await.ok()?;

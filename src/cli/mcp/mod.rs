@@ -2,20 +2,20 @@
 //!
 //! With `--job` it is the [`bridge`] instead, through which a worker reaches its own job.
 
-mod bridge;
 mod commands;
 mod consent;
-mod late;
 mod notices;
+mod overdue_calls;
 mod progress;
 mod server;
 mod session;
 mod transport;
 mod wire;
+mod worker_server;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use laneway_adapters::{keeper::ancestry, process_env};
+use laneway_adapters::{keeper::started_by_worker, process_env};
 use laneway_core::{Authority, Error};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
@@ -24,7 +24,7 @@ use rmcp::{
     transport::{Transport, async_rw::AsyncRwTransport},
 };
 
-use self::{bridge::Bridge, server::Server, session::Session, transport::Confirming};
+use self::{server::Server, session::Session, transport::AckingTransport, worker_server::WorkerServer};
 use super::Outcome;
 
 #[derive(clap::Args)]
@@ -46,9 +46,9 @@ pub(super) struct Options {
 }
 
 /// A server whose list of tools is empty. Codex opens no thread if a `required` server has no list at all.
-struct Nothing;
+struct EmptyServer;
 
-impl ServerHandler for Nothing {
+impl ServerHandler for EmptyServer {
     fn get_info(&self) -> ServerConfig {
         wire::info(ServerCapabilities::builder().enable_tools().build())
     }
@@ -66,15 +66,15 @@ pub(super) async fn serve(options: Options) -> Outcome {
     let (input, output) = rmcp::transport::stdio();
     let stdio = AsyncRwTransport::new_server(input, output);
     if options.job {
-        return run(Bridge(process_env()), stdio).await;
+        return run(WorkerServer(process_env()), stdio).await;
     }
     // A worker loads its user's MCP servers. Through this one it would start work above its own authority, or
     // in its own lane and wait for it, or without end.
-    if ancestry::is_inside_worker() {
-        return run(Nothing, stdio).await;
+    if started_by_worker::is_inside_worker() {
+        return run(EmptyServer, stdio).await;
     }
     let session = Arc::new(Session::new(options, process_env())?);
-    run(Server(Arc::clone(&session)), Confirming { inner: stdio, session }).await
+    run(Server(Arc::clone(&session)), AckingTransport { inner: stdio, session }).await
 }
 
 async fn run(handler: impl ServerHandler, transport: impl Transport<RoleServer> + 'static) -> Outcome {

@@ -15,7 +15,7 @@ use rmcp::{
 };
 
 use super::session::Session;
-use crate::cli::{Daemon, render};
+use crate::cli::{DaemonClient, render};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
@@ -45,7 +45,7 @@ pub async fn show(session: &Session, call: &RequestContext<RoleServer>) -> Optio
     let (mut progress, mut daemon) = (Progress::of(call)?, session.daemon());
     let owner = Some(session.caller.id.clone());
     let running = ListJobs(Filter { owner, status: Some(Status::Running), ..Filter::default() });
-    let mut followed = HashMap::<_, Followed>::new();
+    let mut followed = HashMap::<_, LogProgress>::new();
     loop {
         tokio::time::sleep(INTERVAL).await;
         let mut lines = Vec::new();
@@ -58,13 +58,13 @@ pub async fn show(session: &Session, call: &RequestContext<RoleServer>) -> Optio
 
 /// As much of a job's log as has been read.
 #[derive(Default)]
-struct Followed {
+struct LogProgress {
     cursor: Cursor,
     doing: Option<String>,
 }
 
-impl Followed {
-    async fn doing(&mut self, daemon: &mut Daemon, job: JobId) -> Option<&str> {
+impl LogProgress {
+    async fn doing(&mut self, daemon: &mut DaemonClient, job: JobId) -> Option<&str> {
         loop {
             let request = ReadLog { job, cursor: self.cursor, follow: false };
             let LogEntries { entries, cursor } = daemon.call(request).await.ok()?;

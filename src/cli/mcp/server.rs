@@ -7,7 +7,7 @@ use laneway_binding::{
     protocol::Sender,
 };
 use laneway_core::{
-    api::{GetBriefing, Rebrief},
+    api::{GetSessionSetup, Rebrief},
     base::caller,
 };
 use rmcp::{
@@ -21,8 +21,8 @@ use rmcp::{
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
-use super::{commands, consent, late, progress, session::Session, wire};
-use crate::cli::{Daemon, Problem, daemon::unique_id};
+use super::{commands, consent, overdue_calls, progress, session::Session, wire};
+use crate::cli::{DaemonClient, Problem, daemon_client::unique_id};
 
 const INSTRUCTIONS: &str = "Laneway hands long tasks to other coding agents. Nothing can wake you here: a notice \
     comes with the reply to your next call of any of these tools. To wait for a job, delegate with `foreground`, or \
@@ -80,7 +80,7 @@ impl Server {
         let mut daemon = self.0.daemon();
         let Catalogue { tools, .. } = daemon.send(GetCatalogue {}, None, true).await?;
         let briefing =
-            daemon.send(GetBriefing {}, Some(Sender::Session(self.0.caller.clone())), true).await?;
+            daemon.send(GetSessionSetup {}, Some(Sender::Session(self.0.caller.clone())), true).await?;
         let tools =
             tools.into_iter().filter(|tool| !briefing.is_excluded && tool.roles.contains(&briefing.role));
         Ok(wire::tools(tools.map(|tool| wire::reword(tool, &self.0))))
@@ -104,7 +104,7 @@ impl Server {
         let mut work =
             Box::pin(async move { call.run(&tool, args).await.unwrap_or_else(ToolReply::refusal) });
         let reply = timeout(limit, &mut work).await;
-        reply.unwrap_or_else(|_| late::go_on(Arc::clone(&self.0), name, job, work))
+        reply.unwrap_or_else(|_| overdue_calls::go_on(Arc::clone(&self.0), name, job, work))
     }
 
     /// A cancelled call may have left a job whose id the model never got.
@@ -119,7 +119,7 @@ impl Server {
 /// One call of a tool. It holds all that it needs, since it may outlive its request.
 struct Call {
     session: Arc<Session>,
-    daemon: Daemon,
+    daemon: DaemonClient,
     caller: caller::Session,
     /// Whether the host can put a question to its person.
     can_ask: bool,

@@ -11,15 +11,15 @@ use laneway_core::{
 };
 use rmcp::model::RequestMetaObject;
 
-use super::{Options, late::LateCalls, notices::Notices};
-use crate::cli::{Daemon, daemon::unique_id};
+use super::{Options, notices::Notices, overdue_calls::OverdueCalls};
+use crate::cli::{DaemonClient, daemon_client::unique_id};
 
 pub struct Session {
     pub caller: Caller,
     /// How long after its start a call stops waiting for a job.
     pub max_wait: Duration,
     pub notices: Notices,
-    pub late: LateCalls,
+    pub late: OverdueCalls,
     /// How many questions its person has been asked, and has not yet dealt with.
     pub open_consents: AtomicUsize,
     home: Home,
@@ -56,8 +56,8 @@ impl Session {
     }
 
     /// A way to the daemon. Each call has its own, so dropping that is all it takes to stop waiting.
-    pub fn daemon(&self) -> Daemon {
-        Daemon::new(self.home.clone(), self.env.clone())
+    pub fn daemon(&self) -> DaemonClient {
+        DaemonClient::new(self.home.clone(), self.env.clone())
     }
 
     /// The session as it is for one call. Codex says when its own sandbox is read-only.

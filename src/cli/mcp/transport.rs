@@ -11,12 +11,12 @@ use rmcp::{
 
 use super::session::Session;
 
-pub struct Confirming<T> {
+pub struct AckingTransport<T> {
     pub inner: T,
     pub session: Arc<Session>,
 }
 
-impl<T: Transport<RoleServer>> Transport<RoleServer> for Confirming<T> {
+impl<T: Transport<RoleServer>> Transport<RoleServer> for AckingTransport<T> {
     type Error = T::Error;
 
     fn send(

@@ -34,7 +34,7 @@ const LASTING: Duration = Duration::from_secs(3);
 /// How long a cancellation waits for a machine that cannot be reached.
 const CANCEL_PATIENCE: Duration = Duration::from_mins(1);
 
-pub(super) struct Follower<F> {
+pub(super) struct AttemptFollower<F> {
     needs: Arc<Needs>,
     id: AttemptId,
     lane: LaneId,
@@ -58,7 +58,7 @@ pub(super) struct Follower<F> {
     tell: F,
 }
 
-impl<F: Fn(AttemptId, AttemptNews)> Follower<F> {
+impl<F: Fn(AttemptId, AttemptNews)> AttemptFollower<F> {
     pub fn new(
         needs: Arc<Needs>,
         job: &Job,

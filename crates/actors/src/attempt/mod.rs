@@ -76,7 +76,7 @@ impl AttemptHandle {
         let needs = Arc::clone(needs);
         let task = match start {
             AttemptStart::Keeper(start) => {
-                spawn_owned(keeper::Follower::new(needs, job, start, receiver, tell).run())
+                spawn_owned(keeper::AttemptFollower::new(needs, job, start, receiver, tell).run())
             }
             AttemptStart::Host(subagent, workdir_spec) => spawn_owned(async move {
                 let news = subagent::follow(&needs, &subagent, workdir_spec.as_deref(), receiver).await;

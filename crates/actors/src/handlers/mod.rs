@@ -26,14 +26,14 @@ macro_rules! queries {
 }
 
 mod children;
+mod groups;
+mod job_changes;
 mod jobs;
 mod ladder;
 mod lanes;
-mod opinions;
 mod session;
 mod submit;
 mod upkeep;
-mod work;
 
 use std::{collections::BTreeMap, sync::Arc};
 

@@ -4,7 +4,7 @@ use laneway_core::{
     Error,
     api::*,
     base::id::fingerprint,
-    model::{Approval, Briefing, Note, NoteQuery, ReportKind, Role},
+    model::{Approval, Note, NoteQuery, ReportKind, Role, SessionSetup},
     prompt::session::{approval_note, briefing},
     rules::SessionRights,
     view::Filter,
@@ -19,8 +19,8 @@ handlers! {
     FindNotes(query) => |call| call.shared.ledgers.find(&call.ledger()?, query).await;
 }
 
-impl Handler for GetBriefing {
-    async fn handle(self, call: &Call) -> Result<Briefing, Error> {
+impl Handler for GetSessionSetup {
+    async fn handle(self, call: &Call) -> Result<SessionSetup, Error> {
         let (rights, config) = (call.rights()?, call.shared.config.working()?);
         let has_reports = rights.role == Role::Parent
             && !call.shared.records.reports(&rights.session.id, None, 1)?.is_empty();

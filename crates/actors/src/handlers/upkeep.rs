@@ -13,12 +13,12 @@ queries! {
 
 handlers! {
     Import { lines } => |call| call.shared.upkeep.import(lines.into()).await;
-    PruneLogs { age } => |call| Ok(Pruned { logs: call.shared.upkeep.prune_logs(age).await?, jobs: 0 });
+    PruneLogs { age } => |call| Ok(Pruned { logs: call.shared.upkeep.trim_logs_and_unused(age).await?, jobs: 0 });
 }
 
 impl Handler for PruneJobs {
     async fn handle(self, call: &Call) -> Result<Pruned, Error> {
-        let logs = call.shared.upkeep.prune_logs(Some(self.age)).await?;
+        let logs = call.shared.upkeep.trim_logs_and_unused(Some(self.age)).await?;
         Ok(Pruned { logs, jobs: call.shared.upkeep.prune_jobs(self.age).await? })
     }
 }

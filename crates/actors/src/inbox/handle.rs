@@ -8,7 +8,7 @@ use laneway_core::{
     model::{ChildReport, Nudge},
 };
 
-use super::{InboxActor, Message, Post, Take};
+use super::{InboxActor, Message, PostedReport, Take};
 use crate::{
     shared::Hosts,
     tree::registry::{Address, Reply},
@@ -52,8 +52,12 @@ impl InboxHandle {
 
     /// Takes in a report from `child`, once for each `request`, and gives its id.
     pub async fn post(&self, child: &LaneId, report: &ChildReport, request: &str) -> Result<String, Error> {
-        let post =
-            |reply| Post { report: report.clone(), child: child.clone(), request: request.into(), reply };
+        let post = |reply| PostedReport {
+            report: report.clone(),
+            child: child.clone(),
+            request: request.into(),
+            reply,
+        };
         self.ask(&report.owner, |reply| Message::Post(post(reply).into())).await
     }
 

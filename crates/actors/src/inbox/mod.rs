@@ -18,7 +18,7 @@ use laneway_core::{
 use ractor::ActorRef;
 use tokio_util::task::AbortOnDropHandle;
 
-use self::reports::Post;
+use self::reports::PostedReport;
 use crate::{
     lane::LaneHandle,
     shared::{ConcurrencyLimits, CurrentConfig, Hosts, Ids, Watchers},
@@ -44,7 +44,7 @@ pub(crate) enum Message {
     Delivered(Box<Notice>, Arc<dyn Host>),
     /// The session has read the notices with these ids, which its host does not keep.
     Read(Vec<String>, Reply<()>),
-    Post(Box<Post>),
+    Post(Box<PostedReport>),
     Flush,
     Peek(Reply<Vec<ChildReport>>),
     Take(Take, Reply<Drained>),
@@ -62,7 +62,7 @@ pub(crate) struct InboxActor {
     delivery: Option<(Arc<dyn Host>, AbortOnDropHandle<()>)>,
     /// The places of the notices that the present host has only in memory.
     in_host_memory: HashSet<u64>,
-    posted: Vec<Post>,
+    posted: Vec<PostedReport>,
     /// The place of the last report that the session has peeked at.
     peeked: Option<u64>,
     wake_timer: Option<(Arc<dyn Host>, AbortOnDropHandle<()>)>,

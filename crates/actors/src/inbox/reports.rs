@@ -22,7 +22,7 @@ const REMEMBERED_TAKES: usize = 2;
 const COUNTED: usize = 1000;
 
 /// A report on its way in.
-pub(crate) struct Post {
+pub(crate) struct PostedReport {
     pub report: ChildReport,
     pub child: LaneId,
     pub request: String,
@@ -44,7 +44,7 @@ impl InboxActor {
     pub(super) async fn flush(&mut self) -> Result<(), StoreError> {
         let mut batch = self.needs.records.batch();
         let mut answers = Vec::new();
-        for Post { report, child, request, reply } in std::mem::take(&mut self.posted) {
+        for PostedReport { report, child, request, reply } in std::mem::take(&mut self.posted) {
             let mut receipts = batch.receipts(child.as_str())?;
             let id = receipts.get(&request).map(str::to_owned).unwrap_or_else(|| {
                 let report = ChildReport { seq: self.needs.ids.next_seq(), ..report };

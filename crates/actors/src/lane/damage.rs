@@ -6,7 +6,7 @@ use super::LaneActor;
 
 impl LaneActor {
     /// Stops the jobs that a repair of the store has found unfinished, and that may not be.
-    pub(super) fn stop_doubted(&mut self) -> Result<(), StoreError> {
+    pub(super) fn stop_jobs_uncertain_after_repair(&mut self) -> Result<(), StoreError> {
         let Some(highest) = self.needs.records.highest_doubted()? else { return Ok(()) };
         let doubted: Vec<_> = self.queue.iter().map(|job| job.id).take_while(|id| *id <= highest).collect();
         let now = self.now();

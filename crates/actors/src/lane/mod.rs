@@ -3,9 +3,9 @@
 //! Every message takes the same three steps: change the queue, commit, act. No step waits for a worker.
 
 mod admit;
+mod attempt_news;
 mod child;
 mod damage;
-mod decide;
 mod dispatch;
 mod handle;
 
@@ -29,7 +29,7 @@ use crate::{
     inbox::InboxHandle,
     ledger::LedgerHandle,
     shared::*,
-    shared_records::{SharedEnding, SharedRecordsHandle},
+    shared_records::{SharedRecordUpdate, SharedRecordsHandle},
     spawn_owned,
     tier_health::TierHealthHandle,
     tree::registry::{self, Member, Reply},
@@ -119,7 +119,7 @@ impl Member for LaneActor {
             }
         }
         if !lane.queue.is_empty() {
-            lane.stop_doubted()?;
+            lane.stop_jobs_uncertain_after_repair()?;
             let start =
                 lane.despite_damage(|lane| lane.queue.running().map(|job| lane.start_of(job)).transpose())?;
             lane.follow(start);
@@ -207,12 +207,12 @@ impl LaneActor {
             batch.put_job(*was, job);
             if job.has_ended() && self.is_child() {
                 self.report_ending(&mut batch, job)?;
-                shared.push(SharedEnding::Routed(job.clone()));
+                shared.push(SharedRecordUpdate::Routed(job.clone()));
             } else if job.has_ended() {
                 batch.count_job(job)?;
             }
             if *announce && job.has_ended() && job.input().group.is_some() {
-                shared.push(SharedEnding::InGroup(job.clone()));
+                shared.push(SharedRecordUpdate::InGroup(job.clone()));
             } else if *announce
                 && let Some(notice) = Notice::about(job, self.needs.ids.next_seq(), self.now())
             {

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use laneway_core::{base::ConfigError, model::Config, ports::Settings};
+use laneway_core::{base::ConfigError, model::Config, ports::ConfigSource};
 use parking_lot::Mutex;
 
 pub(crate) struct CurrentConfig {
-    pub file: Arc<dyn Settings>,
+    pub file: Arc<dyn ConfigSource>,
     last_good: Mutex<Option<Arc<Config>>>,
 }
 
 impl CurrentConfig {
-    pub fn new(file: Arc<dyn Settings>) -> Self {
+    pub fn new(file: Arc<dyn ConfigSource>) -> Self {
         Self { file, last_good: Mutex::default() }
     }
 

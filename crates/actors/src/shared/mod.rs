@@ -2,8 +2,8 @@
 //!
 //! No actor gets all of it: each names its parts with `needs!`.
 
-mod changes;
 mod checkout_claims;
+mod commit_signal;
 mod config;
 mod directories;
 mod hosts;
@@ -26,8 +26,8 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::{
-    changes::*, checkout_claims::*, config::*, directories::*, hosts::*, ids::*, limits::*, products::*,
-    secrets::*, wakeups::*, watchers::*,
+    checkout_claims::*, commit_signal::*, config::*, directories::*, hosts::*, ids::*, limits::*,
+    products::*, secrets::*, wakeups::*, watchers::*,
 };
 use crate::{
     Ports, checkout::CheckoutHandle, config_editor::ConfigEditorHandle, inbox::InboxHandle, lane::LaneHandle,
@@ -77,7 +77,7 @@ impl Shared {
     pub fn new(ports: Ports, env: &Vars) -> Result<Self, StoreError> {
         let Ports { store, settings, keepers, products, files, ledgers, logs, workdirs, clock } = ports;
         let (changes, stopped) = (watch::Sender::default(), CancellationToken::new());
-        let records = Records::new(Arc::new(Announced(Arc::clone(&store), changes.clone())));
+        let records = Records::new(Arc::new(NotifyingStore(Arc::clone(&store), changes.clone())));
         let ids = Arc::new(Ids::new(records.clone())?);
         let (hosts, wakeups, secrets) = (Arc::default(), Arc::default(), Secrets::default());
         secrets.offer(env);

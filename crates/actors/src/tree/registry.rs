@@ -99,12 +99,12 @@ pub(crate) enum Message<M: Member> {
 
 pub(crate) struct State<M: Member> {
     setup: Arc<Setup<M>>,
-    slots: HashMap<M::Key, Slot<M::Message>>,
+    slots: HashMap<M::Key, ActorState<M::Message>>,
     keys: HashMap<ActorId, M::Key>,
     crashes: HashMap<M::Key, Crashes>,
 }
 
-enum Slot<T> {
+enum ActorState<T> {
     Running(ActorRef<T>),
     /// Holds the messages that come during the pause.
     Restarting(Vec<(T, Reply<()>)>),
@@ -224,17 +224,17 @@ impl<M: Member> Actor for Registry<M> {
             Message::Forward(key, message, receipt) => state.forward(&myself, &key, message, receipt).await,
             Message::Health(key, reply) => {
                 let _ = reply.send(match state.slots.get(&key) {
-                    Some(Slot::Degraded(error)) => Err(error.clone()),
+                    Some(ActorState::Degraded(error)) => Err(error.clone()),
                     _ => Ok(()),
                 });
             }
-            Message::Restart(key) if matches!(state.slots.get(&key), Some(Slot::Running(_))) => {}
+            Message::Restart(key) if matches!(state.slots.get(&key), Some(ActorState::Running(_))) => {}
             Message::Restart(key) => {
                 let held = state.slots.remove(&key);
                 if state.start(&myself, &key).await.is_err() {
                     restart_after(&myself, STORE_RETRY, key.clone());
                 }
-                if let Some(Slot::Restarting(held)) = held {
+                if let Some(ActorState::Restarting(held)) = held {
                     for (message, receipt) in held {
                         state.forward(&myself, &key, message, receipt).await;
                     }
@@ -273,9 +273,9 @@ impl<M: Member> State<M> {
     ) {
         let started = if self.slots.contains_key(key) { Ok(()) } else { self.start(myself, key).await };
         let _ = match self.slots.get_mut(key) {
-            Some(Slot::Running(actor)) => receipt.send(actor.cast(message).or(Ok(()))),
-            Some(Slot::Restarting(held)) => return held.push((message, receipt)),
-            Some(Slot::Degraded(error)) => receipt.send(Err(error.clone())),
+            Some(ActorState::Running(actor)) => receipt.send(actor.cast(message).or(Ok(()))),
+            Some(ActorState::Restarting(held)) => return held.push((message, receipt)),
+            Some(ActorState::Degraded(error)) => receipt.send(Err(error.clone())),
             None => receipt.send(started.map_err(Error::from)),
         };
     }
@@ -286,7 +286,7 @@ impl<M: Member> State<M> {
         match Actor::spawn_linked(None, MemberActor::<M>(PhantomData), arguments, myself.get_cell()).await {
             Ok((actor, _)) => {
                 self.keys.insert(actor.get_id(), key.clone());
-                self.slots.insert(key.clone(), Slot::Running(actor));
+                self.slots.insert(key.clone(), ActorState::Running(actor));
                 Ok(())
             }
             Err(SpawnErr::StartupFailed(error)) => self.on_failure(myself, key, &error),
@@ -307,9 +307,9 @@ impl<M: Member> State<M> {
         }
         let crashes = self.crashes.entry(key.clone()).or_default();
         let (slot, pause) = match crashes.record(error.to_string(), self.setup.clock.now()) {
-            Recovery::Restart(pause) => (Slot::Restarting(Vec::new()), pause),
+            Recovery::Restart(pause) => (ActorState::Restarting(Vec::new()), pause),
             Recovery::Degrade(reason) => {
-                (Slot::Degraded(Error::Degraded { name: M::name(key), reason }), WINDOW)
+                (ActorState::Degraded(Error::Degraded { name: M::name(key), reason }), WINDOW)
             }
         };
         self.slots.insert(key.clone(), slot);

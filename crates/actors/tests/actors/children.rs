@@ -5,7 +5,7 @@ use std::fs;
 use laneway_core::{
     Authority, Error, FailureKind, Status,
     api::{
-        AuthorizeChild, Cancel, ContinueChild, FindNotes, GetBriefing, GetNudge, GetStats, OptIn,
+        AuthorizeChild, Cancel, ContinueChild, FindNotes, GetNudge, GetSessionSetup, GetStats, OptIn,
         PeekReports, RequestApproval, SpawnChild, Steer, StopChildren, Submit, SupplyContext, Wait,
         WriteNote,
     },
@@ -343,12 +343,12 @@ async fn a_choice_is_remembered_and_switching_off_is_a_soft_stop() {
     family.restart().await;
     let supervisor = family.rig.supervisor.clone();
     assert_eq!(
-        supervisor.call(&family.parent, GetBriefing {}).await.map(|briefing| briefing.role),
+        supervisor.call(&family.parent, GetSessionSetup {}).await.map(|briefing| briefing.role),
         Ok(Role::Off)
     );
     assert_eq!(
         supervisor
-            .call(&origin(&family.rig, "other", Authority::Workspace), GetBriefing {})
+            .call(&origin(&family.rig, "other", Authority::Workspace), GetSessionSetup {})
             .await
             .map(|briefing| briefing.role),
         Ok(Role::Parent)

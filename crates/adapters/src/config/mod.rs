@@ -20,7 +20,7 @@ use laneway_core::{
     Error, ProductId,
     base::{ConfigError, Mistake},
     model::{Config, Lane, LaneEdit, Product, Protocol, TierEdit},
-    ports::Settings,
+    ports::ConfigSource,
 };
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
@@ -164,7 +164,7 @@ impl ConfigFile {
     }
 }
 
-impl Settings for ConfigFile {
+impl ConfigSource for ConfigFile {
     fn load(&self) -> Result<Arc<Config>, ConfigError> {
         let is_settled = |file: &fs::Metadata| {
             file.modified().is_ok_and(|at| at.elapsed().is_ok_and(|age| age > TIME_GRAIN))

@@ -10,24 +10,24 @@
 
 mod account;
 mod acp;
-mod agy;
 mod aider;
+mod antigravity;
 mod chat;
 mod claude;
 mod codex;
 mod command;
+mod endpoint_vars;
 mod image;
 mod locate;
 mod placeholders;
-mod probe;
 mod process;
+mod program_query;
 mod recipe;
 mod registry;
 mod settings;
 mod shell_start;
 pub(crate) mod trust;
 mod vendor_sandbox;
-mod vendors;
 mod warm;
 mod worker_files;
 
@@ -57,8 +57,15 @@ pub(crate) use self::{
 };
 
 /// Every built-in driver, in the order in which their products are listed.
-const BUILT_IN: &[BuiltIn] =
-    &[claude::DRIVER, codex::DRIVER, agy::DRIVER, acp::DRIVER, aider::DRIVER, chat::DRIVER, recipe::DRIVER];
+const BUILT_IN: &[BuiltIn] = &[
+    claude::DRIVER,
+    codex::DRIVER,
+    antigravity::DRIVER,
+    acp::DRIVER,
+    aider::DRIVER,
+    chat::DRIVER,
+    recipe::DRIVER,
+];
 
 /// The default cap of a product with a subscription. More workers refresh one login at once, and trip its rate limits.
 const SUBSCRIPTION_CAP: usize = 4;

@@ -20,7 +20,7 @@ use laneway_core::{
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{BUILT_IN, locate, vendors};
+use super::{BUILT_IN, endpoint_vars, locate};
 use crate::config::Node;
 
 /// A built-in driver, and the products that it speaks to.
@@ -126,7 +126,7 @@ impl Driver for Drivers {
     }
 
     fn traits(&self, product: &Product) -> Traits {
-        Traits { known_vendors: vendors::ALL, ..self.of(product).traits(product) }
+        Traits { known_vendors: endpoint_vars::ALL, ..self.of(product).traits(product) }
     }
 }
 

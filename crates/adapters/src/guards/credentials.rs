@@ -22,7 +22,7 @@ const PUBLIC: [&str; 2] = ["/gnu/store", "/nix/store"];
 const GIT_OPTIONS: &str = "GIT_CONFIG_PARAMETERS";
 
 /// A worker, or a command of Laneway's for a job.
-pub(crate) struct CredentialReader<'a> {
+pub(crate) struct GuardedProcess<'a> {
     pub product: Option<&'a Product>,
     pub project: &'a Project,
     /// The job's directory.
@@ -31,10 +31,10 @@ pub(crate) struct CredentialReader<'a> {
     pub top: Option<&'a Path>,
 }
 
-impl CredentialReader<'_> {
+impl GuardedProcess<'_> {
     /// What the reader cannot read. Changes `env` so that git does without the keys.
     pub fn confine(&self, home: &Home, env: &mut Vars) -> Guards {
-        let guards = self.guards(home.guarded(), env);
+        let guards = self.guards(home.outermost_path(), env);
         // A commit that is to be signed would fail.
         let options = env.0.entry(GIT_OPTIONS.into()).or_default();
         *options = format!("{options} 'commit.gpgsign=false' 'tag.gpgsign=false'").trim_start().into();
@@ -44,7 +44,7 @@ impl CredentialReader<'_> {
     fn guards(&self, home: &Path, env: &Vars) -> Guards {
         let elsewhere = self.project.credentials.iter().map(|path| home.join(paths::expand(path, env)));
         let named = absolute_paths(guards::credentials(env), env).chain(elsewhere);
-        let named = named.chain(toolchains::mixed_settings(env)).filter(|path| path.exists());
+        let named = named.chain(toolchains::settings_with_logins(env)).filter(|path| path.exists());
         let named: Vec<_> = named.chain(service_sockets(env)).collect();
         let (allowed, own) = (self.allowed(&named, env), self.own_logins(env));
         let user_home = paths::user_home(env).and_then(|home| paths::resolve(&home)).unwrap_or_default();
@@ -55,7 +55,7 @@ impl CredentialReader<'_> {
             if own.contains(&path) || self.cwd.starts_with(&path) || user_home.starts_with(&path) {
                 continue;
             }
-            add_without(path, &allowed, &mut found);
+            hide_except(path, &allowed, &mut found);
         }
         // Claude Code makes these as it starts, and a change in the list would replace its worker.
         if let Some(product) = self.product
@@ -118,18 +118,18 @@ pub(crate) fn readable(project: &Project, env: &Vars) -> Vec<PathBuf> {
 }
 
 /// Hides all of `path` but what is `allowed`, and the files that its links lead to.
-fn add_without(path: PathBuf, allowed: &[PathBuf], found: &mut Guards) {
+fn hide_except(path: PathBuf, allowed: &[PathBuf], found: &mut Guards) {
     if allowed.iter().any(|it| path.starts_with(it)) {
         return found.readable.push(path);
     }
     let is_split = allowed.iter().any(|it| it.starts_with(&path));
     for entry in entries(&path) {
         if !entry.is_symlink() && is_split {
-            add_without(entry, allowed, found);
+            hide_except(entry, allowed, found);
         } else if entry.is_symlink()
             && let Some(file) = dunce::canonicalize(entry).ok().filter(|it| it.is_file())
         {
-            add_without(file, allowed, found);
+            hide_except(file, allowed, found);
         }
     }
     // A variable may name `/dev/null`.
@@ -156,7 +156,7 @@ fn absolute_paths(names: impl Iterator<Item = String>, env: &Vars) -> impl Itera
 }
 
 /// What must be allowed for a read of `named` to succeed, if it is among what is `hidden`.
-pub(crate) fn holder_of(named: &Path, hidden: &[PathBuf]) -> Option<PathBuf> {
+pub(crate) fn hidden_ancestor_of(named: &Path, hidden: &[PathBuf]) -> Option<PathBuf> {
     let real = paths::resolve(&paths::without_parents(named))?;
     hidden.iter().find(|path| real.starts_with(path)).cloned()
 }
@@ -167,5 +167,5 @@ pub(crate) fn named_in(text: &str, hidden: &[PathBuf], cwd: &Path, env: &Vars) -
         hidden.iter().find(|path| laneway_core::base::text::has_word(text, &path.to_string_lossy()));
     let words = text.split(|c: char| c.is_whitespace() || "\"'`‘’:,;=<>()|&".contains(c));
     let mut named = words.filter(|word| word.contains('/')).map(|word| cwd.join(paths::expand(word, env)));
-    spelled_out.cloned().or_else(|| named.find_map(|path| holder_of(&path, hidden)))
+    spelled_out.cloned().or_else(|| named.find_map(|path| hidden_ancestor_of(&path, hidden)))
 }

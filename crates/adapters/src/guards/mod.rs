@@ -4,12 +4,12 @@
 //! This finds the paths. The OS sandbox and the products' own sandboxes enforce them, and a [`SettingsWatch`] undoes
 //! what they cannot prevent.
 
-mod before;
 pub(crate) mod credentials;
 mod files;
 mod git_config;
 mod history;
 mod settings;
+mod settings_snapshot;
 mod undo;
 mod watch;
 
@@ -27,8 +27,8 @@ use laneway_core::{
 };
 
 pub(crate) use self::{
-    before::Protection,
     settings::{WritablePaths, is_in_git_directory},
+    settings_snapshot::Protection,
     watch::SettingsWatch,
 };
 use crate::{drivers, home::Home, paths};
@@ -40,7 +40,7 @@ pub(crate) fn hide(launch: &mut Launch, top: Option<&Path>, home: &Home) {
     let Launch { product, env, authority, trust, guards, .. } = launch;
     if let Some(trust) = trust.as_ref().filter(|_| *authority < Authority::Full && product.traits.has_tools) {
         let (project, cwd) = (&trust.project, &trust.directory);
-        let reader = credentials::CredentialReader { product: Some(product), project, cwd, top };
+        let reader = credentials::GuardedProcess { product: Some(product), project, cwd, top };
         *guards = reader.confine(home, env);
     }
 }

@@ -17,11 +17,11 @@ use laneway_core::{
 };
 
 use super::{
-    before::{STASH, SettingsBefore, is_huskys_own},
     files::{self, Content},
     git_config,
     history::GitHistory,
     settings::{Kind, LinkPolicy, Setting, is_in_git_directory},
+    settings_snapshot::{STASH, SettingsBefore, is_huskys_own},
 };
 use crate::{keeper::job_directory, os::Stamp, toolchains::read_text};
 

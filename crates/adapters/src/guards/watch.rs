@@ -10,8 +10,8 @@ use std::{
 use laneway_core::JobId;
 
 use super::{
-    before::{Protection, SettingsBefore},
     settings::WritablePaths,
+    settings_snapshot::{Protection, SettingsBefore},
     undo::{UndoResult, undo},
 };
 use crate::{disk::blocking, home::Home, paths::entries};

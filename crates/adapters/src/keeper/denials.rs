@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use laneway_core::{
     Authority,
     base::text,
-    model::{Host, check::obstacle::refused_path},
+    model::{NetworkHost, check::obstacle::refused_path},
     ports::keeper_protocol::Attempt,
 };
 use serde_json::json;
@@ -41,7 +41,7 @@ fn advice_on(denial: &str, attempt: &Attempt, home: &Path) -> Option<String> {
     } else if launch.authority != Authority::Workspace || tool == "read" {
         return None;
     } else if FETCHERS.contains(&tool) {
-        ("network", "--allow-net", target.parse::<Host>().ok()?.to_string())
+        ("network", "--allow-net", target.parse::<NetworkHost>().ok()?.to_string())
     } else {
         let written = target.split(", ").next().filter(|_| WRITERS.contains(&tool)).map(Path::new);
         let path = path_to_allow(written.or_else(|| refused_path(&[target]))?, attempt, &project.root, home)?;

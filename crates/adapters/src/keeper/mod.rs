@@ -2,7 +2,6 @@
 //!
 //! It is the same code as a task inside an embedder ([`pool`]) and as a process of its own ([`process`]).
 
-pub mod ancestry;
 pub mod callback_server;
 mod checkpoint;
 pub(crate) mod connection;
@@ -15,6 +14,7 @@ mod pending_callbacks;
 pub mod pool;
 pub mod process;
 mod recovery;
+pub mod started_by_worker;
 mod turn;
 mod warm_worker;
 mod workdir;
@@ -191,7 +191,7 @@ impl Keeper {
             }
             Err(ending) => (AttemptEnd::bare(ending, log.report.clone()), Vec::new(), Default::default()),
         };
-        denials::add_advice(&attempt, self.home.guarded(), &mut end.report.denials);
+        denials::add_advice(&attempt, self.home.outermost_path(), &mut end.report.denials);
         if let Some(spec) = attempt.workdir_spec.as_deref().filter(|it| workdir::has_work(it, &end)) {
             log.redact_end(&mut end);
             let turn = EndedTurn {

@@ -71,7 +71,7 @@ impl Ownership {
         match owner {
             _ if is_running && owner == ownership.home => Err(Conflict::OtherKeeper),
             _ if is_running || step > known => Err(Conflict::Ran),
-            Some(owner) if ownership.home.as_ref().is_some_and(|home| home.is_beside(&owner)) => {
+            Some(owner) if ownership.home.as_ref().is_some_and(|home| home.is_other_live_home(&owner)) => {
                 Err(Conflict::CopyOf(owner.path))
             }
             _ => Ok(ownership),

@@ -36,7 +36,7 @@ use crate::{
     disk::blocking,
     home::Home,
     os::{self, tree::kill_tagged},
-    socket::{Frozen, Startup, connect_or_start, spawn_service},
+    socket::{Startup, Unresponsive, connect_or_start, spawn_service},
 };
 
 /// The variable that sets the level of the daemon's log, and so of its keepers'.
@@ -218,7 +218,7 @@ async fn watch(home: Home, name: String) {
 
 /// Ends the keeper called `name` and its worker, if `error` says that it is frozen. Any other error is given back.
 async fn end_frozen(home: &Home, name: &str, error: io::Error) -> io::Result<()> {
-    let frozen = Frozen::behind(&error).ok_or(error)?;
+    let frozen = Unresponsive::from_io_error(&error).ok_or(error)?;
     tracing::warn!("the keeper of {name} is ended, since {frozen}");
     // The worker goes first: once the keeper is dead, its successor's worker may have the same tag.
     kill_tagged(home.unique_name(name)).await;

@@ -14,7 +14,7 @@ use laneway_core::{
     Entry, Event, Failure, FailureKind,
     base::{SteerRefusal, limits, text, time::span},
     model::{
-        AttemptEnd, Callback, Ending, Gate, LedgerRequest, Outcome, Progress, QuotaReading,
+        AttemptEnd, Callback, Ending, LedgerRequest, Outcome, Progress, QuotaDecision, QuotaReading,
         environment::endpoints,
     },
     ports::{
@@ -119,15 +119,16 @@ async fn take_turn(attempt: &Attempt, worker: &mut dyn Worker, link: &TurnLink<'
         return Some(failure.into());
     }
     let reading = link.log.lock().report.quota.clone().unwrap_or_default().for_models(worker.model());
-    let gate = attempt.allowance.as_ref().map_or(Gate::Open, |allowance| allowance.gate(&reading, now()));
-    if gate != Gate::Open || reading.is_on_credits(now()) {
+    let gate =
+        attempt.allowance.as_ref().map_or(QuotaDecision::Open, |allowance| allowance.gate(&reading, now()));
+    if gate != QuotaDecision::Open || reading.is_on_credits(now()) {
         // The job learns its model from this, so that its lane's gate agrees.
         link.log.lock().record(Event::Quota { reading });
     }
     match gate {
-        Gate::Open => {}
-        Gate::Hold(_) => return None,
-        Gate::Wait(reset) => {
+        QuotaDecision::Open => {}
+        QuotaDecision::Hold(_) => return None,
+        QuotaDecision::Wait(reset) => {
             let spent = Failure::new(FailureKind::Quota, "the plan is spent");
             return Some(Failure { retry_at: Some(reset), ..spent }.into());
         }

@@ -42,7 +42,7 @@ struct OldTier {
 }
 
 #[derive(Deserialize)]
-struct Mark {
+struct FailureMark {
     at: Moment,
     error: String,
 }
@@ -136,7 +136,7 @@ impl ImportPlan<'_> {
 
     fn read_marks(&mut self, file: &Path, tiers: &mut [Tier]) {
         for (key, record) in self.json::<Object>(file).unwrap_or_default() {
-            let Some(Mark { at, error: reason }) = self.record(file, &key, record) else { continue };
+            let Some(FailureMark { at, error: reason }) = self.record(file, &key, record) else { continue };
             let by_id = || Some(tiers.iter().find(|tier| tier.id.eq_ignore_ascii_case(&key))?.route.clone());
             let Some(route) = key.strip_prefix("route:").map_or_else(by_id, route_named) else {
                 self.note(file, format!("{key}: no tier has this mark, so it was left out"));

@@ -28,13 +28,13 @@ pub(super) struct OldConfig {
 /// DSH's envelope.
 #[derive(Deserialize)]
 struct Store {
-    unit: Unit,
+    unit: StoreHeader,
     #[serde(default)]
     tables: Tables,
 }
 
 #[derive(Deserialize)]
-struct Unit {
+struct StoreHeader {
     name: String,
     version: u32,
 }
@@ -77,7 +77,7 @@ impl ImportPlan<'_> {
     }
 
     fn read_store(&mut self, file: &Path) -> Option<Tables> {
-        let Store { unit: Unit { name, version }, tables } = self.json(file).ok()?;
+        let Store { unit: StoreHeader { name, version }, tables } = self.json(file).ok()?;
         if (name.as_str(), version) != ("external_workers", 1) {
             let text = format!("it holds `{name}` version {version}, not `external_workers` version 1");
             self.problem(file, text);

@@ -4,8 +4,8 @@ pub mod binary;
 #[cfg_attr(unix, path = "foreground_unix.rs")]
 #[cfg_attr(windows, path = "foreground_windows.rs")]
 pub mod foreground;
-pub mod frozen;
 pub mod tree;
+pub mod unresponsive;
 
 #[cfg_attr(target_os = "linux", path = "landlock.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "unconfined.rs")]

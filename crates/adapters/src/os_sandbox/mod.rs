@@ -2,7 +2,7 @@
 //!
 //! An OS sandbox limits writes, and hides what it is told to. The network stays open, since a worker needs its model.
 
-mod grants;
+mod allowed_paths;
 #[cfg(test)]
 #[cfg(target_os = "linux")]
 mod tests;
@@ -22,7 +22,7 @@ use laneway_core::{
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use self::grants::Grants;
+use self::allowed_paths::AllowedPaths;
 use crate::{
     drivers,
     guards::credentials::is_record,
@@ -181,7 +181,7 @@ impl OsSandbox {
         let files: Vec<_> =
             access.hidden.iter().filter(|path| !os::files::is_socket(path)).cloned().collect();
         let left_out: Vec<_> = files.iter().filter(|path| left_out.contains(path)).collect();
-        let mut grants = Grants::guarding(&home);
+        let mut grants = AllowedPaths::guarding(&home);
         grants.guarded.extend(left_out.iter().copied().cloned());
         let mut caveats = Vec::new();
         if authority == Authority::ReadOnly {
@@ -249,7 +249,7 @@ impl<'a> Access<'a> {
         let bound = bound.filter(|from| !self.hidden.iter().any(|it| it.starts_with(from)));
         let more = self.shown.iter().chain(bound).cloned();
 
-        (!files.is_empty()).then(|| grants::all_but(files).into_iter().chain(more).collect())
+        (!files.is_empty()).then(|| allowed_paths::all_but(files).into_iter().chain(more).collect())
     }
 }
 

@@ -22,7 +22,7 @@ use futures_util::future::OptionFuture;
 use laneway_core::{
     Failure, FailureKind, LaneId, ProductId,
     model::{Account, Evidence, Product, QuotaReading, Vars, WorkdirSpec, Worktree, environment::SSH_AGENT},
-    ports::{KeeperLine, Keepers, Products, Settings},
+    ports::{ConfigSource, KeeperLine, Keepers, Products},
     view::{Model, ProductStatus},
 };
 use tokio::time::timeout;
@@ -55,7 +55,7 @@ impl Machines {
     pub fn new(
         home: Home,
         env: Vars,
-        settings: Arc<dyn Settings>,
+        settings: Arc<dyn ConfigSource>,
         keepers: KeeperPool,
         drivers: Arc<Drivers>,
     ) -> Self {

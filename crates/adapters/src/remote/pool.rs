@@ -5,7 +5,7 @@ use std::{fs::File, io, sync::Arc, time::Duration};
 use laneway_core::{
     Error, Failure,
     model::{Vars, Worktree, environment::SSH_AGENT},
-    ports::Settings,
+    ports::ConfigSource,
 };
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout};
@@ -32,7 +32,7 @@ pub(super) struct ConnectionPool {
     pub env: Vars,
     /// The ssh agent of the last host that had one.
     pub latest_agent: Mutex<Option<String>>,
-    pub settings: Arc<dyn Settings>,
+    pub settings: Arc<dyn ConfigSource>,
     pub idle: Mutex<Vec<(String, Instant, SshConnection)>>,
 }
 

@@ -8,7 +8,7 @@ use laneway_core::{
     base::limits,
     model::{AttemptEnd, Vars, environment::REDACTED},
     ports::{
-        Keepers, Products, Settings,
+        ConfigSource, Keepers, Products,
         keeper_protocol::{Reply, Request},
     },
 };

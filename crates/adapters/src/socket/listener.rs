@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::codec::Framed;
 
 use super::{
-    Admission, Greeting, HANDSHAKE_BYTES, HANDSHAKE_TIME, JsonSocket, Lines, PROGRAM, Socket, Stream,
+    Greeting, HANDSHAKE_BYTES, HANDSHAKE_TIME, HandshakeResult, JsonSocket, Lines, PROGRAM, Socket, Stream,
     after_handshake,
 };
 use crate::{
@@ -109,7 +109,7 @@ impl NewClient {
         };
         let answered = matches!(timeout(HANDSHAKE_TIME, challenge).await, Ok(Ok(_)));
         let admitted = fs::remove_file(proof).is_ok() && answered;
-        lines.send(Admission { admitted }).await.ok()?;
+        lines.send(HandshakeResult { admitted }).await.ok()?;
         admitted.then(|| after_handshake(lines))
     }
 }

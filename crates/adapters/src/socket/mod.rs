@@ -24,7 +24,7 @@ pub use self::{
     listener::{Listener, NewClient, REBIND_POLL},
     service::{Startup, connect_or_start, spawn_service},
 };
-pub use crate::os::frozen::Frozen;
+pub use crate::os::unresponsive::Unresponsive;
 use crate::{
     home::Home,
     json_lines::{JsonLinesCodec, Receive},
@@ -68,7 +68,7 @@ pub struct Greeting {
 
 /// A server's second line.
 #[derive(Serialize, Deserialize)]
-struct Admission {
+struct HandshakeResult {
     admitted: bool,
 }
 
@@ -97,7 +97,7 @@ impl Socket {
         Ok(Framed::new(stream, JsonLinesCodec::new(limits::FRAME_BYTES)))
     }
 
-    /// Connects, or gives `None` if nothing listens. The error may be that the server is [`Frozen`].
+    /// Connects, or gives `None` if nothing listens. The error may be that the server is [`Unresponsive`].
     pub async fn connect(&self) -> io::Result<Option<(Lines, Greeting)>> {
         const NO_SERVER: [io::ErrorKind; 5] =
             [NotFound, ConnectionRefused, ConnectionReset, BrokenPipe, UnexpectedEof];
@@ -125,7 +125,7 @@ impl Socket {
             io::Error::other(format!("only a process that can write to the home may use it: {error}"))
         })??;
         lines.send(serde_json::json!({})).await?;
-        if !lines.receive::<Admission>().await?.admitted {
+        if !lines.receive::<HandshakeResult>().await?.admitted {
             return Err(io::Error::other("the server did not find the proof that we can write to its home"));
         }
         Ok((after_handshake(lines), greeting))
@@ -142,7 +142,7 @@ impl Socket {
     }
 }
 
-/// Has an `exchange` on `lines` that the server should finish at once. The error may be that it is [`Frozen`].
+/// Has an `exchange` on `lines` that the server should finish at once. The error may be that it is [`Unresponsive`].
 pub async fn unless_frozen<T, F: Future<Output = io::Result<T>>>(
     lines: Lines,
     exchange: impl FnOnce(Lines) -> F,
@@ -156,7 +156,7 @@ async fn within_time<T>(server: Option<u32>, exchange: impl Future<Output = io::
     tokio::select! {
         biased;
         done = exchange => done,
-        () = os::frozen::wait(pid) => Err(io::Error::new(io::ErrorKind::TimedOut, Frozen { pid })),
+        () = os::unresponsive::wait(pid) => Err(io::Error::new(io::ErrorKind::TimedOut, Unresponsive { pid })),
     }
 }
 
@@ -193,7 +193,7 @@ mod tests {
             let mut lines = socket.dial().await.unwrap();
             lines.receive::<Greeting>().await.unwrap();
             lines.send(serde_json::json!({})).await.unwrap();
-            lines.receive::<Admission>().await.unwrap().admitted
+            lines.receive::<HandshakeResult>().await.unwrap().admitted
         };
         let (admitted, server) =
             tokio::join!(client, async { listener.accept().await.unwrap().admit(1).await });

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::model::{Host, Vars};
+use laneway_core::model::{NetworkHost, Vars};
 use serde_json::json;
 
 use super::{Context, JobEnv, read, registries::mirrors, tool_dir::ToolDir, user::UserDirs};
@@ -19,7 +19,7 @@ if (/yarn/.test(process.argv[1])) fs.readFile = (path, ...rest) => readFile(path
 ";
 
 /// The user's settings that a job cannot read, because of logins in them that it has no need of.
-pub(crate) fn mixed_settings(env: &Vars) -> impl Iterator<Item = PathBuf> {
+pub(crate) fn settings_with_logins(env: &Vars) -> impl Iterator<Item = PathBuf> {
     let user = UserDirs::new(env);
     [user.npmrc(), user.home.join(".npmrc")].into_iter().filter(|file| {
         let text = read::text(file);
@@ -32,7 +32,7 @@ pub fn provide(Context { user, dirs, projects, .. }: &Context<'_>, env: &mut Job
     // No job can write here. An agent's own servers and hooks get these variables too, outside its sandbox.
     let tool_dir = || ToolDir::open(&dirs.caches);
     let npmrc = user.npmrc();
-    if dirs.hides(&npmrc) && mixed_settings(user.env).any(|file| file == npmrc) {
+    if dirs.hides(&npmrc) && settings_with_logins(user.env).any(|file| file == npmrc) {
         let tool_dir = tool_dir()?;
         tool_dir.write_like(&npmrc, NPMRC.as_ref(), &npmrc_for(&read::text(&npmrc), &mirrors(user.env)));
         env.set("npm_config_userconfig", tool_dir.join(NPMRC));
@@ -70,7 +70,7 @@ fn redirect_yarn(user: &UserDirs<'_>, tool_dir: &ToolDir, env: &mut JobEnv) {
     env.set("NODE_OPTIONS", format!("--require {} {options}", quoted(script)));
 }
 
-fn npmrc_for(text: &str, mirrors: &[Host]) -> String {
+fn npmrc_for(text: &str, mirrors: &[NetworkHost]) -> String {
     let is_default = |line: &str| line.split('=').next().is_some_and(|key| key.trim() == "registry");
     let default = text.lines().rfind(|line| is_default(line)).and_then(|line| line.split("//").nth(1));
     let is_kept = |line: &&str| {
@@ -87,7 +87,7 @@ fn npm_login(line: &str) -> Option<Option<&str>> {
     is_login.then(|| key.strip_prefix("//"))
 }
 
-fn netrc_for(text: &str, mirrors: &[Host]) -> String {
+fn netrc_for(text: &str, mirrors: &[NetworkHost]) -> String {
     let words: Vec<_> =
         text.lines().filter(|it| !it.starts_with('#')).flat_map(str::split_whitespace).collect();
     let entries = words.chunk_by(|_, next| !["default", "machine", "macdef"].contains(next));
@@ -95,9 +95,9 @@ fn netrc_for(text: &str, mirrors: &[Host]) -> String {
     kept.map(|entry| entry.join(" ") + "\n").collect()
 }
 
-fn is_mirror(address: &str, mirrors: &[Host]) -> bool {
+fn is_mirror(address: &str, mirrors: &[NetworkHost]) -> bool {
     let name = address.split([':', '/']).next().unwrap_or_default().trim();
-    name.parse::<Host>().is_ok_and(|host| mirrors.iter().any(|mirror| mirror.name() == host.name()))
+    name.parse::<NetworkHost>().is_ok_and(|host| mirrors.iter().any(|mirror| mirror.name() == host.name()))
 }
 
 #[cfg(test)]

@@ -35,7 +35,7 @@ use laneway_core::model::Vars;
 #[cfg(feature = "acp")]
 pub(crate) use self::read::toml as read_toml;
 pub(crate) use self::{
-    logins::mixed_settings,
+    logins::settings_with_logins,
     read::{List, section, text as read_text},
     registries::registries,
 };

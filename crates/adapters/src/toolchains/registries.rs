@@ -4,7 +4,7 @@
 
 use std::path::PathBuf;
 
-use laneway_core::model::{Host, Vars};
+use laneway_core::model::{NetworkHost, Vars};
 
 use super::{List, TABLE, read, section, user::UserDirs};
 
@@ -18,16 +18,16 @@ const SOURCES: [&str; 8] =
 const FREE_KEYS: [&str; 4] = [".bunfig.toml", ".condarc", "init.gradle", "init.gradle.kts"];
 
 /// The public registries, and the mirrors that the user's environment and settings name.
-pub(crate) fn registries(env: &Vars) -> impl Iterator<Item = Host> + use<> {
+pub(crate) fn registries(env: &Vars) -> impl Iterator<Item = NetworkHost> + use<> {
     PUBLIC.iter().filter_map(|name| name.parse().ok()).chain(named_sources(env))
 }
 
 /// The user's own mirrors.
-pub fn mirrors(env: &Vars) -> Vec<Host> {
+pub fn mirrors(env: &Vars) -> Vec<NetworkHost> {
     named_sources(env).into_iter().filter(|host| !PUBLIC.contains(&host.name())).collect()
 }
 
-fn named_sources(env: &Vars) -> Vec<Host> {
+fn named_sources(env: &Vars) -> Vec<NetworkHost> {
     let names_mirror = |name: &str| {
         let name = name.to_ascii_uppercase();
         TOOLS.iter().any(|tool| name.starts_with(tool)) && SOURCES.iter().any(|word| name.contains(word))
@@ -73,7 +73,7 @@ fn is_about_a_source(line: &str, has_free_keys: bool) -> bool {
     is_source && !line.contains("\">") && !["#", ";", "//"].iter().any(|start| line.starts_with(start))
 }
 
-fn hosts_in(text: &str) -> impl Iterator<Item = Host> {
+fn hosts_in(text: &str) -> impl Iterator<Item = NetworkHost> {
     let words = text.split(|c: char| c.is_whitespace() || "\"',|<>()".contains(c));
     let urls = words.filter(|word| word.contains("http://") || word.contains("https://"));
     urls.filter_map(|url| url.parse().ok())

@@ -15,11 +15,11 @@ use laneway_core::{
 };
 
 use super::{
-    baseline::Baseline,
-    blame, bytecode,
+    bytecode,
     in_place::InPlace,
     job_workdir::JobWorkdir,
-    prepare,
+    obstacle_cause, prepare,
+    protected_files::Baseline,
     record::cut_warning,
     shell::{self, CommandResult},
     worktree::WorktreeScan,
@@ -212,7 +212,7 @@ impl<'a> AfterTurnWork<'a> {
                 let remedy = "Make those changes in the checkout too, or have the check build and install what it needs.";
                 found.push(Evidence { outcome, remedy: Some(remedy.into()), ..evidence });
             } else if let Some(obstacle) =
-                blame::first_not_caused_by_work(workdir, scan, check, &obstacles).await
+                obstacle_cause::first_not_caused_by_work(workdir, scan, check, &obstacles).await
             {
                 let remedy = obstacle.remedy(&workdir.spec.project, workdir.slot.is_some());
                 found.push(evidence.blocked(obstacle, remedy));

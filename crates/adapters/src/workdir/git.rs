@@ -137,8 +137,10 @@ impl Git {
         let mut git = Self { git_dir: Some(git_dir.clone()), ..Self::for_queries(files, env)? };
         if OsSandbox::is_available() {
             let also = [writable.to_owned(), checkout.common_dir.clone(), git.scratch.path().to_owned()];
-            git.sandbox =
-                OsSandbox::new(&Access::new(Authority::Workspace, files, &also, home.guarded()), &git.env)?;
+            git.sandbox = OsSandbox::new(
+                &Access::new(Authority::Workspace, files, &also, home.outermost_path()),
+                &git.env,
+            )?;
         }
         Ok(git)
     }

@@ -105,7 +105,7 @@ impl<'a> JobWorkdir<'a> {
             return Vec::new();
         }
         let (project, top) = (&self.spec.project, self.slot.as_ref().map(|_| &*self.top));
-        let reader = credentials::CredentialReader { product: None, project, cwd: &self.cwd, top };
+        let reader = credentials::GuardedProcess { product: None, project, cwd: &self.cwd, top };
         reader.confine(self.home, env).hidden
     }
 

@@ -2,19 +2,19 @@
 
 mod after_turn;
 mod apply;
-mod baseline;
-mod blame;
 mod bytecode;
 mod checkout;
 mod file_kind;
 mod git;
 mod in_place;
 mod job_workdir;
+mod obstacle_cause;
 mod overlay;
 mod prepare;
+mod private_index;
+mod protected_files;
 mod record;
 mod shell;
-mod stage;
 pub(crate) mod transfer;
 mod trim;
 mod worktree;
@@ -34,7 +34,7 @@ use laneway_core::{
 };
 
 pub(crate) use self::{
-    after_turn::AfterTurnWork, baseline::Baseline, job_workdir::JobWorkdir, prepare::not_ready,
+    after_turn::AfterTurnWork, job_workdir::JobWorkdir, prepare::not_ready, protected_files::Baseline,
     record::cut_warning, shell::end_checks,
 };
 use self::{

@@ -10,9 +10,9 @@ use laneway_core::{
 
 use super::{
     after_turn::{Log, log_call, log_result},
-    baseline::Baseline,
     in_place::InPlace,
     job_workdir::JobWorkdir,
+    protected_files::Baseline,
     shell::{self, CommandResult},
     worktree::{self, TRIAL},
 };

@@ -111,12 +111,12 @@ impl<'a> Shell<'a> {
                 shown.extend(slot.state.shared.iter().map(|name| checkout.join(name)));
             }
         }
-        let access = Access::new(authority, &workdir.cwd, &writable, workdir.home.guarded());
+        let access = Access::new(authority, &workdir.cwd, &writable, workdir.home.outermost_path());
         let access =
             Access { hidden: &out_of_sight, shown: &shown, frozen: &frozen, mounts: &mounts, ..access };
         let sandbox = OsSandbox::new(&access, &env)?;
         // No line of the config opens Laneway's records.
-        hidden.retain(|path| !credentials::is_record(path, workdir.home.guarded()));
+        hidden.retain(|path| !credentials::is_record(path, workdir.home.outermost_path()));
         // A socket that is open is no cause of a failure. Nor is the session's bus, which browsers complain of and do
         // without.
         hidden.retain(|path| !os::files::is_socket(path) || (sandbox.covers(path) && !path.ends_with("bus")));
@@ -153,8 +153,8 @@ impl<'a> Shell<'a> {
 
     /// What would have to be allowed, if it is the sandbox that keeps the command from the path that it `named`.
     fn refused(&self, named: &Path, is_removal: bool) -> Option<PathBuf> {
-        let path =
-            Some(self.cwd.join(named)).filter(|it| credentials::holder_of(it, &self.hidden).is_none())?;
+        let path = Some(self.cwd.join(named))
+            .filter(|it| credentials::hidden_ancestor_of(it, &self.hidden).is_none())?;
         let existing = path.ancestors().find(|ancestor| ancestor.exists())?;
         let real = dunce::canonicalize(existing).ok()?;
         let path = below(&real, path.strip_prefix(existing).ok()?);

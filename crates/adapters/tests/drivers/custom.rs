@@ -8,7 +8,7 @@ use laneway_core::{
     Authority, Failure, ProductId,
     model::{Bin, Outcome, Product, Traits, Turn, Vars},
     ports::{
-        Products, Settings,
+        ConfigSource, Products,
         driver::{Control, Driver, Launch, Link, Query, Worker},
     },
     view::{Model, ProductStatus},

@@ -29,7 +29,7 @@ export type Methods = {
   "clearTiers": { params: { id: string | null, switchOn: boolean, ownLadder: boolean, }, result: null },
   "retryTier": { params: { id: string, }, result: Probe },
   "probeRoutes": { params: { routes: Array<Route>, force: boolean, }, result: Array<Probe> },
-  "briefing": { params: Record<symbol, never>, result: Briefing },
+  "briefing": { params: Record<symbol, never>, result: SessionSetup },
   "nudge": { params: { nudge: Nudge, }, result: string | null },
   "approval": { params: { needs: Authority, what: string, }, result: Approval },
   "optInSession": { params: { session: Caller, on: boolean, }, result: null },
@@ -101,7 +101,7 @@ export type AttemptEnding = "answered" | { "failed": Failure } | "canceled" | "g
 
 export type Authority = "read-only" | "workspace" | "full";
 
-export type Briefing = {
+export type SessionSetup = {
 /**
  * Which tools the session gets.
  */
@@ -647,7 +647,7 @@ before: JobId | null,
  */
 limit: number, }>;
 
-export type Followed = {
+export type SubagentOutcome = {
 /**
  * The turn, or null if the attempt has no prompt and was never begun.
  */
@@ -1045,7 +1045,7 @@ speed: string | null, };
 
 export type Nudge = "blocked" | "open-todos";
 
-export type Place = {
+export type LadderContext = {
 /**
  * A workspace. With none, the page means the common ladder.
  */
@@ -1267,7 +1267,7 @@ excludeWorkspaces: Array<string>,
  */
 excludeSessionIds: Array<string>, };
 
-export type Sender = { "session": Caller } | { "page": Place | null };
+export type Sender = { "session": Caller } | { "page": LadderContext | null };
 
 export type SessionView = {
 /**
@@ -1649,7 +1649,7 @@ costUsd: number | null, };
 
 export type Verdict = "unchecked" | "verified" | "refuted" | "stale";
 
-export type View = { "type": "session", caller: Caller, } | { "type": "lanes" } | { "type": "jobs", filter: Filter, } | { "type": "job", job: JobId, } | { "type": "log", job: JobId, } | { "type": "children", session: string, } | { "type": "timeline" } | { "type": "setup" } | { "type": "ladder", place: Place, };
+export type View = { "type": "session", caller: Caller, } | { "type": "lanes" } | { "type": "jobs", filter: Filter, } | { "type": "job", job: JobId, } | { "type": "log", job: JobId, } | { "type": "children", session: string, } | { "type": "timeline" } | { "type": "setup" } | { "type": "ladder", place: LadderContext, };
 
 export type WorkerQuestion = {
 /**

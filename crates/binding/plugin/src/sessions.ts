@@ -12,7 +12,7 @@ import type { Watcher } from './dsh/hooks.ts';
 import { field, receipt, type Session } from './dsh/session.ts';
 import { JobList } from './job-list.ts';
 import { attempt } from './log.ts';
-import type { Approval, Authority, Briefing, Catalogue, Role, Tool } from './protocol.ts';
+import type { Approval, Authority, SessionSetup, Catalogue, Role, Tool } from './protocol.ts';
 import { isInScope } from './scope.ts';
 
 /** How long a question card stays up. Its job is still held after that. */
@@ -23,7 +23,7 @@ const DECISION_MS = 5000;
 interface Entry {
   session: Session;
   /** The last that the daemon has said about the session. */
-  briefing: Briefing | undefined;
+  briefing: SessionSetup | undefined;
   /** What takes the session's tools and prompt away again. There are some while it is in scope. */
   disposers: (() => void)[];
   /** For each notice that a reply covers, whether that reply has got to disk. */

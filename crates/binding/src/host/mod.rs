@@ -2,7 +2,7 @@
 //!
 //! Besides answers, a host gets lines with a `method` and no `id`: each is a [`Command`].
 
-mod remote;
+mod connected;
 mod subagent;
 
 use std::time::Duration;
@@ -16,8 +16,8 @@ use laneway_core::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::remote::{NoticeHold, RemoteHost};
-pub use self::subagent::{Followed, Model, Resolved, Subagent, Turn};
+pub(crate) use self::connected::{ConnectedHost, NoticeHold};
+pub use self::subagent::{Model, Resolved, Subagent, SubagentOutcome, Turn};
 
 methods! {
     /// Gives the catalogue. From then on, even after an error, every change to it is pushed.
@@ -67,7 +67,7 @@ pub enum Command {
     Idle { call: u32, session: String },
     /// Answer with `Resolved`, without asking the model.
     Resolve { call: u32, model: Model },
-    /// Follow a subagent's attempt to its end, and answer with `Followed`. Its prompt is sent at most once.
+    /// Follow a subagent's attempt to its end, and answer with `SubagentOutcome`. Its prompt is sent at most once.
     Run { call: u32, subagent: Subagent },
     /// Add a message to a subagent's turn, once for each `id`. Answer whether it was in one.
     Steer { call: u32, session: String, id: String, text: String },

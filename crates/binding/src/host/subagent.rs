@@ -54,7 +54,7 @@ pub struct Resolved {
 /// What became of an attempt.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Followed {
+pub struct SubagentOutcome {
     /// The turn, or null if the attempt has no prompt and was never begun.
     pub turn: Option<Turn>,
 }

@@ -21,13 +21,13 @@ const PROGRAM_POLL: Duration = Duration::from_secs(5);
 
 /// What was last found for a host that wants the catalogue's changes. That is nothing if the config was broken.
 pub(super) struct Subscription {
-    offer: Option<Offer>,
+    offer: Option<CatalogueInputs>,
     found_at: Instant,
 }
 
 /// What a host's catalogue is made from.
 #[derive(Clone)]
-struct Offer {
+struct CatalogueInputs {
     config: Arc<Config>,
     lanes: Vec<Lane>,
 }
@@ -73,12 +73,12 @@ impl Connection {
     }
 
     /// The search for programs has a thread of its own, since a directory on `PATH` can be slow to answer.
-    async fn find_offer(&self, env: &Arc<Vars>) -> Result<Offer, Error> {
+    async fn find_offer(&self, env: &Arc<Vars>) -> Result<CatalogueInputs, Error> {
         let (supervisor, env) = (self.server.supervisor.clone(), Arc::clone(env));
         let find = move || {
             let config = supervisor.config()?;
             let lanes = supervisor.offered_lanes(&config, &env).into_iter().cloned().collect();
-            Ok(Offer { config, lanes })
+            Ok(CatalogueInputs { config, lanes })
         };
         tokio::task::spawn_blocking(find).await.map_err(|_| Error::Stopped)?
     }

@@ -20,7 +20,7 @@ use tokio_util::{
 
 use self::requests::Connection;
 pub(crate) use self::requests::json;
-use crate::{frames::Frames, host::RemoteHost, protocol::Refusal};
+use crate::{frames::Frames, host::ConnectedHost, protocol::Refusal};
 
 /// The daemon's side of every connection.
 pub struct Server {
@@ -46,7 +46,7 @@ impl Server {
         self.clients.send_modify(|clients| *clients += 1);
         let (mut sink, mut stream) = lines.map_codec(Frames).split();
         let (outbox, mut outgoing) = mpsc::unbounded_channel();
-        let connection = Connection::new(Arc::clone(&self), RemoteHost::new(outbox));
+        let connection = Connection::new(Arc::clone(&self), ConnectedHost::new(outbox));
         let mut tasks = JoinMap::new();
         let read = async {
             loop {

@@ -26,7 +26,7 @@ use crate::{
 
 pub(super) struct Connection {
     pub server: Arc<Server>,
-    pub host: Arc<RemoteHost>,
+    pub host: Arc<ConnectedHost>,
     pub subscription: tokio::sync::Mutex<Option<Subscription>>,
     /// The origin of the client's own requests, which `hello` gives.
     person: OnceLock<Origin>,
@@ -36,7 +36,7 @@ pub(super) struct Connection {
 type Json = Result<Box<RawValue>, Error>;
 
 impl Connection {
-    pub fn new(server: Arc<Server>, host: RemoteHost) -> Arc<Self> {
+    pub fn new(server: Arc<Server>, host: ConnectedHost) -> Arc<Self> {
         let (subscription, person, sessions) = Default::default();
         Arc::new(Self { server, host: host.into(), subscription, person, sessions })
     }

@@ -42,38 +42,38 @@ macro_rules! tools {
 }
 
 tools! {
-    "check_external_job" for GetJob, check(jobs::Inspect),
+    "check_external_job" for GetJob, check(jobs::InspectArgs),
         "Read a delegated job: status, answer, artifacts and errors. Without job_id, list jobs, lanes and quota.";
-    "resume_external_job" for Submit, resume(tasks::Resume),
+    "resume_external_job" for Submit, resume(tasks::ResumeArgs),
         "Follow up a job, whatever its status, as a new job in the same thread and directory.";
-    "control_external_job" for Cancel, control(jobs::Control),
+    "control_external_job" for Cancel, control(jobs::ControlArgs),
         "Cancel a job, or steer its running turn. Read its diff, or run its checks again. Apply its worktree to the checkout, rebase it onto that, or discard it. Undo a job that had none.";
-    "worker_config" for SaveLane, configure(lanes::Configure),
+    "worker_config" for SaveLane, configure(lanes::ConfigureArgs),
         "Show the lanes, list each product's real models, or set, add or remove a lane.";
-    "supa_session" for GetSessionStatus, switch(session::Switch),
+    "supa_session" for GetSessionStatus, switch(session::SwitchArgs),
         "Opt in to leading children on a ladder of models, with a shared ledger. Disabling stops no child.";
-    "supa_status" for FindNotes, status(session::Nothing),
+    "supa_status" for FindNotes, status(session::NoArgs),
         "Show this session's role, ledger, open todos and children.";
-    "supa_context" for WriteNote, context(ledger::Context),
+    "supa_context" for WriteNote, context(ledger::LedgerArgs),
         "The workspace's shared ledger. compact replaces the notes `ids` by `text`.";
-    "supa_spawn" for SpawnChild, spawn(tasks::Spawn),
+    "supa_spawn" for SpawnChild, spawn(tasks::SpawnArgs),
         "Start a child in the background, on the weakest tier that covers its difficulty. It reports to your inbox.";
-    "supa_stop" for StopChildren, stop(children::Stop),
+    "supa_stop" for StopChildren, stop(children::StopArgs),
         "Stop a child, or all. It can be continued. With no argument, list the children.";
-    "supa_authority" for AuthorizeChild, authorize(children::Authorize),
+    "supa_authority" for AuthorizeChild, authorize(children::AuthorizeArgs),
         "Set what a child may be granted, up to your own level.";
-    "supa_context_supply" for SupplyContext, supply(children::Supply),
+    "supa_context_supply" for SupplyContext, supply(children::SupplyContextArgs),
         "Send a child context. It wakes an idle one.";
-    "supa_inbox" for DrainReports, inbox(reports::Inbox),
+    "supa_inbox" for DrainReports, inbox(reports::InboxArgs),
         "Your children's reports. drain takes them out; compact replaces `ids`, or those seen, by `text`.";
-    "supa_report" for SendReport, report(reports::Report),
+    "supa_report" for SendReport, report(reports::ReportArgs),
         "Put a report in your parent's inbox.";
-    "supa_context_request" for SendReport, request_context(reports::Request),
+    "supa_context_request" for SendReport, request_context(reports::RequestArgs),
         "Ask your parent for context. It does not wait: the answer comes as a message.";
-    "supa_models" for EditTier, ladder(ladder::Models),
+    "supa_models" for EditTier, ladder(ladder::LadderArgs),
         "See or edit the ladder, strongest tier first. route is a dry run, scan lists the CLIs' models, clear lifts \
          marks. pin and retry make paid test calls.";
-    "supa_stats" for GetRouteTotals, stats(ladder::Stats),
+    "supa_stats" for GetRouteTotals, stats(ladder::StatsArgs),
         "What each route has done.";
 }
 
@@ -81,7 +81,7 @@ tools! {
 pub(crate) fn catalogue(config: &Config, lanes: &[Lane]) -> Catalogue {
     let delegates = config.products.iter().filter(|product| product.enabled).filter_map(|product| {
         let own: Vec<_> = lanes.iter().filter(|lane| lane.product.local() == product.id).collect();
-        let parameters = schema::<tasks::Delegate>;
+        let parameters = schema::<tasks::DelegateArgs>;
         (!own.is_empty())
             .then(|| tool(&product.tool, &describe(product, &own), parameters(), Submit::CALLERS))
     });

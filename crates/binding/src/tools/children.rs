@@ -16,7 +16,7 @@ const LISTED: usize = 50;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Stop {
+pub(super) struct StopArgs {
     /// Its id, or the start of that.
     child: Option<String>,
     all: Option<bool>,
@@ -24,14 +24,14 @@ pub(super) struct Stop {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Authorize {
+pub(super) struct AuthorizeArgs {
     agent_id: String,
     level: Level,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Supply {
+pub(super) struct SupplyContextArgs {
     agent_id: String,
     text: String,
 }
@@ -44,7 +44,7 @@ pub(super) enum Level {
 }
 
 impl Call<'_> {
-    pub(super) async fn stop(&self, args: Stop) -> Result<String, Error> {
+    pub(super) async fn stop(&self, args: StopArgs) -> Result<String, Error> {
         if args.child.is_none() && args.all != Some(true) {
             return self.children().await;
         }
@@ -55,12 +55,18 @@ impl Call<'_> {
         Ok(format!("Stopped: {}.", listed(stopped)))
     }
 
-    pub(super) async fn authorize(&self, Authorize { agent_id, level }: Authorize) -> Result<String, Error> {
+    pub(super) async fn authorize(
+        &self,
+        AuthorizeArgs { agent_id, level }: AuthorizeArgs,
+    ) -> Result<String, Error> {
         let level = self.call(AuthorizeChild { child: agent_id.clone(), level: level.into() }).await?;
         Ok(format!("The level of {agent_id} is {level}."))
     }
 
-    pub(super) async fn supply(&self, Supply { agent_id, text }: Supply) -> Result<ToolReply, Error> {
+    pub(super) async fn supply(
+        &self,
+        SupplyContextArgs { agent_id, text }: SupplyContextArgs,
+    ) -> Result<ToolReply, Error> {
         let job = self.call(SupplyContext { child: agent_id, text }).await?;
         Ok(ToolReply { job: Some((&job).into()), ..format!("{} gets it in {}.", job.lane, job.id).into() })
     }

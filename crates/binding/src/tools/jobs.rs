@@ -21,7 +21,7 @@ use crate::{describe, host::ToolReply};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Inspect {
+pub(super) struct InspectArgs {
     /// Such as ext-12.
     job_id: Option<String>,
     /// Wait until it ends or asks, up to 60 minutes.
@@ -39,7 +39,7 @@ pub(super) struct Inspect {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Control {
+pub(super) struct ControlArgs {
     action: ControlAction,
     job_id: String,
     /// The message, for steer.
@@ -62,7 +62,7 @@ enum ControlAction {
 }
 
 impl Call<'_> {
-    pub(super) async fn check(&self, args: Inspect) -> Result<ToolReply, Error> {
+    pub(super) async fn check(&self, args: InspectArgs) -> Result<ToolReply, Error> {
         let Some(id) = &args.job_id else { return Ok(self.overview(&args).await?.into()) };
         let mut jobs = [self.call(GetJob { job: id.parse()? }).await?];
         let (advice, covers) = match args.wait {
@@ -75,7 +75,7 @@ impl Call<'_> {
         Ok(ToolReply { covers, ..(render::job(&job) + &stderr + &advice).into() })
     }
 
-    pub(super) async fn control(&self, args: Control) -> Result<ToolReply, Error> {
+    pub(super) async fn control(&self, args: ControlArgs) -> Result<ToolReply, Error> {
         let job = args.job_id.parse()?;
         if !matches!(args.action, ControlAction::Check) {
             let given = [("checks", has_items(args.checks.as_ref()))];
@@ -160,7 +160,7 @@ impl Call<'_> {
         Ok(jobs.iter().filter(|job| is_time_up && !job.ended).map(|job| render::wait_again(job.id)).collect())
     }
 
-    async fn overview(&self, args: &Inspect) -> Result<String, Error> {
+    async fn overview(&self, args: &InspectArgs) -> Result<String, Error> {
         let filter = Filter {
             lane: args.lane.as_deref().map(str::parse).transpose()?,
             product: args.worker.as_deref().map(str::parse).transpose()?,

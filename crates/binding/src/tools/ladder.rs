@@ -22,7 +22,7 @@ use crate::describe;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Models {
+pub(super) struct LadderArgs {
     action: Action,
     /// The tier.
     id: Option<String>,
@@ -78,7 +78,7 @@ enum Kind {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Stats {
+pub(super) struct StatsArgs {
     action: Option<StatsAction>,
     scope: Option<Scope>,
     /// For recent: 1 to 100; default 20.
@@ -102,7 +102,7 @@ enum Scope {
 }
 
 impl Call<'_> {
-    pub(super) async fn ladder(&self, args: Models) -> Result<String, Error> {
+    pub(super) async fn ladder(&self, args: LadderArgs) -> Result<String, Error> {
         let edit = async |change, done: &'static str| {
             let id = self.call(EditTier(args.edit(change)?)).await?;
             Ok::<_, Error>(format!("Tier `{id}` was {done}."))
@@ -143,7 +143,7 @@ impl Call<'_> {
         })
     }
 
-    pub(super) async fn stats(&self, args: Stats) -> Result<String, Error> {
+    pub(super) async fn stats(&self, args: StatsArgs) -> Result<String, Error> {
         let all_sessions = args.scope == Some(Scope::All);
         let age = args.hours.and_then(|hours| Duration::try_from_secs_f64(hours * 3600.0).ok());
         let age = age.filter(|age| !age.is_zero());
@@ -170,7 +170,7 @@ impl Call<'_> {
     }
 }
 
-impl Models {
+impl LadderArgs {
     fn edit(&self, change: TierChange) -> Result<TierEdit, Error> {
         if self.command.is_some() {
             let advice = "the user can add a recipe under `products` in the config; name that as `driver`";

@@ -11,7 +11,7 @@ use super::{Call, arguments::needed, render};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Configure {
+pub(super) struct ConfigureArgs {
     action: ConfigureAction,
     lane: Option<String>,
     /// The product, for add and models.
@@ -37,7 +37,7 @@ enum ConfigureAction {
 }
 
 impl Call<'_> {
-    pub(super) async fn configure(&self, args: Configure) -> Result<String, Error> {
+    pub(super) async fn configure(&self, args: ConfigureArgs) -> Result<String, Error> {
         let (worker, done) = match args.action {
             ConfigureAction::Show => return self.lanes().await,
             ConfigureAction::Models => {

@@ -18,7 +18,7 @@ const DIGESTED: usize = 20;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Context {
+pub(super) struct LedgerArgs {
     action: Action,
     text: Option<String>,
     kind: Option<Kind>,
@@ -54,7 +54,7 @@ enum Kind {
 }
 
 impl Call<'_> {
-    pub(super) async fn context(&self, args: Context) -> Result<String, Error> {
+    pub(super) async fn context(&self, args: LedgerArgs) -> Result<String, Error> {
         Ok(match args.into_ledger_request()? {
             LedgerRequest::Write(draft) => format!("Written as {}.", self.call(WriteNote(draft)).await?),
             LedgerRequest::Show(query, layout) => self.call(FindNotes(query)).await?.render(layout),
@@ -62,7 +62,7 @@ impl Call<'_> {
     }
 }
 
-impl Context {
+impl LedgerArgs {
     pub(super) fn into_ledger_request(self) -> Result<LedgerRequest, Error> {
         let limit = within(self.limit.unwrap_or(10), LISTED);
         let write = |replaces| {

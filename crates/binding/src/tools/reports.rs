@@ -9,7 +9,7 @@ use crate::host::ToolReply;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Report {
+pub(super) struct ReportArgs {
     text: String,
     kind: Option<Kind>,
 }
@@ -25,14 +25,14 @@ enum Kind {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Request {
+pub(super) struct RequestArgs {
     question: String,
     needed_for: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Inbox {
+pub(super) struct InboxArgs {
     action: Action,
     /// Default: all.
     ids: Option<Vec<String>>,
@@ -48,7 +48,7 @@ enum Action {
     Compact,
 }
 
-impl Report {
+impl ReportArgs {
     pub(super) fn into_report(self) -> (ReportKind, String) {
         let kind = match self.kind {
             None | Some(Kind::Progress) => ReportKind::Progress,
@@ -60,26 +60,26 @@ impl Report {
     }
 }
 
-impl From<Request> for Report {
-    fn from(Request { question, needed_for }: Request) -> Self {
+impl From<RequestArgs> for ReportArgs {
+    fn from(RequestArgs { question, needed_for }: RequestArgs) -> Self {
         let purpose = needed_for.map(|purpose| format!("\nNeeded for: {purpose}")).unwrap_or_default();
         Self { text: question + &purpose, kind: Some(Kind::Question) }
     }
 }
 
 impl Call<'_> {
-    pub(super) async fn report(&self, args: Report) -> Result<String, Error> {
+    pub(super) async fn report(&self, args: ReportArgs) -> Result<String, Error> {
         let (kind, text) = args.into_report();
         let id = self.call(SendReport { kind, text }).await?;
         Ok(format!("It is in your parent's inbox as {id}."))
     }
 
-    pub(super) async fn request_context(&self, args: Request) -> Result<String, Error> {
+    pub(super) async fn request_context(&self, args: RequestArgs) -> Result<String, Error> {
         let sent = self.report(args.into()).await?;
         Ok(format!("{sent} Go on with what you can, or end your turn: the answer wakes you."))
     }
 
-    pub(super) async fn inbox(&self, args: Inbox) -> Result<ToolReply, Error> {
+    pub(super) async fn inbox(&self, args: InboxArgs) -> Result<ToolReply, Error> {
         let ids = args.ids.unwrap_or_default();
         let text = match args.action {
             Action::Drain => {

@@ -13,7 +13,7 @@ use super::Call;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Switch {
+pub(super) struct SwitchArgs {
     action: SwitchAction,
 }
 
@@ -27,10 +27,10 @@ enum SwitchAction {
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(extend("properties" = {}))]
-pub(super) struct Nothing {}
+pub(super) struct NoArgs {}
 
 impl Call<'_> {
-    pub(super) async fn switch(&self, args: Switch) -> Result<String, Error> {
+    pub(super) async fn switch(&self, args: SwitchArgs) -> Result<String, Error> {
         let more = match args.action {
             SwitchAction::Status => String::new(),
             SwitchAction::Enable => {
@@ -46,7 +46,7 @@ impl Call<'_> {
         Ok(self.describe_role(&self.call(GetSessionStatus {}).await?) + &more)
     }
 
-    pub(super) async fn status(&self, _: Nothing) -> Result<String, Error> {
+    pub(super) async fn status(&self, _: NoArgs) -> Result<String, Error> {
         let status = self.call(GetSessionStatus {}).await?;
         let notes = self.call(FindNotes(NoteQuery::Last(0))).await?.total;
         let todos: String = self.todos.iter().map(|todo| format!("\n  - {}", one_line(todo, 120))).collect();

@@ -24,7 +24,7 @@ use crate::host::ToolReply;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Delegate {
+pub(super) struct DelegateArgs {
     task: String,
     /// Paths to inline.
     context_files: Option<Vec<PathBuf>>,
@@ -65,7 +65,7 @@ pub(super) struct Delegate {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Resume {
+pub(super) struct ResumeArgs {
     job_id: String,
     /// What to do next.
     instruction: String,
@@ -82,7 +82,7 @@ pub(super) struct Resume {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Spawn {
+pub(super) struct SpawnArgs {
     /// The whole assignment.
     brief: String,
     label: Option<String>,
@@ -124,7 +124,7 @@ impl Call<'_> {
         let Some(product) = config.products.iter().find(|product| product.tool == tool) else {
             return Err(Error::Usage(format!("there is no tool `{tool}` any more")));
         };
-        let args: Delegate = parse(args)?;
+        let args: DelegateArgs = parse(args)?;
         let task = Task {
             product: Some(product.id.clone()),
             lane: args.lane,
@@ -155,7 +155,7 @@ impl Call<'_> {
         self.submitted(jobs).await
     }
 
-    pub(super) async fn resume(&self, args: Resume) -> Result<ToolReply, Error> {
+    pub(super) async fn resume(&self, args: ResumeArgs) -> Result<ToolReply, Error> {
         let task = Task {
             continues: Some(args.job_id.parse()?),
             files: args.extra_context.unwrap_or_default(),
@@ -167,7 +167,7 @@ impl Call<'_> {
         self.submitted(vec![self.call(Submit(task)).await?]).await
     }
 
-    pub(super) async fn spawn(&self, args: Spawn) -> Result<ToolReply, Error> {
+    pub(super) async fn spawn(&self, args: SpawnArgs) -> Result<ToolReply, Error> {
         if args.r#continue.is_some() {
             args.check_continuation()?;
         }
@@ -216,7 +216,7 @@ impl Call<'_> {
     }
 }
 
-impl Spawn {
+impl SpawnArgs {
     /// Refuses what only a new child can be given.
     fn check_continuation(&self) -> Result<(), Error> {
         refuse_unused(

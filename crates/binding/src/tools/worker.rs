@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::{
     arguments::{parse, schema},
     catalogue::tool,
-    ledger::Context,
-    reports::{Report, Request},
+    ledger::LedgerArgs,
+    reports::{ReportArgs, RequestArgs},
 };
 use crate::host::Tool;
 
@@ -21,18 +21,18 @@ pub fn tools() -> Vec<Tool> {
         "Ask the job's owner what you can neither find out nor safely assume. It waits for the answer.";
     let context = "The workspace's shared notes: decisions, findings, assumptions.";
     vec![
-        tool("supa_report", report, schema::<Report>(), &[]),
-        tool("supa_context_request", request, schema::<Request>(), &[]),
-        tool("supa_context", context, schema::<Context>(), &[]),
+        tool("supa_report", report, schema::<ReportArgs>(), &[]),
+        tool("supa_context_request", request, schema::<RequestArgs>(), &[]),
+        tool("supa_context", context, schema::<LedgerArgs>(), &[]),
     ]
 }
 
 /// What a worker's call of a tool asks for.
 pub fn callback(name: &str, args: Value) -> Result<Callback, Error> {
     let (kind, text) = match name {
-        "supa_report" => parse::<Report>(args)?.into_report(),
-        "supa_context_request" => Report::from(parse::<Request>(args)?).into_report(),
-        "supa_context" => return parse::<Context>(args)?.into_ledger_request().map(Callback::Ledger),
+        "supa_report" => parse::<ReportArgs>(args)?.into_report(),
+        "supa_context_request" => ReportArgs::from(parse::<RequestArgs>(args)?).into_report(),
+        "supa_context" => return parse::<LedgerArgs>(args)?.into_ledger_request().map(Callback::Ledger),
         _ => return Err(Error::Usage(format!("a worker has no tool `{name}`"))),
     };
     Ok(match kind {

@@ -31,18 +31,18 @@ macro_rules! operations {
 }
 
 mod children;
+mod job_changes;
 mod jobs;
 mod ladder;
 mod lanes;
 mod session;
 mod upkeep;
-mod work;
 
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::rules::{Access, Callers};
 
-pub use self::{children::*, jobs::*, ladder::*, lanes::*, session::*, upkeep::*, work::*};
+pub use self::{children::*, job_changes::*, jobs::*, ladder::*, lanes::*, session::*, upkeep::*};
 
 /// A request to the runtime. The value is the input.
 pub trait Operation: Serialize + DeserializeOwned + Send + 'static {
@@ -69,7 +69,7 @@ macro_rules! with_operations {
                 Diff, Check, Apply, Discard, Rebase, Undo,
                 SaveLane, RemoveLane, ListModels, Doctor,
                 DryRun, EditTier, ClearTiers, RetryTier, ProbeRoutes,
-                GetBriefing, GetNudge, RequestApproval, OptInSession,
+                GetSessionSetup, GetNudge, RequestApproval, OptInSession,
             ],
             [
                 GetJob, GetStoredJob, GetJobSummary, ListJobs, GetOverview, ListOpenJobs, Wait, WaitForQuestion,

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Authority,
     base::Session,
-    model::{Approval, Briefing, Child, FoundNotes, NoteDraft, NoteQuery, Nudge, Role},
+    model::{Approval, Child, FoundNotes, NoteDraft, NoteQuery, Nudge, Role, SessionSetup},
     rules::Access,
     view::JobView,
 };
 
 operations! {
     /// Gives what a host needs to know before a session's next step.
-    "briefing" GetBriefing {} -> Briefing, for ALL_SESSIONS;
+    "briefing" GetSessionSetup {} -> SessionSetup, for ALL_SESSIONS;
     /// Gives the text with which to wake a session whose turn has ended for this reason, if there is any.
     "nudge" GetNudge { nudge: Nudge } -> Option<String>, for ALL_SESSIONS;
     /// Decides on a session's request for something that `needs` more authority, and records the decision. `what` is

@@ -3,7 +3,7 @@
 use super::{FinalStatus, State};
 use crate::{
     Error, Failure, FailureKind, Job, Status, Timestamp,
-    model::{Account, Allowance, Consent, Gate, QuotaReading, Stall},
+    model::{Account, Allowance, Consent, QuotaDecision, QuotaReading, Stall},
 };
 
 /// The facts that decide whether a job can start.
@@ -78,9 +78,9 @@ impl Job {
             return Readiness::Ready;
         };
         let (state, readiness) = match allowance.gate(&reading, now) {
-            Gate::Open => (State::Queued, Readiness::Ready),
-            Gate::Hold(needs) => (State::Held(needs), Readiness::Aside(reading.next_reset(now))),
-            Gate::Wait(reset) => (State::Waiting(reset), Readiness::Later(reset)),
+            QuotaDecision::Open => (State::Queued, Readiness::Ready),
+            QuotaDecision::Hold(needs) => (State::Held(needs), Readiness::Aside(reading.next_reset(now))),
+            QuotaDecision::Wait(reset) => (State::Waiting(reset), Readiness::Later(reset)),
         };
         if readiness != Readiness::Ready {
             self.run.quota = Some(reading);

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     AttemptId, Failure, FailureKind, Job, JobId, Status, StoreError, Timestamp,
     base::{limits, text},
-    model::{AttemptEnd, AttemptSummary, Change, Consent, Ending, Progress, Routing, attempt::remark},
+    model::{AttemptEnd, AttemptSummary, Change, Consent, Ending, Progress, Routing, attempt::add_remark},
 };
 
 /// How often a thread is resumed after its worker died.
@@ -75,9 +75,9 @@ impl Job {
     }
 
     /// Notes what is known so far of the running attempt.
-    pub fn observe(&mut self, report: &AttemptSummary) {
+    pub fn note_progress(&mut self, report: &AttemptSummary) {
         self.run.pid = report.pid.or(self.run.pid);
-        report.warnings.iter().for_each(|warning| remark(&mut self.output.warnings, warning));
+        report.warnings.iter().for_each(|warning| add_remark(&mut self.output.warnings, warning));
         self.run.thread = report.thread.clone().or(self.run.thread.take());
     }
 
@@ -95,7 +95,7 @@ impl Job {
         if self.running().is_none() {
             return;
         }
-        self.record(end);
+        self.record_attempt_end(end);
         self.renew_retries(&end.report);
         self.output.failure = None;
         match &end.ending {
@@ -110,14 +110,14 @@ impl Job {
             }
             Ending::Canceled => self.end(FinalStatus::Canceled, now),
             _ if self.state == State::Canceling => self.end(FinalStatus::Canceled, now),
-            Ending::Gated if self.can_go_on() && spend(&mut self.run.retries.resets, RESET_RETRIES) => {
+            Ending::Gated if self.is_resumable() && spend(&mut self.run.retries.resets, RESET_RETRIES) => {
                 self.requeue(State::Queued)
             }
             Ending::Gated => {
                 let message = "the quota gate stopped it, and it cannot go on by itself; see `laneway quota`, then resume it";
                 self.give_up(Failure::new(FailureKind::Quota, message), FinalStatus::Retryable, now);
             }
-            Ending::Failed(failure) => self.recover(failure, retry_delay, now),
+            Ending::Failed(failure) => self.retry_or_end(failure, retry_delay, now),
         }
     }
 
@@ -165,12 +165,12 @@ impl Job {
         }
     }
 
-    fn recover(&mut self, failure: &Failure, retry_delay: Duration, now: Timestamp) {
+    fn retry_or_end(&mut self, failure: &Failure, retry_delay: Duration, now: Timestamp) {
         use FailureKind as Kind;
 
-        let can_go_on = self.can_go_on();
+        let is_resumable = self.is_resumable();
         let next = match failure.kind {
-            kind if kind.stalls_product() && self.run.survives_stall && can_go_on => State::Stalled,
+            kind if kind.stalls_product() && self.run.survives_stall && is_resumable => State::Stalled,
             kind if kind.stalls_product() => State::Ended(FinalStatus::Blocked),
             Kind::Setup | Kind::KeyWithheld => State::Ended(FinalStatus::Blocked),
             Kind::Config | Kind::Context | Kind::Refusal | Kind::PromptBlocked | Kind::Error => {
@@ -181,15 +181,15 @@ impl Job {
                 let untouched = self.run.progress < Progress::Underway;
                 if untouched && spend(&mut self.run.retries.threads, 1) {
                     let warning = "the thread was gone, so a new one was started and re-briefed";
-                    remark(&mut self.output.warnings, warning);
+                    add_remark(&mut self.output.warnings, warning);
                     State::Queued
                 } else {
                     State::Ended(FinalStatus::Retryable)
                 }
             }
-            _ if !can_go_on => State::Ended(FinalStatus::Retryable),
+            _ if !is_resumable => State::Ended(FinalStatus::Retryable),
             Kind::Interrupted if spend(&mut self.run.retries.crashes, CRASH_RETRIES) => {
-                remark(&mut self.output.warnings, &format!("resumed after an interruption: {failure}"));
+                add_remark(&mut self.output.warnings, &format!("resumed after an interruption: {failure}"));
                 State::Queued
             }
             Kind::RateLimit | Kind::Server | Kind::ThreadLocked
@@ -219,13 +219,13 @@ impl Job {
     }
 
     /// Work that was begun can only go on in the thread that knows of it.
-    pub(crate) fn can_go_on(&self) -> bool {
+    pub(crate) fn is_resumable(&self) -> bool {
         self.run.progress < Progress::Underway || self.run.thread.is_some()
     }
 
-    pub(crate) fn record(&mut self, end: &AttemptEnd) {
+    pub(crate) fn record_attempt_end(&mut self, end: &AttemptEnd) {
         let report = &end.report;
-        self.observe(report);
+        self.note_progress(report);
         self.run.callbacks = Default::default();
         self.run.progress = self.run.progress.max(report.progress);
         self.output.actual_model = report.model.clone().or(self.output.actual_model.take());
@@ -234,7 +234,7 @@ impl Job {
         self.output.credits_spent += report.credits_spent;
         self.output.on_credits |= report.on_credits;
         self.run.quota.clone_from(&report.quota);
-        report.denials.iter().for_each(|denial| remark(&mut self.output.denials, denial));
+        report.denials.iter().for_each(|denial| add_remark(&mut self.output.denials, denial));
         if !end.answer.is_empty() {
             self.output.result = Some(Text::of(&end.answer));
             self.output.blockers = blockers::reported(&end.answer);
@@ -330,7 +330,7 @@ impl Job {
             self.state = State::Ended(FinalStatus::Failed);
             self.output.failure = Some(Failure::new(FailureKind::Error, message));
         } else {
-            remark(&mut self.output.warnings, &message);
+            add_remark(&mut self.output.warnings, &message);
         }
     }
 
@@ -344,7 +344,7 @@ impl Job {
     pub fn stop_in_doubt(&mut self, now: Timestamp) {
         let message = "the store was damaged, and the job may have run or been cancelled; resume it if it is still wanted";
         if self.running().is_some() {
-            remark(&mut self.output.warnings, message);
+            add_remark(&mut self.output.warnings, message);
             self.cancel(now);
         } else {
             self.give_up(Failure::new(FailureKind::Interrupted, message), FinalStatus::Retryable, now);

@@ -8,7 +8,7 @@ use crate::{
     base::text::{clip, one_line},
     model::{
         Account, AttemptEnd, Condition, Consent, Ending, Evidence, FormerTier, Health, HealthUpdate, Ladder,
-        ModelOptions, ProbeResult, Product, Progress, Tier, attempt::remark,
+        ModelOptions, ProbeResult, Product, Progress, Tier, attempt::add_remark,
     },
 };
 
@@ -148,9 +148,9 @@ impl Job {
         let story = format!("tier {tier} failed ({}: {reason}) and is {consequence}", failure.kind);
         match (blame, next) {
             (Blame::NotYet, _) => {
-                self.record(end);
+                self.record_attempt_end(end);
                 self.note_failure(failure, now);
-                if !self.can_go_on() {
+                if !self.is_resumable() {
                     self.hand_over(&tier, &failure.message);
                 }
                 if let Some(routing) = &mut self.routing {
@@ -160,15 +160,15 @@ impl Job {
                 self.requeue(State::Waiting(until));
             }
             (Blame::Leave(_), Some(next)) => {
-                self.record(end);
+                self.record_attempt_end(end);
                 return Some(self.leave(tier, next, &failure.message, &story));
             }
             (Blame::Leave(_), None) => {
-                remark(&mut self.output.warnings, &format!("{story}; there is no tier left to move to"));
+                add_remark(&mut self.output.warnings, &format!("{story}; there is no tier left to move to"));
                 self.finish(end, retry_delay, now);
             }
             (Blame::Nobody, _) if self.is_probe() && self.state == State::Running => {
-                self.record(end);
+                self.record_attempt_end(end);
                 self.give_up(failure.clone(), FinalStatus::Failed, now);
             }
             (Blame::Nobody, _) => self.finish(end, retry_delay, now),
@@ -184,7 +184,7 @@ impl Job {
         }
         let next = ladder.above(&tier.id, &routing.wish, &routing.left_ids())?;
         let mut job = self.clone();
-        job.record(end);
+        job.record_attempt_end(end);
         if !job.is_repairable() || job.has_repairs_left() {
             return None;
         }
@@ -197,7 +197,7 @@ impl Job {
     fn leave(&mut self, tier: Tier, next: Tier, reason: &str, story: &str) -> String {
         self.hand_over(&tier, reason);
         let story = format!("{story}, so the job moved to {next}");
-        remark(&mut self.output.warnings, &story);
+        add_remark(&mut self.output.warnings, &story);
         let departure = FormerTier { tier, worked: self.run.worked, usage: self.output.usage };
         if let Some(routing) = &mut self.routing {
             routing.was_read_only |= departure.tier.readonly;

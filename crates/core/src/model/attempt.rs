@@ -129,22 +129,22 @@ impl AttemptSummary {
                 self.progress = Progress::Underway;
             }
             Event::Answer { text: None } => {
-                remark(&mut self.warnings, "a question from the worker got no answer");
+                add_remark(&mut self.warnings, "a question from the worker got no answer");
             }
             Event::Denied { tool, target } => {
-                remark(&mut self.denials, &format!("{tool}: {}", text::one_line(target, 300)));
+                add_remark(&mut self.denials, &format!("{tool}: {}", text::one_line(target, 300)));
             }
             Event::Usage(usage) => self.usage += *usage,
             Event::Quota { reading } => self.absorb_reading(reading),
             Event::Compacted => self.compacted = true,
-            Event::Warning { text } => remark(&mut self.warnings, text),
+            Event::Warning { text } => add_remark(&mut self.warnings, text),
             Event::Steer { .. } | Event::ToolResult { .. } | Event::End(_) => {}
         }
     }
 
     /// Adds a warning that is in no log.
     pub fn warn(&mut self, text: &str) {
-        remark(&mut self.warnings, text);
+        add_remark(&mut self.warnings, text);
     }
 
     /// One worker's readings come in order, so each is dated as if it were the present.
@@ -163,7 +163,7 @@ impl AttemptSummary {
 }
 
 /// Adds a short remark to a bounded list, once.
-pub(crate) fn remark(remarks: &mut Vec<String>, text: &str) {
+pub(crate) fn add_remark(remarks: &mut Vec<String>, text: &str) {
     let line = text::one_line(text, 400);
     if remarks.len() < limits::REMARKS && !remarks.contains(&line) {
         remarks.push(line);

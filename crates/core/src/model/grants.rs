@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Host, Origin, Task};
+use super::{NetworkHost, Origin, Task};
 use crate::{Authority, Error, base::limits};
 
 /// The hosts and paths of `--allow-net`, `--allow-read` and `--allow-write`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Grants {
     /// The hosts that the job's commands may reach.
-    pub network: Vec<Host>,
+    pub network: Vec<NetworkHost>,
     /// The credentials that the job may read, spelled as the paths to write to are.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub read: Vec<PathBuf>,
@@ -52,7 +52,7 @@ impl Grants {
     /// Each host and each path.
     pub fn names(&self) -> impl Iterator<Item = String> {
         let paths = self.read.iter().chain(&self.write).map(|path| path.display().to_string());
-        self.network.iter().map(Host::to_string).chain(paths)
+        self.network.iter().map(NetworkHost::to_string).chain(paths)
     }
 
     /// Whether nothing is allowed.

@@ -12,12 +12,12 @@ use crate::{
 /// A host's name, which may begin with `*.` or be `*` alone, or its IPv4 address; and perhaps one port.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
-pub struct Host {
+pub struct NetworkHost {
     name: String,
     port: Option<u16>,
 }
 
-impl Host {
+impl NetworkHost {
     /// The host's name or address, in lower case.
     pub fn name(&self) -> &str {
         &self.name
@@ -34,7 +34,7 @@ impl Host {
 }
 
 /// Reads `name`, `name:port`, or a URL, of which only the host and the port count.
-impl FromStr for Host {
+impl FromStr for NetworkHost {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
@@ -67,20 +67,20 @@ impl FromStr for Host {
     }
 }
 
-impl fmt::Display for Host {
+impl fmt::Display for NetworkHost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name)?;
         self.port.map_or(Ok(()), |port| write!(f, ":{port}"))
     }
 }
 
-impl From<Host> for String {
-    fn from(host: Host) -> Self {
+impl From<NetworkHost> for String {
+    fn from(host: NetworkHost) -> Self {
         host.to_string()
     }
 }
 
-impl TryFrom<String> for Host {
+impl TryFrom<String> for NetworkHost {
     type Error = Error;
 
     fn try_from(text: String) -> Result<Self, Error> {
@@ -105,7 +105,7 @@ mod tests {
             ("http://127.0.0.1:4873/", "127.0.0.1:4873", Some(4873)),
             ("LocalHost:5432", "localhost:5432", Some(5432)),
         ] {
-            let read: Host = text.parse().unwrap();
+            let read: NetworkHost = text.parse().unwrap();
             assert_eq!((&*read.to_string(), read.local_port()), (host, local_port));
         }
     }
@@ -113,7 +113,7 @@ mod tests {
     #[test]
     fn what_is_no_host_is_refused_without_its_login() {
         for text in ["", "a b", "a,b", "a..b", "a.*", "a:0", "a:x", "localhost", "$(id)", "me:secret@"] {
-            assert!(!text.parse::<Host>().unwrap_err().to_string().contains("secret"), "{text}");
+            assert!(!text.parse::<NetworkHost>().unwrap_err().to_string().contains("secret"), "{text}");
         }
     }
 
@@ -122,8 +122,8 @@ mod tests {
 
         #[test]
         fn a_host_reads_back_as_itself(text in "[a-bA*.:/@1 é-]{0,10}") {
-            if let Ok(host) = text.parse::<Host>() {
-                prop_assert_eq!(host.to_string().parse::<Host>().ok(), Some(host));
+            if let Ok(host) = text.parse::<NetworkHost>() {
+                prop_assert_eq!(host.to_string().parse::<NetworkHost>().ok(), Some(host));
             }
         }
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Grants, Host};
+use super::{Grants, NetworkHost};
 use crate::base::paths::without_parents;
 
 /// A checkout, or a directory that is in none.
@@ -42,7 +42,7 @@ pub struct Repo {
     pub read: Vec<String>,
     /// What the entry's jobs may write to besides, as the config has it.
     pub write: Vec<String>,
-    pub network: Vec<Host>,
+    pub network: Vec<NetworkHost>,
     pub trusted: bool,
     pub pass_env: Vec<String>,
     /// How many of its jobs are checked at once, if more than one.
@@ -143,7 +143,7 @@ impl Project {
     }
 
     /// The hosts that the project's entry names.
-    pub fn network(&self) -> &[Host] {
+    pub fn network(&self) -> &[NetworkHost] {
         self.repo.as_ref().map_or(&[], |repo| &repo.network)
     }
 

@@ -41,7 +41,7 @@ pub enum Role {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
-pub struct Briefing {
+pub struct SessionSetup {
     /// Which tools the session gets.
     pub role: Role,
     /// A section of the session's system prompt, which never changes.

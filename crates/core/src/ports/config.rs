@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// The config file.
-pub trait Settings: Send + Sync {
+pub trait ConfigSource: Send + Sync {
     /// What the config says now. This is cheap while the file stays the same, and gives the same `Arc`.
     fn load(&self) -> Result<Arc<Config>, ConfigError>;
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Authority, Event, Failure, JobId,
     model::{
-        Account, Guards, Host, Outcome, Product, QuotaReading, Traits, Trust, Turn, Vars,
+        Account, Guards, NetworkHost, Outcome, Product, QuotaReading, Traits, Trust, Turn, Vars,
         environment::endpoints,
     },
     view::{Model, ProductStatus},
@@ -188,7 +188,7 @@ pub struct Launch {
     pub writable: Vec<PathBuf>,
     /// The hosts that the worker's commands may reach at `workspace` authority. The keeper sets it.
     #[serde(default)]
-    pub network: Vec<Host>,
+    pub network: Vec<NetworkHost>,
     /// What the worker must not read or change below `full` authority. The keeper sets it.
     #[serde(default)]
     pub guards: Guards,

@@ -15,7 +15,7 @@ mod workdirs;
 use crate::Timestamp;
 
 pub use self::{
-    config::Settings,
+    config::ConfigSource,
     files::Files,
     host::{Host, HostAway, Subagent, SubagentEnd},
     keepers::{KeeperLine, Keepers},

@@ -3,7 +3,7 @@
 use crate::{
     Authority,
     base::text::one_line,
-    model::{Approval, Briefing, Child, ChildrenConfig, NoteDraft, Role},
+    model::{Approval, Child, ChildrenConfig, NoteDraft, Role, SessionSetup},
     rules::SessionRights,
 };
 
@@ -31,7 +31,7 @@ pub fn briefing(
     config: &ChildrenConfig,
     digest: Option<String>,
     has_reports: bool,
-) -> Briefing {
+) -> SessionSetup {
     let instructions = match rights.role {
         Role::Parent => Some(PARENT_INSTRUCTIONS.into()),
         Role::Child => Some(CHILD_INSTRUCTIONS.into()),
@@ -39,7 +39,7 @@ pub fn briefing(
     };
     let reports = has_reports.then(|| HAS_REPORTS.into());
     let refuses_questions = config.deny_blocking_questions && rights.has_ledger();
-    Briefing {
+    SessionSetup {
         role: rights.role,
         instructions,
         digest: digest.into_iter().chain(reports).reduce(|a, b| a + "\n" + &b),

@@ -5,11 +5,11 @@ mod batch;
 mod children;
 mod damage;
 mod edits;
-mod history;
 pub(crate) mod keys;
 mod prune;
 mod repair;
 mod sessions;
+mod stored_threads;
 mod worktree;
 
 pub use self::{batch::Batch, edits::EditReceipt};

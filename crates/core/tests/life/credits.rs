@@ -6,7 +6,8 @@ use laneway_core::{
     Event, Job, JobId, Timestamp,
     job::{Readiness, StartConditions},
     model::{
-        Account, AttemptEnd, AttemptSummary, Charge, Consent, Credits, Ending, Gate, QuotaReading, Window,
+        Account, AttemptEnd, AttemptSummary, Consent, Credits, Ending, ModelBilling, QuotaDecision,
+        QuotaReading, Window,
     },
 };
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
@@ -174,7 +175,7 @@ impl World {
             reading.credits = Credits { available: plan.has_credits, ..Credits::default() };
         }
         if parts[4] {
-            reading.charges.push(Charge {
+            reading.charges.push(ModelBilling {
                 model: MODELS[0].into(),
                 on_credits: plan.is_opus_charged,
                 read_at: None,
@@ -222,7 +223,7 @@ impl World {
         if can_read {
             self.hear(&mut report);
         }
-        let mut is_stopped = allowance.gate(report.quota.as_ref().unwrap(), now) != Gate::Open;
+        let mut is_stopped = allowance.gate(report.quota.as_ref().unwrap(), now) != QuotaDecision::Open;
         let (book, is_allowed) = (&self.books[account], self.allowed == Some(account));
         let is_in_doubt = book.is_in_doubt || now >= Self::START + MINUTE * 290;
         let is_known_to_bill = book.told.bills(self.model) && (can_read || !is_in_doubt);

@@ -30,7 +30,7 @@ pub struct Agent {
     /// A variable that can stand in for a login.
     pub key: Option<String>,
     /// What the agent says in the model's voice.
-    pub notices: Vec<(String, Notice)>,
+    pub notices: Vec<(String, StatusTextKind)>,
     /// Whether the agent counts tokens from the start of the process instead of the turn.
     pub running_totals: bool,
     /// The flag that takes `@FILE` with MCP servers, if it refuses those on stdio in the protocol.
@@ -58,13 +58,13 @@ pub struct Project {
     /// The files that the agent has no switch against.
     pub always_obeyed: Vec<String>,
     /// Whose switches and record of trust apply.
-    pub reader: Option<Reader>,
+    pub reader: Option<KnownAgent>,
 }
 
 /// The agents whose way of reading a project is known.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Reader {
+pub enum KnownAgent {
     Copilot,
     Gemini,
     Goose,
@@ -90,7 +90,7 @@ pub struct Home {
 /// What a piece of text means that starts in a certain way.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Notice {
+pub enum StatusTextKind {
     /// Nothing.
     Chatter,
     /// A request failed, and the agent will soon give up by itself if it goes on failing.
@@ -114,7 +114,7 @@ impl Agent {
     }
 
     /// What `text` means, if it is one of its notices.
-    pub fn notice(&self, text: &str) -> Option<Notice> {
+    pub fn notice(&self, text: &str) -> Option<StatusTextKind> {
         let text = text.trim_start();
         self.notices.iter().find(|(start, _)| text.starts_with(start)).map(|(_, notice)| *notice)
     }

@@ -1,9 +1,9 @@
 //! The driver for agents that speak the Agent Client Protocol.
 
 mod agent;
+mod built_in_agents;
 #[cfg(feature = "acp")]
 mod client;
-mod rows;
 
 use async_trait::async_trait;
 #[cfg(feature = "acp")]
@@ -19,10 +19,10 @@ use laneway_core::{
 use serde_json::json;
 
 use self::agent::Agent;
-use super::{BuiltIn, registry::settings_of, vendors};
+use super::{BuiltIn, endpoint_vars, registry::settings_of};
 
 pub const DRIVER: BuiltIn = BuiltIn {
-    products: rows::built_in,
+    products: built_in_agents::built_in,
     describe: |entry| entry.get("acp").is_set().then(|| json!(agent::agent(entry))),
     is_compiled: cfg!(feature = "acp"),
     ..BuiltIn::new("acp", &AcpDriver)
@@ -50,7 +50,7 @@ impl Driver for AcpDriver {
             state,
             project_settings: project.settings,
             always_obeyed: project.always_obeyed,
-            vendors: vendors::read_by(product),
+            vendors: endpoint_vars::read_by(product),
             ..Traits::default()
         }
     }

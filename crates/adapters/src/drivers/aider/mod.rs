@@ -23,10 +23,10 @@ use self::{config::Configs, transcript::Transcript};
 use super::{
     BuiltIn,
     command::{Call, CommandWorker, Program},
-    named_models,
-    probe::Probe,
+    endpoint_vars, named_models,
+    program_query::ProgramQuery,
     settings::top_of,
-    trust, vendors, words,
+    trust, words,
 };
 use crate::{
     os_sandbox::OsSandbox,
@@ -116,14 +116,14 @@ impl Driver for Aider {
             sandbox: Sandbox::Os,
             state: words("~/.aider"),
             project_settings: words(config::NAME),
-            vendors: vendors::ALL,
+            vendors: endpoint_vars::ALL,
             ..Traits::default()
         }
     }
 
     async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         status.confined = OsSandbox::is_available();
-        status.version = Some(Probe::new(query)?.version().await?);
+        status.version = Some(ProgramQuery::new(query)?.version().await?);
         OsSandbox::check(query.product.authority)
     }
 
@@ -131,7 +131,7 @@ impl Driver for Aider {
     async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
         let nowhere = if cfg!(windows) { "nul" } else { "/dev/null" };
         let args = [&FLAGS[..], &["--no-git", "--chat-history-file", nowhere, "--list-models", "/"]].concat();
-        let listing = Probe::new(query)?.stdout(&args).await?;
+        let listing = ProgramQuery::new(query)?.stdout(&args).await?;
         let mut models = named_models(listing.lines().filter_map(|line| line.strip_prefix("- ")));
         models.sort_by_cached_key(|model| {
             let provider = model.id.split('/').next().unwrap_or_default();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use laneway_core::{
     Timestamp,
-    model::{Charge, Credits, QuotaReading, Window},
+    model::{Credits, ModelBilling, QuotaReading, Window},
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -29,12 +29,12 @@ struct RateLimit {
     is_using_overage: bool,
     /// Credits pay, for whatever reason.
     overage_in_use: bool,
-    unified_windows: BTreeMap<String, Option<Share>>,
+    unified_windows: BTreeMap<String, Option<WindowUsage>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Share {
+struct WindowUsage {
     utilization: Option<f64>,
     resets_at: Option<u64>,
 }
@@ -58,7 +58,7 @@ impl RateLimitEvent {
         // A window that names no model is known to cover this one only if it decided the status.
         let is_known = |name: &String| named_window(name).is_some() || *name == info.rate_limit_type;
         let shares = info.unified_windows.iter().filter(|(name, _)| is_known(name));
-        let window = |(name, share): (&String, &Option<Share>)| {
+        let window = |(name, share): (&String, &Option<WindowUsage>)| {
             Some(used(name, share.as_ref()?.utilization?, share.as_ref()?.resets_at))
         };
         let at = self.written_at.as_deref().and_then(parse_time).unwrap_or_else(crate::now);
@@ -75,7 +75,7 @@ impl RateLimitEvent {
         // Once the plan is spent, credits pay for every model, which says nothing of this one.
         if reading.spent_until(at).is_none() && info.status != "rejected" {
             let on_credits = info.overage_in_use;
-            reading.charges.push(Charge { model: model.into(), on_credits, read_at: None });
+            reading.charges.push(ModelBilling { model: model.into(), on_credits, read_at: None });
         }
         reading
     }

@@ -3,9 +3,9 @@
 mod account;
 mod limits;
 mod message;
-mod plan;
 mod policy;
 mod project;
+mod quota_reader;
 mod shell;
 mod tasks;
 #[cfg(test)]
@@ -30,18 +30,17 @@ use serde_json::{Value, json};
 
 use self::{
     message::{Head, TurnResult},
-    plan::QuotaReader,
     policy::{Policy, Shell},
+    quota_reader::QuotaReader,
     transcript::Transcript,
     turn_protocol::ClaudeTurn,
 };
 use super::{
-    BuiltIn, SUBSCRIPTION_CAP,
+    BuiltIn, SUBSCRIPTION_CAP, endpoint_vars,
     image::Image,
-    probe::Probe,
     process::Process,
+    program_query::ProgramQuery,
     settings::{self, fill},
-    vendors,
     warm::{Action, Start, TurnIo, TurnProtocol, WarmProtocol, WarmWorker, Wire, sign_in_advice},
     words,
     worker_files::WorkerFiles,
@@ -96,14 +95,14 @@ impl Driver for ClaudeDriver {
             sandbox: Sandbox::Own(own),
             project_settings: project::SETTINGS.map(String::from).into(),
             login_variable: Some(LOGIN_VARIABLE.into()),
-            vendors: &[vendors::ANTHROPIC],
+            vendors: &[endpoint_vars::ANTHROPIC],
             is_primary: true,
             ..Traits::default()
         }
     }
 
     async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
-        let probe = &Probe::new(query)?;
+        let probe = &ProgramQuery::new(query)?;
         status.version = Some(probe.version().await?);
         let (login, _) = probe.run(&["auth", "status"]).await?;
         status.signed_in = serde_json::from_str::<Value>(&login).ok().and_then(|it| it["loggedIn"].as_bool());
@@ -119,7 +118,7 @@ impl Driver for ClaudeDriver {
     }
 
     async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
-        let list = ask(&Probe::new(query)?, json!({}), "list_models").await??;
+        let list = ask(&ProgramQuery::new(query)?, json!({}), "list_models").await??;
         let model = |entry: &Value| {
             let efforts = serde_json::from_value(entry["supportedEffortLevels"].clone()).unwrap_or_default();
             Some(Model { id: entry["value"].as_str()?.to_owned(), efforts })
@@ -361,7 +360,7 @@ fn image_block(path: &Path) -> Result<Value, Failure> {
 }
 
 /// Starts a process for one request. It gets no turn, and so needs none of the user's hooks and servers.
-async fn ask(probe: &Probe<'_>, mut settings: Value, subtype: &str) -> Result<Reply, Failure> {
+async fn ask(probe: &ProgramQuery<'_>, mut settings: Value, subtype: &str) -> Result<Reply, Failure> {
     settings["disableAllHooks"] = true.into();
     let bare = ["--setting-sources", "user", "--strict-mcp-config", "--no-session-persistence"];
     let process = probe.spawn(&[&BASE_ARGS[..], &bare, &["--settings", &settings.to_string()]].concat())?;

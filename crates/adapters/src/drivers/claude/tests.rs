@@ -2,7 +2,7 @@ use laneway_core::{Authority, Timestamp, model::AttemptSummary};
 use proptest::{collection::vec, prelude::*, sample::select};
 
 use super::*;
-use crate::drivers::warm::replay::{SummaryLink, built_in, capture, seeded, turn};
+use crate::drivers::warm::replay::{SummarizingLink, built_in, capture, seeded, turn};
 
 /// The answer and the failure, if the lines end the turn, and the sum of the events.
 fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, AttemptSummary) {
@@ -21,7 +21,7 @@ fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, AttemptSummary)
         _files: Default::default(),
         transcript: Default::default(),
     };
-    let (link, turn) = (SummaryLink::default(), turn());
+    let (link, turn) = (SummarizingLink::default(), turn());
     let mut io = link.io();
     let mut protocol = claude.begin(&turn, &mut io).unwrap();
     lines.iter().for_each(|line| protocol.hear(line, &mut io));

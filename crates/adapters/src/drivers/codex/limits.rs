@@ -23,13 +23,13 @@ pub struct Limits {
     limit_id: Option<String>,
     #[serde(alias = "limitName")]
     limit_name: Option<String>,
-    primary: Option<Share>,
-    secondary: Option<Share>,
+    primary: Option<WindowUsage>,
+    secondary: Option<WindowUsage>,
     credits: Option<CreditBalance>,
 }
 
 #[derive(Deserialize)]
-struct Share {
+struct WindowUsage {
     #[serde(alias = "usedPercent")]
     used_percent: Option<f64>,
     #[serde(alias = "windowDurationMins")]
@@ -63,8 +63,8 @@ impl Limits {
         // A model's allowance is named after that model.
         let name = self.limit_name.as_ref().or(self.limit_id.as_ref());
         let model = name.filter(|_| !self.is_plans()).map(|name| name.to_lowercase());
-        let window = |(share, usual_minutes): (Option<Share>, u64)| {
-            let Share { used_percent, window_minutes, resets_at } = share?;
+        let window = |(share, usual_minutes): (Option<WindowUsage>, u64)| {
+            let WindowUsage { used_percent, window_minutes, resets_at } = share?;
             let minutes = window_minutes.unwrap_or(usual_minutes);
             let resets_at = resets_at.map(Timestamp::from_seconds);
             Some(Window {

@@ -5,15 +5,15 @@ mod activity;
 mod failure;
 mod limits;
 mod message;
-mod plan;
 mod policy;
 mod project;
+mod quota_reader;
 mod requests;
 mod retries;
-mod rollout;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod thread_files;
 mod turn_protocol;
 mod unreported;
 
@@ -35,13 +35,15 @@ use laneway_core::{
 };
 use serde_json::{Value, json};
 
-use self::{message::Envelope, plan::QuotaReader, project::neutral_directory, turn_protocol::CodexTurn};
+use self::{
+    message::Envelope, project::neutral_directory, quota_reader::QuotaReader, turn_protocol::CodexTurn,
+};
 use super::{
     BuiltIn, SUBSCRIPTION_CAP,
-    probe::Probe,
+    endpoint_vars::{self, CODEX_KEY},
     process::Process,
+    program_query::ProgramQuery,
     vendor_sandbox::Editable,
-    vendors::{self, CODEX_KEY},
     warm::{Action, Start, TurnIo, TurnProtocol, WarmProtocol, WarmWorker, Wire, sign_in_advice},
     words,
     worker_files::WorkerFiles,
@@ -84,7 +86,7 @@ impl Driver for CodexDriver {
     }
 
     async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
-        let probe = &Probe::new(query)?;
+        let probe = &ProgramQuery::new(query)?;
         status.version = Some(probe.version().await?);
         let config = &ask(query, "config/read", json!({})).await?["config"];
         let provider = &config["model_providers"][config["model_provider"].as_str().unwrap_or_default()];
@@ -138,7 +140,7 @@ impl Driver for CodexDriver {
         let config: toml_edit::DocumentMut = config.parse().unwrap_or_default();
         let setting = |name| config.get(name).and_then(toml_edit::Item::as_str);
         let is_openai = matches!(setting("model_provider"), None | Some("openai"));
-        let has_gateway = setting("openai_base_url").is_some_and(|url| vendors::OPENAI.is_gateway(url));
+        let has_gateway = setting("openai_base_url").is_some_and(|url| endpoint_vars::OPENAI.is_gateway(url));
         let has_key = query.env.get(CODEX_KEY).is_some() || withheld.iter().any(|name| name == CODEX_KEY);
         if !(is_openai && has_gateway && has_key) {
             return Ok(());
@@ -156,7 +158,7 @@ impl Driver for CodexDriver {
     }
 
     fn quota(&self, env: &Vars) -> Option<QuotaReading> {
-        rollout::newest_reading(env)
+        thread_files::newest_reading(env)
     }
 }
 
@@ -354,7 +356,7 @@ fn advice(product: &Product) -> String {
 
 /// Starts a process for one request.
 async fn ask(query: Query<'_>, method: &str, params: Value) -> Result<Value, Failure> {
-    let probe = Probe::new(query)?;
+    let probe = ProgramQuery::new(query)?;
     let mut wire = spawn(&probe.program, Vec::new(), query)?;
     let reply = async {
         initialize(&mut wire).await?;

@@ -3,7 +3,7 @@ use std::{fs, io::Write, time::Duration};
 use laneway_core::{Timestamp, model::AttemptSummary};
 
 use super::*;
-use crate::drivers::warm::replay::{SummaryLink, capture, turn};
+use crate::drivers::warm::replay::{SummarizingLink, capture, turn};
 
 fn codex() -> Codex {
     Codex { plan: QuotaReader::new(None), authority: Authority::Workspace, ..Codex::default() }
@@ -16,7 +16,7 @@ fn play(name: &str) -> Vec<(String, Option<Failure>, AttemptSummary)> {
     let turns = rows.chunk_by(|_, next| next["send"].is_null()).map(|rows| {
         codex.thread = rows[0]["send"]["params"]["threadId"].as_str().unwrap().into();
         codex.requests = rows[0]["send"]["id"].as_u64().unwrap() - 1;
-        let link = SummaryLink::default();
+        let link = SummarizingLink::default();
         let mut io = link.io();
         let mut protocol = CodexTurn::begin(&mut codex, &turn, &mut io);
         rows[1..].iter().for_each(|row| protocol.hear(&row["recv"].to_string(), &mut io));
@@ -63,7 +63,7 @@ fn declined_calls_are_denials() {
 
 #[test]
 fn a_steer_that_was_accepted_and_not_answered_is_sent_again() {
-    let (mut codex, turn, link) = (codex(), turn(), SummaryLink::default());
+    let (mut codex, turn, link) = (codex(), turn(), SummarizingLink::default());
     let mut io = link.io();
     let mut protocol = CodexTurn::begin(&mut codex, &turn, &mut io);
     protocol.steer("also this".into(), &mut io);
@@ -87,7 +87,7 @@ fn a_steer_that_was_accepted_and_not_answered_is_sent_again() {
 fn rollouts_give_the_newest_reading_that_has_numbers() {
     let home = tempfile::tempdir().unwrap();
     let env = Vars::from_iter([("CODEX_HOME", home.path().to_str().unwrap())]);
-    let percent = || rollout::newest_reading(&env).map(|reading| reading.windows[0].used_percent);
+    let percent = || thread_files::newest_reading(&env).map(|reading| reading.windows[0].used_percent);
     assert_eq!(percent(), None);
 
     let now = crate::now();
@@ -120,7 +120,7 @@ fn rollouts_give_the_newest_reading_that_has_numbers() {
 
 #[test]
 fn a_late_reading_is_used_and_a_sparse_update_adds_to_it() {
-    let (mut codex, turn, link) = (codex(), turn(), SummaryLink::default());
+    let (mut codex, turn, link) = (codex(), turn(), SummarizingLink::default());
     let mut io = link.io();
     let mut protocol = CodexTurn::begin(&mut codex, &turn, &mut io);
     let limits =

@@ -18,10 +18,10 @@ use super::{
     activity::Activity,
     failure::TurnError,
     message::{Envelope, Goal, Item, Params, TokenUsage, TurnState, parse},
-    plan::QuotaReader,
+    quota_reader::QuotaReader,
     requests::{InputRequest, decide},
     retries::Retries,
-    rollout, roots,
+    roots, thread_files,
     unreported::UnreportedEnds,
 };
 use crate::drivers::{
@@ -95,7 +95,7 @@ enum Awaited {
 impl<'a> CodexTurn<'a> {
     pub fn begin(codex: &'a mut Codex, turn: &'a Turn, io: &mut TurnIo) -> Self {
         let mut protocol = Self {
-            rollout_start: codex.rollout.as_deref().map_or(0, rollout::length),
+            rollout_start: codex.rollout.as_deref().map_or(0, thread_files::length),
             codex,
             turn,
             awaited: BTreeMap::new(),
@@ -523,7 +523,7 @@ impl TurnProtocol for CodexTurn<'_> {
             && self.model_requests > 1
             && self.codex.authority != Authority::Full
         {
-            rollout::denials(file, self.rollout_start).into_iter().for_each(|denial| io.emit(denial));
+            thread_files::denials(file, self.rollout_start).into_iter().for_each(|denial| io.emit(denial));
         }
         (self.answer.finish(), self.failure)
     }

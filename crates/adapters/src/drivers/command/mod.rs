@@ -1,8 +1,8 @@
 //! What recipes, aider and agy share: a program that is started once for each turn.
 
 pub mod failure;
+pub mod json_path;
 pub mod output;
-pub mod path;
 
 use std::path::PathBuf;
 
@@ -15,7 +15,7 @@ use laneway_core::{
 
 use super::{
     locate,
-    process::{Leftovers, Process},
+    process::{LeftoverProcesses, Process},
 };
 use crate::os_sandbox::OsSandbox;
 
@@ -54,7 +54,7 @@ impl Call<'_> {
 
     /// Ends the turn of a program that has exited, and with it whatever the program has left running.
     pub async fn finish(&self, process: Process, answer: String, failure: Option<Failure>) -> Outcome {
-        Leftovers::stop(&process, self.link).await;
+        LeftoverProcesses::stop(&process, self.link).await;
         process.exit.outcome(answer, failure)
     }
 }

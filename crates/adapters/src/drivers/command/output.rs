@@ -13,7 +13,7 @@ use laneway_core::{
 use regress::Regex;
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
-use super::path;
+use super::json_path;
 use crate::drivers::{
     excerpt,
     process::{ClippedText, Exit, JsonLines, Process, warn_if_cut},
@@ -223,7 +223,7 @@ impl<'a, F: FnMut(&str)> Reader<'a, F> {
         if output.format == Format::Json {
             (self.said.answer, self.said.error) = (String::new(), None);
         }
-        let field = |path: &Option<String>| path::string(json, path.as_ref()?);
+        let field = |path: &Option<String>| json_path::string(json, path.as_ref()?);
         self.said.parsed = true;
         self.note_thread(field(&output.session));
         self.model = field(&output.model).filter(|name| is_plain_value(name)).or(self.model.take());

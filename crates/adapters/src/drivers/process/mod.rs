@@ -2,7 +2,7 @@
 
 mod clip;
 mod exit;
-mod leftovers;
+mod leftover_processes;
 mod lines;
 #[cfg(test)]
 mod tests;
@@ -19,7 +19,7 @@ use tokio::{
 pub(super) use self::{
     clip::{ClippedText, warn_if_cut},
     exit::Exit,
-    leftovers::{Leftovers, warn_of_stopped},
+    leftover_processes::{LeftoverProcesses, warn_of_stopped},
     lines::{JsonLines, LongText},
 };
 use crate::{

@@ -14,11 +14,10 @@ use serde_json::{json, value::RawValue};
 use self::description::Recipe;
 use super::{
     BuiltIn,
-    command::{Call, CommandWorker, Program, failure, output::Reader, path},
-    named_models,
-    probe::Probe,
+    command::{Call, CommandWorker, Program, failure, json_path, output::Reader},
+    endpoint_vars, named_models,
+    program_query::ProgramQuery,
     registry::settings_of,
-    vendors,
 };
 use crate::os_sandbox::OsSandbox;
 
@@ -43,7 +42,7 @@ impl Driver for Recipes {
         } else {
             Attach::With { args: attach, home: None }
         };
-        let vendors = vendors::read_by(product);
+        let vendors = endpoint_vars::read_by(product);
         Traits { bin: Some(bin), attach, sandbox: Sandbox::Os, state, vendors, ..Traits::default() }
     }
 
@@ -54,7 +53,7 @@ impl Driver for Recipes {
     }
 
     async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
-        let probe = Probe::new(query)?;
+        let probe = ProgramQuery::new(query)?;
         let Some(models) = settings_of::<Recipe>(query.product)?.models else { return Ok(Vec::new()) };
         let stdout = probe.stdout(&models.command).await?;
         let stdout = stdout.trim_start_matches('\u{feff}');
@@ -65,11 +64,11 @@ impl Driver for Recipes {
             })));
         }
         let path = models.path.as_deref().unwrap_or_default();
-        let list = path::find(stdout, path).and_then(|list| serde_json::from_str(list).ok());
+        let list = json_path::find(stdout, path).and_then(|list| serde_json::from_str(list).ok());
         let message = format!("expected a JSON array at `{path}`; check the recipe's `models`");
         let list: Vec<&RawValue> = list.ok_or_else(|| Failure::new(FailureKind::Config, message))?;
         let keys = ["", "id", "slug", "name", "model"];
-        let name = |item: &RawValue| keys.iter().find_map(|key| path::string(item.get(), key));
+        let name = |item: &RawValue| keys.iter().find_map(|key| json_path::string(item.get(), key));
         Ok(named_models(list.into_iter().filter_map(name)))
     }
 }

@@ -36,7 +36,7 @@ enum Stage {
 }
 
 /// What a turn still waits for.
-pub(super) enum Need {
+pub(super) enum WaitReason {
     Nothing,
     /// The model is at work.
     Lines,
@@ -51,32 +51,32 @@ impl Wait {
     }
 
     /// Takes the next step, after any line or any time.
-    pub fn advance(&mut self, protocol: &mut impl TurnProtocol, io: &mut TurnIo) -> Need {
+    pub fn advance(&mut self, protocol: &mut impl TurnProtocol, io: &mut TurnIo) -> WaitReason {
         if !protocol.is_over() {
             // What the model was waiting for may be what has woken it.
             if matches!(self.stage, Stage::Long(_)) {
                 self.stage = Stage::Unbegun;
             }
-            return Need::Lines;
+            return WaitReason::Lines;
         }
         if io.abandoned.is_some() {
-            return Need::Nothing;
+            return WaitReason::Nothing;
         }
         self.news.extend(protocol.take_news());
         let (running, now) = (protocol.running(), Instant::now());
         // The last words of a command that was stopped can still start a turn, which must be this job's.
         if let Stage::Stopping(until) = self.stage {
-            return if now < until { Need::Time(until) } else { Need::Nothing };
+            return if now < until { WaitReason::Time(until) } else { WaitReason::Nothing };
         }
         if running.is_empty() && self.news.is_empty() {
-            return Need::Nothing;
+            return WaitReason::Nothing;
         }
         let is_declined = self.read_choice(protocol.answer(), &running);
         let should_ask = match self.stage {
             Stage::Short(until) if now < until && !running.is_empty() && !is_declined => {
-                return Need::Time(until);
+                return WaitReason::Time(until);
             }
-            Stage::Long(until) if now < until && self.news.is_empty() => return Need::Time(until),
+            Stage::Long(until) if now < until && self.news.is_empty() => return WaitReason::Time(until),
             Stage::Short(_) => !is_declined,
             _ => !self.news.is_empty(),
         };
@@ -85,7 +85,7 @@ impl Wait {
             (self.stage, self.reminders) = (Stage::Asked(running), self.reminders + 1);
             protocol.answer().expect_choice();
             protocol.steer(text, io);
-            return Need::Lines;
+            return WaitReason::Lines;
         }
         warn_of_stopped(&running, io.link);
         protocol.stop(io);

@@ -4,12 +4,12 @@
 
 mod answer;
 mod background;
-mod follow;
-mod plan;
+mod quota_age;
 #[cfg(test)]
 pub mod replay;
 mod stable_out_dir;
 mod turn_io;
+mod turn_loop;
 mod wire;
 
 use std::{
@@ -28,10 +28,10 @@ use laneway_core::{
     ports::driver::{Abilities, Launch, Link, Query, Worker},
 };
 
-use self::follow::follow;
+use self::turn_loop::follow;
 pub use self::{
     answer::Answer,
-    plan::{PLAN_PATIENCE, QuotaAge},
+    quota_age::{PLAN_PATIENCE, QuotaAge},
     stable_out_dir::StableOutDir,
     turn_io::TurnIo,
     wire::Wire,
@@ -39,7 +39,7 @@ pub use self::{
 use super::{
     excerpt, locate,
     placeholders::Placeholders,
-    process::{Leftovers, warn_if_cut},
+    process::{LeftoverProcesses, warn_if_cut},
 };
 use crate::os::tree;
 
@@ -189,19 +189,19 @@ struct Session<D> {
     thread: String,
     /// Whether the session's thread is new, and has had no prompt.
     blank: bool,
-    fixed: Fixed,
+    fixed: FixedSettings,
     /// The product and its version, for people.
     speaker: String,
-    leftovers: Leftovers,
+    leftovers: LeftoverProcesses,
     stable_out_dir: Option<StableOutDir>,
     // This is last, so that it is dropped after the process.
     guard: PlaceholderGuard,
 }
 
 /// The working directory, the lane's `jobs` and the model's options, none of which a process can change.
-type Fixed = (PathBuf, PathBuf, ModelOptions);
+type FixedSettings = (PathBuf, PathBuf, ModelOptions);
 
-fn fixed_by(turn: &Turn) -> Fixed {
+fn fixed_by(turn: &Turn) -> FixedSettings {
     (turn.cwd.clone(), jobs_directory(turn).to_owned(), turn.tuning.clone())
 }
 
@@ -246,7 +246,7 @@ impl<D: WarmProtocol> WarmWorker<D> {
         }
         let (blank, fixed, label) = (turn.thread.is_none(), fixed_by(turn), &launch.product.label);
         let speaker = wire.version.as_ref().map_or(label.clone(), |version| format!("{label} {version}"));
-        let leftovers = Leftovers::beside(wire.process.pid, &launch.env).await;
+        let leftovers = LeftoverProcesses::beside(wire.process.pid, &launch.env).await;
         Ok(Session { wire, protocol, thread, blank, fixed, speaker, leftovers, stable_out_dir, guard })
     }
 }

@@ -15,16 +15,16 @@ use super::TurnIo;
 
 /// A link that sums up its events.
 #[derive(Default)]
-pub struct SummaryLink(pub Mutex<AttemptSummary>);
+pub struct SummarizingLink(pub Mutex<AttemptSummary>);
 
-impl SummaryLink {
+impl SummarizingLink {
     pub fn io(&self) -> TurnIo<'_> {
         TurnIo::new(self, "")
     }
 }
 
 #[async_trait]
-impl Link for SummaryLink {
+impl Link for SummarizingLink {
     fn emit(&self, event: Event) {
         self.0.lock().absorb(&event);
     }

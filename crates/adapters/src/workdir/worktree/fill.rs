@@ -13,12 +13,13 @@ use laneway_core::{
 };
 
 use super::{
-    Slot, WorktreeRef, cargo, latest,
+    Slot, WorktreeRef, cargo,
+    ignored_files::rules,
+    latest,
     manifest::Manifest,
     mirror::{FillKind, Mirror, MirrorResult, Rule},
     outside_diff,
     register::{register, share_repository},
-    rules::rules,
 };
 use crate::{
     disk::{blocking, delete, in_parallel, lock_now, touch},
@@ -154,8 +155,10 @@ async fn copy(
         |name| repo.inner.join(name).components().filter(|it| *it != Component::CurDir).collect();
     let omitted: Vec<PathBuf> = repo.omit.iter().map(in_checkout).collect();
     let lanes = spec.project.store.ancestors().nth(2);
-    let private =
-        lanes.into_iter().chain([home.guarded()]).filter_map(|path| path.strip_prefix(&checkout.root).ok());
+    let private = lanes
+        .into_iter()
+        .chain([home.outermost_path()])
+        .filter_map(|path| path.strip_prefix(&checkout.root).ok());
     let private: Vec<_> = private.filter(|name| !name.as_os_str().is_empty()).map(Path::to_owned).collect();
     let (slot, base_time) = (slot.clone(), nanoseconds(worktree.base.taken_at));
     blocking(move || {

@@ -2,6 +2,7 @@
 
 mod cargo;
 mod fill;
+mod ignored_files;
 mod manifest;
 mod mirror;
 mod outside_diff;
@@ -10,7 +11,6 @@ mod pool;
 mod rebase;
 mod register;
 mod relocate;
-mod rules;
 mod scan;
 
 use std::{fs, io, path::Path};

@@ -9,7 +9,7 @@ use std::{
 use laneway_core::{
     Error,
     base::limits,
-    model::{RecordedDiff, Vars, Worktree, check::trace::is_manifest},
+    model::{RecordedDiff, Vars, Worktree, check::diff_involvement::is_manifest},
 };
 
 use super::{
@@ -28,8 +28,8 @@ use crate::{
         checkout::Checkout,
         file_kind::{FileKind, is_binary},
         git::{Git, lossy},
+        private_index::IndexDiff,
         record::record,
-        stage::Listing,
     },
 };
 
@@ -131,7 +131,7 @@ impl<'a> WorktreeScan<'a> {
     }
 
     /// Takes out the files that checks have added. Gives how the rest differs, and the ignored files that they changed.
-    pub async fn take_out_added(&self) -> Result<(Listing, Vec<PathBuf>), Error> {
+    pub async fn take_out_added(&self) -> Result<(IndexDiff, Vec<PathBuf>), Error> {
         outside_diff::recover(&self.slot)?;
         let (listing, differences) = self.compare().await?;
         let earlier: HashSet<_> = self.outside_diff.iter().map(|it| &it.name).collect();
@@ -158,7 +158,7 @@ impl<'a> WorktreeScan<'a> {
     }
 
     /// How the files differ from the index and from the manifest. What came from the checkout is nobody's work.
-    async fn compare(&self) -> Result<(Listing, Vec<Difference>), Error> {
+    async fn compare(&self) -> Result<(IndexDiff, Vec<Difference>), Error> {
         let (manifest, top) = (Arc::clone(&self.manifest), self.slot.files.clone());
         let compare = blocking(move || in_parallel(|| manifest.differences(&top)));
         let (mut listing, differences) = tokio::try_join!(self.git.list(&[]), compare)?;
@@ -174,7 +174,7 @@ impl<'a> WorktreeScan<'a> {
         Ok(())
     }
 
-    fn outside_diff_among(&self, mut differences: Vec<Difference>, listing: &Listing) -> Vec<Difference> {
+    fn outside_diff_among(&self, mut differences: Vec<Difference>, listing: &IndexDiff) -> Vec<Difference> {
         let (top, tracked) = (&self.slot.files, listing.tracked());
         let staged: HashSet<_> =
             self.staged.iter().chain([&self.worktree.base.inner]).flat_map(|name| name.ancestors()).collect();

@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 
 import { CHILD_PREFIX } from '../protocol.ts';
-import type { Authority, Briefing, Caller, Ending, Tool } from '../protocol.ts';
+import type { Authority, SessionSetup, Caller, Ending, Tool } from '../protocol.ts';
 import type { Placement } from '../scope.ts';
 import type { Agent, Block, Context, Message, Outcome, SessionEvent } from './shapes.ts';
 import { eventsOf, sourceOf } from './versions.ts';
@@ -81,7 +81,7 @@ export class Session {
   }
 
   /** Adds to this session's prompt, until the returned functions are called. */
-  brief({ charter, digest }: Briefing): (() => void)[] {
+  brief({ charter, digest }: SessionSetup): (() => void)[] {
     const prompt = this.#agent.ctx.systemPrompt;
     const add = (kind: 'section' | 'context', name: string, text: () => string): (() => void)[] => {
       // A variable's value is not read as a template.

@@ -1,7 +1,7 @@
 // Runs Laneway's children as continuable subagents. DSH makes one live for a turn, and disposes it afterwards.
 
 import { messageOf } from '../log.ts';
-import { CHILD_PREFIX, type Followed, type Model, type Resolved, type Subagent } from '../protocol.ts';
+import { CHILD_PREFIX, type SubagentOutcome, type Model, type Resolved, type Subagent } from '../protocol.ts';
 import { listen } from './hooks.ts';
 import { field, SANDBOX_MODES, Session } from './session.ts';
 import type { Agent, CallConfig, Context, SessionEvent } from './shapes.ts';
@@ -20,7 +20,7 @@ interface Run {
   ready?: Promise<void>;
   /** Ends the wait for its agent to be disposed. */
   settle?: () => void;
-  followed?: Promise<Followed | undefined>;
+  followed?: Promise<SubagentOutcome | undefined>;
 }
 
 /** The parents that DSH no longer wakes for each child. This lasts through a reload of the plugin. */
@@ -46,7 +46,7 @@ export class Subagents {
   }
 
   /** Follows an attempt to its end. It gives nothing while the parent is away, or an earlier attempt is ending. */
-  run(subagent: Subagent): Promise<Followed | undefined> | undefined {
+  run(subagent: Subagent): Promise<SubagentOutcome | undefined> | undefined {
     const [current, parent] = [this.#runs.get(subagent.session), this.#context.agents.get(subagent.parent)];
     if (current) return current.subagent.attempt === subagent.attempt ? current.followed : undefined;
     if (!parent) return undefined;
@@ -74,7 +74,7 @@ export class Subagents {
     return true;
   }
 
-  async #follow(run: Run): Promise<Followed> {
+  async #follow(run: Run): Promise<SubagentOutcome> {
     const { session, attempt, prompt } = run.subagent;
     let log = await this.#settledLog(run);
     if (!wasShown(log ?? [], attempt)) {

@@ -1,6 +1,6 @@
 // The page's side of the routes. All views share one stream, since a browser gives a site only six connections.
 
-import type { JobId, Methods, Place, ProductId, ProductModel, Update, View } from '../protocol.ts';
+import type { JobId, Methods, LadderContext, ProductId, ProductModel, Update, View } from '../protocol.ts';
 import { PREFIX, type Outcome, type Provider, type Push, type Watch } from '../web/wire.ts';
 import { Signal } from './signal.ts';
 
@@ -65,7 +65,7 @@ export const link = new Link();
 export function act<Method extends keyof Methods>(
   method: Method,
   params: Methods[Method]['params'],
-  place?: Place,
+  place?: LadderContext,
 ): Promise<Methods[Method]['result']> {
   return valueOf(send('act', { method, params, place }));
 }

@@ -1,6 +1,6 @@
 // What the two halves of the plugin say to each other.
 
-import type { Methods, Place, Update, View } from '../protocol.ts';
+import type { Methods, LadderContext, Update, View } from '../protocol.ts';
 
 export const PREFIX = '/laneway';
 
@@ -18,7 +18,7 @@ export type Push = { id: number; update: Update } | { outage: string | null };
 export interface Action<Method extends keyof Methods = keyof Methods> {
   method: Method;
   params: Methods[Method]['params'];
-  place?: Place | undefined;
+  place?: LadderContext | undefined;
 }
 
 export type Outcome<T> = { value: T } | { error: string };

@@ -1,8 +1,8 @@
 //! Checks: a worker's "done" is a claim, and these put it to the test.
 
+pub mod diff_involvement;
 pub mod obstacle;
 mod plan;
-pub mod trace;
 
 use serde::{Deserialize, Serialize};
 

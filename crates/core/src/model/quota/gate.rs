@@ -33,7 +33,7 @@ pub struct Allowance {
 
 /// The gate's answer.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Gate {
+pub enum QuotaDecision {
     /// The job may start.
     Open,
     /// A person must allow each of these.
@@ -44,18 +44,18 @@ pub enum Gate {
 
 impl Allowance {
     /// Decides whether a job may start.
-    pub fn gate(&self, reading: &QuotaReading, now: Timestamp) -> Gate {
+    pub fn gate(&self, reading: &QuotaReading, now: Timestamp) -> QuotaDecision {
         let is_on_credits = reading.is_on_credits(now);
         let reset = reading.spent_until(now);
         if let Some(reset) = reset.filter(|_| !is_on_credits && self.quota_override_at < Some(reading.at)) {
-            return Gate::Wait(reset);
+            return QuotaDecision::Wait(reset);
         }
         let high = reading.current(now).any(|window| window.used_percent.round() >= self.warn_at_percent);
         let needed = [(Consent::Quota, high), (Consent::Credits, is_on_credits)];
         let missing =
             needed.into_iter().filter(|(consent, needed)| *needed && !self.consents.contains(consent));
         let missing: Vec<_> = missing.map(|(consent, _)| consent).collect();
-        if missing.is_empty() { Gate::Open } else { Gate::Hold(missing) }
+        if missing.is_empty() { QuotaDecision::Open } else { QuotaDecision::Hold(missing) }
     }
 
     /// Whether a running turn must stop, because its next request would be paid for without a yes.
@@ -69,7 +69,7 @@ mod tests {
     use std::time::Duration;
 
     use super::{Consent::Quota, *};
-    use crate::model::quota::{Charge, Credits, Window};
+    use crate::model::quota::{Credits, ModelBilling, Window};
 
     const READ: Timestamp = Timestamp(1_000_000);
     const RESET: Timestamp = Timestamp(2_000_000);
@@ -85,35 +85,38 @@ mod tests {
         }
     }
 
-    fn gate(reading: &QuotaReading, consents: &[Consent], now: Timestamp) -> Gate {
+    fn gate(reading: &QuotaReading, consents: &[Consent], now: Timestamp) -> QuotaDecision {
         Allowance { warn_at_percent: 90.0, consents: consents.to_vec(), quota_override_at: None }
             .gate(reading, now)
     }
 
     #[test]
     fn the_threshold_applies_to_the_number_that_is_shown() {
-        assert_eq!(gate(&reading(89.4, false), &[], READ), Gate::Open);
-        assert_eq!(gate(&reading(89.6, false), &[], READ), Gate::Hold(vec![Quota]));
-        assert_eq!(gate(&reading(95.0, true), &[Quota], READ), Gate::Open);
+        assert_eq!(gate(&reading(89.4, false), &[], READ), QuotaDecision::Open);
+        assert_eq!(gate(&reading(89.6, false), &[], READ), QuotaDecision::Hold(vec![Quota]));
+        assert_eq!(gate(&reading(95.0, true), &[Quota], READ), QuotaDecision::Open);
     }
 
     #[test]
     fn one_yes_never_implies_the_other() {
         let spent = reading(100.0, true);
-        assert_eq!(gate(&spent, &[Quota], READ), Gate::Hold(vec![Consent::Credits]));
-        assert_eq!(gate(&spent, &[Consent::Credits], READ), Gate::Hold(vec![Quota]));
-        assert_eq!(gate(&spent, &[Quota, Consent::Credits], READ), Gate::Open);
+        assert_eq!(gate(&spent, &[Quota], READ), QuotaDecision::Hold(vec![Consent::Credits]));
+        assert_eq!(gate(&spent, &[Consent::Credits], READ), QuotaDecision::Hold(vec![Quota]));
+        assert_eq!(gate(&spent, &[Quota, Consent::Credits], READ), QuotaDecision::Open);
     }
 
     #[test]
     fn a_spent_plan_without_credits_waits_for_its_reset() {
-        assert_eq!(gate(&reading(100.0, false), &[Quota, Consent::Credits], READ), Gate::Wait(RESET));
+        assert_eq!(
+            gate(&reading(100.0, false), &[Quota, Consent::Credits], READ),
+            QuotaDecision::Wait(RESET)
+        );
     }
 
     #[test]
     fn an_expired_window_gates_nothing_and_shows_no_number() {
         let spent = reading(100.0, true);
-        assert_eq!(gate(&spent, &[], RESET), Gate::Open);
+        assert_eq!(gate(&spent, &[], RESET), QuotaDecision::Open);
         assert_eq!(spent.describe(RESET), "5h window expired, paid overage is on; read 16m 40s ago");
     }
 
@@ -121,8 +124,8 @@ mod tests {
     fn a_reset_from_before_the_reading_is_ignored() {
         let mut high = reading(95.0, false);
         high.windows[0].resets_at = Some(Timestamp(1));
-        assert_eq!(gate(&high, &[], RESET), Gate::Hold(vec![Quota]));
-        assert_eq!(gate(&high, &[], READ + Duration::from_hours(5)), Gate::Open);
+        assert_eq!(gate(&high, &[], RESET), QuotaDecision::Hold(vec![Quota]));
+        assert_eq!(gate(&high, &[], READ + Duration::from_hours(5)), QuotaDecision::Open);
     }
 
     #[test]
@@ -132,15 +135,18 @@ mod tests {
         let of = |model| gate(&spent.clone().for_models([model]), &[], READ);
         assert_eq!(
             (of("haiku"), of("Claude-Opus-5")),
-            (Gate::Open, Gate::Hold(vec![Quota, Consent::Credits]))
+            (QuotaDecision::Open, QuotaDecision::Hold(vec![Quota, Consent::Credits]))
         );
     }
 
     #[test]
     fn a_model_that_is_billed_to_credits_needs_that_yes_whatever_is_left_of_the_plan() {
-        let charges = vec![Charge { model: "opus (fast)".into(), on_credits: true, read_at: None }];
+        let charges = vec![ModelBilling { model: "opus (fast)".into(), on_credits: true, read_at: None }];
         let plan = QuotaReading { charges, ..reading(5.0, false) };
         let of = |model| gate(&plan.clone().for_models([model]), &[Quota], RESET);
-        assert_eq!((of("opus"), of("opus (fast)")), (Gate::Open, Gate::Hold(vec![Consent::Credits])));
+        assert_eq!(
+            (of("opus"), of("opus (fast)")),
+            (QuotaDecision::Open, QuotaDecision::Hold(vec![Consent::Credits]))
+        );
     }
 }

@@ -7,7 +7,7 @@ use std::{slice, time::Duration};
 
 use crate::{
     Timestamp,
-    model::{Charge, Credits, QuotaReading, Window},
+    model::{Credits, ModelBilling, QuotaReading, Window},
 };
 
 /// How far two clocks may differ and both be right.
@@ -54,7 +54,7 @@ impl QuotaReading {
 }
 
 /// One part of a reading, which later news replaces as a whole.
-trait Fact {
+trait ReadingPart {
     fn read_at(&mut self) -> &mut Option<Timestamp>;
     fn has_subject_of(&self, other: &Self) -> bool;
     /// Whether it holds up every job that `other` does.
@@ -65,7 +65,7 @@ fn is_future(time: Timestamp, now: Timestamp) -> bool {
     time > now + CLOCK_SLACK
 }
 
-fn settle_each<F: Fact>(facts: &mut [F], at: Timestamp, now: Timestamp) {
+fn settle_each<F: ReadingPart>(facts: &mut [F], at: Timestamp, now: Timestamp) {
     for fact in facts {
         let read_at = fact.read_at().get_or_insert(at);
         if is_future(*read_at, now) {
@@ -74,7 +74,7 @@ fn settle_each<F: Fact>(facts: &mut [F], at: Timestamp, now: Timestamp) {
     }
 }
 
-fn take_each<F: Fact>(known: &mut Vec<F>, news: Vec<F>, at: Timestamp, now: Timestamp) {
+fn take_each<F: ReadingPart>(known: &mut Vec<F>, news: Vec<F>, at: Timestamp, now: Timestamp) {
     for mut news in news {
         if let Some(known) = known.iter_mut().find(|known| known.has_subject_of(&news)) {
             take(known, news, at, now);
@@ -85,7 +85,7 @@ fn take_each<F: Fact>(known: &mut Vec<F>, news: Vec<F>, at: Timestamp, now: Time
     }
 }
 
-fn take<F: Fact>(known: &mut F, mut news: F, at: Timestamp, now: Timestamp) {
+fn take<F: ReadingPart>(known: &mut F, mut news: F, at: Timestamp, now: Timestamp) {
     let (known_at, claimed) = (known.read_at().unwrap_or_default(), date(&mut news, at, now));
     let is_better = if is_future(claimed, now) {
         news.is_as_strict_as(known, now)
@@ -98,13 +98,13 @@ fn take<F: Fact>(known: &mut F, mut news: F, at: Timestamp, now: Timestamp) {
 }
 
 /// Dates `news` no later than `now`, and gives the time that it claimed.
-fn date<F: Fact>(news: &mut F, at: Timestamp, now: Timestamp) -> Timestamp {
+fn date<F: ReadingPart>(news: &mut F, at: Timestamp, now: Timestamp) -> Timestamp {
     let claimed = news.read_at().unwrap_or(at);
     *news.read_at() = Some(claimed.min(now));
     claimed
 }
 
-impl Fact for Window {
+impl ReadingPart for Window {
     fn read_at(&mut self) -> &mut Option<Timestamp> {
         &mut self.read_at
     }
@@ -118,7 +118,7 @@ impl Fact for Window {
     }
 }
 
-impl Fact for Credits {
+impl ReadingPart for Credits {
     fn read_at(&mut self) -> &mut Option<Timestamp> {
         &mut self.read_at
     }
@@ -132,7 +132,7 @@ impl Fact for Credits {
     }
 }
 
-impl Fact for Charge {
+impl ReadingPart for ModelBilling {
     fn read_at(&mut self) -> &mut Option<Timestamp> {
         &mut self.read_at
     }

@@ -12,7 +12,7 @@ use crate::{
     base::{text, time::span},
 };
 
-pub use self::gate::{Allowance, Consent, Gate};
+pub use self::gate::{Allowance, Consent, QuotaDecision};
 
 /// Whose plan or key a worker uses, as two fingerprints. Both are empty for a product that does not tell.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,7 +36,7 @@ pub struct QuotaReading {
     pub credits: Credits,
     /// Which models are billed to credits, however much of the plan is left.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub charges: Vec<Charge>,
+    pub charges: Vec<ModelBilling>,
     /// The models of the job that it was read for. What is known of other models does not gate that job.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub models: Vec<String>,
@@ -79,7 +79,7 @@ pub struct Credits {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
-pub struct Charge {
+pub struct ModelBilling {
     /// The model, with its speed where that is billed apart.
     pub model: String,
     /// Whether credits pay for it.

@@ -49,7 +49,7 @@ impl Policy {
             return true;
         }
         let is_readable =
-            |path: &PathBuf| credentials::holder_of(&turn.cwd.join(path), &self.hidden).is_none();
+            |path: &PathBuf| credentials::hidden_ancestor_of(&turn.cwd.join(path), &self.hidden).is_none();
         let is_editable = |path: &PathBuf| !path.starts_with("~") && self.editable.contains(path, turn);
         let paths = call.paths();
         match call.kind() {

@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{
     drivers::{
-        probe::Probe,
         process::Process,
+        program_query::ProgramQuery,
         warm::{Wire, advised},
     },
     os_sandbox::OsSandbox,
@@ -40,7 +40,7 @@ pub async fn open_empty_thread(
     query: Query<'_>,
     agent: &Agent,
 ) -> Result<(InitializeResponse, Result<Session, Failure>), Failure> {
-    let probe = &Probe::new(query)?;
+    let probe = &ProgramQuery::new(query)?;
     let cwd = probe.directory();
     let mut line = CommandLine::new([&agent.base], probe.env, &cwd, &cwd);
     line.args.extend_from_slice(&probe.product.extra_args);

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::drivers::warm::replay::{SummaryLink, capture, seeded, turn};
+use crate::drivers::warm::replay::{SummarizingLink, capture, seeded, turn};
 
 const RECORDED: [&str; 6] = ["gemini", "qwen", "opencode", "copilot", "kimi", "goose"];
 
@@ -58,7 +58,7 @@ struct Played {
 
 /// Plays one turn. A string among `lines` is a steer.
 fn play(acp: &mut Acp, lines: &[Value]) -> Played {
-    let (link, turn) = (SummaryLink::default(), Turn { cwd: PROJECT.into(), ..turn() });
+    let (link, turn) = (SummarizingLink::default(), Turn { cwd: PROJECT.into(), ..turn() });
     let mut io = link.io();
     let mut protocol = acp.begin(&turn, &mut io).unwrap();
     for line in lines {
@@ -269,7 +269,7 @@ proptest! {
     #[test]
     fn no_steer_is_lost_or_doubled(moves in prop::collection::vec(0..5u8, 0..24), announced: bool) {
         let steering = if announced { Steering::Announced } else { Steering::Later };
-        let (mut acp, link, turn) = (Acp { steering, ..acp("kimi") }, SummaryLink::default(), turn());
+        let (mut acp, link, turn) = (Acp { steering, ..acp("kimi") }, SummarizingLink::default(), turn());
         let mut io = link.io();
         let mut protocol = acp.begin(&turn, &mut io).unwrap();
         let (mut steers, mut heard, mut answered) = (0, String::new(), Vec::new());

@@ -5,7 +5,7 @@ use laneway_core::{Event, Failure, FailureKind, base::text};
 
 use super::failure;
 use crate::drivers::{
-    acp::agent::{Agent, Notice},
+    acp::agent::{Agent, StatusTextKind},
     excerpt,
     process::ClippedText,
     warm::{Answer, TurnIo},
@@ -26,7 +26,7 @@ pub struct TextChunks {
     /// The message or thought that is still coming.
     open: Option<(ChunkKind, Option<MessageId>, ClippedText)>,
     /// A last piece that reads like a failure. Whatever follows it shows that it was none.
-    suspect: Option<(Notice, String)>,
+    suspect: Option<(StatusTextKind, String)>,
     /// Whether the model has said anything since its last tool call, or since the prompt.
     pub has_concluded: bool,
     retries: u32,
@@ -38,9 +38,11 @@ impl TextChunks {
         let piece = content.text;
         match agent.notice(&piece) {
             _ if piece.is_empty() => {}
-            Some(Notice::Chatter) => {}
-            Some(Notice::Compacted) => io.emit(Event::Compacted),
-            Some(notice @ (Notice::Hiccup | Notice::Retry)) => self.on_retry(notice, &piece, io),
+            Some(StatusTextKind::Chatter) => {}
+            Some(StatusTextKind::Compacted) => io.emit(Event::Compacted),
+            Some(notice @ (StatusTextKind::Hiccup | StatusTextKind::Retry)) => {
+                self.on_retry(notice, &piece, io)
+            }
             Some(notice) if kind == ChunkKind::Message => {
                 self.clear_suspect(io);
                 self.suspect = Some((notice, piece));
@@ -62,18 +64,18 @@ impl TextChunks {
     /// Ends a prompt's text chunks, and gives the failure that its last piece told of. `all_by_model` is for a turn
     /// in which the model is known to have answered its only request.
     pub fn end(&mut self, all_by_model: bool, io: &TurnIo) -> Option<Failure> {
-        let told = self.suspect.take_if(|(notice, _)| *notice == Notice::Failure || !all_by_model);
+        let told = self.suspect.take_if(|(notice, _)| *notice == StatusTextKind::Failure || !all_by_model);
         self.clear_suspect(io);
         self.close(io);
         told.map(|(_, words)| failure::from_words(&words))
     }
 
-    fn on_retry(&mut self, notice: Notice, words: &str, io: &mut TurnIo) {
+    fn on_retry(&mut self, notice: StatusTextKind, words: &str, io: &mut TurnIo) {
         // What came before it will come again.
         self.close(io);
         self.has_concluded = false;
         self.retries += 1;
-        if notice == Notice::Retry && self.retries >= RETRIES {
+        if notice == StatusTextKind::Retry && self.retries >= RETRIES {
             let mut failure = failure::from_words(words);
             // Gemini calls a limit per minute a quota too, and retries only those that pass.
             if failure.kind == FailureKind::Quota {

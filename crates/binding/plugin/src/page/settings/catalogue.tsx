@@ -2,7 +2,7 @@
 
 import { useState, type ReactNode } from 'react';
 
-import type { Place, Probe, Route, ModelList } from '../../protocol.ts';
+import type { LadderContext, Probe, Route, ModelList } from '../../protocol.ts';
 import { Obstacles } from '../drawer/job-parts.tsx';
 import { useView, useWork } from '../hooks.ts';
 import { act } from '../link.ts';
@@ -11,7 +11,7 @@ import { Note, Problem, Section } from '../ui/basics.tsx';
 import { Confirm, Small } from '../ui/controls.tsx';
 import { JobState, State } from '../ui/status.tsx';
 
-export function Catalogue({ place }: { place: Place }): ReactNode {
+export function Catalogue({ place }: { place: LadderContext }): ReactNode {
   const [scans, setScans] = useState<ModelList[]>();
   const { isBusy, error, run } = useWork();
   const tiers = useView({ type: 'ladder', place }).value?.tiers;
@@ -52,7 +52,7 @@ function isOnProduct({ target }: Route): boolean {
 }
 
 interface PinnableProps {
-  place: Place;
+  place: LadderContext;
   name: string;
   detail?: string;
   /** There are none until they are known. */

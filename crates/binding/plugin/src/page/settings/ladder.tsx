@@ -5,7 +5,7 @@ import {
 } from '@deepseek-ai/dsh-client-ui-primitives';
 import { useState, type ReactNode } from 'react';
 
-import { TIERS, type Place, type Probe, type ProductCard, type TierChange, type TierView } from '../../protocol.ts';
+import { TIERS, type LadderContext, type Probe, type ProductCard, type TierChange, type TierView } from '../../protocol.ts';
 import type { Workspace } from '../dsh.ts';
 import { useAnswer, useView, useWork } from '../hooks.ts';
 import { act } from '../link.ts';
@@ -26,7 +26,7 @@ const TONES: Record<TierView['state'], Tone> = {
 };
 
 interface LadderProps {
-  place: Place;
+  place: LadderContext;
   onPick(directory: string | null): void;
   workspaces: readonly Workspace[];
   products: ProductCard[];
@@ -81,7 +81,7 @@ export function Ladder({ place, onPick, workspaces, products }: LadderProps): Re
 interface RowProps {
   tier: TierView;
   count: number;
-  place: Place;
+  place: LadderContext;
   products: ProductCard[];
 }
 
@@ -166,7 +166,7 @@ function Row({ tier, count, place, products }: RowProps): ReactNode {
 }
 
 /** Where a task would go. The daemon says so, and it costs nothing. */
-function DryRun({ place, tiers }: { place: Place; tiers: TierView[] }): ReactNode {
+function DryRun({ place, tiers }: { place: LadderContext; tiers: TierView[] }): ReactNode {
   const [difficulty, setDifficulty] = useState(TIERS / 2);
   const choice = useAnswer(() => act('dryRun', { difficulty }, place), JSON.stringify([place, tiers, difficulty]));
   const [first, ...weaker] = choice.value?.chain.map(({ label, id }) => label ?? id) ?? [];

@@ -2,7 +2,7 @@
 
 import { useState, type ReactNode } from 'react';
 
-import type { Place, Setup } from '../../protocol.ts';
+import type { LadderContext, Setup } from '../../protocol.ts';
 import { go } from '../drawer/position.ts';
 import { useCurrentSession, type Slots } from '../dsh.ts';
 import { useView } from '../hooks.ts';
@@ -16,7 +16,7 @@ import { Products, Quota } from './products.tsx';
 
 export function Settings(props: Slots['settings.section']): ReactNode {
   const [directory, setDirectory] = useState<string | null>(null);
-  const place: Place = { directory, session: useCurrentSession(props)?.id ?? null };
+  const place: LadderContext = { directory, session: useCurrentSession(props)?.id ?? null };
   const workspaces = props.useWorkspaces(({ items }) => items);
   return (
     <div className="lw lw-settings">

@@ -1,6 +1,6 @@
 import { useState, type ReactNode } from 'react';
 
-import type { Place, ProductCard, ProductModel, RouteTarget, Tier } from '../../protocol.ts';
+import type { LadderContext, ProductCard, ProductModel, RouteTarget, Tier } from '../../protocol.ts';
 import { useAnswer } from '../hooks.ts';
 import { act, modelsOf, providers } from '../link.ts';
 import { t } from '../text.ts';
@@ -10,7 +10,7 @@ import { ModelFields } from './model-fields.tsx';
 interface TierEditorProps {
   /** Without one, it adds a tier as the weakest. */
   tier?: Tier;
-  place: Place;
+  place: LadderContext;
   products: ProductCard[];
   onClose(): void;
 }

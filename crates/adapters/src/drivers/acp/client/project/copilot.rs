@@ -5,7 +5,7 @@ use std::path::Path;
 use laneway_core::{Failure, model::Vars};
 
 use super::{
-    Additions, Place, Switches,
+    Additions, ProjectLocation, ProjectSettingsLoader,
     instructions::{self, Imports},
     is_within, json, path_from, server_names, strings, top_of,
 };
@@ -14,14 +14,14 @@ const INSTRUCTIONS: [&str; 4] = [".github/copilot-instructions.md", "AGENTS.md",
 
 pub struct Copilot;
 
-impl Switches for Copilot {
+impl ProjectSettingsLoader for Copilot {
     fn trusts(&self, directory: &Path, env: &Vars) -> bool {
         let config = json(&path_from(env, "COPILOT_HOME", "~/.copilot").join("config.json"));
         strings(&config["trustedFolders"]).iter().any(|folder| is_within(directory, folder.as_ref()))
     }
 
     /// Copilot's own switch for trust would also stop it from asking for permission.
-    fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
+    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
         let mut files = place.files_named(&[".github/mcp.json", ".mcp.json"]);
         // It would not start with a file that it cannot read.
         files.retain(|file| json(file)["mcpServers"].is_object());
@@ -29,12 +29,12 @@ impl Switches for Copilot {
         Ok(Additions { args, servers: server_names(&files), ..self.plain(place)? })
     }
 
-    fn untrusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
+    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
         self.plain(place)
     }
 
     /// Copilot finds the instructions of subdirectories in a terminal, and not over ACP.
-    fn plain(&self, place: &Place<'_>) -> Result<Additions, Failure> {
+    fn plain(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
         let nested = instructions::matching(place.cwd, &INSTRUCTIONS.map(|name| format!("*/**/{name}")));
         let instructions = instructions::quote(top_of(place.cwd), nested, Imports::Followed);
         Ok(Additions { instructions, ..Additions::default() })

@@ -6,7 +6,7 @@ use laneway_core::{Failure, model::Vars};
 use serde_json::Value;
 
 use super::{
-    Additions, Place, Switches,
+    Additions, ProjectLocation, ProjectSettingsLoader,
     instructions::{self, Imports},
     is_within, json, path_from, server_names, strings, top_of,
 };
@@ -17,7 +17,7 @@ const SETTINGS: &str = ".gemini/settings.json";
 
 pub struct Gemini;
 
-impl Switches for Gemini {
+impl ProjectSettingsLoader for Gemini {
     fn trusts(&self, directory: &Path, env: &Vars) -> bool {
         let moved = env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH").map(PathBuf::from);
         let record = moved.unwrap_or_else(|| home(env).join(".gemini/trustedFolders.json"));
@@ -25,12 +25,12 @@ impl Switches for Gemini {
             || is_trusted_folder(&record, directory)
     }
 
-    fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
+    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
         let servers = server_names(&[place.cwd.join(SETTINGS)]);
         Ok(Additions { servers, ..Additions::with_env(TRUST, true) })
     }
 
-    fn untrusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
+    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
         let (project, user) = (json(&place.cwd.join(SETTINGS)), json(&home(place.env).join(SETTINGS)));
         let mut names = instruction_names(&project, &user);
         names.push("GEMINI.md".into());
@@ -55,7 +55,7 @@ impl Switches for Gemini {
         Ok(additions)
     }
 
-    fn plain(&self, _: &Place<'_>) -> Result<Additions, Failure> {
+    fn plain(&self, _: &ProjectLocation<'_>) -> Result<Additions, Failure> {
         Ok(Additions { args: vec!["--skip-trust".into()], ..Additions::default() })
     }
 }

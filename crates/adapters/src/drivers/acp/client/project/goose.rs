@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use laneway_core::Failure;
 use serde_json::{Value, json};
 
-use super::{Additions, Place, Switches, path_from};
+use super::{Additions, ProjectLocation, ProjectSettingsLoader, path_from};
 use crate::{drivers::settings::yaml, paths};
 
 /// This takes the place of `plugins` in the user's config.
@@ -13,14 +13,14 @@ const PLUGINS: &str = "PLUGINS";
 
 pub struct Goose;
 
-impl Switches for Goose {
+impl ProjectSettingsLoader for Goose {
     /// The name of a plugin's tool begins with the plugin's.
-    fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
+    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
         let servers = plugins(place).filter_map(|it| Some(it.file_name()?.to_str()?.to_owned())).collect();
         Ok(Additions { servers, ..Additions::default() })
     }
 
-    fn untrusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
+    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
         let config = yaml(&path_from(place.env, "XDG_CONFIG_HOME", "~/.config").join("goose/config.yaml"));
         let mut switches = config["plugins"].as_object().cloned().unwrap_or_default();
         // One entry that it cannot read would switch every plugin on.
@@ -30,6 +30,6 @@ impl Switches for Goose {
     }
 }
 
-fn plugins(place: &Place<'_>) -> impl Iterator<Item = PathBuf> {
+fn plugins(place: &ProjectLocation<'_>) -> impl Iterator<Item = PathBuf> {
     place.directories().into_iter().flat_map(|it| paths::entries(&it.join(".agents").join("plugins")))
 }

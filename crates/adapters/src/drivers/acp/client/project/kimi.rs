@@ -4,14 +4,14 @@ use std::path::Path;
 
 use laneway_core::{Failure, model::Vars};
 
-use super::{Additions, Place, Switches, json, path_from, server_names, top_of};
+use super::{Additions, ProjectLocation, ProjectSettingsLoader, json, path_from, server_names, top_of};
 use crate::{paths, toolchains::read_toml};
 
 const TRUST: &str = "KIMI_CODE_TRUST_WORKSPACE";
 
 pub struct Kimi;
 
-impl Switches for Kimi {
+impl ProjectSettingsLoader for Kimi {
     fn trusts(&self, directory: &Path, env: &Vars) -> bool {
         let home = path_from(env, "KIMI_CODE_HOME", "~/.kimi-code");
         let is_here = |root: &str| [directory, top_of(directory)].contains(&Path::new(root));
@@ -20,12 +20,12 @@ impl Switches for Kimi {
                 .any(|it| json(&it)["root"].as_str().is_some_and(is_here))
     }
 
-    fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
+    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
         let servers = server_names(&place.files_named(&[".mcp.json", ".kimi-code/mcp.json"]));
         Ok(Additions { servers, ..Additions::with_env(TRUST, 1) })
     }
 
-    fn untrusted(&self, _: &Place<'_>) -> Result<Additions, Failure> {
+    fn untrusted(&self, _: &ProjectLocation<'_>) -> Result<Additions, Failure> {
         Ok(Additions::with_env(TRUST, 0))
     }
 }

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use laneway_core::{Authority, Failure, FailureKind, base::text, model::Vars};
 
-use super::agent::{Project, Reader};
+use super::agent::{KnownAgent, Project};
 use crate::{
     drivers::{
         settings::{json, strings, top_of},
@@ -39,25 +39,25 @@ pub struct Additions {
 }
 
 /// One agent's ways to load a project's settings, and to leave them out.
-trait Switches {
+trait ProjectSettingsLoader {
     /// Whether the user has trusted `directory` in the agent itself.
     fn trusts(&self, _directory: &Path, _env: &Vars) -> bool {
         false
     }
 
-    fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure>;
+    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure>;
 
     /// For an untrusted project that has settings.
-    fn untrusted(&self, place: &Place<'_>) -> Result<Additions, Failure>;
+    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure>;
 
     /// For an untrusted project that has none.
-    fn plain(&self, _place: &Place<'_>) -> Result<Additions, Failure> {
+    fn plain(&self, _place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
         Ok(Additions::default())
     }
 }
 
 /// Where an agent is about to start.
-struct Place<'a> {
+struct ProjectLocation<'a> {
     /// The real path of the agent's directory.
     cwd: &'a Path,
     /// Where that directory is in the user's own checkout.
@@ -77,14 +77,14 @@ pub fn additions(
     let Start { launch, turn, link, .. } = start;
     let cwd = dunce::canonicalize(&turn.cwd).unwrap_or_else(|_| turn.cwd.clone());
     let original = launch.trust.as_ref().map_or(&cwd, |trust| &trust.directory);
-    let place = Place { cwd: &cwd, original, env, files };
+    let place = ProjectLocation { cwd: &cwd, original, env, files };
     let switches = project.reader.map(switches);
     let (optional, obeyed) = (place.find(&project.settings), place.find(&project.always_obeyed));
     let is_trusted_by_agent = switches.is_some_and(|it| it.trusts(original, env));
 
     // These two have no switch against a project that they trust.
     let cannot_distrust =
-        is_trusted_by_agent && matches!(project.reader, Some(Reader::Copilot | Reader::Kimi));
+        is_trusted_by_agent && matches!(project.reader, Some(KnownAgent::Copilot | KnownAgent::Kimi));
     let written = launch.trust.iter().flat_map(|trust| &trust.worker_written);
     let is_written =
         |name: &&PathBuf| written.clone().flat_map(|it| it.ancestors()).any(|it| it.ends_with(name));
@@ -121,18 +121,18 @@ pub fn additions(
     Ok(additions)
 }
 
-fn switches(reader: Reader) -> &'static dyn Switches {
+fn switches(reader: KnownAgent) -> &'static dyn ProjectSettingsLoader {
     match reader {
-        Reader::Copilot => &copilot::Copilot,
-        Reader::Gemini => &gemini::Gemini,
-        Reader::Goose => &goose::Goose,
-        Reader::Kimi => &kimi::Kimi,
-        Reader::Opencode => &opencode::Opencode,
-        Reader::Qwen => &qwen::Qwen,
+        KnownAgent::Copilot => &copilot::Copilot,
+        KnownAgent::Gemini => &gemini::Gemini,
+        KnownAgent::Goose => &goose::Goose,
+        KnownAgent::Kimi => &kimi::Kimi,
+        KnownAgent::Opencode => &opencode::Opencode,
+        KnownAgent::Qwen => &qwen::Qwen,
     }
 }
 
-impl Place<'_> {
+impl ProjectLocation<'_> {
     /// The `names` that are in the directory or above it. What is in the user's home is the user's.
     fn find(&self, names: &[String]) -> Vec<PathBuf> {
         let user = paths::user_home(self.env).and_then(|home| dunce::canonicalize(home).ok());

@@ -4,7 +4,7 @@ use laneway_core::Failure;
 use serde_json::{Map, Value};
 
 use super::{
-    Additions, Place, Switches,
+    Additions, ProjectLocation, ProjectSettingsLoader,
     instructions::{self, Imports},
     json, strings, top_of,
 };
@@ -16,12 +16,12 @@ const INSTRUCTIONS: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"];
 
 pub struct Opencode;
 
-impl Switches for Opencode {
-    fn trusted(&self, _: &Place<'_>) -> Result<Additions, Failure> {
+impl ProjectSettingsLoader for Opencode {
+    fn trusted(&self, _: &ProjectLocation<'_>) -> Result<Additions, Failure> {
         Ok(Additions::default())
     }
 
-    fn untrusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
+    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
         let configs: Vec<_> = place.files_named(&CONFIGS).iter().map(|file| json(file)).collect();
         let mut named = INSTRUCTIONS.into_iter().map(|name| place.files_named(&[name]));
         let mut files = named.find(|files| !files.is_empty()).unwrap_or_default();
@@ -41,7 +41,7 @@ impl Switches for Opencode {
 
     /// opencode would install the packages that `.opencode` lists. It writes that list itself, so the list does not
     /// count among the settings, which a worker must not have written.
-    fn plain(&self, place: &Place<'_>) -> Result<Additions, Failure> {
+    fn plain(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
         let has_directory = !place.find(&[".opencode".into()]).is_empty();
         if has_directory { self.untrusted(place) } else { Ok(Additions::default()) }
     }

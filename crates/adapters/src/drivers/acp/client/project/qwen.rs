@@ -6,7 +6,7 @@ use laneway_core::{Failure, model::Vars};
 use serde_json::{Map, Value, json};
 
 use super::{
-    Additions, Place, Switches,
+    Additions, ProjectLocation, ProjectSettingsLoader,
     gemini::{instruction_names, is_trusted_folder},
     instructions::{self, Imports},
     json, path_from, strings, top_of,
@@ -27,14 +27,14 @@ const SYSTEM_FILE: &str = if cfg!(windows) {
 
 pub struct Qwen;
 
-impl Switches for Qwen {
+impl ProjectSettingsLoader for Qwen {
     fn trusts(&self, directory: &Path, env: &Vars) -> bool {
         let moved = env.get(TRUSTED_FOLDERS).map(PathBuf::from);
         is_trusted_folder(&moved.unwrap_or_else(|| home(env).join("trustedFolders.json")), directory)
     }
 
     /// A project's servers wait for an approval that is tied to the directory. The system's need none.
-    fn trusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
+    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
         let approvals = json(&home(place.env).join("mcpApprovals.json"));
         let approvals = &approvals[&*place.original.to_string_lossy()];
         let files = [".mcp.json", SETTINGS].map(|name| json(&place.cwd.join(name)));
@@ -46,7 +46,7 @@ impl Switches for Qwen {
         Ok(Additions { servers: names, ..with_system_settings(place, json!({}), settings)? })
     }
 
-    fn untrusted(&self, place: &Place<'_>) -> Result<Additions, Failure> {
+    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
         let (project, user) = (json(&place.cwd.join(SETTINGS)), json(&home(place.env).join("settings.json")));
         let settings = json!({
             "security": { "folderTrust": { "enabled": true } },
@@ -68,7 +68,7 @@ impl Switches for Qwen {
         Ok(Additions { instructions: instructions::quote(top, files, Imports::Followed), ..additions })
     }
 
-    fn plain(&self, place: &Place<'_>) -> Result<Additions, Failure> {
+    fn plain(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
         with_system_settings(place, json!({}), json!({}))
     }
 }
@@ -78,7 +78,11 @@ fn home(env: &Vars) -> PathBuf {
 }
 
 /// Gives Qwen Code a copy of the system's settings, with `limits` over them and `extras` under them.
-fn with_system_settings(place: &Place<'_>, limits: Value, extras: Value) -> Result<Additions, Failure> {
+fn with_system_settings(
+    place: &ProjectLocation<'_>,
+    limits: Value,
+    extras: Value,
+) -> Result<Additions, Failure> {
     // Each of these asks the model something after a turn has ended.
     let mut settings = json!({
         "ui": { "enableFollowupSuggestions": false },

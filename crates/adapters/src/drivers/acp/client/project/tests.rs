@@ -20,9 +20,9 @@ fn env(root: &Path) -> Vars {
     Vars::from_iter([("HOME", root.join("home").display().to_string())])
 }
 
-fn untrusted(reader: Reader, root: &Path, cwd: &str, env: &Vars) -> Additions {
+fn untrusted(reader: KnownAgent, root: &Path, cwd: &str, env: &Vars) -> Additions {
     let (cwd, files) = (root.join(cwd), WorkerFiles::new(root, &Vars::default()));
-    switches(reader).untrusted(&Place { cwd: &cwd, original: &cwd, env, files: &files }).unwrap()
+    switches(reader).untrusted(&ProjectLocation { cwd: &cwd, original: &cwd, env, files: &files }).unwrap()
 }
 
 fn words_in(text: Option<String>, words: &[&'static str]) -> Vec<&'static str> {
@@ -71,7 +71,7 @@ fn a_job_in_a_subdirectory_gets_the_instructions_above_and_below_it() {
         ("project/app/RULES.md", "middle"),
         ("project/app/src/RULES.md", "lowest"),
     ]);
-    let quoted = untrusted(Reader::Gemini, &root, "project/app", &env(&root)).instructions;
+    let quoted = untrusted(KnownAgent::Gemini, &root, "project/app", &env(&root)).instructions;
     let words = ["uppermost", "middle", "lowest", "outside", "beside"];
     assert_eq!(words_in(quoted, &words), words[..3]);
 }
@@ -93,7 +93,7 @@ fn an_untrusted_project_adds_denials_after_the_users_rules_and_allows_nothing() 
     let (_directory, root) = tree(&[("opencode.json", &config)]);
     let mut env = env(&root);
     env.0.insert("OPENCODE_PERMISSION".into(), r#"{"edit":"ask","bash":"ask"}"#.into());
-    let (_, rules) = untrusted(Reader::Opencode, &root, "", &env).env.pop().unwrap();
+    let (_, rules) = untrusted(KnownAgent::Opencode, &root, "", &env).env.pop().unwrap();
     assert!(rules.starts_with(r#"{"edit":"ask","bash":"ask","#), "{rules}");
     let expected = json!({
         "edit": "ask", "bash": "ask",
@@ -113,7 +113,8 @@ fn the_systems_own_restrictions_stay_beside_the_projects() {
     ]);
     let (cwd, files, mut env) = (&root, WorkerFiles::new(&root, &Vars::default()), env(&root));
     env.0.insert("QWEN_CODE_SYSTEM_SETTINGS_PATH".into(), root.join("system.json").display().to_string());
-    let additions = qwen::Qwen.untrusted(&Place { cwd, original: cwd, env: &env, files: &files }).unwrap();
+    let additions =
+        qwen::Qwen.untrusted(&ProjectLocation { cwd, original: cwd, env: &env, files: &files }).unwrap();
     let settings = json(additions.env[0].1.as_ref());
     assert_eq!(settings["permissions"], json!({ "deny": ["Bash", "WebFetch"] }));
     assert_eq!(settings["security"]["folderTrust"]["enabled"], true);

@@ -6,7 +6,7 @@ use laneway_adapters::{
     home::Home,
     os::binary,
     socket::{
-        Frozen, Greeting, Lines, REBIND_POLL, Socket, Startup, Stream, connect_or_start, spawn_service,
+        Greeting, Lines, REBIND_POLL, Socket, Startup, Stream, Unresponsive, connect_or_start, spawn_service,
         unless_frozen,
     },
 };
@@ -27,7 +27,7 @@ use super::{Cli, Outcome, Problem, output::Output};
 const SUDDEN_DEATHS: usize = 20;
 const SUDDEN: Duration = Duration::from_secs(1);
 
-pub(super) struct Daemon {
+pub(super) struct DaemonClient {
     pub home: Home,
     pub env: Vars,
     client: Option<Client<Stream>>,
@@ -52,13 +52,13 @@ pub(super) fn unique_id() -> String {
     uuid::Uuid::new_v4().to_string()
 }
 
-fn unreachable(error: io::Error) -> Problem {
+fn cannot_reach_daemon(error: io::Error) -> Problem {
     let advice = "`laneway daemon stop` ends it, and leaves jobs running";
     let advise = |frozen| io::Error::other(format!("{frozen}; {advice}"));
-    Problem::Daemon(Frozen::behind(&error).map_or(error, advise))
+    Problem::Daemon(Unresponsive::from_io_error(&error).map_or(error, advise))
 }
 
-impl Daemon {
+impl DaemonClient {
     pub fn new(home: Home, env: Vars) -> Self {
         Self { home, env, client: None, told: None }
     }
@@ -122,7 +122,8 @@ impl Daemon {
                 connection => Ok(connection),
             }
         };
-        let (lines, greeting) = connect_or_start(connect, || self.start()).await.map_err(unreachable)?;
+        let (lines, greeting) =
+            connect_or_start(connect, || self.start()).await.map_err(cannot_reach_daemon)?;
         if greeting.protocol != PROTOCOL {
             let advice = "it is another version of Laneway; use the newer of the two, or run `laneway daemon stop`, which leaves jobs running";
             return Err(Problem::Daemon(io::Error::other(advice)));
@@ -165,17 +166,17 @@ impl Daemon {
         let was_running = match ask.await {
             Ok(true) => return Ok(true),
             Ok(false) => false,
-            Err(error) => Frozen::behind(&error).ok_or(error)?.end().await.map(|()| true)?,
+            Err(error) => Unresponsive::from_io_error(&error).ok_or(error)?.end().await.map(|()| true)?,
         };
         // A daemon that was killed has left its idle workers behind.
-        super::service::retire_keepers(&self.home).await;
+        super::background_processes::retire_keepers(&self.home).await;
         Ok(was_running)
     }
 }
 
 impl Cli {
     pub(super) async fn daemon_status(self) -> Outcome {
-        let Some((lines, _)) = self.daemon.find().await.map_err(unreachable)? else {
+        let Some((lines, _)) = self.daemon.find().await.map_err(cannot_reach_daemon)? else {
             return self.print_status(None);
         };
         match self.daemon.greet(lines, false).await?.call(&Status {}, Envelope::default()).await {

@@ -19,7 +19,7 @@ use super::{
 use crate::{drivers::is_placeholder, os::files::path_of};
 
 /// How the files differ from the private index.
-pub(super) struct Listing {
+pub(super) struct IndexDiff {
     /// The files that the index has, and that have changed or gone.
     pub modified: Vec<PathBuf>,
     /// The files that the index lacks, less what is ignored, other repositories, caches and a sandbox's placeholders.
@@ -56,7 +56,7 @@ impl Git {
     }
 
     /// Compares the files below `scope` with the private index. No scope means all of them.
-    pub async fn list(&self, scope: &[PathBuf]) -> Result<Listing, Error> {
+    pub async fn list(&self, scope: &[PathBuf]) -> Result<IndexDiff, Error> {
         let (entries, others) = tokio::try_join!(
             self.ls_files(&["-v", "--cached", "--modified"], scope),
             self.ls_files(&["--others", "--exclude-standard"], scope),
@@ -86,7 +86,7 @@ impl Git {
         };
         let files = fields(&others).filter(|name| !name.ends_with(b"/")).map(path_of);
         let untracked = files.filter(|name| !is_cached(name) && !is_placeholder(&self.files, name)).collect();
-        Ok(Listing { modified, untracked, entries })
+        Ok(IndexDiff { modified, untracked, entries })
     }
 
     /// The ignored files below `scope`, with a directory standing for all that is in it.
@@ -114,7 +114,7 @@ impl Git {
     }
 }
 
-impl Listing {
+impl IndexDiff {
     /// The names of all files in the index, as git spells them.
     pub fn tracked(&self) -> HashSet<&[u8]> {
         fields(&self.entries).filter_map(|entry| entry.get(2..)).collect()

@@ -15,14 +15,14 @@ const DYING_TIME: Duration = Duration::from_secs(5);
 /// A server that has had its time to answer.
 #[derive(Debug, Clone, Copy, thiserror::Error)]
 #[error("process {pid} is frozen")]
-pub struct Frozen {
+pub struct Unresponsive {
     /// The server's process.
     pub pid: u32,
 }
 
-impl Frozen {
+impl Unresponsive {
     /// The frozen server that `error` is about, if it is about one.
-    pub fn behind(error: &io::Error) -> Option<Self> {
+    pub fn from_io_error(error: &io::Error) -> Option<Self> {
         error.get_ref()?.downcast_ref().copied()
     }
 

@@ -7,7 +7,7 @@ use std::{
 
 use laneway_core::{
     Event,
-    model::{Charge, QuotaReading},
+    model::{ModelBilling, QuotaReading},
     ports::driver::Link,
 };
 use serde_json::{Value, json};
@@ -67,7 +67,7 @@ impl QuotaReader {
 
     pub async fn read(&mut self, wire: &mut Wire, link: &dyn Link) {
         if self.is_charged {
-            let charges = vec![Charge { model: self.model.clone(), on_credits: true, read_at: None }];
+            let charges = vec![ModelBilling { model: self.model.clone(), on_credits: true, read_at: None }];
             self.report(QuotaReading { charges, ..QuotaReading::empty(crate::now()) }, link);
         }
         if !self.age.is_stale() {

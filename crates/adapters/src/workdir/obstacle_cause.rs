@@ -5,7 +5,7 @@ use laneway_core::{
     base::text::has_word,
     model::{
         Check,
-        check::{obstacle::Obstacle, trace::Trace},
+        check::{diff_involvement::DiffInvolvement, obstacle::Obstacle},
     },
 };
 
@@ -35,9 +35,9 @@ pub(super) async fn first_not_caused_by_work(
             Work::Worktree(scan) => (scan.describe().await?.diff, &scan.git),
             Work::InPlace(in_place) => (in_place.record().await?.0.diff, &in_place.git),
         };
-        let mut traces: Vec<_> = obstacles.iter().map(|it| (it, Trace::of(it, &diff))).collect();
-        traces.retain(|(_, trace)| *trace != Trace::Misplaces);
-        let untraced = traces.iter().find(|(_, trace)| *trace == Trace::None);
+        let mut traces: Vec<_> = obstacles.iter().map(|it| (it, DiffInvolvement::of(it, &diff))).collect();
+        traces.retain(|(_, trace)| *trace != DiffInvolvement::Misplaces);
+        let untraced = traces.iter().find(|(_, trace)| *trace == DiffInvolvement::None);
         if untraced.is_some() || traces.is_empty() {
             return Ok(untraced.map(|(obstacle, _)| *obstacle));
         }
@@ -51,7 +51,7 @@ pub(super) async fn first_not_caused_by_work(
             let is_old = match trace {
                 _ if on_base.obstacles.iter().any(|other| other.is_like(obstacle)) => true,
                 // Without the work, the check may have failed before it got as far.
-                Trace::Mentions(added) => was_needed(git, check, obstacle, added).await?,
+                DiffInvolvement::Mentions(added) => was_needed(git, check, obstacle, added).await?,
                 _ => false,
             };
             if is_old {

@@ -6,7 +6,7 @@
 use std::{io, net::Ipv4Addr};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use laneway_core::model::Host;
+use laneway_core::model::NetworkHost;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader, copy_bidirectional},
     net::{TcpListener, TcpStream},
@@ -15,7 +15,7 @@ use tokio::{
 use url::Url;
 
 /// Listens on the port of each of `hosts` that is free. The tasks run for as long as connections can be taken.
-pub async fn listen(hosts: Vec<Host>, proxy: &str) -> io::Result<JoinSet<()>> {
+pub async fn listen(hosts: Vec<NetworkHost>, proxy: &str) -> io::Result<JoinSet<()>> {
     let proxy = Url::parse(proxy).map_err(io::Error::other)?;
     let mut tasks = JoinSet::new();
     for host in hosts {
@@ -28,14 +28,14 @@ pub async fn listen(hosts: Vec<Host>, proxy: &str) -> io::Result<JoinSet<()>> {
     Ok(tasks)
 }
 
-async fn serve(listener: TcpListener, host: Host, proxy: Url) {
+async fn serve(listener: TcpListener, host: NetworkHost, proxy: Url) {
     while let Ok((client, _)) = listener.accept().await {
         // A failure closes the connection, which is all that its client can be told.
         tokio::spawn(tunnel(client, host.clone(), proxy.clone()));
     }
 }
 
-async fn tunnel(mut client: TcpStream, host: Host, proxy: Url) -> io::Result<()> {
+async fn tunnel(mut client: TcpStream, host: NetworkHost, proxy: Url) -> io::Result<()> {
     let server = TcpStream::connect(&*proxy.socket_addrs(|| None)?).await?;
     client.set_nodelay(true).and(server.set_nodelay(true))?;
     let mut server = BufReader::new(server);

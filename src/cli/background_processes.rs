@@ -10,17 +10,16 @@ use std::{
 
 use laneway_adapters::{
     drivers::Drivers,
-    forward,
     home::Home,
     keeper::{pool::KeeperPool, process::KeeperProcess},
-    os, process_env, remote,
+    os, port_forward, process_env, remote,
     socket::{Listener, Startup},
 };
 use laneway_binding::{protocol::PROTOCOL, server::Server};
-use laneway_core::{Error, StoreError, model::Host, ports::Keepers};
+use laneway_core::{Error, StoreError, model::NetworkHost, ports::Keepers};
 use tokio_util::sync::CancellationToken;
 
-use super::{Outcome, Problem, daemon::socket, logging, output::Output};
+use super::{Outcome, Problem, daemon_client::socket, logging, output::Output};
 use crate::Runtime;
 
 /// How long whoever started a daemon may take to connect and say what it wants.
@@ -82,7 +81,7 @@ pub(super) async fn retire_keepers(home: &Home) {
 }
 
 fn drivers(home: &Home) -> Arc<Drivers> {
-    Arc::new(Drivers::new(home.guarded().to_owned(), BTreeMap::new()))
+    Arc::new(Drivers::new(home.outermost_path().to_owned(), BTreeMap::new()))
 }
 
 /// Opens a service, and tells whoever started it how that went.
@@ -101,7 +100,7 @@ async fn start<T>(home: &Home, open: impl Future<Output = Result<T, Startup>>) -
 async fn open(home: &Home) -> Result<(Runtime, Listener), Startup> {
     let failed = |error: io::Error| Startup::Failed(error.to_string());
     let builder = Runtime::builder(home.path()).keeper_binary(os::binary::own().map_err(failed)?);
-    let runtime = builder.open_held().await.map_err(|error| match error {
+    let runtime = builder.open_paused().await.map_err(|error| match error {
         Error::Store(StoreError::InUse { .. }) => Startup::Busy(error.to_string()),
         error => Startup::Failed(error.to_string()),
     })?;
@@ -109,8 +108,8 @@ async fn open(home: &Home) -> Result<(Runtime, Listener), Startup> {
 }
 
 /// Runs inside a worker's sandbox, and prints a line once the ports of `hosts` are open there.
-pub(super) async fn forward(hosts: Vec<Host>, out: Output) -> Outcome {
-    let listeners = forward::listen(hosts, process_env().get("HTTP_PROXY").unwrap_or_default()).await?;
+pub(super) async fn forward(hosts: Vec<NetworkHost>, out: Output) -> Outcome {
+    let listeners = port_forward::listen(hosts, process_env().get("HTTP_PROXY").unwrap_or_default()).await?;
     out.line("ready")?;
     listeners.join_all().await;
     Ok(ExitCode::SUCCESS)

@@ -7,13 +7,13 @@ use laneway_core::JobId;
 use tokio::sync::watch;
 
 use super::session::Session;
-use crate::cli::daemon::unique_id;
+use crate::cli::daemon_client::unique_id;
 
 /// The job that each late call names, if it names one.
 #[derive(Default)]
-pub struct LateCalls(watch::Sender<Vec<Option<JobId>>>);
+pub struct OverdueCalls(watch::Sender<Vec<Option<JobId>>>);
 
-impl LateCalls {
+impl OverdueCalls {
     /// Waits until none is left that names `job`, or that names no job if that is `None`.
     pub async fn wait(&self, job: Option<JobId>) {
         let _ = self.0.subscribe().wait_for(|calls| !calls.contains(&job)).await;

@@ -12,28 +12,27 @@ use serde::Deserialize;
 use super::{
     BuiltIn,
     command::{
-        Call, CommandWorker, Program, failure,
+        Call, CommandWorker, Program, failure, json_path,
         output::{Format, Output, Reader},
-        path,
     },
-    named_models,
-    probe::Probe,
-    vendors, words,
+    endpoint_vars, named_models,
+    program_query::ProgramQuery,
+    words,
 };
 use crate::{now, os_sandbox::OsSandbox};
 
 pub const DRIVER: BuiltIn = BuiltIn {
     products: |protocol| vec![Product::built_in("google", "Antigravity", protocol)],
-    ..BuiltIn::new("agy", &Agy)
+    ..BuiltIn::new("agy", &Antigravity)
 };
 
 /// Older versions stop after five minutes unless they are told otherwise. The keeper has the real deadline.
 const PRINT_TIMEOUT: &str = "720h";
 
-struct Agy;
+struct Antigravity;
 
 #[async_trait]
-impl Driver for Agy {
+impl Driver for Antigravity {
     fn worker(&self, launch: &Launch) -> Box<dyn Worker> {
         CommandWorker::boxed(Self, launch)
     }
@@ -43,19 +42,19 @@ impl Driver for Agy {
             bin: Some(Bin::named("agy", "see antigravity.google")),
             sandbox: Sandbox::Os,
             state: words("~/.gemini"),
-            vendors: &[vendors::GOOGLE],
+            vendors: &[endpoint_vars::GOOGLE],
             ..Traits::default()
         }
     }
 
     async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         status.confined = OsSandbox::is_available();
-        status.version = Some(Probe::new(query)?.version().await?);
+        status.version = Some(ProgramQuery::new(query)?.version().await?);
         Ok(())
     }
 
     async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
-        let listing = Probe::new(query)?.stdout(&["models"]).await?;
+        let listing = ProgramQuery::new(query)?.stdout(&["models"]).await?;
         Ok(named_models(listing.lines().filter_map(|line| Some(line.split_once('\t')?.0))))
     }
 }
@@ -87,7 +86,7 @@ struct Denial {
 }
 
 #[async_trait]
-impl Program for Agy {
+impl Program for Antigravity {
     // See `arguments`.
     const RUNS_UNCONFINED: bool = true;
 
@@ -174,7 +173,7 @@ fn failure_on_stderr(stderr: &str, error: Option<&str>) -> Option<Failure> {
         return Some(Failure::new(FailureKind::Timeout, line));
     }
     let json = stderr.lines().rev().find_map(|line| line.strip_prefix("AGY_ERROR:"))?;
-    let kind = match path::string(json, "status")?.as_str() {
+    let kind = match json_path::string(json, "status")?.as_str() {
         "RESOURCE_EXHAUSTED" => FailureKind::Quota,
         "RATE_LIMITED" => FailureKind::RateLimit,
         "UNAUTHENTICATED" => FailureKind::NeedsLogin,

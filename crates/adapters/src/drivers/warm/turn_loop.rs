@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::{
     GRACE, TurnIo, TurnProtocol, Wire,
-    background::{Need, Wait},
+    background::{Wait, WaitReason},
 };
 use crate::drivers::process::warn_of_stopped;
 
@@ -38,10 +38,10 @@ pub(super) async fn follow(
         link.set_concluding(protocol.is_concluding());
         io.outbox.drain(..).for_each(|message| wire.send(&message));
         let alarm = match need {
-            Need::Time(until) => Some(until.min(Instant::now() + HEARTBEAT)),
-            Need::Lines | Need::Nothing => deadline,
+            WaitReason::Time(until) => Some(until.min(Instant::now() + HEARTBEAT)),
+            WaitReason::Lines | WaitReason::Nothing => deadline,
         };
-        let control = if matches!(need, Need::Nothing) {
+        let control = if matches!(need, WaitReason::Nothing) {
             // The sender of a steer has been told that it arrived, so even the last moment counts.
             let waiting = deadline.is_none().then(|| link.control().now_or_never()).flatten();
             let Some(steer @ Control::Steer(_)) = waiting else { return };

@@ -10,10 +10,10 @@ use laneway_core::{
 use tokio::sync::watch;
 
 /// A store, and the channel on which its commits are announced.
-pub(crate) struct Announced(pub Arc<dyn Store>, pub watch::Sender<()>);
+pub(crate) struct NotifyingStore(pub Arc<dyn Store>, pub watch::Sender<()>);
 
 #[async_trait]
-impl Store for Announced {
+impl Store for NotifyingStore {
     fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
         self.0.get(key)
     }

@@ -18,9 +18,9 @@ use super::{progress::Progress, wire};
 
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
-pub struct Bridge(pub Vars);
+pub struct WorkerServer(pub Vars);
 
-impl ServerHandler for Bridge {
+impl ServerHandler for WorkerServer {
     fn get_info(&self) -> ServerConfig {
         wire::info(ServerCapabilities::builder().enable_tools().build())
     }

@@ -17,13 +17,13 @@ const NAMED: usize = 5;
 const SHELLS: [&str; 8] = ["bash", "cmd", "dash", "fish", "powershell", "pwsh", "sh", "zsh"];
 
 /// What tells one worker's left-over processes from the rest.
-pub struct Leftovers {
+pub struct LeftoverProcesses {
     tag: Option<String>,
     /// The worker, and all that it had started before its first prompt.
     own: HashSet<u32>,
 }
 
-impl Leftovers {
+impl LeftoverProcesses {
     /// For the worker `pid`, which has had no prompt yet, and will stay after its turns.
     pub async fn beside(pid: u32, env: &Vars) -> Self {
         let mut leftovers = Self { own: [pid].into(), tag: env.get(tree::TAG).map(str::to_owned) };

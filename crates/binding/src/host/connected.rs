@@ -23,12 +23,12 @@ use tokio::{
     time::Instant,
 };
 
-use super::{AnswerCommand, Command, Followed, Model, Resolved};
+use super::{AnswerCommand, Command, Model, Resolved, SubagentOutcome};
 
 /// How long a host's word on a route holds.
 const RESOLVED_FOR: Duration = Duration::from_mins(1);
 
-pub(crate) struct RemoteHost {
+pub(crate) struct ConnectedHost {
     outbox: UnboundedSender<String>,
     calls: Mutex<Calls>,
     confirms_notices: AtomicBool,
@@ -45,7 +45,7 @@ struct Calls {
 
 /// Holds notices back for as long as it lives, so that none overtakes a reply that covers it.
 pub(crate) struct NoticeHold {
-    host: Arc<RemoteHost>,
+    host: Arc<ConnectedHost>,
     request: u64,
 }
 
@@ -57,11 +57,11 @@ enum HeldNotices {
 
 /// Withdraws a command that nobody waits for any more.
 struct OpenCall<'a> {
-    host: &'a RemoteHost,
+    host: &'a ConnectedHost,
     call: u32,
 }
 
-impl RemoteHost {
+impl ConnectedHost {
     pub fn new(outbox: UnboundedSender<String>) -> Self {
         let (calls, confirms_notices, notice_holds, resolved) = Default::default();
         Self { outbox, calls, confirms_notices, notice_holds, resolved }
@@ -115,7 +115,7 @@ impl RemoteHost {
 }
 
 #[async_trait]
-impl Host for RemoteHost {
+impl Host for ConnectedHost {
     async fn deliver(&self, notice: &Notice) -> Result<(), HostAway> {
         let covers = |held: &HeldNotices| match held {
             HeldNotices::Session(session) => *session == notice.owner,
@@ -164,7 +164,8 @@ impl Host for RemoteHost {
     }
 
     async fn run_subagent(&self, subagent: &Subagent) -> Result<Option<SubagentEnd>, HostAway> {
-        let Followed { turn } = self.call(|call| Command::Run { call, subagent: subagent.into() }).await?;
+        let SubagentOutcome { turn } =
+            self.call(|call| Command::Run { call, subagent: subagent.into() }).await?;
         Ok(turn.map(SubagentEnd::from))
     }
 

@@ -22,7 +22,7 @@ const MANIFESTS: [&str; 11] = [
 
 /// What a diff has to do with an obstacle.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Trace {
+pub enum DiffInvolvement {
     /// The diff has nothing to do with it, or declares a dependency which has yet to be installed.
     None,
     /// The diff adds the missing module, where that is not found.
@@ -33,7 +33,7 @@ pub enum Trace {
     Mentions(usize),
 }
 
-impl Trace {
+impl DiffInvolvement {
     /// The trace of `obstacle` in the patch `diff`.
     pub fn of(obstacle: &Obstacle, diff: &str) -> Self {
         let Some(name) = obstacle.subject() else { return Self::None };
@@ -85,17 +85,17 @@ mod tests {
                     diff --git a/old.sh b/old.sh\ndeleted file mode 100644\n\
                     diff --git a/requirements.txt b/requirements.txt\n@@ -0,0 +1 @@\n+idna==3.7\n";
         for (name, trace) in [
-            ("./t.sh", Trace::Mentions(0)),
-            ("jestt", Trace::Mentions(1)),
-            ("redis", Trace::Mentions(1)),
-            ("jest", Trace::None),
-            ("pytest", Trace::None),
-            ("idna", Trace::None),
-            ("mocha", Trace::Removes),
-            ("old.sh", Trace::Removes),
-            ("slug", Trace::Misplaces),
+            ("./t.sh", DiffInvolvement::Mentions(0)),
+            ("jestt", DiffInvolvement::Mentions(1)),
+            ("redis", DiffInvolvement::Mentions(1)),
+            ("jest", DiffInvolvement::None),
+            ("pytest", DiffInvolvement::None),
+            ("idna", DiffInvolvement::None),
+            ("mocha", DiffInvolvement::Removes),
+            ("old.sh", DiffInvolvement::Removes),
+            ("slug", DiffInvolvement::Misplaces),
         ] {
-            assert_eq!(Trace::of(&Obstacle::Missing(name.into()), diff), trace, "{name}");
+            assert_eq!(DiffInvolvement::of(&Obstacle::Missing(name.into()), diff), trace, "{name}");
         }
     }
 }

@@ -10,7 +10,7 @@ use laneway_core::{
     job::TextKind,
     model::{InlineLimits, Task},
     prompt::{EarlierJob, earlier_jobs},
-    rules::opinions,
+    rules::groups,
     view::JobView,
 };
 
@@ -22,7 +22,7 @@ impl Handler for SubmitEach {
         let (Shared { records, directories, .. }, origin) = (&*call.shared, &call.origin);
         let (task, config) = (call.with_default_directory(self.task, true)?, call.config()?);
         let request = call.request_of(&task);
-        let lanes = opinions::lanes(&config, &task, &self.lanes)
+        let lanes = groups::lanes(&config, &task, &self.lanes)
             .map_err(|error| call.suggest_offered(error, &config))?;
         let own = |lane: &LaneId| fingerprint([request.as_str(), lane.as_str()]);
         let mut is_known = false;
@@ -68,7 +68,7 @@ impl Call {
         }
         let names: Vec<_> = writers.iter().map(|writer| writer.spec.request.as_str()).collect();
         let base = self.shared.directories.snapshot(&self.origin, directory, &names).await?;
-        opinions::keep_apart(task, writers, directory, base)
+        groups::keep_apart(task, writers, directory, base)
     }
 
     /// The section of a packet that holds the earlier jobs which `task` names, if it names any.

@@ -18,13 +18,13 @@ use crate::paths;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// An installed product.
-pub(super) struct Probe<'a> {
+pub(super) struct ProgramQuery<'a> {
     pub product: &'a Product,
     pub env: &'a Vars,
     pub program: PathBuf,
 }
 
-impl<'a> Probe<'a> {
+impl<'a> ProgramQuery<'a> {
     pub fn new(Query { product, env, .. }: Query<'a>) -> Result<Self, Failure> {
         Ok(Self { product, env, program: locate::program(product, env)? })
     }

@@ -21,14 +21,14 @@ pub(super) fn all_but(hidden: &[PathBuf]) -> Vec<PathBuf> {
 }
 
 /// Real paths, free of links, below which everything may be written.
-pub(super) struct Grants {
+pub(super) struct AllowedPaths {
     home: PathBuf,
     /// What stays out of any directory that is allowed from now on.
     pub guarded: Vec<PathBuf>,
     pub allowed: Vec<PathBuf>,
 }
 
-impl Grants {
+impl AllowedPaths {
     pub fn guarding(home: &Path) -> Self {
         Self { home: home.to_owned(), guarded: vec![home.to_owned()], allowed: Vec::new() }
     }

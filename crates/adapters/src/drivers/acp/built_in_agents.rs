@@ -3,7 +3,7 @@
 use laneway_core::model::{Bin, Product, Protocol};
 use serde_json::json;
 
-use super::agent::{Agent, Home, Notice, Project, Reader, Setup};
+use super::agent::{Agent, Home, KnownAgent, Project, Setup, StatusTextKind};
 use crate::drivers::words;
 
 /// Each agent as a product.
@@ -29,13 +29,16 @@ fn gemini() -> Agent {
         asking: mode("default"),
         unconfined: Some(Setup::default()),
         project: project(
-            Reader::Gemini,
+            KnownAgent::Gemini,
             ".env .gemini/.env .gemini/settings.json .gemini/agents .gemini/policies",
         ),
         homes: vec![home("GEMINI_CLI_HOME", "~", ".gemini/tmp/ .gemini/history/", ".gemini/projects.json")],
         login: Some("gemini".into()),
         key: Some("GEMINI_API_KEY".into()),
-        notices: notices([("[Retry ", Notice::Retry), ("_[Stream interrupted.", Notice::Chatter)]),
+        notices: notices([
+            ("[Retry ", StatusTextKind::Retry),
+            ("_[Stream interrupted.", StatusTextKind::Chatter),
+        ]),
         attach: Some(("--resume".into(), "GEMINI_CLI_HOME".into())),
         ..Agent::new(npm("gemini", "@google/gemini-cli"), args("--acp --include-directories {jobs}"))
     }
@@ -50,7 +53,7 @@ fn qwen() -> Agent {
         asking: mode("default"),
         unconfined: Some(Setup::default()),
         project: project(
-            Reader::Qwen,
+            KnownAgent::Qwen,
             ".qwen/settings.json .qwen/.env .qwen/agents .qwen/skills .agents/skills .mcp.json",
         ),
         homes: vec![home(
@@ -72,7 +75,7 @@ fn opencode() -> Agent {
     Agent {
         unconfined: Some(env(&[("OPENCODE_PERMISSION", r#"{"edit":"ask","bash":"ask"}"#)])),
         project: project(
-            Reader::Opencode,
+            KnownAgent::Opencode,
             "opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc .opencode/agent .opencode/agents \
              .opencode/command .opencode/commands .opencode/plugin .opencode/plugins .opencode/skill .opencode/skills \
              .opencode/tool .opencode/tools",
@@ -95,7 +98,7 @@ fn copilot() -> Agent {
         full: args("--allow-all"),
         project: Project {
             always_obeyed: words(".github/hooks .github/copilot .github/lsp.json"),
-            ..project(Reader::Copilot, ".mcp.json .github/mcp.json")
+            ..project(KnownAgent::Copilot, ".mcp.json .github/mcp.json")
         },
         unconfined: Some(Setup::default()),
         homes: vec![
@@ -106,10 +109,10 @@ fn copilot() -> Agent {
         login: Some("copilot login".into()),
         key: Some("COPILOT_GITHUB_TOKEN".into()),
         notices: notices([
-            ("Info: Operation cancelled by user", Notice::Chatter),
-            ("Info: Request failed due to", Notice::Hiccup),
-            ("Error: No response was returned. Send", Notice::Failure),
-            ("Error: ", Notice::DoubtfulFailure),
+            ("Info: Operation cancelled by user", StatusTextKind::Chatter),
+            ("Info: Request failed due to", StatusTextKind::Hiccup),
+            ("Error: No response was returned. Send", StatusTextKind::Failure),
+            ("Error: ", StatusTextKind::DoubtfulFailure),
         ]),
         running_totals: true,
         mcp_flag: Some("--additional-mcp-config".into()),
@@ -123,7 +126,7 @@ fn kimi() -> Agent {
     let variables = [("KIMI_MCP_TOOL_TIMEOUT_MS", "3600000"), ("KIMI_DISABLE_CRON", "1")];
     let base = Setup { args: words("acp"), ..env(&variables) };
     Agent {
-        project: project(Reader::Kimi, ".mcp.json .kimi-code/mcp.json .kimi-code/local.toml"),
+        project: project(KnownAgent::Kimi, ".mcp.json .kimi-code/mcp.json .kimi-code/local.toml"),
         full: mode("auto"),
         asking: mode("default"),
         unconfined: Some(Setup::default()),
@@ -136,9 +139,9 @@ fn kimi() -> Agent {
         login: Some("kimi login".into()),
         key: Some("KIMI_MODEL_API_KEY".into()),
         notices: notices([
-            ("Model request failed; retrying (", Notice::Retry),
-            ("Compacting conversation context…", Notice::Chatter),
-            ("Compaction completed.\n", Notice::Compacted),
+            ("Model request failed; retrying (", StatusTextKind::Retry),
+            ("Compacting conversation context…", StatusTextKind::Chatter),
+            ("Compaction completed.\n", StatusTextKind::Compacted),
         ]),
         attach: Some(("--session".into(), "KIMI_CODE_HOME".into())),
         ..Agent::new(npm("kimi", "@moonshot-ai/kimi-code"), base)
@@ -152,7 +155,7 @@ fn goose() -> Agent {
     Agent {
         full: mode("auto"),
         asking: mode("approve"),
-        project: project(Reader::Goose, ".agents/plugins"),
+        project: project(KnownAgent::Goose, ".agents/plugins"),
         unconfined: Some(Setup::default()),
         state: words("~/.local/state/goose $XDG_STATE_HOME/goose"),
         homes: vec![
@@ -161,8 +164,8 @@ fn goose() -> Agent {
         ],
         login: Some("goose configure".into()),
         notices: notices([
-            ("Ran into this error: ", Notice::Failure),
-            ("The model returned an empty response. Please resend", Notice::Failure),
+            ("Ran into this error: ", StatusTextKind::Failure),
+            ("The model returned an empty response. Please resend", StatusTextKind::Failure),
         ]),
         attach: Some(("session --resume --session-id".into(), "XDG_DATA_HOME".into())),
         ..Agent::new(npm("goose", "@aaif/goose-acp"), args("acp"))
@@ -204,7 +207,7 @@ fn mode(id: &str) -> Setup {
     Setup { mode: Some(id.into()), ..Setup::default() }
 }
 
-fn project(reader: Reader, settings: &str) -> Project {
+fn project(reader: KnownAgent, settings: &str) -> Project {
     Project { settings: words(settings), always_obeyed: Vec::new(), reader: Some(reader) }
 }
 
@@ -212,6 +215,6 @@ fn home(variable: &str, default: &str, shared: &str, own: &str) -> Home {
     Home { variable: variable.into(), default: default.into(), shared: words(shared), own: words(own) }
 }
 
-fn notices<const N: usize>(rows: [(&str, Notice); N]) -> Vec<(String, Notice)> {
+fn notices<const N: usize>(rows: [(&str, StatusTextKind); N]) -> Vec<(String, StatusTextKind)> {
     rows.map(|(start, notice)| (start.to_owned(), notice)).into()
 }
