@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::time::{sleep, timeout};
 
-use crate::{host::Scope, protocol::LadderContext, server::json};
+use crate::{protocol::LadderContext, server::json};
 
 /// A burst of commits within this time makes one update.
 const SETTLE: Duration = Duration::from_millis(40);
@@ -48,7 +48,7 @@ methods! {
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum View {
-    /// A `SessionView`.
+    /// A `SessionJobs`.
     Session { caller: Session },
     /// The `LaneView`s.
     Lanes,
@@ -79,16 +79,6 @@ pub struct Update {
     value: Option<Box<RawValue>>,
     /// Why the view cannot be shown for now.
     error: Option<String>,
-}
-
-/// What is shown around a session's own conversation.
-#[derive(Debug, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct SessionView {
-    #[serde(flatten)]
-    jobs: SessionJobs,
-    /// Which sessions have the tools.
-    scope: Scope,
 }
 
 /// Some jobs, newest first.
@@ -208,10 +198,9 @@ impl Page<'_> {
         let Self { supervisor, origin } = *self;
         let mut stamp = None;
         let value = match view {
-            View::Session { caller: session } => json(SessionView {
-                jobs: supervisor.call(origin, GetSessionJobs { session, limit: SESSION_JOBS }).await?,
-                scope: Scope::from(&supervisor.working_config()?.scope),
-            }),
+            View::Session { caller: session } => {
+                json(supervisor.call(origin, GetSessionJobs { session, limit: SESSION_JOBS }).await?)
+            }
             View::Lanes => json(supervisor.call(origin, ListLanes {}).await?),
             View::Jobs { filter } => {
                 let limit = filter.limit.min(MOST);

@@ -33,6 +33,13 @@ impl Handler for GetSessionSetup {
     }
 }
 
+impl Query for IsInScope {
+    fn answer(self, call: &Call) -> Result<bool, Error> {
+        let includes = |all: bool, session| Ok(all && call.for_session(session)?.rights()?.scope.is_some());
+        self.sessions.into_iter().try_fold(true, includes)
+    }
+}
+
 impl Handler for GetNudge {
     async fn handle(self, call: &Call) -> Result<Option<String>, Error> {
         let SessionRights { session, role: Role::Parent, .. } = call.rights()? else { return Ok(None) };
@@ -86,7 +93,8 @@ impl Query for GetSessionJobs {
             records.jobs(&Filter { owner: Some(session.id.clone()), limit, ..Filter::default() })?;
         ended.retain(|job| job.has_ended() && jobs.iter().all(|open| open.id != job.id));
         let jobs = jobs.iter().chain(&ended).take(limit).map(|job| call.summary(job)).collect();
-        Ok(SessionJobs { role: call.for_session(session)?.rights()?.role, jobs, open: open.len() })
+        let SessionRights { role, scope, .. } = call.for_session(session)?.rights()?.clone();
+        Ok(SessionJobs { role, is_in_scope: scope.is_some(), jobs, open: open.len() })
     }
 }
 

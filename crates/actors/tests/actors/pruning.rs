@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fs, time::Duration};
 
 use laneway_core::{
     Authority,
-    api::{OptIn, PruneJobs, Submit},
+    api::{OptIn, PruneJobs, PruneLogs, Submit},
     model::Task,
     ports::{Direction, Store},
 };
@@ -16,6 +16,13 @@ use crate::{family::Family, host::origin, rig::Rig};
 fn kinds(rig: &Rig) -> BTreeSet<String> {
     let all = rig.store.scan("".."~", Direction::Forward, usize::MAX).unwrap();
     all.iter().map(|(key, _)| key.split('/').next().unwrap().to_owned()).collect()
+}
+
+#[tokio::test]
+async fn trimming_an_unused_home_makes_no_workspace_root() {
+    let rig = Rig::new().await;
+    rig.call(PruneLogs { age: Some(Duration::ZERO) }).await.unwrap();
+    assert!(!rig.home.path().join("workers").exists());
 }
 
 #[tokio::test]

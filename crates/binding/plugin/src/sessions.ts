@@ -4,7 +4,7 @@
 // Laneway's therefore acts in the name of its root session, and only roots are attached to the daemon.
 
 import { randomUUID } from 'node:crypto';
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 
 import type { Daemon, Notice, Question } from './daemon.ts';
@@ -13,7 +13,6 @@ import { field, receipt, type Session } from './dsh/session.ts';
 import { JobList } from './job-list.ts';
 import { attempt } from './log.ts';
 import type { Approval, Authority, SessionSetup, Catalogue, Role, Tool } from './protocol.ts';
-import { isInScope } from './scope.ts';
 
 /** How long a question card stays up. Its job is still held after that. */
 const QUESTION_MS = 10 * 60_000;
@@ -22,7 +21,11 @@ const DECISION_MS = 5000;
 
 interface Entry {
   session: Session;
-  /** The last that the daemon has said about the session. */
+  /** Whether the daemon last said that the config's scope includes the session. */
+  isInScope: boolean;
+  /** The newest question about that, which settles once its answer has been acted on. */
+  scopeCheck: Promise<unknown> | undefined;
+  /** The last that the daemon has said about the session's role. */
   briefing: SessionSetup | undefined;
   /** What takes the session's tools and prompt away again. There are some while it is in scope. */
   disposers: (() => void)[];
@@ -59,9 +62,10 @@ export class Sessions implements Watcher {
   }
 
   created(session: Session): void {
-    const entry: Entry = { session, briefing: undefined, disposers: [], covered: new Map(), jobs: undefined };
+    const unknown = { isInScope: false, scopeCheck: undefined, briefing: undefined, jobs: undefined };
+    const entry: Entry = { session, disposers: [], covered: new Map(), ...unknown };
     this.#entries.set(session.id, entry);
-    this.#update(entry);
+    this.#checkScope(entry);
   }
 
   disposed(id: string): void {
@@ -71,12 +75,18 @@ export class Sessions implements Watcher {
   }
 
   reconsider(): void {
-    for (const entry of this.#entries.values()) void attempt('attach the tools', () => this.#update(entry));
+    for (const entry of this.#entries.values()) {
+      void attempt('attach the tools', () => this.#update(entry));
+      this.#checkScope(entry);
+    }
   }
 
   async prepare(id: string): Promise<boolean> {
     const entry = this.#entries.get(id);
-    if (!entry || !this.#toolsOf(entry) || (entry.briefing && !this.#daemon.isConnected())) return false;
+    if (!entry || (entry.briefing && !this.#daemon.isConnected())) return false;
+    const wasInScope = entry.isInScope;
+    if (entry.scopeCheck) await Promise.race([entry.scopeCheck, setTimeout(DECISION_MS, undefined, { ref: false })]);
+    if (!this.#toolsOf(entry)) return wasInScope !== entry.isInScope;
     const signal = AbortSignal.timeout(DECISION_MS);
     const briefing = await this.#daemon.request('briefing', {}, { from: { session: entry.session.caller() }, signal });
     if (isDeepStrictEqual(briefing, entry.briefing) || this.#entries.get(id) !== entry) return false;
@@ -148,10 +158,24 @@ export class Sessions implements Watcher {
     return entry?.briefing && roles.includes(entry.briefing.role) ? entry.session : undefined;
   }
 
+  /** Asks the daemon whether the scope includes a session and all that it is a child of, and equips it to match. */
+  #checkScope(entry: Entry): void {
+    if (!this.#catalogue) return;
+    const check: Promise<unknown> = attempt('attach the tools', async () => {
+      const isInScope = await this.#daemon.request('isInScope', { sessions: entry.session.lineage() });
+      if (entry.scopeCheck !== check || this.#entries.get(entry.session.id) !== entry) return;
+      entry.scopeCheck = undefined;
+      if (isInScope === entry.isInScope) return;
+      entry.isInScope = isInScope;
+      this.#update(entry);
+    });
+    entry.scopeCheck = check;
+  }
+
   /** A session's tools. One outside the scope has none. */
-  #toolsOf({ session, briefing }: Entry): Tool[] | undefined {
+  #toolsOf({ session, briefing, isInScope }: Entry): Tool[] | undefined {
     const catalogue = this.#catalogue;
-    if (!catalogue || !session.lineage().every((place) => isInScope(catalogue.scope, place))) return undefined;
+    if (!catalogue || !isInScope) return undefined;
     const role = briefing?.role ?? (session.isChild() ? 'child' : 'outside');
     return catalogue.tools.filter(({ roles }) => roles.includes(role));
   }

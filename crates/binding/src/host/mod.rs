@@ -7,12 +7,7 @@ mod subagent;
 
 use std::time::Duration;
 
-use laneway_core::{
-    JobId, Status,
-    base::text::one_line,
-    model::{Role, ScopeMode, config},
-    view::JobView,
-};
+use laneway_core::{JobId, Status, base::text::one_line, model::Role, view::JobView};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -77,14 +72,14 @@ pub enum Command {
     Withdraw { call: u32 },
 }
 
-/// The tools, and who gets them.
+/// What a host offers its sessions.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Catalogue {
     /// The tools.
     pub tools: Vec<Tool>,
-    /// Which sessions get the tools.
-    pub scope: Scope,
+    /// Changes with the config's scope, so that a host knows when to ask again which sessions that includes.
+    pub scope: String,
 }
 
 /// A tool, as a model is shown it.
@@ -100,21 +95,6 @@ pub struct Tool {
     pub parameters: Value,
     /// The roles of the sessions that get the tool.
     pub roles: Vec<Role>,
-}
-
-/// Which sessions get the tools: none unless it is enabled, and then all that no list names.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[serde(rename_all = "camelCase")]
-pub struct Scope {
-    /// Whether any session gets the tools.
-    pub enabled: bool,
-    /// The agent presets that are left out.
-    pub exclude_presets: Vec<String>,
-    /// The directories that are left out. Letter case, the direction of slashes and a trailing slash do not count.
-    pub exclude_workspaces: Vec<String>,
-    /// The ids of the sessions that are left out.
-    pub exclude_session_ids: Vec<String>,
 }
 
 /// What a tool gives back.
@@ -150,21 +130,6 @@ pub struct Ending {
     pub status: Status,
     /// The job, for a model to read.
     pub text: String,
-}
-
-impl From<&config::Scope> for Scope {
-    fn from(scope: &config::Scope) -> Self {
-        match scope.mode {
-            ScopeMode::Off => Self::default(),
-            ScopeMode::Global => Self { enabled: true, ..Self::default() },
-            ScopeMode::PerSession => Self {
-                enabled: true,
-                exclude_presets: scope.exclude_presets.clone(),
-                exclude_workspaces: scope.exclude_workspaces.clone(),
-                exclude_session_ids: scope.exclude_session_ids.clone(),
-            },
-        }
-    }
 }
 
 impl From<&JobView> for JobBrief {

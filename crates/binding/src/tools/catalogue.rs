@@ -3,7 +3,7 @@
 use laneway_core::{
     Error,
     api::*,
-    base::text::one_line,
+    base::{id::fingerprint, text::one_line},
     model::{Config, Lane, Product},
     rules::{Callers, access},
 };
@@ -85,7 +85,10 @@ pub(crate) fn catalogue(config: &Config, lanes: &[Lane]) -> Catalogue {
         (!own.is_empty())
             .then(|| tool(&product.tool, &describe(product, &own), parameters(), Submit::CALLERS))
     });
-    Catalogue { tools: delegates.chain(common_tools()).collect(), scope: (&config.scope).into() }
+    Catalogue {
+        tools: delegates.chain(common_tools()).collect(),
+        scope: fingerprint([format!("{:?}", config.scope)]),
+    }
 }
 
 pub(super) fn tool(name: &str, description: &str, parameters: Value, callers: Callers) -> Tool {

@@ -69,7 +69,7 @@ macro_rules! with_operations {
                 Diff, Check, Apply, Discard, Rebase, Undo,
                 SaveLane, RemoveLane, ListModels, Doctor,
                 DryRun, EditTier, ClearTiers, RetryTier, ProbeRoutes,
-                GetSessionSetup, GetNudge, RequestApproval, OptInSession,
+                IsInScope, GetSessionSetup, GetNudge, RequestApproval, OptInSession,
             ],
             [
                 GetJob, GetStoredJob, GetJobSummary, ListJobs, GetOverview, ListOpenJobs, Wait, WaitForQuestion,

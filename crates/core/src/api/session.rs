@@ -15,6 +15,8 @@ use crate::{
 operations! {
     /// Gives what a host needs to know before a session's next step.
     "briefing" GetSessionSetup {} -> SessionSetup, for ALL_SESSIONS;
+    /// Says whether the config's scope includes all of these sessions, so that they get the tools.
+    "isInScope" IsInScope { sessions: Vec<Session> } -> bool, for PERSON;
     /// Gives the text with which to wake a session whose turn has ended for this reason, if there is any.
     "nudge" GetNudge { nudge: Nudge } -> Option<String>, for ALL_SESSIONS;
     /// Decides on a session's request for something that `needs` more authority, and records the decision. `what` is
@@ -57,6 +59,9 @@ pub struct SessionStatus {
 pub struct SessionJobs {
     /// The session's role.
     pub role: Role,
+    /// Whether the config's scope includes the session.
+    #[serde(rename = "isInScope")]
+    pub is_in_scope: bool,
     /// A few of the session's jobs.
     pub jobs: Vec<JobView>,
     /// How many of the session's jobs are unfinished.

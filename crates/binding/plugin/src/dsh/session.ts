@@ -4,7 +4,6 @@ import { randomUUID } from 'node:crypto';
 
 import { CHILD_PREFIX } from '../protocol.ts';
 import type { Authority, SessionSetup, Caller, Ending, Tool } from '../protocol.ts';
-import type { Placement } from '../scope.ts';
 import type { Agent, Block, Context, Message, Outcome, SessionEvent } from './shapes.ts';
 import { eventsOf, sourceOf } from './versions.ts';
 
@@ -36,16 +35,17 @@ export class Session {
     this.#agent = agent;
   }
 
-  /** This session and those that it is a child of, root last. A fork has a parent too, but is no child. */
-  lineage(): Placement[] {
+  /** This session and those that it is a child of, root last, as the scope sees them. A fork has a parent too, but is no child. */
+  lineage(): Caller[] {
     const { cwd, origin, parentSession } = this.#agent.session.header;
     const preset = this.#context.get('agentPresets')?.composedPreset(this.#agent.ctx);
     const parent = origin === 'subagent' && parentSession && this.#context.agents.get(parentSession);
-    return [{ id: this.id, directory: cwd, preset }, ...(parent ? new Session(this.#context, parent).lineage() : [])];
+    const own = { session: this.id, workspace: cwd ?? '', preset: preset ?? null, hasParent: Boolean(parent) };
+    return [{ ...own, authority: 'read-only' }, ...(parent ? new Session(this.#context, parent).lineage() : [])];
   }
 
   rootId(): string {
-    return this.lineage().at(-1)?.id ?? this.id;
+    return this.lineage().at(-1)?.session ?? this.id;
   }
 
   /** Whether the session is one of Laneway's children. */

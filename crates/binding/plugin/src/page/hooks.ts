@@ -1,10 +1,10 @@
 import { useEffect, useRef, useState, type RefObject } from 'react';
 
-import type { ChildCards, JobPage, JobView, LadderView, LaneView, SessionView, Setup, Span, View } from '../protocol.ts';
+import type { ChildCards, JobPage, JobView, LadderView, LaneView, SessionJobs, Setup, Span, View } from '../protocol.ts';
 import { link, messageOf } from './link.ts';
 
 interface Views {
-  session: SessionView;
+  session: SessionJobs;
   lanes: LaneView[];
   jobs: JobPage;
   job: JobView;

@@ -3,8 +3,7 @@
 import { Pill } from '@deepseek-ai/dsh-client-ui-primitives';
 import type { ReactNode } from 'react';
 
-import type { Caller, SessionView } from '../protocol.ts';
-import { isInScope } from '../scope.ts';
+import type { Caller, SessionJobs } from '../protocol.ts';
 import { go, showConversation } from './drawer/position.ts';
 import type { SessionProps } from './dsh.ts';
 import { useView, useWork } from './hooks.ts';
@@ -96,7 +95,7 @@ function LanesIcon(): ReactNode {
 
 interface SessionState {
   caller: Caller;
-  view: SessionView | undefined;
+  view: SessionJobs | undefined;
   isIncluded: boolean;
 }
 
@@ -112,5 +111,5 @@ function useSessionState({ sessionId: id, useSessions }: SessionProps): SessionS
     hasParent,
   };
   const view = useView({ type: 'session', caller }).value;
-  return { caller, view, isIncluded: view !== undefined && isInScope(view.scope, { id, directory, preset }) };
+  return { caller, view, isIncluded: view?.isInScope === true };
 }
