@@ -29,6 +29,7 @@ export type Methods = {
   "clearTiers": { params: { id: string | null, switchOn: boolean, ownLadder: boolean, }, result: null },
   "retryTier": { params: { id: string, }, result: Probe },
   "probeRoutes": { params: { routes: Array<Route>, force: boolean, }, result: Array<Probe> },
+  "isInScope": { params: { sessions: Array<Caller>, }, result: boolean },
   "briefing": { params: Record<symbol, never>, result: SessionSetup },
   "nudge": { params: { nudge: Nudge, }, result: string | null },
   "approval": { params: { needs: Authority, what: string, }, result: Approval },
@@ -93,31 +94,13 @@ evidence: Array<Evidence>,
  */
 capture: CapturedFiles | null,
 /**
- * That, as a patch.
+ * The job's changes, as a patch.
  */
 diff: string, };
 
 export type AttemptEnding = "answered" | { "failed": Failure } | "canceled" | "gated";
 
 export type Authority = "read-only" | "workspace" | "full";
-
-export type SessionSetup = {
-/**
- * Which tools the session gets.
- */
-role: Role,
-/**
- * A section of the session's system prompt, which never changes.
- */
-charter: string | null,
-/**
- * The newest notes of the session's ledger, and whether reports are pending. Anyone may have written the notes.
- */
-digest: string | null,
-/**
- * What to tell the session instead of letting it ask the user.
- */
-refuseQuestions: string | null, };
 
 export type Caller = {
 /**
@@ -151,7 +134,7 @@ commit: string,
  */
 summary: string,
 /**
- * The first of those files, as `A new`, `M changed`, `D gone` or `R old -> new`.
+ * The first of the changed files, as `A new`, `M changed`, `D gone` or `R old -> new`.
  */
 files: Array<string>,
 /**
@@ -165,9 +148,9 @@ export type Catalogue = {
  */
 tools: Array<Tool>,
 /**
- * Which sessions get the tools.
+ * Changes with the config's scope, so that a host knows when to ask again which sessions that includes.
  */
-scope: Scope, };
+scope: string, };
 
 export type Change = {
 /**
@@ -183,27 +166,13 @@ commit: string,
  */
 summary: string,
 /**
- * The first of those files, as `A new`, `M changed`, `D gone` or `R old -> new`.
+ * The first of the changed files, as `A new`, `M changed`, `D gone` or `R old -> new`.
  */
 files: Array<string>,
 /**
  * The files in which a rebase's conflicts are left.
  */
 unresolved: Array<string>, };
-
-export type Charge = {
-/**
- * The model, with its speed where that is billed apart.
- */
-model: string,
-/**
- * Whether credits pay for it.
- */
-onCredits: boolean,
-/**
- * When that was read, if not with the rest of its reading.
- */
-readAt: Timestamp | null, };
 
 export type ChildCard = {
 /**
@@ -247,7 +216,7 @@ seq: number,
  */
 from: string,
 /**
- * The id of that child. A summary has none.
+ * The id of the child that the report is from or about. A summary has none.
  */
 child: LaneId | null,
 /**
@@ -281,7 +250,7 @@ id: JobId,
  */
 lane: LaneId,
 /**
- * That lane's product.
+ * The product that does the work, or `dsh` for a subagent.
  */
 worker: ProductId,
 /**
@@ -469,7 +438,7 @@ attempts: number,
  */
 pid: number | null,
 /**
- * How that worker exited, if it did.
+ * How the last worker exited, if it did.
  */
 exitCode: number | null,
 /**
@@ -515,7 +484,7 @@ available: boolean,
  */
 balance: number | null,
 /**
- * When that was read, if not with the rest of its reading.
+ * When this was read, if not with the rest of its reading.
  */
 readAt?: Timestamp | null, };
 
@@ -647,12 +616,6 @@ before: JobId | null,
  */
 limit: number, }>;
 
-export type SubagentOutcome = {
-/**
- * The turn, or null if the attempt has no prompt and was never begun.
- */
-turn: Turn | null, };
-
 export type JobBrief = {
 /**
  * The job's id.
@@ -685,7 +648,7 @@ id: JobId,
  */
 lane: LaneId,
 /**
- * That lane's product.
+ * The product that does the work, or `dsh` for a subagent.
  */
 worker: ProductId,
 /**
@@ -873,7 +836,7 @@ attempts: number,
  */
 pid: number | null,
 /**
- * How that worker exited, if it did.
+ * How the last worker exited, if it did.
  */
 exitCode: number | null,
 /**
@@ -904,6 +867,16 @@ effort: string | null,
  * A service tier, such as `fast`.
  */
 speed: string | null, };
+
+export type LadderContext = {
+/**
+ * A workspace. With none, the page means the common ladder.
+ */
+directory: string | null,
+/**
+ * The session that the page has open.
+ */
+session: string | null, };
 
 export type LadderView = {
 /**
@@ -959,11 +932,11 @@ queued: number,
  */
 lastJobId: JobId | null,
 /**
- * That job's thread.
+ * The last job's thread.
  */
 sessionId: string | null,
 /**
- * That job's directory.
+ * The last job's directory.
  */
 cwd: string | null,
 /**
@@ -1015,6 +988,20 @@ model: string,
  */
 effort: string | null, };
 
+export type ModelBilling = {
+/**
+ * The model, with its speed where that is billed apart.
+ */
+model: string,
+/**
+ * Whether credits pay for it.
+ */
+onCredits: boolean,
+/**
+ * When this was read, if not with the rest of its reading.
+ */
+readAt: Timestamp | null, };
+
 export type ModelList = {
 /**
  * The product.
@@ -1044,16 +1031,6 @@ effort: string | null,
 speed: string | null, };
 
 export type Nudge = "blocked" | "open-todos";
-
-export type LadderContext = {
-/**
- * A workspace. With none, the page means the common ladder.
- */
-directory: string | null,
-/**
- * The session that the page has open.
- */
-session: string | null, };
 
 export type Probe = {
 /**
@@ -1111,7 +1088,7 @@ product: ProductId,
  */
 path: string | null,
 /**
- * What that says its version is.
+ * What the program says its version is.
  */
 version: string | null,
 /**
@@ -1153,7 +1130,7 @@ credits: Credits,
 /**
  * Which models are billed to credits, however much of the plan is left.
  */
-charges?: Array<Charge>,
+charges?: Array<ModelBilling>,
 /**
  * The models of the job that it was read for. What is known of other models does not gate that job.
  */
@@ -1249,35 +1226,17 @@ needs: Array<string>, }>;
 
 export type RouteTarget = { "product": ProductId } | { "provider": string } | "parent";
 
-export type Scope = {
-/**
- * Whether any session gets the tools.
- */
-enabled: boolean,
-/**
- * The agent presets that are left out.
- */
-excludePresets: Array<string>,
-/**
- * The directories that are left out. Letter case, the direction of slashes and a trailing slash do not count.
- */
-excludeWorkspaces: Array<string>,
-/**
- * The ids of the sessions that are left out.
- */
-excludeSessionIds: Array<string>, };
-
 export type Sender = { "session": Caller } | { "page": LadderContext | null };
 
-export type SessionView = {
-/**
- * Which sessions have the tools.
- */
-scope: Scope,
+export type SessionJobs = {
 /**
  * The session's role.
  */
 role: Role,
+/**
+ * Whether the config's scope includes the session.
+ */
+isInScope: boolean,
 /**
  * A few of the session's jobs.
  */
@@ -1286,6 +1245,24 @@ jobs: Array<JobView>,
  * How many of the session's jobs are unfinished.
  */
 open: number, };
+
+export type SessionSetup = {
+/**
+ * Which tools the session gets.
+ */
+role: Role,
+/**
+ * A section of the session's system prompt, which never changes.
+ */
+charter: string | null,
+/**
+ * The newest notes of the session's ledger, and whether reports are pending. Anyone may have written the notes.
+ */
+digest: string | null,
+/**
+ * What to tell the session instead of letting it ask the user.
+ */
+refuseQuestions: string | null, };
 
 export type Setup = { configPath: string,
 /**
@@ -1346,6 +1323,12 @@ provider: string,
  * The subagent's preset, instead of its parent's.
  */
 preset: string | null, };
+
+export type SubagentOutcome = {
+/**
+ * The turn, or null if the attempt has no prompt and was never begun.
+ */
+turn: Turn | null, };
 
 export type Task = Partial<{
 /**
