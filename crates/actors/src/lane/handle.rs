@@ -52,7 +52,8 @@ impl LaneHandle {
 
     /// Adds a message to the running turn of `job`, once for each `id`.
     pub async fn steer(&self, job: &Job, id: &str, text: &str) -> Result<(), Error> {
-        self.ask(&job.address(), |reply| Message::Steer(job.id, id.into(), text.into(), reply)).await
+        let steer = |reply| Message::Steer { job: job.id, id: id.into(), text: text.into(), reply };
+        self.ask(&job.address(), steer).await
     }
 
     pub async fn save_child(&self, child: &Child) -> Result<(), Error> {

@@ -60,8 +60,12 @@ pub(crate) enum Message {
     Adopt(JobId, Reply<()>),
     Cancel(Vec<JobId>, Reply<()>),
     Approve(JobId, Vec<Consent>, Reply<()>),
-    /// Adds a text to the job's running turn. The id of the request comes first.
-    Steer(JobId, String, String, Reply<()>),
+    Steer {
+        job: JobId,
+        id: String,
+        text: String,
+        reply: Reply<()>,
+    },
     /// Replaces this child's record.
     SaveChild(Box<Child>, Reply<()>),
     /// The parent's request with this fingerprint has supplied context to a running job of this child.
@@ -153,7 +157,7 @@ impl Member for LaneActor {
                 self.queue.edit(job, |job| job.approve(&consents, now));
                 self.settle(batch, Some((reply, ()))).await?;
             }
-            Message::Steer(job, id, text, reply) => match (&self.attempt, self.queue.running()) {
+            Message::Steer { job, id, text, reply } => match (&self.attempt, self.queue.running()) {
                 (Some(attempt), Some(running)) if running.id == job => attempt.steer(id, text, reply),
                 _ => drop(reply.send(Err(not_running(job)))),
             },
