@@ -157,10 +157,8 @@ impl ConfigFile {
     }
 
     fn unusable(&self, rule: impl Into<String>) -> ConfigError {
-        ConfigError {
-            path: self.path.clone(),
-            mistakes: vec![Mistake { path: String::new(), rule: rule.into() }],
-        }
+        let mistakes = vec![Mistake { path: String::new(), rule: rule.into() }];
+        ConfigError { path: self.path.clone(), mistakes }
     }
 }
 

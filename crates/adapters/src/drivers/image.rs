@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use laneway_core::{Failure, FailureKind};
+use laneway_core::{Failure, FailureKind, model::Turn};
 
 pub(super) struct Image {
     pub media_type: &'static str,
@@ -11,7 +11,11 @@ pub(super) struct Image {
 }
 
 impl Image {
-    pub fn read(path: &Path) -> Result<Self, Failure> {
+    pub fn attached_to(turn: &Turn) -> Result<Vec<Self>, Failure> {
+        turn.options.images.iter().map(|path| Self::read(path)).collect()
+    }
+
+    fn read(path: &Path) -> Result<Self, Failure> {
         let unusable =
             |why: &str| Failure::new(FailureKind::Error, format!("cannot attach {}: {why}", path.display()));
         let bytes = fs::read(path).map_err(|error| unusable(&error.to_string()))?;

@@ -43,6 +43,8 @@ use laneway_core::{
     view::Model,
 };
 
+#[cfg(feature = "legacy")]
+pub(crate) use self::process::well_formed;
 use self::registry::BuiltIn;
 pub use self::{
     locate::program as locate_program,

@@ -52,12 +52,11 @@ impl ImportPlan<'_> {
         // As a tag of its own, an expression stays apart from the strings, and no setting accepts it.
         let patch = serde_norway::from_str::<serde_norway::Value>(&text.replace("!!js", "!js"));
         let patch = match patch.map(serde_json::to_value) {
-            Ok(Ok(patch)) => {
-                self.record::<Option<Vec<Value>>>(file, "the patch", patch).flatten().unwrap_or_default()
-            }
+            Ok(Ok(patch)) => patch,
             Ok(Err(error)) => return self.problem(file, format!("it is not valid YAML: {error}")),
             Err(error) => return self.problem(file, format!("it is not valid YAML: {error}")),
         };
+        let patch = self.record::<Option<Vec<Value>>>(file, "the patch", patch).flatten().unwrap_or_default();
         let rows =
             patch.iter().flat_map(|entry| entry["insert"].as_array().into_iter().flatten().chain([entry]));
         let is_ladders = |row: &&Value| {

@@ -1,7 +1,6 @@
 //! From files to typed records. What cannot be used is reported, and costs no more than itself.
 
 use std::{
-    borrow::Cow,
     fs, io,
     path::{Path, PathBuf},
 };
@@ -11,7 +10,7 @@ use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use super::ImportPlan;
-use crate::config::SYNTAX;
+use crate::{config::SYNTAX, drivers::well_formed};
 
 const FILE_BYTES: u64 = 256 << 20;
 
@@ -45,7 +44,7 @@ impl ImportPlan<'_> {
 
     /// A file that holds one JSON object.
     pub(super) fn json<T: DeserializeOwned>(&mut self, file: &Path) -> Result<T, Unread> {
-        match jsonc_parser::parse_to_serde_value(&well_formed(&self.text(file)?), &SYNTAX) {
+        match jsonc_parser::parse_to_serde_value(&well_formed(self.text(file)?), &SYNTAX) {
             Ok(value @ Value::Object(_)) => typed(value).map_err(|error| self.unusable(file, error)),
             Ok(_) => Err(self.unusable(file, "it must hold a JSON object")),
             Err(error) => Err(self.unusable(file, format!("it is not valid JSON: {error}"))),
@@ -62,7 +61,8 @@ impl ImportPlan<'_> {
             let not_json = |error: serde_json::Error| {
                 format!("it is not one JSON object, from column {}", error.column())
             };
-            let value = line.and_then(|line| serde_json::from_str(&well_formed(line)).map_err(not_json));
+            let value =
+                line.and_then(|line| serde_json::from_str(&well_formed(line.into())).map_err(not_json));
             value.and_then(typed).map_err(|error| self.problem(file, format!("line {number}: {error}"))).ok()
         };
         Ok(lines.filter_map(record).collect())
@@ -135,22 +135,6 @@ pub(super) fn without_nulls(mut object: Value) -> Value {
     object
 }
 
-/// Both plugins cut text by UTF-16 units, which leaves half an emoji behind as an escape that Rust refuses.
-fn well_formed(json: &str) -> Cow<'_, str> {
-    let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let (mut repaired, mut from) = (Cow::Borrowed(json), 0);
-    while let Some(gap) = json.as_bytes().get(from..).and_then(|rest| memchr::memchr(b'\\', rest)) {
-        let at = from + gap;
-        from = at + 2;
-        match (unit(at), unit(at + 6)) {
-            (Some(0xd800..0xdc00), Some(0xdc00..0xe000)) => from = at + 12,
-            (Some(0xd800..0xe000), _) => repaired.to_mut().replace_range(at..at + 6, "\\ufffd"),
-            _ => {}
-        }
-    }
-    repaired
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -162,7 +146,7 @@ mod tests {
         )) {
             let escape = |unit: &u16| if *unit == 0x5c { r"\\".into() } else { format!("\\u{unit:04x}") };
             let json = format!("\"{}\"", units.iter().map(escape).collect::<String>());
-            let read: String = serde_json::from_str(&well_formed(&json)).unwrap();
+            let read: String = serde_json::from_str(&well_formed(json)).unwrap();
             assert_eq!(read, String::from_utf16_lossy(&units));
         }
     }

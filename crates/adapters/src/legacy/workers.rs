@@ -115,12 +115,11 @@ impl ImportPlan<'_> {
                 continue;
             }
             for (field, value) in self.members(file, &key, value) {
+                let keys = [key.as_str(), &field];
                 match value.as_array() {
                     // A session that either config excludes stays excluded.
-                    Some(items) => {
-                        items.iter().for_each(|item| self.offer_item(file, &[&key, &field], None, item))
-                    }
-                    None => self.offer(file, &[&key, &field], &value),
+                    Some(items) => items.iter().for_each(|item| self.offer_item(file, &keys, None, item)),
+                    None => self.offer(file, &keys, &value),
                 }
             }
         }

@@ -68,11 +68,10 @@ fn described(name: &str, node: &Node, others: &[Product]) -> Option<Product> {
     check_tool(&node.get("tool"), &product.tool, others);
     let described = drivers::describe(&node, product.clone());
     let mistakes = mistakes.into_inner();
-    Some(if mistakes.is_empty() {
-        described
-    } else {
-        Product { protocol: Protocol::skipped(&mistakes), authority: described.authority, ..product }
-    })
+    if mistakes.is_empty() {
+        return Some(described);
+    }
+    Some(Product { protocol: Protocol::skipped(&mistakes), authority: described.authority, ..product })
 }
 
 fn check_tool(node: &Node, tool: &str, others: &[Product]) {
@@ -82,12 +81,10 @@ fn check_tool(node: &Node, tool: &str, others: &[Product]) {
     let well_formed = (2..=31).contains(&name.len())
         && name.starts_with(|c: char| c.is_ascii_lowercase())
         && name.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'_');
+    let is_own = OWN_TOOLS.contains(&tool) || tool.starts_with("supa_");
     if !well_formed {
         node.mistake("must be 2 to 31 lower-case letters, digits or `_`, starting with a letter");
-    } else if OWN_TOOLS.contains(&tool)
-        || tool.starts_with("supa_")
-        || others.iter().any(|it| it.tool == tool)
-    {
+    } else if is_own || others.iter().any(|it| it.tool == tool) {
         node.mistake(format!("`{tool}` is already a tool; choose another name"));
     }
 }

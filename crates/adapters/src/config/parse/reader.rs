@@ -10,7 +10,7 @@ pub(super) type Mistakes = RefCell<Vec<Mistake>>;
 
 /// A place in the config. Its getters give `None` when it is absent or null, and when it is wrong.
 pub(crate) struct Node<'a> {
-    value: &'a Value,
+    pub value: &'a Value,
     path: String,
     mistakes: &'a Mistakes,
 }
@@ -23,10 +23,6 @@ impl<'a> Node<'a> {
     /// This place again, with its mistakes collected apart.
     pub fn reporting_to(&self, mistakes: &'a Mistakes) -> Self {
         Node { value: self.value, path: self.path.clone(), mistakes }
-    }
-
-    pub fn json(&self) -> &'a Value {
-        self.value
     }
 
     pub fn is_set(&self) -> bool {

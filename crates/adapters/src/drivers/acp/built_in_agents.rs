@@ -3,6 +3,7 @@
 use laneway_core::model::{Bin, Product, Protocol};
 use serde_json::json;
 
+use super::agent::StatusTextKind::{Chatter, Compacted, DoubtfulFailure, Failure, Hiccup, Retry};
 use super::agent::{Agent, Home, KnownAgent, Project, Setup, StatusTextKind};
 use crate::drivers::words;
 
@@ -24,21 +25,16 @@ pub fn built_in(protocol: Protocol) -> Vec<Product> {
 }
 
 fn gemini() -> Agent {
+    let settings = ".env .gemini/.env .gemini/settings.json .gemini/agents .gemini/policies";
     Agent {
         full: args("--yolo"),
         asking: mode("default"),
         unconfined: Some(Setup::default()),
-        project: project(
-            KnownAgent::Gemini,
-            ".env .gemini/.env .gemini/settings.json .gemini/agents .gemini/policies",
-        ),
+        project: project(KnownAgent::Gemini, settings),
         homes: vec![home("GEMINI_CLI_HOME", "~", ".gemini/tmp/ .gemini/history/", ".gemini/projects.json")],
         login: Some("gemini".into()),
         key: Some("GEMINI_API_KEY".into()),
-        notices: notices([
-            ("[Retry ", StatusTextKind::Retry),
-            ("_[Stream interrupted.", StatusTextKind::Chatter),
-        ]),
+        notices: notices([("[Retry ", Retry), ("_[Stream interrupted.", Chatter)]),
         attach: Some(("--resume".into(), "GEMINI_CLI_HOME".into())),
         ..Agent::new(npm("gemini", "@google/gemini-cli"), args("--acp --include-directories {jobs}"))
     }
@@ -48,20 +44,14 @@ fn qwen() -> Agent {
     // A schedule and a thread's title would each ask the model something after the job has ended.
     let variables = [("QWEN_CODE_DISABLE_CRON", "1"), ("QWEN_DISABLE_AUTO_TITLE", "1")];
     let base = Setup { args: words("--acp"), ..env(&variables) };
+    let settings = ".qwen/settings.json .qwen/.env .qwen/agents .qwen/skills .agents/skills .mcp.json";
+    let shared = "projects/ tmp/ file-history/ usage_record.jsonl";
     Agent {
         full: args("--yolo"),
         asking: mode("default"),
         unconfined: Some(Setup::default()),
-        project: project(
-            KnownAgent::Qwen,
-            ".qwen/settings.json .qwen/.env .qwen/agents .qwen/skills .agents/skills .mcp.json",
-        ),
-        homes: vec![home(
-            "QWEN_HOME",
-            "~/.qwen",
-            "projects/ tmp/ file-history/ usage_record.jsonl",
-            "extensions extension-store sessions",
-        )],
+        project: project(KnownAgent::Qwen, settings),
+        homes: vec![home("QWEN_HOME", "~/.qwen", shared, "extensions extension-store sessions")],
         login: Some("qwen".into()),
         key: Some("OPENAI_API_KEY".into()),
         attach: Some(("--resume".into(), "QWEN_HOME".into())),
@@ -72,17 +62,15 @@ fn qwen() -> Agent {
 fn opencode() -> Agent {
     // It also serves HTTP on loopback, where a confined worker could otherwise order an unconfined one about.
     let base = Setup { args: words("acp"), ..env(&[("OPENCODE_SERVER_PASSWORD", "{secret}")]) };
+    let settings = "opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc .opencode/agent .opencode/agents \
+        .opencode/command .opencode/commands .opencode/plugin .opencode/plugins .opencode/skill .opencode/skills \
+        .opencode/tool .opencode/tools";
+    let state =
+        "~/.local/share/opencode $XDG_DATA_HOME/opencode ~/.local/state/opencode $XDG_STATE_HOME/opencode";
     Agent {
         unconfined: Some(env(&[("OPENCODE_PERMISSION", r#"{"edit":"ask","bash":"ask"}"#)])),
-        project: project(
-            KnownAgent::Opencode,
-            "opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc .opencode/agent .opencode/agents \
-             .opencode/command .opencode/commands .opencode/plugin .opencode/plugins .opencode/skill .opencode/skills \
-             .opencode/tool .opencode/tools",
-        ),
-        state: words(
-            "~/.local/share/opencode $XDG_DATA_HOME/opencode ~/.local/state/opencode $XDG_STATE_HOME/opencode",
-        ),
+        project: project(KnownAgent::Opencode, settings),
+        state: words(state),
         homes: vec![
             home("XDG_CONFIG_HOME", "~/.config", "", "opencode"),
             home("XDG_CACHE_HOME", "~/.cache", "", "opencode/bin"),
@@ -94,12 +82,10 @@ fn opencode() -> Agent {
 }
 
 fn copilot() -> Agent {
+    let always_obeyed = words(".github/hooks .github/copilot .github/lsp.json");
     Agent {
         full: args("--allow-all"),
-        project: Project {
-            always_obeyed: words(".github/hooks .github/copilot .github/lsp.json"),
-            ..project(KnownAgent::Copilot, ".mcp.json .github/mcp.json")
-        },
+        project: Project { always_obeyed, ..project(KnownAgent::Copilot, ".mcp.json .github/mcp.json") },
         unconfined: Some(Setup::default()),
         homes: vec![
             home("COPILOT_HOME", "~/.copilot", "session-state/ logs/", ""),
@@ -109,10 +95,10 @@ fn copilot() -> Agent {
         login: Some("copilot login".into()),
         key: Some("COPILOT_GITHUB_TOKEN".into()),
         notices: notices([
-            ("Info: Operation cancelled by user", StatusTextKind::Chatter),
-            ("Info: Request failed due to", StatusTextKind::Hiccup),
-            ("Error: No response was returned. Send", StatusTextKind::Failure),
-            ("Error: ", StatusTextKind::DoubtfulFailure),
+            ("Info: Operation cancelled by user", Chatter),
+            ("Info: Request failed due to", Hiccup),
+            ("Error: No response was returned. Send", Failure),
+            ("Error: ", DoubtfulFailure),
         ]),
         running_totals: true,
         mcp_flag: Some("--additional-mcp-config".into()),
@@ -125,23 +111,20 @@ fn kimi() -> Agent {
     // It would give up on a question to the job's owner after a minute, and a schedule would outlast the job.
     let variables = [("KIMI_MCP_TOOL_TIMEOUT_MS", "3600000"), ("KIMI_DISABLE_CRON", "1")];
     let base = Setup { args: words("acp"), ..env(&variables) };
+    let shared = "sessions/ database/ locks/ logs/ file-history/ credentials oauth";
+    let own = "session_index.jsonl projects.json workspace-trust";
     Agent {
         project: project(KnownAgent::Kimi, ".mcp.json .kimi-code/mcp.json .kimi-code/local.toml"),
         full: mode("auto"),
         asking: mode("default"),
         unconfined: Some(Setup::default()),
-        homes: vec![home(
-            "KIMI_CODE_HOME",
-            "~/.kimi-code",
-            "sessions/ database/ locks/ logs/ file-history/ credentials oauth",
-            "session_index.jsonl projects.json workspace-trust",
-        )],
+        homes: vec![home("KIMI_CODE_HOME", "~/.kimi-code", shared, own)],
         login: Some("kimi login".into()),
         key: Some("KIMI_MODEL_API_KEY".into()),
         notices: notices([
-            ("Model request failed; retrying (", StatusTextKind::Retry),
-            ("Compacting conversation context…", StatusTextKind::Chatter),
-            ("Compaction completed.\n", StatusTextKind::Compacted),
+            ("Model request failed; retrying (", Retry),
+            ("Compacting conversation context…", Chatter),
+            ("Compaction completed.\n", Compacted),
         ]),
         attach: Some(("--session".into(), "KIMI_CODE_HOME".into())),
         ..Agent::new(npm("kimi", "@moonshot-ai/kimi-code"), base)
@@ -164,8 +147,8 @@ fn goose() -> Agent {
         ],
         login: Some("goose configure".into()),
         notices: notices([
-            ("Ran into this error: ", StatusTextKind::Failure),
-            ("The model returned an empty response. Please resend", StatusTextKind::Failure),
+            ("Ran into this error: ", Failure),
+            ("The model returned an empty response. Please resend", Failure),
         ]),
         attach: Some(("session --resume --session-id".into(), "XDG_DATA_HOME".into())),
         ..Agent::new(npm("goose", "@aaif/goose-acp"), args("acp"))
@@ -174,12 +157,10 @@ fn goose() -> Agent {
 
 /// From its documentation alone. It edits without asking.
 fn cursor() -> Agent {
+    let always_obeyed = words(".cursor/hooks.json .cursor/mcp.json");
     Agent {
         full: args("--force"),
-        project: Project {
-            always_obeyed: words(".cursor/hooks.json .cursor/mcp.json"),
-            ..Project::default()
-        },
+        project: Project { always_obeyed, ..Project::default() },
         homes: vec![home("CURSOR_CONFIG_DIR", "~/.cursor", "chats/ acp-sessions/", "")],
         state: words("~/.cursor/projects"),
         login: Some("cursor-agent login".into()),
@@ -197,10 +178,8 @@ fn args(text: &str) -> Setup {
 }
 
 fn env(variables: &[(&str, &str)]) -> Setup {
-    Setup {
-        env: variables.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
-        ..Setup::default()
-    }
+    let env = variables.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+    Setup { env, ..Setup::default() }
 }
 
 fn mode(id: &str) -> Setup {

@@ -41,23 +41,12 @@ pub const DRIVER: BuiltIn = BuiltIn {
 /// Where aider's threads are: one of its chat histories for each.
 const THREADS: &str = "~/.aider/laneway";
 /// These keep aider from decorating its output, and from doing anything but the task.
-const FLAGS: [&str; 12] = [
-    "--no-pretty",
-    "--no-stream",
-    "--no-fancy-input",
-    "--no-show-model-warnings",
-    "--no-show-release-notes",
-    "--no-detect-urls",
-    "--no-check-update",
-    "--no-analytics",
-    "--no-auto-commits",
-    "--no-dirty-commits",
-    "--no-gitignore",
-    "--restore-chat-history",
-];
+const FLAGS: &str = "--no-pretty --no-stream --no-fancy-input --no-show-model-warnings --no-show-release-notes \
+    --no-detect-urls --no-check-update --no-analytics --no-auto-commits --no-dirty-commits --no-gitignore \
+    --restore-chat-history";
 /// These beat the settings with which a repository's `.aider.conf.yml` or `.env` would name a command to run.
-const NO_COMMANDS: [&str; 6] =
-    ["--no-auto-test", "--no-auto-lint", "--no-notifications", "--load=", "--test-cmd=", "--lint-cmd=true"];
+const NO_COMMANDS: &str =
+    "--no-auto-test --no-auto-lint --no-notifications --load= --test-cmd= --lint-cmd=true";
 const MENTIONED_FILES: usize = 20;
 const MENTIONED_FILE_BYTES: u64 = 256 * 1024;
 
@@ -83,7 +72,7 @@ impl Program for Aider {
         let configs = Configs::read(&turn.cwd, &launch.env);
         let mut args = arguments(&call, &configs, &history, log.path());
         if !(configs.name_a_command() && trust::is_trusted(launch, link, |_| false)) {
-            args.extend(NO_COMMANDS.map(str::to_owned));
+            args.extend(words(NO_COMMANDS));
         }
         let mut process = call.spawn(args, &environment(&launch.env), "")?;
         link.emit(Event::Thread { id });
@@ -130,7 +119,7 @@ impl Driver for Aider {
     /// aider knows thousands, so those of the providers whose keys it gets come first.
     async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
         let nowhere = if cfg!(windows) { "nul" } else { "/dev/null" };
-        let args = [&FLAGS[..], &["--no-git", "--chat-history-file", nowhere, "--list-models", "/"]].concat();
+        let args = words(&format!("{FLAGS} --no-git --chat-history-file {nowhere} --list-models /"));
         let listing = ProgramQuery::new(query)?.stdout(&args).await?;
         let mut models = named_models(listing.lines().filter_map(|line| line.strip_prefix("- ")));
         models.sort_by_cached_key(|model| {
@@ -143,7 +132,7 @@ impl Driver for Aider {
 
 fn arguments(call: &Call<'_>, configs: &Configs, history: &Path, log: &Path) -> Vec<String> {
     let Call { launch, turn, .. } = call;
-    let mut args = Vec::from(FLAGS.map(str::to_owned));
+    let mut args = words(FLAGS);
     let mut files = vec![
         ("message-file", turn.prompt_file.clone()),
         ("chat-history-file", history.to_owned()),

@@ -126,12 +126,8 @@ impl Summary {
             link.emit(Event::Denied { tool: action, target: display_name });
         }
         if let Some(Tokens { input_tokens, cached_input_tokens, output_tokens }) = self.usage {
-            link.emit(Event::Usage(Usage {
-                input_tokens,
-                cached_input_tokens,
-                output_tokens,
-                cost_usd: None,
-            }));
+            let usage = Usage { input_tokens, cached_input_tokens, output_tokens, cost_usd: None };
+            link.emit(Event::Usage(usage));
         }
     }
 

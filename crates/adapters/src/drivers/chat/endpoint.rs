@@ -40,11 +40,11 @@ pub enum Key {
 pub(super) fn endpoint(product: &Node) -> Endpoint {
     let node = product.only(&["enabled", "label", "tool", "api"]).get("api");
     node.only(&["baseUrl", "keyEnv", "keyFile", "model", "system", "historyBytes", "body"]);
-    let field = |(name, value): (&str, Node)| {
+    let field = |(name, field): (&str, Node)| {
         if OWN_FIELDS.contains(&name) {
-            value.mistake("is Laneway's to set; remove it");
+            field.mistake("is Laneway's to set; remove it");
         }
-        (name.to_owned(), value.json().clone())
+        (name.to_owned(), field.value.clone())
     };
     Endpoint {
         base_url: base_url(node.get("baseUrl").required()),

@@ -48,19 +48,12 @@ impl Driver for Chat {
     }
 
     fn traits(&self, product: &Product) -> Traits {
-        let (login_variable, key_file) = match settings_of(product) {
-            Ok(Endpoint { key: Some(Key::Variable(name)), .. }) => (Some(name), None),
-            Ok(Endpoint { key: Some(Key::File(path)), .. }) => (None, Some(path)),
-            _ => (None, None),
-        };
         let attach = Attach::Refused("its lane is an API, which has no terminal program".into());
-        Traits {
-            attach,
-            needs_history: true,
-            has_tools: false,
-            login_variable,
-            key_file,
-            ..Traits::default()
+        let traits = Traits { attach, needs_history: true, has_tools: false, ..Traits::default() };
+        match settings_of::<Endpoint>(product).ok().and_then(|endpoint| endpoint.key) {
+            Some(Key::Variable(name)) => Traits { login_variable: Some(name), ..traits },
+            Some(Key::File(path)) => Traits { key_file: Some(path), ..traits },
+            None => traits,
         }
     }
 

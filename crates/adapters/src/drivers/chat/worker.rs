@@ -31,8 +31,7 @@ impl ChatWorker {
     async fn run_turn(&mut self, turn: &Turn, link: &dyn Link, reply: &mut Reply) -> Result<(), Failure> {
         let client = self.client()?;
         let model = self.model(turn)?.clone();
-        let images =
-            turn.options.images.iter().map(|path| Image::read(path)).collect::<Result<Vec<_>, _>>()?;
+        let images = Image::attached_to(turn)?;
         let mut room = self.room.as_ref().filter(|(known, _)| *known == model).map(|(_, room)| *room);
         loop {
             let budget = room.map_or(usize::MAX, |room| room.saturating_sub(turn.prompt.len()));

@@ -197,7 +197,8 @@ pub struct TurnResult {
     api_error: Option<String>,
     api_error_status: Option<u16>,
     /// The other totals on this line are cumulative, or leave out compaction.
-    model_usage_since_last_result: BTreeMap<String, Tokens>,
+    #[serde(rename = "model_usage_since_last_result")]
+    pub usage: BTreeMap<String, Tokens>,
 }
 
 /// What earlier lines said about a failure that the result only hints at.
@@ -210,10 +211,6 @@ pub struct Cause {
 }
 
 impl TurnResult {
-    pub fn usage(&self) -> impl Iterator<Item = Usage> {
-        self.model_usage_since_last_result.values().copied().map(Usage::from)
-    }
-
     pub fn lacks_sandbox(&self) -> bool {
         self.startup_failure_reason.as_deref() == Some("sandbox_required_unavailable")
     }

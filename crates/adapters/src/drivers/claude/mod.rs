@@ -53,16 +53,8 @@ pub const DRIVER: BuiltIn = BuiltIn {
 };
 
 const LOGIN_VARIABLE: &str = "CLAUDE_CODE_OAUTH_TOKEN";
-const BASE_ARGS: [&str; 8] = [
-    "-p",
-    "--input-format",
-    "stream-json",
-    "--output-format",
-    "stream-json",
-    "--verbose",
-    "--permission-prompt-tool",
-    "stdio",
-];
+const BASE_ARGS: &str =
+    "-p --input-format stream-json --output-format stream-json --verbose --permission-prompt-tool stdio";
 
 /// What a worker's environment has, unless the user says otherwise.
 const DEFAULT_ENV: [(&str, &str); 3] = [
@@ -216,7 +208,7 @@ impl WarmProtocol for Claude {
 
     fn begin<'a>(&'a mut self, turn: &'a Turn, io: &mut TurnIo) -> Result<impl TurnProtocol + 'a, Failure> {
         self.warnings.iter().for_each(|warning| io.warn(warning));
-        let images = turn.options.images.iter().map(|path| image_block(path)).collect::<Result<_, _>>()?;
+        let images = Image::attached_to(turn)?.into_iter().map(image_block).collect();
         let mut protocol = ClaudeTurn::new(self, turn);
         protocol.say(&turn.prompt, images, io);
         Ok(protocol)
@@ -250,7 +242,7 @@ async fn spawn(
     } else if policy.shell == Shell::Sandboxed {
         env.0.extend(toolchains::OFFLINE.map(|(name, value)| (name.into(), value.into())));
     }
-    let mut args = BASE_ARGS.map(String::from).to_vec();
+    let mut args = words(BASE_ARGS);
     let mut flag = |name: &str, value: &str| args.extend([name.to_owned(), value.to_owned()]);
     flag(if turn.thread.is_some() { "--resume" } else { "--session-id" }, thread);
 
@@ -354,15 +346,14 @@ fn advice(product: &Product) -> String {
     sign_in_advice(product, "claude auth login", "ANTHROPIC_API_KEY")
 }
 
-fn image_block(path: &Path) -> Result<Value, Failure> {
-    let Image { media_type, base64 } = Image::read(path)?;
-    Ok(json!({ "type": "image", "source": { "type": "base64", "media_type": media_type, "data": base64 } }))
+fn image_block(Image { media_type, base64 }: Image) -> Value {
+    json!({ "type": "image", "source": { "type": "base64", "media_type": media_type, "data": base64 } })
 }
 
 /// Starts a process for one request. It gets no turn, and so needs none of the user's hooks and servers.
 async fn ask(probe: &ProgramQuery<'_>, mut settings: Value, subtype: &str) -> Result<Reply, Failure> {
     settings["disableAllHooks"] = true.into();
-    let bare = ["--setting-sources", "user", "--strict-mcp-config", "--no-session-persistence"];
-    let process = probe.spawn(&[&BASE_ARGS[..], &bare, &["--settings", &settings.to_string()]].concat())?;
+    let bare = words("--setting-sources user --strict-mcp-config --no-session-persistence --settings");
+    let process = probe.spawn(&[words(BASE_ARGS), bare, vec![settings.to_string()]].concat())?;
     probe.in_time(request(&mut Wire::new(process), json!({ "subtype": subtype }))).await
 }

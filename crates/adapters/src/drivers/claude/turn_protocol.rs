@@ -236,7 +236,7 @@ impl<'a> ClaudeTurn<'a> {
     }
 
     fn on_result(&mut self, result: TurnResult, io: &mut TurnIo) {
-        result.usage().for_each(|usage| io.emit(Event::Usage(usage)));
+        result.usage.values().for_each(|&tokens| io.emit(Event::Usage(tokens.into())));
         result.permission_denials.iter().for_each(|call| self.report_denial(call, io));
         self.uncounted.clear();
         self.tasks.is_in_turn = false;

@@ -65,15 +65,9 @@ impl Limits {
         let model = name.filter(|_| !self.is_plans()).map(|name| name.to_lowercase());
         let window = |(share, usual_minutes): (Option<WindowUsage>, u64)| {
             let WindowUsage { used_percent, window_minutes, resets_at } = share?;
-            let minutes = window_minutes.unwrap_or(usual_minutes);
+            let (minutes, model) = (window_minutes.unwrap_or(usual_minutes), model.clone());
             let resets_at = resets_at.map(Timestamp::from_seconds);
-            Some(Window {
-                minutes,
-                used_percent: used_percent?,
-                resets_at,
-                model: model.clone(),
-                read_at: None,
-            })
+            Some(Window { minutes, used_percent: used_percent?, resets_at, model, read_at: None })
         };
         let shares = [(self.primary, 5 * 60), (self.secondary, 7 * 24 * 60)];
         let windows = shares.into_iter().filter_map(window).collect();

@@ -40,21 +40,20 @@ pub fn confine(
     let mut profile =
         json!({ "extends": built_in_profile(start.launch.authority), "filesystem": users_denials(config) });
     let mut variables = Vec::new();
+    let owned = |(name, value): (_, &str)| (name, value.to_owned());
     match start.launch.authority {
         Authority::Full => {
             params["sandbox"] = "danger-full-access".into();
             return Ok(());
         }
-        Authority::ReadOnly => {
-            variables.extend(toolchains::OFFLINE.map(|(name, value)| (name, value.to_owned())));
-        }
+        Authority::ReadOnly => variables.extend(toolchains::OFFLINE.map(owned)),
         Authority::Workspace => {
             add_paths(&mut profile["filesystem"], start, config);
             profile["network"] = json!({ "enabled": true, "allow_local_binding": true });
             if !has_open_network(&opening.own) || !has_open_network(config) {
                 params["config"]["features.network_proxy"] = true.into();
                 profile["network"]["domains"] = domains(start, opening).into();
-                variables.extend(NO_TELEMETRY.map(|(name, value)| (name, value.to_owned())));
+                variables.extend(NO_TELEMETRY.map(owned));
                 variables.extend(start_files(start, files)?);
             }
         }

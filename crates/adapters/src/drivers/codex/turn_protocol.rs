@@ -156,6 +156,8 @@ impl<'a> CodexTurn<'a> {
 
     fn read(&mut self, line: &str, io: &mut TurnIo) -> serde_json::Result<()> {
         let message: Envelope<'_> = serde_json::from_str(line)?;
+        let is_delta =
+            |method: &str| method.starts_with("item/") && method.to_ascii_lowercase().ends_with("delta");
         match (message.method.as_deref(), &message.id) {
             (Some("item/tool/requestUserInput"), Some(id)) => {
                 let Params { questions, .. } = parse(message.params).unwrap_or_default();
@@ -167,17 +169,9 @@ impl<'a> CodexTurn<'a> {
                 let at = message.emitted_at_ms.map_or_else(crate::now, Timestamp);
                 self.on_notification(method, parse(message.params)?, at, io);
             }
-            (Some(method), None)
-                if method.starts_with("item/") && method.to_ascii_lowercase().ends_with("delta") =>
-            {
-                self.retries.remove(&self.codex.thread);
-            }
+            (Some(method), None) if is_delta(method) => drop(self.retries.remove(&self.codex.thread)),
             _ if QuotaReader::is_reply(&message) => self.codex.plan.hear_reply(&message, io),
-            (None, Some(id)) => {
-                if let Some(awaited) = id.as_u64().and_then(|id| self.awaited.remove(&id)) {
-                    self.on_reply(awaited, &message, io);
-                }
-            }
+            (None, Some(id)) => self.on_reply(id, &message, io),
             _ => {}
         }
         Ok(())
@@ -192,7 +186,8 @@ impl<'a> CodexTurn<'a> {
         }
     }
 
-    fn on_reply(&mut self, awaited: Awaited, reply: &Envelope<'_>, io: &mut TurnIo) {
+    fn on_reply(&mut self, id: &Value, reply: &Envelope<'_>, io: &mut TurnIo) {
+        let Some(awaited) = id.as_u64().and_then(|id| self.awaited.remove(&id)) else { return };
         let result: Params<'_> = parse(reply.result).unwrap_or_default();
         match (awaited, &reply.error, result.turn) {
             (Awaited::Turn, None, Some(turn)) => drop(self.adopt(&turn.id, &self.codex.thread.clone())),

@@ -16,6 +16,8 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
+#[cfg(feature = "legacy")]
+pub(crate) use self::lines::well_formed;
 pub(super) use self::{
     clip::{ClippedText, warn_if_cut},
     exit::Exit,

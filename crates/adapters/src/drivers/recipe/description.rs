@@ -164,7 +164,7 @@ pub(super) fn recipe(node: &Node) -> Recipe {
 }
 
 fn state(node: &Node) -> Vec<String> {
-    let paths = if node.json().is_array() { node.words() } else { node.text().into_iter().collect() };
+    let paths = if node.value.is_array() { node.words() } else { node.text().into_iter().collect() };
     let is_anchored =
         |path: &String| path.starts_with(['~', '$', '%', '/', '\\']) || path.get(1..2) == Some(":");
     if !paths.iter().all(is_anchored) {

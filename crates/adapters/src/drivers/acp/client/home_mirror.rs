@@ -19,32 +19,27 @@ pub fn build(home: &Home, real: &Path, mirror: &Path) -> io::Result<Vec<PathBuf>
         fs::create_dir_all(real.join(directory))?;
     }
 
-    let is_open = |relative: &Path| {
-        let holds = |path: &str| Path::new(path).parent().is_some_and(|it| it.starts_with(relative));
-        home.own.iter().any(|path| relative == Path::new(path) || holds(path))
+    let is_open = |inner: &Path| {
+        let holds = |path: &str| Path::new(path).parent().is_some_and(|it| it.starts_with(inner));
+        home.own.iter().any(|path| inner == Path::new(path) || holds(path))
             || home.shared.iter().any(|it| holds(it))
     };
     link_entries(real, mirror, Path::new(""), &is_open)?;
     Ok(home.shared.iter().map(|path| real.join(path)).filter(|path| path.exists()).collect())
 }
 
-fn link_entries(
-    real: &Path,
-    mirror: &Path,
-    relative: &Path,
-    is_open: &impl Fn(&Path) -> bool,
-) -> io::Result<()> {
-    fs::create_dir_all(mirror.join(relative))?;
-    for entry in entries(&real.join(relative)) {
-        let relative = relative.join(entry.file_name().unwrap_or_default());
-        if is_open(&relative) && entry.is_dir() {
-            link_entries(real, mirror, &relative, is_open)?;
-        } else if entry.metadata().is_ok_and(|it| it.is_file() && (is_open(&relative) || it.len() == 0)) {
+fn link_entries(real: &Path, mirror: &Path, inner: &Path, is_open: &dyn Fn(&Path) -> bool) -> io::Result<()> {
+    fs::create_dir_all(mirror.join(inner))?;
+    for entry in entries(&real.join(inner)) {
+        let inner = inner.join(entry.file_name().unwrap_or_default());
+        if is_open(&inner) && entry.is_dir() {
+            link_entries(real, mirror, &inner, is_open)?;
+        } else if entry.metadata().is_ok_and(|it| it.is_file() && (is_open(&inner) || it.len() == 0)) {
             // An empty file is a lock, which must be opened for writing.
-            fs::copy(entry, mirror.join(relative))?;
+            fs::copy(entry, mirror.join(inner))?;
         } else {
             #[expect(deprecated, reason = "it compiles everywhere, and only Linux comes here")]
-            fs::soft_link(entry, mirror.join(relative))?;
+            fs::soft_link(entry, mirror.join(inner))?;
         }
     }
     Ok(())

@@ -119,8 +119,7 @@ impl WarmProtocol for Acp {
         }
         let mut prompt = vec![ContentBlock::from(turn.prompt.clone())];
         if self.takes_images {
-            for path in &turn.options.images {
-                let Image { media_type, base64 } = Image::read(path)?;
+            for Image { media_type, base64 } in Image::attached_to(turn)? {
                 prompt.push(ContentBlock::Image(ImageContent::new(base64, media_type)));
             }
         } else if !turn.options.images.is_empty() {

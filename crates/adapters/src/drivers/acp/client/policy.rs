@@ -57,11 +57,7 @@ impl Policy {
             ToolKind::Think | ToolKind::Fetch => true,
             ToolKind::Execute => self.is_confined,
             ToolKind::Edit | ToolKind::Delete | ToolKind::Move if self.authority == Authority::Workspace => {
-                if paths.is_empty() {
-                    self.is_confined
-                } else {
-                    paths.iter().all(is_editable)
-                }
+                (self.is_confined || !paths.is_empty()) && paths.iter().all(is_editable)
             }
             _ => false,
         }

@@ -187,16 +187,16 @@ impl Session {
             SessionConfigSelectOptions::Grouped(groups) => groups.iter().flat_map(|it| &it.options).collect(),
             _ => Vec::new(),
         };
-        let choices = options.into_iter().map(|option| Choice {
-            value: option.value.to_string(),
-            name: option.name.clone(),
-            is_current: option.value == select.current_value,
-        });
-        choices.collect()
+        let current = Some(&*select.current_value.0);
+        options.into_iter().map(|option| Choice::new(&option.value.0, &option.name, current)).collect()
     }
 }
 
 impl Choice {
+    fn new(value: &str, name: &str, current: Option<&str>) -> Self {
+        Self { value: value.into(), name: name.into(), is_current: current == Some(value) }
+    }
+
     /// What a user would call it. Qwen and Kimi have values such as `__kimi_env_model__`.
     fn label(self) -> String {
         if self.value.starts_with(['$', '_']) { self.name } else { self.value }
@@ -209,12 +209,7 @@ fn older_choices(models: &Value) -> Vec<Choice> {
     let mut pairs: Vec<_> = listed.filter_map(|it| it["modelId"].as_str().zip(it["name"].as_str())).collect();
     let unlisted = current.filter(|current| pairs.iter().all(|(value, _)| value != current));
     pairs.extend(unlisted.zip(unlisted));
-    let choice = |(value, name): (&str, &str)| Choice {
-        value: value.into(),
-        name: name.into(),
-        is_current: current == Some(value),
-    };
-    pairs.into_iter().map(choice).collect()
+    pairs.into_iter().map(|(value, name)| Choice::new(value, name, current)).collect()
 }
 
 /// Whether the agent lists all its threads for `cwd`, and `id` is not among them.
