@@ -86,11 +86,6 @@ impl Supervisor {
         Ok(self.shared.config.load()?)
     }
 
-    /// The config or, while it has a mistake, the last one that had none.
-    pub fn working_config(&self) -> Result<Arc<Config>, Error> {
-        Ok(self.shared.config.working()?)
-    }
-
     /// The lanes on offer to a host with `env`: those that are declared, and the default lanes of its products.
     pub fn offered_lanes<'a>(&self, config: &'a Config, env: &Vars) -> Vec<&'a Lane> {
         self.shared.products.offered_lanes(config, env)
