@@ -126,9 +126,8 @@ fn read(home: &Home, root: &Path) -> Vec<Period> {
     let bytes = fs::read(record_of(home, root)).unwrap_or_default();
     let (entries, _) = bytes.as_chunks::<NUMBER_BYTES>().0.as_chunks();
     let entries = entries.iter().map(|numbers| numbers.map(i64::from_le_bytes));
-    let periods = normalize(
-        entries.map(|[start, alone, end]| Period { start, began_alone: alone != 0, end }).collect(),
-    );
+    let periods = entries.map(|[start, alone, end]| Period { start, began_alone: alone != 0, end });
+    let periods = normalize(periods.collect());
     // If its keeper has died, an empty period ends it, and what the user saves from now on is theirs.
     if periods.last().is_some_and(|period| period.end == OPEN) {
         let _ = WorkPeriod::begin(home, root);

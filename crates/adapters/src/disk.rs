@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io::{self, ErrorKind, Write},
     path::{Path, PathBuf},
 };
 
@@ -33,7 +33,7 @@ pub(crate) fn in_parallel<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 
 /// Replaces the file at `path`, whole or not at all, and returns once that would survive a power cut.
 pub(crate) fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let directory = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    let directory = path.parent().ok_or(ErrorKind::InvalidInput)?;
     let mut draft = tempfile::NamedTempFile::new_in(directory)?;
     draft.write_all(contents)?;
     draft.as_file().sync_data()?;
@@ -53,7 +53,7 @@ pub(crate) fn load_json<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
 /// Turns the error that a file is missing into `None`.
 pub(crate) fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         result => result.map(Some),
     }
 }
@@ -61,9 +61,8 @@ pub(crate) fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 /// The file at `path`, made if need be, for locking.
 pub(crate) fn open_lock(path: &Path) -> Result<File, Error> {
     let open = || File::options().read(true).append(true).create(true).open(path);
-    open()
-        .or_else(|_| fs::create_dir_all(path.with_file_name("")).and_then(|()| open()))
-        .map_err(Error::io("lock", path))
+    let file = open().or_else(|_| fs::create_dir_all(path.with_file_name("")).and_then(|()| open()));
+    file.map_err(Error::io("lock", path))
 }
 
 /// Locks the file at `path` against other processes too, and blocks this thread until it can.
@@ -94,9 +93,7 @@ pub(crate) fn is_real(top: &Path, name: &Path) -> bool {
 /// Deletes whatever is at `path`, if anything, and follows no link.
 pub(crate) fn delete(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
-            Ok(())
-        }
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(()),
         Ok(file) if !file.is_dir() && !file.is_symlink() => fs::remove_file(path),
         _ => fs::remove_dir_all(path)
             .or_else(|_| grant_owner_access_below(path).and_then(|()| fs::remove_dir_all(path))),

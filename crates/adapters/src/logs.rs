@@ -157,9 +157,8 @@ impl Logs for LogFiles {
             let attempt = AttemptId { job, number: attempts.saturating_add(1) };
             let bound = |cursor: Cursor| (cursor.attempts == attempts).then_some(cursor.offset);
             let part = bound(within.start).unwrap_or(0)..bound(within.end).unwrap_or(u64::MAX);
-            let (mut entries, taken) = self
-                .page_back(attempt, part.clone(), BACK_ENTRIES - page.entries.len())
-                .map_err(Error::io("read", &self.path(attempt)))?;
+            let read = self.page_back(attempt, part.clone(), BACK_ENTRIES - page.entries.len());
+            let (mut entries, taken) = read.map_err(Error::io("read", &self.path(attempt)))?;
             entries.iter_mut().for_each(clip_answer);
             page.entries.splice(0..0, entries);
             page.start = Cursor { attempts, offset: taken.start };

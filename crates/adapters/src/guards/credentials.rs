@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use laneway_core::{
-    base::paths::below,
+    base::{paths::below, text::has_word},
     model::{Guards, Product, Project, Sandbox, Vars, guards},
 };
 
@@ -70,9 +70,8 @@ impl GuardedProcess<'_> {
         let copies = found.hidden.iter().filter_map(copy).filter(|it| it.exists() && !it.is_symlink());
         found.hidden.extend(copies.collect::<Vec<_>>());
 
-        let records = entries(home)
-            .chain([home.join(HOME_MIRRORS)])
-            .filter(|path| is_record(path, home) && !self.cwd.starts_with(path));
+        let in_home = entries(home).chain([home.join(HOME_MIRRORS)]);
+        let records = in_home.filter(|path| is_record(path, home) && !self.cwd.starts_with(path));
         found.hidden.extend(records.filter_map(|path| paths::resolve(&path)));
         paths::keep_outermost(&mut found.hidden);
         found
@@ -163,8 +162,7 @@ pub(crate) fn hidden_ancestor_of(named: &Path, hidden: &[PathBuf]) -> Option<Pat
 
 /// The first of what is `hidden` that a command or its output names in `text`.
 pub(crate) fn named_in(text: &str, hidden: &[PathBuf], cwd: &Path, env: &Vars) -> Option<PathBuf> {
-    let spelled_out =
-        hidden.iter().find(|path| laneway_core::base::text::has_word(text, &path.to_string_lossy()));
+    let spelled_out = hidden.iter().find(|path| has_word(text, &path.to_string_lossy()));
     let words = text.split(|c: char| c.is_whitespace() || "\"'`‘’:,;=<>()|&".contains(c));
     let mut named = words.filter(|word| word.contains('/')).map(|word| cwd.join(paths::expand(word, env)));
     spelled_out.cloned().or_else(|| named.find_map(|path| hidden_ancestor_of(&path, hidden)))

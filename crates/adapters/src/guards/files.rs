@@ -64,9 +64,7 @@ pub(super) fn list(setting: &Setting, missing: &mut MissingPaths) -> BTreeMap<Pa
         return files;
     }
     let start = first_link(&setting.owner, &setting.path).unwrap_or_else(|| setting.path.clone());
-    if start.symlink_metadata().is_err()
-        || paths::resolve(&setting.owner).is_none_or(|real| real != setting.owner)
-    {
+    if start.symlink_metadata().is_err() || paths::resolve(&setting.owner).as_ref() != Some(&setting.owner) {
         return files;
     }
     let mut pending = vec![start];

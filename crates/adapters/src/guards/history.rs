@@ -43,9 +43,7 @@ impl<'a> GitHistory<'a> {
     /// meanwhile changed it. `None` stands for no file.
     pub fn git_changed(&mut self, path: &Path, was: Option<&Content>, now: Option<&Content>) -> bool {
         let (top, env) = (top_of(path.parent().unwrap_or(path)), self.env);
-        let Some(name) = path.strip_prefix(top).ok().filter(|_| !is_in_git_directory(path)) else {
-            return false;
-        };
+        let (Ok(name), false) = (path.strip_prefix(top), is_in_git_directory(path)) else { return false };
         let name = name.to_string_lossy().replace('\\', "/");
         let blob =
             |commit: Option<&str>| run_git(top, &["cat-file", "blob", &format!("{}:{name}", commit?)], env);

@@ -205,14 +205,11 @@ impl<'a> SettingsSearch<'a> {
 
     fn project(&mut self, directory: &Path) {
         self.repository(directory);
+        let is_home = || paths::real_user_home(&self.writable.env).is_some_and(|home| home == directory);
         // There these names are the user's own settings, among which agents keep their state.
-        if self.writable.contains(directory) && !self.is_users_home(directory) {
+        if self.writable.contains(directory) && !is_home() {
             self.names.clone().iter().for_each(|name| self.add(directory, name, Kind::Other));
         }
-    }
-
-    fn is_users_home(&self, directory: &Path) -> bool {
-        paths::real_user_home(&self.writable.env).is_some_and(|home| home == directory)
     }
 
     fn repository(&mut self, top: &Path) {

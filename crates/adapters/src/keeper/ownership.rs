@@ -62,8 +62,7 @@ impl Ownership {
     /// can tell.
     pub fn take(home: &Home, out_dir: &Path, known: JobProgress) -> Result<Self, Conflict> {
         let (home, file) = (home.identity(), job_directory::open_beside(out_dir, FILE.as_ref()).ok());
-        let is_running =
-            file.as_ref().is_some_and(|it| matches!(it.try_lock(), Err(TryLockError::WouldBlock)));
+        let is_running = matches!(file.as_ref().map(File::try_lock), Some(Err(TryLockError::WouldBlock)));
         let ownership = Self { home, file };
         let Some(Record { home: owner, step }) = ownership.read() else {
             return if is_running { Err(Conflict::Ran) } else { Ok(ownership) };

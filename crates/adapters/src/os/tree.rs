@@ -115,9 +115,8 @@ pub(crate) fn has_none_since(tag: &str, first: u32, age: Duration) -> bool {
     }
     let load = fs::read_to_string("/proc/loadavg").unwrap_or_default();
     let last = load.split_whitespace().nth(4).and_then(|last| last.parse::<u32>().ok());
-    let Some(last) = last.filter(|last| last.checked_sub(first).is_some_and(|count| count <= FEW)) else {
-        return false;
-    };
+    let is_near = |last: &u32| last.checked_sub(first).is_some_and(|count| count <= FEW);
+    let Some(last) = last.filter(is_near) else { return false };
     let entry = format!("{TAG}={tag}");
     !(first..=last).any(|pid| has_variable(pid, &entry))
 }

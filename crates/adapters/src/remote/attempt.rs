@@ -36,10 +36,7 @@ use crate::{
     },
     logs::{LogCopy, LogFiles},
     now,
-    workdir::{
-        Baseline, cut_warning,
-        transfer::{LocalRepository, WorktreeTrees},
-    },
+    workdir::{Baseline, cut_warning, transfer::WorktreeTrees},
 };
 
 /// Where an attempt's results belong. It is kept here, so that the other machine never chooses a path on this one.
@@ -134,7 +131,7 @@ async fn gather(
     if let Some(spec) = &attempt.workdir_spec
         && let Some(worktree) = &spec.worktree
     {
-        let (trees, pack) = pool.pack(worktree, ssh).await?;
+        let (trees, pack) = pool.repository(worktree)?.pack(&ssh.hello.trees).await?;
         files.push(pack);
         to.worktree = Some((worktree.clone(), trees));
         to.baseline = Baseline::file_of(&pool.home, spec);
@@ -168,7 +165,7 @@ async fn receive_results(
                 let Some((worktree, _)) = &to.worktree else { continue };
                 let record = async {
                     let pack = pack.map_err(Error::io("write to", &std::env::temp_dir()))?;
-                    LocalRepository::open(&pool.home, worktree, &pool.env)?.receive(pack, &tree).await
+                    pool.repository(worktree)?.receive(pack, &tree).await
                 };
                 match record.await {
                     Ok(recording) => recorded = Some(recording),

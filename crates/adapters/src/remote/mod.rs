@@ -33,12 +33,7 @@ use self::{
     ssh::SshConnection,
     wire::{RelayReply, RelayRequest},
 };
-use crate::{
-    drivers::Drivers,
-    home::Home,
-    keeper::pool::KeeperPool,
-    workdir::{not_ready, transfer::LocalRepository},
-};
+use crate::{drivers::Drivers, home::Home, keeper::pool::KeeperPool, workdir::not_ready};
 
 /// How long a connection is kept for the next job. A relay waits a little longer.
 const IDLE_TIME: Duration = Duration::from_mins(10);
@@ -91,7 +86,7 @@ impl Keepers for Machines {
         spare_work: bool,
     ) -> Result<(), Failure> {
         let Some(machine) = product.machine() else { return Ok(()) };
-        let origin = LocalRepository::open(&self.pool.home, worktree, &self.pool.env).map_err(not_ready)?;
+        let origin = self.pool.repository(worktree).map_err(not_ready)?;
         let (trees, worktree) = (origin.trees().await.map_err(not_ready)?, worktree.clone().into());
         let request = RelayRequest::Remove { lane: lane.clone(), worktree, trees, spare_work };
         match self.pool.ask(machine, request, &Vars::default()).await?.1 {
@@ -108,7 +103,8 @@ impl Keepers for Machines {
     ) -> Result<Vec<Evidence>, Failure> {
         let (pool, machine) = (&self.pool, product.id.machine().unwrap_or_default());
         let mut ssh = pool.take(machine, &Vars::default()).await?;
-        let packed = spec.worktree.as_ref().map(|worktree| pool.pack(worktree, &ssh));
+        let packed =
+            spec.worktree.as_ref().map(|it| async { pool.repository(it)?.pack(&ssh.hello.trees).await });
         let (trees, pack) = OptionFuture::from(packed).await.transpose().map_err(not_ready)?.unzip();
         let (product, spec) = (product.clone().into(), spec.clone().into());
         let request = RelayRequest::Check { lane: lane.clone(), product, spec, trees };

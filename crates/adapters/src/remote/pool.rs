@@ -1,6 +1,6 @@
 //! The daemon's connections to other machines.
 
-use std::{fs::File, io, sync::Arc, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
 use laneway_core::{
     Error, Failure,
@@ -19,7 +19,7 @@ use crate::{
     disk::{load_json, save_json},
     home::Home,
     os,
-    workdir::transfer::{LocalRepository, WorktreeTrees},
+    workdir::transfer::LocalRepository,
 };
 
 /// How long another machine may take to answer a question.
@@ -72,15 +72,9 @@ impl ConnectionPool {
         });
     }
 
-    /// `worktree` as another machine is told of it, and what the one behind `ssh` lacks of its files.
-    pub async fn pack(
-        &self,
-        worktree: &Worktree,
-        ssh: &SshConnection,
-    ) -> Result<(WorktreeTrees, File), Error> {
-        let origin = LocalRepository::open(&self.home, worktree, &self.env)?;
-        let trees = origin.trees().await?;
-        origin.pack(&trees, &ssh.hello.trees).await.map(|pack| (trees, pack))
+    /// The repository that `worktree` belongs to on this machine.
+    pub fn repository<'a>(&self, worktree: &'a Worktree) -> Result<LocalRepository<'a>, Error> {
+        LocalRepository::open(&self.home, worktree, &self.env)
     }
 
     /// The answer to `request`, with the version of the Laneway that gave it.

@@ -57,14 +57,12 @@ impl Listener {
     pub async fn accept(&mut self) -> Option<NewClient> {
         loop {
             match timeout(REBIND_POLL, self.listener.accept()).await {
-                Ok(Ok(stream)) => {
-                    return Some(NewClient { directory: self.socket.directory.clone(), stream });
-                }
+                Ok(Ok(stream)) => break Some(NewClient { directory: self.socket.directory.clone(), stream }),
                 // Most likely the descriptors have run out, which passes.
                 Ok(Err(_)) => sleep(Duration::from_millis(50)).await,
                 Err(_) if self.is_in_place() => {}
                 Err(_) if self.home.as_ref().is_some_and(HomeIdentity::is_in_place) => self.rebind().await,
-                Err(_) => return None,
+                Err(_) => break None,
             }
         }
     }

@@ -36,6 +36,7 @@ where
     S: Future<Output = io::Result<Startup>>,
 {
     let deadline = Instant::now() + START_TIME;
+    let is_late = || Instant::now() > deadline;
     let mut pause = Duration::from_millis(5);
     loop {
         if let Some(connection) = connect().await? {
@@ -43,10 +44,8 @@ where
         }
         match start().await? {
             Startup::Failed(reason) => return Err(io::Error::other(reason)),
-            Startup::Busy(reason) if Instant::now() > deadline => return Err(io::Error::other(reason)),
-            Startup::Ready if Instant::now() > deadline => {
-                return Err(io::Error::other("it keeps going away"));
-            }
+            Startup::Busy(reason) if is_late() => return Err(io::Error::other(reason)),
+            Startup::Ready if is_late() => return Err(io::Error::other("it keeps going away")),
             Startup::Ready => {}
             Startup::Busy(_) => {
                 sleep(pause).await;

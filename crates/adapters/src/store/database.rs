@@ -81,9 +81,8 @@ impl Database {
         let before = self.before.read();
         let undone = before.range::<str, _>((Bound::Included(keys.start), Bound::Excluded(keys.end)));
         let mut entries = BTreeMap::new();
-        for entry in
-            in_order(self.sled.range(keys), direction).take(limit.saturating_add(undone.clone().count()))
-        {
+        let needed = limit.saturating_add(undone.clone().count());
+        for entry in in_order(self.sled.range(keys), direction).take(needed) {
             let (key, stored) = entry?;
             entries.insert(String::from_utf8_lossy(&key).into_owned(), Some(stored));
         }
@@ -150,15 +149,13 @@ fn open_sled(path: &Path) -> sled::Result<sled::Db> {
         .flush_every_ms(Some(5000));
     // sled's threads hold its lock for a moment after the last handle is dropped.
     let is_locked = |error: &sled::Error| error.to_string().contains("could not acquire lock");
-    let mut opened = config.open();
     for _ in 0..400 {
-        if !opened.as_ref().is_err_and(is_locked) {
-            break;
+        match config.open() {
+            Err(error) if is_locked(&error) => std::thread::sleep(Duration::from_millis(5)),
+            opened => return opened,
         }
-        std::thread::sleep(Duration::from_millis(5));
-        opened = config.open();
     }
-    opened
+    config.open()
 }
 
 /// sled writes two files while it opens. If a kill or a full disk cuts either short, it refuses the whole store

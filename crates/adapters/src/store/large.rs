@@ -50,9 +50,7 @@ impl LargeValues {
 
     /// The value of `key`, of which sled holds `stored`.
     pub fn unpack(&self, key: &str, stored: &[u8]) -> Result<Vec<u8>, Fault> {
-        let Some(file) = self.file_of(stored) else {
-            return Ok(stored.get(1..).unwrap_or_default().to_vec());
-        };
+        let Some(file) = self.file_of(stored) else { return Ok(stored.get(1..).unwrap_or(&[]).to_vec()) };
         let state = match fs::read(&file) {
             Ok(value) if file.extension().is_none_or(|sum| *sum == *checksum(&value)) => return Ok(value),
             Ok(_) => "has changed",

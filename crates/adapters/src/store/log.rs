@@ -108,9 +108,8 @@ impl SledLog {
             has_holes |= end % SEGMENT_BYTES != 0;
             self.load(segment.offset, SEGMENT_BYTES, &mut bytes)?;
             let mut offset = HEADER_BYTES;
-            while let Some((message, next)) =
-                parse(&bytes, offset).filter(|it| it.0.segment() == segment.number)
-            {
+            let is_own = |(message, _): &(Message<&[u8]>, _)| message.segment() == segment.number;
+            while let Some((message, next)) = parse(&bytes, offset).filter(is_own) {
                 if message.kind == BATCH {
                     last_batch =
                         message.body.try_into().ok().map(|last| (message.position, u64::from_le_bytes(last)));
@@ -123,8 +122,7 @@ impl SledLog {
         }
         // A commit whose last byte is not there is dropped as a whole.
         let end = last_batch.filter(|(_, last)| *last >= end).map_or(end, |(start, _)| start);
-        let picked =
-            picked.into_iter().filter(|(position, _)| *position < end).map(|(_, item)| item).collect();
+        let picked = picked.into_iter().filter(|(at, _)| *at < end).map(|(_, item)| item).collect();
         Ok(Recovered { picked, end, has_holes })
     }
 

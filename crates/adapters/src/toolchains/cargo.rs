@@ -46,7 +46,7 @@ pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
     for (key, variables) in OUTPUTS {
         let default = || (key == "target-dir").then(|| project.join("target"));
         let Some(output) = configured(context, &theirs, key, variables).or_else(default) else { continue };
-        if leads_outside(&output, &dirs.output_root) {
+        if !resolve(&output).is_some_and(|real| real.starts_with(&dirs.output_root)) {
             env.set(variables[0], context.build.join(format!("{OUTPUT_PREFIX}{key}")));
         }
     }
@@ -71,10 +71,6 @@ fn configured(context: &Context<'_>, home: &Path, key: &str, variables: &[&str])
     let mut directories = cwd.ancestors().map(|it| it.join(".cargo")).chain([home.to_owned()]);
     let (base, value): (PathBuf, String) = in_variable.or_else(|| directories.find_map(in_file))?;
     Some(base.join(value.replace("{workspace-root}", &cwd.to_string_lossy())))
-}
-
-fn leads_outside(path: &Path, top: &Path) -> bool {
-    !resolve(path).is_some_and(|real| real.starts_with(top))
 }
 
 fn link_locked(context: &Context<'_>, theirs: &Path, ours: &Path, lock: &Path) {

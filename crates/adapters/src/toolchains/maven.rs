@@ -31,8 +31,7 @@ pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
 pub fn forget_installed(build: &ToolDir) {
     let files = walkdir::WalkDir::new(build.join(REPOSITORY)).into_iter().flatten();
     let records: Vec<_> = files.filter(|file| file.file_name() == INSTALLED).collect();
-    let artifacts =
-        records.iter().filter_map(|record| record.path().parent()?.strip_prefix(build.path()).ok());
+    let artifacts = records.iter().filter_map(|it| it.path().parent()?.strip_prefix(build.path()).ok());
     artifacts.for_each(|artifact| build.remove(artifact));
 }
 

@@ -68,10 +68,8 @@ pub(crate) struct JobDirs {
 impl JobDirs {
     /// Whether there is a file `credentials`, which the job's commands cannot read.
     fn hides(&self, credentials: &Path) -> bool {
-        let (Some(readable), Ok(real)) = (&self.readable, dunce::canonicalize(credentials)) else {
-            return false;
-        };
-        !readable.iter().any(|path| real.starts_with(path))
+        let Some(readable) = &self.readable else { return false };
+        dunce::canonicalize(credentials).is_ok_and(|real| !readable.iter().any(|path| real.starts_with(path)))
     }
 }
 

@@ -3,16 +3,13 @@
 //! Poetry keeps an environment outside the project, under a name made from the project's path. For each of the
 //! user's, a job gets a small one that it can install into, and that sees the packages of the user's.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE};
 use sha2::{Digest, Sha256};
 
 use super::{Context, JobEnv, read, tool_dir::ToolDir};
-use crate::paths::entries;
+use crate::paths::{dir_entries, entries};
 
 const ENVIRONMENTS: &str = "environments/poetry";
 /// Says which Python a project uses, if the user has chosen one.
@@ -29,8 +26,7 @@ pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
     }
 
     let theirs = users_environments(context);
-    let names: Vec<_> =
-        entries(&theirs).filter_map(|it| Some(it.file_name()?.to_str()?.to_owned())).collect();
+    let names: Vec<_> = dir_entries(&theirs).filter_map(|it| it.file_name().into_string().ok()).collect();
     let mut choices = read::text(&theirs.join(CHOICES));
     for project in context.projects.with("pyproject.toml") {
         let (their_hash, our_hash) = (hash(&context.in_checkout(project)), hash(project));
@@ -49,9 +45,8 @@ fn users_environments(context: &Context<'_>) -> PathBuf {
     let user = &context.user;
     let config =
         user.path("POETRY_CONFIG_DIR").unwrap_or_else(|| user.config("pypoetry")).join("config.toml");
-    let setting = |variable, keys| {
-        user.env.get(variable).map(str::to_owned).or_else(|| read::toml_string(&config, keys))
-    };
+    let setting =
+        |name, keys| user.env.get(name).map(String::from).or_else(|| read::toml_string(&config, keys));
     let cache = setting("POETRY_CACHE_DIR", &["cache-dir"][..]);
     let cache = cache.map_or_else(|| user.cache("pypoetry"), |path| user.expand(&path));
     match setting("POETRY_VIRTUALENVS_PATH", &["virtualenvs", "path"]) {
@@ -82,8 +77,7 @@ fn extend(theirs: &Path, build: &ToolDir, name: &Path) {
     build.copy(&theirs.join("pyvenv.cfg"), &name.join("pyvenv.cfg"));
     for command in entries(&theirs.join("bin")) {
         let ours = name.join("bin").join(command.file_name().unwrap_or_default());
-        let is_small =
-            fs::symlink_metadata(&command).is_ok_and(|it| it.is_file() && it.len() <= SCRIPT_BYTES);
+        let is_small = command.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() <= SCRIPT_BYTES);
         match is_small.then(|| read::text(&command)).filter(|script| !script.is_empty()) {
             Some(script) => {
                 let script = script.replace(&*theirs.to_string_lossy(), &build.join(name).to_string_lossy());

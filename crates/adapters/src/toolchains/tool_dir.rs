@@ -173,11 +173,9 @@ impl ToolDir {
 
     /// Tries `change`, and again with the directories above `name` if those are missing.
     fn attempt(&self, name: &Path, change: impl Fn() -> io::Result<()>) {
-        let done = change().or_else(|error| match name.parent() {
-            Some(parent) if error.kind() == io::ErrorKind::NotFound => {
-                self.dir.create_dir_all(parent).and_then(|()| change())
-            }
-            _ => Err(error),
+        let done = change().or_else(|error| {
+            let parent = name.parent().filter(|_| error.kind() == io::ErrorKind::NotFound).ok_or(error)?;
+            self.dir.create_dir_all(parent).and_then(|()| change())
         });
         if let Err(error) = done {
             tracing::debug!(path = ?self.join(name), %error, "a tool's file could not be prepared");

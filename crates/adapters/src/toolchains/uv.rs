@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{Context, JobEnv, read, tool_dir::Mirroring};
-use crate::paths::entries;
+use crate::paths::{dir_entries, entries};
 
 const CACHE: &str = "uv";
 /// What build backends ask for only once they run, or what stands in for none.
@@ -57,10 +57,9 @@ fn choose_record(entry: &walkdir::DirEntry, cache: &Path) -> Mirroring {
 }
 
 fn link_archives(context: &Context<'_>, theirs: &Path) {
-    let buckets = entries(theirs)
-        .filter(|it| it.file_name().is_some_and(|it| it.to_string_lossy().starts_with("archive-")));
-    let archives: Vec<_> =
-        buckets.flat_map(|bucket| entries(&bucket)).filter_map(|it| Archive::at(&it)).collect();
+    let buckets = dir_entries(theirs).filter(|it| it.file_name().to_string_lossy().starts_with("archive-"));
+    let unpacked = buckets.flat_map(|bucket| entries(&bucket.path()));
+    let archives: Vec<_> = unpacked.filter_map(|it| Archive::at(&it)).collect();
     let locks = context.projects.with("uv.lock").flat_map(|project| read::locked(&project.join("uv.lock")));
     let locked: BTreeSet<_> = locks.map(|package| (normal_name(&package.name), package.version)).collect();
     let builders = build_requirements(context, &archives);

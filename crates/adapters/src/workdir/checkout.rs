@@ -82,8 +82,7 @@ fn is_ignored(directory: &Path, root: &Path) -> bool {
     let holders = directory.ancestors().skip(1).take_while(|holder| holder.starts_with(root));
     let mut rules = holders.map(|holder| holder.join(".gitignore")).filter(|file| file.is_file());
     let verdict = |file: PathBuf| {
-        let rules = Gitignore::new(file).0;
-        let found = rules.matched_path_or_any_parents(directory, true);
+        let found = Gitignore::new(file).0.matched_path_or_any_parents(directory, true).map(drop);
         (!found.is_none()).then(|| found.is_ignore())
     };
     rules.find_map(verdict).unwrap_or(false)

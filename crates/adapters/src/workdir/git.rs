@@ -20,6 +20,7 @@ use tempfile::TempDir;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     process::Command,
+    time::timeout,
 };
 
 use super::checkout::Checkout;
@@ -88,9 +89,8 @@ impl Git {
             plain.chain(env.get(SSH_AGENT).map(|socket| (SSH_AGENT.into(), socket.into()))).collect();
         let scratch = tempfile::Builder::new().prefix("laneway-git-").tempdir();
         let scratch = scratch.map_err(Error::io("make a directory in", &std::env::temp_dir()))?;
-        let (program, files) =
-            (paths::on_path("git".as_ref(), &env).unwrap_or_else(|| "git".into()), root.to_owned());
-        let sandbox = OsSandbox::default();
+        let program = paths::on_path("git".as_ref(), &env).unwrap_or_else(|| "git".into());
+        let (files, sandbox) = (root.to_owned(), OsSandbox::default());
         Ok(Self { program, files, git_dir: None, scratch, sandbox, env, is_index_shared: false })
     }
 
@@ -111,11 +111,8 @@ impl Git {
         let (list, shared) = (objects.join("info/alternates"), checkout.common_dir.join("objects"));
         let line = [shared.as_os_str().as_encoded_bytes(), b"\n", COPIES.as_bytes(), b"\n"].concat();
         if !fs::read(&list).is_ok_and(|listed| listed == line) {
-            let write = || {
-                ["info", COPIES].iter().try_for_each(|name| fs::create_dir_all(objects.join(name)))?;
-                fs::write(&list, line)
-            };
-            write().map_err(Error::io("write", &list))?;
+            let made = ["info", COPIES].iter().try_for_each(|name| fs::create_dir_all(objects.join(name)));
+            made.and_then(|()| fs::write(&list, line)).map_err(Error::io("write", &list))?;
         }
         let mut git = Self::confined(&checkout.root, objects, checkout, home, env)?;
         git.env.0.insert("GIT_OBJECT_DIRECTORY".into(), objects.to_string_lossy().into_owned());
@@ -137,10 +134,8 @@ impl Git {
         let mut git = Self { git_dir: Some(git_dir.clone()), ..Self::for_queries(files, env)? };
         if OsSandbox::is_available() {
             let also = [writable.to_owned(), checkout.common_dir.clone(), git.scratch.path().to_owned()];
-            git.sandbox = OsSandbox::new(
-                &Access::new(Authority::Workspace, files, &also, home.outermost_path()),
-                &git.env,
-            )?;
+            let access = Access::new(Authority::Workspace, files, &also, home.outermost_path());
+            git.sandbox = OsSandbox::new(&access, &git.env)?;
         }
         Ok(git)
     }
@@ -195,10 +190,9 @@ impl Git {
 
     /// Runs a command, or as much of it as prints `limit` bytes.
     pub async fn run(&self, command: Command, input: &[u8], limit: usize) -> Result<GitOutput, Error> {
-        let spawned = self.sandbox.spawn(command);
-        let mut git = spawned.map_err(|error| {
-            self.failed(format!("it cannot be started ({error}); install git 2.38 or later"))
-        })?;
+        let missing =
+            |error| self.failed(format!("it cannot be started ({error}); install git 2.38 or later"));
+        let mut git = self.sandbox.spawn(command).map_err(missing)?;
         let (stdin, stdout, stderr) = git.take_pipes();
         let write = async {
             // If it stops reading, its exit says why.
@@ -209,8 +203,7 @@ impl Git {
             let (_, bytes, complaint) = tokio::join!(write, read(stdout, limit), read(stderr, usize::MAX));
             Ok::<_, io::Error>((bytes?, complaint?, git.wait().await?))
         };
-        let ended =
-            tokio::time::timeout(TIME_LIMIT, all).await.unwrap_or(Err(io::ErrorKind::TimedOut.into()));
+        let ended = timeout(TIME_LIMIT, all).await.unwrap_or(Err(io::ErrorKind::TimedOut.into()));
         let (bytes, complaint, status) = ended.map_err(|error| self.failed(error))?;
         let stderr = text::one_line(text::tail(&lossy(&complaint), ERROR_BYTES), ERROR_BYTES);
         match status.code() {

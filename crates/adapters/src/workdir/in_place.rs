@@ -17,7 +17,6 @@ use super::{
     checkout::Checkout,
     git::{COPIES, Git},
     job_workdir::JobWorkdir,
-    record::record,
     transfer::{pack, run_with_pack},
 };
 use crate::{disk::load_json, home::Home, os::Stamp};
@@ -99,12 +98,12 @@ impl<'a> InPlace<'a> {
     pub async fn record(&self) -> Result<(RecordedDiff, Vec<String>), Error> {
         let mut start = self.load()?;
         let (tree, mut missing) = self.stage(&start, &start.base).await?;
+        let base = &start.base;
         let recording = match tree {
             Some(tree) => {
-                let base = &start.base;
-                tokio::join!(record(&self.git, base, &tree, &[]), self.keep_replaced(base, &tree)).0?
+                tokio::join!(self.git.record(base, &tree, &[]), self.keep_replaced(base, &tree)).0?
             }
-            None => RecordedDiff { capture: CapturedFiles::empty(start.base.clone()), diff: String::new() },
+            None => RecordedDiff { capture: CapturedFiles::empty(base.clone()), diff: String::new() },
         };
         start.left = Some(recording.capture.commit.clone());
         self.save(&start)?;
@@ -112,9 +111,8 @@ impl<'a> InPlace<'a> {
             start.large.iter().filter(|(name, stamp)| Stamp::at(&self.checkout.root.join(name)) != *stamp);
         missing.extend(changed.map(|(name, _)| name.clone()));
         missing.truncate(limits::REMARKS);
-        let warning = (!missing.is_empty()).then(|| {
-            format!("too large for the diff, so `undo` leaves them as they are: {}", listed(missing))
-        });
+        let text = "too large for the diff, so `undo` leaves them as they are";
+        let warning = (!missing.is_empty()).then(|| format!("{text}: {}", listed(missing)));
         Ok((recording, Vec::from_iter(warning)))
     }
 
@@ -179,11 +177,9 @@ impl<'a> InPlace<'a> {
     }
 
     fn save(&self, start: &StartState) -> Result<(), Error> {
-        let save = || {
-            fs::create_dir_all(self.file.with_file_name(""))?;
-            fs::write(&self.file, serde_json::to_vec(start)?)
-        };
-        save().map_err(Error::io("write", &self.file))
+        let made = fs::create_dir_all(self.file.with_file_name(""));
+        made.and_then(|()| fs::write(&self.file, serde_json::to_vec(start)?))
+            .map_err(Error::io("write", &self.file))
     }
 }
 

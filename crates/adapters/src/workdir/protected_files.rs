@@ -91,9 +91,9 @@ impl Baseline {
                 let text = lossy(&fs::read(top.join(directory).join(".gitignore")).ok()?);
                 Some(notes.rules.entry(directory.to_owned()).or_insert(text).clone())
             };
-            let mut digests = self.digests(top, read)?;
-            digests.append(&mut notes.digests);
-            notes.digests = digests;
+            for (name, digest) in self.digests(top, read)? {
+                notes.digests.entry(name).or_insert(digest);
+            }
             notes.paths.extend_from_slice(&self.paths);
             self.save(&notes)
         })
@@ -142,15 +142,13 @@ impl Baseline {
         top: &Path,
         mut rules: impl FnMut(&Path) -> Option<String>,
     ) -> Result<BTreeMap<String, String>, Error> {
-        let from =
-            |base: &Path, path: &Path| path.strip_prefix(base).unwrap_or(path).iter().collect::<PathBuf>();
+        let from = |base: &Path, path: &Path| PathBuf::from_iter(path.strip_prefix(base).unwrap_or(path));
         let mut matchers = BTreeMap::<PathBuf, Option<Gitignore>>::new();
         let mut is_ignored = |path: &Path, is_dir| {
             let verdict = |directory: &Path| {
-                let matcher = matchers
-                    .entry(directory.to_owned())
-                    .or_insert_with(|| matcher(directory, &rules(directory)?));
-                let found = matcher.as_ref()?.matched(path, is_dir);
+                let build = || matcher(directory, &rules(directory)?);
+                let matcher = matchers.entry(directory.to_owned()).or_insert_with(build).as_ref()?;
+                let found = matcher.matched(path, is_dir);
                 (!found.is_none()).then(|| found.is_ignore())
             };
             NEVER_SOURCE.iter().chain(&[".git"]).any(|name| path.ends_with(name))
@@ -168,9 +166,9 @@ impl Baseline {
                     digests.insert(from(&self.cwd, entry.path()).to_string_lossy().into_owned(), digest);
                 }
                 if digests.len() > PROTECTED_FILES {
-                    return Err(Error::Usage(format!(
-                        "over {PROTECTED_FILES} files are protected; name smaller directories"
-                    )));
+                    let text =
+                        format!("over {PROTECTED_FILES} files are protected; name smaller directories");
+                    return Err(Error::Usage(text));
                 }
             }
         }

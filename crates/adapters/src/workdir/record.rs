@@ -8,32 +8,52 @@ use laneway_core::{
 
 use super::git::{Git, fields, lossy};
 
-/// Records `tree` as the work that was done on the commit `base`. A rebase has left conflict markers in `conflicts`.
-pub(super) async fn record(
-    git: &Git,
-    base: &str,
-    tree: &str,
-    conflicts: &[String],
-) -> Result<RecordedDiff, Error> {
-    let compare =
-        |format: &'static [&'static str]| [&["diff-tree", "-r", "-M"], format, &[base, tree]].concat();
-    let stat = compare(&["--shortstat"]);
-    let (commit, summary, names, diff, unresolved) = tokio::try_join!(
-        git.commit(tree, Some(base), "The work of a job"),
-        git.line(&stat),
-        git.bytes(git.command(compare(&["-z", "--name-status"])), &[]),
-        patch(git, compare(&["--patch", "--binary", "--no-ext-diff", "--no-textconv"])),
-        unresolved(git, base, tree, conflicts),
-    )?;
-    let mut names = fields(&names).map(lossy);
-    let change = || {
-        let (status, name) = (names.next()?.chars().next()?, names.next()?);
-        let new_name = if status == 'R' { format!(" -> {}", names.next()?) } else { String::new() };
-        Some(format!("{status} {name}{new_name}"))
-    };
-    let files = std::iter::from_fn(change).take(limits::ARTIFACTS).collect();
-    let capture = CapturedFiles { commit, summary: summary.trim().to_owned(), files, unresolved };
-    Ok(RecordedDiff { capture, diff })
+impl Git {
+    /// Records `tree` as the work that was done on the commit `base`. A rebase has left markers in `conflicts`.
+    pub async fn record(&self, base: &str, tree: &str, conflicts: &[String]) -> Result<RecordedDiff, Error> {
+        let compare =
+            |format: &'static [&'static str]| [&["diff-tree", "-r", "-M"], format, &[base, tree]].concat();
+        let stat = compare(&["--shortstat"]);
+        let (commit, summary, names, diff, unresolved) = tokio::try_join!(
+            self.commit(tree, Some(base), "The work of a job"),
+            self.line(&stat),
+            self.bytes(self.command(compare(&["-z", "--name-status"])), &[]),
+            patch(self, compare(&["--patch", "--binary", "--no-ext-diff", "--no-textconv"])),
+            self.unresolved(base, tree, conflicts),
+        )?;
+        let mut names = fields(&names).map(lossy);
+        let change = || {
+            let (status, name) = (names.next()?.chars().next()?, names.next()?);
+            let new_name = if status == 'R' { format!(" -> {}", names.next()?) } else { String::new() };
+            Some(format!("{status} {name}{new_name}"))
+        };
+        let files = std::iter::from_fn(change).take(limits::ARTIFACTS).collect();
+        let capture = CapturedFiles { commit, summary: summary.trim().to_owned(), files, unresolved };
+        Ok(RecordedDiff { capture, diff })
+    }
+
+    /// Those of `conflicts` that have more or fewer lines that open or close a conflict than they had in `base`, and
+    /// those that are the job's own version of another file.
+    pub async fn unresolved(
+        &self,
+        base: &str,
+        tree: &str,
+        conflicts: &[String],
+    ) -> Result<Vec<String>, Error> {
+        if conflicts.is_empty() {
+            return Ok(Vec::new());
+        }
+        let search = async |[option, filter]: [&str; 2]| {
+            let args = ["diff-tree", "-r", "-z", "--name-only", option, filter, base, tree];
+            Ok::<Vec<_>, Error>(fields(&self.bytes(self.command(args), &[]).await?).map(lossy).collect())
+        };
+        let (marked, added) = tokio::try_join!(
+            search(["--pickaxe-regex", "-S^(<{7}|>{7}) "]),
+            search(["--no-renames", "--diff-filter=A"]),
+        )?;
+        let found = |name: &str| if name.ends_with(OWN_VERSION) { &added } else { &marked };
+        Ok(conflicts.iter().filter(|name| found(name).contains(name)).cloned().collect())
+    }
 }
 
 /// What a job should say of a recording whose patch had to be cut.
@@ -41,29 +61,6 @@ pub(crate) fn cut_warning(recording: &RecordedDiff) -> Option<String> {
     let limit = limits::DIFF_BYTES;
     (recording.diff.len() >= limit)
         .then(|| format!("the text of the diff is cut at {} MiB; the change itself is whole", limit >> 20))
-}
-
-/// Those of `conflicts` that have more or fewer lines that open or close a conflict than they had in `base`, and
-/// those that are the job's own version of another file.
-pub(super) async fn unresolved(
-    git: &Git,
-    base: &str,
-    tree: &str,
-    conflicts: &[String],
-) -> Result<Vec<String>, Error> {
-    if conflicts.is_empty() {
-        return Ok(Vec::new());
-    }
-    let search = async |options: [&str; 2]| {
-        let args = ["diff-tree", "-r", "-z", "--name-only"].into_iter().chain(options).chain([base, tree]);
-        Ok::<Vec<_>, Error>(fields(&git.bytes(git.command(args), &[]).await?).map(lossy).collect())
-    };
-    let (marked, added) = tokio::try_join!(
-        search(["--pickaxe-regex", "-S^(<{7}|>{7}) "]),
-        search(["--no-renames", "--diff-filter=A"]),
-    )?;
-    let is_left = |name: &&String| if name.ends_with(OWN_VERSION) { &added } else { &marked }.contains(name);
-    Ok(conflicts.iter().filter(is_left).cloned().collect())
 }
 
 /// A patch that is text throughout.

@@ -77,10 +77,9 @@ pub(super) async fn run(workdir: &JobWorkdir<'_>, check: &Check, authority: Auth
     };
     let failed = Failed { command: &check.command, output: &output, withheld: &env.withheld };
     let is_removal = ["remove", "rename", "rmdir", "unlink"].iter().any(|word| output.contains(word));
-    let unreadable =
-        failed.unreadable(|text| credentials::named_in(text, &shell.hidden, &shell.cwd, &shell.env));
-    let obstacles =
-        unreadable.into_iter().chain(failed.obstacles(|path| shell.refused(path, is_removal))).collect();
+    let hidden_in = |text: &str| credentials::named_in(text, &shell.hidden, &shell.cwd, &shell.env);
+    let mut obstacles = Vec::from_iter(failed.unreadable(hidden_in));
+    obstacles.extend(failed.obstacles(|path| shell.refused(path, is_removal)));
     CommandResult { evidence: Evidence::new(&check.name, false, outcome, output), obstacles }
 }
 
@@ -145,10 +144,8 @@ impl<'a> Shell<'a> {
         let _ = timeout(LINGER, reading).await;
         let Ok(status) = status else { return Ok(Some(format!("timed out after {}", span(check.timeout)))) };
         let status = status?;
-        let failure = || {
-            status.code().map_or(format!("was killed ({status})"), |code| format!("exited with code {code}"))
-        };
-        Ok((!status.success()).then(failure))
+        let exit = status.code().map(|code| format!("exited with code {code}"));
+        Ok((!status.success()).then(|| exit.unwrap_or_else(|| format!("was killed ({status})"))))
     }
 
     /// What would have to be allowed, if it is the sandbox that keeps the command from the path that it `named`.

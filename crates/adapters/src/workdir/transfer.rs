@@ -20,7 +20,6 @@ use tokio::process::Command;
 use super::{
     checkout::Checkout,
     git::Git,
-    record::record,
     worktree::{self, WorktreeRef},
 };
 use crate::{home::Home, paths::dir_entries};
@@ -59,13 +58,14 @@ impl<'a> LocalRepository<'a> {
         Ok(WorktreeTrees { checkout, base, latest })
     }
 
-    /// What a machine lacks of `trees`, given the last tree that it has of each checkout.
-    pub async fn pack(&self, trees: &WorktreeTrees, known: &BTreeMap<String, String>) -> Result<File, Error> {
+    /// The worktree's trees and what a machine lacks of them, given the last tree that it has of each checkout.
+    pub async fn pack(&self, known: &BTreeMap<String, String>) -> Result<(WorktreeTrees, File), Error> {
+        let trees = self.trees().await?;
         let known = match known.get(&trees.checkout).filter(|tree| is_object(tree)) {
             Some(tree) => self.git.resolve(&format!("{tree}^{{tree}}")).await?,
             None => None,
         };
-        pack(&self.git, &[&trees.base, &trees.latest], known.as_deref()).await
+        pack(&self.git, &[&trees.base, &trees.latest], known.as_deref()).await.map(|pack| (trees, pack))
     }
 
     /// Takes in the `tree` that the worker left. The diff is made here, so it is what `apply` will do.
@@ -74,9 +74,9 @@ impl<'a> LocalRepository<'a> {
         if !is_object(tree) {
             return Err(self.git.failed("the other machine named no tree"));
         }
-        let recording =
-            record(&self.git, &self.worktree.base.commit, tree, worktree::conflicts(self.worktree)).await?;
-        WorktreeRef::Latest.set(&self.git, &self.worktree.name, &recording.capture.commit).await?;
+        let Self { git, worktree } = self;
+        let recording = git.record(&worktree.base.commit, tree, worktree::conflicts(worktree)).await?;
+        WorktreeRef::Latest.set(git, &worktree.name, &recording.capture.commit).await?;
         Ok(recording)
     }
 }

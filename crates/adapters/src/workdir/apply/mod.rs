@@ -62,9 +62,8 @@ pub(super) async fn apply(home: &Home, patch: Patch<'_>, env: &Vars) -> Result<(
             return Ok(());
         }
     }
-    Err(Error::CheckoutBusy(
-        "its files keep being saved in the checkout; stop what does that, and try again".into(),
-    ))
+    let text = "its files keep being saved in the checkout; stop what does that, and try again";
+    Err(Error::CheckoutBusy(text.into()))
 }
 
 /// Merges `patch` with the checkout as it is now, and writes the result. The checkout's index must have been loaded.
@@ -91,8 +90,7 @@ async fn try_once(git: &Git, patch: Patch<'_>, journal: &Path) -> Result<Outcome
     }
 
     // Each step notes its file first, so that the comparison after it vouches for what the step has seen.
-    let steps: Vec<_> =
-        changes.iter().map(|change| Step::new(root, &change.name, change.status != 'D')).collect();
+    let steps: Vec<_> = changes.iter().map(|it| Step::new(root, &it.name, it.status != 'D')).collect();
     let saved: HashSet<_> = git.list(&[]).await?.modified.into_iter().collect();
     let is_saved = |(change, step): (&Change, &Step)| match change.status {
         'A' => step.replaces_a_file(),
@@ -135,8 +133,7 @@ async fn changes(git: &Git, from: &str, to: &str) -> Result<Vec<Change>, Error> 
 
 /// The files that are in no tree, such as ignored ones, and stand where the changes need room.
 fn obstacles(root: &Path, changes: &[Change]) -> Vec<String> {
-    let with =
-        |status| changes.iter().filter(move |change| change.status == status).map(|change| &*change.name);
+    let with = |status| changes.iter().filter(move |it| it.status == status).map(|it| &*it.name);
     let deleted: HashSet<_> = with('D').collect();
     let mut obstacles = Vec::new();
     for added in with('A') {

@@ -6,10 +6,7 @@
 
 use std::{
     fs::{self, File},
-    io::{
-        self,
-        ErrorKind::{AlreadyExists, NotFound},
-    },
+    io::{self, ErrorKind},
     path::{Path, PathBuf},
 };
 
@@ -158,7 +155,7 @@ impl Transaction {
         for &(index, step) in &steps {
             match self.swap_one(index, step) {
                 Ok(()) => {}
-                Err(error) if matches!(error.kind(), NotFound | AlreadyExists) => {
+                Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::AlreadyExists) => {
                     return Ok(Outcome::SavedMeanwhile);
                 }
                 Err(error) => return Err(Error::io("write", &self.path(step))(error)),
@@ -174,7 +171,7 @@ impl Transaction {
             return Ok(());
         }
         if has_link_above(&self.root, &name) {
-            return Err(AlreadyExists.into());
+            return Err(ErrorKind::AlreadyExists.into());
         }
         if step.old.is_some() {
             fs::rename(&path, self.old_file(index))?;
@@ -193,9 +190,8 @@ impl Transaction {
     }
 
     fn end(&self) -> Result<(), Error> {
-        let forget = fs::remove_file(&self.journal)
-            .and_then(|()| os::sync_directory(&self.journal.with_file_name("")));
-        forget.map_err(Error::io("delete", &self.journal))?;
+        let sync = |()| os::sync_directory(&self.journal.with_file_name(""));
+        fs::remove_file(&self.journal).and_then(sync).map_err(Error::io("delete", &self.journal))?;
         if let Err(error) = delete(&self.directory) {
             tracing::warn!("cannot delete {}: {error}", self.directory.display());
         }
@@ -219,21 +215,17 @@ impl FileVersion {
     /// The identity of the file or link at `path`, if there is one.
     fn at(path: &Path) -> Option<Self> {
         let file = path.symlink_metadata().ok().filter(|file| !file.is_dir())?;
-        let written = FileTime::from_last_modification_time(&file);
-        Some(Self {
-            written: (written.unix_seconds(), written.nanoseconds()),
-            size: file.len(),
-            inode: os::files::inode(&file),
-        })
+        let time = FileTime::from_last_modification_time(&file);
+        let written = (time.unix_seconds(), time.nanoseconds());
+        Some(Self { written, size: file.len(), inode: os::files::inode(&file) })
     }
 }
 
 /// Moves a file to `to`, unless there is one already. A directory there gives way if it holds no file.
 fn move_in(from: &Path, to: &Path) -> io::Result<()> {
     fs::create_dir_all(to.with_file_name(""))?;
-    let directories =
-        walkdir::WalkDir::new(to).follow_root_links(false).contents_first(true).into_iter().flatten();
-    for directory in directories.filter(|entry| entry.file_type().is_dir()) {
+    let walk = walkdir::WalkDir::new(to).follow_root_links(false).contents_first(true);
+    for directory in walk.into_iter().flatten().filter(|entry| entry.file_type().is_dir()) {
         fs::remove_dir(directory.path())?;
     }
     let mut file = TempPath::try_from_path(from)?;

@@ -101,9 +101,8 @@ pub(super) async fn fill(
     git.save_index(&slot.meta_path(index))?;
     delete(&slot.meta_path(other)).map_err(Error::io("delete", &slot.meta_path(other)))?;
 
-    (slot.state.base, slot.state.is_set_up, slot.state.shared) =
-        (Some(worktree.base.commit.clone()), false, shared);
-    slot.state.env_files = env_files;
+    (slot.state.base, slot.state.is_set_up) = (Some(worktree.base.commit.clone()), false);
+    (slot.state.shared, slot.state.env_files) = (shared, env_files);
     let named = |names: &[PathBuf]| listed(names.iter().take(limits::REMARKS).map(|name| name.display()));
 
     if !too_large.is_empty() {
@@ -155,10 +154,8 @@ async fn copy(
         |name| repo.inner.join(name).components().filter(|it| *it != Component::CurDir).collect();
     let omitted: Vec<PathBuf> = repo.omit.iter().map(in_checkout).collect();
     let lanes = spec.project.store.ancestors().nth(2);
-    let private = lanes
-        .into_iter()
-        .chain([home.outermost_path()])
-        .filter_map(|path| path.strip_prefix(&checkout.root).ok());
+    let ours = lanes.into_iter().chain([home.outermost_path()]);
+    let private = ours.filter_map(|path| path.strip_prefix(&checkout.root).ok());
     let private: Vec<_> = private.filter(|name| !name.as_os_str().is_empty()).map(Path::to_owned).collect();
     let (slot, base_time) = (slot.clone(), nanoseconds(worktree.base.taken_at));
     blocking(move || {

@@ -71,9 +71,8 @@ impl Recorded {
             return Self::File(Stamps { original: None, copy: Stamp::of(metadata) });
         }
         let inner = entries(path).unwrap_or_default().into_iter();
-        let entries =
-            inner.map(|(part, inner)| (key(&part), Self::from_disk(&path.join(part), &inner))).collect();
-        Self::Directory(Manifest { entries, listing: None })
+        let entries = inner.map(|(part, inner)| (key(&part), Self::from_disk(&path.join(part), &inner)));
+        Self::Directory(Manifest { entries: entries.collect(), listing: None })
     }
 }
 
@@ -102,10 +101,8 @@ impl Manifest {
 
     /// The stamp that the copy of the file `name` had, if the worktree began with it.
     pub fn stamp(&self, name: &Path) -> Option<Stamp> {
-        match self.find(name)? {
-            Recorded::File(stamps) => Some(stamps.copy),
-            Recorded::Directory(_) => None,
-        }
+        let Recorded::File(stamps) = self.find(name)? else { return None };
+        Some(stamps.copy)
     }
 
     /// Whether the file `name` in `top` is as it came from the checkout.
@@ -116,13 +113,13 @@ impl Manifest {
     /// Has `name` in `top`, with all that is in it, count as unchanged as it is now, until the slot is next filled.
     pub fn accept(&mut self, top: &Path, name: &Path) {
         let Some((parent, file)) = name.parent().zip(name.file_name()) else { return };
-        let holder = parent.iter().try_fold(self, |holder, part| {
-            match holder.entries.entry(key(part)).or_insert_with(|| Recorded::Directory(Self::default())) {
-                Recorded::Directory(inner) => Some(inner),
-                Recorded::File(_) => None,
-            }
-        });
-        let Some(holder) = holder else { return };
+        let mut holder = self;
+        for part in parent {
+            let entry =
+                holder.entries.entry(key(part)).or_insert_with(|| Recorded::Directory(Self::default()));
+            let Recorded::Directory(inner) = entry else { return };
+            holder = inner;
+        }
         let path = top.join(name);
         match path.symlink_metadata() {
             Ok(metadata) => holder.entries.insert(key(file), Recorded::from_disk(&path, &metadata)),
@@ -150,8 +147,9 @@ impl Manifest {
 
     fn differences_in(&self, top: &Path, directory: &Path, outer: FileKind) -> Vec<Difference> {
         let entries = entries(&top.join(directory)).unwrap_or_default();
+        let kind_at = |name: &Path, is_directory| outer.min(kind_of(&top.join(name), is_directory));
         let found = |name: PathBuf| {
-            let kind = outer.min(kind_of(&top.join(&name), false));
+            let kind = kind_at(&name, false);
             Vec::from_iter((kind != FileKind::Cache).then_some(Difference { name, kind }))
         };
         let compare = |(part, metadata): (&OsString, &Metadata)| {
@@ -164,11 +162,8 @@ impl Manifest {
                 return found(name);
             }
             // A package may well have a directory that is named like a cache.
-            let kind = if outer == FileKind::Dependency && !part.to_string_lossy().starts_with(['.', '_']) {
-                outer
-            } else {
-                outer.min(kind_of(&top.join(&name), true))
-            };
+            let is_package = outer == FileKind::Dependency && !part.to_string_lossy().starts_with(['.', '_']);
+            let kind = if is_package { outer } else { kind_at(&name, true) };
             match (known, kind) {
                 (_, FileKind::Cache) => Vec::new(),
                 (Some(Recorded::Directory(inner)), _) => inner.differences_in(top, &name, kind),
@@ -186,9 +181,7 @@ impl Manifest {
             differences.extend(match known {
                 _ if is_lossy(part) => Vec::new(),
                 Recorded::File(_) => found(name),
-                Recorded::Directory(inner) => {
-                    inner.differences_in(top, &name, outer.min(kind_of(&top.join(&name), true)))
-                }
+                Recorded::Directory(inner) => inner.differences_in(top, &name, kind_at(&name, true)),
             });
         }
         differences

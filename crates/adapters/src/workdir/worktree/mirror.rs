@@ -7,10 +7,7 @@ use std::{
     collections::HashMap,
     ffi::{OsStr, OsString},
     fs::{self, Metadata},
-    io::{
-        self,
-        ErrorKind::{NotFound, PermissionDenied},
-    },
+    io::{self, ErrorKind},
     path::{Path, PathBuf},
 };
 
@@ -166,12 +163,8 @@ impl Mirror<'_> {
         let mirror = |(source, entry, key)| Ok(self.entry(source, entry)?.map(|known| (key, known)));
         let entries = pairs.into_par_iter().map(mirror);
         result.entries.extend(entries.filter_map(Result::transpose).collect::<Result<Vec<_>, Error>>()?);
-        if result.listing.is_none()
-            && count > 0
-            && !had_more
-            && result.entries.len() == count
-            && result.has_exact_names()
-        {
+        let is_complete = count > 0 && !had_more && result.entries.len() == count;
+        if result.listing.is_none() && is_complete && result.has_exact_names() {
             result.listing = source.and_then(|source| self.listing(source, &to));
         }
         Ok(result)
@@ -186,15 +179,14 @@ impl Mirror<'_> {
         scope: Inherited,
     ) -> io::Result<Manifest> {
         let (source, copy) = (Stamp::within(sides[0])?, Stamp::within(sides[1])?);
-        let is_unchanged = |part: &str, was: Stamps| {
+        let is_unchanged = |part: &str, recorded: &Recorded| {
+            let Recorded::File(was) = recorded else { return false };
             was.original.is_some_and(|stamp| source(part) == Some(stamp) && !self.is_newer(stamp, scope))
                 && copy(part) == Some(was.copy)
                 && !scope.is_linked
                 && self.rules.get(&name.join(part)).is_none_or(|rule| *rule == Rule::Ignored)
         };
-        let rest = known
-            .entries
-            .extract_if(|part, it| !matches!(it, Recorded::File(was) if is_unchanged(part, *was)));
+        let rest = known.entries.extract_if(|part, it| !is_unchanged(part, it));
         let rest = Manifest { entries: rest.collect(), listing: None };
         Ok(std::mem::replace(known, rest))
     }
@@ -264,7 +256,7 @@ impl Mirror<'_> {
                 let original = is_old_enough.then_some(stamp);
                 Ok(Some(Recorded::File(Stamps { original, copy: Stamp::of(&copied) })))
             }
-            Err(error) if matches!(error.kind(), NotFound | PermissionDenied) => {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {
                 Ok(self.readable(name, Err(error)))
             }
             Err(error) => Err(Error::io("copy", &top.join(name))(error)),
@@ -333,7 +325,7 @@ impl Mirror<'_> {
         read.unwrap_or_else(|error| {
             let mut report = self.report.lock();
             match error.kind() {
-                NotFound => report.is_newer = true,
+                ErrorKind::NotFound => report.is_newer = true,
                 _ => report.unreadable.push(name.to_owned()),
             }
             T::default()

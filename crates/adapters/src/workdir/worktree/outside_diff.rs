@@ -118,9 +118,8 @@ pub(super) fn discard(slot: &Slot) -> Result<(), Error> {
 }
 
 fn restore(root: &Path, files: &Path, name: &Path) -> io::Result<()> {
-    let Some(source) = root.join(name).symlink_metadata().ok().filter(|it| !it.is_dir()) else {
-        return Ok(());
-    };
+    let source = root.join(name).symlink_metadata().ok();
+    let Some(source) = source.filter(|it| !it.is_dir()) else { return Ok(()) };
     fs::create_dir_all(files.join(name).with_file_name(""))?;
     copy_file(root, files, name, &source, true)
 }

@@ -42,16 +42,12 @@ pub(super) fn is_copy_of_source(top: &Path, name: &Path) -> bool {
 /// The package that `file` is part of, as far as its path says.
 fn package_of(file: &Path) -> Option<&str> {
     let parts: Vec<_> = file.iter().filter_map(|part| part.to_str()).collect();
-    match parts[parts.iter().rposition(|part| is_store(part))?..] {
+    match parts[parts.iter().rposition(|part| ["node_modules", "site-packages"].contains(part))?..] {
         ["node_modules", scope, name, ..] if scope.starts_with('@') => Some(name),
         ["node_modules", name, ..] => Some(name),
         [_, record, ..] => Some(record.strip_suffix(".dist-info")?.split_once('-')?.0),
         _ => None,
     }
-}
-
-fn is_store(name: &str) -> bool {
-    name == "node_modules" || name == "site-packages"
 }
 
 /// Python spells one name in several ways.

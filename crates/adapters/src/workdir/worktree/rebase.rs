@@ -6,10 +6,7 @@ use laneway_core::{
 };
 
 use super::WorktreeRef;
-use crate::workdir::{
-    git::{Git, Merge, fields, lossy},
-    record::{record, unresolved},
-};
+use crate::workdir::git::{Git, Merge, fields, lossy};
 
 /// Merges the work that `worktree` has on record onto `base`, unless that has the files of its present one.
 pub(in crate::workdir) async fn rebase(
@@ -28,7 +25,7 @@ pub(in crate::workdir) async fn rebase(
     let mut conflicts: Vec<_> = merge.conflicts.into_iter().chain(earlier.cloned()).collect();
     conflicts.sort_unstable();
     conflicts.dedup();
-    let recording = record(&git, &base.commit, &merge.tree, &conflicts).await?;
+    let recording = git.record(&base.commit, &merge.tree, &conflicts).await?;
     let commit = recording.capture.commit.clone();
     WorktreeRef::Rebased.set(&git, &worktree.name, &commit).await?;
     Ok(Some((Rebased { commit, conflicts }, recording)))
@@ -37,7 +34,7 @@ pub(in crate::workdir) async fn rebase(
 /// Where git can write no conflict markers, as in a binary file, it keeps the version of `base`. This adds that of
 /// `work` beside it, as a conflict of its own.
 async fn add_own_versions(git: &Git, merge: &mut Merge, base: &str, work: &str) -> Result<(), Error> {
-    let marked = unresolved(git, base, &merge.tree, &merge.conflicts).await?;
+    let marked = git.unresolved(base, &merge.tree, &merge.conflicts).await?;
     if marked.len() == merge.conflicts.len() {
         return Ok(());
     }

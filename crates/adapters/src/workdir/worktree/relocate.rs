@@ -98,11 +98,9 @@ impl<'a> Relocation<'a> {
 }
 
 fn is_written_by_installer(name: &Path) -> bool {
-    let is_in = |directories: &[&str]| {
-        name.parent().is_some_and(|it| directories.iter().any(|name| it.ends_with(name)))
-    };
+    let is_in = |directory| name.parent().is_some_and(|it| it.ends_with(directory));
     let file = name.file_name().unwrap_or_default().to_string_lossy();
-    is_in(&[".bin", "bin", "Scripts", "site-packages"])
+    [".bin", "bin", "Scripts", "site-packages"].into_iter().any(is_in)
         || file.starts_with('.')
         || ["CMakeCache.txt", "direct_url.json", "pyvenv.cfg"].contains(&&*file)
 }

@@ -29,7 +29,6 @@ use crate::{
         file_kind::{FileKind, is_binary},
         git::{Git, lossy},
         private_index::IndexDiff,
-        record::record,
     },
 };
 
@@ -146,7 +145,7 @@ impl<'a> WorktreeScan<'a> {
 
     /// Describes the scanned tree, and keeps nothing.
     pub async fn describe(&self) -> Result<RecordedDiff, Error> {
-        record(&self.git, &self.worktree.base.commit, &self.tree, conflicts(self.worktree)).await
+        self.git.record(&self.worktree.base.commit, &self.tree, conflicts(self.worktree)).await
     }
 
     /// Makes the scanned tree the worktree's result.
@@ -210,9 +209,8 @@ impl<'a> WorktreeScan<'a> {
         if !self.is_copy(has_setup) || manifests.is_empty() {
             return Ok(!self.is_copy(has_setup));
         }
-        let compare =
-            ["--literal-pathspecs", "diff-tree", "--patch", "--no-ext-diff", "--no-textconv", "--text"];
-        let mut compare = self.git.command(compare);
+        let mut compare = self.git.command(["--literal-pathspecs", "diff-tree", "--patch"]);
+        compare.args(["--no-ext-diff", "--no-textconv", "--text"]);
         compare.args([&self.worktree.base.commit, &self.tree, "--"]).args(manifests);
         Ok(packages::are_declared(top, &lossy(&self.git.bytes(compare, &[]).await?), installed))
     }
