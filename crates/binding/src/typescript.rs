@@ -9,7 +9,7 @@ use laneway_core::{LaneId, api, base::limits::FRAME_BYTES, model::ladder::TIERS,
 use ts_rs::{Config, TS, TypeVisitor};
 
 use crate::{
-    host::{self, Command, Resolved, SubagentOutcome},
+    host::{self, Command, ModelAvailability, SubagentOutcome},
     page::{self, JobPage, LadderView, Setup, Span},
     protocol::{self, Envelope, Method, PROTOCOL, Refusal},
 };
@@ -58,7 +58,7 @@ fn the_plugin_has_the_types_of_this_version() {
     for declare in [protocol::declare, host::declare, page::declare] {
         declare(&mut all);
     }
-    <(Envelope, Refusal, Command, Resolved, SubagentOutcome)>::visit_generics(&mut all);
+    <(Envelope, Refusal, Command, ModelAvailability, SubagentOutcome)>::visit_generics(&mut all);
     <(api::SessionJobs, LaneView, JobPage, api::ChildCards, Span, Setup, LadderView)>::visit_generics(
         &mut all,
     );

@@ -8,8 +8,8 @@ use laneway_core::{
     Authority, Timestamp,
     base::Session,
     model::{
-        Approval, Child, ChildrenConfig, Condition, Ladder, Mode, NudgeRule, PackLimits, Role, Route,
-        RouteRequest, RouteTarget, RoutingRules, Tier,
+        Approval, AutoOptIn, Child, ChildrenConfig, Condition, Ladder, NudgeRule, PackLimits, Route,
+        RouteRequest, RouteTarget, RoutingRules, SessionRole, Tier,
     },
     rules::{SessionRights, children},
 };
@@ -20,7 +20,7 @@ fn approving(authority: Authority) -> ChildrenConfig {
     let nudges = NudgeRule { limit: 0, window: Duration::ZERO };
     ChildrenConfig {
         enabled: true,
-        mode: Mode::Session,
+        mode: AutoOptIn::Session,
         presets: Vec::new(),
         ledger_dir: ".dsh-supa".into(),
         ladder: Vec::new(),
@@ -116,7 +116,7 @@ proptest! {
     ) {
         let supa = approving(if is_trusted { Authority::Full } else { Authority::Workspace });
         let session = Session { authority: own, ..Session::default() };
-        let mut rights = SessionRights { session, role: Role::Parent, child: None, scope: None };
+        let mut rights = SessionRights { session, role: SessionRole::Parent, child: None, scope: None };
         let top = rights.level(&supa);
         prop_assert!(top < Authority::Full || own == Authority::Full || is_trusted);
 
@@ -133,7 +133,7 @@ proptest! {
                 created_at: Timestamp(0),
             };
             let child = Child { parent_sandbox: own, ..children::authorized(child, &rights, &supa, asked) };
-            (rights.role, rights.child, rights.session.authority) = (Role::Child, Some(child), claimed);
+            (rights.role, rights.child, rights.session.authority) = (SessionRole::Child, Some(child), claimed);
             prop_assert!(rights.level(&supa) <= above.min(asked));
             prop_assert!(rights.approval(&supa, needs, None) == Approval::Park || needs <= above.min(top));
         }

@@ -76,7 +76,7 @@ async fn serve(session: &Arc<Session>, peer: &Peer<RoleServer>) -> Option<()> {
                 }
                 Some(Command::Idle { call, .. } | Command::Interrupt { call, .. }) => (call, json!(true)),
                 Some(Command::Steer { call, .. }) => (call, json!(false)),
-                Some(Command::Resolve { call, .. }) => (call, json!(Resolved { problem: Some(NO_SUBAGENTS.into()) })),
+                Some(Command::Resolve { call, .. }) => (call, json!(ModelAvailability { problem: Some(NO_SUBAGENTS.into()) })),
                 Some(Command::Run { call, .. }) => {
                     let turn = Turn { reason: "unstarted".into(), message: Some(NO_SUBAGENTS.into()), ..Turn::default() };
                     (call, json!(SubagentOutcome { turn: Some(turn) }))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use laneway_core::{Error, Job, model::WorktreeState, ports::Patch, records::Batch};
 
-use super::Work;
+use super::WorktreeJobs;
 
 /// How a worktree is closed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,7 +14,7 @@ pub(crate) enum Closing {
     Discard,
 }
 
-impl Work<'_> {
+impl WorktreeJobs<'_> {
     pub async fn close(mut self, closing: Closing) -> Result<Vec<String>, Error> {
         let state =
             if closing == Closing::Discard { WorktreeState::Discarded } else { WorktreeState::Applied };

@@ -6,9 +6,9 @@ use laneway_core::{
     model::{CheckPlan, Config, Product, Verdict, WorkdirSpec, worktree},
 };
 
-use super::Work;
+use super::WorktreeJobs;
 
-impl Work<'_> {
+impl WorktreeJobs<'_> {
     pub async fn check(mut self, checks: &[String]) -> Result<(), Error> {
         self.job.may_check(&self.sharers, checks)?;
         self.run_checks(checks).await

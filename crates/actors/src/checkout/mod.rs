@@ -4,7 +4,7 @@
 
 mod apply;
 mod checks;
-mod work;
+mod worktree_jobs;
 
 use std::{
     collections::HashMap,
@@ -22,14 +22,14 @@ use laneway_core::{
 use parking_lot::Mutex;
 use ractor::ActorRef;
 
-use self::work::Work;
+use self::worktree_jobs::WorktreeJobs;
 use crate::{
     lane::{LaneHandle, Submission},
     shared::{CheckoutClaims, CurrentConfig, Directories, ProductStates, Watchers},
     tree::registry::{Address, IdleStop, Member, Reply},
 };
 
-pub(crate) use self::{apply::Closing, work::redacted};
+pub(crate) use self::{apply::Closing, worktree_jobs::redacted};
 
 needs! {
     records: Records, config: Arc<CurrentConfig>, directories: Directories, files: Arc<dyn Files>,
@@ -161,7 +161,7 @@ impl Member for CheckoutActor {
         idle.note(matches!(message, Message::Tick));
         match message {
             Message::Request(origin, job, action, token) => {
-                let work = Work::load(needs, &origin, job);
+                let work = WorktreeJobs::load(needs, &origin, job);
                 match action {
                     Action::Refresh(reply) => answer(token, reply, async { work?.refresh().await }).await,
                     Action::Check(checks, reply) => {
@@ -185,7 +185,9 @@ impl Member for CheckoutActor {
             }
             Message::Resume(job) => {
                 let origin = Origin::person(PathBuf::new(), Arc::clone(&needs.start_env));
-                if let Err(error) = async { Work::load(needs, &origin, job)?.resume_writing().await }.await {
+                if let Err(error) =
+                    async { WorktreeJobs::load(needs, &origin, job)?.resume_writing().await }.await
+                {
                     tracing::warn!(
                         "the checkout of {job} was being written to, and that cannot be finished: {error}"
                     );

@@ -14,7 +14,7 @@ use laneway_core::{
     model::{RetryCause, task::check_message},
     ports::{Cursor, LogPage},
     prompt::notice,
-    rules::{AttachLock, Terminal, TerminalCommand, target},
+    rules::{AttachLock, AttachableProduct, TerminalCommand, target},
     view::{Filter, JobView},
 };
 
@@ -125,7 +125,7 @@ impl Handler for Attach {
         let Shared { records, files, keepers, lanes, checkouts, .. } = &*call.shared;
         let job = call.job(self.job)?;
         let (id, lane) = (job.id, &job.spec().lane);
-        Terminal::of(&job, &*call.config()?, &call.origin.caller)?;
+        AttachableProduct::of(&job, &*call.config()?, &call.origin.caller)?;
         if ![AttachLock::Lane(lane), AttachLock::Job(id)].into_iter().all(|lock| files.is_held(lock)) {
             return Err(Error::Usage(format!("{id} and its lane are not held; use `laneway attach {id}`")));
         }

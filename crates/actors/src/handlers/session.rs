@@ -4,7 +4,7 @@ use laneway_core::{
     Error,
     api::*,
     base::id::fingerprint,
-    model::{Approval, Note, NoteQuery, ReportKind, Role, SessionSetup},
+    model::{Approval, Note, NoteQuery, ReportKind, SessionRole, SessionSetup},
     prompt::session::{approval_note, briefing},
     rules::SessionRights,
     view::Filter,
@@ -22,7 +22,7 @@ handlers! {
 impl Handler for GetSessionSetup {
     async fn handle(self, call: &Call) -> Result<SessionSetup, Error> {
         let (rights, config) = (call.rights()?, call.shared.config.working()?);
-        let has_reports = rights.role == Role::Parent
+        let has_reports = rights.role == SessionRole::Parent
             && !call.shared.records.reports(&rights.session.id, None, 1)?.is_empty();
         let mut digest = None;
         if rights.has_ledger() && config.supa.digest_notes > 0 {
@@ -42,7 +42,9 @@ impl Query for IsInScope {
 
 impl Handler for GetNudge {
     async fn handle(self, call: &Call) -> Result<Option<String>, Error> {
-        let SessionRights { session, role: Role::Parent, .. } = call.rights()? else { return Ok(None) };
+        let SessionRights { session, role: SessionRole::Parent, .. } = call.rights()? else {
+            return Ok(None);
+        };
         Ok(call.shared.inboxes.nudge(&session.id, self.nudge).await?.map(str::to_owned))
     }
 }

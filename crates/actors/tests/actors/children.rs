@@ -10,7 +10,7 @@ use laneway_core::{
         WriteNote,
     },
     base::id::fingerprint,
-    model::{Approval, NoteDraft, NoteQuery, Nudge, ReportKind, Role, Task},
+    model::{Approval, NoteDraft, NoteQuery, Nudge, ReportKind, SessionRole, Task},
     prompt::ChildRequest,
     rules::restart,
 };
@@ -344,14 +344,14 @@ async fn a_choice_is_remembered_and_switching_off_is_a_soft_stop() {
     let supervisor = family.rig.supervisor.clone();
     assert_eq!(
         supervisor.call(&family.parent, GetSessionSetup {}).await.map(|briefing| briefing.role),
-        Ok(Role::Off)
+        Ok(SessionRole::Off)
     );
     assert_eq!(
         supervisor
             .call(&origin(&family.rig, "other", Authority::Workspace), GetSessionSetup {})
             .await
             .map(|briefing| briefing.role),
-        Ok(Role::Parent)
+        Ok(SessionRole::Parent)
     );
     assert!(matches!(
         supervisor.call(&family.parent, SpawnChild(request(1))).await,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use laneway_core::{
     Authority, Error, ErrorKind, FailureKind, Status,
     api::{FindNotes, GetSessionStatus, OptIn, Submit, Undo, Wait, WriteNote},
-    model::{NoteDraft, NoteQuery, Role, Task},
+    model::{NoteDraft, NoteQuery, SessionRole, Task},
     rules::restart,
 };
 use serde_json::json;
@@ -82,9 +82,9 @@ async fn an_inbox_stays_while_it_has_a_host_and_stops_without_one() {
     assert_eq!(tasks_after(IDLE).await, without);
 
     let role = || rig.supervisor.query(&parent, GetSessionStatus {}).unwrap().role;
-    assert_eq!(role(), Role::Parent);
+    assert_eq!(role(), SessionRole::Parent);
     soon(rig.supervisor.call(&parent, OptIn { on: false })).await.unwrap();
-    assert_eq!(role(), Role::Off);
+    assert_eq!(role(), SessionRole::Off);
 }
 
 #[tokio::test(start_paused = true)]

@@ -19,11 +19,11 @@ mod command;
 mod endpoint_vars;
 mod image;
 mod locate;
-mod placeholders;
 mod process;
 mod program_query;
 mod recipe;
 mod registry;
+mod sandbox_stub_files;
 mod settings;
 mod shell_start;
 pub(crate) mod trust;
@@ -51,8 +51,8 @@ pub use self::{
     registry::{Drivers, built_in_products},
 };
 pub(crate) use self::{
-    placeholders::{Placeholders, is_placeholder},
     registry::{WITHOUT_CUSTOM, describe},
+    sandbox_stub_files::{SandboxStubFiles, is_placeholder},
     settings::top_of,
     vendor_sandbox::is_setting,
     warm::StableOutDir,

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     authorship::WorkPeriod,
-    drivers::{Placeholders, StableOutDir},
+    drivers::{SandboxStubFiles, StableOutDir},
     guards::SettingsWatch,
     os::tree,
     workdir::end_checks,
@@ -59,7 +59,7 @@ impl Keeper {
         if let Some(out_dir) = &out_dir {
             StableOutDir::give_back(out_dir);
         }
-        Placeholders::recover(&Placeholders::record(self.home.path(), &self.worker.tag));
+        SandboxStubFiles::recover(&SandboxStubFiles::record(self.home.path(), &self.worker.tag));
         end_checks(&self.home, id.job).await;
         for text in SettingsWatch::recover(&self.home, id.job).await.warnings {
             log.record(Event::Warning { text });

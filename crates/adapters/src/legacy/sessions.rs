@@ -39,7 +39,7 @@ struct Drained {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Run {
+struct OldRunEvent {
     at: Moment,
     kind: Stage,
     child: Option<String>,
@@ -93,7 +93,7 @@ impl ImportPlan<'_> {
     }
 
     pub(super) fn read_usage(&mut self, file: &Path) {
-        for run in self.json_lines::<Run>(file).unwrap_or_default() {
+        for run in self.json_lines::<OldRunEvent>(file).unwrap_or_default() {
             let status = match run.kind {
                 Stage::Start => continue,
                 Stage::Done => Status::Completed,

@@ -12,7 +12,7 @@ use laneway_core::{
 use super::{git::Git, in_place::InPlace, job_workdir::JobWorkdir, worktree::WorktreeScan};
 
 /// Where a job's work is read from.
-enum Work<'a> {
+enum ChangeSource<'a> {
     Worktree(&'a WorktreeScan<'a>),
     InPlace(Box<InPlace<'a>>),
 }
@@ -27,13 +27,15 @@ pub(super) async fn first_not_caused_by_work(
     let first = obstacles.first()?;
     let find = async {
         let work = match scan {
-            Some(scan) => Work::Worktree(scan),
-            None if workdir.spec.records_in_place => Work::InPlace(InPlace::open(workdir).await?.into()),
+            Some(scan) => ChangeSource::Worktree(scan),
+            None if workdir.spec.records_in_place => {
+                ChangeSource::InPlace(InPlace::open(workdir).await?.into())
+            }
             None => return Ok(Some(first)),
         };
         let (diff, git) = match &work {
-            Work::Worktree(scan) => (scan.describe().await?.diff, &scan.git),
-            Work::InPlace(in_place) => (in_place.record().await?.0.diff, &in_place.git),
+            ChangeSource::Worktree(scan) => (scan.describe().await?.diff, &scan.git),
+            ChangeSource::InPlace(in_place) => (in_place.record().await?.0.diff, &in_place.git),
         };
         let mut traces: Vec<_> = obstacles.iter().map(|it| (it, DiffInvolvement::of(it, &diff))).collect();
         traces.retain(|(_, trace)| *trace != DiffInvolvement::Misplaces);
@@ -42,8 +44,8 @@ pub(super) async fn first_not_caused_by_work(
             return Ok(untraced.map(|(obstacle, _)| *obstacle));
         }
         let base = match &work {
-            Work::Worktree(scan) => scan.worktree.base.clone(),
-            Work::InPlace(in_place) => in_place.base().await?,
+            ChangeSource::Worktree(scan) => scan.worktree.base.clone(),
+            ChangeSource::InPlace(in_place) => in_place.base().await?,
         };
         let mut on_base = workdir.try_checks(base, std::slice::from_ref(check), &mut drop).await?;
         let Some(on_base) = on_base.pop().filter(|run| !run.evidence.passed) else { return Ok(None) };

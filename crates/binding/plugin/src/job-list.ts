@@ -3,7 +3,7 @@
 import type { Daemon } from './daemon.ts';
 import type { Session } from './dsh/session.ts';
 import { attempt } from './log.ts';
-import type { JobBrief } from './protocol.ts';
+import type { JobListEntry } from './protocol.ts';
 
 /** DSH allows a session ten running entries, and its own background commands need some of them. */
 const ENTRIES = 8;
@@ -13,7 +13,7 @@ export class JobList {
   readonly #session: Session;
   readonly #closing = new AbortController();
   readonly #listed = new Set<string>();
-  readonly #unlisted = new Map<string, JobBrief>();
+  readonly #unlisted = new Map<string, JobListEntry>();
 
   constructor(daemon: Daemon, session: Session) {
     this.#daemon = daemon;
@@ -21,7 +21,7 @@ export class JobList {
   }
 
   /** Lists the jobs that are new, now or when there is room. */
-  add(jobs: JobBrief[]): void {
+  add(jobs: JobListEntry[]): void {
     for (const job of jobs) if (!this.#listed.has(job.id)) this.#unlisted.set(job.id, job);
     for (const job of this.#unlisted.values()) {
       if (this.#closing.signal.aborted || this.#listed.size >= ENTRIES || !this.#list(job)) return;
@@ -33,7 +33,7 @@ export class JobList {
     this.#closing.abort();
   }
 
-  #list({ id: job, label }: JobBrief): boolean {
+  #list({ id: job, label }: JobListEntry): boolean {
     const cancel = (): void => void attempt(`cancel ${job}`, () => this.#daemon.request('cancel', { job }));
     const finish = this.#session.listJob(label, cancel);
     if (!finish) return false;

@@ -38,7 +38,7 @@ export type Methods = {
   "status": { params: Record<symbol, never>, result: DaemonStatus },
   "stop": { params: Record<symbol, never>, result: null },
   "host.catalogue": { params: Record<symbol, never>, result: Catalogue },
-  "host.attach": { params: { session: string, }, result: Array<JobBrief> },
+  "host.attach": { params: { session: string, }, result: Array<JobListEntry> },
   "host.detach": { params: { session: string, }, result: null },
   "host.confirmsNotices": { params: Record<symbol, never>, result: null },
   "host.read": { params: { session: string, notices: Array<string>, }, result: null },
@@ -616,7 +616,7 @@ before: JobId | null,
  */
 limit: number, }>;
 
-export type JobBrief = {
+export type JobListEntry = {
 /**
  * The job's id.
  */
@@ -1174,13 +1174,13 @@ usage: boolean, };
 
 export type ReportKind = "progress" | "result" | "blocked" | "question" | "permission" | "retry" | "summary";
 
-export type Resolved = {
+export type ModelAvailability = {
 /**
  * Why the host cannot use the model, if it cannot.
  */
 problem: string | null, };
 
-export type Role = "outside" | "off" | "parent" | "child";
+export type SessionRole = "outside" | "off" | "parent" | "child";
 
 export type Route = {
 /**
@@ -1232,7 +1232,7 @@ export type SessionJobs = {
 /**
  * The session's role.
  */
-role: Role,
+role: SessionRole,
 /**
  * Whether the config's scope includes the session.
  */
@@ -1250,7 +1250,7 @@ export type SessionSetup = {
 /**
  * Which tools the session gets.
  */
-role: Role,
+role: SessionRole,
 /**
  * A section of the session's system prompt, which never changes.
  */
@@ -1539,7 +1539,7 @@ parameters: Record<string, unknown>,
 /**
  * The roles of the sessions that get the tool.
  */
-roles: Array<Role>, };
+roles: Array<SessionRole>, };
 
 export type ToolReply = {
 /**
@@ -1553,7 +1553,7 @@ refused: boolean,
 /**
  * The job that the call left open, for the host's own list.
  */
-job: JobBrief | null,
+job: JobListEntry | null,
 /**
  * The id of a notice that says the same. It is delivered after this reply, and is to be shown only if the
  * session has not kept the reply.

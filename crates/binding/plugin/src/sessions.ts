@@ -12,7 +12,7 @@ import type { Watcher } from './dsh/hooks.ts';
 import { field, receipt, type Session } from './dsh/session.ts';
 import { JobList } from './job-list.ts';
 import { attempt } from './log.ts';
-import type { Approval, Authority, SessionSetup, Catalogue, Role, Tool } from './protocol.ts';
+import type { Approval, Authority, SessionSetup, Catalogue, SessionRole, Tool } from './protocol.ts';
 
 /** How long a question card stays up. Its job is still held after that. */
 const QUESTION_MS = 10 * 60_000;
@@ -153,7 +153,7 @@ export class Sessions implements Watcher {
     return entry?.jobs && entry.session;
   }
 
-  #inRole(id: string, ...roles: Role[]): Session | undefined {
+  #inRole(id: string, ...roles: SessionRole[]): Session | undefined {
     const entry = this.#entries.get(id);
     return entry?.briefing && roles.includes(entry.briefing.role) ? entry.session : undefined;
   }

@@ -23,7 +23,7 @@ use tokio::{
     time::Instant,
 };
 
-use super::{AnswerCommand, Command, Model, Resolved, SubagentOutcome};
+use super::{AnswerCommand, Command, Model, ModelAvailability, SubagentOutcome};
 
 /// How long a host's word on a route holds.
 const RESOLVED_FOR: Duration = Duration::from_mins(1);
@@ -158,7 +158,8 @@ impl Host for ConnectedHost {
         if let Some((_, problem)) = self.resolved.lock().get(&model) {
             return Ok(problem.clone());
         }
-        let Resolved { problem } = self.call(|call| Command::Resolve { call, model: model.clone() }).await?;
+        let ModelAvailability { problem } =
+            self.call(|call| Command::Resolve { call, model: model.clone() }).await?;
         self.resolved.lock().insert(model, (Instant::now(), problem.clone()));
         Ok(problem)
     }

@@ -7,18 +7,18 @@ mod subagent;
 
 use std::time::Duration;
 
-use laneway_core::{JobId, Status, base::text::one_line, model::Role, view::JobView};
+use laneway_core::{JobId, Status, base::text::one_line, model::SessionRole, view::JobView};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use self::connected::{ConnectedHost, NoticeHold};
-pub use self::subagent::{Model, Resolved, Subagent, SubagentOutcome, Turn};
+pub use self::subagent::{Model, ModelAvailability, Subagent, SubagentOutcome, Turn};
 
 methods! {
     /// Gives the catalogue. From then on, even after an error, every change to it is pushed.
     "host.catalogue" GetCatalogue {} -> Catalogue;
     /// Has a session's notices delivered here, and gives its open jobs.
-    "host.attach" AttachSession { session: String } -> Vec<JobBrief>;
+    "host.attach" AttachSession { session: String } -> Vec<JobListEntry>;
     /// Lets a session's notices wait again.
     "host.detach" DetachSession { session: String } -> ();
     /// Says that this host has notices only in memory, so that each stays in its inbox until `host.read` names it.
@@ -60,7 +60,7 @@ pub enum Command {
     Ask { call: u32, session: String, header: String, question: String, yes: String, no: String },
     /// Answer true once a session is not in a turn.
     Idle { call: u32, session: String },
-    /// Answer with `Resolved`, without asking the model.
+    /// Answer with `ModelAvailability`, without asking the model.
     Resolve { call: u32, model: Model },
     /// Follow a subagent's attempt to its end, and answer with `SubagentOutcome`. Its prompt is sent at most once.
     Run { call: u32, subagent: Subagent },
@@ -94,7 +94,7 @@ pub struct Tool {
     #[cfg_attr(test, ts(type = "Record<string, unknown>"))]
     pub parameters: Value,
     /// The roles of the sessions that get the tool.
-    pub roles: Vec<Role>,
+    pub roles: Vec<SessionRole>,
 }
 
 /// What a tool gives back.
@@ -106,7 +106,7 @@ pub struct ToolReply {
     /// Whether the call was refused, and the text says why.
     pub refused: bool,
     /// The job that the call left open, for the host's own list.
-    pub job: Option<JobBrief>,
+    pub job: Option<JobListEntry>,
     /// The id of a notice that says the same. It is delivered after this reply, and is to be shown only if the
     /// session has not kept the reply.
     pub covers: Option<String>,
@@ -115,7 +115,7 @@ pub struct ToolReply {
 /// A job, for a host's own list.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub struct JobBrief {
+pub struct JobListEntry {
     /// The job's id.
     pub id: JobId,
     /// One line that names the job.
@@ -132,7 +132,7 @@ pub struct Ending {
     pub text: String,
 }
 
-impl From<&JobView> for JobBrief {
+impl From<&JobView> for JobListEntry {
     fn from(job: &JobView) -> Self {
         let label = format!("{} ({}): {}", job.id, job.lane, one_line(&job.task, 80));
         Self { id: job.id, label }

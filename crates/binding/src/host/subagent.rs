@@ -46,7 +46,7 @@ pub struct Model {
 /// Whether a host can use a model.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Resolved {
+pub struct ModelAvailability {
     /// Why the host cannot use the model, if it cannot.
     pub problem: Option<String>,
 }

@@ -131,7 +131,7 @@ impl Connection {
                 self.sessions.lock().insert(session.clone());
                 supervisor.attach_host(&session, host).await?;
                 let jobs = supervisor.call(origin, ListOpenJobs { session }).await?;
-                output::<AttachSession>(jobs.iter().map(JobBrief::from).collect())
+                output::<AttachSession>(jobs.iter().map(JobListEntry::from).collect())
             }
             DetachSession::METHOD => {
                 let DetachSession { session } = parse(params)?;

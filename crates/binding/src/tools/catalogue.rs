@@ -68,7 +68,7 @@ tools! {
         "Your children's reports. drain takes them out; compact replaces `ids`, or those seen, by `text`.";
     "supa_report" for SendReport, report(reports::ReportArgs),
         "Put a report in your parent's inbox.";
-    "supa_context_request" for SendReport, request_context(reports::RequestArgs),
+    "supa_context_request" for SendReport, request_context(reports::ContextRequestArgs),
         "Ask your parent for context. It does not wait: the answer comes as a message.";
     "supa_models" for EditTier, ladder(ladder::LadderArgs),
         "See or edit the ladder, strongest tier first. route is a dry run, scan lists the CLIs' models, clear lifts \

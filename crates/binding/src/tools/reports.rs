@@ -25,7 +25,7 @@ enum Kind {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct RequestArgs {
+pub(super) struct ContextRequestArgs {
     question: String,
     needed_for: Option<String>,
 }
@@ -60,8 +60,8 @@ impl ReportArgs {
     }
 }
 
-impl From<RequestArgs> for ReportArgs {
-    fn from(RequestArgs { question, needed_for }: RequestArgs) -> Self {
+impl From<ContextRequestArgs> for ReportArgs {
+    fn from(ContextRequestArgs { question, needed_for }: ContextRequestArgs) -> Self {
         let purpose = needed_for.map(|purpose| format!("\nNeeded for: {purpose}")).unwrap_or_default();
         Self { text: question + &purpose, kind: Some(Kind::Question) }
     }
@@ -74,7 +74,7 @@ impl Call<'_> {
         Ok(format!("It is in your parent's inbox as {id}."))
     }
 
-    pub(super) async fn request_context(&self, args: RequestArgs) -> Result<String, Error> {
+    pub(super) async fn request_context(&self, args: ContextRequestArgs) -> Result<String, Error> {
         let sent = self.report(args.into()).await?;
         Ok(format!("{sent} Go on with what you can, or end your turn: the answer wakes you."))
     }

@@ -4,7 +4,7 @@ use laneway_core::{
     Error,
     api::*,
     base::text::one_line,
-    model::{NoteQuery, Role},
+    model::{NoteQuery, SessionRole},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -66,7 +66,7 @@ impl Call<'_> {
     fn describe_role(&self, SessionStatus { role, child, mode, .. }: &SessionStatus) -> String {
         let state = match (child, role) {
             (Some(child), _) => format!("on, as a child of {} with {} authority", child.parent, child.level),
-            (None, Role::Parent) => "on".to_owned(),
+            (None, SessionRole::Parent) => "on".to_owned(),
             (None, _) => "off".to_owned(),
         };
         format!("For session {}, the ladder is {state} (mode `{mode}`).", self.session)

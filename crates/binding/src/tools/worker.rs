@@ -10,7 +10,7 @@ use super::{
     arguments::{parse, schema},
     catalogue::tool,
     ledger::LedgerArgs,
-    reports::{ReportArgs, RequestArgs},
+    reports::{ContextRequestArgs, ReportArgs},
 };
 use crate::host::Tool;
 
@@ -22,7 +22,7 @@ pub fn tools() -> Vec<Tool> {
     let context = "The workspace's shared notes: decisions, findings, assumptions.";
     vec![
         tool("supa_report", report, schema::<ReportArgs>(), &[]),
-        tool("supa_context_request", request, schema::<RequestArgs>(), &[]),
+        tool("supa_context_request", request, schema::<ContextRequestArgs>(), &[]),
         tool("supa_context", context, schema::<LedgerArgs>(), &[]),
     ]
 }
@@ -31,7 +31,7 @@ pub fn tools() -> Vec<Tool> {
 pub fn callback(name: &str, args: Value) -> Result<Callback, Error> {
     let (kind, text) = match name {
         "supa_report" => parse::<ReportArgs>(args)?.into_report(),
-        "supa_context_request" => ReportArgs::from(parse::<RequestArgs>(args)?).into_report(),
+        "supa_context_request" => ReportArgs::from(parse::<ContextRequestArgs>(args)?).into_report(),
         "supa_context" => return parse::<LedgerArgs>(args)?.into_ledger_request().map(Callback::Ledger),
         _ => return Err(Error::Usage(format!("a worker has no tool `{name}`"))),
     };

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Authority,
     base::Session,
-    model::{Approval, Child, FoundNotes, NoteDraft, NoteQuery, Nudge, Role, SessionSetup},
+    model::{Approval, Child, FoundNotes, NoteDraft, NoteQuery, Nudge, SessionRole, SessionSetup},
     rules::Access,
     view::JobView,
 };
@@ -40,7 +40,7 @@ operations! {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SessionStatus {
     /// The session's role.
-    pub role: Role,
+    pub role: SessionRole,
     /// The child that the session works for, if any.
     pub child: Option<Child>,
     /// The config's `supa.mode`.
@@ -58,7 +58,7 @@ pub struct SessionStatus {
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct SessionJobs {
     /// The session's role.
-    pub role: Role,
+    pub role: SessionRole,
     /// Whether the config's scope includes the session.
     #[serde(rename = "isInScope")]
     pub is_in_scope: bool,

@@ -3,7 +3,7 @@
 use super::{FinalStatus, State};
 use crate::{
     Error, Failure, FailureKind, Job, Status, Timestamp,
-    model::{Account, Allowance, Consent, QuotaDecision, QuotaReading, Stall},
+    model::{Account, Consent, QuotaDecision, QuotaReading, SpendingPolicy, Stall},
 };
 
 /// The facts that decide whether a job can start.
@@ -141,8 +141,8 @@ impl Job {
     }
 
     /// What the job may spend, unless the gate is off.
-    pub fn allowance(&self, warn_at_percent: Option<f64>) -> Option<Allowance> {
-        warn_at_percent.map(|warn_at_percent| Allowance {
+    pub fn allowance(&self, warn_at_percent: Option<f64>) -> Option<SpendingPolicy> {
+        warn_at_percent.map(|warn_at_percent| SpendingPolicy {
             warn_at_percent,
             consents: self.run.consents.clone(),
             quota_override_at: self.run.quota_override_at,

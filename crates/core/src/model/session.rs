@@ -26,7 +26,7 @@ pub struct SessionRecord {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
-pub enum Role {
+pub enum SessionRole {
     /// The config switches the ladder off, or its scope leaves the session out.
     Outside,
     /// The session could opt in.
@@ -43,7 +43,7 @@ pub enum Role {
 #[serde(rename_all = "camelCase")]
 pub struct SessionSetup {
     /// Which tools the session gets.
-    pub role: Role,
+    pub role: SessionRole,
     /// A section of the session's system prompt, which never changes.
     #[serde(rename = "charter")]
     pub instructions: Option<String>,

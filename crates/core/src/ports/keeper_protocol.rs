@@ -10,7 +10,7 @@ use super::driver::Launch;
 use crate::{
     AttemptId, Entry,
     base::SteerRefusal,
-    model::{Allowance, LedgerRequest, QuotaReading, Response, Turn, WorkdirSpec},
+    model::{LedgerRequest, QuotaReading, Response, SpendingPolicy, Turn, WorkdirSpec},
 };
 
 /// Raised when a message changes in a way that an older keeper would misread.
@@ -75,7 +75,7 @@ pub struct Attempt {
     /// The variables in the launch whose values must stay out of the log.
     pub secrets: Vec<String>,
     /// What the job may spend, or `None` with the gate switched off.
-    pub allowance: Option<Allowance>,
+    pub allowance: Option<SpendingPolicy>,
     /// The last known reading, against which spent credits are measured.
     pub reading: Option<QuotaReading>,
     /// How long a streaming worker may stay silent.

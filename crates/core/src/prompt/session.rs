@@ -3,7 +3,7 @@
 use crate::{
     Authority,
     base::text::one_line,
-    model::{Approval, Child, ChildrenConfig, NoteDraft, Role, SessionSetup},
+    model::{Approval, Child, ChildrenConfig, NoteDraft, SessionRole, SessionSetup},
     rules::SessionRights,
 };
 
@@ -33,9 +33,9 @@ pub fn briefing(
     has_reports: bool,
 ) -> SessionSetup {
     let instructions = match rights.role {
-        Role::Parent => Some(PARENT_INSTRUCTIONS.into()),
-        Role::Child => Some(CHILD_INSTRUCTIONS.into()),
-        Role::Outside | Role::Off => None,
+        SessionRole::Parent => Some(PARENT_INSTRUCTIONS.into()),
+        SessionRole::Child => Some(CHILD_INSTRUCTIONS.into()),
+        SessionRole::Outside | SessionRole::Off => None,
     };
     let reports = has_reports.then(|| HAS_REPORTS.into());
     let refuses_questions = config.deny_blocking_questions && rights.has_ledger();

@@ -8,7 +8,7 @@ use crate::{
     Error, Job, JobId,
     base::{Caller, limits},
     model::{
-        Role::{self, Child, Off, Outside, Parent},
+        SessionRole::{self, Child, Off, Outside, Parent},
         Task,
     },
 };
@@ -50,7 +50,7 @@ pub enum CallerKind {
     /// A person at a host's web page.
     Page,
     /// A model's session with this role.
-    Session(Role),
+    Session(SessionRole),
     /// A model's session that the config's scope leaves out.
     ExcludedSession,
 }
@@ -130,7 +130,7 @@ pub fn check(
 }
 
 /// The roles of the sessions among `callers`.
-pub fn roles(callers: Callers) -> impl Iterator<Item = Role> {
+pub fn roles(callers: Callers) -> impl Iterator<Item = SessionRole> {
     callers.iter().filter_map(|kind| if let Session(role) = kind { Some(*role) } else { None })
 }
 

@@ -37,7 +37,7 @@ pub struct TerminalCommand {
 
 /// A product whose terminal program can open the threads of its jobs.
 #[derive(Debug)]
-pub struct Terminal<'a> {
+pub struct AttachableProduct<'a> {
     /// The product.
     pub product: &'a Product,
     /// The arguments that come before the thread's id.
@@ -46,7 +46,7 @@ pub struct Terminal<'a> {
     home: Option<&'a String>,
 }
 
-impl<'a> Terminal<'a> {
+impl<'a> AttachableProduct<'a> {
     /// The terminal program in which `caller` can take over the thread of `job`.
     pub fn of(job: &Job, config: &'a Config, caller: &Caller) -> Result<Self, Error> {
         if caller.session().is_some() {

@@ -19,7 +19,7 @@ pub mod wake_delay;
 pub use self::{
     access::{Access, CallerKind, Callers, JobAccess},
     admission::{Admission, Lookups},
-    attach::{AttachLock, Terminal, TerminalCommand},
+    attach::{AttachLock, AttachableProduct, TerminalCommand},
     queue::{ChangedJob, NextStart, Queue},
     restart::{Crashes, Recovery},
     role::SessionRights,

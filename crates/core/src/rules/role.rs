@@ -4,7 +4,7 @@ use super::ReadScope;
 use crate::{
     Authority, Job,
     base::Session,
-    model::{Approval, Child, ChildrenConfig, Mode, Role, SessionRecord},
+    model::{Approval, AutoOptIn, Child, ChildrenConfig, SessionRecord, SessionRole},
 };
 use std::path::Path;
 
@@ -13,8 +13,8 @@ use std::path::Path;
 #[expect(missing_docs, reason = "the types of the other fields say it")]
 pub struct SessionRights {
     pub session: Session,
-    pub role: Role,
-    /// The child that the session works for, if its role is [`Role::Child`].
+    pub role: SessionRole,
+    /// The child that the session works for, if its role is [`SessionRole::Child`].
     pub child: Option<Child>,
     /// Which jobs the session reads, unless the config's scope leaves it out.
     pub scope: Option<ReadScope>,
@@ -30,27 +30,29 @@ impl SessionRights {
         child: Option<Child>,
     ) -> Self {
         let by_mode = match config.mode {
-            Mode::Session => false,
-            Mode::All => true,
-            Mode::Root => !session.has_parent,
-            Mode::Preset => session.preset.as_ref().is_some_and(|preset| config.presets.contains(preset)),
+            AutoOptIn::Session => false,
+            AutoOptIn::All => true,
+            AutoOptIn::Root => !session.has_parent,
+            AutoOptIn::Preset => {
+                session.preset.as_ref().is_some_and(|preset| config.presets.contains(preset))
+            }
         };
         // A probe, or a child that has been pruned, runs in a subagent that no parent leads. It has no rights.
         let scope = scope.filter(|_| child.is_some() || Child::id_in_subagent(&session.id).is_none());
         let child = child.filter(|_| scope.is_some());
         let role = match child {
             // Switching off is a soft stop, so a child keeps its tools whatever happens to its parent.
-            Some(_) => Role::Child,
-            None if !config.enabled || scope.is_none() => Role::Outside,
-            None if record.opted_in.unwrap_or(by_mode) => Role::Parent,
-            None => Role::Off,
+            Some(_) => SessionRole::Child,
+            None if !config.enabled || scope.is_none() => SessionRole::Outside,
+            None if record.opted_in.unwrap_or(by_mode) => SessionRole::Parent,
+            None => SessionRole::Off,
         };
         Self { session, role, child, scope }
     }
 
     /// Whether the session shares a ledger.
     pub fn has_ledger(&self) -> bool {
-        matches!(self.role, Role::Parent | Role::Child)
+        matches!(self.role, SessionRole::Parent | SessionRole::Child)
     }
 
     /// The workspace whose ledger the session would share.
@@ -73,8 +75,8 @@ impl SessionRights {
         let is_read_only = last_job.is_some_and(Job::is_kept_read_only);
         let level = if is_read_only { Authority::ReadOnly } else { self.level(config) };
         match (self.role, needs <= level) {
-            (Role::Parent | Role::Child, true) if config.auto_approve => Approval::Grant,
-            (Role::Child, false) => Approval::Park,
+            (SessionRole::Parent | SessionRole::Child, true) if config.auto_approve => Approval::Grant,
+            (SessionRole::Child, false) => Approval::Park,
             _ => Approval::Pass,
         }
     }

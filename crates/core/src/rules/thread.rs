@@ -31,7 +31,7 @@ pub struct Thread {
 
 /// Where a job's next attempt runs, and what it must be told besides.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Placement {
+pub struct ThreadPlan {
     /// The thread to continue, or `None` for a new one.
     pub thread: Option<String>,
     /// The jobs to re-brief it on.
@@ -55,7 +55,7 @@ impl Thread {
 
     /// Chooses the thread for `job`'s next attempt. A follow-up goes to its parent's, even if the lane
     /// has moved on.
-    pub fn place(&self, job: &Job, parent: Option<&Job>) -> Placement {
+    pub fn place(&self, job: &Job, parent: Option<&Job>) -> ThreadPlan {
         let (spec, run) = (job.spec(), job.run());
         let lost = run.retries.threads > 0;
         let parent_worked = parent.is_some_and(|parent| parent.run().progress == Progress::Underway);
@@ -85,7 +85,7 @@ impl Thread {
             _ => Vec::new(),
         };
         let needs_parent = parent.is_some_and(|parent| parent.has_ended() && (orphaned || !parent_worked));
-        Placement { thread, rebrief, needs_parent }
+        ThreadPlan { thread, rebrief, needs_parent }
     }
 
     /// Takes in an attempt of `job` that has just ended. Call it before the job itself is finished.

@@ -10,7 +10,7 @@ use laneway_core::{
     Authority, LaneId,
     base::limits,
     model::{
-        ChildrenConfig, Mode, NudgeRule, PackLimits, Product, Route, RouteTarget, RoutingRules, Tier,
+        AutoOptIn, ChildrenConfig, NudgeRule, PackLimits, Product, Route, RouteTarget, RoutingRules, Tier,
         ladder::{BUILT_IN, TIERS},
     },
 };
@@ -63,15 +63,19 @@ pub(super) fn supa(node: &Node, products: &[Product]) -> ChildrenConfig {
     let bytes = |key, default| count(key, 0..=limits::TASK_BYTES, default);
     let window = millis("nudgeWindowMs", 600_000);
     let nudges = |on: bool, limit| NudgeRule { limit: if on { limit } else { 0 }, window };
-    let modes =
-        [("session", Mode::Session), ("all", Mode::All), ("root", Mode::Root), ("preset", Mode::Preset)];
+    let modes = [
+        ("session", AutoOptIn::Session),
+        ("all", AutoOptIn::All),
+        ("root", AutoOptIn::Root),
+        ("preset", AutoOptIn::Preset),
+    ];
     let (tier_attempts, max_moves) = (count("tierAttempts", 1..=10, 2), count("maxRouteRetries", 0..=10, 2));
     let workspace = |(path, node): (&str, Node)| {
         (path.to_owned(), ladder(node.only(&["ladder"]).get("ladder").required(), products))
     };
     ChildrenConfig {
         enabled: flag("enabled", true),
-        mode: node.get("mode").choice(&modes).unwrap_or(Mode::Session),
+        mode: node.get("mode").choice(&modes).unwrap_or(AutoOptIn::Session),
         presets: node.get("presets").words(),
         ledger_dir: ledger_dir(&node.get("ledgerDir")),
         ladder: ladder(&node.get("ladder"), products),

@@ -10,21 +10,21 @@ use crate::{config::Node, drivers::locate};
 pub struct Agent {
     pub bin: Bin,
     /// What makes the agent speak the protocol.
-    pub base: Setup,
+    pub base: AgentSetup,
     /// The agent's own way to allow everything, for `full` authority.
-    pub full: Setup,
+    pub full: AgentSetup,
     /// What makes the agent ask for permission, below `full`.
-    pub asking: Setup,
+    pub asking: AgentSetup,
     /// What else the agent needs to ask before every edit and command, where the system cannot confine it. Without
     /// this it takes only `full` jobs there.
     #[serde(rename = "unfenced")]
-    pub unconfined: Option<Setup>,
+    pub unconfined: Option<AgentSetup>,
     /// The files of a project that can name commands for it.
-    pub project: Project,
+    pub project: ProjectSettingsFiles,
     /// Where the agent writes when it is confined. Nothing in these should choose a command.
     pub state: Vec<String>,
     /// The agent's directories that hold settings or code as well as state.
-    pub homes: Vec<Home>,
+    pub homes: Vec<AgentHome>,
     /// The command that signs the agent in.
     pub login: Option<String>,
     /// A variable that can stand in for a login.
@@ -42,7 +42,7 @@ pub struct Agent {
 /// One part of an agent's start. `{jobs}` stands for the lane's `jobs` directory, and `{secret}` for a value
 /// that nobody else knows.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Setup {
+pub struct AgentSetup {
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
     /// The session's mode.
@@ -52,7 +52,7 @@ pub struct Setup {
 /// A project's files that can have an agent run a command, in the working directory or above it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Project {
+pub struct ProjectSettingsFiles {
     /// The files that are left out unless the project is trusted.
     pub settings: Vec<String>,
     /// The files that the agent has no switch against.
@@ -76,7 +76,7 @@ pub enum KnownAgent {
 /// A directory of which a confined agent gets a mirror, so that it can keep its state there and still not
 /// change the user's settings. What is not listed can only be read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Home {
+pub struct AgentHome {
     /// The variable that moves the home.
     pub variable: String,
     /// Where the home is without that.
@@ -105,11 +105,11 @@ pub enum StatusTextKind {
 }
 
 impl Agent {
-    pub fn new(bin: Bin, base: Setup) -> Self {
+    pub fn new(bin: Bin, base: AgentSetup) -> Self {
         Self { bin, base, ..Self::default() }
     }
 
-    pub fn setup_for(&self, authority: Authority) -> &Setup {
+    pub fn setup_for(&self, authority: Authority) -> &AgentSetup {
         if authority == Authority::Full { &self.full } else { &self.asking }
     }
 
@@ -125,7 +125,7 @@ pub(super) fn agent(node: &Node) -> Agent {
     node.only(&["enabled", "label", "tool", "bin", "acp"]);
     let acp = node.get("acp");
     acp.only(&["args", "fullArgs", "fullMode", "mode", "state", "login"]);
-    let setup = |args: Vec<String>, mode| Setup { args, env: Vec::new(), mode };
+    let setup = |args: Vec<String>, mode| AgentSetup { args, env: Vec::new(), mode };
     Agent {
         full: setup(acp.get("fullArgs").words(), acp.get("fullMode").text()),
         asking: setup(Vec::new(), acp.get("mode").text()),

@@ -4,7 +4,7 @@ use laneway_core::model::{Bin, Product, Protocol};
 use serde_json::json;
 
 use super::agent::StatusTextKind::{Chatter, Compacted, DoubtfulFailure, Failure, Hiccup, Retry};
-use super::agent::{Agent, Home, KnownAgent, Project, Setup, StatusTextKind};
+use super::agent::{Agent, AgentHome, AgentSetup, KnownAgent, ProjectSettingsFiles, StatusTextKind};
 use crate::drivers::words;
 
 /// Each agent as a product.
@@ -29,7 +29,7 @@ fn gemini() -> Agent {
     Agent {
         full: args("--yolo"),
         asking: mode("default"),
-        unconfined: Some(Setup::default()),
+        unconfined: Some(AgentSetup::default()),
         project: project(KnownAgent::Gemini, settings),
         homes: vec![home("GEMINI_CLI_HOME", "~", ".gemini/tmp/ .gemini/history/", ".gemini/projects.json")],
         login: Some("gemini".into()),
@@ -43,13 +43,13 @@ fn gemini() -> Agent {
 fn qwen() -> Agent {
     // A schedule and a thread's title would each ask the model something after the job has ended.
     let variables = [("QWEN_CODE_DISABLE_CRON", "1"), ("QWEN_DISABLE_AUTO_TITLE", "1")];
-    let base = Setup { args: words("--acp"), ..env(&variables) };
+    let base = AgentSetup { args: words("--acp"), ..env(&variables) };
     let settings = ".qwen/settings.json .qwen/.env .qwen/agents .qwen/skills .agents/skills .mcp.json";
     let shared = "projects/ tmp/ file-history/ usage_record.jsonl";
     Agent {
         full: args("--yolo"),
         asking: mode("default"),
-        unconfined: Some(Setup::default()),
+        unconfined: Some(AgentSetup::default()),
         project: project(KnownAgent::Qwen, settings),
         homes: vec![home("QWEN_HOME", "~/.qwen", shared, "extensions extension-store sessions")],
         login: Some("qwen".into()),
@@ -61,7 +61,7 @@ fn qwen() -> Agent {
 
 fn opencode() -> Agent {
     // It also serves HTTP on loopback, where a confined worker could otherwise order an unconfined one about.
-    let base = Setup { args: words("acp"), ..env(&[("OPENCODE_SERVER_PASSWORD", "{secret}")]) };
+    let base = AgentSetup { args: words("acp"), ..env(&[("OPENCODE_SERVER_PASSWORD", "{secret}")]) };
     let settings = "opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc .opencode/agent .opencode/agents \
         .opencode/command .opencode/commands .opencode/plugin .opencode/plugins .opencode/skill .opencode/skills \
         .opencode/tool .opencode/tools";
@@ -85,8 +85,11 @@ fn copilot() -> Agent {
     let always_obeyed = words(".github/hooks .github/copilot .github/lsp.json");
     Agent {
         full: args("--allow-all"),
-        project: Project { always_obeyed, ..project(KnownAgent::Copilot, ".mcp.json .github/mcp.json") },
-        unconfined: Some(Setup::default()),
+        project: ProjectSettingsFiles {
+            always_obeyed,
+            ..project(KnownAgent::Copilot, ".mcp.json .github/mcp.json")
+        },
+        unconfined: Some(AgentSetup::default()),
         homes: vec![
             home("COPILOT_HOME", "~/.copilot", "session-state/ logs/", ""),
             // It unpacks its own code here.
@@ -110,14 +113,14 @@ fn copilot() -> Agent {
 fn kimi() -> Agent {
     // It would give up on a question to the job's owner after a minute, and a schedule would outlast the job.
     let variables = [("KIMI_MCP_TOOL_TIMEOUT_MS", "3600000"), ("KIMI_DISABLE_CRON", "1")];
-    let base = Setup { args: words("acp"), ..env(&variables) };
+    let base = AgentSetup { args: words("acp"), ..env(&variables) };
     let shared = "sessions/ database/ locks/ logs/ file-history/ credentials oauth";
     let own = "session_index.jsonl projects.json workspace-trust";
     Agent {
         project: project(KnownAgent::Kimi, ".mcp.json .kimi-code/mcp.json .kimi-code/local.toml"),
         full: mode("auto"),
         asking: mode("default"),
-        unconfined: Some(Setup::default()),
+        unconfined: Some(AgentSetup::default()),
         homes: vec![home("KIMI_CODE_HOME", "~/.kimi-code", shared, own)],
         login: Some("kimi login".into()),
         key: Some("KIMI_MODEL_API_KEY".into()),
@@ -139,7 +142,7 @@ fn goose() -> Agent {
         full: mode("auto"),
         asking: mode("approve"),
         project: project(KnownAgent::Goose, ".agents/plugins"),
-        unconfined: Some(Setup::default()),
+        unconfined: Some(AgentSetup::default()),
         state: words("~/.local/state/goose $XDG_STATE_HOME/goose"),
         homes: vec![
             home("XDG_CONFIG_HOME", "~/.config", logins, "goose"),
@@ -160,7 +163,7 @@ fn cursor() -> Agent {
     let always_obeyed = words(".cursor/hooks.json .cursor/mcp.json");
     Agent {
         full: args("--force"),
-        project: Project { always_obeyed, ..Project::default() },
+        project: ProjectSettingsFiles { always_obeyed, ..ProjectSettingsFiles::default() },
         homes: vec![home("CURSOR_CONFIG_DIR", "~/.cursor", "chats/ acp-sessions/", "")],
         state: words("~/.cursor/projects"),
         login: Some("cursor-agent login".into()),
@@ -173,25 +176,25 @@ fn npm(name: &str, package: &str) -> Bin {
     Bin::named(name, &format!("npm install -g {package}"))
 }
 
-fn args(text: &str) -> Setup {
-    Setup { args: words(text), ..Setup::default() }
+fn args(text: &str) -> AgentSetup {
+    AgentSetup { args: words(text), ..AgentSetup::default() }
 }
 
-fn env(variables: &[(&str, &str)]) -> Setup {
+fn env(variables: &[(&str, &str)]) -> AgentSetup {
     let env = variables.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-    Setup { env, ..Setup::default() }
+    AgentSetup { env, ..AgentSetup::default() }
 }
 
-fn mode(id: &str) -> Setup {
-    Setup { mode: Some(id.into()), ..Setup::default() }
+fn mode(id: &str) -> AgentSetup {
+    AgentSetup { mode: Some(id.into()), ..AgentSetup::default() }
 }
 
-fn project(reader: KnownAgent, settings: &str) -> Project {
-    Project { settings: words(settings), always_obeyed: Vec::new(), reader: Some(reader) }
+fn project(reader: KnownAgent, settings: &str) -> ProjectSettingsFiles {
+    ProjectSettingsFiles { settings: words(settings), always_obeyed: Vec::new(), reader: Some(reader) }
 }
 
-fn home(variable: &str, default: &str, shared: &str, own: &str) -> Home {
-    Home { variable: variable.into(), default: default.into(), shared: words(shared), own: words(own) }
+fn home(variable: &str, default: &str, shared: &str, own: &str) -> AgentHome {
+    AgentHome { variable: variable.into(), default: default.into(), shared: words(shared), own: words(own) }
 }
 
 fn notices<const N: usize>(rows: [(&str, StatusTextKind); N]) -> Vec<(String, StatusTextKind)> {

@@ -7,21 +7,21 @@ use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
 use super::tasks::Task;
-use crate::drivers::{process::LongText, warm::Action};
+use crate::drivers::{process::LongText, warm::IdleViolation};
 
 pub fn control_request(request: Value) -> Value {
     json!({ "type": "control_request", "request_id": uuid::Uuid::new_v4().to_string(), "request": request })
 }
 
 /// What a line shows Claude Code to be doing between jobs.
-pub fn action(line: &str) -> Option<Action> {
+pub fn idle_violation(line: &str) -> Option<IdleViolation> {
     match &*serde_json::from_str::<Head<'_>>(line).ok()?.kind {
-        "assistant" | "result" => Some(Action::Turn),
-        "control_request" => Some(Action::Request),
+        "assistant" | "result" => Some(IdleViolation::Turn),
+        "control_request" => Some(IdleViolation::Request),
         "system" => {
             let System { subtype, state, .. } = serde_json::from_str(line).ok()?;
             let is_running = subtype == "session_state_changed" && state == "running";
-            (is_running || subtype == "init").then_some(Action::Turn)
+            (is_running || subtype == "init").then_some(IdleViolation::Turn)
         }
         _ => None,
     }

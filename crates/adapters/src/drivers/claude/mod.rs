@@ -41,7 +41,7 @@ use super::{
     process::Process,
     program_query::ProgramQuery,
     settings::{self, fill},
-    warm::{Action, Start, TurnIo, TurnProtocol, WarmProtocol, WarmWorker, Wire, sign_in_advice},
+    warm::{IdleViolation, Start, TurnIo, TurnProtocol, WarmProtocol, WarmWorker, Wire, sign_in_advice},
     words,
     worker_files::WorkerFiles,
 };
@@ -157,7 +157,7 @@ type Reply = Result<Value, Failure>;
 #[async_trait]
 impl WarmProtocol for Claude {
     const HIDES_PLACEHOLDERS_FROM_GIT: bool = true;
-    const ACTION_IN: fn(&str) -> Option<Action> = message::action;
+    const IDLE_VIOLATION_IN: fn(&str) -> Option<IdleViolation> = message::idle_violation;
 
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
         let Start { launch, turn, .. } = start;

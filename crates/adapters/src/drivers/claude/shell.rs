@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use laneway_core::{Failure, base::text};
 
 use crate::{
-    drivers::{placeholders, shell_start, warm::Start, worker_files::WorkerFiles},
+    drivers::{sandbox_stub_files, shell_start, warm::Start, worker_files::WorkerFiles},
     os, paths,
     toolchains::read_text,
 };
@@ -18,7 +18,7 @@ pub async fn start_file(start: &Start<'_>, files: &WorkerFiles) -> Result<PathBu
     let mut script = shell_start::script(start.launch);
     // The sandbox's placeholders are devices, which `git status` would list and `git add -A` would fail on.
     let ignored = read_text(&users_ignore_file(start).await.unwrap_or_default())
-        + &placeholders::patterns(&start.turn.cwd, &[".claude/*"]);
+        + &sandbox_stub_files::patterns(&start.turn.cwd, &[".claude/*"]);
     let ignore_file = text::shell_word(&files.write("gitignore", &ignored)?.to_string_lossy());
     script += &format!(
         "export \"GIT_CONFIG_KEY_${{GIT_CONFIG_COUNT:=0}}=core.excludesFile\" \"GIT_CONFIG_VALUE_$GIT_CONFIG_COUNT\"={ignore_file}\n\

@@ -11,7 +11,7 @@ use super::{
     limits::Limits,
     requests::Question,
 };
-use crate::drivers::{excerpt, process::LongText, warm::Action};
+use crate::drivers::{excerpt, process::LongText, warm::IdleViolation};
 
 /// A request has an id and a method, a notification only a method, and a reply only an id.
 #[derive(Deserialize)]
@@ -31,15 +31,15 @@ pub fn parse<'a, T: Deserialize<'a>>(json: Option<&'a RawValue>) -> serde_json::
 }
 
 /// What a line shows Codex to be doing between jobs.
-pub fn action(line: &str) -> Option<Action> {
+pub fn idle_violation(line: &str) -> Option<IdleViolation> {
     let message: Envelope<'_> = serde_json::from_str(line).ok()?;
     match &*message.method? {
-        _ if message.id.is_some() => Some(Action::Request),
-        "turn/started" => Some(Action::Turn),
+        _ if message.id.is_some() => Some(IdleViolation::Request),
+        "turn/started" => Some(IdleViolation::Turn),
         "item/started" => {
             // A subagent's end is reported as an item of the turn that started it.
             let item = parse::<Params<'_>>(message.params).ok()?.item.filter(|it| it.activity.is_none())?;
-            item.call().map(|_| Action::ToolCall)
+            item.call().map(|_| IdleViolation::ToolCall)
         }
         _ => None,
     }

@@ -15,7 +15,7 @@ mod terminal;
 mod tests;
 mod thread_files;
 mod turn_protocol;
-mod unreported;
+mod unseen_ends;
 
 use std::{
     collections::BTreeMap,
@@ -44,7 +44,7 @@ use super::{
     process::Process,
     program_query::ProgramQuery,
     vendor_sandbox::Editable,
-    warm::{Action, Start, TurnIo, TurnProtocol, WarmProtocol, WarmWorker, Wire, sign_in_advice},
+    warm::{IdleViolation, Start, TurnIo, TurnProtocol, WarmProtocol, WarmWorker, Wire, sign_in_advice},
     words,
     worker_files::WorkerFiles,
 };
@@ -182,7 +182,7 @@ pub struct Codex {
 
 #[async_trait]
 impl WarmProtocol for Codex {
-    const ACTION_IN: fn(&str) -> Option<Action> = message::action;
+    const IDLE_VIOLATION_IN: fn(&str) -> Option<IdleViolation> = message::idle_violation;
 
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
         let Start { launch, turn, link, .. } = start;

@@ -22,7 +22,7 @@ use super::{
     requests::{InputRequest, decide},
     retries::Retries,
     roots, thread_files,
-    unreported::UnreportedEnds,
+    unseen_ends::EndsUnseenByModel,
 };
 use crate::drivers::{
     excerpt,
@@ -63,7 +63,7 @@ pub struct CodexTurn<'a> {
     running: BTreeMap<String, String>,
     activity: Activity,
     goal_turns: u32,
-    unreported: UnreportedEnds,
+    unreported: EndsUnseenByModel,
     /// The open questions, oldest first. One without a request is answered by a message.
     questions: VecDeque<Option<InputRequest>>,
     has_heard_prompt: bool,
@@ -103,7 +103,7 @@ impl<'a> CodexTurn<'a> {
             running: BTreeMap::new(),
             activity: Activity::default(),
             goal_turns: 0,
-            unreported: UnreportedEnds::default(),
+            unreported: EndsUnseenByModel::default(),
             questions: VecDeque::new(),
             has_heard_prompt: false,
             is_interrupted: false,

@@ -22,7 +22,7 @@ pub struct Answer {
 
 /// The model's reply to a reminder of what it has left running.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Choice {
+pub(super) enum ReminderReply {
     Wait,
     Done,
 }
@@ -37,14 +37,14 @@ impl Answer {
         self.earlier = self.take_all();
     }
 
-    /// Lets what the model says next be a new answer, or a [`Choice`] that leaves the old one as it is.
+    /// Lets what the model says next be a new answer, or a [`ReminderReply`] that leaves the old one as it is.
     pub(super) fn expect_choice(&mut self) {
         self.reopen();
         self.expects_choice = true;
     }
 
-    /// The expected choice, unless another turn has followed it. A new answer counts as [`Choice::Done`].
-    pub(super) fn take_choice(&mut self) -> Option<Choice> {
+    /// The expected choice, unless another turn has followed it. A new answer counts as [`ReminderReply::Done`].
+    pub(super) fn take_choice(&mut self) -> Option<ReminderReply> {
         self.conclude();
         if !take(&mut self.expects_choice) {
             return None;
@@ -54,12 +54,12 @@ impl Answer {
         let is_plain = reply.len() <= CHOICE_BYTES || word == word.to_uppercase();
         let (choice, rest) = match &*word.to_lowercase() {
             first if is_plain && asks_to_wait(first, reply) => {
-                (Choice::Wait, rest.split_once('\n').unwrap_or_default().1)
+                (ReminderReply::Wait, rest.split_once('\n').unwrap_or_default().1)
             }
             "done" | "ok" if is_plain => {
-                (Choice::Done, rest.trim_start_matches(|c| " *_.,:;!—-".contains(c)))
+                (ReminderReply::Done, rest.trim_start_matches(|c| " *_.,:;!—-".contains(c)))
             }
-            _ => return Some(Choice::Done),
+            _ => return Some(ReminderReply::Done),
         };
         let rest = rest.trim().to_owned();
         self.concluded = take(&mut self.earlier);
@@ -132,18 +132,18 @@ mod tests {
     #[test]
     fn a_choice_is_no_part_of_the_answer() {
         for (reply, choice, expected) in [
-            ("**WAIT** for the build", Choice::Wait, "first"),
-            ("Wait.", Choice::Wait, "first"),
-            ("DONE\n\nAs to your message: yes.", Choice::Done, "first\n\nAs to your message: yes."),
-            ("Waiting for the build to finish.", Choice::Wait, "first"),
-            ("OK, I'll wait for the build.", Choice::Wait, "first"),
-            ("Waiting for the build; it is not done yet.", Choice::Wait, "first"),
-            ("It is not done, so I’ll wait.", Choice::Wait, "first"),
-            ("It is up and waiting for requests.", Choice::Done, "It is up and waiting for requests."),
-            ("DONE. No need to wait.", Choice::Done, "first\n\nNo need to wait."),
-            ("Done, but the build failed.", Choice::Done, "first\n\nbut the build failed."),
-            ("构建失败，请先安装依赖。", Choice::Done, "构建失败，请先安装依赖。"),
-            ("Waiters are served.", Choice::Done, "Waiters are served."),
+            ("**WAIT** for the build", ReminderReply::Wait, "first"),
+            ("Wait.", ReminderReply::Wait, "first"),
+            ("DONE\n\nAs to your message: yes.", ReminderReply::Done, "first\n\nAs to your message: yes."),
+            ("Waiting for the build to finish.", ReminderReply::Wait, "first"),
+            ("OK, I'll wait for the build.", ReminderReply::Wait, "first"),
+            ("Waiting for the build; it is not done yet.", ReminderReply::Wait, "first"),
+            ("It is not done, so I’ll wait.", ReminderReply::Wait, "first"),
+            ("It is up and waiting for requests.", ReminderReply::Done, "It is up and waiting for requests."),
+            ("DONE. No need to wait.", ReminderReply::Done, "first\n\nNo need to wait."),
+            ("Done, but the build failed.", ReminderReply::Done, "first\n\nbut the build failed."),
+            ("构建失败，请先安装依赖。", ReminderReply::Done, "构建失败，请先安装依赖。"),
+            ("Waiters are served.", ReminderReply::Done, "Waiters are served."),
         ] {
             let mut answer = Answer { latest: "first".into(), ..Answer::default() };
             answer.expect_choice();

@@ -38,8 +38,8 @@ pub use self::{
 };
 use super::{
     excerpt, locate,
-    placeholders::Placeholders,
     process::{LeftoverProcesses, warn_if_cut},
+    sandbox_stub_files::SandboxStubFiles,
 };
 use crate::os::tree;
 
@@ -52,7 +52,7 @@ pub trait WarmProtocol: Sized + Send + Sync + 'static {
     /// Whether git must be told to pass over the placeholders that the product's sandbox makes.
     const HIDES_PLACEHOLDERS_FROM_GIT: bool = false;
     /// What a line shows the worker to be doing, if that is something which it may do only in a job.
-    const ACTION_IN: fn(&str) -> Option<Action>;
+    const IDLE_VIOLATION_IN: fn(&str) -> Option<IdleViolation>;
 
     /// Starts a process with the turn's thread open, and gives that thread's id.
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure>;
@@ -82,7 +82,7 @@ pub trait WarmProtocol: Sized + Send + Sync + 'static {
 
 /// What a worker must not do between jobs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Action {
+pub enum IdleViolation {
     Turn,
     ToolCall,
     Request,
@@ -177,12 +177,12 @@ pub fn subagent_text(name: &str, text: &str) -> String {
 
 pub struct WarmWorker<D> {
     launch: Launch,
-    session: Option<Session<D>>,
+    session: Option<WarmProcess<D>>,
 }
 
 /// A process, and the settings that it was started with. Products keep some settings from turn to turn and
 /// drop others, so a change in any of them gets a new process.
-struct Session<D> {
+struct WarmProcess<D> {
     // This is first, since the rest may own files that the process uses.
     wire: Wire,
     protocol: D,
@@ -195,7 +195,7 @@ struct Session<D> {
     leftovers: LeftoverProcesses,
     stable_out_dir: Option<StableOutDir>,
     // This is last, so that it is dropped after the process.
-    guard: PlaceholderGuard,
+    guard: StubFilesGuard,
 }
 
 /// The working directory, the lane's `jobs` and the model's options, none of which a process can change.
@@ -210,7 +210,7 @@ impl<D: WarmProtocol> WarmWorker<D> {
         Box::new(Self { launch: launch.clone(), session: None })
     }
 
-    async fn session(&mut self, turn: &Turn, link: &dyn Link) -> Result<&mut Session<D>, Failure> {
+    async fn session(&mut self, turn: &Turn, link: &dyn Link) -> Result<&mut WarmProcess<D>, Failure> {
         if let Some(image) = turn.options.images.iter().find(|image| !image.is_file()) {
             return Err(Failure::new(FailureKind::Error, format!("the image {} is gone", image.display())));
         }
@@ -224,11 +224,11 @@ impl<D: WarmProtocol> WarmWorker<D> {
         Ok(self.session.insert(session))
     }
 
-    async fn open(&self, turn: &Turn, link: &dyn Link) -> Result<Session<D>, Failure> {
+    async fn open(&self, turn: &Turn, link: &dyn Link) -> Result<WarmProcess<D>, Failure> {
         let launch = &self.launch;
         let program = &locate::program(&launch.product, &launch.env)?;
         let tag = launch.env.get(tree::TAG).map(str::to_owned);
-        let mut placeholders = Placeholders::note(&turn.cwd, &launch.writable);
+        let mut placeholders = SandboxStubFiles::note(&turn.cwd, &launch.writable);
         if D::HIDES_PLACEHOLDERS_FROM_GIT && launch.authority == Authority::Workspace {
             placeholders = placeholders.hidden_from_git();
         }
@@ -237,7 +237,7 @@ impl<D: WarmProtocol> WarmWorker<D> {
         let name = tag.as_deref().unwrap_or("worker");
         let stable_out_dir = needs_stable_out.then(|| StableOutDir::new(&turn.out_dir, name));
         let stable_out_dir = stable_out_dir.transpose().map_err(|error| out_failure(turn, &error))?;
-        let guard = PlaceholderGuard::new(&launch.home, placeholders, tag);
+        let guard = StubFilesGuard::new(&launch.home, placeholders, tag);
         let path = stable_out_dir.as_ref().map(StableOutDir::path);
         let start = Start { program, launch, turn, stable_out_dir: path, link };
         let (protocol, wire, thread) = D::open(&start).await?;
@@ -247,7 +247,7 @@ impl<D: WarmProtocol> WarmWorker<D> {
         let (blank, fixed, label) = (turn.thread.is_none(), fixed_by(turn), &launch.product.label);
         let speaker = wire.version.as_ref().map_or(label.clone(), |version| format!("{label} {version}"));
         let leftovers = LeftoverProcesses::beside(wire.process.pid, &launch.env).await;
-        Ok(Session { wire, protocol, thread, blank, fixed, speaker, leftovers, stable_out_dir, guard })
+        Ok(WarmProcess { wire, protocol, thread, blank, fixed, speaker, leftovers, stable_out_dir, guard })
     }
 }
 
@@ -259,7 +259,7 @@ impl<D: WarmProtocol> Worker for WarmWorker<D> {
 
     async fn prepare(&mut self, turn: &Turn, link: &dyn Link) -> Result<(), Failure> {
         let warm = self.session.as_ref().map(|session| session.wire.process.pid);
-        let Session { wire, protocol, .. } = self.session(turn, link).await?;
+        let WarmProcess { wire, protocol, .. } = self.session(turn, link).await?;
         let pid = wire.process.pid;
         // A new process has been announced already, as soon as it was started.
         if warm == Some(pid) {
@@ -288,13 +288,13 @@ impl<D: WarmProtocol> Worker for WarmWorker<D> {
     }
 
     async fn watch(&mut self) -> &'static str {
-        while let Some(Session { wire, .. }) = &mut self.session
+        while let Some(WarmProcess { wire, .. }) = &mut self.session
             && let Some(line) = wire.receive().await
         {
-            match line.ok().and_then(|line| D::ACTION_IN(&line)) {
-                Some(Action::Turn) => return "began a turn",
-                Some(Action::ToolCall) => return "called a tool",
-                Some(Action::Request) => return "asked for something",
+            match line.ok().and_then(|line| D::IDLE_VIOLATION_IN(&line)) {
+                Some(IdleViolation::Turn) => return "began a turn",
+                Some(IdleViolation::ToolCall) => return "called a tool",
+                Some(IdleViolation::Request) => return "asked for something",
                 None => {}
             }
         }
@@ -303,14 +303,14 @@ impl<D: WarmProtocol> Worker for WarmWorker<D> {
     }
 
     async fn retire(&mut self) {
-        let Some(Session { wire, protocol, .. }) = &mut self.session else { return };
+        let Some(WarmProcess { wire, protocol, .. }) = &mut self.session else { return };
         protocol.leave(wire).await;
         wire.close().await;
         self.session = None;
     }
 }
 
-impl<D: WarmProtocol> Session<D> {
+impl<D: WarmProtocol> WarmProcess<D> {
     fn fits(&mut self, turn: &Turn) -> bool {
         turn.thread.as_ref().map_or(self.blank, |thread| *thread == self.thread)
             && self.fixed == fixed_by(turn)
@@ -371,16 +371,16 @@ pub fn jobs_directory(turn: &Turn) -> &Path {
 }
 
 /// Takes away the placeholders of a worker that ended during a command.
-struct PlaceholderGuard {
-    placeholders: Placeholders,
+struct StubFilesGuard {
+    placeholders: SandboxStubFiles,
     tag: Option<String>,
     /// What the next keeper needs to do the same, if this one dies.
     record: Option<PathBuf>,
 }
 
-impl PlaceholderGuard {
-    fn new(home: &Path, placeholders: Placeholders, tag: Option<String>) -> Self {
-        let record = tag.as_ref().map(|tag| Placeholders::record(home, tag));
+impl StubFilesGuard {
+    fn new(home: &Path, placeholders: SandboxStubFiles, tag: Option<String>) -> Self {
+        let record = tag.as_ref().map(|tag| SandboxStubFiles::record(home, tag));
         if let Some(record) = &record {
             placeholders.save(record);
         }
@@ -388,7 +388,7 @@ impl PlaceholderGuard {
     }
 }
 
-impl Drop for PlaceholderGuard {
+impl Drop for StubFilesGuard {
     fn drop(&mut self) {
         self.placeholders.end_turn();
         if self.placeholders.any_left() {

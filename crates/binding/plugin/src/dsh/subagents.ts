@@ -1,7 +1,7 @@
 // Runs Laneway's children as continuable subagents. DSH makes one live for a turn, and disposes it afterwards.
 
 import { messageOf } from '../log.ts';
-import { CHILD_PREFIX, type SubagentOutcome, type Model, type Resolved, type Subagent } from '../protocol.ts';
+import { CHILD_PREFIX, type SubagentOutcome, type Model, type ModelAvailability, type Subagent } from '../protocol.ts';
 import { listen } from './hooks.ts';
 import { field, SANDBOX_MODES, Session } from './session.ts';
 import type { Agent, CallConfig, Context, SessionEvent } from './shapes.ts';
@@ -36,7 +36,7 @@ export class Subagents {
     listen(context, 'agent/disposed', ({ agent }) => this.#runs.get(agent.id)?.settle?.());
   }
 
-  async resolve(model: Model): Promise<Resolved> {
+  async resolve(model: Model): Promise<ModelAvailability> {
     try {
       await this.#context.get('llm')?.resolveCallConfig(callConfig(model));
       return { problem: null };

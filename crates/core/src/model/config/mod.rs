@@ -219,7 +219,7 @@ impl Config {
 #[expect(missing_docs, reason = "the other fields are the config's settings, which its reference describes")]
 pub struct ChildrenConfig {
     pub enabled: bool,
-    pub mode: Mode,
+    pub mode: AutoOptIn,
     pub presets: Vec<String>,
     pub ledger_dir: PathBuf,
     pub ladder: Vec<Tier>,
@@ -250,7 +250,7 @@ pub struct ChildrenConfig {
 
 /// Which sessions are switched on without having asked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
+pub enum AutoOptIn {
     /// No session.
     Session,
     /// Every session.

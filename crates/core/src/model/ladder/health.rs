@@ -27,7 +27,7 @@ pub enum Condition {
     Marked { reason: String },
 }
 
-/// What is known about routes, under their names. Only the Ladder actor changes it.
+/// What is known about routes, under their names. Only the TierHealth actor changes it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Health {
     /// The routes that are cooling or marked.

@@ -21,7 +21,7 @@ display_as_serialized!(Consent);
 
 /// What one job may spend.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Allowance {
+pub struct SpendingPolicy {
     /// The share of a window from which a job needs a yes.
     pub warn_at_percent: f64,
     /// What a person has allowed for this job.
@@ -42,7 +42,7 @@ pub enum QuotaDecision {
     Wait(Timestamp),
 }
 
-impl Allowance {
+impl SpendingPolicy {
     /// Decides whether a job may start.
     pub fn gate(&self, reading: &QuotaReading, now: Timestamp) -> QuotaDecision {
         let is_on_credits = reading.is_on_credits(now);
@@ -86,7 +86,7 @@ mod tests {
     }
 
     fn gate(reading: &QuotaReading, consents: &[Consent], now: Timestamp) -> QuotaDecision {
-        Allowance { warn_at_percent: 90.0, consents: consents.to_vec(), quota_override_at: None }
+        SpendingPolicy { warn_at_percent: 90.0, consents: consents.to_vec(), quota_override_at: None }
             .gate(reading, now)
     }
 

@@ -12,7 +12,7 @@ use crate::{
     base::{text, time::span},
 };
 
-pub use self::gate::{Allowance, Consent, QuotaDecision};
+pub use self::gate::{Consent, QuotaDecision, SpendingPolicy};
 
 /// Whose plan or key a worker uses, as two fingerprints. Both are empty for a product that does not tell.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -185,7 +185,7 @@ fn encode(line: &Line) -> Result<String, StoreError> {
 
 /// What an import changes in records that other actors write.
 #[derive(Debug, Default)]
-pub struct DelegatedChanges {
+pub struct ImportedHealthAndOptIns {
     /// What the ladder has to learn.
     pub health: Vec<(Route, HealthUpdate)>,
     /// The sessions that have opted in.
@@ -196,7 +196,7 @@ pub struct DelegatedChanges {
 pub struct Importer<'a> {
     records: &'a Records,
     batch: Batch,
-    changes: DelegatedChanges,
+    changes: ImportedHealthAndOptIns,
     highest: JobId,
     next_seq: &'a (dyn Fn() -> u64 + Sync),
     now: Timestamp,
@@ -210,7 +210,7 @@ impl<'a> Importer<'a> {
         now: Timestamp,
     ) -> Result<Self, StoreError> {
         let (batch, highest) = (records.batch(), records.highest_id()?);
-        Ok(Self { records, batch, changes: DelegatedChanges::default(), highest, next_seq, now })
+        Ok(Self { records, batch, changes: ImportedHealthAndOptIns::default(), highest, next_seq, now })
     }
 
     /// Takes in one line, and says what became of it.
@@ -226,7 +226,7 @@ impl<'a> Importer<'a> {
     }
 
     /// What other actors have to change, and then the new records to commit.
-    pub fn finish(self) -> (DelegatedChanges, Batch) {
+    pub fn finish(self) -> (ImportedHealthAndOptIns, Batch) {
         (self.changes, self.batch)
     }
 

@@ -9,12 +9,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::agent::Home;
+use super::agent::AgentHome;
 
 use crate::paths::entries;
 
 /// Builds the mirror of `real` at `mirror`, and gives the real paths that must be writable.
-pub fn build(home: &Home, real: &Path, mirror: &Path) -> io::Result<Vec<PathBuf>> {
+pub fn build(home: &AgentHome, real: &Path, mirror: &Path) -> io::Result<Vec<PathBuf>> {
     for directory in home.shared.iter().filter(|path| path.ends_with('/')) {
         fs::create_dir_all(real.join(directory))?;
     }

@@ -33,14 +33,14 @@ use laneway_core::{
 
 pub(super) use self::product_status::{fill_status, open_empty_thread};
 use self::{
-    out_directory::OutDirectory, policy::Policy, session::Session, steering::Steering,
+    out_directory::OutDirectory, policy::Policy, session::AcpSession, steering::Steering,
     turn_protocol::AcpTurn, usage_counter::UsageCounter,
 };
 use super::agent::{self, Agent};
 use crate::drivers::{
     image::Image,
     registry::settings_of,
-    warm::{Action, Start, TurnIo, TurnProtocol, WarmProtocol, Wire, advised, sign_in_advice},
+    warm::{IdleViolation, Start, TurnIo, TurnProtocol, WarmProtocol, Wire, advised, sign_in_advice},
     worker_files::WorkerFiles,
 };
 use crate::os_sandbox::OsSandbox;
@@ -77,8 +77,8 @@ impl Acp {
         let server = launch.callbacks.as_ref().filter(|_| self.agent.mcp_flag.is_none());
         let servers = Vec::from_iter(server.map(start::stdio_server));
         let mut session = match &turn.thread {
-            Some(thread) => Session::load(wire, &greeting, thread, &turn.cwd, servers).await?,
-            None => Session::create(wire, &turn.cwd, servers).await?,
+            Some(thread) => AcpSession::load(wire, &greeting, thread, &turn.cwd, servers).await?,
+            None => AcpSession::create(wire, &turn.cwd, servers).await?,
         };
         if let Some(mode) = &self.agent.setup_for(launch.authority).mode {
             session.set_mode(wire, mode).await?;
@@ -94,7 +94,7 @@ impl Acp {
 
 #[async_trait]
 impl WarmProtocol for Acp {
-    const ACTION_IN: fn(&str) -> Option<Action> = idle::action;
+    const IDLE_VIOLATION_IN: fn(&str) -> Option<IdleViolation> = idle::idle_violation;
 
     async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
         // On a failure the process is dropped first, and then the files that it uses.

@@ -8,7 +8,7 @@ use super::{
     Agent, advice,
     policy::Policy,
     rpc,
-    session::{self, Session},
+    session::{self, AcpSession},
     start::CommandLine,
 };
 use crate::{
@@ -39,7 +39,7 @@ pub async fn fill_status(query: Query<'_>, agent: &Agent, status: &mut ProductSt
 pub async fn open_empty_thread(
     query: Query<'_>,
     agent: &Agent,
-) -> Result<(InitializeResponse, Result<Session, Failure>), Failure> {
+) -> Result<(InitializeResponse, Result<AcpSession, Failure>), Failure> {
     let probe = &ProgramQuery::new(query)?;
     let cwd = probe.directory();
     let mut line = CommandLine::new([&agent.base], probe.env, &cwd, &cwd);
@@ -47,7 +47,7 @@ pub async fn open_empty_thread(
     let mut wire = Wire::new(Process::spawn(&probe.program, &line.args, &line.env, &cwd)?);
     let opening = async {
         let greeting = session::greet(&mut wire).await?;
-        let opened = Session::create(&mut wire, &cwd, Vec::new()).await;
+        let opened = AcpSession::create(&mut wire, &cwd, Vec::new()).await;
         if let (Ok(session), Some(_)) = (&opened, &greeting.agent_capabilities.session_capabilities.delete) {
             let _ = rpc::call::<IgnoredAny>(&mut wire, DeleteSessionRequest::new(session.id.clone())).await;
         }

@@ -20,7 +20,7 @@ use serde_json::Value;
 use super::{failure, rpc::call};
 use crate::drivers::warm::Wire;
 
-pub struct Session {
+pub struct AcpSession {
     pub id: SessionId,
     offer: ThreadOptions,
 }
@@ -57,7 +57,7 @@ struct SetModel {
 }
 
 /// One of a setting's values.
-struct Choice {
+struct SelectableOption {
     value: String,
     name: String,
     is_current: bool,
@@ -75,7 +75,7 @@ pub async fn greet(wire: &mut Wire) -> Result<InitializeResponse, Failure> {
     Ok(greeting)
 }
 
-impl Session {
+impl AcpSession {
     pub async fn create(wire: &mut Wire, cwd: &Path, servers: Vec<McpServer>) -> Result<Self, Failure> {
         let request = NewSessionRequest::new(cwd).mcp_servers(servers);
         let mut offer: ThreadOptions = call(wire, request).await?.map_err(|it| failure::of(&it))?;
@@ -136,13 +136,14 @@ impl Session {
     }
 
     pub fn model(&self) -> Option<String> {
-        self.choices(&Category::Model).into_iter().find(|it| it.is_current).map(Choice::label)
+        self.choices(&Category::Model).into_iter().find(|it| it.is_current).map(SelectableOption::label)
     }
 
     /// An agent tells the efforts of its current model only.
     pub fn models(&self) -> Vec<Model> {
-        let efforts = || self.choices(&Category::ThoughtLevel).into_iter().map(Choice::label).collect();
-        let model = |choice: Choice| Model {
+        let efforts =
+            || self.choices(&Category::ThoughtLevel).into_iter().map(SelectableOption::label).collect();
+        let model = |choice: SelectableOption| Model {
             efforts: if choice.is_current { efforts() } else { Vec::new() },
             id: choice.label(),
         };
@@ -159,7 +160,7 @@ impl Session {
         }
         // Some agents take more than they list.
         let value = known.map_or(wanted, |choice| &choice.value).to_owned();
-        let labels: Vec<_> = choices.into_iter().map(Choice::label).collect();
+        let labels: Vec<_> = choices.into_iter().map(SelectableOption::label).collect();
         let refused = |error| failure::of_setting(&error, what, wanted, &labels);
         if let Some(option) = self.option(of) {
             let request = SetSessionConfigOptionRequest::new(self.id.clone(), option.id.clone(), &*value);
@@ -177,7 +178,7 @@ impl Session {
         self.offer.settings.config_options.iter().flatten().find(|it| it.category.as_ref() == Some(of))
     }
 
-    fn choices(&self, of: &Category) -> Vec<Choice> {
+    fn choices(&self, of: &Category) -> Vec<SelectableOption> {
         let Some(SessionConfigKind::Select(select)) = self.option(of).map(|option| &option.kind) else {
             let models = self.offer.models.as_ref().filter(|_| *of == Category::Model);
             return models.map(older_choices).unwrap_or_default();
@@ -188,11 +189,14 @@ impl Session {
             _ => Vec::new(),
         };
         let current = Some(&*select.current_value.0);
-        options.into_iter().map(|option| Choice::new(&option.value.0, &option.name, current)).collect()
+        options
+            .into_iter()
+            .map(|option| SelectableOption::new(&option.value.0, &option.name, current))
+            .collect()
     }
 }
 
-impl Choice {
+impl SelectableOption {
     fn new(value: &str, name: &str, current: Option<&str>) -> Self {
         Self { value: value.into(), name: name.into(), is_current: current == Some(value) }
     }
@@ -203,13 +207,13 @@ impl Choice {
     }
 }
 
-fn older_choices(models: &Value) -> Vec<Choice> {
+fn older_choices(models: &Value) -> Vec<SelectableOption> {
     let current = models["currentModelId"].as_str();
     let listed = models["availableModels"].as_array().into_iter().flatten();
     let mut pairs: Vec<_> = listed.filter_map(|it| it["modelId"].as_str().zip(it["name"].as_str())).collect();
     let unlisted = current.filter(|current| pairs.iter().all(|(value, _)| value != current));
     pairs.extend(unlisted.zip(unlisted));
-    pairs.into_iter().map(|(value, name)| Choice::new(value, name, current)).collect()
+    pairs.into_iter().map(|(value, name)| SelectableOption::new(value, name, current)).collect()
 }
 
 /// Whether the agent lists all its threads for `cwd`, and `id` is not among them.

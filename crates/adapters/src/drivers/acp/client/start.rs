@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use super::{
     Acp, OutDirectory, Steering, UsageCounter, advice,
-    agent::{Agent, Setup},
+    agent::{Agent, AgentSetup},
     home_mirror,
     policy::Policy,
     project,
@@ -89,7 +89,12 @@ pub fn spawn(start: &Start<'_>, agent: Agent) -> Result<(Acp, Wire), Failure> {
 }
 
 impl CommandLine {
-    pub fn new<'a>(parts: impl IntoIterator<Item = &'a Setup>, env: &Vars, cwd: &Path, jobs: &Path) -> Self {
+    pub fn new<'a>(
+        parts: impl IntoIterator<Item = &'a AgentSetup>,
+        env: &Vars,
+        cwd: &Path,
+        jobs: &Path,
+    ) -> Self {
         let fill = |template: &String| match template.as_str() {
             "{jobs}" => jobs.to_string_lossy().into_owned(),
             "{secret}" => Uuid::new_v4().to_string(),

@@ -48,7 +48,7 @@ fn acp(id: &str) -> Acp {
     }
 }
 
-struct Played {
+struct ScriptedTurnResult {
     answer: String,
     failure: Option<FailureKind>,
     report: AttemptSummary,
@@ -57,7 +57,7 @@ struct Played {
 }
 
 /// Plays one turn. A string among `lines` is a steer.
-fn play(acp: &mut Acp, lines: &[Value]) -> Played {
+fn play(acp: &mut Acp, lines: &[Value]) -> ScriptedTurnResult {
     let (link, turn) = (SummarizingLink::default(), Turn { cwd: PROJECT.into(), ..turn() });
     let mut io = link.io();
     let mut protocol = acp.begin(&turn, &mut io).unwrap();
@@ -70,11 +70,11 @@ fn play(acp: &mut Acp, lines: &[Value]) -> Played {
     let is_over = protocol.is_over();
     let (answer, failure) = protocol.finish(&mut io);
     let failure = io.abandoned.as_ref().or(failure.as_ref()).map(|failure| failure.kind);
-    Played { answer, failure, report: link.0.lock().clone(), sent: io.outbox, is_over }
+    ScriptedTurnResult { answer, failure, report: link.0.lock().clone(), sent: io.outbox, is_over }
 }
 
 /// A plain turn, an edit inside, an edit outside, a command, a recall, and a refused key.
-fn recording(id: &str) -> [Played; 6] {
+fn recording(id: &str) -> [ScriptedTurnResult; 6] {
     let rows: Vec<Value> = capture(&format!("acp/{id}")).iter().map(|it| it.parse().unwrap()).collect();
     let mut acp = acp(id);
     let turns = rows.chunk_by(|_, next| next["send"].is_null()).map(|rows| {

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use laneway_core::{Authority, Failure, FailureKind, base::text, model::Vars};
 
-use super::agent::{KnownAgent, Project};
+use super::agent::{KnownAgent, ProjectSettingsFiles};
 use crate::{
     drivers::{
         settings::{json, strings, top_of},
@@ -69,7 +69,7 @@ struct ProjectLocation<'a> {
 /// Decides how the agent starts in this project. `is_unconfined` says that only its own good will would hold it.
 pub fn additions(
     start: &Start<'_>,
-    project: &Project,
+    project: &ProjectSettingsFiles,
     env: &Vars,
     files: &WorkerFiles,
     is_unconfined: bool,

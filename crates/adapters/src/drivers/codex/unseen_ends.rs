@@ -5,7 +5,7 @@ use std::mem::take;
 use laneway_core::Timestamp;
 
 #[derive(Default)]
-pub struct UnreportedEnds {
+pub struct EndsUnseenByModel {
     /// Each with the time at which it happened, unless no turn was running then.
     items: Vec<(String, Option<Timestamp>)>,
     /// When the model's last request ended, with the tools that it called. The next begins then.
@@ -13,7 +13,7 @@ pub struct UnreportedEnds {
     last_request_start: Timestamp,
 }
 
-impl UnreportedEnds {
+impl EndsUnseenByModel {
     /// Notes what happened at `time`, in a turn. A request that begins later can find it out.
     pub fn add(&mut self, text: String, time: Timestamp) {
         if time > self.last_request_start {

@@ -22,7 +22,7 @@ const EXCLUDES: &str = ".git/info/exclude";
 
 /// Knows which settings a directory lacked before a worker came, to take their placeholders away again.
 #[derive(Serialize, Deserialize)]
-pub struct Placeholders {
+pub struct SandboxStubFiles {
     cwd: PathBuf,
     missing: Vec<PathBuf>,
     in_claude_before: Vec<PathBuf>,
@@ -37,7 +37,7 @@ pub struct Placeholders {
     mark: Option<String>,
 }
 
-impl Placeholders {
+impl SandboxStubFiles {
     /// A sandbox also guards the directories above `cwd` that are `writable`.
     pub fn note(cwd: &Path, writable: &[PathBuf]) -> Self {
         let is_missing = |path: &PathBuf| path.symlink_metadata().is_err();

@@ -7,21 +7,21 @@ use laneway_core::{
     job::TextKind,
     model::{Isolation, Origin, RecordedDiff, Vars},
     records::Batch,
-    rules::{Terminal, TerminalCommand, attach},
+    rules::{AttachableProduct, TerminalCommand, attach},
 };
 
 use super::Needs;
 use crate::{lane::Submission, shared::CurrentConfig};
 
 /// A job and all the jobs that share its worktree, for one request.
-pub(super) struct Work<'a> {
+pub(super) struct WorktreeJobs<'a> {
     pub needs: &'a Needs,
     pub origin: &'a Origin,
     pub job: Job,
     pub sharers: Vec<Job>,
 }
 
-impl<'a> Work<'a> {
+impl<'a> WorktreeJobs<'a> {
     pub fn load(needs: &'a Needs, origin: &'a Origin, id: JobId) -> Result<Self, Error> {
         let job = needs.records.job(id)?.ok_or(Error::UnknownJob { job: id, newest: Vec::new() })?;
         let sharers = job.worktree().map(|worktree| needs.records.sharers(worktree)).transpose()?;
@@ -70,7 +70,7 @@ impl<'a> Work<'a> {
     pub async fn terminal_command(self) -> Result<TerminalCommand, Error> {
         let Self { needs, origin, job, .. } = &self;
         let (config, products) = (needs.config.load()?, &needs.products.port);
-        let terminal = Terminal::of(job, &config, &origin.caller)?;
+        let terminal = AttachableProduct::of(job, &config, &origin.caller)?;
         let (mut args, product) = (terminal.args(job)?, terminal.product);
         // A job that was imported has no environment on record.
         let submitted = needs.records.batch().environment(job).ok();
