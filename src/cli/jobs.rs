@@ -105,7 +105,9 @@ impl Cli {
         };
         self.read_log(job, follow, print).await?;
         if is_empty {
-            out.remark(&format!("{job} has no log: it has not started, or its log was pruned."));
+            out.remark(&format!(
+                "{job} has no log: it has not started, was imported, or its log was pruned."
+            ));
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -65,6 +65,7 @@ fn output(check: &Evidence) -> Option<String> {
 fn next_step(job: &JobView) -> Option<String> {
     let id = job.id;
     let open = job.worktree.as_ref().filter(|it| it.state == WorktreeState::Open && !it.files.is_empty());
+    let is_closed = job.worktree.as_ref().is_some_and(|it| it.state != WorktreeState::Open);
     Some(match open {
         _ if !job.ended => return None,
         _ if job.failure_kind == Some(FailureKind::CannotCheck) => format!(
@@ -73,7 +74,7 @@ fn next_step(job: &JobView) -> Option<String> {
         _ if matches!(job.status, Status::Retryable | Status::Blocked) => {
             format!("To go on from here: laneway resume {id} \"Go on.\"")
         }
-        _ if job.verdict == Verdict::Stale => format!("Next: laneway check {id}"),
+        _ if job.verdict == Verdict::Stale && !is_closed => format!("Next: laneway check {id}"),
         Some(worktree) if worktree.is_faulty => {
             format!(
                 "Next: laneway diff {id}, then laneway resume {id} \"What to mend\" or laneway discard {id}"

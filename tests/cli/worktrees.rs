@@ -264,6 +264,21 @@ fn a_follow_up_shares_the_worktree_until_that_is_finished() {
 }
 
 #[test]
+fn a_job_whose_follow_up_was_applied_does_not_pass_for_applied_itself() {
+    let sandbox = project();
+    work(&sandbox, "$ echo wrong >a");
+    sandbox.text(&["resume", "ext-1", "$ echo right >a"]);
+    sandbox.text(&["apply", "ext-2"]);
+    assert!(sandbox.stderr(&["apply", "ext-1"], 2).contains("ext-2 went on from ext-1"));
+    assert!(
+        sandbox.text(&["show", "ext-1"]).contains("ext-2 went on from this, and was applied in its place")
+    );
+    assert_eq!(sandbox.json(&["show", "ext-1"])["worktree"]["appliedInstead"], "ext-2");
+    assert!(sandbox.json(&["apply", "ext-2"])["worktree"]["appliedInstead"].is_null());
+    assert_eq!(sandbox.read("project/a"), "right\n");
+}
+
+#[test]
 fn a_worktree_is_made_of_any_part_of_any_checkout() {
     let sandbox = Sandbox::new();
     sandbox.check_out(&[]);

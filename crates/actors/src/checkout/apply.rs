@@ -97,8 +97,9 @@ impl WorktreeJobs<'_> {
     }
 
     async fn set_state(&mut self, mut batch: Batch, state: WorktreeState) -> Result<(), Error> {
-        batch.put_applying(self.job.id, state == WorktreeState::Applying);
-        self.store_all(batch, |job| job.set_worktree_state(state)).await
+        let id = self.job.id;
+        batch.put_applying(id, state == WorktreeState::Applying);
+        self.store_all(batch, |job| job.set_worktree_state(state, id)).await
     }
 
     /// Deletes the copies that other machines have of the worktree, and gives why for each that is left.

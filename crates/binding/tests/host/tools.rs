@@ -3,7 +3,7 @@
 use std::fs;
 
 use laneway_binding::host::{Catalogue, Command};
-use laneway_core::{Status, model::Role};
+use laneway_core::{Status, model::SessionRole};
 use serde_json::{Value, json};
 
 use crate::rig::Rig;
@@ -29,7 +29,7 @@ async fn the_catalogue_lists_the_lanes_in_schemas_that_dsh_understands() {
     assert_eq!(
         tools
             .iter()
-            .filter(|tool| tool.roles.contains(&Role::Outside))
+            .filter(|tool| tool.roles.contains(&SessionRole::Outside))
             .map(|tool| &tool.name)
             .collect::<Vec<_>>(),
         ["delegate_sh", "check_external_job", "resume_external_job", "control_external_job", "worker_config"]

@@ -67,6 +67,9 @@ pub struct JobOutput {
     /// Whether the job's worktree has changed since then.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_stale: bool,
+    /// The later job in the same worktree whose work was applied in place of this one's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub applied_instead: Option<JobId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub change: Option<Box<Change>>,
     #[serde(default)]
@@ -89,7 +92,6 @@ pub struct JobOutput {
 pub(super) struct Delivery {
     /// The status that the job's owner last heard of.
     pub announced: Option<Status>,
-
     pub notices: u32,
 }
 

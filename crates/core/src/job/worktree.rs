@@ -59,7 +59,10 @@ impl Job {
             return check_is_idle(sharers).map(|()| true);
         }
         if worktree.state == WorktreeState::Applied {
-            return Ok(false);
+            let (id, Some(later)) = (self.id, self.successor(sharers)) else { return Ok(false) };
+            let message =
+                format!("{later} went on from {id} in the same worktree, and was applied in its place");
+            return Err(Error::WrongState(message));
         }
         self.check_is_newest(sharers, "apply").map(|()| true)
     }
@@ -132,9 +135,12 @@ impl Job {
         }
     }
 
-    /// Notes what has become of the job's worktree.
-    pub fn set_worktree_state(&mut self, state: WorktreeState) {
+    /// Notes what has become of the job's worktree, in a request about the job `named`.
+    pub fn set_worktree_state(&mut self, state: WorktreeState, named: JobId) {
         if let Some(worktree) = &mut self.worktree {
+            if worktree.state == WorktreeState::Applying && state == WorktreeState::Applied {
+                self.output.applied_instead = (named > self.id).then_some(named);
+            }
             worktree.state = state;
         }
     }

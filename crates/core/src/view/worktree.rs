@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Job, model::WorktreeState};
+use crate::{Error, Job, JobId, model::WorktreeState};
 
 /// The files that list the packages of a project which installs them by a command of its own.
 const DEPENDENCY_FILES: [&str; 5] =
@@ -29,6 +29,10 @@ pub struct WorktreeView {
     /// Whether `apply` would refuse the work, because it was refuted or still holds conflict markers.
     #[serde(default)]
     pub is_faulty: bool,
+    /// The later job in the same worktree whose work was applied in place of this one's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
+    pub applied_instead: Option<JobId>,
 }
 
 impl WorktreeView {
@@ -42,6 +46,7 @@ impl WorktreeView {
             summary: capture.map(|capture| capture.summary.clone()),
             files: capture.map(|capture| capture.files.clone()).unwrap_or_default(),
             is_faulty: matches!(job.check_is_sound(&[]), Err(Error::Refuted { .. })),
+            applied_instead: job.output().applied_instead,
         })
     }
 
@@ -50,6 +55,11 @@ impl WorktreeView {
         let summary = self.summary.as_deref()?;
         let (changes, checkout) =
             (if summary.is_empty() { "no changes" } else { summary }, self.checkout.display());
+        if let Some(later) = self.applied_instead {
+            return Some(format!(
+                "Worktree: {changes}; {later} went on from this, and was applied in its place"
+            ));
+        }
         let is_manifest = |file: &String| DEPENDENCY_FILES.iter().any(|name| file.ends_with(name));
         Some(match self.state {
             WorktreeState::Open if summary.is_empty() => {

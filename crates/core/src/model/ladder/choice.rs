@@ -44,6 +44,9 @@ impl Ladder {
             return choice(vec![tier.clone()], "it was asked for".into());
         }
         let Some(difficulty) = wish.difficulty else {
+            if !self.has_host && !self.tiers.is_empty() {
+                return Err(Error::Usage("no difficulty or route was given; give the task one".into()));
+            }
             return self.inherit("no difficulty or route was given");
         };
         let (usable, note) = self.candidates(wish);
