@@ -1,6 +1,6 @@
 //! Wires the adapters to the actors.
 
-use std::{collections::BTreeMap, fs, path::Path, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, path::Path, path::PathBuf, sync::Arc};
 
 use laneway_actors::{Ports, Supervisor};
 #[cfg(feature = "remote")]
@@ -21,7 +21,6 @@ use crate::{Error, Runtime};
 const OWN_ROOT: &str = "workers";
 /// The daemon's `workspaceRoot`, which all of a user's homes share.
 const SHARED_ROOT: &str = "~/.dsh/workers";
-const EMPTY_CONFIG: &[u8] = b"{}\n";
 
 /// Sets up a [`Runtime`]. A top-level key of the home's `config.json` replaces the builder's settings under that key.
 #[must_use]
@@ -130,11 +129,7 @@ impl Builder {
         let root = if is_embedded { embedded_root(&home, &store, &env)? } else { SHARED_ROOT };
         let file = ConfigFile::new(home.config(), custom_ids.clone()).with_drivers(&drivers);
         let settings = Arc::new(file.with_base(self.settings).with_default_workspace_root(root));
-        if is_embedded && fs::symlink_metadata(home.config()).is_err() {
-            // A vendor's sandbox guards only the files that exist, so a worker in this home could otherwise write one.
-            fs::write(home.config(), EMPTY_CONFIG).map_err(Error::io("write", &home.config()))?;
-        }
-        if is_embedded && fs::read(home.config()).is_ok_and(|bytes| bytes == EMPTY_CONFIG) {
+        if is_embedded && home.ensure_config()? {
             settings.load()?; // A file can be mended while the runtime is open, and the builder's settings cannot.
         }
         let keepers = KeeperPool::new(home.clone(), drivers.clone(), binary, custom_ids);

@@ -9,7 +9,7 @@ use std::{
 use laneway_core::{Error, base::id::fingerprint, model::Vars};
 use serde::{Deserialize, Serialize};
 
-use crate::{attach_locks, os, paths};
+use crate::{attach_locks, disk, os, paths};
 
 /// The directory that holds a home for each other machine's home that runs jobs here.
 pub(crate) const REMOTE_HOMES: &str = "guests";
@@ -107,6 +107,16 @@ impl Home {
     /// The config file.
     pub fn config(&self) -> PathBuf {
         self.0.join("config.json")
+    }
+
+    /// Makes an empty config file unless there is one, and says whether the file sets nothing. A vendor's sandbox
+    /// guards only the files that exist, so a worker in this home could otherwise write one.
+    pub fn ensure_config(&self) -> Result<bool, Error> {
+        let path = self.config();
+        if path.symlink_metadata().is_err() {
+            disk::write_atomically(&path, b"{}\n").map_err(Error::io("write", &path))?;
+        }
+        Ok(fs::read(&path).is_ok_and(|bytes| bytes.trim_ascii() == b"{}"))
     }
 
     /// The store's directory.

@@ -7,8 +7,8 @@ use laneway_core::{
     api::*,
     base::{Caller, LaneAddress, Session, text::one_line},
     model::{
-        Config, HealthUpdate, Ladder, Origin, RetryCause, Route, RouteChoice, RouteRequest, RouteTarget,
-        Routing, Task, Tier, TierChange, TierEdit,
+        Config, HealthUpdate, Ladder, Origin, Route, RouteChoice, RouteRequest, RouteTarget, Routing,
+        StallRecheckTrigger, Task, Tier, TierChange, TierEdit,
     },
     view::{Model, Probe, TierView, route_stats},
 };
@@ -67,7 +67,7 @@ impl Handler for ClearTiers {
             let edit = TierEdit::new(self.id, TierChange::Set, json!({ "enabled": true }), self.own_ladder);
             call.perform(EditTier(edit)).await?;
         }
-        call.shared.products.retry_tiers(tiers.iter().copied(), RetryCause::Asked);
+        call.shared.products.retry_tiers(tiers.iter().copied(), StallRecheckTrigger::Asked);
         let updates: Vec<_> = tiers.iter().map(|tier| (tier.route.clone(), HealthUpdate::Cleared)).collect();
         call.shared.tier_health.learn(&updates).await?;
         call.shared.lanes.wake_live(LaneAddress::is_routed).await;

@@ -7,7 +7,7 @@ use laneway_core::{
     Error, Failure, LaneId,
     api::*,
     base::LaneAddress,
-    model::{Config, Lane, LaneChange, LaneEdit, Product, RetryCause, Stall},
+    model::{Config, Lane, LaneChange, LaneEdit, Product, Stall, StallRecheckTrigger},
     view::{LaneState, LaneView, ModelList, ProductStatus, QuotaView},
 };
 
@@ -90,7 +90,7 @@ impl Handler for Doctor {
             };
             status.problems.extend(failure.map(|failure| failure.message));
             if status.is_ready() {
-                products.retry_now(&product.id, RetryCause::Asked);
+                products.retry_now(&product.id, StallRecheckTrigger::Asked);
             }
             status
         };

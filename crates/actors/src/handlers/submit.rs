@@ -6,11 +6,11 @@ use laneway_core::{
     Authority, Error, Job, LaneId, ProductId,
     api::*,
     model::{
-        Child, Config, Environment, InlineLimits, Lane, Origin, Product, Project, RetryCause, Routing, Task,
-        Tier, Vars,
+        Child, Config, Environment, InlineLimits, Lane, Origin, Product, Project, Routing,
+        StallRecheckTrigger, Task, Tier, Vars,
     },
     prompt::Attachments,
-    rules::{Admission, Lookups, Target, admission, target},
+    rules::{Admission, AdmissionInputs, Target, admission, target},
     view::JobView,
 };
 
@@ -103,7 +103,7 @@ impl Call {
         let project = directories.project(origin, &config, &cwd)?;
         let (environments, secrets) = environments(origin, &config, &product, &project, routing.as_mut());
         let (images, environment) = (attachments.images.clone(), environments[0].1.clone());
-        let lookups = Lookups {
+        let lookups = AdmissionInputs {
             lane: &lane,
             product: &product,
             parent,
@@ -143,7 +143,7 @@ impl Call {
         let Shared { directories, products, .. } = &*self.shared;
         let (Target::Ladder(request) | Target::RoutedFollowUp(_, request)) = target else { return Ok(None) };
         if let Purpose::Probe(tier) = purpose {
-            products.retry_tiers([tier], RetryCause::Asked);
+            products.retry_tiers([tier], StallRecheckTrigger::Asked);
             return Ok(Some(Routing::probe(tier.clone(), config.supa.rules)));
         }
         // The ladder is that of the directory where the work is, which for a session is its workspace.
@@ -153,7 +153,10 @@ impl Call {
             origin.cwd = directories.find(&origin, &cwd, &origin.cwd)?;
         }
         let tiers = directories.ladder(&origin, config).1;
-        products.retry_tiers(tiers, if task.foreground { RetryCause::Asked } else { RetryCause::Routed });
+        products.retry_tiers(
+            tiers,
+            if task.foreground { StallRecheckTrigger::Asked } else { StallRecheckTrigger::Routed },
+        );
         let mut routing = self.routing_among(config, tiers, request.clone()).await?;
         if self.rights.is_none() {
             routing.rule_out_subagents("it runs inside DSH");

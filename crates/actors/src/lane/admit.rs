@@ -6,7 +6,7 @@ use laneway_core::{
     Error, Job, JobId, ProductId, StoreError, Timestamp,
     base::limits,
     job::TextKind,
-    model::{Child, Environment, Product, RetryCause, Task, Vars, config},
+    model::{Child, Environment, Product, StallRecheckTrigger, Task, Vars, config},
     ports::Files,
     prompt::{Attachments, packet},
     records::Batch,
@@ -105,7 +105,8 @@ impl LaneActor {
 
     /// Whoever sends new work may well have just fixed what stalled the product.
     fn retry_product(&mut self, job: &Job) {
-        let cause = if job.spec().foreground { RetryCause::Asked } else { RetryCause::Queued };
+        let cause =
+            if job.spec().foreground { StallRecheckTrigger::Asked } else { StallRecheckTrigger::Queued };
         if job.spec().executor.product().is_some_and(|product| self.needs.products.retry_now(product, cause))
         {
             self.queue.review();

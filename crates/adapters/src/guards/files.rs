@@ -10,7 +10,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::settings::{Setting, first_link};
+use super::settings::{SettingsPath, first_link};
 use crate::{
     drivers::trust::GENERATED,
     os::{self, Stamp},
@@ -58,7 +58,7 @@ impl MissingPaths {
 }
 
 /// The files and links that `setting` has now. If the way to it has come to be a link, that is all.
-pub(super) fn list(setting: &Setting, missing: &mut MissingPaths) -> BTreeMap<PathBuf, Metadata> {
+pub(super) fn list(setting: &SettingsPath, missing: &mut MissingPaths) -> BTreeMap<PathBuf, Metadata> {
     let mut files = BTreeMap::new();
     if missing.lacks(&setting.owner, &setting.path) {
         return files;

@@ -49,7 +49,7 @@ pub(crate) struct WritablePaths {
 
 /// A file or directory of settings, which need not exist. No part of its path but the last is a link.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Setting {
+pub(super) struct SettingsPath {
     pub path: PathBuf,
     /// The directory whose setting it is. Without that it means nothing.
     pub owner: PathBuf,
@@ -100,7 +100,7 @@ impl WritablePaths {
     }
 
     /// The user's own settings, and those of the job's directory and of the directories above it.
-    pub(super) fn nearby(&self) -> BTreeSet<Setting> {
+    pub(super) fn nearby(&self) -> BTreeSet<SettingsPath> {
         let mut search = SettingsSearch::new(self, LinkPolicy::Follow);
         let global = self.env.get("GIT_CONFIG_GLOBAL").map(PathBuf::from);
         let xdg = paths::path_from(&self.env, "XDG_CONFIG_HOME", "~/.config").join("git/config");
@@ -120,7 +120,7 @@ impl WritablePaths {
     }
 
     /// The settings of the repositories and projects further down, and of other places that the job can write to.
-    pub(super) fn nested(&self, links: LinkPolicy) -> BTreeSet<Setting> {
+    pub(super) fn nested(&self, links: LinkPolicy) -> BTreeSet<SettingsPath> {
         let mut search = SettingsSearch::new(self, links);
         let mut queue: VecDeque<_> = self.places.iter().cloned().collect();
         let mut seen = BTreeSet::new();
@@ -159,7 +159,7 @@ impl WritablePaths {
     }
 
     /// The settings of the repositories that the index names, however deep. `git status` runs git in each.
-    pub(super) fn of_submodules(&self) -> BTreeSet<Setting> {
+    pub(super) fn of_submodules(&self) -> BTreeSet<SettingsPath> {
         let (mut search, top) = (SettingsSearch::new(self, LinkPolicy::Stop), top_of(&self.cwd));
         let listing = history::run_git(top, &["ls-files", "--stage", "-z"], &self.env).unwrap_or_default();
         for entry in listing.split(|byte| *byte == 0).filter(|it| it.starts_with(b"160000 ")) {
@@ -172,7 +172,7 @@ impl WritablePaths {
     }
 
     /// What the link `path` in a setting leads to, if the job can write there.
-    pub(super) fn link_targets(&self, path: &Path) -> BTreeSet<Setting> {
+    pub(super) fn link_targets(&self, path: &Path) -> BTreeSet<SettingsPath> {
         let mut search = SettingsSearch::new(self, LinkPolicy::Stop);
         search.add_real(path, Kind::Other);
         search.found
@@ -192,7 +192,7 @@ struct SettingsSearch<'a> {
     /// The settings that a project can have.
     names: Vec<PathBuf>,
     missing: MissingPaths,
-    found: BTreeSet<Setting>,
+    found: BTreeSet<SettingsPath>,
 }
 
 impl<'a> SettingsSearch<'a> {
@@ -220,7 +220,7 @@ impl<'a> SettingsSearch<'a> {
         if git.symlink_metadata().is_err() {
             return;
         }
-        self.insert(Setting { path: git.clone(), owner: top.to_owned(), kind: Kind::GitPointer });
+        self.insert(SettingsPath { path: git.clone(), owner: top.to_owned(), kind: Kind::GitPointer });
         let pointer = read_text(&git);
         let named = pointer.strip_prefix("gitdir: ").map_or(git, |path| top.join(path.trim_end()));
         if let Some(git) = dunce::canonicalize(named).ok().filter(|_| self.links == LinkPolicy::Follow) {
@@ -288,9 +288,9 @@ impl<'a> SettingsSearch<'a> {
         let (path, owner) = (owner.join(name), owner.to_owned());
         let is_absent = self.missing.lacks(&owner, &path);
         match if is_absent { None } else { first_link(&owner, &path) } {
-            None => self.insert(Setting { path, owner, kind }),
+            None => self.insert(SettingsPath { path, owner, kind }),
             Some(link) => {
-                self.insert(Setting { path: link, owner, kind: Kind::Other });
+                self.insert(SettingsPath { path: link, owner, kind: Kind::Other });
                 if self.links == LinkPolicy::Follow {
                     self.add_real(&path, kind);
                 }
@@ -300,12 +300,12 @@ impl<'a> SettingsSearch<'a> {
 
     fn add_real(&mut self, path: &Path, kind: Kind) {
         if let Some(path) = paths::resolve(path).filter(|real| !self.writable.cwd.starts_with(real)) {
-            self.insert(Setting { owner: path.with_file_name(""), path, kind });
+            self.insert(SettingsPath { owner: path.with_file_name(""), path, kind });
         }
     }
 
-    fn insert(&mut self, setting: Setting) {
-        let Setting { path, owner, .. } = &setting;
+    fn insert(&mut self, setting: SettingsPath) {
+        let SettingsPath { path, owner, .. } = &setting;
         // Permission to write to a whole project, or to its `.git`, is not meant for these.
         let is_named = |named: &PathBuf| {
             named.starts_with(path) || (path.starts_with(named) && !owner.starts_with(named))

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     files::{self, Content, SavedFile},
     git_config,
-    settings::{Kind, LinkPolicy, Setting, WritablePaths},
+    settings::{Kind, LinkPolicy, SettingsPath, WritablePaths},
 };
 use crate::{
     os::{self, Stamp},
@@ -43,7 +43,7 @@ pub(super) struct SettingsBefore {
     pub index: Option<Stamp>,
     /// The newest entry of git's stash.
     pub stash: String,
-    pub settings: BTreeSet<Setting>,
+    pub settings: BTreeSet<SettingsPath>,
     files: BTreeMap<PathBuf, SavedFile>,
     pub frozen: Vec<PathBuf>,
     /// Each path that a sandbox really closes, and the directory that it is in, which a job could replace.
@@ -89,7 +89,7 @@ impl SettingsBefore {
     }
 
     /// Only the `nearby` settings are frozen, so that a job can still move or delete a directory further down.
-    fn freeze(&mut self, nearby: &BTreeSet<Setting>, protection: Protection) {
+    fn freeze(&mut self, nearby: &BTreeSet<SettingsPath>, protection: Protection) {
         let mut frozen: Vec<_> = nearby.iter().flat_map(|setting| self.to_freeze(setting)).collect();
         if let Protection::Sandbox(names) = protection {
             let is_setting = |path: &PathBuf| nearby.iter().any(|setting| setting.path.starts_with(path));
@@ -110,7 +110,7 @@ impl SettingsBefore {
         self.frozen = frozen;
     }
 
-    fn to_freeze(&self, Setting { path, owner, kind }: &Setting) -> Vec<PathBuf> {
+    fn to_freeze(&self, SettingsPath { path, owner, kind }: &SettingsPath) -> Vec<PathBuf> {
         let has_files = self.below(path).next().is_some();
         let is_used = has_files || (owner.ends_with(".git") && path.is_dir());
         // A sandbox has only so much time for each command, and a repository may have many of these.
@@ -131,7 +131,7 @@ impl SettingsBefore {
     /// Takes over what an `other` job noted earlier. That job may have added a setting since, which would
     /// otherwise be put back after it has been undone.
     pub fn adopt(&mut self, other: &Self) {
-        for Setting { path, .. } in other.settings.intersection(&self.settings) {
+        for SettingsPath { path, .. } in other.settings.intersection(&self.settings) {
             if other.below(path).chain(self.below(path)).next().is_none() || other.is_protected(path) {
                 continue;
             }
@@ -148,7 +148,7 @@ impl SettingsBefore {
     }
 
     /// Whether the `file` at `path`, in `setting`, can run something that it could not before.
-    pub fn has_changed(&self, setting: &Setting, path: &Path, file: &fs::Metadata) -> bool {
+    pub fn has_changed(&self, setting: &SettingsPath, path: &Path, file: &fs::Metadata) -> bool {
         let (was, stamp) = (self.files.get(path), Stamp::of(file));
         // A setting that was not found before may only have been moved, or been too far down.
         let is_old = !self.settings.contains(setting) && stamp.changed_at < self.began_at;

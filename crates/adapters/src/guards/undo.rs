@@ -20,7 +20,7 @@ use super::{
     files::{self, Content},
     git_config,
     history::GitHistory,
-    settings::{Kind, LinkPolicy, Setting, is_in_git_directory},
+    settings::{Kind, LinkPolicy, SettingsPath, is_in_git_directory},
     settings_snapshot::{STASH, SettingsBefore, is_huskys_own},
 };
 use crate::{keeper::job_directory, os::Stamp, toolchains::read_text};
@@ -90,7 +90,7 @@ struct Undoer<'a> {
 }
 
 impl Undoer<'_> {
-    fn undo(&mut self, setting: &Setting) {
+    fn undo(&mut self, setting: &SettingsPath) {
         let before = self.before;
         if before.is_protected(&setting.path) {
             return;
@@ -135,7 +135,12 @@ impl Undoer<'_> {
 
     /// Moves a file to the job's directory, under a name which no program takes for a setting. A config of git's
     /// keeps the entries that run nothing.
-    fn move_to_job_directory(&self, setting: &Setting, path: &Path, file: &fs::Metadata) -> io::Result<()> {
+    fn move_to_job_directory(
+        &self,
+        setting: &SettingsPath,
+        path: &Path,
+        file: &fs::Metadata,
+    ) -> io::Result<()> {
         let name = path.to_string_lossy().replace(['/', '\\', ':'], "%");
         let name = format!("{}{}", Stamp::of(file).changed_at, text::tail(&name, 200));
         let keep = || {

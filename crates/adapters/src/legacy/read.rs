@@ -18,7 +18,7 @@ pub(super) type Object = Map<String, Value>;
 
 /// Why a file gave nothing. If it is unusable, that has been reported.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Unread {
+pub(super) enum ReadFailure {
     Missing,
     Unusable,
 }
@@ -37,13 +37,13 @@ impl<'de> Deserialize<'de> for Moment {
 }
 
 impl ImportPlan<'_> {
-    pub(super) fn text(&mut self, file: &Path) -> Result<String, Unread> {
+    pub(super) fn text(&mut self, file: &Path) -> Result<String, ReadFailure> {
         let text = String::from_utf8(self.bytes(file)?);
         text.map_err(|_| self.unusable(file, "it is not UTF-8 text; save it as UTF-8"))
     }
 
     /// A file that holds one JSON object.
-    pub(super) fn json<T: DeserializeOwned>(&mut self, file: &Path) -> Result<T, Unread> {
+    pub(super) fn json<T: DeserializeOwned>(&mut self, file: &Path) -> Result<T, ReadFailure> {
         match jsonc_parser::parse_to_serde_value(&well_formed(self.text(file)?), &SYNTAX) {
             Ok(value @ Value::Object(_)) => typed(value).map_err(|error| self.unusable(file, error)),
             Ok(_) => Err(self.unusable(file, "it must hold a JSON object")),
@@ -52,7 +52,7 @@ impl ImportPlan<'_> {
     }
 
     /// A file that holds a JSON object on each line.
-    pub(super) fn json_lines<T: DeserializeOwned>(&mut self, file: &Path) -> Result<Vec<T>, Unread> {
+    pub(super) fn json_lines<T: DeserializeOwned>(&mut self, file: &Path) -> Result<Vec<T>, ReadFailure> {
         let bytes = self.bytes(file)?;
         let lines =
             bytes.split(|byte| *byte == b'\n').zip(1..).filter(|(line, _)| !line.trim_ascii().is_empty());
@@ -73,19 +73,19 @@ impl ImportPlan<'_> {
         typed(value).map_err(|error| self.problem(file, format!("{}: {error}", text::clip(name, 80)))).ok()
     }
 
-    pub(super) fn unusable(&mut self, file: &Path, reason: impl ToString) -> Unread {
+    pub(super) fn unusable(&mut self, file: &Path, reason: impl ToString) -> ReadFailure {
         self.problem(file, reason.to_string());
-        Unread::Unusable
+        ReadFailure::Unusable
     }
 
-    fn bytes(&mut self, file: &Path) -> Result<Vec<u8>, Unread> {
+    fn bytes(&mut self, file: &Path) -> Result<Vec<u8>, ReadFailure> {
         let bytes = fs::metadata(file).and_then(|metadata| match metadata.len() {
             _ if !metadata.is_file() => Err(io::Error::other("it is not a regular file")),
             ..=FILE_BYTES => fs::read(file),
             _ => Err(io::Error::other(format!("it is over the limit of {} MiB", FILE_BYTES >> 20))),
         });
         let mut bytes = bytes.map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => Unread::Missing,
+            io::ErrorKind::NotFound => ReadFailure::Missing,
             _ => self.unusable(file, error),
         })?;
         self.report.files.push(file.display().to_string());

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::{
     ImportPlan,
-    read::{Moment, Unread, entries, non_blank},
+    read::{Moment, ReadFailure, entries, non_blank},
     search::name,
 };
 
@@ -77,7 +77,7 @@ impl ImportPlan<'_> {
             let stem = name(&file).strip_suffix(".jsonl");
             let Some(stem) = stem.filter(|stem| !stem.ends_with(".drained")) else { continue };
             let drained = self.json_lines::<Drained>(&directory.join(format!("{stem}.drained.jsonl")));
-            if let Err(Unread::Unusable) = drained {
+            if let Err(ReadFailure::Unusable) = drained {
                 continue;
             }
             let drained: HashSet<_> = drained.into_iter().flatten().map(|drained| drained.id).collect();

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{
     ImportPlan,
-    read::{Moment, Object, Unread, non_blank, without_nulls},
+    read::{Moment, Object, ReadFailure, non_blank, without_nulls},
 };
 
 const MOST_TAGS: usize = 8;
@@ -74,8 +74,8 @@ impl ImportPlan<'_> {
         let file = &folder.join("models.json");
         let mut tiers = match self.json::<Models>(file) {
             Ok(models) => self.tiers(file, models.tiers),
-            Err(Unread::Missing) => Vec::new(),
-            Err(Unread::Unusable) => return,
+            Err(ReadFailure::Missing) => Vec::new(),
+            Err(ReadFailure::Unusable) => return,
         };
         // Health is the same in every ladder, so no workspace has a say in it.
         if workspace.is_none() {

@@ -616,6 +616,8 @@ before: JobId | null,
  */
 limit: number, }>;
 
+export type JobId = string;
+
 export type JobListEntry = {
 /**
  * The job's id.
@@ -625,8 +627,6 @@ id: JobId,
  * One line that names the job.
  */
 label: string, };
-
-export type JobId = string;
 
 export type JobPage = {
 /**
@@ -988,6 +988,12 @@ model: string,
  */
 effort: string | null, };
 
+export type ModelAvailability = {
+/**
+ * Why the host cannot use the model, if it cannot.
+ */
+problem: string | null, };
+
 export type ModelBilling = {
 /**
  * The model, with its speed where that is billed apart.
@@ -1174,14 +1180,6 @@ usage: boolean, };
 
 export type ReportKind = "progress" | "result" | "blocked" | "question" | "permission" | "retry" | "summary";
 
-export type ModelAvailability = {
-/**
- * Why the host cannot use the model, if it cannot.
- */
-problem: string | null, };
-
-export type SessionRole = "outside" | "off" | "parent" | "child";
-
 export type Route = {
 /**
  * Where.
@@ -1245,6 +1243,8 @@ jobs: Array<JobView>,
  * How many of the session's jobs are unfinished.
  */
 open: number, };
+
+export type SessionRole = "outside" | "off" | "parent" | "child";
 
 export type SessionSetup = {
 /**
@@ -1680,4 +1680,8 @@ files: Array<string>,
 /**
  * Whether `apply` would refuse the work, because it was refuted or still holds conflict markers.
  */
-isFaulty: boolean, };
+isFaulty: boolean,
+/**
+ * The later job in the same worktree whose work was applied in place of this one's.
+ */
+appliedInstead?: JobId, };

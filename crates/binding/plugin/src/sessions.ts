@@ -12,7 +12,7 @@ import type { Watcher } from './dsh/hooks.ts';
 import { field, receipt, type Session } from './dsh/session.ts';
 import { JobList } from './job-list.ts';
 import { attempt } from './log.ts';
-import type { Approval, Authority, SessionSetup, Catalogue, SessionRole, Tool } from './protocol.ts';
+import type { Approval, Authority, Caller, SessionSetup, Catalogue, SessionRole, Tool } from './protocol.ts';
 
 /** How long a question card stays up. Its job is still held after that. */
 const QUESTION_MS = 10 * 60_000;
@@ -23,7 +23,9 @@ interface Entry {
   session: Session;
   /** Whether the daemon last said that the config's scope includes the session. */
   isInScope: boolean;
-  /** The newest question about that, which settles once its answer has been acted on. */
+  /** The lineage that this answer was about. */
+  answered: Caller[] | undefined;
+  /** The open question, which settles once its answer has been acted on. */
   scopeCheck: Promise<unknown> | undefined;
   /** The last that the daemon has said about the session's role. */
   briefing: SessionSetup | undefined;
@@ -62,7 +64,7 @@ export class Sessions implements Watcher {
   }
 
   created(session: Session): void {
-    const unknown = { isInScope: false, scopeCheck: undefined, briefing: undefined, jobs: undefined };
+    const unknown = { isInScope: false, answered: undefined, scopeCheck: undefined, briefing: undefined, jobs: undefined };
     const entry: Entry = { session, disposers: [], covered: new Map(), ...unknown };
     this.#entries.set(session.id, entry);
     this.#checkScope(entry);
@@ -85,7 +87,7 @@ export class Sessions implements Watcher {
     const entry = this.#entries.get(id);
     if (!entry || (entry.briefing && !this.#daemon.isConnected())) return false;
     const wasInScope = entry.isInScope;
-    if (entry.scopeCheck) await Promise.race([entry.scopeCheck, setTimeout(DECISION_MS, undefined, { ref: false })]);
+    await this.#awaitScope(entry);
     if (!this.#toolsOf(entry)) return wasInScope !== entry.isInScope;
     const signal = AbortSignal.timeout(DECISION_MS);
     const briefing = await this.#daemon.request('briefing', {}, { from: { session: entry.session.caller() }, signal });
@@ -161,15 +163,32 @@ export class Sessions implements Watcher {
   /** Asks the daemon whether the scope includes a session and all that it is a child of, and equips it to match. */
   #checkScope(entry: Entry): void {
     if (!this.#catalogue) return;
-    const check: Promise<unknown> = attempt('attach the tools', async () => {
-      const isInScope = await this.#daemon.request('isInScope', { sessions: entry.session.lineage() });
+    const sessions = entry.session.lineage();
+    // A session whose preset has changed may be an excluded one now, and an absent daemon cannot say.
+    if (!this.#daemon.isConnected() && !isDeepStrictEqual(sessions, entry.answered)) this.#setInScope(entry, false);
+    const check: Promise<unknown> = attempt('check the scope', async () => {
+      const isInScope = await this.#daemon.request('isInScope', { sessions });
       if (entry.scopeCheck !== check || this.#entries.get(entry.session.id) !== entry) return;
-      entry.scopeCheck = undefined;
-      if (isInScope === entry.isInScope) return;
-      entry.isInScope = isInScope;
-      this.#update(entry);
+      entry.answered = sessions;
+      this.#setInScope(entry, isInScope);
+    }).finally(() => {
+      if (entry.scopeCheck === check) entry.scopeCheck = undefined;
     });
     entry.scopeCheck = check;
+  }
+
+  /** Waits for the answer to the newest question about a session's scope, and asks again if the last one failed. */
+  async #awaitScope(entry: Entry): Promise<void> {
+    if (!entry.answered && !entry.scopeCheck) this.#checkScope(entry);
+    const settled = async (): Promise<void> => entry.scopeCheck?.then(settled);
+    if (!entry.scopeCheck || !this.#daemon.isConnected()) return;
+    await Promise.race([settled(), setTimeout(DECISION_MS, undefined, { ref: false })]);
+  }
+
+  #setInScope(entry: Entry, isInScope: boolean): void {
+    if (isInScope === entry.isInScope) return;
+    entry.isInScope = isInScope;
+    void attempt('attach the tools', () => this.#update(entry));
   }
 
   /** A session's tools. One outside the scope has none. */

@@ -50,7 +50,7 @@ tools! {
         "Cancel a job, or steer its running turn. Read its diff, or run its checks again. Apply its worktree to the checkout, rebase it onto that, or discard it. Undo a job that had none.";
     "worker_config" for SaveLane, configure(lanes::ConfigureArgs),
         "Show the lanes, list each product's real models, or set, add or remove a lane.";
-    "supa_session" for GetSessionStatus, switch(session::SwitchArgs),
+    "supa_session" for GetSessionStatus, switch(session::OptInArgs),
         "Opt in to leading children on a ladder of models, with a shared ledger. Disabling stops no child.";
     "supa_status" for FindNotes, status(session::NoArgs),
         "Show this session's role, ledger, open todos and children.";

@@ -26,7 +26,7 @@ pub(super) struct StopArgs {
 #[serde(deny_unknown_fields)]
 pub(super) struct AuthorizeArgs {
     agent_id: String,
-    level: Level,
+    level: GrantedAuthority,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -38,7 +38,7 @@ pub(super) struct SupplyContextArgs {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Level {
+pub(super) enum GrantedAuthority {
     Workspace,
     Full,
 }
@@ -88,11 +88,11 @@ impl Call<'_> {
     }
 }
 
-impl From<Level> for Authority {
-    fn from(level: Level) -> Self {
+impl From<GrantedAuthority> for Authority {
+    fn from(level: GrantedAuthority) -> Self {
         match level {
-            Level::Workspace => Self::Workspace,
-            Level::Full => Self::Full,
+            GrantedAuthority::Workspace => Self::Workspace,
+            GrantedAuthority::Full => Self::Full,
         }
     }
 }

@@ -13,13 +13,13 @@ use super::Call;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct SwitchArgs {
-    action: SwitchAction,
+pub(super) struct OptInArgs {
+    action: OptInAction,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum SwitchAction {
+enum OptInAction {
     Status,
     Enable,
     Disable,
@@ -30,14 +30,14 @@ enum SwitchAction {
 pub(super) struct NoArgs {}
 
 impl Call<'_> {
-    pub(super) async fn switch(&self, args: SwitchArgs) -> Result<String, Error> {
+    pub(super) async fn switch(&self, args: OptInArgs) -> Result<String, Error> {
         let more = match args.action {
-            SwitchAction::Status => String::new(),
-            SwitchAction::Enable => {
+            OptInAction::Status => String::new(),
+            OptInAction::Enable => {
                 self.call(OptIn { on: true }).await?;
                 format!("\n\n{}", self.tiers().await?)
             }
-            SwitchAction::Disable => {
+            OptInAction::Disable => {
                 self.call(OptIn { on: false }).await?;
                 let running = self.call(ListChildren {}).await?.iter().filter(|child| !child.idle).count();
                 format!("\nChildren still running: {running}. Their reports wait until you enable it again.")

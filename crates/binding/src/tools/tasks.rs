@@ -17,7 +17,7 @@ use serde_json::Value;
 use super::{
     Call,
     arguments::{has_items, parse, refuse_unused},
-    children::Level,
+    children::GrantedAuthority,
     ladder::route_request,
 };
 use crate::host::ToolReply;
@@ -109,7 +109,7 @@ pub(super) struct SpawnArgs {
     /// Only on CLI tiers.
     worktree: Option<bool>,
     from_jobs: Option<Vec<String>>,
-    authority: Option<Level>,
+    authority: Option<GrantedAuthority>,
     /// A child's id: send it only the brief, in its thread.
     r#continue: Option<String>,
     // Every child has a thread of its own anyway.
@@ -232,7 +232,7 @@ impl SpawnArgs {
                 ("transcript_messages", self.transcript_messages.is_some_and(|count| count > 0)),
                 ("extra", self.extra.is_some()),
                 ("cwd", self.cwd.is_some()),
-                ("authority", matches!(self.authority, Some(Level::Full))),
+                ("authority", matches!(self.authority, Some(GrantedAuthority::Full))),
             ],
         )
     }

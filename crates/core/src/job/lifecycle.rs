@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    FinalStatus, Group, JobInput, JobOutput, JobRun, JobSpec, State, Text, TextKind, blockers, run::Delivery,
+    FinalStatus, Group, JobInput, JobOutput, JobRun, JobSpec, State, Text, TextKind, blockers,
+    run::NoticeState,
 };
 use crate::{
     AttemptId, Failure, FailureKind, Job, JobId, Status, StoreError, Timestamp,
@@ -304,7 +305,7 @@ impl Job {
     #[must_use]
     pub fn ended_elsewhere(self, status: FinalStatus, run: JobRun, output: JobOutput) -> Self {
         let state = State::Ended(status);
-        let delivery = Delivery { announced: Some(state.status()), notices: 0 };
+        let delivery = NoticeState { announced: Some(state.status()), notices: 0 };
         Self { state, run, output, delivery, ..self }
     }
 

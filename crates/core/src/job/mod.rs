@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use self::run::Delivery;
+use self::run::NoticeState;
 use crate::{
     AttemptId, Error, JobId, Status, Timestamp,
     base::{LaneAddress, layout},
@@ -52,7 +52,7 @@ pub struct Job {
     #[serde(flatten)]
     output: JobOutput,
     #[serde(flatten)]
-    delivery: Delivery,
+    delivery: NoticeState,
 }
 
 impl Job {

@@ -89,7 +89,7 @@ pub struct JobOutput {
 /// What a job's owner has been told.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Delivery {
+pub(super) struct NoticeState {
     /// The status that the job's owner last heard of.
     pub announced: Option<Status>,
     pub notices: u32,

@@ -59,7 +59,8 @@ impl Job {
             return check_is_idle(sharers).map(|()| true);
         }
         if worktree.state == WorktreeState::Applied {
-            let (id, Some(later)) = (self.id, self.successor(sharers)) else { return Ok(false) };
+            let later = self.output.applied_instead.or_else(|| self.successor(sharers));
+            let (id, Some(later)) = (self.id, later) else { return Ok(false) };
             let message =
                 format!("{later} went on from {id} in the same worktree, and was applied in its place");
             return Err(Error::WrongState(message));

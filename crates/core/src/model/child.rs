@@ -46,7 +46,9 @@ impl Child {
 
     /// The id of the child whose record says what a host's session is, if the session has a [subagent's id](Self::subagent_id).
     pub fn id_in_subagent(session: &str) -> Option<LaneId> {
-        session.rsplitn(3, '-').nth(2)?.parse().ok().filter(LaneId::is_reserved)
+        let mut parts = session.rsplitn(3, '-');
+        let has_attempt = parts.by_ref().take(2).all(|number| number.parse::<u64>().is_ok());
+        parts.next().filter(|_| has_attempt)?.parse().ok().filter(LaneId::is_reserved)
     }
 
     /// One of a parent's `children`, by its id, its subagent's id, or the start of either with or without `child-`.

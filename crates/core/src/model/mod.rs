@@ -56,7 +56,7 @@ pub use self::{
     quota::{Account, Consent, Credits, ModelBilling, QuotaDecision, QuotaReading, SpendingPolicy, Window},
     report::{ChildReport, Receipts, ReportKind},
     session::{Approval, Nudge, NudgeRule, SessionRecord, SessionRole, SessionSetup},
-    stall::{RetryCause, Stall},
+    stall::{Stall, StallRecheckTrigger},
     task::{Task, TurnOptions},
     turn::{Exchange, ModelOptions, Outcome, Turn},
     workdir::{WorkdirResults, WorkdirSpec},

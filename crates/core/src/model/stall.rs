@@ -23,7 +23,7 @@ pub struct Stall {
 
 /// What suggests that someone has fixed a stalled product.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum RetryCause {
+pub enum StallRecheckTrigger {
     /// Someone asks for the product, or waits for its job.
     Asked,
     /// A job was queued in the background. These come in bursts.
@@ -54,11 +54,11 @@ impl Stall {
     }
 
     /// Lets the next job try the product at once, unless it has refused too lately for `cause`. Says whether it will.
-    pub fn retry_now(&mut self, cause: RetryCause, now: Timestamp) -> bool {
+    pub fn retry_now(&mut self, cause: StallRecheckTrigger, now: Timestamp) -> bool {
         let rest = match cause {
-            RetryCause::Asked => Duration::ZERO,
-            RetryCause::Queued => Duration::from_secs(5),
-            RetryCause::Routed => Duration::from_mins(1),
+            StallRecheckTrigger::Asked => Duration::ZERO,
+            StallRecheckTrigger::Queued => Duration::from_secs(5),
+            StallRecheckTrigger::Routed => Duration::from_mins(1),
         };
         let has_rested = now.since(self.at) >= rest;
         if has_rested {

@@ -26,7 +26,7 @@ pub struct Admission {
 /// What was looked up for a task.
 #[derive(Debug)]
 #[expect(missing_docs, reason = "the other fields are the task's own")]
-pub struct Lookups<'a> {
+pub struct AdmissionInputs<'a> {
     pub lane: &'a Lane,
     pub product: &'a Product,
     /// The job that the task follows up.
@@ -85,8 +85,8 @@ fn remote_directory(named: &Path, usual: Option<&Path>, caller: &Path) -> Result
 
 impl Admission {
     /// Settles a task. A follow-up keeps its parent's directory, authority and overrides unless it names others.
-    pub fn new(task: &Task, caller: &Caller, config: &Config, found: Lookups) -> Self {
-        let Lookups { lane, product, parent, cwd, project, .. } = found;
+    pub fn new(task: &Task, caller: &Caller, config: &Config, found: AdmissionInputs) -> Self {
+        let AdmissionInputs { lane, product, parent, cwd, project, .. } = found;
         let mut overrides =
             task.tuning.or(parent.map_or(&ModelOptions::default(), |parent| &parent.spec().overrides));
         overrides.model.take_if(|model| Some(&*model) == lane.tuning.model.as_ref());

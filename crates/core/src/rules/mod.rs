@@ -18,7 +18,7 @@ pub mod wake_delay;
 
 pub use self::{
     access::{Access, CallerKind, Callers, JobAccess},
-    admission::{Admission, Lookups},
+    admission::{Admission, AdmissionInputs},
     attach::{AttachLock, AttachableProduct, TerminalCommand},
     queue::{ChangedJob, NextStart, Queue},
     restart::{Crashes, Recovery},

@@ -56,7 +56,7 @@ pub struct System {
 /// How far one of our messages has got.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Lifecycle {
+pub struct SentMessageStatus {
     pub command_uuid: String,
     pub state: String,
 }

@@ -15,7 +15,7 @@ use super::{
     Claude,
     limits::RateLimitEvent,
     message::{
-        self, Block, Cause, ChatMessage, ControlRequest, Head, Lifecycle, System, ToolUse, TurnResult,
+        self, Block, Cause, ChatMessage, ControlRequest, Head, SentMessageStatus, System, ToolUse, TurnResult,
     },
     policy::Shell,
     tasks::Tasks,
@@ -157,7 +157,7 @@ impl<'a> ClaudeTurn<'a> {
     }
 
     /// No result names a steer that a hook has taken out of a running turn.
-    fn on_lifecycle(&mut self, Lifecycle { command_uuid, state }: &Lifecycle) {
+    fn on_lifecycle(&mut self, SentMessageStatus { command_uuid, state }: &SentMessageStatus) {
         let is_in_others_turn = |at: &usize| *at > 0 || (self.has_result && self.tasks.keep_model_busy());
         let steer = self.pending.iter().position(|id| id == command_uuid).filter(is_in_others_turn);
         if let Some(at) = steer.filter(|_| state == "completed") {

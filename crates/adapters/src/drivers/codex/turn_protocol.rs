@@ -57,7 +57,7 @@ pub struct CodexTurn<'a> {
     codex: &'a mut Codex,
     turn: &'a Turn,
     /// Our requests that have had no reply.
-    awaited: BTreeMap<u64, Awaited>,
+    awaited: BTreeMap<u64, PendingRequest>,
     /// Codex's turns that are ours, and those of them that are still running, with their threads.
     turns: BTreeSet<String>,
     running: BTreeMap<String, String>,
@@ -85,7 +85,7 @@ pub struct CodexTurn<'a> {
 }
 
 #[derive(PartialEq, Eq)]
-enum Awaited {
+enum PendingRequest {
     Turn,
     /// The list of this thread's background commands.
     Commands(String),
@@ -138,7 +138,7 @@ impl<'a> CodexTurn<'a> {
                 (self.turn.cwd.to_string_lossy().into(), roots(self.turn, stable_out_dir.as_deref()));
         }
         let id = self.request("turn/start", params, io);
-        self.awaited.insert(id, Awaited::Turn);
+        self.awaited.insert(id, PendingRequest::Turn);
         self.unheard += 1;
     }
 
@@ -149,7 +149,7 @@ impl<'a> CodexTurn<'a> {
     }
 
     /// Makes a request about a whole thread. The turn protocol is not over before its reply.
-    fn request_for(&mut self, thread: &str, method: &str, awaited: Awaited, io: &mut TurnIo) {
+    fn request_for(&mut self, thread: &str, method: &str, awaited: PendingRequest, io: &mut TurnIo) {
         let id = self.request(method, json!({ "threadId": thread }), io);
         self.awaited.insert(id, awaited);
     }
@@ -169,7 +169,7 @@ impl<'a> CodexTurn<'a> {
                 let at = message.emitted_at_ms.map_or_else(crate::now, Timestamp);
                 self.on_notification(method, parse(message.params)?, at, io);
             }
-            (Some(method), None) if is_delta(method) => drop(self.retries.remove(&self.codex.thread)),
+            (Some(method), None) if is_delta(method) => _ = self.retries.remove(&self.codex.thread),
             _ if QuotaReader::is_reply(&message) => self.codex.plan.hear_reply(&message, io),
             (None, Some(id)) => self.on_reply(id, &message, io),
             _ => {}
@@ -190,15 +190,17 @@ impl<'a> CodexTurn<'a> {
         let Some(awaited) = id.as_u64().and_then(|id| self.awaited.remove(&id)) else { return };
         let result: Params<'_> = parse(reply.result).unwrap_or_default();
         match (awaited, &reply.error, result.turn) {
-            (Awaited::Turn, None, Some(turn)) => drop(self.adopt(&turn.id, &self.codex.thread.clone())),
-            (Awaited::Turn, Some(error), _) => io.abandon(error.failure()),
-            (Awaited::Turn, None, None) => {
+            (PendingRequest::Turn, None, Some(turn)) => {
+                self.adopt(&turn.id, &self.codex.thread.clone());
+            }
+            (PendingRequest::Turn, Some(error), _) => io.abandon(error.failure()),
+            (PendingRequest::Turn, None, None) => {
                 io.abandon(Failure::new(FailureKind::Error, "Codex started no turn"))
             }
-            (Awaited::Commands(thread), ..) => {
+            (PendingRequest::Commands(thread), ..) => {
                 self.activity.confirm_commands(&thread, |id| result.data.iter().any(|it| it.item_id == id));
             }
-            (Awaited::Receipt, ..) => {}
+            (PendingRequest::Receipt, ..) => {}
         }
     }
 
@@ -285,7 +287,7 @@ impl<'a> CodexTurn<'a> {
         }
         if thread != self.codex.thread {
             self.activity.begin_subagent_turn(thread);
-        } else if !self.awaited.values().any(|it| *it == Awaited::Turn) {
+        } else if !self.awaited.values().any(|it| *it == PendingRequest::Turn) {
             self.answer.reopen();
             self.concluding = false;
         }
@@ -311,7 +313,7 @@ impl<'a> CodexTurn<'a> {
     fn clear_goals(&mut self, io: &mut TurnIo) -> Vec<String> {
         let goals = take(&mut self.activity.goals);
         for thread in goals.keys() {
-            self.request_for(thread, "thread/goal/clear", Awaited::Receipt, io);
+            self.request_for(thread, "thread/goal/clear", PendingRequest::Receipt, io);
         }
         goals.into_values().collect()
     }
@@ -396,7 +398,7 @@ impl<'a> CodexTurn<'a> {
             return;
         }
         if self.activity.has_commands_in(thread) && !self.is_interrupted {
-            let commands = Awaited::Commands(thread.to_owned());
+            let commands = PendingRequest::Commands(thread.to_owned());
             self.request_for(thread, "thread/backgroundTerminals/list", commands, io);
         }
         if thread != self.codex.thread {
@@ -446,7 +448,7 @@ impl TurnProtocol for CodexTurn<'_> {
 
     fn stop(&mut self, io: &mut TurnIo) {
         for thread in BTreeSet::from_iter(self.activity.take_commands()) {
-            self.request_for(&thread, "thread/backgroundTerminals/clean", Awaited::Receipt, io);
+            self.request_for(&thread, "thread/backgroundTerminals/clean", PendingRequest::Receipt, io);
         }
     }
 

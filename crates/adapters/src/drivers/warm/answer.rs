@@ -22,7 +22,7 @@ pub struct Answer {
 
 /// The model's reply to a reminder of what it has left running.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum ReminderReply {
+pub(super) enum BackgroundWorkReply {
     Wait,
     Done,
 }
@@ -37,14 +37,14 @@ impl Answer {
         self.earlier = self.take_all();
     }
 
-    /// Lets what the model says next be a new answer, or a [`ReminderReply`] that leaves the old one as it is.
+    /// Lets what the model says next be a new answer, or a [`BackgroundWorkReply`] that leaves the old one as it is.
     pub(super) fn expect_choice(&mut self) {
         self.reopen();
         self.expects_choice = true;
     }
 
-    /// The expected choice, unless another turn has followed it. A new answer counts as [`ReminderReply::Done`].
-    pub(super) fn take_choice(&mut self) -> Option<ReminderReply> {
+    /// The expected choice, unless another turn has followed it. A new answer counts as [`BackgroundWorkReply::Done`].
+    pub(super) fn take_choice(&mut self) -> Option<BackgroundWorkReply> {
         self.conclude();
         if !take(&mut self.expects_choice) {
             return None;
@@ -54,12 +54,12 @@ impl Answer {
         let is_plain = reply.len() <= CHOICE_BYTES || word == word.to_uppercase();
         let (choice, rest) = match &*word.to_lowercase() {
             first if is_plain && asks_to_wait(first, reply) => {
-                (ReminderReply::Wait, rest.split_once('\n').unwrap_or_default().1)
+                (BackgroundWorkReply::Wait, rest.split_once('\n').unwrap_or_default().1)
             }
             "done" | "ok" if is_plain => {
-                (ReminderReply::Done, rest.trim_start_matches(|c| " *_.,:;!—-".contains(c)))
+                (BackgroundWorkReply::Done, rest.trim_start_matches(|c| " *_.,:;!—-".contains(c)))
             }
-            _ => return Some(ReminderReply::Done),
+            _ => return Some(BackgroundWorkReply::Done),
         };
         let rest = rest.trim().to_owned();
         self.concluded = take(&mut self.earlier);
@@ -132,18 +132,26 @@ mod tests {
     #[test]
     fn a_choice_is_no_part_of_the_answer() {
         for (reply, choice, expected) in [
-            ("**WAIT** for the build", ReminderReply::Wait, "first"),
-            ("Wait.", ReminderReply::Wait, "first"),
-            ("DONE\n\nAs to your message: yes.", ReminderReply::Done, "first\n\nAs to your message: yes."),
-            ("Waiting for the build to finish.", ReminderReply::Wait, "first"),
-            ("OK, I'll wait for the build.", ReminderReply::Wait, "first"),
-            ("Waiting for the build; it is not done yet.", ReminderReply::Wait, "first"),
-            ("It is not done, so I’ll wait.", ReminderReply::Wait, "first"),
-            ("It is up and waiting for requests.", ReminderReply::Done, "It is up and waiting for requests."),
-            ("DONE. No need to wait.", ReminderReply::Done, "first\n\nNo need to wait."),
-            ("Done, but the build failed.", ReminderReply::Done, "first\n\nbut the build failed."),
-            ("构建失败，请先安装依赖。", ReminderReply::Done, "构建失败，请先安装依赖。"),
-            ("Waiters are served.", ReminderReply::Done, "Waiters are served."),
+            ("**WAIT** for the build", BackgroundWorkReply::Wait, "first"),
+            ("Wait.", BackgroundWorkReply::Wait, "first"),
+            (
+                "DONE\n\nAs to your message: yes.",
+                BackgroundWorkReply::Done,
+                "first\n\nAs to your message: yes.",
+            ),
+            ("Waiting for the build to finish.", BackgroundWorkReply::Wait, "first"),
+            ("OK, I'll wait for the build.", BackgroundWorkReply::Wait, "first"),
+            ("Waiting for the build; it is not done yet.", BackgroundWorkReply::Wait, "first"),
+            ("It is not done, so I’ll wait.", BackgroundWorkReply::Wait, "first"),
+            (
+                "It is up and waiting for requests.",
+                BackgroundWorkReply::Done,
+                "It is up and waiting for requests.",
+            ),
+            ("DONE. No need to wait.", BackgroundWorkReply::Done, "first\n\nNo need to wait."),
+            ("Done, but the build failed.", BackgroundWorkReply::Done, "first\n\nbut the build failed."),
+            ("构建失败，请先安装依赖。", BackgroundWorkReply::Done, "构建失败，请先安装依赖。"),
+            ("Waiters are served.", BackgroundWorkReply::Done, "Waiters are served."),
         ] {
             let mut answer = Answer { latest: "first".into(), ..Answer::default() };
             answer.expect_choice();

@@ -8,7 +8,7 @@ use std::{mem::take, time::Duration};
 use laneway_core::base::time::span;
 use tokio::time::Instant;
 
-use super::{Answer, GRACE, TurnIo, TurnProtocol, answer::ReminderReply};
+use super::{Answer, GRACE, TurnIo, TurnProtocol, answer::BackgroundWorkReply};
 use crate::drivers::process::warn_of_stopped;
 
 /// How long commands are waited for before the model is asked.
@@ -101,10 +101,10 @@ impl Wait {
             _ => return false,
         };
         self.stage = match choice {
-            Some(ReminderReply::Wait) => Stage::Long(Instant::now() + self.time_for(LONG_WAIT)),
+            Some(BackgroundWorkReply::Wait) => Stage::Long(Instant::now() + self.time_for(LONG_WAIT)),
             _ => Stage::Short(Instant::now() + self.time_for(SHORT_WAIT)),
         };
-        choice == Some(ReminderReply::Done) && is_same && self.news.is_empty()
+        choice == Some(BackgroundWorkReply::Done) && is_same && self.news.is_empty()
     }
 
     /// A wait leaves half of the job's remaining time, so that the job keeps its answer.

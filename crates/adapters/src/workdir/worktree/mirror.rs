@@ -78,7 +78,7 @@ pub(super) struct MirrorResult {
 
 /// What holds for a file because of the directories around it.
 #[derive(Debug, Clone, Copy, Default)]
-struct Inherited {
+struct ParentDirFlags {
     is_ignored: bool,
     is_linked: bool,
     /// A directory around the file was renamed since the base was taken, which does not show on the files inside.
@@ -91,7 +91,7 @@ struct Entry {
     name: PathBuf,
     copy: Option<Metadata>,
     known: Option<Recorded>,
-    scope: Inherited,
+    scope: ParentDirFlags,
 }
 
 impl Mirror<'_> {
@@ -99,7 +99,7 @@ impl Mirror<'_> {
     pub fn run(&self, known: Manifest) -> Result<Manifest, Error> {
         let top =
             self.source.map(|top| top.symlink_metadata().map_err(Error::io("open", top))).transpose()?;
-        self.directory(Path::new(""), top.as_ref(), None, known, Inherited::default())
+        self.directory(Path::new(""), top.as_ref(), None, known, ParentDirFlags::default())
     }
 
     fn directory(
@@ -108,7 +108,7 @@ impl Mirror<'_> {
         source: Option<&Metadata>,
         copy: Option<&Metadata>,
         mut known: Manifest,
-        mut scope: Inherited,
+        mut scope: ParentDirFlags,
     ) -> Result<Manifest, Error> {
         let (from, to) = (source.and(self.source).map(|top| top.join(name)), self.copy.join(name));
         if let Some(stamp) = source.map(Stamp::of).filter(|stamp| self.is_newer(*stamp, scope)) {
@@ -176,7 +176,7 @@ impl Mirror<'_> {
         name: &Path,
         sides: [&Path; 2],
         known: &mut Manifest,
-        scope: Inherited,
+        scope: ParentDirFlags,
     ) -> io::Result<Manifest> {
         let (source, copy) = (Stamp::within(sides[0])?, Stamp::within(sides[1])?);
         let is_unchanged = |part: &str, recorded: &Recorded| {
@@ -263,7 +263,7 @@ impl Mirror<'_> {
         }
     }
 
-    fn write(&self, top: &Path, name: &Path, source: &Metadata, scope: Inherited) -> io::Result<()> {
+    fn write(&self, top: &Path, name: &Path, source: &Metadata, scope: ParentDirFlags) -> io::Result<()> {
         let (from, to) = (top.join(name), self.copy.join(name));
         if scope.is_linked {
             return os::files::symlink(from, to);
@@ -316,7 +316,7 @@ impl Mirror<'_> {
     }
 
     /// The clock's slack does not matter here, since git takes longer than that to start on the base.
-    fn is_newer(&self, source: Stamp, scope: Inherited) -> bool {
+    fn is_newer(&self, source: Stamp, scope: ParentDirFlags) -> bool {
         !scope.is_ignored && (scope.is_moved || source.changed_at >= self.base_time)
     }
 

@@ -163,6 +163,7 @@ export const WORDS = {
   'changes.review': ['Review changes', '查看改动'],
   'changes.open': ['In a worktree of {checkout}', '位于 {checkout} 的工作树中'],
   'changes.applying': ['Being applied to {checkout}', '正在应用到 {checkout}'],
+  'changes.replaced': ['{job} was applied in its place', '已改为应用 {job}'],
   'changes.applied': ['Applied to {checkout}', '已应用到 {checkout}'],
   'changes.discarded': ['Discarded', '已丢弃'],
   'changes.inPlace': ['Made directly in {directory}', '直接在 {directory} 中修改'],

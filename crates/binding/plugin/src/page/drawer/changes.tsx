@@ -19,6 +19,8 @@ export function Changes({ job, worktree }: { job: JobView; worktree: WorktreeVie
   const { isBusy, error, run } = useWork();
   const finish = (type: 'apply' | 'discard'): Promise<void> => act(type, { job: job.id }).then(setLeftovers);
   const isUndecided = job.ended && state === 'open';
+  const applied = job.worktree?.appliedInstead;
+  const fate = applied ? t('changes.replaced', { job: applied }) : t(`changes.${state}`, { checkout });
   const actions = isUndecided && (
     <>
       <Small onClick={() => setAsking(true)}>{t('changes.discard')}</Small>
@@ -30,7 +32,7 @@ export function Changes({ job, worktree }: { job: JobView; worktree: WorktreeVie
     </>
   );
   return (
-    <Section title={t('changes.title')} hint={joined(summary, t(`changes.${state}`, { checkout }))} actions={actions}>
+    <Section title={t('changes.title')} hint={joined(summary, fate)} actions={actions}>
       <Problem error={error} />
       {isAsking && (
         <Confirm
