@@ -15,7 +15,7 @@ use laneway_core::ports::{ConfigSource, Store, driver::Driver};
 use laneway_core::{ProductId, records::Records, view::Filter};
 
 use crate::config::{LaneConfig, TierConfig, Value, json};
-use crate::{Error, Runtime};
+use crate::{Error, Result, Runtime};
 
 /// The `workspaceRoot` that belongs to a home, relative to it.
 const OWN_ROOT: &str = "workers";
@@ -93,7 +93,7 @@ impl Builder {
 
     /// Opens the home, and picks up every job that is unfinished there. Needs a tokio runtime with time and
     /// I/O enabled. If the home's `config.json` is new or `{}`, a mistake in the builder's settings is an error here.
-    pub async fn open(self) -> Result<Runtime, Error> {
+    pub async fn open(self) -> Result<Runtime> {
         let runtime = self.start(true).await?;
         runtime.supervisor.client_connected(&runtime.origin.env).await;
         Ok(runtime)
@@ -101,15 +101,15 @@ impl Builder {
 
     /// Opens the home for the daemon. No attempt starts until a client has connected.
     #[cfg(feature = "cli")]
-    pub(crate) async fn open_paused(self) -> Result<Runtime, Error> {
+    pub(crate) async fn open_paused(self) -> Result<Runtime> {
         self.start(false).await
     }
 
-    async fn start(self, is_embedded: bool) -> Result<Runtime, Error> {
+    async fn start(self, is_embedded: bool) -> Result<Runtime> {
         let home = Home::open(&self.home)?;
         let env = self.env.unwrap_or_else(process_env);
         let custom = self.drivers.into_iter().map(|(id, driver)| Ok((id.parse()?, driver)));
-        let custom = custom.collect::<Result<BTreeMap<ProductId, _>, Error>>()?;
+        let custom = custom.collect::<Result<BTreeMap<ProductId, _>>>()?;
         let custom_ids: Vec<_> = custom.keys().cloned().collect();
         let drivers = Arc::new(Drivers::new(home.path().to_owned(), custom));
         let cwd = std::env::current_dir().unwrap_or_else(|_| home.path().to_owned());
@@ -156,7 +156,7 @@ impl Builder {
 }
 
 /// An embedder's default `workspaceRoot`. A home that has worked only in the shared one stays with its files there.
-fn embedded_root(home: &Home, store: &Arc<dyn Store>, env: &Vars) -> Result<&'static str, Error> {
+fn embedded_root(home: &Home, store: &Arc<dyn Store>, env: &Vars) -> Result<&'static str> {
     let newest = Records::new(store.clone()).jobs(&Filter { limit: 1, ..Filter::default() })?.pop();
     let shared = paths::resolve(&paths::expand(SHARED_ROOT, env));
     let has_shared = newest.zip(shared).is_some_and(|(job, root)| job.lane_directory().starts_with(root));

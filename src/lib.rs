@@ -25,7 +25,7 @@ mod parent;
 mod runtime;
 
 pub use laneway_core::view::{JobOutcome, JobView as Job};
-pub use laneway_core::{Error, ErrorKind, Event, Failure, FailureKind, JobId, Status};
+pub use laneway_core::{Error, ErrorKind, Event, Failure, FailureKind, JobId, Result, Status};
 pub use laneway_core::{
     base::error,
     model::{Task, Verdict},

@@ -10,7 +10,7 @@ use laneway_core::{
 
 use crate::JobOutcome::{Asking, InProgress};
 use crate::children::{ChildReport, ChildRequest, FoundNotes, NoteDraft, NoteQuery, Spawned};
-use crate::{Error, Job, JobId, Runtime, Task, op, op::Session, runtime::calls};
+use crate::{Job, JobId, Result, Runtime, Task, op, op::Session, runtime::calls};
 
 /// A session that leads children, with their inbox and ledger. Made by [`Runtime::parent`]. A child is named by the lane
 /// of its jobs. Children go on when the parent is dropped, and their reports wait.
@@ -24,7 +24,7 @@ pub struct Parent {
 impl Runtime {
     /// Opens the parent session `id`, with the children and reports that it has had. Its children work in the
     /// directory `workspace`, which also holds their ledger.
-    pub async fn parent(&self, id: &str, workspace: impl AsRef<Path>) -> Result<Parent, Error> {
+    pub async fn parent(&self, id: &str, workspace: impl AsRef<Path>) -> Result<Parent> {
         let workspace = self.supervisor.origin_in(&self.origin, Some(workspace.as_ref()))?.cwd;
         let session = Session { id: id.into(), workspace, lacks_subagents: true, ..Session::default() };
         let session = Session { authority: Authority::Full, ..session };
@@ -38,13 +38,13 @@ impl Runtime {
 
 impl Parent {
     /// Carries out any [operation](op) as this session, such as [`op::ListChildren`].
-    pub async fn call<O: op::Handler>(&self, operation: O) -> Result<O::Output, Error> {
+    pub async fn call<O: op::Handler>(&self, operation: O) -> Result<O::Output> {
         self.as_session.call(operation).await
     }
 
     /// Waits until the inbox has a report. Gives `false` if it has none, and every child has ended or needs a person.
     /// Dropping this future loses nothing.
-    pub async fn wait_for_reports(&self) -> Result<bool, Error> {
+    pub async fn wait_for_reports(&self) -> Result<bool> {
         let mut changes = self.as_person.supervisor.changes();
         let goes_on = |job: &Job| matches!(job.outcome(), InProgress { .. } | Asking(_));
         loop {
@@ -59,7 +59,7 @@ impl Parent {
     }
 
     /// Takes the oldest reports out of the inbox, for good: up to 200, or about 48 KiB.
-    pub async fn drain(&self) -> Result<Vec<ChildReport>, Error> {
+    pub async fn drain(&self) -> Result<Vec<ChildReport>> {
         Ok(self.call(op::DrainReports { ids: Vec::new() }).await?.reports)
     }
 }

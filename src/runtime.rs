@@ -11,14 +11,14 @@ use tokio_util::sync::CancellationToken;
 use crate::job::{ClosedWorktree, Consent, Entry, Filter};
 use crate::lanes::{DailyStats, Lane, Quota};
 use crate::op::{self, Handler, Pruned};
-use crate::{Builder, Cursor, Error, Job, JobId, Task, store::Damage};
+use crate::{Builder, Cursor, Error, Job, JobId, Result, Task, store::Damage};
 
 /// Defines methods that each carry out one operation, as: the method's signature, and the operation.
 macro_rules! calls {
     ($on:ty: $($(#[$doc:meta])* $name:ident($($argument:ident: $type:ty),*) -> $output:ty = $operation:expr;)*) => {
         impl $on {$(
             $(#[$doc])*
-            pub async fn $name(&self, $($argument: $type),*) -> Result<$output, Error> {
+            pub async fn $name(&self, $($argument: $type),*) -> Result<$output> {
                 self.call($operation).await
             }
         )*}
@@ -47,7 +47,7 @@ impl fmt::Debug for Runtime {
 
 impl Runtime {
     /// Opens the home at `home` with every default, making it if need be. Its `config.json` is optional.
-    pub async fn open(home: impl Into<PathBuf>) -> Result<Self, Error> {
+    pub async fn open(home: impl Into<PathBuf>) -> Result<Self> {
         Self::builder(home).open().await
     }
 
@@ -57,7 +57,7 @@ impl Runtime {
     }
 
     /// Carries out any [operation](op), as a person.
-    pub async fn call<O: Handler>(&self, operation: O) -> Result<O::Output, Error> {
+    pub async fn call<O: Handler>(&self, operation: O) -> Result<O::Output> {
         tokio::select! {
             biased;
             () = self.stopped.cancelled() => Err(Error::Stopped),
@@ -65,7 +65,7 @@ impl Runtime {
         }
     }
 
-    fn query<O: Query>(&self, operation: O) -> Result<O::Output, Error> {
+    fn query<O: Query>(&self, operation: O) -> Result<O::Output> {
         if self.stopped.is_cancelled() {
             return Err(Error::Stopped);
         }
@@ -78,13 +78,13 @@ impl Runtime {
     }
 
     /// Submits a task and waits for its job. A job that fails is still `Ok`: see its [outcome](Job::outcome).
-    pub async fn run(&self, task: Task) -> Result<Job, Error> {
+    pub async fn run(&self, task: Task) -> Result<Job> {
         self.wait(self.submit(Task { foreground: true, ..task }).await?.id).await
     }
 
     /// What a job has changed, as a patch for `git apply`. For an open worktree that is what is in it now, and this
     /// blocks while git reads it.
-    pub fn diff(&self, job: JobId) -> Result<String, Error> {
+    pub fn diff(&self, job: JobId) -> Result<String> {
         // The caller's own thread may belong to a runtime, which cannot wait inside itself.
         let read = || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -97,35 +97,35 @@ impl Runtime {
 
     /// Moves a job's work onto the checkout as it is now, and gives the job to apply once its checks have run. If
     /// there are conflicts, that is a follow-up in which the worker has one turn to resolve them.
-    pub async fn rebase(&self, job: JobId) -> Result<Job, Error> {
+    pub async fn rebase(&self, job: JobId) -> Result<Job> {
         self.wait(self.call(op::Rebase { job }).await?.id).await
     }
 
     /// A job as it is now.
-    pub fn job(&self, job: JobId) -> Result<Job, Error> {
+    pub fn job(&self, job: JobId) -> Result<Job> {
         self.query(op::GetStoredJob { job })
     }
 
     /// The newest jobs that match, with long texts [shortened](Job::shortened).
-    pub fn jobs(&self, filter: &Filter) -> Result<Vec<Job>, Error> {
+    pub fn jobs(&self, filter: &Filter) -> Result<Vec<Job>> {
         self.query(op::ListJobs(filter.clone()))
     }
 
     /// Waits for the next entries of a job's log, and moves `cursor` past them. It gives none only once the job
     /// has ended or needs a person.
-    pub async fn follow(&self, job: JobId, cursor: &mut Cursor) -> Result<Vec<Entry>, Error> {
+    pub async fn follow(&self, job: JobId, cursor: &mut Cursor) -> Result<Vec<Entry>> {
         let read = self.call(op::ReadLog { job, cursor: *cursor, follow: true }).await?;
         *cursor = read.cursor;
         Ok(read.entries)
     }
 
     /// Each product's plan, as last read.
-    pub fn quota(&self) -> Result<Vec<Quota>, Error> {
+    pub fn quota(&self) -> Result<Vec<Quota>> {
         self.query(op::GetQuota {})
     }
 
     /// The totals of the jobs that have ended, by day and lane.
-    pub fn stats(&self) -> Result<Vec<DailyStats>, Error> {
+    pub fn stats(&self) -> Result<Vec<DailyStats>> {
         self.query(op::GetStats {})
     }
 
@@ -193,22 +193,22 @@ pub struct JobHandle {
 
 impl JobHandle {
     /// Gives the job once it has ended or needs a person.
-    pub async fn wait(&self) -> Result<Job, Error> {
+    pub async fn wait(&self) -> Result<Job> {
         self.runtime.wait(self.id).await
     }
 
     /// Cancels the job, with every process that it started. A running job has ended a moment later.
-    pub async fn cancel(&self) -> Result<Job, Error> {
+    pub async fn cancel(&self) -> Result<Job> {
         self.runtime.cancel(self.id).await
     }
 
     /// Adds a message to the job's running turn, or answers its worker's open question.
-    pub async fn steer(&self, text: &str) -> Result<Job, Error> {
+    pub async fn steer(&self, text: &str) -> Result<Job> {
         self.runtime.steer(self.id, text).await
     }
 
     /// The job's log from its start, as it is written. The stream ends once the job has ended or needs a person.
-    pub fn events(&self) -> impl Stream<Item = Result<Entry, Error>> + Send + Unpin + use<> {
+    pub fn events(&self) -> impl Stream<Item = Result<Entry>> + Send + Unpin + use<> {
         let pages = stream::try_unfold((self.clone(), Cursor::default()), async |(job, mut cursor)| {
             let entries = job.runtime.follow(job.id, &mut cursor).await?;
             Ok::<_, Error>((!entries.is_empty()).then(|| (stream::iter(entries).map(Ok), (job, cursor))))

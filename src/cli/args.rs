@@ -8,7 +8,7 @@ use std::{
 
 use clap::{Parser, Subcommand, builder::PossibleValuesParser, builder::TypedValueParser};
 use laneway_core::{
-    Authority, Error, JobId, LaneId, Status,
+    Authority, Error, JobId, LaneId, Result, Status,
     base::{encoding, limits},
     model::NetworkHost,
 };
@@ -196,7 +196,7 @@ pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 /// The text that an argument gives, which is stdin's if the argument is `-`.
-pub(super) fn text_or_stdin(argument: String) -> Result<String, Error> {
+pub(super) fn text_or_stdin(argument: String) -> Result<String> {
     if argument != "-" {
         return Ok(argument);
     }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use laneway_core::{
-    Authority, Error, JobId, Status,
+    Authority, JobId, Result, Status,
     api::{Submit, SubmitEach},
     base::text::listed,
     model::{ModelOptions, Task},
@@ -116,7 +116,7 @@ struct JobOptions {
 }
 
 impl JobOptions {
-    fn task(self, text: String) -> Result<Task, Error> {
+    fn task(self, text: String) -> Result<Task> {
         Ok(Task {
             files: self.files,
             logs: self.logs,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use laneway_core::{
-    Error, StoreError,
+    Result, StoreError,
     model::{Config, LaneEdit, Origin, TierEdit},
     records::{EditReceipt, Records},
 };
@@ -32,7 +32,7 @@ pub(crate) struct Message(Origin, String, Edit, Reply<String>);
 
 impl ConfigEditorHandle {
     /// Gives the id of the lane or tier that `edit` is about. `request` is its fingerprint.
-    pub async fn edit(&self, origin: &Origin, request: String, edit: Edit) -> Result<String, Error> {
+    pub async fn edit(&self, origin: &Origin, request: String, edit: Edit) -> Result<String> {
         self.0.ask(&(), |reply| Message(origin.clone(), request.clone(), edit.clone(), reply)).await
     }
 }
@@ -57,7 +57,7 @@ impl Member for ConfigEditorActor {
 }
 
 impl Needs {
-    async fn edit(&self, origin: &Origin, request: &str, edit: Edit) -> Result<String, Error> {
+    async fn edit(&self, origin: &Origin, request: &str, edit: Edit) -> Result<String> {
         let (config, file) = (self.config.load()?, &self.config.file);
         if let Some(receipt) = self.records.edit_receipt(request)?.filter(|it| it.is_made(&config)) {
             return Ok(receipt.subject);
@@ -94,8 +94,8 @@ impl Needs {
         request: &str,
         subject: String,
         config: &Config,
-        write: impl FnOnce() -> Result<(), Error>,
-    ) -> Result<String, Error> {
+        write: impl FnOnce() -> Result<()>,
+    ) -> Result<String> {
         self.store_receipt(request, Some(EditReceipt::begun(subject.clone(), config))).await?;
         let written = write();
         // This commit also tells the pages that the config has changed.

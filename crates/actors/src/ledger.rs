@@ -4,7 +4,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use laneway_core::{
-    Error, StoreError,
+    Error, Result, StoreError,
     model::{Config, FoundNotes, Ledger, Note, NoteQuery, ledger},
     ports::{Ledgers, Stamp},
 };
@@ -81,17 +81,17 @@ impl LedgerFile {
 
 impl LedgerHandle {
     /// Adds `note` in place of the notes that it `replaces`, unless it is there already, and gives its id.
-    pub async fn write(&self, file: &LedgerFile, note: Note, replaces: &[String]) -> Result<String, Error> {
+    pub async fn write(&self, file: &LedgerFile, note: Note, replaces: &[String]) -> Result<String> {
         self.0.ask(file, |reply| Message::Write(note.clone(), replaces.to_vec(), reply)).await
     }
 
-    pub async fn find(&self, file: &LedgerFile, query: NoteQuery) -> Result<FoundNotes, Error> {
+    pub async fn find(&self, file: &LedgerFile, query: NoteQuery) -> Result<FoundNotes> {
         self.0.ask(file, |reply| Message::Find(query.clone(), reply)).await
     }
 }
 
 impl LedgerActor {
-    async fn refresh(&mut self) -> Result<(), Error> {
+    async fn refresh(&mut self) -> Result<()> {
         let stamp = self.files.stamp(&self.location.workspace, &self.location.file)?;
         if stamp != self.stamp {
             let read = self.with_file(|files, at| Ok(Ledger::parse(&files.read(&at.workspace, &at.file)?)));
@@ -101,7 +101,7 @@ impl LedgerActor {
         Ok(())
     }
 
-    async fn write(&mut self, note: Note, replaces: Vec<String>) -> Result<String, Error> {
+    async fn write(&mut self, note: Note, replaces: Vec<String>) -> Result<String> {
         self.refresh().await?;
         if let Some(twin) = self.ledger.twin_of(&note) {
             return Ok(twin.id.clone());
@@ -123,14 +123,14 @@ impl LedgerActor {
 
     async fn with_file<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&dyn Ledgers, &LedgerFile) -> Result<T, Error> + Send + 'static,
-    ) -> Result<T, Error> {
+        work: impl FnOnce(&dyn Ledgers, &LedgerFile) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let (files, location) = (Arc::clone(&self.files), self.location.clone());
         blocking(move || work(&*files, &location)).await
     }
 }
 
-fn compact(files: &dyn Ledgers, at: &LedgerFile, replaces: &[String], note: &Note) -> Result<(), Error> {
+fn compact(files: &dyn Ledgers, at: &LedgerFile, replaces: &[String], note: &Note) -> Result<()> {
     let LedgerFile { workspace, file } = at;
     for _ in 0..COMPACTION_TRIES {
         let stamp = files.stamp(workspace, file)?;

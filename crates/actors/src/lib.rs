@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use laneway_core::{
-    Error,
+    Error, Result,
     ports::{Clock, ConfigSource, Files, Keepers, Ledgers, Logs, Products, Store, Workdirs},
 };
 use tokio_util::task::AbortOnDropHandle;
@@ -62,9 +62,7 @@ pub struct Ports {
 }
 
 /// Runs file work that may take long away from the actors' threads. A panic in it is the caller's.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
-) -> Result<T, Error> {
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| match error.try_into_panic() {
         Ok(panic) => std::panic::resume_unwind(panic),
         Err(_) => Err(Error::Stopped),
@@ -73,8 +71,8 @@ async fn blocking<T: Send + 'static>(
 
 /// Runs `work` to its end even if its caller goes away.
 async fn uninterrupted<T: Send + 'static>(
-    work: impl Future<Output = Result<T, Error>> + Send + 'static,
-) -> Result<T, Error> {
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
     tokio::spawn(work).await.unwrap_or(Err(Error::Stopped))
 }
 

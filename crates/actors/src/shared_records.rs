@@ -11,7 +11,7 @@ use std::{
 
 use futures_util::FutureExt;
 use laneway_core::{
-    Error, Job, StoreError,
+    Error, Job, Result, StoreError,
     job::Group,
     ports::{Clock, Files},
     records::{Batch, Records},
@@ -56,7 +56,7 @@ pub(crate) enum SharedRecordUpdate {
 
 impl SharedRecordsHandle {
     /// Commits the jobs of `group` together, unless its request has done so before.
-    pub async fn store_group(&self, group: NewGroup) -> Result<Vec<Job>, Error> {
+    pub async fn store_group(&self, group: NewGroup) -> Result<Vec<Job>> {
         let group = Arc::new(group);
         let stored = self.0.ask(&(), |reply| Message::StoreGroup(Arc::clone(&group), reply)).await?;
         Ok(stored.unwrap_or_else(|panic| resume_unwind(panic)))
@@ -97,7 +97,7 @@ impl Member for SharedRecordsActor {
     }
 }
 
-async fn answer<T>(reply: Reply<OrPanic<T>>, work: impl Future<Output = Result<T, Error>>) {
+async fn answer<T>(reply: Reply<OrPanic<T>>, work: impl Future<Output = Result<T>>) {
     let _ = reply.send(match AssertUnwindSafe(work).catch_unwind().await {
         Ok(result) => result.map(Ok),
         Err(panic) => Ok(Err(panic)),
@@ -105,7 +105,7 @@ async fn answer<T>(reply: Reply<OrPanic<T>>, work: impl Future<Output = Result<T
 }
 
 impl Needs {
-    async fn store_group(&self, group: &NewGroup) -> Result<Vec<Job>, Error> {
+    async fn store_group(&self, group: &NewGroup) -> Result<Vec<Job>> {
         let NewGroup { request, submissions, warning } = group;
         let Self { records, clock, ids, files, products, secrets } = self;
         let known =
@@ -129,7 +129,7 @@ impl Needs {
         Ok(jobs)
     }
 
-    async fn commit(&self, mut batch: Batch, endings: Vec<SharedRecordUpdate>) -> Result<(), Error> {
+    async fn commit(&self, mut batch: Batch, endings: Vec<SharedRecordUpdate>) -> Result<()> {
         for ending in endings {
             match ending {
                 SharedRecordUpdate::Routed(job) => batch.count_job(&job)?,

@@ -3,7 +3,7 @@
 use std::{path::Path, sync::Arc};
 
 use laneway_core::{
-    Error,
+    Result,
     base::Session,
     model::{Config, Lane, Origin, Vars},
     ports::Host,
@@ -23,7 +23,7 @@ pub struct Supervisor {
 impl Supervisor {
     /// Starts the tree, and follows the attempts that are running. `env` may supply the secrets that jobs need.
     /// No attempt starts before the first call of [`Self::client_connected`].
-    pub async fn start(ports: Ports, env: &Vars) -> Result<Self, Error> {
+    pub async fn start(ports: Ports, env: &Vars) -> Result<Self> {
         let shared = Arc::new(Shared::new(ports, env)?);
         Ok(Self { tree: Tree::start(&shared).await?.into(), shared })
     }
@@ -35,19 +35,19 @@ impl Supervisor {
     }
 
     /// Carries out `operation`, if the caller at `origin` may.
-    pub async fn call<O: Handler>(&self, origin: &Origin, operation: O) -> Result<O::Output, Error> {
+    pub async fn call<O: Handler>(&self, origin: &Origin, operation: O) -> Result<O::Output> {
         Call::new(&self.shared, origin)?.perform(operation).await
     }
 
     /// Answers `operation` from the records without waiting, if the caller at `origin` may ask it.
-    pub fn query<O: Query>(&self, origin: &Origin, operation: O) -> Result<O::Output, Error> {
+    pub fn query<O: Query>(&self, origin: &Origin, operation: O) -> Result<O::Output> {
         let call = Call::new(&self.shared, origin)?;
         call.check(O::CALLERS, &operation.access())?;
         operation.answer(&call)
     }
 
     /// Refuses the caller at `origin` as an operation for `callers` would, without carrying one out.
-    pub fn check_caller(&self, origin: &Origin, callers: Callers) -> Result<(), Error> {
+    pub fn check_caller(&self, origin: &Origin, callers: Callers) -> Result<()> {
         Call::new(&self.shared, origin)?.check(callers, &Access::default())
     }
 
@@ -63,12 +63,12 @@ impl Supervisor {
     }
 
     /// How many jobs are unfinished.
-    pub fn open_count(&self) -> Result<usize, Error> {
+    pub fn open_count(&self) -> Result<usize> {
         Ok(self.shared.records.live_ids(None)?.len())
     }
 
     /// Whether any job will go on without a person.
-    pub fn is_busy(&self) -> Result<bool, Error> {
+    pub fn is_busy(&self) -> Result<bool> {
         let Shared { records, wakeups, .. } = &*self.shared;
         // A subagent can do nothing without its host, and a host that comes back starts a daemon.
         Ok(wakeups.has_timer()
@@ -82,7 +82,7 @@ impl Supervisor {
     }
 
     /// The config as it is now. While the file stays the same, so does the `Arc`.
-    pub fn config(&self) -> Result<Arc<Config>, Error> {
+    pub fn config(&self) -> Result<Arc<Config>> {
         Ok(self.shared.config.load()?)
     }
 
@@ -97,25 +97,25 @@ impl Supervisor {
     }
 
     /// `origin` as if it were in `directory`, or else in none, where the common ladder applies.
-    pub fn origin_in(&self, origin: &Origin, directory: Option<&Path>) -> Result<Origin, Error> {
+    pub fn origin_in(&self, origin: &Origin, directory: Option<&Path>) -> Result<Origin> {
         let cwd =
             directory.map(|path| self.shared.directories.find(origin, path, &origin.cwd)).transpose()?;
         Ok(Origin { cwd: cwd.unwrap_or_default(), ..origin.clone() })
     }
 
     /// Sends a session's notices to `host` from now on, starting with those that have waited.
-    pub async fn attach_host(&self, session: &str, host: Arc<dyn Host>) -> Result<(), Error> {
+    pub async fn attach_host(&self, session: &str, host: Arc<dyn Host>) -> Result<()> {
         self.shared.hosts.attach(session, host);
         self.shared.inboxes.look(session).await
     }
 
     /// Lets a session's notices wait again, unless another host has taken it over.
-    pub async fn detach_host(&self, session: &str, host: &Arc<dyn Host>) -> Result<(), Error> {
+    pub async fn detach_host(&self, session: &str, host: &Arc<dyn Host>) -> Result<()> {
         if self.shared.hosts.detach(session, host) { self.shared.inboxes.look(session).await } else { Ok(()) }
     }
 
     /// Takes the notices with these ids out of a session's inbox, where they have stayed since its host keeps none.
-    pub async fn confirm_notices(&self, session: &str, ids: &[String]) -> Result<(), Error> {
+    pub async fn confirm_notices(&self, session: &str, ids: &[String]) -> Result<()> {
         self.shared.inboxes.confirm(session, ids).await
     }
 }

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use laneway_core::{
-    Error, StoreError,
+    Result, StoreError,
     model::{Health, HealthUpdate, Route},
     records::Records,
 };
@@ -26,7 +26,7 @@ pub(crate) struct LearnRequest(Vec<(Route, HealthUpdate)>, Reply<()>);
 
 impl TierHealthHandle {
     /// Commits what has been learnt about routes.
-    pub async fn learn(&self, updates: &[(Route, HealthUpdate)]) -> Result<(), Error> {
+    pub async fn learn(&self, updates: &[(Route, HealthUpdate)]) -> Result<()> {
         self.0.ask(&(), |reply| LearnRequest(updates.to_vec(), reply)).await
     }
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use laneway_core::{
-    Error, Job, StoreError,
+    Job, Result, StoreError,
     ports::{Clock, Files, Keepers, LogKind, Logs, Workdirs},
     records::{
         Records,
@@ -52,17 +52,17 @@ pub(crate) enum Message {
 }
 
 impl UpkeepHandle {
-    pub async fn import(&self, lines: Arc<[String]>) -> Result<Vec<Imported>, Error> {
+    pub async fn import(&self, lines: Arc<[String]>) -> Result<Vec<Imported>> {
         self.0.ask(&(), |reply| Message::Import(Arc::clone(&lines), reply)).await
     }
 
     /// Says how many logs were deleted.
-    pub async fn trim_logs_and_unused(&self, age: Option<Duration>) -> Result<usize, Error> {
+    pub async fn trim_logs_and_unused(&self, age: Option<Duration>) -> Result<usize> {
         self.0.ask(&(), |reply| Message::PruneLogs(age, reply)).await
     }
 
     /// Says how many jobs were deleted.
-    pub async fn prune_jobs(&self, age: Duration) -> Result<usize, Error> {
+    pub async fn prune_jobs(&self, age: Duration) -> Result<usize> {
         self.0.ask(&(), |reply| Message::PruneJobs(age, reply)).await
     }
 }
@@ -99,7 +99,7 @@ impl Member for UpkeepActor {
 }
 
 impl Needs {
-    async fn import(&self, lines: &[String]) -> Result<Vec<Imported>, Error> {
+    async fn import(&self, lines: &[String]) -> Result<Vec<Imported>> {
         let _no_submissions = self.ids.submissions.write().await;
         let next_seq = || self.ids.next_seq();
         let mut importer = Importer::new(&self.records, &next_seq, self.clock.now())?;
@@ -118,7 +118,7 @@ impl Needs {
         Ok(outcomes)
     }
 
-    async fn prune_jobs(&self, age: Duration) -> Result<usize, Error> {
+    async fn prune_jobs(&self, age: Duration) -> Result<usize> {
         let (records, cutoff, highest) = (&self.records, self.clock.now().before(age), self.ids.sync()?);
         let (mut filter, mut pruned) = (Filter { limit: PRUNE_PAGE, ..Filter::default() }, 0);
         // Whether each thread still has a job.
@@ -181,7 +181,7 @@ impl Needs {
         Ok(())
     }
 
-    async fn trim_logs_and_unused(&self, age: Option<Duration>) -> Result<usize, Error> {
+    async fn trim_logs_and_unused(&self, age: Option<Duration>) -> Result<usize> {
         self.forget_unused_environments_and_keepers().await?;
         let age = if age.is_some() { age } else { self.config.load()?.limits.log_retention };
         let Some(cutoff) = age.map(|age| self.clock.now().before(age)) else { return Ok(0) };

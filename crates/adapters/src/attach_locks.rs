@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{Error, JobId, LaneId, rules::AttachLock};
+use laneway_core::{Error, JobId, LaneId, Result, rules::AttachLock};
 
 use crate::home::Home;
 
@@ -19,7 +19,7 @@ pub struct AttachLocks {
 
 impl AttachLocks {
     /// Takes both locks for this process, unless another has the lane.
-    pub fn take(home: &Home, lane: &LaneId, job: JobId) -> Result<Self, Error> {
+    pub fn take(home: &Home, lane: &LaneId, job: JobId) -> Result<Self> {
         let take = |lock| {
             let path = path(home, lock);
             let file = File::create(&path).map_err(Error::io("make", &path))?;

@@ -12,7 +12,7 @@ use std::{
     time::SystemTime,
 };
 
-use laneway_core::{Error, base::id::fingerprint};
+use laneway_core::{Error, Result, base::id::fingerprint};
 
 use crate::home::Home;
 
@@ -41,7 +41,7 @@ struct Period {
 
 impl WorkPeriod {
     /// Begins a period for all that lies at or below `root`, which is a real path.
-    pub fn begin(home: &Home, root: &Path) -> Result<Self, Error> {
+    pub fn begin(home: &Home, root: &Path) -> Result<Self> {
         let record = record_of(home, root);
         let begin = || {
             // One begins at a time, or two could each find that they are alone.

@@ -8,7 +8,7 @@ use std::{
 
 use filetime::FileTime;
 use futures_util::TryFutureExt;
-use laneway_core::Error;
+use laneway_core::{Error, Result};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{os, paths::entries};
@@ -19,7 +19,7 @@ const DELETED: &str = ".deleted-";
 /// Starts `work` that may take long, away from the thread that answers requests. The error is its panic.
 pub(crate) fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
-) -> impl Future<Output = Result<T, Error>> {
+) -> impl Future<Output = Result<T>> {
     tokio::task::spawn_blocking(work).map_err(Error::io("work on", "a job's files".as_ref()))
 }
 
@@ -59,20 +59,20 @@ pub(crate) fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 /// The file at `path`, made if need be, for locking.
-pub(crate) fn open_lock(path: &Path) -> Result<File, Error> {
+pub(crate) fn open_lock(path: &Path) -> Result<File> {
     let open = || File::options().read(true).append(true).create(true).open(path);
     let file = open().or_else(|_| fs::create_dir_all(path.with_file_name("")).and_then(|()| open()));
     file.map_err(Error::io("lock", path))
 }
 
 /// Locks the file at `path` against other processes too, and blocks this thread until it can.
-pub(crate) fn lock_now(path: &Path) -> Result<File, Error> {
+pub(crate) fn lock_now(path: &Path) -> Result<File> {
     let file = open_lock(path)?;
     file.lock().map(|()| file).map_err(Error::io("lock", path))
 }
 
 /// Locks the file at `path` against other processes too.
-pub(crate) async fn lock(path: PathBuf) -> Result<File, Error> {
+pub(crate) async fn lock(path: PathBuf) -> Result<File> {
     blocking(move || lock_now(&path)).await?
 }
 
@@ -102,7 +102,7 @@ pub(crate) fn delete(path: &Path) -> io::Result<()> {
 
 /// Frees the name `path` at once, and deletes what had it in the background, with whatever an earlier process did
 /// not get to there.
-pub(crate) fn delete_later(path: &Path) -> Result<(), Error> {
+pub(crate) fn delete_later(path: &Path) -> Result<()> {
     let doomed = path.with_file_name(format!("{DELETED}{}", uuid::Uuid::new_v4().simple()));
     if_found(fs::rename(path, &doomed)).map_err(Error::io("delete", path))?;
     let is_deleted =

@@ -6,7 +6,7 @@ use std::{
     time::SystemTime,
 };
 
-use laneway_core::{Error, base::id::fingerprint, model::Vars};
+use laneway_core::{Error, Result, base::id::fingerprint, model::Vars};
 use serde::{Deserialize, Serialize};
 
 use crate::{attach_locks, disk, os, paths};
@@ -57,14 +57,14 @@ impl HomeIdentity {
 
 impl Home {
     /// Where the home is: `$LANEWAY_HOME`, else `$DSH_HOME/laneway`, else `~/.dsh/laneway`.
-    pub fn locate(env: &Vars) -> Result<PathBuf, Error> {
+    pub fn locate(env: &Vars) -> Result<PathBuf> {
         let named = env.get("LANEWAY_HOME").map(|path| paths::expand(path, env));
         let home = named.or_else(|| Some(paths::dsh_home(env)?.join("laneway")));
         home.ok_or_else(|| Error::Usage("this user has no home directory; set LANEWAY_HOME".into()))
     }
 
     /// Opens the home at `path`, making it if need be.
-    pub fn open(path: &Path) -> Result<Self, Error> {
+    pub fn open(path: &Path) -> Result<Self> {
         let make =
             |directory: &Path| fs::create_dir_all(directory).and_then(|()| os::make_private(directory));
         let root =
@@ -89,7 +89,7 @@ impl Home {
     }
 
     /// The home, inside this one, of the jobs that another machine's home `id` runs here.
-    pub(crate) fn for_remote_jobs(&self, id: &str) -> Result<Self, Error> {
+    pub(crate) fn for_remote_jobs(&self, id: &str) -> Result<Self> {
         Self::open(&self.0.join(REMOTE_HOMES).join(id))
     }
 
@@ -111,7 +111,7 @@ impl Home {
 
     /// Makes an empty config file unless there is one, and says whether the file sets nothing. A vendor's sandbox
     /// guards only the files that exist, so a worker in this home could otherwise write one.
-    pub fn ensure_config(&self) -> Result<bool, Error> {
+    pub fn ensure_config(&self) -> Result<bool> {
         let path = self.config();
         if path.symlink_metadata().is_err() {
             disk::write_atomically(&path, b"{}\n").map_err(Error::io("write", &path))?;

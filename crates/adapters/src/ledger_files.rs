@@ -10,7 +10,7 @@ use cap_std::{
     fs::{Dir, Metadata, OpenOptions},
 };
 use laneway_core::{
-    Error,
+    Error, Result,
     base::{encoding, limits},
     ports::{Ledgers, Stamp},
 };
@@ -21,7 +21,7 @@ use crate::{disk::if_found, os};
 pub struct LedgerFiles;
 
 impl Ledgers for LedgerFiles {
-    fn stamp(&self, workspace: &Path, file: &Path) -> Result<Option<Stamp>, Error> {
+    fn stamp(&self, workspace: &Path, file: &Path) -> Result<Option<Stamp>> {
         let stamp = within(workspace, file, "read", |workspace| stamp(workspace, file))?;
         let size = stamp.map_or(0, |(size, ..)| size);
         let advice = "move its older lines to another file";
@@ -29,7 +29,7 @@ impl Ledgers for LedgerFiles {
         Ok(stamp)
     }
 
-    fn read(&self, workspace: &Path, file: &Path) -> Result<Vec<u8>, Error> {
+    fn read(&self, workspace: &Path, file: &Path) -> Result<Vec<u8>> {
         within(workspace, file, "read", |workspace| match workspace.read(file) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
             // Its lines do not end in the byte of a line feed, so the next write converts it.
@@ -38,7 +38,7 @@ impl Ledgers for LedgerFiles {
         })
     }
 
-    fn append(&self, root: &Path, file: &Path, line: &str) -> Result<(Option<Stamp>, Option<Stamp>), Error> {
+    fn append(&self, root: &Path, file: &Path, line: &str) -> Result<(Option<Stamp>, Option<Stamp>)> {
         // Appending to UTF-16 would make a file that is neither one thing nor the other.
         while within(root, file, "read", |workspace| is_utf16(workspace, file))? {
             let stamp = self.stamp(root, file)?;
@@ -76,7 +76,7 @@ impl Ledgers for LedgerFiles {
         file: &Path,
         contents: &[u8],
         unless_changed: Option<Stamp>,
-    ) -> Result<bool, Error> {
+    ) -> Result<bool> {
         within(root, file, "write", |workspace| {
             let name = file.with_extension(format!("{}.draft", uuid::Uuid::new_v4().simple()));
             let mut draft = workspace.open_with(&name, OpenOptions::new().write(true).create_new(true))?;
@@ -101,7 +101,7 @@ fn within<T>(
     file: &Path,
     action: &'static str,
     work: impl FnOnce(&Dir) -> io::Result<T>,
-) -> Result<T, Error> {
+) -> Result<T> {
     let done = Dir::open_ambient_dir(workspace, ambient_authority()).and_then(|workspace| work(&workspace));
     done.map_err(Error::io(action, &workspace.join(file)))
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use laneway_core::{
-    AttemptId, Entry, Error, Event, JobId, Timestamp,
+    AttemptId, Entry, Error, Event, JobId, Result, Timestamp,
     base::{limits, text},
     ports::{Cursor, LogKind, LogPage, Logs},
 };
@@ -138,7 +138,7 @@ impl LogCopy {
 }
 
 impl Logs for LogFiles {
-    fn read(&self, job: JobId, attempts: u32, cursor: &mut Cursor) -> Result<Vec<Entry>, Error> {
+    fn read(&self, job: JobId, attempts: u32, cursor: &mut Cursor) -> Result<Vec<Entry>> {
         loop {
             let attempt = AttemptId { job, number: cursor.attempts.saturating_add(1) };
             let mut entries =
@@ -151,7 +151,7 @@ impl Logs for LogFiles {
         }
     }
 
-    fn read_back(&self, job: JobId, within: Range<Cursor>) -> Result<LogPage, Error> {
+    fn read_back(&self, job: JobId, within: Range<Cursor>) -> Result<LogPage> {
         let mut page = LogPage { entries: Vec::new(), start: within.start, end: within.start };
         for attempts in (within.start.attempts..=within.end.attempts).rev() {
             let attempt = AttemptId { job, number: attempts.saturating_add(1) };
@@ -172,7 +172,7 @@ impl Logs for LogFiles {
         Ok(page)
     }
 
-    fn trim(&self, cutoff: Timestamp, keep: &dyn Fn(JobId, LogKind) -> bool) -> Result<usize, Error> {
+    fn trim(&self, cutoff: Timestamp, keep: &dyn Fn(JobId, LogKind) -> bool) -> Result<usize> {
         let is_due = |entry: &fs::DirEntry| {
             let name = entry.file_name().into_string().ok()?;
             let (job, rest) = name.split_once('.')?;

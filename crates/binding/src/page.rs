@@ -7,7 +7,7 @@ use std::{path::PathBuf, time::Duration};
 
 use laneway_actors::Supervisor;
 use laneway_core::{
-    Error, JobId, LaneId, ProductId, Status, Timestamp,
+    JobId, LaneId, ProductId, Result, Status, Timestamp,
     api::*,
     base::{
         Caller, Session,
@@ -160,14 +160,14 @@ pub(crate) struct Page<'a> {
 
 impl Page<'_> {
     /// The origin of the page's requests about `place`.
-    pub fn origin_at(&self, place: Option<&LadderContext>) -> Result<Origin, Error> {
+    pub fn origin_at(&self, place: Option<&LadderContext>) -> Result<Origin> {
         let caller = Caller::Page { session: place.and_then(|place| place.session.clone()) };
         let origin = Origin { caller, ..self.origin.clone() };
         let Some(LadderContext { directory, .. }) = place else { return Ok(origin) };
         self.supervisor.origin_in(&origin, directory.as_deref())
     }
 
-    pub async fn diff(&self, ReadableDiff { job }: ReadableDiff) -> Result<String, Error> {
+    pub async fn diff(&self, ReadableDiff { job }: ReadableDiff) -> Result<String> {
         let patch = self.supervisor.call(self.origin, Diff { job }).await?;
         Ok(clip_middle(&changes::readable(&patch), TEXT_BYTES).into_owned())
     }
@@ -194,7 +194,7 @@ impl Page<'_> {
         }
     }
 
-    async fn look(&self, view: View, seen: Option<&str>) -> Result<Update, Error> {
+    async fn look(&self, view: View, seen: Option<&str>) -> Result<Update> {
         let Self { supervisor, origin } = *self;
         let mut stamp = None;
         let value = match view {
@@ -239,7 +239,7 @@ impl Page<'_> {
         Ok(Update { stamp, value: Some(value), error: None })
     }
 
-    fn job(&self, job: JobId) -> Result<JobView, Error> {
+    fn job(&self, job: JobId) -> Result<JobView> {
         let mut job = self.supervisor.query(self.origin, GetStoredJob { job })?;
         for text in [&mut job.task].into_iter().chain(&mut job.result_text) {
             job.shortened |= text.len() > TEXT_BYTES;
@@ -248,7 +248,7 @@ impl Page<'_> {
         Ok(job)
     }
 
-    async fn timeline(&self) -> Result<Vec<Span>, Error> {
+    async fn timeline(&self) -> Result<Vec<Span>> {
         let mut spans = Vec::new();
         let newest = ListJobs(Filter { limit: MOST, ..Filter::default() });
         for job in self.supervisor.query(self.origin, newest)? {
@@ -261,7 +261,7 @@ impl Page<'_> {
         Ok(spans)
     }
 
-    fn setup(&self) -> Result<Setup, Error> {
+    fn setup(&self) -> Result<Setup> {
         let config = self.supervisor.config()?;
         let products = config.products.iter().map(|product| ProductCard {
             id: product.id.clone(),

@@ -30,7 +30,7 @@ pub mod view;
 pub use self::{
     base::{
         authority::Authority,
-        error::{Error, ErrorKind, StoreError},
+        error::{Error, ErrorKind, Result, StoreError},
         failure::{Failure, FailureKind},
         id::{AttemptId, JobId, LaneId, ProductId},
         time::Timestamp,

@@ -4,7 +4,7 @@ use std::{path::Path, sync::atomic::AtomicUsize, time::Duration};
 
 use laneway_adapters::{files::LocalFiles, home::Home};
 use laneway_core::{
-    Authority, Error,
+    Authority, Error, Result,
     base::{Session as Caller, text::is_plain_value},
     model::Vars,
     ports::Files,
@@ -27,7 +27,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(options: Options, env: Vars) -> Result<Self, Error> {
+    pub fn new(options: Options, env: Vars) -> Result<Self> {
         let home = Home::open(&Home::locate(&env)?)?;
         let cwd = std::env::current_dir().map_err(Error::io("read", Path::new(".")))?;
         // Desktop programs start their servers there, and then no directory would need a yes.

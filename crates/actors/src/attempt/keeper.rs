@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use laneway_core::{
-    AttemptId, Error, Event, Failure, FailureKind, Job, LaneId, ProductId,
+    AttemptId, Error, Event, Failure, FailureKind, Job, LaneId, ProductId, Result,
     base::id::fingerprint,
     model::{AttemptSummary, Ending, LedgerRequest, Note, Progress, Response, Vars},
     ports::{
@@ -252,7 +252,7 @@ async fn answer_ledger_request(
     attempt: AttemptId,
     id: u64,
     request: LedgerRequest,
-) -> Result<String, Error> {
+) -> Result<String> {
     let (config, job) = (needs.config.working()?, needs.records.job(attempt.job)?.ok_or(Error::Stopped)?);
     let file = LedgerFile::new(&config, job.ledger_for(&request, &config.supa)?);
     match request {

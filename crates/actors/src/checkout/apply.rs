@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use laneway_core::{Error, Job, model::WorktreeState, ports::Patch, records::Batch};
+use laneway_core::{Error, Job, Result, model::WorktreeState, ports::Patch, records::Batch};
 
 use super::WorktreeJobs;
 
@@ -15,7 +15,7 @@ pub(crate) enum Closing {
 }
 
 impl WorktreeJobs<'_> {
-    pub async fn close(mut self, closing: Closing) -> Result<Vec<String>, Error> {
+    pub async fn close(mut self, closing: Closing) -> Result<Vec<String>> {
         let state =
             if closing == Closing::Discard { WorktreeState::Discarded } else { WorktreeState::Applied };
         if !self.job.may_close(state, &self.sharers)? {
@@ -32,7 +32,7 @@ impl WorktreeJobs<'_> {
         self.remove_copies(state == WorktreeState::Applied).await
     }
 
-    pub async fn undo(mut self) -> Result<(), Error> {
+    pub async fn undo(mut self) -> Result<()> {
         let (id, records) = (self.job.id, &self.needs.records);
         let Some(change) = self.job.change_to_undo()? else { return Ok(()) };
         let write = async {
@@ -55,14 +55,14 @@ impl WorktreeJobs<'_> {
         })
     }
 
-    pub async fn resume_writing(self) -> Result<(), Error> {
+    pub async fn resume_writing(self) -> Result<()> {
         match self.job.worktree() {
             Some(_) => self.unattached()?.close(Closing::Apply).await.map(drop),
             None => self.undo().await,
         }
     }
 
-    async fn apply(&mut self, closing: Closing) -> Result<(), Error> {
+    async fn apply(&mut self, closing: Closing) -> Result<()> {
         let Self { needs, origin, .. } = *self;
         // An apply that a crash cut short has been allowed already, for the files as they were then.
         if self.job.own_worktree()?.state != WorktreeState::Applying {
@@ -90,20 +90,20 @@ impl WorktreeJobs<'_> {
     }
 
     /// Merges the change between two commits into the checkout.
-    async fn write(&self, from: &str, to: &str) -> Result<(), Error> {
+    async fn write(&self, from: &str, to: &str) -> Result<()> {
         let within = self.origin.caller.session().map(|session| &*session.workspace);
         let patch = Patch { project: &self.job.project(), from, to, within };
         self.needs.workdirs.apply(patch, &self.origin.env).await
     }
 
-    async fn set_state(&mut self, mut batch: Batch, state: WorktreeState) -> Result<(), Error> {
+    async fn set_state(&mut self, mut batch: Batch, state: WorktreeState) -> Result<()> {
         let id = self.job.id;
         batch.put_applying(id, state == WorktreeState::Applying);
         self.store_all(batch, |job| job.set_worktree_state(state, id)).await
     }
 
     /// Deletes the copies that other machines have of the worktree, and gives why for each that is left.
-    async fn remove_copies(&self, spare_work: bool) -> Result<Vec<String>, Error> {
+    async fn remove_copies(&self, spare_work: bool) -> Result<Vec<String>> {
         let products: BTreeSet<_> = self.sharers.iter().flat_map(Job::products).collect();
         let (lane, worktree, mut left) = (&self.job.spec().lane, self.job.own_worktree()?, Vec::new());
         for product in products.into_iter().filter(|product| product.machine().is_some()) {

@@ -2,19 +2,19 @@
 
 use futures_util::future::OptionFuture;
 use laneway_core::{
-    Error,
+    Result,
     model::{CheckPlan, Config, Product, Verdict, WorkdirSpec, worktree},
 };
 
 use super::WorktreeJobs;
 
 impl WorktreeJobs<'_> {
-    pub async fn check(mut self, checks: &[String]) -> Result<(), Error> {
+    pub async fn check(mut self, checks: &[String]) -> Result<()> {
         self.job.may_check(&self.sharers, checks)?;
         self.run_checks(checks).await
     }
 
-    pub async fn rebase(mut self, request: &str) -> Result<Option<Vec<String>>, Error> {
+    pub async fn rebase(mut self, request: &str) -> Result<Option<Vec<String>>> {
         let Self { needs, origin, .. } = self;
         if needs.records.submitted(request)?.is_some() {
             return Ok(None);
@@ -50,7 +50,7 @@ impl WorktreeJobs<'_> {
 
     /// Brings the job's files up to date, runs its checks if it has any, and stores what they found. The config is
     /// read again, since its user may have added what they lacked.
-    async fn run_checks(&mut self, checks: &[String]) -> Result<(), Error> {
+    async fn run_checks(&mut self, checks: &[String]) -> Result<()> {
         self.refresh().await?;
         let (needs, is_in_place) = (self.needs, self.job.worktree().is_none());
         let config = needs.config.load()?;
@@ -76,11 +76,7 @@ impl WorktreeJobs<'_> {
     }
 
     /// The job's product, and how its directory is prepared and checked for this caller.
-    pub fn workdir_spec(
-        &self,
-        config: &Config,
-        plan: Option<CheckPlan>,
-    ) -> Result<(Product, WorkdirSpec), Error> {
+    pub fn workdir_spec(&self, config: &Config, plan: Option<CheckPlan>) -> Result<(Product, WorkdirSpec)> {
         let present = self.needs.directories.project(self.origin, config, &self.job.source())?;
         let product =
             self.job.spec().executor.product().and_then(|id| config.product_in(&self.job.spec().lane, id));

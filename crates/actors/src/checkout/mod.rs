@@ -13,7 +13,7 @@ use std::{
 };
 
 use laneway_core::{
-    Error, Job, JobId, StoreError,
+    Job, JobId, Result, StoreError,
     model::{Origin, Vars},
     ports::{Files, Keepers, Workdirs},
     records::Records,
@@ -70,7 +70,7 @@ pub(crate) enum Action {
 impl CheckoutHandle {
     /// Records what has changed in the worktree of `job` since its capture. While the actor has another request this
     /// does nothing: checks can take long, and the worktree then holds what they add too.
-    pub async fn refresh(&self, origin: &Origin, job: &Job) -> Result<(), Error> {
+    pub async fn refresh(&self, origin: &Origin, job: &Job) -> Result<()> {
         let is_idle = self.in_use.lock().get(&key_of(job)).is_none_or(|token| token.strong_count() == 0);
         if is_idle && job.has_ended() && job.open_worktree().is_some() {
             self.ask(origin, job, Action::Refresh).await
@@ -79,31 +79,26 @@ impl CheckoutHandle {
         }
     }
 
-    pub async fn check(&self, origin: &Origin, job: &Job, checks: &[String]) -> Result<(), Error> {
+    pub async fn check(&self, origin: &Origin, job: &Job, checks: &[String]) -> Result<()> {
         self.ask(origin, job, |reply| Action::Check(checks.to_vec(), reply)).await
     }
 
     /// Gives the files that are left in conflict, if any. Does nothing once `request` has made a follow-up.
-    pub async fn rebase(
-        &self,
-        origin: &Origin,
-        job: &Job,
-        request: &str,
-    ) -> Result<Option<Vec<String>>, Error> {
+    pub async fn rebase(&self, origin: &Origin, job: &Job, request: &str) -> Result<Option<Vec<String>>> {
         self.ask(origin, job, |reply| Action::Rebase(request.into(), reply)).await
     }
 
     /// Applies or discards the worktree, and says why for each copy of it that is left on another machine.
-    pub async fn close(&self, origin: &Origin, job: &Job, closing: Closing) -> Result<Vec<String>, Error> {
+    pub async fn close(&self, origin: &Origin, job: &Job, closing: Closing) -> Result<Vec<String>> {
         self.ask(origin, job, |reply| Action::Close(closing, reply)).await
     }
 
-    pub async fn undo(&self, origin: &Origin, job: &Job) -> Result<(), Error> {
+    pub async fn undo(&self, origin: &Origin, job: &Job) -> Result<()> {
         self.ask(origin, job, Action::Undo).await
     }
 
     /// Gets the job's directory ready for a person, and says how to open its thread there.
-    pub async fn attach(&self, origin: &Origin, job: &Job) -> Result<TerminalCommand, Error> {
+    pub async fn attach(&self, origin: &Origin, job: &Job) -> Result<TerminalCommand> {
         self.ask(origin, job, Action::Attach).await
     }
 
@@ -114,17 +109,12 @@ impl CheckoutHandle {
         job: &Job,
         submission: Submission,
         resolves_conflicts: bool,
-    ) -> Result<JobId, Error> {
+    ) -> Result<JobId> {
         let action = |reply| Action::FollowUp(submission.clone().into(), resolves_conflicts, reply);
         self.ask(origin, job, action).await
     }
 
-    async fn ask<T>(
-        &self,
-        origin: &Origin,
-        job: &Job,
-        action: impl Fn(Reply<T>) -> Action,
-    ) -> Result<T, Error> {
+    async fn ask<T>(&self, origin: &Origin, job: &Job, action: impl Fn(Reply<T>) -> Action) -> Result<T> {
         let key = key_of(job);
         let request = |reply| Message::Request(origin.clone(), job.id, action(reply), self.token(key));
         self.address.ask(&key, request).await
@@ -210,7 +200,7 @@ fn key_of(job: &Job) -> JobId {
 }
 
 /// The token goes before the answer, so that the caller's next request finds the actor idle.
-async fn answer<T>(token: Arc<()>, reply: Reply<T>, work: impl Future<Output = Result<T, Error>>) {
+async fn answer<T>(token: Arc<()>, reply: Reply<T>, work: impl Future<Output = Result<T>>) {
     let result = work.await;
     drop(token);
     let _ = reply.send(result);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use laneway_core::{
-    Error, Job, JobId, Status,
+    Error, Job, JobId, Result, Status,
     job::TextKind,
     model::{Isolation, Origin, RecordedDiff, Vars},
     records::Batch,
@@ -22,19 +22,19 @@ pub(super) struct WorktreeJobs<'a> {
 }
 
 impl<'a> WorktreeJobs<'a> {
-    pub fn load(needs: &'a Needs, origin: &'a Origin, id: JobId) -> Result<Self, Error> {
+    pub fn load(needs: &'a Needs, origin: &'a Origin, id: JobId) -> Result<Self> {
         let job = needs.records.job(id)?.ok_or(Error::UnknownJob { job: id, newest: Vec::new() })?;
         let sharers = job.worktree().map(|worktree| needs.records.sharers(worktree)).transpose()?;
         Ok(Self { needs, origin, job, sharers: sharers.unwrap_or_default() })
     }
 
     /// This work, unless a person is attached to it.
-    pub fn unattached(self) -> Result<Self, Error> {
+    pub fn unattached(self) -> Result<Self> {
         attach::check_is_unheld(&self.sharers, |lock| self.needs.files.is_held(lock)).map(|()| self)
     }
 
     /// Records what has changed in the worktree since its capture, unless that is a later job's doing.
-    pub async fn refresh(&mut self) -> Result<(), Error> {
+    pub async fn refresh(&mut self) -> Result<()> {
         let (workdirs, env) = (&self.needs.workdirs, &self.origin.env);
         let Some(worktree) = self.job.open_worktree().filter(|_| self.job.is_newest(&self.sharers)) else {
             return Ok(());
@@ -47,11 +47,7 @@ impl<'a> WorktreeJobs<'a> {
     }
 
     /// Queues a follow-up: in this worktree if it asks for one and this is open, and otherwise in a new one.
-    pub async fn follow_up(
-        self,
-        mut submission: Submission,
-        resolves_conflicts: bool,
-    ) -> Result<JobId, Error> {
+    pub async fn follow_up(self, mut submission: Submission, resolves_conflicts: bool) -> Result<JobId> {
         let Submission { task, admission, .. } = &mut submission;
         if let Some(job) = self.needs.records.submitted(&admission.spec.request)? {
             return Ok(job.id);
@@ -67,7 +63,7 @@ impl<'a> WorktreeJobs<'a> {
         self.needs.lanes.submit(submission).await
     }
 
-    pub async fn terminal_command(self) -> Result<TerminalCommand, Error> {
+    pub async fn terminal_command(self) -> Result<TerminalCommand> {
         let Self { needs, origin, job, .. } = &self;
         let (config, products) = (needs.config.load()?, &needs.products.port);
         let terminal = AttachableProduct::of(job, &config, &origin.caller)?;
@@ -93,7 +89,7 @@ impl<'a> WorktreeJobs<'a> {
     }
 
     /// Commits `batch` with the job, which had the status `was`, and tells those who watch it.
-    pub async fn store(&self, mut batch: Batch, was: Status) -> Result<(), Error> {
+    pub async fn store(&self, mut batch: Batch, was: Status) -> Result<()> {
         batch.put_job(Some(was), &self.job);
         batch.commit().await?;
         self.needs.watchers.publish(&Arc::new(self.job.clone()));
@@ -101,7 +97,7 @@ impl<'a> WorktreeJobs<'a> {
     }
 
     /// Commits `batch` with a `change` to each job in the worktree.
-    pub async fn store_all(&mut self, mut batch: Batch, change: impl Fn(&mut Job)) -> Result<(), Error> {
+    pub async fn store_all(&mut self, mut batch: Batch, change: impl Fn(&mut Job)) -> Result<()> {
         let id = self.job.id;
         for other in self.sharers.iter_mut().filter(|other| other.id != id) {
             change(other);

@@ -1,7 +1,7 @@
 //! A parent's children, and the reports that they send it.
 
 use laneway_core::{
-    Authority, Error, Job, JobId,
+    Authority, Error, Job, JobId, Result,
     api::*,
     base::id::fingerprint,
     model::{Child, ChildReport, NoteQuery, Task},
@@ -24,7 +24,7 @@ handlers! {
 }
 
 impl Handler for SpawnChild {
-    async fn handle(self, call: &Call) -> Result<Spawned, Error> {
+    async fn handle(self, call: &Call) -> Result<Spawned> {
         let (mut request, parent, config) = (self.0, call.rights()?, call.shared.config.working()?);
         let open = call.shared.child_limits.count(&parent.session.id);
         let level = children::check_spawn(parent, &config.supa, open, &request.task)?;
@@ -47,14 +47,14 @@ impl Handler for SpawnChild {
 }
 
 impl Handler for ContinueChild {
-    async fn handle(self, call: &Call) -> Result<Spawned, Error> {
+    async fn handle(self, call: &Call) -> Result<Spawned> {
         let last = call.newest_job(&call.own_child(&self.child)?)?;
         Ok(call.spawned(&call.submit(children::next_task(self.task, &last), Purpose::Plain).await?))
     }
 }
 
 impl Handler for SupplyContext {
-    async fn handle(self, call: &Call) -> Result<JobView, Error> {
+    async fn handle(self, call: &Call) -> Result<JobView> {
         let records = &call.shared.records;
         // The start of a child's id can be all digits, like a job's number.
         if let Ok(job) = self.child.parse()
@@ -84,7 +84,7 @@ impl Handler for SupplyContext {
 }
 
 impl Handler for StopChildren {
-    async fn handle(self, call: &Call) -> Result<Vec<JobId>, Error> {
+    async fn handle(self, call: &Call) -> Result<Vec<JobId>> {
         let children = match &self.child {
             Some(name) => vec![call.own_child(name)?],
             None => call.shared.records.children(&call.session()?.id)?,
@@ -98,7 +98,7 @@ impl Handler for StopChildren {
 }
 
 impl Handler for AuthorizeChild {
-    async fn handle(self, call: &Call) -> Result<Authority, Error> {
+    async fn handle(self, call: &Call) -> Result<Authority> {
         let config = call.shared.config.working()?;
         let child =
             children::authorized(call.own_child(&self.child)?, call.rights()?, &config.supa, self.level);
@@ -109,14 +109,14 @@ impl Handler for AuthorizeChild {
 }
 
 impl Query for ListChildren {
-    fn answer(self, call: &Call) -> Result<Vec<ChildView>, Error> {
+    fn answer(self, call: &Call) -> Result<Vec<ChildView>> {
         let view = |child: Child| call.newest_job(&child).map(|job| ChildView::new(child, &job));
         call.shared.records.children(&call.session()?.id)?.into_iter().map(view).collect()
     }
 }
 
 impl Query for GetChildCards {
-    fn answer(self, call: &Call) -> Result<ChildCards, Error> {
+    fn answer(self, call: &Call) -> Result<ChildCards> {
         let (records, session) = (&call.shared.records, &self.session);
         let children = records.children(session)?;
         let reports = records.reports(session, None, inbox::PAGE_REPORTS)?;
@@ -130,13 +130,13 @@ impl Query for GetChildCards {
                 pending: pending.get(&id).copied().unwrap_or(0),
             })
         };
-        let cards = children.iter().take(self.limit).map(card).collect::<Result<_, Error>>()?;
+        let cards = children.iter().take(self.limit).map(card).collect::<Result<_>>()?;
         Ok(ChildCards { children: cards, total: children.len() })
     }
 }
 
 impl Handler for SendReport {
-    async fn handle(self, call: &Call) -> Result<String, Error> {
+    async fn handle(self, call: &Call) -> Result<String> {
         let child = call.rights()?.child.as_ref().ok_or_else(only_for_sessions)?;
         let report = ChildReport::new(child, self.kind, self.text, call.shared.clock.now())?;
         call.shared.inboxes.post(&child.id, &report, &fingerprint([call.request_id()])).await
@@ -144,7 +144,7 @@ impl Handler for SendReport {
 }
 
 impl Handler for PeekReports {
-    async fn handle(self, call: &Call) -> Result<Vec<ChildReport>, Error> {
+    async fn handle(self, call: &Call) -> Result<Vec<ChildReport>> {
         let session = &call.session()?.id;
         match call.shared.inboxes.peek(session).await {
             // The inbox is only asked so that it knows what was seen. The reports can be read without it.
@@ -157,19 +157,19 @@ impl Handler for PeekReports {
 }
 
 impl Call {
-    async fn take_reports(&self, ids: Vec<String>, summary: Option<String>) -> Result<Drained, Error> {
+    async fn take_reports(&self, ids: Vec<String>, summary: Option<String>) -> Result<Drained> {
         let take = Take { ids, summary, request: fingerprint([self.request_id()]) };
         self.shared.inboxes.take(&self.session()?.id, take).await
     }
 
-    fn own_child(&self, name: &str) -> Result<Child, Error> {
+    fn own_child(&self, name: &str) -> Result<Child> {
         let (records, parent) = (&self.shared.records, &self.session()?.id);
         let exact = name.parse().ok().map(|id| records.child(&id)).transpose()?.flatten();
         let own = exact.filter(|child| child.parent == *parent);
         own.map_or_else(|| Child::find(records.children(parent)?, name), Ok)
     }
 
-    fn newest_job(&self, Child { id, .. }: &Child) -> Result<Job, Error> {
+    fn newest_job(&self, Child { id, .. }: &Child) -> Result<Job> {
         self.newest_in(id)?.ok_or_else(|| {
             Error::WrongState(format!("the jobs of {id} have been pruned; spawn another child"))
         })

@@ -4,7 +4,7 @@ use std::{path::Path, sync::Arc};
 
 use futures_util::future::join_all;
 use laneway_core::{
-    Authority, Error, JobId, LaneId,
+    Authority, JobId, LaneId, Result,
     api::*,
     base::id::fingerprint,
     job::TextKind,
@@ -18,7 +18,7 @@ use super::{Call, Handler, submit::Purpose};
 use crate::{lane::Submission, shared::Shared, shared_records::NewGroup, uninterrupted};
 
 impl Handler for SubmitEach {
-    async fn handle(self, call: &Call) -> Result<Vec<JobView>, Error> {
+    async fn handle(self, call: &Call) -> Result<Vec<JobView>> {
         let (Shared { records, directories, .. }, origin) = (&*call.shared, &call.origin);
         let (task, config) = (call.with_default_directory(self.task, true)?, call.config()?);
         let request = call.request_of(&task);
@@ -59,7 +59,7 @@ impl Call {
         task: &Task,
         directory: &Path,
         submissions: &mut [Submission],
-    ) -> Result<Option<String>, Error> {
+    ) -> Result<Option<String>> {
         let admissions = submissions.iter_mut().map(|submission| &mut submission.admission);
         let writers: Vec<_> =
             admissions.filter(|it| task.worktree || it.input.authority > Authority::ReadOnly).collect();
@@ -76,18 +76,18 @@ impl Call {
         &self,
         task: &Task,
         limits: InlineLimits,
-    ) -> Result<Option<(&'static str, String)>, Error> {
+    ) -> Result<Option<(&'static str, String)>> {
         let earlier = |id: &JobId| {
             let job = self.job(*id)?;
             Ok(EarlierJob { job: self.view(&job)?, diff: self.shared.records.text(&job, TextKind::Diff)? })
         };
-        let jobs = task.from_jobs.iter().map(earlier).collect::<Result<Vec<_>, Error>>()?;
+        let jobs = task.from_jobs.iter().map(earlier).collect::<Result<Vec<_>>>()?;
         (!jobs.is_empty()).then(|| earlier_jobs::context(&jobs, limits.total_bytes)).transpose()
     }
 }
 
 /// Has the jobs of `group` committed together, and hands each to its lane.
-async fn store(shared: Arc<Shared>, group: NewGroup) -> Result<Vec<JobId>, Error> {
+async fn store(shared: Arc<Shared>, group: NewGroup) -> Result<Vec<JobId>> {
     // The actor must not wait for this itself: a lane that holds up upkeep may be waiting for the actor.
     let submitting = shared.ids.submissions.read().await;
     let jobs = shared.shared_records.store_group(group).await?;

@@ -1,7 +1,7 @@
 //! The work of a job: its diff, its checks, and bringing it into the checkout or out of it.
 
 use laneway_core::{
-    Authority, Error, Job, JobId,
+    Authority, Job, JobId, Result,
     api::*,
     job::TextKind,
     model::{CheckPlan, Product, Task, WorkdirSpec, check::check_lines, worktree::no_checkout},
@@ -22,7 +22,7 @@ handlers! {
 }
 
 impl Handler for Diff {
-    async fn handle(self, call: &Call) -> Result<String, Error> {
+    async fn handle(self, call: &Call) -> Result<String> {
         let job = call.job(self.job)?;
         if job.running().is_some() {
             return PeekDiff { job: job.id }.handle(call).await;
@@ -33,7 +33,7 @@ impl Handler for Diff {
 }
 
 impl Handler for PeekDiff {
-    async fn handle(self, call: &Call) -> Result<String, Error> {
+    async fn handle(self, call: &Call) -> Result<String> {
         let (job, env) = (call.job(self.job)?, &call.origin.env);
         if let Some(worktree) = job.open_worktree()
             && (job.running().is_some() || job.is_newest(&call.shared.records.sharers(worktree)?))
@@ -46,7 +46,7 @@ impl Handler for PeekDiff {
 }
 
 impl Handler for Check {
-    async fn handle(self, call: &Call) -> Result<JobView, Error> {
+    async fn handle(self, call: &Call) -> Result<JobView> {
         check_lines(&self.checks)?;
         call.shared.checkouts.check(&call.origin, &call.job(self.job)?, &self.checks).await?;
         call.view(&call.job(self.job)?)
@@ -54,7 +54,7 @@ impl Handler for Check {
 }
 
 impl Handler for TryChecks {
-    async fn handle(self, call: &Call) -> Result<CheckResults, Error> {
+    async fn handle(self, call: &Call) -> Result<CheckResults> {
         check_lines(&self.checks)?;
         let (directories, origin, config) = (&call.shared.directories, &call.origin, call.config()?);
         let cwd = directories.find(origin, ".".as_ref(), &origin.cwd)?;
@@ -81,7 +81,7 @@ impl Handler for TryChecks {
 }
 
 impl Handler for Rebase {
-    async fn handle(self, call: &Call) -> Result<JobView, Error> {
+    async fn handle(self, call: &Call) -> Result<JobView> {
         let (call, id) = (call.clone(), self.job);
         // A caller that goes away must not leave conflicts that no follow-up resolves.
         uninterrupted(async move {
@@ -100,21 +100,21 @@ impl Handler for Rebase {
 }
 
 impl Handler for Undo {
-    async fn handle(self, call: &Call) -> Result<JobView, Error> {
+    async fn handle(self, call: &Call) -> Result<JobView> {
         call.shared.checkouts.undo(&call.origin, &call.job(self.job)?).await?;
         call.view(&call.job(self.job)?)
     }
 }
 
 impl Call {
-    async fn close(&self, id: JobId, closing: Closing) -> Result<ClosedWorktree, Error> {
+    async fn close(&self, id: JobId, closing: Closing) -> Result<ClosedWorktree> {
         let left = self.shared.checkouts.close(&self.origin, &self.job(id)?, closing).await?;
         let job = self.job(id)?;
         let kept = Some(job.own_worktree()?.path.clone()).filter(|path| self.shared.files.exists(path));
         Ok(ClosedWorktree { job: self.summary(&job), kept, left })
     }
 
-    fn recorded_diff(&self, job: &Job) -> Result<String, Error> {
+    fn recorded_diff(&self, job: &Job) -> Result<String> {
         self.shared.records.text(job, TextKind::Diff)?.ok_or_else(|| job.no_diff())
     }
 }

@@ -8,7 +8,7 @@ use std::{
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use laneway_core::{
-    Error, Job, JobId, LaneId,
+    Error, Job, JobId, LaneId, Result,
     api::*,
     job::State,
     model::{StallRecheckTrigger, task::check_message},
@@ -41,7 +41,7 @@ handlers! {
 }
 
 impl Handler for GetJob {
-    async fn handle(self, call: &Call) -> Result<JobView, Error> {
+    async fn handle(self, call: &Call) -> Result<JobView> {
         let job = call.job(self.job)?;
         if job.open_worktree().is_none() {
             return call.view(&job);
@@ -54,7 +54,7 @@ impl Handler for GetJob {
 }
 
 impl Handler for GetOverview {
-    async fn handle(self, call: &Call) -> Result<Overview, Error> {
+    async fn handle(self, call: &Call) -> Result<Overview> {
         let ((counts, jobs), own) = (call.readable_jobs(call.resolved(self.0)?).await?, &call.session()?.id);
         let other_sessions = call.shared.hosts.sessions().iter().filter(|id| *id != own).count();
         let (jobs, has_losses) = (call.summaries(&jobs), GetDamage {}.answer(call)?.has_losses());
@@ -63,7 +63,7 @@ impl Handler for GetOverview {
 }
 
 impl Handler for ReadLog {
-    async fn handle(self, call: &Call) -> Result<LogEntries, Error> {
+    async fn handle(self, call: &Call) -> Result<LogEntries> {
         let (mut watch, mut cursor) = (call.shared.watchers.watch(self.job), self.cursor);
         loop {
             let job = call.job(self.job)?;
@@ -80,7 +80,7 @@ impl Handler for ReadLog {
 }
 
 impl Query for ReadLogBack {
-    fn answer(self, call: &Call) -> Result<LogPage, Error> {
+    fn answer(self, call: &Call) -> Result<LogPage> {
         let attempts = call.job(self.job)?.run().attempts.saturating_sub(1);
         let end = self.end.filter(|end| end.attempts <= attempts);
         call.shared.logs.read_back(self.job, self.start..end.unwrap_or(Cursor { attempts, offset: u64::MAX }))
@@ -88,7 +88,7 @@ impl Query for ReadLogBack {
 }
 
 impl Handler for ReadArtifact {
-    async fn handle(self, call: &Call) -> Result<String, Error> {
+    async fn handle(self, call: &Call) -> Result<String> {
         let (job, files) = (call.job(self.job)?, Arc::clone(&call.shared.files));
         let path = job.input().cwd.join(self.path);
         blocking(move || Ok(BASE64_STANDARD.encode(files.read_artifact(&job.input().dir, &path)?))).await
@@ -96,14 +96,14 @@ impl Handler for ReadArtifact {
 }
 
 impl Handler for Cancel {
-    async fn handle(self, call: &Call) -> Result<JobView, Error> {
+    async fn handle(self, call: &Call) -> Result<JobView> {
         call.shared.lanes.cancel(&call.job(self.job)?.address(), &[self.job]).await?;
         Ok(call.summary(&call.job(self.job)?))
     }
 }
 
 impl Handler for Approve {
-    async fn handle(self, call: &Call) -> Result<JobView, Error> {
+    async fn handle(self, call: &Call) -> Result<JobView> {
         let job = call.job(self.job)?;
         call.shared.lanes.approve(&job, &job.consents_to_approve(&self.consents)?).await?;
         Ok(call.summary(&call.job(self.job)?))
@@ -111,7 +111,7 @@ impl Handler for Approve {
 }
 
 impl Handler for AskAgain {
-    async fn handle(self, call: &Call) -> Result<Option<JobView>, Error> {
+    async fn handle(self, call: &Call) -> Result<Option<JobView>> {
         let (config, session) = (call.config()?, &call.session()?.id);
         let is_held = |job: &Job| target::is_held_for(&config, &self.0, job);
         let Some(job) = call.open_jobs(session)?.into_iter().find(is_held) else { return Ok(None) };
@@ -121,7 +121,7 @@ impl Handler for AskAgain {
 }
 
 impl Handler for Attach {
-    async fn handle(self, call: &Call) -> Result<TerminalCommand, Error> {
+    async fn handle(self, call: &Call) -> Result<TerminalCommand> {
         let Shared { records, files, keepers, lanes, checkouts, .. } = &*call.shared;
         let job = call.job(self.job)?;
         let (id, lane) = (job.id, &job.spec().lane);
@@ -144,7 +144,7 @@ impl Handler for Attach {
 
 impl Call {
     /// `filter`, with the ids that its names mean.
-    fn resolved(&self, mut filter: Filter) -> Result<Filter, Error> {
+    fn resolved(&self, mut filter: Filter) -> Result<Filter> {
         let Ok(config) = self.config() else { return Ok(filter) };
         filter.product = filter.product.map(|product| config.product_meant(product));
         // A lane that has left the config still has its jobs.
@@ -156,19 +156,19 @@ impl Call {
         Ok(filter)
     }
 
-    pub(super) fn newest_in(&self, lane: &LaneId) -> Result<Option<Job>, Error> {
+    pub(super) fn newest_in(&self, lane: &LaneId) -> Result<Option<Job>> {
         let filter = Filter { lane: Some(lane.clone()), limit: 1, ..Filter::default() };
         Ok(self.shared.records.jobs(&filter)?.pop())
     }
 
     /// A session's unfinished jobs, oldest first.
-    fn open_jobs(&self, session: &str) -> Result<Vec<Job>, Error> {
+    fn open_jobs(&self, session: &str) -> Result<Vec<Job>> {
         let ids: BTreeSet<_> = self.shared.records.open_ids(session)?.into_iter().map(|(_, id)| id).collect();
         Ok(self.shared.records.jobs_by_id(ids)?)
     }
 
     /// Adds a message to a running turn, once for each `id`.
-    pub(super) async fn steer(&self, job: &Job, id: &str, text: &str) -> Result<JobView, Error> {
+    pub(super) async fn steer(&self, job: &Job, id: &str, text: &str) -> Result<JobView> {
         check_message("the message", text)?;
         self.shared.lanes.steer(job, id, text).await?;
         if self.job(job.id)?.run().callbacks.question.is_some() {
@@ -178,7 +178,7 @@ impl Call {
         Ok(self.summary(&self.job(job.id)?))
     }
 
-    pub(super) async fn cancel_each(&self, mut ids: Vec<JobId>) -> Result<Vec<JobId>, Error> {
+    pub(super) async fn cancel_each(&self, mut ids: Vec<JobId>) -> Result<Vec<JobId>> {
         ids.sort_unstable_by(|a, b| b.cmp(a));
         let mut lanes = HashMap::<_, (bool, Vec<_>)>::new();
         for job in self.shared.records.jobs_by_id(ids.clone())? {
@@ -195,7 +195,7 @@ impl Call {
         Ok(ids)
     }
 
-    async fn wait_or(&self, id: JobId, is_enough: impl Fn(&Job) -> bool) -> Result<JobView, Error> {
+    async fn wait_or(&self, id: JobId, is_enough: impl Fn(&Job) -> bool) -> Result<JobView> {
         let job = self.job(id)?;
         // Whoever asks after a stalled job may well have just fixed its product.
         if *job.state() == State::Stalled {
@@ -205,7 +205,7 @@ impl Call {
         self.view(&*self.until(id, |job| job.has_ended() || job.needs_person() || is_enough(job)).await?)
     }
 
-    pub(super) async fn until(&self, id: JobId, is_done: impl Fn(&Job) -> bool) -> Result<Arc<Job>, Error> {
+    pub(super) async fn until(&self, id: JobId, is_done: impl Fn(&Job) -> bool) -> Result<Arc<Job>> {
         let mut watch = self.shared.watchers.watch(id);
         let mut job = Arc::new(self.job(id)?);
         while !is_done(&job) {

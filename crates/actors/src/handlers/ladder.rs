@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use laneway_core::{
-    Authority, Error, Job, ProductId, Status,
+    Authority, Error, Job, ProductId, Result, Status,
     api::*,
     base::{Caller, LaneAddress, Session, text::one_line},
     model::{
@@ -25,7 +25,7 @@ handlers! {
 }
 
 impl Handler for ListTiers {
-    async fn handle(self, call: &Call) -> Result<Vec<TierView>, Error> {
+    async fn handle(self, call: &Call) -> Result<Vec<TierView>> {
         let (ladder, health) = (call.ladder().await?, call.shared.records.health()?);
         let view = |((tier, condition), position): ((Tier, _), _)| TierView {
             position,
@@ -38,7 +38,7 @@ impl Handler for ListTiers {
 }
 
 impl Query for GetLadderSource {
-    fn answer(self, call: &Call) -> Result<LadderSource, Error> {
+    fn answer(self, call: &Call) -> Result<LadderSource> {
         let config = call.config()?;
         let (nearest, _) = call.shared.directories.ladder(&call.origin, &config);
         let workspaces = config.supa.workspaces.iter().map(|(key, _)| key.clone()).collect();
@@ -48,7 +48,7 @@ impl Query for GetLadderSource {
 }
 
 impl Handler for DryRun {
-    async fn handle(self, call: &Call) -> Result<RouteChoice, Error> {
+    async fn handle(self, call: &Call) -> Result<RouteChoice> {
         let request =
             RouteRequest { difficulty: self.0.difficulty.or(Some(RouteRequest::MIDDLING)), ..self.0 };
         request.check()?;
@@ -57,7 +57,7 @@ impl Handler for DryRun {
 }
 
 impl Handler for ClearTiers {
-    async fn handle(self, call: &Call) -> Result<(), Error> {
+    async fn handle(self, call: &Call) -> Result<()> {
         let ladder = call.ladder().await?;
         let tiers = match &self.id {
             Some(id) => vec![&ladder.find(id)?.0],
@@ -76,7 +76,7 @@ impl Handler for ClearTiers {
 }
 
 impl Handler for RetryTier {
-    async fn handle(self, call: &Call) -> Result<Probe, Error> {
+    async fn handle(self, call: &Call) -> Result<Probe> {
         let route = call.ladder().await?.find(&self.id)?.0.route.clone();
         let (Caller::Page { session }, None) = (&call.origin.caller, route.product()) else {
             return call.probe(route).await;
@@ -93,7 +93,7 @@ impl Handler for RetryTier {
 }
 
 impl Handler for ProbeTiers {
-    async fn handle(self, call: &Call) -> Result<Vec<Probe>, Error> {
+    async fn handle(self, call: &Call) -> Result<Vec<Probe>> {
         let config = call.config()?;
         let only = self.product.as_ref().map(|name| config.find_product(name)).transpose()?;
         let is_wanted = |id: &ProductId| only.is_none_or(|only| only.id == *id);
@@ -119,7 +119,7 @@ impl Handler for ProbeTiers {
 }
 
 impl Handler for ProbeRoutes {
-    async fn handle(self, call: &Call) -> Result<Vec<Probe>, Error> {
+    async fn handle(self, call: &Call) -> Result<Vec<Probe>> {
         let mut probes = Vec::<Probe>::new();
         for route in self.routes {
             let name = route.to_string();
@@ -139,7 +139,7 @@ impl Handler for ProbeRoutes {
 }
 
 impl Query for GetRouteTotals {
-    fn answer(self, call: &Call) -> Result<RouteTotals, Error> {
+    fn answer(self, call: &Call) -> Result<RouteTotals> {
         let (records, now) = (&call.shared.records, call.shared.clock.now());
         let own: Vec<_> = records.children(&call.session()?.id)?.into_iter().map(|child| child.id).collect();
         let mut jobs = records.routed_jobs((!self.all_sessions).then_some(&own), COUNTED_JOBS)?;
@@ -153,7 +153,7 @@ impl Query for GetRouteTotals {
 
 impl Call {
     /// The ladder of the caller's directory, as it stands now.
-    async fn ladder(&self) -> Result<Ladder, Error> {
+    async fn ladder(&self) -> Result<Ladder> {
         let config = self.config()?;
         let tiers = self.shared.directories.ladder(&self.origin, &config).1;
         let routing = self.routing_among(&config, tiers, RouteRequest::default()).await?;
@@ -166,7 +166,7 @@ impl Call {
         config: &Config,
         tiers: &[Tier],
         request: RouteRequest,
-    ) -> Result<Routing, Error> {
+    ) -> Result<Routing> {
         let (products, Origin { caller, env, .. }) = (&self.shared.products, &self.origin);
         let host = caller.host_session().and_then(|session| self.shared.hosts.get(session));
         let mut routing = Routing::new(request, tiers.to_vec(), BTreeMap::new(), config.supa.rules);
@@ -187,7 +187,7 @@ impl Call {
         Ok(routing)
     }
 
-    async fn probe(&self, route: Route) -> Result<Probe, Error> {
+    async fn probe(&self, route: Route) -> Result<Probe> {
         let name = route.to_string();
         if route.product().is_none() && self.rights.is_none() {
             let advice = format!("{name} runs inside DSH; retry it there with supa_models, or clear it");

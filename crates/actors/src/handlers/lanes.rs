@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use futures_util::future::join_all;
 use laneway_core::{
-    Error, Failure, LaneId,
+    Failure, LaneId, Result,
     api::*,
     base::LaneAddress,
     model::{Config, Lane, LaneChange, LaneEdit, Product, Stall, StallRecheckTrigger},
@@ -15,13 +15,13 @@ use super::{Call, Handler, Query};
 use crate::{blocking, config_editor::Edit};
 
 impl Handler for SaveLane {
-    async fn handle(self, call: &Call) -> Result<(), Error> {
+    async fn handle(self, call: &Call) -> Result<()> {
         call.edit_config(Edit::Lane(self.into())).await.map(drop)
     }
 }
 
 impl Handler for ListLanes {
-    async fn handle(self, call: &Call) -> Result<Vec<LaneView>, Error> {
+    async fn handle(self, call: &Call) -> Result<Vec<LaneView>> {
         let (config, shared, env) = (call.config()?, Arc::clone(&call.shared), Arc::clone(&call.origin.env));
         // A directory on `PATH` can be slow to answer, and a page asks again after every change.
         let located = blocking(move || {
@@ -58,14 +58,14 @@ impl Handler for ListLanes {
 }
 
 impl Handler for RemoveLane {
-    async fn handle(self, call: &Call) -> Result<(), Error> {
+    async fn handle(self, call: &Call) -> Result<()> {
         let edit = LaneEdit { lane: self.lane, change: LaneChange::Remove, fields: Vec::new() };
         call.edit_config(Edit::Lane(edit)).await.map(drop)
     }
 }
 
 impl Handler for ListModels {
-    async fn handle(self, call: &Call) -> Result<Vec<ModelList>, Error> {
+    async fn handle(self, call: &Call) -> Result<Vec<ModelList>> {
         let (config, products, env) = (call.config()?, &call.shared.products, &call.origin.env);
         let wanted = match &self.product {
             Some(name) => vec![config.find_product(name)?],
@@ -81,7 +81,7 @@ impl Handler for ListModels {
 }
 
 impl Handler for Doctor {
-    async fn handle(self, call: &Call) -> Result<Vec<ProductStatus>, Error> {
+    async fn handle(self, call: &Call) -> Result<Vec<ProductStatus>> {
         let (config, products) = (call.config()?, &call.shared.products);
         let check = async |product: &Product| {
             let (mut status, failure) = match products.probe_env(product, &call.origin.env) {
@@ -101,7 +101,7 @@ impl Handler for Doctor {
 }
 
 impl Query for GetQuota {
-    fn answer(self, call: &Call) -> Result<Vec<QuotaView>, Error> {
+    fn answer(self, call: &Call) -> Result<Vec<QuotaView>> {
         let (config, products, env) = (call.config()?, &call.shared.products, &call.origin.env);
         let view = |(lane, product): (Option<&LaneId>, &Product)| {
             let (_, reading) = products.account(product, &env.for_product(product))?;
@@ -115,7 +115,7 @@ impl Query for GetQuota {
 
 impl Call {
     /// Gives the id of the lane or tier that `edit` is about.
-    pub(super) async fn edit_config(&self, edit: Edit) -> Result<String, Error> {
+    pub(super) async fn edit_config(&self, edit: Edit) -> Result<String> {
         self.shared.config_editor.edit(&self.origin, self.fingerprint(&self.request_id()), edit).await
     }
 

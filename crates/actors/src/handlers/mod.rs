@@ -5,7 +5,7 @@
 macro_rules! handlers {
     ($($name:ident $fields:tt => |$call:ident| $output:expr;)*) => {$(
         impl Handler for $name {
-            async fn handle(self, $call: &Call) -> Result<Self::Output, Error> {
+            async fn handle(self, $call: &Call) -> Result<Self::Output> {
                 let $name $fields = self;
                 $output
             }
@@ -17,7 +17,7 @@ macro_rules! handlers {
 macro_rules! queries {
     ($($name:ident $fields:tt => |$call:ident| $output:expr;)*) => {$(
         impl Query for $name {
-            fn answer(self, $call: &Call) -> Result<Self::Output, Error> {
+            fn answer(self, $call: &Call) -> Result<Self::Output> {
                 let $name $fields = self;
                 $output
             }
@@ -38,7 +38,7 @@ mod upkeep;
 use std::{collections::BTreeMap, sync::Arc};
 
 use laneway_core::{
-    Error, Job, JobId, Status, StoreError,
+    Error, Job, JobId, Result, Status, StoreError,
     api::Operation,
     base::{Session, id::fingerprint},
     job::TextKind,
@@ -55,17 +55,17 @@ const SUGGESTED: usize = 15;
 /// An operation that the supervisor carries out.
 pub trait Handler: Operation {
     /// Carries the operation out for a `call` that has been checked.
-    fn handle(self, call: &Call) -> impl Future<Output = Result<Self::Output, Error>> + Send;
+    fn handle(self, call: &Call) -> impl Future<Output = Result<Self::Output>> + Send;
 }
 
 /// An operation that is answered from the records, without waiting.
 pub trait Query: Operation {
     /// Answers a `call` that has been checked.
-    fn answer(self, call: &Call) -> Result<Self::Output, Error>;
+    fn answer(self, call: &Call) -> Result<Self::Output>;
 }
 
 impl<Q: Query> Handler for Q {
-    async fn handle(self, call: &Call) -> Result<Self::Output, Error> {
+    async fn handle(self, call: &Call) -> Result<Self::Output> {
         self.answer(call)
     }
 }
@@ -80,7 +80,7 @@ pub struct Call {
 }
 
 impl Call {
-    pub(crate) fn new(shared: &Arc<Shared>, origin: &Origin) -> Result<Self, Error> {
+    pub(crate) fn new(shared: &Arc<Shared>, origin: &Origin) -> Result<Self> {
         if shared.stopped.is_cancelled() {
             return Err(Error::Stopped);
         }
@@ -98,12 +98,12 @@ impl Call {
         Ok(Self { shared: Arc::clone(shared), origin: origin.clone(), rights })
     }
 
-    pub(crate) fn check(&self, callers: Callers, access: &Access) -> Result<(), Error> {
+    pub(crate) fn check(&self, callers: Callers, access: &Access) -> Result<()> {
         access::check((&self.origin.caller, self.rights.as_ref()), (callers, access), |id| self.job(id))
     }
 
     /// Carries out `operation`, if the caller may.
-    pub(crate) async fn perform<O: Handler>(&self, operation: O) -> Result<O::Output, Error> {
+    pub(crate) async fn perform<O: Handler>(&self, operation: O) -> Result<O::Output> {
         let Err(mut error) = self.check(O::CALLERS, &operation.access()) else {
             return operation.handle(self).await;
         };
@@ -117,7 +117,7 @@ impl Call {
     }
 
     /// How many jobs of each status the session reads, and the newest of them that match.
-    async fn readable_jobs(&self, filter: Filter) -> Result<(BTreeMap<Status, u64>, Vec<Job>), Error> {
+    async fn readable_jobs(&self, filter: Filter) -> Result<(BTreeMap<Status, u64>, Vec<Job>)> {
         let scope = self.rights()?.scope.clone().ok_or(Error::OutOfScope)?;
         let records = self.shared.records.clone();
         blocking(move || {
@@ -133,16 +133,16 @@ impl Call {
     }
 
     /// The rights of the caller of an operation that is only for sessions.
-    fn rights(&self) -> Result<&SessionRights, Error> {
+    fn rights(&self) -> Result<&SessionRights> {
         self.rights.as_ref().ok_or_else(access::only_for_sessions)
     }
 
-    fn session(&self) -> Result<&Session, Error> {
+    fn session(&self) -> Result<&Session> {
         Ok(&self.rights()?.session)
     }
 
     /// This request, as if `session` made it.
-    fn for_session(&self, session: Session) -> Result<Self, Error> {
+    fn for_session(&self, session: Session) -> Result<Self> {
         let origin = self.shared.directories.session_origin(session, Arc::clone(&self.origin.env));
         Self::new(&self.shared, &Origin { request_id: self.origin.request_id.clone(), ..origin })
     }
@@ -157,12 +157,12 @@ impl Call {
         fingerprint([self.origin.caller.session().map_or("", |session| &session.id), request_id])
     }
 
-    fn config(&self) -> Result<Arc<Config>, Error> {
+    fn config(&self) -> Result<Arc<Config>> {
         Ok(self.shared.config.load()?)
     }
 
     /// A job. The error for one that does not exist suggests others, but only to a person.
-    fn job(&self, id: JobId) -> Result<Job, Error> {
+    fn job(&self, id: JobId) -> Result<Job> {
         let Shared { records, store, .. } = &*self.shared;
         if let Some(job) = records.job(id)? {
             return Ok(job);
@@ -190,7 +190,7 @@ impl Call {
     }
 
     /// The view of `job`, with its whole task and answer.
-    fn view(&self, job: &Job) -> Result<JobView, Error> {
+    fn view(&self, job: &Job) -> Result<JobView> {
         let (job, mut long) = self.shared.records.with_texts(job, &[TextKind::Task, TextKind::Result])?;
         let mut view = self.summary(&job);
         if std::mem::take(&mut view.shortened) {

@@ -1,7 +1,7 @@
 //! A session's role, and the ledger that it shares.
 
 use laneway_core::{
-    Error,
+    Result,
     api::*,
     base::id::fingerprint,
     model::{Approval, Note, NoteQuery, ReportKind, SessionRole, SessionSetup},
@@ -20,7 +20,7 @@ handlers! {
 }
 
 impl Handler for GetSessionSetup {
-    async fn handle(self, call: &Call) -> Result<SessionSetup, Error> {
+    async fn handle(self, call: &Call) -> Result<SessionSetup> {
         let (rights, config) = (call.rights()?, call.shared.config.working()?);
         let has_reports = rights.role == SessionRole::Parent
             && !call.shared.records.reports(&rights.session.id, None, 1)?.is_empty();
@@ -34,14 +34,14 @@ impl Handler for GetSessionSetup {
 }
 
 impl Query for IsInScope {
-    fn answer(self, call: &Call) -> Result<bool, Error> {
+    fn answer(self, call: &Call) -> Result<bool> {
         let includes = |all: bool, session| Ok(all && call.for_session(session)?.rights()?.scope.is_some());
         self.sessions.into_iter().try_fold(true, includes)
     }
 }
 
 impl Handler for GetNudge {
-    async fn handle(self, call: &Call) -> Result<Option<String>, Error> {
+    async fn handle(self, call: &Call) -> Result<Option<String>> {
         let SessionRights { session, role: SessionRole::Parent, .. } = call.rights()? else {
             return Ok(None);
         };
@@ -50,7 +50,7 @@ impl Handler for GetNudge {
 }
 
 impl Handler for RequestApproval {
-    async fn handle(self, call: &Call) -> Result<Approval, Error> {
+    async fn handle(self, call: &Call) -> Result<Approval> {
         let rights = call.rights()?;
         let last_started = rights.child.as_ref().map(|child| call.shared.records.last_started(&child.id));
         let last_job = last_started.transpose()?.flatten();
@@ -67,7 +67,7 @@ impl Handler for RequestApproval {
 }
 
 impl Query for GetSessionStatus {
-    fn answer(self, call: &Call) -> Result<SessionStatus, Error> {
+    fn answer(self, call: &Call) -> Result<SessionStatus> {
         let (rights, config, LedgerFile { workspace, file }) =
             (call.rights()?, call.config()?, call.ledger()?);
         Ok(SessionStatus {
@@ -82,7 +82,7 @@ impl Query for GetSessionStatus {
 }
 
 impl Query for GetSessionJobs {
-    fn answer(self, call: &Call) -> Result<SessionJobs, Error> {
+    fn answer(self, call: &Call) -> Result<SessionJobs> {
         let (Self { session, limit }, records) = (self, &call.shared.records);
         let open = records.open_ids(&session.id)?;
         // A queue can be thousands long, and whatever holds it up is at its head.
@@ -101,7 +101,7 @@ impl Query for GetSessionJobs {
 }
 
 impl Handler for WriteNote {
-    async fn handle(self, call: &Call) -> Result<String, Error> {
+    async fn handle(self, call: &Call) -> Result<String> {
         let (author, request) = (&call.session()?.id, fingerprint([call.request_id()]));
         let note = Note::new(&self.0, author, &request, call.shared.clock.now())?;
         call.shared.ledgers.write(&call.ledger()?, note, &self.0.replaces).await
@@ -109,7 +109,7 @@ impl Handler for WriteNote {
 }
 
 impl Call {
-    fn ledger(&self) -> Result<LedgerFile, Error> {
+    fn ledger(&self) -> Result<LedgerFile> {
         Ok(LedgerFile::new(&*self.shared.config.working()?, self.rights()?.ledger_workspace().to_owned()))
     }
 }

@@ -3,7 +3,7 @@
 use std::{path::Path, sync::Arc};
 
 use laneway_core::{
-    Authority, Error, Job, LaneId, ProductId,
+    Authority, Error, Job, LaneId, ProductId, Result,
     api::*,
     model::{
         Child, Config, Environment, InlineLimits, Lane, Origin, Product, Project, Routing,
@@ -30,7 +30,7 @@ pub(super) enum Purpose {
 }
 
 impl Handler for Submit {
-    async fn handle(self, call: &Call) -> Result<JobView, Error> {
+    async fn handle(self, call: &Call) -> Result<JobView> {
         let task = call.with_default_directory(self.0, false)?;
         Ok(call.summary(&call.submit(task, Purpose::Plain).await?))
     }
@@ -38,7 +38,7 @@ impl Handler for Submit {
 
 impl Call {
     /// Stores the job of `task`, unless its request has done so before.
-    pub(super) async fn submit(&self, task: Task, purpose: Purpose) -> Result<Job, Error> {
+    pub(super) async fn submit(&self, task: Task, purpose: Purpose) -> Result<Job> {
         let Shared { records, directories, lanes, checkouts, .. } = &*self.shared;
         let (request, resolves_conflicts) = (self.request_of(&task), matches!(purpose, Purpose::Conflicts));
         if let Some(job) = records.submitted(&request)? {
@@ -61,7 +61,7 @@ impl Call {
         self.fingerprint(&task.request_id.clone().unwrap_or_else(|| self.request_id()))
     }
 
-    pub(super) fn with_default_directory(&self, mut task: Task, is_for_several: bool) -> Result<Task, Error> {
+    pub(super) fn with_default_directory(&self, mut task: Task, is_for_several: bool) -> Result<Task> {
         if let Some(session) = self.origin.caller.session().filter(|session| session.works_in_workspace) {
             target::default_to_workspace(&*self.config()?, session, &mut task, is_for_several);
         }
@@ -74,7 +74,7 @@ impl Call {
         parent: Option<&Job>,
         mut purpose: Purpose,
         request: String,
-    ) -> Result<Submission, Error> {
+    ) -> Result<Submission> {
         let (Shared { records, files, directories, clock, .. }, origin) = (&*self.shared, &self.origin);
         task.validate()?;
         let config = self.config()?;
@@ -139,7 +139,7 @@ impl Call {
         parent: Option<&Job>,
         target: &Target<'_>,
         purpose: &Purpose,
-    ) -> Result<Option<Routing>, Error> {
+    ) -> Result<Option<Routing>> {
         let Shared { directories, products, .. } = &*self.shared;
         let (Target::Ladder(request) | Target::RoutedFollowUp(_, request)) = target else { return Ok(None) };
         if let Purpose::Probe(tier) = purpose {
@@ -172,7 +172,7 @@ impl Call {
     }
 
     /// A product that is signed in goes before one that is not.
-    async fn default_lane<'a>(&self, config: &'a Config) -> Result<&'a Lane, Error> {
+    async fn default_lane<'a>(&self, config: &'a Config) -> Result<&'a Lane> {
         let (products, env) = (&self.shared.products, &self.origin.env);
         let locate = |lane: &Lane| {
             config.product(&lane.product).map_or(Ok(()), |it| products.locate(it, env).map(drop))
@@ -199,7 +199,7 @@ impl Call {
     }
 
     /// Reads what a task attaches.
-    pub(super) async fn gather(&self, task: &Task, limits: InlineLimits) -> Result<Attachments, Error> {
+    pub(super) async fn gather(&self, task: &Task, limits: InlineLimits) -> Result<Attachments> {
         if task.attachments() == 0 {
             return Ok(Attachments::default());
         }

@@ -1,6 +1,6 @@
 //! The store as a whole: totals, export, import, pruning and damage.
 
-use laneway_core::{Error, api::*, model::Damage, records::archive};
+use laneway_core::{Result, api::*, model::Damage, records::archive};
 
 use super::{Call, Handler, Query};
 use crate::blocking;
@@ -17,14 +17,14 @@ handlers! {
 }
 
 impl Handler for PruneJobs {
-    async fn handle(self, call: &Call) -> Result<Pruned, Error> {
+    async fn handle(self, call: &Call) -> Result<Pruned> {
         let logs = call.shared.upkeep.trim_logs_and_unused(Some(self.age)).await?;
         Ok(Pruned { logs, jobs: call.shared.upkeep.prune_jobs(self.age).await? })
     }
 }
 
 impl Handler for CheckStore {
-    async fn handle(self, call: &Call) -> Result<Damage, Error> {
+    async fn handle(self, call: &Call) -> Result<Damage> {
         let records = call.shared.records.clone();
         blocking(move || Ok(records.read_all()?)).await?;
         GetDamage {}.answer(call)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use laneway_core::{
-    Error, JobId, LaneId,
+    JobId, LaneId, Result,
     api::Drained,
     model::{ChildReport, Nudge},
 };
@@ -30,28 +30,28 @@ impl InboxHandle {
     }
 
     /// Has an inbox look at its notices and its host.
-    pub async fn look(&self, session: &str) -> Result<(), Error> {
+    pub async fn look(&self, session: &str) -> Result<()> {
         self.ask(session, |reply| Message::Look(Some(reply))).await
     }
 
-    pub async fn confirm(&self, session: &str, notices: &[String]) -> Result<(), Error> {
+    pub async fn confirm(&self, session: &str, notices: &[String]) -> Result<()> {
         self.ask(session, |reply| Message::Read(notices.to_vec(), reply)).await
     }
 
-    pub async fn ask_again(&self, session: &str, job: JobId) -> Result<(), Error> {
+    pub async fn ask_again(&self, session: &str, job: JobId) -> Result<()> {
         self.ask(session, |reply| Message::AskAgain(job, reply)).await
     }
 
-    pub async fn opt_in(&self, session: &str, is_on: bool) -> Result<(), Error> {
+    pub async fn opt_in(&self, session: &str, is_on: bool) -> Result<()> {
         self.ask(session, |reply| Message::OptIn(is_on, reply)).await
     }
 
-    pub async fn nudge(&self, session: &str, nudge: Nudge) -> Result<Option<&'static str>, Error> {
+    pub async fn nudge(&self, session: &str, nudge: Nudge) -> Result<Option<&'static str>> {
         self.ask(session, |reply| Message::Nudge(nudge, reply)).await
     }
 
     /// Takes in a report from `child`, once for each `request`, and gives its id.
-    pub async fn post(&self, child: &LaneId, report: &ChildReport, request: &str) -> Result<String, Error> {
+    pub async fn post(&self, child: &LaneId, report: &ChildReport, request: &str) -> Result<String> {
         let post = |reply| PostedReport {
             report: report.clone(),
             child: child.clone(),
@@ -61,15 +61,15 @@ impl InboxHandle {
         self.ask(&report.owner, |reply| Message::Post(post(reply).into())).await
     }
 
-    pub async fn peek(&self, session: &str) -> Result<Vec<ChildReport>, Error> {
+    pub async fn peek(&self, session: &str) -> Result<Vec<ChildReport>> {
         self.ask(session, Message::Peek).await
     }
 
-    pub async fn take(&self, session: &str, take: Take) -> Result<Drained, Error> {
+    pub async fn take(&self, session: &str, take: Take) -> Result<Drained> {
         self.ask(session, |reply| Message::Take(take.clone(), reply)).await
     }
 
-    async fn ask<T>(&self, session: &str, request: impl Fn(Reply<T>) -> Message) -> Result<T, Error> {
+    async fn ask<T>(&self, session: &str, request: impl Fn(Reply<T>) -> Message) -> Result<T> {
         self.address.ask(&session.to_owned(), request).await
     }
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use laneway_core::{
-    Error, LaneId, StoreError,
+    Error, LaneId, Result, StoreError,
     api::Drained,
     model::{ChildReport, Notice},
     ports::Host,
@@ -62,13 +62,13 @@ impl InboxActor {
         outcome
     }
 
-    pub(super) fn peek(&mut self) -> Result<Vec<ChildReport>, Error> {
+    pub(super) fn peek(&mut self) -> Result<Vec<ChildReport>> {
         let reports = inbox::page(self.needs.records.reports(&self.owner, None, inbox::PAGE_REPORTS)?);
         self.peeked = reports.last().map(|last| last.seq).or(self.peeked);
         Ok(reports)
     }
 
-    pub(super) async fn take(&mut self, Take { ids, summary, request }: Take) -> Result<Drained, Error> {
+    pub(super) async fn take(&mut self, Take { ids, summary, request }: Take) -> Result<Drained> {
         let (records, owner) = (&self.needs.records, &self.owner);
         let notice_id = format!("drain.{request}");
         let mut batch = records.batch();

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use laneway_core::{
-    Error, Job, JobId, ProductId, StoreError, Timestamp,
+    Error, Job, JobId, ProductId, Result, StoreError, Timestamp,
     base::limits,
     job::TextKind,
     model::{Child, Environment, Product, StallRecheckTrigger, Task, Vars, config},
@@ -43,7 +43,7 @@ pub(crate) struct JobMaker<'a> {
 
 impl JobMaker<'_> {
     /// Makes the job for a lane that has `queued` others, and puts all but the job itself in `batch`.
-    pub fn make(&self, submission: &Submission, batch: &mut Batch, queued: usize) -> Result<Job, Error> {
+    pub fn make(&self, submission: &Submission, batch: &mut Batch, queued: usize) -> Result<Job> {
         let Submission { task, admission, worker, environments, secrets, .. } = submission;
         if queued >= limits::QUEUE_JOBS {
             return Err(Error::QueueFull { lane: admission.spec.lane.clone() });
@@ -79,7 +79,7 @@ impl JobMaker<'_> {
 
 impl LaneActor {
     /// Queues a submission's job, unless it has one already. On an error the queue is as it was.
-    pub(super) fn admit(&mut self, batch: &mut Batch, submission: &Submission) -> Result<JobId, Error> {
+    pub(super) fn admit(&mut self, batch: &mut Batch, submission: &Submission) -> Result<JobId> {
         if let Some(job) = self.needs.records.submitted(&submission.admission.spec.request)? {
             return Ok(job.id);
         }

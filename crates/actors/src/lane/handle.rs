@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use laneway_core::{
-    Error, Job, JobId, StoreError,
+    Job, JobId, Result, StoreError,
     base::LaneAddress,
     model::{Child, Consent},
     records::Records,
@@ -31,47 +31,47 @@ impl LaneHandle {
     }
 
     /// Queues the job of `submission`, unless it has one already.
-    pub async fn submit(&self, submission: Submission) -> Result<JobId, Error> {
+    pub async fn submit(&self, submission: Submission) -> Result<JobId> {
         let (lane, submission) = (submission.admission.address(), Arc::new(submission));
         let _submitting = self.ids.submissions.read().await;
         self.ask(&lane, |reply| Message::Submit(Arc::clone(&submission), reply)).await
     }
 
     /// Queues a job that has been stored together with those of other lanes.
-    pub async fn adopt(&self, job: &Job) -> Result<(), Error> {
+    pub async fn adopt(&self, job: &Job) -> Result<()> {
         self.ask(&job.address(), |reply| Message::Adopt(job.id, reply)).await
     }
 
-    pub async fn cancel(&self, lane: &LaneAddress, jobs: &[JobId]) -> Result<(), Error> {
+    pub async fn cancel(&self, lane: &LaneAddress, jobs: &[JobId]) -> Result<()> {
         self.ask(lane, |reply| Message::Cancel(jobs.to_vec(), reply)).await
     }
 
-    pub async fn approve(&self, job: &Job, consents: &[Consent]) -> Result<(), Error> {
+    pub async fn approve(&self, job: &Job, consents: &[Consent]) -> Result<()> {
         self.ask(&job.address(), |reply| Message::Approve(job.id, consents.to_vec(), reply)).await
     }
 
     /// Adds a message to the running turn of `job`, once for each `id`.
-    pub async fn steer(&self, job: &Job, id: &str, text: &str) -> Result<(), Error> {
+    pub async fn steer(&self, job: &Job, id: &str, text: &str) -> Result<()> {
         let steer = |reply| Message::Steer { job: job.id, id: id.into(), text: text.into(), reply };
         self.ask(&job.address(), steer).await
     }
 
-    pub async fn save_child(&self, child: &Child) -> Result<(), Error> {
+    pub async fn save_child(&self, child: &Child) -> Result<()> {
         let lane = LaneAddress::Routed(child.id.clone());
         self.ask(&lane, |reply| Message::SaveChild(child.clone().into(), reply)).await
     }
 
-    pub async fn note_supply(&self, job: &Job, request: &str) -> Result<(), Error> {
+    pub async fn note_supply(&self, job: &Job, request: &str) -> Result<()> {
         self.ask(&job.address(), |reply| Message::Supplied(request.into(), job.id, reply)).await
     }
 
     /// Has a lane look again at what can start. Once it has, it has also handled all earlier messages.
-    pub async fn wake(&self, lane: &LaneAddress) -> Result<(), Error> {
+    pub async fn wake(&self, lane: &LaneAddress) -> Result<()> {
         self.ask(lane, |reply| Message::Wake(Some(reply))).await
     }
 
     /// Fails if the lane's actor is degraded.
-    pub async fn health(&self, lane: &LaneAddress) -> Result<(), Error> {
+    pub async fn health(&self, lane: &LaneAddress) -> Result<()> {
         self.registry_of(lane).health(lane).await
     }
 
@@ -112,7 +112,7 @@ impl LaneHandle {
         let _ = waking.await;
     }
 
-    async fn ask<T>(&self, lane: &LaneAddress, request: impl Fn(Reply<T>) -> Message) -> Result<T, Error> {
+    async fn ask<T>(&self, lane: &LaneAddress, request: impl Fn(Reply<T>) -> Message) -> Result<T> {
         self.registry_of(lane).ask(lane, request).await
     }
 

@@ -3,7 +3,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use laneway_core::{Authority, Error, Job, JobId, model::Project, records::Batch};
+use laneway_core::{Authority, Error, Job, JobId, Result, model::Project, records::Batch};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -55,7 +55,7 @@ impl CheckoutClaims {
     }
 
     /// A place for writing the change of `job` to its checkout at once, or taking it out.
-    pub fn write_now(&self, batch: &mut Batch, job: &Job) -> Result<Claim, Error> {
+    pub fn write_now(&self, batch: &mut Batch, job: &Job) -> Result<Claim> {
         let entry = Entry::of(job, &Arc::default());
         let directory = entry.root.clone();
         let entry = Entry { machine: None, directory, is_exclusive: false, is_recorded: false, ..entry };

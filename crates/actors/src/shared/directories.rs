@@ -6,7 +6,7 @@ use std::{
 };
 
 use laneway_core::{
-    Error,
+    Result,
     base::{Caller, Session},
     model::{Config, Isolation, Origin, Project, Snapshot, Tier, Vars, guards, worktree::no_checkout},
     ports::{Files, Workdirs},
@@ -21,7 +21,7 @@ pub(crate) struct Directories {
 
 impl Directories {
     /// The real path of a directory. Paths are expanded without the secrets, since an error would show them.
-    pub fn find(&self, origin: &Origin, path: &Path, base: &Path) -> Result<PathBuf, Error> {
+    pub fn find(&self, origin: &Origin, path: &Path, base: &Path) -> Result<PathBuf> {
         self.files.directory(path, base, &origin.env.without_secrets())
     }
 
@@ -38,7 +38,7 @@ impl Directories {
     }
 
     /// The project that `directory` is part of, with the config's exceptions for it.
-    pub fn project(&self, origin: &Origin, config: &Config, directory: &Path) -> Result<Project, Error> {
+    pub fn project(&self, origin: &Origin, config: &Config, directory: &Path) -> Result<Project> {
         let mut project = self.workdirs.project(directory, &self.files.stores(&config.workspace_root)?);
         project.choose_repo(directory, &config.repos, |key| self.configured(origin, config, key));
         project.credentials = guards::credentials_elsewhere(config, &origin.env);
@@ -66,13 +66,13 @@ impl Directories {
         origin: &Origin,
         directory: &Path,
         names: &[&str],
-    ) -> Result<Option<Snapshot>, Error> {
+    ) -> Result<Option<Snapshot>> {
         access::check_checkout(&origin.caller, directory)?;
         self.workdirs.snapshot(directory, names, &origin.env).await
     }
 
     /// Gives `admission` a new worktree of its directory.
-    pub async fn isolate(&self, origin: &Origin, admission: &mut Admission) -> Result<(), Error> {
+    pub async fn isolate(&self, origin: &Origin, admission: &mut Admission) -> Result<()> {
         let cwd = &admission.input.cwd;
         let base = self.snapshot(origin, cwd, &[&admission.spec.request]).await?;
         admission.isolation = Some(Isolation::New(base.ok_or_else(|| no_checkout(cwd))?));

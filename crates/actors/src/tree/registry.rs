@@ -5,7 +5,7 @@ use std::{collections::HashMap, hash::Hash, marker::PhantomData, sync::Arc, time
 
 use async_trait::async_trait;
 use laneway_core::{
-    Error, StoreError,
+    Error, Result, StoreError,
     ports::Clock,
     rules::{Crashes, Recovery, restart::WINDOW},
 };
@@ -23,7 +23,7 @@ const STORE_RETRY: Duration = Duration::from_secs(1);
 pub(crate) const IDLE: Duration = Duration::from_mins(5);
 
 /// The answer to a request.
-pub(crate) type Reply<T> = oneshot::Sender<Result<T, Error>>;
+pub(crate) type Reply<T> = oneshot::Sender<Result<T>>;
 
 /// The state of an actor that a registry supervises. After an error it is dropped, and loaded again.
 pub(crate) trait Member: Sized + Send + 'static {
@@ -117,7 +117,7 @@ impl<M: Member> Address<M> {
     }
 
     /// Asks the actor for `key`. If it dies first, its successor is asked, so a request must be safe to repeat.
-    pub async fn ask<T>(&self, key: &M::Key, request: impl Fn(Reply<T>) -> M::Message) -> Result<T, Error> {
+    pub async fn ask<T>(&self, key: &M::Key, request: impl Fn(Reply<T>) -> M::Message) -> Result<T> {
         loop {
             if let Some(answer) = self.ask_once(key, &request).await {
                 return answer;
@@ -132,7 +132,7 @@ impl<M: Member> Address<M> {
         &self,
         key: &M::Key,
         request: impl FnOnce(Reply<T>) -> M::Message,
-    ) -> Option<Result<T, Error>> {
+    ) -> Option<Result<T>> {
         let ((reply, answer), (receipt, forwarded)) = (oneshot::channel(), oneshot::channel());
         if let Err(error) = self.send(Message::Forward(key.clone(), request(reply), receipt)) {
             return Some(Err(error));
@@ -144,14 +144,14 @@ impl<M: Member> Address<M> {
     }
 
     /// Fails if the actor for `key` is degraded.
-    pub async fn health(&self, key: &M::Key) -> Result<(), Error> {
+    pub async fn health(&self, key: &M::Key) -> Result<()> {
         let (reply, answer) = oneshot::channel();
         self.send(Message::Health(key.clone(), reply))?;
         answer.await.unwrap_or(Ok(()))
     }
 
     /// A message that finds no registry is dropped, and its reply with it.
-    fn send(&self, message: Message<M>) -> Result<(), Error> {
+    fn send(&self, message: Message<M>) -> Result<()> {
         if self.stopped.is_cancelled() {
             return Err(Error::Stopped);
         }

@@ -1,7 +1,7 @@
 //! Many additions to the config, each checked by itself, and saved together or not at all.
 
 use jsonc_parser::cst::CstObject;
-use laneway_core::{Error, base::ConfigError, model::Config};
+use laneway_core::{Error, Result, base::ConfigError, model::Config};
 use serde_json::Value;
 
 use super::{ConfigFile, edit, replace};
@@ -48,7 +48,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Writes the file, if there is a change.
-    pub fn save(&self) -> Result<(), Error> {
+    pub fn save(&self) -> Result<()> {
         let path = &self.file.path;
         if self.text == self.original {
             return Ok(());

@@ -2,13 +2,13 @@
 
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject};
 use laneway_core::{
-    Error, LaneId,
+    Error, LaneId, Result,
     model::{Config, Lane, LaneChange, LaneEdit, TierChange, TierEdit},
 };
 use serde_json::{Value, json};
 
 /// The `current` lanes that the file does not declare yet are written out, which keeps their order.
-pub fn lane(root: &CstObject, config: &Config, edit: &LaneEdit, current: &[Lane]) -> Result<(), Error> {
+pub fn lane(root: &CstObject, config: &Config, edit: &LaneEdit, current: &[Lane]) -> Result<()> {
     let lanes = root.array_value_or_set("lanes");
     let implied = current.iter().filter(|lane| !config.declared_lanes().contains(lane));
     let added = if let LaneChange::Add(product) = &edit.change { Some((&edit.lane, product)) } else { None };
@@ -32,7 +32,7 @@ pub fn tier(
     edit: &TierEdit,
     workspace: Option<&str>,
     copy: Option<&str>,
-) -> Result<String, Error> {
+) -> Result<String> {
     let own = config.supa.workspaces.iter().find(|(key, _)| Some(key.as_str()) == workspace);
     let tiers = own.map_or(&config.supa.ladder, |(_, tiers)| tiers);
     let (id, index) = edit.locate(tiers)?;

@@ -17,7 +17,7 @@ use jsonc_parser::{
     cst::{CstArray, CstNode, CstObject, CstRootNode},
 };
 use laneway_core::{
-    Error, ProductId,
+    Error, ProductId, Result,
     base::{ConfigError, Mistake},
     model::{Config, Lane, LaneEdit, Product, Protocol, TierEdit},
     ports::ConfigSource,
@@ -137,11 +137,7 @@ impl ConfigFile {
     }
 
     /// The one way in which the file is changed, under its top-level `key`. A change that would break it is not saved.
-    fn rewrite<T>(
-        &self,
-        key: &str,
-        change: impl FnOnce(&CstObject, &Config) -> Result<T, Error>,
-    ) -> Result<T, Error> {
+    fn rewrite<T>(&self, key: &str, change: impl FnOnce(&CstObject, &Config) -> Result<T>) -> Result<T> {
         let _one_at_a_time = self.parsed.lock();
         let text = self.read()?;
         let root = self.syntax(&text)?;
@@ -184,16 +180,11 @@ impl ConfigSource for ConfigFile {
         Ok(config)
     }
 
-    fn edit(&self, edit: &LaneEdit, current: &[Lane]) -> Result<(), Error> {
+    fn edit(&self, edit: &LaneEdit, current: &[Lane]) -> Result<()> {
         self.rewrite("lanes", |root, config| edit::lane(root, config, edit, current))
     }
 
-    fn edit_ladder(
-        &self,
-        edit: &TierEdit,
-        workspace: Option<&str>,
-        copy: Option<&str>,
-    ) -> Result<String, Error> {
+    fn edit_ladder(&self, edit: &TierEdit, workspace: Option<&str>, copy: Option<&str>) -> Result<String> {
         self.rewrite("supa", |root, config| edit::tier(root, config, edit, workspace, copy))
     }
 }
@@ -233,7 +224,7 @@ mod tests {
         (directory, ConfigFile::new(path, Vec::new()))
     }
 
-    fn edit(file: &ConfigFile, lane: &str, change: LaneChange, model: Option<&str>) -> Result<(), Error> {
+    fn edit(file: &ConfigFile, lane: &str, change: LaneChange, model: Option<&str>) -> Result<()> {
         let edit =
             LaneEdit { lane: lane.parse().unwrap(), change, fields: vec![("model", model.map(Into::into))] };
         file.edit(&edit, &file.load().unwrap().lanes[..2])

@@ -7,7 +7,7 @@ use std::{
 };
 
 use laneway_core::{
-    Error,
+    Error, Result,
     base::{encoding, limits, text},
     model::{InlineLimits, Task, Vars},
     prompt::{Attachments, Excerpt, Part},
@@ -22,12 +22,7 @@ const LISTED_NAMES: usize = 200;
 const LOG_TAIL_BYTES: usize = 128 * 1024;
 
 /// Reads the files, logs and images that `task` names, as far as `limits` allow.
-pub(super) fn gather(
-    task: &Task,
-    base: &Path,
-    env: &Vars,
-    limits: InlineLimits,
-) -> Result<Attachments, Error> {
+pub(super) fn gather(task: &Task, base: &Path, env: &Vars, limits: InlineLimits) -> Result<Attachments> {
     // Logs come last in a packet, so they are the first to lose out.
     let mut budget = limits.total_bytes;
     let mut read = |paths: &[PathBuf], role, cap: usize, excerpt: &dyn Fn(&Path, usize) -> io::Result<_>| {
@@ -39,7 +34,7 @@ pub(super) fn gather(
                 Ok(Excerpt { path, text, part })
             })
         };
-        paths.iter().map(one).collect::<Result<Vec<_>, Error>>()
+        paths.iter().map(one).collect::<Result<Vec<_>>>()
     };
     Ok(Attachments {
         files: read(&task.files, "a context file", limits.file_bytes, &start_of)?,
@@ -49,7 +44,7 @@ pub(super) fn gather(
     })
 }
 
-fn image(path: &Path, base: &Path, env: &Vars) -> Result<PathBuf, Error> {
+fn image(path: &Path, base: &Path, env: &Vars) -> Result<PathBuf> {
     let (size, path) = with_path(path, base, env, "an image", |path| Ok((open(&path)?.1, path)))?;
     Error::check_bytes(path.display(), size, limits::IMAGE_BYTES, "scale it down")?;
     Ok(path)
@@ -123,11 +118,7 @@ mod tests {
 
     const LIMITS: InlineLimits = InlineLimits { file_bytes: 10, total_bytes: 1 << 20, log_lines: 2 };
 
-    fn gather(
-        contents: &[(&str, &[u8])],
-        task: &Task,
-        limits: InlineLimits,
-    ) -> Result<Vec<(String, Part)>, Error> {
+    fn gather(contents: &[(&str, &[u8])], task: &Task, limits: InlineLimits) -> Result<Vec<(String, Part)>> {
         let directory = tempfile::tempdir().unwrap();
         contents.iter().for_each(|(name, bytes)| fs::write(directory.path().join(name), bytes).unwrap());
         let found = super::gather(task, directory.path(), &Vars::default(), limits)?;

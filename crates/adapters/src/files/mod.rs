@@ -10,7 +10,7 @@ use std::{
 
 use cap_std::{ambient_authority, fs::Dir};
 use laneway_core::{
-    AttemptId, Error, JobId, LaneId,
+    AttemptId, Error, JobId, LaneId, Result,
     base::{layout, limits},
     model::{InlineLimits, Task, Vars},
     ports::Files,
@@ -34,7 +34,7 @@ impl LocalFiles {
 }
 
 impl Files for LocalFiles {
-    fn directory(&self, path: &Path, base: &Path, env: &Vars) -> Result<PathBuf, Error> {
+    fn directory(&self, path: &Path, base: &Path, env: &Vars) -> Result<PathBuf> {
         with_path(path, base, env, "the working directory", |path| {
             if path.is_dir() { Ok(path) } else { Err(io::ErrorKind::NotADirectory.into()) }
         })
@@ -44,13 +44,7 @@ impl Files for LocalFiles {
         attach_locks::is_held(&self.home, lock)
     }
 
-    fn gather(
-        &self,
-        task: &Task,
-        base: &Path,
-        env: &Vars,
-        limits: InlineLimits,
-    ) -> Result<Attachments, Error> {
+    fn gather(&self, task: &Task, base: &Path, env: &Vars, limits: InlineLimits) -> Result<Attachments> {
         attachments::gather(task, base, env, limits)
     }
 
@@ -58,12 +52,12 @@ impl Files for LocalFiles {
         path.exists()
     }
 
-    fn lane_directory(&self, workspace_root: &str, lane: &LaneId) -> Result<PathBuf, Error> {
+    fn lane_directory(&self, workspace_root: &str, lane: &LaneId) -> Result<PathBuf> {
         let path = self.home.path().join(paths::expand(workspace_root, &self.env)).join(layout::lane(lane));
         paths::make_real(&path).map_err(Error::io("make the lane's directory (see `workspaceRoot`)", &path))
     }
 
-    fn stores(&self, workspace_root: &str) -> Result<PathBuf, Error> {
+    fn stores(&self, workspace_root: &str) -> Result<PathBuf> {
         let path = self.home.path().join(paths::expand(workspace_root, &self.env)).join(layout::STORES);
         // Worktrees hold copies of their projects' ignored files, secrets among them.
         let make = || fs::create_dir_all(&path).and_then(|()| os::make_private(&path));
@@ -71,7 +65,7 @@ impl Files for LocalFiles {
         real.map_err(Error::io("make the projects' directory (see `workspaceRoot`)", &path))
     }
 
-    fn claim(&self, lane_directory: &Path, job: JobId) -> Result<Option<PathBuf>, Error> {
+    fn claim(&self, lane_directory: &Path, job: JobId) -> Result<Option<PathBuf>> {
         // The store may be an older one than the logs, and a keeper would take that log for this job's.
         if LogFiles::new(&self.home).path(AttemptId { job, number: 1 }).exists() {
             return Ok(None);
@@ -95,7 +89,7 @@ impl Files for LocalFiles {
         }
     }
 
-    fn read_artifact(&self, job_directory: &Path, path: &Path) -> Result<Vec<u8>, Error> {
+    fn read_artifact(&self, job_directory: &Path, path: &Path) -> Result<Vec<u8>> {
         let open = || {
             let outside = || io::Error::other("it is not a file in the job's directory");
             let lane_path = job_directory.ancestors().nth(2).ok_or_else(outside)?;
@@ -123,7 +117,7 @@ fn with_path<T>(
     env: &Vars,
     role: &'static str,
     action: impl FnOnce(PathBuf) -> io::Result<T>,
-) -> Result<T, Error> {
+) -> Result<T> {
     let literal = base.join(path);
     let path =
         if literal.exists() { literal } else { base.join(paths::expand(&path.to_string_lossy(), env)) };

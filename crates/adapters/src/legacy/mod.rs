@@ -15,7 +15,7 @@ mod workers;
 use std::{collections::BTreeMap, fmt::Display, path::Path};
 
 use laneway_core::{
-    Error,
+    Result,
     model::{Lane, Vars},
     records::archive::{LegacyData, LegacyRecord},
 };
@@ -68,7 +68,7 @@ pub struct ImportSummary {
 
 impl<'a> ImportPlan<'a> {
     /// Reads `sources`. Only a mistake in Laneway's own config is an error.
-    pub fn new(sources: &Sources, config: &'a ConfigFile, options: ImportOptions<'a>) -> Result<Self, Error> {
+    pub fn new(sources: &Sources, config: &'a ConfigFile, options: ImportOptions<'a>) -> Result<Self> {
         let (draft, imported) = (Draft::of(config)?, ImportedSettings::open(options.home)?);
         let mut plan = Self { report: Default::default(), records: Vec::new(), options, draft, imported };
         for file in &sources.untrusted {
@@ -81,7 +81,7 @@ impl<'a> ImportPlan<'a> {
     }
 
     /// Saves the config.
-    pub fn save_settings(&self) -> Result<(), Error> {
+    pub fn save_settings(&self) -> Result<()> {
         self.draft.save()?;
         self.imported.save()
     }
@@ -116,6 +116,6 @@ pub fn is_settled(home: &Home) -> bool {
 }
 
 /// Notes that the home's user has declined to import.
-pub fn decline(home: &Home) -> Result<(), Error> {
+pub fn decline(home: &Home) -> Result<()> {
     ImportedSettings::open(home)?.save()
 }

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{Error, model::Vars};
+use laneway_core::{Error, Result, model::Vars};
 use serde::Serialize;
 use serde_json::Value;
 use walkdir::WalkDir;
@@ -87,7 +87,7 @@ impl Sources {
     }
 
     /// The files in and below `root`.
-    pub fn within(root: &Path, env: &Vars) -> Result<Self, Error> {
+    pub fn within(root: &Path, env: &Vars) -> Result<Self> {
         let (path, role) = (root.to_owned(), "the folder to search");
         let unusable = |error: std::io::Error| Error::Path { path, role, reason: error.to_string() };
         let root = fs::read_dir(root).and(dunce::canonicalize(root)).map_err(unusable)?;

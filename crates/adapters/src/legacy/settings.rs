@@ -6,7 +6,7 @@ use std::{
 };
 
 use laneway_core::{
-    Error,
+    Error, Result,
     base::{ConfigError, text},
 };
 use serde_json::Value;
@@ -26,7 +26,7 @@ impl ImportedSettings {
         home.path().join("imported.json")
     }
 
-    pub fn open(home: &Home) -> Result<Self, Error> {
+    pub fn open(home: &Home) -> Result<Self> {
         let path = Self::path(home);
         // Whoever deletes the whole config wants to start again.
         let earlier =
@@ -34,7 +34,7 @@ impl ImportedSettings {
         Ok(Self { earlier: earlier.map_err(Error::io("read", &path))?, now: BTreeSet::new(), path })
     }
 
-    pub fn save(&self) -> Result<(), Error> {
+    pub fn save(&self) -> Result<()> {
         let names = Value::from_iter(self.earlier.union(&self.now).cloned());
         config::replace(&self.path, &format!("{names:#}\n")).map_err(Error::io("write", &self.path))
     }

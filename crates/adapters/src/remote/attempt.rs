@@ -9,7 +9,7 @@ use std::{
 
 use futures_util::SinkExt;
 use laneway_core::{
-    Entry, Error, Event, LaneId, ProductId,
+    Entry, Error, Event, LaneId, ProductId, Result,
     model::Worktree,
     ports::{
         KeeperLine,
@@ -122,7 +122,7 @@ async fn gather(
     ssh: &SshConnection,
     attempt: &Attempt,
     note: &Path,
-) -> Result<Vec<File>, Error> {
+) -> Result<Vec<File>> {
     let out_dir = attempt.turn.out_dir.clone();
     job_directory::prepare(attempt).map_err(Error::io("make", &out_dir))?;
     let open = |path: &PathBuf| File::open(path).map_err(Error::io("read", path));

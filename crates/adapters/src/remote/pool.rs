@@ -3,7 +3,7 @@
 use std::{io, sync::Arc, time::Duration};
 
 use laneway_core::{
-    Error, Failure,
+    Failure, Result,
     model::{Vars, Worktree, environment::SSH_AGENT},
     ports::ConfigSource,
 };
@@ -73,7 +73,7 @@ impl ConnectionPool {
     }
 
     /// The repository that `worktree` belongs to on this machine.
-    pub fn repository<'a>(&self, worktree: &'a Worktree) -> Result<LocalRepository<'a>, Error> {
+    pub fn repository<'a>(&self, worktree: &'a Worktree) -> Result<LocalRepository<'a>> {
         LocalRepository::open(&self.home, worktree, &self.env)
     }
 

@@ -8,7 +8,7 @@ use std::{
 };
 
 use laneway_core::{
-    AttemptId, Authority, Entry, Error, Event, Failure, JobId, LaneId,
+    AttemptId, Authority, Entry, Error, Event, Failure, JobId, LaneId, Result,
     base::{layout, paths::below},
     model::{
         AttemptEnd, AttemptSummary, Config, Ending, Environment, Evidence, Product, Project, Vars,
@@ -49,13 +49,7 @@ pub(super) struct RemoteJobs {
 }
 
 impl RemoteJobs {
-    pub fn open(
-        host: &Home,
-        config: Arc<Config>,
-        id: &str,
-        binary: PathBuf,
-        env: Vars,
-    ) -> Result<Self, Error> {
+    pub fn open(host: &Home, config: Arc<Config>, id: &str, binary: PathBuf, env: Vars) -> Result<Self> {
         let id: LaneId = id.parse()?;
         let (home, files) = (host.for_remote_jobs(id.as_str())?, LocalFiles::new(host.clone(), env.clone()));
         let drivers = Arc::new(Drivers::new(host.path().to_owned(), [].into()));
@@ -77,11 +71,11 @@ impl RemoteJobs {
         (product, env)
     }
 
-    pub fn out_dir(&self, lane: &LaneId, job: JobId) -> Result<PathBuf, Error> {
+    pub fn out_dir(&self, lane: &LaneId, job: JobId) -> Result<PathBuf> {
         Ok(layout::out(&self.lane_directory(lane)?.join(layout::job(job))))
     }
 
-    pub async fn repository(&self, trees: WorktreeTrees) -> Result<RemoteRepository, Error> {
+    pub async fn repository(&self, trees: WorktreeTrees) -> Result<RemoteRepository> {
         RemoteRepository::open(&self.home, &self.repositories, trees, &self.env).await
     }
 
@@ -92,7 +86,7 @@ impl RemoteJobs {
         attempt: &mut Attempt,
         trees: Option<WorktreeTrees>,
         files: Vec<io::Result<File>>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let files = files.into_iter().collect::<io::Result<Vec<_>>>();
         let mut files = files.map_err(Error::io("write to", &std::env::temp_dir()))?.into_iter();
         let paths = self.paths(lane, &attempt.turn.out_dir)?;
@@ -152,7 +146,7 @@ impl RemoteJobs {
         product: &Product,
         mut spec: WorkdirSpec,
         pack: Option<(WorktreeTrees, File)>,
-    ) -> Result<Vec<Evidence>, Error> {
+    ) -> Result<Vec<Evidence>> {
         let paths = self.paths(lane, &spec.out_dir)?;
         self.localize_spec(&paths, &self.product(product).0, &mut spec, pack).await?;
         self.workdirs.prepare(&spec).await?;
@@ -165,7 +159,7 @@ impl RemoteJobs {
         worktree: &Worktree,
         trees: WorktreeTrees,
         spare_work: bool,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         let path = self.lane_directory(lane)?.join(layout::worktree(worktree.opener));
         let repository = self.repository(trees).await?;
         let worktree = repository.localize(worktree, path, &self.project(&repository.base.root)?).await?;
@@ -181,7 +175,7 @@ impl RemoteJobs {
         product: &Product,
         spec: &mut WorkdirSpec,
         pack: Option<(WorktreeTrees, File)>,
-    ) -> Result<(), Error> {
+    ) -> Result<()> {
         (spec.cwd, spec.out_dir) = (paths.translate(&spec.cwd), paths.translate(&spec.out_dir));
         spec.env = self.env.for_checks(product, spec.project.pass_env());
         let project = match spec.worktree.as_mut().zip(pack) {
@@ -204,20 +198,20 @@ impl RemoteJobs {
     }
 
     /// How the paths of the job with this `out_dir` become this machine's.
-    fn paths(&self, lane: &LaneId, out_dir: &Path) -> Result<PathTranslation, Error> {
+    fn paths(&self, lane: &LaneId, out_dir: &Path) -> Result<PathTranslation> {
         let theirs = layout::lane_around(out_dir).unwrap_or(Path::new("/")).to_owned();
         let user_home = paths::real_user_home(&self.env);
         Ok(PathTranslation { theirs, ours: self.lane_directory(lane)?, user_home })
     }
 
     /// The project of `directory`, with this machine's own credentials that a job's environment does not lead to.
-    fn project(&self, directory: &Path) -> Result<Project, Error> {
+    fn project(&self, directory: &Path) -> Result<Project> {
         let project = self.workdirs.project(directory, &self.files.stores(&self.workspace_root)?);
         let credentials = laneway_core::model::guards::credentials_elsewhere(&self.config, &self.env);
         Ok(Project { credentials, ..project })
     }
 
-    fn lane_directory(&self, lane: &LaneId) -> Result<PathBuf, Error> {
+    fn lane_directory(&self, lane: &LaneId) -> Result<PathBuf> {
         self.files.lane_directory(&self.workspace_root, lane)
     }
 }
@@ -246,7 +240,7 @@ pub(super) fn refusal(attempt: AttemptId, failure: Failure) -> Reply {
 }
 
 /// A link is not followed, since nobody has allowed the job wherever it leads.
-fn check_directory(cwd: &Path) -> Result<(), Error> {
+fn check_directory(cwd: &Path) -> Result<()> {
     let advice = match dunce::canonicalize(cwd) {
         Ok(real) if real == cwd && real.is_dir() => return Ok(()),
         Ok(real) if real.is_dir() => format!("it is a link, so name {}", real.display()),

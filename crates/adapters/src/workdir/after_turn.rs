@@ -9,7 +9,7 @@ use std::{
 
 use futures_util::future::OptionFuture;
 use laneway_core::{
-    Error, Event,
+    Error, Event, Result,
     base::text::listed,
     model::{Check, Evidence, Project, RecordedDiff, WorkdirResults, WorkdirSpec, check},
 };
@@ -40,7 +40,7 @@ pub(crate) type Log<'a> = &'a mut (dyn FnMut(Event) + Send);
 /// Checks and records a job's work. Either step can be left out or cut short, and `finish` works all the same.
 pub(crate) struct AfterTurnWork<'a> {
     workdir: JobWorkdir<'a>,
-    scan: Option<Result<WorktreeScan<'a>, Error>>,
+    scan: Option<Result<WorktreeScan<'a>>>,
     /// How many commands the log has been told of.
     count: usize,
     /// Whether commands have run in the worktree since it was last read.
@@ -52,14 +52,14 @@ pub(crate) struct AfterTurnWork<'a> {
 
 impl<'a> AfterTurnWork<'a> {
     /// Reads the job's worktree as its worker left it, if it has one.
-    pub(super) async fn begin(home: &'a Home, spec: &'a WorkdirSpec) -> Result<Self, Error> {
+    pub(super) async fn begin(home: &'a Home, spec: &'a WorkdirSpec) -> Result<Self> {
         let workdir = JobWorkdir::of(home, spec)?;
         let scan = scan(&workdir).await;
         Ok(Self { workdir, scan, count: 0, is_scan_stale: false, note: None, findings: Default::default() })
     }
 
     /// Begins, with the note in `file`. If that exists, checks were cut short, and what they added is not the worker's.
-    pub async fn begin_or_resume(home: &'a Home, spec: &'a WorkdirSpec, file: &Path) -> Result<Self, Error> {
+    pub async fn begin_or_resume(home: &'a Home, spec: &'a WorkdirSpec, file: &Path) -> Result<Self> {
         let mut work = Self { note: Some(file.to_owned()), ..Self::begin(home, spec).await? };
         let Ok(added_by_worker) = load_json::<HashSet<String>>(file) else { return Ok(work) };
         if let Some(Ok(earlier)) = &work.scan {
@@ -132,7 +132,7 @@ impl<'a> AfterTurnWork<'a> {
         }
     }
 
-    async fn take_recording(&mut self) -> Result<Option<RecordedDiff>, Error> {
+    async fn take_recording(&mut self) -> Result<Option<RecordedDiff>> {
         self.rescan().await?;
         if let Some(scan) = self.scan.take().transpose()? {
             let names = listed(scan.work_outside_diff().take(NAMED).map(|name| name.display()));
@@ -224,7 +224,7 @@ impl<'a> AfterTurnWork<'a> {
     }
 
     /// Reads the worktree again if commands have run there, and says whether that has changed the work.
-    async fn rescan(&mut self) -> Result<bool, Error> {
+    async fn rescan(&mut self) -> Result<bool> {
         let (Some(Ok(scan)), true) = (&mut self.scan, self.is_scan_stale) else { return Ok(false) };
         let has_changed = scan.rescan().await?;
         self.is_scan_stale = false;
@@ -233,7 +233,7 @@ impl<'a> AfterTurnWork<'a> {
 }
 
 /// Reads the worktree of `workdir`, if it has one.
-async fn scan<'a>(workdir: &JobWorkdir<'a>) -> Option<Result<WorktreeScan<'a>, Error>> {
+async fn scan<'a>(workdir: &JobWorkdir<'a>) -> Option<Result<WorktreeScan<'a>>> {
     let JobWorkdir { home, spec, .. } = *workdir;
     let worktree = spec.worktree.as_ref()?;
     let taken = WorktreeScan::take(home, worktree, &spec.env.vars).await.transpose();

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ignore::gitignore::Gitignore;
 use laneway_core::{
-    Error,
+    Result,
     base::{id::fingerprint, text::head},
     model::{Project, Snapshot, Vars},
 };
@@ -22,7 +22,7 @@ pub(super) struct Checkout {
 
 impl Checkout {
     /// The checkout whose top is `root`. Git refuses one that belongs to another user.
-    pub async fn at(root: &Path, env: &Vars) -> Result<Self, Error> {
+    pub async fn at(root: &Path, env: &Vars) -> Result<Self> {
         let git = Git::for_queries(root, env)?;
         let places =
             git.line(&["rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir"]).await?;
@@ -94,7 +94,7 @@ pub(super) async fn snapshot(
     directory: &Path,
     names: &[&str],
     env: &Vars,
-) -> Result<Option<Snapshot>, Error> {
+) -> Result<Option<Snapshot>> {
     let Some(root) = root_of(directory) else { return Ok(None) };
     let (inner, taken_at) = (directory.strip_prefix(root).unwrap_or(directory), now());
     let checkout = Checkout::at(root, env).await?;

@@ -12,7 +12,7 @@ use std::{
 };
 
 use laneway_core::{
-    Authority, Error,
+    Authority, Error, Result,
     base::{layout, limits::ERROR_BYTES, text},
     model::{Project, Vars, environment::SSH_AGENT},
 };
@@ -81,7 +81,7 @@ pub(super) struct Merge {
 
 impl Git {
     /// A git for questions about the checkout at `root`, which run nothing that a config names.
-    pub fn for_queries(root: &Path, env: &Vars) -> Result<Self, Error> {
+    pub fn for_queries(root: &Path, env: &Vars) -> Result<Self> {
         let is_kept =
             |name: &str| !name.starts_with("GIT_") || VARIABLES.iter().any(|kept| name.starts_with(kept));
         let plain = env.without_secrets().0.into_iter().filter(|(name, _)| is_kept(name));
@@ -95,18 +95,18 @@ impl Git {
     }
 
     /// A git for work on `files`, which are `checkout` or a copy of it. Git can write to them and to the repository.
-    pub fn on(files: &Path, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self, Error> {
+    pub fn on(files: &Path, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self> {
         Self::confined(files, files, checkout, home, env)
     }
 
     /// A git for work on the repository of `checkout`. Git can write to nothing else.
-    pub fn in_repository(checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self, Error> {
+    pub fn in_repository(checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self> {
         Self::on(&checkout.common_dir, checkout, home, env)
     }
 
     /// A git for work on `checkout` itself that leaves nothing in its repository: new objects go to the project's
     /// store.
-    pub fn in_place(project: &Project, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self, Error> {
+    pub fn in_place(project: &Project, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self> {
         let objects = &project.store.join(layout::OBJECTS);
         let (list, shared) = (objects.join("info/alternates"), checkout.common_dir.join("objects"));
         let line = [shared.as_os_str().as_encoded_bytes(), b"\n", COPIES.as_bytes(), b"\n"].concat();
@@ -119,13 +119,7 @@ impl Git {
         Ok(git)
     }
 
-    fn confined(
-        files: &Path,
-        writable: &Path,
-        checkout: &Checkout,
-        home: &Home,
-        env: &Vars,
-    ) -> Result<Self, Error> {
+    fn confined(files: &Path, writable: &Path, checkout: &Checkout, home: &Home, env: &Vars) -> Result<Self> {
         if !files.exists() {
             return Err(Error::Git { path: files.to_owned(), reason: "that directory is gone".into() });
         }
@@ -166,30 +160,30 @@ impl Git {
     }
 
     /// The output of a command that must succeed, without its last line break.
-    pub async fn line(&self, args: &[&str]) -> Result<String, Error> {
+    pub async fn line(&self, args: &[&str]) -> Result<String> {
         let bytes = self.bytes(self.command(args), &[]).await?;
         Ok(lossy(bytes.strip_suffix(b"\n").unwrap_or(&bytes)))
     }
 
     /// The output of a command that must succeed.
-    pub async fn bytes(&self, command: Command, input: &[u8]) -> Result<Vec<u8>, Error> {
+    pub async fn bytes(&self, command: Command, input: &[u8]) -> Result<Vec<u8>> {
         let printed = self.run(command, input, usize::MAX).await?;
         if printed.is_yes { Ok(printed.bytes) } else { Err(self.failed(printed.stderr)) }
     }
 
     /// Runs a command that answers yes or no.
-    pub async fn ask<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Result<GitOutput, Error> {
+    pub async fn ask<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Result<GitOutput> {
         self.run(self.command(args), &[], usize::MAX).await
     }
 
     /// The commit that `name` stands for, if any.
-    pub async fn resolve(&self, name: &str) -> Result<Option<String>, Error> {
+    pub async fn resolve(&self, name: &str) -> Result<Option<String>> {
         let printed = self.ask(["rev-parse", "--quiet", "--verify", name]).await?;
         Ok(printed.is_yes.then(|| String::from_utf8_lossy(&printed.bytes).trim().to_owned()))
     }
 
     /// Runs a command, or as much of it as prints `limit` bytes.
-    pub async fn run(&self, command: Command, input: &[u8], limit: usize) -> Result<GitOutput, Error> {
+    pub async fn run(&self, command: Command, input: &[u8], limit: usize) -> Result<GitOutput> {
         let missing =
             |error| self.failed(format!("it cannot be started ({error}); install git 2.38 or later"));
         let mut git = self.sandbox.spawn(command).map_err(missing)?;
@@ -213,12 +207,12 @@ impl Git {
         }
     }
 
-    pub async fn tree_of(&self, commit: &str) -> Result<String, Error> {
+    pub async fn tree_of(&self, commit: &str) -> Result<String> {
         self.line(&["rev-parse", &format!("{commit}^{{tree}}")]).await
     }
 
     /// A commit of `tree`, on no branch.
-    pub async fn commit(&self, tree: &str, parent: Option<&str>, message: &str) -> Result<String, Error> {
+    pub async fn commit(&self, tree: &str, parent: Option<&str>, message: &str) -> Result<String> {
         let mut command = self.command(["commit-tree", "--no-gpg-sign", "-m", message, tree]);
         match parent {
             Some(parent) => command.args(["-p", parent]),
@@ -229,7 +223,7 @@ impl Git {
     }
 
     /// Merges what `theirs` changes in `base` into `ours`. Each is a tree or a commit.
-    pub async fn merge(&self, base: &str, ours: &str, theirs: &str) -> Result<Merge, Error> {
+    pub async fn merge(&self, base: &str, ours: &str, theirs: &str) -> Result<Merge> {
         let on_base = async |side: &str, base| {
             self.commit(&format!("{side}^{{tree}}"), base, "A side of a merge").await
         };

@@ -7,7 +7,7 @@ use std::{
 };
 
 use laneway_core::{
-    Authority, Error,
+    Authority, Error, Result,
     base::{id::fingerprint, layout, limits, text::listed},
     model::{CapturedFiles, RecordedDiff, Snapshot, WorkdirSpec},
 };
@@ -48,7 +48,7 @@ struct StartState {
 }
 
 impl<'a> InPlace<'a> {
-    pub async fn open(workdir: &JobWorkdir<'a>) -> Result<Self, Error> {
+    pub async fn open(workdir: &JobWorkdir<'a>) -> Result<Self> {
         let JobWorkdir { home, spec, .. } = *workdir;
         let WorkdirSpec { project, cwd, env, authority, .. } = spec;
         let checkout = Checkout::at(&project.root, &env.vars).await?;
@@ -68,7 +68,7 @@ impl<'a> InPlace<'a> {
     }
 
     /// Takes note of the checkout before an attempt.
-    pub async fn begin(&self) -> Result<(), Error> {
+    pub async fn begin(&self) -> Result<()> {
         let Self { git, scope, checkout, .. } = self;
         let earlier = load_json::<StartState>(&self.file).ok();
         // An attempt that was cut short may have changed anything since.
@@ -95,7 +95,7 @@ impl<'a> InPlace<'a> {
     }
 
     /// What the job has changed so far, and what its user should know of that.
-    pub async fn record(&self) -> Result<(RecordedDiff, Vec<String>), Error> {
+    pub async fn record(&self) -> Result<(RecordedDiff, Vec<String>)> {
         let mut start = self.load()?;
         let (tree, mut missing) = self.stage(&start, &start.base).await?;
         let base = &start.base;
@@ -117,13 +117,13 @@ impl<'a> InPlace<'a> {
     }
 
     /// The files that differ from the user's index.
-    pub async fn uncommitted(&self) -> Result<Vec<PathBuf>, Error> {
+    pub async fn uncommitted(&self) -> Result<Vec<PathBuf>> {
         self.git.load_index(&self.checkout.index())?;
         Ok(self.git.list(&self.scope).await?.all().cloned().collect())
     }
 
     /// The checkout without the job's change, as a worktree can start from it.
-    pub async fn base(&self) -> Result<Snapshot, Error> {
+    pub async fn base(&self) -> Result<Snapshot> {
         let (base, WorkdirSpec { cwd, env, .. }) = (self.load()?.base, self.spec);
         let shared = Git::in_repository(&self.checkout, self.home, &env.vars)?;
         run_with_pack(&shared, shared.command(UNPACK), pack(&self.git, &[&base], None).await?).await?;
@@ -146,7 +146,7 @@ impl<'a> InPlace<'a> {
 
     /// The job's base with what others have changed since its last attempt `left` the checkout, which is not
     /// the job's to answer for.
-    async fn catch_up(&self, start: &StartState, left: &str) -> Result<String, Error> {
+    async fn catch_up(&self, start: &StartState, left: &str) -> Result<String> {
         let (Some(now), _) = self.stage(start, left).await? else { return Ok(start.base.clone()) };
         let merge = self.git.merge(left, &start.base, &now).await?;
         if !merge.conflicts.is_empty() {
@@ -156,7 +156,7 @@ impl<'a> InPlace<'a> {
     }
 
     /// The tree of the files unless they are as in `commit`, and the new files that are too large for it.
-    async fn stage(&self, start: &StartState, commit: &str) -> Result<(Option<String>, Vec<String>), Error> {
+    async fn stage(&self, start: &StartState, commit: &str) -> Result<(Option<String>, Vec<String>)> {
         let Self { git, checkout, .. } = self;
         git.load_index(&checkout.index())?;
         git.reset_index(commit).await?;
@@ -172,11 +172,11 @@ impl<'a> InPlace<'a> {
         Ok((tree, too_large.iter().map(|name| text_of(name)).collect()))
     }
 
-    fn load(&self) -> Result<StartState, Error> {
+    fn load(&self) -> Result<StartState> {
         load_json(&self.file).map_err(Error::io("read", &self.file))
     }
 
-    fn save(&self, start: &StartState) -> Result<(), Error> {
+    fn save(&self, start: &StartState) -> Result<()> {
         let made = fs::create_dir_all(self.file.with_file_name(""));
         made.and_then(|()| fs::write(&self.file, serde_json::to_vec(start)?))
             .map_err(Error::io("write", &self.file))

@@ -6,7 +6,7 @@ use std::{
 };
 
 use laneway_core::{
-    Authority, Error,
+    Authority, Error, Result,
     base::{layout, paths::below},
     model::{Vars, WorkdirSpec, Worktree},
 };
@@ -37,7 +37,7 @@ pub(crate) struct JobWorkdir<'a> {
 
 impl<'a> JobWorkdir<'a> {
     /// Where the commands of a job that has been prepared run.
-    pub(super) fn of(home: &'a Home, spec: &'a WorkdirSpec) -> Result<Self, Error> {
+    pub(super) fn of(home: &'a Home, spec: &'a WorkdirSpec) -> Result<Self> {
         let Some(worktree) = &spec.worktree else { return Ok(Self::new(home, spec)) };
         let slot =
             Slot::find(home, worktree)?.ok_or_else(|| Error::io("open", &worktree.path)("it is gone"))?;
@@ -61,7 +61,7 @@ impl<'a> JobWorkdir<'a> {
         cwd: &Path,
         authority: Authority,
         env: &mut Vars,
-    ) -> Result<Vec<PathBuf>, Error> {
+    ) -> Result<Vec<PathBuf>> {
         let WorkdirSpec { project, worktree, .. } = self.spec;
         // In place, a command that can do whatever its user can is best served by the user's own caches.
         if authority == Authority::Full && worktree.is_none() {

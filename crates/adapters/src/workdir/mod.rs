@@ -26,7 +26,7 @@ use std::{
 
 use async_trait::async_trait;
 use laneway_core::{
-    Error, Event, Failure, Timestamp,
+    Event, Failure, Result, Timestamp,
     model::{
         CapturedFiles, Project, Rebased, RecordedDiff, Snapshot, Vars, WorkdirResults, WorkdirSpec, Worktree,
     },
@@ -76,7 +76,7 @@ impl Workdirs for LocalWorkdirs {
         Ok(workdir.cwd)
     }
 
-    async fn check_and_record(&self, spec: &WorkdirSpec) -> Result<WorkdirResults, Error> {
+    async fn check_and_record(&self, spec: &WorkdirSpec) -> Result<WorkdirResults> {
         let mut undone = Vec::new();
         if spec.plan.is_some() {
             end_checks(&self.home, spec.job).await;
@@ -90,7 +90,7 @@ impl Workdirs for LocalWorkdirs {
         Ok(findings)
     }
 
-    async fn try_checks(&self, spec: &WorkdirSpec, base: Snapshot) -> Result<WorkdirResults, Error> {
+    async fn try_checks(&self, spec: &WorkdirSpec, base: Snapshot) -> Result<WorkdirResults> {
         let checks = spec.plan.as_ref().map_or(&[][..], |plan| &plan.checks);
         let (mut warnings, _lock) = (Vec::new(), after_turn::wait_to_check(&spec.project).await);
         let mut log = |event| {
@@ -106,16 +106,11 @@ impl Workdirs for LocalWorkdirs {
         Ok(WorkdirResults { evidence: runs.into_iter().map(judge).collect(), recording: None, warnings })
     }
 
-    async fn snapshot(
-        &self,
-        directory: &Path,
-        names: &[&str],
-        env: &Vars,
-    ) -> Result<Option<Snapshot>, Error> {
+    async fn snapshot(&self, directory: &Path, names: &[&str], env: &Vars) -> Result<Option<Snapshot>> {
         checkout::snapshot(&self.home, directory, names, env).await
     }
 
-    async fn read_changes(&self, worktree: &Worktree, env: &Vars) -> Result<Option<RecordedDiff>, Error> {
+    async fn read_changes(&self, worktree: &Worktree, env: &Vars) -> Result<Option<RecordedDiff>> {
         let Some(scan) = WorktreeScan::take(&self.home, worktree, env).await? else { return Ok(None) };
         match &worktree.capture {
             Some(capture) if !scan.differs_from(&capture.commit).await? => Ok(None),
@@ -123,7 +118,7 @@ impl Workdirs for LocalWorkdirs {
         }
     }
 
-    async fn keep(&self, worktree: &Worktree, capture: &CapturedFiles, env: &Vars) -> Result<(), Error> {
+    async fn keep(&self, worktree: &Worktree, capture: &CapturedFiles, env: &Vars) -> Result<()> {
         let git = Git::in_repository(&Checkout::of(&worktree.base), &self.home, env)?;
         WorktreeRef::keep(&git, worktree, &capture.commit).await
     }
@@ -133,22 +128,22 @@ impl Workdirs for LocalWorkdirs {
         worktree: &Worktree,
         base: &Snapshot,
         env: &Vars,
-    ) -> Result<Option<(Rebased, RecordedDiff)>, Error> {
+    ) -> Result<Option<(Rebased, RecordedDiff)>> {
         worktree::rebase(Git::in_repository(&Checkout::of(base), &self.home, env)?, worktree, base).await
     }
 
-    async fn apply(&self, patch: Patch<'_>, env: &Vars) -> Result<(), Error> {
+    async fn apply(&self, patch: Patch<'_>, env: &Vars) -> Result<()> {
         // What it writes is a worker's.
         let _period = WorkPeriod::begin(&self.home, &patch.project.root)?;
         apply::apply(&self.home, patch, env).await
     }
 
-    async fn is_dirty(&self, worktree: &Worktree, env: &Vars) -> Result<bool, Error> {
+    async fn is_dirty(&self, worktree: &Worktree, env: &Vars) -> Result<bool> {
         let Some(scan) = WorktreeScan::take(&self.home, worktree, env).await? else { return Ok(false) };
         scan.is_dirty().await
     }
 
-    async fn remove(&self, worktree: &Worktree, env: &Vars) -> Result<(), Error> {
+    async fn remove(&self, worktree: &Worktree, env: &Vars) -> Result<()> {
         worktree::remove(&self.home, worktree, env).await
     }
 

@@ -1,7 +1,7 @@
 //! Decides whether it is a job's own work that keeps a check from running, as when it has deleted the test script.
 
 use laneway_core::{
-    Error,
+    Error, Result,
     base::text::has_word,
     model::{
         Check,
@@ -66,7 +66,7 @@ pub(super) async fn first_not_caused_by_work(
 }
 
 /// Whether anything but the `added` lines of the work speaks of `obstacle`.
-async fn was_needed(git: &Git, check: &Check, obstacle: &Obstacle, added: usize) -> Result<bool, Error> {
+async fn was_needed(git: &Git, check: &Check, obstacle: &Obstacle, added: usize) -> Result<bool> {
     let name = obstacle.subject().unwrap_or_default();
     let search = ["grep", "--count", "-h", "-I", "--word-regexp", "--fixed-strings", "-e", &name];
     let counts = git.ask(search).await?.bytes;

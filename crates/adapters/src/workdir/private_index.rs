@@ -10,7 +10,7 @@ use std::{
 };
 
 use filetime::FileTime;
-use laneway_core::{Error, base::limits};
+use laneway_core::{Error, Result, base::limits};
 
 use super::{
     file_kind,
@@ -29,7 +29,7 @@ pub(super) struct IndexDiff {
 
 impl Git {
     /// Starts the private index as a copy of `index`, if there is one. That spares reading the unchanged files.
-    pub fn load_index(&self, index: &Path) -> Result<(), Error> {
+    pub fn load_index(&self, index: &Path) -> Result<()> {
         if !index.exists() {
             return Ok(());
         }
@@ -37,26 +37,26 @@ impl Git {
     }
 
     /// Replaces `index` by the private one.
-    pub fn save_index(&self, index: &Path) -> Result<(), Error> {
+    pub fn save_index(&self, index: &Path) -> Result<()> {
         let draft = index.with_extension("draft");
         let saved = copy_index(&self.index(), &draft).and_then(|()| fs::rename(&draft, index));
         saved.map_err(Error::io("write", index))
     }
 
     /// Has the private index hold `tree`. It keeps what it knows of the files that stay the same.
-    pub async fn reset_index(&self, tree: &str) -> Result<(), Error> {
+    pub async fn reset_index(&self, tree: &str) -> Result<()> {
         // The first reads only the directories that differ, and the second is quicker if they all do.
         let (update, read) = (["reset", "--quiet", "--no-refresh", tree, "--", ":/"], ["read-tree", tree]);
         self.line(if self.index().exists() { &update } else { &read }).await.map(drop)
     }
 
     /// Notes which files are as the private index has them, so that they are not read again.
-    pub async fn refresh(&self) -> Result<(), Error> {
+    pub async fn refresh(&self) -> Result<()> {
         self.line(&["update-index", "-q", "--ignore-missing", "--refresh"]).await.map(drop)
     }
 
     /// Compares the files below `scope` with the private index. No scope means all of them.
-    pub async fn list(&self, scope: &[PathBuf]) -> Result<IndexDiff, Error> {
+    pub async fn list(&self, scope: &[PathBuf]) -> Result<IndexDiff> {
         let (entries, others) = tokio::try_join!(
             self.ls_files(&["-v", "--cached", "--modified"], scope),
             self.ls_files(&["--others", "--exclude-standard"], scope),
@@ -90,14 +90,14 @@ impl Git {
     }
 
     /// The ignored files below `scope`, with a directory standing for all that is in it.
-    pub async fn ignored(&self, scope: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+    pub async fn ignored(&self, scope: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let names =
             self.ls_files(&["--others", "--exclude-standard", "--ignored", "--directory"], scope).await?;
         Ok(fields(&names).map(|name| path_of(name.strip_suffix(b"/").unwrap_or(name))).collect())
     }
 
     /// Brings the private index up to date with these files, and gives its tree.
-    pub async fn stage<P: AsRef<Path>>(&self, names: impl IntoIterator<Item = P>) -> Result<String, Error> {
+    pub async fn stage<P: AsRef<Path>>(&self, names: impl IntoIterator<Item = P>) -> Result<String> {
         let names = joined(names);
         if !names.is_empty() {
             let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
@@ -107,7 +107,7 @@ impl Git {
         self.line(&["write-tree", "--missing-ok"]).await
     }
 
-    async fn ls_files(&self, options: &[&str], scope: &[PathBuf]) -> Result<Vec<u8>, Error> {
+    async fn ls_files(&self, options: &[&str], scope: &[PathBuf]) -> Result<Vec<u8>> {
         let mut command = self.command(["--literal-pathspecs", "ls-files", "-z"]);
         command.args(options).arg("--").args(scope);
         self.bytes(command, &[]).await

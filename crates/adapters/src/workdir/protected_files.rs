@@ -9,7 +9,7 @@ use std::{
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use laneway_core::{
-    Error,
+    Error, Result,
     base::limits::PROTECTED_FILES,
     model::{CheckName, Evidence, WorkdirSpec},
 };
@@ -68,7 +68,7 @@ impl Baseline {
     }
 
     /// Takes note of the paths that no earlier attempt has.
-    pub(super) async fn take(mut self) -> Result<(), Error> {
+    pub(super) async fn take(mut self) -> Result<()> {
         blocking(move || {
             let earlier = self.file.exists().then(|| self.load()).transpose()?;
             let earlier = earlier.filter(|notes| notes.renewals >= self.renewals);
@@ -123,7 +123,7 @@ impl Baseline {
     }
 
     /// The notes, what has become of the files in them, and the names of new ones.
-    fn differences(&self) -> Result<(SavedBaseline, Vec<String>, Vec<String>), Error> {
+    fn differences(&self) -> Result<(SavedBaseline, Vec<String>, Vec<String>)> {
         let notes = self.load()?;
         let mut now = self.digests(self.top(&notes), |directory| notes.rules.get(directory).cloned())?;
         let change = |(name, was): (&String, &String)| match now.remove(name) {
@@ -141,7 +141,7 @@ impl Baseline {
         &self,
         top: &Path,
         mut rules: impl FnMut(&Path) -> Option<String>,
-    ) -> Result<BTreeMap<String, String>, Error> {
+    ) -> Result<BTreeMap<String, String>> {
         let from = |base: &Path, path: &Path| PathBuf::from_iter(path.strip_prefix(base).unwrap_or(path));
         let mut matchers = BTreeMap::<PathBuf, Option<Gitignore>>::new();
         let mut is_ignored = |path: &Path, is_dir| {
@@ -179,17 +179,17 @@ impl Baseline {
         self.cwd.ancestors().nth(notes.height).unwrap_or(&self.cwd)
     }
 
-    fn load(&self) -> Result<SavedBaseline, Error> {
+    fn load(&self) -> Result<SavedBaseline> {
         load_json(&self.file).map_err(Error::io("read", &self.file))
     }
 
     /// A power cut must not let a second look take the worker's changes for the original.
-    fn save(&self, notes: &SavedBaseline) -> Result<(), Error> {
+    fn save(&self, notes: &SavedBaseline) -> Result<()> {
         save_json(&self.file, notes).map_err(Error::io("write", &self.file))
     }
 }
 
-fn evidence(changes: Result<Vec<String>, Error>) -> Evidence {
+fn evidence(changes: Result<Vec<String>>) -> Evidence {
     let name = CheckName::Protection;
     match changes {
         Ok(changes) if changes.is_empty() => Evidence::new(name, true, "unchanged", ""),

@@ -1,7 +1,7 @@
 //! Describes how a tree differs from a job's base: as a commit, a list of files and a patch.
 
 use laneway_core::{
-    Error,
+    Error, Result,
     base::limits,
     model::{CapturedFiles, RecordedDiff, worktree::OWN_VERSION},
 };
@@ -10,7 +10,7 @@ use super::git::{Git, fields, lossy};
 
 impl Git {
     /// Records `tree` as the work that was done on the commit `base`. A rebase has left markers in `conflicts`.
-    pub async fn record(&self, base: &str, tree: &str, conflicts: &[String]) -> Result<RecordedDiff, Error> {
+    pub async fn record(&self, base: &str, tree: &str, conflicts: &[String]) -> Result<RecordedDiff> {
         let compare =
             |format: &'static [&'static str]| [&["diff-tree", "-r", "-M"], format, &[base, tree]].concat();
         let stat = compare(&["--shortstat"]);
@@ -34,12 +34,7 @@ impl Git {
 
     /// Those of `conflicts` that have more or fewer lines that open or close a conflict than they had in `base`, and
     /// those that are the job's own version of another file.
-    pub async fn unresolved(
-        &self,
-        base: &str,
-        tree: &str,
-        conflicts: &[String],
-    ) -> Result<Vec<String>, Error> {
+    pub async fn unresolved(&self, base: &str, tree: &str, conflicts: &[String]) -> Result<Vec<String>> {
         if conflicts.is_empty() {
             return Ok(Vec::new());
         }
@@ -64,7 +59,7 @@ pub(crate) fn cut_warning(recording: &RecordedDiff) -> Option<String> {
 }
 
 /// A patch that is text throughout.
-async fn patch(git: &Git, args: Vec<&str>) -> Result<String, Error> {
+async fn patch(git: &Git, args: Vec<&str>) -> Result<String> {
     let read = async |settings: &[&str]| {
         let command = git.command(settings.iter().chain(&args));
         Ok::<_, Error>(git.run(command, &[], limits::DIFF_BYTES).await?.bytes)

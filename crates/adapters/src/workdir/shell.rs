@@ -9,7 +9,7 @@ use std::{
 };
 
 use laneway_core::{
-    Authority, Error, JobId,
+    Authority, Error, JobId, Result,
     base::{limits, paths::below, text, time::span},
     model::{
         Check, Evidence, Vars,
@@ -84,7 +84,7 @@ pub(super) async fn run(workdir: &JobWorkdir<'_>, check: &Check, authority: Auth
 }
 
 impl<'a> Shell<'a> {
-    async fn new(workdir: &'a JobWorkdir<'a>, check: &Check, authority: Authority) -> Result<Self, Error> {
+    async fn new(workdir: &'a JobWorkdir<'a>, check: &Check, authority: Authority) -> Result<Self> {
         let cwd =
             check.directory.as_ref().map_or_else(|| workdir.cwd.clone(), |inner| below(&workdir.top, inner));
         let mut env = workdir.spec.env.vars.clone();

@@ -10,7 +10,7 @@ use std::{
 };
 
 use laneway_core::{
-    Error,
+    Error, Result,
     base::{id::fingerprint, layout},
     model::{Project, Rebased, RecordedDiff, Snapshot, Vars, Worktree},
 };
@@ -46,11 +46,11 @@ pub(crate) struct LocalRepository<'a> {
 }
 
 impl<'a> LocalRepository<'a> {
-    pub fn open(home: &Home, worktree: &'a Worktree, env: &Vars) -> Result<Self, Error> {
+    pub fn open(home: &Home, worktree: &'a Worktree, env: &Vars) -> Result<Self> {
         Ok(Self { git: Git::in_repository(&Checkout::of(&worktree.base), home, env)?, worktree })
     }
 
-    pub async fn trees(&self) -> Result<WorktreeTrees, Error> {
+    pub async fn trees(&self) -> Result<WorktreeTrees> {
         let Snapshot { commit, common_dir, .. } = &self.worktree.base;
         let base = self.git.tree_of(commit).await?;
         let latest = self.git.tree_of(&worktree::latest(&self.git, self.worktree).await?).await?;
@@ -59,7 +59,7 @@ impl<'a> LocalRepository<'a> {
     }
 
     /// The worktree's trees and what a machine lacks of them, given the last tree that it has of each checkout.
-    pub async fn pack(&self, known: &BTreeMap<String, String>) -> Result<(WorktreeTrees, File), Error> {
+    pub async fn pack(&self, known: &BTreeMap<String, String>) -> Result<(WorktreeTrees, File)> {
         let trees = self.trees().await?;
         let known = match known.get(&trees.checkout).filter(|tree| is_object(tree)) {
             Some(tree) => self.git.resolve(&format!("{tree}^{{tree}}")).await?,
@@ -69,7 +69,7 @@ impl<'a> LocalRepository<'a> {
     }
 
     /// Takes in the `tree` that the worker left. The diff is made here, so it is what `apply` will do.
-    pub async fn receive(&self, pack: File, tree: &str) -> Result<RecordedDiff, Error> {
+    pub async fn receive(&self, pack: File, tree: &str) -> Result<RecordedDiff> {
         run_with_pack(&self.git, self.git.command(["index-pack", "--stdin", "--strict"]), pack).await?;
         if !is_object(tree) {
             return Err(self.git.failed("the other machine named no tree"));
@@ -98,12 +98,7 @@ impl RemoteRepository {
     }
 
     /// The repository in `directory` for `trees`, which is made if need be.
-    pub async fn open(
-        home: &Home,
-        directory: &Path,
-        trees: WorktreeTrees,
-        env: &Vars,
-    ) -> Result<Self, Error> {
+    pub async fn open(home: &Home, directory: &Path, trees: WorktreeTrees, env: &Vars) -> Result<Self> {
         let root = directory.join(&trees.checkout);
         fs::create_dir_all(&root).map_err(Error::io("make", &root))?;
         let checkout = Checkout { git_dir: root.clone(), common_dir: root.clone(), root };
@@ -118,12 +113,7 @@ impl RemoteRepository {
     }
 
     /// `worktree` as it is known here, at `path` and in the pool of `project`.
-    pub async fn localize(
-        &self,
-        worktree: &Worktree,
-        path: PathBuf,
-        project: &Project,
-    ) -> Result<Worktree, Error> {
+    pub async fn localize(&self, worktree: &Worktree, path: PathBuf, project: &Project) -> Result<Worktree> {
         // Until its files have been received, there is nothing to make a commit of.
         let commit = match self.git.resolve(&format!("{}^{{tree}}", self.trees.base)).await? {
             Some(tree) => self.git.commit(&tree, None, BASE_MESSAGE).await?,
@@ -141,7 +131,7 @@ impl RemoteRepository {
     }
 
     /// Takes in the files of a localized `worktree`, so that a keeper can make it.
-    pub async fn receive(&self, pack: File, worktree: &mut Worktree) -> Result<(), Error> {
+    pub async fn receive(&self, pack: File, worktree: &mut Worktree) -> Result<()> {
         let (git, WorktreeTrees { base, latest, .. }) = (&self.git, &self.trees);
         run_with_pack(git, git.command(["index-pack", "--stdin"]), pack).await?;
         let note = self.base.root.join(LAST_TREE);
@@ -160,7 +150,7 @@ impl RemoteRepository {
     }
 
     /// The tree of `commit`, and what the other side lacks of it.
-    pub async fn pack(&self, commit: &str) -> Result<(String, File), Error> {
+    pub async fn pack(&self, commit: &str) -> Result<(String, File)> {
         let tree = self.git.tree_of(commit).await?;
         let pack = pack(&self.git, &[&tree], Some(&self.trees.base)).await?;
         Ok((tree, pack))
@@ -168,13 +158,13 @@ impl RemoteRepository {
 }
 
 /// Runs `command` with `pack` as its input.
-pub(super) async fn run_with_pack(git: &Git, mut command: Command, mut pack: File) -> Result<(), Error> {
+pub(super) async fn run_with_pack(git: &Git, mut command: Command, mut pack: File) -> Result<()> {
     std::io::Seek::rewind(&mut pack).map_err(|error| git.failed(error))?;
     command.stdin(pack);
     git.bytes(command, &[]).await.map(drop)
 }
 
-pub(super) async fn pack(git: &Git, trees: &[&String], known: Option<&str>) -> Result<File, Error> {
+pub(super) async fn pack(git: &Git, trees: &[&String], known: Option<&str>) -> Result<File> {
     let lines = trees.iter().map(|tree| format!("{tree}\n")).chain(known.map(|tree| format!("^{tree}\n")));
     let file = tempfile::tempfile().and_then(|file| Ok((file.try_clone()?, file)));
     let (output, pack) = file.map_err(|error| git.failed(error))?;

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, time::SystemTime};
 
-use laneway_core::{Error, base::layout};
+use laneway_core::{Error, Result, base::layout};
 
 use super::worktree;
 use crate::{disk::delete_later, paths::entries};
@@ -16,7 +16,7 @@ pub(super) fn trim(stores: &Path, cutoff: SystemTime) {
     }
 }
 
-fn trim_store(store: &Path, cutoff: SystemTime) -> Result<(), Error> {
+fn trim_store(store: &Path, cutoff: SystemTime) -> Result<()> {
     let has_worktrees = worktree::trim(&store.join(layout::POOL), cutoff)?;
     let is_old = |entry: &walkdir::DirEntry| {
         entry.metadata().is_ok_and(|file| file.modified().is_ok_and(|written| written <= cutoff))

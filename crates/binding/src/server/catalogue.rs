@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use laneway_core::{
-    Error,
+    Error, Result,
     model::{Config, Lane, Vars},
 };
 use tokio::time::Instant;
@@ -73,7 +73,7 @@ impl Connection {
     }
 
     /// The search for programs has a thread of its own, since a directory on `PATH` can be slow to answer.
-    async fn find_offer(&self, env: &Arc<Vars>) -> Result<CatalogueInputs, Error> {
+    async fn find_offer(&self, env: &Arc<Vars>) -> Result<CatalogueInputs> {
         let (supervisor, env) = (self.server.supervisor.clone(), Arc::clone(env));
         let find = move || {
             let config = supervisor.config()?;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use laneway_core::{
-    Error,
+    Error, Result,
     api::{self, ListOpenJobs, Operation, WaitForEnd},
     model::Origin,
     ports::Host,
@@ -33,7 +33,7 @@ pub(super) struct Connection {
     sessions: Mutex<HashSet<String>>,
 }
 
-type Json = Result<Box<RawValue>, Error>;
+type Json = Result<Box<RawValue>>;
 
 impl Connection {
     pub fn new(server: Arc<Server>, host: ConnectedHost) -> Arc<Self> {
@@ -56,7 +56,7 @@ impl Connection {
     }
 
     /// What must hold before the next line is read, or before the client goes, is done here. The rest gets a task.
-    async fn start(self: &Arc<Self>, request: Request, tasks: &mut JoinMap<u64, ()>) -> Result<(), Error> {
+    async fn start(self: &Arc<Self>, request: Request, tasks: &mut JoinMap<u64, ()>) -> Result<()> {
         let Request { id, method, params, envelope } = request;
         let (this, supervisor) = (Arc::clone(self), &self.server.supervisor);
         // Core decides which operations a page or a session may call. The connection itself is its client's alone.
@@ -149,11 +149,11 @@ impl Connection {
         }
     }
 
-    fn person(&self) -> Result<&Origin, Error> {
+    fn person(&self) -> Result<&Origin> {
         self.person.get().ok_or_else(|| Error::Usage("send `hello` first".into()))
     }
 
-    fn origin(&self, Envelope { request_id, from }: Envelope) -> Result<Origin, Error> {
+    fn origin(&self, Envelope { request_id, from }: Envelope) -> Result<Origin> {
         let (supervisor, person) = (&self.server.supervisor, self.person()?);
         let origin = match from {
             None => person.clone(),
@@ -188,7 +188,7 @@ impl Connection {
     }
 }
 
-fn parse<M: Method>(params: Option<Value>) -> Result<M, Error> {
+fn parse<M: Method>(params: Option<Value>) -> Result<M> {
     let params = params.unwrap_or_else(|| serde_json::json!({}));
     serde_json::from_value(params).map_err(|error| Error::Usage(error.to_string()))
 }

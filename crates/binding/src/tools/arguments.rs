@@ -1,6 +1,6 @@
 //! How a tool's arguments are read, and described to a model.
 
-use laneway_core::{Error, base::text::listed};
+use laneway_core::{Error, Result, base::text::listed};
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -8,7 +8,7 @@ use serde_json::Value;
 const NO_OBJECT: &str = "the arguments are not a valid JSON object; call the tool again";
 
 /// Reads what a model gave. Models write null or an empty string for an argument that they mean to leave out.
-pub(super) fn parse<T: DeserializeOwned>(args: Value) -> Result<T, Error> {
+pub(super) fn parse<T: DeserializeOwned>(args: Value) -> Result<T> {
     let mut args = match args {
         Value::Object(args) => args,
         Value::Null => serde_json::Map::new(),
@@ -22,12 +22,12 @@ pub(super) fn parse<T: DeserializeOwned>(args: Value) -> Result<T, Error> {
 }
 
 /// An argument that only some of a tool's actions need.
-pub(super) fn needed<T>(value: Option<T>, name: &str) -> Result<T, Error> {
+pub(super) fn needed<T>(value: Option<T>, name: &str) -> Result<T> {
     value.ok_or_else(|| Error::Usage(format!("this action needs `{name}`")))
 }
 
 /// Refuses the arguments that were given, though a call `like` this one has no use for them.
-pub(super) fn refuse_unused<const N: usize>(like: &str, given: [(&str, bool); N]) -> Result<(), Error> {
+pub(super) fn refuse_unused<const N: usize>(like: &str, given: [(&str, bool); N]) -> Result<()> {
     let names = listed(given.iter().filter(|(_, is_given)| *is_given).map(|(name, _)| format!("`{name}`")));
     if names.is_empty() { Ok(()) } else { Err(Error::Usage(format!("{like}; call again without {names}"))) }
 }

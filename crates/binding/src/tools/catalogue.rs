@@ -1,7 +1,7 @@
 //! Every tool, defined once: what a model is shown of it, which sessions get it, and what runs it.
 
 use laneway_core::{
-    Error,
+    Result,
     api::*,
     base::{id::fingerprint, text::one_line},
     model::{Config, Lane, Product},
@@ -28,7 +28,7 @@ macro_rules! tools {
         }
 
         impl Call<'_> {
-            pub(super) async fn run_tool(&self, name: &str, args: Value) -> Result<ToolReply, Error> {
+            pub(super) async fn run_tool(&self, name: &str, args: Value) -> Result<ToolReply> {
                 // A session that does not have a tool is told so, whatever is wrong with its arguments.
                 let callers = match name { $($name => <$operation>::CALLERS,)* _ => Submit::CALLERS };
                 self.supervisor.check_caller(self.origin, callers)?;

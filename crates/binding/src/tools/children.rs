@@ -1,7 +1,7 @@
 //! The tools with which a parent looks after its children.
 
 use laneway_core::{
-    Authority, Error,
+    Authority, Result,
     api::{AuthorizeChild, ListChildren, StopChildren, SupplyContext},
     base::text::listed,
     view::ChildView,
@@ -44,7 +44,7 @@ pub(super) enum GrantedAuthority {
 }
 
 impl Call<'_> {
-    pub(super) async fn stop(&self, args: StopArgs) -> Result<String, Error> {
+    pub(super) async fn stop(&self, args: StopArgs) -> Result<String> {
         if args.child.is_none() && args.all != Some(true) {
             return self.children().await;
         }
@@ -55,10 +55,7 @@ impl Call<'_> {
         Ok(format!("Stopped: {}.", listed(stopped)))
     }
 
-    pub(super) async fn authorize(
-        &self,
-        AuthorizeArgs { agent_id, level }: AuthorizeArgs,
-    ) -> Result<String, Error> {
+    pub(super) async fn authorize(&self, AuthorizeArgs { agent_id, level }: AuthorizeArgs) -> Result<String> {
         let level = self.call(AuthorizeChild { child: agent_id.clone(), level: level.into() }).await?;
         Ok(format!("The level of {agent_id} is {level}."))
     }
@@ -66,13 +63,13 @@ impl Call<'_> {
     pub(super) async fn supply(
         &self,
         SupplyContextArgs { agent_id, text }: SupplyContextArgs,
-    ) -> Result<ToolReply, Error> {
+    ) -> Result<ToolReply> {
         let job = self.call(SupplyContext { child: agent_id, text }).await?;
         Ok(ToolReply { job: Some((&job).into()), ..format!("{} gets it in {}.", job.lane, job.id).into() })
     }
 
     /// The session's children: those at work, and then the newest.
-    pub(super) async fn children(&self) -> Result<String, Error> {
+    pub(super) async fn children(&self) -> Result<String> {
         let mut children = self.call(ListChildren {}).await?;
         children.sort_by_key(|child| child.idle);
         let row = |ChildView { child, job, status, blockers, tier, .. }: ChildView| {

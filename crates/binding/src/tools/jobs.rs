@@ -2,7 +2,7 @@
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use laneway_core::{
-    Error,
+    Error, Result,
     api::*,
     base::text::listed,
     rules::notices::covered_by,
@@ -62,7 +62,7 @@ enum ControlAction {
 }
 
 impl Call<'_> {
-    pub(super) async fn check(&self, args: InspectArgs) -> Result<ToolReply, Error> {
+    pub(super) async fn check(&self, args: InspectArgs) -> Result<ToolReply> {
         let Some(id) = &args.job_id else { return Ok(self.overview(&args).await?.into()) };
         let mut jobs = [self.call(GetJob { job: id.parse()? }).await?];
         let (advice, covers) = match args.wait {
@@ -75,7 +75,7 @@ impl Call<'_> {
         Ok(ToolReply { covers, ..(render::job(&job) + &stderr + &advice).into() })
     }
 
-    pub(super) async fn control(&self, args: ControlArgs) -> Result<ToolReply, Error> {
+    pub(super) async fn control(&self, args: ControlArgs) -> Result<ToolReply> {
         let job = args.job_id.parse()?;
         if !matches!(args.action, ControlAction::Check) {
             let given = [("checks", has_items(args.checks.as_ref()))];
@@ -128,11 +128,7 @@ impl Call<'_> {
     /// any of them ends the wait, since the model that waits here is the one to answer it.
     ///
     /// Gives what the reply must add if the call's time ran out first.
-    pub(super) async fn wait(
-        &self,
-        jobs: &mut [JobView],
-        awaited: fn(&JobView) -> bool,
-    ) -> Result<String, Error> {
+    pub(super) async fn wait(&self, jobs: &mut [JobView], awaited: fn(&JobView) -> bool) -> Result<String> {
         let Some(first) = jobs.first().map(|job| job.id) else { return Ok(String::new()) };
         let mut jobs: Vec<_> = jobs.iter_mut().filter(|job| awaited(job) || job.ended).collect();
         let mut waits = FuturesUnordered::new();
@@ -160,7 +156,7 @@ impl Call<'_> {
         Ok(jobs.iter().filter(|job| is_time_up && !job.ended).map(|job| render::wait_again(job.id)).collect())
     }
 
-    async fn overview(&self, args: &InspectArgs) -> Result<String, Error> {
+    async fn overview(&self, args: &InspectArgs) -> Result<String> {
         let filter = Filter {
             lane: args.lane.as_deref().map(str::parse).transpose()?,
             product: args.worker.as_deref().map(str::parse).transpose()?,

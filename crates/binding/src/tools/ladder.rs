@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use laneway_core::{
-    Error,
+    Error, Result,
     api::*,
     base::text::one_line,
     model::{RouteRequest, Tier, TierChange, TierEdit},
@@ -102,7 +102,7 @@ enum Scope {
 }
 
 impl Call<'_> {
-    pub(super) async fn ladder(&self, args: LadderArgs) -> Result<String, Error> {
+    pub(super) async fn ladder(&self, args: LadderArgs) -> Result<String> {
         let edit = async |change, done: &'static str| {
             let id = self.call(EditTier(args.edit(change)?)).await?;
             Ok::<_, Error>(format!("Tier `{id}` was {done}."))
@@ -136,14 +136,14 @@ impl Call<'_> {
         Ok(format!("{done}\n\n{}", self.tiers().await?))
     }
 
-    pub(super) async fn tiers(&self) -> Result<String, Error> {
+    pub(super) async fn tiers(&self) -> Result<String> {
         Ok(match &self.call(ListTiers {}).await?[..] {
             [] => "The ladder is empty, so children have your own model if your host has subagents. Add tiers with supa_models.".into(),
             tiers => render::table(describe::TIER_HEADINGS, tiers.iter().map(describe::tier_cells)),
         })
     }
 
-    pub(super) async fn stats(&self, args: StatsArgs) -> Result<String, Error> {
+    pub(super) async fn stats(&self, args: StatsArgs) -> Result<String> {
         let all_sessions = args.scope == Some(Scope::All);
         let age = args.hours.and_then(|hours| Duration::try_from_secs_f64(hours * 3600.0).ok());
         let age = age.filter(|age| !age.is_zero());
@@ -171,7 +171,7 @@ impl Call<'_> {
 }
 
 impl LadderArgs {
-    fn edit(&self, change: TierChange) -> Result<TierEdit, Error> {
+    fn edit(&self, change: TierChange) -> Result<TierEdit> {
         if self.command.is_some() {
             let advice = "the user can add a recipe under `products` in the config; name that as `driver`";
             return Err(Error::Forbidden(format!("a tool cannot choose a command to run: {advice}")));

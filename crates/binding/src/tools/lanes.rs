@@ -1,7 +1,7 @@
 //! `worker_config`.
 
 use laneway_core::{
-    Error, LaneId,
+    LaneId, Result,
     api::{LaneFields, ListLanes, ListModels, RemoveLane, SaveLane},
 };
 use schemars::JsonSchema;
@@ -37,7 +37,7 @@ enum ConfigureAction {
 }
 
 impl Call<'_> {
-    pub(super) async fn configure(&self, args: ConfigureArgs) -> Result<String, Error> {
+    pub(super) async fn configure(&self, args: ConfigureArgs) -> Result<String> {
         let (worker, done) = match args.action {
             ConfigureAction::Show => return self.lanes().await,
             ConfigureAction::Models => {
@@ -63,7 +63,7 @@ impl Call<'_> {
         Ok(format!("Lane `{lane}` was {done}.\n\n{}", self.lanes().await?))
     }
 
-    async fn lanes(&self) -> Result<String, Error> {
+    async fn lanes(&self) -> Result<String> {
         let (config, lanes) = (self.supervisor.config()?, render::lanes(&self.call(ListLanes {}).await?));
         let mistakes = config.products.iter().filter_map(|product| config.mistakes_in(product));
         let mistakes: String = mistakes.map(|error| format!("\n\n{error}")).collect();

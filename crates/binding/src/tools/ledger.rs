@@ -1,7 +1,7 @@
 //! `supa_context`.
 
 use laneway_core::{
-    Error,
+    Result,
     api::{FindNotes, WriteNote},
     model::{LedgerRequest, NoteDraft, NoteLayout, NoteQuery},
 };
@@ -54,7 +54,7 @@ enum Kind {
 }
 
 impl Call<'_> {
-    pub(super) async fn context(&self, args: LedgerArgs) -> Result<String, Error> {
+    pub(super) async fn context(&self, args: LedgerArgs) -> Result<String> {
         Ok(match args.into_ledger_request()? {
             LedgerRequest::Write(draft) => format!("Written as {}.", self.call(WriteNote(draft)).await?),
             LedgerRequest::Show(query, layout) => self.call(FindNotes(query)).await?.render(layout),
@@ -63,7 +63,7 @@ impl Call<'_> {
 }
 
 impl LedgerArgs {
-    pub(super) fn into_ledger_request(self) -> Result<LedgerRequest, Error> {
+    pub(super) fn into_ledger_request(self) -> Result<LedgerRequest> {
         let limit = within(self.limit.unwrap_or(10), LISTED);
         let write = |replaces| {
             let (kind, tags) = (self.kind.unwrap_or(Kind::Note).to_string(), self.tags.unwrap_or_default());

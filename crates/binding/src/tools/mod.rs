@@ -18,7 +18,7 @@ pub mod worker;
 use std::time::Duration;
 
 use laneway_actors::{Handler, Supervisor};
-use laneway_core::{Error, model::Origin};
+use laneway_core::{Result, model::Origin};
 use tokio::time::Instant;
 
 pub use self::catalogue::WOKEN;
@@ -54,7 +54,7 @@ pub(crate) async fn run(
 }
 
 impl Call<'_> {
-    async fn call<O: Handler>(&self, operation: O) -> Result<O::Output, Error> {
+    async fn call<O: Handler>(&self, operation: O) -> Result<O::Output> {
         self.supervisor.call(self.origin, operation).await
     }
 }

@@ -1,6 +1,6 @@
 //! The tools with which children write to their parent, and with which it reads.
 
-use laneway_core::{Error, api::*, model::ReportKind, prompt::reports};
+use laneway_core::{Result, api::*, model::ReportKind, prompt::reports};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -68,18 +68,18 @@ impl From<ContextRequestArgs> for ReportArgs {
 }
 
 impl Call<'_> {
-    pub(super) async fn report(&self, args: ReportArgs) -> Result<String, Error> {
+    pub(super) async fn report(&self, args: ReportArgs) -> Result<String> {
         let (kind, text) = args.into_report();
         let id = self.call(SendReport { kind, text }).await?;
         Ok(format!("It is in your parent's inbox as {id}."))
     }
 
-    pub(super) async fn request_context(&self, args: ContextRequestArgs) -> Result<String, Error> {
+    pub(super) async fn request_context(&self, args: ContextRequestArgs) -> Result<String> {
         let sent = self.report(args.into()).await?;
         Ok(format!("{sent} Go on with what you can, or end your turn: the answer wakes you."))
     }
 
-    pub(super) async fn inbox(&self, args: InboxArgs) -> Result<ToolReply, Error> {
+    pub(super) async fn inbox(&self, args: InboxArgs) -> Result<ToolReply> {
         let ids = args.ids.unwrap_or_default();
         let text = match args.action {
             Action::Drain => {
@@ -95,7 +95,7 @@ impl Call<'_> {
         Ok(text.trim_start().to_owned().into())
     }
 
-    fn pending(&self) -> Result<String, Error> {
+    fn pending(&self) -> Result<String> {
         let pending = self.supervisor.query(self.origin, CountReports {})?;
         let children: String = pending.iter().map(|(from, count)| format!("\n- {from}: {count}")).collect();
         Ok(format!("Pending: {}.{children}", pending.values().sum::<usize>()))

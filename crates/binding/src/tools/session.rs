@@ -1,7 +1,7 @@
 //! `supa_session` and `supa_status`.
 
 use laneway_core::{
-    Error,
+    Result,
     api::*,
     base::text::one_line,
     model::{NoteQuery, SessionRole},
@@ -30,7 +30,7 @@ enum OptInAction {
 pub(super) struct NoArgs {}
 
 impl Call<'_> {
-    pub(super) async fn switch(&self, args: OptInArgs) -> Result<String, Error> {
+    pub(super) async fn switch(&self, args: OptInArgs) -> Result<String> {
         let more = match args.action {
             OptInAction::Status => String::new(),
             OptInAction::Enable => {
@@ -46,7 +46,7 @@ impl Call<'_> {
         Ok(self.describe_role(&self.call(GetSessionStatus {}).await?) + &more)
     }
 
-    pub(super) async fn status(&self, _: NoArgs) -> Result<String, Error> {
+    pub(super) async fn status(&self, _: NoArgs) -> Result<String> {
         let status = self.call(GetSessionStatus {}).await?;
         let notes = self.call(FindNotes(NoteQuery::Last(0))).await?.total;
         let todos: String = self.todos.iter().map(|todo| format!("\n  - {}", one_line(todo, 120))).collect();

@@ -3,7 +3,7 @@
 use std::{path::PathBuf, time::Duration};
 
 use laneway_core::{
-    Authority, Error, JobId,
+    Authority, Error, JobId, Result,
     api::{AskAgain, ContinueChild, SpawnChild, Spawned, Submit, SubmitEach},
     model::{ModelOptions, Task},
     prompt::ChildRequest,
@@ -119,7 +119,7 @@ pub(super) struct SpawnArgs {
 }
 
 impl Call<'_> {
-    pub(super) async fn delegate(&self, tool: &str, args: Value) -> Result<ToolReply, Error> {
+    pub(super) async fn delegate(&self, tool: &str, args: Value) -> Result<ToolReply> {
         let config = self.supervisor.config()?;
         let Some(product) = config.products.iter().find(|product| product.tool == tool) else {
             return Err(Error::Usage(format!("there is no tool `{tool}` any more")));
@@ -155,7 +155,7 @@ impl Call<'_> {
         self.submitted(jobs).await
     }
 
-    pub(super) async fn resume(&self, args: ResumeArgs) -> Result<ToolReply, Error> {
+    pub(super) async fn resume(&self, args: ResumeArgs) -> Result<ToolReply> {
         let task = Task {
             continues: Some(args.job_id.parse()?),
             files: args.extra_context.unwrap_or_default(),
@@ -167,7 +167,7 @@ impl Call<'_> {
         self.submitted(vec![self.call(Submit(task)).await?]).await
     }
 
-    pub(super) async fn spawn(&self, args: SpawnArgs) -> Result<ToolReply, Error> {
+    pub(super) async fn spawn(&self, args: SpawnArgs) -> Result<ToolReply> {
         if args.r#continue.is_some() {
             args.check_continuation()?;
         }
@@ -208,7 +208,7 @@ impl Call<'_> {
     }
 
     /// The reply to a call that has stored these jobs, once those in the foreground have been waited for.
-    async fn submitted(&self, mut jobs: Vec<JobView>) -> Result<ToolReply, Error> {
+    async fn submitted(&self, mut jobs: Vec<JobView>) -> Result<ToolReply> {
         let advice = self.wait(&mut jobs, |job| job.foreground).await?;
         let text = jobs.iter().map(|job| self.reply(job).text).collect::<Vec<_>>().join("\n\n") + &advice;
         let open = jobs.first().filter(|_| jobs.iter().any(|job| !job.ended));
@@ -218,7 +218,7 @@ impl Call<'_> {
 
 impl SpawnArgs {
     /// Refuses what only a new child can be given.
-    fn check_continuation(&self) -> Result<(), Error> {
+    fn check_continuation(&self) -> Result<()> {
         refuse_unused(
             "a child that is continued keeps its tier, directory and level, and gets no pack, so put what it needs \
              in `brief`",
@@ -243,6 +243,6 @@ fn timed_task(text: String, foreground: Option<bool>, timeout_minutes: Option<u3
     Task { foreground: foreground.unwrap_or(false), timeout, ..Task::new(text) }
 }
 
-fn job_ids(names: Option<Vec<String>>) -> Result<Vec<JobId>, Error> {
+fn job_ids(names: Option<Vec<String>>) -> Result<Vec<JobId>> {
     names.iter().flatten().map(|name| Ok(name.parse()?)).collect()
 }

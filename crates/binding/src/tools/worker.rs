@@ -1,7 +1,7 @@
 //! The tools that a worker gets: a child's, under the same names and with the same arguments.
 
 use laneway_core::{
-    Error,
+    Error, Result,
     model::{Callback, ReportKind, WorkerReport},
 };
 use serde_json::Value;
@@ -28,7 +28,7 @@ pub fn tools() -> Vec<Tool> {
 }
 
 /// What a worker's call of a tool asks for.
-pub fn callback(name: &str, args: Value) -> Result<Callback, Error> {
+pub fn callback(name: &str, args: Value) -> Result<Callback> {
     let (kind, text) = match name {
         "supa_report" => parse::<ReportArgs>(args)?.into_report(),
         "supa_context_request" => ReportArgs::from(parse::<ContextRequestArgs>(args)?).into_report(),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::authority::Authority;
-use crate::Error;
+use crate::{Error, Result};
 
 /// Who makes a request.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -69,7 +69,7 @@ impl Caller {
     }
 
     /// Refuses a read-only session that wants to `action`.
-    pub fn check_writes(&self, action: &str) -> Result<(), Error> {
+    pub fn check_writes(&self, action: &str) -> Result<()> {
         match self.session() {
             Some(Session { authority: Authority::ReadOnly, .. }) => {
                 Err(Error::Forbidden(format!("this session is read-only, so it cannot {action}")))

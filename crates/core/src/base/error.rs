@@ -12,6 +12,9 @@ use serde::{Deserialize, Serialize};
 use super::{BadId, text::listed};
 use crate::{Failure, JobId, LaneId, ProductId};
 
+/// What a request gives, or why it was refused.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
 /// Why a request was refused. Each message names the cause and what to do next.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]

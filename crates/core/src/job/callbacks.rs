@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::{
-    Authority, Entry, Error, Event, Job,
+    Authority, Entry, Error, Event, Job, Result,
     model::{ChildrenConfig, LedgerRequest, ReportKind, WorkerQuestion},
 };
 
@@ -39,11 +39,7 @@ impl Job {
     }
 
     /// The workspace in whose ledger its worker may run `ledger_request`.
-    pub fn ledger_for(
-        &self,
-        ledger_request: &LedgerRequest,
-        config: &ChildrenConfig,
-    ) -> Result<PathBuf, Error> {
+    pub fn ledger_for(&self, ledger_request: &LedgerRequest, config: &ChildrenConfig) -> Result<PathBuf> {
         let refusal = match ledger_request {
             _ if !config.enabled => "the ledger is switched off by `supa.enabled` in the config",
             LedgerRequest::Write(_) if self.effective_authority() == Authority::ReadOnly => {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{FinalStatus, State};
 use crate::{
-    Authority, Error, Failure, FailureKind, Job, Status,
+    Authority, Error, Failure, FailureKind, Job, Result, Status,
     base::Caller,
     model::{Check, CheckName, CheckPlan, CheckSettings, Evidence, Repo, Task, Verdict, WorkdirSpec},
 };
@@ -56,7 +56,7 @@ impl Job {
     }
 
     /// Refuses to run `checks`, or the job's own again, unless its work is there to be checked.
-    pub fn may_check(&self, sharers: &[Self], checks: &[String]) -> Result<(), Error> {
+    pub fn may_check(&self, sharers: &[Self], checks: &[String]) -> Result<()> {
         let id = self.id;
         self.check_has_ended()?;
         if self.run.attempts == 0 {

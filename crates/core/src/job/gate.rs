@@ -2,7 +2,7 @@
 
 use super::{FinalStatus, State};
 use crate::{
-    Error, Failure, FailureKind, Job, Status, Timestamp,
+    Error, Failure, FailureKind, Job, Result, Status, Timestamp,
     model::{Account, Consent, QuotaDecision, QuotaReading, SpendingPolicy, Stall},
 };
 
@@ -150,7 +150,7 @@ impl Job {
     }
 
     /// What a person allows by approving it and naming `named`. Paid credits always have to be named.
-    pub fn consents_to_approve(&self, named: &[Consent]) -> Result<Vec<Consent>, Error> {
+    pub fn consents_to_approve(&self, named: &[Consent]) -> Result<Vec<Consent>> {
         let (id, status) = (self.id, self.status());
         let unnamed = match &self.state {
             State::Held(needs) => needs.iter().copied().filter(|need| *need != Consent::Credits).collect(),

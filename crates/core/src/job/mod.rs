@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use self::run::NoticeState;
 use crate::{
-    AttemptId, Error, JobId, Status, Timestamp,
+    AttemptId, Error, JobId, Result, Status, Timestamp,
     base::{LaneAddress, layout},
     model::{Consent, Routing, Worktree},
 };
@@ -112,7 +112,7 @@ impl Job {
     }
 
     /// Refuses a job that is unfinished.
-    fn check_has_ended(&self) -> Result<(), Error> {
+    fn check_has_ended(&self) -> Result<()> {
         if self.has_ended() {
             return Ok(());
         }

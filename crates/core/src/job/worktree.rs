@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::Text;
 use crate::{
-    Authority, Error, Job, JobId,
+    Authority, Error, Job, JobId, Result,
     base::{layout, paths::below, text::listed},
     model::{
         CapturedFiles, Change, Isolation, Progress, Rebased, Snapshot, Verdict, Worktree, WorktreeState,
@@ -44,7 +44,7 @@ impl Job {
     }
 
     /// The job's worktree, for a caller that needs one.
-    pub fn own_worktree(&self) -> Result<&Worktree, Error> {
+    pub fn own_worktree(&self) -> Result<&Worktree> {
         self.worktree.as_deref().ok_or_else(|| {
             let (id, cwd) = (self.id, self.input.cwd.display());
             Error::WrongState(format!("{id} had no worktree: it worked in {cwd}, and its changes are there"))
@@ -52,7 +52,7 @@ impl Job {
     }
 
     /// Whether the job's worktree has yet to reach `state`. `sharers` are all the jobs in it.
-    pub fn may_close(&self, state: WorktreeState, sharers: &[Self]) -> Result<bool, Error> {
+    pub fn may_close(&self, state: WorktreeState, sharers: &[Self]) -> Result<bool> {
         let worktree = self.own_worktree()?;
         // What an apply had to leave behind can still be thrown away.
         if state == WorktreeState::Discarded {
@@ -69,7 +69,7 @@ impl Job {
     }
 
     /// Refuses to move the job's worktree, unless its work is there to be moved.
-    pub fn may_rebase(&self, sharers: &[Self]) -> Result<(), Error> {
+    pub fn may_rebase(&self, sharers: &[Self]) -> Result<()> {
         self.own_worktree()?;
         self.check_is_newest(sharers, "rebase")
     }
@@ -85,7 +85,7 @@ impl Job {
     }
 
     /// Refuses `command` unless it [is the newest](Self::is_newest).
-    pub(crate) fn check_is_newest(&self, sharers: &[Self], command: &str) -> Result<(), Error> {
+    pub(crate) fn check_is_newest(&self, sharers: &[Self], command: &str) -> Result<()> {
         let (id, worktree) = (self.id, self.own_worktree()?);
         check_is_idle(sharers)?;
         let closed = |how| format!("the worktree of {id} was {how}; its diff is still on record");
@@ -98,7 +98,7 @@ impl Job {
     }
 
     /// The capture of the job's worktree, for a caller that needs one.
-    pub fn own_capture(&self) -> Result<&CapturedFiles, Error> {
+    pub fn own_capture(&self) -> Result<&CapturedFiles> {
         let worktree = self.own_worktree()?;
         worktree.capture.as_ref().ok_or_else(|| {
             let (id, path) = (self.id, worktree.path.display());
@@ -108,7 +108,7 @@ impl Job {
 
     /// Refuses work that is known to be at fault. A follow-up that could only read has the verdict of the last
     /// of `sharers` that could write.
-    pub fn check_is_sound(&self, sharers: &[Self]) -> Result<(), Error> {
+    pub fn check_is_sound(&self, sharers: &[Self]) -> Result<()> {
         let id = self.id;
         let has_say = |job: &&Self| {
             !job.output.evidence.is_empty()
@@ -192,7 +192,7 @@ impl Job {
     }
 
     /// The change to take back, unless there is nothing left to do.
-    pub fn change_to_undo(&self) -> Result<Option<&Change>, Error> {
+    pub fn change_to_undo(&self) -> Result<Option<&Change>> {
         let id = self.id;
         let refuse = |reason: String| Err(Error::WrongState(reason));
         let by_hand = format!(
@@ -214,7 +214,7 @@ impl Job {
     }
 }
 
-fn check_is_idle(sharers: &[Job]) -> Result<(), Error> {
+fn check_is_idle(sharers: &[Job]) -> Result<()> {
     let Some(busy) = sharers.iter().find(|job| !job.has_ended()) else { return Ok(()) };
     let (id, status) = (busy.id, busy.status());
     Err(Error::WrongState(format!("{id} is {status} in that worktree; wait for it, or cancel it")))

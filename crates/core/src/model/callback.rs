@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{LedgerRequest, ReportKind};
 use crate::{
-    Error, Timestamp,
+    Error, Result, Timestamp,
     base::{limits, text::fenced},
 };
 
@@ -72,7 +72,7 @@ pub struct Callbacks {
 
 impl Callback {
     /// Refuses a call that is blank or too large.
-    pub fn check(&self) -> Result<(), Error> {
+    pub fn check(&self) -> Result<()> {
         if let Self::Report(WorkerReport { text, .. }) | Self::Question(text) = self
             && text.trim().is_empty()
         {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AttemptId, Authority, Error, LaneId, Timestamp,
+    AttemptId, Authority, Error, LaneId, Result, Timestamp,
     base::{
         Session,
         text::{listed, one_line},
@@ -52,7 +52,7 @@ impl Child {
     }
 
     /// One of a parent's `children`, by its id, its subagent's id, or the start of either with or without `child-`.
-    pub fn find(children: Vec<Self>, name: &str) -> Result<Self, Error> {
+    pub fn find(children: Vec<Self>, name: &str) -> Result<Self> {
         let name = Self::id_in_subagent(name).map_or(name.trim().to_ascii_lowercase(), String::from);
         let short = |id: &str| id.trim_start_matches(LaneId::CHILD_PREFIX).to_owned();
         let is_named =

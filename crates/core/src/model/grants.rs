@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{NetworkHost, Origin, Task};
-use crate::{Authority, Error, base::limits};
+use crate::{Authority, Error, Result, base::limits};
 
 /// The hosts and paths of `--allow-net`, `--allow-read` and `--allow-write`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub struct Grants {
 
 impl Grants {
     /// The grants that `task` asks for, for a job with this `authority`.
-    pub fn of(task: &Task, origin: &Origin, authority: Authority) -> Result<Self, Error> {
+    pub fn of(task: &Task, origin: &Origin, authority: Authority) -> Result<Self> {
         let count = task.allow_net.len() + task.allow_read.len() + task.allow_write.len();
         if count > 0 && origin.caller.session().is_some() {
             return Err(Error::Forbidden("only a person can allow a job more hosts or paths".into()));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::report::check_text;
 use crate::{
-    Error, Timestamp,
+    Error, Result, Timestamp,
     base::{
         encoding,
         id::fingerprint,
@@ -158,7 +158,7 @@ impl Ledger {
 }
 
 /// The contents of a ledger's file with `note` in place of the notes `ids`. Every other line stays as it is.
-pub fn compact(contents: &[u8], ids: &[String], note: &Note) -> Result<Vec<u8>, Error> {
+pub fn compact(contents: &[u8], ids: &[String], note: &Note) -> Result<Vec<u8>> {
     let wanted: HashSet<_> = ids.iter().map(|id| id.trim()).collect();
     let (mut missing, mut kept) = (wanted.clone(), Vec::with_capacity(contents.len()));
     // The encoding may be a guess, so the lines that stay are written back from their bytes.
@@ -179,7 +179,7 @@ pub fn compact(contents: &[u8], ids: &[String], note: &Note) -> Result<Vec<u8>, 
 
 impl Note {
     /// The note that `session` writes with the request whose fingerprint is `request`.
-    pub fn new(draft: &NoteDraft, session: &str, request: &str, now: Timestamp) -> Result<Self, Error> {
+    pub fn new(draft: &NoteDraft, session: &str, request: &str, now: Timestamp) -> Result<Self> {
         check_text("a note", &draft.text)?;
         let covers = Some(draft.replaces.iter().collect::<HashSet<_>>().len()).filter(|count| *count > 0);
         let tags = draft.tags.iter().map(|tag| one_line(tag, 64)).filter(|tag| !tag.is_empty()).take(8);

@@ -5,7 +5,7 @@ use std::{fmt, net::Ipv4Addr, str::FromStr};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Error,
+    Error, Result,
     base::{limits, text::one_line},
 };
 
@@ -37,7 +37,7 @@ impl NetworkHost {
 impl FromStr for NetworkHost {
     type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, Error> {
+    fn from_str(text: &str) -> Result<Self> {
         let after_scheme = text.trim().split_once("://").map_or(text.trim(), |(_, rest)| rest);
         let authority = after_scheme.split(['/', '?', '#']).next().unwrap_or_default();
         // A login is left out of the messages too.
@@ -83,7 +83,7 @@ impl From<NetworkHost> for String {
 impl TryFrom<String> for NetworkHost {
     type Error = Error;
 
-    fn try_from(text: String) -> Result<Self, Error> {
+    fn try_from(text: String) -> Result<Self> {
         text.parse()
     }
 }

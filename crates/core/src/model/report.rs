@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Child;
 use crate::{
-    Error, LaneId, Timestamp,
+    Error, LaneId, Result, Timestamp,
     base::{limits, text::base36},
 };
 
@@ -57,13 +57,13 @@ pub struct Receipts(Vec<(String, String)>);
 
 impl ChildReport {
     /// A report from `child`, still without its place.
-    pub fn new(child: &Child, kind: ReportKind, text: String, now: Timestamp) -> Result<Self, Error> {
+    pub fn new(child: &Child, kind: ReportKind, text: String, now: Timestamp) -> Result<Self> {
         check_text("a report", &text)?;
         Ok(Self::about(child, kind, text, now))
     }
 
     /// The report that stands for `replaced`, in the place of the first.
-    pub fn summary(replaced: &[Self], text: String, now: Timestamp) -> Result<Self, Error> {
+    pub fn summary(replaced: &[Self], text: String, now: Timestamp) -> Result<Self> {
         check_text("a summary", &text)?;
         let advice = "there is nothing to compact; `peek` at the reports first, or name their `ids`";
         let first = replaced.first().ok_or(Error::Usage(advice.into()))?.clone();
@@ -108,7 +108,7 @@ impl Receipts {
 display_as_serialized!(ReportKind);
 
 /// Refuses a report or a note that is blank or too large.
-pub(crate) fn check_text(what: &str, text: &str) -> Result<(), Error> {
+pub(crate) fn check_text(what: &str, text: &str) -> Result<()> {
     if text.trim().is_empty() {
         return Err(Error::Usage(format!("{what} needs some `text`")));
     }

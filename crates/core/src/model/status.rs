@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, base::text::listed};
+use crate::{Error, Result, base::text::listed};
 
 /// A job's status, as users see it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -59,7 +59,7 @@ display_as_serialized!(Status);
 impl FromStr for Status {
     type Err = Error;
 
-    fn from_str(name: &str) -> Result<Self, Error> {
+    fn from_str(name: &str) -> Result<Self> {
         let found = Self::ALL.into_iter().find(|status| status.to_string().eq_ignore_ascii_case(name.trim()));
         let known = listed(Self::ALL);
         found.ok_or_else(|| Error::Usage(format!("`{name}` is not a status; use one of {known}")))

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ModelOptions, RouteRequest};
 use crate::{
-    Authority, Error, JobId, ProductId,
+    Authority, Error, JobId, ProductId, Result,
     base::{limits, text::is_plain_value},
 };
 
@@ -90,7 +90,7 @@ impl Task {
     }
 
     /// Refuses a task that is empty, too large or has a setting that cannot go on a command line.
-    pub fn validate(&self) -> Result<(), Error> {
+    pub fn validate(&self) -> Result<()> {
         check_message("the task", &self.text)?;
         let lists = self.acceptance.iter().chain(&self.references).map(|item| item.len() + 1);
         check_size("the task with its lists", self.text.len() + lists.sum::<usize>())?;
@@ -130,14 +130,14 @@ impl Task {
 }
 
 /// Refuses a task or a steering message that is blank or too large.
-pub fn check_message(what: &str, text: &str) -> Result<(), Error> {
+pub fn check_message(what: &str, text: &str) -> Result<()> {
     if text.trim().is_empty() {
         return Err(Error::Usage(format!("{what} is empty; say what the worker should do")));
     }
     check_size(what, text.len())
 }
 
-fn check_size(what: &str, size: usize) -> Result<(), Error> {
+fn check_size(what: &str, size: usize) -> Result<()> {
     let advice = "put the material in a file, and name that";
     Error::check_bytes(what, size as u64, limits::TASK_BYTES as u64, advice)
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    Error,
+    Result,
     base::ConfigError,
     model::{Config, Lane, LaneEdit, TierEdit},
 };
@@ -14,14 +14,9 @@ pub trait ConfigSource: Send + Sync {
     fn load(&self) -> Result<Arc<Config>, ConfigError>;
 
     /// Changes it, keeping its comments. `current` names the lanes to write out if it declares none yet.
-    fn edit(&self, edit: &LaneEdit, current: &[Lane]) -> Result<(), Error>;
+    fn edit(&self, edit: &LaneEdit, current: &[Lane]) -> Result<()>;
 
     /// Changes the ladder under the key `workspace`, or else the common one. With `copy`, it changes a copy of
     /// that under this new key instead. Gives the tier's id.
-    fn edit_ladder(
-        &self,
-        edit: &TierEdit,
-        workspace: Option<&str>,
-        copy: Option<&str>,
-    ) -> Result<String, Error>;
+    fn edit_ladder(&self, edit: &TierEdit, workspace: Option<&str>, copy: Option<&str>) -> Result<String>;
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::{
-    Error, JobId, LaneId,
+    JobId, LaneId, Result,
     model::{InlineLimits, Task, Vars},
     prompt::Attachments,
     rules::AttachLock,
@@ -12,7 +12,7 @@ use crate::{
 /// The user's files, and the lanes' directories.
 pub trait Files: Send + Sync {
     /// The real path of an existing directory that a caller at `base` named.
-    fn directory(&self, path: &Path, base: &Path, env: &Vars) -> Result<PathBuf, Error>;
+    fn directory(&self, path: &Path, base: &Path, env: &Vars) -> Result<PathBuf>;
 
     /// Whether there is anything at an absolute path.
     fn exists(&self, path: &Path) -> bool;
@@ -21,23 +21,17 @@ pub trait Files: Send + Sync {
     fn is_held(&self, hold: AttachLock<'_>) -> bool;
 
     /// Reads what `task` attaches.
-    fn gather(
-        &self,
-        task: &Task,
-        base: &Path,
-        env: &Vars,
-        limits: InlineLimits,
-    ) -> Result<Attachments, Error>;
+    fn gather(&self, task: &Task, base: &Path, env: &Vars, limits: InlineLimits) -> Result<Attachments>;
 
     /// The real path of a lane's own directory, which is made if need be.
-    fn lane_directory(&self, workspace_root: &str, lane: &LaneId) -> Result<PathBuf, Error>;
+    fn lane_directory(&self, workspace_root: &str, lane: &LaneId) -> Result<PathBuf>;
 
     /// The real path of the directory that holds the projects' stores, which is made if need be.
-    fn stores(&self, workspace_root: &str) -> Result<PathBuf, Error>;
+    fn stores(&self, workspace_root: &str) -> Result<PathBuf>;
 
     /// Makes a job's directory. `None` means that the id has been used, by another home or an earlier store.
-    fn claim(&self, lane_directory: &Path, job: JobId) -> Result<Option<PathBuf>, Error>;
+    fn claim(&self, lane_directory: &Path, job: JobId) -> Result<Option<PathBuf>>;
 
     /// Reads the regular file at `path`, unless that or a link on the way to it leaves `job_directory`.
-    fn read_artifact(&self, job_directory: &Path, path: &Path) -> Result<Vec<u8>, Error>;
+    fn read_artifact(&self, job_directory: &Path, path: &Path) -> Result<Vec<u8>>;
 }

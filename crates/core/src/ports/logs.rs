@@ -4,19 +4,19 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Entry, Error, JobId, Timestamp};
+use crate::{Entry, JobId, Result, Timestamp};
 
 /// The attempts' logs.
 pub trait Logs: Send + Sync {
     /// Some of a job's entries from `cursor` on, which is moved past them. None means that there are no more.
-    fn read(&self, job: JobId, attempts: u32, cursor: &mut Cursor) -> Result<Vec<Entry>, Error>;
+    fn read(&self, job: JobId, attempts: u32, cursor: &mut Cursor) -> Result<Vec<Entry>>;
 
     /// The last few of a job's entries within a range. It takes no longer for a long log.
-    fn read_back(&self, job: JobId, within: Range<Cursor>) -> Result<LogPage, Error>;
+    fn read_back(&self, job: JobId, within: Range<Cursor>) -> Result<LogPage>;
 
     /// Deletes the logs that were last written before `cutoff`, unless `keep` wants that kind of their job's. Says
     /// how many.
-    fn trim(&self, cutoff: Timestamp, keep: &dyn Fn(JobId, LogKind) -> bool) -> Result<usize, Error>;
+    fn trim(&self, cutoff: Timestamp, keep: &dyn Fn(JobId, LogKind) -> bool) -> Result<usize>;
 }
 
 /// What is logged of a job.

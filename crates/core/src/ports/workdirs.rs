@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 
 use crate::{
-    Error, Failure, Timestamp,
+    Failure, Result, Timestamp,
     model::{
         CapturedFiles, Project, Rebased, RecordedDiff, Snapshot, Vars, WorkdirResults, WorkdirSpec, Worktree,
     },
@@ -37,21 +37,20 @@ pub trait Workdirs: Send + Sync {
     async fn enter(&self, workdir_spec: &WorkdirSpec, env: &mut Vars) -> Result<PathBuf, Failure>;
 
     /// Runs the checks, if there is a plan, and records the change. Dropping this ends the check that is running.
-    async fn check_and_record(&self, workdir_spec: &WorkdirSpec) -> Result<WorkdirResults, Error>;
+    async fn check_and_record(&self, workdir_spec: &WorkdirSpec) -> Result<WorkdirResults>;
 
     /// Runs the checks in a fresh worktree of `base`, which is given up afterwards.
-    async fn try_checks(&self, workdir_spec: &WorkdirSpec, base: Snapshot) -> Result<WorkdirResults, Error>;
+    async fn try_checks(&self, workdir_spec: &WorkdirSpec, base: Snapshot) -> Result<WorkdirResults>;
 
     /// The present state of the checkout that `directory` is part of, if it is part of one. Git keeps it until
     /// the worktrees with these `names` are removed.
-    async fn snapshot(&self, directory: &Path, names: &[&str], env: &Vars)
-    -> Result<Option<Snapshot>, Error>;
+    async fn snapshot(&self, directory: &Path, names: &[&str], env: &Vars) -> Result<Option<Snapshot>>;
 
     /// A worktree as it is now, if this machine has it and it differs from its capture. This changes nothing.
-    async fn read_changes(&self, worktree: &Worktree, env: &Vars) -> Result<Option<RecordedDiff>, Error>;
+    async fn read_changes(&self, worktree: &Worktree, env: &Vars) -> Result<Option<RecordedDiff>>;
 
     /// Makes `capture` a worktree's result.
-    async fn keep(&self, worktree: &Worktree, capture: &CapturedFiles, env: &Vars) -> Result<(), Error>;
+    async fn keep(&self, worktree: &Worktree, capture: &CapturedFiles, env: &Vars) -> Result<()>;
 
     /// Merges a worktree's capture onto `base`, unless that has the same files as its own. The worktree's files
     /// follow when it is next [prepared](Self::prepare).
@@ -60,16 +59,16 @@ pub trait Workdirs: Send + Sync {
         worktree: &Worktree,
         base: &Snapshot,
         env: &Vars,
-    ) -> Result<Option<(Rebased, RecordedDiff)>, Error>;
+    ) -> Result<Option<(Rebased, RecordedDiff)>>;
 
     /// Merges a patch into its checkout: all of it, or none. It can be repeated.
-    async fn apply(&self, patch: Patch<'_>, env: &Vars) -> Result<(), Error>;
+    async fn apply(&self, patch: Patch<'_>, env: &Vars) -> Result<()>;
 
     /// Whether a worktree holds work that its capture does not.
-    async fn is_dirty(&self, worktree: &Worktree, env: &Vars) -> Result<bool, Error>;
+    async fn is_dirty(&self, worktree: &Worktree, env: &Vars) -> Result<bool>;
 
     /// Gives up a worktree, without waiting for its files to go. It can be repeated.
-    async fn remove(&self, worktree: &Worktree, env: &Vars) -> Result<(), Error>;
+    async fn remove(&self, worktree: &Worktree, env: &Vars) -> Result<()>;
 
     /// Deletes what the projects in `stores` have not used since `cutoff`, other than open worktrees.
     async fn trim(&self, stores: &Path, cutoff: Timestamp);

@@ -5,7 +5,7 @@ use std::path::Path;
 use self::CallerKind::{ExcludedSession, Page, Person, Session};
 use super::SessionRights;
 use crate::{
-    Error, Job, JobId,
+    Error, Job, JobId, Result,
     base::{Caller, limits},
     model::{
         SessionRole::{self, Child, Off, Outside, Parent},
@@ -109,8 +109,8 @@ impl Access {
 pub fn check(
     (caller, rights): (&Caller, Option<&SessionRights>),
     (callers, access): (Callers, &Access),
-    find: impl Fn(JobId) -> Result<Job, Error>,
-) -> Result<(), Error> {
+    find: impl Fn(JobId) -> Result<Job>,
+) -> Result<()> {
     let kind = match (rights, caller) {
         (Some(SessionRights { scope: None, .. }), _) => ExcludedSession,
         (Some(rights), _) => Session(rights.role),
@@ -161,7 +161,7 @@ fn check_job(
     job: &Job,
     needed: JobAccess,
     change: Option<&str>,
-) -> Result<(), Error> {
+) -> Result<()> {
     if rights.and_then(|rights| rights.scope.as_ref()).is_some_and(|scope| !scope.reads(job)) {
         return Err(Error::OtherWorkspace { job: job.id });
     }
@@ -195,7 +195,7 @@ fn check_job(
 }
 
 /// Refuses a model that would copy or change a checkout which is not its own.
-pub fn check_checkout(caller: &Caller, directory: &Path) -> Result<(), Error> {
+pub fn check_checkout(caller: &Caller, directory: &Path) -> Result<()> {
     caller.check_writes("make a worktree")?;
     if caller.session().is_none_or(|session| directory.starts_with(&session.workspace)) {
         return Ok(());

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use crate::{
-    Authority, Error, Job, JobId, Timestamp,
+    Authority, Error, Job, JobId, Result, Timestamp,
     base::{Caller, LaneAddress},
     job::{Executor, JobInput, JobSpec},
     model::{
@@ -57,8 +57,8 @@ pub fn directories(
     lane: &Lane,
     parent: Option<&Job>,
     (caller, lane_directory): (&Path, &Path),
-    local: impl Fn(&Path, &Path) -> Result<PathBuf, Error>,
-) -> Result<(Option<PathBuf>, Option<PathBuf>), Error> {
+    local: impl Fn(&Path, &Path) -> Result<PathBuf>,
+) -> Result<(Option<PathBuf>, Option<PathBuf>)> {
     // A worktree is always a copy of something here.
     let is_remote = lane.product.machine().is_some() && !task.worktree;
     let find = |path: &Path, usual: Option<&Path>, base| {
@@ -74,7 +74,7 @@ pub fn directories(
 
 /// The directory on another machine that a task `named`. A relative path starts at the lane's `usual` one there,
 /// or else at the caller's directory, which that machine is then taken to have too.
-fn remote_directory(named: &Path, usual: Option<&Path>, caller: &Path) -> Result<PathBuf, Error> {
+fn remote_directory(named: &Path, usual: Option<&Path>, caller: &Path) -> Result<PathBuf> {
     if named.components().any(|part| part == Component::ParentDir) {
         let message = format!("name {} without `..`, since it is on another machine", named.display());
         return Err(Error::Usage(message));
@@ -149,7 +149,7 @@ impl Admission {
     }
 
     /// Adds the hosts and paths that `task` asks to be allowed.
-    pub fn grant(&mut self, task: &Task, origin: &Origin) -> Result<(), Error> {
+    pub fn grant(&mut self, task: &Task, origin: &Origin) -> Result<()> {
         self.spec.grants = Grants::of(task, origin, self.input.authority)?;
         if let Some(project) = &mut self.input.project {
             project.grant(&self.spec.grants);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Error, Job, JobId, LaneId,
+    Error, Job, JobId, LaneId, Result,
     base::{Caller, text::is_plain_value},
     model::{Attach, Config, Environment, Product, Vars, WorktreeState},
 };
@@ -48,7 +48,7 @@ pub struct AttachableProduct<'a> {
 
 impl<'a> AttachableProduct<'a> {
     /// The terminal program in which `caller` can take over the thread of `job`.
-    pub fn of(job: &Job, config: &'a Config, caller: &Caller) -> Result<Self, Error> {
+    pub fn of(job: &Job, config: &'a Config, caller: &Caller) -> Result<Self> {
         if caller.session().is_some() {
             return Err(only_a_person());
         }
@@ -75,7 +75,7 @@ impl<'a> AttachableProduct<'a> {
     }
 
     /// The arguments that open the thread of `job`.
-    pub fn args(&self, job: &Job) -> Result<Vec<String>, Error> {
+    pub fn args(&self, job: &Job) -> Result<Vec<String>> {
         let (id, status) = (job.id, job.status());
         let Some(thread) = job.run().thread.as_deref().filter(|thread| is_plain_value(thread)) else {
             let message =
@@ -99,7 +99,7 @@ impl<'a> AttachableProduct<'a> {
 }
 
 /// Refuses to change a worktree in which a person is attached. `sharers` are all the jobs in it.
-pub fn check_is_unheld(sharers: &[Job], is_held: impl Fn(AttachLock<'_>) -> bool) -> Result<(), Error> {
+pub fn check_is_unheld(sharers: &[Job], is_held: impl Fn(AttachLock<'_>) -> bool) -> Result<()> {
     let is_open = |job: &&Job| job.worktree().is_some_and(|worktree| worktree.state == WorktreeState::Open);
     match sharers.iter().filter(is_open).find(|job| is_held(AttachLock::Job(job.id))) {
         Some(Job { id, .. }) => Err(Error::Forbidden(format!(

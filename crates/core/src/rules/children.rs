@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use super::role::SessionRights;
 use crate::{
-    Authority, Error, Job,
+    Authority, Error, Job, Result,
     base::{Session, limits},
     model::{Child, ChildrenConfig, Task},
 };
@@ -15,7 +15,7 @@ pub fn check_spawn(
     config: &ChildrenConfig,
     open: usize,
     task: &Task,
-) -> Result<Authority, Error> {
+) -> Result<Authority> {
     let (asked, held, limit) =
         (task.authority.unwrap_or_default(), parent.level(config), limits::OPEN_CHILDREN);
     if open >= limit {
@@ -30,7 +30,7 @@ pub fn check_spawn(
 }
 
 /// Refuses to inline a file from outside the parent's workspace.
-pub fn check_files<'a>(parent: &Session, files: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), Error> {
+pub fn check_files<'a>(parent: &Session, files: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
     let Some(outside) = files.into_iter().find(|path| !path.starts_with(&parent.workspace)) else {
         return Ok(());
     };

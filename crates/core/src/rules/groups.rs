@@ -4,13 +4,13 @@ use std::path::Path;
 
 use super::Admission;
 use crate::{
-    Authority, Error, LaneId,
+    Authority, Error, LaneId, Result,
     base::limits,
     model::{Config, Isolation, Snapshot, Task, worktree},
 };
 
 /// The lanes that `task` is to run on, each once.
-pub fn lanes(config: &Config, task: &Task, names: &[String]) -> Result<Vec<LaneId>, Error> {
+pub fn lanes(config: &Config, task: &Task, names: &[String]) -> Result<Vec<LaneId>> {
     if !(1..=limits::OPINIONS).contains(&names.len()) {
         return Err(Error::Usage(format!("name from 1 to {} lanes", limits::OPINIONS)));
     }
@@ -37,7 +37,7 @@ pub fn keep_apart(
     writers: Vec<&mut Admission>,
     directory: &Path,
     base: Option<Snapshot>,
-) -> Result<Option<String>, Error> {
+) -> Result<Option<String>> {
     match base {
         Some(base) => writers.into_iter().for_each(|it| it.isolation = Some(Isolation::New(base.clone()))),
         // Each has its own lane's directory.

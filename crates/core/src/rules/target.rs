@@ -1,7 +1,7 @@
 //! Where a task goes. A task can say so in several ways, and they are checked against each other here, once.
 
 use crate::{
-    Error, Failure, Job, LaneId, ProductId, Status,
+    Error, Failure, Job, LaneId, ProductId, Result, Status,
     base::{Session, text::listed},
     job::Text,
     model::{Config, Lane, ModelOptions, Product, RouteRequest, Task},
@@ -22,7 +22,7 @@ pub enum Target<'a> {
 
 impl<'a> Target<'a> {
     /// The target of `task`, which follows up `parent` if it names one.
-    pub fn of(config: &'a Config, task: &Task, parent: Option<&Job>) -> Result<Self, Error> {
+    pub fn of(config: &'a Config, task: &Task, parent: Option<&Job>) -> Result<Self> {
         if let Some(parent) = parent {
             check_follow_up(config, task, parent)?;
             if let Some(routing) = parent.routing() {
@@ -43,7 +43,7 @@ pub fn default_lanes(
     config: &Config,
     locate: impl Fn(&Lane) -> Result<(), Failure>,
     is_signed_in: impl Fn(&ProductId) -> bool,
-) -> Result<(&Lane, Vec<&Lane>), Error> {
+) -> Result<(&Lane, Vec<&Lane>)> {
     let (declared, mut reasons) = (config.declared_lanes(), Vec::new());
     let is_installed = |lane: &&Lane| {
         let located = locate(lane);
@@ -63,12 +63,12 @@ pub fn default_lanes(
 }
 
 /// `lane` with its product, unless the config has a mistake in that.
-pub fn with_product(config: &Config, lane: &Lane) -> Result<(Lane, Product), Error> {
+pub fn with_product(config: &Config, lane: &Lane) -> Result<(Lane, Product)> {
     Ok((lane.clone(), usable_product(config, &lane.id, &lane.product)?.clone()))
 }
 
 /// The product `id` with the settings that `lane` gives it, unless the config lacks it or has a mistake in it.
-pub fn usable_product<'a>(config: &'a Config, lane: &LaneId, id: &ProductId) -> Result<&'a Product, Error> {
+pub fn usable_product<'a>(config: &'a Config, lane: &LaneId, id: &ProductId) -> Result<&'a Product> {
     let product = config.product_in(lane, id).ok_or_else(|| config.unknown_product(id.as_str()))?;
     config.mistakes_in(product).map_or(Ok(product), |error| Err(error.into()))
 }
@@ -104,7 +104,7 @@ pub fn is_held_for(config: &Config, task: &Task, job: &Job) -> bool {
 }
 
 /// The lane that a task names, by itself, by its product or by the job that it continues.
-fn named_lane<'a>(config: &'a Config, task: &Task, parent: Option<&Job>) -> Result<Option<&'a Lane>, Error> {
+fn named_lane<'a>(config: &'a Config, task: &Task, parent: Option<&Job>) -> Result<Option<&'a Lane>> {
     let name = parent.map(|parent| parent.spec().lane.as_str()).or(task.lane.as_deref());
     let asked = task.product.clone().map(|product| config.product_meant(product));
     let product = parent.and_then(|parent| parent.spec().executor.product()).or(asked.as_ref());
@@ -132,7 +132,7 @@ fn named_lane<'a>(config: &'a Config, task: &Task, parent: Option<&Job>) -> Resu
 }
 
 /// Refuses a follow-up that asks to run elsewhere than its `parent`, in whose thread it goes on.
-fn check_follow_up(config: &Config, task: &Task, parent: &Job) -> Result<(), Error> {
+fn check_follow_up(config: &Config, task: &Task, parent: &Job) -> Result<()> {
     let (spec, wish) = (parent.spec(), parent.routing().map(|routing| &routing.wish));
     let is_own_lane = |name: &String| {
         name == spec.lane.as_str() || config.find_lane(name).is_ok_and(|lane| lane.id == spec.lane)

@@ -10,7 +10,7 @@ use std::{
 };
 
 use laneway_core::{
-    Error,
+    Error, Result,
     base::{id::fingerprint, limits, text::listed},
     model::Vars,
     ports::Patch,
@@ -39,7 +39,7 @@ const OPERATIONS: [(&str, &str); 6] = [
     ("sequencer", "cherry-pick or revert"),
 ];
 
-pub(super) async fn apply(home: &Home, patch: Patch<'_>, env: &Vars) -> Result<(), Error> {
+pub(super) async fn apply(home: &Home, patch: Patch<'_>, env: &Vars) -> Result<()> {
     let checkout = Checkout::at(&patch.project.root, env).await?;
     let name = fingerprint([checkout.root.as_os_str().as_encoded_bytes()]);
     let _lock = lock(home.run().join(format!("{name}.apply"))).await?;
@@ -67,7 +67,7 @@ pub(super) async fn apply(home: &Home, patch: Patch<'_>, env: &Vars) -> Result<(
 }
 
 /// Merges `patch` with the checkout as it is now, and writes the result. The checkout's index must have been loaded.
-async fn try_once(git: &Git, patch: Patch<'_>, journal: &Path) -> Result<Outcome, Error> {
+async fn try_once(git: &Git, patch: Patch<'_>, journal: &Path) -> Result<Outcome> {
     let root = &git.files;
     let (mut listing, own) = tokio::try_join!(git.list(&[]), changes(git, patch.from, patch.to))?;
     let own: HashSet<_> = own.into_iter().map(|change| change.name).collect();
@@ -123,7 +123,7 @@ struct Change {
 }
 
 /// The files that differ between two trees. A submodule is left out, since only its own repository can move it.
-async fn changes(git: &Git, from: &str, to: &str) -> Result<Vec<Change>, Error> {
+async fn changes(git: &Git, from: &str, to: &str) -> Result<Vec<Change>> {
     let compare = ["diff-tree", "-r", "-z", "--no-renames", "--name-status", "--ignore-submodules", from, to];
     let output = git.bytes(git.command(compare), &[]).await?;
     let fields: Vec<_> = fields(&output).collect();
@@ -151,7 +151,7 @@ fn obstacles(root: &Path, changes: &[Change]) -> Vec<String> {
     obstacles.iter().map(|name| name.display().to_string()).collect()
 }
 
-fn check_is_within(Patch { project, within, .. }: Patch<'_>, changes: &[Change]) -> Result<(), Error> {
+fn check_is_within(Patch { project, within, .. }: Patch<'_>, changes: &[Change]) -> Result<()> {
     let Some(within) = within else { return Ok(()) };
     let outside = changes.iter().filter(|change| !project.root.join(&change.name).starts_with(within));
     match listed(outside.take(limits::REMARKS).map(|change| change.name.display())) {

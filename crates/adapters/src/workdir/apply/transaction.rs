@@ -11,7 +11,7 @@ use std::{
 };
 
 use filetime::FileTime;
-use laneway_core::Error;
+use laneway_core::{Error, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
@@ -70,7 +70,7 @@ impl Step {
 }
 
 impl Transaction {
-    pub fn begin(journal: &Path, root: &Path) -> Result<Self, Error> {
+    pub fn begin(journal: &Path, root: &Path) -> Result<Self> {
         let holder = Some(root.join(".git")).filter(|git| git.is_dir()).unwrap_or_else(|| root.to_owned());
         let directory = holder.join(format!(".laneway-{}", uuid::Uuid::new_v4().simple()));
         let transaction = Self { journal: journal.into(), root: root.into(), directory, steps: Vec::new() };
@@ -79,7 +79,7 @@ impl Transaction {
     }
 
     /// Takes back the transaction that a crash left in `journal`, if there is one.
-    pub fn recover(journal: &Path) -> Result<(), Error> {
+    pub fn recover(journal: &Path) -> Result<()> {
         if_found(load_json(journal)).map_err(Error::io("read", journal))?.map_or(Ok(()), Self::roll_back)
     }
 
@@ -88,7 +88,7 @@ impl Transaction {
         self.directory.join("new")
     }
 
-    pub fn commit(mut self, steps: Vec<Step>) -> Result<Outcome, Error> {
+    pub fn commit(mut self, steps: Vec<Step>) -> Result<Outcome> {
         self.steps = steps;
         let outcome = self.sync_new_files().and_then(|()| self.swap());
         if outcome == Ok(Outcome::Written) {
@@ -100,7 +100,7 @@ impl Transaction {
     }
 
     /// Puts every old file back that has been moved out.
-    pub fn roll_back(self) -> Result<(), Error> {
+    pub fn roll_back(self) -> Result<()> {
         for step in &self.steps {
             let path = self.path(step);
             if step.new.is_some() && FileVersion::at(&path) == step.new {
@@ -123,7 +123,7 @@ impl Transaction {
     }
 
     /// Makes the new files last, and notes them in the journal.
-    fn sync_new_files(&mut self) -> Result<(), Error> {
+    fn sync_new_files(&mut self) -> Result<()> {
         let (new_files, root) = (self.new_files(), &self.root);
         let sync_one = |step: &mut Step| {
             let name = path_of(&step.name);
@@ -148,7 +148,7 @@ impl Transaction {
         self.save()
     }
 
-    fn swap(&self) -> Result<Outcome, Error> {
+    fn swap(&self) -> Result<Outcome> {
         // Deletions go first, since a new file may need the name of a directory that they empty.
         let mut steps: Vec<_> = self.steps.iter().enumerate().collect();
         steps.sort_by_key(|(_, step)| step.has_successor);
@@ -189,7 +189,7 @@ impl Transaction {
         let _ = parents.try_for_each(fs::remove_dir);
     }
 
-    fn end(&self) -> Result<(), Error> {
+    fn end(&self) -> Result<()> {
         let sync = |()| os::sync_directory(&self.journal.with_file_name(""));
         fs::remove_file(&self.journal).and_then(sync).map_err(Error::io("delete", &self.journal))?;
         if let Err(error) = delete(&self.directory) {
@@ -198,7 +198,7 @@ impl Transaction {
         Ok(())
     }
 
-    fn save(&self) -> Result<(), Error> {
+    fn save(&self) -> Result<()> {
         save_json(&self.journal, self).map_err(Error::io("write", &self.journal))
     }
 

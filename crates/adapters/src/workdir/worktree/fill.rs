@@ -7,7 +7,7 @@ use std::{
 };
 
 use laneway_core::{
-    Error,
+    Error, Result,
     base::{limits, text::listed},
     model::Worktree,
 };
@@ -54,7 +54,7 @@ pub(super) async fn fill(
     worktree: &Worktree,
     slot: &mut Slot,
     warnings: &mut Vec<String>,
-) -> Result<String, Error> {
+) -> Result<String> {
     let JobWorkdir { home, spec, .. } = *job;
     let (env, checkout) = (&spec.env.vars, Checkout::of(&worktree.base));
     let pass = match (&slot.state.base, slot.files.exists()) {
@@ -129,12 +129,7 @@ pub(super) fn index_of(slot: &Slot) -> PathBuf {
     Some(slot.meta_path(SPARSE_INDEX)).filter(|index| index.exists()).unwrap_or_else(|| slot.meta_path(INDEX))
 }
 
-async fn copy(
-    job: &JobWorkdir<'_>,
-    worktree: &Worktree,
-    slot: &Slot,
-    pass: FillKind,
-) -> Result<CopyResult, Error> {
+async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: FillKind) -> Result<CopyResult> {
     let JobWorkdir { home, spec, .. } = *job;
     let checkout = Checkout::of(&worktree.base);
     let ignored = async {
@@ -192,7 +187,7 @@ async fn copy(
 }
 
 /// The files that differ between two commits in a way that `filter` lets through.
-async fn changed(git: &Git, [from, to]: [&str; 2], filter: &str) -> Result<Vec<PathBuf>, Error> {
+async fn changed(git: &Git, [from, to]: [&str; 2], filter: &str) -> Result<Vec<PathBuf>> {
     let names =
         git.bytes(git.command(["diff-tree", "-r", "-z", "--name-only", filter, from, to]), &[]).await?;
     Ok(fields(&names).map(os::files::path_of).collect())
@@ -200,7 +195,7 @@ async fn changed(git: &Git, [from, to]: [&str; 2], filter: &str) -> Result<Vec<P
 
 /// Has git change the files to those of `commit`. Those that it lacks stay, unless they are `unwanted`: they came
 /// from the checkout after its snapshot was taken, or a rebase has dropped them.
-async fn move_to(git: &Git, commit: &str, known: &mut Manifest, unwanted: &[PathBuf]) -> Result<(), Error> {
+async fn move_to(git: &Git, commit: &str, known: &mut Manifest, unwanted: &[PathBuf]) -> Result<()> {
     let (mut listing, unwanted) = (git.list(&[]).await?, unwanted.iter().collect::<HashSet<_>>());
     listing.untracked.retain(|name| unwanted.contains(name));
     listing.leave_out_large(&git.files);

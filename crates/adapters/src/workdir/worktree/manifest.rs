@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::Error;
+use laneway_core::{Error, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -82,7 +82,7 @@ impl Manifest {
         rmp_serde::from_slice(&fs::read(slot.meta_path(FILE)).unwrap_or_default()).unwrap_or_default()
     }
 
-    pub fn save(&self, slot: &Slot) -> Result<(), Error> {
+    pub fn save(&self, slot: &Slot) -> Result<()> {
         let (file, draft) = (slot.meta_path(FILE), slot.meta_path("manifest.draft"));
         #[expect(clippy::disallowed_methods, reason = "the names of the fields would be most of it")]
         let bytes = rmp_serde::to_vec(self).map_err(Error::io("write", &file))?;

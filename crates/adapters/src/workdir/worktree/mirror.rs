@@ -12,7 +12,7 @@ use std::{
 };
 
 use filetime::FileTime;
-use laneway_core::Error;
+use laneway_core::{Error, Result};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -96,7 +96,7 @@ struct Entry {
 
 impl Mirror<'_> {
     /// Gives the new manifest.
-    pub fn run(&self, known: Manifest) -> Result<Manifest, Error> {
+    pub fn run(&self, known: Manifest) -> Result<Manifest> {
         let top =
             self.source.map(|top| top.symlink_metadata().map_err(Error::io("open", top))).transpose()?;
         self.directory(Path::new(""), top.as_ref(), None, known, ParentDirFlags::default())
@@ -109,7 +109,7 @@ impl Mirror<'_> {
         copy: Option<&Metadata>,
         mut known: Manifest,
         mut scope: ParentDirFlags,
-    ) -> Result<Manifest, Error> {
+    ) -> Result<Manifest> {
         let (from, to) = (source.and(self.source).map(|top| top.join(name)), self.copy.join(name));
         if let Some(stamp) = source.map(Stamp::of).filter(|stamp| self.is_newer(*stamp, scope)) {
             // A change inside a directory gives it one time for both, where moving it changes only the first.
@@ -162,7 +162,7 @@ impl Mirror<'_> {
         pairs.extend(copies.into_iter().map(|(part, copy)| pair(part, None, Some(copy))));
         let mirror = |(source, entry, key)| Ok(self.entry(source, entry)?.map(|known| (key, known)));
         let entries = pairs.into_par_iter().map(mirror);
-        result.entries.extend(entries.filter_map(Result::transpose).collect::<Result<Vec<_>, Error>>()?);
+        result.entries.extend(entries.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?);
         let is_complete = count > 0 && !had_more && result.entries.len() == count;
         if result.listing.is_none() && is_complete && result.has_exact_names() {
             result.listing = source.and_then(|source| self.listing(source, &to));
@@ -205,7 +205,7 @@ impl Mirror<'_> {
         time < self.start_time - CLOCK_SLACK
     }
 
-    fn entry(&self, source: Option<Metadata>, mut entry: Entry) -> Result<Option<Recorded>, Error> {
+    fn entry(&self, source: Option<Metadata>, mut entry: Entry) -> Result<Option<Recorded>> {
         let (rule, is_in_linked) = (self.rules.get(&entry.name).copied(), entry.scope.is_linked);
         entry.scope.is_ignored |= matches!(rule, Some(Rule::Ignored | Rule::Linked));
         entry.scope.is_linked |= rule == Some(Rule::Linked);
@@ -226,7 +226,7 @@ impl Mirror<'_> {
         }
     }
 
-    fn file(&self, source: &Metadata, entry: Entry) -> Result<Option<Recorded>, Error> {
+    fn file(&self, source: &Metadata, entry: Entry) -> Result<Option<Recorded>> {
         let Entry { ref name, copy, known, scope } = entry;
         if self.is_newer(Stamp::of(source), scope) {
             let mut report = self.report.lock();
@@ -282,7 +282,7 @@ impl Mirror<'_> {
         Ok(())
     }
 
-    fn make_directory(&self, name: &Path, copy: Option<&Metadata>) -> Result<(), Error> {
+    fn make_directory(&self, name: &Path, copy: Option<&Metadata>) -> Result<()> {
         let path = self.copy.join(name);
         let made = match copy {
             Some(copy) if copy.is_dir() => os::files::grant_owner_access(&path, copy),
@@ -293,7 +293,7 @@ impl Mirror<'_> {
     }
 
     /// Deals with what only the copy has, and gives what is known of it if it stays.
-    fn remove(&self, entry: Entry) -> Result<Option<Recorded>, Error> {
+    fn remove(&self, entry: Entry) -> Result<Option<Recorded>> {
         let Entry { ref name, copy: Some(ref copy), known, scope } = entry else { return Ok(None) };
         let path = self.copy.join(name);
         match known {

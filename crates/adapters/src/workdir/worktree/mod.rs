@@ -16,7 +16,7 @@ mod scan;
 use std::{fs, io, path::Path};
 
 use laneway_core::{
-    Error,
+    Error, Result,
     base::paths::below,
     model::{Vars, Worktree},
 };
@@ -54,16 +54,16 @@ impl WorktreeRef {
     const NAMES: [&str; 5] = ["base", "rebased", "latest", "here", "sent"];
 
     /// The commit that the ref stands for, which is the base until it is set.
-    pub async fn read(self, git: &Git, worktree: &Worktree) -> Result<String, Error> {
+    pub async fn read(self, git: &Git, worktree: &Worktree) -> Result<String> {
         Ok(git.resolve(&self.of(&worktree.name)).await?.unwrap_or_else(|| worktree.base.commit.clone()))
     }
 
-    pub async fn set(self, git: &Git, worktree: &str, commit: &str) -> Result<(), Error> {
+    pub async fn set(self, git: &Git, worktree: &str, commit: &str) -> Result<()> {
         git.line(&["update-ref", &self.of(worktree), commit]).await.map(drop)
     }
 
     /// Makes `commit` the result of `worktree`, as this machine has it.
-    pub async fn keep(git: &Git, worktree: &Worktree, commit: &str) -> Result<(), Error> {
+    pub async fn keep(git: &Git, worktree: &Worktree, commit: &str) -> Result<()> {
         let updates =
             [Self::Latest, Self::Here].map(|it| format!("update {} {commit}\n", it.of(&worktree.name)));
         git.bytes(git.plain(["update-ref", "--stdin"]), updates.concat().as_bytes()).await.map(drop)
@@ -75,7 +75,7 @@ impl WorktreeRef {
 }
 
 /// The commit that the files of `worktree` should be.
-pub(super) async fn latest(git: &Git, worktree: &Worktree) -> Result<String, Error> {
+pub(super) async fn latest(git: &Git, worktree: &Worktree) -> Result<String> {
     let latest = WorktreeRef::Latest.read(git, worktree).await?;
     let Some(rebased) = &worktree.rebased else { return Ok(latest) };
     // A rebase takes effect with the job's record. Until there is a result on the new base, the ref is an older one.
@@ -83,7 +83,7 @@ pub(super) async fn latest(git: &Git, worktree: &Worktree) -> Result<String, Err
 }
 
 /// Whether `commit` is work on the base that `worktree` has now.
-pub(super) async fn is_on_base(git: &Git, commit: &str, worktree: &Worktree) -> Result<bool, Error> {
+pub(super) async fn is_on_base(git: &Git, commit: &str, worktree: &Worktree) -> Result<bool> {
     Ok(git.resolve(&format!("{commit}^")).await?.as_ref() == Some(&worktree.base.commit))
 }
 
@@ -94,7 +94,7 @@ pub(super) fn conflicts(worktree: &Worktree) -> &[String] {
 
 /// Makes a worktree, or brings it up to date with a rebase or with work on another machine. Also gives what its
 /// user should know.
-pub(super) async fn open(job: &JobWorkdir<'_>, worktree: &Worktree) -> Result<(Slot, Vec<String>), Error> {
+pub(super) async fn open(job: &JobWorkdir<'_>, worktree: &Worktree) -> Result<(Slot, Vec<String>)> {
     let JobWorkdir { home, spec, .. } = *job;
     let (own_home, own_worktree) = (home.clone(), worktree.clone());
     let mut slot = blocking(move || Slot::claim(&own_home, &own_worktree)).await??;
@@ -130,7 +130,7 @@ pub(super) async fn open(job: &JobWorkdir<'_>, worktree: &Worktree) -> Result<(S
 }
 
 /// Brings in the work that the job has done on another machine, and keeps other edits.
-async fn catch_up(git: &Git, worktree: &Worktree) -> Result<(), Error> {
+async fn catch_up(git: &Git, worktree: &Worktree) -> Result<()> {
     let (latest, here) = tokio::try_join!(latest(git, worktree), WorktreeRef::Here.read(git, worktree))?;
     if latest == here {
         return Ok(());
@@ -141,7 +141,7 @@ async fn catch_up(git: &Git, worktree: &Worktree) -> Result<(), Error> {
     WorktreeRef::keep(git, worktree, &latest).await
 }
 
-pub(super) async fn remove(home: &Home, worktree: &Worktree, env: &Vars) -> Result<(), Error> {
+pub(super) async fn remove(home: &Home, worktree: &Worktree, env: &Vars) -> Result<()> {
     release(home, worktree)?;
     let checkout = Checkout::of(&worktree.base);
     if checkout.common_dir.exists() {
@@ -153,7 +153,7 @@ pub(super) async fn remove(home: &Home, worktree: &Worktree, env: &Vars) -> Resu
 }
 
 /// Takes a worktree's name and slot from it. Of the files in the slot, it deletes only copies of `.env`.
-pub(super) fn release(home: &Home, worktree: &Worktree) -> Result<(), Error> {
+pub(super) fn release(home: &Home, worktree: &Worktree) -> Result<()> {
     let slot = Slot::find(home, worktree)?;
     if worktree.path.is_symlink() && has_real_parent(&worktree.path) {
         delete(&worktree.path).map_err(Error::io("delete", &worktree.path))?;

@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::Error;
+use laneway_core::{Error, Result};
 
 use super::{Slot, manifest::Manifest, mirror::copy_file};
 use crate::{
@@ -46,7 +46,7 @@ pub(super) fn set_aside<'a>(
     root: &Path,
     manifest: &Manifest,
     names: Vec<PathBuf>,
-) -> Result<SetAsideFiles<'a>, Error> {
+) -> Result<SetAsideFiles<'a>> {
     let (guard, aside) =
         (SetAsideFiles { names, slot, _lock: lock_now(&slot.meta_path(LOCK))? }, slot.meta_path(DIRECTORY));
     let names = guard.names.iter().filter(|name| is_real(&slot.files, name));
@@ -70,7 +70,7 @@ pub(super) fn set_aside<'a>(
 }
 
 /// Puts back what a crash or a failure has left aside.
-pub(super) fn recover(slot: &Slot) -> Result<(), Error> {
+pub(super) fn recover(slot: &Slot) -> Result<()> {
     if !slot.meta_path(DIRECTORY).exists() {
         return Ok(());
     }
@@ -90,7 +90,7 @@ pub(super) fn take_out<'a>(slot: &Slot, names: impl Iterator<Item = &'a PathBuf>
 }
 
 /// Undoes [`set_aside`], however far that had got. Does nothing if no files are aside.
-fn put_back(slot: &Slot) -> Result<(), Error> {
+fn put_back(slot: &Slot) -> Result<()> {
     let aside = slot.meta_path(DIRECTORY);
     let list = if_found(load_json::<Vec<(Vec<u8>, bool)>>(&aside.join(LIST)));
     let Some(list) = list.map_err(Error::io("read", &aside))? else { return Ok(()) };
@@ -112,7 +112,7 @@ fn put_back(slot: &Slot) -> Result<(), Error> {
 }
 
 /// Deletes what is left of the slot's last worktree.
-pub(super) fn discard(slot: &Slot) -> Result<(), Error> {
+pub(super) fn discard(slot: &Slot) -> Result<()> {
     let paths = [DIRECTORY, ADDED].map(|name| slot.meta_path(name));
     paths.iter().try_for_each(|path| delete(path).map_err(Error::io("delete", path)))
 }

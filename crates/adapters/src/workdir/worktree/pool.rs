@@ -9,7 +9,7 @@ use std::{
     time::SystemTime,
 };
 
-use laneway_core::{Error, model::Worktree};
+use laneway_core::{Error, Result, model::Worktree};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -50,7 +50,7 @@ pub(in crate::workdir) struct SlotState {
 
 impl Slot {
     /// The slot of `worktree`, if it has one on this machine.
-    pub fn find(home: &Home, worktree: &Worktree) -> Result<Option<Self>, Error> {
+    pub fn find(home: &Home, worktree: &Worktree) -> Result<Option<Self>> {
         let is_own = |slot: &Self| slot.state.owner.as_ref() == Some(&worktree.name);
         match Self::all(home, worktree).find(is_own) {
             None if has_own_directory(worktree) => Self::claim(home, worktree).map(Some),
@@ -59,7 +59,7 @@ impl Slot {
     }
 
     /// The slot of `worktree`. If it has none, it gets the spare one that was used last, or else a new one.
-    pub fn claim(home: &Home, worktree: &Worktree) -> Result<Self, Error> {
+    pub fn claim(home: &Home, worktree: &Worktree) -> Result<Self> {
         let pool = pool_of(home, worktree);
         let _lock = lock_now(&pool.join("lock"))?;
         let (taken, spare): (Vec<_>, Vec<_>) =
@@ -81,7 +81,7 @@ impl Slot {
     }
 
     /// Leaves the slot to the next worktree, or deletes it if there are enough spare ones.
-    pub fn release(mut self, home: &Home, worktree: &Worktree) -> Result<(), Error> {
+    pub fn release(mut self, home: &Home, worktree: &Worktree) -> Result<()> {
         let _lock = lock_now(&self.directory.with_file_name("lock"))?;
         let spares = Self::all(home, worktree).filter(|slot| slot.state.owner.is_none()).count();
         if worktree.pool.is_some() && spares < SPARES {
@@ -104,13 +104,13 @@ impl Slot {
     }
 
     /// Has the slot filled again, as for another base. Until then, nobody takes its files for the job's work.
-    pub fn mark_outdated(&mut self) -> Result<(), Error> {
+    pub fn mark_outdated(&mut self) -> Result<()> {
         self.state.base = Some(String::new());
         self.save()
     }
 
     /// Fails if a link leads away from the slot, since Laneway writes there unconfined.
-    pub fn check_is_real(&self) -> Result<(), Error> {
+    pub fn check_is_real(&self) -> Result<()> {
         let real = dunce::canonicalize(&self.files).map_err(Error::io("open", &self.files))?;
         if real != self.files {
             return Err(Error::io("open", &self.files)("it has become a link to another place"));
@@ -129,7 +129,7 @@ impl Slot {
     }
 
     /// A power cut must not make a slot that holds work pass for a spare one.
-    pub fn save(&self) -> Result<(), Error> {
+    pub fn save(&self) -> Result<()> {
         let file = self.meta_path(STATE);
         save_json(&file, &self.state).map_err(Error::io("write", &file))
     }
@@ -148,7 +148,7 @@ impl Slot {
 }
 
 /// Deletes the slots of `pool` that no job has, and that were last used before `cutoff`. Says whether any is left.
-pub(in crate::workdir) fn trim(pool: &Path, cutoff: SystemTime) -> Result<bool, Error> {
+pub(in crate::workdir) fn trim(pool: &Path, cutoff: SystemTime) -> Result<bool> {
     if !pool.exists() {
         return Ok(false);
     }

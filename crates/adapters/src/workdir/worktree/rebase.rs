@@ -1,7 +1,7 @@
 //! Merges a worktree's work onto a newer state of its checkout.
 
 use laneway_core::{
-    Error,
+    Result,
     model::{Rebased, RecordedDiff, Snapshot, Worktree, worktree::OWN_VERSION},
 };
 
@@ -13,7 +13,7 @@ pub(in crate::workdir) async fn rebase(
     git: Git,
     worktree: &Worktree,
     base: &Snapshot,
-) -> Result<Option<(Rebased, RecordedDiff)>, Error> {
+) -> Result<Option<(Rebased, RecordedDiff)>> {
     if git.tree_of(&base.commit).await? == git.tree_of(&worktree.base.commit).await? {
         return Ok(None);
     }
@@ -33,7 +33,7 @@ pub(in crate::workdir) async fn rebase(
 
 /// Where git can write no conflict markers, as in a binary file, it keeps the version of `base`. This adds that of
 /// `work` beside it, as a conflict of its own.
-async fn add_own_versions(git: &Git, merge: &mut Merge, base: &str, work: &str) -> Result<(), Error> {
+async fn add_own_versions(git: &Git, merge: &mut Merge, base: &str, work: &str) -> Result<()> {
     let marked = git.unresolved(base, &merge.tree, &merge.conflicts).await?;
     if marked.len() == merge.conflicts.len() {
         return Ok(());

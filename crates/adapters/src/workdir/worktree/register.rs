@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::{Error, model::Worktree};
+use laneway_core::{Error, Result, model::Worktree};
 
 use super::Slot;
 use crate::{
@@ -19,11 +19,7 @@ use crate::{
 static GITS_OWN: List = List::new(|| section(include_str!("git_files.txt"), "own"));
 
 /// Has the repository list `slot`, with `worktree`'s base as its head. Gives its git directory.
-pub(super) async fn register(
-    job: &JobWorkdir<'_>,
-    worktree: &Worktree,
-    slot: &Slot,
-) -> Result<PathBuf, Error> {
+pub(super) async fn register(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot) -> Result<PathBuf> {
     let checkout = Checkout::of(&worktree.base);
     // Git adds a worktree only in an empty directory, so it is added beside the files and then pointed at them.
     let drafts = slot.meta_path("draft");
@@ -49,7 +45,7 @@ pub(super) async fn register(
 }
 
 /// Has the repository forget `slot`, however far it had got with it.
-pub(super) fn unregister(checkout: &Checkout, slot: &Slot) -> Result<(), Error> {
+pub(super) fn unregister(checkout: &Checkout, slot: &Slot) -> Result<()> {
     let list = checkout.common_dir.join("worktrees");
     for git_dir in entries(&list) {
         let is_slots = |path: PathBuf| path.starts_with(&slot.directory) || path.starts_with(&slot.files);

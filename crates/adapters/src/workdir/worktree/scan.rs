@@ -7,7 +7,7 @@ use std::{
 };
 
 use laneway_core::{
-    Error,
+    Result,
     base::limits,
     model::{RecordedDiff, Vars, Worktree, check::diff_involvement::is_manifest},
 };
@@ -49,7 +49,7 @@ pub(in crate::workdir) struct WorktreeScan<'a> {
 
 impl<'a> WorktreeScan<'a> {
     /// Reads `worktree`. There is none unless this machine has its latest files.
-    pub async fn take(home: &Home, worktree: &'a Worktree, env: &Vars) -> Result<Option<Self>, Error> {
+    pub async fn take(home: &Home, worktree: &'a Worktree, env: &Vars) -> Result<Option<Self>> {
         let Some(slot) = Slot::find(home, worktree)?.filter(|slot| slot.is_filled_for(worktree)) else {
             return Ok(None);
         };
@@ -78,12 +78,12 @@ impl<'a> WorktreeScan<'a> {
     }
 
     /// Whether the scanned tree differs from `commit`'s.
-    pub async fn differs_from(&self, commit: &str) -> Result<bool, Error> {
+    pub async fn differs_from(&self, commit: &str) -> Result<bool> {
         Ok(self.git.tree_of(commit).await? != self.tree)
     }
 
     /// Whether the worktree holds any work that has not been recorded.
-    pub async fn is_dirty(&self) -> Result<bool, Error> {
+    pub async fn is_dirty(&self) -> Result<bool> {
         let recorded = WorktreeRef::Here.read(&self.git, self.worktree).await?;
         Ok(self.work_outside_diff().next().is_some() || self.differs_from(&recorded).await?)
     }
@@ -107,7 +107,7 @@ impl<'a> WorktreeScan<'a> {
 
     /// Makes the worktree what the checkout would be once the work has been applied, unless it is that already. The
     /// changes that no diff holds are taken out, with what checks have built on them.
-    pub async fn set_aside(&self, has_setup: bool) -> Result<Option<SetAsideFiles<'_>>, Error> {
+    pub async fn set_aside(&self, has_setup: bool) -> Result<Option<SetAsideFiles<'_>>> {
         let keeps_packages = self.keeps_packages(has_setup).await?;
         if self.unapplied(&self.outside_diff, has_setup, keeps_packages).is_empty() {
             return Ok(None);
@@ -122,7 +122,7 @@ impl<'a> WorktreeScan<'a> {
 
     /// Looks again after the checks. What they added is not the worker's, and is taken out. What they changed, as a
     /// formatter does, stays. Says whether the tree has changed.
-    pub async fn rescan(&mut self) -> Result<bool, Error> {
+    pub async fn rescan(&mut self) -> Result<bool> {
         let (listing, changed) = self.take_out_added().await?;
         let before = self.tree.clone();
         self.stage(listing.modified).await?;
@@ -130,7 +130,7 @@ impl<'a> WorktreeScan<'a> {
     }
 
     /// Takes out the files that checks have added. Gives how the rest differs, and the ignored files that they changed.
-    pub async fn take_out_added(&self) -> Result<(IndexDiff, Vec<PathBuf>), Error> {
+    pub async fn take_out_added(&self) -> Result<(IndexDiff, Vec<PathBuf>)> {
         outside_diff::recover(&self.slot)?;
         let (listing, differences) = self.compare().await?;
         let earlier: HashSet<_> = self.outside_diff.iter().map(|it| &it.name).collect();
@@ -144,12 +144,12 @@ impl<'a> WorktreeScan<'a> {
     }
 
     /// Describes the scanned tree, and keeps nothing.
-    pub async fn describe(&self) -> Result<RecordedDiff, Error> {
+    pub async fn describe(&self) -> Result<RecordedDiff> {
         self.git.record(&self.worktree.base.commit, &self.tree, conflicts(self.worktree)).await
     }
 
     /// Makes the scanned tree the worktree's result.
-    pub async fn record(&self) -> Result<RecordedDiff, Error> {
+    pub async fn record(&self) -> Result<RecordedDiff> {
         let recording = self.describe().await?;
         WorktreeRef::keep(&self.git, self.worktree, &recording.capture.commit).await?;
         self.git.save_index(&index_of(&self.slot))?;
@@ -157,7 +157,7 @@ impl<'a> WorktreeScan<'a> {
     }
 
     /// How the files differ from the index and from the manifest. What came from the checkout is nobody's work.
-    async fn compare(&self) -> Result<(IndexDiff, Vec<Difference>), Error> {
+    async fn compare(&self) -> Result<(IndexDiff, Vec<Difference>)> {
         let (manifest, top) = (Arc::clone(&self.manifest), self.slot.files.clone());
         let compare = blocking(move || in_parallel(|| manifest.differences(&top)));
         let (mut listing, differences) = tokio::try_join!(self.git.list(&[]), compare)?;
@@ -167,7 +167,7 @@ impl<'a> WorktreeScan<'a> {
         Ok((listing, differences))
     }
 
-    async fn stage(&mut self, names: Vec<PathBuf>) -> Result<(), Error> {
+    async fn stage(&mut self, names: Vec<PathBuf>) -> Result<()> {
         self.tree = self.git.stage(&names).await?;
         self.staged.extend(names);
         Ok(())
@@ -198,7 +198,7 @@ impl<'a> WorktreeScan<'a> {
     }
 
     /// Whether the packages that the worker has installed are those that the user would install after `apply`.
-    async fn keeps_packages(&self, has_setup: bool) -> Result<bool, Error> {
+    async fn keeps_packages(&self, has_setup: bool) -> Result<bool> {
         let top = &self.slot.files;
         let installed =
             self.outside_diff.iter().filter(|it| it.kind == FileKind::Dependency).map(|it| &*it.name);
@@ -231,7 +231,7 @@ impl<'a> WorktreeScan<'a> {
 pub(in crate::workdir) async fn accept_changes_of<T>(
     slot: &Slot,
     setup: impl Future<Output = T>,
-) -> Result<T, Error> {
+) -> Result<T> {
     let differences = || {
         let slot = slot.clone();
         blocking(move || in_parallel(|| Manifest::load(&slot).differences(&slot.files)))
@@ -243,7 +243,7 @@ pub(in crate::workdir) async fn accept_changes_of<T>(
     accept(slot, &names.filter(|name| !work.contains(name)).collect::<Vec<_>>()).map(|()| outcome)
 }
 
-fn accept(slot: &Slot, names: &[PathBuf]) -> Result<(), Error> {
+fn accept(slot: &Slot, names: &[PathBuf]) -> Result<()> {
     if names.is_empty() {
         return Ok(());
     }

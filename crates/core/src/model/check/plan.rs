@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Error, JobId,
+    Error, JobId, Result,
     base::{limits, text::one_line},
     model::{CheckSettings, Task},
 };
@@ -91,7 +91,7 @@ impl Check {
 }
 
 /// Refuses checks that cannot be run, and paths that cannot be protected.
-pub(crate) fn check_task(task: &Task) -> Result<(), Error> {
+pub(crate) fn check_task(task: &Task) -> Result<()> {
     let refuse = |rule: String| Err(Error::Usage(rule));
     check_lines(&task.checks)?;
     if task.protect.len() > limits::ATTACHMENTS {
@@ -105,7 +105,7 @@ pub(crate) fn check_task(task: &Task) -> Result<(), Error> {
 }
 
 /// Refuses commands that cannot be checks.
-pub fn check_lines(lines: &[String]) -> Result<(), Error> {
+pub fn check_lines(lines: &[String]) -> Result<()> {
     let is_bad =
         |line: &String| line.trim().is_empty() || line.contains('\0') || line.len() > limits::CHECK_BYTES;
     if lines.len() > limits::CHECKS {

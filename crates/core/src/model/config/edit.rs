@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
-    Error, LaneId, ProductId,
+    Error, LaneId, ProductId, Result,
     model::{Config, Lane, Tier, ladder::no_such_tier},
 };
 
@@ -42,7 +42,7 @@ impl LaneEdit {
     }
 
     /// Checks the edit against the lanes on offer. The edited file is checked as a whole afterwards.
-    pub fn check(&self, config: &Config, offered: &[Lane]) -> Result<(), Error> {
+    pub fn check(&self, config: &Config, offered: &[Lane]) -> Result<()> {
         match &self.change {
             LaneChange::Add(_) if offered.iter().any(|lane| lane.id == self.lane) => {
                 Err(Error::Usage(format!("lane `{}` exists already; change it with `set`", self.lane)))
@@ -122,7 +122,7 @@ impl TierEdit {
 
     /// Refuses a machine that the config does not use that product on yet. Only a person can add one.
     #[doc(hidden)]
-    pub fn check_machine(&self, config: &Config) -> Result<(), Error> {
+    pub fn check_machine(&self, config: &Config) -> Result<()> {
         let worker = self.fields.get("worker").and_then(Value::as_str).filter(|worker| worker.contains('@'));
         if worker.is_some_and(|worker| config.find_product(worker).is_err())
             || self.fields.get("host").is_some_and(|host| !host.is_null())
@@ -134,7 +134,7 @@ impl TierEdit {
 
     /// The id of the edit's tier in `tiers` and its index there, or for a new one where it goes. The edited file is
     /// checked as a whole afterwards.
-    pub fn locate(&self, tiers: &[Tier]) -> Result<(String, usize), Error> {
+    pub fn locate(&self, tiers: &[Tier]) -> Result<(String, usize)> {
         let index = |id: &str| tiers.iter().position(|tier| tier.id.eq_ignore_ascii_case(id.trim()));
         let in_range = |position: usize, last: usize| match (1..=last).contains(&position) {
             true => Ok(position - 1),

@@ -6,7 +6,7 @@ mod product;
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use super::{Check, ModelOptions, NudgeRule, Repo, RoutingRules, Tier};
-use crate::{Authority, Error, LaneId, ProductId, base::ConfigError};
+use crate::{Authority, Error, LaneId, ProductId, Result, base::ConfigError};
 
 pub use self::{
     edit::{LaneChange, LaneEdit, TierChange, TierEdit},
@@ -146,7 +146,7 @@ impl Config {
     }
 
     /// A product by what a user typed.
-    pub fn find_product(&self, name: &str) -> Result<&Product, Error> {
+    pub fn find_product(&self, name: &str) -> Result<&Product> {
         let product = name.parse().ok().and_then(|id| self.product(&self.product_meant(id)));
         product.ok_or_else(|| self.unknown_product(name))
     }
@@ -176,11 +176,11 @@ impl Config {
     }
 
     /// A lane by what a user typed.
-    pub fn find_lane(&self, name: &str) -> Result<&Lane, Error> {
+    pub fn find_lane(&self, name: &str) -> Result<&Lane> {
         self.lane_among(&self.lanes, name)
     }
 
-    fn lane_among<'a>(&self, lanes: &'a [Lane], name: &str) -> Result<&'a Lane, Error> {
+    fn lane_among<'a>(&self, lanes: &'a [Lane], name: &str) -> Result<&'a Lane> {
         let id = name.parse().ok().map(|id| self.lane_meant(id));
         lanes.iter().find(|lane| Some(&lane.id) == id.as_ref()).ok_or_else(|| Error::UnknownLane {
             name: name.to_owned(),

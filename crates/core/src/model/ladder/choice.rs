@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{BUILT_IN, no_such_tier};
 use crate::{
-    Error, Timestamp,
+    Error, Result, Timestamp,
     base::text::listed,
     model::{Condition, Route, RouteRequest, RouteTarget, Tier},
 };
@@ -33,7 +33,7 @@ pub struct Ladder {
 
 impl Ladder {
     /// Routes a task: to the weakest usable tier that covers its difficulty, else the strongest usable one.
-    pub fn choose(&self, wish: &RouteRequest) -> Result<RouteChoice, Error> {
+    pub fn choose(&self, wish: &RouteRequest) -> Result<RouteChoice> {
         let choice = |chain, why: String| Ok(RouteChoice { chain, wait_until: None, why });
         if let Some(id) = &wish.tier {
             let (tier, condition) = self.find(id)?;
@@ -116,7 +116,7 @@ impl Ladder {
     }
 
     /// A tier by what a user typed.
-    pub fn find(&self, id: &str) -> Result<&(Tier, Condition), Error> {
+    pub fn find(&self, id: &str) -> Result<&(Tier, Condition)> {
         let found = self.tiers.iter().find(|(tier, _)| tier.id.eq_ignore_ascii_case(id.trim()));
         found.ok_or_else(|| no_such_tier(id, self.tiers.iter().map(|(tier, _)| tier)))
     }
@@ -144,7 +144,7 @@ impl Ladder {
         (all_marked && self.has_host).then(|| Tier { readonly, ..Tier::unlisted("fallback", route) })
     }
 
-    fn inherit(&self, reason: &str) -> Result<RouteChoice, Error> {
+    fn inherit(&self, reason: &str) -> Result<RouteChoice> {
         if !self.has_host {
             let message = format!("{reason}; add a product's tier with `laneway ladder add`, or name a lane");
             return Err(Error::Usage(message));

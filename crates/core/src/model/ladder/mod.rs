@@ -8,7 +8,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, ProductId, base::text::listed};
+use crate::{Error, ProductId, Result, base::text::listed};
 
 pub use self::{
     choice::{Ladder, RouteChoice},
@@ -91,7 +91,7 @@ impl RouteRequest {
     pub const MIDDLING: u8 = 5;
 
     /// Refuses a difficulty that no tier can have.
-    pub fn check(&self) -> Result<(), Error> {
+    pub fn check(&self) -> Result<()> {
         if self.difficulty.is_some_and(|difficulty| !(1..=TIERS).contains(&difficulty)) {
             return Err(Error::Usage(format!("the difficulty must be from 1 to {TIERS}")));
         }

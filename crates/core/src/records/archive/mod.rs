@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{Batch, Records, keys::*};
 use crate::{
-    Error, Failure, FailureKind, Job, JobId, ProductId, StoreError, Timestamp,
+    Failure, FailureKind, Job, JobId, ProductId, Result, StoreError, Timestamp,
     job::{FinalStatus, Text, TextKind},
     model::{Child, ChildReport, Exchange, Health, HealthUpdate, Notice, QuotaReading, Route, SessionRecord},
     ports::Direction,
@@ -117,7 +117,7 @@ pub enum Imported {
 }
 
 /// The page that follows the place `after`, or the first. Damaged records are left out, and `records` names them.
-pub fn export(records: &Records, after: Option<&str>) -> Result<ExportPage, Error> {
+pub fn export(records: &Records, after: Option<&str>) -> Result<ExportPage> {
     let mut page = ExportPage::default();
     let mut bytes = 0;
     if after.is_none() {
