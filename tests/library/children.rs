@@ -54,7 +54,7 @@ async fn children_are_routed_and_each_reports_once() {
         let job = runtime.job(child.id).unwrap();
         assert_eq!(answer(&job), if difficulty <= 4 { "small 1" } else { "big 1" });
         assert_eq!((job.cwd, job.authority), (sandbox.path("project"), Authority::Workspace));
-        let report = reports.iter().find(|report| report.child().as_ref() == Some(&child.lane));
+        let report = reports.iter().find(|report| report.child.as_ref() == Some(&child.lane));
         assert_eq!(report.unwrap().kind, ReportKind::Result);
     }
     runtime.shutdown().await;

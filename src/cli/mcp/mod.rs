@@ -1,6 +1,6 @@
 //! `laneway mcp`: the tools on stdio, for an MCP host. To the daemon it is a host with one session.
 //!
-//! With `--job` it is the [`bridge`] instead, through which a worker reaches its own job.
+//! With `--job` it is the [`worker_server`] instead, through which a worker reaches its own job.
 
 mod commands;
 mod consent;

@@ -119,7 +119,7 @@ impl Query for GetChildCards {
     fn answer(self, call: &Call) -> Result<ChildCards> {
         let (records, session) = (&call.shared.records, &self.session);
         let children = records.children(session)?;
-        let reports = records.reports(session, None, inbox::PAGE_REPORTS)?;
+        let reports = records.reports(session, inbox::PAGE_REPORTS)?;
         let pending = records.pending(session, |report| report.child)?;
         let card = |child: &Child| {
             let id = Some(child.id.clone());
@@ -149,7 +149,7 @@ impl Handler for PeekReports {
         match call.shared.inboxes.peek(session).await {
             // The inbox is only asked so that it knows what was seen. The reports can be read without it.
             Err(Error::Degraded { .. }) => {
-                Ok(inbox::page(call.shared.records.reports(session, None, inbox::PAGE_REPORTS)?))
+                Ok(inbox::page(call.shared.records.reports(session, inbox::PAGE_REPORTS)?))
             }
             peeked => peeked,
         }

@@ -1,7 +1,5 @@
 //! The ladder: looking at it, changing it, and testing its tiers.
 
-use std::collections::BTreeMap;
-
 use laneway_core::{
     Authority, Error, Job, ProductId, Result, Status,
     api::*,
@@ -169,7 +167,8 @@ impl Call {
     ) -> Result<Routing> {
         let (products, Origin { caller, env, .. }) = (&self.shared.products, &self.origin);
         let host = caller.host_session().and_then(|session| self.shared.hosts.get(session));
-        let mut routing = Routing::new(request, tiers.to_vec(), BTreeMap::new(), config.supa.rules);
+        let mut routing =
+            Routing { wish: request, tiers: tiers.to_vec(), rules: config.supa.rules, ..Routing::default() };
         for tier in tiers.iter().filter(|tier| tier.enabled) {
             let reason = match (tier.route.product().and_then(|id| config.product(id)), &host) {
                 (Some(product), _) => {

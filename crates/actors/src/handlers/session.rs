@@ -23,7 +23,7 @@ impl Handler for GetSessionSetup {
     async fn handle(self, call: &Call) -> Result<SessionSetup> {
         let (rights, config) = (call.rights()?, call.shared.config.working()?);
         let has_reports = rights.role == SessionRole::Parent
-            && !call.shared.records.reports(&rights.session.id, None, 1)?.is_empty();
+            && !call.shared.records.reports(&rights.session.id, 1)?.is_empty();
         let mut digest = None;
         if rights.has_ledger() && config.supa.digest_notes > 0 {
             // A ledger that cannot be read says why when it is used, and must not cost the session its turn.

@@ -63,7 +63,7 @@ impl InboxActor {
     }
 
     pub(super) fn peek(&mut self) -> Result<Vec<ChildReport>> {
-        let reports = inbox::page(self.needs.records.reports(&self.owner, None, inbox::PAGE_REPORTS)?);
+        let reports = inbox::page(self.needs.records.reports(&self.owner, inbox::PAGE_REPORTS)?);
         self.peeked = reports.last().map(|last| last.seq).or(self.peeked);
         Ok(reports)
     }
@@ -80,11 +80,11 @@ impl InboxActor {
         let find = |seq: &u64| records.report(owner, *seq).transpose();
         let reports = match (&ids[..], &summary) {
             ([], Some(_)) => {
-                let pending = records.reports(owner, None, usize::MAX)?.into_iter();
+                let pending = records.reports(owner, usize::MAX)?.into_iter();
                 let seen = self.peeked.take();
                 pending.filter(|report| inbox::is_summed_up(report, seen)).collect()
             }
-            ([], None) => records.reports(owner, None, inbox::PAGE_REPORTS)?,
+            ([], None) => records.reports(owner, inbox::PAGE_REPORTS)?,
             _ => named.iter().filter_map(find).collect::<Result<_, _>>()?,
         };
         let reports = if summary.is_some() { reports } else { inbox::page(reports) };
@@ -96,7 +96,7 @@ impl InboxActor {
             format!("{} reports were replaced by {}.", reports.len(), summary.id())
         } else {
             let drained = reports.len();
-            let remaining = match records.reports(owner, None, COUNTED + drained)?.len() - drained {
+            let remaining = match records.reports(owner, COUNTED + drained)?.len() - drained {
                 COUNTED => format!("{COUNTED} or more"),
                 count => count.to_string(),
             };
@@ -123,7 +123,7 @@ impl InboxActor {
         let (needs, to, myself) = (Arc::clone(&self.needs), Arc::clone(host), self.myself.clone());
         let owner = self.owner.clone();
         let wake = async move {
-            let count = || needs.records.reports(&owner, None, COUNTED).map_or(0, |reports| reports.len());
+            let count = || needs.records.reports(&owner, COUNTED).map_or(0, |reports| reports.len());
             let mut gathering = WakeDelay::new(count());
             loop {
                 tokio::time::sleep(coalesce).await;
@@ -159,7 +159,7 @@ impl InboxActor {
         let (records, owner) = (&self.needs.records, &self.owner);
         Ok(records.has_unread(owner)?
             && records.session(owner)?.opted_in != Some(false)
-            && !records.reports(owner, None, 1)?.is_empty())
+            && !records.reports(owner, 1)?.is_empty())
     }
 
     fn notice(&self, id: String, summary: &str, text: String) -> Notice {

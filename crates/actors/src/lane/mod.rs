@@ -1,4 +1,4 @@
-//! The Lane and Child actors. Each runs its jobs one at a time and in command; a child's are routed as well.
+//! The Lane and Child actors. Each runs its jobs one at a time and in order; a child's are routed as well.
 //!
 //! Every message takes the same three steps: change the queue, commit, act. No step waits for a worker.
 

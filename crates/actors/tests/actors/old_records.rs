@@ -111,7 +111,7 @@ async fn an_old_report_that_names_its_child_only_as_its_sender_is_that_childs() 
     assert_eq!((&fields["from"], fields.get("child")), (&json!("child-e23c5575a5a0 (counter)"), None));
 
     let child = Some("child-e23c5575a5a0".parse().unwrap());
-    let report = old.records.reports("session-1", None, 9).unwrap().remove(0);
+    let report = old.records.reports("session-1", 9).unwrap().remove(0);
     assert_eq!(report.child, child);
     assert_eq!(old.records.report("session-1", report.seq).unwrap().as_ref(), Some(&report));
     assert_eq!(old.records.pending("session-1", |report| report.child), Ok([(child.clone(), 1)].into()));

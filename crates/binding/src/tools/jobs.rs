@@ -116,12 +116,7 @@ impl Call<'_> {
             return render::job(job).into();
         }
         let plans = self.supervisor.query(self.origin, GetQuota {}).unwrap_or_default();
-        let is_its = |plan: &QuotaView| {
-            plan.product == job.worker && plan.lane.as_ref().is_none_or(|lane| *lane == job.lane)
-        };
-        // A lane's own plan comes after its product's.
-        let plan = plans.into_iter().rfind(is_its).filter(|plan| plan.reading.is_some());
-        ToolReply { job: Some(job.into()), ..render::open_job(job, plan.as_ref()).into() }
+        ToolReply { job: Some(job.into()), ..render::open_job(job, QuotaView::of_job(&plans, job)).into() }
     }
 
     /// Waits for those of `jobs` that are `awaited`, and reads the whole of those that have ended. A question from

@@ -6,7 +6,7 @@ use laneway_core::{
     model::{LedgerRequest, NoteDraft, NoteLayout, NoteQuery},
 };
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::{
     Call,
@@ -42,8 +42,9 @@ enum Action {
     Compact,
 }
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 enum Kind {
     Note,
     Decision,
@@ -80,11 +81,5 @@ impl LedgerArgs {
             Action::List => (NoteQuery::Last(limit), NoteLayout::NewestFirst),
         };
         Ok(LedgerRequest::Show(query, layout))
-    }
-}
-
-impl std::fmt::Display for Kind {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
     }
 }

@@ -15,6 +15,7 @@ mod session;
 mod tasks;
 pub mod worker;
 
+use laneway_core::rules::access::only_for_sessions;
 use std::time::Duration;
 
 use laneway_actors::{Handler, Supervisor};
@@ -46,7 +47,7 @@ pub(crate) async fn run(
 ) -> ToolReply {
     let CallTool { name, args, messages, todos, max_wait } = call;
     let Some(session) = origin.caller.session().map(|session| &*session.id) else {
-        return ToolReply::refusal("only a host's session can do that");
+        return ToolReply::refusal(only_for_sessions());
     };
     let (max_wait, started) = (max_wait.unwrap_or(Duration::from_hours(1)), Instant::now());
     let call = Call { supervisor, hold, origin, session, messages, todos, max_wait, started };

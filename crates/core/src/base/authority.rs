@@ -1,7 +1,6 @@
 //! What a worker may change.
 
 use serde::{Deserialize, Serialize};
-use std::fmt;
 
 /// What a worker may change. Levels are ordered, and a job never has more than its caller.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -23,8 +22,4 @@ impl Authority {
         [("read-only", Self::ReadOnly), ("workspace", Self::Workspace), ("full", Self::Full)];
 }
 
-impl fmt::Display for Authority {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(Self::NAMES[*self as usize].0)
-    }
-}
+display_as_serialized!(Authority);

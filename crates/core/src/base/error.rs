@@ -1,8 +1,8 @@
 //! Why a request was refused. A job that ran and failed is not an error: it has a [`Failure`].
 
+use derive_more::{Deref, Display};
 use std::{
     fmt,
-    ops::Deref,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -110,7 +110,8 @@ pub enum ErrorKind {
 }
 
 /// The error of a library or of the system that is behind an [`Error`].
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Deref, Display)]
+#[deref(forward)]
 pub struct Cause(Arc<AnyError>);
 
 type AnyError = dyn std::error::Error + Send + Sync;
@@ -182,23 +183,9 @@ impl Error {
     }
 }
 
-impl Deref for Cause {
-    type Target = AnyError;
-
-    fn deref(&self) -> &AnyError {
-        &*self.0
-    }
-}
-
 impl PartialEq for Cause {
     fn eq(&self, other: &Self) -> bool {
         self.to_string() == other.to_string()
-    }
-}
-
-impl fmt::Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
     }
 }
 

@@ -1,18 +1,21 @@
 //! Names and numbers that identify things. Each is checked once, when it is made.
 
-use std::{fmt, ops::RangeInclusive, str::FromStr};
+use derive_more::Display;
+use std::{ops::RangeInclusive, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 /// A job's number, written `ext-N`. Later jobs have higher numbers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(type = "string"))]
 #[serde(try_from = "String", into = "String")]
+#[display("ext-{_0}")]
 pub struct JobId(pub u64);
 
 /// One try at a job. Results and timers carry it, so that a late one is recognised.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[display("{job}.{number}")]
 pub struct AttemptId {
     /// The job that is tried.
     pub job: JobId,
@@ -55,18 +58,6 @@ impl FromStr for JobId {
     }
 }
 
-impl fmt::Display for JobId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "ext-{}", self.0)
-    }
-}
-
-impl fmt::Display for AttemptId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.job, self.number)
-    }
-}
-
 macro_rules! stored_as_text {
     ($name:ident) => {
         impl TryFrom<String> for $name {
@@ -88,7 +79,7 @@ macro_rules! stored_as_text {
 macro_rules! name {
     ($(#[$doc:meta])* $name:ident, $what:literal, $rule:literal, $parse:expr) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Serialize, Deserialize)]
         #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
         #[serde(try_from = "String", into = "String")]
         pub struct $name(String);
@@ -106,12 +97,6 @@ macro_rules! name {
             fn from_str(text: &str) -> Result<Self, BadId> {
                 let parse: fn(&str) -> Option<String> = $parse;
                 parse(text.trim()).map(Self).ok_or_else(|| BadId::new(text, $what, $rule))
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(&self.0)
             }
         }
 

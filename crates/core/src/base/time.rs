@@ -1,7 +1,7 @@
 //! Moments as plain values. Callers read the clock; this crate never does.
 
+use derive_more::Display;
 use std::{
-    fmt,
     ops::Add,
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
@@ -9,8 +9,9 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 /// Milliseconds since the Unix epoch.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[display("{:.0}", self.civil())]
 pub struct Timestamp(pub u64);
 
 impl Timestamp {
@@ -63,12 +64,6 @@ impl Add<Duration> for Timestamp {
 
     fn add(self, duration: Duration) -> Self {
         Self(self.0.saturating_add(millis(duration)))
-    }
-}
-
-impl fmt::Display for Timestamp {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.0}", self.civil())
     }
 }
 

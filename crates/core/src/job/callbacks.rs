@@ -38,9 +38,9 @@ impl Job {
         is_child.then_some((kind, text))
     }
 
-    /// The workspace in whose ledger its worker may run `ledger_request`.
-    pub fn ledger_for(&self, ledger_request: &LedgerRequest, config: &ChildrenConfig) -> Result<PathBuf> {
-        let refusal = match ledger_request {
+    /// The workspace in whose ledger its worker may make `request`.
+    pub fn ledger_for(&self, request: &LedgerRequest, config: &ChildrenConfig) -> Result<PathBuf> {
+        let refusal = match request {
             _ if !config.enabled => "the ledger is switched off by `supa.enabled` in the config",
             LedgerRequest::Write(_) if self.effective_authority() == Authority::ReadOnly => {
                 "this job is read-only, so it cannot write in the ledger"

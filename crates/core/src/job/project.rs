@@ -28,7 +28,7 @@ impl Job {
         })
     }
 
-    /// What the job's worker's trust in its project is decided from. The keeper looks at the settings.
+    /// What decides whether the job's worker trusts its project. The keeper looks at the settings.
     pub fn trust(&self) -> Trust {
         Trust {
             project: self.project(),
@@ -42,7 +42,7 @@ impl Job {
 }
 
 impl WorkdirSpec {
-    /// How the caller at `origin` has the directory of `job` prepared once that has ended, with no checks yet.
+    /// What prepares the directory of `job`, which has ended, for the caller at `origin`. It has no checks yet.
     /// `present` is its project as the config has it now.
     pub fn after_end(
         job: &Job,
@@ -71,7 +71,7 @@ impl WorkdirSpec {
         }
     }
 
-    /// The workdir spec of `job`, unless there is nothing to do. Its worker has `authority`.
+    /// What is done around a turn of `job`, unless that is nothing. Its worker has `authority`.
     pub fn of(job: &Job, authority: Authority, env: impl FnOnce() -> CheckEnv) -> Option<Box<Self>> {
         let (project, can_write) = (job.project(), authority > Authority::ReadOnly);
         let mut plan = job.input.check_plan.as_deref().filter(|plan| !plan.is_carried).cloned();

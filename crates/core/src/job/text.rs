@@ -13,7 +13,7 @@ pub struct Text {
 }
 
 /// A job's texts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::VariantArray)]
 #[serde(rename_all = "kebab-case")]
 #[expect(missing_docs, reason = "their names say it")]
 pub enum TextKind {
@@ -33,11 +33,6 @@ impl Text {
     pub fn is_whole(&self) -> bool {
         self.start.len() == self.len
     }
-}
-
-impl TextKind {
-    /// Every kind of text.
-    pub const ALL: [Self; 4] = [Self::Task, Self::Packet, Self::Result, Self::Diff];
 }
 
 display_as_serialized!(TextKind);

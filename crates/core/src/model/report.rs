@@ -75,11 +75,6 @@ impl ChildReport {
         format!("r-{}", base36(self.seq))
     }
 
-    /// The child that the report is from or about. A summary has none.
-    pub fn child(&self) -> Option<LaneId> {
-        self.from.split_once(' ')?.0.parse().ok()
-    }
-
     /// The place that an [id](Self::id) stands for.
     pub fn seq_of(id: &str) -> Option<u64> {
         u64::from_str_radix(id.trim().strip_prefix("r-")?, 36).ok()

@@ -1,13 +1,14 @@
 //! A job's status, as users see it.
 
 use std::str::FromStr;
+use strum::VariantArray;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, base::text::listed};
 
 /// A job's status, as users see it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, VariantArray)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
@@ -32,20 +33,7 @@ pub enum Status {
 }
 
 impl Status {
-    /// Every status.
-    pub const ALL: [Self; 9] = [
-        Self::Queued,
-        Self::Running,
-        Self::Held,
-        Self::Waiting,
-        Self::Completed,
-        Self::Failed,
-        Self::Blocked,
-        Self::Retryable,
-        Self::Canceled,
-    ];
-
-    /// The job's name in a sentence or a table, for a job whose worker reports these `blockers`.
+    /// The status in a sentence or a table, for a job whose worker reports these `blockers`.
     pub fn describe(self, blockers: Option<&str>) -> String {
         match (self, blockers) {
             (Self::Completed, Some(_)) => format!("{self} with blockers"),
@@ -60,8 +48,11 @@ impl FromStr for Status {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = Self::ALL.into_iter().find(|status| status.to_string().eq_ignore_ascii_case(name.trim()));
-        let known = listed(Self::ALL);
+        let found = Self::VARIANTS
+            .iter()
+            .copied()
+            .find(|status| status.to_string().eq_ignore_ascii_case(name.trim()));
+        let known = listed(Self::VARIANTS);
         found.ok_or_else(|| Error::Usage(format!("`{name}` is not a status; use one of {known}")))
     }
 }

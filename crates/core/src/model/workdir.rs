@@ -27,7 +27,7 @@ pub struct WorkdirSpec {
     pub workspace: Option<PathBuf>,
 }
 
-/// What a workdir spec has found.
+/// What was found in a job's directory after its turn.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct WorkdirResults {
     /// What the checks made of the answer.

@@ -1,6 +1,7 @@
 //! Writing records.
 
 use std::collections::{BTreeMap, BTreeSet};
+use strum::VariantArray;
 
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -113,7 +114,7 @@ impl Batch {
 
     /// Forgets a job that has ended. No id up to `highest` will be given out again.
     pub fn remove_job(&mut self, job: &Job, highest: JobId) {
-        let texts = TextKind::ALL.map(|kind| text_key(job.id, kind));
+        let texts = TextKind::VARIANTS.iter().map(|kind| text_key(job.id, *kind));
         let indexes = index_keys(job).into_iter().chain(owner_key(job)).chain(sharer_key(job));
         indexes.chain(texts).chain([job_key(job.id)]).for_each(|key| self.remove(key));
         self.put(PRUNED_KEY.into(), &highest);

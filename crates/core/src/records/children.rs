@@ -6,7 +6,6 @@ use super::{Batch, IndexEntry, Records, Result, keys::*};
 use crate::{
     Job, JobId, LaneId, StoreError,
     model::{Child, ChildReport, Health, Receipts, SessionRecord},
-    ports::Direction,
 };
 
 impl Records {
@@ -22,8 +21,8 @@ impl Records {
 
     /// A session's children, newest first.
     pub fn children(&self, parent: &str) -> Result<Vec<Child>> {
-        let ids = self.page(&owned("children", parent), None, Direction::Backward, usize::MAX)?;
-        ids.iter().filter_map(|(_, id)| self.get(&child_key(id)).transpose()).collect()
+        let ids = self.all(&owned("children", parent))?;
+        ids.iter().rev().filter_map(|id| self.get(&child_key(id)).transpose()).collect()
     }
 
     /// The newest jobs of these children, or of all.
@@ -47,11 +46,9 @@ impl Records {
         }
     }
 
-    /// The oldest reports in an inbox, after the one at `after`.
-    pub fn reports(&self, owner: &str, after: Option<u64>, limit: usize) -> Result<Vec<ChildReport>> {
-        let from = after.map(|seq| report_key(owner, seq));
-        let page = self.page(&owned("mail", owner), from.as_deref(), Direction::Forward, limit)?;
-        Ok(page.into_iter().map(|(_, report)| with_child(report)).collect())
+    /// The oldest reports in an inbox.
+    pub fn reports(&self, owner: &str, limit: usize) -> Result<Vec<ChildReport>> {
+        Ok(self.first(&owned("mail", owner), limit)?.into_iter().map(with_child).collect())
     }
 
     /// One report, if it is pending.
@@ -65,13 +62,11 @@ impl Records {
         owner: &str,
         sender: impl Fn(ChildReport) -> K,
     ) -> Result<BTreeMap<K, usize>> {
-        let (mut counts, mut after) = (BTreeMap::new(), None);
-        loop {
-            let page = self.reports(owner, after, 1000)?;
-            let Some(last) = page.last() else { return Ok(counts) };
-            after = Some(last.seq);
-            page.into_iter().for_each(|report| *counts.entry(sender(report)).or_default() += 1);
+        let mut counts = BTreeMap::new();
+        for report in self.each(&owned("mail", owner)) {
+            *counts.entry(sender(with_child(report?.1))).or_default() += 1;
         }
+        Ok(counts)
     }
 
     /// Whether there is mail that its owner has not been woken for.
@@ -157,5 +152,6 @@ impl Batch {
 
 /// Format 1 of the store has reports that name their child only in `from`.
 fn with_child(report: ChildReport) -> ChildReport {
-    ChildReport { child: report.child.clone().or_else(|| report.child()), ..report }
+    let named = report.from.split_once(' ').and_then(|(id, _)| id.parse().ok());
+    ChildReport { child: report.child.or(named), ..report }
 }

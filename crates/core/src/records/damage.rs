@@ -1,6 +1,8 @@
 //! Reading around damaged records, and what people are told of damage.
 
-use std::{collections::BTreeMap, ops::Range, sync::PoisonError};
+use super::Entry;
+use std::{collections::BTreeMap, ops::Range};
+use strum::VariantArray;
 
 use serde::de::IgnoredAny;
 
@@ -15,7 +17,7 @@ use crate::{
 impl Records {
     /// `repairs`, and the damaged records that reads have met.
     pub fn damage(&self, repairs: Vec<Repair>) -> Damage {
-        let damaged = self.damaged.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let damaged = self.damaged.lock().clone();
         let records =
             damaged.into_iter().map(|(key, reason)| DamagedRecord { job: job_of(&key), key, reason });
         Damage { repairs, records: records.collect() }
@@ -23,8 +25,8 @@ impl Records {
 
     /// Reads every record, so that [`Self::damage`] knows all that are damaged.
     pub fn read_all(&self) -> Result<()> {
-        self.for_each("", |_, IgnoredAny| Ok(()))?;
-        self.for_each("job/", |_, job: Job| self.with_texts(&job, &TextKind::ALL).map(drop))
+        self.each::<IgnoredAny>("").try_for_each(|record| record.map(drop))?;
+        self.each("job/").try_for_each(|job| self.with_texts(&job?.1, TextKind::VARIANTS).map(drop))
     }
 
     /// A job, with those of its texts of these `kinds` that are too long for its record. A text that is lost is
@@ -44,14 +46,14 @@ impl Records {
     /// Passes on the outcome of a read, after noting any damage.
     pub(super) fn noted<T>(&self, read: Result<T>) -> Result<T> {
         if let Err(StoreError::Damaged { key, reason }) = &read {
-            self.damaged.lock().unwrap_or_else(PoisonError::into_inner).insert(key.clone(), reason.clone());
+            self.damaged.lock().insert(key.clone(), reason.clone());
         }
         read
     }
 
     /// Forgets the damage of records that are about to be replaced.
     pub(super) fn forget_damage(&self, is_replaced: impl Fn(&str) -> bool) {
-        self.damaged.lock().unwrap_or_else(PoisonError::into_inner).retain(|key, _| !is_replaced(key));
+        self.damaged.lock().retain(|key, _| !is_replaced(key));
     }
 
     /// Scans the store, and goes on past the values that it cannot read.
@@ -60,7 +62,7 @@ impl Records {
         mut keys: Range<String>,
         direction: Direction,
         limit: usize,
-    ) -> Result<Vec<(String, Result<Vec<u8>>)>> {
+    ) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
         while entries.len() < limit {
             let (key, error) = match self.store.scan(&keys.start..&keys.end, direction, limit - entries.len())

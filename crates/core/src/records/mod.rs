@@ -13,12 +13,15 @@ mod stored_threads;
 mod worktree;
 
 pub use self::{batch::Batch, edits::EditReceipt};
+use itertools::Itertools;
+use parking_lot::Mutex;
+use strum::VariantArray;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     ops::Range,
     path::PathBuf,
-    sync::{Arc, Mutex},
+    sync::Arc,
 };
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -38,10 +41,12 @@ use crate::{
 const VERSION: u8 = 1;
 /// Sorts after every character that keys are made of.
 const LAST: char = '~';
-/// How many records [`Records::for_each`] has in memory at once.
+/// How many records [`Records::each`] has in memory at once.
 const PAGE: usize = 64;
 
 type Result<T> = std::result::Result<T, StoreError>;
+/// A key, with its value unless that is damaged.
+type Entry = (String, Result<Vec<u8>>);
 
 /// Typed access to a [`Store`]. A damaged record is noted for [`Self::damage`], and then taken as absent, except
 /// by the reads that say otherwise.
@@ -105,8 +110,8 @@ impl Records {
     pub fn live_lanes(&self) -> Result<Vec<LaneAddress>> {
         let mut lanes = Vec::new();
         let mut from = None;
-        while let Some((key, id)) = self.page::<JobId>("live/", from.as_deref(), Direction::Forward, 1)?.pop()
-        {
+        while let Some(oldest) = self.iter("live/", from.as_deref(), Direction::Forward, 1).next() {
+            let (key, id) = oldest?;
             let Some(job) = intact(self.job(id))? else {
                 from = Some(key);
                 continue;
@@ -136,27 +141,23 @@ impl Records {
             (Some(status), ..) => vec![format!("status/{status}/")],
             (None, Some(owner), _) => vec![owned("owner", owner)],
             (None, None, Some(lane)) => vec![format!("lane/{lane}/")],
-            (None, None, None) => Status::ALL.map(|status| format!("status/{status}/")).into(),
+            (None, None, None) => Status::VARIANTS.iter().map(|status| format!("status/{status}/")).collect(),
         };
-        let mut ids = Vec::new();
+        // A job that changes its status between two scans is in both.
+        let mut ids = BTreeSet::new();
         for index in indexes {
-            let mut from = filter.before.map(|id| format!("{index}{}", number(id)));
-            let enough = ids.len().saturating_add(filter.limit);
-            while ids.len() < enough {
-                let size = filter.limit.clamp(32, 1024);
-                let page = self.page::<IndexEntry>(&index, from.as_deref(), Direction::Backward, size)?;
-                let listings = page.iter().map(|(_, listing)| listing);
-                ids.extend(listings.filter(|listing| listing.matches(filter)).map(|listing| listing.id));
-                match page.into_iter().nth(size - 1) {
-                    Some((last, _)) => from = Some(last),
-                    None => break,
-                }
+            let from = filter.before.map(|id| format!("{index}{}", number(id)));
+            let newest = self.iter::<IndexEntry>(
+                &index,
+                from.as_deref(),
+                Direction::Backward,
+                filter.limit.clamp(8, 1024),
+            );
+            for entry in newest.filter_ok(|(_, entry)| entry.matches(filter)).take(filter.limit) {
+                ids.insert(entry?.1.id);
             }
         }
-        ids.sort_unstable_by(|a, b| b.cmp(a));
-        // A job that changed its status between two scans is in both.
-        ids.dedup();
-        self.jobs_by_id(ids.into_iter().take(filter.limit))
+        self.jobs_by_id(ids.into_iter().rev().take(filter.limit))
     }
 
     /// What the workers of an account have read, or else the product's reading whose account is not known.
@@ -185,63 +186,59 @@ impl Records {
         self.noted(self.store.get(key).and_then(|bytes| bytes.map(|bytes| decode(key, &bytes)).transpose()))
     }
 
-    /// Up to `limit` records under `prefix`, starting after the key `from`.
-    pub(crate) fn page<T: DeserializeOwned>(
+    /// The intact records under `prefix` after the key `from`, which are read from the store `page` at a time.
+    fn iter<T: DeserializeOwned>(
         &self,
         prefix: &str,
         from: Option<&str>,
         direction: Direction,
-        limit: usize,
-    ) -> Result<Vec<(String, T)>> {
-        let (mut page, mut from) = (Vec::new(), from.map(str::to_owned));
-        loop {
-            let keys = match (from, direction) {
-                (Some(from), Direction::Forward) => format!("{from}\0")..under(prefix).end,
-                (Some(from), Direction::Backward) => prefix.to_owned()..from,
-                (None, _) => under(prefix),
-            };
-            let wanted = limit - page.len();
-            let entries = self.scan(keys, direction, wanted)?;
-            from = entries.last().filter(|_| entries.len() == wanted).map(|(key, _)| key.clone());
-            for (key, bytes) in entries {
-                let record = self.noted(bytes.and_then(|bytes| decode(&key, &bytes)));
-                page.extend(intact(record.map(Some))?.map(|record| (key, record)));
-            }
-            if from.is_none() || page.len() == limit {
-                return Ok(page);
-            }
-        }
+        page: usize,
+    ) -> impl Iterator<Item = Result<(String, T)>> + use<'_, T> {
+        let keys = from.map_or(under(prefix), |from| after(under(prefix), from, direction));
+        self.entries(keys, direction, page).flat_map(|entry| {
+            let read = entry.and_then(|(key, bytes)| Ok(Some((decode(&key, &bytes?)?, key))));
+            intact(self.noted(read)).transpose().map(|read| read.map(|(record, key)| (key, record)))
+        })
     }
 
-    /// Visits the records under `prefix`, in order.
-    fn for_each<T: DeserializeOwned>(
+    /// The intact records under `prefix`, in order.
+    fn each<T: DeserializeOwned>(
         &self,
         prefix: &str,
-        mut visit: impl FnMut(String, T) -> Result<()>,
-    ) -> Result<()> {
-        let mut from = None;
-        loop {
-            let page = self.page(prefix, from.as_deref(), Direction::Forward, PAGE)?;
-            let Some((last, _)) = page.last() else { return Ok(()) };
-            from = Some(last.clone());
-            page.into_iter().try_for_each(|(key, record)| visit(key, record))?;
-        }
+    ) -> impl Iterator<Item = Result<(String, T)>> + use<'_, T> {
+        self.iter(prefix, None, Direction::Forward, PAGE)
+    }
+
+    /// The first `limit` intact records under `prefix`.
+    fn first<T: DeserializeOwned>(&self, prefix: &str, limit: usize) -> Result<Vec<T>> {
+        self.iter(prefix, None, Direction::Forward, limit).take(limit).map_ok(|(_, record)| record).collect()
+    }
+
+    /// Every intact record under `prefix`, from one scan.
+    fn all<T: DeserializeOwned>(&self, prefix: &str) -> Result<Vec<T>> {
+        self.first(prefix, usize::MAX)
     }
 
     /// The keys under `prefix`, those of damaged records included.
     fn keys(&self, prefix: &str) -> Result<Vec<String>> {
-        let (mut keys, mut rest) = (Vec::new(), under(prefix));
-        loop {
-            let page = self.scan(rest.clone(), Direction::Forward, PAGE)?;
-            let Some((last, _)) = page.last() else { return Ok(keys) };
-            rest.start = format!("{last}\0");
-            keys.extend(page.into_iter().map(|(key, _)| key));
-        }
+        self.entries(under(prefix), Direction::Forward, PAGE).map_ok(|(key, _)| key).collect()
     }
 
-    fn all<T: DeserializeOwned>(&self, prefix: &str) -> Result<Vec<T>> {
-        let page = self.page(prefix, None, Direction::Forward, usize::MAX)?;
-        Ok(page.into_iter().map(|(_, value)| value).collect())
+    fn entries(
+        &self,
+        keys: Range<String>,
+        direction: Direction,
+        page: usize,
+    ) -> impl Iterator<Item = Result<Entry>> {
+        let mut rest = Some(keys);
+        let next_page = move || {
+            let keys = rest.take()?;
+            let entries = self.scan(keys.clone(), direction, page);
+            let last = entries.iter().flatten().nth(page.saturating_sub(1));
+            rest = last.map(|(last, _)| after(keys, last, direction));
+            Some(entries)
+        };
+        std::iter::from_fn(next_page).flatten_ok()
     }
 
     fn job_named_by(&self, key: &str) -> Result<Option<Job>> {
@@ -283,6 +280,14 @@ impl IndexEntry {
 
 fn under(prefix: &str) -> Range<String> {
     prefix.to_owned()..format!("{prefix}{LAST}")
+}
+
+/// The part of `keys` that a scan in `direction` comes to after `key`.
+fn after(keys: Range<String>, key: &str, direction: Direction) -> Range<String> {
+    match direction {
+        Direction::Forward => format!("{key}\0")..keys.end,
+        Direction::Backward => keys.start..key.to_owned(),
+    }
 }
 
 fn decode<T: DeserializeOwned>(key: &str, bytes: &[u8]) -> Result<T> {

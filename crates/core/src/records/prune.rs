@@ -26,14 +26,15 @@ impl Batch {
         let records = self.records.clone();
         let busy = records.busy_lanes()?;
         let idle_lane = |key: &str| lane_of(key).filter(|lane| !busy.contains(lane));
-        records.for_each("last/", |key, job: JobId| {
+        for entry in records.each::<JobId>("last/") {
+            let (key, job) = entry?;
             if idle_lane(&key).is_some() && !records.has_job(job)? {
                 self.remove(key);
             }
-            Ok(())
-        })?;
-        records.for_each("thread/", |key, thread: Thread| {
-            let Some(lane) = idle_lane(&key) else { return Ok(()) };
+        }
+        for entry in records.each::<Thread>("thread/") {
+            let (key, thread) = entry?;
+            let Some(lane) = idle_lane(&key) else { continue };
             // A thread that was imported has had no job here yet.
             let mut is_used = thread.recent.is_empty() && thread.id.is_some() && !lane.is_reserved();
             for job in thread.recent {
@@ -42,8 +43,8 @@ impl Batch {
             if !is_used {
                 self.remove(key);
             }
-            Ok(())
-        })
+        }
+        Ok(())
     }
 
     /// Forgets the sessions that are not `attached`, have no job or child left, and have had no mail and made no
@@ -55,21 +56,21 @@ impl Batch {
         for key in records.keys("owner/")?.iter().chain(&records.keys("children/")?) {
             note(key);
         }
-        records.for_each("mail/", |key, report: ChildReport| {
+        for entry in records.each::<ChildReport>("mail/") {
+            let (key, report) = entry?;
             if report.at > cutoff {
                 note(&key);
             }
-            Ok(())
-        })?;
+        }
         let mut kept = BTreeSet::new();
-        records.for_each("session/", |key, record: SessionRecord| {
+        for entry in records.each::<SessionRecord>("session/") {
+            let (key, record) = entry?;
             if record.changed_at > Some(cutoff) {
                 note(&key);
             } else if record.opted_in == Some(false) {
                 kept.insert(key);
             }
-            Ok(())
-        })?;
+        }
         for child in records.keys("child/")?.iter().filter_map(|key| lane_of(key)) {
             kept.extend(receipts_keys(&child));
         }

@@ -2,6 +2,7 @@
 //! change, or may have been deleted since.
 
 use std::collections::BTreeSet;
+use strum::VariantArray;
 
 use super::{Records, Result, archive::HIGHEST_ID, keys::*};
 use crate::{
@@ -28,13 +29,14 @@ impl Records {
         }
         known.extend(self.keys("text/")?.iter().filter_map(|key| job_of(key)));
         known.extend(self.all::<JobId>("request/")?);
-        self.for_each("job/", |key, mut job: Job| {
+        for entry in self.each::<Job>("job/") {
+            let (key, mut job) = entry?;
             if key != job_key(job.id) {
                 batch.remove(key);
-                return Ok(());
+                continue;
             }
             present.insert(job.id);
-            if self.with_texts(&job, &TextKind::ALL)?.0 != job {
+            if self.with_texts(&job, TextKind::VARIANTS)?.0 != job {
                 losses.incomplete.push(job.id);
             }
             if !job.has_ended() {
@@ -45,12 +47,11 @@ impl Records {
             if job.run().attempts > 0 {
                 batch.put(last_key(&job.spec().lane), &job.id);
             }
-            Ok(())
-        })?;
-        self.for_each("session/", |_, record: SessionRecord| {
+        }
+        for entry in self.each::<SessionRecord>("session/") {
+            let (_, record) = entry?;
             batch.put_session(&SessionRecord { opted_in: record.opted_in.map(|_| false), ..record });
-            Ok(())
-        })?;
+        }
 
         known.retain(|id| *id <= HIGHEST_ID);
         losses.newest = known.last().max(present.last()).copied();

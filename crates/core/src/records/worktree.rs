@@ -1,7 +1,7 @@
 //! The jobs that share a worktree or a checkout, and what is being written there.
 
 use super::{Batch, Records, Result, keys::*};
-use crate::{Job, JobId, model::Worktree, ports::Direction};
+use crate::{Job, JobId, model::Worktree};
 
 impl Records {
     /// The jobs in a worktree, oldest first.
@@ -29,8 +29,8 @@ impl Batch {
 
     /// Gives and forgets the jobs that have been noted so for `job`.
     pub fn take_overlaps(&mut self, job: JobId) -> Result<Vec<JobId>> {
-        let found = self.records.page::<JobId>(&overlaps_key(job), None, Direction::Forward, usize::MAX)?;
-        let (keys, others): (Vec<_>, Vec<JobId>) = found.into_iter().unzip();
+        let found = self.records.each::<JobId>(&overlaps_key(job));
+        let (keys, others): (Vec<_>, Vec<_>) = found.collect::<Result<_>>()?;
         keys.into_iter().for_each(|key| self.remove(key));
         Ok(others)
     }

@@ -90,7 +90,7 @@ pub struct JobView {
     pub new_session: bool,
     /// Whether the job's prompt carried a re-brief from the records.
     pub rebriefed: bool,
-    /// The job that the job follows up.
+    /// The job that this one follows up.
     pub parent_job_id: Option<JobId>,
     /// The session that gets its notices.
     pub owner_session_id: Option<String>,

@@ -1,5 +1,6 @@
 //! Products, their models and their quotas as users see them.
 
+use super::JobView;
 use crate::{LaneId, ProductId, Timestamp, model::QuotaReading};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -90,5 +91,13 @@ impl QuotaView {
             summary: reading.as_ref().map_or("no reading".to_owned(), |reading| reading.describe(now)),
             reading: reading.map(|reading| reading.shown(now)),
         }
+    }
+
+    /// The one of `plans` that pays for `job`, if it has been read. A lane's own plan comes after its product's.
+    pub fn of_job<'a>(plans: &'a [Self], job: &JobView) -> Option<&'a Self> {
+        let is_its = |plan: &&Self| {
+            plan.product == job.worker && plan.lane.as_ref().is_none_or(|lane| *lane == job.lane)
+        };
+        plans.iter().rfind(is_its).filter(|plan| plan.reading.is_some())
     }
 }

@@ -1,7 +1,6 @@
 //! Reads from a failed check's output whether it could run at all.
 
 use std::{
-    fmt,
     path::{Path, PathBuf},
     sync::LazyLock,
 };
@@ -15,17 +14,22 @@ use crate::{
 };
 
 /// What kept a check from saying anything about the work.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::Display)]
 pub enum Obstacle {
     /// A program, script, task or installed package of this name is not there.
+    #[display("`{_0}` is missing, or cannot be run")]
     Missing(String),
     /// The sandbox refused this path.
+    #[display("the sandbox refused {}", _0.display())]
     Refused(PathBuf),
     /// The check needs these credentials of the user's, which it cannot read.
+    #[display("{} is closed to it, as your credentials are", _0.display())]
     Unreadable(PathBuf),
     /// The check needs this variable, which was withheld as a secret.
+    #[display("{_0} is withheld from it, as a secret")]
     Withheld(String),
     /// The disk is full or the network is down, in these words.
+    #[display("it met \"{_0}\"")]
     Machine(String),
 }
 
@@ -207,18 +211,6 @@ impl Obstacle {
             Self::Unreadable(path) => format!("To allow that, {}", add("read", json!([path.to_string_lossy()]))),
             Self::Withheld(name) => format!("To pass it on, {}", add("passEnv", json!([name]))),
             Self::Machine(_) => MACHINE_REMEDY.into(),
-        }
-    }
-}
-
-impl fmt::Display for Obstacle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Missing(name) => write!(f, "`{name}` is missing, or cannot be run"),
-            Self::Refused(path) => write!(f, "the sandbox refused {}", path.display()),
-            Self::Unreadable(it) => write!(f, "{} is closed to it, as your credentials are", it.display()),
-            Self::Withheld(name) => write!(f, "{name} is withheld from it, as a secret"),
-            Self::Machine(words) => write!(f, "it met \"{words}\""),
         }
     }
 }

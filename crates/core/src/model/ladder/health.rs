@@ -1,6 +1,6 @@
 //! Whether a tier can be used, and what has been learnt about its route.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,20 +10,25 @@ use crate::{
 };
 
 /// Whether a tier can be routed to.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "state", rename_all = "kebab-case")]
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
 pub enum Condition {
     /// The tier can be routed to.
+    #[display("usable")]
     Usable,
     /// The tier was switched off by hand.
+    #[display("switched off")]
     Off,
     /// The tier's program or its provider is not there.
+    #[display("unavailable: {reason}")]
     Unavailable { reason: String },
     /// The tier is out of quota or had an outage, and returns by itself.
+    #[display("cooling until {until}: {reason}")]
     Cooling { reason: String, until: Timestamp },
     /// The tier kept failing, and stays out until it is retried or cleared.
+    #[display("marked: {reason}")]
     Marked { reason: String },
 }
 
@@ -112,18 +117,6 @@ impl Health {
                 self.troubles.retain(|troubled, _| !(pin.ok && *troubled == name));
                 self.pins.insert(name, pin);
             }
-        }
-    }
-}
-
-impl fmt::Display for Condition {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Usable => f.write_str("usable"),
-            Self::Off => f.write_str("switched off"),
-            Self::Unavailable { reason } => write!(f, "unavailable: {reason}"),
-            Self::Cooling { reason, until } => write!(f, "cooling until {until}: {reason}"),
-            Self::Marked { reason } => write!(f, "marked: {reason}"),
         }
     }
 }

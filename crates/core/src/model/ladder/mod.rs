@@ -4,7 +4,7 @@ mod choice;
 mod health;
 pub mod routing;
 
-use std::fmt;
+use derive_more::Display;
 
 use serde::{Deserialize, Serialize};
 
@@ -21,9 +21,10 @@ pub const TIERS: u8 = 10;
 pub const BUILT_IN: [&str; 2] = ["inherit", "fallback"];
 
 /// A route with a ceiling.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
+#[display("`{id}` ({route})")]
 pub struct Tier {
     /// The tier's name in its ladder.
     pub id: String,
@@ -42,8 +43,9 @@ pub struct Tier {
 }
 
 /// A model, and where it runs. Health belongs to routes, so it is the same in every ladder.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[display("{}", self.key())]
 pub struct Route {
     /// Where.
     pub target: RouteTarget,
@@ -129,17 +131,5 @@ impl Tier {
     pub fn unlisted(id: &str, route: Route) -> Self {
         let id = id.to_owned();
         Self { id, label: None, route, ceiling: TIERS, tags: Vec::new(), readonly: false, enabled: true }
-    }
-}
-
-impl fmt::Display for Route {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.key())
-    }
-}
-
-impl fmt::Display for Tier {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{}` ({})", self.id, self.route)
     }
 }

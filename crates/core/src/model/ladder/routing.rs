@@ -70,16 +70,6 @@ pub struct FormerTier {
 }
 
 impl Routing {
-    /// The routing of a job that has yet to be given a tier.
-    pub fn new(
-        wish: RouteRequest,
-        tiers: Vec<Tier>,
-        unavailable: BTreeMap<String, String>,
-        rules: RoutingRules,
-    ) -> Self {
-        Self { wish, tiers, unavailable, rules, ..Self::default() }
-    }
-
     /// The routing of a job that tests `tier`, whatever is known against it.
     pub fn probe(tier: Tier, rules: RoutingRules) -> Self {
         let (tiers, why) = (vec![tier.clone()], "it is being tested".into());

@@ -4,6 +4,7 @@
 mod legacy;
 
 use std::collections::BTreeMap;
+use strum::VariantArray;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -103,7 +104,7 @@ pub enum Imported {
     Renumbered {
         /// The id that the line had, which is another job's here.
         from: JobId,
-        /// The id that the line has.
+        /// The id that the job has now.
         to: JobId,
     },
     /// The store had it already.
@@ -149,13 +150,13 @@ fn next_line(
         (records, prefix, from): (&Records, &str, Option<&str>),
         line: impl FnOnce(&str, T) -> Result<Line, StoreError>,
     ) -> Result<Option<(String, Line)>, StoreError> {
-        let found = records.page(prefix, from, Direction::Forward, 1)?.pop();
+        let found = records.iter(prefix, from, Direction::Forward, 1).next().transpose()?;
         found.map(|(key, record)| line(&key[prefix.len()..], record).map(|line| (key, line))).transpose()
     }
     let place = (records, prefix, from);
     match prefix {
         "job/" => next(place, |_, job: Job| {
-            let (job, texts) = records.with_texts(&job, &TextKind::ALL)?;
+            let (job, texts) = records.with_texts(&job, TextKind::VARIANTS)?;
             Ok(Line::Job { record: job.into(), texts })
         }),
         "thread/" => next(place, |key, record| Ok(Line::Thread { key: key.to_owned(), record })),
@@ -306,7 +307,9 @@ impl<'a> Importer<'a> {
             None => {}
         }
         let is_long = |kind: &TextKind| job.text(*kind).is_some_and(|text| !text.is_whole());
-        if let Some(kind) = TextKind::ALL.into_iter().filter(is_long).find(|kind| !texts.contains_key(kind)) {
+        if let Some(kind) =
+            TextKind::VARIANTS.iter().copied().filter(is_long).find(|kind| !texts.contains_key(kind))
+        {
             return Ok(Imported::Refused(format!("the {kind} of {id} is missing from its line")));
         }
         // The home that it came from may still run it.
