@@ -31,7 +31,7 @@ impl Runtime {
         let origin = self.supervisor.session_origin(session, self.origin.env.clone());
         let as_session = Self { origin, ..self.clone() };
         as_session.call(op::OptIn { on: true }).await?;
-        self.supervisor.attach_host(id, Arc::new(Embedder)).await?;
+        self.supervisor.attach_host(id, Arc::new(EmbedderHost)).await?;
         Ok(Parent { id: id.into(), as_person: self.clone(), as_session })
     }
 }
@@ -82,10 +82,10 @@ calls! { Parent:
 }
 
 /// The host of a [`Parent`]. Notices are for a model to read, so it acknowledges each and keeps none.
-struct Embedder;
+struct EmbedderHost;
 
 #[async_trait::async_trait]
-impl Host for Embedder {
+impl Host for EmbedderHost {
     async fn deliver(&self, _: &Notice) -> Result<(), HostAway> {
         Ok(())
     }

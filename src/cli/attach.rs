@@ -13,10 +13,10 @@ use laneway_core::{
     view::{Filter, JobView},
 };
 
-use super::{Cli, Outcome};
+use super::{Cli, CommandResult};
 
 impl Cli {
-    pub(super) async fn attach(mut self, job: JobId) -> Outcome {
+    pub(super) async fn attach(mut self, job: JobId) -> CommandResult {
         if started_by_worker::is_inside_worker() {
             return Err(attach::only_a_person().into());
         }

@@ -19,14 +19,14 @@ use laneway_binding::{protocol::PROTOCOL, server::Server};
 use laneway_core::{Error, StoreError, model::NetworkHost, ports::Keepers};
 use tokio_util::sync::CancellationToken;
 
-use super::{Outcome, Problem, daemon_client::socket, logging, output::Output};
+use super::{CommandError, CommandResult, daemon_client::socket, logging, output::Output};
 use crate::Runtime;
 
 /// How long whoever started a daemon may take to connect and say what it wants.
 const FIRST_REQUEST: Duration = Duration::from_secs(1);
 
 /// Serves the home until it is told to stop, or nothing needs it.
-pub(super) async fn daemon(home: &Home) -> Outcome {
+pub(super) async fn daemon(home: &Home) -> CommandResult {
     let Some((runtime, mut listener)) = start(home, open(home)).await else { return Ok(ExitCode::FAILURE) };
     tracing::info!(pid = std::process::id(), version = env!("CARGO_PKG_VERSION"), "the daemon has started");
     let stopping = CancellationToken::new();
@@ -50,7 +50,7 @@ pub(super) async fn daemon(home: &Home) -> Outcome {
     tokio::select! {
         () = accept => {}
         () = stopping.cancelled() => {}
-        () = unneeded(&runtime, &server) => {}
+        () = idle_long_enough(&runtime, &server) => {}
         () = os::terminated() => {}
     }
     tracing::info!("the daemon is stopping");
@@ -60,8 +60,8 @@ pub(super) async fn daemon(home: &Home) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-pub(super) async fn keeper(home: &Home, name: &str) -> Outcome {
-    let binary = os::binary::own().map_err(Problem::Daemon)?;
+pub(super) async fn keeper(home: &Home, name: &str) -> CommandResult {
+    let binary = os::binary::own().map_err(CommandError::Daemon)?;
     let Some(keeper) = start(home, KeeperProcess::start(home, name, drivers(home), binary)).await else {
         return Ok(ExitCode::FAILURE);
     };
@@ -70,9 +70,9 @@ pub(super) async fn keeper(home: &Home, name: &str) -> Outcome {
 }
 
 /// Serves another machine's daemon, which has reached this one through `ssh`.
-pub(super) async fn relay(home: &Home) -> Outcome {
-    let binary = os::binary::own().map_err(Problem::Daemon)?;
-    remote::relay(home, binary, process_env()).await.map_err(Problem::Daemon)?;
+pub(super) async fn relay(home: &Home) -> CommandResult {
+    let binary = os::binary::own().map_err(CommandError::Daemon)?;
+    remote::relay(home, binary, process_env()).await.map_err(CommandError::Daemon)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -108,7 +108,7 @@ async fn open(home: &Home) -> Result<(Runtime, Listener), Startup> {
 }
 
 /// Runs inside a worker's sandbox, and prints a line once the ports of `hosts` are open there.
-pub(super) async fn forward(hosts: Vec<NetworkHost>, out: Output) -> Outcome {
+pub(super) async fn forward(hosts: Vec<NetworkHost>, out: Output) -> CommandResult {
     let listeners = port_forward::listen(hosts, process_env().get("HTTP_PROXY").unwrap_or_default()).await?;
     out.line("ready")?;
     listeners.join_all().await;
@@ -116,7 +116,7 @@ pub(super) async fn forward(hosts: Vec<NetworkHost>, out: Output) -> Outcome {
 }
 
 /// Resolves once there has been no client for as long as workers stay warm, and no job will go on by itself.
-async fn unneeded(runtime: &Runtime, server: &Server) {
+async fn idle_long_enough(runtime: &Runtime, server: &Server) {
     let mut clients = server.clients();
     loop {
         let _ = clients.wait_for(|clients| *clients == 0).await;

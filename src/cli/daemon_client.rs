@@ -12,7 +12,7 @@ use laneway_adapters::{
 };
 use laneway_binding::{
     client::{CallError, Client},
-    protocol::{DaemonStatus, Envelope, Hello, Method, PROTOCOL, Sender, Status, Stop},
+    protocol::{DaemonStatus, Envelope, Hello, Method, OnBehalfOf, PROTOCOL, Status, Stop},
 };
 use laneway_core::{
     api::{Cancel, CancelAll, CheckStore, GetDamage},
@@ -21,7 +21,7 @@ use laneway_core::{
 use serde_json::json;
 use tokio::time::Instant;
 
-use super::{Cli, Outcome, Problem, output::Output};
+use super::{Cli, CommandError, CommandResult, output::Output};
 
 /// A request is given up when this many daemons in a row die on it at once.
 const SUDDEN_DEATHS: usize = 20;
@@ -52,10 +52,10 @@ pub(super) fn unique_id() -> String {
     uuid::Uuid::new_v4().to_string()
 }
 
-fn cannot_reach_daemon(error: io::Error) -> Problem {
+fn cannot_reach_daemon(error: io::Error) -> CommandError {
     let advice = "`laneway daemon stop` ends it, and leaves jobs running";
     let advise = |frozen| io::Error::other(format!("{frozen}; {advice}"));
-    Problem::Daemon(Unresponsive::from_io_error(&error).map_or(error, advise))
+    CommandError::Daemon(Unresponsive::from_io_error(&error).map_or(error, advise))
 }
 
 impl DaemonClient {
@@ -64,11 +64,11 @@ impl DaemonClient {
     }
 
     /// Sends a request. After a command's first, it also tells of any damage to the store.
-    pub async fn call<M: Method>(&mut self, method: M) -> Result<M::Output, Problem> {
+    pub async fn call<M: Method>(&mut self, method: M) -> Result<M::Output, CommandError> {
         let answer = self.send(method, None, matches!(M::METHOD, Cancel::METHOD | CancelAll::METHOD)).await;
         if M::METHOD == CheckStore::METHOD {
             self.told.get_or_insert_default();
-        } else if self.told.is_none() && matches!(answer, Ok(_) | Err(Problem::Refused(_))) {
+        } else if self.told.is_none() && matches!(answer, Ok(_) | Err(CommandError::Refused(_))) {
             self.tell_of_damage().await;
         }
         answer
@@ -90,9 +90,9 @@ impl DaemonClient {
     pub async fn send<M: Method>(
         &mut self,
         method: M,
-        from: Option<Sender>,
+        from: Option<OnBehalfOf>,
         quiet: bool,
-    ) -> Result<M::Output, Problem> {
+    ) -> Result<M::Output, CommandError> {
         let (envelope, mut deaths) = (Envelope { request_id: Some(unique_id()), from }, 0);
         loop {
             let client = match &mut self.client {
@@ -104,14 +104,14 @@ impl DaemonClient {
                 Ok(result) => return Ok(result),
                 Err(CallError::Refused(refusal)) => return Err(refusal.into()),
                 Err(CallError::Lost) if deaths < SUDDEN_DEATHS => self.client = None,
-                Err(error) => return Err(Problem::Call(error)),
+                Err(error) => return Err(CommandError::Call(error)),
             }
             deaths = if sent.elapsed() < SUDDEN { deaths + 1 } else { 0 };
         }
     }
 
     /// Opens a connection for the caller alone.
-    pub async fn connect(&self, quiet: bool) -> Result<Client<Stream>, Problem> {
+    pub async fn connect(&self, quiet: bool) -> Result<Client<Stream>, CommandError> {
         let socket = socket(&self.home);
         let connect = || async {
             match socket.connect().await? {
@@ -126,7 +126,7 @@ impl DaemonClient {
             connect_or_start(connect, || self.start()).await.map_err(cannot_reach_daemon)?;
         if greeting.protocol != PROTOCOL {
             let advice = "it is another version of Laneway; use the newer of the two, or run `laneway daemon stop`, which leaves jobs running";
-            return Err(Problem::Daemon(io::Error::other(advice)));
+            return Err(CommandError::Daemon(io::Error::other(advice)));
         }
         self.greet(lines, quiet).await
     }
@@ -137,11 +137,11 @@ impl DaemonClient {
         spawn_service(command, &self.home).await
     }
 
-    async fn greet(&self, lines: Lines, quiet: bool) -> Result<Client<Stream>, Problem> {
+    async fn greet(&self, lines: Lines, quiet: bool) -> Result<Client<Stream>, CommandError> {
         // A command that needs the directory says so itself if it is gone.
         let cwd = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned().into();
         let mut client = Client::new(lines);
-        client.queue(&Hello { cwd, env: self.env.clone(), quiet }).await.map_err(Problem::Call)?;
+        client.queue(&Hello { cwd, env: self.env.clone(), quiet }).await.map_err(CommandError::Call)?;
         Ok(client)
     }
 
@@ -175,30 +175,30 @@ impl DaemonClient {
 }
 
 impl Cli {
-    pub(super) async fn daemon_status(self) -> Outcome {
+    pub(super) async fn daemon_status(self) -> CommandResult {
         let Some((lines, _)) = self.daemon.find().await.map_err(cannot_reach_daemon)? else {
             return self.print_status(None);
         };
         match self.daemon.greet(lines, false).await?.call(&Status {}, Envelope::default()).await {
             Err(CallError::Lost) => self.print_status(None),
-            status => self.print_status(Some(&status.map_err(Problem::Call)?)),
+            status => self.print_status(Some(&status.map_err(CommandError::Call)?)),
         }
     }
 
-    pub(super) async fn start_daemon(mut self) -> Outcome {
+    pub(super) async fn start_daemon(mut self) -> CommandResult {
         let status = self.daemon.call(Status {}).await?;
         self.print_status(Some(&status))
     }
 
-    pub(super) async fn stop_daemon(self) -> Outcome {
-        if self.daemon.stop().await.map_err(Problem::Daemon)? && !self.out.json {
+    pub(super) async fn stop_daemon(self) -> CommandResult {
+        if self.daemon.stop().await.map_err(CommandError::Daemon)? && !self.out.json {
             self.out.line(&format!("stopped: home {}", self.daemon.home.path().display()))?;
             return Ok(ExitCode::SUCCESS);
         }
         self.print_status(None)
     }
 
-    fn print_status(&self, status: Option<&DaemonStatus>) -> Outcome {
+    fn print_status(&self, status: Option<&DaemonStatus>) -> CommandResult {
         let home = &self.daemon.home;
         let report = json!({
             "running": status.is_some(),

@@ -5,27 +5,27 @@ use std::process::ExitCode;
 use laneway_core::{JobId, api::*, model::Verdict};
 use serde_json::json;
 
-use super::{Cli, Outcome, exit_code, render};
+use super::{Cli, CommandResult, exit_code, render};
 
 impl Cli {
-    pub(super) async fn diff(mut self, job: JobId) -> Outcome {
+    pub(super) async fn diff(mut self, job: JobId) -> CommandResult {
         let diff = self.daemon.call(Diff { job }).await?;
         self.out.exact_result(&json!({ "id": job, "diff": diff }), |_| diff.clone())?;
         Ok(ExitCode::SUCCESS)
     }
 
-    pub(super) async fn check(mut self, job: JobId, checks: Vec<String>) -> Outcome {
+    pub(super) async fn check(mut self, job: JobId, checks: Vec<String>) -> CommandResult {
         let job = self.daemon.call(Check { job, checks }).await?;
         self.print(&job, render::verdict, job.verdict == Verdict::Verified || job.succeeded())
     }
 
-    pub(super) async fn try_checks(mut self, checks: Vec<String>) -> Outcome {
+    pub(super) async fn try_checks(mut self, checks: Vec<String>) -> CommandResult {
         let results = self.daemon.call(TryChecks { checks }).await?;
         self.print(&results, render::check_results, results.checks.iter().all(|check| check.passed))
     }
 
     /// Prints the id of the job to apply, and nothing else, on stdout.
-    pub(super) async fn rebase(mut self, id: JobId) -> Outcome {
+    pub(super) async fn rebase(mut self, id: JobId) -> CommandResult {
         let mut job = self.daemon.call(Rebase { job: id }).await?;
         if job.id != id {
             self.out.remark(&format!("{id} has conflicts, and its worker resolves them as {}.", job.id));
@@ -39,7 +39,7 @@ impl Cli {
     }
 
     /// Succeeds if at least one product can take a job, and the store lacks nothing.
-    pub(super) async fn doctor(mut self) -> Outcome {
+    pub(super) async fn doctor(mut self) -> CommandResult {
         let damage = self.daemon.call(CheckStore {}).await?;
         let products = self.daemon.call(Doctor {}).await?;
         let home = &self.daemon.home;

@@ -16,22 +16,22 @@ use laneway_core::{
     view::{Filter, JobView},
 };
 
-use super::{Cli, Outcome, Problem, exit_code, output::printable, question::SPINNERS, render};
+use super::{Cli, CommandError, CommandResult, exit_code, output::printable, question::SPINNERS, render};
 
 impl Cli {
-    pub(super) async fn wait(mut self, id: JobId) -> Outcome {
+    pub(super) async fn wait(mut self, id: JobId) -> CommandResult {
         let advice =
             format!("{id} goes on. `laneway wait {id}` waits for it, and `laneway cancel {id}` ends it.");
         let job = unless_interrupted(self.watch(id), advice).await?;
         self.print_ending(&job)
     }
 
-    pub(super) async fn wait_for_question(mut self, job: JobId) -> Outcome {
+    pub(super) async fn wait_for_question(mut self, job: JobId) -> CommandResult {
         let job = self.daemon.call(WaitForQuestion { job, seen: None }).await?;
         self.print_ending(&job)
     }
 
-    fn print_ending(&self, job: &JobView) -> Outcome {
+    fn print_ending(&self, job: &JobView) -> CommandResult {
         let out = self.out;
         out.exact_result(job, |job| job.result_text.clone().unwrap_or_default())?;
         if !out.json || !job.succeeded() {
@@ -41,7 +41,7 @@ impl Cli {
     }
 
     /// Waits for a job, and shows what it is doing if a person is looking.
-    pub(super) async fn watch(&mut self, job: JobId) -> Result<JobView, Problem> {
+    pub(super) async fn watch(&mut self, job: JobId) -> Result<JobView, CommandError> {
         if io::stderr().is_terminal() {
             let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}");
             let spinner =
@@ -74,7 +74,12 @@ impl Cli {
         self.wait_with_questions(job).await
     }
 
-    pub(super) async fn jobs(mut self, lane: Option<LaneId>, status: Option<Status>, limit: u32) -> Outcome {
+    pub(super) async fn jobs(
+        mut self,
+        lane: Option<LaneId>,
+        status: Option<Status>,
+        limit: u32,
+    ) -> CommandResult {
         /// Keeps each answer far below the socket's limit.
         const PAGE: usize = 1000;
         let is_filtered = lane.is_some() || status.is_some();
@@ -97,7 +102,7 @@ impl Cli {
         self.print(&jobs[..], describe, true)
     }
 
-    pub(super) async fn logs(mut self, job: JobId, follow: bool) -> Outcome {
+    pub(super) async fn logs(mut self, job: JobId, follow: bool) -> CommandResult {
         let (out, mut is_empty) = (self.out, true);
         let print = |entry: &Entry| {
             is_empty = false;
@@ -117,7 +122,7 @@ impl Cli {
         job: JobId,
         follow: bool,
         mut each: impl FnMut(&Entry) -> io::Result<()>,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), CommandError> {
         let mut cursor = Cursor::default();
         loop {
             let page = self.daemon.call(ReadLog { job, cursor, follow }).await?;
@@ -129,12 +134,12 @@ impl Cli {
         }
     }
 
-    pub(super) async fn cancel(mut self, job: JobId) -> Outcome {
+    pub(super) async fn cancel(mut self, job: JobId) -> CommandResult {
         self.daemon.call(Cancel { job }).await?;
         self.report(Wait { job }, render::status).await
     }
 
-    pub(super) async fn cancel_all(mut self) -> Outcome {
+    pub(super) async fn cancel_all(mut self) -> CommandResult {
         let mut jobs = Vec::new();
         for job in self.daemon.call(CancelAll {}).await? {
             jobs.push(self.daemon.call(Wait { job }).await?);
@@ -143,14 +148,18 @@ impl Cli {
         self.print(&jobs, |_| if lines.is_empty() { "No job is unfinished.".into() } else { lines }, true)
     }
 
-    pub(super) async fn approve(mut self, job: JobId, quota: bool, credits: bool) -> Outcome {
+    pub(super) async fn approve(mut self, job: JobId, quota: bool, credits: bool) -> CommandResult {
         let consents = [quota.then_some(Consent::Quota), credits.then_some(Consent::Credits)];
         let job =
             self.daemon.call(Approve { job, consents: consents.into_iter().flatten().collect() }).await?;
         self.print_change(&job, render::status)
     }
 
-    pub(super) fn print_change(&self, job: &JobView, describe: impl FnOnce(&JobView) -> String) -> Outcome {
+    pub(super) fn print_change(
+        &self,
+        job: &JobView,
+        describe: impl FnOnce(&JobView) -> String,
+    ) -> CommandResult {
         self.out.result(job, describe)?;
         if !job.ended {
             job.remarks(0, 0).iter().for_each(|remark| self.out.remark(remark));
@@ -161,12 +170,12 @@ impl Cli {
 
 /// The result of `work`, unless the person presses Ctrl-C first, and is then given `advice`.
 pub(super) async fn unless_interrupted<T>(
-    work: impl Future<Output = Result<T, Problem>>,
+    work: impl Future<Output = Result<T, CommandError>>,
     advice: String,
-) -> Result<T, Problem> {
+) -> Result<T, CommandError> {
     tokio::select! {
         biased;
-        Ok(()) = tokio::signal::ctrl_c() => Err(Problem::Interrupted(advice)),
+        Ok(()) = tokio::signal::ctrl_c() => Err(CommandError::Interrupted(advice)),
         done = work => done,
     }
 }

@@ -8,7 +8,7 @@ use laneway_core::{
 };
 use serde_json::json;
 
-use super::{Cli, Outcome, render};
+use super::{Cli, CommandResult, render};
 
 #[derive(Default, Subcommand)]
 pub(super) enum LadderCommand {
@@ -120,7 +120,7 @@ pub(super) struct RouteOptions {
 }
 
 impl Cli {
-    pub(super) async fn ladder(mut self, command: LadderCommand) -> Outcome {
+    pub(super) async fn ladder(mut self, command: LadderCommand) -> CommandResult {
         let edit =
             |id, change, scope: Scope| EditTier(TierEdit::new(Some(id), change, json!({}), scope.here));
         let edit = match command {

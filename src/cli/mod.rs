@@ -37,7 +37,7 @@ struct Cli {
 
 /// Why a command could not do its work.
 #[derive(Debug, thiserror::Error)]
-enum Problem {
+enum CommandError {
     #[error(transparent)]
     Refused(#[from] Refusal),
     #[error("cannot reach the daemon: {0}")]
@@ -51,7 +51,7 @@ enum Problem {
     Interrupted(String),
 }
 
-type Outcome = Result<ExitCode, Problem>;
+type CommandResult = Result<ExitCode, CommandError>;
 
 /// Runs the command line.
 pub fn main() -> ExitCode {
@@ -71,24 +71,24 @@ pub fn main() -> ExitCode {
         runtime.shutdown_background();
         outcome
     });
-    match outcome.map_err(Problem::Daemon).flatten() {
+    match outcome.map_err(CommandError::Daemon).flatten() {
         Ok(code) => code,
         // The reader has seen enough, as `head` does.
-        Err(Problem::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::FAILURE,
-        Err(Problem::Interrupted(advice)) => {
+        Err(CommandError::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::FAILURE,
+        Err(CommandError::Interrupted(advice)) => {
             out.remark(&advice);
             ExitCode::from(130)
         }
         Err(problem) => {
-            let usage = matches!(problem, Problem::Refused(Refusal { usage: true, .. }));
+            let usage = matches!(problem, CommandError::Refused(Refusal { usage: true, .. }));
             out.error(&problem.to_string(), usage);
             ExitCode::from(if usage { 2 } else { 1 })
         }
     }
 }
 
-async fn run(command: Command, out: Output) -> Outcome {
-    let cli = || -> Result<Cli, Problem> {
+async fn run(command: Command, out: Output) -> CommandResult {
+    let cli = || -> Result<Cli, CommandError> {
         let env = process_env();
         Ok(Cli { daemon: DaemonClient::new(Home::open(&Home::locate(&env)?)?, env), out })
     };
@@ -151,7 +151,7 @@ async fn run(command: Command, out: Output) -> Outcome {
 
 impl Cli {
     /// Calls one operation, and prints its result.
-    async fn report<O, T>(mut self, operation: O, describe: impl FnOnce(&T) -> String) -> Outcome
+    async fn report<O, T>(mut self, operation: O, describe: impl FnOnce(&T) -> String) -> CommandResult
     where
         O: Operation<Output: Borrow<T>>,
         T: Serialize + ?Sized,
@@ -166,7 +166,7 @@ impl Cli {
         result: &T,
         describe: impl FnOnce(&T) -> String,
         succeeded: bool,
-    ) -> Outcome {
+    ) -> CommandResult {
         self.out.result(result, describe)?;
         Ok(exit_code(succeeded))
     }
@@ -181,7 +181,7 @@ fn exit_code(success: bool) -> ExitCode {
     if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-impl From<Error> for Problem {
+impl From<Error> for CommandError {
     fn from(error: Error) -> Self {
         Self::Refused(error.into())
     }

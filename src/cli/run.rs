@@ -15,7 +15,7 @@ use laneway_core::{
 };
 
 use super::{
-    Cli, Outcome, Problem,
+    Cli, CommandError, CommandResult,
     args::{authority, duration, text_or_stdin},
     exit_code,
     jobs::unless_interrupted,
@@ -142,7 +142,10 @@ impl JobOptions {
 }
 
 impl Cli {
-    pub(super) async fn run(self, Run { task, mut lanes, route, cwd, new_session, options }: Run) -> Outcome {
+    pub(super) async fn run(
+        self,
+        Run { task, mut lanes, route, cwd, new_session, options }: Run,
+    ) -> CommandResult {
         let wish = Some(route.into()).filter(|route| *route != Default::default());
         let task = Task { wish, cwd: Some(cwd), new_session, ..options.task(task)? };
         if lanes.len() > 1 {
@@ -151,11 +154,11 @@ impl Cli {
         self.submit(Task { lane: lanes.pop(), ..task }).await
     }
 
-    pub(super) async fn resume(self, Resume { job, text, options }: Resume) -> Outcome {
+    pub(super) async fn resume(self, Resume { job, text, options }: Resume) -> CommandResult {
         self.submit(Task { continues: Some(job), ..options.task(text)? }).await
     }
 
-    async fn submit(mut self, task: Task) -> Outcome {
+    async fn submit(mut self, task: Task) -> CommandResult {
         task.validate()?;
         let waits = task.foreground;
         let job = self.daemon.call(Submit(task)).await?;
@@ -171,7 +174,7 @@ impl Cli {
         self.wait(job.id).await
     }
 
-    async fn submit_each(mut self, task: Task, lanes: Vec<String>) -> Outcome {
+    async fn submit_each(mut self, task: Task, lanes: Vec<String>) -> CommandResult {
         task.validate()?;
         let waits = task.foreground;
         let mut jobs = self.daemon.call(SubmitEach { task, lanes }).await?;
@@ -186,7 +189,7 @@ impl Cli {
         };
         let all = async {
             for (watching, job) in jobs.iter().map(watch).collect::<Vec<_>>().into_iter().zip(&mut jobs) {
-                *job = watching.await.map_err(|panic| Problem::Daemon(panic.into()))??;
+                *job = watching.await.map_err(|panic| CommandError::Daemon(panic.into()))??;
             }
             Ok(())
         };

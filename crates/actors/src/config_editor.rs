@@ -11,7 +11,7 @@ use ractor::ActorRef;
 
 use crate::{
     shared::{CurrentConfig, Directories, ProductStates},
-    tree::registry::{Address, Member, Reply},
+    tree::registry::{RegistryHandle, Reply, SupervisedActor},
 };
 
 needs! { records: Records, config: Arc<CurrentConfig>, directories: Directories, products: Arc<ProductStates> }
@@ -19,25 +19,25 @@ needs! { records: Records, config: Arc<CurrentConfig>, directories: Directories,
 pub(crate) struct ConfigEditorActor(Arc<Needs>);
 
 #[derive(Clone)]
-pub(crate) struct ConfigEditorHandle(pub Address<ConfigEditorActor>);
+pub(crate) struct ConfigEditorHandle(pub RegistryHandle<ConfigEditorActor>);
 
 #[derive(Clone)]
-pub(crate) enum Edit {
+pub(crate) enum ConfigEdit {
     Lane(LaneEdit),
     /// An edit of the ladder of the caller's directory.
     Tier(TierEdit),
 }
 
-pub(crate) struct Message(Origin, String, Edit, Reply<String>);
+pub(crate) struct Message(Origin, String, ConfigEdit, Reply<String>);
 
 impl ConfigEditorHandle {
     /// Gives the id of the lane or tier that `edit` is about. `request` is its fingerprint.
-    pub async fn edit(&self, origin: &Origin, request: String, edit: Edit) -> Result<String> {
+    pub async fn edit(&self, origin: &Origin, request: String, edit: ConfigEdit) -> Result<String> {
         self.0.ask(&(), |reply| Message(origin.clone(), request.clone(), edit.clone(), reply)).await
     }
 }
 
-impl Member for ConfigEditorActor {
+impl SupervisedActor for ConfigEditorActor {
     type Key = ();
     type Needs = Needs;
     type Message = Message;
@@ -57,20 +57,20 @@ impl Member for ConfigEditorActor {
 }
 
 impl Needs {
-    async fn edit(&self, origin: &Origin, request: &str, edit: Edit) -> Result<String> {
+    async fn edit(&self, origin: &Origin, request: &str, edit: ConfigEdit) -> Result<String> {
         let (config, file) = (self.config.load()?, &self.config.file);
         if let Some(receipt) = self.records.edit_receipt(request)?.filter(|it| it.is_made(&config)) {
             return Ok(receipt.subject);
         }
         match edit {
-            Edit::Lane(edit) => {
+            ConfigEdit::Lane(edit) => {
                 let offered: Vec<_> =
                     self.products.offered_lanes(&config, &origin.env).into_iter().cloned().collect();
                 let edit = edit.resolved(&config);
                 edit.check(&config, &offered)?;
                 self.write(request, edit.lane.to_string(), &config, || file.edit(&edit, &offered)).await
             }
-            Edit::Tier(edit) => {
+            ConfigEdit::Tier(edit) => {
                 let edit = edit.resolved(&config);
                 if origin.caller.session().is_some() {
                     edit.check_machine(&config)?;

@@ -12,7 +12,7 @@ use ractor::ActorRef;
 
 use crate::{
     blocking,
-    tree::registry::{Address, IdleStop, Member, Reply},
+    tree::registry::{IdleStop, RegistryHandle, Reply, SupervisedActor},
 };
 
 /// How often a compaction starts again because the file changed under it.
@@ -21,7 +21,7 @@ const COMPACTION_TRIES: usize = 5;
 needs! { ledger_files: Arc<dyn Ledgers> }
 
 #[derive(Clone)]
-pub(crate) struct LedgerHandle(pub Address<LedgerActor>);
+pub(crate) struct LedgerHandle(pub RegistryHandle<LedgerActor>);
 
 /// A workspace, and its ledger's path inside it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -46,7 +46,7 @@ pub(crate) struct LedgerActor {
     idle: IdleStop,
 }
 
-impl Member for LedgerActor {
+impl SupervisedActor for LedgerActor {
     type Key = LedgerFile;
     type Needs = Needs;
     type Message = Message;
@@ -103,7 +103,7 @@ impl LedgerActor {
 
     async fn write(&mut self, note: Note, replaces: Vec<String>) -> Result<String> {
         self.refresh().await?;
-        if let Some(twin) = self.ledger.twin_of(&note) {
+        if let Some(twin) = self.ledger.earlier_copy_of(&note) {
             return Ok(twin.id.clone());
         }
         let id = note.id.clone();

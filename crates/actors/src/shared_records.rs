@@ -19,9 +19,9 @@ use laneway_core::{
 use ractor::ActorRef;
 
 use crate::{
-    lane::{JobMaker, Submission},
+    lane::{JobFactory, Submission},
     shared::{Ids, ProductStates, Secrets},
-    tree::registry::{Address, Member, Reply},
+    tree::registry::{RegistryHandle, Reply, SupervisedActor},
 };
 
 needs! { records: Records, clock: Arc<dyn Clock>, ids: Arc<Ids>, files: Arc<dyn Files>, products: Arc<ProductStates>, secrets: Arc<Secrets> }
@@ -29,7 +29,7 @@ needs! { records: Records, clock: Arc<dyn Clock>, ids: Arc<Ids>, files: Arc<dyn 
 pub(crate) struct SharedRecordsActor(Arc<Needs>);
 
 #[derive(Clone)]
-pub(crate) struct SharedRecordsHandle(pub Address<SharedRecordsActor>);
+pub(crate) struct SharedRecordsHandle(pub RegistryHandle<SharedRecordsActor>);
 
 pub(crate) enum Message {
     StoreGroup(Arc<NewGroup>, Reply<OrPanic<Vec<Job>>>),
@@ -75,7 +75,7 @@ impl SharedRecordsHandle {
     }
 }
 
-impl Member for SharedRecordsActor {
+impl SupervisedActor for SharedRecordsActor {
     type Key = ();
     type Needs = Needs;
     type Message = Message;
@@ -115,7 +115,7 @@ impl Needs {
             return Ok(jobs);
         }
         let (mut batch, maker) =
-            (records.batch(), JobMaker { ids, files: &**files, products, secrets, now: clock.now() });
+            (records.batch(), JobFactory { ids, files: &**files, products, secrets, now: clock.now() });
         for submission in submissions {
             let queued = records.live_ids(Some(&submission.admission.spec.lane))?.len();
             jobs.push(maker.make(submission, &mut batch, queued)?);

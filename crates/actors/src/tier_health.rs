@@ -10,7 +10,7 @@ use laneway_core::{
 };
 use ractor::ActorRef;
 
-use crate::tree::registry::{self, Address, Member, Reply};
+use crate::tree::registry::{self, RegistryHandle, Reply, SupervisedActor};
 
 needs! { records: Records }
 
@@ -20,31 +20,31 @@ pub(crate) struct TierHealthActor {
 }
 
 #[derive(Clone)]
-pub(crate) struct TierHealthHandle(pub Address<TierHealthActor>);
+pub(crate) struct TierHealthHandle(pub RegistryHandle<TierHealthActor>);
 
-pub(crate) struct LearnRequest(Vec<(Route, HealthUpdate)>, Reply<()>);
+pub(crate) struct HealthUpdates(Vec<(Route, HealthUpdate)>, Reply<()>);
 
 impl TierHealthHandle {
     /// Commits what has been learnt about routes.
     pub async fn learn(&self, updates: &[(Route, HealthUpdate)]) -> Result<()> {
-        self.0.ask(&(), |reply| LearnRequest(updates.to_vec(), reply)).await
+        self.0.ask(&(), |reply| HealthUpdates(updates.to_vec(), reply)).await
     }
 }
 
-impl Member for TierHealthActor {
+impl SupervisedActor for TierHealthActor {
     type Key = ();
     type Needs = Needs;
-    type Message = LearnRequest;
+    type Message = HealthUpdates;
 
     fn name((): &()) -> String {
         "the ladder".into()
     }
 
-    fn load(needs: Arc<Needs>, (): (), _: ActorRef<LearnRequest>) -> Result<Self, StoreError> {
+    fn load(needs: Arc<Needs>, (): (), _: ActorRef<HealthUpdates>) -> Result<Self, StoreError> {
         Ok(Self { health: needs.records.health()?, needs })
     }
 
-    async fn handle(&mut self, LearnRequest(updates, reply): LearnRequest) -> Result<(), StoreError> {
+    async fn handle(&mut self, HealthUpdates(updates, reply): HealthUpdates) -> Result<(), StoreError> {
         let Self { needs, health } = self;
         updates.into_iter().for_each(|(route, update)| health.learn(&route, update));
         let mut batch = needs.records.batch();

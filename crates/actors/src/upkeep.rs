@@ -22,7 +22,7 @@ use crate::{
     inbox::InboxHandle,
     shared::{CurrentConfig, Hosts, Ids},
     tier_health::TierHealthHandle,
-    tree::registry::{Address, Member, Reply},
+    tree::registry::{RegistryHandle, Reply, SupervisedActor},
 };
 
 /// Start-up comes first.
@@ -42,7 +42,7 @@ pub(crate) struct UpkeepActor {
     myself: ActorRef<Message>,
 }
 
-pub(crate) struct UpkeepHandle(pub Address<UpkeepActor>);
+pub(crate) struct UpkeepHandle(pub RegistryHandle<UpkeepActor>);
 
 pub(crate) enum Message {
     Import(Arc<[String]>, Reply<Vec<Imported>>),
@@ -67,7 +67,7 @@ impl UpkeepHandle {
     }
 }
 
-impl Member for UpkeepActor {
+impl SupervisedActor for UpkeepActor {
     type Key = ();
     type Needs = Needs;
     type Message = Message;

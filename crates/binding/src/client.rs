@@ -6,14 +6,14 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::codec::{Framed, LinesCodec};
 
 use crate::{
-    frames::Frames,
     host::Command,
+    lines_codec::LenientLinesCodec,
     protocol::{Envelope, Method, Refusal, Request, Response},
 };
 
 /// A connection to the daemon.
 pub struct Client<S> {
-    lines: Framed<S, Frames>,
+    lines: Framed<S, LenientLinesCodec>,
     last_id: u64,
 }
 
@@ -34,7 +34,7 @@ pub enum CallError {
 impl<S: AsyncRead + AsyncWrite + Unpin> Client<S> {
     /// A client on a connection that has been admitted.
     pub fn new(lines: Framed<S, LinesCodec>) -> Self {
-        Self { lines: lines.map_codec(Frames), last_id: 0 }
+        Self { lines: lines.map_codec(LenientLinesCodec), last_id: 0 }
     }
 
     /// Sends a request and waits for its result. The call may be dropped half-way, and the client used again.

@@ -7,8 +7,8 @@ pub mod protocol;
 
 pub mod client;
 pub mod describe;
-mod frames;
 pub mod host;
+mod lines_codec;
 mod page;
 pub mod server;
 pub mod tools;

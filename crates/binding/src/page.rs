@@ -38,7 +38,7 @@ const TEXT_BYTES: usize = 128 << 10;
 
 methods! {
     /// Gives a view, once its stamp is another than `seen`.
-    "page.watch" Watch { view: View, seen: Option<String> } -> Update;
+    "page.watch" Watch { view: View, seen: Option<String> } -> ViewUpdate;
     /// Gives as much of a job's diff as a page can show, without the contents of binary files.
     "page.diff" ReadableDiff { job: JobId } -> String;
 }
@@ -60,9 +60,9 @@ pub enum View {
     Log { job: JobId },
     /// A session's `ChildCards`.
     Children { session: String },
-    /// The `Span`s of the newest jobs.
+    /// The `TimelineEntry`s of the newest jobs.
     Timeline,
-    /// The `Setup`.
+    /// The `ConfigView`.
     Setup,
     /// A `LadderView`.
     Ladder { place: LadderContext },
@@ -71,7 +71,7 @@ pub enum View {
 /// A view as it is now.
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Update {
+pub struct ViewUpdate {
     /// What to send as `seen` next.
     stamp: String,
     /// The view, or null if there is an error.
@@ -94,7 +94,7 @@ pub struct JobPage {
 /// When a job ran.
 #[derive(Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Span {
+pub struct TimelineEntry {
     id: JobId,
     lane: LaneId,
     /// The lane's name for people, if it is a child.
@@ -111,7 +111,7 @@ pub struct Span {
 #[derive(Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
-pub struct Setup {
+pub struct ConfigView {
     config_path: PathBuf,
     /// Where lanes have their directories.
     workspace_root: String,
@@ -173,7 +173,7 @@ impl Page<'_> {
     }
 
     /// Waits until `view` is no longer as `seen`. An error is a state like any other, since it can pass.
-    pub async fn watch(&self, Watch { view, seen }: Watch) -> Update {
+    pub async fn watch(&self, Watch { view, seen }: Watch) -> ViewUpdate {
         let mut changes = self.supervisor.changes();
         loop {
             if seen.is_some() {
@@ -182,7 +182,7 @@ impl Page<'_> {
             changes.mark_unchanged();
             let update = self.look(view.clone(), seen.as_deref()).await.unwrap_or_else(|error| {
                 let error = error.to_string();
-                Update { stamp: fingerprint([error.as_str()]), value: None, error: Some(error) }
+                ViewUpdate { stamp: fingerprint([error.as_str()]), value: None, error: Some(error) }
             });
             if seen.as_ref() != Some(&update.stamp) {
                 return update;
@@ -194,7 +194,7 @@ impl Page<'_> {
         }
     }
 
-    async fn look(&self, view: View, seen: Option<&str>) -> Result<Update> {
+    async fn look(&self, view: View, seen: Option<&str>) -> Result<ViewUpdate> {
         let Self { supervisor, origin } = *self;
         let mut stamp = None;
         let value = match view {
@@ -236,7 +236,7 @@ impl Page<'_> {
             }
         }?;
         let stamp = stamp.unwrap_or_else(|| fingerprint([value.get()]));
-        Ok(Update { stamp, value: Some(value), error: None })
+        Ok(ViewUpdate { stamp, value: Some(value), error: None })
     }
 
     fn job(&self, job: JobId) -> Result<JobView> {
@@ -248,7 +248,7 @@ impl Page<'_> {
         Ok(job)
     }
 
-    async fn timeline(&self) -> Result<Vec<Span>> {
+    async fn timeline(&self) -> Result<Vec<TimelineEntry>> {
         let mut spans = Vec::new();
         let newest = ListJobs(Filter { limit: MOST, ..Filter::default() });
         for job in self.supervisor.query(self.origin, newest)? {
@@ -256,12 +256,12 @@ impl Page<'_> {
             let Some(start) = started_at else { continue };
             let label = self.supervisor.call(self.origin, GetChildLabel { lane: lane.clone() }).await?;
             let (task, blockers) = (one_line(&job.task, 120), job.blockers.map(|text| one_line(&text, 120)));
-            spans.push(Span { id, lane, label, status, verdict, blockers, task, start, end });
+            spans.push(TimelineEntry { id, lane, label, status, verdict, blockers, task, start, end });
         }
         Ok(spans)
     }
 
-    fn setup(&self) -> Result<Setup> {
+    fn setup(&self) -> Result<ConfigView> {
         let config = self.supervisor.config()?;
         let products = config.products.iter().map(|product| ProductCard {
             id: product.id.clone(),
@@ -271,7 +271,7 @@ impl Page<'_> {
         let plans = self.supervisor.query(self.origin, GetQuota {})?.into_iter().filter_map(|plan| {
             Some(QuotaCard { product: plan.product, lane: plan.lane, reading: plan.reading? })
         });
-        Ok(Setup {
+        Ok(ConfigView {
             config_path: config.path.clone(),
             workspace_root: config.workspace_root.clone(),
             warn_at_percent: config.warn_at_percent,

@@ -82,14 +82,14 @@ pub struct Envelope {
     pub request_id: Option<String>,
     /// On whose behalf a host asks. With no sender, the request is a person's.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub from: Option<Sender>,
+    pub from: Option<OnBehalfOf>,
 }
 
 /// On whose behalf a host makes a request.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
-pub enum Sender {
+pub enum OnBehalfOf {
     /// A model's session, as it is at the time of the request.
     Session(Session),
     /// The host's web page. With no place, it is in the host's own directory.

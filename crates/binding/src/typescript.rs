@@ -10,7 +10,7 @@ use ts_rs::{Config, TS, TypeVisitor};
 
 use crate::{
     host::{self, Command, ModelAvailability, SubagentOutcome},
-    page::{self, JobPage, LadderView, Setup, Span},
+    page::{self, ConfigView, JobPage, LadderView, TimelineEntry},
     protocol::{self, Envelope, Method, PROTOCOL, Refusal},
 };
 
@@ -59,7 +59,7 @@ fn the_plugin_has_the_types_of_this_version() {
         declare(&mut all);
     }
     <(Envelope, Refusal, Command, ModelAvailability, SubagentOutcome)>::visit_generics(&mut all);
-    <(api::SessionJobs, LaneView, JobPage, api::ChildCards, Span, Setup, LadderView)>::visit_generics(
+    <(api::SessionJobs, LaneView, JobPage, api::ChildCards, TimelineEntry, ConfigView, LadderView)>::visit_generics(
         &mut all,
     );
 

@@ -1,6 +1,6 @@
 //! The commands that work on the whole store.
 
-mod switching;
+mod predecessors;
 
 use std::{
     fs::File,
@@ -12,7 +12,7 @@ use std::{
 use laneway_core::{Error, api, base::limits, records::archive::Imported};
 use serde::Serialize;
 
-use super::{Cli, Outcome, Problem, exit_code, output};
+use super::{Cli, CommandError, CommandResult, exit_code, output};
 
 /// About how much is imported in one commit.
 const IMPORT_BYTES: usize = 1 << 20;
@@ -24,7 +24,7 @@ pub(super) struct Import {
     /// An export, or - for stdin [default: the files of dsh-external-workers and dsh-ladder-superagents]
     file: Option<PathBuf>,
     #[command(flatten)]
-    predecessors: switching::Options,
+    predecessors: predecessors::Options,
 }
 
 #[derive(Default, Serialize)]
@@ -35,7 +35,7 @@ struct ImportReport {
 }
 
 impl Cli {
-    pub(super) async fn export(mut self, file: Option<PathBuf>) -> Outcome {
+    pub(super) async fn export(mut self, file: Option<PathBuf>) -> CommandResult {
         let Some(path) = file.filter(|path| path != Path::new("-")) else {
             self.write_export(io::stdout().lock()).await?;
             return Ok(self.export_status().await);
@@ -58,7 +58,7 @@ impl Cli {
     }
 
     /// Says how many records there were.
-    async fn write_export(&mut self, target: impl Write) -> Result<usize, Problem> {
+    async fn write_export(&mut self, target: impl Write) -> Result<usize, CommandError> {
         let (mut target, mut after, mut lines) = (BufWriter::new(target), None, 0);
         loop {
             let page = self.daemon.call(api::Export { after }).await?;
@@ -71,7 +71,7 @@ impl Cli {
         }
     }
 
-    pub(super) async fn import(mut self, args: Import) -> Outcome {
+    pub(super) async fn import(mut self, args: Import) -> CommandResult {
         let Some(path) = &args.file else { return self.import_predecessors(args.predecessors).await };
         let unreadable = |error: io::Error| Error::Path {
             path: path.clone(),

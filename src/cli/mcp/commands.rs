@@ -78,7 +78,7 @@ async fn serve(session: &Arc<Session>, peer: &Peer<RoleServer>) -> Option<()> {
                 Some(Command::Steer { call, .. }) => (call, json!(false)),
                 Some(Command::Resolve { call, .. }) => (call, json!(ModelAvailability { problem: Some(NO_SUBAGENTS.into()) })),
                 Some(Command::Run { call, .. }) => {
-                    let turn = Turn { reason: "unstarted".into(), message: Some(NO_SUBAGENTS.into()), ..Turn::default() };
+                    let turn = SubagentTurn { reason: "unstarted".into(), message: Some(NO_SUBAGENTS.into()), ..SubagentTurn::default() };
                     (call, json!(SubagentOutcome { turn: Some(turn) }))
                 }
             },

@@ -4,13 +4,13 @@
 
 mod commands;
 mod consent;
+mod convert;
 mod notices;
 mod overdue_calls;
 mod progress;
 mod server;
 mod session;
 mod transport;
-mod wire;
 mod worker_server;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
@@ -25,7 +25,7 @@ use rmcp::{
 };
 
 use self::{server::Server, session::Session, transport::AckingTransport, worker_server::WorkerServer};
-use super::Outcome;
+use super::CommandResult;
 
 #[derive(clap::Args)]
 pub(super) struct Options {
@@ -50,7 +50,7 @@ struct EmptyServer;
 
 impl ServerHandler for EmptyServer {
     fn get_info(&self) -> ServerConfig {
-        wire::info(ServerCapabilities::builder().enable_tools().build())
+        convert::info(ServerCapabilities::builder().enable_tools().build())
     }
 
     async fn list_tools(
@@ -58,11 +58,11 @@ impl ServerHandler for EmptyServer {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(wire::tools([]))
+        Ok(convert::tools([]))
     }
 }
 
-pub(super) async fn serve(options: Options) -> Outcome {
+pub(super) async fn serve(options: Options) -> CommandResult {
     let (input, output) = rmcp::transport::stdio();
     let stdio = AsyncRwTransport::new_server(input, output);
     if options.job {
@@ -77,7 +77,7 @@ pub(super) async fn serve(options: Options) -> Outcome {
     run(Server(Arc::clone(&session)), AckingTransport { inner: stdio, session }).await
 }
 
-async fn run(handler: impl ServerHandler, transport: impl Transport<RoleServer> + 'static) -> Outcome {
+async fn run(handler: impl ServerHandler, transport: impl Transport<RoleServer> + 'static) -> CommandResult {
     let service = handler.serve(transport).await;
     let unspoken =
         |error| Error::Usage(format!("this command is for an MCP host to start and speak to: {error}"));

@@ -21,7 +21,7 @@ impl OverdueCalls {
 }
 
 /// Lets a call of `tool` finish by itself, and gives the reply that stands in for its own.
-pub fn go_on(
+pub fn continue_in_background(
     session: Arc<Session>,
     tool: &str,
     job: Option<JobId>,
@@ -35,12 +35,12 @@ pub fn go_on(
         "Your call of {call} goes on. Do not repeat it: its reply comes with a later one. To wait for it, call \
          check_external_job with {arguments}."
     );
-    session.late.0.send_modify(|calls| calls.push(job));
+    session.overdue_calls.0.send_modify(|calls| calls.push(job));
     tokio::spawn(async move {
         let ToolReply { text, covers, .. } = work.await;
         let text = format!("[laneway] The reply to your call of {call}:\n\n{text}");
         session.notices.add(covers.unwrap_or_else(unique_id), text);
-        session.late.0.send_modify(|calls| {
+        session.overdue_calls.0.send_modify(|calls| {
             if let Some(index) = calls.iter().position(|other| *other == job) {
                 calls.swap_remove(index);
             }

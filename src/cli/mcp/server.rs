@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use laneway_binding::{
     host::{CallTool, Catalogue, GetCatalogue, ToolReply},
-    protocol::Sender,
+    protocol::OnBehalfOf,
 };
 use laneway_core::{
     api::{GetSessionSetup, Rebrief},
@@ -21,8 +21,8 @@ use rmcp::{
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
-use super::{commands, consent, overdue_calls, progress, session::Session, wire};
-use crate::cli::{DaemonClient, Problem, daemon_client::unique_id};
+use super::{commands, consent, convert, overdue_calls, progress, session::Session};
+use crate::cli::{CommandError, DaemonClient, daemon_client::unique_id};
 
 const INSTRUCTIONS: &str = "Laneway hands long tasks to other coding agents. Nothing can wake you here: a notice \
     comes with the reply to your next call of any of these tools. To wait for a job, delegate with `foreground`, or \
@@ -36,7 +36,7 @@ pub struct Server(pub Arc<Session>);
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build();
-        wire::info(capabilities).with_instructions(INSTRUCTIONS)
+        convert::info(capabilities).with_instructions(INSTRUCTIONS)
     }
 
     /// Later versions let a server ask only inside a call, and a job can come to need consent at any time.
@@ -62,28 +62,27 @@ impl ServerHandler for Server {
         call: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let work = self.run(&request.name, request.arguments.into(), &call);
-        let Some(mut reply) = wire::unless_cancelled(&call, work, progress::show(&self.0, &call)).await
+        let Some(mut reply) = convert::unless_cancelled(&call, work, progress::show(&self.0, &call)).await
         else {
             self.remind().await;
-            return Ok(wire::result(ToolReply::refusal("cancelled"), Vec::new()));
+            return Ok(convert::result(ToolReply::refusal("cancelled"), Vec::new()));
         };
         if request.name == "supa_session" {
             let _ = call.peer.notify_tool_list_changed().await;
         }
         let notices = self.0.notices.take(call.id, reply.covers.take());
-        Ok(wire::result(reply, notices))
+        Ok(convert::result(reply, notices))
     }
 }
 
 impl Server {
-    async fn tools(&self) -> Result<ListToolsResult, Problem> {
+    async fn tools(&self) -> Result<ListToolsResult, CommandError> {
         let mut daemon = self.0.daemon();
         let Catalogue { tools, .. } = daemon.send(GetCatalogue {}, None, true).await?;
-        let briefing =
-            daemon.send(GetSessionSetup {}, Some(Sender::Session(self.0.caller.clone())), true).await?;
-        let tools =
-            tools.into_iter().filter(|tool| !briefing.is_excluded && tool.roles.contains(&briefing.role));
-        Ok(wire::tools(tools.map(|tool| wire::reword(tool, &self.0))))
+        let setup =
+            daemon.send(GetSessionSetup {}, Some(OnBehalfOf::Session(self.0.caller.clone())), true).await?;
+        let tools = tools.into_iter().filter(|tool| !setup.is_excluded && tool.roles.contains(&setup.role));
+        Ok(convert::tools(tools.map(|tool| convert::reword(tool, &self.0))))
     }
 
     /// Runs a tool, and replies before the host gives up on it, whatever the tool is waiting for.
@@ -97,14 +96,14 @@ impl Server {
             started: Instant::now(),
         };
         let waits = name == CHECK && args["wait"] == true;
-        if waits && timeout(call.time_left(), self.0.late.wait(job)).await.is_err() {
+        if waits && timeout(call.time_left(), self.0.overdue_calls.wait(job)).await.is_err() {
             return "Your earlier call still goes on. Call this again to wait for it.".to_owned().into();
         }
         let (limit, tool) = (call.time_left().saturating_add(GRACE), name.to_owned());
         let mut work =
             Box::pin(async move { call.run(&tool, args).await.unwrap_or_else(ToolReply::refusal) });
         let reply = timeout(limit, &mut work).await;
-        reply.unwrap_or_else(|_| overdue_calls::go_on(Arc::clone(&self.0), name, job, work))
+        reply.unwrap_or_else(|_| overdue_calls::continue_in_background(Arc::clone(&self.0), name, job, work))
     }
 
     /// A cancelled call may have left a job whose id the model never got.
@@ -128,7 +127,7 @@ struct Call {
 
 impl Call {
     /// If the tool leaves a job held, the call stays open while the person is asked, and then goes on.
-    async fn run(mut self, name: &str, args: Value) -> Result<ToolReply, Problem> {
+    async fn run(mut self, name: &str, args: Value) -> Result<ToolReply, CommandError> {
         let reply = self.tool(name, args).await?;
         let Some(job) = reply.job.as_ref().filter(|_| self.can_ask) else { return Ok(reply) };
         let (job, time_left) = (job.id, self.time_left());
@@ -142,10 +141,10 @@ impl Call {
         Ok(ToolReply { text, ..then })
     }
 
-    async fn tool(&mut self, name: &str, args: Value) -> Result<ToolReply, Problem> {
+    async fn tool(&mut self, name: &str, args: Value) -> Result<ToolReply, CommandError> {
         let (name, max_wait) = (name.to_owned(), Some(self.time_left()));
         let call = CallTool { name, args, messages: Vec::new(), todos: Vec::new(), max_wait };
-        self.daemon.send(call, Some(Sender::Session(self.caller.clone())), false).await
+        self.daemon.send(call, Some(OnBehalfOf::Session(self.caller.clone())), false).await
     }
 
     fn time_left(&self) -> Duration {

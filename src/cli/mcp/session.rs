@@ -19,7 +19,7 @@ pub struct Session {
     /// How long after its start a call stops waiting for a job.
     pub max_wait: Duration,
     pub notices: Notices,
-    pub late: OverdueCalls,
+    pub overdue_calls: OverdueCalls,
     /// How many questions its person has been asked, and has not yet dealt with.
     pub open_consents: AtomicUsize,
     home: Home,
@@ -51,8 +51,8 @@ impl Session {
         let Options { authority, max_wait, .. } = options;
         let usual = Caller { lacks_subagents: true, ..Caller::default() };
         let caller = Caller { id, workspace, authority, works_in_workspace, ..usual };
-        let (notices, late, open_consents) = Default::default();
-        Ok(Self { caller, max_wait, notices, late, open_consents, home, env })
+        let (notices, overdue_calls, open_consents) = Default::default();
+        Ok(Self { caller, max_wait, notices, overdue_calls, open_consents, home, env })
     }
 
     /// A way to the daemon. Each call has its own, so dropping that is all it takes to stop waiting.

@@ -14,7 +14,7 @@ use rmcp::{
     service::RequestContext,
 };
 
-use super::{progress::Progress, wire};
+use super::{convert, progress::Progress};
 
 const HEARTBEAT: Duration = Duration::from_secs(10);
 
@@ -22,7 +22,7 @@ pub struct WorkerServer(pub Vars);
 
 impl ServerHandler for WorkerServer {
     fn get_info(&self) -> ServerConfig {
-        wire::info(ServerCapabilities::builder().enable_tools().build())
+        convert::info(ServerCapabilities::builder().enable_tools().build())
     }
 
     async fn list_tools(
@@ -30,7 +30,7 @@ impl ServerHandler for WorkerServer {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(wire::tools(worker::tools()))
+        Ok(convert::tools(worker::tools()))
     }
 
     async fn call_tool(
@@ -50,7 +50,7 @@ impl ServerHandler for WorkerServer {
             }
         };
         let response =
-            wire::unless_cancelled(&call, work, heartbeat).await.unwrap_or(Err("cancelled".into()));
-        Ok(wire::result(response.map_or_else(ToolReply::refusal, ToolReply::from), Vec::new()))
+            convert::unless_cancelled(&call, work, heartbeat).await.unwrap_or(Err("cancelled".into()));
+        Ok(convert::result(response.map_or_else(ToolReply::refusal, ToolReply::from), Vec::new()))
     }
 }

@@ -8,20 +8,23 @@ use super::WorktreeJobs;
 
 /// How a worktree is closed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Closing {
+pub(crate) enum WorktreeClosing {
     Apply,
     ApplyAnyway,
     Discard,
 }
 
 impl WorktreeJobs<'_> {
-    pub async fn close(mut self, closing: Closing) -> Result<Vec<String>> {
-        let state =
-            if closing == Closing::Discard { WorktreeState::Discarded } else { WorktreeState::Applied };
+    pub async fn close(mut self, closing: WorktreeClosing) -> Result<Vec<String>> {
+        let state = if closing == WorktreeClosing::Discard {
+            WorktreeState::Discarded
+        } else {
+            WorktreeState::Applied
+        };
         if !self.job.may_close(state, &self.sharers)? {
             return Ok(Vec::new());
         }
-        if closing == Closing::Discard {
+        if closing == WorktreeClosing::Discard {
             let worktree = self.job.own_worktree()?;
             self.needs.workdirs.remove(worktree, &self.origin.env).await?;
             let state = if worktree.state == WorktreeState::Applied { worktree.state } else { state };
@@ -57,17 +60,17 @@ impl WorktreeJobs<'_> {
 
     pub async fn resume_writing(self) -> Result<()> {
         match self.job.worktree() {
-            Some(_) => self.unattached()?.close(Closing::Apply).await.map(drop),
+            Some(_) => self.unattached()?.close(WorktreeClosing::Apply).await.map(drop),
             None => self.undo().await,
         }
     }
 
-    async fn apply(&mut self, closing: Closing) -> Result<()> {
+    async fn apply(&mut self, closing: WorktreeClosing) -> Result<()> {
         let Self { needs, origin, .. } = *self;
         // An apply that a crash cut short has been allowed already, for the files as they were then.
         if self.job.own_worktree()?.state != WorktreeState::Applying {
             self.refresh().await?;
-            if closing == Closing::Apply {
+            if closing == WorktreeClosing::Apply {
                 self.job.check_is_sound(&self.sharers)?;
             }
         }

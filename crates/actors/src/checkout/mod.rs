@@ -25,16 +25,16 @@ use ractor::ActorRef;
 use self::worktree_jobs::WorktreeJobs;
 use crate::{
     lane::{LaneHandle, Submission},
-    shared::{CheckoutClaims, CurrentConfig, Directories, ProductStates, Watchers},
-    tree::registry::{Address, IdleStop, Member, Reply},
+    shared::{CheckoutClaims, CurrentConfig, Directories, JobWatchers, ProductStates},
+    tree::registry::{IdleStop, RegistryHandle, Reply, SupervisedActor},
 };
 
-pub(crate) use self::{apply::Closing, worktree_jobs::redacted};
+pub(crate) use self::{apply::WorktreeClosing, worktree_jobs::redacted};
 
 needs! {
     records: Records, config: Arc<CurrentConfig>, directories: Directories, files: Arc<dyn Files>,
     keepers: Arc<dyn Keepers>, workdirs: Arc<dyn Workdirs>, products: Arc<ProductStates>,
-    checkout_claims: CheckoutClaims, watchers: Arc<Watchers>, start_env: Arc<Vars>, lanes: LaneHandle,
+    checkout_claims: CheckoutClaims, watchers: Arc<JobWatchers>, start_env: Arc<Vars>, lanes: LaneHandle,
 }
 
 pub(crate) struct CheckoutActor {
@@ -43,7 +43,7 @@ pub(crate) struct CheckoutActor {
 }
 
 pub(crate) struct CheckoutHandle {
-    pub address: Address<CheckoutActor>,
+    pub address: RegistryHandle<CheckoutActor>,
     /// A token for each actor, which lives for as long as that has a request.
     pub in_use: Arc<Mutex<HashMap<JobId, Weak<()>>>>,
 }
@@ -60,7 +60,7 @@ pub(crate) enum Action {
     Refresh(Reply<()>),
     Check(Vec<String>, Reply<()>),
     Rebase(String, Reply<Option<Vec<String>>>),
-    Close(Closing, Reply<Vec<String>>),
+    Close(WorktreeClosing, Reply<Vec<String>>),
     Undo(Reply<()>),
     Attach(Reply<TerminalCommand>),
     /// The flag says whether the follow-up resolves the conflicts of a rebase.
@@ -89,7 +89,7 @@ impl CheckoutHandle {
     }
 
     /// Applies or discards the worktree, and says why for each copy of it that is left on another machine.
-    pub async fn close(&self, origin: &Origin, job: &Job, closing: Closing) -> Result<Vec<String>> {
+    pub async fn close(&self, origin: &Origin, job: &Job, closing: WorktreeClosing) -> Result<Vec<String>> {
         self.ask(origin, job, |reply| Action::Close(closing, reply)).await
     }
 
@@ -129,7 +129,7 @@ impl CheckoutHandle {
     }
 }
 
-impl Member for CheckoutActor {
+impl SupervisedActor for CheckoutActor {
     type Key = JobId;
     type Needs = Needs;
     type Message = Message;

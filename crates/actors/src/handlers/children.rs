@@ -10,8 +10,8 @@ use laneway_core::{
     view::{ChildView, JobView},
 };
 
-use super::{Call, Handler, Query, submit::Purpose};
-use crate::inbox::Take;
+use super::{Call, Handler, Query, submit::SubmissionPurpose};
+use crate::inbox::TakeRequest;
 
 queries! {
     GetChildLabel { lane } => |call| Ok(call.shared.records.child(&lane)?.map(|child| child.label));
@@ -41,7 +41,8 @@ impl Handler for SpawnChild {
         let cuts = pack.finish(&mut attachments, digest.as_ref(), &request.messages);
 
         let task = children::first_task(request.task, &parent.session, &config.supa);
-        let job = call.submit(task, Purpose::Child { label: request.label, level, attachments }).await?;
+        let job =
+            call.submit(task, SubmissionPurpose::Child { label: request.label, level, attachments }).await?;
         Ok(Spawned { cuts, ..call.spawned(&job) })
     }
 }
@@ -49,7 +50,7 @@ impl Handler for SpawnChild {
 impl Handler for ContinueChild {
     async fn handle(self, call: &Call) -> Result<Spawned> {
         let last = call.newest_job(&call.own_child(&self.child)?)?;
-        Ok(call.spawned(&call.submit(children::next_task(self.task, &last), Purpose::Plain).await?))
+        Ok(call.spawned(&call.submit(children::next_task(self.task, &last), SubmissionPurpose::Plain).await?))
     }
 }
 
@@ -158,7 +159,7 @@ impl Handler for PeekReports {
 
 impl Call {
     async fn take_reports(&self, ids: Vec<String>, summary: Option<String>) -> Result<Drained> {
-        let take = Take { ids, summary, request: fingerprint([self.request_id()]) };
+        let take = TakeRequest { ids, summary, request: fingerprint([self.request_id()]) };
         self.shared.inboxes.take(&self.session()?.id, take).await
     }
 

@@ -14,7 +14,7 @@ use laneway_core::{
     view::JobView,
 };
 
-use super::{Call, Handler, submit::Purpose};
+use super::{Call, Handler, submit::SubmissionPurpose};
 use crate::{lane::Submission, shared::Shared, shared_records::NewGroup, uninterrupted};
 
 impl Handler for SubmitEach {
@@ -35,16 +35,17 @@ impl Handler for SubmitEach {
         let mut submissions = Vec::new();
         for lane in &lanes {
             let task = Task { lane: Some(lane.to_string()), product: None, ..task.clone() };
-            let mut submission = call.prepare(task.clone(), None, Purpose::Plain, own(lane)).await?;
+            let mut submission =
+                call.prepare(task.clone(), None, SubmissionPurpose::Plain, own(lane)).await?;
             if is_callers && submission.admission.input.authority > Authority::ReadOnly {
                 let task = Task { cwd: Some(directory.clone()), ..task };
-                submission = call.prepare(task, None, Purpose::Plain, own(lane)).await?;
+                submission = call.prepare(task, None, SubmissionPurpose::Plain, own(lane)).await?;
             }
             submissions.push(submission);
         }
         // Another snapshot would take the place of the one that the stored jobs start from.
         let warning =
-            if is_known { None } else { call.keep_apart(&task, &directory, &mut submissions).await? };
+            if is_known { None } else { call.isolate_writers(&task, &directory, &mut submissions).await? };
         // A caller that goes away must not leave jobs stored that no lane knows of.
         let ids = uninterrupted(store(Arc::clone(&call.shared), NewGroup { request, submissions, warning }))
             .await?;
@@ -54,7 +55,7 @@ impl Handler for SubmitEach {
 
 impl Call {
     /// Sees to it that no two jobs write to one directory. Gives what their user must know of that.
-    async fn keep_apart(
+    async fn isolate_writers(
         &self,
         task: &Task,
         directory: &Path,
@@ -68,7 +69,7 @@ impl Call {
         }
         let names: Vec<_> = writers.iter().map(|writer| writer.spec.request.as_str()).collect();
         let base = self.shared.directories.snapshot(&self.origin, directory, &names).await?;
-        groups::keep_apart(task, writers, directory, base)
+        groups::isolate_writers(task, writers, directory, base)
     }
 
     /// The section of a packet that holds the earlier jobs which `task` names, if it names any.

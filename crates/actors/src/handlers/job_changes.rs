@@ -9,16 +9,16 @@ use laneway_core::{
     view::JobView,
 };
 
-use super::{Call, Handler, submit::Purpose};
+use super::{Call, Handler, submit::SubmissionPurpose};
 use crate::{
-    checkout::{self, Closing},
+    checkout::{self, WorktreeClosing},
     uninterrupted,
 };
 
 handlers! {
-    Apply { job } => |call| call.close(job, Closing::Apply).await;
-    ApplyAnyway { job } => |call| call.close(job, Closing::ApplyAnyway).await;
-    Discard { job } => |call| call.close(job, Closing::Discard).await;
+    Apply { job } => |call| call.close(job, WorktreeClosing::Apply).await;
+    ApplyAnyway { job } => |call| call.close(job, WorktreeClosing::ApplyAnyway).await;
+    Discard { job } => |call| call.close(job, WorktreeClosing::Discard).await;
 }
 
 impl Handler for Diff {
@@ -90,7 +90,7 @@ impl Handler for Rebase {
             let request = call.request_of(&follow_up);
             let conflicts = call.shared.checkouts.rebase(&call.origin, &call.job(id)?, &request).await?;
             let job = match conflicts.map(|files| resolve_conflicts(&files)) {
-                Some(text) => call.submit(Task { text, ..follow_up }, Purpose::Conflicts).await?,
+                Some(text) => call.submit(Task { text, ..follow_up }, SubmissionPurpose::Conflicts).await?,
                 None => call.shared.records.submitted(&request)?.map_or_else(|| call.job(id), Ok)?,
             };
             call.view(&job)
@@ -107,7 +107,7 @@ impl Handler for Undo {
 }
 
 impl Call {
-    async fn close(&self, id: JobId, closing: Closing) -> Result<ClosedWorktree> {
+    async fn close(&self, id: JobId, closing: WorktreeClosing) -> Result<ClosedWorktree> {
         let left = self.shared.checkouts.close(&self.origin, &self.job(id)?, closing).await?;
         let job = self.job(id)?;
         let kept = Some(job.own_worktree()?.path.clone()).filter(|path| self.shared.files.exists(path));

@@ -12,14 +12,14 @@ use laneway_core::{
 };
 use serde_json::json;
 
-use super::{Call, Handler, Query, submit::Purpose};
-use crate::config_editor::Edit;
+use super::{Call, Handler, Query, submit::SubmissionPurpose};
+use crate::config_editor::ConfigEdit;
 
 /// How far back the totals of routes go.
 const COUNTED_JOBS: usize = 2000;
 
 handlers! {
-    EditTier(edit) => |call| call.edit_config(Edit::Tier(edit)).await;
+    EditTier(edit) => |call| call.edit_config(ConfigEdit::Tier(edit)).await;
 }
 
 impl Handler for ListTiers {
@@ -199,7 +199,7 @@ impl Call {
             no_check: true,
             ..Task::new("Reply with the word ok.")
         };
-        let id = self.submit(task, Purpose::Probe(Tier::unlisted("probe", route))).await?.id;
+        let id = self.submit(task, SubmissionPurpose::Probe(Tier::unlisted("probe", route))).await?.id;
         let has_verdict =
             |job: &Job| job.has_ended() || job.needs_person() || job.status() == Status::Waiting;
         let job = self.summary(&*self.until(id, has_verdict).await?);

@@ -12,11 +12,11 @@ use laneway_core::{
 };
 
 use super::{Call, Handler, Query};
-use crate::{blocking, config_editor::Edit};
+use crate::{blocking, config_editor::ConfigEdit};
 
 impl Handler for SaveLane {
     async fn handle(self, call: &Call) -> Result<()> {
-        call.edit_config(Edit::Lane(self.into())).await.map(drop)
+        call.edit_config(ConfigEdit::Lane(self.into())).await.map(drop)
     }
 }
 
@@ -60,7 +60,7 @@ impl Handler for ListLanes {
 impl Handler for RemoveLane {
     async fn handle(self, call: &Call) -> Result<()> {
         let edit = LaneEdit { lane: self.lane, change: LaneChange::Remove, fields: Vec::new() };
-        call.edit_config(Edit::Lane(edit)).await.map(drop)
+        call.edit_config(ConfigEdit::Lane(edit)).await.map(drop)
     }
 }
 
@@ -115,7 +115,7 @@ impl Query for GetQuota {
 
 impl Call {
     /// Gives the id of the lane or tier that `edit` is about.
-    pub(super) async fn edit_config(&self, edit: Edit) -> Result<String> {
+    pub(super) async fn edit_config(&self, edit: ConfigEdit) -> Result<String> {
         self.shared.config_editor.edit(&self.origin, self.fingerprint(&self.request_id()), edit).await
     }
 

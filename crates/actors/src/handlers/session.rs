@@ -5,7 +5,7 @@ use laneway_core::{
     api::*,
     base::id::fingerprint,
     model::{Approval, Note, NoteQuery, ReportKind, SessionRole, SessionSetup},
-    prompt::session::{approval_note, briefing},
+    prompt::session::{approval_note, session_setup},
     rules::SessionRights,
     view::Filter,
 };
@@ -29,7 +29,7 @@ impl Handler for GetSessionSetup {
             // A ledger that cannot be read says why when it is used, and must not cost the session its turn.
             digest = FindNotes(NoteQuery::Last(config.supa.digest_notes)).handle(call).await.ok();
         }
-        Ok(briefing(rights, &config.supa, digest.map(|found| found.digest()), has_reports))
+        Ok(session_setup(rights, &config.supa, digest.map(|found| found.digest()), has_reports))
     }
 }
 

@@ -18,7 +18,7 @@ use super::{Call, Handler};
 use crate::{blocking, lane::Submission, shared::Shared};
 
 /// Why a task is submitted.
-pub(super) enum Purpose {
+pub(super) enum SubmissionPurpose {
     /// For its own sake.
     Plain,
     /// To resolve the conflicts that a rebase has just left.
@@ -32,15 +32,16 @@ pub(super) enum Purpose {
 impl Handler for Submit {
     async fn handle(self, call: &Call) -> Result<JobView> {
         let task = call.with_default_directory(self.0, false)?;
-        Ok(call.summary(&call.submit(task, Purpose::Plain).await?))
+        Ok(call.summary(&call.submit(task, SubmissionPurpose::Plain).await?))
     }
 }
 
 impl Call {
     /// Stores the job of `task`, unless its request has done so before.
-    pub(super) async fn submit(&self, task: Task, purpose: Purpose) -> Result<Job> {
+    pub(super) async fn submit(&self, task: Task, purpose: SubmissionPurpose) -> Result<Job> {
         let Shared { records, directories, lanes, checkouts, .. } = &*self.shared;
-        let (request, resolves_conflicts) = (self.request_of(&task), matches!(purpose, Purpose::Conflicts));
+        let (request, resolves_conflicts) =
+            (self.request_of(&task), matches!(purpose, SubmissionPurpose::Conflicts));
         if let Some(job) = records.submitted(&request)? {
             return Ok(job);
         }
@@ -72,7 +73,7 @@ impl Call {
         &self,
         mut task: Task,
         parent: Option<&Job>,
-        mut purpose: Purpose,
+        mut purpose: SubmissionPurpose,
         request: String,
     ) -> Result<Submission> {
         let (Shared { records, files, directories, clock, .. }, origin) = (&*self.shared, &self.origin);
@@ -90,7 +91,7 @@ impl Call {
         };
 
         let mut attachments = match &mut purpose {
-            Purpose::Child { attachments, .. } => std::mem::take(attachments),
+            SubmissionPurpose::Child { attachments, .. } => std::mem::take(attachments),
             _ => self.gather(&task, config.inline).await?,
         };
         attachments.sections.extend(self.earlier_jobs(&task, config.inline)?);
@@ -117,7 +118,7 @@ impl Call {
         let mut admission = Admission::new(&task, &origin.caller, &config, lookups);
 
         let child = match (origin.caller.session(), purpose) {
-            (Some(parent), Purpose::Child { label, level, .. }) => {
+            (Some(parent), SubmissionPurpose::Child { label, level, .. }) => {
                 let label = label.as_ref().unwrap_or(&task.text);
                 Some(Child::new(lane.id.clone(), parent, label, level, clock.now()))
             }
@@ -138,11 +139,11 @@ impl Call {
         task: &Task,
         parent: Option<&Job>,
         target: &Target<'_>,
-        purpose: &Purpose,
+        purpose: &SubmissionPurpose,
     ) -> Result<Option<Routing>> {
         let Shared { directories, products, .. } = &*self.shared;
         let (Target::Ladder(request) | Target::RoutedFollowUp(_, request)) = target else { return Ok(None) };
-        if let Purpose::Probe(tier) = purpose {
+        if let SubmissionPurpose::Probe(tier) = purpose {
             products.retry_tiers([tier], StallRecheckTrigger::Asked);
             return Ok(Some(Routing::probe(tier.clone(), config.supa.rules)));
         }

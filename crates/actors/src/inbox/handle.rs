@@ -8,15 +8,15 @@ use laneway_core::{
     model::{ChildReport, Nudge},
 };
 
-use super::{InboxActor, Message, PostedReport, Take};
+use super::{InboxActor, Message, PostedReport, TakeRequest};
 use crate::{
     shared::Hosts,
-    tree::registry::{Address, Reply},
+    tree::registry::{RegistryHandle, Reply},
 };
 
 #[derive(Clone)]
 pub(crate) struct InboxHandle {
-    pub address: Address<InboxActor>,
+    pub address: RegistryHandle<InboxActor>,
     pub hosts: Arc<Hosts>,
 }
 
@@ -65,7 +65,7 @@ impl InboxHandle {
         self.ask(session, Message::Peek).await
     }
 
-    pub async fn take(&self, session: &str, take: Take) -> Result<Drained> {
+    pub async fn take(&self, session: &str, take: TakeRequest) -> Result<Drained> {
         self.ask(session, |reply| Message::Take(take.clone(), reply)).await
     }
 

@@ -21,19 +21,19 @@ use tokio_util::task::AbortOnDropHandle;
 use self::reports::PostedReport;
 use crate::{
     lane::LaneHandle,
-    shared::{ConcurrencyLimits, CurrentConfig, Hosts, Ids, Watchers},
+    shared::{ConcurrencyLimits, CurrentConfig, Hosts, Ids, JobWatchers},
     spawn_owned,
-    tree::registry::{self, Member, Reply},
+    tree::registry::{self, Reply, SupervisedActor},
 };
 
-pub(crate) use self::{handle::InboxHandle, reports::Take};
+pub(crate) use self::{handle::InboxHandle, reports::TakeRequest};
 
 /// The pause before a host that could not take a notice is offered it again.
 const REDELIVERY: Duration = Duration::from_secs(2);
 
 needs! {
     records: Records, clock: Arc<dyn Clock>, config: Arc<CurrentConfig>, ids: Arc<Ids>, hosts: Arc<Hosts>,
-    child_limits: Arc<ConcurrencyLimits>, watchers: Arc<Watchers>, lanes: LaneHandle,
+    child_limits: Arc<ConcurrencyLimits>, watchers: Arc<JobWatchers>, lanes: LaneHandle,
 }
 
 pub(crate) enum Message {
@@ -47,7 +47,7 @@ pub(crate) enum Message {
     Post(Box<PostedReport>),
     Flush,
     Peek(Reply<Vec<ChildReport>>),
-    Take(Take, Reply<Drained>),
+    Take(TakeRequest, Reply<Drained>),
     /// Reports have gathered, and the session is idle.
     Wake,
     OptIn(bool, Reply<()>),
@@ -70,7 +70,7 @@ pub(crate) struct InboxActor {
     unasked: Option<(Arc<dyn Host>, Vec<JobId>)>,
 }
 
-impl Member for InboxActor {
+impl SupervisedActor for InboxActor {
     type Key = String;
     type Needs = Needs;
     type Message = Message;

@@ -32,7 +32,7 @@ pub(crate) struct PostedReport {
 
 /// A parent's request to take reports out: those with these ids, or else the oldest.
 #[derive(Clone)]
-pub(crate) struct Take {
+pub(crate) struct TakeRequest {
     pub ids: Vec<String>,
     /// What takes their place, instead of their being read.
     pub summary: Option<String>,
@@ -68,7 +68,10 @@ impl InboxActor {
         Ok(reports)
     }
 
-    pub(super) async fn take(&mut self, Take { ids, summary, request }: Take) -> Result<Drained> {
+    pub(super) async fn take(
+        &mut self,
+        TakeRequest { ids, summary, request }: TakeRequest,
+    ) -> Result<Drained> {
         let (records, owner) = (&self.needs.records, &self.owner);
         let notice_id = format!("drain.{request}");
         let mut batch = records.batch();
@@ -145,10 +148,10 @@ impl InboxActor {
         self.wake_timer = None;
         let mut batch = self.needs.records.batch();
         if self.is_wake_due()? {
-            let pointer =
-                prompt::reports::pointer(&self.needs.records.pending(&self.owner, |report| report.from)?);
+            let wake_text =
+                prompt::reports::wake_text(&self.needs.records.pending(&self.owner, |report| report.from)?);
             let id = format!("wake.{}", uuid::Uuid::new_v4().simple());
-            batch.put_notice(&self.notice(id, "Your children have reported", pointer));
+            batch.put_notice(&self.notice(id, "Your children have reported", wake_text));
             batch.set_unread(&self.owner, false);
         }
         batch.commit().await

@@ -33,7 +33,7 @@ pub(crate) struct Submission {
 }
 
 /// What it takes to make the job of a submission.
-pub(crate) struct JobMaker<'a> {
+pub(crate) struct JobFactory<'a> {
     pub ids: &'a Ids,
     pub files: &'a dyn Files,
     pub products: &'a ProductStates,
@@ -41,7 +41,7 @@ pub(crate) struct JobMaker<'a> {
     pub now: Timestamp,
 }
 
-impl JobMaker<'_> {
+impl JobFactory<'_> {
     /// Makes the job for a lane that has `queued` others, and puts all but the job itself in `batch`.
     pub fn make(&self, submission: &Submission, batch: &mut Batch, queued: usize) -> Result<Job> {
         let Submission { task, admission, worker, environments, secrets, .. } = submission;
@@ -84,7 +84,7 @@ impl LaneActor {
             return Ok(job.id);
         }
         let Needs { ids, files, products, secrets, .. } = &*self.needs;
-        let maker = JobMaker { ids, files: &**files, products, secrets, now: self.now() };
+        let maker = JobFactory { ids, files: &**files, products, secrets, now: self.now() };
         let job = maker.make(submission, batch, self.queue.len())?;
         let id = job.id;
         self.retry_product(&job);

@@ -7,7 +7,7 @@ use super::LaneActor;
 impl LaneActor {
     /// Stops the jobs that a repair of the store has found unfinished, and that may not be.
     pub(super) fn stop_jobs_uncertain_after_repair(&mut self) -> Result<(), StoreError> {
-        let Some(highest) = self.needs.records.highest_doubted()? else { return Ok(()) };
+        let Some(highest) = self.needs.records.highest_uncertain_id()? else { return Ok(()) };
         let doubted: Vec<_> = self.queue.iter().map(|job| job.id).take_while(|id| *id <= highest).collect();
         let now = self.now();
         for id in doubted {
@@ -17,7 +17,7 @@ impl LaneActor {
     }
 
     /// Takes `step`. If it meets a damaged record, the jobs that need that record fail, and it is taken again.
-    pub(super) fn despite_damage<T>(
+    pub(super) fn retry_without_damaged_jobs<T>(
         &mut self,
         mut step: impl FnMut(&mut Self) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {

@@ -17,7 +17,7 @@ use laneway_core::{
 };
 
 use super::{LaneActor, Needs, child::ladder_of};
-use crate::{attempt::AttemptStart, shared::Claim};
+use crate::{attempt::AttemptStart, shared::CheckoutClaim};
 
 /// What a job's worker would start with.
 struct WorkerSetup<'a> {
@@ -85,7 +85,7 @@ impl LaneActor {
     fn has_checkout(&mut self, id: JobId) -> bool {
         let Some(job) = self.queue.get(id) else { return false };
         self.checkout = self.checkout.take().or_else(|| self.needs.checkout_claims.join(job, &self.waker));
-        let waits_for = self.checkout.as_ref().and_then(Claim::waits_for);
+        let waits_for = self.checkout.as_ref().and_then(CheckoutClaim::waits_for);
         if job.run().waits_for != waits_for {
             self.queue.edit(id, |job| job.wait_for_checkout(waits_for));
         }

@@ -13,13 +13,13 @@ use tokio_util::sync::CancellationToken;
 use super::{LaneActor, Message, Submission};
 use crate::{
     shared::{Ids, Wakeups},
-    tree::registry::{Address, Reply},
+    tree::registry::{RegistryHandle, Reply},
 };
 
 #[derive(Clone)]
 pub(crate) struct LaneHandle {
-    pub configured: Address<LaneActor>,
-    pub children: Address<LaneActor>,
+    pub configured: RegistryHandle<LaneActor>,
+    pub children: RegistryHandle<LaneActor>,
     records: Records,
     ids: Arc<Ids>,
     wakeups: Arc<Wakeups>,
@@ -27,7 +27,13 @@ pub(crate) struct LaneHandle {
 
 impl LaneHandle {
     pub fn new(stopped: &CancellationToken, records: Records, ids: Arc<Ids>, wakeups: Arc<Wakeups>) -> Self {
-        Self { configured: Address::new(stopped), children: Address::new(stopped), records, ids, wakeups }
+        Self {
+            configured: RegistryHandle::new(stopped),
+            children: RegistryHandle::new(stopped),
+            records,
+            ids,
+            wakeups,
+        }
     }
 
     /// Queues the job of `submission`, unless it has one already.
@@ -116,7 +122,7 @@ impl LaneHandle {
         self.registry_of(lane).ask(lane, request).await
     }
 
-    fn registry_of(&self, lane: &LaneAddress) -> &Address<LaneActor> {
+    fn registry_of(&self, lane: &LaneAddress) -> &RegistryHandle<LaneActor> {
         if lane.is_routed() { &self.children } else { &self.configured }
     }
 }

@@ -32,11 +32,11 @@ use crate::{
     shared_records::{SharedRecordUpdate, SharedRecordsHandle},
     spawn_owned,
     tier_health::TierHealthHandle,
-    tree::registry::{self, Member, Reply},
+    tree::registry::{self, Reply, SupervisedActor},
 };
 
 pub(crate) use self::{
-    admit::{JobMaker, Submission},
+    admit::{JobFactory, Submission},
     handle::LaneHandle,
 };
 
@@ -49,7 +49,7 @@ needs! {
     records: Records, clock: Arc<dyn Clock>, config: Arc<CurrentConfig>, ids: Arc<Ids>, hosts: Arc<Hosts>,
     files: Arc<dyn Files>, keepers: Arc<dyn Keepers>, workdirs: Arc<dyn Workdirs>, products: Arc<ProductStates>,
     worker_limits: Arc<ConcurrencyLimits>, child_limits: Arc<ConcurrencyLimits>, checkout_claims: CheckoutClaims,
-    secrets: Arc<Secrets>, wakeups: Arc<Wakeups>, watchers: Arc<Watchers>,
+    secrets: Arc<Secrets>, wakeups: Arc<Wakeups>, watchers: Arc<JobWatchers>,
     lanes: LaneHandle, inboxes: InboxHandle, ledgers: LedgerHandle, tier_health: TierHealthHandle,
     shared_records: SharedRecordsHandle,
 }
@@ -86,14 +86,14 @@ pub(crate) struct LaneActor {
     /// A child's place among the children of its parent, likewise.
     slot: Option<Permit>,
     /// The lane's job's place among those that write to the same checkout, likewise.
-    checkout: Option<Claim>,
+    checkout: Option<CheckoutClaim>,
     waker: Arc<Notify>,
     wake_timer: Option<AbortOnDropHandle<()>>,
     /// The round in which the lane began to handle its latest message.
-    round: Round,
+    round: WakeupRound,
 }
 
-impl Member for LaneActor {
+impl SupervisedActor for LaneActor {
     type Key = LaneAddress;
     type Needs = Needs;
     type Message = Message;
@@ -124,8 +124,9 @@ impl Member for LaneActor {
         }
         if !lane.queue.is_empty() {
             lane.stop_jobs_uncertain_after_repair()?;
-            let start =
-                lane.despite_damage(|lane| lane.queue.running().map(|job| lane.start_of(job)).transpose())?;
+            let start = lane.retry_without_damaged_jobs(|lane| {
+                lane.queue.running().map(|job| lane.start_of(job)).transpose()
+            })?;
             lane.follow(start);
             let _ = lane.myself.cast(Message::Wake(None));
         }
@@ -140,22 +141,22 @@ impl Member for LaneActor {
         }
         match message {
             Message::Submit(submission, reply) => match self.admit(&mut batch, &submission) {
-                Ok(id) => self.settle(batch, Some((reply, id))).await?,
+                Ok(id) => self.commit_and_reply(batch, Some((reply, id))).await?,
                 Err(error) => drop(reply.send(Err(error))),
             },
             Message::Adopt(id, reply) => {
                 self.adopt(id)?;
-                self.settle(batch, Some((reply, ()))).await?;
+                self.commit_and_reply(batch, Some((reply, ()))).await?;
             }
             Message::Cancel(jobs, reply) => {
                 for job in jobs {
                     self.queue.edit(job, |job| job.cancel(now));
                 }
-                self.settle(batch, Some((reply, ()))).await?;
+                self.commit_and_reply(batch, Some((reply, ()))).await?;
             }
             Message::Approve(job, consents, reply) => {
                 self.queue.edit(job, |job| job.approve(&consents, now));
-                self.settle(batch, Some((reply, ()))).await?;
+                self.commit_and_reply(batch, Some((reply, ()))).await?;
             }
             Message::Steer { job, id, text, reply } => match (&self.attempt, self.queue.running()) {
                 (Some(attempt), Some(running)) if running.id == job => attempt.steer(id, text, reply),
@@ -163,16 +164,16 @@ impl Member for LaneActor {
             },
             Message::SaveChild(child, reply) => {
                 batch.put_child(&child);
-                self.settle(batch, Some((reply, ()))).await?;
+                self.commit_and_reply(batch, Some((reply, ()))).await?;
             }
             Message::Supplied(request, job, reply) => {
                 batch.put_supply(self.address.id(), request, job)?;
-                self.settle(batch, Some((reply, ()))).await?;
+                self.commit_and_reply(batch, Some((reply, ()))).await?;
             }
-            Message::Wake(reply) => self.settle(batch, reply.map(|reply| (reply, ()))).await?,
+            Message::Wake(reply) => self.commit_and_reply(batch, reply.map(|reply| (reply, ()))).await?,
             Message::News(attempt, news) => {
                 self.take_news(&mut batch, attempt, news).await?;
-                self.settle::<()>(batch, None).await?;
+                self.commit_and_reply::<()>(batch, None).await?;
             }
         }
         // An idle child is only its records, and so is an idle lane once there are many. Whoever was about to be
@@ -194,7 +195,11 @@ impl LaneActor {
     }
 
     /// Commits and acts, and then answers.
-    async fn settle<T>(&mut self, batch: Batch, answer: Option<(Reply<T>, T)>) -> Result<(), StoreError> {
+    async fn commit_and_reply<T>(
+        &mut self,
+        batch: Batch,
+        answer: Option<(Reply<T>, T)>,
+    ) -> Result<(), StoreError> {
         let outcome = self.commit_and_act(batch).await;
         match answer {
             Some((reply, value)) => registry::answer(reply, outcome.map(|()| value)),
@@ -204,7 +209,7 @@ impl LaneActor {
 
     async fn commit_and_act(&mut self, mut batch: Batch) -> Result<(), StoreError> {
         // The next job's start shares the commit of whatever let it start.
-        let (start, next) = self.despite_damage(|lane| lane.dispatch(&mut batch))?;
+        let (start, next) = self.retry_without_damaged_jobs(|lane| lane.dispatch(&mut batch))?;
         let changes = self.queue.take_changes();
         let mut shared = Vec::new();
         for ChangedJob { was, job, announce } in &changes {
@@ -262,7 +267,7 @@ impl LaneActor {
     /// Has the lane woken when a job may have become able to start.
     fn set_wake_timer(&mut self, NextStart { start, wake_at: time, is_parked }: NextStart) {
         let is_parked = is_parked || (start.is_some() && !self.round.dispatch_enabled);
-        let parked = is_parked.then_some(Parked { has_timer: time.is_some() });
+        let parked = is_parked.then_some(ParkedLane { has_timer: time.is_some() });
         let has_missed_change = self.needs.wakeups.record(&self.address, self.round, parked);
         let time_left =
             if has_missed_change { Some(Duration::ZERO) } else { time.map(|time| time.since(self.now())) };

@@ -9,9 +9,9 @@ use tokio::sync::Notify;
 
 /// The claims of all checkouts, in the order in which they were made.
 #[derive(Clone, Default)]
-pub(crate) struct CheckoutClaims(Arc<Mutex<Vec<Entry>>>);
+pub(crate) struct CheckoutClaims(Arc<Mutex<Vec<ClaimEntry>>>);
 
-struct Entry {
+struct ClaimEntry {
     /// Tells this entry from the others, and is notified when one before it has gone.
     waker: Arc<Notify>,
     job: JobId,
@@ -26,27 +26,28 @@ struct Entry {
 }
 
 /// A place among the writers of a checkout. Dropping it lets the next ones in.
-pub(crate) struct Claim {
-    entries: Arc<Mutex<Vec<Entry>>>,
+pub(crate) struct CheckoutClaim {
+    entries: Arc<Mutex<Vec<ClaimEntry>>>,
     waker: Arc<Notify>,
     pub job: JobId,
 }
 
 impl CheckoutClaims {
     /// A place at the back for a job that is to start, unless it does not write in place.
-    pub fn join(&self, job: &Job, waker: &Arc<Notify>) -> Option<Claim> {
-        writes_in_place(job).then(|| self.add(Entry::of(job, waker), false))
+    pub fn join(&self, job: &Job, waker: &Arc<Notify>) -> Option<CheckoutClaim> {
+        writes_in_place(job).then(|| self.add(ClaimEntry::of(job, waker), false))
     }
 
     /// A place at the front for a job that is running already, unless it does not write in place.
-    pub fn rejoin(&self, job: &Job, waker: &Arc<Notify>) -> Option<Claim> {
-        writes_in_place(job).then(|| self.add(Entry { is_writing: true, ..Entry::of(job, waker) }, true))
+    pub fn rejoin(&self, job: &Job, waker: &Arc<Notify>) -> Option<CheckoutClaim> {
+        writes_in_place(job)
+            .then(|| self.add(ClaimEntry { is_writing: true, ..ClaimEntry::of(job, waker) }, true))
     }
 
     /// The checkout of a job that has ended, all to itself, once those that are there already have gone.
-    pub async fn take(&self, job: &Job) -> Claim {
+    pub async fn take(&self, job: &Job) -> CheckoutClaim {
         let waker = Arc::default();
-        let claim = self.add(Entry { is_exclusive: true, ..Entry::of(job, &waker) }, false);
+        let claim = self.add(ClaimEntry { is_exclusive: true, ..ClaimEntry::of(job, &waker) }, false);
         while claim.waits_for().is_some() {
             waker.notified().await;
         }
@@ -55,10 +56,10 @@ impl CheckoutClaims {
     }
 
     /// A place for writing the change of `job` to its checkout at once, or taking it out.
-    pub fn write_now(&self, batch: &mut Batch, job: &Job) -> Result<Claim> {
-        let entry = Entry::of(job, &Arc::default());
+    pub fn write_now(&self, batch: &mut Batch, job: &Job) -> Result<CheckoutClaim> {
+        let entry = ClaimEntry::of(job, &Arc::default());
         let directory = entry.root.clone();
-        let entry = Entry { machine: None, directory, is_exclusive: false, is_recorded: false, ..entry };
+        let entry = ClaimEntry { machine: None, directory, is_exclusive: false, is_recorded: false, ..entry };
         let claim = self.add(entry, false);
         if let Some(other) = claim.first_before(|other, _| other.is_exclusive && other.is_writing) {
             return Err(Error::CheckoutBusy(format!(
@@ -69,8 +70,9 @@ impl CheckoutClaims {
         Ok(claim)
     }
 
-    fn add(&self, entry: Entry, is_first: bool) -> Claim {
-        let claim = Claim { entries: Arc::clone(&self.0), waker: Arc::clone(&entry.waker), job: entry.job };
+    fn add(&self, entry: ClaimEntry, is_first: bool) -> CheckoutClaim {
+        let claim =
+            CheckoutClaim { entries: Arc::clone(&self.0), waker: Arc::clone(&entry.waker), job: entry.job };
         let mut entries = self.0.lock();
         let place = if is_first { 0 } else { entries.len() };
         entries.insert(place, entry);
@@ -78,7 +80,7 @@ impl CheckoutClaims {
     }
 }
 
-impl Claim {
+impl CheckoutClaim {
     /// The job that must go first, if any.
     pub fn waits_for(&self) -> Option<JobId> {
         self.first_before(|other, own| other.is_exclusive || own.is_exclusive)
@@ -89,7 +91,7 @@ impl Claim {
         self.set_writing(true);
         let entries = self.entries.lock();
         let Some(own) = self.index(&entries).map(|index| &entries[index]) else { return };
-        let is_beside = |other: &&Entry| {
+        let is_beside = |other: &&ClaimEntry| {
             other.is_writing
                 && other.job != own.job
                 && own.machine == other.machine
@@ -114,18 +116,18 @@ impl Claim {
     }
 
     /// The first job before this one in the same checkout that `is_in_the_way` of it.
-    fn first_before(&self, is_in_the_way: impl Fn(&Entry, &Entry) -> bool) -> Option<JobId> {
+    fn first_before(&self, is_in_the_way: impl Fn(&ClaimEntry, &ClaimEntry) -> bool) -> Option<JobId> {
         let entries = self.entries.lock();
         let (own, before) = entries[..=self.index(&entries)?].split_last()?;
         Some(before.iter().find(|other| is_in_the_way(other, own) && own.shares_checkout(other))?.job)
     }
 
-    fn index(&self, entries: &[Entry]) -> Option<usize> {
+    fn index(&self, entries: &[ClaimEntry]) -> Option<usize> {
         entries.iter().position(|entry| entry.job == self.job && Arc::ptr_eq(&entry.waker, &self.waker))
     }
 }
 
-impl Drop for Claim {
+impl Drop for CheckoutClaim {
     fn drop(&mut self) {
         let mut entries = self.entries.lock();
         let Some(gone) = self.index(&entries).map(|index| entries.remove(index)) else { return };
@@ -135,7 +137,7 @@ impl Drop for Claim {
     }
 }
 
-impl Entry {
+impl ClaimEntry {
     fn of(job: &Job, waker: &Arc<Notify>) -> Self {
         let Project { root, is_checkout, .. } = job.project();
         Self {

@@ -32,7 +32,7 @@ pub(crate) use self::{
 use crate::{
     Ports, checkout::CheckoutHandle, config_editor::ConfigEditorHandle, inbox::InboxHandle, lane::LaneHandle,
     ledger::LedgerHandle, shared_records::SharedRecordsHandle, tier_health::TierHealthHandle,
-    tree::registry::Address, upkeep::UpkeepHandle,
+    tree::registry::RegistryHandle, upkeep::UpkeepHandle,
 };
 
 pub(crate) struct Shared {
@@ -53,7 +53,7 @@ pub(crate) struct Shared {
     pub products: Arc<ProductStates>,
     pub secrets: Arc<Secrets>,
     pub wakeups: Arc<Wakeups>,
-    pub watchers: Arc<Watchers>,
+    pub watchers: Arc<JobWatchers>,
     /// Who has, or waits for, a worker of each product.
     pub worker_limits: Arc<ConcurrencyLimits>,
     /// Which children of each parent run, or wait to.
@@ -83,13 +83,13 @@ impl Shared {
         secrets.offer(env);
         Ok(Self {
             lanes: LaneHandle::new(&stopped, records.clone(), Arc::clone(&ids), Arc::clone(&wakeups)),
-            inboxes: InboxHandle { address: Address::new(&stopped), hosts: Arc::clone(&hosts) },
-            ledgers: LedgerHandle(Address::new(&stopped)),
-            tier_health: TierHealthHandle(Address::new(&stopped)),
-            shared_records: SharedRecordsHandle(Address::new(&stopped)),
-            checkouts: CheckoutHandle { address: Address::new(&stopped), in_use: Arc::default() },
-            config_editor: ConfigEditorHandle(Address::new(&stopped)),
-            upkeep: UpkeepHandle(Address::new(&stopped)),
+            inboxes: InboxHandle { address: RegistryHandle::new(&stopped), hosts: Arc::clone(&hosts) },
+            ledgers: LedgerHandle(RegistryHandle::new(&stopped)),
+            tier_health: TierHealthHandle(RegistryHandle::new(&stopped)),
+            shared_records: SharedRecordsHandle(RegistryHandle::new(&stopped)),
+            checkouts: CheckoutHandle { address: RegistryHandle::new(&stopped), in_use: Arc::default() },
+            config_editor: ConfigEditorHandle(RegistryHandle::new(&stopped)),
+            upkeep: UpkeepHandle(RegistryHandle::new(&stopped)),
             config: CurrentConfig::new(settings).into(),
             directories: Directories { files: Arc::clone(&files), workdirs: Arc::clone(&workdirs) },
             products: ProductStates::new(products, records.clone(), Arc::clone(&clock)).into(),

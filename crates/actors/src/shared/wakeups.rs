@@ -1,7 +1,7 @@
 //! Tells lanes that something outside them may have changed what can start.
 //!
 //! A lane reads the conditions, commits, and only then waits, so a list of the waiting lanes misses one that is in
-//! between. Every change therefore begins a new [`Round`]. A lane notes the round before it reads anything, and may
+//! between. Every change therefore begins a new [`WakeupRound`]. A lane notes the round before it reads anything, and may
 //! only begin to wait in that same round. Under the one lock, either the change finds the lane or the lane finds
 //! the change.
 
@@ -15,26 +15,26 @@ pub(crate) struct Wakeups(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    round: Round,
-    parked: BTreeMap<LaneAddress, Parked>,
+    round: WakeupRound,
+    parked: BTreeMap<LaneAddress, ParkedLane>,
 }
 
 /// The time between two changes.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Round {
+pub(crate) struct WakeupRound {
     number: u64,
     /// Nothing starts until this is set, so that whoever started the tree can first cancel what is queued.
     pub dispatch_enabled: bool,
 }
 
 /// A lane in which a job needs a person, or waits for dispatch to be enabled.
-pub(crate) struct Parked {
+pub(crate) struct ParkedLane {
     /// Whether time alone may let the job go on.
     pub has_timer: bool,
 }
 
 impl Wakeups {
-    pub fn round(&self) -> Round {
+    pub fn round(&self) -> WakeupRound {
         self.0.lock().round
     }
 
@@ -53,7 +53,7 @@ impl Wakeups {
 
     /// Records what a lane found in the round `seen`. Says whether that round is over, so that it must look again.
     #[must_use]
-    pub fn record(&self, lane: &LaneAddress, seen: Round, parked: Option<Parked>) -> bool {
+    pub fn record(&self, lane: &LaneAddress, seen: WakeupRound, parked: Option<ParkedLane>) -> bool {
         let mut state = self.0.lock();
         match parked {
             Some(parked) => state.parked.insert(lane.clone(), parked),

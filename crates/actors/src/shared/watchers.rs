@@ -7,18 +7,18 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 #[derive(Default)]
-pub(crate) struct Watchers(Mutex<HashMap<JobId, watch::Sender<Option<Arc<Job>>>>>);
+pub(crate) struct JobWatchers(Mutex<HashMap<JobId, watch::Sender<Option<Arc<Job>>>>>);
 
 /// Sees every commit of a job from its making on, or at least the latest.
-pub(crate) struct Watch<'a> {
-    watchers: &'a Watchers,
+pub(crate) struct JobWatch<'a> {
+    watchers: &'a JobWatchers,
     job: JobId,
     receiver: watch::Receiver<Option<Arc<Job>>>,
 }
 
-impl Watchers {
-    pub fn watch(&self, job: JobId) -> Watch<'_> {
-        Watch { watchers: self, job, receiver: self.0.lock().entry(job).or_default().subscribe() }
+impl JobWatchers {
+    pub fn watch(&self, job: JobId) -> JobWatch<'_> {
+        JobWatch { watchers: self, job, receiver: self.0.lock().entry(job).or_default().subscribe() }
     }
 
     pub fn publish(&self, job: &Arc<Job>) {
@@ -28,7 +28,7 @@ impl Watchers {
     }
 }
 
-impl Watch<'_> {
+impl JobWatch<'_> {
     pub async fn next(&mut self) -> Arc<Job> {
         loop {
             // The sender stays for as long as any watch does.
@@ -40,7 +40,7 @@ impl Watch<'_> {
     }
 }
 
-impl Drop for Watch<'_> {
+impl Drop for JobWatch<'_> {
     fn drop(&mut self) {
         let mut senders = self.watchers.0.lock();
         // The receiver is let go of under the lock, so that the last of several watches knows that it is.

@@ -12,7 +12,7 @@ use laneway_core::{StoreError, base::LaneAddress};
 use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
 use tokio_util::sync::CancellationToken;
 
-use self::registry::{Address, Member, Registry, Setup, WithWork};
+use self::registry::{KeysWithWork, Registry, RegistryArguments, RegistryHandle, SupervisedActor};
 use crate::{checkout, shared::Shared};
 
 /// The root of the tree. Dropping it stops every actor.
@@ -22,10 +22,10 @@ pub(crate) struct Tree {
 }
 
 /// Starts an actor below the supervisor that it is given.
-type Start = Arc<dyn Fn(ActorCell) -> BoxFuture<'static, Result<ActorCell, SpawnErr>> + Send + Sync>;
+type ChildStarter = Arc<dyn Fn(ActorCell) -> BoxFuture<'static, Result<ActorCell, SpawnErr>> + Send + Sync>;
 
 /// A supervisor with fixed children, each of which it starts again if that fails.
-struct Branch;
+struct FixedSupervisor;
 
 impl Tree {
     pub async fn start(shared: &Shared) -> Result<Self, StoreError> {
@@ -38,12 +38,12 @@ impl Tree {
             registry(shared, &shared.inboxes.address, |needs| Ok(needs.hosts.sessions())),
             registry(shared, &shared.shared_records.0, |_| Ok(Vec::new())),
             registry(shared, &shared.lanes.configured, |needs| needs.lanes.live(|lane| !lane.is_routed())),
-            start(|| Branch, ladder),
+            start(|| FixedSupervisor, ladder),
             registry(shared, &shared.checkouts.address, checkout::with_unfinished_writes),
             registry(shared, &shared.config_editor.0, |_| Ok(Vec::new())),
             registry(shared, &shared.upkeep.0, |_| Ok(vec![()])),
         ];
-        let (root, _) = Actor::spawn(None, Branch, root).await.map_err(store_error_in)?;
+        let (root, _) = Actor::spawn(None, FixedSupervisor, root).await.map_err(store_error_in)?;
         let (ended, stopped) = (root.get_cell(), shared.stopped.clone());
         // If the root fails, whoever waits for an actor must hear of it.
         tokio::spawn(async move { (ended.wait(None).await, stopped.cancel()) });
@@ -64,15 +64,15 @@ impl Drop for Tree {
 }
 
 #[async_trait]
-impl Actor for Branch {
+impl Actor for FixedSupervisor {
     type Msg = ();
-    type State = Vec<(ActorCell, Start)>;
-    type Arguments = Vec<Start>;
+    type State = Vec<(ActorCell, ChildStarter)>;
+    type Arguments = Vec<ChildStarter>;
 
     async fn pre_start(
         &self,
         myself: ActorRef<()>,
-        starts: Vec<Start>,
+        starts: Vec<ChildStarter>,
     ) -> Result<Self::State, ActorProcessingErr> {
         let mut children = Vec::new();
         for start in starts {
@@ -109,12 +109,19 @@ impl Actor for Branch {
 }
 
 /// Starts the registry at `address`. `with_work` names the actors that have work to do before anyone asks.
-fn registry<M: Member>(shared: &Shared, address: &Address<M>, with_work: WithWork<M>) -> Start {
+fn registry<M: SupervisedActor>(
+    shared: &Shared,
+    address: &RegistryHandle<M>,
+    with_work: KeysWithWork<M>,
+) -> ChildStarter {
     let (needs, clock) = (Arc::new(shared.into()), Arc::clone(&shared.clock));
-    start(|| Registry(PhantomData), Arc::new(Setup { address: address.clone(), needs, clock, with_work }))
+    start(
+        || Registry(PhantomData),
+        Arc::new(RegistryArguments { address: address.clone(), needs, clock, with_work }),
+    )
 }
 
-fn start<A: Actor<Arguments: Clone + Sync>>(new: fn() -> A, arguments: A::Arguments) -> Start {
+fn start<A: Actor<Arguments: Clone + Sync>>(new: fn() -> A, arguments: A::Arguments) -> ChildStarter {
     Arc::new(move |supervisor| {
         let spawned = Actor::spawn_linked(None, new(), arguments.clone(), supervisor);
         Box::pin(async { Ok(spawned.await?.0.get_cell()) })

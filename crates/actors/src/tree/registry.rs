@@ -26,7 +26,7 @@ pub(crate) const IDLE: Duration = Duration::from_mins(5);
 pub(crate) type Reply<T> = oneshot::Sender<Result<T>>;
 
 /// The state of an actor that a registry supervises. After an error it is dropped, and loaded again.
-pub(crate) trait Member: Sized + Send + 'static {
+pub(crate) trait SupervisedActor: Sized + Send + 'static {
     type Key: Clone + Eq + Hash + Send + Sync + 'static;
     type Needs: for<'a> From<&'a Shared> + Send + Sync + 'static;
     type Message: ractor::Message;
@@ -43,11 +43,11 @@ pub(crate) trait Member: Sized + Send + 'static {
     fn handle(&mut self, message: Self::Message) -> impl Future<Output = Result<(), StoreError>> + Send;
 }
 
-/// Runs a [`Member`] as one of ractor's actors.
-struct MemberActor<M>(PhantomData<fn() -> M>);
+/// Runs a [`SupervisedActor`] as one of ractor's actors.
+struct RactorAdapter<M>(PhantomData<fn() -> M>);
 
 #[async_trait]
-impl<M: Member> Actor for MemberActor<M> {
+impl<M: SupervisedActor> Actor for RactorAdapter<M> {
     type Msg = M::Message;
     type State = M;
     type Arguments = (Arc<M::Needs>, M::Key);
@@ -71,25 +71,26 @@ impl<M: Member> Actor for MemberActor<M> {
 }
 
 /// Names the actors that have work to do before anyone asks.
-pub(crate) type WithWork<M> = fn(&<M as Member>::Needs) -> Result<Vec<<M as Member>::Key>, StoreError>;
+pub(crate) type KeysWithWork<M> =
+    fn(&<M as SupervisedActor>::Needs) -> Result<Vec<<M as SupervisedActor>::Key>, StoreError>;
 
 /// The way to a registry's actors, which stays good when the registry is started again.
-pub(crate) struct Address<M: Member> {
+pub(crate) struct RegistryHandle<M: SupervisedActor> {
     registry: Arc<Mutex<Option<ActorRef<Message<M>>>>>,
     stopped: CancellationToken,
 }
 
 /// What a registry is started with.
-pub(crate) struct Setup<M: Member> {
-    pub address: Address<M>,
+pub(crate) struct RegistryArguments<M: SupervisedActor> {
+    pub address: RegistryHandle<M>,
     pub needs: Arc<M::Needs>,
     pub clock: Arc<dyn Clock>,
-    pub with_work: WithWork<M>,
+    pub with_work: KeysWithWork<M>,
 }
 
 pub(crate) struct Registry<M>(pub PhantomData<fn() -> M>);
 
-pub(crate) enum Message<M: Member> {
+pub(crate) enum Message<M: SupervisedActor> {
     /// Passes a message on, starting its actor if need be. The reply says whether there is an actor.
     Forward(M::Key, M::Message, Reply<()>),
     /// Why an actor is resting, if it is.
@@ -97,8 +98,8 @@ pub(crate) enum Message<M: Member> {
     Restart(M::Key),
 }
 
-pub(crate) struct State<M: Member> {
-    setup: Arc<Setup<M>>,
+pub(crate) struct State<M: SupervisedActor> {
+    setup: Arc<RegistryArguments<M>>,
     slots: HashMap<M::Key, ActorState<M::Message>>,
     keys: HashMap<ActorId, M::Key>,
     crashes: HashMap<M::Key, Crashes>,
@@ -111,7 +112,7 @@ enum ActorState<T> {
     Degraded(Error),
 }
 
-impl<M: Member> Address<M> {
+impl<M: SupervisedActor> RegistryHandle<M> {
     pub fn new(stopped: &CancellationToken) -> Self {
         Self { registry: Arc::default(), stopped: stopped.clone() }
     }
@@ -162,7 +163,7 @@ impl<M: Member> Address<M> {
     }
 }
 
-impl<M: Member> Clone for Address<M> {
+impl<M: SupervisedActor> Clone for RegistryHandle<M> {
     fn clone(&self) -> Self {
         Self { registry: Arc::clone(&self.registry), stopped: self.stopped.clone() }
     }
@@ -197,15 +198,15 @@ pub(crate) fn answer<T>(reply: Reply<T>, outcome: Result<T, StoreError>) -> Resu
 }
 
 #[async_trait]
-impl<M: Member> Actor for Registry<M> {
+impl<M: SupervisedActor> Actor for Registry<M> {
     type Msg = Message<M>;
     type State = State<M>;
-    type Arguments = Arc<Setup<M>>;
+    type Arguments = Arc<RegistryArguments<M>>;
 
     async fn pre_start(
         &self,
         myself: ActorRef<Message<M>>,
-        setup: Arc<Setup<M>>,
+        setup: Arc<RegistryArguments<M>>,
     ) -> Result<State<M>, ActorProcessingErr> {
         for key in (setup.with_work)(&setup.needs)? {
             myself.cast(Message::Restart(key))?;
@@ -263,7 +264,7 @@ impl<M: Member> Actor for Registry<M> {
     }
 }
 
-impl<M: Member> State<M> {
+impl<M: SupervisedActor> State<M> {
     async fn forward(
         &mut self,
         myself: &ActorRef<Message<M>>,
@@ -283,7 +284,7 @@ impl<M: Member> State<M> {
     /// Fills the key's slot, unless the store is out of use.
     async fn start(&mut self, myself: &ActorRef<Message<M>>, key: &M::Key) -> Result<(), StoreError> {
         let arguments = (Arc::clone(&self.setup.needs), key.clone());
-        match Actor::spawn_linked(None, MemberActor::<M>(PhantomData), arguments, myself.get_cell()).await {
+        match Actor::spawn_linked(None, RactorAdapter::<M>(PhantomData), arguments, myself.get_cell()).await {
             Ok((actor, _)) => {
                 self.keys.insert(actor.get_id(), key.clone());
                 self.slots.insert(key.clone(), ActorState::Running(actor));
@@ -318,6 +319,6 @@ impl<M: Member> State<M> {
     }
 }
 
-fn restart_after<M: Member>(registry: &ActorRef<Message<M>>, pause: Duration, key: M::Key) {
+fn restart_after<M: SupervisedActor>(registry: &ActorRef<Message<M>>, pause: Duration, key: M::Key) {
     registry.send_after(pause, || Message::Restart(key));
 }

@@ -23,7 +23,7 @@ use tokio::{
     time::Instant,
 };
 
-use super::{AnswerCommand, Command, Model, ModelAvailability, SubagentOutcome};
+use super::{AnswerCommand, Command, HostModel, ModelAvailability, SubagentOutcome};
 
 /// How long a host's word on a route holds.
 const RESOLVED_FOR: Duration = Duration::from_mins(1);
@@ -34,7 +34,7 @@ pub(crate) struct ConnectedHost {
     confirms_notices: AtomicBool,
     /// The tool calls that have no reply yet, by the id of their request.
     notice_holds: watch::Sender<HashMap<u64, HeldNotices>>,
-    resolved: Mutex<HashMap<Model, (Instant, Option<String>)>>,
+    resolved: Mutex<HashMap<HostModel, (Instant, Option<String>)>>,
 }
 
 #[derive(Default)]
@@ -153,7 +153,7 @@ impl Host for ConnectedHost {
     }
 
     async fn resolve(&self, route: &Route) -> Result<Option<String>, HostAway> {
-        let Some(model) = Model::of(route) else { return Ok(None) };
+        let Some(model) = HostModel::of(route) else { return Ok(None) };
         self.resolved.lock().retain(|_, (at, _)| at.elapsed() < RESOLVED_FOR);
         if let Some((_, problem)) = self.resolved.lock().get(&model) {
             return Ok(problem.clone());

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use self::connected::{ConnectedHost, NoticeHold};
-pub use self::subagent::{Model, ModelAvailability, Subagent, SubagentOutcome, Turn};
+pub use self::subagent::{HostModel, ModelAvailability, Subagent, SubagentOutcome, SubagentTurn};
 
 methods! {
     /// Gives the catalogue. From then on, even after an error, every change to it is pushed.
@@ -38,7 +38,7 @@ methods! {
         #[cfg_attr(test, ts(skip))] max_wait: Option<Duration>,
     } -> ToolReply;
     /// Says how a job ended, once it has.
-    "host.ended" GetEnding { job: JobId } -> Ending;
+    "host.ended" GetEnding { job: JobId } -> JobEnding;
     /// Answers a command. Null means that it could not be carried out for now.
     "host.answer" AnswerCommand { call: u32, #[cfg_attr(test, ts(type = "unknown"))] value: Value } -> ();
     /// Stops waiting for an earlier request, which gets no answer. Its job goes on.
@@ -61,7 +61,7 @@ pub enum Command {
     /// Answer true once a session is not in a turn.
     Idle { call: u32, session: String },
     /// Answer with `ModelAvailability`, without asking the model.
-    Resolve { call: u32, model: Model },
+    Resolve { call: u32, model: HostModel },
     /// Follow a subagent's attempt to its end, and answer with `SubagentOutcome`. Its prompt is sent at most once.
     Run { call: u32, subagent: Subagent },
     /// Add a message to a subagent's turn, once for each `id`. Answer whether it was in one.
@@ -125,7 +125,7 @@ pub struct JobListEntry {
 /// How a job ended, for a host's own list.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Ending {
+pub struct JobEnding {
     /// The job's last status.
     pub status: Status,
     /// The job, for a model to read.

@@ -22,7 +22,7 @@ pub struct Subagent {
     /// The subagent's name for people.
     pub label: String,
     /// The subagent's model, instead of its parent's.
-    pub model: Option<Model>,
+    pub model: Option<HostModel>,
     /// What the subagent's tools may do.
     pub authority: Authority,
     /// The host's provider of subagents.
@@ -34,7 +34,7 @@ pub struct Subagent {
 /// One of a host's models.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Model {
+pub struct HostModel {
     /// Who serves the model.
     pub provider: String,
     /// The model's id there.
@@ -56,14 +56,14 @@ pub struct ModelAvailability {
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct SubagentOutcome {
     /// The turn, or null if the attempt has no prompt and was never begun.
-    pub turn: Option<Turn>,
+    pub turn: Option<SubagentTurn>,
 }
 
 /// A subagent's finished turn, in DSH's terms.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(default, rename_all = "camelCase")]
-pub struct Turn {
+pub struct SubagentTurn {
     /// Why the turn ended, such as `completed` or `error`. It is `unstarted` if the subagent could not be set up.
     pub reason: String,
     /// The error's code.
@@ -84,7 +84,7 @@ pub struct Turn {
     pub output_tokens: u64,
 }
 
-impl Model {
+impl HostModel {
     /// The model that `route` names, if it is a provider's.
     pub(crate) fn of(route: &Route) -> Option<Self> {
         let RouteTarget::Provider(provider) = &route.target else { return None };
@@ -92,7 +92,7 @@ impl Model {
     }
 }
 
-impl Turn {
+impl SubagentTurn {
     fn failure(&self) -> Option<Failure> {
         let kind = match (self.reason.as_str(), self.code.as_deref().unwrap_or_default(), self.status) {
             ("completed", ..) => return None,
@@ -116,15 +116,15 @@ impl From<&ports::Subagent> for Subagent {
     fn from(subagent: &ports::Subagent) -> Self {
         let ports::Subagent { parent, session, attempt, prompt, label, route, authority, provider, preset } =
             subagent.clone();
-        let (attempt, model) = (attempt.to_string(), Model::of(&route));
+        let (attempt, model) = (attempt.to_string(), HostModel::of(&route));
         Self { parent, session, attempt, prompt, label, model, authority, provider, preset }
     }
 }
 
-impl From<Turn> for SubagentEnd {
-    fn from(turn: Turn) -> Self {
+impl From<SubagentTurn> for SubagentEnd {
+    fn from(turn: SubagentTurn) -> Self {
         let failure = turn.failure();
-        let Turn { answer, did_work, input_tokens, cached_input_tokens, output_tokens, .. } = turn;
+        let SubagentTurn { answer, did_work, input_tokens, cached_input_tokens, output_tokens, .. } = turn;
         let usage = Usage { input_tokens, cached_input_tokens, output_tokens, cost_usd: None };
         Self { outcome: Outcome { answer, failure, ..Outcome::default() }, did_work, usage }
     }
@@ -152,7 +152,8 @@ mod tests {
             ("error", Some("HTTP_404"), Some(404), Some(FailureKind::Error)),
         ] {
             let (code, message) = (code.map(String::from), Some("429: quota".into()));
-            let turn = Turn { reason: reason.into(), code, status, message, ..Turn::default() };
+            let turn =
+                SubagentTurn { reason: reason.into(), code, status, message, ..SubagentTurn::default() };
             assert_eq!(turn.failure().map(|failure| failure.kind), kind, "{turn:?}");
         }
     }

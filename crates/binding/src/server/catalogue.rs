@@ -21,7 +21,7 @@ const PROGRAM_POLL: Duration = Duration::from_secs(5);
 
 /// What was last found for a host that wants the catalogue's changes. That is nothing if the config was broken.
 pub(super) struct Subscription {
-    offer: Option<CatalogueInputs>,
+    inputs: Option<CatalogueInputs>,
     found_at: Instant,
 }
 
@@ -36,10 +36,10 @@ impl Connection {
     /// Answers with the catalogue, and then pushes each change.
     pub(super) async fn publish_catalogue(&self, id: u64, env: &Arc<Vars>) {
         let mut subscription = self.subscription.lock().await;
-        let first = self.find_offer(env).await;
-        let catalogue = first.clone().map(|offer| tools::catalogue(&offer.config, &offer.lanes));
+        let first = self.find_inputs(env).await;
+        let catalogue = first.clone().map(|inputs| tools::catalogue(&inputs.config, &inputs.lanes));
         self.reply(id, catalogue.and_then(output::<GetCatalogue>));
-        *subscription = Some(Subscription { offer: first.ok(), found_at: Instant::now() });
+        *subscription = Some(Subscription { inputs: first.ok(), found_at: Instant::now() });
         drop(subscription);
         loop {
             tokio::time::sleep(CONFIG_POLL).await;
@@ -56,24 +56,28 @@ impl Connection {
     async fn push_catalogue(&self, env: &Arc<Vars>, max_age: Duration) {
         let mut subscription = self.subscription.lock().await;
         let (Some(last), Ok(config)) = (&mut *subscription, self.server.supervisor.config()) else { return };
-        let unedited = last.offer.as_ref().filter(|offer| Arc::ptr_eq(&offer.config, &config));
+        let unedited = last.inputs.as_ref().filter(|inputs| Arc::ptr_eq(&inputs.config, &config));
         if unedited.is_some() && last.found_at.elapsed() < max_age {
             return;
         }
-        let Ok(offer) = self.find_offer(env).await else { return };
-        if unedited.is_none_or(|last| !Arc::ptr_eq(&last.config, &offer.config) || last.lanes != offer.lanes)
+        let Ok(inputs) = self.find_inputs(env).await else { return };
+        if unedited
+            .is_none_or(|last| !Arc::ptr_eq(&last.config, &inputs.config) || last.lanes != inputs.lanes)
         {
-            let catalogue = tools::catalogue(&offer.config, &offer.lanes);
-            if last.offer.as_ref().is_none_or(|last| tools::catalogue(&last.config, &last.lanes) != catalogue)
+            let catalogue = tools::catalogue(&inputs.config, &inputs.lanes);
+            if last
+                .inputs
+                .as_ref()
+                .is_none_or(|last| tools::catalogue(&last.config, &last.lanes) != catalogue)
             {
                 self.host.send(&Command::Catalogue(catalogue));
             }
         }
-        *last = Subscription { offer: Some(offer), found_at: Instant::now() };
+        *last = Subscription { inputs: Some(inputs), found_at: Instant::now() };
     }
 
     /// The search for programs has a thread of its own, since a directory on `PATH` can be slow to answer.
-    async fn find_offer(&self, env: &Arc<Vars>) -> Result<CatalogueInputs> {
+    async fn find_inputs(&self, env: &Arc<Vars>) -> Result<CatalogueInputs> {
         let (supervisor, env) = (self.server.supervisor.clone(), Arc::clone(env));
         let find = move || {
             let config = supervisor.config()?;

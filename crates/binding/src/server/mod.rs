@@ -20,7 +20,7 @@ use tokio_util::{
 
 use self::requests::Connection;
 pub(crate) use self::requests::json;
-use crate::{frames::Frames, host::ConnectedHost, protocol::Refusal};
+use crate::{host::ConnectedHost, lines_codec::LenientLinesCodec, protocol::Refusal};
 
 /// The daemon's side of every connection.
 pub struct Server {
@@ -44,7 +44,7 @@ impl Server {
     /// Serves a client that has been admitted, until it goes.
     pub async fn serve(self: Arc<Self>, lines: Framed<impl AsyncRead + AsyncWrite, LinesCodec>) {
         self.clients.send_modify(|clients| *clients += 1);
-        let (mut sink, mut stream) = lines.map_codec(Frames).split();
+        let (mut sink, mut stream) = lines.map_codec(LenientLinesCodec).split();
         let (outbox, mut outgoing) = mpsc::unbounded_channel();
         let connection = Connection::new(Arc::clone(&self), ConnectedHost::new(outbox));
         let mut tasks = JoinMap::new();

@@ -141,7 +141,7 @@ impl Connection {
             GetEnding::METHOD => {
                 let GetEnding { job } = parse(params)?;
                 let job = supervisor.call(origin, WaitForEnd { job }).await?;
-                output::<GetEnding>(Ending { status: job.status, text: tools::render::job(&job) })
+                output::<GetEnding>(JobEnding { status: job.status, text: tools::render::job(&job) })
             }
             Watch::METHOD => output::<Watch>(page.watch(parse(params)?).await),
             ReadableDiff::METHOD => output::<ReadableDiff>(page.diff(parse(params)?).await?),
@@ -157,8 +157,8 @@ impl Connection {
         let (supervisor, person) = (&self.server.supervisor, self.person()?);
         let origin = match from {
             None => person.clone(),
-            Some(Sender::Session(session)) => supervisor.session_origin(session, Arc::clone(&person.env)),
-            Some(Sender::Page(place)) => Page { supervisor, origin: person }.origin_at(place.as_ref())?,
+            Some(OnBehalfOf::Session(session)) => supervisor.session_origin(session, Arc::clone(&person.env)),
+            Some(OnBehalfOf::Page(place)) => Page { supervisor, origin: person }.origin_at(place.as_ref())?,
         };
         Ok(Origin { request_id, ..origin })
     }

@@ -17,7 +17,7 @@ use super::{
 use crate::host::{Catalogue, Tool, ToolReply};
 
 /// How a DSH session hears of a job's end.
-pub const WOKEN: &str = "A notice comes when it ends, so do not poll.";
+pub const NO_POLLING_ADVICE: &str = "A notice comes when it ends, so do not poll.";
 
 /// Defines the tools that are not named after a product, each as: its name, the operation whose callers get it, the
 /// method of [`Call`] that runs it, its arguments and its description.
@@ -104,7 +104,7 @@ fn describe(product: &Product, lanes: &[&Lane]) -> String {
         format!("\n- {}{machine}{tuning}{}", lane.id, role.unwrap_or_default())
     };
     format!(
-        "Hand a long, self-contained task to {}, in the background. {WOKEN} \
+        "Hand a long, self-contained task to {}, in the background. {NO_POLLING_ADVICE} \
          The worker knows its lane's earlier jobs, not this conversation. Lanes (default first):{}",
         product.label,
         lanes.iter().map(lane).collect::<String>(),

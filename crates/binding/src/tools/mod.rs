@@ -22,7 +22,7 @@ use laneway_actors::{Handler, Supervisor};
 use laneway_core::{Result, model::Origin};
 use tokio::time::Instant;
 
-pub use self::catalogue::WOKEN;
+pub use self::catalogue::NO_POLLING_ADVICE;
 pub(crate) use self::catalogue::catalogue;
 use crate::host::{CallTool, NoticeHold, ToolReply};
 

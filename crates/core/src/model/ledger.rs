@@ -124,7 +124,7 @@ impl Ledger {
     }
 
     /// The note that the same request wrote before, if it did.
-    pub fn twin_of(&self, note: &Note) -> Option<&Note> {
+    pub fn earlier_copy_of(&self, note: &Note) -> Option<&Note> {
         let is_twin = |other: &&Note| {
             other.id.rsplit('-').next() == note.id.rsplit('-').next()
                 && (&other.session, &other.text) == (&note.session, &note.text)

@@ -57,7 +57,7 @@ impl Brief {
             unseen = parent_of(&parent)?.filter(is_unseen);
         }
 
-        let (mut prompt, packet, prompt_file) = match retry::sequel(job).filter(|_| remembers) {
+        let (mut prompt, packet, prompt_file) = match retry::continuation_prompt(job).filter(|_| remembers) {
             Some((prompt, file)) => (prompt, Some(packet), job.input().dir.join(file)),
             None => (packet, None, job.packet_path()),
         };

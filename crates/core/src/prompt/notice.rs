@@ -5,7 +5,7 @@ use crate::{
     base::text::{clip, fenced, listed, one_line},
     job::{Group, State},
     model::{ConsentQuestion, Notice},
-    view::{JobView, wish},
+    view::{JobView, describe_needs},
 };
 
 impl Notice {
@@ -38,7 +38,8 @@ impl ConsentQuestion {
         let State::Held(needs) = job.state() else { return None };
         let consent = *needs.first()?;
         let (id, lane, task) = (job.id, &job.spec().lane, one_line(&job.input().task.start, 120));
-        let text = format!("May {id} in lane {lane} {}? Its task: {task}", wish(job, &[consent], now));
+        let text =
+            format!("May {id} in lane {lane} {}? Its task: {task}", describe_needs(job, &[consent], now));
         Some(Self { job: id, consent, product: job.spec().executor.name(), text })
     }
 }

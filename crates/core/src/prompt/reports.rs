@@ -41,7 +41,7 @@ pub fn render(reports: &[ChildReport]) -> String {
 }
 
 /// What wakes a parent whose inbox has this many reports from each child. It holds none of their words.
-pub fn pointer(pending: &BTreeMap<String, usize>) -> String {
+pub fn wake_text(pending: &BTreeMap<String, usize>) -> String {
     let reports: usize = pending.values().sum();
     let children = pending.len();
     format!(

@@ -9,7 +9,7 @@ use crate::{
 
 /// What a thread that has begun `job` is sent, with a name for its file. Sending the packet again would invite doing
 /// the work twice.
-pub fn sequel(job: &Job) -> Option<(String, &'static str)> {
+pub fn continuation_prompt(job: &Job) -> Option<(String, &'static str)> {
     match (job.run().progress, job.verdict(), &job.run().thread, &job.output().failure) {
         (Progress::Unsent | Progress::Sent, ..) => None,
         // A product that keeps no thread needs the whole task again for a repair.

@@ -26,7 +26,7 @@ const NO_QUESTIONS: &str =
     "Questions to the user are switched off. Decide yourself, and record the decision with supa_context.";
 
 /// What a host needs to know of a session. `digest` is that of its ledger.
-pub fn briefing(
+pub fn session_setup(
     rights: &SessionRights,
     config: &ChildrenConfig,
     digest: Option<String>,

@@ -1,6 +1,6 @@
 //! Reading around damaged records, and what people are told of damage.
 
-use super::Entry;
+use super::RawEntry;
 use std::{collections::BTreeMap, ops::Range};
 use strum::VariantArray;
 
@@ -62,7 +62,7 @@ impl Records {
         mut keys: Range<String>,
         direction: Direction,
         limit: usize,
-    ) -> Result<Vec<Entry>> {
+    ) -> Result<Vec<RawEntry>> {
         let mut entries = Vec::new();
         while entries.len() < limit {
             let (key, error) = match self.store.scan(&keys.start..&keys.end, direction, limit - entries.len())

@@ -40,7 +40,7 @@ use crate::{
 pub(crate) const HEALTH_KEY: &str = "health/routes";
 pub(crate) const LEGACY_STATS: &str = "/legacy";
 pub(crate) const PRUNED_KEY: &str = "pruned";
-pub(crate) const DOUBTED_KEY: &str = "doubted";
+pub(crate) const UNCERTAIN_KEY: &str = "doubted";
 
 /// Of a fixed width, so that keys sort as the ids do.
 pub(crate) fn number(id: JobId) -> String {

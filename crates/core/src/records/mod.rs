@@ -46,7 +46,7 @@ const PAGE: usize = 64;
 
 type Result<T> = std::result::Result<T, StoreError>;
 /// A key, with its value unless that is damaged.
-type Entry = (String, Result<Vec<u8>>);
+type RawEntry = (String, Result<Vec<u8>>);
 
 /// Typed access to a [`Store`]. A damaged record is noted for [`Self::damage`], and then taken as absent, except
 /// by the reads that say otherwise.
@@ -229,7 +229,7 @@ impl Records {
         keys: Range<String>,
         direction: Direction,
         page: usize,
-    ) -> impl Iterator<Item = Result<Entry>> {
+    ) -> impl Iterator<Item = Result<RawEntry>> {
         let mut rest = Some(keys);
         let next_page = move || {
             let keys = rest.take()?;

@@ -62,12 +62,12 @@ impl Records {
         losses.missing = known.difference(&present).copied().collect();
         let highest = JobId(newest.max(pruned).0 + SKIPPED_IDS);
         batch.put(PRUNED_KEY.into(), &highest);
-        batch.put(DOUBTED_KEY.into(), &highest);
+        batch.put(UNCERTAIN_KEY.into(), &highest);
         batch.commit().await.map(|()| losses)
     }
 
     /// Up to this id, a job that is stored as unfinished may have ended: a repair could not tell.
-    pub fn highest_doubted(&self) -> Result<Option<JobId>> {
-        self.get(DOUBTED_KEY)
+    pub fn highest_uncertain_id(&self) -> Result<Option<JobId>> {
+        self.get(UNCERTAIN_KEY)
     }
 }

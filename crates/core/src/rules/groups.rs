@@ -32,7 +32,7 @@ pub fn lanes(config: &Config, task: &Task, names: &[String]) -> Result<Vec<LaneI
 
 /// Sees to it that no two `writers` share `directory`, whose checkout is `base` if it has one. Gives what their user
 /// must know of that.
-pub fn keep_apart(
+pub fn isolate_writers(
     task: &Task,
     writers: Vec<&mut Admission>,
     directory: &Path,

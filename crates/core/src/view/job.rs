@@ -306,8 +306,8 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
             let flags: String = flags.map(|need| format!(" --{need}")).collect();
             let will_reset = job.run().quota.as_ref().is_some_and(|reading| !reading.is_charged());
             let reset = if will_reset { " Otherwise it starts once the plan has reset." } else { "" };
-            let wish = wish(job, needs, now);
-            format!("It needs a person's yes to {wish}: `laneway approve {id}{flags}`.{reset}")
+            let wanted = describe_needs(job, needs, now);
+            format!("It needs a person's yes to {wanted}: `laneway approve {id}{flags}`.{reset}")
         }
         State::Queued | State::Waiting(_) if job.run().lane_is_held => {
             "A person has its lane, with `laneway attach`. It waits until they quit.".to_owned()
@@ -348,7 +348,7 @@ impl Default for Filter {
 }
 
 /// What a held job wants to do, with the real numbers.
-pub(crate) fn wish(job: &Job, needs: &[Consent], now: Timestamp) -> String {
+pub(crate) fn describe_needs(job: &Job, needs: &[Consent], now: Timestamp) -> String {
     let wishes = needs.iter().map(|need| match need {
         Consent::Directory => {
             format!("work in {}, outside its session's workspace", job.input().cwd.display())

@@ -7,7 +7,7 @@ mod lanes;
 mod products;
 mod worktree;
 
-pub(crate) use self::job::wish;
+pub(crate) use self::job::describe_needs;
 pub use self::{
     child::ChildView,
     job::{Filter, JobOutcome, JobView},

@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 
 import { CHILD_PREFIX } from '../protocol.ts';
-import type { Authority, SessionSetup, Caller, Ending, Tool } from '../protocol.ts';
+import type { Authority, SessionSetup, Caller, JobEnding, Tool } from '../protocol.ts';
 import type { Agent, Block, Context, Message, Outcome, SessionEvent } from './shapes.ts';
 import { eventsOf, sourceOf } from './versions.ts';
 
@@ -175,7 +175,7 @@ export class Session {
   }
 
   /** Adds an entry to the job list, if it is there and has room. Gives the function that ends the entry. */
-  listJob(label: string, cancel: () => void): ((ending: Ending | undefined) => void) | undefined {
+  listJob(label: string, cancel: () => void): ((ending: JobEnding | undefined) => void) | undefined {
     const [jobs, owner] = [this.#context.get('jobs'), this.#agent];
     const { promise: done, resolve } = Promise.withResolvers<Outcome>();
     const hooks = { done, cancel: (reason?: string) => (TEARDOWNS.has(reason) ? resolve(UNLISTED) : cancel()) };

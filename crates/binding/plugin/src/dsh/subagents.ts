@@ -1,7 +1,7 @@
 // Runs Laneway's children as continuable subagents. DSH makes one live for a turn, and disposes it afterwards.
 
 import { messageOf } from '../log.ts';
-import { CHILD_PREFIX, type SubagentOutcome, type Model, type ModelAvailability, type Subagent } from '../protocol.ts';
+import { CHILD_PREFIX, type SubagentOutcome, type HostModel, type ModelAvailability, type Subagent } from '../protocol.ts';
 import { listen } from './hooks.ts';
 import { field, SANDBOX_MODES, Session } from './session.ts';
 import type { Agent, CallConfig, Context, SessionEvent } from './shapes.ts';
@@ -36,7 +36,7 @@ export class Subagents {
     listen(context, 'agent/disposed', ({ agent }) => this.#runs.get(agent.id)?.settle?.());
   }
 
-  async resolve(model: Model): Promise<ModelAvailability> {
+  async resolve(model: HostModel): Promise<ModelAvailability> {
     try {
       await this.#context.get('llm')?.resolveCallConfig(callConfig(model));
       return { problem: null };
@@ -145,7 +145,7 @@ export class Subagents {
   }
 }
 
-function callConfig({ provider, model, effort }: Model): CallConfig {
+function callConfig({ provider, model, effort }: HostModel): CallConfig {
   return { provider, model, ...(effort === null ? {} : { reasoningEffort: effort }) };
 }
 

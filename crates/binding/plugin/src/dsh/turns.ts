@@ -1,7 +1,7 @@
 // Finds an attempt in a subagent's log. DSH chooses the ids of a subagent's prompts, so each ends with a mark.
 
 import { messageOf } from '../log.ts';
-import type { Turn } from '../protocol.ts';
+import type { SubagentTurn } from '../protocol.ts';
 import { textOf } from './session.ts';
 import type { Block, Message, SessionEvent, Usage } from './shapes.ts';
 
@@ -22,7 +22,7 @@ export function wasShown(log: readonly SessionEvent[], attempt: string): boolean
 }
 
 /** The turn that the attempt's prompt began. One that has no end was cut short. */
-export function turnOf(log: readonly SessionEvent[], attempt: string): Turn {
+export function turnOf(log: readonly SessionEvent[], attempt: string): SubagentTurn {
   const start = log.findLastIndex((event) => queuedPrompts([event]).map(attemptOf).includes(attempt));
   const since = start < 0 ? [] : log.slice(start);
   const end = since.find((event) => event.type === 'turn/end');
@@ -44,7 +44,7 @@ export function turnOf(log: readonly SessionEvent[], attempt: string): Turn {
 }
 
 /** What stands for the turn of a subagent that DSH would not start. */
-export function failedStart(error: unknown): Turn {
+export function failedStart(error: unknown): SubagentTurn {
   return { ...turnOf([], ''), reason: 'unstarted', message: messageOf(error) };
 }
 

@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState, type RefObject } from 'react';
 
-import type { ChildCards, JobPage, JobView, LadderView, LaneView, SessionJobs, Setup, Span, View } from '../protocol.ts';
+import type { ChildCards, JobPage, JobView, LadderView, LaneView, SessionJobs, ConfigView, TimelineEntry, View } from '../protocol.ts';
 import { link, messageOf } from './link.ts';
 
 interface Views {
@@ -9,8 +9,8 @@ interface Views {
   jobs: JobPage;
   job: JobView;
   children: ChildCards;
-  timeline: Span[];
-  setup: Setup;
+  timeline: TimelineEntry[];
+  setup: ConfigView;
   ladder: LadderView;
 }
 

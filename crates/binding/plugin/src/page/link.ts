@@ -1,6 +1,6 @@
 // The page's side of the routes. All views share one stream, since a browser gives a site only six connections.
 
-import type { JobId, Methods, LadderContext, ProductId, ProductModel, Update, View } from '../protocol.ts';
+import type { JobId, Methods, LadderContext, ProductId, ProductModel, ViewUpdate, View } from '../protocol.ts';
 import { PREFIX, type Outcome, type Provider, type Push, type Watch } from '../web/wire.ts';
 import { Signal } from './signal.ts';
 
@@ -10,7 +10,7 @@ const LONGEST_PAUSE_MS = 5000;
 class Link {
   /** Why no updates come, while none do. */
   readonly outage = new Signal<string | null>(null);
-  readonly #watches = new Map<number, Watch & { receive(update: Update): void }>();
+  readonly #watches = new Map<number, Watch & { receive(update: ViewUpdate): void }>();
   #lastId = 0;
   #stream = new AbortController();
   #timer: number | undefined;
@@ -23,7 +23,7 @@ class Link {
   }
 
   /** Hands `receive` the view and then each change to it, until the returned function is called. */
-  watch(view: View, receive: (update: Update) => void): () => void {
+  watch(view: View, receive: (update: ViewUpdate) => void): () => void {
     const id = ++this.#lastId;
     this.#watches.set(id, { id, view, seen: null, receive });
     this.#reopen();

@@ -1,6 +1,6 @@
 // What the two halves of the plugin say to each other.
 
-import type { Methods, LadderContext, Update, View } from '../protocol.ts';
+import type { Methods, LadderContext, ViewUpdate, View } from '../protocol.ts';
 
 export const PREFIX = '/laneway';
 
@@ -12,7 +12,7 @@ export interface Watch {
 }
 
 /** A line of the stream that answers a list of watches. `outage` says why the daemon is away, while it is. */
-export type Push = { id: number; update: Update } | { outage: string | null };
+export type Push = { id: number; update: ViewUpdate } | { outage: string | null };
 
 /** Something that a person does on the page. `place` says which ladder it is about. */
 export interface Action<Method extends keyof Methods = keyof Methods> {

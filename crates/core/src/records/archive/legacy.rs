@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Imported, Importer, Line};
+use super::{ExportLine, Imported, Importer};
 use crate::{
     Job, JobId, LaneId, Status, StoreError, Timestamp,
     base::id::fingerprint,
@@ -57,7 +57,7 @@ impl LegacyRecord {
 
     /// The line that imports it.
     pub fn into_line(self) -> Result<String, StoreError> {
-        super::encode(&Line::Legacy(self))
+        super::encode(&ExportLine::Legacy(self))
     }
 }
 

@@ -45,7 +45,7 @@ const PAGE_BYTES: usize = 4 << 20;
 /// One line.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-enum Line {
+enum ExportLine {
     Laneway {
         format: u32,
     },
@@ -122,7 +122,7 @@ pub fn export(records: &Records, after: Option<&str>) -> Result<ExportPage> {
     let mut page = ExportPage::default();
     let mut bytes = 0;
     if after.is_none() {
-        page.lines.push(encode(&Line::Laneway { format: FORMAT })?);
+        page.lines.push(encode(&ExportLine::Laneway { format: FORMAT })?);
     }
     let is_done = |prefix: &&str| after.is_some_and(|after| !after.starts_with(prefix));
     for prefix in PREFIXES.into_iter().skip_while(is_done) {
@@ -137,7 +137,7 @@ pub fn export(records: &Records, after: Option<&str>) -> Result<ExportPage> {
             from = Some(key);
         }
     }
-    page.lines.push(encode(&Line::End)?);
+    page.lines.push(encode(&ExportLine::End)?);
     Ok(page)
 }
 
@@ -145,11 +145,11 @@ fn next_line(
     records: &Records,
     prefix: &str,
     from: Option<&str>,
-) -> Result<Option<(String, Line)>, StoreError> {
+) -> Result<Option<(String, ExportLine)>, StoreError> {
     fn next<T: DeserializeOwned>(
         (records, prefix, from): (&Records, &str, Option<&str>),
-        line: impl FnOnce(&str, T) -> Result<Line, StoreError>,
-    ) -> Result<Option<(String, Line)>, StoreError> {
+        line: impl FnOnce(&str, T) -> Result<ExportLine, StoreError>,
+    ) -> Result<Option<(String, ExportLine)>, StoreError> {
         let found = records.iter(prefix, from, Direction::Forward, 1).next().transpose()?;
         found.map(|(key, record)| line(&key[prefix.len()..], record).map(|line| (key, line))).transpose()
     }
@@ -157,30 +157,34 @@ fn next_line(
     match prefix {
         "job/" => next(place, |_, job: Job| {
             let (job, texts) = records.with_texts(&job, TextKind::VARIANTS)?;
-            Ok(Line::Job { record: job.into(), texts })
+            Ok(ExportLine::Job { record: job.into(), texts })
         }),
-        "thread/" => next(place, |key, record| Ok(Line::Thread { key: key.to_owned(), record })),
-        "history/" => next(place, |key, record| Ok(Line::Exchange { key: key.to_owned(), record })),
-        "inbox/" => next(place, |_, notice| Ok(Line::Notice(notice))),
+        "thread/" => next(place, |key, record| Ok(ExportLine::Thread { key: key.to_owned(), record })),
+        "history/" => next(place, |key, record| Ok(ExportLine::Exchange { key: key.to_owned(), record })),
+        "inbox/" => next(place, |_, notice| Ok(ExportLine::Notice(notice))),
         "quota/" => next(place, |key, reading| {
             let (product, payer) = key.split_once('/').unwrap_or((key, ""));
             match product.parse() {
-                Ok(product) => Ok(Line::Quota { product, payer: payer.to_owned(), reading }),
+                Ok(product) => Ok(ExportLine::Quota { product, payer: payer.to_owned(), reading }),
                 Err(error) => Err(StoreError::Damaged { key: key.to_owned(), reason: format!("{error}") }),
             }
         }),
         "tally/" => next(place, |key, stats| {
-            Ok(if key.ends_with(LEGACY_STATS) { Line::LegacyStats(stats) } else { Line::Stats(stats) })
+            Ok(if key.ends_with(LEGACY_STATS) {
+                ExportLine::LegacyStats(stats)
+            } else {
+                ExportLine::Stats(stats)
+            })
         }),
-        "health/" => next(place, |_, health| Ok(Line::Health(health))),
-        "child/" => next(place, |_, child| Ok(Line::Child(child))),
-        "session/" => next(place, |_, record| Ok(Line::Session(record))),
-        "inherited/" => next(place, |origin, ()| Ok(Line::Inherited { origin: origin.to_owned() })),
-        _ => next(place, |_, report| Ok(Line::Report(report))),
+        "health/" => next(place, |_, health| Ok(ExportLine::Health(health))),
+        "child/" => next(place, |_, child| Ok(ExportLine::Child(child))),
+        "session/" => next(place, |_, record| Ok(ExportLine::Session(record))),
+        "inherited/" => next(place, |origin, ()| Ok(ExportLine::Inherited { origin: origin.to_owned() })),
+        _ => next(place, |_, report| Ok(ExportLine::Report(report))),
     }
 }
 
-fn encode(line: &Line) -> Result<String, StoreError> {
+fn encode(line: &ExportLine) -> Result<String, StoreError> {
     serde_json::to_string(line).map_err(|error| StoreError::Unavailable(error.to_string()))
 }
 
@@ -231,47 +235,47 @@ impl<'a> Importer<'a> {
         (self.changes, self.batch)
     }
 
-    fn add(&mut self, line: Line) -> Result<Imported, StoreError> {
+    fn add(&mut self, line: ExportLine) -> Result<Imported, StoreError> {
         let batch = &mut self.batch;
         let is_new = match line {
-            Line::Laneway { format: ..=FORMAT } => return Ok(Imported::Blank),
-            Line::Laneway { format } => return Err(StoreError::Newer { found: format.to_string() }),
-            Line::Job { mut record, texts } => return self.add_job(&mut record, &texts),
-            Line::Legacy(legacy_record) => return self.add_legacy(legacy_record),
-            Line::Inherited { origin } => batch.put_if_absent(inherited_key(&origin), &())?,
-            Line::End => return Ok(Imported::End),
+            ExportLine::Laneway { format: ..=FORMAT } => return Ok(Imported::Blank),
+            ExportLine::Laneway { format } => return Err(StoreError::Newer { found: format.to_string() }),
+            ExportLine::Job { mut record, texts } => return self.add_job(&mut record, &texts),
+            ExportLine::Legacy(legacy_record) => return self.add_legacy(legacy_record),
+            ExportLine::Inherited { origin } => batch.put_if_absent(inherited_key(&origin), &())?,
+            ExportLine::End => return Ok(Imported::End),
             // Under their ids this store may have other jobs, which a re-brief must not quote.
-            Line::Thread { key, mut record } => {
+            ExportLine::Thread { key, mut record } => {
                 let jobs = record.recent.iter().filter_map(|id| batch.job(*id).transpose());
                 let jobs = jobs.collect::<Result<Vec<_>, _>>()?;
                 record.recent =
                     jobs.iter().filter(|job| key.starts_with(&Thread::key(job))).map(|job| job.id).collect();
                 batch.put_if_absent(thread_key(&key), &record)?
             }
-            Line::Exchange { key, record } => batch.put_if_absent(format!("history/{key}"), &record)?,
-            Line::Quota { product, payer, reading } => {
+            ExportLine::Exchange { key, record } => batch.put_if_absent(format!("history/{key}"), &record)?,
+            ExportLine::Quota { product, payer, reading } => {
                 batch.put_if_absent(quota_key(&product, &payer), &reading)?
             }
-            Line::Stats(stats) => batch.put_if_absent(stats_key(&stats, false), &stats)?,
-            Line::LegacyStats(stats) => batch.put_if_absent(stats_key(&stats, true), &stats)?,
-            Line::Health(health) => batch.put_if_absent(HEALTH_KEY.into(), &health)?,
-            Line::Session(record) => batch.put_if_absent(session_key(&record.id), &record)?,
-            Line::Child(child) => {
+            ExportLine::Stats(stats) => batch.put_if_absent(stats_key(&stats, false), &stats)?,
+            ExportLine::LegacyStats(stats) => batch.put_if_absent(stats_key(&stats, true), &stats)?,
+            ExportLine::Health(health) => batch.put_if_absent(HEALTH_KEY.into(), &health)?,
+            ExportLine::Session(record) => batch.put_if_absent(session_key(&record.id), &record)?,
+            ExportLine::Child(child) => {
                 let is_new = batch.child(&child.id)?.is_none();
                 if is_new {
                     batch.put_child(&child);
                 }
                 is_new
             }
-            Line::Report(report)
+            ExportLine::Report(report)
                 if batch.put_if_absent(report_key(&report.owner, report.seq), &report)? =>
             {
                 batch.put_unread_report(&report);
                 true
             }
-            Line::Report(_) => false,
+            ExportLine::Report(_) => false,
             // Under its id this store may have another job, which the notice is not about.
-            Line::Notice(notice) => {
+            ExportLine::Notice(notice) => {
                 let job = notice.job.map(|(id, _)| batch.job(id)).transpose()?;
                 let is_ours =
                     job.is_none_or(|job| job.is_some_and(|job| notice.id.ends_with(&job.spec().request)));

@@ -3,7 +3,7 @@
 import { Pill } from '@deepseek-ai/dsh-client-ui-primitives';
 import { useState, type ReactNode } from 'react';
 
-import type { Span } from '../../protocol.ts';
+import type { TimelineEntry } from '../../protocol.ts';
 import { useNow, useView } from '../hooks.ts';
 import { joined, moment, span, t } from '../text.ts';
 import { Empty, Loaded } from '../ui/basics.tsx';
@@ -34,7 +34,7 @@ export function Timeline(): ReactNode {
   );
 }
 
-function Chart({ spans, reach }: { spans: Span[]; reach: number }): ReactNode {
+function Chart({ spans, reach }: { spans: TimelineEntry[]; reach: number }): ReactNode {
   const now = useNow(1000);
   const shown = spans.filter(({ end }) => (end ?? now) > now - reach);
   if (shown.length === 0) return <Empty title={t('timeline.none')} />;
@@ -43,7 +43,7 @@ function Chart({ spans, reach }: { spans: Span[]; reach: number }): ReactNode {
   const from = isFitted ? Math.min(to - 1000, ...shown.map(({ start }) => start)) : now - reach;
   const share = (time: number): string => `${(100 * time) / (to - from)}%`;
 
-  const bar = ({ id, task, start, end, ...progress }: Span): ReactNode => {
+  const bar = ({ id, task, start, end, ...progress }: TimelineEntry): ReactNode => {
     const label = joined(id, standingOf(progress), moment(start), span((end ?? now) - start), task);
     const begin = Math.max(start, from);
     return (

@@ -1,7 +1,7 @@
 import { IconApiOutline14 } from '@deepseek-ai/dsh-client-ui-primitives';
 import { useState, type ReactNode } from 'react';
 
-import type { ProductStatus, ProductCard, Setup } from '../../protocol.ts';
+import type { ProductStatus, ProductCard, ConfigView } from '../../protocol.ts';
 import { useAnswer } from '../hooks.ts';
 import { act } from '../link.ts';
 import { joined, t } from '../text.ts';
@@ -65,7 +65,7 @@ function Product({ label, status }: { label: string; status: ProductStatus }): R
   );
 }
 
-export function Quota({ setup: { plans, products, warnAtPercent } }: { setup: Setup }): ReactNode {
+export function Quota({ setup: { plans, products, warnAtPercent } }: { setup: ConfigView }): ReactNode {
   const gate = warnAtPercent === null ? t('quota.ungated') : t('quota.gate', { n: warnAtPercent });
   return (
     <Section title={t('quota.title')} hint={gate}>

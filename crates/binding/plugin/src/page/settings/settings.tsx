@@ -2,7 +2,7 @@
 
 import { useState, type ReactNode } from 'react';
 
-import type { LadderContext, Setup } from '../../protocol.ts';
+import type { LadderContext, ConfigView } from '../../protocol.ts';
 import { go } from '../drawer/position.ts';
 import { useCurrentSession, type Slots } from '../dsh.ts';
 import { useView } from '../hooks.ts';
@@ -44,7 +44,7 @@ export function Settings(props: Slots['settings.section']): ReactNode {
   );
 }
 
-function Files({ setup }: { setup: Setup }): ReactNode {
+function Files({ setup }: { setup: ConfigView }): ReactNode {
   return (
     <Section title={t('files.title')} hint={t('files.hint')}>
       <Facts

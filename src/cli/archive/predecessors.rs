@@ -18,7 +18,7 @@ use laneway_core::{
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Cli, IMPORT_BYTES, Outcome, Problem};
+use super::{Cli, CommandError, CommandResult, IMPORT_BYTES};
 
 #[derive(clap::Args)]
 #[group(id = "predecessors", multiple = true, conflicts_with = "file")]
@@ -47,19 +47,19 @@ struct Summary {
     #[serde(flatten)]
     report: ImportSummary,
     #[serde(flatten)]
-    stored: Option<Stored>,
+    stored: Option<StoredCounts>,
     installed: Vec<Installed>,
 }
 
 #[derive(Default, Serialize)]
-struct Stored {
+struct StoredCounts {
     added: usize,
     skipped: usize,
     renumbered: Vec<(JobId, JobId)>,
 }
 
 impl Cli {
-    pub(super) async fn import_predecessors(mut self, options: Options) -> Outcome {
+    pub(super) async fn import_predecessors(mut self, options: Options) -> CommandResult {
         let (home, env) = (self.daemon.home.clone(), self.daemon.env.clone());
         let sources = match &options.from {
             Some(folder) => Sources::within(folder, &env)?,
@@ -91,7 +91,7 @@ impl Cli {
         self.print(&summary, describe, summary.report.problems.is_empty())
     }
 
-    async fn undeclared_lanes_in_use(&mut self, config: &ConfigFile) -> Result<Vec<Lane>, Problem> {
+    async fn undeclared_lanes_in_use(&mut self, config: &ConfigFile) -> Result<Vec<Lane>, CommandError> {
         let (config, mut lanes) = (config.load().map_err(Error::from)?, Vec::new());
         for lane in &config.lanes[config.declared_lanes().len()..] {
             let filter = Filter { lane: Some(lane.id.clone()), limit: 1, ..Filter::default() };
@@ -106,8 +106,8 @@ impl Cli {
         &mut self,
         records: Vec<LegacyRecord>,
         report: &mut ImportSummary,
-    ) -> Result<Stored, Problem> {
-        let (mut stored, mut rest) = (Stored::default(), records.into_iter().peekable());
+    ) -> Result<StoredCounts, CommandError> {
+        let (mut stored, mut rest) = (StoredCounts::default(), records.into_iter().peekable());
         while rest.peek().is_some() {
             let (mut lines, mut bytes) = (Vec::new(), 0);
             while let Some(legacy_record) = rest.next_if(|_| bytes < IMPORT_BYTES) {
@@ -153,7 +153,7 @@ fn describe(Summary { dry_run, report, stored, installed }: &Summary) -> String 
     section("Could not be used", report.problems.clone());
     section("Still installed; remove after the import, and restart DSH", removals.collect());
     parts.push(match stored {
-        Some(Stored { added, skipped, .. }) => {
+        Some(StoredCounts { added, skipped, .. }) => {
             format!("Added {added} records; {skipped} were there already.")
         }
         None if report.files.is_empty() => {

@@ -7,9 +7,9 @@ use tokio_util::{
     codec::{Decoder, Encoder, LinesCodec, LinesCodecError},
 };
 
-pub(crate) struct Frames(pub LinesCodec);
+pub(crate) struct LenientLinesCodec(pub LinesCodec);
 
-impl Decoder for Frames {
+impl Decoder for LenientLinesCodec {
     /// A line, or what is wrong with it.
     type Item = Result<String, String>;
     type Error = LinesCodecError;
@@ -25,7 +25,7 @@ impl Decoder for Frames {
     }
 }
 
-impl Encoder<String> for Frames {
+impl Encoder<String> for LenientLinesCodec {
     type Error = LinesCodecError;
 
     fn encode(&mut self, line: String, bytes: &mut BytesMut) -> Result<(), Self::Error> {
