@@ -25,7 +25,8 @@ fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, AttemptSummary)
     let mut io = link.io();
     let mut protocol = claude.begin(&turn, &mut io).unwrap();
     lines.iter().for_each(|line| protocol.hear(line, &mut io));
-    (protocol.is_over().then(|| protocol.finish(&mut io)), link.0.lock().clone())
+    let end = protocol.is_over().then(|| protocol.finish(&mut io));
+    (end.map(|failure| (io.answer.finish(), failure)), link.0.lock().clone())
 }
 
 fn recorded(name: &str) -> Vec<String> {

@@ -24,7 +24,7 @@ use super::{
 use crate::drivers::{
     excerpt,
     process::warn_of_stopped,
-    warm::{Answer, TurnIo, TurnProtocol, advised, blocked_prompt, blocked_steer, subagent_text},
+    warm::{TurnIo, TurnProtocol, advised, blocked_prompt, blocked_steer, subagent_text},
 };
 
 pub struct ClaudeTurn<'a> {
@@ -37,7 +37,6 @@ pub struct ClaudeTurn<'a> {
     tasks: Tasks,
     /// The subagents' requests that no result has counted yet, by message.
     uncounted: BTreeMap<String, Usage>,
-    answer: Answer,
     failure: Option<Failure>,
     cause: Cause,
     model: Option<String>,
@@ -53,7 +52,7 @@ pub struct ClaudeTurn<'a> {
 
 impl<'a> ClaudeTurn<'a> {
     pub fn new(claude: &'a Claude, turn: &'a Turn) -> Self {
-        let (pending, tasks, uncounted, answer, cause, denied) = Default::default();
+        let (pending, tasks, uncounted, cause, denied) = Default::default();
         Self {
             claude,
             turn,
@@ -61,7 +60,6 @@ impl<'a> ClaudeTurn<'a> {
             has_result: false,
             tasks,
             uncounted,
-            answer,
             failure: None,
             cause,
             model: None,
@@ -107,7 +105,7 @@ impl<'a> ClaudeTurn<'a> {
             }
             "result" => {
                 // The result repeats the last text, which may be too large to hold twice.
-                self.answer.latest = excerpt(&self.answer.latest);
+                io.answer.latest = excerpt(&io.answer.latest);
                 let result = from_str(line).inspect_err(|error| {
                     let message = format!("cannot read Claude Code's result: {error}");
                     io.abandon(Failure::new(FailureKind::Error, message));
@@ -165,7 +163,7 @@ impl<'a> ClaudeTurn<'a> {
         }
     }
 
-    fn on_assistant(&mut self, speech: ChatMessage<'_>, io: &TurnIo) {
+    fn on_assistant(&mut self, speech: ChatMessage<'_>, io: &mut TurnIo) {
         let is_main = speech.parent_tool_use_id.is_none();
         if is_main {
             self.cause.error.clone_from(&speech.error);
@@ -185,7 +183,7 @@ impl<'a> ClaudeTurn<'a> {
             match &*kind {
                 "text" if is_main => {
                     io.emit(Event::Text { text: excerpt(&text.0) });
-                    self.answer.latest = text.0;
+                    io.answer.latest = text.0;
                 }
                 "text" => {
                     let name = speech.task_description.as_deref().unwrap_or_default();
@@ -240,7 +238,7 @@ impl<'a> ClaudeTurn<'a> {
         result.permission_denials.iter().for_each(|call| self.report_denial(call, io));
         self.uncounted.clear();
         self.tasks.is_in_turn = false;
-        let (cause, said) = (take(&mut self.cause), take(&mut self.answer.latest));
+        let (cause, said) = (take(&mut self.cause), take(&mut io.answer.latest));
 
         let waiting = self.pending.len();
         let names_nobody = result.user_message_uuids.is_empty() && result.origin.is_none();
@@ -249,7 +247,7 @@ impl<'a> ClaudeTurn<'a> {
             (true, _) => self.has_result = true,
             // A background task has reported, and the model has had more to say.
             (false, true) => {
-                self.answer.reopen();
+                io.answer.reopen();
                 if self.tasks.count_turn() {
                     warn_of_stopped(&self.running(), io.link);
                     self.stop(io);
@@ -260,14 +258,14 @@ impl<'a> ClaudeTurn<'a> {
         }
         match result.failure(&cause) {
             Some(failure) => {
-                self.answer.latest = said;
+                io.answer.latest = said;
                 self.fail(failure, io);
             }
             // The text is then the hook's, and not the model's.
             None if result.prompt_ending.is_some_and(|ending| ending.is_by_hook()) => {}
-            None => self.answer.latest = result.result.unwrap_or_default().0,
+            None => io.answer.latest = result.result.unwrap_or_default().0,
         }
-        self.answer.conclude();
+        io.answer.conclude();
     }
 
     fn fail(&mut self, failure: Failure, io: &mut TurnIo) {
@@ -290,10 +288,6 @@ impl TurnProtocol for ClaudeTurn<'_> {
         for id in self.tasks.stop() {
             io.send(message::control_request(json!({ "subtype": "stop_task", "task_id": id })));
         }
-    }
-
-    fn answer(&mut self) -> &mut Answer {
-        &mut self.answer
     }
 
     fn hear(&mut self, line: &str, io: &mut TurnIo) {
@@ -322,8 +316,8 @@ impl TurnProtocol for ClaudeTurn<'_> {
         self.has_spoken_last && self.pending.len() <= 1 && !has_tasks
     }
 
-    fn finish(self, io: &mut TurnIo) -> (String, Option<Failure>) {
+    fn finish(self, io: &mut TurnIo) -> Option<Failure> {
         self.uncounted.into_values().for_each(|usage| io.emit(Event::Usage(usage)));
-        (self.answer.finish(), self.failure)
+        self.failure
     }
 }

@@ -21,7 +21,8 @@ fn play(name: &str) -> Vec<(String, Option<Failure>, AttemptSummary)> {
         let mut protocol = CodexTurn::begin(&mut codex, &turn, &mut io);
         rows[1..].iter().for_each(|row| protocol.hear(&row["recv"].to_string(), &mut io));
         assert!(protocol.is_over());
-        let (answer, failure) = protocol.finish(&mut io);
+        let failure = protocol.finish(&mut io);
+        let answer = io.answer.finish();
         (answer, failure, link.0.lock().clone())
     });
     turns.collect()
@@ -80,7 +81,8 @@ fn a_steer_that_was_accepted_and_not_answered_is_sent_again() {
         assert!(!protocol.is_over());
     }
     assert_eq!(io.outbox[2]["params"]["input"][0]["text"], "also this");
-    assert_eq!(protocol.finish(&mut io), ("first".into(), None));
+    assert_eq!(protocol.finish(&mut io), None);
+    assert_eq!(io.answer.finish(), "first");
 }
 
 #[test]

@@ -27,7 +27,7 @@ use super::{
 use crate::drivers::{
     excerpt,
     vendor_sandbox::Editable,
-    warm::{Answer, TurnIo, TurnProtocol, advised, blocked_prompt, blocked_steer, subagent_text},
+    warm::{TurnIo, TurnProtocol, advised, blocked_prompt, blocked_steer, subagent_text},
 };
 
 /// How many turns Codex may start by itself for goals, in one attempt.
@@ -72,7 +72,6 @@ pub struct CodexTurn<'a> {
     unheard: usize,
     owes_reply: bool,
     last_steer: Option<String>,
-    answer: Answer,
     /// Whether the last thing that the model said was meant as its answer.
     concluding: bool,
     failure: Option<Failure>,
@@ -110,7 +109,6 @@ impl<'a> CodexTurn<'a> {
             unheard: 0,
             owes_reply: false,
             last_steer: None,
-            answer: Answer::default(),
             concluding: false,
             failure: None,
             retries: BTreeMap::new(),
@@ -288,7 +286,7 @@ impl<'a> CodexTurn<'a> {
         if thread != self.codex.thread {
             self.activity.begin_subagent_turn(thread);
         } else if !self.awaited.values().any(|it| *it == PendingRequest::Turn) {
-            self.answer.reopen();
+            io.answer.reopen();
             self.concluding = false;
         }
         self.goal_turns += u32::from(self.activity.goals.contains_key(thread));
@@ -326,10 +324,10 @@ impl<'a> CodexTurn<'a> {
         self.owes_reply = false;
         let is_aside = item.phase.as_deref() == Some("commentary") || item.delivery.is_some();
         if !(is_aside && self.concluding) {
-            (self.answer.latest, self.concluding) = (item.text.0, !is_aside);
+            (io.answer.latest, self.concluding) = (item.text.0, !is_aside);
         }
         if item.phase.as_deref() == Some("partial_answer") {
-            self.answer.conclude();
+            io.answer.conclude();
         }
     }
 
@@ -341,7 +339,7 @@ impl<'a> CodexTurn<'a> {
                 (self.unheard, self.owes_reply) = (self.unheard.saturating_sub(1), true);
                 self.has_heard_prompt = true;
                 if take(&mut self.concluding) {
-                    self.answer.conclude();
+                    io.answer.conclude();
                 }
             }
             "agentMessage" if in_thread => self.on_message(item, io),
@@ -452,10 +450,6 @@ impl TurnProtocol for CodexTurn<'_> {
         }
     }
 
-    fn answer(&mut self) -> &mut Answer {
-        &mut self.answer
-    }
-
     fn hear(&mut self, line: &str, io: &mut TurnIo) {
         if let Err(error) = self.read(line, io) {
             io.skip(line, error);
@@ -496,7 +490,7 @@ impl TurnProtocol for CodexTurn<'_> {
             Some(request) => io.send(request.reply(&text)),
             None => {
                 // What the model said without the answer is not its last word.
-                self.answer.reopen();
+                io.answer.reopen();
                 self.steer(text, io);
             }
         }
@@ -514,7 +508,7 @@ impl TurnProtocol for CodexTurn<'_> {
         self.concluding && !has_more && !self.activity.keeps_model_busy() && self.activity.names().is_empty()
     }
 
-    fn finish(self, io: &mut TurnIo) -> (String, Option<Failure>) {
+    fn finish(self, io: &mut TurnIo) -> Option<Failure> {
         // With one request to the model, no tool was called.
         if let Some(file) = self.codex.rollout.as_deref()
             && self.model_requests > 1
@@ -522,6 +516,6 @@ impl TurnProtocol for CodexTurn<'_> {
         {
             thread_files::denials(file, self.rollout_start).into_iter().for_each(|denial| io.emit(denial));
         }
-        (self.answer.finish(), self.failure)
+        self.failure
     }
 }

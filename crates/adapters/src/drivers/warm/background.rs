@@ -71,7 +71,7 @@ impl Wait {
         if running.is_empty() && self.news.is_empty() {
             return WaitReason::Nothing;
         }
-        let is_declined = self.read_choice(protocol.answer(), &running);
+        let is_declined = self.read_choice(&mut io.answer, &running);
         let should_ask = match self.stage {
             Stage::Short(until) if now < until && !running.is_empty() && !is_declined => {
                 return WaitReason::Time(until);
@@ -83,7 +83,7 @@ impl Wait {
         if should_ask && self.reminders < REMINDERS {
             let text = reminder(&take(&mut self.news), &running, self.time_for(LONG_WAIT));
             (self.stage, self.reminders) = (Stage::Asked(running), self.reminders + 1);
-            protocol.answer().expect_choice();
+            io.answer.expect_choice();
             protocol.steer(text, io);
             return WaitReason::Lines;
         }

@@ -28,9 +28,8 @@ use laneway_core::{
     ports::driver::{Abilities, Launch, Link, Query, Worker},
 };
 
-use self::turn_loop::follow;
+use self::{answer::Answer, turn_loop::follow};
 pub use self::{
-    answer::Answer,
     quota_age::{PLAN_PATIENCE, QuotaAge},
     stable_out_dir::StableOutDir,
     turn_io::TurnIo,
@@ -112,9 +111,8 @@ pub trait TurnProtocol: Send {
     }
     /// Ends the commands that are [`Self::running`], without a turn of the model's.
     fn stop(&mut self, _io: &mut TurnIo) {}
-    fn answer(&mut self) -> &mut Answer;
-    /// The answer so far, and the failure that the product reported.
-    fn finish(self, io: &mut TurnIo) -> (String, Option<Failure>);
+    /// Completes [`TurnIo::answer`] and the log, and gives the failure that the product reported.
+    fn finish(self, io: &mut TurnIo) -> Option<Failure>;
 }
 
 /// All that a process is started from.
@@ -339,7 +337,7 @@ impl<D: WarmProtocol> WarmProcess<D> {
         follow(&mut protocol, wire, &mut io, turn.timeout).await;
         let is_over = protocol.is_over();
         let is_still = is_over && protocol.running().is_empty();
-        let (mut answer, reported) = protocol.finish(&mut io);
+        let reported = protocol.finish(&mut io);
         // Looking for processes takes milliseconds, and only a tool can have started one.
         let reusable = is_still
             && io.abandoned.is_none()
@@ -347,6 +345,7 @@ impl<D: WarmProtocol> WarmProcess<D> {
             && !io.has_background_work;
         let died = || (!is_over).then(|| wire.process.exit.failure(FailureKind::Interrupted));
         let failure = io.abandoned.or(reported).or_else(died);
+        let mut answer = io.answer.finish();
         warn_if_cut(&answer, link);
         self.guard.placeholders.end_turn();
         if let Some(out) = stable_out_dir {

@@ -5,6 +5,7 @@ use std::{cell::Cell, collections::VecDeque, fmt::Display};
 use laneway_core::{Event, Failure, ports::driver::Link};
 use serde_json::Value;
 
+use super::Answer;
 use crate::drivers::excerpt;
 
 /// How many unreadable lines one turn warns of.
@@ -16,6 +17,7 @@ pub struct TurnIo<'a> {
     speaker: &'a str,
     pub outbox: Vec<Value>,
     pub(super) questions: VecDeque<String>,
+    pub answer: Answer,
     pub abandoned: Option<Failure>,
     /// Whether the process must end with this turn, since it may go on working by itself.
     pub has_background_work: bool,
@@ -26,8 +28,9 @@ pub struct TurnIo<'a> {
 
 impl<'a> TurnIo<'a> {
     pub(super) fn new(link: &'a dyn Link, speaker: &'a str) -> Self {
-        let (outbox, questions, abandoned, has_background_work, saw_call, skipped) = Default::default();
-        Self { link, speaker, outbox, questions, abandoned, has_background_work, saw_call, skipped }
+        let (outbox, questions, answer, abandoned, has_background_work, saw_call, skipped) =
+            Default::default();
+        Self { link, speaker, outbox, questions, answer, abandoned, has_background_work, saw_call, skipped }
     }
 
     pub fn send(&mut self, message: Value) {

@@ -68,7 +68,8 @@ fn play(acp: &mut Acp, lines: &[Value]) -> ScriptedTurnResult {
         }
     }
     let is_over = protocol.is_over();
-    let (answer, failure) = protocol.finish(&mut io);
+    let failure = protocol.finish(&mut io);
+    let answer = io.answer.finish();
     let failure = io.abandoned.as_ref().or(failure.as_ref()).map(|failure| failure.kind);
     ScriptedTurnResult { answer, failure, report: link.0.lock().clone(), sent: io.outbox, is_over }
 }

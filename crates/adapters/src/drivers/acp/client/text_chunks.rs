@@ -8,7 +8,7 @@ use crate::drivers::{
     acp::agent::{Agent, StatusTextKind},
     excerpt,
     process::ClippedText,
-    warm::{Answer, TurnIo},
+    warm::TurnIo,
 };
 
 /// Retry notices in a row after which the turn is given up. Laneway retries too, and can move on to another tier.
@@ -22,7 +22,6 @@ pub enum ChunkKind {
 
 #[derive(Default)]
 pub struct TextChunks {
-    pub answer: Answer,
     /// The message or thought that is still coming.
     open: Option<(ChunkKind, Option<MessageId>, ClippedText)>,
     /// A last piece that reads like a failure. Whatever follows it shows that it was none.
@@ -55,7 +54,7 @@ impl TextChunks {
     }
 
     /// Ends what was being said, because the model has turned to a tool.
-    pub fn pause(&mut self, io: &TurnIo) {
+    pub fn pause(&mut self, io: &mut TurnIo) {
         self.clear_suspect(io);
         self.close(io);
         (self.has_concluded, self.retries) = (false, 0);
@@ -63,7 +62,7 @@ impl TextChunks {
 
     /// Ends a prompt's text chunks, and gives the failure that its last piece told of. `all_by_model` is for a turn
     /// in which the model is known to have answered its only request.
-    pub fn end(&mut self, all_by_model: bool, io: &TurnIo) -> Option<Failure> {
+    pub fn end(&mut self, all_by_model: bool, io: &mut TurnIo) -> Option<Failure> {
         let told = self.suspect.take_if(|(notice, _)| *notice == StatusTextKind::Failure || !all_by_model);
         self.clear_suspect(io);
         self.close(io);
@@ -87,13 +86,13 @@ impl TextChunks {
         }
     }
 
-    fn clear_suspect(&mut self, io: &TurnIo) {
+    fn clear_suspect(&mut self, io: &mut TurnIo) {
         if let Some((_, piece)) = self.suspect.take() {
             self.push(ChunkKind::Message, None, &piece, io);
         }
     }
 
-    fn push(&mut self, kind: ChunkKind, id: Option<MessageId>, piece: &str, io: &TurnIo) {
+    fn push(&mut self, kind: ChunkKind, id: Option<MessageId>, piece: &str, io: &mut TurnIo) {
         let is_another = |(open, known, _): &(ChunkKind, Option<MessageId>, _)| {
             *open != kind || known.as_ref().zip(id.as_ref()).is_some_and(|(known, id)| known != id)
         };
@@ -104,7 +103,7 @@ impl TextChunks {
         self.retries = 0;
     }
 
-    fn close(&mut self, io: &TurnIo) {
+    fn close(&mut self, io: &mut TurnIo) {
         let Some((kind, _, said)) = self.open.take() else { return };
         let said = said.finish();
         match kind {
@@ -114,17 +113,17 @@ impl TextChunks {
                 io.emit(Event::Text { text: excerpt(&said) });
                 // Words before a tool call only lead up to the answer. Words after the answer add to it.
                 if std::mem::replace(&mut self.has_concluded, true) {
-                    self.answer.conclude();
+                    io.answer.conclude();
                 }
-                self.answer.latest = said;
+                io.answer.latest = said;
             }
         }
     }
 
     /// Makes what was said last a part of the answer, whatever the next prompt brings.
-    pub fn conclude(&mut self) {
+    pub fn conclude(&mut self, io: &mut TurnIo) {
         if std::mem::take(&mut self.has_concluded) {
-            self.answer.conclude();
+            io.answer.conclude();
         }
     }
 }

@@ -23,7 +23,7 @@ use super::{
     steering,
     text_chunks::{ChunkKind, TextChunks},
 };
-use crate::drivers::warm::{Answer, TurnIo, TurnProtocol, advised};
+use crate::drivers::warm::{TurnIo, TurnProtocol, advised};
 
 /// Some agents take a refusal for a person's wish to stop, and end their turn.
 const GO_ON: &str = "That call was refused because it is beyond this job's authority; nobody asked you to stop. \
@@ -73,7 +73,7 @@ impl<'a> AcpTurn<'a> {
         let request = PromptRequest::new(self.acp.session.clone(), prompt);
         self.prompt = Some(self.request(request.method(), &request, io));
         (self.has_called, self.was_refused) = (false, false);
-        self.chunks.conclude();
+        self.chunks.conclude(io);
     }
 
     fn request(&mut self, method: &str, params: impl Serialize, io: &mut TurnIo) -> u64 {
@@ -108,7 +108,7 @@ impl<'a> AcpTurn<'a> {
 
     /// Answers a request for permission, and never with an option that lasts: the agent would save that in the
     /// user's settings.
-    fn decide(&mut self, request: RequestPermissionRequest, io: &TurnIo) -> Option<PermissionOptionId> {
+    fn decide(&mut self, request: RequestPermissionRequest, io: &mut TurnIo) -> Option<PermissionOptionId> {
         if self.is_interrupted {
             return None;
         }
@@ -125,7 +125,7 @@ impl<'a> AcpTurn<'a> {
         Some(allowed.or_else(|| option(PermissionOptionKind::RejectOnce))?.option_id.clone())
     }
 
-    fn on_tool(&mut self, io: &TurnIo) {
+    fn on_tool(&mut self, io: &mut TurnIo) {
         self.has_called = true;
         self.chunks.pause(io);
     }
@@ -243,20 +243,16 @@ impl TurnProtocol for AcpTurn<'_> {
         io.send(rpc::notification(&CancelNotification::new(self.acp.session.clone())));
     }
 
-    fn answer(&mut self) -> &mut Answer {
-        &mut self.chunks.answer
-    }
-
     fn is_over(&self) -> bool {
         self.prompt.is_none() && self.offered.is_empty()
     }
 
-    fn finish(mut self, io: &mut TurnIo) -> (String, Option<Failure>) {
+    fn finish(mut self, io: &mut TurnIo) -> Option<Failure> {
         self.chunks.end(false, io);
         self.calls.abandon(io);
         if !self.waiting.is_empty() {
             io.warn("the turn ended before the model was given the last steer");
         }
-        (self.chunks.answer.finish(), self.failure.map(|failure| advised(failure, &self.acp.advice)))
+        self.failure.map(|failure| advised(failure, &self.acp.advice))
     }
 }
