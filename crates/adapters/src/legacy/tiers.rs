@@ -1,6 +1,6 @@
 //! A ladder's tiers in either of their two forms, with their marks and probes.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use laneway_core::{
     model::{Condition, ProbeResult, Route, RouteTarget, ladder::TIERS},
@@ -109,7 +109,7 @@ impl ImportPlan<'_> {
     /// The tiers that `entries` describe, strongest first.
     fn tiers(&mut self, file: &Path, entries: Vec<Value>) -> Vec<Tier> {
         let has_slots = entries.iter().any(|entry| !entry["slot"].is_null());
-        let (mut free, mut tiers): (Vec<u8>, _) = ((1..=TIERS).collect(), Vec::new());
+        let (mut free, mut tiers): (Vec<u8>, _) = ((1..=TIERS).collect(), BTreeMap::new());
         for (entry, position) in entries.into_iter().zip(1_usize..) {
             let name = format!("tier {position}");
             let Some(old) = self.record::<OldTier>(file, &name, entry) else { continue };
@@ -126,12 +126,11 @@ impl ImportPlan<'_> {
                     let id = non_blank(&old.id).map_or(format!("t{position}"), |id| id.to_lowercase());
                     // The plugin's last resort took a slot under a name that Laneway keeps for its own.
                     let id = if id == "fallback" { "last-resort".into() } else { id };
-                    tiers.push((slot, Tier { id, ceiling, route, old }));
+                    tiers.insert(slot, Tier { id, ceiling, route, old });
                 }
             }
         }
-        tiers.sort_by_key(|(slot, _)| *slot);
-        tiers.into_iter().map(|(_, tier)| tier).collect()
+        tiers.into_values().collect()
     }
 
     fn read_marks(&mut self, file: &Path, tiers: &mut [Tier]) {

@@ -1,5 +1,7 @@
 //! A product described as data: how to find its program, call it and read its output.
 
+use std::collections::BTreeMap;
+
 use laneway_core::{
     base::text,
     model::{Bin, Turn, turn},
@@ -33,8 +35,8 @@ pub struct Recipe {
     pub attach: Vec<String>,
 }
 
-/// A part of the command line that is left out as a whole when a value for it is missing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// The parts of the command line, in their order. Each is left out as a whole when a value for it is missing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Section {
     Base,
@@ -60,10 +62,6 @@ pub struct Models {
     /// Finds the name in a line, instead of its first tab-separated field.
     pub pattern: Option<Pattern>,
 }
-
-/// The keys of the sections, in command-line order.
-const SECTIONS: [&str; 9] =
-    ["base", "cwd", "resume", "model", "effort", "speed", "images", "prompt", "extra"];
 
 impl Recipe {
     /// The arguments for one turn. Values are put in once, and never read as templates themselves.
@@ -174,18 +172,18 @@ fn state(node: &Node) -> Vec<String> {
 }
 
 fn args(node: &Node, stdin: bool) -> Vec<(Section, Vec<String>)> {
-    let present: Vec<_> = node.members().into_iter().map(|(key, _)| key).collect();
-    let section = |key: &str| {
-        let section: Section = serde_json::from_value(key.into()).ok()?;
-        let templates = node.get(key).some_words();
+    let known = |(key, node): (&str, _)| Some((serde_json::from_value(key.into()).ok()?, node));
+    let sections: BTreeMap<Section, Node> = node.members().into_iter().filter_map(known).collect();
+    let read = |(section, node): (Section, Node)| {
+        let templates = node.some_words();
         let allowed = section.placeholders();
         for name in templates.iter().flat_map(|t| placeholders(t)).filter(|name| !allowed.contains(name)) {
             let allowed = text::listed(allowed.iter().map(|name| format!("{{{name}}}")));
-            node.get(key).mistake(format!("cannot use {{{name}}}; it may use {allowed}"));
+            node.mistake(format!("cannot use {{{name}}}; it may use {allowed}"));
         }
         (!templates.is_empty()).then_some((section, templates))
     };
-    let args: Vec<_> = SECTIONS.into_iter().filter(|key| present.contains(key)).filter_map(section).collect();
+    let args: Vec<_> = sections.into_iter().filter_map(read).collect();
     if !stdin && !uses(&args, "prompt") {
         node.mistake("must use {prompt} at least once, unless the recipe has `\"stdin\": true`");
     }
