@@ -16,7 +16,7 @@ use super::{
     settings::top_of,
     vendor_sandbox::{SETTINGS, main_checkout},
 };
-use crate::paths::entries;
+use crate::{disk::load_json, paths::entries};
 
 const EXCLUDES: &str = ".git/info/exclude";
 
@@ -85,7 +85,7 @@ impl SandboxStubFiles {
 
     /// Removes those of a worker whose keeper died. Its commands must have ended.
     pub fn recover(record: &Path) {
-        if let Ok(placeholders) = serde_json::from_slice::<Self>(&fs::read(record).unwrap_or_default()) {
+        if let Ok(placeholders) = load_json::<Self>(record) {
             placeholders.end_turn();
             placeholders.remove();
         }

@@ -32,11 +32,9 @@ use std::{
 
 use laneway_core::model::Vars;
 
-#[cfg(feature = "acp")]
-pub(crate) use self::read::toml as read_toml;
 pub(crate) use self::{
     logins::settings_with_logins,
-    read::{List, section, text as read_text},
+    read::{List, section, text as read_text, toml as read_toml},
     registries::registries,
 };
 use self::{project_files::ProjectFiles, tool_dir::ToolDir, user::UserDirs};

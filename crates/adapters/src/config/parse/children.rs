@@ -15,7 +15,7 @@ use laneway_core::{
     },
 };
 
-use super::{Node, remote};
+use super::{Node, remote, unless_zero};
 
 /// Settings of the ladder plugin that mean nothing here. A file that has them still loads.
 const UNUSED: [&str; 5] = ["profile", "handOffShell", "handOffMode", "inboxPromptLanes", "codexEphemeral"];
@@ -89,7 +89,7 @@ pub(super) fn supa(node: &Node, products: &[Product]) -> ChildrenConfig {
         max_children: count("maxChildren", 1..=limits::OPEN_CHILDREN, 8),
         spawn_provider: node.get("spawnProvider").text().unwrap_or_else(|| "spawn".into()),
         child_preset: node.get("childPreset").text(),
-        cli_timeout: Some(millis("cliTimeoutMs", 900_000)).filter(|timeout| !timeout.is_zero()),
+        cli_timeout: unless_zero(millis("cliTimeoutMs", 900_000)),
         result_bytes: count("maxCliResultChars", 1..=limits::NOTE_BYTES, 8000),
         coalesce: millis("coalesceMs", 1200),
         auto_approve: flag("autoApprove", false),

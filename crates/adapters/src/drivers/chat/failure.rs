@@ -48,6 +48,6 @@ pub fn of(server: &Url, status: Option<u16>, body: &str, redact: impl Fn(&str) -
     };
     let status = status.map_or("with an error".into(), |status| status.to_string());
     let message = format!("{server} answered {status}: {}{advice}", text::one_line(&message, 1000));
-    let retry_at = error["resets_at"].as_u64().map(|seconds| Timestamp(seconds.saturating_mul(1000)));
+    let retry_at = error["resets_at"].as_u64().map(Timestamp::from_seconds);
     Failure { retry_at, ..Failure::new(kind, message) }
 }

@@ -5,7 +5,6 @@
 
 use std::{
     collections::BTreeMap,
-    fs,
     path::{Path, PathBuf},
 };
 
@@ -18,6 +17,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
+    disk::load_json,
     drivers::{settings, trust, vendor_sandbox::main_checkout, warm::Start, worker_files::WorkerFiles},
     toolchains::read_text,
 };
@@ -188,8 +188,7 @@ fn is_trusted_by_claude(Trust { project, directory, .. }: &Trust, env: &Vars) ->
         has_trust_dialog_accepted: bool,
     }
 
-    let bytes = fs::read(super::state_file(env)).unwrap_or_default();
-    let State { projects } = serde_json::from_slice(&bytes).unwrap_or_default();
+    let State { projects } = load_json(&super::state_file(env)).unwrap_or_default();
     // A yes for a directory of clones says nothing of the next one that is made there.
     let around = directory.ancestors().take_while(|it| it.starts_with(&project.root)).map(Path::to_owned);
     let mut names = around.chain(main_checkout(&project.root));

@@ -48,7 +48,7 @@ use super::{
     words,
     worker_files::WorkerFiles,
 };
-use crate::toolchains::read_text;
+use crate::toolchains::read_toml;
 
 pub const DRIVER: BuiltIn = BuiltIn {
     products: |it| vec![Product { alias: Some("codex"), ..Product::built_in("gpt", "Codex", it) }],
@@ -136,8 +136,7 @@ impl Driver for CodexDriver {
     /// Fails if Codex would send its login, in the place of a key, to the address that its config has for OpenAI. It
     /// takes no address from a variable.
     fn check_gateway(&self, query: Query<'_>, withheld: &[String], _: Option<&Path>) -> Result<(), Failure> {
-        let config = read_text(&codex_home(query.env).join("config.toml"));
-        let config: toml_edit::DocumentMut = config.parse().unwrap_or_default();
+        let config = read_toml(&codex_home(query.env).join("config.toml"), &[]);
         let setting = |name| config.get(name).and_then(toml_edit::Item::as_str);
         let is_openai = matches!(setting("model_provider"), None | Some("openai"));
         let has_gateway = setting("openai_base_url").is_some_and(|url| endpoint_vars::OPENAI.is_gateway(url));

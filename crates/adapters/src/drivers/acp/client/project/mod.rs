@@ -135,7 +135,7 @@ fn switches(reader: KnownAgent) -> &'static dyn ProjectSettingsLoader {
 impl ProjectLocation<'_> {
     /// The `names` that are in the directory or above it. What is in the user's home is the user's.
     fn find(&self, names: &[String]) -> Vec<PathBuf> {
-        let user = paths::user_home(self.env).and_then(|home| dunce::canonicalize(home).ok());
+        let user = paths::real_user_home(self.env);
         let directories = self.cwd.ancestors().take_while(|it| Some(*it) != user.as_deref());
         let exists = |name: &&String| directories.clone().any(|directory| directory.join(name).exists());
         names.iter().filter(exists).map(PathBuf::from).collect()
