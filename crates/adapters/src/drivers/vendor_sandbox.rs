@@ -13,7 +13,7 @@ use laneway_core::{
     ports::driver::Launch,
 };
 
-use super::{settings::top_of, warm::Start};
+use super::{settings::top_of, warm::StartContext};
 use crate::paths::{entries, resolve};
 
 /// Settings through which a file could make some later program run a command. While a sandboxed command
@@ -54,7 +54,7 @@ pub fn exposed_home(turn: &Turn, launch: &Launch) -> Vec<PathBuf> {
 
 /// What a worker's own tools may edit. Its paths are resolved once, since it could put a link on the way to them.
 #[derive(Default)]
-pub struct Editable {
+pub struct EditablePaths {
     pub roots: Vec<PathBuf>,
     /// What lies in those and must not be changed.
     pub guarded: Vec<PathBuf>,
@@ -62,10 +62,10 @@ pub struct Editable {
     pub stable_out_dir: Option<PathBuf>,
 }
 
-impl Editable {
+impl EditablePaths {
     /// The job's directories, what its launch lets it write to, and `more`.
-    pub fn new<'a>(start: &'a Start<'_>, more: impl IntoIterator<Item = &'a Path>) -> Self {
-        let Start { launch, turn, stable_out_dir, .. } = start;
+    pub fn new<'a>(start: &'a StartContext<'_>, more: impl IntoIterator<Item = &'a Path>) -> Self {
+        let StartContext { launch, turn, stable_out_dir, .. } = start;
         let roots = launch.writable.iter().chain([&turn.cwd]).map(PathBuf::as_path).chain(more);
         Self {
             roots: roots.filter_map(resolve).collect(),
@@ -120,8 +120,11 @@ mod tests {
         let top = tempfile::tempdir().unwrap();
         let [root, out, outside] =
             ["root", "out", "outside"].map(|name| resolve(&top.path().join(name)).unwrap());
-        let editable =
-            Editable { roots: vec![root.clone()], guarded: Vec::new(), stable_out_dir: Some(out.clone()) };
+        let editable = EditablePaths {
+            roots: vec![root.clone()],
+            guarded: Vec::new(),
+            stable_out_dir: Some(out.clone()),
+        };
         fs::create_dir(&outside).unwrap();
         for directory in [root, out] {
             assert!(editable.contains(&directory.join("file"), &turn()));

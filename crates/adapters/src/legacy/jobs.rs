@@ -18,11 +18,11 @@ use serde::Deserialize;
 use super::{
     ImportPlan,
     lanes::{OldLanes, real_path},
-    read::{Moment, Object, non_blank},
+    read::{Object, OldTimestamp, non_blank},
 };
 
 /// What a lane needs to know of one of its jobs.
-pub(super) struct Summary {
+pub(super) struct JobSummary {
     pub origin: String,
     pub lane: LaneId,
     pub session: Option<String>,
@@ -53,9 +53,9 @@ struct OldJob {
     result_text: Option<String>,
     credits_spent: Option<f64>,
     timeout_minutes: Option<f64>,
-    created_at: Moment,
-    started_at: Option<Moment>,
-    finished_at: Option<Moment>,
+    created_at: OldTimestamp,
+    started_at: Option<OldTimestamp>,
+    finished_at: Option<OldTimestamp>,
     attempts: u32,
     /// Windows has codes above `i32::MAX`.
     exit_code: Option<i64>,
@@ -68,7 +68,7 @@ struct OldJob {
 
 impl ImportPlan<'_> {
     /// Gives them oldest first. If the lanes are known only in part, those that name no lane are left for later.
-    pub(super) fn read_jobs(&mut self, file: &Path, table: Object, lanes: &OldLanes) -> Vec<Summary> {
+    pub(super) fn read_jobs(&mut self, file: &Path, table: Object, lanes: &OldLanes) -> Vec<JobSummary> {
         let mut jobs = Vec::new();
         for (key, record) in table {
             let Some(old) = self.record::<OldJob>(file, &key, record) else { continue };
@@ -91,7 +91,7 @@ impl ImportPlan<'_> {
             let origin = LegacyRecord::origin(&name);
             origins.insert(job.id, origin.clone());
             let (session, cwd) = (job.run().thread.clone(), job.input().cwd.clone());
-            summaries.push(Summary { origin, lane, session, cwd });
+            summaries.push(JobSummary { origin, lane, session, cwd });
             self.add_record(&name, LegacyData::Job { job: job.into(), texts, parent, last });
         }
         summaries

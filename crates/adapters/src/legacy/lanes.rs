@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::{
     ImportPlan,
-    jobs::Summary,
+    jobs::JobSummary,
     read::{Object, non_blank},
     workers::OldConfig,
 };
@@ -132,7 +132,7 @@ impl ImportPlan<'_> {
     }
 
     /// Offers the config the lanes, and the store their threads.
-    pub(super) fn offer_lanes(&mut self, store: &Path, old_lanes: &OldLanes, jobs: &[Summary]) {
+    pub(super) fn offer_lanes(&mut self, store: &Path, old_lanes: &OldLanes, jobs: &[JobSummary]) {
         for lane in &old_lanes.all {
             let mut entry = json!({ "id": lane.id, "worker": lane.product });
             for (key, value) in ASSIGNMENT.iter().zip(&lane.assignment).filter(|(_, value)| value.is_some()) {
@@ -147,7 +147,7 @@ impl ImportPlan<'_> {
             }
             if let Some(session) = lane.stored.as_ref().and_then(|stored| non_blank(&stored.session_id)) {
                 let is_in_thread =
-                    |job: &&Summary| job.lane == lane.id && job.session.as_ref() == Some(&session);
+                    |job: &&JobSummary| job.lane == lane.id && job.session.as_ref() == Some(&session);
                 let mut jobs: Vec<_> =
                     jobs.iter().filter(is_in_thread).map(|job| job.origin.clone()).collect();
                 jobs.drain(..jobs.len().saturating_sub(RECENT_JOBS));

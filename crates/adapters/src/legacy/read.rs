@@ -25,9 +25,9 @@ pub(super) enum ReadFailure {
 
 /// A time since 1970 in milliseconds. One that would be before 1973 is taken to be in seconds.
 #[derive(Clone, Copy)]
-pub(super) struct Moment(pub Timestamp);
+pub(super) struct OldTimestamp(pub Timestamp);
 
-impl<'de> Deserialize<'de> for Moment {
+impl<'de> Deserialize<'de> for OldTimestamp {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Ok(Self(match u64::deserialize(deserializer)? {
             seconds @ ..100_000_000_000 => Timestamp::from_seconds(seconds),

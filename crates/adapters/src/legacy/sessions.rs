@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::{
     ImportPlan,
-    read::{Moment, ReadFailure, entries, non_blank},
+    read::{OldTimestamp, ReadFailure, entries, non_blank},
     search::name,
 };
 
@@ -40,8 +40,8 @@ struct Drained {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct OldRunEvent {
-    at: Moment,
-    kind: Stage,
+    at: OldTimestamp,
+    kind: RunEventKind,
     child: Option<String>,
     route: Option<String>,
     ms: Option<u64>,
@@ -52,7 +52,7 @@ struct OldRunEvent {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Stage {
+enum RunEventKind {
     Start,
     Done,
     Failed,
@@ -95,9 +95,9 @@ impl ImportPlan<'_> {
     pub(super) fn read_usage(&mut self, file: &Path) {
         for run in self.json_lines::<OldRunEvent>(file).unwrap_or_default() {
             let status = match run.kind {
-                Stage::Start => continue,
-                Stage::Done => Status::Completed,
-                Stage::Failed => Status::Failed,
+                RunEventKind::Start => continue,
+                RunEventKind::Done => Status::Completed,
+                RunEventKind::Failed => Status::Failed,
             };
             let usage = Usage {
                 input_tokens: run.input_tokens.unwrap_or(0),

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{
     ImportPlan,
-    read::{Moment, Object, ReadFailure, non_blank, without_nulls},
+    read::{Object, OldTimestamp, ReadFailure, non_blank, without_nulls},
 };
 
 const MOST_TAGS: usize = 8;
@@ -43,7 +43,7 @@ struct OldTier {
 
 #[derive(Deserialize)]
 struct FailureMark {
-    at: Moment,
+    at: OldTimestamp,
     error: String,
 }
 
@@ -56,7 +56,7 @@ struct OldProbes {
 #[derive(Deserialize)]
 struct Probe {
     ok: bool,
-    at: Moment,
+    at: OldTimestamp,
     answer: Option<String>,
     error: Option<String>,
 }

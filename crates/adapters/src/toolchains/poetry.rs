@@ -33,7 +33,7 @@ pub fn provide(context: &Context<'_>, env: &mut JobEnv) {
         choices = choices.replace(&their_hash, &our_hash);
         for name in names.iter().filter(|name| name.contains(&their_hash)) {
             let ours = Path::new(ENVIRONMENTS).join(name.replace(&their_hash, &our_hash));
-            extend(&theirs.join(name), build, &ours);
+            layer_environment(&theirs.join(name), build, &ours);
         }
     }
     if !choices.is_empty() {
@@ -63,7 +63,7 @@ fn hash(project: &Path) -> String {
 
 /// Makes the environment `name`, with the commands and packages of `theirs`. What jobs have installed in it
 /// lasts until the user's packages change.
-fn extend(theirs: &Path, build: &ToolDir, name: &Path) {
+fn layer_environment(theirs: &Path, build: &ToolDir, name: &Path) {
     let mut candidates = entries(&theirs.join("lib")).map(|python| python.join("site-packages"));
     let Some(packages) = candidates.find(|packages| packages.is_dir()) else { return };
     let Ok(rest) = packages.strip_prefix(theirs) else { return };

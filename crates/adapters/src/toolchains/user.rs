@@ -35,19 +35,19 @@ impl<'a> UserDirs<'a> {
     }
 
     pub fn cache(&self, name: &str) -> PathBuf {
-        self.either(self.path_or("XDG_CACHE_HOME", ".cache"), "Library/Caches", name)
+        self.xdg_or_native(self.path_or("XDG_CACHE_HOME", ".cache"), "Library/Caches", name)
     }
 
     pub fn config(&self, name: &str) -> PathBuf {
-        self.either(self.path_or("XDG_CONFIG_HOME", ".config"), "Library/Application Support", name)
+        self.xdg_or_native(self.path_or("XDG_CONFIG_HOME", ".config"), "Library/Application Support", name)
     }
 
     pub fn data(&self, name: &str) -> PathBuf {
-        self.either(self.path_or("XDG_DATA_HOME", ".local/share"), "Library", name)
+        self.xdg_or_native(self.path_or("XDG_DATA_HOME", ".local/share"), "Library", name)
     }
 
     /// On macOS some tools follow the XDG layout, and others the system's.
-    fn either(&self, xdg: PathBuf, library: &str, name: &str) -> PathBuf {
+    fn xdg_or_native(&self, xdg: PathBuf, library: &str, name: &str) -> PathBuf {
         let (xdg, native) = (xdg.join(name), self.home.join(library).join(name));
         if !xdg.exists() && native.exists() { native } else { xdg }
     }

@@ -22,7 +22,7 @@ use tempfile::NamedTempFile;
 use self::{config::Configs, transcript::Transcript};
 use super::{
     BuiltIn,
-    command::{Call, CommandWorker, Program},
+    command::{CommandWorker, Invocation, PerTurnProgram},
     endpoint_vars, named_models,
     program_query::ProgramQuery,
     settings::top_of,
@@ -53,9 +53,9 @@ const MENTIONED_FILE_BYTES: u64 = 256 * 1024;
 struct Aider;
 
 #[async_trait]
-impl Program for Aider {
-    async fn run(&self, call: Call<'_>) -> Result<Outcome, Failure> {
-        let Call { launch, turn, link, .. } = call;
+impl PerTurnProgram for Aider {
+    async fn run(&self, call: Invocation<'_>) -> Result<Outcome, Failure> {
+        let Invocation { launch, turn, link, .. } = call;
         let id = turn.thread.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
         let threads = paths::expand(THREADS, &launch.env);
         let history = threads.join(format!("{id}.md"));
@@ -68,7 +68,7 @@ impl Program for Aider {
             Failure::new(FailureKind::Error, format!("cannot write in {}: {error}", threads.display()))
         })?;
 
-        let _caches = Caches::note(&turn.cwd);
+        let _caches = RepoMapCleanup::note(&turn.cwd);
         let configs = Configs::read(&turn.cwd, &launch.env);
         let mut args = arguments(&call, &configs, &history, log.path());
         if !(configs.name_a_command() && trust::is_trusted(launch, link, |_| false)) {
@@ -130,8 +130,8 @@ impl Driver for Aider {
     }
 }
 
-fn arguments(call: &Call<'_>, configs: &Configs, history: &Path, log: &Path) -> Vec<String> {
-    let Call { launch, turn, .. } = call;
+fn arguments(call: &Invocation<'_>, configs: &Configs, history: &Path, log: &Path) -> Vec<String> {
+    let Invocation { launch, turn, .. } = call;
     let mut args = words(FLAGS);
     let mut files = vec![
         ("message-file", turn.prompt_file.clone()),
@@ -186,12 +186,12 @@ fn environment(env: &Vars) -> Vars {
 }
 
 /// Removes the map of the repository that aider leaves in it, unless the user's own aider had made one.
-struct Caches<'a> {
+struct RepoMapCleanup<'a> {
     cwd: &'a Path,
     before: Vec<PathBuf>,
 }
 
-impl<'a> Caches<'a> {
+impl<'a> RepoMapCleanup<'a> {
     fn note(cwd: &'a Path) -> Self {
         Self { cwd, before: Self::find(cwd).collect() }
     }
@@ -202,7 +202,7 @@ impl<'a> Caches<'a> {
     }
 }
 
-impl Drop for Caches<'_> {
+impl Drop for RepoMapCleanup<'_> {
     fn drop(&mut self) {
         for cache in Self::find(self.cwd).filter(|cache| !self.before.contains(cache)) {
             let _ = fs::remove_dir_all(cache);

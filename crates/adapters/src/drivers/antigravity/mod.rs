@@ -12,8 +12,8 @@ use serde::Deserialize;
 use super::{
     BuiltIn,
     command::{
-        Call, CommandWorker, Program, failure, json_path,
-        output::{Format, Output, Reader},
+        CommandWorker, Invocation, PerTurnProgram, failure, json_path,
+        output::{Format, Output, OutputReader},
     },
     endpoint_vars, named_models,
     program_query::ProgramQuery,
@@ -62,7 +62,7 @@ impl Driver for Antigravity {
 /// What agy's result says besides the answer.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Summary {
+struct RunSummary {
     conversation_id: Option<String>,
     status: Option<String>,
     usage: Option<Tokens>,
@@ -86,20 +86,20 @@ struct Denial {
 }
 
 #[async_trait]
-impl Program for Antigravity {
+impl PerTurnProgram for Antigravity {
     // See `arguments`.
     const RUNS_UNCONFINED: bool = true;
 
-    async fn run(&self, call: Call<'_>) -> Result<Outcome, Failure> {
-        let Call { launch, turn, link, .. } = call;
+    async fn run(&self, call: Invocation<'_>) -> Result<Outcome, Failure> {
+        let Invocation { launch, turn, link, .. } = call;
         let args = arguments(turn, launch.authority, OsSandbox::is_available());
         let mut process = call.spawn(args, &launch.env, "")?;
         if let Some(id) = turn.thread.clone() {
             link.emit(Event::Thread { id });
         }
-        let (output, mut summary) = (output(), Summary::default());
+        let (output, mut summary) = (output(), RunSummary::default());
         let inspect = |json: &str| summary = serde_json::from_str(json).unwrap_or_default();
-        let said = Reader::new(&output, true, link, inspect).follow(&mut process).await;
+        let said = OutputReader::new(&output, true, link, inspect).follow(&mut process).await;
         summary.report(turn, link);
 
         let stderr = process.exit.stderr();
@@ -113,7 +113,7 @@ impl Program for Antigravity {
     }
 }
 
-impl Summary {
+impl RunSummary {
     fn report(&mut self, turn: &Turn, link: &dyn Link) {
         let used = self.conversation_id.as_ref().filter(|id| !id.is_empty());
         if turn.thread.as_ref().zip(used).is_some_and(|(asked, used)| asked != used) {

@@ -64,7 +64,7 @@ impl Reply {
 
     /// Logs it. `failure` is why the request did not run to its end.
     pub fn finish(self, failure: Option<Failure>, link: &dyn Link) -> Outcome {
-        let failure = failure.or_else(|| self.shortcoming());
+        let failure = failure.or_else(|| self.early_stop_failure());
         let (answer, reasoning) = (self.text.finish(), self.reasoning.finish());
         let events = [
             self.model.map(|name| Event::Model { name }),
@@ -78,7 +78,7 @@ impl Reply {
     }
 
     /// Servers keep inventing reasons to stop early, so only those that are known to mean the end count as one.
-    fn shortcoming(&self) -> Option<Failure> {
+    fn early_stop_failure(&self) -> Option<Failure> {
         let reason = self.finish_reason.as_deref().unwrap_or("stop").to_lowercase();
         let (kind, message) = match if self.is_refusal { "refusal" } else { &reason } {
             "stop" | "stop_sequence" | "end_turn" | "eos" | "eos_token" | "complete" | "completed" => return None,

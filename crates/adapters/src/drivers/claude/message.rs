@@ -15,7 +15,7 @@ pub fn control_request(request: Value) -> Value {
 
 /// What a line shows Claude Code to be doing between jobs.
 pub fn idle_violation(line: &str) -> Option<IdleViolation> {
-    match &*serde_json::from_str::<Head<'_>>(line).ok()?.kind {
+    match &*serde_json::from_str::<LineType<'_>>(line).ok()?.kind {
         "assistant" | "result" => Some(IdleViolation::Turn),
         "control_request" => Some(IdleViolation::Request),
         "system" => {
@@ -34,7 +34,7 @@ pub fn is_plain_text(line: &str) -> bool {
 
 /// Enough of any line to tell what else to read.
 #[derive(Deserialize)]
-pub struct Head<'a> {
+pub struct LineType<'a> {
     #[serde(rename = "type", borrow)]
     pub kind: Cow<'a, str>,
 }
@@ -203,7 +203,7 @@ pub struct TurnResult {
 
 /// What earlier lines said about a failure that the result only hints at.
 #[derive(Default)]
-pub struct Cause {
+pub struct FailureCause {
     /// The `error` of the last assistant line.
     pub error: Option<String>,
     /// The reset of the limit that refused a request.
@@ -215,7 +215,7 @@ impl TurnResult {
         self.startup_failure_reason.as_deref() == Some("sandbox_required_unavailable")
     }
 
-    pub fn failure(&self, cause: &Cause) -> Option<Failure> {
+    pub fn failure(&self, cause: &FailureCause) -> Option<Failure> {
         let kind = self.is_error.then(|| self.kind(cause))?;
         let message = match &self.result {
             Some(LongText(text)) if !text.is_empty() => text,
@@ -226,7 +226,7 @@ impl TurnResult {
         Some(Failure { retry_at, ..Failure::new(kind, message) })
     }
 
-    fn kind(&self, cause: &Cause) -> FailureKind {
+    fn kind(&self, cause: &FailureCause) -> FailureKind {
         match self.startup_failure_reason.as_deref() {
             Some("resume_target_not_found") => return FailureKind::ThreadLost,
             Some("session_held_by_background") => return FailureKind::ThreadLocked,

@@ -29,8 +29,8 @@ use laneway_core::{
 use serde_json::{Value, json};
 
 use self::{
-    message::{Head, TurnResult},
-    policy::{Policy, Shell},
+    message::{LineType, TurnResult},
+    policy::{Policy, ShellAccess},
     quota_reader::QuotaReader,
     transcript::Transcript,
     turn_protocol::ClaudeTurn,
@@ -41,7 +41,9 @@ use super::{
     process::Process,
     program_query::ProgramQuery,
     settings::{self, fill},
-    warm::{IdleViolation, Start, TurnIo, TurnProtocol, WarmProtocol, WarmWorker, Wire, sign_in_advice},
+    warm::{
+        IdleViolation, JsonPipe, StartContext, TurnIo, TurnProtocol, WarmProtocol, WarmWorker, sign_in_advice,
+    },
     words,
     worker_files::WorkerFiles,
 };
@@ -102,15 +104,15 @@ impl Driver for ClaudeDriver {
             status.problems.push(format!("Claude Code is not signed in; {}", advice(probe.product)));
         }
         let settings = json!({ "sandbox": policy::sandbox(&[]) });
-        match ask(probe, settings, "initialize").await? {
+        match ask_once(probe, settings, "initialize").await? {
             Ok(_) => status.confined = true,
-            Err(no_sandbox) => status.problems.extend(Shell::Denied(no_sandbox.message).warning()),
+            Err(no_sandbox) => status.problems.extend(ShellAccess::Denied(no_sandbox.message).warning()),
         }
         Ok(())
     }
 
     async fn models(&self, query: Query<'_>) -> Result<Vec<Model>, Failure> {
-        let list = ask(&ProgramQuery::new(query)?, json!({}), "list_models").await??;
+        let list = ask_once(&ProgramQuery::new(query)?, json!({}), "list_models").await??;
         let model = |entry: &Value| {
             let efforts = serde_json::from_value(entry["supportedEffortLevels"].clone()).unwrap_or_default();
             Some(Model { id: entry["value"].as_str()?.to_owned(), efforts })
@@ -159,8 +161,8 @@ impl WarmProtocol for Claude {
     const HIDES_PLACEHOLDERS_FROM_GIT: bool = true;
     const IDLE_VIOLATION_IN: fn(&str) -> Option<IdleViolation> = message::idle_violation;
 
-    async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
-        let Start { launch, turn, .. } = start;
+    async fn open(start: &StartContext<'_>) -> Result<(Self, JsonPipe, String), Failure> {
+        let StartContext { launch, turn, .. } = start;
         let thread = turn.thread.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
         // Claude Code would take any other id for a title, and search for that.
         if uuid::Uuid::try_parse(&thread).is_err() {
@@ -168,38 +170,38 @@ impl WarmProtocol for Claude {
         }
         let mut policy = Policy::new(start);
         let files = WorkerFiles::new(&launch.home, &launch.env);
-        let project = project::additions(start, &files)?;
-        let mut wire = spawn(start, &policy, &thread, &project, &files).await?;
-        let mut greeting = request(&mut wire, json!({ "subtype": "initialize" })).await?;
+        let project = project::start_options(start, &files)?;
+        let mut pipe = spawn(start, &policy, &thread, &project, &files).await?;
+        let mut greeting = request(&mut pipe, json!({ "subtype": "initialize" })).await?;
         if let Err(no_sandbox) = greeting {
-            policy.shell = Shell::Denied(no_sandbox.message);
-            wire = spawn(start, &policy, &thread, &project, &files).await?;
-            greeting = request(&mut wire, json!({ "subtype": "initialize" })).await?;
+            policy.shell = ShellAccess::Denied(no_sandbox.message);
+            pipe = spawn(start, &policy, &thread, &project, &files).await?;
+            greeting = request(&mut pipe, json!({ "subtype": "initialize" })).await?;
         }
         let greeting = greeting?;
-        wire.version = greeting["claude_code_version"].as_str().map(str::to_owned);
-        let mut settings = request(&mut wire, json!({ "subtype": "get_settings" })).await??;
+        pipe.version = greeting["claude_code_version"].as_str().map(str::to_owned);
+        let mut settings = request(&mut pipe, json!({ "subtype": "get_settings" })).await??;
         check_gateway(start.query(), &launch.withheld, &settings["effective"])?;
 
         // A resumed thread keeps its last model, even over the user's settings.
         if turn.thread.is_some() && turn.tuning.model.is_none() && !has_flag(&launch.product, "--model") {
             let model = launch.env.get("ANTHROPIC_MODEL").or(settings["effective"]["model"].as_str());
             let model = model.unwrap_or("default");
-            request(&mut wire, json!({ "subtype": "set_model", "model": model })).await??;
-            settings = request(&mut wire, json!({ "subtype": "get_settings" })).await??;
+            request(&mut pipe, json!({ "subtype": "set_model", "model": model })).await??;
+            settings = request(&mut pipe, json!({ "subtype": "get_settings" })).await??;
         }
         let model = settings["applied"]["model"].as_str().or(turn.tuning.model.as_deref());
         let plan = QuotaReader::new(&greeting, model.unwrap_or("default"), wants_fast(turn));
-        let no_callbacks = connect(&mut wire, launch).await?;
-        let ignored_effort = wire.process.exit.complaint(&["warning: unknown --effort"]).map(str::to_owned);
+        let no_callbacks = add_mcp_server(&mut pipe, launch).await?;
+        let ignored_effort = pipe.process.exit.complaint(&["warning: unknown --effort"]).map(str::to_owned);
         let warnings = policy.shell.warning().into_iter().chain(ignored_effort).chain(unknown_speed(turn));
         let warnings = warnings.chain(no_callbacks).collect();
         let (transcript, advice) = (Transcript::new(&launch.env, &thread), advice(&launch.product));
-        Ok((Self { policy, plan, advice, warnings, transcript, _files: files }, wire, thread))
+        Ok((Self { policy, plan, advice, warnings, transcript, _files: files }, pipe, thread))
     }
 
-    async fn read_plan(&mut self, wire: &mut Wire, link: &dyn Link) {
-        self.plan.read(wire, link).await;
+    async fn read_plan(&mut self, pipe: &mut JsonPipe, link: &dyn Link) {
+        self.plan.read(pipe, link).await;
     }
 
     fn model(&self) -> Option<String> {
@@ -218,28 +220,28 @@ impl WarmProtocol for Claude {
         self.transcript.end_turn();
     }
 
-    fn is_behind(&self) -> bool {
+    fn is_outdated(&self) -> bool {
         self.transcript.has_other_turn()
     }
 }
 
 async fn spawn(
-    start: &Start<'_>,
+    start: &StartContext<'_>,
     policy: &Policy,
     thread: &str,
-    project: &project::Additions,
+    project: &project::StartOptions,
     files: &WorkerFiles,
-) -> Result<Wire, Failure> {
-    let Start { launch, turn, .. } = start;
+) -> Result<JsonPipe, Failure> {
+    let StartContext { launch, turn, .. } = start;
     let mut env = launch.env.clone();
     for (name, value) in DEFAULT_ENV {
         env.0.entry(name.into()).or_insert_with(|| value.into());
     }
     env.0.extend(project.env.0.clone());
-    if policy.shell == Shell::Sandboxed && policy.authority == Authority::Workspace {
+    if policy.shell == ShellAccess::Sandboxed && policy.authority == Authority::Workspace {
         let file = shell::start_file(start, files).await?;
         env.0.insert(shell::VARIABLE.into(), file.to_string_lossy().into_owned());
-    } else if policy.shell == Shell::Sandboxed {
+    } else if policy.shell == ShellAccess::Sandboxed {
         env.0.extend(toolchains::OFFLINE.map(|(name, value)| (name.into(), value.into())));
     }
     let mut args = words(BASE_ARGS);
@@ -269,24 +271,24 @@ async fn spawn(
     args.extend_from_slice(&launch.product.extra_args);
     let process = Process::spawn(start.program, &args, &env, &turn.cwd)?;
     start.link.emit(Event::Worker { pid: process.pid });
-    Ok(Wire::new(process))
+    Ok(JsonPipe::new(process))
 }
 
 /// Gives Claude Code its job's server, by a request so that the token is neither in its arguments nor in its
 /// commands' environment. Says why that failed, if it did.
-async fn connect(wire: &mut Wire, launch: &Launch) -> Result<Option<String>, Failure> {
+async fn add_mcp_server(pipe: &mut JsonPipe, launch: &Launch) -> Result<Option<String>, Failure> {
     let Some(McpServer { name, command, args, env }) = &launch.callbacks else { return Ok(None) };
     let (command, timeout) = (command.to_string_lossy(), millis(callback::CALL_TIMEOUT));
     let config =
         json!({ "command": command, "args": args, "env": env, "alwaysLoad": true, "timeout": timeout });
-    let reply = request(wire, json!({ "subtype": "mcp_set_servers", "servers": { name: config } })).await??;
+    let reply = request(pipe, json!({ "subtype": "mcp_set_servers", "servers": { name: config } })).await??;
     Ok(reply["errors"][name].as_str().map(|error| format!("the worker cannot ask or report: {error}")))
 }
 
 /// Makes a control request before the first turn. A refusal reads as null.
-async fn request(wire: &mut Wire, request: Value) -> Result<Reply, Failure> {
-    wire.send(&message::control_request(request));
-    let reply = wire.expect(|line| match &*serde_json::from_str::<Head<'_>>(line).ok()?.kind {
+async fn request(pipe: &mut JsonPipe, request: Value) -> Result<Reply, Failure> {
+    pipe.send(&message::control_request(request));
+    let reply = pipe.expect(|line| match &*serde_json::from_str::<LineType<'_>>(line).ok()?.kind {
         "control_response" => {
             Some(Ok(Ok(serde_json::from_str::<Value>(line).ok()?["response"]["response"].clone())))
         }
@@ -351,9 +353,9 @@ fn image_block(Image { media_type, base64 }: Image) -> Value {
 }
 
 /// Starts a process for one request. It gets no turn, and so needs none of the user's hooks and servers.
-async fn ask(probe: &ProgramQuery<'_>, mut settings: Value, subtype: &str) -> Result<Reply, Failure> {
+async fn ask_once(probe: &ProgramQuery<'_>, mut settings: Value, subtype: &str) -> Result<Reply, Failure> {
     settings["disableAllHooks"] = true.into();
     let bare = words("--setting-sources user --strict-mcp-config --no-session-persistence --settings");
     let process = probe.spawn(&[words(BASE_ARGS), bare, vec![settings.to_string()]].concat())?;
-    probe.in_time(request(&mut Wire::new(process), json!({ "subtype": subtype }))).await
+    probe.in_time(request(&mut JsonPipe::new(process), json!({ "subtype": subtype }))).await
 }

@@ -15,8 +15,8 @@ use serde_json::{Value, json};
 
 use crate::{
     drivers::{
-        vendor_sandbox::{self, Editable},
-        warm::Start,
+        vendor_sandbox::{self, EditablePaths},
+        warm::StartContext,
     },
     guards::credentials,
 };
@@ -29,15 +29,15 @@ const EDITORS: [&str; 3] = ["Edit", "Write", "NotebookEdit"];
 
 pub struct Policy {
     pub authority: Authority,
-    pub shell: Shell,
+    pub shell: ShellAccess,
     pub guards: Guards,
-    pub editable: Editable,
+    pub editable: EditablePaths,
     /// What must not be written although it lies in a directory that may be.
     pub guarded: Vec<PathBuf>,
 }
 
 #[derive(PartialEq, Eq)]
-pub enum Shell {
+pub enum ShellAccess {
     Free,
     Sandboxed,
     /// For this reason.
@@ -45,21 +45,22 @@ pub enum Shell {
 }
 
 impl Policy {
-    pub fn new(start: &Start<'_>) -> Self {
-        let Start { launch, turn, .. } = start;
+    pub fn new(start: &StartContext<'_>) -> Self {
+        let StartContext { launch, turn, .. } = start;
         let mut guarded = vendor_sandbox::exposed_home(turn, launch);
-        let editable = Editable::new(start, []);
+        let editable = EditablePaths::new(start, []);
         if launch.authority == Authority::ReadOnly {
             guarded.push(turn.cwd.clone());
         }
         let (authority, guards) = (launch.authority, launch.guards.clone());
         let pattern = guarded.iter().chain(&guards.hidden).chain(&guards.frozen).find(|it| is_pattern(it));
         let shell = match pattern {
-            _ if authority == Authority::Full => Shell::Free,
-            Some(path) => {
-                Shell::Denied(format!("its sandbox would take {} for a pattern; rename it", path.display()))
-            }
-            None => Shell::Sandboxed,
+            _ if authority == Authority::Full => ShellAccess::Free,
+            Some(path) => ShellAccess::Denied(format!(
+                "its sandbox would take {} for a pattern; rename it",
+                path.display()
+            )),
+            None => ShellAccess::Sandboxed,
         };
         Self { authority, shell, guards, editable, guarded }
     }
@@ -78,9 +79,9 @@ impl Policy {
     pub fn settings(&self, launch: &Launch) -> Value {
         let unwritable = [&self.guarded[..], &self.guards.frozen].concat();
         let (mut sandbox, ask) = match self.shell {
-            Shell::Free => return json!({ "sandbox": { "enabled": false } }),
-            Shell::Sandboxed => (sandbox(&unwritable), &["PowerShell"][..]),
-            Shell::Denied(_) => (json!({ "enabled": false }), &["PowerShell", "Bash", "Monitor"][..]),
+            ShellAccess::Free => return json!({ "sandbox": { "enabled": false } }),
+            ShellAccess::Sandboxed => (sandbox(&unwritable), &["PowerShell"][..]),
+            ShellAccess::Denied(_) => (json!({ "enabled": false }), &["PowerShell", "Bash", "Monitor"][..]),
         };
         sandbox["filesystem"]["denyRead"] = texts(&self.guards.hidden).into();
         // It hides `~/.ssh` by itself.
@@ -130,7 +131,7 @@ impl Policy {
     }
 }
 
-impl Shell {
+impl ShellAccess {
     pub fn warning(&self) -> Option<String> {
         let Self::Denied(reason) = self else { return None };
         Some(format!("Claude Code cannot be confined here, so it may run no commands: {reason}"))

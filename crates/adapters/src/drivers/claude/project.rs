@@ -18,7 +18,9 @@ use serde_json::{Value, json};
 
 use crate::{
     disk::load_json,
-    drivers::{settings, trust, vendor_sandbox::main_checkout, warm::Start, worker_files::WorkerFiles},
+    drivers::{
+        settings, trust, vendor_sandbox::main_checkout, warm::StartContext, worker_files::WorkerFiles,
+    },
     toolchains::read_text,
 };
 
@@ -54,15 +56,15 @@ const RESTRICTIONS: [&[&str]; 8] = [
 ];
 
 /// What a process is started with for the sake of its project.
-pub struct Additions {
+pub struct StartOptions {
     pub args: Vec<String>,
     pub env: Vars,
     /// For `--settings`.
     pub settings: Value,
 }
 
-pub fn additions(start: &Start<'_>, files: &WorkerFiles) -> Result<Additions, Failure> {
-    let Start { launch, turn, link, .. } = start;
+pub fn start_options(start: &StartContext<'_>, files: &WorkerFiles) -> Result<StartOptions, Failure> {
+    let StartContext { launch, turn, link, .. } = start;
     let top = settings::top_of(&turn.cwd);
     let read = |directory: &Path| [SHARED, LOCAL].map(|name| read_settings(&directory.join(name), start));
     let own = read(&turn.cwd);
@@ -102,12 +104,12 @@ pub fn additions(start: &Start<'_>, files: &WorkerFiles) -> Result<Additions, Fa
     if !above.is_empty() && !super::has_flag(&launch.product, "--append-system-prompt") {
         flag("--append-system-prompt-file", &files.write("instructions.md", &above)?.to_string_lossy());
     }
-    Ok(Additions { args, env, settings })
+    Ok(StartOptions { args, env, settings })
 }
 
 /// A script that is given each command line. Claude Code starts the user's own hooks and servers in the config's
 /// `root`, and this takes them back to the project. It sets `SHELL` to the shell that it has chosen.
-fn shell_prefix(Start { launch, turn, .. }: &Start<'_>, root: &Path) -> String {
+fn shell_prefix(StartContext { launch, turn, .. }: &StartContext<'_>, root: &Path) -> String {
     let [root, cwd] = [root, &turn.cwd].map(|path| text::shell_word(&path.to_string_lossy()));
     let run = match launch.env.get(PREFIX) {
         Some(theirs) => {
@@ -123,7 +125,7 @@ fn shell_prefix(Start { launch, turn, .. }: &Start<'_>, root: &Path) -> String {
     )
 }
 
-fn read_settings(file: &Path, start: &Start<'_>) -> Value {
+fn read_settings(file: &Path, start: &StartContext<'_>) -> Value {
     settings::try_json(file).unwrap_or_else(|error| {
         let text = format!("{} cannot be read, so its rules do not apply: {error}", file.display());
         start.link.emit(Event::Warning { text });

@@ -14,9 +14,9 @@ use serde_json::{Value, json};
 
 use super::{
     limits::{RateLimitEvent, usage_reading},
-    message::Head,
+    message::LineType,
 };
-use crate::drivers::warm::{PLAN_PATIENCE, QuotaAge, Wire};
+use crate::drivers::warm::{JsonPipe, PLAN_PATIENCE, QuotaAge};
 
 const REQUEST_ID: &str = "plan";
 /// How the list of models marks those that the plan does not pay for.
@@ -65,7 +65,7 @@ impl QuotaReader {
         }
     }
 
-    pub async fn read(&mut self, wire: &mut Wire, link: &dyn Link) {
+    pub async fn read(&mut self, pipe: &mut JsonPipe, link: &dyn Link) {
         if self.is_charged {
             let charges = vec![ModelBilling { model: self.model.clone(), on_credits: true, read_at: None }];
             self.report(QuotaReading { charges, ..QuotaReading::empty(crate::now()) }, link);
@@ -75,9 +75,9 @@ impl QuotaReader {
         }
         self.age.renew();
         let request = json!({ "subtype": "get_usage", "skip_behaviors": true });
-        wire.send(&json!({ "type": "control_request", "request_id": REQUEST_ID, "request": request }));
-        let reply = wire.expect(|line| {
-            let is_response = serde_json::from_str::<Head<'_>>(line).ok()?.kind == "control_response";
+        pipe.send(&json!({ "type": "control_request", "request_id": REQUEST_ID, "request": request }));
+        let reply = pipe.expect(|line| {
+            let is_response = serde_json::from_str::<LineType<'_>>(line).ok()?.kind == "control_response";
             (is_response && self.hear_response(line, link)).then_some(())
         });
         let _ = tokio::time::timeout(PLAN_PATIENCE, reply).await;

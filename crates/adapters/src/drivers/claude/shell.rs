@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use laneway_core::{Failure, base::text};
 
 use crate::{
-    drivers::{sandbox_stub_files, shell_start, warm::Start, worker_files::WorkerFiles},
+    drivers::{sandbox_stub_files, shell_start, warm::StartContext, worker_files::WorkerFiles},
     os, paths,
     toolchains::read_text,
 };
@@ -14,7 +14,7 @@ use crate::{
 pub const VARIABLE: &str = "CLAUDE_ENV_FILE";
 
 /// Writes that file.
-pub async fn start_file(start: &Start<'_>, files: &WorkerFiles) -> Result<PathBuf, Failure> {
+pub async fn start_file(start: &StartContext<'_>, files: &WorkerFiles) -> Result<PathBuf, Failure> {
     let mut script = shell_start::script(start.launch);
     // The sandbox's placeholders are devices, which `git status` would list and `git add -A` would fail on.
     let ignored = read_text(&users_ignore_file(start).await.unwrap_or_default())
@@ -29,7 +29,7 @@ pub async fn start_file(start: &Start<'_>, files: &WorkerFiles) -> Result<PathBu
 }
 
 /// The file of the user's own patterns, which ours replaces.
-async fn users_ignore_file(Start { launch, turn, .. }: &Start<'_>) -> Option<PathBuf> {
+async fn users_ignore_file(StartContext { launch, turn, .. }: &StartContext<'_>) -> Option<PathBuf> {
     let env = &launch.env;
     let config = env.get("XDG_CONFIG_HOME").map_or_else(|| paths::expand("~/.config", env), PathBuf::from);
     let mut git = os::command(&paths::on_path("git".as_ref(), env)?, env);

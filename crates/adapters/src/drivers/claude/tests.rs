@@ -8,7 +8,7 @@ use crate::drivers::warm::replay::{SummarizingLink, built_in, capture, seeded, t
 fn play(lines: &[String]) -> (Option<(String, Option<Failure>)>, AttemptSummary) {
     let policy = Policy {
         authority: Authority::Full,
-        shell: Shell::Free,
+        shell: ShellAccess::Free,
         guards: Default::default(),
         editable: Default::default(),
         guarded: Vec::new(),

@@ -11,7 +11,7 @@ use std::{
 
 use laneway_core::model::Vars;
 
-use super::{claude_home, message::Head};
+use super::{claude_home, message::LineType};
 use crate::paths;
 
 /// The file in which Claude Code records one thread.
@@ -43,7 +43,7 @@ impl Transcript {
             let mut file = File::open(path)?;
             file.seek(SeekFrom::Start(*length))?;
             let is_prompt =
-                |row: &String| serde_json::from_str::<Head<'_>>(row).is_ok_and(|it| it.kind == "user");
+                |row: &String| serde_json::from_str::<LineType<'_>>(row).is_ok_and(|it| it.kind == "user");
             io::Result::Ok(BufReader::new(file).lines().map_while(Result::ok).any(|row| is_prompt(&row)))
         };
         match fs::metadata(path) {

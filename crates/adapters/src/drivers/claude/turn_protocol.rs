@@ -15,9 +15,10 @@ use super::{
     Claude,
     limits::RateLimitEvent,
     message::{
-        self, Block, Cause, ChatMessage, ControlRequest, Head, SentMessageStatus, System, ToolUse, TurnResult,
+        self, Block, ChatMessage, ControlRequest, FailureCause, LineType, SentMessageStatus, System, ToolUse,
+        TurnResult,
     },
-    policy::Shell,
+    policy::ShellAccess,
     tasks::Tasks,
     wants_fast,
 };
@@ -38,7 +39,7 @@ pub struct ClaudeTurn<'a> {
     /// The subagents' requests that no result has counted yet, by message.
     uncounted: BTreeMap<String, Usage>,
     failure: Option<Failure>,
-    cause: Cause,
+    cause: FailureCause,
     model: Option<String>,
     /// The model that spoke last, which may be a subagent's.
     speaker: Option<String>,
@@ -84,7 +85,7 @@ impl<'a> ClaudeTurn<'a> {
     }
 
     fn read(&mut self, line: &str, io: &mut TurnIo) -> serde_json::Result<()> {
-        match &*from_str::<Head<'_>>(line)?.kind {
+        match &*from_str::<LineType<'_>>(line)?.kind {
             "system" => self.on_system(from_str(line)?, io),
             "assistant" => self.on_assistant(from_str(line)?, io),
             "user" => {
@@ -121,7 +122,8 @@ impl<'a> ClaudeTurn<'a> {
         match &*system.subtype {
             "init" => {
                 self.tasks.begin_turn();
-                if system.sandbox_enabled == Some(false) && self.claude.policy.shell == Shell::Sandboxed {
+                if system.sandbox_enabled == Some(false) && self.claude.policy.shell == ShellAccess::Sandboxed
+                {
                     let message = "Claude Code started without its sandbox; see whether `extraArgs` or managed \
                                    settings switch that off";
                     io.abandon(Failure::new(FailureKind::Config, message));
@@ -204,7 +206,7 @@ impl<'a> ClaudeTurn<'a> {
 
     fn on_output(&self, block: &Block<'_>, io: &TurnIo) {
         let output = excerpt(&block.output());
-        let is_suspect = block.is_error && self.claude.policy.shell == Shell::Sandboxed;
+        let is_suspect = block.is_error && self.claude.policy.shell == ShellAccess::Sandboxed;
         let denial = is_suspect.then(|| self.claude.policy.refusal(&output, self.turn)).flatten();
         io.emit(Event::ToolResult { id: block.id.clone(), output, failed: block.is_error });
         if let Some(denial) = denial {

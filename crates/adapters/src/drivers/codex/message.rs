@@ -72,7 +72,7 @@ pub struct Params<'a> {
     pub goal: Option<Goal>,
     pub run: Option<HookRun>,
     /// The commands that run in a thread's background.
-    pub data: Vec<Terminal>,
+    pub data: Vec<BackgroundCommand>,
 }
 
 #[derive(Deserialize)]
@@ -96,7 +96,7 @@ impl Goal {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Terminal {
+pub struct BackgroundCommand {
     pub item_id: String,
 }
 

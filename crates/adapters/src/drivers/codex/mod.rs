@@ -1,7 +1,7 @@
 //! The driver for Codex, kept warm through its app-server protocol.
 
 mod account;
-mod activity;
+mod background_work;
 mod failure;
 mod limits;
 mod message;
@@ -43,8 +43,10 @@ use super::{
     endpoint_vars::{self, CODEX_KEY},
     process::Process,
     program_query::ProgramQuery,
-    vendor_sandbox::Editable,
-    warm::{IdleViolation, Start, TurnIo, TurnProtocol, WarmProtocol, WarmWorker, Wire, sign_in_advice},
+    vendor_sandbox::EditablePaths,
+    warm::{
+        IdleViolation, JsonPipe, StartContext, TurnIo, TurnProtocol, WarmProtocol, WarmWorker, sign_in_advice,
+    },
     words,
     worker_files::WorkerFiles,
 };
@@ -88,7 +90,7 @@ impl Driver for CodexDriver {
     async fn fill_status(&self, query: Query<'_>, status: &mut ProductStatus) -> Result<(), Failure> {
         let probe = &ProgramQuery::new(query)?;
         status.version = Some(probe.version().await?);
-        let config = &ask(query, "config/read", json!({})).await?["config"];
+        let config = &ask_once(query, "config/read", json!({})).await?["config"];
         let provider = &config["model_providers"][config["model_provider"].as_str().unwrap_or_default()];
         let is_built_in = matches!(config["model_provider"].as_str(), None | Some("openai"));
         let id = &probe.product.id;
@@ -123,7 +125,7 @@ impl Driver for CodexDriver {
             Some(Model { id: entry["model"].as_str()?.to_owned(), efforts })
         };
         // A model that Codex's own picker hides can still be named by a lane or a tier.
-        let list = ask(query, "model/list", json!({ "includeHidden": true })).await?;
+        let list = ask_once(query, "model/list", json!({ "includeHidden": true })).await?;
         let mut entries: Vec<_> = list["data"].as_array().into_iter().flatten().collect();
         entries.sort_by_key(|entry| entry["hidden"] == true);
         Ok(entries.into_iter().filter_map(model).collect())
@@ -168,7 +170,7 @@ pub struct Codex {
     model: Option<String>,
     plan: QuotaReader,
     authority: Authority,
-    editable: Editable,
+    editable: EditablePaths,
     advice: String,
     /// The file in which Codex records the thread.
     rollout: Option<PathBuf>,
@@ -183,15 +185,15 @@ pub struct Codex {
 impl WarmProtocol for Codex {
     const IDLE_VIOLATION_IN: fn(&str) -> Option<IdleViolation> = message::idle_violation;
 
-    async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
-        let Start { launch, turn, link, .. } = start;
+    async fn open(start: &StartContext<'_>) -> Result<(Self, JsonPipe, String), Failure> {
+        let StartContext { launch, turn, link, .. } = start;
         // Codex asks that address for the list of models as soon as it starts.
         CodexDriver.check_gateway(start.query(), &launch.withheld, None)?;
-        let mut wire = spawn(start.program, project::arguments(launch), start.query())?;
-        link.emit(Event::Worker { pid: wire.process.pid });
-        initialize(&mut wire).await?;
+        let mut pipe = spawn(start.program, project::arguments(launch), start.query())?;
+        link.emit(Event::Worker { pid: pipe.process.pid });
+        initialize(&mut pipe).await?;
 
-        let opening = project::thread_settings(start, &mut wire).await?;
+        let opening = project::thread_settings(start, &mut pipe).await?;
         let (mut params, files) = (thread_params(start), WorkerFiles::new(&launch.home, &launch.env));
         policy::confine(&mut params, start, &opening, &files)?;
         params["cwd"] = opening.cwd.to_string_lossy().into();
@@ -199,7 +201,7 @@ impl WarmProtocol for Codex {
             params["config"][key] = value.clone();
         }
         let method = if let Some(thread) = &turn.thread {
-            activity::clear_old_goal(&mut wire, thread, *link).await?;
+            background_work::clear_old_goal(&mut pipe, thread, *link).await?;
             // Unless it is told the provider, Codex takes the model and effort from the thread's last turn.
             let config = opening.config();
             params["modelProvider"] = config["model_provider"].as_str().unwrap_or("openai").into();
@@ -209,7 +211,7 @@ impl WarmProtocol for Codex {
         } else {
             "thread/start"
         };
-        let opened = open_thread(&mut wire, method, params).await?;
+        let opened = open_thread(&mut pipe, method, params).await?;
 
         let thread = opened["thread"]["id"].as_str().unwrap_or_default().to_owned();
         if turn.thread.as_ref().is_some_and(|wanted| *wanted != thread) {
@@ -221,17 +223,17 @@ impl WarmProtocol for Codex {
             model: opened["model"].as_str().map(str::to_owned),
             plan: QuotaReader::new(opened["model"].as_str()),
             authority: launch.authority,
-            editable: Editable::new(start, []),
+            editable: EditablePaths::new(start, []),
             advice: advice(&launch.product),
             rollout: opened["thread"]["path"].as_str().map(PathBuf::from),
             _files: files,
             ..Self::default()
         };
-        Ok((codex, wire, thread))
+        Ok((codex, pipe, thread))
     }
 
-    async fn read_plan(&mut self, wire: &mut Wire, link: &dyn Link) {
-        self.plan.read(wire, link).await;
+    async fn read_plan(&mut self, pipe: &mut JsonPipe, link: &dyn Link) {
+        self.plan.read(pipe, link).await;
     }
 
     fn model(&self) -> Option<String> {
@@ -252,10 +254,10 @@ impl WarmProtocol for Codex {
 
     /// Leaves the thread with a profile that Codex knows by itself, so that it can be resumed without Laneway. The
     /// next job names its own again.
-    async fn leave(&mut self, wire: &mut Wire) {
+    async fn before_close(&mut self, pipe: &mut JsonPipe) {
         if let Some(profile) = policy::built_in_profile(self.authority).filter(|_| self.requests > 0) {
             let params = json!({ "threadId": self.thread, "permissions": profile });
-            let update = call(wire, "thread/settings/update", params);
+            let update = call(pipe, "thread/settings/update", params);
             let _ = tokio::time::timeout(SETTING_PATIENCE, update).await;
         }
     }
@@ -267,8 +269,8 @@ pub fn codex_home(env: &Vars) -> PathBuf {
     env.get("CODEX_HOME").map_or_else(usual, PathBuf::from)
 }
 
-fn thread_params(start: &Start<'_>) -> Value {
-    let Start { launch, turn, .. } = start;
+fn thread_params(start: &StartContext<'_>) -> Value {
+    let StartContext { launch, turn, .. } = start;
     let mut params = json!({
         "model": turn.tuning.model,
         "runtimeWorkspaceRoots": roots(turn, start.stable_out_dir),
@@ -306,40 +308,40 @@ fn roots(turn: &Turn, stable_out_dir: Option<&Path>) -> Value {
     json!([turn.cwd.to_string_lossy(), stable_out_dir.unwrap_or(&turn.out_dir).to_string_lossy()])
 }
 
-fn spawn(program: &Path, options: Vec<String>, query: Query<'_>) -> Result<Wire, Failure> {
+fn spawn(program: &Path, options: Vec<String>, query: Query<'_>) -> Result<JsonPipe, Failure> {
     let args = [vec!["app-server".to_owned()], options, query.product.extra_args.clone()].concat();
     // Its log goes to stderr, and from there into the job's record.
     let mut env = query.env.clone();
     env.0.insert("NO_COLOR".into(), "1".into());
-    Process::spawn(program, &args, &env, neutral_directory(query.home)).map(Wire::new)
+    Process::spawn(program, &args, &env, neutral_directory(query.home)).map(JsonPipe::new)
 }
 
-async fn initialize(wire: &mut Wire) -> Result<(), Failure> {
+async fn initialize(pipe: &mut JsonPipe) -> Result<(), Failure> {
     let params = json!({
         "clientInfo": { "name": "laneway", "version": env!("CARGO_PKG_VERSION") },
         "capabilities": { "experimentalApi": true },
     });
-    wire.version = message::version(&call(wire, "initialize", params).await?);
-    wire.send(&json!({ "method": "initialized" }));
+    pipe.version = message::version(&call(pipe, "initialize", params).await?);
+    pipe.send(&json!({ "method": "initialized" }));
     Ok(())
 }
 
 /// Codex may read `AGENTS.md` in several sandboxes at once, and one fails if another takes its placeholder away.
-async fn open_thread(wire: &mut Wire, method: &str, params: Value) -> Result<Value, Failure> {
+async fn open_thread(pipe: &mut JsonPipe, method: &str, params: Value) -> Result<Value, Failure> {
     const RETRIES: usize = 2;
     for _ in 0..RETRIES {
-        match call(wire, method, params.clone()).await {
+        match call(pipe, method, params.clone()).await {
             Err(failure) if failure.message.contains("fs sandbox helper failed") => {}
             opened => return opened,
         }
     }
-    call(wire, method, params).await
+    call(pipe, method, params).await
 }
 
 /// Makes a request before the first turn. The method's name serves as its id.
-async fn call(wire: &mut Wire, method: &str, params: Value) -> Result<Value, Failure> {
-    wire.send(&json!({ "id": method, "method": method, "params": params }));
-    let reply = wire.expect(|line| {
+async fn call(pipe: &mut JsonPipe, method: &str, params: Value) -> Result<Value, Failure> {
+    pipe.send(&json!({ "id": method, "method": method, "params": params }));
+    let reply = pipe.expect(|line| {
         let reply: Envelope<'_> = serde_json::from_str(line).ok()?;
         (reply.method.is_none() && reply.id? == method).then(|| match reply.error {
             Some(error) => Err(error.failure()),
@@ -354,12 +356,12 @@ fn advice(product: &Product) -> String {
 }
 
 /// Starts a process for one request.
-async fn ask(query: Query<'_>, method: &str, params: Value) -> Result<Value, Failure> {
+async fn ask_once(query: Query<'_>, method: &str, params: Value) -> Result<Value, Failure> {
     let probe = ProgramQuery::new(query)?;
-    let mut wire = spawn(&probe.program, Vec::new(), query)?;
+    let mut pipe = spawn(&probe.program, Vec::new(), query)?;
     let reply = async {
-        initialize(&mut wire).await?;
-        call(&mut wire, method, params).await
+        initialize(&mut pipe).await?;
+        call(&mut pipe, method, params).await
     };
     probe.in_time(reply).await
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::project::{RULES, ThreadSettings};
 use crate::{
-    drivers::{settings::top_of, shell_start, vendor_sandbox, warm::Start, worker_files::WorkerFiles},
+    drivers::{settings::top_of, shell_start, vendor_sandbox, warm::StartContext, worker_files::WorkerFiles},
     paths, toolchains,
 };
 
@@ -32,7 +32,7 @@ const NO_TELEMETRY: [(&str, &str); 10] = [
 /// A project's config can take from that, and only the user's own can add to it.
 pub fn confine(
     params: &mut Value,
-    start: &Start<'_>,
+    start: &StartContext<'_>,
     opening: &ThreadSettings,
     files: &WorkerFiles,
 ) -> Result<(), Failure> {
@@ -91,7 +91,7 @@ pub fn built_in_profile(authority: Authority) -> Option<&'static str> {
     }
 }
 
-fn add_paths(rules: &mut Value, Start { launch, turn, .. }: &Start<'_>, config: &Value) {
+fn add_paths(rules: &mut Value, StartContext { launch, turn, .. }: &StartContext<'_>, config: &Value) {
     let mut add = |path: &Path, access: &str| {
         let rule = &mut rules[&*path.to_string_lossy()];
         if rule.is_null() {
@@ -116,7 +116,7 @@ fn add_paths(rules: &mut Value, Start { launch, turn, .. }: &Start<'_>, config: 
 }
 
 /// The job's hosts, the user's own rules for hosts, and the project's denials. Codex knows no ports.
-fn domains(start: &Start<'_>, opening: &ThreadSettings) -> Map<String, Value> {
+fn domains(start: &StartContext<'_>, opening: &ThreadSettings) -> Map<String, Value> {
     let rules = |config| {
         let tables = users_profiles(config).filter_map(|profile| profile["network"]["domains"].as_object());
         tables.rev().flatten().map(|(name, rule)| (name.clone(), rule.clone()))
@@ -163,7 +163,10 @@ fn users_profiles(config: &Value) -> impl DoubleEndedIterator<Item = &Value> {
 }
 
 /// Has `bash` and `zsh` read [`shell_start`] before each command, and gives the variables that do so.
-fn start_files(start: &Start<'_>, files: &WorkerFiles) -> Result<[(&'static str, String); 2], Failure> {
+fn start_files(
+    start: &StartContext<'_>,
+    files: &WorkerFiles,
+) -> Result<[(&'static str, String); 2], Failure> {
     let env = &start.launch.env;
     // Shells within the command get the user's own values again.
     let restore = |name: &str| match env.get(name) {

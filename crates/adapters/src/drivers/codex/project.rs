@@ -13,7 +13,7 @@ use super::call;
 use crate::drivers::{
     settings::top_of,
     trust,
-    warm::{Start, Wire},
+    warm::{JsonPipe, StartContext},
 };
 
 /// The parts of a project that only a trusted worker loads.
@@ -49,15 +49,18 @@ pub fn arguments(launch: &Launch) -> Vec<String> {
     vec!["-c".into(), format!(r#"projects={{ {root} = {{ trust_level = "trusted" }} }}"#)]
 }
 
-pub async fn thread_settings(start: &Start<'_>, wire: &mut Wire) -> Result<ThreadSettings, Failure> {
-    let Start { launch, turn, link, .. } = start;
-    let own = call(wire, "config/read", json!({})).await?["config"].take();
+pub async fn thread_settings(
+    start: &StartContext<'_>,
+    pipe: &mut JsonPipe,
+) -> Result<ThreadSettings, Failure> {
+    let StartContext { launch, turn, link, .. } = start;
+    let own = call(pipe, "config/read", json!({})).await?["config"].take();
     let cwd = neutral_directory(&launch.home).to_owned();
     let mut settings = ThreadSettings { cwd, own, with_project: None, overrides: Vec::new() };
     let Some(trust) = launch.trust.as_ref().filter(|it| !it.settings.is_empty()) else { return Ok(settings) };
     let params = json!({ "cwd": trust.directory.to_string_lossy(), "includeLayers": true });
     // A config that Codex cannot read is not trusted by it.
-    let mut reply = call(wire, "config/read", params).await.unwrap_or_default();
+    let mut reply = call(pipe, "config/read", params).await.unwrap_or_default();
     let mut layers = reply["layers"].as_array().into_iter().flatten();
     let is_loaded = layers.any(|it| it["name"]["type"] == "project" && it["disabledReason"].is_null());
     if trust::is_trusted(launch, *link, |_| is_loaded) {
@@ -65,15 +68,15 @@ pub async fn thread_settings(start: &Start<'_>, wire: &mut Wire) -> Result<Threa
         let top = top_of(&turn.cwd).to_string_lossy();
         settings.overrides.push(("projects", json!({ top: { "trust_level": "trusted" } })));
         if trust.project.is_trusted() {
-            settings.overrides.push(("hooks.state", approved_hooks(wire, &turn.cwd).await));
+            settings.overrides.push(("hooks.state", approved_hooks(pipe, &turn.cwd).await));
         }
     }
     Ok(settings)
 }
 
 /// Codex runs a hook only once a person has approved its text. Trust in Laneway's config covers the project's.
-async fn approved_hooks(wire: &mut Wire, cwd: &Path) -> Value {
-    let list = call(wire, "hooks/list", json!({ "cwds": [cwd.to_string_lossy()] })).await.unwrap_or_default();
+async fn approved_hooks(pipe: &mut JsonPipe, cwd: &Path) -> Value {
+    let list = call(pipe, "hooks/list", json!({ "cwds": [cwd.to_string_lossy()] })).await.unwrap_or_default();
     let hooks = list["data"][0]["hooks"].as_array().into_iter().flatten();
     let approval = |hook: &Value| {
         Some((hook["key"].as_str()?.to_owned(), json!({ "trusted_hash": hook["currentHash"] })))

@@ -7,7 +7,7 @@ use super::{
     limits::{AllLimits, Limits},
     message::{Envelope, parse},
 };
-use crate::drivers::warm::{PLAN_PATIENCE, QuotaAge, TurnIo, Wire};
+use crate::drivers::warm::{JsonPipe, PLAN_PATIENCE, QuotaAge, TurnIo};
 
 /// The method, which also serves as the request's id.
 const READ: &str = "account/rateLimits/read";
@@ -26,13 +26,13 @@ impl QuotaReader {
         Self { known: QuotaReading::empty(Timestamp(0)).for_models(model), ..Self::default() }
     }
 
-    pub async fn read(&mut self, wire: &mut Wire, link: &dyn Link) {
+    pub async fn read(&mut self, pipe: &mut JsonPipe, link: &dyn Link) {
         if !self.age.is_stale() {
             return;
         }
-        wire.send(&self.request());
+        pipe.send(&self.request());
         self.age.renew();
-        let reply = wire.expect(|line| {
+        let reply = pipe.expect(|line| {
             let reply = serde_json::from_str(line).ok().filter(Self::is_reply)?;
             self.take_reply(&reply, link);
             Some(())

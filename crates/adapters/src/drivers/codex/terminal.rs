@@ -8,11 +8,11 @@ use std::path::Path;
 use laneway_core::{Failure, ports::driver::Query};
 use serde_json::{Value, json};
 
-use super::ask;
+use super::ask_once;
 
 /// The arguments that give a resumed thread the permissions that its user's config has for `cwd`.
 pub async fn terminal_args(query: Query<'_>, cwd: &Path) -> Result<Vec<String>, Failure> {
-    let config = &ask(query, "config/read", json!({ "cwd": cwd.to_string_lossy() })).await?["config"];
+    let config = &ask_once(query, "config/read", json!({ "cwd": cwd.to_string_lossy() })).await?["config"];
     let sandbox =
         if config["default_permissions"].is_null() { "sandbox_mode" } else { "default_permissions" };
     let defaults =

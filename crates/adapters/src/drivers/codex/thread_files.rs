@@ -31,10 +31,10 @@ const LISTING_LIFE: Duration = Duration::from_secs(30);
 const TICK: Duration = Duration::from_millis(20);
 
 /// What has been read of the rollouts so far, by Codex's home and by day.
-static READ: Mutex<BTreeMap<PathBuf, BTreeMap<String, Day>>> = Mutex::new(BTreeMap::new());
+static READ: Mutex<BTreeMap<PathBuf, BTreeMap<String, DayDirectory>>> = Mutex::new(BTreeMap::new());
 
 #[derive(Default)]
-struct Day {
+struct DayDirectory {
     listed: Timestamp,
     files: BTreeMap<PathBuf, Rollout>,
 }
@@ -73,7 +73,7 @@ pub fn newest_reading(env: &Vars) -> Option<QuotaReading> {
     newest.filter(|reading| Some(reading.at) >= signed_in)
 }
 
-impl Day {
+impl DayDirectory {
     fn list(&mut self, directory: &Path, now: Timestamp) {
         let Some((_, changed)) = stat(directory) else { return self.files.clear() };
         if changed + TICK < self.listed && now.since(self.listed) < LISTING_LIFE {

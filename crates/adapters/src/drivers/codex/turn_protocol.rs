@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::{
     Codex,
-    activity::Activity,
+    background_work::BackgroundWork,
     failure::TurnError,
     message::{Envelope, Goal, Item, Params, TokenUsage, TurnState, parse},
     quota_reader::QuotaReader,
@@ -26,7 +26,7 @@ use super::{
 };
 use crate::drivers::{
     excerpt,
-    vendor_sandbox::Editable,
+    vendor_sandbox::EditablePaths,
     warm::{TurnIo, TurnProtocol, advised, blocked_prompt, blocked_steer, subagent_text},
 };
 
@@ -61,7 +61,7 @@ pub struct CodexTurn<'a> {
     /// Codex's turns that are ours, and those of them that are still running, with their threads.
     turns: BTreeSet<String>,
     running: BTreeMap<String, String>,
-    activity: Activity,
+    background: BackgroundWork,
     goal_turns: u32,
     unreported: EndsUnseenByModel,
     /// The open questions, oldest first. One without a request is answered by a message.
@@ -88,7 +88,7 @@ enum PendingRequest {
     Turn,
     /// The list of this thread's background commands.
     Commands(String),
-    Receipt,
+    Ack,
 }
 
 impl<'a> CodexTurn<'a> {
@@ -100,7 +100,7 @@ impl<'a> CodexTurn<'a> {
             awaited: BTreeMap::new(),
             turns: BTreeSet::new(),
             running: BTreeMap::new(),
-            activity: Activity::default(),
+            background: BackgroundWork::default(),
             goal_turns: 0,
             unreported: EndsUnseenByModel::default(),
             questions: VecDeque::new(),
@@ -130,7 +130,7 @@ impl<'a> CodexTurn<'a> {
         let input: Value = [json!({ "type": "text", "text": text })].into_iter().chain(images).collect();
         let mut params = json!({ "threadId": self.codex.thread, "input": input });
         // These last for the process, and saying them again costs time.
-        let Codex { requests, authority, editable: Editable { stable_out_dir, .. }, .. } = &self.codex;
+        let Codex { requests, authority, editable: EditablePaths { stable_out_dir, .. }, .. } = &self.codex;
         if *requests == 0 || (*authority == Authority::Workspace && stable_out_dir.is_none()) {
             (params["cwd"], params["runtimeWorkspaceRoots"]) =
                 (self.turn.cwd.to_string_lossy().into(), roots(self.turn, stable_out_dir.as_deref()));
@@ -196,9 +196,9 @@ impl<'a> CodexTurn<'a> {
                 io.abandon(Failure::new(FailureKind::Error, "Codex started no turn"))
             }
             (PendingRequest::Commands(thread), ..) => {
-                self.activity.confirm_commands(&thread, |id| result.data.iter().any(|it| it.item_id == id));
+                self.background.confirm_commands(&thread, |id| result.data.iter().any(|it| it.item_id == id));
             }
-            (PendingRequest::Receipt, ..) => {}
+            (PendingRequest::Ack, ..) => {}
         }
     }
 
@@ -219,11 +219,11 @@ impl<'a> CodexTurn<'a> {
             ("item/started", Params { item: Some(item), .. }) if is_ours => {
                 let Some((name, input)) = item.call() else { return };
                 match &*item.kind {
-                    "subAgentActivity" => self.activity.note_subagent(&item),
+                    "subAgentActivity" => self.background.note_subagent(&item),
                     "fileChange" if self.is_edit_of_out(&item) => {
                         self.edits_of_out.insert(item.id.clone());
                     }
-                    "commandExecution" => self.activity.begin_command(&item.id, &thread, &input),
+                    "commandExecution" => self.background.begin_command(&item.id, &thread, &input),
                     _ => {}
                 }
                 self.concluding &= !in_thread || item.activity.is_some();
@@ -234,12 +234,12 @@ impl<'a> CodexTurn<'a> {
                 if let Some(text) = goal.as_ref().and_then(Goal::warning) {
                     io.warn(text);
                 }
-                self.activity.set_goal(thread, goal);
+                self.background.set_goal(thread, goal);
                 self.limit_goals(io);
             }
             ("thread/closed", _) => {
                 self.running.retain(|_, its_thread| *its_thread != thread);
-                self.activity.end_subagent_turn(&thread);
+                self.background.end_subagent_turn(&thread);
             }
             ("hook/completed", Params { run: Some(run), .. }) if is_ours && in_thread => {
                 let Some(reason) = run.objection() else { return };
@@ -284,12 +284,12 @@ impl<'a> CodexTurn<'a> {
             return;
         }
         if thread != self.codex.thread {
-            self.activity.begin_subagent_turn(thread);
+            self.background.begin_subagent_turn(thread);
         } else if !self.awaited.values().any(|it| *it == PendingRequest::Turn) {
             io.answer.reopen();
             self.concluding = false;
         }
-        self.goal_turns += u32::from(self.activity.goals.contains_key(thread));
+        self.goal_turns += u32::from(self.background.goals.contains_key(thread));
         self.limit_goals(io);
         if self.is_interrupted {
             self.request("turn/interrupt", json!({ "threadId": thread, "turnId": turn }), io);
@@ -309,9 +309,9 @@ impl<'a> CodexTurn<'a> {
 
     /// Clears every goal, and gives the goals' objectives.
     fn clear_goals(&mut self, io: &mut TurnIo) -> Vec<String> {
-        let goals = take(&mut self.activity.goals);
+        let goals = take(&mut self.background.goals);
         for thread in goals.keys() {
-            self.request_for(thread, "thread/goal/clear", PendingRequest::Receipt, io);
+            self.request_for(thread, "thread/goal/clear", PendingRequest::Ack, io);
         }
         goals.into_values().collect()
     }
@@ -344,7 +344,7 @@ impl<'a> CodexTurn<'a> {
             }
             "agentMessage" if in_thread => self.on_message(item, io),
             "agentMessage" => {
-                let name = self.activity.hear_subagent(thread, &item.text.0);
+                let name = self.background.hear_subagent(thread, &item.text.0);
                 io.emit(Event::Text { text: subagent_text(&name, &item.text.0) });
             }
             "reasoning" if !item.summary.is_empty() => {
@@ -354,7 +354,7 @@ impl<'a> CodexTurn<'a> {
             _ => {
                 let Some((tool, target)) = item.call() else { return };
                 io.emit(item.tool_result());
-                match self.activity.end_command(&item) {
+                match self.background.end_command(&item) {
                     Some((text, true)) if !self.is_in_turn() => self.unreported.add_unseen(text),
                     Some((text, _)) if in_thread => self.unreported.add(text, item.ended_at()),
                     _ => {}
@@ -385,7 +385,7 @@ impl<'a> CodexTurn<'a> {
             io.abandon(self.explain(error));
         } else {
             let failure = error.failure();
-            let name = self.activity.hear_subagent(thread, &format!("It failed: {failure}"));
+            let name = self.background.hear_subagent(thread, &format!("It failed: {failure}"));
             io.warn(format!("{name} failed: {failure}"));
             self.request("turn/interrupt", json!({ "threadId": thread, "turnId": turn }), io);
         }
@@ -395,7 +395,7 @@ impl<'a> CodexTurn<'a> {
         if self.running.remove(&turn.id).is_none() {
             return;
         }
-        if self.activity.has_commands_in(thread) && !self.is_interrupted {
+        if self.background.has_commands_in(thread) && !self.is_interrupted {
             let commands = PendingRequest::Commands(thread.to_owned());
             self.request_for(thread, "thread/backgroundTerminals/list", commands, io);
         }
@@ -403,7 +403,7 @@ impl<'a> CodexTurn<'a> {
             if let Some(error) = &turn.error {
                 io.warn(format!("a subagent failed: {}", error.failure()));
             }
-            return match self.activity.end_subagent_turn(thread) {
+            return match self.background.end_subagent_turn(thread) {
                 Some(text) if self.is_in_turn() => self.unreported.add(text, at),
                 Some(text) => self.unreported.add_unseen(text),
                 None => {}
@@ -418,7 +418,7 @@ impl<'a> CodexTurn<'a> {
             _ => Failure::new(FailureKind::Error, "Codex failed the turn, and gave no reason"),
         };
         // A job that has failed waits for nothing more.
-        if self.is_over() && self.activity.names().is_empty() {
+        if self.is_over() && self.background.names().is_empty() {
             self.failure.get_or_insert(failure);
             self.unreported.take();
         } else {
@@ -437,7 +437,7 @@ impl<'a> CodexTurn<'a> {
 
 impl TurnProtocol for CodexTurn<'_> {
     fn running(&self) -> Vec<String> {
-        self.activity.names()
+        self.background.names()
     }
 
     fn take_news(&mut self) -> Vec<String> {
@@ -445,8 +445,8 @@ impl TurnProtocol for CodexTurn<'_> {
     }
 
     fn stop(&mut self, io: &mut TurnIo) {
-        for thread in BTreeSet::from_iter(self.activity.take_commands()) {
-            self.request_for(&thread, "thread/backgroundTerminals/clean", PendingRequest::Receipt, io);
+        for thread in BTreeSet::from_iter(self.background.take_commands()) {
+            self.request_for(&thread, "thread/backgroundTerminals/clean", PendingRequest::Ack, io);
         }
     }
 
@@ -500,12 +500,15 @@ impl TurnProtocol for CodexTurn<'_> {
         self.awaited.is_empty()
             && self.running.is_empty()
             && self.questions.is_empty()
-            && !self.activity.keeps_model_busy()
+            && !self.background.keeps_model_busy()
     }
 
     fn is_concluding(&self) -> bool {
         let has_more = self.unheard > 0 || self.owes_reply || !self.questions.is_empty();
-        self.concluding && !has_more && !self.activity.keeps_model_busy() && self.activity.names().is_empty()
+        self.concluding
+            && !has_more
+            && !self.background.keeps_model_busy()
+            && self.background.names().is_empty()
     }
 
     fn finish(self, io: &mut TurnIo) -> Option<Failure> {

@@ -19,13 +19,13 @@ pub fn string(json: &str, path: &str) -> Option<String> {
 /// The JSON at `path`. Digits index arrays, and the empty path is the whole.
 pub fn find<'a>(json: &'a str, path: &str) -> Option<&'a str> {
     path.split_terminator('.').try_fold(json, |json, step| {
-        serde_json::Deserializer::from_str(json).deserialize_any(Step(step)).ok()?.map(RawValue::get)
+        serde_json::Deserializer::from_str(json).deserialize_any(PathSegment(step)).ok()?.map(RawValue::get)
     })
 }
 
-struct Step<'a>(&'a str);
+struct PathSegment<'a>(&'a str);
 
-impl<'de> Visitor<'de> for Step<'_> {
+impl<'de> Visitor<'de> for PathSegment<'_> {
     type Value = Option<&'de RawValue>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -21,16 +21,16 @@ use crate::os_sandbox::OsSandbox;
 
 /// How one such program is called and read.
 #[async_trait]
-pub(super) trait Program: Send + Sync + 'static {
+pub(super) trait PerTurnProgram: Send + Sync + 'static {
     /// Whether the program's own permissions hold it on a system without an OS sandbox. Any other is refused there.
     const RUNS_UNCONFINED: bool = false;
 
     /// Starts the program, and follows it to its end.
-    async fn run(&self, call: Call<'_>) -> Result<Outcome, Failure>;
+    async fn run(&self, call: Invocation<'_>) -> Result<Outcome, Failure>;
 }
 
 /// One turn, ready to start.
-pub(super) struct Call<'a> {
+pub(super) struct Invocation<'a> {
     pub launch: &'a Launch,
     pub turn: &'a Turn,
     pub link: &'a dyn Link,
@@ -38,7 +38,7 @@ pub(super) struct Call<'a> {
     pub sandbox: OsSandbox,
 }
 
-impl Call<'_> {
+impl Invocation<'_> {
     /// Starts the program, with the user's extra arguments after `args`.
     pub fn spawn(&self, mut args: Vec<String>, env: &Vars, stdin: &str) -> Result<Process, Failure> {
         args.extend_from_slice(&self.launch.product.extra_args);
@@ -67,7 +67,7 @@ pub(super) struct CommandWorker<P> {
     ready: Option<(PathBuf, OsSandbox)>,
 }
 
-impl<P: Program> CommandWorker<P> {
+impl<P: PerTurnProgram> CommandWorker<P> {
     pub fn boxed(program: P, launch: &Launch) -> Box<dyn Worker> {
         Box::new(Self { program, launch: launch.clone(), path: None, ready: None })
     }
@@ -84,7 +84,7 @@ impl<P: Program> CommandWorker<P> {
 }
 
 #[async_trait]
-impl<P: Program> Worker for CommandWorker<P> {
+impl<P: PerTurnProgram> Worker for CommandWorker<P> {
     fn stays_warm(&self) -> bool {
         false
     }
@@ -97,7 +97,7 @@ impl<P: Program> Worker for CommandWorker<P> {
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> Outcome {
         let ran = async {
             let (path, sandbox) = self.ready.take().map_or_else(|| self.get_ready(turn), Ok)?;
-            self.program.run(Call { launch: &self.launch, turn, link, path, sandbox }).await
+            self.program.run(Invocation { launch: &self.launch, turn, link, path, sandbox }).await
         };
         ran.await.unwrap_or_else(Outcome::from)
     }

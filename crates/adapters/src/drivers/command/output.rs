@@ -78,7 +78,7 @@ pub struct ParsedOutput {
     pub bad_exit: Option<Exit>,
 }
 
-pub struct Reader<'a, F> {
+pub struct OutputReader<'a, F> {
     output: &'a Output,
     /// Whether a thread's id is of any use.
     resumes: bool,
@@ -97,7 +97,7 @@ pub struct Reader<'a, F> {
     searched: usize,
 }
 
-impl<'a, F: FnMut(&str)> Reader<'a, F> {
+impl<'a, F: FnMut(&str)> OutputReader<'a, F> {
     pub fn new(output: &'a Output, resumes: bool, link: &'a dyn Link, inspect: F) -> Self {
         Self {
             output,

@@ -10,7 +10,7 @@ use memchr::{memchr, memchr2};
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::value::RawValue;
 
-use super::clip::Clip;
+use super::clipped_text::MiddleCutter;
 
 /// The longest escape: a surrogate pair.
 const PAIR_BYTES: usize = 12;
@@ -21,7 +21,7 @@ pub struct JsonLines {
     string_bytes: usize,
     line: String,
     /// The string that the line so far ends in.
-    string: Option<Clip>,
+    string: Option<MiddleCutter>,
     /// Whether the text so far ends in a backslash whose partner is still to come.
     escaped: bool,
     skipping: bool,
@@ -109,7 +109,7 @@ impl JsonLines {
                 // Products repeat a long text within a line. Later strings share what room is left.
                 let room = (self.string_bytes * 5 / 4).saturating_sub(self.line.len());
                 let max = room.clamp(self.string_bytes / 128, self.string_bytes);
-                self.string = Some(Clip::new(self.line.len() + 1, max, escape_boundary));
+                self.string = Some(MiddleCutter::new(self.line.len() + 1, max, escape_boundary));
             }
         }
         self.line.push('"');

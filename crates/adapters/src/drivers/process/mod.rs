@@ -1,6 +1,6 @@
 //! A worker's process: its three pipes and its exit, served together so that none can block another.
 
-mod clip;
+mod clipped_text;
 mod exit;
 mod leftover_processes;
 mod lines;
@@ -19,7 +19,7 @@ use tokio::{
 #[cfg(feature = "legacy")]
 pub(crate) use self::lines::well_formed;
 pub(super) use self::{
-    clip::{ClippedText, warn_if_cut},
+    clipped_text::{ClippedText, warn_if_cut},
     exit::Exit,
     leftover_processes::{LeftoverProcesses, warn_of_stopped},
     lines::{JsonLines, LongText},

@@ -14,7 +14,7 @@ use serde_json::{json, value::RawValue};
 use self::description::Recipe;
 use super::{
     BuiltIn,
-    command::{Call, CommandWorker, Program, failure, json_path, output::Reader},
+    command::{CommandWorker, Invocation, PerTurnProgram, failure, json_path, output::OutputReader},
     endpoint_vars, named_models,
     program_query::ProgramQuery,
     registry::settings_of,
@@ -74,16 +74,17 @@ impl Driver for Recipes {
 }
 
 #[async_trait]
-impl Program for Recipes {
-    async fn run(&self, call: Call<'_>) -> Result<Outcome, Failure> {
-        let Call { launch, turn, link, .. } = call;
+impl PerTurnProgram for Recipes {
+    async fn run(&self, call: Invocation<'_>) -> Result<Outcome, Failure> {
+        let Invocation { launch, turn, link, .. } = call;
         let recipe: Recipe = settings_of(&launch.product)?;
         let stdin = if recipe.stdin { &turn.prompt } else { "" };
         let mut process = call.spawn(recipe.command_line(turn), &launch.env, stdin)?;
         if let Some(id) = turn.thread.clone().filter(|_| recipe.resumes()) {
             link.emit(Event::Thread { id });
         }
-        let said = Reader::new(&recipe.output, recipe.resumes(), link, |_| {}).follow(&mut process).await;
+        let said =
+            OutputReader::new(&recipe.output, recipe.resumes(), link, |_| {}).follow(&mut process).await;
         let mut failure = failure::of(&said, &recipe.output, turn);
         if let Some(failure) = failure.as_mut().filter(|it| call.sandbox.could_explain(&it.message)) {
             let id = &launch.product.id;

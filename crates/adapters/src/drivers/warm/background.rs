@@ -19,14 +19,14 @@ const LONG_WAIT: Duration = Duration::from_mins(30);
 const REMINDERS: u32 = 10;
 
 /// One attempt's wait for its worker's background work.
-pub(super) struct Wait {
-    stage: Stage,
+pub(super) struct BackgroundWait {
+    phase: WaitPhase,
     news: Vec<String>,
     reminders: u32,
     timeout_at: Option<Instant>,
 }
 
-enum Stage {
+enum WaitPhase {
     Unbegun,
     Short(Instant),
     /// The model has been reminded of these commands.
@@ -44,18 +44,18 @@ pub(super) enum WaitReason {
     Time(Instant),
 }
 
-impl Wait {
+impl BackgroundWait {
     pub fn new(timeout: Option<Duration>) -> Self {
         let timeout_at = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        Self { stage: Stage::Unbegun, news: Vec::new(), reminders: 0, timeout_at }
+        Self { phase: WaitPhase::Unbegun, news: Vec::new(), reminders: 0, timeout_at }
     }
 
     /// Takes the next step, after any line or any time.
     pub fn advance(&mut self, protocol: &mut impl TurnProtocol, io: &mut TurnIo) -> WaitReason {
         if !protocol.is_over() {
             // What the model was waiting for may be what has woken it.
-            if matches!(self.stage, Stage::Long(_)) {
-                self.stage = Stage::Unbegun;
+            if matches!(self.phase, WaitPhase::Long(_)) {
+                self.phase = WaitPhase::Unbegun;
             }
             return WaitReason::Lines;
         }
@@ -65,44 +65,44 @@ impl Wait {
         self.news.extend(protocol.take_news());
         let (running, now) = (protocol.running(), Instant::now());
         // The last words of a command that was stopped can still start a turn, which must be this job's.
-        if let Stage::Stopping(until) = self.stage {
+        if let WaitPhase::Stopping(until) = self.phase {
             return if now < until { WaitReason::Time(until) } else { WaitReason::Nothing };
         }
         if running.is_empty() && self.news.is_empty() {
             return WaitReason::Nothing;
         }
         let is_declined = self.read_choice(&mut io.answer, &running);
-        let should_ask = match self.stage {
-            Stage::Short(until) if now < until && !running.is_empty() && !is_declined => {
+        let should_ask = match self.phase {
+            WaitPhase::Short(until) if now < until && !running.is_empty() && !is_declined => {
                 return WaitReason::Time(until);
             }
-            Stage::Long(until) if now < until && self.news.is_empty() => return WaitReason::Time(until),
-            Stage::Short(_) => !is_declined,
+            WaitPhase::Long(until) if now < until && self.news.is_empty() => return WaitReason::Time(until),
+            WaitPhase::Short(_) => !is_declined,
             _ => !self.news.is_empty(),
         };
         if should_ask && self.reminders < REMINDERS {
             let text = reminder(&take(&mut self.news), &running, self.time_for(LONG_WAIT));
-            (self.stage, self.reminders) = (Stage::Asked(running), self.reminders + 1);
+            (self.phase, self.reminders) = (WaitPhase::Asked(running), self.reminders + 1);
             io.answer.expect_choice();
             protocol.steer(text, io);
             return WaitReason::Lines;
         }
         warn_of_stopped(&running, io.link);
         protocol.stop(io);
-        self.stage = Stage::Stopping(now + GRACE);
+        self.phase = WaitPhase::Stopping(now + GRACE);
         self.advance(protocol, io)
     }
 
     /// Begins the wait that is due, if none has begun. Says whether the model has declined to wait.
     fn read_choice(&mut self, answer: &mut Answer, running: &[String]) -> bool {
-        let (choice, is_same) = match &self.stage {
-            Stage::Unbegun => (None, false),
-            Stage::Asked(named) => (answer.take_choice(), running.iter().all(|it| named.contains(it))),
+        let (choice, is_same) = match &self.phase {
+            WaitPhase::Unbegun => (None, false),
+            WaitPhase::Asked(named) => (answer.take_choice(), running.iter().all(|it| named.contains(it))),
             _ => return false,
         };
-        self.stage = match choice {
-            Some(BackgroundWorkReply::Wait) => Stage::Long(Instant::now() + self.time_for(LONG_WAIT)),
-            _ => Stage::Short(Instant::now() + self.time_for(SHORT_WAIT)),
+        self.phase = match choice {
+            Some(BackgroundWorkReply::Wait) => WaitPhase::Long(Instant::now() + self.time_for(LONG_WAIT)),
+            _ => WaitPhase::Short(Instant::now() + self.time_for(SHORT_WAIT)),
         };
         choice == Some(BackgroundWorkReply::Done) && is_same && self.news.is_empty()
     }

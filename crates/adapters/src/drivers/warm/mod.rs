@@ -4,13 +4,13 @@
 
 mod answer;
 mod background;
+mod json_pipe;
 mod quota_age;
 #[cfg(test)]
 pub mod replay;
 mod stable_out_dir;
 mod turn_io;
 mod turn_loop;
-mod wire;
 
 use std::{
     path::{Path, PathBuf},
@@ -30,10 +30,10 @@ use laneway_core::{
 
 use self::{answer::Answer, turn_loop::follow};
 pub use self::{
+    json_pipe::JsonPipe,
     quota_age::{PLAN_PATIENCE, QuotaAge},
     stable_out_dir::StableOutDir,
     turn_io::TurnIo,
-    wire::Wire,
 };
 use super::{
     excerpt, locate,
@@ -54,10 +54,10 @@ pub trait WarmProtocol: Sized + Send + Sync + 'static {
     const IDLE_VIOLATION_IN: fn(&str) -> Option<IdleViolation>;
 
     /// Starts a process with the turn's thread open, and gives that thread's id.
-    async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure>;
+    async fn open(start: &StartContext<'_>) -> Result<(Self, JsonPipe, String), Failure>;
 
     /// Reports on the plan before a prompt, if there may be news of it.
-    async fn read_plan(&mut self, _wire: &mut Wire, _link: &dyn Link) {}
+    async fn read_plan(&mut self, _pipe: &mut JsonPipe, _link: &dyn Link) {}
 
     /// The model that the process asks, as its readings name it.
     fn model(&self) -> Option<String> {
@@ -71,12 +71,12 @@ pub trait WarmProtocol: Sized + Send + Sync + 'static {
     fn end_turn(&mut self) {}
 
     /// Whether someone else has added a turn to the thread since, of which this process knows nothing.
-    fn is_behind(&self) -> bool {
+    fn is_outdated(&self) -> bool {
         false
     }
 
     /// Says the last words to a process that is about to be closed.
-    async fn leave(&mut self, _wire: &mut Wire) {}
+    async fn before_close(&mut self, _pipe: &mut JsonPipe) {}
 }
 
 /// What a worker must not do between jobs.
@@ -116,7 +116,7 @@ pub trait TurnProtocol: Send {
 }
 
 /// All that a process is started from.
-pub struct Start<'a> {
+pub struct StartContext<'a> {
     pub program: &'a Path,
     pub launch: &'a Launch,
     pub turn: &'a Turn,
@@ -125,7 +125,7 @@ pub struct Start<'a> {
     pub link: &'a dyn Link,
 }
 
-impl Start<'_> {
+impl StartContext<'_> {
     pub fn query(&self) -> Query<'_> {
         Query { product: &self.launch.product, env: &self.launch.env, home: &self.launch.home }
     }
@@ -182,7 +182,7 @@ pub struct WarmWorker<D> {
 /// drop others, so a change in any of them gets a new process.
 struct WarmProcess<D> {
     // This is first, since the rest may own files that the process uses.
-    wire: Wire,
+    pipe: JsonPipe,
     protocol: D,
     thread: String,
     /// Whether the session's thread is new, and has had no prompt.
@@ -237,15 +237,15 @@ impl<D: WarmProtocol> WarmWorker<D> {
         let stable_out_dir = stable_out_dir.transpose().map_err(|error| out_failure(turn, &error))?;
         let guard = StubFilesGuard::new(&launch.home, placeholders, tag);
         let path = stable_out_dir.as_ref().map(StableOutDir::path);
-        let start = Start { program, launch, turn, stable_out_dir: path, link };
-        let (protocol, wire, thread) = D::open(&start).await?;
+        let start = StartContext { program, launch, turn, stable_out_dir: path, link };
+        let (protocol, pipe, thread) = D::open(&start).await?;
         if !is_plain_value(&thread) {
             return Err(Failure::new(FailureKind::Error, "the worker gave its thread an unusable id"));
         }
         let (blank, fixed, label) = (turn.thread.is_none(), fixed_by(turn), &launch.product.label);
-        let speaker = wire.version.as_ref().map_or(label.clone(), |version| format!("{label} {version}"));
-        let leftovers = LeftoverProcesses::beside(wire.process.pid, &launch.env).await;
-        Ok(WarmProcess { wire, protocol, thread, blank, fixed, speaker, leftovers, stable_out_dir, guard })
+        let speaker = pipe.version.as_ref().map_or(label.clone(), |version| format!("{label} {version}"));
+        let leftovers = LeftoverProcesses::beside(pipe.process.pid, &launch.env).await;
+        Ok(WarmProcess { pipe, protocol, thread, blank, fixed, speaker, leftovers, stable_out_dir, guard })
     }
 }
 
@@ -256,14 +256,14 @@ impl<D: WarmProtocol> Worker for WarmWorker<D> {
     }
 
     async fn prepare(&mut self, turn: &Turn, link: &dyn Link) -> Result<(), Failure> {
-        let warm = self.session.as_ref().map(|session| session.wire.process.pid);
-        let WarmProcess { wire, protocol, .. } = self.session(turn, link).await?;
-        let pid = wire.process.pid;
+        let warm = self.session.as_ref().map(|session| session.pipe.process.pid);
+        let WarmProcess { pipe, protocol, .. } = self.session(turn, link).await?;
+        let pid = pipe.process.pid;
         // A new process has been announced already, as soon as it was started.
         if warm == Some(pid) {
             link.emit(Event::Worker { pid });
         }
-        protocol.read_plan(wire, link).await;
+        protocol.read_plan(pipe, link).await;
         Ok(())
     }
 
@@ -286,8 +286,8 @@ impl<D: WarmProtocol> Worker for WarmWorker<D> {
     }
 
     async fn watch(&mut self) -> &'static str {
-        while let Some(WarmProcess { wire, .. }) = &mut self.session
-            && let Some(line) = wire.receive().await
+        while let Some(WarmProcess { pipe, .. }) = &mut self.session
+            && let Some(line) = pipe.receive().await
         {
             match line.ok().and_then(|line| D::IDLE_VIOLATION_IN(&line)) {
                 Some(IdleViolation::Turn) => return "began a turn",
@@ -301,9 +301,9 @@ impl<D: WarmProtocol> Worker for WarmWorker<D> {
     }
 
     async fn retire(&mut self) {
-        let Some(WarmProcess { wire, protocol, .. }) = &mut self.session else { return };
-        protocol.leave(wire).await;
-        wire.close().await;
+        let Some(WarmProcess { pipe, protocol, .. }) = &mut self.session else { return };
+        protocol.before_close(pipe).await;
+        pipe.close().await;
         self.session = None;
     }
 }
@@ -312,15 +312,15 @@ impl<D: WarmProtocol> WarmProcess<D> {
     fn fits(&mut self, turn: &Turn) -> bool {
         turn.thread.as_ref().map_or(self.blank, |thread| *thread == self.thread)
             && self.fixed == fixed_by(turn)
-            && self.wire.process.is_running()
-            && !self.protocol.is_behind()
+            && self.pipe.process.is_running()
+            && !self.protocol.is_outdated()
             && self.stable_out_dir.as_ref().is_none_or(StableOutDir::is_free)
     }
 
     /// Also says whether the process can take another turn. After an interrupt it cannot, nor if it has left a
     /// command running: only its end makes sure that every command has ended, and that it reacts to none.
     async fn run(&mut self, turn: &Turn, link: &dyn Link) -> (Outcome, bool) {
-        let Self { wire, speaker, stable_out_dir, .. } = self;
+        let Self { pipe, speaker, stable_out_dir, .. } = self;
         let mut io = TurnIo::new(link, speaker);
         let mut protocol = match self.protocol.begin(turn, &mut io) {
             Ok(protocol) => protocol,
@@ -334,7 +334,7 @@ impl<D: WarmProtocol> WarmProcess<D> {
         self.blank = false;
         self.guard.placeholders.begin_turn();
 
-        follow(&mut protocol, wire, &mut io, turn.timeout).await;
+        follow(&mut protocol, pipe, &mut io, turn.timeout).await;
         let is_over = protocol.is_over();
         let is_still = is_over && protocol.running().is_empty();
         let reported = protocol.finish(&mut io);
@@ -343,7 +343,7 @@ impl<D: WarmProtocol> WarmProcess<D> {
             && io.abandoned.is_none()
             && !(io.saw_call.get() && self.leftovers.report(link).await)
             && !io.has_background_work;
-        let died = || (!is_over).then(|| wire.process.exit.failure(FailureKind::Interrupted));
+        let died = || (!is_over).then(|| pipe.process.exit.failure(FailureKind::Interrupted));
         let failure = io.abandoned.or(reported).or_else(died);
         let mut answer = io.answer.finish();
         warn_if_cut(&answer, link);
@@ -353,8 +353,8 @@ impl<D: WarmProtocol> WarmProcess<D> {
             // A command may have shown the model that path, which is the next job's from now on.
             answer = answer.replace(&*out.path().to_string_lossy(), &turn.out_dir.to_string_lossy());
         }
-        let outcome = wire.process.exit.outcome(answer, failure);
-        wire.process.exit.forget_stderr();
+        let outcome = pipe.process.exit.outcome(answer, failure);
+        pipe.process.exit.forget_stderr();
         (outcome, reusable)
     }
 }

@@ -7,8 +7,8 @@ use laneway_core::{Failure, FailureKind, ports::driver::Control};
 use tokio::time::{Instant, sleep_until};
 
 use super::{
-    GRACE, TurnIo, TurnProtocol, Wire,
-    background::{Wait, WaitReason},
+    GRACE, JsonPipe, TurnIo, TurnProtocol,
+    background::{BackgroundWait, WaitReason},
 };
 use crate::drivers::process::warn_of_stopped;
 
@@ -18,12 +18,12 @@ const HEARTBEAT: Duration = Duration::from_millis(500);
 /// Returns when the worker has nothing left going, the process has exited, or an interrupt has had its time.
 pub(super) async fn follow(
     protocol: &mut impl TurnProtocol,
-    wire: &mut Wire,
+    pipe: &mut JsonPipe,
     io: &mut TurnIo<'_>,
     timeout: Option<Duration>,
 ) {
     let link = io.link;
-    let mut wait = Wait::new(timeout);
+    let mut wait = BackgroundWait::new(timeout);
     let (mut deadline, mut question) = (None, None);
     loop {
         if io.abandoned.is_some() && deadline.is_none() {
@@ -36,7 +36,7 @@ pub(super) async fn follow(
         }
         let need = wait.advance(protocol, io);
         link.set_concluding(protocol.is_concluding());
-        io.outbox.drain(..).for_each(|message| wire.send(&message));
+        io.outbox.drain(..).for_each(|message| pipe.send(&message));
         let alarm = match need {
             WaitReason::Time(until) => Some(until.min(Instant::now() + HEARTBEAT)),
             WaitReason::Lines | WaitReason::Nothing => deadline,
@@ -62,7 +62,7 @@ pub(super) async fn follow(
                     link.heartbeat();
                     continue;
                 }
-                line = wire.receive() => {
+                line = pipe.receive() => {
                     link.heartbeat();
                     match line {
                         Some(Ok(line)) => protocol.hear(&line, io),

@@ -35,10 +35,10 @@ const BACKGROUND_TOOLS: [&str; 5] = ["CreateGoal", "agent", "monitor", "send_mes
 
 /// The calls that have not ended, by id.
 #[derive(Default)]
-pub struct Calls(BTreeMap<String, Call>);
+pub struct OpenCalls(BTreeMap<String, TrackedCall>);
 
 #[derive(Default)]
-pub struct Call {
+pub struct TrackedCall {
     id: String,
     kind: ToolKind,
     /// The tool's own name, where the agent has a field for it.
@@ -54,19 +54,19 @@ pub struct Call {
     is_refused: bool,
 }
 
-impl Calls {
-    pub fn update(&mut self, update: ToolCallUpdate) -> &mut Call {
+impl OpenCalls {
+    pub fn update(&mut self, update: ToolCallUpdate) -> &mut TrackedCall {
         let id = text::head(&update.tool_call_id.0, 256).to_owned();
         if self.0.len() >= OPEN_CALLS && !self.0.contains_key(&id) {
             self.0.pop_first();
         }
-        let call = self.0.entry(id.clone()).or_insert_with(|| Call { id, ..Call::default() });
+        let call = self.0.entry(id.clone()).or_insert_with(|| TrackedCall { id, ..TrackedCall::default() });
         call.absorb(update);
         call
     }
 
     /// Takes in news of a call, and logs its start and its end. Gives the call once it has ended.
-    pub fn follow(&mut self, update: ToolCallUpdate, io: &TurnIo) -> Option<Call> {
+    pub fn follow(&mut self, update: ToolCallUpdate, io: &TurnIo) -> Option<TrackedCall> {
         let call = self.update(update);
         if call.status == ToolCallStatus::Pending {
             return None;
@@ -89,7 +89,7 @@ impl Calls {
     }
 }
 
-impl Call {
+impl TrackedCall {
     fn absorb(&mut self, update: ToolCallUpdate) {
         let (fields, meta) = (update.fields, Value::Object(update.meta.unwrap_or_default()));
         // A request to leave the directory comes as a read, even when the call is an edit.

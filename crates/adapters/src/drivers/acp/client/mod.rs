@@ -1,6 +1,6 @@
 //! The client that speaks to one agent.
 //!
-//! The messages are the `agent-client-protocol` crate's. They travel on the same [`Wire`] as the other warm
+//! The messages are the `agent-client-protocol` crate's. They travel on the same [`JsonPipe`] as the other warm
 //! drivers', which bounds a line's size and owns the process.
 
 mod calls;
@@ -40,7 +40,9 @@ use super::agent::{self, Agent};
 use crate::drivers::{
     image::Image,
     registry::settings_of,
-    warm::{IdleViolation, Start, TurnIo, TurnProtocol, WarmProtocol, Wire, advised, sign_in_advice},
+    warm::{
+        IdleViolation, JsonPipe, StartContext, TurnIo, TurnProtocol, WarmProtocol, advised, sign_in_advice,
+    },
     worker_files::WorkerFiles,
 };
 use crate::os_sandbox::OsSandbox;
@@ -71,19 +73,19 @@ pub struct Acp {
 }
 
 impl Acp {
-    async fn open_thread(&mut self, start: &Start<'_>, wire: &mut Wire) -> Result<(), Failure> {
-        let Start { launch, turn, .. } = start;
-        let greeting = session::greet(wire).await?;
+    async fn open_thread(&mut self, start: &StartContext<'_>, pipe: &mut JsonPipe) -> Result<(), Failure> {
+        let StartContext { launch, turn, .. } = start;
+        let greeting = session::initialize(pipe).await?;
         let server = launch.callbacks.as_ref().filter(|_| self.agent.mcp_flag.is_none());
         let servers = Vec::from_iter(server.map(start::stdio_server));
         let mut session = match &turn.thread {
-            Some(thread) => AcpSession::load(wire, &greeting, thread, &turn.cwd, servers).await?,
-            None => AcpSession::create(wire, &turn.cwd, servers).await?,
+            Some(thread) => AcpSession::load(pipe, &greeting, thread, &turn.cwd, servers).await?,
+            None => AcpSession::create(pipe, &turn.cwd, servers).await?,
         };
         if let Some(mode) = &self.agent.setup_for(launch.authority).mode {
-            session.set_mode(wire, mode).await?;
+            session.set_mode(pipe, mode).await?;
         }
-        let warnings = session.tune(wire, &turn.tuning).await?;
+        let warnings = session.set_model_options(pipe, &turn.tuning).await?;
         self.warnings.extend(warnings.into_iter().map(|text| Event::Warning { text }));
         self.takes_images = greeting.agent_capabilities.prompt_capabilities.image;
         self.steering = Steering::offered_in(&greeting);
@@ -96,12 +98,12 @@ impl Acp {
 impl WarmProtocol for Acp {
     const IDLE_VIOLATION_IN: fn(&str) -> Option<IdleViolation> = idle::idle_violation;
 
-    async fn open(start: &Start<'_>) -> Result<(Self, Wire, String), Failure> {
+    async fn open(start: &StartContext<'_>) -> Result<(Self, JsonPipe, String), Failure> {
         // On a failure the process is dropped first, and then the files that it uses.
-        let (mut acp, mut wire) = start::spawn(start, settings_of(&start.launch.product)?)?;
-        let opened = tokio::time::timeout(OPENING_PATIENCE, acp.open_thread(start, &mut wire)).await;
+        let (mut acp, mut pipe) = start::spawn(start, settings_of(&start.launch.product)?)?;
+        let opened = tokio::time::timeout(OPENING_PATIENCE, acp.open_thread(start, &mut pipe)).await;
         let opened = opened.unwrap_or_else(|_| {
-            let (time, stderr) = (span(OPENING_PATIENCE), wire.process.exit.stderr());
+            let (time, stderr) = (span(OPENING_PATIENCE), pipe.process.exit.stderr());
             let message = format!("the agent opened no thread within {time}\n{stderr}");
             Err(Failure::new(FailureKind::Timeout, message))
         });
@@ -109,7 +111,7 @@ impl WarmProtocol for Acp {
         // Once the agent has read the server's token, nobody else should.
         let _ = std::fs::remove_file(acp.files[0].path().join(start::SERVERS));
         let thread = acp.session.to_string();
-        Ok((acp, wire, thread))
+        Ok((acp, pipe, thread))
     }
 
     fn begin<'a>(&'a mut self, turn: &'a Turn, io: &mut TurnIo) -> Result<impl TurnProtocol + 'a, Failure> {
@@ -133,7 +135,7 @@ impl WarmProtocol for Acp {
         Ok(AcpTurn::begin(self, turn, prompt, io))
     }
 
-    fn is_behind(&self) -> bool {
+    fn is_outdated(&self) -> bool {
         !self.sandbox.is_current() || self.out.as_ref().is_some_and(|out| !out.is_free())
     }
 }

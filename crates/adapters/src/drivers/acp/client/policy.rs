@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use agent_client_protocol::v1::schema::ToolKind;
 use laneway_core::{Authority, model::Turn};
 
-use super::calls::Call;
+use super::calls::TrackedCall;
 use crate::{
-    drivers::{vendor_sandbox::Editable, warm::Start},
+    drivers::{vendor_sandbox::EditablePaths, warm::StartContext},
     guards::credentials,
     home::HOME_MIRRORS,
 };
@@ -21,7 +21,7 @@ pub struct Policy {
     /// What the agent must not read.
     pub hidden: Vec<PathBuf>,
     /// Temporary directories count only inside an OS sandbox.
-    pub editable: Editable,
+    pub editable: EditablePaths,
     /// The names of the MCP servers whose tools need no permission: the job's own, and a trusted project's.
     pub servers: Vec<String>,
 }
@@ -30,7 +30,7 @@ impl Policy {
     pub const NO_SHELL: &str = "this system cannot confine the agent, which takes Linux with Landlock, so it \
         may run no commands; give the job `full` authority if it needs them";
 
-    pub fn new(start: &Start<'_>, is_confined: bool, mut servers: Vec<String>) -> Self {
+    pub fn new(start: &StartContext<'_>, is_confined: bool, mut servers: Vec<String>) -> Self {
         let launch = start.launch;
         let temporary = ["/tmp"].into_iter().chain(launch.env.get("TMPDIR")).filter(|_| is_confined);
         servers.extend(launch.callbacks.as_ref().map(|server| server.name.clone()));
@@ -39,12 +39,12 @@ impl Policy {
             is_confined,
             // The OS sandbox knows the agent's own mirror from the others.
             hidden: launch.guards.hidden.iter().filter(|it| !it.ends_with(HOME_MIRRORS)).cloned().collect(),
-            editable: Editable::new(start, temporary.map(Path::new)),
+            editable: EditablePaths::new(start, temporary.map(Path::new)),
             servers,
         }
     }
 
-    pub fn allows(&self, call: &Call, turn: &Turn) -> bool {
+    pub fn allows(&self, call: &TrackedCall, turn: &Turn) -> bool {
         if self.authority == Authority::Full || self.servers.iter().any(|it| call.is_of_server(it)) {
             return true;
         }

@@ -15,7 +15,7 @@ use crate::{
     drivers::{
         process::Process,
         program_query::ProgramQuery,
-        warm::{Wire, advised},
+        warm::{JsonPipe, advised},
     },
     os_sandbox::OsSandbox,
 };
@@ -44,14 +44,14 @@ pub async fn open_empty_thread(
     let cwd = probe.directory();
     let mut line = CommandLine::new([&agent.base], probe.env, &cwd, &cwd);
     line.args.extend_from_slice(&probe.product.extra_args);
-    let mut wire = Wire::new(Process::spawn(&probe.program, &line.args, &line.env, &cwd)?);
+    let mut pipe = JsonPipe::new(Process::spawn(&probe.program, &line.args, &line.env, &cwd)?);
     let opening = async {
-        let greeting = session::greet(&mut wire).await?;
-        let opened = AcpSession::create(&mut wire, &cwd, Vec::new()).await;
+        let greeting = session::initialize(&mut pipe).await?;
+        let opened = AcpSession::create(&mut pipe, &cwd, Vec::new()).await;
         if let (Ok(session), Some(_)) = (&opened, &greeting.agent_capabilities.session_capabilities.delete) {
-            let _ = rpc::call::<IgnoredAny>(&mut wire, DeleteSessionRequest::new(session.id.clone())).await;
+            let _ = rpc::call::<IgnoredAny>(&mut pipe, DeleteSessionRequest::new(session.id.clone())).await;
         }
-        wire.close().await;
+        pipe.close().await;
         Ok((greeting, opened.map_err(|it| advised(it, &advice(probe.product, agent)))))
     };
     probe.in_time(opening).await

@@ -1,11 +1,11 @@
-//! JSON-RPC on a wire.
+//! JSON-RPC on a worker's pipe.
 
 use agent_client_protocol::{JsonRpcMessage, JsonRpcRequest, v1::schema::Error};
 use laneway_core::{Failure, FailureKind};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 
-use crate::drivers::warm::Wire;
+use crate::drivers::warm::JsonPipe;
 
 /// A line from the agent.
 pub enum Incoming<'a> {
@@ -60,16 +60,16 @@ fn to_value(value: impl Serialize) -> Value {
 
 /// Makes a request outside a turn. The outer error is the process's end; the inner one is the agent's refusal.
 pub async fn call<T: DeserializeOwned>(
-    wire: &mut Wire,
+    pipe: &mut JsonPipe,
     message: impl JsonRpcRequest + Serialize,
 ) -> Result<Result<T, Error>, Failure> {
     let method = message.method().to_owned();
     // Its method's name serves as its id. What comes before the reply is a thread's history, or of no use.
-    wire.send(&request(&method, &method, message));
+    pipe.send(&request(&method, &method, message));
     loop {
-        let line = wire.expect(|line| Some(line.to_owned())).await?;
+        let line = pipe.expect(|line| Some(line.to_owned())).await?;
         match Incoming::parse(&line) {
-            Some(Incoming::Request { id, .. }) => wire.send(&no_such_method(&id)),
+            Some(Incoming::Request { id, .. }) => pipe.send(&no_such_method(&id)),
             Some(Incoming::Reply { id, result: Err(refusal) }) if id == method => return Ok(Err(refusal)),
             Some(Incoming::Reply { id, result: Ok(result) }) if id == method => {
                 return serde_json::from_str(result).map(Ok).map_err(|it| unreadable_reply(&method, &it));

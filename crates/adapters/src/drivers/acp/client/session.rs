@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::Value;
 
 use super::{failure, rpc::call};
-use crate::drivers::warm::Wire;
+use crate::drivers::warm::JsonPipe;
 
 pub struct AcpSession {
     pub id: SessionId,
@@ -63,27 +63,27 @@ struct SelectableOption {
     is_current: bool,
 }
 
-pub async fn greet(wire: &mut Wire) -> Result<InitializeResponse, Failure> {
+pub async fn initialize(pipe: &mut JsonPipe) -> Result<InitializeResponse, Failure> {
     let client = Implementation::new("laneway", env!("CARGO_PKG_VERSION"));
     let request = InitializeRequest::new(ProtocolVersion::V1).client_info(client);
-    let greeting: InitializeResponse = call(wire, request).await?.map_err(|it| failure::of(&it))?;
+    let greeting: InitializeResponse = call(pipe, request).await?.map_err(|it| failure::of(&it))?;
     if greeting.protocol_version != ProtocolVersion::V1 {
         let message = format!("the agent speaks version {} of ACP, and not 1", greeting.protocol_version);
         return Err(Failure::new(FailureKind::Config, message));
     }
-    wire.version = greeting.agent_info.as_ref().map(|agent| agent.version.clone());
+    pipe.version = greeting.agent_info.as_ref().map(|agent| agent.version.clone());
     Ok(greeting)
 }
 
 impl AcpSession {
-    pub async fn create(wire: &mut Wire, cwd: &Path, servers: Vec<McpServer>) -> Result<Self, Failure> {
+    pub async fn create(pipe: &mut JsonPipe, cwd: &Path, servers: Vec<McpServer>) -> Result<Self, Failure> {
         let request = NewSessionRequest::new(cwd).mcp_servers(servers);
-        let mut offer: ThreadOptions = call(wire, request).await?.map_err(|it| failure::of(&it))?;
+        let mut offer: ThreadOptions = call(pipe, request).await?.map_err(|it| failure::of(&it))?;
         Ok(Self { id: offer.session_id.take().unwrap_or_else(|| SessionId::new("")), offer })
     }
 
     pub async fn load(
-        wire: &mut Wire,
+        pipe: &mut JsonPipe,
         greeting: &InitializeResponse,
         thread: &str,
         cwd: &Path,
@@ -91,9 +91,9 @@ impl AcpSession {
     ) -> Result<Self, Failure> {
         let (id, can) = (SessionId::new(thread), &greeting.agent_capabilities);
         let reply = if can.load_session {
-            call(wire, LoadSessionRequest::new(id.clone(), cwd).mcp_servers(servers)).await?
+            call(pipe, LoadSessionRequest::new(id.clone(), cwd).mcp_servers(servers)).await?
         } else if can.session_capabilities.resume.is_some() {
-            call(wire, ResumeSessionRequest::new(id.clone(), cwd).mcp_servers(servers)).await?
+            call(pipe, ResumeSessionRequest::new(id.clone(), cwd).mcp_servers(servers)).await?
         } else {
             return Err(Failure::new(FailureKind::ThreadLost, "this agent cannot load a thread"));
         };
@@ -103,31 +103,35 @@ impl AcpSession {
         };
         // opencode gives no reason, and a thread must not be given up on a guess.
         let can_list = can.session_capabilities.list.is_some();
-        if failure.kind == FailureKind::Error && can_list && is_unlisted(wire, &id, cwd).await? {
+        if failure.kind == FailureKind::Error && can_list && is_unlisted(pipe, &id, cwd).await? {
             failure.kind = FailureKind::ThreadLost;
         }
         Err(failure)
     }
 
-    pub async fn set_mode(&self, wire: &mut Wire, mode: &str) -> Result<(), Failure> {
+    pub async fn set_mode(&self, pipe: &mut JsonPipe, mode: &str) -> Result<(), Failure> {
         let id = SessionModeId::new(mode);
         if self.offer.settings.modes.as_ref().is_some_and(|modes| modes.current_mode_id == id) {
             return Ok(());
         }
-        let reply = call::<IgnoredAny>(wire, SetSessionModeRequest::new(self.id.clone(), id)).await?;
+        let reply = call::<IgnoredAny>(pipe, SetSessionModeRequest::new(self.id.clone(), id)).await?;
         reply.map(drop).map_err(|it| failure::of_setting(&it, "mode", mode, &[]))
     }
 
     /// Sets the model and the effort, and gives a warning for each choice that the agent has no setting for.
-    pub async fn tune(&mut self, wire: &mut Wire, tuning: &ModelOptions) -> Result<Vec<String>, Failure> {
+    pub async fn set_model_options(
+        &mut self,
+        pipe: &mut JsonPipe,
+        tuning: &ModelOptions,
+    ) -> Result<Vec<String>, Failure> {
         let mut warnings = Vec::new();
         for (name, wanted) in tuning.fields() {
             let Some(wanted) = wanted else { continue };
             // The efforts on offer depend on the model, so they are looked up after it is set.
             match name {
-                "model" => self.choose(wire, &Category::Model, wanted).await?,
+                "model" => self.choose(pipe, &Category::Model, wanted).await?,
                 "effort" if self.option(&Category::ThoughtLevel).is_some() => {
-                    self.choose(wire, &Category::ThoughtLevel, wanted).await?;
+                    self.choose(pipe, &Category::ThoughtLevel, wanted).await?;
                 }
                 _ => warnings.push(format!("this agent has no setting for `{name}`")),
             }
@@ -150,7 +154,7 @@ impl AcpSession {
         self.choices(&Category::Model).into_iter().map(model).collect()
     }
 
-    async fn choose(&mut self, wire: &mut Wire, of: &Category, wanted: &str) -> Result<(), Failure> {
+    async fn choose(&mut self, pipe: &mut JsonPipe, of: &Category, wanted: &str) -> Result<(), Failure> {
         let what = if *of == Category::Model { "model" } else { "effort" };
         let choices = self.choices(of);
         let named = || choices.iter().find(|it| it.name.eq_ignore_ascii_case(wanted));
@@ -164,11 +168,11 @@ impl AcpSession {
         let refused = |error| failure::of_setting(&error, what, wanted, &labels);
         if let Some(option) = self.option(of) {
             let request = SetSessionConfigOptionRequest::new(self.id.clone(), option.id.clone(), &*value);
-            let changed: ThreadOptions = call(wire, request).await?.map_err(refused)?;
+            let changed: ThreadOptions = call(pipe, request).await?.map_err(refused)?;
             self.offer.settings.config_options = changed.settings.config_options;
         } else {
             let request = SetModel { session_id: self.id.clone(), model_id: value.clone() };
-            call::<IgnoredAny>(wire, request).await?.map_err(refused)?;
+            call::<IgnoredAny>(pipe, request).await?.map_err(refused)?;
             self.offer.models = Some(serde_json::json!({ "currentModelId": value }));
         }
         Ok(())
@@ -217,12 +221,12 @@ fn older_choices(models: &Value) -> Vec<SelectableOption> {
 }
 
 /// Whether the agent lists all its threads for `cwd`, and `id` is not among them.
-async fn is_unlisted(wire: &mut Wire, id: &SessionId, cwd: &Path) -> Result<bool, Failure> {
+async fn is_unlisted(pipe: &mut JsonPipe, id: &SessionId, cwd: &Path) -> Result<bool, Failure> {
     const PAGES: usize = 1000;
     let mut cursor = None;
     for _ in 0..PAGES {
         let request = ListSessionsRequest::new().cwd(cwd.to_owned()).cursor(cursor);
-        match call::<ListSessionsResponse>(wire, request).await? {
+        match call::<ListSessionsResponse>(pipe, request).await? {
             Ok(page) if page.sessions.iter().all(|it| it.session_id != *id) => match page.next_cursor {
                 Some(next) => cursor = Some(next),
                 None => return Ok(true),

@@ -20,7 +20,7 @@ use super::{
 use crate::{
     drivers::{
         process::Process,
-        warm::{Start, Wire, jobs_directory},
+        warm::{JsonPipe, StartContext, jobs_directory},
         worker_files::WorkerFiles,
     },
     os_sandbox::OsSandbox,
@@ -37,8 +37,8 @@ pub struct CommandLine {
 }
 
 /// Starts the agent, which has no thread yet.
-pub fn spawn(start: &Start<'_>, agent: Agent) -> Result<(Acp, Wire), Failure> {
-    let Start { launch, turn, .. } = start;
+pub fn spawn(start: &StartContext<'_>, agent: Agent) -> Result<(Acp, JsonPipe), Failure> {
+    let StartContext { launch, turn, .. } = start;
     let home = &launch.home;
     let is_full = launch.authority == Authority::Full;
     let unconfined = agent.unconfined.as_ref().filter(|_| !is_full && !OsSandbox::is_available());
@@ -48,7 +48,7 @@ pub fn spawn(start: &Start<'_>, agent: Agent) -> Result<(Acp, Wire), Failure> {
     let mut line = CommandLine::new(parts, &launch.env, &turn.cwd, jobs_directory(turn));
 
     let files = WorkerFiles::new(home, &launch.env);
-    let project = project::additions(start, &agent.project, &line.env, &files, unconfined.is_some())?;
+    let project = project::start_options(start, &agent.project, &line.env, &files, unconfined.is_some())?;
     line.args.extend(project.args);
     line.env.0.extend(project.env);
     if let (Some(server), Some(flag)) = (&launch.callbacks, &agent.mcp_flag) {
@@ -85,7 +85,7 @@ pub fn spawn(start: &Start<'_>, agent: Agent) -> Result<(Acp, Wire), Failure> {
         files: [files, mirrors],
         agent,
     };
-    Ok((acp, Wire::new(process)))
+    Ok((acp, JsonPipe::new(process)))
 }
 
 impl CommandLine {

@@ -22,7 +22,7 @@ fn agent(config: Value, id: &str) -> Agent {
 fn acp(id: &str) -> Acp {
     let agent = agent(Value::Null, id);
     let editable =
-        crate::drivers::vendor_sandbox::Editable { roots: vec![PROJECT.into()], ..Default::default() };
+        crate::drivers::vendor_sandbox::EditablePaths { roots: vec![PROJECT.into()], ..Default::default() };
     let servers = vec!["laneway_job".into()];
     Acp {
         session: SessionId::new("thread"),

@@ -17,7 +17,7 @@ use serde_json::Value;
 
 use super::{
     Acp,
-    calls::Calls,
+    calls::OpenCalls,
     failure,
     rpc::{self, Incoming},
     steering,
@@ -40,7 +40,7 @@ pub struct AcpTurn<'a> {
     offered: BTreeMap<u64, String>,
     waiting: Vec<String>,
     chunks: TextChunks,
-    calls: Calls,
+    calls: OpenCalls,
     /// Whether the running prompt has had any tool call, and a refused one.
     has_called: bool,
     was_refused: bool,
@@ -58,7 +58,7 @@ impl<'a> AcpTurn<'a> {
             offered: BTreeMap::new(),
             waiting: Vec::new(),
             chunks: TextChunks::default(),
-            calls: Calls::default(),
+            calls: OpenCalls::default(),
             has_called: false,
             was_refused: false,
             nudges: 0,
@@ -83,7 +83,7 @@ impl<'a> AcpTurn<'a> {
     }
 
     /// Sends the steers that no turn has taken, once the agent is idle.
-    fn say_the_rest(&mut self, io: &mut TurnIo) {
+    fn send_waiting_steers(&mut self, io: &mut TurnIo) {
         if self.is_over() && self.failure.is_none() && !self.is_interrupted && !self.waiting.is_empty() {
             // At the start of a prompt, a `/` would make it one of the agent's own commands.
             let text = format!("More on this task:\n\n{}", mem::take(&mut self.waiting).join("\n\n"));
@@ -222,7 +222,7 @@ impl TurnProtocol for AcpTurn<'_> {
             }
             None => io.skip(line, "it is not JSON-RPC"),
         }
-        self.say_the_rest(io);
+        self.send_waiting_steers(io);
     }
 
     fn steer(&mut self, text: String, io: &mut TurnIo) {
@@ -234,7 +234,7 @@ impl TurnProtocol for AcpTurn<'_> {
             }
             None => self.waiting.push(text),
         }
-        self.say_the_rest(io);
+        self.send_waiting_steers(io);
     }
 
     fn interrupt(&mut self, io: &mut TurnIo) {

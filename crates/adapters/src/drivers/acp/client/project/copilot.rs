@@ -5,7 +5,7 @@ use std::path::Path;
 use laneway_core::{Failure, model::Vars};
 
 use super::{
-    Additions, ProjectLocation, ProjectSettingsLoader,
+    ProjectLocation, ProjectSettingsLoader, StartOptions,
     instructions::{self, Imports},
     is_within, json, path_from, server_names, strings, top_of,
 };
@@ -21,22 +21,22 @@ impl ProjectSettingsLoader for Copilot {
     }
 
     /// Copilot's own switch for trust would also stop it from asking for permission.
-    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
+    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         let mut files = place.files_named(&[".github/mcp.json", ".mcp.json"]);
         // It would not start with a file that it cannot read.
         files.retain(|file| json(file)["mcpServers"].is_object());
         let args = files.iter().map(|file| format!("--additional-mcp-config=@{}", file.display())).collect();
-        Ok(Additions { args, servers: server_names(&files), ..self.plain(place)? })
+        Ok(StartOptions { args, servers: server_names(&files), ..self.without_settings(place)? })
     }
 
-    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
-        self.plain(place)
+    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
+        self.without_settings(place)
     }
 
     /// Copilot finds the instructions of subdirectories in a terminal, and not over ACP.
-    fn plain(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
+    fn without_settings(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         let nested = instructions::matching(place.cwd, &INSTRUCTIONS.map(|name| format!("*/**/{name}")));
         let instructions = instructions::quote(top_of(place.cwd), nested, Imports::Followed);
-        Ok(Additions { instructions, ..Additions::default() })
+        Ok(StartOptions { instructions, ..StartOptions::default() })
     }
 }

@@ -6,7 +6,7 @@ use laneway_core::{Failure, model::Vars};
 use serde_json::Value;
 
 use super::{
-    Additions, ProjectLocation, ProjectSettingsLoader,
+    ProjectLocation, ProjectSettingsLoader, StartOptions,
     instructions::{self, Imports},
     is_within, json, path_from, server_names, strings, top_of,
 };
@@ -25,12 +25,12 @@ impl ProjectSettingsLoader for Gemini {
             || is_trusted_folder(&record, directory)
     }
 
-    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
+    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         let servers = server_names(&[place.cwd.join(SETTINGS)]);
-        Ok(Additions { servers, ..Additions::with_env(TRUST, true) })
+        Ok(StartOptions { servers, ..StartOptions::with_env(TRUST, true) })
     }
 
-    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
+    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         let (project, user) = (json(&place.cwd.join(SETTINGS)), json(&home(place.env).join(SETTINGS)));
         let mut names = instruction_names(&project, &user);
         names.push("GEMINI.md".into());
@@ -38,8 +38,8 @@ impl ProjectSettingsLoader for Gemini {
         let globs: Vec<_> = names.iter().map(|name| format!("**/{name}")).collect();
         files.extend(instructions::matching(place.cwd, &globs));
 
-        let mut additions = Additions::with_env(TRUST, false);
-        additions.instructions = instructions::quote(top_of(place.cwd), files, Imports::Followed);
+        let mut options = StartOptions::with_env(TRUST, false);
+        options.instructions = instructions::quote(top_of(place.cwd), files, Imports::Followed);
         let excluded = strings(&project["tools"]["exclude"]);
         if !excluded.is_empty() {
             let deny = |tool| {
@@ -50,13 +50,13 @@ impl ProjectSettingsLoader for Gemini {
             // The flag replaces the setting.
             let policies =
                 strings(&user["adminPolicyPaths"]).into_iter().chain([policy.display().to_string()]);
-            additions.args = policies.map(|path| format!("--admin-policy={path}")).collect();
+            options.args = policies.map(|path| format!("--admin-policy={path}")).collect();
         }
-        Ok(additions)
+        Ok(options)
     }
 
-    fn plain(&self, _: &ProjectLocation<'_>) -> Result<Additions, Failure> {
-        Ok(Additions { args: vec!["--skip-trust".into()], ..Additions::default() })
+    fn without_settings(&self, _: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
+        Ok(StartOptions { args: vec!["--skip-trust".into()], ..StartOptions::default() })
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use laneway_core::Failure;
 use serde_json::{Value, json};
 
-use super::{Additions, ProjectLocation, ProjectSettingsLoader, path_from};
+use super::{ProjectLocation, ProjectSettingsLoader, StartOptions, path_from};
 use crate::{drivers::settings::yaml, paths};
 
 /// This takes the place of `plugins` in the user's config.
@@ -15,18 +15,18 @@ pub struct Goose;
 
 impl ProjectSettingsLoader for Goose {
     /// The name of a plugin's tool begins with the plugin's.
-    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
+    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         let servers = plugins(place).filter_map(|it| Some(it.file_name()?.to_str()?.to_owned())).collect();
-        Ok(Additions { servers, ..Additions::default() })
+        Ok(StartOptions { servers, ..StartOptions::default() })
     }
 
-    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
+    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         let config = yaml(&path_from(place.env, "XDG_CONFIG_HOME", "~/.config").join("goose/config.yaml"));
         let mut switches = config["plugins"].as_object().cloned().unwrap_or_default();
         // One entry that it cannot read would switch every plugin on.
         switches.retain(|_, entry| entry["enabled"].is_boolean());
         switches.extend(plugins(place).map(|it| (it.display().to_string(), json!({ "enabled": false }))));
-        Ok(Additions::with_env(PLUGINS, Value::Object(switches)))
+        Ok(StartOptions::with_env(PLUGINS, Value::Object(switches)))
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use laneway_core::{Failure, model::Vars};
 
-use super::{Additions, ProjectLocation, ProjectSettingsLoader, json, path_from, server_names, top_of};
+use super::{ProjectLocation, ProjectSettingsLoader, StartOptions, json, path_from, server_names, top_of};
 use crate::{paths, toolchains::read_toml};
 
 const TRUST: &str = "KIMI_CODE_TRUST_WORKSPACE";
@@ -20,12 +20,12 @@ impl ProjectSettingsLoader for Kimi {
                 .any(|it| json(&it)["root"].as_str().is_some_and(is_here))
     }
 
-    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
+    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         let servers = server_names(&place.files_named(&[".mcp.json", ".kimi-code/mcp.json"]));
-        Ok(Additions { servers, ..Additions::with_env(TRUST, 1) })
+        Ok(StartOptions { servers, ..StartOptions::with_env(TRUST, 1) })
     }
 
-    fn untrusted(&self, _: &ProjectLocation<'_>) -> Result<Additions, Failure> {
-        Ok(Additions::with_env(TRUST, 0))
+    fn untrusted(&self, _: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
+        Ok(StartOptions::with_env(TRUST, 0))
     }
 }

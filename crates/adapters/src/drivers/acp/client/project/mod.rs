@@ -20,7 +20,7 @@ use crate::{
     drivers::{
         settings::{json, strings, top_of},
         trust,
-        warm::Start,
+        warm::StartContext,
         worker_files::WorkerFiles,
     },
     paths::{self, path_from},
@@ -28,7 +28,7 @@ use crate::{
 
 /// What a project adds to an agent's start.
 #[derive(Default)]
-pub struct Additions {
+pub struct StartOptions {
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
     /// The instructions that the agent will not load by itself.
@@ -45,14 +45,14 @@ trait ProjectSettingsLoader {
         false
     }
 
-    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure>;
+    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure>;
 
     /// For an untrusted project that has settings.
-    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure>;
+    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure>;
 
     /// For an untrusted project that has none.
-    fn plain(&self, _place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
-        Ok(Additions::default())
+    fn without_settings(&self, _place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
+        Ok(StartOptions::default())
     }
 }
 
@@ -67,20 +67,20 @@ struct ProjectLocation<'a> {
 }
 
 /// Decides how the agent starts in this project. `is_unconfined` says that only its own good will would hold it.
-pub fn additions(
-    start: &Start<'_>,
+pub fn start_options(
+    start: &StartContext<'_>,
     project: &ProjectSettingsFiles,
     env: &Vars,
     files: &WorkerFiles,
     is_unconfined: bool,
-) -> Result<Additions, Failure> {
-    let Start { launch, turn, link, .. } = start;
+) -> Result<StartOptions, Failure> {
+    let StartContext { launch, turn, link, .. } = start;
     let cwd = dunce::canonicalize(&turn.cwd).unwrap_or_else(|_| turn.cwd.clone());
     let original = launch.trust.as_ref().map_or(&cwd, |trust| &trust.directory);
     let place = ProjectLocation { cwd: &cwd, original, env, files };
-    let switches = project.reader.map(switches);
+    let loader = project.reader.map(loader_for);
     let (optional, obeyed) = (place.find(&project.settings), place.find(&project.always_obeyed));
-    let is_trusted_by_agent = switches.is_some_and(|it| it.trusts(original, env));
+    let is_trusted_by_agent = loader.is_some_and(|it| it.trusts(original, env));
 
     // These two have no switch against a project that they trust.
     let cannot_distrust =
@@ -97,15 +97,15 @@ pub fn additions(
     }
 
     let is_trusted = trust::is_trusted(launch, *link, |_| is_trusted_by_agent);
-    let mut additions = match switches {
-        Some(switches) if is_trusted => switches.trusted(&place)?,
-        Some(switches) if optional.is_empty() => switches.plain(&place)?,
-        Some(switches) => switches.untrusted(&place)?,
-        None => Additions::default(),
+    let mut options = match loader {
+        Some(loader) if is_trusted => loader.trusted(&place)?,
+        Some(loader) if optional.is_empty() => loader.without_settings(&place)?,
+        Some(loader) => loader.untrusted(&place)?,
+        None => StartOptions::default(),
     };
     if launch.authority == Authority::ReadOnly {
         // Nothing says which of a server's tools only read.
-        additions.servers.clear();
+        options.servers.clear();
     }
     if !is_trusted && !obeyed.is_empty() {
         let names = text::listed(obeyed.iter().map(|name| name.display()));
@@ -116,12 +116,12 @@ pub fn additions(
             );
             return Err(Failure::new(FailureKind::Config, message));
         }
-        additions.warning = Some(format!("the agent runs the commands in {names}, with the job's authority"));
+        options.warning = Some(format!("the agent runs the commands in {names}, with the job's authority"));
     }
-    Ok(additions)
+    Ok(options)
 }
 
-fn switches(reader: KnownAgent) -> &'static dyn ProjectSettingsLoader {
+fn loader_for(reader: KnownAgent) -> &'static dyn ProjectSettingsLoader {
     match reader {
         KnownAgent::Copilot => &copilot::Copilot,
         KnownAgent::Gemini => &gemini::Gemini,
@@ -156,7 +156,7 @@ impl ProjectLocation<'_> {
     }
 }
 
-impl Additions {
+impl StartOptions {
     fn with_env(name: &str, value: impl ToString) -> Self {
         Self { env: vec![(name.to_owned(), value.to_string())], ..Self::default() }
     }

@@ -4,7 +4,7 @@ use laneway_core::Failure;
 use serde_json::{Map, Value};
 
 use super::{
-    Additions, ProjectLocation, ProjectSettingsLoader,
+    ProjectLocation, ProjectSettingsLoader, StartOptions,
     instructions::{self, Imports},
     json, strings, top_of,
 };
@@ -17,33 +17,33 @@ const INSTRUCTIONS: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "CONTEXT.md"];
 pub struct Opencode;
 
 impl ProjectSettingsLoader for Opencode {
-    fn trusted(&self, _: &ProjectLocation<'_>) -> Result<Additions, Failure> {
-        Ok(Additions::default())
+    fn trusted(&self, _: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
+        Ok(StartOptions::default())
     }
 
-    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
+    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         let configs: Vec<_> = place.files_named(&CONFIGS).iter().map(|file| json(file)).collect();
         let mut named = INSTRUCTIONS.into_iter().map(|name| place.files_named(&[name]));
         let mut files = named.find(|files| !files.is_empty()).unwrap_or_default();
         let globs: Vec<_> = configs.iter().flat_map(|config| strings(&config["instructions"])).collect();
         files.extend(place.directories().into_iter().flat_map(|it| instructions::matching(it, &globs)));
 
-        let mut additions = Additions::with_env("OPENCODE_DISABLE_PROJECT_CONFIG", 1);
-        additions.instructions = instructions::quote(top_of(place.cwd), files, Imports::Ignored);
+        let mut options = StartOptions::with_env("OPENCODE_DISABLE_PROJECT_CONFIG", 1);
+        options.instructions = instructions::quote(top_of(place.cwd), files, Imports::Ignored);
         let denials: Vec<_> = configs.iter().flat_map(denials).collect();
         if !denials.is_empty() {
             const PERMISSION: &str = "OPENCODE_PERMISSION";
             let rules = with_denials(place.env.get(PERMISSION).unwrap_or("{}"), denials);
-            additions.env.push((PERMISSION.into(), rules));
+            options.env.push((PERMISSION.into(), rules));
         }
-        Ok(additions)
+        Ok(options)
     }
 
     /// opencode would install the packages that `.opencode` lists. It writes that list itself, so the list does not
     /// count among the settings, which a worker must not have written.
-    fn plain(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
+    fn without_settings(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         let has_directory = !place.find(&[".opencode".into()]).is_empty();
-        if has_directory { self.untrusted(place) } else { Ok(Additions::default()) }
+        if has_directory { self.untrusted(place) } else { Ok(StartOptions::default()) }
     }
 }
 

@@ -6,7 +6,7 @@ use laneway_core::{Failure, model::Vars};
 use serde_json::{Map, Value, json};
 
 use super::{
-    Additions, ProjectLocation, ProjectSettingsLoader,
+    ProjectLocation, ProjectSettingsLoader, StartOptions,
     gemini::{instruction_names, is_trusted_folder},
     instructions::{self, Imports},
     json, path_from, strings, top_of,
@@ -34,7 +34,7 @@ impl ProjectSettingsLoader for Qwen {
     }
 
     /// A project's servers wait for an approval that is tied to the directory. The system's need none.
-    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
+    fn trusted(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         let approvals = json(&home(place.env).join("mcpApprovals.json"));
         let approvals = &approvals[&*place.original.to_string_lossy()];
         let files = [".mcp.json", SETTINGS].map(|name| json(&place.cwd.join(name)));
@@ -43,20 +43,20 @@ impl ProjectSettingsLoader for Qwen {
         let servers: Map<_, _> = wanted.map(|(name, server)| (name.clone(), server.clone())).collect();
         let names = servers.keys().cloned().collect();
         let settings = json!({ "security": { "folderTrust": { "enabled": false } }, "mcpServers": servers });
-        Ok(Additions { servers: names, ..with_system_settings(place, json!({}), settings)? })
+        Ok(StartOptions { servers: names, ..with_system_settings(place, json!({}), settings)? })
     }
 
-    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
+    fn untrusted(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         let (project, user) = (json(&place.cwd.join(SETTINGS)), json(&home(place.env).join("settings.json")));
         let settings = json!({
             "security": { "folderTrust": { "enabled": true } },
             "permissions": { "deny": strings(&project["permissions"]["deny"]) },
             "tools": { "exclude": strings(&project["tools"]["exclude"]), "disabled": strings(&project["tools"]["disabled"]) },
         });
-        let mut additions = with_system_settings(place, settings, json!({}))?;
+        let mut options = with_system_settings(place, settings, json!({}))?;
         let record = json!({ place.cwd.to_string_lossy(): "DO_NOT_TRUST" }).to_string();
         let record = place.files.write("trustedFolders.json", &record)?;
-        additions.env.push((TRUSTED_FOLDERS.into(), record.display().to_string()));
+        options.env.push((TRUSTED_FOLDERS.into(), record.display().to_string()));
 
         let mut names = instruction_names(&project, &user);
         if names.is_empty() {
@@ -65,10 +65,10 @@ impl ProjectSettingsLoader for Qwen {
         let (top, mut files) = (top_of(place.cwd), place.files_named(&names));
         files.push(top.join(".qwen/QWEN.local.md"));
         files.extend(instructions::matching(&top.join(".qwen/rules"), &["**/*.md".into()]));
-        Ok(Additions { instructions: instructions::quote(top, files, Imports::Followed), ..additions })
+        Ok(StartOptions { instructions: instructions::quote(top, files, Imports::Followed), ..options })
     }
 
-    fn plain(&self, place: &ProjectLocation<'_>) -> Result<Additions, Failure> {
+    fn without_settings(&self, place: &ProjectLocation<'_>) -> Result<StartOptions, Failure> {
         with_system_settings(place, json!({}), json!({}))
     }
 }
@@ -82,7 +82,7 @@ fn with_system_settings(
     place: &ProjectLocation<'_>,
     limits: Value,
     extras: Value,
-) -> Result<Additions, Failure> {
+) -> Result<StartOptions, Failure> {
     // Each of these asks the model something after a turn has ended.
     let mut settings = json!({
         "ui": { "enableFollowupSuggestions": false },
@@ -93,11 +93,11 @@ fn with_system_settings(
         fill(&mut settings, layer);
     }
     let copy = place.files.write("system-settings.json", &settings.to_string())?;
-    let mut additions = Additions::with_env(SYSTEM_SETTINGS, copy.display());
+    let mut options = StartOptions::with_env(SYSTEM_SETTINGS, copy.display());
     if place.env.get(SYSTEM_DEFAULTS).is_none() {
         // It would look for these beside the copy.
         let defaults = real.with_file_name("system-defaults.json").display().to_string();
-        additions.env.push((SYSTEM_DEFAULTS.into(), defaults));
+        options.env.push((SYSTEM_DEFAULTS.into(), defaults));
     }
-    Ok(additions)
+    Ok(options)
 }

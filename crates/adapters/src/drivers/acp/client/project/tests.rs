@@ -20,9 +20,9 @@ fn env(root: &Path) -> Vars {
     Vars::from_iter([("HOME", root.join("home").display().to_string())])
 }
 
-fn untrusted(reader: KnownAgent, root: &Path, cwd: &str, env: &Vars) -> Additions {
+fn untrusted(reader: KnownAgent, root: &Path, cwd: &str, env: &Vars) -> StartOptions {
     let (cwd, files) = (root.join(cwd), WorkerFiles::new(root, &Vars::default()));
-    switches(reader).untrusted(&ProjectLocation { cwd: &cwd, original: &cwd, env, files: &files }).unwrap()
+    loader_for(reader).untrusted(&ProjectLocation { cwd: &cwd, original: &cwd, env, files: &files }).unwrap()
 }
 
 fn words_in(text: Option<String>, words: &[&'static str]) -> Vec<&'static str> {
@@ -113,9 +113,9 @@ fn the_systems_own_restrictions_stay_beside_the_projects() {
     ]);
     let (cwd, files, mut env) = (&root, WorkerFiles::new(&root, &Vars::default()), env(&root));
     env.0.insert("QWEN_CODE_SYSTEM_SETTINGS_PATH".into(), root.join("system.json").display().to_string());
-    let additions =
+    let options =
         qwen::Qwen.untrusted(&ProjectLocation { cwd, original: cwd, env: &env, files: &files }).unwrap();
-    let settings = json(additions.env[0].1.as_ref());
+    let settings = json(options.env[0].1.as_ref());
     assert_eq!(settings["permissions"], json!({ "deny": ["Bash", "WebFetch"] }));
     assert_eq!(settings["security"]["folderTrust"]["enabled"], true);
 }

@@ -9,13 +9,13 @@ use super::{
     call,
     message::{Goal, Item},
 };
-use crate::drivers::warm::Wire;
+use crate::drivers::warm::JsonPipe;
 
 /// How much of a subagent's or a command's last words the model is told.
 const NEWS_BYTES: usize = 4096;
 
 #[derive(Default)]
-pub struct Activity {
+pub struct BackgroundWork {
     /// By thread.
     subagents: BTreeMap<String, Subagent>,
     /// The commands that have not ended, by item.
@@ -38,7 +38,7 @@ struct Command {
     is_in_background: bool,
 }
 
-impl Activity {
+impl BackgroundWork {
     /// Whether the model has more turns to take.
     pub fn keeps_model_busy(&self) -> bool {
         !self.goals.is_empty() || self.subagents.values().any(|it| it.is_working)
@@ -129,12 +129,12 @@ impl Subagent {
 
 /// Clears the active goal that a killed worker or a person has left in `thread`. Codex would take it up
 /// as soon as the thread is resumed, outside any job and its directory.
-pub async fn clear_old_goal(wire: &mut Wire, thread: &str, link: &dyn Link) -> Result<(), Failure> {
+pub async fn clear_old_goal(pipe: &mut JsonPipe, thread: &str, link: &dyn Link) -> Result<(), Failure> {
     // Codex refuses this if goals are switched off, or if it has no such thread.
-    let reply = call(wire, "thread/goal/get", json!({ "threadId": thread })).await.unwrap_or_default();
+    let reply = call(pipe, "thread/goal/get", json!({ "threadId": thread })).await.unwrap_or_default();
     let goal = serde_json::from_value(reply["goal"].clone()).ok();
     let Some(Goal { objective, .. }) = goal.filter(Goal::is_active) else { return Ok(()) };
-    call(wire, "thread/goal/clear", json!({ "threadId": thread })).await?;
+    call(pipe, "thread/goal/clear", json!({ "threadId": thread })).await?;
     let text = format!("cleared a goal that was still active in the thread: {objective}");
     link.emit(Event::Warning { text });
     Ok(())

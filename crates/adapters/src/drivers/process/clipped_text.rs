@@ -7,19 +7,22 @@ const NOTE_END: &str = " bytes cut …]";
 /// A text that keeps both its ends, [`limits::ANSWER_BYTES`] in all, however much is added.
 pub struct ClippedText {
     text: String,
-    clip: Clip,
+    cutter: MiddleCutter,
 }
 
 impl Default for ClippedText {
     fn default() -> Self {
-        Self { text: String::new(), clip: Clip::new(0, limits::ANSWER_BYTES, str::ceil_char_boundary) }
+        Self {
+            text: String::new(),
+            cutter: MiddleCutter::new(0, limits::ANSWER_BYTES, str::ceil_char_boundary),
+        }
     }
 }
 
 impl ClippedText {
     pub fn push(&mut self, more: &str) {
         self.text.push_str(more);
-        self.clip.trim(&mut self.text);
+        self.cutter.trim(&mut self.text);
     }
 
     /// The text so far. Its first half stays as it is.
@@ -28,7 +31,7 @@ impl ClippedText {
     }
 
     pub fn finish(mut self) -> String {
-        self.clip.finish(&mut self.text, "\n");
+        self.cutter.finish(&mut self.text, "\n");
         self.text
     }
 }
@@ -43,7 +46,7 @@ pub fn warn_if_cut(answer: &str, link: &dyn Link) {
 }
 
 /// Bounds the part of a growing buffer that begins at `start`.
-pub(super) struct Clip {
+pub(super) struct MiddleCutter {
     start: usize,
     max: usize,
     /// The first place at or after an offset where a text may be cut.
@@ -52,7 +55,7 @@ pub(super) struct Clip {
     cut: Option<(usize, usize)>,
 }
 
-impl Clip {
+impl MiddleCutter {
     /// Room for the note, and for moving the cut to a boundary.
     const MARGIN: usize = 64;
 

@@ -7,14 +7,14 @@ use tokio::time::timeout;
 use super::GRACE;
 use crate::drivers::process::{JsonLines, Process};
 
-pub struct Wire {
+pub struct JsonPipe {
     pub process: Process,
     /// The program's version, if it has said.
     pub version: Option<String>,
     lines: JsonLines,
 }
 
-impl Wire {
+impl JsonPipe {
     pub fn new(process: Process) -> Self {
         Self { process, version: None, lines: JsonLines::default() }
     }
