@@ -1,9 +1,6 @@
 //! What a Claude Code process's requests are paid with, as far as that can be known before they are made.
 
-use std::{
-    collections::BTreeMap,
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::collections::BTreeMap;
 
 use laneway_core::{
     Event,
@@ -32,7 +29,7 @@ pub struct QuotaReader {
     /// The model that each short name stands for.
     aliases: BTreeMap<String, String>,
     /// Whether any request has had its event.
-    has_heard: AtomicBool,
+    has_heard: bool,
 }
 
 impl QuotaReader {
@@ -95,14 +92,14 @@ impl QuotaReader {
     /// Takes the event that follows a request. `answered` is the model that spoke last, which may be a subagent's.
     /// If that has just `called` a subagent, the request may be of either.
     pub fn hear_event(
-        &self,
+        &mut self,
         event: &RateLimitEvent,
         answered: Option<&str>,
         called: Option<&str>,
         link: &dyn Link,
     ) {
         // The first event is about the process's own model, and later ones come only when something has changed.
-        let is_first = !self.has_heard.swap(true, Ordering::Relaxed);
+        let is_first = !std::mem::replace(&mut self.has_heard, true);
         let called = called.filter(|_| !is_first);
         let model = called.or(answered).filter(|model| !self.model.starts_with(model)).unwrap_or(&self.model);
         let mut reading = event.reading(model);

@@ -29,7 +29,7 @@ use crate::drivers::{
 };
 
 pub struct ClaudeTurn<'a> {
-    claude: &'a Claude,
+    claude: &'a mut Claude,
     turn: &'a Turn,
     /// The ids of our messages that no result has named yet. Messages and results are not one to one.
     pending: Vec<String>,
@@ -52,7 +52,7 @@ pub struct ClaudeTurn<'a> {
 }
 
 impl<'a> ClaudeTurn<'a> {
-    pub fn new(claude: &'a Claude, turn: &'a Turn) -> Self {
+    pub fn new(claude: &'a mut Claude, turn: &'a Turn) -> Self {
         let (pending, tasks, uncounted, cause, denied) = Default::default();
         Self {
             claude,
@@ -215,15 +215,15 @@ impl<'a> ClaudeTurn<'a> {
     }
 
     fn on_request(&mut self, ControlRequest { request_id, request }: &ControlRequest, io: &mut TurnIo) {
-        let policy = &self.claude.policy;
+        let authority = self.claude.policy.authority;
         let answer = |answer| json!({ "subtype": "success", "request_id": request_id, "response": answer });
         let response = if request.subtype != "can_use_tool" {
             json!({ "subtype": "error", "request_id": request_id, "error": "nobody is here to answer" })
-        } else if policy.allows(&request.tool_name, request.file(), self.turn) {
+        } else if self.claude.policy.allows(&request.tool_name, request.file(), self.turn) {
             answer(json!({ "behavior": "allow", "updatedInput": request.input }))
         } else {
             self.report_denial(request, io);
-            let message = format!("This job's authority is {}, which does not allow that.", policy.authority);
+            let message = format!("This job's authority is {authority}, which does not allow that.");
             answer(json!({ "behavior": "deny", "message": message }))
         };
         io.send(json!({ "type": "control_response", "response": response }));
