@@ -1,9 +1,6 @@
 //! What a Claude Code process's requests are paid with, as far as that can be known before they are made.
 
-use std::{
-    collections::BTreeMap,
-    sync::atomic::{AtomicBool, Ordering},
-};
+use std::collections::BTreeMap;
 
 use laneway_core::{
     Event,
@@ -14,9 +11,9 @@ use serde_json::{Value, json};
 
 use super::{
     limits::{RateLimitEvent, usage_reading},
-    message::Head,
+    message::LineType,
 };
-use crate::drivers::warm::{PLAN_PATIENCE, QuotaAge, Wire};
+use crate::drivers::warm::{JsonPipe, PLAN_PATIENCE, QuotaAge};
 
 const REQUEST_ID: &str = "plan";
 /// How the list of models marks those that the plan does not pay for.
@@ -32,7 +29,7 @@ pub struct QuotaReader {
     /// The model that each short name stands for.
     aliases: BTreeMap<String, String>,
     /// Whether any request has had its event.
-    has_heard: AtomicBool,
+    has_heard: bool,
 }
 
 impl QuotaReader {
@@ -65,7 +62,7 @@ impl QuotaReader {
         }
     }
 
-    pub async fn read(&mut self, wire: &mut Wire, link: &dyn Link) {
+    pub async fn read(&mut self, pipe: &mut JsonPipe, link: &dyn Link) {
         if self.is_charged {
             let charges = vec![ModelBilling { model: self.model.clone(), on_credits: true, read_at: None }];
             self.report(QuotaReading { charges, ..QuotaReading::empty(crate::now()) }, link);
@@ -75,9 +72,9 @@ impl QuotaReader {
         }
         self.age.renew();
         let request = json!({ "subtype": "get_usage", "skip_behaviors": true });
-        wire.send(&json!({ "type": "control_request", "request_id": REQUEST_ID, "request": request }));
-        let reply = wire.expect(|line| {
-            let is_response = serde_json::from_str::<Head<'_>>(line).ok()?.kind == "control_response";
+        pipe.send(&json!({ "type": "control_request", "request_id": REQUEST_ID, "request": request }));
+        let reply = pipe.expect(|line| {
+            let is_response = serde_json::from_str::<LineType<'_>>(line).ok()?.kind == "control_response";
             (is_response && self.hear_response(line, link)).then_some(())
         });
         let _ = tokio::time::timeout(PLAN_PATIENCE, reply).await;
@@ -95,14 +92,14 @@ impl QuotaReader {
     /// Takes the event that follows a request. `answered` is the model that spoke last, which may be a subagent's.
     /// If that has just `called` a subagent, the request may be of either.
     pub fn hear_event(
-        &self,
+        &mut self,
         event: &RateLimitEvent,
         answered: Option<&str>,
         called: Option<&str>,
         link: &dyn Link,
     ) {
         // The first event is about the process's own model, and later ones come only when something has changed.
-        let is_first = !self.has_heard.swap(true, Ordering::Relaxed);
+        let is_first = !std::mem::replace(&mut self.has_heard, true);
         let called = called.filter(|_| !is_first);
         let model = called.or(answered).filter(|model| !self.model.starts_with(model)).unwrap_or(&self.model);
         let mut reading = event.reading(model);

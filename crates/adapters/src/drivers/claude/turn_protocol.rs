@@ -15,20 +15,21 @@ use super::{
     Claude,
     limits::RateLimitEvent,
     message::{
-        self, Block, Cause, ChatMessage, ControlRequest, Head, SentMessageStatus, System, ToolUse, TurnResult,
+        self, Block, ChatMessage, ControlRequest, FailureCause, LineType, SentMessageStatus, System, ToolUse,
+        TurnResult,
     },
-    policy::Shell,
+    policy::ShellAccess,
     tasks::Tasks,
     wants_fast,
 };
 use crate::drivers::{
     excerpt,
     process::warn_of_stopped,
-    warm::{Answer, TurnIo, TurnProtocol, advised, blocked_prompt, blocked_steer, subagent_text},
+    warm::{TurnIo, TurnProtocol, advised, blocked_prompt, blocked_steer, subagent_text},
 };
 
 pub struct ClaudeTurn<'a> {
-    claude: &'a Claude,
+    claude: &'a mut Claude,
     turn: &'a Turn,
     /// The ids of our messages that no result has named yet. Messages and results are not one to one.
     pending: Vec<String>,
@@ -37,9 +38,8 @@ pub struct ClaudeTurn<'a> {
     tasks: Tasks,
     /// The subagents' requests that no result has counted yet, by message.
     uncounted: BTreeMap<String, Usage>,
-    answer: Answer,
     failure: Option<Failure>,
-    cause: Cause,
+    cause: FailureCause,
     model: Option<String>,
     /// The model that spoke last, which may be a subagent's.
     speaker: Option<String>,
@@ -52,8 +52,8 @@ pub struct ClaudeTurn<'a> {
 }
 
 impl<'a> ClaudeTurn<'a> {
-    pub fn new(claude: &'a Claude, turn: &'a Turn) -> Self {
-        let (pending, tasks, uncounted, answer, cause, denied) = Default::default();
+    pub fn new(claude: &'a mut Claude, turn: &'a Turn) -> Self {
+        let (pending, tasks, uncounted, cause, denied) = Default::default();
         Self {
             claude,
             turn,
@@ -61,7 +61,6 @@ impl<'a> ClaudeTurn<'a> {
             has_result: false,
             tasks,
             uncounted,
-            answer,
             failure: None,
             cause,
             model: None,
@@ -86,7 +85,7 @@ impl<'a> ClaudeTurn<'a> {
     }
 
     fn read(&mut self, line: &str, io: &mut TurnIo) -> serde_json::Result<()> {
-        match &*from_str::<Head<'_>>(line)?.kind {
+        match &*from_str::<LineType<'_>>(line)?.kind {
             "system" => self.on_system(from_str(line)?, io),
             "assistant" => self.on_assistant(from_str(line)?, io),
             "user" => {
@@ -107,7 +106,7 @@ impl<'a> ClaudeTurn<'a> {
             }
             "result" => {
                 // The result repeats the last text, which may be too large to hold twice.
-                self.answer.latest = excerpt(&self.answer.latest);
+                io.answer.latest = excerpt(&io.answer.latest);
                 let result = from_str(line).inspect_err(|error| {
                     let message = format!("cannot read Claude Code's result: {error}");
                     io.abandon(Failure::new(FailureKind::Error, message));
@@ -123,7 +122,8 @@ impl<'a> ClaudeTurn<'a> {
         match &*system.subtype {
             "init" => {
                 self.tasks.begin_turn();
-                if system.sandbox_enabled == Some(false) && self.claude.policy.shell == Shell::Sandboxed {
+                if system.sandbox_enabled == Some(false) && self.claude.policy.shell == ShellAccess::Sandboxed
+                {
                     let message = "Claude Code started without its sandbox; see whether `extraArgs` or managed \
                                    settings switch that off";
                     io.abandon(Failure::new(FailureKind::Config, message));
@@ -165,7 +165,7 @@ impl<'a> ClaudeTurn<'a> {
         }
     }
 
-    fn on_assistant(&mut self, speech: ChatMessage<'_>, io: &TurnIo) {
+    fn on_assistant(&mut self, speech: ChatMessage<'_>, io: &mut TurnIo) {
         let is_main = speech.parent_tool_use_id.is_none();
         if is_main {
             self.cause.error.clone_from(&speech.error);
@@ -185,7 +185,7 @@ impl<'a> ClaudeTurn<'a> {
             match &*kind {
                 "text" if is_main => {
                     io.emit(Event::Text { text: excerpt(&text.0) });
-                    self.answer.latest = text.0;
+                    io.answer.latest = text.0;
                 }
                 "text" => {
                     let name = speech.task_description.as_deref().unwrap_or_default();
@@ -206,7 +206,7 @@ impl<'a> ClaudeTurn<'a> {
 
     fn on_output(&self, block: &Block<'_>, io: &TurnIo) {
         let output = excerpt(&block.output());
-        let is_suspect = block.is_error && self.claude.policy.shell == Shell::Sandboxed;
+        let is_suspect = block.is_error && self.claude.policy.shell == ShellAccess::Sandboxed;
         let denial = is_suspect.then(|| self.claude.policy.refusal(&output, self.turn)).flatten();
         io.emit(Event::ToolResult { id: block.id.clone(), output, failed: block.is_error });
         if let Some(denial) = denial {
@@ -215,15 +215,15 @@ impl<'a> ClaudeTurn<'a> {
     }
 
     fn on_request(&mut self, ControlRequest { request_id, request }: &ControlRequest, io: &mut TurnIo) {
-        let policy = &self.claude.policy;
+        let authority = self.claude.policy.authority;
         let answer = |answer| json!({ "subtype": "success", "request_id": request_id, "response": answer });
         let response = if request.subtype != "can_use_tool" {
             json!({ "subtype": "error", "request_id": request_id, "error": "nobody is here to answer" })
-        } else if policy.allows(&request.tool_name, request.file(), self.turn) {
+        } else if self.claude.policy.allows(&request.tool_name, request.file(), self.turn) {
             answer(json!({ "behavior": "allow", "updatedInput": request.input }))
         } else {
             self.report_denial(request, io);
-            let message = format!("This job's authority is {}, which does not allow that.", policy.authority);
+            let message = format!("This job's authority is {authority}, which does not allow that.");
             answer(json!({ "behavior": "deny", "message": message }))
         };
         io.send(json!({ "type": "control_response", "response": response }));
@@ -240,7 +240,7 @@ impl<'a> ClaudeTurn<'a> {
         result.permission_denials.iter().for_each(|call| self.report_denial(call, io));
         self.uncounted.clear();
         self.tasks.is_in_turn = false;
-        let (cause, said) = (take(&mut self.cause), take(&mut self.answer.latest));
+        let (cause, said) = (take(&mut self.cause), take(&mut io.answer.latest));
 
         let waiting = self.pending.len();
         let names_nobody = result.user_message_uuids.is_empty() && result.origin.is_none();
@@ -249,7 +249,7 @@ impl<'a> ClaudeTurn<'a> {
             (true, _) => self.has_result = true,
             // A background task has reported, and the model has had more to say.
             (false, true) => {
-                self.answer.reopen();
+                io.answer.reopen();
                 if self.tasks.count_turn() {
                     warn_of_stopped(&self.running(), io.link);
                     self.stop(io);
@@ -260,14 +260,14 @@ impl<'a> ClaudeTurn<'a> {
         }
         match result.failure(&cause) {
             Some(failure) => {
-                self.answer.latest = said;
+                io.answer.latest = said;
                 self.fail(failure, io);
             }
             // The text is then the hook's, and not the model's.
             None if result.prompt_ending.is_some_and(|ending| ending.is_by_hook()) => {}
-            None => self.answer.latest = result.result.unwrap_or_default().0,
+            None => io.answer.latest = result.result.unwrap_or_default().0,
         }
-        self.answer.conclude();
+        io.answer.conclude();
     }
 
     fn fail(&mut self, failure: Failure, io: &mut TurnIo) {
@@ -290,10 +290,6 @@ impl TurnProtocol for ClaudeTurn<'_> {
         for id in self.tasks.stop() {
             io.send(message::control_request(json!({ "subtype": "stop_task", "task_id": id })));
         }
-    }
-
-    fn answer(&mut self) -> &mut Answer {
-        &mut self.answer
     }
 
     fn hear(&mut self, line: &str, io: &mut TurnIo) {
@@ -322,8 +318,8 @@ impl TurnProtocol for ClaudeTurn<'_> {
         self.has_spoken_last && self.pending.len() <= 1 && !has_tasks
     }
 
-    fn finish(self, io: &mut TurnIo) -> (String, Option<Failure>) {
+    fn finish(self, io: &mut TurnIo) -> Option<Failure> {
         self.uncounted.into_values().for_each(|usage| io.emit(Event::Usage(usage)));
-        (self.answer.finish(), self.failure)
+        self.failure
     }
 }

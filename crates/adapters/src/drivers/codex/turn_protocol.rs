@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::{
     Codex,
-    activity::Activity,
+    background_work::BackgroundWork,
     failure::TurnError,
     message::{Envelope, Goal, Item, Params, TokenUsage, TurnState, parse},
     quota_reader::QuotaReader,
@@ -26,8 +26,8 @@ use super::{
 };
 use crate::drivers::{
     excerpt,
-    vendor_sandbox::Editable,
-    warm::{Answer, TurnIo, TurnProtocol, advised, blocked_prompt, blocked_steer, subagent_text},
+    vendor_sandbox::EditablePaths,
+    warm::{TurnIo, TurnProtocol, advised, blocked_prompt, blocked_steer, subagent_text},
 };
 
 /// How many turns Codex may start by itself for goals, in one attempt.
@@ -61,7 +61,7 @@ pub struct CodexTurn<'a> {
     /// Codex's turns that are ours, and those of them that are still running, with their threads.
     turns: BTreeSet<String>,
     running: BTreeMap<String, String>,
-    activity: Activity,
+    background: BackgroundWork,
     goal_turns: u32,
     unreported: EndsUnseenByModel,
     /// The open questions, oldest first. One without a request is answered by a message.
@@ -72,7 +72,6 @@ pub struct CodexTurn<'a> {
     unheard: usize,
     owes_reply: bool,
     last_steer: Option<String>,
-    answer: Answer,
     /// Whether the last thing that the model said was meant as its answer.
     concluding: bool,
     failure: Option<Failure>,
@@ -89,7 +88,7 @@ enum PendingRequest {
     Turn,
     /// The list of this thread's background commands.
     Commands(String),
-    Receipt,
+    Ack,
 }
 
 impl<'a> CodexTurn<'a> {
@@ -101,7 +100,7 @@ impl<'a> CodexTurn<'a> {
             awaited: BTreeMap::new(),
             turns: BTreeSet::new(),
             running: BTreeMap::new(),
-            activity: Activity::default(),
+            background: BackgroundWork::default(),
             goal_turns: 0,
             unreported: EndsUnseenByModel::default(),
             questions: VecDeque::new(),
@@ -110,7 +109,6 @@ impl<'a> CodexTurn<'a> {
             unheard: 0,
             owes_reply: false,
             last_steer: None,
-            answer: Answer::default(),
             concluding: false,
             failure: None,
             retries: BTreeMap::new(),
@@ -132,7 +130,7 @@ impl<'a> CodexTurn<'a> {
         let input: Value = [json!({ "type": "text", "text": text })].into_iter().chain(images).collect();
         let mut params = json!({ "threadId": self.codex.thread, "input": input });
         // These last for the process, and saying them again costs time.
-        let Codex { requests, authority, editable: Editable { stable_out_dir, .. }, .. } = &self.codex;
+        let Codex { requests, authority, editable: EditablePaths { stable_out_dir, .. }, .. } = &self.codex;
         if *requests == 0 || (*authority == Authority::Workspace && stable_out_dir.is_none()) {
             (params["cwd"], params["runtimeWorkspaceRoots"]) =
                 (self.turn.cwd.to_string_lossy().into(), roots(self.turn, stable_out_dir.as_deref()));
@@ -198,9 +196,9 @@ impl<'a> CodexTurn<'a> {
                 io.abandon(Failure::new(FailureKind::Error, "Codex started no turn"))
             }
             (PendingRequest::Commands(thread), ..) => {
-                self.activity.confirm_commands(&thread, |id| result.data.iter().any(|it| it.item_id == id));
+                self.background.confirm_commands(&thread, |id| result.data.iter().any(|it| it.item_id == id));
             }
-            (PendingRequest::Receipt, ..) => {}
+            (PendingRequest::Ack, ..) => {}
         }
     }
 
@@ -221,11 +219,11 @@ impl<'a> CodexTurn<'a> {
             ("item/started", Params { item: Some(item), .. }) if is_ours => {
                 let Some((name, input)) = item.call() else { return };
                 match &*item.kind {
-                    "subAgentActivity" => self.activity.note_subagent(&item),
+                    "subAgentActivity" => self.background.note_subagent(&item),
                     "fileChange" if self.is_edit_of_out(&item) => {
                         self.edits_of_out.insert(item.id.clone());
                     }
-                    "commandExecution" => self.activity.begin_command(&item.id, &thread, &input),
+                    "commandExecution" => self.background.begin_command(&item.id, &thread, &input),
                     _ => {}
                 }
                 self.concluding &= !in_thread || item.activity.is_some();
@@ -236,12 +234,12 @@ impl<'a> CodexTurn<'a> {
                 if let Some(text) = goal.as_ref().and_then(Goal::warning) {
                     io.warn(text);
                 }
-                self.activity.set_goal(thread, goal);
+                self.background.set_goal(thread, goal);
                 self.limit_goals(io);
             }
             ("thread/closed", _) => {
                 self.running.retain(|_, its_thread| *its_thread != thread);
-                self.activity.end_subagent_turn(&thread);
+                self.background.end_subagent_turn(&thread);
             }
             ("hook/completed", Params { run: Some(run), .. }) if is_ours && in_thread => {
                 let Some(reason) = run.objection() else { return };
@@ -286,12 +284,12 @@ impl<'a> CodexTurn<'a> {
             return;
         }
         if thread != self.codex.thread {
-            self.activity.begin_subagent_turn(thread);
+            self.background.begin_subagent_turn(thread);
         } else if !self.awaited.values().any(|it| *it == PendingRequest::Turn) {
-            self.answer.reopen();
+            io.answer.reopen();
             self.concluding = false;
         }
-        self.goal_turns += u32::from(self.activity.goals.contains_key(thread));
+        self.goal_turns += u32::from(self.background.goals.contains_key(thread));
         self.limit_goals(io);
         if self.is_interrupted {
             self.request("turn/interrupt", json!({ "threadId": thread, "turnId": turn }), io);
@@ -311,9 +309,9 @@ impl<'a> CodexTurn<'a> {
 
     /// Clears every goal, and gives the goals' objectives.
     fn clear_goals(&mut self, io: &mut TurnIo) -> Vec<String> {
-        let goals = take(&mut self.activity.goals);
+        let goals = take(&mut self.background.goals);
         for thread in goals.keys() {
-            self.request_for(thread, "thread/goal/clear", PendingRequest::Receipt, io);
+            self.request_for(thread, "thread/goal/clear", PendingRequest::Ack, io);
         }
         goals.into_values().collect()
     }
@@ -326,10 +324,10 @@ impl<'a> CodexTurn<'a> {
         self.owes_reply = false;
         let is_aside = item.phase.as_deref() == Some("commentary") || item.delivery.is_some();
         if !(is_aside && self.concluding) {
-            (self.answer.latest, self.concluding) = (item.text.0, !is_aside);
+            (io.answer.latest, self.concluding) = (item.text.0, !is_aside);
         }
         if item.phase.as_deref() == Some("partial_answer") {
-            self.answer.conclude();
+            io.answer.conclude();
         }
     }
 
@@ -341,12 +339,12 @@ impl<'a> CodexTurn<'a> {
                 (self.unheard, self.owes_reply) = (self.unheard.saturating_sub(1), true);
                 self.has_heard_prompt = true;
                 if take(&mut self.concluding) {
-                    self.answer.conclude();
+                    io.answer.conclude();
                 }
             }
             "agentMessage" if in_thread => self.on_message(item, io),
             "agentMessage" => {
-                let name = self.activity.hear_subagent(thread, &item.text.0);
+                let name = self.background.hear_subagent(thread, &item.text.0);
                 io.emit(Event::Text { text: subagent_text(&name, &item.text.0) });
             }
             "reasoning" if !item.summary.is_empty() => {
@@ -356,7 +354,7 @@ impl<'a> CodexTurn<'a> {
             _ => {
                 let Some((tool, target)) = item.call() else { return };
                 io.emit(item.tool_result());
-                match self.activity.end_command(&item) {
+                match self.background.end_command(&item) {
                     Some((text, true)) if !self.is_in_turn() => self.unreported.add_unseen(text),
                     Some((text, _)) if in_thread => self.unreported.add(text, item.ended_at()),
                     _ => {}
@@ -387,7 +385,7 @@ impl<'a> CodexTurn<'a> {
             io.abandon(self.explain(error));
         } else {
             let failure = error.failure();
-            let name = self.activity.hear_subagent(thread, &format!("It failed: {failure}"));
+            let name = self.background.hear_subagent(thread, &format!("It failed: {failure}"));
             io.warn(format!("{name} failed: {failure}"));
             self.request("turn/interrupt", json!({ "threadId": thread, "turnId": turn }), io);
         }
@@ -397,7 +395,7 @@ impl<'a> CodexTurn<'a> {
         if self.running.remove(&turn.id).is_none() {
             return;
         }
-        if self.activity.has_commands_in(thread) && !self.is_interrupted {
+        if self.background.has_commands_in(thread) && !self.is_interrupted {
             let commands = PendingRequest::Commands(thread.to_owned());
             self.request_for(thread, "thread/backgroundTerminals/list", commands, io);
         }
@@ -405,7 +403,7 @@ impl<'a> CodexTurn<'a> {
             if let Some(error) = &turn.error {
                 io.warn(format!("a subagent failed: {}", error.failure()));
             }
-            return match self.activity.end_subagent_turn(thread) {
+            return match self.background.end_subagent_turn(thread) {
                 Some(text) if self.is_in_turn() => self.unreported.add(text, at),
                 Some(text) => self.unreported.add_unseen(text),
                 None => {}
@@ -420,7 +418,7 @@ impl<'a> CodexTurn<'a> {
             _ => Failure::new(FailureKind::Error, "Codex failed the turn, and gave no reason"),
         };
         // A job that has failed waits for nothing more.
-        if self.is_over() && self.activity.names().is_empty() {
+        if self.is_over() && self.background.names().is_empty() {
             self.failure.get_or_insert(failure);
             self.unreported.take();
         } else {
@@ -439,7 +437,7 @@ impl<'a> CodexTurn<'a> {
 
 impl TurnProtocol for CodexTurn<'_> {
     fn running(&self) -> Vec<String> {
-        self.activity.names()
+        self.background.names()
     }
 
     fn take_news(&mut self) -> Vec<String> {
@@ -447,13 +445,9 @@ impl TurnProtocol for CodexTurn<'_> {
     }
 
     fn stop(&mut self, io: &mut TurnIo) {
-        for thread in BTreeSet::from_iter(self.activity.take_commands()) {
-            self.request_for(&thread, "thread/backgroundTerminals/clean", PendingRequest::Receipt, io);
+        for thread in BTreeSet::from_iter(self.background.take_commands()) {
+            self.request_for(&thread, "thread/backgroundTerminals/clean", PendingRequest::Ack, io);
         }
-    }
-
-    fn answer(&mut self) -> &mut Answer {
-        &mut self.answer
     }
 
     fn hear(&mut self, line: &str, io: &mut TurnIo) {
@@ -496,7 +490,7 @@ impl TurnProtocol for CodexTurn<'_> {
             Some(request) => io.send(request.reply(&text)),
             None => {
                 // What the model said without the answer is not its last word.
-                self.answer.reopen();
+                io.answer.reopen();
                 self.steer(text, io);
             }
         }
@@ -506,15 +500,18 @@ impl TurnProtocol for CodexTurn<'_> {
         self.awaited.is_empty()
             && self.running.is_empty()
             && self.questions.is_empty()
-            && !self.activity.keeps_model_busy()
+            && !self.background.keeps_model_busy()
     }
 
     fn is_concluding(&self) -> bool {
         let has_more = self.unheard > 0 || self.owes_reply || !self.questions.is_empty();
-        self.concluding && !has_more && !self.activity.keeps_model_busy() && self.activity.names().is_empty()
+        self.concluding
+            && !has_more
+            && !self.background.keeps_model_busy()
+            && self.background.names().is_empty()
     }
 
-    fn finish(self, io: &mut TurnIo) -> (String, Option<Failure>) {
+    fn finish(self, io: &mut TurnIo) -> Option<Failure> {
         // With one request to the model, no tool was called.
         if let Some(file) = self.codex.rollout.as_deref()
             && self.model_requests > 1
@@ -522,6 +519,6 @@ impl TurnProtocol for CodexTurn<'_> {
         {
             thread_files::denials(file, self.rollout_start).into_iter().for_each(|denial| io.emit(denial));
         }
-        (self.answer.finish(), self.failure)
+        self.failure
     }
 }

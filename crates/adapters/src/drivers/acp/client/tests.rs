@@ -22,7 +22,7 @@ fn agent(config: Value, id: &str) -> Agent {
 fn acp(id: &str) -> Acp {
     let agent = agent(Value::Null, id);
     let editable =
-        crate::drivers::vendor_sandbox::Editable { roots: vec![PROJECT.into()], ..Default::default() };
+        crate::drivers::vendor_sandbox::EditablePaths { roots: vec![PROJECT.into()], ..Default::default() };
     let servers = vec!["laneway_job".into()];
     Acp {
         session: SessionId::new("thread"),
@@ -68,7 +68,8 @@ fn play(acp: &mut Acp, lines: &[Value]) -> ScriptedTurnResult {
         }
     }
     let is_over = protocol.is_over();
-    let (answer, failure) = protocol.finish(&mut io);
+    let failure = protocol.finish(&mut io);
+    let answer = io.answer.finish();
     let failure = io.abandoned.as_ref().or(failure.as_ref()).map(|failure| failure.kind);
     ScriptedTurnResult { answer, failure, report: link.0.lock().clone(), sent: io.outbox, is_over }
 }

@@ -17,13 +17,13 @@ use serde_json::Value;
 
 use super::{
     Acp,
-    calls::Calls,
+    calls::OpenCalls,
     failure,
     rpc::{self, Incoming},
     steering,
     text_chunks::{ChunkKind, TextChunks},
 };
-use crate::drivers::warm::{Answer, TurnIo, TurnProtocol, advised};
+use crate::drivers::warm::{TurnIo, TurnProtocol, advised};
 
 /// Some agents take a refusal for a person's wish to stop, and end their turn.
 const GO_ON: &str = "That call was refused because it is beyond this job's authority; nobody asked you to stop. \
@@ -40,7 +40,7 @@ pub struct AcpTurn<'a> {
     offered: BTreeMap<u64, String>,
     waiting: Vec<String>,
     chunks: TextChunks,
-    calls: Calls,
+    calls: OpenCalls,
     /// Whether the running prompt has had any tool call, and a refused one.
     has_called: bool,
     was_refused: bool,
@@ -58,7 +58,7 @@ impl<'a> AcpTurn<'a> {
             offered: BTreeMap::new(),
             waiting: Vec::new(),
             chunks: TextChunks::default(),
-            calls: Calls::default(),
+            calls: OpenCalls::default(),
             has_called: false,
             was_refused: false,
             nudges: 0,
@@ -73,7 +73,7 @@ impl<'a> AcpTurn<'a> {
         let request = PromptRequest::new(self.acp.session.clone(), prompt);
         self.prompt = Some(self.request(request.method(), &request, io));
         (self.has_called, self.was_refused) = (false, false);
-        self.chunks.conclude();
+        self.chunks.conclude(io);
     }
 
     fn request(&mut self, method: &str, params: impl Serialize, io: &mut TurnIo) -> u64 {
@@ -83,7 +83,7 @@ impl<'a> AcpTurn<'a> {
     }
 
     /// Sends the steers that no turn has taken, once the agent is idle.
-    fn say_the_rest(&mut self, io: &mut TurnIo) {
+    fn send_waiting_steers(&mut self, io: &mut TurnIo) {
         if self.is_over() && self.failure.is_none() && !self.is_interrupted && !self.waiting.is_empty() {
             // At the start of a prompt, a `/` would make it one of the agent's own commands.
             let text = format!("More on this task:\n\n{}", mem::take(&mut self.waiting).join("\n\n"));
@@ -108,7 +108,7 @@ impl<'a> AcpTurn<'a> {
 
     /// Answers a request for permission, and never with an option that lasts: the agent would save that in the
     /// user's settings.
-    fn decide(&mut self, request: RequestPermissionRequest, io: &TurnIo) -> Option<PermissionOptionId> {
+    fn decide(&mut self, request: RequestPermissionRequest, io: &mut TurnIo) -> Option<PermissionOptionId> {
         if self.is_interrupted {
             return None;
         }
@@ -125,7 +125,7 @@ impl<'a> AcpTurn<'a> {
         Some(allowed.or_else(|| option(PermissionOptionKind::RejectOnce))?.option_id.clone())
     }
 
-    fn on_tool(&mut self, io: &TurnIo) {
+    fn on_tool(&mut self, io: &mut TurnIo) {
         self.has_called = true;
         self.chunks.pause(io);
     }
@@ -222,7 +222,7 @@ impl TurnProtocol for AcpTurn<'_> {
             }
             None => io.skip(line, "it is not JSON-RPC"),
         }
-        self.say_the_rest(io);
+        self.send_waiting_steers(io);
     }
 
     fn steer(&mut self, text: String, io: &mut TurnIo) {
@@ -234,7 +234,7 @@ impl TurnProtocol for AcpTurn<'_> {
             }
             None => self.waiting.push(text),
         }
-        self.say_the_rest(io);
+        self.send_waiting_steers(io);
     }
 
     fn interrupt(&mut self, io: &mut TurnIo) {
@@ -243,20 +243,16 @@ impl TurnProtocol for AcpTurn<'_> {
         io.send(rpc::notification(&CancelNotification::new(self.acp.session.clone())));
     }
 
-    fn answer(&mut self) -> &mut Answer {
-        &mut self.chunks.answer
-    }
-
     fn is_over(&self) -> bool {
         self.prompt.is_none() && self.offered.is_empty()
     }
 
-    fn finish(mut self, io: &mut TurnIo) -> (String, Option<Failure>) {
+    fn finish(mut self, io: &mut TurnIo) -> Option<Failure> {
         self.chunks.end(false, io);
         self.calls.abandon(io);
         if !self.waiting.is_empty() {
             io.warn("the turn ended before the model was given the last steer");
         }
-        (self.chunks.answer.finish(), self.failure.map(|failure| advised(failure, &self.acp.advice)))
+        self.failure.map(|failure| advised(failure, &self.acp.advice))
     }
 }
