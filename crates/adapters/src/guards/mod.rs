@@ -22,13 +22,12 @@ use std::{
 use laneway_core::{
     Authority,
     base::layout,
-    model::{Project, Sandbox, Vars},
+    model::{Project, Vars},
     ports::{driver::Launch, keeper_protocol::Attempt},
 };
 
 pub(crate) use self::{
     settings::{WritablePaths, is_in_git_directory},
-    settings_snapshot::Protection,
     watch::SettingsWatch,
 };
 use crate::{drivers, home::Home, paths};
@@ -55,14 +54,10 @@ pub(crate) async fn watch_worker(attempt: &mut Attempt, home: &Home) -> Settings
     if launch.authority == Authority::Workspace {
         roots.extend(launch.writable.iter().chain([&turn.cwd]).cloned());
     }
-    let protection = match launch.product.traits.sandbox {
-        Sandbox::Own(own) => Protection::Sandbox(own.closed),
-        Sandbox::Os => Protection::OsSandbox,
-        Sandbox::Nothing => Protection::Nothing,
-    };
     let project = launch.trust.as_ref().map(|trust| &trust.project);
     let writable = WritablePaths::new(&turn.cwd, &roots, project, &launch.env);
-    let watch = SettingsWatch::begin(home, turn.job, &turn.out_dir, writable, protection).await;
+    let watch =
+        SettingsWatch::begin(home, turn.job, &turn.out_dir, writable, launch.product.traits.sandbox).await;
     let jobs = prepare_jobs_to_freeze(&turn.out_dir, &roots, &launch.env);
     launch.guards.frozen = [watch.frozen(), &jobs].concat();
     watch

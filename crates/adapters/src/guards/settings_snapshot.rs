@@ -7,6 +7,7 @@ use std::{
     time::SystemTime,
 };
 
+use laneway_core::model::Sandbox;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -22,16 +23,6 @@ use crate::{
 
 /// Where a git directory names the newest entry of its stash.
 pub(super) const STASH: &str = "refs/stash";
-
-/// What keeps a job's commands from changing the frozen paths.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Protection {
-    /// A product's own sandbox. It closes these names in the job's directory even while they do not exist.
-    Sandbox(&'static [&'static str]),
-    /// Laneway's OS sandbox, where it has mounts.
-    OsSandbox,
-    Nothing,
-}
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct SettingsBefore {
@@ -54,7 +45,7 @@ pub(super) struct SettingsBefore {
 type DirectoryId = (u64, Option<SystemTime>);
 
 impl SettingsBefore {
-    pub fn note(writable: WritablePaths, out_dir: PathBuf, protection: Protection) -> Self {
+    pub fn note(writable: WritablePaths, out_dir: PathBuf, sandbox: Sandbox) -> Self {
         let began_at = crate::nanoseconds(crate::now());
         let (index, stash) = (Stamp::at(&writable.in_git("index")), read_text(&writable.in_git(STASH)));
         let mut nearby = writable.nearby();
@@ -79,7 +70,7 @@ impl SettingsBefore {
                 before.files.entry(path).or_insert_with_key(|path| SavedFile::read(path, &file, &mut room));
             }
         }
-        before.freeze(&nearby, protection);
+        before.freeze(&nearby, sandbox);
         before
     }
 
@@ -89,19 +80,19 @@ impl SettingsBefore {
     }
 
     /// Only the `nearby` settings are frozen, so that a job can still move or delete a directory further down.
-    fn freeze(&mut self, nearby: &BTreeSet<SettingsPath>, protection: Protection) {
+    fn freeze(&mut self, nearby: &BTreeSet<SettingsPath>, sandbox: Sandbox) {
         let mut frozen: Vec<_> = nearby.iter().flat_map(|setting| self.to_freeze(setting)).collect();
-        if let Protection::Sandbox(names) = protection {
+        if let Sandbox::Own(own) = sandbox {
             let is_setting = |path: &PathBuf| nearby.iter().any(|setting| setting.path.starts_with(path));
-            let closed = names.iter().map(|name| self.writable.cwd.join(name));
+            let closed = own.closed.iter().map(|name| self.writable.cwd.join(name));
             frozen.extend(closed.filter(|path| is_setting(path) && !self.writable.works_in(path)));
         }
         frozen.retain(|path| !path.is_symlink());
         paths::keep_outermost(&mut frozen);
-        let is_enforced = match protection {
-            Protection::Sandbox(_) => true,
-            Protection::OsSandbox => !frozen.is_empty() && os::confine::can_mount(),
-            Protection::Nothing => false,
+        let is_enforced = match sandbox {
+            Sandbox::Own(_) => true,
+            Sandbox::Os => !frozen.is_empty() && os::confine::can_mount(),
+            Sandbox::Nothing => false,
         };
         if is_enforced {
             self.held =

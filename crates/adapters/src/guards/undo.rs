@@ -207,10 +207,10 @@ impl Undoer<'_> {
 #[cfg(test)]
 #[cfg(unix)]
 mod tests {
-    use laneway_core::model::Vars;
+    use laneway_core::model::{Sandbox, Vars};
 
     use super::*;
-    use crate::guards::{Protection, WritablePaths};
+    use crate::guards::WritablePaths;
 
     #[test]
     fn what_was_changed_after_the_job_must_have_ended_stays() {
@@ -220,7 +220,7 @@ mod tests {
         let [added, deleted, users] = [".mcp.json", ".aider.conf.yml", ".husky"].map(|it| project.join(it));
         fs::create_dir(&project).and_then(|()| fs::write(&deleted, "old")).unwrap();
         let writable = WritablePaths::new(&project, std::slice::from_ref(&project), None, &Vars::default());
-        let before = SettingsBefore::note(writable, out, Protection::Nothing);
+        let before = SettingsBefore::note(writable, out, Sandbox::Nothing);
 
         fs::write(&added, "new").unwrap();
         let ended_at = Stamp::at(&added).unwrap().changed_at;

@@ -7,11 +7,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use laneway_core::JobId;
+use laneway_core::{JobId, model::Sandbox};
 
 use super::{
     settings::WritablePaths,
-    settings_snapshot::{Protection, SettingsBefore},
+    settings_snapshot::SettingsBefore,
     undo::{UndoResult, undo},
 };
 use crate::{disk::blocking, home::Home, paths::entries};
@@ -25,20 +25,20 @@ pub(crate) struct SettingsWatch {
 }
 
 impl SettingsWatch {
-    /// Begins to watch for the job that has this `out_dir`.
+    /// Begins to watch for the job that has this `out_dir`, and whose commands run in `sandbox`.
     pub async fn begin(
         home: &Home,
         job: JobId,
         out_dir: &Path,
         writable: WritablePaths,
-        protection: Protection,
+        sandbox: Sandbox,
     ) -> Self {
         if writable.is_empty() {
             return Self::default();
         }
         let (record, out_dir) = (record_of(home, job), out_dir.to_owned());
         let begin = move || {
-            let mut before = SettingsBefore::note(writable, out_dir, protection);
+            let mut before = SettingsBefore::note(writable, out_dir, sandbox);
             for other in running_beside(&before, &record) {
                 before.adopt(&other);
             }

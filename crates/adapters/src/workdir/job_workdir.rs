@@ -8,7 +8,7 @@ use std::{
 use laneway_core::{
     Authority, Error, Result,
     base::{layout, paths::below},
-    model::{Vars, WorkdirSpec, Worktree},
+    model::{Sandbox, Vars, WorkdirSpec, Worktree},
 };
 
 use super::{
@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     disk::blocking,
-    guards::{Protection, SettingsWatch, WritablePaths, credentials, is_in_git_directory},
+    guards::{SettingsWatch, WritablePaths, credentials, is_in_git_directory},
     home::Home,
     paths, toolchains,
 };
@@ -118,8 +118,7 @@ impl<'a> JobWorkdir<'a> {
                 self.provide_tools(&self.cwd, *authority, &mut env.vars.clone()).await.unwrap_or_default();
             roots.push(self.cwd.clone());
             let writable = WritablePaths::new(&self.cwd, &roots, Some(project), &env.vars);
-            self.watch =
-                SettingsWatch::begin(self.home, *job, out_dir, writable, Protection::OsSandbox).await;
+            self.watch = SettingsWatch::begin(self.home, *job, out_dir, writable, Sandbox::Os).await;
         }
     }
 
