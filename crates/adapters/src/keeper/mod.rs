@@ -103,14 +103,9 @@ impl Keeper {
         Ok((keeper, incoming))
     }
 
-    /// Serves requests until it is told to retire, or has been idle for long enough.
-    async fn serve(&mut self) {
-        self.take_requests().await;
-        self.callback_server.close().await;
-    }
-
     /// Ends the worker and releases the lock, and only then closes the connection.
     async fn end(mut self) {
+        self.callback_server.close().await;
         if self.lock_file.renew() {
             self.end_worker().await;
         }
@@ -128,7 +123,8 @@ impl Keeper {
         self.is_duplicate = true;
     }
 
-    async fn take_requests(&mut self) {
+    /// Serves requests until it is told to retire, or has been idle for long enough.
+    async fn serve(&mut self) {
         let mut idle_until = Instant::now() + FIRST_REQUEST;
         loop {
             // A result that is only in memory would die with this keeper.

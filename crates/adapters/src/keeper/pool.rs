@@ -63,7 +63,6 @@ pub(crate) type IdleKeepers = Arc<Mutex<VecDeque<(String, SupervisorEnd)>>>;
 struct KeeperTask {
     incoming: UnboundedSender<KeeperEnd>,
     task: AbortOnDropHandle<()>,
-    tag: String,
 }
 
 /// A line to a keeper, here or on another machine, for one attempt.
@@ -133,12 +132,11 @@ impl KeeperPool {
             Ok(claimed) => claimed,
             Err(refusal) => return Ok(refusal),
         };
-        let tag = keeper.worker.tag.clone();
         let task = AbortOnDropHandle::new(tokio::spawn(async move {
             keeper.serve().await;
             keeper.end().await;
         }));
-        self.tasks.lock().insert(name.to_owned(), KeeperTask { incoming, task, tag });
+        self.tasks.lock().insert(name.to_owned(), KeeperTask { incoming, task });
         Ok(Startup::Ready)
     }
 }
@@ -196,10 +194,10 @@ impl Keepers for KeeperPool {
 
         // A busy keeper inside this process cannot go on without it. Its attempt is resumed on the next start.
         let tasks = std::mem::take(&mut *self.tasks.lock());
-        for mut keeper in tasks.into_values() {
+        for (name, mut keeper) in tasks {
             keeper.task.abort();
             if (&mut keeper.task).await.is_err() {
-                kill_tagged(keeper.tag).await;
+                kill_tagged(self.home.unique_name(&name)).await;
             }
         }
     }
