@@ -95,8 +95,7 @@ impl LogFiles {
         while unread > within.start && !is_enough(&breaks) {
             let from = unread.saturating_sub(BACK_BLOCK_BYTES).max(within.start);
             let block = read(from..unread)?;
-            let ends = block.iter().enumerate().rev().filter(|(_, byte)| **byte == b'\n');
-            breaks.extend(ends.map(|(index, _)| from + index as u64 + 1));
+            breaks.extend(memchr::memrchr_iter(b'\n', &block).map(|index| from + index as u64 + 1));
             unread = from;
         }
         breaks.extend((unread <= within.start).then_some(within.start));

@@ -10,6 +10,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use tokio_util::bytes::{Buf, BufMut};
+
 use super::{Contents, fault::Fault};
 use crate::disk::if_found;
 
@@ -156,22 +158,22 @@ impl Head {
     }
 
     fn take(payload: &mut &[u8]) -> Option<Self> {
-        let mut number = || Some(u64::from_le_bytes(payload.split_off(..8)?.try_into().ok()?));
+        let mut number = || payload.try_get_u64_le().ok();
         Some(Self { commit: number()?, log_bytes: number()?, record_bytes: number()? })
     }
 }
 
 /// Adds a write to `encoded`, and says how much it adds to the size of the records.
 fn encode(encoded: &mut Vec<u8>, key: &[u8], value: Option<&[u8]>) -> u64 {
-    encoded.extend((key.len() as u32).to_le_bytes());
-    encoded.extend(value.map_or(REMOVED, |value| value.len() as u32).to_le_bytes());
+    encoded.put_u32_le(key.len() as u32);
+    encoded.put_u32_le(value.map_or(REMOVED, |value| value.len() as u32));
     encoded.extend(key);
     encoded.extend(value.unwrap_or_default());
     value.map_or(0, |value| (key.len() + value.len()) as u64)
 }
 
 fn take_write<'a>(payload: &mut &'a [u8]) -> Option<(&'a [u8], Option<&'a [u8]>)> {
-    let (key_len, value_len) = (take_u32(payload)?, take_u32(payload)?);
+    let (key_len, value_len) = (payload.try_get_u32_le().ok()?, payload.try_get_u32_le().ok()?);
     let key = payload.split_off(..key_len as usize)?;
     let value = if value_len == REMOVED { None } else { Some(payload.split_off(..value_len as usize)?) };
     Some((key, value))
@@ -180,9 +182,9 @@ fn take_write<'a>(payload: &mut &'a [u8]) -> Option<(&'a [u8], Option<&'a [u8]>)
 /// Takes a whole frame off the start of `bytes`, and gives its payload.
 fn take_first<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let mut rest = *bytes;
-    let len = take_u32(&mut rest).filter(|len| *len > 0)?;
+    let len = rest.try_get_u32_le().ok().filter(|len| *len > 0)?;
     let payload = rest.split_off(..len as usize)?;
-    if take_u32(&mut rest)? != crc32fast::hash(payload) || take_u32(&mut rest)? != len {
+    if rest.try_get_u32_le().ok()? != crc32fast::hash(payload) || rest.try_get_u32_le().ok()? != len {
         return None;
     }
     *bytes = rest;
@@ -196,8 +198,4 @@ fn take_last<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let payload = take_first(&mut frame)?;
     *bytes = rest;
     Some(payload)
-}
-
-fn take_u32(bytes: &mut &[u8]) -> Option<u32> {
-    Some(u32::from_le_bytes(bytes.split_off(..4)?.try_into().ok()?))
 }

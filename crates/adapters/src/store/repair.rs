@@ -29,7 +29,7 @@ use super::{
 use crate::{
     disk::{if_found, load_json},
     now, os,
-    paths::dir_entries,
+    paths::{dir_entries, entries},
 };
 
 /// sled's new directory while it is written, and once it is whole.
@@ -74,8 +74,7 @@ pub(super) fn reports(directory: &Path) -> Vec<Repair> {
         // The home may have been moved since.
         Some(Repair { kept, ..repair })
     };
-    let kept = dir_entries(&directory.join(DAMAGED));
-    let mut repairs: Vec<_> = kept.filter_map(|entry| read(entry.path())).collect();
+    let mut repairs: Vec<_> = entries(&directory.join(DAMAGED)).filter_map(read).collect();
     repairs.sort_unstable_by_key(|repair| repair.at);
     repairs
 }
