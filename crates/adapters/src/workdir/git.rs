@@ -211,6 +211,12 @@ impl Git {
         self.line(&["rev-parse", &format!("{commit}^{{tree}}")]).await
     }
 
+    /// The files that differ between two trees or commits, in a way that `options` let through.
+    pub async fn changed_files(&self, from: &str, to: &str, options: &[&str]) -> Result<Vec<PathBuf>> {
+        let args = [&["diff-tree", "-r", "-z", "--name-only"], options, &[from, to]].concat();
+        Ok(fields(&self.bytes(self.command(args), &[]).await?).map(os::files::path_of).collect())
+    }
+
     /// A commit of `tree`, on no branch.
     pub async fn commit(&self, tree: &str, parent: Option<&str>, message: &str) -> Result<String> {
         let mut command = self.command(["commit-tree", "--no-gpg-sign", "-m", message, tree]);

@@ -38,16 +38,15 @@ impl Git {
         if conflicts.is_empty() {
             return Ok(Vec::new());
         }
-        let search = async |[option, filter]: [&str; 2]| {
-            let args = ["diff-tree", "-r", "-z", "--name-only", option, filter, base, tree];
-            Ok::<Vec<_>, Error>(fields(&self.bytes(self.command(args), &[]).await?).map(lossy).collect())
-        };
         let (marked, added) = tokio::try_join!(
-            search(["--pickaxe-regex", "-S^(<{7}|>{7}) "]),
-            search(["--no-renames", "--diff-filter=A"]),
+            self.changed_files(base, tree, &["--pickaxe-regex", "-S^(<{7}|>{7}) "]),
+            self.changed_files(base, tree, &["--no-renames", "--diff-filter=A"]),
         )?;
-        let found = |name: &str| if name.ends_with(OWN_VERSION) { &added } else { &marked };
-        Ok(conflicts.iter().filter(|name| found(name).contains(name)).cloned().collect())
+        let is_unresolved = |name: &&String| {
+            let found = if name.ends_with(OWN_VERSION) { &added } else { &marked };
+            found.iter().any(|file| file.to_string_lossy() == **name)
+        };
+        Ok(conflicts.iter().filter(is_unresolved).cloned().collect())
     }
 }
 

@@ -26,11 +26,7 @@ use crate::{
     nanoseconds, now, os,
     paths::{dir_entries, keep_outermost},
     toolchains,
-    workdir::{
-        JobWorkdir,
-        checkout::Checkout,
-        git::{Git, fields},
-    },
+    workdir::{JobWorkdir, checkout::Checkout, git::Git},
 };
 
 /// Git reads each copied file once to find it unchanged. That is left to its next use if there are only so many.
@@ -88,12 +84,12 @@ pub(super) async fn fill(
         let mut unwanted = report.newer;
         if pass == FillKind::Rebase {
             let earlier = WorktreeRef::Here.read(&git, worktree).await?;
-            unwanted.extend(changed(&git, [&earlier, &commit], "--diff-filter=D").await?);
+            unwanted.extend(git.changed_files(&earlier, &commit, &["--diff-filter=D"]).await?);
         }
         move_to(&git, &commit, &mut manifest, &unwanted).await?;
         manifest.save(slot)?;
         // Build output that has just come from the checkout may be newer than the work.
-        touch(&slot.files, changed(&git, [&worktree.base.commit, &commit], "--diff-filter=d").await?);
+        touch(&slot.files, git.changed_files(&worktree.base.commit, &commit, &["--diff-filter=d"]).await?);
         git.reset_index(&worktree.base.commit).await?;
     }
     git.save_index(&git_dir.join("index"))?;
@@ -184,13 +180,6 @@ async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: Fill
         Ok(CopyResult { manifest, report, shared, too_large, env_files, lacks_own: !private.is_empty() })
     })
     .await?
-}
-
-/// The files that differ between two commits in a way that `filter` lets through.
-async fn changed(git: &Git, [from, to]: [&str; 2], filter: &str) -> Result<Vec<PathBuf>> {
-    let names =
-        git.bytes(git.command(["diff-tree", "-r", "-z", "--name-only", filter, from, to]), &[]).await?;
-    Ok(fields(&names).map(os::files::path_of).collect())
 }
 
 /// Has git change the files to those of `commit`. Those that it lacks stay, unless they are `unwanted`: they came

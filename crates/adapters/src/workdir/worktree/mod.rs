@@ -20,6 +20,7 @@ use laneway_core::{
     base::paths::below,
     model::{Vars, Worktree},
 };
+use strum::IntoEnumIterator;
 
 pub(super) use self::{
     pool::{Slot, TRIAL, trim},
@@ -36,7 +37,8 @@ use crate::{
 };
 
 /// The refs of a worktree. They keep git from collecting its commits.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, strum::Display, strum::EnumIter)]
+#[strum(serialize_all = "lowercase")]
 pub(super) enum WorktreeRef {
     /// What the worktree starts from.
     Base,
@@ -51,8 +53,6 @@ pub(super) enum WorktreeRef {
 }
 
 impl WorktreeRef {
-    const NAMES: [&str; 5] = ["base", "rebased", "latest", "here", "sent"];
-
     /// The commit that the ref stands for, which is the base until it is set.
     pub async fn read(self, git: &Git, worktree: &Worktree) -> Result<String> {
         Ok(git.resolve(&self.of(&worktree.name)).await?.unwrap_or_else(|| worktree.base.commit.clone()))
@@ -70,7 +70,7 @@ impl WorktreeRef {
     }
 
     fn of(self, worktree: &str) -> String {
-        format!("refs/laneway/{worktree}/{}", Self::NAMES[self as usize])
+        format!("refs/laneway/{worktree}/{self}")
     }
 }
 
@@ -146,8 +146,8 @@ pub(super) async fn remove(home: &Home, worktree: &Worktree, env: &Vars) -> Resu
     let checkout = Checkout::of(&worktree.base);
     if checkout.common_dir.exists() {
         let git = Git::in_repository(&checkout, home, env)?;
-        let deletions = WorktreeRef::NAMES.map(|it| format!("delete refs/laneway/{}/{it}\n", worktree.name));
-        git.bytes(git.plain(["update-ref", "--stdin"]), deletions.concat().as_bytes()).await?;
+        let deletions = WorktreeRef::iter().map(|it| format!("delete {}\n", it.of(&worktree.name)));
+        git.bytes(git.plain(["update-ref", "--stdin"]), deletions.collect::<String>().as_bytes()).await?;
     }
     Ok(())
 }

@@ -1,10 +1,6 @@
 //! Reads what has been done in a worktree: the work that its diff holds, and the changes that no diff can.
 
-use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use laneway_core::{
     Result,
@@ -89,14 +85,15 @@ impl<'a> WorktreeScan<'a> {
     }
 
     /// The changed files that are in no diff, and that no tool would make again.
-    pub fn work_outside_diff(&self) -> impl Iterator<Item = &Path> {
-        self.outside_diff.iter().filter(|it| it.kind == FileKind::Work).map(|it| &*it.name)
+    pub fn work_outside_diff(&self) -> impl Iterator<Item = &PathBuf> {
+        self.outside_diff.iter().filter(|it| it.kind == FileKind::Work).map(|it| &it.name)
     }
 
     /// The new files that the scan found, less those that a tool would make again.
     pub fn added(&self) -> impl Iterator<Item = &PathBuf> {
-        let outside_diff = self.outside_diff.iter().filter(|it| it.kind == FileKind::Work).map(|it| &it.name);
-        self.untracked.iter().chain(outside_diff.filter(|name| self.manifest.stamp(name).is_none()))
+        self.untracked
+            .iter()
+            .chain(self.work_outside_diff().filter(|name| self.manifest.stamp(name).is_none()))
     }
 
     /// Takes out the [added](Self::added) files other than `kept`. The worktree must be read again afterwards.
@@ -108,13 +105,15 @@ impl<'a> WorktreeScan<'a> {
     /// Makes the worktree what the checkout would be once the work has been applied, unless it is that already. The
     /// changes that no diff holds are taken out, with what checks have built on them.
     pub async fn set_aside(&self, has_setup: bool) -> Result<Option<SetAsideFiles<'_>>> {
-        let keeps_packages = self.keeps_packages(has_setup).await?;
-        if self.unapplied(&self.outside_diff, has_setup, keeps_packages).is_empty() {
+        // Whether the ignored files that the worktree began with are the checkout's, and not those that `setup` made.
+        let is_copy =
+            !self.manifest.entries.is_empty() && !Checkout::of(&self.worktree.base).is_bare() && !has_setup;
+        let keeps_packages = self.keeps_packages(is_copy).await?;
+        if self.unapplied(&self.outside_diff, is_copy, keeps_packages).is_empty() {
             return Ok(None);
         }
         let (listing, differences) = self.compare().await?;
-        let names =
-            self.unapplied(&self.outside_diff_among(differences, &listing), has_setup, keeps_packages);
+        let names = self.unapplied(&self.outside_diff_among(differences, &listing), is_copy, keeps_packages);
         touch(&self.slot.files, &self.staged);
         // It is not left to a thread, since a cancellation must not put files back while it still moves them.
         outside_diff::set_aside(&self.slot, &self.worktree.base.root, &self.manifest, names).map(Some)
@@ -192,13 +191,8 @@ impl<'a> WorktreeScan<'a> {
         differences
     }
 
-    /// Whether the ignored files that the worktree began with are the checkout's, and not those that `setup` made.
-    fn is_copy(&self, has_setup: bool) -> bool {
-        !self.manifest.entries.is_empty() && !Checkout::of(&self.worktree.base).is_bare() && !has_setup
-    }
-
     /// Whether the packages that the worker has installed are those that the user would install after `apply`.
-    async fn keeps_packages(&self, has_setup: bool) -> Result<bool> {
+    async fn keeps_packages(&self, is_copy: bool) -> Result<bool> {
         let top = &self.slot.files;
         let installed =
             self.outside_diff.iter().filter(|it| it.kind == FileKind::Dependency).map(|it| &*it.name);
@@ -206,8 +200,8 @@ impl<'a> WorktreeScan<'a> {
             return Ok(false);
         }
         let manifests: Vec<_> = self.staged.iter().filter(|name| is_manifest(name)).collect();
-        if !self.is_copy(has_setup) || manifests.is_empty() {
-            return Ok(!self.is_copy(has_setup));
+        if !is_copy || manifests.is_empty() {
+            return Ok(!is_copy);
         }
         let mut compare = self.git.command(["--literal-pathspecs", "diff-tree", "--patch"]);
         compare.args(["--no-ext-diff", "--no-textconv", "--text"]);
@@ -216,10 +210,10 @@ impl<'a> WorktreeScan<'a> {
     }
 
     /// Those of `outside_diff` that the checkout would lack if it ran the checks.
-    fn unapplied(&self, outside_diff: &[Difference], has_setup: bool, keeps_packages: bool) -> Vec<PathBuf> {
+    fn unapplied(&self, outside_diff: &[Difference], is_copy: bool, keeps_packages: bool) -> Vec<PathBuf> {
         let counts = |it: &&Difference| match it.kind {
             FileKind::Work => true,
-            FileKind::Output => self.is_copy(has_setup) || self.manifest.stamp(&it.name).is_none(),
+            FileKind::Output => is_copy || self.manifest.stamp(&it.name).is_none(),
             FileKind::Dependency => !keeps_packages,
             FileKind::Cache => false,
         };
