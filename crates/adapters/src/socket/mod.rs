@@ -104,7 +104,7 @@ impl Socket {
 
         let connect = async {
             let lines = self.dial().await?.map_codec(|_| JsonLinesCodec::new(HANDSHAKE_BYTES));
-            within_time(os::peer_of(lines.get_ref()), self.prove(lines)).await
+            unless_frozen(lines, |lines| self.prove(lines)).await
         };
         match connect.await {
             Err(e) if NO_SERVER.contains(&e.kind()) => Ok(None),
@@ -133,8 +133,8 @@ impl Socket {
 
     /// Waits for the server's greeting and hangs up, which leaves its other connections as they are.
     pub(crate) async fn probe(&self) -> io::Result<()> {
-        let mut lines = self.dial().await?;
-        within_time(os::peer_of(lines.get_ref()), lines.receive::<Greeting>()).await.map(drop)
+        let greeting = |mut lines: JsonSocket| async move { lines.receive::<Greeting>().await };
+        unless_frozen(self.dial().await?, greeting).await.map(drop)
     }
 
     fn path(&self) -> PathBuf {
@@ -143,19 +143,17 @@ impl Socket {
 }
 
 /// Has an `exchange` on `lines` that the server should finish at once. The error may be that it is [`Unresponsive`].
-pub async fn unless_frozen<T, F: Future<Output = io::Result<T>>>(
-    lines: Lines,
-    exchange: impl FnOnce(Lines) -> F,
+/// A server whose process is not known gets a fixed time.
+pub async fn unless_frozen<Codec, T, F: Future<Output = io::Result<T>>>(
+    lines: Framed<Stream, Codec>,
+    exchange: impl FnOnce(Framed<Stream, Codec>) -> F,
 ) -> io::Result<T> {
-    within_time(os::peer_of(lines.get_ref()), exchange(lines)).await
-}
-
-/// Waits for `exchange` until the `server` is found frozen, or for a fixed time if its process is not known.
-async fn within_time<T>(server: Option<u32>, exchange: impl Future<Output = io::Result<T>>) -> io::Result<T> {
-    let Some(pid) = server else { return timeout(HANDSHAKE_TIME, exchange).await? };
+    let Some(pid) = os::peer_of(lines.get_ref()) else {
+        return timeout(HANDSHAKE_TIME, exchange(lines)).await?;
+    };
     tokio::select! {
         biased;
-        done = exchange => done,
+        done = exchange(lines) => done,
         () = os::unresponsive::wait(pid) => Err(io::Error::new(io::ErrorKind::TimedOut, Unresponsive { pid })),
     }
 }
