@@ -32,7 +32,7 @@ pub(crate) struct GuardedProcess<'a> {
 }
 
 impl GuardedProcess<'_> {
-    /// What the reader cannot read. Changes `env` so that git does without the keys.
+    /// What the process cannot read. Changes `env` so that git does without the keys.
     pub fn confine(&self, home: &Home, env: &mut Vars) -> Guards {
         let guards = self.guards(home.outermost_path(), env);
         // A commit that is to be signed would fail.
@@ -77,7 +77,7 @@ impl GuardedProcess<'_> {
         found
     }
 
-    /// What the user has let the reader read. Permission to write opens only the `credentials` that it names itself.
+    /// What the user has let the process read. Permission to write opens only the `credentials` that it names itself.
     fn allowed(&self, credentials: &[PathBuf], env: &Vars) -> Vec<PathBuf> {
         let mut allowed = readable(self.project, env);
         if let Some(repo) = &self.project.repo {

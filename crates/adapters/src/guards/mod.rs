@@ -35,12 +35,12 @@ use crate::{drivers, home::Home, paths};
 /// Tells `launch` what its worker cannot read. `top` is that of the job's worktree, if it has one.
 ///
 /// This reads the user's own variables, so it comes before those of the project's caches replace them.
-pub(crate) fn hide(launch: &mut Launch, top: Option<&Path>, home: &Home) {
+pub(crate) fn hide_credentials(launch: &mut Launch, top: Option<&Path>, home: &Home) {
     let Launch { product, env, authority, trust, guards, .. } = launch;
     if let Some(trust) = trust.as_ref().filter(|_| *authority < Authority::Full && product.traits.has_tools) {
         let (project, cwd) = (&trust.project, &trust.directory);
-        let reader = credentials::GuardedProcess { product: Some(product), project, cwd, top };
-        *guards = reader.confine(home, env);
+        let process = credentials::GuardedProcess { product: Some(product), project, cwd, top };
+        *guards = process.confine(home, env);
     }
 }
 

@@ -53,11 +53,11 @@ pub(super) struct SettingsPath {
     pub path: PathBuf,
     /// The directory whose setting it is. Without that it means nothing.
     pub owner: PathBuf,
-    pub kind: Kind,
+    pub kind: SettingKind,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) enum Kind {
+pub(super) enum SettingKind {
     GitConfig,
     /// A file that names a git directory.
     GitPointer,
@@ -110,7 +110,7 @@ impl WritablePaths {
         }
         for (variable, default, names) in users_settings() {
             if let Some(directory) = paths::resolve(&paths::path_from(&self.env, variable, default)) {
-                names.split(' ').for_each(|name| search.add(&directory, name.as_ref(), Kind::Other));
+                names.split(' ').for_each(|name| search.add(&directory, name.as_ref(), SettingKind::Other));
             }
         }
         for directory in self.cwd.ancestors().filter(|it| it.starts_with(top) || self.contains(it)) {
@@ -174,7 +174,7 @@ impl WritablePaths {
     /// What the link `path` in a setting leads to, if the job can write there.
     pub(super) fn link_targets(&self, path: &Path) -> BTreeSet<SettingsPath> {
         let mut search = SettingsSearch::new(self, LinkPolicy::Stop);
-        search.add_real(path, Kind::Other);
+        search.add_real(path, SettingKind::Other);
         search.found
     }
 }
@@ -208,7 +208,7 @@ impl<'a> SettingsSearch<'a> {
         let is_home = || paths::real_user_home(&self.writable.env).is_some_and(|home| home == directory);
         // There these names are the user's own settings, among which agents keep their state.
         if self.writable.contains(directory) && !is_home() {
-            self.names.clone().iter().for_each(|name| self.add(directory, name, Kind::Other));
+            self.names.clone().iter().for_each(|name| self.add(directory, name, SettingKind::Other));
         }
     }
 
@@ -220,7 +220,7 @@ impl<'a> SettingsSearch<'a> {
         if git.symlink_metadata().is_err() {
             return;
         }
-        self.insert(SettingsPath { path: git.clone(), owner: top.to_owned(), kind: Kind::GitPointer });
+        self.insert(SettingsPath { path: git.clone(), owner: top.to_owned(), kind: SettingKind::GitPointer });
         let pointer = read_text(&git);
         let named = pointer.strip_prefix("gitdir: ").map_or(git, |path| top.join(path.trim_end()));
         if let Some(git) = dunce::canonicalize(named).ok().filter(|_| self.links == LinkPolicy::Follow) {
@@ -231,18 +231,18 @@ impl<'a> SettingsSearch<'a> {
     }
 
     fn git_directory(&mut self, git: &Path, top: &Path) {
-        self.add(git, "hooks".as_ref(), Kind::Other);
-        self.add(git, "commondir".as_ref(), Kind::GitPointer);
+        self.add(git, "hooks".as_ref(), SettingKind::Other);
+        self.add(git, "commondir".as_ref(), SettingKind::GitPointer);
         for name in ["config", "config.worktree"] {
-            self.add(git, name.as_ref(), Kind::GitConfig);
+            self.add(git, name.as_ref(), SettingKind::GitConfig);
             self.named_by_config(&git.join(name), top, INCLUDE_DEPTH);
         }
         if !self.writable.contains(git) {
             return;
         }
         for worktree in directories_in(&git.join("worktrees")) {
-            self.add(&worktree, "commondir".as_ref(), Kind::GitPointer);
-            self.add(&worktree, "config.worktree".as_ref(), Kind::GitConfig);
+            self.add(&worktree, "commondir".as_ref(), SettingKind::GitPointer);
+            self.add(&worktree, "config.worktree".as_ref(), SettingKind::GitConfig);
         }
         // A submodule's name may have slashes in it.
         let mut modules = directories_in(&git.join("modules"));
@@ -256,7 +256,7 @@ impl<'a> SettingsSearch<'a> {
     }
 
     fn git_config(&mut self, file: &Path, top: &Path, depth: usize) {
-        self.add_path(file, Kind::GitConfig);
+        self.add_path(file, SettingKind::GitConfig);
         self.named_by_config(file, top, depth);
     }
 
@@ -266,7 +266,7 @@ impl<'a> SettingsSearch<'a> {
         }
         let (config, env) = (read_text(file), &self.writable.env);
         for directory in git_config::hook_directories(&config).map(|it| top.join(paths::expand(it, env))) {
-            HOOKS.split(' ').for_each(|name| self.add_path(&directory.join(name), Kind::Other));
+            HOOKS.split(' ').for_each(|name| self.add_path(&directory.join(name), SettingKind::Other));
         }
         for name in git_config::includes(&config) {
             self.git_config(&file.with_file_name("").join(paths::expand(name, env)), top, depth - 1);
@@ -274,7 +274,7 @@ impl<'a> SettingsSearch<'a> {
     }
 
     /// Adds a path that a config names. Any part of it that the job can write may come to be a link.
-    fn add_path(&mut self, path: &Path, kind: Kind) {
+    fn add_path(&mut self, path: &Path, kind: SettingKind) {
         let path = paths::without_parents(path);
         let owner = self.writable.roots.iter().find(|root| path.starts_with(root) && path != **root);
         match owner.and_then(|owner| Some((owner, path.strip_prefix(owner).ok()?))) {
@@ -284,13 +284,13 @@ impl<'a> SettingsSearch<'a> {
     }
 
     /// Adds the setting `name` of the real directory `owner`, or else the link on the way to it.
-    fn add(&mut self, owner: &Path, name: &Path, kind: Kind) {
+    fn add(&mut self, owner: &Path, name: &Path, kind: SettingKind) {
         let (path, owner) = (owner.join(name), owner.to_owned());
         let is_absent = self.missing.lacks(&owner, &path);
         match if is_absent { None } else { first_link(&owner, &path) } {
             None => self.insert(SettingsPath { path, owner, kind }),
             Some(link) => {
-                self.insert(SettingsPath { path: link, owner, kind: Kind::Other });
+                self.insert(SettingsPath { path: link, owner, kind: SettingKind::Other });
                 if self.links == LinkPolicy::Follow {
                     self.add_real(&path, kind);
                 }
@@ -298,7 +298,7 @@ impl<'a> SettingsSearch<'a> {
         }
     }
 
-    fn add_real(&mut self, path: &Path, kind: Kind) {
+    fn add_real(&mut self, path: &Path, kind: SettingKind) {
         if let Some(path) = paths::resolve(path).filter(|real| !self.writable.cwd.starts_with(real)) {
             self.insert(SettingsPath { owner: path.with_file_name(""), path, kind });
         }

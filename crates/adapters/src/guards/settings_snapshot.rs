@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     files::{self, Content, SavedFile},
     git_config,
-    settings::{Kind, LinkPolicy, SettingsPath, WritablePaths},
+    settings::{LinkPolicy, SettingKind, SettingsPath, WritablePaths},
 };
 use crate::{
     os::{self, Stamp},
@@ -110,7 +110,7 @@ impl SettingsBefore {
         if path.starts_with(&claude) && has_files && !self.writable.works_in(&claude) {
             // The user's own Claude Code replaces a file in this directory whenever it is allowed something.
             vec![claude]
-        } else if !is_used || is_inner || *kind == Kind::GitPointer {
+        } else if !is_used || is_inner || *kind == SettingKind::GitPointer {
             Vec::new()
         } else if path.ends_with(".husky") {
             entries(path).filter(|entry| !is_huskys_own(entry)).collect()
@@ -149,10 +149,12 @@ impl SettingsBefore {
         let now = Content::of(path, file);
         match (setting.kind, was.map(|it| &it.content), now.text()) {
             (_, Some(was), _) if *was == now && now != Content::Unknown => false,
-            (Kind::GitConfig, was, Some(now)) => {
+            (SettingKind::GitConfig, was, Some(now)) => {
                 !was.map_or(Some(""), Content::text).is_some_and(|was| git_config::run_the_same(was, now))
             }
-            (Kind::GitPointer, None, Some(now)) => !self.is_gits_own_pointer(&setting.owner, now.trim_end()),
+            (SettingKind::GitPointer, None, Some(now)) => {
+                !self.is_gits_own_pointer(&setting.owner, now.trim_end())
+            }
             _ => true,
         }
     }

@@ -20,7 +20,7 @@ use super::{
     files::{self, Content},
     git_config,
     history::GitHistory,
-    settings::{Kind, LinkPolicy, SettingsPath, is_in_git_directory},
+    settings::{LinkPolicy, SettingKind, SettingsPath, is_in_git_directory},
     settings_snapshot::{STASH, SettingsBefore, is_huskys_own},
 };
 use crate::{keeper::job_directory, os::Stamp, toolchains::read_text};
@@ -110,7 +110,7 @@ impl Undoer<'_> {
             for (path, was) in before.below(&setting.path).filter(|(path, _)| !now.contains_key(*path)) {
                 // Git takes a submodule or a worktree away by removing its pointer.
                 if self.undone.contains(path)
-                    || (setting.kind != Kind::GitPointer && !self.accept(path, None))
+                    || (setting.kind != SettingKind::GitPointer && !self.accept(path, None))
                 {
                     self.note(path, was.content.write(path));
                 }
@@ -155,7 +155,8 @@ impl Undoer<'_> {
         keep()
             .and_then(|()| fs::remove_file(path))
             .or_else(|_| fs::rename(path, path.with_added_extension(KEPT)))?;
-        harmless.filter(|_| setting.kind == Kind::GitConfig).map_or(Ok(()), |content| content.write(path))
+        let harmless = harmless.filter(|_| setting.kind == SettingKind::GitConfig);
+        harmless.map_or(Ok(()), |content| content.write(path))
     }
 
     fn kept(&self) -> PathBuf {

@@ -41,7 +41,7 @@ use self::{
     connection::{KeeperEnd, SupervisorConnection},
     lock_file::LockFile,
     log_writer::LogWriter,
-    ownership::{Conflict, JobProgress, Ownership},
+    ownership::{JobProgress, Ownership, OwnershipConflict},
     warm_worker::WarmWorker,
     workdir::AfterTurn,
 };
@@ -148,13 +148,13 @@ impl Keeper {
                     if !self.lock_file.renew() {
                         return;
                     }
-                    let (warm_for, span) = (attempt.warm_for, span(attempt.id));
+                    let (warm_for, span) = (attempt.warm_for, job_span(attempt.id));
                     self.run(*attempt).instrument(span).await;
                     let is_warm = self.worker.running.as_ref().is_some_and(|(_, worker)| worker.stays_warm());
                     idle_until = Instant::now() + if is_warm { warm_for } else { warm_for.min(COLD_IDLE) };
                 }
-                Request::Start(it) => self.recover(it.id, Some(&it)).instrument(span(it.id)).await,
-                Request::Events { attempt: id, .. } => self.recover(id, None).instrument(span(id)).await,
+                Request::Start(it) => self.recover(it.id, Some(&it)).instrument(job_span(it.id)).await,
+                Request::Events { attempt: id, .. } => self.recover(id, None).instrument(job_span(id)).await,
                 Request::Steer { id, .. } => self.connection.refuse_steer(id),
                 Request::Retire if must_stay => self.connection.reply(Reply::Busy),
                 Request::Cancel { .. } | Request::LedgerReply { .. } | Request::Retire => {}
@@ -167,7 +167,7 @@ impl Keeper {
         let known = JobProgress::ended(id.number.saturating_sub(1));
         let ownership = match Ownership::take(&self.home, &out_dir, known) {
             Ok(ownership) => ownership,
-            Err(Conflict::OtherKeeper) => return self.yield_to_other_keeper(),
+            Err(OwnershipConflict::OtherKeeper) => return self.yield_to_other_keeper(),
             Err(conflict) => {
                 let mut end = AttemptEnd::bare(Ending::Canceled, Default::default());
                 conflict.apply_to(&mut end, &out_dir);
@@ -314,7 +314,7 @@ impl Keeper {
 }
 
 /// Puts the job's id on every line that is traced within it, at any level.
-fn span(attempt: AttemptId) -> Span {
+fn job_span(attempt: AttemptId) -> Span {
     tracing::error_span!("job", id = %attempt.job, attempt = attempt.number)
 }
 

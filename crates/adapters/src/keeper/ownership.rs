@@ -37,7 +37,7 @@ pub(super) struct JobProgress {
 
 /// Why a keeper must leave a job alone.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Conflict {
+pub(super) enum OwnershipConflict {
     /// Another keeper of this home is running the job, and has lost its socket for the moment.
     OtherKeeper,
     /// The job has got further than this home knows, or is running under another.
@@ -47,31 +47,32 @@ pub(super) enum Conflict {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Record {
+struct OwnershipRecord {
     home: Option<HomeIdentity>,
     step: JobProgress,
 }
 
 /// The record of a job that has just been submitted to `home`.
 pub(crate) fn first_record(home: &Home) -> Vec<u8> {
-    serde_json::to_vec(&Record { home: home.identity(), step: JobProgress::ended(0) }).unwrap_or_default()
+    let record = OwnershipRecord { home: home.identity(), step: JobProgress::ended(0) };
+    serde_json::to_vec(&record).unwrap_or_default()
 }
 
 impl Ownership {
     /// Takes the job whose deliverables go to `out_dir`, which has got no further than `known` for all that `home`
     /// can tell.
-    pub fn take(home: &Home, out_dir: &Path, known: JobProgress) -> Result<Self, Conflict> {
+    pub fn take(home: &Home, out_dir: &Path, known: JobProgress) -> Result<Self, OwnershipConflict> {
         let (home, file) = (home.identity(), job_directory::open_beside(out_dir, FILE.as_ref()).ok());
         let is_running = matches!(file.as_ref().map(File::try_lock), Some(Err(TryLockError::WouldBlock)));
         let ownership = Self { home, file };
-        let Some(Record { home: owner, step }) = ownership.read() else {
-            return if is_running { Err(Conflict::Ran) } else { Ok(ownership) };
+        let Some(OwnershipRecord { home: owner, step }) = ownership.read() else {
+            return if is_running { Err(OwnershipConflict::Ran) } else { Ok(ownership) };
         };
         match owner {
-            _ if is_running && owner == ownership.home => Err(Conflict::OtherKeeper),
-            _ if is_running || step > known => Err(Conflict::Ran),
+            _ if is_running && owner == ownership.home => Err(OwnershipConflict::OtherKeeper),
+            _ if is_running || step > known => Err(OwnershipConflict::Ran),
             Some(owner) if ownership.home.as_ref().is_some_and(|home| home.is_other_live_home(&owner)) => {
-                Err(Conflict::CopyOf(owner.path))
+                Err(OwnershipConflict::CopyOf(owner.path))
             }
             _ => Ok(ownership),
         }
@@ -80,7 +81,7 @@ impl Ownership {
     /// Notes that the job has got to `step`. A power cut may lose that, but the home's own records outlast one.
     pub fn note(&self, step: JobProgress) {
         let write = |mut file: &File| -> io::Result<()> {
-            let json = serde_json::to_vec(&Record { home: self.home.clone(), step })?;
+            let json = serde_json::to_vec(&OwnershipRecord { home: self.home.clone(), step })?;
             file.rewind()?;
             file.write_all(&json)?;
             file.set_len(json.len() as u64)
@@ -90,7 +91,7 @@ impl Ownership {
         }
     }
 
-    fn read(&self) -> Option<Record> {
+    fn read(&self) -> Option<OwnershipRecord> {
         serde_json::from_reader(io::BufReader::new(self.file.as_ref()?.take(RECORD_BYTES))).ok()
     }
 }
@@ -114,7 +115,7 @@ impl JobProgress {
     }
 }
 
-impl Conflict {
+impl OwnershipConflict {
     /// Makes `end` that of an attempt which this home leaves alone.
     pub fn apply_to(&self, end: &mut AttemptEnd, out_dir: &Path) {
         let message = if let Self::CopyOf(original) = self {

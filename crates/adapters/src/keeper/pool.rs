@@ -66,7 +66,7 @@ struct KeeperTask {
 }
 
 /// A line to a keeper, here or on another machine, for one attempt.
-pub(crate) struct Line {
+pub(crate) struct KeeperConnection {
     pub channel: SupervisorEnd,
     /// The keeper is from before an upgrade, so it finishes its attempt and is not kept warm.
     pub is_outdated: bool,
@@ -165,7 +165,8 @@ impl Keepers for KeeperPool {
             None => connect_or_start(find, start).await.map_err(unreachable)?,
         };
         let _task = AbortOnDropHandle::new(tokio::spawn(watch(self.home.clone(), name.clone())));
-        Ok(Box::new(Line { channel, is_outdated, idle: Some((name, Arc::clone(&self.idle))), _task }))
+        let idle = Some((name, Arc::clone(&self.idle)));
+        Ok(Box::new(KeeperConnection { channel, is_outdated, idle, _task }))
     }
 
     async fn retire_one(&self, lane: &LaneId, product: &ProductId) -> Result<(), Failure> {
@@ -228,7 +229,7 @@ fn keeper_name(lane: &LaneId, product: &ProductId) -> String {
 }
 
 #[async_trait]
-impl KeeperLine for Line {
+impl KeeperLine for KeeperConnection {
     fn send(&mut self, request: Request) {
         // An older keeper would run the attempt by older rules. It has not begun it, says so, and is retired.
         let request = match request {

@@ -12,7 +12,7 @@ use super::{
     checkpoint::{Checkpoint, EndedTurn},
     job_directory,
     log_writer::LogWriter,
-    ownership::{Conflict, JobProgress, Ownership},
+    ownership::{JobProgress, Ownership, OwnershipConflict},
     workdir::AfterTurn,
 };
 use crate::{
@@ -39,7 +39,7 @@ impl Keeper {
         let (out_dir, turn) = (checkpoint.out_dir(), checkpoint.turn());
         let take = |out_dir| Ownership::take(&self.home, out_dir, JobProgress::begun(id.number));
         let ownership = out_dir.as_deref().map(take).transpose();
-        if matches!(ownership, Err(Conflict::OtherKeeper)) {
+        if matches!(ownership, Err(OwnershipConflict::OtherKeeper)) {
             return self.yield_to_other_keeper();
         }
         let mut log = LogWriter::reopen(&self.logs, id);

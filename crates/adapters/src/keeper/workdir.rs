@@ -94,7 +94,7 @@ fn restrict_settings(home: &Home, launch: &mut Launch, worktree: Option<&Path>) 
     if let Some(trust) = &mut launch.trust {
         trust::scan_settings(trust, &launch.product.traits, worktree, home);
     }
-    guards::hide(launch, worktree, home);
+    guards::hide_credentials(launch, worktree, home);
 }
 
 /// Whether a turn that came to `end` leaves anything to check or to record.

@@ -35,9 +35,9 @@ const SCOPES: ABI = ABI::V6;
 
 /// A set of paths that the kernel has taken note of.
 #[derive(Debug)]
-pub struct Rules(RulesetCreated, Vec<PathBuf>);
+pub struct AccessRules(RulesetCreated, Vec<PathBuf>);
 
-impl Rules {
+impl AccessRules {
     pub fn is_available() -> bool {
         supports(ABI::V1)
     }

@@ -8,9 +8,9 @@ pub const SHARED: [&str; 0] = [];
 
 /// There are none, so nothing can start under rules that do not hold.
 #[derive(Debug)]
-pub enum Rules {}
+pub enum AccessRules {}
 
-impl Rules {
+impl AccessRules {
     pub fn is_available() -> bool {
         false
     }

@@ -26,7 +26,7 @@ use self::allowed_paths::AllowedPaths;
 use crate::{
     drivers,
     guards::credentials::is_record,
-    os::{self, Mount, confine::Rules, tree::Tree},
+    os::{self, Mount, confine::AccessRules, tree::Tree},
     paths::{self, sockets_at},
 };
 
@@ -35,7 +35,7 @@ use crate::{
 /// Keep it for as long as its programs run: it may own their temporary directory.
 #[derive(Debug, Clone, Default)]
 pub struct OsSandbox {
-    rules: Option<Arc<Rules>>,
+    rules: Option<Arc<AccessRules>>,
     /// Stands in for a temporary directory that holds something which must not be written.
     scratch: Option<Arc<TempDir>>,
     mounts: Vec<Mount>,
@@ -48,7 +48,7 @@ pub struct OsSandbox {
 
 /// What an OS sandbox lets a program do.
 #[derive(Debug)]
-pub(crate) struct Access<'a> {
+pub(crate) struct SandboxAccess<'a> {
     /// `workspace` allows writes to `cwd`, and `full` needs no sandbox.
     pub authority: Authority,
     pub cwd: &'a Path,
@@ -68,7 +68,7 @@ pub(crate) struct Access<'a> {
 
 impl OsSandbox {
     /// A sandbox that allows `access`, for a program with `env`. This fails where the system cannot enforce that.
-    pub(crate) fn new(access: &Access<'_>, env: &Vars) -> Result<Self, Failure> {
+    pub(crate) fn new(access: &SandboxAccess<'_>, env: &Vars) -> Result<Self, Failure> {
         if access.authority == Authority::Full {
             return Ok(Self { mounts: access.mounts.to_vec(), ..Self::default() });
         }
@@ -86,8 +86,8 @@ impl OsSandbox {
         let named = launch.writable.iter().filter(|_| *authority == Authority::Workspace);
         let mut writable = drivers::state_directories(product, env);
         writable.extend(more.iter().chain([&turn.out_dir]).chain(named).cloned());
-        let access = Access::new(*authority, &turn.cwd, &writable, home);
-        Self::new(&Access { hidden: &guards.hidden, frozen: &guards.frozen, ..access }, env)
+        let access = SandboxAccess::new(*authority, &turn.cwd, &writable, home);
+        Self::new(&SandboxAccess { hidden: &guards.hidden, frozen: &guards.frozen, ..access }, env)
     }
 
     /// Whether the sandbox keeps a program from writing to the real path `path`.
@@ -106,7 +106,7 @@ impl OsSandbox {
 
     /// Whether this system can enforce an OS sandbox.
     pub fn is_available() -> bool {
-        Rules::is_available()
+        AccessRules::is_available()
     }
 
     /// Fails if this system cannot hold a program to `authority`.
@@ -156,8 +156,8 @@ impl OsSandbox {
         self.rules.is_some() && (complaint.contains("ermission denied") || complaint.contains("EACCES"))
     }
 
-    fn build(access: &Access<'_>, env: &Vars) -> io::Result<Self> {
-        let Access { authority, cwd, writable, home, .. } = *access;
+    fn build(access: &SandboxAccess<'_>, env: &Vars) -> io::Result<Self> {
+        let SandboxAccess { authority, cwd, writable, home, .. } = *access;
         let (cwd, home) = (dunce::canonicalize(cwd)?, dunce::canonicalize(home)?);
         for path in writable {
             // If it cannot be made, the program could not have made it either, and will say so.
@@ -208,8 +208,8 @@ impl OsSandbox {
         writable.iter().for_each(|path| grants.allow_unless_redirected(path));
 
         let readable = access.readable(&files);
-        let rules = Rules::allowing(&grants.allowed, readable.as_deref())?;
-        caveats.extend(Rules::limitation().map(str::to_owned));
+        let rules = AccessRules::allowing(&grants.allowed, readable.as_deref())?;
+        caveats.extend(AccessRules::limitation().map(str::to_owned));
 
         let frozen: Vec<_> =
             access.frozen.iter().filter(|path| path.exists() && os::confine::can_mount()).collect();
@@ -233,7 +233,7 @@ impl OsSandbox {
     }
 }
 
-impl<'a> Access<'a> {
+impl<'a> SandboxAccess<'a> {
     /// Access that only limits writes.
     pub fn new(authority: Authority, cwd: &'a Path, writable: &'a [PathBuf], home: &'a Path) -> Self {
         Self { authority, cwd, writable, home, hidden: &[], shown: &[], frozen: &[], mounts: &[] }

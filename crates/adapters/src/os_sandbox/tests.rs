@@ -26,13 +26,13 @@ impl Fixture {
     fn sandbox(&self, authority: Authority, cwd: &str, writable: &[&str], home: &str) -> OsSandbox {
         let writable: Vec<_> = writable.iter().map(|name| self.path(name)).collect();
         let (cwd, home) = (self.path(cwd), self.path(home));
-        OsSandbox::new(&Access::new(authority, &cwd, &writable, &home), &Vars::default()).unwrap()
+        OsSandbox::new(&SandboxAccess::new(authority, &cwd, &writable, &home), &Vars::default()).unwrap()
     }
 
     fn limited(&self, [hidden, shown, frozen, writable]: [&[PathBuf]; 4]) -> OsSandbox {
         let (cwd, home) = (self.path("work"), self.path("home"));
-        let access = Access::new(Authority::Workspace, &cwd, writable, &home);
-        OsSandbox::new(&Access { hidden, shown, frozen, ..access }, &Vars::default()).unwrap()
+        let access = SandboxAccess::new(Authority::Workspace, &cwd, writable, &home);
+        OsSandbox::new(&SandboxAccess { hidden, shown, frozen, ..access }, &Vars::default()).unwrap()
     }
 
     async fn check(&self, sandbox: &OsSandbox, allowed: &[&str], denied: &[&str]) {

@@ -22,9 +22,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     ConnectionPool, not_ready,
-    remote_jobs::refusal,
+    protocol::{self, RelayReply, RelayRequest, RemoteAttempt},
+    remote_jobs::refused_attempt,
     ssh::SshConnection,
-    wire::{self, RelayReply, RelayRequest, RemoteAttempt},
 };
 use crate::{
     disk::{load_json, save_json},
@@ -32,7 +32,7 @@ use crate::{
     keeper::{
         connection::{KeeperEnd, channels},
         job_directory::{self, create_artifact},
-        pool::Line,
+        pool::KeeperConnection,
     },
     logs::{LogCopy, LogFiles},
     now,
@@ -48,7 +48,7 @@ struct Destinations {
 }
 
 /// A line to the keeper behind `ssh`. Dropping it hangs up, unless the attempt has ended.
-pub(super) fn line(
+pub(super) fn connect(
     pool: &Arc<ConnectionPool>,
     mut ssh: SshConnection,
     lane: &LaneId,
@@ -68,7 +68,8 @@ pub(super) fn line(
             Err(error) => tracing::warn!("the connection to {product} ended: {error}"),
         }
     });
-    Box::new(Line { channel, is_outdated: false, idle: None, _task: AbortOnDropHandle::new(task) })
+    let _task = AbortOnDropHandle::new(task);
+    Box::new(KeeperConnection { channel, is_outdated: false, idle: None, _task })
 }
 
 /// Passes messages on between the `daemon` and the attempt's keeper, and gives the keeper's last reply.
@@ -82,11 +83,11 @@ async fn run(
     let note = logs.path(id).with_extension("address");
     let mut files = Vec::new();
     if let Request::Start(attempt) = &remote.request {
-        match gather(pool, ssh, attempt, &note).await {
+        match prepare_to_send(pool, ssh, attempt, &note).await {
             Ok(gathered) => files = gathered,
             // An earlier connection may have begun it. If not, the next attempt comes to the same error.
             Err(_) if note.exists() => remote.request = Request::Events { attempt: id, after: 0 },
-            Err(error) => return Ok(refusal(id, not_ready(error))),
+            Err(error) => return Ok(refused_attempt(id, not_ready(error))),
         }
     }
     // The note is written before anything is sent.
@@ -103,7 +104,7 @@ async fn run(
     let send = async {
         sender.send(RelayRequest::Run(remote.into())).await?;
         for file in files {
-            wire::send_file(sender, file).await?;
+            protocol::send_file(sender, file).await?;
         }
         while let Some(request) = daemon.receiver.recv().await {
             sender.send(RelayRequest::Keeper(request)).await?;
@@ -117,7 +118,7 @@ async fn run(
 }
 
 /// Saves the attempt's packet and destinations here, and opens the files that go with it.
-async fn gather(
+async fn prepare_to_send(
     pool: &ConnectionPool,
     ssh: &SshConnection,
     attempt: &Attempt,
@@ -155,13 +156,13 @@ async fn receive_results(
             RelayReply::Log(entries) => log.append(&entries),
             RelayReply::Artifact(name) => {
                 let (path, target) = (to.out_dir.join(&name), create_artifact(&to.out_dir, &name));
-                match wire::receive_file(receiver, target).await? {
+                match protocol::receive_file(receiver, target).await? {
                     Ok(_) => artifacts.push(path),
                     Err(error) => warnings.push(format!("{} could not be fetched: {error}", path.display())),
                 }
             }
             RelayReply::Tree(tree) => {
-                let pack = wire::receive_file(receiver, tempfile::tempfile()).await?;
+                let pack = protocol::receive_file(receiver, tempfile::tempfile()).await?;
                 let Some((worktree, _)) = &to.worktree else { continue };
                 let record = async {
                     let pack = pack.map_err(Error::io("write to", &std::env::temp_dir()))?;

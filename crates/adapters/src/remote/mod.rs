@@ -5,10 +5,10 @@
 
 mod attempt;
 mod pool;
+mod protocol;
 mod relay;
 mod remote_jobs;
 mod ssh;
-mod wire;
 
 use std::{
     collections::BTreeSet,
@@ -30,8 +30,8 @@ use tokio::time::timeout;
 pub use self::relay::relay;
 use self::{
     pool::ConnectionPool,
+    protocol::{RelayReply, RelayRequest},
     ssh::SshConnection,
-    wire::{RelayReply, RelayRequest},
 };
 use crate::{drivers::Drivers, home::Home, keeper::pool::KeeperPool, workdir::not_ready};
 
@@ -69,7 +69,7 @@ impl Keepers for Machines {
         env: &Vars,
     ) -> Result<Box<dyn KeeperLine>, Failure> {
         let Some(machine) = product.machine() else { return self.keepers.connect(lane, product, env).await };
-        Ok(attempt::line(&self.pool, self.pool.take(machine, env).await?, lane, product))
+        Ok(attempt::connect(&self.pool, self.pool.take(machine, env).await?, lane, product))
     }
 
     fn client_connected(&self, env: &Vars) {

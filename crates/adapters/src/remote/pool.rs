@@ -12,8 +12,8 @@ use tokio::time::{Instant, timeout};
 
 use super::{
     IDLE_TIME, connection_lost, not_ready,
+    protocol::{RelayReply, RelayRequest},
     ssh::SshConnection,
-    wire::{RelayReply, RelayRequest},
 };
 use crate::{
     disk::{load_json, save_json},

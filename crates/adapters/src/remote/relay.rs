@@ -19,8 +19,8 @@ use tokio::{
 
 use super::{
     IDLE_TIME, not_ready,
-    remote_jobs::{RemoteJobs, refusal},
-    wire::{PROTOCOL, RelayHello, RelayReply, RelayRequest, RemoteAttempt, receive_file, send_file},
+    protocol::{PROTOCOL, RelayHello, RelayReply, RelayRequest, RemoteAttempt, receive_file, send_file},
+    remote_jobs::{RemoteJobs, refused_attempt},
 };
 use crate::{
     config::ConfigFile,
@@ -110,12 +110,12 @@ impl AttemptRelay<'_> {
             if let Err(error) = jobs.localize_attempt(&lane, attempt, trees.clone(), files).await
                 && !jobs.logs.path(id).exists()
             {
-                return Ok(refusal(id, not_ready(error)));
+                return Ok(refused_attempt(id, not_ready(error)));
             }
         }
         let mut keeper = match jobs.keepers.connect(&lane, &product, &Vars::default()).await {
             Ok(keeper) => keeper,
-            Err(failure) if !jobs.logs.path(id).exists() => return Ok(refusal(id, failure)),
+            Err(failure) if !jobs.logs.path(id).exists() => return Ok(refused_attempt(id, failure)),
             Err(failure) => return Err(io::Error::other(failure)),
         };
         keeper.send(request);

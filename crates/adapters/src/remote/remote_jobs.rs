@@ -234,7 +234,7 @@ impl PathTranslation {
 }
 
 /// The end of an attempt that could not be begun.
-pub(super) fn refusal(attempt: AttemptId, failure: Failure) -> Reply {
+pub(super) fn refused_attempt(attempt: AttemptId, failure: Failure) -> Reply {
     let event = Event::End(AttemptEnd::bare(Ending::Failed(failure), AttemptSummary::default()).into());
     Reply::Event(Entry { attempt: attempt.number, seq: 1, at: now(), event })
 }

@@ -10,7 +10,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::wire::{self, PROTOCOL, RelayHello, RelayReply, RelayRequest};
+use super::protocol::{self, PROTOCOL, RelayHello, RelayReply, RelayRequest};
 use crate::{
     json_lines::{self, Receive, Receiver, Sender},
     os::{
@@ -111,7 +111,7 @@ impl SshConnection {
     pub async fn ask(&mut self, request: RelayRequest, file: Option<File>) -> io::Result<RelayReply> {
         self.sender.send(request).await?;
         if let Some(file) = file {
-            wire::send_file(&mut self.sender, file).await?;
+            protocol::send_file(&mut self.sender, file).await?;
         }
         self.receiver.receive().await
     }

@@ -2,7 +2,7 @@
 //! never ahead of an undamaged store. It is never synced: a copy that a crash has left behind is written anew.
 //!
 //! The file is a row of frames, each `length, payload, checksum, length`, which can be read from either end. A
-//! payload is a [`Head`] and then writes.
+//! payload is a [`CommitHeader`] and then writes.
 
 use std::{
     fs::{self, File},
@@ -12,12 +12,12 @@ use std::{
 
 use tokio_util::bytes::{Buf, BufMut};
 
-use super::{Contents, fault::Fault};
+use super::{Contents, database::Writes, error::DbError};
 use crate::disk::if_found;
 
 /// The copy's name in the store's directory.
 pub(super) const COPY: &str = "copy";
-/// The file that holds the last commit's [`Head`] while the store is closed.
+/// The file that holds the last commit's [`CommitHeader`] while the store is closed.
 pub(super) const CLOSED: &str = "closed";
 
 /// What a frame adds to its payload.
@@ -34,7 +34,7 @@ const RETRY_COMMITS: u64 = 256;
 
 /// The state of the store after a commit.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Head {
+pub(super) struct CommitHeader {
     /// The commit's number. It is 0 in all frames but the last of a new copy.
     pub commit: u64,
     /// The length of sled's log.
@@ -68,21 +68,21 @@ impl CopyFile {
     /// Goes on with the copy in `directory`, if it ends with `commit`.
     pub fn open(directory: &Path, commit: u64) -> Self {
         let path = directory.join(COPY);
-        let head = Head::read(&path).filter(|head| head.commit == commit);
-        let file = head.and_then(|_| File::options().append(true).open(&path).ok());
+        let header = CommitHeader::read(&path).filter(|header| header.commit == commit);
+        let file = header.and_then(|_| File::options().append(true).open(&path).ok());
         let len = path.metadata().map_or(0, |metadata| metadata.len());
-        Self { path, file, len, record_bytes: head.map_or(0, |head| head.record_bytes), not_before: 0 }
+        Self { path, file, len, record_bytes: header.map_or(0, |header| header.record_bytes), not_before: 0 }
     }
 
     /// Adds a commit whose `writes` took the place of `replaced_bytes` of keys and values.
-    pub fn append(&mut self, head: Head, writes: &[(String, Option<Vec<u8>>)], replaced_bytes: usize) {
+    pub fn append(&mut self, header: CommitHeader, writes: &Writes, replaced_bytes: usize) {
         let Some(file) = &mut self.file else { return };
         let (mut encoded, mut added_bytes) = (Vec::new(), 0);
         for (key, value) in writes {
             added_bytes += encode(&mut encoded, key.as_bytes(), value.as_deref());
         }
         self.record_bytes = (self.record_bytes + added_bytes).saturating_sub(replaced_bytes as u64);
-        let frame = Head { record_bytes: self.record_bytes, ..head }.frame(&encoded);
+        let frame = CommitHeader { record_bytes: self.record_bytes, ..header }.frame(&encoded);
         self.len += frame.len() as u64;
         if let Err(error) = file.write_all(&frame) {
             tracing::warn!("cannot add to {}: {error}", self.path.display());
@@ -97,18 +97,18 @@ impl CopyFile {
     }
 
     /// Writes the copy anew from all of the store's `entries`. The old one stays until the new one is whole.
-    pub fn rewrite(&mut self, head: Head, entries: sled::Iter) -> Result<(), Fault> {
-        self.not_before = head.commit + RETRY_COMMITS;
+    pub fn rewrite(&mut self, header: CommitHeader, entries: sled::Iter) -> Result<(), DbError> {
+        self.not_before = header.commit + RETRY_COMMITS;
         let draft = tempfile::TempPath::try_from_path(self.path.with_extension("draft"))?;
         let (mut file, mut encoded, mut record_bytes) = (File::create(&draft)?, Vec::new(), 0);
         for entry in entries {
             let (key, value) = entry?;
             record_bytes += encode(&mut encoded, &key, Some(&value));
             if encoded.len() > FRAME_BYTES {
-                file.write_all(&Head::default().frame(&std::mem::take(&mut encoded)))?;
+                file.write_all(&CommitHeader::default().frame(&std::mem::take(&mut encoded)))?;
             }
         }
-        file.write_all(&Head { record_bytes, ..head }.frame(&encoded))?;
+        file.write_all(&CommitHeader { record_bytes, ..header }.frame(&encoded))?;
         let len = file.stream_position()?;
         // Windows does not replace a file that is open.
         self.file = None;
@@ -123,11 +123,11 @@ impl CopyContents {
     pub fn read(directory: &Path) -> io::Result<Self> {
         let Some(bytes) = if_found(fs::read(directory.join(COPY)))? else { return Ok(Self::default()) };
         let mut rest = &bytes[..];
-        let before: Vec<_> = std::iter::from_fn(|| take_first(&mut rest)).collect();
-        let after: Vec<_> = std::iter::from_fn(|| take_last(&mut rest)).collect();
+        let before: Vec<_> = std::iter::from_fn(|| take_first_frame(&mut rest)).collect();
+        let after: Vec<_> = std::iter::from_fn(|| take_last_frame(&mut rest)).collect();
         let mut copied = Self { is_whole: rest.is_empty(), ..Self::default() };
         for mut payload in before.into_iter().chain(after.into_iter().rev()) {
-            copied.commit = Head::take(&mut payload).map_or(0, |head| head.commit);
+            copied.commit = CommitHeader::parse(&mut payload).map_or(0, |header| header.commit);
             while let Some((key, value)) = take_write(&mut payload) {
                 match value {
                     Some(value) => copied.contents.insert(key.to_vec(), value.to_vec()),
@@ -139,25 +139,25 @@ impl CopyContents {
     }
 }
 
-impl Head {
-    /// The head of a file's last frame, if that is whole.
+impl CommitHeader {
+    /// The header of a file's last frame, if that is whole.
     pub fn read(path: &Path) -> Option<Self> {
         let (mut file, mut len, mut frame) = (File::open(path).ok()?, [0; 4], Vec::new());
         file.seek(SeekFrom::End(-4)).and_then(|_| file.read_exact(&mut len)).ok()?;
         let start = SeekFrom::End(-i64::from(u32::from_le_bytes(len)) - FRAMING as i64);
         file.seek(start).and_then(|_| file.read_to_end(&mut frame)).ok()?;
-        Self::take(&mut take_first(&mut &frame[..])?)
+        Self::parse(&mut take_first_frame(&mut &frame[..])?)
     }
 
-    /// A frame with this head and these encoded writes.
+    /// A frame with this header and these encoded writes.
     pub fn frame(self, writes: &[u8]) -> Vec<u8> {
-        let head = [self.commit, self.log_bytes, self.record_bytes].map(u64::to_le_bytes);
-        let payload = [head.as_flattened(), writes].concat();
+        let header = [self.commit, self.log_bytes, self.record_bytes].map(u64::to_le_bytes);
+        let payload = [header.as_flattened(), writes].concat();
         let (len, checksum) = ((payload.len() as u32).to_le_bytes(), crc32fast::hash(&payload).to_le_bytes());
         [&len, &payload[..], &checksum, &len].concat()
     }
 
-    fn take(payload: &mut &[u8]) -> Option<Self> {
+    fn parse(payload: &mut &[u8]) -> Option<Self> {
         let mut number = || payload.try_get_u64_le().ok();
         Some(Self { commit: number()?, log_bytes: number()?, record_bytes: number()? })
     }
@@ -180,7 +180,7 @@ fn take_write<'a>(payload: &mut &'a [u8]) -> Option<(&'a [u8], Option<&'a [u8]>)
 }
 
 /// Takes a whole frame off the start of `bytes`, and gives its payload.
-fn take_first<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+fn take_first_frame<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let mut rest = *bytes;
     let len = rest.try_get_u32_le().ok().filter(|len| *len > 0)?;
     let payload = rest.split_off(..len as usize)?;
@@ -192,10 +192,10 @@ fn take_first<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
 }
 
 /// Takes a whole frame off the end of `bytes`, and gives its payload.
-fn take_last<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+fn take_last_frame<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let len = u32::from_le_bytes(*bytes.last_chunk()?) as usize;
     let (rest, mut frame) = bytes.split_at(bytes.len().checked_sub(len.checked_add(FRAMING)?)?);
-    let payload = take_first(&mut frame)?;
+    let payload = take_first_frame(&mut frame)?;
     *bytes = rest;
     Some(payload)
 }

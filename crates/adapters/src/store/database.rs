@@ -17,8 +17,8 @@ use sled::IVec;
 
 use super::{
     COMMIT_KEY, Contents, FIRST_COMMIT, commit_number,
-    copy::{CopyFile, Head},
-    fault::Fault,
+    copy::{CommitHeader, CopyFile},
+    error::DbError,
     large::LargeValues,
     log::SEGMENT_BYTES,
 };
@@ -42,11 +42,11 @@ pub(super) struct Database {
 
 impl Database {
     /// Opens sled in the directory `name` of the store's.
-    pub fn open(store: &Path, name: &str) -> Result<Self, Fault> {
+    pub fn open(store: &Path, name: &str) -> Result<Self, DbError> {
         let path = store.join(name);
         remove_half_written_files(&path)?;
         let opened = panic::catch_unwind(AssertUnwindSafe(|| open_sled(&path)));
-        let sled = opened.map_err(|_| Fault::Corrupt("sled cannot open its own files".into()))??;
+        let sled = opened.map_err(|_| DbError::Corrupt("sled cannot open its own files".into()))??;
         let large = LargeValues::open(store)?;
         // A process that was killed may have left a write that is readable, and not yet on disk.
         let log = File::options().write(true).open(path.join("db"))?;
@@ -64,17 +64,21 @@ impl Database {
     }
 
     /// The last commit and the log's length. Only the copy knows the size of the records.
-    pub fn head(&self) -> io::Result<Head> {
-        Ok(Head { commit: self.last_commit(), log_bytes: self.log.metadata()?.len(), ..Head::default() })
+    pub fn header(&self) -> io::Result<CommitHeader> {
+        Ok(CommitHeader {
+            commit: self.last_commit(),
+            log_bytes: self.log.metadata()?.len(),
+            record_bytes: 0,
+        })
     }
 
-    pub fn get(&self, key: &str) -> Result<Option<Vec<u8>>, Fault> {
+    pub fn get(&self, key: &str) -> Result<Option<Vec<u8>>, DbError> {
         let before = self.before.read();
         let stored = before.get(key).cloned().map_or_else(|| self.sled.get(key), Ok)?;
         stored.map(|stored| self.large.unpack(key, &stored)).transpose()
     }
 
-    pub fn scan(&self, keys: Range<&str>, direction: Direction, limit: usize) -> Result<Rows, Fault> {
+    pub fn scan(&self, keys: Range<&str>, direction: Direction, limit: usize) -> Result<Rows, DbError> {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
@@ -100,7 +104,7 @@ impl Database {
 
     /// Commits `writes`, and adds them to `copy` before any reader sees them. After an error, the database must be
     /// opened again.
-    pub fn commit(&self, writes: &MergedWrites, copy: Option<&mut CopyFile>) -> Result<(), Fault> {
+    pub fn commit(&self, writes: &MergedWrites, copy: Option<&mut CopyFile>) -> Result<(), DbError> {
         let mut batch = sled::Batch::default();
         let (mut before, mut packed, mut files) = (BTreeMap::new(), Writes::new(), Vec::new());
         for (key, value) in writes {
@@ -125,7 +129,7 @@ impl Database {
         self.log.sync_data()?;
         self.last_commit.store(number, Ordering::Relaxed);
         if let Some(copy) = copy {
-            copy.append(self.head()?, &packed, replaced_bytes);
+            copy.append(self.header()?, &packed, replaced_bytes);
         }
         let replaced = std::mem::take(&mut *self.before.write());
         replaced.into_values().flatten().for_each(|stored| self.large.remove(&stored));
@@ -133,7 +137,7 @@ impl Database {
     }
 
     /// Fills a new database with what another held.
-    pub fn fill(&self, contents: Contents) -> Result<(), Fault> {
+    pub fn fill(&self, contents: Contents) -> Result<(), DbError> {
         for (key, stored) in contents {
             self.sled.insert(key, stored)?;
         }

@@ -9,9 +9,9 @@ use parking_lot::Mutex;
 
 use super::{
     SLED,
-    copy::{CLOSED, CopyFile, Head},
+    copy::{CLOSED, CommitHeader, CopyFile},
     database::{Database, MergedWrites},
-    fault::Fault,
+    error::DbError,
     repair,
     verify::verify,
 };
@@ -24,11 +24,11 @@ pub(super) struct OpenFiles {
 }
 
 impl OpenFiles {
-    pub fn open(directory: &Path) -> Result<Self, Fault> {
+    pub fn open(directory: &Path) -> Result<Self, DbError> {
         repair::finish(directory)?;
         match Self::open_undamaged(directory) {
-            Err(Fault::Corrupt(cause)) => {
-                let last_commit = Head::read(&directory.join(CLOSED)).map(|head| head.commit);
+            Err(DbError::Corrupt(cause)) => {
+                let last_commit = CommitHeader::read(&directory.join(CLOSED)).map(|header| header.commit);
                 repair::repair(directory, cause, last_commit)?;
                 Self::open_undamaged(directory)
             }
@@ -37,36 +37,38 @@ impl OpenFiles {
     }
 
     /// Repairs files that were found damaged while they were open.
-    pub fn repair(self, cause: String) -> Result<Self, Fault> {
+    pub fn repair(self, cause: String) -> Result<Self, DbError> {
         let (directory, last_commit) = (self.directory.clone(), self.database.last_commit());
         drop(self);
         repair::repair(&directory, cause, Some(last_commit))?;
         Self::open_undamaged(&directory)
     }
 
-    pub fn commit(&self, writes: &MergedWrites) -> Result<(), Fault> {
+    pub fn commit(&self, writes: &MergedWrites) -> Result<(), DbError> {
         self.database.commit(writes, Some(&mut self.copy.lock()))
     }
 
     /// Writes the copy anew if that is due. No commit may be under way.
-    pub fn refresh_copy(&self) -> Result<(), Fault> {
+    pub fn refresh_copy(&self) -> Result<(), DbError> {
         let mut copy = self.copy.lock();
         if copy.is_due(self.database.last_commit()) {
-            copy.rewrite(self.database.head()?, self.database.entries())?;
+            copy.rewrite(self.database.header()?, self.database.entries())?;
         }
         Ok(())
     }
 
     /// Notes which commit was the last. Without that note, a repair can only be less sure.
     pub fn close(self) {
-        let _ = self.database.head().and_then(|head| fs::write(self.directory.join(CLOSED), head.frame(&[])));
+        if let Ok(header) = self.database.header() {
+            let _ = fs::write(self.directory.join(CLOSED), header.frame(&[]));
+        }
     }
 
-    fn open_undamaged(directory: &Path) -> Result<Self, Fault> {
+    fn open_undamaged(directory: &Path) -> Result<Self, DbError> {
         let acknowledged = verify(directory)?;
         let database = Database::open(directory, SLED)?;
         if database.last_commit() < acknowledged {
-            return Err(Fault::Corrupt("sled has lost its last commits".into()));
+            return Err(DbError::Corrupt("sled has lost its last commits".into()));
         }
         if_found(fs::remove_file(directory.join(CLOSED)))?;
         os::sync_directory(directory)?;

@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 
 use laneway_core::StoreError;
 
-use super::{fault::Fault, write_synced};
+use super::{error::DbError, write_synced};
 use crate::{disk::if_found, os};
 
 /// A later format must be a plain number. This one is not, so that no damage can make it look like a later one.
@@ -15,7 +15,7 @@ const FIRST: &str = "1";
 
 /// Refuses a later format, and marks the store as this one's. The file holds no record, so a damaged one is
 /// only written again.
-pub(super) fn check(directory: &Path) -> Result<(), Fault> {
+pub(super) fn check(directory: &Path) -> Result<(), DbError> {
     let path = directory.join("format");
     let found = if_found(fs::read(&path))?.unwrap_or_default();
     match String::from_utf8_lossy(&found).trim() {

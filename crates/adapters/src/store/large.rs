@@ -9,7 +9,7 @@ use std::{
 use laneway_core::StoreError;
 use tempfile::TempPath;
 
-use super::{fault::Fault, write_synced};
+use super::{error::DbError, write_synced};
 use crate::os;
 
 /// A larger value goes to a file of its own.
@@ -49,7 +49,7 @@ impl LargeValues {
     }
 
     /// The value of `key`, of which sled holds `stored`.
-    pub fn unpack(&self, key: &str, stored: &[u8]) -> Result<Vec<u8>, Fault> {
+    pub fn unpack(&self, key: &str, stored: &[u8]) -> Result<Vec<u8>, DbError> {
         let Some(file) = self.file_of(stored) else { return Ok(stored.get(1..).unwrap_or(&[]).to_vec()) };
         let state = match fs::read(&file) {
             Ok(value) if file.extension().is_none_or(|sum| *sum == *checksum(&value)) => return Ok(value),

@@ -47,7 +47,7 @@ struct Segment {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Message<Body> {
+pub(super) struct LogMessage<Body> {
     pub position: u64,
     pub kind: u8,
     pub page: u64,
@@ -55,7 +55,7 @@ pub(super) struct Message<Body> {
 }
 
 /// What sled would recover of a log.
-pub(super) struct Recovered<T> {
+pub(super) struct RecoveredLog<T> {
     pub picked: Vec<T>,
     /// The position at which sled would go on writing.
     pub end: u64,
@@ -93,8 +93,8 @@ impl SledLog {
     pub fn recover<T>(
         &self,
         from: u64,
-        mut pick: impl FnMut(Message<&[u8]>) -> Option<T>,
-    ) -> io::Result<Recovered<T>> {
+        mut pick: impl FnMut(LogMessage<&[u8]>) -> Option<T>,
+    ) -> io::Result<RecoveredLog<T>> {
         // Before this segment sled passes over damage in silence. From it on, damage ends the log.
         let stable = self.segments.iter().map(|segment| segment.stable).max().unwrap_or(0);
         let stable = stable.max(self.snapshot / SEGMENT_BYTES);
@@ -108,7 +108,7 @@ impl SledLog {
             has_holes |= end % SEGMENT_BYTES != 0;
             self.load(segment.offset, SEGMENT_BYTES, &mut bytes)?;
             let mut offset = HEADER_BYTES;
-            let is_own = |(message, _): &(Message<&[u8]>, _)| message.segment() == segment.number;
+            let is_own = |(message, _): &(LogMessage<&[u8]>, _)| message.segment() == segment.number;
             while let Some((message, next)) = parse(&bytes, offset).filter(is_own) {
                 if message.kind == BATCH {
                     last_batch =
@@ -123,14 +123,14 @@ impl SledLog {
         // A commit whose last byte is not there is dropped as a whole.
         let end = last_batch.filter(|(_, last)| *last >= end).map_or(end, |(start, _)| start);
         let picked = picked.into_iter().filter(|(at, _)| *at < end).map(|(_, item)| item).collect();
-        Ok(Recovered { picked, end, has_holes })
+        Ok(RecoveredLog { picked, end, has_holes })
     }
 
     /// What `pick` takes of all messages that are intact, from the one at the position `from` on, in order.
     pub fn salvage<T>(
         &self,
         from: u64,
-        mut pick: impl FnMut(Message<&[u8]>) -> Option<T>,
+        mut pick: impl FnMut(LogMessage<&[u8]>) -> Option<T>,
     ) -> io::Result<Vec<T>> {
         let upcoming = self.segments.last().map_or(0, |segment| segment.number + 1);
         let known = self.segments.iter().filter(|segment| segment.number >= from / SEGMENT_BYTES);
@@ -141,7 +141,7 @@ impl SledLog {
             let start = if number == Some(from / SEGMENT_BYTES) { from % SEGMENT_BYTES } else { 0 };
             let messages = intact_messages(&bytes, HEADER_BYTES.max(start as usize));
             // A segment holds the remains of its last use. A power cut can leave it the header of that use, too.
-            let numbers = || messages.iter().map(Message::segment);
+            let numbers = || messages.iter().map(LogMessage::segment);
             let number = numbers().find(|number| *number == upcoming).or(number).or(numbers().next());
             for message in messages.iter().filter(|message| Some(message.segment()) == number) {
                 picked.extend(pick(*message).map(|item| (message.position, item)));
@@ -170,20 +170,20 @@ impl Segment {
     }
 }
 
-impl<Body> Message<Body> {
+impl<Body> LogMessage<Body> {
     pub fn segment(&self) -> u64 {
         self.position / SEGMENT_BYTES
     }
 }
 
-impl Message<&[u8]> {
-    pub fn to_vec(self) -> Message<Vec<u8>> {
-        Message { position: self.position, kind: self.kind, page: self.page, body: self.body.to_vec() }
+impl LogMessage<&[u8]> {
+    pub fn to_vec(self) -> LogMessage<Vec<u8>> {
+        LogMessage { position: self.position, kind: self.kind, page: self.page, body: self.body.to_vec() }
     }
 }
 
 /// The messages of a segment that have a valid checksum, wherever they are after the offset `start`.
-fn intact_messages(segment: &[u8], start: usize) -> Vec<Message<&[u8]>> {
+fn intact_messages(segment: &[u8], start: usize) -> Vec<LogMessage<&[u8]>> {
     const BLANK: [u8; 4096] = [0; 4096];
     let (mut messages, mut offset, mut expected) = (Vec::new(), start, start);
     while offset < segment.len() {
@@ -205,7 +205,7 @@ fn intact_messages(segment: &[u8], start: usize) -> Vec<Message<&[u8]>> {
 }
 
 /// The message at `offset` in a segment, if it is intact, and the offset of the next.
-fn parse(segment: &[u8], offset: usize) -> Option<(Message<&[u8]>, usize)> {
+fn parse(segment: &[u8], offset: usize) -> Option<(LogMessage<&[u8]>, usize)> {
     let (message, next) = parse_unchecked(segment, offset)?;
     let (checksum, header) = segment[offset..next - message.body.len()].split_first_chunk()?;
     let mut hasher = crc32fast::Hasher::new();
@@ -214,13 +214,13 @@ fn parse(segment: &[u8], offset: usize) -> Option<(Message<&[u8]>, usize)> {
     (u32::from_le_bytes(*checksum) == !hasher.finalize()).then_some((message, next))
 }
 
-fn parse_unchecked(segment: &[u8], offset: usize) -> Option<(Message<&[u8]>, usize)> {
+fn parse_unchecked(segment: &[u8], offset: usize) -> Option<(LogMessage<&[u8]>, usize)> {
     let mut rest = segment.get(offset + 4..)?;
     let kind = *rest.split_off_first().filter(|kind| (1..=LAST_KIND).contains(*kind))?;
     let (len, number, page) = (take_number(&mut rest)?, take_number(&mut rest)?, take_number(&mut rest)?);
     let body = rest.split_off(..usize::try_from(len).ok()?)?;
     let position = number.checked_mul(SEGMENT_BYTES)? + offset as u64;
-    Some((Message { position, kind, page, body }, segment.len() - rest.len()))
+    Some((LogMessage { position, kind, page, body }, segment.len() - rest.len()))
 }
 
 /// Takes one of sled's integers, whose first byte says how long it is.

@@ -15,7 +15,7 @@ mod copy;
 #[cfg(test)]
 mod damage_tests;
 mod database;
-mod fault;
+mod error;
 mod files;
 mod format;
 mod large;
@@ -52,7 +52,7 @@ use tokio::sync::oneshot;
 
 use self::{
     database::{MergedWrites, Rows, Writes},
-    fault::Fault,
+    error::DbError,
     files::OpenFiles,
 };
 
@@ -76,10 +76,10 @@ pub struct SledStore {
 
 struct SharedState {
     directory: PathBuf,
-    state: RwLock<State>,
+    state: RwLock<FilesState>,
 }
 
-enum State {
+enum FilesState {
     Open(OpenFiles),
     /// After a failed write sled can show data that is not on disk. Reads get this error until the writer has
     /// opened it afresh.
@@ -98,18 +98,18 @@ type Commit = (Writes, oneshot::Sender<Result<(), StoreError>>);
 impl SledStore {
     /// Opens the store in `directory`, which must exist. A damaged one is repaired, and [`Store::repairs`] says so.
     pub fn open(directory: &Path) -> Result<Self, StoreError> {
-        let lock = File::create(directory.join("lock")).map_err(Fault::Io)?;
+        let lock = File::create(directory.join("lock")).map_err(DbError::Io)?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => StoreError::InUse { path: directory.to_owned() },
-            TryLockError::Error(error) => Fault::Io(error).into(),
+            TryLockError::Error(error) => DbError::Io(error).into(),
         })?;
         format::check(directory)?;
-        let state = RwLock::new(State::Open(OpenFiles::open(directory)?));
+        let state = RwLock::new(FilesState::Open(OpenFiles::open(directory)?));
         let shared = Arc::new(SharedState { directory: directory.to_owned(), state });
         let (commits, queue) = mpsc::channel();
         let for_writer = Arc::clone(&shared);
         let write = move || for_writer.write_until_closed(&queue);
-        let thread = thread::Builder::new().name("laneway-store".into()).spawn(write).map_err(Fault::Io)?;
+        let thread = thread::Builder::new().name("laneway-store".into()).spawn(write).map_err(DbError::Io)?;
         Ok(Self { shared, writer: Mutex::new(Some(Writer { commits, thread, lock })) })
     }
 
@@ -118,7 +118,7 @@ impl SledStore {
         let Some(Writer { commits, thread, lock }) = self.writer.lock().take() else { return };
         drop(commits);
         let _ = thread.join();
-        if let State::Open(files) = mem::replace(&mut *self.shared.state.write(), State::Closed) {
+        if let FilesState::Open(files) = mem::replace(&mut *self.shared.state.write(), FilesState::Closed) {
             files.close();
         }
         let _ = lock.unlock();
@@ -187,7 +187,7 @@ impl SharedState {
         {
             tracing::error!("{error}");
             // sled may take a while to close, so no reader is kept waiting for that.
-            let failed = mem::replace(&mut *self.state.write(), State::Failed(error.clone()));
+            let failed = mem::replace(&mut *self.state.write(), FilesState::Failed(error.clone()));
             drop(failed);
             self.reopen();
         }
@@ -197,40 +197,40 @@ impl SharedState {
     /// Opens files that have failed again. Only the writer calls this, since it can take seconds.
     fn reopen(&self) {
         if self.has_failed() {
-            let state = State::of(OpenFiles::open(&self.directory));
+            let state = FilesState::of(OpenFiles::open(&self.directory));
             *self.state.write() = state;
         }
     }
 
     fn has_failed(&self) -> bool {
-        matches!(*self.state.read(), State::Failed(_))
+        matches!(*self.state.read(), FilesState::Failed(_))
     }
 
     /// If `action` meets damage, it is tried once more after a repair.
-    fn with<T>(&self, action: impl Fn(&OpenFiles) -> Result<T, Fault>) -> Result<T, StoreError> {
+    fn with<T>(&self, action: impl Fn(&OpenFiles) -> Result<T, DbError>) -> Result<T, StoreError> {
         match self.state.read().files().and_then(&action) {
-            Err(Fault::Corrupt(_)) => {}
+            Err(DbError::Corrupt(_)) => {}
             outcome => return Ok(outcome?),
         }
         let mut state = self.state.write();
         // Another thread may have met the same damage, and repaired it.
         let cause = match state.files().and_then(&action) {
-            Err(Fault::Corrupt(cause)) => cause,
+            Err(DbError::Corrupt(cause)) => cause,
             outcome => return Ok(outcome?),
         };
-        if let State::Open(files) = mem::replace(&mut *state, State::Closed) {
-            *state = State::of(files.repair(cause));
+        if let FilesState::Open(files) = mem::replace(&mut *state, FilesState::Closed) {
+            *state = FilesState::of(files.repair(cause));
         }
         Ok(state.files().and_then(action)?)
     }
 }
 
-impl State {
-    fn of(opened: Result<OpenFiles, Fault>) -> Self {
-        opened.map_or_else(|fault| Self::Failed(fault.into()), Self::Open)
+impl FilesState {
+    fn of(opened: Result<OpenFiles, DbError>) -> Self {
+        opened.map_or_else(|error| Self::Failed(error.into()), Self::Open)
     }
 
-    fn files(&self) -> Result<&OpenFiles, Fault> {
+    fn files(&self) -> Result<&OpenFiles, DbError> {
         match self {
             Self::Open(files) => Ok(files),
             Self::Failed(error) => Err(error.clone().into()),

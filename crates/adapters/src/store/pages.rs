@@ -7,7 +7,7 @@ use std::{collections::HashMap, ops::Bound};
 
 use super::{
     COMMIT_KEY, Contents, commit_number,
-    log::{FREE, LINK, Message, NODE, take_number},
+    log::{FREE, LINK, LogMessage, NODE, take_number},
 };
 
 /// The range of keys that a leaf holds.
@@ -20,11 +20,11 @@ struct KeyRange<'a> {
 }
 
 /// The last part of a key, and its value unless it is removed.
-type Write<'a> = (&'a [u8], Option<&'a [u8]>);
+type KeyWrite<'a> = (&'a [u8], Option<&'a [u8]>);
 
 /// Applies what `messages` say to `contents`. They are in order, and some may be missing.
-pub(super) fn replay(messages: &[Message<Vec<u8>>], contents: &mut Contents) {
-    let is_base = |message: &&Message<_>| matches!(message.kind, NODE | FREE);
+pub(super) fn replay(messages: &[LogMessage<Vec<u8>>], contents: &mut Contents) {
+    let is_base = |message: &&LogMessage<_>| matches!(message.kind, NODE | FREE);
     let last_bases: HashMap<_, _> =
         messages.iter().filter(is_base).map(|it| (it.page, it.position)).collect();
     let (mut leaves, mut segment, mut last_hole) = (HashMap::new(), 0, 0);
@@ -36,31 +36,31 @@ pub(super) fn replay(messages: &[Message<Vec<u8>>], contents: &mut Contents) {
         if is_base(&message) {
             leaves.remove(&message.page);
         }
-        if let Some((span, writes)) = parse_leaf(message.kind, &message.body) {
+        if let Some((range, writes)) = parse_leaf(message.kind, &message.body) {
             let high =
-                if span.high.is_empty() { Bound::Unbounded } else { Bound::Excluded(span.high.to_vec()) };
-            contents.extract_if((Bound::Included(span.low.to_vec()), high), |_, _| true).for_each(drop);
-            writes.into_iter().for_each(|write| span.apply(write, contents));
-            leaves.insert(message.page, (span, message.position));
+                if range.high.is_empty() { Bound::Unbounded } else { Bound::Excluded(range.high.to_vec()) };
+            contents.extract_if((Bound::Included(range.low.to_vec()), high), |_, _| true).for_each(drop);
+            writes.into_iter().for_each(|write| range.apply(write, contents));
+            leaves.insert(message.page, (range, message.position));
         } else if let Some(write) = parse_link(message.kind, &message.body)
-            && let Some((span, base)) = leaves.get(&message.page)
+            && let Some((range, base)) = leaves.get(&message.page)
             // A segment that has been used again may have held a later node, with another prefix.
             && (*base >= last_hole || last_bases.get(&message.page) == Some(base))
         {
-            span.apply(write, contents);
+            range.apply(write, contents);
         }
     }
 }
 
 /// The number of the last commit, if `message` has it. That key is in the last leaf, which has no prefix.
-pub(super) fn commit_in(message: Message<&[u8]>) -> Option<u64> {
+pub(super) fn commit_in(message: LogMessage<&[u8]>) -> Option<u64> {
     let last_of_leaf = || parse_leaf(message.kind, message.body)?.1.pop();
     let (key, value) = parse_link(message.kind, message.body).or_else(last_of_leaf)?;
     commit_number(value.filter(|_| key == COMMIT_KEY)?)
 }
 
 impl KeyRange<'_> {
-    fn apply(&self, (suffix, value): Write, contents: &mut Contents) {
+    fn apply(&self, (suffix, value): KeyWrite, contents: &mut Contents) {
         let key = [self.prefix, suffix].concat();
         if *key < *self.low || (!self.high.is_empty() && *key >= *self.high) {
             return;
@@ -72,7 +72,7 @@ impl KeyRange<'_> {
     }
 }
 
-fn parse_leaf(kind: u8, mut body: &[u8]) -> Option<(KeyRange<'_>, Vec<Write<'_>>)> {
+fn parse_leaf(kind: u8, mut body: &[u8]) -> Option<(KeyRange<'_>, Vec<KeyWrite<'_>>)> {
     if kind != NODE {
         return None;
     }
@@ -80,14 +80,14 @@ fn parse_leaf(kind: u8, mut body: &[u8]) -> Option<(KeyRange<'_>, Vec<Write<'_>>
     let (_next, _merging_child) = (take_number(body)?, take_number(body)?);
     let &[_is_merging, prefix_len] = body.split_off(..2)? else { return None };
     let (low, high) = (take_bytes(body)?, take_bytes(body)?);
-    let span = KeyRange { low, high, prefix: low.get(..prefix_len.into())? };
+    let range = KeyRange { low, high, prefix: low.get(..prefix_len.into())? };
     let 0 = body.split_off_first()? else { return None };
     let keys: Vec<_> = (0..take_number(body)?).map(|_| take_bytes(body)).collect::<Option<_>>()?;
     let writes = keys.into_iter().map(|key| Some((key, Some(take_bytes(body)?))));
-    Some((span, writes.collect::<Option<_>>()?))
+    Some((range, writes.collect::<Option<_>>()?))
 }
 
-fn parse_link(kind: u8, mut body: &[u8]) -> Option<Write<'_>> {
+fn parse_link(kind: u8, mut body: &[u8]) -> Option<KeyWrite<'_>> {
     match (kind, body.split_off_first()?) {
         (LINK, 0) => Some((take_bytes(&mut body)?, Some(take_bytes(&mut body)?))),
         (LINK, 1) => Some((take_bytes(&mut body)?, None)),

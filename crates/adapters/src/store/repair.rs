@@ -22,7 +22,7 @@ use super::{
     COMMIT_KEY, Contents, SLED,
     copy::{CLOSED, COPY, CopyContents},
     database::{Database, Rows, Writes},
-    fault::Fault,
+    error::DbError,
     log::SledLog,
     pages, write_synced,
 };
@@ -40,7 +40,7 @@ const DAMAGED: &str = "damaged";
 const REPORT: &str = "report.json";
 
 /// Repairs the store in `directory`. `last_commit` is the last one that was acknowledged, if that is known.
-pub(super) fn repair(directory: &Path, cause: String, last_commit: Option<u64>) -> Result<(), Fault> {
+pub(super) fn repair(directory: &Path, cause: String, last_commit: Option<u64>) -> Result<(), DbError> {
     let (contents, is_complete) = salvage_records(directory, last_commit)?;
     let draft = directory.join(DRAFT);
     if_found(fs::remove_dir_all(&draft))?;
@@ -96,7 +96,7 @@ fn salvage_records(directory: &Path, last_commit: Option<u64>) -> io::Result<(Co
     Ok((contents, false))
 }
 
-fn rebuild(directory: &Path, contents: Contents, is_complete: bool) -> Result<Option<Losses>, Fault> {
+fn rebuild(directory: &Path, contents: Contents, is_complete: bool) -> Result<Option<Losses>, DbError> {
     let database = Database::open(directory, DRAFT)?;
     database.fill(contents)?;
     if is_complete {

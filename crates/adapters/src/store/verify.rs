@@ -7,17 +7,17 @@ use std::path::Path;
 
 use super::{
     COMMIT_KEY, Contents, FIRST_COMMIT, SLED,
-    copy::{CLOSED, COPY, CopyContents, Head},
-    fault::Fault,
-    log::{BATCH, Message, SledLog},
+    copy::{CLOSED, COPY, CommitHeader, CopyContents},
+    error::DbError,
+    log::{BATCH, LogMessage, SledLog},
     pages,
 };
 
 /// Fails if sled would lose what was acknowledged. A commit that a crash has torn was not. Gives the number of a
 /// commit that sled must have.
-pub(super) fn verify(directory: &Path) -> Result<u64, Fault> {
-    let (copy, closed) = (Head::read(&directory.join(COPY)), Head::read(&directory.join(CLOSED)));
-    let acknowledged = copy.iter().chain(&closed).map(|head| head.commit).max().unwrap_or(0);
+pub(super) fn verify(directory: &Path) -> Result<u64, DbError> {
+    let [copy, closed] = [COPY, CLOSED].map(|name| CommitHeader::read(&directory.join(name)));
+    let acknowledged = copy.iter().chain(&closed).map(|header| header.commit).max().unwrap_or(0);
     let log = SledLog::open(&directory.join(SLED))?;
     let mut commits = log.recover(log.snapshot, pages::commit_in)?;
     if commits.picked.is_empty() {
@@ -25,7 +25,7 @@ pub(super) fn verify(directory: &Path) -> Result<u64, Fault> {
     }
     let commit = commits.picked.pop().unwrap_or(FIRST_COMMIT);
     if commit < acknowledged || commits.end < log.snapshot {
-        return Err(Fault::Corrupt("sled/db is missing, or cannot be read to its end".into()));
+        return Err(DbError::Corrupt("sled/db is missing, or cannot be read to its end".into()));
     }
     let has_lost_records = match copy.filter(|copy| copy.commit == commit) {
         Some(copy) if log.len >= copy.log_bytes && !commits.has_holes => false,
@@ -34,12 +34,12 @@ pub(super) fn verify(directory: &Path) -> Result<u64, Fault> {
         None => drops_commits(&log, if commits.has_holes { log.snapshot } else { commits.end })?,
     };
     if has_lost_records {
-        return Err(Fault::Corrupt("a part of sled/db cannot be read".into()));
+        return Err(DbError::Corrupt("a part of sled/db cannot be read".into()));
     }
     Ok(acknowledged)
 }
 
-fn differs_from_copy(directory: &Path, log: &SledLog) -> Result<bool, Fault> {
+fn differs_from_copy(directory: &Path, log: &SledLog) -> Result<bool, DbError> {
     let copied = CopyContents::read(directory)?;
     if !copied.is_whole {
         return drops_commits(log, log.snapshot);
@@ -52,8 +52,9 @@ fn differs_from_copy(directory: &Path, log: &SledLog) -> Result<bool, Fault> {
 
 /// Whether sled would drop more commits after the position `from` than a crash explains. A commit begins only once
 /// the one before it is on disk, so a crash tears one at most.
-fn drops_commits(log: &SledLog, from: u64) -> Result<bool, Fault> {
-    let batch = |message: Message<&[u8]>| (message.kind == BATCH && message.position >= from).then_some(());
+fn drops_commits(log: &SledLog, from: u64) -> Result<bool, DbError> {
+    let batch =
+        |message: LogMessage<&[u8]>| (message.kind == BATCH && message.position >= from).then_some(());
     let intact = log.salvage(from, batch)?.len();
     Ok(intact > 1 && intact > log.recover(from, batch)?.picked.len() + 1)
 }

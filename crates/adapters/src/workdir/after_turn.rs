@@ -35,7 +35,7 @@ const NAMED: usize = 10;
 const LOCK_POLL: Duration = Duration::from_millis(25);
 
 /// Takes the events of the commands that Laneway runs for a job.
-pub(crate) type Log<'a> = &'a mut (dyn FnMut(Event) + Send);
+pub(crate) type EventLog<'a> = &'a mut (dyn FnMut(Event) + Send);
 
 /// Checks and records a job's work. Either step can be left out or cut short, and `finish` works all the same.
 pub(crate) struct AfterTurnWork<'a> {
@@ -74,7 +74,7 @@ impl<'a> AfterTurnWork<'a> {
     }
 
     /// Runs the job's checks, if it has any.
-    pub async fn check(&mut self, log: Log<'_>) {
+    pub async fn check(&mut self, log: EventLog<'_>) {
         let spec = self.workdir.spec;
         let Some(plan) = &spec.plan else { return };
         let (baseline, mut found) = (Baseline::of(&self.workdir), Vec::new());
@@ -150,7 +150,7 @@ impl<'a> AfterTurnWork<'a> {
         Ok(Some(recording))
     }
 
-    async fn run_commands(&mut self, checks: &[Check], log: Log<'_>) -> Vec<Evidence> {
+    async fn run_commands(&mut self, checks: &[Check], log: EventLog<'_>) -> Vec<Evidence> {
         match prepare::set_up(&mut self.workdir, log).await {
             Ok(false) => {}
             Ok(true) => self.scan = scan(&self.workdir).await,
@@ -164,7 +164,7 @@ impl<'a> AfterTurnWork<'a> {
         if self.rescan().await == Ok(true) { self.run_checks_watched(checks, log).await } else { runs }
     }
 
-    async fn run_checks_watched(&mut self, checks: &[Check], log: Log<'_>) -> Vec<Evidence> {
+    async fn run_checks_watched(&mut self, checks: &[Check], log: EventLog<'_>) -> Vec<Evidence> {
         self.workdir.begin_watch().await;
         let found = self.run_checks(checks, log).await;
         self.findings.warnings.extend(self.workdir.end_watch().await);
@@ -173,11 +173,11 @@ impl<'a> AfterTurnWork<'a> {
 
     /// Runs `checks` on the work as it would be in the checkout. If one fails, and the worktree has changes that no
     /// diff holds, it runs with those too, to tell whether the work is wrong or only incomplete.
-    async fn run_checks(&mut self, checks: &[Check], log: Log<'_>) -> Vec<Evidence> {
+    async fn run_checks(&mut self, checks: &[Check], log: EventLog<'_>) -> Vec<Evidence> {
         let Self { workdir, scan, count, is_scan_stale, .. } = self;
         let scan = scan.as_ref().and_then(|scan| scan.as_ref().ok());
         *is_scan_stale = true;
-        bytecode::forget(workdir, scan).await;
+        bytecode::delete_stale(workdir, scan).await;
         let aside = match OptionFuture::from(scan.map(|it| it.set_aside(workdir.setup().is_some()))).await {
             Some(Err(error)) => {
                 return vec![Evidence::new("worktree", false, "", "").blocked_by_machine(error)];
@@ -236,7 +236,7 @@ impl<'a> AfterTurnWork<'a> {
 async fn scan<'a>(workdir: &JobWorkdir<'a>) -> Option<Result<WorktreeScan<'a>>> {
     let JobWorkdir { home, spec, .. } = *workdir;
     let worktree = spec.worktree.as_ref()?;
-    let taken = WorktreeScan::take(home, worktree, &spec.env.vars).await.transpose();
+    let taken = WorktreeScan::read(home, worktree, &spec.env.vars).await.transpose();
     Some(taken.unwrap_or_else(|| Err(Error::io("open", &worktree.path)("it is gone"))))
 }
 
@@ -255,11 +255,11 @@ pub(super) async fn wait_to_check(project: &Project) -> Option<File> {
     }
 }
 
-pub(super) fn log_call(log: Log<'_>, tool: &str, number: usize, input: &str) {
+pub(super) fn log_call(log: EventLog<'_>, tool: &str, number: usize, input: &str) {
     log(Event::ToolCall { id: format!("{tool}-{number}"), name: tool.into(), input: input.into() });
 }
 
-pub(super) fn log_result(log: Log<'_>, tool: &str, number: usize, evidence: &Evidence) {
+pub(super) fn log_result(log: EventLog<'_>, tool: &str, number: usize, evidence: &Evidence) {
     let Evidence { passed, outcome, output, .. } = evidence;
     let (id, output) = (format!("{tool}-{number}"), format!("{outcome}\n{output}"));
     log(Event::ToolResult { id, output, failed: !passed });

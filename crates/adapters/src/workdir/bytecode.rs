@@ -9,7 +9,7 @@ use super::{in_place::InPlace, job_workdir::JobWorkdir, worktree::WorktreeScan};
 use crate::{disk::is_real, paths::entries};
 
 /// Deletes the bytecode of the files that the job has changed, as far as git can tell which those are.
-pub(super) async fn forget(workdir: &JobWorkdir<'_>, scan: Option<&WorktreeScan<'_>>) {
+pub(super) async fn delete_stale(workdir: &JobWorkdir<'_>, scan: Option<&WorktreeScan<'_>>) {
     let changed: Vec<PathBuf> = match scan {
         Some(scan) => scan.staged.iter().cloned().collect(),
         None if workdir.spec.project.is_checkout => {

@@ -27,7 +27,7 @@ use super::checkout::Checkout;
 use crate::{
     home::Home,
     os,
-    os_sandbox::{Access, OsSandbox},
+    os_sandbox::{OsSandbox, SandboxAccess},
     paths,
 };
 
@@ -128,7 +128,7 @@ impl Git {
         let mut git = Self { git_dir: Some(git_dir.clone()), ..Self::for_queries(files, env)? };
         if OsSandbox::is_available() {
             let also = [writable.to_owned(), checkout.common_dir.clone(), git.scratch.path().to_owned()];
-            let access = Access::new(Authority::Workspace, files, &also, home.outermost_path());
+            let access = SandboxAccess::new(Authority::Workspace, files, &also, home.outermost_path());
             git.sandbox = OsSandbox::new(&access, &git.env)?;
         }
         Ok(git)

@@ -105,8 +105,8 @@ impl<'a> JobWorkdir<'a> {
             return Vec::new();
         }
         let (project, top) = (&self.spec.project, self.slot.as_ref().map(|_| &*self.top));
-        let reader = credentials::GuardedProcess { product: None, project, cwd: &self.cwd, top };
-        reader.confine(self.home, env).hidden
+        let process = credentials::GuardedProcess { product: None, project, cwd: &self.cwd, top };
+        process.confine(self.home, env).hidden
     }
 
     /// Begins to watch the hooks and settings that the job's checks could change.

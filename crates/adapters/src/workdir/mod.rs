@@ -111,7 +111,7 @@ impl Workdirs for LocalWorkdirs {
     }
 
     async fn read_changes(&self, worktree: &Worktree, env: &Vars) -> Result<Option<RecordedDiff>> {
-        let Some(scan) = WorktreeScan::take(&self.home, worktree, env).await? else { return Ok(None) };
+        let Some(scan) = WorktreeScan::read(&self.home, worktree, env).await? else { return Ok(None) };
         match &worktree.capture {
             Some(capture) if !scan.differs_from(&capture.commit).await? => Ok(None),
             _ => scan.describe().await.map(Some),
@@ -139,7 +139,7 @@ impl Workdirs for LocalWorkdirs {
     }
 
     async fn is_dirty(&self, worktree: &Worktree, env: &Vars) -> Result<bool> {
-        let Some(scan) = WorktreeScan::take(&self.home, worktree, env).await? else { return Ok(false) };
+        let Some(scan) = WorktreeScan::read(&self.home, worktree, env).await? else { return Ok(false) };
         scan.is_dirty().await
     }
 

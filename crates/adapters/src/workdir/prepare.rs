@@ -9,7 +9,7 @@ use laneway_core::{
 };
 
 use super::{
-    after_turn::{Log, log_call, log_result},
+    after_turn::{EventLog, log_call, log_result},
     in_place::InPlace,
     job_workdir::JobWorkdir,
     protected_files::Baseline,
@@ -25,7 +25,7 @@ const SETUP_OUTPUT_BYTES: usize = 1000;
 
 impl JobWorkdir<'_> {
     /// Gets ready for a turn, and tells `log` of each step.
-    pub async fn prepare_turn(self, log: Log<'_>) -> Result<Self, Failure> {
+    pub async fn prepare_turn(self, log: EventLog<'_>) -> Result<Self, Failure> {
         // A turn whose answer could not be checked is not worth paying for.
         if self.spec.plan.as_ref().is_some_and(|plan| !plan.checks.is_empty()) {
             OsSandbox::check(self.spec.authority)?;
@@ -44,7 +44,7 @@ impl JobWorkdir<'_> {
     }
 
     /// Makes the job's worktree and sets it up, if the job has one.
-    pub(super) async fn open(self, log: Log<'_>) -> Result<Self, Failure> {
+    pub(super) async fn open(self, log: EventLog<'_>) -> Result<Self, Failure> {
         let Some(worktree) = &self.spec.worktree else { return Ok(self) };
         let (slot, warnings) = worktree::open(&self, worktree).await.map_err(not_ready)?;
         warnings.into_iter().for_each(|text| log(Event::Warning { text }));
@@ -66,7 +66,7 @@ impl JobWorkdir<'_> {
         &self,
         base: Snapshot,
         checks: &[Check],
-        log: Log<'_>,
+        log: EventLog<'_>,
     ) -> Result<Vec<CommandResult>, Failure> {
         let (name, pool) =
             (format!("{TRIAL}{}", uuid::Uuid::new_v4().simple()), self.spec.project.store.join(layout::POOL));
@@ -99,7 +99,7 @@ impl Drop for SlotGuard<'_> {
 }
 
 /// Runs the project's `setup` if the worktree still needs that, and says whether it did.
-pub(super) async fn set_up(workdir: &mut JobWorkdir<'_>, log: Log<'_>) -> Result<bool, Failure> {
+pub(super) async fn set_up(workdir: &mut JobWorkdir<'_>, log: EventLog<'_>) -> Result<bool, Failure> {
     let slot = workdir.slot.clone().filter(|slot| !slot.state.is_set_up);
     let Some((mut slot, command)) = slot.zip(workdir.setup()) else { return Ok(false) };
     worktree::accept_changes_of(&slot, run_setup(workdir, command, log)).await.map_err(not_ready)??;
@@ -107,7 +107,7 @@ pub(super) async fn set_up(workdir: &mut JobWorkdir<'_>, log: Log<'_>) -> Result
     workdir.slot.insert(slot).save().map(|()| true).map_err(not_ready)
 }
 
-async fn run_setup(workdir: &JobWorkdir<'_>, command: &str, log: Log<'_>) -> Result<(), Failure> {
+async fn run_setup(workdir: &JobWorkdir<'_>, command: &str, log: EventLog<'_>) -> Result<(), Failure> {
     let WorkdirSpec { project, authority, .. } = workdir.spec;
     let directory = project.repo.as_ref().map(|repo| repo.inner.clone());
     let setup = Check { directory, ..Check::new(command, SETUP_TIME) };

@@ -27,7 +27,7 @@ use crate::{
     guards::{self, credentials},
     home::Home,
     os::{self, tree},
-    os_sandbox::{Access, OsSandbox},
+    os_sandbox::{OsSandbox, SandboxAccess},
     paths,
 };
 
@@ -110,9 +110,14 @@ impl<'a> Shell<'a> {
                 shown.extend(slot.state.shared.iter().map(|name| checkout.join(name)));
             }
         }
-        let access = Access::new(authority, &workdir.cwd, &writable, workdir.home.outermost_path());
-        let access =
-            Access { hidden: &out_of_sight, shown: &shown, frozen: &frozen, mounts: &mounts, ..access };
+        let access = SandboxAccess::new(authority, &workdir.cwd, &writable, workdir.home.outermost_path());
+        let access = SandboxAccess {
+            hidden: &out_of_sight,
+            shown: &shown,
+            frozen: &frozen,
+            mounts: &mounts,
+            ..access
+        };
         let sandbox = OsSandbox::new(&access, &env)?;
         // No line of the config opens Laneway's records.
         hidden.retain(|path| !credentials::is_record(path, workdir.home.outermost_path()));

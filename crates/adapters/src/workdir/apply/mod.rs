@@ -16,7 +16,7 @@ use laneway_core::{
     ports::Patch,
 };
 
-use self::transaction::{Outcome, Step, Transaction};
+use self::transaction::{FileStep, Transaction, WriteOutcome};
 use super::{
     checkout::Checkout,
     git::{Git, fields, joined},
@@ -58,7 +58,7 @@ pub(super) async fn apply(home: &Home, patch: Patch<'_>, env: &Vars) -> Result<(
     }
     for _ in 0..TRIES {
         git.load_index(&checkout.index())?;
-        if try_once(&git, patch, &journal).await? == Outcome::Written {
+        if try_once(&git, patch, &journal).await? == WriteOutcome::Written {
             return Ok(());
         }
     }
@@ -67,7 +67,7 @@ pub(super) async fn apply(home: &Home, patch: Patch<'_>, env: &Vars) -> Result<(
 }
 
 /// Merges `patch` with the checkout as it is now, and writes the result. The checkout's index must have been loaded.
-async fn try_once(git: &Git, patch: Patch<'_>, journal: &Path) -> Result<Outcome> {
+async fn try_once(git: &Git, patch: Patch<'_>, journal: &Path) -> Result<WriteOutcome> {
     let root = &git.files;
     let (mut listing, own) = tokio::try_join!(git.list(&[]), changes(git, patch.from, patch.to))?;
     let own: HashSet<_> = own.into_iter().map(|change| change.name).collect();
@@ -86,18 +86,18 @@ async fn try_once(git: &Git, patch: Patch<'_>, journal: &Path) -> Result<Outcome
     }
     check_is_within(patch, &changes)?;
     if changes.is_empty() {
-        return Ok(Outcome::Written);
+        return Ok(WriteOutcome::Written);
     }
 
     // Each step notes its file first, so that the comparison after it vouches for what the step has seen.
-    let steps: Vec<_> = changes.iter().map(|it| Step::new(root, &it.name, it.status != 'D')).collect();
+    let steps: Vec<_> = changes.iter().map(|it| FileStep::new(root, &it.name, it.status != 'D')).collect();
     let saved: HashSet<_> = git.list(&[]).await?.modified.into_iter().collect();
-    let is_saved = |(change, step): (&Change, &Step)| match change.status {
+    let is_saved = |(change, step): (&ChangedFile, &FileStep)| match change.status {
         'A' => step.replaces_a_file(),
         _ => saved.contains(&change.name),
     };
     if changes.iter().zip(&steps).any(is_saved) {
-        return Ok(Outcome::SavedMeanwhile);
+        return Ok(WriteOutcome::SavedMeanwhile);
     }
 
     let transaction = Transaction::begin(journal, root)?;
@@ -117,22 +117,22 @@ async fn try_once(git: &Git, patch: Patch<'_>, journal: &Path) -> Result<Outcome
 }
 
 /// One file that differs between two trees.
-struct Change {
+struct ChangedFile {
     status: char,
     name: PathBuf,
 }
 
 /// The files that differ between two trees. A submodule is left out, since only its own repository can move it.
-async fn changes(git: &Git, from: &str, to: &str) -> Result<Vec<Change>> {
+async fn changes(git: &Git, from: &str, to: &str) -> Result<Vec<ChangedFile>> {
     let compare = ["diff-tree", "-r", "-z", "--no-renames", "--name-status", "--ignore-submodules", from, to];
     let output = git.bytes(git.command(compare), &[]).await?;
     let fields: Vec<_> = fields(&output).collect();
-    let change = |[status, name]: &[&[u8]; 2]| Change { status: status[0].into(), name: path_of(name) };
+    let change = |[status, name]: &[&[u8]; 2]| ChangedFile { status: status[0].into(), name: path_of(name) };
     Ok(fields.as_chunks().0.iter().map(change).collect())
 }
 
 /// The files that are in no tree, such as ignored ones, and stand where the changes need room.
-fn obstacles(root: &Path, changes: &[Change]) -> Vec<String> {
+fn obstacles(root: &Path, changes: &[ChangedFile]) -> Vec<String> {
     let with = |status| changes.iter().filter(move |it| it.status == status).map(|it| &*it.name);
     let deleted: HashSet<_> = with('D').collect();
     let mut obstacles = Vec::new();
@@ -151,7 +151,7 @@ fn obstacles(root: &Path, changes: &[Change]) -> Vec<String> {
     obstacles.iter().map(|name| name.display().to_string()).collect()
 }
 
-fn check_is_within(Patch { project, within, .. }: Patch<'_>, changes: &[Change]) -> Result<()> {
+fn check_is_within(Patch { project, within, .. }: Patch<'_>, changes: &[ChangedFile]) -> Result<()> {
     let Some(within) = within else { return Ok(()) };
     let outside = changes.iter().filter(|change| !project.root.join(&change.name).starts_with(within));
     match listed(outside.take(limits::REMARKS).map(|change| change.name.display())) {

@@ -22,7 +22,7 @@ use crate::{
 };
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Outcome {
+pub(super) enum WriteOutcome {
     Written,
     /// Somebody changed one of the files, and nothing was written.
     SavedMeanwhile,
@@ -35,12 +35,12 @@ pub(super) struct Transaction {
     root: PathBuf,
     /// Holds the new files and the old ones, on the checkout's own disk.
     directory: PathBuf,
-    steps: Vec<Step>,
+    steps: Vec<FileStep>,
 }
 
 /// What happens to one name.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Step {
+pub(super) struct FileStep {
     /// The name as bytes, since it need not be text.
     name: Vec<u8>,
     has_successor: bool,
@@ -56,7 +56,7 @@ struct FileVersion {
     inode: u64,
 }
 
-impl Step {
+impl FileStep {
     /// A step that replaces or deletes the file `name` in `root`, as that is now.
     pub fn new(root: &Path, name: &Path, has_successor: bool) -> Self {
         // What lies behind a link is not this name's file.
@@ -88,10 +88,10 @@ impl Transaction {
         self.directory.join("new")
     }
 
-    pub fn commit(mut self, steps: Vec<Step>) -> Result<Outcome> {
+    pub fn commit(mut self, steps: Vec<FileStep>) -> Result<WriteOutcome> {
         self.steps = steps;
         let outcome = self.sync_new_files().and_then(|()| self.swap());
-        if outcome == Ok(Outcome::Written) {
+        if outcome == Ok(WriteOutcome::Written) {
             self.end()?
         } else {
             self.roll_back()?
@@ -125,7 +125,7 @@ impl Transaction {
     /// Makes the new files last, and notes them in the journal.
     fn sync_new_files(&mut self) -> Result<()> {
         let (new_files, root) = (self.new_files(), &self.root);
-        let sync_one = |step: &mut Step| {
+        let sync_one = |step: &mut FileStep| {
             let name = path_of(&step.name);
             let (new, old) = (new_files.join(&name), root.join(&name).symlink_metadata());
             let sync = || {
@@ -148,7 +148,7 @@ impl Transaction {
         self.save()
     }
 
-    fn swap(&self) -> Result<Outcome> {
+    fn swap(&self) -> Result<WriteOutcome> {
         // Deletions go first, since a new file may need the name of a directory that they empty.
         let mut steps: Vec<_> = self.steps.iter().enumerate().collect();
         steps.sort_by_key(|(_, step)| step.has_successor);
@@ -156,16 +156,16 @@ impl Transaction {
             match self.swap_one(index, step) {
                 Ok(()) => {}
                 Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::AlreadyExists) => {
-                    return Ok(Outcome::SavedMeanwhile);
+                    return Ok(WriteOutcome::SavedMeanwhile);
                 }
                 Err(error) => return Err(Error::io("write", &self.path(step))(error)),
             }
         }
         let is_intact = steps.iter().all(|(index, step)| FileVersion::at(&self.old_file(*index)) == step.old);
-        Ok(if is_intact { Outcome::Written } else { Outcome::SavedMeanwhile })
+        Ok(if is_intact { WriteOutcome::Written } else { WriteOutcome::SavedMeanwhile })
     }
 
-    fn swap_one(&self, index: usize, step: &Step) -> io::Result<()> {
+    fn swap_one(&self, index: usize, step: &FileStep) -> io::Result<()> {
         let (name, path) = (path_of(&step.name), self.path(step));
         if step.old.is_none() && !step.has_successor {
             return Ok(());
@@ -202,7 +202,7 @@ impl Transaction {
         save_json(&self.journal, self).map_err(Error::io("write", &self.journal))
     }
 
-    fn path(&self, step: &Step) -> PathBuf {
+    fn path(&self, step: &FileStep) -> PathBuf {
         self.root.join(path_of(&step.name))
     }
 
@@ -284,7 +284,7 @@ mod tests {
             fs::create_dir(&root).unwrap();
             write(&root, &old);
             let names = old.keys().filter(|name| !new.contains_key(*name)).chain(new.keys());
-            let steps: Vec<_> = names.map(|name| Step::new(&root, name.as_ref(), new.contains_key(name))).collect();
+            let steps: Vec<_> = names.map(|name| FileStep::new(&root, name.as_ref(), new.contains_key(name))).collect();
             let mut transaction = Transaction::begin(&journal, &root).unwrap();
             write(&transaction.new_files(), &new);
             if let Some(count) = crash {
@@ -296,7 +296,7 @@ mod tests {
                 Transaction::recover(&journal).unwrap();
                 prop_assert_eq!(read(&root), old);
             } else {
-                prop_assert_eq!(transaction.commit(steps), Ok(Outcome::Written));
+                prop_assert_eq!(transaction.commit(steps), Ok(WriteOutcome::Written));
                 prop_assert_eq!(read(&root), new);
             }
             prop_assert!(!journal.exists());
@@ -309,11 +309,11 @@ mod tests {
         let (root, journal) = (scratch.path().join("root"), scratch.path().join("journal"));
         let files = |a: &str, z: &str| Files::from([("a".into(), a.into()), ("z".into(), z.into())]);
         write(&root, &files("old", "old"));
-        let steps = ["a", "z"].map(|name| Step::new(&root, name.as_ref(), true)).into();
+        let steps = ["a", "z"].map(|name| FileStep::new(&root, name.as_ref(), true)).into();
         let transaction = Transaction::begin(&journal, &root).unwrap();
         write(&transaction.new_files(), &files("new", "new"));
         fs::write(root.join("z"), "the user's").unwrap();
-        assert_eq!(transaction.commit(steps), Ok(Outcome::SavedMeanwhile));
+        assert_eq!(transaction.commit(steps), Ok(WriteOutcome::SavedMeanwhile));
         assert_eq!(read(&root), files("old", "the user's"));
     }
 }

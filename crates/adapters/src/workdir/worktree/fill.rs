@@ -17,7 +17,7 @@ use super::{
     ignored_files::rules,
     latest,
     manifest::Manifest,
-    mirror::{FillKind, Mirror, MirrorResult, Rule},
+    mirror::{CopyRule, FillKind, Mirror, MirrorResult},
     outside_diff,
     register::{register, share_repository},
 };
@@ -199,7 +199,7 @@ async fn move_to(git: &Git, commit: &str, known: &mut Manifest, unwanted: &[Path
 fn shared_paths(
     checkout: &Checkout,
     slot: &Slot,
-    rules: &HashMap<PathBuf, Rule>,
+    rules: &HashMap<PathBuf, CopyRule>,
     repositories: &[PathBuf],
 ) -> Vec<PathBuf> {
     let root = &checkout.root;
@@ -208,7 +208,7 @@ fn shared_paths(
     let repositories = repositories.iter().filter_map(share);
     let own = [root.join(".git"), checkout.git_dir.clone(), checkout.common_dir.clone()];
     let inside = repositories.chain(own).filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()));
-    let left = rules.iter().filter(|(_, rule)| **rule != Rule::Ignored).map(|(name, _)| name.clone());
+    let left = rules.iter().filter(|(_, rule)| **rule != CopyRule::Ignored).map(|(name, _)| name.clone());
     let mut shared: Vec<_> =
         inside.chain(left).filter(|name| !name.as_os_str().is_empty() && root.join(name).exists()).collect();
     keep_outermost(&mut shared);

@@ -7,7 +7,7 @@ use std::{
 
 use laneway_core::base::limits;
 
-use super::mirror::Rule;
+use super::mirror::CopyRule;
 use crate::workdir::file_kind::{CARGO_TARGET_FILE, FileKind, is_dependencies, kind_of};
 
 /// What copying any file costs, in bytes. It keeps a million tiny files from passing for small.
@@ -22,25 +22,26 @@ pub(super) fn rules(
     ignored: Vec<PathBuf>,
     omitted: &[PathBuf],
     private: &[PathBuf],
-) -> (HashMap<PathBuf, Rule>, Vec<PathBuf>) {
+) -> (HashMap<PathBuf, CopyRule>, Vec<PathBuf>) {
     let is_ignored = |name: &&PathBuf| ignored.iter().any(|outer| name.starts_with(outer));
     let left_out = omitted.iter().filter(is_ignored).chain(private);
-    let mut rules: HashMap<_, _> = left_out.map(|name| (name.clone(), Rule::LeftOut)).collect();
+    let mut rules: HashMap<_, _> = left_out.map(|name| (name.clone(), CopyRule::LeftOut)).collect();
     let is_unwanted = |name: &PathBuf| omitted.iter().chain(private).any(|outer| name.starts_with(outer));
     let (unwanted, wanted): (Vec<_>, Vec<_>) = ignored.into_iter().partition(is_unwanted);
     let mut sized: Vec<_> = wanted.into_iter().map(|name| (size(root, &name, &rules), name)).collect();
-    rules.extend(unwanted.into_iter().map(|name| (name, Rule::LeftOut)));
+    rules.extend(unwanted.into_iter().map(|name| (name, CopyRule::LeftOut)));
 
     sized.sort_unstable();
     let (mut sum, mut too_large) = (0, Vec::new());
     for (size, name) in sized {
         sum += size;
         let rule = if sum <= limits::IGNORED_BYTES {
-            Rule::Ignored
+            CopyRule::Ignored
         } else {
             too_large.push(name.clone());
             // A build must be able to write its output, so that is better made again than linked.
-            if kind_of(&root.join(&name), true) == FileKind::Work { Rule::Linked } else { Rule::LeftOut }
+            let is_work = kind_of(&root.join(&name), true) == FileKind::Work;
+            if is_work { CopyRule::Linked } else { CopyRule::LeftOut }
         };
         rules.insert(name, rule);
     }
@@ -49,7 +50,7 @@ pub(super) fn rules(
 
 /// What copying `name` would cost, or any figure over the limit. Dependencies are needed whatever their size, and
 /// Cargo's output is never copied.
-fn size(root: &Path, name: &Path, left_out: &HashMap<PathBuf, Rule>) -> u64 {
+fn size(root: &Path, name: &Path, left_out: &HashMap<PathBuf, CopyRule>) -> u64 {
     let counts = |entry: &walkdir::DirEntry| {
         let path = entry.path();
         !left_out.contains_key(path.strip_prefix(root).unwrap_or(path))

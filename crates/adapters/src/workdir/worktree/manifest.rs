@@ -28,23 +28,23 @@ pub(super) type Entries = HashMap<OsString, Metadata>;
 /// What is known of one directory.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Manifest {
-    pub entries: HashMap<String, Recorded>,
+    pub entries: HashMap<String, ManifestEntry>,
     /// The stamps of the directory itself, if it had just those names on both sides. It need not be listed again
     /// while they hold.
-    pub listing: Option<Stamps>,
+    pub listing: Option<StampPair>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) enum Recorded {
+pub(super) enum ManifestEntry {
     #[serde(rename = "f")]
-    File(Stamps),
+    File(StampPair),
     #[serde(rename = "d")]
     Directory(Manifest),
 }
 
 /// The stamps of one name, on both sides.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Stamps {
+pub(super) struct StampPair {
     /// The stamp of the checkout's, if the copy is the same as that.
     pub original: Option<Stamp>,
     pub copy: Stamp,
@@ -58,17 +58,17 @@ pub(super) struct Difference {
     pub kind: FileKind,
 }
 
-impl Stamps {
+impl StampPair {
     pub fn of(original: &Metadata, copy: &Metadata) -> Self {
         Self { original: Some(Stamp::of(original)), copy: Stamp::of(copy) }
     }
 }
 
-impl Recorded {
+impl ManifestEntry {
     /// What is at `path`, which is not from the checkout.
     fn from_disk(path: &Path, metadata: &Metadata) -> Self {
         if !metadata.is_dir() {
-            return Self::File(Stamps { original: None, copy: Stamp::of(metadata) });
+            return Self::File(StampPair { original: None, copy: Stamp::of(metadata) });
         }
         let inner = entries(path).unwrap_or_default().into_iter();
         let entries = inner.map(|(part, inner)| (key(&part), Self::from_disk(&path.join(part), &inner)));
@@ -90,18 +90,18 @@ impl Manifest {
     }
 
     /// What is known of `name`, if the worktree began with it.
-    pub fn find(&self, name: &Path) -> Option<&Recorded> {
+    pub fn find(&self, name: &Path) -> Option<&ManifestEntry> {
         let holder =
             name.parent()?.iter().try_fold(self, |holder, part| match holder.entries.get(&key(part))? {
-                Recorded::Directory(inner) => Some(inner),
-                Recorded::File(_) => None,
+                ManifestEntry::Directory(inner) => Some(inner),
+                ManifestEntry::File(_) => None,
             });
         holder?.entries.get(&key(name.file_name()?))
     }
 
     /// The stamp that the copy of the file `name` had, if the worktree began with it.
     pub fn stamp(&self, name: &Path) -> Option<Stamp> {
-        let Recorded::File(stamps) = self.find(name)? else { return None };
+        let ManifestEntry::File(stamps) = self.find(name)? else { return None };
         Some(stamps.copy)
     }
 
@@ -116,13 +116,13 @@ impl Manifest {
         let mut holder = self;
         for part in parent {
             let entry =
-                holder.entries.entry(key(part)).or_insert_with(|| Recorded::Directory(Self::default()));
-            let Recorded::Directory(inner) = entry else { return };
+                holder.entries.entry(key(part)).or_insert_with(|| ManifestEntry::Directory(Self::default()));
+            let ManifestEntry::Directory(inner) = entry else { return };
             holder = inner;
         }
         let path = top.join(name);
         match path.symlink_metadata() {
-            Ok(metadata) => holder.entries.insert(key(file), Recorded::from_disk(&path, &metadata)),
+            Ok(metadata) => holder.entries.insert(key(file), ManifestEntry::from_disk(&path, &metadata)),
             Err(_) => holder.entries.remove(&key(file)),
         };
     }
@@ -154,7 +154,8 @@ impl Manifest {
         };
         let compare = |(part, metadata): (&OsString, &Metadata)| {
             let known = self.entries.get(&key(part));
-            if part == ".git" || matches!(known, Some(Recorded::File(it)) if it.copy == Stamp::of(metadata)) {
+            let is_same = matches!(known, Some(ManifestEntry::File(it)) if it.copy == Stamp::of(metadata));
+            if part == ".git" || is_same {
                 return Vec::new();
             }
             let name = directory.join(part);
@@ -166,7 +167,7 @@ impl Manifest {
             let kind = if is_package { outer } else { kind_at(&name, true) };
             match (known, kind) {
                 (_, FileKind::Cache) => Vec::new(),
-                (Some(Recorded::Directory(inner)), _) => inner.differences_in(top, &name, kind),
+                (Some(ManifestEntry::Directory(inner)), _) => inner.differences_in(top, &name, kind),
                 // No diff holds an empty directory, and a check may need it.
                 _ if paths::entries(&top.join(&name)).next().is_none() => Vec::from_iter(
                     (kind != FileKind::Dependency).then_some(Difference { name, kind: FileKind::Output }),
@@ -180,8 +181,8 @@ impl Manifest {
             let name = directory.join(part);
             differences.extend(match known {
                 _ if is_lossy(part) => Vec::new(),
-                Recorded::File(_) => found(name),
-                Recorded::Directory(inner) => inner.differences_in(top, &name, kind_at(&name, true)),
+                ManifestEntry::File(_) => found(name),
+                ManifestEntry::Directory(inner) => inner.differences_in(top, &name, kind_at(&name, true)),
             });
         }
         differences

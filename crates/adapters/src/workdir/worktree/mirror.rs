@@ -18,7 +18,7 @@ use rayon::prelude::*;
 
 use super::{
     cargo,
-    manifest::{Entries, Manifest, Recorded, Stamps, entries, key},
+    manifest::{Entries, Manifest, ManifestEntry, StampPair, entries, key},
     relocate::Relocation,
 };
 use crate::{
@@ -35,7 +35,7 @@ pub(super) struct Mirror<'a> {
     /// The checkout's top, unless this machine has none of its files.
     pub source: Option<&'a Path>,
     pub copy: &'a Path,
-    pub rules: &'a HashMap<PathBuf, Rule>,
+    pub rules: &'a HashMap<PathBuf, CopyRule>,
     pub pass: FillKind,
     /// When the worktree's base was taken, and when this pass began, in nanoseconds since 1970.
     pub base_time: i64,
@@ -55,7 +55,7 @@ pub(super) enum FillKind {
 
 /// What becomes of a path, with all that is in it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Rule {
+pub(super) enum CopyRule {
     /// Git ignores the path, and it is copied.
     Ignored,
     /// Git ignores the path, and the worktree gets links to it.
@@ -87,10 +87,10 @@ struct ParentDirFlags {
 }
 
 /// One name in a directory, as the copy has it.
-struct Entry {
+struct MirrorEntry {
     name: PathBuf,
     copy: Option<Metadata>,
-    known: Option<Recorded>,
+    known: Option<ManifestEntry>,
     scope: ParentDirFlags,
 }
 
@@ -116,7 +116,7 @@ impl Mirror<'_> {
             scope.is_moved |= stamp.changed_at != stamp.written_at;
             self.report.lock().is_newer = true;
         }
-        let listing = source.zip(copy).map(|(source, copy)| Stamps::of(source, copy));
+        let listing = source.zip(copy).map(|(source, copy)| StampPair::of(source, copy));
         let from_as_listed = from.as_deref().filter(|_| listing.is_some() && listing == known.listing);
         let unchanged =
             from_as_listed.and_then(|from| self.take_unchanged(name, [from, &to], &mut known, scope).ok());
@@ -151,7 +151,8 @@ impl Mirror<'_> {
         }
         let mut pair = |part: OsString, source, copy| {
             let key = key(&part);
-            (source, Entry { name: name.join(part), copy, known: known.entries.remove(&key), scope }, key)
+            let known = known.entries.remove(&key);
+            (source, MirrorEntry { name: name.join(part), copy, known, scope }, key)
         };
         let with_copy = |(part, source)| {
             let copy = copies.remove(&part);
@@ -179,12 +180,12 @@ impl Mirror<'_> {
         scope: ParentDirFlags,
     ) -> io::Result<Manifest> {
         let (source, copy) = (Stamp::within(sides[0])?, Stamp::within(sides[1])?);
-        let is_unchanged = |part: &str, recorded: &Recorded| {
-            let Recorded::File(was) = recorded else { return false };
+        let is_unchanged = |part: &str, recorded: &ManifestEntry| {
+            let ManifestEntry::File(was) = recorded else { return false };
             was.original.is_some_and(|stamp| source(part) == Some(stamp) && !self.is_newer(stamp, scope))
                 && copy(part) == Some(was.copy)
                 && !scope.is_linked
-                && self.rules.get(&name.join(part)).is_none_or(|rule| *rule == Rule::Ignored)
+                && self.rules.get(&name.join(part)).is_none_or(|rule| *rule == CopyRule::Ignored)
         };
         let rest = known.entries.extract_if(|part, it| !is_unchanged(part, it));
         let rest = Manifest { entries: rest.collect(), listing: None };
@@ -192,42 +193,44 @@ impl Mirror<'_> {
     }
 
     /// The stamps of the directory `source` and of its finished `copy`, if any later change is sure to show in them.
-    fn listing(&self, source: &Metadata, copy: &Path) -> Option<Stamps> {
+    fn listing(&self, source: &Metadata, copy: &Path) -> Option<StampPair> {
         if self.pass == FillKind::First {
             filetime::set_file_mtime(copy, FileTime::from_last_modification_time(source)).ok()?;
         }
         let (original, copy) = (Stamp::of(source), Stamp::at(copy)?);
         let is_sure = self.is_old_enough(original.changed_at) && self.is_old_enough(copy.written_at);
-        is_sure.then_some(Stamps { original: Some(original), copy })
+        is_sure.then_some(StampPair { original: Some(original), copy })
     }
 
     fn is_old_enough(&self, time: i64) -> bool {
         time < self.start_time - CLOCK_SLACK
     }
 
-    fn entry(&self, source: Option<Metadata>, mut entry: Entry) -> Result<Option<Recorded>> {
+    fn entry(&self, source: Option<Metadata>, mut entry: MirrorEntry) -> Result<Option<ManifestEntry>> {
         let (rule, is_in_linked) = (self.rules.get(&entry.name).copied(), entry.scope.is_linked);
-        entry.scope.is_ignored |= matches!(rule, Some(Rule::Ignored | Rule::Linked));
-        entry.scope.is_linked |= rule == Some(Rule::Linked);
-        let is_left_out = rule == Some(Rule::LeftOut);
+        entry.scope.is_ignored |= matches!(rule, Some(CopyRule::Ignored | CopyRule::Linked));
+        entry.scope.is_linked |= rule == Some(CopyRule::Linked);
+        let is_left_out = rule == Some(CopyRule::LeftOut);
         // Sockets, pipes and devices are nobody's files.
         match source.filter(|it| !is_left_out && (it.is_file() || it.is_dir() || it.is_symlink())) {
             // A rule that ignores a directory would not match a link, so the links are inside a real one.
             Some(source) if source.is_dir() && !is_in_linked => {
-                let Entry { name, copy, known, scope } = entry;
+                let MirrorEntry { name, copy, known, scope } = entry;
                 self.make_directory(&name, copy.as_ref())?;
-                let known =
-                    if let Some(Recorded::Directory(known)) = known { known } else { Manifest::default() };
+                let known = match known {
+                    Some(ManifestEntry::Directory(known)) => known,
+                    _ => Manifest::default(),
+                };
                 let manifest = self.directory(&name, Some(&source), copy.as_ref(), known, scope)?;
-                Ok(Some(Recorded::Directory(manifest)))
+                Ok(Some(ManifestEntry::Directory(manifest)))
             }
             Some(source) => self.file(&source, entry),
             None => self.remove(entry),
         }
     }
 
-    fn file(&self, source: &Metadata, entry: Entry) -> Result<Option<Recorded>> {
-        let Entry { ref name, copy, known, scope } = entry;
+    fn file(&self, source: &Metadata, entry: MirrorEntry) -> Result<Option<ManifestEntry>> {
+        let MirrorEntry { ref name, copy, known, scope } = entry;
         if self.is_newer(Stamp::of(source), scope) {
             let mut report = self.report.lock();
             report.is_newer = true;
@@ -235,7 +238,7 @@ impl Mirror<'_> {
         }
         // A link to a file stays right whatever becomes of that file.
         let stamp = if scope.is_linked { Stamp::default() } else { Stamp::of(source) };
-        if let Some(Recorded::File(was)) = known
+        if let Some(ManifestEntry::File(was)) = known
             && was.original == Some(stamp)
             && (self.pass == FillKind::Rebase || copy.as_ref().map(Stamp::of) == Some(was.copy))
         {
@@ -254,7 +257,7 @@ impl Mirror<'_> {
                 self.report.lock().written += 1;
                 let is_old_enough = scope.is_linked || self.is_old_enough(stamp.changed_at);
                 let original = is_old_enough.then_some(stamp);
-                Ok(Some(Recorded::File(Stamps { original, copy: Stamp::of(&copied) })))
+                Ok(Some(ManifestEntry::File(StampPair { original, copy: Stamp::of(&copied) })))
             }
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {
                 Ok(self.readable(name, Err(error)))
@@ -293,23 +296,23 @@ impl Mirror<'_> {
     }
 
     /// Deals with what only the copy has, and gives what is known of it if it stays.
-    fn remove(&self, entry: Entry) -> Result<Option<Recorded>> {
-        let Entry { ref name, copy: Some(ref copy), known, scope } = entry else { return Ok(None) };
+    fn remove(&self, entry: MirrorEntry) -> Result<Option<ManifestEntry>> {
+        let MirrorEntry { ref name, copy: Some(ref copy), known, scope } = entry else { return Ok(None) };
         let path = self.copy.join(name);
         match known {
             _ if copy.is_dir() && scope.is_in_cargo_package && path.join(CARGO_TARGET_FILE).exists() => {
                 return self.directory(name, None, None, Manifest::default(), scope).map(|_| None);
             }
             _ if self.pass != FillKind::Rebase || name.ends_with(".git") => {}
-            Some(Recorded::Directory(known)) if copy.is_dir() => {
+            Some(ManifestEntry::Directory(known)) if copy.is_dir() => {
                 let known = self.directory(name, None, None, known, scope)?;
                 if fs::read_dir(&path).is_ok_and(|mut entries| entries.next().is_some()) {
-                    return Ok(Some(Recorded::Directory(known)));
+                    return Ok(Some(ManifestEntry::Directory(known)));
                 }
             }
-            Some(Recorded::File(was)) if was.original.is_some() && was.copy == Stamp::of(copy) => {}
+            Some(ManifestEntry::File(was)) if was.original.is_some() && was.copy == Stamp::of(copy) => {}
             // It was never the checkout's, as with what `setup` made.
-            Some(Recorded::File(Stamps { original: None, .. })) => return Ok(known),
+            Some(ManifestEntry::File(StampPair { original: None, .. })) => return Ok(known),
             _ => return Ok(None),
         }
         delete(&path).map(|()| None).map_err(Error::io("delete", &path))

@@ -45,7 +45,7 @@ pub(in crate::workdir) struct WorktreeScan<'a> {
 
 impl<'a> WorktreeScan<'a> {
     /// Reads `worktree`. There is none unless this machine has its latest files.
-    pub async fn take(home: &Home, worktree: &'a Worktree, env: &Vars) -> Result<Option<Self>> {
+    pub async fn read(home: &Home, worktree: &'a Worktree, env: &Vars) -> Result<Option<Self>> {
         let Some(slot) = Slot::find(home, worktree)?.filter(|slot| slot.is_filled_for(worktree)) else {
             return Ok(None);
         };

@@ -5,19 +5,19 @@ use std::io::{self, ErrorKind};
 use laneway_core::StoreError;
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Fault {
+pub(super) enum DbError {
     /// The system refused a read or a write, which may work later.
     #[error(transparent)]
     Io(#[from] io::Error),
     /// sled's files are damaged, and have to be made anew.
     #[error("{0}")]
     Corrupt(String),
-    /// A fault that callers hear of as it is, such as one damaged record.
+    /// An error that callers hear of as it is, such as one damaged record.
     #[error(transparent)]
     Store(#[from] StoreError),
 }
 
-impl From<sled::Error> for Fault {
+impl From<sled::Error> for DbError {
     fn from(error: sled::Error) -> Self {
         match error {
             sled::Error::Io(error) if error.kind() != ErrorKind::UnexpectedEof => Self::Io(error),
@@ -26,13 +26,15 @@ impl From<sled::Error> for Fault {
     }
 }
 
-impl From<Fault> for StoreError {
-    fn from(fault: Fault) -> Self {
-        match fault {
-            Fault::Io(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
+impl From<DbError> for StoreError {
+    fn from(error: DbError) -> Self {
+        match error {
+            DbError::Io(error)
+                if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) =>
+            {
                 Self::Unavailable(format!("{error}. Free some disk space"))
             }
-            Fault::Store(error) => error,
+            DbError::Store(error) => error,
             other => Self::Unavailable(other.to_string()),
         }
     }
