@@ -22,13 +22,12 @@ use std::{
 use laneway_core::{
     Authority,
     base::layout,
-    model::{Project, Sandbox, Vars},
+    model::{Project, Vars},
     ports::{driver::Launch, keeper_protocol::Attempt},
 };
 
 pub(crate) use self::{
     settings::{WritablePaths, is_in_git_directory},
-    settings_snapshot::Protection,
     watch::SettingsWatch,
 };
 use crate::{drivers, home::Home, paths};
@@ -36,12 +35,12 @@ use crate::{drivers, home::Home, paths};
 /// Tells `launch` what its worker cannot read. `top` is that of the job's worktree, if it has one.
 ///
 /// This reads the user's own variables, so it comes before those of the project's caches replace them.
-pub(crate) fn hide(launch: &mut Launch, top: Option<&Path>, home: &Home) {
+pub(crate) fn hide_credentials(launch: &mut Launch, top: Option<&Path>, home: &Home) {
     let Launch { product, env, authority, trust, guards, .. } = launch;
     if let Some(trust) = trust.as_ref().filter(|_| *authority < Authority::Full && product.traits.has_tools) {
         let (project, cwd) = (&trust.project, &trust.directory);
-        let reader = credentials::GuardedProcess { product: Some(product), project, cwd, top };
-        *guards = reader.confine(home, env);
+        let process = credentials::GuardedProcess { product: Some(product), project, cwd, top };
+        *guards = process.confine(home, env);
     }
 }
 
@@ -55,14 +54,10 @@ pub(crate) async fn watch_worker(attempt: &mut Attempt, home: &Home) -> Settings
     if launch.authority == Authority::Workspace {
         roots.extend(launch.writable.iter().chain([&turn.cwd]).cloned());
     }
-    let protection = match launch.product.traits.sandbox {
-        Sandbox::Own(own) => Protection::Sandbox(own.closed),
-        Sandbox::Os => Protection::OsSandbox,
-        Sandbox::Nothing => Protection::Nothing,
-    };
     let project = launch.trust.as_ref().map(|trust| &trust.project);
     let writable = WritablePaths::new(&turn.cwd, &roots, project, &launch.env);
-    let watch = SettingsWatch::begin(home, turn.job, &turn.out_dir, writable, protection).await;
+    let watch =
+        SettingsWatch::begin(home, turn.job, &turn.out_dir, writable, launch.product.traits.sandbox).await;
     let jobs = prepare_jobs_to_freeze(&turn.out_dir, &roots, &launch.env);
     launch.guards.frozen = [watch.frozen(), &jobs].concat();
     watch

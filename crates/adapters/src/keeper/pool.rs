@@ -63,11 +63,10 @@ pub(crate) type IdleKeepers = Arc<Mutex<VecDeque<(String, SupervisorEnd)>>>;
 struct KeeperTask {
     incoming: UnboundedSender<KeeperEnd>,
     task: AbortOnDropHandle<()>,
-    tag: String,
 }
 
 /// A line to a keeper, here or on another machine, for one attempt.
-pub(crate) struct Line {
+pub(crate) struct KeeperConnection {
     pub channel: SupervisorEnd,
     /// The keeper is from before an upgrade, so it finishes its attempt and is not kept warm.
     pub is_outdated: bool,
@@ -133,12 +132,11 @@ impl KeeperPool {
             Ok(claimed) => claimed,
             Err(refusal) => return Ok(refusal),
         };
-        let tag = keeper.worker.tag.clone();
         let task = AbortOnDropHandle::new(tokio::spawn(async move {
             keeper.serve().await;
             keeper.end().await;
         }));
-        self.tasks.lock().insert(name.to_owned(), KeeperTask { incoming, task, tag });
+        self.tasks.lock().insert(name.to_owned(), KeeperTask { incoming, task });
         Ok(Startup::Ready)
     }
 }
@@ -167,7 +165,8 @@ impl Keepers for KeeperPool {
             None => connect_or_start(find, start).await.map_err(unreachable)?,
         };
         let _task = AbortOnDropHandle::new(tokio::spawn(watch(self.home.clone(), name.clone())));
-        Ok(Box::new(Line { channel, is_outdated, idle: Some((name, Arc::clone(&self.idle))), _task }))
+        let idle = Some((name, Arc::clone(&self.idle)));
+        Ok(Box::new(KeeperConnection { channel, is_outdated, idle, _task }))
     }
 
     async fn retire_one(&self, lane: &LaneId, product: &ProductId) -> Result<(), Failure> {
@@ -196,10 +195,10 @@ impl Keepers for KeeperPool {
 
         // A busy keeper inside this process cannot go on without it. Its attempt is resumed on the next start.
         let tasks = std::mem::take(&mut *self.tasks.lock());
-        for mut keeper in tasks.into_values() {
+        for (name, mut keeper) in tasks {
             keeper.task.abort();
             if (&mut keeper.task).await.is_err() {
-                kill_tagged(keeper.tag).await;
+                kill_tagged(self.home.unique_name(&name)).await;
             }
         }
     }
@@ -230,7 +229,7 @@ fn keeper_name(lane: &LaneId, product: &ProductId) -> String {
 }
 
 #[async_trait]
-impl KeeperLine for Line {
+impl KeeperLine for KeeperConnection {
     fn send(&mut self, request: Request) {
         // An older keeper would run the attempt by older rules. It has not begun it, says so, and is retired.
         let request = match request {

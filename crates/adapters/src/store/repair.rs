@@ -22,14 +22,14 @@ use super::{
     COMMIT_KEY, Contents, SLED,
     copy::{CLOSED, COPY, CopyContents},
     database::{Database, Rows, Writes},
-    fault::Fault,
+    error::DbError,
     log::SledLog,
     pages, write_synced,
 };
 use crate::{
     disk::{if_found, load_json},
     now, os,
-    paths::dir_entries,
+    paths::{dir_entries, entries},
 };
 
 /// sled's new directory while it is written, and once it is whole.
@@ -40,7 +40,7 @@ const DAMAGED: &str = "damaged";
 const REPORT: &str = "report.json";
 
 /// Repairs the store in `directory`. `last_commit` is the last one that was acknowledged, if that is known.
-pub(super) fn repair(directory: &Path, cause: String, last_commit: Option<u64>) -> Result<(), Fault> {
+pub(super) fn repair(directory: &Path, cause: String, last_commit: Option<u64>) -> Result<(), DbError> {
     let (contents, is_complete) = salvage_records(directory, last_commit)?;
     let draft = directory.join(DRAFT);
     if_found(fs::remove_dir_all(&draft))?;
@@ -74,8 +74,7 @@ pub(super) fn reports(directory: &Path) -> Vec<Repair> {
         // The home may have been moved since.
         Some(Repair { kept, ..repair })
     };
-    let kept = dir_entries(&directory.join(DAMAGED));
-    let mut repairs: Vec<_> = kept.filter_map(|entry| read(entry.path())).collect();
+    let mut repairs: Vec<_> = entries(&directory.join(DAMAGED)).filter_map(read).collect();
     repairs.sort_unstable_by_key(|repair| repair.at);
     repairs
 }
@@ -97,7 +96,7 @@ fn salvage_records(directory: &Path, last_commit: Option<u64>) -> io::Result<(Co
     Ok((contents, false))
 }
 
-fn rebuild(directory: &Path, contents: Contents, is_complete: bool) -> Result<Option<Losses>, Fault> {
+fn rebuild(directory: &Path, contents: Contents, is_complete: bool) -> Result<Option<Losses>, DbError> {
     let database = Database::open(directory, DRAFT)?;
     database.fill(contents)?;
     if is_complete {

@@ -27,7 +27,7 @@ use super::checkout::Checkout;
 use crate::{
     home::Home,
     os,
-    os_sandbox::{Access, OsSandbox},
+    os_sandbox::{OsSandbox, SandboxAccess},
     paths,
 };
 
@@ -128,7 +128,7 @@ impl Git {
         let mut git = Self { git_dir: Some(git_dir.clone()), ..Self::for_queries(files, env)? };
         if OsSandbox::is_available() {
             let also = [writable.to_owned(), checkout.common_dir.clone(), git.scratch.path().to_owned()];
-            let access = Access::new(Authority::Workspace, files, &also, home.outermost_path());
+            let access = SandboxAccess::new(Authority::Workspace, files, &also, home.outermost_path());
             git.sandbox = OsSandbox::new(&access, &git.env)?;
         }
         Ok(git)
@@ -209,6 +209,12 @@ impl Git {
 
     pub async fn tree_of(&self, commit: &str) -> Result<String> {
         self.line(&["rev-parse", &format!("{commit}^{{tree}}")]).await
+    }
+
+    /// The files that differ between two trees or commits, in a way that `options` let through.
+    pub async fn changed_files(&self, from: &str, to: &str, options: &[&str]) -> Result<Vec<PathBuf>> {
+        let args = [&["diff-tree", "-r", "-z", "--name-only"], options, &[from, to]].concat();
+        Ok(fields(&self.bytes(self.command(args), &[]).await?).map(os::files::path_of).collect())
     }
 
     /// A commit of `tree`, on no branch.

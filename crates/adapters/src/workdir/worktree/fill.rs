@@ -17,7 +17,7 @@ use super::{
     ignored_files::rules,
     latest,
     manifest::Manifest,
-    mirror::{FillKind, Mirror, MirrorResult, Rule},
+    mirror::{CopyRule, FillKind, Mirror, MirrorResult},
     outside_diff,
     register::{register, share_repository},
 };
@@ -26,11 +26,7 @@ use crate::{
     nanoseconds, now, os,
     paths::{dir_entries, keep_outermost},
     toolchains,
-    workdir::{
-        JobWorkdir,
-        checkout::Checkout,
-        git::{Git, fields},
-    },
+    workdir::{JobWorkdir, checkout::Checkout, git::Git},
 };
 
 /// Git reads each copied file once to find it unchanged. That is left to its next use if there are only so many.
@@ -88,12 +84,12 @@ pub(super) async fn fill(
         let mut unwanted = report.newer;
         if pass == FillKind::Rebase {
             let earlier = WorktreeRef::Here.read(&git, worktree).await?;
-            unwanted.extend(changed(&git, [&earlier, &commit], "--diff-filter=D").await?);
+            unwanted.extend(git.changed_files(&earlier, &commit, &["--diff-filter=D"]).await?);
         }
         move_to(&git, &commit, &mut manifest, &unwanted).await?;
         manifest.save(slot)?;
         // Build output that has just come from the checkout may be newer than the work.
-        touch(&slot.files, changed(&git, [&worktree.base.commit, &commit], "--diff-filter=d").await?);
+        touch(&slot.files, git.changed_files(&worktree.base.commit, &commit, &["--diff-filter=d"]).await?);
         git.reset_index(&worktree.base.commit).await?;
     }
     git.save_index(&git_dir.join("index"))?;
@@ -186,13 +182,6 @@ async fn copy(job: &JobWorkdir<'_>, worktree: &Worktree, slot: &Slot, pass: Fill
     .await?
 }
 
-/// The files that differ between two commits in a way that `filter` lets through.
-async fn changed(git: &Git, [from, to]: [&str; 2], filter: &str) -> Result<Vec<PathBuf>> {
-    let names =
-        git.bytes(git.command(["diff-tree", "-r", "-z", "--name-only", filter, from, to]), &[]).await?;
-    Ok(fields(&names).map(os::files::path_of).collect())
-}
-
 /// Has git change the files to those of `commit`. Those that it lacks stay, unless they are `unwanted`: they came
 /// from the checkout after its snapshot was taken, or a rebase has dropped them.
 async fn move_to(git: &Git, commit: &str, known: &mut Manifest, unwanted: &[PathBuf]) -> Result<()> {
@@ -210,7 +199,7 @@ async fn move_to(git: &Git, commit: &str, known: &mut Manifest, unwanted: &[Path
 fn shared_paths(
     checkout: &Checkout,
     slot: &Slot,
-    rules: &HashMap<PathBuf, Rule>,
+    rules: &HashMap<PathBuf, CopyRule>,
     repositories: &[PathBuf],
 ) -> Vec<PathBuf> {
     let root = &checkout.root;
@@ -219,7 +208,7 @@ fn shared_paths(
     let repositories = repositories.iter().filter_map(share);
     let own = [root.join(".git"), checkout.git_dir.clone(), checkout.common_dir.clone()];
     let inside = repositories.chain(own).filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()));
-    let left = rules.iter().filter(|(_, rule)| **rule != Rule::Ignored).map(|(name, _)| name.clone());
+    let left = rules.iter().filter(|(_, rule)| **rule != CopyRule::Ignored).map(|(name, _)| name.clone());
     let mut shared: Vec<_> =
         inside.chain(left).filter(|name| !name.as_os_str().is_empty() && root.join(name).exists()).collect();
     keep_outermost(&mut shared);
