@@ -64,7 +64,7 @@ impl DaemonClient {
     }
 
     /// Sends a request. After a command's first, it also tells of any damage to the store.
-    pub async fn call<M: Method>(&mut self, method: M) -> Result<M::Output, CommandError> {
+    pub async fn call<M: Method>(&mut self, method: M) -> CommandResult<M::Output> {
         let answer = self.send(method, None, matches!(M::METHOD, Cancel::METHOD | CancelAll::METHOD)).await;
         if M::METHOD == CheckStore::METHOD {
             self.told.get_or_insert_default();
@@ -92,7 +92,7 @@ impl DaemonClient {
         method: M,
         from: Option<OnBehalfOf>,
         quiet: bool,
-    ) -> Result<M::Output, CommandError> {
+    ) -> CommandResult<M::Output> {
         let (envelope, mut deaths) = (Envelope { request_id: Some(unique_id()), from }, 0);
         loop {
             let client = match &mut self.client {
@@ -111,7 +111,7 @@ impl DaemonClient {
     }
 
     /// Opens a connection for the caller alone.
-    pub async fn connect(&self, quiet: bool) -> Result<Client<Stream>, CommandError> {
+    pub async fn connect(&self, quiet: bool) -> CommandResult<Client<Stream>> {
         let socket = socket(&self.home);
         let connect = || async {
             match socket.connect().await? {
@@ -137,7 +137,7 @@ impl DaemonClient {
         spawn_service(command, &self.home).await
     }
 
-    async fn greet(&self, lines: Lines, quiet: bool) -> Result<Client<Stream>, CommandError> {
+    async fn greet(&self, lines: Lines, quiet: bool) -> CommandResult<Client<Stream>> {
         // A command that needs the directory says so itself if it is gone.
         let cwd = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned().into();
         let mut client = Client::new(lines);

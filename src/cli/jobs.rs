@@ -41,7 +41,7 @@ impl Cli {
     }
 
     /// Waits for a job, and shows what it is doing if a person is looking.
-    pub(super) async fn watch(&mut self, job: JobId) -> Result<JobView, CommandError> {
+    pub(super) async fn watch(&mut self, job: JobId) -> CommandResult<JobView> {
         if io::stderr().is_terminal() {
             let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}");
             let spinner =
@@ -122,7 +122,7 @@ impl Cli {
         job: JobId,
         follow: bool,
         mut each: impl FnMut(&Entry) -> io::Result<()>,
-    ) -> Result<(), CommandError> {
+    ) -> CommandResult<()> {
         let mut cursor = Cursor::default();
         loop {
             let page = self.daemon.call(ReadLog { job, cursor, follow }).await?;
@@ -170,9 +170,9 @@ impl Cli {
 
 /// The result of `work`, unless the person presses Ctrl-C first, and is then given `advice`.
 pub(super) async fn unless_interrupted<T>(
-    work: impl Future<Output = Result<T, CommandError>>,
+    work: impl Future<Output = CommandResult<T>>,
     advice: String,
-) -> Result<T, CommandError> {
+) -> CommandResult<T> {
     tokio::select! {
         biased;
         Ok(()) = tokio::signal::ctrl_c() => Err(CommandError::Interrupted(advice)),

@@ -51,7 +51,7 @@ enum CommandError {
     Interrupted(String),
 }
 
-type CommandResult = Result<ExitCode, CommandError>;
+type CommandResult<T = ExitCode> = Result<T, CommandError>;
 
 /// Runs the command line.
 pub fn main() -> ExitCode {
@@ -88,7 +88,7 @@ pub fn main() -> ExitCode {
 }
 
 async fn run(command: Command, out: Output) -> CommandResult {
-    let cli = || -> Result<Cli, CommandError> {
+    let cli = || -> CommandResult<Cli> {
         let env = process_env();
         Ok(Cli { daemon: DaemonClient::new(Home::open(&Home::locate(&env)?)?, env), out })
     };

@@ -19,7 +19,7 @@ use tokio::sync::{
     mpsc::{UnboundedReceiver, unbounded_channel},
 };
 
-use super::{Cli, CommandError, render};
+use super::{Cli, CommandError, CommandResult, render};
 
 /// Lines that come this soon were typed ahead, by someone who had not seen the question.
 const TYPED_AHEAD: Duration = Duration::from_millis(100);
@@ -31,7 +31,7 @@ static KEYBOARD: LazyLock<Mutex<UnboundedReceiver<String>>> = LazyLock::new(|| M
 
 impl Cli {
     /// Gives the job once it has ended or needs a person.
-    pub(super) async fn wait_with_questions(&mut self, job: JobId) -> Result<JobView, CommandError> {
+    pub(super) async fn wait_with_questions(&mut self, job: JobId) -> CommandResult<JobView> {
         let mut seen = None;
         let can_prompt = io::stdin().is_terminal() && io::stderr().is_terminal();
         loop {
@@ -65,7 +65,7 @@ impl Cli {
         job: JobId,
         asked: &WorkerQuestion,
         keyboard: &mut UnboundedReceiver<String>,
-    ) -> Result<(), CommandError> {
+    ) -> CommandResult<()> {
         write!(io::stderr(), "Your answer: ")?;
 
         let text = tokio::select! {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use laneway_core::{
-    Result, StoreError,
+    Result, StoreResult,
     model::{Config, LaneEdit, Origin, TierEdit},
     records::{EditReceipt, Records},
 };
@@ -46,11 +46,11 @@ impl SupervisedActor for ConfigEditorActor {
         "the editor of the config".into()
     }
 
-    fn load(needs: Arc<Needs>, (): (), _: ActorRef<Message>) -> Result<Self, StoreError> {
+    fn load(needs: Arc<Needs>, (): (), _: ActorRef<Message>) -> StoreResult<Self> {
         Ok(Self(needs))
     }
 
-    async fn handle(&mut self, Message(origin, request, edit, reply): Message) -> Result<(), StoreError> {
+    async fn handle(&mut self, Message(origin, request, edit, reply): Message) -> StoreResult<()> {
         let _ = reply.send(self.0.edit(&origin, &request, edit).await);
         Ok(())
     }
@@ -103,7 +103,7 @@ impl Needs {
         written.map(|()| subject)
     }
 
-    async fn store_receipt(&self, request: &str, receipt: Option<EditReceipt>) -> Result<(), StoreError> {
+    async fn store_receipt(&self, request: &str, receipt: Option<EditReceipt>) -> StoreResult<()> {
         let mut batch = self.records.batch();
         batch.put_edit_receipt(request, receipt)?;
         batch.commit().await

@@ -4,7 +4,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use laneway_core::{
-    Error, Result, StoreError,
+    Error, Result, StoreResult,
     model::{Config, FoundNotes, Ledger, Note, NoteQuery, ledger},
     ports::{Ledgers, Stamp},
 };
@@ -55,12 +55,12 @@ impl SupervisedActor for LedgerActor {
         format!("the ledger of {}", location.workspace.display())
     }
 
-    fn load(needs: Arc<Needs>, location: LedgerFile, myself: ActorRef<Message>) -> Result<Self, StoreError> {
+    fn load(needs: Arc<Needs>, location: LedgerFile, myself: ActorRef<Message>) -> StoreResult<Self> {
         let (files, idle) = (Arc::clone(&needs.ledger_files), IdleStop::new(&myself, || Message::Tick));
         Ok(Self { files, location, ledger: Ledger::default(), stamp: None, idle })
     }
 
-    async fn handle(&mut self, message: Message) -> Result<(), StoreError> {
+    async fn handle(&mut self, message: Message) -> StoreResult<()> {
         self.idle.note(matches!(message, Message::Tick));
         match message {
             Message::Write(note, replaces, reply) => drop(reply.send(self.write(note, replaces).await)),

@@ -11,7 +11,7 @@ use std::{
 
 use futures_util::FutureExt;
 use laneway_core::{
-    Error, Job, Result, StoreError,
+    Error, Job, Result, StoreError, StoreResult,
     job::Group,
     ports::{Clock, Files},
     records::{Batch, Records},
@@ -64,7 +64,7 @@ impl SharedRecordsHandle {
 
     /// Commits a lane's `batch` together with what its `endings` change. After an error, the lane must load its
     /// state again.
-    pub async fn commit(&self, batch: Batch, endings: Vec<SharedRecordUpdate>) -> Result<(), StoreError> {
+    pub async fn commit(&self, batch: Batch, endings: Vec<SharedRecordUpdate>) -> StoreResult<()> {
         match self.0.ask_once(&(), |reply| Message::Commit(batch, endings, reply)).await {
             Some(Ok(Ok(()))) => Ok(()),
             Some(Ok(Err(panic))) => resume_unwind(panic),
@@ -84,11 +84,11 @@ impl SupervisedActor for SharedRecordsActor {
         "the records that lanes share".into()
     }
 
-    fn load(needs: Arc<Needs>, (): (), _: ActorRef<Message>) -> Result<Self, StoreError> {
+    fn load(needs: Arc<Needs>, (): (), _: ActorRef<Message>) -> StoreResult<Self> {
         Ok(Self(needs))
     }
 
-    async fn handle(&mut self, message: Message) -> Result<(), StoreError> {
+    async fn handle(&mut self, message: Message) -> StoreResult<()> {
         match message {
             Message::StoreGroup(group, reply) => answer(reply, self.0.store_group(&group)).await,
             Message::Commit(batch, endings, reply) => answer(reply, self.0.commit(batch, endings)).await,

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use laneway_core::{
-    Result, StoreError,
+    Result, StoreResult,
     model::{Health, HealthUpdate, Route},
     records::Records,
 };
@@ -40,11 +40,11 @@ impl SupervisedActor for TierHealthActor {
         "the ladder".into()
     }
 
-    fn load(needs: Arc<Needs>, (): (), _: ActorRef<HealthUpdates>) -> Result<Self, StoreError> {
+    fn load(needs: Arc<Needs>, (): (), _: ActorRef<HealthUpdates>) -> StoreResult<Self> {
         Ok(Self { health: needs.records.health()?, needs })
     }
 
-    async fn handle(&mut self, HealthUpdates(updates, reply): HealthUpdates) -> Result<(), StoreError> {
+    async fn handle(&mut self, HealthUpdates(updates, reply): HealthUpdates) -> StoreResult<()> {
         let Self { needs, health } = self;
         updates.into_iter().for_each(|(route, update)| health.learn(&route, update));
         let mut batch = needs.records.batch();

@@ -7,7 +7,7 @@ use std::{
 };
 
 use laneway_core::{
-    Job, Result, StoreError,
+    Job, Result, StoreResult,
     ports::{Clock, Files, Keepers, LogKind, Logs, Workdirs},
     records::{
         Records,
@@ -76,12 +76,12 @@ impl SupervisedActor for UpkeepActor {
         "the upkeep of the store".into()
     }
 
-    fn load(needs: Arc<Needs>, (): (), myself: ActorRef<Message>) -> Result<Self, StoreError> {
+    fn load(needs: Arc<Needs>, (): (), myself: ActorRef<Message>) -> StoreResult<Self> {
         myself.send_after(FIRST_TRIM, || Message::DailyTrim);
         Ok(Self { needs, myself })
     }
 
-    async fn handle(&mut self, message: Message) -> Result<(), StoreError> {
+    async fn handle(&mut self, message: Message) -> StoreResult<()> {
         let Self { needs, myself } = self;
         match message {
             Message::Import(lines, reply) => drop(reply.send(needs.import(&lines).await)),
@@ -153,7 +153,7 @@ impl Needs {
     }
 
     /// Forgets those children of `jobs` that have no job left.
-    async fn forget_children(&self, jobs: &[Job]) -> Result<(), StoreError> {
+    async fn forget_children(&self, jobs: &[Job]) -> StoreResult<()> {
         let _no_submissions = self.ids.submissions.write().await;
         let mut batch = self.records.batch();
         for lane in jobs.iter().filter(|job| job.routing().is_some()).map(|job| &job.spec().lane) {
@@ -168,7 +168,7 @@ impl Needs {
 
     /// Forgets the environments that no job needs, since the filter may have missed a secret in one, and the keepers of
     /// idle lanes that are not in the config.
-    async fn forget_unused_environments_and_keepers(&self) -> Result<(), StoreError> {
+    async fn forget_unused_environments_and_keepers(&self) -> StoreResult<()> {
         let _no_submissions = self.ids.submissions.write().await;
         let mut batch = self.records.batch();
         batch.remove_unused_environments()?;

@@ -30,7 +30,7 @@ pub mod view;
 pub use self::{
     base::{
         authority::Authority,
-        error::{Error, ErrorKind, Result, StoreError},
+        error::{Error, ErrorKind, Result, StoreError, StoreResult},
         failure::{Failure, FailureKind},
         id::{AttemptId, JobId, LaneId, ProductId},
         time::Timestamp,

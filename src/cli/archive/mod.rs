@@ -12,7 +12,7 @@ use std::{
 use laneway_core::{Error, api, base::limits, records::archive::Imported};
 use serde::Serialize;
 
-use super::{Cli, CommandError, CommandResult, exit_code, output};
+use super::{Cli, CommandResult, exit_code, output};
 
 /// About how much is imported in one commit.
 const IMPORT_BYTES: usize = 1 << 20;
@@ -58,7 +58,7 @@ impl Cli {
     }
 
     /// Says how many records there were.
-    async fn write_export(&mut self, target: impl Write) -> Result<usize, CommandError> {
+    async fn write_export(&mut self, target: impl Write) -> CommandResult<usize> {
         let (mut target, mut after, mut lines) = (BufWriter::new(target), None, 0);
         loop {
             let page = self.daemon.call(api::Export { after }).await?;

@@ -18,7 +18,7 @@ use laneway_core::{
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Cli, CommandError, CommandResult, IMPORT_BYTES};
+use super::{Cli, CommandResult, IMPORT_BYTES};
 
 #[derive(clap::Args)]
 #[group(id = "predecessors", multiple = true, conflicts_with = "file")]
@@ -91,7 +91,7 @@ impl Cli {
         self.print(&summary, describe, summary.report.problems.is_empty())
     }
 
-    async fn undeclared_lanes_in_use(&mut self, config: &ConfigFile) -> Result<Vec<Lane>, CommandError> {
+    async fn undeclared_lanes_in_use(&mut self, config: &ConfigFile) -> CommandResult<Vec<Lane>> {
         let (config, mut lanes) = (config.load().map_err(Error::from)?, Vec::new());
         for lane in &config.lanes[config.declared_lanes().len()..] {
             let filter = Filter { lane: Some(lane.id.clone()), limit: 1, ..Filter::default() };
@@ -106,7 +106,7 @@ impl Cli {
         &mut self,
         records: Vec<LegacyRecord>,
         report: &mut ImportSummary,
-    ) -> Result<StoredCounts, CommandError> {
+    ) -> CommandResult<StoredCounts> {
         let (mut stored, mut rest) = (StoredCounts::default(), records.into_iter().peekable());
         while rest.peek().is_some() {
             let (mut lines, mut bytes) = (Vec::new(), 0);

@@ -18,9 +18,8 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use laneway_adapters::{keeper::started_by_worker, process_env};
 use laneway_core::{Authority, Error};
 use rmcp::{
-    ErrorData, RoleServer, ServerHandler, ServiceExt,
-    model::{ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig},
-    service::RequestContext,
+    RoleServer, ServerHandler, ServiceExt,
+    model::{ServerCapabilities, ServerConfig},
     transport::{Transport, async_rw::AsyncRwTransport},
 };
 
@@ -51,14 +50,6 @@ struct EmptyServer;
 impl ServerHandler for EmptyServer {
     fn get_info(&self) -> ServerConfig {
         convert::info(ServerCapabilities::builder().enable_tools().build())
-    }
-
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
-        Ok(convert::tools([]))
     }
 }
 

@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
 use super::{commands, consent, convert, overdue_calls, progress, session::Session};
-use crate::cli::{CommandError, DaemonClient, daemon_client::unique_id};
+use crate::cli::{CommandResult, DaemonClient, daemon_client::unique_id};
 
 const INSTRUCTIONS: &str = "Laneway hands long tasks to other coding agents. Nothing can wake you here: a notice \
     comes with the reply to your next call of any of these tools. To wait for a job, delegate with `foreground`, or \
@@ -76,7 +76,7 @@ impl ServerHandler for Server {
 }
 
 impl Server {
-    async fn tools(&self) -> Result<ListToolsResult, CommandError> {
+    async fn tools(&self) -> CommandResult<ListToolsResult> {
         let mut daemon = self.0.daemon();
         let Catalogue { tools, .. } = daemon.send(GetCatalogue {}, None, true).await?;
         let setup =
@@ -127,7 +127,7 @@ struct Call {
 
 impl Call {
     /// If the tool leaves a job held, the call stays open while the person is asked, and then goes on.
-    async fn run(mut self, name: &str, args: Value) -> Result<ToolReply, CommandError> {
+    async fn run(mut self, name: &str, args: Value) -> CommandResult<ToolReply> {
         let reply = self.tool(name, args).await?;
         let Some(job) = reply.job.as_ref().filter(|_| self.can_ask) else { return Ok(reply) };
         let (job, time_left) = (job.id, self.time_left());
@@ -141,7 +141,7 @@ impl Call {
         Ok(ToolReply { text, ..then })
     }
 
-    async fn tool(&mut self, name: &str, args: Value) -> Result<ToolReply, CommandError> {
+    async fn tool(&mut self, name: &str, args: Value) -> CommandResult<ToolReply> {
         let (name, max_wait) = (name.to_owned(), Some(self.time_left()));
         let call = CallTool { name, args, messages: Vec::new(), todos: Vec::new(), max_wait };
         self.daemon.send(call, Some(OnBehalfOf::Session(self.caller.clone())), false).await

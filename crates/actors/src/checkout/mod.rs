@@ -13,7 +13,7 @@ use std::{
 };
 
 use laneway_core::{
-    Job, JobId, Result, StoreError,
+    Job, JobId, Result, StoreResult,
     model::{Origin, Vars},
     ports::{Files, Keepers, Workdirs},
     records::Records,
@@ -138,7 +138,7 @@ impl SupervisedActor for CheckoutActor {
         format!("the work of {job}")
     }
 
-    fn load(needs: Arc<Needs>, key: JobId, myself: ActorRef<Message>) -> Result<Self, StoreError> {
+    fn load(needs: Arc<Needs>, key: JobId, myself: ActorRef<Message>) -> StoreResult<Self> {
         let applying = needs.records.jobs_by_id(needs.records.applying()?)?;
         for job in applying.iter().filter(|job| key_of(job) == key) {
             let _ = myself.cast(Message::Resume(job.id));
@@ -146,7 +146,7 @@ impl SupervisedActor for CheckoutActor {
         Ok(Self { needs, idle: IdleStop::new(&myself, || Message::Tick) })
     }
 
-    async fn handle(&mut self, message: Message) -> Result<(), StoreError> {
+    async fn handle(&mut self, message: Message) -> StoreResult<()> {
         let Self { needs, idle } = self;
         idle.note(matches!(message, Message::Tick));
         match message {
@@ -190,7 +190,7 @@ impl SupervisedActor for CheckoutActor {
 }
 
 /// The actors that a crash cut short while they wrote to a checkout.
-pub(crate) fn with_unfinished_writes(needs: &Needs) -> Result<Vec<JobId>, StoreError> {
+pub(crate) fn with_unfinished_writes(needs: &Needs) -> StoreResult<Vec<JobId>> {
     Ok(needs.records.jobs_by_id(needs.records.applying()?)?.iter().map(key_of).collect())
 }
 

@@ -9,7 +9,7 @@ mod reports;
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use laneway_core::{
-    Job, JobId, Status, StoreError,
+    Job, JobId, Status, StoreResult,
     api::Drained,
     model::{ChildReport, ConsentQuestion, Notice, Nudge, SessionRecord},
     ports::{Clock, Host, HostAway},
@@ -79,14 +79,14 @@ impl SupervisedActor for InboxActor {
         format!("the inbox of session {owner}")
     }
 
-    fn load(needs: Arc<Needs>, owner: String, myself: ActorRef<Message>) -> Result<Self, StoreError> {
+    fn load(needs: Arc<Needs>, owner: String, myself: ActorRef<Message>) -> StoreResult<Self> {
         let _ = myself.cast(Message::Look(None));
         myself.send_interval(registry::IDLE, || Message::Tick);
         let (delivery, in_host_memory, posted, peeked, wake_timer, unasked) = Default::default();
         Ok(Self { needs, owner, myself, delivery, in_host_memory, posted, peeked, wake_timer, unasked })
     }
 
-    async fn handle(&mut self, message: Message) -> Result<(), StoreError> {
+    async fn handle(&mut self, message: Message) -> StoreResult<()> {
         match message {
             Message::Look(reply) => drop(reply.map(|reply| reply.send(Ok(())))),
             Message::AskAgain(job, reply) => {
@@ -136,14 +136,14 @@ impl InboxActor {
         self.needs.hosts.get(&self.owner)
     }
 
-    async fn update<T>(&self, change: impl FnOnce(&mut SessionRecord) -> T) -> Result<T, StoreError> {
+    async fn update<T>(&self, change: impl FnOnce(&mut SessionRecord) -> T) -> StoreResult<T> {
         let (mut record, mut batch) = (self.needs.records.session(&self.owner)?, self.needs.records.batch());
         let outcome = change(&mut record);
         batch.put_session(&SessionRecord { changed_at: Some(self.needs.clock.now()), ..record });
         batch.commit().await.map(|()| outcome)
     }
 
-    async fn acknowledge(&mut self, notice: Notice, to: &Arc<dyn Host>) -> Result<(), StoreError> {
+    async fn acknowledge(&mut self, notice: Notice, to: &Arc<dyn Host>) -> StoreResult<()> {
         // A delivery to a host that has been replaced says nothing of the present one.
         let Some((host, _)) = self.delivery.take_if(|(host, _)| Arc::ptr_eq(host, to)) else { return Ok(()) };
         if host.keeps_notices() {
@@ -162,7 +162,7 @@ impl InboxActor {
         Ok(())
     }
 
-    async fn remove_read(&mut self, ids: &[String]) -> Result<(), StoreError> {
+    async fn remove_read(&mut self, ids: &[String]) -> StoreResult<()> {
         let mut batch = self.needs.records.batch();
         let mut read = self.needs.records.notices(&self.owner, usize::MAX)?;
         read.retain(|notice| ids.contains(&notice.id));
@@ -174,7 +174,7 @@ impl InboxActor {
 
     /// A question goes with the host that showed it, and so do the notices that it has only in memory. A new host
     /// gets both again.
-    fn note_host(&mut self, host: &Arc<dyn Host>) -> Result<(), StoreError> {
+    fn note_host(&mut self, host: &Arc<dyn Host>) -> StoreResult<()> {
         if !self.unasked.as_ref().is_some_and(|(current, _)| Arc::ptr_eq(current, host)) {
             self.in_host_memory.clear();
             let open = self.needs.records.open_ids(&self.owner)?;
@@ -194,7 +194,7 @@ impl InboxActor {
         }
     }
 
-    fn deliver_next(&mut self, host: Arc<dyn Host>) -> Result<(), StoreError> {
+    fn deliver_next(&mut self, host: Arc<dyn Host>) -> StoreResult<()> {
         if self.delivery.as_ref().is_some_and(|(current, _)| Arc::ptr_eq(current, &host)) {
             return Ok(());
         }

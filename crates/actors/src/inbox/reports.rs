@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use laneway_core::{
-    Error, LaneId, Result, StoreError,
+    Error, LaneId, Result, StoreResult,
     api::Drained,
     model::{ChildReport, Notice},
     ports::Host,
@@ -41,7 +41,7 @@ pub(crate) struct TakeRequest {
 
 impl InboxActor {
     /// Commits all that has been posted since the last time, together.
-    pub(super) async fn flush(&mut self) -> Result<(), StoreError> {
+    pub(super) async fn flush(&mut self) -> StoreResult<()> {
         let mut batch = self.needs.records.batch();
         let mut answers = Vec::new();
         for PostedReport { report, child, request, reply } in std::mem::take(&mut self.posted) {
@@ -117,7 +117,7 @@ impl InboxActor {
     }
 
     /// Lets unread reports gather for a while, and then waits for the parent to be idle.
-    pub(super) fn schedule_wake(&mut self, host: &Arc<dyn Host>) -> Result<(), StoreError> {
+    pub(super) fn schedule_wake(&mut self, host: &Arc<dyn Host>) -> StoreResult<()> {
         let is_scheduled = self.wake_timer.as_ref().is_some_and(|(current, _)| Arc::ptr_eq(current, host));
         if is_scheduled || !self.is_wake_due()? {
             return Ok(());
@@ -144,7 +144,7 @@ impl InboxActor {
     }
 
     /// Wakes the parent with a pointer, unless it has read its reports meanwhile.
-    pub(super) async fn wake(&mut self) -> Result<(), StoreError> {
+    pub(super) async fn wake(&mut self) -> StoreResult<()> {
         self.wake_timer = None;
         let mut batch = self.needs.records.batch();
         if self.is_wake_due()? {
@@ -158,7 +158,7 @@ impl InboxActor {
     }
 
     /// A session that has switched off is woken once it is on again.
-    fn is_wake_due(&self) -> Result<bool, StoreError> {
+    fn is_wake_due(&self) -> StoreResult<bool> {
         let (records, owner) = (&self.needs.records, &self.owner);
         Ok(records.has_unread(owner)?
             && records.session(owner)?.opted_in != Some(false)

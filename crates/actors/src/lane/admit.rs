@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use laneway_core::{
-    Error, Job, JobId, ProductId, Result, StoreError, Timestamp,
+    Error, Job, JobId, ProductId, Result, StoreResult, Timestamp,
     base::limits,
     job::TextKind,
     model::{Child, Environment, Product, StallRecheckTrigger, Task, Vars, config},
@@ -93,7 +93,7 @@ impl LaneActor {
     }
 
     /// Queues a job that is stored already.
-    pub(super) fn adopt(&mut self, id: JobId) -> Result<(), StoreError> {
+    pub(super) fn adopt(&mut self, id: JobId) -> StoreResult<()> {
         if let Some(job) = self.needs.records.job(id)? {
             self.retry_product(&job);
             self.queue.adopt(job);

@@ -1,7 +1,7 @@
 //! How a lane's queue changes when there is news of an attempt.
 
 use laneway_core::{
-    AttemptId, Job, JobId, StoreError, Timestamp,
+    AttemptId, Job, JobId, StoreResult, Timestamp,
     job::TextKind,
     model::{AttemptEnd, Ending, Exchange, QuotaReading, config, stall::stalled_products},
     records::Batch,
@@ -16,7 +16,7 @@ impl LaneActor {
         batch: &mut Batch,
         attempt: AttemptId,
         news: AttemptNews,
-    ) -> Result<(), StoreError> {
+    ) -> StoreResult<()> {
         if self.queue.running().and_then(Job::running) != Some(attempt) {
             return Ok(());
         }
@@ -61,7 +61,7 @@ impl LaneActor {
         id: JobId,
         mut end: AttemptEnd,
         at: Timestamp,
-    ) -> Result<(), StoreError> {
+    ) -> StoreResult<()> {
         if let Some(claim) = &self.checkout {
             claim.end_writing();
         }
@@ -117,7 +117,7 @@ impl LaneActor {
         batch: &mut Batch,
         attempt: AttemptId,
         reading: Option<QuotaReading>,
-    ) -> Result<(), StoreError> {
+    ) -> StoreResult<()> {
         let Some(job) = reading.as_ref().and(self.queue.get(attempt.job)) else { return Ok(()) };
         let (product, account) = (job.spec().executor.name(), &job.run().account);
         if let Some(known) = self.needs.products.reading(&product, account, reading)? {

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, time::Duration};
 
 use laneway_core::{
-    AttemptId, Job, JobId, StoreError, Timestamp,
+    AttemptId, Job, JobId, StoreResult, Timestamp,
     base::limits,
     job::TextKind,
     model::{AttemptEnd, ChildReport, Ladder, Product, ReportKind, WorkdirSpec},
@@ -16,7 +16,7 @@ use crate::attempt::AttemptStart;
 
 impl LaneActor {
     /// The jobs that a child's unrouted jobs follow up.
-    pub(super) fn parents(&self) -> Result<HashMap<JobId, Job>, StoreError> {
+    pub(super) fn parents(&self) -> StoreResult<HashMap<JobId, Job>> {
         let jobs = self.queue.iter().take_while(|_| self.is_child());
         let unrouted = jobs.filter(|job| job.run().attempts == 0);
         let parents = unrouted.filter_map(|job| self.find(job.input().parent?).transpose());
@@ -31,7 +31,7 @@ impl LaneActor {
         end: &AttemptEnd,
         retry_delay: Duration,
         at: Timestamp,
-    ) -> Result<(), StoreError> {
+    ) -> StoreResult<()> {
         let Some((job, tier)) = self.queue.get(id).and_then(|job| Some((job, job.tier()?))) else {
             return Ok(());
         };
@@ -56,7 +56,7 @@ impl LaneActor {
         batch: &mut Batch,
         kind: ReportKind,
         text: String,
-    ) -> Result<(), StoreError> {
+    ) -> StoreResult<()> {
         if let Some(child) = batch.child(self.address.id())? {
             self.post(batch, ChildReport::about(&child, kind, text, self.now()));
         }
@@ -64,7 +64,7 @@ impl LaneActor {
     }
 
     /// Tells a child's parent how a job ended.
-    pub(super) fn report_ending(&self, batch: &mut Batch, job: &Job) -> Result<(), StoreError> {
+    pub(super) fn report_ending(&self, batch: &mut Batch, job: &Job) -> StoreResult<()> {
         if let Some(child) = batch.child(self.address.id())? {
             let limit =
                 self.needs.config.working().map_or(limits::NOTE_BYTES, |config| config.supa.result_bytes);
@@ -75,7 +75,7 @@ impl LaneActor {
     }
 
     /// Where the running attempt of `job` is to be found again.
-    pub(super) fn start_of(&self, job: &Job) -> Result<AttemptStart, StoreError> {
+    pub(super) fn start_of(&self, job: &Job) -> StoreResult<AttemptStart> {
         Ok(self.subagent(&self.needs.records.batch(), job, None)?.unwrap_or(AttemptStart::Keeper(None)))
     }
 
@@ -85,7 +85,7 @@ impl LaneActor {
         batch: &Batch,
         job: &Job,
         prompt: Option<String>,
-    ) -> Result<Option<AttemptStart>, StoreError> {
+    ) -> StoreResult<Option<AttemptStart>> {
         let (Some(tier), Some(parent), Some(session)) =
             (job.tier().filter(|_| job.is_subagent()), &job.spec().owner, &job.run().thread)
         else {
@@ -131,7 +131,7 @@ impl LaneActor {
 }
 
 /// The ladder that `job` was submitted to, as it stands now.
-pub(super) fn ladder_of(needs: &Needs, job: &Job) -> Result<Ladder, StoreError> {
+pub(super) fn ladder_of(needs: &Needs, job: &Job) -> StoreResult<Ladder> {
     let has_host = job.spec().owner.is_some() && job.worktree().is_none();
     job.routing()
         .map_or(Ok(Ladder::default()), |routing| needs.products.ladder(&needs.config, routing, has_host))

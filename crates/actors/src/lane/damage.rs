@@ -1,12 +1,12 @@
 //! Keeps a damaged record from costing a lane more than the jobs that need it.
 
-use laneway_core::{Failure, FailureKind, Job, StoreError, job::FinalStatus};
+use laneway_core::{Failure, FailureKind, Job, StoreError, StoreResult, job::FinalStatus};
 
 use super::LaneActor;
 
 impl LaneActor {
     /// Stops the jobs that a repair of the store has found unfinished, and that may not be.
-    pub(super) fn stop_jobs_uncertain_after_repair(&mut self) -> Result<(), StoreError> {
+    pub(super) fn stop_jobs_uncertain_after_repair(&mut self) -> StoreResult<()> {
         let Some(highest) = self.needs.records.highest_uncertain_id()? else { return Ok(()) };
         let doubted: Vec<_> = self.queue.iter().map(|job| job.id).take_while(|id| *id <= highest).collect();
         let now = self.now();
@@ -19,8 +19,8 @@ impl LaneActor {
     /// Takes `step`. If it meets a damaged record, the jobs that need that record fail, and it is taken again.
     pub(super) fn retry_without_damaged_jobs<T>(
         &mut self,
-        mut step: impl FnMut(&mut Self) -> Result<T, StoreError>,
-    ) -> Result<T, StoreError> {
+        mut step: impl FnMut(&mut Self) -> StoreResult<T>,
+    ) -> StoreResult<T> {
         loop {
             let error = match step(self) {
                 Err(error @ StoreError::Damaged { .. }) => error,

@@ -6,7 +6,7 @@ use std::{
 };
 
 use laneway_core::{
-    AttemptId, Failure, FailureKind, Job, JobId, ProductId, StoreError,
+    AttemptId, Failure, FailureKind, Job, JobId, ProductId, StoreError, StoreResult,
     base::ConfigError,
     job::{StartConditions, TextKind},
     model::{Child, Config, Environment, Product, QuotaReading, Stall, Traits, Turn, Vars, WorkdirSpec},
@@ -32,10 +32,7 @@ type KnownConditions = HashMap<(ProductId, String), (Environment, Option<StartCo
 
 impl LaneActor {
     /// Starts the next job in the queue if one can start. Also says when to look again.
-    pub(super) fn dispatch(
-        &mut self,
-        batch: &mut Batch,
-    ) -> Result<(Option<AttemptStart>, NextStart), StoreError> {
+    pub(super) fn dispatch(&mut self, batch: &mut Batch) -> StoreResult<(Option<AttemptStart>, NextStart)> {
         let (needs, now) = (Arc::clone(&self.needs), self.now());
         let config = needs.config.working();
         let (parents, mut known_conditions) = (self.parents()?, KnownConditions::new());
@@ -93,13 +90,13 @@ impl LaneActor {
     }
 
     /// What the next attempt of `job` is sent by a product with these `traits`.
-    pub(super) fn brief(&self, batch: &Batch, job: &Job, traits: &Traits) -> Result<Brief, StoreError> {
+    pub(super) fn brief(&self, batch: &Batch, job: &Job, traits: &Traits) -> StoreResult<Brief> {
         let packet_of = |job: &Job| Ok(batch.text(job, TextKind::Packet)?.unwrap_or_default());
         Brief::new(job, &batch.thread(job)?, traits, |id| self.find(id), packet_of)
     }
 
     /// The queue comes first, since the job that has just ended is not committed yet.
-    pub(super) fn find(&self, id: JobId) -> Result<Option<Job>, StoreError> {
+    pub(super) fn find(&self, id: JobId) -> StoreResult<Option<Job>> {
         self.queue.get(id).map_or_else(|| self.needs.records.job(id), |job| Ok(Some(job.clone())))
     }
 
@@ -109,7 +106,7 @@ impl LaneActor {
         config: &Config,
         id: JobId,
         setup: Option<WorkerSetup>,
-    ) -> Result<Option<AttemptStart>, StoreError> {
+    ) -> StoreResult<Option<AttemptStart>> {
         let Some(job) = self.queue.get(id) else { return Ok(None) };
         let traits = setup.as_ref().map(|setup| setup.product.traits.clone()).unwrap_or_default();
         let Brief { prompt, packet, prompt_file, thread, is_rebrief } = self.brief(batch, job, &traits)?;
@@ -172,7 +169,7 @@ fn start_conditions(
     config: Result<&Config, &ConfigError>,
     job: &Job,
     known_conditions: &mut KnownConditions,
-) -> Result<StartConditions, StoreError> {
+) -> StoreResult<StartConditions> {
     let (config, product) = match usable_product(config, job) {
         Ok(Some(found)) => found,
         Ok(None) => return Ok(StartConditions::default()),

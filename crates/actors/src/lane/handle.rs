@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use laneway_core::{
-    Job, JobId, Result, StoreError,
+    Job, JobId, Result, StoreResult,
     base::LaneAddress,
     model::{Child, Consent},
     records::Records,
@@ -82,7 +82,7 @@ impl LaneHandle {
     }
 
     /// The lanes with unfinished jobs that `is_wanted` picks, oldest job first.
-    pub fn live(&self, is_wanted: impl Fn(&LaneAddress) -> bool) -> Result<Vec<LaneAddress>, StoreError> {
+    pub fn live(&self, is_wanted: impl Fn(&LaneAddress) -> bool) -> StoreResult<Vec<LaneAddress>> {
         Ok(self.records.live_lanes()?.into_iter().filter(is_wanted).collect())
     }
 

@@ -12,7 +12,7 @@ mod handle;
 use std::{sync::Arc, time::Duration};
 
 use laneway_core::{
-    AttemptId, JobId, StoreError, Timestamp,
+    AttemptId, JobId, StoreResult, Timestamp,
     base::LaneAddress,
     job::State,
     model::{Child, Consent, Notice},
@@ -102,7 +102,7 @@ impl SupervisedActor for LaneActor {
         format!("{} `{}`", if lane.is_routed() { "child" } else { "lane" }, lane.id())
     }
 
-    fn load(needs: Arc<Needs>, address: LaneAddress, myself: ActorRef<Message>) -> Result<Self, StoreError> {
+    fn load(needs: Arc<Needs>, address: LaneAddress, myself: ActorRef<Message>) -> StoreResult<Self> {
         let queue = Queue::restore(needs.records.live(Some(address.id()))?);
         let waker = Arc::default();
         let running = queue.running();
@@ -133,7 +133,7 @@ impl SupervisedActor for LaneActor {
         Ok(lane)
     }
 
-    async fn handle(&mut self, message: Message) -> Result<(), StoreError> {
+    async fn handle(&mut self, message: Message) -> StoreResult<()> {
         let (mut batch, now) = (self.needs.records.batch(), self.now());
         let earlier = std::mem::replace(&mut self.round, self.needs.wakeups.round());
         if self.round != earlier || matches!(message, Message::Wake(_) | Message::News(..)) {
@@ -195,11 +195,7 @@ impl LaneActor {
     }
 
     /// Commits and acts, and then answers.
-    async fn commit_and_reply<T>(
-        &mut self,
-        batch: Batch,
-        answer: Option<(Reply<T>, T)>,
-    ) -> Result<(), StoreError> {
+    async fn commit_and_reply<T>(&mut self, batch: Batch, answer: Option<(Reply<T>, T)>) -> StoreResult<()> {
         let outcome = self.commit_and_act(batch).await;
         match answer {
             Some((reply, value)) => registry::answer(reply, outcome.map(|()| value)),
@@ -207,7 +203,7 @@ impl LaneActor {
         }
     }
 
-    async fn commit_and_act(&mut self, mut batch: Batch) -> Result<(), StoreError> {
+    async fn commit_and_act(&mut self, mut batch: Batch) -> StoreResult<()> {
         // The next job's start shares the commit of whatever let it start.
         let (start, next) = self.retry_without_damaged_jobs(|lane| lane.dispatch(&mut batch))?;
         let changes = self.queue.take_changes();

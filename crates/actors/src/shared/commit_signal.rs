@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use async_trait::async_trait;
 use laneway_core::{
-    StoreError,
+    StoreResult,
     ports::{Direction, Store},
 };
 use tokio::sync::watch;
@@ -14,7 +14,7 @@ pub(crate) struct NotifyingStore(pub Arc<dyn Store>, pub watch::Sender<()>);
 
 #[async_trait]
 impl Store for NotifyingStore {
-    fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
+    fn get(&self, key: &str) -> StoreResult<Option<Vec<u8>>> {
         self.0.get(key)
     }
 
@@ -23,11 +23,11 @@ impl Store for NotifyingStore {
         keys: Range<&str>,
         direction: Direction,
         limit: usize,
-    ) -> Result<Vec<(String, Vec<u8>)>, StoreError> {
+    ) -> StoreResult<Vec<(String, Vec<u8>)>> {
         self.0.scan(keys, direction, limit)
     }
 
-    async fn commit(&self, writes: Vec<(String, Option<Vec<u8>>)>) -> Result<(), StoreError> {
+    async fn commit(&self, writes: Vec<(String, Option<Vec<u8>>)>) -> StoreResult<()> {
         self.0.commit(writes).await.inspect(|()| self.1.send_replace(()))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use laneway_core::{JobId, StoreError, records::Records};
+use laneway_core::{JobId, StoreResult, records::Records};
 
 /// Actors that commit side by side can leave the stored place a little behind.
 const SEQUENCE_SLACK: u64 = 100_000;
@@ -17,7 +17,7 @@ pub(crate) struct Ids {
 }
 
 impl Ids {
-    pub fn new(records: Records) -> Result<Self, StoreError> {
+    pub fn new(records: Records) -> StoreResult<Self> {
         let (highest_job, highest_seq, submissions) = Default::default();
         let ids = Self { records, highest_job, highest_seq, submissions };
         ids.sync().map(|_| ids)
@@ -33,7 +33,7 @@ impl Ids {
     }
 
     /// Makes sure that no id that the store knows of is given out again, and returns the highest.
-    pub fn sync(&self) -> Result<JobId, StoreError> {
+    pub fn sync(&self) -> StoreResult<JobId> {
         self.highest_seq.fetch_max(self.records.highest_sequence()? + SEQUENCE_SLACK, Ordering::Relaxed);
         let stored = self.records.highest_id()?;
         self.highest_job.fetch_max(stored.0, Ordering::Relaxed);

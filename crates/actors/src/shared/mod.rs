@@ -17,7 +17,7 @@ mod watchers;
 use std::sync::Arc;
 
 use laneway_core::{
-    StoreError,
+    StoreResult,
     model::Vars,
     ports::{Clock, Files, Keepers, Ledgers, Logs, Store, Workdirs},
     records::Records,
@@ -74,7 +74,7 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    pub fn new(ports: Ports, env: &Vars) -> Result<Self, StoreError> {
+    pub fn new(ports: Ports, env: &Vars) -> StoreResult<Self> {
         let Ports { store, settings, keepers, products, files, ledgers, logs, workdirs, clock } = ports;
         let (changes, stopped) = (watch::Sender::default(), CancellationToken::new());
         let records = Records::new(Arc::new(NotifyingStore(Arc::clone(&store), changes.clone())));

@@ -8,7 +8,7 @@ use std::{
 };
 
 use laneway_core::{
-    Failure, ProductId, StoreError, Timestamp,
+    Failure, ProductId, StoreResult, Timestamp,
     model::{
         Account, Config, Environment, Ladder, Lane, Product, QuotaReading, Routing, Stall,
         StallRecheckTrigger, Tier, TierFacts, Vars, environment::endpoints,
@@ -105,11 +105,7 @@ impl ProductStates {
     }
 
     /// The account of a worker with `env`, and what is known of its plan, from the product's own files too.
-    pub fn account(
-        &self,
-        product: &Product,
-        env: &Vars,
-    ) -> Result<(Account, Option<QuotaReading>), StoreError> {
+    pub fn account(&self, product: &Product, env: &Vars) -> StoreResult<(Account, Option<QuotaReading>)> {
         let account = self.port.account(product, env);
         let reading = self.reading(&product.id, &account, self.port.quota(product, env))?;
         Ok((account, reading))
@@ -121,7 +117,7 @@ impl ProductStates {
         product: &ProductId,
         account: &Account,
         news: Option<QuotaReading>,
-    ) -> Result<Option<QuotaReading>, StoreError> {
+    ) -> StoreResult<Option<QuotaReading>> {
         self.with(product, |state| {
             let known = match state.readings.entry(account.payer.clone()) {
                 hash_map::Entry::Occupied(known) => known.into_mut(),
@@ -136,12 +132,7 @@ impl ProductStates {
     }
 
     /// The tiers of `routing` as they stand now. `has_host` says whether there can be subagents.
-    pub fn ladder(
-        &self,
-        config: &CurrentConfig,
-        routing: &Routing,
-        has_host: bool,
-    ) -> Result<Ladder, StoreError> {
+    pub fn ladder(&self, config: &CurrentConfig, routing: &Routing, has_host: bool) -> StoreResult<Ladder> {
         let (health, now) = (self.records.health()?, self.clock.now());
         let is_gated = config.working().is_ok_and(|config| config.warn_at_percent.is_some());
         let with_condition = |tier: &Tier| {
@@ -156,7 +147,7 @@ impl ProductStates {
             };
             Ok((tier.clone(), health.condition_of(tier, facts, now)))
         };
-        let tiers = routing.tiers.iter().map(with_condition).collect::<Result<_, StoreError>>()?;
+        let tiers = routing.tiers.iter().map(with_condition).collect::<StoreResult<_>>()?;
         Ok(Ladder { tiers, has_host })
     }
 

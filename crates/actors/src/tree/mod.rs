@@ -8,7 +8,7 @@ use std::{marker::PhantomData, sync::Arc};
 
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
-use laneway_core::{StoreError, base::LaneAddress};
+use laneway_core::{StoreError, StoreResult, base::LaneAddress};
 use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
 use tokio_util::sync::CancellationToken;
 
@@ -24,11 +24,14 @@ pub(crate) struct Tree {
 /// Starts an actor below the supervisor that it is given.
 type ChildStarter = Arc<dyn Fn(ActorCell) -> BoxFuture<'static, Result<ActorCell, SpawnErr>> + Send + Sync>;
 
+/// An error ends the actor, and its supervisor hears of it.
+type ActorResult<T> = Result<T, ActorProcessingErr>;
+
 /// A supervisor with fixed children, each of which it starts again if that fails.
 struct FixedSupervisor;
 
 impl Tree {
-    pub async fn start(shared: &Shared) -> Result<Self, StoreError> {
+    pub async fn start(shared: &Shared) -> StoreResult<Self> {
         let ladder = vec![
             registry(shared, &shared.tier_health.0, |_| Ok(Vec::new())),
             registry(shared, &shared.lanes.children, |needs| needs.lanes.live(LaneAddress::is_routed)),
@@ -69,11 +72,7 @@ impl Actor for FixedSupervisor {
     type State = Vec<(ActorCell, ChildStarter)>;
     type Arguments = Vec<ChildStarter>;
 
-    async fn pre_start(
-        &self,
-        myself: ActorRef<()>,
-        starts: Vec<ChildStarter>,
-    ) -> Result<Self::State, ActorProcessingErr> {
+    async fn pre_start(&self, myself: ActorRef<()>, starts: Vec<ChildStarter>) -> ActorResult<Self::State> {
         let mut children = Vec::new();
         for start in starts {
             children.push((start(myself.get_cell()).await?, start));
@@ -86,7 +85,7 @@ impl Actor for FixedSupervisor {
         myself: ActorRef<()>,
         event: SupervisionEvent,
         children: &mut Self::State,
-    ) -> Result<(), ActorProcessingErr> {
+    ) -> ActorResult<()> {
         if let SupervisionEvent::ActorFailed(failed, error) = event
             && let Some((child, start)) = children.iter_mut().find(|(child, _)| *child == failed)
         {
@@ -96,7 +95,7 @@ impl Actor for FixedSupervisor {
         Ok(())
     }
 
-    async fn post_stop(&self, _: ActorRef<()>, children: &mut Self::State) -> Result<(), ActorProcessingErr> {
+    async fn post_stop(&self, _: ActorRef<()>, children: &mut Self::State) -> ActorResult<()> {
         // Whatever they were in the middle of is as safe to cut short as it is in a crash. A supervisor goes before
         // its children, so that it starts none of them again.
         let mut actors = Vec::from_iter(children.drain(..).map(|(child, _)| child));

@@ -5,7 +5,7 @@ use std::{collections::HashMap, hash::Hash, marker::PhantomData, sync::Arc, time
 
 use async_trait::async_trait;
 use laneway_core::{
-    Error, Result, StoreError,
+    Error, Result, StoreError, StoreResult,
     ports::Clock,
     rules::{Crashes, Recovery, restart::WINDOW},
 };
@@ -14,6 +14,7 @@ use ractor::{Actor, ActorCell, ActorId, ActorProcessingErr, ActorRef, SpawnErr, 
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
+use super::ActorResult;
 use crate::shared::Shared;
 
 /// How often an actor tries again while the store is out of use.
@@ -34,13 +35,9 @@ pub(crate) trait SupervisedActor: Sized + Send + 'static {
     /// The actor's name in messages to people.
     fn name(key: &Self::Key) -> String;
 
-    fn load(
-        needs: Arc<Self::Needs>,
-        key: Self::Key,
-        myself: ActorRef<Self::Message>,
-    ) -> Result<Self, StoreError>;
+    fn load(needs: Arc<Self::Needs>, key: Self::Key, myself: ActorRef<Self::Message>) -> StoreResult<Self>;
 
-    fn handle(&mut self, message: Self::Message) -> impl Future<Output = Result<(), StoreError>> + Send;
+    fn handle(&mut self, message: Self::Message) -> impl Future<Output = StoreResult<()>> + Send;
 }
 
 /// Runs a [`SupervisedActor`] as one of ractor's actors.
@@ -52,27 +49,18 @@ impl<M: SupervisedActor> Actor for RactorAdapter<M> {
     type State = M;
     type Arguments = (Arc<M::Needs>, M::Key);
 
-    async fn pre_start(
-        &self,
-        myself: ActorRef<M::Message>,
-        (needs, key): Self::Arguments,
-    ) -> Result<M, ActorProcessingErr> {
+    async fn pre_start(&self, myself: ActorRef<M::Message>, (needs, key): Self::Arguments) -> ActorResult<M> {
         Ok(M::load(needs, key, myself)?)
     }
 
-    async fn handle(
-        &self,
-        _: ActorRef<M::Message>,
-        message: M::Message,
-        member: &mut M,
-    ) -> Result<(), ActorProcessingErr> {
+    async fn handle(&self, _: ActorRef<M::Message>, message: M::Message, member: &mut M) -> ActorResult<()> {
         Ok(member.handle(message).await?)
     }
 }
 
 /// Names the actors that have work to do before anyone asks.
 pub(crate) type KeysWithWork<M> =
-    fn(&<M as SupervisedActor>::Needs) -> Result<Vec<<M as SupervisedActor>::Key>, StoreError>;
+    fn(&<M as SupervisedActor>::Needs) -> StoreResult<Vec<<M as SupervisedActor>::Key>>;
 
 /// The way to a registry's actors, which stays good when the registry is started again.
 pub(crate) struct RegistryHandle<M: SupervisedActor> {
@@ -191,7 +179,7 @@ impl IdleStop {
 }
 
 /// Gives a caller the outcome of a commit. After an error the actor is ahead of the store, so it must fail.
-pub(crate) fn answer<T>(reply: Reply<T>, outcome: Result<T, StoreError>) -> Result<(), StoreError> {
+pub(crate) fn answer<T>(reply: Reply<T>, outcome: StoreResult<T>) -> StoreResult<()> {
     let error = outcome.as_ref().err().cloned();
     let _ = reply.send(outcome.map_err(Error::from));
     error.map_or(Ok(()), Err)
@@ -207,7 +195,7 @@ impl<M: SupervisedActor> Actor for Registry<M> {
         &self,
         myself: ActorRef<Message<M>>,
         setup: Arc<RegistryArguments<M>>,
-    ) -> Result<State<M>, ActorProcessingErr> {
+    ) -> ActorResult<State<M>> {
         for key in (setup.with_work)(&setup.needs)? {
             myself.cast(Message::Restart(key))?;
         }
@@ -220,7 +208,7 @@ impl<M: SupervisedActor> Actor for Registry<M> {
         myself: ActorRef<Message<M>>,
         message: Message<M>,
         state: &mut State<M>,
-    ) -> Result<(), ActorProcessingErr> {
+    ) -> ActorResult<()> {
         match message {
             Message::Forward(key, message, receipt) => state.forward(&myself, &key, message, receipt).await,
             Message::Health(key, reply) => {
@@ -251,7 +239,7 @@ impl<M: SupervisedActor> Actor for Registry<M> {
         myself: ActorRef<Message<M>>,
         event: SupervisionEvent,
         state: &mut State<M>,
-    ) -> Result<(), ActorProcessingErr> {
+    ) -> ActorResult<()> {
         let ended = event.actor_id().filter(|_| !matches!(event, SupervisionEvent::ActorStarted(_)));
         let Some(key) = ended.and_then(|id| state.keys.remove(&id)) else { return Ok(()) };
         state.slots.remove(&key);
@@ -282,7 +270,7 @@ impl<M: SupervisedActor> State<M> {
     }
 
     /// Fills the key's slot, unless the store is out of use.
-    async fn start(&mut self, myself: &ActorRef<Message<M>>, key: &M::Key) -> Result<(), StoreError> {
+    async fn start(&mut self, myself: &ActorRef<Message<M>>, key: &M::Key) -> StoreResult<()> {
         let arguments = (Arc::clone(&self.setup.needs), key.clone());
         match Actor::spawn_linked(None, RactorAdapter::<M>(PhantomData), arguments, myself.get_cell()).await {
             Ok((actor, _)) => {
@@ -301,7 +289,7 @@ impl<M: SupervisedActor> State<M> {
         myself: &ActorRef<Message<M>>,
         key: &M::Key,
         error: &ActorProcessingErr,
-    ) -> Result<(), StoreError> {
+    ) -> StoreResult<()> {
         tracing::error!("{} failed: {error}", M::name(key));
         if let Some(outage @ StoreError::Unavailable(_)) = error.downcast_ref() {
             return Err(outage.clone());

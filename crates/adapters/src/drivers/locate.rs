@@ -64,7 +64,6 @@ fn newest_under_roots(bin: &Bin, env: &Vars) -> Option<PathBuf> {
 
 /// Reads the `bin` of an entry in the config's `products`.
 pub fn read_bin(node: &Node) -> Bin {
-    node.only(&["names", "roots", "file", "depth", "hint"]);
     let names = if node.is_set() { node.get("names").required().some_words() } else { Vec::new() };
     if names.iter().any(|name| name.is_empty() || name.contains(['/', '\\'])) {
         node.get("names")

@@ -48,7 +48,7 @@ impl WorkerFiles {
     /// Writes a script that can be run, and gives its path.
     pub fn write_program(&self, name: &str, text: &str) -> Result<PathBuf, Failure> {
         let path = self.write(name, text)?;
-        os::files::make_executable(&path).map_err(|error| unwritable(&path, &error)).map(|()| path)
+        os::files::set_mode(&path, 0o700).map_err(|error| unwritable(&path, &error)).map(|()| path)
     }
 }
 

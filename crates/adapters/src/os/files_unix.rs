@@ -55,17 +55,12 @@ pub fn inherited_permissions(old: &Metadata, new: &Metadata) -> Permissions {
     })
 }
 
-/// Lets a file's owner run it.
-pub fn make_executable(file: &Path) -> io::Result<()> {
-    fs::set_permissions(file, Permissions::from_mode(0o700))
-}
-
 /// A file's permissions, as [`set_mode`] takes them.
 pub fn mode(file: &Metadata) -> u32 {
     file.mode() & 0o777
 }
 
-/// Gives a file the permissions that [`mode`] has read.
+/// Gives a file these permission bits.
 pub fn set_mode(file: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(file, Permissions::from_mode(mode))
 }

@@ -51,11 +51,6 @@ pub fn inherited_permissions(old: &Metadata, _new: &Metadata) -> Permissions {
     old.permissions()
 }
 
-/// Any file can be run here.
-pub fn make_executable(_file: &Path) -> io::Result<()> {
-    Ok(())
-}
-
 /// A file gets its permissions from its directory here.
 pub fn mode(_file: &Metadata) -> u32 {
     0

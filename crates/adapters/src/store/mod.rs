@@ -43,7 +43,7 @@ use std::{
 
 use async_trait::async_trait;
 use laneway_core::{
-    StoreError,
+    StoreError, StoreResult,
     model::Repair,
     ports::{Direction, Store},
 };
@@ -93,11 +93,11 @@ struct Writer {
     lock: File,
 }
 
-type Commit = (Writes, oneshot::Sender<Result<(), StoreError>>);
+type Commit = (Writes, oneshot::Sender<StoreResult<()>>);
 
 impl SledStore {
     /// Opens the store in `directory`, which must exist. A damaged one is repaired, and [`Store::repairs`] says so.
-    pub fn open(directory: &Path) -> Result<Self, StoreError> {
+    pub fn open(directory: &Path) -> StoreResult<Self> {
         let lock = File::create(directory.join("lock")).map_err(DbError::Io)?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => StoreError::InUse { path: directory.to_owned() },
@@ -127,15 +127,15 @@ impl SledStore {
 
 #[async_trait]
 impl Store for SledStore {
-    fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
+    fn get(&self, key: &str) -> StoreResult<Option<Vec<u8>>> {
         self.shared.with(|files| files.database.get(key))
     }
 
-    fn scan(&self, keys: Range<&str>, direction: Direction, limit: usize) -> Result<Rows, StoreError> {
+    fn scan(&self, keys: Range<&str>, direction: Direction, limit: usize) -> StoreResult<Rows> {
         self.shared.with(|files| files.database.scan(keys.clone(), direction, limit))
     }
 
-    async fn commit(&self, writes: Writes) -> Result<(), StoreError> {
+    async fn commit(&self, writes: Writes) -> StoreResult<()> {
         let (done, outcome) = oneshot::channel();
         let _ = self.writer.lock().as_ref().ok_or_else(closed)?.commits.send((writes, done));
         outcome.await.unwrap_or_else(|_| Err(closed()))
@@ -180,7 +180,7 @@ impl SharedState {
         }
     }
 
-    fn commit(&self, writes: &MergedWrites) -> Result<(), StoreError> {
+    fn commit(&self, writes: &MergedWrites) -> StoreResult<()> {
         let outcome = self.with(|files| if writes.is_empty() { Ok(()) } else { files.commit(writes) });
         if let Err(error) = &outcome
             && !self.has_failed()
@@ -207,7 +207,7 @@ impl SharedState {
     }
 
     /// If `action` meets damage, it is tried once more after a repair.
-    fn with<T>(&self, action: impl Fn(&OpenFiles) -> Result<T, DbError>) -> Result<T, StoreError> {
+    fn with<T>(&self, action: impl Fn(&OpenFiles) -> Result<T, DbError>) -> StoreResult<T> {
         match self.state.read().files().and_then(&action) {
             Err(DbError::Corrupt(_)) => {}
             outcome => return Ok(outcome?),

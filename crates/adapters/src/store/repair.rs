@@ -12,7 +12,7 @@ use std::{
 use async_trait::async_trait;
 use futures_util::FutureExt;
 use laneway_core::{
-    StoreError,
+    StoreResult,
     model::{Losses, Repair},
     ports::{Direction, Store},
     records::Records,
@@ -134,15 +134,15 @@ struct DraftStore(Database);
 
 #[async_trait]
 impl Store for DraftStore {
-    fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
+    fn get(&self, key: &str) -> StoreResult<Option<Vec<u8>>> {
         Ok(self.0.get(key)?)
     }
 
-    fn scan(&self, keys: Range<&str>, direction: Direction, limit: usize) -> Result<Rows, StoreError> {
+    fn scan(&self, keys: Range<&str>, direction: Direction, limit: usize) -> StoreResult<Rows> {
         Ok(self.0.scan(keys, direction, limit)?)
     }
 
-    async fn commit(&self, writes: Writes) -> Result<(), StoreError> {
+    async fn commit(&self, writes: Writes) -> StoreResult<()> {
         Ok(self.0.commit(&writes.into_iter().collect(), None)?)
     }
 }

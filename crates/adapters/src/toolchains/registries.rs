@@ -120,7 +120,7 @@ mod tests {
             ("npm_config_proxy", "http://proxy.example"),
             ("DOCKER_REGISTRY", "https://docker.example"),
         ]);
-        let mut mirrors: Vec<_> = registries(&env).skip(PUBLIC.len()).map(String::from).collect();
+        let mut mirrors: Vec<_> = registries(&env).skip(PUBLIC.len()).map(|it| it.to_string()).collect();
         mirrors.sort();
         assert_eq!(
             mirrors.join(" "),

@@ -15,6 +15,9 @@ use crate::{Failure, JobId, LaneId, ProductId};
 /// What a request gives, or why it was refused.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// What a read or a write of the store gives.
+pub type StoreResult<T> = Result<T, StoreError>;
+
 /// Why a request was refused. Each message names the cause and what to do next.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]

@@ -1,15 +1,17 @@
 //! Names and numbers that identify things. Each is checked once, when it is made.
 
-use derive_more::Display;
 use std::{ops::RangeInclusive, str::FromStr};
 
+use derive_more::{Display, Into};
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use sha2::{Digest, Sha256};
 
 /// A job's number, written `ext-N`. Later jobs have higher numbers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Display, SerializeDisplay, DeserializeFromStr,
+)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(type = "string"))]
-#[serde(try_from = "String", into = "String")]
 #[display("ext-{_0}")]
 pub struct JobId(pub u64);
 
@@ -58,30 +60,11 @@ impl FromStr for JobId {
     }
 }
 
-macro_rules! stored_as_text {
-    ($name:ident) => {
-        impl TryFrom<String> for $name {
-            type Error = BadId;
-
-            fn try_from(text: String) -> Result<Self, BadId> {
-                text.parse()
-            }
-        }
-
-        impl From<$name> for String {
-            fn from(id: $name) -> Self {
-                id.to_string()
-            }
-        }
-    };
-}
-
 macro_rules! name {
     ($(#[$doc:meta])* $name:ident, $what:literal, $rule:literal, $parse:expr) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Serialize, Deserialize)]
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Display, Into, Serialize, DeserializeFromStr)]
         #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
-        #[serde(try_from = "String", into = "String")]
         pub struct $name(String);
 
         impl $name {
@@ -99,12 +82,8 @@ macro_rules! name {
                 parse(text.trim()).map(Self).ok_or_else(|| BadId::new(text, $what, $rule))
             }
         }
-
-        stored_as_text!($name);
     };
 }
-
-stored_as_text!(JobId);
 
 name!(
     /// A lane's name. It is safe as a file name.

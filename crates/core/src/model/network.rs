@@ -2,7 +2,7 @@
 
 use std::{fmt, net::Ipv4Addr, str::FromStr};
 
-use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::{
     Error, Result,
@@ -10,8 +10,7 @@ use crate::{
 };
 
 /// A host's name, which may begin with `*.` or be `*` alone, or its IPv4 address; and perhaps one port.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]
 pub struct NetworkHost {
     name: String,
     port: Option<u16>,
@@ -71,20 +70,6 @@ impl fmt::Display for NetworkHost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name)?;
         self.port.map_or(Ok(()), |port| write!(f, ":{port}"))
-    }
-}
-
-impl From<NetworkHost> for String {
-    fn from(host: NetworkHost) -> Self {
-        host.to_string()
-    }
-}
-
-impl TryFrom<String> for NetworkHost {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
     }
 }
 

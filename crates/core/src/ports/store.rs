@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use async_trait::async_trait;
 
-use crate::{StoreError, model::Repair};
+use crate::{StoreResult, model::Repair};
 
 /// An ordered, durable map from keys to bytes. A read that meets a value which is lost for good fails with
 /// [`StoreError::Damaged`] and that value's key, and Laneway reads around it.
 #[async_trait]
 pub trait Store: Send + Sync {
     /// One value.
-    fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError>;
+    fn get(&self, key: &str) -> StoreResult<Option<Vec<u8>>>;
 
     /// The first `limit` entries of a range, taken in `direction`.
     fn scan(
@@ -19,11 +19,11 @@ pub trait Store: Send + Sync {
         keys: Range<&str>,
         direction: Direction,
         limit: usize,
-    ) -> Result<Vec<(String, Vec<u8>)>, StoreError>;
+    ) -> StoreResult<Vec<(String, Vec<u8>)>>;
 
     /// Applies all of `writes` or none, in order, and returns once they would survive a power cut. `None`
     /// removes a key. A value can be as large as a task.
-    async fn commit(&self, writes: Vec<(String, Option<Vec<u8>>)>) -> Result<(), StoreError>;
+    async fn commit(&self, writes: Vec<(String, Option<Vec<u8>>)>) -> StoreResult<()>;
 
     /// If the store is out of use after an error, tries at once to get back into use.
     async fn reopen(&self) {}

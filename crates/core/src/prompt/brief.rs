@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::retry;
 use crate::{
-    Job, JobId, Status, StoreError,
+    Job, JobId, Status, StoreError, StoreResult,
     model::{Progress, Traits},
     rules::Thread,
 };
@@ -35,9 +35,9 @@ impl Brief {
         job: &Job,
         thread: &Thread,
         traits: &Traits,
-        find: impl Fn(JobId) -> Result<Option<Job>, StoreError>,
-        packet_of: impl Fn(&Job) -> Result<String, StoreError>,
-    ) -> Result<Self, StoreError> {
+        find: impl Fn(JobId) -> StoreResult<Option<Job>>,
+        packet_of: impl Fn(&Job) -> StoreResult<String>,
+    ) -> StoreResult<Self> {
         let remembers = !traits.needs_history;
         let parent_of = |job: &Job| job.input().parent.map_or(Ok(None), &find);
         let parent = parent_of(job)?;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use super::WorktreeView;
 use crate::{
@@ -144,7 +145,7 @@ pub struct JobView {
 }
 
 /// Which jobs to list. They come newest first.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, SmartDefault)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default)]
 pub struct Filter {
@@ -159,6 +160,7 @@ pub struct Filter {
     /// Only those older than this one, for paging.
     pub before: Option<JobId>,
     /// At most this many. The default is 25.
+    #[default = 25]
     pub limit: usize,
 }
 
@@ -339,12 +341,6 @@ fn note(job: &Job, now: Timestamp) -> Option<String> {
         State::Canceling => "It is being cancelled.".to_owned(),
         _ => return None,
     })
-}
-
-impl Default for Filter {
-    fn default() -> Self {
-        Self { lane: None, product: None, status: None, owner: None, before: None, limit: 25 }
-    }
 }
 
 /// What a held job wants to do, with the real numbers.

@@ -27,7 +27,6 @@ pub(super) fn settings(root: &Node) -> CheckSettings {
         if node.is_text() {
             return Some((check(node, timeout, Vec::new())?, Vec::new()));
         }
-        node.only(&["command", "timeoutMinutes", "protect", "state"]);
         let protect: Vec<_> = node.get("protect").words().into_iter().map(PathBuf::from).collect();
         if !protect.iter().all(|path| is_inner_path(path)) {
             node.get("protect").mistake(PROTECT_RULE);

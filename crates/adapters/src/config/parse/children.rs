@@ -23,40 +23,7 @@ const UNUSED: [&str; 5] = ["profile", "handOffShell", "handOffMode", "inboxPromp
 pub(super) const PROGRAMS: [(&str, &str); 2] = [("codexCommand", "gpt"), ("claudeCommand", "claude")];
 
 pub(super) fn supa(node: &Node, products: &[Product]) -> ChildrenConfig {
-    let known = [
-        "enabled",
-        "mode",
-        "presets",
-        "ledgerDir",
-        "ladder",
-        "workspaces",
-        "retryOnFailure",
-        "maxRouteRetries",
-        "tierAttempts",
-        "tierRetryDelayMs",
-        "failureCooldownMs",
-        "maxChildren",
-        "spawnProvider",
-        "childPreset",
-        "cliTimeoutMs",
-        "maxCliResultChars",
-        "coalesceMs",
-        "autoApprove",
-        "authority",
-        "denyBlockingQuestions",
-        "continueWhenBlocked",
-        "maxBlockedNudges",
-        "continueOnOpenTodos",
-        "maxTodoNudges",
-        "nudgeWindowMs",
-        "maxPackBytes",
-        "maxFileBytes",
-        "maxFiles",
-        "maxTranscriptMessages",
-        "maxTranscriptChars",
-        "promptDigestNotes",
-    ];
-    node.only(&[&known[..], &UNUSED, &PROGRAMS.map(|(key, _)| key)].concat());
+    node.ignore(&UNUSED);
     let flag = |key, default| node.get(key).flag().unwrap_or(default);
     let count = |key, range, default| node.get(key).count(range).unwrap_or(default);
     let millis = |key, default| Duration::from_millis(count(key, 0..=2_000_000_000, default) as u64);
@@ -70,9 +37,8 @@ pub(super) fn supa(node: &Node, products: &[Product]) -> ChildrenConfig {
         ("preset", AutoOptIn::Preset),
     ];
     let (tier_attempts, max_moves) = (count("tierAttempts", 1..=10, 2), count("maxRouteRetries", 0..=10, 2));
-    let workspace = |(path, node): (&str, Node)| {
-        (path.to_owned(), ladder(node.only(&["ladder"]).get("ladder").required(), products))
-    };
+    let workspace =
+        |(path, node): (&str, Node)| (path.to_owned(), ladder(node.get("ladder").required(), products));
     ChildrenConfig {
         enabled: flag("enabled", true),
         mode: node.get("mode").choice(&modes).unwrap_or(AutoOptIn::Session),
@@ -123,11 +89,7 @@ fn ladder(node: &Node, products: &[Product]) -> Vec<Tier> {
     }
     let mut ids = HashSet::new();
     let tier = |(node, position): (&Node, u8)| {
-        node.required().only(&[
-            "id", "label", "worker", "host", "provider", "model", "effort", "ceiling", "tags", "readonly",
-            "enabled",
-        ]);
-        let id = node.get("id").parsed::<LaneId>().map_or(format!("t{position}"), String::from);
+        let id = node.required().get("id").parsed::<LaneId>().map_or(format!("t{position}"), String::from);
         if BUILT_IN.contains(&id.as_str()) || !ids.insert(id.clone()) {
             node.get("id").mistake(format!("`{id}` is taken; give each tier its own id"));
         }
@@ -146,9 +108,9 @@ fn ladder(node: &Node, products: &[Product]) -> Vec<Tier> {
 
 fn route(node: &Node, products: &[Product]) -> Option<Route> {
     let [provider, model, effort] = ["provider", "model", "effort"].map(|key| node.get(key).plain_value());
-    let target = match (node.get("worker").is_set(), provider, &model) {
-        (false, Some(provider), Some(_)) if !node.get("host").is_set() => RouteTarget::Provider(provider),
-        (true, None, _) => RouteTarget::Product(remote::product_of(node, products)?),
+    let target = match (node.get("worker").is_set(), node.get("host").is_set(), provider, &model) {
+        (false, false, Some(provider), Some(_)) => RouteTarget::Provider(provider),
+        (true, _, None, _) => RouteTarget::Product(remote::product_of(node, products)?),
         _ => {
             node.mistake("needs either a `worker` (an agent CLI), or a DSH `provider` and `model`");
             return None;

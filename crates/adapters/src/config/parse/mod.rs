@@ -22,7 +22,7 @@ use laneway_core::{
 };
 use serde_json::Value;
 
-use self::reader::Mistakes;
+use self::reader::Findings;
 pub(crate) use self::reader::Node;
 
 const MINUTE: f64 = 60.0;
@@ -31,29 +31,12 @@ const DAY: f64 = 86_400.0;
 /// Checks the contents of the file at `path`. `Value::Null` stands for no file, and `custom` are the products whose
 /// drivers an embedder supplies.
 pub fn parse(path: &Path, json: &Value, custom: &[Product]) -> Result<Config, ConfigError> {
-    let mistakes = Mistakes::default();
-    let root = Node::root(json, &mistakes);
-    root.only(&[
-        "$schema",
-        "workspaceRoot",
-        "defaultTimeoutMinutes",
-        "notifyOnCompletion",
-        "maxInlineFileBytes",
-        "maxTotalInlineBytes",
-        "logTailLines",
-        "scope",
-        "workers",
-        "lanes",
-        "quota",
-        "limits",
-        "checks",
-        "repos",
-        "hosts",
-        "products",
-        "supa",
-    ]);
+    let findings = Findings::default();
+    let root = Node::root(json, &findings);
+    root.ignore(&["$schema"]);
     let products = products::products(&root, custom);
-    let declared = lanes(&root.get("lanes"), &products);
+    let entries = root.get("lanes").items();
+    let declared = lanes(&entries, &products);
     let mut config = Config {
         path: path.to_owned(),
         workspace_root: root.get("workspaceRoot").text().unwrap_or_else(|| "~/.dsh/workers".into()),
@@ -71,13 +54,13 @@ pub fn parse(path: &Path, json: &Value, custom: &[Product]) -> Result<Config, Co
         repos: repos::repos(&root.get("repos")),
         remote_programs: remote::programs(&root.get("hosts")),
         supa: children::supa(&root.get("supa"), &products),
-        lane_products: lane_products(&root.get("lanes"), &declared, &products),
+        lane_products: lane_products(&entries, &declared, &products),
         declared_lanes: declared.len(),
         lanes: with_default_lanes(declared, &products),
         products,
     };
     remote::add_products(&mut config);
-    let mut mistakes = mistakes.into_inner();
+    let mut mistakes = root.into_mistakes();
     if mistakes.is_empty() {
         return Ok(config);
     }
@@ -94,7 +77,6 @@ fn unless_zero(duration: Duration) -> Option<Duration> {
 }
 
 fn scope(node: &Node) -> Scope {
-    node.only(&["mode", "excludePresets", "excludeWorkspaces", "excludeSessionIds"]);
     let modes =
         [("per-session", ScopeMode::PerSession), ("global", ScopeMode::Global), ("off", ScopeMode::Off)];
     Scope {
@@ -106,22 +88,11 @@ fn scope(node: &Node) -> Scope {
 }
 
 fn threshold(node: &Node) -> Option<f64> {
-    node.only(&["enabled", "warnAtPercent"]);
     let percent = node.get("warnAtPercent").number(1.0..=100.0).unwrap_or(90.0);
     node.get("enabled").flag().unwrap_or(true).then_some(percent)
 }
 
 fn worker_limits(node: &Node) -> Limits {
-    node.only(&[
-        "silenceMinutes",
-        "questionMinutes",
-        "warmMinutes",
-        "warmWorkers",
-        "retrySeconds",
-        "logRetentionDays",
-        "checkMinutes",
-        "repairs",
-    ]);
     Limits {
         silence: unless_zero(duration(&node.get("silenceMinutes"), MINUTE, 30.0)),
         question_wait: unless_zero(duration(&node.get("questionMinutes"), MINUTE, 10.0)),
@@ -132,11 +103,10 @@ fn worker_limits(node: &Node) -> Limits {
     }
 }
 
-fn lanes(node: &Node, products: &[Product]) -> Vec<Lane> {
+fn lanes(entries: &[Node], products: &[Product]) -> Vec<Lane> {
     let mut seen = HashSet::new();
     let lane = |node: &Node| {
-        node.required().only(&["id", "worker", "host", "role", "cwd", "model", "effort", "speed", "env"]);
-        let id: Option<LaneId> = node.get("id").required().parsed();
+        let id: Option<LaneId> = node.required().get("id").required().parsed();
         if let Some(id) = id.as_ref().filter(|id| !seen.insert((*id).clone())) {
             node.get("id").mistake(format!("`{id}` is already a lane; give each lane its own id"));
         }
@@ -146,16 +116,16 @@ fn lanes(node: &Node, products: &[Product]) -> Vec<Lane> {
         }
         let product = remote::product_of(node, products);
         let [model, effort, speed] = ["model", "effort", "speed"].map(|key| node.get(key).plain_value());
-        let (role, tuning) = (node.get("role").text(), ModelOptions { model, effort, speed });
-        Some(Lane { id: id?, product: product?, role, cwd: node.get("cwd").text(), tuning })
+        let [role, cwd] = ["role", "cwd"].map(|key| node.get(key).text());
+        Some(Lane { id: id?, product: product?, role, cwd, tuning: ModelOptions { model, effort, speed } })
     };
-    node.items().iter().filter_map(lane).collect()
+    entries.iter().filter_map(lane).collect()
 }
 
 /// The product of each of the `lanes` that has an `env`, with those variables set.
-fn lane_products(node: &Node, lanes: &[Lane], products: &[Product]) -> BTreeMap<LaneId, Product> {
+fn lane_products(entries: &[Node], lanes: &[Lane], products: &[Product]) -> BTreeMap<LaneId, Product> {
     let with_env = |node: &Node| {
-        let (id, env) = (node.get("id").text()?.parse().ok()?, Some(node.get("env")).filter(Node::is_set)?);
+        let (env, id) = (Some(node.get("env")).filter(Node::is_set)?, node.get("id").text()?.parse().ok()?);
         let lane = lanes.iter().find(|lane| lane.id == id)?;
         if lane.product.machine().is_some() {
             env.mistake(
@@ -166,7 +136,7 @@ fn lane_products(node: &Node, lanes: &[Lane], products: &[Product]) -> BTreeMap<
         products::variables(&env, &mut product);
         Some((id, product))
     };
-    node.items().iter().filter_map(with_env).collect()
+    entries.iter().filter_map(with_env).collect()
 }
 
 fn with_default_lanes(mut lanes: Vec<Lane>, products: &[Product]) -> Vec<Lane> {

@@ -8,7 +8,7 @@ use laneway_core::{
     model::{Product, Protocol},
 };
 
-use super::{Mistakes, Node, children};
+use super::{Findings, Node, children};
 use crate::drivers;
 
 pub(super) fn products(root: &Node, custom: &[Product]) -> Vec<Product> {
@@ -36,9 +36,9 @@ pub(super) fn products(root: &Node, custom: &[Product]) -> Vec<Product> {
         }
     }
     for (key, id) in children::PROGRAMS {
-        let product = products.iter_mut().find(|it| it.id.as_str() == id && it.cli_path.is_none());
-        if let Some(product) = product {
-            product.cli_path = root.get("supa").get(key).text();
+        let program = root.get("supa").get(key);
+        if let Some(product) = products.iter_mut().find(|it| it.id.as_str() == id && it.cli_path.is_none()) {
+            product.cli_path = program.text();
         }
     }
     products
@@ -56,8 +56,8 @@ fn described(name: &str, node: &Node, others: &[Product]) -> Option<Product> {
         node.mistake("this id belongs to another product; choose a different one");
         return None;
     }
-    let mistakes = Mistakes::default();
-    let node = node.reporting_to(&mistakes);
+    let findings = Findings::default();
+    let node = node.reporting_to(&findings);
     let mut product = Product::new(id, Protocol::skipped(&[]));
     if node.get("enabled").flag() == Some(false) {
         return Some(Product { enabled: false, ..product });
@@ -67,7 +67,7 @@ fn described(name: &str, node: &Node, others: &[Product]) -> Option<Product> {
     product.tool = node.get("tool").text().unwrap_or(product.tool);
     check_tool(&node.get("tool"), &product.tool, others);
     let described = drivers::describe(&node, product.clone());
-    let mistakes = mistakes.into_inner();
+    let mistakes = node.into_mistakes();
     if mistakes.is_empty() {
         return Some(described);
     }
@@ -112,18 +112,7 @@ pub(super) fn variables(node: &Node, product: &mut Product) {
 fn settings(node: &Node, product: &mut Product) {
     use Authority::{Full, ReadOnly, Workspace};
 
-    node.only(&[
-        "enabled",
-        "cliPath",
-        "extraArgs",
-        "authority",
-        "permissionMode",
-        "sandboxMode",
-        "approvalPolicy",
-        "passEnv",
-        "env",
-        "maxConcurrent",
-    ]);
+    node.ignore(&["approvalPolicy"]);
     product.enabled &= node.get("enabled").flag().unwrap_or(true);
     product.cli_path = node.get("cliPath").text();
     product.extra_args = node.get("extraArgs").words();

@@ -1,28 +1,36 @@
 //! Walks a JSON value and notes every mistake with its path, instead of stopping at the first.
+//!
+//! A key is a setting if the parser asks for it. So the parser asks for each key of an object, whatever the others hold.
 
-use std::{cell::RefCell, fmt::Display, ops::RangeInclusive, str::FromStr};
+use std::{cell::RefCell, collections::HashMap, fmt::Display, ops::RangeInclusive, str::FromStr};
 
+use itertools::Itertools;
 use laneway_core::base::{Mistake, text};
 use serde_json::Value;
 
-/// Where mistakes are collected.
-pub(super) type Mistakes = RefCell<Vec<Mistake>>;
+/// What a parser has found so far.
+#[derive(Default)]
+pub(crate) struct Findings {
+    mistakes: RefCell<Vec<Mistake>>,
+    /// The keys that were asked of each value.
+    asked: RefCell<HashMap<*const Value, Vec<String>>>,
+}
 
 /// A place in the config. Its getters give `None` when it is absent or null, and when it is wrong.
 pub(crate) struct Node<'a> {
     pub value: &'a Value,
     path: String,
-    mistakes: &'a Mistakes,
+    findings: &'a Findings,
 }
 
 impl<'a> Node<'a> {
-    pub fn root(value: &'a Value, mistakes: &'a Mistakes) -> Self {
-        Self { value, path: String::new(), mistakes }
+    pub fn root(value: &'a Value, findings: &'a Findings) -> Self {
+        Self { value, path: String::new(), findings }
     }
 
     /// This place again, with its mistakes collected apart.
-    pub fn reporting_to(&self, mistakes: &'a Mistakes) -> Self {
-        Node { value: self.value, path: self.path.clone(), mistakes }
+    pub fn reporting_to(&self, findings: &'a Findings) -> Self {
+        Node { value: self.value, path: self.path.clone(), findings }
     }
 
     pub fn is_set(&self) -> bool {
@@ -34,7 +42,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn mistake(&self, rule: impl Display) {
-        self.mistakes.borrow_mut().push(Mistake { path: self.path.clone(), rule: rule.to_string() });
+        self.findings.mistakes.borrow_mut().push(Mistake { path: self.path.clone(), rule: rule.to_string() });
     }
 
     /// Notes a mistake if nothing is here.
@@ -47,7 +55,8 @@ impl<'a> Node<'a> {
 
     pub fn get(&self, key: &str) -> Self {
         let path = if self.path.is_empty() { key.to_owned() } else { format!("{}.{key}", self.path) };
-        Self { value: &self.value[key], path, mistakes: self.mistakes }
+        self.findings.asked.borrow_mut().entry(self.value).or_default().push(key.to_owned());
+        Self { value: &self.value[key], path, ..*self }
     }
 
     /// An object's members, less the notes, whose keys start with `_`.
@@ -56,17 +65,36 @@ impl<'a> Node<'a> {
         keys.filter(|key| !key.starts_with('_')).map(|key| (key.as_str(), self.get(key))).collect()
     }
 
-    /// Checks that this object has no other keys: a misspelt one must not mean the default.
-    pub fn only(&self, known: &[&str]) -> &Self {
-        for (key, member) in self.members().into_iter().filter(|(key, _)| !known.contains(key)) {
+    /// Accepts `keys` with any value. They have no effect.
+    pub fn ignore(&self, keys: &[&str]) {
+        keys.iter().for_each(|key| drop(self.get(key)));
+    }
+
+    /// Every mistake, once all that is here has been read.
+    pub fn into_mistakes(self) -> Vec<Mistake> {
+        self.refuse_unknown_keys();
+        self.findings.mistakes.take()
+    }
+
+    /// A misspelt key must not mean the default.
+    fn refuse_unknown_keys(&self) {
+        let asked = self.findings.asked.borrow_mut().remove(&std::ptr::from_ref(self.value));
+        let Some(known) = asked else {
+            let items = if self.value.is_array() { self.items() } else { Vec::new() };
+            return items.iter().for_each(Self::refuse_unknown_keys);
+        };
+        let known: Vec<_> = known.iter().map(String::as_str).unique().collect();
+        for (key, member) in self.members() {
             let likeness = |name: &&&str| strsim::jaro_winkler(&name.to_lowercase(), &key.to_lowercase());
-            let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-            match nearest.filter(|name| likeness(name) > 0.85) {
-                Some(name) => member.mistake(format!("is not a setting; did you mean `{name}`?")),
-                None => member.mistake(format!("is not a setting; use one of {}", text::listed(known))),
+            let nearest = || known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+            if known.contains(&key) {
+                member.refuse_unknown_keys();
+            } else if let Some(name) = nearest().filter(|name| likeness(name) > 0.85) {
+                member.mistake(format!("is not a setting; did you mean `{name}`?"));
+            } else {
+                member.mistake(format!("is not a setting; use one of {}", text::listed(&known)));
             }
         }
-        self
     }
 
     pub fn items(&self) -> Vec<Self> {

@@ -15,14 +15,15 @@ use super::{Node, products::no_such_product};
 
 /// The product that the `worker` and `host` of a lane or a tier name.
 pub(super) fn product_of(node: &Node, products: &[Product]) -> Option<ProductId> {
+    let host = node.get("host").text();
     let id = Product::meant(node.get("worker").required().parsed()?, products);
     if products.iter().all(|product| product.id != id.local()) {
         node.get("worker").mistake(no_such_product(id.local().as_str(), products));
     }
-    if !cfg!(feature = "remote") && (id.machine().is_some() || node.get("host").text().is_some()) {
+    if !cfg!(feature = "remote") && (id.machine().is_some() || host.is_some()) {
         node.mistake("is on another machine, and this build of Laneway lacks the Cargo feature `remote`");
     }
-    let Some(host) = node.get("host").text() else { return Some(id) };
+    let Some(host) = host else { return Some(id) };
     if !is_machine(&host) {
         node.get("host")
             .mistake("must be a name that `ssh` knows, such as `buildbox`; put ports and keys in its config");
@@ -34,8 +35,7 @@ pub(super) fn product_of(node: &Node, products: &[Product]) -> Option<ProductId>
 
 /// Where `laneway` is on each machine that says.
 pub(super) fn programs(node: &Node) -> BTreeMap<String, String> {
-    let program =
-        |(name, node): (&str, Node)| Some((name.to_owned(), node.only(&["laneway"]).get("laneway").text()?));
+    let program = |(name, node): (&str, Node)| Some((name.to_owned(), node.get("laneway").text()?));
     node.members().into_iter().filter_map(program).collect()
 }
 

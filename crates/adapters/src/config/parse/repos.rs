@@ -14,17 +14,6 @@ pub(super) fn repos(node: &Node) -> Vec<Repo> {
 }
 
 fn repo(key: &str, node: &Node) -> Repo {
-    node.only(&[
-        "checks",
-        "setup",
-        "omit",
-        "read",
-        "write",
-        "network",
-        "passEnv",
-        "parallelChecks",
-        "trusted",
-    ]);
     let texts = |name: &str| {
         let texts = node.get(name).words();
         if texts.iter().any(|text| text.trim().is_empty()) {

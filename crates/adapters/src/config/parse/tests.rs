@@ -73,6 +73,15 @@ fn every_mistake_is_reported_at_once() {
 }
 
 #[test]
+fn one_mistake_makes_no_other_setting_unknown() {
+    let lane = json!({ "id": "a b", "worker": "-", "host": "box", "role": "r", "cwd": "/", "env": {} });
+    let tier = json!({ "worker": "gpt", "provider": "p", "host": "box" });
+    let error = parse(&json!({ "lanes": [lane], "supa": { "ladder": [tier] }, "quota": 1 })).unwrap_err();
+    assert_eq!(paths(&error), ["lanes[0].id", "lanes[0].worker", "quota", "supa.ladder[0]"]);
+    assert_eq!(paths(&parse(&json!({ "lanes": {} })).unwrap_err()), ["lanes"]);
+}
+
+#[test]
 fn the_vendors_modes_map_to_authority() {
     let workers =
         json!({ "claude": { "permissionMode": "plan" }, "gpt": { "sandboxMode": "Danger-Full-Access" } });

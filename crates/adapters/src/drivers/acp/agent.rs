@@ -122,9 +122,7 @@ impl Agent {
 
 /// Reads an entry of `products` that has the key `acp`.
 pub(super) fn agent(node: &Node) -> Agent {
-    node.only(&["enabled", "label", "tool", "bin", "acp"]);
     let acp = node.get("acp");
-    acp.only(&["args", "fullArgs", "fullMode", "mode", "state", "login"]);
     let setup = |args: Vec<String>, mode| AgentSetup { args, env: Vec::new(), mode };
     Agent {
         full: setup(acp.get("fullArgs").words(), acp.get("fullMode").text()),

@@ -38,8 +38,7 @@ pub enum Key {
 
 /// Reads an entry of `products` that has the key `api`. No mistake repeats a value that could be a key.
 pub(super) fn endpoint(product: &Node) -> Endpoint {
-    let node = product.only(&["enabled", "label", "tool", "api"]).get("api");
-    node.only(&["baseUrl", "keyEnv", "keyFile", "model", "system", "historyBytes", "body"]);
+    let node = product.get("api");
     let field = |(name, field): (&str, Node)| {
         if OWN_FIELDS.contains(&name) {
             field.mistake("is Laneway's to set; remove it");

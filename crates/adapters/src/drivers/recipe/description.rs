@@ -148,7 +148,6 @@ fn uses(args: &[(Section, Vec<String>)], placeholder: &str) -> bool {
 
 /// Reads an entry of `products`.
 pub(super) fn recipe(node: &Node) -> Recipe {
-    node.only(&["enabled", "label", "tool", "bin", "args", "stdin", "output", "models", "state", "attach"]);
     let stdin = node.get("stdin").flag().unwrap_or(false);
     Recipe {
         bin: locate::read_bin(node.get("bin").required()),
@@ -156,7 +155,7 @@ pub(super) fn recipe(node: &Node) -> Recipe {
         stdin,
         output: output(&node.get("output")),
         models: models(&node.get("models")),
-        state: state(&node.get("state").only(&["dir"]).get("dir")),
+        state: state(&node.get("state").get("dir")),
         attach: node.get("attach").words(),
     }
 }
@@ -191,7 +190,6 @@ fn args(node: &Node, stdin: bool) -> Vec<(Section, Vec<String>)> {
 }
 
 fn output(node: &Node) -> Output {
-    node.only(&["format", "session", "text", "error", "model", "sessionPattern"]);
     let formats = [("json", Format::Json), ("jsonl", Format::Jsonl), ("text", Format::Text)];
     let [session, text, error, model] = ["session", "text", "error", "model"].map(|key| node.get(key).text());
     let format = node.get("format").choice(&formats).unwrap_or(Format::Json);
@@ -199,7 +197,7 @@ fn output(node: &Node) -> Output {
 }
 
 fn models(node: &Node) -> Option<Models> {
-    node.only(&["command", "format", "path", "pattern"]).is_set().then(|| Models {
+    node.is_set().then(|| Models {
         command: node.get("command").required().some_words(),
         json: node.get("format").choice(&[("lines", false), ("json", true)]).unwrap_or(false),
         path: node.get("path").text(),

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use smart_default::SmartDefault;
 
 use crate::{
     Authority, ProductId,
@@ -58,19 +59,23 @@ pub struct Protocol {
 }
 
 /// What Laneway must know of a product to schedule, confine and brief its workers.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, SmartDefault)]
 pub struct Traits {
     /// How to find the product's program, if it has one.
     pub bin: Option<Bin>,
     /// How a person opens one of its threads in that program.
+    #[default(Attach::Unknown)]
     pub attach: Attach,
     /// How many of its jobs run at once, unless the config says.
+    #[default = 16]
     pub max_concurrent: usize,
     /// Whether the product remembers nothing, so that its thread is kept in the store and sent with each turn.
     pub needs_history: bool,
     /// Whether its worker can run commands or edit files at all.
+    #[default = true]
     pub has_tools: bool,
     /// What holds that worker to its job's authority.
+    #[default(Sandbox::Nothing)]
     pub sandbox: Sandbox,
     /// Where a worker inside the OS sandbox keeps its own state. A path may start with `~` or a variable.
     pub state: Vec<String>,
@@ -242,28 +247,6 @@ impl Traits {
     /// Whether the product confines its commands itself, so that it runs outside Laneway's OS sandbox.
     pub fn has_own_sandbox(&self) -> bool {
         matches!(self.sandbox, Sandbox::Own(_))
-    }
-}
-
-impl Default for Traits {
-    fn default() -> Self {
-        Self {
-            bin: None,
-            attach: Attach::Unknown,
-            max_concurrent: 16,
-            needs_history: false,
-            has_tools: true,
-            sandbox: Sandbox::Nothing,
-            state: Vec::new(),
-            project_settings: Vec::new(),
-            always_obeyed: Vec::new(),
-            login_variable: None,
-            key_file: None,
-            session_variables: &[],
-            vendors: &[],
-            known_vendors: &[],
-            is_primary: false,
-        }
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ExportLine, Imported, Importer};
 use crate::{
-    Job, JobId, LaneId, Status, StoreError, Timestamp,
+    Job, JobId, LaneId, Status, StoreResult, Timestamp,
     base::id::fingerprint,
     job::TextKind,
     model::{ChildReport, Condition, Exchange, HealthUpdate, ProbeResult, Route, Usage},
@@ -56,7 +56,7 @@ impl LegacyRecord {
     }
 
     /// The line that imports it.
-    pub fn into_line(self) -> Result<String, StoreError> {
+    pub fn into_line(self) -> StoreResult<String> {
         super::encode(&ExportLine::Legacy(self))
     }
 }
@@ -65,7 +65,7 @@ impl Importer<'_> {
     pub(super) fn add_legacy(
         &mut self,
         LegacyRecord { origin, record }: LegacyRecord,
-    ) -> Result<Imported, StoreError> {
+    ) -> StoreResult<Imported> {
         if !self.batch.put_if_absent(inherited_key(&origin), &())? {
             return Ok(Imported::Known);
         }
@@ -125,11 +125,11 @@ impl Importer<'_> {
         Ok(if is_new { Imported::Added } else { Imported::Known })
     }
 
-    fn imported_as(&self, origin: &str) -> Result<Option<JobId>, StoreError> {
+    fn imported_as(&self, origin: &str) -> StoreResult<Option<JobId>> {
         self.batch.get(&request_key(origin))
     }
 
-    fn learn(&mut self, route: Route, update: HealthUpdate) -> Result<bool, StoreError> {
+    fn learn(&mut self, route: Route, update: HealthUpdate) -> StoreResult<bool> {
         let (health, name) = (self.records.health()?, route.key());
         let is_probed = matches!(update, HealthUpdate::Probed(_)) && health.pins.contains_key(&name);
         let is_new = !is_probed && !health.troubles.contains_key(&name);

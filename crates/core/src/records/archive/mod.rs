@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{Batch, Records, keys::*};
 use crate::{
-    Failure, FailureKind, Job, JobId, ProductId, Result, StoreError, Timestamp,
+    Failure, FailureKind, Job, JobId, ProductId, Result, StoreError, StoreResult, Timestamp,
     job::{FinalStatus, Text, TextKind},
     model::{Child, ChildReport, Exchange, Health, HealthUpdate, Notice, QuotaReading, Route, SessionRecord},
     ports::Direction,
@@ -145,11 +145,11 @@ fn next_line(
     records: &Records,
     prefix: &str,
     from: Option<&str>,
-) -> Result<Option<(String, ExportLine)>, StoreError> {
+) -> StoreResult<Option<(String, ExportLine)>> {
     fn next<T: DeserializeOwned>(
         (records, prefix, from): (&Records, &str, Option<&str>),
-        line: impl FnOnce(&str, T) -> Result<ExportLine, StoreError>,
-    ) -> Result<Option<(String, ExportLine)>, StoreError> {
+        line: impl FnOnce(&str, T) -> StoreResult<ExportLine>,
+    ) -> StoreResult<Option<(String, ExportLine)>> {
         let found = records.iter(prefix, from, Direction::Forward, 1).next().transpose()?;
         found.map(|(key, record)| line(&key[prefix.len()..], record).map(|line| (key, line))).transpose()
     }
@@ -184,7 +184,7 @@ fn next_line(
     }
 }
 
-fn encode(line: &ExportLine) -> Result<String, StoreError> {
+fn encode(line: &ExportLine) -> StoreResult<String> {
     serde_json::to_string(line).map_err(|error| StoreError::Unavailable(error.to_string()))
 }
 
@@ -213,13 +213,13 @@ impl<'a> Importer<'a> {
         records: &'a Records,
         next_seq: &'a (dyn Fn() -> u64 + Sync),
         now: Timestamp,
-    ) -> Result<Self, StoreError> {
+    ) -> StoreResult<Self> {
         let (batch, highest) = (records.batch(), records.highest_id()?);
         Ok(Self { records, batch, changes: ImportedHealthAndOptIns::default(), highest, next_seq, now })
     }
 
     /// Takes in one line, and says what became of it.
-    pub fn take(&mut self, line: &str) -> Result<Imported, StoreError> {
+    pub fn take(&mut self, line: &str) -> StoreResult<Imported> {
         let line = line.trim_start_matches('\u{feff}').trim();
         match serde_json::from_str(line) {
             Ok(line) => self.add(line),
@@ -235,7 +235,7 @@ impl<'a> Importer<'a> {
         (self.changes, self.batch)
     }
 
-    fn add(&mut self, line: ExportLine) -> Result<Imported, StoreError> {
+    fn add(&mut self, line: ExportLine) -> StoreResult<Imported> {
         let batch = &mut self.batch;
         let is_new = match line {
             ExportLine::Laneway { format: ..=FORMAT } => return Ok(Imported::Blank),
@@ -289,7 +289,7 @@ impl<'a> Importer<'a> {
         Ok(if is_new { Imported::Added } else { Imported::Known })
     }
 
-    fn add_job(&mut self, job: &mut Job, texts: &BTreeMap<TextKind, String>) -> Result<Imported, StoreError> {
+    fn add_job(&mut self, job: &mut Job, texts: &BTreeMap<TextKind, String>) -> StoreResult<Imported> {
         let (batch, id) = (&mut self.batch, job.id);
         if id > HIGHEST_ID {
             return Ok(Imported::Refused(format!("{id} is too high for later jobs to count on from")));
